@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.synced
+
+.PHONY: demo test test-slow lint types setup lock
+
+demo: $(READY)
+	$(BIN)/python examples/tpch_demo.py
+
+test: lint types
+	$(BIN)/pytest -n 2 -q
+
+test-slow: $(READY)
+	$(BIN)/pytest -q -m slow
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+
+# mypy and import-linter need the three folders in their installed shape.
+types: $(READY)
+	rm -rf build/types && mkdir -p build/types
+	cp -rs "$(CURDIR)/engine" build/types/pelton
+	cp -rs "$(CURDIR)/planner" "$(CURDIR)/kernels" build/types/pelton/
+	MYPYPATH=build/types $(BIN)/mypy --strict -p pelton
+	PYTHONPATH=build/types $(BIN)/lint-imports --no-cache
+
+setup: $(READY)
+
+lock: $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --custom-compile-command "make lock" \
+		pyproject.toml --group dev -o requirements-dev.lock
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv
+
+$(READY): pyproject.toml requirements-dev.lock | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -r requirements-dev.lock -e .
+	touch $@

@@ -1,0 +1,1 @@
+"""Pelton: an embedded SQL engine that compiles queries with Numba."""

@@ -1,0 +1,1 @@
+"""What runs natively: functions, aggregates, hash tables, decoders, and their compiler."""

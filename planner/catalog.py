@@ -1,0 +1,107 @@
+"""What the planner is handed from above: tables, function signatures, and a way to evaluate."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Protocol
+
+from pelton.planner.expressions import Column, Expr, Literal
+from pelton.planner.types import SqlType
+
+
+@dataclass(frozen=True)
+class Field:
+    """A table's column. `nullable` is False only where a NULL is impossible."""
+
+    name: str
+    type: SqlType
+    nullable: bool = True
+
+
+@dataclass(frozen=True)
+class ColumnStatistics:
+    """Guesses for the cost model, which no answer depends on. `bounds` are raw values."""
+
+    distinct: float | None = None
+    bounds: tuple[float, float] | None = None
+
+
+class Table(Protocol):
+    """Anything that can be scanned."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def fields(self) -> Sequence[Field]: ...
+
+    def estimated_rows(self) -> float: ...
+
+    def statistics(self, position: int) -> ColumnStatistics: ...
+
+    def selectivity(self, predicate: Expr, positions: Mapping[Column, int]) -> float | None:
+        """The share of a sample that passes `predicate`, whose columns are the fields at `positions`."""
+
+
+@dataclass(frozen=True)
+class View:
+    """A stored query, bound afresh at each use. `definition` is the binder's own business."""
+
+    name: str
+    definition: object
+    column_names: tuple[str, ...] = ()
+
+
+class Wildcard(Enum):
+    """A parameter that takes more than one type."""
+
+    ANY = auto()  # Passed as it is.
+    DECIMAL = auto()  # Any decimal; an integer arrives as the narrowest decimal that holds its type.
+    COMMON = auto()  # All such arguments of one call are cast to their common type.
+
+
+Parameter = SqlType | Wildcard
+
+
+@dataclass(frozen=True, eq=False)
+class Signature:
+    """One overload of a function, operator or aggregate.
+
+    `build` takes the arguments, already cast to `parameters`, and returns the bound expression: an
+    AggregateCall for an aggregate. It may raise ProgrammingError or NotSupportedError. When `variadic`,
+    the last parameter repeats. Arguments at the `constants` positions arrive folded to Literals.
+    """
+
+    name: str
+    parameters: tuple[Parameter, ...]
+    build: Callable[..., Expr]
+    variadic: bool = False
+    constants: tuple[int, ...] = ()
+
+
+class Functions(Protocol):
+    """Overloads by lower-case name. Operators go by their symbols: `+`, `//`, `||`, `~~` for LIKE."""
+
+    @property
+    def scalars(self) -> Mapping[str, Sequence[Signature]]: ...
+
+    @property
+    def aggregates(self) -> Mapping[str, Sequence[Signature]]: ...
+
+    def evaluate(self, constant: Expr) -> Literal:
+        """The value of an expression that reads no column. Raises DataError as a query would."""
+
+
+class Catalog(Protocol):
+    """The names that a statement can use. Look-ups ignore case."""
+
+    @property
+    def functions(self) -> Functions: ...
+
+    def relation(self, name: str) -> Table | View | None:
+        """The table, view or caller's variable of that name, or the files at that path."""
+
+    def relation_names(self) -> Iterable[str]: ...
+
+    def table_function(self, name: str, arguments: Sequence[object], options: Mapping[str, object]) -> Table:
+        """Call `range`, `read_parquet` and the like, with Python values or lists of them."""

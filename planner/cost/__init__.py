@@ -1,0 +1,1 @@
+"""Estimates of rows and distinct values, and the join order that follows from them."""

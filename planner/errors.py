@@ -1,0 +1,55 @@
+"""Pelton's errors, in the tree that PEP 249 lays out."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class Error(Exception):
+    """The base of every error that Pelton raises."""
+
+
+class InterfaceError(Error):
+    """The Python interface was misused, as opposed to the SQL."""
+
+
+class DatabaseError(Error):
+    """A statement could not be carried out."""
+
+
+class ProgrammingError(DatabaseError):
+    """Bad SQL, an unknown name, or a wrong type or argument."""
+
+
+class NotSupportedError(DatabaseError):
+    """Valid SQL that Pelton lacks."""
+
+
+class DataError(DatabaseError):
+    """An overflow, a failed cast, or damaged or conflicting input."""
+
+
+class OperationalError(DatabaseError):
+    """A missing file, a full disk, the memory limit, a lost worker or an interrupt."""
+
+
+class IntegrityError(DatabaseError):
+    """A constraint was broken."""
+
+
+class InternalError(DatabaseError):
+    """A fault in Pelton itself."""
+
+
+class FunctionError(DatabaseError):
+    """A user's function raised."""
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or nothing when none is near.
+
+    >>> suggestion("worker", ["fusion", "workers"])
+    ' Did you mean "workers"?'
+    """
+    spellings = {candidate.lower(): candidate for candidate in known}
+    nearest = difflib.get_close_matches(name.lower(), spellings, n=1, cutoff=0.5)
+    return f' Did you mean "{spellings[nearest[0]]}"?' if nearest else ""

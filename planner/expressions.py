@@ -1,0 +1,280 @@
+"""Bound expressions: frozen, typed, and free of implicit casts."""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from pelton.planner import tree
+from pelton.planner.types import BOOLEAN, Raw, SqlType, cast_can_fail
+
+
+class Expr:
+    """A scalar expression. Every field that holds an Expr, even inside tuples, is an operand."""
+
+    if TYPE_CHECKING:
+
+        @property
+        def type(self) -> SqlType: ...
+
+    @cached_property
+    def operands(self) -> list["Expr"]:
+        return tree.children(self, Expr)
+
+    @cached_property
+    def references(self) -> frozenset["Column"]:
+        """The columns that the expression reads."""
+        return references(self.operands)
+
+    @cached_property
+    def can_fail(self) -> bool:
+        """Whether some row could raise, so that the expression must not see rows that it wouldn't have."""
+        return self.fails_itself or any(operand.can_fail for operand in self.operands)
+
+    @cached_property
+    def is_volatile(self) -> bool:
+        """Whether two evaluations could differ, so that it must be neither copied nor folded."""
+        itself = isinstance(self, Call) and self.function.volatile
+        return itself or any(operand.is_volatile for operand in self.operands)
+
+    @property
+    def fails_itself(self) -> bool:
+        return False
+
+    def map_operands(self, change: Callable[["Expr"], "Expr"]) -> "Expr":
+        return tree.map_children(self, Expr, change) if self.operands else self
+
+    def rewrite(self, rule: Callable[["Expr"], "Expr"]) -> "Expr":
+        """Apply `rule` once to each node, leaves first."""
+        return rule(self.map_operands(lambda operand: operand.rewrite(rule)))
+
+    def substitute(self, replacements: Mapping["Column", "Expr"]) -> "Expr":
+        if isinstance(self, Column):
+            return replacements.get(self, self)
+        if self.references.isdisjoint(replacements):
+            return self
+        return self.map_operands(lambda operand: operand.substitute(replacements))
+
+    def walk(self) -> Iterator["Expr"]:
+        yield self
+        for operand in self.operands:
+            yield from operand.walk()
+
+    def __reduce__(self) -> tuple[object, tuple[object, ...]]:
+        # Only the fields travel: cached properties would double a pickled plan.
+        return type(self), tuple([getattr(self, name) for name in self.__match_args__])  # type: ignore[attr-defined]
+
+
+_column_ids = itertools.count(1)
+
+
+@dataclass(frozen=True, eq=False)
+class Column(Expr):
+    """One operator's output, known by its id. The name is only for people."""
+
+    id: int
+    type: SqlType
+    name: str
+
+    @staticmethod
+    def new(name: str, type: SqlType) -> "Column":
+        return Column(next(_column_ids), type, name)
+
+    def copy(self) -> "Column":
+        """A new column of the same name and type."""
+        return Column.new(self.name, self.type)
+
+    @property
+    def references(self) -> frozenset["Column"]:
+        return frozenset((self,))
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is Column and other.id == self.id
+
+    def __hash__(self) -> int:
+        return self.id
+
+
+@dataclass(frozen=True, eq=False)
+class Literal(Expr):
+    """A constant in its raw form (see `pelton.planner.types`); None is NULL."""
+
+    value: Raw
+    type: SqlType
+
+    def _identity(self) -> tuple[object, SqlType]:
+        # By text, so that -0.0 differs from 0.0 and NaN equals itself.
+        return repr(self.value) if isinstance(self.value, float) else self.value, self.type
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is Literal and other._identity() == self._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+
+@dataclass(frozen=True)
+class Function:
+    """What the planner knows of a scalar function. `key` finds its body among the kernels.
+
+    A `strict` function gives NULL whenever an argument is NULL. A `partial` one may give NULL even
+    when none is.
+    """
+
+    name: str
+    key: str
+    strict: bool = True
+    partial: bool = False
+    can_fail: bool = False
+    volatile: bool = False
+
+
+@dataclass(frozen=True)
+class Call(Expr):
+    function: Function
+    arguments: tuple[Expr, ...]
+    type: SqlType
+
+    @property
+    def fails_itself(self) -> bool:
+        return self.function.can_fail
+
+
+@dataclass(frozen=True)
+class Cast(Expr):
+    """CAST, or TRY_CAST when `lenient`."""
+
+    operand: Expr
+    type: SqlType
+    lenient: bool = False
+
+    @property
+    def fails_itself(self) -> bool:
+        return not self.lenient and cast_can_fail(self.operand.type, self.type)
+
+
+class Predicate(Expr):
+    """An expression whose type is always BOOLEAN."""
+
+    @property
+    def type(self) -> SqlType:
+        return BOOLEAN
+
+
+class Comparison(Enum):
+    EQUAL = "="
+    NOT_EQUAL = "<>"
+    LESS = "<"
+    LESS_OR_EQUAL = "<="
+    GREATER = ">"
+    GREATER_OR_EQUAL = ">="
+    NOT_DISTINCT = "IS NOT DISTINCT FROM"
+    DISTINCT = "IS DISTINCT FROM"
+
+    @property
+    def is_strict(self) -> bool:
+        return self not in (Comparison.NOT_DISTINCT, Comparison.DISTINCT)
+
+    @property
+    def mirrored(self) -> "Comparison":
+        """The comparison that holds with the operands swapped."""
+        swapped = self.value.translate(str.maketrans("<>", "><"))
+        return self if self is Comparison.NOT_EQUAL else Comparison(swapped)
+
+
+@dataclass(frozen=True)
+class Compare(Predicate):
+    """Both operands have the same type."""
+
+    comparison: Comparison
+    left: Expr
+    right: Expr
+
+
+@dataclass(frozen=True)
+class And(Predicate):
+    terms: tuple[Expr, ...]
+
+
+@dataclass(frozen=True)
+class Or(Predicate):
+    terms: tuple[Expr, ...]
+
+
+@dataclass(frozen=True)
+class Not(Predicate):
+    operand: Expr
+
+
+@dataclass(frozen=True)
+class IsNull(Predicate):
+    operand: Expr
+
+
+@dataclass(frozen=True)
+class InList(Predicate):
+    """Whether `operand` is among `values`: raw constants of its type, at least one, and no NULL."""
+
+    operand: Expr
+    values: frozenset[Raw]
+
+
+@dataclass(frozen=True)
+class Case(Expr):
+    """The result of the first true condition. No later condition and no other result is evaluated."""
+
+    branches: tuple[tuple[Expr, Expr], ...]
+    otherwise: Expr
+
+    @property
+    def type(self) -> SqlType:
+        return self.otherwise.type
+
+
+@dataclass(frozen=True)
+class Coalesce(Expr):
+    """The first choice that isn't NULL. Later ones are not evaluated."""
+
+    choices: tuple[Expr, ...]
+
+    @property
+    def type(self) -> SqlType:
+        return self.choices[0].type
+
+
+@dataclass(frozen=True)
+class AggregateCall(Expr):
+    """An aggregate over the rows that pass `filter`. It stands only in an Aggregate's own list.
+
+    `key` finds its state among the kernels. With no rows it gives `empty`, a raw value.
+    """
+
+    name: str
+    key: str
+    arguments: tuple[Expr, ...]
+    type: SqlType
+    empty: Raw = None
+    distinct: bool = False
+    filter: Expr | None = None
+
+
+TRUE = Literal(True, BOOLEAN)
+FALSE = Literal(False, BOOLEAN)
+
+
+def references(expressions: Iterable[Expr]) -> frozenset[Column]:
+    return frozenset().union(*[expression.references for expression in expressions])
+
+
+def conjuncts(predicate: Expr) -> list[Expr]:
+    """The terms that must all be true, in order."""
+    if isinstance(predicate, And):
+        return [part for term in predicate.terms for part in conjuncts(term)]
+    return [] if predicate == TRUE else [predicate]
+
+
+def conjunction(terms: Iterable[Expr]) -> Expr:
+    parts = tuple(part for term in terms for part in conjuncts(term))
+    return And(parts) if len(parts) > 1 else parts[0] if parts else TRUE

@@ -1,0 +1,1 @@
+"""Cuts a rewritten plan into pipelines."""

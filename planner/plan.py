@@ -1,0 +1,232 @@
+"""Logical plans: frozen trees of bound operators.
+
+Each column is defined by exactly one node, and keeps its id while it passes through others.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from pelton.planner import tree
+from pelton.planner.catalog import Table
+from pelton.planner.expressions import TRUE, AggregateCall, Column, Expr
+
+Named = tuple[Column, Expr]
+
+
+class Plan:
+    """A bound operator. Every field that holds a Plan, even inside tuples, is an input."""
+
+    if TYPE_CHECKING:
+
+        @property
+        def columns(self) -> tuple[Column, ...]:
+            """The output columns, in order."""
+
+    @cached_property
+    def inputs(self) -> list["Plan"]:
+        return tree.children(self, Plan)
+
+    @cached_property
+    def expressions(self) -> list[Expr]:
+        """Every expression in this node's own fields, the columns that it defines included."""
+        return tree.children(self, Expr)
+
+    def map_inputs(self, change: Callable[["Plan"], "Plan"]) -> "Plan":
+        return tree.map_children(self, Plan, change) if self.inputs else self
+
+    def map_expressions(self, change: Callable[[Expr], Expr]) -> "Plan":
+        return tree.map_children(self, Expr, change)
+
+    def rewrite(self, rule: Callable[["Plan"], "Plan"]) -> "Plan":
+        """Apply `rule` once to each node, leaves first."""
+        return rule(self.map_inputs(lambda source: source.rewrite(rule)))
+
+    def walk(self) -> Iterator["Plan"]:
+        yield self
+        for source in self.inputs:
+            yield from source.walk()
+
+
+@dataclass(frozen=True)
+class Passing(Plan):
+    """An operator whose output columns are those of its one input."""
+
+    source: Plan
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        return self.source.columns
+
+
+@dataclass(frozen=True)
+class Scan(Plan):
+    """Read `table`. `positions` says which of its fields each column is."""
+
+    table: Table
+    columns: tuple[Column, ...]
+    positions: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Values(Plan):
+    """Constant rows, all Literals once rewritten. One row of no columns stands for a missing FROM."""
+
+    columns: tuple[Column, ...]
+    rows: tuple[tuple[Expr, ...], ...]
+
+
+@dataclass(frozen=True)
+class Filter(Passing):
+    """Keep the rows for which `predicate` is true. A conjunct sees only rows that earlier ones kept."""
+
+    predicate: Expr
+
+
+@dataclass(frozen=True)
+class Project(Plan):
+    """Yield exactly `outputs`. A column passes through as the pair (column, column)."""
+
+    source: Plan
+    outputs: tuple[Named, ...]
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        return tuple(column for column, _ in self.outputs)
+
+
+@dataclass(frozen=True)
+class Aggregate(Plan):
+    """One row per distinct key; exactly one row when there are no keys. Key columns are new ones."""
+
+    source: Plan
+    keys: tuple[Named, ...]
+    aggregates: tuple[tuple[Column, AggregateCall], ...]
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        return tuple(column for column, _ in self.keys + self.aggregates)
+
+
+@dataclass(frozen=True)
+class Expand(Plan):
+    """Yield each input row once per variant, with `columns` computed by that variant's expressions."""
+
+    source: Plan
+    columns: tuple[Column, ...]
+    variants: tuple[tuple[Expr, ...], ...]
+
+
+class JoinKind(Enum):
+    """There is no RIGHT: it binds as LEFT with its inputs swapped. CROSS is INNER on TRUE."""
+
+    INNER = "inner"
+    LEFT = "left"
+    FULL = "full"
+    SEMI = "semi"
+    ANTI = "anti"
+    MARK = "mark"
+    SINGLE = "single"  # LEFT, but a second match is an error: a scalar subquery.
+
+    @property
+    def yields_right(self) -> bool:
+        return self not in (JoinKind.SEMI, JoinKind.ANTI, JoinKind.MARK)
+
+
+@dataclass(frozen=True)
+class Joining(Plan):
+    """Pair the rows of `left` and `right` for which `condition` is true.
+
+    A MARK join yields each left row once, with the column `mark`: the three-valued OR of `test` over
+    the row's pairs, and so false when it has none. EXISTS leaves `test` at TRUE, and
+    `x IN (SELECT y ...)` has the test `x = y`.
+    """
+
+    left: Plan
+    right: Plan
+    kind: JoinKind = JoinKind.INNER
+    condition: Expr = TRUE
+    mark: Column | None = None
+    test: Expr = TRUE
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        if self.mark:
+            return (*self.left.columns, self.mark)
+        return self.left.columns + (self.right.columns if self.kind.yields_right else ())
+
+
+@dataclass(frozen=True)
+class Join(Joining):
+    """A join of independent inputs. Join ordering sets `build_left` to say which one is hashed."""
+
+    build_left: bool = False
+
+
+@dataclass(frozen=True)
+class DependentJoin(Joining):
+    """A join whose `right` may read the columns of the current `left` row. Rewriting removes it."""
+
+
+@dataclass(frozen=True)
+class Direction:
+    descending: bool = False
+    nulls_first: bool = False
+
+
+SortKey = tuple[Expr, Direction]
+
+
+@dataclass(frozen=True)
+class Sort(Passing):
+    keys: tuple[SortKey, ...]
+
+
+@dataclass(frozen=True)
+class Limit(Passing):
+    """Skip `offset` rows of `source`, then yield at most `count`; all the rest when it is None."""
+
+    count: int | None
+    offset: int = 0
+
+
+@dataclass(frozen=True)
+class LimitPerGroup(Passing):
+    """A Limit within each group of rows that agree on `groups`, taken in the order of `keys`."""
+
+    groups: tuple[Expr, ...]
+    keys: tuple[SortKey, ...]
+    count: int | None
+    offset: int = 0
+
+
+@dataclass(frozen=True)
+class UnionAll(Plan):
+    """The rows of each branch in turn. Branch columns match `columns` by position and type."""
+
+    branches: tuple[Plan, ...]
+    columns: tuple[Column, ...]
+
+
+@dataclass(frozen=True)
+class Let(Plan):
+    """Compute `definition` once, for the Refs to `name` in `body`, which gives the output."""
+
+    name: int
+    definition: Plan
+    body: Plan
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        return self.body.columns
+
+
+@dataclass(frozen=True)
+class Ref(Plan):
+    """Read a Let's rows. `positions` says which column of its definition each column is."""
+
+    name: int
+    columns: tuple[Column, ...]
+    positions: tuple[int, ...]
