@@ -1,0 +1,69 @@
+"""How an aggregate is declared: a class whose annotations are its state.
+
+Zeroed bytes are the empty state. A field annotated with a type variable is stored as the first argument is.
+`update` sees only rows with no NULL argument. `merge` takes in another state, which may be empty.
+`finalize` returns (value, present), where a value that isn't present is NULL. A state with a true
+`overflowed` field, or a value outside the result type, is an error. A text in a state may point at the
+current batch: the table copies it before the batch goes.
+"""
+
+import importlib
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Any, TypeVar
+
+from pelton.kernels.declare import Overload, Registry, key_of, result_type
+from pelton.kernels.native.declare import helper
+from pelton.kernels.native.memory import POINTERS, Fields, lay_out
+from pelton.planner.expressions import AggregateCall, Expr
+from pelton.planner.types import Raw, SqlType
+
+State = TypeVar("State", bound=type[Any])
+
+AGGREGATES = Registry()
+
+
+def aggregate(
+    names: str = "", *overloads: Overload, examples: Mapping[str, object] | None = None, empty: Raw = None
+) -> Callable[[State], State]:
+    """Declare a state. `empty` is what `finalize` gives for no rows. With no `names`, it is for macros."""
+
+    def declare(state: State) -> State:
+        def builder(result: SqlType | Callable[..., SqlType]) -> Callable[..., Expr]:
+            name = names.split()[0]
+            return lambda *arguments: aggregate_call(name, state, arguments, result_type(result, arguments))
+
+        state.empty = empty
+        for method in ("update", "merge", "finalize"):
+            if method in vars(state):
+                helper(vars(state)[method])
+        if names:
+            builders = [(parameters, builder(result)) for parameters, result in overloads]
+            AGGREGATES.add(names, builders, state, examples or {})
+        return state
+
+    return declare
+
+
+def aggregate_call(name: str, state: Any, arguments: Sequence[Expr], type: SqlType) -> AggregateCall:
+    return AggregateCall(name, key_of(state), tuple(arguments), type, state.empty)
+
+
+def state_of(call: AggregateCall) -> Any:
+    module, _, name = call.key.partition(":")
+    return getattr(importlib.import_module(module), name)
+
+
+def fields_of(call: AggregateCall) -> tuple[Fields, int]:
+    """The state's fields and size, which depend only on the aggregate and its SQL types."""
+    return _fields(state_of(call), call.arguments[0].type.storage if call.arguments else "")
+
+
+@cache
+def _fields(state: type, storage: str) -> tuple[Fields, int]:
+    annotations = {}
+    for ancestor in reversed(state.__mro__):
+        annotations.update(vars(ancestor).get("__annotations__", {}))
+    return lay_out(
+        {name: POINTERS[storage] if isinstance(a, TypeVar) else a for name, a in annotations.items()}
+    )

@@ -1,0 +1,96 @@
+"""Equality and order, defined once for comparisons, keys and sorts.
+
+Floats and intervals are compared through an integer *key*, which is equal where SQL says the values are.
+"""
+
+import math
+import struct
+
+from pelton.kernels.native.declare import helper
+from pelton.kernels.native.memory import INLINE_BYTES, Pointer, Text, Texts
+from pelton.kernels.native.primitives import (
+    choose,
+    compare_bytes,
+    float_bits,
+    is_below,
+    narrow,
+    shift_right,
+    swap_bytes,
+    wide,
+)
+from pelton.planner.types import BIGINT_MAX, unpack_interval
+
+NAN_BITS = 0x7FF8000000000000
+_DAY_MICROSECONDS = 86_400_000_000
+_MONTH_DAYS = 30
+
+
+@helper
+def float_key(number: float) -> int:
+    """-0.0 equals 0.0, and every NaN is the same, above infinity."""
+    bits = choose(number != number, NAN_BITS, float_bits(number + 0.0))
+    return bits ^ (bits >> 63 & BIGINT_MAX)
+
+
+@helper
+def interval_key(interval: int) -> int:
+    """The length in microseconds, at 30 days to a month."""
+    calendar = narrow(interval)
+    days = (calendar << 32 >> 32) * _MONTH_DAYS + (calendar >> 32)
+    return wide(days) * _DAY_MICROSECONDS + (interval >> 64)
+
+
+def float_key_of(number: float) -> int:
+    """`float_key`, for Python."""
+    bits: int = NAN_BITS if math.isnan(number) else struct.unpack("q", struct.pack("d", number + 0.0))[0]
+    return bits ^ (bits >> 63 & BIGINT_MAX)
+
+
+def interval_key_of(interval: int) -> int:
+    """`interval_key`, for Python."""
+    months, days, microseconds = unpack_interval(interval)
+    return (months * _MONTH_DAYS + days) * _DAY_MICROSECONDS + microseconds
+
+
+@helper
+def texts_equal(left: Text, right: Text) -> bool:
+    if (left.head == right.head) & (left.tail != right.tail) & (len(left) > INLINE_BYTES):
+        return compare_bytes(left.data, right.data, len(left)) == 0
+    return (left.head == right.head) & (left.tail == right.tail)
+
+
+@helper
+def text_order(left: Text, right: Text) -> int:
+    """Negative, zero or positive, by the bytes."""
+    left_prefix, right_prefix = (
+        swap_bytes(shift_right(left.head, 32)),
+        swap_bytes(shift_right(right.head, 32)),
+    )
+    if left_prefix != right_prefix:
+        return choose(is_below(left_prefix, right_prefix), -1, 1)
+    order = compare_bytes(left.data, right.data, min(len(left), len(right)))
+    return choose(order != 0, order, len(left) - len(right))
+
+
+@helper
+def is_among(key: int, sorted_keys: Pointer[int], count: int) -> bool:
+    low = 0
+    while count > 1:
+        half = count >> 1
+        low = choose(sorted_keys[low + half] <= key, low + half, low)
+        count -= half
+    return sorted_keys[low] == key
+
+
+@helper
+def is_among_texts(text: Text, sorted_texts: Texts, count: int) -> bool:
+    low = 0
+    while count > 8:
+        half = count >> 1
+        if text_order(sorted_texts[low + half], text) <= 0:
+            low += half
+        count -= half
+    found = False
+    for index in range(low, low + count):
+        found |= texts_equal(sorted_texts[index], text)
+    return found

@@ -1,0 +1,1 @@
+"""Evaluates expressions over batches, by fused or unfused kernels."""

@@ -1,0 +1,92 @@
+"""Evaluates lists of expressions, and filters, over batches."""
+
+from collections.abc import Sequence
+
+from pelton.kernels.evaluator import fusion
+from pelton.kernels.evaluator.nodes import Node, NodeBuilder, OnDictionary, flatten, sole_column
+from pelton.kernels.evaluator.step import Projecting
+from pelton.kernels.generator.lower import lower
+from pelton.kernels.vectors.vector import Batch, Lazy, Selection
+from pelton.planner.expressions import Expr, conjunction, conjuncts
+
+
+class _Fusable(Node):
+    """Expressions that run as one kernel when that pays, and else as a kernel per operation."""
+
+    def __init__(
+        self, expressions: Sequence[Expr], node: NodeBuilder, *, on_dictionaries: bool = True
+    ) -> None:
+        self._expressions, self._node = expressions, node
+        self._unfused: list[Node] | None = None
+        inputs = fusion.FusedInputs(node, on_dictionaries=on_dictionaries)
+        self._step = Projecting(inputs.columns, [inputs.cut(expression) for expression in expressions])
+        self._inputs = inputs.nodes
+        self._fuses = fusion.FusionChoice(sum(map(fusion.operations, expressions)))
+
+    def evaluate(self, batch: Batch) -> Lazy:
+        return self.evaluate_all(batch)[0]
+
+    def evaluate_all(self, batch: Batch) -> Sequence[Lazy]:
+        vectors = flatten(self._inputs, batch)
+        program = self._step.program(vectors)
+        if self._fuses(program, batch.rows):
+            return self._step.project(program, batch.rows, vectors)
+        if self._unfused is None:
+            self._unfused = [self._node(expression) for expression in self._expressions]
+        return [node.evaluate(batch) for node in self._unfused]
+
+
+class Projection:
+    def __init__(self, expressions: Sequence[Expr]) -> None:
+        node = NodeBuilder()
+        self._count = len(expressions)
+        self._single: list[tuple[int, Node]] = []
+        together = []
+        for position, expression in enumerate(map(lower, expressions)):
+            size = fusion.operations(expression)
+            if size < 2 or not fusion.can_fuse([expression], building_text=True):
+                self._single.append((position, node(expression)))
+            elif column := sole_column(expression):
+                inner = _Fusable([expression], NodeBuilder(), on_dictionaries=False)
+                self._single.append((position, OnDictionary(column, inner)))
+            else:
+                together.append(((position, expression), size))
+        self._groups = [
+            ([position for position, _ in group], _Fusable([expression for _, expression in group], node))
+            for group in fusion.in_kernel_sized_groups(together)
+        ]
+
+    def __call__(self, batch: Batch) -> list[Lazy]:
+        # A batch of its own, since nodes leave shared results in it.
+        batch = Batch(batch.rows, dict(batch.columns))
+        results = {position: node.evaluate(batch) for position, node in self._single}
+        for positions, group in self._groups:
+            results.update(zip(positions, group.evaluate_all(batch), strict=True))
+        return [results[position] for position in range(self._count)]
+
+
+class Predicate:
+    """Applies conjuncts in turn, each to the rows that are left, so later columns are read for fewer rows."""
+
+    def __init__(self, predicate: Expr) -> None:
+        runs: list[list[Expr]] = []
+        for term in conjuncts(predicate):
+            if runs and not term.can_fail and term.references == runs[-1][-1].references:
+                runs[-1].append(term)
+            else:
+                runs.append([term])
+        self._tests = [Projection([conjunction(run)]) for run in runs]
+
+    def select(self, batch: Batch) -> Selection | None:
+        """The rows that pass, or None if all do."""
+        passing = None
+        left = batch
+        for test in self._tests:
+            mask = test(left)[0].flat()
+            kept = Selection.where(mask.data, mask.valid, left.rows)
+            if kept.rows == 0:
+                return kept
+            if kept.rows < left.rows:
+                passing = kept.of(passing) if passing else kept
+                left = batch.take(passing)
+        return passing

@@ -1,0 +1,1 @@
+"""Turns bound expressions into the Python source of kernels."""

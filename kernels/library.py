@@ -1,0 +1,28 @@
+"""The built-in functions, as the planner is handed them."""
+
+from collections.abc import Mapping, Sequence
+
+from pelton.kernels import aggregates, functions
+from pelton.kernels.aggregates.declare import AGGREGATES
+from pelton.kernels.declare import SCALARS
+from pelton.kernels.evaluator.nodes import NodeBuilder
+from pelton.kernels.generator.lower import lower
+from pelton.kernels.vectors.raw import value_at
+from pelton.kernels.vectors.vector import Batch
+from pelton.planner.catalog import Signature
+from pelton.planner.expressions import Expr, Literal
+
+
+class Library:
+    def __init__(self) -> None:
+        functions.load()
+        aggregates.load()
+        self.scalars: Mapping[str, Sequence[Signature]] = dict(SCALARS.overloads)
+        self.aggregates: Mapping[str, Sequence[Signature]] = dict(AGGREGATES.overloads)
+
+    def evaluate(self, constant: Expr) -> Literal:
+        """By the kernels that would have run it, so that folding can't change an answer."""
+        lowered = lower(constant)
+        if isinstance(lowered, Literal):
+            return lowered
+        return Literal(value_at(NodeBuilder()(lowered).evaluate(Batch(1, {})).flat(), 0), constant.type)

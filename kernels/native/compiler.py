@@ -1,0 +1,94 @@
+"""The one place where Numba runs: a kernel's source goes in, and object code comes out.
+
+A source defines or imports a function named `kernel`, whose parameters are annotated as ints, pointers or
+records, and which returns an int. `TYPES`, if the source sets it, fills the function's type variables.
+"""
+
+import ctypes
+import inspect
+import linecache
+import threading
+from typing import Any, TypeVar
+
+import numba
+from llvmlite import binding as llvm
+from numba.extending import register_jitable
+
+from pelton.kernels.native import declare, machine
+from pelton.kernels.native.lowering.access import reference_type
+from pelton.planner.errors import InternalError
+
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_compiling = threading.Lock()
+
+
+def compile_source(source: str, symbol: str) -> bytes:
+    """Object code that defines `symbol`, a C function of one array of the kernel's arguments."""
+    with _compiling:
+        module = optimized_module(source, symbol)
+        return bytes(machine.target_machine().emit_object(module))
+
+
+def optimized_module(source: str, symbol: str) -> Any:
+    namespace: dict[str, Any] = {"__name__": "generated"}
+    file_name = f"<{symbol}>"
+    linecache.cache[file_name] = (len(source), None, source.splitlines(keepends=True), file_name)
+    exec(compile(source, file_name, "exec"), namespace)
+    while declare.pending_helpers:
+        register_jitable(forceinline=True, **_OPTIONS)(declare.pending_helpers.pop())
+    function = inspect.unwrap(namespace["kernel"])
+    parameters = _parameter_types(function, namespace.get("TYPES", ()))
+    try:
+        compiled = numba.cfunc(numba.int64(*parameters), **_OPTIONS)(function)
+    except numba.NumbaError as error:
+        raise InternalError(f"Pelton could not compile one of its kernels:\n{source}") from error
+    finally:
+        del linecache.cache[file_name]
+    module = llvm.parse_assembly(compiled.inspect_llvm())
+    entry = llvm.parse_assembly(_entry_point(symbol, compiled.native_name, parameters))
+    entry.triple, entry.data_layout = module.triple, module.data_layout
+    module.link_in(entry)
+    _keep_only(module, symbol)
+    return module
+
+
+def _parameter_types(function: Any, filling: tuple[type, ...]) -> list[Any]:
+    annotations = [parameter.annotation for parameter in inspect.signature(function).parameters.values()]
+    variables = dict.fromkeys(annotation for annotation in annotations if isinstance(annotation, TypeVar))
+    filled = dict(zip(variables, filling, strict=True))
+    return [numba.int64 if a is int else reference_type(filled.get(a, a)) for a in annotations]
+
+
+def _entry_point(symbol: str, inner: str, parameters: list[Any]) -> str:
+    """One packed argument costs ctypes far less to pass than a dozen separate ones."""
+    shapes = ["i64" if parameter == numba.int64 else "ptr" for parameter in parameters]
+    loads = "".join(
+        f"  %p{index} = getelementptr i64, ptr %words, i64 {index}\n"
+        f"  %a{index} = load {shape}, ptr %p{index}, align 1\n"
+        for index, shape in enumerate(shapes)
+    )
+    arguments = ", ".join(f"{shape} %a{index}" for index, shape in enumerate(shapes))
+    return (
+        f'declare i64 @"{inner}"({", ".join(shapes)})\n'
+        f"define i64 @{symbol}(ptr %words) {{\n{loads}"
+        f'  %status = call i64 @"{inner}"({arguments})\n  ret i64 %status\n}}\n'
+    )
+
+
+def _keep_only(module: Any, symbol: str) -> None:
+    """Drop what `symbol` doesn't reach, and refuse code that would need Numba to load."""
+    for value in (*module.functions, *module.global_variables):
+        if not value.is_declaration and value.name != symbol and not value.name.startswith("llvm."):
+            value.linkage = "internal"
+    builder = llvm.create_pass_builder(machine.target_machine(), llvm.create_pipeline_tuning_options())
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_ipsccp_pass()
+    passes.add_simplify_cfg_pass()
+    passes.add_global_dead_code_eliminate_pass()
+    passes.add_strip_dead_prototype_pass()
+    passes.run(module, builder)
+    process = ctypes.CDLL(None)
+    for value in (*module.functions, *module.global_variables):
+        name = value.name
+        if value.is_declaration and not name.startswith("llvm.") and not hasattr(process, name):
+            raise InternalError(f"A kernel refers to {name}, which only Numba provides. Can it raise?")

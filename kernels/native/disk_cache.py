@@ -1,0 +1,66 @@
+"""Object code on disk, one file per kernel: a SHA-256 of the name and code, then the code.
+
+The files get executed, so the folder is used only if it belongs to this user (or to root, for images that
+were warmed when built) and nobody else can write to it. Any trouble here only costs a recompile.
+"""
+
+import contextlib
+import hashlib
+import os
+import tempfile
+from pathlib import Path
+
+MAX_BYTES = 256 << 20
+_CHECKSUM_BYTES = 32
+
+
+class DiskCache:
+    def __init__(self, directory: str) -> None:
+        self._folder = Path(directory) / "kernels"
+        self._bytes_until_trim = 0
+
+    def read(self, name: str) -> bytes | None:
+        try:
+            if not self._is_trusted():
+                return None
+            content = (self._folder / f"{name}.o").read_bytes()
+        except OSError:
+            return None
+        checksum, code = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+        return code if checksum == _checksum(name, code) else None
+
+    def write(self, name: str, code: bytes) -> None:
+        with contextlib.suppress(OSError):
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not self._is_trusted():
+                return
+            descriptor, staged = tempfile.mkstemp(dir=self._folder, suffix=".staged")
+            try:
+                with open(descriptor, "wb") as file:
+                    file.write(_checksum(name, code) + code)
+                os.replace(staged, self._folder / f"{name}.o")
+            except OSError:
+                os.unlink(staged)
+                raise
+            self._bytes_until_trim -= len(code)
+            if self._bytes_until_trim < 0:
+                self._bytes_until_trim = MAX_BYTES // 16
+                self._trim()
+
+    def _is_trusted(self) -> bool:
+        status = self._folder.stat()
+        return status.st_uid in (os.geteuid(), 0) and not status.st_mode & 0o022
+
+    def _trim(self) -> None:
+        """Delete the files used longest ago until the rest fit."""
+        files = [(entry.stat(), entry.path) for entry in os.scandir(self._folder)]
+        excess = sum(status.st_size for status, _ in files) - MAX_BYTES
+        for status, path in sorted(files, key=lambda file: max(file[0].st_atime, file[0].st_mtime)):
+            if excess <= 0:
+                break
+            os.unlink(path)
+            excess -= status.st_size
+
+
+def _checksum(name: str, code: bytes) -> bytes:
+    return hashlib.sha256(name.encode() + code).digest()

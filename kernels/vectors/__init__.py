@@ -1,0 +1,1 @@
+"""Columns in memory, and the moves between them."""

@@ -1,0 +1,110 @@
+"""Writes vectors in Arrow's layout, without importing pyarrow: most workers never need it."""
+
+import ctypes
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pelton.kernels.native.declare import kernel
+from pelton.kernels.native.memory import I32, I64, I128, U8, Bools, Texts
+from pelton.kernels.native.primitives import checked_multiply, copy_bytes
+from pelton.kernels.vectors import moves
+from pelton.kernels.vectors.buffers import aligned
+from pelton.kernels.vectors.vector import Vector
+from pelton.planner.errors import DataError
+from pelton.planner.types import BOOLEAN, INTERVAL, NULL, Family
+
+Extent = tuple[int, int]
+_MAX_TEXT_BYTES = (1 << 31) - 1
+
+
+class ArrowColumn(NamedTuple):
+    """The offset and size of each Arrow buffer. Text that isn't `ascii` has yet to be validated."""
+
+    buffers: tuple[Extent | None, ...]
+    ascii: bool
+
+
+class TooMuchTextError(DataError):
+    """The rows don't fit in one Arrow array."""
+
+
+class ArrowLayout:
+    """Measures first, so that the caller can provide `size` bytes to `write` into."""
+
+    def __init__(self, vectors: Sequence[Vector]) -> None:
+        self.size = 0
+        self._columns = [(vector, self._extents(vector)) for vector in vectors]
+
+    def write(self, address: int) -> tuple[ArrowColumn, ...]:
+        return tuple(
+            ArrowColumn(
+                extents, _write(vector, *[address + extent[0] if extent else 0 for extent in extents])
+            )
+            for vector, extents in self._columns
+        )
+
+    def _extents(self, vector: Vector) -> tuple[Extent | None, ...]:
+        rows, type = vector.rows, vector.type
+        if type is NULL:
+            return (None,)
+        validity = self._reserve(-(-rows // 8)) if vector.valid else None
+        if type.is_text:
+            content = moves.text_bytes(vector.data, type.width, rows, 0)
+            if content > _MAX_TEXT_BYTES:
+                raise TooMuchTextError(f"{content} bytes of text are too many for one Arrow array")
+            return validity, self._reserve(4 * (rows + 1)), self._reserve(content)
+        width = I128.width if type.family is Family.DECIMAL else type.width
+        return validity, self._reserve(-(-rows // 8) if type is BOOLEAN else rows * width)
+
+    def _reserve(self, size: int) -> Extent:
+        start = self.size
+        self.size += aligned(size + 16)
+        return start, size
+
+
+def _write(vector: Vector, validity: int, data: int = 0, content: int = 0) -> bool:
+    rows, type = vector.rows, vector.type
+    if validity:
+        moves.pack_bits(vector.valid, rows, validity)
+    if type.is_text:
+        return bool(_join_texts(vector.data, rows, data, content))
+    if type is BOOLEAN:
+        moves.pack_bits(vector.data, rows, data)
+    elif type is INTERVAL:
+        if not _to_nanoseconds(vector.data, vector.validity(), rows, data):
+            raise DataError("An INTERVAL's time is too long for Arrow, which counts it in nanoseconds")
+    elif type.family is Family.DECIMAL and type.width < I128.width:
+        moves.convert.of(I64, I128)(vector.data, data, rows)
+    elif data:
+        ctypes.memmove(data, vector.data, rows * type.width)
+    return True
+
+
+@kernel
+def _join_texts(texts: Texts, rows: int, offsets: I32, content: U8) -> int:
+    """Returns whether every byte is ASCII."""
+    end = 0
+    for row in range(rows):
+        text = texts[row]
+        offsets[row] = end
+        if len(text) <= 12:
+            copy_bytes(content + end, text.data, 12)
+        else:
+            copy_bytes(content + end, text.data, len(text))
+        end += len(text)
+    offsets[rows] = end
+    high = False
+    for index in range(end):
+        high |= content[index] >= 0x80
+    return int(not high)
+
+
+@kernel
+def _to_nanoseconds(intervals: I64, valid: Bools, rows: int, target: I64) -> int:
+    for row in range(rows):
+        nanoseconds, fits = checked_multiply(intervals[2 * row + 1], 1000)
+        if valid[row] and not fits:
+            return 0
+        target[2 * row] = intervals[2 * row]
+        target[2 * row + 1] = nanoseconds
+    return 1

@@ -1,0 +1,87 @@
+"""Working memory. A buffer is an address that returns to its pool when the last reference to it goes.
+
+So whatever points into a buffer holds it, and no address outlives its memory. Arithmetic on a buffer gives
+a plain int, which holds nothing. Every buffer has `PADDING` spare bytes, which kernels may read and write.
+"""
+
+import ctypes
+from collections import defaultdict
+from collections.abc import Callable
+from contextvars import ContextVar
+
+PADDING = 64
+
+
+class Buffer(int):
+    home: list[int]
+
+    def __del__(self) -> None:
+        self.home.append(int(self))
+
+
+class HeapBuffer(int):
+    """A buffer from Python's own heap, for small work outside any query."""
+
+    memory: object
+
+    @classmethod
+    def of(cls, size: int, content: bytes = b"") -> "HeapBuffer":
+        memory = ctypes.create_string_buffer(content, size + PADDING)
+        buffer = cls(ctypes.addressof(memory))
+        buffer.memory = memory
+        return buffer
+
+
+class Pool:
+    """Hands out the buffer freed last, which is the likeliest to be in the CPU's cache."""
+
+    def __init__(self, extend: Callable[[int], int]) -> None:
+        self._extend = extend
+        self._free: defaultdict[int, list[int]] = defaultdict(list)
+
+    def allocate(self, size: int) -> int:
+        # Four sizes to each doubling: few enough for reuse, and a fifth wasted at most.
+        step = 1 << max((size >> 3).bit_length(), 8)
+        rounded = -(-size // step) * step
+        home = self._free[rounded]
+        buffer = Buffer(home.pop() if home else self._extend(rounded + PADDING))
+        buffer.home = home
+        return buffer
+
+
+allocator: ContextVar[Callable[[int], int]] = ContextVar("allocator", default=HeapBuffer.of)
+
+
+def allocate(size: int) -> int:
+    """An uninitialised buffer from the running task's pool."""
+    return allocator.get()(size)
+
+
+def zeroed(size: int) -> int:
+    buffer = allocate(size)
+    ctypes.memset(buffer, 0, size)
+    return buffer
+
+
+def aligned(size: int) -> int:
+    """`size` rounded up to whole cache lines."""
+    return -(-size // 64) * 64
+
+
+class _Filled:
+    """A shared, read-only run of one byte, which grows to any size asked."""
+
+    def __init__(self, byte: int) -> None:
+        self._byte = bytes([byte])
+        self._largest = 0, HeapBuffer.of(0)
+
+    def __call__(self, size: int) -> int:
+        capacity, buffer = self._largest
+        if size > capacity:
+            capacity = max(size, 2 * capacity)
+            buffer = HeapBuffer.of(capacity, self._byte * capacity)
+            self._largest = capacity, buffer
+        return buffer
+
+
+zeros, ones = _Filled(0), _Filled(1)

@@ -1,0 +1,127 @@
+"""Kernels that move values without looking at them. Row numbers are unsigned 32-bit integers."""
+
+from typing import Any, TypeVar
+
+from pelton.kernels.native.declare import helper, kernel
+from pelton.kernels.native.memory import I32, I64, I128, INLINE_BYTES, U8, U16, U32, Bools, Pointer, Texts
+from pelton.kernels.native.primitives import (
+    choose,
+    copy_bytes,
+    match_mask,
+    shift_right,
+    trailing_zeros,
+    wrapping_multiply,
+    wrapping_subtract,
+)
+
+Source = TypeVar("Source", bound=Pointer[Any])
+Target = TypeVar("Target", bound=Pointer[Any])
+
+
+@helper
+def _move(source: Pointer[int], target: Pointer[int], places: U32, count: int, spreading: int) -> None:
+    if spreading:
+        for row in range(count):
+            target[places[row]] = source[row]
+    else:
+        for row in range(count):
+            target[row] = source[places[row]]
+
+
+@kernel
+def move(width: int, source: int, target: int, places: U32, count: int, spreading: int) -> int:
+    """Gather `source[places]` into `target`, or when `spreading`, scatter `source` to `target[places]`."""
+    if width == 8:
+        _move(I64(source), I64(target), places, count, spreading)
+    elif width == 4:
+        _move(I32(source), I32(target), places, count, spreading)
+    elif width == 1:
+        _move(U8(source), U8(target), places, count, spreading)
+    elif width == 2:
+        _move(U16(source), U16(target), places, count, spreading)
+    else:
+        _move(I128(source), I128(target), places, count, spreading)
+    return 0
+
+
+@kernel
+def select(mask: U8, valid: U8, rows: int, wanted: int, chosen: U32) -> int:
+    """List the rows where `mask` and `valid` are both set, or the others if not `wanted`; returns a count."""
+    count = 0
+    for start in range(0, rows, 64):
+        bits = match_mask(mask + start, 1) | match_mask(mask + start + 32, 1) << 32
+        bits &= match_mask(valid + start, 1) | match_mask(valid + start + 32, 1) << 32
+        if not wanted:
+            bits = ~bits
+        if rows - start < 64:
+            bits &= shift_right(-1, 64 - (rows - start))
+        while bits:
+            chosen[count] = start + trailing_zeros(bits)
+            count += 1
+            bits &= wrapping_subtract(bits, 1)
+    return count
+
+
+@kernel
+def count_up(target: Target, start: int, step: int, rows: int) -> int:
+    """An arithmetic series, whose values all fit."""
+    for row in range(rows):
+        target[row] = wrapping_subtract(start, wrapping_multiply(-row, step))
+    return 0
+
+
+@kernel
+def convert(source: Source, target: Target, rows: int) -> int:
+    """Change the width of integers that are known to fit."""
+    for row in range(rows):
+        target[row] = source[row]
+    return 0
+
+
+@kernel
+def rebase(source: I64, base: int, target: I64, rows: int) -> int:
+    """Turn views that hold offsets from `base` into views that hold addresses."""
+    for row in range(rows):
+        head = source[2 * row]
+        target[2 * row] = head
+        target[2 * row + 1] = source[2 * row + 1] + choose(head & 0xFFFFFFFF > INLINE_BYTES, base, 0)
+    return 0
+
+
+@kernel
+def text_bytes(views: U8, stride: int, rows: int, longer_than: int) -> int:
+    """The bytes in all the texts that are longer than `longer_than`."""
+    total = 0
+    for row in range(rows):
+        length = U32(views + row * stride)[0]
+        total += choose(length > longer_than, length, 0)
+    return total
+
+
+@kernel
+def copy_texts(views: U8, stride: int, rows: int, old_base: int, heap: int, new_base: int) -> int:
+    """Copy the texts that aren't inline to `heap`, and point their views there. Returns the heap's end."""
+    for row in range(rows):
+        view = I64(views + row * stride)
+        length = len(Texts(view)[0])
+        if length > INLINE_BYTES:
+            copy_bytes(heap, old_base + view[1], length)
+            view[1] = heap - new_base
+            heap += length
+    return heap
+
+
+@kernel
+def unpack_bits(bitmap: U8, offset: int, rows: int, flags: Bools) -> int:
+    """Spread a bitmap, from bit `offset` on, to a byte per row."""
+    for row in range(rows):
+        flags[row] = bitmap[(offset + row) >> 3] >> ((offset + row) & 7) & 1 != 0
+    return 0
+
+
+@kernel
+def pack_bits(flags: U8, rows: int, bitmap: U32) -> int:
+    """Pack a byte per row into a bitmap of whole 32-bit words."""
+    for word in range((rows + 31) >> 5):
+        bitmap[word] = match_mask(flags + word * 32, 1)
+    return 0

@@ -1,0 +1,50 @@
+"""Raw Python values into and out of memory: literals, VALUES lists, and the values in error messages."""
+
+import ctypes
+import struct
+from collections.abc import Sequence
+
+from pelton.kernels.native.memory import INLINE_BYTES, read_text, text_view
+from pelton.kernels.vectors.buffers import HeapBuffer
+from pelton.kernels.vectors.vector import Vector, storage
+from pelton.planner.types import BOOLEAN, VARCHAR, Family, Raw, SqlType
+
+_FLOAT_FORMATS = {4: "<f", 8: "<d"}
+
+
+def encode(value: Raw, type: SqlType, owners: list[object]) -> bytes:
+    """The bytes of one value. Memory that they point to is added to `owners`."""
+    if value is None:
+        return bytes(type.width)
+    if isinstance(value, str | bytes):
+        content = value.encode() if isinstance(value, str) else value
+        place = HeapBuffer.of(len(content), content) if len(content) > INLINE_BYTES else 0
+        owners.append(place)
+        return text_view(content, place)
+    if type.family is Family.FLOAT:
+        return struct.pack(_FLOAT_FORMATS[type.width], value)
+    return int(value).to_bytes(type.width, "little", signed=storage(type).signed)
+
+
+def decode(address: int, type: SqlType) -> Raw:
+    if type.is_text:
+        content = read_text(address)
+        return content.decode(errors="replace") if type is VARCHAR else content
+    content = ctypes.string_at(address, type.width)
+    if type.family is Family.FLOAT:
+        return float(struct.unpack(_FLOAT_FORMATS[type.width], content)[0])
+    number = int.from_bytes(content, "little", signed=storage(type).signed)
+    return bool(number) if type is BOOLEAN else number
+
+
+def vector_of(values: Sequence[Raw], type: SqlType) -> Vector:
+    owners: list[object] = []
+    data = b"".join([encode(value, type, owners) for value in values])
+    valid = HeapBuffer.of(len(values), bytes(v is not None for v in values)) if None in values else 0
+    return Vector(type, len(values), HeapBuffer.of(len(data), data), valid, owners)
+
+
+def value_at(vector: Vector, row: int) -> Raw:
+    if vector.valid and ctypes.string_at(vector.valid + row, 1) == b"\0":
+        return None
+    return decode(vector.data + row * vector.type.width, vector.type)

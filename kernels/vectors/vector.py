@@ -1,0 +1,188 @@
+"""Columns and batches.
+
+A `Vector` is flat: values side by side, and a validity byte for each unless none is NULL. The value under
+a NULL is arbitrary, but a text's is always a view that is safe to read. Kernels take flat vectors only.
+
+Everything else is lazy. A `Taken` is some rows of another column: a filter's or a join's output, a constant,
+or a dictionary with its codes. A `Deferred` hasn't been read yet. So a column is decoded and gathered only
+when something needs it, and only for the rows that are left by then.
+"""
+
+import ctypes
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from pelton.kernels.native.memory import POINTERS, U32, AnyPointer
+from pelton.kernels.vectors import moves
+from pelton.kernels.vectors.buffers import allocate, ones, zeros
+from pelton.planner.types import SqlType
+
+BATCH_ROWS = 1 << 17
+
+
+def storage(type: SqlType) -> AnyPointer:
+    return POINTERS[type.storage]
+
+
+class Selection:
+    """Row numbers."""
+
+    __slots__ = ("_composed", "data", "owner", "rows")
+
+    def __init__(self, data: int, rows: int, owner: object = None) -> None:
+        self.data, self.rows, self.owner = data, rows, owner
+        self._composed: dict[Selection, Selection] = {}
+
+    @staticmethod
+    def span(start: int, rows: int) -> "Selection":
+        data = allocate(4 * rows)
+        moves.count_up.of(U32)(data, start, 1, rows)
+        return Selection(data, rows)
+
+    @staticmethod
+    def where(mask: int, valid: int, rows: int, *, wanted: bool = True) -> "Selection":
+        """The rows whose `mask` byte is set and not NULL, or all the others."""
+        data = allocate(4 * rows)
+        return Selection(data, moves.select(mask, valid or mask, rows, wanted, data))
+
+    def slice(self, start: int, rows: int) -> "Selection":
+        return Selection(self.data + 4 * start, rows, self)
+
+    def of(self, inner: "Selection") -> "Selection":
+        """`inner[self]`. The columns of a batch share their selections, so each pair is composed once."""
+        composed = self._composed.get(inner)
+        if composed is None:
+            composed = self._composed[inner] = Selection(self.gather(4, inner.data), self.rows)
+        return composed
+
+    def gather(self, width: int, source: int) -> int:
+        target = allocate(width * self.rows)
+        moves.move(width, source, target, self.data, self.rows, False)
+        return target
+
+    def scatter(self, width: int, source: int, target: int) -> None:
+        moves.move(width, source, target, self.data, self.rows, True)
+
+
+class Vector:
+    """A flat column. Texts that aren't inline lie at `base` plus their view's tail; `owner` holds them."""
+
+    __slots__ = ("base", "data", "owner", "rows", "type", "valid")
+
+    def __init__(
+        self, type: SqlType, rows: int, data: int, valid: int = 0, owner: object = None, base: int = 0
+    ) -> None:
+        self.type, self.rows, self.data, self.valid = type, rows, data, valid
+        self.owner, self.base = owner, base
+
+    def flat(self) -> "Vector":
+        """The column as kernels take it, with addresses in its views."""
+        if not self.base:
+            return self
+        data = allocate(16 * self.rows)
+        moves.rebase(self.data, self.base, data, self.rows)
+        return Vector(self.type, self.rows, data, self.valid, self)
+
+    def encoded(self) -> tuple["Vector", Selection | None]:
+        return self, None
+
+    def validity(self) -> int:
+        """Validity bytes, even when nothing is NULL."""
+        return self.valid or ones(self.rows)
+
+    def slice(self, start: int, rows: int) -> "Vector":
+        data, valid = self.data + start * self.type.width, self.valid and self.valid + start
+        return Vector(self.type, rows, data, valid, self, self.base)
+
+    def gather(self, selection: Selection) -> "Vector":
+        data = selection.gather(self.type.width, self.data)
+        if self.base:
+            moves.rebase(data, self.base, data, selection.rows)
+        valid = self.valid and selection.gather(1, self.valid)
+        return Vector(self.type, selection.rows, data, valid, self if self.type.is_text else None)
+
+    def copy_to(self, data: int, valid: int) -> None:
+        """Copy the values, and the validity if `valid` is an address. Views are copied as they are."""
+        ctypes.memmove(data, self.data, self.rows * self.type.width)
+        if valid:
+            ctypes.memmove(valid, self.validity(), self.rows)
+
+
+class Deferred:
+    __slots__ = ("_load", "_loaded")
+
+    def __init__(self, load: Callable[[], "Vector | Taken"]) -> None:
+        self._load = load
+        self._loaded: Vector | Taken | None = None
+
+    def loaded(self) -> "Vector | Taken":
+        if self._loaded is None:
+            self._loaded = self._load()
+        return self._loaded
+
+    def flat(self) -> Vector:
+        return self.loaded().flat()
+
+    def encoded(self) -> tuple[Vector, Selection | None]:
+        return self.loaded().encoded()
+
+
+class Taken:
+    __slots__ = ("_flat", "selection", "source")
+
+    def __init__(self, source: "Lazy", selection: Selection) -> None:
+        self.source, self.selection = source, selection
+        self._flat: Vector | None = None
+
+    def flat(self) -> Vector:
+        if self._flat is None:
+            source, selection = self._resolved(nearest=True)
+            self._flat = source.gather(selection)
+        return self._flat
+
+    def encoded(self) -> tuple[Vector, Selection]:
+        """The innermost values, such as a dictionary, and this column's row numbers in them."""
+        return self._resolved(nearest=False)
+
+    def _resolved(self, *, nearest: bool) -> tuple[Vector, Selection]:
+        # From the outside in, because the outermost selection is usually the shortest.
+        source, selection = self.source, self.selection
+        while not isinstance(source, Vector):
+            if isinstance(source, Deferred):
+                source = source.loaded()
+            elif nearest and source._flat:
+                source = source._flat
+            else:
+                selection = selection.of(source.selection)
+                source = source.source
+        return source, selection
+
+
+Lazy = Vector | Taken | Deferred
+
+
+def repeated(value: Vector, rows: int) -> Taken:
+    """The first row of `value`, `rows` times."""
+    return Taken(value, Selection(zeros(4 * rows), rows))
+
+
+def nulls(type: SqlType, rows: int) -> Vector:
+    return Vector(type, rows, zeros(type.width * rows), zeros(rows))
+
+
+class Batch:
+    """Up to BATCH_ROWS rows. Columns go by id; an evaluator may keep results here under keys of its own."""
+
+    __slots__ = ("columns", "rows")
+
+    def __init__(self, rows: int, columns: dict[Any, Lazy]) -> None:
+        self.rows, self.columns = rows, columns
+
+    def take(self, selection: Selection, keys: Iterable[Any] | None = None) -> "Batch":
+        columns = self.columns
+        kept = columns if keys is None else keys
+        return Batch(selection.rows, {key: Taken(columns[key], selection) for key in kept})
+
+    def keep(self, selection: Selection) -> "Batch":
+        """`take`, for a selection that is in order and has no repeats."""
+        return self if selection.rows == self.rows else self.take(selection)
