@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from pelton.planner import tree
 from pelton.planner.catalog import Table
-from pelton.planner.expressions import TRUE, AggregateCall, Column, Expr
+from pelton.planner.expressions import TRUE, AggregateCall, Column, Expr, references
 
 Named = tuple[Column, Expr]
 
@@ -33,6 +33,12 @@ class Plan:
     def expressions(self) -> list[Expr]:
         """Every expression in this node's own fields, the columns that it defines included."""
         return tree.children(self, Expr)
+
+    @cached_property
+    def free_columns(self) -> frozenset[Column]:
+        """The columns of outer queries that this node, or one beneath it, reads."""
+        read = references(self.expressions).union(*[source.free_columns for source in self.inputs])
+        return read.difference(self.columns, *[source.columns for source in self.inputs])
 
     def map_inputs(self, change: Callable[["Plan"], "Plan"]) -> "Plan":
         return tree.map_children(self, Plan, change) if self.inputs else self

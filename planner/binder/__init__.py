@@ -1,0 +1,10 @@
+"""SQL text to bound statements: every name resolved, every expression typed, every cast explicit.
+
+`parse` reads text with sqlglot, under DuckDB's grammar. `bind` then descends from `statements` through
+`queries`, `select` and `joins` to `expressions`, and leaves no sqlglot object in a plan.
+"""
+
+from pelton.planner.binder.parsing import Parsed, parse
+from pelton.planner.binder.statements import bind
+
+__all__ = ["Parsed", "bind", "parse"]

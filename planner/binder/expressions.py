@@ -1,0 +1,276 @@
+"""Binding scalar expressions: one function for each kind of syntax node."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from sqlglot import exp
+
+from pelton.planner import coercion, types
+from pelton.planner.binder import predicates
+from pelton.planner.binder.columns import resolve, usable
+from pelton.planner.binder.literals import bind_literal, bind_parameter
+from pelton.planner.binder.overloads import bind_overload
+from pelton.planner.binder.scopes import Entry, Names, Scope
+from pelton.planner.binder.subqueries import Subquery
+from pelton.planner.binder.syntax import Node, Operation, Quantified, error_at, not_supported, take
+from pelton.planner.binder.type_names import bind_type
+from pelton.planner.binder.vocabulary import DUCKDB_FUNCTIONS
+from pelton.planner.errors import suggestion
+from pelton.planner.expressions import (
+    AggregateCall,
+    And,
+    Case,
+    Cast,
+    Coalesce,
+    Column,
+    Comparison,
+    Expr,
+    IsNull,
+    Literal,
+    Not,
+    Or,
+    conjunction,
+)
+from pelton.planner.plan import JoinKind, Plan, Project, Sort
+
+_FUNCTION_NAMES = {"**": "pow", "^": "pow", "^@": "starts_with", "position": "strpos"}
+_CONDITIONALS = {"coalesce": None, "ifnull": 2, "nullif": 2, "if": 3}  # With their numbers of arguments.
+
+
+def bind_expression(node: Node, scope: Scope) -> Expr:
+    bind = _BINDERS.get(type(node))
+    if bind is None:
+        raise not_supported(node)
+    return bind(node, scope)
+
+
+def bind_condition(node: Node, scope: Scope) -> Expr:
+    return coercion.cast(bind_expression(node, scope), types.BOOLEAN)
+
+
+def bind_constant(node: Node, scope: Scope, clause: str, type: types.SqlType | None = None) -> Literal:
+    """The value of an expression that `clause` needs before the query runs."""
+    value = bind_expression(node, scope.nested(Names(), clause))
+    if value.references:
+        raise not_supported(node, f"A column or subquery in {clause}")
+    value = coercion.cast(value, type or value.type)
+    return value if isinstance(value, Literal) else scope.context.catalog.functions.evaluate(value)
+
+
+def parameter_value(node: Node, scope: Scope) -> object:
+    (name,) = take(node, "this")
+    if scope.views:
+        raise error_at(node, "A view can't have parameters")
+    key = node.name.lower()
+    if name is None or key not in scope.context.parameters:
+        raise error_at(node, "Syntax error: a parameter is written ?, $1 or $name")
+    return scope.context.parameters[key]
+
+
+def _column(node: Node, scope: Scope) -> Expr:
+    found, owner = resolve(node, scope)
+    if isinstance(found, Entry):
+        return usable(node, *found)
+    value = bind_expression(found.node, replace(owner, position=found.position, overriding=frozenset()))
+    if value.is_volatile:
+        raise error_at(node, f'The alias "{node.name}" can\'t be reused, since its value would change')
+    return value
+
+
+def _operation(node: Node, scope: Scope) -> Expr:
+    symbol, operands = take(node, "this", "expressions")
+    if symbol in ("AND", "OR", "NOT"):
+        terms = tuple([bind_condition(operand, scope) for operand in operands])
+        return Not(*terms) if symbol == "NOT" else And(terms) if symbol == "AND" else Or(terms)
+    values = [bind_expression(operand, scope) for operand in operands]
+    if symbol in predicates.COMPARISONS:
+        return predicates.compare(node, predicates.COMPARISONS[symbol], *values)
+    match symbol:
+        case "IS NULL":
+            return IsNull(*values)
+        case "IS NOT NULL":
+            return Not(IsNull(*values))
+        case "BETWEEN" | "IN" if values[0].is_volatile and len(values) > 2 and _repeats(symbol, values):
+            raise not_supported(node, f"{symbol} over a volatile value")
+        case "BETWEEN":
+            return predicates.between(node, values)
+        case "IN":
+            return predicates.in_list(node, values, scope.context.catalog.functions)
+        case "!~~" | "!~~*":
+            return Not(_scalar(node, symbol[1:], values, scope))
+        case "+" if len(values) == 1 and values[0].type.is_numeric:
+            return coercion.settled(values[0])
+        case _:
+            return _scalar(node, symbol, values, scope)
+
+
+def _repeats(symbol: str, values: Sequence[Expr]) -> bool:
+    """Whether the first operand would be evaluated more than once."""
+    return symbol == "BETWEEN" or any(value.references or value.is_volatile for value in values[1:])
+
+
+def _call(node: Node, scope: Scope, condition: Node | None = None) -> Expr:
+    _, arguments = take(node, "this", "expressions")
+    name = node.name.lower()
+    functions = scope.context.catalog.functions
+    if name in functions.aggregates or name == "count":
+        return _aggregate(node, name, arguments or [], condition, scope)
+    if name not in _CONDITIONALS and _FUNCTION_NAMES.get(name, name) not in functions.scalars:
+        if name in DUCKDB_FUNCTIONS:
+            raise not_supported(node, f"The function {name}")
+        known = [*functions.scalars, *functions.aggregates, *_CONDITIONALS]
+        raise error_at(node, f'Function "{node.name}" not found.{suggestion(name, known)}')
+    if condition or any(type(argument) is exp.Distinct for argument in arguments or ()):
+        raise error_at(node, f"DISTINCT and FILTER apply only to aggregates, and {name} is not one")
+    values = [bind_expression(argument, scope) for argument in arguments or ()]
+    return _conditional(node, name, values) if name in _CONDITIONALS else _scalar(node, name, values, scope)
+
+
+def _scalar(node: Node, name: str, arguments: Sequence[Expr], scope: Scope) -> Expr:
+    functions = scope.context.catalog.functions
+    overloads = functions.scalars.get(_FUNCTION_NAMES.get(name, name))
+    if not overloads:
+        raise not_supported(node, f"The function {name}")
+    return bind_overload(node, name, overloads, arguments, functions)
+
+
+def _conditional(node: Node, name: str, values: list[Expr]) -> Expr:
+    if not values or _CONDITIONALS[name] not in (None, len(values)):
+        raise error_at(node, f"Wrong number of arguments to {name}")
+    if name == "if":
+        return _choose(node, [coercion.cast(values[0], types.BOOLEAN)], values[1:2], values[2])
+    if name == "nullif":
+        equal = predicates.compare(node, Comparison.EQUAL, *values)
+        return Case(((equal, Literal(None, values[0].type)),), values[0])
+    return Coalesce(tuple(predicates.unified(node, values, "COALESCE")))
+
+
+def _case(node: Node, scope: Scope) -> Expr:
+    subject, branches, default = take(node, "this", "ifs", "default")
+    tests, results = zip(*[take(branch, "this", "true") for branch in branches], strict=True)
+    if subject is None:
+        conditions = [bind_condition(test, scope) for test in tests]
+    else:
+        value = bind_expression(subject, scope)
+        conditions = [
+            predicates.compare(t, Comparison.EQUAL, value, bind_expression(t, scope)) for t in tests
+        ]
+    values = [bind_expression(result, scope) for result in results]
+    return _choose(node, conditions, values, bind_expression(default, scope))
+
+
+def _choose(node: Node, conditions: list[Expr], results: list[Expr], otherwise: Expr) -> Expr:
+    otherwise, *results = predicates.unified(node, [otherwise, *results], "CASE")
+    return Case(tuple(zip(conditions, results, strict=True)), otherwise)
+
+
+def _cast(node: Node, scope: Scope) -> Expr:
+    operand, name = take(node, "this", "to")
+    value, target = bind_expression(operand, scope), bind_type(name)
+    if value.type is target:
+        return coercion.settled(value)
+    return Cast(value, target, lenient=type(node) is exp.TryCast)
+
+
+def _filtered(node: Node, scope: Scope) -> Expr:
+    call, where = take(node, "this", "expression")
+    if type(call) is not exp.Anonymous:
+        raise not_supported(call)
+    return _call(call, scope, *take(where, "this"))
+
+
+def _aggregate(node: Node, name: str, arguments: list[Node], condition: Node | None, scope: Scope) -> Expr:
+    distinct = len(arguments) == 1 and type(arguments[0]) is exp.Distinct
+    if distinct:
+        (arguments,) = take(arguments[0], "expressions")
+    elif (
+        name == "count" and len(arguments) <= 1 and all(type(argument) is exp.Star for argument in arguments)
+    ):
+        for star in arguments:
+            take(star)
+        name, arguments = "count_star", []
+    inner = replace(scope, clause="An aggregate", aggregates=None, overriding=frozenset())
+    values = [bind_expression(argument, inner) for argument in arguments]
+    keep = bind_condition(condition, inner) if condition else None
+    functions = scope.context.catalog.functions
+    built = bind_overload(node, name, functions.aggregates[name], values, functions)
+
+    # An aggregate that reads only an outer query's columns belongs to that query.
+    read = frozenset().union(*[value.references for value in (*values, keep) if value])
+    owner = next((outer for outer in scope.outwards() if not read.isdisjoint(outer.names.columns)), scope)
+    collected = owner.aggregates
+    if collected is None:
+        raise error_at(node, f"{owner.clause} cannot contain aggregates")
+    if not read.isdisjoint(collected.values()):
+        raise error_at(node, "An aggregate cannot contain aggregates")
+
+    def collect(part: Expr) -> Expr:
+        if not isinstance(part, AggregateCall):
+            return part.map_operands(collect)
+        if distinct or keep:
+            part = replace(part, distinct=distinct, filter=keep)
+        return collected.setdefault(part, Column.new(name, part.type))
+
+    return collect(built)
+
+
+def _subquery_plan(node: Node, scope: Scope, width: int) -> Plan:
+    query = scope.context.bind_query(node, scope)
+    if len(query.names) != width:
+        raise error_at(node, f"The subquery returns {len(query.names)} columns, but {width} expected")
+    for name, column in zip(query.names, query.plan.columns, strict=True):
+        usable(node, name, column)
+    return query.plan
+
+
+def _scalar_subquery(node: Node, scope: Scope) -> Expr:
+    plan = _subquery_plan(node, scope, 1)
+    return Subquery(plan, JoinKind.SINGLE, plan.columns[0])
+
+
+def _exists(node: Node, scope: Scope) -> Expr:
+    (query,) = take(node, "this")
+    plan = scope.context.bind_query(query, scope).plan
+    while isinstance(plan, Project | Sort):
+        plan = plan.source
+    return Subquery(plan, JoinKind.MARK, Column.new("exists", types.BOOLEAN))
+
+
+def _quantified(node: Node, scope: Scope) -> Expr:
+    left, symbol, query = take(node, "this", "comparison", "query")
+    operands = take(left, "expressions")[0] if type(left) is exp.Tuple else [left]
+    if len(operands) != 1 and symbol != "=":
+        raise not_supported(node, f"A row compared by {symbol} with a subquery")
+    values = [bind_expression(operand, scope) for operand in operands]
+    if any(value.is_volatile for value in values):
+        raise not_supported(node, "A volatile value compared with a subquery's rows")
+    plan = _subquery_plan(query, scope, len(values))
+    pairs = zip(values, plan.columns, strict=True)
+    tests = [
+        predicates.compare(node, predicates.COMPARISONS[symbol], *pair, parse_text=False) for pair in pairs
+    ]
+    return Subquery(plan, JoinKind.MARK, Column.new("any", types.BOOLEAN), conjunction(tests))
+
+
+def _misplaced_alias(node: Node, _: Scope) -> Expr:
+    raise error_at(node.args.get("alias") or node, "Syntax error: an alias can't stand here")
+
+
+_BINDERS: dict[type[Node], Callable[[Node, Scope], Expr]] = {
+    exp.Alias: _misplaced_alias,
+    exp.Anonymous: _call,
+    exp.Boolean: lambda node, _: Literal(take(node, "this")[0], types.BOOLEAN),
+    exp.Case: _case,
+    exp.Cast: _cast,
+    exp.Column: _column,
+    exp.CurrentDate: lambda node, scope: _scalar(node, "current_date", take(node), scope),
+    exp.Exists: _exists,
+    exp.Filter: _filtered,
+    exp.Literal: lambda node, _: bind_literal(node),
+    exp.Null: lambda node, _: Literal(None, types.NULL),
+    exp.Placeholder: lambda node, scope: bind_parameter(parameter_value(node, scope)),
+    exp.Subquery: _scalar_subquery,
+    exp.TryCast: _cast,
+    Operation: _operation,
+    Quantified: _quantified,
+}

@@ -1,0 +1,167 @@
+"""FROM: its items, and the joins between them. Every item may read those to its left."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from pelton.planner.binder import predicates, subqueries
+from pelton.planner.binder.columns import usable
+from pelton.planner.binder.common_tables import table_alias
+from pelton.planner.binder.expressions import bind_condition
+from pelton.planner.binder.scopes import Entry, Names, Scope, renamed
+from pelton.planner.binder.syntax import Node, error_at, not_supported, take
+from pelton.planner.binder.tables import bind_named
+from pelton.planner.expressions import TRUE, Coalesce, Comparison, Expr, conjunction
+from pelton.planner.plan import DependentJoin, Filter, Join, JoinKind, Plan
+
+# By side and kind. RIGHT is LEFT with its inputs swapped.
+_KINDS = {
+    **{("", kind): JoinKind.INNER for kind in ("", "INNER", "CROSS")},
+    **{(side, kind): JoinKind.LEFT for side in ("LEFT", "RIGHT") for kind in ("", "OUTER")},
+    **{("FULL", kind): JoinKind.FULL for kind in ("", "OUTER")},
+    ("", "SEMI"): JoinKind.SEMI,
+    ("", "ANTI"): JoinKind.ANTI,
+}
+
+
+class Source(NamedTuple):
+    plan: Plan
+    names: Names
+
+
+def bind_from(first: Node, joins: Sequence[Node] | None, outer: Scope) -> Source:
+    return _joined(_item(first, outer), joins, outer)
+
+
+def _joined(current: Source, joins: Sequence[Node] | None, outer: Scope) -> Source:
+    """A comma binds more loosely than JOIN, so the items `before` it wait for those after it."""
+    before: Source | None = None
+    scope = outer
+    for join in joins or ():
+        if join.args.get("comma"):
+            before = _crossed(join, before, current)
+            scope = outer.nested(before.names, "FROM")
+            current = _item(take(join, "this", "comma")[0], scope)
+        else:
+            current = _join(join, current, scope)
+    return _crossed(joins[-1], before, current) if joins else current
+
+
+def _crossed(node: Node, left: Source | None, right: Source) -> Source:
+    if left is None:
+        return right
+    return Source(_pair(node, left.plan, right.plan, JoinKind.INNER, TRUE), left.names + right.names)
+
+
+def _item(node: Node, scope: Scope) -> Source:
+    match node:
+        case exp.Table():
+            name, catalog, schema, _, _ = take(node, "this", "catalog", "db", "alias", "joins")
+            query, default = bind_named(name, [catalog, schema], scope)
+        case exp.Lateral() if node.args.get("cross_apply") is None:
+            inner, _, _ = take(node, "this", "alias", "joins")
+            if type(inner) is exp.Subquery:
+                query, default = scope.context.bind_query(inner, scope), ""
+            else:
+                query, default = bind_named(inner, [], scope)
+        case exp.Subquery() if _holds_tables(node):
+            source = _item(take(node, "this", "alias", "joins")[0], scope)
+            if node.args.get("alias"):
+                names, values = zip(*source.names.entries, strict=True)
+                source = Source(source.plan, _aliased(node, "", names, values, scope))
+            return _joined(source, node.args.get("joins"), scope)
+        case exp.Subquery() | exp.Values():
+            query, default = scope.context.bind_query(node, scope), ""
+        case _:
+            raise not_supported(node)
+    source = Source(query.plan, _aliased(node, default, query.names, query.plan.columns, scope))
+    return _joined(source, node.args.get("joins"), scope)
+
+
+def _holds_tables(node: Node) -> bool:
+    """Whether the brackets hold items of FROM, rather than a query."""
+    inner = node.this
+    if type(inner) in (exp.Subquery, exp.Values):
+        is_item = inner.args.get("alias") or inner.args.get("joins")
+        return bool(is_item) or (type(inner) is exp.Subquery and _holds_tables(inner))
+    return isinstance(inner, exp.Table | exp.Lateral)
+
+
+def _aliased(node: Node, default: str, names: Sequence[str], values: Sequence[Expr], scope: Scope) -> Names:
+    alias, columns = table_alias(node.args.get("alias"))
+    if not alias and not default:
+        scope.context.unnamed_subqueries += 1
+        count = scope.context.unnamed_subqueries
+        default = f"unnamed_subquery{count if count > 1 else ''}"
+    return Names.of_table(alias or default, renamed(node, names, columns), values)
+
+
+def _join(node: Node, left: Source, scope: Scope) -> Source:
+    assert isinstance(node, exp.Join)
+    item, on, using, *_ = take(node, "this", "on", "using", "side", "kind", "method")
+    if node.method not in ("", "NATURAL"):
+        raise not_supported(node, f"{node.method} JOIN")
+    kind = _KINDS.get((node.side, node.kind))
+    if kind is None or bool(on) + bool(using) + bool(node.method) + (node.kind == "CROSS") != 1:
+        raise error_at(node, "Syntax error: a join needs exactly one of ON, USING, NATURAL and CROSS")
+    right = _item(item, scope.nested(left.names, "FROM"))
+    names = left.names + right.names
+    condition: Expr = TRUE
+    if on:
+        condition = bind_condition(on, scope.nested(names, "ON"))
+    elif using or node.method:
+        shared = [name.name for name in using] if using else _common_names(node, left.names, right.names)
+        condition, names = _using(node, shared, left.names, right.names)
+    if node.side in ("RIGHT", "FULL") and not right.plan.free_columns.isdisjoint(left.plan.columns):
+        raise error_at(node, f"The right side of a {node.side} JOIN cannot read its left side")
+    first, second = (right, left) if node.side == "RIGHT" else (left, right)
+    return Source(
+        _pair(node, first.plan, second.plan, kind, condition), names if kind.yields_right else left.names
+    )
+
+
+def _common_names(node: Node, left: Names, right: Names) -> list[str]:
+    shared = [entry.name for entry in left.entries if right.find(node, entry.name)]
+    if not shared:
+        raise error_at(node, "The sides of a NATURAL JOIN have no column in common")
+    return shared
+
+
+def _using(node: exp.Join, shared: list[str], left: Names, right: Names) -> tuple[Expr, Names]:
+    """The condition of USING, and the names after it: each key once, where the left side had it."""
+    terms = []
+    merged: dict[Entry, Entry | None] = {}
+    for name in dict.fromkeys(map(str.lower, shared)):
+        ours, theirs = left.find(node, name), right.find(node, name)
+        if ours is None or theirs is None:
+            raise error_at(
+                node, f'Column "{name}" not found on the {"right" if ours else "left"} side of the join'
+            )
+        keys = [usable(node, *ours), usable(node, *theirs)]
+        terms.append(predicates.compare(node, Comparison.EQUAL, keys[0], keys[1]))
+        merged[theirs] = None
+        if node.side == "RIGHT":
+            merged[ours] = theirs
+        elif node.side == "FULL":
+            merged[ours] = Entry(ours.name, Coalesce(tuple(predicates.unified(node, keys, "USING"))))
+    entries = [merged.get(entry, entry) for entry in left.entries + right.entries]
+    return conjunction(terms), Names(tuple(filter(None, entries)), left.tables + right.tables)
+
+
+def _pair(node: Node, left: Plan, right: Plan, kind: JoinKind, condition: Expr) -> Plan:
+    """Join two plans. A subquery in the condition goes on the side that it reads, if it reads only one."""
+    wanted = subqueries.subqueries(condition)
+    condition = subqueries.resolved(condition) if wanted else condition
+    if wanted and kind is JoinKind.INNER:
+        return Filter(subqueries.attach(_pair(node, left, right, kind, TRUE), wanted), condition)
+    for subquery in dict.fromkeys(wanted):
+        if subquery.references.isdisjoint(right.columns):
+            left = subqueries.attach(left, [subquery])
+        else:
+            right = subqueries.attach(right, [subquery])
+    if not right.free_columns or right.free_columns.isdisjoint(left.columns):
+        return Join(left, right, kind, condition)
+    if kind is JoinKind.FULL:
+        raise not_supported(node, "A subquery that reads both sides of a FULL JOIN")
+    return DependentJoin(left, right, kind, condition)

@@ -1,0 +1,103 @@
+"""Choosing among a function's overloads: the cheapest implicit casts win, and a tie is an error."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from pelton.planner import coercion, types
+from pelton.planner.binder.literals import folded
+from pelton.planner.binder.syntax import Node, error_at, not_supported
+from pelton.planner.catalog import Functions, Parameter, Signature, Wildcard
+from pelton.planner.coercion import Typing
+from pelton.planner.errors import NotSupportedError, ProgrammingError
+from pelton.planner.expressions import Expr, Literal
+from pelton.planner.types import Family, SqlType
+
+Match = tuple[Signature, tuple[SqlType, ...]]
+
+_ANY_DECIMAL = types.decimal(18, 3)
+_CANDIDATES_SHOWN = 6
+
+
+def bind_overload(
+    node: Node, name: str, overloads: Sequence[Signature], arguments: Sequence[Expr], functions: Functions
+) -> Expr:
+    """The call of `name` that suits `arguments`."""
+    typings = tuple([coercion.typing(argument) for argument in arguments])
+    matches = _cheapest(tuple(overloads), typings)
+    # Overloads that tie over typed values are alike, but an untyped one could mean different things.
+    if not matches or (len(matches) > 1 and any(t.is_text_literal or t.type is types.NULL for t in typings)):
+        raise error_at(node, _mismatch(name, typings, overloads, matches))
+    signature, targets = matches[0]
+    if any(t.type is types.NULL for t in typings) and (
+        Wildcard.DECIMAL in signature.parameters or name == "||"
+    ):
+        return Literal(None, types.NULL)  # The result's type would depend on the one that is missing.
+    passed = [
+        folded(coercion.cast(value, type), functions) for value, type in zip(arguments, targets, strict=True)
+    ]
+    for position in signature.constants:
+        if position < len(passed) and type(passed[position]) is not Literal:
+            if passed[position].references or passed[position].is_volatile:
+                raise not_supported(node, f"A varying argument {position + 1} of {name}")
+            passed[position] = functions.evaluate(passed[position])
+    try:
+        return coercion.settled(signature.build(*passed))
+    except (ProgrammingError, NotSupportedError) as error:
+        raise error_at(node, str(error), type(error)) from None
+
+
+@lru_cache(maxsize=4096)
+def _cheapest(overloads: tuple[Signature, ...], arguments: tuple[Typing, ...]) -> list[Match]:
+    by_cost: dict[int, list[Match]] = {}
+    for signature in overloads:
+        if priced := _price(signature, arguments):
+            by_cost.setdefault(priced[0], []).append((signature, priced[1]))
+    return by_cost[min(by_cost)] if by_cost else []
+
+
+def _price(signature: Signature, arguments: tuple[Typing, ...]) -> tuple[int, tuple[SqlType, ...]] | None:
+    """What it costs to call `signature`, and the type that each argument is cast to."""
+    parameters = signature.parameters
+    if signature.variadic:
+        parameters += parameters[-1:] * (len(arguments) - len(parameters))
+    if len(parameters) != len(arguments):
+        return None
+    pairs = list(zip(arguments, parameters, strict=True))
+    alike = [argument for argument, parameter in pairs if parameter is Wildcard.COMMON]
+    common = coercion.common_type(alike) if alike else None
+    total, targets = 0, []
+    for argument, parameter in pairs:
+        target, cost = _passing(argument, parameter, common)
+        if target is None or cost is None:
+            return None
+        total += cost
+        targets.append(target)
+    return total, tuple(targets)
+
+
+def _passing(
+    argument: Typing, parameter: Parameter, common: SqlType | None
+) -> tuple[SqlType | None, int | None]:
+    match parameter:
+        case Wildcard.ANY:
+            return argument.type, coercion.WILDCARD_COST
+        case Wildcard.COMMON:
+            return common, coercion.WILDCARD_COST
+        case Wildcard.DECIMAL if argument.type.family in (Family.INTEGER, Family.DECIMAL, Family.NULL):
+            target = _ANY_DECIMAL if argument.type is types.NULL else coercion.as_decimal(argument.type)
+            return target, coercion.implicit_cost(argument, target)
+        case SqlType():
+            return parameter, coercion.implicit_cost(argument, parameter)
+        case _:
+            return None, None
+
+
+def _mismatch(
+    name: str, arguments: Sequence[Typing], overloads: Sequence[Signature], ties: list[Match]
+) -> str:
+    call = f"{name}({', '.join(argument.type.name for argument in arguments)})"
+    candidates = [signature for signature, _ in ties] or overloads
+    shown = [f"{name}({', '.join(p.name for p in signature.parameters)})" for signature in candidates]
+    listed = ", ".join(shown[:_CANDIDATES_SHOWN]) + ", ..." * (len(shown) > _CANDIDATES_SHOWN)
+    fault = f"The call {call} is ambiguous" if ties else f"No function matches {call}"
+    return f"{fault}. Add explicit casts to reach one of: {listed}"

@@ -1,0 +1,113 @@
+"""Text to syntax trees, one per statement."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import ClassVar
+
+from sqlglot import exp
+from sqlglot.dialects.duckdb import DuckDB
+from sqlglot.errors import SqlglotError, TokenError
+from sqlglot.tokenizer_core import Token, TokenType
+
+from pelton.planner.binder.expression_grammar import syntax_error, word
+from pelton.planner.binder.statement_grammar import Grammar
+from pelton.planner.binder.syntax import Node, Setting, excerpt
+from pelton.planner.errors import Error, ProgrammingError
+from pelton.planner.nesting import refusing_deep_nesting
+
+_DIALECT = DuckDB()
+
+# sqlglot reads these operators as two tokens each.
+_SPLIT_OPERATORS = frozenset([("<", "<"), (">", ">"), ("!", "~~"), ("!", "~~*")])
+_NEVER_BEFORE_COMMA = frozenset([TokenType.COMMA, TokenType.L_PAREN, TokenType.SELECT])
+
+
+@dataclass(frozen=True, eq=False)
+class Parsed:
+    """One statement, which can be bound any number of times. `?` is named by its position, from 1."""
+
+    node: Node
+    parameter_names: frozenset[str]
+
+    @property
+    def is_query(self) -> bool:
+        return not isinstance(self.node, exp.Create | exp.Drop | Setting)
+
+
+class _Tokenizer(DuckDB.Tokenizer):
+    # sqlglot would swallow the rest of these statements as one string.
+    COMMANDS: ClassVar[set[TokenType]] = set()
+
+
+@refusing_deep_nesting
+def parse(text: str) -> list[Parsed]:
+    """The statements of `text`.
+
+    >>> [statement.is_query for statement in parse("SET workers = 2; SELECT 1;")]
+    [False, True]
+    """
+    runs = groupby(_tokenize(text), lambda token: token.token_type is TokenType.SEMICOLON)
+    return [_statement(list(tokens), text) for is_separator, tokens in runs if not is_separator]
+
+
+def _tokenize(text: str) -> list[Token]:
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise ProgrammingError(f"The SQL is not valid Unicode: {error}") from None
+    tokenizer = _Tokenizer(dialect=_DIALECT)
+    try:
+        return tokenizer.tokenize(text)
+    except TokenError:
+        read = tokenizer.tokens[-1].end + 1 if tokenizer.tokens else 0
+        place = excerpt(text, len(text) - len(text[read:].lstrip()))
+        raise ProgrammingError(f"Syntax error: an unclosed or malformed quote or comment{place}") from None
+
+
+def _statement(tokens: list[Token], text: str) -> Parsed:
+    names: set[str] = set()
+    try:
+        node = Grammar(dialect=_DIALECT).read(_mended(list(_numbered(tokens, names)), text), text)
+    except SqlglotError as error:
+        cause = error.__cause__
+        raise (cause if isinstance(cause, Error) else syntax_error(text, tokens[0])) from None
+    node.meta["text"] = text
+    return Parsed(node, frozenset(names))
+
+
+def _numbered(tokens: list[Token], names: set[str]) -> Iterator[Token]:
+    """Spell each `?` as `$n`, and collect every parameter's name."""
+    highest = 0
+    for position, token in enumerate(tokens):
+        if token.token_type in (TokenType.PLACEHOLDER, TokenType.QDCOLON):
+            highest += 1
+            names.add(str(highest))
+            yield _respelt(token, TokenType.PARAMETER, "$")
+            yield _respelt(token, TokenType.NUMBER, str(highest))
+            if token.token_type is TokenType.QDCOLON:
+                yield _respelt(token, TokenType.DCOLON, "::")
+            continue
+        if position and word(tokens[position - 1]) == "$":
+            names.add(token.text.lower())
+            if token.text.isdecimal() and len(token.text) < 10:
+                highest = max(highest, int(token.text))
+        yield token
+
+
+def _mended(tokens: list[Token], text: str) -> list[Token]:
+    """Join split operators, and refuse the stray commas that sqlglot would skip."""
+    mended = tokens[:1]
+    for token in tokens[1:]:
+        last = mended[-1]
+        if token.token_type is TokenType.COMMA and last.token_type in _NEVER_BEFORE_COMMA:
+            raise syntax_error(text, token)
+        if token.start == last.end + 1 and (word(last), word(token)) in _SPLIT_OPERATORS:
+            mended[-1] = _respelt(last, TokenType.OPERATOR, last.text + token.text)
+        else:
+            mended.append(token)
+    return mended
+
+
+def _respelt(token: Token, kind: TokenType, text: str) -> Token:
+    return Token(kind, text, token.line, token.col, token.start, token.end)

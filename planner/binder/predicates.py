@@ -1,0 +1,47 @@
+"""Comparisons and choices among bound values, with the casts that make their types meet."""
+
+from collections.abc import Sequence
+
+from pelton.planner import coercion, types
+from pelton.planner.binder.literals import folded
+from pelton.planner.binder.syntax import Node, error_at
+from pelton.planner.catalog import Functions
+from pelton.planner.coercion import Meet
+from pelton.planner.expressions import And, Compare, Comparison, Expr, InList, Literal, Or
+
+COMPARISONS = {comparison.value: comparison for comparison in Comparison} | {"!=": Comparison.NOT_EQUAL}
+
+_EQUALITIES = (Comparison.EQUAL, Comparison.NOT_EQUAL, Comparison.DISTINCT, Comparison.NOT_DISTINCT)
+
+
+def unified(node: Node, values: Sequence[Expr], place: str, meet: Meet = coercion.combined) -> list[Expr]:
+    """`values`, each cast to the type in which they all meet."""
+    common = coercion.common_type(map(coercion.typing, values), meet)
+    if common is None:
+        listed = " and ".join(dict.fromkeys(v.type.name for v in values if v.type is not types.NULL))
+        raise error_at(node, f"Cannot mix values of type {listed} in {place}: add an explicit cast")
+    return [coercion.cast(value, common) for value in values]
+
+
+def compare(node: Node, comparison: Comparison, left: Expr, right: Expr, *, parse_text: bool = True) -> Expr:
+    meet = coercion.equated if parse_text and comparison in _EQUALITIES else coercion.ordered
+    return Compare(comparison, *unified(node, (left, right), "a comparison", meet))
+
+
+def between(node: Node, values: Sequence[Expr]) -> Expr:
+    value, low, high = unified(node, values, "BETWEEN", coercion.ordered)
+    return And(
+        (Compare(Comparison.GREATER_OR_EQUAL, value, low), Compare(Comparison.LESS_OR_EQUAL, value, high))
+    )
+
+
+def in_list(node: Node, values: Sequence[Expr], functions: Functions) -> Expr:
+    """Whether the first value is among the rest. A NULL member turns every miss into NULL."""
+    operand, *members = unified(node, values, "IN", coercion.equated)
+    members = [folded(member, functions) for member in members]
+    constants = frozenset(member.value for member in members if type(member) is Literal)
+    terms: list[Expr] = [InList(operand, constants - {None})] if constants - {None} else []
+    terms += [Compare(Comparison.EQUAL, operand, member) for member in members if type(member) is not Literal]
+    if None in constants:
+        terms.append(Literal(None, types.BOOLEAN))
+    return Or(tuple(terms)) if len(terms) > 1 else terms[0]

@@ -1,0 +1,143 @@
+"""What a name can mean at one place in a query."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from pelton.planner.binder.syntax import Node, error_at
+from pelton.planner.catalog import Catalog
+from pelton.planner.expressions import AggregateCall, Column, Expr, references
+from pelton.planner.statements import Query
+
+
+class Entry(NamedTuple):
+    """A named value: a column, or the merged key of a FULL JOIN ... USING."""
+
+    name: str
+    value: Expr
+
+
+@dataclass(frozen=True)
+class Names:
+    """What a FROM clause offers: `entries` for `*` and bare names, and `tables` by lower-case alias."""
+
+    entries: tuple[Entry, ...] = ()
+    tables: tuple[tuple[str, "Names"], ...] = ()
+
+    @staticmethod
+    def of_table(alias: str, names: Sequence[str], values: Iterable[Expr]) -> "Names":
+        entries = tuple(map(Entry, unique_names(names), values))
+        return Names(entries, ((alias.lower(), Names(entries)),))
+
+    def __add__(self, other: "Names") -> "Names":
+        return Names(self.entries + other.entries, self.tables + other.tables)
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Entry]]:
+        found: dict[str, list[Entry]] = {}
+        for entry in self.entries:
+            found.setdefault(entry.name.lower(), []).append(entry)
+        return found
+
+    @cached_property
+    def columns(self) -> frozenset[Column]:
+        return references(entry.value for _, table in self.tables for entry in table.entries)
+
+    def tables_named(self, alias: str) -> list["Names"]:
+        return [table for name, table in self.tables if name == alias.lower()]
+
+    def find(self, node: Node, name: str, table: str = "") -> Entry | None:
+        key = name.lower()
+        if table:
+            found = [entry for names in self.tables_named(table) for entry in names._by_name.get(key, ())]
+        else:
+            found = self._by_name.get(key, [])
+        if len(found) > 1:
+            owners = " or ".join(f'"{alias}.{name}"' for alias, names in self.tables if key in names._by_name)
+            raise error_at(node, f'The column name "{name}" is ambiguous: it could mean {owners}')
+        return found[0] if found else None
+
+
+@dataclass(eq=False)
+class CommonTable:
+    """A CTE, which is bound at its first use. `scope` is None within a recursive one's own definition."""
+
+    definition: Node
+    column_names: Sequence[str]
+    materialized: bool
+    scope: "Scope | None"
+    query: Query | None = None
+    name: int = 0
+    uses: int = 0
+
+
+@dataclass(eq=False)
+class Context:
+    """One statement's surroundings. `shared` collects its uncorrelated CTEs, each after those it reads."""
+
+    catalog: Catalog
+    parameters: Mapping[str, object]
+    bind_query: Callable[[Node, "Scope"], Query]
+    shared: list[CommonTable] = field(default_factory=list)
+    unnamed_subqueries: int = 0
+
+
+class Alias(NamedTuple):
+    position: int
+    node: Node
+
+
+@dataclass(frozen=True, eq=False)
+class Scope:
+    """One clause's view of one query, within the queries around it.
+
+    A bare name is a column of `names`, else a select alias, else whatever it is in `parent`. Only aliases
+    before `position` can be used, and those in `overriding` hide columns. `aggregates` collects the query's
+    aggregates, and is None where none may stand. `views` are those being expanded.
+    """
+
+    context: Context
+    parent: "Scope | None" = None
+    common_tables: Mapping[str, CommonTable] = field(default_factory=dict)
+    views: tuple[str, ...] = ()
+    names: Names = field(default_factory=Names)
+    clause: str = "FROM"
+    aliases: Mapping[str, Alias] = field(default_factory=dict)
+    position: int = 0
+    overriding: frozenset[str] = frozenset()
+    aggregates: dict[AggregateCall, Column] | None = None
+
+    def nested(self, names: Names, clause: str) -> "Scope":
+        return Scope(self.context, self, self.common_tables, self.views, names, clause)
+
+    def outwards(self) -> Iterator["Scope"]:
+        scope: Scope | None = self
+        while scope:
+            yield scope
+            scope = scope.parent
+
+
+def unique_names(names: Sequence[str]) -> list[str]:
+    """Names as a table holds them.
+
+    >>> unique_names(["a", "a", "A", "a_1"])
+    ['a', 'a_1', 'A_2', 'a_1_1']
+    """
+    repeats: dict[str, int] = {}
+    unique = []
+    for name in names:
+        candidate = name
+        while candidate.lower() in repeats:
+            repeats[name.lower()] += 1
+            candidate = f"{name}_{repeats[name.lower()]}"
+        repeats[candidate.lower()] = 0
+        unique.append(candidate)
+    return unique
+
+
+def renamed(node: Node, names: Sequence[str], aliases: Sequence[str]) -> list[str]:
+    """`names`, with the first ones replaced by column `aliases`."""
+    if len(aliases) > len(names):
+        raise error_at(node, f"{len(aliases)} column names were given for {len(names)} columns")
+    return [*aliases, *names[len(aliases) :]]

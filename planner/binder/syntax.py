@@ -1,0 +1,110 @@
+"""Reading the syntax tree: the nodes that Pelton adds to sqlglot's, and errors that point into the text."""
+
+import re
+from typing import Any
+
+from sqlglot import exp
+
+from pelton.planner.errors import Error, NotSupportedError, ProgrammingError
+
+Node = exp.Expr
+
+_EXCERPT_RADIUS = 50
+
+# What people call the constructs whose sqlglot names, of a class or an argument, would puzzle them.
+_CONSTRUCTS = {
+    "Array": "A list",
+    "Bracket": "A list or subscript",
+    "by_name": "BY NAME",
+    "Dot": "A struct field or chained call",
+    "except_": "* EXCLUDE",
+    "on": "DISTINCT ON",
+    "Order": "ORDER BY within an aggregate",
+    "pivots": "PIVOT or UNPIVOT",
+    "PropertyEQ": "A named argument",
+    "rename": "* RENAME",
+    "replace": "* REPLACE",
+    "sample": "SAMPLE",
+    "Star": "* within an expression",
+    "Struct": "A struct",
+    "Tuple": "A row value",
+    "Window": "A window function",
+    "windows": "WINDOW",
+}
+
+
+class Operation(exp.Expression):
+    """An operator, under the symbol or words that DuckDB prints for it, and its operands."""
+
+    arg_types = {"this": True, "expressions": True}  # noqa: RUF012
+
+
+class Quantified(exp.Expression):
+    """`this <comparison> ANY (query)`. IN and ALL are written in its terms."""
+
+    arg_types = {"this": True, "comparison": True, "query": True}  # noqa: RUF012
+
+
+class TypeName(exp.Expression):
+    """A type as it was spelt, with the integers that follow it in brackets."""
+
+    arg_types = {"this": True, "modifiers": False}  # noqa: RUF012
+
+
+class Explaining(exp.Expression):
+    arg_types = {"this": True, "analyze": False}  # noqa: RUF012
+
+
+class Setting(exp.Expression):
+    """SET, or RESET when there is no value."""
+
+    arg_types = {"this": True, "value": False}  # noqa: RUF012
+
+
+def take(node: Node, *names: str) -> list[Any]:
+    """The named arguments of `node`, which must have no others: an ignored clause is a wrong answer."""
+    arguments = node.args
+    for name, value in arguments.items():
+        if name not in names and (isinstance(value, Node) or value):
+            raise not_supported(value if isinstance(value, Node) else node, _construct(name))
+    return [arguments.get(name) for name in names]
+
+
+def not_supported(node: Node, construct: str | None = None) -> Error:
+    """The refusal of `construct`, by default the one that `node` stands for."""
+    message = f"{construct or _construct(type(node).__name__)} is not supported"
+    return error_at(node, message, NotSupportedError)
+
+
+def error_at(node: Node, message: str, kind: type[Error] = ProgrammingError) -> Error:
+    """An error that shows where `node` is in its statement, whose root holds the text."""
+    text = node.root().meta.get("text")
+    nearby: Node | None = node
+    while text and nearby is not None:
+        for part in nearby.dfs():
+            if "start" in part.meta:
+                return kind(message + excerpt(text, part.meta["start"]))
+        nearby = nearby.parent
+    return kind(message)
+
+
+def excerpt(text: str, offset: int) -> str:
+    r"""The line of `text` around `offset`, with a caret beneath.
+
+    >>> print(excerpt("SELECT 1,\n  oops", 12).lstrip())
+    LINE 2:   oops
+              ^
+    """
+    start = text.rfind("\n", 0, offset) + 1
+    before, after = text[start:offset], text[offset : offset + _EXCERPT_RADIUS + 1].partition("\n")[0]
+    if len(before) > _EXCERPT_RADIUS:
+        before = "..." + before[-_EXCERPT_RADIUS:]
+    if len(after) > _EXCERPT_RADIUS:
+        after = after[:_EXCERPT_RADIUS] + "..."
+    line = text.count("\n", 0, start) + 1
+    lead = f"LINE {line}: {before}".replace("\t", " ")
+    return f"\n\n{lead}{after}\n{' ' * len(lead)}^"
+
+
+def _construct(name: str) -> str:
+    return _CONSTRUCTS.get(name) or re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).strip().upper()

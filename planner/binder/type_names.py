@@ -1,0 +1,75 @@
+"""The types that a cast can name."""
+
+from pelton.planner import types
+from pelton.planner.binder.syntax import Node, error_at, not_supported, take
+from pelton.planner.errors import suggestion
+from pelton.planner.types import Family, SqlType
+
+# Spellings before the bar are keywords, which a column name shows as the type's own name.
+_SPELLINGS = {
+    types.BOOLEAN: "boolean|bool,logical",
+    types.TINYINT: "|tinyint,int1",
+    types.SMALLINT: "smallint|int2,int16,short",
+    types.INTEGER: "integer,int|int4,int32,signed,integral",
+    types.BIGINT: "bigint|int8,int64,long,oid",
+    types.HUGEINT: "|hugeint,int128",
+    types.UTINYINT: "|utinyint,uint8",
+    types.USMALLINT: "|usmallint,uint16",
+    types.UINTEGER: "|uinteger,uint32",
+    types.UBIGINT: "|ubigint,uint64",
+    types.FLOAT: "float,real|float4",
+    types.DOUBLE: "double precision|double,float8",
+    types.decimal(18, 3): "decimal,numeric,dec|",
+    types.VARCHAR: "varchar,char,character,nchar,char varying,character varying|text,string,bpchar,nvarchar",
+    types.BLOB: "|blob,bytea,binary,varbinary",
+    types.DATE: "|date",
+    types.TIMESTAMP: "timestamp|datetime,timestamp_us",
+    types.TIMESTAMP_S: "|timestamp_s",
+    types.TIMESTAMP_MS: "|timestamp_ms",
+    types.TIMESTAMP_NS: "|timestamp_ns",
+    types.INTERVAL: "interval|",
+}
+_TYPES = {name: type for type, names in _SPELLINGS.items() for name in names.replace("|", ",").split(",")}
+_KEYWORD_SPELLINGS = {name for names in _SPELLINGS.values() for name in names.partition("|")[0].split(",")}
+_UNSUPPORTED = (
+    "bignum bit bitstring geometry guid json list time time_ns timestamptz timestamptz_ns timetz uhugeint "
+    "uint128 uuid variant varint"
+)
+_FLOAT_BITS, _DOUBLE_BITS = 24, 53
+
+
+def bind_type(node: Node) -> SqlType:
+    spelling, modifiers = take(node, "this", "modifiers")
+    name = spelling.lower()
+    if name not in _TYPES:
+        if name in _UNSUPPORTED.split():
+            raise not_supported(node, f"The type {name.upper()}")
+        raise error_at(node, f'Type "{spelling}" not found.{suggestion(name, _TYPES)}')
+    type = _TYPES[name]
+    if not modifiers:
+        return type
+    size, *rest = modifiers
+    if type.family is Family.DECIMAL and len(rest) <= 1:
+        scale = rest[0] if rest else 0
+        if 1 <= size <= types.MAX_DECIMAL_PRECISION and scale <= size:
+            return types.decimal(size, scale)
+        raise error_at(node, "A DECIMAL's precision must be from 1 to 38, and no less than its scale")
+    if not rest and type is types.VARCHAR:
+        return type
+    if not rest and name == "float" and 1 <= size <= _DOUBLE_BITS:
+        return types.FLOAT if size <= _FLOAT_BITS else types.DOUBLE
+    if not rest and type is types.TIMESTAMP and size <= 9:
+        precise_enough = [type for type in types.TIMESTAMPS if type.ticks_per_second >= 10**size]
+        return min(precise_enough, key=lambda type: type.ticks_per_second)
+    raise error_at(node, f"The type {name.upper()} can't take ({', '.join(map(str, modifiers))})")
+
+
+def type_text(node: Node) -> str:
+    """The type as a generated column name shows it."""
+    spelling: str = node.this
+    name, modifiers = spelling.lower(), node.args.get("modifiers")
+    if name == "timestamp":
+        return bind_type(node).name
+    if name in _KEYWORD_SPELLINGS:
+        spelling = _TYPES[name].name.partition("(")[0]
+    return f"{spelling}({', '.join(map(str, modifiers))})" if modifiers else spelling

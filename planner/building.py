@@ -1,0 +1,55 @@
+"""Small pieces of plan that both the binder and the rules build."""
+
+import itertools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from pelton.planner.expressions import Column, Expr, conjunction
+from pelton.planner.plan import Aggregate, Filter, Named, Plan, Project, Values
+
+ONE_ROW = Values((), ((),))
+
+_let_names = itertools.count(1)
+
+
+def new_let_name() -> int:
+    return next(_let_names)
+
+
+def column_for(value: Expr) -> Column:
+    """A new column to hold `value`."""
+    return Column.new(value.name if isinstance(value, Column) else "value", value.type)
+
+
+def passed(columns: Iterable[Column]) -> tuple[Named, ...]:
+    """The outputs of a Project that lets `columns` through."""
+    return tuple([(column, column) for column in columns])
+
+
+def keeping(plan: Plan, columns: Sequence[Column]) -> Plan:
+    """`plan` with exactly `columns`, in that order."""
+    return plan if plan.columns == tuple(columns) else Project(plan, passed(columns))
+
+
+def extended(plan: Plan, outputs: Iterable[Named]) -> Plan:
+    """`plan` with further columns."""
+    added = tuple(outputs)
+    return Project(plan, passed(plan.columns) + added) if added else plan
+
+
+def filtered(plan: Plan, terms: Sequence[Expr]) -> Plan:
+    return Filter(plan, conjunction(terms)) if terms else plan
+
+
+def distinct(plan: Plan) -> Plan:
+    """Each row of `plan` once, in new columns."""
+    return Aggregate(plan, tuple([(column.copy(), column) for column in plan.columns]), ())
+
+
+def map_all_expressions(plan: Plan, change: Callable[[Expr], Expr]) -> Plan:
+    """Apply `change` to the expressions of every node."""
+    return plan.rewrite(lambda node: node.map_expressions(change))
+
+
+def substituted(plan: Plan, replacements: Mapping[Column, Expr]) -> Plan:
+    """`plan` with columns replaced throughout, both where they are read and where they are defined."""
+    return map_all_expressions(plan, lambda value: value.substitute(replacements))

@@ -1,0 +1,184 @@
+"""Which casts happen unasked, what they cost, and which type two values meet in, all as in DuckDB.
+
+A bare `Literal` is one that the user wrote, and it adapts: text can become any type, and an integer any
+integer type that holds it. So `1::TINYINT + 1` is a TINYINT, and `day < '2020-01-01'` compares dates.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import NamedTuple
+
+from pelton.planner import types
+from pelton.planner.expressions import Cast, Expr, Literal
+from pelton.planner.types import Family, SqlType
+
+WILDCARD_COST = 5
+_TEXT_LITERAL_COST = 20
+_INTEGER_LITERAL_DISCOUNT = 90
+_DECIMAL_COST = 105
+_USUAL_COST = 110
+_TARGET_COSTS = {
+    types.BIGINT: 101,
+    types.INTEGER: 102,
+    types.HUGEINT: 103,
+    types.DOUBLE: 104,
+    types.TIMESTAMP_NS: 119,
+    types.TIMESTAMP: 120,
+    types.TIMESTAMP_MS: 121,
+    types.TIMESTAMP_S: 122,
+    types.VARCHAR: 149,
+}
+_NARROWEST_FIRST = sorted(types.INTEGERS, key=lambda type: type.width)
+
+
+class Typing(NamedTuple):
+    """All that coercion sees of a value. `fits` holds the integer types that an integer literal can take."""
+
+    type: SqlType
+    is_text_literal: bool = False
+    fits: frozenset[SqlType] = frozenset()
+
+
+Meet = Callable[[Typing, Typing], SqlType | None]
+
+
+def typing(value: Expr) -> Typing:
+    if type(value) is Literal:
+        if isinstance(value.value, str):
+            return Typing(value.type, is_text_literal=True)
+        if isinstance(value.value, int) and value.type.family is Family.INTEGER:
+            negative = value.value < 0
+            return Typing(value.type, fits=_holding(negative, (value.value + negative).bit_length()))
+    return Typing(value.type)
+
+
+def settled(value: Expr) -> Expr:
+    """`value`, unable to adapt even if it is a Literal. Constant folding removes the disguise."""
+    return Cast(value, value.type) if type(value) is Literal else value
+
+
+def cast(value: Expr, target: SqlType) -> Expr:
+    """`value` as a `target`. NULLs, and exact numbers that only widen, are converted on the spot."""
+    source = value.type
+    if source is target:
+        return value
+    if type(value) is Literal:
+        if value.value is None:
+            return Literal(None, target)
+        if isinstance(value.value, int) and source.bounds and target.bounds and target.scale >= source.scale:
+            raw = value.value * 10 ** (target.scale - source.scale)
+            if target.bounds[0] <= raw <= target.bounds[1]:
+                return Literal(raw, target)
+    return Cast(value, target)
+
+
+def implicit_cost(source: Typing, target: SqlType) -> int | None:
+    """How reluctantly `source` becomes `target` unasked, or None if it never does."""
+    if source.is_text_literal:
+        return 1 if target is types.VARCHAR else _TEXT_LITERAL_COST
+    if source.type is target:
+        return 0
+    cost = _DECIMAL_COST if target.family is Family.DECIMAL else _TARGET_COSTS.get(target, _USUAL_COST)
+    if target in source.fits:
+        return cost - _INTEGER_LITERAL_DISCOUNT
+    return cost if _widens(source.type, target) else None
+
+
+def as_decimal(type: SqlType) -> SqlType:
+    """The narrowest decimal for an integer or decimal type."""
+    return types.decimal(type.precision, type.scale)
+
+
+def combined(left: Typing, right: Typing) -> SqlType | None:
+    """The type of a CASE, COALESCE or VALUES column that holds both.
+
+    >>> combined(Typing(types.INTEGER), Typing(types.decimal(4, 1)))
+    DECIMAL(11,1)
+    """
+    for one, other in ((left, right), (right, left)):
+        if one.type is types.NULL:
+            return other.type
+    for one, other in ((left, right), (right, left)):
+        if one.is_text_literal or (other.type in one.fits and not other.fits):
+            return other.type
+    return _wider(left.type, right.type) or _wider(right.type, left.type)
+
+
+def ordered(left: Typing, right: Typing) -> SqlType | None:
+    """The type in which `<` compares. Where 38 digits are too few, it keeps the fraction and may overflow."""
+    common = combined(left, right)
+    if common and common.family is Family.DECIMAL:
+        return types.decimal(common.precision, max(left.type.scale, right.type.scale))
+    return common
+
+
+def equated(left: Typing, right: Typing) -> SqlType | None:
+    """The type in which `=` compares: it also parses text, and counts booleans."""
+    return ordered(left, right) or _forced(left.type, right.type, text_wins=False)
+
+
+def united(left: Typing, right: Typing) -> SqlType | None:
+    """The type of a set operation's column, which falls back on text."""
+    return combined(left, right) or _forced(left.type, right.type, text_wins=True)
+
+
+def common_type(values: Iterable[Typing], meet: Meet = combined) -> SqlType | None:
+    """Where `values` meet, from left to right. Once two have met, the result adapts no further."""
+    first, *rest = values
+    for value in rest:
+        common = meet(first, value)
+        if common is None:
+            return None
+        first = Typing(common)
+    return first.type
+
+
+@cache
+def _holding(negative: bool, bits: int) -> frozenset[SqlType]:
+    extreme = -(1 << bits) if negative else (1 << bits) - 1
+    return frozenset(t for t in types.INTEGERS if t.bounds and t.bounds[0] <= extreme <= t.bounds[1])
+
+
+def _widens(source: SqlType, target: SqlType) -> bool:
+    match source.family, target.family:
+        case Family.INTEGER, Family.INTEGER:
+            return not types.cast_can_fail(source, target)
+        case (Family.INTEGER | Family.DECIMAL, Family.DECIMAL | Family.FLOAT) | (
+            Family.DATE,
+            Family.TIMESTAMP,
+        ):
+            return True
+        case Family.TIMESTAMP, Family.TIMESTAMP:
+            return target is types.TIMESTAMP or target.ticks_per_second > source.ticks_per_second
+        case _:
+            return source is types.NULL or (source is types.FLOAT and target is types.DOUBLE)
+
+
+def _wider(one: SqlType, other: SqlType) -> SqlType | None:
+    if one is other:
+        return one
+    match one.family, other.family:
+        case Family.INTEGER, Family.INTEGER:
+            return next(type for type in _NARROWEST_FIRST if _widens(one, type) and _widens(other, type))
+        case Family.INTEGER, Family.DECIMAL:
+            digits = max(one.precision + other.scale, other.precision)
+            return types.decimal(min(digits, types.MAX_DECIMAL_PRECISION), other.scale)
+        case Family.DECIMAL, Family.DECIMAL:
+            whole = max(one.precision - one.scale, other.precision - other.scale)
+            scale = min(max(one.scale, other.scale), types.MAX_DECIMAL_PRECISION - whole)
+            return types.decimal(whole + scale, scale)
+        case Family.TIMESTAMP, Family.TIMESTAMP:
+            return max(one, other, key=lambda type: type.ticks_per_second)
+        case Family.BOOLEAN, Family.INTEGER:
+            return other
+        case _:
+            return other if _widens(one, other) else None
+
+
+def _forced(left: SqlType, right: SqlType, *, text_wins: bool) -> SqlType | None:
+    for one, other in ((left, right), (right, left)):
+        if one is types.VARCHAR:
+            return one if text_wins and other is not types.BLOB else other
+        if one is types.BOOLEAN and other.is_numeric:
+            return other
+    return None
