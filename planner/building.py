@@ -1,9 +1,11 @@
-"""Small pieces of plan that both the binder and the rules build."""
+"""Small plans and expressions that both the binder and the rules build."""
 
 import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from pelton.planner.expressions import Column, Expr, conjunction
+from pelton.planner.catalog import Functions
+from pelton.planner.errors import DataError
+from pelton.planner.expressions import Column, Compare, Comparison, Expr, Literal, conjunction
 from pelton.planner.plan import Aggregate, Filter, Named, Plan, Project, Values
 
 ONE_ROW = Values((), ((),))
@@ -53,3 +55,18 @@ def map_all_expressions(plan: Plan, change: Callable[[Expr], Expr]) -> Plan:
 def substituted(plan: Plan, replacements: Mapping[Column, Expr]) -> Plan:
     """`plan` with columns replaced throughout, both where they are read and where they are defined."""
     return map_all_expressions(plan, lambda value: value.substitute(replacements))
+
+
+def folded(value: Expr, functions: Functions) -> Expr:
+    """A constant's value. One that fails stays as it is, to fail only if a row reaches it."""
+    if type(value) is Literal or value.references or value.is_volatile:
+        return value
+    try:
+        return functions.evaluate(value)
+    except DataError:
+        return value
+
+
+def same_values(left: Sequence[Column], right: Sequence[Column]) -> list[Expr]:
+    """The terms of a join on which NULL meets NULL."""
+    return [Compare(Comparison.NOT_DISTINCT, *pair) for pair in zip(left, right, strict=True)]

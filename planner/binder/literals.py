@@ -1,13 +1,12 @@
-"""Constants: the types of written numbers, the values of parameters, and evaluation while binding."""
+"""Constants: the types of written numbers, and the values of parameters."""
 
 import re
 from collections.abc import Mapping, Sequence
 
 from pelton.planner import types, values
 from pelton.planner.binder.syntax import Node, error_at, not_supported, take
-from pelton.planner.catalog import Functions
 from pelton.planner.coercion import settled
-from pelton.planner.errors import DataError, ProgrammingError
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.expressions import Expr, Literal
 
 Parameters = Sequence[object] | Mapping[str, object] | None
@@ -64,13 +63,3 @@ def bind_parameter(value: object) -> Expr:
     """Text adapts as a written string does, but an integer keeps its type."""
     constant = values.literal(value)
     return constant if constant.type is types.VARCHAR else settled(constant)
-
-
-def folded(value: Expr, functions: Functions) -> Expr:
-    """A constant's value. One that fails stays as it is, to fail only if a row reaches it."""
-    if type(value) is Literal or value.references or value.is_volatile:
-        return value
-    try:
-        return functions.evaluate(value)
-    except DataError:
-        return value

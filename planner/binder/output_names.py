@@ -152,7 +152,7 @@ def _joined(first: str, owner: Node) -> str:
 def _table(node: Node) -> str:
     match node:
         case exp.Values():
-            text = _rows(node)
+            text = f"({_query(node)})"
         case exp.Subquery() if not isinstance(node.this, exp.Table):
             text = render(node)
         case exp.Subquery() | exp.Lateral():

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from pelton.planner import coercion, types
-from pelton.planner.binder.literals import folded
 from pelton.planner.binder.syntax import Node, error_at, not_supported
+from pelton.planner.building import folded
 from pelton.planner.catalog import Functions, Parameter, Signature, Wildcard
 from pelton.planner.coercion import Typing
 from pelton.planner.errors import NotSupportedError, ProgrammingError

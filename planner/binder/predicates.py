@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from pelton.planner import coercion, types
-from pelton.planner.binder.literals import folded
 from pelton.planner.binder.syntax import Node, error_at
+from pelton.planner.building import folded
 from pelton.planner.catalog import Functions
 from pelton.planner.coercion import Meet
 from pelton.planner.expressions import And, Compare, Comparison, Expr, InList, Literal, Or

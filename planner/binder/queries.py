@@ -15,8 +15,8 @@ from pelton.planner.binder.scopes import Entry, Names, Scope
 from pelton.planner.binder.select import bind_select
 from pelton.planner.binder.subqueries import evaluable, subqueries
 from pelton.planner.binder.syntax import Node, error_at, not_supported, take
-from pelton.planner.building import ONE_ROW, column_for, distinct
-from pelton.planner.expressions import Column, Compare, Comparison, Expr, Literal, conjunction
+from pelton.planner.building import ONE_ROW, column_for, distinct, same_values
+from pelton.planner.expressions import Column, Expr, Literal, conjunction
 from pelton.planner.plan import Join, JoinKind, Plan, Project, Sort, UnionAll, Values
 from pelton.planner.statements import Query
 from pelton.planner.types import NULL
@@ -122,9 +122,7 @@ def _set_operation(node: Node, branches: Sequence[Query]) -> Plan:
             return plan
     elif node.args.get("distinct"):
         left, right = plans
-        same = [
-            Compare(Comparison.NOT_DISTINCT, *pair) for pair in zip(left.columns, right.columns, strict=True)
-        ]
+        same = same_values(left.columns, right.columns)
         plan = Join(
             left, right, JoinKind.SEMI if type(node) is exp.Intersect else JoinKind.ANTI, conjunction(same)
         )

@@ -1,0 +1,20 @@
+"""Drop a Sort whose order an Aggregate ignores.
+
+The traps are a Limit in between, whose rows depend on that order, and aggregates such as `first`.
+"""
+
+from pelton.planner.plan import Aggregate, Filter, Plan, Project, Sort
+
+_INDIFFERENT_TO_ORDER = frozenset(["count", "count_star", "sum", "avg", "min", "max"])
+
+
+def drop_sorts(plan: Plan) -> Plan:
+    if isinstance(plan, Aggregate) and all(call.name in _INDIFFERENT_TO_ORDER for _, call in plan.aggregates):
+        return plan.map_inputs(_unsorted)
+    return plan
+
+
+def _unsorted(plan: Plan) -> Plan:
+    if isinstance(plan, Sort):
+        return _unsorted(plan.source)
+    return plan.map_inputs(_unsorted) if isinstance(plan, Project | Filter) else plan

@@ -1,0 +1,32 @@
+"""Move a Limit down, to where it saves work or meets a Sort."""
+
+from pelton.planner.plan import Limit, Plan, Project, UnionAll, Values
+from pelton.planner.types import BIGINT_MAX
+
+
+def push_limits(plan: Plan) -> Plan:
+    """The trap is the offset, which counts rows of the whole input.
+
+    A union's branch can't skip any, and must supply enough for the offset too. Over another Limit, it uses
+    up rows that the inner one let through: keeping the smaller count would give 8 below, instead of 6.
+
+    >>> merged = push_limits(Limit(Limit(Values((), ()), count=10, offset=5), count=8, offset=4))
+    >>> merged.count, merged.offset
+    (6, 9)
+    """
+    if not isinstance(plan, Limit):
+        return plan
+    count, offset = plan.count, plan.offset
+    match plan.source:
+        case Project(source, outputs):
+            return Project(push_limits(Limit(source, count, offset)), outputs)
+        case Limit(source, available, skipped) if skipped + offset <= BIGINT_MAX:
+            if available is not None:
+                left = max(available - offset, 0)
+                count = left if count is None else min(count, left)
+            return Values(plan.columns, ()) if count == 0 else Limit(source, count, skipped + offset)
+        case UnionAll(branches, columns) if count is not None and count + offset <= BIGINT_MAX:
+            limited = tuple(push_limits(Limit(branch, count + offset)) for branch in branches)
+            return Limit(UnionAll(limited, columns), count, offset)
+        case _:
+            return plan
