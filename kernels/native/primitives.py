@@ -195,3 +195,13 @@ def make_text(data: U8, length: int) -> Text:
 @_primitive
 def empty_text() -> Text:
     """The text of no bytes."""
+
+
+@_primitive
+def c_math(name: str, *numbers: float) -> float:
+    """The C library's or LLVM's function of doubles with this constant `name`."""
+
+
+@_primitive
+def c_parse_float(digits: U8, to_single: bool) -> float:
+    """strtod or strtof, of text that ends in a zero byte. Avoid the decimal point: it follows the locale."""

@@ -1,0 +1,96 @@
+"""Aggregates that keep one of their values: the least, the greatest or the first."""
+
+from collections.abc import Callable
+from typing import Any, Self, TypeVar
+
+from pelton.kernels.aggregates.declare import AGGREGATES, aggregate, aggregate_call
+from pelton.kernels.declare import macro
+from pelton.kernels.functions import ordering
+from pelton.kernels.native.declare import helper
+from pelton.planner.catalog import Wildcard
+from pelton.planner.expressions import Expr
+from pelton.planner.types import BOOLEAN
+
+Stored = TypeVar("Stored")
+
+
+def _keeper(name: str, beats: Callable[[Any, Any], bool]) -> type:
+    """A state that keeps its value until one `beats` it. Kernels find it in this module, by `name`."""
+
+    class Keeper:
+        value: Stored  # type: ignore[valid-type]
+        seen: bool
+
+        def update(self, value: Any) -> None:
+            if not self.seen or beats(value, self.value):
+                self.value, self.seen = value, True
+
+        def merge(self, other: Self) -> None:
+            if other.seen and (not self.seen or beats(other.value, self.value)):
+                self.value, self.seen = other.value, True
+
+        def finalize(self) -> tuple[Any, bool]:
+            return self.value, self.seen
+
+    Keeper.__name__ = Keeper.__qualname__ = name
+    globals()[name] = Keeper
+    return aggregate()(Keeper)
+
+
+@helper
+def _never(candidate: object, kept: object) -> bool:
+    return False
+
+
+def _reversed(precedes: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]:
+    return helper(lambda candidate, kept: precedes(kept, candidate))
+
+
+_FIRST = _keeper("First", _never)
+_LEAST = {order: _keeper(f"Least{name}", order) for name, order in ordering.ORDERS.items()}
+_GREATEST = {order: _keeper(f"Greatest{name}", _reversed(order)) for name, order in ordering.ORDERS.items()}
+
+
+@macro("min", (Wildcard.ANY,), examples={"min(x) FROM (VALUES ('b'), ('a')) t(x)": "a"}, registry=AGGREGATES)
+def least(value: Expr) -> Expr:
+    """The least value."""
+    return aggregate_call("min", _LEAST[ordering.order_of(value.type)], [value], value.type)
+
+
+@macro("max", (Wildcard.ANY,), examples={"max(x) FROM (VALUES (1), (2)) t(x)": 2}, registry=AGGREGATES)
+def greatest(value: Expr) -> Expr:
+    """The greatest value. NaN is greater than any number."""
+    return aggregate_call("max", _GREATEST[ordering.order_of(value.type)], [value], value.type)
+
+
+@macro(
+    "any_value",
+    (Wildcard.ANY,),
+    examples={"any_value(x) FROM (VALUES (NULL), (7)) t(x)": 7},
+    registry=AGGREGATES,
+)
+def any_value(value: Expr) -> Expr:
+    """The first value found that isn't NULL."""
+    return aggregate_call("any_value", _FIRST, [value], value.type)
+
+
+@macro(
+    "bool_and",
+    (BOOLEAN,),
+    examples={"bool_and(x) FROM (VALUES (true), (false)) t(x)": False},
+    registry=AGGREGATES,
+)
+def bool_and(value: Expr) -> Expr:
+    """Whether every value is true."""
+    return least(value)
+
+
+@macro(
+    "bool_or",
+    (BOOLEAN,),
+    examples={"bool_or(x) FROM (VALUES (true), (false)) t(x)": True},
+    registry=AGGREGATES,
+)
+def bool_or(value: Expr) -> Expr:
+    """Whether any value is true."""
+    return greatest(value)

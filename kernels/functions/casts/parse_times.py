@@ -1,0 +1,148 @@
+"""Casts from text to dates and timestamps. A time zone is accepted and ignored, as in DuckDB."""
+
+from pelton.kernels.declare import call, native
+from pelton.kernels.functions.casts.parse_numbers import INF, INFINITY
+from pelton.kernels.functions.casts.scanning import (
+    BACKSLASH,
+    COLON,
+    END,
+    LOWER_CASE,
+    MINUS,
+    NOT_CONVERTIBLE,
+    PLUS,
+    POINT,
+    SPACE,
+    ZERO,
+    after_spaces,
+    byte_at,
+    is_digit,
+    is_space,
+    read_digits,
+    read_word,
+    word,
+)
+from pelton.kernels.functions.constants import integer
+from pelton.kernels.functions.times.calendar import (
+    DAY,
+    INFINITE_DATE,
+    INFINITE_TIMESTAMP,
+    checked_date,
+    checked_timestamp,
+    is_finite_date,
+)
+from pelton.kernels.native.declare import helper
+from pelton.kernels.native.memory import Text
+from pelton.planner.expressions import Cast, Expr
+from pelton.planner.types import DATE, TIMESTAMP, TIMESTAMP_NS, SqlType
+
+NANOSECONDS = 10**9
+_DAY_NANOSECONDS = DAY * 1000
+_EPOCH, _BC = word("epoch"), word("bc")
+_SLASH, _OPEN, _CLOSE, _T, _Z = b"/()TZ"
+
+
+def parse_time(text: Expr, target: SqlType, lenient: bool) -> Expr:
+    if target is DATE:
+        return call(_parse_date, [text], target, lenient=lenient)
+    unit = TIMESTAMP_NS if target is TIMESTAMP_NS else TIMESTAMP
+    tick = integer(NANOSECONDS // unit.ticks_per_second)
+    return Cast(call(_parse_timestamp, [text, tick], unit, lenient=lenient), target, lenient)
+
+
+@native(fails=NOT_CONVERTIBLE + ": expected a real date, as YYYY-MM-DD")
+def _parse_date(text: Text) -> tuple[int, bool]:
+    days, position, ok = _read_date(text)
+    if ok and after_spaces(text, position) < len(text):
+        ok = _read_time_of_day(text, position)[1]
+    return days, ok
+
+
+@native(fails=NOT_CONVERTIBLE + ": expected a real time, as YYYY-MM-DD HH:MM:SS")
+def _parse_timestamp(text: Text, tick_nanoseconds: int) -> tuple[int, bool]:
+    days, position, ok = _read_date(text)
+    if not is_finite_date(days):
+        return INFINITE_TIMESTAMP if days > 0 else -INFINITE_TIMESTAMP, ok
+    nanoseconds = 0
+    if ok and position < len(text):
+        nanoseconds, ok = _read_time_of_day(text, position)
+    ticks, fits = checked_timestamp(
+        days, nanoseconds // tick_nanoseconds, _DAY_NANOSECONDS // tick_nanoseconds
+    )
+    return ticks, ok and fits
+
+
+@helper
+def _read_date(text: Text) -> tuple[int, int, bool]:
+    """The date, where it ends, and whether it is one."""
+    start = after_spaces(text, 0)
+    sign = -1 if byte_at(text, start) == MINUS else 1
+    start += sign < 0
+    year, position = read_digits(text, start, 18)
+    if position == start:
+        letters, end = read_word(text, start)
+        named = (letters == INF or letters == INFINITY or letters == _EPOCH) and end - start <= 8
+        days = 0 if letters == _EPOCH else sign * INFINITE_DATE
+        return days, len(text), named and after_spaces(text, end) == len(text)
+    separator = byte_at(text, position)
+    month, position = read_digits(text, position + 1, 2)
+    ok = separator == MINUS or separator == SPACE or separator == _SLASH or separator == BACKSLASH
+    ok &= byte_at(text, position) == separator
+    day, position = read_digits(text, position + 1, 2)
+    if byte_at(text, position + 4) == _CLOSE and text.data[position + 1] == _OPEN:
+        letters = (text.data[position + 2] | LOWER_CASE) | (text.data[position + 3] | LOWER_CASE) << 8
+        ok &= is_space(text.data[position]) and letters == _BC and sign > 0 and year > 0
+        year, position = 1 - year, position + 5
+    days, exists = checked_date(sign * year, month, day)
+    return days, position, ok and exists
+
+
+@helper
+def _read_time_of_day(text: Text, position: int) -> tuple[int, bool]:
+    """Nanoseconds since midnight, from all that follows a date."""
+    separator = text.data[position]
+    start = after_spaces(text, position + 1)
+    hours, position = read_digits(text, start, 9)
+    nanoseconds, end, ok = read_clock_after_hours(text, position)
+    ok &= (separator == SPACE or separator == _T) and position > start and hours <= 24
+    nanoseconds += min(hours, 24) * 3600 * NANOSECONDS
+    return nanoseconds, ok and nanoseconds < _DAY_NANOSECONDS + 1000 and _is_zone(text, end)
+
+
+@helper
+def read_clock_after_hours(text: Text, position: int) -> tuple[int, int, bool]:
+    """The nanoseconds of `:MM:SS.fff`, which may stop short, and where they end."""
+    ok = byte_at(text, position) == COLON
+    minutes, end = read_digits(text, position + 1, 2)
+    ok &= end > position + 1 or end == len(text)
+    seconds = fraction = 0
+    if byte_at(text, end) == COLON:
+        position = end + 1
+        seconds, end = read_digits(text, position, 2)
+        ok &= end > position or end == len(text)
+        if byte_at(text, end) == POINT:
+            end, weight = end + 1, NANOSECONDS
+            while is_digit(byte_at(text, end)):
+                weight //= 10
+                fraction += weight * (text.data[end] - ZERO)
+                end += 1
+    return (minutes * 60 + seconds) * NANOSECONDS + fraction, end, ok and minutes < 60 and seconds < 60
+
+
+@helper
+def _is_zone(text: Text, position: int) -> bool:
+    """Whether the rest is blank, Z, an offset, or a space and a name."""
+    first = byte_at(text, position)
+    if first == PLUS or first == MINUS:
+        for field in range(3):
+            start = position + (field == 0 or byte_at(text, position) == COLON)
+            end = read_digits(text, start, 2)[1]
+            if end != start + 2:
+                break
+            position = end
+    elif first == SPACE:
+        position += 1
+        while byte_at(text, position) != END and not is_space(text.data[position]):
+            position += 1
+    else:
+        position += first == _Z
+    return after_spaces(text, position) == len(text)

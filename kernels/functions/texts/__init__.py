@@ -1,0 +1,1 @@
+"""Functions of text, whose characters are code points."""

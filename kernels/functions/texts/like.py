@@ -1,0 +1,128 @@
+"""LIKE. A constant pattern without `_` is split while binding, and any other is matched as it stands."""
+
+import struct
+
+from pelton.kernels.declare import call, macro, native
+from pelton.kernels.functions.constants import integer
+from pelton.kernels.functions.texts.scanning import NOT_FOUND, after_characters, find
+from pelton.kernels.native.memory import I32, Text
+from pelton.kernels.native.primitives import compare_bytes
+from pelton.planner.errors import ProgrammingError
+from pelton.planner.expressions import Compare, Comparison, Expr, Literal
+from pelton.planner.types import BLOB, BOOLEAN, VARCHAR
+
+_ANY_RUN, _ANY_ONE = b"%_"
+_NO_ESCAPE = -1
+_DANGLING_ESCAPE = "The LIKE pattern {0} must not end with its escape character"
+
+
+@macro("~~", (VARCHAR, VARCHAR), examples={"'pelton' LIKE 'p%t%n'": True, "'søt' LIKE 's_t'": True})
+def like(text: Expr, pattern: Expr) -> Expr:
+    """`text LIKE pattern`, in which `%` stands for any characters and `_` for any one."""
+    return like_escape(text, pattern, Literal("", VARCHAR))
+
+
+@macro("like_escape", (VARCHAR,) * 3, examples={"'5%' LIKE '_!%' ESCAPE '!'": True}, constants=(2,))
+def like_escape(text: Expr, pattern: Expr, escape: Literal) -> Expr:
+    """`text LIKE pattern ESCAPE escape`: the character after `escape` stands for itself."""
+    if not isinstance(escape.value, str):
+        return Literal(None, BOOLEAN)
+    if len(escape.value.encode()) > 1:
+        raise ProgrammingError(f"A LIKE escape must be empty or one ASCII character, not {escape.value!r}")
+    if isinstance(pattern, Literal) and isinstance(pattern.value, str):
+        segments = _segments(pattern.value, escape.value)
+        if segments and len(segments) == 1:
+            return Compare(Comparison.EQUAL, text, Literal(segments[0], VARCHAR))
+        if segments:
+            return call(_has_segments, [text, Literal(_packed(segments), BLOB)], BOOLEAN)
+    byte = integer(ord(escape.value) if escape.value else _NO_ESCAPE)
+    if escape.value:
+        pattern = call(_complete_pattern, [pattern, byte], VARCHAR)
+    return call(_matches, [text, pattern, byte], BOOLEAN)
+
+
+def _segments(pattern: str, escape: str) -> list[str] | None:
+    """The plain texts between the `%`s, or None when the pattern needs the general matcher."""
+    segments, characters = [""], iter(pattern)
+    for character in characters:
+        if character == escape:
+            if (escaped := next(characters, None)) is None:
+                return None
+            segments[-1] += escaped
+        elif character == "_":
+            return None
+        elif character == "%":
+            segments.append("")
+        else:
+            segments[-1] += character
+    return segments
+
+
+def _packed(segments: list[str]) -> bytes:
+    """In 32-bit words, the number of segments and their sizes; then their bytes. Prefix and suffix lead."""
+    prefix, *middle, suffix = [segment.encode() for segment in segments]
+    parts = [prefix, suffix, *filter(None, middle)]
+    return struct.pack(f"<{len(parts) + 1}i", len(parts), *map(len, parts)) + b"".join(parts)
+
+
+@native()
+def _has_segments(text: Text, packed: Text) -> bool:
+    count, sizes = I32(packed.data)[0], I32(packed.data) + 1
+    segment = packed.data + 4 * (count + 1)
+    start, end = sizes[0], len(text) - sizes[1]
+    if start > end:
+        return False
+    if start > 0 and (text.data[0] != segment[0] or compare_bytes(text.data, segment, start) != 0):
+        return False
+    if sizes[1] > 0 and (
+        text.data[end] != segment[start] or compare_bytes(text.data + end, segment + start, sizes[1]) != 0
+    ):
+        return False
+    segment += start + sizes[1]
+    for index in range(2, count):
+        found = find(text.data, start, end, segment, sizes[index])
+        if found == NOT_FOUND:
+            return False
+        start = found + sizes[index]
+        segment += sizes[index]
+    return True
+
+
+@native(fails=_DANGLING_ESCAPE)
+def _complete_pattern(pattern: Text, escape: int) -> tuple[Text, bool]:
+    position = 0
+    while position < len(pattern):
+        position += 1 + (pattern.data[position] == escape)
+    return pattern, position == len(pattern)
+
+
+@native()
+def _matches(text: Text, pattern: Text, escape: int) -> bool:
+    """Only the latest `%` ever needs to take more characters, so one place to go back to is enough."""
+    position = step = retry_position = 0
+    retry_step = NOT_FOUND
+    while position < len(text):
+        if step < len(pattern):
+            wanted = pattern.data[step]
+            step += 1
+            if wanted == escape and step < len(pattern):
+                wanted = pattern.data[step]
+                step += 1
+            elif wanted == _ANY_RUN:
+                if step == len(pattern):
+                    return True
+                retry_position, retry_step = position, step
+                continue
+            elif wanted == _ANY_ONE:
+                position = after_characters(text, position, 1)
+                continue
+            if text.data[position] == wanted:
+                position += 1
+                continue
+        if retry_step == NOT_FOUND:
+            return False
+        retry_position = after_characters(text, retry_position, 1)
+        position, step = retry_position, retry_step
+    while step < len(pattern) and pattern.data[step] == _ANY_RUN and escape != _ANY_RUN:
+        step += 1
+    return step == len(pattern)

@@ -1,0 +1,59 @@
+"""Finding bytes and characters in text. None of this reads outside a text, even one that isn't valid UTF-8."""
+
+from pelton.kernels.native.declare import helper
+from pelton.kernels.native.memory import U8, Text
+from pelton.kernels.native.primitives import address, compare_bytes, match_mask, shift_right, trailing_zeros
+
+NOT_FOUND = -1
+_PAGE_BYTES = 4096
+_BLOCK_BYTES = 64
+
+
+@helper
+def continues_character(byte: int) -> bool:
+    return byte & 0xC0 == 0x80
+
+
+@helper
+def count_characters(data: U8, size: int) -> int:
+    count = 0
+    for position in range(size):
+        count += data[position] & 0xC0 != 0x80
+    return count
+
+
+@helper
+def after_characters(text: Text, position: int, count: int) -> int:
+    """The byte that lies `count` characters on from `position`, or the end."""
+    while count > 0 and position < len(text):
+        position += 1
+        count -= position == len(text) or text.data[position] & 0xC0 != 0x80
+    return position
+
+
+@helper
+def find(data: U8, start: int, end: int, needle: U8, size: int) -> int:
+    """Where `needle`, which isn't empty, first lies wholly within `data[start:end]`.
+
+    Three of its bytes are tried at 64 places at once. That reads past `end`, but never into another page.
+    """
+    middle, last = size >> 1, size - 1
+    may_overread = address(data + end) - 1 & _PAGE_BYTES - 1 < _PAGE_BYTES - _BLOCK_BYTES
+    while start + size <= end:
+        places, here = end - last - start, data + start
+        candidates = 0
+        if may_overread or places >= _BLOCK_BYTES:
+            for half in range(0, _BLOCK_BYTES, 32):
+                ends = match_mask(here + half, needle[0]) & match_mask(here + half + last, needle[last])
+                candidates |= (ends & match_mask(here + half + middle, needle[middle])) << half
+            candidates &= shift_right(-1, max(_BLOCK_BYTES - places, 0))
+        else:
+            for place in range(places):
+                candidates |= ((here[place] == needle[0]) & (here[place + last] == needle[last])) << place
+        while candidates != 0:
+            place = trailing_zeros(candidates)
+            if compare_bytes(here + place, needle, size) == 0:
+                return start + place
+            candidates ^= 1 << place
+        start += _BLOCK_BYTES
+    return NOT_FOUND

@@ -1,0 +1,46 @@
+"""Parts of a text, which share its bytes."""
+
+from pelton.kernels.declare import call, macro, native
+from pelton.kernels.functions.constants import integer
+from pelton.kernels.functions.texts.scanning import after_characters, count_characters
+from pelton.kernels.native.memory import Text
+from pelton.kernels.native.primitives import make_text, wrapping_add
+from pelton.planner.expressions import Expr, Literal
+from pelton.planner.types import BIGINT, VARCHAR
+
+_FARTHEST = (1 << 32) - 1
+_THE_REST = integer(_FARTHEST)
+
+
+@macro(
+    "substring substr",
+    (VARCHAR, BIGINT),
+    (VARCHAR, BIGINT, BIGINT),
+    examples={"substring('turbine', 2, 3)": "urb", "substring('żółw', -2)": "łw"},
+)
+def substring(text: Expr, first: Expr, count: Expr = _THE_REST) -> Expr:
+    """Characters from a position, counted from 1 or back from -1. A negative count takes those before it."""
+    return call(_substring, [text, _within_reach(first), _within_reach(count)], VARCHAR)
+
+
+def _within_reach(number: Expr) -> Expr:
+    """A constant is checked here, so that the call can't fail and may run on a dictionary."""
+    if isinstance(number, Literal) and isinstance(number.value, int) and abs(number.value) <= _FARTHEST:
+        return number
+    return call(_checked_reach, [number], BIGINT)
+
+
+@native(fails="The text position or length {0} is out of range")
+def _checked_reach(number: int) -> tuple[int, bool]:
+    return number, -_FARTHEST - 1 <= number <= _FARTHEST
+
+
+@native()
+def _substring(text: Text, first: int, count: int) -> Text:
+    one_end = first - 1 if first >= 0 else count_characters(text.data, len(text)) + first
+    other_end = wrapping_add(one_end, count)
+    skipped = max(min(one_end, other_end), 0)
+    start = after_characters(text, 0, skipped)
+    taken = max(one_end, other_end, 0) - skipped
+    end = len(text) if taken >= len(text) - start else after_characters(text, start, taken)
+    return make_text(text.data + start, end - start)

@@ -1,0 +1,45 @@
+"""Calls of the C library's floating-point functions, which Numba lacks or gives Python's meaning."""
+
+# mypy: allow-subclassing-any, allow-untyped-decorators
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin
+
+from pelton.kernels.native import primitives
+from pelton.kernels.native.lowering.registry import ADDRESS, call_external, lowers
+
+_DOUBLE = ir.DoubleType()
+
+
+@infer_global(primitives.c_math)
+class NamedFunction(AbstractTemplate):
+    prefer_literal = True
+
+    def generic(self, arguments: Any, keywords: Any) -> Any:
+        name, *numbers = arguments
+        if not isinstance(name, types.StringLiteral):
+            return None
+        return types.float64(name, *[types.float64] * len(numbers))
+
+
+@lower_builtin(primitives.c_math, types.StringLiteral, types.VarArg(types.Float))
+def _c_math(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return call_external(builder, signature.args[0].literal_value, _DOUBLE, *values[1:])
+
+
+@lowers(primitives.c_parse_float, lambda digits, to_single: types.float64(digits, types.boolean))
+def _c_parse_float(builder: Any, signature: Any, digits: Any, to_single: Any) -> Any:
+    with builder.if_else(to_single) as (as_single, as_double):
+        with as_single:
+            single = call_external(builder, "strtof", ir.FloatType(), digits, ADDRESS(None))
+            widened = builder.fpext(single, _DOUBLE), builder.block
+        with as_double:
+            double = call_external(builder, "strtod", _DOUBLE, digits, ADDRESS(None)), builder.block
+    result = builder.phi(_DOUBLE)
+    result.add_incoming(*widened)
+    result.add_incoming(*double)
+    return result
