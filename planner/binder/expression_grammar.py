@@ -87,7 +87,6 @@ class ExpressionGrammar(DuckDBParser):
     }
     NO_PAREN_FUNCTION_PARSERS: ClassVar[dict[str, Callable[..., Any]]] = {
         "CASE": lambda self: self._case(),
-        "MAP": DuckDBParser.NO_PAREN_FUNCTION_PARSERS["MAP"],
         "@": lambda self: self.refuse("The operator @"),
     }
 
@@ -232,6 +231,11 @@ class ExpressionGrammar(DuckDBParser):
             self._next.token_type in _STRINGS or word(self._next)[:1] in "(0123456789"
         ):
             node = self._interval()
+        elif symbol == "MAP" and word(self._next) == "{":
+            self.refuse("A map")
+        elif symbol == "EXISTS" and word(self._next) == "(":
+            self._advance()
+            node = exp.Exists(this=self._parse_paren())
         elif kind in self.TYPE_TOKENS or (kind is TokenType.VAR and self._next.token_type in _STRINGS):
             node = self._typed_literal()
         else:

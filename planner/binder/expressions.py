@@ -90,7 +90,7 @@ def _operation(node: Node, scope: Scope) -> Expr:
             return IsNull(*values)
         case "IS NOT NULL":
             return Not(IsNull(*values))
-        case "BETWEEN" | "IN" if values[0].is_volatile and len(values) > 2 and _repeats(symbol, values):
+        case "BETWEEN" | "IN" if values[0].is_volatile and _repeats(symbol, values):
             raise not_supported(node, f"{symbol} over a volatile value")
         case "BETWEEN":
             return predicates.between(node, values)

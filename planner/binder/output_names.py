@@ -48,6 +48,8 @@ def render(node: Node) -> str:
             return f"({_query(node)})"
         case exp.Boolean():
             return str(node.this).lower()
+        case exp.Var():
+            return "COLUMNS(*)"  # ORDER BY ALL
         case exp.CurrentDate():
             return "current_date"
         case _:

@@ -96,7 +96,7 @@ def _numbered(tokens: list[Token], names: set[str]) -> Iterator[Token]:
 
 
 def _mended(tokens: list[Token], text: str) -> list[Token]:
-    """Join split operators, and refuse the stray commas that sqlglot would skip."""
+    """Join split operators, and refuse the stray commas and final AS that sqlglot would skip."""
     mended = tokens[:1]
     for token in tokens[1:]:
         last = mended[-1]
@@ -106,6 +106,8 @@ def _mended(tokens: list[Token], text: str) -> list[Token]:
             mended[-1] = _respelt(last, TokenType.OPERATOR, last.text + token.text)
         else:
             mended.append(token)
+    if word(mended[-1]) == "AS":
+        raise syntax_error(text, mended[-1])
     return mended
 
 

@@ -10,6 +10,7 @@ from pelton.planner.binder.expression_grammar import ExpressionGrammar, syntax_e
 from pelton.planner.binder.syntax import Explaining, Node, Setting
 
 _QUERY_STARTS = ("SELECT", "FROM", "WITH", "VALUES", "TABLE", "(")
+_CREATE_OPTIONS = ("OR", "REPLACE", "TEMP", "TEMPORARY")
 _UNSUPPORTED_STATEMENTS = (
     "ABORT ALTER ANALYZE ATTACH BEGIN CALL CHECKPOINT COMMENT COMMIT COPY DEALLOCATE DELETE DESC DESCRIBE "
     "DETACH END EXECUTE EXPORT FORCE IMPORT INSERT INSTALL LOAD MERGE PIVOT PRAGMA PREPARE ROLLBACK SHOW "
@@ -70,7 +71,12 @@ class Grammar(ExpressionGrammar):
             return self._setting(is_reset=first == "RESET")
         if first in _UNSUPPORTED_STATEMENTS.split():
             self.refuse(first)
-        if first not in (*_QUERY_STARTS, "CREATE", "DROP"):
+        if first in ("CREATE", "DROP"):
+            kinds = (word(token) for token in self._tokens[1:] if word(token) not in _CREATE_OPTIONS)
+            kind = next(kinds, "") or self.fail()
+            if kind not in ("TABLE", "VIEW"):
+                self.refuse(f"{first} {kind}")
+        elif first not in _QUERY_STARTS:
             self.fail()
         return self._parse_statement()
 
@@ -94,11 +100,23 @@ class Grammar(ExpressionGrammar):
                 self.expect("=", "TO")
         return Setting(this=name, value=None if is_reset or self.accept("DEFAULT") else self.required())
 
+    def _parse_alias(self, this: Node | None, explicit: bool = False) -> Node | None:
+        """After AS, any word is a name."""
+        if this is None or word(self._curr) != "AS" or not word(self._next).isidentifier():
+            return super()._parse_alias(this, explicit)
+        self._advance(2)
+        return exp.Alias(
+            this=this, alias=exp.Identifier(this=self.sql[self._prev.start : self._prev.end + 1])
+        )
+
     def _parse_join(self, *arguments: Any, **options: Any) -> exp.Join | None:
         """Mark the joins that are commas, which bind more loosely than the others."""
         first = self._curr
         join = super()._parse_join(*arguments, **options)
         if join is not None:
+            is_bare = word(first) in ("JOIN", "INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI")
+            if is_bare and not join.args.get("on") and not join.args.get("using"):
+                self.fail()  # At once: sqlglot would try every way of nesting a row of such joins.
             join.meta["start"] = first.start
             join.set("comma", first.token_type is TokenType.COMMA)
         return join

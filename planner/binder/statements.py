@@ -44,9 +44,8 @@ def _query(node: Node, scope: Scope) -> Query:
 
 
 def _create(node: Node, scope: Scope) -> Statement:
-    is_view = _is_view(node, "CREATE")
     arguments = take(node, "this", "expression", "replace", "exists", "properties", "kind")
-    target, definition, replace, if_not_exists, properties, _ = arguments
+    target, definition, replace, if_not_exists, properties, kind = arguments
     for option in properties.expressions if properties else ():
         if type(option) is not exp.TemporaryProperty:
             raise not_supported(option)
@@ -56,7 +55,7 @@ def _create(node: Node, scope: Scope) -> Statement:
     if definition is None or any(type(column) is not exp.Identifier for column in columns):
         raise not_supported(node, "CREATE with column definitions, or without AS,")
     name, column_names = _object_name(target), tuple(column.name for column in columns)
-    if is_view:
+    if kind.upper() == "VIEW":
         view = View(name, definition, column_names)
         bind_view(view, scope)  # Its faults show now, a cycle among them.
         return CreateView(view, bool(replace), bool(if_not_exists))
@@ -66,19 +65,11 @@ def _create(node: Node, scope: Scope) -> Statement:
 
 
 def _drop(node: Node) -> Statement:
-    is_view = _is_view(node, "DROP")
     # Nothing depends on a table or view, so CASCADE and RESTRICT change nothing.
-    targets, if_exists, *_ = take(node, "tables", "exists", "kind", "cascade", "restrict")
+    targets, if_exists, kind, *_ = take(node, "tables", "exists", "kind", "cascade", "restrict")
     if len(targets or ()) != 1:
         raise not_supported(node, "Dropping other than one object at a time")
-    return Drop(_object_name(targets[0]), is_view, bool(if_exists))
-
-
-def _is_view(node: Node, verb: str) -> bool:
-    kind = node.args["kind"].upper()
-    if kind not in ("TABLE", "VIEW"):
-        raise not_supported(node, f"{verb} {kind}")
-    return bool(kind == "VIEW")
+    return Drop(_object_name(targets[0]), kind.upper() == "VIEW", bool(if_exists))
 
 
 def _object_name(node: Node) -> str:

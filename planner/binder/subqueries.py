@@ -13,7 +13,7 @@ from pelton.planner.types import SqlType
 class Subquery(Expr):
     """The `result` of joining `plan`: its one column for SINGLE, or the outcome of `test` for MARK.
 
-    It counts as reading `result`, so that it is never taken for a constant.
+    It is known by `result`, and counts as reading it, so that it is never taken for a constant.
     """
 
     plan: Plan
@@ -24,6 +24,12 @@ class Subquery(Expr):
     @property
     def type(self) -> SqlType:
         return self.result.type
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Subquery) and other.result == self.result
+
+    def __hash__(self) -> int:
+        return hash(self.result)
 
     @cached_property
     def references(self) -> frozenset[Column]:
@@ -38,7 +44,7 @@ def subqueries(expression: Expr) -> list[Subquery]:
 
 def attach(plan: Plan, wanted: Iterable[Subquery]) -> Plan:
     """`plan` with each subquery's result as a further column."""
-    for subquery in {subquery.result: subquery for subquery in wanted}.values():
+    for subquery in dict.fromkeys(wanted):
         mark = subquery.result if subquery.kind is JoinKind.MARK else None
         plan = DependentJoin(plan, subquery.plan, subquery.kind, TRUE, mark, resolved(subquery.test))
     return plan

@@ -32,7 +32,7 @@ from pelton.planner.plan import (
     Sort,
     Values,
 )
-from pelton.planner.rules.per_group import exposing, limit_per_group, padded_totals, with_outputs
+from pelton.planner.rules.per_group import exposing, limit_per_group, padded_totals
 
 Outer = frozenset[Column]
 
@@ -71,7 +71,9 @@ def _beside_one_row(left: Plan, right: Plan, outer: Outer) -> Plan | None:
             return Join(left, right) if right.columns else left
         case Project(source, outputs):
             paired = _beside_one_row(left, source, outer)
-            return paired and with_outputs(paired, outputs)
+            return paired and extended(
+                paired, [(column, value) for column, value in outputs if column != value]
+            )
         case Aggregate(keys=()) if right.free_columns.isdisjoint(outer):
             return Join(left, right)
         case Aggregate(source, (), aggregates):
