@@ -1,11 +1,11 @@
 """Aggregates that keep one of their values: the least, the greatest or the first."""
 
-from collections.abc import Callable
 from typing import Any, Self, TypeVar
 
 from pelton.kernels.aggregates.declare import AGGREGATES, aggregate, aggregate_call
 from pelton.kernels.declare import macro
-from pelton.kernels.functions import ordering
+from pelton.kernels.functions.naming import named
+from pelton.kernels.functions.ordering import ASCENDING, DESCENDING, Order, kind_of
 from pelton.kernels.native.declare import helper
 from pelton.planner.catalog import Wildcard
 from pelton.planner.expressions import Expr
@@ -14,8 +14,8 @@ from pelton.planner.types import BOOLEAN
 Stored = TypeVar("Stored")
 
 
-def _keeper(name: str, beats: Callable[[Any, Any], bool]) -> type:
-    """A state that keeps its value until one `beats` it. Kernels find it in this module, by `name`."""
+def _keeper(name: str, beats: Order) -> type:
+    """A state that keeps its value until one `beats` it."""
 
     class Keeper:
         value: Stored  # type: ignore[valid-type]
@@ -32,9 +32,7 @@ def _keeper(name: str, beats: Callable[[Any, Any], bool]) -> type:
         def finalize(self) -> tuple[Any, bool]:
             return self.value, self.seen
 
-    Keeper.__name__ = Keeper.__qualname__ = name
-    globals()[name] = Keeper
-    return aggregate()(Keeper)
+    return aggregate()(named(name, Keeper))
 
 
 @helper
@@ -42,25 +40,21 @@ def _never(candidate: object, kept: object) -> bool:
     return False
 
 
-def _reversed(precedes: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]:
-    return helper(lambda candidate, kept: precedes(kept, candidate))
-
-
 _FIRST = _keeper("First", _never)
-_LEAST = {order: _keeper(f"Least{name}", order) for name, order in ordering.ORDERS.items()}
-_GREATEST = {order: _keeper(f"Greatest{name}", _reversed(order)) for name, order in ordering.ORDERS.items()}
+_LEAST = {kind: _keeper(f"Least{kind.title()}", order) for kind, order in ASCENDING.items()}
+_GREATEST = {kind: _keeper(f"Greatest{kind.title()}", order) for kind, order in DESCENDING.items()}
 
 
 @macro("min", (Wildcard.ANY,), examples={"min(x) FROM (VALUES ('b'), ('a')) t(x)": "a"}, registry=AGGREGATES)
 def least(value: Expr) -> Expr:
     """The least value."""
-    return aggregate_call("min", _LEAST[ordering.order_of(value.type)], [value], value.type)
+    return aggregate_call("min", _LEAST[kind_of(value.type)], [value], value.type)
 
 
 @macro("max", (Wildcard.ANY,), examples={"max(x) FROM (VALUES (1), (2)) t(x)": 2}, registry=AGGREGATES)
 def greatest(value: Expr) -> Expr:
     """The greatest value. NaN is greater than any number."""
-    return aggregate_call("max", _GREATEST[ordering.order_of(value.type)], [value], value.type)
+    return aggregate_call("max", _GREATEST[kind_of(value.type)], [value], value.type)
 
 
 @macro(

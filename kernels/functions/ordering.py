@@ -31,17 +31,20 @@ def _text_precedes(left: Text, right: Text) -> bool:
     return text_order(left, right) < 0
 
 
-ORDERS: dict[str, Order] = {
-    "Integer": _integer_precedes,
-    "Float": _float_precedes,
-    "Interval": _interval_precedes,
-    "Text": _text_precedes,
+def _reversed(precedes: Order) -> Order:
+    return helper(lambda left, right: precedes(right, left))
+
+
+ASCENDING: dict[str, Order] = {
+    "integer": _integer_precedes,
+    "float": _float_precedes,
+    "interval": _interval_precedes,
+    "text": _text_precedes,
 }
+DESCENDING = {kind: _reversed(order) for kind, order in ASCENDING.items()}
+
+_KINDS = {Family.FLOAT: "float", Family.INTERVAL: "interval", Family.TEXT: "text", Family.BLOB: "text"}
 
 
-def order_of(type: SqlType) -> Order:
-    if type.is_text:
-        return _text_precedes
-    return {Family.FLOAT: _float_precedes, Family.INTERVAL: _interval_precedes}.get(
-        type.family, _integer_precedes
-    )
+def kind_of(type: SqlType) -> str:
+    return _KINDS.get(type.family, "integer")

@@ -5,8 +5,11 @@ import math
 from pelton.kernels.declare import call, native
 from pelton.kernels.functions.casts.numbers import EXACT_IN_DOUBLE, EXACT_IN_SINGLE
 from pelton.kernels.functions.casts.scanning import (
+    INF,
+    INFINITY,
     LOWER_CASE,
     MINUS,
+    NAN,
     NOT_CONVERTIBLE,
     PLUS,
     POINT,
@@ -35,7 +38,6 @@ from pelton.planner.types import BOOLEAN, FLOAT, Family, SqlType
 _E, _X, _B = b"exb"
 _TRUE_WORDS = tuple(map(word, ("t", "true", "y", "yes")))
 _FALSE_WORDS = tuple(map(word, ("f", "false", "n", "no")))
-INF, INFINITY, _NAN = word("inf"), word("infinity"), word("nan")
 _EXPONENT_LIMIT = 10**10
 _EXACT_DOUBLE_POWERS, _EXACT_SINGLE_POWERS = 23, 11
 # No double's rounding depends on more digits than these, beyond whether any of the rest isn't zero.
@@ -75,7 +77,7 @@ def _after_digits(text: Text, position: int) -> tuple[int, int]:
 
 @helper
 def _scan_unsigned(text: Text, start: int) -> tuple[int, int, bool]:
-    """Where the digits end, how many precede the point once the exponent moves it, and whether all is well."""
+    """Where the digits end, how many precede the point once the exponent moves it, and whether it parsed."""
     end, whole_digits = _after_digits(text, start)
     fraction_digits = 0
     if byte_at(text, end) == POINT:
@@ -83,7 +85,7 @@ def _scan_unsigned(text: Text, start: int) -> tuple[int, int, bool]:
     position, exponent, ok = end, 0, whole_digits + fraction_digits > 0
     if byte_at(text, end) | LOWER_CASE == _E:
         sign = byte_at(text, end + 1)
-        first = end + 1 + (sign == MINUS or sign == PLUS)
+        first = end + 1 + (sign in (MINUS, PLUS))
         position, exponent_digits = _after_digits(text, first)
         ok &= exponent_digits > 0
         for index in range(first, position):
@@ -99,9 +101,9 @@ def _parse_exact(text: Text, scale: int, least: int, is_integer: bool) -> tuple[
     start = after_spaces(text, 0)
     sign, base_letter = byte_at(text, start), byte_at(text, start + 1) | LOWER_CASE
     total = least - least
-    if is_integer and sign == ZERO and (base_letter == _X or base_letter == _B):
+    if is_integer and sign == ZERO and base_letter in (_X, _B):
         return _parse_in_base(text, start + 2, 16 if base_letter == _X else 2, total)
-    start += sign == MINUS or sign == PLUS
+    start += sign in (MINUS, PLUS)
     end, wanted, ok = _scan_unsigned(text, start)
     wanted += scale
     position, round_up = start, False
@@ -149,8 +151,8 @@ def _parse_float(text: Text, to_single: bool) -> tuple[float, bool]:
     start += sign < 0
     letters, end = read_word(text, start)
     if end > start:
-        named = (letters == INF or letters == INFINITY or letters == _NAN) and end - start <= 8
-        value = math.copysign(math.nan if letters == _NAN else math.inf, sign)
+        named = letters in (INF, INFINITY, NAN) and end - start <= 8
+        value = math.copysign(math.nan if letters == NAN else math.inf, sign)
         return value, named and after_spaces(text, end) == len(text)
     end, exponent, ok = _scan_unsigned(text, start)
     digits, count, mantissa = stack_bytes(_SCRATCH_BYTES), 0, 0

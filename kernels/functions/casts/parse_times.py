@@ -1,11 +1,12 @@
 """Casts from text to dates and timestamps. A time zone is accepted and ignored, as in DuckDB."""
 
 from pelton.kernels.declare import call, native
-from pelton.kernels.functions.casts.parse_numbers import INF, INFINITY
 from pelton.kernels.functions.casts.scanning import (
     BACKSLASH,
     COLON,
     END,
+    INF,
+    INFINITY,
     LOWER_CASE,
     MINUS,
     NOT_CONVERTIBLE,
@@ -80,12 +81,12 @@ def _read_date(text: Text) -> tuple[int, int, bool]:
     year, position = read_digits(text, start, 18)
     if position == start:
         letters, end = read_word(text, start)
-        named = (letters == INF or letters == INFINITY or letters == _EPOCH) and end - start <= 8
+        named = letters in (INF, INFINITY, _EPOCH) and end - start <= 8
         days = 0 if letters == _EPOCH else sign * INFINITE_DATE
         return days, len(text), named and after_spaces(text, end) == len(text)
     separator = byte_at(text, position)
     month, position = read_digits(text, position + 1, 2)
-    ok = separator == MINUS or separator == SPACE or separator == _SLASH or separator == BACKSLASH
+    ok = separator in (MINUS, SPACE, _SLASH, BACKSLASH)
     ok &= byte_at(text, position) == separator
     day, position = read_digits(text, position + 1, 2)
     if byte_at(text, position + 4) == _CLOSE and text.data[position + 1] == _OPEN:
@@ -103,7 +104,7 @@ def _read_time_of_day(text: Text, position: int) -> tuple[int, bool]:
     start = after_spaces(text, position + 1)
     hours, position = read_digits(text, start, 9)
     nanoseconds, end, ok = read_clock_after_hours(text, position)
-    ok &= (separator == SPACE or separator == _T) and position > start and hours <= 24
+    ok &= separator in (SPACE, _T) and position > start and hours <= 24
     nanoseconds += min(hours, 24) * 3600 * NANOSECONDS
     return nanoseconds, ok and nanoseconds < _DAY_NANOSECONDS + 1000 and _is_zone(text, end)
 
@@ -132,7 +133,7 @@ def read_clock_after_hours(text: Text, position: int) -> tuple[int, int, bool]:
 def _is_zone(text: Text, position: int) -> bool:
     """Whether the rest is blank, Z, an offset, or a space and a name."""
     first = byte_at(text, position)
-    if first == PLUS or first == MINUS:
+    if first in (PLUS, MINUS):
         for field in range(3):
             start = position + (field == 0 or byte_at(text, position) == COLON)
             end = read_digits(text, start, 2)[1]

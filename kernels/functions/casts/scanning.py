@@ -16,6 +16,9 @@ def word(letters: str) -> int:
     return int.from_bytes(letters.encode(), "little")
 
 
+INF, INFINITY, NAN = word("inf"), word("infinity"), word("nan")
+
+
 @helper
 def byte_at(text: Text, position: int) -> int:
     return text.data[position] if position < len(text) else END

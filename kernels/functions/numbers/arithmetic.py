@@ -8,6 +8,9 @@ from pelton.kernels.native.primitives import (
     checked_subtract,
     quotient,
     remainder,
+    wrapping_add,
+    wrapping_multiply,
+    wrapping_subtract,
 )
 from pelton.planner.types import FLOATS, INTEGERS
 
@@ -104,3 +107,21 @@ def divide_floats_strictly(left: float, right: float) -> tuple[float, bool]:
 def modulo_floats(left: float, right: float) -> float:
     """What is left of a float after taking out a whole multiple of another."""
     return c_math("fmod", left, right)
+
+
+# For macros whose types rule out overflow.
+
+
+@native()
+def plus(left: int, right: int) -> int:
+    return wrapping_add(left, right)
+
+
+@native()
+def minus(left: int, right: int) -> int:
+    return wrapping_subtract(left, right)
+
+
+@native()
+def times(left: int, right: int) -> int:
+    return wrapping_multiply(left, right)

@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from decimal import Decimal
 
-from pelton.kernels.declare import call, macro, native
+from pelton.kernels.declare import call, macro
 from pelton.kernels.functions.constants import is_wide
 from pelton.kernels.functions.numbers import arithmetic
-from pelton.kernels.native.primitives import wrapping_add, wrapping_multiply, wrapping_subtract
 from pelton.planner.catalog import Wildcard
 from pelton.planner.coercion import cast
 from pelton.planner.errors import DataError
@@ -19,13 +18,13 @@ _TWO_DECIMALS = (Wildcard.DECIMAL, Wildcard.DECIMAL)
 @macro("+ add", _TWO_DECIMALS, examples={"1.25 + 10": Decimal("11.25")})
 def add_decimals(left: Expr, right: Expr) -> Expr:
     """The exact sum of two decimals, with one more digit than the longer."""
-    return _sum(_plus, arithmetic.add, left, right)
+    return _sum(arithmetic.plus, arithmetic.add, left, right)
 
 
 @macro("- subtract", _TWO_DECIMALS, examples={"1 - 0.05": Decimal("0.95")})
 def subtract_decimals(left: Expr, right: Expr) -> Expr:
     """The exact difference of two decimals."""
-    return _sum(_minus, arithmetic.subtract, left, right)
+    return _sum(arithmetic.minus, arithmetic.subtract, left, right)
 
 
 @macro("* multiply", _TWO_DECIMALS, examples={"1.5 * 0.25": Decimal("0.375")})
@@ -41,7 +40,7 @@ def multiply_decimals(left: Expr, right: Expr) -> Expr:
         min(digits, MAX_NARROW_DECIMAL_PRECISION if stays_narrow else MAX_DECIMAL_PRECISION), scale
     )
     operands = [_held_as(operand, decimal(type.precision, operand.type.scale)) for operand in (left, right)]
-    return call(_times if digits == type.precision else arithmetic.multiply, operands, type)
+    return call(arithmetic.times if digits == type.precision else arithmetic.multiply, operands, type)
 
 
 @macro("% mod", _TWO_DECIMALS, examples={"-7.5 % 2": Decimal("-1.5")})
@@ -77,18 +76,3 @@ def _held_as(operand: Expr, type: SqlType) -> Expr:
     """`operand` with the raw values of `type`. A cast that only adds digits would be a step for nothing."""
     alike = operand.type.scale == type.scale and operand.type.width == type.width
     return operand if alike else cast(operand, type)
-
-
-@native()
-def _plus(left: int, right: int) -> int:
-    return wrapping_add(left, right)
-
-
-@native()
-def _minus(left: int, right: int) -> int:
-    return wrapping_subtract(left, right)
-
-
-@native()
-def _times(left: int, right: int) -> int:
-    return wrapping_multiply(left, right)

@@ -4,11 +4,12 @@ import struct
 
 from pelton.kernels.declare import call, macro, native
 from pelton.kernels.functions.constants import integer
+from pelton.kernels.functions.texts.characters import lower, lower_constant
 from pelton.kernels.functions.texts.scanning import NOT_FOUND, after_characters, find
 from pelton.kernels.native.memory import I32, Text
 from pelton.kernels.native.primitives import compare_bytes
 from pelton.planner.errors import ProgrammingError
-from pelton.planner.expressions import Compare, Comparison, Expr, Literal
+from pelton.planner.expressions import Compare, Comparison, Expr, Literal, Not
 from pelton.planner.types import BLOB, BOOLEAN, VARCHAR
 
 _ANY_RUN, _ANY_ONE = b"%_"
@@ -39,6 +40,38 @@ def like_escape(text: Expr, pattern: Expr, escape: Literal) -> Expr:
     if escape.value:
         pattern = call(_complete_pattern, [pattern, byte], VARCHAR)
     return call(_matches, [text, pattern, byte], BOOLEAN)
+
+
+@macro("~~*", (VARCHAR, VARCHAR), examples={"'ÉCOLE' ILIKE 'éc%'": True})
+def ilike(text: Expr, pattern: Expr) -> Expr:
+    """`text ILIKE pattern`: LIKE, whatever the case of the letters."""
+    return like(_lowered(text), _lowered(pattern))
+
+
+@macro("ilike_escape", (VARCHAR,) * 3, examples={"'A_' ILIKE 'a!_' ESCAPE '!'": True}, constants=(2,))
+def ilike_escape(text: Expr, pattern: Expr, escape: Literal) -> Expr:
+    """`text ILIKE pattern ESCAPE escape`."""
+    return like_escape(_lowered(text), _lowered(pattern), _lowered_constant(escape))
+
+
+@macro("not_like_escape", (VARCHAR,) * 3, examples={"'5' NOT LIKE '!%' ESCAPE '!'": True}, constants=(2,))
+def not_like_escape(text: Expr, pattern: Expr, escape: Literal) -> Expr:
+    """`text NOT LIKE pattern ESCAPE escape`."""
+    return Not(like_escape(text, pattern, escape))
+
+
+@macro("not_ilike_escape", (VARCHAR,) * 3, examples={"'A' NOT ILIKE 'a' ESCAPE '!'": False}, constants=(2,))
+def not_ilike_escape(text: Expr, pattern: Expr, escape: Literal) -> Expr:
+    """`text NOT ILIKE pattern ESCAPE escape`."""
+    return Not(ilike_escape(text, pattern, escape))
+
+
+def _lowered(text: Expr) -> Expr:
+    return _lowered_constant(text) if isinstance(text, Literal) else call(lower, [text], VARCHAR)
+
+
+def _lowered_constant(text: Literal) -> Literal:
+    return Literal(lower_constant(text.value), VARCHAR) if isinstance(text.value, str) else text
 
 
 def _segments(pattern: str, escape: str) -> list[str] | None:

@@ -1,4 +1,4 @@
-"""Finding bytes and characters in text. None of this reads outside a text, even one that isn't valid UTF-8."""
+"""Finding bytes and characters in text, safely even where it isn't valid UTF-8."""
 
 from pelton.kernels.native.declare import helper
 from pelton.kernels.native.memory import U8, Text

@@ -10,6 +10,7 @@ from pelton.planner.types import BIGINT, VARCHAR
 
 _FARTHEST = (1 << 32) - 1
 _THE_REST = integer(_FARTHEST)
+_END = ((VARCHAR, BIGINT), VARCHAR)
 
 
 @macro(
@@ -44,3 +45,19 @@ def _substring(text: Text, first: int, count: int) -> Text:
     taken = max(one_end, other_end, 0) - skipped
     end = len(text) if taken >= len(text) - start else after_characters(text, start, taken)
     return make_text(text.data + start, end - start)
+
+
+@native("left", _END, examples={"left('żółw', 2)": "żó", "left('żółw', -1)": "żół"})
+def first_characters(text: Text, count: int) -> Text:
+    """The first characters. A negative count takes all but that many of the last."""
+    if count < 0:
+        count += count_characters(text.data, len(text))
+    return make_text(text.data, after_characters(text, 0, count))
+
+
+@native("right", _END, examples={"right('żółw', 2)": "łw", "right('żółw', -1)": "ółw"})
+def last_characters(text: Text, count: int) -> Text:
+    """The last characters. A negative count takes all but that many of the first."""
+    skipped = -max(count, -len(text)) if count < 0 else count_characters(text.data, len(text)) - count
+    start = after_characters(text, 0, skipped)
+    return make_text(text.data + start, len(text) - start)

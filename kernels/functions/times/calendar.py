@@ -79,3 +79,16 @@ def checked_timestamp(days: int, ticks: int, ticks_per_day: int) -> tuple[int, b
     midnight, fits = checked_multiply(days, ticks_per_day)
     moment, sum_fits = checked_add(midnight, ticks)
     return moment, fits & sum_fits & is_finite_timestamp(moment)
+
+
+@helper
+def monday_of(days: int) -> int:
+    return days - (days + 3) % 7
+
+
+@helper
+def iso_year_and_week(days: int) -> tuple[int, int]:
+    """A week belongs to the year that holds its Thursday."""
+    thursday = monday_of(days) + 3
+    year = civil(thursday)[0]
+    return year, (thursday - days_of(year, 1, 1)) // 7 + 1

@@ -1,0 +1,28 @@
+"""Small steps that the casts to text share. Each writes at `position`, and returns where it stopped."""
+
+from pelton.kernels.functions.casts.scanning import ZERO
+from pelton.kernels.native.declare import helper
+from pelton.kernels.native.memory import U8
+from pelton.kernels.native.primitives import quotient, remainder, shift_right
+
+
+@helper
+def write_word(space: U8, position: int, letters: int) -> int:
+    """`letters` is a `word`."""
+    while letters != 0:
+        space[position] = letters
+        letters = shift_right(letters, 8)
+        position += 1
+    return position
+
+
+@helper
+def write_digits(space: U8, position: int, number: int, least: int) -> int:
+    """The digits of a number, without its sign, after enough zeros to make `least`."""
+    count, rest = 0, number
+    while rest != 0 or count < least:
+        count, rest = count + 1, quotient(rest, 10)
+    for place in range(position + count - 1, position - 1, -1):
+        space[place] = ZERO + abs(remainder(number, 10))
+        number = quotient(number, 10)
+    return position + count

@@ -1,0 +1,63 @@
+"""Making dates, and testing them."""
+
+import datetime as dt
+
+from pelton.kernels.declare import call, macro, native
+from pelton.kernels.functions.times.calendar import (
+    INFINITE_DATE,
+    checked_date,
+    civil,
+    is_finite_date,
+    month_length,
+)
+from pelton.planner.coercion import cast
+from pelton.planner.expressions import Expr, Not
+from pelton.planner.types import BIGINT, BOOLEAN, DATE, TIMESTAMP
+from pelton.planner.values import literal
+
+
+@native(
+    "make_date",
+    ((BIGINT, BIGINT, BIGINT), DATE),
+    examples={"make_date(1992, 9, 20)": dt.date(1992, 9, 20)},
+    fails="There is no {type} with year {0}, month {1} and day {2}",
+)
+def make_date(year: int, month: int, day: int) -> tuple[int, bool]:
+    """The date of a year, month and day."""
+    return checked_date(year, month, day)
+
+
+@macro("last_day", (DATE,), (TIMESTAMP,), examples={"last_day(DATE '2024-02-10')": dt.date(2024, 2, 29)})
+def last_day(moment: Expr) -> Expr:
+    """The last date of the month."""
+    return call(_end_of_month, [cast(moment, DATE)], DATE)
+
+
+@macro("current_date today", (), examples={"today() > DATE '2024-01-01'": True})
+def current_date() -> Expr:
+    """The local date on which the statement is bound."""
+    return literal(dt.date.today())
+
+
+@macro("isfinite", (DATE,), (TIMESTAMP,), examples={"isfinite(DATE 'infinity')": False})
+def is_finite_moment(moment: Expr) -> Expr:
+    """Whether a date or timestamp is other than infinity and -infinity."""
+    return call(_is_finite, [cast(moment, DATE)], BOOLEAN)
+
+
+@macro("isinf", (DATE,), (TIMESTAMP,), examples={"isinf(TIMESTAMP '-infinity')": True})
+def is_infinite_moment(moment: Expr) -> Expr:
+    """Whether a date or timestamp is infinity or -infinity."""
+    return Not(is_finite_moment(moment))
+
+
+@native(partial=True)
+def _end_of_month(days: int) -> tuple[int, bool]:
+    year, month, day = civil(days)
+    last = days - day + month_length(year, month)
+    return last, is_finite_date(days) and last < INFINITE_DATE
+
+
+@native()
+def _is_finite(days: int) -> bool:
+    return is_finite_date(days)

@@ -1,0 +1,98 @@
+"""How many units of time lie between two moments. With infinity, the answer is NULL."""
+
+from pelton.kernels.declare import call, macro, native
+from pelton.kernels.functions.casts.times import date_of
+from pelton.kernels.functions.constants import integer
+from pelton.kernels.functions.numbers.arithmetic import minus, subtract
+from pelton.kernels.functions.times.calendar import (
+    DAY,
+    civil,
+    is_finite_date,
+    is_finite_timestamp,
+    month_length,
+)
+from pelton.kernels.functions.times.parts import iso_year
+from pelton.kernels.functions.times.units import LENGTHS, unit_named
+from pelton.kernels.native.primitives import quotient
+from pelton.planner.coercion import cast
+from pelton.planner.expressions import Expr, Literal
+from pelton.planner.types import BIGINT, DATE, TIMESTAMP, VARCHAR
+
+_OVERLOADS = [(VARCHAR, type, type) for type in (DATE, TIMESTAMP)]
+
+
+@macro(
+    "date_diff datediff",
+    *_OVERLOADS,
+    examples={"date_diff('month', DATE '2024-01-31', DATE '2024-02-01')": 1},
+    constants=(0,),
+)
+def date_diff(part: Literal, start: Expr, end: Expr) -> Expr:
+    """How many boundaries of a unit lie between two moments. Weeks are whole runs of seven days."""
+    if not isinstance(part.value, str):
+        return Literal(None, BIGINT)
+    unit = unit_named(part.value)
+    months, days, microseconds = LENGTHS.get(unit, LENGTHS["year"])
+    if microseconds:
+        ticks = [
+            call(_tick_number, [cast(m, TIMESTAMP), integer(microseconds)], BIGINT) for m in (end, start)
+        ]
+        return call(subtract if microseconds == 1 else minus, ticks, BIGINT)
+    dates = [moment if moment.type is DATE else call(date_of, [moment], DATE) for moment in (end, start)]
+    if days:
+        return call(_whole_days, [*dates, integer(days)], BIGINT)
+    if unit == "isoyear":
+        return call(minus, [call(iso_year, [date], BIGINT) for date in dates], BIGINT)
+    return call(minus, [call(_month_number, [date, integer(months)], BIGINT) for date in dates], BIGINT)
+
+
+@macro(
+    "date_sub datesub",
+    *_OVERLOADS,
+    examples={"date_sub('month', DATE '2024-01-31', DATE '2024-02-01')": 0},
+    constants=(0,),
+)
+def date_sub(part: Literal, start: Expr, end: Expr) -> Expr:
+    """How many whole units lie between two moments."""
+    if not isinstance(part.value, str):
+        return Literal(None, BIGINT)
+    months, days, microseconds = LENGTHS.get(unit_named(part.value), LENGTHS["year"])
+    moments = [cast(moment, TIMESTAMP) for moment in (end, start)]
+    if months:
+        return call(_whole_months, [*moments, integer(months)], BIGINT)
+    ticks = [call(_tick_number, [moment, integer(1)], BIGINT) for moment in moments]
+    return call(_whole_ticks, [call(subtract, ticks, BIGINT), integer(days * DAY + microseconds)], BIGINT)
+
+
+@native(partial=True)
+def _tick_number(microseconds: int, unit: int) -> tuple[int, bool]:
+    return microseconds // unit, is_finite_timestamp(microseconds)
+
+
+@native(partial=True)
+def _month_number(days: int, months: int) -> tuple[int, bool]:
+    year, month, _ = civil(days)
+    return quotient(12 * year + (month - 1 if months < 12 else 0), months), is_finite_date(days)
+
+
+@native()
+def _whole_ticks(microseconds: int, unit: int) -> int:
+    return quotient(microseconds, unit)
+
+
+@native(partial=True)
+def _whole_days(end: int, start: int, days: int) -> tuple[int, bool]:
+    return end - start if days == 1 else quotient(end - start, days), is_finite_date(end) & is_finite_date(
+        start
+    )
+
+
+@native(partial=True)
+def _whole_months(end: int, start: int, months: int) -> tuple[int, bool]:
+    first, last = min(start, end), max(start, end)
+    first_year, first_month, first_day = civil(first // DAY)
+    year, month, day = civil(last // DAY)
+    anniversary = min(first_day, month_length(year, month)) * DAY + first % DAY
+    count = 12 * (year - first_year) + month - first_month - (day * DAY + last % DAY < anniversary)
+    finite = is_finite_timestamp(end) & is_finite_timestamp(start)
+    return quotient(count if start <= end else -count, months), finite

@@ -1,0 +1,89 @@
+"""date_trunc. Times before 1970 go down too, not toward 1970."""
+
+import datetime as dt
+
+from pelton.kernels.declare import call, macro, native
+from pelton.kernels.functions.casts.times import date_of
+from pelton.kernels.functions.constants import integer
+from pelton.kernels.functions.times.calendar import (
+    DAY,
+    civil,
+    days_of,
+    is_finite_date,
+    is_finite_timestamp,
+    iso_year_and_week,
+    monday_of,
+)
+from pelton.kernels.functions.times.intervals import checked_interval, split_interval
+from pelton.kernels.functions.times.units import LENGTHS, unit_named
+from pelton.kernels.native.primitives import remainder, wrapping_subtract
+from pelton.planner.coercion import cast
+from pelton.planner.expressions import Expr, Literal
+from pelton.planner.types import DATE, INTERVAL, TIMESTAMP, VARCHAR
+
+
+@macro(
+    "date_trunc datetrunc",
+    *[(VARCHAR, type) for type in (DATE, TIMESTAMP, INTERVAL)],
+    examples={
+        "date_trunc('month', DATE '1992-09-20')": dt.datetime(1992, 9, 1),
+        "date_trunc('hour', TIMESTAMP '1969-12-31 23:59:59')": dt.datetime(1969, 12, 31, 23),
+    },
+    constants=(0,),
+)
+def date_trunc(part: Literal, value: Expr) -> Expr:
+    """The start of the unit of time that holds a date or timestamp; or an interval's whole units."""
+    if not isinstance(part.value, str):
+        return Literal(None, INTERVAL if value.type is INTERVAL else TIMESTAMP)
+    unit = unit_named(part.value)
+    months, days, microseconds = LENGTHS.get(unit, LENGTHS["year"])
+    if value.type is INTERVAL:
+        return call(_whole_units, [value, integer(months), integer(days), integer(microseconds)], INTERVAL)
+    if microseconds or unit == "day":
+        return call(_start_of_ticks, [cast(value, TIMESTAMP), integer(microseconds or DAY)], TIMESTAMP)
+    date = value if value.type is DATE else call(date_of, [value], DATE)
+    if unit in ("week", "isoyear"):
+        start = call(_start_of_week if unit == "week" else _start_of_iso_year, [date], DATE)
+    else:
+        start = call(_start_of_months, [date, integer(months)], DATE)
+    return cast(start, TIMESTAMP)
+
+
+@native()
+def _start_of_ticks(microseconds: int, unit: int) -> int:
+    return wrapping_subtract(microseconds, microseconds % unit if is_finite_timestamp(microseconds) else 0)
+
+
+@native()
+def _start_of_week(days: int) -> int:
+    return monday_of(days) if is_finite_date(days) else days
+
+
+@native()
+def _start_of_iso_year(days: int) -> int:
+    return monday_of(days) - 7 * (iso_year_and_week(days)[1] - 1) if is_finite_date(days) else days
+
+
+@native()
+def _start_of_months(days: int, months: int) -> int:
+    """Decades and longer units are cut toward year 0, as in DuckDB."""
+    if not is_finite_date(days):
+        return days
+    year, month, day = civil(days)
+    if months == 1:
+        return days - day + 1
+    if months < 12:
+        return days_of(year, month - remainder(month - 1, months), 1)
+    return days_of(year - remainder(year, months // 12), 1, 1)
+
+
+@native()
+def _whole_units(interval: int, unit_months: int, unit_days: int, unit_microseconds: int) -> int:
+    months, days, microseconds = split_interval(interval)
+    if unit_microseconds:
+        microseconds -= remainder(microseconds, unit_microseconds)
+    elif unit_days:
+        days, microseconds = days - remainder(days, unit_days), 0
+    else:
+        months, days, microseconds = months - remainder(months, unit_months), 0, 0
+    return checked_interval(months, days, microseconds)[0]
