@@ -4,8 +4,9 @@ import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from pelton.planner.catalog import Functions
+from pelton.planner.coercion import converted
 from pelton.planner.errors import DataError
-from pelton.planner.expressions import Column, Compare, Comparison, Expr, Literal, conjunction
+from pelton.planner.expressions import Cast, Column, Compare, Comparison, Expr, Literal, conjunction
 from pelton.planner.plan import Aggregate, Filter, Named, Plan, Project, Values
 
 ONE_ROW = Values((), ((),))
@@ -61,6 +62,12 @@ def folded(value: Expr, functions: Functions) -> Expr:
     """A constant's value. One that fails stays as it is, to fail only if a row reaches it."""
     if type(value) is Literal or value.references or value.is_volatile:
         return value
+    if (
+        type(value) is Cast
+        and type(value.operand) is Literal
+        and (plain := converted(value.operand, value.type))
+    ):
+        return plain
     try:
         return functions.evaluate(value)
     except DataError:

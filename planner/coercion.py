@@ -4,13 +4,17 @@ A bare `Literal` is one that the user wrote, and it adapts: text can become any 
 integer type that holds it. So `1::TINYINT + 1` is a TINYINT, and `day < '2020-01-01'` compares dates.
 """
 
+import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import date
 from functools import cache
 from typing import NamedTuple
 
 from pelton.planner import types
 from pelton.planner.expressions import Cast, Expr, Literal
 from pelton.planner.types import Family, SqlType
+from pelton.planner.values import literal
 
 WILDCARD_COST = 5
 _TEXT_LITERAL_COST = 20
@@ -28,6 +32,7 @@ _TARGET_COSTS = {
     types.TIMESTAMP_S: 122,
     types.VARCHAR: 149,
 }
+_PLAIN_DATE = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _NARROWEST_FIRST = sorted(types.INTEGERS, key=lambda type: type.width)
 
 
@@ -58,18 +63,26 @@ def settled(value: Expr) -> Expr:
 
 
 def cast(value: Expr, target: SqlType) -> Expr:
-    """`value` as a `target`. NULLs, and exact numbers that only widen, are converted on the spot."""
-    source = value.type
-    if source is target:
+    """`value` as a `target`."""
+    if value.type is target:
         return value
-    if type(value) is Literal:
-        if value.value is None:
-            return Literal(None, target)
-        if isinstance(value.value, int) and source.bounds and target.bounds and target.scale >= source.scale:
-            raw = value.value * 10 ** (target.scale - source.scale)
-            if target.bounds[0] <= raw <= target.bounds[1]:
-                return Literal(raw, target)
-    return Cast(value, target)
+    return (type(value) is Literal and converted(value, target)) or Cast(value, target)
+
+
+def converted(constant: Literal, target: SqlType) -> Literal | None:
+    """The everyday conversions that neither round nor fail, which are too many to run a kernel for each."""
+    raw, source = constant.value, constant.type
+    if raw is None or source is target:
+        return Literal(raw, target)
+    if isinstance(raw, int) and source.bounds and target.bounds and target.scale >= source.scale:
+        raw *= 10 ** (target.scale - source.scale)
+        return Literal(raw, target) if target.bounds[0] <= raw <= target.bounds[1] else None
+    if isinstance(raw, int) and source is types.INTEGER and target is types.DOUBLE:
+        return Literal(float(raw), target)
+    if isinstance(raw, str) and target is types.DATE and _PLAIN_DATE.fullmatch(raw):
+        with suppress(ValueError):
+            return literal(date.fromisoformat(raw))
+    return None
 
 
 def implicit_cost(source: Typing, target: SqlType) -> int | None:

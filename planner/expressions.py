@@ -53,7 +53,7 @@ class Expr:
     def substitute(self, replacements: Mapping["Column", "Expr"]) -> "Expr":
         if isinstance(self, Column):
             return replacements.get(self, self)
-        if self.references.isdisjoint(replacements):
+        if replacements.keys().isdisjoint(self.references):
             return self
         return self.map_operands(lambda operand: operand.substitute(replacements))
 

@@ -53,6 +53,7 @@ _UNSUPPORTED_INFIXES = frozenset(
 )
 _STRINGS = frozenset([TokenType.STRING, TokenType.BYTE_STRING, TokenType.HEREDOC_STRING])
 _QUOTED = _STRINGS | {TokenType.IDENTIFIER, TokenType.NATIONAL_STRING, TokenType.UNICODE_STRING}
+_INTERVAL_COUNTS = _STRINGS | {TokenType.NUMBER, TokenType.L_PAREN}
 
 # Each unit's plural, and the type that counts it.
 _INTERVAL_UNITS = {
@@ -137,7 +138,7 @@ class ExpressionGrammar(DuckDBParser):
                 self.refuse("AT TIME ZONE" if symbol == "AT" else f"The operator {symbol}")
             if level is None or level < lowest:
                 break
-            if symbol == "%" and word(self._next) in (")", "OFFSET", "SENTINEL"):
+            if symbol == "%" and (not self._next or word(self._next) in (")", "OFFSET")):
                 self.refuse("A percentage")
             if level is previous is Level.COMPARISON:
                 self.fail()
@@ -227,9 +228,7 @@ class ExpressionGrammar(DuckDBParser):
             return node
         if kind in _STRINGS or kind is TokenType.NUMBER or symbol == ".":
             node = self._literal()
-        elif symbol == "INTERVAL" and (
-            self._next.token_type in _STRINGS or word(self._next)[:1] in "(0123456789"
-        ):
+        elif symbol == "INTERVAL" and self._next.token_type in _INTERVAL_COUNTS:
             node = self._interval()
         elif symbol == "MAP" and word(self._next) == "{":
             self.refuse("A map")

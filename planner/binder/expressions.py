@@ -201,7 +201,7 @@ def _aggregate(node: Node, name: str, arguments: list[Node], condition: Node | N
     collected = owner.aggregates
     if collected is None:
         raise error_at(node, f"{owner.clause} cannot contain aggregates")
-    if not read.isdisjoint(collected.values()):
+    if owner is not scope and not read.isdisjoint(collected.values()):
         raise error_at(node, "An aggregate cannot contain aggregates")
 
     def collect(part: Expr) -> Expr:

@@ -11,11 +11,11 @@ from pelton.planner.binder.expressions import bind_expression
 from pelton.planner.binder.ordering import MODIFIERS, bind_limit, bind_order
 from pelton.planner.binder.output_names import render
 from pelton.planner.binder.predicates import unified
-from pelton.planner.binder.scopes import Entry, Names, Scope
+from pelton.planner.binder.scopes import Names, Scope
 from pelton.planner.binder.select import bind_select
 from pelton.planner.binder.subqueries import evaluable, subqueries
 from pelton.planner.binder.syntax import Node, error_at, not_supported, take
-from pelton.planner.building import ONE_ROW, column_for, distinct, same_values
+from pelton.planner.building import ONE_ROW, column_for, distinct, keeping, same_values
 from pelton.planner.expressions import Column, Expr, Literal, conjunction
 from pelton.planner.plan import Join, JoinKind, Plan, Project, Sort, UnionAll, Values
 from pelton.planner.statements import Query
@@ -134,8 +134,9 @@ def _set_operation(node: Node, branches: Sequence[Query]) -> Plan:
 
 
 def _modified(plan: Plan, branches: Sequence[Query], modifiers: Mapping[str, Node], scope: Scope) -> Plan:
-    """Sort and limit a query whose ORDER BY can only name its outputs, as any branch names them."""
+    """Sort and limit a query whose ORDER BY sees only its outputs, which any branch may name."""
     columns = plan.columns
+    outputs = Names.of_table("", branches[0].names, columns)
 
     def bind_key(key: Node) -> Expr:
         name = (key.name if type(key) is exp.Column else render(key)).lower()
@@ -145,8 +146,9 @@ def _modified(plan: Plan, branches: Sequence[Query], modifiers: Mapping[str, Nod
                 raise error_at(key, f'The column name "{name}" is ambiguous')
             if found:
                 return found[0]
-        raise error_at(key, f'ORDER BY "{name}" is not among the columns of this query')
+        return bind_expression(key, scope.nested(outputs, "ORDER BY"))
 
-    if order := bind_order(modifiers.get("order"), list(map(Entry, branches[0].names, columns)), bind_key):
-        plan = Sort(plan, tuple(order))
-    return bind_limit(plan, modifiers.get("limit"), modifiers.get("offset"), scope)
+    if order := bind_order(modifiers.get("order"), outputs.entries, bind_key):
+        plan, keys = evaluable(plan, [key for key, _ in order])
+        plan = Sort(plan, tuple(zip(keys, [direction for _, direction in order], strict=True)))
+    return keeping(bind_limit(plan, modifiers.get("limit"), modifiers.get("offset"), scope), columns)

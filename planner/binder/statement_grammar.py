@@ -8,6 +8,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from pelton.planner.binder.expression_grammar import ExpressionGrammar, syntax_error, word
 from pelton.planner.binder.syntax import Explaining, Node, Setting
+from pelton.planner.binder.vocabulary import RESERVED_WORDS
 
 _QUERY_STARTS = ("SELECT", "FROM", "WITH", "VALUES", "TABLE", "(")
 _CREATE_OPTIONS = ("OR", "REPLACE", "TEMP", "TEMPORARY")
@@ -49,8 +50,11 @@ class Grammar(ExpressionGrammar):
 
     def read(self, tokens: list[Token], text: str) -> Node:
         """The tree of one statement."""
-        (node,) = self._parse(lambda _: self._statement(), tokens, text)
-        return node or self.fail()
+        try:
+            nodes = self._parse(lambda _: self._statement(), tokens, text)
+        except (AttributeError, LookupError, TypeError, ValueError):
+            self.fail()  # sqlglot trips over the missing parts of some malformed input.
+        return next(iter(nodes), None) or self.fail()
 
     def _make_error(self, message: str, token: Any = None) -> Any:
         error = super()._make_error(message, token or self._curr or self._prev)
@@ -101,13 +105,21 @@ class Grammar(ExpressionGrammar):
         return Setting(this=name, value=None if is_reset or self.accept("DEFAULT") else self.required())
 
     def _parse_alias(self, this: Node | None, explicit: bool = False) -> Node | None:
-        """After AS, any word is a name."""
+        """After AS, any word is a name. Without it, no reserved word is."""
+        if self._is_at_reserved_word():
+            return this
         if this is None or word(self._curr) != "AS" or not word(self._next).isidentifier():
             return super()._parse_alias(this, explicit)
         self._advance(2)
         return exp.Alias(
             this=this, alias=exp.Identifier(this=self.sql[self._prev.start : self._prev.end + 1])
         )
+
+    def _parse_table_alias(self, alias_tokens: Any = None) -> exp.TableAlias | None:
+        return None if self._is_at_reserved_word() else super()._parse_table_alias(alias_tokens)
+
+    def _is_at_reserved_word(self) -> bool:
+        return word(self._curr) != "AS" and word(self._curr).lower() in RESERVED_WORDS
 
     def _parse_join(self, *arguments: Any, **options: Any) -> exp.Join | None:
         """Mark the joins that are commas, which bind more loosely than the others."""

@@ -1,0 +1,52 @@
+"""A catalog of tables that have types but no rows, for testing the planner without the engine."""
+
+from dataclasses import dataclass
+
+from pelton.kernels.library import Library
+from pelton.planner import types
+from pelton.planner.binder import bind, parse
+from pelton.planner.catalog import Field, Signature
+from pelton.planner.expressions import Call, Function
+
+
+@dataclass(frozen=True, eq=False)
+class EmptyTable:
+    name: str
+    fields: tuple
+
+
+TABLES = {
+    "t": (
+        Field("a", types.INTEGER),
+        Field("b", types.BIGINT, nullable=False),
+        Field("s", types.VARCHAR),
+        Field("d", types.DATE),
+        Field("n", types.decimal(4, 1)),
+        Field("f", types.BOOLEAN),
+    ),
+    "u": (Field("a", types.BIGINT), Field("z", types.BIGINT, nullable=False)),
+    "nested": (Field("id", types.INTEGER), Field("tags", types.unsupported("VARCHAR[]"))),
+}
+DRAW = Call(Function("draw", "draw", volatile=True), (), types.DOUBLE)
+
+
+class Catalog:
+    def __init__(self):
+        self.functions = Library()
+        self.functions.scalars = {**self.functions.scalars, "draw": [Signature("draw", (), lambda: DRAW)]}
+        self.calls = []
+
+    def relation(self, name):
+        fields = TABLES.get(name.lower().removesuffix(".parquet").removeprefix("data/"))
+        return fields and EmptyTable(name, fields)
+
+    def relation_names(self):
+        return TABLES
+
+    def table_function(self, name, arguments, options):
+        self.calls.append((name, arguments, options))
+        return EmptyTable(name, (Field(name, types.BIGINT),))
+
+    def bind(self, sql, parameters=None):
+        (parsed,) = parse(sql)
+        return bind(parsed, self, parameters)
