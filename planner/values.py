@@ -79,8 +79,7 @@ def describe(raw: Raw, type: SqlType) -> str:
     if isinstance(raw, bool):
         return str(raw).lower()
     if isinstance(raw, str):
-        shown = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in raw)
-        return "'" + shown.replace("'", "''") + "'"
+        return "'" + printable(raw).replace("'", "''") + "'"
     if type is types.INTERVAL and isinstance(raw, int):
         return "{} months {} days {} microseconds".format(*types.unpack_interval(raw))
     try:
@@ -88,6 +87,11 @@ def describe(raw: Raw, type: SqlType) -> str:
     except OverflowError:
         return f"{type}({raw!r})"
     return f"{value:f}" if isinstance(value, Decimal) else str(value)
+
+
+def printable(text: str) -> str:
+    """`text` with its control characters spelled out."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def _integer(value: int) -> Literal:

@@ -1,4 +1,4 @@
-"""Evaluates lists of expressions, and filters, over batches."""
+"""Evaluates lists of expressions over batches."""
 
 from collections.abc import Sequence
 
@@ -6,8 +6,8 @@ from pelton.kernels.evaluator import fusion
 from pelton.kernels.evaluator.nodes import Node, NodeBuilder, OnDictionary, flatten, sole_column
 from pelton.kernels.evaluator.step import Projecting
 from pelton.kernels.generator.lower import lower
-from pelton.kernels.vectors.vector import Batch, Lazy, Selection
-from pelton.planner.expressions import Expr, conjunction, conjuncts
+from pelton.kernels.vectors.vector import Batch, Lazy
+from pelton.planner.expressions import Expr
 
 
 class _Fusable(Node):
@@ -63,30 +63,3 @@ class Projection:
         for positions, group in self._groups:
             results.update(zip(positions, group.evaluate_all(batch), strict=True))
         return [results[position] for position in range(self._count)]
-
-
-class Predicate:
-    """Applies conjuncts in turn, each to the rows that are left, so later columns are read for fewer rows."""
-
-    def __init__(self, predicate: Expr) -> None:
-        runs: list[list[Expr]] = []
-        for term in conjuncts(predicate):
-            if runs and not term.can_fail and term.references == runs[-1][-1].references:
-                runs[-1].append(term)
-            else:
-                runs.append([term])
-        self._tests = [Projection([conjunction(run)]) for run in runs]
-
-    def select(self, batch: Batch) -> Selection | None:
-        """The rows that pass, or None if all do."""
-        passing = None
-        left = batch
-        for test in self._tests:
-            mask = test(left)[0].flat()
-            kept = Selection.where(mask.data, mask.valid, left.rows)
-            if kept.rows == 0:
-                return kept
-            if kept.rows < left.rows:
-                passing = kept.of(passing) if passing else kept
-                left = batch.take(passing)
-        return passing

@@ -15,7 +15,7 @@ _SLOT_BYTES = 16
 
 
 class Source:
-    """A kernel of the form: a prologue, then one loop over `row`.
+    """A kernel of the form: a prologue, one loop over `row`, and an epilogue.
 
     Constants never enter the text. They lie in a buffer whose address is a parameter, so that users' values
     are never executed, and queries that differ only in a literal share their code.
@@ -27,6 +27,7 @@ class Source:
         self._parameters = ["rows: int", "constants: int"]
         self._prologue: list[str] = []
         self._loop: list[str] = []
+        self._epilogue: list[str] = []
         self._depth = 0
         self._numbers = itertools.count()
         self._slots: list[bytes] = []
@@ -56,6 +57,9 @@ class Source:
 
     def before_loop(self, line: str) -> None:
         self._prologue.append(f"    {line}")
+
+    def after_loop(self, line: str) -> None:
+        self._epilogue.append(f"    {line}")
 
     def constant(self, value: Raw, type: SqlType) -> str:
         name = self.name("constant")
@@ -90,7 +94,7 @@ class Source:
             for (module, name), alias in self._imports.items()
         ]
         head = f"def kernel({', '.join(self._parameters)}) -> int:"
-        loop = ["    for row in range(rows):", *self._loop, "    return 0", ""]
+        loop = ["    for row in range(rows):", *self._loop, *self._epilogue, "    return 0", ""]
         lines = [*imports, "", *self._declarations, head, *self._prologue, *loop]
         return Kernel("\n".join(lines), len(self._parameters))
 

@@ -7,7 +7,6 @@ records, and which returns an int. `TYPES`, if the source sets it, fills the fun
 import ctypes
 import inspect
 import linecache
-import threading
 from typing import Any, TypeVar
 
 import numba
@@ -19,14 +18,11 @@ from pelton.kernels.native.lowering.access import reference_type
 from pelton.planner.errors import InternalError
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
-_compiling = threading.Lock()
 
 
 def compile_source(source: str, symbol: str) -> bytes:
     """Object code that defines `symbol`, a C function of one array of the kernel's arguments."""
-    with _compiling:
-        module = optimized_module(source, symbol)
-        return bytes(machine.target_machine().emit_object(module))
+    return bytes(machine.target_machine().emit_object(optimized_module(source, symbol)))
 
 
 def optimized_module(source: str, symbol: str) -> Any:

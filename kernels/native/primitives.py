@@ -133,6 +133,11 @@ def address(pointer: Address) -> int:
 
 
 @_primitive
+def advanced(pointer: Value, count: int) -> Value:
+    """A pointer or a record, moved by `count` bytes."""
+
+
+@_primitive
 def copy_bytes(target: Address, source: Address, count: int) -> None:
     """memcpy. With a constant `count` it becomes plain loads and stores."""
 

@@ -4,6 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
@@ -12,6 +13,12 @@ from pathlib import Path
 from pelton.kernels.native import machine
 from pelton.kernels.native.disk_cache import DiskCache
 from pelton.kernels.native.fingerprint import fingerprint
+
+_compiling = threading.Lock()
+# A child forked halfway through a compile would inherit Numba's locks for ever.
+os.register_at_fork(
+    before=_compiling.acquire, after_in_parent=_compiling.release, after_in_child=_compiling.release
+)
 
 
 @dataclass
@@ -26,7 +33,6 @@ class KernelStore(dict[str, machine.Native]):
     def __init__(self, directory: str) -> None:
         super().__init__()
         self._disk = DiskCache(directory)
-        self._building = threading.Lock()
         self._unsaved: dict[str, bytes] = {}
         self.build: Callable[[str], bytes] = self.object_code
 
@@ -40,21 +46,30 @@ class KernelStore(dict[str, machine.Native]):
 
     def object_code(self, source: str) -> bytes:
         """Compile `source`, unless another thread or process just has. Workers ask their parent for this."""
-        name = fingerprint(source)
-        with self._building:
-            code = self._disk.read(name) or self._unsaved.get(name)
-            if code is None:
-                started = time.perf_counter()
-                from pelton.kernels.native.compiler import compile_source
+        outcome: Future[bytes] = Future()
+        # On a thread of its own, so that Ctrl-C ends the wait and never lands inside Numba.
+        threading.Thread(target=self._compile, args=(source, tally.get(None), outcome), daemon=False).start()
+        return outcome.result()
 
-                code = compile_source(source, _symbol(name))
-                self._disk.write(name, code)
-                if self._disk.read(name) is None:
-                    self._unsaved[name] = code
-                if counts := tally.get(None):
-                    counts.kernels += 1
-                    counts.seconds += time.perf_counter() - started
-            return code
+    def _compile(self, source: str, counts: CompileTally | None, outcome: Future[bytes]) -> None:
+        name = fingerprint(source)
+        try:
+            with _compiling:
+                code = self._disk.read(name) or self._unsaved.get(name)
+                if code is None:
+                    started = time.perf_counter()
+                    from pelton.kernels.native.compiler import compile_source
+
+                    code = compile_source(source, _symbol(name))
+                    self._disk.write(name, code)
+                    if self._disk.read(name) is None:
+                        self._unsaved[name] = code
+                    if counts:
+                        counts.kernels += 1
+                        counts.seconds += time.perf_counter() - started
+            outcome.set_result(code)
+        except BaseException as error:
+            outcome.set_exception(error)
 
 
 def _symbol(name: str) -> str:

@@ -131,6 +131,11 @@ def _move(builder: Any, signature: Any, base: Any, count: Any) -> Any:
     return moved(builder, base, builder.mul(count, WORD(signature.args[0].stride)))
 
 
+@lowers(primitives.advanced, _type_move)
+def _advanced(builder: Any, signature: Any, base: Any, count: Any) -> Any:
+    return moved(builder, base, count)
+
+
 @lowers(primitives.address, lambda pointer: types.int64(pointer))
 def _address(builder: Any, signature: Any, pointer: Any) -> Any:
     return builder.ptrtoint(as_address(builder, pointer), WORD)

@@ -1,0 +1,99 @@
+"""A connection's named tables and views, and one statement's look at them."""
+
+import os
+import threading
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from pelton.kernels.library import Library
+from pelton.planner.catalog import View
+from pelton.planner.errors import ProgrammingError, suggestion
+from pelton.sources import paths
+from pelton.sources.objects import is_table, table_of
+from pelton.sources.reader import BaseTable
+from pelton.sources.table_functions import table_function
+
+library = cache(Library)
+
+
+class Entry(NamedTuple):
+    """`source` is a View, a created table, or the object that was registered."""
+
+    name: str
+    source: object
+
+    @property
+    def kind(self) -> str:
+        return "table" if isinstance(self.source, BaseTable) else "view"
+
+
+class Names:
+    """`entries` is replaced rather than changed, so a statement can hold on to the one that it saw."""
+
+    def __init__(self) -> None:
+        self.entries: Mapping[str, Entry] = {}
+        self._lock = threading.Lock()
+
+    def may_create(self, name: str, kind: str, *, replace: bool, if_not_exists: bool) -> bool:
+        existing = self.entries.get(name.lower())
+        if existing is None or (replace and existing.kind == kind):
+            return True
+        if if_not_exists:
+            return False
+        raise ProgrammingError(f'A {existing.kind} named "{existing.name}" already exists')
+
+    def create(self, entry: Entry, *, replace: bool, if_not_exists: bool = False) -> None:
+        with self._lock:
+            if self.may_create(entry.name, entry.kind, replace=replace, if_not_exists=if_not_exists):
+                self.entries = {**self.entries, entry.name.lower(): entry}
+
+    def drop(self, name: str, kind: str, *, if_exists: bool) -> None:
+        with self._lock:
+            existing = self.entries.get(name.lower())
+            if existing and existing.kind != kind:
+                raise ProgrammingError(f'"{existing.name}" is a {existing.kind}, not a {kind}')
+            if existing is None and not if_exists:
+                raise ProgrammingError(f'The {kind} "{name}" was not found.{suggestion(name, self.entries)}')
+            self.entries = {key: entry for key, entry in self.entries.items() if entry is not existing}
+
+
+class StatementCatalog:
+    """What the binder asks. Each name gives one table, however often the statement uses it."""
+
+    def __init__(self, entries: Mapping[str, Entry], variables: Mapping[str, object]) -> None:
+        self.functions = library()
+        self.entries, self._variables = entries, variables
+        self.variables_used: dict[str, object] = {}
+        self.tables: list[BaseTable] = []
+        self._by_source: dict[int | str, BaseTable] = {}
+
+    def relation(self, name: str) -> BaseTable | View | None:
+        if entry := self.entries.get(name.lower()):
+            source = entry.source
+            return (
+                source
+                if isinstance(source, View | BaseTable)
+                else self._table(id(source), entry.name, source)
+            )
+        if is_table(variable := self._variables.get(name)):
+            self.variables_used[name] = variable
+            return self._table(id(variable), name, variable)
+        is_path = paths.looks_like_path(name) or "*" in name or os.path.exists(name)
+        return self._table(name, name, name) if is_path else None
+
+    def relation_names(self) -> Iterable[str]:
+        variables = [name for name, value in self._variables.items() if is_table(value)]
+        return [entry.name for entry in self.entries.values()] + variables
+
+    def table_function(
+        self, name: str, arguments: Sequence[object], options: Mapping[str, object]
+    ) -> BaseTable:
+        self.tables.append(table_function(name, arguments, options))
+        return self.tables[-1]
+
+    def _table(self, key: int | str, name: str, source: object) -> BaseTable:
+        if key not in self._by_source:
+            self._by_source[key] = table_of(name, source)
+            self.tables.append(self._by_source[key])
+        return self._by_source[key]

@@ -1,0 +1,1 @@
+"""Where tasks run: in worker processes, on threads, or in the caller."""

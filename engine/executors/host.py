@@ -1,0 +1,77 @@
+"""Runs tasks a slice of time at a go. Processes, threads and the caller all run them through this."""
+
+import contextvars
+import time
+from collections.abc import Callable
+
+from pelton.executors.task import Report, Start, Task
+from pelton.kernels.evaluator import fusion
+from pelton.kernels.native import store
+from pelton.kernels.vectors import buffers
+from pelton.memory.mapping import Block, Mapping
+from pelton.planner.errors import Error, InternalError, OperationalError, ProgrammingError
+
+# Long enough that pausing costs nothing, short enough for other queries to get their turn.
+SLICE_SECONDS = 0.1
+
+
+class HostedTask:
+    def __init__(
+        self,
+        start: Start,
+        mapping: Mapping,
+        lease: Callable[[int, bool], Block],
+        compiles: store.CompileTally | None = None,
+    ) -> None:
+        self._task = task = Task(start, mapping, lease)
+        self._steps = start.job.run(task)
+        self._context = contextvars.Context()
+        self._context.run(use_kernels, start.cache_directory, compiles)
+        self._context.run(fusion.mode.set, start.fusion)
+        self._context.run(buffers.allocator.set, buffers.Pool(task.scratch_address).allocate)
+
+    def advance(self) -> Report:
+        """Run until the task ends, fails, is stopped, asks to pause, or has had its slice."""
+        task, started = self._task, time.thread_time()
+        is_done, failure = True, None
+        try:
+            is_done = self._context.run(self._run_slice)
+        except Exception as error:
+            failure = as_pelton_error(error)
+        task.stats.record(cpu_seconds=time.thread_time() - started)
+        return task.report(is_done=is_done, error=failure)
+
+    def _run_slice(self) -> bool:
+        task, deadline = self._task, time.monotonic() + SLICE_SECONDS
+        if task.control.stop:
+            return True
+        for _ in self._steps:
+            if task.control.stop:
+                break
+            if task.wants_pause or time.monotonic() > deadline:
+                return False
+        return True
+
+
+def use_kernels(cache_directory: str, compiles: store.CompileTally | None) -> None:
+    """Have the current context load kernels from this folder, and count what it compiles."""
+    store.current.set(store.store_at(cache_directory))
+    if compiles:
+        store.tally.set(compiles)
+
+
+def as_pelton_error(error: Exception) -> Error:
+    """An error that can be pickled, and that holds no frame with buffers in it."""
+    if isinstance(error, Error):
+        converted = type(error)(*error.args)
+    elif isinstance(error, MemoryError | OSError):
+        converted = OperationalError(str(error) or "Out of memory")
+    elif isinstance(error, RecursionError):
+        converted = ProgrammingError("The statement is nested too deeply")
+    else:
+        converted = InternalError(f"Pelton failed with {type(error).__name__}: {error}")
+    if isinstance(converted, InternalError):
+        import traceback
+
+        converted.add_note("".join(traceback.format_exception(error)))
+    return converted

@@ -1,0 +1,80 @@
+"""A connection's workers and shared memory, in one process."""
+
+import os
+import threading
+import weakref
+
+from pelton.executors.runners import Background, InlineRunner, ProcessRunner, Runner
+from pelton.memory.arena import Arena
+from pelton.planner.errors import OperationalError
+
+_live: weakref.WeakSet["Pool"] = weakref.WeakSet()
+
+
+class Pool:
+    """Workers start on first need. A forked child must make a pool of its own."""
+
+    def __init__(self) -> None:
+        self.arena = Arena()
+        self.is_inherited = False
+        self._processes: list[Background] = []
+        self._threads: list[Background] = []
+        self._lock = threading.Lock()
+        self._is_closed = False
+        _live.add(self)
+
+    @property
+    def has_processes(self) -> bool:
+        return bool(self._processes)
+
+    def inline(self) -> list[Runner]:
+        return [InlineRunner(self.arena.mapping)]
+
+    def threads(self, count: int) -> list[Runner]:
+        return self._take(self._threads, InlineRunner, count)
+
+    def processes(self, count: int) -> list[Runner]:
+        return self._take(self._processes, ProcessRunner, count)
+
+    def close(self) -> None:
+        if self.is_inherited:
+            return
+        with self._lock:
+            self._is_closed = True
+        workers = self._processes + self._threads
+        for worker in workers:
+            worker.close()
+        for worker in workers:
+            worker.join()
+        self.arena.close()
+        _live.discard(self)
+
+    def disown(self) -> None:
+        self.is_inherited = True
+        for worker in self._processes:
+            if isinstance(worker.runner, ProcessRunner):
+                worker.runner.abandon()
+
+    def _take(
+        self, workers: list[Background], kind: type[InlineRunner | ProcessRunner], count: int
+    ) -> list[Runner]:
+        with self._lock:
+            if self._is_closed:
+                raise OperationalError("The connection was closed")
+            while len(workers) < count:
+                workers.append(Background(kind(self.arena.mapping)))
+            return list(workers[:count])
+
+
+def _before_fork() -> None:
+    for pool in list(_live):
+        pool.arena.before_fork()
+
+
+def _after_fork_in_child() -> None:
+    for pool in list(_live):
+        pool.disown()
+    _live.clear()
+
+
+os.register_at_fork(before=_before_fork, after_in_child=_after_fork_in_child)

@@ -1,0 +1,147 @@
+"""What a job sees of the worker that runs it, and what it reports to the parent."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from pelton.kernels.native.declare import kernel
+from pelton.kernels.native.memory import I64, Record
+from pelton.kernels.native.primitives import atomic_add
+from pelton.kernels.vectors.buffers import aligned
+from pelton.kernels.vectors.vector import BATCH_ROWS
+from pelton.memory.mapping import Block, Mapping
+from pelton.stats import Tally
+
+Value = TypeVar("Value")
+
+_FIRST_OUTPUT_SLAB_BYTES = 256 << 10
+
+# An output block of this size is a lease of its own, and so can be freed or given away alone.
+OWN_LEASE_BYTES = 1 << 20
+
+
+class Job(Protocol):
+    """Work that several tasks share by claiming its splits. It travels to workers by pickle."""
+
+    @property
+    def splits(self) -> int: ...
+
+    def run(self, task: "Task") -> Iterator[None]:
+        """Yields wherever it can pause. A task never waits: it keeps its place here, and frees its worker."""
+
+
+class Control(Record):
+    """Shared by a job's tasks. They take splits by an atomic add, and only the parent writes `stop`."""
+
+    next_split: int
+    stop: int
+
+
+class Start(NamedTuple):
+    """All that a task begins with. `scratch` is its first slab of working memory."""
+
+    job: Job
+    control: Block
+    scratch: Block
+    cache_directory: str
+    fusion: str
+
+
+class Emitted(NamedTuple):
+    split: int
+    rows: int
+    block: Block
+    value: Any
+
+
+class Report(NamedTuple):
+    """What a task did since it last paused. It keeps only the `open_slab` of its output memory."""
+
+    emitted: list[Emitted]
+    finished_splits: list[int]
+    split: int
+    open_slab: int | None
+    stats: Tally
+    step_rows: list[int]
+    is_done: bool
+    error: BaseException | None
+
+
+class Task:
+    """`lease` asks the parent for a block: as working memory when told True, else for output."""
+
+    def __init__(self, start: Start, mapping: Mapping, lease: Callable[[int, bool], Block]) -> None:
+        self.address = mapping.address
+        self.stats = Tally()
+        self.step_rows: list[int] = []
+        self.batch_rows = BATCH_ROWS
+        self.wants_pause = False
+        self._control_address = mapping.address(start.control)
+        self.control = Control.view(self._control_address)
+        self._splits, self._split = start.job.splits, -1
+        self._lease, self._slab_bytes = lease, start.scratch.size
+        self._scratch, self._scratch_used = start.scratch, 0
+        self._output: Block | None = None
+        self._output_used = 0
+        self._emitted: list[Emitted] = []
+        self._finished: list[int] = []
+        self._remembered: dict[int, Any] = {}
+
+    def splits(self) -> Iterator[int]:
+        """Claims splits, in order, until none is left."""
+        while (split := _claim(self._control_address)) < self._splits:
+            self._split = split
+            yield split
+            self._finished.append(split)
+
+    def remembered(self, owner: object, make: Callable[[], Value]) -> Value:
+        """What `make` gives, made once for each task: the job itself may be shared between threads."""
+        if id(owner) not in self._remembered:
+            self._remembered[id(owner)] = make()
+        value: Value = self._remembered[id(owner)]
+        return value
+
+    def emit(self, value: Any, rows: int, block: Block) -> None:
+        """Hand the parent `value`, which lives in `block`."""
+        self._emitted.append(Emitted(self._split, rows, block, value))
+
+    def output_block(self, size: int) -> Block:
+        """Memory that outlives the task, once something in it is emitted."""
+        size, slab = aligned(size), self._output
+        if size >= min(self._slab_bytes // 4, OWN_LEASE_BYTES):
+            return self._lease(size, False).part(0, size)
+        if slab is None or self._output_used + size > slab.size:
+            wanted = min(4 * slab.size if slab else _FIRST_OUTPUT_SLAB_BYTES, self._slab_bytes)
+            slab = self._output = self._lease(max(wanted, 2 * size), False)
+            self._output_used = 0
+        self._output_used += size
+        return slab.part(self._output_used - size, size)
+
+    def scratch_address(self, size: int) -> int:
+        """Memory that lasts until the task ends, for its pool of buffers."""
+        if self._scratch_used + size > self._scratch.size:
+            if size > self._slab_bytes // 2:
+                return self.address(self._lease(size, True))
+            self._scratch, self._scratch_used = self._lease(self._slab_bytes, True), 0
+        self._scratch_used += size
+        return self.address(self._scratch) + self._scratch_used - size
+
+    def report(self, *, is_done: bool, error: BaseException | None = None) -> Report:
+        slab = self._output and self._output.lease
+        report = Report(
+            self._emitted,
+            self._finished,
+            self._split,
+            slab,
+            Tally(self.stats),
+            self.step_rows[:],
+            is_done,
+            error,
+        )
+        self._emitted, self._finished, self.wants_pause = [], [], False
+        self.stats.clear()
+        return report
+
+
+@kernel
+def _claim(next_split: I64) -> int:
+    return atomic_add(next_split, 1)

@@ -1,0 +1,53 @@
+"""The parent's side of one task."""
+
+import contextvars
+import itertools
+from collections.abc import Callable
+from queue import SimpleQueue
+
+from pelton.executors.host import use_kernels
+from pelton.executors.task import Report, Start
+from pelton.kernels.native import store
+from pelton.memory.arena import Lease
+from pelton.memory.mapping import Block
+from pelton.planner.errors import OperationalError
+
+_numbers = itertools.count()
+
+
+class WorkerLostError(OperationalError):
+    """A worker process died, and may have left shared memory half written."""
+
+
+class Ticket:
+    """Holds every lease that the task may touch, so nothing is reused while a worker has the ticket."""
+
+    def __init__(
+        self,
+        start: Start,
+        held: list[Lease],
+        allocate: Callable[[int], Lease],
+        compiles: store.CompileTally,
+        inbox: "SimpleQueue[tuple[Ticket, Report | Exception] | None]",
+    ) -> None:
+        self.number, self.start, self.compiles, self.inbox = next(_numbers), start, compiles, inbox
+        self.outputs: dict[int, Lease] = {}
+        self._held, self._allocate = held, allocate
+
+    def lease(self, size: int, is_scratch: bool) -> Block:
+        lease = self._allocate(size)
+        if is_scratch:
+            self._held.append(lease)
+        else:
+            self.outputs[lease.block.lease] = lease
+        return lease.block
+
+    def compile(self, source: str) -> bytes:
+        context = contextvars.Context()
+        context.run(use_kernels, self.start.cache_directory, self.compiles)
+        return context.run(store.store_at(self.start.cache_directory).object_code, source)
+
+    def release(self) -> None:
+        """Let go of the memory, once no worker can touch it again."""
+        self._held.clear()
+        self.outputs.clear()

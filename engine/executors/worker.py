@@ -1,0 +1,64 @@
+"""A worker process. It obeys one parent over one pipe, and exits when that closes.
+
+parent to worker   (task number, Start), (task number, RESUME) or (task number, DROP)
+worker to parent   any number of requests, each answered at once, and then a Report (none for DROP)
+"""
+
+import gc
+import os
+import pickle
+from multiprocessing.connection import Connection
+from typing import Any
+
+from pelton.executors.host import HostedTask
+from pelton.executors.messages import COMPILE, DROP, LEASE, RESUME, Request
+from pelton.kernels.native import store
+from pelton.memory.mapping import Block, Mapping
+
+
+def main(pipe_descriptor: int, memory_descriptor: int) -> None:
+    try:
+        _Worker(Connection(pipe_descriptor), Mapping(memory_descriptor)).serve()
+    except (EOFError, ConnectionError):
+        os._exit(0)
+
+
+class _Worker:
+    def __init__(self, pipe: Connection, mapping: Mapping) -> None:
+        self._pipe, self._mapping = pipe, mapping
+        self._tasks: dict[int, HostedTask] = {}
+
+    def serve(self) -> None:
+        import pelton.runtime.pipeline  # noqa: F401  Loaded while the parent is still planning.
+
+        gc.freeze()
+        while True:
+            number, order = self._pipe.recv()
+            if order == DROP:
+                self._tasks.pop(number, None)
+                continue
+            if order != RESUME:
+                # Only the parent compiles, so that Numba is loaded once however many workers there are.
+                store.store_at(order.cache_directory).build = self._compile
+                self._tasks[number] = HostedTask(order, self._mapping, self._lease)
+            report = self._tasks[number].advance()
+            self._send(report)
+            if report.is_done:
+                del self._tasks[number]
+
+    def _lease(self, size: int, is_scratch: bool) -> Block:
+        block: Block = self._ask(Request(LEASE, (size, is_scratch)))
+        return block
+
+    def _compile(self, source: str) -> bytes:
+        return bytes(self._ask(Request(COMPILE, (source,))))
+
+    def _ask(self, request: Request) -> Any:
+        self._send(request)
+        answer = self._pipe.recv()
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+    def _send(self, message: object) -> None:
+        self._pipe.send_bytes(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))

@@ -1,0 +1,1 @@
+"""Shared memory: the arena that the parent accounts for, and the rows that stages keep in it."""

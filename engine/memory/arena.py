@@ -1,0 +1,174 @@
+"""The memory account: the parent hands out every block of shared memory, and counts it against the limit.
+
+A block is free again once the last reference to its `Lease` has gone. Whoever might still touch the memory
+holds the lease: a task that is running, a stage's output, or an Arrow table that the caller has.
+
+Fresh pages are costly, so free ones are reused, lowest first, and go back to the system only after a while.
+"""
+
+import bisect
+import contextlib
+import ctypes
+import mmap
+import os
+import sys
+import threading
+import time
+import weakref
+from collections import deque
+
+from pelton.memory.mapping import HUGE_PAGE_BYTES, Block, Mapping, libc, new_shared_file
+from pelton.planner.errors import OperationalError
+
+SEGMENT_BYTES = 256 << 20
+IDLE_SECONDS = 10.0
+_MADV_REMOVE, _MADV_COLLAPSE = 9, 25
+
+
+class Lease:
+    def __init__(self, arena: "Arena", block: Block) -> None:
+        self.block, self.address = block, arena.mapping.address(block)
+        self.is_counted = self.is_reusable = True
+        self._arena = arena
+
+    def give_away(self) -> None:
+        """The caller keeps this memory as a result, which no longer counts against the limit."""
+        self._arena.give_away(self)
+
+    def __del__(self) -> None:
+        # This may run at any point in any thread, so it takes no lock that it might already hold.
+        if hasattr(self, "_arena") and self.is_reusable:
+            self._arena.take_back(self.block, self.is_counted)
+
+
+class _Segment:
+    def __init__(self, start: int, size: int) -> None:
+        self.start, self.size = start, size
+        self.free = [(start, start + size)]
+        self.touched_end = start
+
+    def take(self, size: int) -> Block | None:
+        for index, (start, end) in enumerate(self.free):
+            if end - start >= size:
+                self.free[index : index + 1] = [(start + size, end)] if start + size < end else []
+                return self.block(start, start + size)
+        return None
+
+    def put(self, start: int, end: int) -> None:
+        first = last = bisect.bisect(self.free, (start, end))
+        if last < len(self.free) and self.free[last][0] == end:
+            end, last = self.free[last][1], last + 1
+        if first and self.free[first - 1][1] == start:
+            start, first = self.free[first - 1][0], first - 1
+        self.free[first:last] = [(start, end)]
+
+    def block(self, start: int, end: int) -> Block:
+        return Block(self.start, self.size, start, start, end - start)
+
+
+class Arena:
+    def __init__(self) -> None:
+        self.mapping = Mapping(new_shared_file())
+        self.bytes_in_use = 0
+        self._segments: dict[int, _Segment] = {}
+        self._lock = threading.Lock()
+        self._returned: deque[tuple[Block, bool]] = deque()
+        self._given_away: weakref.WeakSet[Lease] = weakref.WeakSet()
+        self._owner = os.getpid()
+        self._last_used = 0.0
+        self._is_closed = False
+        self._has_huge_pages = sys.platform == "linux"
+        self._trimmer: threading.Thread | None = None
+        self._closing = threading.Event()
+
+    def lease(self, size: int, limit: int) -> Lease:
+        size = -(-max(size, 1) // mmap.PAGESIZE) * mmap.PAGESIZE
+        with self._lock:
+            self._reclaim()
+            if self.bytes_in_use + size > limit:
+                raise OperationalError(
+                    f"Out of memory: {size:,} more bytes are needed, with {self.bytes_in_use:,} in use "
+                    f"of a memory_limit of {limit:,}"
+                )
+            block = next(filter(None, (segment.take(size) for segment in self._segments.values())), None)
+            lease = Lease(self, block or self._in_new_segment(size))
+            self.bytes_in_use += size
+            self._last_used = time.monotonic()
+            self._touch(lease.block)
+            return lease
+
+    def give_away(self, lease: Lease) -> None:
+        with self._lock:
+            if lease.is_counted:
+                lease.is_counted = False
+                self.bytes_in_use -= lease.block.size
+                self._given_away.add(lease)
+
+    def take_back(self, block: Block, was_counted: bool) -> None:
+        if self._is_closed:
+            self._return_to_system(block)
+        else:
+            self._returned.append((block, was_counted))
+
+    def before_fork(self) -> None:
+        """The child shares the results that the caller holds, so their memory must never be reused."""
+        for lease in list(self._given_away):
+            lease.is_reusable = False
+
+    def close(self) -> None:
+        """Free all but what the caller's results still hold."""
+        self._is_closed = True
+        self._closing.set()
+        self._trim()
+
+    def _reclaim(self) -> None:
+        while self._returned:
+            block, was_counted = self._returned.popleft()
+            self._segments[block.segment].put(block.offset, block.offset + block.size)
+            self.bytes_in_use -= block.size * was_counted
+
+    def _in_new_segment(self, size: int) -> Block:
+        start = sum(segment.size for segment in self._segments.values())
+        segment = _Segment(start, -(-size // SEGMENT_BYTES) * SEGMENT_BYTES)
+        try:
+            os.ftruncate(self.mapping.descriptor, start + segment.size)
+        except OSError as error:
+            raise OperationalError(f"Could not grow shared memory: {error.strerror}") from None
+        self._segments[start] = segment
+        return segment.take(size) or segment.block(start, start)
+
+    def _touch(self, block: Block) -> None:
+        """Back new memory with huge pages, which saves most page faults and TLB misses in every process."""
+        segment = self._segments[block.segment]
+        end = block.offset + block.size
+        while segment.touched_end < end:
+            page = segment.block(segment.touched_end, segment.touched_end + HUGE_PAGE_BYTES)
+            segment.touched_end += HUGE_PAGE_BYTES
+            if self._has_huge_pages:
+                address = self.mapping.address(page)
+                ctypes.string_at(address, 1)  # Only a range that has a page can be collapsed.
+                self._has_huge_pages = libc.madvise(address, HUGE_PAGE_BYTES, _MADV_COLLAPSE) == 0
+        if self._trimmer is None:
+            self._trimmer = threading.Thread(target=self._trim_when_idle, name="pelton-trimmer", daemon=True)
+            self._trimmer.start()
+
+    def _trim_when_idle(self) -> None:
+        while not self._closing.wait(IDLE_SECONDS):
+            if time.monotonic() - self._last_used >= IDLE_SECONDS:
+                self._trim()
+
+    def _trim(self) -> None:
+        with self._lock:
+            self._reclaim()
+            for segment in self._segments.values():
+                for start, end in segment.free:
+                    if start < segment.touched_end:
+                        self._return_to_system(segment.block(start, end))
+                if segment.free and segment.free[-1][1] == segment.start + segment.size:
+                    unused = -(-segment.free[-1][0] // HUGE_PAGE_BYTES) * HUGE_PAGE_BYTES
+                    segment.touched_end = min(segment.touched_end, unused)
+
+    def _return_to_system(self, block: Block) -> None:
+        with contextlib.suppress(AttributeError, TypeError):  # At exit, modules may have gone already.
+            if sys.platform == "linux" and os.getpid() == self._owner:
+                libc.madvise(self.mapping.address(block), block.size, _MADV_REMOVE)

@@ -1,0 +1,68 @@
+"""Rows that a stage keeps, as columns in one block.
+
+    per column   the values, then a validity byte for each row unless none is NULL; both padded for kernels
+    heap         the texts that aren't inline
+
+Text views hold offsets from the block's start, so the block means the same in every process.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pelton.executors.task import Task
+from pelton.kernels.native.memory import INLINE_BYTES
+from pelton.kernels.vectors import moves
+from pelton.kernels.vectors.buffers import PADDING, aligned
+from pelton.kernels.vectors.vector import Vector
+from pelton.memory.mapping import Block
+from pelton.planner.types import SqlType
+
+
+class Shape(NamedTuple):
+    """`places` has each column's offsets of values and of validity, where 0 is for none."""
+
+    rows: int
+    places: tuple[tuple[int, int], ...]
+    heap: int
+    heap_bytes: int
+
+    @staticmethod
+    def of(rows: int, types: Sequence[SqlType], nullable: Sequence[bool], heap_bytes: int) -> "Shape":
+        places, size = [], 0
+        for type, is_nullable in zip(types, nullable, strict=True):
+            valid = size + aligned(type.width * rows + PADDING)
+            places.append((size, valid * is_nullable))
+            size = valid + aligned(rows + PADDING) * is_nullable
+        return Shape(rows, tuple(places), size, heap_bytes)
+
+    @property
+    def size(self) -> int:
+        return self.heap + self.heap_bytes + PADDING
+
+
+class Rows(NamedTuple):
+    block: Block
+    shape: Shape
+
+    @staticmethod
+    def store(vectors: Sequence[Vector], rows: int, task: Task) -> "Rows":
+        texts = [vector for vector in vectors if vector.type.is_text]
+        heap_bytes = sum(moves.text_bytes(text.data, text.type.width, rows, INLINE_BYTES) for text in texts)
+        shape = Shape.of(rows, [v.type for v in vectors], [bool(v.valid) for v in vectors], heap_bytes)
+        stored = Rows(task.output_block(shape.size), shape)
+        stored.write(vectors, 0, 0, task)
+        return stored
+
+    def write(self, vectors: Sequence[Vector], row: int, heap_offset: int, task: Task) -> None:
+        """Copy `vectors` in from `row` on, and their texts from `heap_offset` on."""
+        base = task.address(self.block)
+        heap = base + self.shape.heap + heap_offset
+        for vector, (data, valid) in zip(vectors, self.shape.places, strict=True):
+            values = base + data + row * vector.type.width
+            vector.copy_to(values, valid and base + valid + row)
+            if vector.type.is_text:
+                heap = moves.copy_texts(values, vector.type.width, vector.rows, vector.base, heap, base)
+
+    def vector(self, position: int, type: SqlType, task: Task) -> Vector:
+        base, (data, valid) = task.address(self.block), self.shape.places[position]
+        return Vector(type, self.shape.rows, base + data, valid and base + valid, None, base * type.is_text)

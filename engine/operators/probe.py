@@ -1,0 +1,112 @@
+"""The probe side of every kind of join."""
+
+import ctypes
+from collections.abc import Iterator
+
+from pelton.executors.task import Task
+from pelton.kernels.evaluator.predicate import Predicate
+from pelton.kernels.evaluator.projection import Projection
+from pelton.kernels.joining.index import ALL_MATCHES, FIRST_MATCH, MARK_BUILD
+from pelton.kernels.joining.keys import JoinKeys
+from pelton.kernels.vectors.buffers import allocate, ones, zeroed, zeros
+from pelton.kernels.vectors.vector import Batch, Lazy, Selection, Taken, Vector, nulls
+from pelton.planner.errors import DataError
+from pelton.planner.expressions import TRUE
+from pelton.planner.physical.pipelines import Probe, Yields
+from pelton.planner.types import BOOLEAN
+from pelton.sinks.build import Built
+
+_NO_ROWS = Batch(0, {})
+_YIELDING_PAIRS = (Yields.PAIRS, Yields.PAIRS_AND_UNMATCHED, Yields.PAIR_OR_UNMATCHED)
+
+
+class Probing:
+    def __init__(self, probe: Probe, built: Built, task: Task) -> None:
+        self._probe, self._built = probe, built
+        self._index, self._stored = built.open_index(task), built.batch(task)
+        self._keys = JoinKeys(probe.keys, built.sink.nulls_match)
+        self._residual = Predicate(probe.residual) if probe.residual != TRUE else None
+        self._test = Projection([probe.test]) if probe.test != TRUE else None
+        self._read = [column.id for column in probe.residual.references | probe.test.references]
+        self._kept, self._added = ([column.id for column in side] for side in (probe.kept, probe.added))
+        self._want = ALL_MATCHES
+        if probe.yields not in _YIELDING_PAIRS and not self._residual and not self._test:
+            self._want = MARK_BUILD if probe.yields is Yields.NOTHING else FIRST_MATCH
+
+    def __call__(self, batch: Batch) -> Iterator[Batch]:
+        yields, rows = self._probe.yields, batch.rows
+        keys, usable = self._keys.of(batch)
+        seen = 0 if yields in (Yields.PAIRS, Yields.NOTHING) else zeroed(rows)
+        certain = self._certainty(usable, rows) if yields is Yields.MARKED else 0
+        pairs = 0
+        for left, right in self._index.probe(keys, usable, rows, self._want):
+            if self._residual and (passing := self._residual.select(self._paired(batch, left, right))):
+                left, right = passing.of(left), passing.of(right)
+            if self._test and left.rows:
+                left = self._passing_test(batch, left, right, certain)
+            if seen:
+                _set(left, seen)
+            if self._built.sink.tracks_matches:
+                _set(right, self._index.matched)
+            pairs += left.rows
+            if yields is Yields.PAIR_OR_UNMATCHED and pairs > Selection.where(seen, 0, rows).rows:
+                raise DataError("A scalar subquery returned more than one row")
+            yield self._output(batch, left, right) if yields in _YIELDING_PAIRS else _NO_ROWS
+        if seen:
+            yield self._by_row(batch, seen, certain)
+
+    def _paired(self, batch: Batch, left: Selection, right: Selection) -> Batch:
+        """The columns that the residual and the test read."""
+        stored = self._stored.columns
+        columns: dict[int, Lazy] = {
+            id: Taken(stored[id], right) if id in stored else Taken(batch.columns[id], left)
+            for id in self._read
+        }
+        return Batch(left.rows, columns)
+
+    def _output(self, batch: Batch, left: Selection, right: Selection) -> Batch:
+        output = self._stored.take(right, self._added)
+        if left.rows == batch.rows and not self._index.has_chains:
+            output.columns.update({id: batch.columns[id] for id in self._kept})
+        else:
+            output.columns.update(batch.take(left, self._kept).columns)
+        return output
+
+    def _by_row(self, batch: Batch, seen: int, certain: int) -> Batch:
+        """What follows from which rows had a pair."""
+        probe = self._probe
+        selection = Selection.where(
+            seen, 0, batch.rows, wanted=probe.yields in (Yields.MATCHED, Yields.MARKED)
+        )
+        if probe.mark:
+            if certain:
+                _set(selection, certain)
+            return Batch(
+                batch.rows, batch.columns | {probe.mark.id: Vector(BOOLEAN, batch.rows, seen, certain)}
+            )
+        output = batch.take(selection, self._kept)
+        output.columns.update({column.id: nulls(column.type, selection.rows) for column in probe.added})
+        return output
+
+    def _certainty(self, usable: int, rows: int) -> int:
+        """A mark's validity where the row has no true pair; 0 when it is always valid."""
+        if self._probe.key_is_test and self._stored.rows:
+            source = zeros(rows) if self._built.has_null_key else usable
+        else:
+            source = ones(rows) if self._test else 0
+        certain = source and allocate(rows)
+        if certain:
+            ctypes.memmove(certain, source, rows)
+        return certain
+
+    def _passing_test(self, batch: Batch, left: Selection, right: Selection, certain: int) -> Selection:
+        assert self._test
+        outcome = self._test(self._paired(batch, left, right))[0].flat()
+        if outcome.valid:
+            unknown = Selection.where(outcome.valid, 0, left.rows, wanted=False).of(left)
+            unknown.scatter(1, zeros(unknown.rows), certain)
+        return Selection.where(outcome.data, outcome.valid, left.rows).of(left)
+
+
+def _set(rows: Selection, flags: int) -> None:
+    rows.scatter(1, ones(rows.rows), flags)

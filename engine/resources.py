@@ -1,0 +1,48 @@
+"""The CPUs and memory that this process may use, under its affinity and its control groups."""
+
+import math
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+_CGROUPS = Path("/sys/fs/cgroup")
+
+
+def usable_cpus() -> int:
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for folder in _control_groups("cpu"):
+        quota = _numbers(folder / "cpu.max") or _numbers(
+            folder / "cpu.cfs_quota_us", folder / "cpu.cfs_period_us"
+        )
+        if len(quota) == 2:
+            cpus = min(cpus, math.ceil(quota[0] / quota[1]))
+    return cpus
+
+
+def usable_memory_bytes() -> int:
+    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    for folder in _control_groups("memory"):
+        limits += _numbers(folder / "memory.max") or _numbers(folder / "memory.limit_in_bytes")
+    return min(limits)
+
+
+def _control_groups(controller: str) -> Iterator[Path]:
+    """The folders of this process's groups and their ancestors, in either version of the hierarchy."""
+    for line in _read(Path("/proc/self/cgroup")).splitlines():
+        _, controllers, group = line.split(":", 2)
+        if not controllers or controller in controllers.split(","):
+            own = Path(group.lstrip("/"))
+            yield from (_CGROUPS / controllers / folder for folder in (own, *own.parents))
+
+
+def _numbers(*paths: Path) -> list[int]:
+    """The positive numbers in the files, or none where they say that there is no limit."""
+    words = [word for path in paths for word in _read(path).split()]
+    return [int(word) for word in words] if all(word.isdigit() and int(word) for word in words) else []
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text()
+    except OSError:
+        return ""

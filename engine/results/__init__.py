@@ -1,0 +1,1 @@
+"""What the caller does with a query's rows."""

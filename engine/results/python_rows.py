@@ -1,0 +1,96 @@
+"""Arrow columns as the Python values, and the frames, that DuckDB's client gives."""
+
+import datetime as dt
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from pelton.planner import types
+from pelton.planner.errors import DataError, InterfaceError
+from pelton.planner.types import Family, SqlType
+from pelton.planner.values import python_value
+from pelton.sources.reader import unique_names
+
+_NULLABLE_DTYPES = {
+    types.BOOLEAN: "boolean",
+    **{type: f"{'UInt' if type.storage[0] == 'U' else 'Int'}{8 * type.width}" for type in types.INTEGERS},
+}
+
+
+def rows_of(table: pa.Table, column_types: Sequence[SqlType]) -> list[tuple[Any, ...]]:
+    return list(zip(*map(_values, table.columns, column_types), strict=True))
+
+
+def _values(column: pa.ChunkedArray, type: SqlType) -> list[Any]:
+    if type is types.HUGEINT:
+        return [None if value is None else int(value) for value in column.to_pylist()]
+    if type is types.INTERVAL:
+        raws = [
+            v and types.pack_interval(v.months, v.days, v.nanoseconds // 1000) for v in column.to_pylist()
+        ]
+        return [_beyond_python(raw, type) for raw in raws]
+    if type.family in (Family.DATE, Family.TIMESTAMP):
+        try:
+            if type is not types.TIMESTAMP_NS:
+                return list(column.to_pylist())
+        except (OverflowError, ValueError):
+            pass
+        return [_beyond_python(raw, type) for raw in _ticks(column, type).to_pylist()]
+    return list(column.to_pylist())
+
+
+def _ticks(column: pa.ChunkedArray, type: SqlType) -> pa.ChunkedArray:
+    integers = pa.int32() if type is types.DATE else pa.int64()
+    return pa.chunked_array([chunk.view(integers) for chunk in column.chunks], integers)
+
+
+def _beyond_python(raw: int | None, type: SqlType) -> object:
+    """The infinities are Python's last and first moments. Other values outside its range are an error."""
+    if raw is not None and type is not types.INTERVAL and abs(raw) == (1 << 8 * type.width - 1) - 1:
+        kind = dt.date if type is types.DATE else dt.datetime
+        return kind.max if raw > 0 else kind.min
+    try:
+        return python_value(raw, type)
+    except OverflowError:
+        raise DataError(
+            f"A {type} is outside the range of Python's. Cast it to VARCHAR, or fetch Arrow"
+        ) from None
+
+
+def to_pandas(table: pa.Table, column_types: Sequence[SqlType]) -> Any:
+    pandas = optional_import("pandas")
+    columns = [
+        _series(pandas, column, type) for column, type in zip(table.columns, column_types, strict=True)
+    ]
+    return pandas.DataFrame(dict(zip(unique_names(table.column_names), columns, strict=True)), copy=False)
+
+
+def _series(pandas: Any, column: pa.ChunkedArray, type: SqlType) -> Any:
+    if type.family is Family.DECIMAL or type is types.HUGEINT:
+        # Through text, because pyarrow's direct cast doesn't always give the nearest double.
+        column = column.cast(pa.string()).cast(pa.float64())
+    elif type is types.DATE:
+        column = column.cast(pa.timestamp("us"), safe=False)
+    elif type is types.INTERVAL:
+        column = pa.chunked_array([pa.array(_values(column, type), pa.duration("us"))])
+    elif column.null_count and type in _NULLABLE_DTYPES:
+        return column.to_pandas(types_mapper=lambda _: pandas.api.types.pandas_dtype(_NULLABLE_DTYPES[type]))
+    series = column.to_pandas()
+    # Without a copy it would be read-only, and users assign to their frames.
+    return series.copy() if column.num_chunks == 1 and not type.is_text else series
+
+
+def to_polars(table: pa.Table, column_types: Sequence[SqlType]) -> Any:
+    for position, type in enumerate(column_types):
+        if type is types.INTERVAL:  # Polars has no months.
+            durations = pa.array(_values(table.column(position), type), pa.duration("us"))
+            table = table.set_column(position, table.column_names[position], durations)
+    return optional_import("polars").from_arrow(table.rename_columns(unique_names(table.column_names)))
+
+
+def optional_import(name: str) -> Any:
+    try:
+        return __import__(name)
+    except ImportError:
+        raise InterfaceError(f"This needs {name}, which is not installed: pip install {name}") from None

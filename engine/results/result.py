@@ -1,0 +1,174 @@
+"""A query that is bound but not yet run."""
+
+import os
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from pelton.kernels.native.store import CompileTally
+from pelton.planner.errors import ProgrammingError
+from pelton.planner.expressions import Cast, Column, Literal
+from pelton.planner.plan import Project, Values
+from pelton.planner.statements import Explain, Query
+from pelton.planner.types import VARCHAR, SqlType
+from pelton.results import python_rows, writing
+from pelton.results.display import Preview
+from pelton.results.explain import explain
+from pelton.results.run import Run, first_rows, schema_of
+from pelton.session import Bound, Session
+from pelton.stats import Stats
+
+if TYPE_CHECKING:
+    import pandas
+    import polars
+
+_SHOWN_ROWS = 20
+
+
+class Result:
+    """Each call that fetches, shows or writes rows runs the query. Fetched rows outlive the connection."""
+
+    def __init__(self, session: Session, bound: Bound) -> None:
+        self._session, self._bound = session, bound
+        self._stats = Stats()
+
+    @property
+    def schema(self) -> pa.Schema:
+        """The Arrow schema, known without running."""
+        return schema_of(self._shape())
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self._shape().names)
+
+    @property
+    def stats(self) -> Stats:
+        """What the last run did."""
+        return self._stats
+
+    def to_arrow_table(self) -> pa.Table:
+        return self._table(*self._query())
+
+    def df(self) -> "pandas.DataFrame":
+        return python_rows.to_pandas(self.to_arrow_table(), self._types)
+
+    def pl(self) -> "polars.DataFrame":
+        return python_rows.to_polars(self.to_arrow_table(), self._types)
+
+    def fetchall(self) -> list[tuple[Any, ...]]:
+        return python_rows.rows_of(self.to_arrow_table(), self._types)
+
+    def fetchone(self) -> tuple[Any, ...] | None:
+        """The first row, or None."""
+        query, compiles = self._query()
+        return next(iter(python_rows.rows_of(self._table(first_rows(query, 1), compiles), self._types)), None)
+
+    def to_arrow_reader(self, batch_size: int | None = None) -> pa.RecordBatchReader:
+        """Streams the rows in bounded memory. Dropping the reader cancels the query."""
+        if batch_size is not None and batch_size < 1:
+            raise ProgrammingError(f"batch_size must be at least 1, not {batch_size}")
+        batches: Iterator[pa.RecordBatch] = self._batches()
+        if batch_size:
+            batches = (b.slice(start, batch_size) for b in batches for start in range(0, len(b), batch_size))
+        return pa.RecordBatchReader.from_batches(self.schema, batches)
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.to_arrow_reader().__arrow_c_stream__(requested_schema)
+
+    def write_parquet(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        partition_by: Sequence[str] = (),
+        mode: str = "error",
+        compression: str = "snappy",
+    ) -> None:
+        """Write one file, in one step. `mode` is "error" or "overwrite"."""
+        target = os.path.expanduser(os.fspath(path))
+        codec = writing.check_options(target, partition_by, mode, compression)
+        with closing(self._batches()) as batches:
+            writing.write_parquet(target, self.schema, batches, codec, overwrite=mode == "overwrite")
+
+    def explain(self, analyze: bool = False, *, trace_rules: bool = False) -> str:
+        """The pipelines; with `analyze`, their rows and times. `trace_rules` adds each rewrite's result."""
+        statement, compiles = self._bound.current()
+        query = statement.query if isinstance(statement, Explain) else statement
+        assert isinstance(query, Query)
+        text, stats = explain(self._session, query, compiles, analyze=analyze, trace_rules=trace_rules)
+        self._stats = stats or self._stats
+        return text
+
+    def show(self, *, max_rows: int = _SHOWN_ROWS) -> None:
+        print(self._text(max_rows))
+
+    def __repr__(self) -> str:
+        return "<Result of a closed connection>" if self._session.is_closed else self._text(_SHOWN_ROWS)
+
+    def _repr_html_(self) -> str | None:
+        is_table = isinstance(self._bound.statement, Query) and not self._session.is_closed
+        return self._preview(_SHOWN_ROWS).html() if is_table else None
+
+    @property
+    def _types(self) -> list[SqlType]:
+        return [column.type for column in self._shape().plan.columns]
+
+    def _shape(self) -> Query:
+        statement = self._bound.statement
+        return statement if isinstance(statement, Query) else _explanation("", "")
+
+    def _query(self) -> tuple[Query, CompileTally]:
+        statement = self._bound.statement
+        if isinstance(statement, Explain):
+            key = "analyzed_plan" if statement.analyze else "physical_plan"
+            return _explanation(key, self.explain(statement.analyze)), CompileTally()
+        query, compiles = self._bound.current()
+        assert isinstance(query, Query)
+        return query, compiles
+
+    def _table(self, query: Query, compiles: CompileTally) -> pa.Table:
+        run = Run(self._session, query, compiles)
+        try:
+            return run.table()
+        finally:
+            self._record(run)
+
+    def _batches(self) -> Generator[pa.RecordBatch, None, None]:
+        """Binds and plans now, and runs as it is read."""
+        run = Run(self._session, *self._query())
+
+        def stream() -> Generator[pa.RecordBatch, None, None]:
+            try:
+                yield from run.batches()
+            finally:
+                self._record(run)
+
+        return stream()
+
+    def _record(self, run: Run) -> None:
+        if isinstance(self._bound.statement, Query):
+            self._stats = run.stats
+
+    def _text(self, max_rows: int) -> str:
+        statement = self._bound.statement
+        if isinstance(statement, Explain):
+            return self.explain(statement.analyze).rstrip()
+        return self._preview(max_rows).text()
+
+    def _preview(self, max_rows: int) -> Preview:
+        """Values are spelled by the engine's own casts to text."""
+        if max_rows < 0:
+            raise ProgrammingError(f"max_rows must not be negative, not {max_rows}")
+        query, compiles = self._query()
+        plan = first_rows(query, max_rows + 1).plan
+        spelled = Project(plan, tuple((Column.new(c.name, VARCHAR), Cast(c, VARCHAR)) for c in plan.columns))
+        table = self._table(Query(spelled, query.names), compiles)
+        rows = python_rows.rows_of(table, [VARCHAR] * len(query.names))
+        return Preview(query.names, self._types, rows[:max_rows], len(rows) > max_rows)
+
+
+def _explanation(key: str, text: str) -> Query:
+    names = "explain_key", "explain_value"
+    columns = tuple(Column.new(name, VARCHAR) for name in names)
+    return Query(Values(columns, ((Literal(key, VARCHAR), Literal(text, VARCHAR)),)), names)

@@ -1,0 +1,115 @@
+"""One run of a query, from its bound plan to Arrow batches."""
+
+import ctypes
+from collections.abc import Callable, Generator
+from contextlib import closing
+from dataclasses import replace
+
+import pyarrow as pa
+
+from pelton.catalog import library
+from pelton.executors.task import OWN_LEASE_BYTES
+from pelton.executors.ticket import WorkerLostError
+from pelton.kernels.native.store import CompileTally
+from pelton.kernels.vectors.arrow import array_in
+from pelton.kernels.vectors.arrow_types import arrow_type
+from pelton.planner.errors import OperationalError
+from pelton.planner.optimize import optimize
+from pelton.planner.physical.pipelines import Deliver
+from pelton.planner.plan import Limit, Plan
+from pelton.planner.statements import Query
+from pelton.runtime.execution import Execution, Portion
+from pelton.session import Session
+from pelton.sinks.collect import ArrowRows
+from pelton.sources.streams import StreamTable
+from pelton.stats import Stats, Tally
+
+MOST_RESTARTS = 2
+
+
+def schema_of(query: Query) -> pa.Schema:
+    return pa.schema(
+        zip(query.names, (arrow_type(column.type) for column in query.plan.columns), strict=True)
+    )
+
+
+def first_rows(query: Query, count: int) -> Query:
+    return replace(query, plan=Limit(query.plan, count))
+
+
+class Run:
+    def __init__(
+        self,
+        session: Session,
+        query: Query,
+        compiles: CompileTally,
+        trace: Callable[[str, Plan], None] | None = None,
+    ) -> None:
+        self._session, self._settings, self._compiles = session, session.settings, compiles
+        self._scheduler = session.scheduler(self._settings, compiles)
+        self._types = [column.type for column in query.plan.columns]
+        self._tally = Tally()
+        self.schema = schema_of(query)
+        self.plan = session.planning(compiles, lambda: optimize(query.plan, library(), Deliver, trace))
+        self.execution: Execution | None = None
+
+    @property
+    def stats(self) -> Stats:
+        tally = Tally(self._tally)
+        tally.merge(self._scheduler.stats)
+        return Stats(**tally, kernels_compiled=self._compiles.kernels, compile_seconds=self._compiles.seconds)
+
+    def table(self) -> pa.Table:
+        while True:
+            try:
+                return pa.Table.from_batches(list(self._attempt()), self.schema)
+            except WorkerLostError as error:
+                self._restart(error)
+
+    def batches(self) -> Generator[pa.RecordBatch, None, None]:
+        has_delivered = False
+        while True:
+            try:
+                with closing(self._attempt()) as batches:
+                    for batch in batches:
+                        has_delivered = True
+                        yield batch
+                return
+            except WorkerLostError as error:
+                if has_delivered:
+                    raise OperationalError(f"{error}, after some rows had been delivered") from None
+                self._restart(error)
+
+    def _restart(self, error: WorkerLostError) -> None:
+        """The dead worker may have left shared tables half written, so everything starts afresh."""
+        self._scheduler.check_interrupt()
+        if any(isinstance(table, StreamTable) and table.is_read_once for table in self.plan.tables):
+            raise OperationalError(f"{error}, and the query's stream can't be read again") from None
+        if self._tally.get("retries") == MOST_RESTARTS:
+            raise OperationalError(f"{error}, on each of {MOST_RESTARTS + 1} attempts") from None
+        self._tally.record(retries=1)
+        self._scheduler.stats.clear()
+
+    def _attempt(self) -> Generator[pa.RecordBatch, None, None]:
+        self.execution = Execution(self.plan, self._scheduler)
+        with closing(self.execution.portions()) as portions:
+            yield from map(self._batch, portions)
+
+    def _batch(self, portion: Portion) -> pa.RecordBatch:
+        (delivered, rows, lease), start, length = portion
+        block, columns = ArrowRows(*delivered)
+        memory = pa.foreign_buffer(lease.address + block.offset - lease.block.offset, block.size, lease)
+        # Small results are copied out, so that holding one doesn't pin a whole slab.
+        if block.size >= OWN_LEASE_BYTES:
+            lease.give_away()
+        else:
+            memory = _copied(memory)
+        arrays = [array_in(memory, c, type, rows) for c, type in zip(columns, self._types, strict=True)]
+        batch = pa.RecordBatch.from_arrays(arrays, schema=self.schema)
+        return batch if length == rows else batch.slice(start, length)
+
+
+def _copied(memory: pa.Buffer) -> pa.Buffer:
+    copy = pa.allocate_buffer(memory.size)
+    ctypes.memmove(copy.address, memory.address, memory.size)
+    return copy

@@ -1,0 +1,83 @@
+"""Writes a result to one Parquet file. It is staged beside its target, so a failure changes nothing."""
+
+import contextlib
+import os
+import secrets
+from collections.abc import Iterable, Iterator, Sequence
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pelton.kernels.vectors.vector import BATCH_ROWS
+from pelton.planner.errors import NotSupportedError, OperationalError, ProgrammingError
+from pelton.sources.reader import unique_names
+
+_MODES = ("error", "overwrite", "append", "overwrite_partitions")
+_CODECS = ("snappy", "zstd", "gzip", "brotli", "lz4", "none")
+_MOST_ROW_GROUP_BYTES = 128 << 20
+
+
+def check_options(path: str, partition_by: Sequence[str], mode: str, compression: str) -> str:
+    """Returns the codec's name as pyarrow has it."""
+    codec = {"uncompressed": "none", "lz4_raw": "lz4"}.get(str(compression).lower(), str(compression).lower())
+    if mode not in _MODES:
+        raise ProgrammingError(f"mode must be one of {', '.join(_MODES)}, not {mode!r}")
+    if codec not in _CODECS:
+        raise ProgrammingError(f"compression must be one of {', '.join(_CODECS)}, not {compression!r}")
+    if partition_by or mode not in _MODES[:2] or path.endswith("/") or "://" in path:
+        raise NotSupportedError(
+            "Writing a folder or a URL (partition_by, appending, a trailing /) is not supported"
+        )
+    if mode == "error" and os.path.lexists(path):
+        raise _exists(path)
+    return codec
+
+
+def write_parquet(
+    path: str, schema: pa.Schema, batches: Iterable[pa.RecordBatch], codec: str, *, overwrite: bool
+) -> None:
+    if pa.month_day_nano_interval() in schema.types:
+        raise NotSupportedError("Writing an INTERVAL column to Parquet is not supported")
+    schema = pa.schema(zip(unique_names(schema.names), schema.types, strict=True))
+    staged = os.path.join(os.path.dirname(path), f".pelton-{secrets.token_hex(8)}.staged")
+    try:
+        with open(staged, "xb") as file:
+            with pq.ParquetWriter(file, schema, compression=codec, store_decimal_as_integer=True) as writer:
+                for group in _row_groups(batches):
+                    writer.write_table(group.rename_columns(schema.names))
+            file.flush()
+            os.fsync(file.fileno())
+        if not overwrite:
+            _claim(path, staged)
+        os.replace(staged, path)
+    except OSError as error:
+        raise OperationalError(f'Could not write "{path}": {error.strerror or error}') from None
+    finally:
+        with contextlib.suppress(OSError):
+            os.unlink(staged)
+
+
+def _claim(path: str, staged: str) -> None:
+    """A link fails if the target has appeared meanwhile. Not every file system has links."""
+    try:
+        os.link(staged, path)
+    except OSError:
+        if os.path.lexists(path):
+            raise _exists(path) from None
+
+
+def _exists(path: str) -> OperationalError:
+    return OperationalError(f'"{path}" already exists. Pass mode="overwrite" to replace it')
+
+
+def _row_groups(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+    held: list[pa.RecordBatch] = []
+    rows = size = 0
+    for batch in batches:
+        held.append(batch)
+        rows, size = rows + len(batch), size + batch.nbytes
+        if rows >= BATCH_ROWS * 3 // 4 or size >= _MOST_ROW_GROUP_BYTES:
+            yield pa.Table.from_batches(held)
+            held, rows, size = [], 0, 0
+    if held:
+        yield pa.Table.from_batches(held)

@@ -1,0 +1,1 @@
+"""Runs a physical plan, stage by stage."""

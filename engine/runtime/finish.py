@@ -1,0 +1,66 @@
+"""The parent's work after a stage's last row: sizing shared structures, and having them filled."""
+
+from collections.abc import Sequence
+
+from pelton.kernels.joining.index import IndexShape
+from pelton.kernels.joining.key_filter import KeyFilter
+from pelton.kernels.joining.keys import is_one_word, key_layout
+from pelton.memory.arena import Lease
+from pelton.memory.mapping import Block
+from pelton.memory.rows import Rows
+from pelton.planner.physical.pipelines import Build, Columns
+from pelton.runtime.scheduler import Output, Scheduler
+from pelton.sinks.build import Bounds, BuildChunk, Built, ClearIndex, FillIndex
+from pelton.sinks.concatenate import Concatenate, concatenated_shape
+
+# Copying a row, or clearing its slots, costs this much of what a pipeline spends on one.
+_COPY_SHARE = 0.2
+
+
+def concatenate(
+    scheduler: Scheduler, chunks: Sequence[Rows], leases: Sequence[Lease], columns: Columns
+) -> tuple[Rows, Lease]:
+    if len(chunks) == 1:
+        return chunks[0], leases[0]
+    types = [column.type for column in columns]
+    shape = concatenated_shape(chunks, types)
+    lease = scheduler.lease(shape.size)
+    stored = Rows(lease.block, shape)
+    scheduler.complete(Concatenate(chunks, types, stored), shape.rows * _COPY_SHARE, [lease, *leases])
+    return stored, lease
+
+
+def build_index(scheduler: Scheduler, sink: Build, outputs: list[Output]) -> tuple[Built, list[Lease]]:
+    """Empties `outputs`, so that the chunks are free before the index needs its memory."""
+    chunks: list[BuildChunk] = [output.value for output in outputs]
+    stored, lease = concatenate(
+        scheduler, [c.stored for c in chunks], [o.lease for o in outputs], sink.columns
+    )
+    outputs.clear()
+    leases = [lease]
+
+    def block(size: int) -> Block:
+        leases.append(scheduler.lease(size))
+        return leases[-1].block
+
+    rows = stored.shape.rows
+    shape = IndexShape.choose(
+        rows,
+        key_layout(sink.keys, sink.nulls_match),
+        _bounds(chunks, 0) if is_one_word(sink.keys, sink.nulls_match) else None,
+        tracks_matches=sink.tracks_matches,
+    )
+    chosen = {key: KeyFilter.choose(rows, _bounds(chunks, key)) for key, most in sink.filters if rows < most}
+    filters = {key: (key_filter, block(key_filter.size)) for key, key_filter in chosen.items()}
+    built = Built(
+        sink, stored, shape, block(shape.offsets()[-1]), filters, any(c.has_null_key for c in chunks)
+    )
+    scheduler.complete(ClearIndex(built, scheduler.settings.workers), shape.slots * _COPY_SHARE / 16, leases)
+    scheduler.complete(FillIndex(built), rows / 2, leases)
+    return built, leases
+
+
+def _bounds(chunks: Sequence[BuildChunk], key: int) -> Bounds:
+    """Any range will do where there is no value."""
+    known = [chunk.bounds[key] for chunk in chunks if key in chunk.bounds] or [(0, 0)]
+    return min(least for least, _ in known), max(greatest for _, greatest in known)

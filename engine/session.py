@@ -1,0 +1,95 @@
+"""The state behind a connection, which its results share: settings, names and workers."""
+
+import contextvars
+import threading
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
+
+from pelton.catalog import Names, StatementCatalog
+from pelton.executors.host import use_kernels
+from pelton.executors.pool import Pool
+from pelton.kernels.native.store import CompileTally
+from pelton.planner.binder import Parsed, bind
+from pelton.planner.errors import ProgrammingError
+from pelton.planner.statements import Statement
+from pelton.runtime.scheduler import Scheduler
+from pelton.settings import Settings
+
+Outcome = TypeVar("Outcome")
+Parameters = Sequence[object] | Mapping[str, object] | None
+
+
+class Session:
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.names = settings, Names()
+        self.lock = threading.RLock()
+        self.is_closed = False
+        self._pool: Pool | None = None
+        self._schedulers: weakref.WeakSet[Scheduler] = weakref.WeakSet()
+
+    def check_open(self) -> None:
+        if self.is_closed:
+            raise ProgrammingError("The connection is closed")
+
+    def scheduler(self, settings: Settings, compiles: CompileTally) -> Scheduler:
+        with self.lock:
+            self.check_open()
+            if self._pool is None or self._pool.is_inherited:
+                self._pool = Pool()
+                # Also at exit, and when the connection is dropped without being closed.
+                weakref.finalize(self, self._pool.close)
+            scheduler = Scheduler(self._pool, settings, compiles)
+            self._schedulers.add(scheduler)
+            return scheduler
+
+    def planning(self, compiles: CompileTally, step: Callable[[], Outcome]) -> Outcome:
+        """Run a step of the planner, which needs kernels to fold constants and to sample."""
+        context = contextvars.Context()
+        context.run(use_kernels, self.settings.cache_directory, compiles)
+        return context.run(step)
+
+    def interrupt(self) -> None:
+        with self.lock:
+            for scheduler in list(self._schedulers):
+                scheduler.interrupt()
+
+    def close(self) -> None:
+        with self.lock:
+            self.is_closed, pool, self._pool = True, self._pool, None
+            self.names.entries = {}
+            for scheduler in list(self._schedulers):
+                scheduler.interrupt("The connection was closed")
+        if pool:
+            pool.close()
+
+
+class Bound:
+    """A statement, bound again whenever the names or files that it was bound to have changed."""
+
+    def __init__(
+        self, session: Session, parsed: Parsed, parameters: Parameters, variables: Mapping[str, object]
+    ) -> None:
+        self._session, self._parsed, self._parameters = session, parsed, parameters
+        self._compiles = CompileTally()
+        self._bind(variables)
+
+    def current(self) -> tuple[Statement, CompileTally]:
+        """The statement as it stands now, and what binding it has compiled since this was last asked."""
+        self._session.check_open()
+        if self._entries is not self._session.names.entries or any(
+            table.is_stale() for table in self._tables
+        ):
+            self._bind(self._variables)
+        return self.statement, self.take_compiles()
+
+    def take_compiles(self) -> CompileTally:
+        compiles, self._compiles = self._compiles, CompileTally()
+        return compiles
+
+    def _bind(self, variables: Mapping[str, object]) -> None:
+        catalog = StatementCatalog(self._session.names.entries, variables)
+        self.statement = self._session.planning(
+            self._compiles, lambda: bind(self._parsed, catalog, self._parameters)
+        )
+        self._entries, self._tables, self._variables = catalog.entries, catalog.tables, catalog.variables_used

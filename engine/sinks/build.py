@@ -1,0 +1,126 @@
+"""A join's build side. Tasks store its rows; then, once their number is known, all workers index them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pelton.executors.task import Task
+from pelton.kernels.joining.index import IndexShape, JoinIndex
+from pelton.kernels.joining.key_filter import KeyFilter, bounds_of
+from pelton.kernels.joining.keys import JoinKeys, as_words, is_one_word, key_layout
+from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, Selection, Taken, nulls
+from pelton.memory.mapping import Block
+from pelton.memory.rows import Rows
+from pelton.planner.physical.pipelines import Build, ReadBuild
+from pelton.sinks.collect import Collecting
+from pelton.sources.reader import Reader
+
+Bounds = tuple[int, int]
+
+# Small enough that a build of modest size still spreads over the workers.
+_ROWS_PER_SPLIT = BATCH_ROWS // 2
+
+
+class BuildChunk(NamedTuple):
+    """`bounds` has the least and greatest value of the integer keys that need them, where there are any."""
+
+    stored: Rows
+    bounds: dict[int, Bounds]
+    has_null_key: bool
+
+
+class Building(Collecting):
+    def __init__(self, sink: Build, task: Task) -> None:
+        super().__init__(sink.columns, task)
+        self._keys = sink.keys
+        self._bounded = {0} if is_one_word(sink.keys, sink.nulls_match) else {key for key, _ in sink.filters}
+
+    def consume(self, batch: Batch) -> None:
+        stored = Rows.store(self._vectors(batch), batch.rows, self._task)
+        keys = [batch.columns[column.id].flat() for column in self._keys]
+        bounds = {key: found for key in self._bounded if (found := bounds_of(as_words(keys[key])))}
+        has_null = any(Selection.where(key.valid, 0, key.rows).rows < key.rows for key in keys if key.valid)
+        self._task.emit(BuildChunk(stored, bounds, has_null), batch.rows, stored.block)
+
+
+@dataclass(frozen=True)
+class Built:
+    """All that probes and scans need of a finished build."""
+
+    sink: Build
+    stored: Rows
+    shape: IndexShape
+    index: Block
+    filters: Mapping[int, tuple[KeyFilter, Block]]
+    has_null_key: bool
+
+    def open_index(self, task: Task) -> JoinIndex:
+        layout = key_layout(self.sink.keys, self.sink.nulls_match)
+        return JoinIndex(self.shape, task.address(self.index), layout, task.address(self.stored.block))
+
+    def batch(self, task: Task) -> Batch:
+        """All the rows, however many."""
+        columns = enumerate(self.sink.columns)
+        return Batch(self.shape.rows, {c.id: self.stored.vector(at, c.type, task) for at, c in columns})
+
+
+@dataclass(frozen=True)
+class ClearIndex:
+    built: Built
+    splits: int
+
+    def run(self, task: Task) -> Iterator[None]:
+        for split in task.splits():
+            self.built.open_index(task).clear(split, self.splits)
+            for key_filter, block in list(self.built.filters.values())[split :: self.splits]:
+                key_filter.clear(task.address(block))
+            yield
+
+
+@dataclass(frozen=True)
+class FillIndex:
+    built: Built
+
+    @property
+    def splits(self) -> int:
+        return -(-self.built.shape.rows // _ROWS_PER_SPLIT)
+
+    def run(self, task: Task) -> Iterator[None]:
+        built, sink = self.built, self.built.sink
+        index, keys, everything = (
+            built.open_index(task),
+            JoinKeys(sink.keys, sink.nulls_match),
+            built.batch(task),
+        )
+        for split in task.splits():
+            start = split * _ROWS_PER_SPLIT
+            rows = min(_ROWS_PER_SPLIT, everything.rows - start)
+            vectors = {
+                column.id: everything.columns[column.id].encoded()[0].slice(start, rows)
+                for column in sink.keys
+            }
+            index.insert(start, rows, *keys.of(Batch(rows, dict(vectors)), keep_base=True))
+            for key, (key_filter, block) in built.filters.items():
+                key_filter.add(task.address(block), as_words(vectors[sink.keys[key].id]))
+            yield
+
+
+@dataclass
+class BuildReader(Reader):
+    source: ReadBuild
+    built: Built
+
+    def __post_init__(self) -> None:
+        self.rows = self.built.shape.rows
+        self.splits = -(-self.built.shape.rows // _ROWS_PER_SPLIT)
+
+    def read(self, split: int, task: Task) -> Iterator[Batch]:
+        source, start = self.source, split * _ROWS_PER_SPLIT
+        rows = min(_ROWS_PER_SPLIT, self.built.shape.rows - start)
+        chosen = Selection.where(self.built.open_index(task).matched + start, 0, rows, wanted=source.matched)
+        batch = Batch(chosen.rows, {column.id: nulls(column.type, chosen.rows) for column in source.padding})
+        for column, position in zip(source.columns, source.positions, strict=True):
+            batch.columns[column.id] = Taken(
+                self.built.stored.vector(position, column.type, task).slice(start, rows), chosen
+            )
+        yield batch

@@ -1,0 +1,89 @@
+"""Sinks that keep rows as they come: for later stages, or in Arrow's layout for the caller."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pelton.executors.task import Task
+from pelton.kernels.vectors.arrow_layout import ArrowColumn, ArrowLayout, TooMuchTextError
+from pelton.kernels.vectors.vector import Batch, Vector
+from pelton.memory.mapping import Block
+from pelton.memory.rows import Rows
+from pelton.planner.physical.pipelines import Columns, ReadStage
+from pelton.sources.reader import Reader, spans
+
+_BYTES_BETWEEN_REPORTS = 4 << 20
+
+
+class Consumer:
+    """A sink's part in one task."""
+
+    def consume(self, batch: Batch) -> None:
+        raise NotImplementedError
+
+    def finish(self) -> None:
+        """The task has no more rows."""
+
+
+class Collecting(Consumer):
+    def __init__(self, columns: Columns, task: Task) -> None:
+        self._columns, self._task = columns, task
+
+    def consume(self, batch: Batch) -> None:
+        rows = Rows.store(self._vectors(batch), batch.rows, self._task)
+        self._task.emit(rows, batch.rows, rows.block)
+
+    def _vectors(self, batch: Batch) -> list[Vector]:
+        return [batch.columns[column.id].flat() for column in self._columns]
+
+
+class ArrowRows(NamedTuple):
+    block: Block
+    columns: tuple[ArrowColumn, ...]
+
+
+class Delivering(Collecting):
+    _unreported_bytes = 0
+
+    def consume(self, batch: Batch) -> None:
+        self._deliver(self._vectors(batch), batch.rows)
+
+    def _deliver(self, vectors: list[Vector], rows: int) -> None:
+        try:
+            layout = ArrowLayout(vectors)
+        except TooMuchTextError:
+            if rows == 1:
+                raise
+            for start, length in ((0, rows // 2), (rows // 2, rows - rows // 2)):
+                self._deliver([vector.slice(start, length) for vector in vectors], length)
+            return
+        task = self._task
+        block = task.output_block(layout.size)
+        task.emit(ArrowRows(block, layout.write(task.address(block))), rows, block)
+        self._unreported_bytes += layout.size
+        if self._unreported_bytes >= _BYTES_BETWEEN_REPORTS:
+            task.wants_pause, self._unreported_bytes = True, 0
+
+
+class Piece(NamedTuple):
+    """The part of some stored rows that a LIMIT has left."""
+
+    stored: Rows
+    start: int
+    rows: int
+
+
+@dataclass
+class CollectedReader(Reader):
+    source: ReadStage
+    pieces: Sequence[Piece]
+
+    def __post_init__(self) -> None:
+        self.splits, self.rows = len(self.pieces), sum(piece.rows for piece in self.pieces)
+
+    def read(self, split: int, task: Task) -> Iterator[Batch]:
+        stored, first, rows = self.pieces[split]
+        pairs = zip(self.source.columns, self.source.positions, strict=True)
+        vectors = {column.id: stored.vector(position, column.type, task) for column, position in pairs}
+        for start, length in spans(rows, task):
+            yield Batch(length, {id: vector.slice(first + start, length) for id, vector in vectors.items()})

@@ -1,0 +1,42 @@
+"""Copies the chunks that tasks stored into one block, where any row can be found by its number."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+from pelton.executors.task import Task
+from pelton.memory.rows import Rows, Shape
+from pelton.planner.errors import OperationalError
+from pelton.planner.types import SqlType
+
+MAX_ROWS = (1 << 32) - 2
+
+
+def concatenated_shape(chunks: Sequence[Rows], types: Sequence[SqlType]) -> Shape:
+    shapes = [chunk.shape for chunk in chunks]
+    rows = sum(shape.rows for shape in shapes)
+    if rows > MAX_ROWS:
+        raise OperationalError(f"A join or a sort can hold at most {MAX_ROWS:,} rows, not {rows:,}")
+    nullable = [any(shape.places[position][1] for shape in shapes) for position in range(len(types))]
+    return Shape.of(rows, types, nullable, sum(shape.heap_bytes for shape in shapes))
+
+
+@dataclass(frozen=True)
+class Concatenate:
+    chunks: Sequence[Rows]
+    types: Sequence[SqlType]
+    target: Rows
+
+    @property
+    def splits(self) -> int:
+        return len(self.chunks)
+
+    def run(self, task: Task) -> Iterator[None]:
+        starts = list(accumulate((chunk.shape.rows for chunk in self.chunks), initial=0))
+        heap_starts = list(accumulate((chunk.shape.heap_bytes for chunk in self.chunks), initial=0))
+        for split in task.splits():
+            vectors = [
+                self.chunks[split].vector(position, type, task) for position, type in enumerate(self.types)
+            ]
+            self.target.write(vectors, starts[split], heap_starts[split], task)
+            yield

@@ -1,0 +1,88 @@
+"""Sorting. The rows are stored first; each reader then sorts one range of the first key, and yields it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from pelton.executors.task import Task
+from pelton.kernels.evaluator.projection import Projection
+from pelton.kernels.native.memory import window
+from pelton.kernels.sorting.sorter import Sorter, first_words, rows_between
+from pelton.kernels.sorting.words import GREATEST, LEAST, sortable
+from pelton.kernels.vectors import moves
+from pelton.kernels.vectors.buffers import allocate
+from pelton.kernels.vectors.vector import Batch, Selection, Taken, Vector, storage
+from pelton.memory.rows import Rows
+from pelton.planner.expressions import Column
+from pelton.planner.physical.pipelines import Order, ReadStage
+from pelton.planner.types import BIGINT_MAX, UINTEGER
+from pelton.sources.reader import Reader, spans
+
+_SAMPLE_ROWS = 1024
+_LEAST_ROWS_PER_RANGE = 50_000
+
+
+@dataclass
+class SortedReader(Reader):
+    source: ReadStage
+    sink: Order
+    stored: Rows
+    workers: int
+
+    def __post_init__(self) -> None:
+        rows, sink = self.stored.shape.rows, self.sink
+        # Positions count across ranges, so a limit on the whole needs them all in one.
+        is_whole = not sink.keys or (not sink.groups and (sink.offset or sink.count is not None))
+        self.rows = rows
+        self.splits = min(rows, 1 if is_whole else min(self.workers, rows // _LEAST_ROWS_PER_RANGE + 1))
+
+    def read(self, split: int, task: Task) -> Iterator[Batch]:
+        sink = self.sink
+        end = BIGINT_MAX if sink.count is None else min(sink.offset + sink.count, BIGINT_MAX)
+        sorter = Sorter(self._range(split, task), None if sink.groups else end)
+        kept = None
+        for position, (column, direction) in enumerate(sink.keys, 1):
+            if sorter.has_ties:
+                for _ in sorter.refine(self._key(column, task), direction):
+                    yield Batch(0, {})
+            if position == sink.groups:
+                kept = sorter.within_ties(sink.offset, end)
+        first = min(sink.offset, sorter.order.rows)
+        order = (
+            kept.of(sorter.order) if kept else sorter.order.slice(first, min(end, sorter.order.rows) - first)
+        )
+        pairs = zip(self.source.columns, self.source.positions, strict=True)
+        vectors = {column.id: self.stored.vector(position, column.type, task) for column, position in pairs}
+        for start, length in spans(order.rows, task):
+            chosen = order.slice(start, length)
+            yield Batch(length, {id: Taken(vector, chosen) for id, vector in vectors.items()})
+
+    def _key(self, column: Column, task: Task) -> Vector:
+        def make() -> Vector:
+            stored = self.stored.vector(self.sink.columns.index(column), column.type, task)
+            key = sortable(column)
+            return (
+                stored
+                if key == column
+                else Projection([key])(Batch(stored.rows, {column.id: stored}))[0].flat()
+            )
+
+        return task.remembered(column, make)
+
+    def _range(self, split: int, task: Task) -> Selection:
+        """Every task draws the same sample, so they agree on the ranges without talking."""
+        rows = self.stored.shape.rows
+        if self.splits == 1:
+            return Selection.span(0, rows)
+        column, direction = self.sink.keys[0]
+        key, sample = self._key(column, task), Selection(allocate(4 * _SAMPLE_ROWS), _SAMPLE_ROWS)
+        moves.count_up.of(storage(UINTEGER))(sample.data, 0, rows // _SAMPLE_ROWS, _SAMPLE_ROWS)
+        words = first_words(key, direction, sample)
+        ordered: Sequence[int] = sorted(window(words, 8 * _SAMPLE_ROWS).cast("q"))
+        starts = [
+            LEAST,
+            *(ordered[_SAMPLE_ROWS * part // self.splits] for part in range(1, self.splits)),
+            GREATEST + 1,
+        ]
+        if starts[split] == starts[split + 1]:
+            return Selection.span(0, 0)
+        return rows_between(key, direction, starts[split], starts[split + 1] - 1)

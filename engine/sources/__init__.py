@@ -1,0 +1,1 @@
+"""Tables, and the readers that turn their splits into batches."""

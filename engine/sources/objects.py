@@ -1,0 +1,72 @@
+"""Tables from the Python objects that users register, or name in a query."""
+
+import os
+import sys
+from typing import Any
+
+import pyarrow as pa
+
+from pelton.planner.errors import ProgrammingError
+from pelton.sources import paths
+from pelton.sources.arrow import ArrowTable
+from pelton.sources.pandas import PandasTable
+from pelton.sources.parquet.table import ParquetTable
+from pelton.sources.reader import BaseTable
+from pelton.sources.streams import StreamTable, foreign_stream
+
+
+def as_patterns(source: object) -> list[str] | None:
+    """`source` as paths or globs, if it is one or a list of them."""
+    items = list(source) if isinstance(source, list | tuple) else [source]
+    patterns = [os.fsdecode(item) for item in items if isinstance(item, str | os.PathLike)]
+    return patterns if patterns and len(patterns) == len(items) else None
+
+
+def is_table(source: object) -> bool:
+    is_lazy = _is(source, "polars", "LazyFrame") or _is(source, "pyarrow.dataset", "Dataset", "Scanner")
+    return is_lazy or _is(source, "pandas", "DataFrame") or hasattr(type(source), "__arrow_c_stream__")
+
+
+def table_of(name: str, source: Any) -> BaseTable:
+    if patterns := as_patterns(source):
+        for pattern in patterns:
+            paths.refuse_other_formats(pattern)
+        return ParquetTable(name, patterns)
+    if not is_table(source):
+        raise ProgrammingError(
+            f'A {type(source).__name__} can\'t be the table "{name}". Use paths, a pandas or Polars frame, '
+            "an Arrow table, dataset or stream, or a Result"
+        )
+    try:
+        return _in_memory(name, source)
+    except (pa.ArrowException, TypeError) as error:
+        raise ProgrammingError(f'A {type(source).__name__} can\'t be the table "{name}": {error}') from None
+
+
+def _in_memory(name: str, source: Any) -> BaseTable:
+    if _is(source, "pandas", "DataFrame"):
+        return PandasTable(name, source)
+    if isinstance(source, pa.Table | pa.RecordBatch) or _is(source, "polars", "DataFrame"):
+        return ArrowTable(name, source if isinstance(source, pa.Table) else pa.table(source))
+    if _is(source, "pelton.results.result", "Result"):
+        return StreamTable(
+            name, source.schema, lambda at: (b.select(at) for b in source._batches()), source._types
+        )
+    if _is(source, "polars", "LazyFrame"):
+        schema = pa.table(source.head(0).collect()).schema
+        return StreamTable(name, schema, lambda at: pa.table(source.collect()).select(at).to_batches())
+    if _is(source, "pyarrow.dataset", "Dataset"):
+        return StreamTable(
+            name, source.schema, lambda at: source.to_batches(columns=[source.schema.names[i] for i in at])
+        )
+    if _is(source, "pyarrow.dataset", "Scanner"):
+        return StreamTable(
+            name, source.projected_schema, lambda at: (b.select(at) for b in source.to_batches())
+        )
+    return foreign_stream(name, source)
+
+
+def _is(value: object, module: str, *classes: str) -> bool:
+    """`isinstance`, without importing a library that the caller hasn't."""
+    loaded = sys.modules.get(module)
+    return loaded is not None and isinstance(value, tuple(getattr(loaded, name) for name in classes))

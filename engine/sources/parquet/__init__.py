@@ -1,0 +1,1 @@
+"""Parquet files. pyarrow parses the footers, and kernels decode the pages."""

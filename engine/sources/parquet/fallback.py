@@ -1,0 +1,31 @@
+"""Reads a column chunk with pyarrow: for the types, encodings and codecs that the kernels don't know."""
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pelton.kernels.vectors.arrow import from_arrow
+from pelton.kernels.vectors.vector import Taken, Vector
+from pelton.sources.parquet.files import OpenFile
+from pelton.sources.parquet.footer import reading
+from pelton.sources.parquet.layout import Leaf, RowGroup
+
+
+class ArrowChunk:
+    def __init__(self, file: OpenFile, group: RowGroup, leaf: Leaf) -> None:
+        self._type = leaf.type
+        # Through the descriptor, which is known to be the file that was planned.
+        with reading(group.file.path), pa.OSFile(f"/dev/fd/{file.descriptor}") as source:
+            reader = pq.ParquetFile(source, coerce_int96_timestamp_unit="us").reader
+            self._values = reader.read_row_group(group.number, [leaf.number], use_threads=False).column(0)
+            self._values.validate(full=True)
+            if len(self._values) != group.rows:
+                raise ValueError(f'column "{leaf.name}" has {len(self._values)} rows instead of {group.rows}')
+
+    def read(self, start: int, rows: int) -> Vector | Taken:
+        part = self._values.slice(start, rows)
+        if part.num_chunks > 1 and self._type.is_text:
+            part = part.cast(pa.large_binary())
+        array = part.chunk(0) if part.num_chunks == 1 else part.combine_chunks()
+        if isinstance(array, pa.ExtensionArray):
+            array = array.storage
+        return from_arrow(array, self._type)

@@ -1,0 +1,88 @@
+"""A file's columns, typed as DuckDB types them: by Parquet's own annotations, not by Arrow's metadata."""
+
+import json
+from typing import Any
+
+import pyarrow as pa
+
+from pelton.kernels.parquet.values import TEXT
+from pelton.planner import types
+from pelton.planner.types import SqlType
+from pelton.sources.parquet.layout import Leaf
+
+_PLAIN_TYPES = {
+    "BOOLEAN": types.BOOLEAN,
+    "INT32": types.INTEGER,
+    "INT64": types.BIGINT,
+    "INT96": types.TIMESTAMP,
+    "FLOAT": types.FLOAT,
+    "DOUBLE": types.DOUBLE,
+    "BYTE_ARRAY": types.BLOB,
+    "FIXED_LEN_BYTE_ARRAY": types.BLOB,
+}
+_ANNOTATED_TYPES = {
+    "String": types.VARCHAR,
+    "Enum": types.VARCHAR,
+    "JSON": types.VARCHAR,
+    "BSON": types.BLOB,
+    "Date": types.DATE,
+    "Float16": types.FLOAT,
+    "Null": types.NULL,
+}
+_WIDTHS = {"INT32": 4, "INT64": 8, "FLOAT": 4, "DOUBLE": 8}
+
+
+def leaves(metadata: Any) -> list[Leaf]:
+    """One for each top-level column. A nested one has an unsupported type."""
+    result, number = [], 0
+    for field in metadata.schema.to_arrow_schema():
+        column = metadata.schema.column(number)
+        if _storage(field.type).num_fields or column.max_repetition_level:
+            result.append(Leaf(number, field.name, types.unsupported(str(field.type)), "", None, True, False))
+        else:
+            result.append(_flat(number, field.name, column))
+        number += _leaf_count(field.type)
+    return result
+
+
+def _storage(type: pa.DataType) -> pa.DataType:
+    return type.storage_type if isinstance(type, pa.BaseExtensionType) else type
+
+
+def _leaf_count(type: pa.DataType) -> int:
+    type = _storage(type)
+    return sum(_leaf_count(type.field(index).type) for index in range(type.num_fields)) or 1
+
+
+def _flat(number: int, name: str, column: Any) -> Leaf:
+    annotation, physical = json.loads(column.logical_type.to_json()), column.physical_type
+    type = _type(annotation, physical)
+    form = _WIDTHS.get(physical)
+    if physical == "BYTE_ARRAY" and type.is_text:
+        form = TEXT
+    elif (
+        physical == "FIXED_LEN_BYTE_ARRAY" and type.family is types.Family.DECIMAL and 0 < column.length <= 16
+    ):
+        form = column.length
+    elif type is types.NULL:
+        form = None
+    in_milliseconds = annotation.get("timeUnit") == "milliseconds"
+    return Leaf(number, name, type, physical, form, column.max_definition_level > 0, in_milliseconds)
+
+
+def _type(annotation: dict[str, Any], physical: str) -> SqlType:
+    match annotation:
+        case {"Type": "None"}:
+            return _PLAIN_TYPES[physical]
+        case {"Type": "Int", "bitWidth": bits, "isSigned": signed}:
+            return next(type for type in types.INTEGERS if type.storage == f"{'I' if signed else 'U'}{bits}")
+        case {"Type": "Decimal", "precision": precision, "scale": scale}:
+            if precision > types.MAX_DECIMAL_PRECISION:
+                return types.unsupported(f"DECIMAL({precision},{scale})")
+            return types.decimal(precision, scale)
+        case {"Type": "Timestamp", "isAdjustedToUTC": True, "is_from_converted_type": False}:
+            return types.unsupported("TIMESTAMP WITH TIME ZONE")
+        case {"Type": "Timestamp", "timeUnit": unit}:
+            return types.TIMESTAMP_NS if unit == "nanoseconds" else types.TIMESTAMP
+        case _:
+            return _ANNOTATED_TYPES.get(annotation["Type"]) or types.unsupported(annotation["Type"].upper())

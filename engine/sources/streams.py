@@ -1,0 +1,129 @@
+"""Arrow streams and datasets, read a stretch at a time in the caller's thread."""
+
+import threading
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from pelton.kernels.vectors.vector import BATCH_ROWS
+from pelton.planner.errors import DataError, Error, ProgrammingError
+from pelton.planner.types import SqlType
+from pelton.sources.arrow import ArrowReader, ArrowTable, fields_of
+from pelton.sources.reader import BaseTable, Reader, ScanRequest
+from pelton.stats import Tally
+
+_UNKNOWN_ROWS = 1_000_000
+_MOST_BUFFERED_ROWS = 8 * BATCH_ROWS
+_MOST_BUFFERED_BYTES = 128 << 20
+
+Opener = Callable[[Sequence[int]], Iterable[pa.RecordBatch]]
+
+
+class StreamTable(BaseTable):
+    """`open` gives batches of the columns at some positions."""
+
+    def __init__(
+        self,
+        name: str,
+        schema: pa.Schema,
+        open: Opener,
+        types: Sequence[SqlType] | None = None,
+        *,
+        once: bool = False,
+    ) -> None:
+        self.name, self.fields, self._schema = name, fields_of(schema, types), schema
+        self._open, self.is_read_once = open, once
+
+    def estimated_rows(self) -> float:
+        return _UNKNOWN_ROWS
+
+    def shared_by(self, scans: int) -> BaseTable:
+        if scans == 1 or not self.is_read_once:
+            return self
+        batches = list(self._batches(range(len(self.fields))))
+        return ArrowTable(self.name, pa.Table.from_batches(batches, self._schema))
+
+    def readers(self, request: ScanRequest, stats: Tally) -> Iterator[Reader]:
+        # The first stretch is short, in case a LIMIT needs no more.
+        held: list[pa.RecordBatch] = []
+        wanted, rows, size = 1, 0, 0
+        for batch in self._batches(request.positions):
+            held.append(batch)
+            rows, size = rows + len(batch), size + batch.nbytes
+            if rows >= wanted or size >= _MOST_BUFFERED_BYTES:
+                yield _reader(request, held, rows, stats)
+                held, wanted, rows, size = [], min(4 * rows, _MOST_BUFFERED_ROWS), 0, 0
+        if rows:
+            yield _reader(request, held, rows, stats)
+
+    def _batches(self, positions: Sequence[int]) -> Iterator[pa.RecordBatch]:
+        try:
+            for batch in self._open(positions):
+                if batch.schema.types != [self._schema.types[position] for position in positions]:
+                    raise DataError(
+                        f'A batch of "{self.name}" does not match its schema: {batch.schema.types}'
+                    )
+                yield batch
+        except Error:
+            raise
+        except Exception as error:
+            raise DataError(f'Reading "{self.name}" failed: {error}') from error
+
+
+def _reader(request: ScanRequest, batches: list[pa.RecordBatch], rows: int, stats: Tally) -> Reader:
+    reader = ArrowReader(request.columns, pa.Table.from_batches(batches), rows)
+    stats.record(splits_total=reader.splits)
+    return reader
+
+
+class _History:
+    """What has been read of a stream's object, which may or may not start again when it is reopened."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.opened: pa.RecordBatchReader | None = None
+        self.schema: pa.Schema | None = None
+        self.was_started = False
+        self.rows_in_all: int | None = None
+
+
+_histories: dict[int, _History] = {}
+_kept_alive: list[object] = []
+
+
+def foreign_stream(name: str, source: Any) -> StreamTable:
+    """A reader can be read once. Any other object is trusted again only if it then gives no fewer rows."""
+    if id(source) not in _histories:
+        _histories[id(source)] = _History()
+        try:
+            weakref.finalize(source, _histories.pop, id(source), None)
+        except TypeError:  # Its id must not pass to another object.
+            _kept_alive.append(source)
+    history = _histories[id(source)]
+    is_reader = isinstance(source, pa.RecordBatchReader)
+    if history.schema is None:
+        history.opened = None if is_reader else pa.RecordBatchReader.from_stream(source)
+        history.schema = (history.opened or source).schema
+    spent = ProgrammingError(f'The stream "{name}" has been read already. Register a table, or a new stream')
+
+    def open(positions: Sequence[int]) -> Iterator[pa.RecordBatch]:
+        with history.lock:
+            if history.was_started and (is_reader or history.rows_in_all is None):
+                raise spent
+            expected, opened = history.rows_in_all or 0, history.opened
+            history.was_started, history.rows_in_all, history.opened = True, None, None
+        try:
+            stream = source if is_reader else opened or pa.RecordBatchReader.from_stream(source)
+        except Exception:
+            raise spent from None
+        rows = 0
+        for batch in stream:
+            rows += len(batch)
+            yield batch.select(positions)
+        if rows < expected:
+            raise spent
+        history.rows_in_all = rows
+
+    return StreamTable(name, history.schema, open, once=True)

@@ -1,0 +1,92 @@
+"""Writes the loops that update, merge and finalize aggregate states.
+
+Each kernel takes `states`, the address of the first row's first state, and `stride`, the bytes in a row.
+"""
+
+from collections.abc import Sequence
+
+from pelton.kernels.aggregates.declare import fields_of, state_of
+from pelton.kernels.generator.scalars import ScalarWriter, Value
+from pelton.kernels.generator.source import Source
+from pelton.kernels.native import primitives
+from pelton.kernels.native.memory import U32, Bools, Record
+from pelton.planner.expressions import AggregateCall
+
+OVERFLOW_FIELD = "overflowed"
+
+
+def write_update(writer: ScalarWriter, calls: Sequence[AggregateCall], *, grouped: bool) -> list[bool]:
+    """Update the states of `calls`, which lie side by side in row `groups[row]`, or in the only row."""
+    source = writer.source
+    _row_parameters(source)
+    total_bytes = sum(fields_of(call)[1] for call in calls)
+    if grouped:
+        place = source.assign("place", "states + groups[row] * stride")
+    else:
+        # A copy on the stack can live in registers, where the table's row might alias an input.
+        place, copy = "local", source.use(primitives.copy_bytes)
+        source.before_loop(f"local = {source.use(primitives.stack_bytes)}({total_bytes})")
+        source.before_loop(f"{copy}(local, states, {total_bytes})")
+        source.after_loop(f"{copy}(states, local, {total_bytes})")
+    offset = 0
+    for call in calls:
+        # As in DuckDB, the arguments are computed even for rows that the aggregate's FILTER leaves out.
+        arguments = [writer.value(argument) for argument in call.arguments]
+        conditions = [Value("", writer.value(call.filter).is_true())] if call.filter else []
+        condition = writer.all_valid(arguments + conditions)
+        with source.block(condition and f"if {condition}"):
+            state = f"{_record(source, call)}({place} + {offset})"
+            names = [state, *(argument.name for argument in arguments)]
+            source.line(f"{_method(source, call, 'update')}({', '.join(names)})")
+        offset += fields_of(call)[1]
+    return []
+
+
+def write_merge(writer: ScalarWriter, call: AggregateCall) -> list[bool]:
+    """Merge the state in each row of `others` into that of row `groups[row]`."""
+    source = writer.source
+    _row_parameters(source)
+    source.parameter("others", "int")
+    record = _record(source, call)
+    states = f"{record}(states + groups[row] * stride), {record}(others + row * stride)"
+    source.line(f"{_method(source, call, 'merge')}({states})")
+    return []
+
+
+def write_finalize(writer: ScalarWriter, call: AggregateCall) -> list[bool]:
+    """Store each row's result. `outcome[0]` is cleared if any is NULL, and `outcome[1]` if any overflowed."""
+    source = writer.source
+    for name in ("states", "stride"):
+        source.parameter(name, "int")
+    source.parameter("output", source.pointer(call.type))
+    for name in ("output_valid", "outcome"):
+        source.parameter(name, source.use(Bools))
+    state = source.assign("state", f"{_record(source, call)}(states + row * stride)")
+    source.line(f"result, present = {_method(source, call, 'finalize')}({state})")
+    source.line(f"output[row] = {writer.held('result', call.type)}")
+    source.line("output_valid[row] = present")
+    source.line("outcome[0] &= present")
+    if in_range := writer.range_check("result", call.type):
+        source.line(f"outcome[1] &= ({in_range}) | (not present)")
+    if any(name == OVERFLOW_FIELD for name, _, _ in fields_of(call)[0]):
+        source.line(f"outcome[1] &= not {state}.{OVERFLOW_FIELD}")
+    return []
+
+
+def _row_parameters(source: Source) -> None:
+    source.parameter("states", "int")
+    source.parameter("stride", "int")
+    source.parameter("groups", source.use(U32))
+
+
+def _record(source: Source, call: AggregateCall) -> str:
+    name = source.name("State")
+    fields = [f"    {field}: {source.use(storage)}" for field, storage, _ in fields_of(call)[0]]
+    source.declare(f"class {name}({source.use(Record)}):", *fields, "")
+    return name
+
+
+def _method(source: Source, call: AggregateCall, method: str) -> str:
+    name = source.name(f"{method}_")
+    source.declare(f"{name} = {source.use(state_of(call))}.{method}", "")
+    return name

@@ -1,0 +1,169 @@
+"""Chooses the order of joins and the side that each one hashes.
+
+Dynamic programming over connected sets finds the cheapest bushy tree. Where that would take too long, or the
+graph needs a cross product, the cheapest next join is taken greedily instead.
+"""
+
+import itertools
+from dataclasses import replace
+from typing import NamedTuple
+
+from pelton.planner.building import filtered, keeping
+from pelton.planner.cost.estimates import Estimator
+from pelton.planner.cost.join_graph import JoinGraph, is_reorderable
+from pelton.planner.equalities import Equality, split_equalities
+from pelton.planner.expressions import Column, Compare, Comparison, Expr, conjunction, conjuncts
+from pelton.planner.plan import Join, JoinKind, Let, Plan
+
+_MAX_PAIRS = 6000
+
+# Per row, relative to a row of output. Most probe rows meet only a filter pushed into their scan.
+_BUILD_COST, _PROBE_COST = 2.0, 0.3
+
+
+def order_joins(plan: Plan, estimator: Estimator) -> Plan:
+    """An equivalent plan, with the same columns in the same order."""
+    if isinstance(plan, Let):
+        definition = order_joins(plan.definition, estimator)
+        estimator.define(plan.name, definition)
+        return Let(plan.name, definition, order_joins(plan.body, estimator))
+    if is_reorderable(plan):
+        search = _Search(JoinGraph(plan, lambda leaf: order_joins(leaf, estimator)), estimator)
+        return keeping(search.plan(search.exhaustive() or search.greedy()), plan.columns)
+    plan = plan.map_inputs(lambda source: order_joins(source, estimator))
+    if isinstance(plan, Join) and estimator.rows(plan.left) < estimator.rows(plan.right):
+        return replace(plan, build_left=True)
+    return plan
+
+
+class _Tree(NamedTuple):
+    mask: int
+    neighbours: int
+    rows: float
+    cost: float
+    sides: "tuple[_Tree, _Tree] | None" = None
+
+
+class _Search:
+    def __init__(self, graph: JoinGraph, estimator: Estimator) -> None:
+        self._graph, self._estimator = graph, estimator
+        self._attachments = {1 << at: r for at, r in enumerate(graph.relations) if r.attachment}
+        self._classes = [(graph.mask(members), members) for members in graph.classes]
+        self._leaves = {
+            1 << at: self._leaf(1 << at, relation.plan) for at, relation in enumerate(graph.relations)
+        }
+        self._singles = [
+            _Tree(bit, neighbours, estimator.rows(leaf), 0)
+            for (bit, leaf), neighbours in zip(self._leaves.items(), graph.neighbours, strict=True)
+        ]
+        self._sizes: dict[int, float] = {}
+
+    def exhaustive(self) -> _Tree | None:
+        levels = [[], self._singles]
+        budget = _MAX_PAIRS
+        for size in range(2, len(self._singles) + 1):
+            best: dict[int, _Tree] = {}
+            for smaller in range(1, size // 2 + 1):
+                budget -= len(levels[smaller]) * len(levels[size - smaller])
+                if budget < 0:
+                    return None
+                for one, other in itertools.product(levels[size - smaller], levels[smaller]):
+                    if one.neighbours & other.mask and not one.mask & other.mask:
+                        tree = self._joined(one, other)
+                        if tree and (tree.mask not in best or tree.cost < best[tree.mask].cost):
+                            best[tree.mask] = tree
+            levels.append(list(best.values()))
+        return next(iter(levels[-1]), None)
+
+    def greedy(self) -> _Tree:
+        trees = list(self._singles)
+        while len(trees) > 1:
+            pairs = list(itertools.combinations(trees, 2))
+            options = [tree for a, b in pairs if a.neighbours & b.mask and (tree := self._joined(a, b))]
+            options = options or [tree for a, b in pairs if (tree := self._joined(a, b))]
+            best = min(options, key=_growth)
+            trees = [best, *(tree for tree in trees if not tree.mask & best.mask)]
+        return trees[0]
+
+    def plan(self, tree: _Tree) -> Plan:
+        if tree.sides is None:
+            return self._leaves[tree.mask]
+        left, right = tree.sides
+        inputs, terms = (self.plan(left), self.plan(right)), self._new_terms(left.mask, right.mask)
+        joined: Plan
+        if (relation := self._attachments.get(right.mask)) and (original := relation.attachment):
+            build_left = left.rows < right.rows and original.kind not in (JoinKind.MARK, JoinKind.SINGLE)
+            join = Join(*inputs, original.kind, original.condition, original.mark, original.test, build_left)
+            joined = filtered(join, terms)
+        else:
+            equal = [
+                Compare(Comparison.EQUAL, key.left, key.right) for key in self._keys(left.mask, right.mask)
+            ]
+            joined = Join(*inputs, JoinKind.INNER, conjunction([*equal, *terms]))
+        self._estimator.assume(joined, tree.rows)
+        return joined
+
+    def _leaf(self, bit: int, plan: Plan) -> Plan:
+        if bit in self._attachments:
+            return plan
+        terms: list[Expr] = []
+        for _, members in self._classes:
+            own = [column for column in members if self._graph.owner[column] == bit]
+            terms += [Compare(Comparison.EQUAL, *pair) for pair in itertools.pairwise(own)]
+        return filtered(plan, terms + [term for mask, term in self._graph.terms if mask == bit])
+
+    def _joined(self, left: _Tree, right: _Tree) -> _Tree | None:
+        """None if an attached relation forbids the join. An inner join's right side is its smaller one."""
+        if left.mask in self._attachments or (left.rows < right.rows and right.mask not in self._attachments):
+            left, right = right, left
+        relation = self._attachments.get(right.mask)
+        if left.mask in self._attachments or (relation and relation.requires & ~left.mask):
+            return None
+        mask = left.mask | right.mask
+        terms = self._new_terms(left.mask, right.mask)
+        if relation and relation.attachment:
+            kind, condition, after = relation.attachment.kind, conjuncts(relation.attachment.condition), terms
+            keys, rest = self._split(condition, left.mask, set(relation.plan.columns))
+        else:
+            kind, after = JoinKind.INNER, []
+            keys, rest = self._split(terms, left.mask, self._columns(right.mask)) if terms else ([], [])
+            keys = self._keys(left.mask, right.mask) + keys
+        if mask not in self._sizes:
+            rows = self._estimator.joined(kind, left.rows, right.rows, keys, rest)
+            self._sizes[mask] = max(rows * self._estimator.selectivity(after), 1)
+        smaller, larger = sorted((left.rows, right.rows))
+        work = _BUILD_COST * smaller + (_PROBE_COST * larger if keys else smaller * larger)
+        cost = left.cost + right.cost + work + self._sizes[mask]
+        return _Tree(mask, left.neighbours | right.neighbours, self._sizes[mask], cost, (left, right))
+
+    def _split(self, terms: list[Expr], left: int, right: set[Column]) -> tuple[list[Equality], list[Expr]]:
+        return split_equalities(terms, self._columns(left), right)
+
+    def _columns(self, mask: int) -> set[Column]:
+        return {column for column, bit in self._graph.owner.items() if bit & mask}
+
+    def _keys(self, left: int, right: int) -> list[Equality]:
+        """One equality for each class with members on both sides; those within a side are equal already."""
+        owner = self._graph.owner
+        return [
+            Equality(
+                next(c for c in members if owner[c] & left), next(c for c in members if owner[c] & right)
+            )
+            for mask, members in self._classes
+            if mask & left and mask & right
+        ]
+
+    def _new_terms(self, left: int, right: int) -> list[Expr]:
+        """The conditions that this join is the first to cover."""
+        is_new_side = right in self._attachments
+        return [
+            term
+            for mask, term in self._graph.terms
+            if not mask & ~(left | right) and mask & right and (mask & left or is_new_side)
+        ]
+
+
+def _growth(tree: _Tree) -> tuple[float, float]:
+    """Greedily, the join that shrinks its larger input most comes first."""
+    left, right = tree.sides or (tree, tree)
+    return tree.rows / max(left.rows, right.rows), tree.cost

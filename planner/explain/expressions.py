@@ -1,0 +1,77 @@
+"""Expressions as text."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from pelton.planner import expressions as ex
+from pelton.planner.plan import Direction
+from pelton.planner.values import describe, printable
+
+_MOST_VALUES_SHOWN = 8
+
+
+class Printer:
+    """Numbers columns that share a name in order of appearance, so that the text is the same on every run."""
+
+    def __init__(self) -> None:
+        self._names: dict[ex.Column, str] = {}
+        self._uses: Counter[str] = Counter()
+
+    def __call__(self, expression: ex.Expr) -> str:
+        match expression:
+            case ex.Column():
+                return self._name(expression)
+            case ex.Literal(value, type):
+                return describe(value, type)
+            case ex.Call(function, arguments):
+                return f"{function.name}({self.list(arguments)})"
+            case ex.AggregateCall(name, _, arguments, distinct=distinct, filter=filter):
+                text = f"{name}({'DISTINCT ' * distinct}{self.list(arguments)})"
+                return f"{text} FILTER ({self(filter)})" if filter else text
+            case ex.Cast(operand, type, lenient):
+                return f"{'TRY_' * lenient}CAST({self(operand)} AS {type})"
+            case ex.Compare(comparison, left, right):
+                return f"{self._term(left)} {comparison.value} {self._term(right)}"
+            case ex.And(terms):
+                return " AND ".join(self._term(term, ex.Or) for term in terms)
+            case ex.Or(terms):
+                return " OR ".join(self._term(term, ex.And) for term in terms)
+            case ex.Not(operand):
+                return f"NOT {self._term(operand)}"
+            case ex.IsNull(operand):
+                return f"{self._term(operand)} IS NULL"
+            case ex.InList(operand, values):
+                shown = sorted(describe(value, operand.type) for value in values)
+                more = [f"... {len(shown)} values"] * (len(shown) > _MOST_VALUES_SHOWN)
+                return f"{self._term(operand)} IN ({', '.join(shown[:_MOST_VALUES_SHOWN] + more)})"
+            case ex.Case(branches, otherwise):
+                whens = " ".join(
+                    f"WHEN {self(condition)} THEN {self(result)}" for condition, result in branches
+                )
+                return f"CASE {whens} ELSE {self(otherwise)} END"
+        return f"{expression.__class__.__name__.lower()}({self.list(expression.operands)})"
+
+    def list(self, expressions: Iterable[ex.Expr]) -> str:
+        return ", ".join(map(self, expressions))
+
+    def named(self, outputs: Iterable[tuple[ex.Column, ex.Expr]]) -> str:
+        return ", ".join(self(c) if c == value else f"{self(value)} AS {self(c)}" for c, value in outputs)
+
+    def order(self, keys: Iterable[tuple[ex.Expr, Direction]]) -> str:
+        return ", ".join(
+            f"{self(key)}{' DESC' * d.descending}{' NULLS FIRST' * d.nulls_first}" for key, d in keys
+        )
+
+    def _term(self, expression: ex.Expr, needing_brackets: type = ex.Predicate) -> str:
+        return f"({self(expression)})" if isinstance(expression, needing_brackets) else self(expression)
+
+    def _name(self, column: ex.Column) -> str:
+        if column not in self._names:
+            self._uses[column.name] += 1
+            uses = self._uses[column.name]
+            self._names[column] = printable(column.name) + (f"#{uses}" if uses > 1 else "")
+        return self._names[column]
+
+
+def limits(offset: int, count: int | None) -> str:
+    return (f" limit {count}" if count is not None else "") + (f" offset {offset}" if offset else "")

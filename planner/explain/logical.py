@@ -1,0 +1,51 @@
+"""A logical plan as an indented tree."""
+
+from pelton.planner import plan as logical
+from pelton.planner.explain.expressions import Printer, limits
+from pelton.planner.expressions import TRUE
+from pelton.planner.plan import Plan
+from pelton.planner.values import printable
+
+
+def render(plan: Plan) -> list[str]:
+    show = Printer()
+    lets: dict[int, int] = {}
+
+    def lines(node: Plan) -> list[str]:
+        # Inputs come first, so that a name's plain spelling goes to the column that a scan reads.
+        if isinstance(node, logical.Let):
+            lets[node.name] = len(lets) + 1
+        below = [f"  {line}" for source in node.inputs for line in lines(source)]
+        return [f"{type(node).__name__} {_details(node, show, lets)}".rstrip(), *below]
+
+    return lines(plan)
+
+
+def _details(node: Plan, show: Printer, lets: dict[int, int]) -> str:
+    match node:
+        case logical.Scan(table, columns):
+            return f"{printable(table.name)}: {show.list(columns)}"
+        case logical.Values(columns, rows):
+            return f"{len(rows)} rows: {show.list(columns)}"
+        case logical.Filter(_, predicate):
+            return show(predicate)
+        case logical.Project(_, outputs):
+            return show.named(outputs)
+        case logical.Aggregate(_, keys, aggregates):
+            return f"{show.named(aggregates)} by {show.named(keys) or '()'}".lstrip()
+        case logical.Joining(kind=kind, condition=condition, mark=mark, test=test):
+            marking = f", {show(mark)} = any({show(test)})" if mark else ""
+            side = ", hashing the left" * (isinstance(node, logical.Join) and node.build_left)
+            return kind.value + (f" on {show(condition)}" if condition != TRUE else "") + marking + side
+        case logical.Sort(_, keys):
+            return show.order(keys)
+        case logical.Limit(_, count, offset):
+            return f"count={count} offset={offset}"
+        case logical.LimitPerGroup(_, groups, keys, count, offset):
+            return f"{show.list(groups)} in order ({show.order(keys)}){limits(offset, count)}"
+        case logical.Let(name):
+            return f"#{lets[name]}"
+        case logical.Ref(name, columns):
+            return f"#{lets[name]}: {show.list(columns)}"
+        case _:
+            return show.list(node.columns)

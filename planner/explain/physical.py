@@ -1,0 +1,75 @@
+"""Stages and their pipelines, one line to a step."""
+
+from collections.abc import Mapping
+
+from pelton.planner.explain.expressions import Printer, limits
+from pelton.planner.expressions import TRUE
+from pelton.planner.physical import pipelines as p
+from pelton.planner.physical.cut import PhysicalPlan
+from pelton.planner.values import printable
+
+# A stage, a pipeline within it, and a step within that; shorter for a whole pipeline or the stage's sink.
+Place = tuple[int, ...]
+
+
+def render(plan: PhysicalPlan, notes: Mapping[Place, str]) -> list[str]:
+    show = Printer()
+
+    def noted(text: str, *place: int) -> str:
+        return f"{text.rstrip(': ')}  [{notes[place]}]" if place in notes else text.rstrip(": ")
+
+    lines = []
+    for number, stage in enumerate(plan.stages):
+        lines.append(f"Stage {number + 1}")
+        for branch, pipeline in enumerate(stage.pipelines):
+            steps = [_source(pipeline.source, plan, show), *(_operator(o, show) for o in pipeline.operators)]
+            lines.append(noted(f"  Pipeline {number + 1}.{branch + 1}", number, branch))
+            lines += [noted(f"    {step}", number, branch, index) for index, step in enumerate(steps)]
+        lines.append(noted(f"  {_sink(stage.sink, show)}", number))
+    return lines
+
+
+def _source(source: p.Source, plan: PhysicalPlan, show: Printer) -> str:
+    match source:
+        case p.ReadTable():
+            origin = f"Scan {printable(plan.tables[source.table].name)}"
+        case p.ReadValues():
+            origin = f"Values, {len(source.rows)} rows"
+        case p.ReadBuild():
+            origin = (
+                f"Read the {'matched' if source.matched else 'unmatched'} rows of stage {source.stage + 1}"
+            )
+        case p.ReadStage():
+            origin = f"Read stage {source.stage + 1}"
+    return f"{origin}: {show.list(source.columns)}"
+
+
+def _operator(operator: p.Operator, show: Printer) -> str:
+    match operator:
+        case p.Select(predicate, tests):
+            keys = [f"{show(test.column)} among the keys of stage {test.stage + 1}" for test in tests]
+            return "Filter " + "; ".join([show(predicate)] * (predicate != TRUE) + keys)
+        case p.Compute(outputs):
+            return f"Compute {show.named(outputs)}"
+        case p.Repeat(variants):
+            return "Repeat as " + " | ".join(show.named(variant.outputs) for variant in variants)
+        case p.KeepBest(keys, count):
+            return f"Keep the best {count} by {show.order(keys)}"
+        case p.Probe(stage, keys, residual, yields, mark=mark, test=test):
+            how = f"on {show.list(keys)}" if keys else "by nested loop"
+            where = f" where {show(residual)}" if residual != TRUE else ""
+            marking = (f" as {show(mark)}" if mark else "") + (f" by {show(test)}" if test != TRUE else "")
+            return f"Probe stage {stage + 1} {how}{where}, yielding {yields.value}{marking}"
+
+
+def _sink(sink: p.Sink, show: Printer) -> str:
+    match sink:
+        case p.Collect(columns, offset, count):
+            return f"{type(sink).__name__}{limits(offset, count)}: {show.list(columns)}"
+        case p.Group(keys, _, aggregates):
+            return f"Aggregate by {show.list(keys) or '()'}: {show.list(aggregates)}"
+        case p.Build(columns, keys):
+            return f"Build on {show.list(keys) or '()'}: {show.list(columns)}"
+        case p.Order(_, keys, offset, count, groups):
+            within = f" within {show.list(key for key, _ in keys[:groups])}" if groups else ""
+            return f"Sort by {show.order(keys[groups:]) or '()'}{limits(offset, count)}{within}"

@@ -1,0 +1,25 @@
+"""From a bound query to stages."""
+
+from collections.abc import Callable
+
+from pelton.planner.catalog import Functions
+from pelton.planner.cost.estimates import Estimator
+from pelton.planner.cost.join_order import order_joins
+from pelton.planner.nesting import refusing_deep_nesting
+from pelton.planner.physical.cut import PhysicalPlan, cut
+from pelton.planner.physical.pipelines import Collect
+from pelton.planner.plan import Join, Plan
+from pelton.planner.rules import rewrite
+
+
+@refusing_deep_nesting
+def optimize(
+    plan: Plan, functions: Functions, sink: type[Collect], trace: Callable[[str, Plan], None] | None = None
+) -> PhysicalPlan:
+    """Stages whose last one puts `plan`'s columns in a `sink`. `trace` sees the plan after each change."""
+    rewritten = rewrite(plan, functions, trace)
+    if any(isinstance(node, Join) for node in rewritten.walk()):
+        rewritten = order_joins(rewritten, Estimator())
+        if trace:
+            trace("order_joins", rewritten)
+    return cut(rewritten, plan.columns, functions, sink)

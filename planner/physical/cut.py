@@ -1,0 +1,170 @@
+"""Cuts a plan into stages at the operators that need all their input: groups, sorts, limits and builds."""
+
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, replace
+
+from pelton.planner import plan as logical
+from pelton.planner.building import passed
+from pelton.planner.catalog import Functions, Table
+from pelton.planner.errors import InternalError
+from pelton.planner.expressions import TRUE, AggregateCall, Column, Expr, Literal, conjuncts, references
+from pelton.planner.nullability import is_non_null, non_null_columns
+from pelton.planner.physical import joins
+from pelton.planner.physical import pipelines as p
+from pelton.planner.physical.key_tests import route
+from pelton.planner.physical.stages import Stages, as_columns, computing
+from pelton.planner.plan import Direction, Plan
+from pelton.planner.types import INTERVAL
+
+
+@dataclass(frozen=True)
+class PhysicalPlan:
+    """The last stage gives the answer. A ReadTable names its table by position in `tables`."""
+
+    stages: tuple[p.Stage, ...]
+    tables: tuple[Table, ...]
+
+
+def cut(plan: Plan, columns: Sequence[Column], functions: Functions, sink: type[p.Collect]) -> PhysicalPlan:
+    cutter = _Cutter(functions)
+    offset, count = 0, None
+    # A limit at the top is applied as rows leave, so that it streams however large it is.
+    outer = plan.source if isinstance(plan, logical.Project) and not _is_delicate(plan) else plan
+    if isinstance(outer, logical.Limit) and not isinstance(outer.source, logical.Sort):
+        offset, count = outer.offset, outer.count
+        plan = outer.source if outer is plan else plan.map_inputs(lambda _: outer.source)
+    cutter.stages.add(cutter.pipelines(plan, frozenset(columns), ()), sink(tuple(columns), offset, count))
+    return PhysicalPlan(tuple(cutter.stages.finished), tuple(cutter.tables))
+
+
+def _is_delicate(project: logical.Project) -> bool:
+    return any(value.can_fail or value.is_volatile for _, value in project.outputs)
+
+
+class _Cutter:
+    def __init__(self, functions: Functions) -> None:
+        self.stages = Stages()
+        self.tables: list[Table] = []
+        self._functions = functions
+        self._lets: dict[int, int] = {}
+
+    def pipelines(self, plan: Plan, needed: Set[Column], tests: Sequence[p.KeyTest]) -> list[p.Pipeline]:
+        """Pipelines that together yield `plan`'s rows, with at least the `needed` columns."""
+        if isinstance(plan, logical.Scan):
+            return [self._scan(plan, TRUE, tests)]
+        if isinstance(plan, logical.Filter) and isinstance(plan.source, logical.Scan):
+            return [self._scan(plan.source, plan.predicate, tests)]
+        below, stuck = route(plan, tests)
+        applied = tuple(test for test in stuck if not test.optional)
+        result = self._operator(plan, needed | {test.column for test in applied}, below)
+        self.stages.note_tests(applied, None)
+        return [pipeline.then(p.Select(TRUE, applied)) for pipeline in result] if applied else result
+
+    def _operator(self, plan: Plan, needed: Set[Column], tests: list[list[p.KeyTest]]) -> list[p.Pipeline]:
+        match plan:
+            case logical.Values(columns, rows):
+                values = tuple(tuple(v.value for v in row if isinstance(v, Literal)) for row in rows)
+                return [p.Pipeline(p.ReadValues(columns, values))]
+            case logical.Filter(source, predicate):
+                below = self.pipelines(source, needed | predicate.references, tests[0])
+                return [pipeline.then(p.Select(predicate)) for pipeline in below]
+            case logical.Project(source, outputs):
+                outputs = tuple(output for output in outputs if output[0] in needed)
+                below = self.pipelines(source, references(value for _, value in outputs), tests[0])
+                return computing(below, outputs)
+            case logical.Expand(source, columns, variants):
+                below = self.pipelines(source, references(v for variant in variants for v in variant), ())
+                repeat = p.Repeat(tuple(p.Compute(tuple(zip(columns, v, strict=True))) for v in variants))
+                return [pipeline.then(repeat) for pipeline in below]
+            case logical.UnionAll():
+                return self._union(plan, needed, tests)
+            case logical.Aggregate():
+                return [self._aggregate(plan, tests[0])]
+            case logical.Join():
+                return joins.cut_join(plan, needed, tests, self.stages, self.pipelines)
+            case logical.Sort(source, keys):
+                return [self._sort(source, needed, keys, p.Order((), ()), tests[0])]
+            case logical.Limit(logical.Sort(source, keys), count, offset):
+                return [self._sort(source, needed, keys, p.Order((), (), offset, count), ())]
+            case logical.LimitPerGroup(source, groups, keys, count, offset):
+                keys = (*((group, Direction()) for group in groups), *keys)
+                return [self._sort(source, needed, keys, p.Order((), (), offset, count, len(groups)), ())]
+            case logical.Limit(source, count, offset):
+                kept = tuple(column for column in source.columns if column in needed)
+                stage = self.stages.add(self.pipelines(source, needed, ()), p.Collect(kept, offset, count))
+                return [p.Pipeline(p.ReadStage(stage, kept, tuple(range(len(kept)))))]
+            case logical.Let(name, definition, body):
+                below = self.pipelines(definition, frozenset(definition.columns), ())
+                self._lets[name] = self.stages.add(below, p.Collect(definition.columns))
+                return self.pipelines(body, needed, tests[1])
+            case logical.Ref(name, columns, positions):
+                return [p.Pipeline(p.ReadStage(self._lets[name], columns, positions))]
+        raise InternalError(f"No pipeline can run a {type(plan).__name__}")
+
+    def _scan(self, scan: logical.Scan, predicate: Expr, tests: Sequence[p.KeyTest]) -> p.Pipeline:
+        self.tables.append(scan.table)
+        self.stages.note_tests(tests, scan.table.estimated_rows() if tests else None)
+        conditions, key_tests = tuple(conjuncts(predicate)), tuple(tests)
+        pipeline = p.Pipeline(
+            p.ReadTable(len(self.tables) - 1, scan.columns, scan.positions, conditions, key_tests)
+        )
+        return pipeline.then(p.Select(predicate, key_tests)) if conditions or tests else pipeline
+
+    def _union(
+        self, union: logical.UnionAll, needed: Set[Column], tests: list[list[p.KeyTest]]
+    ) -> list[p.Pipeline]:
+        result = []
+        for branch, own_tests in zip(union.branches, tests, strict=True):
+            outputs = tuple(
+                pair for pair in zip(union.columns, branch.columns, strict=True) if pair[0] in needed
+            )
+            result += computing(self.pipelines(branch, {column for _, column in outputs}, own_tests), outputs)
+        return result
+
+    def _aggregate(self, aggregate: logical.Aggregate, tests: Sequence[p.KeyTest]) -> p.Pipeline:
+        non_null = non_null_columns(aggregate.source)
+        keys, computed = as_columns([key for _, key in aggregate.keys])
+        calls: dict[AggregateCall, int] = {}
+        outputs = {column: position for position, (column, _) in enumerate(aggregate.keys)}
+        # Equal intervals can be spelled differently, so the key that is hashed can't be what is shown.
+        spellings = [
+            (c, self._call("any_value", key))
+            for (c, _), key in zip(aggregate.keys, keys, strict=True)
+            if key.type is INTERVAL
+        ]
+        for column, call in (*aggregate.aggregates, *spellings):
+            if call.name == "count" and is_non_null(call.arguments[0], non_null):
+                call = replace(self._call("count_star"), filter=call.filter) if not call.can_fail else call
+            outputs[column] = len(keys) + calls.setdefault(call, len(calls))
+        read = references([*keys, *calls]).difference(column for column, _ in computed)
+        below = self.pipelines(aggregate.source, read | references(value for _, value in computed), tests)
+        if computed:
+            below = computing(below, passed(c for c in aggregate.source.columns if c in read) + computed)
+        nullable = tuple(not is_non_null(key, non_null) for _, key in aggregate.keys)
+        stage = self.stages.add(below, p.Group(keys, nullable, tuple(calls)))
+        return p.Pipeline(p.ReadStage(stage, tuple(outputs), tuple(outputs.values())))
+
+    def _call(self, name: str, *arguments: Expr) -> AggregateCall:
+        call = self._functions.aggregates[name][0].build(*arguments)
+        assert isinstance(call, AggregateCall)
+        return call
+
+    def _sort(
+        self,
+        source: Plan,
+        needed: Set[Column],
+        keys: Sequence[logical.SortKey],
+        limits: p.Order,
+        tests: Sequence[p.KeyTest],
+    ) -> p.Pipeline:
+        kept = tuple(column for column in source.columns if column in needed)
+        key_columns, computed = as_columns([key for key, _ in keys])
+        stored = tuple(dict.fromkeys(kept + key_columns))
+        below = self.pipelines(source, references(key for key, _ in keys).union(kept), tests)
+        if computed:
+            below = computing(below, passed(c for c in stored if c not in dict(computed)) + computed)
+        order = tuple(zip(key_columns, (direction for _, direction in keys), strict=True))
+        if limits.count is not None and not limits.groups:
+            below = [pipeline.then(p.KeepBest(order, limits.offset + limits.count)) for pipeline in below]
+        stage = self.stages.add(below, replace(limits, columns=stored, keys=order))
+        return p.Pipeline(p.ReadStage(stage, kept, tuple(range(len(kept)))))

@@ -1,0 +1,75 @@
+"""Turns a join into a build stage, a probe, and where the build side is preserved, a read of its rows."""
+
+from collections.abc import Callable, Sequence, Set
+
+from pelton.planner.building import passed
+from pelton.planner.equalities import split_equalities
+from pelton.planner.expressions import TRUE, Column, Expr, conjunction, conjuncts, references
+from pelton.planner.physical.key_tests import fits_in_a_word, tested_column
+from pelton.planner.physical.pipelines import Build, Columns, KeyTest, Pipeline, Probe, ReadBuild, Yields
+from pelton.planner.physical.stages import Stages, as_columns, computing
+from pelton.planner.plan import Join, JoinKind, Plan
+
+Cut = Callable[[Plan, Set[Column], Sequence[KeyTest]], list[Pipeline]]
+
+# By kind and whether the left side is built: what the probe yields, and which build rows follow it
+# (True for the matched, False for the unmatched, None for none).
+_STRATEGIES: dict[tuple[JoinKind, bool], tuple[Yields, bool | None]] = {
+    (JoinKind.INNER, False): (Yields.PAIRS, None),
+    (JoinKind.INNER, True): (Yields.PAIRS, None),
+    (JoinKind.LEFT, False): (Yields.PAIRS_AND_UNMATCHED, None),
+    (JoinKind.LEFT, True): (Yields.PAIRS, False),
+    (JoinKind.FULL, False): (Yields.PAIRS_AND_UNMATCHED, False),
+    (JoinKind.FULL, True): (Yields.PAIRS_AND_UNMATCHED, False),
+    (JoinKind.SEMI, False): (Yields.MATCHED, None),
+    (JoinKind.SEMI, True): (Yields.NOTHING, True),
+    (JoinKind.ANTI, False): (Yields.UNMATCHED, None),
+    (JoinKind.ANTI, True): (Yields.NOTHING, False),
+    (JoinKind.MARK, False): (Yields.MARKED, None),
+    (JoinKind.SINGLE, False): (Yields.PAIR_OR_UNMATCHED, None),
+}
+DROPS_UNMATCHED = (Yields.PAIRS, Yields.MATCHED, Yields.NOTHING)
+
+
+def cut_join(
+    join: Join, needed: Set[Column], tests: list[list[KeyTest]], stages: Stages, cut: Cut
+) -> list[Pipeline]:
+    yields, build_rows = _STRATEGIES[join.kind, join.build_left]
+    probed, built = (join.right, join.left) if join.build_left else (join.left, join.right)
+    probe_tests, build_tests = reversed(tests) if join.build_left else tests
+    sides = set(probed.columns), set(built.columns)
+    keys, rest = split_equalities(conjuncts(join.condition), *sides)
+    test, key_is_test = join.test, False
+    if join.condition == TRUE and (test_keys := split_equalities([test], *sides)[0]):
+        keys, test, key_is_test = test_keys, TRUE, not test_keys[0].nulls_match
+    read = references([*rest, test]) | needed
+
+    pipelines, stored, key_columns = _side(built, read, [key.right for key in keys], build_tests, cut)
+    nulls_match = tuple(key.nulls_match for key in keys)
+    stage = stages.add(
+        pipelines, Build(stored, key_columns, nulls_match, tracks_matches=build_rows is not None)
+    )
+
+    if yields in DROPS_UNMATCHED:
+        probe_tests = probe_tests + [
+            KeyTest(stage, index, column)
+            for index, key in enumerate(keys)
+            if not key.nulls_match and fits_in_a_word(key.left.type) and (column := tested_column(key.left))
+        ]
+    pipelines, _, key_columns = _side(probed, read, [key.left for key in keys], probe_tests, cut)
+    kept, added = (tuple(column for column in side.columns if column in needed) for side in (probed, built))
+    probe = Probe(stage, key_columns, conjunction(rest), yields, kept, added, join.mark, test, key_is_test)
+    result = [pipeline.then(probe) for pipeline in pipelines]
+    if build_rows is not None:
+        result.append(Pipeline(ReadBuild(stage, added, tuple(map(stored.index, added)), build_rows, kept)))
+    return result
+
+
+def _side(
+    side: Plan, read: Set[Column], keys: Sequence[Expr], tests: Sequence[KeyTest], cut: Cut
+) -> tuple[list[Pipeline], Columns, Columns]:
+    """One input's pipelines, the columns that they yield, and which of those are the keys."""
+    key_columns, computed = as_columns(keys)
+    own = tuple(column for column in side.columns if column in read or column in key_columns)
+    pipelines = computing(cut(side, references(keys).union(own), tests), passed(own) + computed)
+    return pipelines, own + tuple(column for column, _ in computed), key_columns

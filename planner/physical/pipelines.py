@@ -1,0 +1,204 @@
+"""The physical plan: plain picklable data.
+
+A *pipeline* is a source and streaming operators. A *stage* is one sink and the pipelines that feed it, in
+order. Stages run one after another, and later ones name earlier ones by position.
+"""
+
+from dataclasses import dataclass
+from enum import Enum
+
+from pelton.planner.expressions import TRUE, AggregateCall, Column, Expr
+from pelton.planner.plan import Direction, Named
+from pelton.planner.types import Raw
+
+Columns = tuple[Column, ...]
+OrderKeys = tuple[tuple[Column, Direction], ...]
+
+
+@dataclass(frozen=True)
+class KeyTest:
+    """`column` must be among the values of key number `key` of the Build in `stage`.
+
+    An `optional` test only saves work, and may be skipped for any row. Below an aggregate it is not
+    optional, or a group could be left with some of its rows.
+    """
+
+    stage: int
+    key: int
+    column: Column
+    optional: bool = True
+
+
+# Sinks
+
+
+@dataclass(frozen=True)
+class Collect:
+    """Keep rows in source order: after `offset`, at most `count`, stopping the work once it has them."""
+
+    columns: Columns
+    offset: int = 0
+    count: int | None = None
+
+
+@dataclass(frozen=True)
+class Deliver(Collect):
+    """Hand the rows to the caller, as Arrow."""
+
+
+@dataclass(frozen=True)
+class Group:
+    keys: Columns
+    nullable: tuple[bool, ...]
+    aggregates: tuple[AggregateCall, ...]
+
+
+@dataclass(frozen=True)
+class Build:
+    """A join's hashed side. `columns` includes the keys. A NULL key matches only where `nulls_match`.
+
+    `filters` pairs each key that scans test with the most build rows for which testing could pay.
+    """
+
+    columns: Columns
+    keys: Columns
+    nulls_match: tuple[bool, ...]
+    tracks_matches: bool
+    filters: tuple[tuple[int, float], ...] = ()
+
+
+@dataclass(frozen=True)
+class Order:
+    """Sort, then keep `count` rows after `offset`: overall, or per value of the first `groups` keys."""
+
+    columns: Columns
+    keys: OrderKeys
+    offset: int = 0
+    count: int | None = None
+    groups: int = 0
+
+
+Sink = Collect | Group | Build | Order
+
+
+# Sources
+
+
+@dataclass(frozen=True)
+class ReadTable:
+    """Splits that can't pass `conditions` or `key_tests` are skipped. Rows are tested by a later Select."""
+
+    table: int
+    columns: Columns
+    positions: tuple[int, ...]
+    conditions: tuple[Expr, ...] = ()
+    key_tests: tuple[KeyTest, ...] = ()
+
+
+@dataclass(frozen=True)
+class ReadValues:
+    columns: Columns
+    rows: tuple[tuple[Raw, ...], ...]
+
+
+@dataclass(frozen=True)
+class ReadStage:
+    """A stage's output. `positions` count in its sink's columns, or in a Group's keys and then aggregates."""
+
+    stage: int
+    columns: Columns
+    positions: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class ReadBuild(ReadStage):
+    """The rows of a Build that probes `matched`, or those that they didn't, with NULLs for `padding`."""
+
+    matched: bool
+    padding: Columns
+
+
+Source = ReadTable | ReadValues | ReadStage
+
+
+# Operators
+
+
+@dataclass(frozen=True)
+class Select:
+    predicate: Expr = TRUE
+    key_tests: tuple[KeyTest, ...] = ()
+
+
+@dataclass(frozen=True)
+class Compute:
+    outputs: tuple[Named, ...]
+
+
+@dataclass(frozen=True)
+class Repeat:
+    """Each batch once for each variant."""
+
+    variants: tuple[Compute, ...]
+
+
+@dataclass(frozen=True)
+class KeepBest:
+    """Drop rows that can't be among the first `count` in this order."""
+
+    keys: OrderKeys
+    count: int
+
+
+class Yields(Enum):
+    """What a probe passes on."""
+
+    PAIRS = "pairs"
+    PAIRS_AND_UNMATCHED = "pairs and unmatched rows"
+    PAIR_OR_UNMATCHED = "each row's only pair"
+    MATCHED = "matched rows"
+    UNMATCHED = "unmatched rows"
+    MARKED = "marked rows"
+    NOTHING = "nothing"
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Pairs have equal keys and pass `residual`. The probe's `kept` columns go on, and the build's `added`.
+
+    `mark` is the three-valued OR of `test` over a row's pairs. When `key_is_test`, that test is the
+    equality of the only key, over all pairs, and is answered from the index.
+    """
+
+    stage: int
+    keys: Columns
+    residual: Expr
+    yields: Yields
+    kept: Columns
+    added: Columns
+    mark: Column | None = None
+    test: Expr = TRUE
+    key_is_test: bool = False
+
+
+Operator = Select | Compute | Repeat | KeepBest | Probe
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    source: Source
+    operators: tuple[Operator, ...] = ()
+
+    def then(self, operator: Operator) -> "Pipeline":
+        return Pipeline(self.source, (*self.operators, operator))
+
+    def stages_read(self) -> set[int]:
+        parts = (self.source, *self.operators)
+        tests = [test for part in parts if isinstance(part, ReadTable | Select) for test in part.key_tests]
+        return {part.stage for part in (*parts, *tests) if isinstance(part, ReadStage | Probe | KeyTest)}
+
+
+@dataclass(frozen=True)
+class Stage:
+    pipelines: tuple[Pipeline, ...]
+    sink: Sink

@@ -1,0 +1,44 @@
+"""The stages of a plan while it is being cut."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pelton.planner.building import column_for
+from pelton.planner.expressions import Column, Expr
+from pelton.planner.physical.pipelines import Build, Columns, Compute, KeyTest, Pipeline, Sink, Stage
+from pelton.planner.plan import Named
+
+
+class Stages:
+    def __init__(self) -> None:
+        self.finished: list[Stage] = []
+
+    def add(self, pipelines: Sequence[Pipeline], sink: Sink) -> int:
+        self.finished.append(Stage(tuple(pipelines), sink))
+        return len(self.finished) - 1
+
+    def note_tests(self, tests: Sequence[KeyTest], rows_tested: float | None) -> None:
+        """Have the builds make the filters that `tests` use. One isn't worth more rows than it will test."""
+        for test in tests:
+            stage = self.finished[test.stage]
+            assert isinstance(stage.sink, Build)
+            filters = dict(stage.sink.filters)
+            filters[test.key] = max(
+                filters.get(test.key, 0), math.inf if rows_tested is None else rows_tested
+            )
+            self.finished[test.stage] = replace(
+                stage, sink=replace(stage.sink, filters=tuple(filters.items()))
+            )
+
+
+def as_columns(values: Sequence[Expr]) -> tuple[Columns, tuple[Named, ...]]:
+    """A column for each value, and the outputs that compute those that weren't columns already."""
+    columns = tuple(value if isinstance(value, Column) else column_for(value) for value in values)
+    return columns, tuple(pair for pair in zip(columns, values, strict=True) if pair[0] is not pair[1])
+
+
+def computing(pipelines: Sequence[Pipeline], outputs: tuple[Named, ...]) -> list[Pipeline]:
+    if all(column == value for column, value in outputs):
+        return list(pipelines)
+    return [pipeline.then(Compute(outputs)) for pipeline in pipelines]

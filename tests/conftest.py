@@ -1,0 +1,45 @@
+import pytest
+
+import pelton
+
+# Settings that must never change an answer.
+CONFIGURATIONS = {
+    "unfused-1": {"workers": 1, "fusion": "never"},
+    "fused-3-processes": {"workers": 3, "executor": "processes", "fusion": "always"},
+    "unfused-2-threads-tiny-tables": {
+        "workers": 2,
+        "executor": "threads",
+        "fusion": "never",
+        "partial_aggregation_max_table_size": 1,
+    },
+}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--regenerate", action="store_true", help="rewrite golden plans and generated pages")
+
+
+@pytest.fixture
+def regenerate(request):
+    return request.config.getoption("--regenerate")
+
+
+@pytest.fixture(scope="session", params=CONFIGURATIONS)
+def _shared_connection(request):
+    with pelton.connect(**CONFIGURATIONS[request.param]) as connection:
+        yield connection
+
+
+@pytest.fixture
+def db(_shared_connection):
+    """A connection in each configuration, with no tables. It is shared, to start its workers only once."""
+    session = _shared_connection._session
+    settings = session.settings
+    yield _shared_connection
+    session.settings, session.names.entries = settings, {}
+
+
+@pytest.fixture
+def plain_db():
+    with pelton.connect(workers=1, fusion="never") as connection:
+        yield connection
