@@ -6,10 +6,10 @@ from typing import Self
 from pelton.kernels.aggregates.counts import CountValues
 from pelton.kernels.aggregates.declare import AGGREGATES, aggregate, aggregate_call
 from pelton.kernels.declare import call, macro, native
-from pelton.kernels.functions.casts.numbers import EXACT_IN_DOUBLE, to_double
+from pelton.kernels.functions.casts.numbers import nearest_ratio, to_double
 from pelton.kernels.functions.constants import power_of_ten
 from pelton.kernels.native.memory import Wide
-from pelton.kernels.native.primitives import checked_add, checked_multiply, narrow, quotient
+from pelton.kernels.native.primitives import checked_add, checked_multiply
 from pelton.planner.catalog import Wildcard
 from pelton.planner.expressions import Expr
 from pelton.planner.types import (
@@ -103,9 +103,4 @@ def _float_mean(total: float, count: int) -> float:
 @native()
 def _exact_mean(total: int, count: int, unit: int) -> float:
     divisor, fits = checked_multiply(unit, max(count, 1))
-    if not fits:
-        return to_double(total) / to_double(unit) / count
-    if -EXACT_IN_DOUBLE <= total <= EXACT_IN_DOUBLE:
-        return narrow(total) / to_double(divisor)
-    whole = quotient(total, divisor)
-    return to_double(whole) + to_double(total - whole * divisor) / to_double(divisor)
+    return nearest_ratio(total, divisor) if fits else to_double(total) / to_double(unit) / count

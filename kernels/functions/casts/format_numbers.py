@@ -19,7 +19,8 @@ _CHUNK_DIGITS = 18
 _CHUNK = 10**_CHUNK_DIGITS
 _E = word("e")
 # Significant bits, and the exponent of the least subnormal.
-_FORMATS = {FLOAT: (24, -149), DOUBLE: (53, -1074)}
+_DOUBLE_FORMAT = 53, -1074
+_FORMATS = {FLOAT: (24, -149), DOUBLE: _DOUBLE_FORMAT}
 
 
 def format_number(number: Expr, target: SqlType, lenient: bool) -> Expr:
@@ -80,8 +81,11 @@ def _format_float(space: U8, number: float, precision: int, least_exponent: int,
     if not math.isfinite(number):
         return make_text(space, write_word(space, start, NAN if math.isnan(number) else INF))
     digits = exponent = 0
-    if number != 0:
-        digits, exponent = shortest_digits(abs(number), precision, least_exponent, U64(powers.data))
+    while number != 0:
+        digits, exponent, tied = shortest_digits(abs(number), precision, least_exponent, U64(powers.data))
+        if not tied or precision == _DOUBLE_FORMAT[0]:
+            break
+        precision, least_exponent = _DOUBLE_FORMAT  # Where a FLOAT's digits are in doubt, DuckDB gives these.
     count = write_digits(space, start, digits, 1) - start
     magnitude = exponent + count - 1
     if -4 <= magnitude < 16:

@@ -3,33 +3,38 @@
 import math
 
 from pelton.kernels.declare import call, native
-from pelton.kernels.functions.constants import integer, is_wide, power_of_ten
+from pelton.kernels.functions.constants import is_wide, power_of_ten
 from pelton.kernels.native.declare import helper
 from pelton.kernels.native.primitives import (
+    bits_float,
     c_math,
     checked_multiply,
+    float_bits,
+    leading_zeros,
     narrow,
     quotient,
     shift_right,
     single,
+    trailing_zeros,
     wide,
     wrapping_multiply,
+    wrapping_subtract,
 )
 from pelton.planner.expressions import Cast, Expr, Literal
 from pelton.planner.types import BOOLEAN, DOUBLE, FLOAT, TINYINT, Family, SqlType, cast_can_fail
 
 OUT_OF_RANGE = "{0} is out of range for {type}"
 
-_TWO_TO_32, _TWO_TO_63, _TWO_TO_64, _TWO_TO_127 = 2.0**32, 2.0**63, 2.0**64, 2.0**127
+_TWO_TO_63, _TWO_TO_64, _TWO_TO_127 = 2.0**63, 2.0**64, 2.0**127
 EXACT_IN_DOUBLE = 1 << 53
-EXACT_IN_SINGLE = 1 << 24
+_EXPONENT_BIAS = 1023
 
 
 def convert_number(operand: Expr, target: SqlType, lenient: bool) -> Expr:
     source = operand.type
     if target is BOOLEAN:
         return call(_is_nonzero, [operand], target)
-    if source is BOOLEAN and target.family is Family.DECIMAL:
+    if source is BOOLEAN and target.family is not Family.INTEGER:
         return Cast(Cast(operand, TINYINT), target, lenient)
     if source is BOOLEAN or (source is FLOAT and target is DOUBLE):
         return call(unchanged, [operand], target)
@@ -56,11 +61,10 @@ def _from_float(operand: Expr, target: SqlType, lenient: bool) -> Expr:
 
 
 def _to_float(operand: Expr, target: SqlType) -> Expr:
-    scale = operand.type.scale
-    if scale == 0:
-        return call(to_double if is_wide(operand.type) else unchanged, [operand], target)
-    factors = [integer(10**scale), Literal(float(10**scale), target)]
-    return call(_decimal_to_single if target is FLOAT else _decimal_to_double, [operand, *factors], target)
+    source = operand.type
+    if source.scale:
+        return call(nearest_ratio, [operand, power_of_ten(source.scale)], target)
+    return call(to_double if is_wide(source) else unchanged, [operand], target)
 
 
 @native()
@@ -103,26 +107,38 @@ def rounded_quotient(number: int, divisor: int) -> int:
 
 @native()
 def to_double(number: int) -> float:
-    """An integer of either width as a double. Past 64 bits each half is rounded apart, as in DuckDB."""
-    low, high = narrow(number), narrow(wide(number) >> 64)
-    if high == low >> 63:
-        return float(low)
-    unsigned_low = float(shift_right(low, 32)) * _TWO_TO_32 + float(low & 0xFFFFFFFF)
-    return unsigned_low + float(high) * _TWO_TO_64
+    """The double nearest to an integer of either width."""
+    if narrow(number) == number:
+        return float(narrow(number))
+    size = abs(wide(number))
+    dropped = 66 - narrow(leading_zeros(size))
+    kept = shift_right(size, dropped)
+    # The lowest bit records that something was dropped, so that a near tie isn't taken for one.
+    rounded = float(narrow(kept) | (kept << dropped != size)) * bits_float(_EXPONENT_BIAS + dropped << 52)
+    return -rounded if number < 0 else rounded
 
 
 @native()
-def _decimal_to_double(number: int, divisor: int, float_divisor: float) -> float:
-    if -EXACT_IN_DOUBLE <= number <= EXACT_IN_DOUBLE:
-        return narrow(number) / float_divisor
-    whole = quotient(number, divisor)
-    return to_double(whole) + to_double(number - whole * divisor) / float_divisor
-
-
-@native()
-def _decimal_to_single(number: int, divisor: int, float_divisor: float) -> float:
-    whole = 0 if -EXACT_IN_SINGLE <= number <= EXACT_IN_SINGLE else quotient(number, divisor)
-    return single(to_double(whole)) + single(to_double(number - whole * divisor)) / float_divisor
+def nearest_ratio(number: int, divisor: int) -> float:
+    """The double nearest to `number / divisor`. The divisor is positive, with an odd part below 2**120."""
+    if -EXACT_IN_DOUBLE <= number <= EXACT_IN_DOUBLE and divisor <= EXACT_IN_DOUBLE:
+        return narrow(number) / narrow(divisor)
+    if number == 0:
+        return 0.0
+    # An estimate of 57 bits is close enough for its remainder to be right even though the products wrap.
+    twos = narrow(trailing_zeros(divisor))
+    size, odd = abs(wide(number)), wide(divisor) >> twos
+    estimate = float_bits(abs(to_double(number)) / to_double(odd))
+    shift = _EXPONENT_BIAS + 56 - (estimate >> 52)
+    digits = int(bits_float(estimate + (shift << 52)))
+    size, odd = size << max(shift, 0) if shift < 128 else wide(0), odd << max(-shift, 0)
+    rest = wrapping_subtract(size, wrapping_multiply(odd, digits))
+    correction = int(to_double(rest) / to_double(odd)) - 2
+    digits, rest = digits + correction, rest - odd * correction
+    while rest >= odd:
+        digits, rest = digits + 1, rest - odd
+    ratio = float(digits | (rest != 0)) * bits_float(_EXPONENT_BIAS - shift - twos << 52)
+    return -ratio if number < 0 else ratio
 
 
 @native(fails=OUT_OF_RANGE)

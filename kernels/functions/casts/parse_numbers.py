@@ -3,7 +3,7 @@
 import math
 
 from pelton.kernels.declare import call, native
-from pelton.kernels.functions.casts.numbers import EXACT_IN_DOUBLE, EXACT_IN_SINGLE
+from pelton.kernels.functions.casts.numbers import EXACT_IN_DOUBLE
 from pelton.kernels.functions.casts.scanning import (
     INF,
     INFINITY,
@@ -39,6 +39,7 @@ _E, _X, _B = b"exb"
 _TRUE_WORDS = tuple(map(word, ("t", "true", "y", "yes")))
 _FALSE_WORDS = tuple(map(word, ("f", "false", "n", "no")))
 _EXPONENT_LIMIT = 10**10
+_EXACT_IN_SINGLE = 1 << 24
 _EXACT_DOUBLE_POWERS, _EXACT_SINGLE_POWERS = 23, 11
 # No double's rounding depends on more digits than these, beyond whether any of the rest isn't zero.
 _DECIDING_DIGITS = 770
@@ -167,7 +168,7 @@ def _parse_float(text: Text, to_single: bool) -> tuple[float, bool]:
     exponent -= count
     # One operation on two exact numbers rounds correctly, and a double has room to round again to a single.
     exact, powers = (
-        (EXACT_IN_SINGLE, _EXACT_SINGLE_POWERS) if to_single else (EXACT_IN_DOUBLE, _EXACT_DOUBLE_POWERS)
+        (_EXACT_IN_SINGLE, _EXACT_SINGLE_POWERS) if to_single else (EXACT_IN_DOUBLE, _EXACT_DOUBLE_POWERS)
     )
     if mantissa < exact and abs(exponent) < powers:
         power = 1.0

@@ -38,8 +38,8 @@ def _scaled(quarters: int, power: U64) -> int:
 
 
 @helper
-def shortest_digits(number: float, precision: int, least_exponent: int, powers: U64) -> tuple[int, int]:
-    """Digits that don't end in zero, and their power of ten, for a positive float of `precision` bits."""
+def shortest_digits(number: float, precision: int, least_exponent: int, powers: U64) -> tuple[int, int, bool]:
+    """For a positive float of `precision` bits: its digits, their power of ten, and whether a tie decided."""
     bits = float_bits(number)
     stored_exponent = bits >> _FRACTION_BITS
     significand = bits & (1 << _FRACTION_BITS) - 1 | (stored_exponent > 0) << _FRACTION_BITS
@@ -50,18 +50,21 @@ def shortest_digits(number: float, precision: int, least_exponent: int, powers: 
     lopsided = significand == 1 << precision - 1 and binary > least_exponent
     exponent = binary * 1262611 - 524031 * lopsided >> 22  # floor(log10) of the interval's width
     power, shift = powers + 2 * (-exponent - _LEAST_POWER), binary + _log2_of_power(-exponent) + 1
-    # An odd significand loses a tie, so its interval lacks its ends.
-    low = _scaled(4 * significand - 2 + lopsided << shift, power) + (significand & 1)
-    high = _scaled(4 * significand + 2 << shift, power) - (significand & 1)
+    low = _scaled(4 * significand - 2 + lopsided << shift, power)
+    high = _scaled(4 * significand + 2 << shift, power)
     middle = _scaled(4 * significand << shift, power)
     digits = middle >> 2
     tens = digits - remainder(digits, 10)
+    tied = low == 4 * tens or high == 4 * tens + 40
+    # An odd significand loses a tie, so its interval lacks its ends.
+    low, high = low + (significand & 1), high - (significand & 1)
     if digits >= 10 and (low <= 4 * tens) != (4 * tens + 40 <= high):
         digits = tens if low <= 4 * tens else tens + 10
     elif (low <= 4 * digits) != (4 * digits + 4 <= high):
         digits += low > 4 * digits
     else:
+        tied |= middle == 4 * digits + 2
         digits += middle + (digits & 1) > 4 * digits + 2
     while digits != 0 and remainder(digits, 10) == 0:
         digits, exponent = quotient(digits, 10), exponent + 1
-    return digits, exponent
+    return digits, exponent, tied

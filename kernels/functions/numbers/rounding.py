@@ -6,7 +6,7 @@ from decimal import Decimal
 from pelton.kernels.declare import call, macro, native
 from pelton.kernels.functions.constants import integer, power_of_ten
 from pelton.kernels.functions.numbers.arithmetic import multiply, times
-from pelton.kernels.native.primitives import c_math, checked_multiply, quotient
+from pelton.kernels.native.primitives import c_math, checked_multiply, quotient, wide
 from pelton.planner.catalog import Wildcard
 from pelton.planner.errors import ProgrammingError
 from pelton.planner.expressions import Expr, Literal
@@ -93,11 +93,11 @@ def _rounded_decimal(number: Expr, places: Expr, direction: int) -> Expr:
         return Literal(None, source)
     if kept >= source.scale:
         return number
+    if source.scale - kept > source.precision:
+        return call(times, [number, integer(0)], decimal(source.precision, 0))
     # The digits that a fraction gives up leave room for a carry, but a whole number needs one more.
     carries = source.scale == 0 and direction != _TOWARD_ZERO
     type = decimal(min(source.precision + carries, MAX_DECIMAL_PRECISION), max(kept, 0))
-    if source.scale - kept > source.precision:
-        return call(times, [number, integer(0, type)], type)
     units = call(_divided, [number, power_of_ten(source.scale - kept), integer(direction)], type)
     if kept >= 0:
         return units
@@ -120,11 +120,11 @@ def _divided(number: int, divisor: int, mode: int) -> int:
 
 @native(fails="Overflow in {type}: {0} rounded to {1} places")
 def _round_integer(number: int, places: int, mode: int) -> tuple[int, bool]:
-    unit = number - number + 1
+    unit = wide(1)
     for _ in range(-places):
         unit, fits = checked_multiply(unit, 10)
         if not fits:
-            return number - number, True
+            return wide(0), True
     return checked_multiply(_divided(number, unit, mode), unit)
 
 
@@ -150,6 +150,8 @@ def _round_float(number: float, places: int, mode: int, ten: float) -> float:
     unit = c_math("llvm.pow.f64", ten, abs(places))
     if places < 0:
         rounded = _whole_float(number / unit, mode) * unit
-        return rounded if math.isfinite(rounded) else 0.0 if math.isfinite(number) else number
-    rounded = _whole_float(number * unit, mode) / unit
+        if not math.isfinite(rounded) and math.isfinite(number) and mode != _TOWARD_ZERO:
+            return 0.0
+    else:
+        rounded = _whole_float(number * unit, mode) / unit
     return rounded if math.isfinite(rounded) else number

@@ -4,7 +4,7 @@ from pelton.kernels.declare import call, macro, native
 from pelton.kernels.functions.constants import integer
 from pelton.kernels.functions.texts.scanning import after_characters, count_characters
 from pelton.kernels.native.memory import Text
-from pelton.kernels.native.primitives import make_text, wrapping_add
+from pelton.kernels.native.primitives import make_text
 from pelton.planner.expressions import Expr, Literal
 from pelton.planner.types import BIGINT, VARCHAR
 
@@ -21,25 +21,25 @@ _END = ((VARCHAR, BIGINT), VARCHAR)
 )
 def substring(text: Expr, first: Expr, count: Expr = _THE_REST) -> Expr:
     """Characters from a position, counted from 1 or back from -1. A negative count takes those before it."""
-    return call(_substring, [text, _within_reach(first), _within_reach(count)], VARCHAR)
+    # Constants are checked here, so that the call can't fail and may run on a dictionary.
+    safe = all(
+        isinstance(number, Literal) and isinstance(number.value, int) and abs(number.value) <= _FARTHEST
+        for number in (first, count)
+    )
+    return call(_substring if safe else _checked_substring, [text, first, count], VARCHAR)
 
 
-def _within_reach(number: Expr) -> Expr:
-    """A constant is checked here, so that the call can't fail and may run on a dictionary."""
-    if isinstance(number, Literal) and isinstance(number.value, int) and abs(number.value) <= _FARTHEST:
-        return number
-    return call(_checked_reach, [number], BIGINT)
-
-
-@native(fails="The text position or length {0} is out of range")
-def _checked_reach(number: int) -> tuple[int, bool]:
-    return number, -_FARTHEST - 1 <= number <= _FARTHEST
+@native(fails="The position {1} or the length {2} of a substring is out of range")
+def _checked_substring(text: Text, first: int, count: int) -> tuple[Text, bool]:
+    if min(first, count) < -_FARTHEST - 1 or max(first, count) > _FARTHEST:
+        return text, False
+    return _substring(text, first, count), True
 
 
 @native()
 def _substring(text: Text, first: int, count: int) -> Text:
     one_end = first - 1 if first >= 0 else count_characters(text.data, len(text)) + first
-    other_end = wrapping_add(one_end, count)
+    other_end = one_end + count
     skipped = max(min(one_end, other_end), 0)
     start = after_characters(text, 0, skipped)
     taken = max(one_end, other_end, 0) - skipped

@@ -1,0 +1,69 @@
+"""Tests that are derived from the declarations: their examples, NULL arguments and the reference page."""
+
+import runpy
+from pathlib import Path
+
+import pytest
+from differential import DUCKDB
+
+from pelton.kernels.aggregates.declare import AGGREGATES
+from pelton.kernels.declare import SCALARS
+from pelton.kernels.library import Library
+from pelton.planner import types
+from pelton.planner.catalog import Wildcard
+from pelton.planner.expressions import Literal
+
+LIBRARY = Library()
+ENTRIES = [*SCALARS.entries, *AGGREGATES.entries]
+EXAMPLES = {sql: value for entry in ENTRIES for sql, value in entry.examples.items()}
+SKIPPING_NULLS = {"concat", "concat_ws", "greatest", "least", "typeof"}
+STAND_INS = {Wildcard.DECIMAL: types.decimal(4, 1), Wildcard.ANY: types.VARCHAR}
+
+
+@pytest.mark.parametrize("sql", EXAMPLES)
+def test_example_holds_here_and_in_duckdb(plain_db, sql):
+    ours, theirs = plain_db.sql(f"SELECT {sql}"), DUCKDB.sql(f"SELECT {sql}")
+    assert ours.fetchall() == theirs.fetchall() == [(EXAMPLES[sql],)]
+    assert ours.to_arrow_table().schema.types == theirs.to_arrow_table().schema.types
+
+
+def test_every_declaration_is_described_and_has_an_example():
+    assert [entry.names for entry in ENTRIES if not (entry.description and entry.examples)] == []
+
+
+def test_every_name_is_duckdbs():
+    known = {name for (name,) in DUCKDB.sql("SELECT function_name FROM duckdb_functions()").fetchall()}
+    assert {name for entry in ENTRIES for name in entry.names} <= known
+
+
+def sample(parameter, is_constant, name):
+    if is_constant:
+        return Literal("!" if name.endswith("escape") else "day", types.VARCHAR)
+    type = STAND_INS.get(parameter, parameter)
+    if type.is_text:
+        return Literal("a" if type is types.VARCHAR else b"a", type)
+    return Literal(1.0 if type in types.FLOATS else 1, type)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "entry",
+    [e for e in SCALARS.entries if e.signatures[0].parameters and e.names[0] not in SKIPPING_NULLS],
+    ids=lambda entry: entry.names[0],
+)
+def test_null_in_each_position_gives_null(entry):
+    signature = entry.signatures[0]
+    arguments = [
+        sample(parameter, position in signature.constants, signature.name)
+        for position, parameter in enumerate(signature.parameters)
+    ]
+    for position, argument in enumerate(arguments):
+        with_null = [*arguments[:position], Literal(None, argument.type), *arguments[position + 1 :]]
+        assert LIBRARY.evaluate(signature.build(*with_null)).value is None
+
+
+def test_reference_page_is_current(regenerate):
+    reference = runpy.run_path(str(Path(__file__).parent.parent / "docs" / "function_reference.py"))
+    if regenerate:
+        reference["PAGE"].write_text(reference["render"](), "utf-8")
+    assert reference["PAGE"].read_text("utf-8") == reference["render"](), "Run docs/function_reference.py"
