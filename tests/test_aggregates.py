@@ -10,7 +10,7 @@ from differential import DUCKDB, answer, raw_values, table_of
 from pelton.planner.errors import DataError, ProgrammingError
 
 GROUPS = ("INTEGER", [1, 2])
-INTERVALS = ("INTERVAL", ["1 month", "-3 days", "25 hours", "2 years 1 us", "-7 months 11 days"])
+INTERVALS = ("INTERVAL", ["1 month", "-3 days", "25 hours", "2 years 5 us", "-7 months 11 days"])
 
 
 def assert_aggregates_agree(db, calls, column):

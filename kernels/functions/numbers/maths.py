@@ -15,7 +15,7 @@ _TESTS = [((type,), BOOLEAN) for type in FLOATS]
 
 
 @macro(
-    "abs @",
+    "abs",
     *[(type,) for type in (*INTEGERS, Wildcard.DECIMAL, *FLOATS)],
     examples={"abs(-40)": 40, "abs(-1.5)": Decimal("1.5")},
 )

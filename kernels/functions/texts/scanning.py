@@ -1,12 +1,20 @@
 """Finding bytes and characters in text, safely even where it isn't valid UTF-8."""
 
 from pelton.kernels.native.declare import helper
-from pelton.kernels.native.memory import U8, Text
-from pelton.kernels.native.primitives import address, compare_bytes, match_mask, shift_right, trailing_zeros
+from pelton.kernels.native.memory import I64, U8, Text
+from pelton.kernels.native.primitives import (
+    address,
+    compare_bytes,
+    match_mask,
+    shift_right,
+    trailing_zeros,
+    wrapping_multiply,
+)
 
 NOT_FOUND = -1
 _PAGE_BYTES = 4096
 _BLOCK_BYTES = 64
+_LOW_BITS = 0x0101010101010101
 
 
 @helper
@@ -16,9 +24,15 @@ def continues_character(byte: int) -> bool:
 
 @helper
 def count_characters(data: U8, size: int) -> int:
-    count = 0
-    for position in range(size):
-        count += data[position] & 0xC0 != 0x80
+    """Bytes that don't continue a character, eight at a time. The last word overlaps the one before."""
+    count, position = size, 0
+    while size >= 8 and position < size:
+        start = min(position, size - 8)
+        word = shift_right(I64(data + start)[0], 8 * (position - start))
+        count -= wrapping_multiply(word >> 7 & ~word >> 6 & _LOW_BITS, _LOW_BITS) >> 56
+        position += 8
+    for rest in range(position, size):
+        count -= data[rest] & 0xC0 == 0x80
     return count
 
 
