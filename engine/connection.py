@@ -3,7 +3,6 @@
 import os
 import sys
 import threading
-from collections import ChainMap
 from collections.abc import Mapping
 from types import FrameType
 from typing import Self
@@ -18,6 +17,7 @@ from pelton.session import Bound, Parameters, Session
 from pelton.settings import Settings
 from pelton.sources.arrow import ArrowTable
 from pelton.sources.objects import as_patterns, table_of
+from pelton.variables import variables_of
 
 
 class Connection:
@@ -66,7 +66,7 @@ class Connection:
             raise ProgrammingError(f"SQL must be text, not a {type(text).__name__}")
         if isinstance(params, Mapping | list):
             params = dict(params) if isinstance(params, Mapping) else tuple(params)
-        variables = ChainMap(caller.f_locals, caller.f_globals)
+        variables = variables_of(caller)
         script = parse(text)
         for parsed in script:
             is_last = parsed is script[-1]

@@ -36,6 +36,11 @@ class Pool:
     def processes(self, count: int) -> list[Runner]:
         return self._take(self._processes, ProcessRunner, count)
 
+    def settle(self) -> None:
+        """Wait for the tasks of stopped queries to give their memory back."""
+        for worker in self._processes + self._threads:
+            worker.wait_for_drops()
+
     def close(self) -> None:
         if self.is_inherited:
             return

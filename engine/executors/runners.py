@@ -25,6 +25,7 @@ _BOOTSTRAP = (
     "import sys; pipe, memory, *sys.path[:] = sys.argv[1:]; "
     "from pelton.executors.worker import main; main(int(pipe), int(memory))"
 )
+_LONGEST_WAIT_SECONDS = 2.0
 
 
 class Runner(Protocol):
@@ -159,6 +160,8 @@ class Background:
     def __init__(self, runner: InlineRunner | ProcessRunner) -> None:
         self.runner = runner
         self._orders: SimpleQueue[tuple[Ticket, bool] | None] = SimpleQueue()
+        self._dropped, self._last_drop = threading.Event(), -1
+        self._dropped.set()
         self._thread = threading.Thread(target=self._serve, name="pelton-worker", daemon=True)
         self._thread.start()
 
@@ -166,7 +169,12 @@ class Background:
         self._orders.put((ticket, True))
 
     def drop(self, ticket: Ticket) -> None:
+        self._dropped.clear()
+        self._last_drop = ticket.number
         self._orders.put((ticket, False))
+
+    def wait_for_drops(self) -> None:
+        self._dropped.wait(_LONGEST_WAIT_SECONDS)
 
     def close(self) -> None:
         self._orders.put(None)
@@ -180,6 +188,8 @@ class Background:
     def _serve(self) -> None:
         while order := self._orders.get():
             (self.runner.advance if order[1] else self.runner.drop)(order[0])
+            if not order[1] and order[0].number == self._last_drop:
+                self._dropped.set()
             del order
         if isinstance(self.runner, ProcessRunner):
             self.runner.close()

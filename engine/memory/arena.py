@@ -36,7 +36,7 @@ class Lease:
         self._arena.give_away(self)
 
     def __del__(self) -> None:
-        # This may run at any point in any thread, so it takes no lock that it might already hold.
+        # This may run at any point in any thread, even inside `lease`, so the block only joins a queue.
         if hasattr(self, "_arena") and self.is_reusable:
             self._arena.take_back(self.block, self.is_counted)
 
@@ -71,7 +71,7 @@ class Arena:
         self.mapping = Mapping(new_shared_file())
         self.bytes_in_use = 0
         self._segments: dict[int, _Segment] = {}
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._returned: deque[tuple[Block, bool]] = deque()
         self._given_away: weakref.WeakSet[Lease] = weakref.WeakSet()
         self._owner = os.getpid()
@@ -119,6 +119,8 @@ class Arena:
         """Free all but what the caller's results still hold."""
         self._is_closed = True
         self._closing.set()
+        if self._trimmer and self._trimmer is not threading.current_thread():
+            self._trimmer.join()
         self._trim()
 
     def _reclaim(self) -> None:

@@ -1,6 +1,7 @@
 """One run of a query, from its bound plan to Arrow batches."""
 
 import ctypes
+import traceback
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import replace
@@ -92,8 +93,13 @@ class Run:
 
     def _attempt(self) -> Generator[pa.RecordBatch, None, None]:
         self.execution = Execution(self.plan, self._scheduler)
-        with closing(self.execution.portions()) as portions:
-            yield from map(self._batch, portions)
+        try:
+            with closing(self.execution.portions()) as portions:
+                yield from map(self._batch, portions)
+        except BaseException as error:
+            # A traceback that the caller keeps, as notebooks do, must not keep the query's memory too.
+            traceback.clear_frames(error.__traceback__)
+            raise
 
     def _batch(self, portion: Portion) -> pa.RecordBatch:
         (delivered, rows, lease), start, length = portion

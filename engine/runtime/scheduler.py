@@ -43,6 +43,8 @@ class Scheduler:
         self.stats = Tally()
         self.inbox: SimpleQueue[tuple[Ticket, Report | Exception] | None] = SimpleQueue()
         self._interruption = ""
+        if pool.arena.bytes_in_use > settings.memory_limit // 4:
+            pool.settle()
 
     def interrupt(self, reason: str = "The query was interrupted") -> None:
         """From any thread."""

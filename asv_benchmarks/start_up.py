@@ -1,0 +1,47 @@
+"""What a first query costs: compiling its kernels, and starting a process."""
+
+import tempfile
+
+from .common import QUERIES, SCALE, best_ratio, connect, run_script, tables
+
+
+class Compile:
+    params = (["q01_pricing_summary", "q09_product_profit"], ["never", "always"])
+    param_names = ("query", "fusion")
+    timeout = 300
+
+    def track_seconds_with_an_empty_cache(self, query: str, fusion: str) -> float:
+        with tempfile.TemporaryDirectory() as cache, connect(cache_directory=cache, fusion=fusion) as db:
+            result = db.sql(QUERIES[query])
+            result.to_arrow_table()
+            return result.stats.compile_seconds
+
+    track_seconds_with_an_empty_cache.unit = "seconds"
+
+
+class StartUp:
+    """A whole script that aggregates a small Parquet file."""
+
+    timeout = 300
+    number, repeat, warmup_time = 1, 3, 0
+
+    def setup(self) -> None:
+        query = f"SELECT s_nationkey, avg(s_acctbal) FROM '{tables(SCALE)['supplier']}' GROUP BY ALL"
+        self.scripts = {
+            name: f"import {name}; {name}.sql({query!r}).fetchall()" for name in ("pelton", "duckdb")
+        }
+        run_script(self.scripts["pelton"])
+
+    def time_script(self) -> None:
+        run_script(self.scripts["pelton"])
+
+    def time_script_with_an_empty_cache(self) -> None:
+        with tempfile.TemporaryDirectory() as cache:
+            run_script(self.scripts["pelton"], PELTON_CACHE_DIR=cache)
+
+    def track_share_of_duckdb_time(self) -> float:
+        return best_ratio(
+            lambda: run_script(self.scripts["pelton"]), lambda: run_script(self.scripts["duckdb"])
+        )
+
+    track_share_of_duckdb_time.unit = "ratio"

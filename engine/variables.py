@@ -1,0 +1,25 @@
+"""The caller's variables, among which an unknown table name is looked up."""
+
+import inspect
+import sys
+from collections.abc import Mapping
+from types import FrameType
+
+# The frame, this function, and the call that counts.
+_OWN_REFERENCES = 3
+
+
+def variables_of(frame: FrameType) -> Mapping[str, object]:
+    own = frame.f_locals
+    variables = {**frame.f_globals, **own}
+    # Before Python 3.13, asking for a function's locals leaves a copy on its frame. That would keep alive
+    # whatever the caller deletes afterwards, such as a large table or a reader that it means to cancel.
+    if (
+        isinstance(own, dict)
+        and frame.f_code.co_flags & inspect.CO_OPTIMIZED
+        and sys.getrefcount(own) <= _OWN_REFERENCES
+    ):
+        code = frame.f_code
+        for name in (*code.co_varnames, *code.co_cellvars, *code.co_freevars):
+            own.pop(name, None)
+    return variables

@@ -1,0 +1,118 @@
+import datetime as dt
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from oracle import assert_same_answer
+
+import pelton
+
+ROWS = 300_000
+
+
+def make_table():
+    rng = np.random.default_rng(3)
+
+    def sometimes_null(values):
+        return pa.array(values, mask=rng.random(ROWS) < 0.01)
+
+    words = pa.array(
+        [f"{'shared prefix ' * (n % 3)}{n % 977}{'é' * (n % 5)}" for n in range(5000)] + ["", None]
+    )
+    word = words.take(rng.integers(0, len(words), ROWS))
+    return pa.table(
+        {
+            "id": rng.permutation(ROWS),
+            "few": sometimes_null(rng.integers(-3, 4, ROWS).astype(np.int16)),
+            "many": sometimes_null(rng.integers(-(2**40), 2**40, 100_000)[rng.integers(0, 100_000, ROWS)]),
+            "real": sometimes_null(rng.choice([0.0, -0.0, np.nan, -np.inf, np.inf, 1.5, -2.25], ROWS)),
+            "word": word,
+            "coded": word.dictionary_encode(),
+        }
+    )
+
+
+TABLES = {"t": make_table()}
+
+
+@pytest.mark.parametrize(
+    "keys", ["few", "many", "real", "word", "coded", "few, word, real", "many::HUGEINT * 9"]
+)
+def test_groups(db, keys):
+    groups = (
+        f"SELECT {keys}, count(*) n, sum(id) s, min(word) least, max(word || id) most FROM t GROUP BY {keys}"
+    )
+    summary = (
+        "count(*), sum(n * n), sum(s * n), sum(length(least) * n), sum(length(most)), min(most), max(least)"
+    )
+    assert_same_answer(db, f"SELECT {summary} FROM ({groups})", TABLES)
+
+
+def test_keys_come_back_whole(db):
+    assert_same_answer(db, "SELECT few, word, count(many) FROM t GROUP BY ALL", TABLES)
+
+
+def test_interval_key_keeps_its_spelling(db):
+    sql = "SELECT span::VARCHAR, count(*) FROM (VALUES (INTERVAL 36 HOUR), (INTERVAL 36 HOUR)) t(span) GROUP BY span"
+    assert db.sql(sql).fetchall() == [("36:00:00", 2)]
+
+
+def test_full_table_is_emitted_and_zero_never_is():
+    flushes = {}
+    for size in ("100KB", 0):
+        with pelton.connect(workers=1, partial_aggregation_max_table_size=size) as db:
+            result = db.sql("SELECT count(*) FROM (SELECT DISTINCT i % 50000 FROM range(500000) t(i))")
+            assert result.fetchall() == [(50_000,)]
+            flushes[size] = result.stats.partial_aggregation_flushes
+    assert flushes["100KB"] > 0 == flushes[0]
+
+
+@pytest.mark.parametrize("limit", ["", "LIMIT 10", "LIMIT 7 OFFSET 140000", "OFFSET 299990"])
+@pytest.mark.parametrize(
+    "order",
+    [
+        "many",
+        "many DESC NULLS FIRST",
+        "word DESC",
+        "few NULLS FIRST, word",
+        "real DESC, few",
+        "many::HUGEINT * 10000000000",
+    ],
+)
+def test_order(db, order, limit):
+    assert_same_answer(db, f"SELECT id, word FROM t ORDER BY {order}, id {limit}", TABLES, ordered=True)
+
+
+def test_ties_keep_their_source_order(db):
+    rows = db.sql("SELECT i FROM range(300000) t(i) ORDER BY i % 2").to_arrow_table().column(0).to_pylist()
+    assert rows == [*range(0, 300_000, 2), *range(1, 300_000, 2)]
+
+
+VALUES = {
+    pa.int64(): st.integers(-(2**63), 2**63 - 1) | st.sampled_from([-(2**63), 2**63 - 1, 0]),
+    pa.uint64(): st.integers(0, 2**64 - 1) | st.sampled_from([2**63 - 1, 2**63]),
+    pa.float64(): st.floats(),
+    pa.binary(): st.lists(st.sampled_from([b"\0", b"\xff", b"a", b"7 bytes"]), max_size=5).map(b"".join),
+    pa.decimal128(38, 0): st.integers(-(10**38) + 1, 10**38 - 1).map(Decimal),
+    pa.date32(): st.dates(dt.date(1900, 1, 1)),
+}
+
+
+@pytest.mark.parametrize("type", VALUES, ids=str)
+def test_any_values_sort_group_and_join_as_in_duckdb(plain_db, type):
+    @settings(max_examples=15, deadline=None, derandomize=True, database=None)
+    @given(st.lists(st.none() | VALUES[type], max_size=30), st.sampled_from(["", "DESC", "DESC NULLS FIRST"]))
+    def check(values, direction):
+        tables = {
+            "t": pa.table(
+                {"v": pa.array(values * 2, type), "n": pa.array(range(2 * len(values)), pa.int32())}
+            )
+        }
+        assert_same_answer(plain_db, f"SELECT n FROM t ORDER BY v {direction}, n", tables, ordered=True)
+        assert_same_answer(plain_db, "SELECT min(n), count(*) FROM t GROUP BY v", tables)
+        assert_same_answer(plain_db, "SELECT a.n, b.n FROM t a JOIN t b USING (v)", tables)
+
+    check()

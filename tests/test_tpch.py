@@ -1,0 +1,37 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import tpch_data
+from oracle import assert_same_answer
+
+import pelton
+
+
+@pytest.fixture(scope="module")
+def small_tables(tmp_path_factory):
+    return tpch_data.tables(0.1, tmp_path_factory.mktemp("tpch"))
+
+
+@pytest.mark.parametrize("name", tpch_data.QUERIES)
+def test_answer_is_duckdbs(db, small_tables, name):
+    answer = assert_same_answer(db, tpch_data.QUERIES[name], small_tables, ordered=True, names=True)
+    assert answer.num_rows
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", tpch_data.QUERIES)
+def test_answer_at_scale_1_with_default_settings(name):
+    with pelton.connect() as db:
+        assert_same_answer(db, tpch_data.QUERIES[name], tpch_data.tables(1), ordered=True)
+
+
+def test_demo_prints_every_answer_and_time(tmp_path, monkeypatch):
+    monkeypatch.setenv("PELTON_DATA", str(tmp_path))
+    script = Path(tpch_data.__file__).with_name("tpch_demo.py")
+    output = subprocess.run(
+        [sys.executable, script, "0.01"], check=True, capture_output=True, text=True
+    ).stdout
+    assert output.count(" ms") == 22
+    assert "1-URGENT" in output
