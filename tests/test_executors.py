@@ -112,6 +112,28 @@ def test_from_a_child_of_the_users_own_pool(tmp_path, method):
     assert run_script(tmp_path, code) == f"{[ANSWER] * 2} [(0,)]"
 
 
+def test_forked_child_cannot_disturb_its_parents_stream(tmp_path):
+    code = """
+        import os, warnings
+        import pelton
+
+        warnings.simplefilter("ignore", DeprecationWarning)
+        reader = pelton.connect(workers=2, executor="processes").sql("FROM range(9000000)").to_arrow_reader()
+        rows = len(reader.read_next_batch())
+        if os.fork() == 0:
+            try:
+                reader.read_all()
+            except pelton.OperationalError as error:
+                print(error, flush=True)
+            os._exit(0)
+        os.wait()
+        print(rows + reader.read_all().num_rows)
+    """
+    refusal, rows = run_script(tmp_path, code).splitlines()
+    assert "forked child" in refusal
+    assert rows == "9000000"
+
+
 def test_from_a_notebook_kernel(tmp_path):
     cell = f"import pelton; pelton.connect(workers=2, executor='processes').sql({SUM!r})"
     code = f"""
@@ -194,7 +216,7 @@ def test_query_restarts_when_a_worker_dies_and_gives_up_in_the_end():
 
         running = threads.submit(db.sql(ENDLESS["scan"]).fetchall)
         wait_until(lambda: kill(workers.now()) or running.done())
-        with pytest.raises(pelton.OperationalError, match="lost.*3 attempts"):
+        with pytest.raises(pelton.OperationalError, match=r"lost.*3 attempts"):
             running.result()
         assert db.sql(SUM).fetchall() == ANSWER
 

@@ -56,7 +56,7 @@ def test_keys_come_back_whole(db):
 
 
 def test_interval_key_keeps_its_spelling(db):
-    sql = "SELECT span::VARCHAR, count(*) FROM (VALUES (INTERVAL 36 HOUR), (INTERVAL 36 HOUR)) t(span) GROUP BY span"
+    sql = "SELECT span::VARCHAR, count(*) FROM (SELECT INTERVAL 36 HOUR AS span FROM range(2)) GROUP BY span"
     assert db.sql(sql).fetchall() == [("36:00:00", 2)]
 
 

@@ -55,14 +55,14 @@ def test_pairing_join(db, kind, condition, left, right):
 @pytest.mark.parametrize("condition", CONDITIONS)
 @pytest.mark.parametrize("kind", ["SEMI", "ANTI"])
 def test_filtering_join(db, kind, condition, left, right):
-    sql = f"SELECT count(*), sum(a.id), max(a.word) FROM {left} a {kind} JOIN {right} b ON {CONDITIONS[condition]}"
-    assert_same_answer(db, sql, TABLES)
+    sql = f"FROM {left} a {kind} JOIN {right} b ON {CONDITIONS[condition]}"
+    assert_same_answer(db, f"SELECT count(*), sum(a.id), max(a.word) {sql}", TABLES)
 
 
 @pytest.mark.parametrize("where", ["true", "dense IS NOT NULL", "id < 0"])
 def test_mark_is_null_where_a_null_might_have_matched(db, where):
-    sql = f"SELECT dense IN (SELECT dense FROM small WHERE {where}) AS mark, count(*), sum(id) FROM big GROUP BY mark"
-    assert_same_answer(db, sql, TABLES)
+    mark = f"dense IN (SELECT dense FROM small WHERE {where})"
+    assert_same_answer(db, f"SELECT {mark} AS mark, count(*), sum(id) FROM big GROUP BY mark", TABLES)
 
 
 def test_one_probe_row_can_fill_many_batches(db):
@@ -89,7 +89,7 @@ def test_keys_at_the_ends_of_the_integers(db):
 def test_key_filter_below_an_aggregate_never_splits_a_group(db):
     sql = """
         SELECT count(*), sum(100 // (size - 1)) FROM range(0, 900) wanted(k)
-        JOIN (SELECT i % 1000 AS k, count(*) // 1500 + 1 AS size FROM range(3000000) t(i) GROUP BY 1) USING (k)
+        JOIN (SELECT i % 1000 k, count(*) // 1500 + 1 size FROM range(3000000) t(i) GROUP BY 1) USING (k)
     """
     assert_same_answer(db, sql)
 

@@ -12,7 +12,8 @@ from pelton.kernels.native import disk_cache, fingerprint
 
 QUERY = """
     SELECT name, sum(price * (1 - {share})) FROM 't.parquet' t JOIN range({count}) r(id) USING (id)
-    WHERE name LIKE '{pattern}' AND day < DATE '{day}' AND id IN ({ids}) GROUP BY name ORDER BY 2 LIMIT {limit}
+    WHERE name LIKE '{pattern}' AND day < DATE '{day}' AND id IN ({ids})
+    GROUP BY name ORDER BY 2 LIMIT {limit}
 """
 FIRST = QUERY.format(share=0.25, count=400, pattern="%1%", day="1971-01-01", ids="1, 10, 11, 12, 21", limit=2)
 SECOND = QUERY.format(share=0.125, count=900, pattern="n2%", day="1970-03-01", ids="2, 20, 22, 23", limit=1)

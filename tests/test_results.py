@@ -16,9 +16,9 @@ import pelton
 
 EVERY_TYPE = """
     SELECT * FROM (VALUES
-        (true, 1::TINYINT, 2::UINTEGER, 3::BIGINT, 4::HUGEINT, 1.5::FLOAT, 2.5::DOUBLE, 1234.56, 'é', 'b'::BLOB,
-         DATE '2026-02-03', TIMESTAMP '1960-01-02 03:04:05.678', TIMESTAMP_NS '2026-01-01 00:00:00.123456',
-         INTERVAL '1 month 2 days 3 hours'),
+        (true, 1::TINYINT, 2::UINTEGER, 3::BIGINT, 4::HUGEINT, 1.5::FLOAT, 2.5::DOUBLE, 1234.56, 'é',
+         'b'::BLOB, DATE '2026-02-03', TIMESTAMP '1960-01-02 03:04:05.678',
+         TIMESTAMP_NS '2026-01-01 00:00:00.123456', INTERVAL '1 month 2 days 3 hours'),
         {more}
     ) t(flag, tiny, unsigned, big, huge, single, double, cents, text, blob, day, moment, fine, span)
 """

@@ -29,6 +29,8 @@ _LONGEST_WAIT_SECONDS = 2.0
 
 
 class Runner(Protocol):
+    is_process: bool
+
     def advance(self, ticket: Ticket) -> None:
         """Start or resume the task. Its report arrives in the ticket's inbox."""
 
@@ -38,6 +40,8 @@ class Runner(Protocol):
 
 class InlineRunner:
     """Runs slices in the thread that asks for them."""
+
+    is_process = False
 
     def __init__(self, mapping: Mapping) -> None:
         self._mapping = mapping
@@ -60,6 +64,8 @@ class InlineRunner:
 
 class ProcessRunner:
     """Runs slices in a worker process, which it starts again if it dies."""
+
+    is_process = True
 
     def __init__(self, mapping: Mapping) -> None:
         self._mapping = mapping
@@ -158,7 +164,7 @@ class Background:
     """Gives a runner a thread of its own, and a queue of orders."""
 
     def __init__(self, runner: InlineRunner | ProcessRunner) -> None:
-        self.runner = runner
+        self.runner, self.is_process = runner, runner.is_process
         self._orders: SimpleQueue[tuple[Ticket, bool] | None] = SimpleQueue()
         self._dropped, self._last_drop = threading.Event(), -1
         self._dropped.set()

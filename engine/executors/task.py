@@ -1,5 +1,6 @@
 """What a job sees of the worker that runs it, and what it reports to the parent."""
 
+import pickle
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -34,6 +35,17 @@ class Control(Record):
 
     next_split: int
     stop: int
+
+
+class Shipped:
+    """A job that is pickled once, however many workers it goes to. It arrives as itself."""
+
+    def __init__(self, job: Job) -> None:
+        self.splits, self.run = job.splits, job.run
+        self._pickled = pickle.dumps(job, pickle.HIGHEST_PROTOCOL)
+
+    def __reduce__(self) -> tuple[object, tuple[bytes]]:
+        return pickle.loads, (self._pickled,)
 
 
 class Start(NamedTuple):

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from pelton.executors.pool import Pool
 from pelton.executors.runners import Runner
-from pelton.executors.task import Control, Job, Report, Start
+from pelton.executors.task import Control, Job, Report, Shipped, Start
 from pelton.executors.ticket import Ticket
 from pelton.kernels.native.store import CompileTally
 from pelton.memory.arena import Lease
@@ -54,6 +54,10 @@ class Scheduler:
     def check_interrupt(self) -> None:
         if self._interruption:
             raise OperationalError(self._interruption)
+        if self.pool.is_inherited:
+            raise OperationalError(
+                "A query can't be continued in a forked child of the process that started it"
+            )
 
     def lease(self, size: int) -> Lease:
         lease = self.pool.arena.lease(size, self.settings.memory_limit)
@@ -118,7 +122,8 @@ class JobRun:
             self.was_stopped = bool(self._live)
             raise
         finally:
-            control.stop = 1
+            if not self._scheduler.pool.is_inherited:  # The tasks are still the parent process's.
+                control.stop = 1
             self.splits_started = min(control.next_split, self._job.splits)
             while self._live:
                 ticket, runner = self._live.popitem()
@@ -126,9 +131,10 @@ class JobRun:
 
     def _start(self, control: Lease) -> None:
         scheduler, settings = self._scheduler, self._scheduler.settings
+        job = Shipped(self._job) if self._runners[0].is_process else self._job
         for runner in self._runners:
             scratch = scheduler.lease(scheduler.slab_bytes())
-            start = Start(self._job, control.block, scratch.block, settings.cache_directory, settings.fusion)
+            start = Start(job, control.block, scratch.block, settings.cache_directory, settings.fusion)
             held = [control, scratch, *self._held]
             self._live[Ticket(start, held, scheduler.lease, scheduler.compiles, scheduler.inbox)] = runner
 

@@ -1,6 +1,6 @@
-"""Whether any row of a split could pass a condition, judged by the least and greatest of its values."""
+"""Which splits could have a row that passes a condition, judged by the least and greatest of their values."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from pelton.planner.expressions import (
@@ -19,6 +19,19 @@ from pelton.planner.types import Family
 
 _MOST_VALUES_TESTED = 256
 
+# Whether some value from the least to the greatest could compare so with a constant.
+_MAY_HOLD: dict[Comparison, Callable[[Any, Any, Any], bool]] = {
+    Comparison.EQUAL: lambda least, greatest, value: least <= value <= greatest,
+    Comparison.LESS: lambda least, greatest, value: least < value,
+    Comparison.LESS_OR_EQUAL: lambda least, greatest, value: least <= value,
+    Comparison.GREATER: lambda least, greatest, value: greatest > value,
+    Comparison.GREATER_OR_EQUAL: lambda least, greatest, value: greatest >= value,
+    Comparison.NOT_EQUAL: lambda least, greatest, value: not least == greatest == value,
+}
+
+# Bounds leave out NaN, which is above every number, and so passes these.
+_PASSED_BY_NAN = (Comparison.GREATER, Comparison.GREATER_OR_EQUAL, Comparison.NOT_EQUAL)
+
 
 class Extent(NamedTuple):
     """Bounds on the values that aren't NULL, as raw values or for text as bytes; None where unknown."""
@@ -29,44 +42,45 @@ class Extent(NamedTuple):
     may_have_value: bool = True
 
 
-def may_pass(condition: Expr, extent_of: Callable[[Column], Extent]) -> bool:
+def may_pass(
+    condition: Expr, splits: list[int], extents_of: Callable[[Column], Sequence[Extent]]
+) -> list[int]:
+    """Those of `splits` that can't be ruled out. `extents_of` gives a column's extent in every split."""
     match condition:
         case And(terms):
-            return all(may_pass(term, extent_of) for term in terms)
+            for term in terms:
+                splits = may_pass(term, splits, extents_of)
         case Or(terms):
-            return any(may_pass(term, extent_of) for term in terms)
+            return sorted({split for term in terms for split in may_pass(term, splits, extents_of)})
         case IsNull(Column() as column):
-            return extent_of(column).may_have_null
+            extents = extents_of(column)
+            return [split for split in splits if extents[split].may_have_null]
         case Not(IsNull(Column() as column)):
-            return extent_of(column).may_have_value
+            extents = extents_of(column)
+            return [split for split in splits if extents[split].may_have_value]
         case Compare(comparison, Column() as column, Literal(value)) if (
             comparison.is_strict and value is not None
         ):
-            return _may_hold(comparison, column, extent_of(column), value)
+            return _may_hold(comparison, column, value, splits, extents_of(column))
         case InList(Column() as column, values) if len(values) <= _MOST_VALUES_TESTED:
-            return any(_may_hold(Comparison.EQUAL, column, extent_of(column), value) for value in values)
-        case _:
-            return True
+            ruled_out = set(splits)
+            for value in values:
+                ruled_out -= set(
+                    _may_hold(Comparison.EQUAL, column, value, list(ruled_out), extents_of(column))
+                )
+            return [split for split in splits if split not in ruled_out]
+    return splits
 
 
-def _may_hold(comparison: Comparison, column: Column, extent: Extent, value: Any) -> bool:
-    least, greatest = extent.least, extent.greatest
-    if not extent.may_have_value or least is None or value != value:
-        return extent.may_have_value
-    if isinstance(value, str):
-        value = value.encode()
-    # Bounds leave out NaN, which is above every number.
-    may_be_nan = column.type.family is Family.FLOAT
-    match comparison:
-        case Comparison.EQUAL:
-            return bool(least <= value <= greatest)
-        case Comparison.LESS:
-            return bool(least < value)
-        case Comparison.LESS_OR_EQUAL:
-            return bool(least <= value)
-        case Comparison.GREATER:
-            return may_be_nan or greatest > value
-        case Comparison.GREATER_OR_EQUAL:
-            return may_be_nan or greatest >= value
-        case _:
-            return may_be_nan or not least == greatest == value
+def _may_hold(
+    comparison: Comparison, column: Column, value: Any, splits: list[int], extents: Sequence[Extent]
+) -> list[int]:
+    if column.type.family is Family.FLOAT and (value != value or comparison in _PASSED_BY_NAN):
+        return splits
+    holds, constant = _MAY_HOLD[comparison], value.encode() if isinstance(value, str) else value
+    return [
+        split
+        for split in splits
+        for least, greatest, _, may_have_value in [extents[split]]
+        if may_have_value and (least is None or holds(least, greatest, constant))
+    ]

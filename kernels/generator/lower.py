@@ -8,13 +8,17 @@ from pelton.planner.expressions import (
     Case,
     Cast,
     Coalesce,
+    Compare,
+    Comparison,
     Expr,
     IsNull,
     Literal,
     Not,
     Or,
 )
-from pelton.planner.types import NULL
+from pelton.planner.types import NULL, Family, SqlType
+
+_SHIFTED = {Comparison.GREATER: Comparison.GREATER_OR_EQUAL, Comparison.LESS_OR_EQUAL: Comparison.LESS}
 
 
 def lower(expression: Expr) -> Expr:
@@ -35,5 +39,16 @@ def lower(expression: Expr) -> Expr:
             decided = tuple((Not(term), FALSE) if is_and else (term, TRUE) for term in terms)
             unknown = tuple((IsNull(term), Literal(None, TRUE.type)) for term in terms)
             return Case(decided + unknown, TRUE if is_and else FALSE)
+        case Compare(comparison, left, Literal(int() as bound, type)) if (
+            _has_successor(bound, type) and comparison in _SHIFTED
+        ):
+            # Rounding a literal to the column's scale can turn `>=` into `>`, which must not cost a compile.
+            return Compare(_SHIFTED[comparison], left, Literal(bound + 1, type))
         case lowered:
             return lowered
+
+
+def _has_successor(raw: int, type: SqlType) -> bool:
+    if type.family in (Family.DATE, Family.TIMESTAMP):
+        return raw + 1 < 1 << 8 * type.width - 1
+    return type.bounds is not None and raw < type.bounds[1]

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from pelton.planner.errors import DataError, OperationalError
 from pelton.planner.types import Family
 from pelton.sources.parquet import schema
-from pelton.sources.parquet.layout import Chunk, FileIdentity, Leaf, RowGroup
+from pelton.sources.parquet.layout import Chunk, FileColumns, FileIdentity, Leaf
 from pelton.sources.pruning import Extent
 
 _CACHED_FOOTERS = 4096
@@ -52,22 +52,12 @@ class Footer:
             if sum(self.group_rows) != self._metadata.num_rows or min(self.group_rows, default=0) < 0:
                 raise ValueError("its row groups don't add up to its rows")
         self.sampled: dict[object, Any] = {}
-        self._chunks: dict[int, list[Chunk]] = {}
+        self._chunks: dict[int, bytes] = {}
         self._extents: dict[int, list[Extent]] = {}
 
-    def row_groups(self, positions: Sequence[int], numbers: Sequence[int]) -> list[RowGroup]:
+    def columns(self, positions: Sequence[int]) -> FileColumns:
         leaves = tuple(self.leaves[position] for position in positions)
-        chunks = [self._chunks_of(leaf) for leaf in leaves]
-        return [
-            RowGroup(
-                self.file,
-                number,
-                self.group_rows[number],
-                leaves,
-                tuple([column[number] for column in chunks]),
-            )
-            for number in numbers
-        ]
+        return FileColumns(self.file, self.group_rows, leaves, tuple(map(self._chunks_of, leaves)))
 
     def extents(self, position: int) -> list[Extent]:
         if position not in self._extents:
@@ -76,10 +66,11 @@ class Footer:
                 self._extents[position] = [_extent(group, leaf) for group in self._groups]
         return self._extents[position]
 
-    def _chunks_of(self, leaf: Leaf) -> list[Chunk]:
+    def _chunks_of(self, leaf: Leaf) -> bytes:
         if leaf.number not in self._chunks:
             with reading(self.file.path):
-                self._chunks[leaf.number] = [_chunk(group.column(leaf.number)) for group in self._groups]
+                chunks = [_chunk(group.column(leaf.number)) for group in self._groups]
+            self._chunks[leaf.number] = b"".join(chunk.packed() for chunk in chunks)
         return self._chunks[leaf.number]
 
 

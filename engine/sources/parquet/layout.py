@@ -1,8 +1,12 @@
 """What a worker needs to know of a file, as plain data."""
 
+import struct
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from pelton.planner.types import SqlType
+
+_CHUNK = struct.Struct("3q16s")
 
 
 class FileIdentity(NamedTuple):
@@ -29,6 +33,14 @@ class Chunk(NamedTuple):
     size: int
     codec: str
 
+    def packed(self) -> bytes:
+        return _CHUNK.pack(self.offset, self.stored_size, self.size, self.codec.encode())
+
+    @staticmethod
+    def unpacked(chunks: bytes, number: int) -> "Chunk":
+        offset, stored_size, size, codec = _CHUNK.unpack_from(chunks, number * _CHUNK.size)
+        return Chunk(offset, stored_size, size, codec.rstrip(b"\0").decode())
+
 
 class RowGroup(NamedTuple):
     """`leaves` and `chunks` are those of the columns that are read."""
@@ -38,3 +50,16 @@ class RowGroup(NamedTuple):
     rows: int
     leaves: tuple[Leaf, ...]
     chunks: tuple[Chunk, ...]
+
+
+class FileColumns(NamedTuple):
+    """Some columns of a file. Each one's `chunks` are packed, since thousands go to every worker."""
+
+    file: FileIdentity
+    group_rows: Sequence[int]
+    leaves: tuple[Leaf, ...]
+    chunks: tuple[bytes, ...]
+
+    def row_group(self, number: int) -> RowGroup:
+        chunks = tuple([Chunk.unpacked(column, number) for column in self.chunks])
+        return RowGroup(self.file, number, self.group_rows[number], self.leaves, chunks)

@@ -1,7 +1,6 @@
 """Row groups as batches of deferred columns, so that a chunk is read only if some row needs it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
@@ -10,7 +9,7 @@ from pelton.kernels.vectors.vector import Batch, Deferred, Taken, Vector
 from pelton.planner.errors import DataError
 from pelton.sources.parquet.decoder import ChunkDecoder
 from pelton.sources.parquet.files import OpenFile
-from pelton.sources.parquet.layout import RowGroup
+from pelton.sources.parquet.layout import FileColumns, RowGroup
 from pelton.sources.parquet.pages import DamagedError, Pages, UnfamiliarError
 from pelton.sources.reader import Reader, spans
 from pelton.stats import Tally
@@ -55,19 +54,22 @@ class GroupReader:
         return ArrowChunk(self._file, group, leaf)
 
 
-@dataclass
 class ParquetReader(Reader):
-    ids: Sequence[int]
-    groups: Sequence[RowGroup]
+    """Reads the numbered row groups of each file."""
 
-    def __post_init__(self) -> None:
-        self.splits, self.rows = len(self.groups), sum(group.rows for group in self.groups)
+    def __init__(self, ids: Sequence[int], files: Sequence[tuple[FileColumns, Sequence[int]]]) -> None:
+        self._ids = ids
+        self._files = [columns for columns, numbers in files for _ in numbers]
+        self._numbers = [number for _, numbers in files for number in numbers]
+        self.splits = len(self._numbers)
+        self.rows = sum(columns.group_rows[number] for columns, numbers in files for number in numbers)
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
-        reader = GroupReader(self.groups[split], task.stats)
-        for start, rows in spans(self.groups[split].rows, task):
+        group = self._files[split].row_group(self._numbers[split])
+        reader = GroupReader(group, task.stats)
+        for start, rows in spans(group.rows, task):
             task.stats.record(rows_scanned=rows)
-            yield reader.batch(self.ids, start, rows)
+            yield reader.batch(self._ids, start, rows)
 
     def origin(self, split: int) -> str:
-        return f'"{self.groups[split].file.path}"'
+        return f'"{self._files[split].file.path}"'

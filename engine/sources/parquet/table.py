@@ -7,7 +7,7 @@ from pathlib import PurePath
 
 from pelton.planner.catalog import ColumnStatistics, Field
 from pelton.planner.errors import DataError, Error, NotSupportedError
-from pelton.planner.expressions import Column, Expr
+from pelton.planner.expressions import And, Column, Expr
 from pelton.planner.physical.key_tests import fits_in_a_word
 from pelton.sources import paths
 from pelton.sources.parquet.files import OpenFile
@@ -55,19 +55,20 @@ class ParquetTable(BaseTable):
             return True
 
     def readers(self, request: ScanRequest, stats: Tally) -> Iterable[Reader]:
-        groups = []
+        files = []
         for footer, own in zip(self._footers, self._positions, strict=True):
             positions = [own[position] for position in request.positions]
             numbers = _worth_reading(
                 footer, dict(zip(request.columns, positions, strict=True)), request.conditions
             )
-            groups += footer.row_groups(positions, numbers)
+            if numbers:
+                files.append((footer.columns(positions), numbers))
             stats.record(
                 splits_total=len(footer.group_rows), splits_pruned=len(footer.group_rows) - len(numbers)
             )
         oldest = min(footer.file.modified_ns for footer in self._footers)
         stats.record(freshness=dt.datetime.fromtimestamp(oldest / 1e9, dt.UTC))
-        return [ParquetReader([column.id for column in request.columns], groups)]
+        return [ParquetReader([column.id for column in request.columns], files)]
 
     def estimated_rows(self) -> float:
         return self._rows
@@ -93,7 +94,7 @@ class ParquetTable(BaseTable):
             if len(footer.sampled) > _MOST_SAMPLED_PREDICATES:
                 footer.sampled.clear()
             ids = [column.id for column in standing.values()]
-            (group,) = footer.row_groups(ids, [number])
+            group = footer.columns(ids).row_group(number)
             sample = GroupReader(group, Tally()).batch(ids, 0, min(group.rows, SAMPLE_ROWS))
             footer.sampled[key] = passing_share(key, sample)
         share: float | None = footer.sampled.get(key)
@@ -131,7 +132,7 @@ class ParquetTable(BaseTable):
 
 def _distinct_in(footer: Footer, position: int, number: int) -> float:
     """The values that a row group's are drawn from, going by its dictionary; infinite without a whole one."""
-    (group,) = footer.row_groups([position], [number])
+    group = footer.columns([position]).row_group(number)
     try:
         pages = Pages(OpenFile(group.file), group.chunks[0], group.rows)
     except UnfamiliarError:
@@ -140,12 +141,8 @@ def _distinct_in(footer: Footer, position: int, number: int) -> float:
 
 
 def _worth_reading(footer: Footer, positions: Mapping[Column, int], conditions: Sequence[Expr]) -> list[int]:
-    def is_worth_it(number: int) -> bool:
-        return all(
-            may_pass(term, lambda column: footer.extents(positions[column])[number]) for term in conditions
-        )
-
-    return [number for number, rows in enumerate(footer.group_rows) if rows and is_worth_it(number)]
+    numbers = [number for number, rows in enumerate(footer.group_rows) if rows]
+    return may_pass(And(tuple(conditions)), numbers, lambda column: footer.extents(positions[column]))
 
 
 def _is_in_partition(path: str) -> bool:
