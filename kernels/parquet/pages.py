@@ -3,7 +3,7 @@
 from pelton.kernels.native.declare import helper, kernel
 from pelton.kernels.native.memory import I64, U8, Record
 from pelton.kernels.native.primitives import address, fill_bytes, is_below, shift_right, stack_bytes
-from pelton.kernels.parquet import snappy
+from pelton.kernels.parquet import snappy, thrift
 from pelton.kernels.parquet.varint import read_varint
 
 DAMAGED = -1
@@ -12,7 +12,6 @@ TABLE_FULL = -2
 DATA_PAGE, INDEX_PAGE, DICTIONARY_PAGE, DATA_PAGE_V2 = range(4)
 PLAIN, PLAIN_DICTIONARY, RLE, RLE_DICTIONARY = 0, 2, 3, 8
 
-_STOP, _TRUE, _FALSE, _BYTE, _I16, _I32, _I64, _DOUBLE, _BINARY, _LIST, _SET, _MAP, _STRUCT = range(13)
 _KNOWN_FIELDS = 9
 _MAX_DEPTH = 8
 
@@ -41,7 +40,7 @@ def _read_header(position: int, end: int, fields: I64) -> int:
         tag = U8(position)[0]
         kind = tag & 15
         position += 1
-        if kind == _STOP:
+        if kind == thrift.STOP:
             if depth == 0:
                 return position
             depth -= 1
@@ -51,21 +50,21 @@ def _read_header(position: int, end: int, fields: I64) -> int:
             field, position = read_varint(position, end)
             field = field >> 1 & 0xFFFF
         last_ids[depth] = field
-        value = int(kind == _TRUE)
-        if kind == _STRUCT and depth + 1 < _MAX_DEPTH:
+        value = int(kind == thrift.TRUE)
+        if kind == thrift.STRUCT and depth + 1 < _MAX_DEPTH:
             depth += 1
             last_ids[depth] = 0
             continue
-        if kind == _BYTE:
+        if kind == thrift.BYTE:
             position += 1
-        elif kind == _DOUBLE:
+        elif kind == thrift.DOUBLE:
             position += 8
-        elif _I16 <= kind <= _BINARY:
+        elif thrift.INT16 <= kind <= thrift.BINARY:
             value, position = read_varint(position, end)
-            if kind == _BINARY:
+            if kind == thrift.BINARY:
                 position = position + value if is_below(value, 1 << 31) else end + 1
             value = shift_right(value, 1) ^ -(value & 1)
-        elif kind > _FALSE:
+        elif kind > thrift.FALSE:
             break
         parent = last_ids[0] if depth else 0
         if depth < 2 and field < _KNOWN_FIELDS and parent < _KNOWN_FIELDS:

@@ -1,5 +1,7 @@
 """Reads a column chunk with pyarrow: for the types, encodings and codecs that the kernels don't know."""
 
+from functools import lru_cache
+
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -7,7 +9,13 @@ from pelton.kernels.vectors.arrow import from_arrow
 from pelton.kernels.vectors.vector import Taken, Vector
 from pelton.sources.parquet.files import OpenFile
 from pelton.sources.parquet.footer import reading
-from pelton.sources.parquet.layout import Leaf, RowGroup
+from pelton.sources.parquet.layout import FileIdentity, Leaf, RowGroup
+
+
+@lru_cache(4)
+def _known_metadata(file: FileIdentity) -> list[pq.FileMetaData]:
+    """A place to keep it. Parsing a footer for each of its chunks would take quadratic time."""
+    return []
 
 
 class ArrowChunk:
@@ -15,7 +23,10 @@ class ArrowChunk:
         self._type = leaf.type
         # Through the descriptor, which is known to be the file that was planned.
         with reading(group.file.path), pa.OSFile(f"/dev/fd/{file.descriptor}") as source:
-            reader = pq.ParquetFile(source, coerce_int96_timestamp_unit="us").reader
+            known = _known_metadata(group.file)
+            if not known:
+                known.append(pq.read_metadata(source))
+            reader = pq.ParquetFile(source, metadata=known[0], coerce_int96_timestamp_unit="us").reader
             self._values = reader.read_row_group(group.number, [leaf.number], use_threads=False).column(0)
             self._values.validate(full=True)
             if len(self._values) != group.rows:
