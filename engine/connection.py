@@ -1,6 +1,5 @@
 """The entry point: connections, and the statements that change them."""
 
-import os
 import sys
 import threading
 from collections.abc import Mapping
@@ -8,6 +7,7 @@ from types import FrameType
 from typing import Self
 
 from pelton.catalog import Entry
+from pelton.kernels.native.store import CompileTally
 from pelton.planner import statements
 from pelton.planner.binder import parse
 from pelton.planner.errors import ProgrammingError
@@ -15,6 +15,7 @@ from pelton.results.result import Result
 from pelton.results.run import Run
 from pelton.session import Bound, Parameters, Session
 from pelton.settings import Settings
+from pelton.sources import paths
 from pelton.sources.arrow import ArrowTable
 from pelton.sources.objects import as_patterns, table_of
 from pelton.variables import variables_of
@@ -33,16 +34,16 @@ class Connection:
     def register(self, name: str, source: object) -> Self:
         """Name paths, a frame, an Arrow table, dataset or stream, or a Result, as a view that reads it."""
         self._session.check_open()
-        if not isinstance(name, str) or not name:
-            raise ProgrammingError(f"A table's name must be text, not {name!r}")
+        _check_name(name)
         if patterns := as_patterns(source):
-            source = [p if "://" in p else os.path.join(os.getcwd(), os.path.expanduser(p)) for p in patterns]
-        table_of(name, source)
+            source = list(map(paths.anchored, patterns))
+        self._session.planning(CompileTally(), lambda: table_of(name, source))
         self._session.names.create(Entry(name, source), replace=True)
         return self
 
     def unregister(self, name: str) -> Self:
         self._session.check_open()
+        _check_name(name)
         self._session.names.drop(name, "view", if_exists=True)
         return self
 
@@ -98,6 +99,11 @@ class Connection:
             case statements.Reset(name):
                 with session.lock:
                     session.settings = session.settings.reset(name)
+
+
+def _check_name(name: object) -> None:
+    if not isinstance(name, str) or not name:
+        raise ProgrammingError(f"A table's name must be text, not {name!r}")
 
 
 def connect(**settings: object) -> Connection:

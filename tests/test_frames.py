@@ -92,6 +92,58 @@ def test_pandas(db):
     assert db.sql("SELECT sum(real), count(*) FROM frame").fetchall() == [(3.5, 2)]
 
 
+DAY, MORNING = dt.date(2026, 1, 2), dt.datetime(2026, 1, 2, 5)
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([DAY, MORNING], [dt.datetime(2026, 1, 2), MORNING]),
+        ([MORNING, DAY, pd.NaT], [MORNING, dt.datetime(2026, 1, 2), None]),
+        ([DAY, 5], ["2026-01-02", "5"]),
+        ([2.5, True], ["2.5", "True"]),
+        ([2**63, -1, pd.NA], [2**63, -1, None]),
+        ([10**40], [1e40]),
+        ([Decimal("1.5"), 2.5], [1.5, 2.5]),
+        ([Decimal("1.1"), 2, Decimal("NaN")], [Decimal("1.1"), 2, None]),
+        ([Decimal("Infinity")], [float("inf")]),
+        ([bytearray(b"a"), b"b"], [b"a", b"b"]),
+        ([b"a", "b"], ["b'a'", "b"]),
+        ([None, np.nan], [None, None]),
+    ],
+    ids=str,
+)
+def test_python_objects_lose_nothing(plain_db, values, expected):
+    plain_db.register("t", pd.DataFrame({"v": pd.Series(values, dtype=object)}))
+    assert [value for (value,) in plain_db.sql("FROM t").fetchall()] == expected
+
+
+def test_dtypes_that_arrow_lacks(plain_db):
+    frame = pd.DataFrame({"a": pd.arrays.SparseArray([1, 0]), "b": np.array([2, 3], ">i4"), "c": [1j, 2j]})
+    assert plain_db.register("t", frame).sql("FROM t").fetchall() == [(1, 2, "1j"), (0, 3, "2j")]
+    wide = pl.DataFrame({"v": pl.Series([2**100, None], dtype=pl.Int128)})
+    assert plain_db.register("t", wide).sql("FROM t").fetchall() == [(2**100,), (None,)]
+
+
+@pytest.mark.parametrize(
+    ("source", "error", "message"),
+    [
+        (pd.DataFrame(index=[1]), pelton.ProgrammingError, "no columns"),
+        (pl.DataFrame({"v": [object()]}), pelton.ProgrammingError, "Python objects"),
+        (pl.LazyFrame({"v": [1]}).select("absent"), pelton.ProgrammingError, "absent"),
+        (pd.DataFrame({"v": pd.Series(["\ud800"], dtype=object)}), pelton.DataError, "surrogate"),
+        (
+            pd.DataFrame({"v": [MORNING, MORNING.replace(tzinfo=dt.UTC)]}),
+            pelton.NotSupportedError,
+            "tz=UTC",
+        ),
+    ],
+)
+def test_frame_that_cannot_be_read(plain_db, source, error, message):
+    with pytest.raises(error, match=message):
+        plain_db.register("t", source).sql("FROM t").fetchall()
+
+
 def test_polars_datasets_and_results(db):
     frame = pl.DataFrame({"k": ["a", "a text that is not inline", None], "v": [1, 2, 3]})
     categorical = frame.with_columns(pl.col("k").cast(pl.Categorical))
@@ -141,6 +193,13 @@ def test_one_shot_stream_serves_one_query_and_then_refuses(db, wrap, first, answ
 def test_stream_that_starts_again_can_be_read_again(plain_db):
     plain_db.register("s", Wrapper(pa.table({"v": [1, 2]})))
     assert plain_db.sql("FROM s").fetchall() == plain_db.sql("FROM s").fetchall() == [(1,), (2,)]
+
+
+def test_batches_that_differ_only_in_nullability(plain_db):
+    loose, strict = (pa.schema([pa.field("v", pa.int64(), nullable)]) for nullable in (True, False))
+    batches = [pa.record_batch([[1]], schema=schema) for schema in (loose, strict) * 2]
+    plain_db.register("s", pa.RecordBatchReader.from_batches(loose, batches))
+    assert plain_db.sql("SELECT sum(v) FROM s").fetchall() == [(4,)]
 
 
 def test_stream_that_breaks(plain_db):

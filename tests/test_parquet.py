@@ -1,6 +1,7 @@
 import datetime as dt
 import os
 import random
+import time
 from decimal import Decimal
 
 import duckdb
@@ -178,6 +179,23 @@ def test_globs_folders_and_lists(db, tmp_path):
     assert db.sql(f"FROM '{tmp_path}/*.parquet'").fetchall() == both[:1]
 
 
+def test_working_folder_is_no_glob(plain_db, tmp_path, monkeypatch):
+    (tmp_path / "a [1]" / "é").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / "a [1]")
+    pq.write_table(pa.table({"x": [1]}), "é/t.parquet")
+    for source in ("é", "é/t.parquet", "é/*.parquet"):
+        assert plain_db.register("t", source).sql("FROM t").fetchall() == [(1,)]
+
+
+def test_file_replaced_by_one_of_the_same_size_and_modification_time(plain_db, tmp_path):
+    path = tmp_path / "t.parquet"
+    for value in (1, 2):
+        time.sleep(0.02)  # File times move in ticks.
+        pq.write_table(pa.table({"x": [value]}), path)
+        os.utime(path, (5, 5))
+        assert plain_db.sql(f"FROM '{path}' WHERE x = {value}").fetchall() == [(value,)]
+
+
 def test_file_with_no_rows(db, tmp_path):
     pq.write_table(every_type(0, 0), tmp_path / "t.parquet")
     assert_same_answer(db, "FROM t a JOIN t b USING (counting_9)", {"t": tmp_path / "t.parquet"})
@@ -285,6 +303,22 @@ def damage_files(db, folder, rounds):
 
 def test_damaged_files_raise_and_never_crash(plain_db, tmp_path):
     damage_files(plain_db, tmp_path, 400)
+
+
+def test_no_byte_of_a_footer_can_crash_the_process(plain_db, tmp_path):
+    pq.write_table(
+        pa.table({"x": [1, None], "s": ["a", "b"], "b": [True, None]}), tmp_path / "clean", store_schema=False
+    )
+    clean, errors = (tmp_path / "clean").read_bytes(), 0
+    for position in range(len(clean) - 8 - int.from_bytes(clean[-8:-4], "little"), len(clean) - 8):
+        for change in (2, 16):
+            path = tmp_path / f"{position}-{change}.parquet"
+            path.write_bytes(clean[:position] + bytes([clean[position] ^ change]) + clean[position + 1 :])
+            try:
+                plain_db.sql(f"FROM '{path}' WHERE x > 0 AND s >= 'a' AND b").fetchall()
+            except (pelton.DataError, pelton.ProgrammingError, pelton.NotSupportedError):
+                errors += 1
+    assert errors > 100
 
 
 @pytest.mark.slow

@@ -1,6 +1,7 @@
 import datetime as dt
 import gc
 import os
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
 import duckdb
@@ -124,6 +125,47 @@ def test_show_reads_little_and_keeps_text_as_text(plain_db, capsys):
     assert result.stats.rows_scanned < 5000
     assert "The first 20 rows" in repr(result)
     assert "<td>&lt;b&gt;雪\\x1b</td>" in result._repr_html_()
+
+
+def test_show_leaves_out_the_middle_columns_of_a_wide_table(plain_db, capsys):
+    plain_db.sql(f"SELECT {', '.join(f'{n} AS c{n}' for n in range(50))}").show(max_width=40)
+    lines = capsys.readouterr().out.splitlines()
+    assert (lines[1], lines[-1]) == ("│      c0 │      c1 │ … │     c49 │", "1 row, 3 of 50 columns")
+
+
+def test_reader_that_has_failed_never_seems_complete(plain_db):
+    reader = plain_db.sql("SELECT 1 // (range - 900000) FROM range(2000000)").to_arrow_reader()
+    for error in (pelton.DataError, pelton.OperationalError):
+        with pytest.raises(error, match="zero"):
+            reader.read_all()
+
+
+def test_threads_share_a_reader(db):
+    reader = db.sql("FROM range(9000000)").to_arrow_reader()
+    with ThreadPoolExecutor(3) as threads:
+        assert sum(threads.map(lambda _: sum(map(len, reader)), range(3))) == 9_000_000
+
+
+@pytest.mark.parametrize("value", ["'infinity'::DATE", "DATE '5000000-01-01'", "INTERVAL 900000 YEAR"])
+def test_value_that_pandas_cannot_hold(plain_db, value):
+    with pytest.raises(pelton.DataError, match="Cast it to VARCHAR"):
+        plain_db.sql(f"SELECT {value}").df()
+
+
+@pytest.mark.parametrize(
+    ("method", "argument", "value"),
+    [
+        ("to_arrow_reader", "batch_size", 1.5),
+        ("to_arrow_reader", "batch_size", 0),
+        ("show", "max_rows", None),
+        ("show", "max_width", "wide"),
+        ("write_parquet", "path", 5),
+        ("write_parquet", "path", "a\0"),
+    ],
+)
+def test_wrong_argument(plain_db, method, argument, value):
+    with pytest.raises(pelton.ProgrammingError, match=argument):
+        getattr(plain_db.sql("SELECT 1"), method)(**{argument: value})
 
 
 def test_stream_is_bounded_and_holds_up_nothing():

@@ -19,25 +19,21 @@ class Preview:
     rows: Sequence[tuple[Any, ...]]
     has_more: bool
 
-    def text(self) -> str:
-        heads = [[_cell(name) for name in self.names], [str(type).lower() for type in self.types]]
-        body = [[_cell(value) for value in row] for row in self.rows]
-        widths = [max(map(_width, column)) for column in zip(*heads, *body, strict=True)]
-
-        def line(cells: Sequence[str]) -> str:
-            padded = [
-                (" " * (width - _width(cell)) + cell)
-                if type.is_numeric
-                else (cell + " " * (width - _width(cell)))
-                for cell, width, type in zip(cells, widths, self.types, strict=True)
-            ]
-            return f"│ {' │ '.join(padded)} │"
+    def text(self, max_width: int) -> str:
+        columns = [
+            _padded([name, str(type).lower(), *(row[at] for row in self.rows)], to_the_right=type.is_numeric)
+            for at, (name, type) in enumerate(zip(self.names, self.types, strict=True))
+        ]
+        summary, shown = self._summary(), _fitting([_width(column[0]) for column in columns], max_width)
+        if shown < len(columns):
+            summary += f", {shown} of {len(columns)} columns"
+            columns[(shown + 1) // 2 : len(columns) - shown // 2] = [["…"] * len(columns[0])]
+        lines = [f"│ {' │ '.join(cells)} │" for cells in zip(*columns, strict=True)]
 
         def rule(left: str, joint: str, right: str) -> str:
-            return left + joint.join("─" * (width + 2) for width in widths) + right
+            return left + joint.join("─" * (_width(column[0]) + 2) for column in columns) + right
 
-        lines = [rule(*"┌┬┐"), *map(line, heads), rule(*"├┼┤"), *map(line, body), rule(*"└┴┘")]
-        return "\n".join([*lines, self._summary()])
+        return "\n".join([rule(*"┌┬┐"), *lines[:2], rule(*"├┼┤"), *lines[2:], rule(*"└┴┘"), summary])
 
     def html(self) -> str:
         def row(tag: str, values: Sequence[object]) -> str:
@@ -50,6 +46,23 @@ class Preview:
     def _summary(self) -> str:
         count = f"{len(self.rows)} row{'s' * (len(self.rows) != 1)}"
         return f"The first {count}" if self.has_more else count
+
+
+def _padded(values: Sequence[object], *, to_the_right: bool) -> list[str]:
+    cells = list(map(_cell, values))
+    width = max(map(_width, cells))
+    gaps = [" " * (width - _width(cell)) for cell in cells]
+    return [gap + cell if to_the_right else cell + gap for cell, gap in zip(cells, gaps, strict=True)]
+
+
+def _fitting(widths: Sequence[int], max_width: int) -> int:
+    """How many columns fit, taken from either end in turn, beside one that stands for the rest."""
+    if sum(widths) + len(" │ ") * len(widths) + 1 <= max_width:
+        return len(widths)
+    room, count = max_width - len("│ … │"), 0
+    while (room := room - len(" │ ") - widths[~(count // 2) if count % 2 else count // 2]) >= 0:
+        count += 1
+    return max(count, 1)
 
 
 def _cell(value: object) -> str:

@@ -71,9 +71,9 @@ def _series(pandas: Any, column: pa.ChunkedArray, type: SqlType) -> Any:
         # Through text, because pyarrow's direct cast doesn't always give the nearest double.
         column = column.cast(pa.string()).cast(pa.float64())
     elif type is types.DATE:
-        column = column.cast(pa.timestamp("us"), safe=False)
+        column = _as_timestamps(column)
     elif type is types.INTERVAL:
-        column = pa.chunked_array([pa.array(_values(column, type), pa.duration("us"))])
+        column = pa.chunked_array([_as_durations(column)])
     elif column.null_count and type in _NULLABLE_DTYPES:
         return column.to_pandas(types_mapper=lambda _: pandas.api.types.pandas_dtype(_NULLABLE_DTYPES[type]))
     series = column.to_pandas()
@@ -81,10 +81,24 @@ def _series(pandas: Any, column: pa.ChunkedArray, type: SqlType) -> Any:
     return series.copy() if column.num_chunks == 1 and not type.is_text else series
 
 
+def _as_timestamps(dates: pa.ChunkedArray) -> pa.ChunkedArray:
+    try:
+        return dates.cast(pa.timestamp("us"))
+    except pa.ArrowInvalid:
+        raise DataError("A DATE is outside the range of pandas' timestamps. Cast it to VARCHAR") from None
+
+
+def _as_durations(intervals: pa.ChunkedArray) -> pa.Array:
+    try:
+        return pa.array(_values(intervals, types.INTERVAL), pa.duration("us"))
+    except pa.ArrowInvalid:
+        raise DataError("An INTERVAL is too long for a frame's durations. Cast it to VARCHAR") from None
+
+
 def to_polars(table: pa.Table, column_types: Sequence[SqlType]) -> Any:
     for position, type in enumerate(column_types):
         if type is types.INTERVAL:  # Polars has no months.
-            durations = pa.array(_values(table.column(position), type), pa.duration("us"))
+            durations = _as_durations(table.column(position))
             table = table.set_column(position, table.column_names[position], durations)
     return optional_import("polars").from_arrow(table.rename_columns(unique_names(table.column_names)))
 

@@ -1,7 +1,9 @@
 """A query that is bound but not yet run."""
 
+import numbers
 import os
-from collections.abc import Generator, Iterator, Sequence
+import shutil
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +19,7 @@ from pelton.results import python_rows, writing
 from pelton.results.display import Preview
 from pelton.results.explain import explain
 from pelton.results.run import Run, first_rows, schema_of
+from pelton.results.streaming import BatchStream
 from pelton.session import Bound, Session
 from pelton.stats import Stats
 
@@ -25,6 +28,7 @@ if TYPE_CHECKING:
     import polars
 
 _SHOWN_ROWS = 20
+_WIDTH_WITHOUT_A_TERMINAL = 120
 
 
 class Result:
@@ -67,11 +71,9 @@ class Result:
 
     def to_arrow_reader(self, batch_size: int | None = None) -> pa.RecordBatchReader:
         """Streams the rows in bounded memory. Dropping the reader cancels the query."""
-        if batch_size is not None and batch_size < 1:
-            raise ProgrammingError(f"batch_size must be at least 1, not {batch_size}")
-        batches: Iterator[pa.RecordBatch] = self._batches()
-        if batch_size:
-            batches = (b.slice(start, batch_size) for b in batches for start in range(0, len(b), batch_size))
+        batches = BatchStream(
+            self._batches(), None if batch_size is None else _count("batch_size", batch_size, 1)
+        )
         return pa.RecordBatchReader.from_batches(self.schema, batches)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
@@ -86,7 +88,7 @@ class Result:
         compression: str = "snappy",
     ) -> None:
         """Write one file, in one step. `mode` is "error" or "overwrite"."""
-        target = os.path.expanduser(os.fspath(path))
+        target = writing.target_of(path)
         codec = writing.check_options(target, partition_by, mode, compression)
         with closing(self._batches()) as batches:
             writing.write_parquet(target, self.schema, batches, codec, overwrite=mode == "overwrite")
@@ -100,8 +102,9 @@ class Result:
         self._stats = stats or self._stats
         return text
 
-    def show(self, *, max_rows: int = _SHOWN_ROWS) -> None:
-        print(self._text(max_rows))
+    def show(self, *, max_rows: int = _SHOWN_ROWS, max_width: int | None = None) -> None:
+        """Print the first rows, and the columns that fit `max_width`, which is the terminal's by default."""
+        print(self._text(max_rows, max_width))
 
     def __repr__(self) -> str:
         return "<Result of a closed connection>" if self._session.is_closed else self._text(_SHOWN_ROWS)
@@ -150,22 +153,29 @@ class Result:
         if isinstance(self._bound.statement, Query):
             self._stats = run.stats
 
-    def _text(self, max_rows: int) -> str:
+    def _text(self, max_rows: int, max_width: int | None = None) -> str:
         statement = self._bound.statement
         if isinstance(statement, Explain):
             return self.explain(statement.analyze).rstrip()
-        return self._preview(max_rows).text()
+        if max_width is None:
+            max_width = shutil.get_terminal_size((_WIDTH_WITHOUT_A_TERMINAL, 0)).columns
+        return self._preview(max_rows).text(_count("max_width", max_width, 1))
 
     def _preview(self, max_rows: int) -> Preview:
         """Values are spelled by the engine's own casts to text."""
-        if max_rows < 0:
-            raise ProgrammingError(f"max_rows must not be negative, not {max_rows}")
+        max_rows = _count("max_rows", max_rows, 0)
         query, compiles = self._query()
         plan = first_rows(query, max_rows + 1).plan
         spelled = Project(plan, tuple((Column.new(c.name, VARCHAR), Cast(c, VARCHAR)) for c in plan.columns))
         table = self._table(Query(spelled, query.names), compiles)
         rows = python_rows.rows_of(table, [VARCHAR] * len(query.names))
         return Preview(query.names, self._types, rows[:max_rows], len(rows) > max_rows)
+
+
+def _count(name: str, value: object, least: int) -> int:
+    if not isinstance(value, numbers.Integral) or int(value) < least:
+        raise ProgrammingError(f"{name} must be a whole number from {least} up, not {value!r}")
+    return int(value)
 
 
 def _explanation(key: str, text: str) -> Query:

@@ -17,6 +17,12 @@ _CODECS = ("snappy", "zstd", "gzip", "brotli", "lz4", "none")
 _MOST_ROW_GROUP_BYTES = 128 << 20
 
 
+def target_of(path: object) -> str:
+    if not isinstance(path, str | os.PathLike) or not os.fspath(path) or "\0" in os.fsdecode(path):
+        raise ProgrammingError(f"path must be the path of a file, not {path!r}")
+    return os.path.expanduser(os.fsdecode(path))
+
+
 def check_options(path: str, partition_by: Sequence[str], mode: str, compression: str) -> str:
     """Returns the codec's name as pyarrow has it."""
     codec = {"uncompressed": "none", "lz4_raw": "lz4"}.get(str(compression).lower(), str(compression).lower())

@@ -6,7 +6,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import Error, ProgrammingError
+from pelton.planner.types import MAX_DECIMAL_PRECISION
 from pelton.sources import paths
 from pelton.sources.arrow import ArrowTable
 from pelton.sources.pandas import PandasTable
@@ -38,23 +39,30 @@ def table_of(name: str, source: Any) -> BaseTable:
             "an Arrow table, dataset or stream, or a Result"
         )
     try:
-        return _in_memory(name, source)
-    except (pa.ArrowException, TypeError) as error:
+        table = _in_memory(name, source)
+        if not table.fields:
+            raise ValueError("it has no columns")
+        return table
+    except Error:
+        raise
+    except Exception as error:  # Each library has errors of its own.
         raise ProgrammingError(f'A {type(source).__name__} can\'t be the table "{name}": {error}') from None
 
 
 def _in_memory(name: str, source: Any) -> BaseTable:
     if _is(source, "pandas", "DataFrame"):
         return PandasTable(name, source)
-    if isinstance(source, pa.Table | pa.RecordBatch) or _is(source, "polars", "DataFrame"):
+    if isinstance(source, pa.Table | pa.RecordBatch):
         return ArrowTable(name, source if isinstance(source, pa.Table) else pa.table(source))
+    if _is(source, "polars", "DataFrame"):
+        return ArrowTable(name, _from_polars(source))
     if _is(source, "pelton.results.result", "Result"):
         return StreamTable(
             name, source.schema, lambda at: (b.select(at) for b in source._batches()), source._types
         )
     if _is(source, "polars", "LazyFrame"):
-        schema = pa.table(source.head(0).collect()).schema
-        return StreamTable(name, schema, lambda at: pa.table(source.collect()).select(at).to_batches())
+        schema = _from_polars(source.head(0).collect()).schema
+        return StreamTable(name, schema, lambda at: _from_polars(source.collect()).select(at).to_batches())
     if _is(source, "pyarrow.dataset", "Dataset"):
         return StreamTable(
             name, source.schema, lambda at: source.to_batches(columns=[source.schema.names[i] for i in at])
@@ -64,6 +72,17 @@ def _in_memory(name: str, source: Any) -> BaseTable:
             name, source.projected_schema, lambda at: (b.select(at) for b in source.to_batches())
         )
     return foreign_stream(name, source)
+
+
+def _from_polars(frame: Any) -> pa.Table:
+    """Arrow has no 128-bit integers, and is given the addresses of Python objects as if they were blobs."""
+    polars = sys.modules["polars"]
+    for name, dtype in frame.schema.items():
+        if dtype == polars.Object:
+            raise TypeError(f'its column "{name}" holds Python objects')
+        if str(dtype) in ("Int128", "UInt128"):
+            frame = frame.with_columns(frame[name].cast(polars.Decimal(MAX_DECIMAL_PRECISION, 0)))
+    return pa.table(frame)
 
 
 def _is(value: object, module: str, *classes: str) -> bool:

@@ -1,14 +1,32 @@
 """pandas frames. A column is converted when a query reads it, without a copy where its layout allows."""
 
+import contextlib
+import datetime as dt
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from pelton.planner.errors import DataError
+from pelton.planner.types import MAX_DECIMAL_PRECISION
 from pelton.sources.arrow import ArrowTable
 
 _ROWS_THAT_DECIDE_A_TYPE = 1000
+_UNCONVERTIBLE = (pa.ArrowException, ArithmeticError, TypeError, ValueError)
+
+# The first that fits a class is its kind: a bool is an int too, and a datetime is a date.
+_KINDS: dict[type, Any] = {
+    bool: (bool, np.bool_),
+    dt.timedelta: (dt.timedelta, np.timedelta64),
+    int: (int, np.integer),
+    float: (float, np.floating),
+    bytes: (bytes, bytearray),
+    dt.datetime: (dt.datetime, np.datetime64),
+    dt.date: dt.date,
+    str: str,
+}
 
 
 class PandasTable(ArrowTable):
@@ -31,27 +49,53 @@ class PandasTable(ArrowTable):
     def _type(self, position: int) -> pa.DataType:
         series = self._frame.iloc[:, position]
         if series.dtype != object:
-            return self._to_arrow(series.iloc[:0]).type
-        head = series.iloc[:_ROWS_THAT_DECIDE_A_TYPE].dropna()
-        if len(head) and all(isinstance(value, str) for value in head):
+            with contextlib.suppress(*_UNCONVERTIBLE):
+                return pa.array(series.iloc[:0], from_pandas=True).type
+        elif any(isinstance(value, str) for value in series.iloc[:_ROWS_THAT_DECIDE_A_TYPE]):
             return pa.large_string()
         return self._column(position).type
 
     def _column(self, position: int) -> Any:
         if position not in self._converted:
-            self._converted[position] = self._to_arrow(self._frame.iloc[:, position])
+            self._converted[position] = _to_arrow(self._frame.iloc[:, position])
         return self._converted[position]
 
-    def _to_arrow(self, series: Any) -> Any:
-        try:
-            array = pa.array(series, from_pandas=True)
-        except (pa.ArrowException, OverflowError):
-            array = None
-        is_text = array is not None and not pa.types.is_binary(array.type)
-        if array is None or (not is_text and not all(isinstance(value, bytes) for value in series.dropna())):
-            # As in DuckDB, a column of mixed Python objects is read as their text.
-            try:
-                return pa.array(series.map(str, na_action="ignore"), pa.large_string(), from_pandas=True)
-            except (pa.ArrowException, UnicodeError) as error:
-                raise DataError(f'Could not read the frame\'s column "{series.name}": {error}') from None
-        return array
+
+def _to_arrow(series: Any) -> Any:
+    if series.dtype != object:
+        with contextlib.suppress(*_UNCONVERTIBLE):
+            return pa.array(series, from_pandas=True)
+    values = np.array(series, dtype=object)
+    present = series.notna().to_numpy(bool)
+    values[~present] = None
+    kinds = set(map(_kind, set(map(type, values[present]))))
+    with contextlib.suppress(*_UNCONVERTIBLE):
+        if (array := _of_kinds(values, kinds)) is not None:
+            return array
+    # As in DuckDB, a column of mixed Python objects is read as their text.
+    try:
+        return pa.array([None if value is None else str(value) for value in values], pa.large_string())
+    except UnicodeError as error:
+        raise DataError(f'Could not read the frame\'s column "{series.name}": {error}') from None
+
+
+def _kind(cls: type) -> type:
+    return next((kind for kind, classes in _KINDS.items() if issubclass(cls, classes)), cls)
+
+
+def _of_kinds(values: Any, kinds: set[type]) -> Any:
+    """None for a mixture. pyarrow would force one to its first value's type, and cut a datetime to a date."""
+    if kinds == {dt.date, dt.datetime}:
+        values = [dt.datetime(v.year, v.month, v.day) if _kind(type(v)) is dt.date else v for v in values]
+        kinds = {dt.datetime}
+    if kinds == {dt.datetime} and any(getattr(value, "tzinfo", None) for value in values):
+        return pa.array(values, pa.timestamp("us", "UTC"))
+    if not kinds or not kinds <= {int, float, Decimal}:
+        return pa.array(values) if len(kinds) <= 1 else None
+    with contextlib.suppress(*_UNCONVERTIBLE):
+        return pa.array(values)
+    with contextlib.suppress(*_UNCONVERTIBLE):
+        if kinds == {int}:
+            whole = [None if value is None else int(value) for value in values]
+            return pa.array(whole, pa.decimal128(MAX_DECIMAL_PRECISION))
+    return pa.array([None if value is None else float(value) for value in values], pa.float64())

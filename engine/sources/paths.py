@@ -27,6 +27,14 @@ def refuse_other_formats(pattern: str) -> None:
         raise NotSupportedError(f'Reading {found[1].upper()} files is not supported: "{pattern}"')
 
 
+def anchored(pattern: str) -> str:
+    """The pattern, such that it means the same from any working folder, whose own name is no glob."""
+    if _URL.match(pattern) or not pattern:
+        return pattern
+    path = os.path.expanduser(pattern)
+    return os.path.join(os.getcwd() if os.path.exists(path) else glob.escape(os.getcwd()), path)
+
+
 def expand(patterns: Sequence[str]) -> list[str]:
     """The files of each pattern in turn, each pattern's in order of name."""
     return [os.path.abspath(path) for pattern in patterns for path in _files(pattern)]

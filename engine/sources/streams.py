@@ -60,12 +60,18 @@ class StreamTable(BaseTable):
 
     def _batches(self, positions: Sequence[int]) -> Iterator[pa.RecordBatch]:
         try:
+            schema = pa.schema([self._schema.field(position) for position in positions])
             for batch in self._open(positions):
-                if batch.schema.types != [self._schema.types[position] for position in positions]:
+                if batch.schema.types != schema.types:
                     raise DataError(
                         f'A batch of "{self.name}" does not match its schema: {batch.schema.types}'
                     )
-                yield batch
+                # Batches may differ in names or nullability, and then wouldn't make a table.
+                yield (
+                    batch
+                    if batch.schema == schema
+                    else pa.RecordBatch.from_arrays(batch.columns, schema=schema)
+                )
         except Error:
             raise
         except Exception as error:
