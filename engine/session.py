@@ -26,7 +26,8 @@ class Session:
         self.lock = threading.RLock()
         self.is_closed = False
         self._pool: Pool | None = None
-        self._schedulers: weakref.WeakSet[Scheduler] = weakref.WeakSet()
+        # Not a WeakSet, whose callbacks would drop a KeyboardInterrupt that landed in them.
+        self._schedulers: list[weakref.ref[Scheduler]] = []
 
     def check_open(self) -> None:
         if self.is_closed:
@@ -40,7 +41,7 @@ class Session:
                 # Also at exit, and when the connection is dropped without being closed.
                 weakref.finalize(self, self._pool.close)
             scheduler = Scheduler(self._pool, settings, compiles)
-            self._schedulers.add(scheduler)
+            self._schedulers = list(map(weakref.ref, [*self._live_schedulers(), scheduler]))
             return scheduler
 
     def planning(self, compiles: CompileTally, step: Callable[[], Outcome]) -> Outcome:
@@ -51,17 +52,20 @@ class Session:
 
     def interrupt(self) -> None:
         with self.lock:
-            for scheduler in list(self._schedulers):
+            for scheduler in self._live_schedulers():
                 scheduler.interrupt()
 
     def close(self) -> None:
         with self.lock:
             self.is_closed, pool, self._pool = True, self._pool, None
             self.names.entries = {}
-            for scheduler in list(self._schedulers):
+            for scheduler in self._live_schedulers():
                 scheduler.interrupt("The connection was closed")
         if pool:
             pool.close()
+
+    def _live_schedulers(self) -> list[Scheduler]:
+        return [scheduler for reference in self._schedulers if (scheduler := reference())]
 
 
 class Bound:

@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import signal
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -10,6 +11,7 @@ import pytest
 from scripts import has_ended, run_script, start_script, wait_until
 
 import pelton
+from pelton.kernels.vectors.buffers import Pool
 
 SUM = "SELECT sum(range) FROM range(3000000)"
 ANSWER = [(sum(range(3_000_000)),)]
@@ -171,6 +173,41 @@ def test_ctrl_c_stops_a_query_and_leaves_the_connection_usable(tmp_path, setting
             print(db.sql({SUM!r}).fetchall())
     """
     assert run_script(tmp_path, code) == str(ANSWER)
+
+
+def test_no_python_code_runs_when_a_buffer_is_freed():
+    """Ctrl-C could land in it, and would then be dropped."""
+    pool, events = Pool(lambda size: 4096), []
+    buffer = pool.allocate(8)
+    sys.setprofile(lambda frame, event, argument: events.append(event))
+    del buffer
+    sys.setprofile(None)
+    pool._extend = None
+    assert "call" not in events
+    assert pool.allocate(8) == 4096
+
+
+@pytest.mark.parametrize("settings", [{"workers": 1}, {"executor": "threads"}], ids=str)
+def test_task_that_cannot_be_set_up_is_an_error(monkeypatch, settings):
+    def refuse(*arguments):
+        raise MemoryError
+
+    with pelton.connect(**settings) as db:
+        with monkeypatch.context() as patch, pytest.raises(pelton.OperationalError, match="Out of memory"):
+            patch.setattr("pelton.executors.host.Task", refuse)
+            db.sql(SUM).fetchall()
+        assert db.sql(SUM).fetchall() == ANSWER
+
+
+def test_exit_with_paused_readers_is_quiet(tmp_path):
+    code = """
+        import pelton
+
+        connections = [pelton.connect(workers=2, executor=name) for name in ("processes", "threads")]
+        readers = [db.sql("FROM range(1000000000000)").to_arrow_reader() for db in connections * 3]
+        print({reader.read_next_batch()[0][0].as_py() for reader in readers})
+    """
+    assert run_script(tmp_path, code) == "{0}"
 
 
 def test_interrupt_from_another_thread(db):

@@ -19,6 +19,7 @@ from pelton.executors.messages import DROP, RESUME, Request
 from pelton.executors.task import Report
 from pelton.executors.ticket import Ticket, WorkerLostError
 from pelton.memory.mapping import Mapping
+from pelton.planner.errors import OperationalError
 
 # The parent's import path replaces the worker's own. The user's `__main__` is never imported.
 _BOOTSTRAP = (
@@ -49,9 +50,12 @@ class InlineRunner:
 
     def advance(self, ticket: Ticket) -> None:
         if ticket.number not in self._tasks:
-            self._tasks[ticket.number] = HostedTask(
-                ticket.start, self._mapping, ticket.lease, ticket.compiles
-            )
+            try:
+                task = HostedTask(ticket.start, self._mapping, ticket.lease, ticket.compiles)
+            except Exception as error:
+                ticket.inbox.put((ticket, as_pelton_error(error)))
+                return
+            self._tasks[ticket.number] = task
         report = self._tasks[ticket.number].advance()
         if report.is_done:
             del self._tasks[ticket.number]
@@ -127,6 +131,8 @@ class ProcessRunner:
             except Exception as error:
                 answer = as_pelton_error(error)
             pipe.send(answer)
+        if isinstance(message, Exception):
+            raise message
         report: Report = message
         return report
 
@@ -169,7 +175,10 @@ class Background:
         self._dropped, self._last_drop = threading.Event(), -1
         self._dropped.set()
         self._thread = threading.Thread(target=self._serve, name="pelton-worker", daemon=True)
-        self._thread.start()
+        try:
+            self._thread.start()
+        except RuntimeError:
+            raise OperationalError("Could not start another thread. Try fewer workers") from None
 
     def advance(self, ticket: Ticket) -> None:
         self._orders.put((ticket, True))

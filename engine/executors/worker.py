@@ -1,7 +1,8 @@
 """A worker process. It obeys one parent over one pipe, and exits when that closes.
 
 parent to worker   (task number, Start), (task number, RESUME) or (task number, DROP)
-worker to parent   any number of requests, each answered at once, and then a Report (none for DROP)
+worker to parent   any number of requests, each answered at once, and then a Report (none for DROP),
+                   or an error if the task could not be set up
 """
 
 import gc
@@ -10,7 +11,7 @@ import pickle
 from multiprocessing.connection import Connection
 from typing import Any
 
-from pelton.executors.host import HostedTask
+from pelton.executors.host import HostedTask, as_pelton_error
 from pelton.executors.messages import COMPILE, DROP, LEASE, RESUME, Request
 from pelton.kernels.native import store
 from pelton.memory.mapping import Block, Mapping
@@ -40,7 +41,11 @@ class _Worker:
             if order != RESUME:
                 # Only the parent compiles, so that Numba is loaded once however many workers there are.
                 store.store_at(order.cache_directory).build = self._compile
-                self._tasks[number] = HostedTask(order, self._mapping, self._lease)
+                try:
+                    self._tasks[number] = HostedTask(order, self._mapping, self._lease)
+                except Exception as error:
+                    self._send(as_pelton_error(error))
+                    continue
             report = self._tasks[number].advance()
             self._send(report)
             if report.is_done:

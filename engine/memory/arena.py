@@ -29,7 +29,9 @@ class Lease:
     def __init__(self, arena: "Arena", block: Block) -> None:
         self.block, self.address = block, arena.mapping.address(block)
         self.is_counted = self.is_reusable = True
+        # With no call between these two, Ctrl-C can't leave a lease uncounted that will be taken back.
         self._arena = arena
+        arena.bytes_in_use += block.size
 
     def give_away(self) -> None:
         """The caller keeps this memory as a result, which no longer counts against the limit."""
@@ -92,7 +94,6 @@ class Arena:
                 )
             block = next(filter(None, (segment.take(size) for segment in self._segments.values())), None)
             lease = Lease(self, block or self._in_new_segment(size))
-            self.bytes_in_use += size
             self._last_used = time.monotonic()
             self._touch(lease.block)
             return lease
@@ -126,16 +127,17 @@ class Arena:
     def _reclaim(self) -> None:
         while self._returned:
             block, was_counted = self._returned.popleft()
-            self._segments[block.segment].put(block.offset, block.offset + block.size)
             self.bytes_in_use -= block.size * was_counted
+            self._segments[block.segment].put(block.offset, block.offset + block.size)
 
     def _in_new_segment(self, size: int) -> Block:
-        start = sum(segment.size for segment in self._segments.values())
+        start = os.fstat(self.mapping.descriptor).st_size
         segment = _Segment(start, -(-size // SEGMENT_BYTES) * SEGMENT_BYTES)
         try:
             os.ftruncate(self.mapping.descriptor, start + segment.size)
         except OSError as error:
             raise OperationalError(f"Could not grow shared memory: {error.strerror}") from None
+        self.mapping.address(segment.block(start, start))  # A segment that can't be mapped isn't kept.
         self._segments[start] = segment
         return segment.take(size) or segment.block(start, start)
 
@@ -151,8 +153,12 @@ class Arena:
                 ctypes.string_at(address, 1)  # Only a range that has a page can be collapsed.
                 self._has_huge_pages = libc.madvise(address, HUGE_PAGE_BYTES, _MADV_COLLAPSE) == 0
         if self._trimmer is None:
-            self._trimmer = threading.Thread(target=self._trim_when_idle, name="pelton-trimmer", daemon=True)
-            self._trimmer.start()
+            trimmer = threading.Thread(target=self._trim_when_idle, name="pelton-trimmer", daemon=True)
+            with contextlib.suppress(
+                RuntimeError
+            ):  # The system is out of threads; the next lease tries again.
+                trimmer.start()
+                self._trimmer = trimmer
 
     def _trim_when_idle(self) -> None:
         while not self._closing.wait(IDLE_SECONDS):

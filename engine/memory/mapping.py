@@ -46,9 +46,12 @@ class Block(NamedTuple):
 
 def new_shared_file() -> int:
     """A file with no name, which therefore can't outlive the processes that hold it."""
-    if hasattr(os, "memfd_create"):
-        return os.memfd_create("pelton")
-    descriptor, path = tempfile.mkstemp(prefix="pelton-")
+    try:
+        if hasattr(os, "memfd_create"):
+            return os.memfd_create("pelton")
+        descriptor, path = tempfile.mkstemp(prefix="pelton-")
+    except OSError as error:
+        raise OperationalError(f"Could not create shared memory: {error.strerror}") from None
     os.unlink(path)
     return descriptor
 

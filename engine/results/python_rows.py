@@ -12,6 +12,7 @@ from pelton.planner.types import Family, SqlType
 from pelton.planner.values import python_value
 from pelton.sources.reader import unique_names
 
+_VALUES_AT_A_TIME = 1 << 17
 _NULLABLE_DTYPES = {
     types.BOOLEAN: "boolean",
     **{type: f"{'UInt' if type.storage[0] == 'U' else 'Int'}{8 * type.width}" for type in types.INTEGERS},
@@ -19,7 +20,12 @@ _NULLABLE_DTYPES = {
 
 
 def rows_of(table: pa.Table, column_types: Sequence[SqlType]) -> list[tuple[Any, ...]]:
-    return list(zip(*map(_values, table.columns, column_types), strict=True))
+    """Converts a slice at a time, so that Ctrl-C is heard in between."""
+    rows: list[tuple[Any, ...]] = []
+    step = max(_VALUES_AT_A_TIME // len(column_types), 1)
+    for start in range(0, table.num_rows, step):
+        rows += zip(*map(_values, table.slice(start, step).columns, column_types), strict=True)
+    return rows
 
 
 def _values(column: pa.ChunkedArray, type: SqlType) -> list[Any]:

@@ -25,6 +25,8 @@ _LEAST_SLAB_BYTES, _MOST_SLAB_BYTES = 256 << 10, 16 << 20
 # Below the first, a hand-over costs more than it saves. Below the second, so does starting processes.
 _ROWS_FOR_WORKERS = 40_000
 _ROWS_FOR_NEW_PROCESSES = 1_000_000
+# One kernel may pass over all of a sort's rows, and Ctrl-C can't reach a thread that is inside it.
+_MOST_INLINE_ROWS = 20_000_000
 
 
 class Output(NamedTuple):
@@ -70,7 +72,7 @@ class Scheduler:
         """Where to run a job. A local one can't leave this process. A chore is the tail end of a stage."""
         executor, count = self.settings.executor, min(self.settings.workers, splits)
         if (count == 1 or rows < _ROWS_FOR_WORKERS) and (executor == "auto" or is_chore):
-            return self.pool.inline()
+            return self.pool.inline() if rows <= _MOST_INLINE_ROWS else self.pool.threads(1)
         is_worth_processes = self.pool.has_processes or rows >= _ROWS_FOR_NEW_PROCESSES
         if not is_local and (executor == "processes" or (executor == "auto" and is_worth_processes)):
             return self.pool.processes(count)

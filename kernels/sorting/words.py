@@ -18,6 +18,7 @@ from pelton.kernels.keys import comparable
 from pelton.kernels.native.declare import kernel
 from pelton.kernels.native.memory import I64, INLINE_BYTES, U32, Bools, Pointer, Texts
 from pelton.kernels.native.primitives import choose, make_text, narrow, shift_right, swap_bytes, wide
+from pelton.kernels.vectors.buffers import ones
 from pelton.kernels.vectors.vector import Vector, storage
 from pelton.planner.expressions import Expr
 from pelton.planner.plan import Direction
@@ -48,13 +49,16 @@ def write_words(
     null_word = LEAST if direction.nulls_first else GREATEST
     fill = _text_words if key.type.is_text else _integer_words.of(storage(key.type))
     flip = -direction.descending
-    return bool(fill(key.data, key.validity(), key.base, flip, null_word, word, order, ranges, count, words))
+    # `validity()` would keep a byte for each row of the largest sort for as long as the process lives.
+    valid = (key.valid, -1) if key.valid else (ones(1), 0)
+    return bool(fill(key.data, *valid, key.base, flip, null_word, word, order, ranges, count, words))
 
 
 @kernel
 def _integer_words(
     values: Values,
     valid: Bools,
+    valid_mask: int,
     base: int,
     flip: int,
     null_word: int,
@@ -76,7 +80,7 @@ def _integer_words(
                 )
             elif word > 1:
                 result = (narrow(value >> 64) if word == 2 else narrow(value) ^ LEAST) ^ flip
-            result = choose(valid[row], result, null_word)
+            result = choose(valid[row & valid_mask], result, null_word)
             extreme |= (result == LEAST) | (result == GREATEST)
             words[position] = result
     return int(extreme)
@@ -86,6 +90,7 @@ def _integer_words(
 def _text_words(
     texts: Texts,
     valid: Bools,
+    valid_mask: int,
     base: int,
     flip: int,
     null_word: int,
@@ -105,5 +110,5 @@ def _text_words(
             piece = make_text(start, min(left, _TEXT_BYTES_PER_WORD))
             content = swap_bytes(shift_right(piece.head, 32) | piece.tail << 32)
             result = (content | min(left + 1, TEXT_CONTINUES)) ^ LEAST ^ flip
-            words[position] = choose(valid[row], result, null_word)
+            words[position] = choose(valid[row & valid_mask], result, null_word)
     return 0

@@ -8,15 +8,17 @@ import ctypes
 from collections import defaultdict
 from collections.abc import Callable
 from contextvars import ContextVar
+from functools import partial
+from operator import attrgetter
 
 PADDING = 64
 
 
 class Buffer(int):
-    home: list[int]
+    give_back: Callable[[], object] = int  # Does nothing, for a buffer whose making was interrupted.
 
-    def __del__(self) -> None:
-        self.home.append(int(self))
+    # No Python code may run here: a KeyboardInterrupt that is raised inside a finalizer is dropped.
+    __del__ = property(attrgetter("give_back"))
 
 
 class HeapBuffer(int):
@@ -44,8 +46,9 @@ class Pool:
         step = 1 << max((size >> 3).bit_length(), 8)
         rounded = -(-size // step) * step
         home = self._free[rounded]
-        buffer = Buffer(home.pop() if home else self._extend(rounded + PADDING))
-        buffer.home = home
+        address = home.pop() if home else self._extend(rounded + PADDING)
+        buffer = Buffer(address)
+        buffer.give_back = partial(home.append, address)
         return buffer
 
 
