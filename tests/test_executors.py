@@ -287,3 +287,27 @@ def test_workers_end_when_their_parent_is_killed(tmp_path):
         parent.send_signal(signal.SIGKILL)
     assert len(workers) == 2
     wait_until(lambda: all(map(has_ended, workers)))
+
+
+def test_worker_that_is_stuck_in_a_step_ends_with_its_parent(tmp_path):
+    (tmp_path / "stuck.py").write_text(
+        "class Job:\n"
+        "    splits = 1\n"
+        "    def run(self, task):\n"
+        "        print('stuck', flush=True)\n"
+        "        for _ in range(10**10): pass\n"
+        "        yield\n"
+    )
+    code = """
+        import pelton, stuck
+        from pelton.runtime.scheduler import JobRun
+
+        session = pelton.connect()._session
+        scheduler = session.scheduler(session.settings, None)
+        list(JobRun(scheduler, stuck.Job(), scheduler.pool.processes(1), []).outputs())
+    """
+    with start_script(tmp_path, code) as parent:
+        assert parent.stdout.readline() == "stuck\n"
+        (worker,) = psutil.Process(parent.pid).children()
+        parent.kill()
+    wait_until(lambda: has_ended(worker))

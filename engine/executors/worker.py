@@ -8,6 +8,8 @@ worker to parent   any number of requests, each answered at once, and then a Rep
 import gc
 import os
 import pickle
+import select
+import threading
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -18,10 +20,19 @@ from pelton.memory.mapping import Block, Mapping
 
 
 def main(pipe_descriptor: int, memory_descriptor: int) -> None:
+    threading.Thread(target=_exit_with_parent, args=(pipe_descriptor,), daemon=True).start()
     try:
         _Worker(Connection(pipe_descriptor), Mapping(memory_descriptor)).serve()
     except (EOFError, ConnectionError):
         os._exit(0)
+
+
+def _exit_with_parent(pipe_descriptor: int) -> None:
+    """A task that is deep in one step wouldn't look at the pipe until it came out."""
+    watcher = select.poll()
+    watcher.register(pipe_descriptor, select.POLLHUP)
+    watcher.poll()
+    os._exit(0)
 
 
 class _Worker:
