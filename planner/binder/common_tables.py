@@ -1,7 +1,8 @@
 """WITH. A CTE is bound when first read, so an unused one is dropped unseen.
 
-One that reads an outer query's columns is bound again at each use. Any other is read through Refs until
-the statement is complete and its uses are counted. Being uncorrelated, its Let can stand at the root.
+One that reads an outer query's columns, or is NOT MATERIALIZED, is bound again at each use. Any other is
+read through Refs until the statement is complete and its uses are counted. Being uncorrelated, its Let can
+stand at the root.
 """
 
 from dataclasses import replace
@@ -24,7 +25,7 @@ def declare_common_tables(node: Node, scope: Scope) -> Scope:
         if key in declared:
             raise error_at(alias, f'Duplicate CTE name "{name}"')
         declared.add(key)
-        table = CommonTable(query, columns, bool(materialized), scope)
+        table = CommonTable(query, columns, materialized, scope)
         if recursive:
             table.scope = replace(
                 scope, common_tables={**scope.common_tables, key: replace(table, scope=None)}
@@ -51,7 +52,7 @@ def read_common_table(node: Node, table: CommonTable) -> Query:
         query = context.bind_query(table.definition, table.scope)
         names = (*table.column_names, *query.names[len(table.column_names) :])
         query = Query(query.plan, names[: len(query.names)])
-        if query.plan.free_columns:
+        if query.plan.free_columns or table.materialized is False:
             return query
         table.query, table.name = query, new_let_name()
         context.shared.append(table)

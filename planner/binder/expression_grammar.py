@@ -255,14 +255,27 @@ class ExpressionGrammar(DuckDBParser):
         return exp.Literal(this=self.sql[first.start : self._prev.end + 1], is_string=False)
 
     def _typed_literal(self) -> Node | None:
-        follower = word(self._next)
-        is_zoned = follower in ("WITH", "WITHOUT") and word(self._curr) in ("TIME", "TIMESTAMP")
-        if word(self._curr) == "NULL" or not (is_zoned or self._next.token_type in _STRINGS):
+        if word(self._curr) == "NULL" or not self._is_at_typed_literal():
             return None
         if word(self._curr) in ("X", "B") and self._next.start == self._curr.end + 1:
             self.refuse("A hexadecimal or bit string")
         name = self._type_name()
         return exp.Cast(this=self._literal(), to=name)
+
+    def _is_at_typed_literal(self) -> bool:
+        """Whether a string follows this name and any modifiers, as in `DECIMAL(4, 2) '1'`."""
+        tokens, after = self._tokens, self._index + 1
+        if word(self._next) == "(":
+            after += 1
+            while after < len(tokens) and tokens[after].token_type in (TokenType.NUMBER, TokenType.COMMA):
+                after += 1
+            if after == len(tokens) or word(tokens[after]) != ")":
+                return False
+            after += 1
+        if after == len(tokens):
+            return False
+        is_zoned = word(tokens[after]) in ("WITH", "WITHOUT") and word(self._curr) in ("TIME", "TIMESTAMP")
+        return is_zoned or tokens[after].token_type in _STRINGS
 
     def _interval(self) -> Node:
         self._advance()

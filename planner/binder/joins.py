@@ -94,7 +94,14 @@ def _aliased(node: Node, default: str, names: Sequence[str], values: Sequence[Ex
         scope.context.unnamed_subqueries += 1
         count = scope.context.unnamed_subqueries
         default = f"unnamed_subquery{count if count > 1 else ''}"
+    if alias and not columns and _is_series(node) and alias.lower() != names[0]:
+        return Names.of_table(alias, [alias], values, (Entry(names[0], values[0]),))
     return Names.of_table(alias or default, renamed(node, names, columns), values)
+
+
+def _is_series(node: Node) -> bool:
+    """The alias of a series names its one column too."""
+    return type(node.this) is exp.Anonymous and node.this.name.lower() in ("range", "generate_series")
 
 
 def _join(node: Node, left: Source, scope: Scope) -> Source:
@@ -145,8 +152,12 @@ def _using(node: exp.Join, shared: list[str], left: Names, right: Names) -> tupl
             merged[ours] = theirs
         elif node.side == "FULL":
             merged[ours] = Entry(ours.name, Coalesce(tuple(predicates.unified(node, keys, "USING"))))
-    entries = [merged.get(entry, entry) for entry in left.entries + right.entries]
-    return conjunction(terms), Names(tuple(filter(None, entries)), left.tables + right.tables)
+    both = left + right
+    entries, synonyms = (
+        tuple(filter(None, [merged.get(entry, entry) for entry in listed]))
+        for listed in (both.entries, both.synonyms)
+    )
+    return conjunction(terms), Names(entries, both.tables, synonyms)
 
 
 def _pair(node: Node, left: Plan, right: Plan, kind: JoinKind, condition: Expr) -> Plan:

@@ -20,23 +20,29 @@ class Entry(NamedTuple):
 
 @dataclass(frozen=True)
 class Names:
-    """What a FROM clause offers: `entries` for `*` and bare names, and `tables` by lower-case alias."""
+    """What a FROM clause offers: `entries` for `*` and bare names, and `tables` by lower-case alias.
+
+    `synonyms` are further names of entries, which `*` leaves out.
+    """
 
     entries: tuple[Entry, ...] = ()
     tables: tuple[tuple[str, "Names"], ...] = ()
+    synonyms: tuple[Entry, ...] = ()
 
     @staticmethod
-    def of_table(alias: str, names: Sequence[str], values: Iterable[Expr]) -> "Names":
+    def of_table(
+        alias: str, names: Sequence[str], values: Iterable[Expr], synonyms: tuple[Entry, ...] = ()
+    ) -> "Names":
         entries = tuple(map(Entry, unique_names(names), values))
-        return Names(entries, ((alias.lower(), Names(entries)),))
+        return Names(entries, ((alias.lower(), Names(entries, (), synonyms)),), synonyms)
 
     def __add__(self, other: "Names") -> "Names":
-        return Names(self.entries + other.entries, self.tables + other.tables)
+        return Names(self.entries + other.entries, self.tables + other.tables, self.synonyms + other.synonyms)
 
     @cached_property
     def _by_name(self) -> dict[str, list[Entry]]:
         found: dict[str, list[Entry]] = {}
-        for entry in self.entries:
+        for entry in self.entries + self.synonyms:
             found.setdefault(entry.name.lower(), []).append(entry)
         return found
 
@@ -65,7 +71,7 @@ class CommonTable:
 
     definition: Node
     column_names: Sequence[str]
-    materialized: bool
+    materialized: bool | None
     scope: "Scope | None"
     query: Query | None = None
     name: int = 0

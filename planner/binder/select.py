@@ -6,6 +6,7 @@ it known whether the query groups, and the later clauses are restated over the g
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from sqlglot import exp
 
@@ -17,14 +18,25 @@ from pelton.planner.binder.ordering import MODIFIERS, bind_limit, bind_order, ou
 from pelton.planner.binder.output_names import render
 from pelton.planner.binder.scopes import Alias, Entry, Names, Scope
 from pelton.planner.binder.subqueries import evaluable
-from pelton.planner.binder.syntax import Node, error_at, not_supported, take
+from pelton.planner.binder.syntax import Node, error_at, take
 from pelton.planner.building import ONE_ROW, column_for, keeping
 from pelton.planner.errors import Error, suggestion
-from pelton.planner.expressions import AggregateCall, Column, Expr
+from pelton.planner.expressions import AggregateCall, Case, Column, Expr, IsNull, Literal
 from pelton.planner.plan import Filter, Plan, Project, Sort, SortKey
 from pelton.planner.statements import Query
 
 _CLAUSES = ("expressions", "distinct", "from_", "joins", "where", "group", "having")
+
+
+class _SelectList(NamedTuple):
+    """Each binding of a subquery differs from any other, so the outputs that hold one are known `by_text`."""
+
+    outputs: list[Entry]
+    by_alias: dict[str, Entry]
+    by_text: dict[str, Entry]
+
+    def repeated_by(self, node: Node) -> Entry | None:
+        return self.by_text.get(render(node)) if self.by_text and node.find(exp.Select) else None
 
 
 def bind_select(node: Node, modifiers: Mapping[str, Node], outer: Scope) -> Query:
@@ -41,10 +53,11 @@ def bind_select(node: Node, modifiers: Mapping[str, Node], outer: Scope) -> Quer
 
     aggregates: dict[AggregateCall, Column] = {}
     scope = replace(scope, clause="SELECT", aggregates=aggregates)
-    outputs, by_alias = _select_list(items, scope)
-    keys = _group_keys(grouping, outputs, by_alias, scope) if grouping else []
+    selected = _select_list(items, scope)
+    outputs = selected.outputs
+    keys = _group_keys(grouping, selected, scope) if grouping else []
     condition = having and _having(having, keys, scope)
-    order = bind_order(modifiers.get("order"), outputs, lambda key: _sort_key(key, outputs, by_alias, scope))
+    order = bind_order(modifiers.get("order"), outputs, lambda key: _sort_key(key, selected, scope))
     values = [output.value for output in outputs]
 
     if keys or aggregates or having or (grouping and not grouping.args.get("all")):
@@ -56,8 +69,11 @@ def bind_select(node: Node, modifiers: Mapping[str, Node], outer: Scope) -> Quer
         take(distinct)
         for output in outputs:
             usable(node, *output)
-        refusal = "ORDER BY a value that SELECT DISTINCT leaves out"
-        plan, lift = group(plan, values, {}, lambda _: not_supported(modifiers["order"], refusal))
+        samples: dict[AggregateCall, Column] = {}
+        order = [
+            (key if key in values else _sampled(key, samples, scope), direction) for key, direction in order
+        ]
+        plan, lift = group(plan, values, samples, lambda column: _ungrouped(node, column))
         values, order = list(map(lift, values)), [(lift(key), direction) for key, direction in order]
 
     plan = _sorted(
@@ -73,10 +89,8 @@ def _filtered(plan: Plan, condition: Expr) -> Plan:
     return Filter(plan, condition)
 
 
-def _select_list(items: Sequence[Node], scope: Scope) -> tuple[list[Entry], dict[str, Entry]]:
-    """The outputs, and those that have an alias by that alias."""
-    outputs: list[Entry] = []
-    by_alias = {}
+def _select_list(items: Sequence[Node], scope: Scope) -> _SelectList:
+    outputs, by_alias, by_text = selected = _SelectList([], {}, {})
     for position, item in enumerate(items):
         if type(item) is exp.Star or (type(item) is exp.Column and type(item.this) is exp.Star):
             outputs += _star(item, scope.names)
@@ -96,7 +110,9 @@ def _select_list(items: Sequence[Node], scope: Scope) -> tuple[list[Entry], dict
             value = bind_expression(item, item_scope)
             output = Entry(render(item), value)
         outputs.append(output)
-    return outputs, by_alias
+        if type(output.value) is not Column and item.find(exp.Select):
+            by_text[render(item.this if type(item) is exp.Alias else item)] = output
+    return selected
 
 
 def _star(node: Node, names: Names) -> Sequence[Entry]:
@@ -120,9 +136,8 @@ def _star(node: Node, names: Names) -> Sequence[Entry]:
     return tables[0].entries
 
 
-def _group_keys(
-    node: Node, outputs: Sequence[Entry], by_alias: Mapping[str, Entry], scope: Scope
-) -> list[Expr]:
+def _group_keys(node: Node, selected: _SelectList, scope: Scope) -> list[Expr]:
+    outputs, by_alias, _ = selected
     items, is_all = take(node, "expressions", "all")
     aggregated = frozenset((scope.aggregates or {}).values())
     if is_all:
@@ -138,7 +153,7 @@ def _group_keys(
         for part in take(item, "expressions")[0] or () if type(item) is exp.Tuple else [item]:
             name = bare_name(part)
             output = by_alias.get(name) if name and not scope.names.find(part, name) else None
-            output = output or output_at(part, outputs, "GROUP BY")
+            output = output or output_at(part, outputs, "GROUP BY") or selected.repeated_by(part)
             if output and not aggregated.isdisjoint(output.value.references):
                 raise error_at(part, "GROUP BY cannot contain aggregates")
             keys.append(usable(part, *output) if output else bind_expression(part, key_scope))
@@ -153,7 +168,10 @@ def _having(node: Node, keys: Sequence[Expr], scope: Scope) -> Expr:
     )
 
 
-def _sort_key(node: Node, outputs: Sequence[Entry], by_alias: Mapping[str, Entry], scope: Scope) -> Expr:
+def _sort_key(node: Node, selected: _SelectList, scope: Scope) -> Expr:
+    outputs, by_alias, _ = selected
+    if repeated := selected.repeated_by(node):
+        return repeated.value
     if name := bare_name(node):
         if name in by_alias:
             return by_alias[name].value
@@ -161,6 +179,17 @@ def _sort_key(node: Node, outputs: Sequence[Entry], by_alias: Mapping[str, Entry
         if len(alike) == 1:
             return alike.pop()
     return bind_expression(node, scope)
+
+
+def _sampled(key: Expr, samples: dict[AggregateCall, Column], scope: Scope) -> Expr:
+    """A sort key that DISTINCT leaves out, as one of the equal rows has it. That may be a NULL."""
+
+    def sample(value: Expr) -> Column:
+        call = scope.context.catalog.functions.aggregates["any_value"][0].build(value)
+        assert isinstance(call, AggregateCall)
+        return samples.setdefault(call, column_for(value))
+
+    return Case(((sample(IsNull(key)), Literal(None, key.type)),), sample(key))
 
 
 def _sorted(plan: Plan, outputs: Sequence[Entry], order: Sequence[SortKey]) -> Plan:

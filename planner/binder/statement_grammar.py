@@ -104,6 +104,21 @@ class Grammar(ExpressionGrammar):
                 self.expect("=", "TO")
         return Setting(this=name, value=None if is_reset or self.accept("DEFAULT") else self.required())
 
+    def _parse_select_query(self, *arguments: Any, **options: Any) -> Node | None:
+        """sqlglot allows no WITH before VALUES."""
+        common = self._parse_with()
+        if common is None:
+            return super()._parse_select_query(*arguments, **options)
+        if word(self._curr) in _UNSUPPORTED_STATEMENTS.split():
+            self.refuse(word(self._curr))
+        if word(self._curr) == "WITH" or word(self._curr) not in _QUERY_STARTS:
+            self.fail()
+        query = self._parse_statement() or self.fail()
+        if type(query) is exp.Subquery and query.unnest().args.get("with_"):
+            self.refuse("WITH before a query in brackets that has its own")
+        query.set("with_", common)
+        return query
+
     def _parse_alias(self, this: Node | None, explicit: bool = False) -> Node | None:
         """After AS, any word is a name. Without it, no reserved word is."""
         if self._is_at_reserved_word():
