@@ -1,13 +1,14 @@
 """Bound expressions: frozen, typed, and free of implicit casts."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from pelton.planner import tree
+from pelton.planner.nesting import SHALLOW
 from pelton.planner.types import BOOLEAN, Raw, SqlType, cast_can_fail
 
 
@@ -18,6 +19,18 @@ class Expr:
 
         @property
         def type(self) -> SqlType: ...
+
+    def __init_subclass__(cls) -> None:
+        # The hash that a dataclass would get visits the whole tree on every look-up.
+        if "__hash__" not in vars(cls):
+            cls.__hash__ = Expr._cached_hash  # type: ignore[method-assign, assignment]
+
+    def _cached_hash(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash(tuple([getattr(self, name) for name in self.__match_args__]))  # type: ignore[attr-defined]
 
     @cached_property
     def operands(self) -> list["Expr"]:
@@ -39,6 +52,14 @@ class Expr:
         itself = isinstance(self, Call) and self.function.volatile
         return itself or any(operand.is_volatile for operand in self.operands)
 
+    @cached_property
+    def depth(self) -> int:
+        depth, level = 0, [self]
+        while level:
+            depth += 1
+            level = list({id(operand): operand for node in level for operand in node.operands}.values())
+        return depth
+
     @property
     def fails_itself(self) -> bool:
         return False
@@ -58,13 +79,29 @@ class Expr:
         return self.map_operands(lambda operand: operand.substitute(replacements))
 
     def walk(self) -> Iterator["Expr"]:
-        yield self
-        for operand in self.operands:
-            yield from operand.walk()
+        """Each node before its operands."""
+        pending = [self]
+        while pending:
+            node = pending.pop()
+            yield node
+            pending += reversed(node.operands)
 
     def __reduce__(self) -> tuple[object, tuple[object, ...]]:
+        if self.depth > SHALLOW:  # Pickle would recurse.
+            return _assembled, ([node.map_operands(lambda _: TRUE) for node in self.walk()],)
         # Only the fields travel: cached properties would double a pickled plan.
         return type(self), tuple([getattr(self, name) for name in self.__match_args__])  # type: ignore[attr-defined]
+
+
+def _assembled(nodes: list[Expr]) -> Expr:
+    """The expression whose `walk` gave `nodes`, each with placeholders for its operands."""
+    built: list[Expr] = []
+    for node in reversed(nodes):
+        whole = node.map_operands(lambda _: built.pop())
+        # Cached from the leaves up, these never recurse.
+        _ = whole.references, whole.can_fail, whole.is_volatile
+        built.append(whole)
+    return built.pop()
 
 
 _column_ids = itertools.count(1)
@@ -120,15 +157,17 @@ class Function:
     """What the planner knows of a scalar function. `key` finds its body among the kernels.
 
     A `strict` function gives NULL whenever an argument is NULL. A `partial` one may give NULL even
-    when none is.
+    when none is. `written` is what EXPLAIN shows in place of the call's own arguments, which a macro may
+    have changed or added to: the positions of some, and constants.
     """
 
-    name: str
+    name: str = field(compare=False)
     key: str
     strict: bool = True
     partial: bool = False
     can_fail: bool = False
     volatile: bool = False
+    written: tuple[int | Literal, ...] | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -266,6 +305,19 @@ FALSE = Literal(False, BOOLEAN)
 
 def references(expressions: Iterable[Expr]) -> frozenset[Column]:
     return frozenset().union(*[expression.references for expression in expressions])
+
+
+def written_as(built: Expr, name: str, arguments: Sequence[Expr]) -> Expr:
+    """`built`, to be shown as a call of `name`, if it is one call from which `arguments` can be read back."""
+    if not isinstance(built, Call):
+        return built
+    positions = {id(own.operand): at for at, own in enumerate(built.arguments) if isinstance(own, Cast)}
+    positions |= {id(own): at for at, own in enumerate(built.arguments)}
+    written = [value if isinstance(value, Literal) else positions.get(id(value)) for value in arguments]
+    known = tuple([part for part in written if part is not None])
+    if len(known) < len(arguments):
+        return built
+    return Call(replace(built.function, name=name, written=known), built.arguments, built.type)
 
 
 def conjuncts(predicate: Expr) -> list[Expr]:

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from pelton.planner.catalog import Functions
 from pelton.planner.cost.estimates import Estimator
 from pelton.planner.cost.join_order import order_joins
-from pelton.planner.nesting import refusing_deep_nesting
+from pelton.planner.nesting import allowing_deep_nesting
 from pelton.planner.physical.cut import PhysicalPlan, cut
 from pelton.planner.physical.pipelines import Collect
 from pelton.planner.plan import Join, Plan
 from pelton.planner.rules import rewrite
 
 
-@refusing_deep_nesting
+@allowing_deep_nesting
 def optimize(
     plan: Plan, functions: Functions, sink: type[Collect], trace: Callable[[str, Plan], None] | None = None
 ) -> PhysicalPlan:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextvars import ContextVar
+from itertools import islice
 from typing import TypeVar
 
 from pelton.kernels.declare import body_of
@@ -44,9 +45,9 @@ class FusionChoice:
 
 
 def operations(expression: Expr) -> int:
-    if isinstance(expression, Column | Literal):
-        return 0
-    return max(len(expression.operands) - 1, 1) + sum(map(operations, expression.operands))
+    """Counting stops well past what can be fused, since shared operands can make a tree exponential."""
+    parts = (part for part in expression.walk() if not isinstance(part, Column | Literal))
+    return sum(max(len(part.operands) - 1, 1) for part in islice(parts, 2 * MAX_FUSED_OPERATIONS))
 
 
 def in_kernel_sized_groups(items: Iterable[tuple[Item, int]]) -> Iterator[list[Item]]:
@@ -65,12 +66,11 @@ def in_kernel_sized_groups(items: Iterable[tuple[Item, int]]) -> Iterator[list[I
 
 def can_fuse(expressions: Sequence[Expr], *, building_text: bool) -> bool:
     """Arrow calls run before the kernel, on every row, so one that might fail rules fusion out."""
+    if mode.get() == "never" or any(operations(value) > MAX_FUSED_OPERATIONS for value in expressions):
+        return False
     calls = [part for expression in expressions for part in expression.walk() if isinstance(part, Call)]
-    return (
-        mode.get() != "never"
-        and all(operations(expression) <= MAX_FUSED_OPERATIONS for expression in expressions)
-        and not any(call.can_fail and not is_native(call) for call in calls)
-        and (building_text or not any(body_of(call.function).size for call in calls))
+    return not any(call.can_fail and not is_native(call) for call in calls) and (
+        building_text or not any(body_of(call.function).size for call in calls)
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.vectors.vector import Batch, Selection
 from pelton.planner.expressions import Expr, conjunction, conjuncts
+from pelton.planner.nesting import allowing_deep_nesting
 
 _TEXT_COST = 4
 _USELESS_SHARE = 0.8
@@ -39,6 +40,7 @@ class Predicate:
     The `optional` ones only save later work, and are skipped while they drop too little.
     """
 
+    @allowing_deep_nesting
     def __init__(self, predicate: Expr, optional: Sequence[Expr] = ()) -> None:
         runs: list[list[Expr]] = []
         for term in conjuncts(predicate):

@@ -8,6 +8,7 @@ from pelton.kernels.evaluator.step import Projecting
 from pelton.kernels.generator.lower import lower
 from pelton.kernels.vectors.vector import Batch, Lazy
 from pelton.planner.expressions import Expr
+from pelton.planner.nesting import SHALLOW, allowing_deep_nesting
 
 
 class _Fusable(Node):
@@ -37,7 +38,9 @@ class _Fusable(Node):
 
 
 class Projection:
+    @allowing_deep_nesting
     def __init__(self, expressions: Sequence[Expr]) -> None:
+        self._is_deep = any(expression.depth > SHALLOW for expression in expressions)
         node = NodeBuilder()
         self._count = len(expressions)
         self._single: list[tuple[int, Node]] = []
@@ -57,6 +60,9 @@ class Projection:
         ]
 
     def __call__(self, batch: Batch) -> list[Lazy]:
+        return allowing_deep_nesting(self._evaluate)(batch) if self._is_deep else self._evaluate(batch)
+
+    def _evaluate(self, batch: Batch) -> list[Lazy]:
         # A batch of its own, since nodes leave shared results in it.
         batch = Batch(batch.rows, dict(batch.columns))
         results = {position: node.evaluate(batch) for position, node in self._single}

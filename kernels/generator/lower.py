@@ -1,5 +1,7 @@
 """Reduces bound expressions to the few forms that the generator and the evaluator know."""
 
+from collections.abc import Callable
+
 from pelton.kernels.functions.casts import cast_expression
 from pelton.planner.expressions import (
     FALSE,
@@ -23,7 +25,19 @@ _SHIFTED = {Comparison.GREATER: Comparison.GREATER_OR_EQUAL, Comparison.LESS_OR_
 
 def lower(expression: Expr) -> Expr:
     """Casts become calls, and everything that evaluates lazily becomes a Case."""
-    match expression.map_operands(lower):
+    known: dict[int, tuple[Expr, Expr]] = {}  # Holding a part keeps its id from being reused.
+
+    def lowered(part: Expr) -> Expr:
+        if id(part) not in known:
+            known[id(part)] = part, _reduced(part.map_operands(lowered), lowered)
+        return known[id(part)][1]
+
+    return lowered(expression)
+
+
+def _reduced(expression: Expr, lower: Callable[[Expr], Expr]) -> Expr:
+    """Lower a node whose operands are lowered already."""
+    match expression:
         case Cast(operand, type, lenient):
             if operand.type is NULL or operand == Literal(None, operand.type):
                 return Literal(None, type)

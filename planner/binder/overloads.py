@@ -9,7 +9,7 @@ from pelton.planner.building import folded
 from pelton.planner.catalog import Functions, Parameter, Signature, Wildcard
 from pelton.planner.coercion import Typing
 from pelton.planner.errors import NotSupportedError, ProgrammingError
-from pelton.planner.expressions import Expr, Literal
+from pelton.planner.expressions import Expr, Literal, written_as
 from pelton.planner.types import Family, SqlType
 
 Match = tuple[Signature, tuple[SqlType, ...]]
@@ -41,7 +41,7 @@ def bind_overload(
                 raise not_supported(node, f"A varying argument {position + 1} of {name}")
             passed[position] = functions.evaluate(passed[position])
     try:
-        return coercion.settled(signature.build(*passed))
+        return coercion.settled(written_as(signature.build(*passed), signature.name, passed))
     except (ProgrammingError, NotSupportedError) as error:
         raise error_at(node, str(error), type(error)) from None
 

@@ -14,7 +14,7 @@ from pelton.planner.binder.expression_grammar import syntax_error, word
 from pelton.planner.binder.statement_grammar import Grammar
 from pelton.planner.binder.syntax import Node, Setting, excerpt
 from pelton.planner.errors import Error, ProgrammingError
-from pelton.planner.nesting import refusing_deep_nesting
+from pelton.planner.nesting import allowing_deep_nesting
 
 _DIALECT = DuckDB()
 
@@ -40,7 +40,7 @@ class _Tokenizer(DuckDB.Tokenizer):
     COMMANDS: ClassVar[set[TokenType]] = set()
 
 
-@refusing_deep_nesting
+@allowing_deep_nesting
 def parse(text: str) -> list[Parsed]:
     """The statements of `text`.
 

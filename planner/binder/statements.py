@@ -11,11 +11,11 @@ from pelton.planner.binder.scopes import Context, Scope, renamed, unique_names
 from pelton.planner.binder.syntax import Explaining, Node, Setting, error_at, not_supported, take
 from pelton.planner.binder.tables import bind_view, python_constant
 from pelton.planner.catalog import Catalog, View
-from pelton.planner.nesting import refusing_deep_nesting
+from pelton.planner.nesting import allowing_deep_nesting
 from pelton.planner.statements import CreateTable, CreateView, Drop, Explain, Query, Reset, Set, Statement
 
 
-@refusing_deep_nesting
+@allowing_deep_nesting
 def bind(parsed: Parsed, catalog: Catalog, parameters: Parameters = None) -> Statement:
     """Resolve every name of a statement, and type every expression."""
     scope = Scope(Context(catalog, name_parameters(parsed.parameter_names, parameters), bind_query))

@@ -8,6 +8,7 @@ from pelton.planner.plan import Direction
 from pelton.planner.values import describe, printable
 
 _MOST_VALUES_SHOWN = 8
+_KEYWORDS = {"~~": "LIKE", "~~*": "ILIKE"}
 
 
 class Printer:
@@ -23,8 +24,8 @@ class Printer:
                 return self._name(expression)
             case ex.Literal(value, type):
                 return describe(value, type)
-            case ex.Call(function, arguments):
-                return f"{function.name}({self.list(arguments)})"
+            case ex.Call():
+                return self._call(expression)
             case ex.AggregateCall(name, _, arguments, distinct=distinct, filter=filter):
                 text = f"{name}({'DISTINCT ' * distinct}{self.list(arguments)})"
                 return f"{text} FILTER ({self(filter)})" if filter else text
@@ -62,6 +63,15 @@ class Printer:
             f"{self(key)}{' DESC' * d.descending}{' NULLS FIRST' * d.nulls_first}" for key, d in keys
         )
 
+    def _call(self, call: ex.Call) -> str:
+        name, arguments = call.function.name, [*call.arguments]
+        if call.function.written is not None:
+            arguments = [arguments[part] if isinstance(part, int) else part for part in call.function.written]
+        if not _is_operator(call):
+            return f"{name}({self.list(arguments)})"
+        terms = [f"({self(value)})" if _is_operator(value) else self._term(value) for value in arguments]
+        return f" {_KEYWORDS.get(name, name)} ".join(terms) if len(terms) > 1 else name + terms[0]
+
     def _term(self, expression: ex.Expr, needing_brackets: type = ex.Predicate) -> str:
         return f"({self(expression)})" if isinstance(expression, needing_brackets) else self(expression)
 
@@ -71,6 +81,10 @@ class Printer:
             uses = self._uses[column.name]
             self._names[column] = printable(column.name) + (f"#{uses}" if uses > 1 else "")
         return self._names[column]
+
+
+def _is_operator(expression: ex.Expr) -> bool:
+    return isinstance(expression, ex.Call) and not expression.function.name.isidentifier()
 
 
 def limits(offset: int, count: int | None) -> str:

@@ -3,10 +3,12 @@
 from pelton.planner import plan as logical
 from pelton.planner.explain.expressions import Printer, limits
 from pelton.planner.expressions import TRUE
+from pelton.planner.nesting import allowing_deep_nesting
 from pelton.planner.plan import Plan
 from pelton.planner.values import printable
 
 
+@allowing_deep_nesting
 def render(plan: Plan) -> list[str]:
     show = Printer()
     lets: dict[int, int] = {}

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from pelton.planner.explain.expressions import Printer, limits
 from pelton.planner.expressions import TRUE
+from pelton.planner.nesting import allowing_deep_nesting
 from pelton.planner.physical import pipelines as p
 from pelton.planner.physical.cut import PhysicalPlan
 from pelton.planner.values import printable
@@ -12,6 +13,7 @@ from pelton.planner.values import printable
 Place = tuple[int, ...]
 
 
+@allowing_deep_nesting
 def render(plan: PhysicalPlan, notes: Mapping[Place, str]) -> list[str]:
     show = Printer()
 

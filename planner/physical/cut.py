@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
+from typing import cast
 
 from pelton.planner import plan as logical
-from pelton.planner.building import passed
+from pelton.planner.building import column_for, passed
 from pelton.planner.catalog import Functions, Table
 from pelton.planner.errors import InternalError
 from pelton.planner.expressions import TRUE, AggregateCall, Column, Expr, Literal, conjuncts, references
+from pelton.planner.nesting import SHALLOW
 from pelton.planner.nullability import is_non_null, non_null_columns
 from pelton.planner.physical import joins
 from pelton.planner.physical import pipelines as p
@@ -132,10 +134,14 @@ class _Cutter:
             for (c, _), key in zip(aggregate.keys, keys, strict=True)
             if key.type is INTERVAL
         ]
+        deep: dict[Expr, Column] = {}  # A Compute has room for any depth, and the sink does not.
         for column, call in (*aggregate.aggregates, *spellings):
             if call.name == "count" and is_non_null(call.arguments[0], non_null):
                 call = replace(self._call("count_star"), filter=call.filter) if not call.can_fail else call
+            if call.depth > SHALLOW:
+                call = cast(AggregateCall, call.map_operands(lambda v: deep.setdefault(v, column_for(v))))
             outputs[column] = len(keys) + calls.setdefault(call, len(calls))
+        computed += tuple((column, value) for value, column in deep.items())
         read = references([*keys, *calls]).difference(column for column, _ in computed)
         below = self.pipelines(aggregate.source, read | references(value for _, value in computed), tests)
         if computed:

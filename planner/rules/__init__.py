@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from pelton.planner.catalog import Functions
-from pelton.planner.nesting import refusing_deep_nesting
+from pelton.planner.nesting import allowing_deep_nesting
 from pelton.planner.plan import Aggregate, DependentJoin, Joining, Limit, Plan, Sort, Values
 from pelton.planner.rules.drop_sorts import drop_sorts
 from pelton.planner.rules.join_with_domain import join_with_domain
@@ -49,7 +49,7 @@ RULES = (
 )
 
 
-@refusing_deep_nesting
+@allowing_deep_nesting
 def rewrite(plan: Plan, functions: Functions, trace: Callable[[str, Plan], None] | None = None) -> Plan:
     """`plan` with the same columns, but no DependentJoin, no DISTINCT aggregate, and only Literals in Values.
 

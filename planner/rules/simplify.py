@@ -103,7 +103,8 @@ def _reduced(value: Expr) -> Expr:
         case Case():
             return _case(value)
         case Coalesce(choices):
-            return _coalesce([choice for choice in choices if not _is_null(choice)] or [choices[0]])
+            flat = [part for c in choices for part in (c.choices if isinstance(c, Coalesce) else [c])]
+            return _coalesce([choice for choice in flat if not _is_null(choice)] or [choices[0]])
         case _:
             return value
 

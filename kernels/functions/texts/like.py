@@ -9,7 +9,7 @@ from pelton.kernels.functions.texts.scanning import NOT_FOUND, after_characters,
 from pelton.kernels.native.memory import I32, Text
 from pelton.kernels.native.primitives import compare_bytes
 from pelton.planner.errors import ProgrammingError
-from pelton.planner.expressions import Compare, Comparison, Expr, Literal, Not
+from pelton.planner.expressions import Compare, Comparison, Expr, Literal, Not, written_as
 from pelton.planner.types import BLOB, BOOLEAN, VARCHAR
 
 _ANY_RUN, _ANY_ONE = b"%_"
@@ -30,16 +30,10 @@ def like_escape(text: Expr, pattern: Expr, escape: Literal) -> Expr:
         return Literal(None, BOOLEAN)
     if len(escape.value.encode()) > 1:
         raise ProgrammingError(f"A LIKE escape must be empty or one ASCII character, not {escape.value!r}")
-    if isinstance(pattern, Literal) and isinstance(pattern.value, str):
-        segments = _segments(pattern.value, escape.value)
-        if segments and len(segments) == 1:
-            return Compare(Comparison.EQUAL, text, Literal(segments[0], VARCHAR))
-        if segments:
-            return call(_has_segments, [text, Literal(_packed(segments), BLOB)], BOOLEAN)
-    byte = integer(ord(escape.value) if escape.value else _NO_ESCAPE)
+    test = _test(text, pattern, escape.value)
     if escape.value:
-        pattern = call(_complete_pattern, [pattern, byte], VARCHAR)
-    return call(_matches, [text, pattern, byte], BOOLEAN)
+        return written_as(test, "like_escape", [text, pattern, escape])
+    return written_as(test, "~~", [text, pattern])
 
 
 @macro("~~*", (VARCHAR, VARCHAR), examples={"'ÉCOLE' ILIKE 'éc%'": True})
@@ -64,6 +58,19 @@ def not_like_escape(text: Expr, pattern: Expr, escape: Literal) -> Expr:
 def not_ilike_escape(text: Expr, pattern: Expr, escape: Literal) -> Expr:
     """`text NOT ILIKE pattern ESCAPE escape`."""
     return Not(ilike_escape(text, pattern, escape))
+
+
+def _test(text: Expr, pattern: Expr, escape: str) -> Expr:
+    if isinstance(pattern, Literal) and isinstance(pattern.value, str):
+        segments = _segments(pattern.value, escape)
+        if segments and len(segments) == 1:
+            return Compare(Comparison.EQUAL, text, Literal(segments[0], VARCHAR))
+        if segments:
+            return call(_has_segments, [text, Literal(_packed(segments), BLOB)], BOOLEAN)
+    byte = integer(ord(escape) if escape else _NO_ESCAPE)
+    if escape:
+        pattern = call(_complete_pattern, [pattern, byte], VARCHAR)
+    return call(_matches, [text, pattern, byte], BOOLEAN)
 
 
 def _lowered(text: Expr) -> Expr:
