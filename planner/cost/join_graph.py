@@ -82,8 +82,21 @@ class JoinGraph:
                     joined = [members for members in self.classes if left in members or right in members]
                     self.classes = [members for members in self.classes if members not in joined]
                     self.classes.append(list(dict.fromkeys([*(c for m in joined for c in m), left, right])))
+                case _ if term.is_volatile or not mask:
+                    self.terms.append((below, term))
                 case _:
-                    self.terms.append((below if _is_pinned(term) or not mask else mask, term))
+                    self.terms.append((self._guarded(mask) if term.can_fail else mask, term))
+
+    def _guarded(self, mask: int) -> int:
+        """`mask` with all that earlier conditions link to it, since those may drop the rows that would raise.
+
+        A cross product drops none. Waiting for one would force it on `a, b, c` in which only `c` joins both.
+        """
+        links = [self.mask(members) for members in self.classes] + [covered for covered, _ in self.terms]
+        links += [relation.requires | 1 << at for at, relation in enumerate(self.relations)]
+        while link := next((link for link in links if link & mask and link & ~mask), 0):
+            mask |= link
+        return mask
 
     def _neighbours(self) -> list[int]:
         edges = [self.mask(members) for members in self.classes]

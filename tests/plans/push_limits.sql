@@ -1,0 +1,1 @@
+SELECT km FROM trips UNION ALL SELECT id FROM riders LIMIT 3
