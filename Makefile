@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.synced
 
-.PHONY: demo test test-slow lint types setup lock
+.PHONY: demo test test-slow lint types bench setup lock
 
 demo: $(READY)
 	$(BIN)/python examples/tpch_demo.py
@@ -24,6 +24,10 @@ types: $(READY)
 	cp -rs "$(CURDIR)/planner" "$(CURDIR)/kernels" build/types/pelton/
 	MYPYPATH=build/types $(BIN)/mypy --strict -p pelton
 	PYTHONPATH=build/types $(BIN)/lint-imports --no-cache
+
+bench: $(READY)
+	$(BIN)/asv machine --yes > /dev/null
+	$(BIN)/asv run --quick --python=same --show-stderr
 
 setup: $(READY)
 

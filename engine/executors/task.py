@@ -16,9 +16,6 @@ Value = TypeVar("Value")
 
 _FIRST_OUTPUT_SLAB_BYTES = 256 << 10
 
-# An output block of this size is a lease of its own, and so can be freed or given away alone.
-OWN_LEASE_BYTES = 1 << 20
-
 
 class Job(Protocol):
     """Work that several tasks share by claiming its splits. It travels to workers by pickle."""
@@ -116,10 +113,10 @@ class Task:
         """Hand the parent `value`, which lives in `block`."""
         self._emitted.append(Emitted(self._split, rows, block, value))
 
-    def output_block(self, size: int) -> Block:
-        """Memory that outlives the task, once something in it is emitted."""
+    def output_block(self, size: int, *, alone: bool = False) -> Block:
+        """Memory that outlives the task, once something in it is emitted. `alone`, it shares no lease."""
         size, slab = aligned(size), self._output
-        if size >= min(self._slab_bytes // 4, OWN_LEASE_BYTES):
+        if alone or size > self._slab_bytes // 4:
             return self._lease(size, False).part(0, size)
         if slab is None or self._output_used + size > slab.size:
             wanted = min(4 * slab.size if slab else _FIRST_OUTPUT_SLAB_BYTES, self._slab_bytes)

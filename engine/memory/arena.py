@@ -154,9 +154,8 @@ class Arena:
                 self._has_huge_pages = libc.madvise(address, HUGE_PAGE_BYTES, _MADV_COLLAPSE) == 0
         if self._trimmer is None:
             trimmer = threading.Thread(target=self._trim_when_idle, name="pelton-trimmer", daemon=True)
-            with contextlib.suppress(
-                RuntimeError
-            ):  # The system is out of threads; the next lease tries again.
+            # If the system is out of threads, the next lease tries again.
+            with contextlib.suppress(RuntimeError):
                 trimmer.start()
                 self._trimmer = trimmer
 

@@ -9,7 +9,6 @@ from dataclasses import replace
 import pyarrow as pa
 
 from pelton.catalog import library
-from pelton.executors.task import OWN_LEASE_BYTES
 from pelton.executors.ticket import WorkerLostError
 from pelton.kernels.native.store import CompileTally
 from pelton.kernels.vectors.arrow import array_in
@@ -21,7 +20,7 @@ from pelton.planner.plan import Limit, Plan
 from pelton.planner.statements import Query
 from pelton.runtime.execution import Execution, Portion
 from pelton.session import Session
-from pelton.sinks.collect import ArrowRows
+from pelton.sinks.collect import OWN_LEASE_BYTES, ArrowRows
 from pelton.sources.streams import StreamTable
 from pelton.stats import Stats, Tally
 

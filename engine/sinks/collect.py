@@ -14,6 +14,9 @@ from pelton.sources.reader import Reader, spans
 
 _BYTES_BETWEEN_REPORTS = 4 << 20
 
+# Delivered rows of this size have a lease to themselves, so that the caller can be given it.
+OWN_LEASE_BYTES = 1 << 20
+
 
 class Consumer:
     """A sink's part in one task."""
@@ -58,7 +61,7 @@ class Delivering(Collecting):
                 self._deliver([vector.slice(start, length) for vector in vectors], length)
             return
         task = self._task
-        block = task.output_block(layout.size)
+        block = task.output_block(layout.size, alone=layout.size >= OWN_LEASE_BYTES)
         task.emit(ArrowRows(block, layout.write(task.address(block))), rows, block)
         self._unreported_bytes += layout.size
         if self._unreported_bytes >= _BYTES_BETWEEN_REPORTS:

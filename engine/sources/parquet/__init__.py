@@ -1,1 +1,1 @@
-"""Parquet files. pyarrow parses the footers, and kernels decode the pages."""
+"""Parquet files. pyarrow reads the schema, and kernels decode the pages."""
