@@ -11,7 +11,7 @@ test: lint types
 	$(BIN)/pytest -n 2 -q
 
 test-slow: $(READY)
-	$(BIN)/pytest -q -m slow
+	$(BIN)/pytest -n 2 -q -m slow
 
 lint: $(READY)
 	$(BIN)/ruff check .
