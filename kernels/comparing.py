@@ -18,11 +18,10 @@ from pelton.kernels.native.primitives import (
     swap_bytes,
     wide,
 )
-from pelton.planner.types import BIGINT_MAX, unpack_interval
+from pelton.planner.types import BIGINT_MAX, DAYS_PER_MONTH, unpack_interval
 
 NAN_BITS = 0x7FF8000000000000
 _DAY_MICROSECONDS = 86_400_000_000
-_MONTH_DAYS = 30
 
 
 @helper
@@ -36,7 +35,7 @@ def float_key(number: float) -> int:
 def interval_key(interval: int) -> int:
     """The length in microseconds, at 30 days to a month."""
     calendar = narrow(interval)
-    days = (calendar << 32 >> 32) * _MONTH_DAYS + (calendar >> 32)
+    days = (calendar << 32 >> 32) * DAYS_PER_MONTH + (calendar >> 32)
     return wide(days) * _DAY_MICROSECONDS + (interval >> 64)
 
 
@@ -49,7 +48,7 @@ def float_key_of(number: float) -> int:
 def interval_key_of(interval: int) -> int:
     """`interval_key`, for Python."""
     months, days, microseconds = unpack_interval(interval)
-    return (months * _MONTH_DAYS + days) * _DAY_MICROSECONDS + microseconds
+    return (months * DAYS_PER_MONTH + days) * _DAY_MICROSECONDS + microseconds
 
 
 @helper

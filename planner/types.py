@@ -124,6 +124,9 @@ TIMESTAMPS = (TIMESTAMP, TIMESTAMP_S, TIMESTAMP_MS, TIMESTAMP_NS)
 
 BIGINT_MAX = (1 << 63) - 1
 
+# Wherever an interval's months must be given a length.
+DAYS_PER_MONTH = 30
+
 
 def pack_interval(months: int, days: int, microseconds: int) -> int:
     """Months in the low 32 bits, days in the next 32, and microseconds in the high 64."""

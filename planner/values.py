@@ -11,7 +11,6 @@ from pelton.planner.types import Family, Raw, SqlType
 
 _EPOCH = dt.datetime(1970, 1, 1)
 _MICROSECOND = dt.timedelta(microseconds=1)
-_DAYS_PER_MONTH = 30
 
 
 def literal(value: object) -> Literal:
@@ -63,7 +62,7 @@ def python_value(raw: Raw, type: SqlType) -> object:
             return _EPOCH + dt.timedelta(microseconds=raw * 10**6 // type.ticks_per_second)
         case Family.INTERVAL:
             months, days, microseconds = types.unpack_interval(raw)
-            return dt.timedelta(days=months * _DAYS_PER_MONTH + days, microseconds=microseconds)
+            return dt.timedelta(days=months * types.DAYS_PER_MONTH + days, microseconds=microseconds)
         case _:
             return raw
 

@@ -8,9 +8,10 @@ from pelton.executors.task import Task
 from pelton.kernels.joining.index import IndexShape, JoinIndex
 from pelton.kernels.joining.key_filter import KeyFilter, bounds_of
 from pelton.kernels.joining.keys import JoinKeys, as_words, is_one_word, key_layout
-from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, Selection, Taken, nulls
+from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, Selection, Taken, Vector, nulls
 from pelton.memory.mapping import Block
 from pelton.memory.rows import Rows
+from pelton.planner.expressions import Column
 from pelton.planner.physical.pipelines import Build, ReadBuild
 from pelton.sinks.collect import Collecting
 from pelton.sources.reader import Reader
@@ -58,6 +59,9 @@ class Built:
         layout = key_layout(self.sink.keys, self.sink.nulls_match)
         return JoinIndex(self.shape, task.address(self.index), layout, task.address(self.stored.block))
 
+    def vector(self, column: Column, task: Task) -> Vector:
+        return self.stored.vector(self.sink.columns.index(column), column.type, task)
+
     def batch(self, task: Task) -> Batch:
         """All the rows, however many."""
         columns = enumerate(self.sink.columns)
@@ -87,18 +91,11 @@ class FillIndex:
 
     def run(self, task: Task) -> Iterator[None]:
         built, sink = self.built, self.built.sink
-        index, keys, everything = (
-            built.open_index(task),
-            JoinKeys(sink.keys, sink.nulls_match),
-            built.batch(task),
-        )
+        index, keys = built.open_index(task), JoinKeys(sink.keys, sink.nulls_match)
         for split in task.splits():
             start = split * _ROWS_PER_SPLIT
-            rows = min(_ROWS_PER_SPLIT, everything.rows - start)
-            vectors = {
-                column.id: everything.columns[column.id].encoded()[0].slice(start, rows)
-                for column in sink.keys
-            }
+            rows = min(_ROWS_PER_SPLIT, built.shape.rows - start)
+            vectors = {column.id: built.vector(column, task).slice(start, rows) for column in sink.keys}
             index.insert(start, rows, *keys.of(Batch(rows, dict(vectors)), keep_base=True))
             for key, (key_filter, block) in built.filters.items():
                 key_filter.add(task.address(block), as_words(vectors[sink.keys[key].id]))

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pelton.planner.errors import NotSupportedError, OperationalError
 
 _URL = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
+_EXTENSIONS = (".parquet", ".pq", ".parq")
 _OTHER_FORMATS = re.compile(
     r"\.(csv|tsv|txt|json|jsonl|ndjson|arrow|feather|ipc)(\.(gz|zst))?$", re.IGNORECASE
 )
@@ -15,11 +16,7 @@ _OTHER_FORMATS = re.compile(
 
 def looks_like_path(name: str) -> bool:
     """Whether an unknown table name was meant as files."""
-    return (
-        "/" in name
-        or name.lower().endswith((".parquet", ".pq", ".parq"))
-        or bool(_OTHER_FORMATS.search(name))
-    )
+    return "/" in name or name.lower().endswith(_EXTENSIONS) or bool(_OTHER_FORMATS.search(name))
 
 
 def refuse_other_formats(pattern: str) -> None:
@@ -64,11 +61,7 @@ def _in_folder(folder: str) -> list[str]:
         folders[:] = [name for name in folders if not name.startswith(("_", ".")) or "=" in name]
         found += [os.path.join(parent, name) for name in names if not name.startswith(("_", "."))]
     # Some writers give their files no extension, so only others that have one are left out.
-    return [
-        path
-        for path in found
-        if path.lower().endswith((".parquet", ".pq", ".parq")) or not os.path.splitext(path)[1]
-    ]
+    return [path for path in found if path.lower().endswith(_EXTENSIONS) or not os.path.splitext(path)[1]]
 
 
 def _unreadable(error: OSError) -> None:

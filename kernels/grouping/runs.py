@@ -7,7 +7,6 @@
 A partition is the top bits of the hash, so equal keys meet in one, whichever run they come from.
 """
 
-import struct
 from collections.abc import Sequence
 
 from pelton.kernels.grouping.table import GroupTable, RowLayout
@@ -35,8 +34,8 @@ class Runs:
     """Reads the same partitions of many runs."""
 
     def __init__(self, blocks: Sequence[int], layout: RowLayout) -> None:
-        self._blocks, self._count = _words(blocks), len(blocks)
-        self._texts, self._layout = _words(layout.texts), layout
+        self._blocks, self._count = HeapBuffer.of_words(blocks), len(blocks)
+        self._texts, self._layout = HeapBuffer.of_words(layout.texts), layout
 
     def rows_in(self, first: int, end: int, runs: range) -> int:
         return self._collect(first, end, runs, 0)
@@ -50,10 +49,6 @@ class Runs:
     def _collect(self, first: int, end: int, runs: range, target: int) -> int:
         blocks, layout = self._blocks + 8 * runs.start, self._layout
         return _collect(blocks, len(runs), first, end, layout.stride, self._texts, len(layout.texts), target)
-
-
-def _words(numbers: Sequence[int]) -> int:
-    return HeapBuffer.of(8 * len(numbers), struct.pack(f"{len(numbers)}q", *numbers))
 
 
 @kernel

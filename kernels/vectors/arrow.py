@@ -1,6 +1,5 @@
 """Arrow arrays as vectors, in place where the layouts agree, and vectors as Arrow arrays."""
 
-import struct
 from typing import TypeVar
 
 import pyarrow as pa
@@ -100,8 +99,7 @@ def _values(array: pa.Array, buffers: list[pa.Buffer], type: SqlType, valid: int
     if offsets:
         _from_offsets.of(offsets)(source, places[0], rows, target)
     elif type.is_text:
-        table = HeapBuffer.of(8 * len(places), struct.pack(f"{len(places)}q", *places))
-        _from_views(source, table, valid, rows, target)
+        _from_views(source, HeapBuffer.of_words(places), valid, rows, target)
     elif type is INTERVAL:
         nanoseconds = _NANOSECONDS[getattr(array.type, "unit", "ns")]
         if not _to_intervals(source, width // 8, nanoseconds, valid, rows, target):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pelton.kernels.native.declare import kernel
-from pelton.kernels.native.memory import I32, I64, I128, U8, Bools, Texts
+from pelton.kernels.native.memory import I32, I64, I128, INLINE_BYTES, U8, Bools, Texts
 from pelton.kernels.native.primitives import checked_multiply, copy_bytes
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import aligned
@@ -87,8 +87,8 @@ def _join_texts(texts: Texts, rows: int, offsets: I32, content: U8) -> int:
     for row in range(rows):
         text = texts[row]
         offsets[row] = end
-        if len(text) <= 12:
-            copy_bytes(content + end, text.data, 12)
+        if len(text) <= INLINE_BYTES:
+            copy_bytes(content + end, text.data, INLINE_BYTES)
         else:
             copy_bytes(content + end, text.data, len(text))
         end += len(text)

@@ -5,8 +5,9 @@ a plain int, which holds nothing. Every buffer has `PADDING` spare bytes, which 
 """
 
 import ctypes
+import struct
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from functools import partial
 from operator import attrgetter
@@ -32,6 +33,10 @@ class HeapBuffer(int):
         buffer = cls(ctypes.addressof(memory))
         buffer.memory = memory
         return buffer
+
+    @classmethod
+    def of_words(cls, numbers: Sequence[int]) -> "HeapBuffer":
+        return cls.of(8 * len(numbers), struct.pack(f"{len(numbers)}q", *numbers))
 
 
 class Pool:

@@ -9,7 +9,7 @@ from pelton.kernels.vectors.buffers import HeapBuffer
 from pelton.kernels.vectors.vector import Vector, storage
 from pelton.planner.types import BOOLEAN, VARCHAR, Family, Raw, SqlType
 
-_FLOAT_FORMATS = {4: "<f", 8: "<d"}
+FLOAT_FORMATS = {4: "<f", 8: "<d"}
 
 
 def encode(value: Raw, type: SqlType, owners: list[object]) -> bytes:
@@ -22,7 +22,7 @@ def encode(value: Raw, type: SqlType, owners: list[object]) -> bytes:
         owners.append(place)
         return text_view(content, place)
     if type.family is Family.FLOAT:
-        return struct.pack(_FLOAT_FORMATS[type.width], value)
+        return struct.pack(FLOAT_FORMATS[type.width], value)
     return int(value).to_bytes(type.width, "little", signed=storage(type).signed)
 
 
@@ -32,7 +32,7 @@ def decode(address: int, type: SqlType) -> Raw:
         return content.decode(errors="replace") if type is VARCHAR else content
     content = ctypes.string_at(address, type.width)
     if type.family is Family.FLOAT:
-        return float(struct.unpack(_FLOAT_FORMATS[type.width], content)[0])
+        return float(struct.unpack(FLOAT_FORMATS[type.width], content)[0])
     number = int.from_bytes(content, "little", signed=storage(type).signed)
     return bool(number) if type is BOOLEAN else number
 

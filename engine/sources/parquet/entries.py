@@ -9,13 +9,13 @@ from typing import Any
 from pelton.kernels.native.memory import window
 from pelton.kernels.parquet.chunks import ChunkEntry, list_chunks
 from pelton.kernels.vectors.buffers import HeapBuffer
+from pelton.kernels.vectors.raw import FLOAT_FORMATS
 from pelton.planner.types import Family
 from pelton.sources.parquet.layout import Chunk, Leaf
 from pelton.sources.pruning import Extent
 
 _ABSENT = -1
 _CODECS = {0: "UNCOMPRESSED", 1: "SNAPPY", 2: "GZIP", 4: "BROTLI", 6: "ZSTD"}
-_FLOAT_FORMATS = {"FLOAT": "<f", "DOUBLE": "<d"}
 _Entry: Any = namedtuple("_Entry", [name for name, _, _ in ChunkEntry.fields])  # type: ignore[misc]
 
 
@@ -76,7 +76,7 @@ def _is_unsigned(leaf: Leaf) -> bool:
 
 def _number(bound: bytes, leaf: Leaf) -> Any:
     if leaf.type.family is Family.FLOAT:
-        return struct.unpack(_FLOAT_FORMATS[leaf.physical], bound)[0]
+        return struct.unpack(FLOAT_FORMATS[len(bound)], bound)[0]
     if leaf.physical == "FIXED_LEN_BYTE_ARRAY":
         return int.from_bytes(bound, "big", signed=True)
     number = int.from_bytes(bound, "little", signed=not _is_unsigned(leaf))
