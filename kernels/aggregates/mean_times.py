@@ -4,11 +4,11 @@ import datetime as dt
 from typing import Self
 
 from pelton.kernels.aggregates.declare import aggregate
-from pelton.kernels.functions.times.calendar import DAY, MONTH_DAYS
+from pelton.kernels.functions.times.calendar import DAY
 from pelton.kernels.functions.times.intervals import checked_interval, split_interval
 from pelton.kernels.native.memory import Wide
 from pelton.kernels.native.primitives import narrow, quotient, remainder, wide
-from pelton.planner.types import INTERVAL, TIMESTAMP, TIMESTAMP_NS
+from pelton.planner.types import DAYS_PER_MONTH, INTERVAL, TIMESTAMP, TIMESTAMP_NS
 
 
 @aggregate(
@@ -66,7 +66,7 @@ class MeanInterval:
 
     def finalize(self) -> tuple[int, bool]:
         count = max(self.count, 1)
-        spilled_days = remainder(self.months, count) * MONTH_DAYS
+        spilled_days = remainder(self.months, count) * DAYS_PER_MONTH
         spilled_time = wide(remainder(self.days, count) + remainder(spilled_days, count)) * DAY
         days = quotient(self.days, count) + quotient(spilled_days, count)
         microseconds = quotient(self.microseconds + spilled_time, count)

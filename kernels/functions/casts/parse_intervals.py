@@ -18,14 +18,14 @@ from pelton.kernels.functions.casts.scanning import (
     read_word,
     word,
 )
-from pelton.kernels.functions.times.calendar import DAY, HOUR, MONTH_DAYS, SECOND
+from pelton.kernels.functions.times.calendar import DAY, HOUR, SECOND
 from pelton.kernels.functions.times.intervals import checked_interval
 from pelton.kernels.functions.times.units import LENGTHS, PARTS
 from pelton.kernels.native.declare import helper
 from pelton.kernels.native.memory import I64, Text
 from pelton.kernels.native.primitives import c_math, wide
 from pelton.planner.expressions import Expr, Literal
-from pelton.planner.types import BLOB, SqlType
+from pelton.planner.types import BLOB, DAYS_PER_MONTH, SqlType
 
 _AT, _AGO = ord("@"), word("ago")
 _NAME_BYTES = 16
@@ -109,7 +109,7 @@ def _spilled(fraction: float, months: int, days: int, microseconds: int) -> tupl
     if months >= 12:
         return int(c_math("llvm.round.f64", fraction * months)), 0, 0
     whole_months = int(fraction * months)
-    in_days = (fraction * months - whole_months) * MONTH_DAYS + fraction * days
+    in_days = (fraction * months - whole_months) * DAYS_PER_MONTH + fraction * days
     if months > 1:
         in_days = c_math("llvm.round.f64", in_days)
     time = (in_days - int(in_days)) * DAY + (fraction * microseconds if microseconds > 1 else 0.0)

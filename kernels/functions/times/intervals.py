@@ -4,12 +4,12 @@ import datetime as dt
 
 from pelton.kernels.declare import SCALARS, call, macro, native
 from pelton.kernels.functions.constants import integer
-from pelton.kernels.functions.times.calendar import DAY, MONTH_DAYS, SECOND
+from pelton.kernels.functions.times.calendar import DAY, SECOND
 from pelton.kernels.functions.times.units import LENGTHS
 from pelton.kernels.native.declare import helper
 from pelton.kernels.native.primitives import c_math, narrow, wide
 from pelton.planner.expressions import Expr, Literal
-from pelton.planner.types import BIGINT, DOUBLE, INTERVAL, pack_interval
+from pelton.planner.types import BIGINT, DAYS_PER_MONTH, DOUBLE, INTERVAL, pack_interval
 
 _TWO = ((INTERVAL, INTERVAL), INTERVAL)
 _FIELD_LIMIT, _MICROSECOND_LIMIT = 2.0**31, 2.0**63
@@ -104,7 +104,7 @@ def _from_fractions(months: float, days: float, microseconds: float) -> tuple[in
     """What spills is rounded to six places at each step, as in DuckDB and PostgreSQL."""
     if not (abs(months) < _FIELD_LIMIT and abs(days) < _FIELD_LIMIT):
         return wide(0), False
-    spilled_days = c_math("llvm.rint.f64", (months - int(months)) * MONTH_DAYS * 1e6) / 1e6
+    spilled_days = c_math("llvm.rint.f64", (months - int(months)) * DAYS_PER_MONTH * 1e6) / 1e6
     seconds = (days - int(days) + spilled_days - int(spilled_days)) * _DAY_SECONDS
     seconds = c_math("llvm.rint.f64", seconds * 1e6) / 1e6
     carried_days = int(seconds / _DAY_SECONDS)
@@ -131,7 +131,7 @@ def _declare_constructor(unit: str) -> None:
         return call(_repeated, [count, Literal(pack_interval(*LENGTHS[unit]), INTERVAL)], INTERVAL)
 
     build.__doc__ = f"An interval of that many {plural}."
-    two = 2 * dt.timedelta(days=months * MONTH_DAYS + days, microseconds=microseconds)
+    two = 2 * dt.timedelta(days=months * DAYS_PER_MONTH + days, microseconds=microseconds)
     parameter = DOUBLE if unit in ("second", "millisecond") else BIGINT
     SCALARS.add(f"to_{plural}", [((parameter,), build)], build, {f"to_{plural}(2)": two})
 

@@ -13,7 +13,6 @@ from pelton.kernels.functions.times.calendar import (
     HOUR,
     MILLISECOND,
     MINUTE,
-    MONTH_DAYS,
     SECOND,
     civil,
     days_of,
@@ -26,7 +25,17 @@ from pelton.kernels.functions.times.units import LENGTHS, part_named
 from pelton.kernels.native.primitives import quotient, remainder
 from pelton.planner.errors import NotSupportedError
 from pelton.planner.expressions import Expr, Literal
-from pelton.planner.types import BIGINT, DATE, DOUBLE, INTERVAL, TIMESTAMP, TIMESTAMP_NS, VARCHAR, SqlType
+from pelton.planner.types import (
+    BIGINT,
+    DATE,
+    DAYS_PER_MONTH,
+    DOUBLE,
+    INTERVAL,
+    TIMESTAMP,
+    TIMESTAMP_NS,
+    VARCHAR,
+    SqlType,
+)
 
 Body = Callable[..., Any]
 
@@ -127,7 +136,7 @@ def _interval_seconds(interval: int) -> float:
     """Whole years have 365.25 days here, and other months 30."""
     months, days, microseconds = split_interval(interval)
     years = quotient(months, 12)
-    days += 365 * years + MONTH_DAYS * (months - 12 * years)
+    days += 365 * years + DAYS_PER_MONTH * (months - 12 * years)
     return days * _DAY_SECONDS + years * (_DAY_SECONDS // 4) + microseconds / SECOND
 
 
