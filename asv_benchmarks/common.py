@@ -2,11 +2,12 @@
 
 import os
 import runpy
+import statistics
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import psutil
@@ -36,6 +37,18 @@ def best_ratio(ours: Callable[[], object], theirs: Callable[[], object], runs: i
     """The best of each, taken in turn so that both meet the same noise."""
     pairs = [(seconds(ours), seconds(theirs)) for _ in range(runs)]
     return min(pair[0] for pair in pairs) / min(pair[1] for pair in pairs)
+
+
+def median_ratios(
+    ours: Callable[[], object], others: Sequence[Callable[[], object]], runs: int
+) -> list[float]:
+    """Our time over each other's, round by round. For close calls, which one lucky run would decide."""
+    works, ratios = [ours, *others], []
+    for run in range(runs + 1):
+        order = works if run % 2 else works[::-1]
+        times = {work: seconds(work) for work in order}
+        ratios.append([times[ours] / times[other] for other in others])
+    return [statistics.median(column) for column in zip(*ratios[1:], strict=True)]
 
 
 def peak_bytes(work: Callable[[], object]) -> int:

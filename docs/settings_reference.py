@@ -31,7 +31,7 @@ These are checked and accepted, but have no effect, because Pelton lacks what th
 
 `result.stats` describes the result's last run. Tasks report their own figures, which are merged by the rule
 shown. Those that count something that Pelton lacks (rejected rows, round-robin exchanges, co-location,
-spilling, remote calls and skipped aggregation) are always zero.
+spilling and remote calls) are always zero.
 
 | Statistic | Merge | Meaning |
 |---|---|---|

@@ -10,6 +10,7 @@ from pelton.planner.errors import ProgrammingError, suggestion
 from pelton.setting_values import SWITCH, Allowed, Between, Folder, OneOf, Size, ZoneName
 
 _MEMORY_SHARE = 0.7
+DEFAULT_TABLE_BYTES = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -50,31 +51,37 @@ class Settings:
     preserve_order: Annotated[
         bool, SWITCH, Doc("Whether rows keep their source order.", alias="preserve_insertion_order")
     ] = True
+    partial_aggregation: Annotated[
+        str,
+        OneOf("adaptive", "always", "never"),
+        Doc("Whether workers aggregate their rows before the merge. 'adaptive' does while that pays."),
+    ] = "adaptive"
+    partial_aggregation_probe_rows: Annotated[
+        int, Between(1, whole=True), Doc("Rows that a worker sees before it judges.")
+    ] = 100_000
+    partial_aggregation_probe_ratio: Annotated[
+        float, Between(0, 1), Doc("Skip at or above this many groups per row.")
+    ] = 0.8
     partial_aggregation_max_table_size: Annotated[
-        int, Size(), Doc("A worker emits its groups and starts afresh past this size; 0 never does.")
-    ] = 4_000_000
+        int | None,
+        Size(),
+        Doc(
+            "A worker emits its groups and starts afresh past this size; 0 never does. "
+            "Unless it is set, 'adaptive' may outgrow it.",
+            f"`'{DEFAULT_TABLE_BYTES // 10**6}MB'`",
+        ),
+    ] = None
     limit_early_stop: Annotated[bool, SWITCH, Doc("Whether a satisfied LIMIT stops the work below it.")] = (
         True
     )
+    limit_safety_factor: Annotated[
+        float, Between(1), Doc("Stop at (offset + limit) times this many rows.")
+    ] = 1.0
     temp_directory: Annotated[str, Folder(), Doc("Where data spills.", "the system's", reserved=True)] = ""
     progress: Annotated[str | bool, OneOf("auto", True, False), Doc("A progress bar.", reserved=True)] = (
         "auto"
     )
     TimeZone: Annotated[str, ZoneName(), Doc("For TIMESTAMPTZ.", "the system's", reserved=True)] = ""
-    partial_aggregation: Annotated[
-        str,
-        OneOf("adaptive", "always", "never"),
-        Doc("Whether workers aggregate before merging.", reserved=True),
-    ] = "adaptive"
-    partial_aggregation_probe_rows: Annotated[
-        int, Between(1, whole=True), Doc("Rows that a worker sees before it judges.", reserved=True)
-    ] = 100_000
-    partial_aggregation_probe_ratio: Annotated[
-        float, Between(0, 1), Doc("Skip at or above this many groups per row.", reserved=True)
-    ] = 0.8
-    limit_safety_factor: Annotated[
-        float, Between(1), Doc("Stop at (offset + limit) times this many rows.", reserved=True)
-    ] = 1.0
     scan_shuffle_strategy: Annotated[
         str, OneOf("cost_based", "always", "disabled"), Doc("When to spread a scan's rows.", reserved=True)
     ] = "cost_based"

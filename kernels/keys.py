@@ -63,9 +63,13 @@ class KeyLayout:
         self.words = -(-size // 8)
         self._is_padded = size % 8 != 0
 
-    def pack(self, vectors: Sequence[Vector], rows: int) -> int:
-        """The keys, side by side. Texts stay where they are, at the vectors' base."""
-        if len(vectors) == 1 and self._flags[0] is None and not self._is_padded:
+    def pack(self, vectors: Sequence[Vector], rows: int, *, zero_nulls: bool = False) -> int:
+        """The keys, side by side. Texts stay where they are, at the vectors' base.
+
+        A NULL in a column that has no flag is arbitrary, unless `zero_nulls`.
+        """
+        is_as_stored = len(vectors) == 1 and self._flags[0] is None and not self._is_padded
+        if is_as_stored and not (zero_nulls and vectors[0].valid):
             return vectors[0].data
         stride = 8 * self.words
         keys = (zeroed if self._is_padded else allocate)(stride * rows)
@@ -87,9 +91,9 @@ class KeyLayout:
             _copy_strided(1, keys + flag, stride, vector.valid, 1, ones(rows), rows)
         return vector
 
-    def hashes(self, keys: int, rows: int, base: int = 0) -> int:
+    def hashes(self, keys: int, rows: int, base: int = 0, kept_bits: int = -1) -> int:
         hashes = allocate(8 * rows)
-        _hash_keys(keys, self.words, self.texts, base, rows, hashes)
+        _hash_keys(keys, self.words, self.texts, base, rows, kept_bits, hashes)
         return hashes
 
 
@@ -132,10 +136,14 @@ def hash_word(word: int) -> int:
 
 
 @kernel
-def _hash_keys(keys: I64, words: int, texts: int, base: int, rows: int, hashes: I64) -> int:
+def _hash_keys(keys: I64, words: int, texts: int, base: int, rows: int, kept: int, hashes: I64) -> int:
     if words == 1:
         for row in range(rows):
-            hashes[row] = hash_word(keys[row])
+            hashes[row] = hash_word(keys[row]) & kept
+        return 0
+    if words == 2 and texts == 0:
+        for row in range(rows):
+            hashes[row] = mix(mix(mix(_SEED, keys[2 * row]), keys[2 * row + 1]), 0) & kept
         return 0
     for row in range(rows):
         key, hash = keys + row * words, _SEED
@@ -151,7 +159,7 @@ def _hash_keys(keys: I64, words: int, texts: int, base: int, rows: int, hashes: 
             hash = mix(hash, tail)
         for word in range(2 * texts, words):
             hash = mix(hash, key[word])
-        hashes[row] = mix(hash, 0)
+        hashes[row] = mix(hash, 0) & kept
     return 0
 
 

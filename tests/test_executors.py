@@ -304,7 +304,7 @@ def test_worker_that_is_stuck_in_a_step_ends_with_its_parent(tmp_path):
 
         session = pelton.connect()._session
         scheduler = session.scheduler(session.settings, None)
-        list(JobRun(scheduler, stuck.Job(), scheduler.pool.processes(1), []).outputs())
+        JobRun(scheduler, stuck.Job(), scheduler.pool.processes(1), []).outputs()
     """
     with start_script(tmp_path, code) as parent:
         assert parent.stdout.readline() == "stuck\n"

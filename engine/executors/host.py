@@ -46,7 +46,7 @@ class HostedTask:
         if task.control.stop:
             return True
         for _ in self._steps:
-            if task.control.stop:
+            if task.control.stop or task.has_ended:
                 break
             if task.wants_pause or time.monotonic() > deadline:
                 return False

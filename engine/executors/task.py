@@ -4,6 +4,7 @@ import pickle
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Protocol, TypeVar
 
+from pelton.kernels.grouping.strategy import History
 from pelton.kernels.native.declare import kernel
 from pelton.kernels.native.memory import I64, Record
 from pelton.kernels.native.primitives import atomic_add
@@ -28,9 +29,14 @@ class Job(Protocol):
 
 
 class Control(Record):
-    """Shared by a job's tasks. They take splits by an atomic add, and only the parent writes `stop`."""
+    """Shared by a job's tasks, and followed by its limit's counter.
+
+    They take splits up to `end_split` by an atomic add. `stop` is only ever set: by the parent, or by the
+    task that fires the counter.
+    """
 
     next_split: int
+    end_split: int
     stop: int
 
 
@@ -71,6 +77,7 @@ class Report(NamedTuple):
     open_slab: int | None
     stats: Tally
     step_rows: list[int]
+    history: History | None
     is_done: bool
     error: BaseException | None
 
@@ -82,11 +89,13 @@ class Task:
         self.address = mapping.address
         self.stats = Tally()
         self.step_rows: list[int] = []
+        self.history: History | None = None
         self.batch_rows = BATCH_ROWS
-        self.wants_pause = False
+        self.wants_pause = self.has_ended = False
         self._control_address = mapping.address(start.control)
         self.control = Control.view(self._control_address)
-        self._splits, self._split = start.job.splits, -1
+        self.counter_address = self._control_address + Control.size
+        self.split = -1
         self._lease, self._slab_bytes = lease, start.scratch.size
         self._scratch, self._scratch_used = start.scratch, 0
         self._output: Block | None = None
@@ -97,8 +106,8 @@ class Task:
 
     def splits(self) -> Iterator[int]:
         """Claims splits, in order, until none is left."""
-        while (split := _claim(self._control_address)) < self._splits:
-            self._split = split
+        while (split := _claim(self._control_address)) < self.control.end_split:
+            self.split = split
             yield split
             self._finished.append(split)
 
@@ -111,7 +120,7 @@ class Task:
 
     def emit(self, value: Any, rows: int, block: Block) -> None:
         """Hand the parent `value`, which lives in `block`."""
-        self._emitted.append(Emitted(self._split, rows, block, value))
+        self._emitted.append(Emitted(self.split, rows, block, value))
 
     def output_block(self, size: int, *, alone: bool = False) -> Block:
         """Memory that outlives the task, once something in it is emitted. `alone`, it shares no lease."""
@@ -139,10 +148,11 @@ class Task:
         report = Report(
             self._emitted,
             self._finished,
-            self._split,
+            self.split,
             slab,
             Tally(self.stats),
             self.step_rows[:],
+            self.history,
             is_done,
             error,
         )

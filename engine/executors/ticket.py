@@ -14,6 +14,9 @@ from pelton.planner.errors import OperationalError
 
 _numbers = itertools.count()
 
+# None only wakes whoever is waiting.
+Inbox = SimpleQueue[tuple["Ticket", Report | Exception] | None]
+
 
 class WorkerLostError(OperationalError):
     """A worker process died, and may have left shared memory half written."""
@@ -28,7 +31,7 @@ class Ticket:
         held: list[Lease],
         allocate: Callable[[int], Lease],
         compiles: store.CompileTally,
-        inbox: "SimpleQueue[tuple[Ticket, Report | Exception] | None]",
+        inbox: Inbox,
     ) -> None:
         self.number, self.start, self.compiles, self.inbox = next(_numbers), start, compiles, inbox
         self.outputs: dict[int, Lease] = {}

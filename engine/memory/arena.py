@@ -98,6 +98,11 @@ class Arena:
             self._touch(lease.block)
             return lease
 
+    def free_bytes(self, limit: int) -> int:
+        with self._lock:
+            self._reclaim()
+            return max(limit - self.bytes_in_use, 0)
+
     def give_away(self, lease: Lease) -> None:
         with self._lock:
             if lease.is_counted:

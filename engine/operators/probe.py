@@ -9,14 +9,13 @@ from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.joining.index import ALL_MATCHES, FIRST_MATCH, MARK_BUILD
 from pelton.kernels.joining.keys import JoinKeys
 from pelton.kernels.vectors.buffers import allocate, ones, zeroed, zeros
-from pelton.kernels.vectors.vector import Batch, Lazy, Selection, Taken, Vector, nulls
+from pelton.kernels.vectors.vector import NO_ROWS, Batch, Lazy, Selection, Taken, Vector, nulls
 from pelton.planner.errors import DataError
 from pelton.planner.expressions import TRUE
 from pelton.planner.physical.pipelines import Probe, Yields
 from pelton.planner.types import BOOLEAN
 from pelton.sinks.build import Built
 
-_NO_ROWS = Batch(0, {})
 _YIELDING_PAIRS = (Yields.PAIRS, Yields.PAIRS_AND_UNMATCHED, Yields.PAIR_OR_UNMATCHED)
 
 
@@ -51,7 +50,7 @@ class Probing:
             pairs += left.rows
             if yields is Yields.PAIR_OR_UNMATCHED and pairs > Selection.where(seen, 0, rows).rows:
                 raise DataError("A scalar subquery returned more than one row")
-            yield self._output(batch, left, right) if yields in _YIELDING_PAIRS else _NO_ROWS
+            yield self._output(batch, left, right) if yields in _YIELDING_PAIRS else NO_ROWS
         if seen:
             yield self._by_row(batch, seen, certain)
 

@@ -1,16 +1,22 @@
 """The text of EXPLAIN and EXPLAIN ANALYZE."""
 
 import time
-from collections import deque
+from collections import defaultdict, deque
+from collections.abc import Sequence
 
+from pelton.kernels.grouping.strategy import Change, History, Mode
 from pelton.kernels.native.store import CompileTally
 from pelton.planner.explain import logical, physical
+from pelton.planner.physical.cut import PhysicalPlan
 from pelton.planner.plan import Plan
 from pelton.planner.statements import Query
 from pelton.results.run import Run
 from pelton.runtime.execution import Execution
+from pelton.runtime.measures import Measure
 from pelton.session import Session
 from pelton.stats import Stats
+
+_MOST_LISTED = 8
 
 
 def explain(
@@ -27,25 +33,66 @@ def explain(
     started = time.perf_counter()
     run = Run(session, query, compiles, trace if trace_rules else None)
     if not analyze:
-        return "\n".join([*lines, *physical.render(run.plan, {}), ""]), None
+        return "\n".join([*lines, *physical.render(run.plan, {}, {}), ""]), None
     deque(run.batches(), maxlen=0)
     assert run.execution
     stats = run.stats
     counted = ", ".join(f"{name}={_number(value)}" for name, value in stats.as_dict().items() if value)
-    lines += physical.render(run.plan, _notes(run.execution))
+    lines += physical.render(run.plan, _notes(run.plan, run.execution), _decisions(run.execution))
     return "\n".join([*lines, f"Total {_milliseconds(time.perf_counter() - started)}: {counted}", ""]), stats
 
 
-def _notes(execution: Execution) -> dict[physical.Place, str]:
-    notes: dict[physical.Place, str] = {
-        (stage,): f"stage took {_milliseconds(seconds)}" for stage, seconds in execution.stage_seconds.items()
-    }
-    for place, measure in execution.measures.items():
-        notes[place] = f"{_milliseconds(measure.seconds)}, {measure.tasks} task{'s' * (measure.tasks != 1)}"
-        notes.update(
-            {(*place, step): f"{rows:,} row{'s' * (rows != 1)}" for step, rows in measure.step_rows.items()}
-        )
+def _notes(plan: PhysicalPlan, execution: Execution) -> dict[physical.Place, str]:
+    notes: dict[physical.Place, str] = {}
+    for number, stage in enumerate(plan.stages):
+        seconds = execution.finishing_seconds[number]
+        for branch in range(len(stage.pipelines)):
+            measure = execution.measures.get((number, branch))
+            notes[number, branch] = _pipeline_note(measure) if measure else "not run"
+            if measure:
+                seconds += measure.seconds
+                notes.update(
+                    {(number, branch, at): _count(rows, "row") for at, rows in measure.step_rows.items()}
+                )
+                notes[(number,)] = f"stage took {_milliseconds(seconds)}"
     return notes
+
+
+def _pipeline_note(measure: Measure) -> str:
+    stop = f", stopped early, {_count(measure.splits_cancelled, 'split')} cancelled" * measure.was_stopped
+    return f"{_milliseconds(measure.seconds)}, {_count(measure.tasks, 'task')}{stop}"
+
+
+def _decisions(execution: Execution) -> dict[int, list[str]]:
+    histories: defaultdict[int, list[History]] = defaultdict(list)
+    for (number, _), measure in execution.measures.items():
+        histories[number] += (history for history in measure.histories if history.rows)
+    return {number: _aggregation(tasks) for number, tasks in histories.items() if tasks}
+
+
+def _aggregation(tasks: Sequence[History]) -> list[str]:
+    rows, emitted = sum(task.rows for task in tasks), sum(task.emitted for task in tasks)
+    flushes = sum(task.flushes for task in tasks)
+    lines = [
+        f"Partial aggregation: {_count(rows, 'row')} in, {emitted:,} out, ratio {emitted / rows:.3g}, "
+        f"{flushes:,} flush{'es' * (flushes != 1)}"
+    ]
+    for number, task in enumerate(tasks[:_MOST_LISTED]):
+        steps = [task.start.value, *map(_change, task.changes[:_MOST_LISTED])]
+        if unlisted := len(task.changes[_MOST_LISTED:]):
+            steps.append(_count(unlisted, "more change"))
+        lines.append(f"  Task {number + 1}: {'; '.join(steps)}")
+    return lines + [f"  And {_count(len(tasks) - _MOST_LISTED, 'more task')}"] * (len(tasks) > _MOST_LISTED)
+
+
+def _change(change: Change) -> str:
+    rows, mode, figure = change
+    reason = f"about {figure:,.0f} keys keep returning" if mode is Mode.GROWING else f"ratio {figure:.3g}"
+    return f"{mode.value} after {_count(rows, 'row')} ({reason})"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _milliseconds(seconds: float) -> str:

@@ -18,7 +18,8 @@ from pelton.planner.optimize import optimize
 from pelton.planner.physical.pipelines import Deliver
 from pelton.planner.plan import Limit, Plan
 from pelton.planner.statements import Query
-from pelton.runtime.execution import Execution, Portion
+from pelton.runtime.execution import Execution
+from pelton.runtime.limits import Portion
 from pelton.session import Session
 from pelton.sinks.collect import OWN_LEASE_BYTES, ArrowRows
 from pelton.sources.streams import StreamTable
@@ -50,7 +51,10 @@ class Run:
         self._types = [column.type for column in query.plan.columns]
         self._tally = Tally()
         self.schema = schema_of(query)
-        self.plan = session.planning(compiles, lambda: optimize(query.plan, library(), Deliver, trace))
+        early_stop = self._settings.limit_early_stop
+        self.plan = session.planning(
+            compiles, lambda: optimize(query.plan, library(), Deliver, trace, early_stop=early_stop)
+        )
         self.execution: Execution | None = None
 
     @property

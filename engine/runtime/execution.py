@@ -1,207 +1,164 @@
-"""One run of a physical plan."""
+"""One run of a physical plan. A stage starts when its first reader needs it, and is freed after the last."""
 
-import math
 import time
-from collections import Counter
-from collections.abc import Generator, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Generator, Iterable
 from contextlib import closing
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
 
-from pelton.kernels.vectors.vector import BATCH_ROWS
-from pelton.memory.arena import Lease
-from pelton.planner.expressions import Compare, Comparison, Expr, Literal
+from pelton.kernels.limit_counter import threshold
 from pelton.planner.physical import pipelines as p
 from pelton.planner.physical.cut import PhysicalPlan
-from pelton.planner.physical.joins import DROPS_UNMATCHED
 from pelton.runtime import finish
-from pelton.runtime.pipeline import PipelineJob
-from pelton.runtime.scheduler import JobRun, Output, Scheduler
-from pelton.sinks.build import BuildReader, Built
-from pelton.sinks.collect import CollectedReader, Piece
-from pelton.sinks.group import GroupsReader
-from pelton.sinks.order import SortedReader
-from pelton.sources.constants import ValuesReader
-from pelton.sources.reader import BaseTable, Reader, ScanRequest
+from pelton.runtime.feeds import Feed
+from pelton.runtime.limits import Portion, limited
+from pelton.runtime.measures import Measure
+from pelton.runtime.pipeline_run import PipelineRun
+from pelton.runtime.readers import Held, Readers
+from pelton.runtime.reorder import Output
+from pelton.runtime.scheduler import Scheduler
+from pelton.sinks.build import Built
 
-_READ_AHEAD_BATCHES_PER_WORKER = 4
+# Past this many stages waiting on Python's stack, none waits to see whether it needs its later pipelines.
+_DEEPEST_WAITING = 16
 
-
-class Portion(NamedTuple):
-    """The rows of an output that are left after an OFFSET and a LIMIT."""
-
-    output: Output
-    start: int
-    rows: int
-
-
-@dataclass
-class Measure:
-    """What one pipeline did. `step_rows` counts what its source and each operator yielded."""
-
-    seconds: float = 0.0
-    tasks: int = 0
-    step_rows: Counter[int] = field(default_factory=Counter)
-
-
-class _Finished(NamedTuple):
-    value: Any
-    leases: list[Lease]
+Place = tuple[int, int]
 
 
 class Execution:
     def __init__(self, plan: PhysicalPlan, scheduler: Scheduler) -> None:
-        self._plan, self._scheduler, self._settings = plan, scheduler, scheduler.settings
-        self._finished: dict[int, _Finished] = {}
-        self.measures: dict[tuple[int, int], Measure] = {}
-        self.stage_seconds: dict[int, float] = {}
-        tables = [table for table in plan.tables if isinstance(table, BaseTable)]
-        shared = {table: table.shared_by(scans) for table, scans in Counter(tables).items()}
-        self._tables = [shared[table] for table in tables]
+        self._stages, self._scheduler, self._readers = plan.stages, scheduler, Readers(plan, scheduler)
+        self._outputs: dict[int, Held] = {}
+        self._unfinished = {
+            (number, branch): pipeline
+            for number, stage in enumerate(plan.stages)
+            for branch, pipeline in enumerate(stage.pipelines)
+        }
+        self._uses_left = Counter(read for line in self._unfinished.values() for read in line.stages_read())
+        self.measures: dict[Place, Measure] = {}
+        self.finishing_seconds: defaultdict[int, float] = defaultdict(float)
 
     def portions(self) -> Generator[Portion, None, None]:
-        """Run every stage, and yield the last one's output as it comes."""
-        stages = self._plan.stages
-        last_uses = {
-            read: at for at, s in enumerate(stages) for line in s.pipelines for read in line.stages_read()
-        }
+        """The last stage's output, as it comes."""
         try:
-            for number in range(len(stages)):
-                started = time.perf_counter()
-                if number == len(stages) - 1:
-                    yield from self._limited(number)
-                else:
-                    self._finished[number] = self._run_stage(number)
-                self.stage_seconds[number] = time.perf_counter() - started
-                self._finished = {
-                    at: done for at, done in self._finished.items() if last_uses.get(at, -1) > number
-                }
+            with closing(self._portions(len(self._stages) - 1, 0)) as rounds:
+                for portions in rounds:
+                    portions.reverse()
+                    while portions:
+                        yield portions.pop()
+        except GeneratorExit:
+            self._scheduler.stats.record(stopped_early=True)
+            raise
         finally:
-            self._finished.clear()
+            while self._outputs:
+                self._free(max(self._outputs))
 
-    def _run_stage(self, number: int) -> _Finished:
-        sink = self._plan.stages[number].sink
-        if isinstance(sink, p.Collect):
-            portions = list(self._limited(number))
-            pieces = [Piece(output.value, start, rows) for output, start, rows in portions]
-            return _Finished(pieces, [portion.output.lease for portion in portions])
-        outputs = list(self._outputs(number, None))
+    def _prepare(self, pipeline: p.Pipeline, depth: int) -> None:
+        """Start the stages that `pipeline` reads, and before them all that those are sure to read."""
+        wanted: set[int] = set()
+        pending = [pipeline]
+        while pending:
+            for number in pending.pop().stages_read() - wanted - self._outputs.keys():
+                wanted.add(number)
+                stage = self._stages[number]
+                is_open_ended = stage.may_stop and depth < _DEEPEST_WAITING
+                pending += stage.pipelines[:1] if is_open_ended else stage.pipelines
+        for number in sorted(wanted):
+            # An earlier one may have started it already, and may even have been the last to read it.
+            if number not in self._outputs and self._uses_left[number]:
+                self._outputs[number] = self._start(number, depth + 1)
+
+    def _start(self, number: int, depth: int) -> Held:
+        stage = self._stages[number]
+        sink = stage.sink
+        if stage.on_demand:
+            passing = isinstance(sink, p.Collect) and self._uses_left[number] == 1
+            return Held(Feed(self._portions(number, depth), passing=passing), [])
+        if isinstance(sink, p.Collect | p.Group):
+            return Held([portion for portions in self._portions(number, depth) for portion in portions], [])
+        outputs = [output for outputs in self._rounds(number, depth) for output in outputs]
+        started = time.perf_counter()
         if isinstance(sink, p.Build):
-            return _Finished(*finish.build_index(self._scheduler, sink, outputs))
-        values, leases = [output.value for output in outputs], [output.lease for output in outputs]
-        if isinstance(sink, p.Group):
-            return _Finished((values, sum(output.rows for output in outputs)), leases)
-        stored, lease = finish.concatenate(self._scheduler, values, leases, sink.columns)
-        return _Finished(stored, [lease])
+            finished = Held(*finish.build_index(self._scheduler, sink, outputs))
+        else:
+            values, leases = [output.value for output in outputs], [output.lease for output in outputs]
+            stored, lease = finish.concatenate(self._scheduler, values, leases, sink.columns)
+            finished = Held(stored, [lease])
+        self.finishing_seconds[number] = time.perf_counter() - started
+        return finished
 
-    def _limited(self, number: int) -> Iterator[Portion]:
-        sink = self._plan.stages[number].sink
-        assert isinstance(sink, p.Collect)
-        skip, wanted = sink.offset, math.inf if sink.count is None else sink.count
-        stops = sink.count is not None and self._settings.limit_early_stop
-        if wanted == 0:
-            return
-        with closing(self._outputs(number, skip + int(wanted) if stops else None)) as outputs:
-            for output in outputs:
-                start = min(skip, output.rows)
-                rows = int(min(output.rows - start, wanted))
-                skip, wanted = skip - start, wanted - rows
-                if rows:
-                    yield Portion(output, start, rows)
-                if stops and wanted == 0:
-                    return
-
-    def _outputs(self, number: int, enough: int | None) -> Generator[Output, None, None]:
-        """What the stage's tasks emit, in source order. The caller may stop after `enough` rows."""
-        stage, settings = self._plan.stages[number], self._settings
-        read_ahead: float = _READ_AHEAD_BATCHES_PER_WORKER * settings.workers * BATCH_ROWS
-        read_ahead = min(enough or math.inf, read_ahead if isinstance(stage.sink, p.Deliver) else math.inf)
-        for branch, pipeline in enumerate(stage.pipelines):
-            measure, started = self.measures.setdefault((number, branch), Measure()), time.perf_counter()
-            in_order = settings.preserve_order or self._is_sorted(pipeline)
-            inputs = {read: self._finished[read] for read in pipeline.stages_read()}
-            builds = {read: done.value for read, done in inputs.items() if isinstance(done.value, Built)}
-            held = [lease for done in inputs.values() for lease in done.leases]
-            for reader, own in map(self._reachable, self._readers(pipeline, builds)):
-                table_bytes = settings.partial_aggregation_max_table_size
-                job = PipelineJob(
-                    reader, pipeline.operators, stage.sink, builds, table_bytes, enough is not None
-                )
-                run = self._job_run(job, held + own)
-                try:
-                    yield from run.outputs(
-                        in_order=in_order, read_ahead_rows=read_ahead, may_stop=job.is_eager
-                    )
-                finally:
-                    measure.seconds, measure.tasks = (
-                        time.perf_counter() - started,
-                        max(measure.tasks, run.tasks),
-                    )
-                    measure.step_rows.update(dict(enumerate(run.step_rows)))
-                    self._record(run, reader, pipeline)
-
-    def _job_run(self, job: PipelineJob, held: list[Lease]) -> JobRun:
-        reader = job.reader
-        return JobRun(
-            self._scheduler,
-            job,
-            self._scheduler.runners(reader.splits, reader.rows, is_local=reader.is_local),
-            held,
+    def _portions(self, number: int, depth: int) -> Generator[list[Portion], None, None]:
+        stage = self._stages[number]
+        offset, count = (
+            (stage.sink.offset, stage.sink.count) if isinstance(stage.sink, p.Collect) else (0, None)
         )
+        return limited(self._rounds(number, depth), offset, count, stops_early=stage.stops_at_limit)
 
-    def _record(self, run: JobRun, reader: Reader, pipeline: p.Pipeline) -> None:
-        self._scheduler.stats.record(workers_used=run.tasks, stopped_early=run.was_stopped)
-        if run.was_stopped and isinstance(pipeline.source, p.ReadTable):
-            self._scheduler.stats.record(splits_cancelled=reader.splits - run.splits_started)
+    def _rounds(self, number: int, depth: int) -> Generator[list[Output], None, None]:
+        """What the stage's tasks emit, a report at a time, until its limit has enough."""
+        stage, quota = self._stages[number], None
+        if stage.stops_at_limit:
+            assert isinstance(stage.sink, p.Collect) and stage.sink.count is not None
+            quota = threshold(
+                stage.sink.offset, stage.sink.count, self._scheduler.settings.limit_safety_factor
+            )
+        try:
+            for branch in range(len(stage.pipelines)):
+                if quota is not None and quota <= 0:
+                    self._scheduler.stats.record(stopped_early=True)
+                    return
+                if stage.on_demand and stage.pipelines[branch].stages_read() - self._outputs.keys():
+                    self._outputs[number].value.end_stretch()
+                    yield []
+                self._prepare(stage.pipelines[branch], depth)
+                quota = yield from self._run_pipeline((number, branch), quota)
+                self._retire([(number, branch)])
+        finally:
+            self._retire(self._places(number))
+
+    def _run_pipeline(self, place: Place, quota: int | None) -> Generator[list[Output], None, int | None]:
+        """Returns what is left of the quota."""
+        stage, pipeline = self._stages[place[0]], self._unfinished[place]
+        inputs = {read: self._outputs[read] for read in pipeline.stages_read()}
+        builds = {read: held.value for read, held in inputs.items() if isinstance(held.value, Built)}
+        leases = [lease for held in inputs.values() for lease in held.leases]
+        in_order = self._scheduler.settings.preserve_order or self._is_sorted(pipeline)
+        run = PipelineRun(self._scheduler, stage, pipeline, builds, quota, in_order=in_order)
+        self.measures[place] = run.measure
+        for reader, own in self._readers.of(pipeline, inputs, builds):
+            yield from run.rounds(reader, leases + own)
+            if run.has_enough:
+                break
+            yield []
+        return run.quota
 
     def _is_sorted(self, pipeline: p.Pipeline) -> bool:
         """Whether the rows come from an ORDER BY, perhaps through limits."""
-        if not isinstance(pipeline.source, p.ReadStage):
-            return False
-        stage = self._plan.stages[pipeline.source.stage]
-        return isinstance(stage.sink, p.Order) or any(map(self._is_sorted, stage.pipelines))
+        pending = [pipeline]
+        seen: set[int] = set()
+        while pending:
+            source = pending.pop().source
+            if isinstance(source, p.ReadStage) and source.stage not in seen:
+                if isinstance(self._stages[source.stage].sink, p.Order):
+                    return True
+                seen.add(source.stage)
+                pending += self._stages[source.stage].pipelines
+        return False
 
-    def _readers(self, pipeline: p.Pipeline, builds: dict[int, Built]) -> Iterable[Reader]:
-        source = pipeline.source
-        probes = [step for step in pipeline.operators if isinstance(step, p.Probe)]
-        if any(probe.yields in DROPS_UNMATCHED and builds[probe.stage].shape.rows == 0 for probe in probes):
-            return []
-        if isinstance(source, p.ReadValues):
-            return [ValuesReader(source)]
-        if isinstance(source, p.ReadTable):
-            conditions = [
-                *source.conditions,
-                *(term for test in source.key_tests for term in _range(test, builds)),
-            ]
-            request = ScanRequest(source.columns, source.positions, conditions)
-            return self._tables[source.table].readers(request, self._scheduler.stats)
-        sink, value = self._plan.stages[source.stage].sink, self._finished[source.stage].value
-        if isinstance(source, p.ReadBuild):
-            return [BuildReader(source, value)]
-        if isinstance(sink, p.Group):
-            return [GroupsReader(source, sink, value[0], value[1], self._settings.workers)]
-        if isinstance(sink, p.Order):
-            return [SortedReader(source, sink, value, self._settings.workers)]
-        return [CollectedReader(source, value)]
+    def _places(self, number: int) -> list[Place]:
+        return [(number, branch) for branch in range(len(self._stages[number].pipelines))]
 
-    def _reachable(self, reader: Reader) -> tuple[Reader, list[Lease]]:
-        """A reader that the executor can use: for processes, the caller's data goes to shared memory."""
-        if not reader.is_local or self._settings.executor != "processes":
-            return reader, []
-        columns = tuple(reader.columns)
-        outputs = list(self._job_run(PipelineJob(reader, (), p.Collect(columns), {}), []).outputs())
-        source = p.ReadStage(-1, columns, tuple(range(len(columns))))
-        return CollectedReader(source, [Piece(o.value, 0, o.rows) for o in outputs]), [
-            o.lease for o in outputs
-        ]
+    def _retire(self, places: Iterable[Place]) -> None:
+        """These pipelines have ended or will never run, and so has any stage that only they read."""
+        pending = list(places)
+        while pending:
+            if pipeline := self._unfinished.pop(pending.pop(), None):
+                for read in pipeline.stages_read():
+                    self._uses_left[read] -= 1
+                    if not self._uses_left[read]:
+                        self._free(read)
+                        pending += self._places(read)
 
-
-def _range(test: p.KeyTest, builds: dict[int, Built]) -> list[Expr]:
-    """The bounds of a join's keys, as conditions that a table's statistics can be held against."""
-    if test.key not in builds[test.stage].filters:
-        return []
-    key_filter, column = builds[test.stage].filters[test.key][0], test.column
-    return [
-        Compare(Comparison.GREATER_OR_EQUAL, column, Literal(key_filter.least, column.type)),
-        Compare(Comparison.LESS_OR_EQUAL, column, Literal(key_filter.greatest, column.type)),
-    ]
+    def _free(self, number: int) -> None:
+        held = self._outputs.pop(number, None)
+        if held and isinstance(held.value, Feed):
+            held.value.close()

@@ -9,7 +9,8 @@ from pelton.memory.arena import Lease
 from pelton.memory.mapping import Block
 from pelton.memory.rows import Rows
 from pelton.planner.physical.pipelines import Build, Columns
-from pelton.runtime.scheduler import Output, Scheduler
+from pelton.runtime.reorder import Output
+from pelton.runtime.scheduler import Scheduler
 from pelton.sinks.build import Bounds, BuildChunk, Built, ClearIndex, FillIndex
 from pelton.sinks.concatenate import Concatenate, concatenated_shape
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 from pelton.executors.task import Task
-from pelton.kernels.vectors.vector import BATCH_ROWS, Batch
+from pelton.kernels.grouping.strategy import Policy
+from pelton.kernels.vectors.vector import BATCH_ROWS, NO_ROWS, Batch
 from pelton.operators.compute import Computing, Repeating
 from pelton.operators.keep_best import KeepingBest
 from pelton.operators.probe import Probing
@@ -13,56 +15,65 @@ from pelton.planner.errors import DataError
 from pelton.planner.physical import pipelines as p
 from pelton.sinks.build import Building, Built
 from pelton.sinks.collect import Collecting, Consumer, Delivering
-from pelton.sinks.group import Grouping
+from pelton.sinks.counting import Counting
+from pelton.sinks.group import Grouping, Totalling
 from pelton.sources.reader import Reader
-
-# Where a LIMIT may need only a few rows, batches start at this size and double.
-_FIRST_EAGER_BATCH_ROWS = 2048
 
 Operator = Callable[[Batch], Iterable[Batch]]
 
 
 @dataclass(frozen=True)
 class PipelineJob:
-    """An `eager` job reports after every batch that gives output, since that might be the last one needed."""
+    """With a `quota`, rows count towards a limit. A job `on_demand` reports after each batch of output."""
 
     reader: Reader
     operators: tuple[p.Operator, ...]
     sink: p.Sink
     builds: Mapping[int, Built]
-    max_table_bytes: int = 0
-    is_eager: bool = False
+    aggregation: Policy | None = None
+    rows_per_task: float = 0
+    first_batch_rows: int = BATCH_ROWS
+    quota: int | None = None
+    on_demand: bool = False
 
     @property
     def splits(self) -> int:
         return self.reader.splits
 
     def run(self, task: Task) -> Iterator[None]:
-        operators = [self._operator(operator, task) for operator in self.operators]
-        consumer = self._consumer(task)
-        counts = task.step_rows = [0] * (len(operators) + 1)
+        counts = task.step_rows = [0] * (len(self.operators) + 1)
+        consumer = self._consumer(task, lambda: self.rows_per_task / counts[0] - 1)
+        counting = None if self.quota is None else Counting(consumer, self.quota, task)
+        consumer = counting or consumer
+
+        def consume(batch: Batch) -> Iterable[Batch]:
+            consumer.consume(batch)
+            task.wants_pause |= self.on_demand
+            return [NO_ROWS]
+
+        steps = [*(self._operator(operator, task) for operator in self.operators), consume]
+        if counting or self.on_demand:
+            steps = [partial(_up_to_failure, step) for step in steps]
 
         def push(batch: Batch, depth: int) -> Iterator[None]:
-            counts[depth] += batch.rows
-            if batch.rows and depth < len(operators):
-                for output in operators[depth](batch):
-                    yield from push(output, depth + 1)
+            if not batch.rows:
+                yield
                 return
-            if batch.rows:
-                consumer.consume(batch)
-                task.wants_pause |= self.is_eager
-            yield
+            counts[depth] += batch.rows
+            for output in steps[depth](batch):
+                yield from push(output, depth + 1)
 
-        if self.is_eager:
-            task.batch_rows = _FIRST_EAGER_BATCH_ROWS
+        task.batch_rows = self.first_batch_rows
         for split in task.splits():
-            task.wants_pause |= self.is_eager and counts[0] > 0
             for batch in self.reader.read(split, task):
                 try:
                     yield from push(batch, 0)
                 except DataError as error:
                     raise _located(error, self.reader.origin(split)) from None
                 task.batch_rows = min(2 * task.batch_rows, BATCH_ROWS)
+                yield
+            if counting:
+                counting.end_split()
                 yield
         consumer.finish()
 
@@ -79,7 +90,7 @@ class PipelineJob:
             case p.Probe():
                 return Probing(operator, self.builds[operator.stage], task)
 
-    def _consumer(self, task: Task) -> Consumer:
+    def _consumer(self, task: Task, work_left: Callable[[], float]) -> Consumer:
         match self.sink:
             case p.Deliver():
                 return Delivering(self.sink.columns, task)
@@ -87,8 +98,25 @@ class PipelineJob:
                 return Collecting(self.sink.columns, task)
             case p.Build():
                 return Building(self.sink, task)
+            case p.Group(keys=()):
+                return Totalling(self.sink, task)
             case p.Group():
-                return Grouping(self.sink, self.max_table_bytes, task)
+                assert self.aggregation
+                return Grouping(self.sink, self.aggregation, work_left, task, eager=self.on_demand)
+
+
+def _up_to_failure(step: Operator, batch: Batch) -> Iterator[Batch]:
+    """Where a row fails, the rows before it still go on, since they may be all that a limit wants."""
+    has_output = False
+    try:
+        for output in step(batch):
+            has_output |= output.rows > 0
+            yield output
+    except DataError:
+        if batch.rows > 1 and not has_output:
+            for half in batch.split(batch.rows // 2):
+                yield from _up_to_failure(step, half)
+        raise
 
 
 def _located(error: DataError, origin: str | None) -> DataError:

@@ -5,18 +5,19 @@ they stay paused and their workers are free for other queries.
 """
 
 import math
-from collections import defaultdict
 from collections.abc import Generator, Iterator, Sequence
 from queue import SimpleQueue
-from typing import Any, NamedTuple
 
 from pelton.executors.pool import Pool
 from pelton.executors.runners import Runner
 from pelton.executors.task import Control, Job, Report, Shipped, Start
-from pelton.executors.ticket import Ticket
+from pelton.executors.ticket import Inbox, Ticket
+from pelton.kernels.grouping.strategy import History
+from pelton.kernels.limit_counter import COUNTER_BYTES, start_counter
 from pelton.kernels.native.store import CompileTally
 from pelton.memory.arena import Lease
 from pelton.planner.errors import OperationalError
+from pelton.runtime.reorder import Output, Reorder
 from pelton.settings import Settings
 from pelton.stats import Tally
 
@@ -29,21 +30,13 @@ _ROWS_FOR_NEW_PROCESSES = 1_000_000
 _MOST_INLINE_ROWS = 20_000_000
 
 
-class Output(NamedTuple):
-    """Something that a task emitted, and the lease that keeps it there."""
-
-    value: Any
-    rows: int
-    lease: Lease
-
-
 class Scheduler:
     """Runs the jobs of one query."""
 
     def __init__(self, pool: Pool, settings: Settings, compiles: CompileTally) -> None:
         self.pool, self.settings, self.compiles = pool, settings, compiles
         self.stats = Tally()
-        self.inbox: SimpleQueue[tuple[Ticket, Report | Exception] | None] = SimpleQueue()
+        self._awaited: Inbox = SimpleQueue()
         self._interruption = ""
         if pool.arena.bytes_in_use > settings.memory_limit // 4:
             pool.settle()
@@ -51,7 +44,7 @@ class Scheduler:
     def interrupt(self, reason: str = "The query was interrupted") -> None:
         """From any thread."""
         self._interruption = reason
-        self.inbox.put(None)
+        self._awaited.put(None)
 
     def check_interrupt(self) -> None:
         if self._interruption:
@@ -60,6 +53,18 @@ class Scheduler:
             raise OperationalError(
                 "A query can't be continued in a forked child of the process that started it"
             )
+
+    def next_message(self, inbox: Inbox) -> tuple[Ticket, Report | Exception]:
+        """Each job has its own inbox, since one that is paused on demand may still have reports coming."""
+        self._awaited = inbox
+        while True:
+            self.check_interrupt()
+            if message := inbox.get():
+                self.check_interrupt()
+                return message
+
+    def free_bytes(self) -> int:
+        return self.pool.arena.free_bytes(self.settings.memory_limit)
 
     def lease(self, size: int) -> Lease:
         lease = self.pool.arena.lease(size, self.settings.memory_limit)
@@ -80,7 +85,7 @@ class Scheduler:
 
     def complete(self, job: Job, rows: float, held: Sequence[Lease]) -> None:
         """Run a chore over about `rows` rows to its end."""
-        list(JobRun(self, job, self.runners(job.splits, rows, is_chore=True), held).outputs())
+        JobRun(self, job, self.runners(job.splits, rows, is_chore=True), held).outputs()
 
     def slab_bytes(self) -> int:
         share = self.settings.memory_limit // (16 * self.settings.workers)
@@ -88,45 +93,65 @@ class Scheduler:
 
 
 class JobRun:
-    """One job, on one task for each runner. `held` is all the memory that the job names."""
+    """One job's `splits`, on one task for each runner. `held` is all the memory that the job names.
+
+    In order, a task that is ahead stays paused while `read_ahead_rows` are waiting; the one with the earliest
+    split always runs. The job ends once it has given `quota` rows. If it `may_stop` before its end, an error
+    waits its turn as a row would.
+    """
 
     def __init__(
-        self, scheduler: Scheduler, job: Job, runners: Sequence[Runner], held: Sequence[Lease]
+        self,
+        scheduler: Scheduler,
+        job: Job,
+        runners: Sequence[Runner],
+        held: Sequence[Lease],
+        *,
+        splits: range | None = None,
+        in_order: bool = True,
+        read_ahead_rows: float = math.inf,
+        quota: int | None = None,
+        may_stop: bool = False,
     ) -> None:
         self._scheduler, self._job, self._runners, self._held = scheduler, job, runners, held
+        self._splits = range(job.splits) if splits is None else splits
+        self._in_order, self._read_ahead_rows = in_order, read_ahead_rows
+        self._quota, self._may_stop = quota, may_stop
+        self._inbox: Inbox = SimpleQueue()
         self._live: dict[Ticket, Runner] = {}
         self._step_rows: dict[int, list[int]] = {}
-        self.tasks = min(len(runners), job.splits)
+        self._histories: dict[int, History] = {}
+        self.tasks = min(len(runners), len(self._splits))
         self.splits_started = 0
-        self.was_stopped = False
 
     @property
     def step_rows(self) -> list[int]:
         return [sum(counts) for counts in zip(*filter(None, self._step_rows.values()), strict=True)]
 
-    def outputs(
-        self, *, in_order: bool = True, read_ahead_rows: float = math.inf, may_stop: bool = False
-    ) -> Generator[Output, None, None]:
-        """What the tasks emit. Closing the generator stops them.
+    @property
+    def histories(self) -> list[History]:
+        return list(self._histories.values())
 
-        In order, a task that is ahead stays paused while `read_ahead_rows` are waiting; the one with the
-        earliest split always runs. If the caller `may_stop`, an error waits its turn as a row would.
-        """
-        if self._job.splits == 0:
+    def outputs(self) -> list[Output]:
+        return [output for outputs in self.rounds() for output in outputs]
+
+    def rounds(self) -> Generator[list[Output], None, None]:
+        """After each report, the outputs whose turn has come. Closing the generator stops the tasks."""
+        splits = self._splits
+        if not splits:
             return
-        lease = self._scheduler.lease(Control.size)
+        lease = self._scheduler.lease(Control.size + COUNTER_BYTES)
         control = Control.view(lease.address)
-        control.next_split = control.stop = 0
+        control.next_split, control.end_split, control.stop = splits.start, splits.stop, 0
+        if self._quota is not None:
+            start_counter(lease.address + Control.size, self._quota, splits.start, in_order=self._in_order)
         try:
             self._start(lease)
-            yield from self._sequence(_Reorder(in_order), read_ahead_rows, may_stop)
-        except GeneratorExit:
-            self.was_stopped = bool(self._live)
-            raise
+            yield from self._sequence(control)
         finally:
             if not self._scheduler.pool.is_inherited:  # The tasks are still the parent process's.
                 control.stop = 1
-            self.splits_started = min(control.next_split, self._job.splits)
+            self.splits_started = min(control.next_split, splits.stop) - splits.start
             while self._live:
                 ticket, runner = self._live.popitem()
                 runner.drop(ticket)
@@ -138,79 +163,46 @@ class JobRun:
             scratch = scheduler.lease(scheduler.slab_bytes())
             start = Start(job, control.block, scratch.block, settings.cache_directory, settings.fusion)
             held = [control, scratch, *self._held]
-            self._live[Ticket(start, held, scheduler.lease, scheduler.compiles, scheduler.inbox)] = runner
+            self._live[Ticket(start, held, scheduler.lease, scheduler.compiles, self._inbox)] = runner
 
-    def _sequence(self, waiting: "_Reorder", read_ahead_rows: float, may_stop: bool) -> Iterator[Output]:
+    def _sequence(self, control: Control) -> Iterator[list[Output]]:
+        waiting = Reorder(self._splits.start, in_order=self._in_order)
         paused = dict.fromkeys(self._live, -1)
-        while self._live:
+        wanted = math.inf if self._quota is None else self._quota
+        # After a stop, only the running tasks have rows that they haven't reported.
+        while len(self._live) > (len(paused) if control.stop else 0):
             self._scheduler.check_interrupt()
             for ticket, split in list(paused.items()):
-                if split <= waiting.frontier or waiting.rows < read_ahead_rows:
+                if split <= waiting.frontier or waiting.rows < self._read_ahead_rows:
                     del paused[ticket]
                     self._live[ticket].advance(ticket)
-            ticket, report = self._next_report()
-            if report.error and not may_stop:
-                raise report.error
-            waiting.add(report, ticket.outputs)
-            ticket.outputs = {key: lease for key, lease in ticket.outputs.items() if key == report.open_slab}
-            if report.is_done:
-                del self._live[ticket]
-                ticket.release()
-            else:
-                paused[ticket] = report.split
-            yield from waiting.ready()
-        yield from waiting.rest()
+            self._take_report(waiting, paused)
+            outputs = waiting.take()
+            wanted -= sum(output.rows for output in outputs)
+            if wanted <= 0:  # The counter may be late.
+                control.stop = 1
+            yield outputs
+            if (error := waiting.due_error()) and not control.stop:
+                raise error
+        # After a stop, the splits that lead up to the cut are whole, and every error is past it.
+        if (error := waiting.due_error(everything=True)) and not control.stop:
+            raise error
+        yield waiting.take(everything=True)
 
-    def _next_report(self) -> tuple[Ticket, Report]:
-        while True:
-            message = self._scheduler.inbox.get()
-            self._scheduler.check_interrupt()
-            # Anything else is from a job that was stopped.
-            if message and message[0] in self._live:
-                ticket, report = message
-                if isinstance(report, Exception):
-                    raise report
-                self._scheduler.stats.merge(report.stats)
-                self._step_rows[ticket.number] = report.step_rows
-                return ticket, report
-
-
-class _Reorder:
-    """Holds outputs until all earlier splits have finished. `frontier` is the first that hasn't."""
-
-    def __init__(self, in_order: bool) -> None:
-        self.frontier = self.rows = 0
-        self._in_order = in_order
-        self._finished: set[int] = set()
-        self._outputs: defaultdict[int, list[Output | BaseException]] = defaultdict(list)
-
-    def add(self, report: Report, leases: dict[int, Lease]) -> None:
-        for emitted in report.emitted:
-            self._outputs[emitted.split].append(
-                Output(emitted.value, emitted.rows, leases[emitted.block.lease])
-            )
-            self.rows += emitted.rows
-        if report.error:
-            self._outputs[report.split].append(report.error)
-        self._finished.update(report.finished_splits)
-
-    def ready(self) -> Iterator[Output]:
-        while self.frontier in self._finished:
-            self._finished.remove(self.frontier)
-            self.frontier += 1
-        for split in sorted(self._outputs):
-            if split <= self.frontier or not self._in_order:
-                yield from self._release(split)
-
-    def rest(self) -> Iterator[Output]:
-        for split in sorted(self._outputs):
-            yield from self._release(split)
-
-    def _release(self, split: int) -> Iterator[Output]:
-        outputs = self._outputs.pop(split)[::-1]
-        while outputs:
-            output = outputs.pop()
-            if isinstance(output, BaseException):
-                raise output
-            self.rows -= output.rows
-            yield output
+    def _take_report(self, waiting: Reorder, paused: dict[Ticket, int]) -> None:
+        ticket, report = self._scheduler.next_message(self._inbox)
+        if isinstance(report, Exception):
+            raise report
+        self._scheduler.stats.merge(report.stats)
+        self._step_rows[ticket.number] = report.step_rows
+        if report.history:
+            self._histories[ticket.number] = report.history
+        if report.error and not self._may_stop:
+            raise report.error
+        waiting.add(report, ticket.outputs)
+        ticket.outputs = {key: lease for key, lease in ticket.outputs.items() if key == report.open_slab}
+        if report.is_done:
+            del self._live[ticket]
+            ticket.release()
+        else:
+            paused[ticket] = report.split

@@ -1,123 +1,158 @@
-"""Aggregation. Each task fills a small table and emits it as runs; readers merge those by partition."""
+"""The first half of an aggregation: each task turns its rows into runs, reduced as far as that pays."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
+import math
+from collections.abc import Callable
+from typing import NamedTuple
 
 from pelton.executors.task import Task
 from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.grouping import runs
 from pelton.kernels.grouping.codes import CodedKeys
+from pelton.kernels.grouping.keys import GroupKeys
+from pelton.kernels.grouping.sketch import KeySketch
 from pelton.kernels.grouping.states import States, Updater
-from pelton.kernels.grouping.table import HASH_BYTES, GroupTable
-from pelton.kernels.keys import KeyLayout, comparable
+from pelton.kernels.grouping.strategy import Mode, Policy, Strategy
+from pelton.kernels.grouping.table import GroupTable
+from pelton.kernels.keys import comparable
 from pelton.kernels.vectors.buffers import zeros
-from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, Deferred, Selection, Taken, Vector
+from pelton.kernels.vectors.vector import Batch, Selection, Taken
 from pelton.memory.mapping import Block
-from pelton.planner.physical.pipelines import Group, ReadStage
+from pelton.planner.physical.pipelines import Group
+from pelton.settings import DEFAULT_TABLE_BYTES, Settings
 from pelton.sinks.collect import Consumer
-from pelton.sources.reader import Reader, spans
 
-# A merge's table should stay in the CPU's cache.
-_BYTES_PER_MERGE = 2 << 20
-_LEAST_ROWS_PER_MERGE = 8192
-
-
-def _states(sink: Group) -> States:
-    return States(KeyLayout([comparable(key).type for key in sink.keys], sink.nullable), sink.aggregates)
+_FIRST_MODES = {"adaptive": Mode.PROBING, "always": Mode.BOUNDED, "never": Mode.SKIPPING}
+# A table's spare capacity, the smaller ones that it replaced, and its run take several times its own size.
+_TABLE_SHARE_OF_FREE_MEMORY = 1 / 8
+_RUN_SHARE_OF_FREE_MEMORY = 1 / 4
 
 
-def _only_group(table: GroupTable) -> None:
+class StoredRun(NamedTuple):
+    block: Block
+    rows: int
+    is_distinct: bool
+
+
+def aggregation_policy(settings: Settings, free_bytes: int) -> Policy:
+    affordable = free_bytes * _TABLE_SHARE_OF_FREE_MEMORY / settings.workers
+    chosen = settings.partial_aggregation_max_table_size
+    table_bytes = math.inf if chosen == 0 else min(chosen or DEFAULT_TABLE_BYTES, affordable)
+    return Policy(
+        _FIRST_MODES[settings.partial_aggregation],
+        settings.partial_aggregation_probe_rows,
+        settings.partial_aggregation_probe_ratio,
+        table_bytes,
+        probe_bytes=max(table_bytes, affordable),
+        most_bytes=affordable if chosen is None else table_bytes,
+        run_bytes=free_bytes * _RUN_SHARE_OF_FREE_MEMORY / settings.workers,
+    )
+
+
+def states_of(sink: Group) -> States:
+    return States(GroupKeys([comparable(key).type for key in sink.keys], sink.nullable), sink.aggregates)
+
+
+def add_only_group(table: GroupTable) -> None:
     table.find(zeros(8), 0, zeros(8), 0, 1)
 
 
-class Grouping(Consumer):
-    def __init__(self, sink: Group, max_table_bytes: int, task: Task) -> None:
-        self._is_grouped, self._max_table_bytes, self._task = bool(sink.keys), max_table_bytes, task
-        states = _states(sink)
-        self._keys = Projection([comparable(key) for key in sink.keys])
-        self._updater = Updater(states, grouped=self._is_grouped)
-        self._table = GroupTable(states.layout)
-        if not self._is_grouped:
-            _only_group(self._table)
+def _emit(table: GroupTable, first: int, task: Task) -> int:
+    """Hand over the table's rows from `first` on, and return the run's address."""
+    layout, count = table.layout, table.count - first
+    rows = table.rows + first * layout.stride
+    block = task.output_block(runs.run_bytes(layout, rows, count))
+    runs.write_run(layout, rows, count, task.address(block))
+    task.emit(StoredRun(block, count, table.is_distinct), count, block)
+    task.stats.record(exchanged_bytes=block.size)
+    return task.address(block)
+
+
+class Totalling(Consumer):
+    """With no keys there is one group, and nothing to decide."""
+
+    def __init__(self, sink: Group, task: Task) -> None:
+        states = states_of(sink)
+        self._updater, self._table, self._task = (
+            Updater(states, grouped=False),
+            GroupTable(states.layout),
+            task,
+        )
+        add_only_group(self._table)
 
     def consume(self, batch: Batch) -> None:
-        if not self._is_grouped:
-            self._updater.update(batch, self._table, Selection(zeros(4), 1))
-            return
-        keys = self._keys(batch)
-        if coded := CodedKeys.of(keys, batch.rows):
-            keys = [Taken(key, coded.firsts) for key in keys]
-        vectors = [key.flat() for key in keys]
-        layout, rows = self._table.layout.keys, vectors[0].rows
-        packed = layout.pack(vectors, rows)
-        groups = self._table.find(packed, 8 * layout.words, layout.hashes(packed, rows), 8, rows)
-        self._updater.update(batch, self._table, coded.spread(groups) if coded else groups)
-        if 0 < self._max_table_bytes < self._table.bytes_in_use:
-            self.finish()
-            self._table.clear()
-            self._task.stats.record(partial_aggregation_flushes=1)
+        only = Selection(zeros(4), 1)
+        texts = self._updater.update(batch, self._table, only)
+        self._table.adopt_texts(only)
+        del texts
 
     def finish(self) -> None:
-        if self._table.count:
-            block = self._task.output_block(runs.run_bytes(self._table))
-            runs.write_run(self._table, self._task.address(block))
-            self._task.emit(block, self._table.count, block)
-            self._task.stats.record(exchanged_bytes=block.size)
+        _emit(self._table, 0, self._task)
 
 
-@dataclass
-class GroupsReader(Reader):
-    """Each split is a range of partitions."""
+class Grouping(Consumer):
+    """An `eager` one, which must have no states, hands over each batch's new keys and keeps its table."""
 
-    source: ReadStage
-    sink: Group
-    blocks: Sequence[Block]
-    rows: float
-    workers: int
+    def __init__(
+        self, sink: Group, policy: Policy, work_left: Callable[[], float], task: Task, *, eager: bool
+    ) -> None:
+        assert not (eager and sink.aggregates)
+        states = states_of(sink)
+        self._keys = Projection([comparable(key) for key in sink.keys])
+        self._updater, self._table = Updater(states, grouped=True), GroupTable(states.layout)
+        self._strategy, self._task, self._is_eager = Strategy(policy, work_left), task, eager
+        self._sketch: KeySketch | None = None
+        self._handed_over = 0
+        task.history = self._strategy.history
 
-    def __post_init__(self) -> None:
-        by_size = sum(block.size for block in self.blocks) // _BYTES_PER_MERGE
-        shares = min(self.workers, int(self.rows) // _LEAST_ROWS_PER_MERGE) or 1
-        self.splits = min(-(-max(by_size, 1) // shares) * shares, runs.PARTITIONS) if self.sink.keys else 1
+    def consume(self, batch: Batch) -> None:
+        if (probed := self._strategy.rows_to_judgement()) < batch.rows:
+            head, batch = batch.split(int(probed))
+            self._add(head)
+        self._add(batch)
 
-    def read(self, split: int, task: Task) -> Iterator[Batch]:
-        states, stored = task.remembered(self, partial(self._open, task))
-        first, end = (runs.PARTITIONS * bound // self.splits for bound in (split, split + 1))
-        everything = range(len(self.blocks))
-        count = stored.rows_in(first, end, everything)
-        if len(self.blocks) == 1:
-            rows = stored.copy(first, end, everything, count)
+    def finish(self) -> None:
+        self._hand_over()
+
+    def _add(self, batch: Batch) -> None:
+        table, strategy, keys = self._table, self._strategy, self._keys(batch)
+        before, is_skipping = table.count, strategy.mode is Mode.SKIPPING
+        if coded := None if is_skipping else CodedKeys.of(keys, batch.rows):
+            keys = [Taken(key, coded.firsts) for key in keys]
+        vectors = [key.flat() for key in keys]
+        layout, rows = table.layout.keys, vectors[0].rows
+        packed, hashes = layout.pack(vectors, rows)
+        if is_skipping:
+            groups = table.append(packed, hashes, rows)
         else:
-            table = GroupTable(states.layout, min(count + 1, BATCH_ROWS))
-            if not self.sink.keys:
-                _only_group(table)
-            step = max(len(everything) * BATCH_ROWS // max(count, 1), 1)
-            for start in everything[::step]:
-                _merge(table, states, stored, first, end, everything[start : start + step])
-                yield Batch(0, {})
-            rows, count = table.rows, table.count
-        for start, length in spans(count, task):
-            place = rows + start * states.layout.stride
-            pairs = zip(self.source.columns, self.source.positions, strict=True)
-            yield Batch(
-                length, {c.id: Deferred(partial(_column, states, at, place, length, rows)) for c, at in pairs}
+            groups = table.find(packed, 8 * layout.words, hashes, 8, rows)
+        groups = coded.spread(groups) if coded else groups
+        texts = self._updater.update(batch, table, groups)
+        # Texts that go straight into a run are copied only once.
+        if not (is_skipping and strategy.fills_a_run(table)):
+            table.adopt_texts(groups)
+        flushes = strategy.history.flushes
+        if strategy.should_emit(table, batch.rows, table.count - before):
+            self._empty()
+        elif self._is_eager:
+            self._hand_over()
+        del texts
+        self._task.stats.record(
+            partial_aggregation_flushes=strategy.history.flushes - flushes,
+            partial_aggregation_skipped=is_skipping or strategy.mode is Mode.SKIPPING,
+        )
+
+    def _hand_over(self) -> int | None:
+        first, self._handed_over = self._handed_over, self._table.count
+        self._strategy.history.emitted += self._table.count - first
+        return _emit(self._table, first, self._task) if first < self._table.count else None
+
+    def _empty(self) -> None:
+        table, strategy, run = self._table, self._strategy, self._hand_over()
+        was_passed, group_bytes = not table.is_distinct, table.bytes_in_use / table.count
+        table.clear()
+        self._handed_over = 0
+        if run and strategy.is_adaptive:
+            self._sketch = self._sketch or KeySketch()
+            strategy.emptied(
+                self._sketch.observe(run, table.layout.stride), group_bytes, was_passed=was_passed
             )
-
-    def _open(self, task: Task) -> tuple[States, runs.Runs]:
-        states = _states(self.sink)
-        return states, runs.Runs([task.address(block) for block in self.blocks], states.layout)
-
-
-def _merge(table: GroupTable, states: States, stored: runs.Runs, first: int, end: int, which: range) -> None:
-    # Texts stay in the runs, which outlive this stage.
-    count, stride = stored.rows_in(first, end, which), states.layout.stride
-    others = stored.copy(first, end, which, count)
-    states.merge(table, table.find(others + HASH_BYTES, stride, others, stride, count), others)
-
-
-def _column(states: States, position: int, rows: int, count: int, owner: object) -> Vector:
-    keys = states.layout.keys
-    if position < len(keys.types):
-        return keys.unpack(position, rows + HASH_BYTES, states.layout.stride, count, owner)
-    return states.finalize(position - len(keys.types), rows, count, owner)

@@ -10,7 +10,7 @@ from pelton.kernels.sorting.sorter import Sorter, first_words, rows_between
 from pelton.kernels.sorting.words import GREATEST, LEAST, sortable
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import allocate
-from pelton.kernels.vectors.vector import Batch, Selection, Taken, Vector, storage
+from pelton.kernels.vectors.vector import NO_ROWS, Batch, Selection, Taken, Vector, storage
 from pelton.memory.rows import Rows
 from pelton.planner.expressions import Column
 from pelton.planner.physical.pipelines import Order, ReadStage
@@ -43,7 +43,7 @@ class SortedReader(Reader):
         for position, (column, direction) in enumerate(sink.keys, 1):
             if sorter.has_ties:
                 for _ in sorter.refine(self._key(column, task), direction):
-                    yield Batch(0, {})
+                    yield NO_ROWS
             if position == sink.groups:
                 kept = sorter.within_ties(sink.offset, end)
         first = min(sink.offset, sorter.order.rows)

@@ -10,9 +10,11 @@ from pelton.kernels.generator.scalars import ScalarWriter, Value
 from pelton.kernels.generator.source import Source
 from pelton.kernels.native import primitives
 from pelton.kernels.native.memory import U32, Bools, Record
+from pelton.kernels.vectors.buffers import PADDING
 from pelton.planner.expressions import AggregateCall
 
 OVERFLOW_FIELD = "overflowed"
+_LOOKAHEAD = PADDING // U32.width
 
 
 def write_update(writer: ScalarWriter, calls: Sequence[AggregateCall], *, grouped: bool) -> list[bool]:
@@ -22,6 +24,7 @@ def write_update(writer: ScalarWriter, calls: Sequence[AggregateCall], *, groupe
     total_bytes = sum(fields_of(call)[1] for call in calls)
     if grouped:
         place = source.assign("place", "states + groups[row] * stride")
+        _fetch_ahead(source, total_bytes)
     else:
         # A copy on the stack can live in registers, where the table's row might alias an input.
         place, copy = "local", source.use(primitives.copy_bytes)
@@ -77,6 +80,13 @@ def _row_parameters(source: Source) -> None:
     source.parameter("states", "int")
     source.parameter("stride", "int")
     source.parameter("groups", source.use(U32))
+
+
+def _fetch_ahead(source: Source, size: int) -> None:
+    """Past the end of `groups` lies its padding, and any address is safe to prefetch."""
+    coming = source.assign("coming", f"states + groups[row + {_LOOKAHEAD}] * stride")
+    for offset in (0, size - 1):
+        source.line(f"{source.use(primitives.prefetch)}({coming} + {offset})")
 
 
 def _record(source: Source, call: AggregateCall) -> str:

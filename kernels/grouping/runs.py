@@ -9,25 +9,30 @@ A partition is the top bits of the hash, so equal keys meet in one, whichever ru
 
 from collections.abc import Sequence
 
-from pelton.kernels.grouping.table import GroupTable, RowLayout
+from pelton.kernels.grouping.table import RowLayout
 from pelton.kernels.native.declare import kernel
-from pelton.kernels.native.memory import I64, INLINE_BYTES, U8, U32
-from pelton.kernels.native.primitives import choose, copy_bytes, fill_bytes, shift_right
-from pelton.kernels.vectors.buffers import HeapBuffer, aligned, allocate
+from pelton.kernels.native.memory import I64, INLINE_BYTES, U8, U16, U32, window
+from pelton.kernels.native.primitives import choose, copy_bytes, fill_bytes, prefetch, shift_right
+from pelton.kernels.vectors.buffers import PADDING, HeapBuffer, aligned, allocate
 
 PARTITION_BITS = 10
 PARTITIONS = 1 << PARTITION_BITS
 HEADER_BYTES = aligned(4 * (PARTITIONS + 2))
+_LOOKAHEAD, _HALF_PADDING = 24, PADDING // 2
 
 
-def run_bytes(table: GroupTable) -> int:
-    return HEADER_BYTES + table.count * table.layout.stride + table.layout.text_bytes(table.rows, table.count)
+def run_bytes(layout: RowLayout, rows: int, count: int) -> int:
+    return HEADER_BYTES + count * layout.stride + layout.text_bytes(rows, count) + PADDING
 
 
-def write_run(table: GroupTable, block: int) -> None:
-    layout, rows = table.layout, block + HEADER_BYTES
-    _partition(table.rows, layout.stride >> 3, table.count, block, rows)
-    layout.copy_texts(rows, table.count, rows + table.count * layout.stride, block)
+def write_run(layout: RowLayout, rows: int, count: int, block: int) -> None:
+    target = block + HEADER_BYTES
+    _partition(rows, layout.stride, count, block, target, allocate(4 * count), allocate(2 * count))
+    layout.copy_texts(target, count, target + count * layout.stride, block)
+
+
+def rows_before(block: int, partition: int) -> int:
+    return window(block, HEADER_BYTES).cast("I")[partition]
 
 
 class Runs:
@@ -52,20 +57,33 @@ class Runs:
 
 
 @kernel
-def _partition(rows: I64, words: int, count: int, starts: U32, target: I64) -> int:
+def _partition(
+    rows: U8, stride: int, count: int, starts: U32, target: U8, order: U32, partitions: U16
+) -> int:
+    """The rows are in the CPU's cache and the target is not, so they are gathered rather than scattered."""
     # Counted two places on, so that after the rows are placed each entry has become its partition's start.
     fill_bytes(starts, 0, HEADER_BYTES)
     for row in range(count):
-        starts[shift_right(rows[row * words], 64 - PARTITION_BITS) + 2] += 1
+        partition = partitions[row] = shift_right(I64(rows + row * stride)[0], 64 - PARTITION_BITS)
+        starts[partition + 2] += 1
     for partition in range(2, PARTITIONS + 2):
         starts[partition] += starts[partition - 1]
     for row in range(count):
-        source = rows + row * words
-        next_free = starts + (shift_right(source[0], 64 - PARTITION_BITS) + 1)
-        placed = target + next_free[0] * words
+        next_free = starts + (partitions[row] + 1)
+        order[next_free[0]] = row
         next_free[0] += 1
-        for word in range(words):
-            placed[word] = source[word]
+    for row in range(count):
+        coming = rows + order[min(row + _LOOKAHEAD, count - 1)] * stride
+        prefetch(coming)
+        prefetch(coming + (stride - 1))
+        source, placed = rows + order[row] * stride, target + row * stride
+        # A copy of a fixed size needs no call. The next row overwrites what was too much.
+        if stride <= _HALF_PADDING:
+            copy_bytes(placed, source, _HALF_PADDING)
+        elif stride <= PADDING:
+            copy_bytes(placed, source, PADDING)
+        else:
+            copy_bytes(placed, source, stride)
     return 0
 
 

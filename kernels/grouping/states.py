@@ -12,8 +12,8 @@ from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.evaluator.step import Step, naming_columns
 from pelton.kernels.generator.lower import lower
 from pelton.kernels.generator.states import write_finalize, write_merge, write_update
+from pelton.kernels.grouping.keys import GroupKeys
 from pelton.kernels.grouping.table import GroupTable, RowLayout
-from pelton.kernels.keys import KeyLayout
 from pelton.kernels.native.memory import Texts, window
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate
 from pelton.kernels.vectors.vector import Batch, Selection, Vector
@@ -23,7 +23,7 @@ from pelton.planner.tree import map_children
 
 
 class States:
-    def __init__(self, keys: KeyLayout, calls: Sequence[AggregateCall]) -> None:
+    def __init__(self, keys: GroupKeys, calls: Sequence[AggregateCall]) -> None:
         self.calls = calls
         *offsets, size = accumulate((fields_of(call)[1] for call in calls), initial=0)
         texts = [
@@ -68,12 +68,10 @@ class Updater:
         sized = ((pair, 1 + sum(map(fusion.operations, pair[0].operands))) for pair in placed)
         self._groups = [_UpdateGroup(group, grouped) for group in fusion.in_kernel_sized_groups(sized)]
 
-    def update(self, batch: Batch, table: GroupTable, groups: Selection) -> None:
+    def update(self, batch: Batch, table: GroupTable, groups: Selection) -> object:
+        """Returns what holds the arguments' texts, which states may point at until the table adopts them."""
         batch = Batch(batch.rows, dict(batch.columns))
-        # States may point at an argument's texts until the table has adopted them.
-        arguments = [group.update(batch, table, groups) for group in self._groups]
-        table.adopt_texts(groups)
-        del arguments
+        return [group.update(batch, table, groups) for group in self._groups]
 
 
 class _UpdateGroup:

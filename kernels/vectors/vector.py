@@ -15,6 +15,7 @@ from typing import Any
 from pelton.kernels.native.memory import POINTERS, U32, AnyPointer
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import allocate, ones, zeros
+from pelton.planner.errors import DataError
 from pelton.planner.types import SqlType
 
 BATCH_ROWS = 1 << 17
@@ -109,16 +110,27 @@ class Vector:
 
 
 class Deferred:
-    __slots__ = ("_load", "_loaded")
+    """A load that failed isn't tried again, since it may have left its decoder halfway."""
+
+    __slots__ = ("_failure", "_load", "_loaded")
 
     def __init__(self, load: Callable[[], "Vector | Taken"]) -> None:
-        self._load = load
+        self._load, self._failure = load, ""
         self._loaded: Vector | Taken | None = None
 
     def loaded(self) -> "Vector | Taken":
+        if self._failure:
+            raise DataError(self._failure)
         if self._loaded is None:
-            self._loaded = self._load()
+            try:
+                self._loaded = self._load()
+            except DataError as error:
+                self._failure = str(error)
+                raise
         return self._loaded
+
+    def slice(self, start: int, rows: int) -> "Deferred":
+        return Deferred(lambda: self.loaded().slice(start, rows))
 
     def flat(self) -> Vector:
         return self.loaded().flat()
@@ -143,6 +155,11 @@ class Taken:
     def encoded(self) -> tuple[Vector, Selection]:
         """The innermost values, such as a dictionary, and this column's row numbers in them."""
         return self._resolved(nearest=False)
+
+    def slice(self, start: int, rows: int) -> "Vector | Taken":
+        if self._flat:
+            return self._flat.slice(start, rows)
+        return Taken(self.source, self.selection.slice(start, rows))
 
     def _resolved(self, *, nearest: bool) -> tuple[Vector, Selection]:
         # From the outside in, because the outermost selection is usually the shortest.
@@ -183,6 +200,18 @@ class Batch:
         kept = columns if keys is None else keys
         return Batch(selection.rows, {key: Taken(columns[key], selection) for key in kept})
 
+    def split(self, rows: int) -> tuple["Batch", "Batch"]:
+        """The first `rows` rows, and the rest."""
+        head, tail = (
+            Batch(length, {key: column.slice(start, length) for key, column in self.columns.items()})
+            for start, length in ((0, rows), (rows, self.rows - rows))
+        )
+        return head, tail
+
     def keep(self, selection: Selection) -> "Batch":
         """`take`, for a selection that is in order and has no repeats."""
         return self if selection.rows == self.rows else self.take(selection)
+
+
+# Yielded by a long step that has nothing to pass on, so that its task can pause or stop.
+NO_ROWS = Batch(0, {})

@@ -1,6 +1,6 @@
 """Stages and their pipelines, one line to a step."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from pelton.planner.explain.expressions import Printer, limits
 from pelton.planner.expressions import TRUE
@@ -14,7 +14,10 @@ Place = tuple[int, ...]
 
 
 @allowing_deep_nesting
-def render(plan: PhysicalPlan, notes: Mapping[Place, str]) -> list[str]:
+def render(
+    plan: PhysicalPlan, notes: Mapping[Place, str], decisions: Mapping[int, Sequence[str]]
+) -> list[str]:
+    """`notes` end the lines at their places, and a stage's `decisions` follow its sink."""
     show = Printer()
 
     def noted(text: str, *place: int) -> str:
@@ -22,13 +25,25 @@ def render(plan: PhysicalPlan, notes: Mapping[Place, str]) -> list[str]:
 
     lines = []
     for number, stage in enumerate(plan.stages):
-        lines.append(f"Stage {number + 1}")
+        lines.append(f"Stage {number + 1}" + ", on demand" * stage.on_demand)
         for branch, pipeline in enumerate(stage.pipelines):
             steps = [_source(pipeline.source, plan, show), *(_operator(o, show) for o in pipeline.operators)]
             lines.append(noted(f"  Pipeline {number + 1}.{branch + 1}", number, branch))
             lines += [noted(f"    {step}", number, branch, index) for index, step in enumerate(steps)]
         lines.append(noted(f"  {_sink(stage.sink, show)}", number))
+        if stage.reach:
+            lines.append(f"    {_reach(stage.reach)}")
+        lines += [f"    {line}" for line in decisions.get(number, ())]
     return lines
+
+
+def _reach(reach: p.Reach) -> str:
+    obstacles = "; ".join(reach.obstacles)
+    if not reach.producers:
+        return f"Can't stop early: {obstacles}"
+    names = ", ".join(f"{stage + 1}.{branch + 1}" for stage, branch in reach.producers)
+    others = f", but not the rest: {obstacles}" if obstacles else ""
+    return f"Can stop early: pipeline{'s' * (len(reach.producers) > 1)} {names}{others}"
 
 
 def _source(source: p.Source, plan: PhysicalPlan, show: Printer) -> str:

@@ -1,7 +1,7 @@
 """The physical plan: plain picklable data.
 
 A *pipeline* is a source and streaming operators. A *stage* is one sink and the pipelines that feed it, in
-order. Stages run one after another, and later ones name earlier ones by position.
+order. A stage reads only earlier ones, which it names by position.
 """
 
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ class KeyTest:
 
 @dataclass(frozen=True)
 class Collect:
-    """Keep rows in source order: after `offset`, at most `count`, stopping the work once it has them."""
+    """Keep rows in source order: after `offset`, at most `count`."""
 
     columns: Columns
     offset: int = 0
@@ -199,6 +199,23 @@ class Pipeline:
 
 
 @dataclass(frozen=True)
+class Reach:
+    """The pipelines that a limit stops, by stage and position, and the reasons why it stops no others."""
+
+    producers: tuple[tuple[int, int], ...]
+    obstacles: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Stage:
+    """One `on_demand` pauses whenever its readers have rows to go on with, and ends when they do."""
+
     pipelines: tuple[Pipeline, ...]
     sink: Sink
+    stops_at_limit: bool = False
+    on_demand: bool = False
+    reach: Reach | None = None
+
+    @property
+    def may_stop(self) -> bool:
+        return self.stops_at_limit or self.on_demand

@@ -8,6 +8,7 @@ from pelton.planner.nesting import allowing_deep_nesting
 from pelton.planner.plan import Aggregate, DependentJoin, Joining, Limit, Plan, Sort, Values
 from pelton.planner.rules.drop_sorts import drop_sorts
 from pelton.planner.rules.join_with_domain import join_with_domain
+from pelton.planner.rules.limit_existence_tests import limit_existence_tests
 from pelton.planner.rules.marks_to_semi_joins import marks_to_semi_joins
 from pelton.planner.rules.merge_projections import merge_projections
 from pelton.planner.rules.prune_columns import prune_columns
@@ -42,6 +43,7 @@ RULES = (
     Rule("tighten_outer_joins", DependentJoin, lambda plan, _: tighten_outer_joins(plan)),
     Rule("push_filters", DependentJoin, push_filters),
     Rule("push_limits", Limit, lambda plan, _: plan.rewrite(push_limits)),
+    Rule("limit_existence_tests", DependentJoin, lambda plan, _: plan.rewrite(limit_existence_tests)),
     Rule("drop_sorts", Sort, lambda plan, _: plan.rewrite(drop_sorts)),
     Rule("prune_columns", Plan, lambda plan, _: prune_columns(plan, plan.columns)),
     Rule("split_distinct_aggregates", Aggregate, split_distinct_aggregates),

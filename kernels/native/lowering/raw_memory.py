@@ -78,7 +78,7 @@ def _atomic(operation: str) -> Callable[..., Any]:
         storage = signature.args[0].storage
         shape = ir.IntType(storage.width * 8)
         place = builder.bitcast(target, shape.as_pointer())
-        before = builder.atomic_rmw(operation, place, builder.trunc(value, shape), "monotonic")
+        before = builder.atomic_rmw(operation, place, builder.trunc(value, shape), "acq_rel")
         return resized(builder, before, WORD, signed=storage.signed)
 
     return emit

@@ -1,0 +1,35 @@
+"""What each part of a plan did, for EXPLAIN ANALYZE."""
+
+import time
+from collections import Counter
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from pelton.kernels.grouping.strategy import History
+
+Item = TypeVar("Item")
+
+
+@dataclass
+class Measure:
+    """One pipeline's. `step_rows` counts what its source and each operator yielded."""
+
+    seconds: float = 0.0
+    tasks: int = 0
+    step_rows: Counter[int] = field(default_factory=Counter)
+    histories: list[History] = field(default_factory=list)
+    was_stopped: bool = False
+    splits_cancelled: int = 0
+
+    def timed(self, items: Iterator[Item]) -> Generator[Item, None, None]:
+        """Leaves out the time that the consumer takes between items."""
+        while True:
+            started = time.perf_counter()
+            try:
+                item = next(items)
+            except StopIteration:
+                return
+            finally:
+                self.seconds += time.perf_counter() - started
+            yield item

@@ -1,0 +1,53 @@
+"""Puts what a job's tasks emit back in the order of its splits."""
+
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+from pelton.executors.task import Report
+from pelton.memory.arena import Lease
+
+
+class Output(NamedTuple):
+    """Something that a task emitted, and the lease that keeps it there."""
+
+    value: Any
+    rows: int
+    lease: Lease
+
+
+class Reorder:
+    """Holds outputs until all earlier splits have finished. `frontier` is the first that hasn't.
+
+    An error waits its turn too, even when rows don't, since the rows before it may be all that is wanted.
+    """
+
+    def __init__(self, first_split: int, *, in_order: bool) -> None:
+        self.frontier, self.rows, self._in_order = first_split, 0, in_order
+        self._finished: set[int] = set()
+        self._outputs: defaultdict[int, list[Output]] = defaultdict(list)
+        self._errors: dict[int, BaseException] = {}
+
+    def add(self, report: Report, leases: dict[int, Lease]) -> None:
+        for emitted in report.emitted:
+            self._outputs[emitted.split].append(
+                Output(emitted.value, emitted.rows, leases[emitted.block.lease])
+            )
+            self.rows += emitted.rows
+        if report.error:
+            self._errors[report.split] = report.error
+        self._finished.update(report.finished_splits)
+        while self.frontier in self._finished:
+            self._finished.remove(self.frontier)
+            self.frontier += 1
+
+    def take(self, *, everything: bool = False) -> list[Output]:
+        """The outputs whose turn has come."""
+        is_held = self._in_order and not everything
+        splits = [split for split in sorted(self._outputs) if split <= self.frontier or not is_held]
+        outputs = [output for split in splits for output in self._outputs.pop(split)]
+        self.rows -= sum(output.rows for output in outputs)
+        return outputs
+
+    def due_error(self, *, everything: bool = False) -> BaseException | None:
+        first = min(self._errors, default=None)
+        return self._errors[first] if first is not None and (everything or first <= self.frontier) else None

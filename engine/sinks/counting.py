@@ -1,0 +1,29 @@
+"""A sink under a LIMIT, which stops the job once the tasks together have given it enough rows."""
+
+from pelton.executors.task import Task
+from pelton.kernels.limit_counter import Observer
+from pelton.kernels.vectors.vector import Batch
+from pelton.sinks.collect import Consumer
+
+
+class Counting(Consumer):
+    """A task's rows come in source order, so those past a whole `quota` of its own can't be wanted."""
+
+    def __init__(self, sink: Consumer, quota: int, task: Task) -> None:
+        self._sink, self._rows_left, self._task = sink, quota, task
+        self._observer = Observer(task.counter_address)
+
+    def consume(self, batch: Batch) -> None:
+        if batch.rows > self._rows_left:
+            batch = batch.split(self._rows_left)[0]
+        self._sink.consume(batch)
+        self._rows_left -= batch.rows
+        self._task.has_ended = not self._rows_left
+        self._count(batch.rows, is_last=False)
+
+    def end_split(self) -> None:
+        self._count(0, is_last=True)
+
+    def _count(self, rows: int, *, is_last: bool) -> None:
+        if self._observer.observe(self._task.split, rows, is_last=is_last):
+            self._task.control.stop = 1

@@ -1,0 +1,116 @@
+"""Finds the limits that may stop the work below them, and how far down that reaches.
+
+A limit's own stage stops by counting the rows that enter it. The stop reaches an earlier stage only if that
+one can hand over its rows a stretch at a time, and if every pipeline that reads it can be cut short too.
+Such a stage runs *on demand*, so a shared subplan goes on for as long as any of its readers does.
+
+The trap is whatever needs all its input before one row is right: a sort, an aggregate, a join's hashed side.
+A DISTINCT is no such thing, but its rows may be counted only once they have been merged across workers.
+A join's unmatched build rows are a later pipeline of the same stage, which a stop never lets start.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pelton.planner.physical import pipelines as p
+
+# Each output row follows from one input row, and is final.
+_ROW_BY_ROW = (p.Select, p.Compute, p.Repeat, p.Probe)
+# Each stage on demand runs inside its reader, on Python's stack.
+_DEEPEST_DEMAND = 16
+
+
+def mark_early_stops(stages: Sequence[p.Stage], *, enabled: bool) -> tuple[p.Stage, ...]:
+    if not enabled:
+        switched_off = p.Reach((), ("limit_early_stop is off",))
+        return tuple(replace(s, reach=switched_off) if _has_limit(s) else s for s in stages)
+    refusals = _refusals(stages)
+    marked: list[p.Stage] = []
+    reaches: list[p.Reach] = []
+    for number, stage in enumerate(stages):
+        reaches.append(_reach(number, stage, refusals, reaches))
+        marked.append(
+            replace(
+                stage,
+                stops_at_limit=_stops_at_limit(stage),
+                on_demand=number not in refusals,
+                reach=reaches[-1] if _has_limit(stage) else None,
+            )
+        )
+    return tuple(marked)
+
+
+def _has_limit(stage: p.Stage) -> bool:
+    return isinstance(stage.sink, p.Collect | p.Order) and stage.sink.count is not None
+
+
+def _stops_at_limit(stage: p.Stage) -> bool:
+    return (
+        _has_limit(stage) and isinstance(stage.sink, p.Collect) and all(map(_is_row_by_row, stage.pipelines))
+    )
+
+
+def _is_row_by_row(pipeline: p.Pipeline) -> bool:
+    return all(isinstance(operator, _ROW_BY_ROW) for operator in pipeline.operators)
+
+
+def _needs_every_row(sink: p.Sink) -> str | None:
+    match sink:
+        case p.Order():
+            return "a sort needs every row"
+        case p.Build():
+            return "a join hashes every row"
+        case p.Group(keys, _, aggregates) if aggregates or not keys:
+            return "an aggregate needs every row"
+    return None
+
+
+def _refusals(stages: Sequence[p.Stage]) -> dict[int, str]:
+    """For each stage that doesn't run on demand, why not."""
+    readers: defaultdict[int, list[tuple[int, p.Pipeline]]] = defaultdict(list)
+    for number, stage in enumerate(stages):
+        for pipeline in stage.pipelines:
+            if isinstance(pipeline.source, p.ReadStage):
+                readers[pipeline.source.stage].append((number, pipeline))
+    last = len(stages) - 1
+    refusals = {last: "it gives the answer"}
+    depths: defaultdict[int, int] = defaultdict(int)
+    limited = {number for number, stage in enumerate(stages) if _stops_at_limit(stage)}
+    # A caller may drop its reader. Most read on, though, and a DISTINCT in stretches would cost them time.
+    stoppable = limited | {last}
+    for number in reversed(range(last)):
+        sink, own = stages[number].sink, readers[number]
+        allowed = stoppable if isinstance(sink, p.Collect) else limited
+        greedy = [reader for reader, line in own if reader not in allowed or not _is_row_by_row(line)]
+        depth = 1 + max((depths[reader] for reader, _ in own), default=0)
+        if reason := _needs_every_row(sink):
+            refusals[number] = reason
+        elif greedy:
+            refusals[number] = f"stage {greedy[0] + 1} reads all of stage {number + 1}"
+        elif depth > _DEEPEST_DEMAND:
+            refusals[number] = f"more than {_DEEPEST_DEMAND} stages lie between"
+        else:
+            depths[number] = depth
+            stoppable.add(number)
+            if all(reader in limited for reader, _ in own):
+                limited.add(number)
+    return refusals
+
+
+def _reach(number: int, stage: p.Stage, refusals: dict[int, str], earlier: Sequence[p.Reach]) -> p.Reach:
+    """What would stop, and what would not, if this stage did."""
+    if reason := _needs_every_row(stage.sink):
+        return p.Reach((), (reason,))
+    producers: list[tuple[int, int]] = []
+    obstacles: list[str] = []
+    for branch, pipeline in enumerate(stage.pipelines):
+        source = pipeline.source
+        if not isinstance(source, p.ReadStage) or isinstance(source, p.ReadBuild):
+            producers.append((number, branch))
+        elif source.stage in refusals:
+            obstacles.append(refusals[source.stage])
+        else:
+            producers += earlier[source.stage].producers
+            obstacles += earlier[source.stage].obstacles
+    return p.Reach(tuple(dict.fromkeys(producers)), tuple(dict.fromkeys(obstacles)))
