@@ -4,7 +4,7 @@ Every answer errs one way only: a column that is left out may still be free of N
 named certainly is.
 """
 
-from collections.abc import Iterable, Set
+from collections.abc import Set
 
 from pelton.planner.expressions import (
     AggregateCall,
@@ -24,7 +24,6 @@ from pelton.planner.expressions import (
 )
 from pelton.planner.plan import (
     Aggregate,
-    Expand,
     Filter,
     Joining,
     JoinKind,
@@ -51,9 +50,8 @@ def non_null_columns(plan: Plan) -> frozenset[Column]:
             fields = table.fields
             return frozenset(c for c, at in zip(columns, positions, strict=True) if not fields[at].nullable)
         case Values(columns, rows):
-            return _in_every_row(columns, rows, _NONE)
-        case Expand(source, columns, variants):
-            return _in_every_row(columns, variants, non_null_columns(source))
+            pairs = (pair for row in rows for pair in zip(columns, row, strict=True))
+            return frozenset(columns).difference(c for c, value in pairs if not is_non_null(value, _NONE))
         case Filter(source, predicate):
             return non_null_columns(source) | null_rejected(predicate).intersection(plan.columns)
         case Passing(source) | Let(body=source):
@@ -137,13 +135,6 @@ def null_propagating(value: Expr) -> frozenset[Column]:
             return frozenset.intersection(*map(null_propagating, value.operands))
         case _:
             return _NONE
-
-
-def _in_every_row(
-    columns: tuple[Column, ...], rows: Iterable[tuple[Expr, ...]], known: Set[Column]
-) -> frozenset[Column]:
-    pairs = (pair for row in rows for pair in zip(columns, row, strict=True))
-    return frozenset(columns).difference(column for column, value in pairs if not is_non_null(value, known))
 
 
 def _has_value(call: AggregateCall, is_grouped: bool, known: Set[Column]) -> bool:

@@ -116,15 +116,6 @@ class Aggregate(Plan):
         return tuple(column for column, _ in self.keys + self.aggregates)
 
 
-@dataclass(frozen=True)
-class Expand(Plan):
-    """Yield each input row once per variant, with `columns` computed by that variant's expressions."""
-
-    source: Plan
-    columns: tuple[Column, ...]
-    variants: tuple[tuple[Expr, ...], ...]
-
-
 class JoinKind(Enum):
     """There is no RIGHT: it binds as LEFT with its inputs swapped. CROSS is INNER on TRUE."""
 

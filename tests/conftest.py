@@ -11,6 +11,7 @@ CONFIGURATIONS = {
         "executor": "threads",
         "fusion": "never",
         "partial_aggregation_max_table_size": 1,
+        "partial_aggregation_probe_rows": 3,
     },
 }
 

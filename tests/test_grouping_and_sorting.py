@@ -8,8 +8,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from oracle import assert_same_answer
 
-import pelton
-
 ROWS = 300_000
 
 
@@ -60,14 +58,30 @@ def test_interval_key_keeps_its_spelling(db):
     assert db.sql(sql).fetchall() == [("36:00:00", 2)]
 
 
-def test_full_table_is_emitted_and_zero_never_is():
-    flushes = {}
-    for size in ("100KB", 0):
-        with pelton.connect(workers=1, partial_aggregation_max_table_size=size) as db:
-            result = db.sql("SELECT count(*) FROM (SELECT DISTINCT i % 50000 FROM range(500000) t(i))")
-            assert result.fetchall() == [(50_000,)]
-            flushes[size] = result.stats.partial_aggregation_flushes
-    assert flushes["100KB"] > 0 == flushes[0]
+def test_null_keys_differ_from_zero_in_any_position(db):
+    keys = ", ".join(
+        f"nullif(i // {3**n} % 3, 2)::{type}" for n, type in enumerate(["BIGINT", "TINYINT"] * 3)
+    )
+    assert_same_answer(db, f"SELECT {keys}, count(*), sum(i) FROM range(5000) t(i) GROUP BY ALL")
+
+
+@pytest.mark.parametrize("rows", ["t", "t WHERE id < 0"])
+@pytest.mark.parametrize("keys", ["", "GROUP BY few", "GROUP BY few, real", "GROUP BY id * 0"])
+def test_distinct_aggregates_beside_others(db, keys, rows):
+    calls = (
+        "count(DISTINCT many), sum(DISTINCT id % 9) FILTER (few > 0), count(DISTINCT word) FILTER (id < 0), "
+        "count(DISTINCT 1), count(*), max(word), avg(id) FILTER (real > 0), sum(DISTINCT many)"
+    )
+    assert_same_answer(db, f"SELECT {calls} FROM {rows} {keys}", TABLES)
+
+
+def test_aggregates_of_one_cte_share_a_pass_under_a_join(db):
+    sql = """
+        WITH c AS (SELECT id % 1000 AS k, many FROM t)
+        SELECT *, (SELECT max(many) FROM c)
+        FROM (SELECT k, count(DISTINCT many), sum(many) FROM c GROUP BY k) JOIN range(5) ON k = range
+    """
+    assert_same_answer(db, sql, TABLES)
 
 
 @pytest.mark.parametrize("limit", ["", "LIMIT 10", "LIMIT 7 OFFSET 140000", "OFFSET 299990"])

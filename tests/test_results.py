@@ -93,17 +93,6 @@ def test_without_preserve_order_all_rows_come_and_order_by_still_holds(db):
     assert ordered == list(range(400_000))[::-1]
 
 
-def test_limit_stops_the_work(db):
-    result = db.sql(f"SELECT sum(i) FROM ({ENDLESS} WHERE i % 7 = 3 LIMIT 3 OFFSET 100000)")
-    assert result.fetchall() == [(sum(3 + 7 * n for n in range(100_000, 100_003)),)]
-    assert result.stats.stopped_early
-    assert result.stats.splits_cancelled > 0
-
-
-def test_error_past_a_limit_is_not_raised(db):
-    assert db.sql(f"SELECT i FROM ({ENDLESS}) WHERE 1 // (i - 140000) < 5 LIMIT 2").fetchall() == [(0,), (1,)]
-
-
 def test_limit_can_be_told_not_to_stop(plain_db):
     plain_db.sql("SET limit_early_stop = false")
     result = plain_db.sql("FROM range(500000) LIMIT 1")

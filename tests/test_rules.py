@@ -68,7 +68,11 @@ def shape(plan):
         ("SELECT x + 1 FROM (SELECT b * b AS x FROM t)", "Project(t)"),
         ("SELECT x + x FROM (SELECT b * b AS x FROM t)", "Project(Project(t))"),
         ("SELECT s, count(DISTINCT b) FROM t GROUP BY s", "Aggregate(Aggregate(t))"),
-        ("SELECT count(DISTINCT b), sum(b) FROM t", "Aggregate(Aggregate(Expand(t)))"),
+        (
+            "SELECT count(DISTINCT b), sum(b) FROM t",
+            "Let(t, Aggregate(UnionAll(Project(Aggregate(Aggregate(Ref))), Project(Aggregate(Ref)))))",
+        ),
+        ("SELECT b FROM t WHERE EXISTS (FROM u)", "SEMI(t, Limit(u))"),
     ],
 )
 def test_shape(catalog, sql, expected):

@@ -77,7 +77,7 @@ class Report(NamedTuple):
     open_slab: int | None
     stats: Tally
     step_rows: list[int]
-    history: History | None
+    histories: dict[int, History]
     is_done: bool
     error: BaseException | None
 
@@ -89,7 +89,7 @@ class Task:
         self.address = mapping.address
         self.stats = Tally()
         self.step_rows: list[int] = []
-        self.history: History | None = None
+        self.histories: dict[int, History] = {}
         self.batch_rows = BATCH_ROWS
         self.wants_pause = self.has_ended = False
         self._control_address = mapping.address(start.control)
@@ -152,7 +152,7 @@ class Task:
             slab,
             Tally(self.stats),
             self.step_rows[:],
-            self.history,
+            self.histories,
             is_done,
             error,
         )

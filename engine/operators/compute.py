@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.vectors.vector import Batch
-from pelton.planner.physical.pipelines import Compute, Repeat
+from pelton.planner.physical.pipelines import Compute
 
 
 class Computing:
@@ -14,11 +14,3 @@ class Computing:
 
     def __call__(self, batch: Batch) -> Iterable[Batch]:
         return [Batch(batch.rows, dict(zip(self._ids, self._projection(batch), strict=True)))]
-
-
-class Repeating:
-    def __init__(self, repeat: Repeat) -> None:
-        self._variants = [Computing(variant) for variant in repeat.variants]
-
-    def __call__(self, batch: Batch) -> Iterable[Batch]:
-        return (output for variant in self._variants for output in variant(batch))

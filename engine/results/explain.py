@@ -8,6 +8,7 @@ from pelton.kernels.grouping.strategy import Change, History, Mode
 from pelton.kernels.native.store import CompileTally
 from pelton.planner.explain import logical, physical
 from pelton.planner.physical.cut import PhysicalPlan
+from pelton.planner.physical.pipelines import GroupEach
 from pelton.planner.plan import Plan
 from pelton.planner.statements import Query
 from pelton.results.run import Run
@@ -38,7 +39,7 @@ def explain(
     assert run.execution
     stats = run.stats
     counted = ", ".join(f"{name}={_number(value)}" for name, value in stats.as_dict().items() if value)
-    lines += physical.render(run.plan, _notes(run.plan, run.execution), _decisions(run.execution))
+    lines += physical.render(run.plan, _notes(run.plan, run.execution), _decisions(run.plan, run.execution))
     return "\n".join([*lines, f"Total {_milliseconds(time.perf_counter() - started)}: {counted}", ""]), stats
 
 
@@ -63,18 +64,23 @@ def _pipeline_note(measure: Measure) -> str:
     return f"{_milliseconds(measure.seconds)}, {_count(measure.tasks, 'task')}{stop}"
 
 
-def _decisions(execution: Execution) -> dict[int, list[str]]:
-    histories: defaultdict[int, list[History]] = defaultdict(list)
+def _decisions(plan: PhysicalPlan, execution: Execution) -> dict[int, list[str]]:
+    histories: defaultdict[tuple[int, int], list[History]] = defaultdict(list)
     for (number, _), measure in execution.measures.items():
-        histories[number] += (history for history in measure.histories if history.rows)
-    return {number: _aggregation(tasks) for number, tasks in histories.items() if tasks}
+        for part, history in (pair for task in measure.histories for pair in task.items() if pair[1].rows):
+            histories[number, part].append(history)
+    decisions: defaultdict[int, list[str]] = defaultdict(list)
+    for (number, part), tasks in sorted(histories.items()):
+        has_parts = isinstance(plan.stages[number].sink, GroupEach)
+        decisions[number] += _aggregation("Partial aggregation" + f" of part {part + 1}" * has_parts, tasks)
+    return decisions
 
 
-def _aggregation(tasks: Sequence[History]) -> list[str]:
+def _aggregation(title: str, tasks: Sequence[History]) -> list[str]:
     rows, emitted = sum(task.rows for task in tasks), sum(task.emitted for task in tasks)
     flushes = sum(task.flushes for task in tasks)
     lines = [
-        f"Partial aggregation: {_count(rows, 'row')} in, {emitted:,} out, ratio {emitted / rows:.3g}, "
+        f"{title}: {_count(rows, 'row')} in, {emitted:,} out, ratio {emitted / rows:.3g}, "
         f"{flushes:,} flush{'es' * (flushes != 1)}"
     ]
     for number, task in enumerate(tasks[:_MOST_LISTED]):

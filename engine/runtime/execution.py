@@ -73,7 +73,7 @@ class Execution:
         if stage.on_demand:
             passing = isinstance(sink, p.Collect) and self._uses_left[number] == 1
             return Held(Feed(self._portions(number, depth), passing=passing), [])
-        if isinstance(sink, p.Collect | p.Group):
+        if isinstance(sink, p.Collect | p.Group | p.GroupEach):
             return Held([portion for portions in self._portions(number, depth) for portion in portions], [])
         outputs = [output for outputs in self._rounds(number, depth) for output in outputs]
         started = time.perf_counter()
@@ -112,6 +112,9 @@ class Execution:
                 self._prepare(stage.pipelines[branch], depth)
                 quota = yield from self._run_pipeline((number, branch), quota)
                 self._retire([(number, branch)])
+        except GeneratorExit:
+            self._scheduler.stats.record(stopped_early=self._places(number)[-1] not in self.measures)
+            raise
         finally:
             self._retire(self._places(number))
 

@@ -13,12 +13,15 @@ Item = TypeVar("Item")
 
 @dataclass
 class Measure:
-    """One pipeline's. `step_rows` counts what its source and each operator yielded."""
+    """One pipeline's. `step_rows` counts what its source and each operator yielded.
+
+    `histories` has, for each task, what it did in each part of an aggregation.
+    """
 
     seconds: float = 0.0
     tasks: int = 0
     step_rows: Counter[int] = field(default_factory=Counter)
-    histories: list[History] = field(default_factory=list)
+    histories: list[dict[int, History]] = field(default_factory=list)
     was_stopped: bool = False
     splits_cancelled: int = 0
 

@@ -7,7 +7,7 @@ from functools import partial
 from pelton.executors.task import Task
 from pelton.kernels.grouping.strategy import Policy
 from pelton.kernels.vectors.vector import BATCH_ROWS, NO_ROWS, Batch
-from pelton.operators.compute import Computing, Repeating
+from pelton.operators.compute import Computing
 from pelton.operators.keep_best import KeepingBest
 from pelton.operators.probe import Probing
 from pelton.operators.select import Selecting
@@ -16,7 +16,7 @@ from pelton.planner.physical import pipelines as p
 from pelton.sinks.build import Building, Built
 from pelton.sinks.collect import Collecting, Consumer, Delivering
 from pelton.sinks.counting import Counting
-from pelton.sinks.group import Grouping, Totalling
+from pelton.sinks.group import Aggregating
 from pelton.sources.reader import Reader
 
 Operator = Callable[[Batch], Iterable[Batch]]
@@ -83,8 +83,6 @@ class PipelineJob:
                 return Selecting(operator, self.builds, task)
             case p.Compute():
                 return Computing(operator)
-            case p.Repeat():
-                return Repeating(operator)
             case p.KeepBest():
                 return KeepingBest(operator)
             case p.Probe():
@@ -98,11 +96,9 @@ class PipelineJob:
                 return Collecting(self.sink.columns, task)
             case p.Build():
                 return Building(self.sink, task)
-            case p.Group(keys=()):
-                return Totalling(self.sink, task)
-            case p.Group():
+            case p.Group() | p.GroupEach():
                 assert self.aggregation
-                return Grouping(self.sink, self.aggregation, work_left, task, eager=self.on_demand)
+                return Aggregating(self.sink, self.aggregation, work_left, task, eager=self.on_demand)
 
 
 def _up_to_failure(step: Operator, batch: Batch) -> Iterator[Batch]:

@@ -83,12 +83,15 @@ class PipelineRun:
         if stage.may_stop and not splits.start:
             wanted = 0 if stage.on_demand else self.quota or 0
             batch_rows = min(max(wanted, _FIRST_SHORT_BATCH_ROWS), BATCH_ROWS)
+        policy = None
+        if isinstance(stage.sink, p.Group | p.GroupEach):
+            policy = aggregation_policy(settings, scheduler.free_bytes() // len(stage.sink.parts))
         job = PipelineJob(
             reader,
             self._pipeline.operators,
             stage.sink,
             self._builds,
-            aggregation_policy(settings, scheduler.free_bytes()) if isinstance(stage.sink, p.Group) else None,
+            policy,
             rows_per_task=rows / max(len(runners), 1),
             first_batch_rows=batch_rows,
             quota=self.quota,
@@ -115,7 +118,7 @@ class PipelineRun:
         for run in runs:
             measure.tasks = max(measure.tasks, run.tasks)
             measure.step_rows.update(dict(enumerate(run.step_rows)))
-            measure.histories += run.histories
+            measure.histories += run.histories.values()
         stats.record(workers_used=measure.tasks)
         if was_stopped and isinstance(self._pipeline.source, p.ReadTable):
             measure.was_stopped = True

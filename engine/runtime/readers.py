@@ -60,13 +60,15 @@ class Readers:
             yield BuildReader(source, value), []
         elif isinstance(sink, p.Order):
             yield SortedReader(source, sink, value, workers), []
+        elif isinstance(source, p.ReadPart) and isinstance(sink, p.GroupEach):
+            own = [portion for portion in value if portion.output.value.part == source.part]
+            yield _merged(source, sink.parts[source.part], Stretch([], own), workers)
         else:
-            for earlier, new in value.stretches() if isinstance(value, Feed) else [Stretch([], value)]:
-                if isinstance(sink, p.Group) and (new or not sink.keys):
-                    runs = [portion.output.value for portion in earlier + new]
-                    yield GroupsReader(source, sink, runs, len(earlier), workers), _leases(earlier + new)
+            for stretch in value.stretches() if isinstance(value, Feed) else [Stretch([], value)]:
+                if isinstance(sink, p.Group):
+                    yield _merged(source, sink, stretch, workers)
                 else:
-                    yield _collected(source, new)
+                    yield _collected(source, stretch.new)
 
     def _reachable(self, reader: Reader) -> tuple[Reader, list[Lease]]:
         """A reader that the executor can use: for processes, the caller's data goes to shared memory."""
@@ -80,6 +82,12 @@ class Readers:
         ).outputs()
         source = p.ReadStage(-1, columns, tuple(range(len(columns))))
         return _collected(source, [Portion(output, 0, output.rows) for output in outputs])
+
+
+def _merged(source: p.ReadStage, sink: p.Group, stretch: Stretch, workers: int) -> tuple[Reader, list[Lease]]:
+    portions = stretch.earlier + stretch.new
+    runs = [portion.output.value for portion in portions]
+    return GroupsReader(source, sink, runs, len(stretch.earlier), workers), _leases(portions)
 
 
 def _collected(source: p.ReadStage, portions: list[Portion]) -> tuple[Reader, list[Lease]]:

@@ -120,17 +120,13 @@ class JobRun:
         self._inbox: Inbox = SimpleQueue()
         self._live: dict[Ticket, Runner] = {}
         self._step_rows: dict[int, list[int]] = {}
-        self._histories: dict[int, History] = {}
+        self.histories: dict[int, dict[int, History]] = {}
         self.tasks = min(len(runners), len(self._splits))
         self.splits_started = 0
 
     @property
     def step_rows(self) -> list[int]:
         return [sum(counts) for counts in zip(*filter(None, self._step_rows.values()), strict=True)]
-
-    @property
-    def histories(self) -> list[History]:
-        return list(self._histories.values())
 
     def outputs(self) -> list[Output]:
         return [output for outputs in self.rounds() for output in outputs]
@@ -195,8 +191,7 @@ class JobRun:
             raise report
         self._scheduler.stats.merge(report.stats)
         self._step_rows[ticket.number] = report.step_rows
-        if report.history:
-            self._histories[ticket.number] = report.history
+        self.histories[ticket.number] = report.histories
         if report.error and not self._may_stop:
             raise report.error
         waiting.add(report, ticket.outputs)

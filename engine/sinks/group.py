@@ -17,7 +17,7 @@ from pelton.kernels.keys import comparable
 from pelton.kernels.vectors.buffers import zeros
 from pelton.kernels.vectors.vector import Batch, Selection, Taken
 from pelton.memory.mapping import Block
-from pelton.planner.physical.pipelines import Group
+from pelton.planner.physical.pipelines import Group, GroupEach
 from pelton.settings import DEFAULT_TABLE_BYTES, Settings
 from pelton.sinks.collect import Consumer
 
@@ -31,6 +31,7 @@ class StoredRun(NamedTuple):
     block: Block
     rows: int
     is_distinct: bool
+    part: int
 
 
 def aggregation_policy(settings: Settings, free_bytes: int) -> Policy:
@@ -56,22 +57,48 @@ def add_only_group(table: GroupTable) -> None:
     table.find(zeros(8), 0, zeros(8), 0, 1)
 
 
-def _emit(table: GroupTable, first: int, task: Task) -> int:
+def _emit(table: GroupTable, first: int, part: int, task: Task) -> int:
     """Hand over the table's rows from `first` on, and return the run's address."""
     layout, count = table.layout, table.count - first
     rows = table.rows + first * layout.stride
     block = task.output_block(runs.run_bytes(layout, rows, count))
     runs.write_run(layout, rows, count, task.address(block))
-    task.emit(StoredRun(block, count, table.is_distinct), count, block)
+    task.emit(StoredRun(block, count, table.is_distinct, part), count, block)
     task.stats.record(exchanged_bytes=block.size)
     return task.address(block)
 
 
-class Totalling(Consumer):
+class Aggregating(Consumer):
+    def __init__(
+        self,
+        sink: Group | GroupEach,
+        policy: Policy,
+        work_left: Callable[[], float],
+        task: Task,
+        *,
+        eager: bool,
+    ) -> None:
+        self._parts = [
+            _Grouping(group, part, Strategy(policy, work_left), task, eager=eager)
+            if group.keys
+            else _Totalling(group, part, task)
+            for part, group in enumerate(sink.parts)
+        ]
+
+    def consume(self, batch: Batch) -> None:
+        for part in self._parts:
+            part.consume(batch)
+
+    def finish(self) -> None:
+        for part in self._parts:
+            part.finish()
+
+
+class _Totalling(Consumer):
     """With no keys there is one group, and nothing to decide."""
 
-    def __init__(self, sink: Group, task: Task) -> None:
-        states = states_of(sink)
+    def __init__(self, sink: Group, part: int, task: Task) -> None:
+        states, self._part = states_of(sink), part
         self._updater, self._table, self._task = (
             Updater(states, grouped=False),
             GroupTable(states.layout),
@@ -86,23 +113,21 @@ class Totalling(Consumer):
         del texts
 
     def finish(self) -> None:
-        _emit(self._table, 0, self._task)
+        _emit(self._table, 0, self._part, self._task)
 
 
-class Grouping(Consumer):
+class _Grouping(Consumer):
     """An `eager` one, which must have no states, hands over each batch's new keys and keeps its table."""
 
-    def __init__(
-        self, sink: Group, policy: Policy, work_left: Callable[[], float], task: Task, *, eager: bool
-    ) -> None:
+    def __init__(self, sink: Group, part: int, strategy: Strategy, task: Task, *, eager: bool) -> None:
         assert not (eager and sink.aggregates)
-        states = states_of(sink)
+        states, self._part = states_of(sink), part
         self._keys = Projection([comparable(key) for key in sink.keys])
         self._updater, self._table = Updater(states, grouped=True), GroupTable(states.layout)
-        self._strategy, self._task, self._is_eager = Strategy(policy, work_left), task, eager
+        self._strategy, self._task, self._is_eager = strategy, task, eager
         self._sketch: KeySketch | None = None
         self._handed_over = 0
-        task.history = self._strategy.history
+        task.histories[part] = strategy.history
 
     def consume(self, batch: Batch) -> None:
         if (probed := self._strategy.rows_to_judgement()) < batch.rows:
@@ -144,7 +169,7 @@ class Grouping(Consumer):
     def _hand_over(self) -> int | None:
         first, self._handed_over = self._handed_over, self._table.count
         self._strategy.history.emitted += self._table.count - first
-        return _emit(self._table, first, self._task) if first < self._table.count else None
+        return _emit(self._table, first, self._part, self._task) if first < self._table.count else None
 
     def _empty(self) -> None:
         table, strategy, run = self._table, self._strategy, self._hand_over()

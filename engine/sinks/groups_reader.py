@@ -34,6 +34,8 @@ class GroupsReader(Reader):
         by_size = sum(run.block.size for run in self.stored) // _BYTES_PER_MERGE
         shares = min(self.workers, int(self.rows) // _LEAST_ROWS_PER_MERGE) or 1
         self.splits = min(-(-max(by_size, 1) // shares) * shares, runs.PARTITIONS) if self.sink.keys else 1
+        if self.sink.keys and not self.stored:
+            self.splits = 0
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
         states, stored = task.remembered(self, partial(self._open, task))

@@ -10,7 +10,6 @@ from pelton.planner.equalities import Equality, split_equalities
 from pelton.planner.expressions import Column, Expr, conjuncts
 from pelton.planner.plan import (
     Aggregate,
-    Expand,
     Filter,
     Join,
     JoinKind,
@@ -116,8 +115,6 @@ class Estimator:
             case Aggregate(_, keys):
                 self._carry(keys)
                 return min(inputs[0], math.prod(self._distinct(key, inputs[0] / 10) for _, key in keys[:8]))
-            case Expand(_, _, variants):
-                return inputs[0] * len(variants)
             case Join(left, right, kind, condition):
                 equal, rest = split_equalities(conjuncts(condition), set(left.columns), set(right.columns))
                 return self.joined(kind, inputs[0], inputs[1], equal, rest)

@@ -56,6 +56,8 @@ def _source(source: p.Source, plan: PhysicalPlan, show: Printer) -> str:
             origin = (
                 f"Read the {'matched' if source.matched else 'unmatched'} rows of stage {source.stage + 1}"
             )
+        case p.ReadPart():
+            origin = f"Read part {source.part + 1} of stage {source.stage + 1}"
         case p.ReadStage():
             origin = f"Read stage {source.stage + 1}"
     return f"{origin}: {show.list(source.columns)}"
@@ -68,8 +70,6 @@ def _operator(operator: p.Operator, show: Printer) -> str:
             return "Filter " + "; ".join([show(predicate)] * (predicate != TRUE) + keys)
         case p.Compute(outputs):
             return f"Compute {show.named(outputs)}"
-        case p.Repeat(variants):
-            return "Repeat as " + " | ".join(show.named(variant.outputs) for variant in variants)
         case p.KeepBest(keys, count):
             return f"Keep the best {count} by {show.order(keys)}"
         case p.Probe(stage, keys, residual, yields, mark=mark, test=test):
@@ -85,6 +85,8 @@ def _sink(sink: p.Sink, show: Printer) -> str:
             return f"{type(sink).__name__}{limits(offset, count)}: {show.list(columns)}"
         case p.Group(keys, _, aggregates):
             return f"Aggregate by {show.list(keys) or '()'}: {show.list(aggregates)}"
+        case p.GroupEach(parts):
+            return " | ".join(_sink(part, show).rstrip(": ") for part in parts)
         case p.Build(columns, keys):
             return f"Build on {show.list(keys) or '()'}: {show.list(columns)}"
         case p.Order(_, keys, offset, count, groups):

@@ -2,21 +2,18 @@
 
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
-from typing import cast
 
 from pelton.planner import plan as logical
-from pelton.planner.building import column_for, passed
+from pelton.planner.building import passed
 from pelton.planner.catalog import Functions, Table
 from pelton.planner.errors import InternalError
-from pelton.planner.expressions import TRUE, AggregateCall, Column, Expr, Literal, conjuncts, references
-from pelton.planner.nesting import SHALLOW
-from pelton.planner.nullability import is_non_null, non_null_columns
+from pelton.planner.expressions import TRUE, Column, Expr, Literal, conjuncts, references
 from pelton.planner.physical import joins
 from pelton.planner.physical import pipelines as p
+from pelton.planner.physical.groups import Grouping, aggregating_readers, as_grouping, reading
 from pelton.planner.physical.key_tests import route
 from pelton.planner.physical.stages import Stages, as_columns, computing
 from pelton.planner.plan import Direction, Plan
-from pelton.planner.types import INTERVAL
 
 
 @dataclass(frozen=True)
@@ -49,6 +46,7 @@ class _Cutter:
         self.tables: list[Table] = []
         self._functions = functions
         self._lets: dict[int, int] = {}
+        self._aggregated: dict[int, p.Pipeline] = {}
 
     def pipelines(self, plan: Plan, needed: Set[Column], tests: Sequence[p.KeyTest]) -> list[p.Pipeline]:
         """Pipelines that together yield `plan`'s rows, with at least the `needed` columns."""
@@ -56,7 +54,7 @@ class _Cutter:
             return [self._scan(plan, TRUE, tests)]
         if isinstance(plan, logical.Filter) and isinstance(plan.source, logical.Scan):
             return [self._scan(plan.source, plan.predicate, tests)]
-        below, stuck = route(plan, tests)
+        below, stuck = ([[]], list(tests)) if id(plan) in self._aggregated else route(plan, tests)
         applied = tuple(test for test in stuck if not test.optional)
         result = self._operator(plan, needed | {test.column for test in applied}, below)
         self.stages.note_tests(applied, None)
@@ -74,14 +72,10 @@ class _Cutter:
                 outputs = tuple(output for output in outputs if output[0] in needed)
                 below = self.pipelines(source, references(value for _, value in outputs), tests[0])
                 return computing(below, outputs)
-            case logical.Expand(source, columns, variants):
-                below = self.pipelines(source, references(v for variant in variants for v in variant), ())
-                repeat = p.Repeat(tuple(p.Compute(tuple(zip(columns, v, strict=True))) for v in variants))
-                return [pipeline.then(repeat) for pipeline in below]
             case logical.UnionAll():
                 return self._union(plan, needed, tests)
             case logical.Aggregate():
-                return [self._aggregate(plan, tests[0])]
+                return [self._aggregated.get(id(plan)) or self._aggregate(plan, tests[0])]
             case logical.Join():
                 return joins.cut_join(plan, needed, tests, self.stages, self.pipelines)
             case logical.Sort(source, keys):
@@ -95,6 +89,9 @@ class _Cutter:
                 kept = tuple(column for column in source.columns if column in needed)
                 stage = self.stages.add(self.pipelines(source, needed, ()), p.Collect(kept, offset, count))
                 return [p.Pipeline(p.ReadStage(stage, kept, tuple(range(len(kept)))))]
+            case logical.Let(_, definition, body) if readers := aggregating_readers(plan):
+                self._aggregate_each(definition, readers)
+                return self.pipelines(body, needed, tests[1])
             case logical.Let(name, definition, body):
                 below = self.pipelines(definition, frozenset(definition.columns), ())
                 self._lets[name] = self.stages.add(below, p.Collect(definition.columns))
@@ -124,36 +121,31 @@ class _Cutter:
         return result
 
     def _aggregate(self, aggregate: logical.Aggregate, tests: Sequence[p.KeyTest]) -> p.Pipeline:
-        non_null = non_null_columns(aggregate.source)
-        keys, computed = as_columns([key for _, key in aggregate.keys])
-        calls: dict[AggregateCall, int] = {}
-        outputs = {column: position for position, (column, _) in enumerate(aggregate.keys)}
-        # Equal intervals can be spelled differently, so the key that is hashed can't be what is shown.
-        spellings = [
-            (c, self._call("any_value", key))
-            for (c, _), key in zip(aggregate.keys, keys, strict=True)
-            if key.type is INTERVAL
-        ]
-        deep: dict[Expr, Column] = {}  # A Compute has room for any depth, and the sink does not.
-        for column, call in (*aggregate.aggregates, *spellings):
-            if call.name == "count" and is_non_null(call.arguments[0], non_null):
-                call = replace(self._call("count_star"), filter=call.filter) if not call.can_fail else call
-            if call.depth > SHALLOW:
-                call = cast(AggregateCall, call.map_operands(lambda v: deep.setdefault(v, column_for(v))))
-            outputs[column] = len(keys) + calls.setdefault(call, len(calls))
-        computed += tuple((column, value) for value, column in deep.items())
-        read = references([*keys, *calls]).difference(column for column, _ in computed)
-        below = self.pipelines(aggregate.source, read | references(value for _, value in computed), tests)
-        if computed:
-            below = computing(below, passed(c for c in aggregate.source.columns if c in read) + computed)
-        nullable = tuple(not is_non_null(key, non_null) for _, key in aggregate.keys)
-        stage = self.stages.add(below, p.Group(keys, nullable, tuple(calls)))
-        return p.Pipeline(p.ReadStage(stage, tuple(outputs), tuple(outputs.values())))
+        grouping = as_grouping(aggregate, self._functions)
+        stage = self.stages.add(self._grouped(aggregate.source, [grouping], tests), grouping.sink)
+        return p.Pipeline(p.ReadStage(stage, grouping.columns, grouping.positions))
 
-    def _call(self, name: str, *arguments: Expr) -> AggregateCall:
-        call = self._functions.aggregates[name][0].build(*arguments)
-        assert isinstance(call, AggregateCall)
-        return call
+    def _aggregate_each(self, definition: Plan, readers: Sequence[logical.Aggregate]) -> None:
+        """One pass feeds all the readers, so the shared rows are never stored."""
+        groupings = [as_grouping(reading(definition, reader), self._functions) for reader in readers]
+        sink = p.GroupEach(tuple(grouping.sink for grouping in groupings))
+        stage = self.stages.add(self._grouped(definition, groupings, ()), sink)
+        for part, (reader, grouping) in enumerate(zip(readers, groupings, strict=True)):
+            self._aggregated[id(reader)] = p.Pipeline(
+                p.ReadPart(stage, grouping.columns, grouping.positions, part)
+            )
+
+    def _grouped(
+        self, source: Plan, groupings: Sequence[Grouping], tests: Sequence[p.KeyTest]
+    ) -> list[p.Pipeline]:
+        computed = tuple(output for grouping in groupings for output in grouping.computed)
+        sinks = [grouping.sink for grouping in groupings]
+        read = references(value for sink in sinks for value in (*sink.keys, *sink.aggregates))
+        read = read.difference(column for column, _ in computed)
+        below = self.pipelines(source, read | references(value for _, value in computed), tests)
+        return (
+            computing(below, passed(c for c in source.columns if c in read) + computed) if computed else below
+        )
 
     def _sort(
         self,

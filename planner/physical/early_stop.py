@@ -16,7 +16,7 @@ from dataclasses import replace
 from pelton.planner.physical import pipelines as p
 
 # Each output row follows from one input row, and is final.
-_ROW_BY_ROW = (p.Select, p.Compute, p.Repeat, p.Probe)
+_ROW_BY_ROW = (p.Select, p.Compute, p.Probe)
 # Each stage on demand runs inside its reader, on Python's stack.
 _DEEPEST_DEMAND = 16
 
@@ -61,7 +61,9 @@ def _needs_every_row(sink: p.Sink) -> str | None:
             return "a sort needs every row"
         case p.Build():
             return "a join hashes every row"
-        case p.Group(keys, _, aggregates) if aggregates or not keys:
+        case p.Group(keys=(_, *_), aggregates=()):
+            return None
+        case p.Group() | p.GroupEach():
             return "an aggregate needs every row"
     return None
 

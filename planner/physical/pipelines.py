@@ -52,6 +52,17 @@ class Group:
     nullable: tuple[bool, ...]
     aggregates: tuple[AggregateCall, ...]
 
+    @property
+    def parts(self) -> tuple["Group", ...]:
+        return (self,)
+
+
+@dataclass(frozen=True)
+class GroupEach:
+    """Several aggregations of the same rows."""
+
+    parts: tuple[Group, ...]
+
 
 @dataclass(frozen=True)
 class Build:
@@ -78,7 +89,7 @@ class Order:
     groups: int = 0
 
 
-Sink = Collect | Group | Build | Order
+Sink = Collect | Group | GroupEach | Build | Order
 
 
 # Sources
@@ -118,6 +129,13 @@ class ReadBuild(ReadStage):
     padding: Columns
 
 
+@dataclass(frozen=True)
+class ReadPart(ReadStage):
+    """One of the aggregations of a GroupEach."""
+
+    part: int
+
+
 Source = ReadTable | ReadValues | ReadStage
 
 
@@ -133,13 +151,6 @@ class Select:
 @dataclass(frozen=True)
 class Compute:
     outputs: tuple[Named, ...]
-
-
-@dataclass(frozen=True)
-class Repeat:
-    """Each batch once for each variant."""
-
-    variants: tuple[Compute, ...]
 
 
 @dataclass(frozen=True)
@@ -181,7 +192,7 @@ class Probe:
     key_is_test: bool = False
 
 
-Operator = Select | Compute | Repeat | KeepBest | Probe
+Operator = Select | Compute | KeepBest | Probe
 
 
 @dataclass(frozen=True)

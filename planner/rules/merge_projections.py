@@ -8,7 +8,7 @@ Project puts them back.
 from collections import Counter
 
 from pelton.planner.expressions import Column, Expr, Literal
-from pelton.planner.plan import Aggregate, Expand, Let, Named, Plan, Project, UnionAll
+from pelton.planner.plan import Aggregate, Let, Named, Plan, Project, UnionAll
 
 Renames = dict[Column, Expr]
 
@@ -45,7 +45,7 @@ def _merged(plan: Plan) -> tuple[Plan, Renames]:
     plan = plan.map_inputs(merge_input)
     if renames:
         plan = plan.map_expressions(lambda value: value.substitute(renames))
-    return plan, {} if isinstance(plan, Aggregate | Expand) else renames
+    return plan, {} if isinstance(plan, Aggregate) else renames
 
 
 def _projected(source: Plan, outputs: tuple[Named, ...]) -> Plan:

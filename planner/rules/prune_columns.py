@@ -11,7 +11,6 @@ from pelton.planner.building import ONE_ROW, keeping
 from pelton.planner.expressions import Column, references
 from pelton.planner.plan import (
     Aggregate,
-    Expand,
     Join,
     JoinKind,
     Let,
@@ -48,16 +47,14 @@ def _pruned(plan: Plan, needed: Set[Column], reads: dict[int, set[int]]) -> Plan
             return _pruned(left, needed, reads)
         case Let():
             return _let(plan, needed, reads)
-        case Scan() | Ref() | Values() | Expand() | UnionAll():
+        case Scan() | Ref() | Values() | UnionAll():
             return _narrowed(plan, [column in needed for column in plan.columns], reads)
         case _:
             read = references(plan.expressions) | needed
             return plan.map_inputs(lambda source: _pruned(source, read, reads))
 
 
-def _narrowed(
-    plan: Scan | Ref | Values | Expand | UnionAll, kept: list[bool], reads: dict[int, set[int]]
-) -> Plan:
+def _narrowed(plan: Scan | Ref | Values | UnionAll, kept: list[bool], reads: dict[int, set[int]]) -> Plan:
     columns = tuple(compress(plan.columns, kept))
     match plan:
         case Scan(table, _, positions):
@@ -68,10 +65,6 @@ def _narrowed(
             return Ref(name, columns, positions)
         case Values(_, rows):
             return plan if all(kept) else Values(columns, tuple(tuple(compress(row, kept)) for row in rows))
-        case Expand(source, _, variants):
-            variants = tuple(tuple(compress(variant, kept)) for variant in variants)
-            read = references(value for variant in variants for value in variant)
-            return Expand(_pruned(source, read, reads), columns, variants)
         case UnionAll(branches):
             wanted = [(branch, list(compress(branch.columns, kept))) for branch in branches]
             return UnionAll(tuple(keeping(_pruned(b, set(own), reads), own) for b, own in wanted), columns)

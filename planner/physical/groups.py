@@ -1,0 +1,76 @@
+"""Turns aggregates into sinks, and finds those that can share one pass over their input."""
+
+from dataclasses import replace
+from typing import NamedTuple, cast
+
+from pelton.planner.building import column_for
+from pelton.planner.catalog import Functions
+from pelton.planner.expressions import AggregateCall, Column, Expr
+from pelton.planner.nesting import SHALLOW
+from pelton.planner.nullability import is_non_null, non_null_columns
+from pelton.planner.physical.pipelines import Columns, Group
+from pelton.planner.physical.stages import as_columns
+from pelton.planner.plan import Aggregate, Let, Named, Plan, Ref
+from pelton.planner.types import INTERVAL
+
+
+class Grouping(NamedTuple):
+    """A sink, what must be `computed` before it, and where in its output the aggregate's columns are."""
+
+    sink: Group
+    computed: tuple[Named, ...]
+    columns: Columns
+    positions: tuple[int, ...]
+
+
+def as_grouping(aggregate: Aggregate, functions: Functions) -> Grouping:
+    non_null = non_null_columns(aggregate.source)
+    keys, computed = as_columns([key for _, key in aggregate.keys])
+    calls: dict[AggregateCall, int] = {}
+    outputs = {column: position for position, (column, _) in enumerate(aggregate.keys)}
+    # Equal intervals can be spelled differently, so the key that is hashed can't be what is shown.
+    spellings = [
+        (c, _call(functions, "any_value", key))
+        for (c, _), key in zip(aggregate.keys, keys, strict=True)
+        if key.type is INTERVAL
+    ]
+    deep: dict[Expr, Column] = {}  # A Compute has room for any depth, and the sink does not.
+    for column, call in (*aggregate.aggregates, *spellings):
+        if call.name == "count" and is_non_null(call.arguments[0], non_null):
+            call = replace(_call(functions, "count_star"), filter=call.filter) if not call.can_fail else call
+        if call.depth > SHALLOW:
+            call = cast(AggregateCall, call.map_operands(lambda v: deep.setdefault(v, column_for(v))))
+        outputs[column] = len(keys) + calls.setdefault(call, len(calls))
+    computed += tuple((column, value) for value, column in deep.items())
+    nullable = tuple(not is_non_null(key, non_null) for _, key in aggregate.keys)
+    return Grouping(Group(keys, nullable, tuple(calls)), computed, tuple(outputs), tuple(outputs.values()))
+
+
+def _call(functions: Functions, name: str, *arguments: Expr) -> AggregateCall:
+    call = functions.aggregates[name][0].build(*arguments)
+    assert isinstance(call, AggregateCall)
+    return call
+
+
+def aggregating_readers(let: Let) -> list[Aggregate]:
+    """The nodes that read `let`, if they all aggregate. A bare DISTINCT doesn't: a limit may stop it."""
+
+    def is_reference(plan: Plan) -> bool:
+        return isinstance(plan, Ref) and plan.name == let.name
+
+    nodes = list(let.body.walk())
+    totals = [node for node in nodes if isinstance(node, Aggregate) and node.aggregates]
+    beneath = [
+        node.source for node in totals if isinstance(node.source, Aggregate) and not node.source.aggregates
+    ]
+    readers = [node for node in totals + beneath if is_reference(node.source)]
+    return readers if len(readers) == sum(map(is_reference, nodes)) else []
+
+
+def reading(definition: Plan, reader: Aggregate) -> Aggregate:
+    """`reader`, directly over the definition that its Ref stands for."""
+    ref = cast(Ref, reader.source)
+    columns = {column: definition.columns[at] for column, at in zip(ref.columns, ref.positions, strict=True)}
+    return cast(
+        Aggregate, replace(reader, source=definition).map_expressions(lambda value: value.substitute(columns))
+    )

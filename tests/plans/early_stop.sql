@@ -1,0 +1,2 @@
+WITH long AS (SELECT rider FROM trips WHERE km > 10)
+SELECT DISTINCT rider FROM long UNION ALL (FROM long LIMIT 3) UNION ALL SELECT max(rider) FROM trips LIMIT 5 OFFSET 2
