@@ -29,7 +29,7 @@ class Stats:
     kernels_compiled: Annotated[int, add, "Kernels that weren't in the cache."] = 0
     compile_seconds: Annotated[float, add, "Time spent compiling them."] = 0.0
     cpu_seconds: Annotated[float, add, "CPU time of all tasks."] = 0.0
-    stopped_early: Annotated[bool, or_, "Whether a LIMIT, or the reader, stopped the work."] = False
+    stopped_early: Annotated[bool, or_, "Whether a LIMIT that was met, or the reader, ended a scan."] = False
     partial_aggregation_skipped: Annotated[bool, or_, "Whether a worker gave up aggregating."] = False
     peak_memory_bytes: Annotated[int, max, "The most that the connection's memory account held."] = 0
     workers_used: Annotated[int, max, "The most tasks that a pipeline had."] = 0

@@ -1,6 +1,7 @@
 import gc
 import itertools
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -132,6 +133,11 @@ def test_explain_names_the_producers_and_the_cancelled_splits(plain_db):
     assert result.stats.splits_cancelled == 9
 
 
+def test_explain_admits_that_a_semi_join_of_its_hashed_rows_runs_whole(plain_db):
+    result = plain_db.sql("FROM range(9) WHERE range IN (FROM range(900000)) LIMIT 3")
+    assert "Can't stop early: a join that gives only its hashed rows" in result.explain()
+
+
 def test_switched_off_it_reads_everything(db):
     db.sql("SET limit_early_stop = false")
     result = db.sql("FROM range(900000) WHERE range % 2 = 1 LIMIT 2 OFFSET 1")
@@ -173,7 +179,9 @@ def test_error_counts_only_before_the_cut(db, in_order, shape, bad):
     rows = shape.format(
         rows=f"FROM {ENDLESS} WHERE (CASE WHEN i < {bad} THEN 1 ELSE i * 999 END)::TINYINT > 0"
     )
-    assert sorted(column(db.sql(f"{rows} LIMIT {bad}"))) == list(range(bad))
+    result = db.sql(f"{rows} LIMIT {bad}")
+    assert sorted(column(result)) == list(range(bad))
+    assert result.stats.stopped_early
     with pytest.raises(pelton.DataError, match=str(bad * 999)):
         db.sql(f"{rows} LIMIT {bad + 1}").fetchall()
 
@@ -193,6 +201,55 @@ def test_endless_stream_is_left_unread(db):
     batches = (pa.record_batch([[n, n]], schema) for n in itertools.count())
     db.register("s", pa.RecordBatchReader.from_batches(schema, batches))
     assert len(set(column(db.sql("SELECT DISTINCT i FROM s LIMIT 20")))) == 20
+
+
+def test_stream_that_fails_past_the_cut(db):
+    schema = pa.schema({"i": pa.int64()})
+
+    def batches():
+        yield from (pa.record_batch([range(start, start + 10)], schema) for start in (0, 10, 20))
+        raise ValueError("the line dropped")
+
+    db.register("s", pa.RecordBatchReader.from_batches(schema, batches()))
+    assert column(db.sql("FROM s LIMIT 30")) == list(range(30))
+    db.register("s", pa.RecordBatchReader.from_batches(schema, batches()))
+    with pytest.raises(pelton.DataError, match="the line dropped"):
+        db.sql("FROM s LIMIT 31").fetchall()
+
+
+def test_frame_is_read_only_as_far_as_it_is_needed(db):
+    db.register("t", pa.table({"i": np.arange(4_000_000)}))
+    assert column(db.sql("FROM t WHERE i % 100000 = 1 LIMIT 4")) == [1, 100_001, 200_001, 300_001]
+    result = db.sql("FROM t LIMIT 3")
+    assert column(result) == [0, 1, 2]
+    assert result.stats.rows_scanned < 200_000
+    assert len(db.sql("FROM t WHERE i % 100000 = 1 LIMIT 99").fetchall()) == 40
+
+
+def test_error_that_one_reader_discards_still_reaches_the_next(db):
+    db.sql("SET limit_safety_factor = 2")
+    with pytest.raises(pelton.DataError, match="out of range"):
+        db.sql("""
+            WITH c AS MATERIALIZED (SELECT (range * 99)::TINYINT AS v FROM range(10))
+            (FROM range(5) UNION ALL FROM c LIMIT 5) UNION ALL SELECT max(v) FROM c
+        """).fetchall()
+
+
+@pytest.mark.parametrize("rows", [3000, 100_000, 300_000])
+def test_rows_reach_the_limit_before_a_needless_stage_starts(db, rows):
+    inner = f"FROM (FROM range({rows}) UNION {BOTTOMLESS}) WHERE range % 2 = 0"
+    assert column(db.sql(f"SELECT count(*) FROM (SELECT DISTINCT * FROM ({inner}) LIMIT {rows // 2})")) == [
+        rows // 2
+    ]
+
+
+def test_paused_and_shared_stages_hold_little_memory():
+    tables = ", ".join(f"c{n} AS MATERIALIZED (FROM range(5000) WHERE range > {n})" for n in range(30))
+    reads = " UNION ALL ".join([f"(FROM c{n} LIMIT 1)" for n in range(30)] * 2)
+    far = f"WITH c AS (FROM {ENDLESS}) (FROM c LIMIT 1) UNION ALL (FROM c WHERE i = 50000000 LIMIT 1)"
+    with pelton.connect(workers=1, memory_limit="200MB") as db:
+        assert column(db.sql(f"WITH {tables} {reads}")) == [*range(1, 31)] * 2
+        assert column(db.sql(far)) == [0, 50_000_000]
 
 
 def test_show_fetchone_and_a_dropped_reader_stop_too(db, capsys):

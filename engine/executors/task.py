@@ -15,7 +15,7 @@ from pelton.stats import Tally
 
 Value = TypeVar("Value")
 
-_FIRST_OUTPUT_SLAB_BYTES = 256 << 10
+FIRST_SLAB_BYTES = 256 << 10
 
 
 class Job(Protocol):
@@ -52,11 +52,12 @@ class Shipped:
 
 
 class Start(NamedTuple):
-    """All that a task begins with. `scratch` is its first slab of working memory."""
+    """All that a task begins with. `scratch` is its first slab, and later ones grow to `slab_bytes`."""
 
     job: Job
     control: Block
     scratch: Block
+    slab_bytes: int
     cache_directory: str
     fusion: str
 
@@ -96,7 +97,7 @@ class Task:
         self.control = Control.view(self._control_address)
         self.counter_address = self._control_address + Control.size
         self.split = -1
-        self._lease, self._slab_bytes = lease, start.scratch.size
+        self._lease, self._slab_bytes = lease, start.slab_bytes
         self._scratch, self._scratch_used = start.scratch, 0
         self._output: Block | None = None
         self._output_used = 0
@@ -128,7 +129,7 @@ class Task:
         if alone or size > self._slab_bytes // 4:
             return self._lease(size, False).part(0, size)
         if slab is None or self._output_used + size > slab.size:
-            wanted = min(4 * slab.size if slab else _FIRST_OUTPUT_SLAB_BYTES, self._slab_bytes)
+            wanted = min(4 * slab.size if slab else FIRST_SLAB_BYTES, self._slab_bytes)
             slab = self._output = self._lease(max(wanted, 2 * size), False)
             self._output_used = 0
         self._output_used += size
@@ -139,7 +140,8 @@ class Task:
         if self._scratch_used + size > self._scratch.size:
             if size > self._slab_bytes // 2:
                 return self.address(self._lease(size, True))
-            self._scratch, self._scratch_used = self._lease(self._slab_bytes, True), 0
+            wanted = min(max(4 * self._scratch.size, 2 * size), self._slab_bytes)
+            self._scratch, self._scratch_used = self._lease(wanted, True), 0
         self._scratch_used += size
         return self.address(self._scratch) + self._scratch_used - size
 

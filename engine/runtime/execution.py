@@ -5,7 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Generator, Iterable
 from contextlib import closing
 
+from pelton.executors.host import as_pelton_error
 from pelton.kernels.limit_counter import threshold
+from pelton.planner.errors import Error
 from pelton.planner.physical import pipelines as p
 from pelton.planner.physical.cut import PhysicalPlan
 from pelton.runtime import finish
@@ -28,6 +30,7 @@ class Execution:
     def __init__(self, plan: PhysicalPlan, scheduler: Scheduler) -> None:
         self._stages, self._scheduler, self._readers = plan.stages, scheduler, Readers(plan, scheduler)
         self._outputs: dict[int, Held] = {}
+        self._failures: dict[int, Error] = {}
         self._unfinished = {
             (number, branch): pipeline
             for number, stage in enumerate(plan.stages)
@@ -64,15 +67,23 @@ class Execution:
                 pending += stage.pipelines[:1] if is_open_ended else stage.pipelines
         for number in sorted(wanted):
             # An earlier one may have started it already, and may even have been the last to read it.
-            if number not in self._outputs and self._uses_left[number]:
+            if number in self._outputs or not self._uses_left[number]:
+                continue
+            # A limit may have discarded the error for one reader, but the next must get it too.
+            if number in self._failures:
+                raise self._failures[number]
+            try:
                 self._outputs[number] = self._start(number, depth + 1)
+            except Error as error:
+                self._failures[number] = as_pelton_error(error)
+                raise
+            self._let_pass(number)
 
     def _start(self, number: int, depth: int) -> Held:
         stage = self._stages[number]
         sink = stage.sink
         if stage.on_demand:
-            passing = isinstance(sink, p.Collect) and self._uses_left[number] == 1
-            return Held(Feed(self._portions(number, depth), passing=passing), [])
+            return Held(Feed(self._portions(number, depth)), [])
         if isinstance(sink, p.Collect | p.Group | p.GroupEach):
             return Held([portion for portions in self._portions(number, depth) for portion in portions], [])
         outputs = [output for outputs in self._rounds(number, depth) for output in outputs]
@@ -106,8 +117,8 @@ class Execution:
                 if quota is not None and quota <= 0:
                     self._scheduler.stats.record(stopped_early=True)
                     return
-                if stage.on_demand and stage.pipelines[branch].stages_read() - self._outputs.keys():
-                    self._outputs[number].value.end_stretch()
+                # The rows so far may make a long stage needless, so they reach the limit before it starts.
+                while stage.pipelines[branch].stages_read() - self._outputs.keys() and self._end_stretches():
                     yield []
                 self._prepare(stage.pipelines[branch], depth)
                 quota = yield from self._run_pipeline((number, branch), quota)
@@ -118,6 +129,11 @@ class Execution:
         finally:
             self._retire(self._places(number))
 
+    def _end_stretches(self) -> bool:
+        """Returns whether any stage on demand has rows that its reader hasn't seen."""
+        feeds = [held.value for held in self._outputs.values() if isinstance(held.value, Feed)]
+        return sum(feed.end_stretch() for feed in feeds) > 0
+
     def _run_pipeline(self, place: Place, quota: int | None) -> Generator[list[Output], None, int | None]:
         """Returns what is left of the quota."""
         stage, pipeline = self._stages[place[0]], self._unfinished[place]
@@ -127,7 +143,7 @@ class Execution:
         in_order = self._scheduler.settings.preserve_order or self._is_sorted(pipeline)
         run = PipelineRun(self._scheduler, stage, pipeline, builds, quota, in_order=in_order)
         self.measures[place] = run.measure
-        for reader, own in self._readers.of(pipeline, inputs, builds):
+        for reader, own in self._readers.of(pipeline, inputs, builds, may_stop=stage.may_stop):
             yield from run.rounds(reader, leases + own)
             if run.has_enough:
                 break
@@ -157,9 +173,16 @@ class Execution:
             if pipeline := self._unfinished.pop(pending.pop(), None):
                 for read in pipeline.stages_read():
                     self._uses_left[read] -= 1
+                    self._let_pass(read)
                     if not self._uses_left[read]:
                         self._free(read)
                         pending += self._places(read)
+
+    def _let_pass(self, number: int) -> None:
+        """Rows on demand need not be kept for a stage's last reader."""
+        held = self._outputs.get(number)
+        if held and isinstance(held.value, Feed) and isinstance(self._stages[number].sink, p.Collect):
+            held.value.is_passing = self._uses_left[number] == 1
 
     def _free(self, number: int) -> None:
         held = self._outputs.pop(number, None)

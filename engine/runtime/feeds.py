@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterator
 from typing import NamedTuple
 
 from pelton.kernels.vectors.vector import BATCH_ROWS
-from pelton.planner.errors import DataError
+from pelton.planner.errors import Error
 from pelton.runtime.limits import Portion
 
 # Each stretch costs a job, and a DISTINCT merges all that came before it. So stretches grow by this factor.
@@ -19,14 +19,14 @@ class Stretch(NamedTuple):
 
 
 class Feed:
-    """Rows are kept for later stretches and other readers, unless they are only `passing` to a single one."""
+    """Rows are kept for other readers, and for later stretches of a DISTINCT, until it `is_passing`."""
 
-    def __init__(self, rounds: Generator[list[Portion], None, None], *, passing: bool) -> None:
-        self._rounds, self._is_passing = rounds, passing
+    def __init__(self, rounds: Generator[list[Portion], None, None]) -> None:
+        self._rounds, self.is_passing = rounds, False
         self._portions: list[Portion] = []
         self._rows, self._seconds, self._deadline = 0, 0.0, 0.0
-        self._has_ended = False
-        self._failure: DataError | None = None
+        self._rows_handed_over, self._has_ended = 0, False
+        self._failure: Error | None = None
 
     def stretches(self) -> Iterator[Stretch]:
         """One reader's pass. An error is raised only to a reader that wants the rows from it on.
@@ -39,7 +39,7 @@ class Feed:
                 self._produce()
             new = self._portions[read:]
             earlier = self._portions[:read] if new else []
-            if self._is_passing:
+            if self.is_passing:
                 self._portions.clear()
             read = len(self._portions)
             yield Stretch(earlier, new)
@@ -47,9 +47,10 @@ class Feed:
         if self._failure:
             raise self._failure
 
-    def end_stretch(self) -> None:
-        """The stage is about to start on something long, which the rows so far may make needless."""
+    def end_stretch(self) -> bool:
+        """Hand over at the next round. Returns whether any rows are waiting for that."""
         self._deadline = 0.0
+        return self._rows > self._rows_handed_over
 
     def close(self) -> None:
         self._rounds.close()
@@ -58,7 +59,7 @@ class Feed:
     def _produce(self) -> None:
         """Time ends a stretch too, since the next row may never come."""
         started, before = time.perf_counter(), self._rows
-        wanted = min(_GROWTH * before, _MOST_ROWS_PASSING) if self._is_passing else _GROWTH * before
+        wanted = min(_GROWTH * before, _MOST_ROWS_PASSING) if self.is_passing else _GROWTH * before
         self._deadline = started + self._seconds
         try:
             for portions in self._rounds:
@@ -68,6 +69,7 @@ class Feed:
                     break
             else:
                 self._has_ended = True
-        except DataError as error:
+        except Error as error:
             self._failure, self._has_ended = error, True
+        self._rows_handed_over = self._rows
         self._seconds += time.perf_counter() - started

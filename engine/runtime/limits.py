@@ -5,7 +5,7 @@ from collections.abc import Generator
 from contextlib import closing
 from typing import NamedTuple
 
-from pelton.planner.errors import DataError
+from pelton.planner.errors import Error
 from pelton.runtime.reorder import Output
 
 
@@ -34,6 +34,6 @@ def limited(
                         portions.append(Portion(output, start, rows))
                 outputs.clear()
                 yield portions
-        except DataError:
+        except Error:
             if wanted or not stops_early:
                 raise

@@ -45,7 +45,7 @@ class PipelineRun:
 
     def rounds(self, reader: Reader, held: list[Lease]) -> Generator[list[Output], None, None]:
         runs: list[JobRun] = []
-        is_abandoned = False
+        has_ended, may_stop = False, self._stage.may_stop
         try:
             for splits in self._shares(reader):
                 runs.append(self._job_run(reader, splits, held))
@@ -56,11 +56,13 @@ class PipelineRun:
                         yield outputs
                 if self.has_enough:
                     break
+            has_ended = True
         except GeneratorExit:
-            is_abandoned = True
+            may_stop = True
             raise
         finally:
-            self._record(reader, runs, was_stopped=is_abandoned or self.has_enough)
+            # An error that ends such a job may yet be discarded.
+            self._record(reader, runs, was_stopped=self.has_enough or (may_stop and not has_ended))
 
     def _shares(self, reader: Reader) -> list[range]:
         """The splits of each job. The first alone may satisfy a limit, and then no worker need start."""
@@ -111,6 +113,7 @@ class PipelineRun:
             read_ahead_rows=min(read_ahead, self.quota or math.inf),
             quota=self.quota,
             may_stop=stage.may_stop,
+            may_idle=stage.on_demand,
         )
 
     def _record(self, reader: Reader, runs: list[JobRun], *, was_stopped: bool) -> None:

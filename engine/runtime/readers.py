@@ -20,6 +20,8 @@ from pelton.sinks.order import SortedReader
 from pelton.sources.constants import ValuesReader
 from pelton.sources.reader import BaseTable, Reader, ScanRequest
 
+_MOST_SPLITS_COPIED = 16
+
 
 class Held(NamedTuple):
     """A value, and the leases of the memory that it names."""
@@ -36,7 +38,7 @@ class Readers:
         self._tables = [shared[table] for table in tables]
 
     def of(
-        self, pipeline: p.Pipeline, inputs: Mapping[int, Held], builds: Mapping[int, Built]
+        self, pipeline: p.Pipeline, inputs: Mapping[int, Held], builds: Mapping[int, Built], *, may_stop: bool
     ) -> Iterator[tuple[Reader, list[Lease]]]:
         """Readers that give the source's rows in turn, each with the leases that it needs beyond `inputs`."""
         source = pipeline.source
@@ -48,9 +50,8 @@ class Readers:
         elif isinstance(source, p.ReadTable):
             ranges = (term for test in source.key_tests for term in _range(test, builds))
             request = ScanRequest(source.columns, source.positions, [*source.conditions, *ranges])
-            yield from map(
-                self._reachable, self._tables[source.table].readers(request, self._scheduler.stats)
-            )
+            for reader in self._tables[source.table].readers(request, self._scheduler.stats):
+                yield from self._reachable(reader, may_stop=may_stop)
         else:
             yield from self._of_stage(source, inputs[source.stage].value)
 
@@ -70,18 +71,21 @@ class Readers:
                 else:
                     yield _collected(source, stretch.new)
 
-    def _reachable(self, reader: Reader) -> tuple[Reader, list[Lease]]:
-        """A reader that the executor can use: for processes, the caller's data goes to shared memory."""
+    def _reachable(self, reader: Reader, *, may_stop: bool) -> Iterator[tuple[Reader, list[Lease]]]:
+        """For processes, the caller's data goes to shared memory, in growing parts if it `may_stop`."""
         scheduler = self._scheduler
         if not reader.is_local or scheduler.settings.executor != "processes":
-            return reader, []
+            yield reader, []
+            return
         columns = tuple(reader.columns)
         job = PipelineJob(reader, (), p.Collect(columns), {})
-        outputs = JobRun(
-            scheduler, job, scheduler.runners(reader.splits, reader.rows, is_local=True), []
-        ).outputs()
-        source = p.ReadStage(-1, columns, tuple(range(len(columns))))
-        return _collected(source, [Portion(output, 0, output.rows) for output in outputs])
+        source, waiting = p.ReadStage(-1, columns, tuple(range(len(columns)))), range(reader.splits)
+        while waiting:
+            count = min(waiting.start + 1, _MOST_SPLITS_COPIED) if may_stop else len(waiting)
+            splits, waiting = waiting[:count], waiting[count:]
+            runners = scheduler.runners(len(splits), reader.rows, is_local=True)
+            outputs = JobRun(scheduler, job, runners, [], splits=splits).outputs()
+            yield _collected(source, [Portion(output, 0, output.rows) for output in outputs])
 
 
 def _merged(source: p.ReadStage, sink: p.Group, stretch: Stretch, workers: int) -> tuple[Reader, list[Lease]]:

@@ -10,7 +10,7 @@ from queue import SimpleQueue
 
 from pelton.executors.pool import Pool
 from pelton.executors.runners import Runner
-from pelton.executors.task import Control, Job, Report, Shipped, Start
+from pelton.executors.task import FIRST_SLAB_BYTES, Control, Job, Report, Shipped, Start
 from pelton.executors.ticket import Inbox, Ticket
 from pelton.kernels.grouping.strategy import History
 from pelton.kernels.limit_counter import COUNTER_BYTES, start_counter
@@ -21,7 +21,7 @@ from pelton.runtime.reorder import Output, Reorder
 from pelton.settings import Settings
 from pelton.stats import Tally
 
-_LEAST_SLAB_BYTES, _MOST_SLAB_BYTES = 256 << 10, 16 << 20
+_MOST_SLAB_BYTES = 16 << 20
 
 # Below the first, a hand-over costs more than it saves. Below the second, so does starting processes.
 _ROWS_FOR_WORKERS = 40_000
@@ -89,7 +89,7 @@ class Scheduler:
 
     def slab_bytes(self) -> int:
         share = self.settings.memory_limit // (16 * self.settings.workers)
-        return min(max(share, _LEAST_SLAB_BYTES), _MOST_SLAB_BYTES)
+        return min(max(share, FIRST_SLAB_BYTES), _MOST_SLAB_BYTES)
 
 
 class JobRun:
@@ -97,7 +97,7 @@ class JobRun:
 
     In order, a task that is ahead stays paused while `read_ahead_rows` are waiting; the one with the earliest
     split always runs. The job ends once it has given `quota` rows. If it `may_stop` before its end, an error
-    waits its turn as a row would.
+    waits its turn as a row would. One that `may_idle` beside many others starts with little memory.
     """
 
     def __init__(
@@ -112,11 +112,12 @@ class JobRun:
         read_ahead_rows: float = math.inf,
         quota: int | None = None,
         may_stop: bool = False,
+        may_idle: bool = False,
     ) -> None:
         self._scheduler, self._job, self._runners, self._held = scheduler, job, runners, held
         self._splits = range(job.splits) if splits is None else splits
         self._in_order, self._read_ahead_rows = in_order, read_ahead_rows
-        self._quota, self._may_stop = quota, may_stop
+        self._quota, self._may_stop, self._may_idle = quota, may_stop, may_idle
         self._inbox: Inbox = SimpleQueue()
         self._live: dict[Ticket, Runner] = {}
         self._step_rows: dict[int, list[int]] = {}
@@ -156,8 +157,15 @@ class JobRun:
         scheduler, settings = self._scheduler, self._scheduler.settings
         job = Shipped(self._job) if self._runners[0].is_process else self._job
         for runner in self._runners:
-            scratch = scheduler.lease(scheduler.slab_bytes())
-            start = Start(job, control.block, scratch.block, settings.cache_directory, settings.fusion)
+            scratch = scheduler.lease(FIRST_SLAB_BYTES if self._may_idle else scheduler.slab_bytes())
+            start = Start(
+                job,
+                control.block,
+                scratch.block,
+                scheduler.slab_bytes(),
+                settings.cache_directory,
+                settings.fusion,
+            )
             held = [control, scratch, *self._held]
             self._live[Ticket(start, held, scheduler.lease, scheduler.compiles, self._inbox)] = runner
 

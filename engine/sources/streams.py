@@ -49,14 +49,20 @@ class StreamTable(BaseTable):
         # The first stretch is short, in case a LIMIT needs no more.
         held: list[pa.RecordBatch] = []
         wanted, rows, size = 1, 0, 0
-        for batch in self._batches(request.positions):
-            held.append(batch)
-            rows, size = rows + len(batch), size + batch.nbytes
-            if rows >= wanted or size >= _MOST_BUFFERED_BYTES:
-                yield _reader(request, held, rows, stats)
-                held, wanted, rows, size = [], min(4 * rows, _MOST_BUFFERED_ROWS), 0, 0
+        failure = None
+        try:
+            for batch in self._batches(request.positions):
+                held.append(batch)
+                rows, size = rows + len(batch), size + batch.nbytes
+                if rows >= wanted or size >= _MOST_BUFFERED_BYTES:
+                    yield _reader(request, held, rows, stats)
+                    held, wanted, rows, size = [], min(4 * rows, _MOST_BUFFERED_ROWS), 0, 0
+        except Error as error:  # The rows before it may be all that is wanted.
+            failure = error
         if rows:
             yield _reader(request, held, rows, stats)
+        if failure:
+            raise failure
 
     def _batches(self, positions: Sequence[int]) -> Iterator[pa.RecordBatch]:
         try:

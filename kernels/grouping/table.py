@@ -26,7 +26,7 @@ from pelton.kernels.native.primitives import (
 )
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import PADDING, HeapBuffer, allocate, zeroed
-from pelton.kernels.vectors.vector import Selection
+from pelton.kernels.vectors.vector import BATCH_ROWS, Selection
 
 _BLOCK_ROWS = 128
 _SLOTS_PER_ROW = 4
@@ -122,10 +122,14 @@ class GroupTable:
             self.heap = heap
 
     def clear(self) -> None:
+        """A table that had grown shrinks once it is used less, or its slots would stay out of the cache."""
         table = self._table
+        is_oversized = table.capacity > 2 * max(table.count, BATCH_ROWS)
         table.count = self._adopted = 0
         table.heap_next = table.heap
-        if self.is_distinct:
+        if is_oversized:
+            self._resize(BATCH_ROWS)
+        elif self.is_distinct:
             ctypes.memset(table.slots, 0, U32.width * (table.mask + 1))
         self.is_distinct = True
 

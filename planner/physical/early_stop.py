@@ -108,7 +108,11 @@ def _reach(number: int, stage: p.Stage, refusals: dict[int, str], earlier: Seque
     obstacles: list[str] = []
     for branch, pipeline in enumerate(stage.pipelines):
         source = pipeline.source
-        if not isinstance(source, p.ReadStage) or isinstance(source, p.ReadBuild):
+        if any(isinstance(step, p.Probe) and step.yields is p.Yields.NOTHING for step in pipeline.operators):
+            obstacles.append("a join that gives only its hashed rows must first probe with every row")
+        elif isinstance(source, p.ReadBuild):
+            continue
+        elif not isinstance(source, p.ReadStage):
             producers.append((number, branch))
         elif source.stage in refusals:
             obstacles.append(refusals[source.stage])
