@@ -6,7 +6,16 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pelton.planner.catalog import Functions
 from pelton.planner.coercion import converted
 from pelton.planner.errors import DataError
-from pelton.planner.expressions import Cast, Column, Compare, Comparison, Expr, Literal, conjunction
+from pelton.planner.expressions import (
+    AggregateCall,
+    Cast,
+    Column,
+    Compare,
+    Comparison,
+    Expr,
+    Literal,
+    conjunction,
+)
 from pelton.planner.plan import Aggregate, Filter, Named, Plan, Project, Values
 
 ONE_ROW = Values((), ((),))
@@ -21,6 +30,13 @@ def new_let_name() -> int:
 def column_for(value: Expr) -> Column:
     """A new column to hold `value`."""
     return Column.new(value.name if isinstance(value, Column) else "value", value.type)
+
+
+def built_in_aggregate(functions: Functions, name: str, *arguments: Expr) -> AggregateCall:
+    """A call of an aggregate that has one signature, for arguments of any type."""
+    call = functions.aggregates[name][0].build(*arguments)
+    assert isinstance(call, AggregateCall)
+    return call
 
 
 def passed(columns: Iterable[Column]) -> tuple[Named, ...]:

@@ -129,8 +129,7 @@ class Task:
         if alone or size > self._slab_bytes // 4:
             return self._lease(size, False).part(0, size)
         if slab is None or self._output_used + size > slab.size:
-            wanted = min(4 * slab.size if slab else FIRST_SLAB_BYTES, self._slab_bytes)
-            slab = self._output = self._lease(max(wanted, 2 * size), False)
+            slab = self._output = self._lease(self._next_slab_bytes(slab, size), False)
             self._output_used = 0
         self._output_used += size
         return slab.part(self._output_used - size, size)
@@ -140,10 +139,14 @@ class Task:
         if self._scratch_used + size > self._scratch.size:
             if size > self._slab_bytes // 2:
                 return self.address(self._lease(size, True))
-            wanted = min(max(4 * self._scratch.size, 2 * size), self._slab_bytes)
-            self._scratch, self._scratch_used = self._lease(wanted, True), 0
+            self._scratch = self._lease(self._next_slab_bytes(self._scratch, size), True)
+            self._scratch_used = 0
         self._scratch_used += size
         return self.address(self._scratch) + self._scratch_used - size
+
+    def _next_slab_bytes(self, last: Block | None, size: int) -> int:
+        """Slabs grow fourfold, and have room for `size` twice."""
+        return min(max(4 * last.size if last else FIRST_SLAB_BYTES, 2 * size), self._slab_bytes)
 
     def report(self, *, is_done: bool, error: BaseException | None = None) -> Report:
         slab = self._output and self._output.lease

@@ -45,7 +45,7 @@ class PipelineRun:
 
     def rounds(self, reader: Reader, held: list[Lease]) -> Generator[list[Output], None, None]:
         runs: list[JobRun] = []
-        has_ended, may_stop = False, self._stage.may_stop
+        was_cut_short = False
         try:
             for splits in self._shares(reader):
                 runs.append(self._job_run(reader, splits, held))
@@ -56,13 +56,12 @@ class PipelineRun:
                         yield outputs
                 if self.has_enough:
                     break
-            has_ended = True
-        except GeneratorExit:
-            may_stop = True
+        except BaseException as error:
+            # Where the stage may stop, an error may yet be discarded.
+            was_cut_short = self._stage.may_stop or isinstance(error, GeneratorExit)
             raise
         finally:
-            # An error that ends such a job may yet be discarded.
-            self._record(reader, runs, was_stopped=self.has_enough or (may_stop and not has_ended))
+            self._record(reader, runs, was_stopped=self.has_enough or was_cut_short)
 
     def _shares(self, reader: Reader) -> list[range]:
         """The splits of each job. The first alone may satisfy a limit, and then no worker need start."""

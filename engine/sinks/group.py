@@ -98,12 +98,8 @@ class _Totalling(Consumer):
     """With no keys there is one group, and nothing to decide."""
 
     def __init__(self, sink: Group, part: int, task: Task) -> None:
-        states, self._part = states_of(sink), part
-        self._updater, self._table, self._task = (
-            Updater(states, grouped=False),
-            GroupTable(states.layout),
-            task,
-        )
+        states, self._part, self._task = states_of(sink), part, task
+        self._updater, self._table = Updater(states, grouped=False), GroupTable(states.layout)
         add_only_group(self._table)
 
     def consume(self, batch: Batch) -> None:

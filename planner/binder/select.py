@@ -19,7 +19,7 @@ from pelton.planner.binder.output_names import render
 from pelton.planner.binder.scopes import Alias, Entry, Names, Scope
 from pelton.planner.binder.subqueries import evaluable
 from pelton.planner.binder.syntax import Node, error_at, take
-from pelton.planner.building import ONE_ROW, column_for, keeping
+from pelton.planner.building import ONE_ROW, built_in_aggregate, column_for, keeping
 from pelton.planner.errors import Error, suggestion
 from pelton.planner.expressions import AggregateCall, Case, Column, Expr, IsNull, Literal
 from pelton.planner.plan import Filter, Plan, Project, Sort, SortKey
@@ -185,8 +185,7 @@ def _sampled(key: Expr, samples: dict[AggregateCall, Column], scope: Scope) -> E
     """A sort key that DISTINCT leaves out, as one of the equal rows has it. That may be a NULL."""
 
     def sample(value: Expr) -> Column:
-        call = scope.context.catalog.functions.aggregates["any_value"][0].build(value)
-        assert isinstance(call, AggregateCall)
+        call = built_in_aggregate(scope.context.catalog.functions, "any_value", value)
         return samples.setdefault(call, column_for(value))
 
     return Case(((sample(IsNull(key)), Literal(None, key.type)),), sample(key))

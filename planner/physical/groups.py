@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple, cast
 
-from pelton.planner.building import column_for
+from pelton.planner.building import built_in_aggregate, column_for
 from pelton.planner.catalog import Functions
 from pelton.planner.expressions import AggregateCall, Column, Expr
 from pelton.planner.nesting import SHALLOW
@@ -30,26 +30,24 @@ def as_grouping(aggregate: Aggregate, functions: Functions) -> Grouping:
     outputs = {column: position for position, (column, _) in enumerate(aggregate.keys)}
     # Equal intervals can be spelled differently, so the key that is hashed can't be what is shown.
     spellings = [
-        (c, _call(functions, "any_value", key))
+        (c, built_in_aggregate(functions, "any_value", key))
         for (c, _), key in zip(aggregate.keys, keys, strict=True)
         if key.type is INTERVAL
     ]
     deep: dict[Expr, Column] = {}  # A Compute has room for any depth, and the sink does not.
     for column, call in (*aggregate.aggregates, *spellings):
         if call.name == "count" and is_non_null(call.arguments[0], non_null):
-            call = replace(_call(functions, "count_star"), filter=call.filter) if not call.can_fail else call
+            call = (
+                replace(built_in_aggregate(functions, "count_star"), filter=call.filter)
+                if not call.can_fail
+                else call
+            )
         if call.depth > SHALLOW:
             call = cast(AggregateCall, call.map_operands(lambda v: deep.setdefault(v, column_for(v))))
         outputs[column] = len(keys) + calls.setdefault(call, len(calls))
     computed += tuple((column, value) for value, column in deep.items())
     nullable = tuple(not is_non_null(key, non_null) for _, key in aggregate.keys)
     return Grouping(Group(keys, nullable, tuple(calls)), computed, tuple(outputs), tuple(outputs.values()))
-
-
-def _call(functions: Functions, name: str, *arguments: Expr) -> AggregateCall:
-    call = functions.aggregates[name][0].build(*arguments)
-    assert isinstance(call, AggregateCall)
-    return call
 
 
 def aggregating_readers(let: Let) -> list[Aggregate]:

@@ -11,12 +11,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import cast
 
-from pelton.planner.building import column_for, extended, keeping, new_let_name
-from pelton.planner.catalog import Functions, Wildcard
-from pelton.planner.errors import InternalError
+from pelton.planner.building import built_in_aggregate, column_for, extended, keeping, new_let_name
+from pelton.planner.catalog import Functions
 from pelton.planner.expressions import AggregateCall, Case, Column, Expr, Literal, references
 from pelton.planner.plan import Aggregate, Let, Plan, Project, Ref, UnionAll
-from pelton.planner.types import Family
 
 _INDIFFERENT_TO_DUPLICATES = frozenset(["min", "max", "any_value"])
 
@@ -91,16 +89,9 @@ def _side_by_side(plan: Aggregate, kinds: Sequence[Aggregate], functions: Functi
     together = Aggregate(
         UnionAll(tuple(branches), tuple(united.values())),
         tuple((column, united[column]) for column, _ in plan.keys),
-        tuple((column, _any_value(united[column], functions)) for column, _ in plan.aggregates),
+        tuple(
+            (column, built_in_aggregate(functions, "any_value", united[column]))
+            for column, _ in plan.aggregates
+        ),
     )
     return Let(name, definition, together)
-
-
-def _any_value(column: Column, functions: Functions) -> AggregateCall:
-    suitable = [column.type, Wildcard.ANY, Wildcard.COMMON] + [Wildcard.DECIMAL] * (
-        column.type.family is Family.DECIMAL
-    )
-    for signature in functions.aggregates["any_value"]:
-        if signature.parameters[0] in suitable and isinstance(call := signature.build(column), AggregateCall):
-            return call
-    raise InternalError(f"There is no any_value({column.type})")
