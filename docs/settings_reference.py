@@ -30,8 +30,7 @@ These are checked and accepted, but have no effect, because Pelton lacks what th
 ## Statistics
 
 `result.stats` describes the result's last run. Tasks report their own figures, which are merged by the rule
-shown. Those that count something that Pelton lacks (rejected rows, round-robin exchanges, co-location,
-spilling and remote calls) are always zero.
+shown. Those that count something that Pelton lacks (rejected rows, co-location and spilling) are always zero.
 
 | Statistic | Merge | Meaning |
 |---|---|---|

@@ -19,6 +19,7 @@ from pelton.planner.errors import (
 if TYPE_CHECKING:
     from pelton.connection import Connection, connect, sql
     from pelton.results.result import Result
+    from pelton.source import Source, SourceStatistics
     from pelton.stats import Stats
 
 __version__ = "0.1.0"
@@ -35,6 +36,8 @@ __all__ = [
     "OperationalError",
     "ProgrammingError",
     "Result",
+    "Source",
+    "SourceStatistics",
     "Stats",
     "connect",
     "sql",
@@ -46,6 +49,8 @@ _HOMES = {
     "connect": "connection",
     "sql": "connection",
     "Result": "results.result",
+    "Source": "source",
+    "SourceStatistics": "source",
     "Stats": "stats",
 }
 

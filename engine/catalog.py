@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
+from pelton.functions.declarations import Declaration
 from pelton.kernels.library import Library
-from pelton.planner.catalog import View
+from pelton.planner.catalog import UserFunction, View
 from pelton.planner.errors import ProgrammingError, suggestion
 from pelton.sources import paths
 from pelton.sources.objects import is_table, table_of
@@ -29,10 +30,11 @@ class Entry(NamedTuple):
 
 
 class Names:
-    """`entries` is replaced rather than changed, so a statement can hold on to the one that it saw."""
+    """Its mappings are replaced rather than changed, so a statement can hold on to those that it saw."""
 
     def __init__(self) -> None:
         self.entries: Mapping[str, Entry] = {}
+        self.functions: Mapping[str, Declaration] = {}
         self._lock = threading.Lock()
 
     def may_create(self, name: str, kind: str, *, replace: bool, if_not_exists: bool) -> bool:
@@ -57,16 +59,39 @@ class Names:
                 raise ProgrammingError(f'The {kind} "{name}" was not found.{suggestion(name, self.entries)}')
             self.entries = {key: entry for key, entry in self.entries.items() if entry is not existing}
 
+    def declare(self, function: Declaration) -> None:
+        """It replaces any of its name, so that a notebook's cell can be run again."""
+        function.check()
+        with self._lock:
+            self.functions = {**self.functions, function.name.lower(): function}
+
+    def remove_function(self, name: str) -> None:
+        with self._lock:
+            if name.lower() not in self.functions:
+                raise ProgrammingError(
+                    f'No function "{name}" has been created.{suggestion(name, self.functions)}'
+                )
+            self.functions = {key: each for key, each in self.functions.items() if key != name.lower()}
+
 
 class StatementCatalog:
     """What the binder asks. Each name gives one table, however often the statement uses it."""
 
-    def __init__(self, entries: Mapping[str, Entry], variables: Mapping[str, object]) -> None:
+    def __init__(self, names: Names, variables: Mapping[str, object]) -> None:
         self.functions = library()
-        self.entries, self._variables = entries, variables
+        self.entries, self.declared, self._variables = names.entries, names.functions, variables
+        self.functions_used: dict[str, UserFunction] = {}
         self.variables_used: dict[str, object] = {}
         self.tables: list[BaseTable] = []
         self._by_source: dict[int | str, BaseTable] = {}
+
+    def user_function(self, name: str) -> UserFunction | None:
+        if name in self.declared and name not in self.functions_used:
+            self.functions_used[name] = self.declared[name].bound()
+        return self.functions_used.get(name)
+
+    def user_function_names(self) -> Iterable[str]:
+        return self.declared
 
     def relation(self, name: str) -> BaseTable | View | None:
         if entry := self.entries.get(name.lower()):
@@ -85,6 +110,10 @@ class StatementCatalog:
     def relation_names(self) -> Iterable[str]:
         variables = [name for name, value in self._variables.items() if is_table(value)]
         return [entry.name for entry in self.entries.values()] + variables
+
+    def forget_other_variables(self) -> None:
+        """Once the statement is bound, so that it doesn't keep the caller's whole frame alive."""
+        self._variables = self.variables_used
 
     def table_function(
         self, name: str, arguments: Sequence[object], options: Mapping[str, object]

@@ -2,11 +2,15 @@
 
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from types import FrameType
-from typing import Self
+from typing import Any, Self, TypeVar, overload
 
 from pelton.catalog import Entry
+from pelton.functions.declarations import AggregateDeclaration, Declaration, FunctionDeclaration
+from pelton.functions.options import Options, is_chosen
+from pelton.functions.shapes import shape_of
 from pelton.kernels.native.store import CompileTally
 from pelton.planner import statements
 from pelton.planner.binder import parse
@@ -20,9 +24,11 @@ from pelton.sources.arrow import ArrowTable
 from pelton.sources.objects import as_patterns, table_of
 from pelton.variables import variables_of
 
+Declared = TypeVar("Declared", bound=Callable[..., Any])
+
 
 class Connection:
-    """Tables, settings and workers. Safe to share between threads. Make one with `connect`."""
+    """Tables, functions, settings and workers. Safe to share between threads. Make one with `connect`."""
 
     def __init__(self, **settings: object) -> None:
         self._session = Session(Settings().changed(settings))
@@ -32,7 +38,7 @@ class Connection:
         return self._sql(text, params, sys._getframe(1))
 
     def register(self, name: str, source: object) -> Self:
-        """Name paths, a frame, an Arrow table, dataset or stream, or a Result, as a view that reads it."""
+        """Name paths, a frame, an Arrow table, dataset or stream, a Result or a Source, as a view of it."""
         self._session.check_open()
         _check_name(name)
         if patterns := as_patterns(source):
@@ -46,6 +52,80 @@ class Connection:
         _check_name(name)
         self._session.names.drop(name, "view", if_exists=True)
         return self
+
+    @overload
+    def function(self, function: Declared, /, *, name: str | None = None, **options: Any) -> Declared: ...
+
+    @overload
+    def function(self, /, *, name: str | None = None, **options: Any) -> Callable[[Declared], Declared]: ...
+
+    def function(self, function: Any = None, /, *, name: str | None = None, **options: Any) -> Any:
+        """Make a Python function callable from SQL, typed by its annotations. Returns it unchanged.
+
+        The options are `compile`, `on_error`, `vectorized` and `remote`, and with that `concurrency`,
+        `retries`, `timeout` and `rate_limit`.
+        """
+        checked = Options.of(options)
+        if function is None:
+            return partial(self.function, name=name, **options)
+        shape = shape_of(function)
+        self._declare(
+            FunctionDeclaration(name or getattr(function, "__name__", None), function, shape, checked)
+        )
+        return function
+
+    @overload
+    def aggregate(self, state: Declared, /, *, name: str | None = None, **options: Any) -> Declared: ...
+
+    @overload
+    def aggregate(self, /, *, name: str | None = None, **options: Any) -> Callable[[Declared], Declared]: ...
+
+    def aggregate(self, state: Any = None, /, *, name: str | None = None, **options: Any) -> Any:
+        """Make an aggregate of a class with annotated fields, `update`, `merge` and `finalize`."""
+        checked = Options.of(options, allowed=("compile",))
+        if state is None:
+            return partial(self.aggregate, name=name, **options)
+        self._declare(AggregateDeclaration(name or getattr(state, "__name__", None), state, checked))
+        return state
+
+    def create_function(
+        self,
+        name: str,
+        function: Callable[..., Any],
+        parameters: Sequence[object] | None = None,
+        return_type: object = None,
+        *,
+        type: object = "native",
+        null_handling: object = "default",
+        exception_handling: object = "default",
+        side_effects: bool = False,
+        **options: Any,
+    ) -> Self:
+        """DuckDB's spelling of `function`, whose options it takes too."""
+        is_arrow = is_chosen("type", type, "native", "arrow")
+        returns_null = is_chosen("exception_handling", exception_handling, "default", "return_null")
+        implied = {"vectorized": is_arrow, "on_error": "null" if returns_null else "raise"}
+        if parameters is not None and not isinstance(parameters, list | tuple):
+            raise ProgrammingError(f"parameters must be a list of types, not {parameters!r}")
+        shape = shape_of(function, parameters, return_type)
+        if is_chosen("null_handling", null_handling, "default", "special"):
+            shape = shape.taking_nulls()
+        checked = Options.of(implied | options)
+        self._declare(
+            FunctionDeclaration(
+                name, function, shape, checked, is_volatile=bool(side_effects), takes_chunks=is_arrow
+            )
+        )
+        return self
+
+    def remove_function(self, name: str) -> Self:
+        self._session.check_open()
+        self._session.names.remove_function(str(name))
+        return self
+
+    def _declare(self, declaration: Declaration) -> None:
+        self._session.check_open()
+        self._session.names.declare(declaration)
 
     def interrupt(self) -> None:
         """Cancel the running queries, from another thread. They raise OperationalError."""

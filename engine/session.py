@@ -58,7 +58,7 @@ class Session:
     def close(self) -> None:
         with self.lock:
             self.is_closed, pool, self._pool = True, self._pool, None
-            self.names.entries = {}
+            self.names.entries, self.names.functions = {}, {}
             for scheduler in self._live_schedulers():
                 scheduler.interrupt("The connection was closed")
         if pool:
@@ -69,7 +69,7 @@ class Session:
 
 
 class Bound:
-    """A statement, bound again whenever the names or files that it was bound to have changed."""
+    """A statement, bound again whenever what it was bound to has changed, as a user's function may have."""
 
     def __init__(
         self, session: Session, parsed: Parsed, parameters: Parameters, variables: Mapping[str, object]
@@ -81,10 +81,10 @@ class Bound:
     def current(self) -> tuple[Statement, CompileTally]:
         """The statement as it stands now, and what binding it has compiled since this was last asked."""
         self._session.check_open()
-        if self._entries is not self._session.names.entries or any(
-            table.is_stale() for table in self._tables
-        ):
-            self._bind(self._variables)
+        names, catalog = self._session.names, self._catalog
+        is_renamed = catalog.entries is not names.entries or catalog.declared is not names.functions
+        if is_renamed or catalog.functions_used or any(table.is_stale() for table in catalog.tables):
+            self._bind(catalog.variables_used)
         return self.statement, self.take_compiles()
 
     def take_compiles(self) -> CompileTally:
@@ -92,8 +92,9 @@ class Bound:
         return compiles
 
     def _bind(self, variables: Mapping[str, object]) -> None:
-        catalog = StatementCatalog(self._session.names.entries, variables)
+        catalog = StatementCatalog(self._session.names, variables)
         self.statement = self._session.planning(
             self._compiles, lambda: bind(self._parsed, catalog, self._parameters)
         )
-        self._entries, self._tables, self._variables = catalog.entries, catalog.tables, catalog.variables_used
+        catalog.forget_other_variables()
+        self._catalog = catalog

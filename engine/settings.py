@@ -33,7 +33,10 @@ class Settings:
     executor: Annotated[
         str,
         OneOf("auto", "processes", "threads"),
-        Doc("'auto' takes processes, except for small inputs and data that is in the caller's memory."),
+        Doc(
+            "'auto' takes processes, except for small inputs and data that is in the caller's memory. "
+            "Plain Python gets processes even then, if it can be sent to them."
+        ),
     ] = "auto"
     memory_limit: Annotated[
         int,
@@ -77,22 +80,24 @@ class Settings:
     limit_safety_factor: Annotated[
         float, Between(1), Doc("Stop at (offset + limit) times this many rows.")
     ] = 1.0
+    scan_shuffle_strategy: Annotated[
+        str,
+        OneOf("cost_based", "always", "disabled"),
+        Doc("When a round-robin exchange spreads a scan's rows over the workers."),
+    ] = "cost_based"
+    scan_shuffle_parallelism_threshold: Annotated[
+        float, Between(0, 1), Doc("'cost_based' adds no exchange at or above this parallelism factor.")
+    ] = 0.9
+    projection_pushdown_through_exchange: Annotated[
+        str,
+        OneOf("cost_based", "always", "skip_if_table_scan", "skip_if_remote", "skip_if_remote_on_table_scan"),
+        Doc("Which projections move below an exchange."),
+    ] = "cost_based"
     temp_directory: Annotated[str, Folder(), Doc("Where data spills.", "the system's", reserved=True)] = ""
     progress: Annotated[str | bool, OneOf("auto", True, False), Doc("A progress bar.", reserved=True)] = (
         "auto"
     )
     TimeZone: Annotated[str, ZoneName(), Doc("For TIMESTAMPTZ.", "the system's", reserved=True)] = ""
-    scan_shuffle_strategy: Annotated[
-        str, OneOf("cost_based", "always", "disabled"), Doc("When to spread a scan's rows.", reserved=True)
-    ] = "cost_based"
-    scan_shuffle_parallelism_threshold: Annotated[
-        float, Between(0, 1), Doc("No exchange at or above this parallelism.", reserved=True)
-    ] = 0.9
-    projection_pushdown_through_exchange: Annotated[
-        str,
-        OneOf("cost_based", "always", "skip_if_table_scan", "skip_if_remote", "skip_if_remote_on_table_scan"),
-        Doc("Which projections move below an exchange.", reserved=True),
-    ] = "cost_based"
     local_shuffle: Annotated[bool, SWITCH, Doc("Keep graph output beside its consumer.", reserved=True)] = (
         True
     )

@@ -22,10 +22,12 @@ class Stats:
     partial_aggregation_flushes: Annotated[int, add, "Times that a worker emitted a table that was full."] = 0
     round_robin_exchanges: Annotated[int, add, "Exchanges that spread a scan's rows."] = 0
     colocation_groups: Annotated[int, add, "Groups of tasks that were placed on one worker."] = 0
-    exchanged_bytes: Annotated[int, add, "Bytes of partial aggregates handed from one task to another."] = 0
+    exchanged_bytes: Annotated[
+        int, add, "Bytes of partial aggregates and of spread rows that changed tasks."
+    ] = 0
     spilled_bytes: Annotated[int, add, "Bytes written to the temporary folder."] = 0
-    retries: Annotated[int, add, "Restarts after a worker was lost."] = 0
-    remote_calls: Annotated[int, add, "Calls of remote functions."] = 0
+    retries: Annotated[int, add, "Restarts after a worker was lost, or couldn't load a function."] = 0
+    remote_calls: Annotated[int, add, "Calls of remote functions, with their retries."] = 0
     kernels_compiled: Annotated[int, add, "Kernels that weren't in the cache."] = 0
     compile_seconds: Annotated[float, add, "Time spent compiling them."] = 0.0
     cpu_seconds: Annotated[float, add, "CPU time of all tasks."] = 0.0

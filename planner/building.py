@@ -75,8 +75,8 @@ def substituted(plan: Plan, replacements: Mapping[Column, Expr]) -> Plan:
 
 
 def folded(value: Expr, functions: Functions) -> Expr:
-    """A constant's value. One that fails stays as it is, to fail only if a row reaches it."""
-    if type(value) is Literal or value.references or value.is_volatile:
+    """A constant's value. One that fails stays, to fail only if a row reaches it. So does a user's call."""
+    if type(value) is Literal or value.references or value.is_volatile or value.definitions:
         return value
     if (
         type(value) is Cast

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from pelton.planner.expressions import Column, Expr, Literal
 from pelton.planner.types import SqlType
@@ -26,6 +26,13 @@ class ColumnStatistics:
     bounds: tuple[float, float] | None = None
 
 
+class ScanSize(NamedTuple):
+    """`parallelism_factor` is the share of the workers that the splits keep busy, or None if unknown."""
+
+    rows: float
+    parallelism_factor: float | None
+
+
 class Table(Protocol):
     """Anything that can be scanned."""
 
@@ -36,6 +43,11 @@ class Table(Protocol):
     def fields(self) -> Sequence[Field]: ...
 
     def estimated_rows(self) -> float: ...
+
+    def scan_size(
+        self, positions: Mapping[Column, int], conditions: Sequence[Expr], workers: int
+    ) -> ScanSize:
+        """Of a scan that skips the splits in which no row can pass `conditions`."""
 
     def statistics(self, position: int) -> ColumnStatistics: ...
 
@@ -69,7 +81,8 @@ class Signature:
 
     `build` takes the arguments, already cast to `parameters`, and returns the bound expression: an
     AggregateCall for an aggregate. It may raise ProgrammingError or NotSupportedError. When `variadic`,
-    the last parameter repeats. Arguments at the `constants` positions arrive folded to Literals.
+    the last parameter repeats. Arguments at the `constants` positions arrive folded to Literals. A user's
+    function `is_defined_by_user`, and takes any integer for an integer parameter, if the value fits.
     """
 
     name: str
@@ -77,6 +90,7 @@ class Signature:
     build: Callable[..., Expr]
     variadic: bool = False
     constants: tuple[int, ...] = ()
+    is_defined_by_user: bool = False
 
 
 class Functions(Protocol):
@@ -92,11 +106,21 @@ class Functions(Protocol):
         """The value of an expression that reads no column. Raises DataError as a query would."""
 
 
+class UserFunction(NamedTuple):
+    overloads: Sequence[Signature]
+    is_aggregate: bool
+
+
 class Catalog(Protocol):
     """The names that a statement can use. Look-ups ignore case."""
 
     @property
     def functions(self) -> Functions: ...
+
+    def user_function(self, name: str) -> UserFunction | None:
+        """It hides a built-in of the same name, so that a new built-in breaks no program."""
+
+    def user_function_names(self) -> Iterable[str]: ...
 
     def relation(self, name: str) -> Table | View | None:
         """The table, view or caller's variable of that name, or the files at that path."""

@@ -44,6 +44,10 @@ class FunctionError(DatabaseError):
     """A user's function raised."""
 
 
+class FunctionResultError(FunctionError, DataError):
+    """A user's function gave a value that its declared type can't hold."""
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or nothing when none is near.
 

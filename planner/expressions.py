@@ -5,11 +5,36 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from pelton.planner import tree
 from pelton.planner.nesting import SHALLOW
 from pelton.planner.types import BOOLEAN, Raw, SqlType, cast_can_fail
+
+
+class Definition(Protocol):
+    """A user's Python function or aggregate, as one run of a query has it. The planner never calls it."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def is_remote(self) -> bool: ...
+
+    @property
+    def is_compiled(self) -> bool: ...
+
+    @property
+    def nanoseconds(self) -> float:
+        """A guess at the time of one call."""
+
+    @property
+    def is_unbounded(self) -> bool:
+        """Whether a call could take any time at all, for all that can be seen of it."""
+
+    @property
+    def description(self) -> str:
+        """How it runs, and why."""
 
 
 class Expr:
@@ -51,6 +76,21 @@ class Expr:
         """Whether two evaluations could differ, so that it must be neither copied nor folded."""
         itself = isinstance(self, Call) and self.function.volatile
         return itself or any(operand.is_volatile for operand in self.operands)
+
+    @cached_property
+    def definitions(self) -> tuple[Definition, ...]:
+        """The users' functions that it calls."""
+        itself = self.function.definition if isinstance(self, Call) else getattr(self, "definition", None)
+        return definitions(self.operands, itself)
+
+    @property
+    def is_remote(self) -> bool:
+        return any(definition.is_remote for definition in self.definitions)
+
+    @property
+    def is_costly(self) -> bool:
+        """Whether it calls a user's function that could take any time, and so should run for few rows."""
+        return any(definition.is_unbounded for definition in self.definitions)
 
     @cached_property
     def depth(self) -> int:
@@ -99,7 +139,7 @@ def _assembled(nodes: list[Expr]) -> Expr:
     for node in reversed(nodes):
         whole = node.map_operands(lambda _: built.pop())
         # Cached from the leaves up, these never recurse.
-        _ = whole.references, whole.can_fail, whole.is_volatile
+        _ = whole.references, whole.can_fail, whole.is_volatile, whole.definitions
         built.append(whole)
     return built.pop()
 
@@ -154,7 +194,7 @@ class Literal(Expr):
 
 @dataclass(frozen=True)
 class Function:
-    """What the planner knows of a scalar function. `key` finds its body among the kernels.
+    """What the planner knows of a scalar function. `key` finds a built-in's body among the kernels.
 
     A `strict` function gives NULL whenever an argument is NULL. A `partial` one may give NULL even
     when none is. `written` is what EXPLAIN shows in place of the call's own arguments, which a macro may
@@ -168,6 +208,7 @@ class Function:
     can_fail: bool = False
     volatile: bool = False
     written: tuple[int | Literal, ...] | None = field(default=None, compare=False)
+    definition: Definition | None = None
 
 
 @dataclass(frozen=True)
@@ -287,7 +328,8 @@ class Coalesce(Expr):
 class AggregateCall(Expr):
     """An aggregate over the rows that pass `filter`. It stands only in an Aggregate's own list.
 
-    `key` finds its state among the kernels. With no rows it gives `empty`, a raw value.
+    `key` finds a built-in's state among the kernels, and is empty for a user's. With no rows it gives
+    `empty`, a raw value.
     """
 
     name: str
@@ -297,6 +339,11 @@ class AggregateCall(Expr):
     empty: Raw = None
     distinct: bool = False
     filter: Expr | None = None
+    definition: Definition | None = None
+
+    def is_built_in(self, *names: str) -> bool:
+        """A user's aggregate may have the name of a built-in one."""
+        return self.name in names and not self.definition
 
 
 TRUE = Literal(True, BOOLEAN)
@@ -305,6 +352,11 @@ FALSE = Literal(False, BOOLEAN)
 
 def references(expressions: Iterable[Expr]) -> frozenset[Column]:
     return frozenset().union(*[expression.references for expression in expressions])
+
+
+def definitions(expressions: Iterable[Expr], also: Definition | None = None) -> tuple[Definition, ...]:
+    found = [each for expression in expressions for each in expression.definitions]
+    return tuple(dict.fromkeys([*found, also] if also else found))
 
 
 def written_as(built: Expr, name: str, arguments: Sequence[Expr]) -> Expr:

@@ -138,8 +138,8 @@ def null_propagating(value: Expr) -> frozenset[Column]:
 
 
 def _has_value(call: AggregateCall, is_grouped: bool, known: Set[Column]) -> bool:
-    if call.empty is not None:
-        return True
+    if call.definition or call.empty is not None:
+        return not call.definition
     sees_a_row = is_grouped and call.filter is None
     return (
         sees_a_row and call.name in _TOTAL_AGGREGATES and all(is_non_null(a, known) for a in call.arguments)

@@ -1,17 +1,20 @@
 """From a bound query to stages."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from pelton.planner.catalog import Functions
 from pelton.planner.cost.estimates import Estimator
 from pelton.planner.cost.join_order import order_joins
+from pelton.planner.expressions import definitions
 from pelton.planner.nesting import allowing_deep_nesting
 from pelton.planner.physical.cut import PhysicalPlan, cut
 from pelton.planner.physical.early_stop import mark_early_stops
+from pelton.planner.physical.exchanges import ExchangePolicy, add_exchanges
 from pelton.planner.physical.pipelines import Collect
 from pelton.planner.plan import Join, Plan
 from pelton.planner.rules import rewrite
+from pelton.planner.rules.delay_costly_calls import delay_costly_calls
+from pelton.planner.rules.share_costly_calls import share_costly_calls
 
 
 @allowing_deep_nesting
@@ -19,15 +22,26 @@ def optimize(
     plan: Plan,
     functions: Functions,
     sink: type[Collect],
+    exchanges: ExchangePolicy,
     trace: Callable[[str, Plan], None] | None = None,
     *,
     early_stop: bool = True,
+    explaining: bool = False,
 ) -> PhysicalPlan:
     """Stages whose last one puts `plan`'s columns in a `sink`. `trace` sees the plan after each change."""
     rewritten = rewrite(plan, functions, trace)
-    if any(isinstance(node, Join) for node in rewritten.walk()):
-        rewritten = order_joins(rewritten, Estimator())
+    nodes = list(rewritten.walk())
+    called = definitions(value for node in nodes for value in node.expressions)
+    steps: dict[str, Callable[[Plan], Plan]] = {}
+    if any(isinstance(node, Join) for node in nodes):
+        steps["order_joins"] = lambda before: order_joins(before, Estimator())
+    if any(definition.is_unbounded for definition in called):
+        steps["delay_costly_calls"] = lambda before: delay_costly_calls(before, Estimator())
+        steps["share_costly_calls"] = share_costly_calls
+    for name, step in steps.items():
+        rewritten = step(rewritten)
         if trace:
-            trace("order_joins", rewritten)
+            trace(name, rewritten)
     physical = cut(rewritten, plan.columns, functions, sink)
-    return replace(physical, stages=mark_early_stops(physical.stages, enabled=early_stop))
+    stages, verdicts = add_exchanges(physical.stages, physical.tables, exchanges, explaining=explaining)
+    return PhysicalPlan(mark_early_stops(stages, enabled=early_stop), physical.tables, verdicts, called)

@@ -37,7 +37,7 @@ def db(_shared_connection):
     session = _shared_connection._session
     settings = session.settings
     yield _shared_connection
-    session.settings, session.names.entries = settings, {}
+    session.settings, session.names.entries, session.names.functions = settings, {}, {}
 
 
 @pytest.fixture

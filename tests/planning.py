@@ -36,6 +36,12 @@ class Catalog:
         self.functions.scalars = {**self.functions.scalars, "draw": [Signature("draw", (), lambda: DRAW)]}
         self.calls = []
 
+    def user_function(self, name):
+        return None
+
+    def user_function_names(self):
+        return ()
+
     def relation(self, name):
         fields = TABLES.get(name.lower().removesuffix(".parquet").removeprefix("data/"))
         return fields and EmptyTable(name, fields)

@@ -300,7 +300,7 @@ def test_worker_that_is_stuck_in_a_step_ends_with_its_parent(tmp_path):
     )
     code = """
         import pelton, stuck
-        from pelton.runtime.scheduler import JobRun
+        from pelton.runtime.job_run import JobRun
 
         session = pelton.connect()._session
         scheduler = session.scheduler(session.settings, None)

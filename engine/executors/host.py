@@ -3,10 +3,12 @@
 import contextvars
 import time
 from collections.abc import Callable
+from typing import Any
 
-from pelton.executors.task import Report, Start, Task
+from pelton.executors.task import Parcel, Report, Start, Task
 from pelton.kernels.evaluator import fusion
 from pelton.kernels.native import store
+from pelton.kernels.python import supervision
 from pelton.kernels.vectors import buffers
 from pelton.memory.mapping import Block, Mapping
 from pelton.planner.errors import Error, InternalError, OperationalError, ProgrammingError
@@ -22,20 +24,25 @@ class HostedTask:
         mapping: Mapping,
         lease: Callable[[int, bool], Block],
         compiles: store.CompileTally | None = None,
+        ask_parent: Callable[..., Any] | None = None,
     ) -> None:
         self._task = task = Task(start, mapping, lease)
         self._steps = start.job.run(task)
         self._context = contextvars.Context()
         self._context.run(use_kernels, start.cache_directory, compiles)
+        self.supervisor = supervision.Supervisor(task.stop_address, ask_parent)
+        self._context.run(supervision.current.set, self.supervisor)
         self._context.run(fusion.mode.set, start.fusion)
         self._context.run(buffers.allocator.set, buffers.Pool(task.scratch_address).allocate)
 
-    def advance(self) -> Report:
+    def advance(self, parcel: Parcel | None) -> Report:
         """Run until the task ends, fails, is stopped, asks to pause, or has had its slice."""
         task, started = self._task, time.thread_time()
-        is_done, failure = True, None
+        task.parcel, is_done, failure = parcel, True, None
         try:
             is_done = self._context.run(self._run_slice)
+        except supervision.Stopped:
+            pass
         except Exception as error:
             failure = as_pelton_error(error)
         task.stats.record(cpu_seconds=time.thread_time() - started)

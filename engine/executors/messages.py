@@ -1,9 +1,12 @@
 """The words of the protocol that `worker` describes."""
 
+import signal
 from typing import Any, NamedTuple
 
 RESUME, DROP = "resume", "drop"
-LEASE, COMPILE = "lease", "compile"
+LEASE, COMPILE, CALL_REMOTE = "lease", "compile", "call_remote"
+# It stops a user's code. A worker that has no handler for it yet ignores it.
+STOP_SIGNAL = signal.SIGURG
 
 
 class Request(NamedTuple):

@@ -4,7 +4,8 @@ import os
 import threading
 import weakref
 
-from pelton.executors.runners import Background, InlineRunner, ProcessRunner, Runner
+from pelton.executors.runners import InlineRunner, ProcessRunner, Runner
+from pelton.executors.threads import Background, OwnThread
 from pelton.memory.arena import Arena
 from pelton.planner.errors import OperationalError
 
@@ -32,6 +33,9 @@ class Pool:
 
     def threads(self, count: int) -> list[Runner]:
         return self._take(self._threads, InlineRunner, count)
+
+    def own_threads(self, count: int) -> list[Runner]:
+        return [OwnThread(InlineRunner(self.arena.mapping)) for _ in range(count)]
 
     def processes(self, count: int) -> list[Runner]:
         return self._take(self._processes, ProcessRunner, count)

@@ -1,8 +1,4 @@
-"""The ways to run a task's slices, behind one interface.
-
-Each worker has a thread in the parent that feeds it. So the caller's thread only ever waits on a queue, and
-an interrupt can't catch it halfway through a message.
-"""
+"""The ways to run a task's slices, behind one interface."""
 
 import os
 import pickle
@@ -10,23 +6,22 @@ import socket
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from multiprocessing.connection import Connection
-from queue import SimpleQueue
 from typing import Protocol
 
 from pelton.executors.host import HostedTask, as_pelton_error
-from pelton.executors.messages import DROP, RESUME, Request
+from pelton.executors.messages import DROP, RESUME, STOP_SIGNAL, Request
 from pelton.executors.task import Report
 from pelton.executors.ticket import Ticket, WorkerLostError
 from pelton.memory.mapping import Mapping
-from pelton.planner.errors import OperationalError
 
 # The parent's import path replaces the worker's own. The user's `__main__` is never imported.
 _BOOTSTRAP = (
     "import sys; pipe, memory, *sys.path[:] = sys.argv[1:]; "
     "from pelton.executors.worker import main; main(int(pipe), int(memory))"
 )
-_LONGEST_WAIT_SECONDS = 2.0
+_GRACE_SECONDS = 2.0
 
 
 class Runner(Protocol):
@@ -37,6 +32,9 @@ class Runner(Protocol):
 
     def drop(self, ticket: Ticket) -> None:
         """Forget the task, after any slice that it has coming, and release its ticket."""
+
+    def interrupt(self, ticket: Ticket) -> None:
+        """From any thread, once the job is stopped: break into a user's code, if the task is in any."""
 
 
 class InlineRunner:
@@ -56,7 +54,7 @@ class InlineRunner:
                 ticket.inbox.put((ticket, as_pelton_error(error)))
                 return
             self._tasks[ticket.number] = task
-        report = self._tasks[ticket.number].advance()
+        report = self._tasks[ticket.number].advance(ticket.parcel)
         if report.is_done:
             del self._tasks[ticket.number]
         ticket.inbox.put((ticket, report))
@@ -64,6 +62,14 @@ class InlineRunner:
     def drop(self, ticket: Ticket) -> None:
         self._tasks.pop(ticket.number, None)
         ticket.release()
+
+    def interrupt(self, ticket: Ticket) -> None:
+        if task := self._tasks.get(ticket.number):
+            task.supervisor.interrupt_from_outside()
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._tasks
 
 
 class ProcessRunner:
@@ -77,6 +83,9 @@ class ProcessRunner:
         self._generation = 0
         self._tasks: dict[int, int] = {}
         self._is_closed = False
+        # The ticket whose slice the worker is busy with, and not waiting for an answer.
+        self._working_on: Ticket | None = None
+        self._deadline: threading.Timer | None = None
 
     def advance(self, ticket: Ticket) -> None:
         outcome: Report | Exception
@@ -88,12 +97,30 @@ class ProcessRunner:
             outcome = WorkerLostError(f"A worker process was lost (exit status {self._stop()})")
         except Exception as error:
             outcome = as_pelton_error(error)
+        self._working_on = None
+        if deadline := self._deadline:
+            deadline.cancel()
+            self._deadline = None
         ticket.inbox.put((ticket, outcome))
+
+    def interrupt(self, ticket: Ticket) -> None:
+        """Code that doesn't heed the signal loses its process, or it would block every later query."""
+        if self._working_on is ticket and not self._deadline and (worker := self._worker):
+            worker[0].send_signal(STOP_SIGNAL)
+            self._deadline = deadline = threading.Timer(_GRACE_SECONDS, self._kill_if_working_on, [ticket])
+            deadline.daemon = True
+            with suppress(RuntimeError):
+                deadline.start()
+
+    def _kill_if_working_on(self, ticket: Ticket) -> None:
+        self._deadline = None
+        if self._working_on is ticket and (worker := self._worker):
+            worker[0].kill()
 
     def drop(self, ticket: Ticket) -> None:
         if self._tasks.pop(ticket.number, None) == self._generation and self._worker:
             try:
-                self._worker[1].send((ticket.number, DROP))
+                self._worker[1].send((ticket.number, DROP, None))
             except OSError:
                 self._stop()
         ticket.release()
@@ -122,14 +149,16 @@ class ProcessRunner:
             self._stop()
         pipe = self._pipe()
         self._tasks[ticket.number] = self._generation
-        pipe.send_bytes(
-            pickle.dumps((ticket.number, ticket.start if is_new else RESUME), pickle.HIGHEST_PROTOCOL)
-        )
+        order = ticket.start if is_new else RESUME
+        self._working_on = ticket
+        pipe.send_bytes(pickle.dumps((ticket.number, order, ticket.parcel), pickle.HIGHEST_PROTOCOL))
         while isinstance(message := pipe.recv(), Request):
+            self._working_on = None
             try:
                 answer = getattr(ticket, message.method)(*message.arguments)
             except Exception as error:
                 answer = as_pelton_error(error)
+            self._working_on = ticket
             pipe.send(answer)
         if isinstance(message, Exception):
             raise message
@@ -164,47 +193,3 @@ class ProcessRunner:
         worker[0].kill()
         worker[1].close()
         return worker[0].wait()
-
-
-class Background:
-    """Gives a runner a thread of its own, and a queue of orders."""
-
-    def __init__(self, runner: InlineRunner | ProcessRunner) -> None:
-        self.runner, self.is_process = runner, runner.is_process
-        self._orders: SimpleQueue[tuple[Ticket, bool] | None] = SimpleQueue()
-        self._dropped, self._last_drop = threading.Event(), -1
-        self._dropped.set()
-        self._thread = threading.Thread(target=self._serve, name="pelton-worker", daemon=True)
-        try:
-            self._thread.start()
-        except RuntimeError:
-            raise OperationalError("Could not start another thread. Try fewer workers") from None
-
-    def advance(self, ticket: Ticket) -> None:
-        self._orders.put((ticket, True))
-
-    def drop(self, ticket: Ticket) -> None:
-        self._dropped.clear()
-        self._last_drop = ticket.number
-        self._orders.put((ticket, False))
-
-    def wait_for_drops(self) -> None:
-        self._dropped.wait(_LONGEST_WAIT_SECONDS)
-
-    def close(self) -> None:
-        self._orders.put(None)
-        if isinstance(self.runner, ProcessRunner):
-            self.runner.kill()
-
-    def join(self) -> None:
-        if threading.current_thread() is not self._thread:
-            self._thread.join()
-
-    def _serve(self) -> None:
-        while order := self._orders.get():
-            (self.runner.advance if order[1] else self.runner.drop)(order[0])
-            if not order[1] and order[0].number == self._last_drop:
-                self._dropped.set()
-            del order
-        if isinstance(self.runner, ProcessRunner):
-            self.runner.close()

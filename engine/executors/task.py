@@ -62,6 +62,13 @@ class Start(NamedTuple):
     fusion: str
 
 
+class Parcel(NamedTuple):
+    """A split that the parent deals to a task, which then claims none itself."""
+
+    split: int
+    contents: Any
+
+
 class Emitted(NamedTuple):
     split: int
     rows: int
@@ -96,7 +103,9 @@ class Task:
         self._control_address = mapping.address(start.control)
         self.control = Control.view(self._control_address)
         self.counter_address = self._control_address + Control.size
+        self.stop_address = self._control_address + Control.offset_of("stop")
         self.split = -1
+        self.parcel: Parcel | None = None
         self._lease, self._slab_bytes = lease, start.slab_bytes
         self._scratch, self._scratch_used = start.scratch, 0
         self._output: Block | None = None
@@ -111,6 +120,15 @@ class Task:
             self.split = split
             yield split
             self._finished.append(split)
+
+    def dealt_splits(self) -> Iterator[int | None]:
+        """The splits of its parcels. At each None the job must yield, to be given the next if any."""
+        while self.parcel:
+            self.split = self.parcel.split
+            yield self.split
+            self._finished.append(self.split)
+            self.wants_pause = True
+            yield None
 
     def remembered(self, owner: object, make: Callable[[], Value]) -> Value:
         """What `make` gives, made once for each task: the job itself may be shared between threads."""

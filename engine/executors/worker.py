@@ -1,6 +1,6 @@
 """A worker process. It obeys one parent over one pipe, and exits when that closes.
 
-parent to worker   (task number, Start), (task number, RESUME) or (task number, DROP)
+parent to worker   (task number, order, parcel), where the order is a Start, RESUME or DROP
 worker to parent   any number of requests, each answered at once, and then a Report (none for DROP),
                    or an error if the task could not be set up
 """
@@ -9,12 +9,15 @@ import gc
 import os
 import pickle
 import select
+import signal
+import sys
 import threading
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
 from pelton.executors.host import HostedTask, as_pelton_error
-from pelton.executors.messages import COMPILE, DROP, LEASE, RESUME, Request
+from pelton.executors.messages import CALL_REMOTE, COMPILE, DROP, LEASE, RESUME, STOP_SIGNAL, Request
 from pelton.kernels.native import store
 from pelton.memory.mapping import Block, Mapping
 
@@ -43,9 +46,10 @@ class _Worker:
     def serve(self) -> None:
         import pelton.runtime.pipeline  # noqa: F401  Loaded while the parent is still planning.
 
+        signal.signal(STOP_SIGNAL, self._stop_user_code)
         gc.freeze()
         while True:
-            number, order = self._pipe.recv()
+            number, order, parcel = self._pipe.recv()
             if order == DROP:
                 self._tasks.pop(number, None)
                 continue
@@ -53,14 +57,26 @@ class _Worker:
                 # Only the parent compiles, so that Numba is loaded once however many workers there are.
                 store.store_at(order.cache_directory).build = self._compile
                 try:
-                    self._tasks[number] = HostedTask(order, self._mapping, self._lease)
+                    self._tasks[number] = HostedTask(
+                        order, self._mapping, self._lease, None, self._call_remote
+                    )
                 except Exception as error:
                     self._send(as_pelton_error(error))
                     continue
-            report = self._tasks[number].advance()
+            report = self._tasks[number].advance(parcel)
+            for stream in (sys.stdout, sys.stderr):  # A worker is killed, so what users print mustn't wait.
+                with suppress(OSError, ValueError, AttributeError):
+                    stream.flush()
             self._send(report)
             if report.is_done:
                 del self._tasks[number]
+
+    def _stop_user_code(self, *signalled: object) -> None:
+        for task in list(self._tasks.values()):
+            task.supervisor.interrupt_here()
+
+    def _call_remote(self, *arguments: Any) -> Any:
+        return self._ask(Request(CALL_REMOTE, arguments))
 
     def _lease(self, size: int, is_scratch: bool) -> Block:
         block: Block = self._ask(Request(LEASE, (size, is_scratch)))
@@ -72,7 +88,7 @@ class _Worker:
     def _ask(self, request: Request) -> Any:
         self._send(request)
         answer = self._pipe.recv()
-        if isinstance(answer, Exception):
+        if isinstance(answer, BaseException):
             raise answer
         return answer
 

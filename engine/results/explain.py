@@ -32,7 +32,7 @@ def explain(
     if trace_rules:
         trace("bound", query.plan)
     started = time.perf_counter()
-    run = Run(session, query, compiles, trace if trace_rules else None)
+    run = Run(session, query, compiles, trace if trace_rules else None, explaining=True)
     if not analyze:
         return "\n".join([*lines, *physical.render(run.plan, {}, {}), ""]), None
     deque(run.batches(), maxlen=0)

@@ -1,15 +1,14 @@
 """Arrow columns as the Python values, and the frames, that DuckDB's client gives."""
 
-import datetime as dt
 from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
 
+from pelton.kernels.vectors.python_values import python_values
 from pelton.planner import types
 from pelton.planner.errors import DataError, InterfaceError
 from pelton.planner.types import Family, SqlType
-from pelton.planner.values import python_value
 from pelton.sources.reader import unique_names
 
 _VALUES_AT_A_TIME = 1 << 17
@@ -24,44 +23,8 @@ def rows_of(table: pa.Table, column_types: Sequence[SqlType]) -> list[tuple[Any,
     rows: list[tuple[Any, ...]] = []
     step = max(_VALUES_AT_A_TIME // len(column_types), 1)
     for start in range(0, table.num_rows, step):
-        rows += zip(*map(_values, table.slice(start, step).columns, column_types), strict=True)
+        rows += zip(*map(python_values, table.slice(start, step).columns, column_types), strict=True)
     return rows
-
-
-def _values(column: pa.ChunkedArray, type: SqlType) -> list[Any]:
-    if type is types.HUGEINT:
-        return [None if value is None else int(value) for value in column.to_pylist()]
-    if type is types.INTERVAL:
-        raws = [
-            v and types.pack_interval(v.months, v.days, v.nanoseconds // 1000) for v in column.to_pylist()
-        ]
-        return [_beyond_python(raw, type) for raw in raws]
-    if type.family in (Family.DATE, Family.TIMESTAMP):
-        try:
-            if type is not types.TIMESTAMP_NS:
-                return list(column.to_pylist())
-        except (OverflowError, ValueError):
-            pass
-        return [_beyond_python(raw, type) for raw in _ticks(column, type).to_pylist()]
-    return list(column.to_pylist())
-
-
-def _ticks(column: pa.ChunkedArray, type: SqlType) -> pa.ChunkedArray:
-    integers = pa.int32() if type is types.DATE else pa.int64()
-    return pa.chunked_array([chunk.view(integers) for chunk in column.chunks], integers)
-
-
-def _beyond_python(raw: int | None, type: SqlType) -> object:
-    """The infinities are Python's last and first moments. Other values outside its range are an error."""
-    if raw is not None and type is not types.INTERVAL and abs(raw) == (1 << 8 * type.width - 1) - 1:
-        kind = dt.date if type is types.DATE else dt.datetime
-        return kind.max if raw > 0 else kind.min
-    try:
-        return python_value(raw, type)
-    except OverflowError:
-        raise DataError(
-            f"A {type} is outside the range of Python's. Cast it to VARCHAR, or fetch Arrow"
-        ) from None
 
 
 def to_pandas(table: pa.Table, column_types: Sequence[SqlType]) -> Any:
@@ -96,7 +59,7 @@ def _as_timestamps(dates: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def _as_durations(intervals: pa.ChunkedArray) -> pa.Array:
     try:
-        return pa.array(_values(intervals, types.INTERVAL), pa.duration("us"))
+        return pa.array(python_values(intervals, types.INTERVAL), pa.duration("us"))
     except pa.ArrowInvalid:
         raise DataError("An INTERVAL is too long for a frame's durations. Cast it to VARCHAR") from None
 

@@ -5,19 +5,24 @@ import traceback
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
 import pyarrow as pa
 
 from pelton.catalog import library
 from pelton.executors.ticket import WorkerLostError
 from pelton.kernels.native.store import CompileTally
+from pelton.kernels.python.definitions import ScalarFunction
+from pelton.kernels.python.shipping import UnloadableError
 from pelton.kernels.vectors.arrow import array_in
 from pelton.kernels.vectors.arrow_types import arrow_type
 from pelton.planner.errors import OperationalError
 from pelton.planner.optimize import optimize
+from pelton.planner.physical.exchanges import ExchangePolicy
 from pelton.planner.physical.pipelines import Deliver
 from pelton.planner.plan import Limit, Plan
 from pelton.planner.statements import Query
+from pelton.planner.values import printable
 from pelton.runtime.execution import Execution
 from pelton.runtime.limits import Portion
 from pelton.session import Session
@@ -45,15 +50,24 @@ class Run:
         query: Query,
         compiles: CompileTally,
         trace: Callable[[str, Plan], None] | None = None,
+        *,
+        explaining: bool = False,
     ) -> None:
         self._session, self._settings, self._compiles = session, session.settings, compiles
         self._scheduler = session.scheduler(self._settings, compiles)
         self._types = [column.type for column in query.plan.columns]
         self._tally = Tally()
         self.schema = schema_of(query)
-        early_stop = self._settings.limit_early_stop
+        settings = self._settings
+        exchanges = ExchangePolicy(
+            settings.workers,
+            settings.scan_shuffle_strategy,
+            settings.scan_shuffle_parallelism_threshold,
+            settings.projection_pushdown_through_exchange,
+        )
+        planning = partial(optimize, early_stop=settings.limit_early_stop, explaining=explaining)
         self.plan = session.planning(
-            compiles, lambda: optimize(query.plan, library(), Deliver, trace, early_stop=early_stop)
+            compiles, lambda: planning(query.plan, library(), Deliver, exchanges, trace)
         )
         self.execution: Execution | None = None
 
@@ -61,13 +75,15 @@ class Run:
     def stats(self) -> Stats:
         tally = Tally(self._tally)
         tally.merge(self._scheduler.stats)
+        functions = [each for each in self.plan.definitions if isinstance(each, ScalarFunction)]
+        tally.record(remote_calls=sum(function.remote_calls for function in functions))
         return Stats(**tally, kernels_compiled=self._compiles.kernels, compile_seconds=self._compiles.seconds)
 
     def table(self) -> pa.Table:
         while True:
             try:
                 return pa.Table.from_batches(list(self._attempt()), self.schema)
-            except WorkerLostError as error:
+            except (WorkerLostError, UnloadableError) as error:
                 self._restart(error)
 
     def batches(self) -> Generator[pa.RecordBatch, None, None]:
@@ -79,18 +95,22 @@ class Run:
                         has_delivered = True
                         yield batch
                 return
-            except WorkerLostError as error:
+            except (WorkerLostError, UnloadableError) as error:
                 if has_delivered:
                     raise OperationalError(f"{error}, after some rows had been delivered") from None
                 self._restart(error)
 
-    def _restart(self, error: WorkerLostError) -> None:
-        """The dead worker may have left shared tables half written, so everything starts afresh."""
+    def _restart(self, error: WorkerLostError | UnloadableError) -> None:
+        """A dead worker may have left shared tables half written, so everything starts afresh."""
         self._scheduler.check_interrupt()
         if any(isinstance(table, StreamTable) and table.is_read_once for table in self.plan.tables):
             raise OperationalError(f"{error}, and the query's stream can't be read again") from None
         if self._tally.get("retries") == MOST_RESTARTS:
-            raise OperationalError(f"{error}, on each of {MOST_RESTARTS + 1} attempts") from None
+            names = ", ".join(f'"{printable(each.name)}"' for each in self.plan.definitions)
+            suspects = f". A Python function may be the cause: {names}" * bool(names)
+            raise OperationalError(f"{error}, on each of {MOST_RESTARTS + 1} attempts{suspects}") from None
+        if isinstance(error, UnloadableError):
+            self._scheduler.settings = replace(self._settings, executor="threads")
         self._tally.record(retries=1)
         self._scheduler.stats.clear()
 
@@ -105,7 +125,7 @@ class Run:
             raise
 
     def _batch(self, portion: Portion) -> pa.RecordBatch:
-        (delivered, rows, lease), start, length = portion
+        (delivered, rows, lease, _), start, length = portion
         block, columns = ArrowRows(*delivered)
         memory = pa.foreign_buffer(lease.address + block.offset - lease.block.offset, block.size, lease)
         # Small results are copied out, so that holding one doesn't pin a whole slab.

@@ -29,6 +29,7 @@ Place = tuple[int, int]
 class Execution:
     def __init__(self, plan: PhysicalPlan, scheduler: Scheduler) -> None:
         self._stages, self._scheduler, self._readers = plan.stages, scheduler, Readers(plan, scheduler)
+        self._calls_functions = bool(plan.definitions)
         self._outputs: dict[int, Held] = {}
         self._failures: dict[int, Error] = {}
         self._unfinished = {
@@ -141,9 +142,17 @@ class Execution:
         builds = {read: held.value for read, held in inputs.items() if isinstance(held.value, Built)}
         leases = [lease for held in inputs.values() for lease in held.leases]
         in_order = self._scheduler.settings.preserve_order or self._is_sorted(pipeline)
-        run = PipelineRun(self._scheduler, stage, pipeline, builds, quota, in_order=in_order)
+        run = PipelineRun(
+            self._scheduler,
+            stage,
+            pipeline,
+            builds,
+            quota,
+            in_order=in_order,
+            calls_functions=self._calls_functions,
+        )
         self.measures[place] = run.measure
-        for reader, own in self._readers.of(pipeline, inputs, builds, may_stop=stage.may_stop):
+        for reader, own in self._readers.of(pipeline, inputs, builds):
             yield from run.rounds(reader, leases + own)
             if run.has_enough:
                 break

@@ -9,6 +9,7 @@ from pelton.memory.arena import Lease
 from pelton.memory.mapping import Block
 from pelton.memory.rows import Rows
 from pelton.planner.physical.pipelines import Build, Columns
+from pelton.runtime.job_run import complete
 from pelton.runtime.reorder import Output
 from pelton.runtime.scheduler import Scheduler
 from pelton.sinks.build import Bounds, BuildChunk, Built, ClearIndex, FillIndex
@@ -27,7 +28,7 @@ def concatenate(
     shape = concatenated_shape(chunks, types)
     lease = scheduler.lease(shape.size)
     stored = Rows(lease.block, shape)
-    scheduler.complete(Concatenate(chunks, types, stored), shape.rows * _COPY_SHARE, [lease, *leases])
+    complete(scheduler, Concatenate(chunks, types, stored), shape.rows * _COPY_SHARE, [lease, *leases])
     return stored, lease
 
 
@@ -56,8 +57,8 @@ def build_index(scheduler: Scheduler, sink: Build, outputs: list[Output]) -> tup
     built = Built(
         sink, stored, shape, block(shape.offsets()[-1]), filters, any(c.has_null_key for c in chunks)
     )
-    scheduler.complete(ClearIndex(built, scheduler.settings.workers), shape.slots * _COPY_SHARE / 16, leases)
-    scheduler.complete(FillIndex(built), rows / 2, leases)
+    complete(scheduler, ClearIndex(built, scheduler.settings.workers), shape.slots * _COPY_SHARE / 16, leases)
+    complete(scheduler, FillIndex(built), rows / 2, leases)
     return built, leases
 
 

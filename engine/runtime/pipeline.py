@@ -11,8 +11,10 @@ from pelton.operators.compute import Computing
 from pelton.operators.keep_best import KeepingBest
 from pelton.operators.probe import Probing
 from pelton.operators.select import Selecting
-from pelton.planner.errors import DataError
+from pelton.planner.errors import DataError, FunctionError, InternalError
 from pelton.planner.physical import pipelines as p
+from pelton.runtime.pacing import Pace, paced
+from pelton.runtime.parcels import ParcelReader
 from pelton.sinks.build import Building, Built
 from pelton.sinks.collect import Collecting, Consumer, Delivering
 from pelton.sinks.counting import Counting
@@ -24,7 +26,10 @@ Operator = Callable[[Batch], Iterable[Batch]]
 
 @dataclass(frozen=True)
 class PipelineJob:
-    """With a `quota`, rows count towards a limit. A job `on_demand` reports after each batch of output."""
+    """With a `quota`, rows count towards a limit. A job `on_demand` reports after each batch of output.
+
+    Where it `may_stop`, the rows before one that fails still go through.
+    """
 
     reader: Reader
     operators: tuple[p.Operator, ...]
@@ -35,6 +40,8 @@ class PipelineJob:
     first_batch_rows: int = BATCH_ROWS
     quota: int | None = None
     on_demand: bool = False
+    may_stop: bool = False
+    has_user_code: bool = False
 
     @property
     def splits(self) -> int:
@@ -52,8 +59,7 @@ class PipelineJob:
             return [NO_ROWS]
 
         steps = [*(self._operator(operator, task) for operator in self.operators), consume]
-        if counting or self.on_demand:
-            steps = [partial(_up_to_failure, step) for step in steps]
+        steps = list(map(self._prepared, steps, [*self.operators, self.sink]))
 
         def push(batch: Batch, depth: int) -> Iterator[None]:
             if not batch.rows:
@@ -64,18 +70,30 @@ class PipelineJob:
                 yield from push(output, depth + 1)
 
         task.batch_rows = self.first_batch_rows
-        for split in task.splits():
+        for split in task.dealt_splits() if isinstance(self.reader, ParcelReader) else task.splits():
+            if split is None:
+                yield
+                continue
             for batch in self.reader.read(split, task):
                 try:
                     yield from push(batch, 0)
                 except DataError as error:
-                    raise _located(error, self.reader.origin(split)) from None
+                    raise _located(error, self.reader.origin_of_rows(task)) from None
                 task.batch_rows = min(2 * task.batch_rows, BATCH_ROWS)
                 yield
             if counting:
                 counting.end_split()
                 yield
         consumer.finish()
+
+    def _prepared(self, step: Operator, planned: p.Operator | p.Sink) -> Operator:
+        definitions = p.definitions_of([planned]) if self.has_user_code else ()
+        # Halving a batch that fails would repeat remote calls.
+        if self.may_stop and not any(definition.is_remote for definition in definitions):
+            step = partial(_up_to_failure, step)
+        if any(definition.is_unbounded for definition in definitions):
+            step = partial(paced, Pace(definitions, may_stop=self.may_stop), step)
+        return step
 
     def _operator(self, operator: p.Operator, task: Task) -> Operator:
         match operator:
@@ -87,6 +105,7 @@ class PipelineJob:
                 return KeepingBest(operator)
             case p.Probe():
                 return Probing(operator, self.builds[operator.stage], task)
+        raise InternalError(f"No task can run a {type(operator).__name__}")
 
     def _consumer(self, task: Task, work_left: Callable[[], float]) -> Consumer:
         match self.sink:
@@ -108,7 +127,7 @@ def _up_to_failure(step: Operator, batch: Batch) -> Iterator[Batch]:
         for output in step(batch):
             has_output |= output.rows > 0
             yield output
-    except DataError:
+    except (DataError, FunctionError):
         if batch.rows > 1 and not has_output:
             for half in batch.split(batch.rows // 2):
                 yield from _up_to_failure(step, half)
@@ -116,4 +135,4 @@ def _up_to_failure(step: Operator, batch: Batch) -> Iterator[Batch]:
 
 
 def _located(error: DataError, origin: str | None) -> DataError:
-    return DataError(f"{error}, while reading {origin}") if origin and origin not in str(error) else error
+    return type(error)(f"{error}, while reading {origin}") if origin and origin not in str(error) else error

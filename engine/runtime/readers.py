@@ -11,16 +11,13 @@ from pelton.planner.physical.cut import PhysicalPlan
 from pelton.planner.physical.joins import DROPS_UNMATCHED
 from pelton.runtime.feeds import Feed, Stretch
 from pelton.runtime.limits import Portion
-from pelton.runtime.pipeline import PipelineJob
-from pelton.runtime.scheduler import JobRun, Scheduler
+from pelton.runtime.scheduler import Scheduler
 from pelton.sinks.build import BuildReader, Built
 from pelton.sinks.collect import CollectedReader, Piece
 from pelton.sinks.groups_reader import GroupsReader
 from pelton.sinks.order import SortedReader
 from pelton.sources.constants import ValuesReader
 from pelton.sources.reader import BaseTable, Reader, ScanRequest
-
-_MOST_SPLITS_COPIED = 16
 
 
 class Held(NamedTuple):
@@ -38,7 +35,7 @@ class Readers:
         self._tables = [shared[table] for table in tables]
 
     def of(
-        self, pipeline: p.Pipeline, inputs: Mapping[int, Held], builds: Mapping[int, Built], *, may_stop: bool
+        self, pipeline: p.Pipeline, inputs: Mapping[int, Held], builds: Mapping[int, Built]
     ) -> Iterator[tuple[Reader, list[Lease]]]:
         """Readers that give the source's rows in turn, each with the leases that it needs beyond `inputs`."""
         source = pipeline.source
@@ -51,7 +48,7 @@ class Readers:
             ranges = (term for test in source.key_tests for term in _range(test, builds))
             request = ScanRequest(source.columns, source.positions, [*source.conditions, *ranges])
             for reader in self._tables[source.table].readers(request, self._scheduler.stats):
-                yield from self._reachable(reader, may_stop=may_stop)
+                yield reader, []
         else:
             yield from self._of_stage(source, inputs[source.stage].value)
 
@@ -70,22 +67,6 @@ class Readers:
                     yield _merged(source, sink, stretch, workers)
                 else:
                     yield _collected(source, stretch.new)
-
-    def _reachable(self, reader: Reader, *, may_stop: bool) -> Iterator[tuple[Reader, list[Lease]]]:
-        """For processes, the caller's data goes to shared memory, in growing parts if it `may_stop`."""
-        scheduler = self._scheduler
-        if not reader.is_local or scheduler.settings.executor != "processes":
-            yield reader, []
-            return
-        columns = tuple(reader.columns)
-        job = PipelineJob(reader, (), p.Collect(columns), {})
-        source, waiting = p.ReadStage(-1, columns, tuple(range(len(columns)))), range(reader.splits)
-        while waiting:
-            count = min(waiting.start + 1, _MOST_SPLITS_COPIED) if may_stop else len(waiting)
-            splits, waiting = waiting[:count], waiting[count:]
-            runners = scheduler.runners(len(splits), reader.rows, is_local=True)
-            outputs = JobRun(scheduler, job, runners, [], splits=splits).outputs()
-            yield _collected(source, [Portion(output, 0, output.rows) for output in outputs])
 
 
 def _merged(source: p.ReadStage, sink: p.Group, stretch: Stretch, workers: int) -> tuple[Reader, list[Lease]]:

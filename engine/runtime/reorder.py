@@ -13,6 +13,7 @@ class Output(NamedTuple):
     value: Any
     rows: int
     lease: Lease
+    split: int
 
 
 class Reorder:
@@ -30,7 +31,7 @@ class Reorder:
     def add(self, report: Report, leases: dict[int, Lease]) -> None:
         for emitted in report.emitted:
             self._outputs[emitted.split].append(
-                Output(emitted.value, emitted.rows, leases[emitted.block.lease])
+                Output(emitted.value, emitted.rows, leases[emitted.block.lease], emitted.split)
             )
             self.rows += emitted.rows
         if report.error:

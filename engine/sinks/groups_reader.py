@@ -31,6 +31,7 @@ class GroupsReader(Reader):
 
     def __post_init__(self) -> None:
         self.rows = sum(run.rows for run in self.stored)
+        self.definitions = [call.definition for call in self.sink.aggregates if call.definition]
         by_size = sum(run.block.size for run in self.stored) // _BYTES_PER_MERGE
         shares = min(self.workers, int(self.rows) // _LEAST_ROWS_PER_MERGE) or 1
         self.splits = min(-(-max(by_size, 1) // shares) * shares, runs.PARTITIONS) if self.sink.keys else 1

@@ -9,10 +9,10 @@ from pelton.executors.task import Task
 from pelton.kernels.vectors.arrow import from_arrow
 from pelton.kernels.vectors.arrow_types import sql_type
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, Deferred
-from pelton.planner.catalog import Field
+from pelton.planner.catalog import Field, ScanSize
 from pelton.planner.expressions import Column, Expr
 from pelton.planner.types import SqlType
-from pelton.sources.reader import BaseTable, Reader, ScanRequest, spans, unique_names
+from pelton.sources.reader import BaseTable, Reader, ScanRequest, size_in_batches, spans, unique_names
 from pelton.sources.sampling import SAMPLE_ROWS, passing_share
 from pelton.stats import Tally
 
@@ -36,6 +36,11 @@ class ArrowTable(BaseTable):
     def estimated_rows(self) -> float:
         return int(self._table.num_rows)
 
+    def scan_size(
+        self, positions: Mapping[Column, int], conditions: Sequence[Expr], workers: int
+    ) -> ScanSize:
+        return size_in_batches(int(self.estimated_rows()), workers)
+
     def readers(self, request: ScanRequest, stats: Tally) -> Iterable[Reader]:
         reader = ArrowReader(request.columns, self.selected(request.positions), int(self.estimated_rows()))
         stats.record(splits_total=reader.splits)
@@ -47,7 +52,7 @@ class ArrowTable(BaseTable):
             max(rows - SAMPLE_ROWS, 0) // 2, SAMPLE_ROWS
         )
         batches = sampled.to_batches() if rows and columns else []
-        return passing_share(predicate, _batch(columns, max(batches, key=len))) if batches else None
+        return passing_share(predicate, batch_of(columns, max(batches, key=len))) if batches else None
 
     def selected(self, positions: Sequence[int]) -> pa.Table:
         return self._table.select(positions)
@@ -73,7 +78,7 @@ class ArrowReader(Reader):
                 batches = _combined(part)
             for batch in filter(len, batches):
                 task.stats.record(bytes_scanned=batch.nbytes)
-                yield _batch(self.columns, batch)
+                yield batch_of(self.columns, batch)
 
 
 def _combined(table: pa.Table) -> list[pa.RecordBatch]:
@@ -83,6 +88,6 @@ def _combined(table: pa.Table) -> list[pa.RecordBatch]:
         return list(table.to_batches())
 
 
-def _batch(columns: Sequence[Column], batch: pa.RecordBatch) -> Batch:
+def batch_of(columns: Sequence[Column], batch: pa.RecordBatch) -> Batch:
     pairs = zip(columns, batch.columns, strict=True)
     return Batch(len(batch), {c.id: Deferred(partial(from_arrow, array, c.type)) for c, array in pairs})

@@ -1,6 +1,6 @@
 """Tables that are made up rather than read: VALUES lists, `range` and `generate_series`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from pelton.executors.task import Task
@@ -9,12 +9,12 @@ from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, Vector
-from pelton.planner.catalog import ColumnStatistics, Field
+from pelton.planner.catalog import ColumnStatistics, Field, ScanSize
 from pelton.planner.errors import NotSupportedError, ProgrammingError
-from pelton.planner.expressions import Column
+from pelton.planner.expressions import Column, Expr
 from pelton.planner.physical.pipelines import ReadValues
 from pelton.planner.types import BIGINT, BIGINT_MAX
-from pelton.sources.reader import BaseTable, Reader, ScanRequest, spans
+from pelton.sources.reader import BaseTable, Reader, ScanRequest, size_in_batches, spans
 from pelton.stats import Tally
 
 
@@ -54,6 +54,11 @@ class RangeTable(BaseTable):
     def statistics(self, position: int) -> ColumnStatistics:
         ends = self._start, self._start + self._step * max(self._count - 1, 0)
         return ColumnStatistics(self._count, (min(ends), max(ends)))
+
+    def scan_size(
+        self, positions: Mapping[Column, int], conditions: Sequence[Expr], workers: int
+    ) -> ScanSize:
+        return size_in_batches(int(self.estimated_rows()), workers)
 
     def readers(self, request: ScanRequest, stats: Tally) -> Iterable[Reader]:
         reader = _RangeReader(request.columns, self._start, self._step, self._count)

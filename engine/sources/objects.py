@@ -8,10 +8,12 @@ import pyarrow as pa
 
 from pelton.planner.errors import Error, ProgrammingError
 from pelton.planner.types import MAX_DECIMAL_PRECISION
+from pelton.source import Source
 from pelton.sources import paths
 from pelton.sources.arrow import ArrowTable
 from pelton.sources.pandas import PandasTable
 from pelton.sources.parquet.table import ParquetTable
+from pelton.sources.python import SourceTable
 from pelton.sources.reader import BaseTable
 from pelton.sources.streams import StreamTable, foreign_stream
 
@@ -24,6 +26,8 @@ def as_patterns(source: object) -> list[str] | None:
 
 
 def is_table(source: object) -> bool:
+    if isinstance(source, Source):
+        return True
     is_lazy = _is(source, "polars", "LazyFrame") or _is(source, "pyarrow.dataset", "Dataset", "Scanner")
     return is_lazy or _is(source, "pandas", "DataFrame") or hasattr(type(source), "__arrow_c_stream__")
 
@@ -33,10 +37,12 @@ def table_of(name: str, source: Any) -> BaseTable:
         for pattern in patterns:
             paths.refuse_other_formats(pattern)
         return ParquetTable(name, patterns)
+    if isinstance(source, Source):
+        return SourceTable(name, source)
     if not is_table(source):
         raise ProgrammingError(
             f'A {type(source).__name__} can\'t be the table "{name}". Use paths, a pandas or Polars frame, '
-            "an Arrow table, dataset or stream, or a Result"
+            "an Arrow table, dataset or stream, a Result, or a pelton.Source"
         )
     try:
         table = _in_memory(name, source)

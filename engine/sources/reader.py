@@ -1,13 +1,17 @@
 """What a pipeline reads from, and what a table must offer to be scanned."""
 
+import heapq
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from pelton.executors.task import Task
-from pelton.kernels.vectors.vector import Batch
-from pelton.planner.catalog import ColumnStatistics, Field
-from pelton.planner.expressions import Column, Expr
+from pelton.kernels.python.shipping import Shipment
+from pelton.kernels.vectors.vector import BATCH_ROWS, Batch
+from pelton.planner.catalog import ColumnStatistics, Field, ScanSize
+from pelton.planner.expressions import Column, Definition, Expr
 from pelton.stats import Tally
+
+UNKNOWN_ROWS = 1_000_000
 
 
 class Reader:
@@ -16,7 +20,9 @@ class Reader:
     splits: int
     rows: float
     is_local = False
-    columns: Sequence[Column] = ()  # Those that a local reader yields.
+    # What reading runs of users': aggregates that it finishes, and the object that it asks for rows.
+    definitions: Sequence[Definition] = ()
+    user_code: Shipment | None = None
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
         """The split's rows in order, at most `task.batch_rows` at a time."""
@@ -25,6 +31,27 @@ class Reader:
     def origin(self, split: int) -> str | None:
         """What an error should name as the rows' source."""
         return None
+
+    def origin_of_rows(self, task: Task) -> str | None:
+        return self.origin(task.split)
+
+
+def parallelism_factor(sizes: Sequence[float], workers: int) -> float:
+    """The share of the workers' time that is used, if each takes the next split whenever it is free.
+
+    >>> parallelism_factor([5], 4), parallelism_factor([1, 1, 6], 2), parallelism_factor([], 2)
+    (0.25, 0.5714285714285714, 1.0)
+    """
+    ends = [0.0] * workers
+    for size in sizes:
+        heapq.heapreplace(ends, ends[0] + size)
+    return sum(ends) / (workers * max(ends)) if max(ends) else 1.0
+
+
+def size_in_batches(rows: int, workers: int) -> ScanSize:
+    """Of a table whose splits are a batch each. Beyond a hundred to a worker, more change little."""
+    whole, rest = divmod(rows, BATCH_ROWS)
+    return ScanSize(rows, parallelism_factor([*[BATCH_ROWS] * min(whole, 100 * workers), rest], workers))
 
 
 def spans(rows: int, task: Task) -> Iterator[tuple[int, int]]:
@@ -57,6 +84,11 @@ class BaseTable:
 
     def estimated_rows(self) -> float:
         raise NotImplementedError
+
+    def scan_size(
+        self, positions: Mapping[Column, int], conditions: Sequence[Expr], workers: int
+    ) -> ScanSize:
+        return ScanSize(self.estimated_rows(), None)
 
     def statistics(self, position: int) -> ColumnStatistics:
         return ColumnStatistics()

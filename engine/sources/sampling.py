@@ -20,7 +20,7 @@ def passing_share(predicate: Expr, sample: Batch) -> float | None:
         passing = Predicate(predicate).select(sample)
         return passing.rows if passing else sample.rows
 
-    if sample.rows == 0 or predicate.is_volatile:
+    if sample.rows == 0 or predicate.is_volatile or predicate.definitions:
         return None
     try:
         return max(contextvars.copy_context().run(count), 0.5) / sample.rows

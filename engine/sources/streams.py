@@ -11,10 +11,9 @@ from pelton.kernels.vectors.vector import BATCH_ROWS
 from pelton.planner.errors import DataError, Error, ProgrammingError
 from pelton.planner.types import SqlType
 from pelton.sources.arrow import ArrowReader, ArrowTable, fields_of
-from pelton.sources.reader import BaseTable, Reader, ScanRequest
+from pelton.sources.reader import UNKNOWN_ROWS, BaseTable, Reader, ScanRequest
 from pelton.stats import Tally
 
-_UNKNOWN_ROWS = 1_000_000
 _MOST_BUFFERED_ROWS = 8 * BATCH_ROWS
 _MOST_BUFFERED_BYTES = 128 << 20
 
@@ -37,7 +36,7 @@ class StreamTable(BaseTable):
         self._open, self.is_read_once = open, once
 
     def estimated_rows(self) -> float:
-        return _UNKNOWN_ROWS
+        return UNKNOWN_ROWS
 
     def shared_by(self, scans: int) -> BaseTable:
         if scans == 1 or not self.is_read_once:

@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 from pelton.kernels.declare import Overload, Registry, key_of, result_type
 from pelton.kernels.native.declare import helper
 from pelton.kernels.native.memory import POINTERS, Fields, lay_out
+from pelton.kernels.python.definitions import AggregateFunction
 from pelton.planner.expressions import AggregateCall, Expr
 from pelton.planner.types import Raw, SqlType
 
@@ -56,6 +57,8 @@ def state_of(call: AggregateCall) -> Any:
 
 def fields_of(call: AggregateCall) -> tuple[Fields, int]:
     """The state's fields and size, which depend only on the aggregate and its SQL types."""
+    if isinstance(call.definition, AggregateFunction):
+        return call.definition.layout
     return _fields(state_of(call), call.arguments[0].type.storage if call.arguments else "")
 
 

@@ -70,7 +70,8 @@ def can_fuse(expressions: Sequence[Expr], *, building_text: bool) -> bool:
         return False
     calls = [part for expression in expressions for part in expression.walk() if isinstance(part, Call)]
     return not any(call.can_fail and not is_native(call) for call in calls) and (
-        building_text or not any(body_of(call.function).size for call in calls)
+        building_text
+        or not any(body_of(call.function).size for call in calls if not call.function.definition)
     )
 
 

@@ -5,9 +5,11 @@ Such kernels depend only on an operation and its types, so the cache soon holds 
 
 import ctypes
 from collections.abc import Callable, Sequence
+from typing import cast
 
 from pelton.kernels.declare import body_of
 from pelton.kernels.evaluator.step import Projecting, naming_columns
+from pelton.kernels.python.definitions import ScalarFunction
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import Batch, Lazy, Selection, Taken, Vector, nulls, repeated
@@ -151,6 +153,19 @@ class ArrowCall(Computed):
             raise DataError(f"{error}{naming_columns(self._call)}") from None
 
 
+class PythonCall(Computed):
+    """A user's function that isn't compiled."""
+
+    def __init__(self, call: Call, node: Callable[[Expr], Node]) -> None:
+        self._arguments = [node(argument) for argument in call.arguments]
+        self._function = cast(ScalarFunction, call.function.definition)
+
+    def compute(self, batch: Batch) -> Lazy:
+        from pelton.kernels.python.batches import call_on_vectors
+
+        return call_on_vectors(self._function, flatten(self._arguments, batch), batch.rows)
+
+
 class OnDictionary(Computed):
     """Evaluates an expression of one column on its distinct values, where it has few.
 
@@ -176,7 +191,10 @@ class OnDictionary(Computed):
 
 
 def is_native(expression: Expr) -> bool:
-    return not isinstance(expression, Call) or body_of(expression.function).is_native
+    if not isinstance(expression, Call):
+        return True
+    definition = expression.function.definition
+    return definition.is_compiled if definition else body_of(expression.function).is_native
 
 
 def sole_column(expression: Expr) -> Column | None:
@@ -209,7 +227,7 @@ class NodeBuilder:
         if isinstance(expression, Case):
             node = Choice(expression, self)
         elif isinstance(expression, Call) and not is_native(expression):
-            node = ArrowCall(expression, self)
+            node = (PythonCall if expression.function.definition else ArrowCall)(expression, self)
         elif isinstance(expression, And | Or) and len(expression.terms) > 2:
             node = Operation(_in_pairs(expression), self)
         else:

@@ -7,6 +7,7 @@ from pelton.kernels.declare import body_of
 from pelton.kernels.generator.scalars import MAX_TEXT_BYTES, NEEDS_HEAP, REPORT_SLOT_BYTES, ScalarWriter
 from pelton.kernels.native.declare import Kernel
 from pelton.kernels.native.memory import Bools, read_integer
+from pelton.kernels.python.reruns import Reruns
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate
 from pelton.kernels.vectors.raw import decode
 from pelton.kernels.vectors.vector import Vector
@@ -28,6 +29,7 @@ class Program:
     builds_text: bool
     nullable_inputs: bool
     nullable_outputs: Sequence[bool]
+    reruns: Reruns
 
 
 class Step:
@@ -46,13 +48,15 @@ class Step:
             writer = ScalarWriter(self._inputs, nullable=nullable)
             outputs = self._body(writer)
             kernel, constants = writer.source.kernel(), writer.source.constants()
-            program = Program(kernel, constants, writer.failures, writer.builds_text, nullable, outputs)
+            program = Program(
+                kernel, constants, writer.failures, writer.builds_text, nullable, outputs, writer.reruns
+            )
             self._programs[nullable] = program
             self._report = self._report or HeapBuffer.of(REPORT_SLOT_BYTES * _REPORT_SLOTS)
         return program
 
-    def run(self, program: Program, rows: int, vectors: Sequence[Vector], own: Sequence[int]) -> int:
-        """Returns the heap that holds any text built. `own` are the arguments that the body declared."""
+    def run(self, program: Program, rows: int, vectors: Sequence[Vector], own: Sequence[int]) -> object:
+        """Returns what holds any text built. `own` are the arguments that the body declared."""
         if program.nullable_inputs:
             inputs = [address for vector in vectors for address in (vector.data, vector.validity())]
         else:
@@ -63,8 +67,9 @@ class Step:
             status = program.kernel(rows, program.constants, self._report, heap, heap + size, *inputs, *own)
             if status > 0:
                 raise self._failure(program.failures[status - 1])
+            texts = program.reruns.finish(status)
             if status != NEEDS_HEAP:
-                return heap
+                return (heap, texts) if texts else heap
             size = self._larger_heap(size, rows)
 
     def _larger_heap(self, size: int, rows: int) -> int:

@@ -7,9 +7,12 @@ from typing import Any, NamedTuple
 
 from pelton.kernels import comparing
 from pelton.kernels.declare import body_of
+from pelton.kernels.generator.procedures import write_procedure
 from pelton.kernels.generator.source import Source
 from pelton.kernels.native import primitives
 from pelton.kernels.native.memory import I64, U8, Bools
+from pelton.kernels.python.definitions import Procedure
+from pelton.kernels.python.reruns import Reruns
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import storage
 from pelton.planner import expressions as ex
@@ -17,7 +20,7 @@ from pelton.planner import types
 from pelton.planner.errors import InternalError
 from pelton.planner.types import Family, SqlType
 
-# A kernel returns 0, NEEDS_HEAP, or n > 0 for a failure of its nth fallible call. The details are in
+# A kernel returns 0, NEEDS_HEAP, RERUN_FAILED, or n > 0 if its nth fallible call failed. The details are in
 # `report`, 16 bytes to a value: the bytes and the row that didn't fit, or the arguments of the call.
 NEEDS_HEAP = -1
 REPORT_SLOT_BYTES = 16
@@ -51,6 +54,7 @@ class ScalarWriter:
     def __init__(self, inputs: Sequence[ex.Column], *, nullable: bool) -> None:
         self.source = source = Source()
         self.failures: list[ex.Call] = []
+        self.reruns = Reruns()
         self.builds_text = False
         self._known: ChainMap[ex.Expr, Value] = ChainMap()
         for name in ("report", "heap", "heap_end"):
@@ -120,6 +124,8 @@ class ScalarWriter:
     def _written(self, expression: ex.Expr) -> Value:
         assign = self.source.assign
         match expression:
+            case ex.Call(function) if isinstance(function.definition, Procedure):
+                return self._user_call(expression, function.definition)
             case ex.Call():
                 return self._call(expression)
             case ex.Compare():
@@ -217,6 +223,18 @@ class ScalarWriter:
                     self._fail_unless(ok, call, names)
                 outcome = f"{raw} if {ok} else {self.blank(call.type)}" if call.type.is_text else raw
             source.line(f"{result} = {self.held(outcome, call.type)}")
+        return Value(result, valid)
+
+    def _user_call(self, call: ex.Call, procedure: Procedure) -> Value:
+        source, arguments = self.source, [self.value(argument) for argument in call.arguments]
+        required = self.all_valid(procedure.required(arguments))
+        result = source.assign("value", self.blank(call.type))
+        valid = source.assign("valid", "False") if call.function.partial else required
+        with source.block(required and f"if {required}"):
+            (output,), is_present = write_procedure(source, self.reruns, procedure, arguments)
+            source.line(f"{result} = {output}")
+            if call.function.partial:
+                source.line(f"{valid} = {is_present}")
         return Value(result, valid)
 
     def _reserve(self, size: Any, names: list[str]) -> str:

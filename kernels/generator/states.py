@@ -6,10 +6,12 @@ Each kernel takes `states`, the address of the first row's first state, and `str
 from collections.abc import Sequence
 
 from pelton.kernels.aggregates.declare import fields_of, state_of
+from pelton.kernels.generator import user_states
 from pelton.kernels.generator.scalars import ScalarWriter, Value
 from pelton.kernels.generator.source import Source
 from pelton.kernels.native import primitives
 from pelton.kernels.native.memory import U32, Bools, Record
+from pelton.kernels.python.definitions import AggregateFunction
 from pelton.kernels.vectors.buffers import PADDING
 from pelton.planner.expressions import AggregateCall
 
@@ -28,7 +30,7 @@ def write_update(writer: ScalarWriter, calls: Sequence[AggregateCall], *, groupe
     else:
         # A copy on the stack can live in registers, where the table's row might alias an input.
         place, copy = "local", source.use(primitives.copy_bytes)
-        source.before_loop(f"local = {source.use(primitives.stack_bytes)}({total_bytes})")
+        source.before_loop(f"local = {source.use(primitives.stack_bytes)}({total_bytes + PADDING})")
         source.before_loop(f"{copy}(local, states, {total_bytes})")
         source.after_loop(f"{copy}(states, local, {total_bytes})")
     offset = 0
@@ -36,11 +38,15 @@ def write_update(writer: ScalarWriter, calls: Sequence[AggregateCall], *, groupe
         # As in DuckDB, the arguments are computed even for rows that the aggregate's FILTER leaves out.
         arguments = [writer.value(argument) for argument in call.arguments]
         conditions = [Value("", writer.value(call.filter).is_true())] if call.filter else []
-        condition = writer.all_valid(arguments + conditions)
+        own = call.definition if isinstance(call.definition, AggregateFunction) else None
+        condition = writer.all_valid((own.update.required(arguments) if own else arguments) + conditions)
         with source.block(condition and f"if {condition}"):
             state = f"{_record(source, call)}({place} + {offset})"
-            names = [state, *(argument.name for argument in arguments)]
-            source.line(f"{_method(source, call, 'update')}({', '.join(names)})")
+            if own:
+                user_states.write_update(writer, own, state, arguments)
+            else:
+                names = [state, *(argument.name for argument in arguments)]
+                source.line(f"{_method(source, call, 'update')}({', '.join(names)})")
         offset += fields_of(call)[1]
     return []
 
@@ -51,8 +57,11 @@ def write_merge(writer: ScalarWriter, call: AggregateCall) -> list[bool]:
     _row_parameters(source)
     source.parameter("others", "int")
     record = _record(source, call)
-    states = f"{record}(states + groups[row] * stride), {record}(others + row * stride)"
-    source.line(f"{_method(source, call, 'merge')}({states})")
+    state, other = f"{record}(states + groups[row] * stride)", f"{record}(others + row * stride)"
+    if isinstance(call.definition, AggregateFunction):
+        user_states.write_merge(writer, call.definition, state, other)
+    else:
+        source.line(f"{_method(source, call, 'merge')}({state}, {other})")
     return []
 
 
@@ -65,7 +74,11 @@ def write_finalize(writer: ScalarWriter, call: AggregateCall) -> list[bool]:
     for name in ("output_valid", "outcome"):
         source.parameter(name, source.use(Bools))
     state = source.assign("state", f"{_record(source, call)}(states + row * stride)")
-    source.line(f"result, present = {_method(source, call, 'finalize')}({state})")
+    if isinstance(call.definition, AggregateFunction):
+        outcome = user_states.write_finalize(writer, call.definition, state)
+    else:
+        outcome = f"{_method(source, call, 'finalize')}({state})"
+    source.line(f"result, present = {outcome}")
     source.line(f"output[row] = {writer.held('result', call.type)}")
     source.line("output_valid[row] = present")
     source.line("outcome[0] &= present")

@@ -36,19 +36,21 @@ class States:
         self.offsets = [self.layout.states + offset for offset in offsets]
         self._merges = [Step((), partial(write_merge, call=call)) for call in calls]
         self._finals = [Step((), partial(write_finalize, call=call)) for call in calls]
+        self._merged_texts: list[object] = []
 
     def merge(self, table: GroupTable, groups: Selection, others: int) -> None:
         for step, offset in zip(self._merges, self.offsets, strict=True):
             own = table.rows + offset, self.layout.stride, groups.data, others + offset
-            step.run(step.program(()), groups.rows, (), own)
+            if texts := step.run(step.program(()), groups.rows, (), own):
+                self._merged_texts.append(texts)
 
     def finalize(self, index: int, rows: int, count: int, owner: object) -> Vector:
         """The results of one aggregate for the `count` rows at `rows`."""
         call, step = self.calls[index], self._finals[index]
-        result = Vector(call.type, count, allocate(call.type.width * count), allocate(count), owner)
+        result = Vector(call.type, count, allocate(call.type.width * count), allocate(count))
         outcome = HeapBuffer.of(2, b"\1\1")
         own = rows + self.offsets[index], self.layout.stride, result.data, result.valid, outcome
-        step.run(step.program(()), count, (), own)
+        result.owner = owner, self, step.run(step.program(()), count, (), own)
         all_present, all_fit = window(outcome, 2)
         if not all_fit:
             raise DataError(f"Overflow: {call.name}() is out of range for {call.type}{naming_columns(call)}")
@@ -92,21 +94,23 @@ class _UpdateGroup:
             )
             self._fuses = fusion.FusionChoice(size)
 
-    def update(self, batch: Batch, table: GroupTable, groups: Selection) -> list[Vector]:
+    def update(self, batch: Batch, table: GroupTable, groups: Selection) -> object:
         stride = table.layout.stride
         if self._fused:
             step, nodes = self._fused
             vectors = flatten(nodes, batch)
             program = step.program(vectors)
             if self._fuses(program, batch.rows):
-                step.run(program, batch.rows, vectors, (table.rows + self._offsets[0], stride, groups.data))
-                return vectors
+                own = table.rows + self._offsets[0], stride, groups.data
+                return vectors, step.run(program, batch.rows, vectors, own)
         self._unfused = projection, steps = self._unfused or self._separate_steps()
         arguments = [argument.flat() for argument in projection(batch)]
+        texts = []
         for (step, positions), offset in zip(steps, self._offsets, strict=True):
             vectors = [arguments[position] for position in positions]
-            step.run(step.program(vectors), batch.rows, vectors, (table.rows + offset, stride, groups.data))
-        return arguments
+            own = table.rows + offset, stride, groups.data
+            texts.append(step.run(step.program(vectors), batch.rows, vectors, own))
+        return arguments, texts
 
     def _separate_steps(self) -> tuple[Projection, list[tuple[Step, list[int]]]]:
         arguments: dict[Expr, int] = {}

@@ -15,6 +15,8 @@ from numba.extending import register_jitable
 
 from pelton.kernels.native import declare, machine
 from pelton.kernels.native.lowering.access import reference_type
+from pelton.kernels.native.lowering.routines import callable_from_kernels
+from pelton.kernels.native.routine import Routine
 from pelton.planner.errors import InternalError
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
@@ -32,6 +34,7 @@ def optimized_module(source: str, symbol: str) -> Any:
     exec(compile(source, file_name, "exec"), namespace)
     while declare.pending_helpers:
         register_jitable(forceinline=True, **_OPTIONS)(declare.pending_helpers.pop())
+    namespace |= {name: callable_from_kernels(r) for name, r in namespace.items() if isinstance(r, Routine)}
     function = inspect.unwrap(namespace["kernel"])
     parameters = _parameter_types(function, namespace.get("TYPES", ()))
     try:

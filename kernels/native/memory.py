@@ -137,6 +137,10 @@ class Record(metaclass=Layout):
         view: Self = _structure(cls.fields).from_address(address)
         return view
 
+    @classmethod
+    def offset_of(cls, field: str) -> int:
+        return next(offset for name, _, offset in cls.fields if name == field)
+
     if TYPE_CHECKING:
 
         def __init__(self, address: "int | Pointer[Any]") -> None: ...

@@ -208,5 +208,10 @@ def c_math(name: str, *numbers: float) -> float:
 
 
 @_primitive
+def call_back(function: int) -> None:
+    """Call the C function at this address, which takes nothing."""
+
+
+@_primitive
 def c_parse_float(digits: U8, to_single: bool) -> float:
     """strtod or strtof, of text that ends in a zero byte. Avoid the decimal point: it follows the locale."""

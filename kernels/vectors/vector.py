@@ -202,11 +202,10 @@ class Batch:
 
     def split(self, rows: int) -> tuple["Batch", "Batch"]:
         """The first `rows` rows, and the rest."""
-        head, tail = (
-            Batch(length, {key: column.slice(start, length) for key, column in self.columns.items()})
-            for start, length in ((0, rows), (rows, self.rows - rows))
-        )
-        return head, tail
+        return self.slice(0, rows), self.slice(rows, self.rows - rows)
+
+    def slice(self, start: int, rows: int) -> "Batch":
+        return Batch(rows, {key: column.slice(start, rows) for key, column in self.columns.items()})
 
     def keep(self, selection: Selection) -> "Batch":
         """`take`, for a selection that is in order and has no repeats."""

@@ -6,5 +6,6 @@
 
 from pelton.planner.binder.parsing import Parsed, parse
 from pelton.planner.binder.statements import bind
+from pelton.planner.binder.type_names import named_type
 
-__all__ = ["Parsed", "bind", "parse"]
+__all__ = ["Parsed", "bind", "named_type", "parse"]

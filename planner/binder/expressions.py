@@ -112,17 +112,20 @@ def _repeats(symbol: str, values: Sequence[Expr]) -> bool:
 def _call(node: Node, scope: Scope, condition: Node | None = None) -> Expr:
     _, arguments = take(node, "this", "expressions")
     name = node.name.lower()
-    functions = scope.context.catalog.functions
-    if name in functions.aggregates or name == "count":
+    catalog = scope.context.catalog
+    functions, own = catalog.functions, catalog.user_function(name)
+    if own.is_aggregate if own else name in functions.aggregates:
         return _aggregate(node, name, arguments or [], condition, scope)
-    if name not in _CONDITIONALS and _FUNCTION_NAMES.get(name, name) not in functions.scalars:
+    if not own and name not in _CONDITIONALS and _FUNCTION_NAMES.get(name, name) not in functions.scalars:
         if name in DUCKDB_FUNCTIONS:
             raise not_supported(node, f"The function {name}")
-        known = [*functions.scalars, *functions.aggregates, *_CONDITIONALS]
+        known = [*functions.scalars, *functions.aggregates, *_CONDITIONALS, *catalog.user_function_names()]
         raise error_at(node, f'Function "{node.name}" not found.{suggestion(name, known)}')
     if condition or any(type(argument) is exp.Distinct for argument in arguments or ()):
         raise error_at(node, f"DISTINCT and FILTER apply only to aggregates, and {name} is not one")
     values = [bind_expression(argument, scope) for argument in arguments or ()]
+    if own:
+        return bind_overload(node, name, own.overloads, values, functions)
     return _conditional(node, name, values) if name in _CONDITIONALS else _scalar(node, name, values, scope)
 
 
@@ -192,8 +195,8 @@ def _aggregate(node: Node, name: str, arguments: list[Node], condition: Node | N
     inner = replace(scope, clause="An aggregate", aggregates=None, overriding=frozenset())
     values = [bind_expression(argument, inner) for argument in arguments]
     keep = bind_condition(condition, inner) if condition else None
-    functions = scope.context.catalog.functions
-    built = bind_overload(node, name, functions.aggregates[name], values, functions)
+    functions, own = scope.context.catalog.functions, scope.context.catalog.user_function(name)
+    built = bind_overload(node, name, own.overloads if own else functions.aggregates[name], values, functions)
 
     # An aggregate that reads only an outer query's columns belongs to that query.
     read = frozenset().union(*[value.references for value in (*values, keep) if value])

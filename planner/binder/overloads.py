@@ -23,13 +23,18 @@ def bind_overload(
 ) -> Expr:
     """The call of `name` that suits `arguments`."""
     typings = tuple([coercion.typing(argument) for argument in arguments])
-    matches = _cheapest(tuple(overloads), typings)
+    # The cache would keep a user's function alive, and all that it holds.
+    cheapest = _cheapest.__wrapped__ if overloads[0].is_defined_by_user else _cheapest
+    matches = cheapest(tuple(overloads), typings)
     # Overloads that tie over typed values are alike, but an untyped one could mean different things.
     if not matches or (len(matches) > 1 and any(t.is_text_literal or t.type is types.NULL for t in typings)):
         raise error_at(node, _mismatch(name, typings, overloads, matches))
     signature, targets = matches[0]
-    if any(t.type is types.NULL for t in typings) and (
-        Wildcard.DECIMAL in signature.parameters or name == "||"
+    takes_type_from_arguments = Wildcard.DECIMAL in signature.parameters or name == "||"
+    if (
+        any(t.type is types.NULL for t in typings)
+        and takes_type_from_arguments
+        and not signature.is_defined_by_user
     ):
         return Literal(None, types.NULL)  # The result's type would depend on the one that is missing.
     passed = [
@@ -68,6 +73,8 @@ def _price(signature: Signature, arguments: tuple[Typing, ...]) -> tuple[int, tu
     total, targets = 0, []
     for argument, parameter in pairs:
         target, cost = _passing(argument, parameter, common)
+        if cost is None and signature.is_defined_by_user and target and target.family is argument.type.family:
+            cost = coercion.WILDCARD_COST if target.family is Family.INTEGER else None
         if target is None or cost is None:
             return None
         total += cost

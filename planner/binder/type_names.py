@@ -1,8 +1,10 @@
 """The types that a cast can name."""
 
+import re
+
 from pelton.planner import types
-from pelton.planner.binder.syntax import Node, error_at, not_supported, take
-from pelton.planner.errors import suggestion
+from pelton.planner.binder.syntax import Node, TypeName, error_at, not_supported, take
+from pelton.planner.errors import NotSupportedError, ProgrammingError, suggestion
 from pelton.planner.types import Family, SqlType
 
 # Spellings before the bar are keywords, which a column name shows as the type's own name.
@@ -35,6 +37,7 @@ _UNSUPPORTED = (
     "bignum bit bitstring geometry guid json list time time_ns timestamptz timestamptz_ns timetz uhugeint "
     "uint128 uuid variant varint"
 )
+_WRITTEN = re.compile(r"([\w ]+)(\([0-9, ]{1,20}\))?")
 _FLOAT_BITS, _DOUBLE_BITS = 24, 53
 
 
@@ -62,6 +65,19 @@ def bind_type(node: Node) -> SqlType:
         precise_enough = [type for type in types.TIMESTAMPS if type.ticks_per_second >= 10**size]
         return min(precise_enough, key=lambda type: type.ticks_per_second)
     raise error_at(node, f"The type {name.upper()} can't take ({', '.join(map(str, modifiers))})")
+
+
+def named_type(text: str) -> SqlType:
+    """The type that `text` would name in a cast.
+
+    >>> named_type("double  precision"), named_type("Decimal(9, 2)")
+    (DOUBLE, DECIMAL(9,2))
+    """
+    if not (match := _WRITTEN.fullmatch(text.strip())):
+        kind = NotSupportedError if re.search(r"\[|struct|map|enum|union", text.lower()) else ProgrammingError
+        raise kind(f"{text!r} is not a type that Pelton has")
+    modifiers = tuple(map(int, re.findall("[0-9]+", match[2] or "")))
+    return bind_type(TypeName(this=" ".join(match[1].split()), modifiers=modifiers))
 
 
 def type_text(node: Node) -> str:

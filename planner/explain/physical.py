@@ -7,6 +7,7 @@ from pelton.planner.expressions import TRUE
 from pelton.planner.nesting import allowing_deep_nesting
 from pelton.planner.physical import pipelines as p
 from pelton.planner.physical.cut import PhysicalPlan
+from pelton.planner.physical.exchanges import Verdict
 from pelton.planner.values import printable
 
 # A stage, a pipeline within it, and a step within that; shorter for a whole pipeline or the stage's sink.
@@ -30,11 +31,20 @@ def render(
             steps = [_source(pipeline.source, plan, show), *(_operator(o, show) for o in pipeline.operators)]
             lines.append(noted(f"  Pipeline {number + 1}.{branch + 1}", number, branch))
             lines += [noted(f"    {step}", number, branch, index) for index, step in enumerate(steps)]
+            if verdict := plan.verdicts.get((number, branch)):
+                lines.insert(len(lines) - len(steps) + 1, f"      {_verdict(verdict)}")
         lines.append(noted(f"  {_sink(stage.sink, show)}", number))
         if stage.reach:
             lines.append(f"    {_reach(stage.reach)}")
         lines += [f"    {line}" for line in decisions.get(number, ())]
-    return lines
+    return lines + [f"Function {printable(each.name)}: {each.description}" for each in plan.definitions]
+
+
+def _verdict(verdict: Verdict) -> str:
+    factor = "unknown" if verdict.factor is None else f"{verdict.factor:.2g}"
+    figures = f"work above {verdict.work / 1e6:,.1f} ms, exchange cost {verdict.cost / 1e6:,.1f} ms"
+    decision = "spread" if verdict.is_inserted else "not spread"
+    return f"Parallelism factor {factor}, {figures}: {decision}, as {verdict.reason}"
 
 
 def _reach(reach: p.Reach) -> str:
@@ -70,6 +80,8 @@ def _operator(operator: p.Operator, show: Printer) -> str:
             return "Filter " + "; ".join([show(predicate)] * (predicate != TRUE) + keys)
         case p.Compute(outputs):
             return f"Compute {show.named(outputs)}"
+        case p.Exchange(columns):
+            return f"Round-robin exchange: {show.list(columns)}"
         case p.KeepBest(keys, count):
             return f"Keep the best {count} by {show.order(keys)}"
         case p.Probe(stage, keys, residual, yields, mark=mark, test=test):

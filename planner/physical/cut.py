@@ -1,15 +1,16 @@
 """Cuts a plan into stages at the operators that need all their input: groups, sorts, limits and builds."""
 
-from collections.abc import Sequence, Set
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
 
 from pelton.planner import plan as logical
 from pelton.planner.building import passed
 from pelton.planner.catalog import Functions, Table
 from pelton.planner.errors import InternalError
-from pelton.planner.expressions import TRUE, Column, Expr, Literal, conjuncts, references
+from pelton.planner.expressions import TRUE, Column, Definition, Expr, Literal, conjuncts, references
 from pelton.planner.physical import joins
 from pelton.planner.physical import pipelines as p
+from pelton.planner.physical.exchanges import Verdict
 from pelton.planner.physical.groups import Grouping, aggregating_readers, as_grouping, reading
 from pelton.planner.physical.key_tests import route
 from pelton.planner.physical.stages import Stages, as_columns, computing
@@ -18,10 +19,16 @@ from pelton.planner.plan import Direction, Plan
 
 @dataclass(frozen=True)
 class PhysicalPlan:
-    """The last stage gives the answer. A ReadTable names its table by position in `tables`."""
+    """The last stage gives the answer. A ReadTable names its table by position in `tables`.
+
+    `verdicts` say why scans have an exchange or none, and `definitions` are the users' functions that it
+    calls.
+    """
 
     stages: tuple[p.Stage, ...]
     tables: tuple[Table, ...]
+    verdicts: Mapping[tuple[int, int], Verdict] = field(default_factory=dict)
+    definitions: tuple[Definition, ...] = ()
 
 
 def cut(plan: Plan, columns: Sequence[Column], functions: Functions, sink: type[p.Collect]) -> PhysicalPlan:

@@ -16,7 +16,7 @@ from dataclasses import replace
 from pelton.planner.physical import pipelines as p
 
 # Each output row follows from one input row, and is final.
-_ROW_BY_ROW = (p.Select, p.Compute, p.Probe)
+_ROW_BY_ROW = (p.Select, p.Compute, p.Probe, p.Exchange)
 # Each stage on demand runs inside its reader, on Python's stack.
 _DEEPEST_DEMAND = 16
 

@@ -36,7 +36,7 @@ def as_grouping(aggregate: Aggregate, functions: Functions) -> Grouping:
     ]
     deep: dict[Expr, Column] = {}  # A Compute has room for any depth, and the sink does not.
     for column, call in (*aggregate.aggregates, *spellings):
-        if call.name == "count" and is_non_null(call.arguments[0], non_null):
+        if call.is_built_in("count") and is_non_null(call.arguments[0], non_null):
             call = (
                 replace(built_in_aggregate(functions, "count_star"), filter=call.filter)
                 if not call.can_fail

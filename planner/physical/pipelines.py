@@ -4,10 +4,12 @@ A *pipeline* is a source and streaming operators. A *stage* is one sink and the 
 order. A stage reads only earlier ones, which it names by position.
 """
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from pelton.planner.expressions import TRUE, AggregateCall, Column, Expr
+from pelton.planner import tree
+from pelton.planner.expressions import TRUE, AggregateCall, Column, Definition, Expr, definitions, references
 from pelton.planner.plan import Direction, Named
 from pelton.planner.types import Raw
 
@@ -192,7 +194,14 @@ class Probe:
     key_is_test: bool = False
 
 
-Operator = Select | Compute | KeepBest | Probe
+@dataclass(frozen=True)
+class Exchange:
+    """Deals the rows out, in order, to tasks that run the rest of the pipeline. It has at most one."""
+
+    columns: Columns
+
+
+Operator = Select | Compute | KeepBest | Probe | Exchange
 
 
 @dataclass(frozen=True)
@@ -230,3 +239,29 @@ class Stage:
     @property
     def may_stop(self) -> bool:
         return self.stops_at_limit or self.on_demand
+
+
+def expressions_of(step: Operator | Sink) -> list[Expr]:
+    """All that it computes, and the columns that it reads or defines."""
+    if isinstance(step, GroupEach):
+        return [value for part in step.parts for value in expressions_of(part)]
+    tests = step.key_tests if isinstance(step, Select) else ()
+    return [*tree.children(step, Expr), *(test.column for test in tests)]
+
+
+def definitions_of(steps: Iterable[Operator | Sink]) -> tuple[Definition, ...]:
+    return definitions(value for step in steps for value in expressions_of(step))
+
+
+def columns_between(
+    source: Source, below: Sequence[Operator], above: Sequence[Operator], sink: Sink
+) -> Columns:
+    """Those that the operators `below` yield, and that a later step reads."""
+    columns = source.columns + (source.padding if isinstance(source, ReadBuild) else ())
+    for operator in below:
+        if isinstance(operator, Compute):
+            columns = tuple(column for column, _ in operator.outputs)
+        elif isinstance(operator, Probe):
+            columns = (*operator.kept, *operator.added, *filter(None, [operator.mark]))
+    read = references(value for step in (*above, sink) for value in expressions_of(step))
+    return tuple(column for column in columns if column in read)

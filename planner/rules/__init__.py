@@ -37,8 +37,12 @@ RULES = (
     # Filters go down before unnesting, so that an outer side that must be shared is never a cross product.
     Rule("tighten_outer_joins", Joining, lambda plan, _: tighten_outer_joins(plan)),
     Rule("push_filters", Plan, push_filters),
-    Rule("pull_up_correlation", DependentJoin, lambda plan, _: plan.rewrite(pull_up_correlation)),
-    Rule("join_with_domain", DependentJoin, lambda plan, _: join_with_domain(plan)),
+    Rule(
+        "pull_up_correlation",
+        DependentJoin,
+        lambda plan, functions: plan.rewrite(lambda node: pull_up_correlation(node, functions)),
+    ),
+    Rule("join_with_domain", DependentJoin, join_with_domain),
     Rule("relax_single_joins", DependentJoin, lambda plan, _: plan.rewrite(relax_single_joins)),
     Rule("tighten_outer_joins", DependentJoin, lambda plan, _: tighten_outer_joins(plan)),
     Rule("push_filters", DependentJoin, push_filters),

@@ -9,7 +9,9 @@ _INDIFFERENT_TO_ORDER = frozenset(["count", "count_star", "sum", "avg", "min", "
 
 
 def drop_sorts(plan: Plan) -> Plan:
-    if isinstance(plan, Aggregate) and all(call.name in _INDIFFERENT_TO_ORDER for _, call in plan.aggregates):
+    if isinstance(plan, Aggregate) and all(
+        call.is_built_in(*_INDIFFERENT_TO_ORDER) for _, call in plan.aggregates
+    ):
         return plan.map_inputs(_unsorted)
     return plan
 

@@ -22,6 +22,7 @@ from pelton.planner.building import (
     same_values,
     substituted,
 )
+from pelton.planner.catalog import Functions
 from pelton.planner.errors import InternalError
 from pelton.planner.expressions import Coalesce, Column, conjunction
 from pelton.planner.plan import (
@@ -44,18 +45,18 @@ from pelton.planner.rules.per_group import limit_per_group, padded_totals
 from pelton.planner.rules.pull_up_correlation import pull_up_correlation
 
 
-def join_with_domain(plan: Plan) -> Plan:
+def join_with_domain(plan: Plan, functions: Functions) -> Plan:
     if isinstance(plan, DependentJoin):
-        plan = pull_up_correlation(plan)  # Unnesting the query around it may have cleared its way.
+        plan = pull_up_correlation(plan, functions)  # Unnesting the query around it may have cleared its way.
     if isinstance(plan, DependentJoin):
-        plan = _unnested(plan)
-    return plan.map_inputs(join_with_domain)
+        plan = _unnested(plan, functions)
+    return plan.map_inputs(lambda source: join_with_domain(source, functions))
 
 
-def _unnested(join: DependentJoin) -> Plan:
+def _unnested(join: DependentJoin, functions: Functions) -> Plan:
     columns, name = join.left.columns, new_let_name()
     positions = tuple(at for at, column in enumerate(columns) if column in join.right.free_columns)
-    domain = _Domain(name, tuple(columns[at] for at in positions), positions)
+    domain = _Domain(name, tuple(columns[at] for at in positions), positions, functions)
     right = domain.carry(join.right)
     condition = conjunction([*same_values(domain.outer, right.values), join.condition])
     body = Join(
@@ -82,6 +83,7 @@ class _Domain:
     name: int
     outer: tuple[Column, ...]
     positions: tuple[int, ...]
+    functions: Functions
 
     def carry(self, plan: Plan) -> _Carried:
         if not self._is_read_by(plan):
@@ -119,7 +121,7 @@ class _Domain:
                 if keys:
                     return _Carried(Aggregate(source, keys + added, aggregates), groups)
                 domain = self._read()
-                totals, restored = padded_totals(aggregates)
+                totals, restored = padded_totals(aggregates, self.functions)
                 condition = conjunction(same_values(domain.columns, groups))
                 padded = Join(domain, Aggregate(source, added, totals), JoinKind.LEFT, condition)
                 return _Carried(extended(padded, restored), domain.columns)

@@ -3,8 +3,19 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from pelton.planner.building import passed
-from pelton.planner.expressions import TRUE, AggregateCall, Coalesce, Column, Expr, Literal, references
+from pelton.planner.building import built_in_aggregate, column_for, passed
+from pelton.planner.catalog import Functions
+from pelton.planner.expressions import (
+    TRUE,
+    AggregateCall,
+    Case,
+    Coalesce,
+    Column,
+    Expr,
+    IsNull,
+    Literal,
+    references,
+)
 from pelton.planner.plan import (
     Filter,
     Join,
@@ -21,7 +32,7 @@ from pelton.planner.plan import (
 Totals = tuple[tuple[Column, AggregateCall], ...]
 
 
-def padded_totals(aggregates: Totals) -> tuple[Totals, list[Named]]:
+def padded_totals(aggregates: Totals, functions: Functions) -> tuple[Totals, list[Named]]:
     """Aggregates for the padded side of an outer join, and what must be computed from them above it.
 
     This is the COUNT bug: an outer value with no rows has no group, so its count comes back NULL, not 0.
@@ -31,7 +42,11 @@ def padded_totals(aggregates: Totals) -> tuple[Totals, list[Named]]:
     for column, call in aggregates:
         total = column if call.empty is None else column.copy()
         totals.append((total, call))
-        if call.empty is not None:
+        if call.empty is not None and call.definition:  # A user's aggregate may give NULL for some rows.
+            rows = built_in_aggregate(functions, "count_star")
+            totals.append((counted := column_for(rows), rows))
+            restored.append((column, Case(((IsNull(counted), Literal(call.empty, column.type)),), total)))
+        elif call.empty is not None:
             restored.append((column, Coalesce((total, Literal(call.empty, column.type)))))
     return tuple(totals), restored
 

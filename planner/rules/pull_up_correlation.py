@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pelton.planner.building import column_for, extended, filtered
+from pelton.planner.catalog import Functions
 from pelton.planner.expressions import (
     TRUE,
     Column,
@@ -44,7 +45,7 @@ class Lifted(NamedTuple):
     terms: list[Expr]
 
 
-def pull_up_correlation(plan: Plan) -> Plan:
+def pull_up_correlation(plan: Plan, functions: Functions) -> Plan:
     if not isinstance(plan, DependentJoin):
         return plan
     outer = plan.right.free_columns.intersection(plan.left.columns)
@@ -54,7 +55,7 @@ def pull_up_correlation(plan: Plan) -> Plan:
     keeps_every_pair = plan.kind in (JoinKind.LEFT, JoinKind.SINGLE, JoinKind.MARK) and plan.condition == TRUE
     if not keeps_every_pair and plan.kind not in (JoinKind.INNER, JoinKind.SEMI):
         return plan
-    paired = _beside_one_row(plan.left, plan.right, outer)
+    paired = _beside_one_row(plan.left, plan.right, outer, functions)
     if paired is None:
         return plan
     return (
@@ -64,20 +65,20 @@ def pull_up_correlation(plan: Plan) -> Plan:
     )
 
 
-def _beside_one_row(left: Plan, right: Plan, outer: Outer) -> Plan | None:
+def _beside_one_row(left: Plan, right: Plan, outer: Outer, functions: Functions) -> Plan | None:
     """Each row of `left` with the one row that `right` yields for it, if it yields exactly one."""
     match right:
         case Values(rows=[_]):
             return Join(left, right) if right.columns else left
         case Project(source, outputs):
-            paired = _beside_one_row(left, source, outer)
+            paired = _beside_one_row(left, source, outer, functions)
             return paired and extended(
                 paired, [(column, value) for column, value in outputs if column != value]
             )
         case Aggregate(keys=()) if right.free_columns.isdisjoint(outer):
             return Join(left, right)
         case Aggregate(source, (), aggregates):
-            totals, restored = padded_totals(aggregates)
+            totals, restored = padded_totals(aggregates, functions)
             lifted = _lift_past_aggregate(Aggregate(source, (), totals), outer)
             return lifted and extended(
                 Join(left, lifted.plan, JoinKind.LEFT, conjunction(lifted.terms)), restored

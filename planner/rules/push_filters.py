@@ -3,6 +3,7 @@
 The traps:
 
 - An outer join's padded side takes nothing from above, and its kept side nothing from the condition.
+- A costly term stays above an aggregate, which leaves it fewer rows.
 - A volatile term stays where it was written, since elsewhere it would be drawn for other rows.
 - A term that can fail may be guarded, as the cast is in `kind = 'number' AND text::INT > 0`. As in DuckDB,
   it follows every term that can't fail and the earlier ones that can. It moves into a join's side, but
@@ -56,7 +57,9 @@ class _Pusher:
                 return self._through(plan, source, dict(outputs) if terms else {}, terms, held)
             case Aggregate(source, keys, aggregates) if keys:
                 totals = [column for column, _ in aggregates]
-                held, terms = _split(terms, lambda term: not term.references.isdisjoint(totals))
+                held, terms = _split(
+                    terms, lambda term: term.is_costly or not term.references.isdisjoint(totals)
+                )
                 return self._through(plan, source, dict(keys), terms, held)
             case UnionAll(branches, columns):
                 # A correlated term is easier to unnest from above.

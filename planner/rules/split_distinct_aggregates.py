@@ -26,12 +26,22 @@ def split_distinct_aggregates(plan: Plan, functions: Functions) -> Plan:
 def _split(plan: Aggregate, functions: Functions) -> Plan:
     if not any(call.distinct for _, call in plan.aggregates):
         return plan
+    plan = _with_costly_operands_computed(plan)
     kinds: dict[object, list[tuple[Column, AggregateCall]]] = {}
     for column, call in plan.aggregates:
-        call = replace(call, distinct=False) if call.name in _INDIFFERENT_TO_DUPLICATES else call
+        call = replace(call, distinct=False) if call.is_built_in(*_INDIFFERENT_TO_DUPLICATES) else call
         kinds.setdefault(call.distinct and (_varying(call), call.filter), []).append((column, call))
     aggregates = [replace(plan, aggregates=tuple(calls)) for calls in kinds.values()]
     return _of_one_kind(aggregates[0]) if len(kinds) == 1 else _side_by_side(plan, aggregates, functions)
+
+
+def _with_costly_operands_computed(plan: Aggregate) -> Aggregate:
+    """Or each kind would call a user's function again."""
+    operands = (operand for _, call in plan.aggregates for operand in call.operands)
+    columns = {value: column_for(value) for value in operands if value.is_costly}
+    calls = [(c, call.map_operands(lambda value: columns.get(value, value))) for c, call in plan.aggregates]
+    source = extended(plan.source, ((column, value) for value, column in columns.items()))
+    return Aggregate(source, plan.keys, tuple((c, cast(AggregateCall, call)) for c, call in calls))
 
 
 def _varying(call: AggregateCall) -> tuple[Expr, ...]:

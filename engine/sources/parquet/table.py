@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePath
 
-from pelton.planner.catalog import ColumnStatistics, Field
+from pelton.planner.catalog import ColumnStatistics, Field, ScanSize
 from pelton.planner.errors import DataError, Error, NotSupportedError
 from pelton.planner.expressions import And, Column, Expr
 from pelton.planner.physical.key_tests import fits_in_a_word
@@ -15,7 +15,7 @@ from pelton.sources.parquet.footer import Footer, footer_of, identify
 from pelton.sources.parquet.pages import Pages, UnfamiliarError
 from pelton.sources.parquet.reader import GroupReader, ParquetReader
 from pelton.sources.pruning import may_pass
-from pelton.sources.reader import BaseTable, Reader, ScanRequest, unique_names
+from pelton.sources.reader import BaseTable, Reader, ScanRequest, parallelism_factor, unique_names
 from pelton.sources.sampling import SAMPLE_ROWS, passing_share, population
 from pelton.stats import Tally
 
@@ -72,6 +72,16 @@ class ParquetTable(BaseTable):
 
     def estimated_rows(self) -> float:
         return self._rows
+
+    def scan_size(
+        self, positions: Mapping[Column, int], conditions: Sequence[Expr], workers: int
+    ) -> ScanSize:
+        sizes = [
+            footer.group_rows[number]
+            for footer, own in zip(self._footers, self._positions, strict=True)
+            for number in _worth_reading(footer, {c: own[at] for c, at in positions.items()}, conditions)
+        ]
+        return ScanSize(sum(sizes), parallelism_factor(sizes, workers))
 
     def statistics(self, position: int) -> ColumnStatistics:
         if position not in self._statistics:

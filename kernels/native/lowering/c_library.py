@@ -1,4 +1,4 @@
-"""Calls of the C library's floating-point functions, which Numba lacks or gives Python's meaning."""
+"""Calls of C: back into Python, and of the floating-point functions that Numba lacks or changes."""
 
 # mypy: allow-subclassing-any, allow-untyped-decorators
 
@@ -29,6 +29,11 @@ class NamedFunction(AbstractTemplate):
 @lower_builtin(primitives.c_math, types.StringLiteral, types.VarArg(types.Float))
 def _c_math(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return call_external(builder, signature.args[0].literal_value, _DOUBLE, *values[1:])
+
+
+@lowers(primitives.call_back, lambda function: types.none(types.int64))
+def _call_back(builder: Any, signature: Any, function: Any) -> None:
+    builder.call(builder.inttoptr(function, ir.FunctionType(ir.VoidType(), []).as_pointer()), [])
 
 
 @lowers(primitives.c_parse_float, lambda digits, to_single: types.float64(digits, types.boolean))

@@ -1,0 +1,98 @@
+"""The threads that drive runners.
+
+Each worker has one in the parent that feeds it. So the caller's thread only ever waits on a queue, and an
+interrupt can't catch it halfway through a message.
+"""
+
+import threading
+from collections.abc import Callable
+from queue import SimpleQueue
+
+from pelton.executors.runners import InlineRunner, ProcessRunner
+from pelton.executors.ticket import Ticket
+from pelton.planner.errors import OperationalError
+
+_LONGEST_WAIT_SECONDS = 2.0
+
+
+def _started(serve: Callable[[], None]) -> threading.Thread:
+    thread = threading.Thread(target=serve, name="pelton-worker", daemon=True)
+    try:
+        thread.start()
+    except RuntimeError:
+        raise OperationalError("Could not start another thread. Try fewer workers") from None
+    return thread
+
+
+class Background:
+    """Gives a runner a thread of its own, and a queue of orders."""
+
+    def __init__(self, runner: InlineRunner | ProcessRunner) -> None:
+        self.runner, self.is_process = runner, runner.is_process
+        self._orders: SimpleQueue[tuple[Ticket, bool] | None] = SimpleQueue()
+        self._dropped, self._last_drop = threading.Event(), -1
+        self._dropped.set()
+        self._thread = _started(self._serve)
+
+    def advance(self, ticket: Ticket) -> None:
+        self._orders.put((ticket, True))
+
+    def drop(self, ticket: Ticket) -> None:
+        self._dropped.clear()
+        self._last_drop = ticket.number
+        self._orders.put((ticket, False))
+
+    def interrupt(self, ticket: Ticket) -> None:
+        self.runner.interrupt(ticket)
+
+    def wait_for_drops(self) -> None:
+        self._dropped.wait(_LONGEST_WAIT_SECONDS)
+
+    def close(self) -> None:
+        self._orders.put(None)
+        if isinstance(self.runner, ProcessRunner):
+            self.runner.kill()
+
+    def join(self) -> None:
+        if threading.current_thread() is not self._thread:
+            self._thread.join()
+
+    def _serve(self) -> None:
+        while order := self._orders.get():
+            (self.runner.advance if order[1] else self.runner.drop)(order[0])
+            if not order[1] and order[0].number == self._last_drop:
+                self._dropped.set()
+            del order
+        if isinstance(self.runner, ProcessRunner):
+            self.runner.close()
+
+
+class OwnThread:
+    """Serves one task, and ends with it. So a user's code that blocks it holds up no other query."""
+
+    is_process = False
+
+    def __init__(self, runner: InlineRunner) -> None:
+        self._runner = runner
+        self._orders: SimpleQueue[tuple[Ticket, bool]] = SimpleQueue()
+        self._thread: threading.Thread | None = None
+
+    def advance(self, ticket: Ticket) -> None:
+        self._thread = self._thread or _started(self._serve)
+        self._orders.put((ticket, True))
+
+    def drop(self, ticket: Ticket) -> None:
+        if self._thread and self._thread.is_alive():
+            self._orders.put((ticket, False))
+        else:
+            ticket.release()
+
+    def interrupt(self, ticket: Ticket) -> None:
+        self._runner.interrupt(ticket)
+
+    def _serve(self) -> None:
+        while True:
+            ticket, is_advancing = self._orders.get()
+            (self._runner.advance if is_advancing else self._runner.drop)(ticket)
+            if self._runner.is_idle:
+                return

@@ -1,0 +1,1 @@
+"""Declaring users' Python functions and aggregates, and calling the remote ones."""

@@ -1,0 +1,127 @@
+"""SQL types from Python's annotations, and from the ways in which `create_function` may name them."""
+
+import datetime as dt
+import inspect
+import sys
+import typing
+from decimal import Decimal
+from types import NoneType, UnionType
+from typing import Annotated, Any, NamedTuple
+
+import pyarrow as pa
+
+from pelton.kernels.vectors.arrow_types import sql_type
+from pelton.planner import types
+from pelton.planner.binder import named_type
+from pelton.planner.catalog import Parameter, Wildcard
+from pelton.planner.errors import Error, NotSupportedError, ProgrammingError
+from pelton.planner.types import Family
+
+_CLASSES: dict[object, Parameter] = {
+    bool: types.BOOLEAN,
+    int: types.BIGINT,
+    float: types.DOUBLE,
+    str: types.VARCHAR,
+    bytes: types.BLOB,
+    dt.date: types.DATE,
+    dt.datetime: types.TIMESTAMP,
+    dt.timedelta: types.INTERVAL,
+    Decimal: Wildcard.DECIMAL,
+    **dict.fromkeys((Any, object, inspect.Parameter.empty, pa.Array, pa.ChunkedArray), Wildcard.ANY),
+    **{
+        type(pa.nulls(0, arrow)): sql_type(arrow)
+        for arrow in map(
+            pa.type_for_alias,
+            [
+                "bool",
+                "i1",
+                "i2",
+                "i4",
+                "i8",
+                "u1",
+                "u2",
+                "u4",
+                "u8",
+                "f4",
+                "f8",
+                "string",
+                "binary",
+                "date32",
+            ],
+        )
+    },
+}
+_NESTED = (list, tuple, dict, set)
+
+
+class Declared(NamedTuple):
+    type: Parameter
+    is_optional: bool = False
+
+
+def annotations_of(owner: Any) -> dict[str, Any]:
+    """Those written as text stay text, to be resolved one by one: an unused one may name anything."""
+    if sys.version_info >= (3, 14):
+        import annotationlib
+
+        return dict(annotationlib.get_annotations(owner, format=annotationlib.Format.FORWARDREF))
+    return dict(inspect.get_annotations(owner))
+
+
+def declared(annotation: Any, namespace: dict[str, Any], what: str) -> Declared:
+    """`namespace` holds the names that an annotation written as text may use."""
+    try:
+        return _declared(annotation, namespace)
+    except Error as error:
+        raise type(error)(f"{what}: {error}") from None
+
+
+def _declared(annotation: Any, namespace: dict[str, Any]) -> Declared:
+    if isinstance(annotation, typing.ForwardRef):
+        annotation = annotation.__forward_arg__
+    if isinstance(annotation, str):
+        return _declared(_resolved(annotation, namespace), namespace)
+    origin, members = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin is Annotated:
+        inner = _declared(members[0], namespace)
+        spelled = [member for member in members[1:] if isinstance(member, pa.DataType)]
+        return inner._replace(type=given_type(spelled[0])) if spelled else inner
+    if origin in (typing.Union, UnionType):
+        choices = {_declared(member, namespace).type for member in members if member is not NoneType}
+        choices = {types.DOUBLE} if choices == {types.BIGINT, types.DOUBLE} else choices
+        if len(choices) == 1:
+            return Declared(choices.pop(), NoneType in members)
+    return Declared(given_type(getattr(annotation, "__supertype__", annotation)))
+
+
+def _resolved(text: str, namespace: dict[str, Any]) -> Any:
+    """A function that was defined inside another may name classes that only that one imported."""
+    usual = {"date": dt.date, "datetime": dt.datetime, "timedelta": dt.timedelta, "Decimal": Decimal}
+    try:
+        return eval(text, usual | vars(typing) | {"dt": dt, "pa": pa} | namespace)
+    except Exception as error:
+        raise ProgrammingError(f"the annotation {text!r} can't be resolved: {error}") from None
+
+
+def given_type(name: Any) -> Parameter:
+    """From SQL's name for it, a Python class, or a type of Arrow, NumPy or DuckDB."""
+    library = (name if isinstance(name, type) else type(name)).__module__.partition(".")[0].lstrip("_")
+    if isinstance(name, str) or library == "duckdb":
+        return named_type(str(name))
+    if library == "numpy":
+        try:
+            name = pa.from_numpy_dtype(name)
+        except (pa.ArrowException, TypeError):
+            raise NotSupportedError(f"{name} is not supported") from None
+    if isinstance(name, pa.DataType):
+        if (found := sql_type(name)).family is Family.UNSUPPORTED:
+            raise NotSupportedError(f"the type {name} is not supported")
+        return found
+    if isinstance(name, type) and name in _CLASSES:
+        return _CLASSES[name]
+    if (typing.get_origin(name) or name) in _NESTED:
+        raise NotSupportedError(f"the nested type {name} is not supported")
+    raise ProgrammingError(
+        f"{inspect.formatannotation(name)} has no SQL type. "
+        "Use bool, int, float, str, bytes, date, datetime, timedelta or Decimal"
+    )

@@ -1,0 +1,179 @@
+"""Runs the two halves of a pipeline at once, with a bounded queue of rows between them.
+
+The producer stores batches in shared memory. The parent holds the queue, and deals it out in parcels to
+whichever consumer is free. Parcels are numbered in source order, and are the consumer's splits, so order and
+limits work as they do above a scan.
+
+No task ever waits. A producer with a full queue and a consumer with no parcel are both just paused. If the
+queue has rows a consumer can run, and if it has none the producer can, so one worker is enough.
+"""
+
+import time
+from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pelton.executors.runners import Runner
+from pelton.executors.task import Job, Parcel, Report
+from pelton.executors.ticket import Ticket
+from pelton.kernels.vectors.vector import BATCH_ROWS
+from pelton.memory.arena import Lease
+from pelton.runtime.job_run import Flow, JobRun
+from pelton.runtime.limits import Portion
+from pelton.runtime.pacing import Pace
+from pelton.runtime.parcels import Contents
+from pelton.runtime.placement import Placement
+from pelton.runtime.reorder import Output
+from pelton.runtime.scheduler import Scheduler
+from pelton.sinks.collect import Piece
+from pelton.sources.reader import Reader
+
+_QUEUED_BATCHES_PER_WORKER = 2
+_QUEUED_SHARE_OF_MEMORY = 1 / 16
+# Towards the end parcels shrink, so that the workers finish together, but not below this share of their size.
+_LEAST_PARCEL_SHARE = 1 / 8
+_MOST_ROWS_JOINED = 8192
+
+
+class Supply(NamedTuple):
+    """Without a `pace`, batches are handed over whole."""
+
+    producer: JobRun
+    reader: Reader
+    pace: Pace | None
+    is_planned: bool
+
+
+class _Dealt(NamedTuple):
+    rows: int
+    time: float
+
+
+class ExchangeRun(JobRun):
+    """The consumer's run, which drives the producer's."""
+
+    def __init__(
+        self,
+        supply: Supply,
+        scheduler: Scheduler,
+        job: Job,
+        runners: Sequence[Runner],
+        held: Sequence[Lease],
+        flow: Flow,
+        placement: Placement,
+    ) -> None:
+        super().__init__(scheduler, job, runners, held, flow, placement)
+        self.producer, self._reader, self._pace, self.is_planned = supply
+        self.inbox = self.producer.inbox
+        self.bytes_exchanged = self.tasks = 0
+        self._queue: deque[Portion] = deque()
+        self._queued_rows = self._queued_bytes = self._rows_dealt = self._parcels = 0
+        self._dealt: dict[Ticket, _Dealt] = {}
+        self._started: set[Ticket] = set()
+        self._is_supplied = True
+        self._failure: BaseException | None = None
+
+    def begin(self) -> None:
+        self.producer.begin()
+        super().begin()
+        self._check_producer()
+
+    def end(self) -> None:
+        self.producer.end()
+        super().end()
+        self._queue.clear()
+
+    def resume(self) -> None:
+        # Under a limit, the rows that are queued may be enough, so they go before any more are read.
+        if self._flow.may_stop:
+            super().resume()
+        if self._is_supplied and self._has_room() and not self.is_stopped:
+            self.producer.resume()
+        if not self._flow.may_stop:
+            super().resume()
+
+    def receive(self, ticket: Ticket, report: Report | Exception) -> list[Output]:
+        if ticket not in self._live:
+            self._enqueue(self.producer.receive(ticket, report))
+            self._check_producer()
+            return []
+        if isinstance(report, Report) and report.finished_splits:
+            rows, started = self._dealt.pop(ticket)
+            ticket.parcel, ticket.borrowed = None, []
+            if self._pace:
+                self._pace.took(rows, time.perf_counter() - started)
+        return super().receive(ticket, report)
+
+    def due_error(self, *, everything: bool = False) -> BaseException | None:
+        """The producer's comes after every row that it gave."""
+        is_due = everything and not self.is_stopped
+        return super().due_error(everything=everything) or (self._failure if is_due else None)
+
+    def _advance(self, ticket: Ticket) -> None:
+        if ticket not in self._dealt and (self._queue or self._is_supplied) and not self._deal(ticket):
+            return
+        if ticket in self._dealt or ticket in self._started:  # With no parcel, a task finishes.
+            self._started.add(ticket)
+            self.tasks = len(self._started)
+            super()._advance(ticket)
+        else:
+            self._drop(ticket)
+
+    def _deal(self, ticket: Ticket) -> bool:
+        # Remote calls overlap only within a parcel, so a few rows are held back while more may come.
+        is_short = self._pace and self._queued_rows < self._pace.least and not self._flow.may_stop
+        if not self._queue or (is_short and self._is_supplied and self._has_room()):
+            return False
+        if self._is_supplied and self.producer.is_busy_on(self._live[ticket]):
+            return False
+        portions = self._take(self._parcel_rows())
+        origins = {self._reader.origin(portion.output.split) for portion in portions}
+        pieces = [Piece(output.value, start, rows) for output, start, rows in portions]
+        ticket.parcel = Parcel(self._parcels, Contents(pieces, origins.pop() if len(origins) == 1 else None))
+        ticket.borrowed = [portion.output.lease for portion in portions]
+        self._dealt[ticket] = _Dealt(sum(piece.rows for piece in pieces), time.perf_counter())
+        self._parcels += 1
+        return True
+
+    def _parcel_rows(self) -> int:
+        if not (pace := self._pace):
+            return self._queue[0].rows
+        least = max(pace.least, int(pace.rows * _LEAST_PARCEL_SHARE) if pace.rows_done else 0)
+        fair = self._queued_rows // (2 * len(self._runners))
+        return min(max(fair, least), pace.rows, BATCH_ROWS)
+
+    def _take(self, wanted: int) -> list[Portion]:
+        """Only small portions are joined, since that copies them."""
+        taken: list[Portion] = []
+        while self._queue and wanted and not (taken and min(self._queue[0].rows, wanted) > _MOST_ROWS_JOINED):
+            output, start, available = self._queue.popleft()
+            rows = min(available, wanted)
+            if rows < available:
+                self._queue.appendleft(Portion(output, start + rows, available - rows))
+            else:
+                self._queued_bytes -= output.value.block.size
+            taken.append(Portion(output, start, rows))
+            wanted -= rows
+            self._queued_rows -= rows
+            self._rows_dealt += rows
+        return taken
+
+    def _enqueue(self, outputs: list[Output]) -> None:
+        for output in outputs:
+            self._queue.append(Portion(output, 0, output.rows))
+            self._queued_rows += output.rows
+            self._queued_bytes += output.value.block.size
+            self.bytes_exchanged += output.value.block.size
+
+    def _check_producer(self) -> None:
+        if self._is_supplied:
+            self._failure = self.producer.due_error(everything=not self.producer.is_running)
+            self._is_supplied = self.producer.is_running and not self._failure
+
+    def _has_room(self) -> bool:
+        settings = self._scheduler.settings
+        most_rows = _QUEUED_BATCHES_PER_WORKER * settings.workers * BATCH_ROWS
+        if self._flow.may_stop:
+            most_rows = min(most_rows, self._rows_dealt)
+        most_bytes = settings.memory_limit * _QUEUED_SHARE_OF_MEMORY
+        return not self._queue or (self._queued_rows < most_rows and self._queued_bytes < most_bytes)

@@ -1,0 +1,57 @@
+"""The rows that an exchange deals to a task."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import NamedTuple
+
+from pelton.executors.task import Task
+from pelton.kernels.vectors.buffers import allocate
+from pelton.kernels.vectors.vector import Batch, Vector
+from pelton.planner.physical.pipelines import Columns
+from pelton.sinks.collect import Piece
+from pelton.sources.reader import Reader, spans
+
+
+class Contents(NamedTuple):
+    """At most a batch of rows. `origin` is what an error should name as their source."""
+
+    pieces: Sequence[Piece]
+    origin: str | None
+
+
+@dataclass
+class ParcelReader(Reader):
+    """Its splits are the task's parcels, of which there may be any number."""
+
+    columns: Columns
+    splits = 1 << 62
+
+    def read(self, split: int, task: Task) -> Iterator[Batch]:
+        pieces, vectors = _contents(task).pieces, {}
+        for at, column in enumerate(self.columns):
+            parts = [
+                stored.vector(at, column.type, task).slice(start, rows) for stored, start, rows in pieces
+            ]
+            vectors[column.id] = parts[0] if len(parts) == 1 else _joined([part.flat() for part in parts])
+        batch = Batch(sum(piece.rows for piece in pieces), dict(vectors))
+        for start, rows in spans(batch.rows, task):
+            yield batch.slice(start, rows)
+
+    def origin_of_rows(self, task: Task) -> str | None:
+        return _contents(task).origin
+
+
+def _contents(task: Task) -> Contents:
+    assert task.parcel
+    contents: Contents = task.parcel.contents
+    return contents
+
+
+def _joined(parts: Sequence[Vector]) -> Vector:
+    type, (*starts, rows) = parts[0].type, accumulate((part.rows for part in parts), initial=0)
+    valid = allocate(rows) if any(part.valid for part in parts) else 0
+    joined = Vector(type, rows, allocate(type.width * rows), valid, parts)
+    for part, start in zip(parts, starts, strict=True):
+        part.copy_to(joined.data + type.width * start, valid and valid + start)
+    return joined

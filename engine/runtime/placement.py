@@ -1,0 +1,63 @@
+"""Where a job that runs users' code goes: never in the caller's thread, since that code may not come back."""
+
+from collections.abc import Sequence
+from typing import cast
+
+from pelton.executors.runners import Runner
+from pelton.kernels.python.definitions import UserDefinition
+from pelton.kernels.python.shipping import Shipment
+from pelton.planner.expressions import Definition
+from pelton.runtime.scheduler import Scheduler
+from pelton.sources.reader import Reader
+
+# A compiled function with larger constants than this is cheaper to leave where it is.
+_MOST_BYTES_SENT = 8 << 20
+
+
+class Placement:
+    def __init__(
+        self, scheduler: Scheduler, definitions: Sequence[Definition], reader: Reader | None
+    ) -> None:
+        self._scheduler, self._is_local = scheduler, bool(reader and reader.is_local)
+        self.definitions = cast(
+            Sequence[UserDefinition], [*definitions, *(reader.definitions if reader else ())]
+        )
+        self._source = reader.user_code if reader else None
+        self._movable = [each for each in self.definitions if not each.is_remote]
+        self.is_remote = len(self._movable) < len(self.definitions)
+        self.has_user_code = bool(self.definitions or self._source)
+
+    @property
+    def needs_processes(self) -> bool:
+        """Plain Python is parallel only in processes."""
+        executor = self._scheduler.settings.executor
+        is_plain = bool(self._source) or not all(each.is_compiled for each in self._movable)
+        is_wanted = executor != "threads" and (is_plain or (executor == "processes" and not self.is_remote))
+        return is_wanted and self._can_be_sent()
+
+    def runners(self, splits: int, rows: float, *, is_concurrent: bool = False) -> list[Runner]:
+        """A job that `is_concurrent` with another stays out of the caller's thread too."""
+        scheduler = self._scheduler
+        if not self.has_user_code and not is_concurrent:
+            return scheduler.runners(splits, rows, is_local=self._is_local)
+        count = min(scheduler.settings.workers, splits)
+        if not self.has_user_code:
+            is_for_processes = not self._is_local and scheduler.is_worth_processes(rows)
+            return (scheduler.pool.processes if is_for_processes else scheduler.pool.threads)(count)
+        if not self._is_local and (self.needs_processes or (count > 1 and self._may_use_processes(rows))):
+            return scheduler.pool.processes(count)
+        return scheduler.pool.own_threads(count)
+
+    def _may_use_processes(self, rows: float) -> bool:
+        translations = [p.translation for each in self._movable for p in each.procedures]
+        is_light = sum(len(each.data) for each in translations if each) <= _MOST_BYTES_SENT
+        return (
+            not self.is_remote
+            and is_light
+            and self._scheduler.is_worth_processes(rows)
+            and self._can_be_sent()
+        )
+
+    def _can_be_sent(self) -> bool:
+        shipments: list[Shipment] = [*(each.subject for each in self._movable), *filter(None, [self._source])]
+        return not any(shipment.obstacle for shipment in shipments)

@@ -1,0 +1,146 @@
+"""Calls a function that isn't compiled on a batch: row by row, or with Arrow arrays."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import repeat
+from typing import Any
+
+import pyarrow as pa
+
+from pelton.kernels.python import supervision
+from pelton.kernels.python.definitions import FAILED, ScalarFunction
+from pelton.kernels.python.results import raw_result
+from pelton.kernels.vectors.arrow import from_arrow, to_arrow
+from pelton.kernels.vectors.arrow_types import arrow_type, sql_type
+from pelton.kernels.vectors.buffers import ones, zeroed
+from pelton.kernels.vectors.python_values import python_values
+from pelton.kernels.vectors.raw import vector_of
+from pelton.kernels.vectors.vector import Lazy, Selection, Vector, nulls
+from pelton.planner import types
+from pelton.planner.errors import FunctionResultError
+from pelton.planner.types import Family
+
+_ROWS_PER_REMOTE_CALL = 2048
+# Where every result is of this class, Arrow converts them just as `raw_result` would.
+_PLAIN_CLASSES = {
+    **{type: int for type in types.INTEGERS if type is not types.HUGEINT},
+    types.BOOLEAN: bool,
+    types.DOUBLE: float,
+    types.VARCHAR: str,
+    types.BLOB: bytes,
+}
+
+
+def call_on_vectors(function: ScalarFunction, vectors: Sequence[Vector], rows: int) -> Lazy:
+    type, called = function.outputs[0].type, None
+    for vector in function.required(vectors):
+        if vector.valid:
+            valid = called.gather(1, vector.valid) if called else vector.valid
+            present = Selection.where(valid, 0, called.rows if called else rows)
+            called = present.of(called) if called else present
+    if called and called.rows == 0:
+        return nulls(type, rows)
+    arrays = [to_arrow(vector.gather(called) if called else vector) for vector in vectors]
+    count, ask_parent = called.rows if called else rows, supervision.current.get().ask_parent
+    if function.is_remote and ask_parent:
+        results = ask_parent(function.subject.token, arrays, count)
+    else:
+        results = call_on_arrays(function, arrays, count)
+    values = vector_of(results, type) if isinstance(results, list) else from_arrow(results, type).flat()
+    if not called:
+        return values
+    spread = Vector(type, rows, zeroed(type.width * rows), zeroed(rows), values)
+    called.scatter(type.width, values.data, spread.data)
+    called.scatter(1, values.valid or ones(count), spread.valid)
+    return spread
+
+
+def call_on_arrays(function: ScalarFunction, arrays: Sequence[pa.Array], rows: int) -> Any:
+    """An Arrow array of the results, or a list of their raw values."""
+    if function.arrays:
+        step = _ROWS_PER_REMOTE_CALL if function.is_remote else rows
+        parts = _vectorized(
+            function, arrays, [range(at, min(at + step, rows)) for at in range(0, rows, step)]
+        )
+        return parts[0] if len(parts) == 1 else pa.concat_arrays(parts)
+    columns = [python_values(array, slot.type) for array, slot in zip(arrays, function.inputs, strict=True)]
+    return _converted(
+        function, _call_each(function, zip(*columns, strict=True) if columns else repeat((), rows))
+    )
+
+
+def _call_each(function: ScalarFunction, calls: Iterable[Sequence[Any]]) -> list[Any]:
+    if function.remote:
+        return function.remote.call_all(function, list(calls))
+    results = []
+    with supervision.current.get():
+        code: Any = function.subject.value
+        for arguments in calls:
+            try:
+                results.append(code(*arguments))
+            except BaseException as error:
+                supervision.pass_on_stop(error)
+                if not function.nulls_on_error:
+                    raise supervision.function_error(function.what, error, arguments) from None
+                results.append(FAILED)
+    return results
+
+
+def _converted(function: ScalarFunction, results: list[Any]) -> Any:
+    slot = function.outputs[0]
+    classes = set(map(type, results)) - ({type(None)} if slot.is_optional else set())
+    if classes == {_PLAIN_CLASSES.get(slot.type)}:
+        with suppress(pa.ArrowException, OverflowError, UnicodeError):
+            if isinstance(array := pa.array(results, arrow_type(slot.type)), pa.Array):
+                return array
+    raws = []
+    for result in results:
+        try:
+            raws.append(None if result is FAILED else raw_result(result, slot, function.what))
+        except FunctionResultError:
+            if not function.nulls_on_error:
+                raise
+            raws.append(None)
+    return raws
+
+
+def _vectorized(function: ScalarFunction, arrays: Sequence[pa.Array], spans: list[range]) -> list[pa.Array]:
+    """A call that fails is halved, so that the rows that become NULL don't depend on the batches."""
+    assert function.arrays
+    calls = [[function.arrays(array.slice(span.start, len(span))) for array in arrays] for span in spans]
+    parts = []
+    for span, result in zip(spans, _call_each(function, calls), strict=True):
+        if result is not FAILED:
+            parts.append(_as_array(function, result, len(span)))
+        elif len(span) == 1:
+            parts.append(pa.nulls(1, arrow_type(function.outputs[0].type)))
+        else:
+            parts += _vectorized(function, arrays, [span[: len(span) // 2], span[len(span) // 2 :]])
+    return parts
+
+
+def _as_array(function: ScalarFunction, result: Any, rows: int) -> pa.Array:
+    type = function.outputs[0].type
+    if isinstance(result, pa.Table) and result.num_columns == 1:
+        result = result.column(0)
+    try:
+        if isinstance(result, str | bytes | dict | set):
+            raise TypeError
+        array = result.to_arrow() if hasattr(result, "to_arrow") else result
+        array = array if isinstance(array, pa.Array | pa.ChunkedArray) else pa.array(array)
+    except (pa.ArrowException, TypeError, OverflowError, UnicodeError):
+        shown = supervision.shown(result)
+        raise FunctionResultError(f"{function.what} gave {shown}, which is not an array of {type}") from None
+    if len(array) != rows:
+        raise FunctionResultError(f"{function.what} gave {len(array):,} values for {rows:,} rows")
+    array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+    if array.type == arrow_type(type):
+        return array
+    if (
+        type.family in (Family.INTEGER, Family.TEXT, Family.BLOB)
+        and sql_type(array.type).family is type.family
+    ):
+        with suppress(pa.ArrowException):
+            return array.cast(arrow_type(type))
+    results = _converted(function, array.to_pylist())
+    return to_arrow(vector_of(results, type)) if isinstance(results, list) else results

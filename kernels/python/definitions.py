@@ -1,0 +1,211 @@
+"""Users' functions and aggregates as one run of a query has them. They travel to workers inside its plan.
+
+Each run has new ones, which read the function and all that it uses afresh. So nothing is ever stale, and
+since a kernel is named by its source, an unchanged function compiles only once.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol, TypeVar
+
+from pelton.kernels.native.memory import POINTERS, Fields, lay_out
+from pelton.kernels.python.shipping import Shipment
+from pelton.kernels.translator import drivers
+from pelton.kernels.translator.drivers import Driver, Slot, StateClass
+from pelton.kernels.translator.translation import Translation
+from pelton.planner.types import Raw
+from pelton.planner.values import printable
+
+Argument = TypeVar("Argument")
+
+SEEN_FIELD = "seen"
+_PYTHON_NANOSECONDS, _REMOTE_NANOSECONDS, _LOOP_ROUNDS = 1e3, 1e7, 30
+
+
+class RemoteCaller(Protocol):
+    concurrency: int
+
+    def call_all(self, function: "ScalarFunction", calls: Sequence[Sequence[Any]]) -> list[Any]:
+        """The result for each list of arguments. One that failed is FAILED, or else raises."""
+
+
+FAILED: Any = object()
+
+
+class Procedure:
+    """`driver` over `subject`. With a `refusal`, it isn't compiled, for that reason.
+
+    The first `state_fields` inputs are an aggregate's own, and the rest are a row's.
+    """
+
+    def __init__(
+        self,
+        what: str,
+        driver: Driver,
+        subject: Shipment,
+        slots: tuple[Sequence[Slot], Sequence[Slot]],
+        *,
+        refusal: str,
+        nulls_on_error: bool = False,
+        state_fields: int = 0,
+    ) -> None:
+        self.what, self.driver, self.subject, self.nulls_on_error = what, driver, subject, nulls_on_error
+        self.inputs, self.outputs = slots
+        self._refusal, self.state_fields = refusal, state_fields
+
+    @cached_property
+    def _outcome(self) -> Translation | str:
+        if self._refusal:
+            return self._refusal
+        from pelton.kernels.translator.translate import translate
+        from pelton.kernels.translator.values import RefusedError
+
+        try:
+            return translate(self.driver, self.subject.value, self.inputs, self.outputs)
+        except RefusedError as error:
+            return f"it can't be compiled: {printable(str(error))}"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_outcome": self._outcome}
+
+    @property
+    def translation(self) -> Translation | None:
+        return None if isinstance(self._outcome, str) else self._outcome
+
+    @property
+    def refusal(self) -> str:
+        return self._outcome if isinstance(self._outcome, str) else ""
+
+    @property
+    def nanoseconds(self) -> float:
+        if (translation := self.translation) is None:
+            return _PYTHON_NANOSECONDS
+        return translation.nanoseconds * (_LOOP_ROUNDS if translation.has_loop else 1)
+
+    @property
+    def is_unbounded(self) -> bool:
+        return self.translation is None or self.translation.has_loop
+
+    def required(self, arguments: Sequence[Argument]) -> list[Argument]:
+        """Those of a row's inputs that, by being NULL, prevent the call."""
+        slots = self.inputs[self.state_fields :]
+        return [argument for argument, slot in zip(arguments, slots, strict=True) if not slot.is_optional]
+
+
+@dataclass(frozen=True)
+class Manner:
+    """How a function is called. `arrays` makes what a vectorized one is passed of an Arrow array."""
+
+    may_compile: bool = True
+    nulls_on_error: bool = False
+    arrays: Callable[[Any], Any] | None = None
+
+
+class ScalarFunction(Procedure):
+    def __init__(
+        self,
+        name: str,
+        function: object,
+        slots: tuple[Sequence[Slot], Slot],
+        manner: Manner,
+        remote: RemoteCaller | None,
+    ) -> None:
+        self.name, self.arrays, self.remote, self.is_remote = name, manner.arrays, remote, remote is not None
+        self.remote_calls = 0
+        refusal = "it is vectorized" if manner.arrays else "" if manner.may_compile else "compile=False"
+        super().__init__(
+            f'The function "{printable(name)}"',
+            drivers.call,
+            Shipment(function, stays=self.is_remote),
+            (slots[0], [slots[1]]),
+            refusal="it is remote" if remote else refusal,
+            nulls_on_error=manner.nulls_on_error,
+        )
+        self.concurrency = remote.concurrency if remote else 1
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"remote": None}
+
+    @property
+    def procedures(self) -> Sequence[Procedure]:
+        return [self]
+
+    @property
+    def is_compiled(self) -> bool:
+        return self.translation is not None
+
+    @property
+    def nanoseconds(self) -> float:
+        return _REMOTE_NANOSECONDS if self.is_remote else super().nanoseconds
+
+    @property
+    def description(self) -> str:
+        if self.is_remote:
+            return f"remote, on threads of the calling process, {self.concurrency} calls at a time"
+        return _described(self.refusal, self.subject)
+
+
+class AggregateFunction:
+    """`initial` has the raw values that the fields start with."""
+
+    is_remote = False
+
+    def __init__(
+        self,
+        name: str,
+        states: StateClass,
+        fields: Sequence[Slot],
+        initial: Sequence[Raw],
+        slots: tuple[Sequence[Slot], Slot],
+        manner: Manner,
+    ) -> None:
+        self.name, self.initial, self.subject = name, initial, Shipment(states)
+        self.update, self.merge, self.finalize = self.procedures = [
+            Procedure(
+                f'{driver.__name__}() of the aggregate "{printable(name)}"',
+                driver,
+                self.subject,
+                own,
+                refusal="" if manner.may_compile else "compile=False",
+                state_fields=len(fields) * (1 + (driver is drivers.merge)),
+            )
+            for driver, own in (
+                (drivers.update, ([*fields, *slots[0]], fields)),
+                (drivers.merge, ([*fields, *fields], fields)),
+                (drivers.finalize, (fields, [slots[1]])),
+            )
+        ]
+        # The user's own names for the fields stay out of generated code.
+        self.field_names = [f"field{number}" for number in range(len(fields))]
+        storages = [POINTERS[slot.type.storage] for slot in fields]
+        self.layout: tuple[Fields, int] = lay_out(
+            dict(zip(self.field_names, storages, strict=True)) | {SEEN_FIELD: bool}
+        )
+
+    @property
+    def is_compiled(self) -> bool:
+        return all(procedure.translation for procedure in self.procedures)
+
+    @property
+    def nanoseconds(self) -> float:
+        return self.update.nanoseconds
+
+    @property
+    def is_unbounded(self) -> bool:
+        return self.update.is_unbounded
+
+    @property
+    def description(self) -> str:
+        reasons = [f"for {p.driver.__name__}(), {p.refusal}" for p in self.procedures if p.refusal]
+        return _described("; ".join(reasons), self.subject)
+
+
+UserDefinition = ScalarFunction | AggregateFunction
+
+
+def _described(refusal: str, subject: Shipment) -> str:
+    how = f"plain Python, since {refusal}" if refusal else "compiled"
+    return how + f"; on threads, since it can't be sent to processes: {printable(subject.obstacle)}" * bool(
+        subject.obstacle
+    )

@@ -1,0 +1,88 @@
+"""What a user's function returns, as a raw value of its declared type.
+
+A value of another kind is taken only if nothing is lost, as 2.0 for an int. But numbers are rounded to a
+float's or a decimal's digits, as a cast would.
+"""
+
+import datetime as dt
+import decimal
+import math
+import numbers
+import struct
+from typing import Any
+
+from pelton.kernels.python.supervision import shown
+from pelton.kernels.translator.drivers import Slot
+from pelton.planner import types
+from pelton.planner.errors import Error, FunctionResultError
+from pelton.planner.types import Family, Raw, SqlType
+from pelton.planner.values import literal
+
+_CLASSES: dict[Family, Any] = {
+    Family.TEXT: str,
+    Family.BLOB: (bytes, bytearray, memoryview),
+    Family.DATE: dt.date,
+    Family.TIMESTAMP: dt.date,
+    Family.INTERVAL: dt.timedelta,
+}
+_EXACT = decimal.Context(prec=2 * types.MAX_DECIMAL_PRECISION, rounding=decimal.ROUND_HALF_UP)
+
+
+def raw_result(value: Any, slot: Slot, what: str) -> Raw:
+    if type(value).__module__ == "numpy" and getattr(value, "ndim", None) == 0:
+        kind = value.dtype.kind
+        value = (value.astype(f"{kind}8[us]") if kind in "mM" else value).item()
+    if value is None:
+        if slot.is_optional:
+            return None
+        raise FunctionResultError(
+            f"{what} gave None for a {slot.type}. To allow NULL, declare a result `| None`"
+        )
+    try:
+        return _raw(value, slot.type)
+    except OverflowError:
+        fault = f"which is out of range for {slot.type}"
+    except (TypeError, ValueError, ArithmeticError, Error):
+        fault = f"a {type(value).__name__} that can't be a {slot.type}"
+    raise FunctionResultError(f"{what} gave {shown(value)}, {fault}")
+
+
+def _raw(value: Any, type: SqlType) -> Raw:
+    if type.family in _CLASSES:
+        if not isinstance(value, _CLASSES[type.family]):
+            raise TypeError
+        return _time_or_text(value, type)
+    if not isinstance(value, numbers.Real | decimal.Decimal):
+        raise TypeError
+    if type.family is Family.FLOAT:
+        number = float(value)
+        return float(struct.unpack("<f", struct.pack("<f", number))[0]) if type is types.FLOAT else number
+    raw: Any = _scaled(value, type.scale) if type.family is Family.DECIMAL else math.trunc(value)
+    if type.family is not Family.DECIMAL and (raw != value or (type is types.BOOLEAN and raw not in (0, 1))):
+        raise ValueError
+    if type.bounds and not type.bounds[0] <= raw <= type.bounds[1]:
+        raise OverflowError
+    return bool(raw) if type is types.BOOLEAN else int(raw)
+
+
+def _scaled(value: Any, scale: int) -> int:
+    exact = decimal.Decimal(repr(value) if isinstance(value, float) else value)
+    if exact.is_finite() and exact and exact.adjusted() >= types.MAX_DECIMAL_PRECISION:
+        raise OverflowError
+    return int(exact.quantize(decimal.Decimal(f"1e-{scale}"), context=_EXACT).scaleb(scale, _EXACT))
+
+
+def _time_or_text(value: Any, type: SqlType) -> Raw:
+    if type.family not in (Family.DATE, Family.TIMESTAMP):
+        return literal(value).value
+    moment = value if isinstance(value, dt.datetime) else dt.datetime.combine(value, dt.time())
+    microseconds = literal(moment).value
+    if not isinstance(microseconds, int):  # pandas.NaT
+        raise ValueError
+    per_second, seconds = (1, 86_400) if type is types.DATE else (type.ticks_per_second, 1)
+    ticks, rest = divmod(microseconds * per_second, 10**6 * seconds)
+    if abs(ticks) > types.BIGINT_MAX:
+        raise OverflowError
+    if rest:
+        raise ValueError
+    return ticks

@@ -1,0 +1,124 @@
+"""Takes a user's object to worker processes, as it is when the query starts.
+
+Pickle sends a module's functions by name, and a worker that imported the module afresh would miss what the
+program has changed in it since. So all that isn't installed as a package goes by value.
+"""
+
+import functools
+import io
+import itertools
+import marshal
+import os
+import pickle
+import site
+import sys
+import sysconfig
+import threading
+from collections import OrderedDict
+from functools import cache, cached_property
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from pelton.planner.errors import OperationalError
+
+_tokens = itertools.count()
+_by_value = threading.RLock()
+# A query may have several jobs, and a model or a session that its function sets up should serve them all.
+_loaded: OrderedDict[int, Any] = OrderedDict()
+_MOST_LOADED = 8
+
+
+class UnloadableError(OperationalError):
+    """A worker could not rebuild what it was sent."""
+
+
+class Shipment:
+    """One that `stays` is never sent. `token` names it to the parent."""
+
+    def __init__(self, value: object, *, stays: bool = False) -> None:
+        self.value, self.token, self._stays = value, next(_tokens), stays
+
+    @cached_property
+    def _pickled(self) -> bytes | str:
+        if self._stays:
+            return "it is remote"
+        try:
+            return _dumps(self.value)
+        except Exception as error:
+            return str(error) or type(error).__name__
+
+    @property
+    def obstacle(self) -> str:
+        """Why it can't be sent, or nothing."""
+        return self._pickled if isinstance(self._pickled, str) else ""
+
+    def __reduce__(self) -> tuple[object, tuple[object, ...]]:
+        return _Arrived, (self.token, b"" if self.obstacle else self._pickled)
+
+
+class _Arrived:
+    """Loaded on first use, since a compiled function may never need its Python."""
+
+    def __init__(self, token: int, pickled: bytes) -> None:
+        self.token, self._pickled = token, pickled
+
+    @cached_property
+    def value(self) -> object:
+        if self.token not in _loaded:
+            try:
+                _loaded[self.token] = pickle.loads(self._pickled)
+            except Exception as error:
+                raise UnloadableError(f"A worker could not load a Python function: {error!r}") from None
+            if len(_loaded) > _MOST_LOADED:
+                _loaded.popitem(last=False)
+        return _loaded[self.token]
+
+
+def _dumps(value: object) -> bytes:
+    import cloudpickle
+
+    registered: list[ModuleType] = []
+
+    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+        def reducer_override(self, part: Any) -> Any:
+            if isinstance(part, CodeType):  # cloudpickle would drop the file's name, which tracebacks need.
+                return marshal.loads, (marshal.dumps(part),)
+            is_cached = isinstance(part, functools._lru_cache_wrapper)
+            if is_cached or isinstance(part, FunctionType | type | ModuleType):
+                module = part if isinstance(part, ModuleType) else sys.modules.get(part.__module__)
+                if module and _is_users(module):
+                    if is_cached:
+                        return _cached, (part.__wrapped__, part.cache_parameters())
+                    if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
+                        cloudpickle.register_pickle_by_value(module)
+                        registered.append(module)
+            return super().reducer_override(part)
+
+    file = io.BytesIO()
+    with _by_value:
+        try:
+            Pickler(file, pickle.HIGHEST_PROTOCOL).dump(value)
+        finally:
+            for module in registered:
+                cloudpickle.unregister_pickle_by_value(module)
+    return file.getvalue()
+
+
+def _cached(function: Any, parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
+
+
+def _is_users(module: ModuleType) -> bool:
+    name, path = module.__name__, vars(module).get("__file__") or ""
+    if name.partition(".")[0] == "pelton" or sys.modules.get(name) is not module:
+        return False
+    return name == "__main__" or (
+        path.endswith(".py") and not os.path.realpath(path).startswith(_installed())
+    )
+
+
+@cache
+def _installed() -> tuple[str, ...]:
+    folders = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
+    folders += [folder for folder in sys.path if folder.endswith(("site-packages", "dist-packages"))]
+    return tuple(os.path.join(os.path.realpath(folder), "") for folder in folders)

@@ -1,0 +1,233 @@
+"""CPython's bytecode as a few operations that are the same in every version.
+
+Exception handlers are left out: whatever would raise gives up, and Python then runs the handler.
+"""
+
+import dis
+import opcode
+import operator
+import sys
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from types import CodeType
+from typing import Any, NamedTuple
+
+NEWEST_KNOWN_PYTHON = (3, 14)
+
+_OPERATORS = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "//": operator.floordiv,
+    "%": operator.mod,
+    "**": operator.pow,
+    "<<": operator.lshift,
+    ">>": operator.rshift,
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
+    "@": operator.matmul,
+    "[]": operator.getitem,
+}
+COMPARISONS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    "==": operator.eq,
+    "!=": operator.ne,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_NOT, _POP, _NULL, _NONE = ("apply", (operator.not_, 1)), ("pop", None), ("null", None), ("constant", None)
+_FIXED: dict[str, list[tuple[str, Any]]] = {
+    **{name: [] for name in ("NOP", "RESUME", "EXTENDED_ARG", "PRECALL", "COPY_FREE_VARS", "NOT_TAKEN")},
+    "POP_TOP": [_POP],
+    "POP_ITER": [_POP],
+    "PUSH_NULL": [_NULL],
+    "RETURN_VALUE": [("return", None)],
+    "RETURN_GENERATOR": [_NONE],
+    "YIELD_VALUE": [("yield", None), _NONE],
+    "RAISE_VARARGS": [("raise", None)],
+    "RERAISE": [("raise", None)],
+    "GET_ITER": [("apply", (iter, 1))],
+    "TO_BOOL": [("apply", (bool, 1))],
+    "UNARY_NOT": [_NOT],
+    "UNARY_NEGATIVE": [("apply", (operator.neg, 1))],
+    "UNARY_POSITIVE": [("apply", (operator.pos, 1))],
+    "INTRINSIC_UNARY_POSITIVE": [("apply", (operator.pos, 1))],
+    "UNARY_INVERT": [("apply", (operator.invert, 1))],
+    "BINARY_SUBSCR": [("apply", (operator.getitem, 2))],
+    "BINARY_SLICE": [("build", (slice, 2)), ("apply", (operator.getitem, 2))],
+    "LIST_EXTEND": [("extend", None)],
+    "SET_UPDATE": [("extend", None)],
+}
+_NAMED = {
+    "LOAD_CONST": "constant",
+    "LOAD_SMALL_INT": "constant",
+    "LOAD_FAST": "load",
+    "LOAD_FAST_CHECK": "load",
+    "LOAD_FAST_BORROW": "load",
+    "LOAD_CLOSURE": "load",
+    "STORE_FAST": "store",
+    "MAKE_CELL": "make_cell",
+    "LOAD_DEREF": "load_cell",
+    "STORE_DEREF": "store_cell",
+    "STORE_ATTR": "store_attribute",
+    "IMPORT_NAME": "import_module",
+    "COPY": "copy",
+    "SWAP": "swap",
+    "UNPACK_SEQUENCE": "unpack",
+    "SET_FUNCTION_ATTRIBUTE": "equip",
+    "JUMP_FORWARD": "jump",
+    "JUMP_BACKWARD": "jump",
+}
+_PAIRS = {
+    "LOAD_FAST_LOAD_FAST": ("load", "load"),
+    "LOAD_FAST_BORROW_LOAD_FAST_BORROW": ("load", "load"),
+    "STORE_FAST_LOAD_FAST": ("store", "load"),
+    "STORE_FAST_STORE_FAST": ("store", "store"),
+}
+_BUILT = {"BUILD_TUPLE": tuple, "BUILD_LIST": list, "BUILD_SET": set, "BUILD_SLICE": slice}
+_DESCRIPTIONS = {
+    "STORE_GLOBAL": "assigning to a global",
+    "STORE_SUBSCR": "assigning to an item",
+    "CALL_FUNCTION_EX": "a call with * or **",
+    **dict.fromkeys(("LIST_APPEND", "SET_ADD", "MAP_ADD", "LOAD_FAST_AND_CLEAR"), "a comprehension"),
+    **dict.fromkeys(("FORMAT_VALUE", "FORMAT_SIMPLE", "FORMAT_WITH_SPEC", "CONVERT_VALUE"), "an f-string"),
+    **dict.fromkeys(("BEFORE_WITH", "LOAD_SPECIAL"), "a with statement"),
+}
+_JUMPS = ("jump", "jump_if_true", "jump_if_false", "iterate")
+_ENDS = ("jump", "return", "raise")
+_READS = ("load", "make_cell", "load_cell", "store_cell")
+# An exhausted FOR_ITER pops its iterator, and skips this many instructions at its target.
+_SKIPPED_AFTER_LOOP = {(3, 11): 0, (3, 12): 1}.get(sys.version_info[:2], 2)
+
+
+class Operation(NamedTuple):
+    """A jump's `argument` is the position of its target."""
+
+    name: str
+    argument: Any
+    line: int
+
+
+class Program:
+    """A code object's operations.
+
+    `merges` are the positions that several paths reach. From each position, the variables in `live` may
+    yet be read, and one that is not `fruitful` can only end in a raise.
+    """
+
+    def __init__(self, code: CodeType) -> None:
+        self.code, self.operations = code, _operations(code)
+        names = [operation.name for operation in self.operations]
+        self.assigned = {op.argument for op in self.operations if op.name in ("store", "make_cell")}
+        self.has_many_exits = names.count("return") > 1
+        successors = [
+            [at + 1] * (name not in _ENDS and at + 1 < len(names)) + [argument] * (name in _JUMPS)
+            for at, (name, argument, _) in enumerate(self.operations)
+        ]
+        arrivals = [0, *(target for targets in successors for target in targets)]
+        self.merges = {op.argument for op in self.operations if op.name in _JUMPS}
+        self.merges -= {target for target in self.merges if arrivals.count(target) < 2}
+        self.live: list[frozenset[str]] = [frozenset()] * (len(names) + 1)
+        self.fruitful = [name in ("return", "yield") for name in names]
+        while self._propagate(successors):
+            pass
+
+    def _propagate(self, successors: Sequence[Sequence[int]]) -> bool:
+        before = self.live[:], self.fruitful[:]
+        for at, (name, argument, _) in reversed(list(enumerate(self.operations))):
+            live = frozenset[str]().union(*(self.live[target] for target in successors[at]))
+            self.live[at] = (
+                live | {argument} if name in _READS else live - {argument} if name == "store" else live
+            )
+            self.fruitful[at] |= any(self.fruitful[target] for target in successors[at])
+        return before != (self.live, self.fruitful)
+
+
+def program_of(code: CodeType) -> Program:
+    # Code objects are equal whatever their files, and the cache's reference keeps the id in use.
+    return _program(code, id(code))
+
+
+@lru_cache(maxsize=512)
+def _program(code: CodeType, identity: int) -> Program:
+    return Program(code)
+
+
+def _operations(code: CodeType) -> list[Operation]:
+    instructions = list(dis.get_instructions(code))
+    numbers = {instruction.offset: number for number, instruction in enumerate(instructions)}
+    operations: list[Operation] = []
+    starts, line = [], code.co_firstlineno
+    for instruction in instructions:
+        starts.append(len(operations))
+        line = (instruction.positions and instruction.positions.lineno) or line
+        operations += [Operation(name, argument, line) for name, argument in _translated(instruction, code)]
+    return [
+        op._replace(argument=starts[numbers[op.argument] + _SKIPPED_AFTER_LOOP * (op.name == "iterate")])
+        if op.name in _JUMPS
+        else op
+        for op in operations
+    ]
+
+
+def _translated(instruction: dis.Instruction, code: CodeType) -> Iterator[tuple[str, Any]]:
+    name, number, value = instruction.opname, instruction.arg or 0, instruction.argval
+    name = instruction.argrepr if name == "CALL_INTRINSIC_1" else name
+    if name in _FIXED:
+        yield from _FIXED[name]
+    elif name in _NAMED:
+        yield _NAMED[name], value
+    elif name in _PAIRS:
+        yield from zip(_PAIRS[name], value, strict=True)
+    elif name in _BUILT:
+        yield "build", (_BUILT[name], number)
+    elif name.startswith("POP_JUMP"):
+        if name.endswith("NONE"):
+            yield from (_NONE, ("apply", (operator.is_, 2)))
+        yield "jump_if_true" if name.endswith(("IF_TRUE", "IF_NONE")) else "jump_if_false", value
+    else:
+        yield from _special(name, number, instruction, code)
+
+
+def _special(name: str, number: int, instruction: dis.Instruction, code: CodeType) -> list[tuple[str, Any]]:
+    value = instruction.argval
+    match name:
+        case "BINARY_OP":
+            # No value that the routine computes with can be changed in place.
+            return [("apply", (_OPERATORS[instruction.argrepr.removesuffix("=")], 2))]
+        case "COMPARE_OP":
+            return [("apply", (COMPARISONS[value], 2))]
+        case "IS_OP":
+            return [("apply", (operator.is_, 2)), *[_NOT] * number]
+        case "CONTAINS_OP":
+            return [("swap", 2), ("apply", (operator.contains, 2)), *[_NOT] * number]
+        case "JUMP_IF_TRUE_OR_POP" | "JUMP_IF_FALSE_OR_POP":
+            return [("copy", 1), (name.removesuffix("_OR_POP").lower(), value), _POP]
+        case "FOR_ITER":
+            return [("iterate", value)]
+        case "RETURN_CONST":
+            return [("constant", value), ("return", None)]
+        case "LOAD_COMMON_CONSTANT":
+            return [("constant", vars(opcode)["_common_constants"][number])]
+        case "LOAD_GLOBAL":
+            loading = [("load_global", value), *[_NULL] * (number & 1)]
+            return loading if sys.version_info >= (3, 13) else loading[::-1]
+        case "LOAD_ATTR" | "LOAD_METHOD":
+            is_method = name == "LOAD_METHOD" or (sys.version_info >= (3, 12) and number & 1)
+            return [("attribute", value), *[_NULL] * is_method]
+        case "IMPORT_FROM":
+            return [("copy", 1), ("attribute", value)]
+        case "KW_NAMES":
+            return [("constant", code.co_consts[number]), ("name_keywords", None)]
+        case "CALL" | "CALL_KW":
+            return [*[("name_keywords", None)] * (name == "CALL_KW"), ("call", number)]
+        case "MAKE_FUNCTION":
+            return [("function", None), *(("equip", flag) for flag in (8, 4, 2, 1) if number & flag)]
+        case "BUILD_MAP":
+            return [("build", (tuple, 2 * number)), ("dictionary", None)]
+        case "BUILD_CONST_KEY_MAP":
+            return [("build", (tuple, number + 1)), ("dictionary", number)]
+    return [("unsupported", _DESCRIPTIONS.get(name, f"the instruction {name}"))]

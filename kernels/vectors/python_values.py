@@ -1,0 +1,49 @@
+"""Arrow arrays and raw values as the Python objects that DuckDB's client gives."""
+
+import datetime as dt
+from typing import Any
+
+from pelton.planner import types
+from pelton.planner.errors import DataError
+from pelton.planner.types import Family, Raw, SqlType
+from pelton.planner.values import python_value
+
+
+def python_values(column: Any, type: SqlType) -> list[Any]:
+    if type is types.HUGEINT:
+        return [None if value is None else int(value) for value in column.to_pylist()]
+    if type is types.INTERVAL:
+        raws = [
+            v and types.pack_interval(v.months, v.days, v.nanoseconds // 1000) for v in column.to_pylist()
+        ]
+        return [nearest_python_value(raw, type) for raw in raws]
+    if type.family in (Family.DATE, Family.TIMESTAMP):
+        try:
+            if type is not types.TIMESTAMP_NS:
+                return list(column.to_pylist())
+        except (OverflowError, ValueError):
+            pass
+        return [nearest_python_value(raw, type) for raw in _ticks(column, type)]
+    return list(column.to_pylist())
+
+
+def _ticks(column: Any, type: SqlType) -> list[int | None]:
+    chunks = getattr(column, "chunks", [column])
+    return [ticks for chunk in chunks for ticks in chunk.view(f"int{8 * type.width}").to_pylist()]
+
+
+def nearest_python_value(raw: Raw, type: SqlType) -> object:
+    """The infinities are Python's last and first moments. Other values outside its range are an error."""
+    if (
+        isinstance(raw, int)
+        and type.family in (Family.DATE, Family.TIMESTAMP)
+        and abs(raw) == (1 << 8 * type.width - 1) - 1
+    ):
+        kind = dt.date if type is types.DATE else dt.datetime
+        return kind.max if raw > 0 else kind.min
+    try:
+        return python_value(raw, type)
+    except OverflowError:
+        raise DataError(
+            f"A {type} is outside the range of Python's. Cast it to VARCHAR, or fetch Arrow"
+        ) from None

@@ -1,0 +1,173 @@
+"""Give each costly call of a user's function a Project of its own, so that it runs once for a row.
+
+Equal calls further up then read its column, however the query or the rules came to repeat it.
+
+The trap is a call that only some rows reach, as in a CASE or after an OR. It is computed under a *guard* that
+says which, and a later use makes the call only for the rows that the guard left out.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from pelton.planner.building import column_for, extended, filtered, keeping, passed
+from pelton.planner.equalities import split_equalities
+from pelton.planner.expressions import (
+    FALSE,
+    TRUE,
+    And,
+    Call,
+    Case,
+    Coalesce,
+    Column,
+    Compare,
+    Comparison,
+    Expr,
+    IsNull,
+    Literal,
+    Or,
+    conjunction,
+    conjuncts,
+    references,
+)
+from pelton.planner.plan import (
+    Aggregate,
+    Filter,
+    Join,
+    JoinKind,
+    Let,
+    Passing,
+    Plan,
+    Project,
+    UnionAll,
+)
+
+
+class _Made(NamedTuple):
+    """`result` is the call's for the rows where `guard` is true. A guard is never NULL, and can't fail."""
+
+    guard: Expr
+    result: Column
+
+
+def share_costly_calls(plan: Plan) -> Plan:
+    """`plan`, with exactly the columns that it had."""
+    return keeping(_shared(plan).plan, plan.columns)
+
+
+class _Rows:
+    """A plan, and the calls that its columns hold. It grows by a Project for each further one."""
+
+    def __init__(self, plan: Plan, made: dict[Expr, _Made] | None = None) -> None:
+        self.plan, self.made = plan, made or {}
+
+    def read(self, value: Expr, guard: Expr = TRUE) -> Expr:
+        """`value` with no costly call left in it, for the rows where `guard` is true."""
+        if not value.is_costly:
+            return value
+        match value:
+            case Case(branches, otherwise):
+                rebuilt = []
+                for condition, result in branches:
+                    condition = self._settled(condition, guard)
+                    rebuilt.append(
+                        (condition, self.read(result, _narrowed(guard, condition, TRUE, equal=True)))
+                    )
+                    guard = _narrowed(guard, condition, TRUE, equal=False)
+                return Case(tuple(rebuilt), self.read(otherwise, guard))
+            case And(parts) | Or(parts) | Coalesce(parts):
+                return type(value)(self._in_turn(value, parts, guard))
+        call = value.map_operands(lambda operand: self.read(operand, guard))
+        is_itself_costly = isinstance(call, Call) and call.is_costly
+        return self._call(call, guard) if is_itself_costly else call
+
+    def _in_turn(self, value: Expr, parts: Sequence[Expr], guard: Expr) -> tuple[Expr, ...]:
+        done: list[Expr] = []
+        for at, part in enumerate(parts):
+            if not any(later.is_costly for later in parts[at + 1 :]):
+                return (*done, self.read(part, guard), *parts[at + 1 :])
+            done.append(self._settled(part, guard))
+            if isinstance(value, Coalesce):
+                guard = conjunction([guard, IsNull(done[-1])])
+            else:
+                guard = _narrowed(guard, done[-1], FALSE if isinstance(value, And) else TRUE, equal=False)
+        return tuple(done)
+
+    def _settled(self, value: Expr, guard: Expr) -> Expr:
+        """A value that guards can read freely."""
+        value = self.read(value, guard)
+        return self._column(_only_where(guard, value)) if value.can_fail or value.is_volatile else value
+
+    def _call(self, call: Expr, guard: Expr) -> Column:
+        value, before = _only_where(guard, call), None if call.is_volatile else self.made.get(call)
+        if before and before.guard in (TRUE, guard):
+            return before.result
+        if before:
+            value = Case(((before.guard, before.result),), value)
+            guard = TRUE if guard == TRUE else Or((before.guard, guard))
+        self.made[call] = _Made(guard, self._column(value, call))
+        return self.made[call].result
+
+    def _column(self, value: Expr, call: Expr | None = None) -> Column:
+        column = Column.new(call.function.name, call.type) if isinstance(call, Call) else column_for(value)
+        self.plan = extended(self.plan, [(column, value)])
+        return column
+
+
+def _only_where(guard: Expr, value: Expr) -> Expr:
+    return value if guard == TRUE else Case(((guard, value),), Literal(None, value.type))
+
+
+def _narrowed(guard: Expr, condition: Expr, truth: Literal, *, equal: bool) -> Expr:
+    return conjunction(
+        [guard, Compare(Comparison.NOT_DISTINCT if equal else Comparison.DISTINCT, condition, truth)]
+    )
+
+
+def _shared(plan: Plan) -> _Rows:
+    match plan:
+        case Filter(source, predicate):
+            rows, waiting = _shared(source), list[Expr]()
+            for term in conjuncts(predicate):
+                if term.is_costly:
+                    rows.plan, waiting = filtered(rows.plan, waiting), []
+                waiting.append(rows.read(term))
+            return _Rows(filtered(rows.plan, waiting), rows.made)
+        case Project(source, outputs):
+            rows = _shared(source)
+            values = {column: rows.read(value) for column, value in outputs}
+            held = references(part for made in rows.made.values() for part in made)
+            values |= passed(column for column in rows.plan.columns if column in held)
+            return _Rows(Project(rows.plan, tuple(values.items())), rows.made)
+        case Passing(source) | Aggregate(source):
+            rows = _shared(source)
+            node = plan.map_expressions(rows.read).map_inputs(lambda _: rows.plan)
+            return _Rows(node, {} if isinstance(plan, Aggregate) else rows.made)
+        case Join():
+            return _joined(plan)
+        case Let(name, definition, body):
+            rows = _shared(body)
+            return _Rows(Let(name, share_costly_calls(definition), rows.plan), rows.made)
+        case UnionAll():
+            return _Rows(plan.map_inputs(share_costly_calls))
+    return _Rows(plan)
+
+
+def _joined(join: Join) -> _Rows:
+    """A padded side's calls are forgotten, since a function may give something else for NULL."""
+    left, right, condition = _shared(join.left), _shared(join.right), join.condition
+    if condition.is_costly:
+        keys, rest = split_equalities(conjuncts(condition), set(join.left.columns), set(join.right.columns))
+        equalities = [
+            Compare(
+                Comparison.NOT_DISTINCT if nulls_match else Comparison.EQUAL,
+                left.read(ours),
+                right.read(theirs),
+            )
+            for ours, theirs, nulls_match in keys
+        ]
+        condition = conjunction([*equalities, *rest])
+    made = ({} if join.kind is JoinKind.FULL else left.made) | (
+        right.made if join.kind is JoinKind.INNER else {}
+    )
+    return _Rows(replace(join, left=left.plan, right=right.plan, condition=condition), made)
