@@ -54,12 +54,12 @@ def connect(files, workers=2, **settings):
 @pytest.mark.parametrize(
     ("query", "settings", "factor", "decision"),
     [
-        ("SELECT sum(looping(id)) FROM one", {}, "0.5", "spread"),
-        ("SELECT sum(looping(id)) FROM one", {"workers": 4}, "0.25", "spread"),
-        ("SELECT looping(id) FROM small", {}, "0.5", "spread"),
-        ("SELECT count(*) FROM uneven WHERE looping(id) > 5", {}, "0.5", "spread"),
-        ("SELECT sum(looping(id)) FROM even WHERE id < 100", {}, "0.5", "spread"),
-        ("SELECT sum(sin(id) + ln(k + 1) * cos(k * id)) FROM one", {}, "0.5", "spread"),
+        ("SELECT sum(looping(id)) FROM one", {}, "0.5", "Exchange added"),
+        ("SELECT sum(looping(id)) FROM one", {"workers": 4}, "0.25", "Exchange added"),
+        ("SELECT looping(id) FROM small", {}, "0.5", "Exchange added"),
+        ("SELECT count(*) FROM uneven WHERE looping(id) > 5", {}, "0.5", "Exchange added"),
+        ("SELECT sum(looping(id)) FROM even WHERE id < 100", {}, "0.5", "Exchange added"),
+        ("SELECT sum(sin(id) + ln(k + 1) * cos(k * id)) FROM one", {}, "0.5", "Exchange added"),
         ("SELECT sum(looping(id)) FROM even", {}, "1", "not below 0.9"),
         ("SELECT sum(looping(id)) FROM one", {"workers": 1}, "1", "not below 0.9"),
         (
@@ -70,18 +70,17 @@ def connect(files, workers=2, **settings):
         ),
         ("SELECT sum(id) FROM one", {}, "0.5", "would cost more"),
         ("SELECT sum(cheap(id)) FROM one WHERE k > 5", {}, "0.5", "would cost more"),
-        ("SELECT sum(id) FROM even", {"scan_shuffle_strategy": "always"}, "1", "spread"),
+        ("SELECT sum(id) FROM even", {"scan_shuffle_strategy": "always"}, "1", "Exchange added"),
         ("SELECT sum(looping(id)) FROM one", {"scan_shuffle_strategy": "disabled"}, "0.5", "'disabled'"),
     ],
 )
 def test_the_decision_and_its_explanation(files, query, settings, factor, decision):
     with connect(files, **settings) as db:
         result = db.sql(query)
-        line = re.search(
-            r"factor (.*), work above [\d.,]+ ms, exchange cost [\d.,]+ ms: (.*)", result.explain()
-        )
-        is_spread = line[2].startswith("spread")
-        assert line[1] == factor and decision in line[2] and is_spread == (decision == "spread")
+        figures = r"factor (.*), work above [\d.,]+ ms, exchange cost [\d.,]+ ms\n *(.*)"
+        shown = re.search(figures, result.explain())
+        is_spread = decision == "Exchange added"
+        assert shown[1] == factor and decision in shown[2]
         result.to_arrow_table()
         assert result.stats.round_robin_exchanges == is_spread == ("Round-robin exchange" in result.explain())
         assert result.stats.exchanged_bytes > 1000 or not is_spread

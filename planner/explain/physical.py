@@ -28,11 +28,12 @@ def render(
     for number, stage in enumerate(plan.stages):
         lines.append(f"Stage {number + 1}" + ", on demand" * stage.on_demand)
         for branch, pipeline in enumerate(stage.pipelines):
-            steps = [_source(pipeline.source, plan, show), *(_operator(o, show) for o in pipeline.operators)]
             lines.append(noted(f"  Pipeline {number + 1}.{branch + 1}", number, branch))
-            lines += [noted(f"    {step}", number, branch, index) for index, step in enumerate(steps)]
+            lines.append(noted(f"    {_source(pipeline.source, plan, show)}", number, branch, 0))
             if verdict := plan.verdicts.get((number, branch)):
-                lines.insert(len(lines) - len(steps) + 1, f"      {_verdict(verdict)}")
+                lines += [f"      {line}" for line in _verdict(verdict)]
+            for index, operator in enumerate(pipeline.operators, 1):
+                lines.append(noted(f"    {_operator(operator, show)}", number, branch, index))
         lines.append(noted(f"  {_sink(stage.sink, show)}", number))
         if stage.reach:
             lines.append(f"    {_reach(stage.reach)}")
@@ -40,11 +41,11 @@ def render(
     return lines + [f"Function {printable(each.name)}: {each.description}" for each in plan.definitions]
 
 
-def _verdict(verdict: Verdict) -> str:
+def _verdict(verdict: Verdict) -> list[str]:
     factor = "unknown" if verdict.factor is None else f"{verdict.factor:.2g}"
     figures = f"work above {verdict.work / 1e6:,.1f} ms, exchange cost {verdict.cost / 1e6:,.1f} ms"
-    decision = "spread" if verdict.is_inserted else "not spread"
-    return f"Parallelism factor {factor}, {figures}: {decision}, as {verdict.reason}"
+    decision = "Exchange added" if verdict.is_inserted else "No exchange"
+    return [f"Parallelism factor {factor}, {figures}", f"{decision}: {verdict.reason}"]
 
 
 def _reach(reach: p.Reach) -> str:
