@@ -8,6 +8,7 @@ current batch: the table copies it before the batch goes.
 """
 
 import importlib
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any, TypeVar
@@ -66,7 +67,7 @@ def fields_of(call: AggregateCall) -> tuple[Fields, int]:
 def _fields(state: type, storage: str) -> tuple[Fields, int]:
     annotations = {}
     for ancestor in reversed(state.__mro__):
-        annotations.update(vars(ancestor).get("__annotations__", {}))
+        annotations.update(inspect.get_annotations(ancestor))
     return lay_out(
         {name: POINTERS[storage] if isinstance(a, TypeVar) else a for name, a in annotations.items()}
     )
