@@ -8,7 +8,8 @@ from types import FrameType
 from typing import Any, Self, TypeVar, overload
 
 from pelton.catalog import Entry
-from pelton.functions.declarations import AggregateDeclaration, Declaration, FunctionDeclaration
+from pelton.functions.aggregates import AggregateDeclaration
+from pelton.functions.declarations import Declaration, FunctionDeclaration
 from pelton.functions.options import Options, is_chosen
 from pelton.functions.shapes import shape_of
 from pelton.kernels.native.store import CompileTally
@@ -62,8 +63,8 @@ class Connection:
     def function(self, function: Any = None, /, *, name: str | None = None, **options: Any) -> Any:
         """Make a Python function callable from SQL, typed by its annotations. Returns it unchanged.
 
-        The options are `compile`, `on_error`, `vectorized` and `remote`, and with that `concurrency`,
-        `retries`, `timeout` and `rate_limit`.
+        The options are `compile`, `on_error`, `vectorized`, `side_effects` and `remote`, and with that
+        `concurrency`, `retries`, `timeout` and `rate_limit`.
         """
         checked = Options.of(options)
         if function is None:
@@ -98,7 +99,6 @@ class Connection:
         type: object = "native",
         null_handling: object = "default",
         exception_handling: object = "default",
-        side_effects: bool = False,
         **options: Any,
     ) -> Self:
         """DuckDB's spelling of `function`, whose options it takes too."""
@@ -111,11 +111,7 @@ class Connection:
         if is_chosen("null_handling", null_handling, "default", "special"):
             shape = shape.taking_nulls()
         checked = Options.of(implied | options)
-        self._declare(
-            FunctionDeclaration(
-                name, function, shape, checked, is_volatile=bool(side_effects), takes_chunks=is_arrow
-            )
-        )
+        self._declare(FunctionDeclaration(name, function, shape, checked, takes_chunks=is_arrow))
         return self
 
     def remove_function(self, name: str) -> Self:

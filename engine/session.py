@@ -1,6 +1,7 @@
 """The state behind a connection, which its results share: settings, names and workers."""
 
 import contextvars
+import decimal
 import threading
 import weakref
 from collections.abc import Callable, Mapping, Sequence
@@ -10,6 +11,7 @@ from pelton.catalog import Names, StatementCatalog
 from pelton.executors.host import use_kernels
 from pelton.executors.pool import Pool
 from pelton.kernels.native.store import CompileTally
+from pelton.kernels.python.surroundings import caller_decimals
 from pelton.planner.binder import Parsed, bind
 from pelton.planner.errors import ProgrammingError
 from pelton.planner.statements import Statement
@@ -48,6 +50,7 @@ class Session:
         """Run a step of the planner, which needs kernels to fold constants and to sample."""
         context = contextvars.Context()
         context.run(use_kernels, self.settings.cache_directory, compiles)
+        context.run(caller_decimals.set, decimal.getcontext().copy())
         return context.run(step)
 
     def interrupt(self) -> None:

@@ -97,7 +97,8 @@ def is_non_null(value: Expr, non_null: Set[Column]) -> bool:
             return is_non_null(otherwise, non_null) and all(
                 is_non_null(result, non_null) for _, result in branches
             )
-        case Call() if value.function.partial:
+        # Or count() of a call that is made for its effects would become count(*), and make none.
+        case Call() if value.function.partial or value.is_costly:
             return False
         case Cast() if value.lenient and cast_can_fail(value.operand.type, value.type):
             return False

@@ -301,6 +301,34 @@ def constant_objects(km: float) -> float:
     return _TARIFF.fare(km) + _TARIFF.double + _Zone.INNER.value + _POINT.y + x * y
 
 
+def _logged(function):
+    @functools.wraps(function)
+    def wrapper(*arguments, **options):
+        return function(*arguments, **options) + 1
+
+    return wrapper
+
+
+@sample
+@_logged
+def unpacking(a: float, b: float) -> float:
+    first, second = map(math.radians, [a, b])
+    over = next((x for x in (a, b) if x > 0.5), -1.0)
+    return _scale(*(first, second)) + over + round(b, ndigits=1)
+
+
+@sample
+def tuples_in_order(a: int, b: float, c: float) -> int:
+    return (
+        ((a, b) < (3, c)) + 2 * ((b, a) >= (c, 3, 0)) + 4 * ((a, b) == (a, c)) + (_Zone.INNER == _Zone.INNER)
+    )
+
+
+@sample
+def whole_results(x: float, a: int) -> int:
+    return x // 10 if a % 2 else pow(a, 65537, 10**12 + 39)
+
+
 # Tables
 
 _RATES = np.array([0.5, 1.25, -2.0, 0.0, 1e300])
@@ -342,6 +370,25 @@ def numpy_functions(op: int, x: float) -> float:
     if op == 2:
         return np.clip(x, -1, 3) + np.pi
     return np.searchsorted(_EDGES, x, side="right") if op == 3 else bisect.bisect_left([0, 1, 5], x)
+
+
+@choosing(5)
+def numpy_rounding(op: int, x: float, n: int) -> float:
+    if op < 2:
+        return round(max(0, x * _RATES[1]), 2) if op else np.round(x, n % 5) + np.round(x)
+    if op == 2:
+        return np.sign(x) + np.square(x) + np.sign(n) * _RATES.sum()
+    return math.floor(np.int64(n)) % 10 if op == 3 else np.mod(x, n) + np.deg2rad(x)
+
+
+_HOLIDAYS = {date(2020, 1, 1) + timedelta(3 * n): n for n in range(300)}
+
+
+@sample
+def holidays(day: date, key: str) -> int:
+    week = day.isocalendar()
+    dearer = sum(price > 2 for name, price in _PRICES.items() if name != key)
+    return _HOLIDAYS.get(day, -1) + week.year * week[1] + week.weekday + dearer + ["12", "tea"].index(key)
 
 
 @sample

@@ -73,7 +73,9 @@ def in_python(function, row):
     """What SQL should show, where every error is NULL."""
     result = inspect.signature(function).return_annotation
     try:
-        value = function(*row)
+        # Each NaN is an object of its own, as it is in a query.
+        value = function(*(each + 0.0 if each != each else each for each in row))
+        value = int(value) if result is int else value
         value = float(value) if float in (result, *typing.get_args(result)) and value is not None else value
     except Exception:
         return None
@@ -220,6 +222,9 @@ def test_helpers_may_be_jitted_already(plain_db):
     cube = numba.njit(lambda x: x * x * x)
     plain_db.create_function("f", lambda x: cube(x) + 1, ["DOUBLE"], "DOUBLE", compile=True)
     assert plain_db.sql("SELECT f(2)").fetchall() == [(9.0,)]
+    whole = numba.njit("int64(float64)")(lambda x: x / 2)
+    plain_db.create_function("f", lambda x: whole(x), ["DOUBLE"], "DOUBLE")
+    assert plain_db.sql("SELECT f(3)").fetchall() == [(1.0,)]
 
 
 COUNTER = 0

@@ -194,6 +194,23 @@ def test_the_queue_is_bounded_and_a_paused_reader_holds_no_worker(files, workers
         assert result.stats.exchanged_bytes > 200e6
 
 
+@pytest.mark.parametrize(("batches", "rows"), [(60, 1000), (1, 60_000)])
+def test_the_queue_is_bounded_in_bytes(batches, rows):
+    class Wide(pelton.Source):
+        schema = pa.schema([("s", pa.string())])
+
+        def splits(self):
+            return range(3)
+
+        def read(self, split, columns):
+            return [pa.record_batch({"s": ["x" * 1000] * rows})] * batches
+
+    with pelton.connect(workers=3, scan_shuffle_strategy="always", memory_limit="48MB") as db:
+        assert db.register("t", Wide()).sql("SELECT count(*), length(max(s)) FROM t").fetchall() == [
+            (180_000, 1000)
+        ]
+
+
 def test_an_error_above_it_names_the_file(files):
     with (
         connect(files, scan_shuffle_strategy="always") as db,

@@ -7,13 +7,14 @@ import subprocess
 import sys
 import threading
 import time
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 from typing import Annotated, Optional
 
 import duckdb
 import duckdb.func
 import duckdb.sqltypes
 import numpy as np
+import pandas
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
@@ -182,8 +183,9 @@ def test_create_function_is_duckdbs(db):
 def test_side_effects_are_not_shared(plain_db):
     counter = iter(range(100))
     lock = threading.Lock()
-    plain_db.create_function("tick", lambda: lock and next(counter), [], int, side_effects=True)
-    assert sorted(plain_db.sql("SELECT tick(), tick()").fetchall()[0]) == [0, 1]
+    plain_db.create_function("tick", lambda n: lock and next(counter), [int], int, side_effects=True)
+    plain_db.create_function("tock", lambda: lock and next(counter), [], int)
+    assert sorted(plain_db.sql("SELECT tick(0), tick(0), tock(), tock()").fetchall()[0]) == [0, 1, 2, 3]
 
 
 def test_vectorized(db):
@@ -376,6 +378,29 @@ def test_plain_python_runs_in_processes_and_sees_this_modules_globals(monkeypatc
         for value in ("first", "second"):
             monkeypatch.setitem(globals(), "SETTING", value)
             assert db.sql("SELECT setting()").fetchall() == [(value.upper(),)]
+
+
+def test_plain_python_has_the_callers_surroundings_as_they_are_now(db, monkeypatch, tmp_path):
+    @db.function
+    def surroundings() -> str:
+        return f"{os.environ.get('PELTON_TEST')} {os.getcwd()} {Decimal('2.5').quantize(Decimal(1))}"
+
+    assert db.sql("SELECT surroundings()").fetchall() == [(f"None {os.getcwd()} 2",)]
+    monkeypatch.setenv("PELTON_TEST", "set")
+    monkeypatch.chdir(tmp_path)
+    with localcontext(rounding=ROUND_HALF_UP):
+        assert db.sql("SELECT surroundings()").fetchall() == [(f"set {tmp_path} 3",)]
+
+
+def test_annotations_as_people_write_them(plain_db):
+    @plain_db.function
+    def last_digit(number: int | float, kind: "Literal['a', 'b']", day: "datetime.date") -> float:  # noqa: F821
+        return number % 10
+
+    query = "SELECT last_digit(9007199254740993, 'a', '2020-01-01'), last_digit(12.5, 'b', '2020-01-01')"
+    assert plain_db.sql(query).fetchall() == [(3.0, 2.5)]
+    plain_db.create_function("f", lambda n: pandas.NA if n else 7, [int | None], int | None)
+    assert plain_db.sql("SELECT f(1), f(NULL)").fetchall() == [(None, 7)]
 
 
 def test_what_cannot_be_sent_runs_on_threads_and_may_use_the_connection():

@@ -64,7 +64,16 @@ class Service:
         ("SELECT id FROM t WHERE ask(id) > 1 AND id IN (SELECT range * 3 FROM range(10))", 10),
         ("SELECT id FROM t WHERE ask(id) > 1 AND id >= (SELECT avg(id) FROM t)", 100),
         ("SELECT ask(id) FROM t JOIN range(10) ON id = range WHERE ask(id) > 1", 10),
-        ("SELECT id FROM t JOIN range(4) ON kind = range WHERE ask(range) > 1", 4),
+        ("SELECT id FROM t JOIN range(9) ON kind = range WHERE ask(range) > 1", 4),
+        ("SELECT a FROM (SELECT ask(id) AS a, kind FROM t) JOIN t u USING (kind)", 180),
+        ("SELECT t.id FROM t JOIN t u USING (kind) WHERE ask(t.id) = 1 AND u.id < 2", 50),
+        ("SELECT t.id FROM t JOIN (SELECT DISTINCT id // 50 AS id FROM t) USING (id) WHERE ask(t.id) > 1", 4),
+        ("SELECT id FROM t WHERE ask(id) > ANY (SELECT kind FROM t)", 200),
+        ("SELECT t.id FROM t JOIN t u ON ask(t.id) < u.kind", 200),
+        ("SELECT t.id FROM t LEFT JOIN t u ON t.kind = u.kind AND ask(t.id) = 1", 200),
+        ("SELECT t.id FROM t JOIN t u ON t.id = u.kind AND ask(t.id + u.id) = 1", 180),
+        ("SELECT count(ask(range)) FROM range(9)", 9),
+        ("SELECT sum(ask(id)) FILTER (id < 10) FROM t", 10),
         ("SELECT ask(id), range FROM t JOIN range(3) ON ask(id) = range", 200),
         ("WITH c AS (SELECT id, ask(id) AS a FROM t) SELECT x.a + y.a FROM c x JOIN c y ON x.id = y.a", 200),
     ],
@@ -108,6 +117,12 @@ def test_the_limits_hold_for_all_queries_together(plain_db):
     assert len(starts) == 30 and service.most_running <= 2
 
 
+def test_a_remote_filter_still_guards_what_follows_it(db):
+    service = Service(db, lambda n: n <= 12)
+    query = "FROM (SELECT (id * 10)::TINYINT AS n FROM t WHERE ask(id) = 1) WHERE n > 100"
+    assert db.sql(query).fetchall() == [(110,), (120,)] and min(service.calls) == 11
+
+
 def test_rate_limit(plain_db):
     Service(plain_db, concurrency=20, rate_limit=50)
     result = plain_db.sql("SELECT ask(id) FROM t WHERE id <= 20")
@@ -138,6 +153,23 @@ def test_a_failure_stops_new_calls(db):
     with pytest.raises(pelton.FunctionError, match=r'"ask" raised ZeroDivisionError.*for \(3\)'):
         db.sql("SELECT ask(id) FROM t WHERE id > 0").fetchall()
     assert len(service.calls) < 100 and max(Counter(service.calls).values()) == 1
+
+
+def test_calls_that_outlive_a_failed_query_keep_their_places(plain_db):
+    service = Service(plain_db, lambda n: time.sleep(0.3 if n else 0.05) or 1 // n, concurrency=4)
+    for _ in range(4):
+        with pytest.raises(pelton.FunctionError):
+            plain_db.sql("SELECT ask(id) FROM t").fetchall()
+    assert service.most_running <= 4
+
+
+@pytest.mark.parametrize("answer", [lambda n: n // (n != 5), lambda n: n if n != 5 else "five"])
+def test_an_error_past_a_limit_is_discarded_and_no_call_repeated(db, answer):
+    service = Service(db, answer)
+    assert db.sql("SELECT id FROM t WHERE ask(id) > 2 LIMIT 2").fetchall() == [(3,), (4,)]
+    assert max(Counter(service.calls).values()) == 1
+    with pytest.raises(pelton.FunctionError):
+        db.sql("SELECT id FROM t WHERE ask(id) > 2 LIMIT 3").fetchall()
 
 
 def test_a_call_that_hangs_past_its_timeout(db):
@@ -190,22 +222,29 @@ def test_an_interrupt_stops_new_calls(plain_db):
 
 def test_beside_plain_python_each_runs_where_it_should():
     with pelton.connect(workers=2) as db:
-        Service(db, lambda n: os.getpid())
-        db.create_function("process", lambda n: os.getpid(), [int], int)
-        ((remote, plain),) = db.sql("SELECT min(ask(id)), min(process(ask(id))) FROM t").fetchall()
-        assert remote == os.getpid() != plain
+        db.create_function("process", lambda n: os.getpid() + n // 10**9, [int], int)
+        # It would deadlock if waiting for the call held the worker that this query needs.
+        Service(db, lambda n: db.sql("SELECT process(1)").fetchall() and os.getpid())
+        query = "SELECT ask(process(id)) AS a, process(a) FROM t WHERE id < 4"
+        for ending in ("", " AND a > 0 LIMIT 2", " AND process(id) < 0"):
+            rows = db.sql(query + ending).fetchall()
+            assert len(rows) == (4 if not ending else 2 * ("LIMIT" in ending))
+            assert all(remote == os.getpid() != plain for remote, plain in rows)
 
 
 def test_async_and_vectorized(db):
+    one_at_a_time = asyncio.Semaphore()
+
     @db.function(remote=True)
     async def later(text: str) -> str:
-        await asyncio.sleep(0.001)
+        async with one_at_a_time:
+            await asyncio.sleep(0.001)
         return text * 2
 
     @db.function(remote=True, vectorized=True)
     def in_bulk(numbers: int) -> int:
         return pc.add(numbers, 1)
 
-    assert db.sql("SELECT later('ab')").fetchall() == [("abab",)]
+    assert db.sql("SELECT later('ab') FROM range(9)").fetchall() == [("abab",)] * 9
     result = db.sql("SELECT sum(in_bulk(range)) FROM range(5000)")
     assert result.fetchall() == [(12502500,)] and result.stats.remote_calls == 3

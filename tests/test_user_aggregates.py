@@ -215,6 +215,39 @@ def test_errors(db, compile):
     assert db.sql("SELECT fragile(4)").fetchall() == [(0.25,)]
 
 
+def test_a_decimal_field_loses_no_digit(db):
+    @db.aggregate
+    class exact_sum:
+        total: Decimal
+
+        def update(self, value: Decimal):
+            self.total += value / 1000
+
+        def merge(self, other):
+            self.total += other.total
+
+        def finalize(self) -> Decimal:
+            return self.total * 1000
+
+    assert db.sql("SELECT exact_sum(0.000000000049) FROM range(1000)").fetchall() == [(Decimal("4.9e-8"),)]
+
+
+def test_a_state_that_would_be_lost_is_an_error(plain_db):
+    class functional(geomean):
+        def update(self, value: float):
+            return functional()
+
+    class configured(geomean):
+        def __init__(self):
+            self.base = 10
+
+    plain_db.aggregate(functional)
+    with pytest.raises(pelton.FunctionError, match="returned another state"):
+        plain_db.sql("SELECT functional(1)").fetchall()
+    with pytest.raises(pelton.FunctionError, match="base is not an annotated field"):
+        plain_db.aggregate(configured)
+
+
 def test_a_field_that_is_not_annotated_is_not_silently_lost(plain_db):
     class forgetful(geomean):
         def update(self, value: float):
@@ -229,6 +262,7 @@ def test_a_field_that_is_not_annotated_is_not_silently_lost(plain_db):
     ("members", "message"),
     [
         ({"__annotations__": {}}, "needs annotated fields"),
+        ({"__init__": lambda self, base: None}, "an __init__ that needs arguments"),
         ({"merge": None}, r"needs the method merge\(\)"),
         ({"__annotations__": {"best": float | None}}, "can't be optional"),
         ({"finalize": lambda self: 1}, "needs a declared type for its result"),

@@ -3,7 +3,6 @@
 import contextvars
 import time
 from collections.abc import Callable
-from typing import Any
 
 from pelton.executors.task import Parcel, Report, Start, Task
 from pelton.kernels.evaluator import fusion
@@ -24,13 +23,12 @@ class HostedTask:
         mapping: Mapping,
         lease: Callable[[int, bool], Block],
         compiles: store.CompileTally | None = None,
-        ask_parent: Callable[..., Any] | None = None,
     ) -> None:
         self._task = task = Task(start, mapping, lease)
         self._steps = start.job.run(task)
         self._context = contextvars.Context()
         self._context.run(use_kernels, start.cache_directory, compiles)
-        self.supervisor = supervision.Supervisor(task.stop_address, ask_parent)
+        self.supervisor = supervision.Supervisor(task.stop_address)
         self._context.run(supervision.current.set, self.supervisor)
         self._context.run(fusion.mode.set, start.fusion)
         self._context.run(buffers.allocator.set, buffers.Pool(task.scratch_address).allocate)

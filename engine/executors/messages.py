@@ -4,7 +4,7 @@ import signal
 from typing import Any, NamedTuple
 
 RESUME, DROP = "resume", "drop"
-LEASE, COMPILE, CALL_REMOTE = "lease", "compile", "call_remote"
+LEASE, COMPILE = "lease", "compile"
 # It stops a user's code. A worker that has no handler for it yet ignores it.
 STOP_SIGNAL = signal.SIGURG
 

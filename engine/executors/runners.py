@@ -14,6 +14,7 @@ from pelton.executors.host import HostedTask, as_pelton_error
 from pelton.executors.messages import DROP, RESUME, STOP_SIGNAL, Request
 from pelton.executors.task import Report
 from pelton.executors.ticket import Ticket, WorkerLostError
+from pelton.kernels.python.surroundings import WORKER_ENVIRONMENT
 from pelton.memory.mapping import Mapping
 
 # The parent's import path replaces the worker's own. The user's `__main__` is never imported.
@@ -21,7 +22,8 @@ _BOOTSTRAP = (
     "import sys; pipe, memory, *sys.path[:] = sys.argv[1:]; "
     "from pelton.executors.worker import main; main(int(pipe), int(memory))"
 )
-_GRACE_SECONDS = 2.0
+# Killing a worker also ends the tasks that other queries have paused in it.
+_GRACE_SECONDS, _SHARED_GRACE_SECONDS = 2.0, 60.0
 
 
 class Runner(Protocol):
@@ -107,7 +109,11 @@ class ProcessRunner:
         """Code that doesn't heed the signal loses its process, or it would block every later query."""
         if self._working_on is ticket and not self._deadline and (worker := self._worker):
             worker[0].send_signal(STOP_SIGNAL)
-            self._deadline = deadline = threading.Timer(_GRACE_SECONDS, self._kill_if_working_on, [ticket])
+            self._deadline = deadline = threading.Timer(
+                _GRACE_SECONDS if len(self._tasks) == 1 else _SHARED_GRACE_SECONDS,
+                self._kill_if_working_on,
+                [ticket],
+            )
             deadline.daemon = True
             with suppress(RuntimeError):
                 deadline.start()
@@ -180,7 +186,7 @@ class ProcessRunner:
                     stdin=subprocess.DEVNULL,
                     pass_fds=descriptors,
                     start_new_session=True,  # Ctrl-C is for the parent to act on.
-                    env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+                    env=os.environ | WORKER_ENVIRONMENT,
                 )
                 self._worker = process, Connection(ours.detach())
         return self._worker[1]

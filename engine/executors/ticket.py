@@ -2,15 +2,12 @@
 
 import contextvars
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from queue import SimpleQueue
-from typing import Any
 
 from pelton.executors.host import use_kernels
-from pelton.executors.task import Control, Parcel, Report, Start
+from pelton.executors.task import Parcel, Report, Start
 from pelton.kernels.native import store
-from pelton.kernels.python import supervision
-from pelton.kernels.python.definitions import ScalarFunction, UserDefinition
 from pelton.memory.arena import Lease
 from pelton.memory.mapping import Block
 from pelton.planner.errors import OperationalError
@@ -26,10 +23,7 @@ class WorkerLostError(OperationalError):
 
 
 class Ticket:
-    """Holds every lease that the task may touch, so nothing is reused while a worker has the ticket.
-
-    The first of those `held` is the job's Control.
-    """
+    """Holds every lease that the task may touch, so nothing is reused while a worker has the ticket."""
 
     def __init__(
         self,
@@ -42,7 +36,6 @@ class Ticket:
         self.number, self.start, self.compiles, self.inbox = next(_numbers), start, compiles, inbox
         self.outputs: dict[int, Lease] = {}
         self._held, self._allocate = held, allocate
-        self.definitions: Sequence[UserDefinition] = ()
         # The parcel that it is working on, and the memory that this names.
         self.parcel: Parcel | None = None
         self.borrowed: list[Lease] = []
@@ -59,20 +52,6 @@ class Ticket:
         context = contextvars.Context()
         context.run(use_kernels, self.start.cache_directory, self.compiles)
         return context.run(store.store_at(self.start.cache_directory).object_code, source)
-
-    def call_remote(self, token: int, arrays: Sequence[Any], rows: int) -> Any:
-        """For a job that is in a process because it also has plain Python."""
-        from pelton.kernels.python.batches import call_on_arrays
-
-        function = next(each for each in self.definitions if each.subject.token == token)
-        assert isinstance(function, ScalarFunction)
-        context, control = contextvars.Context(), self._held[0].address
-        context.run(supervision.current.set, supervision.Supervisor(control + Control.offset_of("stop")))
-        context.run(use_kernels, self.start.cache_directory, self.compiles)
-        try:
-            return context.run(call_on_arrays, function, arrays, rows)
-        except supervision.Stopped:
-            return supervision.Stopped()
 
     def release(self) -> None:
         """Let go of the memory, once no worker can touch it again."""

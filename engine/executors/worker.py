@@ -17,7 +17,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from pelton.executors.host import HostedTask, as_pelton_error
-from pelton.executors.messages import CALL_REMOTE, COMPILE, DROP, LEASE, RESUME, STOP_SIGNAL, Request
+from pelton.executors.messages import COMPILE, DROP, LEASE, RESUME, STOP_SIGNAL, Request
 from pelton.kernels.native import store
 from pelton.memory.mapping import Block, Mapping
 
@@ -57,9 +57,7 @@ class _Worker:
                 # Only the parent compiles, so that Numba is loaded once however many workers there are.
                 store.store_at(order.cache_directory).build = self._compile
                 try:
-                    self._tasks[number] = HostedTask(
-                        order, self._mapping, self._lease, None, self._call_remote
-                    )
+                    self._tasks[number] = HostedTask(order, self._mapping, self._lease)
                 except Exception as error:
                     self._send(as_pelton_error(error))
                     continue
@@ -75,9 +73,6 @@ class _Worker:
         for task in list(self._tasks.values()):
             task.supervisor.interrupt_here()
 
-    def _call_remote(self, *arguments: Any) -> Any:
-        return self._ask(Request(CALL_REMOTE, arguments))
-
     def _lease(self, size: int, is_scratch: bool) -> Block:
         block: Block = self._ask(Request(LEASE, (size, is_scratch)))
         return block
@@ -88,7 +83,7 @@ class _Worker:
     def _ask(self, request: Request) -> Any:
         self._send(request)
         answer = self._pipe.recv()
-        if isinstance(answer, BaseException):
+        if isinstance(answer, Exception):
             raise answer
         return answer
 

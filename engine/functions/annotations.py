@@ -1,22 +1,30 @@
 """SQL types from Python's annotations, and from the ways in which `create_function` may name them."""
 
 import datetime as dt
+import decimal
 import inspect
+import operator
 import sys
 import typing
 from decimal import Decimal
+from functools import reduce
 from types import NoneType, UnionType
 from typing import Annotated, Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
-from pelton.kernels.vectors.arrow_types import sql_type
+from pelton.kernels.vectors.arrow_types import arrow_type, sql_type
 from pelton.planner import types
 from pelton.planner.binder import named_type
 from pelton.planner.catalog import Parameter, Wildcard
 from pelton.planner.errors import Error, NotSupportedError, ProgrammingError
 from pelton.planner.types import Family
 
+# Arrow's classes of array that say all about their type.
+_TYPES_OF_ARRAYS = {*types.INTEGERS, *types.FLOATS, types.BOOLEAN, types.VARCHAR, types.BLOB, types.DATE} - {
+    types.HUGEINT
+}
 _CLASSES: dict[object, Parameter] = {
     bool: types.BOOLEAN,
     int: types.BIGINT,
@@ -28,35 +36,21 @@ _CLASSES: dict[object, Parameter] = {
     dt.timedelta: types.INTERVAL,
     Decimal: Wildcard.DECIMAL,
     **dict.fromkeys((Any, object, inspect.Parameter.empty, pa.Array, pa.ChunkedArray), Wildcard.ANY),
-    **{
-        type(pa.nulls(0, arrow)): sql_type(arrow)
-        for arrow in map(
-            pa.type_for_alias,
-            [
-                "bool",
-                "i1",
-                "i2",
-                "i4",
-                "i8",
-                "u1",
-                "u2",
-                "u4",
-                "u8",
-                "f4",
-                "f8",
-                "string",
-                "binary",
-                "date32",
-            ],
-        )
-    },
+    **{type(pa.nulls(0, arrow_type(each))): each for each in _TYPES_OF_ARRAYS},
 }
 _NESTED = (list, tuple, dict, set)
 
 
 class Declared(NamedTuple):
+    """A DOUBLE that `keeps_integers` was written `int | float`."""
+
     type: Parameter
     is_optional: bool = False
+    keeps_integers: bool = False
+
+    @property
+    def choices(self) -> tuple[Parameter, ...]:
+        return (self.type, types.BIGINT) if self.keeps_integers else (self.type,)
 
 
 def annotations_of(owner: Any) -> dict[str, Any]:
@@ -85,29 +79,49 @@ def _declared(annotation: Any, namespace: dict[str, Any]) -> Declared:
     if origin is Annotated:
         inner = _declared(members[0], namespace)
         spelled = [member for member in members[1:] if isinstance(member, pa.DataType)]
-        return inner._replace(type=given_type(spelled[0])) if spelled else inner
+        return inner._replace(type=_sql_type(spelled[0])) if spelled else inner
     if origin in (typing.Union, UnionType):
         choices = {_declared(member, namespace).type for member in members if member is not NoneType}
-        choices = {types.DOUBLE} if choices == {types.BIGINT, types.DOUBLE} else choices
+        if choices == {types.BIGINT, types.DOUBLE}:
+            return Declared(types.DOUBLE, NoneType in members, keeps_integers=True)
         if len(choices) == 1:
             return Declared(choices.pop(), NoneType in members)
-    return Declared(given_type(getattr(annotation, "__supertype__", annotation)))
+    if origin is typing.Literal:
+        return _declared(reduce(operator.or_, map(type, members)), namespace)
+    return Declared(_sql_type(getattr(annotation, "__supertype__", annotation)))
 
 
 def _resolved(text: str, namespace: dict[str, Any]) -> Any:
     """A function that was defined inside another may name classes that only that one imported."""
-    usual = {"date": dt.date, "datetime": dt.datetime, "timedelta": dt.timedelta, "Decimal": Decimal}
+    usual: dict[str, Any] = {
+        "date": dt.date,
+        "datetime": dt.datetime,
+        "timedelta": dt.timedelta,
+        "Decimal": Decimal,
+    }
+    usual |= vars(typing) | {"dt": dt, "decimal": decimal, "np": np, "pa": pa}
+    # `datetime` may be the class or the module.
+    spelled = text if "datetime" in namespace else text.replace("datetime.", "dt.")
     try:
-        return eval(text, usual | vars(typing) | {"dt": dt, "pa": pa} | namespace)
+        return eval(spelled, usual | namespace)
     except Exception as error:
         raise ProgrammingError(f"the annotation {text!r} can't be resolved: {error}") from None
 
 
-def given_type(name: Any) -> Parameter:
+def given(name: Any) -> Declared:
+    """A type that was passed to `create_function`, where text is SQL's."""
+    return Declared(_sql_type(name)) if isinstance(name, str) else _declared(name, {})
+
+
+def _sql_type(name: Any) -> Parameter:
     """From SQL's name for it, a Python class, or a type of Arrow, NumPy or DuckDB."""
     library = (name if isinstance(name, type) else type(name)).__module__.partition(".")[0].lstrip("_")
     if isinstance(name, str) or library == "duckdb":
         return named_type(str(name))
+    if getattr(name, "__name__", "") in ("ndarray", "Series"):
+        raise ProgrammingError(
+            "a vectorized function takes Arrow arrays. Annotate the type of their elements"
+        )
     if library == "numpy":
         try:
             name = pa.from_numpy_dtype(name)

@@ -16,6 +16,7 @@ class Options:
     compile: Annotated[bool | None, SWITCH] = None
     on_error: Annotated[str, OneOf("raise", "null")] = "raise"
     vectorized: Annotated[bool, SWITCH] = False
+    side_effects: Annotated[bool, SWITCH] = False
     remote: Annotated[bool, SWITCH] = False
     concurrency: Annotated[int, Between(1, 4096, whole=True)] = 8
     retries: Annotated[int, Between(0, 1000, whole=True)] = 0

@@ -16,7 +16,7 @@ from typing import Any
 
 from pelton.functions.options import Options
 from pelton.kernels.python import supervision
-from pelton.kernels.python.definitions import FAILED, ScalarFunction
+from pelton.kernels.python.definitions import Failure, ScalarFunction
 from pelton.planner.errors import FunctionError, OperationalError
 
 _FIRST_BACKOFF_SECONDS, _MOST_BACKOFF_SECONDS = 0.05, 10.0
@@ -26,20 +26,28 @@ _IDLE_SECONDS = 2.0
 
 @dataclass(eq=False)
 class _Order:
-    """One batch of calls. `running` has the deadline of each attempt that is under way."""
+    """One batch of calls. It needs the results before `end`, which an error brings forward."""
 
     function: ScalarFunction
     calls: Sequence[Sequence[Any]]
     supervisor: supervision.Supervisor
+    end: int
     results: dict[int, Any] = field(default_factory=dict)
-    running: dict["_Attempt", float] = field(default_factory=dict)
-    failure: FunctionError | None = None
+    settled: int = 0
     has_ended: threading.Event = field(default_factory=threading.Event)
 
-    @property
-    def is_wanted(self) -> bool:
+    def wants(self, row: int) -> bool:
         # The stop flag's memory is the task's only until the order has ended.
-        return not self.has_ended.is_set() and not self.supervisor.is_stopped
+        return row < self.end and not self.has_ended.is_set() and not self.supervisor.is_stopped
+
+    def settle(self, row: int, result: Any) -> None:
+        self.results[row] = result
+        if type(result) is Failure and result.error:
+            self.end = min(self.end, row + 1)
+        while self.settled in self.results:
+            self.settled += 1
+        if self.settled >= self.end:
+            self.has_ended.set()
 
 
 @dataclass(eq=False)
@@ -57,13 +65,14 @@ class Remote:
     def _reset(self) -> None:
         self._owner, self._changed = os.getpid(), threading.Condition()
         self._waiting: deque[_Attempt] = deque()
+        self._deadlines: dict[_Attempt, float] = {}
         self._threads = self._idle = 0
         self._next_start = 0.0
 
     def call_all(self, function: ScalarFunction, calls: Sequence[Sequence[Any]]) -> list[Any]:
         if self._owner != os.getpid():  # Threads don't survive a fork.
             self._reset()
-        order = _Order(function, calls, supervision.current.get())
+        order = _Order(function, calls, supervision.current.get(), len(calls))
         try:
             with self._changed:
                 self._waiting += (_Attempt(order, row) for row in range(len(calls)))
@@ -71,15 +80,12 @@ class Remote:
             while not order.has_ended.wait(_POLL_SECONDS):
                 if order.supervisor.is_stopped:
                     raise supervision.Stopped
-                self._time_out(order)
+                self._time_out()
         finally:
             with self._changed:
                 order.has_ended.set()
                 self._waiting = deque(attempt for attempt in self._waiting if attempt.order is not order)
-                self._abandon(order, list(order.running))
-        if order.failure:
-            raise order.failure
-        return [order.results[row] for row in range(len(calls))]
+        return [order.results[row] for row in range(order.end)]
 
     def _staff(self) -> None:
         self._changed.notify(len(self._waiting))
@@ -112,14 +118,14 @@ class Remote:
         backoff = min(_FIRST_BACKOFF_SECONDS * 2 ** (attempt.number - 1), _MOST_BACKOFF_SECONDS)
         # The jitter keeps calls that failed together from coming back together.
         delay = backoff * (1 + _jitter.random() / 2) if attempt.number else 0.0
-        while not order.has_ended.wait(delay):
+        while attempt.row < order.end and not order.has_ended.wait(delay):
             with self._changed:
                 now = time.monotonic()
-                if not order.is_wanted:
+                if not order.wants(attempt.row):
                     break
                 if (delay := self._next_start - now) <= 0:
                     self._next_start = now + 1 / options.rate_limit if options.rate_limit else 0.0
-                    order.running[attempt] = now + (options.timeout or float("inf"))
+                    self._deadlines[attempt] = now + (options.timeout or float("inf"))
                     order.function.remote_calls += 1
                     return True
         return False
@@ -127,17 +133,15 @@ class Remote:
     def _make(self, attempt: _Attempt) -> bool:
         """Returns whether the thread still has its place."""
         order, result, failure = attempt.order, None, None
-        code: Any = order.function.subject.value
+        code = order.function.subject.opened()
         try:
             result = code(*order.calls[attempt.row])
             if inspect.iscoroutine(result):
-                import asyncio
-
-                result = asyncio.run(result)
+                result = _awaited(result)
         except BaseException as error:
             failure = supervision.function_error(order.function.what, error, order.calls[attempt.row])
         with self._changed:
-            if (deadline := order.running.pop(attempt, None)) is not None:
+            if (deadline := self._deadlines.pop(attempt, None)) is not None:
                 self._settle(attempt, result, self._late(attempt) if time.monotonic() > deadline else failure)
             return deadline is not None
 
@@ -145,26 +149,20 @@ class Remote:
         order = attempt.order
         if failure and attempt.number < self._options.retries:
             self._waiting.appendleft(_Attempt(order, attempt.row, attempt.number + 1))
-        elif failure and not order.function.nulls_on_error:
-            order.failure = order.failure or failure
+        elif failure:
+            order.settle(attempt.row, Failure(None if order.function.nulls_on_error else failure))
         else:
-            order.results[attempt.row] = FAILED if failure else result
-        if order.failure or len(order.results) == len(order.calls):
-            order.has_ended.set()
+            order.settle(attempt.row, result)
 
-    def _time_out(self, order: _Order) -> None:
+    def _time_out(self) -> None:
+        """Of any order, since one that has ended may have left calls running in places that others need."""
         with self._changed:
             now = time.monotonic()
-            late = [attempt for attempt, deadline in order.running.items() if deadline < now]
-            for attempt in late:
+            for attempt in [attempt for attempt, deadline in self._deadlines.items() if deadline < now]:
+                del self._deadlines[attempt]
                 self._settle(attempt, None, self._late(attempt))
-            self._abandon(order, late)
-
-    def _abandon(self, order: _Order, attempts: Sequence[_Attempt]) -> None:
-        for attempt in attempts:
-            del order.running[attempt]
-        self._threads -= len(attempts)
-        self._staff()
+                self._threads -= 1
+            self._staff()
 
     def _late(self, attempt: _Attempt) -> FunctionError:
         order, seconds = attempt.order, self._options.timeout
@@ -176,3 +174,17 @@ class Remote:
 
 # Not the global generator, whose sequence belongs to the user.
 _jitter = random.Random()
+
+_loops: dict[int, Any] = {}
+_starting_loop = threading.Lock()
+
+
+def _awaited(coroutine: Any) -> Any:
+    """All on one event loop, since sessions and locks belong to the loop that first used them."""
+    import asyncio
+
+    with _starting_loop:
+        if os.getpid() not in _loops:
+            loop = _loops[os.getpid()] = asyncio.new_event_loop()
+            threading.Thread(target=loop.run_forever, name="pelton-event-loop", daemon=True).start()
+    return asyncio.run_coroutine_threadsafe(coroutine, _loops[os.getpid()]).result()

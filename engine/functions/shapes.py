@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pelton.functions.annotations import Declared, declared, given_type
+from pelton.functions.annotations import Declared, declared, given
 from pelton.kernels.translator.drivers import Slot
 from pelton.planner import types
 from pelton.planner.errors import ProgrammingError
@@ -32,20 +32,13 @@ class Shape:
         ]
         result = self.result.type
         if not isinstance(result, SqlType):
-            result = decimal_for(argument_types)
+            scale = max([_LEAST_DECIMAL_SCALE, *(type.scale for type in argument_types)])
+            result = types.decimal(types.MAX_DECIMAL_PRECISION, scale)
         return inputs, Slot(result, self.result.is_optional)
 
     def taking_nulls(self) -> "Shape":
-        *parameters, result = (
-            Declared(each.type, is_optional=True) for each in (*self.parameters, self.result)
-        )
+        *parameters, result = (each._replace(is_optional=True) for each in (*self.parameters, self.result))
         return replace(self, parameters=tuple(parameters), result=result)
-
-
-def decimal_for(argument_types: Sequence[SqlType]) -> SqlType:
-    """The type of a `Decimal` that is computed from these."""
-    scale = max([_LEAST_DECIMAL_SCALE, *(type.scale for type in argument_types)])
-    return types.decimal(types.MAX_DECIMAL_PRECISION, scale)
 
 
 def shape_of(
@@ -59,7 +52,8 @@ def shape_of(
 ) -> Shape:
     """From the annotations, but for the types that are given. `skipped` leaves out `self`."""
     if not callable(function):
-        raise ProgrammingError(f"A function must be callable, which a {type(function).__name__} is not")
+        hint = ". To name one, write name=" * isinstance(function, str)
+        raise ProgrammingError(f"A function must be callable, which a {type(function).__name__} is not{hint}")
     name = getattr(function, "__name__", type(function).__name__)
     try:
         signature = inspect.signature(function)
@@ -86,10 +80,10 @@ def shape_of(
             f"{len(parameters)} types were given, but {name} has {len(written)} parameters"
         )
     else:
-        inputs = [Declared(given_type(each)) for each in parameters]
+        inputs = [given(each) for each in parameters]
         required, is_variadic = len(inputs), False
     if result is not None:
-        output = Declared(given_type(result), is_optional=True)
+        output = given(result)._replace(is_optional=True)
     else:
         annotation = signature.return_annotation if has_result and is_typed else Any
         output = declared(annotation, namespace, f"The result of {name}")

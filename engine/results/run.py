@@ -125,7 +125,7 @@ class Run:
             raise
 
     def _batch(self, portion: Portion) -> pa.RecordBatch:
-        (delivered, rows, lease, _), start, length = portion
+        (delivered, rows, lease, *_), start, length = portion
         block, columns = ArrowRows(*delivered)
         memory = pa.foreign_buffer(lease.address + block.offset - lease.block.offset, block.size, lease)
         # Small results are copied out, so that holding one doesn't pin a whole slab.

@@ -1,4 +1,4 @@
-"""Runs the two halves of a pipeline at once, with a bounded queue of rows between them.
+"""Runs two segments of a pipeline at once, with a bounded queue of rows between them.
 
 The producer stores batches in shared memory. The parent holds the queue, and deals it out in parcels to
 whichever consumer is free. Parcels are numbered in source order, and are the consumer's splits, so order and
@@ -25,21 +25,27 @@ from pelton.runtime.parcels import Contents
 from pelton.runtime.placement import Placement
 from pelton.runtime.reorder import Output
 from pelton.runtime.scheduler import Scheduler
+from pelton.settings import Settings
 from pelton.sinks.collect import Piece
 from pelton.sources.reader import Reader
 
 _QUEUED_BATCHES_PER_WORKER = 2
-_QUEUED_SHARE_OF_MEMORY = 1 / 16
+_QUEUED_SHARE_OF_MEMORY = 1 / 32
 # Towards the end parcels shrink, so that the workers finish together, but not below this share of their size.
 _LEAST_PARCEL_SHARE = 1 / 8
 _MOST_ROWS_JOINED = 8192
 
 
+def queued_bytes(settings: Settings) -> int:
+    """The most in a queue, and the most that may wait to join it in order."""
+    return int(settings.memory_limit * _QUEUED_SHARE_OF_MEMORY)
+
+
 class Supply(NamedTuple):
-    """Without a `pace`, batches are handed over whole."""
+    """`reader` is the producer's, if it reads a source. Without a `pace`, batches are handed over whole."""
 
     producer: JobRun
-    reader: Reader
+    reader: Reader | None
     pace: Pace | None
     is_planned: bool
 
@@ -63,15 +69,23 @@ class ExchangeRun(JobRun):
         placement: Placement,
     ) -> None:
         super().__init__(scheduler, job, runners, held, flow, placement)
-        self.producer, self._reader, self._pace, self.is_planned = supply
+        self.producer, self._reader, self._pace, self._is_planned = supply
         self.inbox = self.producer.inbox
-        self.bytes_exchanged = self.tasks = 0
+        self.tasks = 0
         self._queue: deque[Portion] = deque()
         self._queued_rows = self._queued_bytes = self._rows_dealt = self._parcels = 0
         self._dealt: dict[Ticket, _Dealt] = {}
         self._started: set[Ticket] = set()
         self._is_supplied = True
         self._failure: BaseException | None = None
+
+    @property
+    def step_rows(self) -> list[int]:
+        earlier = self.producer.step_rows
+        return earlier and earlier + super().step_rows[not self._is_planned :]
+
+    def is_busy_on(self, runner: Runner) -> bool:
+        return super().is_busy_on(runner) or self.producer.is_busy_on(runner)
 
     def begin(self) -> None:
         self.producer.begin()
@@ -82,6 +96,7 @@ class ExchangeRun(JobRun):
         self.producer.end()
         super().end()
         self._queue.clear()
+        self.tasks, self.splits_started = max(self.tasks, self.producer.tasks), self.producer.splits_started
 
     def resume(self) -> None:
         # Under a limit, the rows that are queued may be enough, so they go before any more are read.
@@ -89,7 +104,8 @@ class ExchangeRun(JobRun):
             super().resume()
         if self._is_supplied and self._has_room() and not self.is_stopped:
             self.producer.resume()
-        if not self._flow.may_stop:
+            self._check_producer()  # One that is a consumer too may have found that it has nothing to do.
+        if not self._flow.may_stop or not self._is_supplied:
             super().resume()
 
     def receive(self, ticket: Ticket, report: Report | Exception) -> list[Output]:
@@ -127,7 +143,9 @@ class ExchangeRun(JobRun):
         if self._is_supplied and self.producer.is_busy_on(self._live[ticket]):
             return False
         portions = self._take(self._parcel_rows())
-        origins = {self._reader.origin(portion.output.split) for portion in portions}
+        origins = {
+            self._reader.origin(portion.output.split) if self._reader else None for portion in portions
+        }
         pieces = [Piece(output.value, start, rows) for output, start, rows in portions]
         ticket.parcel = Parcel(self._parcels, Contents(pieces, origins.pop() if len(origins) == 1 else None))
         ticket.borrowed = [portion.output.lease for portion in portions]
@@ -151,7 +169,7 @@ class ExchangeRun(JobRun):
             if rows < available:
                 self._queue.appendleft(Portion(output, start + rows, available - rows))
             else:
-                self._queued_bytes -= output.value.block.size
+                self._queued_bytes -= output.bytes
             taken.append(Portion(output, start, rows))
             wanted -= rows
             self._queued_rows -= rows
@@ -162,8 +180,8 @@ class ExchangeRun(JobRun):
         for output in outputs:
             self._queue.append(Portion(output, 0, output.rows))
             self._queued_rows += output.rows
-            self._queued_bytes += output.value.block.size
-            self.bytes_exchanged += output.value.block.size
+            self._queued_bytes += output.bytes
+            self._scheduler.stats.record(exchanged_bytes=output.bytes * self._is_planned)
 
     def _check_producer(self) -> None:
         if self._is_supplied:
@@ -174,6 +192,7 @@ class ExchangeRun(JobRun):
         settings = self._scheduler.settings
         most_rows = _QUEUED_BATCHES_PER_WORKER * settings.workers * BATCH_ROWS
         if self._flow.may_stop:
-            most_rows = min(most_rows, self._rows_dealt)
-        most_bytes = settings.memory_limit * _QUEUED_SHARE_OF_MEMORY
-        return not self._queue or (self._queued_rows < most_rows and self._queued_bytes < most_bytes)
+            most_rows = 0 if self.producer.calls_remotely else min(most_rows, self._rows_dealt)
+        return not self._queue or (
+            self._queued_rows < most_rows and self._queued_bytes < queued_bytes(settings)
+        )

@@ -28,9 +28,10 @@ def complete(scheduler: Scheduler, job: Job, rows: float, held: Sequence[Lease])
 class Flow(NamedTuple):
     """How a job's output is taken.
 
-    `in_order`, a task that is ahead stays paused while `read_ahead_rows` are waiting; the one with the
-    earliest split always runs. The job ends once it has given `quota` rows. If it `may_stop` before its end,
-    an error waits its turn as a row would. One that `may_idle` beside many others starts with little memory.
+    `in_order`, a task that is ahead stays paused while `read_ahead_rows` or `read_ahead_bytes` are waiting;
+    the one with the earliest split always runs. The job ends once it has given `quota` rows. If it `may_stop`
+    before its end, an error waits its turn as a row would. One that `may_idle` beside many others starts with
+    little memory.
     """
 
     in_order: bool = True
@@ -38,6 +39,7 @@ class Flow(NamedTuple):
     quota: int | None = None
     may_stop: bool = False
     may_idle: bool = False
+    read_ahead_bytes: float = math.inf
 
 
 _TO_ITS_END = Flow()
@@ -58,7 +60,7 @@ class JobRun:
     ) -> None:
         self._scheduler, self._job, self._runners, self._held = scheduler, job, runners, held
         self._splits, self._flow = range(job.splits) if splits is None else splits, flow
-        self._definitions = placement.definitions if placement else ()
+        self.calls_remotely = bool(placement and placement.is_remote)
         self._has_user_code = bool(placement and placement.has_user_code)
         self._wanted = math.inf if flow.quota is None else flow.quota
         self._waiting = Reorder(self._splits.start, in_order=flow.in_order)
@@ -135,12 +137,13 @@ class JobRun:
             ticket = Ticket(
                 start, [lease, scratch, *self._held], scheduler.lease, scheduler.compiles, self.inbox
             )
-            ticket.definitions = self._definitions
             self._live[ticket], self._paused[ticket] = runner, -1
 
     def resume(self) -> None:
+        waiting, flow = self._waiting, self._flow
+        has_room = waiting.rows < flow.read_ahead_rows and waiting.bytes < flow.read_ahead_bytes
         for ticket, split in list(self._paused.items()):
-            if split <= self._waiting.frontier or self._waiting.rows < self._flow.read_ahead_rows:
+            if split <= waiting.frontier or has_room:
                 self._advance(ticket)
 
     def receive(self, ticket: Ticket, report: Report | Exception) -> list[Output]:

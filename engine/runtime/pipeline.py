@@ -6,6 +6,7 @@ from functools import partial
 
 from pelton.executors.task import Task
 from pelton.kernels.grouping.strategy import Policy
+from pelton.kernels.python.definitions import ScalarFunction
 from pelton.kernels.vectors.vector import BATCH_ROWS, NO_ROWS, Batch
 from pelton.operators.compute import Computing
 from pelton.operators.keep_best import KeepingBest
@@ -14,7 +15,7 @@ from pelton.operators.select import Selecting
 from pelton.planner.errors import DataError, FunctionError, InternalError
 from pelton.planner.physical import pipelines as p
 from pelton.runtime.pacing import Pace, paced
-from pelton.runtime.parcels import ParcelReader
+from pelton.runtime.parcels import ParcelReader, pieces_of
 from pelton.sinks.build import Building, Built
 from pelton.sinks.collect import Collecting, Consumer, Delivering
 from pelton.sinks.counting import Counting
@@ -28,7 +29,8 @@ Operator = Callable[[Batch], Iterable[Batch]]
 class PipelineJob:
     """With a `quota`, rows count towards a limit. A job `on_demand` reports after each batch of output.
 
-    Where it `may_stop`, the rows before one that fails still go through.
+    Where it `may_stop`, the rows before one that fails still go through. With `piece_bytes`, its sink gets
+    about that much at a time.
     """
 
     reader: Reader
@@ -42,6 +44,7 @@ class PipelineJob:
     on_demand: bool = False
     may_stop: bool = False
     has_user_code: bool = False
+    piece_bytes: int | None = None
 
     @property
     def splits(self) -> int:
@@ -54,9 +57,14 @@ class PipelineJob:
         consumer = counting or consumer
 
         def consume(batch: Batch) -> Iterable[Batch]:
-            consumer.consume(batch)
-            task.wants_pause |= self.on_demand
-            return [NO_ROWS]
+            for piece in (
+                pieces_of(batch, p.expressions_of(self.sink), self.piece_bytes)
+                if self.piece_bytes
+                else [batch]
+            ):
+                consumer.consume(piece)
+                task.wants_pause |= self.on_demand
+                yield NO_ROWS
 
         steps = [*(self._operator(operator, task) for operator in self.operators), consume]
         steps = list(map(self._prepared, steps, [*self.operators, self.sink]))
@@ -88,8 +96,9 @@ class PipelineJob:
 
     def _prepared(self, step: Operator, planned: p.Operator | p.Sink) -> Operator:
         definitions = p.definitions_of([planned]) if self.has_user_code else ()
-        # Halving a batch that fails would repeat remote calls.
-        if self.may_stop and not any(definition.is_remote for definition in definitions):
+        # Halving a batch would repeat remote calls, but for those that a projection can replay.
+        remote = [each for each in definitions if isinstance(each, ScalarFunction) and each.is_remote]
+        if self.may_stop and all(isinstance(planned, p.Compute) and not each.arrays for each in remote):
             step = partial(_up_to_failure, step)
         if any(definition.is_unbounded for definition in definitions):
             step = partial(paced, Pace(definitions, may_stop=self.may_stop), step)

@@ -1,15 +1,14 @@
 """The parent's side of one pipeline: it makes jobs of the readers, and keeps the count for a LIMIT."""
 
 import math
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
 
 from pelton.kernels.vectors.vector import BATCH_ROWS
 from pelton.memory.arena import Lease
 from pelton.planner.physical import pipelines as p
-from pelton.runtime.exchange import ExchangeRun, Supply
-from pelton.runtime.hand_over import HandOver, hand_over
+from pelton.runtime.exchange import ExchangeRun, Supply, queued_bytes
 from pelton.runtime.job_run import Flow, JobRun
 from pelton.runtime.measures import Measure
 from pelton.runtime.pacing import Pace
@@ -18,6 +17,7 @@ from pelton.runtime.pipeline import PipelineJob
 from pelton.runtime.placement import Placement
 from pelton.runtime.reorder import Output
 from pelton.runtime.scheduler import Scheduler
+from pelton.runtime.segments import Segment, segments_of
 from pelton.sinks.build import Built
 from pelton.sinks.group import aggregation_policy
 from pelton.sources.reader import Reader
@@ -47,7 +47,7 @@ class PipelineRun:
         self._in_order = in_order and not (stage.on_demand and isinstance(stage.sink, p.Group))
         self.quota, self.measure = quota, Measure()
         self._calls_functions = calls_functions
-        self._pace: Pace | None = None
+        self._paces: dict[int, Pace] = {}
 
     @property
     def has_enough(self) -> bool:
@@ -74,10 +74,11 @@ class PipelineRun:
             self._record(reader, runs, was_stopped=self.has_enough or was_cut_short)
 
     def _runs(self, reader: Reader, held: list[Lease]) -> Iterator[JobRun]:
-        operators = self._pipeline.operators
-        placement = self._placement([*operators, self._stage.sink], reader)
-        if halves := hand_over(self._pipeline, reader, placement, self._scheduler.settings):
-            yield self._exchange_run(reader, halves, held)
+        operators, sink = self._pipeline.operators, self._stage.sink
+        placement = Placement(self._scheduler, [*operators, sink], reader, self._calls_functions)
+        segments = segments_of(self._pipeline, sink, reader, placement, self._scheduler.settings)
+        if len(segments) > 1:
+            yield self._chained(reader, segments, placement, held)
             return
         for splits in self._shares(reader):
             rows = reader.rows * len(splits) / max(reader.splits, 1)
@@ -87,31 +88,50 @@ class PipelineRun:
             )
             yield JobRun(self._scheduler, job, runners, held, self._flow(), placement, splits)
 
-    def _placement(self, steps: Sequence[p.Operator | p.Sink], reader: Reader | None) -> Placement:
-        return Placement(self._scheduler, p.definitions_of(steps) if self._calls_functions else (), reader)
-
     def _tasks(self, placement: Placement, splits: int) -> int:
         """One task overlaps remote calls by itself. A second would call for rows past a limit."""
         return min(splits, 1) if placement.is_remote and self._stage.may_stop else splits
 
-    def _exchange_run(self, reader: Reader, halves: HandOver, held: list[Lease]) -> JobRun:
-        scheduler, sink, (below, above, is_planned, spreads) = self._scheduler, self._stage.sink, halves
-        columns = p.columns_between(self._pipeline.source, below, above, sink)
-        producing, consuming = self._placement(below, reader), self._placement([*above, sink], None)
-
-        job = self._job(reader, below, producing, 0, is_first=True)
-        job = replace(job, sink=p.Collect(columns), quota=None, on_demand=True)
-        runners = producing.runners(self._tasks(producing, reader.splits), reader.rows, is_concurrent=True)
-        flow = self._flow(is_streamed=True)._replace(quota=None)
-        producer = JobRun(scheduler, job, runners, held, flow, producing)
-
-        if spreads and not self._pace:
-            self._pace = Pace(consuming.definitions, may_stop=self._stage.may_stop)
-        tasks = self._tasks(consuming, scheduler.settings.workers)
-        job = self._job(ParcelReader(columns), above, consuming, reader.rows / tasks, is_first=False)
-        runners = consuming.runners(tasks, reader.rows, is_concurrent=True)
-        supply = Supply(producer, reader, self._pace, is_planned)
-        return ExchangeRun(supply, scheduler, job, runners, held, self._flow(), consuming)
+    def _chained(
+        self, reader: Reader, segments: list[Segment], whole: Placement, held: list[Lease]
+    ) -> JobRun:
+        """The last segment's run. Each drives the one before it."""
+        scheduler, sink, source = self._scheduler, self._stage.sink, self._pipeline.source
+        run: JobRun | None = None
+        feeding = reader
+        for at, (operators, is_planned, spreads) in enumerate(segments):
+            is_last = at == len(segments) - 1
+            placement = whole.of([*operators, *[sink] * is_last], None if run else reader)
+            tasks = self._tasks(placement, scheduler.settings.workers if run else reader.splits)
+            runners = placement.runners(tasks, reader.rows, is_concurrent=True)
+            job = self._job(
+                feeding, tuple(operators), placement, reader.rows / max(tasks, 1), is_first=not run
+            )
+            flow = self._flow()
+            if not is_last:
+                below, above = (
+                    [o for each in side for o in each.operators]
+                    for side in (segments[: at + 1], segments[at + 1 :])
+                )
+                feeding = ParcelReader(p.columns_between(source, below, above, sink))
+                most_bytes = queued_bytes(scheduler.settings)
+                job = replace(
+                    job,
+                    sink=p.Collect(feeding.columns),
+                    quota=None,
+                    on_demand=True,
+                    piece_bytes=most_bytes // 4,
+                )
+                flow = self._flow(is_streamed=True)._replace(quota=None, read_ahead_bytes=most_bytes)
+            if run is None:
+                run = JobRun(scheduler, job, runners, held, flow, placement)
+                continue
+            if spreads and at not in self._paces:
+                self._paces[at] = Pace(placement.definitions, may_stop=self._stage.may_stop)
+            supply = Supply(run, reader if at == 1 else None, self._paces.get(at), is_planned)
+            run = ExchangeRun(supply, scheduler, job, runners, held, flow, placement)
+        assert run
+        return run
 
     def _shares(self, reader: Reader) -> list[range]:
         """The splits of each job. The first alone may satisfy a limit, and then no worker need start."""
@@ -166,20 +186,17 @@ class PipelineRun:
         return Flow(self._in_order, read_ahead, self.quota, stage.may_stop, may_idle=stage.on_demand)
 
     def _record(self, reader: Reader, runs: list[JobRun], *, was_stopped: bool) -> None:
-        measure, stats, splits_started = self.measure, self._scheduler.stats, 0
+        measure, stats = self.measure, self._scheduler.stats
+        if runs and not measure.step_rows:  # A stream's stretches share their exchange.
+            stats.record(
+                round_robin_exchanges=sum(isinstance(o, p.Exchange) for o in self._pipeline.operators)
+            )
         for run in runs:
-            reading, step_rows = run, run.step_rows
-            if isinstance(run, ExchangeRun):
-                is_planned, reading = run.is_planned, run.producer
-                step_rows = reading.step_rows and reading.step_rows + step_rows[not is_planned :]
-                stats.record(round_robin_exchanges=int(is_planned and not measure.step_rows))
-                stats.record(exchanged_bytes=run.bytes_exchanged * is_planned)
-            measure.tasks = max(measure.tasks, run.tasks, reading.tasks)
-            measure.step_rows.update(dict(enumerate(step_rows)))
+            measure.tasks = max(measure.tasks, run.tasks)
+            measure.step_rows.update(dict(enumerate(run.step_rows)))
             measure.histories += run.histories.values()
-            splits_started += reading.splits_started
         stats.record(workers_used=measure.tasks)
         if was_stopped and isinstance(self._pipeline.source, p.ReadTable):
             measure.was_stopped = True
-            measure.splits_cancelled = reader.splits - splits_started
+            measure.splits_cancelled = reader.splits - sum(run.splits_started for run in runs)
             stats.record(stopped_early=True, splits_cancelled=measure.splits_cancelled)

@@ -6,7 +6,7 @@ from typing import cast
 from pelton.executors.runners import Runner
 from pelton.kernels.python.definitions import UserDefinition
 from pelton.kernels.python.shipping import Shipment
-from pelton.planner.expressions import Definition
+from pelton.planner.physical import pipelines as p
 from pelton.runtime.scheduler import Scheduler
 from pelton.sources.reader import Reader
 
@@ -15,24 +15,37 @@ _MOST_BYTES_SENT = 8 << 20
 
 
 class Placement:
+    """Of some `steps`, and the reader that feeds them unless an exchange does.
+
+    Looking for users' functions takes time, so it is skipped unless the query `calls_functions`.
+    """
+
     def __init__(
-        self, scheduler: Scheduler, definitions: Sequence[Definition], reader: Reader | None
+        self,
+        scheduler: Scheduler,
+        steps: Sequence[p.Operator | p.Sink],
+        reader: Reader | None,
+        calls_functions: bool,
     ) -> None:
         self._scheduler, self._is_local = scheduler, bool(reader and reader.is_local)
-        self.definitions = cast(
-            Sequence[UserDefinition], [*definitions, *(reader.definitions if reader else ())]
+        self._calls_functions, self.has_steps = calls_functions, bool(steps)
+        called = (
+            [*p.definitions_of(steps), *(reader.definitions if reader else ())] if calls_functions else []
         )
+        self.definitions = cast(Sequence[UserDefinition], called)
         self._source = reader.user_code if reader else None
-        self._movable = [each for each in self.definitions if not each.is_remote]
-        self.is_remote = len(self._movable) < len(self.definitions)
+        self.is_remote = any(each.is_remote for each in self.definitions)
         self.has_user_code = bool(self.definitions or self._source)
+
+    def of(self, steps: Sequence[p.Operator | p.Sink], reader: Reader | None) -> "Placement":
+        return Placement(self._scheduler, steps, reader, self._calls_functions)
 
     @property
     def needs_processes(self) -> bool:
         """Plain Python is parallel only in processes."""
         executor = self._scheduler.settings.executor
-        is_plain = bool(self._source) or not all(each.is_compiled for each in self._movable)
-        is_wanted = executor != "threads" and (is_plain or (executor == "processes" and not self.is_remote))
+        is_plain = bool(self._source) or not all(each.is_compiled for each in self.definitions)
+        is_wanted = executor == "processes" or (executor == "auto" and is_plain)
         return is_wanted and self._can_be_sent()
 
     def runners(self, splits: int, rows: float, *, is_concurrent: bool = False) -> list[Runner]:
@@ -49,15 +62,13 @@ class Placement:
         return scheduler.pool.own_threads(count)
 
     def _may_use_processes(self, rows: float) -> bool:
-        translations = [p.translation for each in self._movable for p in each.procedures]
+        translations = [own.translation for each in self.definitions for own in each.procedures]
         is_light = sum(len(each.data) for each in translations if each) <= _MOST_BYTES_SENT
-        return (
-            not self.is_remote
-            and is_light
-            and self._scheduler.is_worth_processes(rows)
-            and self._can_be_sent()
-        )
+        return is_light and self._scheduler.is_worth_processes(rows) and self._can_be_sent()
 
     def _can_be_sent(self) -> bool:
-        shipments: list[Shipment] = [*(each.subject for each in self._movable), *filter(None, [self._source])]
+        shipments: list[Shipment] = [
+            *(each.subject for each in self.definitions),
+            *filter(None, [self._source]),
+        ]
         return not any(shipment.obstacle for shipment in shipments)

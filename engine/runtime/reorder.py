@@ -14,6 +14,7 @@ class Output(NamedTuple):
     rows: int
     lease: Lease
     split: int
+    bytes: int
 
 
 class Reorder:
@@ -24,6 +25,7 @@ class Reorder:
 
     def __init__(self, first_split: int, *, in_order: bool) -> None:
         self.frontier, self.rows, self._in_order = first_split, 0, in_order
+        self.bytes = 0
         self._finished: set[int] = set()
         self._outputs: defaultdict[int, list[Output]] = defaultdict(list)
         self._errors: dict[int, BaseException] = {}
@@ -31,9 +33,15 @@ class Reorder:
     def add(self, report: Report, leases: dict[int, Lease]) -> None:
         for emitted in report.emitted:
             self._outputs[emitted.split].append(
-                Output(emitted.value, emitted.rows, leases[emitted.block.lease], emitted.split)
+                Output(
+                    emitted.value,
+                    emitted.rows,
+                    leases[emitted.block.lease],
+                    emitted.split,
+                    emitted.block.size,
+                )
             )
-            self.rows += emitted.rows
+            self.rows, self.bytes = self.rows + emitted.rows, self.bytes + emitted.block.size
         if report.error:
             self._errors[report.split] = report.error
         self._finished.update(report.finished_splits)
@@ -47,6 +55,7 @@ class Reorder:
         splits = [split for split in sorted(self._outputs) if split <= self.frontier or not is_held]
         outputs = [output for split in splits for output in self._outputs.pop(split)]
         self.rows -= sum(output.rows for output in outputs)
+        self.bytes -= sum(output.bytes for output in outputs)
         return outputs
 
     def due_error(self, *, everything: bool = False) -> BaseException | None:

@@ -86,7 +86,7 @@ class _SourceReader(Reader):
     ) -> None:
         self._what, self.columns, self._wanted = what, columns, wanted
         self.splits, self.rows = len(splits), rows
-        self.user_code = Shipment((source, splits))
+        self.user_code = self._shipment = Shipment((source, splits))
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
         with closing(self._given(split)) as given:
@@ -106,8 +106,7 @@ class _SourceReader(Reader):
         parts = None
         while True:
             with supervision.current.get():
-                shipped: Any = self.user_code and self.user_code.value
-                source, splits = shipped
+                source, splits = self._shipment.opened()
                 try:
                     if parts is None:
                         given = source.read(splits[split], [field.name for field in self._wanted])

@@ -159,11 +159,12 @@ class PythonCall(Computed):
     def __init__(self, call: Call, node: Callable[[Expr], Node]) -> None:
         self._arguments = [node(argument) for argument in call.arguments]
         self._function = cast(ScalarFunction, call.function.definition)
+        self._unused: list[object] = []
 
     def compute(self, batch: Batch) -> Lazy:
         from pelton.kernels.python.batches import call_on_vectors
 
-        return call_on_vectors(self._function, flatten(self._arguments, batch), batch.rows)
+        return call_on_vectors(self._function, flatten(self._arguments, batch), batch.rows, self._unused)
 
 
 class OnDictionary(Computed):

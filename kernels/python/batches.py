@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from pelton.kernels.python import supervision
-from pelton.kernels.python.definitions import FAILED, ScalarFunction
+from pelton.kernels.python.definitions import Failure, ScalarFunction
 from pelton.kernels.python.results import raw_result
 from pelton.kernels.vectors.arrow import from_arrow, to_arrow
 from pelton.kernels.vectors.arrow_types import arrow_type, sql_type
@@ -31,7 +31,10 @@ _PLAIN_CLASSES = {
 }
 
 
-def call_on_vectors(function: ScalarFunction, vectors: Sequence[Vector], rows: int) -> Lazy:
+def call_on_vectors(
+    function: ScalarFunction, vectors: Sequence[Vector], rows: int, unused: list[Any]
+) -> Lazy:
+    """`unused` keeps the remote results of a batch that failed, for when its first rows are passed again."""
     type, called = function.outputs[0].type, None
     for vector in function.required(vectors):
         if vector.valid:
@@ -41,11 +44,8 @@ def call_on_vectors(function: ScalarFunction, vectors: Sequence[Vector], rows: i
     if called and called.rows == 0:
         return nulls(type, rows)
     arrays = [to_arrow(vector.gather(called) if called else vector) for vector in vectors]
-    count, ask_parent = called.rows if called else rows, supervision.current.get().ask_parent
-    if function.is_remote and ask_parent:
-        results = ask_parent(function.subject.token, arrays, count)
-    else:
-        results = call_on_arrays(function, arrays, count)
+    count = called.rows if called else rows
+    results = _call_on_arrays(function, arrays, count, unused)
     values = vector_of(results, type) if isinstance(results, list) else from_arrow(results, type).flat()
     if not called:
         return values
@@ -55,7 +55,9 @@ def call_on_vectors(function: ScalarFunction, vectors: Sequence[Vector], rows: i
     return spread
 
 
-def call_on_arrays(function: ScalarFunction, arrays: Sequence[pa.Array], rows: int) -> Any:
+def _call_on_arrays(
+    function: ScalarFunction, arrays: Sequence[pa.Array], rows: int, unused: list[Any]
+) -> Any:
     """An Arrow array of the results, or a list of their raw values."""
     if function.arrays:
         step = _ROWS_PER_REMOTE_CALL if function.is_remote else rows
@@ -64,9 +66,13 @@ def call_on_arrays(function: ScalarFunction, arrays: Sequence[pa.Array], rows: i
         )
         return parts[0] if len(parts) == 1 else pa.concat_arrays(parts)
     columns = [python_values(array, slot.type) for array, slot in zip(arrays, function.inputs, strict=True)]
-    return _converted(
-        function, _call_each(function, zip(*columns, strict=True) if columns else repeat((), rows))
-    )
+    calls = zip(*columns, strict=True) if columns else repeat((), rows)
+    if not function.is_remote:
+        return _converted(function, _call_each(function, calls))
+    unused[:] = unused or _call_each(function, calls)
+    results = _converted(function, unused[:rows])
+    del unused[:rows]
+    return results
 
 
 def _call_each(function: ScalarFunction, calls: Iterable[Sequence[Any]]) -> list[Any]:
@@ -74,7 +80,7 @@ def _call_each(function: ScalarFunction, calls: Iterable[Sequence[Any]]) -> list
         return function.remote.call_all(function, list(calls))
     results = []
     with supervision.current.get():
-        code: Any = function.subject.value
+        code = function.subject.opened()
         for arguments in calls:
             try:
                 results.append(code(*arguments))
@@ -82,7 +88,7 @@ def _call_each(function: ScalarFunction, calls: Iterable[Sequence[Any]]) -> list
                 supervision.pass_on_stop(error)
                 if not function.nulls_on_error:
                     raise supervision.function_error(function.what, error, arguments) from None
-                results.append(FAILED)
+                results.append(Failure(None))
     return results
 
 
@@ -96,7 +102,9 @@ def _converted(function: ScalarFunction, results: list[Any]) -> Any:
     raws = []
     for result in results:
         try:
-            raws.append(None if result is FAILED else raw_result(result, slot, function.what))
+            if type(result) is Failure and result.error:
+                raise result.error
+            raws.append(None if type(result) is Failure else raw_result(result, slot, function.what))
         except FunctionResultError:
             if not function.nulls_on_error:
                 raise
@@ -109,9 +117,11 @@ def _vectorized(function: ScalarFunction, arrays: Sequence[pa.Array], spans: lis
     assert function.arrays
     calls = [[function.arrays(array.slice(span.start, len(span))) for array in arrays] for span in spans]
     parts = []
-    for span, result in zip(spans, _call_each(function, calls), strict=True):
-        if result is not FAILED:
+    for span, result in zip(spans, _call_each(function, calls), strict=False):
+        if type(result) is not Failure:
             parts.append(_as_array(function, result, len(span)))
+        elif result.error:
+            raise result.error
         elif len(span) == 1:
             parts.append(pa.nulls(1, arrow_type(function.outputs[0].type)))
         else:

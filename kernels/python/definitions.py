@@ -7,13 +7,14 @@ since a kernel is named by its source, an unchanged function compiles only once.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from pelton.kernels.native.memory import POINTERS, Fields, lay_out
 from pelton.kernels.python.shipping import Shipment
 from pelton.kernels.translator import drivers
 from pelton.kernels.translator.drivers import Driver, Slot, StateClass
 from pelton.kernels.translator.translation import Translation
+from pelton.planner.errors import FunctionError
 from pelton.planner.types import Raw
 from pelton.planner.values import printable
 
@@ -27,10 +28,13 @@ class RemoteCaller(Protocol):
     concurrency: int
 
     def call_all(self, function: "ScalarFunction", calls: Sequence[Sequence[Any]]) -> list[Any]:
-        """The result for each list of arguments. One that failed is FAILED, or else raises."""
+        """The result for each list of arguments. They end at a Failure that has an error."""
 
 
-FAILED: Any = object()
+class Failure(NamedTuple):
+    """Stands for the result of a call that failed. With no `error`, that is NULL."""
+
+    error: FunctionError | None
 
 
 class Procedure:
@@ -167,7 +171,11 @@ class AggregateFunction:
                 driver,
                 self.subject,
                 own,
-                refusal="" if manner.may_compile else "compile=False",
+                refusal="it has a Decimal field"
+                if states.decimals
+                else ""
+                if manner.may_compile
+                else "compile=False",
                 state_fields=len(fields) * (1 + (driver is drivers.merge)),
             )
             for driver, own in (

@@ -32,7 +32,7 @@ def raw_result(value: Any, slot: Slot, what: str) -> Raw:
     if type(value).__module__ == "numpy" and getattr(value, "ndim", None) == 0:
         kind = value.dtype.kind
         value = (value.astype(f"{kind}8[us]") if kind in "mM" else value).item()
-    if value is None:
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):  # pandas has its own.
         if slot.is_optional:
             return None
         raise FunctionResultError(
@@ -77,8 +77,7 @@ def _time_or_text(value: Any, type: SqlType) -> Raw:
         return literal(value).value
     moment = value if isinstance(value, dt.datetime) else dt.datetime.combine(value, dt.time())
     microseconds = literal(moment).value
-    if not isinstance(microseconds, int):  # pandas.NaT
-        raise ValueError
+    assert isinstance(microseconds, int)
     per_second, seconds = (1, 86_400) if type is types.DATE else (type.ticks_per_second, 1)
     ticks, rest = divmod(microseconds * per_second, 10**6 * seconds)
     if abs(ticks) > types.BIGINT_MAX:

@@ -4,6 +4,7 @@ Pickle sends a module's functions by name, and a worker that imported the module
 program has changed in it since. So all that isn't installed as a package goes by value.
 """
 
+import decimal
 import functools
 import io
 import itertools
@@ -19,6 +20,7 @@ from functools import cache, cached_property
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from pelton.kernels.python.surroundings import Surroundings, caller_decimals
 from pelton.planner.errors import OperationalError
 
 _tokens = itertools.count()
@@ -33,10 +35,16 @@ class UnloadableError(OperationalError):
 
 
 class Shipment:
-    """One that `stays` is never sent. `token` names it to the parent."""
+    """One that `stays` is never sent."""
 
     def __init__(self, value: object, *, stays: bool = False) -> None:
         self.value, self.token, self._stays = value, next(_tokens), stays
+        self._decimals = caller_decimals.get(decimal.getcontext())
+
+    def opened(self) -> Any:
+        """The value, to be run in this thread and context."""
+        decimal.setcontext(self._decimals)
+        return self.value
 
     @cached_property
     def _pickled(self) -> bytes | str:
@@ -53,18 +61,28 @@ class Shipment:
         return self._pickled if isinstance(self._pickled, str) else ""
 
     def __reduce__(self) -> tuple[object, tuple[object, ...]]:
-        return _Arrived, (self.token, b"" if self.obstacle else self._pickled)
+        return _Arrived, (
+            self.token,
+            b"" if self.obstacle else self._pickled,
+            self._decimals,
+            Surroundings.here(),
+        )
 
 
 class _Arrived:
     """Loaded on first use, since a compiled function may never need its Python."""
 
-    def __init__(self, token: int, pickled: bytes) -> None:
-        self.token, self._pickled = token, pickled
+    def __init__(
+        self, token: int, pickled: bytes, decimals: decimal.Context, surroundings: Surroundings
+    ) -> None:
+        self.token, self._pickled, self._decimals, self._surroundings = token, pickled, decimals, surroundings
+
+    opened = Shipment.opened
 
     @cached_property
     def value(self) -> object:
         if self.token not in _loaded:
+            self._surroundings.adopt()
             try:
                 _loaded[self.token] = pickle.loads(self._pickled)
             except Exception as error:

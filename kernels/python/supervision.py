@@ -3,9 +3,8 @@
 import ctypes
 import threading
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextvars import ContextVar
-from typing import Any
 
 from pelton.kernels.native.memory import read_integer
 from pelton.kernels.vectors.buffers import zeroed
@@ -20,13 +19,10 @@ class Stopped(BaseException):
 
 
 class Supervisor:
-    """One task's. Inside `with`, a user's code is running, and Stopped may be thrown in from outside.
+    """One task's. Inside `with`, a user's code is running, and Stopped may be thrown in from outside."""
 
-    In a worker process, `ask_parent` runs a remote function on arrays, by its token.
-    """
-
-    def __init__(self, stop_address: int, ask_parent: Callable[..., Any] | None = None) -> None:
-        self.stop_address, self.ask_parent = stop_address, ask_parent
+    def __init__(self, stop_address: int) -> None:
+        self.stop_address = stop_address
         self._thread = 0
         self._lock = threading.Lock()
 

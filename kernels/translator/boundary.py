@@ -2,6 +2,7 @@
 
 import datetime as dt
 import math
+import operator
 
 import numpy as np
 
@@ -50,6 +51,9 @@ def outgoing(builder: Builder, type: SqlType, value: Abstract) -> list[Operand]:
             value = applied(builder, np.float32, Value(float, real(builder, value)))
             builder.guard(operand(builder, applied(builder, math.isfinite, value)))
         return [real(builder, value)]
+    if kind in INTEGERS and value.type in NUMBERS and value.type not in (kind, bool):
+        value, given = applied(builder, kind, value), value
+        builder.guard(operand(builder, applied(builder, operator.eq, value, given)))
     if kind is int and value.type in INTEGERS:
         number = operand(builder, applied(builder, int, value))
         if type is not types.BIGINT and type.bounds:

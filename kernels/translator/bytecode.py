@@ -60,6 +60,9 @@ _FIXED: dict[str, list[tuple[str, Any]]] = {
     "BINARY_SLICE": [("build", (slice, 2)), ("apply", (operator.getitem, 2))],
     "LIST_EXTEND": [("extend", None)],
     "SET_UPDATE": [("extend", None)],
+    "DICT_MERGE": [("extend", None)],
+    "LIST_TO_TUPLE": [("apply", (tuple, 1))],
+    "INTRINSIC_LIST_TO_TUPLE": [("apply", (tuple, 1))],
 }
 _NAMED = {
     "LOAD_CONST": "constant",
@@ -91,7 +94,6 @@ _BUILT = {"BUILD_TUPLE": tuple, "BUILD_LIST": list, "BUILD_SET": set, "BUILD_SLI
 _DESCRIPTIONS = {
     "STORE_GLOBAL": "assigning to a global",
     "STORE_SUBSCR": "assigning to an item",
-    "CALL_FUNCTION_EX": "a call with * or **",
     **dict.fromkeys(("LIST_APPEND", "SET_ADD", "MAP_ADD", "LOAD_FAST_AND_CLEAR"), "a comprehension"),
     **dict.fromkeys(("FORMAT_VALUE", "FORMAT_SIMPLE", "FORMAT_WITH_SPEC", "CONVERT_VALUE"), "an f-string"),
     **dict.fromkeys(("BEFORE_WITH", "LOAD_SPECIAL"), "a with statement"),
@@ -224,6 +226,8 @@ def _special(name: str, number: int, instruction: dis.Instruction, code: CodeTyp
             return [("constant", code.co_consts[number]), ("name_keywords", None)]
         case "CALL" | "CALL_KW":
             return [*[("name_keywords", None)] * (name == "CALL_KW"), ("call", number)]
+        case "CALL_FUNCTION_EX":
+            return [*[_NULL] * (sys.version_info < (3, 14) and not number & 1), ("call_spreading", None)]
         case "MAKE_FUNCTION":
             return [("function", None), *(("equip", flag) for flag in (8, 4, 2, 1) if number & flag)]
         case "BUILD_MAP":

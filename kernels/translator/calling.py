@@ -24,7 +24,8 @@ from pelton.kernels.translator.values import (
 )
 
 _MISSING: Any = object()
-_UNSUPPORTED_CODE = inspect.CO_VARKEYWORDS | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+_NO_KEYWORDS: dict[str, object] = {}
+_UNSUPPORTED_CODE = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
 def global_named(namespace: Mapping[str, object], name: str) -> Known:
@@ -35,7 +36,10 @@ def global_named(namespace: Mapping[str, object], name: str) -> Known:
 
 
 def attribute(owner: Abstract, name: str) -> Abstract | Delegation:
-    if isinstance(owner, Known) and isinstance(owner.value, types.ModuleType | enum.Enum | enum.EnumMeta):
+    is_of_member = issubclass(owner.type, enum.Enum) and name in ("name", "value")
+    if isinstance(owner, Known) and (
+        is_of_member or isinstance(owner.value, types.ModuleType | enum.EnumMeta)
+    ):
         if not hasattr(owner.value, name):
             raise RaisesError
         return Known(getattr(owner.value, name))
@@ -101,6 +105,11 @@ def unwrapped(target: Any, arguments: Sequence[Abstract], keywords: Mapping[str,
         fixed = {name: Known(value) for name, value in target.keywords.items()}
         return Delegation(Known(target.func), [*map(Known, target.args), *arguments], {**fixed, **keywords})
     if kind.__name__ == "CPUDispatcher" and kind.__module__.startswith("numba."):
+        options = {name for name, value in target.targetoptions.items() if value} - {"nopython", "nogil"}
+        if options or target.locals or not target._can_compile:
+            raise UnsupportedError(
+                f"{target.__name__}, whose Numba signature or options change what it means"
+            )
         return Delegation(Known(target.py_func), arguments, keywords)
     if kind is types.BuiltinMethodType and has_rules(
         own := getattr(type(target.__self__), target.__name__, None)
@@ -117,7 +126,7 @@ def new_frame(function: Closure, arguments: Sequence[Abstract], keywords: Mappin
     variables = dict(zip(names[:count], arguments, strict=False))
     has_rest = code.co_flags & inspect.CO_VARARGS
     if code.co_flags & _UNSUPPORTED_CODE:
-        raise UnsupportedError(f"{code.co_name}, which is async or takes **")
+        raise UnsupportedError(f"{code.co_name}, which is async")
     is_known = keywords.keys() <= set(names[code.co_posonlyargcount :]).difference(variables)
     defaults = dict(zip(reversed(names[:count]), reversed(function.defaults), strict=False))
     variables = {**defaults, **function.keyword_defaults, **variables, **keywords}
@@ -125,5 +134,7 @@ def new_frame(function: Closure, arguments: Sequence[Abstract], keywords: Mappin
         raise UnsupportedError(f"these arguments of {code.co_name.strip('_')}")
     if has_rest:
         variables[code.co_varnames[len(names)]] = gathered(tuple, arguments[count:])
+    if code.co_flags & inspect.CO_VARKEYWORDS:
+        variables[code.co_varnames[len(names) + bool(has_rest)]] = Known(_NO_KEYWORDS)
     variables.update(zip(code.co_freevars, function.cells, strict=True))
     return Frame(function.program, function.namespace, variables)

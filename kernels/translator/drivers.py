@@ -5,6 +5,7 @@ and comes out as its fields, so a row that gives up has changed nothing.
 """
 
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from pelton.planner.types import SqlType
@@ -21,23 +22,26 @@ class Slot(NamedTuple):
 
 
 class StateClass(NamedTuple):
+    """`decimals` names the fields that are kept as text, so that they lose no digit."""
+
     kind: Any
     names: tuple[str, ...]
+    decimals: tuple[str, ...]
 
 
 def call(function: Any, arguments: Values) -> Values:
-    return (spread(function, arguments),)
+    return (function(*arguments),)
 
 
 def update(states: StateClass, inputs: Values) -> Values:
     state = state_of(states, inputs)
-    spread(state.update, inputs[len(states.names) :])
+    _check_in_place(state, state.update(*inputs[len(states.names) :]))
     return fields_of(states, state)
 
 
 def merge(states: StateClass, inputs: Values) -> Values:
     state = state_of(states, inputs)
-    state.merge(state_of(states, inputs[len(states.names) :]))
+    _check_in_place(state, state.merge(state_of(states, inputs[len(states.names) :])))
     return fields_of(states, state)
 
 
@@ -45,17 +49,18 @@ def finalize(states: StateClass, inputs: Values) -> Values:
     return (state_of(states, inputs).finalize(),)
 
 
-# The translator has rules for these three.
+def _check_in_place(state: object, returned: object) -> None:
+    if type(returned) is type(state) and returned is not state:
+        raise TypeError("it returned another state, which would be lost. Change self instead")
 
 
-def spread(function: Any, arguments: Values) -> Any:
-    return function(*arguments)
+# The translator has rules for these two.
 
 
 def state_of(states: StateClass, inputs: Values) -> Any:
     state = object.__new__(states.kind)
     for name, value in zip(states.names, inputs, strict=False):
-        setattr(state, name, value)
+        setattr(state, name, Decimal(value) if name in states.decimals else value)
     return state
 
 
@@ -64,4 +69,5 @@ def fields_of(states: StateClass, state: Any) -> Values:
         raise AttributeError(
             f"{min(stray)} is not an annotated field of {states.kind.__name__}, and would be lost"
         )
-    return tuple([getattr(state, name) for name in states.names])
+    values = {name: getattr(state, name) for name in states.names}
+    return tuple((values | {name: str(Decimal(values[name])) for name in states.decimals}).values())

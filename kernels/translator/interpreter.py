@@ -209,9 +209,14 @@ class Interpreter:
 
     def _extend(self, _: None) -> None:
         target, added = self._pop_many(2)
-        if not (isinstance(target, Known) and isinstance(added, Known) and added.type in (tuple, frozenset)):
-            raise UnsupportedError("unpacking with *")
-        self._constant(target.type([*target.value, *added.value]))
+        if isinstance(added, Known) and added.type is dict and not added.value:
+            self._push(target)
+        elif target.type is set and isinstance(target, Known) and added.type is frozenset:
+            self._constant(target.value | added.value)
+        elif target.type is list and (items := items_of(added)) is not None:
+            self._push(gathered(list, [*(items_of(target) or ()), *items]))
+        else:
+            raise UnsupportedError(f"unpacking a {added.type.__name__} with *")
 
     def _dictionary(self, count: int | None) -> None:
         """From keys and values in turn, or else from `count` values and a tuple of their keys."""
@@ -222,6 +227,10 @@ class Interpreter:
 
     def _unpack(self, count: int) -> None:
         packed = self._pop()
+        if isinstance(packed, Frame):  # This operation then runs again, on a tuple.
+            self._frame.position -= 1
+            self._invoke(Known(prelude.exactly), [packed, Known(count)], {})
+            return
         if (items := items_of(packed)) is None:
             items = rules.unpacked(self._builder, packed, count)
         if len(items) != count:
@@ -254,6 +263,13 @@ class Interpreter:
         function, *arguments = [each for each in self._pop_many(count + 2) if each is not None]
         positional = len(arguments) - len(names)
         self._invoke(function, arguments[:positional], dict(zip(names, arguments[positional:], strict=True)))
+
+    def _call_spreading(self, _: None) -> None:
+        *callee, arguments, keywords = self._pop_many(4)
+        items = items_of(arguments)
+        if items is None or (keywords and not (isinstance(keywords, Known) and keywords.value == {})):
+            raise UnsupportedError("a call with ** that isn't empty, or with * of other than a tuple")
+        self._invoke(next(each for each in callee if each is not None), items, {})
 
     def _invoke(
         self, function: Abstract, arguments: Sequence[Abstract], keywords: Mapping[str, Abstract]

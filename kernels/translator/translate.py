@@ -16,7 +16,6 @@ from pelton.kernels.translator.semantics.numbers import is_within
 from pelton.kernels.translator.translation import Translation
 from pelton.kernels.translator.values import (
     Abstract,
-    Delegation,
     Instance,
     Items,
     Known,
@@ -144,14 +143,9 @@ class _Translator:
         return builder.body([str(o) for value in values for o in value.operands], _RECURSIVE_RESULTS[kind])
 
 
-@rules.rule(drivers.spread, rules.ANY, tuple, pure=False)
-def _spread(builder: Builder, function: Abstract, arguments: Abstract) -> rules.Outcome:
-    return Delegation(function, items_of(arguments) or [])
-
-
 @rules.rule(drivers.state_of, drivers.StateClass, tuple, pure=False)
 def _state(builder: Builder, states: Known, values: Abstract) -> rules.Outcome:
-    kind, names = states.value
+    kind, names, _ = states.value
     return Instance(kind, dict(zip(names, items_of(values) or [], strict=False)))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from types import GeneratorType
 from typing import Any, NamedTuple
 
 from pelton.kernels.native.routine import Operand
@@ -95,6 +96,7 @@ class Frame(Abstract):
     position: int = 0
     caller: "Frame | None" = None
     is_finished: bool = False
+    type = GeneratorType
 
 
 class Delegation(NamedTuple):
@@ -107,7 +109,7 @@ class Delegation(NamedTuple):
 
 def items_of(value: Abstract) -> list[Abstract] | None:
     """The members of a tuple or a list."""
-    if isinstance(value, Items) and value.type in (tuple, list):
+    if isinstance(value, Items) and issubclass(value.type, tuple | list):
         return value.items
     if isinstance(value, Known) and (value.type is list or isinstance(value.value, tuple)):
         return [Known(item) for item in value.value]

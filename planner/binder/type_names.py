@@ -73,9 +73,10 @@ def named_type(text: str) -> SqlType:
     >>> named_type("double  precision"), named_type("Decimal(9, 2)")
     (DOUBLE, DECIMAL(9,2))
     """
+    if re.search(r"\[|struct|map|enum|union|with time zone", text.lower()):
+        raise NotSupportedError(f"The type {text!r} is not supported")
     if not (match := _WRITTEN.fullmatch(text.strip())):
-        kind = NotSupportedError if re.search(r"\[|struct|map|enum|union", text.lower()) else ProgrammingError
-        raise kind(f"{text!r} is not a type that Pelton has")
+        raise ProgrammingError(f"{text!r} is not the name of a type")
     modifiers = tuple(map(int, re.findall("[0-9]+", match[2] or "")))
     return bind_type(TypeName(this=" ".join(match[1].split()), modifiers=modifiers))
 

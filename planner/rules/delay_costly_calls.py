@@ -5,23 +5,40 @@
         Project id, slow(text)   ->      Sort id
 
 An operator that reads such a result gets a copy of the call, and `share_costly_calls` then makes each run
-once. A remote call in a filter is delayed too, which can leave a term that it guarded to fail. That is the
-price of running every other filter first.
+once. A remote call in a filter waits for the other terms too.
 
-The trap is a join that multiplies rows, above which a call would run more often.
+The traps:
+
+- A join may multiply rows, and above it a call would run for each copy. Then a remote call stays below, after
+  a semi join that drops the rows with no partner.
+- A remote term may guard one that can fail. So what runs ahead of it is a copy that lets such a row through.
 """
 
 from dataclasses import replace
 
-from pelton.planner.building import filtered, passed
+from pelton.planner.building import filtered, new_let_name, passed, substituted
 from pelton.planner.cost.estimates import Estimator
-from pelton.planner.equalities import split_equalities
-from pelton.planner.expressions import Column, Expr, conjunction, conjuncts, references
-from pelton.planner.plan import Filter, Join, JoinKind, Limit, Plan, Project, Sort
+from pelton.planner.expressions import (
+    FALSE,
+    Call,
+    Cast,
+    Column,
+    Compare,
+    Comparison,
+    Expr,
+    IsNull,
+    Not,
+    conjunction,
+    conjuncts,
+    references,
+)
+from pelton.planner.nullability import null_rejected
+from pelton.planner.plan import Filter, Join, JoinKind, Let, Limit, Plan, Project, Ref, Sort
+from pelton.planner.uniqueness import matches_once
 
 Delayed = dict[Column, Expr]
 
-_ROUNDING = 1.01
+_MOST_ROWS_KEPT = 1_000_000
 
 
 def delay_costly_calls(plan: Plan, estimator: Estimator) -> Plan:
@@ -50,31 +67,34 @@ def _delayed(plan: Plan, estimator: Estimator) -> Plan:
 
 
 def _past_join(join: Join, estimator: Estimator) -> Plan:
-    sides, calls, terms = [join.left, join.right], Delayed(), list[Expr]()
-    read = join.condition.references | join.test.references
-    for at in range(1 + (join.kind is JoinKind.INNER)):
-        bare, own_calls = _apart(sides[at])
-        bare, own_terms = _without_remote_terms(bare)
-        if (own_calls or own_terms) and read.isdisjoint(own_calls):
-            tried = [*sides[:at], bare, *sides[at + 1 :]]
-            if not _may_multiply(replace(join, left=tried[0], right=tried[1]), bare, estimator):
-                sides, calls, terms = tried, calls | own_calls, terms + own_terms
-    condition = conjuncts(join.condition)
-    if join.kind is JoinKind.INNER:
-        rest = split_equalities(condition, set(join.left.columns), set(join.right.columns))[1]
-        terms += [term for term in rest if term.is_costly]
-        condition = [term for term in condition if term not in terms]
-    if not calls and not terms:
-        return join
-    joined = replace(join, left=sides[0], right=sides[1], condition=conjunction(condition))
-    return _calling(_remote_last(joined, terms), join, calls)
+    tests = conjunction([join.condition, join.test])
+    for is_left in (True, False) if join.kind is JoinKind.INNER else (True,):
+        side, other = (join.left, join.right) if is_left else (join.right, join.left)
+        bare, calls = _apart(side)
+        bare, terms = _without_remote_terms(bare)
+        if not (calls or terms) or not tests.references.isdisjoint(calls) or (terms and tests.can_fail):
+            continue
+        if join.kind not in (JoinKind.INNER, JoinKind.LEFT) or matches_once(
+            replace(join, left=bare, right=other)
+        ):
+            return _calling(_remote_last(_rejoined(join, bare, other, is_left), terms), join, calls)
+        is_remote = bool(terms) or any(call.is_remote for call in calls.values())
+        can_repeat = join.kind is JoinKind.INNER and not (tests.can_fail or tests.is_volatile)
+        if is_remote and can_repeat and estimator.rows(other) <= max(estimator.rows(bare), _MOST_ROWS_KEPT):
+            name, positions = new_let_name(), tuple(range(len(other.columns)))
+            copies = {column: column.copy() for column in other.columns}
+            partners = Ref(name, tuple(copies.values()), positions)
+            partnered = Join(bare, partners, JoinKind.SEMI, join.condition.substitute(copies))
+            side = _calling(_remote_last(partnered, terms), side, calls)
+            # A Ref now defines the other side's columns, so the definition needs new ones.
+            definition = substituted(other, {column: column.copy() for column in other.columns})
+            estimator.define(name, definition)
+            return Let(name, definition, _rejoined(join, side, Ref(name, other.columns, positions), is_left))
+    return join
 
 
-def _may_multiply(join: Join, side: Plan, estimator: Estimator) -> bool:
-    """Without statistics a join is guessed to be as small as its smaller side, so that isn't trusted."""
-    if join.kind not in (JoinKind.INNER, JoinKind.LEFT):
-        return False
-    return max(map(estimator.rows, (join, join.left, join.right))) > estimator.rows(side) * _ROUNDING
+def _rejoined(join: Join, side: Plan, other: Plan, is_left: bool) -> Join:
+    return replace(join, left=side, right=other) if is_left else replace(join, left=other, right=side)
 
 
 def _apart(plan: Plan) -> tuple[Plan, Delayed]:
@@ -96,12 +116,32 @@ def _without_remote_terms(plan: Plan) -> tuple[Plan, list[Expr]]:
     if not isinstance(plan, Filter) or plan.predicate.is_volatile or not plan.predicate.is_remote:
         return plan, []
     terms = conjuncts(plan.predicate)
-    return filtered(plan.source, [t for t in terms if not t.is_remote]), [t for t in terms if t.is_remote]
+    first = next(at for at, term in enumerate(terms) if term.is_remote)
+    return filtered(plan.source, terms[:first]), terms[first:]
 
 
 def _remote_last(source: Plan, terms: list[Expr]) -> Plan:
     source, earlier = _without_remote_terms(source)
-    return filtered(source, sorted(earlier + terms, key=lambda term: term.is_remote))
+    first: list[Expr] = []
+    last: list[Expr] = []
+    for term in dict.fromkeys(earlier + terms):
+        may_be_guarded = bool(last) and term.can_fail and not term.definitions and not term.is_volatile
+        if may_be_guarded:
+            first += _unless_it_fails(term)
+        (last if term.is_remote or may_be_guarded else first).append(term)
+    return filtered(source, first + last)
+
+
+def _unless_it_fails(term: Expr) -> list[Expr]:
+    """Terms that can't fail, and that pass every row on which `term` is true."""
+
+    def lenient(part: Expr) -> Expr:
+        if isinstance(part, Call) and part.function.can_fail:
+            return replace(part, function=replace(part.function, can_fail=False, partial=True))
+        return replace(part, lenient=True) if isinstance(part, Cast) and part.fails_itself else part
+
+    present = [Not(IsNull(column)) for column in sorted(null_rejected(term), key=lambda column: column.id)]
+    return [*present, Compare(Comparison.DISTINCT, term.rewrite(lenient), FALSE)]
 
 
 def _calling(source: Plan, original: Plan, calls: Delayed) -> Plan:

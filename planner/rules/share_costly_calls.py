@@ -15,6 +15,7 @@ from pelton.planner.equalities import split_equalities
 from pelton.planner.expressions import (
     FALSE,
     TRUE,
+    AggregateCall,
     And,
     Call,
     Case,
@@ -61,6 +62,14 @@ class _Rows:
     def __init__(self, plan: Plan, made: dict[Expr, _Made] | None = None) -> None:
         self.plan, self.made = plan, made or {}
 
+    def filtered(self, terms: Sequence[Expr]) -> "_Rows":
+        waiting: list[Expr] = []
+        for term in terms:
+            if term.is_costly:
+                self.plan, waiting = filtered(self.plan, waiting), []
+            waiting.append(self.read(term))
+        return _Rows(filtered(self.plan, waiting), self.made)
+
     def read(self, value: Expr, guard: Expr = TRUE) -> Expr:
         """`value` with no costly call left in it, for the rows where `guard` is true."""
         if not value.is_costly:
@@ -77,6 +86,12 @@ class _Rows:
                 return Case(tuple(rebuilt), self.read(otherwise, guard))
             case And(parts) | Or(parts) | Coalesce(parts):
                 return type(value)(self._in_turn(value, parts, guard))
+            case AggregateCall(arguments=arguments, filter=Expr() as wanted):
+                wanted = self._settled(wanted, guard)
+                guard = _narrowed(guard, wanted, TRUE, equal=True)
+                return replace(
+                    value, arguments=tuple(self.read(each, guard) for each in arguments), filter=wanted
+                )
         call = value.map_operands(lambda operand: self.read(operand, guard))
         is_itself_costly = isinstance(call, Call) and call.is_costly
         return self._call(call, guard) if is_itself_costly else call
@@ -127,12 +142,7 @@ def _narrowed(guard: Expr, condition: Expr, truth: Literal, *, equal: bool) -> E
 def _shared(plan: Plan) -> _Rows:
     match plan:
         case Filter(source, predicate):
-            rows, waiting = _shared(source), list[Expr]()
-            for term in conjuncts(predicate):
-                if term.is_costly:
-                    rows.plan, waiting = filtered(rows.plan, waiting), []
-                waiting.append(rows.read(term))
-            return _Rows(filtered(rows.plan, waiting), rows.made)
+            return _shared(source).filtered(conjuncts(predicate))
         case Project(source, outputs):
             rows = _shared(source)
             values = {column: rows.read(value) for column, value in outputs}
@@ -154,20 +164,34 @@ def _shared(plan: Plan) -> _Rows:
 
 
 def _joined(join: Join) -> _Rows:
-    """A padded side's calls are forgotten, since a function may give something else for NULL."""
-    left, right, condition = _shared(join.left), _shared(join.right), join.condition
-    if condition.is_costly:
-        keys, rest = split_equalities(conjuncts(condition), set(join.left.columns), set(join.right.columns))
-        equalities = [
-            Compare(
-                Comparison.NOT_DISTINCT if nulls_match else Comparison.EQUAL,
-                left.read(ours),
-                right.read(theirs),
-            )
-            for ours, theirs, nulls_match in keys
-        ]
-        condition = conjunction([*equalities, *rest])
-    made = ({} if join.kind is JoinKind.FULL else left.made) | (
-        right.made if join.kind is JoinKind.INNER else {}
-    )
-    return _Rows(replace(join, left=left.plan, right=right.plan, condition=condition), made)
+    """A call on one side is made for each of its rows, if it is remote, a key, or in a join with no key.
+
+    A padded side's calls are then forgotten, since a function may give something else for NULL.
+    """
+    left, right = sides = _shared(join.left), _shared(join.right)
+    columns = set(join.left.columns), set(join.right.columns)
+    terms = conjuncts(join.condition)
+    keys, rest = split_equalities(terms, *columns)
+
+    def by_row(value: Expr) -> Expr:
+        for side, own in zip(sides, columns, strict=True):
+            if value.is_costly and value.references and value.references <= own and not value.is_volatile:
+                return side.read(value)
+        return (
+            value
+            if not value.is_costly or isinstance(value, Case | And | Or | Coalesce)
+            else value.map_operands(by_row)
+        )
+
+    terms = [by_row(term) if term.is_remote or not keys or term not in rest else term for term in terms]
+    test = by_row(join.test)
+    is_inner = join.kind is JoinKind.INNER
+    # What is left of an inner join's calls goes above it, with the terms that they may guard.
+    first = next((at for at, term in enumerate(terms) if is_inner and term.is_costly), len(terms))
+    rest = split_equalities(terms[first:], set(left.plan.columns), set(right.plan.columns))[1]
+    late = [term for term in rest if term.can_fail]
+    condition = conjunction(term for term in terms if term not in late)
+    made = ({} if join.kind is JoinKind.FULL else left.made) | (right.made if is_inner else {})
+    return _Rows(
+        replace(join, left=left.plan, right=right.plan, condition=condition, test=test), made
+    ).filtered(late)

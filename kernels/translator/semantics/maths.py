@@ -6,7 +6,7 @@ from typing import Any
 
 from pelton.kernels.native import routine as r
 from pelton.kernels.native.declare import helper
-from pelton.kernels.native.primitives import c_math
+from pelton.kernels.native.primitives import c_math, narrow, remainder, wide
 from pelton.kernels.translator.builder import Builder
 from pelton.kernels.translator.semantics import prelude
 from pelton.kernels.translator.semantics.numbers import c_function, integer, real, truncated
@@ -85,9 +85,25 @@ def _isqrt(builder: Builder, number: Abstract) -> Outcome:
     return Value(int, builder.checked(_integer_root, integer(builder, number)))
 
 
+@helper
+def _modular_power(base: int, exponent: int, modulus: int) -> tuple[int, bool]:
+    if exponent < 0 or modulus <= 0:
+        return 0, False
+    result, base = 1 % modulus, base % modulus
+    while exponent:
+        if exponent & 1:
+            result = narrow(remainder(wide(result) * base, modulus))
+        base, exponent = narrow(remainder(wide(base) * base, modulus)), exponent >> 1
+    return result, True
+
+
+@rule(pow, INTEGERS, INTEGERS, INTEGERS)
+def _pow(builder: Builder, *numbers: Abstract) -> Outcome:
+    return Value(int, builder.checked(_modular_power, *(integer(builder, number) for number in numbers)))
+
+
 @rule([math.gcd, math.lcm], INTEGERS, INTEGERS)
 @rule([math.factorial], INTEGERS)
-@rule([pow], INTEGERS, INTEGERS, INTEGERS)
 @rule([math.isclose], NUMBERS, NUMBERS, ...)
 def _in_python(builder: Builder, function: Any, *numbers: Abstract, **options: Abstract) -> Outcome:
     return delegated(prelude.STANDING_FOR[function], *numbers, **options)

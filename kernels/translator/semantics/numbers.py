@@ -202,15 +202,15 @@ def _on_floats(builder: Builder, function: Any, left: Abstract, right: Abstract)
 
 
 @helper
-def _is_ordinary(result: float, first: float) -> bool:
-    return (result - result == 0) | ((first != first) & (result != result))
+def _is_ordinary(result: float, first: float, last: float) -> bool:
+    return (result - result == 0) | (((first != first) | (last != last)) & (result != result))
 
 
 def c_function(builder: Builder, name: str, *numbers: Abstract) -> Value:
     """Python raises for most infinite results and new NaNs, so all of them are left to it."""
     operands = [real(builder, number) for number in numbers]
     result = builder.c_math(name, *operands)
-    builder.guard(builder.call(_is_ordinary, result, operands[0] if len(operands) == 1 else 0.0))
+    builder.guard(builder.call(_is_ordinary, result, operands[0], operands[-1]))
     return Value(float, result)
 
 
@@ -283,6 +283,11 @@ def _round_to_digits(builder: Builder, number: Abstract, digits: Abstract) -> Ou
         return Value(float, builder.checked(_rounded, real(builder, number), integer(builder, digits)))
     builder.guard(builder.apply(operator.ge, r.BOOLEAN, integer(builder, digits), 0))
     return Value(int, integer(builder, number))
+
+
+@rule(round, NUMBERS, ...)
+def _round_by_keyword(builder: Builder, *arguments: Abstract, ndigits: Abstract | None = None) -> Outcome:
+    return ndigits and applied(builder, round, *arguments, ndigits)
 
 
 @rule(float, NUMBERS)

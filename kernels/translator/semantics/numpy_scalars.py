@@ -39,7 +39,12 @@ _PLAIN: dict[type, type] = {
 }
 _SCALARS = (*NUMBERS, *_PLAIN)
 _NUMPY_NUMBERS = tuple(kind for kind in _PLAIN if kind is not np.bool_)
-_OF_MATH = [function for function in vars(math).values() if has_rules(function) and function is not math.prod]
+_TO_WHOLE = [math.floor, math.ceil]
+_OF_MATH = [
+    function
+    for function in vars(math).values()
+    if has_rules(function) and function not in (math.prod, math.trunc, *_TO_WHOLE)
+]
 _BITWISE = (operator.and_, operator.or_, operator.xor)
 _EXACT_AS_SINGLES = (operator.add, operator.sub, operator.mul, operator.truediv, operator.neg, abs, math.sqrt)
 _BINARY = [
@@ -60,8 +65,15 @@ _OF_ONE: dict[Any, Any] = {
     np.arccos: math.acos,
     np.arctan: math.atan,
     np.absolute: abs,
+    np.deg2rad: math.radians,
+    np.rad2deg: math.degrees,
 }
-_OF_TWO: dict[Any, Any] = {np.arctan2: math.atan2, np.power: operator.pow, np.hypot: math.hypot}
+_OF_TWO: dict[Any, Any] = {
+    np.arctan2: math.atan2,
+    np.power: operator.pow,
+    np.hypot: math.hypot,
+    np.mod: operator.mod,
+}
 _ROUNDINGS = [np.floor, np.ceil, np.trunc, np.rint]
 _CHOOSERS = {np.minimum: operator.lt, np.maximum: operator.gt}
 
@@ -137,6 +149,38 @@ def _round(builder: Builder, function: Any, number: Abstract) -> Outcome:
     return Value(
         _result_type(function, number), builder.c_math(function.__name__, real(builder, plain(number)))
     )
+
+
+@rule([round, np.round], np.float64, int)
+@rule([np.round], float, int)
+def _round_to_digits(builder: Builder, function: Any, number: Abstract, digits: Abstract) -> Outcome:
+    """NumPy scales, rounds and scales back, where Python goes by the exact decimal value."""
+    builder.guard(builder.call(is_within, operand(builder, digits), 0, 15))
+    scale = applied(builder, prelude.whole_power, Known(10), digits)
+    whole = applied(builder, np.rint, applied(builder, operator.mul, plain(number), scale))
+    builder.guard(operand(builder, applied(builder, operator.not_, applied(builder, math.isinf, whole))))
+    return applied(builder, operator.truediv, whole, scale)
+
+
+@rule(np.round, (float, np.float64))
+def _round_to_whole(builder: Builder, number: Abstract) -> Outcome:
+    return applied(builder, np.rint, number)
+
+
+@rule([np.square, np.sign], (int, float, np.int64, np.float64))
+def _square_or_sign(builder: Builder, function: Any, number: Abstract) -> Outcome:
+    kind, number = _result_type(function, number), plain(number)
+    if function is np.square:
+        return _tagged(builder, kind, applied(builder, operator.mul, number, number))
+    builder.guard(operand(builder, applied(builder, operator.eq, number, number)))
+    sides = (applied(builder, compare, number, Known(0)) for compare in (operator.gt, operator.lt))
+    return _tagged(builder, kind, applied(builder, operator.sub, *sides))
+
+
+@rule(_TO_WHOLE, _NUMPY_NUMBERS)
+def _to_whole(builder: Builder, function: Any, number: Abstract) -> Outcome:
+    """Python takes even NumPy's integers through a float here."""
+    return applied(builder, function, applied(builder, float, number))
 
 
 @helper

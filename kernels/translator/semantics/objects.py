@@ -1,14 +1,16 @@
 """What holds for objects of every type: identity, truth, None, tuples, ranges and iteration."""
 
+import enum
+import inspect
 import math
 import operator
-from types import NoneType
+from types import GeneratorType, NoneType
 from typing import Any
 
 from pelton.kernels.native import routine as r
 from pelton.kernels.native.declare import helper
 from pelton.kernels.native.primitives import checked_subtract, quotient
-from pelton.kernels.translator.builder import Builder
+from pelton.kernels.translator.builder import Builder, Data
 from pelton.kernels.translator.semantics import prelude
 from pelton.kernels.translator.semantics.numbers import integer
 from pelton.kernels.translator.semantics.rules import (
@@ -22,10 +24,23 @@ from pelton.kernels.translator.semantics.rules import (
     operand,
     rule,
 )
-from pelton.kernels.translator.values import Abstract, Frame, Items, Known, Value, gathered, items_of
+from pelton.kernels.translator.values import (
+    Abstract,
+    Frame,
+    Instance,
+    Items,
+    Known,
+    Value,
+    gathered,
+    items_of,
+)
 
 _EQUALITIES = [operator.eq, operator.ne]
 _CHOOSERS = {min: prelude.least, max: prelude.greatest}
+_VIEWERS = {
+    view: lambda _, mapping, view=view: view(mapping) for view in (dict.keys, dict.values, dict.items)
+}
+_VIEWS: list[type] = [type(view({})) for view in _VIEWERS]
 MOST_UNROLLED = 16
 
 
@@ -53,8 +68,8 @@ def _has_items(builder: Builder, value: Abstract) -> Outcome:
 def _is(builder: Builder, left: Abstract, right: Abstract) -> Outcome:
     if isinstance(left, Known) and isinstance(right, Known):
         return Known(left.value is right.value)
-    if left.type is not right.type:
-        return Known(False)
+    if left.type is not right.type or isinstance(left, Instance):
+        return Known(left is right)
     return applied(builder, operator.eq, left, right) if left.type is bool else None
 
 
@@ -71,6 +86,26 @@ def _equal_tuples(builder: Builder, function: Any, left: Abstract, right: Abstra
         return Known(function is operator.ne)
     differs = any_of(builder, [differing(builder, *pair) for pair in zip(ours, theirs, strict=True)])
     return differs if function is operator.ne else applied(builder, operator.not_, differs)
+
+
+@rule([operator.lt, operator.le, operator.gt, operator.ge], tuple, tuple)
+def _ordered_tuples(builder: Builder, function: Any, left: Abstract, right: Abstract) -> Outcome:
+    return delegated(prelude.in_order, Known(function), left, right)
+
+
+@rule(tuple, (tuple, list))
+@rule(operator.add, tuple, tuple)
+def _joined(builder: Builder, *parts: Abstract) -> Outcome:
+    return gathered(tuple, [item for part in parts for item in items_of(part) or ()])
+
+
+@rule(_EQUALITIES, ANY, ANY)
+def _equal_members(builder: Builder, function: Any, left: Abstract, right: Abstract) -> Outcome:
+    """Of an enum, which are always known."""
+    if not (isinstance(left, Known) and isinstance(right, Known) and isinstance(left.value, enum.Enum)):
+        return None
+    is_usual = left.type is right.type and not inspect.isfunction(left.type.__eq__)
+    return Known(function(left.value, right.value)) if is_usual else None
 
 
 def differing(builder: Builder, left: Abstract, right: Abstract) -> Abstract:
@@ -99,12 +134,12 @@ def _length(builder: Builder, value: Abstract) -> Outcome:
     return Known(len(vars(value)["value"]))
 
 
-@rule(operator.getitem, (tuple, list), (*INTEGERS, slice))
+@rule(operator.getitem, ANY, (*INTEGERS, slice))
 def _item(builder: Builder, sequence: Abstract, index: Abstract) -> Outcome:
-    if not isinstance(sequence, Items) or not isinstance(index, Known):
+    if not isinstance(sequence, Items) or items_of(sequence) is None or not isinstance(index, Known):
         return None
     if index.type is slice:
-        return gathered(sequence.type, sequence.items[index.value])
+        return gathered(list if sequence.type is list else tuple, sequence.items[index.value])
     return sequence.items[index.value] if -len(sequence.items) <= index.value < len(sequence.items) else None
 
 
@@ -176,10 +211,23 @@ def _count(builder: Builder, numbers: Abstract) -> Outcome:
 def _iterate(builder: Builder, value: Abstract) -> Outcome:
     if isinstance(value, Frame):
         return value
-    return delegated(prelude.each, value) if issubclass(value.type, tuple) or value.type is list else None
+    if isinstance(value, Known) and value.type in (dict, set, frozenset, *_VIEWS):
+        value = Known(builder.data.once(_listed, value.value))
+    return delegated(prelude.each, value) if value.type in (tuple, list) else None
+
+
+def _listed(data: Data, items: Any) -> list[Any]:
+    return list(items)
+
+
+@rule([dict.keys, dict.values, dict.items], dict)
+def _view(builder: Builder, method: Any, mapping: Known) -> Outcome:
+    return Known(builder.data.once(_VIEWERS[method], mapping.value))
 
 
 @rule([enumerate, zip, map, sum, math.prod, any, all], ..., pure=False)
+@rule([list.index, tuple.index], (tuple, list), ANY)
+@rule([next], GeneratorType, ..., pure=False)
 @rule([reversed], (tuple, list, range, str, bytes), pure=False)
 def in_python(builder: Builder, function: Any, *arguments: Abstract, **keywords: Abstract) -> Outcome:
     return delegated(prelude.STANDING_FOR[function], *arguments, **keywords)

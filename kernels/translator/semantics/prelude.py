@@ -33,18 +33,6 @@ def power(base: int, exponent: int) -> Any:
     return whole_power(base, exponent) if exponent >= 0 else float(base) ** exponent
 
 
-@_stands_for(pow)
-def _modular_power(base: int, exponent: int, modulus: int) -> int:
-    if exponent < 0:
-        raise NotImplementedError
-    result, base = 1 % modulus, base % modulus
-    while exponent:
-        if exponent & 1:
-            result = result * base % modulus
-        base, exponent = base * base % modulus, exponent >> 1
-    return result
-
-
 @_stands_for(math.gcd)
 def _gcd(left: int, right: int) -> int:
     while right:
@@ -119,6 +107,41 @@ def pick(items: Any, position: int, at: int = 0) -> Any:
     if at == len(items):
         raise IndexError
     return items[at] if position == at or position == at - len(items) else pick(items, position, at + 1)
+
+
+def exactly(items: Iterator[Any], count: int) -> tuple[Any, ...]:
+    for item in items:
+        if not count:
+            raise ValueError
+        return (item,) + exactly(items, count - 1)  # noqa: RUF005  With *, it would build a list.
+    if count:
+        raise ValueError
+    return ()
+
+
+def in_order(compare: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
+    """Of two tuples."""
+    if not left or not right:
+        return compare(len(left), len(right))
+    return compare(left[0], right[0]) if left[:1] != right[:1] else in_order(compare, left[1:], right[1:])
+
+
+@_stands_for(next)
+def _next(items: Iterator[Any], default: Any = _NOTHING, /) -> Any:
+    for item in items:
+        return item
+    if default is _NOTHING:
+        raise ValueError
+    return default
+
+
+@_stands_for(list.index)
+@_stands_for(tuple.index)
+def _index(items: Any, wanted: Any, /) -> int:
+    for position, item in enumerate(items):
+        if (item,) == (wanted,):
+            return position
+    raise ValueError
 
 
 def position_of(key: Any, keys: Any) -> int:

@@ -5,6 +5,7 @@ Types must match exactly, since a subclass may have changed anything.
 """
 
 import datetime as dt
+import math
 import operator
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -23,6 +24,8 @@ INTEGERS = (int, bool)
 NUMBERS = (int, bool, float)
 
 _IMMUTABLE = {*NUMBERS, str, bytes, type(None), range, dt.date, dt.datetime, dt.timedelta}
+# Worked out now, these could take minutes for a branch that no row reaches.
+_SLOW_ON_LARGE = (operator.pow, operator.lshift, math.factorial)
 
 
 class _Rule(NamedTuple):
@@ -66,7 +69,12 @@ def outcome(
     builder: Builder, function: Any, arguments: Sequence[Abstract], keywords: Mapping[str, Abstract]
 ) -> Abstract | Delegation:
     given: list[Any] = [*arguments, *keywords.values()]
-    if function in PURE and all(isinstance(each, Known) and _is_immutable(each.value) for each in given):
+    is_known = function in PURE and all(
+        isinstance(each, Known) and _is_immutable(each.value) for each in given
+    )
+    if is_known and not (
+        function in _SLOW_ON_LARGE and any(each.type is int and each.value > 4096 for each in given[-1:])
+    ):
         values = [each.value for each in given]
         try:
             named = dict(zip(keywords, values[len(arguments) :], strict=True))

@@ -174,6 +174,15 @@ def _extent(builder: Builder, function: Any, array: Abstract) -> Outcome:
     return Known(len(alike)) if alike.ndim else None
 
 
+@rule(
+    [np.sum, np.min, np.max, np.mean, np.ndarray.sum, np.ndarray.min, np.ndarray.max, np.ndarray.mean],
+    np.ndarray,
+)
+def _reduce(builder: Builder, function: Any, array: Abstract) -> Outcome:
+    is_plain = isinstance(array, Known) and array.value.dtype.kind == "f" and array.value.size
+    return Known(function(vars(array)["value"])) if is_plain else None
+
+
 @rule(iter, np.ndarray, pure=False)
 def _iterate(builder: Builder, array: Abstract) -> Outcome:
     return delegated(prelude.each, array)
@@ -184,8 +193,9 @@ rule([reversed], np.ndarray, pure=False)(in_python)
 rule([dict.get], dict, ...)(in_python)
 
 
-def _sorted_keys(data: Data, keys: Collection[Any]) -> _Column | None:
-    return _stored(data, sorted(keys)) if set(map(type, keys)) in ({int}, {str}, {bytes}) else None  # type: ignore[return-value]
+def _sorted_keys(data: Data, keys: Collection[Any]) -> Any:
+    kinds = set(map(type, keys))
+    return _stored(data, sorted(keys)) if len(kinds) == 1 and kinds <= {int, *_TEXTS, *TICKS} else None
 
 
 def _sorted_values(data: Data, mapping: dict[Any, Any]) -> list[Any]:
@@ -224,13 +234,16 @@ def _position(builder: Builder, key: Abstract, keys: Abstract) -> Outcome:
     stored = builder.data.once(_sorted_keys, keys.value)
     if stored and key.type is type(None):
         return Known(-1)
-    if stored and stored.type is int and key.type in INTEGERS:
+    key = applied(builder, int, key) if issubclass(key.type, bool | np.integer) else key
+    if stored and stored.type is key.type and key.type not in _TEXTS:
         place = builder.address(stored.offset), len(keys.value)
-        return Value(int, builder.call(_find_integer, integer(builder, key), *place))
+        return Value(int, builder.call(_find_integer, operand(builder, key), *place))
     if stored and stored.type is key.type:
         place = builder.address(stored.offset), len(keys.value)
         return Value(int, builder.call(_find_text, *lifted(builder, key).operands[:2], *place, DATA))
-    raise UnsupportedError(f"looking for a {key.type.__name__} among keys that aren't all ints or all texts")
+    raise UnsupportedError(
+        f"looking for a {key.type.__name__} among keys that aren't all ints, texts or times"
+    )
 
 
 @rule(prelude.value_at, int, dict, pure=False)

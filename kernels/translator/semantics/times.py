@@ -13,7 +13,7 @@ from pelton.kernels.translator.builder import Builder
 from pelton.kernels.translator.bytecode import COMPARISONS
 from pelton.kernels.translator.semantics.numbers import integer, is_within
 from pelton.kernels.translator.semantics.rules import INTEGERS, LIFTERS, Outcome, applied, operand, rule
-from pelton.kernels.translator.values import Abstract, Known, UnsupportedError, Value
+from pelton.kernels.translator.values import Abstract, Items, Known, UnsupportedError, Value
 
 _EPOCH, _MICROSECOND = dt.datetime(1970, 1, 1), dt.timedelta(microseconds=1)
 _MOMENTS = (dt.date, dt.datetime)
@@ -26,6 +26,8 @@ _CLOCK = {
 }
 _CALENDAR = ("year", "month", "day")
 _FIELDS = {dt.date: _CALENDAR, dt.datetime: (*_CALENDAR, *_CLOCK)}
+_ISO_DATE: Any = type(_EPOCH.isocalendar())
+_ISO_PARTS = [_ISO_DATE.year, _ISO_DATE.week, _ISO_DATE.weekday]
 _UNITS = ("days", "seconds", "microseconds", "milliseconds", "minutes", "hours", "weeks")
 
 
@@ -94,6 +96,19 @@ def _from_ordinal(builder: Builder, ordinal: Abstract) -> Outcome:
     return moment_at(
         builder, dt.date, operand(builder, _scaled(builder, operator.sub, ordinal, _EPOCH.toordinal()))
     )
+
+
+@rule(dt.date.isocalendar, _MOMENTS)
+def _iso_calendar(builder: Builder, moment: Abstract) -> Outcome:
+    parts = builder.call_all(calendar.iso_year_and_week, operand(builder, _days(builder, moment)))
+    return Items(
+        _ISO_DATE, [*(Value(int, part) for part in parts), applied(builder, dt.date.isoweekday, moment)]
+    )
+
+
+@rule(_ISO_PARTS, _ISO_DATE)
+def _iso_part(builder: Builder, descriptor: Any, parts: Items) -> Outcome:
+    return parts.items[_ISO_PARTS.index(descriptor)]
 
 
 @rule(dt.datetime.date, dt.datetime)

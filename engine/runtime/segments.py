@@ -1,0 +1,55 @@
+"""Cuts a pipeline into the segments between which its rows change hands. Most pipelines are one segment."""
+
+from typing import NamedTuple
+
+from pelton.planner.physical import pipelines as p
+from pelton.runtime.placement import Placement
+from pelton.settings import Settings
+from pelton.sources.reader import Reader
+
+_ENOUGH_SPLITS_PER_WORKER = 2
+
+
+class Segment(NamedTuple):
+    """The hand-over that feeds it `is_planned` if it is an Exchange, and `spreads` if it cuts batches up."""
+
+    operators: list[p.Operator]
+    is_planned: bool = False
+    spreads: bool = True
+
+
+def segments_of(
+    pipeline: p.Pipeline, sink: p.Sink, reader: Reader, placement: Placement, settings: Settings
+) -> list[Segment]:
+    segments = [Segment([])]
+    is_remote = False
+    for step in (*pipeline.operators, sink):
+        definitions = p.definitions_of([step]) if placement.has_user_code else ()
+        if isinstance(step, p.Exchange):
+            segments, is_remote = [*segments, Segment([], is_planned=True)], False
+            continue
+        # Remote calls get a segment of their own. Its batches are gathered so that calls overlap, and it
+        # waits on threads of its own, while the scan and any plain Python keep the workers.
+        if any(definition.is_remote for definition in definitions):
+            is_fresh = len(segments) > 1 and not segments[-1].operators
+            segments, is_remote = segments + [Segment([])] * (not is_remote and not is_fresh), True
+        elif is_remote and not all(definition.is_compiled for definition in definitions):
+            segments, is_remote = [*segments, Segment([])], False
+        if not isinstance(step, p.Sink):
+            segments[-1].operators.append(step)
+    may_spread = settings.scan_shuffle_strategy != "disabled"
+    first = segments[0].operators
+    own = placement if len(segments) == 1 else placement.of(first, reader)
+    if _needs_hand_over(pipeline, reader, own, settings.workers if may_spread else 1):
+        segments[:1] = [Segment([]), Segment(first, spreads=may_spread)]
+    return segments
+
+
+def _needs_hand_over(pipeline: p.Pipeline, reader: Reader, placement: Placement, workers: int) -> bool:
+    """Processes can't read the caller's memory. An earlier stage may leave few splits for a costly call."""
+    if isinstance(pipeline.source, p.ReadTable):
+        return reader.is_local and placement.needs_processes and placement.has_steps
+    is_costly = any(each.is_unbounded for each in placement.definitions if each not in reader.definitions)
+    return (
+        is_costly and workers > 1 and reader.rows > 1 and reader.splits < _ENOUGH_SPLITS_PER_WORKER * workers
+    )
