@@ -15,6 +15,7 @@ CREATE TABLE trips AS SELECT i % 200 AS rider, i % 37 AS km FROM range(5000) t(i
 @pytest.mark.parametrize("query", QUERIES, ids=lambda path: path.stem)
 def test_plan_matches_golden(plain_db, query, regenerate):
     plain_db.sql(TABLES)
+    plain_db.create_function("ask", abs, [int], int, remote=True)
     actual = plain_db.sql(query.read_text("utf-8")).explain(trace_rules=True)
     golden = query.with_suffix(".plan")
     if regenerate:

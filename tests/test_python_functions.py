@@ -443,6 +443,26 @@ print(db.sql("SELECT plain(80), compiled(9)").fetchall())
     assert output.stdout == "in a worker\n[(23416728348467685, 81)]\n" and not output.stderr
 
 
+def test_ctrl_c_ends_a_compiled_loop_and_a_warm_run_needs_no_numba():
+    script = """
+import os, signal, sys, threading, pelton
+db = pelton.connect()
+@db.function(compile=True)
+def spins(n: int) -> int:
+    while n:
+        n = n % 1000 + 1
+    return n
+db.sql("SELECT spins(0)").fetchall()
+threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
+try:
+    db.sql("SELECT spins(1)").fetchall()
+except KeyboardInterrupt:
+    print(db.sql("SELECT spins(0)").fetchall(), "numba" in sys.modules)
+"""
+    outputs = [subprocess.check_output([sys.executable, "-c", script], text=True) for _ in range(2)]
+    assert outputs[1] == "[(0,)] False\n"
+
+
 def untyped(n):
     return n
 
