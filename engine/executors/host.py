@@ -36,11 +36,13 @@ class HostedTask:
     def advance(self, parcel: Parcel | None) -> Report:
         """Run until the task ends, fails, is stopped, asks to pause, or has had its slice."""
         task, started = self._task, time.thread_time()
-        task.parcel, is_done, failure = parcel, True, None
+        task.parcel, is_done = parcel, True
+        failure: Error | None = None
         try:
             is_done = self._context.run(self._run_slice)
         except supervision.Stopped:
-            pass
+            # Ending quietly would lose rows that are still wanted.
+            failure = None if task.control.stop else InternalError("A call into Python did not come back")
         except Exception as error:
             failure = as_pelton_error(error)
         task.stats.record(cpu_seconds=time.thread_time() - started)

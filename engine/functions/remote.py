@@ -167,9 +167,7 @@ class Remote:
     def _late(self, attempt: _Attempt) -> FunctionError:
         order, seconds = attempt.order, self._options.timeout
         arguments = supervision.for_arguments(order.calls[attempt.row])
-        return FunctionError(
-            f"{order.function.what} timed out: it passed its timeout of {seconds:g} s{arguments}"
-        )
+        return FunctionError(f"{order.function.what} timed out, with a timeout of {seconds:g} s{arguments}")
 
 
 # Not the global generator, whose sequence belongs to the user.

@@ -7,8 +7,8 @@ from pelton.kernels.python.definitions import ScalarFunction
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch
 from pelton.planner.expressions import Definition
 
-# Long enough to hide a hand-over, and short enough for a LIMIT, other queries and idle workers.
-_SECONDS = 0.02
+# Long enough to hide a hand-over, and short enough for other queries. A LIMIT wastes up to one piece.
+_SECONDS, _LIMITED_SECONDS = 0.06, 0.02
 # The last calls of a piece run with few beside them, so pieces of remote calls are long.
 _REMOTE_SECONDS, _REMOTE_ROUNDS = 1.0, 4
 _GROWTH = 8
@@ -25,7 +25,8 @@ class Pace:
     def __init__(self, definitions: Sequence[Definition], *, may_stop: bool) -> None:
         functions = [each for each in definitions if isinstance(each, ScalarFunction)]
         is_remote = any(function.is_remote for function in functions)
-        self._seconds, self._is_sparing = _REMOTE_SECONDS if is_remote else _SECONDS, is_remote and may_stop
+        self._seconds = _REMOTE_SECONDS if is_remote else _LIMITED_SECONDS if may_stop else _SECONDS
+        self._is_sparing = is_remote and may_stop
         self.least = max((_least_rows(function, may_stop) for function in functions), default=1)
         self.rows = self.least if any(each.is_unbounded for each in definitions) else BATCH_ROWS
         self.rows_done = 0

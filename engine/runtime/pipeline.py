@@ -57,11 +57,8 @@ class PipelineJob:
         consumer = counting or consumer
 
         def consume(batch: Batch) -> Iterable[Batch]:
-            for piece in (
-                pieces_of(batch, p.expressions_of(self.sink), self.piece_bytes)
-                if self.piece_bytes
-                else [batch]
-            ):
+            most_bytes = self.piece_bytes
+            for piece in pieces_of(batch, p.expressions_of(self.sink), most_bytes) if most_bytes else [batch]:
                 consumer.consume(piece)
                 task.wants_pause |= self.on_demand
                 yield NO_ROWS

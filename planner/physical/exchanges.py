@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from pelton.planner.catalog import ColumnStatistics, Table
 from pelton.planner.cost import work
-from pelton.planner.cost.selectivity import selectivity
+from pelton.planner.cost.selectivity import UNKNOWN, selectivity
 from pelton.planner.expressions import TRUE, Column, conjunction, conjuncts
 from pelton.planner.physical import pipelines as p
 
@@ -89,6 +89,7 @@ class _Scan:
         below, above = self._around_cheap_filters(has_few_values)
         if is_starved and below and isinstance(select := below[0], p.Select):
             rows *= selectivity(conjuncts(select.predicate), self._statistics)
+            rows *= UNKNOWN ** len(select.key_tests)
         total = rows * sum(work.step(step, has_few_values) for step in (*above, self._sink))
         total = max(total, _UNBOUNDED_NANOSECONDS * self._is_unbounded)
         carried = p.columns_between(self._source, below, above, self._sink)
