@@ -41,12 +41,18 @@ def literal(value: object) -> Literal:
         case dt.timedelta():
             microseconds = value.seconds * 10**6 + value.microseconds
             return Literal(types.pack_interval(0, value.days, microseconds), types.INTERVAL)
-    if type(value).__module__ == "numpy" and getattr(value, "ndim", None) == 0:
-        scalar: Any = value
-        kind = scalar.dtype.kind
-        # Finer units than microseconds would come out of item() as bare integers.
-        return literal((scalar.astype(f"{kind}8[us]") if kind in "mM" else scalar).item())
+    if (plain := without_numpy(value)) is not value:
+        return literal(plain)
     raise NotSupportedError(f"A Python {type(value).__name__} is not supported as a SQL value")
+
+
+def without_numpy(value: Any) -> Any:
+    """A NumPy scalar as Python's own, and anything else as it is."""
+    if type(value).__module__ != "numpy" or getattr(value, "ndim", None) != 0:
+        return value
+    kind = value.dtype.kind
+    # Finer units than microseconds would come out of item() as bare integers.
+    return (value.astype(f"{kind}8[us]") if kind in "mM" else value).item()
 
 
 def python_value(raw: Raw, type: SqlType) -> object:

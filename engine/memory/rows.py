@@ -40,14 +40,18 @@ class Shape(NamedTuple):
         return self.heap + self.heap_bytes + PADDING
 
 
+def heap_bytes_of(vectors: Sequence[Vector], rows: int) -> int:
+    texts = [vector for vector in vectors if vector.type.is_text]
+    return sum(moves.text_bytes(text.data, text.type.width, rows, INLINE_BYTES) for text in texts)
+
+
 class Rows(NamedTuple):
     block: Block
     shape: Shape
 
     @staticmethod
     def store(vectors: Sequence[Vector], rows: int, task: Task) -> "Rows":
-        texts = [vector for vector in vectors if vector.type.is_text]
-        heap_bytes = sum(moves.text_bytes(text.data, text.type.width, rows, INLINE_BYTES) for text in texts)
+        heap_bytes = heap_bytes_of(vectors, rows)
         shape = Shape.of(rows, [v.type for v in vectors], [bool(v.valid) for v in vectors], heap_bytes)
         stored = Rows(task.output_block(shape.size), shape)
         stored.write(vectors, 0, 0, task)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from pelton.kernels.python.definitions import ScalarFunction
+from pelton.kernels.python.definitions import ROWS_PER_REMOTE_CALL, ScalarFunction
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch
 from pelton.planner.expressions import Definition
 
@@ -12,7 +12,7 @@ _SECONDS, _LIMITED_SECONDS = 0.06, 0.02
 # The last calls of a piece run with few beside them, so pieces of remote calls are long.
 _REMOTE_SECONDS, _REMOTE_ROUNDS = 1.0, 4
 _GROWTH = 8
-_LEAST_ARRAY_ROWS, _LEAST_REMOTE_ARRAY_ROWS = 64, 2048
+_LEAST_ARRAY_ROWS = 64
 _SHARE_CALLED_IN_VAIN = 0.25
 
 
@@ -41,7 +41,7 @@ def _least_rows(function: ScalarFunction, may_stop: bool) -> int:
     if not function.is_remote:
         return _LEAST_ARRAY_ROWS if function.arrays else 1
     return function.concurrency * (
-        1 if may_stop else _LEAST_REMOTE_ARRAY_ROWS if function.arrays else _REMOTE_ROUNDS
+        1 if may_stop else ROWS_PER_REMOTE_CALL if function.arrays else _REMOTE_ROUNDS
     )
 
 

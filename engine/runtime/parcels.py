@@ -6,10 +6,9 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from pelton.executors.task import Task
-from pelton.kernels.native.memory import INLINE_BYTES
-from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.vector import Batch, Vector
+from pelton.memory.rows import heap_bytes_of
 from pelton.planner.expressions import Expr, references
 from pelton.planner.physical.pipelines import Columns
 from pelton.sinks.collect import Piece
@@ -47,12 +46,9 @@ class ParcelReader(Reader):
 
 def pieces_of(batch: Batch, stored: Sequence[Expr], most_bytes: int) -> Iterator[Batch]:
     """Even slices, in each of which the `stored` columns take about `most_bytes` or fewer."""
-    batch = Batch(batch.rows, {column.id: batch.columns[column.id].flat() for column in references(stored)})
-    vectors, size = [column.flat() for column in batch.columns.values()], 0
-    for vector in vectors:
-        width = vector.type.width
-        size += width * batch.rows
-        size += moves.text_bytes(vector.data, width, batch.rows, INLINE_BYTES) if vector.type.is_text else 0
+    flat = {column.id: batch.columns[column.id].flat() for column in references(stored)}
+    batch, vectors = Batch(batch.rows, dict(flat)), list(flat.values())
+    size = batch.rows * sum(vector.type.width for vector in vectors) + heap_bytes_of(vectors, batch.rows)
     step = max(batch.rows * most_bytes // max(size, 1), 1)
     for start in range(0, batch.rows, step):
         yield batch.slice(start, min(step, batch.rows - start))

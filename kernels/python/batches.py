@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from pelton.kernels.python import supervision
-from pelton.kernels.python.definitions import Failure, ScalarFunction
+from pelton.kernels.python.definitions import ROWS_PER_REMOTE_CALL, Failure, ScalarFunction
 from pelton.kernels.python.results import raw_result
 from pelton.kernels.vectors.arrow import from_arrow, to_arrow
 from pelton.kernels.vectors.arrow_types import arrow_type, sql_type
@@ -20,7 +20,6 @@ from pelton.planner import types
 from pelton.planner.errors import FunctionResultError
 from pelton.planner.types import Family
 
-_ROWS_PER_REMOTE_CALL = 2048
 # Where every result is of this class, Arrow converts them just as `raw_result` would.
 _PLAIN_CLASSES = {
     **{type: int for type in types.INTEGERS if type is not types.HUGEINT},
@@ -60,7 +59,7 @@ def _call_on_arrays(
 ) -> Any:
     """An Arrow array of the results, or a list of their raw values."""
     if function.arrays:
-        step = _ROWS_PER_REMOTE_CALL if function.is_remote else rows
+        step = ROWS_PER_REMOTE_CALL if function.is_remote else rows
         parts = _vectorized(
             function, arrays, [range(at, min(at + step, rows)) for at in range(0, rows, step)]
         )

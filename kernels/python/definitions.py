@@ -21,6 +21,7 @@ from pelton.planner.values import printable
 Argument = TypeVar("Argument")
 
 SEEN_FIELD = "seen"
+ROWS_PER_REMOTE_CALL = 2048
 _PYTHON_NANOSECONDS, _REMOTE_NANOSECONDS, _LOOP_ROUNDS = 1e3, 1e7, 30
 
 
@@ -105,6 +106,12 @@ class Manner:
     nulls_on_error: bool = False
     arrays: Callable[[Any], Any] | None = None
 
+    @property
+    def refusal(self) -> str:
+        if self.arrays:
+            return "it is vectorized"
+        return "" if self.may_compile else "compile=False"
+
 
 class ScalarFunction(Procedure):
     def __init__(
@@ -117,13 +124,12 @@ class ScalarFunction(Procedure):
     ) -> None:
         self.name, self.arrays, self.remote, self.is_remote = name, manner.arrays, remote, remote is not None
         self.remote_calls = 0
-        refusal = "it is vectorized" if manner.arrays else "" if manner.may_compile else "compile=False"
         super().__init__(
             f'The function "{printable(name)}"',
             drivers.call,
             Shipment(function, stays=self.is_remote),
             (slots[0], [slots[1]]),
-            refusal="it is remote" if remote else refusal,
+            refusal="it is remote" if remote else manner.refusal,
             nulls_on_error=manner.nulls_on_error,
         )
         self.concurrency = remote.concurrency if remote else 1
@@ -165,17 +171,14 @@ class AggregateFunction:
         manner: Manner,
     ) -> None:
         self.name, self.initial, self.subject = name, initial, Shipment(states)
+        refusal = "it has a Decimal field" if states.decimals else manner.refusal
         self.update, self.merge, self.finalize = self.procedures = [
             Procedure(
                 f'{driver.__name__}() of the aggregate "{printable(name)}"',
                 driver,
                 self.subject,
                 own,
-                refusal="it has a Decimal field"
-                if states.decimals
-                else ""
-                if manner.may_compile
-                else "compile=False",
+                refusal=refusal,
                 state_fields=len(fields) * (1 + (driver is drivers.merge)),
             )
             for driver, own in (

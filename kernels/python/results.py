@@ -16,7 +16,7 @@ from pelton.kernels.translator.drivers import Slot
 from pelton.planner import types
 from pelton.planner.errors import Error, FunctionResultError
 from pelton.planner.types import Family, Raw, SqlType
-from pelton.planner.values import literal
+from pelton.planner.values import literal, without_numpy
 
 _CLASSES: dict[Family, Any] = {
     Family.TEXT: str,
@@ -29,9 +29,7 @@ _EXACT = decimal.Context(prec=2 * types.MAX_DECIMAL_PRECISION, rounding=decimal.
 
 
 def raw_result(value: Any, slot: Slot, what: str) -> Raw:
-    if type(value).__module__ == "numpy" and getattr(value, "ndim", None) == 0:
-        kind = value.dtype.kind
-        value = (value.astype(f"{kind}8[us]") if kind in "mM" else value).item()
+    value = without_numpy(value)
     if value is None or type(value).__name__ in ("NAType", "NaTType"):  # pandas has its own.
         if slot.is_optional:
             return None

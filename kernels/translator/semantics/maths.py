@@ -8,9 +8,9 @@ from pelton.kernels.native import routine as r
 from pelton.kernels.native.declare import helper
 from pelton.kernels.native.primitives import c_math, narrow, remainder, wide
 from pelton.kernels.translator.builder import Builder
-from pelton.kernels.translator.semantics import prelude
 from pelton.kernels.translator.semantics.numbers import c_function, integer, real, truncated
-from pelton.kernels.translator.semantics.rules import INTEGERS, NUMBERS, Outcome, applied, delegated, rule
+from pelton.kernels.translator.semantics.objects import in_python
+from pelton.kernels.translator.semantics.rules import INTEGERS, NUMBERS, Outcome, applied, rule
 from pelton.kernels.translator.values import Abstract, Known, Value
 
 # Python takes these from the C library as they are.
@@ -102,8 +102,6 @@ def _pow(builder: Builder, *numbers: Abstract) -> Outcome:
     return Value(int, builder.checked(_modular_power, *(integer(builder, number) for number in numbers)))
 
 
-@rule([math.gcd, math.lcm], INTEGERS, INTEGERS)
-@rule([math.factorial], INTEGERS)
-@rule([math.isclose], NUMBERS, NUMBERS, ...)
-def _in_python(builder: Builder, function: Any, *numbers: Abstract, **options: Abstract) -> Outcome:
-    return delegated(prelude.STANDING_FOR[function], *numbers, **options)
+rule([math.gcd, math.lcm], INTEGERS, INTEGERS)(in_python)
+rule([math.factorial], INTEGERS)(in_python)
+rule([math.isclose], NUMBERS, NUMBERS, ...)(in_python)

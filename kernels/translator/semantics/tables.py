@@ -32,7 +32,7 @@ from pelton.kernels.translator.semantics.rules import (
     operand,
     rule,
 )
-from pelton.kernels.translator.semantics.texts import order
+from pelton.kernels.translator.semantics.texts import TEXTS, order
 from pelton.kernels.translator.semantics.times import TICKS
 from pelton.kernels.translator.values import (
     Abstract,
@@ -45,7 +45,6 @@ from pelton.kernels.translator.values import (
     items_of,
 )
 
-_TEXTS = (str, bytes)
 _SEQUENCES = (tuple, list)
 
 
@@ -79,7 +78,7 @@ def _stored(data: Data, items: Any) -> _Column | _Table | None:
     if kind not in LIFTERS or kind is range:
         return None
     try:
-        if kind in _TEXTS:
+        if kind in TEXTS:
             encoded = [item.encode() if kind is str else item for item in items]
             items = [(data.offset(e), len(e), len(item)) for e, item in zip(encoded, items, strict=True)]
         elif kind in TICKS:
@@ -116,7 +115,7 @@ def _read(builder: Builder, stored: _Column | _Table, position: Operand) -> Abst
         kind, *columns = stored.columns
         return Items(kind, [_read(builder, column, position) for column in columns])
     kind, address = stored.type, builder.address(stored.offset)
-    if kind in _TEXTS:
+    if kind in TEXTS:
         return Value(kind, *builder.call_all(_text_at, address, position, DATA))
     is_float, is_truth = issubclass(kind, float | np.floating), kind in (bool, np.bool_)
     return Value(
@@ -195,7 +194,7 @@ rule([dict.get], dict, ...)(in_python)
 
 def _sorted_keys(data: Data, keys: Collection[Any]) -> Any:
     kinds = set(map(type, keys))
-    return _stored(data, sorted(keys)) if len(kinds) == 1 and kinds <= {int, *_TEXTS, *TICKS} else None
+    return _stored(data, sorted(keys)) if len(kinds) == 1 and kinds <= {int, *TEXTS, *TICKS} else None
 
 
 def _sorted_values(data: Data, mapping: dict[Any, Any]) -> list[Any]:
@@ -235,7 +234,7 @@ def _position(builder: Builder, key: Abstract, keys: Abstract) -> Outcome:
     if stored and key.type is type(None):
         return Known(-1)
     key = applied(builder, int, key) if issubclass(key.type, bool | np.integer) else key
-    if stored and stored.type is key.type and key.type not in _TEXTS:
+    if stored and stored.type is key.type and key.type not in TEXTS:
         place = builder.address(stored.offset), len(keys.value)
         return Value(int, builder.call(_find_integer, operand(builder, key), *place))
     if stored and stored.type is key.type:
