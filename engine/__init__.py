@@ -8,6 +8,7 @@ from pelton.planner.errors import (
     DataError,
     Error,
     FunctionError,
+    IncompleteResultWarning,
     IntegrityError,
     InterfaceError,
     InternalError,
@@ -18,6 +19,7 @@ from pelton.planner.errors import (
 
 if TYPE_CHECKING:
     from pelton.connection import Connection, connect, sql
+    from pelton.partials.partial import Partial
     from pelton.results.result import Result
     from pelton.source import Source, SourceStatistics
     from pelton.stats import Stats
@@ -29,11 +31,13 @@ __all__ = [
     "DatabaseError",
     "Error",
     "FunctionError",
+    "IncompleteResultWarning",
     "IntegrityError",
     "InterfaceError",
     "InternalError",
     "NotSupportedError",
     "OperationalError",
+    "Partial",
     "ProgrammingError",
     "Result",
     "Source",
@@ -48,6 +52,7 @@ _HOMES = {
     "Connection": "connection",
     "connect": "connection",
     "sql": "connection",
+    "Partial": "partials.partial",
     "Result": "results.result",
     "Source": "source",
     "SourceStatistics": "source",

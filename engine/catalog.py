@@ -7,15 +7,21 @@ from functools import cache
 from typing import NamedTuple
 
 from pelton.functions.declarations import Declaration
+from pelton.kernels.aggregates.declare import stored_fields
 from pelton.kernels.library import Library
-from pelton.planner.catalog import UserFunction, View
+from pelton.planner.catalog import Field, UserFunction, View
 from pelton.planner.errors import ProgrammingError, suggestion
+from pelton.planner.expressions import AggregateCall
 from pelton.sources import paths
 from pelton.sources.objects import is_table, table_of
 from pelton.sources.reader import BaseTable
 from pelton.sources.table_functions import table_function
 
 library = cache(Library)
+
+
+def state_fields(call: AggregateCall) -> list[Field]:
+    return [Field(field.name, field.type) for field in stored_fields(call)]
 
 
 class Entry(NamedTuple):

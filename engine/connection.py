@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from types import FrameType
-from typing import Any, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
 from pelton.catalog import Entry
 from pelton.functions.aggregates import AggregateDeclaration
@@ -18,12 +18,16 @@ from pelton.planner.binder import parse
 from pelton.planner.errors import ProgrammingError
 from pelton.results.result import Result
 from pelton.results.run import Run
-from pelton.session import Bound, Parameters, Session
+from pelton.session import Bound, BoundText, Parameters, Session
 from pelton.settings import Settings
 from pelton.sources import paths
 from pelton.sources.arrow import ArrowTable
 from pelton.sources.objects import as_patterns, table_of
 from pelton.variables import variables_of
+
+if TYPE_CHECKING:
+    from pelton.partials.gathering import Partials
+    from pelton.partials.partial import Partial
 
 Declared = TypeVar("Declared", bound=Callable[..., Any])
 
@@ -123,6 +127,21 @@ class Connection:
         self._session.check_open()
         self._session.names.declare(declaration)
 
+    def merge(self, partials: "Partials", *, on_conflict: str = "error") -> "Partial":
+        """Merge partial results, or the files that hold them, into another. Nothing is finalized.
+
+        With on_conflict="drop", an input that is unreadable, doesn't match or repeats a label is left out.
+        """
+        from pelton.partials.merging import merge
+
+        return merge(self._session, partials, drops=is_chosen("on_conflict", on_conflict, "error", "drop"))
+
+    def finalize(self, partial: "Partials") -> Result:
+        """The answer of the query that one partial result, or each of a list, is a part of."""
+        from pelton.partials.merging import finalize
+
+        return finalize(self._session, partial)
+
     def interrupt(self) -> None:
         """Cancel the running queries, from another thread. They raise OperationalError."""
         self._session.interrupt()
@@ -147,7 +166,7 @@ class Connection:
         script = parse(text)
         for parsed in script:
             is_last = parsed is script[-1]
-            bound = Bound(self._session, parsed, params if is_last else None, variables)
+            bound = BoundText(self._session, parsed, params if is_last else None, variables)
             if not parsed.is_query:
                 self._execute(bound)
             elif is_last:

@@ -13,10 +13,12 @@ from pelton.executors.pool import Pool
 from pelton.kernels.native.store import CompileTally
 from pelton.kernels.python.surroundings import caller_decimals
 from pelton.planner.binder import Parsed, bind
+from pelton.planner.catalog import Catalog
 from pelton.planner.errors import ProgrammingError
 from pelton.planner.statements import Statement
 from pelton.runtime.scheduler import Scheduler
 from pelton.settings import Settings
+from pelton.sources.reader import BaseTable
 
 Outcome = TypeVar("Outcome")
 Parameters = Sequence[object] | Mapping[str, object] | None
@@ -75,11 +77,15 @@ class Bound:
     """A statement, bound again whenever what it was bound to has changed, as a user's function may have."""
 
     def __init__(
-        self, session: Session, parsed: Parsed, parameters: Parameters, variables: Mapping[str, object]
+        self, session: Session, bind: Callable[[StatementCatalog], Statement], variables: Mapping[str, object]
     ) -> None:
-        self._session, self._parsed, self._parameters = session, parsed, parameters
+        self._session, self._binder = session, bind
         self._compiles = CompileTally()
         self._bind(variables)
+
+    @property
+    def tables(self) -> Sequence[BaseTable]:
+        return self._catalog.tables
 
     def current(self) -> tuple[Statement, CompileTally]:
         """The statement as it stands now, and what binding it has compiled since this was last asked."""
@@ -96,8 +102,25 @@ class Bound:
 
     def _bind(self, variables: Mapping[str, object]) -> None:
         catalog = StatementCatalog(self._session.names, variables)
-        self.statement = self._session.planning(
-            self._compiles, lambda: bind(self._parsed, catalog, self._parameters)
-        )
+        self.statement = self._session.planning(self._compiles, lambda: self._binder(catalog))
         catalog.forget_other_variables()
         self._catalog = catalog
+
+
+class BoundText(Bound):
+    """One that the user wrote."""
+
+    def __init__(
+        self, session: Session, parsed: Parsed, parameters: Parameters, variables: Mapping[str, object]
+    ) -> None:
+        self._parsed, self._parameters = parsed, parameters
+        super().__init__(session, lambda catalog: bind(parsed, catalog, parameters), variables)
+
+    def bound_by(
+        self, binder: Callable[[Parsed, Catalog, Parameters], Outcome]
+    ) -> tuple[Outcome, CompileTally]:
+        """What another binder makes of the text, as things stand now."""
+        session, compiles = self._session, self.take_compiles()
+        session.check_open()
+        catalog = StatementCatalog(session.names, self._catalog.variables_used)
+        return session.planning(compiles, lambda: binder(self._parsed, catalog, self._parameters)), compiles

@@ -1,7 +1,7 @@
 """What a run did. Each statistic is declared once, with the rule that merges it."""
 
 import datetime as dt
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, fields
 from operator import add, or_
 from typing import Annotated, Any, get_args
@@ -57,3 +57,10 @@ class Tally(dict[str, Any]):
     def merge(self, values: Mapping[str, Any]) -> None:
         for name, value in values.items():
             self[name] = DECLARATIONS[name][0](self[name], value) if name in self else value
+
+
+def merged_stats(many: Iterable[Stats]) -> Stats:
+    tally = Tally()
+    for stats in many:
+        tally.merge(vars(stats))
+    return Stats(**tally)

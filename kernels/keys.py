@@ -75,20 +75,20 @@ class KeyLayout:
         keys = (zeroed if self._is_padded else allocate)(stride * rows)
         for vector, offset, flag in zip(vectors, self._offsets, self._flags, strict=True):
             width = vector.type.width
-            _copy_strided(width, vector.data, width, keys + offset, stride, vector.validity(), rows)
+            copy_strided(width, vector.data, width, keys + offset, stride, vector.validity(), rows)
             if flag is not None:
-                _copy_strided(1, vector.validity(), 1, keys + flag, stride, ones(rows), rows)
+                copy_strided(1, vector.validity(), 1, keys + flag, stride, ones(rows), rows)
         return keys
 
     def unpack(self, index: int, keys: int, stride: int, rows: int, owner: object) -> Vector:
         """One column of keys that lie `stride` bytes apart."""
         type, flag = self.types[index], self._flags[index]
         vector = Vector(type, rows, allocate(type.width * rows), 0 if flag is None else allocate(rows), owner)
-        _copy_strided(
+        copy_strided(
             type.width, keys + self._offsets[index], stride, vector.data, type.width, ones(rows), rows
         )
         if flag is not None:
-            _copy_strided(1, keys + flag, stride, vector.valid, 1, ones(rows), rows)
+            copy_strided(1, keys + flag, stride, vector.valid, 1, ones(rows), rows)
         return vector
 
     def hashes(self, keys: int, rows: int, base: int = 0, kept_bits: int = -1) -> int:
@@ -107,7 +107,7 @@ def _copy(
 
 
 @kernel
-def _copy_strided(
+def copy_strided(
     width: int, source: int, step: int, target: int, target_step: int, valid: Bools, rows: int
 ) -> int:
     """Copy values of `width` bytes, and zeros in place of those that aren't valid. Steps are in bytes."""

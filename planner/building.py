@@ -16,7 +16,7 @@ from pelton.planner.expressions import (
     Literal,
     conjunction,
 )
-from pelton.planner.plan import Aggregate, Filter, Named, Plan, Project, Values
+from pelton.planner.plan import Aggregate, Filter, Named, Plan, Project, UnionAll, Values
 
 ONE_ROW = Values((), ((),))
 
@@ -62,6 +62,31 @@ def filtered(plan: Plan, terms: Sequence[Expr]) -> Plan:
 def distinct(plan: Plan) -> Plan:
     """Each row of `plan` once, in new columns."""
     return Aggregate(plan, tuple([(column.copy(), column) for column in plan.columns]), ())
+
+
+Branch = tuple[Plan, Mapping[Column, Expr]]
+
+
+def stacked(columns: Sequence[Column], branches: Iterable[Branch]) -> UnionAll:
+    """The rows of each plan in turn. It has the values that it maps `columns` to, and NULL for the rest."""
+    padded = [
+        Project(plan, tuple((c.copy(), values.get(c) or Literal(None, c.type)) for c in columns))
+        for plan, values in branches
+    ]
+    return UnionAll(tuple(padded), tuple(column.copy() for column in columns))
+
+
+def side_by_side(
+    keys: Sequence[Column], totals: Sequence[Column], branches: Iterable[Branch], functions: Functions
+) -> Plan:
+    """Each group's `totals`, from branches that each have one row for every group, and some of the totals."""
+    union = stacked([*keys, *totals], branches)
+    united = dict(zip([*keys, *totals], union.columns, strict=True))
+    return Aggregate(
+        union,
+        tuple((column, united[column]) for column in keys),
+        tuple((column, built_in_aggregate(functions, "any_value", united[column])) for column in totals),
+    )
 
 
 def map_all_expressions(plan: Plan, change: Callable[[Expr], Expr]) -> Plan:

@@ -1,6 +1,6 @@
 """What the planner is handed from above: tables, function signatures, and a way to evaluate."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
@@ -41,6 +41,13 @@ class Table(Protocol):
 
     @property
     def fields(self) -> Sequence[Field]: ...
+
+    @property
+    def origins(self) -> Set[object]:
+        """Where its rows come from. Two tables share rows if they share one of these."""
+
+    def fingerprint(self) -> str:
+        """A guess at which rows it has: equal for the same rows where that can be told, in any process."""
 
     def estimated_rows(self) -> float: ...
 

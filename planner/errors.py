@@ -48,6 +48,18 @@ class FunctionResultError(FunctionError, DataError):
     """A user's function gave a value that its declared type can't hold."""
 
 
+class NoPartialError(ProgrammingError, NotSupportedError):
+    """A statement can't have a partial result."""
+
+
+class UnregisteredError(ProgrammingError, DataError):
+    """A partial result needs a user's function that the connection lacks."""
+
+
+class IncompleteResultWarning(UserWarning):
+    """A partial result that lacks some groups or inputs was finalized."""
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or nothing when none is near.
 

@@ -330,6 +330,9 @@ class AggregateCall(Expr):
 
     `key` finds a built-in's state among the kernels, and is empty for a user's. With no rows it gives
     `empty`, a raw value.
+
+    For partial results, a call with a `field` gives that stored field of its state, in place of its result.
+    With `stored`, each row holds the fields of a whole state to be merged, and `arguments` only give types.
     """
 
     name: str
@@ -340,6 +343,8 @@ class AggregateCall(Expr):
     distinct: bool = False
     filter: Expr | None = None
     definition: Definition | None = None
+    field: int | None = None
+    stored: tuple[Expr, ...] = ()
 
     def is_built_in(self, *names: str) -> bool:
         """A user's aggregate may have the name of a built-in one."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from pelton.kernels.native.store import CompileTally
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import NoPartialError, ProgrammingError
 from pelton.planner.expressions import Cast, Column, Literal
 from pelton.planner.plan import Project, Values
 from pelton.planner.statements import Explain, Query
@@ -20,12 +20,14 @@ from pelton.results.display import Preview
 from pelton.results.explain import explain
 from pelton.results.run import Run, first_rows, schema_of
 from pelton.results.streaming import BatchStream
-from pelton.session import Bound, Session
-from pelton.stats import Stats
+from pelton.session import Bound, BoundText, Session
+from pelton.stats import Stats, merged_stats
 
 if TYPE_CHECKING:
     import pandas
     import polars
+
+    from pelton.partials.partial import Partial
 
 _SHOWN_ROWS = 20
 _WIDTH_WITHOUT_A_TERMINAL = 120
@@ -34,9 +36,10 @@ _WIDTH_WITHOUT_A_TERMINAL = 120
 class Result:
     """Each call that fetches, shows or writes rows runs the query. Fetched rows outlive the connection."""
 
-    def __init__(self, session: Session, bound: Bound) -> None:
-        self._session, self._bound = session, bound
-        self._stats = Stats()
+    def __init__(self, session: Session, bound: Bound, earlier: Stats | None = None) -> None:
+        """`earlier` is what it took to make the partial results that the query reads."""
+        self._session, self._bound, self._earlier = session, bound, [earlier] if earlier else []
+        self._stats = earlier or Stats()
 
     @property
     def schema(self) -> pa.Schema:
@@ -93,13 +96,33 @@ class Result:
         with closing(self._batches()) as batches:
             writing.write_parquet(target, self.schema, batches, codec, overwrite=mode == "overwrite")
 
+    def partial(
+        self, *, label: str | None = None, group_limit: int | None = None, trim_to: int | None = None
+    ) -> "Partial":
+        """Run up to the aggregation, and keep its states for `Connection.merge` and `Connection.finalize`.
+
+        `group_limit` admits no new groups past that many, and `trim_to` keeps the best by the ORDER BY.
+        """
+        from pelton.partials.making import make_partial
+
+        if isinstance(self._bound.statement, Explain):
+            raise NoPartialError("An EXPLAIN has no partial result, since it gives a plan and no states")
+        if not isinstance(self._bound, BoundText):
+            raise NoPartialError("This result is already finalized. Keep the Partial that it came from")
+        if label is not None and (not isinstance(label, str) or not label):
+            raise ProgrammingError(f"label must be text, not {label!r}")
+        limits = {"group_limit": group_limit, "trim_to": trim_to}
+        counts = [None if value is None else _count(name, value, 1) for name, value in limits.items()]
+        return make_partial(self._session, self._bound, label and str.__str__(label), *counts)
+
     def explain(self, analyze: bool = False, *, trace_rules: bool = False) -> str:
         """The pipelines; with `analyze`, their rows and times. `trace_rules` adds each rewrite's result."""
         statement, compiles = self._bound.current()
         query = statement.query if isinstance(statement, Explain) else statement
         assert isinstance(query, Query)
         text, stats = explain(self._session, query, compiles, analyze=analyze, trace_rules=trace_rules)
-        self._stats = stats or self._stats
+        if stats:
+            self._stats = merged_stats([*self._earlier, stats])
         return text
 
     def show(self, *, max_rows: int = _SHOWN_ROWS, max_width: int | None = None) -> None:
@@ -151,7 +174,7 @@ class Result:
 
     def _record(self, run: Run) -> None:
         if isinstance(self._bound.statement, Query):
-            self._stats = run.stats
+            self._stats = merged_stats([*self._earlier, run.stats])
 
     def _text(self, max_rows: int, max_width: int | None = None) -> str:
         statement = self._bound.statement

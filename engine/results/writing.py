@@ -4,6 +4,7 @@ import contextlib
 import os
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
+from typing import BinaryIO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -45,28 +46,37 @@ def write_parquet(
     if pa.month_day_nano_interval() in schema.types:
         raise NotSupportedError("Writing an INTERVAL column to Parquet is not supported")
     schema = pa.schema(zip(unique_names(schema.names), schema.types, strict=True))
-    staged = os.path.join(os.path.dirname(path), f".pelton-{secrets.token_hex(8)}.staged")
+    with (
+        staged(path, overwrite=overwrite) as file,
+        pq.ParquetWriter(file, schema, compression=codec, store_decimal_as_integer=True) as writer,
+    ):
+        for group in _row_groups(batches):
+            writer.write_table(group.rename_columns(schema.names))
+
+
+@contextlib.contextmanager
+def staged(path: str, *, overwrite: bool) -> Iterator[BinaryIO]:
+    """A file that becomes `path` in one step, once it is whole and synced."""
+    staging = os.path.join(os.path.dirname(path), f".pelton-{secrets.token_hex(8)}.staged")
     try:
-        with open(staged, "xb") as file:
-            with pq.ParquetWriter(file, schema, compression=codec, store_decimal_as_integer=True) as writer:
-                for group in _row_groups(batches):
-                    writer.write_table(group.rename_columns(schema.names))
+        with open(staging, "xb") as file:
+            yield file
             file.flush()
             os.fsync(file.fileno())
         if not overwrite:
-            _claim(path, staged)
-        os.replace(staged, path)
+            _claim(path, staging)
+        os.replace(staging, path)
     except OSError as error:
         raise OperationalError(f'Could not write "{path}": {error.strerror or error}') from None
     finally:
         with contextlib.suppress(OSError):
-            os.unlink(staged)
+            os.unlink(staging)
 
 
-def _claim(path: str, staged: str) -> None:
+def _claim(path: str, staging: str) -> None:
     """A link fails if the target has appeared meanwhile. Not every file system has links."""
     try:
-        os.link(staged, path)
+        os.link(staging, path)
     except OSError:
         if os.path.lexists(path):
             raise _exists(path) from None

@@ -141,7 +141,8 @@ class Execution:
         inputs = {read: self._outputs[read] for read in pipeline.stages_read()}
         builds = {read: held.value for read, held in inputs.items() if isinstance(held.value, Built)}
         leases = [lease for held in inputs.values() for lease in held.leases]
-        in_order = self._scheduler.settings.preserve_order or self._is_sorted(pipeline)
+        takes_states = isinstance(stage.sink, p.Group) and stage.sink.takes_states
+        in_order = self._scheduler.settings.preserve_order or takes_states or self._is_sorted(pipeline)
         run = PipelineRun(
             self._scheduler,
             stage,

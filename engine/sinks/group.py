@@ -79,7 +79,9 @@ class Aggregating(Consumer):
         eager: bool,
     ) -> None:
         self._parts = [
-            _Grouping(group, part, Strategy(policy, work_left), task, eager=eager)
+            _Restoring(group, part, task)
+            if group.takes_states
+            else _Grouping(group, part, Strategy(policy, work_left), task, eager=eager)
             if group.keys
             else _Totalling(group, part, task)
             for part, group in enumerate(sink.parts)
@@ -110,6 +112,25 @@ class _Totalling(Consumer):
 
     def finish(self) -> None:
         _emit(self._table, 0, self._part, self._task)
+
+
+class _Restoring(Consumer):
+    """Stored states become runs as they are, a batch at a time, so the merge takes them in their order."""
+
+    def __init__(self, sink: Group, part: int, task: Task) -> None:
+        states, self._part, self._task = states_of(sink), part, task
+        self._keys = Projection([comparable(key) for key in sink.keys])
+        self._updater, self._table = Updater(states, grouped=True), GroupTable(states.layout)
+
+    def consume(self, batch: Batch) -> None:
+        table, keys = self._table, [key.flat() for key in self._keys(batch)]
+        packed, hashes = (
+            table.layout.keys.pack(keys, batch.rows) if keys else (zeros(8), zeros(8 * batch.rows))
+        )
+        texts = self._updater.update(batch, table, table.append(packed, hashes, batch.rows))
+        _emit(table, 0, self._part, self._task)
+        del texts
+        table.clear()
 
 
 class _Grouping(Consumer):

@@ -43,8 +43,9 @@ class GroupsReader(Reader):
         first, end = (runs.PARTITIONS * bound // self.splits for bound in (split, split + 1))
         everything, skipped = range(len(self.stored)), 0
         count = stored.rows_in(first, end, everything)
+        owner: object
         if len(self.stored) == 1 and self.stored[0].is_distinct:
-            rows = stored.copy(first, end, everything, count)
+            owner = rows = stored.copy(first, end, everything, count)
         else:
             table = GroupTable(states.layout, min(count + 1, BATCH_ROWS))
             if not self.sink.keys:
@@ -55,13 +56,22 @@ class GroupsReader(Reader):
                 for start in range(0, len(part), step):
                     _merge(table, states, stored, first, end, part[start : start + step])
                     yield NO_ROWS
-            rows, count = table.rows, table.count
+            rows, count, owner = table.rows, table.count, table
         for start, length in spans(count - skipped, task):
             place = rows + (skipped + start) * states.layout.stride
             pairs = zip(self.source.columns, self.source.positions, strict=True)
             yield Batch(
-                length, {c.id: Deferred(partial(_column, states, at, place, length, rows)) for c, at in pairs}
+                length,
+                {c.id: Deferred(partial(self._column, states, at, place, length, owner)) for c, at in pairs},
             )
+
+    def _column(self, states: States, position: int, rows: int, count: int, owner: object) -> Vector:
+        keys = states.layout.keys
+        if position < keys.count:
+            return keys.unpack(position, rows, states.layout.stride, count, owner)
+        if (index := position - keys.count) < len(states.calls):
+            return states.finalize(index, rows, count, owner)
+        return states.field(*self.sink.fields[index - len(states.calls)], rows, count, owner)
 
     def _open(self, task: Task) -> tuple[States, runs.Runs]:
         states = states_of(self.sink)
@@ -73,10 +83,3 @@ def _merge(table: GroupTable, states: States, stored: runs.Runs, first: int, end
     count, stride = stored.rows_in(first, end, which), states.layout.stride
     others = stored.copy(first, end, which, count)
     states.merge(table, table.find(others + HASH_BYTES, stride, others, stride, count), others)
-
-
-def _column(states: States, position: int, rows: int, count: int, owner: object) -> Vector:
-    keys = states.layout.keys
-    if position < keys.count:
-        return keys.unpack(position, rows, states.layout.stride, count, owner)
-    return states.finalize(position - keys.count, rows, count, owner)

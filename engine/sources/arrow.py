@@ -36,6 +36,10 @@ class ArrowTable(BaseTable):
     def estimated_rows(self) -> float:
         return int(self._table.num_rows)
 
+    def fingerprint(self) -> str:
+        """By its length, and the values at both its ends."""
+        return f"{len(self._table)} {self._table.to_string(preview_cols=self._table.num_columns)}"
+
     def scan_size(
         self, positions: Mapping[Column, int], conditions: Sequence[Expr], workers: int
     ) -> ScanSize:

@@ -51,6 +51,9 @@ class RangeTable(BaseTable):
     def estimated_rows(self) -> float:
         return self._count
 
+    def fingerprint(self) -> str:
+        return f"range {self._start} {self._step} {self._count}"
+
     def statistics(self, position: int) -> ColumnStatistics:
         ends = self._start, self._start + self._step * max(self._count - 1, 0)
         return ColumnStatistics(self._count, (min(ends), max(ends)))

@@ -64,7 +64,11 @@ def _in_memory(name: str, source: Any) -> BaseTable:
         return ArrowTable(name, _from_polars(source))
     if _is(source, "pelton.results.result", "Result"):
         return StreamTable(
-            name, source.schema, lambda at: (b.select(at) for b in source._batches()), source._types
+            name,
+            source.schema,
+            lambda at: (b.select(at) for b in source._batches()),
+            source._types,
+            beneath=lambda: source._bound.tables,
         )
     if _is(source, "polars", "LazyFrame"):
         schema = _from_polars(source.head(0).collect()).schema

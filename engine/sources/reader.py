@@ -1,7 +1,8 @@
 """What a pipeline reads from, and what a table must offer to be scanned."""
 
 import heapq
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from pelton.executors.task import Task
@@ -9,6 +10,7 @@ from pelton.kernels.python.shipping import Shipment
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch
 from pelton.planner.catalog import ColumnStatistics, Field, ScanSize
 from pelton.planner.expressions import Column, Definition, Expr
+from pelton.sources.parquet.layout import FileIdentity
 from pelton.stats import Tally
 
 UNKNOWN_ROWS = 1_000_000
@@ -72,6 +74,13 @@ class ScanRequest(NamedTuple):
     conditions: Sequence[Expr]
 
 
+class FileSet(NamedTuple):
+    """Files, and the patterns that found them, which mean the same from any working folder."""
+
+    patterns: Sequence[str]
+    files: Sequence[FileIdentity]
+
+
 class BaseTable:
     """A table with no statistics but its size."""
 
@@ -95,6 +104,16 @@ class BaseTable:
 
     def selectivity(self, predicate: Expr, positions: Mapping[Column, int]) -> float | None:
         return None
+
+    def file_sets(self) -> Sequence[FileSet]:
+        return ()
+
+    @property
+    def origins(self) -> Set[object]:
+        return {file.path for each in self.file_sets() for file in each.files} or {self}
+
+    def fingerprint(self) -> str:
+        return os.urandom(16).hex()
 
     def is_stale(self) -> bool:
         """Whether a query that was bound to this table must be bound again before it runs."""

@@ -4,25 +4,38 @@ Zeroed bytes are the empty state. A field annotated with a type variable is stor
 `update` sees only rows with no NULL argument. `merge` takes in another state, which may be empty.
 `finalize` returns (value, present), where a value that isn't present is NULL. A state with a true
 `overflowed` field, or a value outside the result type, is an error. A text in a state may point at the
-current batch: the table copies it before the batch goes.
+current batch: the table copies it before the batch goes. `growing.py` describes states of varying size.
+
+Saved partial results hold each state's fields under their names. So to change those, or an aggregate's
+states, is to change that format.
 """
 
 import importlib
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+from pelton.kernels.aggregates.growing import Growing
 from pelton.kernels.declare import Overload, Registry, key_of, result_type
 from pelton.kernels.native.declare import helper
 from pelton.kernels.native.memory import POINTERS, Fields, lay_out
 from pelton.kernels.python.definitions import AggregateFunction
+from pelton.planner import types
 from pelton.planner.expressions import AggregateCall, Expr
 from pelton.planner.types import Raw, SqlType
 
 State = TypeVar("State", bound=type[Any])
 
 AGGREGATES = Registry()
+
+_FIELD_TYPES = {t.storage: t for t in (types.BOOLEAN, types.BIGINT, types.HUGEINT, types.DOUBLE, types.BLOB)}
+
+
+class StoredField(NamedTuple):
+    name: str
+    type: SqlType
+    offset: int
 
 
 def aggregate(
@@ -63,11 +76,34 @@ def fields_of(call: AggregateCall) -> tuple[Fields, int]:
     return _fields(state_of(call), call.arguments[0].type.storage if call.arguments else "")
 
 
+def is_growing(call: AggregateCall) -> bool:
+    return not call.definition and issubclass(state_of(call), Growing)
+
+
+def stored_fields(call: AggregateCall) -> list[StoredField]:
+    """The fields that make up the state outside a table."""
+    fields = fields_of(call)[0]
+    if isinstance(call.definition, AggregateFunction):
+        return [StoredField(*own, at) for own, (*_, at) in zip(call.definition.stored, fields, strict=True)]
+    follows_argument = {n for n, a in _annotations(state_of(call)).items() if isinstance(a, TypeVar)}
+    return [
+        StoredField(
+            name, call.arguments[0].type if name in follows_argument else _FIELD_TYPES[s.__name__], at
+        )
+        for name, s, at in fields
+        if name != "capacity"
+    ]
+
+
 @cache
 def _fields(state: type, storage: str) -> tuple[Fields, int]:
-    annotations = {}
-    for ancestor in reversed(state.__mro__):
-        annotations.update(inspect.get_annotations(ancestor))
-    return lay_out(
-        {name: POINTERS[storage] if isinstance(a, TypeVar) else a for name, a in annotations.items()}
-    )
+    annotations = _annotations(state).items()
+    return lay_out({name: POINTERS[storage] if isinstance(a, TypeVar) else a for name, a in annotations})
+
+
+@cache
+def _annotations(state: type) -> dict[str, Any]:
+    found = [
+        pair for ancestor in reversed(state.__mro__) for pair in inspect.get_annotations(ancestor).items()
+    ]
+    return {name: annotation for name, annotation in found if "ClassVar" not in str(annotation)}

@@ -29,6 +29,7 @@ class Source:
         self._loop: list[str] = []
         self._epilogue: list[str] = []
         self._depth = 0
+        self.row_range = "rows"
         self._numbers = itertools.count()
         self._slots: list[bytes] = []
         self._owners: list[object] = []
@@ -94,7 +95,7 @@ class Source:
             for (module, name), alias in self._imports.items()
         ]
         head = f"def kernel({', '.join(self._parameters)}) -> int:"
-        loop = ["    for row in range(rows):", *self._loop, *self._epilogue, "    return 0", ""]
+        loop = [f"    for row in range({self.row_range}):", *self._loop, *self._epilogue, "    return 0", ""]
         lines = [*imports, "", *self._declarations, head, *self._prologue, *loop]
         return Kernel("\n".join(lines), len(self._parameters))
 

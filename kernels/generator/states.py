@@ -1,11 +1,13 @@
 """Writes the loops that update, merge and finalize aggregate states.
 
 Each kernel takes `states`, the address of the first row's first state, and `stride`, the bytes in a row.
+A growing state has a kernel to itself, which takes the table's `room` last and resumes where that says.
 """
 
 from collections.abc import Sequence
 
-from pelton.kernels.aggregates.declare import fields_of, state_of
+from pelton.kernels.aggregates.declare import fields_of, is_growing, state_of
+from pelton.kernels.aggregates.growing import Room
 from pelton.kernels.generator import user_states
 from pelton.kernels.generator.scalars import ScalarWriter, Value
 from pelton.kernels.generator.source import Source
@@ -45,8 +47,7 @@ def write_update(writer: ScalarWriter, calls: Sequence[AggregateCall], *, groupe
             if own:
                 user_states.write_update(writer, own, state, arguments)
             else:
-                names = [state, *(argument.name for argument in arguments)]
-                source.line(f"{_method(source, call, 'update')}({', '.join(names)})")
+                _change(source, call, "update", state, [argument.name for argument in arguments])
         offset += fields_of(call)[1]
     return []
 
@@ -61,7 +62,7 @@ def write_merge(writer: ScalarWriter, call: AggregateCall) -> list[bool]:
     if isinstance(call.definition, AggregateFunction):
         user_states.write_merge(writer, call.definition, state, other)
     else:
-        source.line(f"{_method(source, call, 'merge')}({state}, {other})")
+        _change(source, call, "merge", state, [other])
     return []
 
 
@@ -87,6 +88,18 @@ def write_finalize(writer: ScalarWriter, call: AggregateCall) -> list[bool]:
     if any(name == OVERFLOW_FIELD for name, _, _ in fields_of(call)[0]):
         source.line(f"outcome[1] &= not {state}.{OVERFLOW_FIELD}")
     return []
+
+
+def _change(source: Source, call: AggregateCall, method: str, state: str, arguments: list[str]) -> None:
+    name = _method(source, call, method)
+    if not is_growing(call):
+        source.line(f"{name}({', '.join([state, *arguments])})")
+        return
+    room = source.parameter("room", source.use(Room))
+    source.row_range = f"{room}.row, rows"
+    with source.block(f"if not {name}({', '.join([state, room, *arguments])})"):
+        source.line(f"{room}.row = row")
+        source.line("break")
 
 
 def _row_parameters(source: Source) -> None:

@@ -22,13 +22,13 @@ _LOOKAHEAD, _HALF_PADDING = 24, PADDING // 2
 
 
 def run_bytes(layout: RowLayout, rows: int, count: int) -> int:
-    return HEADER_BYTES + count * layout.stride + layout.text_bytes(rows, count) + PADDING
+    return HEADER_BYTES + count * layout.stride + layout.text_bytes(rows, count, layout.texts) + PADDING
 
 
 def write_run(layout: RowLayout, rows: int, count: int, block: int) -> None:
     target = block + HEADER_BYTES
     _partition(rows, layout.stride, count, block, target, allocate(4 * count), allocate(2 * count))
-    layout.copy_texts(target, count, target + count * layout.stride, block)
+    layout.copy_texts(target, count, layout.texts, target + count * layout.stride, block)
 
 
 def rows_before(block: int, partition: int) -> int:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, groupby, starmap
 
-from pelton.kernels.aggregates.declare import fields_of
+from pelton.kernels.aggregates.declare import fields_of, is_growing, stored_fields
 from pelton.kernels.evaluator import fusion
 from pelton.kernels.evaluator.nodes import NodeBuilder, flatten
 from pelton.kernels.evaluator.projection import Projection
@@ -14,8 +14,9 @@ from pelton.kernels.generator.lower import lower
 from pelton.kernels.generator.states import write_finalize, write_merge, write_update
 from pelton.kernels.grouping.keys import GroupKeys
 from pelton.kernels.grouping.table import GroupTable, RowLayout
+from pelton.kernels.keys import copy_strided
 from pelton.kernels.native.memory import Texts, window
-from pelton.kernels.vectors.buffers import HeapBuffer, allocate
+from pelton.kernels.vectors.buffers import HeapBuffer, allocate, ones
 from pelton.kernels.vectors.vector import Batch, Selection, Vector
 from pelton.planner.errors import DataError
 from pelton.planner.expressions import AggregateCall, Column, Expr
@@ -26,22 +27,23 @@ class States:
     def __init__(self, keys: GroupKeys, calls: Sequence[AggregateCall]) -> None:
         self.calls = calls
         *offsets, size = accumulate((fields_of(call)[1] for call in calls), initial=0)
+        contents = [offset for call, offset in zip(calls, offsets, strict=True) if is_growing(call)]
         texts = [
             offset + field_offset
             for call, offset in zip(calls, offsets, strict=True)
             for _, storage, field_offset in fields_of(call)[0]
-            if storage is Texts
+            if storage is Texts and offset not in contents
         ]
-        self.layout = RowLayout(keys, size, texts)
+        self.layout = RowLayout(keys, size, texts, contents)
         self.offsets = [self.layout.states + offset for offset in offsets]
         self._merges = [Step((), partial(write_merge, call=call)) for call in calls]
         self._finals = [Step((), partial(write_finalize, call=call)) for call in calls]
         self._merged_texts: list[object] = []
 
     def merge(self, table: GroupTable, groups: Selection, others: int) -> None:
-        for step, offset in zip(self._merges, self.offsets, strict=True):
+        for call, step, offset in zip(self.calls, self._merges, self.offsets, strict=True):
             own = table.rows + offset, self.layout.stride, groups.data, others + offset
-            if texts := step.run(step.program(()), groups.rows, (), own):
+            if texts := _change(call, step, table, groups.rows, (), own):
                 self._merged_texts.append(texts)
 
     def finalize(self, index: int, rows: int, count: int, owner: object) -> Vector:
@@ -58,6 +60,29 @@ class States:
             result.valid = 0
         return result
 
+    def field(self, index: int, number: int, rows: int, count: int, owner: object) -> Vector:
+        """One stored field of one aggregate's states."""
+        _, type, offset = stored_fields(self.calls[index])[number]
+        values, first = allocate(type.width * count), rows + self.offsets[index] + offset
+        copy_strided(type.width, first, self.layout.stride, values, type.width, ones(count), count)
+        return Vector(type, count, values, 0, (owner, self))
+
+
+def _change(
+    call: AggregateCall,
+    step: Step,
+    table: GroupTable,
+    rows: int,
+    vectors: Sequence[Vector],
+    own: Sequence[int],
+) -> object:
+    """Update or merge one aggregate's states. Returns what holds any text built."""
+    run = partial(step.run, step.program(vectors), rows, vectors)
+    if not is_growing(call):
+        return run(own)
+    table.chunks.supply(partial(run, (*own, table.chunks.room)))
+    return None
+
 
 class Updater:
     """Adds batches to the states. Fused, one kernel computes the arguments and updates several states."""
@@ -67,13 +92,43 @@ class Updater:
             (map_children(call, Expr, lower), offset)
             for call, offset in zip(states.calls, states.offsets, strict=True)
         ]
-        sized = ((pair, 1 + sum(map(fusion.operations, pair[0].operands))) for pair in placed)
-        self._groups = [_UpdateGroup(group, grouped) for group in fusion.in_kernel_sized_groups(sized)]
+        self._groups: list[_UpdateGroup | _Restorer] = []
+        for is_stored, adjacent in groupby(placed, lambda pair: bool(pair[0].stored)):
+            if is_stored:
+                self._groups += starmap(_Restorer, adjacent)
+            else:
+                sized = ((pair, _operations(pair[0])) for pair in adjacent)
+                self._groups += [_UpdateGroup(each, grouped) for each in fusion.in_kernel_sized_groups(sized)]
 
     def update(self, batch: Batch, table: GroupTable, groups: Selection) -> object:
         """Returns what holds the arguments' texts, which states may point at until the table adopts them."""
         batch = Batch(batch.rows, dict(batch.columns))
         return [group.update(batch, table, groups) for group in self._groups]
+
+
+def _operations(call: AggregateCall) -> int:
+    """A growing state fills a kernel, since it may have to resume."""
+    if is_growing(call):
+        return fusion.MAX_FUSED_OPERATIONS
+    return 1 + sum(map(fusion.operations, call.operands))
+
+
+class _Restorer:
+    """Copies stored states into the rows that were just appended for them. A NULL field is zero."""
+
+    def __init__(self, call: AggregateCall, offset: int) -> None:
+        self._fields, self._offsets = (
+            Projection(call.stored),
+            [offset + f.offset for f in stored_fields(call)],
+        )
+
+    def update(self, batch: Batch, table: GroupTable, groups: Selection) -> object:
+        stride, fields = table.layout.stride, [field.flat() for field in self._fields(batch)]
+        first = table.rows + (table.count - batch.rows) * stride
+        for field, offset in zip(fields, self._offsets, strict=True):
+            width = field.type.width
+            copy_strided(width, field.data, width, first + offset, stride, field.validity(), batch.rows)
+        return fields
 
 
 class _UpdateGroup:
@@ -85,7 +140,7 @@ class _UpdateGroup:
         operands = [operand for call in calls for operand in call.operands]
         size = len(calls) + sum(map(fusion.operations, operands))
         # A kernel that runs out of heap starts again, which would count its first rows twice.
-        if size > 1 and fusion.can_fuse(operands, building_text=False):
+        if size > 1 and not is_growing(calls[0]) and fusion.can_fuse(operands, building_text=False):
             inputs = fusion.FusedInputs(NodeBuilder())
             cut = [map_children(call, Expr, inputs.cut) for call in calls]
             self._fused = (
@@ -106,10 +161,10 @@ class _UpdateGroup:
         self._unfused = projection, steps = self._unfused or self._separate_steps()
         arguments = [argument.flat() for argument in projection(batch)]
         texts = []
-        for (step, positions), offset in zip(steps, self._offsets, strict=True):
+        for call, (step, positions), offset in zip(self._calls, steps, self._offsets, strict=True):
             vectors = [arguments[position] for position in positions]
             own = table.rows + offset, stride, groups.data
-            texts.append(step.run(step.program(vectors), batch.rows, vectors, own))
+            texts.append(_change(call, step, table, batch.rows, vectors, own))
         return arguments, texts
 
     def _separate_steps(self) -> tuple[Projection, list[tuple[Step, list[int]]]]:

@@ -91,7 +91,7 @@ class Strategy:
     def fills_a_run(self, table: GroupTable) -> bool:
         """Whether the rows that have been passed are enough to emit."""
         is_long = table.count >= min(self._policy.probe_rows, _PASSED_ROWS_PER_RUN)
-        return is_long or table.bytes_in_use > _PASSED_BYTES_PER_RUN
+        return is_long or table.bytes_in_use + table.chunks.size > _PASSED_BYTES_PER_RUN
 
     def should_emit(self, table: GroupTable, rows: int, added: int) -> bool:
         """Told after each batch, which had `rows` rows and `added` new groups."""
@@ -110,7 +110,8 @@ class Strategy:
                 self._become(Mode.BOUNDED, self._ratio)
         while self.mode is Mode.GROWING and table.bytes_in_use > self._bound:
             self._outgrown()
-        is_full = table.bytes_in_use > self._bound
+        # Sketches are too large for the cache in any case, and emitting them early would undo their work.
+        is_full = table.bytes_in_use > self._bound or table.chunks.size > policy.most_bytes
         self.history.flushes += is_full
         return is_full
 

@@ -3,7 +3,7 @@
 Rows lie side by side in the order they were added: the key's hash, the packed key, then the states. `slots`
 is an open-addressed index into them, at most a quarter full: each is 32 bits, and 0 or the row's number plus
 one, under as many bits of the hash as there is room for. Texts in rows point into the table's own heap,
-except while a batch is being added.
+except while a batch is being added. The contents of growing states lie in `chunks`, and never move.
 
 Between two clears, a table either finds keys or appends them. Appended rows are in no slot, and may repeat.
 """
@@ -11,6 +11,7 @@ Between two clears, a table either finds keys or appends them. Appended rows are
 import ctypes
 from collections.abc import Sequence
 
+from pelton.kernels.aggregates.growing import Chunks
 from pelton.kernels.grouping.keys import HASH_BYTES, GroupKeys
 from pelton.kernels.keys import keys_equal
 from pelton.kernels.native.declare import helper, kernel
@@ -50,19 +51,23 @@ class Table(Record):
 
 
 class RowLayout:
-    def __init__(self, keys: GroupKeys, state_bytes: int, state_texts: Sequence[int]) -> None:
+    """`state_texts` and `contents` are offsets among the states."""
+
+    def __init__(
+        self, keys: GroupKeys, state_bytes: int, state_texts: Sequence[int], contents: Sequence[int]
+    ) -> None:
         self.keys = keys
         self.states = HASH_BYTES + 8 * keys.words
         self.stride = self.states + state_bytes
         self.key_texts = [HASH_BYTES + VIEW_BYTES * index for index in range(keys.texts)]
         self.state_texts = [self.states + offset for offset in state_texts]
-        self.texts = self.key_texts + self.state_texts
+        self.texts = self.key_texts + self.state_texts + [self.states + offset for offset in contents]
 
-    def text_bytes(self, rows: int, count: int) -> int:
-        return sum(moves.text_bytes(rows + offset, self.stride, count, INLINE_BYTES) for offset in self.texts)
+    def text_bytes(self, rows: int, count: int, texts: Sequence[int]) -> int:
+        return sum(moves.text_bytes(rows + offset, self.stride, count, INLINE_BYTES) for offset in texts)
 
-    def copy_texts(self, rows: int, count: int, heap: int, base: int) -> int:
-        for offset in self.texts:
+    def copy_texts(self, rows: int, count: int, texts: Sequence[int], heap: int, base: int) -> int:
+        for offset in texts:
             heap = moves.copy_texts(rows + offset, self.stride, count, 0, heap, base)
         return heap
 
@@ -74,7 +79,7 @@ class GroupTable:
         self._table = table = Table.view(self._record)
         table.stride, table.words, table.texts = layout.stride, layout.keys.words, layout.keys.texts
         self.rows = self.heap = self._slots = self._adopted = 0
-        self.is_distinct = True
+        self.is_distinct, self.chunks = True, Chunks()
         self._resize(capacity)
 
     @property
@@ -115,18 +120,24 @@ class GroupTable:
             _adopt(self._record, self.rows + at, touched.data, touched.rows) for at in layout.state_texts
         )
         if not fitted:  # A new heap takes only the live texts, so those that states have replaced go.
-            size = 2 * layout.text_bytes(self.rows, self.count) + 4096
+            texts = layout.key_texts + layout.state_texts
+            size = 2 * layout.text_bytes(self.rows, self.count, texts) + 4096
             heap, table = allocate(size), self._table
             table.heap, table.heap_end = heap, heap + size
-            table.heap_next = layout.copy_texts(self.rows, self.count, heap, 0)
+            table.heap_next = layout.copy_texts(self.rows, self.count, texts, heap, 0)
             self.heap = heap
+
+    def truncate(self, count: int) -> None:
+        """Forget all but the first `count` groups."""
+        self._table.count = self._adopted = count
+        self._resize(self._table.capacity)
 
     def clear(self) -> None:
         """A table that had grown shrinks once it is used less, or its slots would stay out of the cache."""
         table = self._table
         is_oversized = table.capacity > 2 * max(table.count, BATCH_ROWS)
         table.count = self._adopted = 0
-        table.heap_next = table.heap
+        table.heap_next, self.chunks = table.heap, Chunks()
         if is_oversized:
             self._resize(BATCH_ROWS)
         elif self.is_distinct:

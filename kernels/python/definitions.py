@@ -15,7 +15,7 @@ from pelton.kernels.translator import drivers
 from pelton.kernels.translator.drivers import Driver, Slot, StateClass
 from pelton.kernels.translator.translation import Translation
 from pelton.planner.errors import FunctionError
-from pelton.planner.types import Raw
+from pelton.planner.types import BOOLEAN, Raw
 from pelton.planner.values import printable
 
 Argument = TypeVar("Argument")
@@ -187,6 +187,9 @@ class AggregateFunction:
                 (drivers.finalize, (fields, [slots[1]])),
             )
         ]
+        # No field of the user's can have a name with a space.
+        names = [name + " as text" * (name in states.decimals) for name in states.names]
+        self.stored = [*zip(names, (slot.type for slot in fields), strict=True), ("has rows", BOOLEAN)]
         # The user's own names for the fields stay out of generated code.
         self.field_names = [f"field{number}" for number in range(len(fields))]
         storages = [POINTERS[slot.type.storage] for slot in fields]

@@ -41,7 +41,10 @@ def bind_expression(node: Node, scope: Scope) -> Expr:
     bind = _BINDERS.get(type(node))
     if bind is None:
         raise not_supported(node)
-    return bind(node, scope)
+    value = bind(node, scope)
+    if trail := scope.context.trail:
+        trail.note(node, value)
+    return value
 
 
 def bind_condition(node: Node, scope: Scope) -> Expr:
@@ -170,7 +173,8 @@ def _choose(node: Node, conditions: list[Expr], results: list[Expr], otherwise: 
 def _cast(node: Node, scope: Scope) -> Expr:
     operand, name = take(node, "this", "to")
     value, target = bind_expression(operand, scope), bind_type(name)
-    if value.type is target:
+    # With a trail it stays, since it does change the values of another part, whose integers are wider.
+    if value.type is target and not scope.context.trail:
         return coercion.settled(value)
     return Cast(value, target, lenient=type(node) is exp.TryCast)
 
@@ -197,6 +201,9 @@ def _aggregate(node: Node, name: str, arguments: list[Node], condition: Node | N
     keep = bind_condition(condition, inner) if condition else None
     functions, own = scope.context.catalog.functions, scope.context.catalog.user_function(name)
     built = bind_overload(node, name, own.overloads if own else functions.aggregates[name], values, functions)
+
+    if trail := scope.context.trail:
+        trail.aggregates[id(node)] = arguments, condition
 
     # An aggregate that reads only an outer query's columns belongs to that query.
     read = frozenset().union(*[value.references for value in (*values, keep) if value])

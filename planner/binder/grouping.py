@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import cast
 
 from pelton.planner.binder.subqueries import Subquery, evaluable
+from pelton.planner.binder.trail import Trail
 from pelton.planner.building import column_for, map_all_expressions
 from pelton.planner.errors import Error
 from pelton.planner.expressions import AggregateCall, Column, Expr, Literal
@@ -16,6 +17,7 @@ def group(
     keys: Sequence[Expr],
     aggregates: Mapping[AggregateCall, Column],
     ungrouped: Callable[[Column], Error],
+    trail: Trail | None,
 ) -> tuple[Plan, Callable[[Expr], Expr]]:
     """The grouping of `source`, and a function that restates an expression over its output.
 
@@ -29,6 +31,12 @@ def group(
     plan = Aggregate(source, named_keys, tuple(zip(aggregates.values(), calls, strict=True)))
 
     def lift(value: Expr) -> Expr:
+        lifted = restated(value)
+        if trail:
+            trail.note_lift(value, lifted)
+        return lifted
+
+    def restated(value: Expr) -> Expr:
         if isinstance(value, Literal):
             return value
         if value in columns:
@@ -44,4 +52,6 @@ def group(
     def lift_correlated(value: Expr) -> Expr:
         return value if value.references.isdisjoint(hidden) else lift(value)
 
+    for key in keys if trail else ():
+        lift(key)
     return plan, lift

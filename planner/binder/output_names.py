@@ -1,7 +1,8 @@
 """The name of a column that has no alias: its expression, written as DuckDB would write it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 
 from sqlglot import exp
 
@@ -12,34 +13,37 @@ from pelton.planner.binder.vocabulary import KEYWORDS
 _PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
-def render(node: Node) -> str:
-    """A node that has been bound, as text."""
+def render(node: Node, stand_in: Callable[[Node], str | None] = lambda _: None) -> str:
+    """A node that has been bound, as text. `stand_in` may give other text for any part but a subquery's."""
+    if (text := stand_in(node)) is not None:
+        return text
+    show = partial(render, stand_in=stand_in)
     match node:
         case exp.Column():
             return ".".join(map(render, node.parts))
         case exp.Identifier():
-            return _quoted(node.name)
+            return quoted(node.name)
         case exp.Literal():
-            return "'" + node.name.replace("'", "''") + "'" if node.is_string else node.name
+            return text_literal(node.name) if node.is_string else node.name
         case Operation():
-            return _operation(node.this, [render(operand) for operand in node.expressions])
+            return _operation(node.this, list(map(show, node.expressions)))
         case exp.Anonymous():
-            return _call(node.name.lower(), node.expressions)
+            return _call(node.name.lower(), node.expressions, show)
         case exp.Cast():
             keyword = "TRY_CAST" if isinstance(node, exp.TryCast) else "CAST"
-            return f"{keyword}({render(node.this)} AS {type_text(node.args['to'])})"
+            return f"{keyword}({show(node.this)} AS {type_text(node.args['to'])})"
         case exp.Case():
-            return _case(node)
+            return _case(node, show)
         case exp.Filter():
-            return f"{render(node.this)} FILTER (WHERE {render(node.expression.this)})"
+            return f"{show(node.this)} FILTER (WHERE {show(node.expression.this)})"
         case exp.Distinct():
-            return f"DISTINCT {_listed(node.expressions)}"
+            return f"DISTINCT {_listed(node.expressions, show)}"
         case exp.Alias():
-            return f"{render(node.this)} AS {_quoted(node.alias)}"
+            return f"{show(node.this)} AS {quoted(node.alias)}"
         case exp.Placeholder():
             return f"${node.name}"
         case exp.Tuple():
-            return _call("row", node.expressions)
+            return _call("row", node.expressions, show)
         case exp.Exists():
             return f"EXISTS({_query(node.this)})"
         case Quantified():
@@ -56,13 +60,17 @@ def render(node: Node) -> str:
             return node.sql("duckdb", comments=False)
 
 
-def _quoted(name: str) -> str:
+def quoted(name: str) -> str:
     is_plain = _PLAIN_NAME.fullmatch(name) and name.lower() not in KEYWORDS
     return name if is_plain else '"' + name.replace('"', '""') + '"'
 
 
-def _listed(nodes: Iterable[Node]) -> str:
-    return ", ".join(map(render, nodes))
+def text_literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _listed(nodes: Iterable[Node], show: Callable[[Node], str] = render) -> str:
+    return ", ".join(map(show, nodes))
 
 
 def _operation(symbol: str, operands: list[str]) -> str:
@@ -80,18 +88,18 @@ def _operation(symbol: str, operands: list[str]) -> str:
             return f"({f' {symbol} '.join(operands)})" if rest else f"({symbol}({first}))"
 
 
-def _call(name: str, arguments: list[Node]) -> str:
+def _call(name: str, arguments: list[Node], show: Callable[[Node], str]) -> str:
     if name == "count" and all(type(argument) is exp.Star for argument in arguments):
         return "count_star()"
-    return f"{'COALESCE' if name in ('coalesce', 'ifnull') else _quoted(name)}({_listed(arguments)})"
+    return f"{'COALESCE' if name in ('coalesce', 'ifnull') else quoted(name)}({_listed(arguments, show)})"
 
 
-def _case(node: Node) -> str:
+def _case(node: Node, show: Callable[[Node], str]) -> str:
     text = "CASE "
     for branch in node.args["ifs"]:
-        condition = f"({render(node.this)} = {render(branch.this)})" if node.this else render(branch.this)
-        text += f" WHEN ({condition}) THEN ({render(branch.args['true'])})"
-    return f"{text} ELSE {render(node.args['default'])} END"
+        condition = f"({show(node.this)} = {show(branch.this)})" if node.this else show(branch.this)
+        text += f" WHEN ({condition}) THEN ({show(branch.args['true'])})"
+    return f"{text} ELSE {show(node.args['default'])} END"
 
 
 def _query(node: Node) -> str:
@@ -171,4 +179,4 @@ def _rows(node: Node) -> str:
 
 def _alias(node: Node) -> str:
     columns = node.args.get("columns")
-    return _quoted(node.name) + (f"({_listed(columns)})" if columns else "")
+    return quoted(node.name) + (f"({_listed(columns)})" if columns else "")

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from pelton.planner.binder.syntax import Node, error_at
+from pelton.planner.binder.trail import Trail
 from pelton.planner.catalog import Catalog
 from pelton.planner.expressions import AggregateCall, Column, Expr, references
 from pelton.planner.statements import Query
@@ -85,6 +86,7 @@ class Context:
     catalog: Catalog
     parameters: Mapping[str, object]
     bind_query: Callable[[Node, "Scope"], Query]
+    trail: Trail | None = None
     shared: list[CommonTable] = field(default_factory=list)
     unnamed_subqueries: int = 0
 

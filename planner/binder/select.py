@@ -6,6 +6,7 @@ it known whether the query groups, and the later clauses are restated over the g
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -17,7 +18,7 @@ from pelton.planner.binder.joins import Source, bind_from
 from pelton.planner.binder.ordering import MODIFIERS, bind_limit, bind_order, output_at
 from pelton.planner.binder.output_names import render
 from pelton.planner.binder.scopes import Alias, Entry, Names, Scope
-from pelton.planner.binder.subqueries import evaluable
+from pelton.planner.binder.subqueries import Subquery, evaluable
 from pelton.planner.binder.syntax import Node, error_at, take
 from pelton.planner.building import ONE_ROW, built_in_aggregate, column_for, keeping
 from pelton.planner.errors import Error, suggestion
@@ -59,9 +60,11 @@ def bind_select(node: Node, modifiers: Mapping[str, Node], outer: Scope) -> Quer
     condition = having and _having(having, keys, scope)
     order = bind_order(modifiers.get("order"), outputs, lambda key: _sort_key(key, selected, scope))
     values = [output.value for output in outputs]
+    if trail := scope.context.trail:
+        trail.note_names(names.entries, outputs)
 
     if keys or aggregates or having or (grouping and not grouping.args.get("all")):
-        plan, lift = group(plan, keys, aggregates, lambda column: _ungrouped(node, column))
+        plan, lift = group(plan, keys, aggregates, partial(_ungrouped, node), trail)
         values, order = list(map(lift, values)), [(lift(key), direction) for key, direction in order]
         if condition:
             plan = _filtered(plan, lift(condition))
@@ -71,9 +74,10 @@ def bind_select(node: Node, modifiers: Mapping[str, Node], outer: Scope) -> Quer
             usable(node, *output)
         samples: dict[AggregateCall, Column] = {}
         order = [
-            (key if key in values else _sampled(key, samples, scope), direction) for key, direction in order
+            (key if _follows_from(key, values) else _sampled(key, samples, scope), direction)
+            for key, direction in order
         ]
-        plan, lift = group(plan, values, samples, lambda column: _ungrouped(node, column))
+        plan, lift = group(plan, values, samples, partial(_ungrouped, node), trail)
         values, order = list(map(lift, values)), [(lift(key), direction) for key, direction in order]
 
     plan = _sorted(
@@ -179,6 +183,14 @@ def _sort_key(node: Node, selected: _SelectList, scope: Scope) -> Expr:
         if len(alike) == 1:
             return alike.pop()
     return bind_expression(node, scope)
+
+
+def _follows_from(key: Expr, values: Sequence[Expr]) -> bool:
+    if key in values or not key.references:
+        return True
+    return not isinstance(key, Column | Subquery) and all(
+        _follows_from(part, values) for part in key.operands
+    )
 
 
 def _sampled(key: Expr, samples: dict[AggregateCall, Column], scope: Scope) -> Expr:

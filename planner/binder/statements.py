@@ -22,7 +22,7 @@ def bind(parsed: Parsed, catalog: Catalog, parameters: Parameters = None) -> Sta
     match node := parsed.node:
         case Explaining():
             query, analyze = take(node, "this", "analyze")
-            return Explain(_query(query, scope), analyze)
+            return Explain(bind_whole_query(query, scope), analyze)
         case Setting():
             name, value = take(node, "this", "value")
             if value is None:
@@ -33,10 +33,10 @@ def bind(parsed: Parsed, catalog: Catalog, parameters: Parameters = None) -> Sta
         case exp.Drop():
             return _drop(node)
         case _:
-            return _query(node, scope)
+            return bind_whole_query(node, scope)
 
 
-def _query(node: Node, scope: Scope) -> Query:
+def bind_whole_query(node: Node, scope: Scope) -> Query:
     query = bind_query(node, scope)
     for name, column in zip(query.names, query.plan.columns, strict=True):
         usable(node, name, column)
@@ -59,7 +59,7 @@ def _create(node: Node, scope: Scope) -> Statement:
         view = View(name, definition, column_names)
         bind_view(view, scope)  # Its faults show now, a cycle among them.
         return CreateView(view, bool(replace), bool(if_not_exists))
-    query = _query(definition, scope)
+    query = bind_whole_query(definition, scope)
     names = tuple(unique_names(renamed(node, query.names, column_names)))
     return CreateTable(name, Query(query.plan, names), bool(replace), bool(if_not_exists))
 

@@ -26,6 +26,8 @@ class Printer:
                 return describe(value, type)
             case ex.Call():
                 return self._call(expression)
+            case ex.AggregateCall(name, stored=stored) if stored:
+                return f"{name}(stored {self.list(stored)})"
             case ex.AggregateCall(name, _, arguments, distinct=distinct, filter=filter):
                 text = f"{name}({'DISTINCT ' * distinct}{self.list(arguments)})"
                 return f"{text} FILTER ({self(filter)})" if filter else text

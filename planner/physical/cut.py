@@ -32,7 +32,7 @@ class PhysicalPlan:
 
 
 def cut(plan: Plan, columns: Sequence[Column], functions: Functions, sink: type[p.Collect]) -> PhysicalPlan:
-    cutter = _Cutter(functions)
+    cutter = _Cutter(functions, has_limit=any(isinstance(node, logical.Limit) for node in plan.walk()))
     offset, count = 0, None
     # A limit at the top is applied as rows leave, so that it streams however large it is.
     outer = plan.source if isinstance(plan, logical.Project) and not _is_delicate(plan) else plan
@@ -48,10 +48,10 @@ def _is_delicate(project: logical.Project) -> bool:
 
 
 class _Cutter:
-    def __init__(self, functions: Functions) -> None:
+    def __init__(self, functions: Functions, *, has_limit: bool) -> None:
         self.stages = Stages()
         self.tables: list[Table] = []
-        self._functions = functions
+        self._functions, self._has_limit = functions, has_limit
         self._lets: dict[int, int] = {}
         self._aggregated: dict[int, p.Pipeline] = {}
 
@@ -96,7 +96,9 @@ class _Cutter:
                 kept = tuple(column for column in source.columns if column in needed)
                 stage = self.stages.add(self.pipelines(source, needed, ()), p.Collect(kept, offset, count))
                 return [p.Pipeline(p.ReadStage(stage, kept, tuple(range(len(kept)))))]
-            case logical.Let(_, definition, body) if readers := aggregating_readers(plan):
+            case logical.Let(_, definition, body) if readers := aggregating_readers(
+                plan, has_limit=self._has_limit
+            ):
                 self._aggregate_each(definition, readers)
                 return self.pipelines(body, needed, tests[1])
             case logical.Let(name, definition, body):

@@ -35,7 +35,9 @@ def as_grouping(aggregate: Aggregate, functions: Functions) -> Grouping:
         if key.type is INTERVAL
     ]
     deep: dict[Expr, Column] = {}  # A Compute has room for any depth, and the sink does not.
+    fields: dict[Column, tuple[int, int]] = {}
     for column, call in (*aggregate.aggregates, *spellings):
+        field, call = call.field, call if call.field is None else replace(call, field=None)
         if call.is_built_in("count") and is_non_null(call.arguments[0], non_null):
             call = (
                 replace(built_in_aggregate(functions, "count_star"), filter=call.filter)
@@ -45,23 +47,26 @@ def as_grouping(aggregate: Aggregate, functions: Functions) -> Grouping:
         if call.depth > SHALLOW:
             call = cast(AggregateCall, call.map_operands(lambda v: deep.setdefault(v, column_for(v))))
         outputs[column] = len(keys) + calls.setdefault(call, len(calls))
+        if field is not None:
+            fields[column] = calls[call], field
+    outputs |= {column: at for at, column in enumerate(fields, len(keys) + len(calls))}
     computed += tuple((column, value) for value, column in deep.items())
     nullable = tuple(not is_non_null(key, non_null) for _, key in aggregate.keys)
-    return Grouping(Group(keys, nullable, tuple(calls)), computed, tuple(outputs), tuple(outputs.values()))
+    sink = Group(keys, nullable, tuple(calls), tuple(fields.values()))
+    return Grouping(sink, computed, tuple(outputs), tuple(outputs.values()))
 
 
-def aggregating_readers(let: Let) -> list[Aggregate]:
-    """The nodes that read `let`, if they all aggregate. A bare DISTINCT doesn't: a limit may stop it."""
+def aggregating_readers(let: Let, *, has_limit: bool) -> list[Aggregate]:
+    """The nodes that read `let`, if they all aggregate. A bare DISTINCT that a limit may stop doesn't."""
 
     def is_reference(plan: Plan) -> bool:
         return isinstance(plan, Ref) and plan.name == let.name
 
     nodes = list(let.body.walk())
-    totals = [node for node in nodes if isinstance(node, Aggregate) and node.aggregates]
-    beneath = [
-        node.source for node in totals if isinstance(node.source, Aggregate) and not node.source.aggregates
-    ]
-    readers = [node for node in totals + beneath if is_reference(node.source)]
+    groupings = [node for node in nodes if isinstance(node, Aggregate)]
+    totals = [node for node in groupings if node.aggregates]
+    unstopped = {id(each) for node in totals for each in (node, node.source)}
+    readers = [n for n in groupings if is_reference(n.source) and (id(n) in unstopped or not has_limit)]
     return readers if len(readers) == sum(map(is_reference, nodes)) else []
 
 

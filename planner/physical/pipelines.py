@@ -50,9 +50,16 @@ class Deliver(Collect):
 
 @dataclass(frozen=True)
 class Group:
+    """`fields` are those of states that are read as they are: an aggregate's position, and the field's."""
+
     keys: Columns
     nullable: tuple[bool, ...]
     aggregates: tuple[AggregateCall, ...]
+    fields: tuple[tuple[int, int], ...] = ()
+
+    @property
+    def takes_states(self) -> bool:
+        return any(call.stored for call in self.aggregates)
 
     @property
     def parts(self) -> tuple["Group", ...]:
@@ -116,7 +123,7 @@ class ReadValues:
 
 @dataclass(frozen=True)
 class ReadStage:
-    """A stage's output. `positions` count in its sink's columns, or in a Group's keys and then aggregates."""
+    """A stage's output. `positions` count in its sink's columns, or a Group's keys, aggregates and fields."""
 
     stage: int
     columns: Columns

@@ -11,16 +11,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import cast
 
-from pelton.planner.building import built_in_aggregate, column_for, extended, keeping, new_let_name
+from pelton.planner.building import column_for, extended, keeping, new_let_name, side_by_side
 from pelton.planner.catalog import Functions
 from pelton.planner.expressions import AggregateCall, Case, Column, Expr, Literal, references
-from pelton.planner.plan import Aggregate, Let, Plan, Project, Ref, UnionAll
+from pelton.planner.plan import Aggregate, Let, Plan, Ref
 
-_INDIFFERENT_TO_DUPLICATES = frozenset(["min", "max", "any_value"])
+_INDIFFERENT_TO_DUPLICATES = frozenset(["min", "max", "any_value", "approx_count_distinct"])
 
 
 def split_distinct_aggregates(plan: Plan, functions: Functions) -> Plan:
     return plan.rewrite(lambda node: _split(node, functions) if isinstance(node, Aggregate) else node)
+
+
+def plainest(call: AggregateCall) -> AggregateCall:
+    """`call` without a DISTINCT that makes no difference."""
+    return replace(call, distinct=False) if call.is_built_in(*_INDIFFERENT_TO_DUPLICATES) else call
 
 
 def _split(plan: Aggregate, functions: Functions) -> Plan:
@@ -29,10 +34,10 @@ def _split(plan: Aggregate, functions: Functions) -> Plan:
     plan = _with_costly_operands_computed(plan)
     kinds: dict[object, list[tuple[Column, AggregateCall]]] = {}
     for column, call in plan.aggregates:
-        call = replace(call, distinct=False) if call.is_built_in(*_INDIFFERENT_TO_DUPLICATES) else call
+        call = plainest(call)
         kinds.setdefault(call.distinct and (_varying(call), call.filter), []).append((column, call))
     aggregates = [replace(plan, aggregates=tuple(calls)) for calls in kinds.values()]
-    return _of_one_kind(aggregates[0]) if len(kinds) == 1 else _side_by_side(plan, aggregates, functions)
+    return _of_one_kind(aggregates[0]) if len(kinds) == 1 else _sharing_input(plan, aggregates, functions)
 
 
 def _with_costly_operands_computed(plan: Aggregate) -> Aggregate:
@@ -70,8 +75,7 @@ def _of_one_kind(plan: Aggregate) -> Plan:
     return Aggregate(first, keys, tuple((column, reading(call)) for column, call in plan.aggregates))
 
 
-def _side_by_side(plan: Aggregate, kinds: Sequence[Aggregate], functions: Functions) -> Plan:
-    """Every kind has one row for each group, with NULL for the others' results."""
+def _sharing_input(plan: Aggregate, kinds: Sequence[Aggregate], functions: Functions) -> Plan:
     # Each key is computed once, since it may be volatile.
     keys = [column.copy() for column, _ in plan.keys]
     read = references(call for _, call in plan.aggregates)
@@ -91,17 +95,6 @@ def _side_by_side(plan: Aggregate, kinds: Sequence[Aggregate], functions: Functi
                 for column, call in kind.aggregates
             ),
         )
-        padded = tuple(
-            (column.copy(), results.get(column) or Literal(None, column.type)) for column in plan.columns
-        )
-        branches.append(Project(_of_one_kind(grouped), padded))
-    united = {column: column.copy() for column in plan.columns}
-    together = Aggregate(
-        UnionAll(tuple(branches), tuple(united.values())),
-        tuple((column, united[column]) for column, _ in plan.keys),
-        tuple(
-            (column, built_in_aggregate(functions, "any_value", united[column]))
-            for column, _ in plan.aggregates
-        ),
-    )
-    return Let(name, definition, together)
+        branches.append((_of_one_kind(grouped), results))
+    keys, totals = ([column for column, _ in named] for named in (plan.keys, plan.aggregates))
+    return Let(name, definition, side_by_side(keys, totals, branches, functions))

@@ -15,7 +15,7 @@ from pelton.sources.parquet.footer import Footer, footer_of, identify
 from pelton.sources.parquet.pages import Pages, UnfamiliarError
 from pelton.sources.parquet.reader import GroupReader, ParquetReader
 from pelton.sources.pruning import may_pass
-from pelton.sources.reader import BaseTable, Reader, ScanRequest, parallelism_factor, unique_names
+from pelton.sources.reader import BaseTable, FileSet, Reader, ScanRequest, parallelism_factor, unique_names
 from pelton.sources.sampling import SAMPLE_ROWS, passing_share, population
 from pelton.stats import Tally
 
@@ -45,6 +45,12 @@ class ParquetTable(BaseTable):
         ]
         self._rows = sum(sum(footer.group_rows) for footer in self._footers)
         self._statistics: dict[int, ColumnStatistics] = {}
+
+    def file_sets(self) -> Sequence[FileSet]:
+        return [FileSet(list(map(paths.anchored, self._patterns)), [footer.file for footer in self._footers])]
+
+    def fingerprint(self) -> str:
+        return repr([footer.file for footer in self._footers])
 
     def is_stale(self) -> bool:
         try:

@@ -1,0 +1,1 @@
+"""Partial results: an aggregation's states, which can be stored, merged, and finalized later."""

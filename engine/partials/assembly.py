@@ -1,0 +1,77 @@
+"""Runs the plans for an aggregation's states, and puts their rows together as a partial result's table."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from pelton.kernels.native.store import CompileTally
+from pelton.partials.held import scan_of
+from pelton.planner.building import distinct, keeping, same_values
+from pelton.planner.catalog import Field
+from pelton.planner.expressions import conjunction
+from pelton.planner.partials.states import Aggregation, ValueSet
+from pelton.planner.plan import Direction, Join, JoinKind, Plan, Sort
+from pelton.planner.statements import Query
+from pelton.planner.types import BIGINT
+from pelton.results.run import Run
+from pelton.session import Session
+from pelton.sources.reader import unique_names
+from pelton.stats import Stats, merged_stats
+
+GROUP_NUMBER = Field("group", BIGINT)
+_LARGE_TYPES = {pa.string(): pa.large_string(), pa.binary(): pa.large_binary()}
+
+
+class Assembly:
+    def __init__(self, session: Session, aggregation: Aggregation, compiles: CompileTally) -> None:
+        self.session, self._aggregation, self._compiles = session, aggregation, compiles
+        self._runs: list[Run] = []
+
+    @property
+    def stats(self) -> Stats:
+        return merged_stats(run.stats for run in self._runs)
+
+    def run(self, plan: Plan) -> Run:
+        compiles, self._compiles = self._compiles, CompileTally()
+        self._runs.append(Run(self.session, Query(plan, ("",) * len(plan.columns)), compiles))
+        return self._runs[-1]
+
+    def states(self, groups: pa.Table, values: Sequence[Plan], *, may_repeat: bool) -> pa.Table:
+        """One row for each of the `groups`, with a list of its rows among each of the sets' `values`."""
+        aggregation = self._aggregation
+        keys = len(aggregation.keys)
+        columns, fields = groups.columns[:keys], iter(groups.columns[keys:])
+        for state in aggregation.states:
+            struct = pa.table([next(fields) for _ in state.fields], [field.name for field in state.fields])
+            chunks = [batch.to_struct_array() for batch in struct.to_batches()]
+            columns.append(pa.chunked_array(chunks, pa.struct(struct.schema)))
+        for own, rows in zip(aggregation.sets, values, strict=True):
+            columns.append(self._lists(groups.select(range(keys)), own, rows, may_repeat))
+        names = [
+            each.name for part in (aggregation.keys, aggregation.states, aggregation.sets) for each in part
+        ]
+        return pa.table(columns, unique_names(names))
+
+    def _lists(self, keys: pa.Table, values: ValueSet, rows: Plan, may_repeat: bool) -> pa.Array:
+        if count := keys.num_columns:
+            fields = [*self._aggregation.key_fields, GROUP_NUMBER]
+            groups = scan_of(fields, numbered(keys, count).to_batches())
+            condition = conjunction(same_values(rows.columns[:count], groups.columns[:count]))
+            rows = keeping(
+                Join(rows, groups, JoinKind.INNER, condition), [*rows.columns[count:], groups.columns[-1]]
+            )
+        rows = distinct(rows) if may_repeat else rows
+        table = self.run(Sort(rows, ((rows.columns[-1], Direction()),)) if count else rows).table()
+        offsets = np.searchsorted(table.columns[-1], np.arange(len(keys) + 1)) if count else [0, len(table)]
+        arrays = [
+            c.cast(_LARGE_TYPES.get(c.type, c.type)).combine_chunks()
+            for c in table.columns[: len(values.fields)]
+        ]
+        struct = pa.StructArray.from_arrays(arrays, [field.name for field in values.fields])
+        return pa.LargeListArray.from_arrays(offsets, struct)
+
+
+def numbered(table: pa.Table, position: int) -> pa.Table:
+    """With each row's number as the column at `position`."""
+    return table.add_column(position, GROUP_NUMBER.name, pa.array(np.arange(len(table))))

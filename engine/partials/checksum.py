@@ -1,0 +1,59 @@
+"""The checksum of a table's values, which no chunking, padding or choice of offset width changes."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pelton.kernels.vectors.arrow_types import sql_type
+
+_OFFSETS = {
+    pa.string(): np.int32,
+    pa.binary(): np.int32,
+    pa.large_string(): np.int64,
+    pa.large_binary(): np.int64,
+}
+
+
+def checksum(preamble: bytes, table: pa.Table) -> str:
+    digest = hashlib.sha256(preamble)
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        for piece in _pieces(name, column.type, [chunk for chunk in column.chunks if len(chunk)]):
+            digest.update(piece)
+    return digest.hexdigest()
+
+
+def is_list(type: pa.DataType) -> bool:
+    return bool(pa.types.is_large_list(type) or pa.types.is_list(type))
+
+
+def _pieces(name: str, type: pa.DataType, chunks: Sequence[pa.Array]) -> Iterator[pa.Buffer | bytes]:
+    kind = "STRUCT" if pa.types.is_struct(type) else "LIST" if is_list(type) else sql_type(type).name
+    nulls = sum(chunk.null_count for chunk in chunks)
+    yield f"{name}\0{kind}\0{sum(map(len, chunks))}\0{nulls}\0".encode()
+    if nulls:
+        yield from (_values(chunk.is_valid()) for chunk in chunks)
+        chunks = [chunk.drop_null() for chunk in chunks if chunk.null_count < len(chunk)]
+    if pa.types.is_struct(type):
+        for at, field in enumerate(type):
+            yield from _pieces(field.name, field.type, [chunk.field(at) for chunk in chunks])
+    elif is_list(type):
+        yield from (_values(chunk.value_lengths().cast(pa.int64())) for chunk in chunks)
+        yield from _pieces("", type.value_type, [flat for chunk in chunks if len(flat := chunk.flatten())])
+    elif type in _OFFSETS:
+        yield from (_values(pc.binary_length(chunk).cast(pa.int64())) for chunk in chunks)
+        for chunk in chunks:
+            _, offsets, content = chunk.buffers()
+            ends = np.frombuffer(offsets, _OFFSETS[type], chunk.offset + len(chunk) + 1)
+            yield content[int(ends[chunk.offset]) : int(ends[-1])] if content else b""
+    else:
+        yield from map(_values, chunks)
+
+
+def _values(array: pa.Array) -> pa.Buffer:
+    """Of a fixed width. A boolean takes a byte."""
+    array = array.cast(pa.uint8()) if array.type == pa.bool_() else array
+    width = array.type.bit_width // 8
+    return array.buffers()[1].slice(array.offset * width, len(array) * width)

@@ -1,0 +1,104 @@
+"""All that a partial result knows besides its states. It is saved field by field, as JSON."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import NamedTuple
+
+import msgspec
+
+from pelton.planner.errors import DataError, Error
+from pelton.planner.partials.recipe import Recipe
+from pelton.sources import paths
+from pelton.stats import Stats, merged_stats
+
+
+class InputFile(NamedTuple):
+    path: str
+    size: int
+    modified_ns: int
+
+    def has_changed(self) -> bool:
+        try:
+            status = os.stat(self.path)
+        except (OSError, ValueError):
+            return True
+        return (status.st_size, status.st_mtime_ns) != (self.size, self.modified_ns)
+
+
+class Trace(NamedTuple):
+    rows: int
+    seconds: float
+
+
+class InputError(NamedTuple):
+    input: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Part:
+    """One call of `partial`. `patterns` found its files, and `fingerprints` are its query's cut's."""
+
+    label: str
+    rows: int
+    seconds: float
+    files: tuple[InputFile, ...] = ()
+    patterns: tuple[str, ...] = ()
+    fingerprints: tuple[str, str] | None = None
+
+    def is_stale(self) -> bool:
+        if any(file.has_changed() for file in self.files):
+            return True
+        try:
+            return not {file.path for file in self.files}.issuperset(paths.expand(self.patterns))
+        except (Error, ValueError):
+            return True
+
+
+@dataclass(frozen=True)
+class Flags:
+    """The ways in which a result can be incomplete. Once set, each stays set."""
+
+    groups_trimmed: bool = False
+    group_limit_reached: bool = False
+    incomplete_merge: bool = False
+
+    @property
+    def raised(self) -> list[str]:
+        return [flag.name for flag in fields(self) if getattr(self, flag.name)]
+
+
+@dataclass(frozen=True)
+class Header:
+    recipe: Recipe
+    parts: tuple[Part, ...]
+    flags: Flags
+    stats: Stats
+    errors: tuple[InputError, ...] = ()
+
+    @staticmethod
+    def merged(recipe: Recipe, headers: Sequence["Header"], dropped: Sequence[InputError]) -> "Header":
+        raised = [name for header in headers for name in header.flags.raised]
+        return Header(
+            recipe,
+            tuple(part for header in headers for part in header.parts),
+            Flags(**dict.fromkeys(raised + ["incomplete_merge"] * bool(dropped), True)),
+            merged_stats(header.stats for header in headers),
+            (*(error for header in headers for error in header.errors), *dropped),
+        )
+
+    def encoded(self) -> bytes:
+        # Python's own JSON keeps the lone surrogates that stand for a path's undecodable bytes.
+        return json.dumps(msgspec.to_builtins(self), separators=(",", ":")).encode()
+
+    @staticmethod
+    def decoded(text: bytes) -> "Header":
+        try:
+            header = msgspec.convert(json.loads(text), Header)
+            for each in header.recipe.keys + header.recipe.operands:
+                _ = each.sql_type
+        except (ValueError, RecursionError, msgspec.MsgspecError, Error) as error:
+            raise DataError(f"its description can't be read: {error}") from None
+        return header

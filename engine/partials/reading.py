@@ -1,0 +1,102 @@
+"""From the Arrow tables of partial results to the scans that their aggregation's plans read."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pelton.kernels.vectors.arrow_types import arrow_type, sql_type
+from pelton.partials.checksum import is_list
+from pelton.partials.held import scan_of
+from pelton.planner.catalog import Field
+from pelton.planner.errors import DataError
+from pelton.planner.partials.recipe import widened
+from pelton.planner.partials.states import Aggregation
+from pelton.planner.plan import Plan
+from pelton.planner.values import printable
+
+
+class Piece(NamedTuple):
+    """A table of states, and the aggregation that they are of, with that part's own types."""
+
+    states: pa.Table
+    aggregation: Aggregation
+
+    def check(self) -> None:
+        """A user's aggregate may have been changed since, and a file may be anything."""
+        aggregation, schema = self.aggregation, self.states.schema
+        if len(schema) != len(aggregation.keys) + len(aggregation.states) + len(aggregation.sets):
+            raise DataError("its columns are not those of its query")
+        if any(column.null_count for column in self.states.columns[len(aggregation.keys) :]):
+            raise DataError("it has NULL in place of a state")
+        columns = iter(schema)
+        for key in aggregation.key_fields:
+            _check_fields("its keys are", pa.struct([next(columns).with_name(key.name)]), [key])
+        for state in aggregation.states:
+            _check_fields(
+                f"its state for {printable(state.name)} has the fields", next(columns).type, state.fields
+            )
+        for values, column in zip(aggregation.sets, columns, strict=True):
+            held = column.type.value_type if is_list(column.type) else column.type.id
+            _check_fields(f"its values for {printable(values.name)} are", held, values.fields)
+
+
+def _check_fields(subject: str, type: object, fields: Sequence[Field]) -> None:
+    held = [(f.name, sql_type(f.type)) for f in type] if isinstance(type, pa.StructType) else []
+    # By Arrow's types, which don't tell HUGEINT from a decimal.
+    if dict(held) != {f.name: sql_type(arrow_type(f.type)) for f in fields} or len(held) != len(fields):
+        found, wanted = (
+            ", ".join(f"{n} {t}" for n, t, *_ in side) for side in (held, [(f.name, f.type) for f in fields])
+        )
+        raise DataError(f"{subject} ({printable(found)}), where ({printable(wanted)}) are expected")
+
+
+def finalized(pieces: Sequence[Piece], target: Aggregation) -> Plan:
+    """The output of `target`, over all the pieces."""
+    values = [values_of(pieces, target, number) for number in range(len(target.sets))]
+    return target.finalized(lambda: groups_of(pieces, target), values)
+
+
+def groups_of(pieces: Sequence[Piece], target: Aggregation) -> Plan:
+    fields = [*target.key_fields, *(field for state in target.states for field in state.fields)]
+    return scan_of(fields, (batch for piece in pieces for batch in _groups(piece, target)))
+
+
+def values_of(pieces: Sequence[Piece], target: Aggregation, number: int) -> Plan:
+    values = target.sets[number]
+    batches = (batch for piece in pieces for batch in _values(piece, values.name, values.fields))
+    return scan_of([*target.key_fields, *values.fields], batches)
+
+
+def _groups(piece: Piece, target: Aggregation) -> Iterator[pa.RecordBatch]:
+    """A field that a part lacks is zero: its sum could not overflow, or its values were all of type NULL."""
+    keys = len(target.keys)
+    own = {
+        (state.name, field.name): (at, field.type)
+        for at, state in enumerate(piece.aggregation.states, keys)
+        for field in state.fields
+    }
+    for batch in piece.states.to_batches() if keys or target.states else ():
+        arrays = batch.columns[:keys]
+        for state in target.states:
+            for field in state.fields:
+                at, type = own.get((state.name, field.name), (0, None))
+                fits = type and widened(type, field.type) is field.type
+                arrays.append(batch.column(at).field(field.name) if fits else pa.nulls(len(batch)))
+        yield _batch(arrays)
+
+
+def _values(piece: Piece, name: str, fields: Sequence[Field]) -> Iterator[pa.RecordBatch]:
+    aggregation = piece.aggregation
+    keys = len(aggregation.keys)
+    places = {values.name: at for at, values in enumerate(aggregation.sets, keys + len(aggregation.states))}
+    for batch in piece.states.to_batches() if name in places else ():
+        lists = batch.column(places[name])
+        values, groups = lists.flatten(), pc.list_parent_indices(lists).cast(pa.int32())
+        repeated = [pa.DictionaryArray.from_arrays(groups, key, safe=False) for key in batch.columns[:keys]]
+        yield _batch([*repeated, *(values.field(field.name) for field in fields)])
+
+
+def _batch(arrays: Sequence[pa.Array]) -> pa.RecordBatch:
+    return pa.RecordBatch.from_arrays(arrays, [""] * len(arrays))

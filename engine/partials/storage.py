@@ -1,0 +1,121 @@
+"""A partial result as an Arrow table with metadata, and as a file. `docs/partial-format.md` has the format.
+
+A DataError from here is a clause about "it", which the caller completes by naming the input.
+"""
+
+import hashlib
+import os
+
+import pyarrow as pa
+
+from pelton.kernels.vectors.arrow_types import arrow_type, sql_type
+from pelton.partials.checksum import checksum, is_list
+from pelton.partials.header import Header
+from pelton.planner.errors import DataError, OperationalError
+from pelton.planner.types import Family
+from pelton.results.writing import staged
+
+FORMAT_VERSION = 1
+
+_VERSION_KEY, _HEADER_KEY, _CHECKSUM_KEY = b"pelton.format_version", b"pelton.partial", b"pelton.checksum"
+_FILE_CHECKSUM_KEY, _BLANK_CHECKSUM = b"pelton.file_checksum", b"0" * 64
+_LARGE_TYPES = (pa.large_string(), pa.large_binary())
+
+
+def sealed(states: pa.Table, header: Header) -> pa.Table:
+    version, description = str(FORMAT_VERSION).encode(), header.encoded()
+    digest = checksum(version + b"\0" + description + b"\0", states)
+    return states.replace_schema_metadata(
+        {_VERSION_KEY: version, _HEADER_KEY: description, _CHECKSUM_KEY: digest}
+    )
+
+
+def unsealed(table: pa.Table, *, is_verified: bool = False) -> tuple[pa.Table, Header]:
+    metadata = _checked_metadata(table.schema)
+    description = metadata.get(_HEADER_KEY, b"")
+    try:
+        table.validate()
+        for column in table.columns:
+            plain = _without_decimals(column.type)
+            for chunk in column.chunks:
+                (chunk if plain == chunk.type else chunk.view(plain)).validate(full=True)
+        preamble = metadata[_VERSION_KEY] + b"\0" + description + b"\0"
+        is_verified = is_verified or checksum(preamble, table).encode() == metadata.get(_CHECKSUM_KEY)
+    except (pa.ArrowException, ValueError) as error:
+        raise DataError(f"it is damaged: {error}") from None
+    if not is_verified:
+        raise DataError("it is damaged or has been changed: its checksum doesn't match")
+    return table.replace_schema_metadata(None), Header.decoded(description)
+
+
+def save(table: pa.Table, path: str) -> None:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_file(sink, table.schema, metadata={_FILE_CHECKSUM_KEY: _BLANK_CHECKSUM}) as writer:
+        writer.write_table(table)
+    content = memoryview(sink.getvalue())
+    before, after = _around(content, _BLANK_CHECKSUM)
+    with staged(path, overwrite=True) as file:
+        file.writelines([before, _file_checksum(before, after), after])
+
+
+def load(path: str) -> tuple[pa.Table, Header]:
+    try:
+        with pa.OSFile(path) as file:
+            content = file.read_buffer()
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno else "it is not a file"
+        raise OperationalError(f'Could not read "{path}": {reason}') from None
+    try:
+        reader = pa.ipc.open_file(content)
+        _checked_metadata(reader.schema)
+        # A file that another program has written again has no checksum of its bytes, only that of its values.
+        digest = (reader.metadata or {}).get(_FILE_CHECKSUM_KEY)
+        if digest is not None and digest != _file_checksum(*_around(memoryview(content), digest)):
+            raise DataError("it is damaged: its checksum doesn't match")
+        table = reader.read_all()
+    except (pa.ArrowException, OSError, ValueError) as error:
+        raise DataError(f"it is truncated or damaged, or is not an Arrow IPC file ({error})") from None
+    return unsealed(table, is_verified=digest is not None)
+
+
+def _checked_metadata(schema: pa.Schema) -> dict[bytes, bytes]:
+    metadata: dict[bytes, bytes] = schema.metadata or {}
+    if (version := metadata.get(_VERSION_KEY)) is None:
+        raise DataError(
+            "it holds no states. It is an ordinary table, one that is already finalized, or one that has "
+            "lost its schema's metadata"
+        )
+    if not version.isdigit() or int(version[:20]) < 1:
+        raise DataError("it is damaged: its format version is not a number from 1 up")
+    if int(version[:20]) > FORMAT_VERSION:
+        raise DataError(
+            f"it has format version {int(version[:20])}, which is newer than this Pelton's {FORMAT_VERSION}. "
+            "Upgrade Pelton"
+        )
+    return metadata
+
+
+def _without_decimals(type: pa.DataType) -> pa.DataType:
+    """For validation, since a HUGEINT may have one digit more than Arrow's type for it allows."""
+    if pa.types.is_struct(type):
+        return pa.struct([field.with_type(_without_decimals(field.type)) for field in type])
+    if is_list(type):
+        kind = pa.large_list if pa.types.is_large_list(type) else pa.list_
+        return kind(type.value_field.with_type(_without_decimals(type.value_type)))
+    own = sql_type(type)
+    if own.family is Family.UNSUPPORTED or type not in (arrow_type(own), *_LARGE_TYPES):
+        raise ValueError(f"no state has the type {type}")
+    return pa.binary(type.byte_width) if own.family is Family.DECIMAL else type
+
+
+def _around(content: memoryview, digest: bytes) -> tuple[memoryview, memoryview]:
+    """What lies before and after `digest` in the footer, whose length is just before the closing magic."""
+    footer = len(content) - 10 - int.from_bytes(content[-10:-6], "little")
+    start = footer + bytes(content[footer:]).rindex(digest)
+    return content[:start], content[start + len(digest) :]
+
+
+def _file_checksum(before: memoryview, after: memoryview) -> bytes:
+    digest = hashlib.sha256(before)
+    digest.update(after)
+    return digest.hexdigest().encode()

@@ -1,0 +1,105 @@
+"""States whose size depends on their input.
+
+Such a state starts with a text view of its content, so that runs and Arrow carry it as they do any blob.
+In a table, the content lies in the table's `Room`, with `capacity` bytes to grow into, and is changed in
+place. Anywhere else it is only read. Content is empty or longer than a view holds inline, and since it may
+come from a file, a state must stay within `size_of` whatever the bytes are.
+
+`update` and `merge` take the room as their first argument. When it is full they return False, and are
+called again with the same arguments once it has been refilled.
+"""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from pelton.kernels.native.declare import helper
+from pelton.kernels.native.memory import I64, INLINE_BYTES, Record, Text
+from pelton.kernels.native.primitives import choose, copy_bytes
+from pelton.kernels.vectors.buffers import HeapBuffer, allocate
+
+_FIRST_CHUNK_BYTES, _LARGEST_CHUNK_BYTES = 16 << 10, 1 << 20
+
+
+class Growing:
+    """`growth` is what the function reference says of the content's size."""
+
+    growth: ClassVar[str]
+    content: Text
+    capacity: int
+
+
+class Room(Record):
+    """A kernel that lacks `wanted` bytes leaves off at `row`."""
+
+    next: int
+    end: int
+    wanted: int
+    row: int
+
+
+class Chunks:
+    """The memory behind one table's room. Outgrown content is left behind, and is less than what is live."""
+
+    def __init__(self) -> None:
+        self.room = HeapBuffer.of(Room.size)
+        self._room = Room.view(self.room)
+        self._chunks: list[int] = []
+        self.size = 0
+
+    def supply(self, kernel: Callable[[], object]) -> None:
+        """Call `kernel` until it has had room for all its rows."""
+        room = self._room
+        room.row = 0
+        while True:
+            room.wanted = 0
+            kernel()
+            if not room.wanted:
+                return
+            size = max(min(max(self.size, _FIRST_CHUNK_BYTES), _LARGEST_CHUNK_BYTES), room.wanted)
+            self._chunks.append(allocate(size))
+            room.next, room.end, self.size = self._chunks[-1], self._chunks[-1] + size, self.size + size
+
+
+@helper
+def size_of(state: Any) -> int:
+    size = I64(state)[0] & 0xFFFFFFFF
+    return choose(size > INLINE_BYTES, size, 0)
+
+
+@helper
+def words_of(state: Any) -> I64:
+    return I64(I64(state)[1])
+
+
+@helper
+def reserve(state: Any, room: Room, size: int) -> bool:
+    """Let the content grow to `size` bytes. It may move."""
+    if size <= state.capacity:
+        return True
+    capacity = max(size, 2 * state.capacity)
+    if capacity > room.end - room.next:
+        room.wanted = capacity
+        return False
+    copy_bytes(room.next, words_of(state), size_of(state))
+    I64(state)[1], state.capacity = room.next, capacity
+    room.next += capacity
+    return True
+
+
+@helper
+def resize(state: Any, size: int) -> None:
+    """To no more than has been reserved."""
+    I64(state)[0] = size
+
+
+@helper
+def first_not_below(words: I64, step: int, count: int, wanted: int) -> int:
+    """Where `wanted` is or belongs, among `count` ascending words that lie `step` apart."""
+    if count == 0:
+        return 0
+    low = 0
+    while count > 1:
+        half = count >> 1
+        low = choose(words[(low + half) * step] < wanted, low + half, low)
+        count -= half
+    return low + (words[low * step] < wanted)

@@ -1,0 +1,205 @@
+"""Binds a query for a partial result: cuts it at its aggregation, and writes the rest down as a recipe."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from pelton.planner.binder.literals import Parameters, name_parameters
+from pelton.planner.binder.output_names import quoted, render, text_literal
+from pelton.planner.binder.parsing import Parsed
+from pelton.planner.binder.queries import bind_query
+from pelton.planner.binder.recipe_binding import BoundRecipe, FieldsOf, column_name
+from pelton.planner.binder.scopes import Context, Scope, unique_names
+from pelton.planner.binder.statements import bind_whole_query
+from pelton.planner.binder.subqueries import resolved
+from pelton.planner.binder.syntax import Node
+from pelton.planner.binder.trail import Trail
+from pelton.planner.catalog import Catalog
+from pelton.planner.errors import NoPartialError
+from pelton.planner.expressions import Cast, Column, Expr, Literal
+from pelton.planner.nesting import allowing_deep_nesting
+from pelton.planner.partials.cut import Cut, cut_at_aggregation
+from pelton.planner.partials.recipe import Input, Recipe, Step
+from pelton.planner.plan import Aggregate, Filter, Limit, Plan, Project, Sort
+from pelton.planner.rules.simplify import simplified
+from pelton.planner.types import NULL, VARCHAR
+
+
+class PartialQuery(NamedTuple):
+    """`inputs` are the recipe's keys and operands, over the rows of the cut's source."""
+
+    cut: Cut
+    recipe: BoundRecipe
+    inputs: Mapping[Column, Expr]
+
+
+@allowing_deep_nesting
+def bind_partial(
+    parsed: Parsed, catalog: Catalog, parameters: Parameters, fields_of: FieldsOf
+) -> PartialQuery:
+    context = Context(
+        catalog, name_parameters(parsed.parameter_names, parameters), bind_query, trail := Trail()
+    )
+    query = bind_whole_query(parsed.node, Scope(context))
+    cut = cut_at_aggregation(query.plan)
+    writer = _Writer(trail, catalog)
+    recipe = BoundRecipe(writer.recipe(cut, query.names), catalog, fields_of)
+    values = [value for _, value in cut.aggregate.keys] + list(map(resolved, writer.operands))
+    aggregation = recipe.aggregation
+    made = PartialQuery(cut, recipe, dict(zip(aggregation.keys + aggregation.operands, values, strict=True)))
+    _check_meaning(made, catalog)
+    return made
+
+
+class _Writer:
+    def __init__(self, trail: Trail, catalog: Catalog) -> None:
+        self._trail, self._catalog = trail, catalog
+        self.operands: dict[Expr, Input] = {}
+        self._aggregates: dict[str, int] = {}
+        self._functions: set[str] = set()
+        self._columns: dict[Expr, int] = {}
+        self._key_count = 0
+
+    def recipe(self, cut: Cut, names: Sequence[str]) -> Recipe:
+        keys = [self._trail.unlifted.get(column, value) for column, value in cut.aggregate.keys]
+        self._columns = {column: at for at, (column, _) in enumerate(cut.aggregate.keys)}
+        self._key_count = len(keys)
+        steps = tuple(map(self._step, cut.finishing))
+        titles = unique_names([self._title(key) for key in keys])
+        return Recipe(
+            tuple(
+                Input(title, self._sql(key), key.type.name) for title, key in zip(titles, keys, strict=True)
+            ),
+            tuple(self.operands.values()),
+            tuple(self._aggregates),
+            steps,
+            tuple(names),
+            tuple(sorted(self._functions)),
+        )
+
+    def _step(self, node: Plan) -> Step:
+        match node:
+            case Filter(_, predicate):
+                return Step("filter", (self._written(predicate),))
+            case Sort(_, keys):
+                return Step("sort", tuple(self._written(key) for key, _ in keys), tuple(d for _, d in keys))
+            case Limit(_, count, offset):
+                return Step("limit", count=count, offset=offset)
+            case Project(_, outputs):
+                step = Step("project", tuple(self._written(value) for _, value in outputs))
+            case Aggregate(_, outputs):
+                step = Step("distinct", tuple(self._written(value) for _, value in outputs))
+        self._columns = {column: at for at, column in enumerate(node.columns)}
+        return step
+
+    def _written(self, value: Expr) -> str:
+        """Over the current step's columns."""
+        original = value
+        while original not in self._trail.nodes and original in self._trail.unlifted:
+            original = self._trail.unlifted[original]
+        if column := self._column(value):
+            return column
+        if original in self._trail.nodes:
+            return render(self._trail.nodes[original], self._in_step)
+        if isinstance(value, Literal):
+            return self._constant(value)
+        if isinstance(value, Cast):
+            return f"CAST({self._written(value.operand)} AS {value.type})"
+        raise NoPartialError(
+            "partial() can't keep a DISTINCT that is ordered by values that it doesn't select"
+        )
+
+    def _column(self, value: Expr) -> str | None:
+        while value not in self._columns and value in self._trail.lifted:
+            value = self._trail.lifted[value]
+        return quoted(column_name(self._columns[value])) if value in self._columns else None
+
+    def _in_step(self, node: Node) -> str | None:
+        if (value := self._trail.values.get(id(node))) is None:
+            return None
+        if column := self._column(value):
+            return column
+        call = node.this if type(node) is exp.Filter else node
+        if type(call) is exp.Anonymous and self._catalog.user_function(call.name.lower()):
+            self._functions.add(call.name.lower())
+        if id(call) in self._trail.aggregates:
+            return self._aggregate(node, call)
+        if type(node) is exp.Placeholder:
+            return self._constant(value)
+        return self._written(value) if type(node) is exp.Column else None
+
+    def _aggregate(self, node: Node, call: Node) -> str:
+        arguments, condition = self._trail.aggregates[id(call)]
+        names = {}
+        for part in filter(None, [*arguments, condition]):
+            value = self._trail.values[id(part)]
+            # A later constant may set the aggregate up, as a quantile does, and so must be there to bind.
+            is_setting = not (value.references or value.is_volatile or value.definitions)
+            if part is condition or part is arguments[0] or not is_setting:
+                names[id(part)] = quoted(self._operand(value).name)
+
+        def stand_in(part: Node) -> str | None:
+            return None if part is node or part is call else names.get(id(part)) or self._in_step(part)
+
+        number = self._aggregates.setdefault(render(node, stand_in), len(self._aggregates))
+        return quoted(column_name(self._key_count + number))
+
+    def _operand(self, value: Expr) -> Input:
+        if value not in self.operands:
+            sql = self._sql(value)
+            name = self._title(value).lower() if self._is_column(value) else sql
+            name = unique_names([*(operand.name for operand in self.operands.values()), name])[-1]
+            self.operands[value] = Input(name, sql, value.type.name)
+        return self.operands[value]
+
+    def _is_column(self, value: Expr) -> bool:
+        return value in self._trail.column_names or value not in self._trail.nodes
+
+    def _title(self, value: Expr) -> str:
+        if self._is_column(value):
+            return self._trail.column_names.get(value) or getattr(value, "name", "value")
+        return self._trail.output_names.get(value) or self._sql(value)
+
+    def _sql(self, value: Expr) -> str:
+        """Over the source's columns, in a form that doesn't depend on what the tables are called."""
+        if self._is_column(value):
+            return quoted(self._title(value).lower())
+        return render(self._trail.nodes[value], self._in_source)
+
+    def _in_source(self, node: Node) -> str | None:
+        if type(node) is exp.Placeholder:
+            return self._constant(self._trail.values[id(node)])
+        return self._sql(self._trail.values[id(node)]) if type(node) is exp.Column else None
+
+    def _constant(self, value: Expr) -> str:
+        text = self._catalog.functions.evaluate(Cast(value, VARCHAR)).value
+        written = "NULL" if text is None else text_literal(str(text))
+        return written if value.type in (NULL, VARCHAR) else f"CAST({written} AS {value.type})"
+
+
+def _check_meaning(made: PartialQuery, catalog: Catalog) -> None:
+    """Text that was bound again must mean what the query does, or `finalize` would give a wrong answer."""
+    cut, aggregation = made.cut, made.recipe.aggregation
+
+    def simple(value: Expr) -> Expr:
+        return simplified(value, catalog.functions)
+
+    def is_same(ours: Expr, theirs: Expr) -> bool:
+        return ours == theirs or simple(ours) == simple(theirs)
+
+    same: dict[Column, Expr] = dict(zip(aggregation.keys, cut.aggregate.columns, strict=False))
+    for column, call in aggregation.totals:
+        call_on_rows = call.substitute(made.inputs)
+        found = [c for c, own in cut.aggregate.aggregates if own == call_on_rows]
+        found = found or [c for c, own in cut.aggregate.aggregates if is_same(own, call_on_rows)]
+        same[column] = found[0] if found else column
+    for ours, theirs in zip(made.recipe.finishing, cut.finishing, strict=True):
+        same |= (
+            dict(zip(ours.columns, theirs.columns, strict=True))
+            if isinstance(ours, Project | Aggregate)
+            else {}
+        )
+        pairs = zip(ours.expressions, theirs.expressions, strict=True)
+        if not all(is_same(our.substitute(same), their) for our, their in pairs):
+            raise NoPartialError("partial() can't keep one of the expressions that follow this aggregation")

@@ -1,0 +1,36 @@
+"""How each bound value was written, so that it can be written down again for a partial result."""
+
+from collections.abc import Iterable, Sequence
+
+from sqlglot import exp
+
+from pelton.planner.binder.syntax import Node
+from pelton.planner.expressions import Expr
+
+
+class Trail:
+    """Syntax nodes go by `id`. `aggregates` has each aggregate call's arguments and filter."""
+
+    def __init__(self) -> None:
+        self.values: dict[int, Expr] = {}
+        self.nodes: dict[Expr, Node] = {}
+        self.aggregates: dict[int, tuple[Sequence[Node], Node | None]] = {}
+        self.lifted: dict[Expr, Expr] = {}
+        self.unlifted: dict[Expr, Expr] = {}
+        self.column_names: dict[Expr, str] = {}
+        self.output_names: dict[Expr, str] = {}
+
+    def note(self, node: Node, value: Expr) -> None:
+        self.values[id(node)] = value
+        if type(node) is not exp.Column:
+            self.nodes.setdefault(value, node)
+
+    def note_lift(self, value: Expr, lifted: Expr) -> None:
+        """`lifted` is `value`, restated over a query's groups."""
+        if lifted != value:
+            self.lifted[value], self.unlifted[lifted] = lifted, value
+
+    def note_names(self, columns: Iterable[tuple[str, Expr]], outputs: Iterable[tuple[str, Expr]]) -> None:
+        """Of one SELECT. A column that passes through several is known as the outermost knows it."""
+        self.column_names |= {value: name for name, value in columns}
+        self.output_names |= {value: name for name, value in outputs}

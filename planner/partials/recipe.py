@@ -1,0 +1,98 @@
+"""What a partial result knows of its query: the aggregation and all that follows, but nothing of its source.
+
+It is SQL, since that is what stays the same between releases, and since it must be bound afresh when a
+merge widens a type. These classes are saved field by field, as `docs/partial-format.md` describes.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from pelton.planner import coercion
+from pelton.planner.binder.type_names import named_type
+from pelton.planner.errors import DataError
+from pelton.planner.plan import Direction
+from pelton.planner.types import NULL, Family, SqlType
+from pelton.planner.values import printable
+
+
+@dataclass(frozen=True)
+class Input:
+    """A value from the source's rows. `sql` only tells it from others, and is never bound."""
+
+    name: str
+    sql: str
+    type: str
+
+    @property
+    def sql_type(self) -> SqlType:
+        return NULL if self.type == NULL.name else named_type(self.type)
+
+
+@dataclass(frozen=True)
+class Step:
+    """Its expressions know the columns before it as "#1", "#2" and so on."""
+
+    kind: Literal["filter", "project", "distinct", "sort", "limit"]
+    expressions: tuple[str, ...] = ()
+    directions: tuple[Direction, ...] = ()
+    count: int | None = None
+    offset: int = 0
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`aggregates` read the `operands` by name. The first step reads the keys, and then the aggregates.
+
+    `names` are those of the last step's columns. `functions` are the user's own that any expression calls.
+    """
+
+    keys: tuple[Input, ...]
+    operands: tuple[Input, ...]
+    aggregates: tuple[str, ...]
+    steps: tuple[Step, ...]
+    names: tuple[str, ...]
+    functions: tuple[str, ...]
+
+    def united(self, other: "Recipe") -> "Recipe":
+        """The recipe whose types hold the values of both. A DataError says how `other` differs."""
+        if other == self:
+            return self
+        for (what, ours), (_, theirs) in zip(self._traits(), other._traits(), strict=True):
+            if ours != theirs:
+                listed, wanted = (printable(", ".join(side) or "none") for side in (theirs, ours))
+                raise DataError(f"its {what} are {listed}, not {wanted}")
+        keys, operands = (
+            tuple(map(_united, ours, theirs))
+            for ours, theirs in ((self.keys, other.keys), (self.operands, other.operands))
+        )
+        return replace(self, keys=keys, operands=operands)
+
+    def _traits(self) -> Iterator[tuple[str, list[str]]]:
+        yield "keys", [key.sql for key in self.keys]
+        yield "aggregates", list(self.aggregates)
+        yield "aggregated values", [operand.sql for operand in self.operands]
+        yield "Python functions", list(self.functions)
+        yield "finishing steps", list(map(_described, self.steps))
+        yield "column names", [name.lower() for name in self.names]
+
+
+def widened(one: SqlType, other: SqlType) -> SqlType | None:
+    """Decimals of one scale widen too, since an integer's width shows in its product with a decimal."""
+    is_alike = one.family is other.family and one.scale == other.scale
+    if one is other or NULL in (one, other) or (is_alike and one.family in (Family.INTEGER, Family.DECIMAL)):
+        return coercion.combined(coercion.Typing(one), coercion.Typing(other))
+    return None
+
+
+def _united(ours: Input, theirs: Input) -> Input:
+    if common := widened(ours.sql_type, theirs.sql_type):
+        return replace(ours, type=common.name)
+    raise DataError(f"its {printable(ours.sql)} is of type {theirs.sql_type}, not {ours.sql_type}")
+
+
+def _described(step: Step) -> str:
+    orders = [" DESC" * d.descending + " NULLS FIRST" * d.nulls_first for d in step.directions]
+    terms = [text + "".join(orders[at : at + 1]) for at, text in enumerate(step.expressions)]
+    limits = [f"{step.count} after {step.offset}"] * (step.kind == "limit")
+    return f"{step.kind} [{', '.join(terms + limits)}]"
