@@ -53,7 +53,7 @@ class DailyRollup:
 
     def speedup_over_duckdb(self, work) -> float:
         with duckdb.connect() as rival:
-            recompute = lambda: rival.execute(self.query, [self.days]).to_arrow_table()  # noqa: E731
+            recompute = lambda: rival.sql(self.query, params=[self.days]).to_arrow_table()  # noqa: E731
             return 1 / median_ratios(work, [recompute], runs=9)[0]
 
     def track_speedup_adding_a_day_to_the_total(self, sketch: str) -> float:

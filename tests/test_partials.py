@@ -307,7 +307,7 @@ def test_sources_filters_and_spelling_may_differ(plain_db):
 )
 def test_a_mismatch_is_named(plain_db, other, difference):
     (first,) = parts_of(plain_db, "SELECT city, sum(fare * 2) s FROM t GROUP BY 1 LIMIT 5", [TRIPS])
-    with pytest.raises(pelton.DataError, match=f'merge "odd".*match "part 0".*{difference}'):
+    with pytest.raises(pelton.DataError, match=f'"odd".*match "part 0".*{difference}'):
         plain_db.merge([first, plain_db.sql(other).partial(label="odd")])
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from pelton.kernels.native.store import CompileTally
+from pelton.kernels.vectors.vector import BATCH_ROWS
 from pelton.partials.held import scan_of
 from pelton.planner.building import distinct, keeping, same_values
 from pelton.planner.catalog import Field
@@ -20,6 +21,7 @@ from pelton.sources.reader import unique_names
 from pelton.stats import Stats, merged_stats
 
 GROUP_NUMBER = Field("group", BIGINT)
+_MOST_BYTES_JOINED = 64 << 20
 _LARGE_TYPES = {pa.string(): pa.large_string(), pa.binary(): pa.large_binary()}
 
 
@@ -41,6 +43,9 @@ class Assembly:
         """One row for each of the `groups`, with a list of its rows among each of the sets' `values`."""
         aggregation = self._aggregation
         keys = len(aggregation.keys)
+        # Every later merge pays for each batch, and a few large states come in many.
+        if len(groups) <= BATCH_ROWS and groups.get_total_buffer_size() <= _MOST_BYTES_JOINED:
+            groups = groups.combine_chunks()
         columns, fields = groups.columns[:keys], iter(groups.columns[keys:])
         for state in aggregation.states:
             struct = pa.table([next(fields) for _ in state.fields], [field.name for field in state.fields])

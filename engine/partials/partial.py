@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from pelton.partials import storage
 from pelton.partials.header import Header, InputError, InputFile, Trace
-from pelton.planner.errors import DataError, ProgrammingError, UnregisteredError
+from pelton.planner.errors import DataError, Error, ProgrammingError, UnregisteredError
 from pelton.planner.values import printable
 from pelton.results.writing import target_of
 from pelton.stats import Stats
@@ -100,11 +100,11 @@ class Partial:
 
 
 @contextmanager
-def naming(subject: str) -> Iterator[None]:
+def naming(subject: str, caught: type[Error] = DataError) -> Iterator[None]:
     """Completes the errors that only say what is wrong with an input."""
     try:
         yield
     except UnregisteredError:
         raise
-    except DataError as error:
+    except caught as error:
         raise DataError(f"{subject}: {error}") from None

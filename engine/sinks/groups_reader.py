@@ -17,6 +17,8 @@ from pelton.sources.reader import Reader, spans
 # A merge's table should stay in the CPU's cache.
 _BYTES_PER_MERGE = 2 << 20
 _LEAST_ROWS_PER_MERGE = 8192
+# So that a few thousand sketches are worth several workers.
+_BYTES_AS_COSTLY_AS_A_ROW = 256
 
 
 @dataclass
@@ -30,9 +32,10 @@ class GroupsReader(Reader):
     workers: int
 
     def __post_init__(self) -> None:
-        self.rows = sum(run.rows for run in self.stored)
+        size = sum(run.block.size for run in self.stored)
+        self.rows = max(sum(run.rows for run in self.stored), size // _BYTES_AS_COSTLY_AS_A_ROW)
         self.definitions = [call.definition for call in self.sink.aggregates if call.definition]
-        by_size = sum(run.block.size for run in self.stored) // _BYTES_PER_MERGE
+        by_size = size // _BYTES_PER_MERGE
         shares = min(self.workers, int(self.rows) // _LEAST_ROWS_PER_MERGE) or 1
         self.splits = min(-(-max(by_size, 1) // shares) * shares, runs.PARTITIONS) if self.sink.keys else 1
         if self.sink.keys and not self.stored:

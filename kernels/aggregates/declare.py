@@ -65,7 +65,12 @@ def aggregate_call(name: str, state: Any, arguments: Sequence[Expr], type: SqlTy
 
 
 def state_of(call: AggregateCall) -> Any:
-    module, _, name = call.key.partition(":")
+    return _state(call.key)
+
+
+@cache
+def _state(key: str) -> Any:
+    module, _, name = key.partition(":")
     return getattr(importlib.import_module(module), name)
 
 

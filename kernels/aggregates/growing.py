@@ -13,11 +13,12 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 from pelton.kernels.native.declare import helper
-from pelton.kernels.native.memory import I64, INLINE_BYTES, Record, Text
-from pelton.kernels.native.primitives import choose, copy_bytes
+from pelton.kernels.native.memory import I64, INLINE_BYTES, U32, Record, Text
+from pelton.kernels.native.primitives import choose, copy_bytes, prefetch
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate
 
 _FIRST_CHUNK_BYTES, _LARGEST_CHUNK_BYTES = 16 << 10, 1 << 20
+_LOOKAHEAD = 8
 
 
 class Growing:
@@ -103,3 +104,16 @@ def first_not_below(words: I64, step: int, count: int, wanted: int) -> int:
         low = choose(words[(low + half) * step] < wanted, low + half, low)
         count -= half
     return low + (words[low * step] < wanted)
+
+
+@helper
+def warm(states: int, stride: int, groups: U32, row: int, rows: int) -> None:
+    """Start loading the content that is soon needed: all of it, for a group that has a run of rows."""
+    if row + 2 * _LOOKAHEAD < rows:
+        group = groups[row + _LOOKAHEAD]
+        if group != groups[row + _LOOKAHEAD - 1]:
+            state = I64(states + group * stride)
+            prefetch(words_of(state))
+            if group == groups[row + 2 * _LOOKAHEAD]:
+                for word in range(8, size_of(state) >> 3, 8):
+                    prefetch(words_of(state) + word)

@@ -7,7 +7,7 @@ A growing state has a kernel to itself, which takes the table's `room` last and 
 from collections.abc import Sequence
 
 from pelton.kernels.aggregates.declare import fields_of, is_growing, state_of
-from pelton.kernels.aggregates.growing import Room
+from pelton.kernels.aggregates.growing import Room, warm
 from pelton.kernels.generator import user_states
 from pelton.kernels.generator.scalars import ScalarWriter, Value
 from pelton.kernels.generator.source import Source
@@ -29,6 +29,8 @@ def write_update(writer: ScalarWriter, calls: Sequence[AggregateCall], *, groupe
     if grouped:
         place = source.assign("place", "states + groups[row] * stride")
         _fetch_ahead(source, total_bytes)
+        if is_growing(calls[0]):
+            source.line(f"{source.use(warm)}(states, stride, groups, row, rows)")
     else:
         # A copy on the stack can live in registers, where the table's row might alias an input.
         place, copy = "local", source.use(primitives.copy_bytes)

@@ -14,6 +14,7 @@ from pelton.kernels.generator.lower import lower
 from pelton.kernels.generator.states import write_finalize, write_merge, write_update
 from pelton.kernels.grouping.keys import GroupKeys
 from pelton.kernels.grouping.table import GroupTable, RowLayout
+from pelton.kernels.grouping.visits import by_group
 from pelton.kernels.keys import copy_strided
 from pelton.kernels.native.memory import Texts, window
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate, ones
@@ -163,6 +164,8 @@ class _UpdateGroup:
         texts = []
         for call, (step, positions), offset in zip(self._calls, steps, self._offsets, strict=True):
             vectors = [arguments[position] for position in positions]
+            if is_growing(call) and (visits := by_group(table, groups)):
+                vectors, groups = [vector.gather(visits[0]) for vector in vectors], visits[1]
             own = table.rows + offset, stride, groups.data
             texts.append(_change(call, step, table, batch.rows, vectors, own))
         return arguments, texts
