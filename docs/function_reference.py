@@ -1,14 +1,16 @@
 """Renders docs/functions.md from the declarations of the built-in functions."""
 
 import datetime as dt
+import itertools
 from collections.abc import Iterable
 from pathlib import Path
 
-from pelton.kernels.aggregates.declare import AGGREGATES
+from pelton.kernels.aggregates.declare import AGGREGATES, fields_of, is_growing, state_of
 from pelton.kernels.declare import SCALARS, Entry
 from pelton.kernels.library import Library
 from pelton.planner.catalog import Parameter, Signature, Wildcard
-from pelton.planner.types import INTEGERS, SqlType
+from pelton.planner.expressions import AggregateCall, Column, Literal
+from pelton.planner.types import BIGINT, INTEGERS, VARCHAR, SqlType, decimal
 
 PAGE = Path(__file__).with_name("functions.md")
 
@@ -22,6 +24,16 @@ A NULL argument gives NULL unless the description says otherwise, and aggregates
 cast implicitly as in DuckDB. *integer* stands for any integer type, *any* for any type, and *common* for
 the type that all such arguments can be cast to. *constant* marks an argument that can't vary by row.
 """
+_AGGREGATES = """\
+## Aggregates
+
+Each group has a state of the size shown, however many rows it has. With `DISTINCT`, the state is each
+distinct value instead, except for `min`, `max`, `any_value` and `approx_count_distinct`. The sketches give
+the same answer however rows are ordered, split and [merged](partial-results.md), but not DuckDB's."""
+_STAND_INS = [
+    {Wildcard.ANY: BIGINT, Wildcard.DECIMAL: decimal(18, 0)},
+    {Wildcard.ANY: VARCHAR, Wildcard.DECIMAL: decimal(38, 0)},
+]
 _WILDCARDS = {Wildcard.ANY: "*any*", Wildcard.COMMON: "*common*", Wildcard.DECIMAL: "DECIMAL"}
 
 
@@ -29,23 +41,47 @@ def render() -> str:
     Library()
     named = [entry for entry in SCALARS.entries if entry.names[0].isidentifier()]
     operators = [entry for entry in SCALARS.entries if not entry.names[0].isidentifier()]
-    sections = {"Operators": operators, "Scalar functions": named, "Aggregates": AGGREGATES.entries}
-    return "\n".join([_INTRODUCTION, *[_section(title, entries) for title, entries in sections.items()]])
+    sections = [
+        _section("## Operators", operators),
+        _section("## Scalar functions", named),
+        _section(_AGGREGATES, AGGREGATES.entries, with_states=True),
+    ]
+    return "\n".join([_INTRODUCTION, *sections])
 
 
-def _section(title: str, entries: Iterable[Entry]) -> str:
-    rows = sorted(map(_row, entries))
-    return f"## {title}\n\n| Name | Arguments | Description | Examples |\n|---|---|---|---|\n{''.join(rows)}"
+def _section(heading: str, entries: Iterable[Entry], *, with_states: bool = False) -> str:
+    titles = ["Name", "Arguments", "Description", "Examples", *["State, in bytes"] * with_states]
+    rows = sorted(_row([*_cells(entry), *([_state(entry)] if with_states else [])]) for entry in entries)
+    return f"{heading}\n\n{_row(titles)}|{'---|' * len(titles)}\n{''.join(rows)}"
 
 
-def _row(entry: Entry) -> str:
-    cells = (
+def _row(cells: Iterable[str]) -> str:
+    return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |\n"
+
+
+def _cells(entry: Entry) -> list[str]:
+    return [
         ", ".join(f"`{name}`" for name in entry.names),
         "<br>".join(_argument_lists(entry.signatures)),
         " ".join(entry.description.split()),
         "<br>".join(f"`{sql}` → `{_shown(value)}`" for sql, value in entry.examples.items()),
-    )
-    return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |\n"
+    ]
+
+
+def _state(entry: Entry) -> str:
+    """From a call of each overload, with the narrowest and the widest types that it takes."""
+    sizes, growths = set(), set()
+    for signature, stand_ins in itertools.product(entry.signatures, _STAND_INS):
+        arguments = [
+            Literal(0.0, type) if place in signature.constants else Column.new("", stand_ins.get(type, type))
+            for place, type in enumerate(signature.parameters)
+        ]
+        calls = {part for part in signature.build(*arguments).walk() if isinstance(part, AggregateCall)}
+        sizes.add(sum(fields_of(call)[1] for call in calls))
+        growths |= {state_of(call).growth for call in calls if is_growing(call)}
+        growths |= {"the text that it keeps" for call in calls if call.type is VARCHAR}
+    fixed = " to ".join(map(str, sorted({min(sizes), max(sizes)})))
+    return ", plus ".join([fixed, *growths])
 
 
 def _argument_lists(signatures: tuple[Signature, ...]) -> Iterable[str]:

@@ -99,6 +99,8 @@ class Header:
             header = msgspec.convert(json.loads(text), Header)
             for each in header.recipe.keys + header.recipe.operands:
                 _ = each.sql_type
+            if header.stats.freshness and not header.stats.freshness.tzinfo:
+                raise ValueError("its freshness has no time zone")
         except (ValueError, RecursionError, msgspec.MsgspecError, Error) as error:
             raise DataError(f"its description can't be read: {error}") from None
         return header

@@ -1,0 +1,2 @@
+SELECT DISTINCT n // 3 AS third FROM (SELECT count(*) n FROM t GROUP BY zone, paid, day HAVING n < 3 OR paid)
+ORDER BY third DESC NULLS FIRST LIMIT 5 OFFSET 1
