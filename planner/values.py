@@ -41,7 +41,7 @@ def literal(value: object) -> Literal:
         case dt.timedelta():
             microseconds = value.seconds * 10**6 + value.microseconds
             return Literal(types.pack_interval(0, value.days, microseconds), types.INTERVAL)
-    if (plain := without_numpy(value)) is not value:
+    if type(plain := without_numpy(value)) is not type(value):
         return literal(plain)
     raise NotSupportedError(f"A Python {type(value).__name__} is not supported as a SQL value")
 
@@ -51,6 +51,8 @@ def without_numpy(value: Any) -> Any:
     if type(value).__module__ != "numpy" or getattr(value, "ndim", None) != 0:
         return value
     kind = value.dtype.kind
+    if kind == "f":  # A long double would come out of item() as itself.
+        return float(value)
     # Finer units than microseconds would come out of item() as bare integers.
     return (value.astype(f"{kind}8[us]") if kind in "mM" else value).item()
 

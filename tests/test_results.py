@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
 import duckdb
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -67,6 +68,9 @@ def test_parameters(plain_db):
         dt.timedelta(1, 2),
     ]
     assert plain_db.sql(f"SELECT {', '.join('?' * len(values))}", values).fetchall() == [tuple(values)]
+    assert plain_db.sql("SELECT ?", [np.longdouble(1.5)]).fetchall() == [(1.5,)]
+    with pytest.raises(pelton.NotSupportedError, match="clongdouble"):
+        plain_db.sql("SELECT ?", [np.clongdouble(1.5)])
     assert plain_db.sql("SELECT $2, $1", (1, 2)).fetchall() == [(2, 1)]
     assert plain_db.sql("SELECT $km + 1", {"km": 40}).fetchall() == [(41,)]
 
