@@ -38,7 +38,7 @@ class Piece(NamedTuple):
                 f"its state for {printable(state.name)} has the fields", next(columns).type, state.fields
             )
         for values, column in zip(aggregation.sets, columns, strict=True):
-            held = column.type.value_type if is_list(column.type) else column.type.id
+            held = column.type.value_type if is_list(column.type) else None
             _check_fields(f"its values for {printable(values.name)} are", held, values.fields)
 
 
@@ -46,9 +46,8 @@ def _check_fields(subject: str, type: object, fields: Sequence[Field]) -> None:
     held = [(f.name, sql_type(f.type)) for f in type] if isinstance(type, pa.StructType) else []
     # By Arrow's types, which don't tell HUGEINT from a decimal.
     if dict(held) != {f.name: sql_type(arrow_type(f.type)) for f in fields} or len(held) != len(fields):
-        found, wanted = (
-            ", ".join(f"{n} {t}" for n, t, *_ in side) for side in (held, [(f.name, f.type) for f in fields])
-        )
+        found = ", ".join(f"{name} {type}" for name, type in held)
+        wanted = ", ".join(f"{field.name} {field.type}" for field in fields)
         raise DataError(f"{subject} ({printable(found)}), where ({printable(wanted)}) are expected")
 
 

@@ -65,8 +65,9 @@ def aggregating_readers(let: Let, *, has_limit: bool) -> list[Aggregate]:
     nodes = list(let.body.walk())
     groupings = [node for node in nodes if isinstance(node, Aggregate)]
     totals = [node for node in groupings if node.aggregates]
-    unstopped = {id(each) for node in totals for each in (node, node.source)}
-    readers = [n for n in groupings if is_reference(n.source) and (id(n) in unstopped or not has_limit)]
+    beneath = {id(node.source) for node in totals}
+    distincts = [node for node in groupings if not node.aggregates and (id(node) in beneath or not has_limit)]
+    readers = [node for node in totals + distincts if is_reference(node.source)]
     return readers if len(readers) == sum(map(is_reference, nodes)) else []
 
 

@@ -1,0 +1,53 @@
+"""Keeps the rows of all but the first few groups out of an aggregation."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+
+import pyarrow as pa
+
+from pelton.kernels.grouping.admission import Admission
+from pelton.kernels.native.store import CompileTally
+from pelton.planner.binder.recipe_writing import PartialQuery
+from pelton.planner.expressions import Column, Expr
+from pelton.planner.plan import Plan, Project, Scan
+from pelton.planner.statements import Query
+from pelton.results.run import Run, schema_of
+from pelton.session import Session
+from pelton.sources.arrow import batch_of
+from pelton.sources.streams import StreamTable
+from pelton.stats import Stats, merged_stats
+
+
+class Gate:
+    """Streams the source's rows through this process, where one table can say which groups came first."""
+
+    def __init__(self, session: Session, query: PartialQuery, most_groups: int) -> None:
+        self._session, self._most_groups, self._inputs = session, most_groups, list(query.inputs)
+        rows = Project(query.cut.source, tuple((c.copy(), value) for c, value in query.inputs.items()))
+        self._query = Query(rows, tuple(map(str, range(len(rows.columns)))))
+        self._keys = query.recipe.aggregation.keys
+        self._source_stats, self.has_refused = Stats(), False
+
+    def source(self) -> tuple[Plan, Mapping[Column, Expr]]:
+        columns = tuple(column.copy() for column in self._inputs)
+        table = StreamTable("admitted rows", schema_of(self._query), self._batches, [c.type for c in columns])
+        return Scan(table, columns, tuple(range(len(columns)))), dict(zip(self._inputs, columns, strict=True))
+
+    def stats(self, of_aggregating: Stats) -> Stats:
+        """The admitted rows were scanned only once."""
+        own = replace(of_aggregating, rows_scanned=0, bytes_scanned=0, splits_total=0)
+        return merged_stats([self._source_stats, own])
+
+    def _batches(self, positions: Sequence[int]) -> Iterator[pa.RecordBatch]:
+        compiles = CompileTally()
+        run, planning = Run(self._session, self._query, compiles), partial(self._session.planning, compiles)
+        admission = planning(partial(Admission, self._keys, self._most_groups))
+        with closing(run.batches()) as batches:
+            for batch in batches:
+                keys = batch_of(self._keys, batch.select(range(len(self._keys))))
+                admitted = planning(partial(admission.admitted, keys))
+                self.has_refused |= not admitted.all()
+                yield batch.select(positions) if admitted.all() else batch.select(positions).filter(admitted)
+        self._source_stats = run.stats

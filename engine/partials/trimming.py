@@ -1,0 +1,43 @@
+"""Keeps the groups of a partial result that come first in its query's order."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from pelton.partials.assembly import GROUP_NUMBER, Assembly, numbered
+from pelton.partials.reading import Piece, finalized
+from pelton.planner.building import keeping
+from pelton.planner.errors import ProgrammingError
+from pelton.planner.expressions import Column, Expr
+from pelton.planner.plan import Aggregate, Limit, Plan, Project, Sort, SortKey
+
+
+def order_of(finishing: Sequence[Plan]) -> Sequence[SortKey]:
+    """The query's ORDER BY, over the aggregation's output."""
+    values: Mapping[Column, Expr] = {}
+    order: list[SortKey] = []
+    for node in finishing:
+        match node:
+            case Project(_, outputs) | Aggregate(_, outputs):
+                values = {column: value.substitute(values) for column, value in outputs}
+            case Sort(_, keys):
+                order = [(key.substitute(values), direction) for key, direction in keys]
+            case Limit() if order:
+                break
+    if not order:
+        raise ProgrammingError("trim_to keeps the best groups by the query's ORDER BY, but it has none")
+    return order
+
+
+def best_groups(assembly: Assembly, piece: Piece, order: Sequence[SortKey], count: int) -> pa.Table:
+    """A group's number rides through its finalizing as one more key."""
+    states, aggregation = piece
+    number = Column.new(GROUP_NUMBER.name, GROUP_NUMBER.type)
+    target = replace(aggregation, keys=(*aggregation.keys, number))
+    results = finalized([Piece(numbered(states, len(aggregation.keys)), target)], target)
+    (numbers,) = assembly.run(keeping(Limit(Sort(results, tuple(order)), count), [number])).table().columns
+    is_kept = np.zeros(len(states), bool)
+    is_kept[numbers] = True
+    return states.filter(is_kept)
