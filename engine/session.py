@@ -18,7 +18,6 @@ from pelton.planner.errors import ProgrammingError
 from pelton.planner.statements import Statement
 from pelton.runtime.scheduler import Scheduler
 from pelton.settings import Settings
-from pelton.sources.reader import BaseTable
 
 Outcome = TypeVar("Outcome")
 Parameters = Sequence[object] | Mapping[str, object] | None
@@ -82,10 +81,6 @@ class Bound:
         self._session, self._binder = session, bind
         self._compiles = CompileTally()
         self._bind(variables)
-
-    @property
-    def tables(self) -> Sequence[BaseTable]:
-        return self._catalog.tables
 
     def current(self) -> tuple[Statement, CompileTally]:
         """The statement as it stands now, and what binding it has compiled since this was last asked."""

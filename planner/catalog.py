@@ -3,10 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from pelton.planner.expressions import Column, Expr, Literal
 from pelton.planner.types import SqlType
+
+if TYPE_CHECKING:
+    from pelton.planner.plan import Plan
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,11 @@ class Table(Protocol):
     def origins(self) -> Set[object]:
         """Where its rows come from. Two tables share rows if they share one of these."""
 
+    def definition(self) -> "Plan | None":
+        """The query, if it is the result of one."""
+
     def fingerprint(self) -> str:
-        """A guess at which rows it has: equal for the same rows where that can be told, in any process."""
+        """The same for the same rows, in any process. Where that can't be told cheaply, never the same."""
 
     def estimated_rows(self) -> float: ...
 

@@ -61,6 +61,7 @@ def quietly(db, partial):
         "SELECT count(*) FROM t WHERE zone NOT IN (SELECT max(zone) - 6 FROM zones)",
         "SELECT zone IN (SELECT zone FROM zones) k, sum(fare * (SELECT 2)) FROM t GROUP BY k ORDER BY k",
         'SELECT city AS "#1", count(*) AS "a ""b""" FROM t GROUP BY 1 HAVING city <> \'it\'\'s\' ORDER BY 1',
+        "SELECT zone::VARCHAR, zone || 'a', count(*) FROM t GROUP BY zone, 1 ORDER BY 1",
         "SELECT city, count(*) FROM t GROUP BY city LIMIT 0",
         "SELECT city, avg(fare), count(DISTINCT note) FROM t WHERE fare < 0 GROUP BY city",
         "SELECT count(*), sum(fare), min(note), count(DISTINCT note) FROM t WHERE false",
@@ -126,13 +127,20 @@ def test_parameters_are_kept_as_values(plain_db, value):
         ("SELECT count(*) FROM (SELECT DISTINCT city FROM t)", "another aggregation"),
         ("SELECT sum(fare) / (SELECT sum(fare) FROM t) FROM t GROUP BY city", "subquery"),
         ("SELECT count(*) FROM t UNION ALL SELECT count(*) FROM zones", "UNION ALL"),
+        ("SELECT count(*) FROM (SELECT zone FROM t UNION ALL SELECT 1)", "constant rows"),
+        ("SELECT count(*) FROM t, means WHERE fare > mean", "not add up"),
+        ("SELECT sum(mean) FROM means", "another aggregation"),
+        ("FROM means", "with an aggregation"),
         ("SELECT DISTINCT city FROM t ORDER BY fare", "doesn't select"),
     ],
 )
 def test_queries_that_have_no_partial_result(plain_db, tmp_path, monkeypatch, query, reason):
     monkeypatch.chdir(tmp_path)
     pq.write_table(TRIPS.drop_columns("wait"), "t.parquet")
-    result = plain_db.register("t", TRIPS).register("zones", ZONES).sql(query)
+    plain_db.register("t", TRIPS).register("zones", ZONES)
+    result = plain_db.register(
+        "means", plain_db.sql("WITH c AS MATERIALIZED (FROM t) SELECT avg(fare) mean FROM c")
+    ).sql(query)
     with pytest.raises(pelton.ProgrammingError, match=reason):
         result.partial()
 
@@ -151,6 +159,29 @@ def test_splitting_a_lookup_is_found_out_by_the_merge(plain_db, source):
         plain_db.merge(parts)
 
 
+@pytest.mark.parametrize("kind", ["arrow", "pandas", "file"])
+def test_a_lookup_is_known_by_all_its_values(plain_db, tmp_path, kind):
+    def part(shops, day):
+        table = pa.table({"k": pa.array(shops, pa.int64())})
+        pq.write_table(table, tmp_path / "shops.parquet")
+        plain_db.register("shops", {"arrow": table, "pandas": table.to_pandas(), "file": tmp_path}[kind])
+        plain_db.register("sales", pa.table({"k": [0] * 50 + [day] + [0] * 50}))
+        return plain_db.sql("SELECT count(*) FROM shops WHERE k IN (FROM sales)").partial()
+
+    with pytest.raises(pelton.DataError, match="would not add up"):
+        plain_db.merge([part([0, 1, 2], 1), part([0, 1, 2], 2)])
+    assert plain_db.finalize([part([0, 1, 1], 1), part([0, 2, 9], 2), part([], 3)]).fetchall() == [(5,)]
+
+
+def test_joined_columns_of_one_name_are_told_apart(plain_db):
+    plain_db.register("t", TRIPS).register("zones", ZONES)
+    query = "SELECT sum({}.zone) AS s FROM t LEFT JOIN zones USING (zone)"
+    with pytest.raises(pelton.DataError, match="aggregated values"):
+        plain_db.merge([plain_db.sql(query.format(table)).partial() for table in ("t", "zones")])
+    parts = [plain_db.sql(f"SELECT max({name}.zone) FROM t {name}").partial() for name in "ab"]
+    assert plain_db.finalize(parts).fetchall() == [(2,)]
+
+
 def test_finalized_rows_are_refused(plain_db):
     result = plain_db.finalize(parts_of(plain_db, BY_CITY))
     table = result.to_arrow_table()
@@ -159,6 +190,8 @@ def test_finalized_rows_are_refused(plain_db):
             misuse()
     with pytest.raises(pelton.DataError, match="finalized"):
         pelton.Partial.from_arrow(table)
+    with pytest.raises(pelton.DataError, match="can't be read as Arrow"):
+        pelton.Partial.from_arrow(table[0])
 
 
 def test_wrong_arguments(plain_db):
@@ -233,12 +266,15 @@ def test_files_may_differ_in_encoding_and_width(db, tmp_path):
         ]
 
 
-def test_a_part_whose_columns_have_no_type(plain_db):
-    query = """SELECT city, sum(fare), avg(start), max(note), count(DISTINCT day), approx_quantile(tip, 1)
-               FROM t GROUP BY 1"""
-    untyped = pa.table({name: pa.nulls(3) for name in TRIPS.column_names})
-    got = plain_db.finalize(parts_of(plain_db, query, [untyped, TRIPS])).to_arrow_table()
-    assert_same_table(got, plain_db.sql(query).to_arrow_table())
+@pytest.mark.parametrize("count", [0, 3])
+@pytest.mark.parametrize("key", ["city", "fare // 10", "()"])
+def test_a_part_whose_columns_have_no_type(plain_db, key, count):
+    query = f"""SELECT sum(fare), avg(start), max(note), count(DISTINCT day), approx_quantile(tip, 1),
+                sum(fare * 2), min(rider + fare), avg(DISTINCT fare + 1) FROM t GROUP BY {key}"""
+    untyped = pa.table({name: pa.nulls(count) for name in TRIPS.column_names})
+    parts = parts_of(plain_db, query, [untyped, untyped, TRIPS])
+    for given in (parts, plain_db.merge(parts[::-1])):
+        assert_same_table(plain_db.finalize(given).to_arrow_table(), plain_db.sql(query).to_arrow_table())
 
 
 def test_keys_that_are_equal_but_spelled_differently(plain_db):
@@ -250,8 +286,8 @@ def test_keys_that_are_equal_but_spelled_differently(plain_db):
 
 
 def test_an_overflow_in_the_merge_is_an_error(plain_db):
-    parts = [plain_db.sql(f"SELECT sum({2**127 - 1}::HUGEINT)").partial() for _ in range(2)]
-    with pytest.raises(pelton.DataError, match="Overflow"):
+    parts = [plain_db.sql(f"SELECT sum(x) FROM (SELECT {2**127 - 1} x)").partial() for _ in range(2)]
+    with pytest.raises(pelton.DataError, match=r'Overflow.*\(column "x"\)'):
         plain_db.finalize(pelton.Partial.from_arrow(plain_db.merge(parts).to_arrow_table())).fetchall()
 
 
@@ -351,6 +387,12 @@ def test_trim_to_keeps_the_best_by_the_order(db):
     partial = db.sql(query).partial(trim_to=12)
     assert (partial.groups_trimmed, partial.group_limit_reached) == (True, False)
     assert quietly(db, partial) == db.sql(query).fetchall()[:12]
+
+
+def test_trim_to_respects_a_having_that_guards_the_order(plain_db):
+    query = """SELECT k FROM (VALUES ('1'), ('1'), ('x'), ('3'), ('3'), ('2'), ('2')) t(k) GROUP BY k
+               HAVING count(*) > 1 ORDER BY k::INT DESC NULLS FIRST"""
+    assert quietly(plain_db, plain_db.sql(query).partial(trim_to=2)) == [("3",), ("2",)]
 
 
 def test_flags_are_set_only_by_a_loss_and_are_never_cleared(plain_db, tmp_path):

@@ -113,6 +113,11 @@ def test_quantiles_keep_to_their_relative_error(plain_db, ratio, signs, error):
     )
 
 
+@pytest.mark.parametrize("common", [0.0, -7.5, 1e6])
+def test_a_value_that_most_rows_share_stays_exact(plain_db, common):
+    assert quantiles(plain_db, [common] * 100_000 + list(np.arange(1.0, 1001)))[3:5] == (common, common)
+
+
 def test_quantiles_of_a_narrow_range(db):
     values = 1_700_000_000_000 + np.random.default_rng(3).integers(0, 86_400_000, 300_000)
     assert quantiles(db, values) == pytest.approx(np.quantile(values, SHARES), abs=86_400_000 / 127, rel=0)

@@ -34,25 +34,25 @@ def _pieces(name: str, type: pa.DataType, chunks: Sequence[pa.Array]) -> Iterato
     nulls = sum(chunk.null_count for chunk in chunks)
     yield f"{name}\0{kind}\0{sum(map(len, chunks))}\0{nulls}\0".encode()
     if nulls:
-        yield from (_values(chunk.is_valid()) for chunk in chunks)
+        yield from (value_bytes(chunk.is_valid()) for chunk in chunks)
         chunks = [chunk.drop_null() for chunk in chunks if chunk.null_count < len(chunk)]
     if pa.types.is_struct(type):
         for at, field in enumerate(type):
             yield from _pieces(field.name, field.type, [chunk.field(at) for chunk in chunks])
     elif is_list(type):
-        yield from (_values(chunk.value_lengths().cast(pa.int64())) for chunk in chunks)
+        yield from (value_bytes(chunk.value_lengths().cast(pa.int64())) for chunk in chunks)
         yield from _pieces("", type.value_type, [flat for chunk in chunks if len(flat := chunk.flatten())])
     elif type in _OFFSETS:
-        yield from (_values(pc.binary_length(chunk).cast(pa.int64())) for chunk in chunks)
+        yield from (value_bytes(pc.binary_length(chunk).cast(pa.int64())) for chunk in chunks)
         for chunk in chunks:
             _, offsets, content = chunk.buffers()
             ends = np.frombuffer(offsets, _OFFSETS[type], chunk.offset + len(chunk) + 1)
             yield content[int(ends[chunk.offset]) : int(ends[-1])] if content else b""
     else:
-        yield from map(_values, chunks)
+        yield from map(value_bytes, chunks)
 
 
-def _values(array: pa.Array) -> pa.Buffer:
+def value_bytes(array: pa.Array) -> pa.Buffer:
     """Of a fixed width. A boolean takes a byte."""
     array = array.cast(pa.uint8()) if array.type == pa.bool_() else array
     width = array.type.bit_width // 8

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 from pelton.catalog import state_fields
 from pelton.partials import storage
@@ -23,7 +24,7 @@ Loaded = tuple[str, Partial | Error]
 
 
 def load_all(given: Partials, threads: int) -> list[Loaded]:
-    is_one = isinstance(given, str) or hasattr(given, "__arrow_c_stream__")
+    is_one = isinstance(given, str | bytes) or _is_table(given)
     items = [_checked(item) for item in (given if isinstance(given, Iterable) and not is_one else [given])]
     if not items:
         raise ProgrammingError("There is nothing to merge: the list of partial results is empty")
@@ -36,8 +37,12 @@ def load_all(given: Partials, threads: int) -> list[Loaded]:
         pool.shutdown(cancel_futures=True)
 
 
+def _is_table(item: object) -> bool:
+    return hasattr(item, "columns") or hasattr(item, "schema")
+
+
 def _checked(item: object) -> Partial | str:
-    if hasattr(item, "__arrow_c_stream__"):
+    if _is_table(item):
         raise NoPartialError(
             f"A {type(item).__name__} is not a partial result: finalized rows have no states to merge. "
             "Use Result.partial(), or Partial.from_arrow() for a table from Partial.to_arrow_table()"
@@ -86,19 +91,28 @@ class Gathering:
         if isinstance(partial, Error):
             raise partial
         header = partial._header
+        # One that doesn't match may need functions that aren't here, so it is bound as late as can be.
+        piece = cache(lambda: self._piece(partial))
+        are_blank = (
+            lambda at: all(each.is_blank(at) for each in self.pieces),
+            lambda at: piece().is_blank(at),
+        )
         with naming(f'it doesn\'t match "{self._first}"'):
-            recipe = self._recipe.united(header.recipe) if self._recipe else header.recipe
-        piece = Piece(partial._states, self._bind(header.recipe).aggregation)
-        piece.check()
+            recipe = self._recipe.united(header.recipe, are_blank) if self._recipe else header.recipe
         for part in header.parts:
             self._check(part)
+        self.pieces.append(piece())
         self._recipe, self._first = recipe, self._first or name
-        self.pieces.append(piece)
         for part in header.parts:
             self._labels[part.label] = name
             if part.fingerprints:
                 self._lookups[part.fingerprints[0]] = part.fingerprints[1], part.label
         return header
+
+    def _piece(self, partial: Partial) -> Piece:
+        piece = Piece(partial._states, self._bind(partial._header.recipe).aggregation)
+        piece.check()
+        return piece
 
     def _bind(self, recipe: Recipe) -> BoundRecipe:
         if recipe not in self._bound:

@@ -18,7 +18,7 @@ from pelton.partials.reading import Piece
 from pelton.partials.trimming import best_groups, order_of
 from pelton.planner.binder.recipe_writing import bind_partial
 from pelton.planner.partials.states import Aggregation
-from pelton.planner.plan import Plan, Scan
+from pelton.planner.plan import Plan
 from pelton.results.run import Run
 from pelton.session import BoundText, Session
 from pelton.sources.reader import BaseTable
@@ -40,8 +40,7 @@ def make_partial(
     if trim_to and count > trim_to:
         states = best_groups(assembly, Piece(states, aggregation), order, trim_to)
     stats = gate.stats(assembly.stats) if gate else assembly.stats
-    tables = [node.table for node in query.cut.source.walk() if isinstance(node, Scan)]
-    read = [each for table in tables if isinstance(table, BaseTable) for each in table.file_sets()]
+    read = [table.file_set() for table in query.cut.tables if isinstance(table, BaseTable)]
     part = Part(
         uuid.uuid4().hex if label is None else label,
         stats.rows_scanned,

@@ -36,7 +36,11 @@ class Partial:
         if not hasattr(table, "__arrow_c_stream__"):
             raise ProgrammingError(f"from_arrow() takes an Arrow table, not a {type(table).__name__}")
         with naming("The table is not a partial result"):
-            return Partial(*storage.unsealed(table if isinstance(table, pa.Table) else pa.table(table)))
+            try:
+                whole = table if isinstance(table, pa.Table) else pa.table(table)
+            except (pa.ArrowException, TypeError, ValueError) as error:
+                raise DataError(f"it can't be read as Arrow ({error})") from None
+            return Partial(*storage.unsealed(whole))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one Arrow IPC file, which replaces any other at `path` in one step."""

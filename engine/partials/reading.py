@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pelton.kernels.vectors.arrow_types import arrow_type, sql_type
-from pelton.partials.checksum import is_list
+from pelton.partials.checksum import is_list, value_bytes
 from pelton.partials.held import scan_of
 from pelton.planner.catalog import Field
 from pelton.planner.errors import DataError
@@ -41,6 +42,31 @@ class Piece(NamedTuple):
             held = column.type.value_type if is_list(column.type) else None
             _check_fields(f"its values for {printable(values.name)} are", held, values.fields)
 
+    def is_blank(self, position: int) -> bool:
+        """Whether nothing is held of a key or an operand but NULLs, or empty states."""
+        aggregation, columns = self.aggregation, self.states.columns
+        keys, states = len(aggregation.keys), len(aggregation.states)
+        if position < keys:
+            return bool(columns[position].null_count == len(self.states))
+        operand = aggregation.operands[position - keys]
+        for state, column in zip(aggregation.states, columns[keys:], strict=False):
+            if operand in state.total[1].references and not all(map(_is_zero, column.flatten())):
+                return False
+        for values, column in zip(aggregation.sets, columns[keys + states :], strict=True):
+            is_read = any(operand in call.references for _, call in values.totals)
+            if is_read and any(field.null_count < len(field) for field in pc.list_flatten(column).flatten()):
+                return False
+        return True
+
+
+def _is_zero(field: pa.ChunkedArray) -> bool:
+    type, values = sql_type(field.type), field.drop_null().combine_chunks()
+    if not len(values):
+        return True
+    return not np.frombuffer(
+        value_bytes(pc.binary_length(values) if type.is_text else values), np.uint8
+    ).any()
+
 
 def _check_fields(subject: str, type: object, fields: Sequence[Field]) -> None:
     held = [(f.name, sql_type(f.type)) for f in type] if isinstance(type, pa.StructType) else []
@@ -58,7 +84,10 @@ def finalized(pieces: Sequence[Piece], target: Aggregation) -> Plan:
 
 
 def groups_of(pieces: Sequence[Piece], target: Aggregation) -> Plan:
-    fields = [*target.key_fields, *(field for state in target.states for field in state.fields)]
+    fields = target.key_fields
+    for state in target.states:  # An error names the columns that a call reads.
+        name = ", ".join(sorted(operand.name for operand in state.total[1].references))
+        fields += [Field(name, field.type) for field in state.fields]
     return scan_of(fields, (batch for piece in pieces for batch in _groups(piece, target)))
 
 
@@ -69,7 +98,7 @@ def values_of(pieces: Sequence[Piece], target: Aggregation, number: int) -> Plan
 
 
 def _groups(piece: Piece, target: Aggregation) -> Iterator[pa.RecordBatch]:
-    """A field that a part lacks is zero: its sum could not overflow, or its values were all of type NULL."""
+    """A field that a part lacks is zero: its sum could not overflow, or it had no values."""
     keys = len(target.keys)
     own = {
         (state.name, field.name): (at, field.type)
@@ -93,7 +122,12 @@ def _values(piece: Piece, name: str, fields: Sequence[Field]) -> Iterator[pa.Rec
     for batch in piece.states.to_batches() if name in places else ():
         lists = batch.column(places[name])
         values, groups = lists.flatten(), pc.list_parent_indices(lists).cast(pa.int32())
-        repeated = [pa.DictionaryArray.from_arrays(groups, key, safe=False) for key in batch.columns[:keys]]
+        repeated = [
+            pa.DictionaryArray.from_arrays(groups, key, safe=False)
+            if key.null_count < len(key)
+            else pa.nulls(len(groups))
+            for key in batch.columns[:keys]
+        ]
         yield _batch([*repeated, *(values.field(field.name) for field in fields)])
 
 

@@ -10,25 +10,37 @@ from pelton.partials.assembly import GROUP_NUMBER, Assembly, numbered
 from pelton.partials.reading import Piece, finalized
 from pelton.planner.building import keeping
 from pelton.planner.errors import ProgrammingError
-from pelton.planner.expressions import Column, Expr
-from pelton.planner.plan import Aggregate, Limit, Plan, Project, Sort, SortKey
+from pelton.planner.expressions import TRUE, Case, Column, Expr, Literal, conjunction
+from pelton.planner.plan import Aggregate, Direction, Filter, Limit, Plan, Project, Sort, SortKey
 
 
 def order_of(finishing: Sequence[Plan]) -> Sequence[SortKey]:
     """The query's ORDER BY, over the aggregation's output."""
     values: Mapping[Column, Expr] = {}
     order: list[SortKey] = []
+    conditions: list[Expr] = []
     for node in finishing:
         match node:
             case Project(_, outputs) | Aggregate(_, outputs):
                 values = {column: value.substitute(values) for column, value in outputs}
+            case Filter(_, predicate):
+                conditions.append(predicate.substitute(values))
             case Sort(_, keys):
-                order = [(key.substitute(values), direction) for key, direction in keys]
+                order = _guarded([(key.substitute(values), direction) for key, direction in keys], conditions)
             case Limit() if order:
                 break
     if not order:
         raise ProgrammingError("trim_to keeps the best groups by the query's ORDER BY, but it has none")
     return order
+
+
+def _guarded(order: list[SortKey], conditions: Sequence[Expr]) -> list[SortKey]:
+    """HAVING may be what keeps a key from failing. Then the groups that it would drop come last."""
+    if not conditions or not any(key.can_fail for key, _ in order):
+        return order
+    passes = conjunction(conditions)
+    keys = [(TRUE, Direction()), *order]
+    return [(Case(((passes, key),), Literal(None, key.type)), direction) for key, direction in keys]
 
 
 def best_groups(assembly: Assembly, piece: Piece, order: Sequence[SortKey], count: int) -> pa.Table:

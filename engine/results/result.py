@@ -113,7 +113,9 @@ class Result:
             raise ProgrammingError(f"label must be text, not {label!r}")
         limits = {"group_limit": group_limit, "trim_to": trim_to}
         counts = [None if value is None else _count(name, value, 1) for name, value in limits.items()]
-        return make_partial(self._session, self._bound, label and str.__str__(label), *counts)
+        made = make_partial(self._session, self._bound, label and str.__str__(label), *counts)
+        self._stats = made.stats
+        return made
 
     def explain(self, analyze: bool = False, *, trace_rules: bool = False) -> str:
         """The pipelines; with `analyze`, their rows and times. `trace_rules` adds each rewrite's result."""

@@ -38,7 +38,7 @@ def table_of(name: str, source: Any) -> BaseTable:
             paths.refuse_other_formats(pattern)
         return ParquetTable(name, patterns)
     if isinstance(source, Source):
-        return SourceTable(name, source)
+        return _known_as(source, SourceTable(name, source))
     if not is_table(source):
         raise ProgrammingError(
             f'A {type(source).__name__} can\'t be the table "{name}". Use paths, a pandas or Polars frame, '
@@ -48,11 +48,16 @@ def table_of(name: str, source: Any) -> BaseTable:
         table = _in_memory(name, source)
         if not table.fields:
             raise ValueError("it has no columns")
-        return table
+        return _known_as(source, table)
     except Error:
         raise
     except Exception as error:  # Each library has errors of its own.
         raise ProgrammingError(f'A {type(source).__name__} can\'t be the table "{name}": {error}') from None
+
+
+def _known_as(source: object, table: BaseTable) -> BaseTable:
+    table.source_id = id(source)
+    return table
 
 
 def _in_memory(name: str, source: Any) -> BaseTable:
@@ -68,7 +73,7 @@ def _in_memory(name: str, source: Any) -> BaseTable:
             source.schema,
             lambda at: (b.select(at) for b in source._batches()),
             source._types,
-            beneath=lambda: source._bound.tables,
+            definition=lambda: source._query()[0].plan,
         )
     if _is(source, "polars", "LazyFrame"):
         schema = _from_polars(source.head(0).collect()).schema

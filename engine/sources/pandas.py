@@ -40,9 +40,6 @@ class PandasTable(ArrowTable):
     def estimated_rows(self) -> float:
         return len(self._frame)
 
-    def fingerprint(self) -> str:
-        return f"{len(self._frame)} {self._frame.to_string(max_rows=10)}"
-
     def is_stale(self) -> bool:
         return True  # There is no telling whether a frame has been changed in place.
 

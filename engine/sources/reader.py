@@ -10,6 +10,7 @@ from pelton.kernels.python.shipping import Shipment
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch
 from pelton.planner.catalog import ColumnStatistics, Field, ScanSize
 from pelton.planner.expressions import Column, Definition, Expr
+from pelton.planner.plan import Plan
 from pelton.sources.parquet.layout import FileIdentity
 from pelton.stats import Tally
 
@@ -86,6 +87,7 @@ class BaseTable:
 
     name: str
     fields: Sequence[Field]
+    source_id: int | None = None  # Of the caller's object, which each statement makes a new table of.
 
     def readers(self, request: ScanRequest, stats: Tally) -> Iterable[Reader]:
         """Readers that give the table's rows in turn. A stream has one for each stretch that it buffers."""
@@ -105,12 +107,15 @@ class BaseTable:
     def selectivity(self, predicate: Expr, positions: Mapping[Column, int]) -> float | None:
         return None
 
-    def file_sets(self) -> Sequence[FileSet]:
-        return ()
+    def file_set(self) -> FileSet:
+        return FileSet((), ())
 
     @property
     def origins(self) -> Set[object]:
-        return {file.path for each in self.file_sets() for file in each.files} or {self}
+        return {file.path for file in self.file_set().files} or {self.source_id or self}
+
+    def definition(self) -> Plan | None:
+        return None
 
     def fingerprint(self) -> str:
         return os.urandom(16).hex()

@@ -9,9 +9,10 @@ import pyarrow as pa
 
 from pelton.kernels.vectors.vector import BATCH_ROWS
 from pelton.planner.errors import DataError, Error, ProgrammingError
+from pelton.planner.plan import Plan
 from pelton.planner.types import SqlType
 from pelton.sources.arrow import ArrowReader, ArrowTable, fields_of
-from pelton.sources.reader import UNKNOWN_ROWS, BaseTable, FileSet, Reader, ScanRequest
+from pelton.sources.reader import UNKNOWN_ROWS, BaseTable, Reader, ScanRequest
 from pelton.stats import Tally
 
 _MOST_BUFFERED_ROWS = 8 * BATCH_ROWS
@@ -21,7 +22,7 @@ Opener = Callable[[Sequence[int]], Iterable[pa.RecordBatch]]
 
 
 class StreamTable(BaseTable):
-    """`open` gives batches of the columns at some positions. A query's result has the tables `beneath` it."""
+    """`open` gives batches of the columns at some positions. A query's result has a `definition`."""
 
     def __init__(
         self,
@@ -31,16 +32,16 @@ class StreamTable(BaseTable):
         types: Sequence[SqlType] | None = None,
         *,
         once: bool = False,
-        beneath: Callable[[], Sequence[BaseTable]] = tuple,
+        definition: Callable[[], Plan] | None = None,
     ) -> None:
         self.name, self.fields, self._schema = name, fields_of(schema, types), schema
-        self._open, self.is_read_once, self._beneath = open, once, beneath
+        self._open, self.is_read_once, self._definition = open, once, definition
 
     def estimated_rows(self) -> float:
         return UNKNOWN_ROWS
 
-    def file_sets(self) -> Sequence[FileSet]:
-        return [each for table in self._beneath() for each in table.file_sets()]
+    def definition(self) -> Plan | None:
+        return self._definition() if self._definition else None
 
     def shared_by(self, scans: int) -> BaseTable:
         if scans == 1 or not self.is_read_once:

@@ -2,7 +2,8 @@
 
 A value's bucket is its `float_key` without the lowest `shift` bits, and `shift` is the least that leaves
 at most _MOST_BUCKETS in use. So buckets are as narrow as the values' spread allows, in relative terms. The
-content is a `Header`, and then each bucket's number and count, ascending.
+content is the shift, and then the buckets, ascending. Each knows the range of its own values, so a value that
+most rows share stays exact.
 
 Unlike a t-digest, it depends only on the values, so neither the order of rows nor that of merges changes
 an answer.
@@ -28,13 +29,16 @@ from pelton.kernels.functions.constants import integer
 from pelton.kernels.native.declare import helper
 from pelton.kernels.native.memory import I64, U8, Record, Text
 from pelton.kernels.native.primitives import (
+    address,
     bits_float,
     c_math,
+    choose,
+    copy_bytes,
     leading_zeros,
     make_text,
     move_bytes,
-    shift_right,
     wrapping_add,
+    wrapping_subtract,
 )
 from pelton.planner import types
 from pelton.planner.catalog import Wildcard
@@ -43,20 +47,20 @@ from pelton.planner.expressions import Expr, Literal
 from pelton.planner.types import BIGINT_MAX, BLOB, DOUBLE
 
 _MOST_BUCKETS = 512
-_BUCKET_BYTES = 16
+_SHIFT_BYTES = 8
 _INTEGERS = (types.SMALLINT, types.INTEGER, types.BIGINT, types.HUGEINT)
 _TIMES = (types.DATE, types.TIMESTAMP, types.TIMESTAMP_NS)
 
 
-class Header(Record):
+class Bucket(Record):
     """`least` and `greatest` are keys."""
 
-    shift: int
     least: int
     greatest: int
+    count: int
 
 
-_HEADER_BYTES = Header.size
+_BUCKET_BYTES = Bucket.size
 
 
 @aggregate()
@@ -66,19 +70,17 @@ class QuantileSketch(Growing):
     def update(self, room: Room, value: float) -> bool:
         if not math.isfinite(value):
             return True
-        key, count = float_key(value), _bucket_count(size_of(self))
-        bucket = key >> (Header(words_of(self)).shift if count else 0)
-        place = first_not_below(_buckets(words_of(self)), 2, count, bucket)
-        if place < count and _buckets(words_of(self))[2 * place] == bucket:
-            _include(Header(words_of(self)), count, key, key)
-            _buckets(words_of(self))[2 * place + 1] += 1
+        key, count, words = float_key(value), _bucket_count(size_of(self)), words_of(self)
+        shift = words[0] if count else 0
+        place = first_not_below(words + 1, _BUCKET_BYTES // 8, count, key >> shift << shift)
+        if place < count and (_buckets(words) + place).least >> shift == key >> shift:
+            _include(_buckets(words) + place, key, key, 1)
             return True
-        if not reserve(self, room, _HEADER_BYTES + _BUCKET_BYTES * (count + 1)):
+        if not reserve(self, room, _SHIFT_BYTES + _BUCKET_BYTES * (count + 1)):
             return False
-        _include(Header(words_of(self)), count, key, key)
-        added = _buckets(words_of(self)) + 2 * place
-        move_bytes(added + 2, added, _BUCKET_BYTES * (count - place))
-        added[0], added[1] = bucket, 1
+        words_of(self)[0], added = shift, _buckets(words_of(self)) + place
+        move_bytes(added + 1, added, _BUCKET_BYTES * (count - place))
+        added.least, added.greatest, added.count = key, key, 1
         _settle(self, count + 1)
         return True
 
@@ -86,14 +88,12 @@ class QuantileSketch(Growing):
         ours, theirs = _bucket_count(size_of(self)), _bucket_count(size_of(other))
         if theirs == 0:
             return True
-        if not reserve(self, room, _HEADER_BYTES + _BUCKET_BYTES * (ours + theirs)):
+        if not reserve(self, room, _SHIFT_BYTES + _BUCKET_BYTES * (ours + theirs)):
             return False
-        words, foreign = words_of(self), Header(words_of(other))
-        _include(Header(words), ours, foreign.least, foreign.greatest)
-        ours = _coarsen(words, ours, max((foreign.shift & 63) - Header(words).shift, 0))
-        finer_by = Header(words).shift - (foreign.shift & 63)
-        _interleave(_buckets(words), ours, _buckets(words_of(other)), theirs, finer_by)
-        _settle(self, _coarsen(words, ours + theirs, 0))
+        words = words_of(self)
+        words[0] = max(words[0] if ours else 0, words_of(other)[0] & 63)
+        _interleave(_buckets(words), ours, _buckets(words_of(other)), theirs)
+        _settle(self, _join_neighbours(words, ours + theirs) if ours else theirs)
         return True
 
     def finalize(self) -> tuple[Text, bool]:
@@ -139,32 +139,25 @@ def _nearest_within(estimate: float, least: int, greatest: int) -> int:
 @native()
 def _quantile(sketch: Text, share: float) -> float:
     """The kth of n values stands at (k + ½) / n, as in DuckDB."""
-    words, count, rows = I64(sketch.data), _bucket_count(len(sketch)), 0
-    for bucket in range(count):
-        rows = wrapping_add(rows, _buckets(words)[2 * bucket + 1])
+    buckets, count, rows = _buckets(I64(sketch.data)), _bucket_count(len(sketch)), 0
+    for index in range(count):
+        rows = wrapping_add(rows, (buckets + index).count)
     if rows <= 0:
         return 0.0
     position = min(max(share * rows - 0.5, 0.0), rows - 1.0)
     rank = int(position)
-    below, above = _ranked(words, count, rows, rank), _ranked(words, count, rows, rank + 1)
-    return _between(below, above, position - rank)
+    return _between(_ranked(buckets, count, rank), _ranked(buckets, count, rank + 1), position - rank)
 
 
 @helper
-def _ranked(words: I64, count: int, rows: int, rank: int) -> float:
+def _ranked(buckets: Bucket, count: int, rank: int) -> float:
     """A bucket's values are taken to be evenly spread."""
-    header, buckets, before = Header(words), _buckets(words), 0
-    shift = header.shift & 63
-    for bucket in range(count if 0 < rank < rows - 1 else 0):
-        held, first = buckets[2 * bucket + 1], buckets[2 * bucket] << shift
-        if rank - before < held:
-            low, high = (
-                max(first, header.least),
-                min(first | shift_right(BIGINT_MAX, 63 - shift), header.greatest),
-            )
-            return _between(_keyed(low), _keyed(high), (rank - before + 0.5) / held)
-        before = wrapping_add(before, held)
-    return _keyed(header.greatest if rank else header.least)
+    for index in range(count):
+        bucket = buckets + index
+        if rank < bucket.count:
+            return _between(_keyed(bucket.least), _keyed(bucket.greatest), rank / max(bucket.count - 1, 1))
+        rank = wrapping_subtract(rank, bucket.count)
+    return _keyed((buckets + (count - 1)).greatest)
 
 
 @helper
@@ -179,56 +172,57 @@ def _keyed(key: int) -> float:
 
 @helper
 def _bucket_count(size: int) -> int:
-    return max(size - _HEADER_BYTES, 0) // _BUCKET_BYTES
+    return max(size - _SHIFT_BYTES, 0) // _BUCKET_BYTES
 
 
 @helper
-def _buckets(words: I64) -> I64:
-    return words + _HEADER_BYTES // 8
+def _buckets(words: I64) -> Bucket:
+    return Bucket(words + 1)
 
 
 @helper
-def _include(header: Header, count: int, least: int, greatest: int) -> None:
-    if count == 0:
-        header.shift, header.least, header.greatest = 0, least, greatest
-    header.least, header.greatest = min(header.least, least), max(header.greatest, greatest)
+def _include(bucket: Bucket, least: int, greatest: int, count: int) -> None:
+    bucket.least, bucket.greatest = min(bucket.least, least), max(bucket.greatest, greatest)
+    bucket.count = wrapping_add(bucket.count, count)
 
 
 @helper
-def _interleave(buckets: I64, count: int, others: I64, other_count: int, finer_by: int) -> None:
+def _interleave(buckets: Bucket, count: int, others: Bucket, other_count: int) -> None:
     """From the back, so that it needs no more room than its result."""
-    while other_count:
-        target, other = buckets + 2 * (count + other_count - 1), others + 2 * (other_count - 1)
-        if count and buckets[2 * count - 2] > other[0] >> finer_by:
-            count -= 1
-            target[0], target[1] = buckets[2 * count], buckets[2 * count + 1]
-        else:
-            other_count -= 1
-            target[0], target[1] = other[0] >> finer_by, other[1]
+    while count > 0 and other_count > 0:
+        ours, theirs = buckets + (count - 1), others + (other_count - 1)
+        is_ours = ours.least > theirs.least
+        copy_bytes(
+            buckets + (count + other_count - 1),
+            choose(is_ours, address(ours), address(theirs)),
+            _BUCKET_BYTES,
+        )
+        count, other_count = count - is_ours, other_count - 1 + is_ours
+    copy_bytes(buckets, others, _BUCKET_BYTES * other_count)
 
 
 @helper
-def _coarsen(words: I64, count: int, bits: int) -> int:
-    """Drop `bits` more bits, and join the neighbours that are then equal. Returns how many are left."""
-    buckets, kept = _buckets(words), 0
-    Header(words).shift += bits
-    for index in range(count):
-        bucket, held = buckets[2 * index] >> bits, buckets[2 * index + 1]
-        if kept and buckets[2 * kept - 2] == bucket:
-            buckets[2 * kept - 1] = wrapping_add(buckets[2 * kept - 1], held)
+def _join_neighbours(words: I64, count: int) -> int:
+    """Those that the shift makes one. Returns how many are left."""
+    buckets, shift, last = _buckets(words), words[0], 0
+    for index in range(1, count):
+        bucket = buckets + index
+        if bucket.least >> shift == (buckets + last).least >> shift:
+            _include(buckets + last, bucket.least, bucket.greatest, bucket.count)
         else:
-            buckets[2 * kept], buckets[2 * kept + 1] = bucket, held
-            kept += 1
-    return kept
+            last += 1
+            move_bytes(buckets + last, bucket, _BUCKET_BYTES)
+    return last + 1
 
 
 @helper
 def _settle(state: Growing, count: int) -> None:
     """Coarsen until the buckets are few enough, each time as far as it takes for two to join."""
     words = words_of(state)
-    while count > _MOST_BUCKETS and Header(words).shift < 63:
-        bits, buckets = 63 - Header(words).shift, _buckets(words)
+    while count > _MOST_BUCKETS and words[0] < 63:
+        shift, buckets = 63, _buckets(words)
         for index in range(1, count):
-            bits = min(bits, 64 - leading_zeros(buckets[2 * index] ^ buckets[2 * index - 2]))
-        count = _coarsen(words, count, bits)
-    resize(state, _HEADER_BYTES + _BUCKET_BYTES * count)
+            shift = min(shift, 64 - leading_zeros((buckets + index).least ^ (buckets + (index - 1)).least))
+        words[0] = max(shift, words[0] + 1)
+        count = _join_neighbours(words, count)
+    resize(state, _SHIFT_BYTES + _BUCKET_BYTES * count)

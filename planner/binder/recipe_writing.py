@@ -17,6 +17,7 @@ from pelton.planner.binder.syntax import Node
 from pelton.planner.binder.trail import Trail
 from pelton.planner.catalog import Catalog
 from pelton.planner.errors import NoPartialError
+from pelton.planner.explain.expressions import Printer
 from pelton.planner.expressions import Cast, Column, Expr, Literal
 from pelton.planner.nesting import allowing_deep_nesting
 from pelton.planner.partials.cut import Cut, cut_at_aggregation
@@ -107,7 +108,8 @@ class _Writer:
         if isinstance(value, Cast):
             return f"CAST({self._written(value.operand)} AS {value.type})"
         raise NoPartialError(
-            "partial() can't keep a DISTINCT that is ordered by values that it doesn't select"
+            "partial() keeps only keys and aggregates, but what follows this aggregation reads another "
+            "value, as when a DISTINCT is ordered by one that it doesn't select"
         )
 
     def _column(self, value: Expr) -> str | None:
@@ -164,7 +166,8 @@ class _Writer:
     def _sql(self, value: Expr) -> str:
         """Over the source's columns, in a form that doesn't depend on what the tables are called."""
         if self._is_column(value):
-            return quoted(self._title(value).lower())
+            repeats = self._trail.repeats.get(value)
+            return quoted(self._title(value).lower()) + (f"#{repeats + 1}" if repeats else "")
         return render(self._trail.nodes[value], self._in_source)
 
     def _in_source(self, node: Node) -> str | None:
@@ -183,7 +186,8 @@ def _check_meaning(made: PartialQuery, catalog: Catalog) -> None:
     cut, aggregation = made.cut, made.recipe.aggregation
 
     def simple(value: Expr) -> Expr:
-        return simplified(value, catalog.functions)
+        # An implicit cast of one key may happen to be another.
+        return simplified(value.substitute(dict(cut.aggregate.keys)), catalog.functions)
 
     def is_same(ours: Expr, theirs: Expr) -> bool:
         return ours == theirs or simple(ours) == simple(theirs)
@@ -200,6 +204,6 @@ def _check_meaning(made: PartialQuery, catalog: Catalog) -> None:
             if isinstance(ours, Project | Aggregate)
             else {}
         )
-        pairs = zip(ours.expressions, theirs.expressions, strict=True)
-        if not all(is_same(our.substitute(same), their) for our, their in pairs):
-            raise NoPartialError("partial() can't keep one of the expressions that follow this aggregation")
+        for our, their in zip(ours.expressions, theirs.expressions, strict=True):
+            if not is_same(our.substitute(same), their):
+                raise NoPartialError(f"partial() can't keep the expression {Printer()(their)}")

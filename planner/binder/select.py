@@ -61,7 +61,7 @@ def bind_select(node: Node, modifiers: Mapping[str, Node], outer: Scope) -> Quer
     order = bind_order(modifiers.get("order"), outputs, lambda key: _sort_key(key, selected, scope))
     values = [output.value for output in outputs]
     if trail := scope.context.trail:
-        trail.note_names(names.entries, outputs)
+        trail.note_names([*names.entries, *(e for _, table in names.tables for e in table.entries)], outputs)
 
     if keys or aggregates or having or (grouping and not grouping.args.get("all")):
         plan, lift = group(plan, keys, aggregates, partial(_ungrouped, node), trail)

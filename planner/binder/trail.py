@@ -1,5 +1,6 @@
 """How each bound value was written, so that it can be written down again for a partial result."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from sqlglot import exp
@@ -18,6 +19,7 @@ class Trail:
         self.lifted: dict[Expr, Expr] = {}
         self.unlifted: dict[Expr, Expr] = {}
         self.column_names: dict[Expr, str] = {}
+        self.repeats: dict[Expr, int] = {}
         self.output_names: dict[Expr, str] = {}
 
     def note(self, node: Node, value: Expr) -> None:
@@ -31,6 +33,12 @@ class Trail:
             self.lifted[value], self.unlifted[lifted] = lifted, value
 
     def note_names(self, columns: Iterable[tuple[str, Expr]], outputs: Iterable[tuple[str, Expr]]) -> None:
-        """Of one SELECT. A column that passes through several is known as the outermost knows it."""
-        self.column_names |= {value: name for name, value in columns}
+        """Of one SELECT. A column that passes through several is known as the outermost knows it.
+
+        `repeats` counts the earlier columns of the same name, which is all that tells joined tables' apart.
+        """
+        seen: Counter[str] = Counter()
+        for value, name in {value: name for name, value in columns}.items():
+            self.column_names[value], self.repeats[value] = name, seen[name.lower()]
+            seen[name.lower()] += 1
         self.output_names |= {value: name for name, value in outputs}

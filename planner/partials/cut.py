@@ -9,6 +9,7 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from pelton.planner.catalog import Table
 from pelton.planner.errors import NoPartialError
 from pelton.planner.explain.expressions import Printer
 from pelton.planner.plan import (
@@ -32,11 +33,15 @@ Nodes = dict[int, Plan]
 
 
 class Cut(NamedTuple):
-    """`source` feeds `aggregate`, and has the CTEs that it needs. `finishing` is in the order it runs."""
+    """`source` feeds `aggregate`, and has the CTEs that it needs. `finishing` is in the order it runs.
+
+    `tables` are all that it reads, through other queries' results too.
+    """
 
     source: Plan
     aggregate: Aggregate
     finishing: list[Plan]
+    tables: list[Table]
     fingerprints: tuple[str, str] | None
 
 
@@ -69,7 +74,8 @@ def cut_at_aggregation(plan: Plan) -> Cut:
         source = Let(let.name, let.definition, source)
     sides = reads.by_row.values(), reads.whole.values()
     fingerprints = (_fingerprint(sides[0]), _fingerprint(sides[1])) if _scans(reads.whole) else None
-    return Cut(source, aggregate, spine[:place][::-1], fingerprints)
+    tables = [scan.table for scan in _scans(reads.by_row | reads.whole)]
+    return Cut(source, aggregate, spine[:place][::-1], tables, fingerprints)
 
 
 def _spine(plan: Plan, definitions: Mapping[int, Plan]) -> list[Plan]:
@@ -86,7 +92,7 @@ def _spine(plan: Plan, definitions: Mapping[int, Plan]) -> list[Plan]:
 
 
 def _without_aggregation(foot: Plan, definitions: Mapping[int, Plan]) -> NoPartialError:
-    if any(isinstance(node, Aggregate) for node in _Roles(definitions).beneath(foot).values()):
+    if foot.inputs and any(isinstance(n, Aggregate) for n in _Roles(definitions).beneath(foot).values()):
         return NoPartialError(
             "partial() needs a query that ends with its aggregation, but this one has a join, a subquery or "
             "a UNION ALL after it, which finalize() could not repeat. Apply that to the finalized result"
@@ -107,17 +113,35 @@ def _not_additive(reason: str) -> NoPartialError:
 
 
 class _Roles:
+    """It looks through a scan of another query's result, as it does through a CTE."""
+
     def __init__(self, definitions: Mapping[int, Plan]) -> None:
-        self._definitions = definitions
-        self._of_lets: dict[int, _Reads] = {}
+        self._definitions = dict(definitions)
+        self._results: dict[Table, Plan | None] = {}
+        self._known: dict[int, _Reads] = {}
 
     def of(self, plan: Plan) -> _Reads:
+        if id(plan) not in self._known:
+            meant = self._meant(plan)
+            self._known[id(plan)] = self._of(plan) if meant is plan else self.of(meant)
+        return self._known[id(plan)]
+
+    def _meant(self, plan: Plan) -> Plan:
+        match plan:
+            case Let(name, definition, body):
+                self._definitions[name] = definition
+                return body
+            case Ref(name):
+                return self._definitions[name]
+            case Scan(table):
+                if table not in self._results:
+                    self._results[table] = table.definition()
+                return self._results[table] or plan
+        return plan
+
+    def _of(self, plan: Plan) -> _Reads:
         own = {id(plan): plan}
         match plan:
-            case Ref(name):
-                if name not in self._of_lets:
-                    self._of_lets[name] = self.of(self._definitions[name])
-                return self._of_lets[name]
             case Scan() | Values():
                 return _Reads(own, {})
             case Filter(source) | Project(source) | Sort(source):
@@ -126,6 +150,8 @@ class _Roles:
                 sides = list(map(self.of, branches))
                 for side in sides:
                     _check_additive(side)
+                if len({bool(_scans(side.by_row)) for side in sides}) > 1:
+                    raise _not_additive("each part would have the constant rows of its UNION ALL")
                 return _together(sides)
             case Joining(left, right, JoinKind.INNER):
                 return _together([*_apart(self.of(left), self.of(right)), _Reads(own, {})])
@@ -136,11 +162,14 @@ class _Roles:
         return _Reads({}, self.beneath(plan), obstacle)
 
     def beneath(self, plan: Plan) -> Nodes:
-        found, pending = {}, [plan]
+        found, seen, pending = {}, set(), [plan]
         while pending:
-            if id(node := pending.pop()) not in found:
+            if id(node := pending.pop()) in seen:
+                continue
+            seen.add(id(node))
+            if (meant := self._meant(node)) is node:
                 found[id(node)] = node
-                pending += [self._definitions[node.name]] if isinstance(node, Ref) else node.inputs
+            pending += node.inputs if meant is node else [meant]
         return found
 
 

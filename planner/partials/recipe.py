@@ -4,7 +4,8 @@ It is SQL, since that is what stays the same between releases, and since it must
 merge widens a type. These classes are saved field by field, as `docs/partial-format.md` describes.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -14,6 +15,11 @@ from pelton.planner.errors import DataError
 from pelton.planner.plan import Direction
 from pelton.planner.types import NULL, Family, SqlType
 from pelton.planner.values import printable
+
+# By an input's position among the keys and then the operands.
+IsBlank = Callable[[int], bool]
+
+_TABLE_NAME = re.compile(r'(\b[a-z_]\w*|"[^"]*")\.')
 
 
 @dataclass(frozen=True)
@@ -54,19 +60,21 @@ class Recipe:
     names: tuple[str, ...]
     functions: tuple[str, ...]
 
-    def united(self, other: "Recipe") -> "Recipe":
-        """The recipe whose types hold the values of both. A DataError says how `other` differs."""
+    def united(self, other: "Recipe", are_blank: tuple[IsBlank, IsBlank]) -> "Recipe":
+        """The recipe whose types hold the values of both. A DataError says how `other` differs.
+
+        `are_blank` ask this one's parts and the other's whether an input had no value, so that any type will
+        do.
+        """
         if other == self:
             return self
         for (what, ours), (_, theirs) in zip(self._traits(), other._traits(), strict=True):
             if ours != theirs:
                 listed, wanted = (printable(", ".join(side) or "none") for side in (theirs, ours))
                 raise DataError(f"its {what} are {listed}, not {wanted}")
-        keys, operands = (
-            tuple(map(_united, ours, theirs))
-            for ours, theirs in ((self.keys, other.keys), (self.operands, other.operands))
-        )
-        return replace(self, keys=keys, operands=operands)
+        pairs = enumerate(zip(self.keys + self.operands, other.keys + other.operands, strict=True))
+        inputs = tuple(_united(position, *pair, are_blank) for position, pair in pairs)
+        return replace(self, keys=inputs[: len(self.keys)], operands=inputs[len(self.keys) :])
 
     def _traits(self) -> Iterator[tuple[str, list[str]]]:
         yield "keys", [key.sql for key in self.keys]
@@ -74,7 +82,7 @@ class Recipe:
         yield "aggregated values", [operand.sql for operand in self.operands]
         yield "Python functions", list(self.functions)
         yield "finishing steps", list(map(_described, self.steps))
-        yield "column names", [name.lower() for name in self.names]
+        yield "column names", [_TABLE_NAME.sub("", name.lower()) for name in self.names]
 
 
 def widened(one: SqlType, other: SqlType) -> SqlType | None:
@@ -85,9 +93,13 @@ def widened(one: SqlType, other: SqlType) -> SqlType | None:
     return None
 
 
-def _united(ours: Input, theirs: Input) -> Input:
+def _united(position: int, ours: Input, theirs: Input, are_blank: tuple[IsBlank, IsBlank]) -> Input:
     if common := widened(ours.sql_type, theirs.sql_type):
         return replace(ours, type=common.name)
+    if are_blank[1](position):
+        return ours
+    if are_blank[0](position):
+        return replace(ours, type=theirs.type)
     raise DataError(f"its {printable(ours.sql)} is of type {theirs.sql_type}, not {ours.sql_type}")
 
 

@@ -1,6 +1,7 @@
 """Footers, kept between queries for as long as a file's identity stays the same."""
 
 import os
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
@@ -51,7 +52,9 @@ class Footer:
                 raise ValueError("its row groups don't add up to its rows")
             end = source.size() - _TRAILER_BYTES
             size = int.from_bytes(source.read_at(4, end), "little")
-            self._entries = Entries(source.read_at(size, end - size), self.group_rows, metadata.num_columns)
+            content = source.read_at(size, end - size)
+            self._entries = Entries(content, self.group_rows, metadata.num_columns)
+        self.checksum = zlib.crc32(content)
         self.sampled: dict[object, Any] = {}
         self._chunks: dict[int, bytes] = {}
         self._extents: dict[int, list[Extent]] = {}

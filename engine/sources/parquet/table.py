@@ -46,11 +46,12 @@ class ParquetTable(BaseTable):
         self._rows = sum(sum(footer.group_rows) for footer in self._footers)
         self._statistics: dict[int, ColumnStatistics] = {}
 
-    def file_sets(self) -> Sequence[FileSet]:
-        return [FileSet(list(map(paths.anchored, self._patterns)), [footer.file for footer in self._footers])]
+    def file_set(self) -> FileSet:
+        return FileSet(list(map(paths.anchored, self._patterns)), [footer.file for footer in self._footers])
 
     def fingerprint(self) -> str:
-        return repr([footer.file for footer in self._footers])
+        """Without times, so that a file which is exported again each night is still the same."""
+        return repr([(footer.file.path, footer.file.size, footer.checksum) for footer in self._footers])
 
     def is_stale(self) -> bool:
         try:
