@@ -7,6 +7,7 @@ from decimal import Decimal
 import duckdb
 import pytest
 from oracle import assert_same_table
+from partial_samples import geomean
 
 import pelton
 
@@ -16,22 +17,6 @@ ROWS = """(
            repeat('ab', range % 17) || (range % 9) AS s
     FROM range(6000)
 )"""
-
-
-class geomean:
-    log_sum: float
-    count: int
-
-    def update(self, value: float) -> None:
-        self.log_sum += math.log(value)
-        self.count += 1
-
-    def merge(self, other: "geomean") -> None:
-        self.log_sum += other.log_sum
-        self.count += other.count
-
-    def finalize(self) -> float | None:
-        return math.exp(self.log_sum / self.count) if self.count else None
 
 
 class longest:

@@ -199,11 +199,8 @@ def _check_meaning(made: PartialQuery, catalog: Catalog) -> None:
         found = found or [c for c, own in cut.aggregate.aggregates if is_same(own, call_on_rows)]
         same[column] = found[0] if found else column
     for ours, theirs in zip(made.recipe.finishing, cut.finishing, strict=True):
-        same |= (
-            dict(zip(ours.columns, theirs.columns, strict=True))
-            if isinstance(ours, Project | Aggregate)
-            else {}
-        )
+        if isinstance(ours, Project | Aggregate):
+            same.update(zip(ours.columns, theirs.columns, strict=True))
         for our, their in zip(ours.expressions, theirs.expressions, strict=True):
             if not is_same(our.substitute(same), their):
                 raise NoPartialError(f"partial() can't keep the expression {Printer()(their)}")

@@ -9,6 +9,7 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from pelton.planner.building import ONE_ROW
 from pelton.planner.catalog import Table
 from pelton.planner.errors import NoPartialError
 from pelton.planner.explain.expressions import Printer
@@ -60,13 +61,11 @@ def cut_at_aggregation(plan: Plan) -> Cut:
         plan = plan.body
     definitions = {let.name: let.definition for let in lets}
     spine = _spine(plan, definitions)
-    places = [at for at, node in enumerate(spine) if isinstance(node, Aggregate)]
-    if not places:
+    groupings = [(at, node) for at, node in enumerate(spine) if isinstance(node, Aggregate)]
+    if not groupings:
         raise _without_aggregation(spine[-1], definitions)
     # A DISTINCT can wait for the merge, but an aggregate of aggregates is more likely meant for each part.
-    place = next((at for at in places if spine[at].aggregates), places[-1])  # type: ignore[attr-defined]
-    aggregate = spine[place]
-    assert isinstance(aggregate, Aggregate)
+    place, aggregate = next((pair for pair in groupings if pair[1].aggregates), groupings[-1])
     reads = _Roles(definitions).of(aggregate.source)
     _check_additive(reads)
     source = aggregate.source
@@ -106,6 +105,8 @@ def _check_additive(reads: _Reads) -> None:
     if twice := _among(reads.by_row, reads.whole):
         name = printable(twice[0].table.name)
         raise _not_additive(f'it aggregates "{name}", and also reads all of it in {reads.obstacle}')
+    if reads.by_row.keys() & reads.whole.keys() - {id(ONE_ROW)}:
+        raise _not_additive(f"it aggregates a CTE, and also reads all of it in {reads.obstacle}")
 
 
 def _not_additive(reason: str) -> NoPartialError:
