@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from pelton.planner.catalog import Functions
+from pelton.planner.catalog import Functions, Table
 from pelton.planner.coercion import converted
 from pelton.planner.errors import DataError
 from pelton.planner.expressions import (
@@ -16,7 +16,7 @@ from pelton.planner.expressions import (
     Literal,
     conjunction,
 )
-from pelton.planner.plan import Aggregate, Filter, Named, Plan, Project, UnionAll, Values
+from pelton.planner.plan import Aggregate, Filter, Named, Plan, Project, Scan, UnionAll, Values
 
 ONE_ROW = Values((), ((),))
 
@@ -37,6 +37,12 @@ def built_in_aggregate(functions: Functions, name: str, *arguments: Expr) -> Agg
     call = functions.aggregates[name][0].build(*arguments)
     assert isinstance(call, AggregateCall)
     return call
+
+
+def scan(table: Table) -> Scan:
+    """Of every field, in new columns."""
+    columns = tuple([Column.new(field.name, field.type) for field in table.fields])
+    return Scan(table, columns, tuple(range(len(columns))))
 
 
 def passed(columns: Iterable[Column]) -> tuple[Named, ...]:

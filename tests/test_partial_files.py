@@ -52,9 +52,7 @@ def resealed(table, change=lambda description: None):
     description = json.loads(table.schema.metadata[b"pelton.partial"])
     change(description)
     text = json.dumps(description).encode()
-    return with_metadata(
-        table, **{"pelton.partial": text, "pelton.checksum": checksum(b"1\0" + text + b"\0", table)}
-    )
+    return with_metadata(table, **{"pelton.partial": text, "pelton.checksum": checksum(b"1", text, table)})
 
 
 def test_other_readers_open_it(saved):

@@ -27,7 +27,7 @@ _LARGE_TYPES = {pa.string(): pa.large_string(), pa.binary(): pa.large_binary()}
 
 class Assembly:
     def __init__(self, session: Session, aggregation: Aggregation, compiles: CompileTally) -> None:
-        self.session, self._aggregation, self._compiles = session, aggregation, compiles
+        self._session, self._aggregation, self._compiles = session, aggregation, compiles
         self._runs: list[Run] = []
 
     @property
@@ -36,7 +36,7 @@ class Assembly:
 
     def run(self, plan: Plan) -> Run:
         compiles, self._compiles = self._compiles, CompileTally()
-        self._runs.append(Run(self.session, Query(plan, ("",) * len(plan.columns)), compiles))
+        self._runs.append(Run(self._session, Query(plan, ("",) * len(plan.columns)), compiles))
         return self._runs[-1]
 
     def states(self, groups: pa.Table, values: Sequence[Plan], *, may_repeat: bool) -> pa.Table:

@@ -7,18 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pelton.kernels.vectors.arrow import OFFSETS
 from pelton.kernels.vectors.arrow_types import sql_type
 
-_OFFSETS = {
-    pa.string(): np.int32,
-    pa.binary(): np.int32,
-    pa.large_string(): np.int64,
-    pa.large_binary(): np.int64,
-}
 
-
-def checksum(preamble: bytes, table: pa.Table) -> str:
-    digest = hashlib.sha256(preamble)
+def checksum(version: bytes, description: bytes, table: pa.Table) -> str:
+    digest = hashlib.sha256(version + b"\0" + description + b"\0")
     for name, column in zip(table.column_names, table.columns, strict=True):
         for piece in _pieces(name, column.type, [chunk for chunk in column.chunks if len(chunk)]):
             digest.update(piece)
@@ -42,11 +36,11 @@ def _pieces(name: str, type: pa.DataType, chunks: Sequence[pa.Array]) -> Iterato
     elif is_list(type):
         yield from (value_bytes(chunk.value_lengths().cast(pa.int64())) for chunk in chunks)
         yield from _pieces("", type.value_type, [flat for chunk in chunks if len(flat := chunk.flatten())])
-    elif type in _OFFSETS:
+    elif type in OFFSETS:
         yield from (value_bytes(pc.binary_length(chunk).cast(pa.int64())) for chunk in chunks)
         for chunk in chunks:
             _, offsets, content = chunk.buffers()
-            ends = np.frombuffer(offsets, _OFFSETS[type], chunk.offset + len(chunk) + 1)
+            ends = np.frombuffer(offsets, f"i{OFFSETS[type].width}", chunk.offset + len(chunk) + 1)
             yield content[int(ends[chunk.offset]) : int(ends[-1])] if content else b""
     else:
         yield from map(value_bytes, chunks)

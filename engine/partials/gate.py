@@ -10,8 +10,9 @@ import pyarrow as pa
 from pelton.kernels.grouping.admission import Admission
 from pelton.kernels.native.store import CompileTally
 from pelton.planner.binder.recipe_writing import PartialQuery
+from pelton.planner.building import scan
 from pelton.planner.expressions import Column, Expr
-from pelton.planner.plan import Plan, Project, Scan
+from pelton.planner.plan import Plan, Project
 from pelton.planner.statements import Query
 from pelton.results.run import Run, schema_of
 from pelton.session import Session
@@ -26,14 +27,14 @@ class Gate:
     def __init__(self, session: Session, query: PartialQuery, most_groups: int) -> None:
         self._session, self._most_groups, self._inputs = session, most_groups, list(query.inputs)
         rows = Project(query.cut.source, tuple((c.copy(), value) for c, value in query.inputs.items()))
-        self._query = Query(rows, tuple(map(str, range(len(rows.columns)))))
+        self._query = Query(rows, tuple(column.name for column in rows.columns))
         self._keys = query.recipe.aggregation.keys
         self._source_stats, self.has_refused = Stats(), False
 
     def source(self) -> tuple[Plan, Mapping[Column, Expr]]:
-        columns = tuple(column.copy() for column in self._inputs)
-        table = StreamTable("admitted rows", schema_of(self._query), self._batches, [c.type for c in columns])
-        return Scan(table, columns, tuple(range(len(columns)))), dict(zip(self._inputs, columns, strict=True))
+        types = [column.type for column in self._inputs]
+        rows = scan(StreamTable("admitted rows", schema_of(self._query), self._batches, types))
+        return rows, dict(zip(self._inputs, rows.columns, strict=True))
 
     def stats(self, of_aggregating: Stats) -> Stats:
         """The admitted rows were scanned only once."""

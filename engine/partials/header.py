@@ -1,7 +1,6 @@
 """All that a partial result knows besides its states. It is saved field by field, as JSON."""
 
 import json
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import NamedTuple
@@ -11,6 +10,8 @@ import msgspec
 from pelton.planner.errors import DataError, Error
 from pelton.planner.partials.recipe import Recipe
 from pelton.sources import paths
+from pelton.sources.parquet.footer import identify
+from pelton.sources.parquet.layout import FileIdentity
 from pelton.stats import Stats, merged_stats
 
 
@@ -19,12 +20,9 @@ class InputFile(NamedTuple):
     size: int
     modified_ns: int
 
-    def has_changed(self) -> bool:
-        try:
-            status = os.stat(self.path)
-        except (OSError, ValueError):
-            return True
-        return (status.st_size, status.st_mtime_ns) != (self.size, self.modified_ns)
+
+def input_file(file: FileIdentity) -> InputFile:
+    return InputFile(file.path, file.size, file.modified_ns)
 
 
 class Trace(NamedTuple):
@@ -49,10 +47,8 @@ class Part:
     fingerprints: tuple[str, str] | None = None
 
     def is_stale(self) -> bool:
-        if any(file.has_changed() for file in self.files):
-            return True
         try:
-            return not {file.path for file in self.files}.issuperset(paths.expand(self.patterns))
+            return {input_file(identify(path)) for path in paths.expand(self.patterns)} != set(self.files)
         except (Error, ValueError):
             return True
 

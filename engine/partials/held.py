@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from pelton.executors.task import Task
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch
+from pelton.planner.building import scan
 from pelton.planner.catalog import Field
 from pelton.planner.expressions import Column
 from pelton.planner.plan import Scan
@@ -17,8 +18,7 @@ from pelton.stats import Tally
 
 def scan_of(fields: Sequence[Field], batches: Iterable[pa.RecordBatch]) -> Scan:
     """Each batch's types may be narrower than the fields'."""
-    columns = tuple(Column.new(field.name, field.type) for field in fields)
-    return Scan(_HeldTable(fields, batches), columns, tuple(range(len(columns))))
+    return scan(_HeldTable(fields, batches))
 
 
 class _HeldTable(BaseTable):

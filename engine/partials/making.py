@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from pelton.catalog import state_fields
 from pelton.partials.assembly import Assembly
 from pelton.partials.gate import Gate
-from pelton.partials.header import Flags, Header, InputFile, Part
+from pelton.partials.header import Flags, Header, Part, input_file
 from pelton.partials.held import scan_of
 from pelton.partials.partial import Partial
 from pelton.partials.reading import Piece
@@ -45,7 +45,7 @@ def make_partial(
         uuid.uuid4().hex if label is None else label,
         stats.rows_scanned,
         time.perf_counter() - started,
-        tuple(dict.fromkeys(InputFile(f.path, f.size, f.modified_ns) for each in read for f in each.files)),
+        tuple(dict.fromkeys(input_file(file) for each in read for file in each.files)),
         tuple(dict.fromkeys(pattern for each in read for pattern in each.patterns)),
         query.cut.fingerprints,
     )

@@ -24,7 +24,7 @@ _LARGE_TYPES = (pa.large_string(), pa.large_binary())
 
 def sealed(states: pa.Table, header: Header) -> pa.Table:
     version, description = str(FORMAT_VERSION).encode(), header.encoded()
-    digest = checksum(version + b"\0" + description + b"\0", states)
+    digest = checksum(version, description, states)
     return states.replace_schema_metadata(
         {_VERSION_KEY: version, _HEADER_KEY: description, _CHECKSUM_KEY: digest}
     )
@@ -32,15 +32,14 @@ def sealed(states: pa.Table, header: Header) -> pa.Table:
 
 def unsealed(table: pa.Table, *, is_verified: bool = False) -> tuple[pa.Table, Header]:
     metadata = _checked_metadata(table.schema)
-    description = metadata.get(_HEADER_KEY, b"")
+    version, description, digest = (metadata.get(k, b"") for k in (_VERSION_KEY, _HEADER_KEY, _CHECKSUM_KEY))
     try:
         table.validate()
         for column in table.columns:
             plain = _without_decimals(column.type)
             for chunk in column.chunks:
                 (chunk if plain == chunk.type else chunk.view(plain)).validate(full=True)
-        preamble = metadata[_VERSION_KEY] + b"\0" + description + b"\0"
-        is_verified = is_verified or checksum(preamble, table).encode() == metadata.get(_CHECKSUM_KEY)
+        is_verified = is_verified or checksum(version, description, table).encode() == digest
     except (pa.ArrowException, ValueError) as error:
         raise DataError(f"it is damaged: {error}") from None
     if not is_verified:

@@ -38,8 +38,8 @@ class Result:
 
     def __init__(self, session: Session, bound: Bound, earlier: Stats | None = None) -> None:
         """`earlier` is what it took to make the partial results that the query reads."""
-        self._session, self._bound, self._earlier = session, bound, [earlier] if earlier else []
-        self._stats = earlier or Stats()
+        self._session, self._bound, self._earlier = session, bound, earlier
+        self._stats = Stats()
 
     @property
     def schema(self) -> pa.Schema:
@@ -52,8 +52,8 @@ class Result:
 
     @property
     def stats(self) -> Stats:
-        """What the last run did."""
-        return self._stats
+        """What the last run did, with what went into any partial results that it finalizes."""
+        return merged_stats([self._earlier, self._stats]) if self._earlier else self._stats
 
     def to_arrow_table(self) -> pa.Table:
         return self._table(*self._query())
@@ -123,8 +123,7 @@ class Result:
         query = statement.query if isinstance(statement, Explain) else statement
         assert isinstance(query, Query)
         text, stats = explain(self._session, query, compiles, analyze=analyze, trace_rules=trace_rules)
-        if stats:
-            self._stats = merged_stats([*self._earlier, stats])
+        self._stats = stats or self._stats
         return text
 
     def show(self, *, max_rows: int = _SHOWN_ROWS, max_width: int | None = None) -> None:
@@ -176,7 +175,7 @@ class Result:
 
     def _record(self, run: Run) -> None:
         if isinstance(self._bound.statement, Query):
-            self._stats = merged_stats([*self._earlier, run.stats])
+            self._stats = run.stats
 
     def _text(self, max_rows: int, max_width: int | None = None) -> str:
         statement = self._bound.statement

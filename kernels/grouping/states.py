@@ -118,10 +118,8 @@ class _Restorer:
     """Copies stored states into the rows that were just appended for them. A NULL field is zero."""
 
     def __init__(self, call: AggregateCall, offset: int) -> None:
-        self._fields, self._offsets = (
-            Projection(call.stored),
-            [offset + f.offset for f in stored_fields(call)],
-        )
+        self._fields = Projection(call.stored)
+        self._offsets = [offset + field.offset for field in stored_fields(call)]
 
     def update(self, batch: Batch, table: GroupTable, groups: Selection) -> object:
         stride, fields = table.layout.stride, [field.flat() for field in self._fields(batch)]

@@ -16,7 +16,7 @@ from pelton.planner.errors import DataError
 from pelton.planner.types import BOOLEAN, INTERVAL, NULL, VARCHAR, Family, SqlType
 
 Offsets = TypeVar("Offsets", bound=Pointer[int])
-_OFFSETS = {pa.string(): I32, pa.binary(): I32, pa.large_string(): I64, pa.large_binary(): I64}
+OFFSETS = {pa.string(): I32, pa.binary(): I32, pa.large_string(): I64, pa.large_binary(): I64}
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 
 
@@ -67,7 +67,7 @@ def _converted(array: pa.Array, type: SqlType) -> pa.Array:
 
 def _from_dictionary(array: pa.DictionaryArray, type: SqlType) -> Vector | Taken:
     values, codes = array.dictionary, array.indices
-    if type.is_text and values.type not in _OFFSETS:
+    if type.is_text and values.type not in OFFSETS:
         values = values.cast(pa.large_binary())
     if len(values) > len(array):
         return from_arrow(values.take(codes), type)
@@ -89,7 +89,7 @@ def _flags(bitmap: pa.Buffer, array: pa.Array) -> int:
 def _values(array: pa.Array, buffers: list[pa.Buffer], type: SqlType, valid: int) -> int:
     if type is BOOLEAN or type is NULL:
         return _flags(buffers[1], array)
-    rows, offsets = len(array), _OFFSETS.get(array.type)
+    rows, offsets = len(array), OFFSETS.get(array.type)
     width = offsets.width if offsets else Texts.width if type.is_text else array.type.bit_width // 8
     source: int = buffers[1].address + width * array.offset
     if width == type.width and not type.is_text and type.family is not Family.INTERVAL:

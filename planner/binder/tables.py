@@ -10,10 +10,9 @@ from pelton.planner.binder.common_tables import read_common_table
 from pelton.planner.binder.expressions import bind_constant, parameter_value
 from pelton.planner.binder.scopes import Scope, renamed
 from pelton.planner.binder.syntax import Node, Operation, error_at, not_supported, take
+from pelton.planner.building import scan
 from pelton.planner.catalog import Table, View
 from pelton.planner.errors import suggestion
-from pelton.planner.expressions import Column
-from pelton.planner.plan import Scan
 from pelton.planner.statements import Query
 
 
@@ -62,8 +61,7 @@ def bind_view(view: View, scope: Scope) -> Query:
 
 
 def _scan(table: Table) -> Query:
-    columns = tuple([Column.new(field.name, field.type) for field in table.fields])
-    return Query(Scan(table, columns, tuple(range(len(columns)))), tuple([column.name for column in columns]))
+    return Query(scan(table), tuple([field.name for field in table.fields]))
 
 
 def _call(node: Node, scope: Scope) -> Table:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from pelton.planner import plan as logical
 from pelton.planner.building import passed
@@ -32,7 +33,7 @@ class PhysicalPlan:
 
 
 def cut(plan: Plan, columns: Sequence[Column], functions: Functions, sink: type[p.Collect]) -> PhysicalPlan:
-    cutter = _Cutter(functions, has_limit=any(isinstance(node, logical.Limit) for node in plan.walk()))
+    cutter = _Cutter(functions, plan)
     offset, count = 0, None
     # A limit at the top is applied as rows leave, so that it streams however large it is.
     outer = plan.source if isinstance(plan, logical.Project) and not _is_delicate(plan) else plan
@@ -48,12 +49,16 @@ def _is_delicate(project: logical.Project) -> bool:
 
 
 class _Cutter:
-    def __init__(self, functions: Functions, *, has_limit: bool) -> None:
+    def __init__(self, functions: Functions, whole: Plan) -> None:
         self.stages = Stages()
         self.tables: list[Table] = []
-        self._functions, self._has_limit = functions, has_limit
+        self._functions, self._whole = functions, whole
         self._lets: dict[int, int] = {}
         self._aggregated: dict[int, p.Pipeline] = {}
+
+    @cached_property
+    def _has_limit(self) -> bool:
+        return any(isinstance(node, logical.Limit) for node in self._whole.walk())
 
     def pipelines(self, plan: Plan, needed: Set[Column], tests: Sequence[p.KeyTest]) -> list[p.Pipeline]:
         """Pipelines that together yield `plan`'s rows, with at least the `needed` columns."""
