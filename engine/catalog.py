@@ -15,7 +15,7 @@ from pelton.planner.expressions import AggregateCall
 from pelton.sources import paths
 from pelton.sources.objects import is_table, table_of
 from pelton.sources.reader import BaseTable
-from pelton.sources.table_functions import table_function
+from pelton.sources.table_functions import graph_function, table_function
 
 library = cache(Library)
 
@@ -82,6 +82,8 @@ class Names:
 
 class StatementCatalog:
     """What the binder asks. Each name gives one table, however often the statement uses it."""
+
+    graph_function = staticmethod(graph_function)
 
     def __init__(self, names: Names, variables: Mapping[str, object]) -> None:
         self.functions = library()

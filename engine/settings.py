@@ -6,8 +6,9 @@ from typing import Annotated, get_args
 
 from pelton import resources
 from pelton.kernels.native.store import default_directory
+from pelton.planner.allowed import SWITCH, Allowed, Between, OneOf
 from pelton.planner.errors import ProgrammingError, suggestion
-from pelton.setting_values import SWITCH, Allowed, Between, Folder, OneOf, Size, ZoneName
+from pelton.setting_values import Folder, Size, ZoneName
 
 _MEMORY_SHARE = 0.7
 DEFAULT_TABLE_BYTES = 4_000_000
@@ -98,9 +99,9 @@ class Settings:
         "auto"
     )
     TimeZone: Annotated[str, ZoneName(), Doc("For TIMESTAMPTZ.", "the system's", reserved=True)] = ""
-    local_shuffle: Annotated[bool, SWITCH, Doc("Keep graph output beside its consumer.", reserved=True)] = (
-        True
-    )
+    local_shuffle: Annotated[
+        bool, SWITCH, Doc("Whether a graph function's consumer may read its output in place.")
+    ] = True
 
     def changed(self, values: Mapping[str, object]) -> "Settings":
         parsed = {}

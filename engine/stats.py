@@ -21,9 +21,9 @@ class Stats:
     splits_cancelled: Annotated[int, add, "Splits never started because a LIMIT was met."] = 0
     partial_aggregation_flushes: Annotated[int, add, "Times that a worker emitted a table that was full."] = 0
     round_robin_exchanges: Annotated[int, add, "Exchanges that spread a scan's rows."] = 0
-    colocation_groups: Annotated[int, add, "Groups of tasks that were placed on one worker."] = 0
+    colocation_groups: Annotated[int, add, "Graph functions whose consumer read their output in place."] = 0
     exchanged_bytes: Annotated[
-        int, add, "Bytes of partial aggregates and of spread rows that changed tasks."
+        int, add, "Bytes of partial aggregates, spread rows and graph output that changed tasks."
     ] = 0
     spilled_bytes: Annotated[int, add, "Bytes written to the temporary folder."] = 0
     retries: Annotated[int, add, "Restarts after a worker was lost, or couldn't load a function."] = 0

@@ -6,6 +6,7 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from pelton.planner.expressions import Column, Expr, Literal
+from pelton.planner.graphs import GraphFunction
 from pelton.planner.types import SqlType
 
 if TYPE_CHECKING:
@@ -139,6 +140,8 @@ class Catalog(Protocol):
         """The table, view or caller's variable of that name, or the files at that path."""
 
     def relation_names(self) -> Iterable[str]: ...
+
+    def graph_function(self, name: str) -> GraphFunction | None: ...
 
     def table_function(self, name: str, arguments: Sequence[object], options: Mapping[str, object]) -> Table:
         """Call `range`, `read_parquet` and the like, with Python values or lists of them."""

@@ -56,6 +56,10 @@ class UnregisteredError(ProgrammingError, DataError):
     """A partial result needs a user's function that the connection lacks."""
 
 
+class MissingVertexError(ProgrammingError, DataError):
+    """A graph function was given a vertex that none of its edges has."""
+
+
 class IncompleteResultWarning(UserWarning):
     """A partial result that lacks some groups or inputs was finalized."""
 

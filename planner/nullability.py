@@ -25,6 +25,7 @@ from pelton.planner.expressions import (
 from pelton.planner.plan import (
     Aggregate,
     Filter,
+    Graph,
     Joining,
     JoinKind,
     Let,
@@ -69,6 +70,8 @@ def non_null_columns(plan: Plan) -> frozenset[Column]:
                 known = non_null_columns(branch)
                 found -= {ours for ours, its in zip(columns, branch.columns, strict=True) if its not in known}
             return frozenset(found)
+        case Graph():
+            return frozenset(plan.columns)
         case Joining():
             return _joined(plan)
         case _:

@@ -7,6 +7,7 @@ from pelton.planner.cost.estimates import Estimator
 from pelton.planner.cost.join_order import order_joins
 from pelton.planner.expressions import definitions
 from pelton.planner.nesting import allowing_deep_nesting
+from pelton.planner.physical.colocation import ColocationPolicy, colocate
 from pelton.planner.physical.cut import PhysicalPlan, cut
 from pelton.planner.physical.early_stop import mark_early_stops
 from pelton.planner.physical.exchanges import ExchangePolicy, add_exchanges
@@ -23,6 +24,7 @@ def optimize(
     functions: Functions,
     sink: type[Collect],
     exchanges: ExchangePolicy,
+    colocation: ColocationPolicy,
     trace: Callable[[str, Plan], None] | None = None,
     *,
     early_stop: bool = True,
@@ -44,4 +46,6 @@ def optimize(
             trace(name, rewritten)
     physical = cut(rewritten, plan.columns, functions, sink)
     stages, verdicts = add_exchanges(physical.stages, physical.tables, exchanges, explaining=explaining)
-    return PhysicalPlan(mark_early_stops(stages, enabled=early_stop), physical.tables, verdicts, called)
+    stages, colocations = colocate(stages, colocation)
+    stages = mark_early_stops(stages, enabled=early_stop)
+    return PhysicalPlan(stages, physical.tables, verdicts, called, colocations)

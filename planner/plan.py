@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from pelton.planner import tree
 from pelton.planner.catalog import Table
 from pelton.planner.expressions import TRUE, AggregateCall, Column, Expr, references
+from pelton.planner.graphs import Arguments
 
 Named = tuple[Column, Expr]
 
@@ -204,6 +205,21 @@ class UnionAll(Plan):
     """The rows of each branch in turn. Branch columns match `columns` by position and type."""
 
     branches: tuple[Plan, ...]
+    columns: tuple[Column, ...]
+
+
+@dataclass(frozen=True)
+class Graph(Plan):
+    """A graph function. Each row of `source` is an edge, unless one of its `ends` is NULL.
+
+    The `columns` are a vertex and its value, and neither is ever NULL. `ends` have the vertex's type.
+    """
+
+    source: Plan
+    function: str
+    arguments: Arguments
+    ends: tuple[Expr, Expr]
+    weight: Expr | None
     columns: tuple[Column, ...]
 
 

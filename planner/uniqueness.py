@@ -5,6 +5,7 @@ from collections.abc import Set
 from pelton.planner.expressions import Compare, Comparison, Expr, conjuncts
 from pelton.planner.plan import (
     Aggregate,
+    Graph,
     Joining,
     JoinKind,
     Let,
@@ -33,6 +34,8 @@ def _is_unique(plan: Plan, keys: Set[Expr]) -> bool:
     match plan:
         case Aggregate():
             return all(column in keys for column, _ in plan.keys)
+        case Graph():
+            return plan.columns[0] in keys
         case Values(rows=rows):
             return len(rows) <= 1
         case Limit(count=1):

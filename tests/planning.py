@@ -49,6 +49,9 @@ class Catalog:
     def relation_names(self):
         return TABLES
 
+    def graph_function(self, name):
+        return None
+
     def table_function(self, name, arguments, options):
         self.calls.append((name, arguments, options))
         return EmptyTable(name, (Field(name, types.BIGINT),))

@@ -24,7 +24,7 @@ class Job(Protocol):
     @property
     def splits(self) -> int: ...
 
-    def run(self, task: "Task") -> Iterator[None]:
+    def run(self, task: "Task") -> Iterator[object]:
         """Yields wherever it can pause. A task never waits: it keeps its place here, and frees its worker."""
 
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Annotated, Any, get_args
 
+from pelton.planner.allowed import SWITCH, Between, OneOf
 from pelton.planner.errors import ProgrammingError, suggestion
-from pelton.setting_values import SWITCH, Between, OneOf
 
 _LEAST_POSITIVE = 1e-6
 _ONLY_REMOTE = ("concurrency", "retries", "timeout", "rate_limit")

@@ -68,5 +68,8 @@ class Rows(NamedTuple):
                 heap = moves.copy_texts(values, vector.type.width, vector.rows, vector.base, heap, base)
 
     def vector(self, position: int, type: SqlType, task: Task) -> Vector:
-        base, (data, valid) = task.address(self.block), self.shape.places[position]
+        return self.vector_at(task.address(self.block), position, type)
+
+    def vector_at(self, base: int, position: int, type: SqlType) -> Vector:
+        data, valid = self.shape.places[position]
         return Vector(type, self.shape.rows, base + data, valid and base + valid, None, base * type.is_text)

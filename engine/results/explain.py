@@ -3,12 +3,13 @@
 import time
 from collections import defaultdict, deque
 from collections.abc import Sequence
+from itertools import pairwise
 
 from pelton.kernels.grouping.strategy import Change, History, Mode
 from pelton.kernels.native.store import CompileTally
 from pelton.planner.explain import logical, physical
+from pelton.planner.physical import pipelines as p
 from pelton.planner.physical.cut import PhysicalPlan
-from pelton.planner.physical.pipelines import GroupEach
 from pelton.planner.plan import Plan
 from pelton.planner.statements import Query
 from pelton.results.run import Run
@@ -18,6 +19,7 @@ from pelton.session import Session
 from pelton.stats import Stats
 
 _MOST_LISTED = 8
+_STEPS = {p.Select: "filter", p.Compute: "map", p.Probe: "join", p.KeepBest: "top-N"}
 
 
 def explain(
@@ -64,16 +66,36 @@ def _pipeline_note(measure: Measure) -> str:
     return f"{_milliseconds(measure.seconds)}, {_count(measure.tasks, 'task')}{stop}"
 
 
-def _decisions(plan: PhysicalPlan, execution: Execution) -> dict[int, list[str]]:
+def _decisions(plan: PhysicalPlan, execution: Execution) -> dict[physical.Place, list[str]]:
     histories: defaultdict[tuple[int, int], list[History]] = defaultdict(list)
     for (number, _), measure in execution.measures.items():
         for part, history in (pair for task in measure.histories for pair in task.items() if pair[1].rows):
             histories[number, part].append(history)
-    decisions: defaultdict[int, list[str]] = defaultdict(list)
+    decisions: defaultdict[physical.Place, list[str]] = defaultdict(list)
     for (number, part), tasks in sorted(histories.items()):
-        has_parts = isinstance(plan.stages[number].sink, GroupEach)
-        decisions[number] += _aggregation("Partial aggregation" + f" of part {part + 1}" * has_parts, tasks)
+        has_parts = isinstance(plan.stages[number].sink, p.GroupEach)
+        decisions[(number,)] += _aggregation(
+            "Partial aggregation" + f" of part {part + 1}" * has_parts, tasks
+        )
+    for number, graph in execution.graphs.items():
+        vertices = f"{graph.vertices:,} vert{'ex' if graph.vertices == 1 else 'ices'}"
+        decisions[(number,)].append(
+            f"{vertices}, {_count(graph.edges, 'edge')}, {_count(graph.supersteps, 'superstep')}"
+        )
+    for (number, branch), measure in execution.measures.items():
+        decisions[number, branch] += _hand_overs(plan.stages[number].pipelines[branch], measure)
     return decisions
+
+
+def _hand_overs(pipeline: p.Pipeline, measure: Measure) -> list[str]:
+    """For a graph's consumer, each edge from the graph to the sink."""
+    if not isinstance(pipeline.source, p.ReadGraph):
+        return []
+    steps = ["graph", *(_STEPS[type(o)] for o in pipeline.operators if not isinstance(o, p.Exchange)), "sink"]
+    edges = [f"{a} to {b} {measure.handed_over[at]:,}" for at, (a, b) in enumerate(pairwise(steps))]
+    is_dropped = pipeline.source.is_colocated and not measure.was_colocated and measure.tasks > 0
+    fallback = "The group was not honoured, since a remote function runs in the calling process"
+    return [*[fallback] * is_dropped, f"Bytes exchanged: {'; '.join(edges)}"]
 
 
 def _aggregation(title: str, tasks: Sequence[History]) -> list[str]:

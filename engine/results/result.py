@@ -93,7 +93,7 @@ class Result:
         """Write one file, in one step. `mode` is "error" or "overwrite"."""
         target = writing.target_of(path)
         codec = writing.check_options(target, partition_by, mode, compression)
-        with closing(self._batches()) as batches:
+        with closing(self._batches(sink_tasks=1)) as batches:
             writing.write_parquet(target, self.schema, batches, codec, overwrite=mode == "overwrite")
 
     def partial(
@@ -161,9 +161,9 @@ class Result:
         finally:
             self._record(run)
 
-    def _batches(self) -> Generator[pa.RecordBatch, None, None]:
+    def _batches(self, sink_tasks: int | None = None) -> Generator[pa.RecordBatch, None, None]:
         """Binds and plans now, and runs as it is read."""
-        run = Run(self._session, *self._query())
+        run = Run(self._session, *self._query(), sink_tasks=sink_tasks)
 
         def stream() -> Generator[pa.RecordBatch, None, None]:
             try:

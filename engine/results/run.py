@@ -18,6 +18,7 @@ from pelton.kernels.vectors.arrow import array_in
 from pelton.kernels.vectors.arrow_types import arrow_type
 from pelton.planner.errors import OperationalError
 from pelton.planner.optimize import optimize
+from pelton.planner.physical.colocation import ColocationPolicy
 from pelton.planner.physical.exchanges import ExchangePolicy
 from pelton.planner.physical.pipelines import Deliver
 from pelton.planner.plan import Limit, Plan
@@ -52,6 +53,7 @@ class Run:
         trace: Callable[[str, Plan], None] | None = None,
         *,
         explaining: bool = False,
+        sink_tasks: int | None = None,
     ) -> None:
         self._session, self._settings, self._compiles = session, session.settings, compiles
         self._scheduler = session.scheduler(self._settings, compiles)
@@ -65,9 +67,10 @@ class Run:
             settings.scan_shuffle_parallelism_threshold,
             settings.projection_pushdown_through_exchange,
         )
+        colocation = ColocationPolicy(settings.local_shuffle, settings.workers, sink_tasks)
         planning = partial(optimize, early_stop=settings.limit_early_stop, explaining=explaining)
         self.plan = session.planning(
-            compiles, lambda: planning(query.plan, library(), Deliver, exchanges, trace)
+            compiles, lambda: planning(query.plan, library(), Deliver, exchanges, colocation, trace)
         )
         self.execution: Execution | None = None
 

@@ -10,7 +10,7 @@ queue has rows a consumer can run, and if it has none the producer can, so one w
 
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from pelton.executors.runners import Runner
@@ -42,12 +42,16 @@ def queued_bytes(settings: Settings) -> int:
 
 
 class Supply(NamedTuple):
-    """`reader` is the producer's, if it reads a source. Without a `pace`, batches are handed over whole."""
+    """`reader` is the producer's, if it reads a source. Without a `pace`, batches are handed over whole.
+
+    `count_bytes` is told the size of all that is handed over.
+    """
 
     producer: JobRun
     reader: Reader | None
     pace: Pace | None
     is_planned: bool
+    count_bytes: Callable[[int], None]
 
 
 class _Dealt(NamedTuple):
@@ -69,7 +73,7 @@ class ExchangeRun(JobRun):
         placement: Placement,
     ) -> None:
         super().__init__(scheduler, job, runners, held, flow, placement)
-        self.producer, self._reader, self._pace, self._is_planned = supply
+        self.producer, self._reader, self._pace, self._is_planned, self._count_bytes = supply
         self.inbox = self.producer.inbox
         self.tasks = 0
         self._queue: deque[Portion] = deque()
@@ -181,7 +185,7 @@ class ExchangeRun(JobRun):
             self._queue.append(Portion(output, 0, output.rows))
             self._queued_rows += output.rows
             self._queued_bytes += output.bytes
-            self._scheduler.stats.record(exchanged_bytes=output.bytes * self._is_planned)
+            self._count_bytes(output.bytes)
 
     def _check_producer(self) -> None:
         if self._is_supplied:

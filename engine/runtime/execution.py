@@ -13,7 +13,7 @@ from pelton.planner.physical.cut import PhysicalPlan
 from pelton.runtime import finish
 from pelton.runtime.feeds import Feed
 from pelton.runtime.limits import Portion, limited
-from pelton.runtime.measures import Measure
+from pelton.runtime.measures import GraphMeasure, Measure
 from pelton.runtime.pipeline_run import PipelineRun
 from pelton.runtime.readers import Held, Readers
 from pelton.runtime.reorder import Output
@@ -40,6 +40,7 @@ class Execution:
         self._uses_left = Counter(read for line in self._unfinished.values() for read in line.stages_read())
         self.measures: dict[Place, Measure] = {}
         self.finishing_seconds: defaultdict[int, float] = defaultdict(float)
+        self.graphs: dict[int, GraphMeasure] = {}
 
     def portions(self) -> Generator[Portion, None, None]:
         """The last stage's output, as it comes."""
@@ -91,6 +92,11 @@ class Execution:
         started = time.perf_counter()
         if isinstance(sink, p.Build):
             finished = Held(*finish.build_index(self._scheduler, sink, outputs))
+        elif isinstance(sink, p.Graph):
+            from pelton.graphs.solving import solve
+
+            finished = Held(*solve(self._scheduler, sink, outputs))
+            self.graphs[number] = finished.value.summary
         else:
             values, leases = [output.value for output in outputs], [output.lease for output in outputs]
             stored, lease = finish.concatenate(self._scheduler, values, leases, sink.columns)

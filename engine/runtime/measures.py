@@ -4,24 +4,33 @@ import time
 from collections import Counter
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from pelton.kernels.grouping.strategy import History
 
 Item = TypeVar("Item")
 
 
+class GraphMeasure(NamedTuple):
+    vertices: int
+    edges: int
+    supersteps: int
+
+
 @dataclass
 class Measure:
     """One pipeline's. `step_rows` counts what its source and each operator yielded.
 
-    `histories` has, for each task, what it did in each part of an aggregation.
+    `histories` has, for each task, what it did in each part of an aggregation. `handed_over` has the bytes
+    that changed tasks after so many operators, not counting exchanges.
     """
 
     seconds: float = 0.0
     tasks: int = 0
     step_rows: Counter[int] = field(default_factory=Counter)
     histories: list[dict[int, History]] = field(default_factory=list)
+    handed_over: Counter[int] = field(default_factory=Counter)
+    was_colocated: bool = False
     was_stopped: bool = False
     splits_cancelled: int = 0
 

@@ -121,6 +121,10 @@ class PipelineJob:
                 return Collecting(self.sink.columns, task)
             case p.Build():
                 return Building(self.sink, task)
+            case p.Graph():
+                from pelton.graphs.edges import StoringEdges
+
+                return StoringEdges(self.sink, self.rows_per_task, task)
             case p.Group() | p.GroupEach():
                 assert self.aggregation
                 return Aggregating(self.sink, self.aggregation, work_left, task, eager=self.on_demand)

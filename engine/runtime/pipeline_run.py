@@ -4,6 +4,7 @@ import math
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
 from pelton.kernels.vectors.vector import BATCH_ROWS
 from pelton.memory.arena import Lease
@@ -17,10 +18,11 @@ from pelton.runtime.pipeline import PipelineJob
 from pelton.runtime.placement import Placement
 from pelton.runtime.reorder import Output
 from pelton.runtime.scheduler import Scheduler
-from pelton.runtime.segments import Segment, segments_of
+from pelton.runtime.segments import Segment, is_honoured, segments_of
 from pelton.sinks.build import Built
 from pelton.sinks.group import aggregation_policy
 from pelton.sources.reader import Reader
+from pelton.stats import Tally
 
 _READ_AHEAD_BATCHES_PER_WORKER = 4
 # Where a LIMIT may need only a few rows, batches start at this size and double.
@@ -77,19 +79,24 @@ class PipelineRun:
         operators, sink = self._pipeline.operators, self._stage.sink
         placement = Placement(self._scheduler, [*operators, sink], reader, self._calls_functions)
         segments = segments_of(self._pipeline, sink, reader, placement, self._scheduler.settings)
+        if isinstance(source := self._pipeline.source, p.ReadGraph):
+            self.measure.was_colocated = source.is_colocated and is_honoured(segments)
+            self._scheduler.stats.record(colocation_groups=int(self.measure.was_colocated))
         if len(segments) > 1:
             yield self._chained(reader, segments, placement, held)
             return
         for splits in self._shares(reader):
             rows = reader.rows * len(splits) / max(reader.splits, 1)
-            runners = placement.runners(self._tasks(placement, len(splits)), rows)
+            runners = placement.runners(self._tasks(placement, len(splits), is_last=True), rows)
             job = self._job(
                 reader, operators, placement, rows / max(len(runners), 1), is_first=not splits.start
             )
             yield JobRun(self._scheduler, job, runners, held, self._flow(), placement, splits)
 
-    def _tasks(self, placement: Placement, splits: int) -> int:
+    def _tasks(self, placement: Placement, splits: int, *, is_last: bool) -> int:
         """One task overlaps remote calls by itself. A second would call for rows past a limit."""
+        if is_last and isinstance(source := self._pipeline.source, p.ReadGraph):
+            splits = min(splits, source.most_consumers or splits)
         return min(splits, 1) if placement.is_remote and self._stage.may_stop else splits
 
     def _chained(
@@ -102,7 +109,9 @@ class PipelineRun:
         for at, (operators, is_planned, spreads) in enumerate(segments):
             is_last = at == len(segments) - 1
             placement = whole.of([*operators, *[sink] * is_last], None if run else reader)
-            tasks = self._tasks(placement, scheduler.settings.workers if run else reader.splits)
+            tasks = self._tasks(
+                placement, scheduler.settings.workers if run else reader.splits, is_last=is_last
+            )
             runners = placement.runners(tasks, reader.rows, is_concurrent=True)
             job = self._job(
                 feeding, tuple(operators), placement, reader.rows / max(tasks, 1), is_first=not run
@@ -128,7 +137,10 @@ class PipelineRun:
                 continue
             if spreads and at not in self._paces:
                 self._paces[at] = Pace(placement.definitions, may_stop=self._stage.may_stop)
-            supply = Supply(run, reader if at == 1 else None, self._paces.get(at), is_planned)
+            passed = sum(len(segment.operators) for segment in segments[:at])
+            is_counted = is_planned or isinstance(source, p.ReadGraph)
+            counting = partial(_count_bytes, self.measure, scheduler.stats if is_counted else Tally(), passed)
+            supply = Supply(run, reader if at == 1 else None, self._paces.get(at), is_planned, counting)
             run = ExchangeRun(supply, scheduler, job, runners, held, flow, placement)
         assert run
         return run
@@ -187,7 +199,8 @@ class PipelineRun:
 
     def _record(self, reader: Reader, runs: list[JobRun], *, was_stopped: bool) -> None:
         measure, stats = self.measure, self._scheduler.stats
-        if runs and not measure.step_rows:  # A stream's stretches share their exchange.
+        is_scan = isinstance(self._pipeline.source, p.ReadTable)
+        if is_scan and runs and not measure.step_rows:  # A stream's stretches share their exchange.
             stats.record(
                 round_robin_exchanges=sum(isinstance(o, p.Exchange) for o in self._pipeline.operators)
             )
@@ -196,7 +209,12 @@ class PipelineRun:
             measure.step_rows.update(dict(enumerate(run.step_rows)))
             measure.histories += run.histories.values()
         stats.record(workers_used=measure.tasks)
-        if was_stopped and isinstance(self._pipeline.source, p.ReadTable):
+        if was_stopped and is_scan:
             measure.was_stopped = True
             measure.splits_cancelled = reader.splits - sum(run.splits_started for run in runs)
             stats.record(stopped_early=True, splits_cancelled=measure.splits_cancelled)
+
+
+def _count_bytes(measure: Measure, stats: Tally, operators_passed: int, size: int) -> None:
+    measure.handed_over[operators_passed] += size
+    stats.record(exchanged_bytes=size)

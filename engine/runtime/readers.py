@@ -56,6 +56,10 @@ class Readers:
         sink, workers = self._stages[source.stage].sink, self._scheduler.settings.workers
         if isinstance(source, p.ReadBuild):
             yield BuildReader(source, value), []
+        elif isinstance(sink, p.Graph):
+            from pelton.graphs.reader import GraphReader
+
+            yield GraphReader(source, value, workers), []
         elif isinstance(sink, p.Order):
             yield SortedReader(source, sink, value, workers), []
         elif isinstance(source, p.ReadPart) and isinstance(sink, p.GroupEach):

@@ -45,10 +45,17 @@ def segments_of(
     return segments
 
 
+def is_honoured(segments: list[Segment]) -> bool:
+    """Whether the source's tasks run the start of its consumer too. A remote call can't leave the caller."""
+    return len(segments) == 1 or bool(segments[0].operators)
+
+
 def _needs_hand_over(pipeline: p.Pipeline, reader: Reader, placement: Placement, workers: int) -> bool:
     """Processes can't read the caller's memory. An earlier stage may leave few splits for a costly call."""
     if isinstance(pipeline.source, p.ReadTable):
         return reader.is_local and placement.needs_processes and placement.has_steps
+    if isinstance(pipeline.source, p.ReadGraph):
+        return False  # It makes enough splits.
     is_costly = any(each.is_unbounded for each in placement.definitions if each not in reader.definitions)
     return (
         is_costly and workers > 1 and reader.rows > 1 and reader.splits < _ENOUGH_SPLITS_PER_WORKER * workers

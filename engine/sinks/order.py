@@ -1,6 +1,6 @@
 """Sorting. The rows are stored first; each reader then sorts one range of the first key, and yields it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 
 from pelton.executors.task import Task
@@ -36,6 +36,15 @@ class SortedReader(Reader):
         self.splits = min(rows, 1 if is_whole else min(self.workers, rows // _LEAST_ROWS_PER_RANGE + 1))
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
+        order = yield from self.ordered(split, task)
+        pairs = zip(self.source.columns, self.source.positions, strict=True)
+        vectors = {column.id: self.stored.vector(position, column.type, task) for column, position in pairs}
+        for start, length in spans(order.rows, task):
+            chosen = order.slice(start, length)
+            yield Batch(length, {id: Taken(vector, chosen) for id, vector in vectors.items()})
+
+    def ordered(self, split: int, task: Task) -> Generator[Batch, None, Selection]:
+        """Returns the split's rows, in order. Rows with equal first keys are in one split."""
         sink = self.sink
         end = BIGINT_MAX if sink.count is None else min(sink.offset + sink.count, BIGINT_MAX)
         sorter = Sorter(self._range(split, task), None if sink.groups else end)
@@ -47,14 +56,9 @@ class SortedReader(Reader):
             if position == sink.groups:
                 kept = sorter.within_ties(sink.offset, end)
         first = min(sink.offset, sorter.order.rows)
-        order = (
+        return (
             kept.of(sorter.order) if kept else sorter.order.slice(first, min(end, sorter.order.rows) - first)
         )
-        pairs = zip(self.source.columns, self.source.positions, strict=True)
-        vectors = {column.id: self.stored.vector(position, column.type, task) for column, position in pairs}
-        for start, length in spans(order.rows, task):
-            chosen = order.slice(start, length)
-            yield Batch(length, {id: Taken(vector, chosen) for id, vector in vectors.items()})
 
     def _key(self, column: Column, task: Task) -> Vector:
         def make() -> Vector:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from pelton.planner.errors import NotSupportedError, ProgrammingError, suggestion
+from pelton.planner.graphs import GraphFunction
 from pelton.sources.constants import RangeTable
 from pelton.sources.objects import as_patterns
 from pelton.sources.parquet.table import ParquetTable
@@ -11,16 +12,7 @@ from pelton.sources.reader import BaseTable
 Arguments = Sequence[object]
 Options = Mapping[str, object]
 
-_LACKING = (
-    "glob",
-    "unnest",
-    "repeat",
-    "pagerank",
-    "connected_components",
-    "shortest_paths",
-    "query",
-    "query_table",
-)
+_LACKING = ("glob", "unnest", "repeat", "query", "query_table")
 _LACKING_FAMILIES = (
     "read_csv",
     "read_json",
@@ -62,10 +54,21 @@ _FUNCTIONS: dict[str, Callable[[str, Arguments, Options], BaseTable]] = {
 }
 
 
+def _graph_functions() -> dict[str, GraphFunction]:
+    from pelton.kernels.graphs.declare import algorithms
+
+    return {name: algorithm.function for name, algorithm in algorithms().items()}
+
+
+def graph_function(name: str) -> GraphFunction | None:
+    return None if name in _FUNCTIONS else _graph_functions().get(name)
+
+
 def table_function(name: str, arguments: Arguments, options: Options) -> BaseTable:
     name = name.lower()
     if name not in _FUNCTIONS and (name in _LACKING or name.startswith(_LACKING_FAMILIES)):
         raise NotSupportedError(f"The table function {name}() is not supported")
     if name not in _FUNCTIONS:
-        raise ProgrammingError(f'The table function "{name}" was not found.{suggestion(name, _FUNCTIONS)}')
+        hint = suggestion(name, [*_FUNCTIONS, *_graph_functions()])
+        raise ProgrammingError(f'The table function "{name}" was not found.{hint}')
     return _FUNCTIONS[name](name, arguments, {option.lower(): value for option, value in options.items()})

@@ -188,6 +188,16 @@ def atomic_add(target: Pointer[int], amount: int) -> int:
 
 
 @_primitive
+def atomic_minimum(target: Pointer[int], value: int) -> int:
+    """Store `value` if it is less, as a signed number, and return what was there."""
+
+
+@_primitive
+def atomic_replace(target: Pointer[int], expected: int, value: int) -> int:
+    """Store `value` if `expected` is there, and return what was there."""
+
+
+@_primitive
 def unpack_groups(source: Address, bits: int, groups: int, target: U32) -> None:
     """Unpack `groups` times eight values of `bits` bits each, 0 to 32. Reads 32 bytes for each group."""
 

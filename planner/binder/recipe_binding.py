@@ -105,7 +105,7 @@ def _refuse(*_: object) -> NoReturn:
 class _OnlyFunctions:
     """Of the user's functions, only those that the recipe was written with: another may hide a built-in."""
 
-    relation = relation_names = table_function = staticmethod(_refuse)
+    relation = relation_names = graph_function = table_function = staticmethod(_refuse)
 
     def __init__(self, catalog: Catalog, names: Sequence[str]) -> None:
         self.functions, self._catalog, self._names = catalog.functions, catalog, names

@@ -4,12 +4,13 @@ from sqlglot import exp
 
 from pelton.planner.binder.columns import SCHEMAS, bare_name, usable
 from pelton.planner.binder.common_tables import define_common_tables
+from pelton.planner.binder.constants import python_constant
 from pelton.planner.binder.literals import Parameters, name_parameters
 from pelton.planner.binder.parsing import Parsed
 from pelton.planner.binder.queries import bind_query
 from pelton.planner.binder.scopes import Context, Scope, renamed, unique_names
 from pelton.planner.binder.syntax import Explaining, Node, Setting, error_at, not_supported, take
-from pelton.planner.binder.tables import bind_view, python_constant
+from pelton.planner.binder.tables import bind_view
 from pelton.planner.catalog import Catalog, View
 from pelton.planner.nesting import allowing_deep_nesting
 from pelton.planner.statements import CreateTable, CreateView, Drop, Explain, Query, Reset, Set, Statement

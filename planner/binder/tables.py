@@ -1,13 +1,15 @@
 """The items of FROM that have a name: CTEs, views, tables, files and table functions."""
 
+from functools import partial
 from pathlib import PurePath
 
 from sqlglot import exp
 
-from pelton.planner import types, values
 from pelton.planner.binder.columns import SCHEMAS, bare_name
 from pelton.planner.binder.common_tables import read_common_table
-from pelton.planner.binder.expressions import bind_constant, parameter_value
+from pelton.planner.binder.constants import python_constant
+from pelton.planner.binder.expressions import parameter_value
+from pelton.planner.binder.graphs import bind_graph
 from pelton.planner.binder.scopes import Scope, renamed
 from pelton.planner.binder.syntax import Node, Operation, error_at, not_supported, take
 from pelton.planner.building import scan
@@ -19,7 +21,7 @@ from pelton.planner.statements import Query
 def bind_named(node: Node, qualifiers: list[Node | None], scope: Scope) -> tuple[Query, str]:
     """The rows that `node` names, and the alias that they have unless given another."""
     if type(node) is exp.Anonymous:
-        return _scan(_call(node, scope)), node.name
+        return _call(node, scope), node.name
     if type(node) is exp.Placeholder:
         name = parameter_value(node, scope)
         if not isinstance(name, str | PurePath):
@@ -28,8 +30,11 @@ def bind_named(node: Node, qualifiers: list[Node | None], scope: Scope) -> tuple
         name = qualified_name(node, qualifiers)
     else:
         raise not_supported(node)
-    name = str(name)
-    if not any(qualifiers) and name.lower() in scope.common_tables:
+    return _read(node, str(name), scope, is_qualified=any(qualifiers))
+
+
+def _read(node: Node, name: str, scope: Scope, *, is_qualified: bool = False) -> tuple[Query, str]:
+    if not is_qualified and name.lower() in scope.common_tables:
         return read_common_table(node, scope.common_tables[name.lower()]), name
     if name.lower() in scope.views:
         raise error_at(node, f'The view "{name}" would refer to itself')
@@ -42,6 +47,15 @@ def bind_named(node: Node, qualifiers: list[Node | None], scope: Scope) -> tuple
         return bind_view(relation, scope), name
     is_path = "." in name and name.lower() not in map(str.lower, catalog.relation_names())
     return _scan(relation), PurePath(name).name.partition(".")[0] if is_path else name
+
+
+def _read_by_text(scope: Scope, node: Node, text: str) -> Query:
+    """`main.edges` is a table in the default schema if there is one, and else a path."""
+    schema, _, name = text.partition(".")
+    known = scope.context.catalog.relation_names
+    if schema.lower() in SCHEMAS and name.lower() in map(str.lower, known()):
+        return _read(node, name, scope, is_qualified=True)[0]
+    return _read(node, text, scope)[0]
 
 
 def qualified_name(node: Node, qualifiers: list[Node | None]) -> str:
@@ -64,31 +78,20 @@ def _scan(table: Table) -> Query:
     return Query(scan(table), tuple([field.name for field in table.fields]))
 
 
-def _call(node: Node, scope: Scope) -> Table:
+def _call(node: Node, scope: Scope) -> Query:
     arguments, options = [], {}
     for argument in take(node, "this", "expressions")[1] or ():
         if type(argument) in (exp.PropertyEQ, exp.Kwarg):
             name, value = take(argument, "this", "expression")
-            options[name.name.lower()] = python_constant(value, scope)
         elif type(argument) is Operation and argument.this == "=" and bare_name(argument.expressions[0]):
             name, value = argument.expressions
-            options[name.name.lower()] = python_constant(value, scope)
         else:
-            arguments.append(python_constant(argument, scope))
-    return scope.context.catalog.table_function(node.name.lower(), arguments, options)
-
-
-def python_constant(node: Node, scope: Scope, clause: str = "a table function's arguments") -> object:
-    """A constant, or a list of them, as a Python value."""
-    if type(node) is exp.Placeholder:
-        return parameter_value(node, scope)
-    if type(node) is exp.Array:
-        return [python_constant(item, scope, clause) for item in take(node, "expressions")[0] or ()]
-    constant = bind_constant(node, scope, clause)
-    raw = constant.value
-    if constant.type is types.INTERVAL and isinstance(raw, int) and types.unpack_interval(raw)[0]:
-        raise not_supported(node, f"An interval of months in {clause}")
-    try:
-        return values.python_value(raw, constant.type)
-    except OverflowError:
-        raise not_supported(node, f"A date outside the years 1 to 9999 in {clause}") from None
+            arguments.append(argument)
+            continue
+        options[name.name.lower()] = value
+    catalog = scope.context.catalog
+    if function := catalog.graph_function(node.name.lower()):
+        return bind_graph(node, function, arguments, options, scope, partial(_read_by_text, scope))
+    constants = [python_constant(argument, scope) for argument in arguments]
+    named = {name: python_constant(value, scope) for name, value in options.items()}
+    return _scan(catalog.table_function(node.name.lower(), constants, named))

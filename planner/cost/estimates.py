@@ -11,6 +11,7 @@ from pelton.planner.expressions import Column, Expr, conjuncts
 from pelton.planner.plan import (
     Aggregate,
     Filter,
+    Graph,
     Join,
     JoinKind,
     Let,
@@ -118,6 +119,8 @@ class Estimator:
             case Join(left, right, kind, condition):
                 equal, rest = split_equalities(conjuncts(condition), set(left.columns), set(right.columns))
                 return self.joined(kind, inputs[0], inputs[1], equal, rest)
+            case Graph(ends=ends):
+                return min(2 * inputs[0], max(self._distinct(end, inputs[0] / 4) for end in ends))
             case Limit(count=int() as count):
                 return min(inputs[0], count)
             case Let():

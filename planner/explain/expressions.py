@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 
 from pelton.planner import expressions as ex
+from pelton.planner.graphs import Arguments
 from pelton.planner.plan import Direction
+from pelton.planner.types import VARCHAR
 from pelton.planner.values import describe, printable
 
 _MOST_VALUES_SHOWN = 8
@@ -56,6 +58,12 @@ class Printer:
 
     def list(self, expressions: Iterable[ex.Expr]) -> str:
         return ", ".join(map(self, expressions))
+
+    def graph(
+        self, function: str, arguments: Arguments, ends: Iterable[ex.Expr], weight: ex.Expr | None
+    ) -> str:
+        named = [f"{name} := {describe(value, VARCHAR)}" for name, value in arguments if value is not None]
+        return f"{function}({', '.join(named)}) over {self.list([*ends, *filter(None, [weight])])}"
 
     def named(self, outputs: Iterable[tuple[ex.Column, ex.Expr]]) -> str:
         return ", ".join(self(c) if c == value else f"{self(value)} AS {self(c)}" for c, value in outputs)

@@ -45,6 +45,8 @@ def _details(node: Plan, show: Printer, lets: dict[int, int]) -> str:
             return f"count={count} offset={offset}"
         case logical.LimitPerGroup(_, groups, keys, count, offset):
             return f"{show.list(groups)} in order ({show.order(keys)}){limits(offset, count)}"
+        case logical.Graph(_, function, arguments, ends, weight, columns):
+            return f"{show.graph(function, arguments, ends, weight)}: {show.list(columns)}"
         case logical.Let(name):
             return f"#{lets[name]}"
         case logical.Ref(name, columns):

@@ -6,6 +6,7 @@ from pelton.planner.explain.expressions import Printer, limits
 from pelton.planner.expressions import TRUE
 from pelton.planner.nesting import allowing_deep_nesting
 from pelton.planner.physical import pipelines as p
+from pelton.planner.physical.colocation import Colocation, Condition
 from pelton.planner.physical.cut import PhysicalPlan
 from pelton.planner.physical.exchanges import Verdict
 from pelton.planner.values import printable
@@ -16,9 +17,9 @@ Place = tuple[int, ...]
 
 @allowing_deep_nesting
 def render(
-    plan: PhysicalPlan, notes: Mapping[Place, str], decisions: Mapping[int, Sequence[str]]
+    plan: PhysicalPlan, notes: Mapping[Place, str], decisions: Mapping[Place, Sequence[str]]
 ) -> list[str]:
-    """`notes` end the lines at their places, and a stage's `decisions` follow its sink."""
+    """`notes` end the lines at their places, and `decisions` follow a pipeline's source or a stage's sink."""
     show = Printer()
 
     def noted(text: str, *place: int) -> str:
@@ -32,12 +33,15 @@ def render(
             lines.append(noted(f"    {_source(pipeline.source, plan, show)}", number, branch, 0))
             if verdict := plan.verdicts.get((number, branch)):
                 lines += [f"      {line}" for line in _verdict(verdict)]
+            if colocation := plan.colocations.get((number, branch)):
+                lines += [f"      {line}" for line in _colocation(colocation)]
+            lines += [f"      {line}" for line in decisions.get((number, branch), ())]
             for index, operator in enumerate(pipeline.operators, 1):
                 lines.append(noted(f"    {_operator(operator, show)}", number, branch, index))
         lines.append(noted(f"  {_sink(stage.sink, show)}", number))
         if stage.reach:
             lines.append(f"    {_reach(stage.reach)}")
-        lines += [f"    {line}" for line in decisions.get(number, ())]
+        lines += [f"    {line}" for line in decisions.get((number,), ())]
     return lines + [f"Function {printable(each.name)}: {each.description}" for each in plan.definitions]
 
 
@@ -46,6 +50,19 @@ def _verdict(verdict: Verdict) -> list[str]:
     figures = f"work above {verdict.work / 1e6:,.1f} ms, exchange cost {verdict.cost / 1e6:,.1f} ms"
     decision = "Exchange added" if verdict.is_inserted else "No exchange"
     return [f"Parallelism factor {factor}, {figures}", f"{decision}: {verdict.reason}"]
+
+
+def _colocation(verdict: Colocation) -> list[str]:
+    parallelism = f"parallelism {verdict.producers} to {verdict.consumers}"
+    if verdict.group:
+        return [f"Co-location group {verdict.group}: the graph operator and its consumer, {parallelism}"]
+    reasons = [
+        f"condition {number} fails, as {condition.value}"
+        + f" ({parallelism})" * (condition is Condition.DIVISIBLE)
+        for number, condition in enumerate(Condition, 1)
+        if condition in verdict.unmet
+    ]
+    return [f"No co-location: {reason}" for reason in reasons or ["local_shuffle is off"]]
 
 
 def _reach(reach: p.Reach) -> str:
@@ -102,6 +119,8 @@ def _sink(sink: p.Sink, show: Printer) -> str:
             return " | ".join(_sink(part, show).rstrip(": ") for part in parts)
         case p.Build(columns, keys):
             return f"Build on {show.list(keys) or '()'}: {show.list(columns)}"
+        case p.Graph(function, arguments, ends, weight):
+            return f"Graph {show.graph(function, arguments, ends, weight)}"
         case p.Order(_, keys, offset, count, groups):
             within = f" within {show.list(key for key, _ in keys[:groups])}" if groups else ""
             return f"Sort by {show.order(keys[groups:]) or '()'}{limits(offset, count)}{within}"

@@ -16,6 +16,7 @@ from pelton.planner.explain.expressions import Printer
 from pelton.planner.plan import (
     Aggregate,
     Filter,
+    Graph,
     Joining,
     JoinKind,
     Let,
@@ -31,6 +32,8 @@ from pelton.planner.plan import (
 from pelton.planner.values import printable
 
 Nodes = dict[int, Plan]
+
+_OBSTACLES = {Aggregate: "another aggregation", Limit: "a LIMIT", Graph: "a graph function"}
 
 
 class Cut(NamedTuple):
@@ -91,7 +94,8 @@ def _spine(plan: Plan, definitions: Mapping[int, Plan]) -> list[Plan]:
 
 
 def _without_aggregation(foot: Plan, definitions: Mapping[int, Plan]) -> NoPartialError:
-    if foot.inputs and any(isinstance(n, Aggregate) for n in _Roles(definitions).beneath(foot).values()):
+    beneath = _Roles(definitions).beneath(foot).values() if isinstance(foot, Joining | UnionAll) else ()
+    if any(isinstance(node, Aggregate) for node in beneath):
         return NoPartialError(
             "partial() needs a query that ends with its aggregation, but this one has a join, a subquery or "
             "a UNION ALL after it, which finalize() could not repeat. Apply that to the finalized result"
@@ -159,8 +163,7 @@ class _Roles:
             case Joining(left, right, kind) if kind is not JoinKind.FULL:
                 obstacle = "an outer join" if kind is JoinKind.LEFT else "a subquery"
                 return _together([self.of(left), _Reads({}, self.beneath(right) | own, obstacle)])
-        obstacle = {Aggregate: "another aggregation", Limit: "a LIMIT"}.get(type(plan), "a FULL JOIN")
-        return _Reads({}, self.beneath(plan), obstacle)
+        return _Reads({}, self.beneath(plan), _OBSTACLES.get(type(plan), "a FULL JOIN"))
 
     def beneath(self, plan: Plan) -> Nodes:
         found, seen, pending = {}, set(), [plan]

@@ -11,6 +11,7 @@ from pelton.planner.errors import InternalError
 from pelton.planner.expressions import TRUE, Column, Definition, Expr, Literal, conjuncts, references
 from pelton.planner.physical import joins
 from pelton.planner.physical import pipelines as p
+from pelton.planner.physical.colocation import Colocation
 from pelton.planner.physical.exchanges import Verdict
 from pelton.planner.physical.groups import Grouping, aggregating_readers, as_grouping, reading
 from pelton.planner.physical.key_tests import route
@@ -22,14 +23,15 @@ from pelton.planner.plan import Direction, Plan
 class PhysicalPlan:
     """The last stage gives the answer. A ReadTable names its table by position in `tables`.
 
-    `verdicts` say why scans have an exchange or none, and `definitions` are the users' functions that it
-    calls.
+    `verdicts` say why scans have an exchange or none, and `colocations` why graphs do. `definitions` are the
+    users' functions that it calls.
     """
 
     stages: tuple[p.Stage, ...]
     tables: tuple[Table, ...]
     verdicts: Mapping[tuple[int, int], Verdict] = field(default_factory=dict)
     definitions: tuple[Definition, ...] = ()
+    colocations: Mapping[tuple[int, int], Colocation] = field(default_factory=dict)
 
 
 def cut(plan: Plan, columns: Sequence[Column], functions: Functions, sink: type[p.Collect]) -> PhysicalPlan:
@@ -101,6 +103,8 @@ class _Cutter:
                 kept = tuple(column for column in source.columns if column in needed)
                 stage = self.stages.add(self.pipelines(source, needed, ()), p.Collect(kept, offset, count))
                 return [p.Pipeline(p.ReadStage(stage, kept, tuple(range(len(kept)))))]
+            case logical.Graph():
+                return [self._graph(plan)]
             case logical.Let(_, definition, body) if readers := aggregating_readers(
                 plan, has_limit=self._has_limit
             ):
@@ -160,6 +164,16 @@ class _Cutter:
         return (
             computing(below, passed(c for c in source.columns if c in read) + computed) if computed else below
         )
+
+    def _graph(self, graph: logical.Graph) -> p.Pipeline:
+        values = [*graph.ends, *filter(None, [graph.weight])]
+        columns, computed = as_columns(values)
+        below = self.pipelines(graph.source, references(values), ())
+        below = (
+            computing(below, tuple(dict(zip(columns, values, strict=True)).items())) if computed else below
+        )
+        sink = p.Graph(graph.function, graph.arguments, columns[:2], columns[2] if graph.weight else None)
+        return p.Pipeline(p.ReadGraph(self.stages.add(below, sink), graph.columns, (0, 1)))
 
     def _sort(
         self,

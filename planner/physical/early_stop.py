@@ -61,6 +61,8 @@ def _needs_every_row(sink: p.Sink) -> str | None:
             return "a sort needs every row"
         case p.Build():
             return "a join hashes every row"
+        case p.Graph():
+            return "a graph function needs every edge"
         case p.Group(keys=(_, *_), aggregates=()):
             return None
         case p.Group() | p.GroupEach():

@@ -10,6 +10,7 @@ from enum import Enum
 
 from pelton.planner import tree
 from pelton.planner.expressions import TRUE, AggregateCall, Column, Definition, Expr, definitions, references
+from pelton.planner.graphs import Arguments
 from pelton.planner.plan import Direction, Named
 from pelton.planner.types import Raw
 
@@ -98,7 +99,17 @@ class Order:
     groups: int = 0
 
 
-Sink = Collect | Group | GroupEach | Build | Order
+@dataclass(frozen=True)
+class Graph:
+    """Takes edges, and then runs a graph function's supersteps."""
+
+    function: str
+    arguments: Arguments
+    ends: Columns
+    weight: Column | None
+
+
+Sink = Collect | Group | GroupEach | Build | Order | Graph
 
 
 # Sources
@@ -143,6 +154,14 @@ class ReadPart(ReadStage):
     """One of the aggregations of a GroupEach."""
 
     part: int
+
+
+@dataclass(frozen=True)
+class ReadGraph(ReadStage):
+    """Both columns of a Graph's answer. Unless it `is_colocated` with its consumer, an Exchange follows."""
+
+    is_colocated: bool = False
+    most_consumers: int | None = None
 
 
 Source = ReadTable | ReadValues | ReadStage

@@ -34,6 +34,7 @@ from pelton.planner.expressions import (
 from pelton.planner.plan import (
     Aggregate,
     Filter,
+    Graph,
     Join,
     JoinKind,
     Let,
@@ -158,7 +159,7 @@ def _shared(plan: Plan) -> _Rows:
         case Let(name, definition, body):
             rows = _shared(body)
             return _Rows(Let(name, share_costly_calls(definition), rows.plan), rows.made)
-        case UnionAll():
+        case UnionAll() | Graph():
             return _Rows(plan.map_inputs(share_costly_calls))
     return _Rows(plan)
 

@@ -73,12 +73,17 @@ def _prefetch(builder: Any, signature: Any, target: Any) -> None:
     )
 
 
-def _atomic(operation: str) -> Callable[..., Any]:
-    def emit(builder: Any, signature: Any, target: Any, value: Any) -> Any:
+def _atomic(operation: str | None) -> Callable[..., Any]:
+    """With no `operation`, a compare-and-swap."""
+
+    def emit(builder: Any, signature: Any, target: Any, *values: Any) -> Any:
         storage = signature.args[0].storage
         shape = ir.IntType(storage.width * 8)
-        place = builder.bitcast(target, shape.as_pointer())
-        before = builder.atomic_rmw(operation, place, builder.trunc(value, shape), "acq_rel")
+        operands = builder.bitcast(target, shape.as_pointer()), *(builder.trunc(v, shape) for v in values)
+        if operation:
+            before = builder.atomic_rmw(operation, *operands, "acq_rel")
+        else:
+            before = builder.extract_value(builder.cmpxchg(*operands, "acq_rel", "acquire"), 0)
         return resized(builder, before, WORD, signed=storage.signed)
 
     return emit
@@ -87,6 +92,8 @@ def _atomic(operation: str) -> Callable[..., Any]:
 lowers(primitives.atomic_exchange, _gives(types.int64))(_atomic("xchg"))
 lowers(primitives.atomic_or, _gives(types.int64))(_atomic("or"))
 lowers(primitives.atomic_add, _gives(types.int64))(_atomic("add"))
+lowers(primitives.atomic_minimum, _gives(types.int64))(_atomic("min"))
+lowers(primitives.atomic_replace, _gives(types.int64))(_atomic(None))
 
 
 @infer_global(primitives.stack_bytes)

@@ -1,0 +1,201 @@
+"""Finds the vertices among the stored edges, and numbers them in the order of their ids."""
+
+import ctypes
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import NamedTuple
+
+from pelton.executors.task import Task
+from pelton.graphs.chores import Chores, Leased
+from pelton.graphs.edges import MOST_CODES, Coder, Dictionary, StoredEdges
+from pelton.kernels.graphs import numbering
+from pelton.kernels.graphs.edges import ENDS_BYTES, EdgeChunk, add_least, table_of
+from pelton.kernels.graphs.workers import zeroed
+from pelton.kernels.keys import KeyLayout
+from pelton.kernels.native.memory import U32
+from pelton.kernels.vectors import moves
+from pelton.kernels.vectors.buffers import allocate
+from pelton.kernels.vectors.raw import value_at
+from pelton.kernels.vectors.vector import Selection, Vector, storage
+from pelton.memory.arena import Lease
+from pelton.memory.mapping import Block
+from pelton.memory.rows import Rows, Shape
+from pelton.planner.errors import OperationalError
+from pelton.planner.expressions import Column
+from pelton.planner.physical.pipelines import Order, ReadStage
+from pelton.planner.plan import Direction
+from pelton.planner.types import UINTEGER, SqlType
+from pelton.runtime.finish import concatenate
+from pelton.runtime.reorder import Output
+from pelton.sinks.order import SortedReader
+from pelton.sources.reader import spans
+
+# Marking takes five bytes for each id in the range.
+_MARKED_IDS_PER_EDGE, _ALWAYS_MARKED_IDS = 2, 1 << 16
+
+
+class Vertices(NamedTuple):
+    """`ids` are in order, so a vertex's number is its row."""
+
+    ids: Rows
+    lease: Lease
+    type: SqlType
+
+    def number_of(self, id: int | str) -> int | None:
+        ids = self.ids.vector_at(Leased(self.ids.block, self.lease).address, 0, self.type)
+
+        def id_at(number: int) -> object:
+            return value_at(ids.slice(number, 1).flat(), 0)
+
+        # Code points order as their UTF-8 does.
+        number = bisect_left(range(ids.rows), id, key=id_at)  # type: ignore[arg-type]
+        return number if number < ids.rows and id_at(number) == id else None
+
+
+class Numbered(NamedTuple):
+    vertices: Vertices
+    chunks: list[EdgeChunk]
+    numbers: Leased
+
+
+def number_vertices(chores: Chores, column: Column, outputs: Sequence[Output]) -> Numbered:
+    """`outputs` are those of `StoringEdges`, with at least one edge."""
+    stored = [output for output in outputs if isinstance(output.value, StoredEdges)]
+    dictionaries = [output for output in outputs if isinstance(output.value, Dictionary)]
+    near = [output for output in stored if output.value.bounds]
+    edges = sum(output.rows for output in near)
+    if not dictionaries:
+        bounds = [bound for output in near for bound in output.value.bounds]
+        if max(bounds) - min(bounds) < min(max(_MARKED_IDS_PER_EDGE * edges, _ALWAYS_MARKED_IDS), MOST_CODES):
+            return _by_marking(chores, column.type, stored, min(bounds), max(bounds) - min(bounds) + 1)
+    recode = _Recode(
+        [output.value for output in near], column.type, edges / chores.scheduler.settings.workers
+    )
+    dictionaries += chores.outputs(recode, 2 * edges, [output.lease for output in near])
+    return _by_sorting(chores, column, stored, dictionaries)
+
+
+def _chunk(output: Output, first_code: int) -> EdgeChunk:
+    return EdgeChunk(Leased(output.value.block, output.lease), output.rows, first_code)
+
+
+def _by_marking(chores: Chores, type: SqlType, stored: Sequence[Output], least: int, span: int) -> Numbered:
+    chunks = [_chunk(output, output.value.bounds[0] - least) for output in stored]
+    edges, seen = sum(chunk.edges for chunk in chunks), zeroed(chores, span)
+    chores.run(numbering.mark_codes, len(chunks), edges, table_of(chunks), seen)
+    codes, numbers = chores.memory(U32.width * min(span, 2 * edges)), chores.memory(U32.width * span)
+    count = moves.select(seen.address, seen.address, span, True, codes.address)
+    numbering.number_in_turn(codes.address, count, numbers.address)
+    shape = Shape.of(count, [type], [False], 0)
+    ids = chores.memory(shape.size)
+    add_least.of(storage(type))(codes.address, least, count, ids.address)
+    return Numbered(Vertices(Rows(ids.block, shape), ids.lease, type), chunks, numbers)
+
+
+def _by_sorting(
+    chores: Chores, column: Column, stored: Sequence[Output], dictionaries: Sequence[Output]
+) -> Numbered:
+    """The tasks' dictionaries are put end to end, so that each code is a row of the whole."""
+    *starts, count = accumulate((output.value.ids.shape.rows for output in dictionaries), initial=0)
+    if count > MOST_CODES:
+        raise OperationalError(f"The graph has too many vertices: its tasks found {count:,} ids")
+    first_codes = {
+        c: start for each, start in zip(dictionaries, starts, strict=True) for c in each.value.chunks
+    }
+    ids, lease = _concatenated(chores, column, [(each.value.ids, each.lease) for each in dictionaries])
+    sort = Order((column,), ((column, Direction()),))
+    reader = SortedReader(ReadStage(0, (), ()), sort, ids, chores.scheduler.settings.workers)
+    ranked = chores.outputs(_Rank(reader), count, [lease])
+    numbers, leases = chores.memory(U32.width * count), [output.lease for output in ranked]
+    distinct = [(output.value, output.lease) for output in ranked[::2]]
+    earlier = accumulate((rows.shape.rows for rows, _ in distinct), initial=0)
+    spread = _Number(
+        list(zip([output.value for output in ranked[1::2]], earlier, strict=False)), numbers.block
+    )
+    chores.outputs(spread, count, [numbers.lease, *leases])
+    chunks = [_chunk(output, first_codes[output.value.block]) for output in stored]
+    return Numbered(Vertices(*_concatenated(chores, column, distinct), column.type), chunks, numbers)
+
+
+def _concatenated(chores: Chores, column: Column, parts: Sequence[tuple[Rows, Lease]]) -> tuple[Rows, Lease]:
+    return concatenate(
+        chores.scheduler, [rows for rows, _ in parts], [lease for _, lease in parts], (column,)
+    )
+
+
+@dataclass(frozen=True)
+class _Recode:
+    """Gives dictionary codes to chunks whose ids were close together, where the whole graph's aren't."""
+
+    chunks: Sequence[StoredEdges]
+    type: SqlType
+    edges_per_task: float
+
+    @property
+    def splits(self) -> int:
+        return len(self.chunks)
+
+    def run(self, task: Task) -> Iterator[None]:
+        coder = Coder(self.type, self.edges_per_task, task)
+        for split in task.splits():
+            block, edges, bounds = self.chunks[split]
+            assert bounds
+            ids = Vector(self.type, 2 * edges, allocate(self.type.width * 2 * edges))
+            add_least.of(storage(self.type))(task.address(block), bounds[0], ids.rows, ids.data)
+            codes = coder.codes(ids)
+            ctypes.memmove(task.address(block), codes.data, ENDS_BYTES * edges)
+            coder.has_coded(block)
+            yield
+        coder.finish()
+
+
+@dataclass(frozen=True)
+class _Rank:
+    """For each stretch of the sorted ids it emits the new ones, and then each code with its rank among them.
+
+    A rank of 0 is the last id of the stretch before.
+    """
+
+    reader: SortedReader
+
+    @property
+    def splits(self) -> int:
+        return self.reader.splits
+
+    def run(self, task: Task) -> Iterator[object]:
+        type = self.reader.sink.columns[0].type
+        layout, everything = KeyLayout([type], [False]), self.reader.stored.vector(0, type, task)
+        for split in task.splits():
+            order = yield from self.reader.ordered(split, task)
+            for start, rows in spans(order.rows, task):
+                # Each stretch but a range's first begins with the row before it, to be compared with.
+                codes = order.slice(start - bool(start), rows + bool(start))
+                ids, is_new, ranks = everything.gather(codes), allocate(codes.rows), allocate(4 * codes.rows)
+                keys = layout.pack([ids], ids.rows)
+                numbering.rank_sorted(keys, layout.words, layout.texts, ids.rows, not start, is_new, ranks)
+                new = ids.gather(Selection.where(is_new, 0, ids.rows))
+                ranked = [Vector(UINTEGER, ids.rows, data) for data in (codes.data, ranks)]
+                for stored in (Rows.store([new], new.rows, task), Rows.store(ranked, ids.rows, task)):
+                    task.emit(stored, stored.shape.rows, stored.block)
+                yield None
+
+
+@dataclass(frozen=True)
+class _Number:
+    """`stretches` are the codes and ranks that `_Rank` gave, each with the number of vertices before them."""
+
+    stretches: Sequence[tuple[Rows, int]]
+    numbers: Block
+
+    @property
+    def splits(self) -> int:
+        return len(self.stretches)
+
+    def run(self, task: Task) -> Iterator[None]:
+        for split in task.splits():
+            stored, earlier = self.stretches[split]
+            codes, ranks = (stored.vector(at, UINTEGER, task) for at in range(2))
+            numbering.number_by_rank(codes.data, ranks.data, codes.rows, earlier, task.address(self.numbers))
+            yield

@@ -1,0 +1,1 @@
+"""The graph functions, one to a file."""

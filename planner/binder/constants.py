@@ -1,0 +1,24 @@
+"""Constants that the engine needs as Python values."""
+
+from sqlglot import exp
+
+from pelton.planner import types, values
+from pelton.planner.binder.expressions import bind_constant, parameter_value
+from pelton.planner.binder.scopes import Scope
+from pelton.planner.binder.syntax import Node, not_supported, take
+
+
+def python_constant(node: Node, scope: Scope, clause: str = "a table function's arguments") -> object:
+    """A constant, or a list of them, as a Python value."""
+    if type(node) is exp.Placeholder:
+        return parameter_value(node, scope)
+    if type(node) is exp.Array:
+        return [python_constant(item, scope, clause) for item in take(node, "expressions")[0] or ()]
+    constant = bind_constant(node, scope, clause)
+    raw = constant.value
+    if constant.type is types.INTERVAL and isinstance(raw, int) and types.unpack_interval(raw)[0]:
+        raise not_supported(node, f"An interval of months in {clause}")
+    try:
+        return values.python_value(raw, constant.type)
+    except OverflowError:
+        raise not_supported(node, f"A date outside the years 1 to 9999 in {clause}") from None
