@@ -8,7 +8,7 @@ from collections.abc import Generator, Iterator
 from pelton.kernels.sorting import radix
 from pelton.kernels.sorting.words import INTEGER_WORDS, TEXT_CONTINUES, write_words
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate
-from pelton.kernels.vectors.vector import Selection, Vector
+from pelton.kernels.vectors.vector import BATCH_ROWS, Selection, Vector
 from pelton.planner.plan import Direction
 
 _NO_BYTE = -1
@@ -92,7 +92,15 @@ def first_words(key: Vector, direction: Direction, rows: Selection) -> int:
 
 
 def rows_between(key: Vector, direction: Direction, least: int, greatest: int) -> Selection:
-    """The rows whose word 0 lies between the two, inclusive."""
-    words, flags = first_words(key, direction, Selection.span(0, key.rows)), allocate(key.rows)
-    radix.flag_between(words, key.rows, least, greatest, flags)
-    return Selection.where(flags, 0, key.rows)
+    """The rows whose word 0 lies between the two, inclusive. Its memory grows only with those."""
+    found = []
+    for start in range(0, key.rows, BATCH_ROWS):
+        rows = Selection.span(start, min(BATCH_ROWS, key.rows - start))
+        words, flags = first_words(key, direction, rows), allocate(rows.rows)
+        radix.flag_between(words, rows.rows, least, greatest, flags)
+        found.append(Selection.where(flags, 0, rows.rows).of(rows))
+    *starts, count = itertools.accumulate((part.rows for part in found), initial=0)
+    everything = allocate(4 * count)
+    for part, start in zip(found, starts, strict=True):
+        ctypes.memmove(everything + 4 * start, part.data, 4 * part.rows)
+    return Selection(everything, count)
