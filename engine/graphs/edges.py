@@ -29,6 +29,8 @@ from pelton.planner.values import describe
 from pelton.sinks.collect import Consumer
 
 MOST_CODES = (1 << 32) - 2
+# Chunks in slabs would leave the end of each unused.
+_OWN_LEASE_BYTES = 1 << 19
 _EDGES_PER_ID, _MOST_IDS_EXPECTED = 4, 1 << 20
 
 
@@ -92,7 +94,8 @@ class StoringEdges(Consumer):
         if not (rows := batch.rows):
             return
         weight = self._sink.weight
-        block = self._task.output_block(rows * (ENDS_BYTES + WEIGHT_BYTES * bool(weight)))
+        size = rows * (ENDS_BYTES + WEIGHT_BYTES * bool(weight))
+        block = self._task.output_block(size, alone=size >= _OWN_LEASE_BYTES)
         place = self._task.address(block)
         if weight:
             weights = batch.columns[weight.id].flat()

@@ -32,6 +32,8 @@ from pelton.runtime.reorder import Output
 from pelton.sinks.order import SortedReader
 from pelton.sources.reader import spans
 
+# A worker sorts its ranges in turn, in the same memory.
+_RANGES_PER_WORKER = 4
 # Marking takes five bytes for each id in the range.
 _MARKED_IDS_PER_EDGE, _ALWAYS_MARKED_IDS = 2, 1 << 16
 
@@ -106,7 +108,7 @@ def _by_sorting(
     }
     ids, lease = _concatenated(chores, column, [(each.value.ids, each.lease) for each in dictionaries])
     sort = Order((column,), ((column, Direction()),))
-    reader = SortedReader(ReadStage(0, (), ()), sort, ids, chores.scheduler.settings.workers)
+    reader = SortedReader(ReadStage(0, (), ()), sort, ids, _RANGES_PER_WORKER * chores.scheduler.settings.workers)
     ranked = chores.outputs(_Rank(reader), count, [lease])
     numbers, leases = chores.memory(U32.width * count), [output.lease for output in ranked]
     distinct = [(output.value, output.lease) for output in ranked[::2]]
