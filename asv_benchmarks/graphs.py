@@ -88,7 +88,7 @@ class Functions:
 
 
 class LocalShuffle:
-    """Graph, map and sink. The hand-over is the pipeline that reads the graph, as EXPLAIN ANALYZE times it."""
+    """Graph, map and sink. The hand-over is the pipeline that reads the graph, in EXPLAIN ANALYZE."""
 
     timeout = 900
     params = ("hand-over", "whole query")

@@ -108,7 +108,9 @@ def _by_sorting(
     }
     ids, lease = _concatenated(chores, column, [(each.value.ids, each.lease) for each in dictionaries])
     sort = Order((column,), ((column, Direction()),))
-    reader = SortedReader(ReadStage(0, (), ()), sort, ids, _RANGES_PER_WORKER * chores.scheduler.settings.workers)
+    reader = SortedReader(
+        ReadStage(0, (), ()), sort, ids, _RANGES_PER_WORKER * chores.scheduler.settings.workers
+    )
     ranked = chores.outputs(_Rank(reader), count, [lease])
     numbers, leases = chores.memory(U32.width * count), [output.lease for output in ranked]
     distinct = [(output.value, output.lease) for output in ranked[::2]]

@@ -23,7 +23,10 @@ def raise_entry(heap: Heap, item: int, key: int, is_new: bool) -> None:
     """Add `item`, or give it a lower key."""
     keys, place = I64(heap.keys), heap.count if is_new else U32(heap.places)[item]
     heap.count += int(is_new)
-    while place and keys[parent := place - 1 >> 1] > key:
+    while place:
+        parent = place - 1 >> 1
+        if keys[parent] <= key:
+            break
         _put(heap, place, U32(heap.items)[parent], keys[parent])
         place = parent
     _put(heap, place, item, key)
@@ -34,7 +37,8 @@ def pop_least(heap: Heap) -> int:
     keys, items = I64(heap.keys), U32(heap.items)
     heap.count = last = heap.count - 1
     least, item, key, place = items[0], items[last], keys[last], 0
-    while (child := 2 * place + 1) < last:
+    while 2 * place + 1 < last:
+        child = 2 * place + 1
         child += int(keys[child + 1] < keys[child]) & int(child + 1 < last)
         if keys[child] >= key:
             break
