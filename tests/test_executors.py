@@ -1,7 +1,9 @@
 """Workers: where they can be started from, how queries are stopped, and that nothing is left behind."""
 
 import contextlib
+import ctypes
 import gc
+import os
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +14,7 @@ from scripts import has_ended, run_script, start_script, wait_until
 
 import pelton
 from pelton.kernels.vectors.buffers import Pool
+from pelton.memory.arena import Arena
 
 SUM = "SELECT sum(range) FROM range(3000000)"
 ANSWER = [(sum(range(3_000_000)),)]
@@ -79,6 +82,20 @@ def test_memory_returns_to_the_account_after_any_ending(db):
         return arena.bytes_in_use == lease.block.size
 
     wait_until(is_all_free)
+
+
+@pytest.mark.parametrize(("frugal", "megabytes"), [(False, 48), (True, 32)])
+def test_a_frugal_lease_gives_back_the_holes_that_it_cannot_use(frugal, megabytes):
+    def filled(size, byte, **options):
+        lease = arena.lease(size, 1 << 40, **options)
+        ctypes.memset(lease.address, byte, size)
+        return lease
+
+    with contextlib.closing(Arena()) as arena:
+        kept = [filled(4 << 20, 1) for _ in range(8)][1::2]
+        filled(16 << 20, 2, frugal=frugal)
+        assert os.fstat(arena.mapping.descriptor).st_blocks * 512 == megabytes << 20
+        assert all(ctypes.string_at(lease.address, 4 << 20) == b"\1" * (4 << 20) for lease in kept)
 
 
 def test_script_needs_no_main_guard_and_is_run_once(tmp_path):

@@ -16,7 +16,7 @@ from pelton.runtime.scheduler import Scheduler
 
 # A step through a graph costs this much of what a pipeline spends on a row.
 _ROWS_PER_STEP = 0.2
-_WITH_LITTLE_SCRATCH = Flow(may_idle=True)
+_WITH_LITTLE_SCRATCH = Flow(may_idle=True, most_slab_bytes=2 << 20)
 
 
 class Leased(NamedTuple):
@@ -33,7 +33,7 @@ class Chores:
         self.scheduler, self.check_interrupt = scheduler, scheduler.check_interrupt
 
     def memory(self, size: int) -> Leased:
-        lease = self.scheduler.lease(size + PADDING)
+        lease = self.scheduler.lease(size + PADDING, frugal=True)
         return Leased(lease.block, lease)
 
     def run(self, kernel: Kernel, splits: int, steps: float, *arguments: Argument) -> None:

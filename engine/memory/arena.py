@@ -47,7 +47,7 @@ class _Segment:
     def __init__(self, start: int, size: int) -> None:
         self.start, self.size = start, size
         self.free = [(start, start + size)]
-        self.touched_end = start
+        self.touched: set[int] = set()  # The offsets of the huge pages that have memory behind them.
 
     def take(self, size: int) -> Block | None:
         for index, (start, end) in enumerate(self.free):
@@ -63,6 +63,11 @@ class _Segment:
         if first and self.free[first - 1][1] == start:
             start, first = self.free[first - 1][0], first - 1
         self.free[first:last] = [(start, end)]
+
+    def idle_pages(self) -> list[int]:
+        size = HUGE_PAGE_BYTES
+        whole = (range(-(-start // size) * size, end - size + 1, size) for start, end in self.free)
+        return [page for pages in whole for page in pages if page in self.touched]
 
     def block(self, start: int, end: int) -> Block:
         return Block(self.start, self.size, start, start, end - start)
@@ -83,7 +88,8 @@ class Arena:
         self._trimmer: threading.Thread | None = None
         self._closing = threading.Event()
 
-    def lease(self, size: int, limit: int) -> Lease:
+    def lease(self, size: int, limit: int, *, frugal: bool = False) -> Lease:
+        """A `frugal` one trades free pages that lie too scattered to serve it for the fresh ones it needs."""
         size = -(-max(size, 1) // mmap.PAGESIZE) * mmap.PAGESIZE
         with self._lock:
             self._reclaim()
@@ -95,7 +101,7 @@ class Arena:
             block = next(filter(None, (segment.take(size) for segment in self._segments.values())), None)
             lease = Lease(self, block or self._in_new_segment(size))
             self._last_used = time.monotonic()
-            self._touch(lease.block)
+            self._touch(lease.block, frugal)
             return lease
 
     def free_bytes(self, limit: int) -> int:
@@ -146,15 +152,22 @@ class Arena:
         self._segments[start] = segment
         return segment.take(size) or segment.block(start, start)
 
-    def _touch(self, block: Block) -> None:
+    def _touch(self, block: Block, frugal: bool) -> None:
         """Back new memory with huge pages, which saves most page faults and TLB misses in every process."""
         segment = self._segments[block.segment]
-        end = block.offset + block.size
-        while segment.touched_end < end:
-            page = segment.block(segment.touched_end, segment.touched_end + HUGE_PAGE_BYTES)
-            segment.touched_end += HUGE_PAGE_BYTES
+        pages = range(
+            block.offset // HUGE_PAGE_BYTES * HUGE_PAGE_BYTES, block.offset + block.size, HUGE_PAGE_BYTES
+        )
+        fresh = [page for page in pages if page not in segment.touched]
+        if frugal and fresh:
+            idle = [(other, page) for other in self._segments.values() for page in other.idle_pages()]
+            for other, page in idle[: len(fresh)]:
+                other.touched.remove(page)
+                self._return_to_system(other.block(page, page + HUGE_PAGE_BYTES))
+        for page in fresh:
+            segment.touched.add(page)
             if self._has_huge_pages:
-                address = self.mapping.address(page)
+                address = self.mapping.address(segment.block(page, page + HUGE_PAGE_BYTES))
                 ctypes.string_at(address, 1)  # Only a range that has a page can be collapsed.
                 self._has_huge_pages = libc.madvise(address, HUGE_PAGE_BYTES, _MADV_COLLAPSE) == 0
         if self._trimmer is None:
@@ -173,12 +186,9 @@ class Arena:
         with self._lock:
             self._reclaim()
             for segment in self._segments.values():
-                for start, end in segment.free:
-                    if start < segment.touched_end:
-                        self._return_to_system(segment.block(start, end))
-                if segment.free and segment.free[-1][1] == segment.start + segment.size:
-                    unused = -(-segment.free[-1][0] // HUGE_PAGE_BYTES) * HUGE_PAGE_BYTES
-                    segment.touched_end = min(segment.touched_end, unused)
+                for start, end in segment.free if segment.touched else ():
+                    self._return_to_system(segment.block(start, end))
+                segment.touched.difference_update(segment.idle_pages())
 
     def _return_to_system(self, block: Block) -> None:
         with contextlib.suppress(AttributeError, TypeError):  # At exit, modules may have gone already.

@@ -5,6 +5,7 @@ they stay paused and their workers are free for other queries.
 """
 
 import math
+import sys
 from collections.abc import Generator, Sequence
 from queue import SimpleQueue
 from typing import NamedTuple
@@ -40,6 +41,7 @@ class Flow(NamedTuple):
     may_stop: bool = False
     may_idle: bool = False
     read_ahead_bytes: float = math.inf
+    most_slab_bytes: int = sys.maxsize
 
 
 _TO_ITS_END = Flow()
@@ -124,15 +126,11 @@ class JobRun:
                 lease.address + Control.size, self._flow.quota, splits.start, in_order=self._flow.in_order
             )
         job = Shipped(self._job) if self._runners[0].is_process else self._job
+        slab_bytes = min(scheduler.slab_bytes(), self._flow.most_slab_bytes)
         for runner in self._runners:
-            scratch = scheduler.lease(FIRST_SLAB_BYTES if self._flow.may_idle else scheduler.slab_bytes())
+            scratch = scheduler.lease(FIRST_SLAB_BYTES if self._flow.may_idle else slab_bytes)
             start = Start(
-                job,
-                lease.block,
-                scratch.block,
-                scheduler.slab_bytes(),
-                settings.cache_directory,
-                settings.fusion,
+                job, lease.block, scratch.block, slab_bytes, settings.cache_directory, settings.fusion
             )
             ticket = Ticket(
                 start, [lease, scratch, *self._held], scheduler.lease, scheduler.compiles, self.inbox

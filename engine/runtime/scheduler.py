@@ -55,8 +55,8 @@ class Scheduler:
     def free_bytes(self) -> int:
         return self.pool.arena.free_bytes(self.settings.memory_limit)
 
-    def lease(self, size: int) -> Lease:
-        lease = self.pool.arena.lease(size, self.settings.memory_limit)
+    def lease(self, size: int, *, frugal: bool = False) -> Lease:
+        lease = self.pool.arena.lease(size, self.settings.memory_limit, frugal=frugal)
         self.stats.record(peak_memory_bytes=self.pool.arena.bytes_in_use)
         return lease
 
