@@ -27,5 +27,9 @@ def tables(scale: float, root: Path | None = None) -> dict[str, Path]:
             subprocess.run(
                 [tool, "tpch", "parquet", "-s", f"{scale:g}", "-o", made], check=True, capture_output=True
             )
-            made.rename(folder)
+            try:
+                made.rename(folder)
+            except OSError:
+                if not folder.exists():  # Otherwise another process has just made the same data.
+                    raise
     return {path.stem: path for path in sorted(folder.glob("*.parquet"))}

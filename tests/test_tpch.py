@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -25,6 +26,13 @@ def test_answer_is_duckdbs(db, small_tables, name):
 def test_answer_at_scale_1_with_default_settings(name):
     with pelton.connect() as db:
         assert_same_answer(db, tpch_data.QUERIES[name], tpch_data.tables(1), ordered=True)
+
+
+def test_callers_that_generate_the_data_at_once_share_it(tmp_path):
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(tpch_data.tables, [0.01] * 2, [tmp_path] * 2)
+    assert first == second
+    assert len(first) == 8
 
 
 def test_demo_prints_every_answer_and_time(tmp_path, monkeypatch):
