@@ -113,6 +113,13 @@ class ExpressionGrammar(DuckDBParser):
         """An expression whose operators bind at least as tightly as `level`."""
         return self._optional(level) or self.fail()
 
+    def argument(self) -> Node:
+        if word(self._next) not in (":=", "=>"):
+            return self.required()
+        name = self._parse_id_var(any_token=True) or self.fail()
+        self._advance()
+        return exp.PropertyEQ(this=name, expression=self.required())
+
     def _parse_disjunction(self) -> Node | None:
         return self._optional(Level.OR)
 

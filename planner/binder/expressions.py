@@ -10,6 +10,7 @@ from pelton.planner.binder import predicates
 from pelton.planner.binder.columns import resolve, usable
 from pelton.planner.binder.literals import bind_literal, bind_parameter
 from pelton.planner.binder.overloads import bind_overload
+from pelton.planner.binder.query_calls import bind_query_call
 from pelton.planner.binder.scopes import Entry, Names, Scope
 from pelton.planner.binder.subqueries import Subquery
 from pelton.planner.binder.syntax import Node, Operation, Quantified, error_at, not_supported, take
@@ -17,7 +18,6 @@ from pelton.planner.binder.type_names import bind_type
 from pelton.planner.binder.vocabulary import DUCKDB_FUNCTIONS
 from pelton.planner.errors import suggestion
 from pelton.planner.expressions import (
-    AggregateCall,
     And,
     Case,
     Cast,
@@ -38,10 +38,12 @@ _CONDITIONALS = {"coalesce": None, "ifnull": 2, "nullif": 2, "if": 3}  # With th
 
 
 def bind_expression(node: Node, scope: Scope) -> Expr:
-    bind = _BINDERS.get(type(node))
-    if bind is None:
-        raise not_supported(node)
-    value = bind(node, scope)
+    value = bind_query_call(node, scope)
+    if value is None:
+        bind = _BINDERS.get(type(node))
+        if bind is None:
+            raise not_supported(node)
+        value = bind(node, scope)
     if trail := scope.context.trail:
         trail.note(node, value)
     return value
@@ -112,20 +114,16 @@ def _repeats(symbol: str, values: Sequence[Expr]) -> bool:
     return symbol == "BETWEEN" or any(value.references or value.is_volatile for value in values[1:])
 
 
-def _call(node: Node, scope: Scope, condition: Node | None = None) -> Expr:
+def _call(node: Node, scope: Scope) -> Expr:
     _, arguments = take(node, "this", "expressions")
     name = node.name.lower()
     catalog = scope.context.catalog
     functions, own = catalog.functions, catalog.user_function(name)
-    if own.is_aggregate if own else name in functions.aggregates:
-        return _aggregate(node, name, arguments or [], condition, scope)
     if not own and name not in _CONDITIONALS and _FUNCTION_NAMES.get(name, name) not in functions.scalars:
         if name in DUCKDB_FUNCTIONS:
             raise not_supported(node, f"The function {name}")
         known = [*functions.scalars, *functions.aggregates, *_CONDITIONALS, *catalog.user_function_names()]
         raise error_at(node, f'Function "{node.name}" not found.{suggestion(name, known)}')
-    if condition or any(type(argument) is exp.Distinct for argument in arguments or ()):
-        raise error_at(node, f"DISTINCT and FILTER apply only to aggregates, and {name} is not one")
     values = [bind_expression(argument, scope) for argument in arguments or ()]
     if own:
         return bind_overload(node, name, own.overloads, values, functions)
@@ -179,51 +177,6 @@ def _cast(node: Node, scope: Scope) -> Expr:
     return Cast(value, target, lenient=type(node) is exp.TryCast)
 
 
-def _filtered(node: Node, scope: Scope) -> Expr:
-    call, where = take(node, "this", "expression")
-    if type(call) is not exp.Anonymous:
-        raise not_supported(call)
-    return _call(call, scope, *take(where, "this"))
-
-
-def _aggregate(node: Node, name: str, arguments: list[Node], condition: Node | None, scope: Scope) -> Expr:
-    distinct = len(arguments) == 1 and type(arguments[0]) is exp.Distinct
-    if distinct:
-        (arguments,) = take(arguments[0], "expressions")
-    elif (
-        name == "count" and len(arguments) <= 1 and all(type(argument) is exp.Star for argument in arguments)
-    ):
-        for star in arguments:
-            take(star)
-        name, arguments = "count_star", []
-    inner = replace(scope, clause="An aggregate", aggregates=None, overriding=frozenset())
-    values = [bind_expression(argument, inner) for argument in arguments]
-    keep = bind_condition(condition, inner) if condition else None
-    functions, own = scope.context.catalog.functions, scope.context.catalog.user_function(name)
-    built = bind_overload(node, name, own.overloads if own else functions.aggregates[name], values, functions)
-
-    if trail := scope.context.trail:
-        trail.aggregates[id(node)] = arguments, condition
-
-    # An aggregate that reads only an outer query's columns belongs to that query.
-    read = frozenset().union(*[value.references for value in (*values, keep) if value])
-    owner = next((outer for outer in scope.outwards() if not read.isdisjoint(outer.names.columns)), scope)
-    collected = owner.aggregates
-    if collected is None:
-        raise error_at(node, f"{owner.clause} cannot contain aggregates")
-    if owner is not scope and not read.isdisjoint(collected.values()):
-        raise error_at(node, "An aggregate cannot contain aggregates")
-
-    def collect(part: Expr) -> Expr:
-        if not isinstance(part, AggregateCall):
-            return part.map_operands(collect)
-        if distinct or keep:
-            part = replace(part, distinct=distinct, filter=keep)
-        return collected.setdefault(part, Column.new(name, part.type))
-
-    return collect(built)
-
-
 def _subquery_plan(node: Node, scope: Scope, width: int) -> Plan:
     query = scope.context.bind_query(node, scope)
     if len(query.names) != width:
@@ -275,7 +228,6 @@ _BINDERS: dict[type[Node], Callable[[Node, Scope], Expr]] = {
     exp.Column: _column,
     exp.CurrentDate: lambda node, scope: _scalar(node, "current_date", take(node), scope),
     exp.Exists: _exists,
-    exp.Filter: _filtered,
     exp.Literal: lambda node, _: bind_literal(node),
     exp.Null: lambda node, _: Literal(None, types.NULL),
     exp.Placeholder: lambda node, scope: bind_parameter(parameter_value(node, scope)),

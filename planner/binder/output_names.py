@@ -6,6 +6,7 @@ from functools import partial
 
 from sqlglot import exp
 
+from pelton.planner.binder.query_text import QueryText
 from pelton.planner.binder.syntax import Node, Operation, Quantified
 from pelton.planner.binder.type_names import type_text
 from pelton.planner.binder.vocabulary import KEYWORDS
@@ -34,10 +35,6 @@ def render(node: Node, stand_in: Callable[[Node], str | None] = lambda _: None) 
             return f"{keyword}({show(node.this)} AS {type_text(node.args['to'])})"
         case exp.Case():
             return _case(node, show)
-        case exp.Filter():
-            return f"{show(node.this)} FILTER (WHERE {show(node.expression.this)})"
-        case exp.Distinct():
-            return f"DISTINCT {_listed(node.expressions, show)}"
         case exp.Alias():
             return f"{show(node.this)} AS {quoted(node.alias)}"
         case exp.Placeholder():
@@ -45,11 +42,13 @@ def render(node: Node, stand_in: Callable[[Node], str | None] = lambda _: None) 
         case exp.Tuple():
             return _call("row", node.expressions, show)
         case exp.Exists():
-            return f"EXISTS({_query(node.this)})"
+            return f"EXISTS({_QUERIES.query(node.this)})"
         case Quantified():
-            return f"({render(node.this)} {node.args['comparison']} ANY({_query(node.args['query'])}))"
+            return (
+                f"({render(node.this)} {node.args['comparison']} ANY({_QUERIES.query(node.args['query'])}))"
+            )
         case exp.Subquery():
-            return f"({_query(node)})"
+            return f"({_QUERIES.query(node)})"
         case exp.Boolean():
             return str(node.this).lower()
         case exp.Var():
@@ -57,7 +56,7 @@ def render(node: Node, stand_in: Callable[[Node], str | None] = lambda _: None) 
         case exp.CurrentDate():
             return "current_date"
         case _:
-            return node.sql("duckdb", comments=False)
+            return QueryText(show).clause(node) or node.sql("duckdb", comments=False)
 
 
 def quoted(name: str) -> str:
@@ -102,81 +101,4 @@ def _case(node: Node, show: Callable[[Node], str]) -> str:
     return f"{text} ELSE {show(node.args['default'])} END"
 
 
-def _query(node: Node) -> str:
-    parts = []
-    if common := node.args.get("with_"):
-        tables = [f"{_alias(table.args['alias'])} AS ({_query(table.this)})" for table in common.expressions]
-        parts.append(f"WITH {', '.join(tables)}")
-    match node:
-        case exp.Subquery():
-            parts.append(_query(node.this))
-        case exp.SetOperation():
-            keyword = node.key.upper() + ("" if node.args.get("distinct") else " ALL")
-            parts.append(f"({_query(node.this)}) {keyword} ({_query(node.expression)})")
-        case exp.Values():
-            parts.append(f"SELECT * FROM {_rows(node)} AS valueslist")
-        case _:
-            parts += _select(node)
-    if order := node.args.get("order"):
-        parts.append(f"ORDER BY {', '.join(map(_sort_key, order.expressions))}")
-    for clause in ("limit", "offset"):
-        if (bound := node.args.get(clause)) and bound.expression:
-            parts.append(f"{clause.upper()} {render(bound.expression)}")
-    return " ".join(parts)
-
-
-def _select(node: Node) -> list[str]:
-    parts = ["SELECT DISTINCT" if node.args.get("distinct") else "SELECT", _listed(node.expressions)]
-    if source := node.args.get("from_"):
-        parts.append(f"FROM {_joined(_table(source.this), node)}")
-    if where := node.args.get("where"):
-        parts.append(f"WHERE {render(where.this)}")
-    if group := node.args.get("group"):
-        parts.append(f"GROUP BY {'ALL' if group.args.get('all') else _listed(group.expressions)}")
-    if having := node.args.get("having"):
-        parts.append(f"HAVING {render(having.this)}")
-    return parts
-
-
-def _sort_key(node: Node) -> str:
-    direction = {None: "", False: " ASC", True: " DESC"}[node.args.get("desc")]
-    nulls = " NULLS FIRST" if node.args.get("nulls_first") else " NULLS LAST" * node.meta["nulls_last"]
-    return render(node.this) + direction + nulls
-
-
-def _joined(first: str, owner: Node) -> str:
-    items = [first]
-    for join in owner.args.get("joins") or ():
-        right = _table(join.this)
-        if join.args.get("comma"):
-            items.append(right)
-            continue
-        kind = " ".join(filter(None, [join.method, join.side or join.kind or "INNER"]))
-        condition = f" ON ({render(join.args['on'])})" if join.args.get("on") else ""
-        if using := join.args.get("using"):
-            condition = f" USING ({_listed(using)})"
-        items[-1] = f"({items[-1]} {kind} JOIN {right}{condition})"
-    return " , ".join(items)
-
-
-def _table(node: Node) -> str:
-    match node:
-        case exp.Values():
-            text = f"({_query(node)})"
-        case exp.Subquery() if not isinstance(node.this, exp.Table):
-            text = render(node)
-        case exp.Subquery() | exp.Lateral():
-            text = _table(node.this)
-        case _:
-            text = ".".join(map(render, node.parts)) if isinstance(node, exp.Table) else render(node)
-    alias = node.args.get("alias")
-    return _joined(f"{text} AS {_alias(alias)}" if alias else text, node)
-
-
-def _rows(node: Node) -> str:
-    return f"(VALUES {', '.join(f'({_listed(row.expressions)})' for row in node.expressions)})"
-
-
-def _alias(node: Node) -> str:
-    columns = node.args.get("columns")
-    return quoted(node.name) + (f"({_listed(columns)})" if columns else "")
+_QUERIES = QueryText(render)

@@ -36,7 +36,7 @@ class BoundRecipe:
     @allowing_deep_nesting
     def __init__(self, recipe: Recipe, catalog: Catalog, fields_of: FieldsOf) -> None:
         self.recipe = recipe
-        self._scope = Scope(Context(_OnlyFunctions(catalog, recipe.functions), {}, _refuse))
+        self._scope = Scope(Context(_OnlyFunctions(catalog, recipe.functions), {}, _refuse, bind_expression))
         keys, operands = (
             tuple(Column.new(each.name, each.sql_type) for each in inputs)
             for inputs in (recipe.keys, recipe.operands)

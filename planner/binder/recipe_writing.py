@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from pelton.planner.binder.expressions import bind_expression
 from pelton.planner.binder.literals import Parameters, name_parameters
 from pelton.planner.binder.output_names import quoted, render, text_literal
 from pelton.planner.binder.parsing import Parsed
@@ -13,7 +14,7 @@ from pelton.planner.binder.recipe_binding import BoundRecipe, FieldsOf, column_n
 from pelton.planner.binder.scopes import Context, Scope, unique_names
 from pelton.planner.binder.statements import bind_whole_query
 from pelton.planner.binder.subqueries import resolved
-from pelton.planner.binder.syntax import Node
+from pelton.planner.binder.syntax import Modified, Node
 from pelton.planner.binder.trail import Trail
 from pelton.planner.catalog import Catalog
 from pelton.planner.errors import NoPartialError
@@ -40,7 +41,11 @@ def bind_partial(
     parsed: Parsed, catalog: Catalog, parameters: Parameters, fields_of: FieldsOf
 ) -> PartialQuery:
     context = Context(
-        catalog, name_parameters(parsed.parameter_names, parameters), bind_query, trail := Trail()
+        catalog,
+        name_parameters(parsed.parameter_names, parameters),
+        bind_query,
+        bind_expression,
+        trail := Trail(),
     )
     query = bind_whole_query(parsed.node, Scope(context))
     cut = cut_at_aggregation(query.plan)
@@ -122,7 +127,7 @@ class _Writer:
             return None
         if column := self._column(value):
             return column
-        call = node.this if type(node) is exp.Filter else node
+        call = node.this if type(node) is Modified else node
         if type(call) is exp.Anonymous and self._catalog.user_function(call.name.lower()):
             self._functions.add(call.name.lower())
         if id(call) in self._trail.aggregates:

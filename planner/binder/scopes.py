@@ -86,6 +86,7 @@ class Context:
     catalog: Catalog
     parameters: Mapping[str, object]
     bind_query: Callable[[Node, "Scope"], Query]
+    bind_expression: Callable[[Node, "Scope"], Expr]
     trail: Trail | None = None
     shared: list[CommonTable] = field(default_factory=list)
     unnamed_subqueries: int = 0

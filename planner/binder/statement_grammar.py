@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from sqlglot import exp
 from sqlglot.tokenizer_core import Token, TokenType
 
+from pelton.planner.binder.call_grammar import CallGrammar
 from pelton.planner.binder.expression_grammar import ExpressionGrammar, syntax_error, word
 from pelton.planner.binder.syntax import Explaining, Node, Setting
 from pelton.planner.binder.vocabulary import RESERVED_WORDS
@@ -43,7 +44,7 @@ def _in_order(kind: TokenType, parse_clause: Callable[..., Any]) -> Callable[...
     return parse
 
 
-class Grammar(ExpressionGrammar):
+class Grammar(CallGrammar):
     QUERY_MODIFIER_PARSERS: ClassVar[dict[TokenType, Callable[..., Any]]] = {
         kind: _in_order(kind, parser) for kind, parser in ExpressionGrammar.QUERY_MODIFIER_PARSERS.items()
     }

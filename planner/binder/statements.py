@@ -5,6 +5,7 @@ from sqlglot import exp
 from pelton.planner.binder.columns import SCHEMAS, bare_name, usable
 from pelton.planner.binder.common_tables import define_common_tables
 from pelton.planner.binder.constants import python_constant
+from pelton.planner.binder.expressions import bind_expression
 from pelton.planner.binder.literals import Parameters, name_parameters
 from pelton.planner.binder.parsing import Parsed
 from pelton.planner.binder.queries import bind_query
@@ -19,7 +20,9 @@ from pelton.planner.statements import CreateTable, CreateView, Drop, Explain, Qu
 @allowing_deep_nesting
 def bind(parsed: Parsed, catalog: Catalog, parameters: Parameters = None) -> Statement:
     """Resolve every name of a statement, and type every expression."""
-    scope = Scope(Context(catalog, name_parameters(parsed.parameter_names, parameters), bind_query))
+    scope = Scope(
+        Context(catalog, name_parameters(parsed.parameter_names, parameters), bind_query, bind_expression)
+    )
     match node := parsed.node:
         case Explaining():
             query, analyze = take(node, "this", "analyze")

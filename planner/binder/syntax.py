@@ -45,6 +45,26 @@ class Quantified(exp.Expression):
     arg_types = {"this": True, "comparison": True, "query": True}  # noqa: RUF012
 
 
+class Modified(exp.Expression):
+    """The call `this`, with any of what aggregates and window functions can take besides arguments."""
+
+    arg_types = dict.fromkeys(["this", "distinct", "order", "nulls", "within", "filter", "over"], False)
+
+
+class Over(exp.Expression):
+    """A window, which may extend the one named `this`. It `is_bare` if it is that name without brackets."""
+
+    arg_types = dict.fromkeys(
+        ["this", "is_bare", "partition", "order", "unit", "start", "end", "exclude"], False
+    )
+
+
+class Bound(exp.Expression):
+    """One end of a frame, on the `side` PRECEDING, FOLLOWING or CURRENT. It is unbounded without `this`."""
+
+    arg_types = {"this": False, "side": True}  # noqa: RUF012
+
+
 class TypeName(exp.Expression):
     """A type as it was spelt, with the integers that follow it in brackets."""
 
