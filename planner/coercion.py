@@ -30,6 +30,7 @@ _TARGET_COSTS = {
     types.TIMESTAMP: 120,
     types.TIMESTAMP_MS: 121,
     types.TIMESTAMP_S: 122,
+    types.TIMESTAMPTZ: 123,
     types.VARCHAR: 149,
 }
 _PLAIN_DATE = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}")
@@ -161,6 +162,8 @@ def _widens(source: SqlType, target: SqlType) -> bool:
             Family.TIMESTAMP,
         ):
             return True
+        case Family.DATE | Family.TIMESTAMP, Family.TIMESTAMPTZ:
+            return source is not types.TIMESTAMP_NS
         case Family.TIMESTAMP, Family.TIMESTAMP:
             return target is types.TIMESTAMP or target.ticks_per_second > source.ticks_per_second
         case _:

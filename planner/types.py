@@ -8,6 +8,9 @@ A value's *raw* form is what a column holds and what a `Literal` carries:
 | DECIMAL(p, s) | the value times 10**s, as an integer |
 | DATE | days since 1970-01-01 |
 | TIMESTAMP, TIMESTAMP_S, _MS, _NS | ticks since 1970-01-01, `ticks_per_second` to a second |
+| TIMESTAMPTZ | microseconds since 1970-01-01 in UTC |
+| TIME | microseconds since midnight, up to and including 24:00:00 |
+| UUID | its 128 bits, less `UUID_BIAS`, so that signed order is the order of its text |
 | INTERVAL | one 128-bit integer: see `pack_interval` |
 """
 
@@ -31,7 +34,10 @@ class Family(Enum):
     BLOB = auto()
     DATE = auto()
     TIMESTAMP = auto()
+    TIMESTAMPTZ = auto()
+    TIME = auto()
     INTERVAL = auto()
+    UUID = auto()
     UNSUPPORTED = auto()
 
 
@@ -58,7 +64,9 @@ class SqlType:
     def __reduce__(self) -> str | tuple[object, tuple[object, ...]]:
         if self.family is Family.DECIMAL:
             return decimal, (self.precision, self.scale)
-        return (unsupported, (self.name,)) if self.family is Family.UNSUPPORTED else self.name
+        if self.family is Family.UNSUPPORTED:
+            return unsupported, (self.name,)
+        return "TIMESTAMPTZ" if self is TIMESTAMPTZ else self.name
 
     @property
     def is_numeric(self) -> bool:
@@ -116,13 +124,17 @@ TIMESTAMP = _timestamp("TIMESTAMP", 10**6)
 TIMESTAMP_S = _timestamp("TIMESTAMP_S", 1)
 TIMESTAMP_MS = _timestamp("TIMESTAMP_MS", 10**3)
 TIMESTAMP_NS = _timestamp("TIMESTAMP_NS", 10**9)
+TIMESTAMPTZ = SqlType("TIMESTAMP WITH TIME ZONE", Family.TIMESTAMPTZ, "I64", 8, ticks_per_second=10**6)
+TIME = SqlType("TIME", Family.TIME, "I64", 8, ticks_per_second=10**6)
 INTERVAL = SqlType("INTERVAL", Family.INTERVAL, "I128", 16)
+UUID = SqlType("UUID", Family.UUID, "I128", 16)
 
 INTEGERS = (TINYINT, SMALLINT, INTEGER, BIGINT, HUGEINT, UTINYINT, USMALLINT, UINTEGER, UBIGINT)
 FLOATS = (FLOAT, DOUBLE)
 TIMESTAMPS = (TIMESTAMP, TIMESTAMP_S, TIMESTAMP_MS, TIMESTAMP_NS)
 
 BIGINT_MAX = (1 << 63) - 1
+UUID_BIAS = 1 << 127
 
 # Wherever an interval's months must be given a length.
 DAYS_PER_MONTH = 30

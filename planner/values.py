@@ -1,6 +1,7 @@
 """Conversions between Python values and the raw values that Literals and columns hold."""
 
 import datetime as dt
+import sys
 from decimal import Decimal
 from typing import Any
 
@@ -35,12 +36,18 @@ def literal(value: object) -> Literal:
         case dt.datetime(tzinfo=None):
             return Literal((value - _EPOCH) // _MICROSECOND, types.TIMESTAMP)
         case dt.datetime():
-            raise NotSupportedError("A datetime with a time zone (TIMESTAMPTZ) is not supported")
+            return Literal((value - _EPOCH.replace(tzinfo=dt.UTC)) // _MICROSECOND, types.TIMESTAMPTZ)
+        case dt.time(tzinfo=None):
+            return Literal((dt.datetime.combine(_EPOCH, value) - _EPOCH) // _MICROSECOND, types.TIME)
+        case dt.time():
+            raise NotSupportedError("A time with a time zone (TIMETZ) is not supported")
         case dt.date():
             return Literal((value - _EPOCH.date()).days, types.DATE)
         case dt.timedelta():
             microseconds = value.seconds * 10**6 + value.microseconds
             return Literal(types.pack_interval(0, value.days, microseconds), types.INTERVAL)
+    if "uuid" in sys.modules and isinstance(value, sys.modules["uuid"].UUID):
+        return Literal(value.int - types.UUID_BIAS, types.UUID)
     if type(plain := without_numpy(value)) is not type(value):
         return literal(plain)
     raise NotSupportedError(f"A Python {type(value).__name__} is not supported as a SQL value")
@@ -68,6 +75,15 @@ def python_value(raw: Raw, type: SqlType) -> object:
             return _EPOCH.date() + dt.timedelta(days=raw)
         case Family.TIMESTAMP:
             return _EPOCH + dt.timedelta(microseconds=raw * 10**6 // type.ticks_per_second)
+        case Family.TIMESTAMPTZ:
+            return _EPOCH.replace(tzinfo=dt.UTC) + dt.timedelta(microseconds=raw)
+        case Family.TIME:
+            moment = _EPOCH + dt.timedelta(microseconds=raw)
+            return moment.time() if moment.date() == _EPOCH.date() else "24:00:00"
+        case Family.UUID:
+            import uuid
+
+            return uuid.UUID(int=raw + types.UUID_BIAS)
         case Family.INTERVAL:
             months, days, microseconds = types.unpack_interval(raw)
             return dt.timedelta(days=months * types.DAYS_PER_MONTH + days, microseconds=microseconds)

@@ -43,6 +43,8 @@ def _series(pandas: Any, column: pa.ChunkedArray, type: SqlType) -> Any:
         column = _as_timestamps(column)
     elif type is types.INTERVAL:
         column = pa.chunked_array([_as_durations(column)])
+    elif type is types.UUID:
+        return pandas.Series(python_values(column, type), dtype=object)
     elif column.null_count and type in _NULLABLE_DTYPES:
         return column.to_pandas(types_mapper=lambda _: pandas.api.types.pandas_dtype(_NULLABLE_DTYPES[type]))
     series = column.to_pandas()

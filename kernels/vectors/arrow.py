@@ -7,13 +7,13 @@ import pyarrow as pa
 from pelton.kernels.native.declare import kernel
 from pelton.kernels.native.memory import I32, I64, I128, INLINE_BYTES, U8, U32, Bools, Pointer, Texts
 from pelton.kernels.native.primitives import checked_multiply, empty_text, make_text, quotient
-from pelton.kernels.vectors import moves
+from pelton.kernels.vectors import moves, uuids
 from pelton.kernels.vectors.arrow_layout import ArrowColumn, ArrowLayout
 from pelton.kernels.vectors.arrow_types import arrow_type
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate, ones
 from pelton.kernels.vectors.vector import Selection, Taken, Vector, nulls
 from pelton.planner.errors import DataError
-from pelton.planner.types import BOOLEAN, INTERVAL, NULL, VARCHAR, Family, SqlType
+from pelton.planner.types import BLOB, BOOLEAN, INTERVAL, NULL, UUID, VARCHAR, Family, SqlType
 
 Offsets = TypeVar("Offsets", bound=Pointer[int])
 OFFSETS = {pa.string(): I32, pa.binary(): I32, pa.large_string(): I64, pa.large_binary(): I64}
@@ -49,6 +49,12 @@ def from_arrow(array: pa.Array, type: SqlType) -> Vector | Taken:
         import pyarrow.compute as pc
 
         return from_arrow(pc.run_end_decode(array), type)
+    if isinstance(array, pa.ExtensionArray):
+        return from_arrow(array.storage, type)
+    if type is UUID:
+        texts, data = from_arrow(array, BLOB).flat(), allocate(type.width * rows)
+        uuids.from_texts(texts.data, rows, data)
+        return Vector(type, rows, data, texts.valid)
     if pa.types.is_fixed_size_binary(array.type):
         array = array.cast(pa.large_binary())
     elif not (type.is_text or type is INTERVAL) and array.type != arrow_type(type):
@@ -60,7 +66,8 @@ def from_arrow(array: pa.Array, type: SqlType) -> Vector | Taken:
 
 def _converted(array: pa.Array, type: SqlType) -> pa.Array:
     try:
-        return array.cast(arrow_type(type))
+        # Only nanoseconds can be cut, and DuckDB cuts them.
+        return array.cast(arrow_type(type), safe=getattr(array.type, "unit", "") != "ns")
     except pa.ArrowInvalid as error:
         raise DataError(f"Could not read {array.type} values as {type}: {error}") from None
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from pelton.kernels.native.declare import kernel
 from pelton.kernels.native.memory import I32, I64, I128, INLINE_BYTES, U8, Bools, Texts
 from pelton.kernels.native.primitives import checked_multiply, copy_bytes
-from pelton.kernels.vectors import moves
+from pelton.kernels.vectors import moves, uuids
 from pelton.kernels.vectors.buffers import aligned
 from pelton.kernels.vectors.vector import Vector
 from pelton.planner.errors import DataError
-from pelton.planner.types import BOOLEAN, INTERVAL, NULL, Family
+from pelton.planner.types import BOOLEAN, INTERVAL, NULL, UUID, Family
 
 Extent = tuple[int, int]
 _MAX_TEXT_BYTES = (1 << 31) - 1
@@ -48,8 +48,12 @@ class ArrowLayout:
         if type is NULL:
             return (None,)
         validity = self._reserve(-(-rows // 8)) if vector.valid else None
-        if type.is_text:
-            content = moves.text_bytes(vector.data, type.width, rows, 0)
+        if type.is_text or type is UUID:
+            content = (
+                rows * uuids.TEXT_BYTES
+                if type is UUID
+                else moves.text_bytes(vector.data, type.width, rows, 0)
+            )
             if content > _MAX_TEXT_BYTES:
                 raise TooMuchTextError(f"{content} bytes of text are too many for one Arrow array")
             return validity, self._reserve(4 * (rows + 1)), self._reserve(content)
@@ -70,6 +74,8 @@ def _write(vector: Vector, validity: int, data: int = 0, content: int = 0) -> bo
         return bool(_join_texts(vector.data, rows, data, content))
     if type is BOOLEAN:
         moves.pack_bits(vector.data, rows, data)
+    elif type is UUID:
+        uuids.to_texts(vector.data, rows, data, content)
     elif type is INTERVAL:
         if not _to_nanoseconds(vector.data, vector.validity(), rows, data):
             raise DataError("An INTERVAL's time is too long for Arrow, which counts it in nanoseconds")

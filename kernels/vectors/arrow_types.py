@@ -25,6 +25,8 @@ _ARROW = {
     types.TIMESTAMP_S: pa.timestamp("s"),
     types.TIMESTAMP_MS: pa.timestamp("ms"),
     types.TIMESTAMP_NS: pa.timestamp("ns"),
+    types.TIMESTAMPTZ: pa.timestamp("us", "UTC"),
+    types.TIME: pa.time64("us"),
     types.INTERVAL: pa.month_day_nano_interval(),
 }
 _SQL = {arrow: sql for sql, arrow in _ARROW.items()} | {
@@ -34,6 +36,7 @@ _SQL = {arrow: sql for sql, arrow in _ARROW.items()} | {
     pa.large_binary(): types.BLOB,
     pa.binary_view(): types.BLOB,
     pa.date64(): types.DATE,
+    **dict.fromkeys((pa.time32("s"), pa.time32("ms")), types.TIME),
     **{pa.duration(unit): types.INTERVAL for unit in ("s", "ms", "us", "ns")},
 }
 
@@ -41,12 +44,14 @@ _SQL = {arrow: sql for sql, arrow in _ARROW.items()} | {
 def arrow_type(type: SqlType) -> pa.DataType:
     if type.family is Family.DECIMAL or type is types.HUGEINT:
         return pa.decimal128(type.precision, type.scale)
-    return _ARROW[type]
+    return pa.string() if type is types.UUID else _ARROW[type]
 
 
 def sql_type(type: pa.DataType) -> SqlType:
     if isinstance(type, pa.BaseExtensionType):
-        return types.unsupported(str(type))
+        return types.UUID if type.extension_name == "arrow.uuid" else types.unsupported(str(type))
+    if pa.types.is_timestamp(type) and type.tz:
+        return types.TIMESTAMPTZ
     if pa.types.is_dictionary(type) or pa.types.is_run_end_encoded(type):
         return sql_type(type.value_type)
     if pa.types.is_decimal(type) and 0 <= type.scale <= type.precision <= types.MAX_DECIMAL_PRECISION:

@@ -8,6 +8,8 @@ from pelton.planner.errors import DataError
 from pelton.planner.types import Family, Raw, SqlType
 from pelton.planner.values import python_value
 
+_MOMENTS = (Family.DATE, Family.TIMESTAMP, Family.TIMESTAMPTZ)
+
 
 def python_values(column: Any, type: SqlType) -> list[Any]:
     if type is types.HUGEINT:
@@ -17,9 +19,13 @@ def python_values(column: Any, type: SqlType) -> list[Any]:
             v and types.pack_interval(v.months, v.days, v.nanoseconds // 1000) for v in column.to_pylist()
         ]
         return [nearest_python_value(raw, type) for raw in raws]
-    if type.family in (Family.DATE, Family.TIMESTAMP):
+    if type is types.UUID:
+        import uuid
+
+        return [text and uuid.UUID(text) for text in column.to_pylist()]
+    if type.family in _MOMENTS or type is types.TIME:
         try:
-            if type is not types.TIMESTAMP_NS:
+            if type not in (types.TIMESTAMP_NS, types.TIME):
                 return list(column.to_pylist())
         except (OverflowError, ValueError):
             pass
@@ -34,11 +40,7 @@ def _ticks(column: Any, type: SqlType) -> list[int | None]:
 
 def nearest_python_value(raw: Raw, type: SqlType) -> object:
     """The infinities are Python's last and first moments. Other values outside its range are an error."""
-    if (
-        isinstance(raw, int)
-        and type.family in (Family.DATE, Family.TIMESTAMP)
-        and abs(raw) == (1 << 8 * type.width - 1) - 1
-    ):
+    if isinstance(raw, int) and type.family in _MOMENTS and abs(raw) == (1 << 8 * type.width - 1) - 1:
         kind = dt.date if type is types.DATE else dt.datetime
         return kind.max if raw > 0 else kind.min
     try:

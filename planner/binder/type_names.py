@@ -29,13 +29,15 @@ _SPELLINGS = {
     types.TIMESTAMP_S: "|timestamp_s",
     types.TIMESTAMP_MS: "|timestamp_ms",
     types.TIMESTAMP_NS: "|timestamp_ns",
+    types.TIMESTAMPTZ: "timestamp with time zone|timestamptz",
+    types.TIME: "time|",
     types.INTERVAL: "interval|",
+    types.UUID: "|uuid,guid",
 }
 _TYPES = {name: type for type, names in _SPELLINGS.items() for name in names.replace("|", ",").split(",")}
 _KEYWORD_SPELLINGS = {name for names in _SPELLINGS.values() for name in names.partition("|")[0].split(",")}
 _UNSUPPORTED = (
-    "bignum bit bitstring geometry guid json list time time_ns timestamptz timestamptz_ns timetz uhugeint "
-    "uint128 uuid variant varint"
+    "bignum bit bitstring geometry json list time_ns timestamptz_ns timetz uhugeint uint128 variant varint"
 )
 _WRITTEN = re.compile(r"([\w ]+)(\([0-9, ]{1,20}\))?")
 _FLOAT_BITS, _DOUBLE_BITS = 24, 53
@@ -73,7 +75,7 @@ def named_type(text: str) -> SqlType:
     >>> named_type("double  precision"), named_type("Decimal(9, 2)")
     (DOUBLE, DECIMAL(9,2))
     """
-    if re.search(r"\[|struct|map|enum|union|with time zone", text.lower()):
+    if re.search(r"\[|struct|map|enum|union|time with time zone", text.lower()):
         raise NotSupportedError(f"The type {text!r} is not supported")
     if not (match := _WRITTEN.fullmatch(text.strip())):
         raise ProgrammingError(f"{text!r} is not the name of a type")
