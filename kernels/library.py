@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 
 from pelton.kernels import aggregates, functions
-from pelton.kernels.aggregates.declare import AGGREGATES
+from pelton.kernels.aggregates.declare import AGGREGATES, is_order_dependent
 from pelton.kernels.declare import SCALARS
 from pelton.kernels.evaluator.nodes import NodeBuilder
 from pelton.kernels.generator.lower import lower
 from pelton.kernels.vectors.raw import value_at
 from pelton.kernels.vectors.vector import Batch
 from pelton.planner.catalog import Signature
-from pelton.planner.expressions import Expr, Literal
+from pelton.planner.expressions import AggregateCall, Expr, Literal
 
 
 class Library:
@@ -19,6 +19,9 @@ class Library:
         aggregates.load()
         self.scalars: Mapping[str, Sequence[Signature]] = dict(SCALARS.overloads)
         self.aggregates: Mapping[str, Sequence[Signature]] = dict(AGGREGATES.overloads)
+
+    def is_order_dependent(self, call: AggregateCall) -> bool:
+        return is_order_dependent(call)
 
     def evaluate(self, constant: Expr) -> Literal:
         """By the kernels that would have run it, so that folding can't change an answer."""

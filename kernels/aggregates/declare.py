@@ -1,8 +1,9 @@
 """How an aggregate is declared: a class whose annotations are its state.
 
-Zeroed bytes are the empty state. A field annotated with a type variable is stored as the first argument is.
-`update` sees only rows with no NULL argument. `merge` takes in another state, which may be empty.
-`finalize` returns (value, present), where a value that isn't present is NULL. A state with a true
+Zeroed bytes are the empty state. A `FirstArgument` or `SecondArgument` field is stored as that one is.
+`update` sees only rows with no NULL argument. `merge` takes in another state, which may be empty, as if its
+rows came later, and leaves it as it was. `finalize` returns (value, present), where a value that isn't
+present is NULL, and may be called again after more rows. A state with a true
 `overflowed` field, or a value outside the result type, is an error. A text in a state may point at the
 current batch: the table copies it before the batch goes. `growing.py` describes states of varying size.
 
@@ -26,6 +27,8 @@ from pelton.planner.expressions import AggregateCall, Expr
 from pelton.planner.types import Raw, SqlType
 
 State = TypeVar("State", bound=type[Any])
+FirstArgument = TypeVar("FirstArgument")
+SecondArgument = TypeVar("SecondArgument")
 
 AGGREGATES = Registry()
 
@@ -39,16 +42,24 @@ class StoredField(NamedTuple):
 
 
 def aggregate(
-    names: str = "", *overloads: Overload, examples: Mapping[str, object] | None = None, empty: Raw = None
+    names: str = "",
+    *overloads: Overload,
+    examples: Mapping[str, object] | None = None,
+    empty: Raw = None,
+    optional: tuple[int, ...] = (),
+    depends_on_order: bool = False,
 ) -> Callable[[State], State]:
-    """Declare a state. `empty` is what `finalize` gives for no rows. With no `names`, it is for macros."""
+    """Declare a state. `empty` is what `finalize` gives for no rows. With no `names`, it is for macros.
+
+    The arguments at the `optional` positions may be NULL: `update` is told last whether each is present.
+    """
 
     def declare(state: State) -> State:
         def builder(result: SqlType | Callable[..., SqlType]) -> Callable[..., Expr]:
             name = names.split()[0]
             return lambda *arguments: aggregate_call(name, state, arguments, result_type(result, arguments))
 
-        state.empty = empty
+        state.empty, state.optional, state.depends_on_order = empty, optional, depends_on_order
         for method in ("update", "merge", "finalize"):
             if method in vars(state):
                 helper(vars(state)[method])
@@ -78,7 +89,12 @@ def fields_of(call: AggregateCall) -> tuple[Fields, int]:
     """The state's fields and size, which depend only on the aggregate and its SQL types."""
     if isinstance(call.definition, AggregateFunction):
         return call.definition.layout
-    return _fields(state_of(call), call.arguments[0].type.storage if call.arguments else "")
+    return _fields(state_of(call), tuple([argument.type.storage for argument in call.arguments]))
+
+
+def is_order_dependent(call: AggregateCall) -> bool:
+    """Whether the order of rows can change more than a float's rounding. A user's aggregate may."""
+    return bool(call.definition or state_of(call).depends_on_order)
 
 
 def is_growing(call: AggregateCall) -> bool:
@@ -90,10 +106,10 @@ def stored_fields(call: AggregateCall) -> list[StoredField]:
     fields = fields_of(call)[0]
     if isinstance(call.definition, AggregateFunction):
         return [StoredField(*own, at) for own, (*_, at) in zip(call.definition.stored, fields, strict=True)]
-    follows_argument = {n for n, a in _annotations(state_of(call)).items() if isinstance(a, TypeVar)}
+    followed = _followed(state_of(call))
     return [
         StoredField(
-            name, call.arguments[0].type if name in follows_argument else _FIELD_TYPES[s.__name__], at
+            name, call.arguments[followed[name]].type if name in followed else _FIELD_TYPES[s.__name__], at
         )
         for name, s, at in fields
         if name != "capacity"
@@ -101,9 +117,16 @@ def stored_fields(call: AggregateCall) -> list[StoredField]:
 
 
 @cache
-def _fields(state: type, storage: str) -> tuple[Fields, int]:
-    annotations = _annotations(state).items()
-    return lay_out({name: POINTERS[storage] if isinstance(a, TypeVar) else a for name, a in annotations})
+def _fields(state: type, storages: tuple[str, ...]) -> tuple[Fields, int]:
+    followed = {name: POINTERS[storages[at]] for name, at in _followed(state).items()}
+    return lay_out(_annotations(state) | followed)
+
+
+def _followed(state: type) -> dict[str, int]:
+    """The position of the argument that each field is stored as."""
+    return {
+        name: int(a is SecondArgument) for name, a in _annotations(state).items() if isinstance(a, TypeVar)
+    }
 
 
 @cache

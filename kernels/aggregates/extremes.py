@@ -1,8 +1,8 @@
 """Aggregates that keep one of their values: the least, the greatest or the first."""
 
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
-from pelton.kernels.aggregates.declare import AGGREGATES, aggregate, aggregate_call
+from pelton.kernels.aggregates.declare import AGGREGATES, FirstArgument, aggregate, aggregate_call
 from pelton.kernels.declare import macro
 from pelton.kernels.functions.naming import named
 from pelton.kernels.functions.ordering import ASCENDING, DESCENDING, Order, kind_of
@@ -11,14 +11,12 @@ from pelton.planner.catalog import Wildcard
 from pelton.planner.expressions import Expr
 from pelton.planner.types import BOOLEAN
 
-Stored = TypeVar("Stored")
-
 
 def _keeper(name: str, beats: Order) -> type:
     """A state that keeps its value until one `beats` it."""
 
     class Keeper:
-        value: Stored  # type: ignore[valid-type]
+        value: FirstArgument  # type: ignore[valid-type]
         seen: bool
 
         def update(self, value: Any) -> None:
@@ -32,7 +30,7 @@ def _keeper(name: str, beats: Order) -> type:
         def finalize(self) -> tuple[Any, bool]:
             return self.value, self.seen
 
-    return aggregate()(named(name, Keeper))
+    return aggregate(depends_on_order=beats is _never)(named(name, Keeper))
 
 
 @helper

@@ -43,24 +43,28 @@ def write_update(writer: ScalarWriter, calls: Sequence[AggregateCall], *, groupe
         arguments = [writer.value(argument) for argument in call.arguments]
         conditions = [Value("", writer.value(call.filter).is_true())] if call.filter else []
         own = call.definition if isinstance(call.definition, AggregateFunction) else None
-        condition = writer.all_valid((own.update.required(arguments) if own else arguments) + conditions)
+        optional = () if own else state_of(call).optional
+        required = [argument for at, argument in enumerate(arguments) if at not in optional]
+        condition = writer.all_valid((own.update.required(arguments) if own else required) + conditions)
         with source.block(condition and f"if {condition}"):
             state = f"{_record(source, call)}({place} + {offset})"
             if own:
                 user_states.write_update(writer, own, state, arguments)
             else:
-                _change(source, call, "update", state, [argument.name for argument in arguments])
+                presences = [arguments[at].valid or "True" for at in optional]
+                _change(source, call, "update", state, [value.name for value in arguments] + presences)
         offset += fields_of(call)[1]
     return []
 
 
-def write_merge(writer: ScalarWriter, call: AggregateCall) -> list[bool]:
-    """Merge the state in each row of `others` into that of row `groups[row]`."""
+def write_merge(writer: ScalarWriter, call: AggregateCall, *, indexed: bool = False) -> list[bool]:
+    """Merge the state in each row of `others`, or in its row `sources[row]`, into row `groups[row]`."""
     source = writer.source
     _row_parameters(source)
     source.parameter("others", "int")
+    theirs = f"{source.parameter('sources', source.use(U32))}[row]" if indexed else "row"
     record = _record(source, call)
-    state, other = f"{record}(states + groups[row] * stride)", f"{record}(others + row * stride)"
+    state, other = f"{record}(states + groups[row] * stride)", f"{record}(others + {theirs} * stride)"
     if isinstance(call.definition, AggregateFunction):
         user_states.write_merge(writer, call.definition, state, other)
     else:
@@ -125,6 +129,8 @@ def _record(source: Source, call: AggregateCall) -> str:
 
 
 def _method(source: Source, call: AggregateCall, method: str) -> str:
+    """By the class that defines it, so that states which differ only in `finalize` share other kernels."""
     name = source.name(f"{method}_")
-    source.declare(f"{name} = {source.use(state_of(call))}.{method}", "")
+    owner = next(ancestor for ancestor in state_of(call).__mro__ if method in vars(ancestor))
+    source.declare(f"{name} = {source.use(owner)}.{method}", "")
     return name

@@ -44,7 +44,7 @@ class States:
     def merge(self, table: GroupTable, groups: Selection, others: int) -> None:
         for call, step, offset in zip(self.calls, self._merges, self.offsets, strict=True):
             own = table.rows + offset, self.layout.stride, groups.data, others + offset
-            if texts := _change(call, step, table, groups.rows, (), own):
+            if texts := change_states(call, step, table, groups.rows, (), own):
                 self._merged_texts.append(texts)
 
     def finalize(self, index: int, rows: int, count: int, owner: object) -> Vector:
@@ -69,7 +69,7 @@ class States:
         return Vector(type, count, values, 0, (owner, self))
 
 
-def _change(
+def change_states(
     call: AggregateCall,
     step: Step,
     table: GroupTable,
@@ -165,7 +165,7 @@ class _UpdateGroup:
             if is_growing(call) and (visits := by_group(table, groups)):
                 vectors, groups = [vector.gather(visits[0]) for vector in vectors], visits[1]
             own = table.rows + offset, stride, groups.data
-            texts.append(_change(call, step, table, batch.rows, vectors, own))
+            texts.append(change_states(call, step, table, batch.rows, vectors, own))
         return arguments, texts
 
     def _separate_steps(self) -> tuple[Projection, list[tuple[Step, list[int]]]]:
