@@ -19,6 +19,8 @@ from pelton.kernels.native.primitives import (
     folded_multiply,
     wrapping_add,
 )
+from pelton.kernels.nested.building import retyped
+from pelton.kernels.nested.encoding import canonical, has_twins
 from pelton.kernels.vectors.buffers import allocate, ones, zeroed
 from pelton.kernels.vectors.vector import Vector
 from pelton.planner.expressions import Expr
@@ -32,6 +34,8 @@ def comparable(key: Expr) -> Expr:
     """`key` in a form whose bytes are equal exactly when the values are."""
     if key.type.family is Family.FLOAT:
         return call(_canonical_float, [key], key.type)
+    if has_twins(key.type):
+        return retyped(canonical(key), key.type)
     return call(_interval_length, [key], HUGEINT) if key.type is INTERVAL else key
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from pelton.planner.expressions import Column, Expr, Literal
+from pelton.planner.expressions import AggregateCall, Column, Expr, Literal
 from pelton.planner.graphs import GraphFunction
 from pelton.planner.types import SqlType
 
@@ -84,6 +84,9 @@ class Wildcard(Enum):
     ANY = auto()  # Passed as it is.
     DECIMAL = auto()  # Any decimal; an integer arrives as the narrowest decimal that holds its type.
     COMMON = auto()  # All such arguments of one call are cast to their common type.
+    LIST = auto()  # Any list; an array arrives as a list.
+    STRUCT = auto()
+    MAP = auto()
 
 
 Parameter = SqlType | Wildcard
@@ -115,6 +118,9 @@ class Functions(Protocol):
 
     @property
     def aggregates(self) -> Mapping[str, Sequence[Signature]]: ...
+
+    def is_order_dependent(self, call: AggregateCall) -> bool:
+        """Whether the result could change with the order of the rows."""
 
     def evaluate(self, constant: Expr) -> Literal:
         """The value of an expression that reads no column. Raises DataError as a query would."""

@@ -11,7 +11,7 @@ from datetime import date
 from functools import cache
 from typing import NamedTuple
 
-from pelton.planner import types
+from pelton.planner import nested_types, types
 from pelton.planner.expressions import Cast, Expr, Literal
 from pelton.planner.types import Family, SqlType
 from pelton.planner.values import literal
@@ -93,6 +93,8 @@ def implicit_cost(source: Typing, target: SqlType) -> int | None:
     if source.type is target:
         return 0
     cost = _DECIMAL_COST if target.family is Family.DECIMAL else _TARGET_COSTS.get(target, _USUAL_COST)
+    if source.type.is_nested:
+        return _nested_cost(source.type, target)
     if target in source.fits:
         return cost - _INTEGER_LITERAL_DISCOUNT
     return cost if _widens(source.type, target) else None
@@ -115,6 +117,8 @@ def combined(left: Typing, right: Typing) -> SqlType | None:
     for one, other in ((left, right), (right, left)):
         if one.is_text_literal or (other.type in one.fits and not other.fits):
             return other.type
+    if left.type.is_nested and right.type.is_nested:
+        return _within(left, right, combined)
     return _wider(left.type, right.type) or _wider(right.type, left.type)
 
 
@@ -128,11 +132,15 @@ def ordered(left: Typing, right: Typing) -> SqlType | None:
 
 def equated(left: Typing, right: Typing) -> SqlType | None:
     """The type in which `=` compares: it also parses text, and counts booleans."""
+    if left.type.is_nested and right.type.is_nested:
+        return _within(left, right, equated)
     return ordered(left, right) or _forced(left.type, right.type, text_wins=False)
 
 
 def united(left: Typing, right: Typing) -> SqlType | None:
     """The type of a set operation's column, which falls back on text."""
+    if left.type.is_nested and right.type.is_nested:
+        return _within(left, right, united)
     return combined(left, right) or _forced(left.type, right.type, text_wins=True)
 
 
@@ -145,6 +153,20 @@ def common_type(values: Iterable[Typing], meet: Meet = combined) -> SqlType | No
             return None
         first = Typing(common)
     return first.type
+
+
+def _within(left: Typing, right: Typing, meet: Meet) -> SqlType | None:
+    return nested_types.merged(left.type, right.type, lambda one, other: meet(Typing(one), Typing(other)))
+
+
+def _nested_cost(source: SqlType, target: SqlType) -> int | None:
+    """A nested value widens as its parts do."""
+    if source.family is not target.family and not (source.is_list and target.is_list):
+        return None
+    if len(source.children) != len(target.children) or source.labels not in (None, target.labels):
+        return None
+    costs = list(map(implicit_cost, map(Typing, source.children), target.children))
+    return None if None in costs else 1 + sum(filter(None, costs))
 
 
 @cache
@@ -164,6 +186,8 @@ def _widens(source: SqlType, target: SqlType) -> bool:
             return True
         case Family.DATE | Family.TIMESTAMP, Family.TIMESTAMPTZ:
             return source is not types.TIMESTAMP_NS
+        case Family.JSON, Family.TEXT:
+            return True
         case Family.TIMESTAMP, Family.TIMESTAMP:
             return target is types.TIMESTAMP or target.ticks_per_second > source.ticks_per_second
         case _:

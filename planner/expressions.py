@@ -81,7 +81,8 @@ class Expr:
     def definitions(self) -> tuple[Definition, ...]:
         """The users' functions that it calls."""
         itself = self.function.definition if isinstance(self, Call) else getattr(self, "definition", None)
-        return definitions(self.operands, itself)
+        closure = self.function.closure if isinstance(self, Call) else None
+        return definitions([*self.operands, closure.body] if closure else self.operands, itself)
 
     @property
     def is_remote(self) -> bool:
@@ -193,6 +194,18 @@ class Literal(Expr):
 
 
 @dataclass(frozen=True)
+class Closure:
+    """A function that a call applies many times for one row. Its `body` reads only its `parameters`.
+
+    It is no operand, so no rule moves anything into it or out of it. Parameters are numbered from 0, which
+    makes equal lambdas equal. The last of them take the values of the call's last arguments.
+    """
+
+    parameters: tuple[Column, ...]
+    body: Expr
+
+
+@dataclass(frozen=True)
 class Function:
     """What the planner knows of a scalar function. `key` finds a built-in's body among the kernels.
 
@@ -209,6 +222,7 @@ class Function:
     volatile: bool = False
     written: tuple[int | Literal, ...] | None = field(default=None, compare=False)
     definition: Definition | None = None
+    closure: Closure | None = None
 
 
 @dataclass(frozen=True)
@@ -233,6 +247,30 @@ class Cast(Expr):
     @property
     def fails_itself(self) -> bool:
         return not self.lenient and cast_can_fail(self.operand.type, self.type)
+
+
+@dataclass(frozen=True)
+class Lambda(Expr):
+    """An argument as it is bound, which the function that takes it turns into a Closure."""
+
+    parameters: tuple[Column, ...]
+    body: Expr
+
+    @property
+    def type(self) -> SqlType:
+        return self.body.type
+
+
+@dataclass(frozen=True)
+class Labelled(Expr):
+    """An argument `label := value` as it is bound, for a function that makes a struct's field of it."""
+
+    label: str
+    value: Expr
+
+    @property
+    def type(self) -> SqlType:
+        return self.value.type
 
 
 class Predicate(Expr):
@@ -368,6 +406,8 @@ def written_as(built: Expr, name: str, arguments: Sequence[Expr]) -> Expr:
     """`built`, to be shown as a call of `name`, if it is one call from which `arguments` can be read back."""
     if not isinstance(built, Call):
         return built
+    if built.function.closure:
+        return replace(built, function=replace(built.function, name=name))
     positions = {id(own.operand): at for at, own in enumerate(built.arguments) if isinstance(own, Cast)}
     positions |= {id(own): at for at, own in enumerate(built.arguments)}
     written = [value if isinstance(value, Literal) else positions.get(id(value)) for value in arguments]

@@ -12,6 +12,8 @@ A value's *raw* form is what a column holds and what a `Literal` carries:
 | TIME | microseconds since midnight, up to and including 24:00:00 |
 | UUID | its 128 bits, less `UUID_BIAS`, so that signed order is the order of its text |
 | INTERVAL | one 128-bit integer: see `pack_interval` |
+| JSON | its text |
+| LIST, ARRAY, STRUCT, MAP | bytes: see `pelton.planner.items` |
 """
 
 from dataclasses import dataclass
@@ -38,6 +40,11 @@ class Family(Enum):
     TIME = auto()
     INTERVAL = auto()
     UUID = auto()
+    JSON = auto()
+    LIST = auto()
+    ARRAY = auto()
+    STRUCT = auto()
+    MAP = auto()
     UNSUPPORTED = auto()
 
 
@@ -47,6 +54,9 @@ class SqlType:
 
     `storage` names the pointer class that kernels read a column through, `width` is its bytes per
     value, and `bounds` holds the least and greatest raw value of an integer or a decimal.
+
+    A nested type (`pelton.planner.nested_types`) has `children`: its element, its fields, or its key and
+    value. A struct has `labels` for them, unless it is a TUPLE. An array has a `size`.
     """
 
     name: str
@@ -57,6 +67,9 @@ class SqlType:
     precision: int = 0
     scale: int = 0
     ticks_per_second: int = 0
+    children: tuple["SqlType", ...] = ()
+    labels: tuple[str, ...] | None = None
+    size: int = 0
 
     def __repr__(self) -> str:
         return self.name
@@ -74,8 +87,25 @@ class SqlType:
 
     @property
     def is_text(self) -> bool:
-        """Whether values are stored as views of bytes, as VARCHAR and BLOB are."""
+        """Whether values are stored as views of bytes, as VARCHAR, BLOB and nested values are."""
         return self.storage == "Texts"
+
+    @property
+    def is_unicode(self) -> bool:
+        """Whether raw values are `str`."""
+        return self.family in (Family.TEXT, Family.JSON)
+
+    @property
+    def is_list(self) -> bool:
+        return self.family in (Family.LIST, Family.ARRAY)
+
+    @property
+    def is_nested(self) -> bool:
+        return self.family in (Family.LIST, Family.ARRAY, Family.STRUCT, Family.MAP)
+
+    def holds(self, *families: Family) -> bool:
+        """Whether it is of one of `families`, or has such values at any depth."""
+        return self.family in families or any(child.holds(*families) for child in self.children)
 
 
 def _integer(name: str, bits: int, *, signed: bool) -> SqlType:
@@ -128,6 +158,7 @@ TIMESTAMPTZ = SqlType("TIMESTAMP WITH TIME ZONE", Family.TIMESTAMPTZ, "I64", 8, 
 TIME = SqlType("TIME", Family.TIME, "I64", 8, ticks_per_second=10**6)
 INTERVAL = SqlType("INTERVAL", Family.INTERVAL, "I128", 16)
 UUID = SqlType("UUID", Family.UUID, "I128", 16)
+JSON = SqlType("JSON", Family.JSON, "Texts", 16)
 
 INTEGERS = (TINYINT, SMALLINT, INTEGER, BIGINT, HUGEINT, UTINYINT, USMALLINT, UINTEGER, UBIGINT)
 FLOATS = (FLOAT, DOUBLE)
@@ -135,6 +166,11 @@ TIMESTAMPS = (TIMESTAMP, TIMESTAMP_S, TIMESTAMP_MS, TIMESTAMP_NS)
 
 BIGINT_MAX = (1 << 63) - 1
 UUID_BIAS = 1 << 127
+
+# The first byte of each item in a nested value, as `pelton.planner.items` describes.
+END_TAG, TEXT_TAG, NESTED_TAG, FLOAT_TAG, INTERVAL_TAG = range(5)
+ZERO_TAG = 0x40
+NULL_TAG = 0xFF
 
 # Wherever an interval's months must be given a length.
 DAYS_PER_MONTH = 30
@@ -159,6 +195,8 @@ def cast_can_fail(source: SqlType, target: SqlType) -> bool:
     """Whether some value of `source` has no counterpart in `target`."""
     if source is target or source is NULL or target is VARCHAR:
         return False
+    if source.family is target.family is Family.LIST:
+        return cast_can_fail(*source.children, *target.children)
     if source is BOOLEAN:
         return target.family not in (Family.INTEGER, Family.FLOAT)
     if source.is_numeric and target in (DOUBLE, BOOLEAN):

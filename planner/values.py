@@ -2,10 +2,11 @@
 
 import datetime as dt
 import sys
+from collections.abc import Callable, Iterable
 from decimal import Decimal
-from typing import Any
+from typing import Any, cast
 
-from pelton.planner import types
+from pelton.planner import items, nested_types, types
 from pelton.planner.errors import DataError, NotSupportedError, ProgrammingError
 from pelton.planner.expressions import Literal
 from pelton.planner.types import Family, Raw, SqlType
@@ -46,6 +47,12 @@ def literal(value: object) -> Literal:
         case dt.timedelta():
             microseconds = value.seconds * 10**6 + value.microseconds
             return Literal(types.pack_interval(0, value.days, microseconds), types.INTERVAL)
+        case list() | tuple():
+            return _list(list(map(literal, value)))
+        case dict():
+            return _dictionary(value)
+    if type(value).__module__ == "numpy" and getattr(value, "ndim", 0) > 0:
+        return _list(list(map(literal, cast("Any", value))))
     if "uuid" in sys.modules and isinstance(value, sys.modules["uuid"].UUID):
         return Literal(value.int - types.UUID_BIAS, types.UUID)
     if type(plain := without_numpy(value)) is not type(value):
@@ -66,6 +73,8 @@ def without_numpy(value: Any) -> Any:
 
 def python_value(raw: Raw, type: SqlType) -> object:
     """A raw value as DuckDB's client gives it. Raises OverflowError outside Python's years."""
+    if isinstance(raw, bytes) and type.is_nested:
+        return nested_python_value(raw, type, python_value)
     if not isinstance(raw, int):
         return raw
     match type.family:
@@ -91,6 +100,29 @@ def python_value(raw: Raw, type: SqlType) -> object:
             return raw
 
 
+def nested_python_value(raw: bytes, type: SqlType, convert: Callable[[Raw, SqlType], object]) -> object:
+    """`convert` gives the Python value of each of its parts."""
+    parts = items.parts_of(raw, type)
+    if type.family is Family.MAP:
+        entries = [items.parts_of(cast("bytes", entry), entry_type) for entry, entry_type in parts]
+        return python_map([(convert(*key), convert(*value)) for key, value in entries], type)
+    return python_container([convert(*part) for part in parts], type)
+
+
+def python_container(parts: list[Any], type: SqlType) -> object:
+    """A list, an array or a struct."""
+    if type.labels is not None:
+        return dict(zip(type.labels, parts, strict=True))
+    return parts if type.family is Family.LIST else tuple(parts)
+
+
+def python_map(entries: list[tuple[Any, Any]], type: SqlType) -> object:
+    """Nested keys can't be hashed, so they come as a list beside the values."""
+    if type.children[0].is_nested:
+        return {"key": [key for key, _ in entries], "value": [value for _, value in entries]}
+    return dict(entries)
+
+
 def describe(raw: Raw, type: SqlType) -> str:
     """A raw value as a plan or an error message shows it.
 
@@ -103,6 +135,9 @@ def describe(raw: Raw, type: SqlType) -> str:
         return str(raw).lower()
     if isinstance(raw, str):
         return "'" + printable(raw).replace("'", "''") + "'"
+    if isinstance(raw, bytes) and type.is_nested:
+        listed = ", ".join(describe(*part) for part in items.parts_of(raw, type))
+        return f"({listed})" if type.family is Family.STRUCT else f"[{listed}]"
     if type is types.INTERVAL and isinstance(raw, int):
         return "{} months {} days {} microseconds".format(*types.unpack_interval(raw))
     try:
@@ -115,6 +150,54 @@ def describe(raw: Raw, type: SqlType) -> str:
 def printable(text: str) -> str:
     """`text` with its control characters spelled out."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def _list(elements: list[Literal]) -> Literal:
+    from pelton.planner import coercion  # It imports this module.
+
+    kinds = dict.fromkeys([types.NULL, *(element.type for element in elements)])
+    common = coercion.common_type(map(coercion.Typing, kinds))
+    converted = [common and _widened(element, common) for element in elements]
+    if common is None or None in converted:
+        listed = " and ".join(kind.name for kind in kinds if kind is not types.NULL)
+        raise NotSupportedError(f"A Python list that mixes {listed} is not supported as a SQL value")
+    raw = b"".join(items.item(element.value, common) for element in filter(None, converted))
+    return Literal(raw, nested_types.list_of(common))
+
+
+def _widened(value: Literal, target: SqlType) -> Literal | None:
+    """A list's element, in the type that it shares with the others."""
+    from pelton.planner.coercion import converted
+
+    if value.type is target or not isinstance(value.value, bytes):
+        if isinstance(value.value, int) and value.type.bounds and target is types.DOUBLE:
+            return Literal(value.value / 10**value.type.scale, target)
+        return converted(value, target)
+    if value.type.family is not target.family or value.type.labels != target.labels:
+        return None
+    pairs = zip(items.parts_of(value.value, value.type), nested_types.part_types(target), strict=False)
+    parts = [_widened(Literal(*part), type) for part, type in pairs]
+    raw = b"".join(items.item(part.value, part.type) for part in filter(None, parts))
+    return None if None in parts else Literal(raw, target)
+
+
+def _dictionary(value: dict[Any, Any]) -> Literal:
+    """A struct, unless it is empty or holds just the lists `key` and `value`."""
+    keys, values = value.get("key", []), value.get("value", [])
+    are_lists = isinstance(keys, list) and isinstance(values, list) and len(keys) == len(values)
+    if are_lists and value.keys() in ({"key", "value"}, set()):
+        if None in keys or len(set(map(repr, keys))) < len(keys):
+            raise DataError("A map's keys must be unique, and can't be NULL")
+        entries = _list([_struct(["key", "value"], pair) for pair in zip(keys, values, strict=True)])
+        children = entries.type.children[0].children or (types.NULL, types.NULL)
+        return Literal(entries.value, nested_types.map_of(*children))
+    return _struct(list(map(str, value)), value.values())
+
+
+def _struct(labels: list[str], values: Iterable[object]) -> Literal:
+    fields = list(map(literal, values))
+    raw = b"".join(items.item(field.value, field.type) for field in fields)
+    return Literal(raw, nested_types.struct_of(labels, [field.type for field in fields]))
 
 
 def _integer(value: int) -> Literal:

@@ -9,12 +9,13 @@ from typing import cast
 
 from pelton.kernels.declare import body_of
 from pelton.kernels.evaluator.step import Projecting, naming_columns
+from pelton.kernels.nested.declare import Invocation, takes_vectors
 from pelton.kernels.python.definitions import ScalarFunction
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import Batch, Lazy, Selection, Taken, Vector, nulls, repeated
 from pelton.planner.errors import DataError
-from pelton.planner.expressions import And, Call, Case, Column, Expr, Literal, Or
+from pelton.planner.expressions import And, Call, Case, Closure, Column, Expr, Literal, Or
 
 
 class Node:
@@ -153,6 +154,25 @@ class ArrowCall(Computed):
             raise DataError(f"{error}{naming_columns(self._call)}") from None
 
 
+class VectorCall(Computed):
+    """A body that takes whole vectors, and may evaluate a closure over vectors of its own."""
+
+    def __init__(self, call: Call, node: Callable[[Expr], Node]) -> None:
+        self._call, self._arguments = call, [node(argument) for argument in call.arguments]
+        self._closure: Callable[[Batch], list[Lazy]] | None = None
+
+    def compute(self, batch: Batch) -> Lazy:
+        invocation = Invocation(self._call, self._apply)
+        result: Lazy = body_of(self._call.function).code(invocation, *flatten(self._arguments, batch))
+        return result
+
+    def _apply(self, rows: int, parameters: Sequence[Lazy]) -> Lazy:
+        from pelton.kernels.evaluator.projection import Projection  # It is made of these nodes.
+
+        self._closure = self._closure or Projection([cast(Closure, self._call.function.closure).body])
+        return self._closure(Batch(rows, dict(enumerate(parameters))))[0]
+
+
 class PythonCall(Computed):
     """A user's function that isn't compiled."""
 
@@ -228,7 +248,8 @@ class NodeBuilder:
         if isinstance(expression, Case):
             node = Choice(expression, self)
         elif isinstance(expression, Call) and not is_native(expression):
-            node = (PythonCall if expression.function.definition else ArrowCall)(expression, self)
+            built_in = VectorCall if takes_vectors(expression) else ArrowCall
+            node = (PythonCall if expression.function.definition else built_in)(expression, self)
         elif isinstance(expression, And | Or) and len(expression.terms) > 2:
             node = Operation(_in_pairs(expression), self)
         else:

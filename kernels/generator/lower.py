@@ -3,6 +3,8 @@
 from collections.abc import Callable
 
 from pelton.kernels.functions.casts import cast_expression
+from pelton.kernels.functions.nested.casts import nested_cast
+from pelton.kernels.nested.encoding import canonical, has_twins
 from pelton.planner.expressions import (
     FALSE,
     TRUE,
@@ -13,6 +15,7 @@ from pelton.planner.expressions import (
     Compare,
     Comparison,
     Expr,
+    InList,
     IsNull,
     Literal,
     Not,
@@ -43,8 +46,14 @@ def _reduced(expression: Expr, lower: Callable[[Expr], Expr]) -> Expr:
                 return Literal(None, type)
             if operand.type is type:
                 return operand
-            converted = cast_expression(operand, type, lenient=lenient)
-            return lower(converted)
+            is_nested = operand.type.is_nested or type.is_nested
+            converted = nested_cast(operand, type, lenient=lenient) if is_nested else None
+            return lower(converted or cast_expression(operand, type, lenient=lenient))
+        case Compare(comparison, left, right) if has_twins(left.type):
+            return Compare(comparison, canonical(left), canonical(right))
+        case InList(operand, values) if has_twins(operand.type):
+            members = [Literal(value, operand.type) for value in values]
+            return lower(Or(tuple(Compare(Comparison.EQUAL, operand, member) for member in members)))
         case Coalesce(choices):
             return Case(tuple((Not(IsNull(choice)), choice) for choice in choices[:-1]), choices[-1])
         case And(terms) | Or(terms) as connective if any(term.can_fail for term in terms[1:]):

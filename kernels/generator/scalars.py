@@ -203,7 +203,9 @@ class ScalarWriter:
         source, body = self.source, body_of(call.function)
         arguments = [self.value(argument) for argument in call.arguments]
         names = [argument.name for argument in arguments]
-        valid = self.all_valid(arguments)
+        valid = self.all_valid(arguments) if call.function.strict else None
+        if not call.function.strict:  # The body decides what a NULL gives, so it is told of each.
+            names += [argument.valid or "True" for argument in arguments]
         checked = body.fails is not None or body.partial
         guard = valid if checked or body.size else None
         result = source.assign("value", self.blank(call.type)) if guard else source.name("value")
@@ -252,7 +254,7 @@ class ScalarWriter:
         source = self.source
         self.failures.append(call)
         with source.block(f"if {source.use(primitives.unlikely)}(not {ok})"):
-            for slot, (argument, name) in enumerate(zip(call.arguments, names, strict=True)):
+            for slot, (argument, name) in enumerate(zip(call.arguments, names, strict=False)):
                 source.line(
                     f"{source.pointer(argument.type)}(report + {REPORT_SLOT_BYTES * slot})[0] = {name}"
                 )

@@ -13,7 +13,7 @@ from pelton.kernels.vectors.arrow_types import arrow_type
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate, ones
 from pelton.kernels.vectors.vector import Selection, Taken, Vector, nulls
 from pelton.planner.errors import DataError
-from pelton.planner.types import BLOB, BOOLEAN, INTERVAL, NULL, UUID, VARCHAR, Family, SqlType
+from pelton.planner.types import BLOB, BOOLEAN, INTERVAL, NULL, UUID, Family, SqlType
 
 Offsets = TypeVar("Offsets", bound=Pointer[int])
 OFFSETS = {pa.string(): I32, pa.binary(): I32, pa.large_string(): I64, pa.large_binary(): I64}
@@ -29,13 +29,22 @@ def to_arrow(vector: Vector) -> pa.Array:
 def array_in(memory: pa.Buffer, column: ArrowColumn, type: SqlType, rows: int) -> pa.Array:
     """The array that an ArrowLayout wrote into `memory`."""
     buffers = [extent and memory.slice(*extent) for extent in column.buffers]
-    array = pa.Array.from_buffers(arrow_type(type), rows, buffers)
-    if type is VARCHAR and not column.ascii:
+    children = [array_in(memory, *child) for child in column.children]
+    if type.family is Family.MAP:
+        children = [_entries(children[0], arrow_type(type))]
+    array = pa.Array.from_buffers(arrow_type(type), rows, buffers, children=children or None)
+    if type.is_unicode and not column.ascii:
         try:
             array.validate(full=True)
         except pa.ArrowInvalid:
             raise DataError("The input holds text that is not valid UTF-8") from None
     return array
+
+
+def _entries(structs: pa.StructArray, map_type: pa.MapType) -> pa.StructArray:
+    keys, values = structs.flatten()
+    fields = [map_type.key_field, map_type.item_field]
+    return pa.StructArray.from_arrays([keys.cast(map_type.key_type), values], fields=fields)
 
 
 def from_arrow(array: pa.Array, type: SqlType) -> Vector | Taken:
@@ -51,6 +60,12 @@ def from_arrow(array: pa.Array, type: SqlType) -> Vector | Taken:
         return from_arrow(pc.run_end_decode(array), type)
     if isinstance(array, pa.ExtensionArray):
         return from_arrow(array.storage, type)
+    if type.is_nested:
+        from pelton.kernels.vectors.arrow_nested import nested_vector
+
+        return nested_vector(
+            array, type, _flags(array.buffers()[0], array) if array.null_count else 0, from_arrow
+        )
     if type is UUID:
         texts, data = from_arrow(array, BLOB).flat(), allocate(type.width * rows)
         uuids.from_texts(texts.data, rows, data)
@@ -74,7 +89,7 @@ def _converted(array: pa.Array, type: SqlType) -> pa.Array:
 
 def _from_dictionary(array: pa.DictionaryArray, type: SqlType) -> Vector | Taken:
     values, codes = array.dictionary, array.indices
-    if type.is_text and values.type not in OFFSETS:
+    if type.is_text and not type.is_nested and values.type not in OFFSETS:
         values = values.cast(pa.large_binary())
     if len(values) > len(array):
         return from_arrow(values.take(codes), type)

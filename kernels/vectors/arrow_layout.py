@@ -11,17 +11,37 @@ from pelton.kernels.vectors import moves, uuids
 from pelton.kernels.vectors.buffers import aligned
 from pelton.kernels.vectors.vector import Vector
 from pelton.planner.errors import DataError
-from pelton.planner.types import BOOLEAN, INTERVAL, NULL, UUID, Family
+from pelton.planner.types import BOOLEAN, INTERVAL, NULL, UUID, Family, SqlType
 
 Extent = tuple[int, int]
 _MAX_TEXT_BYTES = (1 << 31) - 1
 
 
 class ArrowColumn(NamedTuple):
-    """The offset and size of each Arrow buffer. Text that isn't `ascii` has yet to be validated."""
+    """The offset and size of each Arrow buffer. Text that isn't `ascii` has yet to be validated.
+
+    Each of `children` comes with its type and its number of rows.
+    """
 
     buffers: tuple[Extent | None, ...]
     ascii: bool
+    children: tuple[tuple["ArrowColumn", SqlType, int], ...] = ()
+
+
+class _Measured(NamedTuple):
+    """`offsets` are a list's or a map's."""
+
+    vector: Vector
+    extents: tuple[Extent | None, ...]
+    children: Sequence["_Measured"] = ()
+    offsets: int = 0
+
+    def write(self, address: int) -> ArrowColumn:
+        places = [address + extent[0] if extent else 0 for extent in self.extents]
+        if self.offsets:
+            ctypes.memmove(places.pop(), self.offsets, I32.width * (self.vector.rows + 1))
+        children = tuple((each.write(address), each.vector.type, each.vector.rows) for each in self.children)
+        return ArrowColumn(self.extents, _write(self.vector, *places), children)
 
 
 class TooMuchTextError(DataError):
@@ -33,21 +53,33 @@ class ArrowLayout:
 
     def __init__(self, vectors: Sequence[Vector]) -> None:
         self.size = 0
-        self._columns = [(vector, self._extents(vector)) for vector in vectors]
+        self._columns = [self._measured(vector) for vector in vectors]
 
     def write(self, address: int) -> tuple[ArrowColumn, ...]:
-        return tuple(
-            ArrowColumn(
-                extents, _write(vector, *[address + extent[0] if extent else 0 for extent in extents])
-            )
-            for vector, extents in self._columns
-        )
+        return tuple(column.write(address) for column in self._columns)
+
+    def _measured(self, vector: Vector) -> _Measured:
+        type, extents = vector.type, self._extents(vector)
+        if not type.is_nested:
+            return _Measured(vector, extents)
+        from pelton.kernels.nested import columns
+
+        if type.family is Family.STRUCT:
+            fields = [columns.field(vector, at) for at in range(len(type.children))]
+            return _Measured(vector, extents, [self._measured(field) for field in fields])
+        spans, elements = columns.elements(columns.with_room_under_nulls(vector) if type.size else vector)
+        if type.size:
+            return _Measured(vector, extents, [self._measured(elements)])
+        offsets = self._reserve(I32.width * (vector.rows + 1))
+        return _Measured(vector, (*extents, offsets), [self._measured(elements)], spans.offsets)
 
     def _extents(self, vector: Vector) -> tuple[Extent | None, ...]:
         rows, type = vector.rows, vector.type
         if type is NULL:
             return (None,)
         validity = self._reserve(-(-rows // 8)) if vector.valid else None
+        if type.is_nested:
+            return (validity,)
         if type.is_text or type is UUID:
             content = (
                 rows * uuids.TEXT_BYTES
@@ -70,7 +102,7 @@ def _write(vector: Vector, validity: int, data: int = 0, content: int = 0) -> bo
     rows, type = vector.rows, vector.type
     if validity:
         moves.pack_bits(vector.valid, rows, validity)
-    if type.is_text:
+    if type.is_text and not type.is_nested:
         return bool(_join_texts(vector.data, rows, data, content))
     if type is BOOLEAN:
         moves.pack_bits(vector.data, rows, data)

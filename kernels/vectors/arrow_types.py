@@ -2,7 +2,8 @@
 
 import pyarrow as pa
 
-from pelton.planner import types
+from pelton.planner import nested_types, types
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.types import Family, SqlType
 
 _ARROW = {
@@ -39,17 +40,30 @@ _SQL = {arrow: sql for sql, arrow in _ARROW.items()} | {
     **dict.fromkeys((pa.time32("s"), pa.time32("ms")), types.TIME),
     **{pa.duration(unit): types.INTERVAL for unit in ("s", "ms", "us", "ns")},
 }
+_EXTENSIONS = {"arrow.uuid": types.UUID, "arrow.json": types.JSON}
 
 
 def arrow_type(type: SqlType) -> pa.DataType:
     if type.family is Family.DECIMAL or type is types.HUGEINT:
         return pa.decimal128(type.precision, type.scale)
-    return pa.string() if type is types.UUID else _ARROW[type]
+    if type.is_nested:
+        return _nested_arrow_type(type, [arrow_type(child) for child in type.children])
+    return pa.string() if type in (types.UUID, types.JSON) else _ARROW[type]
+
+
+def _nested_arrow_type(type: SqlType, children: list[pa.DataType]) -> pa.DataType:
+    if type.family is Family.STRUCT:
+        labels = type.labels or [f"element{at}" for at in range(1, len(children) + 1)]
+        return pa.struct(zip(labels, children, strict=True))
+    if type.family is Family.MAP:
+        # pyarrow can't describe keys of no type, though only an empty map has them.
+        return pa.map_(pa.int32() if children[0] == pa.null() else children[0], children[1])
+    return pa.list_(*children, type.size or -1)
 
 
 def sql_type(type: pa.DataType) -> SqlType:
     if isinstance(type, pa.BaseExtensionType):
-        return types.UUID if type.extension_name == "arrow.uuid" else types.unsupported(str(type))
+        return _EXTENSIONS.get(type.extension_name) or types.unsupported(str(type))
     if pa.types.is_timestamp(type) and type.tz:
         return types.TIMESTAMPTZ
     if pa.types.is_dictionary(type) or pa.types.is_run_end_encoded(type):
@@ -58,4 +72,18 @@ def sql_type(type: pa.DataType) -> SqlType:
         return types.decimal(type.precision, type.scale)
     if pa.types.is_fixed_size_binary(type):
         return types.BLOB
-    return _SQL.get(type) or types.unsupported(str(type))
+    try:
+        return _SQL.get(type) or _nested_sql_type(type) or types.unsupported(str(type))
+    except ProgrammingError:  # Fields that share a name, or an array of no elements.
+        return types.unsupported(str(type))
+
+
+def _nested_sql_type(type: pa.DataType) -> SqlType | None:
+    if pa.types.is_struct(type):
+        return nested_types.struct_of(type.names, [sql_type(field.type) for field in type])
+    if pa.types.is_map(type):
+        return nested_types.map_of(sql_type(type.key_type), sql_type(type.item_type))
+    if pa.types.is_fixed_size_list(type):
+        return nested_types.array_of(sql_type(type.value_type), type.list_size)
+    is_list = isinstance(type, pa.ListType | pa.LargeListType | pa.ListViewType | pa.LargeListViewType)
+    return nested_types.list_of(sql_type(type.value_type)) if is_list else None

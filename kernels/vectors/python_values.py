@@ -1,17 +1,23 @@
 """Arrow arrays and raw values as the Python objects that DuckDB's client gives."""
 
 import datetime as dt
+from itertools import islice
 from typing import Any
 
 from pelton.planner import types
 from pelton.planner.errors import DataError
+from pelton.planner.nested_types import struct_of
 from pelton.planner.types import Family, Raw, SqlType
-from pelton.planner.values import python_value
+from pelton.planner.values import nested_python_value, python_container, python_map, python_value
 
 _MOMENTS = (Family.DATE, Family.TIMESTAMP, Family.TIMESTAMPTZ)
 
 
 def python_values(column: Any, type: SqlType) -> list[Any]:
+    if type.is_nested:
+        return [
+            value for chunk in getattr(column, "chunks", [column]) for value in _nested_values(chunk, type)
+        ]
     if type is types.HUGEINT:
         return [None if value is None else int(value) for value in column.to_pylist()]
     if type is types.INTERVAL:
@@ -33,6 +39,27 @@ def python_values(column: Any, type: SqlType) -> list[Any]:
     return list(column.to_pylist())
 
 
+def _nested_values(array: Any, type: SqlType) -> list[Any]:
+    """Each array within is converted whole, and then dealt out."""
+    from pelton.kernels.vectors.arrow_nested import as_entries
+
+    if type.family is Family.STRUCT:
+        fields = zip(*map(python_values, array.flatten(), type.children), strict=True)
+        rows = fields if type.children else [()] * len(array)
+        present = array.is_valid().to_pylist()
+        return [
+            python_container(list(row), type) if kept else None
+            for row, kept in zip(rows, present, strict=True)
+        ]
+    is_map = type.family is Family.MAP
+    array = as_entries(array) if is_map else array
+    parts = iter(
+        python_values(array.flatten(), struct_of(None, type.children) if is_map else type.children[0])
+    )
+    container, lengths = python_map if is_map else python_container, array.value_lengths().to_pylist()
+    return [None if length is None else container(list(islice(parts, length)), type) for length in lengths]
+
+
 def _ticks(column: Any, type: SqlType) -> list[int | None]:
     chunks = getattr(column, "chunks", [column])
     return [ticks for chunk in chunks for ticks in chunk.view(f"int{8 * type.width}").to_pylist()]
@@ -40,6 +67,8 @@ def _ticks(column: Any, type: SqlType) -> list[int | None]:
 
 def nearest_python_value(raw: Raw, type: SqlType) -> object:
     """The infinities are Python's last and first moments. Other values outside its range are an error."""
+    if isinstance(raw, bytes) and type.is_nested:
+        return nested_python_value(raw, type, nearest_python_value)
     if isinstance(raw, int) and type.family in _MOMENTS and abs(raw) == (1 << 8 * type.width - 1) - 1:
         kind = dt.date if type is types.DATE else dt.datetime
         return kind.max if raw > 0 else kind.min

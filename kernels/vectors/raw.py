@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pelton.kernels.native.memory import INLINE_BYTES, read_text, text_view
 from pelton.kernels.vectors.buffers import HeapBuffer
 from pelton.kernels.vectors.vector import Vector, storage
-from pelton.planner.types import BOOLEAN, VARCHAR, Family, Raw, SqlType
+from pelton.planner.types import BOOLEAN, Family, Raw, SqlType
 
 FLOAT_FORMATS = {4: "<f", 8: "<d"}
 
@@ -29,7 +29,7 @@ def encode(value: Raw, type: SqlType, owners: list[object]) -> bytes:
 def decode(address: int, type: SqlType) -> Raw:
     if type.is_text:
         content = read_text(address)
-        return content.decode(errors="replace") if type is VARCHAR else content
+        return content.decode(errors="replace") if type.is_unicode else content
     content = ctypes.string_at(address, type.width)
     if type.family is Family.FLOAT:
         return float(struct.unpack(FLOAT_FORMATS[type.width], content)[0])

@@ -1,29 +1,94 @@
 """Resolving a column's name through the scopes around it."""
 
+from dataclasses import replace
+from typing import cast
+
 from sqlglot import exp
 
+from pelton.planner.binder.members import has_members, member
+from pelton.planner.binder.overloads import called
 from pelton.planner.binder.scopes import Alias, Entry, Scope
 from pelton.planner.binder.syntax import Node, error_at, not_supported, take
 from pelton.planner.errors import Error, suggestion
 from pelton.planner.expressions import Expr
+from pelton.planner.nested import packed
 from pelton.planner.types import Family
 
 SCHEMAS = frozenset(["main", "memory", "temp"])
 
+# Functions that are called without brackets, unless a column has their name.
+_CLOCKS = {
+    "current_date": "current_date",
+    "current_time": "get_current_time",
+    "current_timestamp": "now",
+    "localtime": "current_localtime",
+    "localtimestamp": "current_localtimestamp",
+}
+
 
 def resolve(node: Node, scope: Scope) -> tuple[Entry | Alias, Scope]:
-    """What a column node names, and the scope in which it was found."""
-    name, table = column_parts(node)
-    key = name.lower()
-    for owner in scope.outwards():
-        alias = None if table else owner.aliases.get(key)
-        if alias and key in owner.overriding:
+    """What a column node names, and the scope in which it was found.
+
+    `a.b` is column b of table a, or else field b of whatever `a` names, which may be a table's whole row.
+    """
+    take(node, "this", "table", "db", "catalog")
+    *path, last = cast(exp.Column, node).parts
+    if type(last) is not exp.Identifier:
+        raise not_supported(last)
+    names = [part.name for part in (*path, last)]
+    found = _named(node, names, scope)
+    if found is None:
+        raise _unknown(node, *column_parts(node), scope)
+    return found
+
+
+def value_of(node: Node, found: Entry | Alias, owner: Scope) -> Expr:
+    """The value of what `resolve` gave."""
+    if isinstance(found, Entry):
+        return usable(node, *found)
+    inner = replace(owner, position=found.position, overriding=frozenset())
+    value = owner.context.bind_expression(found.node, inner)
+    if value.is_volatile:
+        raise error_at(node, f'The alias "{node.name}" can\'t be reused, since its value would change')
+    return value
+
+
+def _named(node: Node, names: list[str], scope: Scope) -> tuple[Entry | Alias, Scope] | None:
+    *path, name = names
+    table = path[-1] if path else ""
+    for owner in scope.outwards() if SCHEMAS.issuperset(map(str.lower, path[:-1])) else ():
+        alias = None if table else owner.aliases.get(name.lower())
+        if alias and name.lower() in owner.overriding:
             return alias, owner
         if entry := owner.names.find(node, name, table):
             return entry, owner
         if alias and alias.position < owner.position:
             return alias, owner
-    raise _unknown(node, name, table, scope)
+        if len(path) == 1 and (entry := owner.names.find(node, table)) and has_members(entry.value.type):
+            break
+    if not path:
+        return _row(node, name, scope) or _clock(node, name, scope)
+    is_table = len(path) == 1 and not any(owner.names.find(node, table) for owner in scope.outwards())
+    if is_table and any(owner.names.tables_named(table) for owner in scope.outwards()):
+        return None
+    whole = _named(node, path, scope)
+    if whole is None:
+        return None
+    return Entry(name, member(node, value_of(node, *whole), name, scope)), whole[1]
+
+
+def _row(node: Node, table: str, scope: Scope) -> tuple[Entry, Scope] | None:
+    for owner in scope.outwards():
+        for names in owner.names.tables_named(table):
+            values = [usable(node, *entry) for entry in names.entries]
+            row = packed(scope.context.catalog.functions, values, [entry.name for entry in names.entries])
+            return Entry(table, row), owner
+    return None
+
+
+def _clock(node: Node, name: str, scope: Scope) -> tuple[Entry, Scope] | None:
+    function = _CLOCKS.get(name.lower())
+    return (Entry(name, called(node, function, [], scope)), scope) if function else None
 
 
 def column_parts(node: Node) -> tuple[str, str]:
@@ -53,12 +118,8 @@ def _unknown(node: Node, name: str, table: str, scope: Scope) -> Error:
     scopes = list(scope.outwards())
     tables = [names for owner in scopes for names in owner.names.tables_named(table or name)]
     if table and not tables:
-        if any(owner.names.find(node, table) for owner in scopes):
-            return not_supported(node, "A struct field")
         known = [alias for owner in scopes for alias, _ in owner.names.tables]
         return error_at(node, f'Table "{table}" not found in FROM.{suggestion(table, known)}')
-    if not table and tables:
-        return not_supported(node, "A table used as a value")
     if not table and name.lower() in scope.aliases:
         return error_at(node, f'The alias "{name}" can\'t be used before it is defined')
     known = [entry.name for names in tables or [owner.names for owner in scopes] for entry in names.entries]

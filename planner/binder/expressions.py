@@ -1,17 +1,18 @@
 """Binding scalar expressions: one function for each kind of syntax node."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from sqlglot import exp
 
 from pelton.planner import coercion, types
 from pelton.planner.binder import predicates
-from pelton.planner.binder.columns import resolve, usable
+from pelton.planner.binder.arguments import bind_arguments
+from pelton.planner.binder.columns import resolve, usable, value_of
 from pelton.planner.binder.literals import bind_literal, bind_parameter
-from pelton.planner.binder.overloads import bind_overload
+from pelton.planner.binder.members import bind_member, bind_subscript
+from pelton.planner.binder.overloads import FUNCTION_NAMES, bind_overload, called
 from pelton.planner.binder.query_calls import bind_query_call
-from pelton.planner.binder.scopes import Entry, Names, Scope
+from pelton.planner.binder.scopes import Names, Scope
 from pelton.planner.binder.subqueries import Subquery
 from pelton.planner.binder.syntax import Node, Operation, Quantified, error_at, not_supported, take
 from pelton.planner.binder.type_names import bind_type
@@ -33,7 +34,6 @@ from pelton.planner.expressions import (
 )
 from pelton.planner.plan import JoinKind, Plan, Project, Sort
 
-_FUNCTION_NAMES = {"**": "pow", "^": "pow", "^@": "starts_with", "position": "strpos"}
 _CONDITIONALS = {"coalesce": None, "ifnull": 2, "nullif": 2, "if": 3}  # With their numbers of arguments.
 
 
@@ -72,16 +72,6 @@ def parameter_value(node: Node, scope: Scope) -> object:
     return scope.context.parameters[key]
 
 
-def _column(node: Node, scope: Scope) -> Expr:
-    found, owner = resolve(node, scope)
-    if isinstance(found, Entry):
-        return usable(node, *found)
-    value = bind_expression(found.node, replace(owner, position=found.position, overriding=frozenset()))
-    if value.is_volatile:
-        raise error_at(node, f'The alias "{node.name}" can\'t be reused, since its value would change')
-    return value
-
-
 def _operation(node: Node, scope: Scope) -> Expr:
     symbol, operands = take(node, "this", "expressions")
     if symbol in ("AND", "OR", "NOT"):
@@ -101,12 +91,16 @@ def _operation(node: Node, scope: Scope) -> Expr:
             return predicates.between(node, values)
         case "IN":
             return predicates.in_list(node, values, scope.context.catalog.functions)
+        case _ if symbol.endswith(" ANY"):
+            return predicates.any_element(
+                node, predicates.COMPARISONS[symbol.split()[0]], *values, scope=scope
+            )
         case "!~~" | "!~~*":
-            return Not(_scalar(node, symbol[1:], values, scope))
+            return Not(called(node, symbol[1:], values, scope))
         case "+" if len(values) == 1 and values[0].type.is_numeric:
             return coercion.settled(values[0])
         case _:
-            return _scalar(node, symbol, values, scope)
+            return called(node, symbol, values, scope)
 
 
 def _repeats(symbol: str, values: Sequence[Expr]) -> bool:
@@ -119,23 +113,18 @@ def _call(node: Node, scope: Scope) -> Expr:
     name = node.name.lower()
     catalog = scope.context.catalog
     functions, own = catalog.functions, catalog.user_function(name)
-    if not own and name not in _CONDITIONALS and _FUNCTION_NAMES.get(name, name) not in functions.scalars:
+    if not own and name not in _CONDITIONALS and FUNCTION_NAMES.get(name, name) not in functions.scalars:
         if name in DUCKDB_FUNCTIONS:
             raise not_supported(node, f"The function {name}")
         known = [*functions.scalars, *functions.aggregates, *_CONDITIONALS, *catalog.user_function_names()]
-        raise error_at(node, f'Function "{node.name}" not found.{suggestion(name, known)}')
-    values = [bind_expression(argument, scope) for argument in arguments or ()]
+        raise error_at(
+            node, f'Function "{node.name}" not found.{suggestion(name, filter(str.isidentifier, known))}'
+        )
     if own:
+        values = [bind_expression(argument, scope) for argument in arguments or ()]
         return bind_overload(node, name, own.overloads, values, functions)
-    return _conditional(node, name, values) if name in _CONDITIONALS else _scalar(node, name, values, scope)
-
-
-def _scalar(node: Node, name: str, arguments: Sequence[Expr], scope: Scope) -> Expr:
-    functions = scope.context.catalog.functions
-    overloads = functions.scalars.get(_FUNCTION_NAMES.get(name, name))
-    if not overloads:
-        raise not_supported(node, f"The function {name}")
-    return bind_overload(node, name, overloads, arguments, functions)
+    values = bind_arguments(name, arguments or (), scope)
+    return _conditional(node, name, values) if name in _CONDITIONALS else called(node, name, values, scope)
 
 
 def _conditional(node: Node, name: str, values: list[Expr]) -> Expr:
@@ -215,6 +204,14 @@ def _quantified(node: Node, scope: Scope) -> Expr:
     return Subquery(plan, JoinKind.MARK, Column.new("any", types.BOOLEAN), conjunction(tests))
 
 
+def _values(node: Node, scope: Scope) -> list[Expr]:
+    return [bind_expression(part, scope) for part in take(node, "expressions")[0] or ()]
+
+
+def _misplaced_lambda(node: Node, _: Scope) -> Expr:
+    raise error_at(node, "A lambda can only be the second argument of a function that takes one")
+
+
 def _misplaced_alias(node: Node, _: Scope) -> Expr:
     raise error_at(node.args.get("alias") or node, "Syntax error: an alias can't stand here")
 
@@ -225,8 +222,12 @@ _BINDERS: dict[type[Node], Callable[[Node, Scope], Expr]] = {
     exp.Boolean: lambda node, _: Literal(take(node, "this")[0], types.BOOLEAN),
     exp.Case: _case,
     exp.Cast: _cast,
-    exp.Column: _column,
-    exp.CurrentDate: lambda node, scope: _scalar(node, "current_date", take(node), scope),
+    exp.Array: lambda node, scope: called(node, "list_value", _values(node, scope), scope),
+    exp.Bracket: bind_subscript,
+    exp.Column: lambda node, scope: value_of(node, *resolve(node, scope)),
+    exp.Dot: bind_member,
+    exp.Lambda: _misplaced_lambda,
+    exp.Tuple: lambda node, scope: called(node, "row", _values(node, scope), scope),
     exp.Exists: _exists,
     exp.Literal: lambda node, _: bind_literal(node),
     exp.Null: lambda node, _: Literal(None, types.NULL),

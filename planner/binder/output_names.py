@@ -1,6 +1,5 @@
 """The name of a column that has no alias: its expression, written as DuckDB would write it."""
 
-import re
 from collections.abc import Callable, Iterable
 from functools import partial
 
@@ -9,9 +8,9 @@ from sqlglot import exp
 from pelton.planner.binder.query_text import QueryText
 from pelton.planner.binder.syntax import Node, Operation, Quantified
 from pelton.planner.binder.type_names import type_text
-from pelton.planner.binder.vocabulary import KEYWORDS
+from pelton.planner.keywords import quoted
 
-_PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_KEYWORD_CALLS = {"coalesce": "COALESCE", "ifnull": "COALESCE", "try": "TRY"}
 
 
 def render(node: Node, stand_in: Callable[[Node], str | None] = lambda _: None) -> str:
@@ -28,6 +27,9 @@ def render(node: Node, stand_in: Callable[[Node], str | None] = lambda _: None) 
             return text_literal(node.name) if node.is_string else node.name
         case Operation():
             return _operation(node.this, list(map(show, node.expressions)))
+        case exp.Anonymous() if node.meta.get("is_chained"):
+            first, *rest = node.expressions
+            return f"{show(first)}.{_call(node.name.lower(), rest, show)}"
         case exp.Anonymous():
             return _call(node.name.lower(), node.expressions, show)
         case exp.Cast():
@@ -41,6 +43,20 @@ def render(node: Node, stand_in: Callable[[Node], str | None] = lambda _: None) 
             return f"${node.name}"
         case exp.Tuple():
             return _call("row", node.expressions, show)
+        case exp.Array():
+            return f"(ARRAY[{_listed(node.expressions, show)}])"
+        case exp.Bracket():
+            return f"{show(node.this)}[{show(node.expressions[0])}]"
+        case exp.Slice():
+            first, last, step = (node.args.get(name) for name in ("this", "expression", "step"))
+            bounds = f"{show(first) if first else ''}:{show(last) if last else '-' * bool(step)}"
+            return f"{bounds}:{show(step)}" if step else bounds
+        case exp.Dot():
+            return f"({show(node.this)}).{render(node.expression)}"
+        case exp.PropertyEQ():
+            return f"{render(node.this)} := {show(node.expression)}"
+        case exp.Lambda():
+            return f"(lambda {_listed(node.expressions)}: {show(node.this)})"
         case exp.Exists():
             return f"EXISTS({_QUERIES.query(node.this)})"
         case Quantified():
@@ -53,15 +69,8 @@ def render(node: Node, stand_in: Callable[[Node], str | None] = lambda _: None) 
             return str(node.this).lower()
         case exp.Var():
             return "COLUMNS(*)"  # ORDER BY ALL
-        case exp.CurrentDate():
-            return "current_date"
         case _:
             return QueryText(show).clause(node) or node.sql("duckdb", comments=False)
-
-
-def quoted(name: str) -> str:
-    is_plain = _PLAIN_NAME.fullmatch(name) and name.lower() not in KEYWORDS
-    return name if is_plain else '"' + name.replace('"', '""') + '"'
 
 
 def text_literal(text: str) -> str:
@@ -83,6 +92,8 @@ def _operation(symbol: str, operands: list[str]) -> str:
             return f"({first} BETWEEN {' AND '.join(rest)})"
         case "IN":
             return f"({first} IN ({', '.join(rest)}))"
+        case _ if symbol.endswith(" ANY"):
+            return f"({first} {symbol}(SELECT unnest({rest[0]})))"
         case _:
             return f"({f' {symbol} '.join(operands)})" if rest else f"({symbol}({first}))"
 
@@ -90,7 +101,7 @@ def _operation(symbol: str, operands: list[str]) -> str:
 def _call(name: str, arguments: list[Node], show: Callable[[Node], str]) -> str:
     if name == "count" and all(type(argument) is exp.Star for argument in arguments):
         return "count_star()"
-    return f"{'COALESCE' if name in ('coalesce', 'ifnull') else quoted(name)}({_listed(arguments, show)})"
+    return f"{_KEYWORD_CALLS.get(name) or quoted(name)}({_listed(arguments, show)})"
 
 
 def _case(node: Node, show: Callable[[Node], str]) -> str:

@@ -3,32 +3,57 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from pelton.planner import coercion, types
+from pelton.planner import coercion, nested_types, types
+from pelton.planner.binder.scopes import Scope
 from pelton.planner.binder.syntax import Node, error_at, not_supported
 from pelton.planner.building import folded
 from pelton.planner.catalog import Functions, Parameter, Signature, Wildcard
 from pelton.planner.coercion import Typing
 from pelton.planner.errors import NotSupportedError, ProgrammingError
-from pelton.planner.expressions import Expr, Literal, written_as
+from pelton.planner.expressions import Expr, Labelled, Lambda, Literal, written_as
 from pelton.planner.types import Family, SqlType
 
 Match = tuple[Signature, tuple[SqlType, ...]]
 
+FUNCTION_NAMES = {"**": "pow", "^": "pow", "^@": "starts_with", "@": "abs", "position": "strpos"}
+
 _ANY_DECIMAL = types.decimal(18, 3)
 _CANDIDATES_SHOWN = 6
+_NESTED = {Wildcard.LIST: Family.LIST, Wildcard.STRUCT: Family.STRUCT, Wildcard.MAP: Family.MAP}
+# A bare NULL is taken for a nested value only beside another, or where no other overload will do.
+_NESTED_NULL_COST = 500
 
 
 def bind_overload(
     node: Node, name: str, overloads: Sequence[Signature], arguments: Sequence[Expr], functions: Functions
 ) -> Expr:
     """The call of `name` that suits `arguments`."""
+    try:
+        return resolved_call(name, overloads, arguments, functions)
+    except (ProgrammingError, NotSupportedError) as error:
+        raise error_at(node, str(error), type(error)) from None
+
+
+def called(node: Node, name: str, arguments: Sequence[Expr], scope: Scope) -> Expr:
+    """The call of a built-in scalar function or operator."""
+    functions = scope.context.catalog.functions
+    overloads = functions.scalars.get(FUNCTION_NAMES.get(name, name))
+    if not overloads:
+        raise not_supported(node, f"The function {name}")
+    return bind_overload(node, name, overloads, arguments, functions)
+
+
+def resolved_call(
+    name: str, overloads: Sequence[Signature], arguments: Sequence[Expr], functions: Functions
+) -> Expr:
+    """`bind_overload`, with errors that point nowhere."""
     typings = tuple([coercion.typing(argument) for argument in arguments])
     # The cache would keep a user's function alive, and all that it holds.
     cheapest = _cheapest.__wrapped__ if overloads[0].is_defined_by_user else _cheapest
     matches = cheapest(tuple(overloads), typings)
     # Overloads that tie over typed values are alike, but an untyped one could mean different things.
     if not matches or (len(matches) > 1 and any(t.is_text_literal or t.type is types.NULL for t in typings)):
-        raise error_at(node, _mismatch(name, typings, overloads, matches))
+        raise ProgrammingError(_mismatch(name, typings, overloads, matches))
     signature, targets = matches[0]
     takes_type_from_arguments = Wildcard.DECIMAL in signature.parameters or name == "||"
     if (
@@ -37,18 +62,19 @@ def bind_overload(
         and not signature.is_defined_by_user
     ):
         return Literal(None, types.NULL)  # The result's type would depend on the one that is missing.
-    passed = [
-        folded(coercion.cast(value, type), functions) for value, type in zip(arguments, targets, strict=True)
-    ]
+    passed = [_passed(value, type, functions) for value, type in zip(arguments, targets, strict=True)]
     for position in signature.constants:
         if position < len(passed) and type(passed[position]) is not Literal:
             if passed[position].references or passed[position].is_volatile:
-                raise not_supported(node, f"A varying argument {position + 1} of {name}")
+                raise NotSupportedError(f"A varying argument {position + 1} of {name} is not supported")
             passed[position] = functions.evaluate(passed[position])
-    try:
-        return coercion.settled(written_as(signature.build(*passed), signature.name, passed))
-    except (ProgrammingError, NotSupportedError) as error:
-        raise error_at(node, str(error), type(error)) from None
+    return coercion.settled(written_as(signature.build(*passed), signature.name, passed))
+
+
+def _passed(value: Expr, type: SqlType, functions: Functions) -> Expr:
+    if isinstance(value, Lambda | Labelled):
+        return value.map_operands(lambda operand: folded(operand, functions))
+    return folded(coercion.cast(value, type), functions)
 
 
 @lru_cache(maxsize=4096)
@@ -70,7 +96,9 @@ def _price(signature: Signature, arguments: tuple[Typing, ...]) -> tuple[int, tu
     pairs = list(zip(arguments, parameters, strict=True))
     alike = [argument for argument, parameter in pairs if parameter is Wildcard.COMMON]
     common = coercion.common_type(alike) if alike else None
-    total, targets = 0, []
+    nested = [argument.type for argument, parameter in pairs if parameter in _NESTED]
+    total = _NESTED_NULL_COST if nested and all(type is types.NULL for type in nested) else 0
+    targets = []
     for argument, parameter in pairs:
         target, cost = _passing(argument, parameter, common)
         if cost is None and signature.is_defined_by_user and target and target.family is argument.type.family:
@@ -93,6 +121,10 @@ def _passing(
         case Wildcard.DECIMAL if argument.type.family in (Family.INTEGER, Family.DECIMAL, Family.NULL):
             target = _ANY_DECIMAL if argument.type is types.NULL else coercion.as_decimal(argument.type)
             return target, coercion.implicit_cost(argument, target)
+        case Wildcard.LIST if argument.type.is_list:
+            return nested_types.list_of(*argument.type.children), 0
+        case Wildcard() if parameter in _NESTED and argument.type.family in (_NESTED[parameter], Family.NULL):
+            return argument.type, 0
         case SqlType():
             return parameter, coercion.implicit_cost(argument, parameter)
         case _:

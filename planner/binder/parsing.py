@@ -19,7 +19,7 @@ from pelton.planner.nesting import allowing_deep_nesting
 _DIALECT = DuckDB()
 
 # sqlglot reads these operators as two tokens each.
-_SPLIT_OPERATORS = frozenset([("<", "<"), (">", ">"), ("!", "~~"), ("!", "~~*")])
+_SPLIT_OPERATORS = frozenset([("<", "<"), (">", ">"), ("!", "~~"), ("!", "~~*"), ("!", "~"), ("!", "~*")])
 _NEVER_BEFORE_COMMA = frozenset([TokenType.COMMA, TokenType.L_PAREN, TokenType.SELECT])
 
 

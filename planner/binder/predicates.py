@@ -3,11 +3,27 @@
 from collections.abc import Sequence
 
 from pelton.planner import coercion, types
-from pelton.planner.binder.syntax import Node, error_at
+from pelton.planner.binder.scopes import Scope
+from pelton.planner.binder.syntax import Node, error_at, not_supported
 from pelton.planner.building import folded
 from pelton.planner.catalog import Functions
 from pelton.planner.coercion import Meet
-from pelton.planner.expressions import And, Compare, Comparison, Expr, InList, Literal, Or
+from pelton.planner.expressions import (
+    FALSE,
+    TRUE,
+    And,
+    Case,
+    Compare,
+    Comparison,
+    Expr,
+    InList,
+    IsNull,
+    Literal,
+    Not,
+    Or,
+)
+from pelton.planner.items import parts_of
+from pelton.planner.nested import built, transformed
 
 COMPARISONS = {comparison.value: comparison for comparison in Comparison} | {"!=": Comparison.NOT_EQUAL}
 
@@ -33,6 +49,26 @@ def between(node: Node, values: Sequence[Expr]) -> Expr:
     return And(
         (Compare(Comparison.GREATER_OR_EQUAL, value, low), Compare(Comparison.LESS_OR_EQUAL, value, high))
     )
+
+
+def any_element(node: Node, comparison: Comparison, value: Expr, members: Expr, *, scope: Scope) -> Expr:
+    """`value <comparison> ANY (list)`, which is NULL if only NULLs keep it from being true."""
+    functions = scope.context.catalog.functions
+    members = folded(members, functions)
+    if members.type is types.NULL:
+        return FALSE
+    if not members.type.is_list:
+        raise error_at(node, f"ANY and ALL take a list or a subquery, not {members.type}")
+    if value.is_volatile:
+        raise not_supported(node, "A volatile value compared with a list's elements")
+    known = members.value if isinstance(members, Literal) else None
+    if comparison is Comparison.EQUAL and known and isinstance(known, bytes):
+        constants = [coercion.settled(Literal(*part)) for part in parts_of(known, members.type)]
+        return in_list(node, [value, *constants], functions)
+    truths = transformed(functions, members, lambda member: compare(node, comparison, value, member))
+    unknown = Literal(None, types.BOOLEAN)
+    finds = [Not(IsNull(built(functions, "list_position", truths, truth))) for truth in (TRUE, unknown)]
+    return Case(tuple(zip(finds, (TRUE, unknown), strict=True)), FALSE)
 
 
 def in_list(node: Node, values: Sequence[Expr], functions: Functions) -> Expr:

@@ -9,7 +9,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 from pelton.planner.binder.call_grammar import CallGrammar
 from pelton.planner.binder.expression_grammar import ExpressionGrammar, syntax_error, word
 from pelton.planner.binder.syntax import Explaining, Node, Setting
-from pelton.planner.binder.vocabulary import RESERVED_WORDS
+from pelton.planner.keywords import RESERVED_WORDS
 
 _QUERY_STARTS = ("SELECT", "FROM", "WITH", "VALUES", "TABLE", "(")
 _CREATE_OPTIONS = ("OR", "REPLACE", "TEMP", "TEMPORARY")

@@ -1,10 +1,13 @@
 """The types that a cast can name."""
 
-import re
+from collections.abc import Sequence
+from typing import Any
 
-from pelton.planner import types
-from pelton.planner.binder.syntax import Node, TypeName, error_at, not_supported, take
-from pelton.planner.errors import NotSupportedError, ProgrammingError, suggestion
+from pelton.planner import nested_types, types
+from pelton.planner.binder.literal_grammar import parse_type
+from pelton.planner.binder.syntax import Node, error_at, not_supported, take
+from pelton.planner.errors import suggestion
+from pelton.planner.keywords import quoted
 from pelton.planner.types import Family, SqlType
 
 # Spellings before the bar are keywords, which a column name shows as the type's own name.
@@ -33,19 +36,24 @@ _SPELLINGS = {
     types.TIME: "time|",
     types.INTERVAL: "interval|",
     types.UUID: "|uuid,guid",
+    types.JSON: "|json",
 }
 _TYPES = {name: type for type, names in _SPELLINGS.items() for name in names.replace("|", ",").split(",")}
 _KEYWORD_SPELLINGS = {name for names in _SPELLINGS.values() for name in names.partition("|")[0].split(",")}
 _UNSUPPORTED = (
-    "bignum bit bitstring geometry json list time_ns timestamptz_ns timetz uhugeint uint128 variant varint"
+    "bignum bit bitstring geometry list time_ns timestamptz_ns timetz uhugeint uint128 variant varint"
 )
-_WRITTEN = re.compile(r"([\w ]+)(\([0-9, ]{1,20}\))?")
+_NESTED = ("[]", "map", "row", "struct", "tuple")
 _FLOAT_BITS, _DOUBLE_BITS = 24, 53
 
 
 def bind_type(node: Node) -> SqlType:
     spelling, modifiers = take(node, "this", "modifiers")
     name = spelling.lower()
+    if name in _NESTED:
+        return _nested_type(node, name, modifiers or ())
+    if name == "null":
+        return types.NULL
     if name not in _TYPES:
         if name in _UNSUPPORTED.split():
             raise not_supported(node, f"The type {name.upper()}")
@@ -69,18 +77,26 @@ def bind_type(node: Node) -> SqlType:
     raise error_at(node, f"The type {name.upper()} can't take ({', '.join(map(str, modifiers))})")
 
 
+def _nested_type(node: Node, name: str, parts: Sequence[Any]) -> SqlType:
+    if name in ("struct", "row"):
+        return nested_types.struct_of([label for label, _ in parts], [bind_type(type) for _, type in parts])
+    if name == "tuple":
+        return nested_types.struct_of(None, map(bind_type, parts))
+    if name == "map" and len(parts) == 2:
+        return nested_types.map_of(*map(bind_type, parts))
+    if name == "[]" and len(parts) <= 2:
+        element = bind_type(parts[0])
+        return nested_types.array_of(element, parts[1]) if parts[1:] else nested_types.list_of(element)
+    raise error_at(node, "A MAP takes two types" if name == "map" else "An array takes one size")
+
+
 def named_type(text: str) -> SqlType:
     """The type that `text` would name in a cast.
 
-    >>> named_type("double  precision"), named_type("Decimal(9, 2)")
-    (DOUBLE, DECIMAL(9,2))
+    >>> named_type("double  precision"), named_type("Decimal(9, 2)[]")
+    (DOUBLE, DECIMAL(9,2)[])
     """
-    if re.search(r"\[|struct|map|enum|union|time with time zone", text.lower()):
-        raise NotSupportedError(f"The type {text!r} is not supported")
-    if not (match := _WRITTEN.fullmatch(text.strip())):
-        raise ProgrammingError(f"{text!r} is not the name of a type")
-    modifiers = tuple(map(int, re.findall("[0-9]+", match[2] or "")))
-    return bind_type(TypeName(this=" ".join(match[1].split()), modifiers=modifiers))
+    return bind_type(parse_type(text))
 
 
 def type_text(node: Node) -> str:
@@ -89,6 +105,14 @@ def type_text(node: Node) -> str:
     name, modifiers = spelling.lower(), node.args.get("modifiers")
     if name == "timestamp":
         return bind_type(node).name
+    if name == "[]" and modifiers:
+        return f"{type_text(modifiers[0])}[{''.join(map(str, modifiers[1:]))}]"
+    if name in ("struct", "row"):
+        return f"STRUCT({', '.join(f'{quoted(label)} {type_text(type)}' for label, type in modifiers or ())})"
+    if name in _NESTED:
+        return f"{name.upper()}({', '.join(map(type_text, modifiers or ()))})"
+    if name == "json":
+        return quoted(spelling)
     if name in _KEYWORD_SPELLINGS:
         spelling = _TYPES[name].name.partition("(")[0]
     return f"{spelling}({', '.join(map(str, modifiers))})" if modifiers else spelling

@@ -1,0 +1,1 @@
+"""Nested values, in the form that `pelton.planner.items` describes."""

@@ -1,0 +1,53 @@
+"""Bodies that take whole vectors, for the work on nested values that spans many items or runs a closure."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeVar
+
+from pelton.kernels.declare import SCALARS, arrow, call, key_of
+from pelton.kernels.vectors.vector import Lazy
+from pelton.planner.catalog import Signature
+from pelton.planner.expressions import Call, Closure, Expr
+from pelton.planner.types import SqlType
+
+Declared = TypeVar("Declared", bound=Callable[..., Lazy])
+
+_KEYS: set[str] = set()
+
+
+class Invocation(NamedTuple):
+    """A body's first argument. `apply` evaluates the closure for so many rows of its parameters."""
+
+    call: Call
+    apply: Callable[[int, Sequence[Lazy]], Lazy]
+
+
+def on_vectors(*, can_fail: bool = False) -> Callable[[Declared], Declared]:
+    """Declare a body that takes an Invocation and flat vectors. Like an Arrow body, it is a step of its own."""
+
+    def declare(code: Declared) -> Declared:
+        _KEYS.add(key_of(code))
+        return arrow(can_fail=can_fail, partial=True)(code)
+
+    return declare
+
+
+def unlisted(name: str, build: Callable[..., Expr]) -> None:
+    """Offer the planner a function that SQL and the reference don't have."""
+    SCALARS.overloads[name].append(Signature(name, (), build))
+
+
+def takes_vectors(call: Call) -> bool:
+    return call.function.key in _KEYS
+
+
+def vector_call(
+    code: Callable[..., Any], arguments: Sequence[Expr], type: SqlType, closure: Closure | None = None
+) -> Call:
+    """The body decides what a NULL gives."""
+    made = call(code, arguments, type)
+    function = replace(made.function, strict=False, closure=closure)
+    if closure:
+        can_fail = function.can_fail or closure.body.can_fail
+        function = replace(function, can_fail=can_fail, volatile=closure.body.is_volatile)
+    return replace(made, function=function)
