@@ -5,7 +5,7 @@ A list's items are its elements, a struct's its fields, and a map's a struct of 
 | Item | Bytes |
 |---|---|
 | NULL | `NULL_TAG` |
-| Any value that is stored as an integer | `ZERO_TAG` + n, or `ZERO_TAG` - 1 - n if negative; its n low bytes |
+| Whatever is stored as an integer | `ZERO_TAG` + n, or `ZERO_TAG` - 1 - n if negative; its n low bytes |
 | Float | `FLOAT_TAG`; a double's 8 bytes, flipped so that they ascend |
 | Interval | `INTERVAL_TAG`; its length in 16 bytes; its months and days in 8 |
 | Text or blob | `TEXT_TAG`; its bytes, with 0 as 1 1 and 1 as 1 2; `END_TAG` |

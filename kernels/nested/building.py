@@ -35,7 +35,8 @@ def joined(pieces: Sequence[Expr], type: SqlType = BLOB) -> Expr:
     """The bytes of each piece in turn, or NULL if any is."""
     merged: list[Expr] = []
     for is_known, run in groupby([retyped(piece, BLOB) for piece in pieces] or [NO_ITEMS], _is_known):
-        merged += [Literal(b"".join(map(_content, run)), BLOB)] if is_known else run
+        parts = list(run)
+        merged += [Literal(b"".join(map(_content, parts)), BLOB)] if is_known else parts
     return retyped(_by_halves(merged), type)
 
 

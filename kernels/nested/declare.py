@@ -23,7 +23,7 @@ class Invocation(NamedTuple):
 
 
 def on_vectors(*, can_fail: bool = False) -> Callable[[Declared], Declared]:
-    """Declare a body that takes an Invocation and flat vectors. Like an Arrow body, it is a step of its own."""
+    """Declare a body that takes an Invocation and flat vectors. It runs as a step of its own."""
 
     def declare(code: Declared) -> Declared:
         _KEYS.add(key_of(code))

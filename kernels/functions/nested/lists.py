@@ -169,7 +169,7 @@ def _widened_size(rows: Text, column: Text, blank: Text, cuts: bool) -> int:
 
 @native(size=_widened_size)
 def _widened(space: U8, rows: Text, column: Text, blank: Text, cuts: bool) -> Text:
-    """Each tuple of `rows` with one more field from `column`. `blank` stands for the fields of a missing row."""
+    """Each tuple of `rows` with one more field from `column`. A missing row has the fields `blank`."""
     row, cell, end = 0, 0, 0
     while (row < len(rows)) + (cell < len(column)) > cuts:
         row_end, cell_end = item_end(rows, row), item_end(column, cell)
