@@ -134,11 +134,14 @@ def arrow(
     examples: Mapping[str, object] | None = None,
     can_fail: bool = False,
     partial: bool = False,
+    volatile: bool = False,
 ) -> Callable[[Declared], Declared]:
     """Declare a body over Arrow arrays. A Literal argument arrives as its raw value. It raises DataError."""
 
     def declare(code: Declared) -> Declared:
-        _declare(Body(code, False, "" if can_fail else None, partial), names, overloads, examples)
+        _declare(
+            Body(code, False, "" if can_fail else None, partial, None, volatile), names, overloads, examples
+        )
         return code
 
     return declare

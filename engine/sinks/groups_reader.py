@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from pelton.executors.task import Task
+from pelton.kernels.aggregates.declare import is_rearranging
 from pelton.kernels.grouping import runs
 from pelton.kernels.grouping.keys import HASH_BYTES
 from pelton.kernels.grouping.states import States
@@ -47,7 +48,9 @@ class GroupsReader(Reader):
         everything, skipped = range(len(self.stored)), 0
         count = stored.rows_in(first, end, everything)
         owner: object
-        if len(self.stored) == 1 and self.stored[0].is_distinct:
+        # Others may be reading the run, so a state that rearranges itself to finalize needs a copy.
+        is_read_only = not any(map(is_rearranging, states.calls))
+        if len(self.stored) == 1 and self.stored[0].is_distinct and is_read_only:
             owner = rows = stored.copy(first, end, everything, count)
         else:
             table = GroupTable(states.layout, min(count + 1, BATCH_ROWS))

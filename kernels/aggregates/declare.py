@@ -101,6 +101,10 @@ def is_growing(call: AggregateCall) -> bool:
     return not call.definition and issubclass(state_of(call), Growing)
 
 
+def is_rearranging(call: AggregateCall) -> bool:
+    return is_growing(call) and state_of(call).rearranges
+
+
 def stored_fields(call: AggregateCall) -> list[StoredField]:
     """The fields that make up the state outside a table."""
     fields = fields_of(call)[0]

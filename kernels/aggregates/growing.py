@@ -16,15 +16,21 @@ from pelton.kernels.native.declare import helper
 from pelton.kernels.native.memory import I64, INLINE_BYTES, U32, Record, Text
 from pelton.kernels.native.primitives import choose, copy_bytes, prefetch
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate
+from pelton.planner.errors import DataError
 
 _FIRST_CHUNK_BYTES, _LARGEST_CHUNK_BYTES = 16 << 10, 1 << 20
 _LOOKAHEAD = 8
+_MOST_BYTES = (1 << 31) - 1
 
 
 class Growing:
-    """`growth` is what the function reference says of the content's size."""
+    """`growth` is what the function reference says of the content's size.
+
+    A state that `rearranges` its content to finalize is only ever finalized in a table.
+    """
 
     growth: ClassVar[str]
+    rearranges: ClassVar[bool] = False
     content: Text
     capacity: int
 
@@ -56,6 +62,8 @@ class Chunks:
             kernel()
             if not room.wanted:
                 return
+            if room.wanted > _MOST_BYTES:
+                raise DataError(f"One group's values would take more than the limit of {_MOST_BYTES} bytes")
             size = max(min(max(self.size, _FIRST_CHUNK_BYTES), _LARGEST_CHUNK_BYTES), room.wanted)
             self._chunks.append(allocate(size))
             room.next, room.end, self.size = self._chunks[-1], self._chunks[-1] + size, self.size + size
@@ -77,7 +85,7 @@ def reserve(state: Any, room: Room, size: int) -> bool:
     """Let the content grow to `size` bytes. It may move."""
     if size <= state.capacity:
         return True
-    capacity = max(size, 2 * state.capacity)
+    capacity = max(size, min(2 * state.capacity, _MOST_BYTES))
     if capacity > room.end - room.next:
         room.wanted = capacity
         return False

@@ -8,18 +8,18 @@ from pelton.kernels.functions.times.calendar import DAY
 from pelton.kernels.functions.times.intervals import checked_interval, split_interval
 from pelton.kernels.native.memory import Wide
 from pelton.kernels.native.primitives import narrow, quotient, remainder, wide
-from pelton.planner.types import DAYS_PER_MONTH, INTERVAL, TIMESTAMP, TIMESTAMP_NS
+from pelton.planner.types import DAYS_PER_MONTH, INTERVAL, TIME, TIMESTAMP, TIMESTAMP_NS, TIMESTAMPTZ
 
 
 @aggregate(
     "avg mean",
-    *[((type,), type) for type in (TIMESTAMP, TIMESTAMP_NS)],
+    *[((type,), type) for type in (TIMESTAMP, TIMESTAMP_NS, TIMESTAMPTZ, TIME)],
     examples={
         "avg(x::TIMESTAMP) FROM (VALUES ('2024-01-01'), ('2024-01-02')) t(x)": dt.datetime(2024, 1, 1, 12)
     },
 )
 class MeanTimestamp:
-    """The mean of timestamps."""
+    """The mean of timestamps or times."""
 
     ticks: Wide
     count: int

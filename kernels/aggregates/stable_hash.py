@@ -19,7 +19,7 @@ _GOLDEN, _FIRST_FACTOR, _SECOND_FACTOR = (
 
 
 def stable_hash(value: Expr) -> Expr:
-    bodies = {"integer": _of_integer, "float": _of_float, "interval": _of_interval, "text": _of_text}
+    bodies = {"integer": _of_integer, "float": _of_float, "interval": _of_interval, "text": hash_of_text}
     return call(bodies[kind_of(value.type)], [value], BIGINT)  # type: ignore[arg-type]
 
 
@@ -50,7 +50,7 @@ def _of_interval(interval: int) -> int:
 
 
 @native()
-def _of_text(text: Text) -> int:
+def hash_of_text(text: Text) -> int:
     """The length, then the bytes in little-endian words. The last, perhaps empty, is padded with zeros."""
     length = len(text)
     hash = _mixed(0, length)

@@ -7,7 +7,7 @@ from pelton.kernels.functions.constants import integer
 from pelton.kernels.functions.times.calendar import DAY, SECOND
 from pelton.kernels.functions.times.units import LENGTHS
 from pelton.kernels.native.declare import helper
-from pelton.kernels.native.primitives import c_math, narrow, wide
+from pelton.kernels.native.primitives import c_math, narrow, quotient, remainder, wide
 from pelton.planner.expressions import Expr, Literal
 from pelton.planner.types import BIGINT, DAYS_PER_MONTH, DOUBLE, INTERVAL, pack_interval
 
@@ -112,6 +112,28 @@ def _from_fractions(months: float, days: float, microseconds: float) -> tuple[in
     if not abs(microseconds) < _MICROSECOND_LIMIT:
         return wide(0), False
     return checked_interval(int(months), int(days) + int(spilled_days) + carried_days, int(microseconds))
+
+
+@native(
+    "normalized_interval",
+    ((INTERVAL,), INTERVAL),
+    examples={"normalized_interval(INTERVAL 745 HOUR)::VARCHAR": "1 month 1 day 01:00:00"},
+)
+def normalized_interval(interval: int) -> int:
+    """The interval with each 24 hours carried into a day, and each 30 days into a month."""
+    months, days, microseconds = split_interval(interval)
+    days += microseconds // DAY
+    months += days // DAYS_PER_MONTH
+    kept = min(max(months, -(1 << 31)), (1 << 31) - 1)
+    days = days % DAYS_PER_MONTH + (months - kept) * DAYS_PER_MONTH
+    kept_days = min(max(days, -(1 << 31)), (1 << 31) - 1)
+    return checked_interval(kept, kept_days, microseconds % DAY + (days - kept_days) * DAY)[0]
+
+
+@native()
+def of_microseconds(length: int) -> int:
+    """As days and a time."""
+    return checked_interval(0, narrow(quotient(length, DAY)), narrow(remainder(length, DAY)))[0]
 
 
 @native(fails="An interval of {0} such units is out of range")
