@@ -10,6 +10,7 @@ from typing import TypeVar
 from pelton.catalog import Names, StatementCatalog
 from pelton.executors.host import use_kernels
 from pelton.executors.pool import Pool
+from pelton.kernels import clock
 from pelton.kernels.native.store import CompileTally
 from pelton.kernels.python.surroundings import caller_decimals
 from pelton.planner.binder import Parsed, bind
@@ -51,6 +52,7 @@ class Session:
         """Run a step of the planner, which needs kernels to fold constants and to sample."""
         context = contextvars.Context()
         context.run(use_kernels, self.settings.cache_directory, compiles)
+        context.run(clock.current.set, clock.Clock(self.settings.TimeZone))
         context.run(caller_decimals.set, decimal.getcontext().copy())
         return context.run(step)
 
@@ -87,7 +89,13 @@ class Bound:
         self._session.check_open()
         names, catalog = self._session.names, self._catalog
         is_renamed = catalog.entries is not names.entries or catalog.declared is not names.functions
-        if is_renamed or catalog.functions_used or any(table.is_stale() for table in catalog.tables):
+        is_out_of_date = self._clock.was_read or self._clock.setting != self._session.settings.TimeZone
+        if (
+            is_renamed
+            or is_out_of_date
+            or catalog.functions_used
+            or any(table.is_stale() for table in catalog.tables)
+        ):
             self._bind(catalog.variables_used)
         return self.statement, self.take_compiles()
 
@@ -97,7 +105,9 @@ class Bound:
 
     def _bind(self, variables: Mapping[str, object]) -> None:
         catalog = StatementCatalog(self._session.names, variables)
-        self.statement = self._session.planning(self._compiles, lambda: self._binder(catalog))
+        self.statement, self._clock = self._session.planning(
+            self._compiles, lambda: (self._binder(catalog), clock.current.get())
+        )
         catalog.forget_other_variables()
         self._catalog = catalog
 

@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass
 from decimal import Decimal
 
+from pelton.planner.errors import DataError
+
 _SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?)b?|b|bytes?)?\s*", re.IGNORECASE)
 
 
@@ -41,12 +43,12 @@ class Folder:
 
 class ZoneName:
     def parse(self, value: object) -> object:
-        import zoneinfo
+        from pelton.kernels.functions.times.zone_rules import rules_of, zone_names
 
-        names = {name.lower(): name for name in ("UTC", *zoneinfo.available_timezones())}
-        if str(value).lower() not in names:
-            raise ValueError
-        return names[str(value).lower()]
+        try:
+            return rules_of(zone_names().get(str(value).lower(), str(value))).name
+        except DataError:
+            raise ValueError from None
 
     def __str__(self) -> str:
         return "the name of a time zone, such as 'Europe/Oslo'"

@@ -98,7 +98,9 @@ class Settings:
     progress: Annotated[str | bool, OneOf("auto", True, False), Doc("A progress bar.", reserved=True)] = (
         "auto"
     )
-    TimeZone: Annotated[str, ZoneName(), Doc("For TIMESTAMPTZ.", "the system's", reserved=True)] = ""
+    TimeZone: Annotated[
+        str, ZoneName(), Doc("The zone in which a TIMESTAMPTZ is read and shown.", "the system's")
+    ] = ""
     local_shuffle: Annotated[
         bool, SWITCH, Doc("Whether a graph function's consumer may read its output in place.")
     ] = True

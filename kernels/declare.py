@@ -94,12 +94,20 @@ def body_of(function: Function) -> Body:
 
 
 def call(
-    code: Callable[..., Any], arguments: Sequence[Expr], type: SqlType, *, lenient: bool = False
+    code: Callable[..., Any],
+    arguments: Sequence[Expr],
+    type: SqlType,
+    *,
+    lenient: bool = False,
+    is_safe: bool = False,
 ) -> Call:
-    """A call of a declared body. When `lenient`, what would be an error is NULL."""
+    """A call of a declared body. When `lenient`, what would be an error is NULL.
+
+    A macro says that a call of an Arrow body `is_safe` when it has checked whatever could make it fail.
+    """
     key = key_of(code)
     body = _BODIES[key]
-    can_fail = body.fails is not None
+    can_fail = body.fails is not None and not is_safe
     function = Function(
         code.__name__.strip("_"),
         key,
@@ -183,6 +191,10 @@ def _declare(
 
 
 def load_package(name: str) -> None:
-    """Import every module of a package, which runs its declarations."""
+    """Import every module of a package, which runs its declarations.
+
+    A module named `arrow_...` declares nothing and imports pyarrow, so it waits until a body needs it.
+    """
     for module in pkgutil.walk_packages(importlib.import_module(name).__path__, f"{name}."):
-        importlib.import_module(module.name)
+        if not module.name.rpartition(".")[2].startswith("arrow_"):
+            importlib.import_module(module.name)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 
 from pelton.executors.task import Parcel, Report, Start, Task
+from pelton.kernels import clock
 from pelton.kernels.evaluator import fusion
 from pelton.kernels.native import store
 from pelton.kernels.python import supervision
@@ -31,6 +32,7 @@ class HostedTask:
         self.supervisor = supervision.Supervisor(task.stop_address)
         self._context.run(supervision.current.set, self.supervisor)
         self._context.run(fusion.mode.set, start.fusion)
+        self._context.run(clock.current.set, clock.Clock(start.time_zone))
         self._context.run(buffers.allocator.set, buffers.Pool(task.scratch_address).allocate)
 
     def advance(self, parcel: Parcel | None) -> Report:

@@ -60,6 +60,7 @@ class Start(NamedTuple):
     slab_bytes: int
     cache_directory: str
     fusion: str
+    time_zone: str = ""
 
 
 class Parcel(NamedTuple):

@@ -43,8 +43,8 @@ ASCENDING: dict[str, Order] = {
 }
 DESCENDING = {kind: _reversed(order) for kind, order in ASCENDING.items()}
 
-_KINDS = {Family.FLOAT: "float", Family.INTERVAL: "interval", Family.TEXT: "text", Family.BLOB: "text"}
+_KINDS = {Family.FLOAT: "float", Family.INTERVAL: "interval"}
 
 
 def kind_of(type: SqlType) -> str:
-    return _KINDS.get(type.family, "integer")
+    return "text" if type.is_text else _KINDS.get(type.family, "integer")

@@ -11,6 +11,8 @@ from pelton.kernels.functions.casts.parse_intervals import parse_interval
 from pelton.kernels.functions.casts.parse_numbers import parse_number
 from pelton.kernels.functions.casts.parse_times import parse_time
 from pelton.kernels.functions.casts.times import convert_time
+from pelton.kernels.functions.casts.uuids import convert_uuid
+from pelton.kernels.functions.casts.zoned import convert_zoned
 from pelton.planner.errors import NotSupportedError
 from pelton.planner.expressions import Expr, Literal
 from pelton.planner.types import Family, SqlType
@@ -27,8 +29,13 @@ _CONVERSIONS: dict[tuple[Family, Family], Conversion] = {
         (_NUMBERS, _TEXT, format_number),
         (_TEXT, _NUMBERS, parse_number),
         (_MOMENTS, _MOMENTS, convert_time),
-        ((*_MOMENTS, Family.INTERVAL), _TEXT, format_time),
-        (_TEXT, _MOMENTS, parse_time),
+        ((Family.TIMESTAMP,), (Family.TIME,), convert_time),
+        ((*_MOMENTS, Family.TIME, Family.INTERVAL), _TEXT, format_time),
+        (_TEXT, (*_MOMENTS, Family.TIME), parse_time),
+        ((*_MOMENTS, *_TEXT), (Family.TIMESTAMPTZ,), convert_zoned),
+        ((Family.TIMESTAMPTZ,), (*_MOMENTS, *_TEXT), convert_zoned),
+        ((Family.BLOB, *_TEXT), (Family.UUID,), convert_uuid),
+        ((Family.UUID,), (Family.BLOB, *_TEXT), convert_uuid),
         (_TEXT, (Family.INTERVAL,), parse_interval),
         (_TEXT, (Family.BLOB,), convert_blob),
         ((Family.BLOB,), _TEXT, convert_blob),

@@ -1,7 +1,7 @@
-"""Casts from dates, timestamps and intervals to text."""
+"""Casts from dates, times, timestamps and intervals to text."""
 
 from pelton.kernels.declare import call, native
-from pelton.kernels.functions.casts.scanning import COLON, INFINITY, MINUS, POINT, SPACE, ZERO, word
+from pelton.kernels.functions.casts.scanning import COLON, INFINITY, MINUS, PLUS, POINT, SPACE, ZERO, word
 from pelton.kernels.functions.casts.writing import write_digits, write_word
 from pelton.kernels.functions.constants import integer
 from pelton.kernels.functions.times.calendar import DAY, SECOND, civil, is_finite_date, is_finite_timestamp
@@ -10,7 +10,7 @@ from pelton.kernels.native.declare import helper
 from pelton.kernels.native.memory import U8, Text
 from pelton.kernels.native.primitives import make_text, quotient, remainder
 from pelton.planner.expressions import Expr
-from pelton.planner.types import DATE, INTERVAL, SqlType
+from pelton.planner.types import DATE, INTERVAL, TIME, SqlType
 
 _BC, _YEAR, _MONTH, _DAY, _PLURAL = map(word, (" (BC)", " year", " month", " day", "s"))
 _DAY_SECONDS = DAY // SECOND
@@ -19,6 +19,8 @@ _DAY_SECONDS = DAY // SECOND
 def format_time(value: Expr, target: SqlType, lenient: bool) -> Expr:
     if value.type in (DATE, INTERVAL):
         return call(_format_date if value.type is DATE else _format_interval, [value], target)
+    if value.type is TIME:
+        return call(_format_time, [value], target)
     return call(_format_timestamp, [value, integer(value.type.ticks_per_second)], target)
 
 
@@ -39,19 +41,35 @@ def _interval_size(interval: int) -> int:
 
 @native(size=_date_size)
 def _format_date(space: U8, days: int) -> Text:
-    return make_text(
-        space, _write_date(space, days) if is_finite_date(days) else _write_infinity(space, days)
-    )
+    return make_text(space, _write_date(space, days) if is_finite_date(days) else write_infinity(space, days))
 
 
 @native(size=_timestamp_size)
 def _format_timestamp(space: U8, ticks: int, ticks_per_second: int) -> Text:
+    return make_text(space, write_timestamp(space, ticks, ticks_per_second))
+
+
+@native(size=_date_size)
+def _format_time(space: U8, microseconds: int) -> Text:
+    return make_text(space, _write_clock(space, 0, microseconds // SECOND, microseconds % SECOND * 1000))
+
+
+@helper
+def write_timestamp(space: U8, ticks: int, ticks_per_second: int) -> int:
     if not is_finite_timestamp(ticks):
-        return make_text(space, _write_infinity(space, ticks))
+        return write_infinity(space, ticks)
     seconds, nanoseconds = ticks // ticks_per_second, ticks % ticks_per_second * (10**9 // ticks_per_second)
     end = _write_date(space, seconds // _DAY_SECONDS)
     space[end] = SPACE
-    return make_text(space, _write_clock(space, end + 1, seconds % _DAY_SECONDS, nanoseconds))
+    return _write_clock(space, end + 1, seconds % _DAY_SECONDS, nanoseconds)
+
+
+@helper
+def write_offset(space: U8, position: int, seconds: int) -> int:
+    """As +HH:MM:SS, without the fields at its end that are zero."""
+    space[position] = MINUS if seconds < 0 else PLUS
+    end = _write_clock(space, position + 1, abs(seconds), 0)
+    return end - 3 * (seconds % 60 == 0) - 3 * (seconds % 3600 == 0)
 
 
 @native(size=_interval_size)
@@ -74,7 +92,7 @@ def _format_interval(space: U8, interval: int) -> Text:
 
 
 @helper
-def _write_infinity(space: U8, sign: int) -> int:
+def write_infinity(space: U8, sign: int) -> int:
     space[0] = MINUS
     return write_word(space, int(sign < 0), INFINITY)
 

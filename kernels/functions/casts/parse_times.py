@@ -1,4 +1,4 @@
-"""Casts from text to dates and timestamps. A time zone is accepted and ignored, as in DuckDB."""
+"""Casts from text to dates, times and timestamps. As in DuckDB, they accept a time zone and ignore it."""
 
 from pelton.kernels.declare import call, native
 from pelton.kernels.functions.casts.scanning import (
@@ -30,11 +30,13 @@ from pelton.kernels.functions.times.calendar import (
     checked_date,
     checked_timestamp,
     is_finite_date,
+    is_finite_timestamp,
 )
 from pelton.kernels.native.declare import helper
 from pelton.kernels.native.memory import Text
+from pelton.kernels.native.primitives import make_text
 from pelton.planner.expressions import Cast, Expr
-from pelton.planner.types import DATE, TIMESTAMP, TIMESTAMP_NS, SqlType
+from pelton.planner.types import DATE, TIME, TIMESTAMP, TIMESTAMP_NS, SqlType
 
 NANOSECONDS = 10**9
 _DAY_NANOSECONDS = DAY * 1000
@@ -45,6 +47,8 @@ _SLASH, _OPEN, _CLOSE, _T, _Z = b"/()TZ"
 def parse_time(text: Expr, target: SqlType, lenient: bool) -> Expr:
     if target is DATE:
         return call(_parse_date, [text], target, lenient=lenient)
+    if target is TIME:
+        return call(_parse_time, [text], target, lenient=lenient)
     unit = TIMESTAMP_NS if target is TIMESTAMP_NS else TIMESTAMP
     tick = integer(NANOSECONDS // unit.ticks_per_second)
     return Cast(call(_parse_timestamp, [text, tick], unit, lenient=lenient), target, lenient)
@@ -54,22 +58,40 @@ def parse_time(text: Expr, target: SqlType, lenient: bool) -> Expr:
 def _parse_date(text: Text) -> tuple[int, bool]:
     days, position, ok = _read_date(text)
     if ok and after_spaces(text, position) < len(text):
-        ok = _read_time_of_day(text, position)[1]
+        _, position, ok = _read_time_after_date(text, position)
+        ok = ok and read_zone(text, position)[3]
     return days, ok
 
 
 @native(fails=NOT_CONVERTIBLE + ": expected a real time, as YYYY-MM-DD HH:MM:SS")
 def _parse_timestamp(text: Text, tick_nanoseconds: int) -> tuple[int, bool]:
+    ticks, position, ok = read_timestamp(text, tick_nanoseconds)
+    return ticks, ok and read_zone(text, position)[3]
+
+
+@native(fails=NOT_CONVERTIBLE + ": expected a real time, as HH:MM:SS")
+def _parse_time(text: Text) -> tuple[int, bool]:
+    nanoseconds, position, ok = _read_time_of_day(text, after_spaces(text, 0))
+    if ok:
+        _, _, name, is_zone = read_zone(text, position)
+        return nanoseconds // 1000, is_zone and len(name) == 0
+    microseconds, ok = _parse_timestamp(text, 1000)
+    return microseconds % DAY, ok and is_finite_timestamp(microseconds)
+
+
+@helper
+def read_timestamp(text: Text, tick_nanoseconds: int) -> tuple[int, int, bool]:
+    """The timestamp, where its zone would start, and whether it is one. A word ends past the text's end."""
     days, position, ok = _read_date(text)
     if not is_finite_date(days):
-        return INFINITE_TIMESTAMP if days > 0 else -INFINITE_TIMESTAMP, ok
+        return INFINITE_TIMESTAMP if days > 0 else -INFINITE_TIMESTAMP, position, ok
     nanoseconds = 0
     if ok and position < len(text):
-        nanoseconds, ok = _read_time_of_day(text, position)
+        nanoseconds, position, ok = _read_time_after_date(text, position)
     ticks, fits = checked_timestamp(
         days, nanoseconds // tick_nanoseconds, _DAY_NANOSECONDS // tick_nanoseconds
     )
-    return ticks, ok and fits
+    return ticks, position, ok and fits
 
 
 @helper
@@ -83,7 +105,7 @@ def _read_date(text: Text) -> tuple[int, int, bool]:
         letters, end = read_word(text, start)
         named = letters in (INF, INFINITY, _EPOCH) and end - start <= 8
         days = 0 if letters == _EPOCH else sign * INFINITE_DATE
-        return days, len(text), named and after_spaces(text, end) == len(text)
+        return days, len(text) + 1, named and after_spaces(text, end) == len(text)
     separator = byte_at(text, position)
     month, position = read_digits(text, position + 1, 2)
     ok = separator in (MINUS, SPACE, _SLASH, BACKSLASH)
@@ -98,15 +120,18 @@ def _read_date(text: Text) -> tuple[int, int, bool]:
 
 
 @helper
-def _read_time_of_day(text: Text, position: int) -> tuple[int, bool]:
-    """Nanoseconds since midnight, from all that follows a date."""
-    separator = text.data[position]
-    start = after_spaces(text, position + 1)
+def _read_time_after_date(text: Text, position: int) -> tuple[int, int, bool]:
+    nanoseconds, end, ok = _read_time_of_day(text, after_spaces(text, position + 1))
+    return nanoseconds, end, ok and text.data[position] in (SPACE, _T)
+
+
+@helper
+def _read_time_of_day(text: Text, start: int) -> tuple[int, int, bool]:
+    """Nanoseconds since midnight, where they end, and whether they are a time."""
     hours, position = read_digits(text, start, 9)
     nanoseconds, end, ok = read_clock_after_hours(text, position)
-    ok &= separator in (SPACE, _T) and position > start and hours <= 24
     nanoseconds += min(hours, 24) * 3600 * NANOSECONDS
-    return nanoseconds, ok and nanoseconds < _DAY_NANOSECONDS + 1000 and _is_zone(text, end)
+    return nanoseconds, end, ok and position > start and hours <= 24 and nanoseconds < _DAY_NANOSECONDS + 1000
 
 
 @helper
@@ -130,20 +155,27 @@ def read_clock_after_hours(text: Text, position: int) -> tuple[int, int, bool]:
 
 
 @helper
-def _is_zone(text: Text, position: int) -> bool:
-    """Whether the rest is blank, Z, an offset, or a space and a name."""
-    first = byte_at(text, position)
-    if first in (PLUS, MINUS):
-        for field in range(3):
-            start = position + (field == 0 or byte_at(text, position) == COLON)
-            end = read_digits(text, start, 2)[1]
-            if end != start + 2:
-                break
-            position = end
-    elif first == SPACE:
+def read_offset(text: Text, start: int) -> tuple[int, int]:
+    """The seconds of +HH:MM:SS, which may stop short and lack colons, and where it ends: `start` for none."""
+    sign, seconds, position = byte_at(text, start), 0, start
+    for unit in (3600, 60, 1):
+        first = position + (unit == 3600 or byte_at(text, position) == COLON)
+        value, end = read_digits(text, first, 2)
+        if end != first + 2 or sign not in (PLUS, MINUS):
+            break
+        seconds, position = seconds + value * unit, end
+    return -seconds if sign == MINUS else seconds, position
+
+
+@helper
+def read_zone(text: Text, start: int) -> tuple[bool, int, Text, bool]:
+    """Whether there is an offset or Z, its seconds, the name after a space, and whether that ends the
+    text."""
+    seconds, position = read_offset(text, start)
+    position += byte_at(text, start) == _Z
+    has_offset, named = position > start, byte_at(text, start) == SPACE
+    position += named
+    while named and byte_at(text, position) != END and not is_space(text.data[position]):
         position += 1
-        while byte_at(text, position) != END and not is_space(text.data[position]):
-            position += 1
-    else:
-        position += first == _Z
-    return after_spaces(text, position) == len(text)
+    name = make_text(text.data + (start + 1), position - start - 1) if named else make_text(text.data, 0)
+    return has_offset, seconds, name, after_spaces(text, position) >= len(text)

@@ -13,13 +13,15 @@ from pelton.kernels.functions.times.calendar import (
 )
 from pelton.kernels.native.primitives import checked_multiply
 from pelton.planner.expressions import Cast, Expr
-from pelton.planner.types import DATE, TIMESTAMP, SqlType
+from pelton.planner.types import DATE, TIME, TIMESTAMP, SqlType
 
 
 def convert_time(operand: Expr, target: SqlType, lenient: bool) -> Expr:
     source = operand.type
     if target is DATE:
         return call(date_of, [operand if source is TIMESTAMP else Cast(operand, TIMESTAMP, lenient)], DATE)
+    if target is TIME:
+        return call(_time_of, [Cast(operand, TIMESTAMP, lenient)], TIME, lenient=lenient)
     if source is DATE:
         ticks_per_day = integer(DAY // SECOND * target.ticks_per_second)
         return call(_midnight, [operand, ticks_per_day], target, lenient=lenient)
@@ -34,6 +36,11 @@ def date_of(microseconds: int) -> int:
     if is_finite_timestamp(microseconds):
         return microseconds // DAY
     return INFINITE_DATE if microseconds > 0 else -INFINITE_DATE
+
+
+@native(fails=OUT_OF_RANGE)
+def _time_of(microseconds: int) -> tuple[int, bool]:
+    return microseconds % DAY, is_finite_timestamp(microseconds)
 
 
 @native(fails=OUT_OF_RANGE)

@@ -5,6 +5,14 @@ from pelton.kernels.native.declare import helper
 from pelton.kernels.native.memory import U8
 from pelton.kernels.native.primitives import quotient, remainder, shift_right
 
+UPPER_A, LOWER_A = b"Aa"
+
+
+@helper
+def digit_of(value: int, ten: int) -> int:
+    """In any base up to 36, where `ten` is the letter that follows 9."""
+    return ZERO + value if value < 10 else ten + value - 10
+
 
 @helper
 def write_word(space: U8, position: int, letters: int) -> int:

@@ -9,6 +9,7 @@ from pelton.kernels.native.memory import U8, Text
 from pelton.kernels.native.primitives import copy_bytes, make_text
 from pelton.planner.catalog import Wildcard
 from pelton.planner.coercion import cast
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.expressions import Coalesce, Expr, Literal
 from pelton.planner.types import BIGINT, BLOB, INTEGER, VARCHAR
 
@@ -22,6 +23,7 @@ _TOO_MANY = 1 << 31
 @macro("||", (Wildcard.ANY, Wildcard.ANY), examples={"'No. ' || 5": "No. 5"})
 def concatenate(left: Expr, right: Expr) -> Expr:
     """One value after the other, as a text, or as a blob when both are."""
+    _check_no_list(left, right)
     type = BLOB if left.type is right.type is BLOB else VARCHAR
     return call(_joined, [cast(left, type), cast(right, type)], type)
 
@@ -29,13 +31,19 @@ def concatenate(left: Expr, right: Expr) -> Expr:
 @macro("concat", (Wildcard.ANY,), examples={"concat('a', NULL, 1)": "a1"}, variadic=True)
 def concat(*values: Expr) -> Expr:
     """The values that aren't NULL, one after another, as a text."""
+    _check_no_list(*values)
     return _all_joined([cast(value, VARCHAR) for value in values])
+
+
+def _check_no_list(*values: Expr) -> None:
+    if any(value.type.is_list for value in values):
+        raise ProgrammingError("A list can only be concatenated with other lists")
 
 
 @macro("concat_ws", (VARCHAR, Wildcard.ANY), examples={"concat_ws('-', 'a', NULL, 1)": "a-1"}, variadic=True)
 def concat_with_separator(separator: Expr, *values: Expr) -> Expr:
     """The values that aren't NULL, with the first argument between them."""
-    joined = _all_joined([concatenate(separator, value) for value in values])
+    joined = _all_joined([concatenate(separator, cast(value, VARCHAR)) for value in values])
     return call(_without_separator, [joined, separator], VARCHAR)
 
 

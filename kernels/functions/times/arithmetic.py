@@ -40,7 +40,7 @@ def later(left: Expr, right: Expr) -> Expr:
         return call(_days_later, [moment, step], DATE)
     if moment.type is TIMESTAMP_NS:
         return call(_moved_nanoseconds, [moment, step], TIMESTAMP_NS)
-    return call(_moved, [cast(moment, TIMESTAMP), step], TIMESTAMP)
+    return call(moved, [cast(moment, TIMESTAMP), step], TIMESTAMP)
 
 
 @macro("- subtract", *_STEPS, examples={"DATE '1998-12-01' - INTERVAL 90 DAY": dt.datetime(1998, 9, 2)})
@@ -81,7 +81,7 @@ def _days_earlier(days: int, count: int) -> tuple[int, bool]:
 
 
 @native(fails=_OUT_OF_RANGE)
-def _moved(microseconds: int, interval: int) -> tuple[int, bool]:
+def moved(microseconds: int, interval: int) -> tuple[int, bool]:
     if not is_finite_timestamp(microseconds):
         return microseconds, True
     months, days, time = split_interval(interval)
@@ -99,6 +99,6 @@ def _moved(microseconds: int, interval: int) -> tuple[int, bool]:
 def _moved_nanoseconds(nanoseconds: int, interval: int) -> tuple[int, bool]:
     if not is_finite_timestamp(nanoseconds):
         return nanoseconds, True
-    microseconds, moved_fits = _moved(nanoseconds // 1000, interval)
+    microseconds, moved_fits = moved(nanoseconds // 1000, interval)
     moment, fits = checked_timestamp(microseconds, nanoseconds % 1000, 1000)
     return moment, moved_fits and fits

@@ -10,10 +10,12 @@ from pelton.kernels.functions.times.calendar import (
     is_finite_date,
     month_length,
 )
+from pelton.kernels.functions.times.parts import day as day_of_month
 from pelton.planner.coercion import cast
 from pelton.planner.expressions import Expr, Not
-from pelton.planner.types import BIGINT, BOOLEAN, DATE, TIMESTAMP
-from pelton.planner.values import literal
+from pelton.planner.types import BIGINT, BOOLEAN, DATE, INTEGER, TIMESTAMP, TIMESTAMPTZ
+
+_MOMENTS = [(type,) for type in (DATE, TIMESTAMP, TIMESTAMPTZ)]
 
 
 @native(
@@ -27,25 +29,31 @@ def make_date(year: int, month: int, day: int) -> tuple[int, bool]:
     return checked_date(year, month, day)
 
 
-@macro("last_day", (DATE,), (TIMESTAMP,), examples={"last_day(DATE '2024-02-10')": dt.date(2024, 2, 29)})
+@native("make_date", ((INTEGER,), DATE), examples={"make_date(31)": dt.date(1970, 2, 1)})
+def date_of_days(days: int) -> int:
+    """The date that many days after 1970 began."""
+    return days
+
+
+@macro("days_in_month", *_MOMENTS, examples={"days_in_month(DATE '2024-02-10')": 29})
+def days_in_month(moment: Expr) -> Expr:
+    """The length of the month."""
+    return call(day_of_month, [last_day(moment)], BIGINT)
+
+
+@macro("last_day", *_MOMENTS, examples={"last_day(DATE '2024-02-10')": dt.date(2024, 2, 29)})
 def last_day(moment: Expr) -> Expr:
     """The last date of the month."""
     return call(_end_of_month, [cast(moment, DATE)], DATE)
 
 
-@macro("current_date today", (), examples={"today() > DATE '2024-01-01'": True})
-def current_date() -> Expr:
-    """The local date on which the statement is bound."""
-    return literal(dt.date.today())
-
-
-@macro("isfinite", (DATE,), (TIMESTAMP,), examples={"isfinite(DATE 'infinity')": False})
+@macro("isfinite", *_MOMENTS, examples={"isfinite(DATE 'infinity')": False})
 def is_finite_moment(moment: Expr) -> Expr:
     """Whether a date or timestamp is other than infinity and -infinity."""
     return call(_is_finite, [cast(moment, DATE)], BOOLEAN)
 
 
-@macro("isinf", (DATE,), (TIMESTAMP,), examples={"isinf(TIMESTAMP '-infinity')": True})
+@macro("isinf", *_MOMENTS, examples={"isinf(TIMESTAMP '-infinity')": True})
 def is_infinite_moment(moment: Expr) -> Expr:
     """Whether a date or timestamp is infinity or -infinity."""
     return Not(is_finite_moment(moment))

@@ -11,14 +11,21 @@ from pelton.kernels.functions.times.calendar import (
     is_finite_timestamp,
     month_length,
 )
+from pelton.kernels.functions.times.intervals import checked_interval, split_interval
 from pelton.kernels.functions.times.parts import iso_year
+from pelton.kernels.functions.times.present import current_date
+from pelton.kernels.functions.times.truncation import date_trunc
 from pelton.kernels.functions.times.units import LENGTHS, unit_named
+from pelton.kernels.functions.times.zoned import days_and_time
+from pelton.kernels.functions.times.zones import local, session_rules
+from pelton.kernels.native.memory import Text
 from pelton.kernels.native.primitives import quotient
 from pelton.planner.coercion import cast
+from pelton.planner.errors import DataError
 from pelton.planner.expressions import Expr, Literal
-from pelton.planner.types import BIGINT, DATE, TIMESTAMP, VARCHAR
+from pelton.planner.types import BIGINT, DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ, VARCHAR
 
-_OVERLOADS = [(VARCHAR, type, type) for type in (DATE, TIMESTAMP)]
+_OVERLOADS = [(VARCHAR, type, type) for type in (DATE, TIMESTAMP, TIMESTAMPTZ, TIME)]
 
 
 @macro(
@@ -31,12 +38,13 @@ def date_diff(part: Literal, start: Expr, end: Expr) -> Expr:
     """How many boundaries of a unit lie between two moments. Weeks are whole runs of seven days."""
     if not isinstance(part.value, str):
         return Literal(None, BIGINT)
-    unit = unit_named(part.value)
+    unit = _unit(part.value, start)
     months, days, microseconds = LENGTHS.get(unit, LENGTHS["year"])
+    if microseconds and start.type is TIMESTAMPTZ:
+        return date_sub(part, date_trunc(part, start), date_trunc(part, end))
+    start, end = local(start), local(end)
     if microseconds:
-        ticks = [
-            call(_tick_number, [cast(m, TIMESTAMP), integer(microseconds)], BIGINT) for m in (end, start)
-        ]
+        ticks = [call(_tick_number, [_in_ticks(m), integer(microseconds)], BIGINT) for m in (end, start)]
         return call(subtract if microseconds == 1 else minus, ticks, BIGINT)
     dates = [moment if moment.type is DATE else call(date_of, [moment], DATE) for moment in (end, start)]
     if days:
@@ -56,12 +64,56 @@ def date_sub(part: Literal, start: Expr, end: Expr) -> Expr:
     """How many whole units lie between two moments."""
     if not isinstance(part.value, str):
         return Literal(None, BIGINT)
-    months, days, microseconds = LENGTHS.get(unit_named(part.value), LENGTHS["year"])
-    moments = [cast(moment, TIMESTAMP) for moment in (end, start)]
+    months, days, microseconds = LENGTHS.get(_unit(part.value, start), LENGTHS["year"])
+    moments = [_in_ticks(end), _in_ticks(start)]
     if months:
-        return call(_whole_months, [*moments, integer(months)], BIGINT)
+        return call(_whole_months, [*map(local, moments), integer(months)], BIGINT)
+    if days and start.type is TIMESTAMPTZ:
+        return call(_whole_days_in_zone, [end, start, integer(days), session_rules()], BIGINT)
     ticks = [call(_tick_number, [moment, integer(1)], BIGINT) for moment in moments]
     return call(_whole_ticks, [call(subtract, ticks, BIGINT), integer(days * DAY + microseconds)], BIGINT)
+
+
+@macro(
+    "age",
+    *[types for type in (TIMESTAMP, TIMESTAMPTZ) for types in ((type, type), (type,))],
+    examples={"age(TIMESTAMP '2001-04-10', TIMESTAMP '1992-09-20')::VARCHAR": "8 years 6 months 20 days"},
+)
+def age(*moments: Expr) -> Expr:
+    """The months, days and time from the second moment to the first, or from a single one to today."""
+    end, start = moments if len(moments) == 2 else (cast(current_date(), TIMESTAMP), *moments)
+    return call(_age, [local(end), local(start)], INTERVAL)
+
+
+def _unit(spelling: str, moment: Expr) -> str:
+    unit = unit_named(spelling)
+    if moment.type is TIME and not LENGTHS.get(unit, LENGTHS["year"])[2]:
+        raise DataError(f"A TIME has no {unit}")
+    return unit
+
+
+def _in_ticks(moment: Expr) -> Expr:
+    return cast(moment, TIMESTAMP) if moment.type is DATE else moment
+
+
+@native(partial=True)
+def _age(end: int, start: int) -> tuple[int, bool]:
+    """Days are borrowed from the earlier month."""
+    first, last, sign = min(start, end), max(start, end), 1 if start <= end else -1
+    first_year, first_month, first_day = civil(first // DAY)
+    year, month, day = civil(last // DAY)
+    time = last % DAY - first % DAY
+    days = day - first_day - (time < 0)
+    months = 12 * (year - first_year) + month - first_month - (days < 0)
+    days += month_length(first_year, first_month) * (days < 0)
+    interval = checked_interval(sign * months, sign * days, sign * (time % DAY))[0]
+    return interval, is_finite_timestamp(end) & is_finite_timestamp(start)
+
+
+@native(partial=True)
+def _whole_days_in_zone(end: int, start: int, days: int, rules: Text) -> tuple[int, bool]:
+    interval, is_finite = days_and_time(end, start, rules)
+    return quotient(split_interval(interval)[1], days), is_finite
 
 
 @native(partial=True)

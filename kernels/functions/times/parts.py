@@ -8,6 +8,7 @@ from typing import Any
 from pelton.kernels.declare import SCALARS, call, macro, native
 from pelton.kernels.functions.casts.times import date_of
 from pelton.kernels.functions.constants import integer
+from pelton.kernels.functions.numbers.arithmetic import times
 from pelton.kernels.functions.times.calendar import (
     DAY,
     HOUR,
@@ -21,9 +22,11 @@ from pelton.kernels.functions.times.calendar import (
     iso_year_and_week,
 )
 from pelton.kernels.functions.times.intervals import split_interval
+from pelton.kernels.functions.times.offsets import ZONE_PARTS, zone_part
 from pelton.kernels.functions.times.units import LENGTHS, part_named
+from pelton.kernels.functions.times.zones import local
 from pelton.kernels.native.primitives import quotient, remainder
-from pelton.planner.errors import NotSupportedError
+from pelton.planner.errors import DataError, NotSupportedError
 from pelton.planner.expressions import Expr, Literal
 from pelton.planner.types import (
     BIGINT,
@@ -31,8 +34,10 @@ from pelton.planner.types import (
     DAYS_PER_MONTH,
     DOUBLE,
     INTERVAL,
+    TIME,
     TIMESTAMP,
     TIMESTAMP_NS,
+    TIMESTAMPTZ,
     VARCHAR,
     SqlType,
 )
@@ -40,6 +45,7 @@ from pelton.planner.types import (
 Body = Callable[..., Any]
 
 _EXAMPLE = "TIMESTAMP '1992-09-20 11:30:45.123456'"
+_TYPES = (DATE, TIMESTAMP, TIMESTAMP_NS, TIMESTAMPTZ, TIME, INTERVAL)
 _EPOCH_JULIAN_DAY = 2_440_588
 _DAY_SECONDS = DAY // SECOND
 # The part of an interval that starts again after this much of its field.
@@ -68,7 +74,9 @@ def _part(names: str, example: float, *, of_date: Body | None = None) -> Callabl
 
     def declare(body: Body) -> Body:
         _PARTS[name] = _Part(type, of_date or body, of_date and body)
-        takes = [DATE, TIMESTAMP, INTERVAL] + [TIMESTAMP_NS] * bool(of_date and name != "julian")
+        takes = [DATE, TIMESTAMP, TIMESTAMPTZ, INTERVAL] + [TIMESTAMP_NS, TIME] * bool(
+            of_date and name != "julian"
+        )
         builders = [((argument,), partial(_extract, name)) for argument in takes]
         SCALARS.add(names, builders, body, {f"{name}({_EXAMPLE})": example})
         return native(partial=True)(body)
@@ -78,7 +86,7 @@ def _part(names: str, example: float, *, of_date: Body | None = None) -> Callabl
 
 @macro(
     "date_part datepart",
-    *[(VARCHAR, type) for type in (DATE, TIMESTAMP, TIMESTAMP_NS, INTERVAL)],
+    *[(VARCHAR, type) for type in _TYPES],
     examples={"date_part('month', DATE '1992-09-20')": 9, "extract(hour FROM INTERVAL 30 HOUR)": 30},
     constants=(0,),
 )
@@ -88,11 +96,19 @@ def date_part(part: Literal, value: Expr) -> Expr:
 
 
 def _extract(name: str, value: Expr) -> Expr:
-    if name not in _PARTS:
-        raise NotSupportedError(f"The date part {name} is not supported")
+    if name in ZONE_PARTS:
+        return zone_part(name, value)
     if value.type is INTERVAL:
         return _of_interval(name, value)
     part = _PARTS[name]
+    if value.type is TIME:
+        if name == "julian" or not part.of_timestamp:
+            raise DataError(f"A TIME has no {name}")
+        return call(_hour_of_time if name == "hour" else part.of_timestamp, [value], part.type)
+    if value.type is TIMESTAMPTZ and name in ("year", "decade"):
+        return call(_year_of_era, [_extract("year", local(value)), integer(LENGTHS[name][0] // 12)], BIGINT)
+    if name != "epoch":
+        value = local(value)
     if value.type is TIMESTAMP_NS:
         value = call(_whole_microseconds, [value], TIMESTAMP)
     if value.type is DATE:
@@ -100,6 +116,14 @@ def _extract(name: str, value: Expr) -> Expr:
     if part.of_timestamp:
         return call(part.of_timestamp, [value], part.type)
     return call(part.of_date, [call(date_of, [value], DATE)], part.type)
+
+
+@macro("nanosecond", *[(type,) for type in _TYPES], examples={f"nanosecond({_EXAMPLE})": 45_123_456_000})
+def nanosecond(value: Expr) -> Expr:
+    """Nanoseconds since the minute began."""
+    if value.type is TIMESTAMP_NS:
+        return call(_nanosecond, [value], BIGINT)
+    return call(times, [_extract("microsecond", value), integer(1000)], BIGINT)
 
 
 def _of_interval(name: str, interval: Expr) -> Expr:
@@ -112,6 +136,22 @@ def _of_interval(name: str, interval: Expr) -> Expr:
     field, unit = max(enumerate(LENGTHS[name]), key=lambda pair: pair[1])
     period = _INTERVAL_PERIODS.get(name, 0)
     return call(_interval_part, [interval, integer(field), integer(period), integer(unit)], BIGINT)
+
+
+@native()
+def _hour_of_time(microseconds: int) -> int:
+    return microseconds // HOUR
+
+
+@native()
+def _year_of_era(year: int, years: int) -> int:
+    """With a time zone, DuckDB counts the years BC upwards from 1."""
+    return (year if year > 0 else 1 - year) // years
+
+
+@native(partial=True)
+def _nanosecond(nanoseconds: int) -> tuple[int, bool]:
+    return nanoseconds % (1000 * MINUTE), is_finite_timestamp(nanoseconds)
 
 
 @native()

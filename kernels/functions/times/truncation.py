@@ -7,6 +7,7 @@ from pelton.kernels.functions.casts.times import date_of
 from pelton.kernels.functions.constants import integer
 from pelton.kernels.functions.times.calendar import (
     DAY,
+    HOUR,
     civil,
     days_of,
     is_finite_date,
@@ -16,15 +17,17 @@ from pelton.kernels.functions.times.calendar import (
 )
 from pelton.kernels.functions.times.intervals import checked_interval, split_interval
 from pelton.kernels.functions.times.units import LENGTHS, unit_named
+from pelton.kernels.functions.times.zones import local, on_clock, session_rules, universal
+from pelton.kernels.native.memory import Text
 from pelton.kernels.native.primitives import remainder, wrapping_subtract
 from pelton.planner.coercion import cast
 from pelton.planner.expressions import Expr, Literal
-from pelton.planner.types import DATE, INTERVAL, TIMESTAMP, VARCHAR
+from pelton.planner.types import DATE, INTERVAL, TIMESTAMP, TIMESTAMPTZ, VARCHAR
 
 
 @macro(
     "date_trunc datetrunc",
-    *[(VARCHAR, type) for type in (DATE, TIMESTAMP, INTERVAL)],
+    *[(VARCHAR, type) for type in (DATE, TIMESTAMP, TIMESTAMPTZ, INTERVAL)],
     examples={
         "date_trunc('month', DATE '1992-09-20')": dt.datetime(1992, 9, 1),
         "date_trunc('hour', TIMESTAMP '1969-12-31 23:59:59')": dt.datetime(1969, 12, 31, 23),
@@ -34,11 +37,15 @@ from pelton.planner.types import DATE, INTERVAL, TIMESTAMP, VARCHAR
 def date_trunc(part: Literal, value: Expr) -> Expr:
     """The start of the unit of time that holds a date or timestamp; or an interval's whole units."""
     if not isinstance(part.value, str):
-        return Literal(None, INTERVAL if value.type is INTERVAL else TIMESTAMP)
+        return Literal(None, TIMESTAMP if value.type is DATE else value.type)
     unit = unit_named(part.value)
     months, days, microseconds = LENGTHS.get(unit, LENGTHS["year"])
     if value.type is INTERVAL:
         return call(_whole_units, [value, integer(months), integer(days), integer(microseconds)], INTERVAL)
+    if value.type is TIMESTAMPTZ:
+        if 0 < microseconds < HOUR:
+            return call(_start_in_zone, [value, integer(microseconds), session_rules()], TIMESTAMPTZ)
+        return universal(date_trunc(part, local(value)))
     if microseconds or unit == "day":
         return call(_start_of_ticks, [cast(value, TIMESTAMP), integer(microseconds or DAY)], TIMESTAMP)
     date = value if value.type is DATE else call(date_of, [value], DATE)
@@ -52,6 +59,12 @@ def date_trunc(part: Literal, value: Expr) -> Expr:
 @native()
 def _start_of_ticks(microseconds: int, unit: int) -> int:
     return wrapping_subtract(microseconds, microseconds % unit if is_finite_timestamp(microseconds) else 0)
+
+
+@native()
+def _start_in_zone(moment: int, unit: int, rules: Text) -> int:
+    """It keeps the offset, even in an hour that the clock shows twice."""
+    return wrapping_subtract(moment, on_clock(moment, rules) % unit if is_finite_timestamp(moment) else 0)
 
 
 @native()

@@ -1,0 +1,99 @@
+"""Between moments in UTC and the clock of a zone. Infinity stays where it is."""
+
+from typing import Any
+
+from pelton.kernels import clock
+from pelton.kernels.declare import arrow, call, native
+from pelton.kernels.functions.times.calendar import DAY, is_finite_timestamp
+from pelton.kernels.functions.times.zone_rules import LAST_LISTED, rules_of
+from pelton.kernels.native.declare import helper
+from pelton.kernels.native.memory import I64, Text
+from pelton.kernels.native.primitives import checked_add, choose
+from pelton.planner.errors import DataError
+from pelton.planner.expressions import Expr, Literal
+from pelton.planner.types import BLOB, TIMESTAMP, TIMESTAMPTZ
+
+_CYCLE = 146_097 * DAY
+_OUT_OF_RANGE = "{0} is out of range for {type}"
+
+
+def session_rules() -> Literal:
+    return Literal(rules_of(clock.running().zone), BLOB)
+
+
+def named_rules(name: Expr, *, lenient: bool = False) -> Expr:
+    if isinstance(name, Literal):
+        return Literal(rules_of(name.value) if isinstance(name.value, str) else None, BLOB)
+    return call(_rules_or_null if lenient else _rules, [name], BLOB)
+
+
+def local(moment: Expr, rules: Expr | None = None) -> Expr:
+    """What the clock shows at a TIMESTAMPTZ. Any other value is returned as it is."""
+    if moment.type is not TIMESTAMPTZ:
+        return moment
+    return call(on_clock, [moment, rules or session_rules()], TIMESTAMP)
+
+
+def universal(timestamp: Expr, rules: Expr | None = None, *, lenient: bool = False) -> Expr:
+    return call(in_utc, [timestamp, rules or session_rules()], TIMESTAMPTZ, lenient=lenient)
+
+
+@arrow(can_fail=True)
+def _rules(names: Any) -> Any:
+    return _each_once(names, rules_of)
+
+
+@arrow(partial=True)
+def _rules_or_null(names: Any) -> Any:
+    def or_none(name: str) -> bytes | None:
+        try:
+            return rules_of(name)
+        except DataError:
+            return None
+
+    return _each_once(names, or_none)
+
+
+def _each_once(names: Any, rules: Any) -> Any:
+    """A dictionary, so that rows share their zone's rules."""
+    import pyarrow as pa
+
+    encoded = names.dictionary_encode()
+    blobs = pa.array(list(map(rules, encoded.dictionary.to_pylist())), pa.binary())
+    return pa.DictionaryArray.from_arrays(encoded.indices, blobs)
+
+
+@helper
+def _offset(moment: int, rules: Text, column: int) -> int:
+    """Of the last period that has started, by one of the two columns of starts."""
+    count, low = len(rules) // 24, 0
+    if count == 0:
+        return 0
+    starts, offsets = I64(rules.data) + column * count, I64(rules.data) + 2 * count
+    if moment > LAST_LISTED:
+        moment = LAST_LISTED - _CYCLE + (moment - LAST_LISTED) % _CYCLE
+    while count > 1:
+        half = count >> 1
+        low = choose(starts[low + half] <= moment, low + half, low)
+        count -= half
+    return offsets[low]
+
+
+@helper
+def offset_at(moment: int, rules: Text) -> int:
+    return _offset(moment, rules, 0)
+
+
+@native()
+def on_clock(moment: int, rules: Text) -> int:
+    shown, fits = checked_add(moment, offset_at(moment, rules))
+    return shown if fits and is_finite_timestamp(moment) else moment
+
+
+@native(fails=_OUT_OF_RANGE)
+def in_utc(shown: int, rules: Text) -> tuple[int, bool]:
+    """A time that the clock shows twice is the later. One that it skips is read by the earlier offset."""
+    if not is_finite_timestamp(shown):
+        return shown, True
+    moment, fits = checked_add(shown, -_offset(shown, rules, 1))
+    return moment, fits and is_finite_timestamp(moment)
