@@ -21,7 +21,7 @@ from pelton.kernels.translator import drivers
 from pelton.kernels.translator.drivers import Slot, StateClass
 from pelton.planner import types
 from pelton.planner.catalog import Parameter, Wildcard
-from pelton.planner.errors import FunctionError, ProgrammingError
+from pelton.planner.errors import FunctionError, NotSupportedError, ProgrammingError
 from pelton.planner.expressions import AggregateCall, Expr
 from pelton.planner.types import Raw, SqlType
 from pelton.planner.values import printable, python_value
@@ -100,6 +100,8 @@ def _fields_of(kind: type) -> dict[str, Parameter]:
                     raise ProgrammingError(
                         f"{what} needs one type, which can't be optional: it starts at zero"
                     )
+                if field.type is Wildcard.LIST or getattr(field.type, "is_nested", False):
+                    raise NotSupportedError(f"{what} is nested, which is not supported")
                 fields[name] = field.type
     if not fields:
         raise ProgrammingError(

@@ -6,6 +6,8 @@ import inspect
 import operator
 import sys
 import typing
+import uuid
+from collections.abc import Sequence
 from decimal import Decimal
 from functools import reduce
 from types import NoneType, UnionType
@@ -15,11 +17,11 @@ import numpy as np
 import pyarrow as pa
 
 from pelton.kernels.vectors.arrow_types import arrow_type, sql_type
-from pelton.planner import types
+from pelton.planner import nested_types, types
 from pelton.planner.binder import named_type
 from pelton.planner.catalog import Parameter, Wildcard
 from pelton.planner.errors import Error, NotSupportedError, ProgrammingError
-from pelton.planner.types import Family
+from pelton.planner.types import Family, SqlType
 
 # Arrow's classes of array that say all about their type.
 _TYPES_OF_ARRAYS = {*types.INTEGERS, *types.FLOATS, types.BOOLEAN, types.VARCHAR, types.BLOB, types.DATE} - {
@@ -33,12 +35,16 @@ _CLASSES: dict[object, Parameter] = {
     bytes: types.BLOB,
     dt.date: types.DATE,
     dt.datetime: types.TIMESTAMP,
+    dt.time: types.TIME,
     dt.timedelta: types.INTERVAL,
+    uuid.UUID: types.UUID,
+    list: Wildcard.LIST,
     Decimal: Wildcard.DECIMAL,
     **dict.fromkeys((Any, object, inspect.Parameter.empty, pa.Array, pa.ChunkedArray), Wildcard.ANY),
     **{type(pa.nulls(0, arrow_type(each))): each for each in _TYPES_OF_ARRAYS},
 }
-_NESTED = (list, tuple, dict, set)
+_NESTED = (tuple, dict, set)
+_DECIMAL_WITHIN = types.decimal(types.MAX_DECIMAL_PRECISION, 10)
 
 
 class Declared(NamedTuple):
@@ -86,9 +92,20 @@ def _declared(annotation: Any, namespace: dict[str, Any]) -> Declared:
             return Declared(types.DOUBLE, NoneType in members, keeps_integers=True)
         if len(choices) == 1:
             return Declared(choices.pop(), NoneType in members)
+    if members and origin in (list, Sequence, dict):
+        parts = [_part_type(_declared(member, namespace).type) for member in members]
+        return Declared(nested_types.map_of(*parts) if origin is dict else nested_types.list_of(*parts))
     if origin is typing.Literal:
         return _declared(reduce(operator.or_, map(type, members)), namespace)
     return Declared(_sql_type(getattr(annotation, "__supertype__", annotation)))
+
+
+def _part_type(declared: Parameter) -> SqlType:
+    if declared is Wildcard.DECIMAL:
+        return _DECIMAL_WITHIN
+    if isinstance(declared, Wildcard):
+        raise ProgrammingError("the values in a list or a dict need one type, as in list[int]")
+    return declared
 
 
 def _resolved(text: str, namespace: dict[str, Any]) -> Any:
@@ -137,5 +154,5 @@ def _sql_type(name: Any) -> Parameter:
         raise NotSupportedError(f"the nested type {name} is not supported")
     raise ProgrammingError(
         f"{inspect.formatannotation(name)} has no SQL type. "
-        "Use bool, int, float, str, bytes, date, datetime, timedelta or Decimal"
+        "Use bool, int, float, str, bytes, date, datetime, timedelta, Decimal or list[T]"
     )

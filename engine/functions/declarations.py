@@ -28,14 +28,16 @@ class Declaration:
     def __init__(self, name: object, shape: Shape, options: Options) -> None:
         if not isinstance(name, str) or not name or name == "<lambda>":
             raise ProgrammingError(f"A function needs a name, given as text with name=, not {name!r}")
-        if shape.result.type is Wildcard.ANY:
+        if shape.result.type in (Wildcard.ANY, Wildcard.LIST):
             raise ProgrammingError(f'The function "{printable(name)}" needs a declared type for its result')
         self.name, self._shape, self._options = name, shape, options
         self._manner = Manner(options.compile is not False, options.on_error == "null")
 
     def check(self) -> None:
         """With compile=True, a function is refused when it is declared, as far as its types are known."""
-        known = [each.type for each in self._shape.parameters if each.type is not Wildcard.ANY]
+        known = [
+            each.type for each in self._shape.parameters if each.type not in (Wildcard.ANY, Wildcard.LIST)
+        ]
         if self._options.compile and len(known) == len(self._shape.parameters):
             self._checked(tuple(t if isinstance(t, SqlType) else types.decimal(18, 3) for t in known))
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from pelton.kernels.vectors.python_values import python_values
 from pelton.planner import types
-from pelton.planner.errors import DataError, InterfaceError
+from pelton.planner.errors import DataError, InterfaceError, NotSupportedError
 from pelton.planner.types import Family, SqlType
 from pelton.sources.reader import unique_names
 
@@ -36,6 +36,9 @@ def to_pandas(table: pa.Table, column_types: Sequence[SqlType]) -> Any:
 
 
 def _series(pandas: Any, column: pa.ChunkedArray, type: SqlType) -> Any:
+    if type.is_nested:
+        values = [value for chunk in column.chunks for value in _nested_objects(pandas, chunk, type)]
+        return pandas.Series(_objects([pandas.NA if value is None else value for value in values]))
     if type.family is Family.DECIMAL or type is types.HUGEINT:
         # Through text, because pyarrow's direct cast doesn't always give the nearest double.
         column = column.cast(pa.string()).cast(pa.float64())
@@ -50,6 +53,40 @@ def _series(pandas: Any, column: pa.ChunkedArray, type: SqlType) -> Any:
     series = column.to_pandas()
     # Without a copy it would be read-only, and users assign to their frames.
     return series.copy() if column.num_chunks == 1 and not type.is_text else series
+
+
+def _nested_objects(pandas: Any, array: pa.Array, type: SqlType) -> list[Any]:
+    """A list is a NumPy array, which is masked if it holds a NULL."""
+    import numpy as np
+
+    if not type.is_list:
+        return python_values(array, type)
+    flat, (element,) = array.flatten(), type.children
+    missing = flat.is_null().to_numpy(zero_copy_only=False)
+    if element.is_nested or element.is_text:
+        parts = _nested_objects(pandas, flat, element) if element.is_nested else flat.to_pylist()
+        values = _objects(parts)
+    else:
+        filled = flat.fill_null(pa.scalar(0).cast(flat.type)) if element in _NULLABLE_DTYPES else flat
+        values = _series(pandas, pa.chunked_array([filled]), element).to_numpy().copy()
+    lists, start = [], 0
+    for length in array.value_lengths().to_pylist():
+        span = slice(start, start := start + (length or 0))
+        is_masked = flat.null_count and missing[span].any()
+        lists.append(
+            None
+            if length is None
+            else np.ma.array(values[span], mask=missing[span])
+            if is_masked
+            else values[span]
+        )
+    return lists
+
+
+def _objects(values: list[Any]) -> Any:
+    import numpy as np
+
+    return np.fromiter(values, object, len(values))
 
 
 def _as_timestamps(dates: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -71,6 +108,8 @@ def to_polars(table: pa.Table, column_types: Sequence[SqlType]) -> Any:
         if type is types.INTERVAL:  # Polars has no months.
             durations = _as_durations(table.column(position))
             table = table.set_column(position, table.column_names[position], durations)
+        elif type.holds(Family.INTERVAL):
+            raise NotSupportedError(f"A {type} in a Polars frame is not supported")
     return optional_import("polars").from_arrow(table.rename_columns(unique_names(table.column_names)))
 
 

@@ -94,7 +94,9 @@ class Result:
         target = writing.target_of(path)
         codec = writing.check_options(target, partition_by, mode, compression)
         with closing(self._batches(sink_tasks=1)) as batches:
-            writing.write_parquet(target, self.schema, batches, codec, overwrite=mode == "overwrite")
+            writing.write_parquet(
+                target, self.columns, self._types, batches, codec, overwrite=mode == "overwrite"
+            )
 
     def partial(
         self, *, label: str | None = None, group_limit: int | None = None, trim_to: int | None = None

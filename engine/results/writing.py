@@ -9,8 +9,10 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from pelton.kernels.vectors.arrow_types import arrow_type
 from pelton.kernels.vectors.vector import BATCH_ROWS
 from pelton.planner.errors import NotSupportedError, OperationalError, ProgrammingError
+from pelton.planner.types import JSON, UUID, Family, SqlType
 from pelton.sources.reader import unique_names
 
 _MODES = ("error", "overwrite", "append", "overwrite_partitions")
@@ -41,17 +43,53 @@ def check_options(path: str, partition_by: Sequence[str], mode: str, compression
 
 
 def write_parquet(
-    path: str, schema: pa.Schema, batches: Iterable[pa.RecordBatch], codec: str, *, overwrite: bool
+    path: str,
+    names: Sequence[str],
+    types: Sequence[SqlType],
+    batches: Iterable[pa.RecordBatch],
+    codec: str,
+    *,
+    overwrite: bool,
 ) -> None:
-    if pa.month_day_nano_interval() in schema.types:
-        raise NotSupportedError("Writing an INTERVAL column to Parquet is not supported")
-    schema = pa.schema(zip(unique_names(schema.names), schema.types, strict=True))
+    for type in types:
+        if (
+            type.holds(Family.INTERVAL)
+            or (type.is_nested and type.holds(Family.UUID))
+            or _has_empty_struct(type)
+        ):
+            raise NotSupportedError(f"Writing a column of type {type} to Parquet is not supported")
+    schema = pa.schema(zip(unique_names(names), map(_stored_type, types), strict=True))
     with (
         staged(path, overwrite=overwrite) as file,
         pq.ParquetWriter(file, schema, compression=codec, store_decimal_as_integer=True) as writer,
     ):
         for group in _row_groups(batches):
-            writer.write_table(group.rename_columns(schema.names))
+            writer.write_table(pa.table(list(map(_stored, group.columns, schema.types)), schema=schema))
+
+
+def _has_empty_struct(type: SqlType) -> bool:
+    return type.is_nested and (not type.children or any(map(_has_empty_struct, type.children)))
+
+
+def _stored_type(type: SqlType) -> pa.DataType:
+    """Parquet has annotations for these two, which Arrow's readers are given as plain text."""
+    return {UUID: pa.uuid(), JSON: pa.json_()}.get(type) or arrow_type(type)
+
+
+def _stored(column: pa.ChunkedArray, type: pa.DataType) -> pa.ChunkedArray:
+    if type == pa.uuid():
+        column = pa.chunked_array(map(_uuid_bytes, column.chunks), type.storage_type)
+    return column if column.type == type else type.wrap_array(column)
+
+
+def _uuid_bytes(texts: pa.Array) -> pa.Array:
+    import pyarrow.compute as pc
+
+    digits = pc.replace_substring(texts.fill_null("0" * 32), "-", "").cast(pa.binary(32))
+    content = pa.py_buffer(bytes.fromhex(digits.buffers()[1][: 32 * len(texts)].to_pybytes().decode()))
+    return pc.if_else(
+        texts.is_valid(), pa.Array.from_buffers(pa.binary(16), len(texts), [None, content]), None
+    )
 
 
 @contextlib.contextmanager

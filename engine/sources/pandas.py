@@ -26,6 +26,7 @@ _KINDS: dict[type, Any] = {
     dt.datetime: (dt.datetime, np.datetime64),
     dt.date: dt.date,
     str: str,
+    list: (list, tuple, np.ndarray),
 }
 
 
@@ -90,8 +91,10 @@ def _of_kinds(values: Any, kinds: set[type]) -> Any:
         kinds = {dt.datetime}
     if kinds == {dt.datetime} and any(getattr(value, "tzinfo", None) for value in values):
         return pa.array(values, pa.timestamp("us", "UTC"))
+    if kinds == {dict} and len({frozenset(value) for value in values if value is not None}) > 1:
+        return _maps(values)
     if not kinds or not kinds <= {int, float, Decimal}:
-        return pa.array(values) if len(kinds) <= 1 else None
+        return pa.array(values, from_pandas=True) if len(kinds) <= 1 else None
     with contextlib.suppress(*_UNCONVERTIBLE):
         return pa.array(values)
     with contextlib.suppress(*_UNCONVERTIBLE):
@@ -99,3 +102,12 @@ def _of_kinds(values: Any, kinds: set[type]) -> Any:
             whole = [None if value is None else int(value) for value in values]
             return pa.array(whole, pa.decimal128(MAX_DECIMAL_PRECISION))
     return pa.array([None if value is None else float(value) for value in values], pa.float64())
+
+
+def _maps(values: Any) -> Any:
+    """Dictionaries are structs only if they all have the same keys."""
+    entries = [None if value is None else list(value.items()) for value in values]
+    keys, items = zip(*[entry for row in entries for entry in row or ()], strict=True)
+    return pa.array(
+        entries, pa.map_(pa.array(keys).type, pa.array(items, from_pandas=True).type), from_pandas=True
+    )

@@ -9,21 +9,28 @@ import decimal
 import math
 import numbers
 import struct
+import uuid
 from typing import Any
 
 from pelton.kernels.python.supervision import shown
 from pelton.kernels.translator.drivers import Slot
 from pelton.planner import types
 from pelton.planner.errors import Error, FunctionResultError
+from pelton.planner.items import item
+from pelton.planner.nested_types import part_types
 from pelton.planner.types import Family, Raw, SqlType
 from pelton.planner.values import literal, without_numpy
 
 _CLASSES: dict[Family, Any] = {
     Family.TEXT: str,
+    Family.JSON: str,
     Family.BLOB: (bytes, bytearray, memoryview),
     Family.DATE: dt.date,
     Family.TIMESTAMP: dt.date,
+    Family.TIMESTAMPTZ: dt.datetime,
+    Family.TIME: dt.time,
     Family.INTERVAL: dt.timedelta,
+    Family.UUID: uuid.UUID,
 }
 _EXACT = decimal.Context(prec=2 * types.MAX_DECIMAL_PRECISION, rounding=decimal.ROUND_HALF_UP)
 
@@ -46,6 +53,8 @@ def raw_result(value: Any, slot: Slot, what: str) -> Raw:
 
 
 def _raw(value: Any, type: SqlType) -> Raw:
+    if type.is_nested:
+        return b"".join(map(_item, _parts(value, type), part_types(type)))
     if type.family in _CLASSES:
         if not isinstance(value, _CLASSES[type.family]):
             raise TypeError
@@ -63,6 +72,28 @@ def _raw(value: Any, type: SqlType) -> Raw:
     return bool(raw) if type is types.BOOLEAN else int(raw)
 
 
+def _item(value: Any, type: SqlType) -> bytes:
+    return item(None if value is None else _raw(without_numpy(value), type), type)
+
+
+def _parts(value: Any, type: SqlType) -> list[Any]:
+    """What each item of a nested value is made from."""
+    if type.labels is not None and isinstance(value, dict):
+        if not value.keys() <= set(type.labels):
+            raise ValueError
+        return [value.get(label) for label in type.labels]
+    if type.family is Family.MAP:
+        entries = dict(value)
+        if None in entries:
+            raise ValueError
+        return list(entries.items())
+    if not isinstance(value, list | tuple) and getattr(value, "ndim", 0) < 1:
+        raise TypeError
+    if type.family is not Family.LIST and len(value) != (type.size or len(type.children)):
+        raise ValueError
+    return list(value)
+
+
 def _scaled(value: Any, scale: int) -> int:
     exact = decimal.Decimal(repr(value) if isinstance(value, float) else value)
     if exact.is_finite() and exact and exact.adjusted() >= types.MAX_DECIMAL_PRECISION:
@@ -71,8 +102,13 @@ def _scaled(value: Any, scale: int) -> int:
 
 
 def _time_or_text(value: Any, type: SqlType) -> Raw:
+    is_zoned = getattr(value, "tzinfo", None) is not None
+    if type is types.TIMESTAMPTZ and not is_zoned:
+        raise ValueError
     if type.family not in (Family.DATE, Family.TIMESTAMP):
         return literal(value).value
+    if is_zoned:
+        raise ValueError
     moment = value if isinstance(value, dt.datetime) else dt.datetime.combine(value, dt.time())
     microseconds = literal(moment).value
     assert isinstance(microseconds, int)

@@ -42,6 +42,8 @@ class Entries:
         ]
 
     def extents(self, leaf: Leaf) -> list[Extent]:
+        if leaf.type.is_nested:  # The statistics are those of the values within.
+            return [Extent()] * len(self._group_rows)
         return [
             Extent(*self._bounds(entry, leaf), entry.nulls != 0, entry.nulls != rows)
             for entry, rows in zip(self._of(leaf), self._group_rows, strict=True)

@@ -27,14 +27,15 @@ class ArrowChunk:
             if not known:
                 known.append(pq.read_metadata(source))
             reader = pq.ParquetFile(source, metadata=known[0], coerce_int96_timestamp_unit="us").reader
-            self._values = reader.read_row_group(group.number, [leaf.number], use_threads=False).column(0)
+            parts = list(range(leaf.number, leaf.number + leaf.parts))
+            self._values = reader.read_row_group(group.number, parts, use_threads=False).column(0)
             self._values.validate(full=True)
             if len(self._values) != group.rows:
                 raise ValueError(f'column "{leaf.name}" has {len(self._values)} rows instead of {group.rows}')
 
     def read(self, start: int, rows: int) -> Vector | Taken:
         part = self._values.slice(start, rows)
-        if part.num_chunks > 1 and self._type.is_text:
+        if part.num_chunks > 1 and self._type.is_text and not self._type.is_nested:
             part = part.cast(pa.large_binary())
         array = part.chunk(0) if part.num_chunks == 1 else part.combine_chunks()
         if isinstance(array, pa.ExtensionArray):

@@ -19,7 +19,10 @@ class FileIdentity(NamedTuple):
 
 
 class Leaf(NamedTuple):
-    """A flat column. `form` is as `kernels.parquet.values` has it, or None if only pyarrow can read it."""
+    """A column. `form` is as `kernels.parquet.values` has it, or None if only pyarrow can read it.
+
+    A nested one is stored as `parts` columns from `number` on.
+    """
 
     number: int
     name: str
@@ -28,6 +31,7 @@ class Leaf(NamedTuple):
     form: int | None
     has_levels: bool
     in_milliseconds: bool
+    parts: int = 1
 
 
 class Chunk(NamedTuple):

@@ -1,14 +1,16 @@
 """A file's columns, typed as DuckDB types them: by Parquet's own annotations, not by Arrow's metadata."""
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
 
 from pelton.kernels.parquet.values import TEXT
-from pelton.planner import types
+from pelton.planner import nested_types, types
 from pelton.planner.types import SqlType
 from pelton.sources.parquet.layout import Leaf
+from pelton.sources.reader import unique_names
 
 _PLAIN_TYPES = {
     "BOOLEAN": types.BOOLEAN,
@@ -23,7 +25,8 @@ _PLAIN_TYPES = {
 _ANNOTATED_TYPES = {
     "String": types.VARCHAR,
     "Enum": types.VARCHAR,
-    "JSON": types.VARCHAR,
+    "JSON": types.JSON,
+    "UUID": types.UUID,
     "BSON": types.BLOB,
     "Date": types.DATE,
     "Float16": types.FLOAT,
@@ -33,15 +36,18 @@ _WIDTHS = {"INT32": 4, "INT64": 8, "FLOAT": 4, "DOUBLE": 8}
 
 
 def leaves(metadata: Any) -> list[Leaf]:
-    """One for each top-level column. A nested one has an unsupported type."""
+    """One for each top-level column."""
     result, number = [], 0
     for field in metadata.schema.to_arrow_schema():
-        column = metadata.schema.column(number)
-        if _storage(field.type).num_fields or column.max_repetition_level:
-            result.append(Leaf(number, field.name, types.unsupported(str(field.type)), "", None, True, False))
+        column, count = metadata.schema.column(number), _leaf_count(field.type)
+        if _storage(field.type).num_fields:
+            columns = map(metadata.schema.column, range(number, number + count))
+            result.append(
+                Leaf(number, field.name, _nested(field.type, columns), "", None, True, False, count)
+            )
         else:
             result.append(_flat(number, field.name, column))
-        number += _leaf_count(field.type)
+        number += count
     return result
 
 
@@ -54,6 +60,19 @@ def _leaf_count(type: pa.DataType) -> int:
     return sum(_leaf_count(type.field(index).type) for index in range(type.num_fields)) or 1
 
 
+def _nested(type: pa.DataType, columns: Iterator[Any]) -> SqlType:
+    """Arrow's type gives the shape, and `columns` the types within."""
+    type = _storage(type)
+    if not type.num_fields:
+        return _flat(0, "", next(columns)).type
+    if pa.types.is_map(type):
+        return nested_types.map_of(_nested(type.key_type, columns), _nested(type.item_type, columns))
+    children = [_nested(type.field(index).type, columns) for index in range(type.num_fields)]
+    if pa.types.is_struct(type):
+        return nested_types.struct_of(unique_names(type.names), children)
+    return nested_types.list_of(*children)
+
+
 def _flat(number: int, name: str, column: Any) -> Leaf:
     annotation, physical = json.loads(column.logical_type.to_json()), column.physical_type
     type = _type(annotation, physical)
@@ -64,9 +83,10 @@ def _flat(number: int, name: str, column: Any) -> Leaf:
         physical == "FIXED_LEN_BYTE_ARRAY" and type.family is types.Family.DECIMAL and 0 < column.length <= 16
     ):
         form = column.length
-    elif type is types.NULL:
-        form = None
     in_milliseconds = annotation.get("timeUnit") == "milliseconds"
+    is_rescaled = in_milliseconds if type is types.TIME else annotation.get("timeUnit") == "nanoseconds"
+    if type is types.NULL or (is_rescaled and type is not types.TIMESTAMP_NS):
+        form = None
     return Leaf(number, name, type, physical, form, column.max_definition_level > 0, in_milliseconds)
 
 
@@ -81,7 +101,11 @@ def _type(annotation: dict[str, Any], physical: str) -> SqlType:
                 return types.unsupported(f"DECIMAL({precision},{scale})")
             return types.decimal(precision, scale)
         case {"Type": "Timestamp", "isAdjustedToUTC": True, "is_from_converted_type": False}:
-            return types.unsupported("TIMESTAMP WITH TIME ZONE")
+            return types.TIMESTAMPTZ
+        case {"Type": "Time", "isAdjustedToUTC": True}:
+            return types.unsupported("TIME WITH TIME ZONE")
+        case {"Type": "Time", "timeUnit": unit}:
+            return types.unsupported("TIME_NS") if unit == "nanoseconds" else types.TIME
         case {"Type": "Timestamp", "timeUnit": unit}:
             return types.TIMESTAMP_NS if unit == "nanoseconds" else types.TIMESTAMP
         case _:

@@ -150,6 +150,8 @@ class ParquetTable(BaseTable):
 def _distinct_in(footer: Footer, position: int, number: int) -> float:
     """The values that a row group's are drawn from, going by its dictionary; infinite without a whole one."""
     group = footer.columns([position]).row_group(number)
+    if group.leaves[0].type.is_nested:
+        return math.inf
     try:
         pages = Pages(OpenFile(group.file), group.chunks[0], group.rows)
     except UnfamiliarError:

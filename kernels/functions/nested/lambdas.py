@@ -70,13 +70,14 @@ def _reduced(invocation: Invocation, lists: Vector, first_position: Vector, *cap
     """Each list's first item is its start. All lists take a step together, for as long as they last."""
     spans, items = split(lists)
     result = Vector(BLOB, lists.rows, zeroed(BLOB.width * lists.rows))
-    step, rows, held = 0, Selection.span(0, lists.rows), []
+    step, rows = 0, Selection.span(0, lists.rows)
+    held: list[Vector] = []
     while (taken := spans.nth(rows, step))[0].rows:
         rows, places = taken
         carried = items.gather(places)
         if step:
             position = repeated(vector_of([read_integer(first_position.data) + step - 1], BIGINT), rows.rows)
-            parameters = [Taken(result, rows), carried, position, *[Taken(each, rows) for each in captured]]
+            parameters = [result.gather(rows), carried, position, *[Taken(each, rows) for each in captured]]
             carried = invocation.apply(rows.rows, parameters).flat()
         rows.scatter(BLOB.width, carried.data, result.data)
         held.append(carried)

@@ -3,7 +3,6 @@
 from pelton.kernels.declare import call, native
 from pelton.kernels.functions.nested.common import number
 from pelton.kernels.functions.nested.formatting import APOSTROPHE, BACKSLASH, QUOTE, is_space, spells_null
-from pelton.kernels.functions.nested.lists import list_reverse
 from pelton.kernels.functions.nested.maps import checked, map_extract_value, map_keys
 from pelton.kernels.functions.nested.parts import list_extract
 from pelton.kernels.functions.nested.searching import has_all
@@ -55,7 +54,7 @@ def from_text(text: Expr, target: SqlType, *, lenient: bool) -> Expr:
     if target.labels is None:
         return by_position
     labels = [Literal(label, VARCHAR) for label in target.labels]
-    named = list_reverse(flat_map(split("{}:"), _with_plain_key, _PAIRS))
+    named = checked(flat_map(split("{}:"), _with_plain_key, _PAIRS), lenient=lenient)
     named = guards.known_fields(named, has_all(packed(labels, _TEXTS), map_keys(named)), lenient=lenient)
     by_name = struct(named, [map_extract_value(named, label) for label in labels])
     return Case(((call(_is_tuple, [text], BOOLEAN), by_position),), by_name)
@@ -135,8 +134,8 @@ def _split(space: U8, text: Text, opener: int, closer: int, divider: int) -> tup
     ok = position < len(text) and text.data[position] == opener
     while ok and text.data[position] != closer:
         start = _after_spaces(text, position + 1)
-        # Only in a list does a last comma leave an empty part.
-        if start < len(text) and text.data[start] == closer and (end == 0 or opener != _SQUARE):
+        # Only a tuple may end in a comma.
+        if start < len(text) and text.data[start] == closer and (end == 0 or opener == _ROUND):
             position = start
             break
         if divider:
