@@ -117,6 +117,8 @@ def combined(left: Typing, right: Typing) -> SqlType | None:
     for one, other in ((left, right), (right, left)):
         if one.is_text_literal or (other.type in one.fits and not other.fits):
             return other.type
+    if types.JSON in (left.type, right.type):
+        return types.JSON
     if left.type.is_nested and right.type.is_nested:
         return _within(left, right, combined)
     return _wider(left.type, right.type) or _wider(right.type, left.type)
@@ -125,6 +127,8 @@ def combined(left: Typing, right: Typing) -> SqlType | None:
 def ordered(left: Typing, right: Typing) -> SqlType | None:
     """The type in which `<` compares. Where 38 digits are too few, it keeps the fraction and may overflow."""
     common = combined(left, right)
+    if common is types.JSON:  # It is read as a number or a time, to be compared with one.
+        return next((t for t in (left.type, right.type) if not t.is_text and t is not types.NULL), common)
     if common and common.family is Family.DECIMAL:
         return types.decimal(common.precision, max(left.type.scale, right.type.scale))
     return common

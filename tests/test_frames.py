@@ -133,9 +133,9 @@ def test_dtypes_that_arrow_lacks(plain_db):
         (pl.LazyFrame({"v": [1]}).select("absent"), pelton.ProgrammingError, "absent"),
         (pd.DataFrame({"v": pd.Series(["\ud800"], dtype=object)}), pelton.DataError, "surrogate"),
         (
-            pd.DataFrame({"v": [MORNING, MORNING.replace(tzinfo=dt.UTC)]}),
+            pa.table({"v": pa.array([[1]], pa.list_(pa.decimal256(50)))}),
             pelton.NotSupportedError,
-            "tz=UTC",
+            "decimal256",
         ),
     ],
 )

@@ -210,13 +210,12 @@ def test_files_whose_columns_differ(plain_db, tmp_path):
 
 
 def test_unreadable_column_matters_only_when_used(plain_db, tmp_path):
-    zoned = pa.array([0], pa.timestamp("us", "UTC"))
-    pq.write_table(
-        pa.table({"nested": [{"a": 1, "b": [2]}], "zoned": zoned, "x": [3]}), tmp_path / "t.parquet"
-    )
+    fine = pa.array([0], pa.time64("ns"))
+    nested = pa.StructArray.from_arrays([fine, pa.array([[2]])], ["a", "b"])
+    pq.write_table(pa.table({"nested": nested, "fine": fine, "x": [3]}), tmp_path / "t.parquet")
     plain_db.register("t", tmp_path / "t.parquet")
     assert plain_db.sql("SELECT x FROM t").fetchall() == [(3,)]
-    for column in ("nested", "zoned"):
+    for column in ("nested", "fine"):
         with pytest.raises(pelton.NotSupportedError, match=column):
             plain_db.sql(f"SELECT {column} FROM t")
 

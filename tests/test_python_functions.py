@@ -467,7 +467,7 @@ def untyped(n):
     return n
 
 
-def nested(n: list[int]) -> int:
+def nested(n: set[int]) -> int:
     return 0
 
 
@@ -508,6 +508,6 @@ def test_bad_declarations(plain_db, declare, message):
         declare(plain_db)
 
 
-def test_lists_are_refused(plain_db):
-    with pytest.raises(pelton.NotSupportedError, match=r"list\[int\]"):
+def test_sets_are_refused(plain_db):
+    with pytest.raises(pelton.NotSupportedError, match=r"set\[int\]"):
         plain_db.function(nested)

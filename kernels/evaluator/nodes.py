@@ -162,7 +162,7 @@ class VectorCall(Computed):
         self._closure: Callable[[Batch], list[Lazy]] | None = None
 
     def compute(self, batch: Batch) -> Lazy:
-        invocation = Invocation(self._call, self._apply)
+        invocation = Invocation(self._call, batch.rows, self._apply)
         result: Lazy = body_of(self._call.function).code(invocation, *flatten(self._arguments, batch))
         return result
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from pelton.kernels.functions.casts import cast_expression
+from pelton.kernels.functions.json.casts import json_cast
 from pelton.kernels.functions.nested.casts import nested_cast
 from pelton.kernels.nested.encoding import canonical, has_twins
 from pelton.planner.expressions import (
@@ -21,7 +22,7 @@ from pelton.planner.expressions import (
     Not,
     Or,
 )
-from pelton.planner.types import NULL, Family, SqlType
+from pelton.planner.types import JSON, NULL, Family, SqlType
 
 _SHIFTED = {Comparison.GREATER: Comparison.GREATER_OR_EQUAL, Comparison.LESS_OR_EQUAL: Comparison.LESS}
 
@@ -46,6 +47,8 @@ def _reduced(expression: Expr, lower: Callable[[Expr], Expr]) -> Expr:
                 return Literal(None, type)
             if operand.type is type:
                 return operand
+            if JSON in (operand.type, type):
+                return lower(json_cast(operand, type, lenient=lenient))
             is_nested = operand.type.is_nested or type.is_nested
             converted = nested_cast(operand, type, lenient=lenient) if is_nested else None
             return lower(converted or cast_expression(operand, type, lenient=lenient))

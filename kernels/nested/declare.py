@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from pelton.kernels.declare import SCALARS, arrow, call, key_of
 from pelton.kernels.vectors.vector import Lazy
-from pelton.planner.catalog import Signature
+from pelton.planner.catalog import Signature, Wildcard
 from pelton.planner.expressions import Call, Closure, Expr
 from pelton.planner.types import SqlType
 
@@ -19,6 +19,7 @@ class Invocation(NamedTuple):
     """A body's first argument. `apply` evaluates the closure for so many rows of its parameters."""
 
     call: Call
+    rows: int
     apply: Callable[[int, Sequence[Lazy]], Lazy]
 
 
@@ -33,8 +34,8 @@ def on_vectors(*, can_fail: bool = False) -> Callable[[Declared], Declared]:
 
 
 def unlisted(name: str, build: Callable[..., Expr]) -> None:
-    """Offer the planner a function that SQL and the reference don't have."""
-    SCALARS.overloads[name].append(Signature(name, (), build))
+    """Offer the planner a function that the reference doesn't list, since it is syntax or internal."""
+    SCALARS.overloads[name].append(Signature(name, (Wildcard.ANY,), build, variadic=True))
 
 
 def takes_vectors(call: Call) -> bool:

@@ -79,7 +79,7 @@ def _digits(number: int) -> int:
 
 
 @helper
-def _integer_size(number: int, present: bool) -> int:
+def integer_size(number: int, present: bool) -> int:
     return 1 + _digits(number)
 
 
@@ -94,7 +94,7 @@ def write_integer(space: U8, number: int) -> int:
     return 1 + count
 
 
-@native(size=_integer_size)
+@native(size=integer_size)
 def _integer_item(space: U8, number: int, present: bool) -> Text:
     length = write_integer(space, number)
     return _finished(space, space[0], length, present)

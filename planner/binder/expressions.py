@@ -13,7 +13,12 @@ from pelton.planner.binder.members import bind_member, bind_subscript
 from pelton.planner.binder.overloads import FUNCTION_NAMES, bind_overload, called
 from pelton.planner.binder.query_calls import bind_query_call
 from pelton.planner.binder.scopes import Names, Scope
-from pelton.planner.binder.subqueries import Subquery
+from pelton.planner.binder.subquery_values import (
+    bind_array_subquery,
+    bind_exists,
+    bind_quantified,
+    bind_scalar_subquery,
+)
 from pelton.planner.binder.syntax import Node, Operation, Quantified, error_at, not_supported, take
 from pelton.planner.binder.type_names import bind_type
 from pelton.planner.binder.vocabulary import DUCKDB_FUNCTIONS
@@ -23,16 +28,13 @@ from pelton.planner.expressions import (
     Case,
     Cast,
     Coalesce,
-    Column,
     Comparison,
     Expr,
     IsNull,
     Literal,
     Not,
     Or,
-    conjunction,
 )
-from pelton.planner.plan import JoinKind, Plan, Project, Sort
 
 _CONDITIONALS = {"coalesce": None, "ifnull": 2, "nullif": 2, "if": 3}  # With their numbers of arguments.
 
@@ -166,46 +168,26 @@ def _cast(node: Node, scope: Scope) -> Expr:
     return Cast(value, target, lenient=type(node) is exp.TryCast)
 
 
-def _subquery_plan(node: Node, scope: Scope, width: int) -> Plan:
-    query = scope.context.bind_query(node, scope)
-    if len(query.names) != width:
-        raise error_at(node, f"The subquery returns {len(query.names)} columns, but {width} expected")
-    for name, column in zip(query.names, query.plan.columns, strict=True):
-        usable(node, name, column)
-    return query.plan
-
-
-def _scalar_subquery(node: Node, scope: Scope) -> Expr:
-    plan = _subquery_plan(node, scope, 1)
-    return Subquery(plan, JoinKind.SINGLE, plan.columns[0])
-
-
-def _exists(node: Node, scope: Scope) -> Expr:
-    (query,) = take(node, "this")
-    plan = scope.context.bind_query(query, scope).plan
-    while isinstance(plan, Project | Sort):
-        plan = plan.source
-    return Subquery(plan, JoinKind.MARK, Column.new("exists", types.BOOLEAN))
-
-
-def _quantified(node: Node, scope: Scope) -> Expr:
-    left, symbol, query = take(node, "this", "comparison", "query")
-    operands = take(left, "expressions")[0] if type(left) is exp.Tuple else [left]
-    if len(operands) != 1 and symbol != "=":
-        raise not_supported(node, f"A row compared by {symbol} with a subquery")
-    values = [bind_expression(operand, scope) for operand in operands]
-    if any(value.is_volatile for value in values):
-        raise not_supported(node, "A volatile value compared with a subquery's rows")
-    plan = _subquery_plan(query, scope, len(values))
-    pairs = zip(values, plan.columns, strict=True)
-    tests = [
-        predicates.compare(node, predicates.COMPARISONS[symbol], *pair, parse_text=False) for pair in pairs
-    ]
-    return Subquery(plan, JoinKind.MARK, Column.new("any", types.BOOLEAN), conjunction(tests))
-
-
 def _values(node: Node, scope: Scope) -> list[Expr]:
     return [bind_expression(part, scope) for part in take(node, "expressions")[0] or ()]
+
+
+def _array(node: Node, scope: Scope) -> Expr:
+    if query := node.args.get("this"):
+        return bind_array_subquery(query, scope)
+    return called(node, "list_value", _values(node, scope), scope)
+
+
+def _positional(node: Node, scope: Scope) -> Expr:
+    """`#n` is the nth column of FROM. In ORDER BY and the like it would count the outputs."""
+    if scope.overriding or isinstance(node.parent, exp.Ordered | exp.Group):
+        raise not_supported(node, "#n in ORDER BY or GROUP BY")
+    entries = [entry for _, table in scope.names.tables for entry in table.entries]
+    if not 1 <= int(node.name) <= len(entries):
+        raise error_at(node, f"#{node.name} is out of range: FROM has {len(entries)} columns")
+    entry = entries[int(node.name) - 1]
+    node.meta["name"] = entry.name
+    return usable(node, *entry)
 
 
 def _misplaced_lambda(node: Node, _: Scope) -> Expr:
@@ -222,18 +204,19 @@ _BINDERS: dict[type[Node], Callable[[Node, Scope], Expr]] = {
     exp.Boolean: lambda node, _: Literal(take(node, "this")[0], types.BOOLEAN),
     exp.Case: _case,
     exp.Cast: _cast,
-    exp.Array: lambda node, scope: called(node, "list_value", _values(node, scope), scope),
+    exp.Array: _array,
+    exp.PositionalColumn: _positional,
     exp.Bracket: bind_subscript,
     exp.Column: lambda node, scope: value_of(node, *resolve(node, scope)),
     exp.Dot: bind_member,
     exp.Lambda: _misplaced_lambda,
     exp.Tuple: lambda node, scope: called(node, "row", _values(node, scope), scope),
-    exp.Exists: _exists,
+    exp.Exists: bind_exists,
     exp.Literal: lambda node, _: bind_literal(node),
     exp.Null: lambda node, _: Literal(None, types.NULL),
     exp.Placeholder: lambda node, scope: bind_parameter(parameter_value(node, scope)),
-    exp.Subquery: _scalar_subquery,
+    exp.Subquery: bind_scalar_subquery,
     exp.TryCast: _cast,
     Operation: _operation,
-    Quantified: _quantified,
+    Quantified: bind_quantified,
 }

@@ -79,6 +79,12 @@ class NestedGrammar(LiteralGrammar):
             )
         if self._match_text_seq("ARRAY", "["):
             return exp.Array(expressions=self._listed_until("]", self.required))
+        if word(self._curr) == "ARRAY" and word(self._next) == "(":
+            self._advance()
+            query = self._parse_paren()
+            return exp.Array(this=query) if isinstance(query, exp.Subquery) else self.fail()
+        if self.accept("#"):
+            return exp.PositionalColumn(this=exp.Literal.number(self._size()))
         return None
 
     def _pair(self, key: Node) -> tuple[Node, Node]:

@@ -43,6 +43,12 @@ def render(node: Node, stand_in: Callable[[Node], str | None] = lambda _: None) 
             return f"${node.name}"
         case exp.Tuple():
             return _call("row", node.expressions, show)
+        case exp.PositionalColumn():
+            return (
+                f"#{node.name}" if isinstance(node.parent, Operation | exp.Func) else str(node.meta["name"])
+            )
+        case exp.Array() if node.this:
+            return f"ARRAY({_QUERIES.query(node.this)})"
         case exp.Array():
             return f"(ARRAY[{_listed(node.expressions, show)}])"
         case exp.Bracket():

@@ -15,7 +15,14 @@ from pelton.planner.types import Family, SqlType
 
 Match = tuple[Signature, tuple[SqlType, ...]]
 
-FUNCTION_NAMES = {"**": "pow", "^": "pow", "^@": "starts_with", "@": "abs", "position": "strpos"}
+FUNCTION_NAMES = {
+    "**": "pow",
+    "^": "pow",
+    "^@": "starts_with",
+    "@": "abs",
+    "->": "json_extract",
+    "position": "strpos",
+}
 
 _ANY_DECIMAL = types.decimal(18, 3)
 _CANDIDATES_SHOWN = 6

@@ -10,8 +10,8 @@ from pelton.kernels.nested.encoding import encoded
 from pelton.kernels.nested.mapping import flat_map
 from pelton.planner.errors import ProgrammingError
 from pelton.planner.expressions import Cast, Expr, Literal
-from pelton.planner.nested_types import element_of, position_of, struct_of
-from pelton.planner.types import DOUBLE, FLOAT, NULL, VARCHAR, Family, SqlType, cast_can_fail
+from pelton.planner.nested_types import element_of, list_of, position_of, struct_of
+from pelton.planner.types import DOUBLE, FLOAT, JSON, NULL, VARCHAR, Family, SqlType, cast_can_fail
 
 
 def nested_cast(value: Expr, target: SqlType, *, lenient: bool) -> Expr | None:
@@ -21,6 +21,8 @@ def nested_cast(value: Expr, target: SqlType, *, lenient: bool) -> Expr | None:
         return retyped(value, target)
     if target is VARCHAR:
         return as_text(value)
+    if source is VARCHAR and target is list_of(JSON):
+        return Cast(Cast(value, JSON, lenient), target, lenient)
     if source is VARCHAR:
         return from_text(value, target, lenient=lenient)
     if source.is_list and target.is_list:

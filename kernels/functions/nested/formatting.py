@@ -1,6 +1,7 @@
 """Nested values as text, and lists joined into one."""
 
 from pelton.kernels.declare import call, macro, native
+from pelton.kernels.functions.casts.scanning import is_space
 from pelton.kernels.functions.nested.common import LIST, equal, number
 from pelton.kernels.functions.nested.searching import is_present
 from pelton.kernels.native.declare import helper
@@ -31,7 +32,7 @@ def as_text(value: Expr) -> Expr:
     def piece(each: Element) -> Expr:
         parts = list(map(_spelled, fields(each.value) if is_map else [each.value]))
         return joined(
-            [_separator(each, _text(", ")), *([parts[0], _text("="), parts[1]] if is_map else parts)]
+            [separator_before(each, _text(", ")), *([parts[0], _text("="), parts[1]] if is_map else parts)]
         )
 
     opener, closer = map(_text, "{}" if is_map else "[]")
@@ -47,7 +48,7 @@ def _struct_pieces(struct: Expr) -> list[Expr]:
     return [_text(opener), *pieces, _text(closer)]
 
 
-def _separator(each: Element, separator: Expr) -> Expr:
+def separator_before(each: Element, separator: Expr) -> Expr:
     return Case(((equal(each.position, number(1)), _text("")),), separator)
 
 
@@ -55,11 +56,6 @@ def _spelled(part: Expr) -> Expr:
     text = cast(part, VARCHAR)
     is_plain = part.type.is_nested or part.type.is_numeric or part.type is JSON
     return Coalesce((text if is_plain else call(_quoted, [text], VARCHAR), _text("NULL")))
-
-
-@helper
-def is_space(byte: int) -> bool:
-    return byte == 0x20 or 0x09 <= byte <= 0x0D
 
 
 @helper
@@ -98,7 +94,7 @@ def array_to_string(elements: Expr, separator: Expr) -> Expr:
     """The elements that aren't NULL as one text, with a separator between them. NULL if all are NULL."""
     present, between = kept(elements, is_present), Coalesce((separator, _text("")))
     text = flat_map(
-        present, lambda each: joined([_separator(each, between), cast(each.value, VARCHAR)]), VARCHAR
+        present, lambda each: joined([separator_before(each, between), cast(each.value, VARCHAR)]), VARCHAR
     )
     is_empty, has_text = equal(length(elements), number(0)), Not(equal(length(present), number(0)))
     return Case(((is_empty, _text("")), (has_text, text)), Literal(None, VARCHAR))

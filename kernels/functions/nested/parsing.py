@@ -1,8 +1,9 @@
 """Texts as nested values: split at their outermost commas, and each part then cast."""
 
 from pelton.kernels.declare import call, native
+from pelton.kernels.functions.casts.scanning import after_spaces, is_space
 from pelton.kernels.functions.nested.common import number
-from pelton.kernels.functions.nested.formatting import APOSTROPHE, BACKSLASH, QUOTE, is_space, spells_null
+from pelton.kernels.functions.nested.formatting import APOSTROPHE, BACKSLASH, QUOTE, spells_null
 from pelton.kernels.functions.nested.maps import checked, map_extract_value, map_keys
 from pelton.kernels.functions.nested.parts import list_extract
 from pelton.kernels.functions.nested.searching import has_all
@@ -65,16 +66,9 @@ def _with_plain_key(entry: Element) -> Expr:
     return encoded(packed([call(_unquoted, [key], VARCHAR), value], entry.value.type))
 
 
-@helper
-def _after_spaces(text: Text, position: int) -> int:
-    while position < len(text) and is_space(text.data[position]):
-        position += 1
-    return position
-
-
 @native()
 def _is_tuple(text: Text) -> bool:
-    start = _after_spaces(text, 0)
+    start = after_spaces(text, 0)
     return start < len(text) and text.data[start] == _ROUND
 
 
@@ -119,7 +113,7 @@ def _part_end(text: Text, position: int, stop: int, other_stop: int) -> int:
 def _trimmed(text: Text, start: int, end: int) -> Text:
     while end > start and is_space(text.data[end - 1]):
         end -= 1
-    return between(text, _after_spaces(text, start), end)
+    return between(text, after_spaces(text, start), end)
 
 
 @helper
@@ -130,10 +124,10 @@ def _split_size(text: Text, opener: int, closer: int, divider: int) -> int:
 @native(size=_split_size, fails="Could not convert {0} to a list, struct or map")
 def _split(space: U8, text: Text, opener: int, closer: int, divider: int) -> tuple[Text, bool]:
     """The parts between the brackets as they are written: texts, or pairs of them if there is a `divider`."""
-    position, end = _after_spaces(text, 0), 0
+    position, end = after_spaces(text, 0), 0
     ok = position < len(text) and text.data[position] == opener
     while ok and text.data[position] != closer:
-        start = _after_spaces(text, position + 1)
+        start = after_spaces(text, position + 1)
         # Only a tuple may end in a comma.
         if start < len(text) and text.data[start] == closer and (end == 0 or opener == _ROUND):
             position = start
@@ -148,7 +142,7 @@ def _split(space: U8, text: Text, opener: int, closer: int, divider: int) -> tup
         if divider:
             space[end] = END_TAG
             end += 1
-    return make_text(space, end), ok and _after_spaces(text, position + 1) == len(text)
+    return make_text(space, end), ok and after_spaces(text, position + 1) == len(text)
 
 
 @native(partial=True)

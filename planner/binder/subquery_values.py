@@ -1,0 +1,84 @@
+"""A subquery as a value: its one row, whether it has any, a comparison with its rows, or a list of them."""
+
+from sqlglot import exp
+
+from pelton.planner import types
+from pelton.planner.binder import predicates
+from pelton.planner.binder.columns import usable
+from pelton.planner.binder.scopes import Scope
+from pelton.planner.binder.subqueries import Subquery
+from pelton.planner.binder.syntax import Node, error_at, not_supported, take
+from pelton.planner.building import built_in_aggregate
+from pelton.planner.expressions import Coalesce, Column, Comparison, Expr, Literal, Or, conjunction
+from pelton.planner.nested import field, packed, sort_key, sorted_list, transformed
+from pelton.planner.plan import Aggregate, JoinKind, Plan, Project, Sort
+
+
+def _subquery_plan(node: Node, scope: Scope, width: int) -> Plan:
+    """It has `width` columns, or else one."""
+    query = scope.context.bind_query(node, scope)
+    if len(query.names) not in (width, 1):
+        raise error_at(node, f"The subquery returns {len(query.names)} columns, but {width} expected")
+    for name, column in zip(query.names, query.plan.columns, strict=True):
+        usable(node, name, column)
+    return query.plan
+
+
+def bind_scalar_subquery(node: Node, scope: Scope) -> Expr:
+    plan = _subquery_plan(node, scope, 1)
+    return Subquery(plan, JoinKind.SINGLE, plan.columns[0])
+
+
+def bind_exists(node: Node, scope: Scope) -> Expr:
+    (query,) = take(node, "this")
+    plan = scope.context.bind_query(query, scope).plan
+    while isinstance(plan, Project | Sort):
+        plan = plan.source
+    return Subquery(plan, JoinKind.MARK, Column.new("exists", types.BOOLEAN))
+
+
+def bind_quantified(node: Node, scope: Scope) -> Expr:
+    """A row meets several columns one by one, so that a NULL leaves it in doubt. It meets one as a value."""
+    left, symbol, query = take(node, "this", "comparison", "query")
+    is_row = type(left) is exp.Tuple or (type(left) is exp.Anonymous and left.name.lower() == "row")
+    values = [
+        scope.context.bind_expression(operand, scope) for operand in (left.expressions if is_row else [left])
+    ]
+    if any(value.is_volatile for value in values):
+        raise not_supported(node, "A volatile value compared with a subquery's rows")
+    plan, comparison = _subquery_plan(query, scope, len(values)), predicates.COMPARISONS[symbol]
+    if len(plan.columns) == 1 and is_row and (len(values) != 1 or plan.columns[0].type.is_nested):
+        if not plan.columns[0].type.is_nested:
+            raise error_at(query, f"The subquery returns 1 columns, but {len(values)} expected")
+        values = [packed(scope.context.catalog.functions, values)]
+    if len(values) != 1 and comparison not in (Comparison.EQUAL, Comparison.NOT_EQUAL):
+        raise not_supported(node, f"A row compared by {symbol} with a subquery")
+    pairs = zip(values, plan.columns, strict=True)
+    tests = [predicates.compare(node, comparison, *pair, parse_text=False) for pair in pairs]
+    test = Or(tuple(tests)) if len(tests) > 1 and comparison is Comparison.NOT_EQUAL else conjunction(tests)
+    return Subquery(plan, JoinKind.MARK, Column.new("any", types.BOOLEAN), test)
+
+
+def bind_array_subquery(node: Node, scope: Scope) -> Expr:
+    """`ARRAY(query)`. Its order rides in the list as keys, since a correlated subquery can't keep a Sort."""
+    functions, plan = scope.context.catalog.functions, _subquery_plan(node, scope, 1)
+    value: Expr = plan.columns[0]
+    match plan:
+        case Project(Sort(source, keys), outputs):
+            plan, value = source, packed(functions, [sort_key(functions, keys), outputs[0][1]])
+        case Sort(source, keys):
+            plan, value = source, packed(functions, [sort_key(functions, keys), value])
+        case _ if plan.free_columns and _has_sort(plan):
+            raise not_supported(node, "ARRAY of a correlated subquery with ORDER BY and LIMIT")
+    call = built_in_aggregate(functions, "list", value)
+    gathered = Column.new("list", call.type)
+    result: Expr = Subquery(Aggregate(plan, (), ((gathered, call),)), JoinKind.SINGLE, gathered)
+    if not isinstance(value, Column):
+        result = transformed(
+            functions, sorted_list(functions, result), lambda pair: field(functions, pair, 1)
+        )
+    return Coalesce((result, Literal(b"", result.type)))
+
+
+def _has_sort(plan: Plan) -> bool:
+    return isinstance(plan, Sort) or any(map(_has_sort, plan.inputs))
