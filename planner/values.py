@@ -157,7 +157,7 @@ def _list(elements: list[Literal]) -> Literal:
 
     kinds = dict.fromkeys([types.NULL, *(element.type for element in elements)])
     common = coercion.common_type(map(coercion.Typing, kinds))
-    converted = [common and _widened(element, common) for element in elements]
+    converted = [_widened(element, common) if common else None for element in elements]
     if common is None or None in converted:
         listed = " and ".join(kind.name for kind in kinds if kind is not types.NULL)
         raise NotSupportedError(f"A Python list that mixes {listed} is not supported as a SQL value")

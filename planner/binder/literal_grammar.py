@@ -111,10 +111,9 @@ class LiteralGrammar(TokenGrammar):
 
 def parse_type(text: str) -> Node:
     dialect = DuckDB()
+    grammar = LiteralGrammar(dialect=dialect)
     try:
-        (node,) = LiteralGrammar(dialect=dialect)._parse(
-            LiteralGrammar._type_name, dialect.tokenize(text), text
-        )
+        (node,) = grammar._parse(lambda _: grammar._type_name(), dialect.tokenize(text), text)
     except (SqlglotError, ProgrammingError, ValueError):
         node = None
     if node is None:

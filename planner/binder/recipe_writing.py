@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from pelton.planner.binder.expressions import bind_expression
 from pelton.planner.binder.literals import Parameters, name_parameters
-from pelton.planner.binder.output_names import quoted, render, text_literal
+from pelton.planner.binder.output_names import render, text_literal
 from pelton.planner.binder.parsing import Parsed
 from pelton.planner.binder.queries import bind_query
 from pelton.planner.binder.recipe_binding import BoundRecipe, FieldsOf, column_name
@@ -20,6 +20,7 @@ from pelton.planner.catalog import Catalog
 from pelton.planner.errors import NoPartialError
 from pelton.planner.explain.expressions import Printer
 from pelton.planner.expressions import Cast, Column, Expr, Literal
+from pelton.planner.keywords import quoted
 from pelton.planner.nesting import allowing_deep_nesting
 from pelton.planner.partials.cut import Cut, cut_at_aggregation
 from pelton.planner.partials.recipe import Input, Recipe, Step

@@ -1,4 +1,4 @@
-"""Paths into JSON: `$.a[0]`, the pointer `/a/0`, or a bare key. Python reads them, and kernels follow them."""
+"""Paths into JSON: `$.a[0]`, the pointer `/a/0`, or a bare key. Python reads them, for kernels to follow."""
 
 import re
 import struct

@@ -103,7 +103,7 @@ def escaped_character(json: Text, position: int) -> tuple[int, int]:
 
 @helper
 def next_bytes(json: Text, position: int) -> tuple[int, int, int]:
-    """What one byte or escape of a string stands for: UTF-8 with the first byte lowest, its length, the end."""
+    """One byte or escape of a string: its UTF-8 with the first byte lowest, their number, and its end."""
     if json.data[position] != BACKSLASH:
         return json.data[position], 1, position + 1
     code, end = escaped_character(json, position)

@@ -38,10 +38,10 @@ def nested_cast(value: Expr, target: SqlType, *, lenient: bool) -> Expr | None:
             keeps_keys = _is_spelt_alike(source.children[0], target.children[0])
             return entries if keeps_keys else checked(entries, lenient=lenient)
         case Family.STRUCT, Family.MAP if source.labels is not None:
-            pairs = zip(source.labels, fields(value), strict=True)
+            named = zip(source.labels, fields(value), strict=True)
             rows = [
                 packed([Literal(label, VARCHAR), part], struct_of(None, [VARCHAR, part.type]))
-                for label, part in pairs
+                for label, part in named
             ]
             entries = packed([Cast(row, element_of(target), lenient) for row in rows], target)
             return unless_null(value, checked(entries, lenient=lenient))

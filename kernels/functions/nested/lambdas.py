@@ -13,7 +13,7 @@ from pelton.kernels.nested.mapping import Element, flat_map, kept
 from pelton.kernels.nested.spans import split
 from pelton.kernels.vectors.buffers import zeroed
 from pelton.kernels.vectors.raw import vector_of
-from pelton.kernels.vectors.vector import Selection, Taken, Vector, repeated
+from pelton.kernels.vectors.vector import Lazy, Selection, Taken, Vector, repeated
 from pelton.planner.coercion import cast
 from pelton.planner.expressions import Column, Expr, Lambda, Not
 from pelton.planner.nested import closed
@@ -77,8 +77,8 @@ def _reduced(invocation: Invocation, lists: Vector, first_position: Vector, *cap
         carried = items.gather(places)
         if step:
             position = repeated(vector_of([read_integer(first_position.data) + step - 1], BIGINT), rows.rows)
-            parameters = [result.gather(rows), carried, position, *[Taken(each, rows) for each in captured]]
-            carried = invocation.apply(rows.rows, parameters).flat()
+            own: list[Lazy] = [result.gather(rows), carried, position]
+            carried = invocation.apply(rows.rows, own + [Taken(each, rows) for each in captured]).flat()
         rows.scatter(BLOB.width, carried.data, result.data)
         held.append(carried)
         step += 1

@@ -56,7 +56,7 @@ def struct_extract(struct: Expr, key: Literal) -> Expr:
 def struct_extract_at(struct: Expr, position: Literal) -> Expr:
     """A field by its position, from 1."""
     if not isinstance(position.value, int) or not 1 <= position.value <= len(struct.type.children):
-        raise ProgrammingError(f"{struct.type} has no field at position {position.value}")
+        raise ProgrammingError(f"{struct.type} has no field at position {position.value!r}")
     return field(struct, position.value - 1)
 
 

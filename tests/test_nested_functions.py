@@ -1,0 +1,111 @@
+"""Functions of lists, structs, maps and JSON, against DuckDB's values, types, names and errors."""
+
+import json
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+import pytest
+from differential import DUCKDB, assert_agrees
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from oracle import assert_same_answer
+
+import pelton
+
+pytestmark = pytest.mark.slow
+
+WRITTEN = [
+    line
+    for path in sorted(Path(__file__).parent.glob("expressions/*.txt"))
+    for line in path.read_text("utf-8").splitlines()
+    if line and not line.startswith("#")
+]
+NUMBERS = "INTEGER[]", ["[]", "[NULL]", "[0]", "[3, -1, NULL, 3]", "[256, -257, 1, 2, 3, 4, 5, 2147483647]"]
+TEXTS = "VARCHAR[]", ["[]", "['']", "[NULL, 'null', ' a']", "[b, a text that is not inline, 'żó,łw', b]"]
+DOUBLES = "DOUBLE[]", ["[0.0, nan]", "[-0.0, nan]", "[-0.0, inf, NULL]", "[0.0, -1.5]"]
+POSITIONS = "BIGINT", [-(2**40), -3, -1, 0, 1, 2, 9, 2**40]
+
+
+@pytest.mark.parametrize("written", WRITTEN)
+def test_written_expression(plain_db, written):
+    sql = written if written.startswith("select") else f"select {written}"
+    try:
+        theirs = DUCKDB.sql(sql)
+        rows, schema = theirs.fetchall(), DUCKDB.sql(sql).to_arrow_table().schema
+    except duckdb.Error:
+        with pytest.raises((pelton.ProgrammingError, pelton.DataError)):
+            plain_db.sql(sql).fetchall()
+    else:
+        ours = plain_db.sql(sql)
+        assert (repr(ours.fetchall()), ours.columns, ours.schema.types) == (
+            repr(rows),
+            schema.names,
+            schema.types,
+        )
+
+
+@pytest.mark.parametrize("lists", [NUMBERS, TEXTS], ids=lambda pair: pair[0])
+def test_lists_by_position(db, lists):
+    assert_agrees(
+        db,
+        "a[i]",
+        "a[i:j]",
+        "a[:i]",
+        "a[i % 9 : j % 9 : 2]",
+        "a[i % 9 : j % 9 : -2]",
+        a=lists,
+        i=POSITIONS,
+        j=POSITIONS,
+    )
+
+
+@pytest.mark.parametrize("lists", [NUMBERS, TEXTS, DOUBLES], ids=lambda pair: pair[0])
+def test_pairs_of_lists(db, lists):
+    tests = "a = b", "a < b", "a IS DISTINCT FROM b", "a && b", "a @> b", "b[1] IN a", "b[1] < ANY(a)"
+    made = "a || b", "list_zip(a, b)", "flatten([a, b])", "greatest(a, b)", "list_grade_up(a, 'DESC')"
+    others = "list_position(a, b[-1])", "list_unique(a || b)", "[(x, i, b) FOR x, i IN a IF x >= b[1]]"
+    spelt = [f"({expression})::VARCHAR" for expression in (*made, *others)]
+    assert_agrees(db, *tests, *spelt, a=lists, b=lists)
+
+
+def test_reductions_of_columns(db):
+    folded = "list_reduce(a, lambda total, x, i: total + coalesce(x % 10, n) * i, 0::BIGINT)"
+    assert_agrees(
+        db, folded, "list_sum(a)", "list_max(a) + n", "list_count(a)", a=NUMBERS, n=("TINYINT", [2, 5])
+    )
+
+
+@pytest.mark.parametrize(
+    "type", ["BOOLEAN", "HUGEINT", "DECIMAL(9,2)", "FLOAT", "INTERVAL", "VARCHAR", "BLOB"]
+)
+def test_every_kind_of_value_comes_back_out(plain_db, type):
+    within = "[x][1]", "{'a': [x], 'b': x}.b", "MAP {1: x}[1]", "[(x, x)]::VARCHAR"
+    assert_agrees(plain_db, *within, f"[x, NULL]::VARCHAR::{type}[]::VARCHAR", x=type)
+
+
+def test_array_of_a_subquery_keeps_its_order(db):
+    sql = "SELECT ARRAY(SELECT y FROM range(4) u(y) WHERE y < x ORDER BY -y) FROM range(4) t(x) ORDER BY x"
+    assert_same_answer(db, sql, ordered=True)
+
+
+DOCUMENTS = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["a", "é", '"']), inner),
+    max_leaves=8,
+)
+
+
+@settings(max_examples=150, deadline=None, derandomize=True)
+@given(DOCUMENTS, st.booleans(), st.sampled_from([None, 1]), st.data())
+def test_any_document_and_any_damage_to_it(document, is_ascii, indent, data):
+    text = json.dumps(document, ensure_ascii=is_ascii, indent=indent)
+    cuts = data.draw(
+        st.lists(st.tuples(st.integers(0, len(text)), st.sampled_from(["", *'[]{},:"\\0e-. '])), max_size=9)
+    )
+    table = pa.table({"j": [text, *[text[:at] + new + text[at + 1 :] for at, new in cuts]]})
+    looks = "json(j), j ->> 'é', j -> '$[#-1].a', j ->> '$.*', json_type(j), json_keys(j), to_json(j)"
+    sql = f"SELECT if(json_valid(j), ({looks}), NULL) FROM t"
+    DUCKDB.register("t", table)
+    with pelton.connect(workers=1, fusion="never") as db:
+        assert db.register("t", table).sql(sql).fetchall() == DUCKDB.sql(sql).fetchall()
