@@ -7,7 +7,7 @@ from pelton.kernels.comparing import interval_key
 from pelton.kernels.declare import call, macro, native
 from pelton.kernels.functions.nested.common import LIST, number
 from pelton.kernels.functions.texts.scanning import NOT_FOUND, after_characters, find
-from pelton.kernels.functions.times.arithmetic import _moved
+from pelton.kernels.functions.times.arithmetic import moved
 from pelton.kernels.functions.times.calendar import DAY, is_finite_timestamp
 from pelton.kernels.functions.times.intervals import split_interval
 from pelton.kernels.native.declare import helper
@@ -106,7 +106,7 @@ def _moments(space: U8, start: int, stop: int, step: int, has_stop: bool) -> tup
     has_more = ok and step != 0
     while has_more and (has_stop if start == stop else (start < stop) == is_forwards):
         end += write_integer(space + end, start)
-        start, has_more = _moved(start, step)
+        start, has_more = moved(start, step)
     return make_text(space, end), ok
 
 
