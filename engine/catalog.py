@@ -2,22 +2,26 @@
 
 import os
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from pelton.functions.declarations import Declaration
 from pelton.kernels.aggregates.declare import stored_fields
 from pelton.kernels.library import Library
-from pelton.planner.catalog import Field, UserFunction, View
-from pelton.planner.errors import ProgrammingError, suggestion
+from pelton.planner.catalog import Constraints, Field, Macro, UserFunction, View
+from pelton.planner.errors import OperationalError, ProgrammingError, suggestion
 from pelton.planner.expressions import AggregateCall
+from pelton.planner.plan import Plan
 from pelton.sources import paths
+from pelton.sources.created import CreatedTable
 from pelton.sources.objects import is_table, table_of
 from pelton.sources.reader import BaseTable
 from pelton.sources.table_functions import graph_function, table_function
 
 library = cache(Library)
+
+Key = tuple[str, str]
 
 
 def state_fields(call: AggregateCall) -> list[Field]:
@@ -25,26 +29,33 @@ def state_fields(call: AggregateCall) -> list[Field]:
 
 
 class Entry(NamedTuple):
-    """`source` is a View, a created table, or the object that was registered."""
+    """`source` is a View, a Macro, a created table, or the object that was registered."""
 
     name: str
     source: object
 
     @property
     def kind(self) -> str:
+        if isinstance(self.source, Macro):
+            return "macro table" if self.source.is_table else "macro"
         return "table" if isinstance(self.source, BaseTable) else "view"
+
+
+def _key(name: str, kind: str = "table") -> Key:
+    """Tables and views share their names. Each kind of macro has its own."""
+    return name.lower(), kind if kind.startswith("macro") else "table"
 
 
 class Names:
     """Its mappings are replaced rather than changed, so a statement can hold on to those that it saw."""
 
     def __init__(self) -> None:
-        self.entries: Mapping[str, Entry] = {}
+        self.entries: Mapping[Key, Entry] = {}
         self.functions: Mapping[str, Declaration] = {}
-        self._lock = threading.Lock()
+        self._lock, self.changing = threading.Lock(), threading.RLock()
 
     def may_create(self, name: str, kind: str, *, replace: bool, if_not_exists: bool) -> bool:
-        existing = self.entries.get(name.lower())
+        existing = self.entries.get(_key(name, kind))
         if existing is None or (replace and existing.kind == kind):
             return True
         if if_not_exists:
@@ -54,15 +65,25 @@ class Names:
     def create(self, entry: Entry, *, replace: bool, if_not_exists: bool = False) -> None:
         with self._lock:
             if self.may_create(entry.name, entry.kind, replace=replace, if_not_exists=if_not_exists):
-                self.entries = {**self.entries, entry.name.lower(): entry}
+                self.entries = {**self.entries, _key(entry.name, entry.kind): entry}
+
+    def swap(self, before: BaseTable, after: BaseTable) -> None:
+        with self._lock:
+            existing = self.entries.get(_key(before.name))
+            if existing is None or existing.source is not before:
+                raise OperationalError(f'The table "{before.name}" was dropped or replaced during a change')
+            self.entries = {**self.entries, _key(before.name): Entry(existing.name, after)}
 
     def drop(self, name: str, kind: str, *, if_exists: bool) -> None:
         with self._lock:
-            existing = self.entries.get(name.lower())
+            existing = self.entries.get(_key(name, kind))
+            if existing is None and kind == "macro" and _key(name, "macro table") in self.entries:
+                existing, kind = self.entries[_key(name, "macro table")], "macro table"
             if existing and existing.kind != kind:
                 raise ProgrammingError(f'"{existing.name}" is a {existing.kind}, not a {kind}')
             if existing is None and not if_exists:
-                raise ProgrammingError(f'The {kind} "{name}" was not found.{suggestion(name, self.entries)}')
+                known = [entry.name for entry in self.entries.values()]
+                raise ProgrammingError(f'The {kind} "{name}" was not found.{suggestion(name, known)}')
             self.entries = {key: entry for key, entry in self.entries.items() if entry is not existing}
 
     def declare(self, function: Declaration) -> None:
@@ -85,8 +106,10 @@ class StatementCatalog:
 
     graph_function = staticmethod(graph_function)
 
-    def __init__(self, names: Names, variables: Mapping[str, object]) -> None:
-        self.functions = library()
+    def __init__(
+        self, names: Names, variables: Mapping[str, object], texts_of: Callable[[Plan], list[str | None]]
+    ) -> None:
+        self.functions, self._texts_of = library(), texts_of
         self.entries, self.declared, self._variables = names.entries, names.functions, variables
         self.functions_used: dict[str, UserFunction] = {}
         self.variables_used: dict[str, object] = {}
@@ -102,7 +125,7 @@ class StatementCatalog:
         return self.declared
 
     def relation(self, name: str) -> BaseTable | View | None:
-        if entry := self.entries.get(name.lower()):
+        if entry := self.entries.get(_key(name)):
             source = entry.source
             return (
                 source
@@ -117,7 +140,21 @@ class StatementCatalog:
 
     def relation_names(self) -> Iterable[str]:
         variables = [name for name, value in self._variables.items() if is_table(value)]
-        return [entry.name for entry in self.entries.values()] + variables
+        return [*self.own_names(), *variables]
+
+    def own_names(self) -> Iterable[str]:
+        return [entry.name for entry in self.entries.values() if not isinstance(entry.source, Macro)]
+
+    def macro(self, name: str, *, is_table: bool) -> Macro | None:
+        entry = self.entries.get(_key(name, "macro table" if is_table else "macro"))
+        return entry.source if entry and isinstance(entry.source, Macro) else None
+
+    def constraints(self, name: str) -> Constraints | None:
+        entry = self.entries.get(_key(name))
+        return entry.source.constraints if entry and isinstance(entry.source, CreatedTable) else None
+
+    def texts_of(self, plan: Plan) -> list[str | None]:
+        return self._texts_of(plan)
 
     def forget_other_variables(self) -> None:
         """Once the statement is bound, so that it doesn't keep the caller's whole frame alive."""

@@ -8,20 +8,18 @@ from types import FrameType
 from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
 from pelton.catalog import Entry
+from pelton.commands import execute
 from pelton.functions.aggregates import AggregateDeclaration
 from pelton.functions.declarations import Declaration, FunctionDeclaration
 from pelton.functions.options import Options, is_chosen
 from pelton.functions.shapes import shape_of
 from pelton.kernels.native.store import CompileTally
-from pelton.planner import statements
 from pelton.planner.binder import parse
 from pelton.planner.errors import ProgrammingError
 from pelton.results.result import Result
-from pelton.results.run import Run
-from pelton.session import Bound, BoundText, Parameters, Session
+from pelton.session import BoundText, Parameters, Session
 from pelton.settings import Settings
 from pelton.sources import paths
-from pelton.sources.arrow import ArrowTable
 from pelton.sources.objects import as_patterns, table_of
 from pelton.variables import variables_of
 
@@ -168,32 +166,13 @@ class Connection:
             is_last = parsed is script[-1]
             bound = BoundText(self._session, parsed, params if is_last else None, variables)
             if not parsed.is_query:
-                self._execute(bound)
+                execute(self._session, bound)
             elif is_last:
                 return Result(self._session, bound)
             else:
                 for _ in Result(self._session, bound).to_arrow_reader():
                     pass
         return None
-
-    def _execute(self, bound: Bound) -> None:
-        session, names = self._session, self._session.names
-        match bound.statement:
-            case statements.CreateTable(name, query, replace, if_not_exists):
-                if names.may_create(name, "table", replace=replace, if_not_exists=if_not_exists):
-                    rows = Run(session, query, bound.take_compiles()).table()
-                    table = ArrowTable(name, rows, [column.type for column in query.plan.columns])
-                    names.create(Entry(name, table), replace=replace, if_not_exists=if_not_exists)
-            case statements.CreateView(view, replace, if_not_exists):
-                names.create(Entry(view.name, view), replace=replace, if_not_exists=if_not_exists)
-            case statements.Drop(name, is_view, if_exists):
-                names.drop(name, "view" if is_view else "table", if_exists=if_exists)
-            case statements.Set(name, value):
-                with session.lock:
-                    session.settings = session.settings.changed({name: value})
-            case statements.Reset(name):
-                with session.lock:
-                    session.settings = session.settings.reset(name)
 
 
 def _check_name(name: object) -> None:

@@ -16,7 +16,8 @@ from pelton.kernels.python.surroundings import caller_decimals
 from pelton.planner.binder import Parsed, bind
 from pelton.planner.catalog import Catalog
 from pelton.planner.errors import ProgrammingError
-from pelton.planner.statements import Statement
+from pelton.planner.plan import Plan
+from pelton.planner.statements import Query, Statement
 from pelton.runtime.scheduler import Scheduler
 from pelton.settings import Settings
 
@@ -55,6 +56,12 @@ class Session:
         context.run(clock.current.set, clock.Clock(self.settings.TimeZone))
         context.run(caller_decimals.set, decimal.getcontext().copy())
         return context.run(step)
+
+    def texts_of(self, plan: Plan) -> list[str | None]:
+        """Run a query of one VARCHAR column, on behalf of another statement."""
+        from pelton.results.run import Run
+
+        return list(Run(self, Query(plan, ("text",)), CompileTally()).table().column(0).to_pylist())
 
     def interrupt(self) -> None:
         with self.lock:
@@ -104,7 +111,7 @@ class Bound:
         return compiles
 
     def _bind(self, variables: Mapping[str, object]) -> None:
-        catalog = StatementCatalog(self._session.names, variables)
+        catalog = StatementCatalog(self._session.names, variables, self._session.texts_of)
         self.statement, self._clock = self._session.planning(
             self._compiles, lambda: (self._binder(catalog), clock.current.get())
         )
@@ -127,5 +134,5 @@ class BoundText(Bound):
         """What another binder makes of the text, as things stand now."""
         session, compiles = self._session, self.take_compiles()
         session.check_open()
-        catalog = StatementCatalog(session.names, self._catalog.variables_used)
+        catalog = StatementCatalog(session.names, self._catalog.variables_used, session.texts_of)
         return session.planning(compiles, lambda: binder(self._parsed, catalog, self._parameters)), compiles

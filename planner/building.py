@@ -15,8 +15,24 @@ from pelton.planner.expressions import (
     Expr,
     Literal,
     conjunction,
+    references,
 )
-from pelton.planner.plan import Aggregate, Filter, Named, Plan, Project, Scan, UnionAll, Values
+from pelton.planner.frames import WindowCall
+from pelton.planner.plan import (
+    Aggregate,
+    Filter,
+    Let,
+    Named,
+    Plan,
+    Project,
+    Ref,
+    Scan,
+    SortKey,
+    UnionAll,
+    Values,
+    Window,
+)
+from pelton.planner.types import BIGINT
 
 ONE_ROW = Values((), ((),))
 
@@ -53,6 +69,11 @@ def passed(columns: Iterable[Column]) -> tuple[Named, ...]:
 def keeping(plan: Plan, columns: Sequence[Column]) -> Plan:
     """`plan` with exactly `columns`, in that order."""
     return plan if plan.columns == tuple(columns) else Project(plan, passed(columns))
+
+
+def projected(plan: Plan, values: Sequence[Expr]) -> Plan:
+    """Just `values`, in new columns."""
+    return Project(plan, tuple([(column_for(value), value) for value in values]))
 
 
 def extended(plan: Plan, outputs: Iterable[Named]) -> Plan:
@@ -103,6 +124,38 @@ def map_all_expressions(plan: Plan, change: Callable[[Expr], Expr]) -> Plan:
 def substituted(plan: Plan, replacements: Mapping[Column, Expr]) -> Plan:
     """`plan` with columns replaced throughout, both where they are read and where they are defined."""
     return map_all_expressions(plan, lambda value: value.substitute(replacements))
+
+
+class Shared:
+    """A plan that is read several times: through a Let, or as copies if it reads an outer query's columns."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan, self._name = plan, None if plan.free_columns else new_let_name()
+
+    def read(self) -> tuple[Plan, dict[Column, Column]]:
+        """The rows in new columns, and those by the plan's own."""
+        plan = self._plan
+        if self._name:
+            copies = {column: column.copy() for column in plan.columns}
+            return Ref(self._name, tuple(copies.values()), tuple(range(len(copies)))), copies
+        defined = references(value for node in plan.walk() for value in node.expressions) - plan.free_columns
+        copies = {column: column.copy() for column in defined}
+        return substituted(plan, copies), copies
+
+    def around(self, body: Plan) -> Plan:
+        return Let(self._name, self._plan, body) if self._name else body
+
+
+def numbered(plan: Plan, groups: Sequence[Expr] = (), keys: Sequence[SortKey] = ()) -> tuple[Plan, Column]:
+    """`plan` with a column that counts the rows of each group from 1."""
+    number = Column.new("row_number", BIGINT)
+    return Window(plan, ((number, WindowCall("row_number", (), BIGINT)),), tuple(groups), tuple(keys)), number
+
+
+def counted(plan: Plan, functions: Functions) -> tuple[Plan, Column]:
+    """`plan` with the number of all its rows in a further column."""
+    total, rows = Column.new("count", BIGINT), built_in_aggregate(functions, "count_star")
+    return Window(plan, ((total, WindowCall(rows.name, (rows,), BIGINT)),)), total
 
 
 def folded(value: Expr, functions: Functions) -> Expr:

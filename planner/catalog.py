@@ -78,6 +78,29 @@ class View:
     column_names: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class Macro:
+    """An expression or a query with parameters. Its `overloads` are the binder's own business."""
+
+    name: str
+    overloads: tuple[object, ...]
+    is_table: bool
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """Of a table that SQL has created. Columns go by position, and expressions are the binder's business.
+
+    No two rows agree on any of `keys`, unless they have a NULL there.
+    """
+
+    defaults: tuple[tuple[int, object], ...] = ()
+    required: frozenset[int] = frozenset()
+    keys: tuple[tuple[int, ...], ...] = ()
+    primary_key: tuple[int, ...] = ()
+    checks: tuple[object, ...] = ()
+
+
 class Wildcard(Enum):
     """A parameter that takes more than one type."""
 
@@ -144,6 +167,17 @@ class Catalog(Protocol):
 
     def relation(self, name: str) -> Table | View | None:
         """The table, view or caller's variable of that name, or the files at that path."""
+
+    def macro(self, name: str, *, is_table: bool) -> Macro | None: ...
+
+    def constraints(self, name: str) -> Constraints | None:
+        """None unless it is a table that SQL has created, which is the only kind that it can change."""
+
+    def texts_of(self, plan: "Plan") -> list[str | None]:
+        """Run a query of one VARCHAR column now."""
+
+    def own_names(self) -> Iterable[str]:
+        """Of the connection's tables and views, without the caller's variables."""
 
     def relation_names(self) -> Iterable[str]: ...
 

@@ -24,6 +24,7 @@ from pelton.planner.expressions import (
 )
 from pelton.planner.plan import (
     Aggregate,
+    Extending,
     Filter,
     Graph,
     Joining,
@@ -55,7 +56,7 @@ def non_null_columns(plan: Plan) -> frozenset[Column]:
             return frozenset(columns).difference(c for c, value in pairs if not is_non_null(value, _NONE))
         case Filter(source, predicate):
             return non_null_columns(source) | null_rejected(predicate).intersection(plan.columns)
-        case Passing(source) | Let(body=source):
+        case Passing(source) | Extending(source) | Let(body=source):
             return non_null_columns(source)
         case Project(source, outputs):
             known = non_null_columns(source)

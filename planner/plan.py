@@ -201,6 +201,36 @@ class LimitPerGroup(Passing):
 
 
 @dataclass(frozen=True)
+class Extending(Plan):
+    """An operator that adds a column for each of `added` to those of its one input."""
+
+    source: Plan
+    added: tuple[Named, ...]
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        return self.source.columns + tuple(column for column, _ in self.added)
+
+
+@dataclass(frozen=True)
+class Window(Extending):
+    """Each WindowCall, over the rows that agree on `groups`, in the order of `keys`.
+
+    With `best`, a filter above keeps only rows whose dense rank is at most that, and their values don't
+    depend on the others. So those others may be dropped.
+    """
+
+    groups: tuple[Expr, ...] = ()
+    keys: tuple[SortKey, ...] = ()
+    best: int | None = None
+
+
+@dataclass(frozen=True)
+class Unnest(Extending):
+    """Repeat each row for the elements of a list, which is all that is `added`."""
+
+
+@dataclass(frozen=True)
 class UnionAll(Plan):
     """The rows of each branch in turn. Branch columns match `columns` by position and type."""
 
@@ -237,8 +267,24 @@ class Let(Plan):
 
 
 @dataclass(frozen=True)
+class Recursion(Plan):
+    """The rows of `base`, and then those of `step`, again and again until it yields none.
+
+    Within `step`, a Ref to `name` reads the rows of the round before, and one to `history` those of all
+    rounds so far. With `distinct`, a row is yielded only once. Columns match by position, as in a UnionAll.
+    """
+
+    name: int
+    history: int
+    base: Plan
+    step: Plan
+    columns: tuple[Column, ...]
+    distinct: bool = False
+
+
+@dataclass(frozen=True)
 class Ref(Plan):
-    """Read a Let's rows. `positions` says which column of its definition each column is."""
+    """Read a Let's rows, or a Recursion's. `positions` says which of their columns each column is."""
 
     name: int
     columns: tuple[Column, ...]

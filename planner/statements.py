@@ -1,8 +1,8 @@
 """Bound statements: what the binder hands to the engine."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from pelton.planner.catalog import View
+from pelton.planner.catalog import Constraints, Macro, Table, View
 from pelton.planner.plan import Plan
 
 
@@ -28,6 +28,7 @@ class CreateTable:
     query: Query
     replace: bool
     if_not_exists: bool
+    constraints: Constraints = field(default_factory=Constraints)
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,27 @@ class CreateView:
 
 
 @dataclass(frozen=True)
+class CreateMacro:
+    macro: Macro
+    replace: bool
+    if_not_exists: bool
+
+
+@dataclass(frozen=True)
+class Change:
+    """`query` gives the rows to add if it `appends`, and else all that `table` is to hold."""
+
+    table: Table
+    query: Query
+    appends: bool
+
+
+@dataclass(frozen=True)
 class Drop:
+    """`kind` is "table", "view", "macro" or "macro table"."""
+
     name: str
-    is_view: bool
+    kind: str
     if_exists: bool
 
 
@@ -55,4 +74,4 @@ class Reset:
     name: str
 
 
-Statement = Query | Explain | CreateTable | CreateView | Drop | Set | Reset
+Statement = Query | Explain | CreateTable | CreateView | CreateMacro | Change | Drop | Set | Reset

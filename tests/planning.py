@@ -39,6 +39,9 @@ class Catalog:
     def user_function(self, name):
         return None
 
+    def macro(self, name, *, is_table):
+        return None
+
     def user_function_names(self):
         return ()
 

@@ -123,7 +123,7 @@ def test_table_functions_get_python_values(catalog):
 def test_statements_that_sqlglot_lacks_bind_without_a_warning(catalog, caplog):
     assert catalog.bind("SET GLOBAL fusion TO never") == Set("fusion", "never")
     assert catalog.bind("SET workers = DEFAULT") == catalog.bind("RESET workers") == Reset("workers")
-    assert catalog.bind("DROP VIEW IF EXISTS main.v") == Drop("v", is_view=True, if_exists=True)
+    assert catalog.bind("DROP VIEW IF EXISTS main.v") == Drop("v", kind="view", if_exists=True)
     explain = catalog.bind("EXPLAIN ANALYZE FROM u")
     assert isinstance(explain, Explain) and explain.analyze
     with pytest.raises(NotSupportedError, match="CREATE"):

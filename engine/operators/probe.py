@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Iterator
+from contextlib import suppress
 
 from pelton.executors.task import Task
 from pelton.kernels.evaluator.predicate import Predicate
@@ -11,11 +12,12 @@ from pelton.kernels.joining.keys import JoinKeys
 from pelton.kernels.vectors.buffers import allocate, ones, zeroed, zeros
 from pelton.kernels.vectors.vector import NO_ROWS, Batch, Lazy, Selection, Taken, Vector, nulls
 from pelton.planner.errors import DataError
-from pelton.planner.expressions import TRUE
+from pelton.planner.expressions import TRUE, Compare, Comparison, conjunction
 from pelton.planner.physical.pipelines import Probe, Yields
 from pelton.planner.types import BOOLEAN
 from pelton.sinks.build import Built
 
+_EQUALITIES = {False: Comparison.EQUAL, True: Comparison.NOT_DISTINCT}
 _YIELDING_PAIRS = (Yields.PAIRS, Yields.PAIRS_AND_UNMATCHED, Yields.PAIR_OR_UNMATCHED)
 
 
@@ -24,9 +26,15 @@ class Probing:
         self._probe, self._built = probe, built
         self._index, self._stored = built.open_index(task), built.batch(task)
         self._keys = JoinKeys(probe.keys, built.sink.nulls_match)
-        self._residual = Predicate(probe.residual) if probe.residual != TRUE else None
+        self._ranges, residual = built.open_ranges(task), probe.residual
+        if self._ranges:  # It knows the keys only by their hash.
+            pairs = zip(built.sink.nulls_match, probe.keys, built.sink.keys, strict=True)
+            residual = conjunction(
+                [*(Compare(_EQUALITIES[nulls], *pair) for nulls, *pair in pairs), residual]
+            )
+        self._residual = Predicate(residual) if residual != TRUE else None
         self._test = Projection([probe.test]) if probe.test != TRUE else None
-        self._read = [column.id for column in probe.residual.references | probe.test.references]
+        self._read = [column.id for column in residual.references | probe.test.references]
         self._kept, self._added = ([column.id for column in side] for side in (probe.kept, probe.added))
         self._want = ALL_MATCHES
         if probe.yields not in _YIELDING_PAIRS and not self._residual and not self._test:
@@ -38,7 +46,7 @@ class Probing:
         seen = 0 if yields in (Yields.PAIRS, Yields.NOTHING) else zeroed(rows)
         certain = self._certainty(usable, rows) if yields is Yields.MARKED else 0
         pairs = 0
-        for left, right in self._index.probe(keys, usable, rows, self._want):
+        for left, right in self._candidates(batch, keys, usable):
             if self._residual and (passing := self._residual.select(self._paired(batch, left, right))):
                 left, right = passing.of(left), passing.of(right)
             if self._test and left.rows:
@@ -53,6 +61,14 @@ class Probing:
             yield self._output(batch, left, right) if yields in _YIELDING_PAIRS else NO_ROWS
         if seen:
             yield self._by_row(batch, seen, certain)
+
+    def _candidates(
+        self, batch: Batch, keys: list[Vector], usable: int
+    ) -> Iterator[tuple[Selection, Selection]]:
+        if self._ranges:
+            with suppress(DataError):  # A bounded value fails for some row, which a pair might never reach.
+                return self._ranges.probe(self._keys, batch)
+        return self._index.probe(keys, usable, batch.rows, self._want)
 
     def _paired(self, batch: Batch, left: Selection, right: Selection) -> Batch:
         """The columns that the residual and the test read."""

@@ -17,7 +17,10 @@ from pelton.session import Bound, Session
 
 def merge(session: Session, given: Partials, *, drops: bool) -> Partial:
     session.check_open()
-    inputs, catalog = load_all(given, session.settings.workers), StatementCatalog(session.names, {})
+    inputs, catalog = (
+        load_all(given, session.settings.workers),
+        StatementCatalog(session.names, {}, session.texts_of),
+    )
     compiles = CompileTally()
     gathering = session.planning(compiles, lambda: Gathering(inputs, catalog, drops=drops))
     pieces, target = gathering.pieces, gathering.target.aggregation

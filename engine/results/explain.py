@@ -19,7 +19,8 @@ from pelton.session import Session
 from pelton.stats import Stats
 
 _MOST_LISTED = 8
-_STEPS = {p.Select: "filter", p.Compute: "map", p.Probe: "join", p.KeepBest: "top-N"}
+_STEPS = {p.Select: "filter", p.Compute: "map", p.Probe: "join", p.Unnest: "unnest"}
+_STEPS |= dict.fromkeys([p.KeepBest, p.KeepBestPerGroup], "top-N")
 
 
 def explain(

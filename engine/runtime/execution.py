@@ -1,8 +1,9 @@
 """One run of a physical plan. A stage starts when its first reader needs it, and is freed after the last."""
 
+import copy
 import time
 from collections import Counter, defaultdict
-from collections.abc import Generator, Iterable
+from collections.abc import Collection, Generator, Iterable
 from contextlib import closing
 
 from pelton.executors.host import as_pelton_error
@@ -12,6 +13,7 @@ from pelton.planner.physical import pipelines as p
 from pelton.planner.physical.cut import PhysicalPlan
 from pelton.runtime import finish
 from pelton.runtime.feeds import Feed
+from pelton.runtime.history import History, whole
 from pelton.runtime.limits import Portion, limited
 from pelton.runtime.measures import GraphMeasure, Measure
 from pelton.runtime.pipeline_run import PipelineRun
@@ -30,17 +32,23 @@ class Execution:
     def __init__(self, plan: PhysicalPlan, scheduler: Scheduler) -> None:
         self._stages, self._scheduler, self._readers = plan.stages, scheduler, Readers(plan, scheduler)
         self._calls_functions = bool(plan.definitions)
-        self._outputs: dict[int, Held] = {}
-        self._failures: dict[int, Error] = {}
-        self._unfinished = {
-            (number, branch): pipeline
-            for number, stage in enumerate(plan.stages)
-            for branch, pipeline in enumerate(stage.pipelines)
-        }
-        self._uses_left = Counter(read for line in self._unfinished.values() for read in line.stages_read())
         self.measures: dict[Place, Measure] = {}
         self.finishing_seconds: defaultdict[int, float] = defaultdict(float)
         self.graphs: dict[int, GraphMeasure] = {}
+        self._take_on(range(len(plan.stages)))
+
+    def _take_on(self, numbers: Collection[int]) -> None:
+        """Get ready to run these stages, but for those that a Loop among them repeats."""
+        sinks = (self._stages[number].sink for number in numbers)
+        repeated = {number for sink in sinks if isinstance(sink, p.Loop) for number in sink.repeated}
+        self._outputs: dict[int, Held] = {}
+        self._failures: dict[int, Error] = {}
+        self._unfinished = {
+            place: self._read_by(place)
+            for number in set(numbers) - repeated
+            for place in self._places(number)
+        }
+        self._uses_left = Counter(read for reads in self._unfinished.values() for read in reads)
 
     def portions(self) -> Generator[Portion, None, None]:
         """The last stage's output, as it comes."""
@@ -57,16 +65,16 @@ class Execution:
             while self._outputs:
                 self._free(max(self._outputs))
 
-    def _prepare(self, pipeline: p.Pipeline, depth: int) -> None:
-        """Start the stages that `pipeline` reads, and before them all that those are sure to read."""
+    def _prepare(self, place: Place, depth: int) -> None:
+        """Start the stages that a pipeline reads, and before them all that those are sure to read."""
         wanted: set[int] = set()
-        pending = [pipeline]
+        pending = [place]
         while pending:
-            for number in pending.pop().stages_read() - wanted - self._outputs.keys():
+            for number in self._read_by(pending.pop()) - wanted - self._outputs.keys():
                 wanted.add(number)
                 stage = self._stages[number]
                 is_open_ended = stage.may_stop and depth < _DEEPEST_WAITING
-                pending += stage.pipelines[:1] if is_open_ended else stage.pipelines
+                pending += self._places(number)[: 1 if is_open_ended else None]
         for number in sorted(wanted):
             # An earlier one may have started it already, and may even have been the last to read it.
             if number in self._outputs or not self._uses_left[number]:
@@ -109,7 +117,12 @@ class Execution:
         offset, count = (
             (stage.sink.offset, stage.sink.count) if isinstance(stage.sink, p.Collect) else (0, None)
         )
-        return limited(self._rounds(number, depth), offset, count, stops_early=stage.stops_at_limit)
+        rounds = (
+            self._looped(number, stage.sink, depth)
+            if isinstance(stage.sink, p.Loop)
+            else self._rounds(number, depth)
+        )
+        return limited(rounds, offset, count, stops_early=stage.stops_at_limit)
 
     def _rounds(self, number: int, depth: int) -> Generator[list[Output], None, None]:
         """What the stage's tasks emit, a report at a time, until its limit has enough."""
@@ -127,14 +140,44 @@ class Execution:
                 # The rows so far may make a long stage needless, so they reach the limit before it starts.
                 while stage.pipelines[branch].stages_read() - self._outputs.keys() and self._end_stretches():
                     yield []
-                self._prepare(stage.pipelines[branch], depth)
+                self._prepare((number, branch), depth)
                 quota = yield from self._run_pipeline((number, branch), quota)
                 self._retire([(number, branch)])
         except GeneratorExit:
-            self._scheduler.stats.record(stopped_early=self._places(number)[-1] not in self.measures)
+            self._scheduler.stats.record(
+                stopped_early=(number, len(stage.pipelines) - 1) not in self.measures
+            )
             raise
         finally:
-            self._retire(self._places(number))
+            self._retire(self._places(number)[: len(stage.pipelines)])
+
+    def _looped(self, number: int, loop: p.Loop, depth: int) -> Generator[list[Output], None, None]:
+        """A Loop's own rows, and then those of each round. Its constant stages are held until the last."""
+        place, latest = self._places(number)[-1], []
+        is_read = any(loop.history in self._stages[repeated].stages_read() for repeated in loop.repeated)
+        history = History(self._scheduler, loop.columns)
+        try:
+            with closing(self._rounds(number, depth)) as rounds:
+                for outputs in rounds:
+                    latest += outputs
+                    yield outputs
+            while latest:
+                self._scheduler.check_interrupt()
+                self._prepare(place, depth)
+                given = {read: self._outputs[read] for read in loop.constant}
+                given[loop.last] = Held(whole(latest), [])
+                given[loop.history] = Held(history.extended(latest) if is_read else [], [])
+                latest = self._round(loop, given, depth)
+                yield list(latest)
+        finally:
+            self._retire([place])
+
+    def _round(self, loop: p.Loop, given: dict[int, Held], depth: int) -> list[Output]:
+        """It shares this run's readers and measures, but keeps its own count of the stages that it reads."""
+        inner = copy.copy(self)
+        inner._take_on(loop.repeated)
+        inner._outputs.update(given)
+        return [output for outputs in inner._rounds(loop.step, depth + 1) for output in outputs]
 
     def _end_stretches(self) -> bool:
         """Returns whether any stage on demand has rows that its reader hasn't seen."""
@@ -143,7 +186,7 @@ class Execution:
 
     def _run_pipeline(self, place: Place, quota: int | None) -> Generator[list[Output], None, int | None]:
         """Returns what is left of the quota."""
-        stage, pipeline = self._stages[place[0]], self._unfinished[place]
+        stage, pipeline = self._stages[place[0]], self._stages[place[0]].pipelines[place[1]]
         inputs = {read: self._outputs[read] for read in pipeline.stages_read()}
         builds = {read: held.value for read, held in inputs.items() if isinstance(held.value, Built)}
         leases = [lease for held in inputs.values() for lease in held.leases]
@@ -180,19 +223,26 @@ class Execution:
         return False
 
     def _places(self, number: int) -> list[Place]:
-        return [(number, branch) for branch in range(len(self._stages[number].pipelines))]
+        """Of a stage's pipelines. A Loop has one more, for its rounds."""
+        stage = self._stages[number]
+        return [(number, branch) for branch in range(len(stage.pipelines) + isinstance(stage.sink, p.Loop))]
+
+    def _read_by(self, place: Place) -> set[int]:
+        stage = self._stages[place[0]]
+        if isinstance(stage.sink, p.Loop) and place[1] == len(stage.pipelines):
+            return set(stage.sink.constant)
+        return stage.pipelines[place[1]].stages_read()
 
     def _retire(self, places: Iterable[Place]) -> None:
         """These pipelines have ended or will never run, and so has any stage that only they read."""
         pending = list(places)
         while pending:
-            if pipeline := self._unfinished.pop(pending.pop(), None):
-                for read in pipeline.stages_read():
-                    self._uses_left[read] -= 1
-                    self._let_pass(read)
-                    if not self._uses_left[read]:
-                        self._free(read)
-                        pending += self._places(read)
+            for read in self._unfinished.pop(pending.pop(), ()):
+                self._uses_left[read] -= 1
+                self._let_pass(read)
+                if not self._uses_left[read]:
+                    self._free(read)
+                    pending += self._places(read)
 
     def _let_pass(self, number: int) -> None:
         """Rows on demand need not be kept for a stage's last reader."""

@@ -1,22 +1,29 @@
 """The parent's work after a stage's last row: sizing shared structures, and having them filled."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 
-from pelton.kernels.joining.index import IndexShape
+from pelton.kernels.joining.index import Index, IndexShape
 from pelton.kernels.joining.key_filter import KeyFilter
 from pelton.kernels.joining.keys import is_one_word, key_layout
+from pelton.kernels.joining.ranges import index_bytes
 from pelton.memory.arena import Lease
 from pelton.memory.mapping import Block
 from pelton.memory.rows import Rows
+from pelton.planner.errors import DataError
 from pelton.planner.physical.pipelines import Build, Columns
 from pelton.runtime.job_run import complete
 from pelton.runtime.reorder import Output
 from pelton.runtime.scheduler import Scheduler
-from pelton.sinks.build import Bounds, BuildChunk, Built, ClearIndex, FillIndex
+from pelton.sinks.build import Bounds, BuildChunk, Built, ClearIndex, FillIndex, FillRanges
 from pelton.sinks.concatenate import Concatenate, concatenated_shape
 
 # Copying a row, or clearing its slots, costs this much of what a pipeline spends on one.
 _COPY_SHARE = 0.2
+
+# Where more build rows than this share each key, searching them by the join's inequalities is faster.
+_LONGEST_CHAIN_WALKED = 24
 
 
 def concatenate(
@@ -59,6 +66,11 @@ def build_index(scheduler: Scheduler, sink: Build, outputs: list[Output]) -> tup
     )
     complete(scheduler, ClearIndex(built, scheduler.settings.workers), shape.slots * _COPY_SHARE / 16, leases)
     complete(scheduler, FillIndex(built), rows / 2, leases)
+    if sink.bounds and rows > _LONGEST_CHAIN_WALKED * Index.view(leases[-1].address).slots_used > 0:
+        ranged = replace(built, ranges=block(index_bytes(rows)))
+        with suppress(DataError):  # A bounded value fails for some row, which a pair might never reach.
+            complete(scheduler, FillRanges(ranged), rows, leases)
+            return ranged, leases
     return built, leases
 
 

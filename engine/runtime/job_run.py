@@ -130,7 +130,13 @@ class JobRun:
         for runner in self._runners:
             scratch = scheduler.lease(FIRST_SLAB_BYTES if self._flow.may_idle else slab_bytes)
             start = Start(
-                job, lease.block, scratch.block, slab_bytes, settings.cache_directory, settings.fusion
+                job,
+                lease.block,
+                scratch.block,
+                slab_bytes,
+                settings.cache_directory,
+                settings.fusion,
+                settings.TimeZone,
             )
             ticket = Ticket(
                 start, [lease, scratch, *self._held], scheduler.lease, scheduler.compiles, self.inbox

@@ -9,9 +9,10 @@ from pelton.kernels.grouping.strategy import Policy
 from pelton.kernels.python.definitions import ScalarFunction
 from pelton.kernels.vectors.vector import BATCH_ROWS, NO_ROWS, Batch
 from pelton.operators.compute import Computing
-from pelton.operators.keep_best import KeepingBest
+from pelton.operators.keep_best import KeepingBest, KeepingBestPerGroup
 from pelton.operators.probe import Probing
 from pelton.operators.select import Selecting
+from pelton.operators.unnest import Unnesting
 from pelton.planner.errors import DataError, FunctionError, InternalError
 from pelton.planner.physical import pipelines as p
 from pelton.runtime.pacing import Pace, paced
@@ -86,8 +87,8 @@ class PipelineJob:
                     raise _located(error, self.reader.origin_of_rows(task)) from None
                 task.batch_rows = min(2 * task.batch_rows, BATCH_ROWS)
                 yield
+            consumer.end_split()
             if counting:
-                counting.end_split()
                 yield
         consumer.finish()
 
@@ -109,6 +110,10 @@ class PipelineJob:
                 return Computing(operator)
             case p.KeepBest():
                 return KeepingBest(operator)
+            case p.KeepBestPerGroup():
+                return KeepingBestPerGroup(operator)
+            case p.Unnest():
+                return Unnesting(operator)
             case p.Probe():
                 return Probing(operator, self.builds[operator.stage], task)
         raise InternalError(f"No task can run a {type(operator).__name__}")

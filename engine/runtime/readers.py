@@ -31,7 +31,12 @@ class Readers:
     def __init__(self, plan: PhysicalPlan, scheduler: Scheduler) -> None:
         self._stages, self._scheduler = plan.stages, scheduler
         tables = [table for table in plan.tables if isinstance(table, BaseTable)]
-        shared = {table: table.shared_by(scans) for table, scans in Counter(tables).items()}
+        loops = [stage.sink for stage in plan.stages if isinstance(stage.sink, p.Loop)]
+        sources = [
+            line.source for loop in loops for at in loop.repeated for line in plan.stages[at].pipelines
+        ]
+        again = [tables[source.table] for source in sources if isinstance(source, p.ReadTable)]
+        shared = {table: table.shared_by(scans) for table, scans in Counter(tables + again).items()}
         self._tables = [shared[table] for table in tables]
 
     def of(
@@ -60,6 +65,10 @@ class Readers:
             from pelton.graphs.reader import GraphReader
 
             yield GraphReader(source, value, workers), []
+        elif isinstance(source, p.ReadWindows) and isinstance(sink, p.Order):
+            from pelton.sinks.windows import WindowReader
+
+            yield WindowReader(source, sink, value, workers), []
         elif isinstance(sink, p.Order):
             yield SortedReader(source, sink, value, workers), []
         elif isinstance(source, p.ReadPart) and isinstance(sink, p.GroupEach):

@@ -8,6 +8,7 @@ from pelton.executors.task import Task
 from pelton.kernels.joining.index import IndexShape, JoinIndex
 from pelton.kernels.joining.key_filter import KeyFilter, bounds_of
 from pelton.kernels.joining.keys import JoinKeys, as_words, is_one_word, key_layout
+from pelton.kernels.joining.ranges import RangeIndex
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, Selection, Taken, Vector, nulls
 from pelton.memory.mapping import Block
 from pelton.memory.rows import Rows
@@ -54,6 +55,10 @@ class Built:
     index: Block
     filters: Mapping[int, tuple[KeyFilter, Block]]
     has_null_key: bool
+    ranges: Block | None = None
+
+    def open_ranges(self, task: Task) -> RangeIndex | None:
+        return self.ranges and RangeIndex(self.sink, self.shape.rows, task.address(self.ranges))
 
     def open_index(self, task: Task) -> JoinIndex:
         layout = key_layout(self.sink.keys, self.sink.nulls_match)
@@ -100,6 +105,17 @@ class FillIndex:
             for key, (key_filter, block) in built.filters.items():
                 key_filter.add(task.address(block), as_words(vectors[sink.keys[key].id]))
             yield
+
+
+@dataclass(frozen=True)
+class FillRanges:
+    built: Built
+    splits: int = 1
+
+    def run(self, task: Task) -> Iterator[None]:
+        for _ in task.splits():
+            if ranges := self.built.open_ranges(task):
+                yield from ranges.fill(self.built.batch(task))
 
 
 @dataclass

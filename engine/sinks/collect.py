@@ -24,6 +24,9 @@ class Consumer:
     def consume(self, batch: Batch) -> None:
         raise NotImplementedError
 
+    def end_split(self) -> None:
+        """The task has no more rows of its current split."""
+
     def finish(self) -> None:
         """The task has no more rows."""
 

@@ -22,6 +22,7 @@ class Counting(Consumer):
         self._count(batch.rows, is_last=False)
 
     def end_split(self) -> None:
+        self._sink.end_split()
         self._count(0, is_last=True)
 
     def _count(self, rows: int, *, is_last: bool) -> None:

@@ -13,7 +13,7 @@ from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.vector import NO_ROWS, Batch, Selection, Taken, Vector, storage
 from pelton.memory.rows import Rows
 from pelton.planner.expressions import Column
-from pelton.planner.physical.pipelines import Order, ReadStage
+from pelton.planner.physical.pipelines import Order, OrderKeys, ReadStage
 from pelton.planner.types import BIGINT_MAX, UINTEGER
 from pelton.sources.reader import Reader, spans
 
@@ -48,17 +48,19 @@ class SortedReader(Reader):
         sink = self.sink
         end = BIGINT_MAX if sink.count is None else min(sink.offset + sink.count, BIGINT_MAX)
         sorter = Sorter(self._range(split, task), None if sink.groups else end)
-        kept = None
-        for position, (column, direction) in enumerate(sink.keys, 1):
-            if sorter.has_ties:
-                for _ in sorter.refine(self._key(column, task), direction):
-                    yield NO_ROWS
-            if position == sink.groups:
-                kept = sorter.within_ties(sink.offset, end)
+        yield from self._refined(sorter, sink.keys[: sink.groups], task)
+        kept = sorter.within_ties(sink.offset, end) if sink.groups else None
+        yield from self._refined(sorter, sink.keys[sink.groups :], task)
         first = min(sink.offset, sorter.order.rows)
         return (
             kept.of(sorter.order) if kept else sorter.order.slice(first, min(end, sorter.order.rows) - first)
         )
+
+    def _refined(self, sorter: Sorter, keys: OrderKeys, task: Task) -> Iterator[Batch]:
+        for column, direction in keys:
+            if sorter.has_ties:
+                for _ in sorter.refine(self._key(column, task), direction):
+                    yield NO_ROWS
 
     def _key(self, column: Column, task: Task) -> Vector:
         def make() -> Vector:

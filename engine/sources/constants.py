@@ -10,7 +10,7 @@ from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, Vector
 from pelton.planner.catalog import ColumnStatistics, Field, ScanSize
-from pelton.planner.errors import NotSupportedError, ProgrammingError
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.expressions import Column, Expr
 from pelton.planner.physical.pipelines import ReadValues
 from pelton.planner.types import BIGINT, BIGINT_MAX
@@ -70,8 +70,6 @@ class RangeTable(BaseTable):
 
 
 def _integer(function: str, value: object) -> int:
-    if hasattr(value, "year") or hasattr(value, "days"):
-        raise NotSupportedError(f"{function}() over dates and times is not supported")
     if isinstance(value, str) and value.strip().removeprefix("-").isdecimal():
         value = int(value)
     if isinstance(value, bool) or not isinstance(value, int) or not -BIGINT_MAX - 1 <= value <= BIGINT_MAX:

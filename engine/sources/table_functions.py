@@ -12,7 +12,7 @@ from pelton.sources.reader import BaseTable
 Arguments = Sequence[object]
 Options = Mapping[str, object]
 
-_LACKING = ("glob", "unnest", "repeat", "query", "query_table")
+_LACKING = ("glob", "repeat", "repeat_row", "query", "query_table", "json_each", "json_tree")
 _LACKING_FAMILIES = (
     "read_csv",
     "read_json",

@@ -20,7 +20,14 @@ from dataclasses import dataclass
 from pelton.kernels.keys import KeyLayout, keys_equal
 from pelton.kernels.native.declare import kernel
 from pelton.kernels.native.memory import I64, U8, U32, Bools, Record
-from pelton.kernels.native.primitives import atomic_exchange, choose, is_below, prefetch, wrapping_subtract
+from pelton.kernels.native.primitives import (
+    atomic_add,
+    atomic_exchange,
+    choose,
+    is_below,
+    prefetch,
+    wrapping_subtract,
+)
 from pelton.kernels.vectors.buffers import HeapBuffer, aligned, allocate, ones
 from pelton.kernels.vectors.vector import BATCH_ROWS, Selection, Vector
 
@@ -43,6 +50,10 @@ class Index(Record):
     keys: int
     matched: int
     has_chains: int
+    slots_used: int
+
+
+_SLOTS_USED = Index.offset_of("slots_used")
 
 
 class Walk(Record):
@@ -106,6 +117,7 @@ class JoinIndex:
                 shape.slots,
             )
             header.words, header.texts, header.has_chains = shape.words, shape.texts, False
+            header.slots_used = 0
             header.heads, header.links, header.keys, header.matched = heads, links, keys, matched
 
     def insert(self, start: int, rows: int, vectors: Sequence[Vector], usable: int) -> None:
@@ -148,7 +160,7 @@ class JoinIndex:
 def _insert(index: Index, places: I64, usable: Bools, start: int, rows: int) -> int:
     heads, links = U32(U8(index) + index.heads), U32(U8(index) + index.links)
     least, mask = index.least, choose(index.is_direct != 0, -1, index.slots - 1)
-    chained = 0
+    chained = used = 0
     # Backwards, so that a chain lists its rows in their order.
     for row in range(rows - 1, -1, -1):
         prefetch(heads + (wrapping_subtract(places[max(row - _LOOKAHEAD, 0)], least) & mask))
@@ -156,6 +168,8 @@ def _insert(index: Index, places: I64, usable: Bools, start: int, rows: int) -> 
             earlier = atomic_exchange(heads + (wrapping_subtract(places[row], least) & mask), start + row + 1)
             links[start + row] = earlier
             chained |= earlier
+            used += int(earlier == 0)
+    atomic_add(I64(U8(index) + _SLOTS_USED), used)
     if chained:
         index.has_chains = 1
     return 0

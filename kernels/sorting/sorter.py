@@ -50,10 +50,17 @@ class Sorter:
 
     def within_ties(self, offset: int, limit: int) -> Selection:
         """The positions from `offset` up to `limit` among each set of rows that are equal so far."""
+        return Selection.where(self._flags(offset, limit), 0, self.order.rows)
+
+    def first_of_ties(self) -> int:
+        """A byte for each position, set where its row differs so far from the one before."""
+        return self._flags(0, 1)
+
+    def _flags(self, offset: int, limit: int) -> int:
         keep = allocate(self.order.rows)
         ctypes.memset(keep, offset == 0 < limit, self.order.rows)
         radix.keep_within(self._tied, self._tied_count, offset, limit, keep)
-        return Selection.where(keep, 0, self.order.rows)
+        return keep
 
     def _refine_by_text(self, key: Vector, direction: Direction) -> Iterator[None]:
         ties = self._fresh_ties((TEXT_CONTINUES ^ -direction.descending) & 255)

@@ -4,8 +4,9 @@
 `queries`, `select` and `joins` to `expressions`, and leaves no sqlglot object in a plan.
 """
 
+from pelton.planner.binder.constraints import violations
 from pelton.planner.binder.parsing import Parsed, parse
 from pelton.planner.binder.statements import bind
 from pelton.planner.binder.type_names import named_type
 
-__all__ = ["Parsed", "bind", "named_type", "parse"]
+__all__ = ["Parsed", "bind", "named_type", "parse", "violations"]

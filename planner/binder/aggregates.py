@@ -4,52 +4,98 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from pelton.planner.binder.overloads import bind_overload
+from pelton.planner.binder.ordered_aggregates import aggregate_of, in_order, ordered_set
 from pelton.planner.binder.scopes import Scope
-from pelton.planner.binder.syntax import Modified, Node, error_at, take
+from pelton.planner.binder.syntax import ORDERED_SETS, Modified, Node, error_at, take
 from pelton.planner.coercion import cast
 from pelton.planner.expressions import AggregateCall, Column, Expr
-from pelton.planner.types import BOOLEAN
+from pelton.planner.plan import Direction, SortKey
+from pelton.planner.types import BIGINT, BOOLEAN
+
+# It is collected as an aggregate is, and the grouping then gives it its value.
+GROUPING = ("grouping", "grouping_id")
 
 
 def is_aggregate(name: str, scope: Scope) -> bool:
     catalog = scope.context.catalog
     own = catalog.user_function(name.lower())
-    return own.is_aggregate if own else name.lower() in catalog.functions.aggregates
+    known = catalog.functions.aggregates, GROUPING, ORDERED_SETS
+    return own.is_aggregate if own else any(name.lower() in names for names in known)
 
 
 def bind_aggregate(node: Node, scope: Scope) -> Expr:
-    distinct, condition = False, None
-    if type(node) is Modified:
-        node, distinct, condition = take(node, "this", "distinct", "filter")
-    name, arguments, distinct = node.name.lower(), take(node, "this", "expressions")[1] or [], bool(distinct)
-    if name == "count" and len(arguments) <= 1 and all(type(argument) is exp.Star for argument in arguments):
-        for star in arguments:
-            take(star)
-        name, arguments = "count_star", []
-    inner = replace(scope, clause="An aggregate", aggregates=None, overriding=frozenset())
-    values = [scope.context.bind_expression(argument, inner) for argument in arguments]
-    keep = cast(scope.context.bind_expression(condition, inner), BOOLEAN) if condition else None
-    functions, own = scope.context.catalog.functions, scope.context.catalog.user_function(name)
-    built = bind_overload(node, name, own.overloads if own else functions.aggregates[name], values, functions)
-
-    if trail := scope.context.trail:
-        trail.aggregates[id(node)] = arguments, condition
+    inner = replace(
+        scope, clause="An aggregate", aggregates=None, windows=None, unnests=None, overriding=frozenset()
+    )
+    name = (node.this if type(node) is Modified else node).name.lower()
+    built = aggregate_value(node, inner)
 
     # An aggregate that reads only an outer query's columns belongs to that query.
-    read = frozenset().union(*[value.references for value in (*values, keep) if value])
+    read = built.references
     owner = next((outer for outer in scope.outwards() if not read.isdisjoint(outer.names.columns)), scope)
     collected = owner.aggregates
     if collected is None:
         raise error_at(node, f"{owner.clause} cannot contain aggregates")
-    if owner is not scope and not read.isdisjoint(collected.values()):
+    if not read.isdisjoint(collected.values()):
         raise error_at(node, "An aggregate cannot contain aggregates")
 
     def collect(part: Expr) -> Expr:
-        if not isinstance(part, AggregateCall):
-            return part.map_operands(collect)
-        if distinct or keep:
-            part = replace(part, distinct=distinct, filter=keep)
-        return collected.setdefault(part, Column.new(name, part.type))
+        if isinstance(part, AggregateCall):
+            return collected.setdefault(part, Column.new(name, part.type))
+        return part.map_operands(collect)
 
     return collect(built)
+
+
+def aggregate_value(node: Node, scope: Scope) -> Expr:
+    """An expression of one or more AggregateCalls. `scope` is that of the arguments."""
+    modifiers = node.args if type(node) is Modified else {}
+    call = node.this if type(node) is Modified else node
+    name, arguments = call.name.lower(), take(call, "this", "expressions")[1] or []
+    if modifiers.get("nulls"):
+        raise error_at(node, f"{name} cannot take IGNORE NULLS or RESPECT NULLS")
+    if name == "count" and len(arguments) <= 1 and all(type(argument) is exp.Star for argument in arguments):
+        for star in arguments:
+            take(star)
+        name, arguments = "count_star", []
+    bind, condition = scope.context.bind_expression, modifiers.get("filter")
+    values = [bind(argument, scope) for argument in arguments]
+    keep = cast(bind(condition, scope), BOOLEAN) if condition else None
+    order = modifiers.get("order") or modifiers.get("within")
+    keys, distinct = sort_keys(order, scope), bool(modifiers.get("distinct"))
+    if trail := scope.context.trail:
+        trail.aggregates[id(call)] = (
+            arguments + [key.this for key in order.expressions] if order else arguments,
+            condition,
+        )
+    if name in GROUPING:
+        if modifiers or not values:
+            raise error_at(node, f"Syntax error: {name} takes one or more keys, and nothing else")
+        return AggregateCall(GROUPING[0], "", tuple(values), BIGINT)
+    if modifiers.get("within") or name in ORDERED_SETS:
+        name, values, keys = *ordered_set(node, name, values, keys, scope), ()
+    built = aggregate_of(node, name, values, scope)
+    if keys:
+        if distinct and any(key not in values for key, _ in keys):
+            raise error_at(node, "With DISTINCT, an aggregate can be ordered only by its arguments")
+        built = in_order(node, name, built, values, keys, scope)
+
+    def modified(part: Expr) -> Expr:
+        if isinstance(part, AggregateCall):
+            return replace(part, distinct=distinct, filter=keep)
+        return part.map_operands(modified)
+
+    return modified(built) if distinct or keep else built
+
+
+def sort_keys(order: Node | None, scope: Scope) -> tuple[SortKey, ...]:
+    """Of an ORDER BY within a call, where a number is no position."""
+    keys = []
+    for item in take(order, "expressions")[0] if order else ():
+        key, descending, nulls_first = take(item, "this", "desc", "nulls_first")
+        if type(key) is exp.Var:
+            raise error_at(item, "Syntax error: ORDER BY ALL can't stand within a call")
+        keys.append(
+            (scope.context.bind_expression(key, scope), Direction(bool(descending), bool(nulls_first)))
+        )
+    return tuple(keys)

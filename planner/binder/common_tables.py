@@ -1,16 +1,21 @@
 """WITH. A CTE is bound when first read, so an unused one is dropped unseen.
 
-One that reads an outer query's columns, or is NOT MATERIALIZED, is bound again at each use. Any other is
-read through Refs until the statement is complete and its uses are counted. Being uncorrelated, its Let can
-stand at the root.
+One that reads an outer query's columns or a recursion's last round, or is NOT MATERIALIZED, is bound again at
+each use. Any other is read through Refs until the statement is complete and its uses are counted. Being
+uncorrelated, its Let can stand at the root.
 """
 
 from dataclasses import replace
 
+from sqlglot import exp
+
+from pelton.planner.binder.columns import usable
 from pelton.planner.binder.scopes import CommonTable, Context, Scope
-from pelton.planner.binder.syntax import Node, error_at, not_supported, take
-from pelton.planner.building import new_let_name
-from pelton.planner.plan import Let, Plan, Project, Ref
+from pelton.planner.binder.syntax import MODIFIERS, Node, error_at, take
+from pelton.planner.building import new_let_name, projected
+from pelton.planner.coercion import cast
+from pelton.planner.expressions import Column
+from pelton.planner.plan import Let, Plan, Project, Recursion, Ref
 from pelton.planner.statements import Query
 
 
@@ -25,11 +30,7 @@ def declare_common_tables(node: Node, scope: Scope) -> Scope:
         if key in declared:
             raise error_at(alias, f'Duplicate CTE name "{name}"')
         declared.add(key)
-        table = CommonTable(query, columns, materialized, scope)
-        if recursive:
-            table.scope = replace(
-                scope, common_tables={**scope.common_tables, key: replace(table, scope=None)}
-            )
+        table = CommonTable(query, columns, materialized, scope, own_name=key if recursive else None)
         scope = replace(scope, common_tables={**scope.common_tables, key: table})
     return scope
 
@@ -44,21 +45,58 @@ def table_alias(node: Node | None) -> tuple[str, list[str]]:
     return node.name, [column.name for column in columns]
 
 
-def read_common_table(node: Node, table: CommonTable) -> Query:
-    if table.scope is None:
-        raise not_supported(node, "A recursive CTE")
+def read_common_table(table: CommonTable) -> Query:
     if table.query is None:
+        assert table.scope
         context = table.scope.context
-        query = context.bind_query(table.definition, table.scope)
-        names = (*table.column_names, *query.names[len(table.column_names) :])
-        query = Query(query.plan, names[: len(query.names)])
-        if query.plan.free_columns or table.materialized is False:
+        query = (
+            _recursive(table, table.scope) if table.own_name else _plain(table, table.definition, table.scope)
+        )
+        changing = context.open_recursions
+        changes = changing and any(
+            isinstance(part, Ref) and part.name in changing for part in query.plan.walk()
+        )
+        if query.plan.free_columns or changes or table.materialized is False:
             return query
         table.query, table.name = query, new_let_name()
         context.shared.append(table)
     table.uses += 1
     columns = tuple([column.copy() for column in table.query.plan.columns])
     return Query(Ref(table.name, columns, tuple(range(len(columns)))), table.query.names)
+
+
+def _plain(table: CommonTable, definition: Node, scope: Scope) -> Query:
+    query = scope.context.bind_query(definition, scope)
+    names = (*table.column_names, *query.names[len(table.column_names) :])
+    return Query(query.plan, names[: len(query.names)])
+
+
+def _recursive(table: CommonTable, outer: Scope) -> Query:
+    """One that may read itself. Its base gives the types, to which the step's rows are cast."""
+    context, node, name = outer.context, table.definition, table.own_name
+    assert name
+    while type(node) is exp.Subquery and not any(value for key, value in node.args.items() if key != "this"):
+        node = node.this
+    if type(node) is not exp.Union or not any(
+        t.name.lower() == name for t in node.expression.find_all(exp.Table)
+    ):
+        return _plain(table, table.definition, outer)
+    first, second, is_distinct, common, *refused = take(node, "this", "expression", "distinct", *MODIFIERS)
+    if any(refused):
+        raise error_at(node, "A recursive CTE can't have ORDER BY, LIMIT or OFFSET")
+    base = _plain(table, first, declare_common_tables(common, outer) if common else outer)
+    own = CommonTable(node, (), None, None, base, new_let_name())
+    scope = replace(outer, common_tables={**outer.common_tables, name: own})
+    context.open_recursions.add(own.name)
+    step = context.bind_query(second, declare_common_tables(common, scope) if common else scope).plan
+    context.open_recursions.remove(own.name)
+    if not own.uses:  # The name was another table's.
+        return _plain(table, table.definition, outer)
+    if len(step.columns) != len(base.names):
+        raise error_at(node, "The queries of UNION must have the same number of columns")
+    columns = tuple(Column.new(c.name, usable(node, c.name, c).type) for c in base.plan.columns)
+    step = projected(step, [cast(ours, its.type) for ours, its in zip(step.columns, columns, strict=True)])
+    return Query(Recursion(own.name, new_let_name(), base.plan, step, columns, bool(is_distinct)), base.names)
 
 
 def define_common_tables(plan: Plan, context: Context) -> Plan:

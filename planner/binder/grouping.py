@@ -2,33 +2,44 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import cast
+from typing import NamedTuple, cast
 
+from sqlglot import exp
+
+from pelton.planner.binder.grouping_sets import by_sets, is_marker
+from pelton.planner.binder.scopes import Context
 from pelton.planner.binder.subqueries import Subquery, evaluable
-from pelton.planner.binder.trail import Trail
+from pelton.planner.binder.syntax import Node, error_at
 from pelton.planner.building import column_for, map_all_expressions
 from pelton.planner.errors import Error
 from pelton.planner.expressions import AggregateCall, Column, Expr, Literal
 from pelton.planner.plan import Aggregate, Plan
 
 
+class Grouping(NamedTuple):
+    """Each of `sets` has some of the `keys`. With none, there is one set of them all."""
+
+    keys: Sequence[Expr]
+    sets: Sequence[Sequence[Expr]] = ()
+
+
 def group(
-    source: Plan,
-    keys: Sequence[Expr],
-    aggregates: Mapping[AggregateCall, Column],
-    ungrouped: Callable[[Column], Error],
-    trail: Trail | None,
+    node: Node, source: Plan, grouping: Grouping, aggregates: Mapping[AggregateCall, Column], context: Context
 ) -> tuple[Plan, Callable[[Expr], Expr]]:
     """The grouping of `source`, and a function that restates an expression over its output.
 
-    That function raises what `ungrouped` makes of a column that is neither grouped nor aggregated.
+    That function raises for a column that is neither grouped nor aggregated.
     """
+    keys, trail = grouping.keys, context.trail
     columns = {key: column_for(key) for key in keys}
     hidden = frozenset(source.columns)
-    source, values = evaluable(source, [*columns, *aggregates])
-    calls = cast(list[AggregateCall], values[len(columns) :])
-    named_keys = tuple(zip(columns.values(), values, strict=False))
-    plan = Aggregate(source, named_keys, tuple(zip(aggregates.values(), calls, strict=True)))
+    markers = {column: _marker(node, call, columns) for call, column in aggregates.items() if is_marker(call)}
+    totals = {call: column for call, column in aggregates.items() if column not in markers}
+    source, values = evaluable(source, [*columns, *totals])
+    calls = tuple(zip(totals.values(), cast(list[AggregateCall], values[len(columns) :]), strict=True))
+    whole = Aggregate(source, tuple(zip(columns.values(), values, strict=False)), (*calls, *markers.items()))
+    sets = [frozenset(columns[key] for key in own) for own in grouping.sets or [keys]]
+    plan = by_sets(whole, sets, context.catalog.functions) if markers or len(sets) > 1 else whole
 
     def lift(value: Expr) -> Expr:
         lifted = restated(value)
@@ -42,7 +53,7 @@ def group(
         if value in columns:
             return columns[value]
         if isinstance(value, Column) and value in hidden:
-            raise ungrouped(value)
+            raise _ungrouped(node, value)
         if isinstance(value, Subquery):
             return replace(
                 value, plan=map_all_expressions(value.plan, lift_correlated), test=lift(value.test)
@@ -55,3 +66,15 @@ def group(
     for key in keys if trail else ():
         lift(key)
     return plan, lift
+
+
+def _marker(node: Node, call: AggregateCall, columns: Mapping[Expr, Column]) -> AggregateCall:
+    if len(call.arguments) >= 64 or not all(argument in columns for argument in call.arguments):
+        raise error_at(node, "The arguments of GROUPING must be keys of GROUP BY, and fewer than 64")
+    return replace(call, arguments=tuple(columns[argument] for argument in call.arguments))
+
+
+def _ungrouped(node: Node, column: Column) -> Error:
+    uses = (use for use in node.find_all(exp.Column, bfs=False) if use.name.lower() == column.name.lower())
+    message = f'Column "{column.name}" must appear in the GROUP BY clause or be part of an aggregate'
+    return error_at(next(uses, node), message)

@@ -1,7 +1,6 @@
 """FROM: its items, and the joins between them. Every item may read those to its left."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from sqlglot import exp
 
@@ -9,11 +8,18 @@ from pelton.planner.binder import predicates, subqueries
 from pelton.planner.binder.columns import usable
 from pelton.planner.binder.common_tables import table_alias
 from pelton.planner.binder.expressions import bind_condition
-from pelton.planner.binder.scopes import Entry, Names, Scope, renamed
+from pelton.planner.binder.ordered_joins import as_of, by_position
+from pelton.planner.binder.pivots import bind_pivot
+from pelton.planner.binder.samples import sampled
+from pelton.planner.binder.scopes import Entry, Names, Scope, Source, renamed
+from pelton.planner.binder.series import with_ordinality
 from pelton.planner.binder.syntax import Node, error_at, not_supported, take
 from pelton.planner.binder.tables import bind_named
 from pelton.planner.expressions import TRUE, Coalesce, Comparison, Expr, conjunction
 from pelton.planner.plan import DependentJoin, Filter, Join, JoinKind, Plan
+
+# What may follow any item.
+ITEM_ARGUMENTS = ("alias", "sample", "pivots", "joins")
 
 # By side and kind. RIGHT is LEFT with its inputs swapped.
 _KINDS = {
@@ -23,11 +29,6 @@ _KINDS = {
     ("", "SEMI"): JoinKind.SEMI,
     ("", "ANTI"): JoinKind.ANTI,
 }
-
-
-class Source(NamedTuple):
-    plan: Plan
-    names: Names
 
 
 def bind_from(first: Node, joins: Sequence[Node] | None, outer: Scope) -> Source:
@@ -44,7 +45,7 @@ def _joined(current: Source, joins: Sequence[Node] | None, outer: Scope) -> Sour
             scope = outer.nested(before.names, "FROM")
             current = _item(take(join, "this", "comma")[0], scope)
         else:
-            current = _join(join, current, scope)
+            current = _completed(join, _join(join, current, scope), scope)
     return _crossed(joins[-1], before, current) if joins else current
 
 
@@ -57,25 +58,37 @@ def _crossed(node: Node, left: Source | None, right: Source) -> Source:
 def _item(node: Node, scope: Scope) -> Source:
     match node:
         case exp.Table():
-            name, catalog, schema, _, _ = take(node, "this", "catalog", "db", "alias", "joins")
+            name, catalog, schema, *_ = take(node, "this", "catalog", "db", "ordinality", *ITEM_ARGUMENTS)
             query, default = bind_named(name, [catalog, schema], scope)
         case exp.Lateral() if node.args.get("cross_apply") is None:
-            inner, _, _ = take(node, "this", "alias", "joins")
+            inner, *_ = take(node, "this", "ordinality", *ITEM_ARGUMENTS)
             if type(inner) is exp.Subquery:
                 query, default = scope.context.bind_query(inner, scope), ""
             else:
                 query, default = bind_named(inner, [], scope)
         case exp.Subquery() if _holds_tables(node):
-            source = _item(take(node, "this", "alias", "joins")[0], scope)
+            source = _item(take(node, "this", *ITEM_ARGUMENTS)[0], scope)
             if node.args.get("alias"):
                 names, values = zip(*source.names.entries, strict=True)
                 source = Source(source.plan, _aliased(node, "", names, values, scope))
-            return _joined(source, node.args.get("joins"), scope)
+            return _completed(node, source, scope)
         case exp.Subquery() | exp.Values():
             query, default = scope.context.bind_query(node, scope), ""
         case _:
             raise not_supported(node)
+    if node.args.get("ordinality"):
+        query = with_ordinality(node, query)
     source = Source(query.plan, _aliased(node, default, query.names, query.plan.columns, scope))
+    return _completed(node, source, scope)
+
+
+def _completed(node: Node, source: Source, scope: Scope) -> Source:
+    """With the sample, pivots and joins that follow an item."""
+    if sample := node.args.get("sample"):
+        source = Source(sampled(source.plan, sample, scope), source.names)
+    for pivot in node.args.get("pivots") or ():
+        query = bind_pivot(pivot, source, scope)
+        source = Source(query.plan, _aliased(pivot, "unnamed_pivot", query.names, query.plan.columns, scope))
     return _joined(source, node.args.get("joins"), scope)
 
 
@@ -83,8 +96,8 @@ def _holds_tables(node: Node) -> bool:
     """Whether the brackets hold items of FROM, rather than a query."""
     inner = node.this
     if type(inner) in (exp.Subquery, exp.Values):
-        is_item = inner.args.get("alias") or inner.args.get("joins")
-        return bool(is_item) or (type(inner) is exp.Subquery and _holds_tables(inner))
+        is_item = any(inner.args.get(name) for name in ITEM_ARGUMENTS)
+        return is_item or (type(inner) is exp.Subquery and _holds_tables(inner))
     return isinstance(inner, exp.Table | exp.Lateral)
 
 
@@ -94,26 +107,33 @@ def _aliased(node: Node, default: str, names: Sequence[str], values: Sequence[Ex
         scope.context.unnamed_subqueries += 1
         count = scope.context.unnamed_subqueries
         default = f"unnamed_subquery{count if count > 1 else ''}"
-    if alias and not columns and _is_series(node) and alias.lower() != names[0]:
+    if alias and not columns and len(names) == 1 and _is_series(node) and alias.lower() != names[0]:
         return Names.of_table(alias, [alias], values, (Entry(names[0], values[0]),))
     return Names.of_table(alias or default, renamed(node, names, columns), values)
 
 
 def _is_series(node: Node) -> bool:
     """The alias of a series names its one column too."""
-    return type(node.this) is exp.Anonymous and node.this.name.lower() in ("range", "generate_series")
+    return type(node.this) is exp.Anonymous and node.this.name.lower() in (
+        "range",
+        "generate_series",
+        "unnest",
+    )
 
 
 def _join(node: Node, left: Source, scope: Scope) -> Source:
     assert isinstance(node, exp.Join)
-    item, on, using, *_ = take(node, "this", "on", "using", "side", "kind", "method")
-    if node.method not in ("", "NATURAL"):
-        raise not_supported(node, f"{node.method} JOIN")
+    item, on, using, *_ = take(node, "this", "on", "using", "side", "kind", "method", "pivots")
     kind = _KINDS.get((node.side, node.kind))
-    if kind is None or bool(on) + bool(using) + bool(node.method) + (node.kind == "CROSS") != 1:
+    if (
+        kind is None
+        or bool(on) + bool(using) + (node.method in ("NATURAL", "POSITIONAL")) + (node.kind == "CROSS") != 1
+    ):
         raise error_at(node, "Syntax error: a join needs exactly one of ON, USING, NATURAL and CROSS")
     right = _item(item, scope.nested(left.names, "FROM"))
     names = left.names + right.names
+    if node.method == "POSITIONAL":
+        return Source(by_position(node, left.plan, right.plan), names)
     condition: Expr = TRUE
     if on:
         condition = bind_condition(on, scope.nested(names, "ON"))
@@ -122,10 +142,11 @@ def _join(node: Node, left: Source, scope: Scope) -> Source:
         condition, names = _using(node, shared, left.names, right.names)
     if node.side in ("RIGHT", "FULL") and not right.plan.free_columns.isdisjoint(left.plan.columns):
         raise error_at(node, f"The right side of a {node.side} JOIN cannot read its left side")
+    names = names if kind.yields_right else left.names
+    if node.method == "ASOF":
+        return Source(as_of(node, left.plan, right.plan, kind, condition), names)
     first, second = (right, left) if node.side == "RIGHT" else (left, right)
-    return Source(
-        _pair(node, first.plan, second.plan, kind, condition), names if kind.yields_right else left.names
-    )
+    return Source(_pair(node, first.plan, second.plan, kind, condition), names)
 
 
 def _common_names(node: Node, left: Names, right: Names) -> list[str]:
@@ -146,7 +167,9 @@ def _using(node: exp.Join, shared: list[str], left: Names, right: Names) -> tupl
                 node, f'Column "{name}" not found on the {"right" if ours else "left"} side of the join'
             )
         keys = [usable(node, *ours), usable(node, *theirs)]
-        terms.append(predicates.compare(node, Comparison.EQUAL, keys[0], keys[1]))
+        is_nearest = node.method == "ASOF" and name == shared[-1].lower()
+        comparison = Comparison.GREATER_OR_EQUAL if is_nearest else Comparison.EQUAL
+        terms.append(predicates.compare(node, comparison, keys[0], keys[1]))
         merged[theirs] = None
         if node.side == "RIGHT":
             merged[ours] = theirs

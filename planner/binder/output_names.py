@@ -107,6 +107,8 @@ def _operation(symbol: str, operands: list[str]) -> str:
 def _call(name: str, arguments: list[Node], show: Callable[[Node], str]) -> str:
     if name == "count" and all(type(argument) is exp.Star for argument in arguments):
         return "count_star()"
+    if name in ("grouping", "grouping_id"):
+        return f"GROUPING({_listed(arguments, show)})"
     return f"{_KEYWORD_CALLS.get(name) or quoted(name)}({_listed(arguments, show)})"
 
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import ClassVar
 
-from sqlglot import exp
 from sqlglot.dialects.duckdb import DuckDB
 from sqlglot.errors import SqlglotError, TokenError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from pelton.planner.binder.expression_grammar import syntax_error, word
+from pelton.planner.binder.named_windows import spell_out_windows
 from pelton.planner.binder.statement_grammar import Grammar
-from pelton.planner.binder.syntax import Node, Setting, excerpt
+from pelton.planner.binder.syntax import Command, Node, excerpt
 from pelton.planner.errors import Error, ProgrammingError
 from pelton.planner.nesting import allowing_deep_nesting
 
@@ -32,7 +32,7 @@ class Parsed:
 
     @property
     def is_query(self) -> bool:
-        return not isinstance(self.node, exp.Create | exp.Drop | Setting)
+        return not isinstance(self.node, Command)
 
 
 class _Tokenizer(DuckDB.Tokenizer):
@@ -73,6 +73,8 @@ def _statement(tokens: list[Token], text: str) -> Parsed:
         cause = error.__cause__
         raise (cause if isinstance(cause, Error) else syntax_error(text, tokens[0])) from None
     node.meta["text"] = text
+    if any(token.token_type is TokenType.OVER for token in tokens):
+        spell_out_windows(node)
     return Parsed(node, frozenset(names))
 
 

@@ -4,24 +4,35 @@ from collections.abc import Mapping, Sequence
 
 from sqlglot import exp
 
-from pelton.planner import coercion
 from pelton.planner.binder.columns import usable
-from pelton.planner.binder.common_tables import declare_common_tables
+from pelton.planner.binder.common_tables import declare_common_tables, define_common_tables
+from pelton.planner.binder.describing import bind_describing
 from pelton.planner.binder.expressions import bind_expression
-from pelton.planner.binder.ordering import MODIFIERS, bind_limit, bind_order
+from pelton.planner.binder.joins import ITEM_ARGUMENTS
+from pelton.planner.binder.limits import bind_limit
+from pelton.planner.binder.ordering import bind_order
 from pelton.planner.binder.output_names import render
 from pelton.planner.binder.predicates import unified
 from pelton.planner.binder.scopes import Names, Scope
 from pelton.planner.binder.select import bind_select
+from pelton.planner.binder.set_operations import combine, operands_of
 from pelton.planner.binder.subqueries import evaluable, subqueries
-from pelton.planner.binder.syntax import Node, error_at, not_supported, take
-from pelton.planner.building import ONE_ROW, column_for, distinct, keeping, same_values
-from pelton.planner.expressions import Column, Expr, Literal, conjunction
-from pelton.planner.plan import Join, JoinKind, Plan, Project, Sort, UnionAll, Values
+from pelton.planner.binder.syntax import MODIFIERS, Describing, Node, error_at, not_supported, take
+from pelton.planner.building import ONE_ROW, keeping, projected
+from pelton.planner.expressions import Column, Expr, Literal
+from pelton.planner.plan import Plan, Sort, UnionAll, Values
 from pelton.planner.statements import Query
 from pelton.planner.types import NULL
 
 _FROM_ITEM_PARENTS = (exp.From, exp.Join, exp.Subquery)
+
+
+def bind_whole_query(node: Node, scope: Scope) -> Query:
+    """A statement's outermost query, with its CTEs defined."""
+    query = bind_query(node, scope)
+    for name, column in zip(query.names, query.plan.columns, strict=True):
+        usable(node, name, column)
+    return Query(define_common_tables(query.plan, scope.context), query.names)
 
 
 def bind_query(node: Node, scope: Scope) -> Query:
@@ -31,7 +42,7 @@ def bind_query(node: Node, scope: Scope) -> Query:
         own = {name: clause for name in ("order", "limit", "offset") if (clause := node.args.get(name))}
         if own and modifiers:
             inner = bind_query(node, scope)
-            return Query(_modified(inner.plan, [inner], modifiers, scope), inner.names)
+            return _modified(inner, [inner], modifiers, scope)
         # Where the query in brackets has none of its own, it takes those outside, and can sort by anything.
         modifiers = modifiers or own
         if common := node.args.get("with_"):
@@ -44,22 +55,22 @@ def bind_query(node: Node, scope: Scope) -> Query:
         return bind_select(node, modifiers, scope)
     if type(node) is exp.Values:
         branches = [_values(node, scope)]
-        plan = branches[0].plan
+        query = branches[0]
+    elif type(node) is Describing:
+        branches = [query := bind_describing(node, scope)]
     elif isinstance(node, exp.SetOperation):
-        branches = [bind_query(operand, scope) for operand in _operands(node)]
-        plan = _set_operation(node, branches)
+        branches = [bind_query(operand, scope) for operand in operands_of(node)]
+        query = combine(node, branches)
     elif isinstance(node, exp.Condition | exp.Alias | exp.Table):
         raise error_at(node, "Syntax error: a query was expected")
     else:
         raise not_supported(node)
-    return Query(_modified(plan, branches, modifiers, scope), branches[0].names)
+    return _modified(query, [query] if node.args.get("by_name") else branches, modifiers, scope)
 
 
 def _item_arguments(node: Node) -> tuple[str, ...]:
     """The arguments that FROM consumes, when `node` is one of its items."""
-    return (
-        ("alias", "joins") if isinstance(node.parent, _FROM_ITEM_PARENTS) and node.arg_key == "this" else ()
-    )
+    return ITEM_ARGUMENTS if isinstance(node.parent, _FROM_ITEM_PARENTS) and node.arg_key == "this" else ()
 
 
 def _values(node: Node, outer: Scope) -> Query:
@@ -75,68 +86,22 @@ def _values(node: Node, outer: Scope) -> Query:
     vectors = [
         unified(node, [Literal(None, NULL), *vector], "VALUES")[1:] for vector in zip(*rows, strict=True)
     ]
-    columns = tuple(Column.new(f"col{position}", vector[0].type) for position, vector in enumerate(vectors))
-    typed_rows = tuple(zip(*vectors, strict=True))
-    plan: Plan = Values(columns, typed_rows)
-    if any(subqueries(value) for vector in vectors for value in vector if type(value) is not Literal):
-        plan = UnionAll(tuple(_projected(*evaluable(ONE_ROW, list(row))) for row in typed_rows), columns)
-    return Query(plan, tuple(column.name for column in columns))
+    plan = rows_of(list(zip(*vectors, strict=True)))
+    return Query(plan, tuple(column.name for column in plan.columns))
 
 
-def _projected(plan: Plan, values: Sequence[Expr]) -> Plan:
-    return Project(plan, tuple([(column_for(value), value) for value in values]))
+def rows_of(rows: Sequence[Sequence[Expr]]) -> Plan:
+    """Rows whose values already have their columns' types."""
+    columns = tuple(Column.new(f"col{position}", value.type) for position, value in enumerate(rows[0]))
+    if any(subqueries(value) for row in rows for value in row if type(value) is not Literal):
+        return UnionAll(tuple(projected(*evaluable(ONE_ROW, list(row))) for row in rows), columns)
+    return Values(columns, tuple(map(tuple, rows)))
 
 
-def _operands(node: Node) -> list[Node]:
-    """The queries that a set operation combines. A chain of unions, however long, is one operation."""
-    left, right, is_distinct, *_ = take(node, "this", "expression", "distinct", *MODIFIERS)
-    if type(node) is not exp.Union:
-        return [left, right]
-    operands, pending = [], [right, left]
-    while pending:
-        operand = pending.pop()
-        present = {name for name, value in operand.args.items() if value}
-        if type(operand) is exp.Subquery and present == {"this"}:
-            pending.append(operand.this)
-        elif type(operand) is exp.Union and present <= {"this", "expression", is_distinct and "distinct"}:
-            pending += [operand.expression, operand.this]
-        else:
-            operands.append(operand)
-    return operands
-
-
-def _set_operation(node: Node, branches: Sequence[Query]) -> Plan:
-    keyword, names = node.key.upper(), branches[0].names
-    if any(len(branch.names) != len(names) for branch in branches):
-        raise error_at(node, f"The queries of {keyword} must have the same number of columns")
-    by_position = zip(*[branch.plan.columns for branch in branches], strict=True)
-    vectors = [unified(node, columns, keyword, coercion.united) for columns in by_position]
-    plans = [
-        branch.plan if values == branch.plan.columns else _projected(branch.plan, values)
-        for branch, values in zip(branches, zip(*vectors, strict=True), strict=True)
-    ]
-    plan: Plan
-    if type(node) is exp.Union:
-        plan = UnionAll(tuple(plans), tuple(map(Column.new, names, [vector[0].type for vector in vectors])))
-        if not node.args.get("distinct"):
-            return plan
-    elif node.args.get("distinct"):
-        left, right = plans
-        same = same_values(left.columns, right.columns)
-        plan = Join(
-            left, right, JoinKind.SEMI if type(node) is exp.Intersect else JoinKind.ANTI, conjunction(same)
-        )
-    else:
-        raise not_supported(node, f"{keyword} ALL")
-    for name, column in zip(names, plan.columns, strict=True):
-        usable(node, name, column)
-    return distinct(plan)
-
-
-def _modified(plan: Plan, branches: Sequence[Query], modifiers: Mapping[str, Node], scope: Scope) -> Plan:
+def _modified(query: Query, branches: Sequence[Query], modifiers: Mapping[str, Node], scope: Scope) -> Query:
     """Sort and limit a query whose ORDER BY sees only its outputs, which any branch may name."""
-    columns = plan.columns
-    outputs = Names.of_table("", branches[0].names, columns)
+    plan, columns = query.plan, query.plan.columns
+    inner = scope.nested(Names.of_table("", query.names, columns), "ORDER BY")
 
     def bind_key(key: Node) -> Expr:
         name = (key.name if type(key) is exp.Column else render(key)).lower()
@@ -146,9 +111,10 @@ def _modified(plan: Plan, branches: Sequence[Query], modifiers: Mapping[str, Nod
                 raise error_at(key, f'The column name "{name}" is ambiguous')
             if found:
                 return found[0]
-        return bind_expression(key, scope.nested(outputs, "ORDER BY"))
+        return bind_expression(key, inner)
 
-    if order := bind_order(modifiers.get("order"), outputs.entries, bind_key):
+    if order := bind_order(modifiers.get("order"), inner.names.entries, bind_key, inner):
         plan, keys = evaluable(plan, [key for key, _ in order])
         plan = Sort(plan, tuple(zip(keys, [direction for _, direction in order], strict=True)))
-    return keeping(bind_limit(plan, modifiers.get("limit"), modifiers.get("offset"), scope), columns)
+    plan = bind_limit(plan, modifiers.get("limit"), modifiers.get("offset"), scope)
+    return Query(keeping(plan, columns), query.names)

@@ -3,22 +3,39 @@
 from sqlglot import exp
 
 from pelton.planner.binder.aggregates import bind_aggregate, is_aggregate
+from pelton.planner.binder.columns import usable
+from pelton.planner.binder.macros import expansion
 from pelton.planner.binder.scopes import Scope
-from pelton.planner.binder.syntax import Modified, Node, error_at, not_supported
+from pelton.planner.binder.syntax import Known, Modified, Node, error_at
+from pelton.planner.binder.unnests import bind_unnest, is_unnest
+from pelton.planner.binder.windows import bind_window, is_window_function
 from pelton.planner.expressions import Expr
 
 
 def bind_query_call(node: Node, scope: Scope) -> Expr | None:
     """The value of `node`, or None if it is an ordinary expression."""
-    if type(node) is exp.Anonymous:
-        return bind_aggregate(node, scope) if is_aggregate(node.name, scope) else None
-    if type(node) is not Modified:
+    if type(node) is Known:
+        return usable(node, node.this, node.args["value"])
+    if type(node) is exp.Star:
+        raise error_at(node, "* can stand only by itself in a select list. Elsewhere, write COLUMNS(*)")
+    call = node.this if type(node) is Modified else node
+    if type(call) is not exp.Anonymous:
         return None
+    name = call.name.lower()
+    if macro := scope.context.catalog.macro(name, is_table=False):
+        return scope.context.bind_expression(*expansion(node, macro, scope))
     if node.args.get("over"):
-        raise not_supported(node, "A window function")
-    if is_aggregate(node.this.name, scope):
+        return bind_window(node, scope)
+    if is_aggregate(name, scope):
         return bind_aggregate(node, scope)
-    scope.context.bind_expression(node.this, scope)
-    raise error_at(
-        node, f"DISTINCT, ORDER BY and FILTER apply only to aggregates, and {node.this.name} is not one"
-    )
+    if call is node and is_unnest(node, scope):
+        return bind_unnest(node, scope)
+    if not scope.context.catalog.user_function(name):
+        if is_window_function(call):
+            raise error_at(node, f"The window function {name} needs OVER")
+        if name in ("columns", "unpack"):
+            raise error_at(node, f"{name.upper()} can't stand here")
+    if call is node:
+        return None
+    scope.context.bind_expression(call, scope)
+    raise error_at(node, f"DISTINCT, ORDER BY and FILTER apply only to aggregates, and {name} is not one")

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 
 from sqlglot import exp
 
-from pelton.planner.binder.syntax import Modified, Node
+from pelton.planner.binder.syntax import ORDERED_SETS, Describing, Known, Modified, Node, Sets
 
-_ORDERED_SETS = {"percentile_cont": "quantile_cont", "percentile_disc": "quantile_disc"}
+_NAMES_OVER_WINDOWS = {"count_star": "count", '"first"': "first_value", '"last"': "last_value"}
 
 
 class QueryText:
@@ -16,7 +16,14 @@ class QueryText:
         self._show = show
 
     def clause(self, node: Node) -> str | None:
-        return self._modified(node) if type(node) is Modified else None
+        match node:
+            case Modified():
+                return self._modified(node)
+            case Known():
+                return self._show(exp.Identifier(this=node.this))
+            case Sets():
+                return f"{node.this.replace('SETS', 'GROUPING SETS')} ({self._listed(node.expressions)})"
+        return None
 
     def _listed(self, nodes: Iterable[Node]) -> str:
         return ", ".join(map(self._show, nodes))
@@ -27,11 +34,10 @@ class QueryText:
     def _modified(self, node: Node) -> str:
         parts = node.args
         name, _, arguments = self._show(node.this)[:-1].partition("(")
-        if parts.get("over") and name == "count_star":
-            name = "count"
+        name = _NAMES_OVER_WINDOWS.get(name, name) if parts.get("over") else name
         order, within = parts.get("order"), parts.get("within")
-        if within and name in _ORDERED_SETS:
-            name, order, within = _ORDERED_SETS[name], within, None
+        if within and name in ORDERED_SETS:
+            name, order, within = ORDERED_SETS[name], within, None
         text = f"{name}({'DISTINCT ' * bool(parts.get('distinct'))}{arguments}"
         text += f" {self._order(order)}" if order else ""
         text += " IGNORE NULLS)" if parts.get("nulls") == "IGNORE" else ")"
@@ -42,7 +48,7 @@ class QueryText:
         return f"{text} OVER ({self._window(parts['over'])})" if parts.get("over") else text
 
     def _window(self, node: Node) -> str:
-        window = node.meta.get("resolved", node).args
+        window = node.args
         parts = [f"PARTITION BY {self._listed(window['partition'])}"] if window.get("partition") else []
         if order := window.get("order"):
             parts.append(self._order(order))
@@ -67,13 +73,15 @@ class QueryText:
                 f"{self._alias(table.args['alias'])} AS ({self.query(table.this)})"
                 for table in common.expressions
             ]
-            parts.append(f"WITH {', '.join(tables)}")
+            parts.append(f"WITH {'RECURSIVE ' * bool(common.args.get('recursive'))}{', '.join(tables)}")
         match node:
             case exp.Subquery():
                 parts.append(self.query(node.this))
             case exp.SetOperation():
                 keyword = node.key.upper() + ("" if node.args.get("distinct") else " ALL")
                 parts.append(f"({self.query(node.this)}) {keyword} ({self.query(node.expression)})")
+            case Describing():
+                parts.append(node.args["kind"] + (f" {self.query(node.this)}" if node.this else ""))
             case exp.Values():
                 parts.append(f"SELECT * FROM {self._rows(node)} AS valueslist")
             case _:
@@ -86,7 +94,11 @@ class QueryText:
         return " ".join(parts)
 
     def _select(self, node: Node) -> list[str]:
-        parts = ["SELECT DISTINCT" if node.args.get("distinct") else "SELECT", self._listed(node.expressions)]
+        parts = ["SELECT"]
+        if distinct := node.args.get("distinct"):
+            on = distinct.args.get("on")
+            parts.append(f"DISTINCT ON ({self._listed(on.expressions)})" if on else "DISTINCT")
+        parts.append(self._listed(node.expressions))
         if source := node.args.get("from_"):
             parts.append(f"FROM {self._joined(self._table(source.this), node)}")
         if where := node.args.get("where"):
@@ -95,6 +107,8 @@ class QueryText:
             parts.append(f"GROUP BY {'ALL' if group.args.get('all') else self._listed(group.expressions)}")
         if having := node.args.get("having"):
             parts.append(f"HAVING {self._show(having.this)}")
+        if qualify := node.args.get("qualify"):
+            parts.append(f"QUALIFY {self._show(qualify.this)}")
         return parts
 
     def _sort_key(self, node: Node) -> str:

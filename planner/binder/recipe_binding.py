@@ -106,6 +106,7 @@ class _OnlyFunctions:
     """Of the user's functions, only those that the recipe was written with: another may hide a built-in."""
 
     relation = relation_names = graph_function = table_function = staticmethod(_refuse)
+    constraints = texts_of = own_names = staticmethod(_refuse)
 
     def __init__(self, catalog: Catalog, names: Sequence[str]) -> None:
         self.functions, self._catalog, self._names = catalog.functions, catalog, names
@@ -119,6 +120,9 @@ class _OnlyFunctions:
             f'The partial result needs the Python function or aggregate "{printable(name)}", '
             "which is not registered on this connection"
         )
+
+    def macro(self, name: str, *, is_table: bool) -> None:
+        return None
 
     def user_function_names(self) -> Iterable[str]:
         return self._names

@@ -9,10 +9,9 @@ from pelton.planner.binder.expressions import bind_expression
 from pelton.planner.binder.literals import Parameters, name_parameters
 from pelton.planner.binder.output_names import render, text_literal
 from pelton.planner.binder.parsing import Parsed
-from pelton.planner.binder.queries import bind_query
+from pelton.planner.binder.queries import bind_query, bind_whole_query
 from pelton.planner.binder.recipe_binding import BoundRecipe, FieldsOf, column_name
 from pelton.planner.binder.scopes import Context, Scope, unique_names
-from pelton.planner.binder.statements import bind_whole_query
 from pelton.planner.binder.subqueries import resolved
 from pelton.planner.binder.syntax import Modified, Node
 from pelton.planner.binder.trail import Trail

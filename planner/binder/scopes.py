@@ -9,6 +9,8 @@ from pelton.planner.binder.syntax import Node, error_at
 from pelton.planner.binder.trail import Trail
 from pelton.planner.catalog import Catalog
 from pelton.planner.expressions import AggregateCall, Column, Expr, references
+from pelton.planner.frames import WindowCall
+from pelton.planner.plan import Plan, SortKey
 from pelton.planner.statements import Query
 
 
@@ -66,9 +68,17 @@ class Names:
         return found[0] if found else None
 
 
+class Source(NamedTuple):
+    plan: Plan
+    names: Names
+
+
 @dataclass(eq=False)
 class CommonTable:
-    """A CTE, which is bound at its first use. `scope` is None within a recursive one's own definition."""
+    """A CTE, which is bound at its first use. Under RECURSIVE, it may read itself by `own_name`.
+
+    What it then reads has no `scope`, and a `query` that only gives names and types.
+    """
 
     definition: Node
     column_names: Sequence[str]
@@ -77,6 +87,7 @@ class CommonTable:
     query: Query | None = None
     name: int = 0
     uses: int = 0
+    own_name: str | None = None
 
 
 @dataclass(eq=False)
@@ -90,6 +101,19 @@ class Context:
     trail: Trail | None = None
     shared: list[CommonTable] = field(default_factory=list)
     unnamed_subqueries: int = 0
+    open_recursions: set[int] = field(default_factory=set)
+
+
+class WindowKey(NamedTuple):
+    groups: tuple[Expr, ...]
+    keys: tuple[SortKey, ...]
+    call: WindowCall
+
+
+Windows = dict[WindowKey, Column]
+
+# Each list's column of elements, by how many further levels are unnested from that, and the list.
+Unnests = dict[tuple[int, Expr], Column]
 
 
 class Alias(NamedTuple):
@@ -103,7 +127,8 @@ class Scope:
 
     A bare name is a column of `names`, else a select alias, else whatever it is in `parent`. Only aliases
     before `position` can be used, and those in `overriding` hide columns. `aggregates` collects the query's
-    aggregates, and is None where none may stand. `views` are those being expanded.
+    aggregates, and is None where none may stand. So do `windows` and `unnests`. `views` are those being
+    expanded.
     """
 
     context: Context
@@ -116,9 +141,14 @@ class Scope:
     position: int = 0
     overriding: frozenset[str] = frozenset()
     aggregates: dict[AggregateCall, Column] | None = None
+    windows: Windows | None = None
+    unnests: Unnests | None = None
+    macro_depth: int = 0
 
     def nested(self, names: Names, clause: str) -> "Scope":
-        return Scope(self.context, self, self.common_tables, self.views, names, clause)
+        return Scope(
+            self.context, self, self.common_tables, self.views, names, clause, macro_depth=self.macro_depth
+        )
 
     def outwards(self) -> Iterator["Scope"]:
         scope: Scope | None = self

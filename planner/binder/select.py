@@ -4,88 +4,100 @@ Every clause is first bound over the rows of FROM, with a column standing for ea
 it known whether the query groups, and the later clauses are restated over the groups.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import NamedTuple
 
-from sqlglot import exp
-
-from pelton.planner.binder.columns import bare_name, resolve, usable
+from pelton.planner.binder.columns import bare_name, usable
 from pelton.planner.binder.expressions import bind_condition, bind_expression
-from pelton.planner.binder.grouping import group
-from pelton.planner.binder.joins import Source, bind_from
-from pelton.planner.binder.ordering import MODIFIERS, bind_limit, bind_order, output_at
-from pelton.planner.binder.output_names import render
-from pelton.planner.binder.scopes import Alias, Entry, Names, Scope
+from pelton.planner.binder.group_keys import bind_grouping
+from pelton.planner.binder.grouping import Grouping, group
+from pelton.planner.binder.joins import bind_from
+from pelton.planner.binder.limits import bind_limit
+from pelton.planner.binder.ordering import bind_order, output_at
+from pelton.planner.binder.samples import sampled
+from pelton.planner.binder.scopes import Entry, Names, Scope, Source, Unnests, Windows
+from pelton.planner.binder.select_list import SelectList, aliases_of, bind_select_list, items_of
+from pelton.planner.binder.stars import expanded
 from pelton.planner.binder.subqueries import Subquery, evaluable
-from pelton.planner.binder.syntax import Node, error_at, take
+from pelton.planner.binder.syntax import MODIFIERS, Node, error_at, take
+from pelton.planner.binder.unnests import needed_by, repeated
+from pelton.planner.binder.windows import windowed
 from pelton.planner.building import ONE_ROW, built_in_aggregate, column_for, keeping
-from pelton.planner.errors import Error, suggestion
-from pelton.planner.expressions import AggregateCall, Case, Column, Expr, IsNull, Literal
-from pelton.planner.plan import Filter, Plan, Project, Sort, SortKey
+from pelton.planner.expressions import (
+    AggregateCall,
+    Case,
+    Column,
+    Expr,
+    IsNull,
+    Literal,
+    conjunction,
+    references,
+)
+from pelton.planner.plan import Filter, LimitPerGroup, Plan, Project, Sort, SortKey
 from pelton.planner.statements import Query
 
-_CLAUSES = ("expressions", "distinct", "from_", "joins", "where", "group", "having")
-
-
-class _SelectList(NamedTuple):
-    """Each binding of a subquery differs from any other, so the outputs that hold one are known `by_text`."""
-
-    outputs: list[Entry]
-    by_alias: dict[str, Entry]
-    by_text: dict[str, Entry]
-
-    def repeated_by(self, node: Node) -> Entry | None:
-        return self.by_text.get(render(node)) if self.by_text and node.find(exp.Select) else None
+_CLAUSES = ("expressions", "distinct", "from_", "joins", "sample", "where", "group", "having", "qualify")
 
 
 def bind_select(node: Node, modifiers: Mapping[str, Node], outer: Scope) -> Query:
-    items, distinct, tables, joins, where, grouping, having, *_ = take(node, *_CLAUSES, *MODIFIERS)
-    if not items or (joins and not tables):
+    clauses = take(node, *_CLAUSES, "windows", *MODIFIERS)
+    nodes, distinct, tables, joins, sample, where, group_by, having, qualify, *_ = clauses
+    if not nodes or (joins and not tables):
         raise error_at(node, "Syntax error: SELECT needs a list of columns, and JOIN needs FROM")
     plan, names = bind_from(take(tables, "this")[0], joins, outer) if tables else Source(ONE_ROW, Names())
-    aliases = {
-        item.alias.lower(): Alias(at, item.this) for at, item in enumerate(items) if type(item) is exp.Alias
-    }
-    scope = Scope(outer.context, outer, outer.common_tables, outer.views, names, "WHERE", aliases, len(items))
+    plan = sampled(plan, sample, outer) if sample else plan
+    scope = outer.nested(names, "WHERE")
+    items = items_of(nodes, scope)
+    scope = replace(scope, aliases=aliases_of(items), position=len(items))
     if where:
-        plan = _filtered(plan, bind_condition(take(where, "this")[0], scope))
+        plan = _filtered(plan, _condition(where, scope))
 
     aggregates: dict[AggregateCall, Column] = {}
-    scope = replace(scope, clause="SELECT", aggregates=aggregates)
-    selected = _select_list(items, scope)
+    windows: Windows = {}
+    unnests: Unnests = {}
+    scope = replace(scope, clause="SELECT", aggregates=aggregates, windows=windows, unnests=unnests)
+    selected = bind_select_list(items, scope)
     outputs = selected.outputs
-    keys = _group_keys(grouping, selected, scope) if grouping else []
-    condition = having and _having(having, keys, scope)
-    order = bind_order(modifiers.get("order"), outputs, lambda key: _sort_key(key, selected, scope))
-    values = [output.value for output in outputs]
+    grouping = bind_grouping(group_by, selected, scope) if group_by else Grouping([])
+    condition = having and _having(having, grouping.keys, scope)
+    qualifying = qualify and _condition(qualify, replace(scope, clause="QUALIFY", unnests=None))
+    if qualify and not windows:
+        raise error_at(qualify, "QUALIFY needs a window function, in itself or in the select list")
+    order = bind_order(modifiers.get("order"), outputs, lambda key: _sort_key(key, selected, scope), scope)
+    distinct_keys = _distinct_keys(distinct, selected, scope) if distinct else []
     if trail := scope.context.trail:
         trail.note_names([*names.entries, *(e for _, table in names.tables for e in table.entries)], outputs)
 
-    if keys or aggregates or having or (grouping and not grouping.args.get("all")):
-        plan, lift = group(plan, keys, aggregates, partial(_ungrouped, node), trail)
-        values, order = list(map(lift, values)), [(lift(key), direction) for key, direction in order]
-        if condition:
-            plan = _filtered(plan, lift(condition))
-    if distinct:
-        take(distinct)
+    functions, early = scope.context.catalog.functions, needed_by(references(grouping.keys), unnests)
+    plan = repeated(plan, early, _unchanged, functions)
+    lift: Callable[[Expr], Expr] = _unchanged
+    if grouping.keys or aggregates or having or (group_by and not group_by.args.get("all")):
+        plan, lift = group(node, plan, grouping, aggregates, scope.context)
+        plan = _filtered(plan, lift(condition)) if condition else plan
+    plan = windowed(plan, windows, lift)
+    plan = _filtered(plan, lift(qualifying)) if qualifying else plan
+    plan = repeated(plan, {key: unnests[key] for key in unnests if key not in early}, lift, functions)
+    values = [lift(output.value) for output in outputs]
+    order = [(lift(key), direction) for key, direction in order]
+    if distinct and not distinct_keys:
         for output in outputs:
             usable(node, *output)
-        samples: dict[AggregateCall, Column] = {}
-        order = [
-            (key if _follows_from(key, values) else _sampled(key, samples, scope), direction)
-            for key, direction in order
-        ]
-        plan, lift = group(plan, values, samples, partial(_ungrouped, node), trail)
-        values, order = list(map(lift, values)), [(lift(key), direction) for key, direction in order]
+        plan, values, order = _distinct(node, plan, values, order, scope)
 
-    plan = _sorted(
-        plan, [Entry(output.name, value) for output, value in zip(outputs, values, strict=True)], order
-    )
+    named = [Entry(output.name, value) for output, value in zip(outputs, values, strict=True)]
+    plan = _sorted(plan, named, order, list(map(lift, distinct_keys)))
     visible = plan.columns[: len(outputs)]
     plan = bind_limit(plan, modifiers.get("limit"), modifiers.get("offset"), outer)
     return Query(keeping(plan, visible), tuple([output.name for output in outputs]))
+
+
+def _unchanged(value: Expr) -> Expr:
+    return value
+
+
+def _condition(clause: Node, scope: Scope) -> Expr:
+    terms = [bind_condition(term, scope) for term in expanded(take(clause, "this")[0], scope)]
+    return conjunction(terms) if len(terms) > 1 else terms[0]
 
 
 def _filtered(plan: Plan, condition: Expr) -> Plan:
@@ -93,86 +105,40 @@ def _filtered(plan: Plan, condition: Expr) -> Plan:
     return Filter(plan, condition)
 
 
-def _select_list(items: Sequence[Node], scope: Scope) -> _SelectList:
-    outputs, by_alias, by_text = selected = _SelectList([], {}, {})
-    for position, item in enumerate(items):
-        if type(item) is exp.Star or (type(item) is exp.Column and type(item.this) is exp.Star):
-            outputs += _star(item, scope.names)
-            continue
-        item_scope = replace(scope, position=position) if scope.aliases else scope
-        if type(item) is exp.Alias:
-            if not item.alias:
-                raise error_at(item, "Syntax error: an alias can't be empty")
-            output = Entry(item.alias, bind_expression(take(item, "this", "alias")[0], item_scope))
-            by_alias[item.alias.lower()] = output
-        elif type(item) is exp.Column:
-            found, _ = resolve(item, item_scope)
-            output = (
-                found if isinstance(found, Entry) else Entry(item.name, bind_expression(item, item_scope))
-            )
-        else:
-            value = bind_expression(item, item_scope)
-            output = Entry(render(item), value)
-        outputs.append(output)
-        if type(output.value) is not Column and item.find(exp.Select):
-            by_text[render(item.this if type(item) is exp.Alias else item)] = output
-    return selected
-
-
-def _star(node: Node, names: Names) -> Sequence[Entry]:
-    if type(node) is exp.Star:
-        take(node)
-        if not names.tables:
-            raise error_at(node, "SELECT * needs a FROM clause")
-        aliases = [alias for alias, _ in names.tables]
-        for alias in {alias for alias in aliases if aliases.count(alias) > 1}:
-            for entry in names.tables_named(alias)[0].entries:
-                names.find(node, entry.name, alias)  # Raises if the tables can't be told apart.
-        return names.entries
-    star, table = take(node, "this", "table")
-    take(star)
-    tables = names.tables_named(table.name)
-    if len(tables) > 1:
-        raise error_at(table, f'The table name "{table.name}" is ambiguous')
-    if not tables:
-        nearest = suggestion(table.name, [alias for alias, _ in names.tables])
-        raise error_at(table, f'Table "{table.name}" not found in FROM.{nearest}')
-    return tables[0].entries
-
-
-def _group_keys(node: Node, selected: _SelectList, scope: Scope) -> list[Expr]:
-    outputs, by_alias, _ = selected
-    items, is_all = take(node, "expressions", "all")
-    aggregated = frozenset((scope.aggregates or {}).values())
-    if is_all:
-        if items:
-            raise error_at(node, "Syntax error: GROUP BY ALL takes no expressions")
-        varying = [
-            output for output in outputs if not output.value.references.isdisjoint(scope.names.columns)
-        ]
-        return [usable(node, *output) for output in varying if aggregated.isdisjoint(output.value.references)]
-    key_scope = scope.parent.nested(scope.names, "GROUP BY") if scope.parent else scope
+def _distinct_keys(node: Node, selected: SelectList, scope: Scope) -> list[Expr]:
+    """Those of DISTINCT ON."""
+    (on,) = take(node, "on")
     keys = []
-    for item in items or ():
-        for part in take(item, "expressions")[0] or () if type(item) is exp.Tuple else [item]:
-            name = bare_name(part)
-            output = by_alias.get(name) if name and not scope.names.find(part, name) else None
-            output = output or output_at(part, outputs, "GROUP BY") or selected.repeated_by(part)
-            if output and not aggregated.isdisjoint(output.value.references):
-                raise error_at(part, "GROUP BY cannot contain aggregates")
-            keys.append(usable(part, *output) if output else bind_expression(part, key_scope))
+    for key in [part for item in on.expressions for part in expanded(item, scope)] if on else ():
+        output = output_at(key, selected.outputs, "DISTINCT ON")
+        keys.append(
+            usable(key, *output) if output else usable(key, key.name, _sort_key(key, selected, scope))
+        )
     return keys
+
+
+def _distinct(
+    node: Node, plan: Plan, values: list[Expr], order: list[SortKey], scope: Scope
+) -> tuple[Plan, list[Expr], list[SortKey]]:
+    samples: dict[AggregateCall, Column] = {}
+    order = [
+        (key if _follows_from(key, values) else _sampled(key, samples, scope), direction)
+        for key, direction in order
+    ]
+    plan, lift = group(node, plan, Grouping(values), samples, scope.context)
+    return plan, list(map(lift, values)), [(lift(key), direction) for key, direction in order]
 
 
 def _having(node: Node, keys: Sequence[Expr], scope: Scope) -> Expr:
     """Here an alias hides a column of the same name, unless that column is a key."""
     grouped = {entry.name.lower() for entry in scope.names.entries if entry.value in keys}
-    return bind_condition(
-        take(node, "this")[0], replace(scope, overriding=frozenset(scope.aliases) - grouped)
+    overriding = frozenset(scope.aliases) - grouped
+    return _condition(
+        node, replace(scope, clause="HAVING", overriding=overriding, windows=None, unnests=None)
     )
 
 
-def _sort_key(node: Node, selected: _SelectList, scope: Scope) -> Expr:
+def _sort_key(node: Node, selected: SelectList, scope: Scope) -> Expr:
     outputs, by_alias, _ = selected
     if repeated := selected.repeated_by(node):
         return repeated.value
@@ -203,9 +169,12 @@ def _sampled(key: Expr, samples: dict[AggregateCall, Column], scope: Scope) -> E
     return Case(((sample(IsNull(key)), Literal(None, key.type)),), sample(key))
 
 
-def _sorted(plan: Plan, outputs: Sequence[Entry], order: Sequence[SortKey]) -> Plan:
-    """The outputs as distinct columns, followed by any sort keys that aren't among them."""
-    values = [output.value for output in outputs] + [key for key, _ in order]
+def _sorted(plan: Plan, outputs: Sequence[Entry], order: Sequence[SortKey], firsts: Sequence[Expr]) -> Plan:
+    """The outputs as distinct columns, followed by any keys that aren't among them.
+
+    With `firsts`, only the first row for each of their values is left.
+    """
+    values = [output.value for output in outputs] + [key for key, _ in order] + list(firsts)
     plan, values = evaluable(plan, values)
     passable = set(plan.columns)
     named: list[tuple[Column, Expr]] = []
@@ -215,19 +184,16 @@ def _sorted(plan: Plan, outputs: Sequence[Entry], order: Sequence[SortKey]) -> P
             named.append((value, value))
         else:
             named.append((Column.new(output.name, value.type), value))
-    if not order:
+    if not order and not firsts:
         return Project(plan, tuple(named))
     columns = {value: column for column, value in reversed(named)}
-    keys = []
-    for value, (_, direction) in zip(values[len(outputs) :], order, strict=True):
+    for value in values[len(outputs) :]:
         if value not in columns:
             columns[value] = value if isinstance(value, Column) and value in passable else column_for(value)
             named.append((columns[value], value))
-        keys.append((columns[value], direction))
-    return Sort(Project(plan, tuple(named)), tuple(keys))
-
-
-def _ungrouped(node: Node, column: Column) -> Error:
-    uses = (use for use in node.find_all(exp.Column, bfs=False) if use.name.lower() == column.name.lower())
-    message = f'Column "{column.name}" must appear in the GROUP BY clause or be part of an aggregate'
-    return error_at(next(uses, node), message)
+    held = [columns[value] for value in values[len(outputs) :]]
+    keys = tuple((column, direction) for column, (_, direction) in zip(held, order, strict=False))
+    plan = Project(plan, tuple(named))
+    if groups := tuple(held[len(order) :]):
+        plan = LimitPerGroup(plan, groups, tuple(key for key in keys if key[0] not in groups), 1)
+    return Sort(plan, keys) if keys else plan

@@ -6,17 +6,17 @@ from typing import Any, ClassVar
 from sqlglot import exp
 from sqlglot.tokenizer_core import Token, TokenType
 
-from pelton.planner.binder.call_grammar import CallGrammar
+from pelton.planner.binder.clause_grammar import QUERY_STARTS, everything_of
+from pelton.planner.binder.command_grammar import CHANGES, CommandGrammar
 from pelton.planner.binder.expression_grammar import ExpressionGrammar, syntax_error, word
-from pelton.planner.binder.syntax import Explaining, Node, Setting
+from pelton.planner.binder.syntax import Describing, Explaining, Node, Setting
 from pelton.planner.keywords import RESERVED_WORDS
 
-_QUERY_STARTS = ("SELECT", "FROM", "WITH", "VALUES", "TABLE", "(")
-_CREATE_OPTIONS = ("OR", "REPLACE", "TEMP", "TEMPORARY")
+_DESCRIPTIONS = ("DESCRIBE", "DESC", "SHOW", "SUMMARIZE")
+_PIVOTS = ("PIVOT", "PIVOT_WIDER", "UNPIVOT", "PIVOT_LONGER")
 _UNSUPPORTED_STATEMENTS = (
-    "ABORT ALTER ANALYZE ATTACH BEGIN CALL CHECKPOINT COMMENT COMMIT COPY DEALLOCATE DELETE DESC DESCRIBE "
-    "DETACH END EXECUTE EXPORT FORCE IMPORT INSERT INSTALL LOAD MERGE PIVOT PRAGMA PREPARE ROLLBACK SHOW "
-    "START SUMMARIZE TRUNCATE UNPIVOT UPDATE USE VACUUM "
+    "ABORT ALTER ANALYZE ATTACH BEGIN CALL CHECKPOINT COMMENT COMMIT COPY DEALLOCATE DETACH END EXECUTE "
+    "EXPORT FORCE IMPORT INSTALL LOAD MERGE PRAGMA PREPARE ROLLBACK START USE VACUUM"
 )
 
 # No clause may follow one of a higher rank.
@@ -24,7 +24,7 @@ _CLAUSE_RANKS = {
     TokenType.JOIN: 0,
     TokenType.WHERE: 1,
     TokenType.GROUP_BY: 2,
-    TokenType.HAVING: 3,
+    **dict.fromkeys([TokenType.HAVING, TokenType.WINDOW, TokenType.QUALIFY], 3),
     **dict.fromkeys(ExpressionGrammar.SET_OPERATIONS, 4),
     TokenType.ORDER_BY: 5,
     **dict.fromkeys([TokenType.LIMIT, TokenType.OFFSET, TokenType.FETCH], 6),
@@ -44,7 +44,7 @@ def _in_order(kind: TokenType, parse_clause: Callable[..., Any]) -> Callable[...
     return parse
 
 
-class Grammar(CallGrammar):
+class Grammar(CommandGrammar):
     QUERY_MODIFIER_PARSERS: ClassVar[dict[TokenType, Callable[..., Any]]] = {
         kind: _in_order(kind, parser) for kind, parser in ExpressionGrammar.QUERY_MODIFIER_PARSERS.items()
     }
@@ -76,22 +76,27 @@ class Grammar(CallGrammar):
             return self._setting(is_reset=first == "RESET")
         if first in _UNSUPPORTED_STATEMENTS.split():
             self.refuse(first)
-        if first in ("CREATE", "DROP"):
-            kinds = (word(token) for token in self._tokens[1:] if word(token) not in _CREATE_OPTIONS)
-            kind = next(kinds, "") or self.fail()
-            if kind not in ("TABLE", "VIEW"):
-                self.refuse(f"{first} {kind}")
-        elif first not in _QUERY_STARTS:
+        if self.accept("CREATE", "DROP"):
+            return self.creating() if first == "CREATE" else self.dropping()
+        common = self._parse_with()
+        node = self.changing() if word(self._curr) in CHANGES else None
+        if node is None:
+            return self._after(common) if common else self.query()
+        node.set("with_", common)
+        return node
+
+    def query(self) -> Node:
+        if word(self._curr) not in (*QUERY_STARTS, *_PIVOTS, *_DESCRIPTIONS):
             self.fail()
-        return self._parse_statement()
+        return self._parse_statement() or self.fail()
 
     def _explain(self) -> Node:
         analyze = self.accept("ANALYZE", "ANALYSE") or self._match_text_seq("(", "ANALYZE", ")")
-        if word(self._curr) == "(" and word(self._next) not in _QUERY_STARTS:
+        if word(self._curr) == "(" and word(self._next) not in QUERY_STARTS:
             self.refuse("An option of EXPLAIN")
-        if word(self._curr) in ("CREATE", "DROP", "SET", "RESET", "EXPLAIN"):
+        if word(self._curr) in ("CREATE", "DROP", "SET", "RESET", "EXPLAIN", *CHANGES):
             self.refuse(f"EXPLAIN {word(self._curr)}")
-        return Explaining(this=self._statement(), analyze=bool(analyze))
+        return Explaining(this=self.query(), analyze=bool(analyze))
 
     def _setting(self, is_reset: bool) -> Node:
         if self.accept("VARIABLE"):
@@ -105,20 +110,46 @@ class Grammar(CallGrammar):
                 self.expect("=", "TO")
         return Setting(this=name, value=None if is_reset or self.accept("DEFAULT") else self.required())
 
+    def _parse_statement(self) -> Node | None:
+        if word(self._curr) in (*CHANGES, "CREATE", "DROP"):
+            self.refuse(f"{word(self._curr)} within a query")
+        return self._special_query() or super()._parse_statement()
+
     def _parse_select_query(self, *arguments: Any, **options: Any) -> Node | None:
         """sqlglot allows no WITH before VALUES."""
-        common = self._parse_with()
-        if common is None:
-            return super()._parse_select_query(*arguments, **options)
+        if common := self._parse_with():
+            return self._after(common)
+        return self._special_query() or super()._parse_select_query(*arguments, **options)
+
+    def _after(self, common: Node) -> Node:
+        """The query that follows a WITH clause."""
         if word(self._curr) in _UNSUPPORTED_STATEMENTS.split():
             self.refuse(word(self._curr))
-        if word(self._curr) == "WITH" or word(self._curr) not in _QUERY_STARTS:
-            self.fail()
-        query = self._parse_statement() or self.fail()
+        query = self.fail() if word(self._curr) == "WITH" else self.query()
         if type(query) is exp.Subquery and query.unnest().args.get("with_"):
-            self.refuse("WITH before a query in brackets that has its own")
+            query = everything_of(exp.Subquery(this=query))
         query.set("with_", common)
         return query
+
+    def _special_query(self) -> Node | None:
+        if kind := self.accept(*_PIVOTS):
+            pivoted = self._parse_simplified_pivot(kind in _PIVOTS[2:])
+            return self._parse_set_operations(pivoted)
+        kind = self.accept(*_DESCRIPTIONS)
+        if not kind:
+            return None
+        node = self.placed(Describing(kind="SUMMARIZE" if kind == "SUMMARIZE" else "DESCRIBE"))
+        if kind == "SHOW" and word(self._curr) in ("DATABASES", "SCHEMAS", "VARIABLES"):
+            self.refuse(f"SHOW {word(self._curr)}")
+        if kind != "SUMMARIZE" and (not self._curr or word(self._curr) in ("ALL", "TABLES", ")")):
+            node.set("kind", "TABLES" if word(self._curr) == "TABLES" else "ALL TABLES")
+            self.accept("ALL")
+            self.accept("TABLES")
+        elif word(self._curr) in (*QUERY_STARTS, *_PIVOTS, *_DESCRIPTIONS):
+            node.set("this", self.query())
+        else:
+            node.set("this", everything_of(self._parse_table_parts() or self.fail()))
+        return everything_of(exp.Subquery(this=node))
 
     def _parse_alias(self, this: Node | None, explicit: bool = False) -> Node | None:
         """After AS, any word is a name. Without it, no reserved word is."""
@@ -148,27 +179,3 @@ class Grammar(CallGrammar):
             join.meta["start"] = first.start
             join.set("comma", first.token_type is TokenType.COMMA)
         return join
-
-    def _parse_limit(self, this: Node | None = None, top: bool = False, *rest: Any, **options: Any) -> Any:
-        if top:
-            return this
-        if not self._match(TokenType.LIMIT):
-            return super()._parse_limit(this, top, *rest, **options)
-        count = exp.Null() if self.accept("ALL") else self.required()
-        if word(self._curr) == "PERCENT":
-            self.refuse("A percentage")
-        return exp.Limit(this=this, expression=count)
-
-    def _parse_offset(self, this: Node | None = None) -> Node | None:
-        if not self._match(TokenType.OFFSET):
-            return this
-        count = self.required()
-        self.accept("ROW", "ROWS")
-        return exp.Offset(this=this, expression=count)
-
-    def _parse_ordered(self, parse_method: Any = None) -> exp.Ordered | None:
-        """Keep whether NULLS LAST was written, which shows in a subquery's column name."""
-        ordered = super()._parse_ordered(parse_method)
-        if ordered is not None:
-            ordered.meta["nulls_last"] = word(self._tokens[self._index - 2]) == "NULLS"
-        return ordered

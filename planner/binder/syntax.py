@@ -11,25 +11,19 @@ Node = exp.Expr
 
 _EXCERPT_RADIUS = 50
 
+# The clauses that every kind of query can have.
+MODIFIERS = ("with_", "order", "limit", "offset")
+
+# Aggregates that are written WITHIN GROUP, and those that they stand for.
+ORDERED_SETS = {"percentile_cont": "quantile_cont", "percentile_disc": "quantile_disc"}
+
 # What people call the constructs whose sqlglot names, of a class or an argument, would puzzle them.
 _CONSTRUCTS = {
-    "Array": "A list",
-    "Bracket": "A list or subscript",
-    "by_name": "BY NAME",
-    "Dot": "A struct field or chained call",
-    "except_": "* EXCLUDE",
-    "on": "DISTINCT ON",
-    "Order": "ORDER BY within an aggregate",
-    "pivots": "PIVOT or UNPIVOT",
+    "key_expressions": "USING KEY",
+    "nearest": "A NEAREST join",
     "PropertyEQ": "A named argument",
-    "rename": "* RENAME",
-    "replace": "* REPLACE",
-    "sample": "SAMPLE",
-    "Star": "* within an expression",
-    "Struct": "A struct",
-    "Tuple": "A row value",
-    "Window": "A window function",
-    "windows": "WINDOW",
+    "search": "SEARCH or CYCLE",
+    "when": "Time travel",
 }
 
 
@@ -65,6 +59,46 @@ class Bound(exp.Expression):
     arg_types = {"this": False, "side": True}  # noqa: RUF012
 
 
+class Known(exp.Expression):
+    """A `value` that is already bound, as `*` expands to, and its name."""
+
+    arg_types = {"this": True, "value": True}  # noqa: RUF012
+
+
+class Sets(exp.Expression):
+    """ROLLUP, CUBE or SETS, of keys, rows of keys, or further Sets."""
+
+    arg_types = {"this": True, "expressions": False}  # noqa: RUF012
+
+
+class Sample(exp.Expression):
+    arg_types = {"this": True, "is_percentage": False, "method": False, "seed": False}  # noqa: RUF012
+
+
+class Pivoting(exp.Expression):
+    """PIVOT of the item before it. `on` holds a PivotKey for each level of the new columns."""
+
+    arg_types = dict.fromkeys(["on", "aggregates", "groups", "alias"], False)
+
+
+class PivotKey(exp.Expression):
+    """Its `values` are those listed, or else those of `query`, or else all that the rows have."""
+
+    arg_types = {"expressions": True, "values": False, "query": False}  # noqa: RUF012
+
+
+class Unpivoting(exp.Expression):
+    """UNPIVOT of the item before it: `on` goes into the columns called `name` and `values`."""
+
+    arg_types = dict.fromkeys(["on", "name", "values", "keeps_nulls", "alias"], False)
+
+
+class Describing(exp.Expression):
+    """DESCRIBE or SUMMARIZE of a query, or TABLES or ALL TABLES of the connection."""
+
+    arg_types = {"kind": True, "this": False}  # noqa: RUF012
+
+
 class TypeName(exp.Expression):
     """A type as it was spelt, with the integers that follow it in brackets."""
 
@@ -75,10 +109,40 @@ class Explaining(exp.Expression):
     arg_types = {"this": True, "analyze": False}  # noqa: RUF012
 
 
-class Setting(exp.Expression):
+class Command(exp.Expression):
+    """A statement that is no query."""
+
+
+class Setting(Command):
     """SET, or RESET when there is no value."""
 
     arg_types = {"this": True, "value": False}  # noqa: RUF012
+
+
+class Creating(Command):
+    """CREATE of a TABLE, a VIEW or a MACRO. A table has `columns` and `constraints`, or a `query`."""
+
+    arg_types = dict.fromkeys(
+        ["this", "kind", "replace", "if_not_exists", "columns", "constraints", "query", "overloads"], False
+    )
+
+
+class Constraint(exp.Expression):
+    """NOT NULL, DEFAULT, UNIQUE, PRIMARY KEY or CHECK, of the columns in `expressions`."""
+
+    arg_types = {"kind": True, "this": False, "expressions": False}  # noqa: RUF012
+
+
+class Dropping(Command):
+    arg_types = {"this": True, "kind": True, "if_exists": False}  # noqa: RUF012
+
+
+class Changing(Command):
+    """INSERT, UPDATE or DELETE. `columns` are those inserted, or those updated to `expressions`."""
+
+    arg_types = dict.fromkeys(
+        ["this", "kind", "with_", "columns", "by_name", "query", "expressions", "from_", "where"], False
+    )
 
 
 def take(node: Node, *names: str) -> list[Any]:

@@ -10,7 +10,9 @@ from pelton.planner.binder.common_tables import read_common_table
 from pelton.planner.binder.constants import python_constant
 from pelton.planner.binder.expressions import parameter_value
 from pelton.planner.binder.graphs import bind_graph
+from pelton.planner.binder.macros import expansion
 from pelton.planner.binder.scopes import Scope, renamed
+from pelton.planner.binder.series import bind_series
 from pelton.planner.binder.syntax import Node, Operation, error_at, not_supported, take
 from pelton.planner.building import scan
 from pelton.planner.catalog import Table, View
@@ -35,7 +37,7 @@ def bind_named(node: Node, qualifiers: list[Node | None], scope: Scope) -> tuple
 
 def _read(node: Node, name: str, scope: Scope, *, is_qualified: bool = False) -> tuple[Query, str]:
     if not is_qualified and name.lower() in scope.common_tables:
-        return read_common_table(node, scope.common_tables[name.lower()]), name
+        return read_common_table(scope.common_tables[name.lower()]), name
     if name.lower() in scope.views:
         raise error_at(node, f'The view "{name}" would refer to itself')
     catalog = scope.context.catalog
@@ -79,6 +81,16 @@ def _scan(table: Table) -> Query:
 
 
 def _call(node: Node, scope: Scope) -> Query:
+    catalog, function_name = scope.context.catalog, node.name.lower()
+    if macro := catalog.macro(function_name, is_table=True):
+        return scope.context.bind_query(*expansion(node, macro, scope))
+    if rows := bind_series(node, function_name, scope):
+        return rows
+    if function_name == "query_table" and len(node.expressions) == 1:
+        (table,) = node.expressions
+        return _read_by_text(
+            scope, node, table.name if bare_name(table) else str(python_constant(table, scope))
+        )
     arguments, options = [], {}
     for argument in take(node, "this", "expressions")[1] or ():
         if type(argument) in (exp.PropertyEQ, exp.Kwarg):
@@ -89,7 +101,6 @@ def _call(node: Node, scope: Scope) -> Query:
             arguments.append(argument)
             continue
         options[name.name.lower()] = value
-    catalog = scope.context.catalog
     if function := catalog.graph_function(node.name.lower()):
         return bind_graph(node, function, arguments, options, scope, partial(_read_by_text, scope))
     constants = [python_constant(argument, scope) for argument in arguments]

@@ -18,13 +18,16 @@ from pelton.planner.plan import (
     Limit,
     Plan,
     Project,
+    Recursion,
     Ref,
     Scan,
+    Unnest,
     Values,
 )
 
 _MOST_ROWS = 1e30
 _LEAST_ANTI_SHARE = 0.5
+_ROWS_OF_ALL_ROUNDS, _RECURSIVE_GROWTH, _ELEMENTS_PER_LIST = 1e9, 100, 4
 
 
 class Estimator:
@@ -46,6 +49,12 @@ class Estimator:
 
     def define(self, name: int, definition: Plan) -> None:
         self._definitions[name] = definition
+
+    def define_rounds(self, recursion: Recursion) -> None:
+        """A round counts as all of them, so that what it joins is hashed once, not scanned each time."""
+        for name, rows in ((recursion.name, _ROWS_OF_ALL_ROUNDS), (recursion.history, _MOST_ROWS)):
+            self.define(name, rounds := Values(recursion.columns, ()))
+            self.assume(rounds, rows)
 
     def statistics(self, column: Column) -> ColumnStatistics:
         """Those of the table's column that `column` carries, before any filter."""
@@ -89,6 +98,8 @@ class Estimator:
     def _estimate(self, plan: Plan) -> float:
         if isinstance(plan, Let):
             self.define(plan.name, plan.definition)
+        elif isinstance(plan, Recursion):
+            self.define_rounds(plan)
         inputs = [self.rows(source) for source in plan.inputs]
         match plan:
             case Scan(table, columns, positions):
@@ -123,6 +134,10 @@ class Estimator:
                 return min(2 * inputs[0], max(self._distinct(end, inputs[0] / 4) for end in ends))
             case Limit(count=int() as count):
                 return min(inputs[0], count)
+            case Recursion():
+                return inputs[0] * _RECURSIVE_GROWTH
+            case Unnest():
+                return inputs[0] * _ELEMENTS_PER_LIST
             case Let():
                 return inputs[1]
         return sum(inputs)

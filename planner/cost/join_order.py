@@ -13,7 +13,7 @@ from pelton.planner.cost.estimates import Estimator
 from pelton.planner.cost.join_graph import JoinGraph, is_reorderable
 from pelton.planner.equalities import Equality, split_equalities
 from pelton.planner.expressions import Column, Compare, Comparison, Expr, conjunction, conjuncts
-from pelton.planner.plan import Join, JoinKind, Let, Plan
+from pelton.planner.plan import Join, JoinKind, Let, Plan, Recursion
 
 _MAX_PAIRS = 6000
 
@@ -27,6 +27,8 @@ def order_joins(plan: Plan, estimator: Estimator) -> Plan:
         definition = order_joins(plan.definition, estimator)
         estimator.define(plan.name, definition)
         return Let(plan.name, definition, order_joins(plan.body, estimator))
+    if isinstance(plan, Recursion):
+        estimator.define_rounds(plan)
     if is_reorderable(plan):
         search = _Search(JoinGraph(plan, lambda leaf: order_joins(leaf, estimator)), estimator)
         return keeping(search.plan(search.exhaustive() or search.greedy()), plan.columns)

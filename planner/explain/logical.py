@@ -2,6 +2,7 @@
 
 from pelton.planner import plan as logical
 from pelton.planner.explain.expressions import Printer, limits
+from pelton.planner.explain.windows import window_calls
 from pelton.planner.expressions import TRUE
 from pelton.planner.nesting import allowing_deep_nesting
 from pelton.planner.plan import Plan
@@ -17,6 +18,8 @@ def render(plan: Plan) -> list[str]:
         # Inputs come first, so that a name's plain spelling goes to the column that a scan reads.
         if isinstance(node, logical.Let):
             lets[node.name] = len(lets) + 1
+        elif isinstance(node, logical.Recursion):
+            lets.update({node.name: len(lets) + 1, node.history: len(lets) + 2})
         below = [f"  {line}" for source in node.inputs for line in lines(source)]
         return [f"{type(node).__name__} {_details(node, show, lets)}".rstrip(), *below]
 
@@ -45,6 +48,15 @@ def _details(node: Plan, show: Printer, lets: dict[int, int]) -> str:
             return f"count={count} offset={offset}"
         case logical.LimitPerGroup(_, groups, keys, count, offset):
             return f"{show.list(groups)} in order ({show.order(keys)}){limits(offset, count)}"
+        case logical.Window(_, calls, groups, keys, best):
+            window = f"within ({show.list(groups)}) in order ({show.order(keys)}){limits(0, best)}"
+            return f"{window_calls(calls, show)} {window}"
+        case logical.Unnest(_, lists):
+            return show.named(lists)
+        case logical.Recursion(name, history, columns=columns, distinct=distinct):
+            return (
+                f"#{lets[name]} with history #{lets[history]}{', distinct' * distinct}: {show.list(columns)}"
+            )
         case logical.Graph(_, function, arguments, ends, weight, columns):
             return f"{show.graph(function, arguments, ends, weight)}: {show.list(columns)}"
         case logical.Let(name):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from pelton.planner.explain.expressions import Printer, limits
+from pelton.planner.explain.windows import window_calls
 from pelton.planner.expressions import TRUE
 from pelton.planner.nesting import allowing_deep_nesting
 from pelton.planner.physical import pipelines as p
@@ -84,6 +85,9 @@ def _source(source: p.Source, plan: PhysicalPlan, show: Printer) -> str:
             origin = (
                 f"Read the {'matched' if source.matched else 'unmatched'} rows of stage {source.stage + 1}"
             )
+        case p.ReadWindows(stage, columns, positions, calls):
+            listed = [show.list(columns[: len(positions)]), window_calls(calls, show)]
+            return f"Read stage {stage + 1} with windows: {', '.join(filter(None, listed))}"
         case p.ReadPart():
             origin = f"Read part {source.part + 1} of stage {source.stage + 1}"
         case p.ReadStage():
@@ -102,6 +106,10 @@ def _operator(operator: p.Operator, show: Printer) -> str:
             return f"Round-robin exchange: {show.list(columns)}"
         case p.KeepBest(keys, count):
             return f"Keep the best {count} by {show.order(keys)}"
+        case p.KeepBestPerGroup(groups, key, direction, count):
+            return f"Keep the best {count} by {show.order([(key, direction)])} within {show.list(groups)}"
+        case p.Unnest(_, element, elements):
+            return f"Unnest {show.named([(element, elements)])}"
         case p.Probe(stage, keys, residual, yields, mark=mark, test=test):
             how = f"on {show.list(keys)}" if keys else "by nested loop"
             where = f" where {show(residual)}" if residual != TRUE else ""
@@ -111,6 +119,13 @@ def _operator(operator: p.Operator, show: Printer) -> str:
 
 def _sink(sink: p.Sink, show: Printer) -> str:
     match sink:
+        case p.Round(columns):
+            return f"Rows from a loop: {show.list(columns)}"
+        case p.Loop(columns):
+            rounds = (
+                f"its last round as stage {sink.last + 1}, and all its rounds as stage {sink.history + 1}"
+            )
+            return f"Loop over stage {sink.step + 1}, with {rounds}: {show.list(columns)}"
         case p.Collect(columns, offset, count):
             return f"{type(sink).__name__}{limits(offset, count)}: {show.list(columns)}"
         case p.Group(keys, _, aggregates):

@@ -21,19 +21,30 @@ from pelton.planner.plan import (
     JoinKind,
     Let,
     Limit,
+    LimitPerGroup,
     Plan,
     Project,
+    Recursion,
     Ref,
     Scan,
     Sort,
     UnionAll,
+    Unnest,
     Values,
+    Window,
 )
 from pelton.planner.values import printable
 
 Nodes = dict[int, Plan]
 
-_OBSTACLES = {Aggregate: "another aggregation", Limit: "a LIMIT", Graph: "a graph function"}
+_OBSTACLES = {
+    Aggregate: "another aggregation",
+    Graph: "a graph function",
+    Limit: "a LIMIT",
+    LimitPerGroup: "DISTINCT ON",
+    Recursion: "a recursive CTE",
+    Window: "a window function",
+}
 
 
 class Cut(NamedTuple):
@@ -94,11 +105,12 @@ def _spine(plan: Plan, definitions: Mapping[int, Plan]) -> list[Plan]:
 
 
 def _without_aggregation(foot: Plan, definitions: Mapping[int, Plan]) -> NoPartialError:
-    beneath = _Roles(definitions).beneath(foot).values() if isinstance(foot, Joining | UnionAll) else ()
+    beneath = () if isinstance(foot, Scan) else _Roles(definitions).beneath(foot).values()
     if any(isinstance(node, Aggregate) for node in beneath):
         return NoPartialError(
             "partial() needs a query that ends with its aggregation, but this one has a join, a subquery or "
-            "a UNION ALL after it, which finalize() could not repeat. Apply that to the finalized result"
+            "a UNION ALL after it, or a window, UNNEST or grouping sets, which finalize() could not repeat. "
+            "Apply that to the finalized result"
         )
     return NoPartialError("partial() needs a query with an aggregation: an aggregate, GROUP BY or DISTINCT")
 
@@ -137,7 +149,7 @@ class _Roles:
                 self._definitions[name] = definition
                 return body
             case Ref(name):
-                return self._definitions[name]
+                return self._definitions.get(name, plan)  # A Recursion's own rows have no definition.
             case Scan(table):
                 if table not in self._results:
                     self._results[table] = table.definition()
@@ -149,7 +161,7 @@ class _Roles:
         match plan:
             case Scan() | Values():
                 return _Reads(own, {})
-            case Filter(source) | Project(source) | Sort(source):
+            case Filter(source) | Project(source) | Sort(source) | Unnest(source):
                 return _together([self.of(source), _Reads(own, {})])
             case UnionAll(branches):
                 sides = list(map(self.of, branches))

@@ -1,7 +1,7 @@
 """Cuts a plan into stages at the operators that need all their input: groups, sorts, limits and builds."""
 
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from pelton.planner import plan as logical
@@ -9,14 +9,14 @@ from pelton.planner.building import passed
 from pelton.planner.catalog import Functions, Table
 from pelton.planner.errors import InternalError
 from pelton.planner.expressions import TRUE, Column, Definition, Expr, Literal, conjuncts, references
-from pelton.planner.physical import joins
+from pelton.planner.physical import joins, loops, sorts
 from pelton.planner.physical import pipelines as p
 from pelton.planner.physical.colocation import Colocation
 from pelton.planner.physical.exchanges import Verdict
 from pelton.planner.physical.groups import Grouping, aggregating_readers, as_grouping, reading
 from pelton.planner.physical.key_tests import route
 from pelton.planner.physical.stages import Stages, as_columns, computing
-from pelton.planner.plan import Direction, Plan
+from pelton.planner.plan import Plan
 
 
 @dataclass(frozen=True)
@@ -92,17 +92,22 @@ class _Cutter:
                 return [self._aggregated.get(id(plan)) or self._aggregate(plan, tests[0])]
             case logical.Join():
                 return joins.cut_join(plan, needed, tests, self.stages, self.pipelines)
-            case logical.Sort(source, keys):
-                return [self._sort(source, needed, keys, p.Order((), ()), tests[0])]
-            case logical.Limit(logical.Sort(source, keys), count, offset):
-                return [self._sort(source, needed, keys, p.Order((), (), offset, count), ())]
-            case logical.LimitPerGroup(source, groups, keys, count, offset):
-                keys = (*((group, Direction()) for group in groups), *keys)
-                return [self._sort(source, needed, keys, p.Order((), (), offset, count, len(groups)), ())]
+            case logical.Sort():
+                return [sorts.cut_sort(plan, needed, tests[0], self.stages, self.pipelines)]
+            case logical.Limit(logical.Sort()) | logical.LimitPerGroup():
+                return [sorts.cut_sort(plan, needed, (), self.stages, self.pipelines)]
+            case logical.Window():
+                return [sorts.cut_window(plan, needed, tests[0], self.stages, self.pipelines)]
+            case logical.Unnest(source, [(element, elements)]):
+                kept = tuple(column for column in source.columns if column in needed)
+                below = self.pipelines(source, elements.references.union(kept), tests[0])
+                return [pipeline.then(p.Unnest(kept, element, elements)) for pipeline in below]
             case logical.Limit(source, count, offset):
                 kept = tuple(column for column in source.columns if column in needed)
                 stage = self.stages.add(self.pipelines(source, needed, ()), p.Collect(kept, offset, count))
                 return [p.Pipeline(p.ReadStage(stage, kept, tuple(range(len(kept)))))]
+            case logical.Recursion():
+                return [loops.cut_recursion(plan, self._lets, self.stages, self.pipelines)]
             case logical.Graph():
                 return [self._graph(plan)]
             case logical.Let(_, definition, body) if readers := aggregating_readers(
@@ -174,23 +179,3 @@ class _Cutter:
         )
         sink = p.Graph(graph.function, graph.arguments, columns[:2], columns[2] if graph.weight else None)
         return p.Pipeline(p.ReadGraph(self.stages.add(below, sink), graph.columns, (0, 1)))
-
-    def _sort(
-        self,
-        source: Plan,
-        needed: Set[Column],
-        keys: Sequence[logical.SortKey],
-        limits: p.Order,
-        tests: Sequence[p.KeyTest],
-    ) -> p.Pipeline:
-        kept = tuple(column for column in source.columns if column in needed)
-        key_columns, computed = as_columns([key for key, _ in keys])
-        stored = tuple(dict.fromkeys(kept + key_columns))
-        below = self.pipelines(source, references(key for key, _ in keys).union(kept), tests)
-        if computed:
-            below = computing(below, passed(c for c in stored if c not in dict(computed)) + computed)
-        order = tuple(zip(key_columns, (direction for _, direction in keys), strict=True))
-        if limits.count is not None and not limits.groups:
-            below = [pipeline.then(p.KeepBest(order, limits.offset + limits.count)) for pipeline in below]
-        stage = self.stages.add(below, replace(limits, columns=stored, keys=order))
-        return p.Pipeline(p.ReadStage(stage, kept, tuple(range(len(kept)))))

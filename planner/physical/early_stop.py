@@ -16,7 +16,7 @@ from dataclasses import replace
 from pelton.planner.physical import pipelines as p
 
 # Each output row follows from one input row, and is final.
-_ROW_BY_ROW = (p.Select, p.Compute, p.Probe, p.Exchange)
+_ROW_BY_ROW = (p.Select, p.Compute, p.Unnest, p.Probe, p.Exchange)
 # Each stage on demand runs inside its reader, on Python's stack.
 _DEEPEST_DEMAND = 16
 
@@ -81,6 +81,8 @@ def _refusals(stages: Sequence[p.Stage]) -> dict[int, str]:
     refusals = {last: "it gives the answer"}
     depths: defaultdict[int, int] = defaultdict(int)
     limited = {number for number, stage in enumerate(stages) if _stops_at_limit(stage)}
+    loops = [stage.sink for stage in stages if isinstance(stage.sink, p.Loop)]
+    looped = {number for loop in loops for number in loop.repeated | loop.constant}
     # A caller may drop its reader. Most read on, though, and a DISTINCT in stretches would cost them time.
     stoppable = limited | {last}
     for number in reversed(range(last)):
@@ -90,6 +92,8 @@ def _refusals(stages: Sequence[p.Stage]) -> dict[int, str]:
         depth = 1 + max((depths[reader] for reader, _ in own), default=0)
         if reason := _needs_every_row(sink):
             refusals[number] = reason
+        elif number in looped:
+            refusals[number] = "a recursive CTE reads all of it"
         elif greedy:
             refusals[number] = f"stage {greedy[0] + 1} reads all of stage {number + 1}"
         elif depth > _DEEPEST_DEMAND:

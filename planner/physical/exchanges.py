@@ -23,12 +23,16 @@ _FEW_VALUES_SHARE = 0.1
 
 
 class ExchangePolicy(NamedTuple):
-    """The settings `workers`, `scan_shuffle_*` and `projection_pushdown_through_exchange`."""
+    """The settings `workers`, `scan_shuffle_*` and `projection_pushdown_through_exchange`.
+
+    The table that a statement is `changing` gets no exchange.
+    """
 
     workers: int
     strategy: str
     threshold: float
     pushdown: str
+    changing: Table | None = None
 
 
 class Verdict(NamedTuple):
@@ -94,7 +98,9 @@ class _Scan:
         total = max(total, _UNBOUNDED_NANOSECONDS * self._is_unbounded)
         carried = p.columns_between(self._source, below, above, self._sink)
         cost = _SET_UP_NANOSECONDS + rows * (_ROW_NANOSECONDS + work.moving(carried))
-        if policy.strategy != "cost_based":
+        if self._table is policy.changing:
+            decision = False, "the statement changes this table"
+        elif policy.strategy != "cost_based":
             decision = policy.strategy == "always", f"the strategy is '{policy.strategy}'"
         elif factor is None:
             decision = False, "the factor is unknown"

@@ -11,7 +11,7 @@ from pelton.planner.nullability import is_non_null, non_null_columns
 from pelton.planner.physical.pipelines import Columns, Group
 from pelton.planner.physical.stages import as_columns
 from pelton.planner.plan import Aggregate, Let, Named, Plan, Ref
-from pelton.planner.types import INTERVAL
+from pelton.planner.types import Family
 
 
 class Grouping(NamedTuple):
@@ -32,7 +32,7 @@ def as_grouping(aggregate: Aggregate, functions: Functions) -> Grouping:
     spellings = [
         (c, built_in_aggregate(functions, "any_value", key))
         for (c, _), key in zip(aggregate.keys, keys, strict=True)
-        if key.type is INTERVAL
+        if key.type.holds(Family.INTERVAL)
     ]
     deep: dict[Expr, Column] = {}  # A Compute has room for any depth, and the sink does not.
     fields: dict[Column, tuple[int, int]] = {}

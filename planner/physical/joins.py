@@ -3,10 +3,19 @@
 from collections.abc import Callable, Sequence, Set
 
 from pelton.planner.building import passed
-from pelton.planner.equalities import split_equalities
+from pelton.planner.equalities import split_equalities, split_inequalities
 from pelton.planner.expressions import TRUE, Column, Expr, conjunction, conjuncts, references
 from pelton.planner.physical.key_tests import fits_in_a_word, tested_column
-from pelton.planner.physical.pipelines import Build, Columns, KeyTest, Pipeline, Probe, ReadBuild, Yields
+from pelton.planner.physical.pipelines import (
+    Bound,
+    Build,
+    Columns,
+    KeyTest,
+    Pipeline,
+    Probe,
+    ReadBuild,
+    Yields,
+)
 from pelton.planner.physical.stages import Stages, as_columns, computing
 from pelton.planner.plan import Join, JoinKind, Plan
 
@@ -46,9 +55,8 @@ def cut_join(
 
     pipelines, stored, key_columns = _side(built, read, [key.right for key in keys], build_tests, cut)
     nulls_match = tuple(key.nulls_match for key in keys)
-    stage = stages.add(
-        pipelines, Build(stored, key_columns, nulls_match, tracks_matches=build_rows is not None)
-    )
+    bounds = _bounds(rest, *sides)
+    stage = stages.add(pipelines, Build(stored, key_columns, nulls_match, build_rows is not None, (), bounds))
 
     if yields in DROPS_UNMATCHED:
         probe_tests = probe_tests + [
@@ -63,6 +71,17 @@ def cut_join(
     if build_rows is not None:
         result.append(Pipeline(ReadBuild(stage, added, tuple(map(stored.index, added)), build_rows, kept)))
     return result
+
+
+def _bounds(terms: Sequence[Expr], probed: Set[Column], built: Set[Column]) -> tuple[Bound, ...]:
+    """First those on the value that has the most, by which the build is sorted. Then one on another."""
+    by_value: dict[Expr, dict[bool, Bound]] = {}
+    for each in split_inequalities(terms, probed, built):
+        if not (each.left.definitions or each.right.definitions):
+            bound = Bound(each.left, each.right, each.is_right_greater, each.is_open)
+            by_value.setdefault(each.right, {}).setdefault(bound.is_least, bound)
+    ranked = [list(own.values()) for own in sorted(by_value.values(), key=len, reverse=True)]
+    return (*ranked[0], *(own[0] for own in ranked[1:2])) if ranked else ()
 
 
 def _side(

@@ -10,6 +10,7 @@ from enum import Enum
 
 from pelton.planner import tree
 from pelton.planner.expressions import TRUE, AggregateCall, Column, Definition, Expr, definitions, references
+from pelton.planner.frames import WindowCall
 from pelton.planner.graphs import Arguments
 from pelton.planner.plan import Direction, Named
 from pelton.planner.types import Raw
@@ -50,6 +51,26 @@ class Deliver(Collect):
 
 
 @dataclass(frozen=True)
+class Round(Collect):
+    """A stage with no pipelines, whose rows a Loop supplies: those of its last round, or of all so far."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Loop(Collect):
+    """After its own pipelines, it runs the stage `step` again and again, until that yields no row.
+
+    `last` and `history` are the Rounds that the step reads. The `repeated` stages depend on them, and run
+    afresh each time. The `constant` ones are all others that those read, which run once.
+    """
+
+    step: int
+    last: int
+    history: int
+    repeated: frozenset[int]
+    constant: frozenset[int]
+
+
+@dataclass(frozen=True)
 class Group:
     """`fields` are those of states that are read as they are: an aggregate's position, and the field's."""
 
@@ -75,10 +96,24 @@ class GroupEach:
 
 
 @dataclass(frozen=True)
+class Bound:
+    """A pair needs the build's `built` to be at least the probe's `probed`, or else at most.
+
+    If it `is_open`, a NULL on either side may do too.
+    """
+
+    probed: Expr
+    built: Expr
+    is_least: bool
+    is_open: bool
+
+
+@dataclass(frozen=True)
 class Build:
     """A join's hashed side. `columns` includes the keys. A NULL key matches only where `nulls_match`.
 
-    `filters` pairs each key that scans test with the most build rows for which testing could pay.
+    `filters` pairs each key that scans test with the most build rows for which testing could pay. The
+    probes' residual implies the `bounds`, which are on at most two values of the build.
     """
 
     columns: Columns
@@ -86,6 +121,7 @@ class Build:
     nulls_match: tuple[bool, ...]
     tracks_matches: bool
     filters: tuple[tuple[int, float], ...] = ()
+    bounds: tuple[Bound, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -164,6 +200,13 @@ class ReadGraph(ReadStage):
     most_consumers: int | None = None
 
 
+@dataclass(frozen=True)
+class ReadWindows(ReadStage):
+    """The rows of an Order, whose `groups` are partitions. The last of the `columns` are those of `calls`."""
+
+    calls: tuple[tuple[Column, WindowCall], ...]
+
+
 Source = ReadTable | ReadValues | ReadStage
 
 
@@ -187,6 +230,25 @@ class KeepBest:
 
     keys: OrderKeys
     count: int
+
+
+@dataclass(frozen=True)
+class KeepBestPerGroup:
+    """Drop rows whose group has been seen to have `count` different values of `key` that come before."""
+
+    groups: Columns
+    key: Column
+    direction: Direction
+    count: int
+
+
+@dataclass(frozen=True)
+class Unnest:
+    """Repeat the `kept` columns for each `element` of `elements`."""
+
+    kept: Columns
+    element: Column
+    elements: Expr
 
 
 class Yields(Enum):
@@ -227,7 +289,7 @@ class Exchange:
     columns: Columns
 
 
-Operator = Select | Compute | KeepBest | Probe | Exchange
+Operator = Select | Compute | KeepBest | KeepBestPerGroup | Unnest | Probe | Exchange
 
 
 @dataclass(frozen=True)
@@ -262,6 +324,10 @@ class Stage:
     on_demand: bool = False
     reach: Reach | None = None
 
+    def stages_read(self) -> set[int]:
+        looped = self.sink.constant if isinstance(self.sink, Loop) else ()
+        return set(looped).union(*(pipeline.stages_read() for pipeline in self.pipelines))
+
     @property
     def may_stop(self) -> bool:
         return self.stops_at_limit or self.on_demand
@@ -287,6 +353,8 @@ def columns_between(
     for operator in below:
         if isinstance(operator, Compute):
             columns = tuple(column for column, _ in operator.outputs)
+        elif isinstance(operator, Unnest):
+            columns = (*operator.kept, operator.element)
         elif isinstance(operator, Probe):
             columns = (*operator.kept, *operator.added, *filter(None, [operator.mark]))
     read = references(value for step in (*above, sink) for value in expressions_of(step))

@@ -5,7 +5,19 @@ from typing import NamedTuple
 
 from pelton.planner.catalog import Functions
 from pelton.planner.nesting import allowing_deep_nesting
-from pelton.planner.plan import Aggregate, DependentJoin, Joining, Limit, Plan, Sort, Values
+from pelton.planner.plan import (
+    Aggregate,
+    DependentJoin,
+    Joining,
+    Limit,
+    Plan,
+    Recursion,
+    Sort,
+    Values,
+    Window,
+)
+from pelton.planner.rules.bound_rankings import bound_rankings
+from pelton.planner.rules.drop_repeated_rows import drop_repeated_rows
 from pelton.planner.rules.drop_sorts import drop_sorts
 from pelton.planner.rules.join_with_domain import join_with_domain
 from pelton.planner.rules.limit_existence_tests import limit_existence_tests
@@ -46,12 +58,14 @@ RULES = (
     Rule("relax_single_joins", DependentJoin, lambda plan, _: plan.rewrite(relax_single_joins)),
     Rule("tighten_outer_joins", DependentJoin, lambda plan, _: tighten_outer_joins(plan)),
     Rule("push_filters", DependentJoin, push_filters),
+    Rule("drop_repeated_rows", Recursion, lambda plan, _: plan.rewrite(drop_repeated_rows)),
     Rule("push_limits", Limit, lambda plan, _: plan.rewrite(push_limits)),
     Rule("limit_existence_tests", DependentJoin, lambda plan, _: plan.rewrite(limit_existence_tests)),
     Rule("drop_sorts", Sort, lambda plan, _: plan.rewrite(drop_sorts)),
     Rule("prune_columns", Plan, lambda plan, _: prune_columns(plan, plan.columns)),
     Rule("split_distinct_aggregates", Aggregate, split_distinct_aggregates),
     Rule("merge_projections", Plan, lambda plan, _: merge_projections(plan)),
+    Rule("bound_rankings", Window, lambda plan, _: plan.rewrite(bound_rankings)),
 )
 
 

@@ -16,6 +16,7 @@ from pelton.planner.building import (
     ONE_ROW,
     distinct,
     extended,
+    filtered,
     keeping,
     new_let_name,
     passed,
@@ -28,6 +29,7 @@ from pelton.planner.expressions import Coalesce, Column, conjunction
 from pelton.planner.plan import (
     Aggregate,
     DependentJoin,
+    Extending,
     Filter,
     Join,
     Joining,
@@ -37,9 +39,11 @@ from pelton.planner.plan import (
     LimitPerGroup,
     Plan,
     Project,
+    Recursion,
     Ref,
     Sort,
     UnionAll,
+    Window,
 )
 from pelton.planner.rules.per_group import limit_per_group, padded_totals
 from pelton.planner.rules.pull_up_correlation import pull_up_correlation
@@ -97,7 +101,12 @@ class _Domain:
                 values = self._new_values()
                 aligned = tuple(keeping(branch.plan, own + branch.values) for own, branch in carried)
                 return _Carried(UnionAll(aligned, columns + values), values)
-            case Project() | Aggregate() | Filter() | Sort() | Limit() | LimitPerGroup():
+            case Recursion():
+                return self._recursion(plan)
+            case Let(name, definition, body) if not self._is_read_by(definition):
+                body, values = self.carry(body)
+                return _Carried(Let(name, definition, body), values)
+            case Project() | Aggregate() | Filter() | Sort() | Limit() | LimitPerGroup() | Extending():
                 source, values = self.carry(plan.source)
                 renaming = self._renaming(values)
                 return self._over(
@@ -113,7 +122,7 @@ class _Domain:
                 return _Carried(Project(source, outputs + passed(values)), values)
             case Limit():
                 return _Carried(limit_per_group(plan, source, values), values)
-            case LimitPerGroup():
+            case LimitPerGroup() | Window():
                 return _Carried(replace(plan, source=source, groups=plan.groups + values), values)
             case Aggregate(_, keys, aggregates):
                 groups = self._new_values()
@@ -127,6 +136,24 @@ class _Domain:
                 return _Carried(extended(padded, restored), domain.columns)
             case _:
                 return _Carried(plan.map_inputs(lambda _: source), values)
+
+    def _recursion(self, plan: Recursion) -> _Carried:
+        """Each row holds its value of the domain from round to round."""
+        width = len(plan.columns)
+
+        def selecting(node: Plan) -> Plan:
+            if not isinstance(node, Ref) or node.name != plan.name:
+                return node
+            values = self._new_values()
+            wider = Ref(
+                node.name, node.columns + values, (*node.positions, *range(width, width + len(values)))
+            )
+            return keeping(filtered(wider, same_values(values, self.outer)), node.columns)
+
+        carried = [(part.columns, self.carry(part)) for part in (plan.base, plan.step.rewrite(selecting))]
+        base, step = (keeping(part.plan, own + part.values) for own, part in carried)
+        values = self._new_values()
+        return _Carried(replace(plan, base=base, step=step, columns=plan.columns + values), values)
 
     def _join(self, join: Joining) -> _Carried:
         is_dependent = isinstance(join, DependentJoin)

@@ -8,7 +8,7 @@ Project puts them back.
 from collections import Counter
 
 from pelton.planner.expressions import Column, Expr, Literal
-from pelton.planner.plan import Aggregate, Let, Named, Plan, Project, UnionAll
+from pelton.planner.plan import Aggregate, Let, Named, Plan, Project, Recursion, UnionAll
 
 Renames = dict[Column, Expr]
 
@@ -24,7 +24,7 @@ def merge_projections(plan: Plan) -> Plan:
 def _merged(plan: Plan) -> tuple[Plan, Renames]:
     """The plan, and the columns that now stand for those that it lost."""
     match plan:
-        case UnionAll():
+        case UnionAll() | Recursion():
             return plan.map_inputs(merge_projections), {}
         case Let(name, definition, body):
             body, renames = _merged(body)

@@ -5,6 +5,7 @@ their columns by position.
 """
 
 from collections.abc import Sequence, Set
+from dataclasses import replace
 from itertools import compress
 
 from pelton.planner.building import ONE_ROW, keeping
@@ -16,10 +17,12 @@ from pelton.planner.plan import (
     Let,
     Plan,
     Project,
+    Recursion,
     Ref,
     Scan,
     UnionAll,
     Values,
+    Window,
 )
 
 
@@ -45,6 +48,16 @@ def _pruned(plan: Plan, needed: Set[Column], reads: dict[int, set[int]]) -> Plan
             [mark] if mark else right.columns
         ):
             return _pruned(left, needed, reads)
+        case Window(source, calls):
+            calls = tuple([call for call in calls if call[0] in needed])
+            if not calls:
+                return _pruned(source, needed, reads)
+            plan = replace(plan, added=calls)
+            return plan.map_inputs(lambda _: _pruned(source, references(plan.expressions) | needed, reads))
+        case Recursion():
+            return plan.map_inputs(
+                lambda part: keeping(_pruned(part, set(part.columns), reads), part.columns)
+            )
         case Let():
             return _let(plan, needed, reads)
         case Scan() | Ref() | Values() | UnionAll():

@@ -31,6 +31,7 @@ from pelton.planner.plan import (
     Plan,
     Project,
     Sort,
+    Unnest,
     Values,
 )
 from pelton.planner.rules.per_group import exposing, limit_per_group, padded_totals
@@ -52,6 +53,8 @@ def pull_up_correlation(plan: Plan, functions: Functions) -> Plan:
     if lifted := _lift(plan.right, outer):
         condition = conjunction([*lifted.terms, plan.condition])
         return Join(plan.left, lifted.plan, plan.kind, condition, plan.mark, plan.test)
+    if plan.kind is JoinKind.INNER and (unnested := _over_each_row(plan.left, plan.right)):
+        return filtered(unnested, conjuncts(plan.condition))
     keeps_every_pair = plan.kind in (JoinKind.LEFT, JoinKind.SINGLE, JoinKind.MARK) and plan.condition == TRUE
     if not keeps_every_pair and plan.kind not in (JoinKind.INNER, JoinKind.SEMI):
         return plan
@@ -63,6 +66,21 @@ def pull_up_correlation(plan: Plan, functions: Functions) -> Plan:
         if plan.mark
         else filtered(paired, conjuncts(plan.condition))
     )
+
+
+def _over_each_row(left: Plan, right: Plan, *, has_unnest: bool = False) -> Plan | None:
+    """`right` with `left` in place of its missing FROM, if it only unnests, filters and computes."""
+    match right:
+        case Values((), [_]) if has_unnest:
+            return left
+        case Unnest(source) | Filter(source) | Project(source):
+            below = _over_each_row(left, source, has_unnest=has_unnest or isinstance(right, Unnest))
+            if below and isinstance(right, Project):
+                return extended(
+                    below, [(column, value) for column, value in right.outputs if column != value]
+                )
+            return below and replace(right, source=below)
+    return None
 
 
 def _beside_one_row(left: Plan, right: Plan, outer: Outer, functions: Functions) -> Plan | None:
@@ -114,9 +132,9 @@ def _lift(plan: Plan, outer: Outer) -> Lifted | None:
         case Project(source):
             lifted = _lift(source, outer)
             return lifted and Lifted(exposing(plan, lifted.plan, references(lifted.terms)), lifted.terms)
-        case Sort(source, keys):
+        case Sort(source) | Unnest(source):
             lifted = _lift(source, outer)
-            return lifted and Lifted(Sort(lifted.plan, keys), lifted.terms)
+            return lifted and Lifted(replace(plan, source=lifted.plan), lifted.terms)
         case Limit(source):
             lifted = _lift(source, outer)
             groups = lifted and _groups(lifted)

@@ -22,15 +22,19 @@ from pelton.planner.plan import (
     Joining,
     JoinKind,
     Let,
+    LimitPerGroup,
     Plan,
     Project,
     Sort,
     UnionAll,
+    Unnest,
     Values,
+    Window,
 )
 from pelton.planner.rules.disjunctions import implied
 from pelton.planner.rules.simplify import simplified_condition
 from pelton.planner.rules.transitive_predicates import transitive_predicates
+from pelton.planner.types import Family
 
 
 def push_filters(plan: Plan, functions: Functions) -> Plan:
@@ -72,6 +76,15 @@ class _Pusher:
                 return _guarded(UnionAll(tuple(pushed), columns), held)
             case Sort(source, keys):
                 return Sort(self.push(source, terms), keys)
+            case Window(source, groups=groups) | LimitPerGroup(source, groups):
+                # Equal floats and intervals can be told apart, so a term could divide their group.
+                whole = {g for g in groups if g.type.family not in (Family.FLOAT, Family.INTERVAL)}
+                terms, held = _split(terms, lambda term: term.references <= whole and not term.can_fail)
+                return _guarded(plan.map_inputs(lambda _: self.push(source, terms)), held)
+            case Unnest(source):
+                own = frozenset(source.columns)
+                terms, held = _split(terms, lambda term: term.references <= own and not term.can_fail)
+                return _guarded(plan.map_inputs(lambda _: self.push(source, terms)), held)
             case Let(name, definition, body):
                 return Let(name, self.push(definition, []), self.push(body, terms))
             case _:

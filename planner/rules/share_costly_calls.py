@@ -33,6 +33,7 @@ from pelton.planner.expressions import (
 )
 from pelton.planner.plan import (
     Aggregate,
+    Extending,
     Filter,
     Graph,
     Join,
@@ -41,6 +42,7 @@ from pelton.planner.plan import (
     Passing,
     Plan,
     Project,
+    Recursion,
     UnionAll,
 )
 
@@ -150,7 +152,7 @@ def _shared(plan: Plan) -> _Rows:
             held = references(part for made in rows.made.values() for part in made)
             values |= passed(column for column in rows.plan.columns if column in held)
             return _Rows(Project(rows.plan, tuple(values.items())), rows.made)
-        case Passing(source) | Aggregate(source):
+        case Passing(source) | Extending(source) | Aggregate(source):
             rows = _shared(source)
             node = plan.map_expressions(rows.read).map_inputs(lambda _: rows.plan)
             return _Rows(node, {} if isinstance(plan, Aggregate) else rows.made)
@@ -159,7 +161,7 @@ def _shared(plan: Plan) -> _Rows:
         case Let(name, definition, body):
             rows = _shared(body)
             return _Rows(Let(name, share_costly_calls(definition), rows.plan), rows.made)
-        case UnionAll() | Graph():
+        case UnionAll() | Recursion() | Graph():
             return _Rows(plan.map_inputs(share_costly_calls))
     return _Rows(plan)
 

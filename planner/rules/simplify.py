@@ -29,6 +29,7 @@ from pelton.planner.expressions import (
     conjunction,
     conjuncts,
 )
+from pelton.planner.frames import WindowCall
 from pelton.planner.plan import Filter, Limit, Plan, Scan, Values
 from pelton.planner.rules.disjunctions import factored, merged_equalities
 from pelton.planner.rules.unwrap_casts import unwrap_comparison, unwrap_in_list
@@ -75,7 +76,7 @@ def simplified_condition(predicate: Expr, functions: Functions) -> Expr:
 def simplified(value: Expr, functions: Functions) -> Expr:
     if type(value) is Column or type(value) is Literal:
         return value
-    if not value.references and type(value) is not AggregateCall:
+    if not value.references and not isinstance(value, AggregateCall | WindowCall):
         value = folded(value, functions)
     return _reduced(value.map_operands(lambda operand: simplified(operand, functions)))
 

@@ -1,0 +1,1 @@
+"""Window functions, over rows that are already sorted."""

@@ -1,0 +1,39 @@
+"""Quantiles over moving frames, from the one or two rows of each that they lie between."""
+
+from pelton.kernels.aggregates.interpolation import neighbours
+from pelton.kernels.aggregates.quantiles import Rule, interpolated
+from pelton.kernels.evaluator.projection import Projection
+from pelton.kernels.native.declare import kernel
+from pelton.kernels.native.memory import F64, I64
+from pelton.kernels.vectors.buffers import allocate
+from pelton.kernels.vectors.raw import vector_of
+from pelton.kernels.vectors.vector import Batch, Lazy, Vector
+from pelton.kernels.windows.functions import picked
+from pelton.kernels.windows.partitions import Partitions
+from pelton.kernels.windows.ranks import Ranked
+from pelton.planner.expressions import AggregateCall, Column
+from pelton.planner.types import DOUBLE
+
+
+def moving_quantile(call: AggregateCall, rule: Rule, ranked: Ranked, rows: Partitions) -> Lazy:
+    value, count, fraction = call.arguments[0], rows.rows, vector_of([rule.fraction], DOUBLE)
+    lows, highs, shares = (allocate(8 * count) for _ in range(3))
+    _place(ranked.sizes, fraction.data, rule.is_continuous, count, lows, highs, shares)
+    if not rule.is_continuous:
+        return picked(value, ranked, lows, rows)
+    vectors = [
+        *(picked(value, ranked, indexes, rows) for indexes in (lows, highs)),
+        Vector(DOUBLE, count, shares),
+    ]
+    columns = [Column.new("", type) for type in (value.type, value.type, DOUBLE)]
+    batch = Batch(count, {column.id: vector for column, vector in zip(columns, vectors, strict=True)})
+    return Projection([interpolated(call, *columns)])(batch)[0]
+
+
+@kernel
+def _place(
+    sizes: I64, fraction: F64, is_continuous: int, rows: int, lows: I64, highs: I64, shares: F64
+) -> int:
+    for row in range(rows):
+        lows[row], highs[row], shares[row] = neighbours(max(sizes[row], 1), fraction[0], is_continuous != 0)
+    return 0

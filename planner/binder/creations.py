@@ -1,0 +1,72 @@
+"""CREATE TABLE, VIEW and MACRO."""
+
+from collections.abc import Sequence
+
+from pelton.planner.binder.columns import SCHEMAS
+from pelton.planner.binder.constraints import bind_constraints
+from pelton.planner.binder.macros import Overload, Parameter
+from pelton.planner.binder.queries import bind_whole_query
+from pelton.planner.binder.scopes import Scope, renamed, unique_names
+from pelton.planner.binder.syntax import Node, error_at, take
+from pelton.planner.binder.tables import bind_view
+from pelton.planner.binder.type_names import bind_type
+from pelton.planner.catalog import Macro, View
+from pelton.planner.expressions import Column
+from pelton.planner.plan import Values
+from pelton.planner.statements import CreateMacro, CreateTable, CreateView, Query, Statement
+
+
+def bind_creation(node: Node, scope: Scope) -> Statement:
+    parts = take(
+        node, "this", "kind", "columns", "constraints", "query", "overloads", "replace", "if_not_exists"
+    )
+    target, kind, columns, constraints, definition, overloads, replace, if_not_exists = parts
+    if replace and if_not_exists:
+        raise error_at(node, "Syntax error: OR REPLACE and IF NOT EXISTS exclude each other")
+    name, names = object_name(target), [column.name for column in columns or ()]
+    if kind == "MACRO":
+        return CreateMacro(_macro(node, name, overloads), replace, if_not_exists)
+    are_typed = [bool(column.args.get("kind")) for column in columns or ()]
+    if any(are_typed) if definition else not are_typed or not all(are_typed):
+        raise error_at(node, "Syntax error: CREATE takes either a query, or columns that each have a type")
+    if kind == "VIEW":
+        view = View(name, definition, tuple(names))
+        bind_view(view, scope)  # Its faults show now, a cycle among them.
+        return CreateView(view, replace, if_not_exists)
+    if definition:
+        query = bind_whole_query(definition, scope)
+        query = Query(query.plan, tuple(unique_names(renamed(node, query.names, names))))
+    else:
+        _check_different(node, names, "column")
+        fields = tuple(Column.new(column.name, bind_type(column.args["kind"])) for column in columns)
+        query = Query(Values(fields, ()), tuple(names))
+    return CreateTable(name, query, replace, if_not_exists, bind_constraints(constraints or (), query, scope))
+
+
+def object_name(node: Node) -> str:
+    for schema in (node.args.get("db"), node.args.get("catalog")):
+        if schema and schema.name.lower() not in SCHEMAS:
+            raise error_at(schema, f'Schema "{schema.name}" not found')
+    return node.name
+
+
+def _macro(node: Node, name: str, written: Sequence[Node]) -> Macro:
+    overloads = []
+    for overload in written:
+        own = overload.expressions
+        _check_different(node, [parameter.name for parameter in own], "parameter")
+        parameters = tuple(Parameter(p.name.lower(), p.args.get("kind"), p.args.get("default")) for p in own)
+        for kind in filter(None, (parameter.type for parameter in parameters)):
+            bind_type(kind)
+        overloads.append(Overload(parameters, overload.this))
+    kinds = {bool(overload.args.get("colon")) for overload in written}
+    if len(kinds) > 1:
+        raise error_at(node, "A macro's overloads must all be expressions, or all be tables")
+    return Macro(name, tuple(overloads), kinds.pop())
+
+
+def _check_different(node: Node, names: Sequence[str], noun: str) -> None:
+    if repeated := next(
+        (name for name, own in zip(names, unique_names(names), strict=True) if name != own), None
+    ):
+        raise error_at(node, f'The {noun} "{repeated}" is named twice')

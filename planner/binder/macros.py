@@ -1,0 +1,120 @@
+"""A call of a macro becomes its body, with the arguments in place of the parameters."""
+
+from dataclasses import replace
+from typing import NamedTuple, cast
+
+from sqlglot import exp
+
+from pelton.planner import coercion
+from pelton.planner.binder.columns import resolve, value_of
+from pelton.planner.binder.scopes import Scope
+from pelton.planner.binder.syntax import Known, Modified, Node, error_at
+from pelton.planner.binder.type_names import bind_type
+from pelton.planner.catalog import Macro
+from pelton.planner.errors import ProgrammingError
+
+_DEEPEST = 100
+
+
+class Parameter(NamedTuple):
+    name: str
+    type: Node | None
+    default: Node | None
+
+
+class Overload(NamedTuple):
+    parameters: tuple[Parameter, ...]
+    body: Node
+
+
+def expansion(node: Node, macro: Macro, scope: Scope) -> tuple[Node, Scope]:
+    """The body for the call `node`, and the scope to bind it in."""
+    call = node.this if type(node) is Modified else node
+    if scope.macro_depth >= _DEEPEST:
+        raise error_at(
+            node, f'The macro "{macro.name}" calls itself, or macros nest more than {_DEEPEST} deep'
+        )
+    overloads = cast(tuple[Overload, ...], macro.overloads)
+    fitting = [(each, passed) for each in overloads if (passed := _matched(call, each)) is not None]
+    if any(parameter.type for each, _ in fitting for parameter in each.parameters):
+        costs = [(cost, at) for at, pair in enumerate(fitting) if (cost := _cost(*pair, scope)) is not None]
+        fitting = [fitting[at] for _, at in sorted(costs)]
+    if not fitting:
+        forms = " or ".join(f"({', '.join(p.name for p in each.parameters)})" for each in overloads)
+        raise error_at(node, f'The arguments do not fit the macro "{macro.name}", which takes {forms}')
+    (parameters, body), passed = fitting[0]
+    arguments = {}
+    for name, kind, _ in parameters:
+        argument = _resolved(passed[name], scope) if not macro.is_table else passed[name]
+        arguments[name] = exp.Cast(this=argument.copy(), to=kind.copy()) if kind else argument
+    expanded = _substituted(body, arguments)
+    if call is not node:
+        expanded = _with_modifiers(node, expanded, macro)
+    expanded.parent = node
+    return expanded, replace(scope, macro_depth=scope.macro_depth + 1)
+
+
+def _matched(call: Node, overload: Overload) -> dict[str, Node] | None:
+    """Each parameter's argument or default, if there is exactly one."""
+    named = [each for each in call.expressions if type(each) is exp.PropertyEQ]
+    placed = [each for each in call.expressions if type(each) is not exp.PropertyEQ]
+    names = [parameter.name for parameter in overload.parameters]
+    given = dict(zip(names, placed, strict=False)) | {each.name.lower(): each.expression for each in named}
+    passed = {name: default for name, _, default in overload.parameters if default} | given
+    return passed if len(given) == len(call.expressions) and passed.keys() == set(names) else None
+
+
+def _cost(overload: Overload, passed: dict[str, Node], scope: Scope) -> int | None:
+    total = 0
+    for name, kind, _ in overload.parameters:
+        typing = kind and coercion.typing(scope.context.bind_expression(passed[name], scope))
+        cost = coercion.implicit_cost(typing, bind_type(kind)) if kind and typing else 1000
+        if cost is None:
+            return None
+        total += cost
+    return total
+
+
+def _resolved(argument: Node, scope: Scope) -> Node:
+    """With its columns bound where the call stands, so that no table or lambda of the body captures them."""
+
+    def resolved(part: Node) -> Node:
+        if isinstance(part, exp.Query | exp.Lambda):
+            return part.copy()  # `transform` doesn't go into what it is given back.
+        if type(part) is not exp.Column or type(part.this) is exp.Star:
+            return part
+        try:
+            return Known(this=part.name, value=value_of(part, *resolve(part, scope)))
+        except ProgrammingError:  # The body may give it a meaning.
+            return part
+
+    return argument.transform(resolved)
+
+
+def _substituted(body: Node, arguments: dict[str, Node]) -> Node:
+    def substituted(part: Node) -> Node:
+        if type(part) is exp.Lambda:
+            hidden = {parameter.name.lower() for parameter in part.expressions}
+            inner = _substituted(part.this, {name: arguments[name] for name in arguments.keys() - hidden})
+            return exp.Lambda(this=inner, expressions=[parameter.copy() for parameter in part.expressions])
+        if not isinstance(part, exp.Column) or (first := part.parts[0]).name.lower() not in arguments:
+            return part
+        value = arguments[first.name.lower()].copy()
+        for field in part.parts[1:]:
+            value = exp.Dot(this=value, expression=field.copy())
+        is_output = type(part.parent) is exp.Select and part.arg_key == "expressions"
+        return exp.Alias(this=value, alias=first.copy()) if is_output and type(value) is Known else value
+
+    expanded = body.transform(substituted)
+    for part in expanded.walk():
+        part.meta.pop("start", None)  # It is a place in another statement.
+    return expanded
+
+
+def _with_modifiers(node: Node, body: Node, macro: Macro) -> Node:
+    """OVER and the like go to a body that is one call."""
+    if type(body) is not exp.Anonymous:
+        raise error_at(node, f'The macro "{macro.name}" cannot take DISTINCT, ORDER BY, FILTER or OVER')
+    modified = node.copy()
+    modified.set("this", body)
+    return modified

@@ -1,0 +1,210 @@
+"""PIVOT and UNPIVOT.
+
+A PIVOT groups twice: by its groups and keys, and then by the groups alone, where each new column takes the
+one row with its keys. So its cost for each row of the source doesn't grow with the number of columns.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+from math import prod
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from pelton.planner import coercion, nested, types
+from pelton.planner.binder import predicates
+from pelton.planner.binder.columns import bare_name, usable
+from pelton.planner.binder.common_tables import define_common_tables
+from pelton.planner.binder.expressions import bind_constant, bind_expression
+from pelton.planner.binder.grouping import Grouping, group
+from pelton.planner.binder.output_names import render
+from pelton.planner.binder.scopes import Entry, Scope, Source, unique_names
+from pelton.planner.binder.stars import expanded_item
+from pelton.planner.binder.subqueries import evaluable
+from pelton.planner.binder.syntax import Known, Node, Pivoting, error_at, not_supported, take
+from pelton.planner.building import built_in_aggregate, distinct, filtered, projected
+from pelton.planner.expressions import (
+    AggregateCall,
+    Case,
+    Coalesce,
+    Column,
+    Compare,
+    Comparison,
+    Expr,
+    IsNull,
+    Literal,
+    Not,
+    conjunction,
+    references,
+)
+from pelton.planner.plan import Direction, Limit, Plan, Sort, Unnest
+from pelton.planner.statements import Query
+
+_MOST_COLUMNS = 100_000
+
+
+class _Heading(NamedTuple):
+    """One value of one level of keys, and what it adds to a column's name."""
+
+    name: str
+    values: Sequence[Expr]
+
+
+def bind_pivot(node: Node, source: Source, outer: Scope) -> Query:
+    scope = outer.nested(source.names, "PIVOT")
+    plan, outputs = (_pivot if type(node) is Pivoting else _unpivot)(node, source, scope)
+    return Query(
+        projected(*evaluable(plan, [value for _, value in outputs])),
+        tuple(unique_names([n for n, _ in outputs])),
+    )
+
+
+def _pivot(node: Node, source: Source, scope: Scope) -> tuple[Plan, list[Entry]]:
+    on, written, group_names, _ = take(node, "on", "aggregates", "groups", "alias")
+    levels = [_level(key, source.plan, scope) for key in on or ()]
+    if prod(len(headings) for _, headings in levels) > _MOST_COLUMNS:
+        raise error_at(node, f"A PIVOT can have at most {_MOST_COLUMNS:,} columns")
+    calls: dict[AggregateCall, Column] = {}
+    results = _results(
+        written or [exp.Anonymous(this="count_star")], bool(on), replace(scope, aggregates=calls)
+    )
+    keys = [key for own, _ in levels for key in own]
+    read = references([*keys, *calls])
+    groups = [entry for entry in source.names.entries if read.isdisjoint(entry.value.references)]
+    if group_names:
+        groups = [
+            Entry(name.name, bind_expression(exp.Column(this=name.copy()), scope)) for name in group_names
+        ]
+    values = [usable(node, *entry) for entry in groups]
+    plan, lift = group(node, source.plan, Grouping([*values, *keys]), calls, scope.context)
+    values, keys = list(map(lift, values)), list(map(lift, keys))
+
+    cells: dict[AggregateCall, Column] = {}
+    outputs = [Entry(entry.name, value) for entry, value in zip(groups, values, strict=True)]
+    for headings in product(*(headings for _, headings in levels)):
+        wanted = [value for heading in headings for value in heading.values]
+        test = conjunction(Compare(Comparison.NOT_DISTINCT, *pair) for pair in zip(keys, wanted, strict=True))
+        picked: dict[Column, Expr] = {}
+        for call, column in calls.items():
+            only = replace(
+                built_in_aggregate(scope.context.catalog.functions, "any_value", column), filter=test
+            )
+            cell = cells.setdefault(only, column.copy())
+            picked[column] = cell if call.empty is None else Coalesce((cell, Literal(call.empty, cell.type)))
+        for name, value in results:
+            title = "_".join([*(heading.name for heading in headings), *[name] * bool(name)])
+            outputs.append(Entry(title, lift(value).substitute(picked)))
+    if not outputs:
+        raise error_at(node, "This PIVOT has no columns")
+    plan, lift = group(node, plan, Grouping(values), cells, scope.context)
+    return plan, [Entry(name, lift(value)) for name, value in outputs]
+
+
+def _results(nodes: Sequence[Node], has_keys: bool, scope: Scope) -> list[Entry]:
+    """What each cell holds. One alone adds nothing to the names, unless it has an alias."""
+    items = [item for node in nodes for item in expanded_item(node, scope)]
+    results = []
+    for node, name in items:
+        value = bind_expression(node, scope)
+        if value.references.isdisjoint((scope.aggregates or {}).values()):
+            raise error_at(node, "Each expression of a PIVOT's USING needs an aggregate")
+        results.append(Entry(name or ("" if has_keys and len(items) == 1 else render(node)), value))
+    return results
+
+
+def _level(node: Node, source: Plan, scope: Scope) -> tuple[list[Expr], list[_Heading]]:
+    """One level's keys, in the types of its values."""
+    written, listed, query = take(node, "expressions", "values", "query")
+    keys = [bind_expression(key, scope) for key in written]
+    if any(not key.references for key in keys):
+        raise error_at(node, "A PIVOT can't be ON a constant")
+    if not listed:
+        if len(keys) > 1:
+            raise not_supported(node, "A PIVOT ON a row without a list of its values")
+        rows = (
+            scope.context.bind_query(query, scope).plan
+            if query
+            else _present(source, coercion.cast(keys[0], types.VARCHAR))
+        )
+        if rows.free_columns or len(rows.columns) != 1:
+            raise error_at(node, "The values of a PIVOT must be one column, and not depend on an outer query")
+        rows = Limit(projected(rows, [coercion.cast(rows.columns[0], types.VARCHAR)]), _MOST_COLUMNS + 1)
+        texts = scope.context.catalog.texts_of(define_common_tables(rows, scope.context))
+        headings = [
+            _Heading(text, [Literal(text, types.VARCHAR)])
+            for text in dict.fromkeys(texts)
+            if text is not None
+        ]
+        return [coercion.cast(keys[0], types.VARCHAR)], headings
+    headings = [_heading(entry, len(keys), scope) for entry in listed]
+    if len({tuple(heading.values) for heading in headings}) < len(headings):
+        raise error_at(node, "A value can stand only once in a PIVOT's IN list")
+    by_key = zip(keys, *(heading.values for heading in headings), strict=True)
+    keys, *rows_of_values = map(
+        list, zip(*(predicates.unified(node, own, "PIVOT", coercion.equated) for own in by_key), strict=True)
+    )
+    return keys, [heading._replace(values=own) for heading, own in zip(headings, rows_of_values, strict=True)]
+
+
+def _present(source: Plan, key: Expr) -> Plan:
+    """The values that `key` has, in order."""
+    values = distinct(projected(*evaluable(source, [key])))
+    return Sort(values, ((values.columns[0], Direction()),))
+
+
+def _heading(entry: Node, width: int, scope: Scope) -> _Heading:
+    """A bare name stands for its text."""
+    node, alias = (entry.this, entry.alias) if type(entry) is exp.Alias else (entry, "")
+    parts = node.expressions if type(node) is exp.Tuple else [node]
+    if len(parts) != width:
+        raise error_at(entry, f"Each value of this PIVOT must have {width} parts")
+    values = [
+        Literal(p.name, types.VARCHAR) if bare_name(p) else bind_constant(p, scope, "PIVOT") for p in parts
+    ]
+    evaluate = scope.context.catalog.functions.evaluate
+    texts = [evaluate(coercion.cast(value, types.VARCHAR)).value for value in values]
+    return _Heading(alias or "_".join("NULL" if text is None else str(text) for text in texts), values)
+
+
+def _unpivot(node: Node, source: Source, scope: Scope) -> tuple[Plan, list[Entry]]:
+    on, name, value_names, keeps_nulls, _ = take(node, "on", "name", "values", "keeps_nulls", "alias")
+    headings = [
+        _stacked(part, alias, source, scope) for item in on for part, alias in expanded_item(item, scope)
+    ]
+    width = len(headings[0].values)
+    titles = [each.name for each in value_names] if value_names else ["value"]
+    if len(titles) != width or any(len(heading.values) != width for heading in headings):
+        raise error_at(node, "UNPIVOT needs as many names for values as each of its entries has columns")
+    functions, which = scope.context.catalog.functions, Column.new("which", types.INTEGER)
+    numbers = [Literal(at, types.INTEGER) for at in range(len(headings))]
+
+    def chosen(values: Sequence[Expr]) -> Expr:
+        *others, last = predicates.unified(node, list(map(coercion.settled, values)), "UNPIVOT")
+        tests = [Compare(Comparison.EQUAL, which, number) for number in numbers]
+        return Case(tuple(zip(tests, others, strict=False)), last) if others else last
+
+    stacked = list(map(chosen, zip(*(heading.values for heading in headings), strict=True)))
+    plan: Plan = Unnest(source.plan, ((which, nested.built(functions, "list_value", *numbers)),))
+    plan, stacked = evaluable(plan, stacked)
+    plan = filtered(plan, [] if keeps_nulls else [Not(IsNull(value)) for value in stacked])
+    read = references(value for heading in headings for value in heading.values)
+    kept = [entry for entry in source.names.entries if read.isdisjoint(entry.value.references)]
+    names = chosen([Literal(heading.name, types.VARCHAR) for heading in headings])
+    return plan, [*kept, Entry(name.name if name else "name", names), *map(Entry, titles, stacked)]
+
+
+def _stacked(node: Node, alias: str | None, source: Source, scope: Scope) -> _Heading:
+    """One entry of UNPIVOT, which is named after its columns. A text is a column's name."""
+    parts = node.expressions if type(node) is exp.Tuple else [node]
+    values, names = [], []
+    for part in parts:
+        entry = source.names.find(part, part.name) if part.is_string else None
+        values.append(usable(part, *entry) if entry else bind_expression(part, scope))
+        read = [
+            e.name for e in source.names.entries if not values[-1].references.isdisjoint(e.value.references)
+        ]
+        if len(read) != 1 and type(part) is not Known:
+            raise error_at(part, "Each expression of UNPIVOT must read exactly one column")
+        names += read[:1]
+    return _Heading(alias or "_".join(names), values)

@@ -1,0 +1,82 @@
+"""The outputs of a SELECT, and their names."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from pelton.planner.binder.columns import resolve
+from pelton.planner.binder.expressions import bind_expression
+from pelton.planner.binder.output_names import render
+from pelton.planner.binder.scopes import Alias, Entry, Scope
+from pelton.planner.binder.stars import expanded_item
+from pelton.planner.binder.syntax import Known, Node, error_at
+from pelton.planner.binder.unnests import is_unnest, unnested
+from pelton.planner.expressions import Column
+
+Item = tuple[Node, str | None]
+
+
+class SelectList(NamedTuple):
+    """Each binding of a subquery differs from any other, so the outputs that hold one are known `by_text`."""
+
+    outputs: list[Entry]
+    by_alias: dict[str, Entry]
+    by_text: dict[str, Entry]
+
+    def repeated_by(self, node: Node) -> Entry | None:
+        return self.by_text.get(render(node)) if self.by_text and node.find(exp.Select) else None
+
+
+def items_of(nodes: Sequence[Node], scope: Scope) -> list[Item]:
+    """Each expression once stars are expanded, and any name that it was given."""
+    if empty := next((node for node in nodes if type(node) is exp.Alias and not node.alias), None):
+        raise error_at(empty, "Syntax error: an alias can't be empty")
+    items = [item for node in nodes for item in expanded_item(node, scope)]
+    if not items:
+        raise error_at(nodes[0], "The select list is empty once its * is expanded")
+    return items
+
+
+def aliases_of(items: Sequence[Item]) -> dict[str, Alias]:
+    return {
+        name.lower(): Alias(at, node)
+        for at, (node, name) in enumerate(items)
+        if name and _is_alias(node, name)
+    }
+
+
+def _is_alias(node: Node, name: str) -> bool:
+    return type(node) is not Known or node.this != name
+
+
+def bind_select_list(items: Sequence[Item], scope: Scope) -> SelectList:
+    outputs, by_alias, by_text = selected = SelectList([], {}, {})
+    for position, (node, name) in enumerate(items):
+        own = replace(scope, position=position) if scope.aliases else scope
+        if is_unnest(node, scope):
+            value, fields = unnested(node, own)
+            output = Entry(name or render(node), value)
+            if fields:
+                outputs += fields
+                continue
+        else:
+            output = _output(node, name, own)
+        outputs.append(output)
+        if name and _is_alias(node, name):
+            by_alias[name.lower()] = output
+        if type(output.value) is not Column and node.find(exp.Select):
+            by_text[render(node)] = output
+    return selected
+
+
+def _output(node: Node, name: str | None, scope: Scope) -> Entry:
+    """A column of a type that Pelton can't read may pass through, as long as nothing uses it."""
+    if type(node) is Known:
+        return Entry(name or node.this, node.args["value"])
+    if type(node) is exp.Column and not name:
+        found, _ = resolve(node, scope)
+        return found if isinstance(found, Entry) else Entry(node.name, bind_expression(node, scope))
+    value = bind_expression(node, scope)
+    return Entry(name or render(node), value)

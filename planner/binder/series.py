@@ -1,0 +1,61 @@
+"""Table functions that give the elements of a list, and WITH ORDINALITY."""
+
+from collections.abc import Sequence
+
+from sqlglot import exp
+
+from pelton.planner import coercion
+from pelton.planner.binder.constants import python_constant
+from pelton.planner.binder.expressions import bind_constant, bind_expression
+from pelton.planner.binder.overloads import called
+from pelton.planner.binder.scopes import Names, Scope
+from pelton.planner.binder.subqueries import evaluable
+from pelton.planner.binder.syntax import Node, TypeName, error_at
+from pelton.planner.building import ONE_ROW, keeping, numbered, projected, scan
+from pelton.planner.expressions import Column, Expr, references
+from pelton.planner.nested_types import element_of, list_of
+from pelton.planner.plan import Unnest
+from pelton.planner.statements import Query
+from pelton.planner.types import INTERVAL, NULL, Family
+
+
+def bind_series(node: Node, name: str, outer: Scope) -> Query | None:
+    """`unnest`, `repeat`, and any series but one of constant integers, which a table makes without a list."""
+    if name not in ("unnest", "repeat", "range", "generate_series"):
+        return None
+    scope = outer.nested(Names(), "A table function")
+    if any(type(argument) is exp.PropertyEQ for argument in node.expressions):
+        raise error_at(node, f"{name}() takes no named argument")
+    values = [bind_expression(argument, scope) for argument in node.expressions]
+    if name == "repeat" and len(values) == 2 and not references(values):
+        rows = scan(
+            scope.context.catalog.table_function("range", [python_constant(node.expressions[1], scope)], {})
+        )
+        title = bind_constant(
+            exp.Cast(this=node.expressions[0].copy(), to=TypeName(this="VARCHAR")), scope, name
+        ).value
+        return Query(
+            projected(rows, [coercion.settled(values[0])]), ("NULL" if title is None else str(title),)
+        )
+    if name == "unnest":
+        if len(values) != 1 or not (values[0].type.is_list or values[0].type is NULL):
+            raise error_at(node, "unnest() in FROM takes one list")
+        elements = coercion.cast(values[0], list_of(NULL)) if values[0].type is NULL else values[0]
+    elif references(values) or any(value.type is INTERVAL for value in values) or _has_times(values):
+        elements = called(node, name, values, scope)
+    else:
+        return None
+    plan, (elements,) = evaluable(ONE_ROW, [elements])
+    element = Column.new(name, element_of(elements.type))
+    return Query(keeping(Unnest(plan, ((element, elements),)), [element]), (name,))
+
+
+def _has_times(values: Sequence[Expr]) -> bool:
+    return any(value.type.family in (Family.DATE, Family.TIMESTAMP, Family.TIMESTAMPTZ) for value in values)
+
+
+def with_ordinality(node: Node, query: Query) -> Query:
+    """A table function's rows, numbered from 1."""
+    if type(node.this) is not exp.Anonymous:
+        raise error_at(node, "WITH ORDINALITY applies only to a table function")
+    return Query(numbered(query.plan)[0], (*query.names, "ordinality"))

@@ -1,0 +1,62 @@
+"""Calls of window functions, and their frames."""
+
+from dataclasses import dataclass
+from enum import Enum, IntEnum
+
+from pelton.planner.expressions import AggregateCall, Expr
+from pelton.planner.plan import SortKey
+from pelton.planner.types import SqlType
+
+
+class Unit(Enum):
+    ROWS = "ROWS"
+    RANGE = "RANGE"
+    GROUPS = "GROUPS"
+
+
+class Side(IntEnum):
+    PRECEDING = -1
+    CURRENT = 0
+    FOLLOWING = 1
+
+
+class Exclusion(Enum):
+    NO_OTHERS = "NO OTHERS"
+    CURRENT_ROW = "CURRENT ROW"
+    GROUP = "GROUP"
+    TIES = "TIES"
+
+
+@dataclass(frozen=True)
+class WindowCall(Expr):
+    """A window function. It stands only in a Window's own list. An aggregate is its one argument.
+
+    An end of the frame that is not CURRENT is unbounded if it has no value. For ROWS and GROUPS the value is
+    a distance. For RANGE it is the farthest `position` within the frame, and the two have one type.
+    `order` ranks the rows of each frame, in place of the window's order.
+    """
+
+    name: str
+    arguments: tuple[Expr, ...]
+    type: SqlType
+    unit: Unit = Unit.ROWS
+    sides: tuple[Side, Side] = (Side.PRECEDING, Side.FOLLOWING)
+    ends: tuple[Expr | None, Expr | None] = (None, None)
+    position: Expr | None = None
+    exclusion: Exclusion = Exclusion.NO_OTHERS
+    ignores_nulls: bool = False
+    order: tuple[SortKey, ...] = ()
+
+    @property
+    def aggregate(self) -> AggregateCall | None:
+        return next((call for call in self.arguments if isinstance(call, AggregateCall)), None)
+
+    @property
+    def is_from_first_row(self) -> bool:
+        """Whether each frame is all of its partition up to some row."""
+        is_unbounded = self.sides[0] is Side.PRECEDING and self.ends[0] is None
+        return is_unbounded and self.exclusion is Exclusion.NO_OTHERS
+
+    @property
+    def is_whole_partition(self) -> bool:
+        return self.is_from_first_row and self.sides[1] is Side.FOLLOWING and self.ends[1] is None
