@@ -25,12 +25,11 @@ def check(db, rival, line):
         assert note.removeprefix("error: ") in str(raised.value), sql
         return
     got, want = answer(db, sql), answer(rival, sql)
-    if got is not None or not sql.upper().startswith(
-        ("CREATE", "INSERT", "UPDATE", "DELETE", "TRUNCATE", "WITH")
-    ):
-        assert (got and got.column_names) == (want and want.column_names), sql
-    if got is not None:
-        assert_same_table(got, want, ordered=note == "ordered", context=sql)
+    if got is None:  # DuckDB gives a count or a word of success for some commands.
+        assert want is None or want.column_names in (["Count"], ["Success"]), sql
+        return
+    assert got.column_names == want.column_names, sql
+    assert_same_table(got, want, ordered=note == "ordered", context=sql)
 
 
 def answer(engine, sql):
