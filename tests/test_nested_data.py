@@ -217,3 +217,17 @@ def test_lists_and_histograms_merge_as_partial_results(plain_db, tmp_path):
     for start, path in zip((0, 5), paths, strict=True):
         plain_db.sql(sql.format(start, start + 5)).partial().save(path)
     assert plain_db.finalize(plain_db.merge(paths)).fetchall() == duckdb.sql(sql.format(0, 10)).fetchall()
+
+
+@pytest.mark.slow
+def test_moments_come_out_in_the_sessions_zone(plain_db):
+    sql = """
+        SELECT t, {'t': t}, range(t, t + INTERVAL 3 DAY, INTERVAL 1 DAY), 'infinity'::TIMESTAMPTZ
+        FROM (SELECT TIMESTAMPTZ '2026-03-28 12:00:00+00' AS t)
+    """
+    with duckdb.connect() as rival:
+        for engine in (plain_db, rival):
+            engine.sql("SET TimeZone = 'Europe/Oslo'")
+        assert repr(plain_db.sql(sql).fetchall()) == repr(rival.sql(sql).fetchall())
+        assert plain_db.sql(sql).to_arrow_table().schema.types == rival.sql(sql).to_arrow_table().schema.types
+        assert plain_db.sql(sql).df().dtypes["t"] == rival.sql(sql).df().dtypes["t"]

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from pelton.kernels.clock import Clock
 from pelton.kernels.native.store import CompileTally
 from pelton.planner.errors import NoPartialError, ProgrammingError
 from pelton.planner.expressions import Cast, Column, Literal
 from pelton.planner.plan import Project, Values
 from pelton.planner.statements import Explain, Query
-from pelton.planner.types import VARCHAR, SqlType
+from pelton.planner.types import VARCHAR, Family, SqlType
 from pelton.results import python_rows, writing
 from pelton.results.display import Preview
 from pelton.results.explain import explain
@@ -44,7 +45,7 @@ class Result:
     @property
     def schema(self) -> pa.Schema:
         """The Arrow schema, known without running."""
-        return schema_of(self._shape())
+        return schema_of(self._shape(), self._zone)
 
     @property
     def columns(self) -> list[str]:
@@ -143,6 +144,18 @@ class Result:
     def _types(self) -> list[SqlType]:
         return [column.type for column in self._shape().plan.columns]
 
+    @property
+    def _zone(self) -> str:
+        """The session's, unless it has no name that Arrow's readers would know."""
+        if not any(type.holds(Family.TIMESTAMPTZ) for type in self._types):
+            return "UTC"
+        import zoneinfo
+
+        try:
+            return zoneinfo.ZoneInfo(Clock(self._session.settings.TimeZone).zone).key
+        except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+            return "UTC"
+
     def _shape(self) -> Query:
         statement = self._bound.statement
         return statement if isinstance(statement, Query) else _explanation("", "")
@@ -157,7 +170,7 @@ class Result:
         return query, compiles
 
     def _table(self, query: Query, compiles: CompileTally) -> pa.Table:
-        run = Run(self._session, query, compiles)
+        run = Run(self._session, query, compiles, zone=self._zone)
         try:
             return run.table()
         finally:
@@ -165,7 +178,7 @@ class Result:
 
     def _batches(self, sink_tasks: int | None = None) -> Generator[pa.RecordBatch, None, None]:
         """Binds and plans now, and runs as it is read."""
-        run = Run(self._session, *self._query(), sink_tasks=sink_tasks)
+        run = Run(self._session, *self._query(), sink_tasks=sink_tasks, zone=self._zone)
 
         def stream() -> Generator[pa.RecordBatch, None, None]:
             try:

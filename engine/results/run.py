@@ -35,9 +35,9 @@ from pelton.stats import Stats, Tally
 MOST_RESTARTS = 2
 
 
-def schema_of(query: Query) -> pa.Schema:
+def schema_of(query: Query, zone: str = "UTC") -> pa.Schema:
     return pa.schema(
-        zip(query.names, (arrow_type(column.type) for column in query.plan.columns), strict=True)
+        zip(query.names, (arrow_type(column.type, zone) for column in query.plan.columns), strict=True)
     )
 
 
@@ -56,12 +56,13 @@ class Run:
         explaining: bool = False,
         sink_tasks: int | None = None,
         changing: Table | None = None,
+        zone: str = "UTC",
     ) -> None:
         self._session, self._settings, self._compiles = session, session.settings, compiles
         self._scheduler = session.scheduler(self._settings, compiles)
         self._types = [column.type for column in query.plan.columns]
         self._tally = Tally()
-        self.schema = schema_of(query)
+        self.schema, self._zone = schema_of(query, zone), zone
         settings = self._settings
         exchanges = ExchangePolicy(
             settings.workers,
@@ -139,7 +140,9 @@ class Run:
             lease.give_away()
         else:
             memory = _copied(memory)
-        arrays = [array_in(memory, c, type, rows) for c, type in zip(columns, self._types, strict=True)]
+        arrays = [
+            array_in(memory, c, type, rows, self._zone) for c, type in zip(columns, self._types, strict=True)
+        ]
         batch = pa.RecordBatch.from_arrays(arrays, schema=self.schema)
         return batch if length == rows else batch.slice(start, length)
 

@@ -79,7 +79,7 @@ def _stored_type(type: SqlType) -> pa.DataType:
 def _stored(column: pa.ChunkedArray, type: pa.DataType) -> pa.ChunkedArray:
     if type == pa.uuid():
         column = pa.chunked_array(map(_uuid_bytes, column.chunks), type.storage_type)
-    return column if column.type == type else type.wrap_array(column)
+    return type.wrap_array(column) if isinstance(type, pa.BaseExtensionType) else column.cast(type)
 
 
 def _uuid_bytes(texts: pa.Array) -> pa.Array:

@@ -26,13 +26,13 @@ def to_arrow(vector: Vector) -> pa.Array:
     return array_in(memory, layout.write(memory.address)[0], vector.type, vector.rows)
 
 
-def array_in(memory: pa.Buffer, column: ArrowColumn, type: SqlType, rows: int) -> pa.Array:
-    """The array that an ArrowLayout wrote into `memory`."""
+def array_in(memory: pa.Buffer, column: ArrowColumn, type: SqlType, rows: int, zone: str = "UTC") -> pa.Array:
+    """The array that an ArrowLayout wrote into `memory`. A TIMESTAMPTZ is labelled with `zone`."""
     buffers = [extent and memory.slice(*extent) for extent in column.buffers]
-    children = [array_in(memory, *child) for child in column.children]
+    children = [array_in(memory, *child, zone) for child in column.children]
     if type.family is Family.MAP:
-        children = [_entries(children[0], arrow_type(type))]
-    array = pa.Array.from_buffers(arrow_type(type), rows, buffers, children=children or None)
+        children = [_entries(children[0], arrow_type(type, zone))]
+    array = pa.Array.from_buffers(arrow_type(type, zone), rows, buffers, children=children or None)
     if type.is_unicode and not column.ascii:
         try:
             array.validate(full=True)

@@ -43,11 +43,13 @@ _SQL = {arrow: sql for sql, arrow in _ARROW.items()} | {
 _EXTENSIONS = {"arrow.uuid": types.UUID, "arrow.json": types.JSON}
 
 
-def arrow_type(type: SqlType) -> pa.DataType:
+def arrow_type(type: SqlType, zone: str = "UTC") -> pa.DataType:
+    if type is types.TIMESTAMPTZ:
+        return pa.timestamp("us", zone)
     if type.family is Family.DECIMAL or type is types.HUGEINT:
         return pa.decimal128(type.precision, type.scale)
     if type.is_nested:
-        return _nested_arrow_type(type, [arrow_type(child) for child in type.children])
+        return _nested_arrow_type(type, [arrow_type(child, zone) for child in type.children])
     return pa.string() if type in (types.UUID, types.JSON) else _ARROW[type]
 
 

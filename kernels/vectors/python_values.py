@@ -1,6 +1,7 @@
 """Arrow arrays and raw values as the Python objects that DuckDB's client gives."""
 
 import datetime as dt
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -35,7 +36,8 @@ def python_values(column: Any, type: SqlType) -> list[Any]:
                 return list(column.to_pylist())
         except (OverflowError, ValueError):
             pass
-        return [nearest_python_value(raw, type) for raw in _ticks(column, type)]
+        values = [nearest_python_value(raw, type) for raw in _ticks(column, type)]
+        return [_in_zone(value, column.type.tz) for value in values] if type is types.TIMESTAMPTZ else values
     return list(column.to_pylist())
 
 
@@ -58,6 +60,15 @@ def _nested_values(array: Any, type: SqlType) -> list[Any]:
     )
     container, lengths = python_map if is_map else python_container, array.value_lengths().to_pylist()
     return [None if length is None else container(list(islice(parts, length)), type) for length in lengths]
+
+
+def _in_zone(moment: Any, zone: str) -> Any:
+    """NULL and the infinities have no zone."""
+    import zoneinfo
+
+    with suppress(OverflowError):
+        return moment.astimezone(zoneinfo.ZoneInfo(zone)) if moment and moment.tzinfo else moment
+    return moment
 
 
 def _ticks(column: Any, type: SqlType) -> list[int | None]:

@@ -10,6 +10,8 @@ from pelton.kernels.functions.texts.scanning import NOT_FOUND, after_characters,
 from pelton.kernels.functions.times.arithmetic import moved
 from pelton.kernels.functions.times.calendar import DAY, is_finite_timestamp
 from pelton.kernels.functions.times.intervals import split_interval
+from pelton.kernels.functions.times.zoned import moved_in_zone
+from pelton.kernels.functions.times.zones import session_rules
 from pelton.kernels.native.declare import helper
 from pelton.kernels.native.memory import U8, Text
 from pelton.kernels.native.primitives import (
@@ -26,12 +28,18 @@ from pelton.kernels.nested.encoding import integer_size, text_item_size, write_i
 from pelton.kernels.nested.scanning import between
 from pelton.planner.expressions import FALSE, TRUE, Case, Expr, IsNull, Literal
 from pelton.planner.nested_types import list_of
-from pelton.planner.types import BIGINT, INTERVAL, NULL, TIMESTAMP, VARCHAR
+from pelton.planner.types import BIGINT, BLOB, INTERVAL, NULL, TIMESTAMP, TIMESTAMPTZ, VARCHAR
 
-_SERIES = (BIGINT,), (BIGINT, BIGINT), (BIGINT, BIGINT, BIGINT), (TIMESTAMP, TIMESTAMP, INTERVAL)
+_SERIES = (
+    (BIGINT,),
+    (BIGINT, BIGINT),
+    (BIGINT, BIGINT, BIGINT),
+    *[(type, type, INTERVAL) for type in (TIMESTAMP, TIMESTAMPTZ)],
+)
 _TOO_MANY = 1 << 31
 _INTEGER_ITEM_BYTES = 9
 _LEAST_DAYS_IN_A_MONTH = 28
+_SHORTEST_DAY = DAY // 2
 
 
 @macro("range", *_SERIES, examples={"range(3)": [0, 1, 2], "range(5, 1, -2)": [5, 3]})
@@ -54,9 +62,10 @@ def inclusive_range(*bounds: Expr) -> Expr:
 
 def _series(bounds: Sequence[Expr], has_stop: Expr) -> Expr:
     start, stop, step = [number(0)] * (len(bounds) == 1) + [*bounds] + [number(1)] * (len(bounds) < 3)
-    return call(
-        _moments if step.type is INTERVAL else _integers, [start, stop, step, has_stop], list_of(stop.type)
-    )
+    if step.type is not INTERVAL:
+        return call(_integers, [start, stop, step, has_stop], list_of(BIGINT))
+    rules = session_rules() if stop.type is TIMESTAMPTZ else Literal(b"", BLOB)
+    return call(_moments, [start, stop, step, has_stop, rules], list_of(stop.type))
 
 
 @helper
@@ -88,25 +97,25 @@ def _is_usable(start: int, stop: int, step: int) -> bool:
 
 
 @helper
-def _moments_size(start: int, stop: int, step: int, has_stop: bool) -> int:
+def _moments_size(start: int, stop: int, step: int, has_stop: bool, rules: Text) -> int:
     months, days, time = split_interval(step)
-    shortest = wide(months * _LEAST_DAYS_IN_A_MONTH + days) * DAY + time
-    return (
-        _count(start, stop, shortest, has_stop) * _INTEGER_ITEM_BYTES if _is_usable(start, stop, step) else 0
-    )
+    shortest = wide(months * _LEAST_DAYS_IN_A_MONTH + days) * _SHORTEST_DAY + time
+    count = _count(start, stop, shortest, has_stop) if _is_usable(start, stop, step) else 0
+    return (count + 1) * _INTEGER_ITEM_BYTES
 
 
 @native(
     size=_moments_size,
     fails="A series from {0} to {1} needs finite ends, and a step whose parts share a sign",
 )
-def _moments(space: U8, start: int, stop: int, step: int, has_stop: bool) -> tuple[Text, bool]:
-    """Each is a step after the last, so a day that a short month cuts stays cut."""
+def _moments(space: U8, start: int, stop: int, step: int, has_stop: bool, rules: Text) -> tuple[Text, bool]:
+    """Each is a step after the last, so a day that a short month cuts stays cut. Only a zone has `rules`."""
     end, ok, is_forwards = 0, _is_usable(start, stop, step), interval_key(step) > 0
-    has_more = ok and step != 0
-    while has_more and (has_stop if start == stop else (start < stop) == is_forwards):
+    has_more, room = step != 0, _moments_size(start, stop, step, has_stop, rules) - _INTEGER_ITEM_BYTES
+    while ok and has_more and (has_stop if start == stop else (start < stop) == is_forwards):
         end += write_integer(space + end, start)
-        start, has_more = moved(start, step)
+        start, has_more = moved_in_zone(start, step, rules) if len(rules) else moved(start, step)
+        ok = end <= room
     return make_text(space, end), ok
 
 
