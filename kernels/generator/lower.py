@@ -43,6 +43,8 @@ def _reduced(expression: Expr, lower: Callable[[Expr], Expr]) -> Expr:
     """Lower a node whose operands are lowered already."""
     match expression:
         case Cast(operand, type, lenient):
+            if operand.type is NULL and operand.can_fail:  # As `error()` does, which must still run.
+                return Case(((IsNull(operand), Literal(None, type)),), Literal(None, type))
             if operand.type is NULL or operand == Literal(None, operand.type):
                 return Literal(None, type)
             if operand.type is type:

@@ -18,7 +18,7 @@ from pelton.kernels.native.primitives import (
 )
 from pelton.kernels.nested.scanning import FLOAT_ITEM_BYTES, INTERVAL_ITEM_BYTES, token_end
 from pelton.planner import items
-from pelton.planner.expressions import Expr, Literal
+from pelton.planner.expressions import Case, Expr, IsNull, Literal
 from pelton.planner.types import (
     BLOB,
     END_TAG,
@@ -41,7 +41,7 @@ NULL_ITEM = Literal(items.NULL_ITEM, BLOB)
 def encoded(value: Expr) -> Expr:
     type = value.type
     if type is NULL:
-        return NULL_ITEM
+        return Case(((IsNull(value), NULL_ITEM),), NULL_ITEM) if value.can_fail else NULL_ITEM
     if isinstance(value, Literal):
         return Literal(items.item(value.value, type), BLOB)
     if type.is_text:

@@ -68,7 +68,9 @@ def resolved_call(
         and takes_type_from_arguments
         and not signature.is_defined_by_user
     ):
-        return Literal(None, types.NULL)  # The result's type would depend on the one that is missing.
+        # The result's type would depend on the one that is missing. One that fails must still do so.
+        failing = (value for value in arguments if value.type is types.NULL and value.can_fail)
+        return next(failing, Literal(None, types.NULL))
     passed = [_passed(value, type, functions) for value, type in zip(arguments, targets, strict=True)]
     for position in signature.constants:
         if position < len(passed) and type(passed[position]) is not Literal:

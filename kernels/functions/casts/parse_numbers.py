@@ -50,7 +50,7 @@ def parse_number(text: Expr, target: SqlType, lenient: bool) -> Expr:
     if target is BOOLEAN:
         return call(_parse_boolean, [text], target, lenient=lenient)
     if target.bounds is None:
-        return call(_parse_float, [text, Literal(target is FLOAT, BOOLEAN)], target, lenient=lenient)
+        return call(parse_float, [text, Literal(target is FLOAT, BOOLEAN)], target, lenient=lenient)
     least, is_integer = integer(target.bounds[0], target), Literal(target.family is Family.INTEGER, BOOLEAN)
     return call(_parse_exact, [text, integer(target.scale), least, is_integer], target, lenient=lenient)
 
@@ -145,7 +145,7 @@ def _parse_in_base(text: Text, start: int, base: int, total: int) -> tuple[int, 
 
 
 @native(fails=NOT_CONVERTIBLE)
-def _parse_float(text: Text, to_single: bool) -> tuple[float, bool]:
+def parse_float(text: Text, to_single: bool) -> tuple[float, bool]:
     start = after_spaces(text, 0)
     start += byte_at(text, start) == PLUS
     sign = -1.0 if byte_at(text, start) == MINUS else 1.0

@@ -4,7 +4,7 @@ import math
 from functools import cache
 
 from pelton.kernels.declare import call, native
-from pelton.kernels.functions.casts.parse_numbers import _parse_float
+from pelton.kernels.functions.casts.parse_numbers import parse_float
 from pelton.kernels.functions.casts.scanning import (
     BACKSLASH,
     LOWER_CASE,
@@ -166,7 +166,7 @@ def _write_word(space: U8, end: int, written: Text, powers: Text) -> int:
     """A number that a double can't hold stays as it is written, and so does a word."""
     first = written.data[0] == MINUS
     if not is_whole(written) and is_digit(byte_at(written, first)):
-        number, _ = _parse_float(written, False)
+        number, _ = parse_float(written, False)
         if math.isfinite(number):
             return _write_double(space, end, number, powers)
     skipped = first and len(written) == 2 and written.data[1] == ZERO
