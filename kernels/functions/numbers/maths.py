@@ -5,10 +5,12 @@ from decimal import Decimal
 
 from pelton.kernels.declare import call, macro, native
 from pelton.kernels.functions.naming import named
-from pelton.kernels.native.primitives import c_math, checked_subtract
+from pelton.kernels.functions.numbers.arithmetic import TWO_FLOATS
+from pelton.kernels.native.memory import F32, I32
+from pelton.kernels.native.primitives import c_math, checked_subtract, single, stack_bytes
 from pelton.planner.catalog import Wildcard
 from pelton.planner.expressions import Expr, Literal
-from pelton.planner.types import BOOLEAN, DOUBLE, FLOATS, INTEGERS, TINYINT, Family
+from pelton.planner.types import BOOLEAN, DOUBLE, FLOAT, FLOATS, INTEGERS, TINYINT, Family
 
 _ONE, _TWO = ((DOUBLE,), DOUBLE), ((DOUBLE, DOUBLE), DOUBLE)
 _TESTS = [((type,), BOOLEAN) for type in FLOATS]
@@ -108,12 +110,53 @@ def angle_of(y: float, x: float) -> float:
     return c_math("atan2", y, x)
 
 
+@native("even", _ONE, examples={"even(-2.1)": -4.0})
+def even(number: float) -> float:
+    """The next even number away from zero."""
+    return math.copysign(2 * c_math("llvm.ceil.f64", c_math("llvm.ceil.f64", abs(number)) / 2), number)
+
+
+@native("signbit", *_TESTS, examples={"signbit(-1 / 2)": True})
+def sign_bit(number: float) -> bool:
+    """Whether the sign is minus, as that of -0.0 is."""
+    return math.copysign(1.0, number) < 0
+
+
+@native("fdiv", *TWO_FLOATS, examples={"fdiv(-7, 2)": -4.0})
+def floored_quotient(left: float, right: float) -> float:
+    """The quotient, rounded down."""
+    return c_math("llvm.floor.f64", float(left / right))
+
+
+@native("fmod", *TWO_FLOATS, examples={"fmod(-7, 2)": 1.0})
+def floored_remainder(left: float, right: float) -> float:
+    """What `fdiv` leaves, with the sign of the divisor."""
+    return left - right * floored_quotient(left, right)
+
+
+@native("nextafter", _TWO, examples={"nextafter(0, 1)": 5e-324})
+def next_after(number: float, towards: float) -> float:
+    """The nearest other DOUBLE in the direction of the second argument."""
+    return c_math("nextafter", number, towards)
+
+
+@native("nextafter", ((FLOAT, FLOAT), FLOAT), examples={"nextafter(0::FLOAT, 1::FLOAT)": 2.0**-149})
+def next_single_after(number: float, towards: float) -> float:
+    """The nearest other FLOAT in the direction of the second argument."""
+    if not (number < towards or number > towards):
+        return float(towards if number == number else number)
+    bits = I32(stack_bytes(4))
+    F32(bits)[0] = single(math.copysign(number, towards if number == 0 else number))
+    bits[0] += 1 if number == 0 or (number < towards) == (number > 0) else -1
+    return float(F32(bits)[0])
+
+
 def _declare_from_c(names: str, c_name: str, description: str, argument: int) -> None:
     def body(number: float) -> float:
         return c_math(c_name, number)
 
     body.__doc__ = description
-    examples = {f"{names.split()[0]}({argument})": getattr(math, c_name)(argument)}
+    examples = {f"{names.split()[0]}({argument})": getattr(math, c_name.replace("tgamma", "gamma"))(argument)}
     native(names, _ONE, examples=examples)(named(f"c_{c_name}", body))
 
 
@@ -123,6 +166,8 @@ for _declaration in (
     ("ln", "log", "The natural logarithm.", 1),
     ("log10 log", "log10", "The logarithm to base 10.", 1000),
     ("log2", "log2", "The logarithm to base 2.", 8),
+    ("gamma", "tgamma", "The gamma function: the factorial of one less.", 5),
+    ("lgamma", "lgamma", "The natural logarithm of the size of the gamma function.", 1),
     ("sin", "sin", "The sine.", 0),
     ("cos", "cos", "The cosine.", 0),
     ("tan", "tan", "The tangent.", 0),
