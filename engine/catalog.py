@@ -13,6 +13,7 @@ from pelton.planner.catalog import Constraints, Field, Macro, UserFunction, View
 from pelton.planner.errors import OperationalError, ProgrammingError, suggestion
 from pelton.planner.expressions import AggregateCall
 from pelton.planner.plan import Plan
+from pelton.planner.types import SqlType
 from pelton.sources import paths
 from pelton.sources.created import CreatedTable
 from pelton.sources.objects import is_table, table_of
@@ -29,7 +30,7 @@ def state_fields(call: AggregateCall) -> list[Field]:
 
 
 class Entry(NamedTuple):
-    """`source` is a View, a Macro, a created table, or the object that was registered."""
+    """`source` is a View, a Macro, a type, a created table, or the object that was registered."""
 
     name: str
     source: object
@@ -38,12 +39,14 @@ class Entry(NamedTuple):
     def kind(self) -> str:
         if isinstance(self.source, Macro):
             return "macro table" if self.source.is_table else "macro"
+        if isinstance(self.source, SqlType):
+            return "type"
         return "table" if isinstance(self.source, BaseTable) else "view"
 
 
 def _key(name: str, kind: str = "table") -> Key:
-    """Tables and views share their names. Each kind of macro has its own."""
-    return name.lower(), kind if kind.startswith("macro") else "table"
+    """Tables and views share their names. Types, and each kind of macro, have their own."""
+    return name.lower(), "table" if kind == "view" else kind
 
 
 class Names:
@@ -143,11 +146,17 @@ class StatementCatalog:
         return [*self.own_names(), *variables]
 
     def own_names(self) -> Iterable[str]:
-        return [entry.name for entry in self.entries.values() if not isinstance(entry.source, Macro)]
+        return [
+            entry.name for entry in self.entries.values() if not isinstance(entry.source, Macro | SqlType)
+        ]
 
     def macro(self, name: str, *, is_table: bool) -> Macro | None:
         entry = self.entries.get(_key(name, "macro table" if is_table else "macro"))
         return entry.source if entry and isinstance(entry.source, Macro) else None
+
+    def named_type(self, name: str) -> SqlType | None:
+        entry = self.entries.get(_key(name, "type"))
+        return entry.source if entry and isinstance(entry.source, SqlType) else None
 
     def constraints(self, name: str) -> Constraints | None:
         entry = self.entries.get(_key(name))

@@ -23,6 +23,8 @@ def execute(session: Session, bound: Bound) -> None:
             names.create(Entry(view.name, view), replace=replace, if_not_exists=if_not_exists)
         case statements.CreateMacro(macro, replace, if_not_exists):
             names.create(Entry(macro.name, macro), replace=replace, if_not_exists=if_not_exists)
+        case statements.CreateType(name, type, replace, if_not_exists):
+            names.create(Entry(name, type), replace=replace, if_not_exists=if_not_exists)
         case statements.Change():
             with names.changing:  # Or of two threads' changes, one would be lost.
                 _change(session, *bound.current())

@@ -170,6 +170,8 @@ class Catalog(Protocol):
 
     def macro(self, name: str, *, is_table: bool) -> Macro | None: ...
 
+    def named_type(self, name: str) -> SqlType | None: ...
+
     def constraints(self, name: str) -> Constraints | None:
         """None unless it is a table that SQL has created, which is the only kind that it can change."""
 

@@ -114,6 +114,8 @@ def combined(left: Typing, right: Typing) -> SqlType | None:
     for one, other in ((left, right), (right, left)):
         if one.type is types.NULL:
             return other.type
+    if left.type is not right.type and Family.ENUM in (left.type.family, right.type.family):
+        return combined(_spelt(left), _spelt(right))
     for one, other in ((left, right), (right, left)):
         if one.is_text_literal or (other.type in one.fits and not other.fits):
             return other.type
@@ -159,6 +161,11 @@ def common_type(values: Iterable[Typing], meet: Meet = combined) -> SqlType | No
     return first.type
 
 
+def _spelt(value: Typing) -> Typing:
+    """An ENUM meets any other type as text does."""
+    return Typing(types.VARCHAR) if value.type.family is Family.ENUM else value
+
+
 def _within(left: Typing, right: Typing, meet: Meet) -> SqlType | None:
     return nested_types.merged(left.type, right.type, lambda one, other: meet(Typing(one), Typing(other)))
 
@@ -190,7 +197,7 @@ def _widens(source: SqlType, target: SqlType) -> bool:
             return True
         case Family.DATE | Family.TIMESTAMP, Family.TIMESTAMPTZ:
             return source is not types.TIMESTAMP_NS
-        case Family.JSON, Family.TEXT:
+        case Family.JSON | Family.ENUM, Family.TEXT:
             return True
         case Family.TIMESTAMP, Family.TIMESTAMP:
             return target is types.TIMESTAMP or target.ticks_per_second > source.ticks_per_second
@@ -221,8 +228,8 @@ def _wider(one: SqlType, other: SqlType) -> SqlType | None:
 
 def _forced(left: SqlType, right: SqlType, *, text_wins: bool) -> SqlType | None:
     for one, other in ((left, right), (right, left)):
-        if one is types.VARCHAR:
-            return one if text_wins and other is not types.BLOB else other
+        if one is types.VARCHAR or one.family is Family.ENUM:
+            return types.VARCHAR if text_wins and other is not types.BLOB else other
         if one is types.BOOLEAN and other.is_numeric:
             return other
     return None

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pelton.planner.catalog import Functions, Wildcard
 from pelton.planner.coercion import cast
 from pelton.planner.expressions import (
+    AggregateCall,
     Call,
     Case,
     Cast,
@@ -76,7 +77,10 @@ def closed(parameters: Sequence[Column], body: Expr) -> tuple[Closure, list[Expr
     def enclosed(part: Expr) -> Expr:
         is_computed = isinstance(part, Call | Case | Cast | Coalesce | Predicate)
         stays = is_computed and (part.can_fail or part.is_volatile)
-        if part not in places and part.references and part.references.isdisjoint(parameters) and not stays:
+        is_of_row = part.references.isdisjoint(parameters) and (
+            part.references or type(part) is AggregateCall
+        )
+        if part not in places and is_of_row and not stays:
             places[part] = Column(len(places), part.type, part.name if isinstance(part, Column) else "")
         return places.get(part) or part.map_operands(enclosed)
 

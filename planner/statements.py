@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from pelton.planner.catalog import Constraints, Macro, Table, View
 from pelton.planner.plan import Plan
+from pelton.planner.types import SqlType
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,14 @@ class CreateMacro:
 
 
 @dataclass(frozen=True)
+class CreateType:
+    name: str
+    type: SqlType
+    replace: bool
+    if_not_exists: bool
+
+
+@dataclass(frozen=True)
 class Change:
     """`query` gives the rows to add if it `appends`, and else all that `table` is to hold."""
 
@@ -56,7 +65,7 @@ class Change:
 
 @dataclass(frozen=True)
 class Drop:
-    """`kind` is "table", "view", "macro" or "macro table"."""
+    """`kind` is "table", "view", "type", "macro" or "macro table"."""
 
     name: str
     kind: str
@@ -74,4 +83,6 @@ class Reset:
     name: str
 
 
-Statement = Query | Explain | CreateTable | CreateView | CreateMacro | Change | Drop | Set | Reset
+Statement = (
+    Query | Explain | CreateTable | CreateView | CreateMacro | CreateType | Change | Drop | Set | Reset
+)

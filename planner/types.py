@@ -12,6 +12,7 @@ A value's *raw* form is what a column holds and what a `Literal` carries:
 | TIME | microseconds since midnight, up to and including 24:00:00 |
 | UUID | its 128 bits, less `UUID_BIAS`, so that signed order is the order of its text |
 | INTERVAL | one 128-bit integer: see `pack_interval` |
+| ENUM | the place of its text among `members`, from 0 |
 | JSON | its text |
 | LIST, ARRAY, STRUCT, MAP | bytes: see `pelton.planner.items` |
 """
@@ -40,6 +41,7 @@ class Family(Enum):
     TIME = auto()
     INTERVAL = auto()
     UUID = auto()
+    ENUM = auto()
     JSON = auto()
     LIST = auto()
     ARRAY = auto()
@@ -70,6 +72,7 @@ class SqlType:
     children: tuple["SqlType", ...] = ()
     labels: tuple[str, ...] | None = None
     size: int = 0
+    members: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return self.name

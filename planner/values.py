@@ -89,6 +89,8 @@ def python_value(raw: Raw, type: SqlType) -> object:
         case Family.TIME:
             moment = _EPOCH + dt.timedelta(microseconds=raw)
             return moment.time() if moment.date() == _EPOCH.date() else "24:00:00"
+        case Family.ENUM:
+            return type.members[raw]
         case Family.UUID:
             import uuid
 

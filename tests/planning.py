@@ -42,6 +42,9 @@ class Catalog:
     def macro(self, name, *, is_table):
         return None
 
+    def named_type(self, name):
+        return None
+
     def user_function_names(self):
         return ()
 

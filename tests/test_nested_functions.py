@@ -62,11 +62,16 @@ def test_lists_by_position(db, lists):
 
 @pytest.mark.parametrize("lists", [NUMBERS, TEXTS, DOUBLES], ids=lambda pair: pair[0])
 def test_pairs_of_lists(db, lists):
-    tests = "a = b", "a < b", "a IS DISTINCT FROM b", "a && b", "a @> b", "b[1] IN a", "b[1] < ANY(a)"
+    tests = "a = b", "a < b", "a IS DISTINCT FROM b", "a && b", "a @> b", "b[1] IN a"
     made = "a || b", "list_zip(a, b)", "flatten([a, b])", "greatest(a, b)", "list_grade_up(a, 'DESC')"
     others = "list_position(a, b[-1])", "list_unique(a || b)", "[(x, i, b) FOR x, i IN a IF x >= b[1]]"
     spelt = [f"({expression})::VARCHAR" for expression in (*made, *others)]
     assert_agrees(db, *tests, *spelt, a=lists, b=lists)
+
+
+def test_any_and_all_of_a_list(db):
+    rows = pa.table({"a": [[], None, [1, None], [1, 3], [3]] * 2, "n": [2] * 5 + [None] * 5})
+    assert_same_answer(db, "SELECT *, n < ANY(a), n = ANY(a), n <> ALL(a) FROM rows", {"rows": rows})
 
 
 def test_reductions_of_columns(db):
@@ -96,16 +101,23 @@ DOCUMENTS = st.recursive(
 )
 
 
+@pytest.fixture(scope="module")
+def lasting_db():
+    with pelton.connect(workers=1, fusion="never") as connection:
+        yield connection
+
+
 @settings(max_examples=150, deadline=None, derandomize=True)
 @given(DOCUMENTS, st.booleans(), st.sampled_from([None, 1]), st.data())
-def test_any_document_and_any_damage_to_it(document, is_ascii, indent, data):
+def test_any_document_and_any_damage_to_it(lasting_db, document, is_ascii, indent, data):
     text = json.dumps(document, ensure_ascii=is_ascii, indent=indent)
     cuts = data.draw(
         st.lists(st.tuples(st.integers(0, len(text)), st.sampled_from(["", *'[]{},:"\\0e-. '])), max_size=9)
     )
     table = pa.table({"j": [text, *[text[:at] + new + text[at + 1 :] for at, new in cuts]]})
     looks = "json(j), j ->> 'é', j -> '$[#-1].a', j ->> '$.*', json_type(j), json_keys(j), to_json(j)"
+    looks += """, j ->> '$..a', json_structure(j), json_contains(j, '{"a": null}')"""
+    looks += """, json_merge_patch('{"a": {"a": 1}, "b": 2}', j)"""
     sql = f"SELECT if(json_valid(j), ({looks}), NULL) FROM t"
     DUCKDB.register("t", table)
-    with pelton.connect(workers=1, fusion="never") as db:
-        assert db.register("t", table).sql(sql).fetchall() == DUCKDB.sql(sql).fetchall()
+    assert lasting_db.register("t", table).sql(sql).fetchall() == DUCKDB.sql(sql).fetchall()

@@ -46,6 +46,9 @@ def _series(pandas: Any, column: pa.ChunkedArray, type: SqlType) -> Any:
         column = _as_timestamps(column)
     elif type is types.INTERVAL:
         column = pa.chunked_array([_as_durations(column)])
+    elif type.family is Family.ENUM:
+        categories = pandas.CategoricalDtype(type.members, ordered=True)
+        return column.cast(pa.string()).to_pandas().astype(categories)
     elif type is types.UUID:
         return pandas.Series(python_values(column, type), dtype=object)
     elif column.null_count and type in _NULLABLE_DTYPES:
@@ -63,7 +66,7 @@ def _nested_objects(pandas: Any, array: pa.Array, type: SqlType) -> list[Any]:
         return python_values(array, type)
     flat, (element,) = array.flatten(), type.children
     missing = flat.is_null().to_numpy(zero_copy_only=False)
-    if element.is_nested or element.is_text:
+    if element.is_text or element.family is Family.ENUM:
         parts = _nested_objects(pandas, flat, element) if element.is_nested else flat.to_pylist()
         values = _objects(parts)
     else:

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from pelton.kernels.vectors.arrow_types import sql_type
+from pelton.planner.enums import enum_of
 from pelton.planner.errors import DataError
-from pelton.planner.types import MAX_DECIMAL_PRECISION
+from pelton.planner.types import MAX_DECIMAL_PRECISION, SqlType
 from pelton.sources.arrow import ArrowTable
 
 _ROWS_THAT_DECIDE_A_TYPE = 1000
@@ -36,7 +38,8 @@ class PandasTable(ArrowTable):
         self._frame = frame.copy(deep=False)
         self._converted: dict[int, Any] = {}
         types = [self._type(position) for position in range(frame.shape[1])]
-        super().__init__(name, pa.schema(zip(map(str, frame.columns), types, strict=True)).empty_table())
+        schema = pa.schema(zip(map(str, frame.columns), types, strict=True))
+        super().__init__(name, schema.empty_table(), list(map(_sql_type, frame.dtypes, types)))
 
     def estimated_rows(self) -> float:
         return len(self._frame)
@@ -60,6 +63,14 @@ class PandasTable(ArrowTable):
         if position not in self._converted:
             self._converted[position] = _to_arrow(self._frame.iloc[:, position])
         return self._converted[position]
+
+
+def _sql_type(dtype: Any, type: pa.DataType) -> SqlType:
+    """Categories of text keep their order, as an ENUM."""
+    categories = list(getattr(dtype, "categories", ()))
+    return (
+        enum_of(categories) if categories and all(isinstance(c, str) for c in categories) else sql_type(type)
+    )
 
 
 def _to_arrow(series: Any) -> Any:

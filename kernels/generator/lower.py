@@ -3,8 +3,6 @@
 from collections.abc import Callable
 
 from pelton.kernels.functions.casts import cast_expression
-from pelton.kernels.functions.json.casts import json_cast
-from pelton.kernels.functions.nested.casts import nested_cast
 from pelton.kernels.nested.encoding import canonical, has_twins
 from pelton.planner.expressions import (
     FALSE,
@@ -49,10 +47,7 @@ def _reduced(expression: Expr, lower: Callable[[Expr], Expr]) -> Expr:
                 return Literal(None, type)
             if operand.type is type:
                 return operand
-            if JSON in (operand.type, type):
-                return lower(json_cast(operand, type, lenient=lenient))
-            is_nested = operand.type.is_nested or type.is_nested
-            converted = nested_cast(operand, type, lenient=lenient) if is_nested else None
+            converted = _structured_cast(operand, type, lenient=lenient)
             return lower(converted or cast_expression(operand, type, lenient=lenient))
         case Compare(comparison, left, right) if has_twins(left.type):
             return Compare(comparison, canonical(left), canonical(right))
@@ -74,6 +69,23 @@ def _reduced(expression: Expr, lower: Callable[[Expr], Expr]) -> Expr:
             return Compare(_SHIFTED[comparison], left, Literal(bound + 1, type))
         case lowered:
             return lowered
+
+
+def _structured_cast(operand: Expr, type: SqlType, *, lenient: bool) -> Expr | None:
+    """A worker imports these only if a query needs them."""
+    if JSON in (operand.type, type):
+        from pelton.kernels.functions.json.casts import json_cast
+
+        return json_cast(operand, type, lenient=lenient)
+    if Family.ENUM in (operand.type.family, type.family):
+        from pelton.kernels.functions.enums import enum_cast
+
+        return enum_cast(operand, type, lenient=lenient)
+    if operand.type.is_nested or type.is_nested:
+        from pelton.kernels.functions.nested.casts import nested_cast
+
+        return nested_cast(operand, type, lenient=lenient)
+    return None
 
 
 def _has_successor(raw: int, type: SqlType) -> bool:

@@ -15,6 +15,7 @@ from typing import Any
 from pelton.kernels.python.supervision import shown
 from pelton.kernels.translator.drivers import Slot
 from pelton.planner import types
+from pelton.planner.enums import codes_of
 from pelton.planner.errors import Error, FunctionResultError
 from pelton.planner.items import item
 from pelton.planner.nested_types import part_types
@@ -55,6 +56,10 @@ def raw_result(value: Any, slot: Slot, what: str) -> Raw:
 def _raw(value: Any, type: SqlType) -> Raw:
     if type.is_nested:
         return b"".join(map(_item, _parts(value, type), part_types(type)))
+    if type.family is Family.ENUM:
+        if value not in codes_of(type):
+            raise ValueError
+        return codes_of(type)[value]
     if type.family in _CLASSES:
         if not isinstance(value, _CLASSES[type.family]):
             raise TypeError

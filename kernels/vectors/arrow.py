@@ -1,5 +1,6 @@
 """Arrow arrays as vectors, in place where the layouts agree, and vectors as Arrow arrays."""
 
+from functools import lru_cache
 from typing import TypeVar
 
 import pyarrow as pa
@@ -12,6 +13,7 @@ from pelton.kernels.vectors.arrow_layout import ArrowColumn, ArrowLayout
 from pelton.kernels.vectors.arrow_types import arrow_type
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate, ones
 from pelton.kernels.vectors.vector import Selection, Taken, Vector, nulls
+from pelton.planner.enums import code_type
 from pelton.planner.errors import DataError
 from pelton.planner.types import BLOB, BOOLEAN, INTERVAL, NULL, UUID, Family, SqlType
 
@@ -29,6 +31,9 @@ def to_arrow(vector: Vector) -> pa.Array:
 def array_in(memory: pa.Buffer, column: ArrowColumn, type: SqlType, rows: int, zone: str = "UTC") -> pa.Array:
     """The array that an ArrowLayout wrote into `memory`. A TIMESTAMPTZ is labelled with `zone`."""
     buffers = [extent and memory.slice(*extent) for extent in column.buffers]
+    if type.family is Family.ENUM:
+        codes = pa.Array.from_buffers(arrow_type(type).index_type, rows, buffers)
+        return pa.DictionaryArray.from_arrays(codes, _members(type))
     children = [array_in(memory, *child, zone) for child in column.children]
     if type.family is Family.MAP:
         children = [_entries(children[0], arrow_type(type, zone))]
@@ -39,6 +44,24 @@ def array_in(memory: pa.Buffer, column: ArrowColumn, type: SqlType, rows: int, z
         except pa.ArrowInvalid:
             raise DataError("The input holds text that is not valid UTF-8") from None
     return array
+
+
+@lru_cache(64)
+def _members(enum: SqlType) -> pa.Array:
+    return pa.array(enum.members, pa.string())
+
+
+def _from_members(array: pa.Array, type: SqlType) -> Vector:
+    import pyarrow.compute as pc
+
+    if pa.types.is_dictionary(array.type) and array.dictionary.equals(_members(type)):
+        codes = array.indices
+    else:
+        codes = pc.index_in(array.cast(pa.string()), _members(type))
+    if codes.null_count > array.null_count:
+        raise DataError(f"The input holds a text that is not in {type}")
+    numbers = from_arrow(codes, code_type(len(type.members))).flat()
+    return Vector(type, numbers.rows, numbers.data, numbers.valid, numbers)
 
 
 def _entries(structs: pa.StructArray, map_type: pa.MapType) -> pa.StructArray:
@@ -52,6 +75,8 @@ def from_arrow(array: pa.Array, type: SqlType) -> Vector | Taken:
     rows = len(array)
     if array.null_count == rows:
         return nulls(type, rows)
+    if type.family is Family.ENUM:
+        return _from_members(array, type)
     if pa.types.is_dictionary(array.type):
         return _from_dictionary(array, type)
     if pa.types.is_run_end_encoded(array.type):

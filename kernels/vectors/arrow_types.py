@@ -3,6 +3,7 @@
 import pyarrow as pa
 
 from pelton.planner import nested_types, types
+from pelton.planner.enums import code_type
 from pelton.planner.errors import ProgrammingError
 from pelton.planner.types import Family, SqlType
 
@@ -48,6 +49,8 @@ def arrow_type(type: SqlType, zone: str = "UTC") -> pa.DataType:
         return pa.timestamp("us", zone)
     if type.family is Family.DECIMAL or type is types.HUGEINT:
         return pa.decimal128(type.precision, type.scale)
+    if type.family is Family.ENUM:
+        return pa.dictionary(_ARROW[code_type(len(type.members))], pa.string())
     if type.is_nested:
         return _nested_arrow_type(type, [arrow_type(child, zone) for child in type.children])
     return pa.string() if type in (types.UUID, types.JSON) else _ARROW[type]

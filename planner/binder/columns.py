@@ -17,10 +17,14 @@ from pelton.planner.types import Family
 SCHEMAS = frozenset(["main", "memory", "temp"])
 
 # Functions that are called without brackets, unless a column has their name.
-_CLOCKS = {
+_BARE_CALLS = {
     "current_date": "current_date",
     "current_time": "get_current_time",
     "current_timestamp": "now",
+    **{
+        name: name
+        for name in ("current_catalog", "current_role", "current_schema", "current_user", "session_user")
+    },
     "localtime": "current_localtime",
     "localtimestamp": "current_localtimestamp",
 }
@@ -67,7 +71,7 @@ def _named(node: Node, names: list[str], scope: Scope) -> tuple[Entry | Alias, S
         if len(path) == 1 and (entry := owner.names.find(node, table)) and has_members(entry.value.type):
             break
     if not path:
-        return _row(node, name, scope) or _clock(node, name, scope)
+        return _row(node, name, scope) or _bare_call(node, name, scope)
     is_table = len(path) == 1 and not any(owner.names.find(node, table) for owner in scope.outwards())
     if is_table and any(owner.names.tables_named(table) for owner in scope.outwards()):
         return None
@@ -86,8 +90,8 @@ def _row(node: Node, table: str, scope: Scope) -> tuple[Entry, Scope] | None:
     return None
 
 
-def _clock(node: Node, name: str, scope: Scope) -> tuple[Entry, Scope] | None:
-    function = _CLOCKS.get(name.lower())
+def _bare_call(node: Node, name: str, scope: Scope) -> tuple[Entry, Scope] | None:
+    function = _BARE_CALLS.get(name.lower())
     return (Entry(name, called(node, function, [], scope)), scope) if function else None
 
 

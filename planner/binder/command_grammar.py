@@ -22,6 +22,10 @@ class CommandGrammar(ClauseGrammar):
         node.set("kind", kind)
         node.set("if_not_exists", bool(self._match_text_seq("IF", "NOT", "EXISTS")))
         node.set("this", self._object())
+        if kind == "TYPE":
+            self.expect("AS")
+            node.append("columns", exp.ColumnDef(this=node.this.this.copy(), kind=self._type_name()))
+            return node
         if kind == "MACRO":
             node.set("overloads", self.listed(self._overload))
             return node
@@ -59,7 +63,7 @@ class CommandGrammar(ClauseGrammar):
         return node
 
     def _kind(self, verb: str) -> str:
-        kind = self.accept("TABLE", "VIEW", "MACRO", "FUNCTION")
+        kind = self.accept("TABLE", "VIEW", "MACRO", "FUNCTION", "TYPE")
         if not kind and word(self._curr).isidentifier():
             self.refuse(f"{verb} {word(self._curr)}")
         return kind.replace("FUNCTION", "MACRO") or self.fail()

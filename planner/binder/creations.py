@@ -1,6 +1,8 @@
-"""CREATE TABLE, VIEW and MACRO."""
+"""CREATE TABLE, VIEW, MACRO and TYPE."""
 
 from collections.abc import Sequence
+
+from sqlglot import exp
 
 from pelton.planner.binder.columns import SCHEMAS
 from pelton.planner.binder.constraints import bind_constraints
@@ -9,11 +11,14 @@ from pelton.planner.binder.queries import bind_whole_query
 from pelton.planner.binder.scopes import Scope, renamed, unique_names
 from pelton.planner.binder.syntax import Node, error_at, take
 from pelton.planner.binder.tables import bind_view
-from pelton.planner.binder.type_names import bind_type
+from pelton.planner.binder.type_names import bind_type, is_built_in_type
 from pelton.planner.catalog import Macro, View
+from pelton.planner.coercion import cast
+from pelton.planner.enums import enum_of
 from pelton.planner.expressions import Column
-from pelton.planner.plan import Values
-from pelton.planner.statements import CreateMacro, CreateTable, CreateView, Query, Statement
+from pelton.planner.plan import Project, Values
+from pelton.planner.statements import CreateMacro, CreateTable, CreateType, CreateView, Query, Statement
+from pelton.planner.types import VARCHAR, SqlType
 
 
 def bind_creation(node: Node, scope: Scope) -> Statement:
@@ -24,8 +29,10 @@ def bind_creation(node: Node, scope: Scope) -> Statement:
     if replace and if_not_exists:
         raise error_at(node, "Syntax error: OR REPLACE and IF NOT EXISTS exclude each other")
     name, names = object_name(target), [column.name for column in columns or ()]
+    if kind == "TYPE":
+        return CreateType(name, _type(target, columns[0].args["kind"], scope), replace, if_not_exists)
     if kind == "MACRO":
-        return CreateMacro(_macro(node, name, overloads), replace, if_not_exists)
+        return CreateMacro(_macro(node, name, overloads, scope), replace, if_not_exists)
     are_typed = [bool(column.args.get("kind")) for column in columns or ()]
     if any(are_typed) if definition else not are_typed or not all(are_typed):
         raise error_at(node, "Syntax error: CREATE takes either a query, or columns that each have a type")
@@ -38,7 +45,10 @@ def bind_creation(node: Node, scope: Scope) -> Statement:
         query = Query(query.plan, tuple(unique_names(renamed(node, query.names, names))))
     else:
         _check_different(node, names, "column")
-        fields = tuple(Column.new(column.name, bind_type(column.args["kind"])) for column in columns)
+        fields = tuple(
+            Column.new(column.name, bind_type(column.args["kind"], scope.context.catalog))
+            for column in columns
+        )
         query = Query(Values(fields, ()), tuple(names))
     return CreateTable(name, query, replace, if_not_exists, bind_constraints(constraints or (), query, scope))
 
@@ -50,14 +60,27 @@ def object_name(node: Node) -> str:
     return node.name
 
 
-def _macro(node: Node, name: str, written: Sequence[Node]) -> Macro:
+def _type(target: Node, written: Node, scope: Scope) -> SqlType:
+    if is_built_in_type(target.name):
+        raise error_at(target, f'A type named "{target.name}" already exists')
+    source = next(iter(written.args["modifiers"]), None)
+    if not isinstance(source, exp.Subquery):
+        return bind_type(written, scope.context.catalog)
+    plan = bind_whole_query(source, scope).plan
+    if len(plan.columns) != 1:
+        raise error_at(target, "An ENUM's query must return one column")
+    spelt = Project(plan, ((Column.new("member", VARCHAR), cast(plan.columns[0], VARCHAR)),))
+    return enum_of(dict.fromkeys(text for text in scope.context.catalog.texts_of(spelt) if text is not None))
+
+
+def _macro(node: Node, name: str, written: Sequence[Node], scope: Scope) -> Macro:
     overloads = []
     for overload in written:
         own = overload.expressions
         _check_different(node, [parameter.name for parameter in own], "parameter")
         parameters = tuple(Parameter(p.name.lower(), p.args.get("kind"), p.args.get("default")) for p in own)
         for kind in filter(None, (parameter.type for parameter in parameters)):
-            bind_type(kind)
+            bind_type(kind, scope.context.catalog)
         overloads.append(Overload(parameters, overload.this))
     kinds = {bool(overload.args.get("colon")) for overload in written}
     if len(kinds) > 1:

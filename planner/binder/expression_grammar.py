@@ -59,6 +59,7 @@ class ExpressionGrammar(NestedGrammar):
         "CAST": lambda self: self._cast_arguments(exp.Cast),
         "TRY_CAST": lambda self: self._cast_arguments(exp.TryCast),
         "EXTRACT": lambda self: self._extract_arguments(),
+        "OVERLAY": lambda self: self._overlay_arguments(),
         "POSITION": lambda self: self._position_arguments(),
         "SUBSTRING": lambda self: self._substring_arguments(),
         "TRIM": lambda self: self._trim_arguments(),
@@ -87,9 +88,7 @@ class ExpressionGrammar(NestedGrammar):
             negated = word(token) == "NOT"
             symbol = word(self._next if negated else token)
             level = Level.IS if negated and symbol == "NULL" else _INFIXES.get(symbol)
-            if symbol == "COLLATE":
-                self.refuse("The operator COLLATE")
-            if symbol == "AT" and word(self._next) == "TIME":
+            if symbol == "COLLATE" or (symbol == "AT" and word(self._next) == "TIME"):
                 level = Level.ZONE
             if level is None or level < lowest:
                 break
@@ -126,6 +125,11 @@ class ExpressionGrammar(NestedGrammar):
                 return operation_node("IS NULL" if symbol == "ISNULL" else "IS NOT NULL", left)
             case Level.MEMBERSHIP:
                 return self._membership(left, symbol, negated)
+            case Level.ZONE if symbol == "COLLATE":
+                names = [self._label().name]
+                while self.accept("."):
+                    names.append(self._label().name)
+                return exp.Collate(this=left, expression=exp.Identifier(this=".".join(names)))
             case Level.ZONE:
                 self.expect("TIME")
                 self.expect("ZONE")
@@ -134,6 +138,11 @@ class ExpressionGrammar(NestedGrammar):
             options = [exp.Literal.string("i")] if symbol.endswith("*") else []
             node = call_node("regexp_matches", left, self.required(level + 1), *options)
             return operation_node("NOT", node) if symbol.startswith("!") else node
+        if symbol == "->":  # In DuckDB, what follows it takes in any `||`.
+            path = self.required(level + 1)
+            while self.accept("||"):
+                path = operation_node("||", path, self.required(level + 1))
+            return operation_node(symbol, left, path)
         symbol = _SYNONYMS.get(symbol, symbol)
         if quantifier := self.accept("ANY", "SOME", "ALL"):
             members = self._operand() or self.fail()
@@ -181,13 +190,11 @@ class ExpressionGrammar(NestedGrammar):
     def _members(self, left: Node) -> Node:
         if word(self._curr) != "(" or word(self._next) == ")":
             return call_node("contains", self.required(Level.OTHER), left)
-        self._advance()
-        if word(self._curr) in ("SELECT", "FROM", "WITH", "VALUES", "("):
-            self._retreat(self._index - 1)
-            inner = self._parse_paren() or self.fail()
-            if isinstance(inner, exp.Subquery):
-                return Quantified(this=left, comparison="=", query=inner)
-            return operation_node("IN", left, *(inner.expressions if type(inner) is exp.Tuple else [inner]))
+        start = self._index
+        may_be_query = word(self._next) in ("SELECT", "FROM", "WITH", "VALUES", "(")
+        if may_be_query and isinstance(inner := self._parse_paren(), exp.Subquery):
+            return Quantified(this=left, comparison="=", query=inner)
+        self._retreat(start + 1)
         return operation_node("IN", left, *self._listed_until(")", self.required))
 
     def _operand(self) -> Node | None:
@@ -244,6 +251,14 @@ class ExpressionGrammar(NestedGrammar):
         self._advance()
         self.expect("FROM")
         return self._closed(call_node("date_part", exp.Literal.string(part), self.required()))
+
+    def _overlay_arguments(self) -> Node:
+        arguments = self._parse_csv(self.required)
+        for keyword in ("PLACING", "FROM", "FOR"):
+            if not self.accept(keyword):
+                break
+            arguments.append(self.required())
+        return self._closed(call_node("overlay", *arguments))
 
     def _position_arguments(self) -> Node:
         needle = self.required(Level.OTHER)

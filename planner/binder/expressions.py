@@ -7,6 +7,7 @@ from sqlglot import exp
 from pelton.planner import coercion, types
 from pelton.planner.binder import predicates
 from pelton.planner.binder.arguments import bind_arguments
+from pelton.planner.binder.collations import bind_collated_key, bind_operands
 from pelton.planner.binder.columns import resolve, usable, value_of
 from pelton.planner.binder.literals import bind_literal, bind_parameter
 from pelton.planner.binder.members import bind_member, bind_subscript
@@ -79,7 +80,7 @@ def _operation(node: Node, scope: Scope) -> Expr:
     if symbol in ("AND", "OR", "NOT"):
         terms = tuple([bind_condition(operand, scope) for operand in operands])
         return Not(*terms) if symbol == "NOT" else And(terms) if symbol == "AND" else Or(terms)
-    values = [bind_expression(operand, scope) for operand in operands]
+    values = bind_operands(symbol, operands, scope)
     if symbol in predicates.COMPARISONS:
         return predicates.compare(node, predicates.COMPARISONS[symbol], *values)
     match symbol:
@@ -161,7 +162,7 @@ def _choose(node: Node, conditions: list[Expr], results: list[Expr], otherwise: 
 
 def _cast(node: Node, scope: Scope) -> Expr:
     operand, name = take(node, "this", "to")
-    value, target = bind_expression(operand, scope), bind_type(name)
+    value, target = bind_expression(operand, scope), bind_type(name, scope.context.catalog)
     # With a trail it stays, since it does change the values of another part, whose integers are wider.
     if value.type is target and not scope.context.trail:
         return coercion.settled(value)
@@ -207,6 +208,7 @@ _BINDERS: dict[type[Node], Callable[[Node, Scope], Expr]] = {
     exp.Array: _array,
     exp.PositionalColumn: _positional,
     exp.Bracket: bind_subscript,
+    exp.Collate: bind_collated_key,
     exp.Column: lambda node, scope: value_of(node, *resolve(node, scope)),
     exp.Dot: bind_member,
     exp.Lambda: _misplaced_lambda,

@@ -1,5 +1,6 @@
 """The grammar of literals, intervals and the names of types."""
 
+import re
 from collections.abc import Callable
 
 from sqlglot import exp
@@ -10,6 +11,8 @@ from sqlglot.tokenizer_core import TokenType
 from pelton.planner.binder.syntax import Node, TypeName
 from pelton.planner.binder.token_grammar import STRINGS, TokenGrammar, call_node, cast_node, word
 from pelton.planner.errors import ProgrammingError
+
+_SCHEMAS = ("main", "memory", "pg_catalog", "temp")
 
 # Each unit's plural, and the type that counts it.
 _INTERVAL_UNITS = {
@@ -37,9 +40,15 @@ class LiteralGrammar(TokenGrammar):
         if word(self._curr) == "NULL" or not self._is_at_typed_literal():
             return None
         if word(self._curr) in ("X", "B") and self._next.start == self._curr.end + 1:
-            self.refuse("A hexadecimal or bit string")
+            return self._hexadecimal() if word(self._curr) == "X" else self.refuse("A bit string")
         name = self._type_name()
         return exp.Cast(this=self._literal(), to=name)
+
+    def _hexadecimal(self) -> Node:
+        self._advance()
+        if not re.fullmatch("([0-9a-fA-F]{2})*", self._curr.text):
+            self.fail()
+        return cast_node(exp.Literal.string(re.sub("(..)", r"\\x\1", self._literal().name)), "BLOB")
 
     def _is_at_typed_literal(self) -> bool:
         """Whether a string follows this name and any modifiers, as in `DECIMAL(4, 2) '1'`."""
@@ -87,10 +96,14 @@ class LiteralGrammar(TokenGrammar):
             self.fail()
         self._advance()
         name = " ".join([*first.text.split(), *self.accept("PRECISION", "VARYING").split()])
-        if name.upper() in ("UNION", "ENUM"):
-            self.refuse(f"The type {name.upper()}")
+        if name.lower() in _SCHEMAS and self.accept("."):
+            return self._plain_type_name()
+        if name.upper() == "UNION":
+            self.refuse("The type UNION")
+        if name.upper() == "ENUM" and word(self._next) in ("SELECT", "FROM", "WITH"):
+            return TypeName(this=name, modifiers=(self._parse_paren(),))
         parts: dict[str, Callable[[], object]] = dict.fromkeys(["STRUCT", "ROW"], self._field)
-        parts |= dict.fromkeys(["MAP", "TUPLE"], self._type_name)
+        parts |= dict.fromkeys(["MAP", "TUPLE"], self._type_name) | {"ENUM": self._member}
         modifiers = self._listed_until(")", parts.get(name.upper(), self._size)) if self.accept("(") else []
         if self._match_text_seq("WITH", "TIME", "ZONE"):
             name += "TZ"
@@ -101,6 +114,9 @@ class LiteralGrammar(TokenGrammar):
 
     def _field(self) -> tuple[str, Node]:
         return self._label().name, self._type_name()
+
+    def _member(self) -> str:
+        return self._literal().name if self._curr.token_type in STRINGS else self.fail()
 
     def _size(self) -> int:
         if not word(self._curr).isdecimal() or len(self._curr.text) > 18:

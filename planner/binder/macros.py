@@ -68,7 +68,11 @@ def _cost(overload: Overload, passed: dict[str, Node], scope: Scope) -> int | No
     total = 0
     for name, kind, _ in overload.parameters:
         typing = kind and coercion.typing(scope.context.bind_expression(passed[name], scope))
-        cost = coercion.implicit_cost(typing, bind_type(kind)) if kind and typing else 1000
+        cost = (
+            coercion.implicit_cost(typing, bind_type(kind, scope.context.catalog))
+            if kind and typing
+            else 1000
+        )
         if cost is None:
             return None
         total += cost

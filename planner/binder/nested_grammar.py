@@ -12,6 +12,9 @@ _FUNCTION_SCHEMAS = ("main", "pg_catalog", "system")
 
 class NestedGrammar(LiteralGrammar):
     def argument(self) -> Node:
+        if word(self._curr) == "(" and word(self._next) == "LAMBDA":
+            self._advance()
+            return self._listed_until(")", self.argument)[0]
         if self.accept("LAMBDA"):
             return _lambda(self._listed_until(":", self._label), self.required())
         if word(self._next) not in (":=", "=>"):

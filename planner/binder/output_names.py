@@ -57,6 +57,8 @@ def render(node: Node, stand_in: Callable[[Node], str | None] = lambda _: None) 
             first, last, step = (node.args.get(name) for name in ("this", "expression", "step"))
             bounds = f"{show(first) if first else ''}:{show(last) if last else '-' * bool(step)}"
             return f"{bounds}:{show(step)}" if step else bounds
+        case exp.Collate():
+            return f"{show(node.this)} COLLATE {render(node.expression)}"
         case exp.Dot():
             return f"({show(node.this)}).{render(node.expression)}"
         case exp.PropertyEQ():

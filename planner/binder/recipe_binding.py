@@ -121,6 +121,9 @@ class _OnlyFunctions:
             "which is not registered on this connection"
         )
 
+    def named_type(self, name: str) -> None:
+        return None
+
     def macro(self, name: str, *, is_table: bool) -> None:
         return None
 

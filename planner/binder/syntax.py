@@ -120,7 +120,7 @@ class Setting(Command):
 
 
 class Creating(Command):
-    """CREATE of a TABLE, a VIEW or a MACRO. A table has `columns` and `constraints`, or a `query`."""
+    """CREATE. A TABLE has `columns` and `constraints`, or a `query`. A TYPE is its one column's."""
 
     arg_types = dict.fromkeys(
         ["this", "kind", "replace", "if_not_exists", "columns", "constraints", "query", "overloads"], False

@@ -1,11 +1,14 @@
 """The types that a cast can name."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from pelton.planner import nested_types, types
 from pelton.planner.binder.literal_grammar import parse_type
 from pelton.planner.binder.syntax import Node, error_at, not_supported, take
+from pelton.planner.catalog import Catalog
+from pelton.planner.enums import enum_of
 from pelton.planner.errors import suggestion
 from pelton.planner.keywords import quoted
 from pelton.planner.types import Family, SqlType
@@ -47,14 +50,21 @@ _NESTED = ("[]", "map", "row", "struct", "tuple")
 _FLOAT_BITS, _DOUBLE_BITS = 24, 53
 
 
-def bind_type(node: Node) -> SqlType:
+def bind_type(node: Node, catalog: Catalog | None = None) -> SqlType:
+    """`catalog` has the types that CREATE TYPE has named."""
     spelling, modifiers = take(node, "this", "modifiers")
     name = spelling.lower()
     if name in _NESTED:
-        return _nested_type(node, name, modifiers or ())
+        return _nested_type(node, name, modifiers or (), partial(bind_type, catalog=catalog))
     if name == "null":
         return types.NULL
+    if name == "enum":
+        if not all(isinstance(member, str) for member in modifiers or ()):
+            raise error_at(node, "Only CREATE TYPE can make an ENUM from a query")
+        return enum_of(modifiers or ())
     if name not in _TYPES:
+        if catalog and not modifiers and (created := catalog.named_type(name)):
+            return created
         if name in _UNSUPPORTED.split():
             raise not_supported(node, f"The type {name.upper()}")
         raise error_at(node, f'Type "{spelling}" not found.{suggestion(name, _TYPES)}')
@@ -77,17 +87,21 @@ def bind_type(node: Node) -> SqlType:
     raise error_at(node, f"The type {name.upper()} can't take ({', '.join(map(str, modifiers))})")
 
 
-def _nested_type(node: Node, name: str, parts: Sequence[Any]) -> SqlType:
+def _nested_type(node: Node, name: str, parts: Sequence[Any], bind: Callable[[Node], SqlType]) -> SqlType:
     if name in ("struct", "row"):
-        return nested_types.struct_of([label for label, _ in parts], [bind_type(type) for _, type in parts])
+        return nested_types.struct_of([label for label, _ in parts], [bind(type) for _, type in parts])
     if name == "tuple":
-        return nested_types.struct_of(None, map(bind_type, parts))
+        return nested_types.struct_of(None, map(bind, parts))
     if name == "map" and len(parts) == 2:
-        return nested_types.map_of(*map(bind_type, parts))
+        return nested_types.map_of(*map(bind, parts))
     if name == "[]" and len(parts) <= 2:
-        element = bind_type(parts[0])
+        element = bind(parts[0])
         return nested_types.array_of(element, parts[1]) if parts[1:] else nested_types.list_of(element)
     raise error_at(node, "A MAP takes two types" if name == "map" else "An array takes one size")
+
+
+def is_built_in_type(name: str) -> bool:
+    return name.lower() in (*_TYPES, *_NESTED, *_UNSUPPORTED.split(), "enum", "null")
 
 
 def named_type(text: str) -> SqlType:
@@ -111,6 +125,8 @@ def type_text(node: Node) -> str:
         return f"STRUCT({', '.join(f'{quoted(label)} {type_text(type)}' for label, type in modifiers or ())})"
     if name in _NESTED:
         return f"{name.upper()}({', '.join(map(type_text, modifiers or ()))})"
+    if name == "enum":
+        return spelling + enum_of(modifiers or ()).name.removeprefix("ENUM")
     if name == "json":
         return quoted(spelling)
     if name in _KEYWORD_SPELLINGS:

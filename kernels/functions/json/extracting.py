@@ -8,6 +8,7 @@ from pelton.kernels.functions.json.paths import Every, Step, element_at, followe
 from pelton.kernels.functions.json.spelling import minified, unquoted
 from pelton.kernels.functions.nested.common import ANY, equal, number
 from pelton.kernels.functions.nested.maps import map_values
+from pelton.kernels.functions.nested.parts import pop_front
 from pelton.kernels.nested.building import field, or_empty, retyped, unless_null
 from pelton.kernels.nested.encoding import encoded
 from pelton.kernels.nested.mapping import flat_map
@@ -19,6 +20,12 @@ from pelton.planner.types import BIGINT, JSON, NULL, VARCHAR, Family
 
 _ROOT = Literal("$", VARCHAR)
 _WITH_OR_WITHOUT_PATH = (ANY,), (ANY, ANY)
+_EXPANSIONS: dict[Step | Every, Callable[[Expr], Expr]] = {
+    Every.ELEMENT: parts.elements,
+    Every.MEMBER: lambda value: map_values(parts.members(value)),
+    Every.DESCENDANT: lambda value: pop_front(parts.values_within(value)),
+    Every.VALUE_WITHIN: parts.values_within,
+}
 _ORDER = """'{"id": 7, "items": [{"sku": "a"}, {"sku": "b"}]}'"""
 
 
@@ -55,7 +62,7 @@ def _all_found(json: Expr, steps: Sequence[Step | Every], read: Callable[[Expr],
     found = followed(json, [step for step in steps[:plain] if isinstance(step, Step)])
     if plain == len(steps):
         return or_empty(unless_null(found, encoded(read(found))))
-    children = parts.elements(found) if steps[plain] is Every.ELEMENT else map_values(parts.members(found))
+    children = _EXPANSIONS[steps[plain]](found)
     return or_empty(
         flat_map(children, lambda each: _all_found(each.value, steps[plain + 1 :], read), children.type)
     )

@@ -4,7 +4,9 @@ from pelton.kernels.declare import call, native
 from pelton.kernels.functions.casts.scanning import END, MINUS, ZERO, byte_at, word
 from pelton.kernels.functions.json.scanning import (
     ARRAY,
+    ARRAY_END,
     OBJECT,
+    OBJECT_END,
     QUOTE,
     count_elements,
     member_value,
@@ -19,7 +21,7 @@ from pelton.kernels.native.memory import U8, Text
 from pelton.kernels.native.primitives import make_text, wide
 from pelton.kernels.nested.building import retyped
 from pelton.kernels.nested.encoding import text_item_size, write_text
-from pelton.kernels.nested.scanning import between
+from pelton.kernels.nested.scanning import between, item_end
 from pelton.planner.expressions import Case, Expr, InList, Literal
 from pelton.planner.nested_types import list_of, map_of
 from pelton.planner.types import BIGINT, END_TAG, JSON, NESTED_TAG, UBIGINT, VARCHAR
@@ -54,6 +56,11 @@ def elements(value: Expr) -> Expr:
 def members(value: Expr) -> Expr:
     """As a map whose keys are still quoted, and may repeat. It is empty unless the value is an object."""
     return call(_children, [value, number(OBJECT)], map_of(JSON, JSON))
+
+
+def values_within(value: Expr) -> Expr:
+    """A list of the value, and then of all that it holds, a level at a time."""
+    return call(_values_within, [value], list_of(JSON))
 
 
 def array_length(value: Expr) -> Expr:
@@ -102,3 +109,37 @@ def _children(space: U8, value: Text, opener: int) -> Text:
             end += 1
         child = next_child(value, after)
     return make_text(space, end)
+
+
+@helper
+def _within_size(value: Text) -> int:
+    """Each byte is written once for each level that it lies at."""
+    size, position, depth = 2, 0, 0
+    while position < len(value):
+        byte = value.data[position]
+        after = string_end(value, position) if byte == QUOTE else position + 1
+        depth += byte in (ARRAY, OBJECT)
+        size += (after - position) * (depth + 1) + 2
+        depth, position = max(depth - (byte in (ARRAY_END, OBJECT_END)), 0), after
+    return size
+
+
+@native(size=_within_size, fails="Malformed JSON: {0}")
+def _values_within(space: U8, value: Text) -> tuple[Text, bool]:
+    """The list is its own queue. JSON has no byte that an item would escape."""
+    size, start, end = _within_size(value), 0, len(value) + 2
+    if text_item_size(value, True) != end:
+        return value, False
+    write_text(space, 0, value)
+    while start < end:
+        after = item_end(make_text(space, end), start)
+        parent = make_text(space + (start + 1), after - start - 2)
+        child = next_child(parent, 1) if byte_at(parent, 0) in (ARRAY, OBJECT) else END
+        while child != END:
+            child = member_value(parent, child) if parent.data[0] == OBJECT else child
+            part = between(parent, child, value_end(parent, child))
+            if end + len(part) + 2 > size:
+                return value, False
+            end, child = write_text(space, end, part), next_child(parent, child + len(part))
+        start = after
+    return make_text(space, end), True

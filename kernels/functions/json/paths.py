@@ -23,7 +23,7 @@ from pelton.kernels.native.declare import helper
 from pelton.kernels.native.memory import I64, Text
 from pelton.kernels.native.primitives import make_text
 from pelton.kernels.nested.scanning import between
-from pelton.planner.errors import DataError, NotSupportedError
+from pelton.planner.errors import DataError
 from pelton.planner.expressions import Expr, Literal
 from pelton.planner.types import BIGINT_MAX, BLOB, JSON
 
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _NO_KEY, _STEP_BYTES = -1, 16
+_DESCENT = re.compile(r"\.\.\*$|\.\.(?=\[)|\.(?=\.[^*])|\.\*\*")
 _STEP = re.compile(
     r'\.(?:"(?P<quoted>(?:[^"\\]|\\.)+)"|(?P<bare>[^.\["][^.\[]*))|\[(?P<index>\*|#|(?:#?-)?[0-9]+)\]',
     re.DOTALL,
@@ -47,6 +48,8 @@ class Step(NamedTuple):
 class Every(Enum):
     ELEMENT = auto()
     MEMBER = auto()
+    DESCENDANT = auto()
+    VALUE_WITHIN = auto()  # The value itself, and then its descendants.
 
 
 def steps_of(path: str) -> list[Step | Every]:
@@ -61,8 +64,10 @@ def steps_of(path: str) -> list[Step | Every]:
     steps: list[Step | Every] = []
     position = 1
     while position < len(path):
-        if path.startswith(("..", ".**"), position):
-            raise NotSupportedError("A JSON path that descends to any depth is not supported")
+        if descent := _DESCENT.match(path, position):
+            steps.append(Every.DESCENDANT if descent.end() == len(path) else Every.VALUE_WITHIN)
+            position = descent.end()
+            continue
         match = _STEP.match(path, position)
         if match is None:
             raise DataError(f"The JSON path {path!r} is malformed near {path[position:]!r}")

@@ -12,7 +12,7 @@ from pelton.kernels.functions.nested.common import (
 from pelton.kernels.native.declare import helper
 from pelton.kernels.native.memory import U8, Text
 from pelton.kernels.native.primitives import copy_bytes, make_text
-from pelton.kernels.nested.building import joined, length, or_empty, packed, retyped
+from pelton.kernels.nested.building import joined, length, or_empty, packed, retyped, unless_null
 from pelton.kernels.nested.encoding import encoded, same_size
 from pelton.kernels.nested.mapping import flat_map
 from pelton.kernels.nested.scanning import after_items, count_items, item_end
@@ -47,10 +47,19 @@ def list_length(elements: Expr) -> Expr:
 
 @macro("array_length", (LIST, BIGINT), examples={"array_length([[1, 2]], 1)": 1}, constants=(1,))
 def dimension_length(elements: Expr, dimension: Literal) -> Expr:
-    """The number of elements in the first dimension."""
-    if dimension.value != 1:
-        raise NotSupportedError("array_length of any dimension but the first is not supported")
-    return length(elements)
+    """The number of elements in the first dimension, or in a further one of arrays."""
+    if not isinstance(dimension.value, int) or dimension.value == 1:
+        return unless_null(dimension, length(elements))
+    type = elements.type
+    for _ in range(dimension.value - 1):
+        type = element_of(type) if type.is_list else NULL
+        if not type.size:
+            break
+    if not type.size:
+        raise NotSupportedError(
+            f"array_length of dimension {dimension.value} of {elements.type} is not supported"
+        )
+    return unless_null(elements, number(type.size))
 
 
 @macro(

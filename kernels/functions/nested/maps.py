@@ -3,7 +3,7 @@
 from pelton.kernels.declare import macro
 from pelton.kernels.functions.nested.common import ANY, LIST, MAP, alike, as_list, equal, meeting, number
 from pelton.kernels.functions.nested.lists import list_reverse, list_zip
-from pelton.kernels.functions.nested.searching import lacks_nulls, list_contains, position_in
+from pelton.kernels.functions.nested.searching import is_found, lacks_nulls, list_contains, position_in
 from pelton.kernels.functions.nested.structs import struct_pack
 from pelton.kernels.nested import guards
 from pelton.kernels.nested.building import item_at, joined, length, or_empty, retyped, unless_null
@@ -13,7 +13,7 @@ from pelton.kernels.nested.mapping import Element, flat_map
 from pelton.kernels.nested.ordering import distinct_by
 from pelton.planner.coercion import Typing, cast, typing
 from pelton.planner.errors import ProgrammingError
-from pelton.planner.expressions import Case, Expr, IsNull, Labelled, Literal, Not, conjunction
+from pelton.planner.expressions import Case, Expr, IsNull, Labelled, Literal, conjunction
 from pelton.planner.nested_types import element_of, list_of, map_of
 from pelton.planner.types import NULL, UBIGINT, Family
 
@@ -54,6 +54,12 @@ def make_map(*lists: Expr) -> Expr:
 def map_from_entries(entries: Expr) -> Expr:
     """A map from a list of structs, each of a key and a value."""
     entry = element_of(entries.type)
+    if entry is NULL:
+        return (
+            entries
+            if entries.type is NULL
+            else retyped(guards.present_keys(entries, lacks_nulls(entries)), _EMPTY.type)
+        )
     if entry.family is not Family.STRUCT or len(entry.children) != 2:
         raise ProgrammingError(
             f"map_from_entries takes a list of structs with two fields, not {entries.type}"
@@ -118,7 +124,7 @@ def map_extract(entries: Expr, key: Expr) -> Expr:
 @macro("map_contains contains", (MAP, ANY), examples={"map_contains(MAP {'a': 1}, 'a')": True})
 def map_contains(entries: Expr, key: Expr) -> Expr:
     """Whether the map has a key. Also written `key IN map`."""
-    return unless_null(entries, unless_null(key, Not(IsNull(_value_item(entries, key)))))
+    return is_found(entries, key, _value_item(entries, key))
 
 
 @macro("map_contains_value", (MAP, ANY), examples={"map_contains_value(MAP {'a': 1}, 1)": True})

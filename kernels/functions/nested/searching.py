@@ -5,12 +5,12 @@ from pelton.kernels.functions.nested.common import ANY, LIST, alike, as_list, eq
 from pelton.kernels.native.memory import Text
 from pelton.kernels.native.primitives import compare_bytes
 from pelton.kernels.nested import guards
-from pelton.kernels.nested.building import length, or_empty, retyped, unless_null
+from pelton.kernels.nested.building import NO_ITEMS, length, or_empty, retyped, unless_null
 from pelton.kernels.nested.encoding import NULL_ITEM, canonical, encoded
 from pelton.kernels.nested.mapping import Element, kept
 from pelton.kernels.nested.ordering import distinct_by
 from pelton.kernels.nested.scanning import item_end
-from pelton.planner.expressions import And, Expr, InList, IsNull, Literal, Not
+from pelton.planner.expressions import FALSE, And, Case, Expr, InList, IsNull, Literal, Not
 from pelton.planner.items import parts_of
 from pelton.planner.nested_types import element_of
 from pelton.planner.types import BLOB, INTEGER, NULL, UBIGINT, SqlType
@@ -71,7 +71,13 @@ def list_contains(elements: Expr, value: Expr) -> Expr:
         members = frozenset(raw for raw, _ in parts_of(known, elements.type)) - {None}
         if members:
             return InList(value, members)
-    return unless_null(value, unless_null(elements, Not(IsNull(list_position(cast_elements, value)))))
+    return is_found(elements, value, list_position(cast_elements, value))
+
+
+def is_found(container: Expr, sought: Expr, finding: Expr) -> Expr:
+    """Whether `finding` isn't NULL. Seeking NULL leaves that in doubt, unless `container` is empty."""
+    is_empty = equal(retyped(container, BLOB), NO_ITEMS)
+    return Case(((is_empty, FALSE),), unless_null(sought, unless_null(container, Not(IsNull(finding)))))
 
 
 @macro("list_distinct array_distinct", (LIST,), examples={"list_distinct([4, NULL, 4])": [4]})

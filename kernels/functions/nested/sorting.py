@@ -1,7 +1,7 @@
 """Lists in order, and the keys by which the planner orders values of any types."""
 
 from pelton.kernels.declare import macro
-from pelton.kernels.functions.nested.common import LIST, number
+from pelton.kernels.functions.nested.common import LIST, UNTYPED_NULL, number
 from pelton.kernels.nested.building import item_at, joined
 from pelton.kernels.nested.declare import unlisted
 from pelton.kernels.nested.encoding import encoded
@@ -14,8 +14,8 @@ from pelton.planner.nested_types import element_of, list_of, struct_of
 from pelton.planner.types import BIGINT, NULL, VARCHAR
 
 _OVERLOADS = (LIST,), (LIST, VARCHAR), (LIST, VARCHAR, VARCHAR)
-_DESCENDING = {"ASC": FALSE, "ASCENDING": FALSE, "DESC": TRUE, "DESCENDING": TRUE}
-_NULLS_FIRST = {"NULLS LAST": FALSE, "NULLS FIRST": TRUE}
+_DESCENDING = {"ASC": FALSE, "ASCENDING": FALSE, "DESC": TRUE, "DESCENDING": TRUE, "DEFAULT": FALSE}
+_NULLS_FIRST = {"NULLS LAST": FALSE, "NULLS FIRST": TRUE, "DEFAULT": FALSE}
 
 
 def _direction(options: tuple[Literal, ...]) -> list[Expr]:
@@ -39,8 +39,8 @@ def _direction(options: tuple[Literal, ...]) -> list[Expr]:
 )
 def list_sort(elements: Expr, *options: Literal) -> Expr:
     """The elements in order: ascending and with NULLs last, unless told otherwise."""
-    if elements.type is NULL:
-        return elements
+    if elements.type is NULL or any(option.value is None for option in options):
+        return UNTYPED_NULL
     return sorted_by(elements, lambda each: sort_key(each.item, each.value.type, *_direction(options)))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pelton.kernels.declare import macro
-from pelton.kernels.functions.nested.common import ANY, STRUCT, constant_text
+from pelton.kernels.functions.nested.common import ANY, STRUCT, UNTYPED_NULL, constant_text
 from pelton.kernels.functions.nested.lists import list_value
 from pelton.kernels.functions.nested.searching import list_contains, list_position
 from pelton.kernels.nested.building import field, fields, packed, retyped, unless_null
@@ -38,8 +38,8 @@ def struct_pack(*parts: Labelled) -> Expr:
 )
 def struct_extract(struct: Expr, key: Literal) -> Expr:
     """A struct's field by its name, or a tuple's by its position. Also written `s.name` and `s[key]`."""
-    if struct.type is NULL:
-        return struct
+    if struct.type is NULL or key.value is None:
+        return UNTYPED_NULL
     if key.type is BIGINT:
         if struct.type.labels is not None:
             raise ProgrammingError(f"A field of {struct.type} is taken by its name, not its position")
