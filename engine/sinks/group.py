@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from pelton.executors.task import Task
+from pelton.kernels.aggregates.declare import is_order_dependent
 from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.grouping import runs
 from pelton.kernels.grouping.codes import CodedKeys
@@ -17,6 +18,7 @@ from pelton.kernels.keys import comparable
 from pelton.kernels.vectors.buffers import zeros
 from pelton.kernels.vectors.vector import Batch, Selection, Taken
 from pelton.memory.mapping import Block
+from pelton.planner.expressions import AggregateCall
 from pelton.planner.physical.pipelines import Group, GroupEach
 from pelton.settings import DEFAULT_TABLE_BYTES, Settings
 from pelton.sinks.collect import Consumer
@@ -53,6 +55,11 @@ def states_of(sink: Group) -> States:
     return States(GroupKeys([comparable(key).type for key in sink.keys], sink.nullable), sink.aggregates)
 
 
+def follows_source_order(call: AggregateCall) -> bool:
+    """Neither a user's aggregate nor any_value is promised an order across splits."""
+    return not call.definition and call.name != "any_value" and is_order_dependent(call)
+
+
 def add_only_group(table: GroupTable) -> None:
     table.find(zeros(8), 0, zeros(8), 0, 1)
 
@@ -86,10 +93,20 @@ class Aggregating(Consumer):
             else _Totalling(group, part, task)
             for part, group in enumerate(sink.parts)
         ]
+        # Runs are merged in the order of their splits, so these end a run with each.
+        self._in_order = [
+            part
+            for part, group in zip(self._parts, sink.parts, strict=True)
+            if any(map(follows_source_order, group.aggregates))
+        ]
 
     def consume(self, batch: Batch) -> None:
         for part in self._parts:
             part.consume(batch)
+
+    def end_split(self) -> None:
+        for part in self._in_order:
+            part.end_split()
 
     def finish(self) -> None:
         for part in self._parts:
@@ -109,6 +126,11 @@ class _Totalling(Consumer):
         texts = self._updater.update(batch, self._table, only)
         self._table.adopt_texts(only)
         del texts
+
+    def end_split(self) -> None:
+        _emit(self._table, 0, self._part, self._task)
+        self._table.clear()
+        add_only_group(self._table)
 
     def finish(self) -> None:
         _emit(self._table, 0, self._part, self._task)
@@ -151,6 +173,10 @@ class _Grouping(Consumer):
             head, batch = batch.split(int(probed))
             self._add(head)
         self._add(batch)
+
+    def end_split(self) -> None:
+        if self._table.count:
+            self._empty()
 
     def finish(self) -> None:
         self._hand_over()

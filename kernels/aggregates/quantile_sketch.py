@@ -10,9 +10,11 @@ an answer.
 """
 
 import math
+from functools import partial
 from typing import Self
 
 from pelton.kernels.aggregates.declare import AGGREGATES, aggregate, aggregate_call
+from pelton.kernels.aggregates.fractions import FRACTIONS, for_each_fraction
 from pelton.kernels.aggregates.growing import (
     Growing,
     Room,
@@ -42,14 +44,13 @@ from pelton.kernels.native.primitives import (
 )
 from pelton.planner import types
 from pelton.planner.catalog import Wildcard
-from pelton.planner.errors import ProgrammingError
 from pelton.planner.expressions import Expr, Literal
 from pelton.planner.types import BIGINT_MAX, BLOB, DOUBLE
 
 _MOST_BUCKETS = 512
 _SHIFT_BYTES = 8
 _INTEGERS = (types.SMALLINT, types.INTEGER, types.BIGINT, types.HUGEINT)
-_TIMES = (types.DATE, types.TIMESTAMP, types.TIMESTAMP_NS)
+_TIMES = (types.DATE, types.TIMESTAMP, types.TIMESTAMP_NS, types.TIMESTAMPTZ, types.TIME)
 
 
 class Bucket(Record):
@@ -102,7 +103,7 @@ class QuantileSketch(Growing):
 
 @macro(
     "approx_quantile",
-    *[(type, DOUBLE) for type in (*_INTEGERS, Wildcard.DECIMAL, DOUBLE, *_TIMES)],
+    *[(type, share) for type in (*_INTEGERS, Wildcard.DECIMAL, DOUBLE, *_TIMES) for share in FRACTIONS],
     examples={"approx_quantile(x, 0.5) FROM (VALUES (1), (3), (20)) t(x)": 3},
     constants=(1,),
     registry=AGGREGATES,
@@ -111,10 +112,11 @@ def approx_quantile(value: Expr, share: Literal) -> Expr:
     """The value that this share of the finite values lie below. With up to 512 distinct values, it is between
     the two that are nearest in rank. With more, it is within 3.2% of that if the greatest magnitude is under
     1,000 times the least but zero (100 times, with both signs), and within 6.3% under 10⁹ times (10⁴ times).
-    Values of
-    one sign within a factor of 2 are placed to 1/127 of their range."""
-    if not isinstance(share.value, float) or not 0 <= share.value <= 1:
-        raise ProgrammingError("The quantile of approx_quantile must be from 0 to 1")
+    Values of one sign within a factor of 2 are placed to 1/127 of their range."""
+    return for_each_fraction(share, partial(_estimate, value), least=0)
+
+
+def _estimate(value: Expr, share: Literal) -> Expr:
     type = value.type
     raw = value if type is DOUBLE else call(to_double, [value], DOUBLE)
     estimate = call(

@@ -1,40 +1,20 @@
-"""Exact quantiles, and the median absolute deviation. A state keeps every value, and selects among them.
-
-Floats are kept as doubles, and all else as 128-bit integers, so that states merge when a type has widened.
-"""
+"""Exact quantiles, and the median absolute deviation."""
 
 import datetime as dt
-import math
-from collections.abc import Callable
-from typing import Any, NamedTuple, Self
+from functools import partial
+from typing import NamedTuple
 
-from pelton.kernels.aggregates.collected import append_all, extend, value_bytes, values_of
-from pelton.kernels.aggregates.declare import AGGREGATES, aggregate, aggregate_call, state_of
-from pelton.kernels.aggregates.growing import Growing, Room
-from pelton.kernels.aggregates.interpolation import (
-    between_decimals,
-    between_doubles,
-    between_floats,
-    between_intervals,
-    between_ticks,
-    between_wide_decimals,
-    neighbours,
-)
-from pelton.kernels.aggregates.selection import Precedes, ranked_pair
+from pelton.kernels.aggregates.declare import AGGREGATES, aggregate_call, state_of
+from pelton.kernels.aggregates.fractions import FRACTIONS, for_each_fraction
+from pelton.kernels.aggregates.ranked_states import DEVIATIONS, QUANTILES, state_name
 from pelton.kernels.aggregates.tallies import text_quantile
-from pelton.kernels.comparing import float_key, interval_key
 from pelton.kernels.declare import call, macro
-from pelton.kernels.functions.naming import named
 from pelton.kernels.functions.times.intervals import of_microseconds
-from pelton.kernels.native.declare import helper
-from pelton.kernels.native.memory import F64, I128, AnyPointer
-from pelton.kernels.native.primitives import single, wide, wrapping_subtract
 from pelton.planner import types
 from pelton.planner.catalog import Wildcard
 from pelton.planner.coercion import cast
-from pelton.planner.errors import ProgrammingError
 from pelton.planner.expressions import AggregateCall, Expr, Literal
-from pelton.planner.types import BOOLEAN, DOUBLE, INTERVAL, Family, SqlType
+from pelton.planner.types import BOOLEAN, DOUBLE, INTERVAL, Family
 
 _VALUES = "FROM (VALUES (1), (2), (5), (9), (NULL)) t(x)"
 _HALF = Literal(0.5, DOUBLE)
@@ -47,106 +27,6 @@ class Rule(NamedTuple):
 
     fraction: float
     is_continuous: bool
-
-
-@helper
-def _float_precedes(left: float, right: float, centre: float) -> bool:
-    return float_key(left) < float_key(right)
-
-
-@helper
-def _integer_precedes(left: int, right: int, centre: int) -> bool:
-    return left < right
-
-
-@helper
-def _interval_precedes(left: int, right: int, centre: int) -> bool:
-    return interval_key(left) < interval_key(right)
-
-
-def _quantile(name: str, pointer: AnyPointer, precedes: Precedes, between: Callable[..., Any]) -> type:
-    width, held = pointer.width, float if pointer is F64 else wide
-
-    class Quantile(Growing):
-        growth, rearranges, interpolation = f"{width} for each value", True, between
-        fraction: float
-        is_continuous: bool
-
-        def update(self, room: Room, value: Any, fraction: float, is_continuous: bool) -> bool:
-            place = extend(self, room, width)
-            if place:
-                pointer(place)[0], self.fraction, self.is_continuous = held(value), fraction, is_continuous
-            return place != 0
-
-        def merge(self, room: Room, other: Self) -> bool:
-            if value_bytes(other):
-                self.fraction, self.is_continuous = other.fraction, other.is_continuous
-            return append_all(self, room, other)
-
-        def finalize(self) -> tuple[Any, bool]:
-            count, low, high, share = value_bytes(self) // width, held(0), held(0), 0.0
-            if count:
-                one, other, share = neighbours(count, self.fraction, self.is_continuous)
-                low, high = ranked_pair(pointer(values_of(self)), count, one, other, precedes, low)
-            return between(low, high, share), count > 0
-
-    return aggregate()(named(f"{name}Quantile", Quantile))
-
-
-def _deviation(name: str, quantile: Any, pointer: AnyPointer, distance: Any, precedes: Precedes) -> type:
-    width, held, between = pointer.width, float if pointer is F64 else wide, quantile.interpolation
-
-    @helper
-    def is_nearer(left: Any, right: Any, centre: Any) -> bool:
-        return precedes(distance(left, centre), distance(right, centre), centre)
-
-    class Deviation(quantile):  # type: ignore[misc]
-        def finalize(self) -> tuple[Any, bool]:
-            values, count, low, high = pointer(values_of(self)), value_bytes(self) // width, held(0), held(0)
-            one, other, share = neighbours(count, 0.5, True)
-            if count:
-                low, high = ranked_pair(values, count, one, other, precedes, low)
-                centre = held(between(low, high, share))
-                low, high = ranked_pair(values, count, one, other, is_nearer, centre)
-                low, high = distance(low, centre), distance(high, centre)
-            return between(low, high, share), count > 0
-
-    return aggregate()(named(f"{name}Deviation", Deviation))
-
-
-@helper
-def _double_distance(value: float, centre: float) -> float:
-    return math.fabs(value - centre)
-
-
-@helper
-def _float_distance(value: float, centre: float) -> float:
-    return float(single(math.fabs(value - centre)))
-
-
-@helper
-def _integer_distance(value: int, centre: int) -> int:
-    return abs(wrapping_subtract(value, centre))
-
-
-_QUANTILES: dict[str, Any] = {}
-_DEVIATIONS: dict[str, type] = {}
-for _name, _pointer, _precedes, _between, _distance in (
-    ("Double", F64, _float_precedes, between_doubles, _double_distance),
-    ("Float", F64, _float_precedes, between_floats, _float_distance),
-    ("Decimal", I128, _integer_precedes, between_decimals, _integer_distance),
-    ("WideDecimal", I128, _integer_precedes, between_wide_decimals, _integer_distance),
-    ("Ticks", I128, _integer_precedes, between_ticks, _integer_distance),
-):
-    _QUANTILES[_name] = _quantile(_name, _pointer, _precedes, _between)
-    _DEVIATIONS[_name] = _deviation(_name, _QUANTILES[_name], _pointer, _distance, _precedes)
-_QUANTILES["Interval"] = _quantile("Interval", I128, _interval_precedes, between_intervals)
-
-
-def _kind(type: SqlType) -> str:
-    if type.family in (Family.FLOAT, Family.INTERVAL):
-        return type.name.title()
-    return "Ticks" if type.ticks_per_second else "WideDecimal" if type.width > 8 else "Decimal"
 
 
 def quantile_of(total: AggregateCall) -> Rule | None:
@@ -165,19 +45,9 @@ def interpolated(total: AggregateCall, low: Expr, high: Expr, share: Expr) -> Ex
     return call(state_of(total).interpolation, [low, high, share], total.type)
 
 
-def checked_fraction(fraction: Expr) -> Literal:
-    if (
-        not isinstance(fraction, Literal)
-        or not isinstance(fraction.value, float)
-        or not abs(fraction.value) <= 1
-    ):
-        raise ProgrammingError("A quantile must be from -1 to 1")
-    return fraction
-
-
 def _ranked(name: str, value: Expr, fraction: Expr) -> Expr:
-    arguments = [value, checked_fraction(fraction), Literal(name == "quantile_cont", BOOLEAN)]
-    return aggregate_call(name, _QUANTILES[_kind(value.type)], arguments, value.type)
+    arguments = [value, fraction, Literal(name == "quantile_cont", BOOLEAN)]
+    return aggregate_call(name, QUANTILES[state_name(value.type)], arguments, value.type)
 
 
 def _continuous(value: Expr) -> Expr:
@@ -189,28 +59,32 @@ def _continuous(value: Expr) -> Expr:
 
 @macro(
     "quantile_cont",
-    *[(type, DOUBLE) for type in (types.BIGINT, *_CONTINUOUS)],
+    *[(type, fraction) for type in (types.BIGINT, *_CONTINUOUS) for fraction in FRACTIONS],
     examples={f"quantile_cont(x, 0.75) {_VALUES}": 6.0},
     constants=(1,),
     registry=AGGREGATES,
 )
-def continuous_quantile(value: Expr, fraction: Expr) -> Expr:
+def continuous_quantile(value: Expr, fraction: Literal) -> Expr:
     """The value this far from the least to the greatest by rank, between the two that are nearest. A negative
-    fraction counts from the greatest."""
-    return _ranked("quantile_cont", _continuous(value), fraction)
+    fraction counts from the greatest, and a list of fractions gives a list."""
+    return for_each_fraction(fraction, partial(_ranked, "quantile_cont", _continuous(value)))
 
 
 @macro(
     "quantile_disc quantile",
-    (Wildcard.ANY, DOUBLE),
+    *[(Wildcard.ANY, fraction) for fraction in FRACTIONS],
     examples={f"quantile_disc(x, 0.75) {_VALUES}": 5},
     constants=(1,),
     registry=AGGREGATES,
 )
-def discrete_quantile(value: Expr, fraction: Expr) -> Expr:
+def discrete_quantile(value: Expr, fraction: Literal) -> Expr:
     """The first value, in order, at which this fraction of the values has been reached."""
+    return for_each_fraction(fraction, partial(_discrete, value))
+
+
+def _discrete(value: Expr, fraction: Literal) -> Expr:
     if value.type.is_text:
-        return text_quantile(value, checked_fraction(fraction))
+        return text_quantile(value, fraction)
     if value.type in (BOOLEAN, types.NULL):
         return cast(_ranked("quantile_disc", cast(value, types.TINYINT), fraction), value.type)
     return _ranked("quantile_disc", value, fraction)
@@ -235,7 +109,7 @@ def median(value: Expr) -> Expr:
 def median_deviation(value: Expr) -> Expr:
     """The median of the distances from the median."""
     value = _continuous(value)
-    arguments, state = [value, _HALF, Literal(True, BOOLEAN)], _DEVIATIONS[_kind(value.type)]
+    arguments, state = [value, _HALF, Literal(True, BOOLEAN)], DEVIATIONS[state_name(value.type)]
     if value.type.is_numeric:
         return aggregate_call("mad", state, arguments, value.type)
     return call(of_microseconds, [aggregate_call("mad", state, arguments, types.BIGINT)], INTERVAL)

@@ -11,8 +11,10 @@ from pelton.kernels.functions.times.calendar import (
     month_length,
 )
 from pelton.kernels.functions.times.parts import day as day_of_month
+from pelton.kernels.nested.building import fields
 from pelton.planner.coercion import cast
 from pelton.planner.expressions import Expr, Not
+from pelton.planner.nested_types import struct_of
 from pelton.planner.types import BIGINT, BOOLEAN, DATE, INTEGER, TIMESTAMP, TIMESTAMPTZ
 
 _MOMENTS = [(type,) for type in (DATE, TIMESTAMP, TIMESTAMPTZ)]
@@ -33,6 +35,16 @@ def make_date(year: int, month: int, day: int) -> tuple[int, bool]:
 def date_of_days(days: int) -> int:
     """The date that many days after 1970 began."""
     return days
+
+
+@macro(
+    "make_date",
+    (struct_of(("year", "month", "day"), [BIGINT] * 3),),
+    examples={"make_date({'year': 1992, 'month': 9, 'day': 20})": dt.date(1992, 9, 20)},
+)
+def date_of_struct(parts: Expr) -> Expr:
+    """The date of a struct's year, month and day."""
+    return call(make_date, fields(parts), DATE)
 
 
 @macro("days_in_month", *_MOMENTS, examples={"days_in_month(DATE '2024-02-10')": 29})

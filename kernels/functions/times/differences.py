@@ -14,15 +14,16 @@ from pelton.kernels.functions.times.calendar import (
 from pelton.kernels.functions.times.intervals import checked_interval, split_interval
 from pelton.kernels.functions.times.parts import iso_year
 from pelton.kernels.functions.times.present import current_date
-from pelton.kernels.functions.times.truncation import date_trunc
+from pelton.kernels.functions.times.truncation import truncated
 from pelton.kernels.functions.times.units import LENGTHS, unit_named
+from pelton.kernels.functions.times.varying import for_part
 from pelton.kernels.functions.times.zoned import days_and_time
 from pelton.kernels.functions.times.zones import local, session_rules
 from pelton.kernels.native.memory import Text
 from pelton.kernels.native.primitives import quotient
 from pelton.planner.coercion import cast
 from pelton.planner.errors import DataError
-from pelton.planner.expressions import Expr, Literal
+from pelton.planner.expressions import Expr
 from pelton.planner.types import BIGINT, DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ, VARCHAR
 
 _OVERLOADS = [(VARCHAR, type, type) for type in (DATE, TIMESTAMP, TIMESTAMPTZ, TIME)]
@@ -32,16 +33,17 @@ _OVERLOADS = [(VARCHAR, type, type) for type in (DATE, TIMESTAMP, TIMESTAMPTZ, T
     "date_diff datediff",
     *_OVERLOADS,
     examples={"date_diff('month', DATE '2024-01-31', DATE '2024-02-01')": 1},
-    constants=(0,),
 )
-def date_diff(part: Literal, start: Expr, end: Expr) -> Expr:
+def date_diff(part: Expr, start: Expr, end: Expr) -> Expr:
     """How many boundaries of a unit lie between two moments. Weeks are whole runs of seven days."""
-    if not isinstance(part.value, str):
-        return Literal(None, BIGINT)
-    unit = _unit(part.value, start)
+    return for_part(part, BIGINT, lambda name: _boundaries(name, start, end))
+
+
+def _boundaries(part: str, start: Expr, end: Expr) -> Expr:
+    unit = _unit(part, start)
     months, days, microseconds = LENGTHS.get(unit, LENGTHS["year"])
     if microseconds and start.type is TIMESTAMPTZ:
-        return date_sub(part, date_trunc(part, start), date_trunc(part, end))
+        return _whole_units(part, truncated(part, start), truncated(part, end))
     start, end = local(start), local(end)
     if microseconds:
         ticks = [call(_tick_number, [_in_ticks(m), integer(microseconds)], BIGINT) for m in (end, start)]
@@ -58,13 +60,14 @@ def date_diff(part: Literal, start: Expr, end: Expr) -> Expr:
     "date_sub datesub",
     *_OVERLOADS,
     examples={"date_sub('month', DATE '2024-01-31', DATE '2024-02-01')": 0},
-    constants=(0,),
 )
-def date_sub(part: Literal, start: Expr, end: Expr) -> Expr:
+def date_sub(part: Expr, start: Expr, end: Expr) -> Expr:
     """How many whole units lie between two moments."""
-    if not isinstance(part.value, str):
-        return Literal(None, BIGINT)
-    months, days, microseconds = LENGTHS.get(_unit(part.value, start), LENGTHS["year"])
+    return for_part(part, BIGINT, lambda name: _whole_units(name, start, end))
+
+
+def _whole_units(part: str, start: Expr, end: Expr) -> Expr:
+    months, days, microseconds = LENGTHS.get(_unit(part, start), LENGTHS["year"])
     moments = [_in_ticks(end), _in_ticks(start)]
     if months:
         return call(_whole_months, [*map(local, moments), integer(months)], BIGINT)

@@ -24,10 +24,13 @@ from pelton.kernels.functions.times.calendar import (
 from pelton.kernels.functions.times.intervals import split_interval
 from pelton.kernels.functions.times.offsets import ZONE_PARTS, zone_part
 from pelton.kernels.functions.times.units import LENGTHS, part_named
+from pelton.kernels.functions.times.varying import for_part
 from pelton.kernels.functions.times.zones import local
 from pelton.kernels.native.primitives import quotient, remainder
-from pelton.planner.errors import DataError, NotSupportedError
+from pelton.kernels.nested.building import packed, unless_null
+from pelton.planner.errors import DataError, NotSupportedError, ProgrammingError
 from pelton.planner.expressions import Expr, Literal
+from pelton.planner.nested_types import list_of, struct_of
 from pelton.planner.types import (
     BIGINT,
     DATE,
@@ -41,6 +44,7 @@ from pelton.planner.types import (
     VARCHAR,
     SqlType,
 )
+from pelton.planner.values import python_value
 
 Body = Callable[..., Any]
 
@@ -88,11 +92,30 @@ def _part(names: str, example: float, *, of_date: Body | None = None) -> Callabl
     "date_part datepart",
     *[(VARCHAR, type) for type in _TYPES],
     examples={"date_part('month', DATE '1992-09-20')": 9, "extract(hour FROM INTERVAL 30 HOUR)": 30},
+)
+def date_part(part: Expr, value: Expr) -> Expr:
+    """The named part, as the function of that name gives it. It is a DOUBLE if the name varies."""
+    return for_part(part, DOUBLE, lambda name: _extract(part_named(name), value))
+
+
+@macro(
+    "date_part datepart",
+    *[(list_of(VARCHAR), type) for type in _TYPES],
+    examples={"date_part(['year', 'month'], DATE '1992-09-20')": {"year": 1992, "month": 9}},
     constants=(0,),
 )
-def date_part(part: Literal, value: Expr) -> Expr:
-    """The named part, as the function of that name gives it."""
-    return _extract(part_named(part.value), value) if isinstance(part.value, str) else Literal(None, DOUBLE)
+def date_parts(parts: Literal, value: Expr) -> Expr:
+    """The named parts, as a struct."""
+    names = python_value(parts.value, parts.type)
+    if (
+        not isinstance(names, list)
+        or not names
+        or None in names
+        or len({n.lower() for n in names}) < len(names)
+    ):
+        raise ProgrammingError("date_part needs names of parts that are distinct and aren't NULL")
+    fields = [_extract(part_named(name), value) for name in names]
+    return unless_null(value, packed(fields, struct_of(names, [field.type for field in fields])))
 
 
 def _extract(name: str, value: Expr) -> Expr:

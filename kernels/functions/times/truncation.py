@@ -17,11 +17,12 @@ from pelton.kernels.functions.times.calendar import (
 )
 from pelton.kernels.functions.times.intervals import checked_interval, split_interval
 from pelton.kernels.functions.times.units import LENGTHS, unit_named
+from pelton.kernels.functions.times.varying import for_part
 from pelton.kernels.functions.times.zones import local, on_clock, session_rules, universal
 from pelton.kernels.native.memory import Text
 from pelton.kernels.native.primitives import remainder, wrapping_subtract
 from pelton.planner.coercion import cast
-from pelton.planner.expressions import Expr, Literal
+from pelton.planner.expressions import Expr
 from pelton.planner.types import DATE, INTERVAL, TIMESTAMP, TIMESTAMPTZ, VARCHAR
 
 
@@ -32,20 +33,23 @@ from pelton.planner.types import DATE, INTERVAL, TIMESTAMP, TIMESTAMPTZ, VARCHAR
         "date_trunc('month', DATE '1992-09-20')": dt.datetime(1992, 9, 1),
         "date_trunc('hour', TIMESTAMP '1969-12-31 23:59:59')": dt.datetime(1969, 12, 31, 23),
     },
-    constants=(0,),
 )
-def date_trunc(part: Literal, value: Expr) -> Expr:
+def date_trunc(part: Expr, value: Expr) -> Expr:
     """The start of the unit of time that holds a date or timestamp; or an interval's whole units."""
-    if not isinstance(part.value, str):
-        return Literal(None, TIMESTAMP if value.type is DATE else value.type)
-    unit = unit_named(part.value)
+    return for_part(
+        part, TIMESTAMP if value.type is DATE else value.type, lambda name: truncated(name, value)
+    )
+
+
+def truncated(part: str, value: Expr) -> Expr:
+    unit = unit_named(part)
     months, days, microseconds = LENGTHS.get(unit, LENGTHS["year"])
     if value.type is INTERVAL:
         return call(_whole_units, [value, integer(months), integer(days), integer(microseconds)], INTERVAL)
     if value.type is TIMESTAMPTZ:
         if 0 < microseconds < HOUR:
             return call(_start_in_zone, [value, integer(microseconds), session_rules()], TIMESTAMPTZ)
-        return universal(date_trunc(part, local(value)))
+        return universal(truncated(part, local(value)))
     if microseconds or unit == "day":
         return call(_start_of_ticks, [cast(value, TIMESTAMP), integer(microseconds or DAY)], TIMESTAMP)
     date = value if value.type is DATE else call(date_of, [value], DATE)
