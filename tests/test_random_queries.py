@@ -1,9 +1,12 @@
 """Seeded random queries must give DuckDB's rows, names and types."""
 
+import itertools
+import random
 from collections import Counter
 
 import duckdb
 import pytest
+from analyst_generator import CONSTRUCTS, AnalystGenerator
 from query_generator import QueryGenerator, table_definitions
 
 import pelton
@@ -44,31 +47,56 @@ def declare_functions(db, oracle):
 
 
 def compare_batch(batch, count, generator=QueryGenerator, **settings):
-    with pelton.connect(**settings) as db, duckdb.connect() as oracle:
+    """Returns how many queries were compared, were refused, had rows, and had each kind of construct."""
+    tally = Counter()
+    with pelton.connect(**settings) as db, duckdb.connect(config={"threads": 1}) as oracle:
         declare_functions(db, oracle)
         for statement in table_definitions(batch):
             db.sql(statement)
             oracle.sql(statement)
-        answered = 0
         for seed in range(batch * QUERIES_PER_BATCH, batch * QUERIES_PER_BATCH + count):
             query = generator(seed).statement()
-            if len(query) > LONGEST_QUERY:
-                continue
-            try:
-                expected = answer(oracle, query)
-            except (duckdb.BinderException, duckdb.NotImplementedException):
-                continue  # DuckDB can't unnest a subquery in every place.
-            actual = answer(db, query)
-            if actual != expected:
-                # DuckDB's optimizer has faults of its own, such as losing a LEFT JOIN's rows under EXISTS.
-                oracle.sql("PRAGMA disable_optimizer")
-                assert actual == answer(oracle, query), f"seed {seed}: {query}"
-                oracle.sql("PRAGMA enable_optimizer")
-            answered += 1
-        assert answered > count // 2
+            if len(query) <= LONGEST_QUERY:
+                tally += compare(db, oracle, query, f"seed {seed}, {settings}: {query}")
+    assert tally["compared"] > count // 2
+    assert generator is AnalystGenerator or not tally["refused"]
+    return tally
 
 
-@pytest.mark.parametrize("batch", range(6))
+def compare(db, oracle, query, context):
+    try:
+        expected = answer(oracle, query)
+    except (duckdb.BinderException, duckdb.NotImplementedException):
+        return Counter()  # DuckDB can't unnest a subquery in every place.
+    try:
+        actual = answer(db, query)
+    except pelton.NotSupportedError:
+        return Counter(compared=1, refused=1)
+    if actual != expected:
+        # DuckDB's optimizer has faults of its own, such as losing a LEFT JOIN's rows under EXISTS.
+        oracle.sql("PRAGMA disable_optimizer")
+        assert actual == answer(oracle, query), context
+        oracle.sql("PRAGMA enable_optimizer")
+    kinds = [name for name, pattern in CONSTRUCTS.items() if pattern.search(query)]
+    return Counter(["compared", *["with rows"] * bool(actual[1]), *kinds])
+
+
+def random_settings(batch):
+    pick = random.Random(batch).choice
+    return {
+        "workers": pick([1, 2, 3]),
+        "executor": pick(["auto", "auto", "threads", "threads", "processes"]),
+        "fusion": pick(["always", *["auto"] * 9, *["never"] * 30]),
+        "preserve_order": pick([True, False]),
+        "partial_aggregation": pick(["adaptive", "always", "never"]),
+        "partial_aggregation_probe_rows": pick([2, 100_000]),
+        "partial_aggregation_max_table_size": pick([1, "4MB"]),
+        "limit_early_stop": pick([True, False]),
+        "scan_shuffle_strategy": pick(["cost_based", "always", "disabled"]),
+    }
+
+
+@pytest.mark.parametrize("batch", range(3))
 def test_unfused(batch):
     compare_batch(batch, QUERIES_PER_BATCH, fusion="never", workers=1 + batch % 2)
 
@@ -86,7 +114,19 @@ def test_with_python_functions_and_exchanges(batch):
     compare_batch(batch, QUERIES_PER_BATCH, CallingGenerator, **settings)
 
 
+@pytest.mark.parametrize("batch", range(10, 13))
+def test_analysts_queries(batch):
+    settings = random_settings(batch) | {"fusion": "never"}
+    assert not compare_batch(batch, QUERIES_PER_BATCH, AnalystGenerator, **settings)["refused"]
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("batch", range(100, 300))
-def test_at_length(batch):
-    compare_batch(batch, QUERIES_PER_BATCH, fusion="never" if batch % 20 else "always", workers=1 + batch % 3)
+@pytest.mark.parametrize("quarter", range(4))
+def test_twenty_thousand_queries(quarter):
+    tally, batches = Counter(), itertools.count(1000 * (quarter + 1))
+    while tally["compared"] < 5000:
+        batch = next(batches)
+        tally += compare_batch(batch, QUERIES_PER_BATCH, AnalystGenerator, **random_settings(batch))
+    print(dict(tally))
+    assert tally["refused"] < 0.01 * tally["compared"] and tally["with rows"] > 0.7 * tally["compared"]
+    assert not {name: tally[name] for name in CONSTRUCTS if tally[name] < 50}
