@@ -3,6 +3,7 @@
 The traps:
 
 - An outer join's padded side takes nothing from above, and its kept side nothing from the condition.
+- A shared subplan takes only what all its readers would drop, and each still tests for itself.
 - A costly term stays above an aggregate, which leaves it fewer rows.
 - A volatile term stays where it was written, since elsewhere it would be drawn for other rows.
 - A term that can fail may be guarded, as the cast is in `kind = 'number' AND text::INT > 0`. As in DuckDB,
@@ -25,6 +26,7 @@ from pelton.planner.plan import (
     LimitPerGroup,
     Plan,
     Project,
+    Ref,
     Sort,
     UnionAll,
     Unnest,
@@ -44,6 +46,7 @@ def push_filters(plan: Plan, functions: Functions) -> Plan:
 class _Pusher:
     def __init__(self, functions: Functions) -> None:
         self.functions = functions
+        self._readers: dict[int, list[tuple[dict[int, Column], list[Expr]]]] = {}
 
     def push(self, plan: Plan, terms: list[Expr]) -> Plan:
         """The rows of `plan` for which all `terms` are true. None of them is volatile."""
@@ -86,9 +89,25 @@ class _Pusher:
                 terms, held = _split(terms, lambda term: term.references <= own and not term.can_fail)
                 return _guarded(plan.map_inputs(lambda _: self.push(source, terms)), held)
             case Let(name, definition, body):
-                return Let(name, self.push(definition, []), self.push(body, terms))
+                body = self.push(body, terms)
+                return Let(name, self.push(definition, self._wanted_of(name, definition)), body)
+            case Ref(name, columns, positions):
+                self._readers.setdefault(name, []).append((dict(zip(positions, columns, strict=True)), terms))
+                return _guarded(plan, terms)
             case _:
                 return _guarded(plan.map_inputs(lambda source: self.push(source, [])), terms)
+
+    def _wanted_of(self, name: int, definition: Plan) -> list[Expr]:
+        """For each column that all of a Let's readers test, that some reader's tests of it pass."""
+        readers, wanted = self._readers.pop(name, []), []
+        for position, column in enumerate(definition.columns if readers else ()):
+            options = []
+            for columns, terms in readers:
+                own = columns.get(position)
+                tests = [t for t in terms if t.references == {own} and not t.can_fail and not t.definitions]
+                options.append(conjunction(test.substitute({own: column}) for test in tests if own))
+            wanted += conjuncts(simplified_condition(Or(tuple(dict.fromkeys(options))), self.functions))
+        return wanted
 
     def _through(
         self, plan: Plan, source: Plan, values: Mapping[Column, Expr], terms: list[Expr], held: list[Expr]
