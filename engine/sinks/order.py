@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pelton.executors.task import Task
 from pelton.kernels.evaluator.projection import Projection
+from pelton.kernels.keys import KeyLayout
 from pelton.kernels.native.memory import window
 from pelton.kernels.sorting.sorter import Sorter, first_words, rows_between
 from pelton.kernels.sorting.words import GREATEST, LEAST, sortable
@@ -14,7 +15,7 @@ from pelton.kernels.vectors.vector import NO_ROWS, Batch, Selection, Taken, Vect
 from pelton.memory.rows import Rows
 from pelton.planner.expressions import Column
 from pelton.planner.physical.pipelines import Order, OrderKeys, ReadStage
-from pelton.planner.types import BIGINT_MAX, UINTEGER
+from pelton.planner.types import BIGINT, BIGINT_MAX, UINTEGER
 from pelton.sources.reader import Reader, spans
 
 _SAMPLE_ROWS = 1024
@@ -81,6 +82,11 @@ class SortedReader(Reader):
             return Selection.span(0, rows)
         column, direction = self.sink.keys[0]
         key, sample = self._key(column, task), Selection(allocate(4 * _SAMPLE_ROWS), _SAMPLE_ROWS)
+        if self.sink.groups and key.type.is_text:  # Groups need no order, and texts often start alike.
+            layout = KeyLayout([key.type], [False])
+            key = Vector(
+                BIGINT, rows, layout.hashes(layout.pack([key], rows, zero_nulls=True), rows, key.base)
+            )
         moves.count_up.of(storage(UINTEGER))(sample.data, 0, rows // _SAMPLE_ROWS, _SAMPLE_ROWS)
         words = first_words(key, direction, sample)
         ordered: Sequence[int] = sorted(window(words, 8 * _SAMPLE_ROWS).cast("q"))

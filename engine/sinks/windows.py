@@ -11,6 +11,8 @@ from pelton.kernels.vectors.vector import BATCH_ROWS, NO_ROWS, Batch, Lazy, Sele
 from pelton.kernels.windows.aggregates import WindowAggregate
 from pelton.kernels.windows.functions import FUNCTIONS
 from pelton.kernels.windows.partitions import Partitions
+from pelton.kernels.windows.quantiles import text_quantile
+from pelton.kernels.windows.tallies import entropy, mode
 from pelton.planner.expressions import definitions
 from pelton.planner.frames import WindowCall
 from pelton.planner.physical.pipelines import ReadWindows
@@ -19,6 +21,8 @@ from pelton.sources.reader import spans
 
 # Short enough for a stretch's arrays to stay in the CPU's cache.
 _ROWS_PER_STRETCH = BATCH_ROWS // 2
+
+_FUNCTIONS = FUNCTIONS | {"mode": mode, "entropy": entropy, "quantile_disc": text_quantile}
 
 
 class WindowReader(SortedReader):
@@ -55,7 +59,7 @@ class WindowReader(SortedReader):
 
 
 def _evaluator(call: WindowCall) -> Callable[[Partitions], Lazy]:
-    return WindowAggregate(call, call.aggregate) if call.aggregate else partial(FUNCTIONS[call.name], call)
+    return WindowAggregate(call, call.aggregate) if call.aggregate else partial(_FUNCTIONS[call.name], call)
 
 
 def _stretches(partitions: int, rows: int) -> Iterator[tuple[int, int]]:

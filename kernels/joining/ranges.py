@@ -29,9 +29,9 @@ from pelton.planner.types import BIGINT
 
 
 class Cursor(Record):
-    """The probe row whose pairs are being listed, and the positions that are left for it."""
+    """The visit to a probe row whose pairs are being listed, and the positions that are left for it."""
 
-    row: int
+    visit: int
     position: int
     end: int
     is_in_tail: int
@@ -78,19 +78,26 @@ class RangeIndex:
             _grow_tree(words, order.data, rows, self._leaves, self._tree)
 
     def probe(self, keys: JoinKeys, batch: Batch) -> Iterator[tuple[Selection, Selection]]:
-        """Pairs of probe and build rows that may match, in probe order, a batch at a time."""
+        """Pairs of probe and build rows that may match, a batch at a time."""
         hashes, usable = self._hashed(keys, batch)
         least, most = (self._limits(bound, batch, Direction()) for bound in (self._least, self._most))
         second = self._limits(
             self._second, batch, Direction(bool(self._second and not self._second.is_least))
         )
-        return self._pairs((hashes, usable or ones(batch.rows), least, most, second), batch.rows)
+        # In the index's own order, each search finds the last one's path in the CPU's cache.
+        sorter = Sorter(Selection.span(0, batch.rows))
+        for key in (hashes, least or most):
+            if sorter.has_ties:
+                list(sorter.refine(Vector(BIGINT, batch.rows, key), Direction()))
+        return self._pairs(
+            (sorter.order.data, hashes, usable or ones(batch.rows), least, most, second), batch.rows
+        )
 
     def _pairs(self, wanted: Sequence[int], rows: int) -> Iterator[tuple[Selection, Selection]]:
         index = self._hashes, self._words, self._order, self._tree, self._rows, self._leaves, self._is_open
         cursor, capacity = HeapBuffer.of(Cursor.size), min(BATCH_ROWS, rows * self._rows)
-        Cursor.view(cursor).row = -1
-        while Cursor.view(cursor).row < rows:
+        Cursor.view(cursor).visit = -1
+        while Cursor.view(cursor).visit < rows:
             left, right = allocate(4 * capacity), allocate(4 * capacity)
             if found := _list_pairs(cursor, *index, *wanted, rows, left, right, capacity):
                 yield Selection(left, found), Selection(right, found)
@@ -162,6 +169,7 @@ def _list_pairs(
     size: int,
     leaves: int,
     has_tail: int,
+    visits: U32,
     wanted: I64,
     usable: Bools,
     least: int,
@@ -173,26 +181,28 @@ def _list_pairs(
     capacity: int,
 ) -> int:
     """The build's NULLs sort last. Where they may match, they are a second range for each row: its tail."""
-    row, position, end, is_in_tail, found = cursor.row, cursor.position, cursor.end, cursor.is_in_tail, 0
+    visit, position, end, is_in_tail = cursor.visit, cursor.position, cursor.end, cursor.is_in_tail
+    row, found = visits[max(visit, 0)], 0
     while found < capacity:
         if position < end and floors:
             position = _next_allowed(tree, leaves, position, I64(floors)[row])
         if position < end:
             left[found], right[found] = row, order[position]
             found, position = found + 1, position + 1
-        elif has_tail and not is_in_tail and row >= 0 and usable[row]:
+        elif has_tail and not is_in_tail and visit >= 0 and usable[row]:
             position = _search(hashes, words, size, wanted[row], GREATEST, False)
             if most == 0 or I64(most)[row] == GREATEST:
                 position = size  # The first range had them.
             end, is_in_tail = _search(hashes, words, size, wanted[row], GREATEST, True), 1
         else:
-            row, position, end, is_in_tail = row + 1, 0, 0, 0
-            if row == rows:
+            visit, position, end, is_in_tail = visit + 1, 0, 0, 0
+            if visit == rows:
                 break
+            row = visits[visit]
             if usable[row]:
                 position = _search(
                     hashes, words, size, wanted[row], I64(least)[row] if least else LEAST, False
                 )
                 end = _search(hashes, words, size, wanted[row], I64(most)[row] if most else GREATEST, True)
-    cursor.row, cursor.position, cursor.end, cursor.is_in_tail = row, position, end, is_in_tail
+    cursor.visit, cursor.position, cursor.end, cursor.is_in_tail = visit, position, end, is_in_tail
     return found

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 from pelton.kernels.aggregates.quantiles import quantile_of
 from pelton.kernels.vectors.vector import Batch, Lazy
-from pelton.kernels.windows.distinct import codes_of, count_distinct, first_occurrences, passing
+from pelton.kernels.windows.distinct import codes_of, first_occurrences, passing
 from pelton.kernels.windows.frames import frames_of
 from pelton.kernels.windows.merging import Merger
 from pelton.kernels.windows.partitions import Partitions
 from pelton.kernels.windows.quantiles import moving_quantile
 from pelton.kernels.windows.ranks import Ranked
+from pelton.kernels.windows.tallies import count_distinct
 from pelton.planner.expressions import TRUE, AggregateCall, Column, IsNull, Not, conjunction
 from pelton.planner.frames import WindowCall
 from pelton.planner.plan import Direction
@@ -39,10 +40,11 @@ class WindowAggregate:
         if self._is_first or not aggregate.distinct:
             return self._merger.over(batch, frames)
         if aggregate.is_built_in("count"):
-            return count_distinct(aggregate, self._usable(rows), frames, rows)
+            return count_distinct(aggregate.arguments, self._usable(rows), frames, rows)
         # A row that the filter drops must not hide an equal one that it keeps.
-        wanted = replace(aggregate, arguments=(*aggregate.arguments, aggregate.filter or TRUE))
-        return self._merger.over(batch, frames, codes_of(wanted, rows))
+        return self._merger.over(
+            batch, frames, codes_of([*aggregate.arguments, aggregate.filter or TRUE], rows)
+        )
 
     def _usable(self, rows: Partitions) -> int:
         """The rows that pass the filter and have a value."""

@@ -8,18 +8,28 @@ from pelton.kernels.native.memory import F64, I64
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import Batch, Lazy, Vector
+from pelton.kernels.windows.frames import frames_of
 from pelton.kernels.windows.functions import picked
 from pelton.kernels.windows.partitions import Partitions
 from pelton.kernels.windows.ranks import Ranked
-from pelton.planner.expressions import AggregateCall, Column
+from pelton.planner.expressions import AggregateCall, Column, Literal
+from pelton.planner.frames import WindowCall
+from pelton.planner.plan import Direction
 from pelton.planner.types import DOUBLE
 
 
-def moving_quantile(call: AggregateCall, rule: Rule, ranked: Ranked, rows: Partitions) -> Lazy:
+def text_quantile(call: WindowCall, rows: Partitions) -> Lazy:
+    value, fraction = call.arguments
+    assert isinstance(fraction, Literal) and isinstance(fraction.value, float)
+    ranked = Ranked(rows, frames_of(call, rows), rows.value(value).valid, [(value, Direction())])
+    return moving_quantile(call, Rule(fraction.value, False), ranked, rows)
+
+
+def moving_quantile(call: AggregateCall | WindowCall, rule: Rule, ranked: Ranked, rows: Partitions) -> Lazy:
     value, count, fraction = call.arguments[0], rows.rows, vector_of([rule.fraction], DOUBLE)
     lows, highs, shares = (allocate(8 * count) for _ in range(3))
     _place(ranked.sizes, fraction.data, rule.is_continuous, count, lows, highs, shares)
-    if not rule.is_continuous:
+    if isinstance(call, WindowCall) or not rule.is_continuous:
         return picked(value, ranked, lows, rows)
     vectors = [
         *(picked(value, ranked, indexes, rows) for indexes in (lows, highs)),

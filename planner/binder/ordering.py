@@ -46,6 +46,7 @@ def output_at(node: Node, outputs: Sequence[Entry], clause: str) -> Entry | None
     """The output that `node` stands for, if it is a position."""
     if type(node) is exp.Placeholder:
         raise error_at(node, f"{clause} cannot take a bare parameter")
+    node = node.this if type(node) is exp.PositionalColumn else node
     if type(node) is not exp.Literal:
         return None
     position = bind_literal(node)

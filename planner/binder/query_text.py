@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from pelton.planner.binder.syntax import ORDERED_SETS, Describing, Known, Modified, Node, Sets
 
-_NAMES_OVER_WINDOWS = {"count_star": "count", '"first"': "first_value", '"last"': "last_value"}
+_NAMES_OVER_WINDOWS = {"count_star": "count", "first": "first_value", "last": "last_value"}
 
 
 class QueryText:
@@ -34,7 +34,8 @@ class QueryText:
     def _modified(self, node: Node) -> str:
         parts = node.args
         name, _, arguments = self._show(node.this)[:-1].partition("(")
-        name = _NAMES_OVER_WINDOWS.get(name, name) if parts.get("over") else name
+        if parts.get("over"):
+            name = _NAMES_OVER_WINDOWS.get(bare := name.strip('"'), bare)
         order, within = parts.get("order"), parts.get("within")
         if within and name in ORDERED_SETS:
             name, order, within = ORDERED_SETS[name], within, None

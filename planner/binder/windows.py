@@ -13,7 +13,7 @@ from pelton.planner.binder.overloads import bind_overload
 from pelton.planner.binder.scopes import Scope, WindowKey, Windows
 from pelton.planner.binder.subqueries import evaluable
 from pelton.planner.binder.syntax import Node, error_at, not_supported, take
-from pelton.planner.expressions import AggregateCall, Column, Expr, Literal
+from pelton.planner.expressions import AggregateCall, Case, Column, Expr, Literal
 from pelton.planner.frames import Exclusion, Side, Unit, WindowCall
 from pelton.planner.plan import Named, Plan, SortKey, Window
 
@@ -27,6 +27,8 @@ WINDOW_FUNCTIONS: dict[str, tuple[int, int, types.SqlType | None]] = {
     "nth_value": (2, 2, None),
 }
 _SYNONYMS = {"rank_dense": "dense_rank", "first": "first_value", "last": "last_value"}
+_SLIDING = {"mode": "mode", "entropy": "entropy"}
+_SLIDING |= dict.fromkeys(["median", "quantile", "quantile_disc"], "quantile_disc")
 
 
 def bind_window(node: Node, scope: Scope) -> Expr:
@@ -50,11 +52,36 @@ def bind_window(node: Node, scope: Scope) -> Expr:
     if name in WINDOW_FUNCTIONS and not scope.context.catalog.user_function(written):
         return collect(_function(node, name, framed, inner))
     if is_aggregate(written, scope):
-        return collect_aggregates(aggregate_value(node, inner))
+        value, sliding = aggregate_value(node, inner), _sliding(node, framed, inner)
+        return collect(replace(sliding, type=value.type)) if sliding else collect_aggregates(value)
     if name == "fill":
         raise not_supported(node, "The window function fill")
     scope.context.bind_expression(node.this, inner)
     raise error_at(node, f"OVER applies only to aggregates and window functions, and {written} is neither")
+
+
+def _sliding(node: Node, framed: WindowCall, scope: Scope) -> WindowCall | None:
+    """Aggregates whose states would hold each frame whole are window functions of their own instead."""
+    name, bind = node.this.name.lower(), scope.context.bind_expression
+    is_plain = not any(node.args.get(modifier) for modifier in ("distinct", "order", "within"))
+    if (
+        name not in _SLIDING
+        or not is_plain
+        or framed.is_whole_partition
+        or scope.context.catalog.user_function(name)
+    ):
+        return None
+    value, *rest = [bind(argument, scope) for argument in node.this.expressions]
+    if _SLIDING[name] == "quantile_disc":
+        if not value.type.is_text or (rest and rest[0].type.is_list):
+            return None
+        fraction = coercion.cast(rest[0], types.DOUBLE) if rest else Literal(0.5, types.DOUBLE)
+        rest = [scope.context.catalog.functions.evaluate(fraction)]
+    if condition := node.args.get("filter"):
+        value = Case(
+            ((coercion.cast(bind(condition, scope), types.BOOLEAN), value),), Literal(None, value.type)
+        )
+    return replace(framed, name=_SLIDING[name], arguments=(value, *rest), ignores_nulls=True)
 
 
 def _function(node: Node, name: str, framed: WindowCall, scope: Scope) -> WindowCall:
