@@ -5,12 +5,15 @@ from pelton.kernels.native.store import CompileTally
 from pelton.planner import statements
 from pelton.planner.binder import violations
 from pelton.planner.errors import IntegrityError
+from pelton.results.explain import explain
+from pelton.results.result import Result, explanation
 from pelton.results.run import Run
 from pelton.session import Bound, Session
 from pelton.sources.created import CreatedTable
 
 
-def execute(session: Session, bound: Bound) -> None:
+def execute(session: Session, bound: Bound) -> Result | None:
+    """Only EXPLAIN ANALYZE of a change has a result."""
     names = session.names
     match bound.statement:
         case statements.CreateTable(name, query, replace, if_not_exists, constraints):
@@ -27,7 +30,7 @@ def execute(session: Session, bound: Bound) -> None:
             names.create(Entry(name, type), replace=replace, if_not_exists=if_not_exists)
         case statements.Change():
             with names.changing:  # Or of two threads' changes, one would be lost.
-                _change(session, *bound.current())
+                return _change(session, *bound.current())
         case statements.Drop(name, kind, if_exists):
             names.drop(name, kind, if_exists=if_exists)
         case statements.Set(name, value):
@@ -36,15 +39,24 @@ def execute(session: Session, bound: Bound) -> None:
         case statements.Reset(name):
             with session.lock:
                 session.settings = session.settings.reset(name)
+    return None
 
 
-def _change(session: Session, change: statements.Statement, compiles: CompileTally) -> None:
-    assert isinstance(change, statements.Change) and isinstance(change.table, CreatedTable)
-    before = change.table
-    written = before.holding(Run(session, change.query, compiles, changing=before).table())
-    after = before.followed_by(written) if change.appends else written
-    _check(session, after, written)
-    session.names.swap(before, after)
+def _change(session: Session, change: statements.Statement, compiles: CompileTally) -> Result | None:
+    assert isinstance(change, statements.Change) and isinstance(change.query.changing, CreatedTable)
+    before, appends = change.query.changing, change.appends
+
+    def apply(run: Run) -> None:
+        written = before.holding(run.table())
+        after = before.followed_by(written) if appends else written
+        _check(session, after, written)
+        session.names.swap(before, after)
+
+    if not change.is_analyzed:
+        apply(Run(session, change.query, compiles))
+        return None
+    text, _ = explain(session, change.query, compiles, analyze=True, consume=apply)
+    return Result(session, Bound(session, lambda _: explanation("analyzed_plan", text), {}))
 
 
 def _check(session: Session, table: CreatedTable, written: CreatedTable) -> None:

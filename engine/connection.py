@@ -166,7 +166,8 @@ class Connection:
             is_last = parsed is script[-1]
             bound = BoundText(self._session, parsed, params if is_last else None, variables)
             if not parsed.is_query:
-                execute(self._session, bound)
+                if (report := execute(self._session, bound)) is not None and is_last:
+                    return report
             elif is_last:
                 return Result(self._session, bound)
             else:

@@ -9,10 +9,14 @@ from pelton.planner.types import SqlType
 
 @dataclass(frozen=True)
 class Query:
-    """`names` are those of `plan.columns`, as DuckDB gives them. They may repeat; the columns don't."""
+    """`names` are those of `plan.columns`, as DuckDB gives them. They may repeat; the columns don't.
+
+    Its rows may be for a table that the statement is `changing`.
+    """
 
     plan: Plan
     names: tuple[str, ...]
+    changing: Table | None = None
 
 
 @dataclass(frozen=True)
@@ -56,11 +60,11 @@ class CreateType:
 
 @dataclass(frozen=True)
 class Change:
-    """`query` gives the rows to add if it `appends`, and else all that `table` is to hold."""
+    """`query` gives the rows to add if it `appends`, and else all that its table is to hold."""
 
-    table: Table
     query: Query
     appends: bool
+    is_analyzed: bool = False
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from pelton.kernels.grouping.strategy import Change, History, Mode
@@ -24,7 +24,13 @@ _STEPS |= dict.fromkeys([p.KeepBest, p.KeepBestPerGroup], "top-N")
 
 
 def explain(
-    session: Session, query: Query, compiles: CompileTally, *, analyze: bool, trace_rules: bool = False
+    session: Session,
+    query: Query,
+    compiles: CompileTally,
+    *,
+    analyze: bool,
+    trace_rules: bool = False,
+    consume: Callable[[Run], object] = lambda run: deque(run.batches(), maxlen=0),
 ) -> tuple[str, Stats | None]:
     """The text, and when analyzing, the statistics of the run that it describes."""
     lines: list[str] = []
@@ -38,7 +44,7 @@ def explain(
     run = Run(session, query, compiles, trace if trace_rules else None, explaining=True)
     if not analyze:
         return "\n".join([*lines, *physical.render(run.plan, {}, {}), ""]), None
-    deque(run.batches(), maxlen=0)
+    consume(run)
     assert run.execution
     stats = run.stats
     counted = ", ".join(f"{name}={_number(value)}" for name, value in stats.as_dict().items() if value)

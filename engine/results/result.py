@@ -158,13 +158,13 @@ class Result:
 
     def _shape(self) -> Query:
         statement = self._bound.statement
-        return statement if isinstance(statement, Query) else _explanation("", "")
+        return statement if isinstance(statement, Query) else explanation("", "")
 
     def _query(self) -> tuple[Query, CompileTally]:
         statement = self._bound.statement
         if isinstance(statement, Explain):
             key = "analyzed_plan" if statement.analyze else "physical_plan"
-            return _explanation(key, self.explain(statement.analyze)), CompileTally()
+            return explanation(key, self.explain(statement.analyze)), CompileTally()
         query, compiles = self._bound.current()
         assert isinstance(query, Query)
         return query, compiles
@@ -217,7 +217,7 @@ def _count(name: str, value: object, least: int) -> int:
     return int(value)
 
 
-def _explanation(key: str, text: str) -> Query:
+def explanation(key: str, text: str) -> Query:
     names = "explain_key", "explain_value"
     columns = tuple(Column.new(name, VARCHAR) for name in names)
     return Query(Values(columns, ((Literal(key, VARCHAR), Literal(text, VARCHAR)),)), names)

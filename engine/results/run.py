@@ -16,7 +16,6 @@ from pelton.kernels.python.definitions import ScalarFunction
 from pelton.kernels.python.shipping import UnloadableError
 from pelton.kernels.vectors.arrow import array_in
 from pelton.kernels.vectors.arrow_types import arrow_type
-from pelton.planner.catalog import Table
 from pelton.planner.errors import OperationalError
 from pelton.planner.optimize import optimize
 from pelton.planner.physical.colocation import ColocationPolicy
@@ -55,7 +54,6 @@ class Run:
         *,
         explaining: bool = False,
         sink_tasks: int | None = None,
-        changing: Table | None = None,
         zone: str = "UTC",
     ) -> None:
         self._session, self._settings, self._compiles = session, session.settings, compiles
@@ -69,7 +67,7 @@ class Run:
             settings.scan_shuffle_strategy,
             settings.scan_shuffle_parallelism_threshold,
             settings.projection_pushdown_through_exchange,
-            changing,
+            query.changing,
         )
         colocation = ColocationPolicy(settings.local_shuffle, settings.workers, sink_tasks)
         planning = partial(optimize, early_stop=settings.limit_early_stop, explaining=explaining)

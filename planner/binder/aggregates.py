@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from pelton.planner.binder.ordered_aggregates import aggregate_of, in_order, ordered_set
 from pelton.planner.binder.scopes import Scope
-from pelton.planner.binder.syntax import ORDERED_SETS, Modified, Node, error_at, take
+from pelton.planner.binder.syntax import ORDERED_SETS, Modified, Node, error_at, is_star, take
 from pelton.planner.coercion import cast
 from pelton.planner.expressions import AggregateCall, Column, Expr
 from pelton.planner.plan import Direction, SortKey
@@ -54,9 +54,9 @@ def aggregate_value(node: Node, scope: Scope) -> Expr:
     name, arguments = call.name.lower(), take(call, "this", "expressions")[1] or []
     if modifiers.get("nulls"):
         raise error_at(node, f"{name} cannot take IGNORE NULLS or RESPECT NULLS")
-    if name == "count" and len(arguments) <= 1 and all(type(argument) is exp.Star for argument in arguments):
+    if name == "count" and len(arguments) <= 1 and all(map(is_star, arguments)):
         for star in arguments:
-            take(star)
+            take(star if type(star) is exp.Star else star.this)
         name, arguments = "count_star", []
     bind, condition = scope.context.bind_expression, modifiers.get("filter")
     values = [bind(argument, scope) for argument in arguments]

@@ -40,7 +40,7 @@ def bind_change(node: Node, scope: Scope) -> Change:
     target = _Target(node, table, dict(constraints.defaults), scope)
     appends = node.args["kind"] == "INSERT"
     plan = define_common_tables(target.inserted() if appends else target.altered(), scope.context)
-    return Change(table, Query(plan, target.names), appends)
+    return Change(Query(plan, target.names, table), appends)
 
 
 class _Target:

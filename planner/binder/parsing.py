@@ -12,7 +12,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 from pelton.planner.binder.expression_grammar import syntax_error, word
 from pelton.planner.binder.named_windows import spell_out_windows
 from pelton.planner.binder.statement_grammar import Grammar
-from pelton.planner.binder.syntax import Command, Node, excerpt
+from pelton.planner.binder.syntax import Command, Explaining, Node, excerpt
 from pelton.planner.errors import Error, ProgrammingError
 from pelton.planner.nesting import allowing_deep_nesting
 
@@ -32,7 +32,8 @@ class Parsed:
 
     @property
     def is_query(self) -> bool:
-        return not isinstance(self.node, Command)
+        is_run = type(self.node) is Explaining and self.node.args["analyze"]
+        return not isinstance(self.node.this if is_run else self.node, Command)
 
 
 class _Tokenizer(DuckDB.Tokenizer):

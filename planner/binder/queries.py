@@ -1,6 +1,7 @@
 """Whole queries: WITH, brackets, VALUES and set operations, around the SELECTs within them."""
 
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 
 from sqlglot import exp
 
@@ -54,18 +55,19 @@ def bind_query(node: Node, scope: Scope) -> Query:
     if type(node) is exp.Select:
         return bind_select(node, modifiers, scope)
     if type(node) is exp.Values:
-        branches = [_values(node, scope)]
-        query = branches[0]
+        query = _values(node, scope)
     elif type(node) is Describing:
-        branches = [query := bind_describing(node, scope)]
+        query = bind_describing(node, scope)
     elif isinstance(node, exp.SetOperation):
         branches = [bind_query(operand, scope) for operand in operands_of(node)]
         query = combine(node, branches)
+        if not node.args.get("by_name"):
+            return _modified(query, branches, modifiers, scope, operands_of(node))
     elif isinstance(node, exp.Condition | exp.Alias | exp.Table):
         raise error_at(node, "Syntax error: a query was expected")
     else:
         raise not_supported(node)
-    return _modified(query, [query] if node.args.get("by_name") else branches, modifiers, scope)
+    return _modified(query, [query], modifiers, scope)
 
 
 def _item_arguments(node: Node) -> tuple[str, ...]:
@@ -98,7 +100,26 @@ def rows_of(rows: Sequence[Sequence[Expr]]) -> Plan:
     return Values(columns, tuple(map(tuple, rows)))
 
 
-def _modified(query: Query, branches: Sequence[Query], modifiers: Mapping[str, Node], scope: Scope) -> Query:
+def _position_of(key: Node, operands: Sequence[Node]) -> int | None:
+    """Of an output that has an alias, but that some SELECT computes as `key` is written."""
+    for items in (
+        operand.unnest().expressions for operand in operands if type(operand.unnest()) is exp.Select
+    ):
+        written = [
+            render(item.unalias()).lower() for item in takewhile(lambda item: not item.find(exp.Star), items)
+        ]
+        if render(key).lower() in written:
+            return written.index(render(key).lower())
+    return None
+
+
+def _modified(
+    query: Query,
+    branches: Sequence[Query],
+    modifiers: Mapping[str, Node],
+    scope: Scope,
+    operands: Sequence[Node] = (),
+) -> Query:
     """Sort and limit a query whose ORDER BY sees only its outputs, which any branch may name."""
     plan, columns = query.plan, query.plan.columns
     inner = scope.nested(Names.of_table("", query.names, columns), "ORDER BY")
@@ -111,6 +132,8 @@ def _modified(query: Query, branches: Sequence[Query], modifiers: Mapping[str, N
                 raise error_at(key, f'The column name "{name}" is ambiguous')
             if found:
                 return found[0]
+        if (position := _position_of(key, operands)) is not None:
+            return columns[position]
         return bind_expression(key, inner)
 
     if order := bind_order(modifiers.get("order"), inner.names.entries, bind_key, inner):

@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from pelton.planner.binder.constants import python_constant
 from pelton.planner.binder.scopes import Entry, Names, Scope
-from pelton.planner.binder.syntax import Known, Node, Operation, error_at, take
+from pelton.planner.binder.syntax import Known, Node, Operation, error_at, is_star, take
 from pelton.planner.binder.unnests import fields_of
 from pelton.planner.errors import suggestion
 from pelton.planner.types import Family
@@ -24,11 +24,6 @@ class Member(NamedTuple):
     name: str
     groups: Sequence[str] = ()
     is_replaced: bool = False
-
-
-def is_star(node: Node) -> bool:
-    last = node.this if type(node) is exp.Column else node.expression if type(node) is exp.Dot else node
-    return type(last) is exp.Star
 
 
 def expanded_item(item: Node, scope: Scope) -> list[tuple[Node, str | None]]:

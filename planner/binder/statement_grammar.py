@@ -94,9 +94,9 @@ class Grammar(CommandGrammar):
         analyze = self.accept("ANALYZE", "ANALYSE") or self._match_text_seq("(", "ANALYZE", ")")
         if word(self._curr) == "(" and word(self._next) not in QUERY_STARTS:
             self.refuse("An option of EXPLAIN")
-        if word(self._curr) in ("CREATE", "DROP", "SET", "RESET", "EXPLAIN", *CHANGES):
+        if word(self._curr) in ("CREATE", "DROP", "SET", "RESET", "EXPLAIN"):
             self.refuse(f"EXPLAIN {word(self._curr)}")
-        return Explaining(this=self.query(), analyze=bool(analyze))
+        return Explaining(this=self._statement(), analyze=bool(analyze))
 
     def _setting(self, is_reset: bool) -> Node:
         if self.accept("VARIABLE"):

@@ -1,5 +1,7 @@
 """Binding whole statements."""
 
+from dataclasses import replace
+
 from pelton.planner.binder.changes import bind_change
 from pelton.planner.binder.columns import bare_name
 from pelton.planner.binder.constants import python_constant
@@ -24,7 +26,10 @@ def bind(parsed: Parsed, catalog: Catalog, parameters: Parameters = None) -> Sta
     match node := parsed.node:
         case Explaining():
             query, analyze = take(node, "this", "analyze")
-            return Explain(bind_whole_query(query, scope), analyze)
+            if type(query) is not Changing:
+                return Explain(bind_whole_query(query, scope), analyze)
+            change = bind_change(query, scope)
+            return replace(change, is_analyzed=True) if analyze else Explain(change.query, analyze=False)
         case Setting():
             name, value = take(node, "this", "value")
             if value is None:

@@ -1,5 +1,7 @@
 """A subquery as a value: its one row, whether it has any, a comparison with its rows, or a list of them."""
 
+from collections.abc import Sequence
+
 from sqlglot import exp
 
 from pelton.planner import types
@@ -38,7 +40,7 @@ def bind_exists(node: Node, scope: Scope) -> Expr:
 
 
 def bind_quantified(node: Node, scope: Scope) -> Expr:
-    """A row meets several columns one by one, so that a NULL leaves it in doubt. It meets one as a value."""
+    """A row equals several columns one by one, so that a NULL leaves it in doubt. Otherwise it is a value."""
     left, symbol, query = take(node, "this", "comparison", "query")
     is_row = type(left) is exp.Tuple or (type(left) is exp.Anonymous and left.name.lower() == "row")
     values = [
@@ -51,9 +53,10 @@ def bind_quantified(node: Node, scope: Scope) -> Expr:
         if not plan.columns[0].type.is_nested:
             raise error_at(query, f"The subquery returns 1 columns, but {len(values)} expected")
         values = [packed(scope.context.catalog.functions, values)]
+    others: Sequence[Expr] = plan.columns
     if len(values) != 1 and comparison not in (Comparison.EQUAL, Comparison.NOT_EQUAL):
-        raise not_supported(node, f"A row compared by {symbol} with a subquery")
-    pairs = zip(values, plan.columns, strict=True)
+        values, others = ([packed(scope.context.catalog.functions, row)] for row in (values, others))
+    pairs = zip(values, others, strict=True)
     tests = [predicates.compare(node, comparison, *pair, parse_text=False) for pair in pairs]
     test = Or(tuple(tests)) if len(tests) > 1 and comparison is Comparison.NOT_EQUAL else conjunction(tests)
     return Subquery(plan, JoinKind.MARK, Column.new("any", types.BOOLEAN), test)

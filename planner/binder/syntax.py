@@ -145,6 +145,11 @@ class Changing(Command):
     )
 
 
+def is_star(node: Node) -> bool:
+    last = node.this if type(node) is exp.Column else node.expression if type(node) is exp.Dot else node
+    return type(last) is exp.Star
+
+
 def take(node: Node, *names: str) -> list[Any]:
     """The named arguments of `node`, which must have no others: an ignored clause is a wrong answer."""
     arguments = node.args

@@ -11,6 +11,7 @@ from pelton.planner.binder.constants import python_constant
 from pelton.planner.binder.expressions import parameter_value
 from pelton.planner.binder.graphs import bind_graph
 from pelton.planner.binder.macros import expansion
+from pelton.planner.binder.parsing import parse
 from pelton.planner.binder.scopes import Scope, renamed
 from pelton.planner.binder.series import bind_series
 from pelton.planner.binder.syntax import Node, Operation, error_at, not_supported, take
@@ -18,6 +19,8 @@ from pelton.planner.building import scan
 from pelton.planner.catalog import Table, View
 from pelton.planner.errors import suggestion
 from pelton.planner.statements import Query
+
+_LACKING_SCHEMAS = ("information_schema", "pg_catalog", "recurring")
 
 
 def bind_named(node: Node, qualifiers: list[Node | None], scope: Scope) -> tuple[Query, str]:
@@ -42,6 +45,8 @@ def _read(node: Node, name: str, scope: Scope, *, is_qualified: bool = False) ->
         raise error_at(node, f'The view "{name}" would refer to itself')
     catalog = scope.context.catalog
     relation = catalog.relation(name)
+    if relation is None and (schema := name.partition(".")[0].lower()) in _LACKING_SCHEMAS:
+        raise not_supported(node, f"The schema {schema}")
     if relation is None:
         known = [*scope.common_tables, *catalog.relation_names()]
         raise error_at(node, f'Table "{name}" not found.{suggestion(name, known)}')
@@ -86,6 +91,11 @@ def _call(node: Node, scope: Scope) -> Query:
         return scope.context.bind_query(*expansion(node, macro, scope))
     if rows := bind_series(node, function_name, scope):
         return rows
+    if function_name == "query" and len(node.expressions) == 1:
+        statements = parse(str(python_constant(node.expressions[0], scope)))
+        if len(statements) != 1 or not statements[0].is_query or statements[0].parameter_names:
+            raise error_at(node, "query() takes the text of one query, without parameters")
+        return scope.context.bind_query(statements[0].node, scope)
     if function_name == "query_table" and len(node.expressions) == 1:
         (table,) = node.expressions
         return _read_by_text(

@@ -1,0 +1,67 @@
+"""What INSERT, UPDATE and DELETE promise beyond their answers, which `agreement/statements.sql` has."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pyarrow as pa
+import pytest
+
+import pelton
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "UPDATE t SET x = x + 1 WHERE x IN (FROM u)",
+        "DELETE FROM t USING u WHERE x = y",
+        "INSERT INTO t FROM t, u SELECT y",
+    ],
+)
+def test_only_other_tables_than_the_one_being_changed_get_an_exchange(change):
+    with pelton.connect(workers=2, scan_shuffle_strategy="always") as db:
+        db.sql("CREATE TABLE t AS FROM range(9) r(x); CREATE TABLE u AS FROM range(3) r(y)")
+        text = db.sql(f"EXPLAIN {change}").explain()
+        assert text.count("No exchange: the statement changes this table") == text.count("Scan t") > 0
+        assert text.count("Round-robin exchange") == text.count("Scan u") == 1
+        assert db.sql("SELECT sum(x) FROM t").fetchone() == (36,)
+
+
+def test_explain_analyze_makes_its_change_once(plain_db):
+    plain_db.sql("CREATE TABLE t AS SELECT 1 AS x")
+    report = plain_db.sql("EXPLAIN ANALYZE UPDATE t SET x = x + 1")
+    assert "Scan t: x  [1 row]" in report.fetchone()[1] and report.fetchall()
+    assert plain_db.sql("FROM t").fetchall() == [(2,)]
+
+
+def test_no_thread_loses_anothers_change(plain_db):
+    plain_db.sql("CREATE TABLE t (x INTEGER, y INTEGER); INSERT INTO t VALUES (0, 0)")
+
+    def work(number):
+        plain_db.sql(
+            "INSERT INTO t VALUES (?, 0); UPDATE t SET y = y + 1 WHERE x = 0".replace("?", str(number))
+        )
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(1, 81)))
+    assert plain_db.sql("SELECT count(*), sum(x), sum(y) FROM t").fetchone() == (81, 3240, 80)
+
+
+def test_rows_keep_their_order_through_changes(plain_db):
+    plain_db.sql("CREATE TABLE t AS SELECT 9 - range AS x FROM range(10)")
+    plain_db.sql("UPDATE t SET x = -x WHERE x IN (SELECT range * 2 FROM range(99999))")
+    plain_db.sql("DELETE FROM t WHERE x = ?", [5])
+    assert plain_db.sql("FROM t").to_arrow_table()["x"].to_pylist() == [9, -8, 7, -6, -4, 3, -2, 1, 0]
+
+
+def test_a_reader_that_is_open_sees_none_of_a_change(plain_db):
+    plain_db.sql("CREATE TABLE t AS FROM range(300000)")
+    result = plain_db.sql("FROM t")
+    reader = result.to_arrow_reader()
+    first = reader.read_next_batch()
+    plain_db.sql("DELETE FROM t")
+    assert len(first) + len(reader.read_all()) == 300_000 and result.fetchall() == []
+
+
+def test_the_callers_own_data_is_never_changed(plain_db):
+    plain_db.register("frame", pa.table({"x": [1]}))
+    with pytest.raises(pelton.ProgrammingError, match="not a table that CREATE TABLE made"):
+        plain_db.sql("DELETE FROM frame")

@@ -1,0 +1,115 @@
+"""Windows over enough rows for several splits, stretches and blocks. `agreement/` has the small cases."""
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from oracle import assert_same_answer
+
+import pelton
+
+ROWS = 150_000
+
+
+@pytest.fixture(scope="module")
+def events():
+    draw = np.random.default_rng(5)
+    kinds = draw.integers(0, 400, ROWS)
+    columns = {
+        "id": np.arange(ROWS),
+        "kind": kinds,
+        "label": pa.array([f"a label that is long {kind % 7}" for kind in kinds], mask=kinds == 3),
+        "moment": pa.array(draw.integers(0, 50_000, ROWS), mask=draw.random(ROWS) < 0.02),
+        "amount": pa.array(draw.integers(-50, 1000, ROWS), mask=draw.random(ROWS) < 0.1),
+    }
+    return {"events": pa.table(columns)}
+
+
+@pytest.fixture(scope="module")
+def parallel_db():
+    with pelton.connect(workers=3, fusion="never") as db:
+        yield db
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "rank() OVER (PARTITION BY label ORDER BY moment)",
+        "lag(label, 3 IGNORE NULLS) OVER (PARTITION BY kind % 5 ORDER BY id DESC)",
+        "sum(amount) OVER (ORDER BY moment)",
+        "sum(amount) OVER (ORDER BY id ROWS BETWEEN 70000 PRECEDING AND kind FOLLOWING)",
+        "max(label) OVER (PARTITION BY kind % 2 ORDER BY moment RANGE 9 PRECEDING EXCLUDE GROUP)",
+        "median(amount) OVER (PARTITION BY label ORDER BY id ROWS 300 PRECEDING)",
+        "count(DISTINCT amount) OVER (PARTITION BY kind % 3 ORDER BY moment GROUPS 20 PRECEDING)",
+        "sum(DISTINCT amount) OVER (ORDER BY id ROWS 40 PRECEDING)",
+        "length(string_agg(label) OVER (PARTITION BY kind ORDER BY id))",
+        "(list(amount) OVER (ORDER BY id ROWS 20 PRECEDING))[3]",
+    ],
+)
+def test_many_rows_agree(parallel_db, events, call):
+    assert_same_answer(parallel_db, f"SELECT id, {call} FROM events ORDER BY id", events, ordered=True)
+
+
+@pytest.mark.parametrize(
+    "ranking", ["row_number() OVER ({}, id)", "rank() OVER ({})", "dense_rank() OVER ({})"]
+)
+def test_the_first_few_of_each_group_are_found_without_sorting_the_rest(parallel_db, events, ranking):
+    query = f"FROM events QUALIFY {ranking.format('PARTITION BY kind ORDER BY moment DESC')} <= 3"
+    assert_same_answer(parallel_db, query, events)
+    lines = parallel_db.sql(query).explain(analyze=True).splitlines()
+    (kept,) = [line for line in lines if "Keep the best 3 by moment DESC within kind" in line]
+    assert int(kept.rpartition("[")[2].split()[0].replace(",", "")) < ROWS / 20
+
+
+def test_partitions_are_shared_among_the_workers(parallel_db, events):
+    parallel_db.register("events", events["events"])
+    text = parallel_db.sql("SELECT rank() OVER (PARTITION BY label ORDER BY id) FROM events").explain(True)
+    assert "3 tasks" in text.splitlines()[text.splitlines().index("Stage 2") + 1]
+
+
+@pytest.mark.parametrize(
+    "join",
+    [
+        "JOIN few b ON a.moment BETWEEN b.moment AND b.moment + b.kind % 3",
+        "FULL JOIN few b ON a.moment < b.moment + 2 AND b.moment < a.moment + 2 AND a.label = b.label",
+        "ASOF LEFT JOIN few b ON a.label = b.label AND a.id > b.id",
+        "ASOF JOIN few b ON a.id <= b.id",
+    ],
+)
+def test_range_joins_agree(parallel_db, events, join):
+    query = (
+        f"WITH few AS (FROM events WHERE id % 9 = 0) SELECT count(*), sum(a.id * b.id) FROM events a {join}"
+    )
+    assert_same_answer(parallel_db, query, events)
+
+
+def test_a_bound_that_fails_only_where_no_pair_reaches_it_is_no_error(plain_db):
+    query = """SELECT count(*) FROM range(200) a(i) JOIN
+        (SELECT j % 2 AS k, if(j % 2 = 0, j::VARCHAR, 'no number') AS text FROM range(100) t(j)) b
+        ON i + k <> i + 1 AND i < text::INTEGER"""
+    assert plain_db.sql(query).fetchall() == [(sum(range(0, 100, 2)),)]
+
+
+@pytest.mark.parametrize("is_compiled", [True, False])
+def test_python_functions_and_aggregates_run_in_windows(plain_db, is_compiled):
+    @plain_db.function(compile=is_compiled)
+    def twice(number: int) -> int:
+        return 2 * number
+
+    @plain_db.aggregate(compile=is_compiled)
+    class squares:
+        total: int
+
+        def update(self, number: int) -> None:
+            self.total += number * number
+
+        def merge(self, other: "squares") -> None:
+            self.total += other.total
+
+        def finalize(self) -> int:
+            return self.total
+
+    window = "PARTITION BY twice(i % 2) ORDER BY twice(i) ROWS 2 PRECEDING"
+    query = f"SELECT squares(twice(i)) OVER w, lag(twice(i)) OVER w FROM range(9) t(i) WINDOW w AS ({window}) ORDER BY i"
+    assert plain_db.sql(query).fetchall() == [
+        (sum(4 * j * j for j in range(i, max(i - 5, -1), -2)), 2 * i - 4 if i > 1 else None) for i in range(9)
+    ]
