@@ -1,5 +1,6 @@
 """Calls of aggregates, which the query that owns them collects."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from sqlglot import exp
@@ -63,16 +64,18 @@ def aggregate_value(node: Node, scope: Scope) -> Expr:
     keep = cast(bind(condition, scope), BOOLEAN) if condition else None
     order = modifiers.get("order") or modifiers.get("within")
     keys, distinct = sort_keys(order, scope), bool(modifiers.get("distinct"))
+    is_ordered_set = bool(modifiers.get("within")) or name in ORDERED_SETS or _lacks_value(name, values, keys)
     if trail := scope.context.trail:
+        ordering = [key.this for key in order.expressions] if order else []
         trail.aggregates[id(call)] = (
-            arguments + [key.this for key in order.expressions] if order else arguments,
+            ordering + arguments if is_ordered_set else arguments + ordering,
             condition,
         )
     if name in GROUPING:
         if modifiers or not values:
             raise error_at(node, f"Syntax error: {name} takes one or more keys, and nothing else")
         return AggregateCall(GROUPING[0], "", tuple(values), BIGINT)
-    if modifiers.get("within") or name in ORDERED_SETS:
+    if is_ordered_set:
         name, values, keys = *ordered_set(node, name, values, keys, scope), ()
     built = aggregate_of(node, name, values, scope)
     if keys:
@@ -86,6 +89,11 @@ def aggregate_value(node: Node, scope: Scope) -> Expr:
         return part.map_operands(modified)
 
     return modified(built) if distinct or keep else built
+
+
+def _lacks_value(name: str, values: Sequence[Expr], keys: Sequence[SortKey]) -> bool:
+    """`quantile_cont(0.5 ORDER BY x)` is how DuckDB writes WITHIN GROUP, and it reads that too."""
+    return bool(keys) and len(values) == (1 if name in ORDERED_SETS.values() else 0 if name == "mode" else -1)
 
 
 def sort_keys(order: Node | None, scope: Scope) -> tuple[SortKey, ...]:

@@ -122,7 +122,8 @@ class ClauseGrammar(CallGrammar):
             pivot.set("aggregates", self._parse_expressions())
             self.expect("FOR")
             while word(self._curr) not in (")", "GROUP BY"):
-                pivot.append("on", self._pivot_key())
+                key = self.required(Level.OTHER)
+                pivot.append("on", self._pivot_key(key.expressions if type(key) is exp.Tuple else [key]))
             pivot.set("groups", self.listed(self.name) if self.accept("GROUP BY") else None)
         else:
             pivot.set("values", self.one_or_bracketed(self.name_or_text))
@@ -150,15 +151,22 @@ class ClauseGrammar(CallGrammar):
                 is_bracketed = word(self._curr) == "("
                 pivot.set("values", (self.bracketed if is_bracketed else self.listed)(self.name_or_text))
         else:
-            pivot.set("on", self.listed(self._pivot_key) if self.accept("ON") else None)
+            pivot.set("on", self.listed(self._simple_pivot_key) if self.accept("ON") else None)
             pivot.set("aggregates", self._parse_expressions() if self.accept("USING") else None)
             if self.accept("GROUP BY"):
                 pivot.set("groups", (self.bracketed if word(self._curr) == "(" else self.listed)(self.name))
         return self._parse_query_modifiers(everything_of(exp.Subquery(this=item, pivots=[pivot])))
 
-    def _pivot_key(self) -> Node:
-        key = self.required(Level.OTHER)
-        pivot_key = PivotKey(expressions=key.expressions if type(key) is exp.Tuple else [key])
+    def _simple_pivot_key(self) -> Node:
+        """Any expression, but that IN ends."""
+        start, key = self._index, self.required(Level.OTHER)
+        if word(self._curr) != "IN":
+            self._retreat(start)
+            key = self.required()
+        return self._pivot_key([key])
+
+    def _pivot_key(self, keys: list[Node]) -> Node:
+        pivot_key = PivotKey(expressions=keys)
         if self.accept("IN"):
             if word(self._curr) != "(":
                 self.refuse("PIVOT over the values of an ENUM")

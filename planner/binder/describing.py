@@ -13,10 +13,10 @@ from pelton.planner.binder.scopes import Names, Scope
 from pelton.planner.binder.syntax import Node, take
 from pelton.planner.binder.tables import bind_named
 from pelton.planner.building import projected
-from pelton.planner.catalog import Constraints
+from pelton.planner.catalog import Catalog, Constraints
 from pelton.planner.expressions import FALSE, AggregateCall, Column, Expr, Literal
 from pelton.planner.nested_types import element_of, list_of
-from pelton.planner.plan import Unnest, Values
+from pelton.planner.plan import Plan, Scan, Unnest, Values
 from pelton.planner.statements import Query
 from pelton.planner.types import VARCHAR, Family
 
@@ -45,12 +45,12 @@ def bind_describing(node: Node, scope: Scope) -> Query:
     query = scope.context.bind_query(subject, scope)
     if kind == "SUMMARIZE":
         return _summary(node, query, scope)
-    constraints = _constraints(subject, scope)
-    defaults, unique = dict(constraints.defaults), {at for key in constraints.keys for at in key}
-    rows = []
-    for at, (name, column) in enumerate(zip(query.names, query.plan.columns, strict=True)):
-        key = "PRI" if at in constraints.primary_key else "UNI" if at in unique else None
-        default = render(written) if isinstance(written := defaults.get(at), Node) else None
+    rows, origins = [], _origins(query.plan, scope.context.catalog)
+    for name, column in zip(query.names, query.plan.columns, strict=True):
+        constraints, at = origins.get(column, (Constraints(), 0))
+        is_unique, written = any(at in key for key in constraints.keys), dict(constraints.defaults).get(at)
+        key = "PRI" if at in constraints.primary_key else "UNI" if is_unique else None
+        default = render(written) if isinstance(written, Node) else None
         rows.append(
             [name, _type_name(column), "NO" if at in constraints.required else "YES", key, default, None]
         )
@@ -62,13 +62,14 @@ def _type_name(column: Column) -> str:
     return '"NULL"' if column.type is types.NULL else column.type.name
 
 
-def _constraints(subject: Node, scope: Scope) -> Constraints:
-    """Those of a table that is described whole."""
-    table = subject.args["from_"].this if subject.args.get("from_") else None
-    is_whole = subject.expressions == [exp.Star()] and not subject.args.get("joins")
-    if type(table) is not exp.Table or not is_whole or table.name.lower() in scope.common_tables:
-        return Constraints()
-    return scope.context.catalog.constraints(table.name) or Constraints()
+def _origins(plan: Plan, catalog: Catalog) -> dict[Column, tuple[Constraints, int]]:
+    """For each column that is a created table's, that table's constraints and its position there."""
+    return {
+        column: (constraints, position)
+        for scan in plan.walk()
+        if isinstance(scan, Scan) and (constraints := catalog.constraints(scan.table.name))
+        for column, position in zip(scan.columns, scan.positions, strict=True)
+    }
 
 
 def _constant(columns: Mapping[str, types.SqlType], rows: Sequence[Sequence[Expr]]) -> Query:

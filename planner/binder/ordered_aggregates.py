@@ -36,7 +36,7 @@ def ordered_set(
     node: Node, name: str, values: Sequence[Expr], keys: Sequence[SortKey], scope: Scope
 ) -> tuple[str, list[Expr]]:
     """The aggregate that a call WITHIN GROUP stands for, and its arguments."""
-    if name not in (*ORDERED_SETS, "mode"):
+    if name not in (*ORDERED_SETS, *ORDERED_SETS.values(), "mode"):
         raise error_at(
             node, f"WITHIN GROUP applies only to percentile_cont, percentile_disc and mode, not {name}"
         )
@@ -59,7 +59,7 @@ def ordered_set(
         fraction = (
             nested.transformed(functions, fraction, negated) if fraction.type.is_list else negated(fraction)
         )
-    return ORDERED_SETS[name], [key, fraction]
+    return ORDERED_SETS.get(name, name), [key, fraction]
 
 
 def _negated(node: Node, scope: Scope, value: Expr) -> Expr:

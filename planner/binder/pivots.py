@@ -22,7 +22,7 @@ from pelton.planner.binder.output_names import render
 from pelton.planner.binder.scopes import Entry, Scope, Source, unique_names
 from pelton.planner.binder.stars import expanded_item
 from pelton.planner.binder.subqueries import evaluable
-from pelton.planner.binder.syntax import Known, Node, Pivoting, error_at, not_supported, take
+from pelton.planner.binder.syntax import Known, Node, Pivoting, error_at, take
 from pelton.planner.building import built_in_aggregate, distinct, filtered, projected
 from pelton.planner.expressions import (
     AggregateCall,
@@ -67,7 +67,7 @@ def _pivot(node: Node, source: Source, scope: Scope) -> tuple[Plan, list[Entry]]
         raise error_at(node, f"A PIVOT can have at most {_MOST_COLUMNS:,} columns")
     calls: dict[AggregateCall, Column] = {}
     results = _results(
-        written or [exp.Anonymous(this="count_star")], bool(on), replace(scope, aggregates=calls)
+        written or [exp.Anonymous(this="count_star")] * bool(on), bool(on), replace(scope, aggregates=calls)
     )
     keys = [key for own, _ in levels for key in own]
     read = references([*keys, *calls])
@@ -114,37 +114,22 @@ def _results(nodes: Sequence[Node], has_keys: bool, scope: Scope) -> list[Entry]
 
 
 def _level(node: Node, source: Plan, scope: Scope) -> tuple[list[Expr], list[_Heading]]:
-    """One level's keys, in the types of its values."""
+    """One level's keys and values. As in DuckDB, they are compared as text."""
     written, listed, query = take(node, "expressions", "values", "query")
-    keys = [bind_expression(key, scope) for key in written]
+    keys = [coercion.cast(bind_expression(key, scope), types.VARCHAR) for key in written]
     if any(not key.references for key in keys):
         raise error_at(node, "A PIVOT can't be ON a constant")
-    if not listed:
-        if len(keys) > 1:
-            raise not_supported(node, "A PIVOT ON a row without a list of its values")
-        rows = (
-            scope.context.bind_query(query, scope).plan
-            if query
-            else _present(source, coercion.cast(keys[0], types.VARCHAR))
-        )
-        if rows.free_columns or len(rows.columns) != 1:
-            raise error_at(node, "The values of a PIVOT must be one column, and not depend on an outer query")
-        rows = Limit(projected(rows, [coercion.cast(rows.columns[0], types.VARCHAR)]), _MOST_COLUMNS + 1)
-        texts = scope.context.catalog.texts_of(define_common_tables(rows, scope.context))
-        headings = [
-            _Heading(text, [Literal(text, types.VARCHAR)])
-            for text in dict.fromkeys(texts)
-            if text is not None
-        ]
-        return [coercion.cast(keys[0], types.VARCHAR)], headings
-    headings = [_heading(entry, len(keys), scope) for entry in listed]
-    if len({tuple(heading.values) for heading in headings}) < len(headings):
-        raise error_at(node, "A value can stand only once in a PIVOT's IN list")
-    by_key = zip(keys, *(heading.values for heading in headings), strict=True)
-    keys, *rows_of_values = map(
-        list, zip(*(predicates.unified(node, own, "PIVOT", coercion.equated) for own in by_key), strict=True)
-    )
-    return keys, [heading._replace(values=own) for heading, own in zip(headings, rows_of_values, strict=True)]
+    if listed:
+        headings = [_heading(entry, len(keys), scope) for entry in listed]
+        if len({tuple(heading.values) for heading in headings}) < len(headings):
+            raise error_at(node, "A value can stand only once in a PIVOT's IN list")
+        return keys, headings
+    rows = scope.context.bind_query(query, scope).plan if query else _present(source, keys[0])
+    if rows.free_columns or len(rows.columns) != 1 or len(keys) != 1:
+        raise error_at(node, "The values of a PIVOT must be one column, and not depend on an outer query")
+    rows = Limit(projected(rows, [coercion.cast(rows.columns[0], types.VARCHAR)]), _MOST_COLUMNS + 1)
+    texts = dict.fromkeys(scope.context.catalog.texts_of(define_common_tables(rows, scope.context)))
+    return keys, [_Heading(text, [Literal(text, types.VARCHAR)]) for text in texts if text is not None]
 
 
 def _present(source: Plan, key: Expr) -> Plan:
@@ -156,15 +141,17 @@ def _present(source: Plan, key: Expr) -> Plan:
 def _heading(entry: Node, width: int, scope: Scope) -> _Heading:
     """A bare name stands for its text."""
     node, alias = (entry.this, entry.alias) if type(entry) is exp.Alias else (entry, "")
-    parts = node.expressions if type(node) is exp.Tuple else [node]
+    parts = node.expressions if type(node) is exp.Tuple and width > 1 else [node]
     if len(parts) != width:
         raise error_at(entry, f"Each value of this PIVOT must have {width} parts")
     values = [
-        Literal(p.name, types.VARCHAR) if bare_name(p) else bind_constant(p, scope, "PIVOT") for p in parts
+        Literal(part.name, types.VARCHAR)
+        if bare_name(part)
+        else bind_constant(part, scope, "PIVOT", types.VARCHAR)
+        for part in parts
     ]
-    evaluate = scope.context.catalog.functions.evaluate
-    texts = [evaluate(coercion.cast(value, types.VARCHAR)).value for value in values]
-    return _Heading(alias or "_".join("NULL" if text is None else str(text) for text in texts), values)
+    texts = ["NULL" if value.value is None else str(value.value) for value in values]
+    return _Heading(alias or "_".join(texts), values)
 
 
 def _unpivot(node: Node, source: Source, scope: Scope) -> tuple[Plan, list[Entry]]:
@@ -195,11 +182,11 @@ def _unpivot(node: Node, source: Source, scope: Scope) -> tuple[Plan, list[Entry
 
 
 def _stacked(node: Node, alias: str | None, source: Source, scope: Scope) -> _Heading:
-    """One entry of UNPIVOT, which is named after its columns. A text is a column's name."""
+    """One entry of UNPIVOT, which is named after its columns. A literal is a column's name."""
     parts = node.expressions if type(node) is exp.Tuple else [node]
     values, names = [], []
     for part in parts:
-        entry = source.names.find(part, part.name) if part.is_string else None
+        entry = source.names.find(part, part.name) if type(part) is exp.Literal else None
         values.append(usable(part, *entry) if entry else bind_expression(part, scope))
         read = [
             e.name for e in source.names.entries if not values[-1].references.isdisjoint(e.value.references)

@@ -145,6 +145,8 @@ class Grammar(CommandGrammar):
             node.set("kind", "TABLES" if word(self._curr) == "TABLES" else "ALL TABLES")
             self.accept("ALL")
             self.accept("TABLES")
+            if word(self._curr) == "FROM":
+                self.refuse("SHOW TABLES FROM")
         elif word(self._curr) in (*QUERY_STARTS, *_PIVOTS, *_DESCRIPTIONS):
             node.set("this", self.query())
         else:

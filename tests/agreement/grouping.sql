@@ -13,6 +13,7 @@ SELECT grouping(b) FROM t GROUP BY a -- error: must be keys
 SELECT list(c ORDER BY b DESC NULLS FIRST, a), string_agg(c, '-' ORDER BY a DESC, b), first(c ORDER BY b DESC), last(b ORDER BY a, b), any_value(b ORDER BY a DESC), sum(a ORDER BY b) FROM t
 SELECT c, list(DISTINCT b ORDER BY b DESC), string_agg(a::VARCHAR ORDER BY -a) FILTER (WHERE a > 1), arg_max(a, b ORDER BY a DESC) FROM t GROUP BY c
 SELECT list(a ORDER BY b), string_agg(c ORDER BY b) FROM t WHERE a > 99
+SELECT percentile_cont(0.25) WITHIN GROUP (ORDER BY a), percentile_disc([0.25, 0.5]) WITHIN GROUP (ORDER BY b DESC), mode() WITHIN GROUP (ORDER BY b) FROM t
 SELECT list(DISTINCT a ORDER BY b) FROM t -- error: only by its arguments
 -- DISTINCT ON
 SELECT DISTINCT ON (c) c, a FROM t ORDER BY c, a DESC -- ordered
@@ -27,8 +28,12 @@ SELECT 1 AS a, 2 AS b UNION ALL BY NAME SELECT 'x' AS B, 3 AS c ORDER BY c -- or
 SELECT a FROM t UNION BY NAME SELECT c, a FROM t UNION ALL SELECT 1, 'z'
 -- Limits and samples
 SELECT a FROM t ORDER BY a LIMIT 50% OFFSET 1 -- ordered
+SELECT a FROM t ORDER BY a DESC LIMIT (SELECT min(a) + 1 FROM t) OFFSET (SELECT 1) -- ordered
 SELECT a FROM t LIMIT 150 PERCENT -- error: between 0% and 100%
+SELECT a FROM t LIMIT (SELECT -1) -- error: cannot be negative
 SELECT count(*), count(DISTINCT range) FROM range(1000) USING SAMPLE 17 ROWS
 SELECT count(*) FROM range(1000) USING SAMPLE 12.37% (reservoir, 7)
 SELECT count(*) BETWEEN 9000 AND 11000 FROM range(100000) TABLESAMPLE bernoulli(10%) REPEATABLE (3)
 SELECT count(*) FROM t TABLESAMPLE 100 PERCENT (bernoulli), (FROM t) AS o TABLESAMPLE reservoir(2)
+SELECT a + 1 AS k FROM t UNION SELECT b AS l FROM t ORDER BY a + 1 DESC -- ordered
+SELECT a, (a, b) < ANY (SELECT 2, 30), (a, b) >= ALL (SELECT a, b FROM t WHERE a < 3), (a, b) <> ANY (SELECT 2, 30) FROM t

@@ -29,6 +29,10 @@ WITH RECURSIVE r(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM r WHERE x < 3 ORDER
 SELECT unnest([1, 2]), unnest([a]) + 1, unnest(NULL::INT[]), unnest({'x': b, 'y': c}) FROM t WHERE a < 3 -- ordered
 SELECT unnest([[1, 2], [3]], recursive := true), unnest([[[1, 2], [3]]], max_depth := 2), unnest([{'a': 1, 'b': {'c': 2}}], recursive := true) -- ordered
 SELECT unnest([a, 2]) AS u, count(*) FROM t GROUP BY 1
+SELECT c, unnest(list(a ORDER BY a)), generate_subscripts(list(a), 1) FROM t GROUP BY c
 SELECT * FROM unnest([1, 2]) AS u, unnest(['a']) WITH ORDINALITY, range(2) WITH ORDINALITY AS r(i, n)
+SELECT * FROM t, range(a), LATERAL unnest([b, range]) AS u(v) WHERE v > 3
+SELECT * FROM t LEFT JOIN unnest(range(b // 20)) WITH ORDINALITY AS u(v, n) ON true
 SELECT a, (SELECT sum(v) FROM unnest([a, b]) AS u(v)), 10 IN (SELECT unnest([a, b])) FROM t
+FROM generate_series(DATE '2024-01-31', DATE '2024-05-01', INTERVAL 1 MONTH), repeat('x', 2)
 SELECT a FROM t WHERE unnest([true]) -- error: WHERE cannot contain UNNEST

@@ -35,3 +35,8 @@ SELECT * EXCLUDE (q25, q50, q75, std) FROM (SUMMARIZE t) -- ordered
 CREATE VIEW v AS FROM t
 SHOW TABLES -- ordered
 SHOW ALL TABLES -- ordered
+SELECT count(t.*) AS n FROM query('FROM t'), query_table('t') AS t
+PIVOT t ON a > 1, (a, c) USING max(b)
+FROM t PIVOT (sum(b) FOR a IN (1.0, '2', 'x'))
+UNPIVOT (PIVOT t ON a USING sum(b)) ON 1, '2'
+PIVOT t GROUP BY c

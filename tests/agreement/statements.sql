@@ -1,5 +1,6 @@
 CREATE TABLE t (id INTEGER PRIMARY KEY, name VARCHAR NOT NULL DEFAULT 'nobody', score DECIMAL(4, 1) CHECK (score >= 0), tags VARCHAR[], UNIQUE (name, score))
 DESCRIBE t -- ordered
+DESCRIBE SELECT name AS n, id + 1 FROM t -- ordered
 INSERT INTO t VALUES (1, 'ann', 1.25, ['x']), ('2', DEFAULT, '3', NULL)
 INSERT INTO t (score, id) SELECT range, range + 3 FROM range(3)
 INSERT INTO t BY NAME SELECT 'bo' AS name, 9 AS id
@@ -38,6 +39,7 @@ CREATE MACRO size(a) AS 1, (a, b) AS 2, (a, b, c) AS a + b + c
 CREATE FUNCTION evens(n) AS TABLE SELECT range * 2 AS even FROM range(n)
 SELECT plus(i), plus(i, b := plus(1)), i.plus(1), below(i), size(i), size(i, i, i) FROM range(3) AS r(i)
 SELECT spread(even) FROM evens(4)
+SELECT plus(sum(i)) FROM range(3) AS r(i), evens(i)
 SELECT plus() -- error: do not fit the macro
 CREATE MACRO plus(a) AS a -- error: already exists
 DROP MACRO plus
