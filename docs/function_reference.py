@@ -8,8 +8,10 @@ from pathlib import Path
 from pelton.kernels.aggregates.declare import AGGREGATES, fields_of, is_growing, state_of
 from pelton.kernels.declare import SCALARS, Entry
 from pelton.kernels.library import Library
+from pelton.kernels.nested.building import packed
 from pelton.planner.catalog import Parameter, Signature, Wildcard
-from pelton.planner.expressions import AggregateCall, Column, Literal
+from pelton.planner.expressions import AggregateCall, Column, Expr, Literal
+from pelton.planner.nested_types import list_of
 from pelton.planner.types import BIGINT, INTEGERS, VARCHAR, SqlType, decimal
 
 PAGE = Path(__file__).with_name("functions.md")
@@ -27,12 +29,13 @@ the type that all such arguments can be cast to. *constant* marks an argument th
 _AGGREGATES = """\
 ## Aggregates
 
-Each group has a state of the size shown, however many rows it has. With `DISTINCT`, the state is each
+Each group has a state of the size shown. Those that depend on order follow that of their input, and a state
+that keeps its values holds up to 2 GiB of them. With `DISTINCT`, the state is each
 distinct value instead, except for `min`, `max`, `any_value` and `approx_count_distinct`. The sketches give
 the same answer however rows are ordered, split and [merged](partial-results.md), but not DuckDB's."""
 _STAND_INS = [
-    {Wildcard.ANY: BIGINT, Wildcard.DECIMAL: decimal(18, 0)},
-    {Wildcard.ANY: VARCHAR, Wildcard.DECIMAL: decimal(38, 0)},
+    {Wildcard.ANY: BIGINT, Wildcard.DECIMAL: decimal(18, 0), Wildcard.LIST: list_of(BIGINT)},
+    {Wildcard.ANY: VARCHAR, Wildcard.DECIMAL: decimal(38, 0), Wildcard.LIST: list_of(VARCHAR)},
 ]
 _WILDCARDS = {Wildcard.ANY: "*any*", Wildcard.COMMON: "*common*", Wildcard.DECIMAL: "DECIMAL"}
 
@@ -73,15 +76,23 @@ def _state(entry: Entry) -> str:
     sizes, growths = set(), set()
     for signature, stand_ins in itertools.product(entry.signatures, _STAND_INS):
         arguments = [
-            Literal(0.0, type) if place in signature.constants else Column.new("", stand_ins.get(type, type))
-            for place, type in enumerate(signature.parameters)
+            _constant(type) if place in signature.constants else Column.new("", type)
+            for place, type in enumerate(stand_ins.get(each, each) for each in signature.parameters)
         ]
         calls = {part for part in signature.build(*arguments).walk() if isinstance(part, AggregateCall)}
         sizes.add(sum(fields_of(call)[1] for call in calls))
         growths |= {state_of(call).growth for call in calls if is_growing(call)}
-        growths |= {"the text that it keeps" for call in calls if call.type is VARCHAR}
+        growths |= {
+            "the text that it keeps" for call in calls if call.type is VARCHAR and not is_growing(call)
+        }
     fixed = " to ".join(map(str, sorted({min(sizes), max(sizes)})))
-    return ", plus ".join([fixed, *growths])
+    return ", plus ".join([fixed, *sorted(growths)])
+
+
+def _constant(type: SqlType) -> Expr:
+    if type.is_list:
+        return packed([_constant(*type.children)], type)
+    return Literal({VARCHAR: ",", BIGINT: 1}.get(type, 0.5), type)
 
 
 def _argument_lists(signatures: tuple[Signature, ...]) -> Iterable[str]:
@@ -101,7 +112,7 @@ def _argument_lists(signatures: tuple[Signature, ...]) -> Iterable[str]:
 
 
 def _name(parameter: Parameter) -> str:
-    return parameter.name if isinstance(parameter, SqlType) else _WILDCARDS[parameter]
+    return parameter.name if isinstance(parameter, SqlType) else _WILDCARDS.get(parameter, parameter.name)
 
 
 def _shown(value: object) -> str:

@@ -6,6 +6,7 @@ import statistics
 import pyarrow as pa
 import pytest
 from differential import DUCKDB, answer, raw_values, table_of
+from oracle import assert_same_answer
 
 from pelton.planner.errors import DataError, ProgrammingError
 
@@ -120,4 +121,51 @@ def test_sum_overflow_is_an_error(plain_db, largest):
 @pytest.mark.parametrize("call", ["sum(INTERVAL 1 DAY)", "avg(true)"])
 def test_what_duckdb_lacks_is_refused(plain_db, call):
     with pytest.raises(ProgrammingError, match="No function matches"):
+        plain_db.sql(f"SELECT {call}")
+
+
+SCATTERED = "(SELECT range AS n, nullif(range * range % 1009, 4) AS x FROM range(3000))"
+SLOW_CALLS = [
+    "quantile_cont(x, [-0.3, -1]), quantile_cont((x / 7)::FLOAT, 0.37), median(to_hours(x))",
+    "quantile_cont((500 - x)::DECIMAL(9, 2) * 0.13, 0.37), quantile_cont(x::DECIMAL(30, 1), 0.39)",
+    "quantile_disc(x, 0.55), quantile_disc(x::VARCHAR, [0, 1]), median(x > 500), median(x % 2)",
+    "mad(x), mad(x::DECIMAL(9, 1)), mad(DATE '2020-01-01' + x::INTEGER)",
+    "median(TIME '01:00' + to_seconds(x)), quantile_cont(make_timestamp(x * 1234567890123), 0.37)",
+    "mode(least(x, 700)), mode(least(-x / 3, -90)), mode([x > 9]), entropy(x % 13), entropy(x::VARCHAR)",
+    "skewness(x + 1e6), kurtosis(x), kurtosis_pop(x), sem(x), regr_r2(x, n), regr_intercept(x, n)",
+    "arg_min(n, x % 7), arg_max_null(x, n % 7), arg_min_nulls_last(n, x::VARCHAR), first(x), last(x)",
+    "min(x, 3), max(x::VARCHAR, 2), arg_max(x, n, 2), bit_xor(x), count_if(x > 9), product(x % 2 + 0.5)",
+]
+
+
+@pytest.mark.parametrize(
+    "calls", ["median(x), corr(x, n)", *[pytest.param(calls, marks=pytest.mark.slow) for calls in SLOW_CALLS]]
+)
+def test_statistics(plain_db, calls):
+    for ending in ("GROUP BY n % 7", "WHERE n < 0", "WHERE n = 2", "WHERE n = 3"):
+        assert_same_answer(plain_db, f"SELECT {calls} FROM {SCATTERED} {ending}")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("x", ["range", "-range", "range % 2", "0", "abs(range - 150000)"])
+def test_quantiles_of_orderly_values(db, x):
+    assert_same_answer(db, f"SELECT median({x}), mad({x}), quantile({x}, 0.999) FROM range(300000)")
+
+
+@pytest.mark.slow
+def test_order_is_the_sources_across_splits(db):
+    numbers = range(600_000)
+    db.register("t", pa.Table.from_batches(pa.table({"x": numbers}).to_batches(max_chunksize=50_000)))
+    assert db.sql("SELECT last(x), string_agg(x) FROM t").fetchall() == [
+        (numbers[-1], ",".join(map(str, numbers)))
+    ]
+    query = "SELECT first(x), last(x) FROM (FROM t ORDER BY x DESC) GROUP BY x % 10 ORDER BY 2"
+    assert db.sql(query).fetchall() == list(zip(numbers[-10:], numbers[:10], strict=True))
+
+
+@pytest.mark.parametrize(
+    "call", ["quantile_cont(1, 1.5)", "quantile(1, NULL::DOUBLE)", "quantile(1, [-1, 1])"]
+)
+def test_a_quantile_is_checked(plain_db, call):
+    with pytest.raises(ProgrammingError, match="quantile"):
         plain_db.sql(f"SELECT {call}")

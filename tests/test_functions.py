@@ -1,6 +1,7 @@
 """Tests that are derived from the declarations: their examples, NULL arguments and the reference page."""
 
 import runpy
+import zlib
 from pathlib import Path
 
 import pytest
@@ -16,11 +17,21 @@ from pelton.planner.expressions import Literal
 LIBRARY = Library()
 ENTRIES = [*SCALARS.entries, *AGGREGATES.entries]
 EXAMPLES = {sql: value for entry in ENTRIES for sql, value in entry.examples.items()}
-SKIPPING_NULLS = {"concat", "concat_ws", "greatest", "least", "typeof"}
+SKIPPING_NULLS = {"concat", "concat_ws", "greatest", "least", "typeof", "hash", "can_cast_implicitly"}
+TAKING_NULL = {("cast_to_type", 1), ("string_split_regex", 1)}
+TEXTS = {
+    **{(name, 0): "day" for name in ("date_part", "date_trunc", "date_diff", "date_sub")},
+    ("timezone", 0): "UTC",
+}
 STAND_INS = {Wildcard.DECIMAL: types.decimal(4, 1), Wildcard.ANY: types.VARCHAR}
 
 
-@pytest.mark.parametrize("sql", EXAMPLES)
+def quick_or_slow(sql):
+    """Most examples compile a kernel of their own, so only a steady sample of them is quick."""
+    return sql if zlib.crc32(sql.encode()) % 5 == 0 else pytest.param(sql, marks=pytest.mark.slow)
+
+
+@pytest.mark.parametrize("sql", [quick_or_slow(sql) for sql in EXAMPLES])
 def test_example_holds_here_and_in_duckdb(plain_db, sql):
     ours, theirs = plain_db.sql(f"SELECT {sql}"), DUCKDB.sql(f"SELECT {sql}")
     assert ours.fetchall() == theirs.fetchall() == [(EXAMPLES[sql],)]
@@ -32,34 +43,45 @@ def test_every_declaration_is_described_and_has_an_example():
 
 
 def test_every_name_is_duckdbs():
-    known = {name for (name,) in DUCKDB.sql("SELECT function_name FROM duckdb_functions()").fetchall()}
+    known = {
+        name.lower() for (name,) in DUCKDB.sql("SELECT function_name FROM duckdb_functions()").fetchall()
+    }
     assert {name for entry in ENTRIES for name in entry.names} <= known
 
 
-def sample(parameter, is_constant, name):
-    if is_constant:
-        return Literal("!" if name.endswith("escape") else "day", types.VARCHAR)
+def takes_plain_values(entry):
+    """Functions of nested values and JSON each treat NULL in their own way, and have tests of their own."""
+    parameters = entry.signatures[0].parameters
+    types_taken = [STAND_INS.get(parameter, parameter) for parameter in parameters]
+    module = getattr(entry.signatures[0].build, "__module__", "")
+    is_plain = all(isinstance(type, types.SqlType) and not type.is_nested for type in types_taken)
+    return bool(parameters) and is_plain and ".nested." not in module and ".json." not in module
+
+
+def sample(parameter, position, name):
     type = STAND_INS.get(parameter, parameter)
     if type.is_text:
-        return Literal("a" if type is types.VARCHAR else b"a", type)
+        return Literal(TEXTS.get((name, position), "a") if type is types.VARCHAR else b"a", type)
     return Literal(1.0 if type in types.FLOATS else 1, type)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "entry",
-    [e for e in SCALARS.entries if e.signatures[0].parameters and e.names[0] not in SKIPPING_NULLS],
+    [
+        entry
+        for entry in SCALARS.entries
+        if takes_plain_values(entry) and entry.names[0] not in SKIPPING_NULLS
+    ],
     ids=lambda entry: entry.names[0],
 )
 def test_null_in_each_position_gives_null(entry):
     signature = entry.signatures[0]
-    arguments = [
-        sample(parameter, position in signature.constants, signature.name)
-        for position, parameter in enumerate(signature.parameters)
-    ]
+    arguments = [sample(parameter, at, signature.name) for at, parameter in enumerate(signature.parameters)]
     for position, argument in enumerate(arguments):
-        with_null = [*arguments[:position], Literal(None, argument.type), *arguments[position + 1 :]]
-        assert LIBRARY.evaluate(signature.build(*with_null)).value is None
+        if (signature.name, position) not in TAKING_NULL:
+            with_null = [*arguments[:position], Literal(None, argument.type), *arguments[position + 1 :]]
+            assert LIBRARY.evaluate(signature.build(*with_null)).value is None
 
 
 def test_reference_page_is_current(regenerate):

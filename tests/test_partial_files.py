@@ -25,6 +25,10 @@ QUERY = """SELECT city, avg(fare) f, max(note) m, count(DISTINCT rider) r, appro
 
 # Each query has its partial result over trips.arrow beside it. --regenerate only adds those that are missing.
 SAVED = Path(__file__).with_name("saved_partials")
+SAVED_QUERIES = [
+    pytest.param(file, marks=[pytest.mark.slow] * file.stem.endswith("_aggregates"))
+    for file in sorted(SAVED.glob("*/*.sql"))
+]
 
 
 @pytest.fixture
@@ -211,7 +215,7 @@ def test_every_version_has_saved_files():
     assert versions == {f"version_{number + 1}" for number in range(storage.FORMAT_VERSION)}
 
 
-@pytest.mark.parametrize("file", sorted(SAVED.glob("*/*.sql")), ids=lambda f: f"{f.parent.name}-{f.stem}")
+@pytest.mark.parametrize("file", SAVED_QUERIES, ids=lambda f: f"{f.parent.name}-{f.stem}")
 def test_files_of_every_version_still_open_and_merge(plain_db, regenerate, file):
     register_aggregates(plain_db)
     path, query, then = file.with_suffix(".partial"), file.read_text("utf-8"), read(SAVED / "trips.arrow")

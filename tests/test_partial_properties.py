@@ -8,12 +8,20 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from oracle import assert_same_answer, assert_same_table
-from partial_samples import APPROXIMATE_CALLS, EXACT_CALLS, USER_CALLS, register_aggregates, rows
+from partial_samples import (
+    APPROXIMATE_CALLS,
+    EXACT_CALLS,
+    ORDERED_CALLS,
+    STATISTICAL_CALLS,
+    USER_CALLS,
+    register_aggregates,
+    rows,
+)
 
 import pelton
 from pelton.kernels.aggregates.declare import AGGREGATES
 
-CALLS = EXACT_CALLS + APPROXIMATE_CALLS + USER_CALLS
+CALLS = EXACT_CALLS + STATISTICAL_CALLS + APPROXIMATE_CALLS + USER_CALLS
 KEYS = ["city", "zone", "paid", "day", "wait", "tip", "fare // 10", "upper(note)"]
 # The shared connection's tables are replaced in each example.
 SEEDED = {
@@ -62,7 +70,7 @@ def check_query(db, seed, calls, keys, folder):
         f"SELECT {'DISTINCT ' * (not calls)}{', '.join(keys + calls)} FROM t {'GROUP BY ALL' * bool(calls)}"
     )
     got = through_parts(db, query, table, chance, folder)
-    if set(calls) <= set(EXACT_CALLS):
+    if set(calls) <= set(EXACT_CALLS + STATISTICAL_CALLS):
         want = assert_same_answer(db, query, {"t": table})
     else:
         want = db.register("t", table).sql(query).to_arrow_table()
@@ -71,7 +79,7 @@ def check_query(db, seed, calls, keys, folder):
 
 
 def test_every_aggregate_is_called():
-    called = {"count_star", *re.findall(r"\w+(?=\()", " ".join(CALLS))}
+    called = {"count_star", *re.findall(r"\w+(?=\()", " ".join(CALLS + ORDERED_CALLS))}
     assert [entry.names for entry in AGGREGATES.entries if called.isdisjoint(entry.names)] == []
 
 
@@ -81,6 +89,25 @@ def test_every_aggregate_is_called():
 @given(seed=st.integers(0, 2**32))
 def test_every_aggregate_merges(plain_db, tmp_path, calls, keys, seed):
     check_query(plain_db, seed, calls, keys, tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("keys", [[], ["paid"]], ids=["global", "grouped"])
+@settings(max_examples=6, **SEEDED)
+@given(seed=st.integers(0, 2**32))
+def test_statistics_merge(plain_db, tmp_path, keys, seed):
+    check_query(plain_db, seed, STATISTICAL_CALLS, keys, tmp_path)
+
+
+@pytest.mark.parametrize(
+    "calls", [ORDERED_CALLS[:2], pytest.param(ORDERED_CALLS, marks=pytest.mark.slow)], ids=["some", "all"]
+)
+def test_ordered_aggregates_follow_the_order_of_the_parts(plain_db, tmp_path, calls):
+    table, query = rows(5, 100), f"SELECT city, {', '.join(calls)} FROM t GROUP BY city"
+    parts = [plain_db.register("t", part).sql(query).partial() for part in split(table, random.Random(5))]
+    plain_db.merge(parts[:2]).save(first := tmp_path / "first.partial")
+    got = plain_db.finalize([first, *parts[2:]]).to_arrow_table()
+    assert_same_table(got, assert_same_answer(plain_db, query, {"t": table}))
 
 
 @settings(max_examples=6, **SEEDED)

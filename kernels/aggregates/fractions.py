@@ -1,6 +1,7 @@
 """The second argument of a quantile: a fraction, or a list of them."""
 
 from collections.abc import Callable
+from typing import Any
 
 from pelton.kernels.nested.building import packed, unless_null
 from pelton.planner.errors import ProgrammingError
@@ -14,7 +15,7 @@ FRACTIONS = (DOUBLE, list_of(DOUBLE))
 
 def for_each_fraction(given: Literal, quantile: Callable[[Literal], Expr], least: int = -1) -> Expr:
     value = python_value(given.value, given.type)
-    fractions = value if isinstance(value, list) else [value]
+    fractions: list[Any] = value if isinstance(value, list) else [value]
     if not fractions or not all(isinstance(each, float) and least <= each <= 1 for each in fractions):
         raise ProgrammingError(f"A quantile must be from {least} to 1")
     if min(fractions) < 0 < max(fractions):

@@ -7,7 +7,7 @@ from pelton.kernels.declare import native
 from pelton.kernels.functions.casts.numbers import to_double, whole_float_to_wide
 from pelton.kernels.functions.times.intervals import of_microseconds
 from pelton.kernels.native.declare import helper
-from pelton.kernels.native.primitives import c_math, single, wide
+from pelton.kernels.native.primitives import c_math, checked_subtract, single, wide, wrapping_add
 
 # 0.55 of 100 values is 55 of them, though the product of the doubles is a little more.
 _SLACK = 1 - 2.0**-51
@@ -25,42 +25,52 @@ def neighbours(count: int, fraction: float, is_continuous: bool) -> tuple[int, i
 
 @native()
 def between_doubles(low: float, high: float, share: float) -> float:
-    return low * (1 - share) + high * share if share else low
+    return c_math("fma", low, 1 - share, high * share) if share else low
 
 
 @native()
 def between_floats(low: float, high: float, share: float) -> float:
-    return float(single(low + single(high - low) * share)) if share else float(low)
+    return float(single(between_doubles(float(low), float(high), share)))
 
 
 @native()
 def between_decimals(low: int, high: int, share: float) -> int:
-    point = c_math("llvm.trunc.f64", to_double(low) + to_double(wide(high) - low) * share)
-    return _within(point, low, high, share)
+    point = c_math("llvm.trunc.f64", c_math("fma", _distance(low, high), share, to_double(low)))
+    return _within(whole_float_to_wide(point)[0], low, high) if share else wide(low)
 
 
 @native()
 def between_wide_decimals(low: int, high: int, share: float) -> int:
-    point = c_math("llvm.rint.f64", between_doubles(to_double(low), to_double(high), share))
-    return _within(point, low, high, share)
+    return _stepped(low, high, c_math("llvm.trunc.f64", _distance(low, high) * share))
 
 
 @native()
 def between_ticks(low: int, high: int, share: float) -> int:
-    point = c_math("llvm.round.f64", between_doubles(to_double(low), to_double(high), share))
-    return _within(point, low, high, share)
+    return _stepped(low, high, c_math("llvm.round.f64", _distance(low, high) * share))
 
 
 @native()
 def between_intervals(low: int, high: int, share: float) -> int:
-    return of_microseconds(between_ticks(interval_key(low), interval_key(high), share)) if share else low
+    point = between_doubles(to_double(interval_key(low)), to_double(interval_key(high)), share)
+    return of_microseconds(whole_float_to_wide(c_math("llvm.round.f64", point))[0]) if share else low
 
 
 @helper
-def _within(point: float, low: int, high: int, share: float) -> int:
+def _distance(low: int, high: int) -> float:
+    exact, fits = checked_subtract(wide(high), low)
+    return to_double(exact) if fits else to_double(high) - to_double(low)
+
+
+@helper
+def _stepped(low: int, high: int, step: float) -> int:
+    whole, fits = whole_float_to_wide(step)
+    if not fits:  # Half of it does.
+        whole = whole_float_to_wide(step / 2)[0] << 1
+    return _within(wrapping_add(wide(low), whole), low, high)
+
+
+@helper
+def _within(point: int, low: int, high: int) -> int:
     """A double's rounding may have carried the point past either value."""
-    whole, fits = whole_float_to_wide(point)
     least, greatest = (wide(low), wide(high)) if low < high else (wide(high), wide(low))
-    if not share:
-        return wide(low)
-    return least if whole < least else greatest if whole > greatest or not fits else whole
+    return least if point < least else greatest if point > greatest else point

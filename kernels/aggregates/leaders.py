@@ -9,7 +9,7 @@ from pelton.kernels.nested.building import bracketed, item_at, unless_null
 from pelton.kernels.nested.encoding import encoded
 from pelton.kernels.nested.mapping import flat_map
 from pelton.kernels.nested.ordering import sort_key, sorted_by
-from pelton.planner.catalog import Wildcard
+from pelton.planner.catalog import Parameter, Wildcard
 from pelton.planner.errors import ProgrammingError
 from pelton.planner.expressions import FALSE, TRUE, Expr, Literal
 from pelton.planner.nested_types import list_of, struct_of
@@ -51,7 +51,7 @@ def _declare(end: str, word: str, descending: Expr, example: list[str]) -> None:
         (f"arg_{end} arg{end} {end}_by", by_key, ["x", "key"]),
         (f"arg_{end}_nulls_last", with_nulls, ["x", "key"]),
     ):
-        parameters = (*[Wildcard.ANY] * len(arguments), BIGINT)
+        parameters: tuple[Parameter, ...] = (*[Wildcard.ANY] * len(arguments), BIGINT)
         examples = {f"{names.split()[0]}({', '.join(arguments)}, 2) {_ROWS}": example}
         macro(names, parameters, examples=examples, constants=(len(arguments),), registry=AGGREGATES)(build)
 

@@ -19,6 +19,7 @@ from pelton.planner.types import BOOLEAN, DOUBLE, INTERVAL, Family
 _VALUES = "FROM (VALUES (1), (2), (5), (9), (NULL)) t(x)"
 _HALF = Literal(0.5, DOUBLE)
 _MOMENTS = (types.DATE, types.TIMESTAMP, types.TIMESTAMPTZ, types.TIME)
+_SPREAD = (types.DATE, INTERVAL, types.NULL)
 _CONTINUOUS = (Wildcard.DECIMAL, *types.FLOATS, *_MOMENTS)
 
 
@@ -93,7 +94,7 @@ def _discrete(value: Expr, fraction: Literal) -> Expr:
 @macro("median", (Wildcard.ANY,), examples={f"median(x) {_VALUES}": 3.5}, registry=AGGREGATES)
 def median(value: Expr) -> Expr:
     """The middle value. Of two, it is their mean, or the lesser if they have none."""
-    is_discrete = value.type.is_text or value.type in (BOOLEAN, types.UUID)
+    is_discrete = not (value.type.is_numeric or value.type.ticks_per_second or value.type in _SPREAD)
     return (discrete_quantile if is_discrete else continuous_quantile)(value, _HALF)
 
 

@@ -17,7 +17,10 @@ Precedes = Callable[[Any, Any, Any], bool]
 def ranked_pair(
     values: Pointer[Any], count: int, one: int, other: int, precedes: Precedes, context: Any
 ) -> tuple[Any, Any]:
-    """The values of two ranks, from 0, that are equal or adjacent. It rearranges `values`."""
+    """The values of two ranks, from 0, that are equal or adjacent. It rearranges `values`.
+
+    They can't be texts: a short one's bytes lie in its view, and would change as others took its place.
+    """
     rank, start, end, seed = min(one, other), 0, count, count
     while end - start > 1:
         # Pivots follow no pattern, so that no order of the input takes quadratic time.

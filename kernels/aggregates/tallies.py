@@ -5,7 +5,7 @@ reads those, since it can have the scratch space that a state can't. A value tha
 little-endian bytes that hold it as a signed integer, so they don't depend on its type's width.
 """
 
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from pelton.kernels.aggregates.collected import append_all, extend, value_bytes, values_of
 from pelton.kernels.aggregates.declare import AGGREGATES, aggregate, aggregate_call
@@ -17,7 +17,7 @@ from pelton.kernels.comparing import float_key, text_order, texts_equal
 from pelton.kernels.declare import call, macro, native
 from pelton.kernels.functions.times.intervals import normalized_interval
 from pelton.kernels.native.declare import helper
-from pelton.kernels.native.memory import I128, U8, U32, VIEW_BYTES, Record, Text, Texts
+from pelton.kernels.native.memory import I128, U8, U32, Record, Text
 from pelton.kernels.native.primitives import (
     bits_float,
     c_math,
@@ -58,11 +58,17 @@ class Entries(Growing):
         return make_text(values_of(self), value_bytes(self)), True
 
 
+if TYPE_CHECKING:
+    Word = int
+else:
+    Word = U32
+
+
 class Tally(Record):
     """How often a value occurs, and where its first entry starts."""
 
-    count: U32
-    start: U32
+    count: Word
+    start: Word
 
 
 _TALLY_BYTES = Tally.size
@@ -70,7 +76,7 @@ _TALLY_BYTES = Tally.size
 
 @macro("mode", (Wildcard.ANY,), examples={f"mode(x) {_VALUES}": "b"}, registry=AGGREGATES)
 def mode(value: Expr) -> Expr:
-    """The commonest value, and of several the one that came first."""
+    """The commonest value. Of several it is the first, where DuckDB gives any."""
     type = value.type
     if type in (BOOLEAN, NULL):
         return cast(mode(cast(value, TINYINT)), type)
@@ -189,20 +195,24 @@ def _entropy(space: U8, entries: Text) -> float:
 
 
 @helper
-def _views_size(entries: Text, fraction: float) -> int:
-    return VIEW_BYTES * _entry_count(entries)
+def _starts_size(entries: Text, fraction: float) -> int:
+    return _LENGTH_BYTES * _entry_count(entries)
 
 
 @helper
-def _text_precedes(left: Text, right: Text, context: int) -> bool:
-    return text_order(left, right) < 0
+def _entry_precedes(left: int, right: int, entries: Text) -> bool:
+    return text_order(_entry(entries, left), _entry(entries, right)) < 0
 
 
-@native(size=_views_size)
+@native(size=_starts_size)
 def _ranked_entry(space: U8, entries: Text, fraction: float) -> Text:
-    views, count, start = Texts(space), _entry_count(entries), 0
+    starts, count, start = U32(space), _entry_count(entries), 0
     for index in range(count):
-        views[index] = value = _entry(entries, start)
-        start += _LENGTH_BYTES + len(value)
+        starts[index] = start
+        start += _LENGTH_BYTES + len(_entry(entries, start))
     rank = neighbours(count, fraction, False)[0]
-    return ranked_pair(views, count, rank, rank, _text_precedes, 0)[0] if count else entries  # type: ignore[no-any-return]
+    return (
+        _entry(entries, ranked_pair(starts, count, rank, rank, _entry_precedes, entries)[0])
+        if count
+        else entries
+    )

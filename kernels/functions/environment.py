@@ -39,6 +39,8 @@ def can_cast_implicitly(value: Expr, sample: Expr) -> Expr:
 )
 def constant_or_null(value: Expr, *others: Expr) -> Expr:
     """The first argument, or NULL if any other is."""
+    if any(other.type is NULL for other in others):
+        return Literal(None, NULL)
     tests = tuple([IsNull(other) for other in others])
     return Case(((Or(tests) if tests[1:] else tests[0], Literal(None, value.type)),), value)
 

@@ -11,6 +11,7 @@ from pelton.planner.catalog import Wildcard
 from pelton.planner.coercion import cast
 from pelton.planner.errors import ProgrammingError
 from pelton.planner.expressions import Coalesce, Expr, Literal
+from pelton.planner.nested_types import list_of
 from pelton.planner.types import BIGINT, BLOB, INTEGER, VARCHAR
 
 _EMPTY = Literal("", VARCHAR)
@@ -43,8 +44,22 @@ def _check_no_list(*values: Expr) -> None:
 @macro("concat_ws", (VARCHAR, Wildcard.ANY), examples={"concat_ws('-', 'a', NULL, 1)": "a-1"}, variadic=True)
 def concat_with_separator(separator: Expr, *values: Expr) -> Expr:
     """The values that aren't NULL, with the first argument between them."""
-    joined = _all_joined([concatenate(separator, cast(value, VARCHAR)) for value in values])
+    joined = _all_joined([_after_separator(separator, value) for value in values])
     return call(_without_separator, [joined, separator], VARCHAR)
+
+
+def _after_separator(separator: Expr, value: Expr) -> Expr:
+    """A list stands for its elements."""
+    if not value.type.is_list:
+        return concatenate(separator, cast(value, VARCHAR))
+    from pelton.kernels.functions.nested.aggregating import list_aggregate  # It imports this module.
+    from pelton.kernels.nested.encoding import encoded
+    from pelton.kernels.nested.mapping import flat_map
+
+    pieces = flat_map(
+        value, lambda each: encoded(concatenate(separator, cast(each.value, VARCHAR))), list_of(VARCHAR)
+    )
+    return list_aggregate(pieces, Literal("string_agg", VARCHAR), _EMPTY)
 
 
 def _all_joined(texts: Sequence[Expr]) -> Expr:

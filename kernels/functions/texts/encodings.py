@@ -1,16 +1,21 @@
 """Between texts and their UTF-8 bytes, and the escapes of URLs."""
 
+import re
+
 from pelton.kernels.declare import native
 from pelton.kernels.functions.casts.scanning import LOWER_CASE, byte_at, hex_digit, is_digit
 from pelton.kernels.functions.casts.writing import LOWER_A, UPPER_A, digit_of
+from pelton.kernels.functions.per_row import per_row
 from pelton.kernels.functions.texts.scanning import continues_character
 from pelton.kernels.native.declare import helper
 from pelton.kernels.native.memory import U8, Text
 from pelton.kernels.native.primitives import is_below, make_text
+from pelton.planner.errors import DataError
 from pelton.planner.types import BIGINT, BLOB, VARCHAR
 
 _PERCENT = ord("%")
 _UNRESERVED = tuple(b"-._~")
+_ESCAPED_BYTE = re.compile(r"[\udc80-\udcff]")
 _TEXT = ((VARCHAR,), VARCHAR)
 
 
@@ -90,3 +95,16 @@ def url_decode(space: U8, text: Text) -> tuple[Text, bool]:
         space[end] = high << 4 | low if is_escape else text.data[at]
         at, end = at + 1 + 2 * is_escape, end + 1
     return decode(make_text(space, end))
+
+
+@per_row(
+    "decode", ((BLOB, VARCHAR), VARCHAR), examples={r"decode('a\xFF'::BLOB, 'replace')": "a?"}, can_fail=True
+)
+def decode_leniently(blob: bytes, treatment: str) -> str:
+    """The same, where `replace` puts `?` for each byte that isn't valid, `ignore` drops it and `strict`
+    fails."""
+    replacement = {"replace": "?", "ignore": "", "strict": None}.get(treatment.lower(), False)
+    text = blob.decode(errors="surrogateescape")
+    if replacement is False or (replacement is None and _ESCAPED_BYTE.search(text)):
+        raise DataError(f"{blob!r} can't be decoded as UTF-8 with the treatment {treatment!r}")
+    return _ESCAPED_BYTE.sub(str(replacement), text)

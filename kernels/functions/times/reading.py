@@ -2,6 +2,7 @@
 together."""
 
 import datetime as dt
+from typing import Any
 
 from pelton.kernels.declare import call, macro, native
 from pelton.kernels.functions.casts.parse_times import NANOSECONDS, read_offset, read_timestamp
@@ -66,7 +67,7 @@ def _by_any(text: Expr, given: Literal, *, lenient: bool) -> Expr:
     value = python_value(given.value, given.type)
     if value is None:
         return Literal(None, TIMESTAMP)
-    formats = value if isinstance(value, list) else [value]
+    formats: list[Any] = value if isinstance(value, list) else [value]
     if not formats or None in formats:
         raise ProgrammingError("strptime needs formats that aren't NULL")
     letters = set().union(*[letters_of(program_of(format)) for format in formats])

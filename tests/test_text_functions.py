@@ -1,0 +1,92 @@
+"""Regular expressions, digests, encodings, similarity and formatting, against DuckDB."""
+
+import pytest
+from oracle import assert_same_answer
+
+import pelton
+
+TEXTS_AND_PATTERNS = r"""
+    (VALUES (''), ('abc'), ('aéb B'), (NULL), ('a.b(c'), (E'a\nb')) t(s),
+    (VALUES (''), ('b*'), ('^a'), ('\bb'), ('(x)|(b)'), ('[(](?P<n>c)'),
+        ('\Q.b('), ('a.b'), ('a[!c]?'),
+    (NULL)) u(p)
+"""
+EVERY_LENGTH = "(SELECT i, left(repeat('a b/é~', 30), i) AS s FROM range(140) t(i))"
+NEAR_MISSES = """(
+    SELECT i, translate(left(to_base((hash(i) >> 2)::BIGINT, 4), 1 + i % 9), '3', 'é') AS a,
+        translate(left(to_base((hash(-i) >> 2)::BIGINT, 4), 1 + i % 7), '3', 'é') AS b
+    FROM range(3000) t(i)
+)"""
+CLUSTERS = """
+    (VALUES ('ae' || chr(769) || '🇳🇴🇳🇴é👨‍👩‍👧'),
+        ('क्षि한\u1112\u1161'), (''), (NULL)) t(s), range(-4, 5) u(i)
+"""
+NUMBERS = "(VALUES (0, 0.125::DOUBLE), (-1234567, -1e20), (255, 1234.5678), (NULL, 1)) t(i, x)"
+CASES = [
+    (
+        "regexp_matches(s, p), regexp_matches(s, p, 'ls'), regexp_full_match(s, p, 'is'), s GLOB p",
+        TEXTS_AND_PATTERNS,
+    ),
+    (r"regexp_replace(s, p, '<\0>'), regexp_replace(s, p, s, 'g'), regexp_escape(p)", TEXTS_AND_PATTERNS),
+    (
+        r"regexp_replace(s, '(b)(x)?', '\2-\1\\'), regexp_extract(s, p, 1), regexp_extract(s, p, 'k')",
+        TEXTS_AND_PATTERNS,
+    ),
+    (
+        "regexp_extract_all(s, p), regexp_extract_all(s, '(x)?(.)', 1), string_split_regex(s, p)",
+        TEXTS_AND_PATTERNS,
+    ),
+    ("regexp_extract(s, '(a)(.)', ['x', 'y']), concat_ws(p, s, [s, NULL, p], []::INT[])", TEXTS_AND_PATTERNS),
+    ("md5(s), sha1(s), sha256(s), hash(s), hash(i, NULL, i / 3, to_hours(i * -100))", EVERY_LENGTH),
+    ("hex(s), bin(s), unhex(hex(s)[2:]), unbin(bin(s)[3:]), hex(i - 5), bin((i - 5)::HUGEINT)", EVERY_LENGTH),
+    (
+        "base64(encode(s)), decode(from_base64(base64(encode(s)))), url_encode(s), url_decode(s || '%41%')",
+        EVERY_LENGTH,
+    ),
+    (
+        "gcd(i - 50, i * i % 77), lcm(i - 50, 6), binom(120, i::INT), bit_count(50 - i), even(i / 3 - 9)",
+        EVERY_LENGTH,
+    ),
+    ("bar(i, 5, 100, 7), format_bytes(i * i * i * i - 99), parse_path(s), parse_dirpath(s)", EVERY_LENGTH),
+    (
+        "levenshtein(a, b), damerau_levenshtein(a, b), jaccard(a, b), jaro_winkler_similarity(a, b, 0.6)",
+        NEAR_MISSES,
+    ),
+    ("split_part(a, left(b, i % 3), i % 7 - 3), translate(a, left(b, 3), left('xÿ', i % 3))", NEAR_MISSES),
+    ("reverse(s), length_grapheme(s), strip_accents(s), nfc_normalize(s)", CLUSTERS),
+    ("left_grapheme(s, i), right_grapheme(s, i), substring_grapheme(s, i, 2)", CLUSTERS),
+    ("printf('%5d|%-9x|%+08.2f|%e|%g|%,d|%.3s|%%', i, i, x, x, x, i, 'éclair')", NUMBERS),
+    ("format('{0:*^12}|{0:,}|{0:#b}|{1}|{1:.3}|{1:,.2f}|{{}}', i, x)", NUMBERS),
+]
+
+
+@pytest.mark.parametrize(
+    ("expressions", "source"),
+    [CASES[0], *[pytest.param(*case, marks=pytest.mark.slow) for case in CASES[1:]]],
+)
+def test_agrees_with_duckdb(plain_db, expressions, source):
+    assert_same_answer(plain_db, f"SELECT {expressions} FROM {source}")
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ("regexp_matches('a', '(')", "missing"),
+        ("regexp_matches('a', 'a', 'g')", "not an option"),
+        (r"regexp_replace('a', 'a', '\1')", "one of the groups"),
+        ("printf('%s', 1)", "doesn't suit"),
+        ("format('{} {}', 1)", "a value for each"),
+        ("strftime(DATE '2020-01-01', '%F')", "unknown specifier"),
+    ],
+)
+def test_faults_are_named(plain_db, call, message):
+    with pytest.raises((pelton.DataError, pelton.ProgrammingError), match=message):
+        plain_db.sql(f"SELECT {call}").fetchall()
+
+
+@pytest.mark.slow
+def test_random_values_never_repeat(db):
+    query = (
+        "SELECT count(DISTINCT random()), count(DISTINCT uuid()), round(avg(random()), 1) FROM range(400000)"
+    )
+    assert db.sql(query).fetchall() == [(400_000, 400_000, 0.5)]
