@@ -8,8 +8,7 @@ import pelton
 TEXTS_AND_PATTERNS = r"""
     (VALUES (''), ('abc'), ('aéb B'), (NULL), ('a.b(c'), (E'a\nb')) t(s),
     (VALUES (''), ('b*'), ('^a'), ('\bb'), ('(x)|(b)'), ('[(](?P<n>c)'),
-        ('\Q.b('), ('a.b'), ('a[!c]?'),
-    (NULL)) u(p)
+        ('\Q.b('), ('a.b'), ('a[!c]?'), (NULL)) u(p)
 """
 EVERY_LENGTH = "(SELECT i, left(repeat('a b/é~', 30), i) AS s FROM range(140) t(i))"
 NEAR_MISSES = """(
@@ -56,6 +55,7 @@ CASES = [
     ("reverse(s), length_grapheme(s), strip_accents(s), nfc_normalize(s)", CLUSTERS),
     ("left_grapheme(s, i), right_grapheme(s, i), substring_grapheme(s, i, 2)", CLUSTERS),
     ("printf('%5d|%-9x|%+08.2f|%e|%g|%,d|%.3s|%%', i, i, x, x, x, i, 'éclair')", NUMBERS),
+    ("printf('%s: %05d, %.2f', i::VARCHAR, i, x), format('{} {:09} {:.0f}', i, i, x)", NUMBERS),
     ("format('{0:*^12}|{0:,}|{0:#b}|{1}|{1:.3}|{1:,.2f}|{{}}', i, x)", NUMBERS),
 ]
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from pelton.kernels.declare import call, macro
 from pelton.kernels.functions.per_row import per_row
+from pelton.kernels.functions.texts.plain_formats import PLAIN_BRACES, PLAIN_PERCENT, in_pieces
 from pelton.planner.catalog import Wildcard
 from pelton.planner.coercion import cast
 from pelton.planner.errors import DataError, NotSupportedError
@@ -56,7 +57,8 @@ def printf(template: Expr, *values: Expr) -> Expr:
     is_signed = isinstance(template, Literal) and not _UNSIGNED.search(str(template.value))
     if not is_signed and any(value.type is HUGEINT for value in values):
         raise NotSupportedError("A HUGEINT with an unsigned specifier of printf is not supported")
-    return call(_printed, [template, *map(_passed, values)], VARCHAR)
+    passed = list(map(_passed, values))
+    return in_pieces(PLAIN_PERCENT, template, passed) or call(_printed, [template, *passed], VARCHAR)
 
 
 @macro("format", (VARCHAR,), examples={"format('{{}}')": "{}"})
@@ -65,7 +67,8 @@ def printf(template: Expr, *values: Expr) -> Expr:
 )
 def format_values(template: Expr, *values: Expr) -> Expr:
     """The values, written in place of the `{}` of a format, much as in Python."""
-    return call(_formatted, [template, *map(_passed, values)], VARCHAR)
+    passed = list(map(_passed, values))
+    return in_pieces(PLAIN_BRACES, template, passed) or call(_formatted, [template, *passed], VARCHAR)
 
 
 def _passed(value: Expr) -> Expr:

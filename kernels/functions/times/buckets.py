@@ -3,7 +3,7 @@
 import datetime as dt
 
 from pelton.kernels.declare import call, macro, native
-from pelton.kernels.functions.times.arithmetic import earlier, later
+from pelton.kernels.functions.times.arithmetic import later
 from pelton.kernels.functions.times.calendar import (
     DAY,
     checked_timestamp,
@@ -11,15 +11,18 @@ from pelton.kernels.functions.times.calendar import (
     days_of,
     is_finite_timestamp,
 )
-from pelton.kernels.functions.times.intervals import split_interval
+from pelton.kernels.functions.times.intervals import negate_interval, split_interval
+from pelton.kernels.functions.times.zone_rules import rules_of
+from pelton.kernels.functions.times.zoned import moved_in_zone
 from pelton.kernels.functions.times.zones import in_utc, named_rules, on_clock
 from pelton.kernels.native.memory import Text
 from pelton.kernels.native.primitives import narrow, wide
 from pelton.planner.coercion import cast
 from pelton.planner.expressions import Expr, Literal
-from pelton.planner.types import DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ, VARCHAR
+from pelton.planner.types import BLOB, DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ, VARCHAR
 
 _MONDAY = days_of(2000, 1, 3) * DAY
+_ORIGIN = Literal(_MONDAY, TIMESTAMP)
 _TYPES = (DATE, TIMESTAMP, TIMESTAMPTZ, TIME)
 _BAD_WIDTH = "{1} has no bucket of {0}: a width must be positive, and can't mix months with days or time"
 
@@ -39,14 +42,21 @@ def time_bucket(width: Expr, moment: Expr, setting: Expr | None = None) -> Expr:
     if setting is not None and setting.type is VARCHAR:
         return call(_bucket_in_zone, [width, moment, named_rules(setting)], TIMESTAMPTZ)
     plain = _as_timestamp(moment)
-    if setting is None or setting.type is INTERVAL:
-        shifted = plain if setting is None else earlier(plain, setting)
-        start: Expr = call(_bucket, [width, shifted, Literal(_MONDAY, TIMESTAMP)], TIMESTAMP)
-        start = start if setting is None else later(start, setting)
+    start: Expr
+    if setting is None:
+        start = call(_bucket, [width, plain, _ORIGIN], TIMESTAMP)
+    elif setting.type is INTERVAL:
+        move = _later_in_utc if moment.type is TIMESTAMPTZ else later
+        shifted = move(plain, call(negate_interval, [setting], INTERVAL))
+        start = move(call(_bucket, [width, shifted, _ORIGIN], TIMESTAMP), setting)
     else:
         origin = call(_finite, [_as_timestamp(setting)], TIMESTAMP)
         start = call(_bucket, [width, plain, origin], TIMESTAMP)
     return call(_same_ticks, [start], TIMESTAMPTZ) if moment.type is TIMESTAMPTZ else cast(start, moment.type)
+
+
+def _later_in_utc(moment: Expr, step: Expr) -> Expr:
+    return call(moved_in_zone, [moment, step, Literal(rules_of("UTC"), BLOB)], TIMESTAMP)
 
 
 def _as_timestamp(moment: Expr) -> Expr:

@@ -15,7 +15,7 @@ from pelton.kernels.functions.times.intervals import checked_interval, split_int
 from pelton.kernels.functions.times.parts import iso_year
 from pelton.kernels.functions.times.present import current_date
 from pelton.kernels.functions.times.truncation import truncated
-from pelton.kernels.functions.times.units import LENGTHS, unit_named
+from pelton.kernels.functions.times.units import LENGTHS, part_named, unit_named
 from pelton.kernels.functions.times.varying import for_part
 from pelton.kernels.functions.times.zoned import days_and_time
 from pelton.kernels.functions.times.zones import local, session_rules
@@ -42,8 +42,9 @@ def date_diff(part: Expr, start: Expr, end: Expr) -> Expr:
 def _boundaries(part: str, start: Expr, end: Expr) -> Expr:
     unit = _unit(part, start)
     months, days, microseconds = LENGTHS.get(unit, LENGTHS["year"])
-    if microseconds and start.type is TIMESTAMPTZ:
-        return _whole_units(part, truncated(part, start), truncated(part, end))
+    if start.type is TIMESTAMPTZ and unit != "isoyear":
+        cut = "day" if part_named(part) == "week" else unit
+        return _whole_units(part, truncated(cut, start), truncated(cut, end))
     start, end = local(start), local(end)
     if microseconds:
         ticks = [call(_tick_number, [_in_ticks(m), integer(microseconds)], BIGINT) for m in (end, start)]

@@ -146,7 +146,9 @@ def nanosecond(value: Expr) -> Expr:
     """Nanoseconds since the minute began."""
     if value.type is TIMESTAMP_NS:
         return call(_nanosecond, [value], BIGINT)
-    return call(times, [_extract("microsecond", value), integer(1000)], BIGINT)
+    in_utc = value.type is TIMESTAMPTZ  # As in DuckDB. It differs only where an offset has seconds.
+    microseconds = call(microsecond, [value], BIGINT) if in_utc else _extract("microsecond", value)
+    return call(times, [microseconds, integer(1000)], BIGINT)
 
 
 def _of_interval(name: str, interval: Expr) -> Expr:

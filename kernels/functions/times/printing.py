@@ -42,13 +42,14 @@ _MOST_STEP_BYTES = 10
     examples={"strftime(DATE '1992-03-02', '%a %-d %B %Y')": "Mon 2 March 1992"},
 )
 def strftime(left: Expr, right: Expr) -> Expr:
-    """A date or timestamp in a constant format, with DuckDB's specifiers."""
+    """A date or timestamp in a constant format, with DuckDB's specifiers. If the format comes first, a
+    TIMESTAMPTZ is shown in UTC."""
     moment, format = (right, left) if left.type is VARCHAR else (left, right)
     if not isinstance(format, Literal):
         raise NotSupportedError("A varying format of strftime is not supported")
     if not isinstance(format.value, str):
         return Literal(None, VARCHAR)
-    rules = session_rules() if moment.type is TIMESTAMPTZ else Literal(b"", BLOB)
+    rules = session_rules() if left.type is TIMESTAMPTZ else Literal(b"", BLOB)
     zone = Literal(getattr(rules.value, "name", ""), VARCHAR)
     moment = cast(moment, TIMESTAMP) if moment.type is DATE else moment
     program = Literal(program_of(format.value), BLOB)

@@ -17,19 +17,22 @@ from pelton.kernels.native.declare import helper
 from pelton.kernels.native.memory import Text
 from pelton.kernels.native.primitives import checked_add, narrow, wide
 from pelton.planner.coercion import cast
+from pelton.planner.errors import NotSupportedError
 from pelton.planner.expressions import Expr
-from pelton.planner.types import DATE, INTERVAL, TIMESTAMP, TIMESTAMPTZ, VARCHAR
+from pelton.planner.types import DATE, INTERVAL, TIMESTAMP, TIMESTAMP_NS, TIMESTAMPTZ, VARCHAR
 
 _NOON = "TIMESTAMPTZ '2024-01-15 12:00:00+00'"
 
 
 @macro(
     "timezone",
-    *[(VARCHAR, type) for type in (TIMESTAMPTZ, TIMESTAMP, DATE)],
+    *[(VARCHAR, type) for type in (TIMESTAMPTZ, TIMESTAMP, TIMESTAMP_NS, DATE)],
     examples={f"timezone('Europe/Oslo', {_NOON})::VARCHAR": "2024-01-15 13:00:00"},
 )
 def at_time_zone(zone: Expr, moment: Expr) -> Expr:
     """What a zone's clock shows at a TIMESTAMPTZ, or when it shows a TIMESTAMP. Also written AT TIME ZONE."""
+    if moment.type is TIMESTAMP_NS:
+        raise NotSupportedError("A timestamp with both nanoseconds and a time zone is not supported")
     rules = named_rules(zone)
     return local(moment, rules) if moment.type is TIMESTAMPTZ else universal(cast(moment, TIMESTAMP), rules)
 
