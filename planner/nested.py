@@ -21,8 +21,8 @@ from pelton.planner.nested_types import element_of, struct_of
 from pelton.planner.plan import SortKey
 from pelton.planner.types import BOOLEAN, INTEGER, VARCHAR
 
-# The name of a function that SQL doesn't offer.
-SORT_KEY = "sort key"
+# The names of functions that SQL doesn't offer.
+SORT_KEY, VALUES_BY_KEY = "sort key", "values by key"
 
 
 def built(functions: Functions, name: str, *arguments: Expr) -> Expr:
@@ -67,18 +67,24 @@ def sort_key(functions: Functions, keys: Iterable[SortKey]) -> Expr:
     return built(functions, SORT_KEY, *parts)
 
 
-def closed(parameters: Sequence[Column], body: Expr) -> tuple[Closure, list[Expr]]:
+def values_by_key(functions: Functions, pairs: Expr) -> Expr:
+    """From a list of tuples, each of a `sort_key` and a value: the values, sorted. Ties keep their order."""
+    return built(functions, VALUES_BY_KEY, pairs)
+
+
+def closed(parameters: Sequence[Column], body: Expr, *, is_lazy: bool = False) -> tuple[Closure, list[Expr]]:
     """`body` as a closure, and the values of the row that it takes after its own `parameters`.
 
-    A part that reads no parameter is computed once for the row, unless it could fail or change.
+    A part that reads no parameter is computed once for the row. But in a body that `is_lazy`, as one that a
+    user wrote is, a part that could fail or change runs only where it is reached.
     """
     places: dict[Expr, Column] = {own: Column(at, own.type, "") for at, own in enumerate(parameters)}
 
     def enclosed(part: Expr) -> Expr:
         is_computed = isinstance(part, Call | Case | Cast | Coalesce | Predicate)
-        stays = is_computed and (part.can_fail or part.is_volatile)
+        stays = is_lazy and is_computed and (part.can_fail or part.is_volatile)
         is_of_row = part.references.isdisjoint(parameters) and (
-            part.references or type(part) is AggregateCall
+            part.references or part.is_volatile or type(part) is AggregateCall
         )
         if part not in places and is_of_row and not stays:
             places[part] = Column(len(places), part.type, part.name if isinstance(part, Column) else "")

@@ -172,7 +172,8 @@ class AnalystGenerator(QueryGenerator):
             f"{side}JOIN {right} USING ({self.pick('a', 'c, b')})",
             f"ASOF {kept}JOIN {right} ON {key}{x}.b {order} {y}.a",
             f"{side}JOIN {right} ON {x}.a BETWEEN {y}.b AND {y}.a + 1",
-            f"{side}JOIN (SELECT * FROM {right}, range(4)) {y} ON {key}{x}.a {order} {y}.b AND {x}.b {other} {y}.a",
+            f"{side}JOIN (SELECT * FROM {right}, range(4)) {y} "
+            f"ON {key}{x}.a {order} {y}.b AND {x}.b {other} {y}.a",
             f"JOIN LATERAL (SELECT unnest([{x}.a, {x}.b]) AS a) {y} ON true",
         )
         return self.selecting(items, f"{left} {join}")

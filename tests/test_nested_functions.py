@@ -69,6 +69,16 @@ def test_pairs_of_lists(db, lists):
     assert_agrees(db, *tests, *spelt, a=lists, b=lists)
 
 
+def test_long_lists_as_sets(plain_db):
+    lists = "[nullif(x % 90, 7) FOR x IN range(n)] AS a, [nullif(k * x, 14) FOR x IN range(100)] AS b"
+    sql = f"""
+        SELECT list_sort(list_intersect(a, b)), a && b, b @> a, a <@ list_concat(b, a),
+            list_select(b, range(-1, n))
+        FROM (SELECT n, {lists} FROM (VALUES (3), (200)) t(n), (VALUES (1), (2), (-1000)) u(k))
+    """
+    assert_same_answer(plain_db, sql)
+
+
 def test_any_and_all_of_a_list(db):
     rows = pa.table({"a": [[], None, [1, None], [1, 3], [3]] * 2, "n": [2] * 5 + [None] * 5})
     assert_same_answer(db, "SELECT *, n < ANY(a), n = ANY(a), n <> ALL(a) FROM rows", {"rows": rows})

@@ -109,7 +109,8 @@ def test_python_functions_and_aggregates_run_in_windows(plain_db, is_compiled):
             return self.total
 
     window = "PARTITION BY twice(i % 2) ORDER BY twice(i) ROWS 2 PRECEDING"
-    query = f"SELECT squares(twice(i)) OVER w, lag(twice(i)) OVER w FROM range(9) t(i) WINDOW w AS ({window}) ORDER BY i"
+    calls = "squares(twice(i)) OVER w, lag(twice(i)) OVER w"
+    query = f"SELECT {calls} FROM range(9) t(i) WINDOW w AS ({window}) ORDER BY i"
     assert plain_db.sql(query).fetchall() == [
         (sum(4 * j * j for j in range(i, max(i - 5, -1), -2)), 2 * i - 4 if i > 1 else None) for i in range(9)
     ]

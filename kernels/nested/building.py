@@ -9,7 +9,7 @@ from pelton.kernels.native.declare import helper
 from pelton.kernels.native.memory import U8, Text
 from pelton.kernels.native.primitives import copy_bytes, make_text
 from pelton.kernels.nested.decoding import decoded
-from pelton.kernels.nested.encoding import NULL_ITEM, encoded
+from pelton.kernels.nested.encoding import encoded
 from pelton.kernels.nested.scanning import after_items, between, count_items, item_end
 from pelton.planner.expressions import Call, Case, Coalesce, Expr, IsNull, Literal
 from pelton.planner.types import BIGINT, BLOB, NULL, SqlType
@@ -72,9 +72,8 @@ def item_at(value: Expr, position: Expr) -> Expr:
     return call(_item_at, [retyped(value, BLOB), position], BLOB)
 
 
-def item_or_null(value: Expr, position: Expr) -> Expr:
-    """The item of a NULL, where `item_at` gives none."""
-    return Coalesce((item_at(value, position), NULL_ITEM))
+def items_after(value: Expr, count: Expr) -> Expr:
+    return call(_items_after, [value, count], value.type)
 
 
 def field(struct: Expr, position: int) -> Expr:
@@ -121,6 +120,11 @@ def _joined(space: U8, left: Text, right: Text) -> Text:
 @native()
 def _count(items: Text) -> int:
     return count_items(items)
+
+
+@native()
+def _items_after(items: Text, count: int) -> Text:
+    return between(items, after_items(items, 0, count), len(items))
 
 
 @native(partial=True)

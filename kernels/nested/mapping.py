@@ -30,14 +30,16 @@ class Element(NamedTuple):
         return function.body.substitute(dict(zip(function.parameters, self[1:], strict=False)))
 
 
-def flat_map(elements: Expr, piece: Callable[[Element], Expr], type: SqlType) -> Expr:
+def flat_map(
+    elements: Expr, piece: Callable[[Element], Expr], type: SqlType, *, is_lazy: bool = False
+) -> Expr:
     """For a list or a map that isn't NULL, the bytes of each `piece` that isn't, as a `type`."""
-    return over_items(_flat_map, elements, piece, type)
+    return over_items(_flat_map, elements, piece, type, is_lazy=is_lazy)
 
 
-def kept(elements: Expr, test: Callable[[Element], Expr]) -> Expr:
+def kept(elements: Expr, test: Callable[[Element], Expr], *, is_lazy: bool = False) -> Expr:
     """The elements that pass `test`."""
-    return flat_map(elements, lambda each: only_if(test(each), each.item), elements.type)
+    return flat_map(elements, lambda each: only_if(test(each), each.item), elements.type, is_lazy=is_lazy)
 
 
 def only_if(condition: Expr, piece: Expr) -> Expr:
@@ -45,11 +47,16 @@ def only_if(condition: Expr, piece: Expr) -> Expr:
 
 
 def over_items(
-    code: Callable[..., Lazy], elements: Expr, result: Callable[[Element], Expr], type: SqlType
+    code: Callable[..., Lazy],
+    elements: Expr,
+    result: Callable[[Element], Expr],
+    type: SqlType,
+    *,
+    is_lazy: bool = False,
 ) -> Expr:
-    """A call of a body that evaluates `result` by `for_each_item`."""
+    """A call of a body that evaluates `result` by `for_each_item`. `is_lazy` is as for `closed`."""
     each = Element.of(elements)
-    closure, captured = closed([each.item, each.position], result(each))
+    closure, captured = closed([each.item, each.position], result(each), is_lazy=is_lazy)
     return vector_call(code, [retyped(elements, BLOB), *captured], type, closure)
 
 

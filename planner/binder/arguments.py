@@ -8,7 +8,7 @@ from sqlglot import exp
 from pelton.planner import coercion, types
 from pelton.planner.binder.scopes import Entry, Names, Scope
 from pelton.planner.binder.subqueries import subqueries
-from pelton.planner.binder.syntax import Node, Operation, error_at, take
+from pelton.planner.binder.syntax import Known, Node, Operation, error_at, take
 from pelton.planner.expressions import Column, Expr, Labelled, Lambda
 from pelton.planner.nested_types import element_of
 from pelton.planner.types import SqlType
@@ -35,7 +35,7 @@ def bind_arguments(name: str, nodes: Sequence[Node], scope: Scope) -> list[Expr]
 
 
 def _labelled(node: Node, scope: Scope) -> Expr:
-    if type(node) not in (exp.PropertyEQ, exp.Column):
+    if type(node) not in (exp.PropertyEQ, exp.Column, Known):
         raise error_at(node, "A struct's field needs a name, as in a := 1")
     label, value = take(node, "this", "expression") if type(node) is exp.PropertyEQ else (node, node)
     return Labelled(label.name, scope.context.bind_expression(value, scope))

@@ -68,7 +68,9 @@ def _named(node: Node, names: list[str], scope: Scope) -> tuple[Entry | Alias, S
             return entry, owner
         if alias and alias.position < owner.position:
             return alias, owner
-        if len(path) == 1 and (entry := owner.names.find(node, table)) and has_members(entry.value.type):
+        # A struct hides an outer query's table, but a lambda's parameter doesn't.
+        may_hide = len(path) == 1 and owner.names.tables
+        if may_hide and (entry := owner.names.find(node, table)) and has_members(entry.value.type):
             break
     if not path:
         return _row(node, name, scope) or _bare_call(node, name, scope)
@@ -124,6 +126,8 @@ def _unknown(node: Node, name: str, table: str, scope: Scope) -> Error:
     if table and not tables:
         known = [alias for owner in scopes for alias, _ in owner.names.tables]
         return error_at(node, f'Table "{table}" not found in FROM.{suggestion(table, known)}')
+    if name.lower() == "rowid":
+        return not_supported(node, "rowid")
     if not table and name.lower() in scope.aliases:
         return error_at(node, f'The alias "{name}" can\'t be used before it is defined')
     known = [entry.name for names in tables or [owner.names for owner in scopes] for entry in names.entries]

@@ -180,9 +180,9 @@ def _array(node: Node, scope: Scope) -> Expr:
 
 
 def _positional(node: Node, scope: Scope) -> Expr:
-    """`#n` is the nth column of FROM. In ORDER BY and the like it would count the outputs."""
-    if scope.overriding or isinstance(node.parent, exp.Ordered | exp.Group):
-        raise not_supported(node, "#n in ORDER BY or GROUP BY")
+    """`#n` is the nth column of FROM."""
+    if isinstance(node.parent, exp.Ordered | exp.Group):
+        raise not_supported(node, "#n as a key that is no output's position")
     entries = [entry for _, table in scope.names.tables for entry in table.entries]
     if not 1 <= int(node.name) <= len(entries):
         raise error_at(node, f"#{node.name} is out of range: FROM has {len(entries)} columns")

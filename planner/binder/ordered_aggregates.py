@@ -90,10 +90,7 @@ def in_order(
     pairs = aggregate_of(
         node, "list", [nested.packed(functions, [nested.sort_key(functions, keys), first])], scope
     )
-    order, elements = (
-        nested.transformed(functions, pairs, partial(nested.field, functions, position=at)) for at in (0, 1)
-    )
-    ordered = called(node, "list_select", [elements, called(node, "list_grade_up", [order], scope)], scope)
+    ordered = nested.values_by_key(functions, pairs)
     if name in ("list", "array_agg"):
         return ordered
     return called(node, "list_aggregate", [ordered, Literal(name, VARCHAR), *rest], scope)

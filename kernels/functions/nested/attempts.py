@@ -17,7 +17,7 @@ def _attempted(*values: Expr) -> Expr:
     (value,) = values
     if lenient := _lenient(value):
         return lenient
-    closure, captured = closed([], value)
+    closure, captured = closed([], value, is_lazy=True)
     made = vector_call(_tried, captured, value.type, closure)
     return replace(made, function=replace(made.function, can_fail=False))
 

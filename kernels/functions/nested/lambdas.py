@@ -30,7 +30,9 @@ def list_transform(elements: Expr, function: Lambda) -> Expr:
     """The lambda's result for each element. A second parameter takes the element's position."""
     if elements.type is NULL:
         return elements
-    return flat_map(elements, lambda each: encoded(each.applied(function)), list_of(function.type))
+    return flat_map(
+        elements, lambda each: encoded(each.applied(function)), list_of(function.type), is_lazy=True
+    )
 
 
 @macro("list_filter array_filter filter", (LIST, ANY), examples={"list_filter([4, 5], lambda x: x > 4)": [5]})
@@ -39,7 +41,7 @@ def list_filter(elements: Expr, function: Lambda) -> Expr:
     return (
         elements
         if elements.type is NULL
-        else kept(elements, lambda each: cast(each.applied(function), BOOLEAN))
+        else kept(elements, lambda each: cast(each.applied(function), BOOLEAN), is_lazy=True)
     )
 
 
@@ -60,7 +62,7 @@ def list_reduce(elements: Expr, function: Lambda, initial: Expr | None = None) -
         initial, elements = list_extract(elements, number(1)), pop_front(elements)
     values = decoded(carried, type), each.value, each.position
     body = function.body.substitute(dict(zip(function.parameters, values, strict=False)))
-    closure, captured = closed([carried, each.item, each.position], encoded(body))
+    closure, captured = closed([carried, each.item, each.position], encoded(body), is_lazy=True)
     items = joined([encoded(cast(initial, type)), elements])
     return decoded(vector_call(_reduced, [items, first_position, *captured], BLOB, closure), type)
 

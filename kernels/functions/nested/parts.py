@@ -5,20 +5,25 @@ from pelton.kernels.functions.nested.common import ANY, LIST, as_list, equal, nu
 from pelton.kernels.functions.nested.lists import list_reverse, list_zip
 from pelton.kernels.functions.nested.searching import without_nulls
 from pelton.kernels.functions.texts.scanning import after_characters, count_characters
-from pelton.kernels.native.declare import helper
-from pelton.kernels.native.memory import Text
-from pelton.kernels.native.primitives import remainder
+from pelton.kernels.native.declare import helper, kernel
+from pelton.kernels.native.memory import I32, Text, Texts
+from pelton.kernels.native.primitives import narrow, remainder
 from pelton.kernels.nested import guards
-from pelton.kernels.nested.building import field, item_at, item_or_null, unless_null
-from pelton.kernels.nested.decoding import decoded
+from pelton.kernels.nested.building import field, item_at, unless_null
+from pelton.kernels.nested.declare import Invocation, on_vectors, vector_call
+from pelton.kernels.nested.decoding import decoded, integer_value
 from pelton.kernels.nested.encoding import NULL_ITEM
 from pelton.kernels.nested.mapping import flat_map, kept, only_if
 from pelton.kernels.nested.scanning import after_items, between, count_items
+from pelton.kernels.nested.spans import join, split
+from pelton.kernels.vectors.buffers import allocate
+from pelton.kernels.vectors.raw import vector_of
+from pelton.kernels.vectors.vector import Vector
 from pelton.planner.coercion import cast
 from pelton.planner.errors import ProgrammingError
 from pelton.planner.expressions import Case, Compare, Comparison, Expr, Not
 from pelton.planner.nested_types import element_of, list_of
-from pelton.planner.types import BIGINT, BOOLEAN, NULL, VARCHAR
+from pelton.planner.types import BIGINT, BLOB, BOOLEAN, NULL, VARCHAR
 
 
 @macro(
@@ -103,14 +108,28 @@ def pop_front(elements: Expr) -> Expr:
 def list_select(elements: Expr, positions: Expr) -> Expr:
     """The elements at these positions, or NULL for a position outside the list."""
     elements = as_list(elements)
+    return vector_call(_selected, [elements, unless_null(elements, without_nulls(positions))], elements.type)
 
-    def chosen(position: Expr) -> Expr:
-        is_positive = Compare(Comparison.GREATER, position, number(0))
-        return Case(((is_positive, item_or_null(elements, position)),), NULL_ITEM)
 
-    return unless_null(
-        elements, flat_map(without_nulls(positions), lambda each: chosen(each.value), elements.type)
-    )
+@on_vectors()
+def _selected(invocation: Invocation, lists: Vector, positions: Vector) -> Vector:
+    (spans, items), (wanted, numbers) = split(lists), split(positions)
+    chosen = Vector(BLOB, numbers.rows, allocate(BLOB.width * numbers.rows))
+    null = vector_of([NULL_ITEM.value], BLOB)
+    _choose_items(items.data, spans.offsets, numbers.data, wanted.offsets, lists.rows, null.data, chosen.data)
+    return join(wanted, chosen, invocation.call.type, positions)
+
+
+@kernel
+def _choose_items(
+    items: Texts, offsets: I32, numbers: Texts, number_offsets: I32, rows: int, null: Texts, chosen: Texts
+) -> int:
+    for row in range(rows):
+        for place in range(number_offsets[row], number_offsets[row + 1]):
+            position = narrow(integer_value(numbers[place])[0])
+            is_within = 1 <= position <= offsets[row + 1] - offsets[row]
+            chosen[place] = items[offsets[row] + position - 1] if is_within else null[0]
+    return 0
 
 
 @macro(

@@ -5,15 +5,37 @@ from pelton.kernels.functions.nested.common import ANY, LIST, alike, as_list, eq
 from pelton.kernels.native.memory import Text
 from pelton.kernels.native.primitives import compare_bytes
 from pelton.kernels.nested import guards
-from pelton.kernels.nested.building import NO_ITEMS, length, or_empty, retyped, unless_null
+from pelton.kernels.nested.building import (
+    NO_ITEMS,
+    items_after,
+    joined,
+    length,
+    or_empty,
+    retyped,
+    unless_null,
+)
 from pelton.kernels.nested.encoding import NULL_ITEM, canonical, encoded
 from pelton.kernels.nested.mapping import Element, kept
 from pelton.kernels.nested.ordering import distinct_by
 from pelton.kernels.nested.scanning import item_end
-from pelton.planner.expressions import FALSE, And, Case, Expr, InList, IsNull, Literal, Not
+from pelton.planner.expressions import (
+    FALSE,
+    And,
+    Case,
+    Compare,
+    Comparison,
+    Expr,
+    InList,
+    IsNull,
+    Literal,
+    Not,
+)
 from pelton.planner.items import parts_of
 from pelton.planner.nested_types import element_of
 from pelton.planner.types import BLOB, INTEGER, NULL, UBIGINT, SqlType
+
+# Searching one list for each element of another beats sorting, unless both are longer than this.
+_MOST_SEARCHED = number(64)
 
 
 def position_in(items: Expr, item: Expr, type: SqlType, *, of_key: bool = False) -> Expr:
@@ -95,14 +117,25 @@ def list_unique(elements: Expr) -> Expr:
 
 
 def _among(elements: Expr, others: Expr, *, wanted: bool = True) -> Expr:
-    """The elements, NULL aside, that `others` holds, or else those that it lacks."""
+    """The elements, NULL aside, that `others` holds, or else those that it lacks. Any may repeat."""
     elements, others = alike(as_list(elements), as_list(others))
 
     def test(each: Element) -> Expr:
         lacks = IsNull(position_in(or_empty(others), each.item, element_of(others.type)))
         return And((is_present(each), Not(lacks) if wanted else lacks))
 
-    return kept(elements, test)
+    lacking = _beyond(elements, others)
+    are_long = And(
+        tuple(Compare(Comparison.GREATER, length(each), _MOST_SEARCHED) for each in (elements, others))
+    )
+    return Case(((are_long, _beyond(elements, lacking) if wanted else lacking),), kept(elements, test))
+
+
+def _beyond(elements: Expr, others: Expr) -> Expr:
+    """The distinct elements that `others` lacks, by sorting: of both lists', they come last."""
+    return items_after(
+        list_distinct(joined([others, elements], elements.type)), length(list_distinct(others))
+    )
 
 
 @macro("list_intersect array_intersect", (LIST, LIST), examples={"list_intersect([4, 5, 4], [4, 6])": [4]})

@@ -9,7 +9,7 @@ from pelton.kernels.nested.mapping import flat_map
 from pelton.kernels.nested.ordering import sort_key, sorted_by
 from pelton.planner.errors import ProgrammingError
 from pelton.planner.expressions import FALSE, TRUE, Expr, Literal
-from pelton.planner.nested import SORT_KEY
+from pelton.planner.nested import SORT_KEY, VALUES_BY_KEY
 from pelton.planner.nested_types import element_of, list_of, struct_of
 from pelton.planner.types import BIGINT, NULL, VARCHAR
 
@@ -82,4 +82,12 @@ def _sort_keys(*parts: Expr) -> Expr:
     return joined([sort_key(encoded(value), value.type, *direction) for value, *direction in keys])
 
 
+def _values_by_key(pairs: Expr) -> Expr:
+    ordered = sorted_by(pairs, lambda each: item_at(each.value, number(1)))
+    return flat_map(
+        ordered, lambda each: item_at(each.value, number(2)), list_of(element_of(pairs.type).children[1])
+    )
+
+
 unlisted(SORT_KEY, _sort_keys)
+unlisted(VALUES_BY_KEY, _values_by_key)
