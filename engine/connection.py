@@ -7,15 +7,16 @@ from functools import partial
 from types import FrameType
 from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
-from pelton.catalog import Entry
 from pelton.commands import execute
 from pelton.functions.aggregates import AggregateDeclaration
 from pelton.functions.declarations import Declaration, FunctionDeclaration
 from pelton.functions.options import Options, is_chosen
 from pelton.functions.shapes import shape_of
 from pelton.kernels.native.store import CompileTally
+from pelton.names import Entry
 from pelton.planner.binder import parse
 from pelton.planner.errors import ProgrammingError
+from pelton.planner.statements import Explain, Query
 from pelton.results.result import Result
 from pelton.session import BoundText, Parameters, Session
 from pelton.settings import Settings
@@ -165,7 +166,7 @@ class Connection:
         for parsed in script:
             is_last = parsed is script[-1]
             bound = BoundText(self._session, parsed, params if is_last else None, variables)
-            if not parsed.is_query:
+            if not isinstance(bound.statement, Query | Explain):
                 if (report := execute(self._session, bound)) is not None and is_last:
                     return report
             elif is_last:

@@ -7,12 +7,13 @@ import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
-from pelton.catalog import Names, StatementCatalog
+from pelton.catalog import StatementCatalog
 from pelton.executors.host import use_kernels
 from pelton.executors.pool import Pool
 from pelton.kernels import clock
 from pelton.kernels.native.store import CompileTally
 from pelton.kernels.python.surroundings import caller_decimals
+from pelton.names import Names
 from pelton.planner.binder import Parsed, bind
 from pelton.planner.catalog import Catalog
 from pelton.planner.errors import ProgrammingError
@@ -57,6 +58,9 @@ class Session:
         context.run(caller_decimals.set, decimal.getcontext().copy())
         return context.run(step)
 
+    def catalog(self, variables: Mapping[str, object]) -> StatementCatalog:
+        return StatementCatalog(self.names, self.settings, variables, self.texts_of)
+
     def texts_of(self, plan: Plan) -> list[str | None]:
         """Run a query of one VARCHAR column, on behalf of another statement."""
         from pelton.results.run import Run
@@ -100,6 +104,8 @@ class Bound:
         if (
             is_renamed
             or is_out_of_date
+            or catalog.has_read_settings
+            or catalog.conventions != self._session.settings.conventions
             or catalog.functions_used
             or any(table.is_stale() for table in catalog.tables)
         ):
@@ -111,7 +117,7 @@ class Bound:
         return compiles
 
     def _bind(self, variables: Mapping[str, object]) -> None:
-        catalog = StatementCatalog(self._session.names, variables, self._session.texts_of)
+        catalog = self._session.catalog(variables)
         self.statement, self._clock = self._session.planning(
             self._compiles, lambda: (self._binder(catalog), clock.current.get())
         )
@@ -134,5 +140,5 @@ class BoundText(Bound):
         """What another binder makes of the text, as things stand now."""
         session, compiles = self._session, self.take_compiles()
         session.check_open()
-        catalog = StatementCatalog(session.names, self._catalog.variables_used, session.texts_of)
+        catalog = session.catalog(self._catalog.variables_used)
         return session.planning(compiles, lambda: binder(self._parsed, catalog, self._parameters)), compiles

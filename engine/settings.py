@@ -5,13 +5,26 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Annotated, get_args
 
 from pelton import resources
+from pelton.foreign_settings import is_tuning, refuse_if_lacking
+from pelton.kernels.clock import system_zone
 from pelton.kernels.native.store import default_directory
-from pelton.planner.allowed import SWITCH, Allowed, Between, OneOf
-from pelton.planner.errors import ProgrammingError, suggestion
+from pelton.planner.allowed import SWITCH, Allowed, Between, OneOf, Phrase
+from pelton.planner.catalog import Conventions
+from pelton.planner.errors import NotSupportedError, ProgrammingError, suggestion
 from pelton.setting_values import Folder, Size, ZoneName
 
 _MEMORY_SHARE = 0.7
 DEFAULT_TABLE_BYTES = 4_000_000
+
+# DuckDB has ways of its own to show these.
+_SHOWN_OTHERWISE = ("memory_limit", "default_order", "temp_directory")
+# Whether NULLs come first when a key ascends, and when it descends.
+_NULL_ORDERS = {
+    "nulls_last": (False, False),
+    "nulls_first": (True, True),
+    (_AS_LEAST := "nulls_first_on_asc_last_on_desc"): (True, False),
+    (_AS_GREATEST := "nulls_last_on_asc_first_on_desc"): (False, True),
+}
 
 
 @dataclass(frozen=True)
@@ -42,7 +55,11 @@ class Settings:
     memory_limit: Annotated[
         int,
         Size(least=1),
-        Doc("The working memory of all processes together.", f"{_MEMORY_SHARE:.0%} of usable memory"),
+        Doc(
+            "The working memory of all processes together.",
+            f"{_MEMORY_SHARE:.0%} of usable memory",
+            alias="max_memory",
+        ),
     ] = field(default_factory=lambda: int(resources.usable_memory_bytes() * _MEMORY_SHARE))
     cache_directory: Annotated[
         str, Folder(), Doc("Where compiled kernels are kept.", "`$PELTON_CACHE_DIR`, else `~/.cache/pelton`")
@@ -105,6 +122,37 @@ class Settings:
         bool, SWITCH, Doc("Whether a graph function's consumer may read its output in place.")
     ] = True
 
+    default_order: Annotated[
+        str,
+        Phrase("asc", "desc", ascending="asc", descending="desc"),
+        Doc("How a key sorts without `ASC` or `DESC`."),
+    ] = "asc"
+    default_null_order: Annotated[
+        str,
+        Phrase(*_NULL_ORDERS, sqlite=_AS_LEAST, mysql=_AS_LEAST, postgres=_AS_GREATEST),
+        Doc("Where NULLs sort without `NULLS FIRST` or `NULLS LAST`.", alias="null_order"),
+    ] = "nulls_last"
+    scalar_subquery_error_on_multiple_rows: Annotated[
+        bool, SWITCH, Doc("Whether a scalar subquery of several rows is an error, or gives one of them.")
+    ] = True
+
+    @property
+    def conventions(self) -> Conventions:
+        return Conventions(
+            self.default_order == "desc",
+            _NULL_ORDERS[self.default_null_order],
+            allows_many_rows=not self.scalar_subquery_error_on_multiple_rows,
+        )
+
+    def current(self, spelling: str) -> object:
+        """As `current_setting` gives it."""
+        if is_ignored(spelling) or (name := _name(spelling)) in _SHOWN_OTHERWISE:
+            raise NotSupportedError(f"Reading the setting {spelling} is not supported")
+        value = getattr(self, name)
+        if name == "TimeZone":
+            return value or system_zone()
+        return value.upper() if name == "default_null_order" else value
+
     def changed(self, values: Mapping[str, object]) -> "Settings":
         parsed = {}
         for spelling, value in values.items():
@@ -132,8 +180,14 @@ _NAMES = {
 }
 
 
+def is_ignored(spelling: str) -> bool:
+    """Whether SET and RESET accept it and do nothing."""
+    return spelling.lower() not in _NAMES and is_tuning(spelling)
+
+
 def _name(spelling: str) -> str:
     if spelling.lower() not in _NAMES:
+        refuse_if_lacking(spelling)
         raise ProgrammingError(
             f'There is no setting "{spelling}".{suggestion(spelling, _NAMES)} '
             f"The settings are: {', '.join(DECLARATIONS)}"

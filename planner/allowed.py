@@ -55,4 +55,16 @@ class OneOf:
         return f"{', '.join(others)} or {last}"
 
 
+class Phrase(OneOf):
+    """A choice whose words may have spaces between them, and which may have `synonyms`."""
+
+    def __init__(self, *choices: str, **synonyms: str) -> None:
+        super().__init__(*choices)
+        self._synonyms = synonyms
+
+    def parse(self, value: object) -> object:
+        text = str(value).lower().replace(" ", "_")
+        return super().parse(self._synonyms.get(text, text))
+
+
 SWITCH = OneOf(True, False)

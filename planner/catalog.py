@@ -101,6 +101,28 @@ class Constraints:
     checks: tuple[object, ...] = ()
 
 
+class Index(NamedTuple):
+    """No query reads it. All that it can do is to keep the columns of `unique_key` from repeating."""
+
+    table: str
+    unique_key: tuple[int, ...] = ()
+
+
+class Stored(NamedTuple):
+    """A "schema", an "index", a "variable" with its Literal, or a "prepared statement" of the binder's."""
+
+    kind: str
+    value: object = None
+
+
+class Conventions(NamedTuple):
+    """The settings that change what SQL means. `nulls_first` is for ascending keys, and then descending."""
+
+    descending: bool = False
+    nulls_first: tuple[bool, bool] = (False, False)
+    allows_many_rows: bool = False
+
+
 class Wildcard(Enum):
     """A parameter that takes more than one type."""
 
@@ -159,6 +181,17 @@ class Catalog(Protocol):
 
     @property
     def functions(self) -> Functions: ...
+
+    @property
+    def conventions(self) -> Conventions: ...
+
+    def setting(self, name: str) -> object:
+        """As `current_setting` gives it."""
+
+    def stored(self, name: str, kind: str) -> Stored | None: ...
+
+    def has_row_ids(self, name: str) -> bool:
+        """Whether it is a created table in which each row's position is still its `rowid`."""
 
     def user_function(self, name: str) -> UserFunction | None:
         """It hides a built-in of the same name, so that a new built-in breaks no program."""

@@ -33,7 +33,7 @@ class WindowCall(Expr):
 
     An end of the frame that is not CURRENT is unbounded if it has no value. For ROWS and GROUPS the value is
     a distance. For RANGE it is the farthest `position` within the frame, and the two have one type.
-    `order` ranks the rows of each frame, in place of the window's order.
+    `order` ranks the rows of each frame, in place of the window's order. `occurrence` is as an aggregate's.
     """
 
     name: str
@@ -46,6 +46,7 @@ class WindowCall(Expr):
     exclusion: Exclusion = Exclusion.NO_OTHERS
     ignores_nulls: bool = False
     order: tuple[SortKey, ...] = ()
+    occurrence: int = 0
 
     @property
     def aggregate(self) -> AggregateCall | None:

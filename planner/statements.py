@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from pelton.planner.catalog import Constraints, Macro, Table, View
+from pelton.planner.catalog import Constraints, Macro, Stored, Table, View
 from pelton.planner.plan import Plan
 from pelton.planner.types import SqlType
 
@@ -65,15 +65,37 @@ class Change:
     query: Query
     appends: bool
     is_analyzed: bool = False
+    keeps_row_ids: bool = True
 
 
 @dataclass(frozen=True)
 class Drop:
-    """`kind` is "table", "view", "type", "macro" or "macro table"."""
+    """`kind` is "table", "view", "type", "macro", "macro table", or that of something Stored."""
 
     name: str
     kind: str
     if_exists: bool
+    cascade: bool = False
+
+
+@dataclass(frozen=True)
+class Store:
+    name: str
+    stored: Stored
+    replace: bool = True
+    if_not_exists: bool = False
+
+
+@dataclass(frozen=True)
+class Transaction:
+    """`step` is "BEGIN", "COMMIT" or "ROLLBACK"."""
+
+    step: str
+
+
+@dataclass(frozen=True)
+class Nothing:
+    """A statement that tunes, checks or tidies a part of DuckDB which Pelton has no need of."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +109,5 @@ class Reset:
     name: str
 
 
-Statement = (
-    Query | Explain | CreateTable | CreateView | CreateMacro | CreateType | Change | Drop | Set | Reset
-)
+Creation = CreateTable | CreateView | CreateMacro | CreateType | Store
+Statement = Query | Explain | Creation | Change | Drop | Set | Reset | Transaction | Nothing

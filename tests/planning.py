@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pelton.kernels.library import Library
 from pelton.planner import types
 from pelton.planner.binder import bind, parse
-from pelton.planner.catalog import Field, Signature
+from pelton.planner.catalog import Conventions, Field, Signature
 from pelton.planner.expressions import Call, Function
 
 
@@ -31,6 +31,8 @@ DRAW = Call(Function("draw", "draw", volatile=True), (), types.DOUBLE)
 
 
 class Catalog:
+    conventions = Conventions()
+
     def __init__(self):
         self.functions = Library()
         self.functions.scalars = {**self.functions.scalars, "draw": [Signature("draw", (), lambda: DRAW)]}
@@ -41,6 +43,12 @@ class Catalog:
 
     def macro(self, name, *, is_table):
         return None
+
+    def stored(self, name, kind):
+        return None
+
+    def has_row_ids(self, name):
+        return False
 
     def named_type(self, name):
         return None

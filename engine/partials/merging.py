@@ -19,7 +19,7 @@ def merge(session: Session, given: Partials, *, drops: bool) -> Partial:
     session.check_open()
     inputs, catalog = (
         load_all(given, session.settings.workers),
-        StatementCatalog(session.names, {}, session.texts_of),
+        session.catalog({}),
     )
     compiles = CompileTally()
     gathering = session.planning(compiles, lambda: Gathering(inputs, catalog, drops=drops))

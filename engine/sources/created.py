@@ -15,7 +15,7 @@ _MOST_SMALL_CHUNKS = 32
 class CreatedTable(ArrowTable):
     def __init__(self, name: str, rows: pa.Table, types: Sequence[SqlType], constraints: Constraints) -> None:
         super().__init__(name, rows, types)
-        self.constraints = constraints
+        self.constraints, self.has_row_ids = constraints, True
 
     def holding(self, rows: pa.Table) -> "CreatedTable":
         return CreatedTable(self.name, rows, [field.type for field in self.fields], self.constraints)

@@ -68,8 +68,9 @@ def _share(call: WindowCall, rows: Partitions, *, is_cumulative: bool) -> Lazy:
 
 def _ntile(call: WindowCall, rows: Partitions) -> Lazy:
     counted, tiles = _counted(call, rows), rows.value(call.arguments[0])
-    result = Vector(BIGINT, rows.rows, allocate(8 * rows.rows), tiles.valid, tiles)
-    if not _tile(counted.before_row, counted.sizes, tiles.data, tiles.validity(), rows.rows, result.data):
+    result = Vector(BIGINT, rows.rows, allocate(8 * rows.rows), allocate(rows.rows))
+    before, sizes = counted.before_row, counted.sizes
+    if not _tile(before, sizes, tiles.data, tiles.validity(), rows.rows, result.data, result.valid):
         raise DataError("The argument of ntile() must be greater than zero")
     return result
 
@@ -92,8 +93,10 @@ def _nth_value(call: WindowCall, rows: Partitions) -> Lazy:
 def _neighbour(call: WindowCall, rows: Partitions, *, side: int) -> Lazy:
     value, distance, default = call.arguments
     counted, distances, indexes = _counted(call, rows), rows.value(distance), allocate(8 * rows.rows)
-    _shift(counted.before_row, counted.usable, distances.data, distances.validity(), side, rows.rows, indexes)
-    if distances.valid or call.ignores_nulls:  # Where there is no neighbour, the row may be its own.
+    before, is_counted = counted.before_row, counted.counts_own_row
+    _shift(before, is_counted, distances.data, distances.validity(), side, rows.rows, indexes)
+    # Where there is no neighbour, the row may be its own.
+    if distances.valid or call.ignores_nulls or call.order:
         is_own = Vector(BOOLEAN, rows.rows, allocate(rows.rows))
         _flag_zeros(distances.data, rows.rows, is_own.data)
         rows.batch.columns[(own := _FOUND.copy()).id] = is_own
@@ -154,9 +157,10 @@ def _divide(counts: I64, sizes: I64, less: int, rows: int, results: F64) -> int:
 
 
 @kernel
-def _tile(before: I64, sizes: I64, tiles: I64, valid: Bools, rows: int, results: I64) -> int:
+def _tile(before: I64, sizes: I64, tiles: I64, valid: Bools, rows: int, results: I64, known: Bools) -> int:
     """The first tiles take a row more. Returns whether every number of tiles was allowed."""
     for row in range(rows):
+        known[row], results[row] = valid[row] and sizes[row] > 0, 0
         if valid[row]:
             if tiles[row] < 1:
                 return 0

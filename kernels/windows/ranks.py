@@ -45,6 +45,11 @@ class Counted:
     def through_peers(self) -> int:
         return self._before(self._rows.peers.end)
 
+    @cached_property
+    def counts_own_row(self) -> int:
+        """Bytes that say where a row is among those counted for it."""
+        return self.usable
+
     def pick(self, indexes: int) -> tuple[Selection, int]:
         """The row at each index of its frame, and bytes that say where there is one."""
         rows = self._rows.rows
@@ -83,6 +88,12 @@ class Ranked(Counted):
     def through_peers(self) -> int:
         return self._slid(self._ranks.gather(4, self._ties.end), 0)
 
+    @cached_property
+    def counts_own_row(self) -> int:
+        flags = allocate(self._rows.rows)
+        _flag_within(*self._frames, self.usable, self._rows.rows, flags)
+        return flags
+
     def pick(self, indexes: int) -> tuple[Selection, int]:
         rows = self._rows.rows
         chosen, found = Selection(allocate(4 * rows), rows), allocate(rows)
@@ -113,6 +124,16 @@ def _count_within(bounds: U32, pieces: int, counts: U32, limits: U32, rows: int,
             start, end = bounds[2 * piece], bounds[2 * piece + 1]
             total += counts[min(max(limits[row], start), end)] - counts[start]
         answers[row] = total
+    return 0
+
+
+@kernel
+def _flag_within(bounds: U32, pieces: int, usable: Bools, rows: int, flags: Bools) -> int:
+    for row in range(rows):
+        flags[row] = False
+        for piece in range(pieces * row, pieces * (row + 1)):
+            if bounds[2 * piece] <= row < bounds[2 * piece + 1]:
+                flags[row] = usable[row]
     return 0
 
 

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from pelton.planner.binder.directions import check_default_order, direction_of
 from pelton.planner.binder.ordered_aggregates import aggregate_of, in_order, ordered_set
 from pelton.planner.binder.scopes import Scope
 from pelton.planner.binder.syntax import ORDERED_SETS, Modified, Node, error_at, is_star, take
 from pelton.planner.coercion import cast
 from pelton.planner.expressions import AggregateCall, Column, Expr
-from pelton.planner.plan import Direction, SortKey
+from pelton.planner.plan import SortKey
 from pelton.planner.types import BIGINT, BOOLEAN
 
 # It is collected as an aggregate is, and the grouping then gives it its value.
@@ -42,6 +43,8 @@ def bind_aggregate(node: Node, scope: Scope) -> Expr:
 
     def collect(part: Expr) -> Expr:
         if isinstance(part, AggregateCall):
+            if part.is_volatile and not scope.context.trail:
+                part = replace(part, occurrence=id(node))
             return collected.setdefault(part, Column.new(name, part.type))
         return part.map_operands(collect)
 
@@ -72,8 +75,8 @@ def aggregate_value(node: Node, scope: Scope) -> Expr:
             condition,
         )
     if name in GROUPING:
-        if modifiers or not values:
-            raise error_at(node, f"Syntax error: {name} takes one or more keys, and nothing else")
+        if modifiers:
+            raise error_at(node, f"Syntax error: {name} takes keys, and nothing else")
         return AggregateCall(GROUPING[0], "", tuple(values), BIGINT)
     if is_ordered_set:
         name, values, keys = *ordered_set(node, name, values, keys, scope), ()
@@ -100,10 +103,9 @@ def sort_keys(order: Node | None, scope: Scope) -> tuple[SortKey, ...]:
     """Of an ORDER BY within a call, where a number is no position."""
     keys = []
     for item in take(order, "expressions")[0] if order else ():
-        key, descending, nulls_first = take(item, "this", "desc", "nulls_first")
+        key = item.this
+        check_default_order(item, scope)
         if type(key) is exp.Var:
             raise error_at(item, "Syntax error: ORDER BY ALL can't stand within a call")
-        keys.append(
-            (scope.context.bind_expression(key, scope), Direction(bool(descending), bool(nulls_first)))
-        )
+        keys.append((scope.context.bind_expression(key, scope), direction_of(item, scope)))
     return tuple(keys)

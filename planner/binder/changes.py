@@ -7,12 +7,11 @@ from sqlglot import exp
 
 from pelton.planner.binder.columns import bare_name, usable
 from pelton.planner.binder.common_tables import declare_common_tables, define_common_tables
-from pelton.planner.binder.constraints import position_of
-from pelton.planner.binder.creations import object_name
 from pelton.planner.binder.expressions import bind_condition, bind_expression
 from pelton.planner.binder.joins import bind_from
 from pelton.planner.binder.queries import bind_query, rows_of
-from pelton.planner.binder.scopes import Names, Scope
+from pelton.planner.binder.schemas import object_name
+from pelton.planner.binder.scopes import Names, Scope, position_of
 from pelton.planner.binder.subqueries import evaluable
 from pelton.planner.binder.syntax import Node, error_at
 from pelton.planner.building import ONE_ROW, Shared, column_for, extended, numbered, projected, scan
@@ -27,7 +26,8 @@ Part = TypeVar("Part")
 
 
 def bind_change(node: Node, scope: Scope) -> Change:
-    catalog, name = scope.context.catalog, object_name(node.this)
+    catalog = scope.context.catalog
+    name = object_name(node.this, catalog)
     constraints, table = catalog.constraints(name), catalog.relation(name)
     if table is None:
         raise error_at(node.this, f'Table "{name}" not found.{suggestion(name, catalog.own_names())}')
@@ -40,7 +40,10 @@ def bind_change(node: Node, scope: Scope) -> Change:
     target = _Target(node, table, dict(constraints.defaults), scope)
     appends = node.args["kind"] == "INSERT"
     plan = define_common_tables(target.inserted() if appends else target.altered(), scope.context)
-    return Change(Query(plan, target.names, table), appends)
+    # DuckDB leaves a gap for a deleted row, and moves one whose key or nested value it updates.
+    may_move = constraints.keys or any(field.type.is_nested for field in table.fields)
+    keeps_row_ids = appends or (node.args["kind"] == "UPDATE" and not may_move)
+    return Change(Query(plan, target.names, table), appends, keeps_row_ids=keeps_row_ids)
 
 
 class _Target:

@@ -19,9 +19,9 @@ def everything_of(item: Node) -> exp.Select:
 
 class ClauseGrammar(CallGrammar):
     def listed(self, parse: Callable[[], Any]) -> list[Any]:
-        """One or more, between commas. The last may have a comma too, before a closing bracket."""
+        """One or more, between commas. The last may have a comma too, where nothing else could follow."""
         items = [parse()]
-        while self.accept(",") and word(self._curr) != ")":
+        while self.accept(",") and self._curr and word(self._curr) not in (")", "FROM", "WHERE"):
             items.append(parse())
         return items
 
@@ -169,8 +169,8 @@ class ClauseGrammar(CallGrammar):
         pivot_key = PivotKey(expressions=keys)
         if self.accept("IN"):
             if word(self._curr) != "(":
-                self.refuse("PIVOT over the values of an ENUM")
-            if word(self._next) in ("SELECT", "FROM", "WITH", "VALUES"):
+                pivot_key.set("enum", self._type_name())
+            elif word(self._next) in ("SELECT", "FROM", "WITH", "VALUES"):
                 pivot_key.set("query", self._parse_paren())
             else:
                 pivot_key.set("values", self.bracketed(self._aliased))
@@ -182,8 +182,15 @@ class ClauseGrammar(CallGrammar):
     def _parse_limit(self, this: Node | None = None, top: bool = False, *rest: Any, **options: Any) -> Any:
         if top:
             return this
+        if self._match(TokenType.FETCH):
+            self.expect("FIRST", "NEXT")
+            count = exp.Literal.number(1) if word(self._curr) in ("ROW", "ROWS") else self.required()
+            self.expect("ROW", "ROWS")
+            if self.expect("ONLY", "WITH") == "WITH":
+                self.refuse("FETCH WITH TIES")
+            return exp.Limit(this=this, expression=count)
         if not self._match(TokenType.LIMIT):
-            return super()._parse_limit(this, top, *rest, **options)
+            return this
         limit = exp.Limit(this=this, expression=exp.Null() if self.accept("ALL") else self.required())
         limit.set("is_percentage", bool(self.accept("%", "PERCENT")))
         return limit

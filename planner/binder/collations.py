@@ -1,4 +1,4 @@
-"""COLLATE, where its reach is plain: on an operand of a comparison, or on a key of ORDER BY."""
+"""COLLATE, where its reach is plain: on an operand of a comparison, or on a key that sorts or partitions."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ from sqlglot import exp
 from pelton.planner.binder.overloads import called
 from pelton.planner.binder.predicates import COMPARISONS
 from pelton.planner.binder.scopes import Scope
-from pelton.planner.binder.syntax import Node, error_at, not_supported
+from pelton.planner.binder.syntax import Node, Over, error_at, not_supported
 from pelton.planner.expressions import Expr
 from pelton.planner.types import NULL, VARCHAR, Family
 
@@ -37,6 +37,8 @@ def bind_operands(symbol: str, operands: Sequence[Node], scope: Scope) -> list[E
 
 def bind_collated_key(node: Node, scope: Scope) -> Expr:
     """Elsewhere a collation would have to follow its value through the query."""
+    if type(node.parent) is Over:
+        return _folded(node, scope.context.bind_expression(node.this, scope), scope)
     order = node.parent.parent if isinstance(node.parent, exp.Ordered) else None
     if (
         order is None

@@ -1,5 +1,6 @@
 """Resolving a column's name through the scopes around it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import cast
 
@@ -7,14 +8,13 @@ from sqlglot import exp
 
 from pelton.planner.binder.members import has_members, member
 from pelton.planner.binder.overloads import called
+from pelton.planner.binder.schemas import schema_of
 from pelton.planner.binder.scopes import Alias, Entry, Scope
 from pelton.planner.binder.syntax import Node, error_at, not_supported, take
 from pelton.planner.errors import Error, suggestion
 from pelton.planner.expressions import Expr
 from pelton.planner.nested import packed
 from pelton.planner.types import Family
-
-SCHEMAS = frozenset(["main", "memory", "temp"])
 
 # Functions that are called without brackets, unless a column has their name.
 _BARE_CALLS = {
@@ -23,7 +23,14 @@ _BARE_CALLS = {
     "current_timestamp": "now",
     **{
         name: name
-        for name in ("current_catalog", "current_role", "current_schema", "current_user", "session_user")
+        for name in (
+            "current_catalog",
+            "current_role",
+            "current_schema",
+            "current_user",
+            "session_user",
+            "user",
+        )
     },
     "localtime": "current_localtime",
     "localtimestamp": "current_localtimestamp",
@@ -59,8 +66,8 @@ def value_of(node: Node, found: Entry | Alias, owner: Scope) -> Expr:
 
 def _named(node: Node, names: list[str], scope: Scope) -> tuple[Entry | Alias, Scope] | None:
     *path, name = names
-    table = path[-1] if path else ""
-    for owner in scope.outwards() if SCHEMAS.issuperset(map(str.lower, path[:-1])) else ():
+    table = _table_name(path)
+    for owner in scope.outwards():
         alias = None if table else owner.aliases.get(name.lower())
         if alias and name.lower() in owner.overriding:
             return alias, owner
@@ -74,13 +81,30 @@ def _named(node: Node, names: list[str], scope: Scope) -> tuple[Entry | Alias, S
             break
     if not path:
         return _row(node, name, scope) or _bare_call(node, name, scope)
+    if table.lower() == "alias" and (found := _alias(name, scope)):
+        return found
     is_table = len(path) == 1 and not any(owner.names.find(node, table) for owner in scope.outwards())
     if is_table and any(owner.names.tables_named(table) for owner in scope.outwards()):
         return None
     whole = _named(node, path, scope)
     if whole is None:
-        return None
+        return _row(node, _table_name(names), scope)
     return Entry(name, member(node, value_of(node, *whole), name, scope)), whole[1]
+
+
+def _table_name(path: Sequence[str]) -> str:
+    """As `Names.tables_named` takes it."""
+    if len(path) < 2 or (len(path) == 2 and path[0].lower() == "memory"):
+        return "".join(path[-1:])
+    return f"{schema_of(path[:-1]) or 'main'}.{path[-1]}"
+
+
+def _alias(name: str, scope: Scope) -> tuple[Alias, Scope] | None:
+    """`alias.name` is a select alias, even where a column has that name."""
+    for owner in scope.outwards():
+        if (alias := owner.aliases.get(name.lower())) and alias.position < owner.position:
+            return alias, owner
+    return None
 
 
 def _row(node: Node, table: str, scope: Scope) -> tuple[Entry, Scope] | None:
@@ -88,7 +112,7 @@ def _row(node: Node, table: str, scope: Scope) -> tuple[Entry, Scope] | None:
         for names in owner.names.tables_named(table):
             values = [usable(node, *entry) for entry in names.entries]
             row = packed(scope.context.catalog.functions, values, [entry.name for entry in names.entries])
-            return Entry(table, row), owner
+            return Entry(table.rpartition(".")[2], row), owner
     return None
 
 
@@ -99,13 +123,10 @@ def _bare_call(node: Node, name: str, scope: Scope) -> tuple[Entry, Scope] | Non
 
 def column_parts(node: Node) -> tuple[str, str]:
     """A column node's name, and its table's or nothing."""
-    name, table, *schemas = take(node, "this", "table", "db", "catalog")
+    name, *path = take(node, "this", "table", "db", "catalog")
     if type(name) is not exp.Identifier:
         raise not_supported(name)
-    for schema in schemas:
-        if schema and schema.name.lower() not in SCHEMAS:
-            raise error_at(node, f'Schema "{schema.name}" not found')
-    return name.this, table.name if table else ""
+    return name.this, _table_name([part.name for part in reversed(path) if part])
 
 
 def bare_name(node: Node) -> str | None:
@@ -127,7 +148,7 @@ def _unknown(node: Node, name: str, table: str, scope: Scope) -> Error:
         known = [alias for owner in scopes for alias, _ in owner.names.tables]
         return error_at(node, f'Table "{table}" not found in FROM.{suggestion(table, known)}')
     if name.lower() == "rowid":
-        return not_supported(node, "rowid")
+        return not_supported(node, "rowid, other than in a query of a created table that has lost no row,")
     if not table and name.lower() in scope.aliases:
         return error_at(node, f'The alias "{name}" can\'t be used before it is defined')
     known = [entry.name for names in tables or [owner.names for owner in scopes] for entry in names.entries]

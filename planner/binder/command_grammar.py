@@ -3,7 +3,7 @@
 from sqlglot import exp
 
 from pelton.planner.binder.clause_grammar import QUERY_STARTS, ClauseGrammar, everything_of
-from pelton.planner.binder.syntax import Changing, Constraint, Creating, Dropping, Node
+from pelton.planner.binder.syntax import Changing, Constraint, Creating, Dropping, Indexing, Node
 from pelton.planner.binder.token_grammar import Level, word
 
 CHANGES = ("INSERT", "UPDATE", "DELETE", "TRUNCATE")
@@ -18,10 +18,15 @@ class CommandGrammar(ClauseGrammar):
         node = self.placed(Creating(replace=bool(self._match_text_seq("OR", "REPLACE"))))
         self.accept("LOCAL")
         self.accept("TEMP", "TEMPORARY")
+        if word(self._curr) in ("UNIQUE", "INDEX"):
+            return self._index_creation()
+        is_recursive = self.accept("RECURSIVE")
         kind = self._kind("CREATE")
         node.set("kind", kind)
         node.set("if_not_exists", bool(self._match_text_seq("IF", "NOT", "EXISTS")))
         node.set("this", self._object())
+        if kind == "SCHEMA":
+            return node
         if kind == "TYPE":
             self.expect("AS")
             node.append("columns", exp.ColumnDef(this=node.this.this.copy(), kind=self._type_name()))
@@ -37,6 +42,27 @@ class CommandGrammar(ClauseGrammar):
             if self._match_text_seq("WITH", "NO", "DATA"):
                 node.set("query", self._without_rows(node.args["query"]))
             self._match_text_seq("WITH", "DATA")
+        if is_recursive:
+            node.set("query", self._reading_itself(node) if kind == "VIEW" else self.fail())
+        return node
+
+    def _reading_itself(self, view: Node) -> Node:
+        name, columns = view.this.this, [column.this.copy() for column in view.args.get("columns") or ()]
+        table = exp.CTE(this=view.args["query"], alias=exp.TableAlias(this=name.copy(), columns=columns))
+        query = everything_of(exp.Table(this=name.copy()))
+        query.set("with_", exp.With(expressions=[table], recursive=True))
+        return query
+
+    def _index_creation(self) -> Node:
+        node = self.placed(Indexing(is_unique=bool(self.accept("UNIQUE"))))
+        self.expect("INDEX")
+        node.set("if_not_exists", bool(self._match_text_seq("IF", "NOT", "EXISTS")))
+        node.set("this", self.name())
+        self.expect("ON")
+        node.set("table", self._object())
+        if self.accept("USING") and not self.accept("ART"):
+            self.refuse(f"An index of type {word(self._curr)}")
+        node.set("expressions", self.bracketed(lambda: (self._parse_ordered() or self.fail()).this))
         return node
 
     def dropping(self) -> Node:
@@ -45,7 +71,7 @@ class CommandGrammar(ClauseGrammar):
         node = Dropping(kind=kind, if_exists=bool(self._match_text_seq("IF", "EXISTS")), this=self._object())
         if word(self._curr) == ",":
             self.refuse("Dropping more than one object at a time")
-        self.accept("CASCADE", "RESTRICT")  # Nothing depends on anything, so they change nothing.
+        node.set("cascade", self.accept("CASCADE", "RESTRICT") == "CASCADE")
         return node
 
     def changing(self) -> Node:
@@ -63,12 +89,12 @@ class CommandGrammar(ClauseGrammar):
         return node
 
     def _kind(self, verb: str) -> str:
-        kind = self.accept("TABLE", "VIEW", "MACRO", "FUNCTION", "TYPE")
+        kind = self.accept("TABLE", "VIEW", "MACRO", "FUNCTION", "TYPE", "SCHEMA", "INDEX")
         if not kind and word(self._curr).isidentifier():
             self.refuse(f"{verb} {word(self._curr)}")
         return kind.replace("FUNCTION", "MACRO") or self.fail()
 
-    def _object(self) -> Node:
+    def _object(self) -> exp.Table:
         parts = [self.name_or_text()]
         while len(parts) < 3 and self.accept("."):
             parts.append(self.name())

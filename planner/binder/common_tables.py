@@ -10,13 +10,17 @@ from dataclasses import replace
 from sqlglot import exp
 
 from pelton.planner.binder.columns import usable
+from pelton.planner.binder.rounds import Keyed, Rounds
 from pelton.planner.binder.scopes import CommonTable, Context, Scope
-from pelton.planner.binder.syntax import MODIFIERS, Node, error_at, take
+from pelton.planner.binder.syntax import MODIFIERS, Node, error_at, not_supported, take
 from pelton.planner.building import new_let_name, projected
 from pelton.planner.coercion import cast
 from pelton.planner.expressions import Column
-from pelton.planner.plan import Let, Plan, Project, Recursion, Ref
+from pelton.planner.plan import Let, Plan, Project, Ref
 from pelton.planner.statements import Query
+
+# What precedes a recursive CTE's name, to read the rows of all its rounds so far.
+RECURRING = "recurring."
 
 
 def declare_common_tables(node: Node, scope: Scope) -> Scope:
@@ -24,13 +28,17 @@ def declare_common_tables(node: Node, scope: Scope) -> Scope:
     definitions, recursive = take(node, "expressions", "recursive")
     declared = set()
     for definition in definitions:
-        query, alias, materialized = take(definition, "this", "alias", "materialized")
+        query, alias, materialized, using = take(
+            definition, "this", "alias", "materialized", "key_expressions"
+        )
         name, columns = table_alias(alias)
         key = name.lower()
         if key in declared:
             raise error_at(alias, f'Duplicate CTE name "{name}"')
         declared.add(key)
-        table = CommonTable(query, columns, materialized, scope, own_name=key if recursive else None)
+        table = CommonTable(
+            query, columns, materialized, scope, own_name=key if recursive else None, key=using or ()
+        )
         scope = replace(scope, common_tables={**scope.common_tables, key: table})
     return scope
 
@@ -46,57 +54,69 @@ def table_alias(node: Node | None) -> tuple[str, list[str]]:
 
 
 def read_common_table(table: CommonTable) -> Query:
+    table.uses += 1
+    if table.read:
+        return table.read()
     if table.query is None:
         assert table.scope
-        context = table.scope.context
-        query = (
-            _recursive(table, table.scope) if table.own_name else _plain(table, table.definition, table.scope)
-        )
+        context, query = table.scope.context, _bound(table, table.scope)
         changing = context.open_recursions
         changes = changing and any(
             isinstance(part, Ref) and part.name in changing for part in query.plan.walk()
         )
-        if query.plan.free_columns or changes or table.materialized is False:
+        if table.materialized is False:
+            return query
+        if query.plan.free_columns or changes:
+            if table.uses > 1 and any(
+                value.is_volatile for part in query.plan.walk() for value in part.expressions
+            ):
+                raise not_supported(
+                    table.definition, "Reading a volatile CTE twice, where it depends on an outer query,"
+                )
             return query
         table.query, table.name = query, new_let_name()
         context.shared.append(table)
-    table.uses += 1
     columns = tuple([column.copy() for column in table.query.plan.columns])
     return Query(Ref(table.name, columns, tuple(range(len(columns)))), table.query.names)
+
+
+def _bound(table: CommonTable, outer: Scope) -> Query:
+    node, name = table.definition, table.own_name
+    while type(node) is exp.Subquery and not any(value for key, value in node.args.items() if key != "this"):
+        node = node.this
+    if not name or type(node) is not exp.Union:
+        return _plain(table, table.definition, outer)
+    if not table.key and not any(t.name.lower() == name for t in node.expression.find_all(exp.Table)):
+        return _plain(table, table.definition, outer)
+    first, second, is_distinct, common, *refused = take(node, "this", "expression", "distinct", *MODIFIERS)
+    if any(refused):
+        raise error_at(node, "A recursive CTE can't have ORDER BY, LIMIT or OFFSET")
+    context = outer.context
+    base = _plain(table, first, declare_common_tables(common, outer) if common else outer)
+    columns = tuple(Column.new(c.name, usable(node, c.name, c).type) for c in base.plan.columns)
+    keyed = Keyed(table.key, base.names, columns, bool(is_distinct), outer) if table.key else None
+    rounds = keyed or Rounds(base.names, columns, bool(is_distinct))
+    own = {
+        name: CommonTable(node, (), None, None, read=rounds.latest),
+        RECURRING + name: CommonTable(node, (), None, None, read=rounds.so_far),
+    }
+    scope = replace(outer, common_tables={**outer.common_tables, **own})
+    context.open_recursions |= {rounds.name, rounds.history}
+    step = context.bind_query(second, declare_common_tables(common, scope) if common else scope).plan
+    context.open_recursions -= {rounds.name, rounds.history}
+    is_recursive = any(each.uses for each in own.values())
+    if not is_recursive and not keyed:  # The name was another table's.
+        return _plain(table, table.definition, outer)
+    if len(step.columns) != len(base.names):
+        raise error_at(node, "The queries of UNION must have the same number of columns")
+    step = projected(step, [cast(ours, its.type) for ours, its in zip(step.columns, columns, strict=True)])
+    return rounds.result(base.plan, step) if is_recursive or not keyed else keyed.of_both(base.plan, step)
 
 
 def _plain(table: CommonTable, definition: Node, scope: Scope) -> Query:
     query = scope.context.bind_query(definition, scope)
     names = (*table.column_names, *query.names[len(table.column_names) :])
     return Query(query.plan, names[: len(query.names)])
-
-
-def _recursive(table: CommonTable, outer: Scope) -> Query:
-    """One that may read itself. Its base gives the types, to which the step's rows are cast."""
-    context, node, name = outer.context, table.definition, table.own_name
-    assert name
-    while type(node) is exp.Subquery and not any(value for key, value in node.args.items() if key != "this"):
-        node = node.this
-    if type(node) is not exp.Union or not any(
-        t.name.lower() == name for t in node.expression.find_all(exp.Table)
-    ):
-        return _plain(table, table.definition, outer)
-    first, second, is_distinct, common, *refused = take(node, "this", "expression", "distinct", *MODIFIERS)
-    if any(refused):
-        raise error_at(node, "A recursive CTE can't have ORDER BY, LIMIT or OFFSET")
-    base = _plain(table, first, declare_common_tables(common, outer) if common else outer)
-    own = CommonTable(node, (), None, None, base, new_let_name())
-    scope = replace(outer, common_tables={**outer.common_tables, name: own})
-    context.open_recursions.add(own.name)
-    step = context.bind_query(second, declare_common_tables(common, scope) if common else scope).plan
-    context.open_recursions.remove(own.name)
-    if not own.uses:  # The name was another table's.
-        return _plain(table, table.definition, outer)
-    if len(step.columns) != len(base.names):
-        raise error_at(node, "The queries of UNION must have the same number of columns")
-    columns = tuple(Column.new(c.name, usable(node, c.name, c).type) for c in base.plan.columns)
-    step = projected(step, [cast(ours, its.type) for ours, its in zip(step.columns, columns, strict=True)])
-    return Query(Recursion(own.name, new_let_name(), base.plan, step, columns, bool(is_distinct)), base.names)
 
 
 def define_common_tables(plan: Plan, context: Context) -> Plan:

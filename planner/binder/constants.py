@@ -6,12 +6,13 @@ from pelton.planner import types, values
 from pelton.planner.binder.expressions import bind_constant, parameter_value
 from pelton.planner.binder.scopes import Scope
 from pelton.planner.binder.syntax import Node, not_supported
+from pelton.planner.expressions import Expr
 
 
 def python_constant(node: Node, scope: Scope, clause: str = "a table function's arguments") -> object:
     """A constant, or a list of them, as a Python value."""
-    if type(node) is exp.Placeholder:
-        return parameter_value(node, scope)
+    if type(node) is exp.Placeholder and not isinstance(given := parameter_value(node, scope), Expr):
+        return given
     if type(node) is exp.Array or (type(node) is exp.Anonymous and node.name == "list_value"):
         return [python_constant(item, scope, clause) for item in node.expressions]
     constant = bind_constant(node, scope, clause)

@@ -8,12 +8,11 @@ from pelton.planner.binder.expressions import bind_condition, bind_expression
 from pelton.planner.binder.output_names import render
 from pelton.planner.binder.overloads import resolved_call
 from pelton.planner.binder.queries import bind_query
-from pelton.planner.binder.scopes import Context, Names, Scope
+from pelton.planner.binder.scopes import Context, Names, Scope, position_of
 from pelton.planner.binder.subqueries import subqueries
 from pelton.planner.binder.syntax import Node, error_at, take
 from pelton.planner.building import built_in_aggregate, filtered, projected, scan
 from pelton.planner.catalog import Catalog, Constraints, Table
-from pelton.planner.errors import suggestion
 from pelton.planner.expressions import Cast, Column, Compare, Comparison, Expr, IsNull, Literal, Not
 from pelton.planner.plan import Aggregate, Filter, Limit, Plan
 from pelton.planner.statements import Query
@@ -42,15 +41,6 @@ def bind_constraints(nodes: Sequence[Node], table: Query, outer: Scope) -> Const
         if kind in ("PRIMARY KEY", "NOT NULL"):
             found = replace(found, required=found.required.union(positions))
     return found
-
-
-def position_of(node: Node, names: Sequence[str], name: str | None = None) -> int:
-    """Of the column that `node` names, unless `name` does."""
-    name = name or node.name
-    position = next((at for at, own in enumerate(names) if own.lower() == name.lower()), None)
-    if position is None:
-        raise error_at(node, f'The table has no column "{name}".{suggestion(name, names)}')
-    return position
 
 
 def violations(table: Table, written: Table, constraints: Constraints, catalog: Catalog) -> list[Plan]:

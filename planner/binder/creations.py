@@ -1,23 +1,34 @@
-"""CREATE TABLE, VIEW, MACRO and TYPE."""
+"""CREATE TABLE, VIEW, MACRO, TYPE, SCHEMA and INDEX."""
 
 from collections.abc import Sequence
 
 from sqlglot import exp
 
-from pelton.planner.binder.columns import SCHEMAS
 from pelton.planner.binder.constraints import bind_constraints
+from pelton.planner.binder.expressions import bind_expression
 from pelton.planner.binder.macros import Overload, Parameter
 from pelton.planner.binder.queries import bind_whole_query
-from pelton.planner.binder.scopes import Scope, renamed, unique_names
-from pelton.planner.binder.syntax import Node, error_at, take
-from pelton.planner.binder.tables import bind_view
+from pelton.planner.binder.schemas import DEFAULT_SCHEMAS, object_name, qualified, split_name
+from pelton.planner.binder.scopes import Names, Scope, renamed, unique_names
+from pelton.planner.binder.subqueries import subqueries
+from pelton.planner.binder.syntax import Node, error_at, not_supported, take
+from pelton.planner.binder.tables import bind_named, bind_view
 from pelton.planner.binder.type_names import bind_type, is_built_in_type
-from pelton.planner.catalog import Macro, View
+from pelton.planner.catalog import Index, Macro, Stored, View
 from pelton.planner.coercion import cast
 from pelton.planner.enums import enum_of
 from pelton.planner.expressions import Column
 from pelton.planner.plan import Project, Values
-from pelton.planner.statements import CreateMacro, CreateTable, CreateType, CreateView, Query, Statement
+from pelton.planner.statements import (
+    CreateMacro,
+    CreateTable,
+    CreateType,
+    CreateView,
+    Nothing,
+    Query,
+    Statement,
+    Store,
+)
 from pelton.planner.types import VARCHAR, SqlType
 
 
@@ -28,8 +39,16 @@ def bind_creation(node: Node, scope: Scope) -> Statement:
     target, kind, columns, constraints, definition, overloads, replace, if_not_exists = parts
     if replace and if_not_exists:
         raise error_at(node, "Syntax error: OR REPLACE and IF NOT EXISTS exclude each other")
-    name, names = object_name(target), [column.name for column in columns or ()]
+    name, names = object_name(target, scope.context.catalog), [column.name for column in columns or ()]
+    if kind == "SCHEMA":
+        if name.lower() not in DEFAULT_SCHEMAS:
+            return Store(name, Stored("schema"), replace, if_not_exists)
+        if not if_not_exists:
+            raise error_at(target, f'A schema named "{name}" already exists')
+        return Nothing()
     if kind == "TYPE":
+        if name != target.name:
+            raise not_supported(target, "A type in a schema")
         return CreateType(name, _type(target, columns[0].args["kind"], scope), replace, if_not_exists)
     if kind == "MACRO":
         return CreateMacro(_macro(node, name, overloads, scope), replace, if_not_exists)
@@ -53,11 +72,24 @@ def bind_creation(node: Node, scope: Scope) -> Statement:
     return CreateTable(name, query, replace, if_not_exists, bind_constraints(constraints or (), query, scope))
 
 
-def object_name(node: Node) -> str:
-    for schema in (node.args.get("db"), node.args.get("catalog")):
-        if schema and schema.name.lower() not in SCHEMAS:
-            raise error_at(schema, f'Schema "{schema.name}" not found')
-    return node.name
+def bind_index(node: Node, outer: Scope) -> Store:
+    label, target, keys, is_unique, if_not_exists = take(
+        node, "this", "table", "expressions", "is_unique", "if_not_exists"
+    )
+    catalog = outer.context.catalog
+    name = object_name(target, catalog)
+    if catalog.constraints(name) is None:
+        raise error_at(target, f'Only a table that CREATE TABLE made can have an index, and "{name}" is none')
+    table, alias = bind_named(exp.Identifier(this=name), [], outer)
+    scope = outer.nested(Names.of_table(alias, table.names, table.plan.columns), "An index")
+    values = [bind_expression(key, scope) for key in keys]
+    if any(map(subqueries, values)):
+        raise error_at(node, "An index cannot contain subqueries")
+    if is_unique and not set(values) <= set(table.plan.columns):
+        raise not_supported(node, "A UNIQUE index of expressions")
+    unique_key = tuple(map(table.plan.columns.index, values)) if is_unique else ()
+    own_name = qualified(split_name(name, catalog)[0], label.name)
+    return Store(own_name, Stored("index", Index(name, unique_key)), False, if_not_exists)
 
 
 def _type(target: Node, written: Node, scope: Scope) -> SqlType:

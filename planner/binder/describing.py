@@ -1,22 +1,21 @@
 """DESCRIBE, SUMMARIZE and SHOW TABLES, each of which is a query."""
 
-from collections.abc import Mapping, Sequence
-
 from sqlglot import exp
 
 from pelton.planner import nested, types
+from pelton.planner.binder.column_facts import constant_rows, described, type_name_of
 from pelton.planner.binder.expressions import bind_expression
 from pelton.planner.binder.grouping import Grouping, group
-from pelton.planner.binder.output_names import render
 from pelton.planner.binder.parsing import parse
+from pelton.planner.binder.schemas import qualified, schema_of, split_name
 from pelton.planner.binder.scopes import Names, Scope
-from pelton.planner.binder.syntax import Node, take
+from pelton.planner.binder.syntax import Node, error_at, take
 from pelton.planner.binder.tables import bind_named
 from pelton.planner.building import projected
-from pelton.planner.catalog import Catalog, Constraints
+from pelton.planner.catalog import Catalog
 from pelton.planner.expressions import FALSE, AggregateCall, Column, Expr, Literal
 from pelton.planner.nested_types import element_of, list_of
-from pelton.planner.plan import Plan, Scan, Unnest, Values
+from pelton.planner.plan import Unnest
 from pelton.planner.statements import Query
 from pelton.planner.types import VARCHAR, Family
 
@@ -39,63 +38,41 @@ _SUMMARIES = {
 
 
 def bind_describing(node: Node, scope: Scope) -> Query:
-    kind, subject = take(node, "kind", "this")
+    kind, subject, place = take(node, "kind", "this", "schema")
     if subject is None:
-        return _tables(scope, is_detailed=kind == "ALL TABLES")
+        schema = schema_of([part.name for part in place.parts]) if place else ""
+        if schema and not scope.context.catalog.stored(schema, "schema"):
+            raise error_at(place, f'Schema "{schema}" not found')
+        return _all_tables(scope) if kind == "ALL TABLES" else _tables(schema, scope.context.catalog)
     query = scope.context.bind_query(subject, scope)
     if kind == "SUMMARIZE":
         return _summary(node, query, scope)
-    rows, origins = [], _origins(query.plan, scope.context.catalog)
-    for name, column in zip(query.names, query.plan.columns, strict=True):
-        constraints, at = origins.get(column, (Constraints(), 0))
-        is_unique, written = any(at in key for key in constraints.keys), dict(constraints.defaults).get(at)
-        key = "PRI" if at in constraints.primary_key else "UNI" if is_unique else None
-        default = render(written) if isinstance(written, Node) else None
-        rows.append(
-            [name, _type_name(column), "NO" if at in constraints.required else "YES", key, default, None]
-        )
-    titles = dict.fromkeys(["column_name", "column_type", "null", "key", "default", "extra"], VARCHAR)
-    return _constant(titles, [[Literal(text, VARCHAR) for text in row] for row in rows])
+    return described(query, scope)
 
 
-def _type_name(column: Column) -> str:
-    return '"NULL"' if column.type is types.NULL else column.type.name
+def _tables(schema: str, catalog: Catalog) -> Query:
+    places = sorted(split_name(name, catalog) for name in catalog.own_names())
+    rows = [[Literal(name, VARCHAR)] for own, name in places if own.lower() == schema.lower()]
+    return constant_rows({"name": VARCHAR}, rows)
 
 
-def _origins(plan: Plan, catalog: Catalog) -> dict[Column, tuple[Constraints, int]]:
-    """For each column that is a created table's, that table's constraints and its position there."""
-    return {
-        column: (constraints, position)
-        for scan in plan.walk()
-        if isinstance(scan, Scan) and (constraints := catalog.constraints(scan.table.name))
-        for column, position in zip(scan.columns, scan.positions, strict=True)
-    }
-
-
-def _constant(columns: Mapping[str, types.SqlType], rows: Sequence[Sequence[Expr]]) -> Query:
-    return Query(
-        Values(tuple(map(Column.new, columns, columns.values())), tuple(map(tuple, rows))), tuple(columns)
-    )
-
-
-def _tables(scope: Scope, *, is_detailed: bool) -> Query:
-    catalog = scope.context.catalog
-    names = sorted(catalog.own_names())
-    if not is_detailed:
-        return _constant({"name": VARCHAR}, [[Literal(name, VARCHAR)] for name in names])
-    rows = []
-    for name in names:
-        query, _ = bind_named(exp.Identifier(this=name), [], Scope(scope.context))
+def _all_tables(scope: Scope) -> Query:
+    catalog, rows = scope.context.catalog, []
+    places = [split_name(name, catalog) for name in catalog.own_names()]
+    for schema, name in sorted(places, key=lambda place: (place[0] or "main", place[1])):
+        query, _ = bind_named(exp.Identifier(this=qualified(schema, name)), [], Scope(scope.context))
         listed = [
             nested.built(catalog.functions, "list_value", *(Literal(text, VARCHAR) for text in texts))
-            for texts in (query.names, map(_type_name, query.plan.columns))
+            for texts in (query.names, map(type_name_of, query.plan.columns))
         ]
-        rows.append([*(Literal(text, VARCHAR) for text in ("memory", "main", name)), *listed, FALSE])
+        rows.append(
+            [*(Literal(text, VARCHAR) for text in ("memory", schema or "main", name)), *listed, FALSE]
+        )
     columns = dict.fromkeys(["database", "schema", "name"], VARCHAR)
     columns |= dict.fromkeys(["column_names", "column_types"], list_of(VARCHAR)) | {
         "temporary": types.BOOLEAN
     }
-    return _constant(columns, rows)
+    return constant_rows(columns, rows)
 
 
 def _summary(node: Node, query: Query, outer: Scope) -> Query:
@@ -105,7 +82,7 @@ def _summary(node: Node, query: Query, outer: Scope) -> Query:
     calls: dict[AggregateCall, Column] = {}
     for name, column in zip(query.names, query.plan.columns, strict=True):
         scope = Scope(outer.context, names=Names.of_table("", ["c"], [column]), aggregates=calls)
-        values: list[Expr] = [Literal(name, VARCHAR), Literal(_type_name(column), VARCHAR)]
+        values: list[Expr] = [Literal(name, VARCHAR), Literal(type_name_of(column), VARCHAR)]
         for formula, (_, families) in zip(formulas.node.expressions, _SUMMARIES.values(), strict=True):
             applies = families is None or column.type.family in families
             values.append(bind_expression(formula, scope) if applies else Literal(None, VARCHAR))

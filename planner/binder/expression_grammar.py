@@ -120,7 +120,7 @@ class ExpressionGrammar(NestedGrammar):
                 nested = [term.expressions if _is(term, symbol) else [term] for term in terms]
                 return operation_node(symbol, *[term for group in nested for term in group])
             case Level.IS if symbol == "IS":
-                return self._test(left)
+                return self._parse_column_ops(self._test(left)) or self.fail()
             case Level.IS:
                 return operation_node("IS NULL" if symbol == "ISNULL" else "IS NOT NULL", left)
             case Level.MEMBERSHIP:

@@ -1,14 +1,15 @@
 """Binding scalar expressions: one function for each kind of syntax node."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from sqlglot import exp
 
-from pelton.planner import coercion, types
+from pelton.planner import coercion, nested, types
 from pelton.planner.binder import predicates
 from pelton.planner.binder.arguments import bind_arguments
 from pelton.planner.binder.collations import bind_collated_key, bind_operands
 from pelton.planner.binder.columns import resolve, usable, value_of
+from pelton.planner.binder.directions import in_default_order
 from pelton.planner.binder.literals import bind_literal, bind_parameter
 from pelton.planner.binder.members import bind_member, bind_subscript
 from pelton.planner.binder.overloads import FUNCTION_NAMES, bind_overload, called
@@ -88,12 +89,13 @@ def _operation(node: Node, scope: Scope) -> Expr:
             return IsNull(*values)
         case "IS NOT NULL":
             return Not(IsNull(*values))
-        case "BETWEEN" | "IN" if values[0].is_volatile and _repeats(symbol, values):
-            raise not_supported(node, f"{symbol} over a volatile value")
         case "BETWEEN":
-            return predicates.between(node, values)
+            return _once(values[0], lambda value: predicates.between(node, [value, *values[1:]]), scope)
         case "IN":
-            return predicates.in_list(node, values, scope.context.catalog.functions)
+            functions = scope.context.catalog.functions
+            return _once(
+                values[0], lambda value: predicates.in_list(node, [value, *values[1:]], functions), scope
+            )
         case _ if symbol.endswith(" ANY"):
             return predicates.any_element(
                 node, predicates.COMPARISONS[symbol.split()[0]], *values, scope=scope
@@ -106,9 +108,14 @@ def _operation(node: Node, scope: Scope) -> Expr:
             return called(node, symbol, values, scope)
 
 
-def _repeats(symbol: str, values: Sequence[Expr]) -> bool:
-    """Whether the first operand would be evaluated more than once."""
-    return symbol == "BETWEEN" or any(value.references or value.is_volatile for value in values[1:])
+def _once(value: Expr, use: Callable[[Expr], Expr], scope: Scope) -> Expr:
+    """`use` of a value that it may repeat. A volatile one is then computed once, as a list's only element."""
+    plain = use(value)
+    if not value.is_volatile or sum(part is value for part in plain.walk()) < 2:
+        return plain
+    functions = scope.context.catalog.functions
+    results = nested.transformed(functions, nested.built(functions, "list_value", value), use)
+    return nested.built(functions, "list_extract", results, Literal(1, types.BIGINT))
 
 
 def _call(node: Node, scope: Scope) -> Expr:
@@ -116,6 +123,8 @@ def _call(node: Node, scope: Scope) -> Expr:
     name = node.name.lower()
     catalog = scope.context.catalog
     functions, own = catalog.functions, catalog.user_function(name)
+    if name == "switch" and not own:
+        return _switch(node, scope)
     if not own and name not in _CONDITIONALS and FUNCTION_NAMES.get(name, name) not in functions.scalars:
         if name in DUCKDB_FUNCTIONS:
             raise not_supported(node, f"The function {name}")
@@ -126,7 +135,7 @@ def _call(node: Node, scope: Scope) -> Expr:
     if own:
         values = [bind_expression(argument, scope) for argument in arguments or ()]
         return bind_overload(node, name, own.overloads, values, functions)
-    values = bind_arguments(name, arguments or (), scope)
+    name, values = in_default_order(node, name, bind_arguments(name, arguments or (), scope), scope)
     return _conditional(node, name, values) if name in _CONDITIONALS else called(node, name, values, scope)
 
 
@@ -144,15 +153,34 @@ def _conditional(node: Node, name: str, values: list[Expr]) -> Expr:
 def _case(node: Node, scope: Scope) -> Expr:
     subject, branches, default = take(node, "this", "ifs", "default")
     tests, results = zip(*[take(branch, "this", "true") for branch in branches], strict=True)
-    if subject is None:
-        conditions = [bind_condition(test, scope) for test in tests]
-    else:
-        value = bind_expression(subject, scope)
-        conditions = [
-            predicates.compare(t, Comparison.EQUAL, value, bind_expression(t, scope)) for t in tests
-        ]
-    values = [bind_expression(result, scope) for result in results]
-    return _choose(node, conditions, values, bind_expression(default, scope))
+    value = subject and bind_expression(subject, scope)
+    cases = [(bind_expression if subject else bind_condition)(test, scope) for test in tests]
+    *values, otherwise = [bind_expression(result, scope) for result in (*results, default)]
+
+    def matching(subject: Expr) -> Expr:
+        pairs = zip(tests, cases, strict=True)
+        conditions = [predicates.compare(test, Comparison.EQUAL, subject, case) for test, case in pairs]
+        return _choose(node, conditions, values, otherwise)
+
+    return _once(value, matching, scope) if value else _choose(node, cases, values, otherwise)
+
+
+def _switch(node: Node, scope: Scope) -> Expr:
+    """`switch(subject, MAP {when: then}, otherwise)` is a CASE."""
+    match node.expressions:
+        case [subject, exp.Anonymous(name="map", expressions=[tests, results]), *rest] if len(rest) < 2:
+            if tests.name == results.name == "list_value" and 0 < len(tests.expressions) == len(
+                results.expressions
+            ):
+                bind_constant(node.expressions[1], scope, "switch")
+                pairs = zip(tests.expressions, results.expressions, strict=True)
+                branches = [exp.If(this=test.copy(), true=result.copy()) for test, result in pairs]
+                case = exp.Case(
+                    this=subject.copy(), ifs=branches, default=rest[0].copy() if rest else exp.Null()
+                )
+                case.parent = node.parent
+                return _case(case, scope)
+    raise not_supported(node, "switch other than of a value and a MAP that is written out")
 
 
 def _choose(node: Node, conditions: list[Expr], results: list[Expr], otherwise: Expr) -> Expr:

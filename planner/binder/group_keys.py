@@ -33,6 +33,12 @@ def bind_grouping(node: Node, selected: SelectList, scope: Scope) -> Grouping:
     def bind_key(part: Node) -> Expr:
         name = bare_name(part)
         output = by_alias.get(name) if name and not scope.names.find(part, name) else None
+        if (
+            type(part) is exp.Column
+            and part.table.lower() == "alias"
+            and not scope.names.tables_named("alias")
+        ):
+            output = by_alias.get(part.name.lower())
         output = output or output_at(part, outputs, "GROUP BY") or selected.repeated_by(part)
         if output and not later.isdisjoint(output.value.references):
             raise error_at(part, "GROUP BY cannot contain aggregates or window functions")

@@ -69,9 +69,10 @@ def group(
 
 
 def _marker(node: Node, call: AggregateCall, columns: Mapping[Expr, Column]) -> AggregateCall:
-    if len(call.arguments) >= 64 or not all(argument in columns for argument in call.arguments):
+    keys = call.arguments or tuple(columns)
+    if not 0 < len(keys) < 64 or not all(key in columns for key in keys):
         raise error_at(node, "The arguments of GROUPING must be keys of GROUP BY, and fewer than 64")
-    return replace(call, arguments=tuple(columns[argument] for argument in call.arguments))
+    return replace(call, arguments=tuple(columns[key] for key in keys))
 
 
 def _ungrouped(node: Node, column: Column) -> Error:

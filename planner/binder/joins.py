@@ -9,14 +9,19 @@ from pelton.planner.binder.columns import usable
 from pelton.planner.binder.common_tables import table_alias
 from pelton.planner.binder.expressions import bind_condition
 from pelton.planner.binder.ordered_joins import as_of, by_position
+from pelton.planner.binder.overloads import called
 from pelton.planner.binder.pivots import bind_pivot
 from pelton.planner.binder.samples import sampled
+from pelton.planner.binder.schemas import split_name
 from pelton.planner.binder.scopes import Entry, Names, Scope, Source, renamed
 from pelton.planner.binder.series import with_ordinality
 from pelton.planner.binder.syntax import Node, error_at, not_supported, take
 from pelton.planner.binder.tables import bind_named
-from pelton.planner.expressions import TRUE, Coalesce, Comparison, Expr, conjunction
-from pelton.planner.plan import DependentJoin, Filter, Join, JoinKind, Plan
+from pelton.planner.building import extended, numbered
+from pelton.planner.expressions import TRUE, Coalesce, Column, Comparison, Expr, Literal, conjunction
+from pelton.planner.plan import DependentJoin, Filter, Join, JoinKind, Plan, Scan
+from pelton.planner.statements import Query
+from pelton.planner.types import BIGINT
 
 # What may follow any item.
 ITEM_ARGUMENTS = ("alias", "sample", "pivots", "joins")
@@ -59,7 +64,10 @@ def _item(node: Node, scope: Scope) -> Source:
     match node:
         case exp.Table():
             name, catalog, schema, *_ = take(node, "this", "catalog", "db", "ordinality", *ITEM_ARGUMENTS)
-            query, default = bind_named(name, [catalog, schema], scope)
+            if type(name) is exp.Values:  # So sqlglot holds it at the start of a join in brackets.
+                query, default = scope.context.bind_query(name, scope), ""
+            else:
+                query, default = bind_named(name, [catalog, schema], scope)
         case exp.Lateral() if node.args.get("cross_apply") is None:
             inner, *_ = take(node, "this", "ordinality", *ITEM_ARGUMENTS)
             if type(inner) is exp.Subquery:
@@ -69,8 +77,8 @@ def _item(node: Node, scope: Scope) -> Source:
         case exp.Subquery() if _holds_tables(node):
             source = _item(take(node, "this", *ITEM_ARGUMENTS)[0], scope)
             if node.args.get("alias"):
-                names, values = zip(*source.names.entries, strict=True)
-                source = Source(source.plan, _aliased(node, "", names, values, scope))
+                labels, values = zip(*source.names.entries, strict=True)
+                source = Source(source.plan, _aliased(node, "", labels, values, scope))
             return _completed(node, source, scope)
         case exp.Subquery() | exp.Values():
             query, default = scope.context.bind_query(node, scope), ""
@@ -78,8 +86,24 @@ def _item(node: Node, scope: Scope) -> Source:
             raise not_supported(node)
     if node.args.get("ordinality"):
         query = with_ordinality(node, query)
-    source = Source(query.plan, _aliased(node, default, query.names, query.plan.columns, scope))
-    return _completed(node, source, scope)
+    plan, row_id = _with_row_id(node, query, scope)
+    names = _aliased(node, default, query.names, query.plan.columns, scope, row_id)
+    return _completed(node, Source(plan, names), scope)
+
+
+def _with_row_id(node: Node, query: Query, scope: Scope) -> tuple[Plan, tuple[Entry, ...]]:
+    """A table's rows are numbered only if the query around it may read `rowid`."""
+    plan, select = query.plan, node.parent_select
+    if not isinstance(plan, Scan) or select is None or "rowid" in map(str.lower, query.names):
+        return plan, ()
+    if not scope.context.catalog.has_row_ids(plan.table.name) or not any(
+        name.name.lower() == "rowid" for name in select.find_all(exp.Identifier)
+    ):
+        return plan, ()
+    rows, number = numbered(plan)
+    row_id = Column.new("rowid", BIGINT)
+    position = called(node, "-", [number, Literal(1, BIGINT)], scope)
+    return extended(rows, [(row_id, position)]), (Entry("rowid", row_id),)
 
 
 def _completed(node: Node, source: Source, scope: Scope) -> Source:
@@ -101,7 +125,14 @@ def _holds_tables(node: Node) -> bool:
     return isinstance(inner, exp.Table | exp.Lateral)
 
 
-def _aliased(node: Node, default: str, names: Sequence[str], values: Sequence[Expr], scope: Scope) -> Names:
+def _aliased(
+    node: Node,
+    default: str,
+    names: Sequence[str],
+    values: Sequence[Expr],
+    scope: Scope,
+    hidden: tuple[Entry, ...] = (),
+) -> Names:
     alias, columns = table_alias(node.args.get("alias"))
     if not alias and not default:
         scope.context.unnamed_subqueries += 1
@@ -109,7 +140,8 @@ def _aliased(node: Node, default: str, names: Sequence[str], values: Sequence[Ex
         default = f"unnamed_subquery{count if count > 1 else ''}"
     if alias and not columns and len(names) == 1 and _is_series(node) and alias.lower() != names[0]:
         return Names.of_table(alias, [alias], values, (Entry(names[0], values[0]),))
-    return Names.of_table(alias or default, renamed(node, names, columns), values)
+    schema, alias = ("", alias) if alias else split_name(default, scope.context.catalog)
+    return Names.of_table(alias, renamed(node, names, columns), values, hidden, schema)
 
 
 def _is_series(node: Node) -> bool:
@@ -138,6 +170,8 @@ def _join(node: Node, left: Source, scope: Scope) -> Source:
     if on:
         condition = bind_condition(on, scope.nested(names, "ON"))
     elif using or node.method:
+        if any(name.args.get("table") for name in using or ()):
+            raise error_at(node, "Syntax error: USING takes names without their tables")
         shared = [name.name for name in using] if using else _common_names(node, left.names, right.names)
         condition, names = _using(node, shared, left.names, right.names)
     if node.side in ("RIGHT", "FULL") and not right.plan.free_columns.isdisjoint(left.plan.columns):

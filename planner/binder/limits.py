@@ -7,7 +7,7 @@ from pelton.planner.binder.expressions import bind_constant, bind_expression
 from pelton.planner.binder.overloads import called
 from pelton.planner.binder.scopes import Names, Scope
 from pelton.planner.binder.subqueries import evaluable
-from pelton.planner.binder.syntax import Node, error_at, not_supported, take
+from pelton.planner.binder.syntax import Node, error_at, take
 from pelton.planner.building import counted, keeping, numbered
 from pelton.planner.errors import DataError
 from pelton.planner.expressions import (
@@ -25,20 +25,11 @@ from pelton.planner.plan import Filter, Limit, Plan
 
 
 def bind_limit(plan: Plan, limit: Node | None, offset: Node | None, scope: Scope) -> Plan:
-    count, is_percentage, clause = None, False, "LIMIT"
-    if type(limit) is exp.Fetch:
-        count, _, options = take(limit, "count", "direction", "limit_options")
-        if options:
-            take(options, "rows")
-        if count is not None and type(count) not in (exp.Literal, exp.Placeholder):
-            raise not_supported(count, "An expression in FETCH")
-        count, clause = count or exp.Literal.number(1), "FETCH"
-    elif limit:
-        count, is_percentage = take(limit, "expression", "is_percentage")
+    count, is_percentage = take(limit, "expression", "is_percentage") if limit else (None, False)
     start = take(offset, "expression")[0] if offset else None
     if is_percentage or any(node and node.find(exp.Subquery) for node in (count, start)):
         return keeping(_by_number(plan, count, start, is_percentage, scope), plan.columns)
-    rows, skipped = _row_count(count, scope, clause), _row_count(start, scope, "OFFSET")
+    rows, skipped = _row_count(count, scope, "LIMIT"), _row_count(start, scope, "OFFSET")
     return plan if rows is None and not skipped else Limit(plan, rows, skipped or 0)
 
 

@@ -60,6 +60,8 @@ def name_parameters(wanted: frozenset[str], given: Parameters) -> dict[str, obje
 
 
 def bind_parameter(value: object) -> Expr:
-    """Text adapts as a written string does, but an integer keeps its type."""
+    """Text adapts as a written string does, but an integer keeps its type. EXECUTE gives bound values."""
+    if isinstance(value, Expr):
+        return value
     constant = values.literal(value)
     return constant if constant.type is types.VARCHAR else settled(constant)

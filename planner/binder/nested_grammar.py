@@ -65,7 +65,9 @@ class NestedGrammar(LiteralGrammar):
         name = (self._parse_primary() or self.fail()) if word(self._curr) == "*" else self._label()
         if 0 < len(parts) < len(_COLUMN_PARTS):
             return exp.Column(**dict(zip(_COLUMN_PARTS, [name, *reversed(parts)], strict=False)))
-        return exp.Dot(this=owner, expression=name)
+        field = exp.Dot(this=owner, expression=name)
+        field.meta["is_path"] = may_be_table and bool(parts or owner.meta.get("is_path"))
+        return field
 
     def _constructor(self) -> Node | None:
         if self.accept("["):

@@ -6,12 +6,13 @@ from sqlglot import exp
 
 from pelton.planner import types
 from pelton.planner.binder.columns import usable
+from pelton.planner.binder.directions import direction_of
 from pelton.planner.binder.literals import bind_literal
 from pelton.planner.binder.scopes import Entry, Scope
 from pelton.planner.binder.stars import expanded
 from pelton.planner.binder.syntax import Node, error_at, take
 from pelton.planner.expressions import Expr
-from pelton.planner.plan import Direction, SortKey
+from pelton.planner.plan import SortKey
 
 
 def bind_order(
@@ -20,8 +21,7 @@ def bind_order(
     """The keys of ORDER BY. `bind_key` takes those that are neither a position nor ALL."""
     keys: list[SortKey] = []
     for item in take(node, "expressions")[0] if node else ():
-        written, descending, nulls_first = take(item, "this", "desc", "nulls_first")
-        direction = Direction(bool(descending), bool(nulls_first))
+        written, direction = item.this, direction_of(item, scope)
         if _is_all(written):
             keys += [(usable(written, *output), direction) for output in outputs]
             continue

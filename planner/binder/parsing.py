@@ -12,14 +12,24 @@ from sqlglot.tokenizer_core import Token, TokenType
 from pelton.planner.binder.expression_grammar import syntax_error, word
 from pelton.planner.binder.named_windows import spell_out_windows
 from pelton.planner.binder.statement_grammar import Grammar
-from pelton.planner.binder.syntax import Command, Explaining, Node, excerpt
+from pelton.planner.binder.syntax import Command, Explaining, Node, Preparing, excerpt
 from pelton.planner.errors import Error, ProgrammingError
+from pelton.planner.keywords import words
 from pelton.planner.nesting import allowing_deep_nesting
 
 _DIALECT = DuckDB()
 
 # sqlglot reads these operators as two tokens each.
 _SPLIT_OPERATORS = frozenset([("<", "<"), (">", ">"), ("!", "~~"), ("!", "~~*"), ("!", "~"), ("!", "~*")])
+# sqlglot keeps these from naming a column, a table or a function, and our grammar knows them by their text.
+_PLAIN_WORDS = words(
+    """
+    ALTER APPLY ATTACH AUTO_INCREMENT AUTOINCREMENT BEGIN CACHE COMMENT COMMIT CONNECT COPY DATABASE DELETE
+    DETACH DISCONNECT DIV DROP EXECUTE FILE FORCE FUNCTION GRANT INSERT INSTALL KEEP KILL LOAD LOCK MACRO
+    NAMESPACE OVERWRITE PARTITIONED_BY PRAGMA PROCEDURE REGEXP RENAME REVOKE RLIKE ROLLBACK SCHEMA SESSION
+    SETTINGS STRAIGHT_JOIN TEMP TEMPORARY TRIGGER UNCACHE UPDATE USE VIEW VOLATILE XOR
+    """
+)
 _NEVER_BEFORE_COMMA = frozenset([TokenType.COMMA, TokenType.L_PAREN, TokenType.SELECT])
 
 
@@ -76,6 +86,9 @@ def _statement(tokens: list[Token], text: str) -> Parsed:
     node.meta["text"] = text
     if any(token.token_type is TokenType.OVER for token in tokens):
         spell_out_windows(node)
+    if type(node) is Preparing:  # Their values come with EXECUTE.
+        node.set("parameters", frozenset(names))
+        names = set()
     return Parsed(node, frozenset(names))
 
 
@@ -108,7 +121,9 @@ def _mended(tokens: list[Token], text: str) -> list[Token]:
         if token.start == last.end + 1 and (word(last), word(token)) in _SPLIT_OPERATORS:
             mended[-1] = _respelt(last, TokenType.OPERATOR, last.text + token.text)
         else:
-            mended.append(token)
+            mended.append(
+                _respelt(token, TokenType.VAR, token.text) if word(token) in _PLAIN_WORDS else token
+            )
     if word(mended[-1]) == "AS":
         raise syntax_error(text, mended[-1])
     return mended

@@ -23,6 +23,7 @@ from pelton.planner.binder.scopes import Entry, Scope, Source, unique_names
 from pelton.planner.binder.stars import expanded_item
 from pelton.planner.binder.subqueries import evaluable
 from pelton.planner.binder.syntax import Known, Node, Pivoting, error_at, take
+from pelton.planner.binder.type_names import bind_type
 from pelton.planner.building import built_in_aggregate, distinct, filtered, projected
 from pelton.planner.expressions import (
     AggregateCall,
@@ -115,10 +116,15 @@ def _results(nodes: Sequence[Node], has_keys: bool, scope: Scope) -> list[Entry]
 
 def _level(node: Node, source: Plan, scope: Scope) -> tuple[list[Expr], list[_Heading]]:
     """One level's keys and values. As in DuckDB, they are compared as text."""
-    written, listed, query = take(node, "expressions", "values", "query")
+    written, listed, query, enum = take(node, "expressions", "values", "query", "enum")
     keys = [coercion.cast(bind_expression(key, scope), types.VARCHAR) for key in written]
     if any(not key.references for key in keys):
         raise error_at(node, "A PIVOT can't be ON a constant")
+    if enum:
+        members = bind_type(enum, scope.context.catalog)
+        if members.family is not types.Family.ENUM or len(keys) != 1:
+            raise error_at(enum, "A PIVOT's IN takes a list, a query, or an ENUM for one key")
+        return keys, [_Heading(text, [Literal(text, types.VARCHAR)]) for text in members.members]
     if listed:
         headings = [_heading(entry, len(keys), scope) for entry in listed]
         if len({tuple(heading.values) for heading in headings}) < len(headings):

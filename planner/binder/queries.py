@@ -61,6 +61,7 @@ def bind_query(node: Node, scope: Scope) -> Query:
     elif isinstance(node, exp.SetOperation):
         branches = [bind_query(operand, scope) for operand in operands_of(node)]
         query = combine(node, branches)
+        _note_branch_names(query, branches, bool(node.args.get("by_name")), scope.context.branch_names)
         if not node.args.get("by_name"):
             return _modified(query, branches, modifiers, scope, operands_of(node))
     elif isinstance(node, exp.Condition | exp.Alias | exp.Table):
@@ -68,6 +69,17 @@ def bind_query(node: Node, scope: Scope) -> Query:
     else:
         raise not_supported(node)
     return _modified(query, [query], modifiers, scope)
+
+
+def _note_branch_names(
+    query: Query, branches: Sequence[Query], by_name: bool, known: dict[Column, set[str]]
+) -> None:
+    outputs = query.plan.columns
+    named = dict(zip(map(str.lower, query.names), outputs, strict=True))
+    for branch in branches:
+        for name, column, placed in zip(branch.names, branch.plan.columns, outputs, strict=False):
+            output = named[name.lower()] if by_name else placed
+            known[output] = {name.lower(), *known.get(output, ()), *known.get(column, ())}
 
 
 def _item_arguments(node: Node) -> tuple[str, ...]:
@@ -132,6 +144,9 @@ def _modified(
                 raise error_at(key, f'The column name "{name}" is ambiguous')
             if found:
                 return found[0]
+        for column in columns:
+            if name in scope.context.branch_names.get(column, ()):
+                return column
         if (position := _position_of(key, operands)) is not None:
             return columns[position]
         return bind_expression(key, inner)

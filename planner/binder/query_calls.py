@@ -3,10 +3,13 @@
 from sqlglot import exp
 
 from pelton.planner.binder.aggregates import bind_aggregate, is_aggregate
-from pelton.planner.binder.columns import usable
+from pelton.planner.binder.columns import bare_name, usable
+from pelton.planner.binder.connection_values import CONNECTION_FUNCTIONS, connection_value
 from pelton.planner.binder.macros import expansion
+from pelton.planner.binder.schemas import qualified
 from pelton.planner.binder.scopes import Scope
 from pelton.planner.binder.syntax import Known, Modified, Node, error_at
+from pelton.planner.binder.token_grammar import call_node
 from pelton.planner.binder.unnests import bind_unnest, is_unnest
 from pelton.planner.binder.windows import bind_window, is_window_function
 from pelton.planner.expressions import Expr
@@ -22,6 +25,11 @@ def bind_query_call(node: Node, scope: Scope) -> Expr | None:
     if type(call) is not exp.Anonymous:
         return None
     name = call.name.lower()
+    schema = call is node and call.meta.get("is_chained") and bare_name(call.expressions[0])
+    if schema and (macro := scope.context.catalog.macro(qualified(schema, name), is_table=False)):
+        plain = call_node(name, *(argument.copy() for argument in call.expressions[1:]))
+        plain.parent = node.parent
+        return scope.context.bind_expression(*expansion(plain, macro, scope))
     if macro := scope.context.catalog.macro(name, is_table=False):
         return scope.context.bind_expression(*expansion(node, macro, scope))
     if node.args.get("over"):
@@ -33,6 +41,8 @@ def bind_query_call(node: Node, scope: Scope) -> Expr | None:
     if not scope.context.catalog.user_function(name):
         if is_window_function(call):
             raise error_at(node, f"The window function {name} needs OVER")
+        if name in CONNECTION_FUNCTIONS and call is node:
+            return connection_value(node, scope)
         if name in ("columns", "unpack"):
             raise error_at(node, f"{name.upper()} can't stand here")
     if call is node:

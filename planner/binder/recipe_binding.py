@@ -12,7 +12,7 @@ from pelton.planner.binder.parsing import parse
 from pelton.planner.binder.scopes import Context, Names, Scope
 from pelton.planner.binder.syntax import Node, take
 from pelton.planner.building import column_for
-from pelton.planner.catalog import Catalog, Field, UserFunction
+from pelton.planner.catalog import Catalog, Conventions, Field, UserFunction
 from pelton.planner.errors import DataError, UnregisteredError
 from pelton.planner.expressions import AggregateCall, Column, Expr
 from pelton.planner.nesting import allowing_deep_nesting
@@ -106,7 +106,8 @@ class _OnlyFunctions:
     """Of the user's functions, only those that the recipe was written with: another may hide a built-in."""
 
     relation = relation_names = graph_function = table_function = staticmethod(_refuse)
-    constraints = texts_of = own_names = staticmethod(_refuse)
+    constraints = texts_of = own_names = has_row_ids = setting = staticmethod(_refuse)
+    conventions = Conventions()
 
     def __init__(self, catalog: Catalog, names: Sequence[str]) -> None:
         self.functions, self._catalog, self._names = catalog.functions, catalog, names
@@ -120,6 +121,9 @@ class _OnlyFunctions:
             f'The partial result needs the Python function or aggregate "{printable(name)}", '
             "which is not registered on this connection"
         )
+
+    def stored(self, name: str, kind: str) -> None:
+        return None
 
     def named_type(self, name: str) -> None:
         return None

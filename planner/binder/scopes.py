@@ -8,6 +8,7 @@ from typing import NamedTuple
 from pelton.planner.binder.syntax import Node, error_at
 from pelton.planner.binder.trail import Trail
 from pelton.planner.catalog import Catalog
+from pelton.planner.errors import suggestion
 from pelton.planner.expressions import AggregateCall, Column, Expr, references
 from pelton.planner.frames import WindowCall
 from pelton.planner.plan import Plan, SortKey
@@ -25,19 +26,24 @@ class Entry(NamedTuple):
 class Names:
     """What a FROM clause offers: `entries` for `*` and bare names, and `tables` by lower-case alias.
 
-    `synonyms` are further names of entries, which `*` leaves out.
+    `synonyms` are further names of entries, which `*` leaves out. One table's own Names have its `schema`.
     """
 
     entries: tuple[Entry, ...] = ()
     tables: tuple[tuple[str, "Names"], ...] = ()
     synonyms: tuple[Entry, ...] = ()
+    schema: str = ""
 
     @staticmethod
     def of_table(
-        alias: str, names: Sequence[str], values: Iterable[Expr], synonyms: tuple[Entry, ...] = ()
+        alias: str,
+        names: Sequence[str],
+        values: Iterable[Expr],
+        synonyms: tuple[Entry, ...] = (),
+        schema: str = "",
     ) -> "Names":
         entries = tuple(map(Entry, unique_names(names), values))
-        return Names(entries, ((alias.lower(), Names(entries, (), synonyms)),), synonyms)
+        return Names(entries, ((alias.lower(), Names(entries, (), synonyms, schema.lower())),), synonyms)
 
     def __add__(self, other: "Names") -> "Names":
         return Names(self.entries + other.entries, self.tables + other.tables, self.synonyms + other.synonyms)
@@ -51,10 +57,12 @@ class Names:
 
     @cached_property
     def columns(self) -> frozenset[Column]:
-        return references(entry.value for _, table in self.tables for entry in table.entries)
+        return references(entry.value for _, table in self.tables for entry in table.entries + table.synonyms)
 
     def tables_named(self, alias: str) -> list["Names"]:
-        return [table for name, table in self.tables if name == alias.lower()]
+        """`alias` may follow a schema and a dot."""
+        key = alias.lower()
+        return [table for name, table in self.tables if key in (name, f"{table.schema or 'main'}.{name}")]
 
     def find(self, node: Node, name: str, table: str = "") -> Entry | None:
         key = name.lower()
@@ -77,7 +85,7 @@ class Source(NamedTuple):
 class CommonTable:
     """A CTE, which is bound at its first use. Under RECURSIVE, it may read itself by `own_name`.
 
-    What it then reads has no `scope`, and a `query` that only gives names and types.
+    What it then reads has no `scope`, and gives its rows by `read`. `key` is what follows USING KEY.
     """
 
     definition: Node
@@ -88,6 +96,8 @@ class CommonTable:
     name: int = 0
     uses: int = 0
     own_name: str | None = None
+    key: Sequence[Node] = ()
+    read: Callable[[], Query] | None = None
 
 
 @dataclass(eq=False)
@@ -102,6 +112,8 @@ class Context:
     shared: list[CommonTable] = field(default_factory=list)
     unnamed_subqueries: int = 0
     open_recursions: set[int] = field(default_factory=set)
+    # For each output of a set operation, its lower-case names in all the branches, however deep.
+    branch_names: dict[Column, set[str]] = field(default_factory=dict)
 
 
 class WindowKey(NamedTuple):
@@ -180,3 +192,12 @@ def renamed(node: Node, names: Sequence[str], aliases: Sequence[str]) -> list[st
     if len(aliases) > len(names):
         raise error_at(node, f"{len(aliases)} column names were given for {len(names)} columns")
     return [*aliases, *names[len(aliases) :]]
+
+
+def position_of(node: Node, names: Sequence[str], name: str | None = None) -> int:
+    """Of the column that `node` names, unless `name` does."""
+    name = name or node.name
+    position = next((at for at, own in enumerate(names) if own.lower() == name.lower()), None)
+    if position is None:
+        raise error_at(node, f'The table has no column "{name}".{suggestion(name, names)}')
+    return position

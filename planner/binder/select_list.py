@@ -13,20 +13,20 @@ from pelton.planner.binder.scopes import Alias, Entry, Scope
 from pelton.planner.binder.stars import expanded_item
 from pelton.planner.binder.syntax import Known, Node, error_at
 from pelton.planner.binder.unnests import is_unnest, unnested
-from pelton.planner.expressions import Column
+from pelton.planner.expressions import Column, Expr
 
 Item = tuple[Node, str | None]
 
 
 class SelectList(NamedTuple):
-    """Each binding of a subquery differs from any other, so the outputs that hold one are known `by_text`."""
+    """No two bindings of a subquery or a volatile aggregate are equal, so those are known `by_text`."""
 
     outputs: list[Entry]
     by_alias: dict[str, Entry]
     by_text: dict[str, Entry]
 
     def repeated_by(self, node: Node) -> Entry | None:
-        return self.by_text.get(render(node)) if self.by_text and node.find(exp.Select) else None
+        return self.by_text.get(render(node)) if self.by_text else None
 
 
 def items_of(nodes: Sequence[Node], scope: Scope) -> list[Item]:
@@ -66,9 +66,17 @@ def bind_select_list(items: Sequence[Item], scope: Scope) -> SelectList:
         outputs.append(output)
         if name and _is_alias(node, name):
             by_alias[name.lower()] = output
-        if type(output.value) is not Column and node.find(exp.Select):
+        if (type(output.value) is not Column and node.find(exp.Select)) or _is_unrepeatable(
+            output.value, scope
+        ):
             by_text[render(node)] = output
     return selected
+
+
+def _is_unrepeatable(value: Expr, scope: Scope) -> bool:
+    totals = [column for call, column in (scope.aggregates or {}).items() if call.occurrence]
+    windows = [column for key, column in (scope.windows or {}).items() if key.call.occurrence]
+    return not value.references.isdisjoint(totals + windows)
 
 
 def _output(node: Node, name: str | None, scope: Scope) -> Entry:
@@ -79,4 +87,4 @@ def _output(node: Node, name: str | None, scope: Scope) -> Entry:
         found, _ = resolve(node, scope)
         return found if isinstance(found, Entry) else Entry(node.name, bind_expression(node, scope))
     value = bind_expression(node, scope)
-    return Entry(name or render(node), value)
+    return Entry(name or (node.name if node.meta.get("is_path") else render(node)), value)

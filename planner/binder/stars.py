@@ -221,7 +221,7 @@ def _left(entries: Sequence[Entry], excluded: Sequence[Node], names: Names) -> l
 def _everything(node: Node, names: Names) -> Sequence[Entry]:
     if not names.tables:
         raise error_at(node, "SELECT * needs a FROM clause")
-    aliases = [alias for alias, _ in names.tables]
+    aliases = [f"{table.schema or 'main'}.{alias}" for alias, table in names.tables]
     for alias in {alias for alias in aliases if aliases.count(alias) > 1}:
         for entry in names.tables_named(alias)[0].entries:
             names.find(node, entry.name, alias)  # Raises if the tables can't be told apart.
@@ -233,12 +233,13 @@ def _of_owner(node: Node, scope: Scope) -> Sequence[Entry]:
     names, owner = scope.names, node.this
     if isinstance(node, exp.Column):
         *path, table, _ = node.parts
-        tables = names.tables_named(table.name)
+        owners = [each.names for each in scope.outwards()]
+        tables = next(filter(None, (each.tables_named(table.name) for each in owners)), [])
         if len(tables) > 1:
             raise error_at(table, f'The table name "{table.name}" is ambiguous')
         if tables:
             return tables[0].entries
-        if not path and not names.find(node, table.name):
+        if not path and not any(each.find(node, table.name) for each in owners):
             nearest = suggestion(table.name, [alias for alias, _ in names.tables])
             raise error_at(table, f'Table "{table.name}" not found in FROM.{nearest}')
         owner = _beside(exp.Column(this=table.copy(), table=path[-1].copy() if path else None), node)

@@ -7,17 +7,15 @@ from sqlglot import exp
 from sqlglot.tokenizer_core import Token, TokenType
 
 from pelton.planner.binder.clause_grammar import QUERY_STARTS, everything_of
-from pelton.planner.binder.command_grammar import CHANGES, CommandGrammar
+from pelton.planner.binder.command_grammar import CHANGES
 from pelton.planner.binder.expression_grammar import ExpressionGrammar, syntax_error, word
-from pelton.planner.binder.syntax import Describing, Explaining, Node, Setting
+from pelton.planner.binder.session_grammar import SESSION_STATEMENTS, SessionGrammar
+from pelton.planner.binder.syntax import Describing, Explaining, Node
 from pelton.planner.keywords import RESERVED_WORDS
 
 _DESCRIPTIONS = ("DESCRIBE", "DESC", "SHOW", "SUMMARIZE")
 _PIVOTS = ("PIVOT", "PIVOT_WIDER", "UNPIVOT", "PIVOT_LONGER")
-_UNSUPPORTED_STATEMENTS = (
-    "ABORT ALTER ANALYZE ATTACH BEGIN CALL CHECKPOINT COMMENT COMMIT COPY DEALLOCATE DETACH END EXECUTE "
-    "EXPORT FORCE IMPORT INSTALL LOAD MERGE PRAGMA PREPARE ROLLBACK START USE VACUUM"
-)
+_UNSUPPORTED_STATEMENTS = ("ALTER", "ATTACH", "COMMENT", "COPY", "DETACH", "EXPORT", "IMPORT", "MERGE")
 
 # No clause may follow one of a higher rank.
 _CLAUSE_RANKS = {
@@ -44,7 +42,7 @@ def _in_order(kind: TokenType, parse_clause: Callable[..., Any]) -> Callable[...
     return parse
 
 
-class Grammar(CommandGrammar):
+class Grammar(SessionGrammar):
     QUERY_MODIFIER_PARSERS: ClassVar[dict[TokenType, Callable[..., Any]]] = {
         kind: _in_order(kind, parser) for kind, parser in ExpressionGrammar.QUERY_MODIFIER_PARSERS.items()
     }
@@ -72,9 +70,9 @@ class Grammar(CommandGrammar):
         first = word(self._curr)
         if self.accept("EXPLAIN"):
             return self._explain()
-        if self.accept("SET", "RESET"):
-            return self._setting(is_reset=first == "RESET")
-        if first in _UNSUPPORTED_STATEMENTS.split():
+        if first in SESSION_STATEMENTS:
+            return self.session_statement()
+        if first in _UNSUPPORTED_STATEMENTS:
             self.refuse(first)
         if self.accept("CREATE", "DROP"):
             return self.creating() if first == "CREATE" else self.dropping()
@@ -94,21 +92,9 @@ class Grammar(CommandGrammar):
         analyze = self.accept("ANALYZE", "ANALYSE") or self._match_text_seq("(", "ANALYZE", ")")
         if word(self._curr) == "(" and word(self._next) not in QUERY_STARTS:
             self.refuse("An option of EXPLAIN")
-        if word(self._curr) in ("CREATE", "DROP", "SET", "RESET", "EXPLAIN"):
+        if word(self._curr) in ("CREATE", "DROP", "EXPLAIN", *SESSION_STATEMENTS):
             self.refuse(f"EXPLAIN {word(self._curr)}")
         return Explaining(this=self._statement(), analyze=bool(analyze))
-
-    def _setting(self, is_reset: bool) -> Node:
-        if self.accept("VARIABLE"):
-            self.refuse("A variable")
-        self.accept("GLOBAL", "SESSION", "LOCAL")
-        if self._match_text_seq("TIME", "ZONE"):
-            name = "TimeZone"
-        else:
-            name = (self._parse_id_var() or self.fail()).name
-            if not is_reset:
-                self.expect("=", "TO")
-        return Setting(this=name, value=None if is_reset or self.accept("DEFAULT") else self.required())
 
     def _parse_statement(self) -> Node | None:
         if word(self._curr) in (*CHANGES, "CREATE", "DROP"):
@@ -121,9 +107,14 @@ class Grammar(CommandGrammar):
             return self._after(common)
         return self._special_query() or super()._parse_select_query(*arguments, **options)
 
+    def _parse_wrapped_id_vars(self, optional: bool = False) -> list[Any]:
+        """USING KEY takes aggregates too."""
+        is_key = word(self._prev) == "KEY"
+        return self.bracketed(self._aliased) if is_key else super()._parse_wrapped_id_vars(optional)
+
     def _after(self, common: Node) -> Node:
         """The query that follows a WITH clause."""
-        if word(self._curr) in _UNSUPPORTED_STATEMENTS.split():
+        if word(self._curr) in _UNSUPPORTED_STATEMENTS:
             self.refuse(word(self._curr))
         query = self.fail() if word(self._curr) == "WITH" else self.query()
         if type(query) is exp.Subquery and query.unnest().args.get("with_"):
@@ -145,8 +136,7 @@ class Grammar(CommandGrammar):
             node.set("kind", "TABLES" if word(self._curr) == "TABLES" else "ALL TABLES")
             self.accept("ALL")
             self.accept("TABLES")
-            if word(self._curr) == "FROM":
-                self.refuse("SHOW TABLES FROM")
+            node.set("schema", self._object() if self.accept("FROM") else None)
         elif word(self._curr) in (*QUERY_STARTS, *_PIVOTS, *_DESCRIPTIONS):
             node.set("this", self.query())
         else:
@@ -173,6 +163,8 @@ class Grammar(CommandGrammar):
     def _parse_join(self, *arguments: Any, **options: Any) -> exp.Join | None:
         """Mark the joins that are commas, which bind more loosely than the others."""
         first = self._curr
+        if word(first) == "JOIN" and word(self._next) == "BY":
+            self.refuse("JOIN BY")
         join = super()._parse_join(*arguments, **options)
         if join is not None:
             is_bare = word(first) in ("JOIN", "INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI")

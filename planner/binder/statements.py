@@ -1,29 +1,59 @@
 """Binding whole statements."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+
+from sqlglot import exp
 
 from pelton.planner.binder.changes import bind_change
 from pelton.planner.binder.columns import bare_name
+from pelton.planner.binder.common_tables import define_common_tables
 from pelton.planner.binder.constants import python_constant
-from pelton.planner.binder.creations import bind_creation, object_name
-from pelton.planner.binder.expressions import bind_expression
+from pelton.planner.binder.creations import bind_creation, bind_index
+from pelton.planner.binder.expressions import bind_constant, bind_expression
 from pelton.planner.binder.literals import Parameters, name_parameters
 from pelton.planner.binder.parsing import Parsed
 from pelton.planner.binder.queries import bind_query, bind_whole_query
-from pelton.planner.binder.scopes import Context, Scope
-from pelton.planner.binder.syntax import Changing, Creating, Dropping, Explaining, Setting, take
-from pelton.planner.catalog import Catalog
+from pelton.planner.binder.schemas import written_name
+from pelton.planner.binder.scopes import Context, Names, Scope
+from pelton.planner.binder.subqueries import evaluable
+from pelton.planner.binder.syntax import (
+    Assigning,
+    Changing,
+    Creating,
+    Dropping,
+    Executing,
+    Explaining,
+    Idling,
+    Indexing,
+    Node,
+    Preparing,
+    Setting,
+    Transacting,
+    error_at,
+    take,
+)
+from pelton.planner.building import ONE_ROW, projected
+from pelton.planner.catalog import Catalog, Stored
+from pelton.planner.coercion import cast, settled
+from pelton.planner.expressions import Literal
 from pelton.planner.nesting import allowing_deep_nesting
-from pelton.planner.statements import Drop, Explain, Reset, Set, Statement
+from pelton.planner.statements import Drop, Explain, Nothing, Reset, Set, Statement, Store, Transaction
+from pelton.planner.types import VARCHAR
 
 
 @allowing_deep_nesting
 def bind(parsed: Parsed, catalog: Catalog, parameters: Parameters = None) -> Statement:
     """Resolve every name of a statement, and type every expression."""
-    scope = Scope(
-        Context(catalog, name_parameters(parsed.parameter_names, parameters), bind_query, bind_expression)
-    )
-    match node := parsed.node:
+    return _bind(parsed.node, _scope(catalog, name_parameters(parsed.parameter_names, parameters)))
+
+
+def _scope(catalog: Catalog, parameters: Mapping[str, object]) -> Scope:
+    return Scope(Context(catalog, parameters, bind_query, bind_expression))
+
+
+def _bind(node: Node, scope: Scope) -> Statement:
+    match node:
         case Explaining():
             query, analyze = take(node, "this", "analyze")
             if type(query) is not Changing:
@@ -35,12 +65,58 @@ def bind(parsed: Parsed, catalog: Catalog, parameters: Parameters = None) -> Sta
             if value is None:
                 return Reset(name)
             return Set(name, value.name if bare_name(value) else python_constant(value, scope, "SET"))
+        case Assigning():
+            return Store(node.name, Stored("variable", _assigned(node.args["value"], scope)))
+        case Preparing():
+            if not node.args["parameters"]:  # With any, faults may depend on their types.
+                _bind(node.args["statement"], scope)
+            return Store(node.name, Stored("prepared statement", node))
+        case Executing():
+            return _executed(node, scope)
+        case Transacting():
+            return Transaction(node.this)
+        case Idling():
+            return Nothing()
         case Creating():
             return bind_creation(node, scope)
+        case Indexing():
+            return bind_index(node, scope)
         case Changing():
             return bind_change(node, scope)
         case Dropping():
-            target, kind, if_exists = take(node, "this", "kind", "if_exists")
-            return Drop(object_name(target), kind.lower(), bool(if_exists))
+            target, kind, if_exists, cascade = take(node, "this", "kind", "if_exists", "cascade")
+            name = written_name(target.this, target.parts[:-1])
+            return Drop(name, kind.lower(), bool(if_exists), bool(cascade))
         case _:
             return bind_whole_query(node, scope)
+
+
+def _assigned(node: Node, scope: Scope) -> Literal:
+    """A variable's value. That of a subquery comes back as text, which a cast reads exactly."""
+    if bare_name(node):
+        return Literal(node.name, VARCHAR)
+    if not node.find(exp.Query):
+        return bind_constant(node, scope, "SET VARIABLE")
+    catalog, value = scope.context.catalog, bind_expression(node, scope.nested(Names(), "SET VARIABLE"))
+    plan = projected(*evaluable(ONE_ROW, [cast(value, VARCHAR)]))
+    (text,) = catalog.texts_of(define_common_tables(plan, scope.context))
+    if text is None:
+        return Literal(None, value.type)
+    return catalog.functions.evaluate(cast(Literal(text, VARCHAR), value.type))
+
+
+def _executed(node: Node, scope: Scope) -> Statement:
+    catalog = scope.context.catalog
+    stored = catalog.stored(node.name, "prepared statement")
+    if stored is None or not isinstance(prepared := stored.value, Preparing):
+        raise error_at(node, f'The prepared statement "{node.name}" was not found')
+    given = {}
+    for position, argument in enumerate(node.expressions, 1):
+        is_named = type(argument) is exp.PropertyEQ
+        written = argument.expression if is_named else argument
+        value = bind_constant(written, scope, "EXECUTE")
+        given[argument.name if is_named else str(position)] = (
+            value if type(written) is exp.Literal else settled(value)
+        )
+    parameters = name_parameters(prepared.args["parameters"], given)
+    return _bind(prepared.args["statement"], _scope(catalog, parameters))

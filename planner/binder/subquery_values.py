@@ -13,7 +13,7 @@ from pelton.planner.binder.syntax import Node, error_at, not_supported, take
 from pelton.planner.building import built_in_aggregate
 from pelton.planner.expressions import Coalesce, Column, Comparison, Expr, Literal, Or, conjunction
 from pelton.planner.nested import field, packed, sort_key, sorted_list, transformed
-from pelton.planner.plan import Aggregate, JoinKind, Plan, Project, Sort
+from pelton.planner.plan import Aggregate, JoinKind, Limit, Plan, Project, Sort
 
 
 def _subquery_plan(node: Node, scope: Scope, width: int) -> Plan:
@@ -28,6 +28,8 @@ def _subquery_plan(node: Node, scope: Scope, width: int) -> Plan:
 
 def bind_scalar_subquery(node: Node, scope: Scope) -> Expr:
     plan = _subquery_plan(node, scope, 1)
+    if scope.context.catalog.conventions.allows_many_rows:
+        plan = Limit(plan, 1)
     return Subquery(plan, JoinKind.SINGLE, plan.columns[0])
 
 
@@ -71,8 +73,12 @@ def bind_array_subquery(node: Node, scope: Scope) -> Expr:
             plan, value = source, packed(functions, [sort_key(functions, keys), outputs[0][1]])
         case Sort(source, keys):
             plan, value = source, packed(functions, [sort_key(functions, keys), value])
+        case Project(Limit(Sort(_, keys)) as source, outputs):
+            plan, value = source, packed(functions, [sort_key(functions, keys), outputs[0][1]])
+        case Limit(Sort(_, keys)):
+            value = packed(functions, [sort_key(functions, keys), value])
         case _ if plan.free_columns and _has_sort(plan):
-            raise not_supported(node, "ARRAY of a correlated subquery with ORDER BY and LIMIT")
+            raise not_supported(node, "ARRAY of a correlated subquery with ORDER BY beneath its last step")
     call = built_in_aggregate(functions, "list", value)
     gathered = Column.new("list", call.type)
     result: Expr = Subquery(Aggregate(plan, (), ((gathered, call),)), JoinKind.SINGLE, gathered)

@@ -19,7 +19,6 @@ ORDERED_SETS = {"percentile_cont": "quantile_cont", "percentile_disc": "quantile
 
 # What people call the constructs whose sqlglot names, of a class or an argument, would puzzle them.
 _CONSTRUCTS = {
-    "key_expressions": "USING KEY",
     "nearest": "A NEAREST join",
     "PropertyEQ": "A named argument",
     "search": "SEARCH or CYCLE",
@@ -82,9 +81,9 @@ class Pivoting(exp.Expression):
 
 
 class PivotKey(exp.Expression):
-    """Its `values` are those listed, or else those of `query`, or else all that the rows have."""
+    """Its `values` are those listed, or else those of `query` or `enum`, or else all that the rows have."""
 
-    arg_types = {"expressions": True, "values": False, "query": False}  # noqa: RUF012
+    arg_types = {"expressions": True, "values": False, "query": False, "enum": False}  # noqa: RUF012
 
 
 class Unpivoting(exp.Expression):
@@ -96,7 +95,7 @@ class Unpivoting(exp.Expression):
 class Describing(exp.Expression):
     """DESCRIBE or SUMMARIZE of a query, or TABLES or ALL TABLES of the connection."""
 
-    arg_types = {"kind": True, "this": False}  # noqa: RUF012
+    arg_types = {"kind": True, "this": False, "schema": False}  # noqa: RUF012
 
 
 class TypeName(exp.Expression):
@@ -119,6 +118,36 @@ class Setting(Command):
     arg_types = {"this": True, "value": False}  # noqa: RUF012
 
 
+class Assigning(Command):
+    """SET VARIABLE."""
+
+    arg_types = {"this": True, "value": True}  # noqa: RUF012
+
+
+class Preparing(Command):
+    """PREPARE of a `statement`, which has `parameters` by these names."""
+
+    arg_types = {"this": True, "statement": True, "parameters": False}  # noqa: RUF012
+
+
+class Executing(Command):
+    arg_types = {"this": True, "expressions": False}  # noqa: RUF012
+
+
+class Transacting(Command):
+    """BEGIN, COMMIT or ROLLBACK."""
+
+
+class Idling(Command):
+    """A statement that changes no answer."""
+
+    arg_types = {"this": False}  # noqa: RUF012
+
+
+class Indexing(Command):
+    arg_types = dict.fromkeys(["this", "table", "expressions", "is_unique", "if_not_exists"], False)
+
+
 class Creating(Command):
     """CREATE. A TABLE has `columns` and `constraints`, or a `query`. A TYPE is its one column's."""
 
@@ -134,7 +163,7 @@ class Constraint(exp.Expression):
 
 
 class Dropping(Command):
-    arg_types = {"this": True, "kind": True, "if_exists": False}  # noqa: RUF012
+    arg_types = {"this": True, "kind": True, "if_exists": False, "cascade": False}  # noqa: RUF012
 
 
 class Changing(Command):

@@ -5,48 +5,53 @@ from pathlib import PurePath
 
 from sqlglot import exp
 
-from pelton.planner.binder.columns import SCHEMAS, bare_name
-from pelton.planner.binder.common_tables import read_common_table
+from pelton.planner.binder.column_facts import table_info
+from pelton.planner.binder.columns import bare_name
+from pelton.planner.binder.common_tables import RECURRING, read_common_table
 from pelton.planner.binder.constants import python_constant
-from pelton.planner.binder.expressions import parameter_value
 from pelton.planner.binder.graphs import bind_graph
 from pelton.planner.binder.macros import expansion
 from pelton.planner.binder.parsing import parse
+from pelton.planner.binder.schemas import DEFAULT_SCHEMAS, qualified, split_name, written_name
 from pelton.planner.binder.scopes import Scope, renamed
 from pelton.planner.binder.series import bind_series
+from pelton.planner.binder.set_operations import combine
 from pelton.planner.binder.syntax import Node, Operation, error_at, not_supported, take
 from pelton.planner.building import scan
 from pelton.planner.catalog import Table, View
 from pelton.planner.errors import suggestion
 from pelton.planner.statements import Query
 
-_LACKING_SCHEMAS = ("information_schema", "pg_catalog", "recurring")
+_CATALOG_VIEWS = ("information_schema.", "pg_", "sqlite_", "duckdb_", "pragma_", "system.")
 
 
 def bind_named(node: Node, qualifiers: list[Node | None], scope: Scope) -> tuple[Query, str]:
     """The rows that `node` names, and the alias that they have unless given another."""
     if type(node) is exp.Anonymous:
-        return _call(node, scope), node.name
+        return _call(node, written_name(node, qualifiers), scope), node.name
     if type(node) is exp.Placeholder:
-        name = parameter_value(node, scope)
+        name = python_constant(node, scope)
         if not isinstance(name, str | PurePath):
             raise error_at(node, "A parameter in FROM must be a path or a table's name")
     elif type(node) is exp.Identifier:
-        name = qualified_name(node, qualifiers)
+        name = written_name(node, qualifiers)
     else:
         raise not_supported(node)
     return _read(node, str(name), scope, is_qualified=any(qualifiers))
 
 
 def _read(node: Node, name: str, scope: Scope, *, is_qualified: bool = False) -> tuple[Query, str]:
-    if not is_qualified and name.lower() in scope.common_tables:
-        return read_common_table(scope.common_tables[name.lower()]), name
+    catalog, key = scope.context.catalog, name.lower()
+    if key in scope.common_tables and (not is_qualified or key.startswith(RECURRING)):
+        return read_common_table(scope.common_tables[key]), key.removeprefix(RECURRING)
+    if scope.views and not is_qualified and (schema := split_name(scope.views[-1], catalog)[0]):
+        beside = qualified(schema, key)  # A view looks in its own schema first.
+        name = beside if beside != scope.views[-1] and beside in map(str.lower, catalog.own_names()) else name
     if name.lower() in scope.views:
         raise error_at(node, f'The view "{name}" would refer to itself')
-    catalog = scope.context.catalog
     relation = catalog.relation(name)
-    if relation is None and (schema := name.partition(".")[0].lower()) in _LACKING_SCHEMAS:
-        raise not_supported(node, f"The schema {schema}")
+    if relation is None and key.startswith(_CATALOG_VIEWS):
+        raise not_supported(node, f"The catalog's view {name}")
     if relation is None:
         known = [*scope.common_tables, *catalog.relation_names()]
         raise error_at(node, f'Table "{name}" not found.{suggestion(name, known)}')
@@ -60,15 +65,9 @@ def _read_by_text(scope: Scope, node: Node, text: str) -> Query:
     """`main.edges` is a table in the default schema if there is one, and else a path."""
     schema, _, name = text.partition(".")
     known = scope.context.catalog.relation_names
-    if schema.lower() in SCHEMAS and name.lower() in map(str.lower, known()):
+    if schema.lower() in DEFAULT_SCHEMAS and name.lower() in map(str.lower, known()):
         return _read(node, name, scope, is_qualified=True)[0]
     return _read(node, text, scope)[0]
-
-
-def qualified_name(node: Node, qualifiers: list[Node | None]) -> str:
-    """A name without its default schema. Other dots stay, as in the unquoted path `trips.parquet`."""
-    parts = [part.name for part in qualifiers if part]
-    return node.name if SCHEMAS.issuperset(map(str.lower, parts)) else ".".join([*parts, node.name])
 
 
 def bind_view(view: View, scope: Scope) -> Query:
@@ -85,9 +84,29 @@ def _scan(table: Table) -> Query:
     return Query(scan(table), tuple([field.name for field in table.fields]))
 
 
-def _call(node: Node, scope: Scope) -> Query:
+def _listed_tables(node: Node, scope: Scope) -> Query:
+    """`query_table`, of a table or a list of them. A bare name stands for its text."""
+    tables, *options = node.expressions
+    is_list = type(tables) is exp.Anonymous and tables.name == "list_value"
+    names: list[object] = []
+    for item in tables.expressions if is_list else [tables]:
+        value = (
+            ".".join(p.name for p in item.parts) if type(item) is exp.Column else python_constant(item, scope)
+        )
+        names += value if isinstance(value, list) else [value]
+    if not names or None in names or len(options) > 1:
+        raise error_at(
+            node, "query_table() takes a table or a list of them, and whether to unite them by name"
+        )
+    branches = [_read_by_text(scope, node, str(name)) for name in names]
+    union = exp.Union(by_name=any(python_constant(option, scope) for option in options))
+    union.parent = node
+    return combine(union, branches) if branches[1:] else branches[0]
+
+
+def _call(node: Node, full_name: str, scope: Scope) -> Query:
     catalog, function_name = scope.context.catalog, node.name.lower()
-    if macro := catalog.macro(function_name, is_table=True):
+    if macro := catalog.macro(full_name, is_table=True):
         return scope.context.bind_query(*expansion(node, macro, scope))
     if rows := bind_series(node, function_name, scope):
         return rows
@@ -96,11 +115,10 @@ def _call(node: Node, scope: Scope) -> Query:
         if len(statements) != 1 or not statements[0].is_query or statements[0].parameter_names:
             raise error_at(node, "query() takes the text of one query, without parameters")
         return scope.context.bind_query(statements[0].node, scope)
-    if function_name == "query_table" and len(node.expressions) == 1:
-        (table,) = node.expressions
-        return _read_by_text(
-            scope, node, table.name if bare_name(table) else str(python_constant(table, scope))
-        )
+    if function_name == "query_table" and node.expressions:
+        return _listed_tables(node, scope)
+    if function_name == "pragma_table_info" and len(node.expressions) == 1:
+        return table_info(_listed_tables(node, scope), scope)
     arguments, options = [], {}
     for argument in take(node, "this", "expressions")[1] or ():
         if type(argument) in (exp.PropertyEQ, exp.Kwarg):

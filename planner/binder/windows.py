@@ -9,6 +9,7 @@ from sqlglot import exp
 from pelton.planner import coercion, types
 from pelton.planner.binder import predicates
 from pelton.planner.binder.aggregates import aggregate_value, is_aggregate, sort_keys
+from pelton.planner.binder.filling import filled
 from pelton.planner.binder.overloads import bind_overload
 from pelton.planner.binder.scopes import Scope, WindowKey, Windows
 from pelton.planner.binder.subqueries import evaluable
@@ -42,6 +43,7 @@ def bind_window(node: Node, scope: Scope) -> Expr:
     framed, name = _frame(over, keys, inner), _SYNONYMS.get(written, written)
 
     def collect(call: WindowCall) -> Column:
+        call = replace(call, occurrence=id(node)) if call.is_volatile else call
         return collected.setdefault(WindowKey(groups, keys, call), Column.new(written, call.type))
 
     def collect_aggregates(part: Expr) -> Expr:
@@ -55,7 +57,12 @@ def bind_window(node: Node, scope: Scope) -> Expr:
         value, sliding = aggregate_value(node, inner), _sliding(node, framed, inner)
         return collect(replace(sliding, type=value.type)) if sliding else collect_aggregates(value)
     if name == "fill":
-        raise not_supported(node, "The window function fill")
+        call, order, _ = take(node, "this", "order", "over")
+        keys = sort_keys(order, inner) or keys
+        if len(keys) != 1 or len(call.expressions) != 1:
+            raise error_at(node, "fill takes one argument, and needs exactly one ORDER BY key")
+        value = coercion.settled(scope.context.bind_expression(call.expressions[0], inner))
+        return filled(node, value, coercion.settled(keys[0][0]), collect, scope)
     scope.context.bind_expression(node.this, inner)
     raise error_at(node, f"OVER applies only to aggregates and window functions, and {written} is neither")
 
@@ -181,4 +188,4 @@ def _turn(window: tuple[WindowKey, list[Named]]) -> tuple[bool, bool]:
 
 
 def is_window_function(node: Node) -> bool:
-    return type(node) is exp.Anonymous and node.name.lower() in (*WINDOW_FUNCTIONS, "rank_dense")
+    return type(node) is exp.Anonymous and node.name.lower() in (*WINDOW_FUNCTIONS, "rank_dense", "fill")

@@ -142,7 +142,7 @@ class _Domain:
         width = len(plan.columns)
 
         def selecting(node: Plan) -> Plan:
-            if not isinstance(node, Ref) or node.name != plan.name:
+            if not isinstance(node, Ref) or node.name not in (plan.name, plan.history):
                 return node
             values = self._new_values()
             wider = Ref(

@@ -40,3 +40,7 @@ PIVOT t ON a > 1, (a, c) USING max(b)
 FROM t PIVOT (sum(b) FOR a IN (1.0, '2', 'x'))
 UNPIVOT (PIVOT t ON a USING sum(b)) ON 1, '2'
 PIVOT t GROUP BY c
+
+-- Names that reach further than they seem to.
+SELECT 1 AS force, 2 AS regexp, alias.force + regexp AS total, (SELECT t.*) AS whole FROM ((VALUES (1)) t(a) CROSS JOIN (VALUES (2)) u(b))
+(SELECT 2 AS a UNION ALL SELECT 1 AS b) UNION ALL BY NAME SELECT 3 AS c ORDER BY b -- ordered

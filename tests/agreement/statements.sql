@@ -45,3 +45,8 @@ CREATE MACRO plus(a) AS a -- error: already exists
 DROP MACRO plus
 DROP MACRO TABLE evens
 SELECT plus(1) -- error: not found
+
+-- Recursion by key, and over all the rounds so far.
+WITH RECURSIVE best(k, v) USING KEY (k, min(v)) AS (VALUES (1, 9), (2, 4) UNION SELECT 3 - k, v + 1 FROM best) FROM best
+WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT count(*) + 1 FROM recurring.r HAVING count(*) < 3) FROM r
+CREATE RECURSIVE VIEW upto(n) AS SELECT 1 UNION ALL SELECT n + 1 FROM upto WHERE n < 3; FROM query_table(['upto', upto]) FETCH FIRST 3 + 3 ROWS ONLY

@@ -41,3 +41,8 @@ SELECT a FROM t QUALIFY a > 1 -- error: QUALIFY needs a window function
 SELECT rank() FROM t -- error: needs OVER
 SELECT abs(a) OVER () FROM t -- error: neither
 SELECT sum(a) OVER nowhere FROM t -- error: not found
+
+-- A row outside its own frame still has a place in the call's order.
+SELECT lead(range ORDER BY -range) OVER w, ntile(2 ORDER BY range) OVER w FROM range(4) WINDOW w AS (ORDER BY range ROWS BETWEEN 2 PRECEDING AND 1 PRECEDING)
+SELECT range, fill(CASE WHEN range IN (1, 4) THEN range::DOUBLE * range END) OVER (ORDER BY range) FROM range(6)
+SELECT max(random()) OVER () = max(random()) OVER () AS windows, sum(random()) = sum(random()) AS totals
