@@ -148,6 +148,12 @@ def _assembled(nodes: list[Expr]) -> Expr:
 _column_ids = itertools.count(1)
 
 
+def number_columns_apart() -> None:
+    """For a process that runs another's plans, so that the columns it makes on the way can't be theirs."""
+    global _column_ids
+    _column_ids = itertools.count(1 << 48)
+
+
 @dataclass(frozen=True, eq=False)
 class Column(Expr):
     """One operator's output, known by its id. The name is only for people."""

@@ -20,9 +20,11 @@ from pelton.executors.host import HostedTask, as_pelton_error
 from pelton.executors.messages import COMPILE, DROP, LEASE, RESUME, STOP_SIGNAL, Request
 from pelton.kernels.native import store
 from pelton.memory.mapping import Block, Mapping
+from pelton.planner.expressions import number_columns_apart
 
 
 def main(pipe_descriptor: int, memory_descriptor: int) -> None:
+    number_columns_apart()
     threading.Thread(target=_exit_with_parent, args=(pipe_descriptor,), daemon=True).start()
     try:
         _Worker(Connection(pipe_descriptor), Mapping(memory_descriptor)).serve()
