@@ -42,9 +42,8 @@ class WindowAggregate:
         if aggregate.is_built_in("count"):
             return count_distinct(aggregate.arguments, self._usable(rows), frames, rows)
         # A row that the filter drops must not hide an equal one that it keeps.
-        return self._merger.over(
-            batch, frames, codes_of([*aggregate.arguments, aggregate.filter or TRUE], rows)
-        )
+        codes = codes_of([*aggregate.arguments, aggregate.filter or TRUE], rows)
+        return self._merger.over_distinct(batch, frames, codes)
 
     def _usable(self, rows: Partitions) -> int:
         """The rows that pass the filter and have a value."""

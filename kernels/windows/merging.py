@@ -13,7 +13,7 @@ import ctypes
 from functools import partial
 from itertools import accumulate
 
-from pelton.kernels.aggregates.declare import is_growing
+from pelton.kernels.aggregates.declare import is_growing, is_order_dependent
 from pelton.kernels.aggregates.growing import Chunks
 from pelton.kernels.evaluator.step import Step
 from pelton.kernels.generator.states import write_merge
@@ -26,6 +26,7 @@ from pelton.kernels.native.primitives import leading_zeros, trailing_zeros
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate, zeroed
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, Lazy, Selection, Taken, Vector
 from pelton.kernels.windows.frames import Frames
+from pelton.kernels.windows.sliding_distinct import merges, move_forward
 from pelton.planner.errors import OperationalError
 from pelton.planner.expressions import AggregateCall
 
@@ -51,6 +52,8 @@ class _Numbered(GroupTable):
     """Empty states that are known by number, and have no keys."""
 
     def __init__(self, layout: RowLayout, count: int) -> None:
+        if count > _MOST_STATES:
+            raise OperationalError(f"A window can hold {_MOST_STATES:,} states, and this one needs {count:,}")
         super().__init__(layout, 1)
         self.rows, self._table.count = zeroed(layout.stride * count), count
 
@@ -69,14 +72,22 @@ class Merger:
         texts = self._update(batch, table, groups)
         return Taken(self._states.finalize(0, table.rows, count, (table, texts)), groups)
 
+    def over_distinct(self, batch: Batch, frames: Frames, codes: int) -> Lazy:
+        """Only the first row with each code counts in a frame."""
+        rows, layout = batch.rows, self._states.layout
+        if is_growing(self._call) or is_order_dependent(self._call) or not move_forward(frames, rows):
+            return self.over(batch, frames, codes)
+        table = _Numbered(layout, 3 * rows)
+        held = [table, self._update(batch, table, Selection.span(0, rows))]
+        held += [self._merge(table, *block) for block in merges(frames, codes, rows)]
+        return self._states.finalize(0, table.rows + 2 * rows * layout.stride, rows, held)
+
     def over(self, batch: Batch, frames: Frames, codes: int = 0) -> Lazy:
-        """With `codes`, only the first row with each code counts in a frame, and no levels can help."""
+        """With `codes`, as for `over_distinct`, no levels can help."""
         rows, type, stride = batch.rows, self._call.type, self._states.layout.stride
         longest = _longest_addition(*frames, rows, bool(codes))
         levels = 1 if codes else max(longest.bit_length(), 1)
         *starts, carried = accumulate((rows >> level for level in range(levels)), initial=0)
-        if carried + _RESULTS_PER_BLOCK >= _MOST_STATES:
-            raise OperationalError(f"A window can't aggregate a partition of {rows:,} rows")
         table = _Numbered(self._states.layout, carried + 1 + _RESULTS_PER_BLOCK)
         held = [table.chunks, self._update(batch, table, Selection.span(0, rows))]
         for level in range(1, levels):
