@@ -1,9 +1,10 @@
 """Calls of window functions, and their frames."""
 
+import math
 from dataclasses import dataclass
 from enum import Enum, IntEnum
 
-from pelton.planner.expressions import AggregateCall, Expr
+from pelton.planner.expressions import AggregateCall, Expr, Literal
 from pelton.planner.plan import SortKey
 from pelton.planner.types import SqlType
 
@@ -61,3 +62,20 @@ class WindowCall(Expr):
     @property
     def is_whole_partition(self) -> bool:
         return self.is_from_first_row and self.sides[1] is Side.FOLLOWING and self.ends[1] is None
+
+    @property
+    def reach(self) -> float:
+        """How far from its own row the farthest may be that it needs."""
+        # A mode's ties depend on the frames before, and a volatile value must be drawn only once.
+        if self.name == "mode" or self.is_volatile:
+            return math.inf
+        if self.name in ("lag", "lead") and not (self.order or self.ignores_nulls):
+            return _distance(self.arguments[1])
+        if self.unit is not Unit.ROWS:
+            return math.inf
+        pairs = zip(self.sides, self.ends, strict=True)
+        return max(0 if side is Side.CURRENT else _distance(end) for side, end in pairs)
+
+
+def _distance(rows: Expr | None) -> float:
+    return abs(rows.value) if isinstance(rows, Literal) and isinstance(rows.value, int) else math.inf

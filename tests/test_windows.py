@@ -1,5 +1,8 @@
 """Windows over enough rows for several splits, stretches and blocks. `agreement/` has the small cases."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -36,11 +39,16 @@ def parallel_db():
         "rank() OVER (PARTITION BY label ORDER BY moment)",
         "lag(label, 3 IGNORE NULLS) OVER (PARTITION BY kind % 5 ORDER BY id DESC)",
         "sum(amount) OVER (ORDER BY moment)",
+        "lead(label, 900, kind::VARCHAR) OVER (ORDER BY moment, id), ntile(7) OVER (ORDER BY moment, id)",
+        "count(amount) OVER (ORDER BY id // 7 ROWS BETWEEN 20 PRECEDING AND 9 FOLLOWING EXCLUDE TIES)",
+        "row_number() OVER (), avg(amount) OVER (), lag(id) OVER ()",
         "sum(amount) OVER (ORDER BY id ROWS BETWEEN 70000 PRECEDING AND kind FOLLOWING)",
         "max(label) OVER (PARTITION BY kind % 2 ORDER BY moment RANGE 9 PRECEDING EXCLUDE GROUP)",
         "median(amount) OVER (PARTITION BY label ORDER BY id ROWS 300 PRECEDING)",
         "count(DISTINCT amount) OVER (PARTITION BY kind % 3 ORDER BY moment GROUPS 20 PRECEDING)",
-        "sum(DISTINCT amount) OVER (ORDER BY id ROWS 40 PRECEDING)",
+        "sum(DISTINCT amount) OVER (ORDER BY id ROWS BETWEEN 4000 PRECEDING AND 2 PRECEDING)",
+        "sum(DISTINCT amount) FILTER (kind > 9) OVER (PARTITION BY label ORDER BY moment RANGE 70 PRECEDING)",
+        "sum(DISTINCT amount) OVER (ORDER BY id ROWS kind % 40 PRECEDING)",
         "length(string_agg(label) OVER (PARTITION BY kind ORDER BY id))",
         "(list(amount) OVER (ORDER BY id ROWS 20 PRECEDING))[3]",
     ],
@@ -60,10 +68,22 @@ def test_the_first_few_of_each_group_are_found_without_sorting_the_rest(parallel
     assert int(kept.rpartition("[")[2].split()[0].replace(",", "")) < ROWS / 20
 
 
-def test_partitions_are_shared_among_the_workers(parallel_db, events):
+@pytest.mark.parametrize("partition", ["PARTITION BY label", ""])
+def test_rows_are_shared_among_the_workers(parallel_db, events, partition):
     parallel_db.register("events", events["events"])
-    text = parallel_db.sql("SELECT rank() OVER (PARTITION BY label ORDER BY id) FROM events").explain(True)
+    text = parallel_db.sql(f"SELECT rank() OVER ({partition} ORDER BY id) FROM events").explain(True)
     assert "3 tasks" in text.splitlines()[text.splitlines().index("Stage 2") + 1]
+
+
+def test_columns_that_a_worker_makes_are_not_taken_for_those_of_a_first_query():
+    script = """if True:
+        import pelton
+        with pelton.connect(workers=2, executor="processes") as db:
+            rows = "(VALUES (1, 10, 100), (2, 20, 200), (3, 30, 300)) t(a, b, c)"
+            print(db.sql(f"SELECT lag(a, 1, b + c) OVER (ORDER BY a), a, b FROM {rows}").fetchall())
+    """
+    run = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, text=True)
+    assert run.stdout.strip() == "[(110, 1, 10), (1, 2, 20), (2, 3, 30)]"
 
 
 @pytest.mark.parametrize(

@@ -106,7 +106,8 @@ def _by_sorting(
     first_codes = {
         c: start for each, start in zip(dictionaries, starts, strict=True) for c in each.value.chunks
     }
-    ids, lease = _concatenated(chores, column, [(each.value.ids, each.lease) for each in dictionaries])
+    parts = [(each.value.ids, each.lease) for each in dictionaries]
+    ids, lease = concatenate(chores.scheduler, parts, (column,))
     sort = Order((column,), ((column, Direction()),))
     reader = SortedReader(
         ReadStage(0, (), ()), sort, ids, _RANGES_PER_WORKER * chores.scheduler.settings.workers
@@ -120,12 +121,8 @@ def _by_sorting(
     )
     chores.outputs(spread, count, [numbers.lease, *leases])
     chunks = [_chunk(output, first_codes[output.value.block]) for output in stored]
-    return Numbered(Vertices(*_concatenated(chores, column, distinct), column.type), chunks, numbers)
-
-
-def _concatenated(chores: Chores, column: Column, parts: Sequence[tuple[Rows, Lease]]) -> tuple[Rows, Lease]:
-    return concatenate(
-        chores.scheduler, [rows for rows, _ in parts], [lease for _, lease in parts], (column,)
+    return Numbered(
+        Vertices(*concatenate(chores.scheduler, distinct, (column,)), column.type), chunks, numbers
     )
 
 

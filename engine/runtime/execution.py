@@ -106,8 +106,8 @@ class Execution:
             finished = Held(*solve(self._scheduler, sink, outputs))
             self.graphs[number] = finished.value.summary
         else:
-            values, leases = [output.value for output in outputs], [output.lease for output in outputs]
-            stored, lease = finish.concatenate(self._scheduler, values, leases, sink.columns)
+            parts = [(output.value, output.lease) for output in outputs]
+            stored, lease = finish.concatenate(self._scheduler, parts, sink.columns)
             finished = Held(stored, [lease])
         self.finishing_seconds[number] = time.perf_counter() - started
         return finished

@@ -27,10 +27,11 @@ _LONGEST_CHAIN_WALKED = 24
 
 
 def concatenate(
-    scheduler: Scheduler, chunks: Sequence[Rows], leases: Sequence[Lease], columns: Columns
+    scheduler: Scheduler, parts: Sequence[tuple[Rows, Lease]], columns: Columns
 ) -> tuple[Rows, Lease]:
-    if len(chunks) == 1:
-        return chunks[0], leases[0]
+    if len(parts) == 1:
+        return parts[0]
+    chunks, leases = [chunk for chunk, _ in parts], [lease for _, lease in parts]
     types = [column.type for column in columns]
     shape = concatenated_shape(chunks, types)
     lease = scheduler.lease(shape.size)
@@ -43,7 +44,7 @@ def build_index(scheduler: Scheduler, sink: Build, outputs: list[Output]) -> tup
     """Empties `outputs`, so that the chunks are free before the index needs its memory."""
     chunks: list[BuildChunk] = [output.value for output in outputs]
     stored, lease = concatenate(
-        scheduler, [c.stored for c in chunks], [o.lease for o in outputs], sink.columns
+        scheduler, [(each.value.stored, each.lease) for each in outputs], sink.columns
     )
     outputs.clear()
     leases = [lease]

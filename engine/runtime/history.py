@@ -27,8 +27,8 @@ class History:
             self._add(output)
         if len(self._small) > _MOST_SMALL_PIECES:
             pieces, self._small = self._small, []
-            values, leases = [piece.value for piece in pieces], [piece.lease for piece in pieces]
-            stored, lease = finish.concatenate(self._scheduler, values, leases, self._columns)
+            parts = [(piece.value, piece.lease) for piece in pieces]
+            stored, lease = finish.concatenate(self._scheduler, parts, self._columns)
             self._add(pieces[0]._replace(value=stored, rows=stored.shape.rows, lease=lease))
         return whole(self._large + self._small)
 

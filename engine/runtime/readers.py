@@ -55,10 +55,10 @@ class Readers:
             for reader in self._tables[source.table].readers(request, self._scheduler.stats):
                 yield reader, []
         else:
-            yield from self._of_stage(source, inputs[source.stage].value)
+            yield from self._of_stage(source, inputs[source.stage])
 
-    def _of_stage(self, source: p.ReadStage, value: Any) -> Iterator[tuple[Reader, list[Lease]]]:
-        sink, workers = self._stages[source.stage].sink, self._scheduler.settings.workers
+    def _of_stage(self, source: p.ReadStage, held: Held) -> Iterator[tuple[Reader, list[Lease]]]:
+        sink, workers, value = self._stages[source.stage].sink, self._scheduler.settings.workers, held.value
         if isinstance(source, p.ReadBuild):
             yield BuildReader(source, value), []
         elif isinstance(sink, p.Graph):
@@ -66,9 +66,10 @@ class Readers:
 
             yield GraphReader(source, value, workers), []
         elif isinstance(source, p.ReadWindows) and isinstance(sink, p.Order):
+            from pelton.runtime.windows import window_reader
             from pelton.sinks.windows import WindowReader
 
-            yield WindowReader(source, sink, value, workers), []
+            yield window_reader(self._scheduler, WindowReader(source, sink, value, workers), held.leases)
         elif isinstance(sink, p.Order):
             yield SortedReader(source, sink, value, workers), []
         elif isinstance(source, p.ReadPart) and isinstance(sink, p.GroupEach):

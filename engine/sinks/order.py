@@ -34,7 +34,8 @@ class SortedReader(Reader):
         # Positions count across ranges, so a limit on the whole needs them all in one.
         is_whole = not sink.keys or (not sink.groups and (sink.offset or sink.count is not None))
         self.rows = rows
-        self.splits = min(rows, 1 if is_whole else min(self.workers, rows // _LEAST_ROWS_PER_RANGE + 1))
+        self.ranges = min(rows, 1 if is_whole else min(self.workers, rows // _LEAST_ROWS_PER_RANGE + 1))
+        self.splits = self.ranges
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
         order = yield from self.ordered(split, task)

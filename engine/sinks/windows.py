@@ -1,8 +1,9 @@
 """Reads a sort's rows with their window functions. A split has whole partitions."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from functools import partial
+from typing import NamedTuple
 
 from pelton.executors.task import Task
 from pelton.kernels.native.memory import window
@@ -20,9 +21,20 @@ from pelton.sinks.order import SortedReader
 from pelton.sources.reader import spans
 
 # Short enough for a stretch's arrays to stay in the CPU's cache.
-_ROWS_PER_STRETCH = BATCH_ROWS // 2
+ROWS_PER_STRETCH = BATCH_ROWS // 2
 
 _FUNCTIONS = FUNCTIONS | {"mode": mode, "entropy": entropy, "quantile_disc": text_quantile}
+
+
+class Sorted(NamedTuple):
+    """Stored rows in order. A byte for each says whether it starts a partition, and another, a tie."""
+
+    order: Selection
+    partitions: int
+    peers: int
+
+    def slice(self, start: int, rows: int) -> "Sorted":
+        return Sorted(self.order.slice(start, rows), self.partitions + start, self.peers + start)
 
 
 class WindowReader(SortedReader):
@@ -34,22 +46,11 @@ class WindowReader(SortedReader):
         self.definitions = definitions(call for _, call in self.source.calls)
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
-        sink, sorter = self.sink, Sorter(self._range(split, task))
-        yield from self._refined(sorter, sink.keys[: sink.groups], task)
-        partitions = sorter.first_of_ties()
-        yield from self._refined(sorter, sink.keys[sink.groups :], task)
-        peers, order = sorter.first_of_ties(), sorter.order
-        del sorter
-        stored = {c.id: self.stored.vector(at, c.type, task) for at, c in enumerate(sink.columns)}
-        direction = next((direction for _, direction in sink.keys[sink.groups :]), None)
-        evaluators = {column.id: _evaluator(call) for column, call in self.source.calls}
-        for start, end in _stretches(partitions, order.rows):
-            chosen = order.slice(start, end - start)
-            batch = Batch(chosen.rows, {id: Taken(vector, chosen) for id, vector in stored.items()})
-            rows = Partitions(batch, partitions + start, peers + start, direction)
-            output = Batch(
-                chosen.rows, {c.id: batch.columns[c.id] for c in self.source.columns if c.id in stored}
-            )
+        sorted_rows = yield from self.partitioned(split, task)
+        evaluators = {column.id: evaluator(call) for column, call in self.source.calls}
+        for start, end in _stretches(sorted_rows.partitions, sorted_rows.order.rows):
+            rows = self.stretch(sorted_rows.slice(start, end - start), task)
+            output = self.passed(rows)
             for id, evaluate in evaluators.items():
                 output.columns[id] = evaluate(rows)
                 yield NO_ROWS
@@ -57,8 +58,29 @@ class WindowReader(SortedReader):
             for span in spans(output.rows, task):
                 yield output.slice(*span)
 
+    def partitioned(self, split: int, task: Task) -> Generator[Batch, None, Sorted]:
+        sink, sorter = self.sink, Sorter(self._range(split, task))
+        yield from self._refined(sorter, sink.keys[: sink.groups], task)
+        partitions = sorter.first_of_ties()
+        yield from self._refined(sorter, sink.keys[sink.groups :], task)
+        return Sorted(sorter.order, partitions, sorter.first_of_ties())
 
-def _evaluator(call: WindowCall) -> Callable[[Partitions], Lazy]:
+    def stretch(self, rows: Sorted, task: Task) -> Partitions:
+        sink = self.sink
+        columns: dict[int, Lazy] = {
+            column.id: Taken(self.stored.vector(at, column.type, task), rows.order)
+            for at, column in enumerate(sink.columns)
+        }
+        direction = next((direction for _, direction in sink.keys[sink.groups :]), None)
+        return Partitions(Batch(rows.order.rows, columns), rows.partitions, rows.peers, direction)
+
+    def passed(self, rows: Partitions) -> Batch:
+        """The columns that are read as they were stored."""
+        columns = rows.batch.columns
+        return Batch(rows.rows, {c.id: columns[c.id] for c in self.source.columns if c.id in columns})
+
+
+def evaluator(call: WindowCall) -> Callable[[Partitions], Lazy]:
     return WindowAggregate(call, call.aggregate) if call.aggregate else partial(_FUNCTIONS[call.name], call)
 
 
@@ -66,7 +88,7 @@ def _stretches(partitions: int, rows: int) -> Iterator[tuple[int, int]]:
     firsts = Selection.where(partitions, 0, rows)
     starts, start = window(firsts.data, 4 * firsts.rows).cast("I"), 0
     while start < rows:
-        after = bisect_left(starts, start + _ROWS_PER_STRETCH)
+        after = bisect_left(starts, start + ROWS_PER_STRETCH)
         end = starts[after] if after < firsts.rows else rows
         yield start, end
         start = end
