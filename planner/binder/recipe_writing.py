@@ -123,7 +123,7 @@ class _Writer:
         return quoted(column_name(self._columns[value])) if value in self._columns else None
 
     def _in_step(self, node: Node) -> str | None:
-        if (value := self._trail.values.get(id(node))) is None:
+        if (value := self._trail.values.get(id(node))) is None or _is_parameter(node):
             return None
         if column := self._column(value):
             return column
@@ -178,12 +178,23 @@ class _Writer:
     def _in_source(self, node: Node) -> str | None:
         if type(node) is exp.Placeholder:
             return self._constant(self._trail.values[id(node)])
-        return self._sql(self._trail.values[id(node)]) if type(node) is exp.Column else None
+        is_column = type(node) is exp.Column and not _is_parameter(node)
+        return self._sql(self._trail.values[id(node)]) if is_column else None
 
     def _constant(self, value: Expr) -> str:
         text = self._catalog.functions.evaluate(Cast(value, VARCHAR)).value
         written = "NULL" if text is None else text_literal(str(text))
         return written if value.type in (NULL, VARCHAR) else f"CAST({written} AS {value.type})"
+
+
+def _is_parameter(node: Node) -> bool:
+    """Whether it names a parameter of a lambda around it, or a part of one."""
+    name = node.parts[0].name.lower() if type(node) is exp.Column else None
+    while name and (around := node.find_ancestor(exp.Lambda)):
+        if any(label.name.lower() == name for label in around.expressions):
+            return True
+        node = around
+    return False
 
 
 def _check_meaning(made: PartialQuery, catalog: Catalog) -> None:

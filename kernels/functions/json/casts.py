@@ -90,8 +90,8 @@ class _Reading:
         text = retyped(value, VARCHAR)
         ways = [
             (parts.is_kind(value, "VARCHAR"), unquoted(value)),
-            (parts.is_kind(value, "BOOLEAN"), Cast(text, BOOLEAN)),
-            (call(is_whole, [value], BOOLEAN), Cast(text, DOUBLE) if type is BOOLEAN else text),
+            (parts.is_kind(value, "BOOLEAN"), Cast(text, BOOLEAN, self.lenient)),
+            (call(is_whole, [value], BOOLEAN), Cast(text, DOUBLE, self.lenient) if type is BOOLEAN else text),
         ]
         branches = tuple((test, Cast(way, type, self.lenient)) for test, way in ways)
         return Case(branches, Cast(Cast(text, DOUBLE, self.lenient), type, self.lenient))
