@@ -12,7 +12,7 @@ from pelton.sources.reader import BaseTable
 Arguments = Sequence[object]
 Options = Mapping[str, object]
 
-_LACKING = ("glob", "repeat", "repeat_row", "test_all_types", "query_table", "json_each", "json_tree")
+_LACKING = ("glob", "repeat", "query_table", "json_each", "json_tree")
 _LACKING_FAMILIES = (
     "read_csv",
     "read_json",

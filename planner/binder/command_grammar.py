@@ -138,7 +138,10 @@ class CommandGrammar(ClauseGrammar):
         """One of `column`, or else of the whole table."""
         if self.accept("CONSTRAINT"):
             self.name()
-        if word(self._curr) in ("AS", "GENERATED", "REFERENCES", "FOREIGN KEY", "COLLATE", "USING"):
+        if column and self._match_text_seq("USING", "COMPRESSION"):  # It changes no value.
+            self.name_or_text()
+            return
+        if word(self._curr) in ("AS", "GENERATED", "REFERENCES", "FOREIGN KEY", "COLLATE"):
             self.refuse("A generated column" if word(self._curr) in ("AS", "GENERATED") else word(self._curr))
         kind = self.expect("PRIMARY KEY", "UNIQUE", "CHECK", *("NOT", "NULL", "DEFAULT") * bool(column))
         constraint = Constraint(kind=kind, expressions=[column.copy()] if column else None)

@@ -85,7 +85,9 @@ def _summary(node: Node, query: Query, outer: Scope) -> Query:
         values: list[Expr] = [Literal(name, VARCHAR), Literal(type_name_of(column), VARCHAR)]
         for formula, (_, families) in zip(formulas.node.expressions, _SUMMARIES.values(), strict=True):
             applies = families is None or column.type.family in families
-            values.append(bind_expression(formula, scope) if applies else Literal(None, VARCHAR))
+            is_ever_given = any(each.type.family in (families or ()) for each in query.plan.columns)
+            absent = Literal(None, VARCHAR if is_ever_given else types.NULL)
+            values.append(bind_expression(formula, scope) if applies else absent)
         rows.append(nested.packed(functions, values))
     plan, _ = group(node, query.plan, Grouping([]), calls, outer.context)
     listed = nested.built(functions, "list_value", *rows)

@@ -34,14 +34,15 @@ _FIRST = (
 _SECOND = "CASE WHEN after IS NULL THEN before WHEN before IS NULL THEN coalesce(later, after) ELSE after END"
 _SHARE = "CASE WHEN x IS NULL THEN NULL WHEN a = b THEN 0 ELSE (x - a)::DOUBLE / (b - a)::DOUBLE END"
 _BETWEEN_FLOATS = "a * (1 - share) + b * share"
-# DuckDB's rounding, which differs between the two rows and beyond them, and for 128-bit values. The share is
-# taken in two parts so that the product is exact, as that of a fused multiply-add is.
+# DuckDB's rounding, which differs between the two rows and beyond them, and for 128-bit values.
 _BETWEEN_INTEGERS = """
     CASE WHEN abs(beyond) > most THEN NULL
     WHEN share NOT BETWEEN 0 AND 1 THEN least(a, b) + beyond::HUGEINT
     WHEN a = b THEN a
-    ELSE trunc(a + (b - a) * share::FLOAT::DOUBLE + (b - a) * (share - share::FLOAT::DOUBLE))::HUGEINT END
+    ELSE trunc(a + (b - a) * share + lost)::HUGEINT END
 """
+# What rounding takes from that product, which DuckDB's fused multiply-add keeps.
+_LOST = "(b - a) * share::FLOAT::DOUBLE - (b - a) * share + (b - a) * (share - share::FLOAT::DOUBLE)"
 _BEYOND = "round_even(abs(b - a)::DOUBLE * if(a > b, 1 - share, share), 0) * (share NOT BETWEEN 0 AND 1)::INT"
 _BETWEEN_WIDE = """
     CASE WHEN share BETWEEN 0 AND 1 THEN a + trunc((b - a) * share)::HUGEINT
@@ -88,7 +89,8 @@ def filled(node: Node, value: Expr, key: Expr, collect: Callable[[WindowCall], C
         number = computed(_BETWEEN_FLOATS if y.type is DOUBLE else _BETWEEN_WIDE, **line)
     else:
         most = Literal(float(value.type.bounds[1] if value.type.bounds else BIGINT_MAX), DOUBLE)
-        number = computed(_BETWEEN_INTEGERS, beyond=computed(_BEYOND, **line), most=most, **line)
+        beyond, lost = computed(_BEYOND, **line), computed(_LOST, **line)
+        number = computed(_BETWEEN_INTEGERS, beyond=beyond, lost=lost, most=most, **line)
     return Coalesce((value, Cast(computed(_conversions(value.type)[1], x=number), value.type, lenient=True)))
 
 

@@ -85,7 +85,7 @@ def _item(node: Node, scope: Scope) -> Source:
         case _:
             raise not_supported(node)
     if node.args.get("ordinality"):
-        query = with_ordinality(node, query)
+        query = with_ordinality(node, query, scope)
     plan, row_id = _with_row_id(node, query, scope)
     names = _aliased(node, default, query.names, query.plan.columns, scope, row_id)
     return _completed(node, Source(plan, names), scope)

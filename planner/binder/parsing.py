@@ -118,7 +118,9 @@ def _mended(tokens: list[Token], text: str) -> list[Token]:
         last = mended[-1]
         if token.token_type is TokenType.COMMA and last.token_type in _NEVER_BEFORE_COMMA:
             raise syntax_error(text, token)
-        if token.start == last.end + 1 and (word(last), word(token)) in _SPLIT_OPERATORS:
+        if word(token) == "AS" and word(last) == "," and mended[1:] and word(mended[-2]) == ")":
+            mended[-1] = token  # The rows of VALUES may end with a comma.
+        elif token.start == last.end + 1 and (word(last), word(token)) in _SPLIT_OPERATORS:
             mended[-1] = _respelt(last, TokenType.OPERATOR, last.text + token.text)
         else:
             mended.append(

@@ -10,7 +10,7 @@ from pelton.planner.binder.expressions import bind_constant, bind_expression
 from pelton.planner.binder.overloads import called
 from pelton.planner.binder.scopes import Names, Scope
 from pelton.planner.binder.subqueries import evaluable
-from pelton.planner.binder.syntax import Node, TypeName, error_at
+from pelton.planner.binder.syntax import Node, Operation, TypeName, error_at, not_supported
 from pelton.planner.building import ONE_ROW, keeping, numbered, projected, scan
 from pelton.planner.expressions import Column, Expr, references
 from pelton.planner.nested_types import element_of, list_of
@@ -21,6 +21,8 @@ from pelton.planner.types import INTERVAL, NULL, Family
 
 def bind_series(node: Node, name: str, outer: Scope) -> Query | None:
     """`unnest`, `repeat`, and any series but one of constant integers, which a table makes without a list."""
+    if name == "repeat_row":
+        return _repeated_row(node, outer)
     if name not in ("unnest", "repeat", "range", "generate_series"):
         return None
     scope = outer.nested(Names(), "A table function")
@@ -50,12 +52,26 @@ def bind_series(node: Node, name: str, outer: Scope) -> Query | None:
     return Query(keeping(Unnest(plan, ((element, elements),)), [element]), (name,))
 
 
+def _repeated_row(node: Node, scope: Scope) -> Query:
+    match node.expressions:
+        case [
+            *row,
+            exp.PropertyEQ(this=label, expression=count) | Operation(this="=", expressions=[label, count]),
+        ] if row and label.name.lower() == "num_rows":
+            values = [coercion.settled(bind_constant(value, scope, "repeat_row")) for value in row]
+            rows = scan(scope.context.catalog.table_function("range", [python_constant(count, scope)], {}))
+            return Query(projected(rows, values), tuple(f"column{at}" for at in range(len(row))))
+    raise error_at(node, "repeat_row() takes one or more values, and then num_rows")
+
+
 def _has_times(values: Sequence[Expr]) -> bool:
     return any(value.type.family in (Family.DATE, Family.TIMESTAMP, Family.TIMESTAMPTZ) for value in values)
 
 
-def with_ordinality(node: Node, query: Query) -> Query:
+def with_ordinality(node: Node, query: Query, scope: Scope) -> Query:
     """A table function's rows, numbered from 1."""
     if type(node.this) is not exp.Anonymous:
         raise error_at(node, "WITH ORDINALITY applies only to a table function")
+    if scope.context.catalog.macro(node.this.name, is_table=True):
+        raise not_supported(node, "WITH ORDINALITY of a macro")
     return Query(numbered(query.plan)[0], (*query.names, "ordinality"))

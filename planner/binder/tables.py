@@ -17,6 +17,7 @@ from pelton.planner.binder.scopes import Scope, renamed
 from pelton.planner.binder.series import bind_series
 from pelton.planner.binder.set_operations import combine
 from pelton.planner.binder.syntax import Node, Operation, error_at, not_supported, take
+from pelton.planner.binder.vocabulary import DUCKDB_TABLE_FUNCTIONS
 from pelton.planner.building import scan
 from pelton.planner.catalog import Table, View
 from pelton.planner.errors import suggestion
@@ -119,6 +120,8 @@ def _call(node: Node, full_name: str, scope: Scope) -> Query:
         return _listed_tables(node, scope)
     if function_name == "pragma_table_info" and len(node.expressions) == 1:
         return table_info(_listed_tables(node, scope), scope)
+    if function_name in DUCKDB_TABLE_FUNCTIONS:
+        raise not_supported(node, f"The table function {function_name}()")
     arguments, options = [], {}
     for argument in take(node, "this", "expressions")[1] or ():
         if type(argument) in (exp.PropertyEQ, exp.Kwarg):

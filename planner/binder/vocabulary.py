@@ -99,3 +99,13 @@ DUCKDB_FUNCTIONS = words(
     vertex_extract wavg week weekday weekofyear weighted_avg write_log xor year yearweek
     """
 )
+
+
+# Those that stand in FROM and that Pelton lacks, but for readers of files, which the engine knows.
+DUCKDB_TABLE_FUNCTIONS = words(
+    """
+    arrow_scan checkpoint disable_logging disable_profiling enable_logging enable_profiling force_checkpoint
+    histogram histogram_values icu_calendar_names json_execute_serialized_sql pandas_scan pg_timezone_names
+    read_duckdb seq_scan sniff_csv summary test_all_types test_vector_types truncate_duckdb_logs which_secret
+    """
+)
