@@ -53,3 +53,7 @@ def test_script_agrees(plain_db, script):
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.stem)
 def test_script_agrees_however_it_runs(db, script):
     run(db, script)
+
+
+def test_strings_on_successive_lines_are_one(plain_db):
+    assert plain_db.sql("SELECT 'con' -- and then\n  'tinued'").fetchall() == [("continued",)]

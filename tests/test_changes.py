@@ -65,3 +65,9 @@ def test_the_callers_own_data_is_never_changed(plain_db):
     plain_db.register("frame", pa.table({"x": [1]}))
     with pytest.raises(pelton.ProgrammingError, match="not a table that CREATE TABLE made"):
         plain_db.sql("DELETE FROM frame")
+
+
+def test_rowid_is_refused_once_it_is_no_position(plain_db):
+    plain_db.sql("CREATE TABLE gapped AS FROM range(3); DELETE FROM gapped WHERE range = 1")
+    with pytest.raises(pelton.NotSupportedError, match="rowid"):
+        plain_db.sql("SELECT rowid FROM gapped")

@@ -140,8 +140,9 @@ def _aliased(
         default = f"unnamed_subquery{count if count > 1 else ''}"
     if alias and not columns and len(names) == 1 and _is_series(node) and alias.lower() != names[0]:
         return Names.of_table(alias, [alias], values, (Entry(names[0], values[0]),))
+    is_stored = not alias and type(node.this) is exp.Identifier and default.lower() not in scope.common_tables
     schema, alias = ("", alias) if alias else split_name(default, scope.context.catalog)
-    return Names.of_table(alias, renamed(node, names, columns), values, hidden, schema)
+    return Names.of_table(alias, renamed(node, names, columns), values, hidden, schema, is_stored)
 
 
 def _is_series(node: Node) -> bool:

@@ -6,9 +6,11 @@ from typing import NamedTuple, cast
 from sqlglot import exp
 
 from pelton.planner import coercion
+from pelton.planner.binder.aggregates import is_aggregate
 from pelton.planner.binder.columns import resolve, value_of
 from pelton.planner.binder.scopes import Scope
 from pelton.planner.binder.syntax import Known, Modified, Node, error_at
+from pelton.planner.binder.token_grammar import operation_node
 from pelton.planner.binder.type_names import bind_type
 from pelton.planner.catalog import Macro
 from pelton.planner.errors import ProgrammingError
@@ -49,7 +51,7 @@ def expansion(node: Node, macro: Macro, scope: Scope) -> tuple[Node, Scope]:
         arguments[name] = exp.Cast(this=argument.copy(), to=kind.copy()) if kind else argument
     expanded = _substituted(body, arguments)
     if call is not node:
-        expanded = _with_modifiers(node, expanded, macro)
+        expanded = _with_modifiers(node, expanded, macro, scope)
     expanded.parent = node
     return expanded, replace(scope, macro_depth=scope.macro_depth + 1)
 
@@ -115,10 +117,21 @@ def _substituted(body: Node, arguments: dict[str, Node]) -> Node:
     return expanded
 
 
-def _with_modifiers(node: Node, body: Node, macro: Macro) -> Node:
-    """OVER and the like go to a body that is one call."""
-    if type(body) is not exp.Anonymous:
-        raise error_at(node, f'The macro "{macro.name}" cannot take DISTINCT, ORDER BY, FILTER or OVER')
-    modified = node.copy()
-    modified.set("this", body)
-    return modified
+def _with_modifiers(node: Node, body: Node, macro: Macro, scope: Scope) -> Node:
+    """OVER, and whatever comes with it, goes to the one aggregate in the body."""
+    parts = body.dfs(prune=lambda part: isinstance(part, exp.Query))
+    calls = [part for part in parts if type(part) is exp.Anonymous and is_aggregate(part.name, scope)]
+    if not node.args.get("over") or len(calls) != 1:
+        raise error_at(node, f'The macro "{macro.name}" can take only OVER, and only if it has one aggregate')
+    (call,), modified = calls, node.copy()
+    inner = call.parent if type(call.parent) is Modified and call.arg_key == "this" else call
+    for name, own in inner.copy().args.items() if inner is not call else ():
+        given = modified.args.get(name)
+        modified.set(
+            name, operation_node("AND", own, given) if name == "filter" and own and given else own or given
+        )
+    modified.set("this", call.copy())
+    if inner is body:
+        return modified
+    inner.replace(modified)
+    return body

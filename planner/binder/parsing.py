@@ -1,5 +1,6 @@
 """Text to syntax trees, one per statement."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
@@ -30,6 +31,8 @@ _PLAIN_WORDS = words(
     SETTINGS STRAIGHT_JOIN TEMP TEMPORARY TRIGGER UNCACHE UPDATE USE VIEW VOLATILE XOR
     """
 )
+_CONTINUED_STRINGS = (TokenType.STRING, TokenType.BYTE_STRING)
+_LINE_BREAK = re.compile(r"([^\S\n]*(--.*)?\n)+[^\S\n]*")
 _NEVER_BEFORE_COMMA = frozenset([TokenType.COMMA, TokenType.L_PAREN, TokenType.SELECT])
 
 
@@ -93,9 +96,13 @@ def _statement(tokens: list[Token], text: str) -> Parsed:
 
 
 def _numbered(tokens: list[Token], names: set[str]) -> Iterator[Token]:
-    """Spell each `?` as `$n`, and collect every parameter's name."""
+    """Spell each `?` and `?n` as `$n`, and collect every parameter's name."""
     highest = 0
     for position, token in enumerate(tokens):
+        if token.token_type is TokenType.PLACEHOLDER and _is_before_number(
+            token, tokens[position + 1 : position + 2]
+        ):
+            tokens[position] = token = _respelt(token, TokenType.PARAMETER, "$")
         if token.token_type in (TokenType.PLACEHOLDER, TokenType.QDCOLON):
             highest += 1
             names.add(str(highest))
@@ -111,8 +118,18 @@ def _numbered(tokens: list[Token], names: set[str]) -> Iterator[Token]:
         yield token
 
 
+def _is_before_number(token: Token, following: list[Token]) -> bool:
+    return any(each.token_type is TokenType.NUMBER and each.start == token.end + 1 for each in following)
+
+
+def _continues(last: Token, token: Token, text: str) -> bool:
+    """Whether two strings are one, as they are with a line's end between them."""
+    are_strings = last.token_type in _CONTINUED_STRINGS and token.token_type is TokenType.STRING
+    return are_strings and bool(_LINE_BREAK.fullmatch(text, last.end + 1, token.start))
+
+
 def _mended(tokens: list[Token], text: str) -> list[Token]:
-    """Join split operators, and refuse the stray commas and final AS that sqlglot would skip."""
+    """Join split operators and strings, and refuse the stray commas and final AS that sqlglot would skip."""
     mended = tokens[:1]
     for token in tokens[1:]:
         last = mended[-1]
@@ -120,6 +137,12 @@ def _mended(tokens: list[Token], text: str) -> list[Token]:
             raise syntax_error(text, token)
         if word(token) == "AS" and word(last) == "," and mended[1:] and word(mended[-2]) == ")":
             mended[-1] = token  # The rows of VALUES may end with a comma.
+        elif _continues(last, token, text):
+            mended[-1] = Token(
+                last.token_type, last.text + token.text, last.line, last.col, last.start, token.end
+            )
+        elif token.token_type is TokenType.NATIONAL_STRING:
+            mended.append(_respelt(token, TokenType.STRING, token.text))
         elif token.start == last.end + 1 and (word(last), word(token)) in _SPLIT_OPERATORS:
             mended[-1] = _respelt(last, TokenType.OPERATOR, last.text + token.text)
         else:

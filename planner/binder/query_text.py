@@ -20,7 +20,9 @@ class QueryText:
             case Modified():
                 return self._modified(node)
             case Known():
-                return self._show(exp.Identifier(this=node.this))
+                return ".".join(
+                    self._show(exp.Identifier(this=name)) for name in (*node.meta.get("path", ()), node.this)
+                )
             case Sets():
                 return f"{node.this.replace('SETS', 'GROUPING SETS')} ({self._listed(node.expressions)})"
         return None

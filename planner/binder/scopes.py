@@ -26,13 +26,15 @@ class Entry(NamedTuple):
 class Names:
     """What a FROM clause offers: `entries` for `*` and bare names, and `tables` by lower-case alias.
 
-    `synonyms` are further names of entries, which `*` leaves out. One table's own Names have its `schema`.
+    `synonyms` are further names of entries, which `*` leaves out. One table's own Names have its `schema`,
+    and the `path` that DuckDB writes before its columns' names.
     """
 
     entries: tuple[Entry, ...] = ()
     tables: tuple[tuple[str, "Names"], ...] = ()
     synonyms: tuple[Entry, ...] = ()
     schema: str = ""
+    path: tuple[str, ...] = ()
 
     @staticmethod
     def of_table(
@@ -41,9 +43,13 @@ class Names:
         values: Iterable[Expr],
         synonyms: tuple[Entry, ...] = (),
         schema: str = "",
+        is_stored: bool = False,
     ) -> "Names":
         entries = tuple(map(Entry, unique_names(names), values))
-        return Names(entries, ((alias.lower(), Names(entries, (), synonyms, schema.lower())),), synonyms)
+        path = ("memory", schema or "main", alias) if is_stored else (alias,)
+        return Names(
+            entries, ((alias.lower(), Names(entries, (), synonyms, schema.lower(), path)),), synonyms
+        )
 
     def __add__(self, other: "Names") -> "Names":
         return Names(self.entries + other.entries, self.tables + other.tables, self.synonyms + other.synonyms)

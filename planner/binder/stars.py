@@ -86,7 +86,7 @@ def _copies(node: Node, scope: Scope) -> list[tuple[Node, Member | None]]:
     for call in list(_calls(node, "unpack")):
         if call is node or call.index is None or len(call.expressions) != 1:
             raise error_at(call, "Columns can be unpacked only into a list of arguments")
-        call.replace(expanded(call.expressions[0], scope))
+        call.replace([_with_paths(part, scope.names) for part in expanded(call.expressions[0], scope)])
     calls = list(_calls(node, "columns"))
     if not calls:
         return [(node, None)]
@@ -100,6 +100,16 @@ def _copies(node: Node, scope: Scope) -> list[tuple[Node, Member | None]]:
         for call in list(_calls(copy, "columns")):
             call.replace(member.node.copy())
     return copies
+
+
+def _with_paths(node: Node, names: Names) -> Node:
+    """An unpacked column shows in an output's name after its table."""
+    for known in node.find_all(Known):
+        owners = (
+            table for _, table in names.tables if Entry(known.this, known.args["value"]) in table.entries
+        )
+        known.meta["path"] = next(owners, Names()).path
+    return node
 
 
 def _columns(call: Node, scope: Scope) -> list[Member]:
@@ -156,6 +166,8 @@ def _filtered_star(node: Node) -> Node | None:
 
 
 def _passing(test: Node, star: Node, scope: Scope) -> list[Member]:
+    if any(each.args.get("replace") or each.args.get("rename") for each in star.find_all(exp.Star)):
+        raise error_at(test, "A * with a pattern can't have REPLACE or RENAME")
     members: list[Member] = []
     for member in _star(star, scope):
         copy = _copy(test)

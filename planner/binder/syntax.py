@@ -19,6 +19,7 @@ ORDERED_SETS = {"percentile_cont": "quantile_cont", "percentile_disc": "quantile
 
 # What people call the constructs whose sqlglot names, of a class or an argument, would puzzle them.
 _CONSTRUCTS = {
+    "Executing": "A partial result of EXECUTE",
     "nearest": "A NEAREST join",
     "PropertyEQ": "A named argument",
     "search": "SEARCH or CYCLE",

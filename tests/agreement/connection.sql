@@ -31,3 +31,4 @@ BEGIN; DELETE FROM stops WHERE id = 7; INSERT INTO stops VALUES (8, 0) -- error:
 COMMIT
 FROM stops, (SHOW TABLES)
 COMMIT -- error: no transaction is open
+PREPARE swapped AS SELECT ?2, ?1; EXECUTE swapped(1, 'a')

@@ -44,3 +44,5 @@ PIVOT t GROUP BY c
 -- Names that reach further than they seem to.
 SELECT 1 AS force, 2 AS regexp, alias.force + regexp AS total, (SELECT t.*) AS whole FROM ((VALUES (1)) t(a) CROSS JOIN (VALUES (2)) u(b))
 (SELECT 2 AS a UNION ALL SELECT 1 AS b) UNION ALL BY NAME SELECT 3 AS c ORDER BY b -- ordered
+SELECT coalesce(*COLUMNS(*)) FROM repeat_row(NULL, 2, num_rows = 2) r
+CREATE MACRO beyond_odd(n) AS 1 + max(n) FILTER (n % 2 = 1); SELECT beyond_odd(range) FILTER (range < 3) OVER () AS top FROM range(5)
