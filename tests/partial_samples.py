@@ -83,6 +83,9 @@ STATISTICAL_CALLS = [
     "weighted_avg(fare, zone + 1)",
     "min(rider, 3)",
     "histogram(rider)",
+    "reservoir_quantile(rider, 0.3)",
+    "len(approx_top_k(rider, 3))",
+    "json_group_structure(rider)",
     "histogram_exact(zone, [0, 1])",
 ]
 # These follow the order of the rows, if only to break ties.

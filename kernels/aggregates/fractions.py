@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pelton.kernels.nested.building import packed, unless_null
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.expressions import Expr, Literal
 from pelton.planner.nested_types import list_of
 from pelton.planner.types import DOUBLE
@@ -16,7 +16,9 @@ FRACTIONS = (DOUBLE, list_of(DOUBLE))
 def for_each_fraction(given: Literal, quantile: Callable[[Literal], Expr], least: int = -1) -> Expr:
     value = python_value(given.value, given.type)
     fractions: list[Any] = value if isinstance(value, list) else [value]
-    if not fractions or not all(isinstance(each, float) and least <= each <= 1 for each in fractions):
+    if not fractions:
+        raise NotSupportedError("An empty list of quantiles is not supported")
+    if not all(isinstance(each, float) and least <= each <= 1 for each in fractions):
         raise ProgrammingError(f"A quantile must be from {least} to 1")
     if min(fractions) < 0 < max(fractions):
         raise ProgrammingError("The quantiles in a list must have one sign")

@@ -10,6 +10,7 @@ from pelton.kernels.functions.nested.maps import map_contains, map_extract_value
 from pelton.kernels.functions.nested.parts import list_extract
 from pelton.kernels.functions.nested.searching import list_contains, list_distinct, without_nulls
 from pelton.kernels.functions.nested.sorting import list_sort
+from pelton.kernels.functions.times.calendar import DAY
 from pelton.kernels.native.declare import helper
 from pelton.kernels.native.memory import U8, Text
 from pelton.kernels.native.primitives import compare_bytes, copy_bytes, make_text
@@ -19,7 +20,7 @@ from pelton.kernels.nested.mapping import flat_map, only_if
 from pelton.kernels.nested.scanning import item_end
 from pelton.planner.catalog import Wildcard
 from pelton.planner.coercion import cast
-from pelton.planner.errors import NotSupportedError
+from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.expressions import And, Coalesce, Compare, Comparison, Expr, Literal, Not
 from pelton.planner.nested_types import element_of, list_of, map_of
 from pelton.planner.types import DOUBLE, END_TAG, NESTED_TAG, UBIGINT, Family, Raw, SqlType
@@ -72,6 +73,8 @@ def histogram_exact(value: Expr, wanted: Expr) -> Expr:
 
 
 def _binned(value: Expr, bounds: Expr, comparison: Comparison) -> Expr:
+    if isinstance(bounds, Literal) and bounds.value is None:
+        raise ProgrammingError("The bins of a histogram can't be NULL")
     bounds, value = with_element(bounds, value)
     if value.type.family is Family.DECIMAL:
         bounds, value = cast(bounds, list_of(DOUBLE)), cast(value, DOUBLE)
@@ -98,6 +101,10 @@ def _other_bin(type: SqlType) -> Raw:
         return type.bounds[1]
     if type.family in (Family.DATE, Family.TIMESTAMP, Family.TIMESTAMPTZ):
         return (1 << 8 * type.width - 1) - 1
+    if type.family in (Family.BLOB, Family.LIST):
+        return b""
+    if type.family is Family.TIME:
+        return DAY
     if type.family not in (Family.FLOAT, Family.TEXT):
         raise NotSupportedError(f"A histogram with bins of {type} is not supported")
     return math.inf if type.family is Family.FLOAT else ""

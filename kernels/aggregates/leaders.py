@@ -12,7 +12,7 @@ from pelton.kernels.nested.ordering import sort_key, sorted_by
 from pelton.planner.catalog import Parameter, Wildcard
 from pelton.planner.errors import ProgrammingError
 from pelton.planner.expressions import FALSE, TRUE, Expr, Literal
-from pelton.planner.nested_types import list_of, struct_of
+from pelton.planner.nested_types import element_of, list_of, struct_of
 from pelton.planner.types import BIGINT
 
 _ROWS = "FROM (VALUES ('b', 2), ('c', 3), ('a', 1), (NULL, NULL)) t(x, key)"
@@ -20,15 +20,20 @@ _MOST = 999_999
 
 
 def _leaders(value: Expr, key: Expr, count: Literal, descending: Expr, *, takes_nulls: bool = False) -> Expr:
-    if not isinstance(count.value, int) or not 1 <= count.value <= _MOST:
-        raise ProgrammingError(f"The number of values must be from 1 to {_MOST}")
     pair = struct_of(None, [value.type, key.type])
     item = bracketed([encoded(value), encoded(key)], pair)
     wanted = item if takes_nulls else unless_null(value, unless_null(key, item))
-    pairs = aggregate_call("pairs", Items, [wanted], list_of(pair))
-    ordered = sorted_by(pairs, lambda each: sort_key(item_at(each.value, number(2)), key.type, descending))
+    return first_by_key(aggregate_call("pairs", Items, [wanted], list_of(pair)), count, descending)
+
+
+def first_by_key(pairs: Expr, count: Literal, descending: Expr) -> Expr:
+    """From a list of tuples, each of a value and a key: the first `count` values, by their keys."""
+    if not isinstance(count.value, int) or not 1 <= count.value <= _MOST:
+        raise ProgrammingError(f"The number of values must be from 1 to {_MOST}")
+    value, key = element_of(pairs.type).children
+    ordered = sorted_by(pairs, lambda each: sort_key(item_at(each.value, number(2)), key, descending))
     best = list_slice(ordered, number(1), count)
-    return flat_map(best, lambda each: item_at(each.value, number(1)), list_of(value.type))
+    return flat_map(best, lambda each: item_at(each.value, number(1)), list_of(value))
 
 
 def _declare(end: str, word: str, descending: Expr, example: list[str]) -> None:

@@ -6,6 +6,9 @@ from pelton.kernels.aggregates.declare import AGGREGATES, aggregate, aggregate_c
 from pelton.kernels.aggregates.growing import Growing, Room, reserve, resize, size_of, words_of
 from pelton.kernels.declare import macro
 from pelton.kernels.functions.json.making import to_json
+from pelton.kernels.functions.json.paths import element_at
+from pelton.kernels.functions.json.reshaping import json_structure
+from pelton.kernels.functions.nested.common import number
 from pelton.kernels.functions.nested.structs import row
 from pelton.kernels.native.declare import helper
 from pelton.kernels.native.memory import INLINE_BYTES, U8, Text
@@ -89,3 +92,14 @@ def json_group_array(value: Expr) -> Expr:
 def json_group_object(key: Expr, value: Expr) -> Expr:
     """The keys and values as a JSON object."""
     return to_json(retyped(gather(row(key, value)), map_of(key.type, value.type)))
+
+
+@macro(
+    "json_group_structure",
+    (Wildcard.ANY,),
+    examples={"json_group_structure(x) FROM (VALUES ('[1]'::JSON), ('[1.5]')) t(x)": '["DOUBLE"]'},
+    registry=AGGREGATES,
+)
+def json_group_structure(value: Expr) -> Expr:
+    """The `json_structure` that holds all the values."""
+    return element_at(json_structure(json_group_array(value)), number(0))

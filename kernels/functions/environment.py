@@ -5,7 +5,7 @@ from pelton.kernels.native.memory import Text
 from pelton.planner import coercion
 from pelton.planner.catalog import Wildcard
 from pelton.planner.errors import ProgrammingError
-from pelton.planner.expressions import Case, Expr, IsNull, Literal, Or
+from pelton.planner.expressions import Case, Coalesce, Expr, IsNull, Literal, Or
 from pelton.planner.types import BOOLEAN, NULL, VARCHAR
 
 
@@ -18,6 +18,17 @@ def _raise(message: Text) -> tuple[bool, bool]:
 def error(message: Expr) -> Expr:
     """Raises a `DataError` with this message."""
     return call(_raise, [message], NULL)
+
+
+@macro(
+    "assert_true", (BOOLEAN,), (BOOLEAN, VARCHAR), examples={"assert_true(1 < 2, 'impossible') IS NULL": True}
+)
+def assert_true(condition: Expr, message: Expr | None = None) -> Expr:
+    """NULL if the condition is true. Otherwise it raises a `DataError`."""
+    failed = Literal("Assertion failed", VARCHAR)
+    return Case(
+        ((condition, Literal(None, NULL)),), error(Coalesce((message, failed)) if message else failed)
+    )
 
 
 @macro("cast_to_type", (Wildcard.ANY, Wildcard.ANY), examples={"cast_to_type('42', NULL::INTEGER)": 42})

@@ -46,6 +46,12 @@ def _picked(pick: Callable[..., Any], values: tuple[Expr, ...]) -> Expr:
 
 
 @macro("typeof", (Wildcard.ANY,), examples={"typeof(1.5)": "DECIMAL(2,1)"})
-def type_of(value: Expr) -> Expr:
+def type_of(value: Expr) -> Literal:
     """The name of the value's type."""
     return Literal('"NULL"' if value.type is NULL else value.type.name, VARCHAR)
+
+
+@macro("pg_typeof", (Wildcard.ANY,), examples={"pg_typeof(1)": "integer"})
+def lower_case_type_of(value: Expr) -> Expr:
+    """`typeof`, in lower case."""
+    return Literal(str(type_of(value).value).lower(), VARCHAR)

@@ -4,6 +4,8 @@ from functools import reduce
 
 from pelton.kernels.comparing import NAN_BITS
 from pelton.kernels.declare import call, macro, native
+from pelton.kernels.functions.constants import integer
+from pelton.kernels.functions.nested.lambdas import list_reduce
 from pelton.kernels.functions.times.intervals import normalized_interval, split_interval
 from pelton.kernels.native.declare import helper
 from pelton.kernels.native.memory import F32, I64, U32, Text
@@ -16,10 +18,14 @@ from pelton.kernels.native.primitives import (
     wide,
     wrapping_multiply,
 )
+from pelton.kernels.nested.building import fields, length
+from pelton.kernels.nested.encoding import encoded
+from pelton.kernels.nested.mapping import flat_map
 from pelton.planner.catalog import Wildcard
 from pelton.planner.errors import NotSupportedError
-from pelton.planner.expressions import Coalesce, Expr, Literal
-from pelton.planner.types import BLOB, DOUBLE, FLOAT, INTERVAL, UBIGINT, VARCHAR, Family
+from pelton.planner.expressions import Case, Coalesce, Column, Compare, Comparison, Expr, Lambda, Literal
+from pelton.planner.nested_types import list_of
+from pelton.planner.types import BLOB, DOUBLE, FLOAT, INTERVAL, JSON, UBIGINT, VARCHAR, Family
 
 _FACTOR, _LENGTH_FACTOR = (bits - (1 << 64) for bits in (0xD6E8FEB86659FD93, 0xC6A4A7935BD1E995))
 _TEXT_SEED = 0xE17A1465
@@ -31,14 +37,30 @@ _MOST_DIGITS_IN_32_BITS = 9
 @macro("hash", (Wildcard.ANY,), examples={"hash(1, 'a')": 16_748_857_609_561_410_660}, variadic=True)
 def hash_of(*values: Expr) -> Expr:
     """A hash of the values, which may be NULL. It is no use for security."""
-    hashes: list[Expr] = [Coalesce((_of_value(value), _OF_NULL)) for value in values]
-    return reduce(lambda one, other: call(_combined, [one, other], UBIGINT), hashes)
+    first, *rest = values
+    return reduce(_folded, rest, _folded(None, first))
+
+
+def _folded(start: Expr | None, value: Expr) -> Expr:
+    """The hash so far, if there is one, combined with those of the value's parts."""
+    if value.type.family is Family.STRUCT and value.type.children:
+        first, *rest = fields(value)
+        return reduce(_folded, rest, _folded(start, first))
+    if value.type.is_nested and value.type.children:
+        hashes = flat_map(value, lambda each: encoded(hash_of(each.value)), list_of(UBIGINT))
+        pair = Column.new("", UBIGINT), Column.new("", UBIGINT)
+        folded = list_reduce(hashes, Lambda(pair, call(_combined, pair, UBIGINT)), start)
+        has_parts = Compare(Comparison.GREATER, length(value), integer(0))
+        return Case(((has_parts, folded),), start or _OF_NULL)
+    own = Coalesce((_of_value(value), _OF_NULL))
+    return call(_combined, [start, own], UBIGINT) if start else own
 
 
 def _of_value(value: Expr) -> Expr:
     type = value.type
     by_type = {
         VARCHAR: _of_text,
+        JSON: _of_text,
         BLOB: _of_text,
         DOUBLE: _of_double,
         FLOAT: _of_float,

@@ -78,7 +78,10 @@ def aggregate_value(node: Node, scope: Scope) -> Expr:
         if modifiers:
             raise error_at(node, f"Syntax error: {name} takes keys, and nothing else")
         return AggregateCall(GROUPING[0], "", tuple(values), BIGINT)
-    if is_ordered_set:
+    if name in ORDERED_SETS.values() and len(keys) == 1 and len(values) == 2 and not modifiers.get("over"):
+        # As in DuckDB, a quantile takes only the direction from its own ORDER BY.
+        name, values, keys = *ordered_set(node, name, values[1:], [(values[0], keys[0][1])], scope), ()
+    elif is_ordered_set:
         name, values, keys = *ordered_set(node, name, values, keys, scope), ()
     built = aggregate_of(node, name, values, scope)
     if keys:

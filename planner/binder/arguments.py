@@ -30,6 +30,9 @@ def bind_arguments(name: str, nodes: Sequence[Node], scope: Scope) -> list[Expr]
         if name == _REDUCING:
             return [elements, _reducing(nodes[1], rest[0].type if rest else element, element, scope), *rest]
         return [elements, _lambda(nodes[1], [element], scope), *rest]
+    if name == "invoke" and nodes:
+        values = [bind(node, scope) for node in nodes[1:]]
+        return [_lambda(nodes[0], [value.type for value in values], scope), *values]
     start = _LABELLED_FROM.get(name, len(nodes))
     return [bind(node, scope) for node in nodes[:start]] + [_labelled(node, scope) for node in nodes[start:]]
 

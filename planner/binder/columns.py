@@ -32,6 +32,7 @@ _BARE_CALLS = {
             "user",
         )
     },
+    "user": "user",
     "localtime": "current_localtime",
     "localtimestamp": "current_localtimestamp",
 }

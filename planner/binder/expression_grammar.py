@@ -215,6 +215,8 @@ class ExpressionGrammar(NestedGrammar):
             node = exp.Exists(this=self._parse_paren())
         elif kind in self.TYPE_TOKENS or (kind is TokenType.VAR and self._next.token_type in STRINGS):
             node = self._typed_literal()
+        elif symbol == "APPLY" and word(self._next) == "(":  # sqlglot keeps the word for joins.
+            token.token_type, node = TokenType.VAR, None
         else:
             node = None
         if node is not None:
@@ -247,7 +249,10 @@ class ExpressionGrammar(NestedGrammar):
 
     def _extract_arguments(self) -> Node:
         part = word(self._curr)
-        part = UNIT_SPELLINGS.get(part, part) if part.lower() in KEYWORDS else self._curr.text
+        if part.lower() not in KEYWORDS:
+            part = self._curr.text
+        elif part not in ("MILLISECONDS", "MICROSECONDS"):
+            part = UNIT_SPELLINGS.get(part, part)
         self._advance()
         self.expect("FROM")
         return self._closed(call_node("date_part", exp.Literal.string(part), self.required()))

@@ -23,7 +23,7 @@ from pelton.planner.binder.subquery_values import (
 )
 from pelton.planner.binder.syntax import Node, Operation, Quantified, error_at, not_supported, take
 from pelton.planner.binder.type_names import bind_type
-from pelton.planner.binder.vocabulary import DUCKDB_FUNCTIONS
+from pelton.planner.binder.vocabulary import is_duckdb_function
 from pelton.planner.errors import suggestion
 from pelton.planner.expressions import (
     And,
@@ -126,7 +126,7 @@ def _call(node: Node, scope: Scope) -> Expr:
     if name == "switch" and not own:
         return _switch(node, scope)
     if not own and name not in _CONDITIONALS and FUNCTION_NAMES.get(name, name) not in functions.scalars:
-        if name in DUCKDB_FUNCTIONS:
+        if is_duckdb_function(name):
             raise not_supported(node, f"The function {name}")
         known = [*functions.scalars, *functions.aggregates, *_CONDITIONALS, *catalog.user_function_names()]
         raise error_at(

@@ -65,7 +65,7 @@ def bind_type(node: Node, catalog: Catalog | None = None) -> SqlType:
     if name not in _TYPES:
         if catalog and not modifiers and (created := catalog.named_type(name)):
             return created
-        if name in _UNSUPPORTED.split():
+        if name.removesuffix(" varying") in _UNSUPPORTED.split():
             raise not_supported(node, f"The type {name.upper()}")
         raise error_at(node, f'Type "{spelling}" not found.{suggestion(name, _TYPES)}')
     type = _TYPES[name]
@@ -121,6 +121,8 @@ def type_text(node: Node) -> str:
         return bind_type(node).name
     if name == "[]" and modifiers:
         return f"{type_text(modifiers[0])}[{''.join(map(str, modifiers[1:]))}]"
+    if name in _NESTED and not modifiers:
+        return name.upper()
     if name in ("struct", "row"):
         return f"STRUCT({', '.join(f'{quoted(label)} {type_text(type)}' for label, type in modifiers or ())})"
     if name in _NESTED:

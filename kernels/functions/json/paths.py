@@ -30,6 +30,7 @@ from pelton.planner.types import BIGINT_MAX, BLOB, JSON
 if TYPE_CHECKING:
     import pyarrow as pa
 
+AFTER_LAST = BIGINT_MAX - 1  # The place written `[#]` or `/-`.
 _NO_KEY, _STEP_BYTES = -1, 16
 _DESCENT = re.compile(r"\.\.\*$|\.\.(?=\[)|\.(?=\.[^*])|\.\*\*")
 _STEP = re.compile(
@@ -81,12 +82,14 @@ def _step(quoted: str | None, bare: str | None, index: str) -> Step | Every:
         return Every.MEMBER if bare == "*" else Step(bare or re.sub(r'\\(["\\])', r"\1", quoted or ""))
     if index == "*":
         return Every.ELEMENT
-    return Step() if index == "#" else Step(None, max(min(int(index.lstrip("#")), BIGINT_MAX), -BIGINT_MAX))
+    place = AFTER_LAST if index == "#" else int(index.lstrip("#"))
+    return Step(None, max(min(place, BIGINT_MAX), -BIGINT_MAX))
 
 
 def _pointer_step(token: str) -> Step:
     is_index = re.fullmatch("0|[1-9][0-9]{0,17}", token)
-    return Step(token.replace("~1", "/").replace("~0", "~"), int(token) if is_index else BIGINT_MAX)
+    place = int(token) if is_index else AFTER_LAST if token == "-" else BIGINT_MAX
+    return Step(token.replace("~1", "/").replace("~0", "~"), place)
 
 
 def followed(json: Expr, steps: Iterable[Step]) -> Expr:

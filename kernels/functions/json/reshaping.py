@@ -1,54 +1,18 @@
-"""Functions that walk two documents together or sum one up. They recurse, and so run in Python."""
+"""Functions that search, tidy or sum up a whole document. They recurse, and so run in Python."""
 
-import json
 from collections.abc import Callable
-from functools import reduce
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from pelton.kernels.declare import arrow, call, macro
+from pelton.kernels.declare import call, macro
 from pelton.kernels.functions.json.extracting import minify
 from pelton.kernels.functions.json.spelling import minified
+from pelton.kernels.functions.json.trees import Number, parsed, per_document, written
 from pelton.kernels.functions.nested.common import ANY
-from pelton.planner.errors import DataError
-from pelton.planner.expressions import Case, Expr, IsNull
-from pelton.planner.types import BOOLEAN, JSON
-
-if TYPE_CHECKING:
-    import pyarrow as pa
+from pelton.planner.coercion import cast
+from pelton.planner.expressions import Expr
+from pelton.planner.types import BOOLEAN, JSON, VARCHAR
 
 _NUMBERS = {"UBIGINT", "BIGINT", "HUGEINT", "DOUBLE"}
-
-
-class _Number(bytes):
-    """As it is written, which is how DuckDB would write it."""
-
-
-def _parsed(text: str) -> Any:
-    def number(written: str) -> _Number:
-        return _Number(written.encode())
-
-    return json.loads(text, parse_int=number, parse_float=number, parse_constant=number)
-
-
-def _written(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{" + ",".join(f"{json.dumps(key)}:{_written(part)}" for key, part in value.items()) + "}"
-    if isinstance(value, list):
-        return f"[{','.join(map(_written, value))}]"
-    return value.decode() if isinstance(value, _Number) else json.dumps(value)
-
-
-def _for_each_row(compute: Callable[..., object], type: str, *columns: "pa.Array | str") -> "pa.Array":
-    import pyarrow as pa
-
-    texts = [
-        [column] * len(columns[0]) if isinstance(column, str) else column.to_pylist() for column in columns
-    ]
-    try:
-        results = [None if None in row else compute(*map(_parsed, row)) for row in zip(*texts, strict=True)]
-    except (RecursionError, ValueError):
-        raise DataError("The JSON is nested too deeply, or spells NaN or Infinity in another way") from None
-    return pa.array(results, type)
 
 
 @macro("json_contains", (ANY, ANY), examples={"""json_contains('{"a": [1, 2]}', '[2]')""": True})
@@ -57,9 +21,9 @@ def json_contains(haystack: Expr, needle: Expr) -> Expr:
     return call(_contains, [minify(haystack), minify(needle)], BOOLEAN)
 
 
-@arrow(can_fail=True)
-def _contains(haystacks: "pa.Array", needles: "pa.Array | str") -> "pa.Array":
-    return _for_each_row(_holds, "bool", haystacks, needles)
+@per_document
+def _contains(haystack: str, needle: str) -> bool:
+    return _holds(parsed(haystack), parsed(needle))
 
 
 def _holds(value: Any, needle: Any) -> bool:
@@ -75,32 +39,34 @@ def _covers(value: Any, needle: Any) -> bool:
     return bool(value == needle)
 
 
-@macro(
-    "json_merge_patch",
-    (ANY, ANY),
-    examples={"""json_merge_patch('{"a": 1, "b": 2}', '{"a": null, "c": 3}')""": '{"b":2,"c":3}'},
-    variadic=True,
-)
-def json_merge_patch(*documents: Expr) -> Expr:
-    """The first, patched by each of the others as RFC 7396 describes."""
-
-    def patched(target: Expr, patch: Expr) -> Expr:
-        return Case(((IsNull(target), patch),), minified(call(_merged, [target, patch], JSON)))
-
-    return reduce(patched, map(minify, documents))
+@macro("json_normalize", (ANY,), examples={"""json_normalize('{"b": 1, "a": 2}')""": '{"a":2,"b":1}'})
+def json_normalize(document: Expr) -> Expr:
+    """The text without spaces, and with each object's keys in order."""
+    return cast(minified(call(_normalize, [minify(document)], JSON)), VARCHAR)
 
 
-@arrow(can_fail=True)
-def _merged(targets: "pa.Array", patches: "pa.Array | str") -> "pa.Array":
-    return _for_each_row(lambda target, patch: _written(_patched(target, patch)), "string", targets, patches)
+@per_document
+def _normalize(document: str) -> str:
+    return written(_with_members(sorted, parsed(document)))
 
 
-def _patched(target: Any, patch: Any) -> Any:
-    if not isinstance(patch, dict):
-        return patch
-    target = target if isinstance(target, dict) else {}
-    changed = {key: _patched(target.get(key), part) for key, part in patch.items() if part is not None}
-    return {key: part for key, part in target.items() if key not in patch} | changed
+@macro("json_strip_nulls", (ANY,), examples={"""json_strip_nulls('[{"a": null}, null]')""": "[{},null]"})
+def json_strip_nulls(document: Expr) -> Expr:
+    """The document without the members of objects that are null."""
+    return minified(call(_strip_nulls, [minify(document)], JSON))
+
+
+@per_document
+def _strip_nulls(document: str) -> str:
+    return written(
+        _with_members(lambda each: [key for key in each if each[key] is not None], parsed(document))
+    )
+
+
+def _with_members(chosen: Callable[[dict[str, Any]], list[str]], value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_members(chosen, value[key]) for key in chosen(value)}
+    return [_with_members(chosen, part) for part in value] if isinstance(value, list) else value
 
 
 @macro(
@@ -108,12 +74,12 @@ def _patched(target: Any, patch: Any) -> Any:
 )
 def json_structure(document: Expr) -> Expr:
     """The types within, as `from_json` takes them. Elements that have no type in common are JSON."""
-    return minified(call(_structures, [minify(document)], JSON))
+    return minified(call(_describe, [minify(document)], JSON))
 
 
-@arrow(can_fail=True)
-def _structures(documents: "pa.Array") -> "pa.Array":
-    return _for_each_row(lambda value: _written(_structure([value])), "string", documents)
+@per_document
+def _describe(document: str) -> str:
+    return written(_structure([parsed(document)]))
 
 
 def _structure(values: list[Any]) -> Any:
@@ -130,7 +96,7 @@ def _structure(values: list[Any]) -> Any:
 
 
 def _kind(value: Any) -> str:
-    if not isinstance(value, _Number):
+    if not isinstance(value, Number):
         return {dict: "OBJECT", list: "ARRAY", str: "VARCHAR", bool: "BOOLEAN"}[type(value)]
     if not value.lstrip(b"-").isdigit() or len(value) > 20 or not -(1 << 63) <= int(value) < 1 << 64:
         return "DOUBLE"

@@ -6,12 +6,12 @@ from pelton.kernels.declare import SCALARS, macro
 from pelton.kernels.functions.nested.common import ANY, LIST, constant_text
 from pelton.kernels.nested.building import retyped, unless_null
 from pelton.kernels.nested.declare import Invocation, on_vectors, vector_call
-from pelton.kernels.nested.mapping import Element
+from pelton.kernels.nested.mapping import Element, only_if
 from pelton.kernels.nested.spans import split
 from pelton.kernels.vectors.buffers import zeros
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, Lazy, Taken, Vector
 from pelton.planner.errors import NotSupportedError, ProgrammingError, suggestion
-from pelton.planner.expressions import AggregateCall, Expr, Literal
+from pelton.planner.expressions import AggregateCall, Expr, IsNull, Literal
 from pelton.planner.nested import closed
 from pelton.planner.types import BLOB, NULL, VARCHAR
 
@@ -35,13 +35,13 @@ def list_aggregate(elements: Expr, name: Expr, *options: Expr) -> Expr:
     # Both import this module.
     from pelton.kernels.library import Library
     from pelton.planner.binder.overloads import resolved_call
-    from pelton.planner.binder.vocabulary import DUCKDB_FUNCTIONS
+    from pelton.planner.binder.vocabulary import is_duckdb_function
 
     if elements.type is NULL:
         return elements
     functions, key, each = Library(), constant_text(name, "An aggregate's name").lower(), Element.of(elements)
     if key not in functions.aggregates:
-        if key in DUCKDB_FUNCTIONS and key not in functions.scalars:
+        if is_duckdb_function(key) and key not in functions.scalars:
             raise NotSupportedError(f"The aggregate {key} is not supported")
         raise ProgrammingError(f'Aggregate "{key}" not found.{suggestion(key, functions.aggregates)}')
 
@@ -53,7 +53,9 @@ def list_aggregate(elements: Expr, name: Expr, *options: Expr) -> Expr:
         closure, captured = closed([each.item], part)
         return vector_call(_aggregated, [retyped(elements, BLOB), *captured], part.type, closure)
 
-    result = resolved_call(key, functions.aggregates[key], [each.value, *options], functions)
+    # An aggregate that read no item would be taken for one of the query's own.
+    value = only_if(IsNull(each.item), each.value) if each.value.type is NULL else each.value
+    result = resolved_call(key, functions.aggregates[key], [value, *options], functions)
     return unless_null(elements, over_list(result))
 
 

@@ -92,9 +92,20 @@ def _quoted(space: U8, text: Text) -> Text:
 @macro("array_to_string", (LIST, VARCHAR), examples={"array_to_string([1, NULL, 2], '-')": "1-2"})
 def array_to_string(elements: Expr, separator: Expr) -> Expr:
     """The elements that aren't NULL as one text, with a separator between them. NULL if all are NULL."""
-    present, between = kept(elements, is_present), Coalesce((separator, _text("")))
+    present, between = kept(elements, is_present), Coalesce((separator, _text(",")))
     text = flat_map(
         present, lambda each: joined([separator_before(each, between), cast(each.value, VARCHAR)]), VARCHAR
     )
     is_empty, has_text = equal(length(elements), number(0)), Not(equal(length(present), number(0)))
     return Case(((is_empty, _text("")), (has_text, text)), Literal(None, VARCHAR))
+
+
+@macro(
+    "array_to_string_comma_default",
+    (LIST,),
+    (LIST, VARCHAR),
+    examples={"array_to_string_comma_default([1, 2])": "1,2"},
+)
+def with_commas(elements: Expr, separator: Expr | None = None) -> Expr:
+    """`array_to_string`, with a comma unless a separator is given."""
+    return array_to_string(elements, separator or _text(","))

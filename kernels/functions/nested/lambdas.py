@@ -15,6 +15,7 @@ from pelton.kernels.vectors.buffers import zeroed
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import Lazy, Selection, Taken, Vector, repeated
 from pelton.planner.coercion import cast
+from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.expressions import Column, Expr, Lambda, Not
 from pelton.planner.nested import closed
 from pelton.planner.nested_types import list_of
@@ -85,3 +86,13 @@ def _reduced(invocation: Invocation, lists: Vector, first_position: Vector, *cap
         held.append(carried)
         step += 1
     return Vector(BLOB, lists.rows, result.data, 0, held)
+
+
+@macro("invoke", (ANY, ANY), examples={"invoke(lambda x, y: x * y + y, 3, 4)": 16}, variadic=True)
+def invoke(function: Lambda, *values: Expr) -> Expr:
+    """The lambda's result for the other arguments."""
+    if len(function.parameters) != len(values):
+        raise ProgrammingError(f"The lambda takes {len(function.parameters)} arguments, not {len(values)}")
+    if any(value.is_volatile for value in values):
+        raise NotSupportedError("A volatile argument of invoke is not supported")
+    return function.body.substitute(dict(zip(function.parameters, values, strict=True)))

@@ -39,7 +39,7 @@ def array_value(*values: Expr) -> Expr:
     return packed(values, array_of(values[0].type, len(values)))
 
 
-@macro("array_length len length", (LIST,), examples={"len([1, NULL])": 2})
+@macro("array_length len length char_length character_length", (LIST,), examples={"len([1, NULL])": 2})
 def list_length(elements: Expr) -> Expr:
     """The number of elements."""
     return length(elements)
@@ -76,7 +76,7 @@ def list_concat(*lists: Expr) -> Expr:
     )
 
 
-@macro("||", (LIST, LIST), examples={"[1] || [2]": [1, 2]})
+@macro("|| + add", (LIST, LIST), examples={"[1] || [2]": [1, 2]})
 def concatenate(left: Expr, right: Expr) -> Expr:
     """One list after the other."""
     lists = alike(left, right)

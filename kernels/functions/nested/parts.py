@@ -20,7 +20,7 @@ from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import Vector
 from pelton.planner.coercion import cast
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.expressions import Case, Compare, Comparison, Expr, Not
 from pelton.planner.nested_types import element_of, list_of
 from pelton.planner.types import BIGINT, BLOB, BOOLEAN, NULL, VARCHAR
@@ -52,6 +52,8 @@ def list_slice(elements: Expr, first: Expr, last: Expr, step: Expr | None = None
         return elements
     if elements.type is VARCHAR and step is None:
         return call(_characters, [elements, first, last], VARCHAR)
+    if elements.type is BLOB:
+        raise NotSupportedError("A slice of a BLOB is not supported")
     if not elements.type.is_list:
         raise ProgrammingError(f"Cannot slice {elements.type}" + " with a step" * bool(step))
     elements = cast(elements, list_of(element_of(elements.type)))

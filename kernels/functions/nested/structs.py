@@ -4,14 +4,12 @@ from collections.abc import Sequence
 
 from pelton.kernels.declare import macro
 from pelton.kernels.functions.nested.common import ANY, STRUCT, UNTYPED_NULL, constant_text
-from pelton.kernels.functions.nested.lists import list_value
-from pelton.kernels.functions.nested.searching import list_contains, list_position
 from pelton.kernels.nested.building import field, fields, packed, retyped, unless_null
-from pelton.planner.coercion import cast, common_type, typing
+from pelton.planner.coercion import Typing, cast, combined
 from pelton.planner.errors import ProgrammingError, suggestion
-from pelton.planner.expressions import Expr, Labelled, Literal
+from pelton.planner.expressions import Case, Compare, Comparison, Expr, IsNull, Labelled, Literal, Not
 from pelton.planner.nested_types import list_of, position_of, struct_of
-from pelton.planner.types import BIGINT, NULL, VARCHAR
+from pelton.planner.types import BIGINT, INTEGER, NULL, VARCHAR
 
 
 @macro("row", (ANY,), (), examples={"(1, 'a')": (1, "a")}, variadic=True)
@@ -98,9 +96,10 @@ def struct_update(struct: Expr, *parts: Labelled) -> Expr:
 )
 def struct_concat(*structs: Expr) -> Expr:
     """The fields of several structs, or of several tuples."""
-    if all(struct.type.children and struct.type.labels is None for struct in structs):
-        return row(*[value for struct in structs for value in fields(struct)])
-    return struct_pack(*[part for struct in structs for part in _labelled(struct)])
+    filled = [struct for struct in structs if struct.type.children or struct.type is NULL]
+    if filled and all(struct.type.children and struct.type.labels is None for struct in filled):
+        return row(*[value for struct in filled for value in fields(struct)])
+    return struct_pack(*[part for struct in filled for part in _labelled(struct)])
 
 
 @macro("struct_keys", (STRUCT,), examples={"struct_keys({'a': 1})": ["a"]})
@@ -116,23 +115,27 @@ def struct_values(struct: Expr) -> Expr:
     return struct if struct.type is NULL else retyped(struct, struct_of(None, struct.type.children))
 
 
-def _as_list(struct: Expr, value: Expr) -> Expr:
-    """A tuple's fields, in the type that they share with `value`."""
-    common = common_type(map(typing, [*fields(struct), value]))
-    if struct.type.labels or common is None:
-        raise ProgrammingError(
-            f"Cannot search {struct.type} for {value.type}: it takes a tuple of such values"
-        )
-    return unless_null(struct, list_value(*[cast(part, common) for part in fields(struct)]))
-
-
 @macro("struct_contains struct_has contains", (STRUCT, ANY), examples={"struct_contains((4, 5), 5)": True})
 def struct_contains(struct: Expr, value: Expr) -> Expr:
     """Whether a tuple holds a value."""
-    return list_contains(_as_list(struct, value), value)
+    found = Not(IsNull(struct_position(struct, value)))
+    return unless_null(struct, unless_null(value, found))
 
 
 @macro("struct_position struct_indexof", (STRUCT, ANY), examples={"struct_position((4, 5), 5)": 2})
 def struct_position(struct: Expr, value: Expr) -> Expr:
-    """The first position of a value in a tuple, or NULL."""
-    return list_position(_as_list(struct, value), value)
+    """The first position of a value in a tuple, or NULL. Fields of unrelated types never match."""
+    if struct.type is NULL:
+        return struct
+    if struct.type.labels:
+        raise ProgrammingError(f"Only a tuple can be searched, not {struct.type}")
+    absent = Literal(None, INTEGER)
+    matches = [
+        (
+            Compare(Comparison.NOT_DISTINCT, cast(part, common), cast(value, common)),
+            Literal(position, INTEGER),
+        )
+        for position, part in enumerate(fields(struct), 1)
+        if (common := combined(Typing(part.type), Typing(value.type)))
+    ]
+    return unless_null(struct, Case(tuple(matches), absent)) if matches else absent

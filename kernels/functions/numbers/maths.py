@@ -130,8 +130,9 @@ def floored_quotient(left: float, right: float) -> float:
 
 @native("fmod", *TWO_FLOATS, examples={"fmod(-7, 2)": 1.0})
 def floored_remainder(left: float, right: float) -> float:
-    """What `fdiv` leaves, with the sign of the divisor."""
-    return left - right * floored_quotient(left, right)
+    """The remainder, with the sign of the divisor."""
+    rest = c_math("fmod", left, right)
+    return rest + right if rest != 0 and (rest < 0) != (right < 0) else rest + 0.0
 
 
 @native("nextafter", _TWO, examples={"nextafter(0, 1)": 5e-324})

@@ -4,11 +4,12 @@ from typing import Any
 
 from pelton.kernels.declare import arrow, call, macro, native
 from pelton.kernels.functions.constants import integer
+from pelton.kernels.functions.nested.lists import list_zip
 from pelton.kernels.functions.regexes.patterns import check_options, group_count, prepared, replacement_parts
 from pelton.kernels.native.declare import helper
 from pelton.kernels.native.memory import U8, Text
 from pelton.kernels.native.primitives import is_below, make_text
-from pelton.kernels.nested.building import packed
+from pelton.kernels.nested.building import packed, retyped, unless_null
 from pelton.planner.errors import ProgrammingError
 from pelton.planner.expressions import And, Case, Expr, IsNull, Literal, Not
 from pelton.planner.nested_types import list_of, struct_of
@@ -125,11 +126,7 @@ def regexp_extract(
 )
 def regexp_extract_groups(text: Expr, pattern: Expr, names: Literal, options: Literal = _NO_OPTIONS) -> Expr:
     """The first groups of the first match, as a struct with these names."""
-    known, labels = _checked(pattern, options), python_value(names.value, names.type)
-    if not known or not isinstance(labels, list) or not labels or None in labels:
-        raise ProgrammingError("regexp_extract needs a pattern, and names that aren't NULL")
-    if len({label.lower() for label in labels}) < len(labels) or len(labels) > group_count(known):
-        raise ProgrammingError("regexp_extract needs distinct names, and a group for each")
+    labels = _group_names(pattern, names, options)
     groups = [
         _operation("extract", VARCHAR, text, pattern, integer(group + 1), options, is_safe=True)
         for group in range(len(labels))
@@ -151,6 +148,33 @@ def regexp_extract_all(
     """Every match, or one group of each."""
     is_safe = bool(_checked(pattern, options)) and group == _WHOLE
     return _operation("extract_all", _TEXTS, text, pattern, group, options, is_safe=is_safe)
+
+
+@macro(
+    "regexp_extract_all",
+    *_WITH_NAMES,
+    examples={
+        r"regexp_extract_all('a1 b', '(\w)(\d)?', ['k', 'v'])": [{"k": "a", "v": "1"}, {"k": "b", "v": None}]
+    },
+    constants=(1, 2, 3),
+)
+def regexp_extract_all_groups(
+    text: Expr, pattern: Expr, names: Literal, options: Literal = _NO_OPTIONS
+) -> Expr:
+    """The first groups of every match, as structs with these names."""
+    labels = _group_names(pattern, names, options)
+    groups = [regexp_extract_all(text, pattern, integer(group + 1), options) for group in range(len(labels))]
+    type = list_of(struct_of(labels, [VARCHAR] * len(labels)))
+    return unless_null(text, retyped(list_zip(*groups), type))
+
+
+def _group_names(pattern: Expr, names: Literal, options: Literal) -> list[str]:
+    known, labels = _checked(pattern, options), python_value(names.value, names.type)
+    if not known or not isinstance(labels, list) or not labels or None in labels:
+        raise ProgrammingError("Extracting groups by name needs a pattern, and names that aren't NULL")
+    if len({label.lower() for label in labels}) < len(labels) or len(labels) > group_count(known):
+        raise ProgrammingError("Extracting groups by name needs distinct names, and a group for each")
+    return labels
 
 
 @macro(

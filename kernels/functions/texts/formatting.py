@@ -171,7 +171,7 @@ def _written(value: Any, spec: _Spec) -> str:
     if max(spec.width, spec.precision or 0) > _WIDEST:
         raise DataError("A field of a format is too wide")
     prefix = ""
-    if spec.kind in ("a", "A", "n") or (spec.separator and spec.kind in ("x", "X", "o", "b", "B")):
+    if spec.kind in ("a", "A", "n", "L") or (spec.separator and spec.kind in ("x", "X", "o", "b", "B")):
         raise NotSupportedError(f'The specifier "{spec.separator}{spec.kind}" of a format is not supported')
     if isinstance(value, str | bool) and spec.kind in ("", "s"):
         body = (value if isinstance(value, str) else str(value).lower())[: spec.precision]

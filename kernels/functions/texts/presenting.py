@@ -1,17 +1,21 @@
-"""Bars, sizes in bytes, and the parts of paths."""
+"""Bars, and sizes in bytes."""
 
 import math
 import re
+from decimal import Decimal
 
 from pelton.kernels.functions.per_row import per_row
 from pelton.planner.errors import DataError
-from pelton.planner.nested_types import list_of
-from pelton.planner.types import BIGINT, BOOLEAN, DOUBLE, VARCHAR
+from pelton.planner.types import BIGINT, DOUBLE, UBIGINT, VARCHAR
 
 _EIGHTHS = ("", *"▏▎▍▌▋▊▉")
 _WIDEST_BAR = 1000
-_SEPARATORS = {"system": "/", "forward_slash": "/", "backslash": "\\"}
-_PATH = [((VARCHAR,), VARCHAR), ((VARCHAR, VARCHAR), VARCHAR)]
+_SIZE = re.compile(r"\s*((?:\d+\.?\d*|\.\d+)(?:e-?\d+)?)\s*([a-z]+)\s*", re.ASCII)
+_UNITS = dict.fromkeys(["b", "byte", "bytes"], 1) | {
+    unit: 1024**power if unit.endswith("ib") else 1000**power
+    for power, name in enumerate(["kilo", "mega", "giga", "tera"], 1)
+    for unit in (name[0], f"{name[0]}b", f"{name[0]}ib", f"{name}byte", f"{name}bytes")
+}
 
 
 @per_row(
@@ -34,7 +38,11 @@ def bar(value: float, least: float, greatest: float, width: float = 80.0) -> str
     return ("█" * whole + _EIGHTHS[rest]).ljust(int(width))
 
 
-@per_row("format_bytes formatreadablesize", ((BIGINT,), VARCHAR), examples={"format_bytes(1600)": "1.5 KiB"})
+@per_row(
+    "format_bytes formatreadablesize pg_size_pretty",
+    ((BIGINT,), VARCHAR),
+    examples={"format_bytes(1600)": "1.5 KiB"},
+)
 def binary_size(count: int) -> str:
     """A number of bytes, in powers of 1,024."""
     return _size(count, 1024, ("KiB", "MiB", "GiB", "TiB", "PiB"))
@@ -57,45 +65,16 @@ def _size(count: int, factor: int, units: tuple[str, ...]) -> str:
     return f"{count} byte{'s' * (size != 1)}"
 
 
-def _pieces(path: str, separators: str) -> list[str]:
-    """Names, with a separator between each two."""
-    return re.split("([" + re.escape(_SEPARATORS.get(separators, "/\\")) + "])", path)
-
-
 @per_row(
-    "parse_path",
-    *[(parameters, list_of(VARCHAR)) for parameters, _ in _PATH],
-    examples={"parse_path('/data/a.csv')": ["/", "data", "a.csv"]},
+    "parse_formatted_bytes",
+    ((VARCHAR,), UBIGINT),
+    examples={"parse_formatted_bytes('1.5 KiB')": 1536},
+    can_fail=True,
 )
-def path_parts(path: str, separators: str = "") -> list[str]:
-    """The root and the names in a path. Both slashes separate, or `forward_slash`, `backslash` or
-    `system`."""
-    pieces = _pieces(path, separators)
-    return [*([] if pieces[0] else pieces[1:2]), *filter(None, pieces[::2])]
-
-
-@per_row("parse_dirname", *_PATH, examples={"parse_dirname('data/2024/a.csv')": "data"})
-def top_folder(path: str, separators: str = "") -> str:
-    """The first folder in a path."""
-    pieces = _pieces(path, separators)
-    return pieces[0] or pieces[1] if len(pieces) > 1 else ""
-
-
-@per_row("parse_dirpath", *_PATH, examples={"parse_dirpath('data/2024/a.csv')": "data/2024"})
-def folder_path(path: str, separators: str = "") -> str:
-    """A path up to its last separator."""
-    pieces = _pieces(path, separators)
-    return path if len(path) == 1 < len(pieces) else "".join(pieces[:-2])
-
-
-@per_row(
-    "parse_filename",
-    *_PATH,
-    ((VARCHAR, BOOLEAN), VARCHAR),
-    ((VARCHAR, BOOLEAN, VARCHAR), VARCHAR),
-    examples={"parse_filename('data/a.csv', true)": "a"},
-)
-def file_name(path: str, trims: bool | str = False, separators: str = "") -> str:
-    """The last name in a path, without its extension if asked."""
-    name = _pieces(path, trims if isinstance(trims, str) else separators)[-1]
-    return name.rpartition(".")[0] if trims is True and "." in name else name
+def parsed_size(text: str) -> Decimal:
+    """The number of bytes that a number and a unit spell."""
+    match = _SIZE.fullmatch(text.lower())
+    count = float(match[1]) * _UNITS[match[2]] if match and match[2] in _UNITS else math.inf
+    if count >= 1 << 64:
+        raise DataError(f"{text!r} is not a size, such as '2 MB' or '1.5 GiB', below 2 ** 64 bytes")
+    return Decimal(int(count))  # Arrow takes no Python int above 63 bits unasked.

@@ -107,6 +107,8 @@ def date_part(part: Expr, value: Expr) -> Expr:
 def date_parts(parts: Literal, value: Expr) -> Expr:
     """The named parts, as a struct."""
     names = python_value(parts.value, parts.type)
+    if names is None:
+        return Literal(None, DOUBLE)
     if (
         not isinstance(names, list)
         or not names

@@ -29,7 +29,7 @@ from pelton.kernels.functions.times.formats import (
 from pelton.kernels.functions.times.zones import named_rules, session_rules, universal
 from pelton.kernels.native.declare import helper
 from pelton.kernels.native.memory import I32, Text
-from pelton.kernels.native.primitives import fill_bytes, make_text, stack_bytes
+from pelton.kernels.native.primitives import fill_bytes, is_below, make_text, stack_bytes
 from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.expressions import Case, Coalesce, Expr, IsNull, Literal, Not
 from pelton.planner.nested_types import list_of
@@ -38,6 +38,7 @@ from pelton.planner.values import python_value
 
 _OVERLOADS = ((VARCHAR, VARCHAR), (VARCHAR, list_of(VARCHAR)))
 _TABLE_BYTES = 128 * I32.width
+_A, _SLASH, _COLON, _UNDERSCORE, _PLUS, _MINUS = b"a/:_+-"
 _UNREAD = -1
 _ZONE_END = 0  # A place in the table that is no letter's.
 _DAY_SECONDS = DAY // SECOND
@@ -83,19 +84,17 @@ def _by(text: Expr, format: str, type: SqlType, *, lenient: bool) -> Expr:
     program = for_reading(program_of(format))
     letters = letters_of(program)
     of_date = letters & set("".join(_CALENDARS))
-    if letters & set("md") and not letters & set("GVj"):  # Weeks then add nothing.
-        of_date -= set("UW")
+    if letters & set("md") and not letters & set("GV"):  # Weeks and the day of the year then add nothing.
+        of_date -= set("UWj")
     if not any(of_date <= set(calendar) for calendar in _CALENDARS):
         raise NotSupportedError(f'The format "{format}" gives its date in two ways, which is not supported')
     read = [text, Literal(format, VARCHAR), Literal(program, BLOB), NAMES]
-    is_shown = type is TIMESTAMPTZ and ("Z" in letters or "z" not in letters)
+    is_shown = type is TIMESTAMPTZ and "z" not in letters
     moment = call(
         _moment, [*read, integer(type.ticks_per_second)], TIMESTAMP if is_shown else type, lenient=lenient
     )
     if not is_shown:
         return moment
-    if "z" in letters:
-        raise NotSupportedError("A format with both %z and %Z is not supported")
     if "Z" not in letters:
         return universal(moment, session_rules(), lenient=lenient)
     rules = named_rules(call(_zone_name, read, VARCHAR), lenient=lenient)
@@ -144,7 +143,7 @@ def _read(fields: I32, text: Text, program: Text, names: Text) -> bool:
             fields[letter], position = read_offset(text, start)
         elif letter == specifiers.ZONE:
             position = fields[letter] = start = after_spaces(text, start)
-            while position < len(text) and not is_space(text.data[position]):
+            while _is_in_zone_name(byte_at(text, position)):
                 position += 1
             fields[_ZONE_END] = position
         else:
@@ -153,6 +152,16 @@ def _read(fields: I32, text: Text, program: Text, names: Text) -> bool:
             return False
         follows_space = False
     return after_spaces(text, position) == len(text)
+
+
+@helper
+def _is_in_zone_name(byte: int) -> bool:
+    """A letter, a digit, or one of `_/:+-`."""
+    return (
+        is_below((byte | LOWER_CASE) - _A, 26)
+        or _SLASH <= byte <= _COLON
+        or byte in (_UNDERSCORE, _PLUS, _MINUS)
+    )
 
 
 @helper
@@ -208,10 +217,11 @@ def _date(fields: I32) -> tuple[int, bool]:
         year, week = _given(fields, specifiers.ISO_YEAR, 1900), _given(fields, specifiers.ISO_WEEK, 1)
         days = monday_of(days_of(year, 1, 4)) + 7 * (week - 1) + since_monday
         return days, ok and week >= 1
-    if fields[specifiers.DAY_OF_YEAR] != _UNREAD:
+    lacks_day = max(fields[specifiers.MONTH], fields[specifiers.DAY]) == _UNREAD
+    if fields[specifiers.DAY_OF_YEAR] != _UNREAD and lacks_day:
         days = new_year + fields[specifiers.DAY_OF_YEAR] - 1
         return days, ok and new_year <= days < days_of(year + 1, 1, 1)
-    if week != _UNREAD and max(fields[specifiers.MONTH], fields[specifiers.DAY]) == _UNREAD:
+    if week != _UNREAD and lacks_day:
         from_sunday = fields[specifiers.SUNDAY_WEEK] != _UNREAD
         week_zero = monday_of(new_year - 1 + from_sunday) - from_sunday
         return week_zero + 7 * week + (max(weekday, 0) if from_sunday else since_monday), ok
