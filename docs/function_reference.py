@@ -12,7 +12,7 @@ from pelton.kernels.nested.building import packed
 from pelton.planner.catalog import Parameter, Signature, Wildcard
 from pelton.planner.expressions import AggregateCall, Column, Expr, Literal
 from pelton.planner.nested_types import list_of
-from pelton.planner.types import BIGINT, INTEGERS, VARCHAR, SqlType, decimal
+from pelton.planner.types import BIGINT, INTEGER, INTEGERS, VARCHAR, SqlType, decimal
 
 PAGE = Path(__file__).with_name("functions.md")
 
@@ -92,7 +92,7 @@ def _state(entry: Entry) -> str:
 def _constant(type: SqlType) -> Expr:
     if type.is_list:
         return packed([_constant(*type.children)], type)
-    return Literal({VARCHAR: ",", BIGINT: 1}.get(type, 0.5), type)
+    return Literal({VARCHAR: ",", BIGINT: 1, INTEGER: 1}.get(type, 0.5), type)
 
 
 def _argument_lists(signatures: tuple[Signature, ...]) -> Iterable[str]:

@@ -81,8 +81,8 @@ def aggregate_value(node: Node, scope: Scope) -> Expr:
     if name in ORDERED_SETS.values() and len(keys) == 1 and len(values) == 2 and not modifiers.get("over"):
         # As in DuckDB, a quantile takes only the direction from its own ORDER BY.
         name, values, keys = *ordered_set(node, name, values[1:], [(values[0], keys[0][1])], scope), ()
-    elif is_ordered_set:
-        name, values, keys = *ordered_set(node, name, values, keys, scope), ()
+    elif is_ordered_set:  # The order still breaks a mode's ties.
+        name, values, keys = *ordered_set(node, name, values, keys, scope), keys if name == "mode" else ()
     built = aggregate_of(node, name, values, scope)
     if keys:
         if distinct and any(key not in values for key, _ in keys):

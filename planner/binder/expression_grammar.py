@@ -58,6 +58,7 @@ class ExpressionGrammar(NestedGrammar):
     FUNCTION_PARSERS: ClassVar[dict[str, Callable[..., Any]]] = {
         "CAST": lambda self: self._cast_arguments(exp.Cast),
         "TRY_CAST": lambda self: self._cast_arguments(exp.TryCast),
+        "DATE": lambda self: self._closed(cast_node(self.required(), "DATE")),
         "EXTRACT": lambda self: self._extract_arguments(),
         "OVERLAY": lambda self: self._overlay_arguments(),
         "POSITION": lambda self: self._position_arguments(),

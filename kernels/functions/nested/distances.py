@@ -3,18 +3,20 @@
 import math
 from collections.abc import Callable
 
-from pelton.kernels.declare import SCALARS, call, native
+from pelton.kernels.declare import SCALARS, call, macro, native
 from pelton.kernels.functions.nested.common import equal, number
+from pelton.kernels.functions.nested.parts import list_extract
 from pelton.kernels.functions.nested.searching import without_nulls
 from pelton.kernels.native.declare import helper
 from pelton.kernels.native.memory import Text
 from pelton.kernels.native.primitives import single
 from pelton.kernels.nested import guards
-from pelton.kernels.nested.building import length
+from pelton.kernels.nested.building import length, packed, unless_null
 from pelton.kernels.nested.decoding import float_value
 from pelton.kernels.nested.scanning import FLOAT_ITEM_BYTES, between
+from pelton.planner.coercion import cast
 from pelton.planner.expressions import Expr, Literal
-from pelton.planner.nested_types import list_of
+from pelton.planner.nested_types import array_of, list_of
 from pelton.planner.types import BOOLEAN, FLOAT, FLOATS
 
 _PRODUCT, _NEGATIVE_PRODUCT, _DISTANCE, _SIMILARITY, _COSINE_DISTANCE = range(5)
@@ -87,3 +89,32 @@ def _declare_measures() -> None:
 
 
 _declare_measures()
+
+
+@macro(
+    "array_cross_product",
+    *[(list_of(type), list_of(type)) for type in FLOATS],
+    examples={"array_cross_product([1, 0, 0], [0, 1, 0])": (0.0, 0.0, 1.0)},
+)
+def cross_product(left: Expr, right: Expr) -> Expr:
+    """The cross product of two arrays of three numbers."""
+    (type,) = left.type.children
+    triple = array_of(type, 3)
+    one, other = (
+        [list_extract(cast(without_nulls(each), triple), number(at)) for at in (1, 2, 3)]
+        for each in (left, right)
+    )
+    parts = [
+        call(
+            _determinant,
+            [one[at - 2], other[at - 1], one[at - 1], other[at - 2], Literal(type is FLOAT, BOOLEAN)],
+            type,
+        )
+        for at in range(3)
+    ]
+    return unless_null(parts[0], packed(parts, triple))
+
+
+@native()
+def _determinant(first: float, second: float, third: float, fourth: float, is_single: bool) -> float:
+    return _plus_product(_rounded(first * second, is_single), -third, fourth, is_single)

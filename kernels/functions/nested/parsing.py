@@ -19,7 +19,7 @@ from pelton.planner.expressions import Case, Cast, Compare, Comparison, Expr, Li
 from pelton.planner.nested_types import element_of, list_of, map_of
 from pelton.planner.types import BOOLEAN, END_TAG, NESTED_TAG, VARCHAR, Family, SqlType
 
-_COMMA, _ROUND, _SQUARE, _CURLY, _ROUND_END, _SQUARE_END, _CURLY_END = b",([{)]}"
+_COLON, _COMMA, _ROUND, _SQUARE, _CURLY, _ROUND_END, _SQUARE_END, _CURLY_END = b":,([{)]}"
 _TEXTS, _PAIRS = list_of(VARCHAR), map_of(VARCHAR, VARCHAR)
 
 
@@ -63,7 +63,7 @@ def from_text(text: Expr, target: SqlType, *, lenient: bool) -> Expr:
 
 def _with_plain_key(entry: Element) -> Expr:
     key, value = fields(entry.value)
-    return encoded(packed([call(_unquoted, [key], VARCHAR), value], entry.value.type))
+    return encoded(packed([call(_field_name, [key], VARCHAR), value], entry.value.type))
 
 
 @native()
@@ -91,7 +91,8 @@ def _is_escape(text: Text, position: int, quote: int) -> bool:
 
 @helper
 def _part_end(text: Text, position: int, stop: int, other_stop: int) -> int:
-    """Where either stop next stands outside quotes and brackets, or else the text's end."""
+    """Where either stop next stands outside quotes and brackets, or else the text's end. In a field's name,
+    which a colon ends, brackets are ordinary characters."""
     quote, nesting = 0, 0
     while position < len(text):
         byte = text.data[position]
@@ -103,7 +104,7 @@ def _part_end(text: Text, position: int, stop: int, other_stop: int) -> int:
             quote = byte
         elif nesting == 0 and byte in (stop, other_stop):
             break
-        else:
+        elif stop != _COLON:
             nesting = _nesting_after(nesting, byte)
         position += 1
     return position
@@ -152,7 +153,17 @@ def _unless_null(part: Text) -> tuple[Text, bool]:
 
 @native(size=same_size, partial=True)
 def _unquoted(space: U8, part: Text) -> tuple[Text, bool]:
-    """Quotes and escapes stay within brackets."""
+    return _without_quotes(space, part, True), not spells_null(part)
+
+
+@native(size=same_size, partial=True)
+def _field_name(space: U8, part: Text) -> tuple[Text, bool]:
+    return _without_quotes(space, part, False), not spells_null(part)
+
+
+@helper
+def _without_quotes(space: U8, part: Text, nests: bool) -> Text:
+    """If it `nests`, quotes and escapes stay within brackets."""
     position, end, quote, nesting = 0, 0, 0, 0
     while position < len(part):
         byte = part.data[position]
@@ -161,9 +172,9 @@ def _unquoted(space: U8, part: Text) -> tuple[Text, bool]:
         else:
             if nesting == 0 and _is_escape(part, position, quote):
                 position += 1
-            elif not quote:
+            elif nests and not quote:
                 nesting = _nesting_after(nesting, byte)
             space[end] = part.data[position]
             end += 1
         position += 1
-    return make_text(space, end), not spells_null(part)
+    return make_text(space, end)

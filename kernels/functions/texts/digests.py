@@ -7,6 +7,7 @@ from typing import Any
 
 from pelton.kernels.declare import SCALARS, call, native
 from pelton.kernels.functions.casts.writing import LOWER_A, digit_of
+from pelton.kernels.functions.constants import integer
 from pelton.kernels.functions.naming import named
 from pelton.kernels.native.declare import helper
 from pelton.kernels.native.memory import I64, U8, U32, Text
@@ -17,9 +18,10 @@ from pelton.kernels.native.primitives import (
     shift_right,
     stack_bytes,
     swap_bytes,
+    wide,
 )
 from pelton.planner.expressions import Expr, Literal
-from pelton.planner.types import BLOB, VARCHAR
+from pelton.planner.types import BLOB, UBIGINT, VARCHAR
 
 _MASK = 0xFFFFFFFF
 _BLOCK_BYTES, _STATE_WORDS, _STATE_BYTES, _SCHEDULE_BYTES = 64, 8, 32, 320
@@ -144,3 +146,24 @@ _declare(
     [_fraction_bits(math.cbrt(prime)) for prime in _PRIMES],
     "ba7816bf",
 )
+
+
+def _declare_half(name: str, start: int, side: str, example: int) -> None:
+    def build(value: Expr) -> Expr:
+        return call(_half, [SCALARS.overloads["md5"][0].build(value), integer(start)], UBIGINT)
+
+    build.__doc__ = f"The {side} eight bytes of the MD5 digest, as a little-endian number."
+    SCALARS.add(name, [((type,), build) for type in (VARCHAR, BLOB)], build, {f"{name}('a')": example})
+
+
+@native()
+def _half(digits: Text, start: int) -> int:
+    number = wide(0)
+    for at in range(min(len(digits) - start, 16)):
+        digit = digits.data[start + at]
+        number |= wide((digit & 15) + 9 * (digit >> 6)) << 4 * (at ^ 1)
+    return number
+
+
+_declare_half("md5_number_upper", 0, "first", 12_157_170_054_180_749_580)
+_declare_half("md5_number_lower", 16, "last", 7_000_413_967_451_013_937)
