@@ -67,10 +67,10 @@ def quietly(db, partial):
         "SELECT count(*), sum(fare), min(note), count(DISTINCT note) FROM t WHERE false",
         "SELECT paid, sum(fare), count(DISTINCT fare) FROM t WHERE fare IS NULL GROUP BY 1 ORDER BY 1",
         "SELECT zone, count(DISTINCT note) FILTER (zone = 1) FROM t GROUP BY 1 ORDER BY 1",
-        "SELECT zone, [r + zone FOR r IN list(rider ORDER BY rider DESC) IF r > 9] FROM t GROUP BY 1 ORDER BY 1",
+        "SELECT zone, [r + zone FOR r IN list(rider ORDER BY rider) IF r > 9] FROM t GROUP BY 1 ORDER BY 1",
         "SELECT max(list_transform([rider, zone], lambda x: x * zone)), first(rider ORDER BY rider) FROM t",
         "SELECT s.z, median(rider) FROM (SELECT {'z': zone} AS s, rider FROM t) GROUP BY s ORDER BY 1",
-        "SELECT percentile_disc(0.2) WITHIN GROUP (ORDER BY rider DESC), string_agg(city ORDER BY city) FROM t",
+        "SELECT percentile_disc(0.2) WITHIN GROUP (ORDER BY rider DESC), list(city ORDER BY city) FROM t",
     ],
 )
 def test_finalizing_gives_the_answer_of_the_whole(plain_db, query):
@@ -486,3 +486,9 @@ def test_an_aggregate_with_other_fields_is_refused(plain_db, annotations):
     plain_db.aggregate(type("geomean", (geomean,), {"__annotations__": annotations}))
     with pytest.raises(pelton.DataError, match=r"geomean.* has the fields \(log_sum DOUBLE, count BIGINT"):
         plain_db.finalize(parts)
+
+
+def test_fields_of_one_struct_are_told_apart(plain_db):
+    query = "SELECT sum(s.{}) AS total FROM (SELECT {{'a': range, 'b': -range}} AS s FROM range(3))"
+    with pytest.raises(pelton.DataError, match=r"sum\(b\), not sum\(a\)"):
+        plain_db.merge([plain_db.sql(query.format(field)).partial() for field in "ab"])

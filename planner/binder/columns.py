@@ -32,7 +32,6 @@ _BARE_CALLS = {
             "user",
         )
     },
-    "user": "user",
     "localtime": "current_localtime",
     "localtimestamp": "current_localtimestamp",
 }
@@ -90,7 +89,11 @@ def _named(node: Node, names: list[str], scope: Scope) -> tuple[Entry | Alias, S
     whole = _named(node, path, scope)
     if whole is None:
         return _row(node, _table_name(names), scope)
-    return Entry(name, member(node, value_of(node, *whole), name, scope)), whole[1]
+    outer = value_of(node, *whole)
+    value = member(node, outer, name, scope)
+    if scope.context.trail:
+        scope.context.trail.members[value] = outer, name
+    return Entry(name, value), whole[1]
 
 
 def _table_name(path: Sequence[str]) -> str:

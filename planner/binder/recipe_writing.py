@@ -108,6 +108,9 @@ class _Writer:
             return column
         if original in self._trail.nodes:
             return render(self._trail.nodes[original], self._in_step)
+        if original in self._trail.members:
+            whole, name = self._trail.members[original]
+            return f"({self._written(whole)}).{quoted(name)}"
         if isinstance(value, Literal):
             return self._constant(value)
         if isinstance(value, Cast):
@@ -164,12 +167,17 @@ class _Writer:
         return value in self._trail.column_names or value not in self._trail.nodes
 
     def _title(self, value: Expr) -> str:
+        if value in self._trail.members:
+            return self._trail.members[value][1]
         if self._is_column(value):
             return self._trail.column_names.get(value) or getattr(value, "name", "value")
         return self._trail.output_names.get(value) or self._sql(value)
 
     def _sql(self, value: Expr) -> str:
         """Over the source's columns, in a form that doesn't depend on what the tables are called."""
+        if value in self._trail.members:
+            whole, name = self._trail.members[value]
+            return f"{self._sql(whole)}.{quoted(name.lower())}"
         if self._is_column(value):
             repeats = self._trail.repeats.get(value)
             return quoted(self._title(value).lower()) + (f"#{repeats + 1}" if repeats else "")

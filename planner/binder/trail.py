@@ -10,12 +10,14 @@ from pelton.planner.expressions import Expr
 
 
 class Trail:
-    """Syntax nodes go by `id`. `aggregates` has each aggregate call's arguments and filter."""
+    """Syntax nodes go by `id`. `aggregates` has each aggregate call's arguments and filter, and `members` the
+    struct and field of each dotted name."""
 
     def __init__(self) -> None:
         self.values: dict[int, Expr] = {}
         self.nodes: dict[Expr, Node] = {}
         self.aggregates: dict[int, tuple[Sequence[Node], Node | None]] = {}
+        self.members: dict[Expr, tuple[Expr, str]] = {}
         self.lifted: dict[Expr, Expr] = {}
         self.unlifted: dict[Expr, Expr] = {}
         self.column_names: dict[Expr, str] = {}
