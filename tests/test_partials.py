@@ -492,3 +492,9 @@ def test_fields_of_one_struct_are_told_apart(plain_db):
     query = "SELECT sum(s.{}) AS total FROM (SELECT {{'a': range, 'b': -range}} AS s FROM range(3))"
     with pytest.raises(pelton.DataError, match=r"sum\(b\), not sum\(a\)"):
         plain_db.merge([plain_db.sql(query.format(field)).partial() for field in "ab"])
+
+
+def test_a_count_of_one_tables_rows(plain_db):
+    query = "SELECT count(l.*), count(r.*) FROM range({}) l LEFT JOIN range(3) r USING (range)"
+    parts = [plain_db.sql(query.format(rows)).partial() for rows in (1, 5)]
+    assert plain_db.finalize(parts).fetchall() == [(6, 4)]

@@ -41,6 +41,9 @@ def between_decimals(low: int, high: int, share: float) -> int:
 
 @native()
 def between_wide_decimals(low: int, high: int, share: float) -> int:
+    if share and not checked_subtract(wide(high), low)[1]:
+        point = between_doubles(to_double(low), to_double(high), share)
+        return _within(whole_float_to_wide(point)[0], low, high)
     return _stepped(low, high, c_math("llvm.trunc.f64", _distance(low, high) * share))
 
 

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from pelton.planner.binder.counted_tables import counted, counts_table
 from pelton.planner.binder.directions import check_default_order, direction_of
 from pelton.planner.binder.ordered_aggregates import aggregate_of, in_order, ordered_set
 from pelton.planner.binder.scopes import Scope
-from pelton.planner.binder.syntax import ORDERED_SETS, Modified, Node, error_at, is_star, take
+from pelton.planner.binder.syntax import ORDERED_SETS, Modified, Node, error_at, take
 from pelton.planner.coercion import cast
 from pelton.planner.expressions import AggregateCall, Column, Expr
 from pelton.planner.plan import SortKey
@@ -58,12 +59,13 @@ def aggregate_value(node: Node, scope: Scope) -> Expr:
     name, arguments = call.name.lower(), take(call, "this", "expressions")[1] or []
     if modifiers.get("nulls"):
         raise error_at(node, f"{name} cannot take IGNORE NULLS or RESPECT NULLS")
-    if name == "count" and len(arguments) <= 1 and all(map(is_star, arguments)):
+    if name == "count" and len(arguments) <= 1 and all(type(star) is exp.Star for star in arguments):
         for star in arguments:
-            take(star if type(star) is exp.Star else star.this)
+            take(star)
         name, arguments = "count_star", []
     bind, condition = scope.context.bind_expression, modifiers.get("filter")
-    values = [bind(argument, scope) for argument in arguments]
+    read = counted if counts_table(call) and not modifiers.get("distinct") else bind
+    values = [read(argument, scope) for argument in arguments]
     keep = cast(bind(condition, scope), BOOLEAN) if condition else None
     order = modifiers.get("order") or modifiers.get("within")
     keys, distinct = sort_keys(order, scope), bool(modifiers.get("distinct"))

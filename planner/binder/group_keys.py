@@ -12,7 +12,7 @@ from pelton.planner.binder.grouping import Grouping
 from pelton.planner.binder.ordering import output_at
 from pelton.planner.binder.scopes import Scope
 from pelton.planner.binder.select_list import SelectList
-from pelton.planner.binder.syntax import Node, Sets, error_at, take
+from pelton.planner.binder.syntax import Node, Sets, error_at, is_star, take
 from pelton.planner.expressions import Column, Expr
 
 _MOST_SETS = 65_535
@@ -22,7 +22,7 @@ def bind_grouping(node: Node, selected: SelectList, scope: Scope) -> Grouping:
     outputs, by_alias, _ = selected
     items, is_all = take(node, "expressions", "all")
     later = _computed_later(scope)
-    if is_all:
+    if is_all or (len(items) == 1 and is_star(items[0])):
         later |= frozenset((scope.unnests or {}).values())
         varying = [o for o in outputs if not o.value.references.isdisjoint(scope.names.columns)]
         return Grouping(

@@ -7,6 +7,7 @@ from sqlglot import exp
 from pelton.planner.binder import predicates, subqueries
 from pelton.planner.binder.columns import usable
 from pelton.planner.binder.common_tables import table_alias
+from pelton.planner.binder.counted_tables import paddable
 from pelton.planner.binder.expressions import bind_condition
 from pelton.planner.binder.ordered_joins import as_of, by_position
 from pelton.planner.binder.overloads import called
@@ -164,6 +165,10 @@ def _join(node: Node, left: Source, scope: Scope) -> Source:
     ):
         raise error_at(node, "Syntax error: a join needs exactly one of ON, USING, NATURAL and CROSS")
     right = _item(item, scope.nested(left.names, "FROM"))
+    if node.side in ("RIGHT", "FULL") or node.method == "POSITIONAL":
+        left = paddable(node, left)
+    if node.side in ("LEFT", "FULL") or node.method == "POSITIONAL":
+        right = paddable(node, right)
     names = left.names + right.names
     if node.method == "POSITIONAL":
         return Source(by_position(node, left.plan, right.plan), names)

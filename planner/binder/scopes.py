@@ -9,7 +9,7 @@ from pelton.planner.binder.syntax import Node, error_at
 from pelton.planner.binder.trail import Trail
 from pelton.planner.catalog import Catalog
 from pelton.planner.errors import suggestion
-from pelton.planner.expressions import AggregateCall, Column, Expr, references
+from pelton.planner.expressions import TRUE, AggregateCall, Column, Expr, references
 from pelton.planner.frames import WindowCall
 from pelton.planner.plan import Plan, SortKey
 from pelton.planner.statements import Query
@@ -27,7 +27,8 @@ class Names:
     """What a FROM clause offers: `entries` for `*` and bare names, and `tables` by lower-case alias.
 
     `synonyms` are further names of entries, which `*` leaves out. One table's own Names have its `schema`,
-    and the `path` that DuckDB writes before its columns' names.
+    and the `path` that DuckDB writes before its columns' names. Its `presence` is NULL where an outer join has
+    padded it, or None if no one keeps track.
     """
 
     entries: tuple[Entry, ...] = ()
@@ -35,6 +36,7 @@ class Names:
     synonyms: tuple[Entry, ...] = ()
     schema: str = ""
     path: tuple[str, ...] = ()
+    presence: Expr | None = TRUE
 
     @staticmethod
     def of_table(
@@ -63,7 +65,8 @@ class Names:
 
     @cached_property
     def columns(self) -> frozenset[Column]:
-        return references(entry.value for _, table in self.tables for entry in table.entries + table.synonyms)
+        values = [entry.value for _, table in self.tables for entry in table.entries + table.synonyms]
+        return references(values + [table.presence for _, table in self.tables if table.presence])
 
     def tables_named(self, alias: str) -> list["Names"]:
         """`alias` may follow a schema and a dot."""

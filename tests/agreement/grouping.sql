@@ -37,3 +37,4 @@ SELECT count(*) BETWEEN 9000 AND 11000 FROM range(100000) TABLESAMPLE bernoulli(
 SELECT count(*) FROM t TABLESAMPLE 100 PERCENT (bernoulli), (FROM t) AS o TABLESAMPLE reservoir(2)
 SELECT a + 1 AS k FROM t UNION SELECT b AS l FROM t ORDER BY a + 1 DESC -- ordered
 SELECT a, (a, b) < ANY (SELECT 2, 30), (a, b) >= ALL (SELECT a, b FROM t WHERE a < 3), (a, b) <> ANY (SELECT 2, 30) FROM t
+SELECT median(y), quantile_cont(y, 0.25) FROM (SELECT unnest([-1, 1]) * 99999999999999999999999999999999999999::DECIMAL(38, 0) AS y)

@@ -9,6 +9,17 @@ SELECT * FROM q ASOF ANTI JOIN p ON q.g = p.g AND q.moment >= p.moment
 SELECT * FROM q ASOF LEFT JOIN p ON q.moment >= p.moment AND p.price > 20 AND q.id <> p.price
 SELECT * FROM q ASOF JOIN p ON q.g = p.g -- error: exactly one inequality
 SELECT * FROM t POSITIONAL JOIN range(3) POSITIONAL JOIN range(9) AS r(i) -- ordered
+-- Counts of one table's rows
+SELECT a, count(*), count(t.*), count(p.*) FROM t LEFT JOIN p ON a = g GROUP BY ALL HAVING count(p.*) < 20
+SELECT count(t.*), count(p.*), count(q.*) FROM t FULL JOIN p ON a = p.g RIGHT JOIN q ON q.id = p.price + 50
+SELECT a, count(s.*) FILTER (a > 1) OVER (PARTITION BY a) FROM t LEFT JOIN (SELECT NULL AS n, 2 AS a) s USING (a)
+SELECT count(t.*), count(r.*) FROM t POSITIONAL JOIN range(9) r
+SELECT count(p.*) FROM q ASOF LEFT JOIN p ON q.g = p.g AND q.moment > p.moment
+SELECT count(l.*) FROM t LEFT JOIN LATERAL (FROM p WHERE g = a LIMIT 2) l ON true
+SELECT count(j.*) FROM (FROM t LEFT JOIN p ON a = g) j
+SELECT count(s.*) FROM (SELECT NULL::STRUCT(a INT) AS s)
+SELECT a, count(*) FROM t GROUP BY t.*
+SELECT count(z.*) FROM t -- error: Table "z" not found
 -- Ranges
 SELECT id, price FROM q JOIN p ON q.moment BETWEEN p.moment AND p.moment + 4
 SELECT id, price FROM q FULL JOIN p ON q.moment < p.moment AND q.id > p.price * 2
