@@ -49,8 +49,9 @@ def column_for(value: Expr) -> Column:
 
 
 def built_in_aggregate(functions: Functions, name: str, *arguments: Expr) -> AggregateCall:
-    """A call of an aggregate that has one signature, for arguments of any type."""
-    call = functions.aggregates[name][0].build(*arguments)
+    """A call of an aggregate that has one signature for this many arguments, of any type."""
+    (signature,) = [each for each in functions.aggregates[name] if len(each.parameters) == len(arguments)]
+    call = signature.build(*arguments)
     assert isinstance(call, AggregateCall)
     return call
 

@@ -233,9 +233,12 @@ class Function:
 
 @dataclass(frozen=True)
 class Call(Expr):
+    """Once lowered, volatile calls are equal only if they are copies of one `occurrence`."""
+
     function: Function
     arguments: tuple[Expr, ...]
     type: SqlType
+    occurrence: int = 0
 
     @property
     def fails_itself(self) -> bool:
@@ -377,8 +380,6 @@ class AggregateCall(Expr):
 
     For partial results, a call with a `field` gives that stored field of its state, in place of its result.
     With `stored`, each row holds the fields of a whole state to be merged, and `arguments` only give types.
-
-    Calls of volatile arguments that were written apart differ in `occurrence`, so that each is computed.
     """
 
     name: str
@@ -391,7 +392,6 @@ class AggregateCall(Expr):
     definition: Definition | None = None
     field: int | None = None
     stored: tuple[Expr, ...] = ()
-    occurrence: int = 0
 
     def is_built_in(self, *names: str) -> bool:
         """A user's aggregate may have the name of a built-in one."""

@@ -34,7 +34,8 @@ class WindowCall(Expr):
 
     An end of the frame that is not CURRENT is unbounded if it has no value. For ROWS and GROUPS the value is
     a distance. For RANGE it is the farthest `position` within the frame, and the two have one type.
-    `order` ranks the rows of each frame, in place of the window's order. `occurrence` is as an aggregate's.
+    `order` ranks the rows of each frame, in place of the window's order. Calls of volatile arguments that
+    were written apart differ in `occurrence`, so that each is computed.
     """
 
     name: str

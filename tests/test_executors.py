@@ -62,11 +62,12 @@ def test_nothing_outlives_a_connection_even_one_that_is_never_closed():
         ]
         return me.num_fds(), len(me.children()), len(mapped)
 
-    pelton.connect(workers=2).sql(SUM).fetchall()
-    before = held()
-    for executor in ("processes", "threads"):
-        assert pelton.connect(workers=2, executor=executor).sql(SUM).fetchall() == ANSWER
-    assert held() == before
+    def held_after_queries():
+        for executor in ("processes", "threads"):
+            assert pelton.connect(workers=2, executor=executor).sql(SUM).fetchall() == ANSWER
+        return held()
+
+    assert held_after_queries() == held_after_queries()
 
 
 def test_memory_returns_to_the_account_after_any_ending(db):

@@ -68,7 +68,7 @@ class Inputs:
         if isinstance(expression, Literal):
             return expression
         column = self._standing.get(expression)
-        if column is None or expression.is_volatile:
+        if column is None:
             # The name is what an error will blame.
             name = '", "'.join(sorted({source.name for source in expression.references}))
             column = self._standing[expression] = Column(len(self.columns), expression.type, name)
@@ -237,7 +237,7 @@ class NodeBuilder:
         if isinstance(expression, Literal):
             return Constant(expression)
         node = self._built.get(expression)
-        if node and not expression.is_volatile:
+        if node:
             node.shared = True
         else:
             node = self._built[expression] = self._computed(expression)

@@ -1,6 +1,8 @@
 """Reduces bound expressions to the few forms that the generator and the evaluator know."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from itertools import count
 
 from pelton.kernels.functions.casts import cast_expression
 from pelton.kernels.nested.encoding import canonical, has_twins
@@ -8,6 +10,7 @@ from pelton.planner.expressions import (
     FALSE,
     TRUE,
     And,
+    Call,
     Case,
     Cast,
     Coalesce,
@@ -22,6 +25,7 @@ from pelton.planner.expressions import (
 )
 from pelton.planner.types import JSON, NULL, Family, SqlType
 
+_occurrences = count(1)
 _SHIFTED = {Comparison.GREATER: Comparison.GREATER_OR_EQUAL, Comparison.LESS_OR_EQUAL: Comparison.LESS}
 
 
@@ -40,6 +44,9 @@ def lower(expression: Expr) -> Expr:
 def _reduced(expression: Expr, lower: Callable[[Expr], Expr]) -> Expr:
     """Lower a node whose operands are lowered already."""
     match expression:
+        case Call(function, occurrence=0) if function.volatile:
+            # A COALESCE or a macro may repeat it, and all its copies must then share one value.
+            return replace(expression, occurrence=next(_occurrences))
         case Cast(operand, type, lenient):
             if operand.type is NULL and operand.can_fail:  # As `error()` does, which must still run.
                 return Case(((IsNull(operand), Literal(None, type)),), Literal(None, type))

@@ -73,9 +73,7 @@ class ScalarWriter:
             return Value(name, "False" if expression.value is None else None)
         known = self._known.get(expression)
         if known is None:
-            known = self._written(expression)
-            if not expression.is_volatile:
-                self._known[expression] = known
+            known = self._known[expression] = self._written(expression)
         return known
 
     def key(self, value: Value, type: SqlType) -> str:

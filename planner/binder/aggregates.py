@@ -44,8 +44,6 @@ def bind_aggregate(node: Node, scope: Scope) -> Expr:
 
     def collect(part: Expr) -> Expr:
         if isinstance(part, AggregateCall):
-            if part.is_volatile and not scope.context.trail:
-                part = replace(part, occurrence=id(node))
             return collected.setdefault(part, Column.new(name, part.type))
         return part.map_operands(collect)
 

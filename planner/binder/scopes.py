@@ -27,8 +27,8 @@ class Names:
     """What a FROM clause offers: `entries` for `*` and bare names, and `tables` by lower-case alias.
 
     `synonyms` are further names of entries, which `*` leaves out. One table's own Names have its `schema`,
-    and the `path` that DuckDB writes before its columns' names. Its `presence` is NULL where an outer join has
-    padded it, or None if no one keeps track.
+    and the `path` that DuckDB writes before its columns' names. Its `presence` is NULL where an outer join
+    has padded it, or None if no one keeps track.
     """
 
     entries: tuple[Entry, ...] = ()

@@ -74,7 +74,7 @@ def bind_select_list(items: Sequence[Item], scope: Scope) -> SelectList:
 
 
 def _is_unrepeatable(value: Expr, scope: Scope) -> bool:
-    totals = [column for call, column in (scope.aggregates or {}).items() if call.occurrence]
+    totals = [column for call, column in (scope.aggregates or {}).items() if call.is_volatile]
     windows = [column for key, column in (scope.windows or {}).items() if key.call.occurrence]
     return not value.references.isdisjoint(totals + windows)
 

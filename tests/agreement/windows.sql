@@ -46,3 +46,5 @@ SELECT sum(a) OVER nowhere FROM t -- error: not found
 SELECT lead(range ORDER BY -range) OVER w, ntile(2 ORDER BY range) OVER w FROM range(4) WINDOW w AS (ORDER BY range ROWS BETWEEN 2 PRECEDING AND 1 PRECEDING)
 SELECT range, fill(CASE WHEN range IN (1, 4) THEN range::DOUBLE * range END) OVER (ORDER BY range) FROM range(6)
 SELECT max(random()) OVER () = max(random()) OVER () AS windows, sum(random()) = sum(random()) AS totals
+SELECT sum(random()) = max(random()) FROM range(1)
+SELECT corr(random(), random()) < 0.5 FROM range(10000)
