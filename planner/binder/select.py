@@ -19,7 +19,7 @@ from pelton.planner.binder.scopes import Entry, Names, Scope, Source, Unnests, W
 from pelton.planner.binder.select_list import SelectList, aliases_of, bind_select_list, items_of
 from pelton.planner.binder.stars import expanded
 from pelton.planner.binder.subqueries import Subquery, evaluable
-from pelton.planner.binder.syntax import MODIFIERS, Node, error_at, take
+from pelton.planner.binder.syntax import MODIFIERS, Node, error_at, not_supported, take
 from pelton.planner.binder.unnests import needed_by, repeated
 from pelton.planner.binder.windows import windowed
 from pelton.planner.building import ONE_ROW, built_in_aggregate, column_for, keeping
@@ -59,6 +59,9 @@ def bind_select(node: Node, modifiers: Mapping[str, Node], outer: Scope) -> Quer
     selected = bind_select_list(items, scope)
     outputs = selected.outputs
     grouping = bind_grouping(group_by, selected, scope) if group_by else Grouping([])
+    drawn = [value for _, value in outputs if value.is_volatile and (distinct or value in grouping.keys)]
+    if len(set(drawn)) < len(drawn):  # Keys are told apart by their expressions.
+        raise not_supported(node, "Grouping by two volatile values that are written alike")
     condition = having and _having(having, grouping.keys, scope)
     qualifying = qualify and _condition(qualify, replace(scope, clause="QUALIFY", unnests=None))
     if qualify and not windows:
