@@ -167,10 +167,12 @@ class AnalystGenerator(QueryGenerator):
         order, other = (self.pick("<", "<=", ">", ">=") for _ in range(2))
         # DuckDB may never finish an ASOF JOIN that keeps its right rows and has no left ones.
         kept = side if left.startswith(STORED) or side == "LEFT " else ""
+        # It also loses unmatched right rows of some keys.
+        shared = key if kept in ("", "LEFT ") else ""
         join = self.pick(
             f"NATURAL {side}JOIN {right}",
             f"{side}JOIN {right} USING ({self.pick('a', 'c, b')})",
-            f"ASOF {kept}JOIN {right} ON {key}{x}.b {order} {y}.a",
+            f"ASOF {kept}JOIN {right} ON {shared}{x}.b {order} {y}.a",
             f"{side}JOIN {right} ON {x}.a BETWEEN {y}.b AND {y}.a + 1",
             f"{side}JOIN (SELECT * FROM {right}, range(4)) {y} "
             f"ON {key}{x}.a {order} {y}.b AND {x}.b {other} {y}.a",

@@ -18,6 +18,7 @@ LIBRARY = Library()
 ENTRIES = [*SCALARS.entries, *AGGREGATES.entries]
 EXAMPLES = {sql: value for entry in ENTRIES for sql, value in entry.examples.items()}
 SKIPPING_NULLS = {"concat", "concat_ws", "greatest", "least", "typeof", "hash", "can_cast_implicitly"}
+SKIPPING_NULLS |= {"pg_typeof", "assert_true"}
 TAKING_NULL = {("cast_to_type", 1), ("string_split_regex", 1)}
 TEXTS = {
     **{(name, 0): "day" for name in ("date_part", "date_trunc", "date_diff", "date_sub")},
@@ -50,12 +51,12 @@ def test_every_name_is_duckdbs():
 
 
 def takes_plain_values(entry):
-    """Functions of nested values and JSON each treat NULL in their own way, and have tests of their own."""
+    """Functions of nested values, JSON and enums treat NULL in their own ways, and have their own tests."""
     parameters = entry.signatures[0].parameters
     types_taken = [STAND_INS.get(parameter, parameter) for parameter in parameters]
     module = getattr(entry.signatures[0].build, "__module__", "")
     is_plain = all(isinstance(type, types.SqlType) and not type.is_nested for type in types_taken)
-    return bool(parameters) and is_plain and ".nested." not in module and ".json." not in module
+    return bool(parameters) and is_plain and not {"nested", "json", "enums"} & set(module.split("."))
 
 
 def sample(parameter, position, name):

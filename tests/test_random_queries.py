@@ -50,6 +50,7 @@ def compare_batch(batch, count, generator=QueryGenerator, **settings):
     """Returns how many queries were compared, were refused, had rows, and had each kind of construct."""
     tally = Counter()
     with pelton.connect(**settings) as db, duckdb.connect(config={"threads": 1}) as oracle:
+        oracle.sql("SET disabled_optimizers = 'join_elimination'")  # It can fail an internal assertion.
         declare_functions(db, oracle)
         for statement in table_definitions(batch):
             db.sql(statement)

@@ -7,6 +7,7 @@ from pelton.kernels.declare import macro
 from pelton.kernels.functions.naming import named
 from pelton.kernels.functions.ordering import ASCENDING, DESCENDING, Order, kind_of
 from pelton.kernels.native.declare import helper
+from pelton.kernels.nested.encoding import orderable
 from pelton.planner.catalog import Wildcard
 from pelton.planner.expressions import Expr
 from pelton.planner.types import BOOLEAN
@@ -46,13 +47,13 @@ _GREATEST = {kind: _keeper(f"Greatest{kind.title()}", order) for kind, order in 
 @macro("min", (Wildcard.ANY,), examples={"min(x) FROM (VALUES ('b'), ('a')) t(x)": "a"}, registry=AGGREGATES)
 def least(value: Expr) -> Expr:
     """The least value."""
-    return aggregate_call("min", _LEAST[kind_of(value.type)], [value], value.type)
+    return aggregate_call("min", _LEAST[kind_of(value.type)], [orderable(value)], value.type)
 
 
 @macro("max", (Wildcard.ANY,), examples={"max(x) FROM (VALUES (1), (2)) t(x)": 2}, registry=AGGREGATES)
 def greatest(value: Expr) -> Expr:
     """The greatest value. NaN is greater than any number."""
-    return aggregate_call("max", _GREATEST[kind_of(value.type)], [value], value.type)
+    return aggregate_call("max", _GREATEST[kind_of(value.type)], [orderable(value)], value.type)
 
 
 @macro(

@@ -14,6 +14,7 @@ from pelton.kernels.declare import macro
 from pelton.kernels.functions.naming import named
 from pelton.kernels.functions.ordering import ASCENDING, DESCENDING, Order, kind_of
 from pelton.kernels.native.declare import helper
+from pelton.kernels.nested.encoding import orderable
 from pelton.planner.catalog import Wildcard
 from pelton.planner.expressions import Expr
 
@@ -100,7 +101,7 @@ def _declare(
     states = {kind: _best_row(f"{name}_by_{kind}", order, optional) for kind, order in orders.items()}
 
     def build(value: Expr, key: Expr) -> Expr:
-        return aggregate_call(name, states[kind_of(key.type)], [value, key], value.type)
+        return aggregate_call(name, states[kind_of(key.type)], [value, orderable(key)], value.type)
 
     build.__doc__ = doc
     declare: Callable[[Any], Any] = macro(

@@ -7,6 +7,7 @@ from typing import Any
 from pelton.kernels.declare import call, macro, native
 from pelton.kernels.functions.naming import named
 from pelton.kernels.functions.ordering import ASCENDING, DESCENDING, Order, kind_of
+from pelton.kernels.nested.encoding import orderable
 from pelton.planner.catalog import Wildcard
 from pelton.planner.expressions import Coalesce, Expr, Literal
 from pelton.planner.types import NULL, VARCHAR
@@ -37,6 +38,7 @@ def greatest(*values: Expr) -> Expr:
 
 def _picked(pick: Callable[..., Any], values: tuple[Expr, ...]) -> Expr:
     """A NULL is replaced by another of the values, which can't change the outcome."""
+    values = tuple(map(orderable, values))
     known = [value for value in values if isinstance(value, Literal) and value.value is not None]
     filled = [
         value if value in known else Coalesce((value, *(known[:1] or values[:place] + values[place + 1 :])))

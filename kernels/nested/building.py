@@ -5,9 +5,8 @@ from dataclasses import replace
 from itertools import groupby
 
 from pelton.kernels.declare import call, native
-from pelton.kernels.native.declare import helper
-from pelton.kernels.native.memory import U8, Text
-from pelton.kernels.native.primitives import copy_bytes, make_text
+from pelton.kernels.functions.texts.building import joined_bytes
+from pelton.kernels.native.memory import Text
 from pelton.kernels.nested.decoding import decoded
 from pelton.kernels.nested.encoding import encoded
 from pelton.kernels.nested.scanning import after_items, between, count_items, item_end
@@ -97,24 +96,16 @@ def _content(piece: Expr) -> bytes:
 
 def _by_halves(pieces: Sequence[Expr]) -> Expr:
     half = len(pieces) // 2
-    return call(_joined, [_by_halves(pieces[:half]), _by_halves(pieces[half:])], BLOB) if half else pieces[0]
+    return (
+        call(joined_bytes, [_by_halves(pieces[:half]), _by_halves(pieces[half:])], BLOB)
+        if half
+        else pieces[0]
+    )
 
 
 @native()
 def _same(value: Text) -> Text:
     return value
-
-
-@helper
-def _joined_size(left: Text, right: Text) -> int:
-    return len(left) + len(right)
-
-
-@native(size=_joined_size)
-def _joined(space: U8, left: Text, right: Text) -> Text:
-    copy_bytes(space, left.data, len(left))
-    copy_bytes(space + len(left), right.data, len(right))
-    return make_text(space, len(left) + len(right))
 
 
 @native()

@@ -18,7 +18,7 @@ from pelton.kernels.native.primitives import (
 )
 from pelton.kernels.nested.scanning import FLOAT_ITEM_BYTES, INTERVAL_ITEM_BYTES, token_end
 from pelton.planner import items
-from pelton.planner.expressions import Case, Expr, IsNull, Literal
+from pelton.planner.expressions import FALSE, TRUE, Case, Expr, IsNull, Literal
 from pelton.planner.types import (
     BLOB,
     END_TAG,
@@ -59,10 +59,16 @@ def has_twins(type: SqlType) -> bool:
 def canonical(value: Expr, type: SqlType | None = None) -> Expr:
     """A nested value, or an item of `type`, in a form whose bytes are equal exactly when the values are."""
     return (
-        call(_canonical, [value], BLOB)
+        call(_canonical, [value, TRUE], BLOB)
         if (type or value.type).holds(Family.FLOAT, Family.INTERVAL)
         else value
     )
+
+
+def orderable(value: Expr) -> Expr:
+    """`value`, for a function that picks by `kind_of`'s order. In a nested one, -0.0 would precede 0.0."""
+    has_floats = value.type.is_nested and value.type.holds(Family.FLOAT)
+    return call(_canonical, [value, FALSE], value.type) if has_floats else value
 
 
 @helper
@@ -178,16 +184,21 @@ def same_size(value: Text) -> int:
     return len(value)
 
 
-@native(size=same_size)
-def _canonical(space: U8, value: Text) -> Text:
-    """-0.0 becomes 0.0, and an interval keeps only its length."""
+@helper
+def _canonical_size(value: Text, intervals: bool) -> int:
+    return len(value)
+
+
+@native(size=_canonical_size)
+def _canonical(space: U8, value: Text, intervals: bool) -> Text:
+    """-0.0 becomes 0.0. With `intervals`, each keeps only its length."""
     copy_bytes(space, value.data, len(value))
     start = 0
     while start < len(value):
         end, words = token_end(value, start), I64(space + start + 1)
         if space[start] == FLOAT_TAG and end - start == FLOAT_ITEM_BYTES and words[0] == swap_bytes(~SIGN):
             words[0] = swap_bytes(SIGN)
-        elif space[start] == INTERVAL_TAG and end - start == INTERVAL_ITEM_BYTES:
+        elif intervals and space[start] == INTERVAL_TAG and end - start == INTERVAL_ITEM_BYTES:
             words[2] = 0
         start = end
     return make_text(space, len(value))

@@ -26,7 +26,7 @@ def concatenate(left: Expr, right: Expr) -> Expr:
     """One value after the other, as a text, or as a blob when both are."""
     _check_no_list(left, right)
     type = BLOB if left.type is right.type is BLOB else VARCHAR
-    return call(_joined, [cast(left, type), cast(right, type)], type)
+    return call(joined_bytes, [cast(left, type), cast(right, type)], type)
 
 
 @macro("concat", (Wildcard.ANY,), examples={"concat('a', NULL, 1)": "a1"}, variadic=True)
@@ -66,7 +66,7 @@ def _all_joined(texts: Sequence[Expr]) -> Expr:
     """Joins by halves, so that a byte is copied only a logarithmic number of times."""
     if len(texts) > 1:
         half = len(texts) // 2
-        return call(_joined, [_all_joined(texts[:half]), _all_joined(texts[half:])], VARCHAR)
+        return call(joined_bytes, [_all_joined(texts[:half]), _all_joined(texts[half:])], VARCHAR)
     (text,) = texts
     return text if isinstance(text, Literal) and text.value is not None else Coalesce((text, _EMPTY))
 
@@ -77,7 +77,7 @@ def _joined_size(left: Text, right: Text) -> int:
 
 
 @native(size=_joined_size)
-def _joined(space: U8, left: Text, right: Text) -> Text:
+def joined_bytes(space: U8, left: Text, right: Text) -> Text:
     copy_bytes(space, left.data, len(left))
     copy_bytes(space + len(left), right.data, len(right))
     return make_text(space, len(left) + len(right))

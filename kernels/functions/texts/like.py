@@ -69,7 +69,7 @@ def _test(text: Expr, pattern: Expr, escape: str) -> Expr:
             return call(_has_segments, [text, Literal(_packed(segments), BLOB)], BOOLEAN)
     byte = integer(ord(escape) if escape else _NO_ESCAPE)
     if escape:
-        pattern = call(_complete_pattern, [pattern, byte], VARCHAR)
+        pattern = call(_complete_pattern, [pattern, byte, text], VARCHAR)
     return call(_matches, [text, pattern, byte], BOOLEAN)
 
 
@@ -129,7 +129,8 @@ def _has_segments(text: Text, packed: Text) -> bool:
 
 
 @native(fails=_DANGLING_ESCAPE)
-def _complete_pattern(pattern: Text, escape: int) -> tuple[Text, bool]:
+def _complete_pattern(pattern: Text, escape: int, text: Text) -> tuple[Text, bool]:
+    """It takes the text so that a NULL one fails nothing."""
     position = 0
     while position < len(pattern):
         position += 1 + (pattern.data[position] == escape)

@@ -4,14 +4,15 @@ from functools import partial
 
 from pelton.kernels.declare import SCALARS, call, native
 from pelton.kernels.functions.constants import integer
+from pelton.kernels.functions.environment import error
 from pelton.kernels.functions.times.calendar import DAY, HOUR, MINUTE, SECOND, is_finite_timestamp
 from pelton.kernels.functions.times.zone_rules import rules_of
 from pelton.kernels.functions.times.zones import offset_at, session_rules
 from pelton.kernels.native.memory import Text
 from pelton.kernels.native.primitives import quotient, remainder
-from pelton.planner.errors import DataError
-from pelton.planner.expressions import Expr, Literal
-from pelton.planner.types import BIGINT, BLOB, DATE, TIME, TIMESTAMP, TIMESTAMP_NS, TIMESTAMPTZ
+from pelton.kernels.nested.building import unless_null
+from pelton.planner.expressions import Cast, Expr, Literal
+from pelton.planner.types import BIGINT, BLOB, DATE, TIME, TIMESTAMP, TIMESTAMP_NS, TIMESTAMPTZ, VARCHAR
 
 # Each one's unit, the period after which it starts again, and its description.
 ZONE_PARTS = {
@@ -23,7 +24,8 @@ ZONE_PARTS = {
 
 def zone_part(name: str, moment: Expr) -> Expr:
     if not moment.type.ticks_per_second:
-        raise DataError(f"A {moment.type} has no {name}")
+        failure = error(Literal(f"A {moment.type} has no {name}", VARCHAR))
+        return unless_null(moment, Cast(failure, BIGINT))
     unit, period, _ = ZONE_PARTS[name]
     rules = session_rules() if moment.type is TIMESTAMPTZ else Literal(rules_of("UTC"), BLOB)
     return call(_offset_part, [moment, integer(unit), integer(period), rules], BIGINT)
