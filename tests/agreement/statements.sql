@@ -14,7 +14,7 @@ INSERT INTO t (id, score) VALUES (33, 5), (34, 1000) -- error: 1000
 INSERT INTO t VALUES (35) -- error: 1 values for 4 columns
 INSERT INTO t (nme) VALUES (1) -- error: Did you mean "name"
 UPDATE t SET id = 1 -- error: duplicate key
-DELETE FROM t WHERE name::INTEGER = 1 -- error: ann
+DELETE FROM t WHERE if(id = 1, name, id::TEXT)::INTEGER > 1 -- error: ann
 FROM t -- ordered
 UPDATE t SET score = score * 2 + id * 10, name = upper(name) WHERE id % 2 = 1
 UPDATE t AS o SET name = (SELECT max(name) FROM t WHERE id < o.id) || id WHERE id IN (SELECT id + 1 FROM t)
