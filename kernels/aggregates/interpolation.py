@@ -7,7 +7,14 @@ from pelton.kernels.declare import native
 from pelton.kernels.functions.casts.numbers import to_double, whole_float_to_wide
 from pelton.kernels.functions.times.intervals import of_microseconds
 from pelton.kernels.native.declare import helper
-from pelton.kernels.native.primitives import c_math, checked_subtract, single, wide, wrapping_add
+from pelton.kernels.native.primitives import (
+    c_math,
+    checked_subtract,
+    single,
+    wide,
+    wrapping_add,
+    wrapping_subtract,
+)
 
 # 0.55 of 100 values is 55 of them, though the product of the doubles is a little more.
 _SLACK = 1 - 2.0**-51
@@ -60,16 +67,12 @@ def between_intervals(low: int, high: int, share: float) -> int:
 
 @helper
 def _distance(low: int, high: int) -> float:
-    exact, fits = checked_subtract(wide(high), low)
-    return to_double(exact) if fits else to_double(high) - to_double(low)
+    return to_double(wrapping_subtract(wide(high), low))
 
 
 @helper
 def _stepped(low: int, high: int, step: float) -> int:
-    whole, fits = whole_float_to_wide(step)
-    if not fits:  # Half of it does.
-        whole = whole_float_to_wide(step / 2)[0] << 1
-    return _within(wrapping_add(wide(low), whole), low, high)
+    return _within(wrapping_add(wide(low), whole_float_to_wide(step)[0]), low, high)
 
 
 @helper

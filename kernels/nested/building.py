@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from pelton.kernels.declare import call, native
-from pelton.kernels.functions.texts.building import joined_bytes
+from pelton.kernels.functions.texts.joining import joined_bytes
 from pelton.kernels.native.memory import Text
 from pelton.kernels.nested.decoding import decoded
 from pelton.kernels.nested.encoding import encoded
@@ -36,7 +36,7 @@ def joined(pieces: Sequence[Expr], type: SqlType = BLOB) -> Expr:
     for is_known, run in groupby([retyped(piece, BLOB) for piece in pieces] or [NO_ITEMS], _is_known):
         parts = list(run)
         merged += [Literal(b"".join(map(_content, parts)), BLOB)] if is_known else parts
-    return retyped(_by_halves(merged), type)
+    return retyped(joined_bytes(merged, BLOB), type)
 
 
 def packed(values: Sequence[Expr], type: SqlType) -> Expr:
@@ -92,15 +92,6 @@ def _content(piece: Expr) -> bytes:
     assert isinstance(piece, Literal)
     assert isinstance(piece.value, bytes)
     return piece.value
-
-
-def _by_halves(pieces: Sequence[Expr]) -> Expr:
-    half = len(pieces) // 2
-    return (
-        call(joined_bytes, [_by_halves(pieces[:half]), _by_halves(pieces[half:])], BLOB)
-        if half
-        else pieces[0]
-    )
 
 
 @native()

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from pelton.kernels.declare import call, macro, native
+from pelton.kernels.functions.texts.joining import joined_bytes
 from pelton.kernels.functions.texts.scanning import NOT_FOUND, after_characters, count_characters, find
 from pelton.kernels.native.declare import helper
 from pelton.kernels.native.memory import U8, Text
@@ -26,7 +27,7 @@ def concatenate(left: Expr, right: Expr) -> Expr:
     """One value after the other, as a text, or as a blob when both are."""
     _check_no_list(left, right)
     type = BLOB if left.type is right.type is BLOB else VARCHAR
-    return call(joined_bytes, [cast(left, type), cast(right, type)], type)
+    return joined_bytes([cast(left, type), cast(right, type)], type)
 
 
 @macro("concat", (Wildcard.ANY,), examples={"concat('a', NULL, 1)": "a1"}, variadic=True)
@@ -63,24 +64,11 @@ def _after_separator(separator: Expr, value: Expr) -> Expr:
 
 
 def _all_joined(texts: Sequence[Expr]) -> Expr:
-    """Joins by halves, so that a byte is copied only a logarithmic number of times."""
-    if len(texts) > 1:
-        half = len(texts) // 2
-        return call(joined_bytes, [_all_joined(texts[:half]), _all_joined(texts[half:])], VARCHAR)
-    (text,) = texts
+    return joined_bytes([_or_empty(text) for text in texts], VARCHAR)
+
+
+def _or_empty(text: Expr) -> Expr:
     return text if isinstance(text, Literal) and text.value is not None else Coalesce((text, _EMPTY))
-
-
-@helper
-def _joined_size(left: Text, right: Text) -> int:
-    return len(left) + len(right)
-
-
-@native(size=_joined_size)
-def joined_bytes(space: U8, left: Text, right: Text) -> Text:
-    copy_bytes(space, left.data, len(left))
-    copy_bytes(space + len(left), right.data, len(right))
-    return make_text(space, len(left) + len(right))
 
 
 @native()
