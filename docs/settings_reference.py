@@ -19,18 +19,12 @@ Each is a keyword of `pelton.connect`, and works in `SET name = value` and `RESE
 
 | Setting | Default | Allowed | Meaning |
 |---|---|---|---|
-{active}
-
-These are checked and accepted, but have no effect, because Pelton lacks what they control:
-
-| Setting | Default | Allowed | Meaning |
-|---|---|---|---|
-{reserved}
+{settings}
 
 ## Statistics
 
 `result.stats` describes the result's last run. Tasks report their own figures, which are merged by the rule
-shown. Those that count something that Pelton lacks (rejected rows, co-location and spilling) are always zero.
+shown.
 
 | Statistic | Merge | Meaning |
 |---|---|---|
@@ -39,19 +33,17 @@ shown. Those that count something that Pelton lacks (rejected rows, co-location 
 
 
 def render() -> str:
-    rows: dict[bool, list[str]] = {False: [], True: []}
+    rows = []
     for setting in fields(settings.Settings):
         allowed, doc = settings.DECLARATIONS[setting.name]
         name = f"`{setting.name}`" + (f" (also `{doc.alias}`)" if doc.alias else "")
         default = doc.default or f"`{setting.default!r}`"
-        rows[doc.reserved].append(f"| {name} | {default} | {allowed} | {doc.text} |")
+        rows.append(f"| {name} | {default} | {allowed} | {doc.text} |")
     statistics = [
         f"| `{name}` | {rule.__name__.strip('_')} | {text} |"
         for name, (rule, text) in stats.DECLARATIONS.items()
     ]
-    return _TEMPLATE.format(
-        active="\n".join(rows[False]), reserved="\n".join(rows[True]), statistics="\n".join(statistics)
-    )
+    return _TEMPLATE.format(settings="\n".join(rows), statistics="\n".join(statistics))
 
 
 if __name__ == "__main__":

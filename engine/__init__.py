@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from pelton.planner.errors import (
     DatabaseError,
     DataError,
+    DataWarning,
     Error,
     FunctionError,
     IncompleteResultWarning,
@@ -15,20 +16,49 @@ from pelton.planner.errors import (
     NotSupportedError,
     OperationalError,
     ProgrammingError,
+    Warning,
 )
 
 if TYPE_CHECKING:
     from pelton.connection import Connection, connect, sql
+    from pelton.dbapi import (
+        BINARY,
+        DATETIME,
+        NUMBER,
+        ROWID,
+        STRING,
+        Binary,
+        Cursor,
+        Date,
+        DateFromTicks,
+        Time,
+        TimeFromTicks,
+        Timestamp,
+        TimestampFromTicks,
+    )
     from pelton.partials.partial import Partial
     from pelton.results.result import Result
     from pelton.source import Source, SourceStatistics
     from pelton.stats import Stats
 
 __version__ = "0.1.0"
+# As PEP 249 asks. Threads may share a connection, and `?`, `$1` and `$name` all work.
+apilevel, threadsafety, paramstyle = "2.0", 2, "qmark"
+
 __all__ = [
+    "BINARY",
+    "DATETIME",
+    "NUMBER",
+    "ROWID",
+    "STRING",
+    "Binary",
     "Connection",
+    "Cursor",
     "DataError",
+    "DataWarning",
     "DatabaseError",
+    "Date",
+    "DateFromTicks",
     "Error",
     "FunctionError",
     "IncompleteResultWarning",
@@ -43,27 +73,33 @@ __all__ = [
     "Source",
     "SourceStatistics",
     "Stats",
+    "Time",
+    "TimeFromTicks",
+    "Timestamp",
+    "TimestampFromTicks",
+    "Warning",
+    "apilevel",
     "connect",
+    "paramstyle",
     "sql",
+    "threadsafety",
 ]
 
 # Imported on first use: workers import this package too, and need neither the parser nor pyarrow.
+# The names that aren't listed are those of PEP 249.
 _HOMES = {
-    "Connection": "connection",
-    "connect": "connection",
-    "sql": "connection",
+    **dict.fromkeys(["Connection", "connect", "sql"], "connection"),
+    **dict.fromkeys(["Source", "SourceStatistics"], "source"),
     "Partial": "partials.partial",
     "Result": "results.result",
-    "Source": "source",
-    "SourceStatistics": "source",
     "Stats": "stats",
 }
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module 'pelton' has no attribute {name!r}")
-    value = globals()[name] = getattr(importlib.import_module(f"pelton.{_HOMES[name]}"), name)
+    value = globals()[name] = getattr(importlib.import_module(f"pelton.{_HOMES.get(name, 'dbapi')}"), name)
     return value
 
 

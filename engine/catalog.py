@@ -1,9 +1,9 @@
 """One statement's look at a connection's names and settings."""
 
-import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 
+from pelton.files.listing import looks_like_path
 from pelton.kernels.aggregates.declare import stored_fields
 from pelton.kernels.library import Library
 from pelton.names import Names, key_of
@@ -12,7 +12,6 @@ from pelton.planner.expressions import AggregateCall
 from pelton.planner.plan import Plan
 from pelton.planner.types import SqlType
 from pelton.settings import Settings
-from pelton.sources import paths
 from pelton.sources.created import CreatedTable
 from pelton.sources.objects import is_table, table_of
 from pelton.sources.reader import BaseTable
@@ -40,6 +39,7 @@ class StatementCatalog:
         self.functions, self._texts_of = library(), texts_of
         self.entries, self.declared, self._variables = names.entries, names.functions, variables
         self.settings, self.conventions, self.has_read_settings = settings, settings.conventions, False
+        self._rejects = names.rejects
         self.functions_used: dict[str, UserFunction] = {}
         self.variables_used: dict[str, object] = {}
         self.tables: list[BaseTable] = []
@@ -64,8 +64,11 @@ class StatementCatalog:
         if is_table(variable := self._variables.get(name)):
             self.variables_used[name] = variable
             return self._table(id(variable), name, variable)
-        is_path = paths.looks_like_path(name) or "*" in name or os.path.exists(name)
-        return self._table(name, name, name) if is_path else None
+        if name.lower() == "reject_errors":
+            from pelton.results.rejects import SCHEMA
+
+            return self._table(name, name, SCHEMA.empty_table() if self._rejects is None else self._rejects)
+        return self._table(name, name, name) if looks_like_path(name) else None
 
     def relation_names(self) -> Iterable[str]:
         variables = [name for name, value in self._variables.items() if is_table(value)]

@@ -2,6 +2,7 @@
 
 import dataclasses
 
+from pelton.files.stores import path_of
 from pelton.kernels.native.store import CompileTally
 from pelton.names import Entry
 from pelton.planner import statements
@@ -43,6 +44,15 @@ def _execute(session: Session, bound: Bound) -> Result | None:
         case statements.Change():
             with names.changing:  # Or of two threads' changes, one would be lost.
                 return _change(session, *bound.current())
+        case statements.Copy(query, path, given):
+            from pelton.writing.options import copy_options
+            from pelton.writing.write import Write
+
+            options, remedy = (
+                copy_options(path_of(path), given),
+                "Add OVERWRITE, APPEND or OVERWRITE_PARTITIONS",
+            )
+            Write(session, query, bound.take_compiles(), path, options, remedy).carry_out()
         case statements.Store(name, stored, replace, if_not_exists):
             with names.changing:
                 if names.may_create(name, stored.kind, replace=replace, if_not_exists=if_not_exists):

@@ -2,29 +2,28 @@
 
 import sys
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from types import FrameType
 from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
-from pelton.commands import execute
+from pelton.files.listing import Files, anchored
 from pelton.functions.aggregates import AggregateDeclaration
 from pelton.functions.declarations import Declaration, FunctionDeclaration
 from pelton.functions.options import Options, is_chosen
 from pelton.functions.shapes import shape_of
 from pelton.kernels.native.store import CompileTally
 from pelton.names import Entry
-from pelton.planner.binder import parse
 from pelton.planner.errors import ProgrammingError
-from pelton.planner.statements import Explain, Query
 from pelton.results.result import Result
-from pelton.session import BoundText, Parameters, Session
+from pelton.scripts import last_of, run_script
+from pelton.session import Parameters, Session
 from pelton.settings import Settings
-from pelton.sources import paths
 from pelton.sources.objects import as_patterns, table_of
 from pelton.variables import variables_of
 
 if TYPE_CHECKING:
+    from pelton.dbapi import Cursor
     from pelton.partials.gathering import Partials
     from pelton.partials.partial import Partial
 
@@ -38,15 +37,51 @@ class Connection:
         self._session = Session(Settings().changed(settings))
 
     def sql(self, text: str, params: Parameters = None) -> Result | None:
-        """Run every statement but a final query, which is bound and returned. `params` are the last one's."""
+        """Run every statement but a final query, which is bound and returned.
+
+        A list of `params` is the last statement's. Of a dict, each statement takes those that it names.
+        """
         return self._sql(text, params, sys._getframe(1))
 
-    def register(self, name: str, source: object) -> Self:
-        """Name paths, a frame, an Arrow table, dataset or stream, a Result or a Source, as a view of it."""
+    def cursor(self) -> "Cursor":
+        """A PEP 249 cursor. It shares this connection's tables and settings."""
+        from pelton.dbapi import Cursor
+
+        self._session.check_open()
+        return Cursor(self)
+
+    def execute(self, text: str, params: Parameters = None) -> "Cursor":
+        """A new cursor, on which `text` has been executed."""
+        return self.cursor()._execute(text, params, sys._getframe(1))
+
+    def executemany(self, text: str, params: Iterable[Parameters]) -> "Cursor":
+        return self.cursor()._execute_many(text, params, sys._getframe(1))
+
+    def commit(self) -> None:
+        """End the transaction that BEGIN has opened, if any. Without one, each statement is its own."""
+        self._end_transaction("COMMIT")
+
+    def rollback(self) -> None:
+        """Undo the transaction that BEGIN has opened, if any. Files that were written stay."""
+        self._end_transaction("ROLLBACK")
+
+    def _end_transaction(self, step: str) -> None:
+        self._session.check_open()
+        with self._session.names.changing:
+            if self._session.names.is_in_transaction:
+                self._session.names.transact(step)
+
+    def register(self, name: str, source: object, *, filesystem: object = None) -> Self:
+        """Name paths, a frame, an Arrow table, dataset or stream, a Result or a Source, as a view of it.
+
+        Paths are those of `filesystem`, if one of pyarrow's or fsspec's is given.
+        """
         self._session.check_open()
         _check_name(name)
         if patterns := as_patterns(source):
-            source = list(map(paths.anchored, patterns))
+            source = Files(list(map(anchored, patterns)) if filesystem is None else patterns, filesystem)
+        elif filesystem is not None:
+            raise ProgrammingError(f"A filesystem goes with paths, not with a {type(source).__name__}")
         self._session.planning(CompileTally(), lambda: table_of(name, source))
         self._session.names.create(Entry(name, source), replace=True)
         return self
@@ -156,25 +191,7 @@ class Connection:
         self.close()
 
     def _sql(self, text: str, params: Parameters, caller: FrameType) -> Result | None:
-        self._session.check_open()
-        if not isinstance(text, str):
-            raise ProgrammingError(f"SQL must be text, not a {type(text).__name__}")
-        if isinstance(params, Mapping | list):
-            params = dict(params) if isinstance(params, Mapping) else tuple(params)
-        variables = variables_of(caller)
-        script = parse(text)
-        for parsed in script:
-            is_last = parsed is script[-1]
-            bound = BoundText(self._session, parsed, params if is_last else None, variables)
-            if not isinstance(bound.statement, Query | Explain):
-                if (report := execute(self._session, bound)) is not None and is_last:
-                    return report
-            elif is_last:
-                return Result(self._session, bound)
-            else:
-                for _ in Result(self._session, bound).to_arrow_reader():
-                    pass
-        return None
+        return last_of(run_script(self._session, text, params, variables_of(caller)))
 
 
 def _check_name(name: object) -> None:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pelton.functions.declarations import Declaration
 from pelton.planner.catalog import Index, Macro, Stored
@@ -47,6 +47,12 @@ class Names:
         self._lock, self.changing = threading.Lock(), threading.RLock()
         self._before_transaction: Mapping[Key, Entry] | None = None
         self._has_failed = False
+        self.rejects: Any = None
+
+    def keep_rejects(self, table: Any) -> None:
+        """The Arrow table that `reject_errors` names. Statements are then bound again."""
+        with self._lock:
+            self.rejects, self.entries = table, dict(self.entries)
 
     def indexes(self, table: str) -> dict[Key, Index]:
         stored = {
@@ -57,6 +63,10 @@ class Names:
             for key, index in stored.items()
             if isinstance(index, Index) and index.table.lower() == table.lower()
         }
+
+    @property
+    def is_in_transaction(self) -> bool:
+        return self._before_transaction is not None
 
     def transact(self, step: str) -> None:
         """Tables never change in place, so the entries that BEGIN saw are all that ROLLBACK needs."""

@@ -29,12 +29,11 @@ _NULL_ORDERS = {
 
 @dataclass(frozen=True)
 class Doc:
-    """`default` describes one that isn't a constant. A `reserved` setting is checked, but changes nothing."""
+    """`default` describes one that isn't a constant."""
 
     text: str
     default: str | None = None
     alias: str | None = None
-    reserved: bool = False
 
 
 @dataclass(frozen=True)
@@ -111,10 +110,14 @@ class Settings:
         OneOf("cost_based", "always", "skip_if_table_scan", "skip_if_remote", "skip_if_remote_on_table_scan"),
         Doc("Which projections move below an exchange."),
     ] = "cost_based"
-    temp_directory: Annotated[str, Folder(), Doc("Where data spills.", "the system's", reserved=True)] = ""
-    progress: Annotated[str | bool, OneOf("auto", True, False), Doc("A progress bar.", reserved=True)] = (
-        "auto"
-    )
+    temp_directory: Annotated[
+        str, Folder(), Doc("Where a write to an object store is staged.", "the system's")
+    ] = ""
+    progress: Annotated[
+        str | bool,
+        OneOf("auto", True, False),
+        Doc("A bar on standard error. 'auto' shows it after 2 s, on a terminal or in a notebook."),
+    ] = "auto"
     TimeZone: Annotated[
         str, ZoneName(), Doc("The zone in which a TIMESTAMPTZ is read and shown.", "the system's")
     ] = ""

@@ -60,7 +60,15 @@ class MissingVertexError(ProgrammingError, DataError):
     """A graph function was given a vertex that none of its edges has."""
 
 
-class IncompleteResultWarning(UserWarning):
+class Warning(UserWarning):
+    """The base of every warning that Pelton gives."""
+
+
+class DataWarning(Warning):
+    """Rows of a file were left out, or a column may not have been read as it was meant."""
+
+
+class IncompleteResultWarning(Warning):
     """A partial result that lacks some groups or inputs was finalized."""
 
 

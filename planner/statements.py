@@ -1,5 +1,6 @@
 """Bound statements: what the binder hands to the engine."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from pelton.planner.catalog import Constraints, Macro, Stored, Table, View
@@ -69,6 +70,15 @@ class Change:
 
 
 @dataclass(frozen=True)
+class Copy:
+    """`path` and the values of `options` are Python's, and are the engine's to check."""
+
+    query: Query
+    path: object
+    options: Mapping[str, object]
+
+
+@dataclass(frozen=True)
 class Drop:
     """`kind` is "table", "view", "type", "macro", "macro table", or that of something Stored."""
 
@@ -110,4 +120,4 @@ class Reset:
 
 
 Creation = CreateTable | CreateView | CreateMacro | CreateType | Store
-Statement = Query | Explain | Creation | Change | Drop | Set | Reset | Transaction | Nothing
+Statement = Query | Explain | Creation | Change | Copy | Drop | Set | Reset | Transaction | Nothing

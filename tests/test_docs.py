@@ -48,4 +48,5 @@ def test_settings_page_is_current(regenerate):
 
 
 def test_every_public_name_exists():
-    assert all(getattr(pelton, name).__name__ == name for name in pelton.__all__)
+    assert [name for name in pelton.__all__ if not hasattr(pelton, name)] == []
+    assert not hasattr(pelton, "Connexion")

@@ -220,14 +220,6 @@ def test_unreadable_column_matters_only_when_used(plain_db, tmp_path):
             plain_db.sql(f"SELECT {column} FROM t")
 
 
-def test_hive_folders_are_refused_rather_than_read_without_their_columns(plain_db, tmp_path):
-    (tmp_path / "year=2026").mkdir()
-    pq.write_table(pa.table({"x": [1]}), tmp_path / "year=2026" / "a.parquet")
-    with pytest.raises(pelton.NotSupportedError, match="Hive"):
-        plain_db.sql(f"FROM '{tmp_path}'")
-    assert plain_db.sql(f"FROM read_parquet('{tmp_path}', hive_partitioning = false)").fetchall() == [(1,)]
-
-
 def test_each_run_reads_the_files_as_they_are_now(plain_db, tmp_path):
     pq.write_table(pa.table({"x": [1]}), tmp_path / "a.parquet")
     result = plain_db.sql(f"SELECT sum(x) FROM '{tmp_path}/*.parquet'")

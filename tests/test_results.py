@@ -219,7 +219,7 @@ def test_write_that_fails_changes_nothing(db, tmp_path):
     [
         ({"mode": "replace"}, pelton.ProgrammingError, "overwrite"),
         ({"compression": "zip"}, pelton.ProgrammingError, "snappy"),
-        ({"partition_by": ["x"]}, pelton.NotSupportedError, "partition_by"),
+        ({"partition_by": ["nowhere"]}, pelton.ProgrammingError, "partition_by"),
         ({"path": "absent/out.parquet"}, pelton.OperationalError, "No such file"),
     ],
 )

@@ -87,6 +87,7 @@ class Report(NamedTuple):
     stats: Tally
     step_rows: list[int]
     histories: dict[int, History]
+    rejects: list[Any]
     is_done: bool
     error: BaseException | None
 
@@ -113,6 +114,8 @@ class Task:
         self._output_used = 0
         self._emitted: list[Emitted] = []
         self._finished: list[int] = []
+        self._rejects: list[Any] = []
+        self.rejects_kept = 0
         self._remembered: dict[int, Any] = {}
 
     def splits(self) -> Iterator[int]:
@@ -141,6 +144,12 @@ class Task:
     def emit(self, value: Any, rows: int, block: Block) -> None:
         """Hand the parent `value`, which lives in `block`."""
         self._emitted.append(Emitted(self.split, rows, block, value))
+
+    def reject(self, rows: int, faults: list[Any]) -> None:
+        """Count rows of a file that are left out, and tell the parent of some."""
+        self.stats.record(rows_rejected=rows)
+        self._rejects += faults
+        self.rejects_kept += len(faults)
 
     def output_block(self, size: int, *, alone: bool = False) -> Block:
         """Memory that outlives the task, once something in it is emitted. `alone`, it shares no lease."""
@@ -177,10 +186,11 @@ class Task:
             Tally(self.stats),
             self.step_rows[:],
             self.histories,
+            self._rejects,
             is_done,
             error,
         )
-        self._emitted, self._finished, self.wants_pause = [], [], False
+        self._emitted, self._finished, self._rejects, self.wants_pause = [], [], [], False
         self.stats.clear()
         return report
 

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 from pelton.catalog import state_fields
+from pelton.files.stores import path_of
 from pelton.partials import storage
 from pelton.partials.header import Header, InputError, Part
 from pelton.partials.partial import Partial, naming
@@ -15,7 +16,6 @@ from pelton.planner.catalog import Catalog
 from pelton.planner.errors import DataError, Error, NoPartialError, ProgrammingError, UnregisteredError
 from pelton.planner.partials.recipe import Recipe
 from pelton.planner.values import printable
-from pelton.results.writing import target_of
 
 Partials = Partial | str | os.PathLike[str] | Iterable[Partial | str | os.PathLike[str]]
 
@@ -49,7 +49,7 @@ def _checked(item: object) -> Partial | str:
         )
     if not isinstance(item, Partial | str | os.PathLike):
         raise ProgrammingError(f"Partial results or their paths are needed, not a {type(item).__name__}")
-    return item if isinstance(item, Partial) else target_of(item)
+    return item if isinstance(item, Partial) else path_of(item)
 
 
 def _loaded(item: Partial | str) -> Loaded:

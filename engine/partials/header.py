@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import msgspec
 
+from pelton.files.formats import format_of
+from pelton.files.listing import Files
+from pelton.files.opening import FileIdentity
 from pelton.planner.errors import DataError, Error
 from pelton.planner.partials.recipe import Recipe
-from pelton.sources import paths
-from pelton.sources.parquet.footer import identify
-from pelton.sources.parquet.layout import FileIdentity
 from pelton.stats import Stats, merged_stats
 
 
@@ -48,7 +48,9 @@ class Part:
 
     def is_stale(self) -> bool:
         try:
-            return {input_file(identify(path)) for path in paths.expand(self.patterns)} != set(self.files)
+            formats = {format_of(file.path) for file in self.files}
+            listed = Files(self.patterns).listed(formats.pop() if len(formats) == 1 else None)
+            return {input_file(each.file) for each in listed} != set(self.files)
         except (Error, ValueError):
             return True
 

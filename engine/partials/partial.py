@@ -7,11 +7,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from pelton.files.stores import path_of
 from pelton.partials import storage
 from pelton.partials.header import Header, InputError, InputFile, Trace
 from pelton.planner.errors import DataError, Error, ProgrammingError, UnregisteredError
 from pelton.planner.values import printable
-from pelton.results.writing import target_of
 from pelton.stats import Stats
 
 _LABELS_SHOWN = 3
@@ -26,7 +26,7 @@ class Partial:
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Partial":
-        file = target_of(path)
+        file = path_of(path)
         with naming(f'Could not load the partial result "{printable(file)}"'):
             return Partial(*storage.load(file))
 
@@ -44,7 +44,7 @@ class Partial:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one Arrow IPC file, which replaces any other at `path` in one step."""
-        storage.save(self.to_arrow_table(), target_of(path))
+        storage.save(self.to_arrow_table(), path_of(path))
 
     def to_arrow_table(self) -> pa.Table:
         """A row for each group: its keys, then its states. The rest is in the schema's metadata."""

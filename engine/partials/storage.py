@@ -8,12 +8,12 @@ import os
 
 import pyarrow as pa
 
+from pelton.files.staging import staged
 from pelton.kernels.vectors.arrow_types import arrow_type, sql_type
 from pelton.partials.checksum import checksum, is_list
 from pelton.partials.header import Header
 from pelton.planner.errors import DataError, OperationalError
 from pelton.planner.types import Family
-from pelton.results.writing import staged
 
 FORMAT_VERSION = 1
 
@@ -53,7 +53,7 @@ def save(table: pa.Table, path: str) -> None:
         writer.write_table(table)
     content = memoryview(sink.getvalue())
     before, after = _around(content, _BLANK_CHECKSUM)
-    with staged(path, overwrite=True) as file:
+    with staged(path) as file:
         file.writelines([before, _file_checksum(before, after), after])
 
 

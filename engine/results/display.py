@@ -1,15 +1,12 @@
 """The first rows of a result as a table, for terminals and notebooks. Users' text is never markup."""
 
 import html
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from pelton.planner.types import SqlType
 from pelton.planner.values import printable
-
-_MOST_CELL_WIDTH = 60
 
 
 @dataclass(frozen=True)
@@ -18,10 +15,11 @@ class Preview:
     types: Sequence[SqlType]
     rows: Sequence[tuple[Any, ...]]
     has_more: bool
+    most_cell_width: int = 60
 
     def text(self, max_width: int) -> str:
         columns = [
-            _padded([name, str(type).lower(), *(row[at] for row in self.rows)], to_the_right=type.is_numeric)
+            _padded(self._cells([name, str(type).lower(), *(row[at] for row in self.rows)]), type.is_numeric)
             for at, (name, type) in enumerate(zip(self.names, self.types, strict=True))
         ]
         summary, shown = self._summary(), _fitting([_width(column[0]) for column in columns], max_width)
@@ -37,19 +35,25 @@ class Preview:
 
     def html(self) -> str:
         def row(tag: str, values: Sequence[object]) -> str:
-            return f"<tr>{''.join(f'<{tag}>{html.escape(_cell(value))}</{tag}>' for value in values)}</tr>"
+            return (
+                f"<tr>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in self._cells(values))}</tr>"
+            )
 
         head = row("th", self.names) + row("td", [str(type).lower() for type in self.types])
         body = "".join(row("td", values) for values in self.rows)
         return f"<table><thead>{head}</thead><tbody>{body}</tbody></table><p>{self._summary()}</p>"
+
+    def _cells(self, values: Sequence[object]) -> list[str]:
+        most = self.most_cell_width
+        texts = ("NULL" if value is None else printable(str(value)[: most + 1]) for value in values)
+        return [text if len(text) <= most else text[: most - 1] + "…" for text in texts]
 
     def _summary(self) -> str:
         count = f"{len(self.rows)} row{'s' * (len(self.rows) != 1)}"
         return f"The first {count}" if self.has_more else count
 
 
-def _padded(values: Sequence[object], *, to_the_right: bool) -> list[str]:
-    cells = list(map(_cell, values))
+def _padded(cells: Sequence[str], to_the_right: bool) -> list[str]:
     width = max(map(_width, cells))
     gaps = [" " * (width - _width(cell)) for cell in cells]
     return [gap + cell if to_the_right else cell + gap for cell, gap in zip(cells, gaps, strict=True)]
@@ -65,13 +69,10 @@ def _fitting(widths: Sequence[int], max_width: int) -> int:
     return max(count, 1)
 
 
-def _cell(value: object) -> str:
-    text = "NULL" if value is None else printable(str(value)[: _MOST_CELL_WIDTH + 1])
-    return text if len(text) <= _MOST_CELL_WIDTH else text[: _MOST_CELL_WIDTH - 1] + "…"
-
-
 def _width(text: str) -> int:
     """Columns on a terminal."""
-    return sum(
-        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text
-    )
+    if text.isascii():
+        return len(text)
+    from wcwidth import wcswidth
+
+    return max(wcswidth(text), 0)

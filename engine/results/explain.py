@@ -1,26 +1,17 @@
 """The text of EXPLAIN and EXPLAIN ANALYZE."""
 
 import time
-from collections import defaultdict, deque
-from collections.abc import Callable, Sequence
-from itertools import pairwise
+from collections import deque
+from collections.abc import Callable
 
-from pelton.kernels.grouping.strategy import Change, History, Mode
 from pelton.kernels.native.store import CompileTally
 from pelton.planner.explain import logical, physical
-from pelton.planner.physical import pipelines as p
-from pelton.planner.physical.cut import PhysicalPlan
 from pelton.planner.plan import Plan
 from pelton.planner.statements import Query
+from pelton.results.notes import decisions_at, milliseconds, notes_on
 from pelton.results.run import Run
-from pelton.runtime.execution import Execution
-from pelton.runtime.measures import Measure
 from pelton.session import Session
 from pelton.stats import Stats
-
-_MOST_LISTED = 8
-_STEPS = {p.Select: "filter", p.Compute: "map", p.Probe: "join", p.Unnest: "unnest"}
-_STEPS |= dict.fromkeys([p.KeepBest, p.KeepBestPerGroup], "top-N")
 
 
 def explain(
@@ -48,90 +39,10 @@ def explain(
     assert run.execution
     stats = run.stats
     counted = ", ".join(f"{name}={_number(value)}" for name, value in stats.as_dict().items() if value)
-    lines += physical.render(run.plan, _notes(run.plan, run.execution), _decisions(run.plan, run.execution))
-    return "\n".join([*lines, f"Total {_milliseconds(time.perf_counter() - started)}: {counted}", ""]), stats
-
-
-def _notes(plan: PhysicalPlan, execution: Execution) -> dict[physical.Place, str]:
-    notes: dict[physical.Place, str] = {}
-    for number, stage in enumerate(plan.stages):
-        seconds = execution.finishing_seconds[number]
-        for branch in range(len(stage.pipelines)):
-            measure = execution.measures.get((number, branch))
-            notes[number, branch] = _pipeline_note(measure) if measure else "not run"
-            if measure:
-                seconds += measure.seconds
-                notes.update(
-                    {(number, branch, at): _count(rows, "row") for at, rows in measure.step_rows.items()}
-                )
-                notes[(number,)] = f"stage took {_milliseconds(seconds)}"
-    return notes
-
-
-def _pipeline_note(measure: Measure) -> str:
-    stop = f", stopped early, {_count(measure.splits_cancelled, 'split')} cancelled" * measure.was_stopped
-    return f"{_milliseconds(measure.seconds)}, {_count(measure.tasks, 'task')}{stop}"
-
-
-def _decisions(plan: PhysicalPlan, execution: Execution) -> dict[physical.Place, list[str]]:
-    histories: defaultdict[tuple[int, int], list[History]] = defaultdict(list)
-    for (number, _), measure in execution.measures.items():
-        for part, history in (pair for task in measure.histories for pair in task.items() if pair[1].rows):
-            histories[number, part].append(history)
-    decisions: defaultdict[physical.Place, list[str]] = defaultdict(list)
-    for (number, part), tasks in sorted(histories.items()):
-        has_parts = isinstance(plan.stages[number].sink, p.GroupEach)
-        decisions[(number,)] += _aggregation(
-            "Partial aggregation" + f" of part {part + 1}" * has_parts, tasks
-        )
-    for number, graph in execution.graphs.items():
-        vertices = f"{graph.vertices:,} vert{'ex' if graph.vertices == 1 else 'ices'}"
-        decisions[(number,)].append(
-            f"{vertices}, {_count(graph.edges, 'edge')}, {_count(graph.supersteps, 'superstep')}"
-        )
-    for (number, branch), measure in execution.measures.items():
-        decisions[number, branch] += _hand_overs(plan.stages[number].pipelines[branch], measure)
-    return decisions
-
-
-def _hand_overs(pipeline: p.Pipeline, measure: Measure) -> list[str]:
-    """For a graph's consumer, each edge from the graph to the sink."""
-    if not isinstance(pipeline.source, p.ReadGraph):
-        return []
-    steps = ["graph", *(_STEPS[type(o)] for o in pipeline.operators if not isinstance(o, p.Exchange)), "sink"]
-    edges = [f"{a} to {b} {measure.handed_over[at]:,}" for at, (a, b) in enumerate(pairwise(steps))]
-    is_dropped = pipeline.source.is_colocated and not measure.was_colocated and measure.tasks > 0
-    fallback = "The group was not honoured, since a remote function runs in the calling process"
-    return [*[fallback] * is_dropped, f"Bytes exchanged: {'; '.join(edges)}"]
-
-
-def _aggregation(title: str, tasks: Sequence[History]) -> list[str]:
-    rows, emitted = sum(task.rows for task in tasks), sum(task.emitted for task in tasks)
-    flushes = sum(task.flushes for task in tasks)
-    lines = [
-        f"{title}: {_count(rows, 'row')} in, {emitted:,} out, ratio {emitted / rows:.3g}, "
-        f"{flushes:,} flush{'es' * (flushes != 1)}"
-    ]
-    for number, task in enumerate(tasks[:_MOST_LISTED]):
-        steps = [task.start.value, *map(_change, task.changes[:_MOST_LISTED])]
-        if unlisted := len(task.changes[_MOST_LISTED:]):
-            steps.append(_count(unlisted, "more change"))
-        lines.append(f"  Task {number + 1}: {'; '.join(steps)}")
-    return lines + [f"  And {_count(len(tasks) - _MOST_LISTED, 'more task')}"] * (len(tasks) > _MOST_LISTED)
-
-
-def _change(change: Change) -> str:
-    rows, mode, figure = change
-    reason = f"about {figure:,.0f} keys keep returning" if mode is Mode.GROWING else f"ratio {figure:.3g}"
-    return f"{mode.value} after {_count(rows, 'row')} ({reason})"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def _milliseconds(seconds: float) -> str:
-    return f"{seconds * 1e3:,.1f} ms"
+    lines += physical.render(
+        run.plan, notes_on(run.plan, run.execution), decisions_at(run.plan, run.execution)
+    )
+    return "\n".join([*lines, f"Total {milliseconds(time.perf_counter() - started)}: {counted}", ""]), stats
 
 
 def _number(value: object) -> str:

@@ -4,7 +4,6 @@ import numbers
 import os
 import shutil
 from collections.abc import Generator, Sequence
-from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -12,14 +11,14 @@ import pyarrow as pa
 from pelton.kernels.clock import Clock
 from pelton.kernels.native.store import CompileTally
 from pelton.planner.errors import NoPartialError, ProgrammingError
-from pelton.planner.expressions import Cast, Column, Literal
-from pelton.planner.plan import Project, Values
+from pelton.planner.expressions import Column, Literal
+from pelton.planner.plan import Values
 from pelton.planner.statements import Explain, Query
 from pelton.planner.types import VARCHAR, Family, SqlType
-from pelton.results import python_rows, writing
+from pelton.results import python_rows
 from pelton.results.display import Preview
 from pelton.results.explain import explain
-from pelton.results.run import Run, first_rows, schema_of
+from pelton.results.run import Run, as_text, first_rows, schema_of
 from pelton.results.streaming import BatchStream
 from pelton.session import Bound, BoundText, Session
 from pelton.stats import Stats, merged_stats
@@ -29,6 +28,7 @@ if TYPE_CHECKING:
     import polars
 
     from pelton.partials.partial import Partial
+    from pelton.writing.options import WriteOptions
 
 _SHOWN_ROWS = 20
 _WIDTH_WITHOUT_A_TERMINAL = 120
@@ -41,6 +41,7 @@ class Result:
         """`earlier` is what it took to make the partial results that the query reads."""
         self._session, self._bound, self._earlier = session, bound, earlier
         self._stats = Stats()
+        self._rejects: pa.Table | None = None
 
     @property
     def schema(self) -> pa.Schema:
@@ -55,6 +56,13 @@ class Result:
     def stats(self) -> Stats:
         """What the last run did, with what went into any partial results that it finalizes."""
         return merged_stats([self._earlier, self._stats]) if self._earlier else self._stats
+
+    @property
+    def rejects(self) -> pa.Table:
+        """The rows that `ignore_errors` left out of the last run, each with its file, line and fault."""
+        from pelton.results.rejects import SCHEMA
+
+        return SCHEMA.empty_table() if self._rejects is None else self._rejects
 
     def to_arrow_table(self) -> pa.Table:
         return self._table(*self._query())
@@ -90,14 +98,47 @@ class Result:
         partition_by: Sequence[str] = (),
         mode: str = "error",
         compression: str = "snappy",
+        **options: object,
     ) -> None:
-        """Write one file, in one step. `mode` is "error" or "overwrite"."""
-        target = writing.target_of(path)
-        codec = writing.check_options(target, partition_by, mode, compression)
-        with closing(self._batches(sink_tasks=1)) as batches:
-            writing.write_parquet(
-                target, self.columns, self._types, batches, codec, overwrite=mode == "overwrite"
-            )
+        """Write one file, or with `partition_by`, the mode "append" or a trailing `/`, a folder.
+
+        `mode` is "error", "overwrite", "append" or "overwrite_partitions". A write that raises changes
+        nothing. The other options are `filesystem`, `row_group_size`, `compression_level` and
+        `write_partition_columns`.
+        """
+        from pelton.writing.options import ParquetOptions
+
+        options |= {"partition_by": partition_by, "mode": mode, "compression": str(compression)}
+        self._write(path, ParquetOptions.of("write_parquet()", options))
+
+    def write_csv(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        partition_by: Sequence[str] = (),
+        mode: str = "error",
+        compression: str = "auto",
+        escape_formulas: bool = False,
+        **options: object,
+    ) -> None:
+        """As `write_parquet`. `escape_formulas` puts `'` before each text that starts as a formula does.
+
+        The other options are `filesystem`, `header`, `delim`, `quote`, `escape`, `nullstr`, `new_line`,
+        `force_quote`, `dateformat`, `timestampformat` and `write_partition_columns`.
+        """
+        from pelton.writing.options import CsvOptions
+
+        options |= {"partition_by": partition_by, "mode": mode, "compression": compression}
+        self._write(path, CsvOptions.of("write_csv()", options | {"escape_formulas": escape_formulas}))
+
+    def _write(self, path: object, options: "WriteOptions") -> None:
+        from pelton.writing.write import Write
+
+        write = Write(self._session, *self._query(), path, options, 'Pass mode="overwrite" to replace it')
+        try:
+            write.carry_out()
+        finally:
+            self._record(write.run)
 
     def partial(
         self, *, label: str | None = None, group_limit: int | None = None, trim_to: int | None = None
@@ -176,9 +217,9 @@ class Result:
         finally:
             self._record(run)
 
-    def _batches(self, sink_tasks: int | None = None) -> Generator[pa.RecordBatch, None, None]:
+    def _batches(self) -> Generator[pa.RecordBatch, None, None]:
         """Binds and plans now, and runs as it is read."""
-        run = Run(self._session, *self._query(), sink_tasks=sink_tasks, zone=self._zone)
+        run = Run(self._session, *self._query(), zone=self._zone)
 
         def stream() -> Generator[pa.RecordBatch, None, None]:
             try:
@@ -190,7 +231,7 @@ class Result:
 
     def _record(self, run: Run) -> None:
         if isinstance(self._bound.statement, Query):
-            self._stats = run.stats
+            self._stats, self._rejects = run.stats, run.rejects
 
     def _text(self, max_rows: int, max_width: int | None = None) -> str:
         statement = self._bound.statement
@@ -201,12 +242,9 @@ class Result:
         return self._preview(max_rows).text(_count("max_width", max_width, 1))
 
     def _preview(self, max_rows: int) -> Preview:
-        """Values are spelled by the engine's own casts to text."""
         max_rows = _count("max_rows", max_rows, 0)
         query, compiles = self._query()
-        plan = first_rows(query, max_rows + 1).plan
-        spelled = Project(plan, tuple((Column.new(c.name, VARCHAR), Cast(c, VARCHAR)) for c in plan.columns))
-        table = self._table(Query(spelled, query.names), compiles)
+        table = self._table(as_text(first_rows(query, max_rows + 1)), compiles)
         rows = python_rows.rows_of(table, [VARCHAR] * len(query.names))
         return Preview(query.names, self._types, rows[:max_rows], len(rows) > max_rows)
 

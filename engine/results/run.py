@@ -1,11 +1,13 @@
 """One run of a query, from its bound plan to Arrow batches."""
 
 import ctypes
+import logging
 import traceback
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
@@ -16,20 +18,27 @@ from pelton.kernels.python.definitions import ScalarFunction
 from pelton.kernels.python.shipping import UnloadableError
 from pelton.kernels.vectors.arrow import array_in
 from pelton.kernels.vectors.arrow_types import arrow_type
+from pelton.log import log
 from pelton.planner.errors import OperationalError
+from pelton.planner.expressions import Cast, Column
 from pelton.planner.optimize import optimize
 from pelton.planner.physical.colocation import ColocationPolicy
 from pelton.planner.physical.exchanges import ExchangePolicy
 from pelton.planner.physical.pipelines import Deliver
-from pelton.planner.plan import Limit, Plan
+from pelton.planner.plan import Limit, Plan, Project
 from pelton.planner.statements import Query
+from pelton.planner.types import VARCHAR
 from pelton.planner.values import printable
+from pelton.results.notes import decisions_made
+from pelton.results.progress import progress_bar
 from pelton.runtime.execution import Execution
 from pelton.runtime.limits import Portion
 from pelton.session import Session
 from pelton.sinks.collect import OWN_LEASE_BYTES, ArrowRows
 from pelton.sources.streams import StreamTable
 from pelton.stats import Stats, Tally
+
+Outcome = TypeVar("Outcome")
 
 MOST_RESTARTS = 2
 
@@ -44,6 +53,12 @@ def first_rows(query: Query, count: int) -> Query:
     return replace(query, plan=Limit(query.plan, count))
 
 
+def as_text(query: Query) -> Query:
+    """With its values spelled by the engine's own casts."""
+    outputs = tuple((Column.new(c.name, VARCHAR), Cast(c, VARCHAR)) for c in query.plan.columns)
+    return replace(query, plan=Project(query.plan, outputs))
+
+
 class Run:
     def __init__(
         self,
@@ -55,7 +70,10 @@ class Run:
         explaining: bool = False,
         sink_tasks: int | None = None,
         zone: str = "UTC",
+        lends: bool = False,
     ) -> None:
+        """If it `lends` its batches, they count against the memory limit until they are dropped."""
+        self._lends = lends
         self._session, self._settings, self._compiles = session, session.settings, compiles
         self._scheduler = session.scheduler(self._settings, compiles)
         self._types = [column.type for column in query.plan.columns]
@@ -75,6 +93,7 @@ class Run:
             compiles, lambda: planning(query.plan, library(), Deliver, exchanges, colocation, trace)
         )
         self.execution: Execution | None = None
+        self.rejects: pa.Table | None = None
 
     @property
     def stats(self) -> Stats:
@@ -84,12 +103,27 @@ class Run:
         tally.record(remote_calls=sum(function.remote_calls for function in functions))
         return Stats(**tally, kernels_compiled=self._compiles.kernels, compile_seconds=self._compiles.seconds)
 
+    def record(self, **statistics: Any) -> None:
+        self._tally.record(**statistics)
+
+    def check_interrupt(self) -> None:
+        self._scheduler.check_interrupt()
+
     def table(self) -> pa.Table:
-        while True:
-            try:
-                return pa.Table.from_batches(list(self._attempt()), self.schema)
-            except (WorkerLostError, UnloadableError) as error:
-                self._restart(error)
+        return self.consumed_by(lambda batches: pa.Table.from_batches(list(batches), self.schema))
+
+    def consumed_by(self, consume: Callable[[Iterator[pa.RecordBatch]], Outcome]) -> Outcome:
+        """`consume` is called afresh if the query restarts."""
+        with progress_bar(self._settings.progress, self._progress):
+            while True:
+                try:
+                    with closing(self._attempt()) as batches:
+                        outcome = consume(batches)
+                    break
+                except (WorkerLostError, UnloadableError) as error:
+                    self._restart(error)
+        self._report()
+        return outcome
 
     def batches(self) -> Generator[pa.RecordBatch, None, None]:
         has_delivered = False
@@ -99,11 +133,24 @@ class Run:
                     for batch in batches:
                         has_delivered = True
                         yield batch
-                return
+                break
             except (WorkerLostError, UnloadableError) as error:
                 if has_delivered:
                     raise OperationalError(f"{error}, after some rows had been delivered") from None
                 self._restart(error)
+        self._report()
+
+    def _progress(self) -> float:
+        return self.execution.progress if self.execution else 0
+
+    def _report(self) -> None:
+        if self.execution and log.isEnabledFor(logging.INFO):
+            for decision in decisions_made(self.plan, self.execution):
+                log.info("%s", decision)
+        if self._scheduler.rejects:
+            from pelton.results.rejects import keep_rejects
+
+            self.rejects = keep_rejects(self._session, self._scheduler.rejects, self.stats.rows_rejected)
 
     def _restart(self, error: WorkerLostError | UnloadableError) -> None:
         """A dead worker may have left shared tables half written, so everything starts afresh."""
@@ -117,7 +164,9 @@ class Run:
         if isinstance(error, UnloadableError):
             self._scheduler.settings = replace(self._settings, executor="threads")
         self._tally.record(retries=1)
+        log.warning("%s. The query starts again", error)
         self._scheduler.stats.clear()
+        self._scheduler.rejects.clear()
 
     def _attempt(self) -> Generator[pa.RecordBatch, None, None]:
         self.execution = Execution(self.plan, self._scheduler)
@@ -134,10 +183,10 @@ class Run:
         block, columns = ArrowRows(*delivered)
         memory = pa.foreign_buffer(lease.address + block.offset - lease.block.offset, block.size, lease)
         # Small results are copied out, so that holding one doesn't pin a whole slab.
-        if block.size >= OWN_LEASE_BYTES:
-            lease.give_away()
-        else:
+        if block.size < OWN_LEASE_BYTES:
             memory = _copied(memory)
+        elif not self._lends:
+            lease.give_away()
         arrays = [
             array_in(memory, c, type, rows, self._zone) for c, type in zip(columns, self._types, strict=True)
         ]

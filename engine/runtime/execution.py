@@ -35,7 +35,28 @@ class Execution:
         self.measures: dict[Place, Measure] = {}
         self.finishing_seconds: defaultdict[int, float] = defaultdict(float)
         self.graphs: dict[int, GraphMeasure] = {}
+        self._tables = plan.tables
         self._take_on(range(len(plan.stages)))
+
+    @property
+    def progress(self) -> float:
+        """A guess, from any thread. A scan counts by its rows, and all other steps as a fifth of those."""
+        sources = {
+            (number, branch): pipeline.source
+            for number, stage in enumerate(self._stages)
+            for branch, pipeline in enumerate(stage.pipelines)
+        }
+        rows = {
+            place: self._tables[source.table].estimated_rows() + 1
+            for place, source in sources.items()
+            if isinstance(source, p.ReadTable)
+        }
+        other = max(sum(rows.values()), 1) / 5 / max(len(sources) - len(rows), 1)
+        done = sum(
+            rows.get(place, other) if own.has_ended else min(own.rows_so_far, rows.get(place, 0))
+            for place, own in list(self.measures.items())
+        )
+        return done / sum(rows.get(place, other) for place in sources)
 
     def _take_on(self, numbers: Collection[int]) -> None:
         """Get ready to run these stages, but for those that a Loop among them repeats."""
@@ -207,6 +228,7 @@ class Execution:
             if run.has_enough:
                 break
             yield []
+        run.measure.has_ended = True
         return run.quota
 
     def _is_sorted(self, pipeline: p.Pipeline) -> bool:

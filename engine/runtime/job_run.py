@@ -155,6 +155,7 @@ class JobRun:
         if isinstance(report, Exception):
             raise report
         self._scheduler.stats.merge(report.stats)
+        self._scheduler.rejects += report.rejects
         self._step_rows[ticket.number] = report.step_rows
         self.histories[ticket.number] = report.histories
         if report.error and not self._flow.may_stop:

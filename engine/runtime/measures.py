@@ -22,7 +22,8 @@ class Measure:
     """One pipeline's. `step_rows` counts what its source and each operator yielded.
 
     `histories` has, for each task, what it did in each part of an aggregation. `handed_over` has the bytes
-    that changed tasks after so many operators, not counting exchanges.
+    that changed tasks after so many operators, not counting exchanges. `rows_so_far` are the source's, and
+    are kept up to date for the progress bar.
     """
 
     seconds: float = 0.0
@@ -33,6 +34,8 @@ class Measure:
     was_colocated: bool = False
     was_stopped: bool = False
     splits_cancelled: int = 0
+    rows_so_far: int = 0
+    has_ended: bool = False
 
     def timed(self, items: Iterator[Item]) -> Generator[Item, None, None]:
         """Leaves out the time that the consumer takes between items."""

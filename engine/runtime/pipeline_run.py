@@ -61,8 +61,10 @@ class PipelineRun:
         try:
             for run in self._runs(reader, held):
                 runs.append(run)
+                earlier = self.measure.rows_so_far
                 with closing(runs[-1].rounds()) as rounds:
                     for outputs in self.measure.timed(rounds):
+                        self.measure.rows_so_far = earlier + sum(run.step_rows[:1])
                         if self.quota is not None:
                             self.quota -= sum(output.rows for output in outputs)
                         yield outputs

@@ -51,7 +51,8 @@ class Readers:
             yield ValuesReader(source), []
         elif isinstance(source, p.ReadTable):
             ranges = (term for test in source.key_tests for term in _range(test, builds))
-            request = ScanRequest(source.columns, source.positions, [*source.conditions, *ranges])
+            conditions, workers = [*source.conditions, *ranges], self._scheduler.settings.workers
+            request = ScanRequest(source.columns, source.positions, conditions, workers)
             for reader in self._tables[source.table].readers(request, self._scheduler.stats):
                 yield reader, []
         else:

@@ -1,6 +1,7 @@
 """What the jobs of one query share: its workers, its memory account, and its interruption."""
 
 from queue import SimpleQueue
+from typing import Any
 
 from pelton.executors.pool import Pool
 from pelton.executors.runners import Runner
@@ -25,6 +26,7 @@ class Scheduler:
     def __init__(self, pool: Pool, settings: Settings, compiles: CompileTally) -> None:
         self.pool, self.settings, self.compiles = pool, settings, compiles
         self.stats = Tally()
+        self.rejects: list[Any] = []
         self._awaited: Inbox = SimpleQueue()
         self._interruption = ""
         if pool.arena.bytes_in_use > settings.memory_limit // 4:

@@ -6,13 +6,13 @@ from typing import Any
 
 import pyarrow as pa
 
+from pelton.files.listing import Files
 from pelton.planner.errors import Error, ProgrammingError
 from pelton.planner.types import MAX_DECIMAL_PRECISION
 from pelton.source import Source
-from pelton.sources import paths
 from pelton.sources.arrow import ArrowTable
+from pelton.sources.file_tables import read_by_name
 from pelton.sources.pandas import PandasTable
-from pelton.sources.parquet.table import ParquetTable
 from pelton.sources.python import SourceTable
 from pelton.sources.reader import BaseTable
 from pelton.sources.streams import StreamTable, foreign_stream
@@ -34,9 +34,9 @@ def is_table(source: object) -> bool:
 
 def table_of(name: str, source: Any) -> BaseTable:
     if patterns := as_patterns(source):
-        for pattern in patterns:
-            paths.refuse_other_formats(pattern)
-        return ParquetTable(name, patterns)
+        source = Files(patterns)
+    if isinstance(source, Files):
+        return read_by_name(name, source)
     if isinstance(source, Source):
         return _known_as(source, SourceTable(name, source))
     if not is_table(source):

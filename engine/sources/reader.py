@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from pelton.executors.task import Task
+from pelton.files.opening import FileIdentity
 from pelton.kernels.python.shipping import Shipment
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch
 from pelton.planner.catalog import ColumnStatistics, Field, ScanSize
 from pelton.planner.expressions import Column, Definition, Expr
 from pelton.planner.plan import Plan
-from pelton.sources.parquet.layout import FileIdentity
 from pelton.stats import Tally
 
 UNKNOWN_ROWS = 1_000_000
@@ -73,6 +73,7 @@ class ScanRequest(NamedTuple):
     columns: Sequence[Column]
     positions: Sequence[int]
     conditions: Sequence[Expr]
+    workers: int
 
 
 class FileSet(NamedTuple):

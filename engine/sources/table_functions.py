@@ -1,29 +1,21 @@
 """The functions that can stand in FROM."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
+from pelton.files.formats import ARROW, CSV, JSON, PARQUET
 from pelton.planner.errors import NotSupportedError, ProgrammingError, suggestion
 from pelton.planner.graphs import GraphFunction
 from pelton.sources.constants import RangeTable
+from pelton.sources.file_tables import read_as
 from pelton.sources.objects import as_patterns
-from pelton.sources.parquet.table import ParquetTable
 from pelton.sources.reader import BaseTable
 
 Arguments = Sequence[object]
 Options = Mapping[str, object]
 
 _LACKING = ("glob", "repeat", "query_table", "json_each", "json_tree")
-_LACKING_FAMILIES = (
-    "read_csv",
-    "read_json",
-    "read_ndjson",
-    "read_text",
-    "read_blob",
-    "parquet_",
-    "duckdb_",
-    "pragma_",
-)
-_LACKING_PARQUET_OPTIONS = ("union_by_name", "filename", "file_row_number", "binary_as_string")
+_LACKING_FAMILIES = ("read_json_", "read_ndjson_", "read_text", "read_blob", "parquet_", "duckdb_", "pragma_")
 
 
 def _range(name: str, arguments: Arguments, options: Options) -> BaseTable:
@@ -32,25 +24,21 @@ def _range(name: str, arguments: Arguments, options: Options) -> BaseTable:
     return RangeTable(name, arguments, includes_stop=name == "generate_series")
 
 
-def _read_parquet(name: str, arguments: Arguments, options: Options) -> BaseTable:
+def _read(format: str, name: str, arguments: Arguments, options: Options) -> BaseTable:
     patterns = as_patterns(arguments[0]) if len(arguments) == 1 else None
     if patterns is None:
         raise ProgrammingError(f"{name}() takes one path, glob, folder or list of them")
-    known = (*_LACKING_PARQUET_OPTIONS, "hive_partitioning")
-    for option, value in options.items():
-        if option not in known:
-            raise ProgrammingError(f'{name}() has no option "{option}".{suggestion(option, known)}')
-        if value and option in _LACKING_PARQUET_OPTIONS:
-            raise NotSupportedError(f"The option {option} of {name}() is not supported")
-    hive = options.get("hive_partitioning")
-    return ParquetTable(name, patterns, hive_partitioning=None if hive is None else bool(hive))
+    return read_as(
+        format, name, patterns, {"format": "newline_delimited", **options} if "ndjson" in name else options
+    )
 
 
 _FUNCTIONS: dict[str, Callable[[str, Arguments, Options], BaseTable]] = {
-    "range": _range,
-    "generate_series": _range,
-    "read_parquet": _read_parquet,
-    "parquet_scan": _read_parquet,
+    **dict.fromkeys(["range", "generate_series"], _range),
+    **dict.fromkeys(["read_parquet", "parquet_scan"], partial(_read, PARQUET)),
+    **dict.fromkeys(["read_csv", "read_csv_auto"], partial(_read, CSV)),
+    **dict.fromkeys(["read_json", "read_json_auto", "read_ndjson", "read_ndjson_auto"], partial(_read, JSON)),
+    "read_arrow": partial(_read, ARROW),
 }
 
 

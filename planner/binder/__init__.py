@@ -5,8 +5,9 @@
 """
 
 from pelton.planner.binder.constraints import violations
-from pelton.planner.binder.parsing import Parsed, parse
+from pelton.planner.binder.literals import name_parameters
+from pelton.planner.binder.parsing import Parsed, is_complete, parse
 from pelton.planner.binder.statements import bind
 from pelton.planner.binder.type_names import named_type
 
-__all__ = ["Parsed", "bind", "named_type", "parse", "violations"]
+__all__ = ["Parsed", "bind", "is_complete", "name_parameters", "named_type", "parse", "violations"]

@@ -65,6 +65,18 @@ def parse(text: str) -> list[Parsed]:
     return [_statement(list(tokens), text) for is_separator, tokens in runs if not is_separator]
 
 
+def is_complete(text: str) -> bool:
+    """Whether it ends with a semicolon, outside quotes and comments.
+
+    >>> is_complete("SELECT 1; -- done"), is_complete("SELECT ';")
+    (True, False)
+    """
+    try:
+        return [token.token_type for token in _tokenize(text)[-1:]] == [TokenType.SEMICOLON]
+    except ProgrammingError:
+        return False
+
+
 def _tokenize(text: str) -> list[Token]:
     try:
         text.encode()

@@ -8,14 +8,15 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from pelton.planner.binder.clause_grammar import QUERY_STARTS, everything_of
 from pelton.planner.binder.command_grammar import CHANGES
+from pelton.planner.binder.copy_grammar import CopyGrammar
 from pelton.planner.binder.expression_grammar import ExpressionGrammar, syntax_error, word
-from pelton.planner.binder.session_grammar import SESSION_STATEMENTS, SessionGrammar
+from pelton.planner.binder.session_grammar import SESSION_STATEMENTS
 from pelton.planner.binder.syntax import Describing, Explaining, Node
 from pelton.planner.keywords import RESERVED_WORDS
 
 _DESCRIPTIONS = ("DESCRIBE", "DESC", "SHOW", "SUMMARIZE")
 _PIVOTS = ("PIVOT", "PIVOT_WIDER", "UNPIVOT", "PIVOT_LONGER")
-_UNSUPPORTED_STATEMENTS = ("ALTER", "ATTACH", "COMMENT", "COPY", "DETACH", "EXPORT", "IMPORT", "MERGE")
+_UNSUPPORTED_STATEMENTS = ("ALTER", "ATTACH", "COMMENT", "DETACH", "EXPORT", "IMPORT", "MERGE")
 
 # No clause may follow one of a higher rank.
 _CLAUSE_RANKS = {
@@ -42,7 +43,7 @@ def _in_order(kind: TokenType, parse_clause: Callable[..., Any]) -> Callable[...
     return parse
 
 
-class Grammar(SessionGrammar):
+class Grammar(CopyGrammar):
     QUERY_MODIFIER_PARSERS: ClassVar[dict[TokenType, Callable[..., Any]]] = {
         kind: _in_order(kind, parser) for kind, parser in ExpressionGrammar.QUERY_MODIFIER_PARSERS.items()
     }
@@ -74,6 +75,8 @@ class Grammar(SessionGrammar):
             return self.session_statement()
         if first in _UNSUPPORTED_STATEMENTS:
             self.refuse(first)
+        if self.accept("COPY"):
+            return self.copying()
         if self.accept("CREATE", "DROP"):
             return self.creating() if first == "CREATE" else self.dropping()
         common = self._parse_with()
@@ -92,7 +95,7 @@ class Grammar(SessionGrammar):
         analyze = self.accept("ANALYZE", "ANALYSE") or self._match_text_seq("(", "ANALYZE", ")")
         if word(self._curr) == "(" and word(self._next) not in QUERY_STARTS:
             self.refuse("An option of EXPLAIN")
-        if word(self._curr) in ("CREATE", "DROP", "EXPLAIN", *SESSION_STATEMENTS):
+        if word(self._curr) in ("CREATE", "DROP", "COPY", "EXPLAIN", *SESSION_STATEMENTS):
             self.refuse(f"EXPLAIN {word(self._curr)}")
         return Explaining(this=self._statement(), analyze=bool(analyze))
 

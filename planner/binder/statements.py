@@ -20,6 +20,7 @@ from pelton.planner.binder.subqueries import evaluable
 from pelton.planner.binder.syntax import (
     Assigning,
     Changing,
+    Copying,
     Creating,
     Dropping,
     Executing,
@@ -38,7 +39,7 @@ from pelton.planner.catalog import Catalog, Stored
 from pelton.planner.coercion import cast, settled
 from pelton.planner.expressions import Literal
 from pelton.planner.nesting import allowing_deep_nesting
-from pelton.planner.statements import Drop, Explain, Nothing, Reset, Set, Statement, Store, Transaction
+from pelton.planner.statements import Copy, Drop, Explain, Nothing, Reset, Set, Statement, Store, Transaction
 from pelton.planner.types import VARCHAR
 
 
@@ -83,12 +84,30 @@ def _bind(node: Node, scope: Scope) -> Statement:
             return bind_index(node, scope)
         case Changing():
             return bind_change(node, scope)
+        case Copying():
+            return _copy(node, scope)
         case Dropping():
             target, kind, if_exists, cascade = take(node, "this", "kind", "if_exists", "cascade")
             name = written_name(target.this, target.parts[:-1])
             return Drop(name, kind.lower(), bool(if_exists), bool(cascade))
         case _:
             return bind_whole_query(node, scope)
+
+
+def _copy(node: Node, scope: Scope) -> Copy:
+    def value_of(value: Node) -> object:
+        if type(value) is exp.Tuple:
+            parts = list(map(value_of, value.expressions))
+            return parts if parts[1:] else parts[0]
+        return value.name if bare_name(value) else python_constant(value, scope, "COPY")
+
+    query, path, written = take(node, "this", "path", "options")
+    options: dict[str, object] = {}
+    for option in written or ():
+        if option.name.lower() in options:
+            raise error_at(option, f"The option {option.name} is given twice")
+        options[option.name.lower()] = value_of(option.expression) if option.expression else True
+    return Copy(bind_whole_query(query, scope), value_of(path), options)
 
 
 def _assigned(node: Node, scope: Scope) -> Literal:

@@ -167,6 +167,12 @@ class Dropping(Command):
     arg_types = {"this": True, "kind": True, "if_exists": False, "cascade": False}  # noqa: RUF012
 
 
+class Copying(Command):
+    """COPY of a query to a `path`. Each of its `options` is a name, with a value, several or none."""
+
+    arg_types = {"this": True, "path": True, "options": False}  # noqa: RUF012
+
+
 class Changing(Command):
     """INSERT, UPDATE or DELETE. `columns` are those inserted, or those updated to `expressions`."""
 

@@ -33,9 +33,9 @@ def render(
             lines.append(noted(f"  Pipeline {number + 1}.{branch + 1}", number, branch))
             lines.append(noted(f"    {_source(pipeline.source, plan, show)}", number, branch, 0))
             if verdict := plan.verdicts.get((number, branch)):
-                lines += [f"      {line}" for line in _verdict(verdict)]
+                lines += [f"      {line}" for line in verdict_lines(verdict)]
             if colocation := plan.colocations.get((number, branch)):
-                lines += [f"      {line}" for line in _colocation(colocation)]
+                lines += [f"      {line}" for line in colocation_lines(colocation)]
             lines += [f"      {line}" for line in decisions.get((number, branch), ())]
             for index, operator in enumerate(pipeline.operators, 1):
                 lines.append(noted(f"    {_operator(operator, show)}", number, branch, index))
@@ -46,14 +46,14 @@ def render(
     return lines + [f"Function {printable(each.name)}: {each.description}" for each in plan.definitions]
 
 
-def _verdict(verdict: Verdict) -> list[str]:
+def verdict_lines(verdict: Verdict) -> list[str]:
     factor = "unknown" if verdict.factor is None else f"{verdict.factor:.2g}"
     figures = f"work above {verdict.work / 1e6:,.1f} ms, exchange cost {verdict.cost / 1e6:,.1f} ms"
     decision = "Exchange added" if verdict.is_inserted else "No exchange"
     return [f"Parallelism factor {factor}, {figures}", f"{decision}: {verdict.reason}"]
 
 
-def _colocation(verdict: Colocation) -> list[str]:
+def colocation_lines(verdict: Colocation) -> list[str]:
     parallelism = f"parallelism {verdict.producers} to {verdict.consumers}"
     if verdict.group:
         return [f"Co-location group {verdict.group}: the graph operator and its consumer, {parallelism}"]

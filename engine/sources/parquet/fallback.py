@@ -5,11 +5,11 @@ from functools import lru_cache
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from pelton.files.opening import FileIdentity, OpenFile
 from pelton.kernels.vectors.arrow import from_arrow
 from pelton.kernels.vectors.vector import Taken, Vector
-from pelton.sources.parquet.files import OpenFile
 from pelton.sources.parquet.footer import reading
-from pelton.sources.parquet.layout import FileIdentity, Leaf, RowGroup
+from pelton.sources.parquet.layout import Leaf, RowGroup
 
 
 @lru_cache(4)
@@ -21,8 +21,7 @@ def _known_metadata(file: FileIdentity) -> list[pq.FileMetaData]:
 class ArrowChunk:
     def __init__(self, file: OpenFile, group: RowGroup, leaf: Leaf) -> None:
         self._type = leaf.type
-        # Through the descriptor, which is known to be the file that was planned.
-        with reading(group.file.path), pa.OSFile(f"/dev/fd/{file.descriptor}") as source:
+        with reading(group.file.path), file.as_arrow() as source:
             known = _known_metadata(group.file)
             if not known:
                 known.append(pq.read_metadata(source))

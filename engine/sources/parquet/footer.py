@@ -2,6 +2,7 @@
 
 import os
 import zlib
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
@@ -10,22 +11,19 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pelton.planner.errors import DataError, OperationalError
+from pelton.files.opening import FileIdentity, OpenFile, open_file
+from pelton.files.partitions import TYPES_KEY
+from pelton.planner.catalog import Field
+from pelton.planner.errors import DataError, NotSupportedError, OperationalError
 from pelton.sources.parquet import schema
 from pelton.sources.parquet.entries import Entries
-from pelton.sources.parquet.layout import FileColumns, FileIdentity, Leaf
+from pelton.sources.parquet.layout import FileColumns, Leaf
 from pelton.sources.pruning import Extent
+from pelton.sources.reader import unique_names
 
-_CACHED_FOOTERS = 4096
+_CACHED_FOOTERS = 16384
 _TRAILER_BYTES = 8
-
-
-def identify(path: str) -> FileIdentity:
-    try:
-        status = os.stat(path)
-    except OSError as error:
-        raise OperationalError(f'Could not open "{path}": {error.strerror}') from None
-    return FileIdentity(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+_MAGIC, _ENCRYPTED = b"PAR1", b"PARE"
 
 
 @contextmanager
@@ -44,17 +42,16 @@ class Footer:
 
     def __init__(self, file: FileIdentity) -> None:
         self.file = file
-        with reading(file.path), pa.OSFile(file.path) as source:
-            metadata = pq.read_metadata(source)
-            self.leaves = schema.leaves(metadata)
+        with reading(file.path):
+            content = _content(open_file(file))
+            metadata = pq.read_metadata(pa.BufferReader(content))
+            self.leaves, self.fields = _columns_of(metadata)
             self.group_rows = [metadata.row_group(at).num_rows for at in range(metadata.num_row_groups)]
             if sum(self.group_rows) != metadata.num_rows or min(self.group_rows, default=0) < 0:
                 raise ValueError("its row groups don't add up to its rows")
-            end = source.size() - _TRAILER_BYTES
-            size = int.from_bytes(source.read_at(4, end), "little")
-            content = source.read_at(size, end - size)
-            self._entries = Entries(content, self.group_rows, metadata.num_columns)
-        self.checksum = zlib.crc32(content)
+            self._entries = Entries(content[:-_TRAILER_BYTES], self.group_rows, metadata.num_columns)
+        self.checksum = zlib.crc32(content[:-_TRAILER_BYTES])
+        self.partition_types: bytes | None = (metadata.metadata or {}).get(TYPES_KEY)
         self.sampled: dict[object, Any] = {}
         self._chunks: dict[int, bytes] = {}
         self._extents: dict[int, list[Extent]] = {}
@@ -72,6 +69,35 @@ class Footer:
         if leaf.number not in self._chunks:
             self._chunks[leaf.number] = b"".join(chunk.packed() for chunk in self._entries.chunks(leaf))
         return self._chunks[leaf.number]
+
+
+def _content(file: OpenFile) -> bytes:
+    """The footer with its trailer, and nothing else of the file."""
+    size = file.identity.size
+    trailer = file.bytes_at(max(size - _TRAILER_BYTES, 0), min(size, _TRAILER_BYTES))
+    if trailer.endswith(_ENCRYPTED):
+        raise NotSupportedError(f'"{file.identity.path}" is encrypted, which is not supported')
+    length = int.from_bytes(trailer[:4], "little") + _TRAILER_BYTES
+    if not trailer.endswith(_MAGIC) or length > size:
+        raise ValueError("it doesn't end with a footer" if size else "it is empty")
+    return file.bytes_at(size - length, length)
+
+
+_Columns = tuple[list[Leaf], list[Field]]
+_latest: deque[tuple[Any, _Columns]] = deque(maxlen=4)
+
+
+def _columns_of(metadata: Any) -> _Columns:
+    """A folder's files are mostly alike, and comparing two schemas is far quicker than reading one."""
+    own = metadata.schema.to_arrow_schema(), metadata.schema
+    for known, columns in list(_latest):
+        if known == own:
+            return columns
+    leaves = schema.leaves(metadata)
+    names = unique_names(leaf.name for leaf in leaves)
+    columns = leaves, [Field(n, leaf.type, leaf.has_levels) for n, leaf in zip(names, leaves, strict=True)]
+    _latest.appendleft((own, columns))
+    return columns
 
 
 footer_of = lru_cache(_CACHED_FOOTERS)(Footer)

@@ -4,18 +4,10 @@ import struct
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from pelton.files.opening import FileIdentity
 from pelton.planner.types import SqlType
 
 _CHUNK = struct.Struct("3q16s")
-
-
-class FileIdentity(NamedTuple):
-    """`changed_ns` tells apart files that a copy or an archive gave one size and modification time."""
-
-    path: str
-    size: int
-    modified_ns: int
-    changed_ns: int
 
 
 class Leaf(NamedTuple):

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from itertools import accumulate
 from typing import Any
 
+from pelton.files.opening import OpenFile
 from pelton.kernels.native.memory import window
 from pelton.kernels.parquet import pages as native
 from pelton.kernels.parquet.pages import Page
 from pelton.kernels.parquet.snappy import COPY_TAGS
 from pelton.kernels.vectors.buffers import allocate
-from pelton.sources.parquet.files import OpenFile
 from pelton.sources.parquet.layout import Chunk
 
 _NATIVE_CODECS = ("UNCOMPRESSED", "SNAPPY")

@@ -5,10 +5,10 @@ from functools import partial
 from typing import Protocol
 
 from pelton.executors.task import Task
+from pelton.files.opening import open_file
 from pelton.kernels.vectors.vector import Batch, Deferred, Taken, Vector
 from pelton.planner.errors import DataError
 from pelton.sources.parquet.decoder import ChunkDecoder
-from pelton.sources.parquet.files import OpenFile
 from pelton.sources.parquet.layout import FileColumns, RowGroup
 from pelton.sources.parquet.pages import DamagedError, Pages, UnfamiliarError
 from pelton.sources.reader import Reader, spans
@@ -21,7 +21,7 @@ class _Chunk(Protocol):
 
 class GroupReader:
     def __init__(self, group: RowGroup, stats: Tally) -> None:
-        self._group, self._file, self._stats = group, OpenFile(group.file), stats
+        self._group, self._file, self._stats = group, open_file(group.file), stats
         self._chunks: dict[int, _Chunk] = {}
 
     def batch(self, ids: Sequence[int], start: int, rows: int) -> Batch:
@@ -55,21 +55,19 @@ class GroupReader:
 
 
 class ParquetReader(Reader):
-    """Reads the numbered row groups of each file."""
+    """Reads the numbered row groups of a file."""
 
-    def __init__(self, ids: Sequence[int], files: Sequence[tuple[FileColumns, Sequence[int]]]) -> None:
-        self._ids = ids
-        self._files = [columns for columns, numbers in files for _ in numbers]
-        self._numbers = [number for _, numbers in files for number in numbers]
-        self.splits = len(self._numbers)
-        self.rows = sum(columns.group_rows[number] for columns, numbers in files for number in numbers)
+    def __init__(self, ids: Sequence[int], columns: FileColumns, numbers: Sequence[int]) -> None:
+        self._ids, self._columns, self._numbers = ids, columns, numbers
+        self.splits, self.rows = len(numbers), sum(columns.group_rows[number] for number in numbers)
+        self.is_local = not columns.file.is_sendable
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
-        group = self._files[split].row_group(self._numbers[split])
+        group = self._columns.row_group(self._numbers[split])
         reader = GroupReader(group, task.stats)
         for start, rows in spans(group.rows, task):
             task.stats.record(rows_scanned=rows)
             yield reader.batch(self._ids, start, rows)
 
     def origin(self, split: int) -> str:
-        return f'"{self._files[split].file.path}"'
+        return f'"{self._columns.file.path}"'

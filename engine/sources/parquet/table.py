@@ -1,111 +1,114 @@
 """Parquet files as one table: their common columns, their statistics, and the row groups worth reading."""
 
-import datetime as dt
+import json
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import PurePath
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 
-from pelton.planner.catalog import ColumnStatistics, Field, ScanSize
-from pelton.planner.errors import DataError, Error, NotSupportedError
+from pelton.files.formats import PARQUET
+from pelton.files.opening import open_file
+from pelton.planner.catalog import ColumnStatistics, Field
+from pelton.planner.errors import Error
 from pelton.planner.expressions import And, Column, Expr
 from pelton.planner.physical.key_tests import fits_in_a_word
-from pelton.sources import paths
-from pelton.sources.parquet.files import OpenFile
-from pelton.sources.parquet.footer import Footer, footer_of, identify
+from pelton.planner.types import SqlType
+from pelton.sources.folders.options import FileOptions, typed
+from pelton.sources.folders.table import FileScan, FilesTable
+from pelton.sources.parquet.footer import Footer, footer_of
 from pelton.sources.parquet.pages import Pages, UnfamiliarError
 from pelton.sources.parquet.reader import GroupReader, ParquetReader
-from pelton.sources.pruning import may_pass
-from pelton.sources.reader import BaseTable, FileSet, Reader, ScanRequest, parallelism_factor, unique_names
+from pelton.sources.pruning import Extent, may_pass
+from pelton.sources.reader import Reader, ScanRequest
 from pelton.sources.sampling import SAMPLE_ROWS, passing_share, population
 from pelton.stats import Tally
 
 _MOST_SAMPLED_PREDICATES = 256
 
 
-class ParquetTable(BaseTable):
-    def __init__(self, name: str, patterns: Sequence[str], *, hive_partitioning: bool | None = None) -> None:
-        self.name, self._patterns = name, patterns
-        files = paths.expand(patterns)
-        if hive_partitioning or (hive_partitioning is None and all(map(_is_in_partition, files))):
-            raise NotSupportedError(
-                f'Hive partitions (folders named key=value, as in "{files[0]}") are not supported. '
-                "read_parquet(..., hive_partitioning = false) reads the files without those columns"
-            )
-        self._footers = [footer_of(identify(path)) for path in files]
-        first = self._footers[0]
-        self._positions = [_positions_in(footer, first) for footer in self._footers]
-        nullable = [leaf.has_levels for leaf in first.leaves]
-        for footer, positions in zip(self._footers[1:], self._positions[1:], strict=True):
-            nullable = [
-                was or footer.leaves[at].has_levels for was, at in zip(nullable, positions, strict=True)
-            ]
-        names = unique_names(leaf.name for leaf in first.leaves)
-        self.fields = [
-            Field(n, leaf.type, null) for n, leaf, null in zip(names, first.leaves, nullable, strict=True)
-        ]
-        self._rows = sum(sum(footer.group_rows) for footer in self._footers)
-        self._statistics: dict[int, ColumnStatistics] = {}
+@dataclass(frozen=True)
+class _Options(FileOptions):
+    lacking = ("file_row_number", "binary_as_string", "encryption_config", "schema")
 
-    def file_set(self) -> FileSet:
-        return FileSet(list(map(paths.anchored, self._patterns)), [footer.file for footer in self._footers])
+
+class ParquetTable(FilesTable):
+    """Its estimates go by the footers that binding has read: all of them, or else the first."""
+
+    format, options_type = PARQUET, _Options
+
+    def _look_at_files(self) -> None:
+        self._footers: dict[int, Footer] = {}
+        self._statistics: dict[int, ColumnStatistics] = {}
+        self._prepare([0])
+
+    def _prepare(self, numbers: Sequence[int]) -> None:
+        missing = [number for number in numbers if number not in self._footers]
+        footers = self.for_each_file(missing, lambda number: footer_of(self.files[number].file))
+        self._footers.update(zip(missing, footers, strict=True))
+
+    def _fields_of(self, number: int) -> Sequence[Field]:
+        return self._footers[number].fields
+
+    def _partition_types(self) -> Mapping[str, SqlType]:
+        try:
+            return dict(typed(json.loads(self._footers[0].partition_types or "{}")))
+        except (Error, ValueError, AttributeError):
+            return {}
 
     def fingerprint(self) -> str:
         """Without times, so that a file which is exported again each night is still the same."""
-        return repr([(footer.file.path, footer.file.size, footer.checksum) for footer in self._footers])
+        numbers = range(len(self.files))
+        self._prepare(numbers)
+        return repr([(f.file.path, f.file.size, f.checksum) for f in map(self._footers.__getitem__, numbers)])
 
-    def is_stale(self) -> bool:
-        try:
-            return list(map(identify, paths.expand(self._patterns))) != [
-                footer.file for footer in self._footers
-            ]
-        except Error:
-            return True
+    def _readers_of(self, scan: FileScan, request: ScanRequest, stats: Tally) -> Reader:
+        footer, numbers = self._footers[scan.number], self._worth_reading(scan)
+        stats.record(splits_total=len(footer.group_rows), splits_pruned=len(footer.group_rows) - len(numbers))
+        columns = footer.columns(scan.positions if numbers else ())
+        return ParquetReader([column.id for column in scan.columns], columns, numbers)
 
-    def readers(self, request: ScanRequest, stats: Tally) -> Iterable[Reader]:
-        files = []
-        for footer, own in zip(self._footers, self._positions, strict=True):
-            positions = [own[position] for position in request.positions]
-            numbers = _worth_reading(
-                footer, dict(zip(request.columns, positions, strict=True)), request.conditions
-            )
-            if numbers:
-                files.append((footer.columns(positions), numbers))
-            stats.record(
-                splits_total=len(footer.group_rows), splits_pruned=len(footer.group_rows) - len(numbers)
-            )
-        oldest = min(footer.file.modified_ns for footer in self._footers)
-        stats.record(freshness=dt.datetime.fromtimestamp(oldest / 1e9, dt.UTC))
-        return [ParquetReader([column.id for column in request.columns], files)]
+    def _split_rows(self, scan: FileScan, workers: int) -> Sequence[float]:
+        return [self._footers[scan.number].group_rows[number] for number in self._worth_reading(scan)]
+
+    def _worth_reading(self, scan: FileScan) -> list[int]:
+        footer = self._footers[scan.number]
+        numbers = [number for number, rows in enumerate(footer.group_rows) if rows]
+        if not scan.conditions:
+            return numbers
+        positions, unknown = dict(zip(scan.columns, scan.positions, strict=True)), [Extent()]
+        return may_pass(
+            And(tuple(scan.conditions)),
+            numbers,
+            lambda c: footer.extents(positions[c]) if c in positions else unknown * len(footer.group_rows),
+        )
+
+    @cached_property
+    def _known(self) -> list[Footer]:
+        return [self._footers[0]] if self.is_lazy else list(self._footers.values())
+
+    @cached_property
+    def _rows(self) -> float:
+        share = sum(footer.file.size for footer in self._known) / sum(each.file.size for each in self.files)
+        return round(sum(sum(footer.group_rows) for footer in self._known) / share)
 
     def estimated_rows(self) -> float:
         return self._rows
 
-    def scan_size(
-        self, positions: Mapping[Column, int], conditions: Sequence[Expr], workers: int
-    ) -> ScanSize:
-        sizes = [
-            footer.group_rows[number]
-            for footer, own in zip(self._footers, self._positions, strict=True)
-            for number in _worth_reading(footer, {c: own[at] for c, at in positions.items()}, conditions)
-        ]
-        return ScanSize(sum(sizes), parallelism_factor(sizes, workers))
-
     def statistics(self, position: int) -> ColumnStatistics:
+        if self.is_from_path(position):
+            return super().statistics(position)
         if position not in self._statistics:
-            if len(self._footers) > 1:
-                self._statistics[position] = self._measured(position)
-            else:
-                sampled = self._footers[0].sampled
-                self._statistics[position] = sampled[position] = sampled.get(position) or self._measured(
-                    position
-                )
+            kept = self._footers[0].sampled if len(self.files) == 1 else {}
+            self._statistics[position] = kept[position] = kept.get(position) or self._measured(position)
         return self._statistics[position]
 
     def selectivity(self, predicate: Expr, positions: Mapping[Column, int]) -> float | None:
-        if self._rows == 0:
+        footer, number = self._sampled_group
+        own = {column: self._place(footer, positions[column]) for column in predicate.references}
+        standing = {column: Column(at, column.type, "") for column, at in own.items() if at is not None}
+        if self._rows == 0 or len(standing) < len(own):
             return None
-        footer, own, number = self._sampled_group()
-        standing = {c: Column(own[positions[c]], c.type, "") for c in predicate.references}
         key = predicate.substitute(standing)
         if key not in footer.sampled:
             if len(footer.sampled) > _MOST_SAMPLED_PREDICATES:
@@ -117,21 +120,28 @@ class ParquetTable(BaseTable):
         share: float | None = footer.sampled.get(key)
         return share
 
-    def _sampled_group(self) -> tuple[Footer, Sequence[int], int]:
-        footer, own = max(
-            zip(self._footers, self._positions, strict=True), key=lambda pair: sum(pair[0].group_rows)
-        )
-        return footer, own, (len(footer.group_rows) - 1) // 2
+    @cached_property
+    def _sampled_group(self) -> tuple[Footer, int]:
+        footer = max(self._known, key=lambda footer: sum(footer.group_rows))
+        return footer, (len(footer.group_rows) - 1) // 2
+
+    def _place(self, footer: Footer, position: int) -> int | None:
+        """Where the file has the table's column, if it has it in the table's type."""
+        if self.is_from_path(position):
+            return None
+        wanted, fields = self.fields[position], footer.fields
+        likeliest_first = chain(range(position, len(fields)), range(min(position, len(fields))))
+        found = next((at for at in likeliest_first if fields[at].name.lower() == wanted.name.lower()), None)
+        return found if found is not None and fields[found].type is wanted.type else None
 
     def _measured(self, position: int) -> ColumnStatistics:
         """One row group's dictionary says how dense the values are, and the bounds how far they spread."""
-        if self._rows == 0:
+        footer, number = self._sampled_group
+        if self._rows == 0 or (own := self._place(footer, position)) is None:
             return ColumnStatistics()
-        footer, own, number = self._sampled_group()
-        distinct = _distinct_in(footer, own[position], number)
-        extents = [
-            e for f, at in zip(self._footers, self._positions, strict=True) for e in f.extents(at[position])
-        ]
+        distinct = _distinct_in(footer, own, number)
+        places = ((each, self._place(each, position)) for each in self._known)
+        extents = [extent for each, at in places if at is not None for extent in each.extents(at)]
         known = [extent for extent in extents if extent.least is not None]
         if not known or (
             not self.fields[position].type.is_numeric and not fits_in_a_word(self.fields[position].type)
@@ -142,7 +152,7 @@ class ParquetTable(BaseTable):
             return ColumnStatistics(
                 min(distinct, self._rows), (least, greatest) if math.isfinite(greatest - least) else None
             )
-        sampled = footer.extents(own[position])[number]
+        sampled = footer.extents(own)[number]
         density = 1.0 if sampled.least is None else min(distinct / (sampled.greatest - sampled.least + 1), 1)
         return ColumnStatistics(min(density * (greatest - least + 1), self._rows), (least, greatest))
 
@@ -153,31 +163,7 @@ def _distinct_in(footer: Footer, position: int, number: int) -> float:
     if group.leaves[0].type.is_nested:
         return math.inf
     try:
-        pages = Pages(OpenFile(group.file), group.chunks[0], group.rows)
+        pages = Pages(open_file(group.file), group.chunks[0], group.rows)
     except UnfamiliarError:
         return math.inf
     return population(pages.field("rows")[0], pages.coded_rows) if pages.first_data else math.inf
-
-
-def _worth_reading(footer: Footer, positions: Mapping[Column, int], conditions: Sequence[Expr]) -> list[int]:
-    numbers = [number for number, rows in enumerate(footer.group_rows) if rows]
-    return may_pass(And(tuple(conditions)), numbers, lambda column: footer.extents(positions[column]))
-
-
-def _is_in_partition(path: str) -> bool:
-    return any(folder.count("=") == 1 and folder[0] != "=" for folder in PurePath(path).parts[:-1])
-
-
-def _positions_in(footer: Footer, first: Footer) -> Sequence[int]:
-    """Where `footer`'s file has each of the first file's columns."""
-    wanted, found = ([(leaf.name.lower(), leaf.type) for leaf in each.leaves] for each in (first, footer))
-    if wanted == found:
-        return range(len(wanted))
-    places = {column: position for position, column in enumerate(found)}
-    if len(places) == len(wanted) and places.keys() == set(wanted):
-        return [places[column] for column in wanted]
-    differing = ", ".join(sorted(f"{name} {type}" for name, type in set(wanted) ^ set(found)))
-    raise DataError(
-        f'"{first.file.path}" and "{footer.file.path}" differ in their columns ({differing}). '
-        "Reading them together needs union_by_name"
-    )

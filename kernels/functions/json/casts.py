@@ -28,15 +28,16 @@ def json_cast(value: Expr, target: SqlType, *, lenient: bool) -> Expr:
         return validated(value, lenient=lenient) if value.type is VARCHAR else to_json(value)
     if target is VARCHAR:
         return retyped(value, VARCHAR)
-    return _Reading(lenient, refuses_other_keys=not lenient).read(followed(value, []), target)
+    return Reading(lenient, refuses_other_keys=not lenient).read(followed(value, []), target)
 
 
 @dataclass(frozen=True)
-class _Reading:
+class Reading:
     """When `lenient`, a part that doesn't fit its type is NULL."""
 
     lenient: bool
     refuses_other_keys: bool = False
+    needs_all_keys: bool = True
 
     def read(self, value: Expr, type: SqlType) -> Expr:
         if type is VARCHAR:
@@ -75,7 +76,10 @@ class _Reading:
         labels = type.labels or ()
         found = [followed(value, [Step(label)]) for label in labels]
         known = packed([Literal(label, VARCHAR) for label in labels], list_of(VARCHAR))
-        needs = [parts.is_kind(value, "OBJECT"), *[Not(IsNull(each)) for each in found]]
+        needs = [
+            parts.is_kind(value, "OBJECT"),
+            *[Not(IsNull(each)) for each in found if self.needs_all_keys],
+        ]
         needs += [has_all(known, json_keys(value))] if self.refuses_other_keys else []
         whole = self._shaped(value, TRUE if self.lenient else conjunction(needs))
         return unless_null(whole, packed(list(map(self.read, found, type.children)), type))
@@ -117,7 +121,7 @@ def _transformed(value: Expr, structure: Expr, *, lenient: bool) -> Expr:
         type = _described(json.loads(constant_text(structure, "A JSON structure")))
     except ValueError as error:
         raise ProgrammingError(f"The JSON structure is malformed: {error}") from None
-    return _Reading(lenient).read(followed(as_json(value), []), type)
+    return Reading(lenient).read(followed(as_json(value), []), type)
 
 
 @macro(

@@ -46,7 +46,7 @@ def validated(text: Expr, *, lenient: bool = False) -> Expr:
 @macro("json_valid", (VARCHAR,), examples={"json_valid('[1')": False})
 def json_valid(text: Expr) -> Expr:
     """Whether the text is JSON."""
-    return call(_is_valid, [text], BOOLEAN)
+    return call(is_valid, [text], BOOLEAN)
 
 
 @helper
@@ -94,7 +94,7 @@ def _stack_size(text: Text) -> int:
 
 
 @native(size=_stack_size)
-def _is_valid(openers: U8, text: Text) -> bool:
+def is_valid(openers: U8, text: Text) -> bool:
     """Each turn of the loop reads what may follow an opening bracket or a comma."""
     position, depth, wants_key = 0, 0, False
     while position != _MALFORMED and depth <= len(text) // 2:
@@ -130,4 +130,4 @@ def _is_valid(openers: U8, text: Text) -> bool:
 
 @native(size=_stack_size, fails="Malformed JSON: {0}")
 def _validated(openers: U8, text: Text) -> tuple[Text, bool]:
-    return text, _is_valid(openers, text)
+    return text, is_valid(openers, text)

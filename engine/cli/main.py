@@ -1,0 +1,129 @@
+"""Reads the command's arguments, and turns whatever goes wrong into a short message and an exit status."""
+
+import argparse
+import codecs
+import io
+import os
+import re
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import NoReturn
+
+import pelton
+from pelton.cli.messages import complain
+
+FORMATS = ("table", "csv", "jsonl", "markdown")
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise pelton.ProgrammingError(f"{message}. See {self.prog} --help")
+
+
+def _pair(text: str) -> tuple[str, str]:
+    name, equals, value = _in_utf8(text).partition("=")
+    if not equals or not name.strip():
+        raise argparse.ArgumentTypeError(f"expected name=value, not {text!r}")
+    return name.strip().removeprefix("$"), value
+
+
+def _in_utf8(argument: str) -> str:
+    """Whatever the locale says, since a job's is often plain ASCII."""
+    return os.fsencode(argument).decode(errors="surrogateescape")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        "pelton",
+        description="Runs SQL. With none given, it reads standard input, or on a terminal opens a prompt.",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("sql", nargs="?", type=_in_utf8, help="statements, with semicolons between them")
+    add("-f", "--file", action="append", default=[], help="a script to run before those; may be repeated")
+    add("--format", choices=FORMATS, default=FORMATS[0], help="how rows are printed (default: %(default)s)")
+    add("--set", action="append", default=[], type=_pair, metavar="NAME=VALUE", help="a setting")
+    add("--param", action="append", default=[], type=_pair, metavar="NAME=VALUE", help="the value of $NAME")
+    add("--verbose", action="store_true", help="print the engine's decisions on standard error")
+    add("--warm", action="store_true", help="compile the common kernels into the cache")
+    add("--version", action="version", version=f"pelton {pelton.__version__}")
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    warnings.showwarning = lambda message, *_: complain("Warning", message)
+    # So that a job which is stopped removes what it has staged.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        _run(_parser().parse_args(arguments))
+        sys.stdout.flush()
+    except BrokenPipeError:
+        _forget_output()
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except pelton.Error as error:
+        complain("Error", error)
+        return 1
+    except OSError as error:
+        complain("Error", f"Could not print the rows: {error.strerror or error}")
+        _forget_output()
+        return 1
+    return 0
+
+
+def _forget_output() -> None:
+    """Or Python would try to flush it again as it exits, and complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _run(given: argparse.Namespace) -> None:
+    from pelton.cli.printing import Printer
+
+    if given.verbose:
+        import logging
+
+        logging.basicConfig(format="%(message)s")
+        logging.getLogger("pelton").setLevel(logging.INFO)
+    scripts = [*map(_script, given.file), *([given.sql] if given.sql is not None else [])]
+    with pelton.connect(**dict(given.set)) as db:
+        printer = Printer(db, given.format, {name: _value(text) for name, text in given.param})
+        if given.warm:
+            from pelton.cli.warming import warm
+
+            warm(dict(given.set))
+        elif not scripts and sys.stdin and sys.stdin.isatty():
+            from pelton.cli.prompt import converse
+
+            converse(printer)
+        elif not scripts:
+            scripts = [_script("-")]
+        for script in scripts:
+            printer.run(script)
+
+
+def _script(path: str) -> str:
+    from pelton.files.stores import failing_as
+    from pelton.sources.text.decoding import decoded
+
+    with failing_as("read", path), open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
+        content = file.read()
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return content.decode("utf-16", errors="replace")
+    return decoded(content.removeprefix(codecs.BOM_UTF8))
+
+
+def _value(text: str) -> object:
+    """A number if it is written as SQL would print one, and else text, which quotes can force.
+
+    >>> _value("40"), _value("0.5"), _value("007"), _value("'40'")
+    (40, Decimal('0.5'), '007', '40')
+    """
+    if _NUMBER.fullmatch(text):
+        return Decimal(text) if "." in text else int(text)
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] == "'" else text

@@ -1,0 +1,135 @@
+"""Puts staged files in place on a local file system, by renames."""
+
+import contextlib
+import errno
+import os
+import shutil
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from pelton.files import renames
+from pelton.files.staging import Staging, clean_up
+from pelton.files.targets import Destination, Mode, Target
+from pelton.planner.errors import OperationalError
+
+_CONCURRENT_SYNCS = 16
+
+
+class LocalDestination(Destination):
+    def __init__(self, target: Target, path: str) -> None:
+        self._target, self._path = target, os.path.realpath(path)
+        self._is_merged = target.mode in (Mode.APPEND, Mode.OVERWRITE_PARTITIONS)
+
+    def staging(self) -> Staging:
+        """Beside the target, where no reader of it looks; or within, where a rename couldn't get in."""
+        path, parent = self._path, os.path.dirname(self._path)
+        while self._target.is_folder and not os.path.exists(parent):
+            parent = os.path.dirname(parent)
+        for folder in (parent, path):
+            clean_up(folder)
+        is_folder = os.path.isdir(path)
+        is_empty = is_folder and not os.listdir(path)
+        self._target.check(is_file=os.path.isfile(path), is_folder=is_folder, is_empty=is_empty)
+        is_pinned = is_folder and (
+            os.path.ismount(path) or not os.access(parent, os.W_OK) or _holds_cwd(path)
+        )
+        self._is_merged |= is_pinned and is_empty
+        if is_pinned and not self._is_merged:
+            raise OperationalError(
+                f'Could not replace "{self._target.path}": it is a mount point, holds the working folder, '
+                "or lies in a folder that is read-only. Write to a folder within it"
+            )
+        return Staging(path if is_pinned else parent)
+
+    def commit(self, staging: Staging, files: Sequence[str]) -> None:
+        path, new = self._path, staging.output
+        _sync(
+            [os.path.join(new, name) for name in (*files, *_folders(files))]
+            if self._target.is_folder
+            else [new]
+        )
+        with contextlib.ExitStack() as undo:
+            _make_folders(os.path.dirname(path), undo)
+            if self._is_merged:
+                self._merge(staging, files, undo)
+            else:
+                self._replace(staging, undo)
+            _sync([os.path.dirname(path)] * os.access(os.path.dirname(path), os.R_OK))
+            undo.pop_all()
+
+    def _replace(self, staging: Staging, undo: contextlib.ExitStack) -> None:
+        path, new, target = self._path, staging.output, self._target
+        if target.mode is Mode.OVERWRITE and os.path.lexists(path):
+            if os.path.isdir(path) == target.is_folder:
+                shutil.copymode(path, new)
+            if target.is_folder:
+                staging.swap(new, path)
+                undo.callback(staging.swap, new, path)
+            elif os.path.isfile(path) and renames.exchanged(new, path):
+                undo.callback(os.replace, new, path)
+            else:
+                os.replace(new, path)
+            return
+        try:
+            # A folder can be renamed only over an empty one.
+            (os.rename if target.is_folder else renames.rename_new)(new, path)
+        except OSError as error:
+            if error.errno not in (errno.EEXIST, errno.ENOTEMPTY, errno.ENOTDIR):
+                raise
+            if target.mode is Mode.ERROR:
+                raise target.exists() from None
+            self._replace(staging, undo)
+        else:
+            undo.callback(os.rename, path, new)
+
+    def _merge(self, staging: Staging, files: Sequence[str], undo: contextlib.ExitStack) -> None:
+        """A file or a partition at a time."""
+        _make_folders(self._path, undo)
+        if files:
+            self._target.check_keys(os.listdir(self._path), os.path.dirname(files[0]).partition("/")[0])
+        replaces = self._target.mode is Mode.OVERWRITE_PARTITIONS
+        for name in dict.fromkeys(map(os.path.dirname, files)) if replaces else files:
+            new, path = os.path.join(staging.output, name), os.path.join(self._path, name)
+            _make_folders(os.path.dirname(path), undo)
+            if replaces and os.path.lexists(path):
+                staging.swap(new, path)
+                undo.callback(staging.swap, new, path)
+            else:
+                os.rename(new, path)
+                undo.callback(os.rename, path, new)
+        _sync([os.path.join(self._path, name) for name in _folders(files)])
+
+
+def _holds_cwd(path: str) -> bool:
+    try:
+        return os.path.commonpath([path, os.getcwd()]) == path
+    except FileNotFoundError:
+        return False
+
+
+def _folders(files: Iterable[str]) -> set[str]:
+    """All that lead to these files, from '' down."""
+    return {
+        "",
+        *("/".join(name.split("/")[:depth]) for name in files for depth in range(name.count("/") + 1)),
+    }
+
+
+def _make_folders(path: str, undo: contextlib.ExitStack) -> None:
+    if not os.path.isdir(path):
+        _make_folders(os.path.dirname(path), undo)
+        with contextlib.suppress(FileExistsError):
+            os.mkdir(path)
+            undo.callback(_remove_if_empty, path)
+
+
+def _remove_if_empty(path: str) -> None:
+    with contextlib.suppress(OSError):
+        os.rmdir(path)
+
+
+def _sync(paths: Sequence[str]) -> None:
+    """Side by side, so that they share the journal's commits."""
+    shares = [paths[first::_CONCURRENT_SYNCS] for first in range(min(len(paths), _CONCURRENT_SYNCS))]
+    with ThreadPoolExecutor(_CONCURRENT_SYNCS, "pelton-sync") as pool:
+        list((pool.map if len(shares) > 1 else map)(lambda share: list(map(renames.sync, share)), shares))

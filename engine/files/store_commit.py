@@ -1,0 +1,90 @@
+"""Puts staged files in place on another file system. They are staged locally, and uploaded once whole."""
+
+import contextlib
+import os
+import posixpath
+import secrets
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from pyarrow import fs
+
+from pelton.files.staging import Staging
+from pelton.files.stores import Store
+from pelton.files.targets import Destination, Mode, Target
+
+_CONCURRENT_UPLOADS = 8
+
+
+class StoreDestination(Destination):
+    def __init__(self, target: Target, store: Store, temporary: str) -> None:
+        self._target, self._store, self._temporary = target, store, temporary
+        self._path = store.inner(target.path).rstrip("/")
+
+    def staging(self) -> Staging:
+        self._present()
+        os.makedirs(self._temporary, exist_ok=True)
+        return Staging(self._temporary)
+
+    def commit(self, staging: Staging, files: Sequence[str]) -> None:
+        """Old files go only after the new have come. So nothing is lost, but for a while both are seen."""
+        target, present = self._target, self._present()
+        if not target.is_folder:
+            self._upload(staging.output, self._path)
+            return
+        if files:
+            target.check_keys(
+                [name.partition("/")[0] for name in present], posixpath.dirname(files[0]).partition("/")[0]
+            )
+        if "" in present:
+            self._store.filesystem.delete_file(self._path)
+        try:
+            with ThreadPoolExecutor(_CONCURRENT_UPLOADS, "pelton-upload") as pool:
+                list(
+                    pool.map(lambda name: self._upload(f"{staging.output}/{name}", self._within(name)), files)
+                )
+        except BaseException:
+            for name in files:
+                with contextlib.suppress(OSError):
+                    self._store.filesystem.delete_file(self._within(name))
+            raise
+        written = set(map(posixpath.dirname, files)) if target.mode is Mode.OVERWRITE_PARTITIONS else set()
+        for name in filter(None, present):
+            if target.mode is Mode.OVERWRITE or posixpath.dirname(name) in written:
+                self._store.filesystem.delete_file(self._within(name))
+
+    def _within(self, name: str) -> str:
+        return f"{self._path}/{name}"
+
+    def _present(self) -> list[str]:
+        """The files within the target, or '' for the target itself. Raises if it mustn't be written."""
+        filesystem, base = self._store.filesystem, len(self._path.lstrip("/")) + 1
+        kind = filesystem.get_file_info(self._path).type
+        is_file, is_folder = kind == fs.FileType.File, kind == fs.FileType.Directory
+        below = filesystem.get_file_info(fs.FileSelector(self._path, recursive=True)) if is_folder else []
+        names = [info.path.lstrip("/")[base:] for info in below if info.is_file]
+        self._target.check(is_file=is_file, is_folder=is_folder, is_empty=not names)
+        return [""] if is_file else names
+
+    def _upload(self, source: str, path: str) -> None:
+        """An object appears whole or not at all. Where files don't, one is renamed into place."""
+        store, folder = self._store, posixpath.dirname(path)
+        hidden = (
+            posixpath.join(folder, f".pelton-{secrets.token_hex(8)}.upload") if store.has_renames else path
+        )
+        if store.has_renames and folder:
+            store.filesystem.create_dir(folder)
+        try:
+            fs.copy_files(
+                source,
+                hidden,
+                source_filesystem=fs.LocalFileSystem(),
+                destination_filesystem=store.filesystem,
+            )
+            if store.has_renames:
+                store.filesystem.move(hidden, path)
+        except BaseException:
+            if store.has_renames:
+                with contextlib.suppress(OSError):
+                    store.filesystem.delete_file(hidden)
+            raise

@@ -1,0 +1,70 @@
+"""Where a write goes, and what becomes of whatever is there."""
+
+import os
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+from pelton.files.formats import format_of
+from pelton.files.staging import Staging
+from pelton.planner.errors import OperationalError
+
+
+class Mode(StrEnum):
+    ERROR = "error"
+    OVERWRITE = "overwrite"
+    APPEND = "append"
+    OVERWRITE_PARTITIONS = "overwrite_partitions"
+
+
+class Target(NamedTuple):
+    """`path` is as the user gave it. `remedy` tells how to write over what is there, in the user's terms."""
+
+    path: str
+    is_folder: bool
+    mode: Mode
+    remedy: str
+
+    def exists(self) -> OperationalError:
+        return OperationalError(f'"{self.path}" already exists. {self.remedy}')
+
+    def check(self, *, is_file: bool, is_folder: bool, is_empty: bool) -> None:
+        """Of what is there now. An empty folder has nothing to lose."""
+        if is_folder and not self.is_folder:
+            raise OperationalError(
+                f'Could not write "{self.path}": it is a folder. End the path with / to fill it'
+            )
+        if self.mode is Mode.ERROR and (is_file or (is_folder and not is_empty)):
+            raise self.exists()
+        if is_file and self.is_folder and self.mode is not Mode.OVERWRITE:
+            raise OperationalError(f'Could not add to "{self.path}": it is a file, and not a folder')
+
+    def check_keys(self, names: Sequence[str], first_folder: str) -> None:
+        """The `names` in the folder must be of the same partitioning, or the whole would be unreadable."""
+        key = first_folder.partition("=")[0] if first_folder else None
+        for name in names if self.mode in (Mode.APPEND, Mode.OVERWRITE_PARTITIONS) else ():
+            theirs = name.partition("=")[0] if "=" in name else None
+            if theirs != key and (
+                theirs is not None or (format_of(name) and not name.startswith(("_", ".")))
+            ):
+                raise OperationalError(
+                    f'Could not add to "{self.path}": its "{name}" is partitioned otherwise'
+                )
+
+
+class Destination:
+    """Stages a target's files, and then puts them in place."""
+
+    def staging(self) -> Staging:
+        """Raises if the write is sure to be refused."""
+        raise NotImplementedError
+
+    def commit(self, staging: Staging, files: Sequence[str]) -> None:
+        """`files` are the paths within a staged folder. If it raises, it has changed nothing."""
+        raise NotImplementedError
+
+
+def is_stream(path: str) -> bool:
+    """A device or a pipe, which takes bytes as they come, and must never be replaced."""
+    is_special = os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+    return is_special or path.startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))

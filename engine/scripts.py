@@ -1,0 +1,52 @@
+"""Runs the statements of a text in turn."""
+
+from collections.abc import Iterator, Mapping
+
+from pelton.commands import execute
+from pelton.planner.binder import Parsed, name_parameters, parse
+from pelton.planner.errors import ProgrammingError
+from pelton.planner.statements import Explain, Query
+from pelton.results.result import Result
+from pelton.session import BoundText, Parameters, Session
+
+
+def run_script(
+    session: Session,
+    text: str,
+    params: Parameters,
+    variables: Mapping[str, object],
+    *,
+    allows_unused: bool = False,
+) -> Iterator[tuple[Result | None, bool]]:
+    """Each statement's result if it has one, which is yet to be run, and whether it is the last."""
+    session.check_open()
+    if not isinstance(text, str):
+        raise ProgrammingError(f"SQL must be text, not a {type(text).__name__}")
+    script = parse(text)
+    for parsed, own in zip(script, _shares(script, params, allows_unused), strict=True):
+        bound = BoundText(session, parsed, own, variables)
+        is_query = isinstance(bound.statement, Query | Explain)
+        yield Result(session, bound) if is_query else execute(session, bound), parsed is script[-1]
+
+
+def last_of(results: Iterator[tuple[Result | None, bool]]) -> Result | None:
+    """The others are run for their errors and their functions' effects."""
+    for result, is_last in results:
+        if is_last:
+            return result
+        for _ in result.to_arrow_reader() if result else ():
+            pass
+    return None
+
+
+def _shares(script: list[Parsed], params: Parameters, allows_unused: bool) -> list[Parameters]:
+    """Names are checked before anything runs, so that a job doesn't stop halfway for want of one."""
+    if not isinstance(params, Mapping):
+        last = tuple(params) if isinstance(params, list) else params
+        return [last if parsed is script[-1] else None for parsed in script]
+    wanted = frozenset[str]().union(*(parsed.parameter_names for parsed in script))
+    given = {
+        name: value for name, value in params.items() if not allows_unused or str(name).lower() in wanted
+    }
+    named = name_parameters(wanted, given)
+    return [{name: named[name] for name in parsed.parameter_names} for parsed in script]

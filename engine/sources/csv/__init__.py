@@ -1,0 +1,1 @@
+"""CSV and its kin, as people save them."""

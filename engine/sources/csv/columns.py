@@ -1,0 +1,135 @@
+"""Chooses how each column of a CSV file is read."""
+
+from collections.abc import Sequence, Set
+from typing import NamedTuple
+
+from pelton.kernels.functions.casts.scanning import POINT
+from pelton.kernels.text_files import kinds, numbers
+from pelton.kernels.text_files.numbers import COMMA
+from pelton.kernels.text_files.spellings import Spelling
+from pelton.planner.types import BIGINT, BOOLEAN, DOUBLE, VARCHAR, SqlType
+from pelton.sources.csv.options import CsvOptions
+from pelton.sources.text.faults import shown
+from pelton.sources.text.guessing import MOMENTS, NUMBERS, Evidence, given_moment, guessed_moment, is_moment
+
+_SHIFTS = {POINT: kinds.POINTED, COMMA: kinds.COMMAED}
+
+
+class Habits(NamedTuple):
+    """What settles a column that could be read in two ways: the `points` and date `orders` of the others."""
+
+    options: CsvOptions
+    delimiter: str
+    points: Set[int]
+    orders: Set[str]
+
+
+class Choice(NamedTuple):
+    spelling: Spelling
+    caution: str = ""
+
+
+def group_of(options: CsvOptions) -> int:
+    if options.thousands is None:
+        return numbers.ANY_GROUPS
+    return ord(options.thousands) if options.thousands else numbers.NO_GROUPS
+
+
+def decimal_points(columns: Sequence[Evidence], options: CsvOptions) -> set[int]:
+    """The mark that the options imply, or else those that some column leaves no doubt of."""
+    if options.decimal_separator or options.thousands in (".", ","):
+        return {ord(options.decimal_separator or ",."[options.thousands == ","])}
+    fitting = [(each, _fitting_points(each)) for each in columns]
+    return {own[0] for each, own in fitting if len(own) == 1 and _seen(each, own[0]) & numbers.HAS_POINT}
+
+
+def _seen(evidence: Evidence, point: int) -> int:
+    return evidence.some >> _SHIFTS[point]
+
+
+def _fitting_points(evidence: Evidence) -> list[int]:
+    return [point for point in _SHIFTS if evidence.count and _is_credible(evidence, point)]
+
+
+def _is_credible(evidence: Evidence, point: int) -> bool:
+    """Without fractions, `555 123 456` is rather a phone number, and a column of `(1)` and `(2)` notes."""
+    every, some = evidence.every >> _SHIFTS[point], _seen(evidence, point)
+    is_doubtful = some & numbers.HAS_SPACES or every & numbers.HAS_ODD_SIGN
+    return bool(every & numbers.IS_NUMBER and (some & numbers.HAS_POINT or not is_doubtful))
+
+
+def choose(evidence: Evidence, type: SqlType | None, habits: Habits) -> Choice:
+    """`type` is the one that the options give, if any."""
+    options = habits.options
+    if type is not None:
+        return Choice(_as_given(evidence, type, habits))
+    if options.all_varchar or evidence.is_empty:
+        return Choice(Spelling(VARCHAR))
+    if moment := given_moment(evidence, options) or guessed_moment(evidence, habits.orders):
+        return Choice(moment)
+    is_truth = evidence.count and evidence.every & kinds.BOOLEAN
+    guess = Spelling(BOOLEAN) if is_truth else _number(evidence, habits)
+    if evidence.marker:
+        marker, would_be = shown(evidence.marker), guess.type if guess else evidence.narrowest(MOMENTS)
+        caution = f"{marker} makes it text. With nullstr = ['', {marker}] it would be {would_be}"
+        return Choice(Spelling(VARCHAR), caution if would_be else "")
+    if guess is None:
+        has_units = evidence.every & kinds.WITH_UNIT and not _is_bare(evidence)
+        return Choice(
+            Spelling(VARCHAR), "it is text, since its numbers have units or signs beside them" * has_units
+        )
+    return Choice(guess, _caution(evidence, guess, habits))
+
+
+def _is_bare(evidence: Evidence) -> bool:
+    return any(evidence.every >> shift & numbers.IS_NUMBER for shift in _SHIFTS.values())
+
+
+def _as_given(evidence: Evidence, type: SqlType, habits: Habits) -> Spelling:
+    options, plain = habits.options, Spelling(type, is_guessed=False)
+    if is_moment(type):
+        return given_moment(evidence, options, type) or guessed_moment(evidence, habits.orders, type) or plain
+    if not type.is_numeric:
+        return plain
+    if number := _number(evidence, habits):
+        return Spelling(type, False, number.point, number.group, doubt=number.doubt)
+    point = COMMA if habits.points == {COMMA} else POINT
+    return Spelling(type, False, point, group_of(options) if options.thousands else numbers.NO_GROUPS)
+
+
+def _number(evidence: Evidence, habits: Habits) -> Spelling | None:
+    options, points = habits.options, _fitting_points(evidence)
+    plain, group = evidence.narrowest(NUMBERS), group_of(options)
+    is_told = bool(options.decimal_separator or options.thousands in (".", ","))
+    if len(habits.points) == 1 and (is_told or len(points) > 1):
+        points = [point for point in points if point in habits.points]
+    if plain and plain is not DOUBLE and not (options.thousands and points):
+        return Spelling(plain)
+    if plain and (POINT in points or not (points or habits.points == {COMMA})) and not options.thousands:
+        return Spelling(plain)
+    # In a file with no decimal comma, `1,5` is more likely a list, and `10.200.100.1` is an address.
+    if points == [COMMA] and not is_told:
+        is_foreign = habits.delimiter == "," and POINT in habits.points
+        if is_foreign or (COMMA not in habits.points and habits.delimiter != ";"):
+            return None
+    if not points:
+        return None
+    point, doubt = points[0], ""
+    is_split = len(points) > 1 and _seen(evidence, COMMA) & numbers.HAS_POINT
+    if is_split and habits.delimiter != ",":
+        doubt = (
+            f"numbers such as {shown(evidence.example)} are ambiguous. "
+            "Say which is meant: decimal_separator = ',' or thousands = ','"
+        )
+    type = DOUBLE if _seen(evidence, point) & numbers.HAS_FRACTION else BIGINT
+    return Spelling(type, True, point, group, doubt=doubt)
+
+
+def _caution(evidence: Evidence, guess: Spelling, habits: Habits) -> str:
+    example = shown(evidence.example)
+    if guess.point == COMMA and habits.delimiter == "," and not habits.options.decimal_separator:
+        return "its commas are taken as decimal marks. Otherwise give it a type"
+    may_be_groups = len(_fitting_points(evidence)) > 1 and _seen(evidence, COMMA) & numbers.HAS_GROUPS
+    if may_be_groups and guess.type is DOUBLE and habits.delimiter == ";" and not habits.points:
+        return f"the point in {example} is taken as a decimal mark. Otherwise set thousands = '.'"
+    return ""

@@ -1,0 +1,145 @@
+"""CSV files that are laid out alike, and the sample that they give together."""
+
+import codecs
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from pelton.kernels.vectors.vector import Vector
+from pelton.sources.csv.columns import group_of
+from pelton.sources.csv.layout import Layout, detect_ending
+from pelton.sources.csv.options import CsvOptions
+from pelton.sources.csv.parser import CsvParser, CsvRows
+from pelton.sources.reader import unique_names
+from pelton.sources.text.content import count_lines
+from pelton.sources.text.decoding import may_be_windows
+from pelton.sources.text.guessing import Evidence
+from pelton.sources.text.pieces import Body
+from pelton.sources.text.samples import Head, first_rows, joined, later_rows
+
+_TAIL_BYTES = 16 << 10
+# With ignore_errors, a value after this many rows that would make a column text is rejected, as in DuckDB.
+_DECISIVE_ROWS = 20_480
+
+
+class Family:
+    def __init__(self, layout: Layout, head: Head, options: CsvOptions, files: int) -> None:
+        self.layout, self.path, self._options, self._files = layout, head.content.file.path, options, files
+        self.members: list[tuple[Head, Body]] = []
+        self.warnings: list[str] = []
+        self.names = _names(layout, options)
+        is_windows = may_be_windows(head.text, options.encoding)
+        # Only a spreadsheet's rows of bare delimiters are empty lines. Another writer's are all NULL.
+        is_sheet = bool(
+            layout.title_lines
+            or layout.lead.startswith(codecs.BOM_UTF8)
+            or layout.lead.endswith(b"\r\n")
+            or layout.syntax.delimiter == ";"
+            or head.content.encoding
+            or (is_windows and not head.text.isascii())
+        )
+        self.parser = CsvParser(
+            layout.syntax,
+            layout.width,
+            options.nullstr,
+            options.allow_quoted_nulls,
+            options.null_padding,
+            layout.skips_space,
+            is_sheet if options.skip_empty_rows is None else options.skip_empty_rows,
+            not options.encoding and not layout.lead.startswith(codecs.BOM_UTF8),
+            options.rejects_rows,
+        )
+        if layout.units_line:
+            self.warnings.append(f'"{self.path}", line {layout.units_line}: a row of units is left out')
+
+    def admits(self, head: Head) -> bool:
+        return (
+            self.layout.header is not None
+            and self.layout.lead[-1:] == b"\n"
+            and head.text.startswith(self.layout.lead)
+        )
+
+    def add(self, head: Head) -> None:
+        body = Body(
+            head.content, self.layout.syntax, len(self.layout.lead), None, self._options.max_line_size
+        )
+        self.members.append((head, replace(body, end=self._end(head, body))))
+
+    def _end(self, head: Head, body: Body) -> int | None:
+        """Where the rows end, if something else follows them."""
+        if head.is_whole:
+            tail, size = head.text[body.start :], len(head.text)
+        elif body.is_splittable:
+            tail, size = body.spot(max(body.limit - _TAIL_BYTES, body.start), _TAIL_BYTES), body.limit
+        else:
+            return None
+        options, path = self._options, head.content.file.path
+        if (ending := detect_ending(tail, self.layout, options)) is None:
+            return None
+        if ending.totals and options.skip_totals is None:
+            done, undo = ("left out", "false") if ending.is_surely_totals else ("kept", "true")
+            self.warnings.append(
+                f'"{path}": the last row, "{ending.totals}", looks like totals and is {done}. '
+                f"Otherwise set skip_totals = {undo}"
+            )
+        if ending.empty_rows and not ending.is_surely_totals and not self.parser.skips_empty:
+            if ending.empty_rows == 1 or options.skip_empty_rows is False:
+                return None
+            self.warnings.append(
+                f'"{path}": {ending.empty_rows} empty rows at its end are left out. '
+                "To read them as NULLs, set skip_empty_rows = false"
+            )
+        return size - len(tail) + ending.start
+
+    def gather(self) -> None:
+        """Look at the sample."""
+        self._first = joined([first_rows(*member) for member in self.members])
+        self.evidence = self._evidence(None)
+        lines = sum(count_lines(piece.text()) for piece in self._first)
+        self.row_bytes = max(sum(piece.size for piece in self._first), 1) / max(lines, 1)
+        if self._options.rejects_rows and self._options.sample_size == 0:
+            early = self._evidence(_DECISIVE_ROWS)
+            self.evidence = [
+                first if every.marker or not (every.every or every.formats.dates) else every
+                for first, every in zip(early, self.evidence, strict=True)
+            ]
+
+    def _evidence(self, most_rows: int | None) -> list[Evidence]:
+        columns = [
+            Evidence(partial(self._texts, position, most_rows), group_of(self._options))
+            for position in range(self.layout.width)
+        ]
+        for rows, count in self._sample(most_rows):
+            for position, evidence in enumerate(columns):
+                if evidence.every:
+                    evidence.add(rows.texts(position, 0, count, trims=True))
+        return columns
+
+    def _texts(self, position: int, most_rows: int | None) -> Iterator[Vector]:
+        return (rows.texts(position, 0, count, trims=True) for rows, count in self._sample(most_rows))
+
+    def _sample(self, most_rows: int | None) -> Iterator[tuple[CsvRows, int]]:
+        left, size = most_rows or math.inf, self._options.sample_size
+        wanted = (
+            math.inf
+            if size < 0
+            else size * len(self._first[0].text()) / max(count_lines(self._first[0].text()), 1)
+        )
+        later = (
+            p for member in self.members for p in later_rows(*member, self._files, wanted) if not most_rows
+        )
+        for pieces in (self._first, later):
+            for rows in (rows for piece in pieces for rows in self.parser.rows_of(piece, ()) if left):
+                count = int(min(rows.count, left))
+                left -= count
+                yield rows, count
+
+
+def _names(layout: Layout, options: CsvOptions) -> list[str]:
+    if options.columns:
+        return unique_names(name for name, _ in options.columns)
+    digits, header = len(str(layout.width - 1)), layout.header or ()
+    names = [*options.names, *header[len(options.names) :]]
+    names += [""] * (layout.width - len(names))
+    return unique_names(name or f"column{at:0{digits}}" for at, name in enumerate(names))

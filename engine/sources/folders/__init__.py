@@ -1,0 +1,1 @@
+"""Many files as one table, whatever their format."""

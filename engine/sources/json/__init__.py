@@ -1,0 +1,1 @@
+"""JSON Lines, JSON arrays, and JSON values one after another."""

@@ -1,0 +1,118 @@
+"""Guesses how a column is spelled, from a sample of its texts."""
+
+from collections.abc import Callable, Iterable, Set
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from pelton.kernels.evaluator.projection import Projection
+from pelton.kernels.native.memory import window
+from pelton.kernels.text_files import kinds, numbers
+from pelton.kernels.text_files.spellings import Spelling
+from pelton.kernels.vectors.buffers import HeapBuffer
+from pelton.kernels.vectors.raw import value_at
+from pelton.kernels.vectors.vector import Batch, Vector
+from pelton.planner import types
+from pelton.planner.types import DATE, TIME, TIMESTAMP, Family, SqlType
+from pelton.sources.text.conversion import TEXT, failures
+from pelton.sources.text.date_formats import Formats, formats_of, may_be_a_date, order_of
+from pelton.sources.text.faults import shown
+from pelton.sources.text.options import TextOptions
+
+# Narrowest first.
+NUMBERS = {kinds.BIGINT: types.BIGINT, kinds.HUGEINT: types.HUGEINT, kinds.DOUBLE: types.DOUBLE}
+MOMENTS = {
+    kinds.DATE: DATE,
+    kinds.TIMESTAMP: TIMESTAMP,
+    kinds.TIMESTAMPTZ: types.TIMESTAMPTZ,
+    kinds.TIME: TIME,
+}
+
+
+@dataclass
+class Evidence:
+    """What a sample shows of one column. `texts` gives the sample again, for a closer look."""
+
+    texts: Callable[[], Iterable[Vector]]
+    group: int = numbers.ANY_GROUPS
+    every: int = -1
+    some: int = 0
+    count: int = 0
+    example: str = ""
+    marker: str = ""
+    _record: int = field(default_factory=lambda: HeapBuffer.of(kinds.Kinds.size))
+
+    def add(self, texts: Vector) -> None:
+        seen = kinds.Kinds.view(self._record)
+        seen.every, seen.some, seen.values, seen.marker_row = self.every, self.some, self.count, -1
+        if self.every:
+            kinds.classify(texts.data, texts.validity(), texts.rows, self.group, self._record)
+        if seen.marker_row >= 0:
+            self.marker = str(value_at(texts, seen.marker_row))
+        if seen.values and not self.count:
+            self.example = str(value_at(texts, bytes(window(texts.validity(), texts.rows)).index(1)))
+        self.every, self.some, self.count = seen.every, seen.some, seen.values
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.count and not self.marker
+
+    def narrowest(self, choices: dict[int, SqlType]) -> SqlType | None:
+        return next((type for kind, type in choices.items() if self.every & kind and self.count), None)
+
+    @cached_property
+    def formats(self) -> Formats:
+        if (
+            self.every
+            or self.marker
+            or not may_be_a_date(self.example)
+            or not formats_of([self.example]).dates
+        ):
+            return Formats()
+        from pelton.kernels.vectors.arrow import to_arrow
+
+        return formats_of({text for part in self.texts() for text in to_arrow(part).to_pylist()} - {None})
+
+    def fits(self, spelling: Spelling) -> bool:
+        read = Projection([spelling.read(TEXT)])
+        parts = (
+            (part, read(Batch(part.rows, {TEXT.id: part}))[0].flat()) for part in self.texts() if part.rows
+        )
+        return not any(next(failures(*pair), None) is not None for pair in parts)
+
+
+def date_orders(columns: Iterable[Evidence], options: TextOptions) -> set[str]:
+    """The orders that the options name, or else the formats that some column leaves no doubt of."""
+    given = {order_of(format) for format in (options.dateformat, options.timestampformat) if format}
+    return given or {each.formats.dates[0].lower() for each in columns if len(each.formats.dates) == 1}
+
+
+def given_moment(evidence: Evidence, options: TextOptions, type: SqlType | None = None) -> Spelling | None:
+    """By a format that the options give: if it fits, or if the column was given its `type`."""
+    for format, own in ((options.dateformat, DATE), (options.timestampformat, TIMESTAMP)):
+        own = types.TIMESTAMPTZ if "%z" in format.lower() else own
+        is_for_type = type is not None and (type is DATE) == (own is DATE) and type is not TIME
+        spelling = Spelling(type or own, is_guessed=False, formats=(format,))
+        if format and (is_for_type or (type is None and not evidence.is_empty and evidence.fits(spelling))):
+            return spelling
+    return None
+
+
+def guessed_moment(evidence: Evidence, orders: Set[str], type: SqlType | None = None) -> Spelling | None:
+    if not evidence.marker and (iso := evidence.narrowest(MOMENTS)):
+        return Spelling(type or iso, is_guessed=type is None)
+    dates, clocks = formats = evidence.formats
+    if not dates:
+        return None
+    own = TIME if not dates[0] else DATE if clocks == ("",) else TIMESTAMP
+    agreeing = [date for date in dates if order_of(date) in orders or date.lower() in orders]
+    dates = tuple(agreeing) if len(agreeing) == 1 else dates
+    doubt = ""
+    if len(dates) > 1:
+        option, clock = ("dateformat", "") if own is DATE else ("timestampformat", clocks[-1])
+        choices = " or ".join(f"{option} = '{date}{clock}'" for date in dates)
+        doubt = f"dates such as {shown(evidence.example)} are ambiguous. Say which is meant: {choices}"
+    return Spelling(type or own, formats=formats.whole(dates[0]), doubt=doubt)
+
+
+def is_moment(type: SqlType) -> bool:
+    return type.family in (Family.DATE, Family.TIMESTAMP, Family.TIMESTAMPTZ, Family.TIME)

@@ -1,0 +1,203 @@
+"""Reads the pieces of a text file, in tasks or ahead of them, and deals with the rows that fail."""
+
+import contextvars
+import queue
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+from pelton.executors.task import Task
+from pelton.kernels.native.memory import window
+from pelton.kernels.vectors.buffers import HeapBuffer
+from pelton.kernels.vectors.vector import NO_ROWS, Batch, Deferred, Selection, Vector
+from pelton.planner.expressions import Column
+from pelton.sources.reader import Reader, spans
+from pelton.sources.text.content import count_lines
+from pelton.sources.text.decoding import decoded
+from pelton.sources.text.faults import MOST_KEPT, Fault, Flaw
+from pelton.sources.text.pieces import Body, Piece
+from pelton.stats import Tally
+
+_STRETCH_PIECES = 16
+
+
+class Rows:
+    """A piece, cut into `count` rows that can be asked for columns, and `flaws` for those that can't."""
+
+    piece: Piece
+    count: int
+    flaws: list[Flaw]
+
+    def rows_before(self, position: int) -> int:
+        raise NotImplementedError
+
+    def column(
+        self, position: int, start: int, rows: int, task: Task
+    ) -> tuple[Vector, Iterator[tuple[int, Flaw]]]:
+        """Some rows of the file's column, and the flaws of those that fail, counted from `start`."""
+        raise NotImplementedError
+
+
+class Parser:
+    """What a format needs to read one file. Those that are alike share one. It travels to workers."""
+
+    width: int
+    ignores_errors: bool
+
+    def rows_of(self, piece: Piece, positions: Sequence[int]) -> Iterator[Rows]:
+        raise NotImplementedError
+
+
+class Wanted(NamedTuple):
+    body: Body
+    parser: Parser
+    columns: Sequence[Column]
+    positions: Sequence[int]
+
+    def batches(self, pieces: Iterable[Piece], task: Task) -> Iterator[Batch]:
+        is_lenient = self.parser.ignores_errors
+        for piece in pieces:
+            if self.body.content.is_seekable:
+                task.stats.record(bytes_scanned=piece.size)
+            for rows in self.parser.rows_of(
+                piece, range(self.parser.width) if is_lenient else self.positions
+            ):
+                yield from self._without_flaws(rows, task) if is_lenient else self._up_to_flaw(rows, task)
+            yield NO_ROWS
+
+    def _up_to_flaw(self, rows: Rows, task: Task) -> Iterator[Batch]:
+        first = min(rows.flaws, default=None)
+        for start, count in spans(rows.rows_before(first.start) if first else rows.count, task):
+            task.stats.record(rows_scanned=count)
+            loads = (partial(self._column, rows, position, start, count, task) for position in self.positions)
+            yield Batch(count, {c.id: Deferred(load) for c, load in zip(self.columns, loads, strict=True)})
+        if first:
+            raise self._faults(rows.piece, [first])[0].error()
+
+    def _column(self, rows: Rows, position: int, start: int, count: int, task: Task) -> Vector:
+        vector, flaws = rows.column(position, start, count, task)
+        for _, flaw in flaws:
+            raise self._faults(rows.piece, [flaw])[0].error()
+        return vector
+
+    def _without_flaws(self, rows: Rows, task: Task) -> Iterator[Batch]:
+        """Every column is checked, so that which rows are left out doesn't depend on the query."""
+        pending, wanted = (
+            sorted(rows.flaws, reverse=True),
+            dict(zip(self.positions, self.columns, strict=True)),
+        )
+        for start, count in spans(rows.count, task):
+            batch, failed = Batch(count, {}), dict[int, Flaw]()
+            for position in reversed(range(self.parser.width)):
+                vector, flaws = rows.column(position, start, count, task)
+                failed.update(flaws)
+                if position in wanted:
+                    batch.columns[wanted[position].id] = vector
+            passed = list(failed.values())
+            while pending and rows.rows_before(pending[-1].start) < start + count:
+                passed.append(pending.pop())
+            self._reject(rows.piece, passed, task)
+            task.stats.record(rows_scanned=count - len(failed))
+            yield batch.take(_others(failed, count)) if failed else batch
+        self._reject(rows.piece, pending, task)
+
+    def _reject(self, piece: Piece, flaws: Sequence[Flaw], task: Task) -> None:
+        if flaws:
+            kept = sorted(flaws)[: max(MOST_KEPT - task.rejects_kept, 0)]
+            task.reject(len(flaws), self._faults(piece, kept))
+
+    def _faults(self, piece: Piece, flaws: Sequence[Flaw]) -> list[Fault]:
+        faults, position, lines = [], 0, 0
+        for start, end, kind, problem, column, remedy in flaws:
+            position, lines = start, lines + count_lines(piece.text(position, start))
+            row = decoded(piece.text(start, end))
+            faults.append(Fault(self.body.content, piece.offset, lines, kind, problem, row, column, remedy))
+        return faults
+
+
+def _others(rows: Iterable[int], count: int) -> Selection:
+    mask = HeapBuffer.of(count)
+    flags = window(mask, count)
+    for row in rows:
+        flags[row] = 1
+    return Selection.where(mask, 0, count, wanted=False)
+
+
+class _TextReader(Reader):
+    wanted: Wanted
+
+    def origin(self, split: int) -> str:
+        return f'"{self.wanted.body.content.file.path}"'
+
+
+class RangeReader(_TextReader):
+    """Each task reads its own range of the file."""
+
+    def __init__(self, wanted: Wanted, splits: int, rows: float) -> None:
+        self.wanted, self.splits, self.rows = wanted, splits, rows
+        self.is_local = not wanted.body.content.file.is_sendable
+
+    def read(self, split: int, task: Task) -> Iterator[Batch]:
+        body = self.wanted.body
+        start, end = (
+            body.start + (body.limit - body.start) * at // self.splits if 0 < at < self.splits else None
+            for at in (split, split + 1)
+        )
+        if not body.content.is_seekable:
+            task.stats.record(bytes_scanned=body.content.file.size)
+        return self.wanted.batches(body.pieces(start, end), task)
+
+
+class _StretchReader(_TextReader):
+    is_local = True
+
+    def __init__(self, wanted: Wanted, pieces: Sequence[Piece], row_bytes: float) -> None:
+        self.wanted, self._pieces = wanted, pieces
+        self.splits, self.rows = len(pieces), sum(piece.size for piece in pieces) / row_bytes
+
+    def read(self, split: int, task: Task) -> Iterator[Batch]:
+        return self.wanted.batches([self._pieces[split]], task)
+
+
+def stretches(
+    wanted: Wanted, row_bytes: float, workers: int, stats: Tally, context: contextvars.Context
+) -> Iterator[Reader]:
+    """For a file that only reads from its start. A thread cuts the next pieces while tasks parse these."""
+    most = max(_STRETCH_PIECES, 2 * workers)
+    ahead: queue.Queue[Piece | Exception] = queue.Queue(most)
+    is_dropped = threading.Event()
+
+    def cut() -> None:
+        try:
+            for piece in wanted.body.pieces():
+                ahead.put(piece)
+                if is_dropped.is_set():
+                    return
+        except Exception as error:
+            ahead.put(error)
+
+    if not wanted.body.content.is_seekable:
+        stats.record(bytes_scanned=wanted.body.content.file.size)
+    threading.Thread(target=context.run, args=(cut,), name="pelton-reading", daemon=True).start()
+    try:
+        held: list[Piece] = []
+        size = 1  # The first stretch is short, in case a LIMIT needs no more.
+        while True:
+            item = ahead.get()
+            held += [item] if isinstance(item, Piece) else []
+            has_ended = not isinstance(item, Piece) or item.is_last
+            if len(held) == size or has_ended:
+                stats.record(splits_total=len(held))
+                yield _StretchReader(wanted, held, row_bytes)
+                held, size = [], min(4 * size, most)
+            if isinstance(item, Exception):
+                raise item
+            if has_ended:
+                return
+    finally:
+        is_dropped.set()
+        with suppress(queue.Empty):
+            while True:
+                ahead.get_nowait()

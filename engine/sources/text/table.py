@@ -1,0 +1,130 @@
+"""What a table of CSV or JSON files does once each file's layout is known."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+from pelton.files.opening import open_file
+from pelton.log import log, warn
+from pelton.planner.catalog import Field
+from pelton.planner.errors import DataError
+from pelton.sources.folders.table import FileScan, FilesTable
+from pelton.sources.reader import Reader, ScanRequest
+from pelton.sources.text.options import TextOptions
+from pelton.sources.text.pieces import PIECE_BYTES, Body
+from pelton.sources.text.reader import Parser, RangeReader, Wanted, stretches
+from pelton.sources.text.samples import Head, head_of
+from pelton.stats import Tally
+
+_MOST_SPLIT_BYTES = 32 << 20
+_SPLITS_PER_WORKER = 8
+_USUAL_COMPRESSION = 5
+_MOST_KEPT_SURVEYS = 32
+_FINGERPRINTED_BYTES = 64 << 20
+
+
+class TextFile(NamedTuple):
+    """By position: `doubts` are why columns can't be read yet, and `cautions` why they may mislead."""
+
+    body: Body
+    parser: Parser
+    fields: Sequence[Field]
+    size: float
+    row_bytes: float
+    doubts: Mapping[int, str] = {}
+    cautions: Mapping[int, str] = {}
+
+
+class Survey(NamedTuple):
+    """`decisions` are for the log, and `warnings` for every query."""
+
+    files: Sequence[TextFile]
+    decisions: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+
+
+_surveys: dict[object, Survey] = {}
+
+
+def content_bytes(head: Head) -> float:
+    """A guess, if the file is compressed."""
+    size = head.content.file.size
+    return len(head.text) if head.is_whole else size * (_USUAL_COMPRESSION if head.content.compression else 1)
+
+
+class TextTable(FilesTable):
+    options: TextOptions
+
+    def _survey(self, heads: Sequence[Head]) -> Survey:
+        raise NotImplementedError
+
+    def _look_at_files(self) -> None:
+        self.is_lazy, count = False, len(self.files)
+        key = type(self), tuple(self.files), replace(self.options, filesystem=None)
+        if (survey := _surveys.get(key)) is None:
+            encoding = self.options.encoding
+            heads = self.for_each_file(range(count), lambda at: head_of(self.files[at].file, encoding, count))
+            if len(_surveys) >= _MOST_KEPT_SURVEYS:
+                _surveys.clear()
+            survey = _surveys[key] = self._survey(heads)
+        self._texts, self._warnings = survey.files, survey.warnings
+        for decision in survey.decisions:
+            log.info("%s", decision)
+
+    def _fields_of(self, number: int) -> Sequence[Field]:
+        return self._texts[number].fields
+
+    def estimated_rows(self) -> float:
+        return round(sum(text.size / text.row_bytes for text in self._texts))
+
+    def fingerprint(self) -> str:
+        """Without times, so that a file which is exported again each night is still the same."""
+        digest = hashlib.sha256(repr(replace(self.options, filesystem=None)).encode())
+        if sum(listed.file.size for listed in self.files) > _FINGERPRINTED_BYTES:
+            digest.update(repr([listed.file[:3] for listed in self.files]).encode())
+        else:
+            for _, file in self.files:
+                digest.update(repr(file[:2]).encode() + open_file(file).bytes_at(0, file.size))
+        return digest.hexdigest()
+
+    def _announce(self, scans: Sequence[FileScan]) -> None:
+        cautions = dict.fromkeys(self._warnings)
+        for scan in scans:
+            text = self._texts[scan.number]
+            for position in scan.positions if text.doubts or text.cautions else ():
+                if position in text.doubts:
+                    raise DataError(text.doubts[position])
+                cautions.update(dict.fromkeys(filter(None, [text.cautions.get(position)])))
+        for caution in cautions:
+            warn(caution)
+
+    def _readers_of(self, scan: FileScan, request: ScanRequest, stats: Tally) -> Reader | Iterator[Reader]:
+        text = self._texts[scan.number]
+        wanted = Wanted(text.body, text.parser, scan.columns, scan.positions)
+        if self._is_read_ahead(text, request.workers):
+            return stretches(wanted, text.row_bytes, request.workers, stats, self._context.copy())
+        splits = self._splits(text, request.workers)
+        stats.record(splits_total=splits)
+        return RangeReader(wanted, splits, text.size / text.row_bytes)
+
+    def _split_rows(self, scan: FileScan, workers: int) -> Sequence[float]:
+        text = self._texts[scan.number]
+        splits = workers if self._is_read_ahead(text, workers) else self._splits(text, workers)
+        return [text.size / text.row_bytes / splits] * splits
+
+    def _is_read_ahead(self, text: TextFile, workers: int) -> bool:
+        """Whether it can't be split, and is too much for one task while others have little to do."""
+        is_large = text.size > 4 * PIECE_BYTES and workers > 1 and not text.body.is_splittable
+        return is_large and text.size * workers > 1.5 * self._size
+
+    def _splits(self, text: TextFile, workers: int) -> int:
+        if not text.body.is_splittable or text.size <= PIECE_BYTES:
+            return 1
+        split_bytes = min(max(self._size / (_SPLITS_PER_WORKER * workers), PIECE_BYTES), _MOST_SPLIT_BYTES)
+        return int(text.size / split_bytes) + 1
+
+    @cached_property
+    def _size(self) -> float:
+        return sum(text.size for text in self._texts)

@@ -1,0 +1,92 @@
+"""Files that are encoded a piece at a time, by any thread, and grow in the order of their pieces."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext
+from typing import Any, BinaryIO, Self
+
+import pyarrow as pa
+
+_MOST_PENDING = 256
+
+
+class Assembly:
+    """Makes one file of its pieces. This one lets them follow each other as they are."""
+
+    def added(self, piece: Sequence[Any]) -> Sequence[Any]:
+        return piece
+
+    def ending(self) -> Sequence[Any]:
+        return ()
+
+
+class Encoding:
+    """`piece_rows` is the size that pieces should have."""
+
+    extension = ""
+    piece_rows = 1 << 17
+
+    def encode(self, table: pa.Table, *, is_first: bool) -> Sequence[Any]:
+        """Buffers of bytes."""
+        raise NotImplementedError
+
+    def assembly(self) -> Assembly:
+        return Assembly()
+
+
+class OutputFile:
+    """It is open only while a piece is added, so there can be any number. A `stream` stands in for it."""
+
+    def __init__(self, path: str, encoding: Encoding, stream: BinaryIO | None = None) -> None:
+        self.path, self.encoding, self._stream = path, encoding, stream
+        self._assembly = encoding.assembly()
+        self.latest: Future[None] | None = None
+
+    def add(self, rows: Callable[[], pa.Table] | None, earlier: Future[None] | None, is_last: bool) -> None:
+        piece = self.encoding.encode(rows(), is_first=earlier is None) if rows else None
+        if earlier:
+            earlier.result()
+        elif not self._stream:
+            os.makedirs(os.path.dirname(self.path), exist_ok=True)
+        with nullcontext(self._stream) if self._stream else open(self.path, "ab") as file:
+            file.writelines(self._assembly.added(piece) if piece is not None else ())
+            file.writelines(self._assembly.ending() if is_last else ())
+
+
+class Encoders:
+    """Threads that add pieces to files, with about `most_bytes` of rows waiting for them."""
+
+    def __init__(self, threads: int, most_bytes: int) -> None:
+        self._pool, self._most_bytes = ThreadPoolExecutor(threads, "pelton-writing"), most_bytes
+        self._pending: deque[tuple[Future[None], float]] = deque()
+        self._bytes = 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def add(
+        self, file: OutputFile, rows: Callable[[], pa.Table] | None, size: float, *, is_last: bool
+    ) -> None:
+        """A piece may wait for the one before it, which has started already, since the pool goes in order."""
+        pending = self._pending
+        while pending and (
+            pending[0][0].done() or self._bytes > self._most_bytes or len(pending) > _MOST_PENDING
+        ):
+            self._finish_one()
+        file.latest = self._pool.submit(file.add, rows, file.latest, is_last)
+        pending.append((file.latest, size))
+        self._bytes += size
+
+    def wait(self) -> None:
+        while self._pending:
+            self._finish_one()
+
+    def _finish_one(self) -> None:
+        future, size = self._pending.popleft()
+        self._bytes -= size
+        future.result()

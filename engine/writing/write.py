@@ -1,0 +1,177 @@
+"""One write, from a bound query to committed files."""
+
+import contextvars
+import datetime as dt
+import json
+import os
+import secrets
+import tempfile
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from typing import BinaryIO
+
+import pyarrow as pa
+
+from pelton.executors.host import use_kernels
+from pelton.files.local_commit import LocalDestination
+from pelton.files.partitions import TYPES_KEY
+from pelton.files.staging import Staging
+from pelton.files.stores import failing_as, locate, path_of
+from pelton.files.targets import Destination, Mode, Target, is_stream
+from pelton.kernels.native.store import CompileTally
+from pelton.log import log
+from pelton.planner.coercion import cast
+from pelton.planner.errors import ProgrammingError, suggestion
+from pelton.planner.expressions import Column, Expr
+from pelton.planner.plan import Project
+from pelton.planner.statements import Query
+from pelton.planner.types import BIGINT, VARCHAR, Family, SqlType, cast_can_fail
+from pelton.results.run import Run
+from pelton.session import Session
+from pelton.sources.reader import unique_names
+from pelton.writing.files import Encoders, Encoding, OutputFile
+from pelton.writing.options import LineOptions, ParquetOptions, WriteOptions
+from pelton.writing.stretches import stretches
+
+_LEAST_STRETCH_BYTES, _MOST_STRETCH_BYTES = 1 << 20, 64 << 20
+_STRETCHES_IN_THE_LIMIT = 16
+
+
+class Write:
+    """Checks and plans when it is made. `remedy` tells how to write over what is there."""
+
+    def __init__(
+        self,
+        session: Session,
+        query: Query,
+        compiles: CompileTally,
+        path: object,
+        options: WriteOptions,
+        remedy: str,
+    ) -> None:
+        self._settings, self._compiles = session.settings, compiles
+        self._path, self._store = locate(path_of(path), options.filesystem)
+        is_folder = bool(options.partition_by) or options.mode == Mode.APPEND or self._path.endswith("/")
+        self._target = Target(self._path, is_folder, Mode(options.mode), remedy)
+        names = unique_names(query.names)
+        keys = _positions(options.partition_by, names)
+        self._keys = [names[at] for at in keys]
+        values, self._encoding = session.planning(
+            compiles, lambda: self._encoded(query, names, keys, options)
+        )
+        values += [cast(query.plan.columns[at], VARCHAR) for at in keys]
+        plan = Project(query.plan, tuple((Column.new("", value.type), value) for value in values))
+        if values != list(query.plan.columns):
+            query = replace(query, plan=plan, names=tuple(map(str, range(len(values)))))
+        self.run = Run(session, query, compiles, sink_tasks=None if keys else 1, lends=True)
+        share = self._settings.memory_limit // _STRETCHES_IN_THE_LIMIT
+        self._stretch_bytes = min(max(share, _LEAST_STRETCH_BYTES), _MOST_STRETCH_BYTES)
+
+    def carry_out(self) -> None:
+        with failing_as("write", self._path):
+            if not self._store and not self._target.is_folder and is_stream(self._path):
+                with open(self._path, "ab") as stream:
+                    self.into(stream)
+                return
+            destination = self._destination()
+            with destination.staging() as staging:
+                files = self.run.consumed_by(partial(self._stage, staging))
+                self.run.check_interrupt()
+                destination.commit(staging, files)
+        log.info('Wrote %d file(s) to "%s", in the mode %s', len(files), self._path, self._target.mode)
+
+    def into(self, stream: BinaryIO) -> None:
+        """With no staging."""
+        with closing(self.run.batches()) as batches, self._encoders() as encoders:
+            self._fill(OutputFile("", self._encoding, stream), batches, encoders)
+
+    def _encoded(
+        self, query: Query, names: Sequence[str], keys: Sequence[int], options: WriteOptions
+    ) -> tuple[list[Expr], Encoding]:
+        """What the query must give for the files' contents."""
+        kept = [at for at in range(len(names)) if at not in keys or options.write_partition_columns]
+        if not kept:
+            raise ProgrammingError("Every column is in partition_by, which leaves none for the files")
+        own_names, columns = [names[at] for at in kept], [query.plan.columns[at] for at in kept]
+        if isinstance(options, LineOptions):
+            from pelton.writing.lines import as_lines
+
+            line, encoding = as_lines(own_names, columns, options, self._path)
+            return [line], encoding
+        from pelton.writing.parquet import ParquetEncoding
+
+        assert isinstance(options, ParquetOptions)
+        types = {names[at]: query.plan.columns[at].type for at in keys}
+        noted = {name: str(_as_read(type)) for name, type in types.items()}
+        notes = {TYPES_KEY: json.dumps(noted)} if noted else {}
+        return list(columns), ParquetEncoding(own_names, [column.type for column in columns], options, notes)
+
+    def _destination(self) -> Destination:
+        if not self._store:
+            return LocalDestination(self._target, self._path)
+        from pelton.files.store_commit import StoreDestination
+
+        return StoreDestination(
+            self._target, self._store, self._settings.temp_directory or tempfile.gettempdir()
+        )
+
+    def _encoders(self) -> Encoders:
+        return Encoders(self._settings.workers, self._stretch_bytes)
+
+    def _stage(self, staging: Staging, batches: Iterable[pa.RecordBatch]) -> list[str]:
+        """Returns the files' paths within the output. After a worker is lost, it is called again."""
+        staging.clear()
+        # Names sort by time, so that appended rows are read in the order in which they came.
+        name = (
+            f"part-{dt.datetime.now(dt.UTC):%Y%m%dT%H%M%S%f}-{secrets.token_hex(6)}{self._encoding.extension}"
+        )
+        files = []
+
+        def new_file(folder: str) -> OutputFile:
+            files.append(os.path.join(folder, name))
+            path = os.path.join(staging.output, files[-1]) if self._target.is_folder else staging.output
+            return OutputFile(path, self._encoding)
+
+        if self._target.is_folder:
+            os.mkdir(staging.output)
+        with self._encoders() as encoders:
+            if not self._keys:
+                self._fill(new_file(""), batches, encoders)
+                return files
+            from pelton.writing.partitions import Partitioner
+
+            context = contextvars.Context()
+            context.run(use_kernels, self._settings.cache_directory, self._compiles)
+            partitioner = Partitioner(
+                self._keys, new_file, encoders, staging.scratch, self._stretch_bytes, self.run.check_interrupt
+            )
+            context.run(partitioner.write, batches, self.run.schema)
+            encoders.wait()
+            self.run.record(spilled_bytes=partitioner.spilled_bytes)
+        return files
+
+    def _fill(self, file: OutputFile, batches: Iterable[pa.RecordBatch], encoders: Encoders) -> None:
+        for table, is_last in stretches(
+            batches, self.run.schema, self._encoding.piece_rows, self._stretch_bytes
+        ):
+            encoders.add(file, table.slice, table.nbytes, is_last=is_last)
+        encoders.wait()
+
+
+def _positions(keys: Sequence[str], names: Sequence[str]) -> list[int]:
+    places = {name.lower(): at for at, name in enumerate(names)}
+    for key in keys:
+        if key.lower() not in places:
+            raise ProgrammingError(f'partition_by names "{key}", which is no column.{suggestion(key, names)}')
+    if len(set(map(str.lower, keys))) < len(keys):
+        raise ProgrammingError("partition_by names a column twice")
+    return [places[key.lower()] for key in keys]
+
+
+def _as_read(type: SqlType) -> SqlType:
+    """The type in which a partition key is read back. Other engines take any integer for a BIGINT."""
+    if type.family is Family.INTEGER and not cast_can_fail(type, BIGINT):
+        return BIGINT
+    return VARCHAR if type.family in (Family.ENUM, Family.NULL) else type

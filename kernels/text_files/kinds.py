@@ -1,0 +1,136 @@
+"""What a column of texts could be, by the same bodies that will read it."""
+
+from pelton.kernels.functions.casts.scanning import (
+    MINUS,
+    POINT,
+    ZERO,
+    byte_at,
+    hex_digit,
+    is_digit,
+    read_word,
+    word,
+)
+from pelton.kernels.native.declare import helper, kernel
+from pelton.kernels.native.memory import U8, Bools, Record, Text, Texts
+from pelton.kernels.native.primitives import make_text, stack_bytes
+from pelton.kernels.text_files import moments, numbers
+
+(
+    BOOLEAN,
+    BIGINT,
+    HUGEINT,
+    DOUBLE,
+    DATE,
+    TIMESTAMP,
+    TIMESTAMPTZ,
+    TIME,
+    UUID,
+    WITH_UNIT,  # A number with a currency or a unit beside it.
+    MARKER,  # What people write for a missing value.
+) = (1 << bit for bit in range(11))
+# What `respell` has seen, for each of the two decimal marks, lies this many bits up.
+POINTED, COMMAED = 16, 24
+
+_TRUTHS = tuple(map(word, ("true", "false", "t", "f", "yes", "no")))
+_MARKERS = tuple(map(word, ("na", "n/a", "null", "none", "nil", "-", "--", "?", "\\n", ".")))
+_HASH, _DOLLAR, _PERCENT, _EXCLAMATION, _QUESTION, _UPPER_A = b"#$%!?A"
+_LONGEST = 64
+_SPACE_BYTES = _LONGEST + 8
+_UUID_BYTES = 36
+
+
+class Kinds(Record):
+    """Of the values that are no markers: the kinds that `every` one is, and those that `some` are."""
+
+    every: int
+    some: int
+    values: int
+    marker_row: int
+
+
+@helper
+def _is_marker(text: Text) -> bool:
+    if len(text) > 8 or len(text) == 0:
+        return False
+    letters = 0
+    for position in range(len(text)):
+        byte = text.data[position]
+        letters |= (byte | 0x20 if _UPPER_A <= byte < _UPPER_A + 26 else byte) << 8 * position
+    is_error = text.data[0] == _HASH and text.data[len(text) - 1] in (_EXCLAMATION, _QUESTION, _UPPER_A)
+    return letters in _MARKERS or is_error
+
+
+@helper
+def _is_uuid(text: Text) -> bool:
+    ok = len(text) == _UUID_BYTES
+    for position in range(_UUID_BYTES * ok):
+        byte = text.data[position]
+        ok &= byte == MINUS if position in (8, 13, 18, 23) else hex_digit(byte) < 16
+    return ok
+
+
+@helper
+def _has_unit(space: U8, text: Text) -> bool:
+    start, end = 0, len(text)
+    while start < min(end, 5) and (text.data[start] in (_DOLLAR, MINUS, 0x20) or text.data[start] >= 0x80):
+        start += 1
+    while end > max(start, len(text) - 5) and (
+        text.data[end - 1] in (_PERCENT, 0x20) or text.data[end - 1] >= 0x80
+    ):
+        end -= 1
+    bare = make_text(text.data + start, end - start)
+    seen = numbers.respell(space, bare, POINT, numbers.ANY_GROUPS)[1]
+    return (seen | numbers.respell(space, bare, numbers.COMMA, numbers.ANY_GROUPS)[1]) != 0
+
+
+@helper
+def _respelled(space: U8, text: Text, point: int, group: int) -> int:
+    length, seen = numbers.respell(space, text, point, group)
+    start = int(space[0] == MINUS)
+    is_code = length > start + 1 and space[start] == ZERO and is_digit(space[start + 1])
+    is_exact = seen & numbers.HAS_FRACTION or numbers.whole_number(make_text(space, length))[1]
+    return seen if is_exact and not is_code else 0
+
+
+@helper
+def _kinds_of(space: U8, text: Text, wanted: int, group: int) -> int:
+    kinds = 0
+    if wanted & (BIGINT | HUGEINT) and numbers.whole_number(text)[1]:
+        return BIGINT | HUGEINT | DOUBLE | WITH_UNIT | numbers.IS_NUMBER * (1 << POINTED | 1 << COMMAED)
+    if wanted & BOOLEAN and len(text) <= 5:
+        letters, end = read_word(text, 0)
+        kinds |= BOOLEAN * (end == len(text) and letters in _TRUTHS)
+    if wanted & HUGEINT:
+        kinds |= HUGEINT * numbers.long_number(text)[1]
+    if wanted & DOUBLE:
+        kinds |= DOUBLE * numbers.real_number(text)[1]
+    if wanted >> POINTED or wanted & WITH_UNIT:
+        kinds |= _respelled(space, text, POINT, group) << POINTED
+        kinds |= _respelled(space, text, numbers.COMMA, group) << COMMAED
+        if kinds & DOUBLE and not is_digit(byte_at(text, len(text) - 1)):  # NaN and infinity.
+            kinds |= (numbers.IS_NUMBER | numbers.HAS_FRACTION) * (1 << POINTED | 1 << COMMAED)
+        is_bare = is_digit(text.data[0]) and is_digit(text.data[len(text) - 1])
+        kinds |= WITH_UNIT * (kinds >> POINTED != 0 or (not is_bare and _has_unit(space, text)))
+    if wanted & TIMESTAMPTZ and moments.is_zoned_timestamp(text):
+        kinds |= TIMESTAMPTZ | TIMESTAMP * moments.iso_timestamp(text)[1] | DATE * moments.iso_date(text)[1]
+    if wanted & TIME:
+        kinds |= TIME * moments.iso_time(text)[1]
+    return kinds | UUID * _is_uuid(text)
+
+
+@kernel
+def classify(texts: Texts, valid: Bools, rows: int, group: int, kinds: Kinds) -> int:
+    """Add the texts to `kinds`. It stops once they can only be text."""
+    space = stack_bytes(_SPACE_BYTES)
+    for row in range(rows):
+        text = texts[row]
+        if not valid[row]:
+            continue
+        own = _kinds_of(space, text, kinds.every, group) if 0 < len(text) <= _LONGEST else 0
+        if own == 0 and _is_marker(text):
+            kinds.some, kinds.marker_row = kinds.some | MARKER, row
+            continue
+        kinds.every, kinds.some, kinds.values = kinds.every & own, kinds.some | own, kinds.values + 1
+        if kinds.every == 0:
+            break
+    return 0

@@ -1,0 +1,75 @@
+"""Dates and times in text files, as ISO 8601 has them. A guessed type never drops a time or a zone."""
+
+from pelton.kernels.declare import native
+from pelton.kernels.functions.casts.parse_times import read_clock_after_hours, read_timestamp, read_zone
+from pelton.kernels.functions.casts.scanning import (
+    COLON,
+    INFINITY,
+    MINUS,
+    NOT_CONVERTIBLE,
+    byte_at,
+    is_digit,
+    read_digits,
+    read_word,
+    word,
+)
+from pelton.kernels.functions.times.calendar import INFINITE_DATE, checked_date
+from pelton.kernels.native.declare import helper
+from pelton.kernels.native.memory import Text
+
+_DATE_BYTES, _MINUTES_BYTES = len("2026-01-31"), len("2026-01-31 08:30")
+_UTC = word("UTC")
+
+
+@helper
+def _is_infinity(text: Text) -> bool:
+    start = int(byte_at(text, 0) == MINUS)
+    return len(text) - start == len("infinity") and read_word(text, start)[0] == INFINITY
+
+
+@helper
+def _leading_date(text: Text) -> tuple[int, bool]:
+    year, year_end = read_digits(text, 0, 4)
+    month, month_end = read_digits(text, 5, 2)
+    day, day_end = read_digits(text, 8, 2)
+    if year_end != 4 or month_end != 7 or day_end != _DATE_BYTES or len(text) < _DATE_BYTES:
+        return 0, False
+    days, exists = checked_date(year, month, day)
+    return days, exists and text.data[4] == MINUS and text.data[7] == MINUS
+
+
+@native(fails=NOT_CONVERTIBLE)
+def iso_date(text: Text) -> tuple[int, bool]:
+    if len(text) == _DATE_BYTES:
+        return _leading_date(text)
+    return -INFINITE_DATE if byte_at(text, 0) == MINUS else INFINITE_DATE, _is_infinity(text)
+
+
+@helper
+def _is_timestamp_like(text: Text) -> bool:
+    has_clock = len(text) >= _MINUTES_BYTES - 1 and text.data[len(text) - 1] != COLON
+    return ((has_clock or len(text) == _DATE_BYTES) and _leading_date(text)[1]) or _is_infinity(text)
+
+
+@native(fails=NOT_CONVERTIBLE)
+def iso_timestamp(text: Text) -> tuple[int, bool]:
+    ticks, end, ok = read_timestamp(text, 1000)
+    return ticks, ok and end >= len(text) and _is_timestamp_like(text)
+
+
+@helper
+def is_zoned_timestamp(text: Text) -> bool:
+    """Or one with no zone. A word after it might be anything, such as PM, so only UTC counts."""
+    _, end, ok = read_timestamp(text, 1000)
+    _, _, name, is_zone = read_zone(text, end)
+    is_known = len(name) == 0 or (len(name) == 3 and name.head >> 32 == _UTC)
+    return ok and is_zone and is_known and _is_timestamp_like(text)
+
+
+@native(fails=NOT_CONVERTIBLE)
+def iso_time(text: Text) -> tuple[int, bool]:
+    hours, position = read_digits(text, 0, 2)
+    nanoseconds, end, ok = read_clock_after_hours(text, position)
+    is_whole = position > 0 and end == len(text) and end >= position + 3 and is_digit(text.data[end - 1])
+    is_real = hours < 24 or (hours == 24 and nanoseconds == 0)
+    return hours * 3600 * 10**6 + nanoseconds // 1000, ok and is_whole and is_real

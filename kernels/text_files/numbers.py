@@ -1,0 +1,179 @@
+"""Numbers in text files. A guessed type takes only what it holds whole: not `1.5` as a BIGINT, nor `007`."""
+
+from pelton.kernels.declare import native
+from pelton.kernels.functions.casts.numbers import EXACT_IN_DOUBLE
+from pelton.kernels.functions.casts.parse_numbers import parse_float
+from pelton.kernels.functions.casts.scanning import (
+    LOWER_CASE,
+    MINUS,
+    NOT_CONVERTIBLE,
+    PLUS,
+    POINT,
+    SPACE,
+    UNDERSCORE,
+    ZERO,
+    byte_at,
+    is_digit,
+)
+from pelton.kernels.native.declare import helper
+from pelton.kernels.native.memory import U8, Text
+from pelton.kernels.native.primitives import (
+    is_below,
+    make_text,
+    narrow,
+    wide,
+    wrapping_add,
+    wrapping_multiply,
+)
+
+COMMA, _APOSTROPHE, _OPEN, _CLOSE, _E = b",'()e"
+# For `group`: no separator, or any that people use.
+NO_GROUPS, ANY_GROUPS = 0, -1
+# What `respell` has seen.
+IS_NUMBER, HAS_FRACTION, HAS_GROUPS, HAS_SPACES, HAS_ODD_SIGN, HAS_POINT = (1 << bit for bit in range(6))
+
+_SAFE_DIGITS, MOST_DIGITS = 18, 38
+_MINUS_SIGN, _NARROW_SPACE, _CURLY_APOSTROPHE = (
+    int.from_bytes(c.encode(), "big") for c in "\u2212\u202f\u2019"
+)
+_NO_BREAK_SPACE = 0xC2A0
+
+
+@helper
+def _has_leading_zero(text: Text, start: int) -> bool:
+    return byte_at(text, start) == ZERO and is_digit(byte_at(text, start + 1))
+
+
+@native(fails=NOT_CONVERTIBLE)
+def whole_number(text: Text) -> tuple[int, bool]:
+    start = int(byte_at(text, 0) == MINUS)
+    if len(text) - start > _SAFE_DIGITS:
+        number, ok = long_number(text)
+        return narrow(number), ok and number == narrow(number)
+    data, total, ok = text.data, 0, start < len(text) and not _has_leading_zero(text, start)
+    for position in range(start, len(text)):
+        digit = data[position] - ZERO
+        ok &= is_below(digit, 10)
+        total = wrapping_add(wrapping_multiply(total, 10), digit)
+    return -total if start else total, ok
+
+
+@native(fails=NOT_CONVERTIBLE)
+def long_number(text: Text) -> tuple[int, bool]:
+    start, total = int(byte_at(text, 0) == MINUS), wide(0)
+    if not 0 < len(text) - start <= MOST_DIGITS or _has_leading_zero(text, start):
+        return total, False
+    for position in range(start, len(text)):
+        if not is_digit(text.data[position]):
+            return total, False
+        total = total * 10 + (text.data[position] - ZERO)
+    return wide(0) - total if start else total, True
+
+
+@native(fails=NOT_CONVERTIBLE)
+def real_number(text: Text) -> tuple[float, bool]:
+    data, start = text.data, int(byte_at(text, 0) == MINUS)
+    if byte_at(text, 0) == PLUS or _has_leading_zero(text, start):
+        return 0.0, False
+    mantissa, power, point, position = 0, 1, -1, start
+    while position < min(len(text), start + _SAFE_DIGITS):
+        digit = data[position] - ZERO
+        if is_below(digit, 10):
+            mantissa, power = mantissa * 10 + digit, power * 10
+        elif data[position] == POINT and point < 0:
+            point, power = position, 1
+        else:
+            break
+        position += 1
+    if position == len(text) and position - start > (point >= 0) and mantissa < EXACT_IN_DOUBLE:
+        number = mantissa / (power if point >= 0 else 1)
+        return -number if start else number, True
+    number, ok = parse_float(text, False)
+    is_whole = True
+    for position in range(start, len(text)):
+        ok &= data[position] != UNDERSCORE
+        is_whole &= is_digit(data[position])
+    return number, ok and not (is_whole and len(text) - start > MOST_DIGITS)
+
+
+@helper
+def _three_bytes(text: Text, position: int) -> int:
+    return byte_at(text, position) << 16 | byte_at(text, position + 1) << 8 | byte_at(text, position + 2)
+
+
+@helper
+def _separator_bytes(text: Text, position: int, point: int, group: int) -> int:
+    byte, three = byte_at(text, position), _three_bytes(text, position)
+    if group == NO_GROUPS or byte == point:
+        return 0
+    if byte == group or (group == ANY_GROUPS and byte in (POINT, COMMA, SPACE, _APOSTROPHE)):
+        return 1
+    if group in (ANY_GROUPS, SPACE) and (three >> 8 == _NO_BREAK_SPACE or three == _NARROW_SPACE):
+        return 3 if three == _NARROW_SPACE else 2
+    return 3 if group in (ANY_GROUPS, _APOSTROPHE) and three == _CURLY_APOSTROPHE else 0
+
+
+@helper
+def _copy_digits(space: U8, length: int, text: Text, position: int) -> int:
+    """Returns how many there are."""
+    count = 0
+    while is_digit(byte_at(text, position + count)):
+        space[length + count] = text.data[position + count]
+        count += 1
+    return count
+
+
+@helper
+def respell(space: U8, text: Text, point: int, group: int) -> tuple[int, int]:
+    """Write `(1.234,5)` as `-1234.5`. Returns its length, and what it had: 0 if it is no number."""
+    position, end, seen = 0, len(text), IS_NUMBER
+    first, last = byte_at(text, 0), byte_at(text, max(end - 1, 0))
+    if first == _OPEN and last == _CLOSE:
+        position, end, seen = 1, end - 1, seen | HAS_ODD_SIGN
+    elif first == MINUS or _three_bytes(text, 0) == _MINUS_SIGN:
+        position = 1 if first == MINUS else 3
+    elif last == MINUS:
+        end, seen = end - 1, seen | HAS_ODD_SIGN
+    space[0] = MINUS
+    length = int(position > 0 or end < len(text))
+    start, digits = position, _copy_digits(space, length, text, position)
+    length, position, separator = length + digits, position + digits, 0
+    while digits and _separator_bytes(text, position, point, group):
+        # Indian groups have two digits, but for the last.
+        fits = digits in (2, 3) if separator else digits <= 3 and text.data[start] != ZERO
+        if not fits or separator not in (0, text.data[position]):
+            return 0, 0
+        separator, seen = text.data[position], seen | HAS_GROUPS
+        position += _separator_bytes(text, position, point, group)
+        digits = _copy_digits(space, length, text, position)
+        length, position = length + digits, position + digits
+    if separator and digits != 3:
+        return 0, 0
+    if byte_at(text, position) == point:
+        space[length] = POINT
+        count = _copy_digits(space, length + 1, text, position + 1)
+        length, position, digits = length + 1 + count, position + 1 + count, count
+        seen |= HAS_FRACTION | HAS_POINT
+    if digits and byte_at(text, position) | LOWER_CASE == _E:
+        space[length], space[length + 1] = _E, byte_at(text, position + 1)
+        step = 1 + (space[length + 1] in (PLUS, MINUS))
+        digits = _copy_digits(space, length + step, text, position + step)
+        length, position, seen = length + step + digits, position + step + digits, seen | HAS_FRACTION
+    return length, seen | HAS_SPACES * (separator == SPACE) if digits and position == end else 0
+
+
+@helper
+def _respelled_size(text: Text, point: int, group: int) -> int:
+    return len(text) + 2
+
+
+@native(size=_respelled_size, fails="Could not read {0} as a number")
+def respelled(space: U8, text: Text, point: int, group: int) -> tuple[Text, bool]:
+    """What has no mark to mistake, as `NaN` hasn't, is left for the cast to judge."""
+    length, seen = respell(space, text, point, group)
+    if seen:
+        return make_text(space, length), True
+    for position in range(len(text)):
+        if text.data[position] == POINT and point != POINT:
+            return text, False
+    return text, True

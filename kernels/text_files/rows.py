@@ -1,0 +1,234 @@
+"""Finds the rows and fields of CSV, 64 bytes at a time.
+
+A quote opens a quoted stretch only at the start of a field, spaces aside, so `5" disk` is plain text. LF, CR
+and CRLF each end a row. The tables that `find_fields` fills are:
+
+    ends       -1, and then where each delimiter and line break lies: field i spans ends[i] + 1 to ends[i + 1]
+    row_ends   0, and then how many fields there are up to each line break
+
+So a CRLF leaves an empty row between its two bytes, which `choose_rows` drops.
+"""
+
+from pelton.kernels.functions.casts.scanning import SPACE
+from pelton.kernels.native.declare import helper, kernel
+from pelton.kernels.native.memory import I32, U8, Record
+from pelton.kernels.native.primitives import (
+    leading_zeros,
+    match_mask,
+    shift_right,
+    trailing_zeros,
+    wrapping_subtract,
+)
+
+LF, CR, TAB, END_OF_FILE = b"\n\r\t\x1a"
+NONE = -1
+
+
+class Syntax(Record):
+    """`quote` may be NONE. `escape` is the quote itself where quotes are doubled."""
+
+    delimiter: int
+    quote: int
+    escape: int
+
+
+class Scan(Record):
+    """The state between blocks, and what has been seen. A *stray* is a closing quote with text after it.
+
+    One that ends a stretch of several lines is most likely two stray quotes that have swallowed rows.
+    """
+
+    is_quoted: int
+    opened_at: int
+    resumes_at: int
+    quoted_fields: int
+    strays: int
+    swallowing_strays: int
+
+
+@helper
+def _bits(data: U8, byte: int) -> int:
+    return match_mask(data, byte) | match_mask(data + 32, byte) << 32
+
+
+@helper
+def _before(count: int) -> int:
+    return shift_right(-1, 64 - count) if count < 64 else -1
+
+
+@helper
+def _is_stop(byte: int, syntax: Syntax) -> bool:
+    return (byte == syntax.delimiter) | (byte == LF) | (byte == CR)
+
+
+@helper
+def _starts_field(data: U8, position: int, syntax: Syntax) -> bool:
+    while position > 0 and data[position - 1] == SPACE and syntax.delimiter != SPACE:
+        position -= 1
+    return position == 0 or _is_stop(data[position - 1], syntax)
+
+
+@helper
+def _is_escaped(data: U8, position: int, escape: int) -> bool:
+    first = position
+    while first > 0 and data[first - 1] == escape:
+        first -= 1
+    return (position - first) & 1 == 1
+
+
+@helper
+def _check_closing(data: U8, size: int, position: int, syntax: Syntax, scan: Scan, strays: I32) -> None:
+    after = position + 1
+    while after < size and data[after] == SPACE and syntax.delimiter != SPACE:
+        after += 1
+    if after < size and not _is_stop(data[after], syntax):
+        scan.strays += 1
+        for place in range(scan.opened_at, position):
+            if data[place] == LF or data[place] == CR:
+                strays[scan.swallowing_strays] = position
+                scan.swallowing_strays += 1
+                break
+
+
+@helper
+def _quoted_bits(
+    data: U8, size: int, block: int, syntax: Syntax, scan: Scan, strays: I32, checks: bool
+) -> int:
+    """The bytes of a block that lie within quotes."""
+    quotes = _bits(data + block, syntax.quote) & _before(size - block) if syntax.quote != NONE else 0
+    inside = -scan.is_quoted
+    while quotes:
+        bit = trailing_zeros(quotes)
+        quotes &= wrapping_subtract(quotes, 1)
+        position = block + bit
+        if not scan.is_quoted:
+            if not _starts_field(data, position, syntax):
+                continue
+            scan.opened_at = position
+            scan.quoted_fields += 1
+        elif position < scan.resumes_at or (
+            syntax.escape != syntax.quote and _is_escaped(data, position, syntax.escape)
+        ):
+            continue
+        elif position + 1 < size and data[position + 1] == syntax.quote:
+            scan.resumes_at = position + 2
+            continue
+        elif checks:
+            _check_closing(data, size, position, syntax, scan, strays)
+        scan.is_quoted ^= 1
+        inside ^= -1 << bit
+    return inside
+
+
+@kernel
+def last_row_end(data: U8, size: int, syntax: Syntax, scan: Scan) -> int:
+    """Just after the last line break that ends a row, or 0. A final CR may be half of one, so it doesn't."""
+    end, last = 0, size - (size > 0 and data[size - 1] == CR)
+    for block in range(0, last, 64):
+        breaks = (_bits(data + block, LF) | _bits(data + block, CR)) & _before(last - block)
+        breaks &= ~_quoted_bits(data, size, block, syntax, scan, I32(data), False)
+        if breaks:
+            end = block + 64 - leading_zeros(breaks)
+    return end
+
+
+@kernel
+def count_stops(data: U8, size: int, delimiter: int) -> int:
+    """The delimiters in the high half, and the line breaks in the low one, quoted or not."""
+    delimiters = breaks = 0
+    for block in range(0, size, 64):
+        inside = _before(size - block)
+        delimiters += _ones(_bits(data + block, delimiter) & inside)
+        breaks += _ones((_bits(data + block, LF) | _bits(data + block, CR)) & inside)
+    return delimiters << 32 | breaks
+
+
+@helper
+def _ones(bits: int) -> int:
+    """LLVM makes one instruction of this loop."""
+    count = 0
+    while bits:
+        bits &= wrapping_subtract(bits, 1)
+        count += 1
+    return count
+
+
+@kernel
+def find_fields(
+    data: U8, size: int, syntax: Syntax, scan: Scan, ends: I32, row_ends: I32, strays: I32
+) -> int:
+    """Returns how many rows end within `size`."""
+    fields = rows = 0
+    ends[0], row_ends[0] = -1, 0
+    for block in range(0, size, 64):
+        plain = ~_quoted_bits(data, size, block, syntax, scan, strays, True) & _before(size - block)
+        breaks = (_bits(data + block, LF) | _bits(data + block, CR)) & plain
+        stops = breaks | _bits(data + block, syntax.delimiter) & plain
+        while breaks:
+            rows += 1
+            row_ends[rows] = fields + _ones(stops & (breaks ^ wrapping_subtract(breaks, 1)))
+            breaks &= wrapping_subtract(breaks, 1)
+        # Eight at a time, into spare room, since a loop of uneven length would be mispredicted.
+        target, count = ends + (fields + 1), _ones(stops)
+        for first in range(0, count, 8):
+            for step in range(8):
+                target[first + step] = block + trailing_zeros(stops)
+                stops &= wrapping_subtract(stops, 1)
+        fields += count
+    return rows
+
+
+@helper
+def _is_blank(data: U8, start: int, end: int, syntax: Syntax) -> bool:
+    position = start
+    while position < end:
+        if data[position] in (SPACE, TAB, END_OF_FILE, syntax.delimiter):
+            position += 1
+        elif data[position] == data[position + 1] == syntax.quote and _is_stop(data[position + 2], syntax):
+            position += 2
+        else:
+            return False
+    return True
+
+
+class Shape(Record):
+    """The rows that are wanted, and counts of those that aren't."""
+
+    width: int
+    pads: int
+    skips_empty: int
+    misfits: int
+    empty_rows: int
+
+
+@kernel
+def choose_rows(
+    data: U8, syntax: Syntax, shape: Shape, ends: I32, row_ends: I32, rows: int, chosen: I32, misfits: I32
+) -> int:
+    """List the rows that have the table's width, and apart those that don't. Blank lines are in neither."""
+    count, width = 0, shape.width
+    for row in range(rows):
+        first, last = row_ends[row], row_ends[row + 1]
+        start, end = ends[first] + 1, ends[last]
+        if start == end and start > 0 and data[start] == LF and data[start - 1] == CR:
+            continue
+        is_even = last - first == width
+        if (not is_even or (shape.skips_empty and width > 1)) and _is_blank(data, start, end, syntax):
+            shape.empty_rows += is_even
+        elif is_even or (
+            _is_blank(data, ends[first + width], end, syntax) if last - first > width else shape.pads != 0
+        ):
+            chosen[count] = row
+            count += 1
+        else:
+            misfits[shape.misfits] = row
+            shape.misfits += 1
+    return count
+
+
+@kernel
+def is_ascii(data: U8, size: int) -> int:
+    high = False
+    for index in range(size):
+        high |= data[index] >= 0x80
+    return int(not high)
