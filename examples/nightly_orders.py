@@ -14,8 +14,8 @@ import pelton
 QUERY = """
     SELECT order_id, ordered_at, product, quantity, quantity * unit_price AS amount,
            customer_id, name AS customer, country, month(ordered_at) AS month
-    FROM read_csv($orders)
-    JOIN read_csv($customers) USING (customer_id)
+    FROM read_csv($orders) AS orders
+    JOIN read_csv($customers) AS customers USING (customer_id)
     WHERE status <> 'cancelled' AND quantity > 1
 """
 CUSTOMERS = 200_000

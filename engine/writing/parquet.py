@@ -9,12 +9,14 @@ import pyarrow.parquet as pq
 from pelton.kernels.vectors.arrow_types import arrow_type
 from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.types import JSON, UUID, Family, SqlType
+from pelton.sources.sampling import population
 from pelton.writing import thrift
 from pelton.writing.files import Assembly, Encoding
 from pelton.writing.options import ParquetOptions
 
 _MAGIC = b"PAR1"
 _TRAILER_BYTES = 8
+_SAMPLED_ROWS, _LEAST_ROWS_PER_VALUE = 1024, 3
 # The numbers of fields in parquet.thrift.
 _FILE_ROWS, _FILE_GROUPS = 3, 4
 _GROUP_CHUNKS, _GROUP_OFFSETS, _GROUP_ORDINAL = 1, (5,), 7
@@ -48,6 +50,7 @@ class ParquetEncoding(Encoding):
             self._schema,
             compression=options.compression,
             compression_level=options.compression_level,
+            use_dictionary=self._worth_dictionaries(table),
             store_decimal_as_integer=True,
             write_page_index=False,  # It would hold offsets too.
         ) as writer:
@@ -55,6 +58,18 @@ class ParquetEncoding(Encoding):
                 columns = list(map(_stored, table.columns, self._schema.types))
                 writer.write_table(pa.table(columns, schema=self._schema), self.piece_rows)
         return [sink.getvalue()]
+
+    def _worth_dictionaries(self, table: pa.Table) -> list[str] | bool:
+        """pyarrow would try one for each column, which for unique values triples the time and adds bytes."""
+        if len(table) < 4 * _SAMPLED_ROWS or any(type.num_fields for type in table.schema.types):
+            return True
+        sample = table.slice(len(table) // 2, _SAMPLED_ROWS).columns
+        return [
+            name
+            for name, column in zip(self._schema.names, sample, strict=True)
+            if pa.types.is_dictionary(column.type)
+            or population(len(column.unique()), _SAMPLED_ROWS) * _LEAST_ROWS_PER_VALUE < len(table)
+        ]
 
     def assembly(self) -> Assembly:
         return _Joining()

@@ -80,6 +80,10 @@ def field_texts(
         is_present = field < row_ends[chosen[row] + 1]
         start, end = (ends[field] + 1, ends[field + 1]) if is_present else (0, 0)
         content, may_be_null = data + start, True
+        is_plain = (content[0] > SPACE) & (content[0] != quote) & (start < end) & (null_count == 0)
+        if is_plain and (not trims or data[end - 1] > SPACE):
+            texts[row], valid[row] = make_text(content, end - start), True
+            continue
         if unlikely((content[0] == quote) | (content[0] == SPACE)) and start < end:
             first, last = _within_quotes(data, start, end, syntax)
             if first > start:

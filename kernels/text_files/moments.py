@@ -15,10 +15,13 @@ from pelton.kernels.functions.casts.scanning import (
 )
 from pelton.kernels.functions.times.calendar import INFINITE_DATE, checked_date
 from pelton.kernels.native.declare import helper
-from pelton.kernels.native.memory import Text
+from pelton.kernels.native.memory import I64, U8, Text
+from pelton.kernels.native.primitives import wrapping_add, wrapping_multiply
+from pelton.kernels.text_files.numbers import are_digits
 
 _DATE_BYTES, _MINUTES_BYTES = len("2026-01-31"), len("2026-01-31 08:30")
-_UTC = word("UTC")
+_SECONDS_BYTES, _BEFORE_CLOCK = len("2026-01-31 08:30:00"), tuple(b" T")
+_UTC, _DATE, _CLOCK, _MARKS = word("UTC"), word("00-00-00"), word("00:00:00"), 0x0000FF0000FF0000
 
 
 @helper
@@ -28,14 +31,21 @@ def _is_infinity(text: Text) -> bool:
 
 
 @helper
+def _three_numbers(data: U8, pattern: int) -> tuple[int, int, int, bool]:
+    """Those of eight bytes that look as `pattern` does, such as `00:00:00`."""
+    digits = I64(data)[0] ^ pattern
+    pairs = wrapping_add(wrapping_multiply(digits, 10), digits >> 8)
+    return pairs & 0xFF, pairs >> 24 & 0xFF, pairs >> 48 & 0xFF, are_digits(digits) and not digits & _MARKS
+
+
+@helper
 def _leading_date(text: Text) -> tuple[int, bool]:
-    year, year_end = read_digits(text, 0, 4)
-    month, month_end = read_digits(text, 5, 2)
-    day, day_end = read_digits(text, 8, 2)
-    if year_end != 4 or month_end != 7 or day_end != _DATE_BYTES or len(text) < _DATE_BYTES:
+    if len(text) < _DATE_BYTES:
         return 0, False
-    days, exists = checked_date(year, month, day)
-    return days, exists and text.data[4] == MINUS and text.data[7] == MINUS
+    century, end = read_digits(text, 0, 2)
+    year, month, day, ok = _three_numbers(text.data + 2, _DATE)
+    days, exists = checked_date(100 * century + year, month, day)
+    return days, exists and ok and end == 2
 
 
 @native(fails=NOT_CONVERTIBLE)
@@ -53,6 +63,11 @@ def _is_timestamp_like(text: Text) -> bool:
 
 @native(fails=NOT_CONVERTIBLE)
 def iso_timestamp(text: Text) -> tuple[int, bool]:
+    if len(text) == _SECONDS_BYTES and text.data[_DATE_BYTES] in _BEFORE_CLOCK:
+        days, is_date = _leading_date(text)
+        hours, minutes, seconds, is_clock = _three_numbers(text.data + (_DATE_BYTES + 1), _CLOCK)
+        if is_date and is_clock and hours < 24 and minutes < 60 and seconds < 60:
+            return (((days * 24 + hours) * 60 + minutes) * 60 + seconds) * 10**6, True
     ticks, end, ok = read_timestamp(text, 1000)
     return ticks, ok and end >= len(text) and _is_timestamp_like(text)
 

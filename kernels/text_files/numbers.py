@@ -21,6 +21,7 @@ from pelton.kernels.native.primitives import (
     is_below,
     make_text,
     narrow,
+    shift_right,
     wide,
     wrapping_add,
     wrapping_multiply,
@@ -36,6 +37,7 @@ _SAFE_DIGITS, MOST_DIGITS = 18, 38
 _MINUS_SIGN, _NARROW_SPACE, _CURLY_APOSTROPHE = (
     int.from_bytes(c.encode(), "big") for c in "\u2212\u202f\u2019"
 )
+ZEROS = 0x3030303030303030
 _NO_BREAK_SPACE = 0xC2A0
 
 
@@ -44,8 +46,25 @@ def _has_leading_zero(text: Text, start: int) -> bool:
     return byte_at(text, start) == ZERO and is_digit(byte_at(text, start + 1))
 
 
+@helper
+def are_digits(digits: int) -> bool:
+    """Of eight bytes that have been XORed with ZEROS."""
+    return (digits | wrapping_add(digits, 0x0606060606060606)) & ~0x0F0F0F0F0F0F0F0F == 0
+
+
+@helper
+def eight_digits(digits: int) -> tuple[int, bool]:
+    """The number that such bytes spell, the lowest first: by pairs, then by fours, with no loop."""
+    pairs = wrapping_add(wrapping_multiply(digits, 10), digits >> 8) & 0x00FF00FF00FF00FF
+    fours = wrapping_add(wrapping_multiply(pairs, 100), pairs >> 16) & 0x0000FFFF0000FFFF
+    return (fours & 0xFFFF) * 10_000 + (fours >> 32), are_digits(digits)
+
+
 @native(fails=NOT_CONVERTIBLE)
 def whole_number(text: Text) -> tuple[int, bool]:
+    if is_below(len(text) - 1, 8) and text.head >> 32 & 0xFF > ZERO:
+        digits = (shift_right(text.head, 32) | text.tail << 32) ^ ZEROS
+        return eight_digits(digits << 8 * (8 - len(text)))
     start = int(byte_at(text, 0) == MINUS)
     if len(text) - start > _SAFE_DIGITS:
         number, ok = long_number(text)
