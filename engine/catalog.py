@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 
 from pelton.files.listing import looks_like_path
+from pelton.files.stores import without_credentials
 from pelton.kernels.aggregates.declare import stored_fields
 from pelton.kernels.library import Library
 from pelton.names import Names, key_of
@@ -68,7 +69,7 @@ class StatementCatalog:
             from pelton.results.rejects import SCHEMA
 
             return self._table(name, name, SCHEMA.empty_table() if self._rejects is None else self._rejects)
-        return self._table(name, name, name) if looks_like_path(name) else None
+        return self._table(name, without_credentials(name), name) if looks_like_path(name) else None
 
     def relation_names(self) -> Iterable[str]:
         variables = [name for name, value in self._variables.items() if is_table(value)]

@@ -1,6 +1,8 @@
 import datetime as dt
+import math
 import os
 import random
+import struct
 import time
 from decimal import Decimal
 
@@ -13,6 +15,7 @@ import pytest
 from oracle import assert_same_answer, assert_same_table
 
 import pelton
+from pelton.writing import thrift
 
 
 def every_type(rows, null_share):
@@ -160,6 +163,56 @@ def test_row_groups_are_pruned_by_their_statistics(plain_db, ordered_file, where
     assert result.stats.splits_pruned == pruned
 
 
+def rewrite_statistics(path, change):
+    """`change` gets the fields of each chunk's statistics, by their numbers in parquet.thrift."""
+    content = path.read_bytes()
+    start = len(content) - 8 - int.from_bytes(content[-8:-4], "little")
+    footer = thrift.Decoder(content[start:]).struct()
+    for group in footer[4][1][1]:
+        for chunk in group[1][1][1]:
+            chunk[3][1][12] = thrift.STRUCT, change(chunk[3][1][12][1])
+    changed = thrift.encoded(thrift.STRUCT, footer)
+    path.write_bytes(content[:start] + changed + len(changed).to_bytes(4, "little") + b"PAR1")
+
+
+NAN, ONE = (struct.pack("<d", number) for number in (math.nan, 1))
+
+
+@pytest.mark.parametrize(
+    ("values", "statistics", "wanted"),
+    [
+        (["a", "é", "z"], {1: b"z", 2: "é".encode()}, "v = 'a'"),  # Old writers compared signed bytes.
+        (["a", "b", "é"], {1: b"b", 2: b"a"}, "v = 'é'"),
+        (pa.array([1, 2**31 + 5], pa.uint32()), {1: b"\1\0\0\0", 2: b"\5\0\0\x80"}, "v > 5"),
+        ([math.nan, 0.5], {5: NAN, 6: NAN}, "v < 1"),
+        ([math.nan, 1.0], {5: ONE, 6: ONE}, "v > 2"),
+        ([math.nan, 1.0], {5: ONE, 6: ONE}, "v = 'NaN'"),
+        ([None, 1], {}, "v IS NULL"),
+    ],
+)
+def test_statistics_that_are_missing_or_unreliable_prune_nothing(
+    plain_db, tmp_path, values, statistics, wanted
+):
+    pq.write_table(pa.table({"v": values}), path := tmp_path / "t.parquet")
+    rewrite_statistics(
+        path, lambda _: {number: (thrift.BINARY, value) for number, value in statistics.items()}
+    )
+    assert plain_db.sql(f"SELECT count(*) FROM ? WHERE {wanted}", [path]).fetchall() == [(1,)]
+
+
+def test_types_that_only_some_writers_have(plain_db, tmp_path):
+    noon, path = dt.time(12, 30, 1, 5000), tmp_path / "t.parquet"
+    times = {
+        unit: pa.array([noon, None], type(unit)) for type, unit in ((pa.time32, "ms"), (pa.time64, "ns"))
+    }
+    huge = pa.array([Decimal(10**45), None], pa.decimal256(50, 2))
+    pq.write_table(pa.table({**times, "huge": huge}), path, write_time_adjusted_to_utc=True)
+    assert plain_db.sql("FROM ? WHERE ns > TIME '12:00'", [path]).fetchall() == [(noon, noon, 1e45)]
+    spans = "SELECT to_months(i) + to_days(3) + to_hours(nullif(i, 0)) AS span FROM range(9) t(i)"
+    duckdb.sql(f"COPY ({spans}) TO '{path}'")
+    assert_same_answer(plain_db, "FROM t", {"t": path}, ordered=True)
+
+
 def test_globs_folders_and_lists(db, tmp_path):
     (tmp_path / "deeper").mkdir()
     for name, table in {
@@ -210,14 +263,11 @@ def test_files_whose_columns_differ(plain_db, tmp_path):
 
 
 def test_unreadable_column_matters_only_when_used(plain_db, tmp_path):
-    fine = pa.array([0], pa.time64("ns"))
-    nested = pa.StructArray.from_arrays([fine, pa.array([[2]])], ["a", "b"])
-    pq.write_table(pa.table({"nested": nested, "fine": fine, "x": [3]}), tmp_path / "t.parquet")
+    duckdb.sql(f"COPY (SELECT [INTERVAL 1 DAY] AS nested, 3 AS x) TO '{tmp_path}/t.parquet'")
     plain_db.register("t", tmp_path / "t.parquet")
     assert plain_db.sql("SELECT x FROM t").fetchall() == [(3,)]
-    for column in ("nested", "fine"):
-        with pytest.raises(pelton.NotSupportedError, match=column):
-            plain_db.sql(f"SELECT {column} FROM t")
+    with pytest.raises(pelton.NotSupportedError, match="nested"):
+        plain_db.sql("SELECT nested FROM t")
 
 
 def test_each_run_reads_the_files_as_they_are_now(plain_db, tmp_path):

@@ -63,12 +63,12 @@ class LocalDestination(Destination):
             if os.path.isdir(path) == target.is_folder:
                 shutil.copymode(path, new)
             if target.is_folder:
-                staging.swap(new, path)
-                undo.callback(staging.swap, new, path)
-            elif os.path.isfile(path) and renames.exchanged(new, path):
-                undo.callback(os.replace, new, path)
-            else:
-                os.replace(new, path)
+                staging.replace(new, path, undo)
+                return
+            with contextlib.suppress(OSError):  # Not every file system has links.
+                os.link(path, staging.scratch)
+                undo.callback(os.replace, staging.scratch, path)
+            os.replace(new, path)
             return
         try:
             # A folder can be renamed only over an empty one.
@@ -92,8 +92,7 @@ class LocalDestination(Destination):
             new, path = os.path.join(staging.output, name), os.path.join(self._path, name)
             _make_folders(os.path.dirname(path), undo)
             if replaces and os.path.lexists(path):
-                staging.swap(new, path)
-                undo.callback(staging.swap, new, path)
+                staging.replace(new, path, undo)
             else:
                 os.rename(new, path)
                 undo.callback(os.rename, path, new)

@@ -59,17 +59,19 @@ class Staging:
             if os.path.lexists(path):
                 (shutil.rmtree if os.path.isdir(path) else os.unlink)(path)
 
-    def swap(self, staged: str, target: str) -> None:
-        """Each takes the other's place."""
+    def replace(self, staged: str, target: str, undo: contextlib.ExitStack) -> None:
+        """What was at `target` is kept in here, for `undo`."""
         if renames.exchanged(staged, target):
+            undo.callback(renames.exchanged, staged, target)
             return
         self._moved_aside += 1
         aside = os.path.join(self.folder, f"old-{self._moved_aside}")
         os.symlink(os.path.relpath(target, self.folder), aside + _HOME)
         renames.sync(self.folder)
-        os.rename(target, aside)
-        os.rename(staged, target)
-        os.rename(aside, staged)
+        for source, place in ((target, aside), (staged, target)):
+            os.rename(source, place)
+            undo.callback(os.rename, place, source)
+        os.unlink(aside + _HOME)
 
 
 def clean_up(parent: str) -> None:

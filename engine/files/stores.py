@@ -65,6 +65,10 @@ def is_url(text: str) -> bool:
     return bool(_URL.fullmatch(text))
 
 
+def without_credentials(text: str) -> str:
+    return url["scheme"] + url["path"] if (url := _URL.fullmatch(text)) else text
+
+
 def locate(text: str, filesystem: object = None) -> Location:
     url = _URL.fullmatch(text)
     if filesystem is not None:

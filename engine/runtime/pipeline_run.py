@@ -24,7 +24,7 @@ from pelton.sinks.group import aggregation_policy
 from pelton.sources.reader import Reader
 from pelton.stats import Tally
 
-_READ_AHEAD_BATCHES_PER_WORKER = 4
+_READ_AHEAD_BATCHES_PER_WORKER, _READ_AHEAD_SHARE = 4, 1 / 16
 # Where a LIMIT may need only a few rows, batches start at this size and double.
 _FIRST_SHORT_BATCH_ROWS = 2048
 # With this many, one split that is read before the workers start delays them little.
@@ -197,7 +197,10 @@ class PipelineRun:
             read_ahead = min(
                 read_ahead, _READ_AHEAD_BATCHES_PER_WORKER * self._scheduler.settings.workers * BATCH_ROWS
             )
-        return Flow(self._in_order, read_ahead, self.quota, stage.may_stop, may_idle=stage.on_demand)
+        flow = Flow(self._in_order, read_ahead, self.quota, stage.may_stop, may_idle=stage.on_demand)
+        if isinstance(stage.sink, p.Deliver):
+            return flow._replace(read_ahead_bytes=self._scheduler.settings.memory_limit * _READ_AHEAD_SHARE)
+        return flow
 
     def _record(self, reader: Reader, runs: list[JobRun], *, was_stopped: bool) -> None:
         measure, stats = self.measure, self._scheduler.stats

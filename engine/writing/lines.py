@@ -71,7 +71,7 @@ def as_lines(
         )
         for name, value in zip(names, values, strict=True)
     ]
-    titles = [Cell(Literal(name, VARCHAR), is_guarded=guards) for name in names]
+    titles = [Cell(Literal(n, VARCHAR), cell.is_quoted, guards) for n, cell in zip(names, cells, strict=True)]
     header = str(library().evaluate(csv_line(titles, style)).value) if options.header else ""
     return csv_line(cells, style), LineEncoding(header.encode(), compression, ".csv" + last)
 

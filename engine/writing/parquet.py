@@ -37,9 +37,8 @@ class ParquetEncoding(Encoding):
             is_lacking = type.holds(Family.INTERVAL) or (type.is_nested and type.holds(Family.UUID))
             if is_lacking or _has_empty_struct(type):
                 raise NotSupportedError(f"Writing a column of type {type} to Parquet is not supported")
-        has_levels = options.compression in ("zstd", "gzip", "brotli", "lz4")
-        if options.compression_level is not None and not has_levels:
-            raise ProgrammingError(f"The compression {options.compression} has no levels")
+        if options.compression_level is not None:
+            _check_level(options.compression, options.compression_level)
         self._schema = pa.schema(zip(names, map(_stored_type, types), strict=True), notes or None)
         self._options, self.piece_rows = options, options.row_group_size
 
@@ -117,6 +116,16 @@ def _move(struct: thrift.Struct, offsets: Sequence[int], distance: int) -> None:
     for number in offsets:
         if number in struct and struct[number][1]:
             struct[number] = thrift.I64, struct[number][1] + distance
+
+
+def _check_level(codec: str, level: int) -> None:
+    if codec == "none" or not pa.Codec.supports_compression_level(codec):
+        raise ProgrammingError(f"The compression {codec} has no levels")
+    least, most = pa.Codec.minimum_compression_level(codec), pa.Codec.maximum_compression_level(codec)
+    if not least <= level <= most:
+        raise ProgrammingError(
+            f"The compression level of {codec} must be from {least} to {most}, not {level}"
+        )
 
 
 def _has_empty_struct(type: SqlType) -> bool:

@@ -36,7 +36,7 @@ from pelton.writing.options import LineOptions, ParquetOptions, WriteOptions
 from pelton.writing.stretches import stretches
 
 _LEAST_STRETCH_BYTES, _MOST_STRETCH_BYTES = 1 << 20, 64 << 20
-_STRETCHES_IN_THE_LIMIT = 16
+_STRETCHES_IN_THE_LIMIT = 32
 
 
 class Write:

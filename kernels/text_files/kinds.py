@@ -34,18 +34,24 @@ POINTED, COMMAED = 16, 24
 _TRUTHS = tuple(map(word, ("true", "false", "t", "f", "yes", "no")))
 _MARKERS = tuple(map(word, ("na", "n/a", "null", "none", "nil", "-", "--", "?", "\\n", ".")))
 _HASH, _DOLLAR, _PERCENT, _EXCLAMATION, _QUESTION, _UPPER_A = b"#$%!?A"
+_IN_NUMERALS = tuple(b"+-., ")
 _LONGEST = 64
 _SPACE_BYTES = _LONGEST + 8
 _UUID_BYTES = 36
 
 
 class Kinds(Record):
-    """Of the values that are no markers: the kinds that `every` one is, and those that `some` are."""
+    """Of the values that are no markers: the kinds that `every` one is, and those that `some` are.
+
+    `words` are the values that are no numbers at all.
+    """
 
     every: int
     some: int
     values: int
     marker_row: int
+    words: int
+    word_row: int
 
 
 @helper
@@ -58,6 +64,15 @@ def _is_marker(text: Text) -> bool:
         letters |= (byte | 0x20 if _UPPER_A <= byte < _UPPER_A + 26 else byte) << 8 * position
     is_error = text.data[0] == _HASH and text.data[len(text) - 1] in (_EXCLAMATION, _QUESTION, _UPPER_A)
     return letters in _MARKERS or is_error
+
+
+@helper
+def _is_numeral(text: Text) -> bool:
+    """Loosely, so that codes such as `007` count."""
+    for position in range(len(text)):
+        if not is_digit(text.data[position]) and text.data[position] not in _IN_NUMERALS:
+            return False
+    return True
 
 
 @helper
@@ -95,7 +110,7 @@ def _respelled(space: U8, text: Text, point: int, group: int) -> int:
 @helper
 def _kinds_of(space: U8, text: Text, wanted: int, group: int) -> int:
     kinds = 0
-    if wanted & (BIGINT | HUGEINT) and numbers.whole_number(text)[1]:
+    if wanted & (BIGINT | HUGEINT | DOUBLE) and numbers.whole_number(text)[1]:
         return BIGINT | HUGEINT | DOUBLE | WITH_UNIT | numbers.IS_NUMBER * (1 << POINTED | 1 << COMMAED)
     if wanted & BOOLEAN and len(text) <= 5:
         letters, end = read_word(text, 0)
@@ -104,13 +119,15 @@ def _kinds_of(space: U8, text: Text, wanted: int, group: int) -> int:
         kinds |= HUGEINT * numbers.long_number(text)[1]
     if wanted & DOUBLE:
         kinds |= DOUBLE * numbers.real_number(text)[1]
-    if wanted >> POINTED or wanted & WITH_UNIT:
+    if wanted & WITH_UNIT:
         kinds |= _respelled(space, text, POINT, group) << POINTED
         kinds |= _respelled(space, text, numbers.COMMA, group) << COMMAED
         if kinds & DOUBLE and not is_digit(byte_at(text, len(text) - 1)):  # NaN and infinity.
             kinds |= (numbers.IS_NUMBER | numbers.HAS_FRACTION) * (1 << POINTED | 1 << COMMAED)
         is_bare = is_digit(text.data[0]) and is_digit(text.data[len(text) - 1])
-        kinds |= WITH_UNIT * (kinds >> POINTED != 0 or (not is_bare and _has_unit(space, text)))
+        kinds |= WITH_UNIT * (
+            kinds >> POINTED != 0 or kinds & DOUBLE != 0 or (not is_bare and _has_unit(space, text))
+        )
     if wanted & TIMESTAMPTZ and moments.is_zoned_timestamp(text):
         kinds |= TIMESTAMPTZ | TIMESTAMP * moments.iso_timestamp(text)[1] | DATE * moments.iso_date(text)[1]
     if wanted & TIME:
@@ -120,7 +137,7 @@ def _kinds_of(space: U8, text: Text, wanted: int, group: int) -> int:
 
 @kernel
 def classify(texts: Texts, valid: Bools, rows: int, group: int, kinds: Kinds) -> int:
-    """Add the texts to `kinds`. It stops once they can only be text."""
+    """Add the texts to `kinds`. Returns whether they are plainly text, at which it stops."""
     space = stack_bytes(_SPACE_BYTES)
     for row in range(rows):
         text = texts[row]
@@ -131,6 +148,8 @@ def classify(texts: Texts, valid: Bools, rows: int, group: int, kinds: Kinds) ->
             kinds.some, kinds.marker_row = kinds.some | MARKER, row
             continue
         kinds.every, kinds.some, kinds.values = kinds.every & own, kinds.some | own, kinds.values + 1
-        if kinds.every == 0:
-            break
+        if not own & (DOUBLE | WITH_UNIT) and not _is_numeral(text):
+            kinds.words, kinds.word_row = kinds.words + 1, row
+        if kinds.every == 0 and kinds.words > 8 + kinds.values // 4:
+            return 1
     return 0

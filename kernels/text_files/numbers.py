@@ -29,7 +29,7 @@ from pelton.kernels.native.primitives import (
 
 COMMA, _APOSTROPHE, _OPEN, _CLOSE, _E = b",'()e"
 # For `group`: no separator, or any that people use.
-NO_GROUPS, ANY_GROUPS = 0, -1
+NO_GROUPS, ANY_GROUPS = 256, 257
 # What `respell` has seen.
 IS_NUMBER, HAS_FRACTION, HAS_GROUPS, HAS_SPACES, HAS_ODD_SIGN, HAS_POINT = (1 << bit for bit in range(6))
 

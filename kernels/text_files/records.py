@@ -3,26 +3,34 @@
 A *span* is two 32-bit offsets, a start and an end.
 """
 
-from pelton.kernels.functions.casts.scanning import BACKSLASH, END, byte_at, word
+from pelton.kernels.functions.casts.scanning import BACKSLASH, byte_at, word
 from pelton.kernels.functions.json.scanning import (
+    ARRAY,
     ARRAY_END,
+    COLON,
     COMMA,
     OBJECT,
+    OBJECT_END,
+    QUOTE,
     after_blanks,
-    member_value,
     next_bytes,
-    next_child,
-    string_end,
     value_end,
 )
-from pelton.kernels.functions.json.validating import is_valid
+from pelton.kernels.functions.json.validating import MALFORMED, after_string, after_word, is_valid
 from pelton.kernels.native.declare import helper, kernel
-from pelton.kernels.native.memory import I32, U8, Bools, Record, Text, Texts
-from pelton.kernels.native.primitives import compare_bytes, fill_bytes, make_text, match_mask, trailing_zeros
+from pelton.kernels.native.memory import I32, I64, U8, Bools, Record, Text, Texts
+from pelton.kernels.native.primitives import (
+    compare_bytes,
+    fill_bytes,
+    make_text,
+    match_mask,
+    trailing_zeros,
+    wrapping_subtract,
+)
 from pelton.kernels.text_files.rows import CR, END_OF_FILE, LF
 
-SOUND, MALFORMED, NO_OBJECT, UNKNOWN_KEY, REPEATED_KEY = range(5)
-_NULL = word("null")
+SOUND, BROKEN, NO_OBJECT, UNKNOWN_KEY, REPEATED_KEY = range(5)
+_NULL, _ONES = word("null"), 0x0101010101010101
 
 
 @helper
@@ -92,11 +100,40 @@ class Members(Record):
 
 
 @helper
-def _key_at(value: Text, start: int, space: U8) -> Text:
-    end, is_plain = string_end(value, start) - 1, True
-    for position in range(start + 1, end):
-        is_plain &= value.data[position] != BACKSLASH
-    if is_plain:
+def _after_plain_string(value: Text, start: int) -> int:
+    """Eight bytes at a time, which the piece's padding allows. MALFORMED if it has an escape, too."""
+    position, special = start + 1, 0
+    while position < len(value) and not special:
+        chunk = I64(value.data + position)[0]
+        special = (
+            _below(chunk, 0x20) | _below(chunk ^ _ONES * QUOTE, 1) | _below(chunk ^ _ONES * BACKSLASH, 1)
+        )
+        position += trailing_zeros(special) >> 3
+    return position + 1 if byte_at(value, position) == QUOTE else MALFORMED
+
+
+@helper
+def _below(chunk: int, limit: int) -> int:
+    """The lowest bit that is set is within the first byte that is less than `limit`."""
+    return wrapping_subtract(chunk, _ONES * limit) & ~chunk & ~0x7F7F7F7F7F7F7F7F
+
+
+@helper
+def _after_value(value: Text, start: int, space: U8) -> int:
+    first = byte_at(value, start)
+    if first == QUOTE:
+        end = _after_plain_string(value, start)
+        return after_string(value, start) if end == MALFORMED else end
+    if first not in (ARRAY, OBJECT):
+        return after_word(value, start)
+    end = value_end(value, start)
+    return end if is_valid(space, make_text(value.data + start, end - start)) else MALFORMED
+
+
+@helper
+def _key_at(value: Text, start: int, end: int, space: U8) -> Text:
+    """Its content, which ends at `end`."""
+    if _after_plain_string(value, start) != MALFORMED:
         return make_text(value.data + (start + 1), end - start - 1)
     position, length = start + 1, 0
     while position < end:
@@ -111,7 +148,9 @@ def _number_of(key: Text, members: Members, likeliest: int) -> int:
     for step in range(members.count):
         number = likeliest + step - members.count * (likeliest + step >= members.count)
         known = Texts(members.keys)[number]
-        if known.head == key.head and compare_bytes(known.data, key.data, len(key)) == 0:
+        if known.head == key.head and (
+            known.tail == key.tail or not compare_bytes(known.data, key.data, len(key))
+        ):
             return number
     return -1
 
@@ -119,26 +158,35 @@ def _number_of(key: Text, members: Members, likeliest: int) -> int:
 @helper
 def _split(value: Text, offset: int, members: Members, found: I32) -> int:
     """Returns its state, and in the high half where the key lies that is at fault."""
-    if not is_valid(U8(members.space), value):
-        return MALFORMED
-    if not members.are_records:
+    space = U8(members.space)
+    if not members.are_records or value.data[0] != OBJECT:
+        if _after_value(value, 0, space) != len(value):
+            return BROKEN
+        if members.are_records:
+            return SOUND if value.head >> 32 == _NULL else NO_OBJECT
         found[0], found[1] = offset, offset + len(value)
         return SOUND
-    if value.data[0] != OBJECT:
-        return SOUND if value.head >> 32 == _NULL else NO_OBJECT
-    child, likeliest = next_child(value, 1), 0
-    while child != END:
-        number = _number_of(_key_at(value, child, U8(members.space)), members, likeliest)
-        start = member_value(value, child)
-        end, slot = value_end(value, start), I32(members.slots)[number] if number >= 0 else -1
+    child, likeliest, state = after_blanks(value, 1), 0, SOUND
+    while byte_at(value, child) == QUOTE:
+        key_end = _after_value(value, child, space)
+        if key_end == MALFORMED or byte_at(value, after_blanks(value, key_end)) != COLON:
+            return BROKEN
+        number = _number_of(_key_at(value, child, key_end - 1, space), members, likeliest)
+        start = after_blanks(value, after_blanks(value, key_end) + 1)
+        end, slot = _after_value(value, start, space), I32(members.slots)[number] if number >= 0 else -1
+        if end == MALFORMED:
+            return BROKEN
         if number < 0 and members.refuses_others:
-            return UNKNOWN_KEY | child << 32
-        if slot >= 0 and found[2 * slot + 1]:
-            return REPEATED_KEY | child << 32
-        if slot >= 0:
+            state = UNKNOWN_KEY | child << 32
+        elif slot >= 0 and found[2 * slot + 1]:
+            state = REPEATED_KEY | child << 32
+        elif slot >= 0:
             found[2 * slot], found[2 * slot + 1] = offset + start, offset + end
-        child, likeliest = next_child(value, end), number + 1
-    return SOUND
+        child, likeliest = after_blanks(value, end), number + 1
+        if byte_at(value, child) != COMMA:
+            break
+        child = after_blanks(value, child + 1)
+    return state if child == len(value) - 1 and value.data[child] == OBJECT_END else BROKEN
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Chooses how each column of a CSV file is read."""
 
+import re
 from collections.abc import Sequence, Set
 from typing import NamedTuple
 
@@ -12,6 +13,9 @@ from pelton.sources.csv.options import CsvOptions
 from pelton.sources.text.faults import shown
 from pelton.sources.text.guessing import MOMENTS, NUMBERS, Evidence, given_moment, guessed_moment, is_moment
 
+_CODE = re.compile("[0-9]+")
+_DATE_NAME = re.compile("date|datum|^day$|_(at|on)$", re.IGNORECASE)
+_SERIAL = re.compile("[345][0-9]{4}([.,][0-9]+)?")
 _SHIFTS = {POINT: kinds.POINTED, COMMA: kinds.COMMAED}
 
 
@@ -58,7 +62,7 @@ def _is_credible(evidence: Evidence, point: int) -> bool:
     return bool(every & numbers.IS_NUMBER and (some & numbers.HAS_POINT or not is_doubtful))
 
 
-def choose(evidence: Evidence, type: SqlType | None, habits: Habits) -> Choice:
+def choose(name: str, evidence: Evidence, type: SqlType | None, habits: Habits) -> Choice:
     """`type` is the one that the options give, if any."""
     options = habits.options
     if type is not None:
@@ -74,11 +78,25 @@ def choose(evidence: Evidence, type: SqlType | None, habits: Habits) -> Choice:
         caution = f"{marker} makes it text. With nullstr = ['', {marker}] it would be {would_be}"
         return Choice(Spelling(VARCHAR), caution if would_be else "")
     if guess is None:
-        has_units = evidence.every & kinds.WITH_UNIT and not _is_bare(evidence)
-        return Choice(
-            Spelling(VARCHAR), "it is text, since its numbers have units or signs beside them" * has_units
-        )
-    return Choice(guess, _caution(evidence, guess, habits))
+        return Choice(Spelling(VARCHAR), _why_text(evidence))
+    return Choice(guess, _serials(name, evidence, guess) or _caution(evidence, guess, habits))
+
+
+def _why_text(evidence: Evidence) -> str:
+    """Of a column that would be taken for numbers at a glance."""
+    if evidence.every & kinds.WITH_UNIT and not _is_bare(evidence) and not _CODE.fullmatch(evidence.example):
+        return "it is text, since its numbers have units or signs beside them"
+    is_spoilt = evidence.words and 4 * evidence.words <= evidence.count
+    return f"it is text, since it has {shown(evidence.word)} among its numbers" if is_spoilt else ""
+
+
+def _serials(name: str, evidence: Evidence, guess: Spelling) -> str:
+    if not (guess.type.is_numeric and _DATE_NAME.search(name) and _SERIAL.fullmatch(evidence.example)):
+        return ""
+    return (
+        f"{shown(evidence.example)} may be a spreadsheet's serial number for a date. It is read as a number. "
+        "Add it to DATE '1899-12-30' for the date, or give the column a type"
+    )
 
 
 def _is_bare(evidence: Evidence) -> bool:

@@ -67,10 +67,13 @@ def _best_quoting(piece: Piece, text: bytes, delimiter: str, options: CsvOptions
     others = []
     if options.escape is None and f"\\{quote}".encode() in text:
         others.append(_tried(piece, Syntax(delimiter, quote, "\\")))
-    if options.quote is None and not usual.fields.scan.quoted_fields and b"'" in text:
+    if options.quote is None and b"'" in text:
         single = _tried(piece, Syntax(delimiter, "'", options.escape or "'"))
-        is_telling = single.fields.scan.quoted_fields > 1 or single.share > usual.share
-        is_sound = not single.quoting_faults and len(single.lines) == len(usual.lines)
+        is_alone = single.fields.scan.quoted_fields > 1 and not usual.fields.scan.quoted_fields
+        is_telling = is_alone or single.share > usual.share
+        is_sound = not single.quoting_faults and (
+            len(single.lines) == len(usual.lines) or single.share > usual.share
+        )
         if is_telling and is_sound and single.share >= usual.share:
             return single
     # Tab-separated files often have no quoting. In others, a quote that isn't closed is damage.

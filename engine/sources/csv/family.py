@@ -112,7 +112,7 @@ class Family:
         ]
         for rows, count in self._sample(most_rows):
             for position, evidence in enumerate(columns):
-                if evidence.every:
+                if not evidence.is_text:
                     evidence.add(rows.texts(position, 0, count, trims=True))
         return columns
 

@@ -80,7 +80,7 @@ class CsvTable(TextTable):
         ]
         choices = [
             [
-                choose(each, self._given_type(at, name), own)
+                choose(name, each, self._given_type(at, name), own)
                 for at, (name, each) in enumerate(zip(f.names, f.evidence, strict=True))
             ]
             for f, own in zip(families, habits, strict=True)

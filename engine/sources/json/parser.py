@@ -173,7 +173,7 @@ class JsonRows(Rows):
                 start, end, "TOO MANY COLUMNS", problem, remedy=f"Give the option columns, {SAMPLE_MORE}"
             )
         problems = {
-            records.MALFORMED: f"{text} is malformed JSON",
+            records.BROKEN: f"{text} is malformed JSON",
             records.NO_OBJECT: f"{text} is no object, as the other rows are",
             records.REPEATED_KEY: f"the key {key} is there twice",
         }

@@ -2,12 +2,14 @@
 
 from functools import lru_cache
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pelton.files.opening import FileIdentity, OpenFile
 from pelton.kernels.vectors.arrow import from_arrow
 from pelton.kernels.vectors.vector import Taken, Vector
+from pelton.planner.types import INTERVAL
 from pelton.sources.parquet.footer import reading
 from pelton.sources.parquet.layout import Leaf, RowGroup
 
@@ -39,4 +41,14 @@ class ArrowChunk:
         array = part.chunk(0) if part.num_chunks == 1 else part.combine_chunks()
         if isinstance(array, pa.ExtensionArray):
             array = array.storage
-        return from_arrow(array, self._type)
+        return from_arrow(_intervals(array) if self._type is INTERVAL else array, self._type)
+
+
+def _intervals(stored: pa.Array) -> pa.Array:
+    """Parquet has months, days and milliseconds, where Arrow has nanoseconds."""
+    validity, content = stored.buffers()
+    count = stored.offset + len(stored)
+    parts = np.frombuffer(content, "<i4, <i4, <u4", count).astype("<i4, <i4, <i8")
+    parts["f2"] *= 10**6
+    buffers = [validity, pa.py_buffer(parts.tobytes())]
+    return pa.Array.from_buffers(pa.month_day_nano_interval(), len(stored), buffers, offset=stored.offset)

@@ -29,6 +29,7 @@ _ANNOTATED_TYPES = {
     "UUID": types.UUID,
     "BSON": types.BLOB,
     "Date": types.DATE,
+    "Interval": types.INTERVAL,
     "Float16": types.FLOAT,
     "Null": types.NULL,
 }
@@ -64,7 +65,8 @@ def _nested(type: pa.DataType, columns: Iterator[Any]) -> SqlType:
     """Arrow's type gives the shape, and `columns` the types within."""
     type = _storage(type)
     if not type.num_fields:
-        return _flat(0, "", next(columns)).type
+        within = _flat(0, "", next(columns)).type
+        return types.unsupported("INTERVAL within a nested column") if within is types.INTERVAL else within
     if pa.types.is_map(type):
         return nested_types.map_of(_nested(type.key_type, columns), _nested(type.item_type, columns))
     children = [_nested(type.field(index).type, columns) for index in range(type.num_fields)]
@@ -84,7 +86,7 @@ def _flat(number: int, name: str, column: Any) -> Leaf:
     ):
         form = column.length
     in_milliseconds = annotation.get("timeUnit") == "milliseconds"
-    is_rescaled = in_milliseconds if type is types.TIME else annotation.get("timeUnit") == "nanoseconds"
+    is_rescaled = annotation.get("timeUnit") == "nanoseconds" or (in_milliseconds and type is types.TIME)
     if type is types.NULL or (is_rescaled and type is not types.TIMESTAMP_NS):
         form = None
     return Leaf(number, name, type, physical, form, column.max_definition_level > 0, in_milliseconds)
@@ -97,15 +99,13 @@ def _type(annotation: dict[str, Any], physical: str) -> SqlType:
         case {"Type": "Int", "bitWidth": bits, "isSigned": signed}:
             return next(type for type in types.INTEGERS if type.storage == f"{'I' if signed else 'U'}{bits}")
         case {"Type": "Decimal", "precision": precision, "scale": scale}:
-            if precision > types.MAX_DECIMAL_PRECISION:
-                return types.unsupported(f"DECIMAL({precision},{scale})")
-            return types.decimal(precision, scale)
+            return (
+                types.DOUBLE if precision > types.MAX_DECIMAL_PRECISION else types.decimal(precision, scale)
+            )
         case {"Type": "Timestamp", "isAdjustedToUTC": True, "is_from_converted_type": False}:
             return types.TIMESTAMPTZ
-        case {"Type": "Time", "isAdjustedToUTC": True}:
-            return types.unsupported("TIME WITH TIME ZONE")
-        case {"Type": "Time", "timeUnit": unit}:
-            return types.unsupported("TIME_NS") if unit == "nanoseconds" else types.TIME
+        case {"Type": "Time"}:
+            return types.TIME
         case {"Type": "Timestamp", "timeUnit": unit}:
             return types.TIMESTAMP_NS if unit == "nanoseconds" else types.TIMESTAMP
         case _:

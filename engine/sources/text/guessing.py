@@ -1,7 +1,7 @@
 """Guesses how a column is spelled, from a sample of its texts."""
 
 from collections.abc import Callable, Iterable, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 from pelton.kernels.evaluator.projection import Projection
@@ -39,18 +39,21 @@ class Evidence:
     count: int = 0
     example: str = ""
     marker: str = ""
-    _record: int = field(default_factory=lambda: HeapBuffer.of(kinds.Kinds.size))
+    word: str = ""
+    words: int = 0
+    is_text: bool = False
 
     def add(self, texts: Vector) -> None:
-        seen = kinds.Kinds.view(self._record)
-        seen.every, seen.some, seen.values, seen.marker_row = self.every, self.some, self.count, -1
-        if self.every:
-            kinds.classify(texts.data, texts.validity(), texts.rows, self.group, self._record)
+        record = HeapBuffer.of_words([self.every, self.some, self.count, -1, self.words, -1])
+        self.is_text = bool(kinds.classify(texts.data, texts.validity(), texts.rows, self.group, record))
+        seen = kinds.Kinds.view(record)
         if seen.marker_row >= 0:
             self.marker = str(value_at(texts, seen.marker_row))
+        if seen.word_row >= 0:
+            self.word = str(value_at(texts, seen.word_row))
         if seen.values and not self.count:
             self.example = str(value_at(texts, bytes(window(texts.validity(), texts.rows)).index(1)))
-        self.every, self.some, self.count = seen.every, seen.some, seen.values
+        self.every, self.some, self.count, self.words = seen.every, seen.some, seen.values, seen.words
 
     @property
     def is_empty(self) -> bool:

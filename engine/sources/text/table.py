@@ -1,6 +1,7 @@
 """What a table of CSV or JSON files does once each file's layout is known."""
 
 import hashlib
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -20,7 +21,7 @@ from pelton.stats import Tally
 
 _MOST_SPLIT_BYTES = 32 << 20
 _SPLITS_PER_WORKER = 8
-_USUAL_COMPRESSION = 5
+_COMPRESSED_SAMPLE_BYTES = 64 << 10
 _MOST_KEPT_SURVEYS = 32
 _FINGERPRINTED_BYTES = 64 << 20
 
@@ -49,9 +50,11 @@ _surveys: dict[object, Survey] = {}
 
 
 def content_bytes(head: Head) -> float:
-    """A guess, if the file is compressed."""
-    size = head.content.file.size
-    return len(head.text) if head.is_whole else size * (_USUAL_COMPRESSION if head.content.compression else 1)
+    """If the file is compressed, a guess from how well its head compresses."""
+    if head.is_whole or not head.content.compression:
+        return len(head.text) if head.is_whole else head.content.file.size
+    sample = head.text[:_COMPRESSED_SAMPLE_BYTES]
+    return max(head.content.file.size * len(sample) / len(zlib.compress(sample, 1)), len(head.text))
 
 
 class TextTable(FilesTable):
@@ -116,7 +119,7 @@ class TextTable(FilesTable):
 
     def _is_read_ahead(self, text: TextFile, workers: int) -> bool:
         """Whether it can't be split, and is too much for one task while others have little to do."""
-        is_large = text.size > 4 * PIECE_BYTES and workers > 1 and not text.body.is_splittable
+        is_large = text.size > 2 * PIECE_BYTES and workers > 1 and not text.body.is_splittable
         return is_large and text.size * workers > 1.5 * self._size
 
     def _splits(self, text: TextFile, workers: int) -> int:

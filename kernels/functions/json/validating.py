@@ -32,7 +32,7 @@ from pelton.kernels.native.memory import U8, Text
 from pelton.planner.expressions import Expr
 from pelton.planner.types import BOOLEAN, JSON, VARCHAR
 
-_MALFORMED = -1
+MALFORMED = -1
 _WORDS = word("true"), word("false"), word("null")
 _E = word("e")
 # In ASCII, each closing bracket lies this far after its opening one.
@@ -50,16 +50,16 @@ def json_valid(text: Expr) -> Expr:
 
 
 @helper
-def _after_string(text: Text, position: int) -> int:
+def after_string(text: Text, position: int) -> int:
     position += 1
     while byte_at(text, position) >= SPACE and text.data[position] != QUOTE:
         if text.data[position] == BACKSLASH:
             code, position = escaped_character(text, position)
             if code == NO_CHARACTER:
-                return _MALFORMED
+                return MALFORMED
         else:
             position += 1
-    return position + 1 if byte_at(text, position) == QUOTE else _MALFORMED
+    return position + 1 if byte_at(text, position) == QUOTE else MALFORMED
 
 
 @helper
@@ -67,11 +67,11 @@ def _after_digits(text: Text, start: int) -> int:
     end = start
     while is_digit(byte_at(text, end)):
         end += 1
-    return end if end > start else _MALFORMED
+    return end if end > start else MALFORMED
 
 
 @helper
-def _after_word(text: Text, start: int) -> int:
+def after_word(text: Text, start: int) -> int:
     first = start + (byte_at(text, start) == MINUS)
     letters, end = read_word(text, first)
     if end > first:
@@ -79,11 +79,11 @@ def _after_word(text: Text, start: int) -> int:
         for position in range(first, end):
             is_plain &= text.data[position] & LOWER_CASE != 0
         is_known = (is_plain and letters in _WORDS) or (letters in (INF, INFINITY, NAN) and end - first <= 8)
-        return end if is_known else _MALFORMED
+        return end if is_known else MALFORMED
     end = first + 1 if byte_at(text, first) == ZERO else _after_digits(text, first)
-    if end != _MALFORMED and byte_at(text, end) == POINT:
+    if end != MALFORMED and byte_at(text, end) == POINT:
         end = _after_digits(text, end + 1)
-    if end != _MALFORMED and byte_at(text, end) | LOWER_CASE == _E:
+    if end != MALFORMED and byte_at(text, end) | LOWER_CASE == _E:
         end = _after_digits(text, end + 1 + (byte_at(text, end + 1) in (PLUS, MINUS)))
     return end
 
@@ -97,7 +97,7 @@ def _stack_size(text: Text) -> int:
 def is_valid(openers: U8, text: Text) -> bool:
     """Each turn of the loop reads what may follow an opening bracket or a comma."""
     position, depth, wants_key = 0, 0, False
-    while position != _MALFORMED and depth <= len(text) // 2:
+    while position != MALFORMED and depth <= len(text) // 2:
         position = after_blanks(text, position)
         byte = byte_at(text, position)
         if depth and byte == openers[depth] + _TO_CLOSER and (wants_key or openers[depth] == ARRAY):
@@ -109,12 +109,12 @@ def is_valid(openers: U8, text: Text) -> bool:
             openers[depth] = byte
             continue
         else:
-            position = _after_string(text, position) if byte == QUOTE else _after_word(text, position)
-            if position == _MALFORMED:
+            position = after_string(text, position) if byte == QUOTE else after_word(text, position)
+            if position == MALFORMED:
                 return False
             if wants_key:
                 position, wants_key = after_blanks(text, position), False
-                position = position + 1 if byte_at(text, position) == COLON else _MALFORMED
+                position = position + 1 if byte_at(text, position) == COLON else MALFORMED
                 continue
         position = after_blanks(text, position)
         while depth and byte_at(text, position) == openers[depth] + _TO_CLOSER:
@@ -122,7 +122,7 @@ def is_valid(openers: U8, text: Text) -> bool:
         if depth == 0:
             return position == len(text)
         position, wants_key = (
-            position + 1 if byte_at(text, position) == COMMA else _MALFORMED,
+            position + 1 if byte_at(text, position) == COMMA else MALFORMED,
             openers[depth] == OBJECT,
         )
     return False

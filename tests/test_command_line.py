@@ -1,0 +1,151 @@
+"""The `pelton` command, run as people run it."""
+
+import json
+import os
+import pty
+import re
+import select
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from wcwidth import wcswidth
+
+import pelton
+
+COMMAND = str(Path(sys.executable).with_name("pelton"))
+ROWS = "SELECT * FROM (VALUES (1, '日本語'), (22, 'a|b <i>\x1b[31m\n'), (NULL, 'किताब')) t(n, s)"
+
+
+def run(*arguments, stdin=b"", **environment):
+    done = subprocess.run(
+        [COMMAND, *arguments], input=stdin, capture_output=True, env=os.environ | environment
+    )
+    return done.returncode, done.stdout.decode(), done.stderr.decode()
+
+
+def output(*arguments, **options):
+    status, printed, errors = run(*arguments, **options)
+    assert (status, errors) == (0, "")
+    return printed
+
+
+def test_table_is_aligned_and_safe_whatever_the_locale():
+    *lines, summary = output(ROWS, LC_ALL="C", PYTHONUTF8="0", PYTHONCOERCECLOCALE="0").splitlines()
+    assert (len({wcswidth(line) for line in lines}), summary) == (1, "3 rows")
+    assert "a|b <i>\\x1b[31m\\n" in lines[5]
+
+
+def test_other_formats():
+    assert output("--format", "csv", ROWS) == 'n,s\n1,日本語\n22,"a|b <i>\x1b[31m\n"\n,किताब\n'
+    rows = map(json.loads, output("--format", "jsonl", ROWS).splitlines())
+    assert [tuple(row.values()) for row in rows] == pelton.sql(ROWS).fetchall()
+    lines = output("--format", "markdown", ROWS).splitlines()
+    assert lines[:2] + lines[3:4] == ["| n | s |", "| --: | --- |", r"| 22 | a\|b &lt;i&gt;\\x1b\[31m\\n |"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_script_with_settings_and_parameters(tmp_path, encoding):
+    script = """-- Größe\r
+        CREATE TABLE t AS SELECT $n + 1 AS n, $zip AS zip;
+        COPY t TO $out; FROM $out; SELECT current_setting('workers') AS "é";"""
+    (tmp_path / "job.sql").write_bytes(script.encode(encoding))
+    given = ["--param", "n=1", "--param", "zip=007", "--param", f"out={tmp_path}/t.csv", "--set", "workers=3"]
+    assert output("-f", tmp_path / "job.sql", "--format", "csv", *given) == "n,zip\n2,007\né\n3\n"
+
+
+def test_standard_input_the_module_and_the_version():
+    assert output("--format=csv", stdin=b"SELECT 1 AS a;") == "a\n1\n"
+    assert (
+        subprocess.check_output([sys.executable, "-m", "pelton", "--version"], text=True)
+        == f"pelton {pelton.__version__}\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["SELECT nothing"], '"nothing"'),
+        (["--format=csv", "SELECT error(chr(27) || '[2J')"], r"\x1b[2J"),
+        (["-f", "absent.sql"], "absent.sql"),
+        (["--set", "workers=many", "SELECT 1"], "whole number"),
+        (["--param", "x", "SELECT 1"], "name=value"),
+        (["--format", "xml", "SELECT 1"], "markdown"),
+        (["SELECT 1; SELECT $x"], "$x"),
+    ],
+)
+def test_error_is_short_and_sets_the_status(arguments, message):
+    status, printed, errors = run(*arguments)
+    assert (status, printed) == (1, "")
+    assert errors.startswith("Error: ") and message in errors
+    assert "Traceback" not in errors and "\x1b" not in errors
+
+
+def test_warnings_and_decisions_go_to_standard_error(tmp_path):
+    (tmp_path / "t.csv").write_text("a;b\n1;2\n3\n4;5\n")
+    status, printed, errors = run(
+        "--verbose", "--format=csv", f"FROM read_csv('{tmp_path}/t.csv', ignore_errors = true)"
+    )
+    assert (status, printed) == (0, "a,b\n1,2\n4,5\n")
+    assert "delimiter ';'" in errors and "\nWarning: 1 row was rejected" in errors
+
+
+@pytest.mark.parametrize("arguments", [["--format", each] for each in ("table", "csv", "jsonl", "markdown")])
+def test_closed_pipe_is_quiet(arguments):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(
+        [COMMAND, *arguments, "SELECT range, repeat('x', 50) FROM range(10000000000)"], **pipes
+    ) as process:
+        assert process.stdout.readline()
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+class Terminal:
+    def __init__(self, history):
+        self._ours, theirs = pty.openpty()
+        environment = os.environ | {"PELTON_HISTORY": str(history), "TERM": "xterm"}
+        self.process = subprocess.Popen(
+            [COMMAND], stdin=theirs, stdout=theirs, stderr=theirs, env=environment
+        )
+        os.close(theirs)
+        self.type("", "pelton> ")
+
+    def type(self, keys, awaited):
+        os.write(self._ours, keys.encode())
+        shown = b""
+        while not re.search(awaited, shown.decode(errors="replace"), re.DOTALL):
+            assert select.select([self._ours], [], [], 200)[0], shown
+            shown += os.read(self._ours, 4096)
+        return shown.decode(errors="replace")
+
+    def leave(self):
+        os.write(self._ours, b"\x04")
+        status = self.process.wait()
+        os.close(self._ours)
+        return status
+
+
+def test_prompt_survives_errors_shows_progress_and_remembers(tmp_path):
+    terminal = Terminal(tmp_path / "history")
+    terminal.type("SELECT 'a;\n", r"\.\.\.> ")
+    terminal.type("b' AS s;\n", r"a;\\nb.*pelton> ")
+    terminal.type("SELECT oops;\n", "Error.*pelton> ")
+    terminal.type("SELECT sum(hash(range)) FROM range(10000000000000);\n", r"\d% \[")
+    terminal.process.send_signal(2)
+    terminal.type("", "pelton> ")
+    terminal.type("SELECT 6 * 7;\n", "42.*pelton> ")
+    assert terminal.leave() == 0
+    terminal = Terminal(tmp_path / "history")
+    terminal.type("\x1b[A\n", "42.*pelton> ")
+    assert (terminal.leave(), (tmp_path / "history").stat().st_mode & 0o077) == (0, 0)
+
+
+@pytest.mark.slow
+def test_warm_fills_the_cache(tmp_path):
+    assert run("--warm", PELTON_CACHE_DIR=str(tmp_path / "cache"))[0] == 0
+    (tmp_path / "t.csv").write_text("city,n\nOslo,1\nRome,\n")
+    with pelton.connect(cache_directory=tmp_path / "cache") as db:
+        result = db.sql("SELECT city, sum(n), count(*) FROM ? GROUP BY city", [tmp_path / "t.csv"])
+        assert (len(result.fetchall()), result.stats.kernels_compiled) == (2, 0)
