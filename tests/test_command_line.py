@@ -55,6 +55,11 @@ def test_script_with_settings_and_parameters(tmp_path, encoding):
     assert output("-f", tmp_path / "job.sql", "--format", "csv", *given) == "n,zip\n2,007\né\n3\n"
 
 
+def test_data_on_standard_input():
+    query = "SELECT sum(a.n) FROM read_csv('/dev/stdin') a JOIN read_csv('/dev/stdin') b USING (n)"
+    assert output("--format=csv", "--set=executor=processes", query, stdin=b"n\n1\n2\n").split()[1] == "3"
+
+
 def test_standard_input_the_module_and_the_version():
     assert output("--format=csv", stdin=b"SELECT 1 AS a;") == "a\n1\n"
     assert (

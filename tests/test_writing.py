@@ -176,7 +176,7 @@ def test_partition_keys_keep_their_types(plain_db, tmp_path):
 
 def test_each_partition_is_one_file_in_order_even_when_rows_are_spilled(plain_db, tmp_path):
     query = "SELECT i, 'text ' || i AS s, if(i % 2 = 0, 0, i % 150) AS a, i % 3 AS b FROM range(600000) t(i)"
-    with pelton.connect(workers=2, memory_limit="128MB") as db:
+    with pelton.connect(workers=2, memory_limit="256MB") as db:
         rows = db.sql(query)
         rows.write_parquet(tmp_path / "out", partition_by=["a", "b"])
     assert rows.stats.spilled_bytes > 0

@@ -4,9 +4,10 @@ import fnmatch
 import glob
 import os
 import re
+import stat
 import time
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from pelton.files.formats import FORMATS, format_of, suffixes
 from pelton.files.opening import FileIdentity
@@ -16,6 +17,9 @@ from pelton.planner.errors import OperationalError
 # A store counts time in seconds, by its own clock. So a file this young may change without a sign.
 _SETTLING_NS = 60 * 10**9
 _PATTERN_WITH_SECRETS = re.compile(r"@|\?\w+=")
+
+_DESCRIPTOR = re.compile(r"/dev/stdin|/dev/fd/\d+")
+_spooled: dict[tuple[int, int], IO[bytes]] = {}
 
 
 class Listed(NamedTuple):
@@ -67,6 +71,8 @@ def anchored(pattern: str) -> str:
 
 def _local(pattern: str, format: str | None) -> list[Listed]:
     path = os.path.expanduser(pattern)
+    if _DESCRIPTOR.fullmatch(path):
+        return [Listed(path, _identify(_behind(path)))]
     if os.path.isdir(path):
         names = _data_among(_walked(path), format)
     elif os.path.isfile(path):
@@ -77,6 +83,24 @@ def _local(pattern: str, format: str | None) -> list[Listed]:
         matches = glob.glob(path, recursive=True) if "\0" not in path else []
         names = [name for name in matches if not _is_litter(name, path) and os.path.isfile(name)]
     return [Listed(name, _identify(name)) for name in names]
+
+
+def _behind(descriptor: str) -> str:
+    """A path that workers can read too. What a pipe gives is kept until the process ends."""
+    with failing_as("read", descriptor):
+        status = os.stat(descriptor)
+        if stat.S_ISREG(status.st_mode) and status.st_nlink:
+            return os.path.realpath(descriptor)
+        if (pipe := (status.st_dev, status.st_ino)) not in _spooled:
+            import shutil
+            import tempfile
+
+            copy = tempfile.TemporaryFile()  # noqa: SIM115
+            with open(descriptor, "rb") as source:
+                shutil.copyfileobj(source, copy)
+            copy.flush()
+            _spooled[pipe] = copy
+    return f"/proc/{os.getpid()}/fd/{_spooled[pipe].fileno()}"
 
 
 def _identify(name: str) -> FileIdentity:

@@ -37,7 +37,11 @@ def _texts(value: Any) -> tuple[str, ...]:
 
 def _character(value: object) -> str:
     character = {"\\t": "\t"}.get(_text(value), _text(value))
-    if len(character.encode()) > 1 or character in ("\n", "\r"):
+    if len(character.encode()) > 1:
+        raise NotSupportedError(
+            f"A separator or a quote of more than one byte, as {character!r}, is not supported"
+        )
+    if character in ("\n", "\r"):
         raise ValueError
     return character
 

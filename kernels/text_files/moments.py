@@ -15,11 +15,12 @@ from pelton.kernels.functions.casts.scanning import (
 )
 from pelton.kernels.functions.times.calendar import INFINITE_DATE, checked_date
 from pelton.kernels.native.declare import helper
-from pelton.kernels.native.memory import I64, U8, Text
+from pelton.kernels.native.memory import I64, U8, U32, Text
 from pelton.kernels.native.primitives import wrapping_add, wrapping_multiply
 from pelton.kernels.text_files.numbers import are_digits
 
 _DATE_BYTES, _MINUTES_BYTES = len("2026-01-31"), len("2026-01-31 08:30")
+_SPACE_UTC = word(" UTC")
 _SECONDS_BYTES, _BEFORE_CLOCK = len("2026-01-31 08:30:00"), tuple(b" T")
 _UTC, _DATE, _CLOCK, _MARKS = word("UTC"), word("00-00-00"), word("00:00:00"), 0x0000FF0000FF0000
 
@@ -69,7 +70,8 @@ def iso_timestamp(text: Text) -> tuple[int, bool]:
         if is_date and is_clock and hours < 24 and minutes < 60 and seconds < 60:
             return (((days * 24 + hours) * 60 + minutes) * 60 + seconds) * 10**6, True
     ticks, end, ok = read_timestamp(text, 1000)
-    return ticks, ok and end >= len(text) and _is_timestamp_like(text)
+    is_utc = end + 4 == len(text) and U32(text.data + end)[0] == _SPACE_UTC  # DuckDB takes it for none.
+    return ticks, ok and (end >= len(text) or is_utc) and _is_timestamp_like(text)
 
 
 @helper

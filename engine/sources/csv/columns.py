@@ -1,7 +1,8 @@
 """Chooses how each column of a CSV file is read."""
 
 import re
-from collections.abc import Sequence, Set
+from collections.abc import Collection, Sequence, Set
+from dataclasses import replace
 from typing import NamedTuple
 
 from pelton.kernels.functions.casts.scanning import POINT
@@ -16,6 +17,7 @@ from pelton.sources.text.guessing import MOMENTS, NUMBERS, Evidence, given_momen
 _CODE = re.compile("[0-9]+")
 _DATE_NAME = re.compile("date|datum|^day$|_(at|on)$", re.IGNORECASE)
 _SERIAL = re.compile("[345][0-9]{4}([.,][0-9]+)?")
+_ADDRESS = re.compile(r"[0-9]{1,3}(\.[12][0-9]{2}){3}")
 _SHIFTS = {POINT: kinds.POINTED, COMMA: kinds.COMMAED}
 
 
@@ -41,7 +43,7 @@ def group_of(options: CsvOptions) -> int:
 
 def decimal_points(columns: Sequence[Evidence], options: CsvOptions) -> set[int]:
     """The mark that the options imply, or else those that some column leaves no doubt of."""
-    if options.decimal_separator or options.thousands in (".", ","):
+    if _is_told(options):
         return {ord(options.decimal_separator or ",."[options.thousands == ","])}
     fitting = [(each, _fitting_points(each)) for each in columns]
     return {own[0] for each, own in fitting if len(own) == 1 and _seen(each, own[0]) & numbers.HAS_POINT}
@@ -69,8 +71,12 @@ def choose(name: str, evidence: Evidence, type: SqlType | None, habits: Habits) 
         return Choice(_as_given(evidence, type, habits))
     if options.all_varchar or evidence.is_empty:
         return Choice(Spelling(VARCHAR))
-    if moment := given_moment(evidence, options) or guessed_moment(evidence, habits.orders):
+    if moment := given_moment(evidence, options):
         return Choice(moment)
+    if moment := guessed_moment(evidence, habits.orders):
+        if options.rejects_rows or not moment.formats or evidence.fits(moment):
+            return Choice(moment)
+        return Choice(Spelling(VARCHAR), "it is text, since some of its dates don't exist")
     is_truth = evidence.count and evidence.every & kinds.BOOLEAN
     guess = Spelling(BOOLEAN) if is_truth else _number(evidence, habits)
     if evidence.marker:
@@ -117,30 +123,44 @@ def _as_given(evidence: Evidence, type: SqlType, habits: Habits) -> Spelling:
 
 def _number(evidence: Evidence, habits: Habits) -> Spelling | None:
     options, points = habits.options, _fitting_points(evidence)
-    plain, group = evidence.narrowest(NUMBERS), group_of(options)
-    is_told = bool(options.decimal_separator or options.thousands in (".", ","))
-    if len(habits.points) == 1 and (is_told or len(points) > 1):
-        points = [point for point in points if point in habits.points]
-    if plain and plain is not DOUBLE and not (options.thousands and points):
-        return Spelling(plain)
-    if plain and (POINT in points or not (points or habits.points == {COMMA})) and not options.thousands:
-        return Spelling(plain)
-    # In a file with no decimal comma, `1,5` is more likely a list, and `10.200.100.1` is an address.
-    if points == [COMMA] and not is_told:
-        is_foreign = habits.delimiter == "," and POINT in habits.points
-        if is_foreign or (COMMA not in habits.points and habits.delimiter != ";"):
-            return None
-    if not points:
-        return None
-    point, doubt = points[0], ""
-    is_split = len(points) > 1 and _seen(evidence, COMMA) & numbers.HAS_POINT
-    if is_split and habits.delimiter != ",":
-        doubt = (
-            f"numbers such as {shown(evidence.example)} are ambiguous. "
-            "Say which is meant: decimal_separator = ',' or thousands = ','"
+    plain = evidence.narrowest(NUMBERS)
+    if plain and plain is not DOUBLE:
+        return (
+            Spelling(plain)
+            if not (options.thousands and points)
+            else _marked(evidence, habits, habits.points or points)
         )
+    # Where commas part the fields, only an option makes a point anything but a decimal mark.
+    follows_others = _is_told(options) or (len(points) > 1 and not (plain and habits.delimiter == ","))
+    if len(habits.points) == 1 and follows_others:
+        points = [point for point in points if point in habits.points]
+    if plain and not options.thousands and (POINT in points or not (points or habits.points == {COMMA})):
+        return Spelling(plain)
+    if not points or (points == [COMMA] and not _is_told(options) and not _suits_commas(evidence, habits)):
+        return None
+    spelling = _marked(evidence, habits, points)
+    if len(points) == 1 or habits.delimiter == "," or not _seen(evidence, COMMA) & numbers.HAS_POINT:
+        return spelling
+    choices = "decimal_separator = ',' or thousands = ','"
+    doubt = f"numbers such as {shown(evidence.example)} are ambiguous. Say which is meant: {choices}"
+    return replace(spelling, doubt=doubt)
+
+
+def _marked(evidence: Evidence, habits: Habits, points: Collection[int]) -> Spelling:
+    point = POINT if POINT in points else COMMA
     type = DOUBLE if _seen(evidence, point) & numbers.HAS_FRACTION else BIGINT
-    return Spelling(type, True, point, group, doubt=doubt)
+    return Spelling(type, point=point, group=group_of(habits.options))
+
+
+def _is_told(options: CsvOptions) -> bool:
+    return bool(options.decimal_separator or options.thousands in (".", ","))
+
+
+def _suits_commas(evidence: Evidence, habits: Habits) -> bool:
+    """Beside decimal points, `1,5` is more likely a list. `10.200.100.100` is an address anywhere."""
+    if habits.delimiter == "," and POINT in habits.points:
+        return False
+    return (COMMA in habits.points or habits.delimiter == ";") and not _ADDRESS.fullmatch(evidence.example)
 
 
 def _caution(evidence: Evidence, guess: Spelling, habits: Habits) -> str:

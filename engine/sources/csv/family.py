@@ -8,12 +8,13 @@ from functools import partial
 
 from pelton.kernels.vectors.vector import Vector
 from pelton.sources.csv.columns import group_of
-from pelton.sources.csv.layout import Layout, detect_ending
+from pelton.sources.csv.ending import detect_ending
+from pelton.sources.csv.layout import Layout
 from pelton.sources.csv.options import CsvOptions
 from pelton.sources.csv.parser import CsvParser, CsvRows
 from pelton.sources.reader import unique_names
 from pelton.sources.text.content import count_lines
-from pelton.sources.text.decoding import may_be_windows
+from pelton.sources.text.decoding import is_windows
 from pelton.sources.text.guessing import Evidence
 from pelton.sources.text.pieces import Body
 from pelton.sources.text.samples import Head, first_rows, joined, later_rows
@@ -29,7 +30,7 @@ class Family:
         self.members: list[tuple[Head, Body]] = []
         self.warnings: list[str] = []
         self.names = _names(layout, options)
-        is_windows = may_be_windows(head.text, options.encoding)
+        first = head.text[:_TAIL_BYTES]
         # Only a spreadsheet's rows of bare delimiters are empty lines. Another writer's are all NULL.
         is_sheet = bool(
             layout.title_lines
@@ -37,7 +38,7 @@ class Family:
             or layout.lead.endswith(b"\r\n")
             or layout.syntax.delimiter == ";"
             or head.content.encoding
-            or (is_windows and not head.text.isascii())
+            or (not first.isascii() and is_windows(first))
         )
         self.parser = CsvParser(
             layout.syntax,
@@ -95,9 +96,9 @@ class Family:
     def gather(self) -> None:
         """Look at the sample."""
         self._first = joined([first_rows(*member) for member in self.members])
-        self.evidence = self._evidence(None)
         lines = sum(count_lines(piece.text()) for piece in self._first)
         self.row_bytes = max(sum(piece.size for piece in self._first), 1) / max(lines, 1)
+        self.evidence = self._evidence(None)
         if self._options.rejects_rows and self._options.sample_size == 0:
             early = self._evidence(_DECISIVE_ROWS)
             self.evidence = [
@@ -121,11 +122,7 @@ class Family:
 
     def _sample(self, most_rows: int | None) -> Iterator[tuple[CsvRows, int]]:
         left, size = most_rows or math.inf, self._options.sample_size
-        wanted = (
-            math.inf
-            if size < 0
-            else size * len(self._first[0].text()) / max(count_lines(self._first[0].text()), 1)
-        )
+        wanted = math.inf if size < 0 else size * self.row_bytes
         later = (
             p for member in self.members for p in later_rows(*member, self._files, wanted) if not most_rows
         )

@@ -56,7 +56,7 @@ class CsvTable(TextTable):
 
     def _home_for(self, layout: Layout, head: Head, families: list[Family]) -> Family:
         for family in families[-_MOST_FAMILIES_TRIED:]:
-            if replace(family.layout, typed=layout.typed) == layout:
+            if family.layout == layout:
                 return family
         if layout.width and len(self.options.names) > layout.width:
             raise ProgrammingError(f'More names were given than "{head.content.file.path}" has columns')

@@ -56,10 +56,3 @@ def undecodable(piece: Piece, start: int, end: int) -> Flaw:
     return Flaw(
         start, end, "INVALID ENCODING", problem, remedy="Name the file's encoding, as in encoding = 'cp1251'"
     )
-
-
-def may_be_windows(head: bytes, encoding: str) -> bool:
-    """Of a whole file. Its first accent may come long after its head."""
-    if encoding or head.startswith(codecs.BOM_UTF8):
-        return False
-    return head.isascii() or is_windows(head)

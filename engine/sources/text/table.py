@@ -1,6 +1,7 @@
 """What a table of CSV or JSON files does once each file's layout is known."""
 
 import hashlib
+import time
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -23,6 +24,8 @@ _MOST_SPLIT_BYTES = 32 << 20
 _SPLITS_PER_WORKER = 8
 _COMPRESSED_SAMPLE_BYTES = 64 << 10
 _MOST_KEPT_SURVEYS = 32
+# A file that is younger may change again and keep its times.
+_CLOCK_TICK_NS = 20 * 10**6
 _FINGERPRINTED_BYTES = 64 << 20
 
 
@@ -67,11 +70,13 @@ class TextTable(FilesTable):
         self.is_lazy, count = False, len(self.files)
         key = type(self), tuple(self.files), replace(self.options, filesystem=None)
         if (survey := _surveys.get(key)) is None:
-            encoding = self.options.encoding
+            encoding, started = self.options.encoding, time.time_ns()
             heads = self.for_each_file(range(count), lambda at: head_of(self.files[at].file, encoding, count))
             if len(_surveys) >= _MOST_KEPT_SURVEYS:
                 _surveys.clear()
-            survey = _surveys[key] = self._survey(heads)
+            survey = self._survey(heads)
+            if max(listed.file.changed_ns for listed in self.files) < started - _CLOCK_TICK_NS:
+                _surveys[key] = survey
         self._texts, self._warnings = survey.files, survey.warnings
         for decision in survey.decisions:
             log.info("%s", decision)
