@@ -20,7 +20,7 @@ SALES = (
     .replace("$customers", "'{data}/customers.csv'")
 )
 WORK = {
-    "csv_to_partitions": f"COPY ({SALES}) TO '{{out}}/sales' (FORMAT parquet, PARTITION_BY (month), OVERWRITE)",
+    "csv_to_partitions": f"COPY ({SALES}) TO '{{out}}/sales' (FORMAT parquet, PARTITION_BY month, OVERWRITE)",
     "csv_to_one_parquet": f"COPY ({SALES}) TO '{{out}}/sales.parquet'",
     "read_csv": "SELECT max(COLUMNS(*)) FROM '{data}/orders.csv'",
     "read_gzip_csv": "SELECT max(COLUMNS(*)) FROM '{data}/some.csv.gz'",

@@ -25,7 +25,7 @@ class Stats:
     exchanged_bytes: Annotated[
         int, add, "Bytes of partial aggregates, spread rows and graph output that changed tasks."
     ] = 0
-    spilled_bytes: Annotated[int, add, "Bytes written to the temporary folder."] = 0
+    spilled_bytes: Annotated[int, add, "Bytes that a partitioned write set aside on disk."] = 0
     retries: Annotated[int, add, "Restarts after a worker was lost, or couldn't load a function."] = 0
     remote_calls: Annotated[int, add, "Calls of remote functions, with their retries."] = 0
     kernels_compiled: Annotated[int, add, "Kernels that weren't in the cache."] = 0

@@ -58,8 +58,9 @@ class OutputFile:
 class Encoders:
     """Threads that add pieces to files, with about `most_bytes` of rows waiting for them."""
 
-    def __init__(self, threads: int, most_bytes: int) -> None:
-        self._pool, self._most_bytes = ThreadPoolExecutor(threads, "pelton-writing"), most_bytes
+    def __init__(self, threads: int, most_bytes: int, prepare_thread: Callable[[], None]) -> None:
+        self._pool = ThreadPoolExecutor(threads, "pelton-writing", prepare_thread)
+        self._most_bytes, self.prepare_thread = most_bytes, prepare_thread
         self._pending: deque[tuple[Future[None], float]] = deque()
         self._bytes = 0.0
 

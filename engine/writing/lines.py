@@ -1,79 +1,111 @@
-"""CSV and JSON Lines. The query itself spells each row as a line, so the workers do that."""
+"""CSV and JSON Lines. The query spells each value, so the workers do that, and a kernel joins them."""
 
+import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pyarrow as pa
 
-from pelton.catalog import library
 from pelton.files.formats import COMPRESSIONS, suffixes
+from pelton.kernels.functions.json.making import to_json
 from pelton.kernels.functions.times.printing import strftime
-from pelton.kernels.text_files.cells import Cell, CsvStyle, csv_line, json_line
+from pelton.kernels.text_files.lines import MOST_ADDED_BYTES, join_lines
+from pelton.kernels.vectors.arrow import to_arrow
+from pelton.kernels.vectors.buffers import PADDING, HeapBuffer
+from pelton.kernels.vectors.raw import vector_of
+from pelton.planner.coercion import cast
 from pelton.planner.errors import NotSupportedError, ProgrammingError, suggestion
 from pelton.planner.expressions import Column, Expr, Literal
-from pelton.planner.types import DATE, VARCHAR, Family
+from pelton.planner.types import BOOLEAN, DATE, VARCHAR, Family
+from pelton.sources.csv.syntax import Syntax
 from pelton.writing.files import Encoding
 from pelton.writing.options import CsvOptions, LineOptions
 
 _TABBED = (".tsv", ".tab")
-_NEVER_A_FORMULA = (Family.INTEGER, Family.DECIMAL, Family.FLOAT, Family.BOOLEAN)
+_GZIP_LEVEL = 6  # pyarrow's own is the slowest.
+
+
+@dataclass(frozen=True)
+class _Style:
+    """`around` has what goes before each column, and after the last."""
+
+    syntax: Syntax
+    around: Sequence[str]
+    null: str
+    are_quoted: Sequence[bool]
+    are_guarded: Sequence[bool]
+
+    def lines(self, batch: pa.RecordBatch) -> pa.Buffer:
+        texts, words = vector_of([*self.around, self.null], VARCHAR), list[int]()
+        for column, *switches in zip(batch.columns, self.are_quoted, self.are_guarded, strict=True):
+            buffers = column.buffers()
+            places = (buffer.address if buffer else 0 for buffer in buffers)
+            words += [*places, buffers[2].size if buffers[2] else 0, column.offset, *switches]
+        per_cell = MOST_ADDED_BYTES + len(self.null.encode())
+        per_row = len("".join(self.around).encode()) + batch.num_columns * per_cell
+        target = pa.allocate_buffer(2 * batch.nbytes + len(batch) * per_row + PADDING)
+        columns, syntax = HeapBuffer.of_words(words), self.syntax.record()
+        return target[
+            : join_lines(columns, batch.num_columns, len(batch), syntax, texts.data, target.address)
+        ]
 
 
 @dataclass
 class LineEncoding(Encoding):
     """Pieces are compressed one by one, since gzip and zstd both allow that."""
 
-    header: bytes
+    style: _Style
+    header: Sequence[pa.Buffer]
     compression: str
     extension: str
 
     def encode(self, table: pa.Table, *, is_first: bool) -> Sequence[Any]:
-        buffers = [self.header] * is_first + [
-            _bytes_of(lines) for lines in table.column(0).chunks if len(lines)
-        ]
+        buffers = [*(self.header if is_first else ()), *map(self.style.lines, table.to_batches())]
         if not self.compression:
             return buffers
-        level = 6 if self.compression == "gzip" else None  # pyarrow's own is the slowest.
-        return [pa.Codec(self.compression, level).compress(b"".join(buffers))]
-
-
-def _bytes_of(lines: pa.Array) -> pa.Buffer:
-    _, offsets, content = lines.buffers()
-    ends = memoryview(offsets).cast("B")[: 4 * (lines.offset + len(lines) + 1)].cast("i")
-    return content[ends[lines.offset] : ends[-1]]
+        codec = pa.Codec(self.compression, _GZIP_LEVEL if self.compression == "gzip" else None)
+        return [codec.compress(b"".join(buffers))]
 
 
 def as_lines(
     names: Sequence[str], columns: Sequence[Column], options: LineOptions, path: str
-) -> tuple[Expr, LineEncoding]:
-    """The line of a row, with its end."""
+) -> tuple[list[Expr], LineEncoding]:
+    """The texts of a row's values, and how they become a file."""
     extension, implied = suffixes(path)
     compression = {"auto": implied, "none": ""}.get(options.compression, options.compression)
     if compression not in ("", "gzip", "zstd"):
         raise NotSupportedError(f"Writing with the compression {compression} is not supported")
     last = next((suffix for suffix, name in COMPRESSIONS.items() if name == compression), "")
-    values = [_formatted(column, options) for column in columns]
+    values, never = [_formatted(column, options) for column in columns], [False] * len(names)
     if not isinstance(options, CsvOptions):
-        return json_line(names, values), LineEncoding(b"", compression, ".json" + last)
+        keys = (
+            f"{',' if at else '{'}{json.dumps(name, ensure_ascii=False)}:" for at, name in enumerate(names)
+        )
+        style = _Style(Syntax(quote=""), [*keys, "}\n"], "null", never, never)
+        return list(map(to_json, values)), LineEncoding(style, (), compression, ".json" + last)
     delimiter = options.delim or ("\t" if extension in _TABBED else ",")
-    style = CsvStyle(
-        delimiter, options.quote, options.escape or options.quote, options.nullstr, options.new_line
-    )
-    forced, guards = set(map(str.lower, options.force_quote)), options.escape_formulas
+    forced = set(map(str.lower, options.force_quote))
     for name in forced - {"*", *map(str.lower, names)}:
         raise ProgrammingError(f'force_quote names "{name}", which is no column.{suggestion(name, names)}')
-    cells = [
-        Cell(
-            value,
-            "*" in forced or name.lower() in forced,
-            guards and value.type.family not in _NEVER_A_FORMULA,
-        )
-        for name, value in zip(names, values, strict=True)
-    ]
-    titles = [Cell(Literal(n, VARCHAR), cell.is_quoted, guards) for n, cell in zip(names, cells, strict=True)]
-    header = str(library().evaluate(csv_line(titles, style)).value) if options.header else ""
-    return csv_line(cells, style), LineEncoding(header.encode(), compression, ".csv" + last)
+    style = _Style(
+        Syntax(delimiter, options.quote, options.escape or options.quote),
+        ["", *[delimiter] * (len(names) - 1), options.new_line],
+        options.nullstr,
+        ["*" in forced or name.lower() in forced for name in names],
+        [
+            options.escape_formulas and not (value.type.is_numeric or value.type is BOOLEAN)
+            for value in values
+        ],
+    )
+    titles = replace(style, are_guarded=[options.escape_formulas] * len(names))
+    header = [titles.lines(pa.record_batch([_strings(name) for name in names], names))] * options.header
+    return [cast(value, VARCHAR) for value in values], LineEncoding(style, header, compression, ".csv" + last)
+
+
+def _strings(text: str) -> pa.Array:
+    """Without `pa.array`, which imports pandas."""
+    return to_arrow(vector_of([text], VARCHAR))
 
 
 def _formatted(column: Column, options: LineOptions) -> Expr:

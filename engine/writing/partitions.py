@@ -5,7 +5,6 @@ would get tiny row groups, so they are spilled to a few buckets, each of which i
 every partition ends as one file, with its rows in order.
 """
 
-import contextvars
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -71,15 +70,14 @@ class Partitioner:
         """A thread divides each stretch while the next is gathered."""
         homes: dict[Key, OutputFile] = {}
         buckets: dict[int, OutputFile] = {}
-        with ThreadPoolExecutor(1, "pelton-dividing") as thread:
+        with ThreadPoolExecutor(1, "pelton-dividing", self._encoders.prepare_thread) as thread:
             latest: Future[None] | None = None
             for table, is_last in stretches(batches, schema, sys.maxsize, self._stretch_bytes):
                 self._check_interrupt()
                 if latest:
                     latest.result()
-                step = partial(self._divide, table, homes, buckets, level, is_last)
-                latest = thread.submit(contextvars.copy_context().run, step)
-                del table, step
+                latest = thread.submit(self._divide, table, homes, buckets, level, is_last)
+                del table
             assert latest
             latest.result()
         if buckets:

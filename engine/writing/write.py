@@ -1,6 +1,5 @@
 """One write, from a bound query to committed files."""
 
-import contextvars
 import datetime as dt
 import json
 import os
@@ -98,8 +97,7 @@ class Write:
         if isinstance(options, LineOptions):
             from pelton.writing.lines import as_lines
 
-            line, encoding = as_lines(own_names, columns, options, self._path)
-            return [line], encoding
+            return as_lines(own_names, columns, options, self._path)
         from pelton.writing.parquet import ParquetEncoding
 
         assert isinstance(options, ParquetOptions)
@@ -118,7 +116,8 @@ class Write:
         )
 
     def _encoders(self) -> Encoders:
-        return Encoders(self._settings.workers, self._stretch_bytes)
+        use_own_kernels = partial(use_kernels, self._settings.cache_directory, self._compiles)
+        return Encoders(self._settings.workers, self._stretch_bytes, use_own_kernels)
 
     def _stage(self, staging: Staging, batches: Iterable[pa.RecordBatch]) -> list[str]:
         """Returns the files' paths within the output. After a worker is lost, it is called again."""
@@ -142,12 +141,10 @@ class Write:
                 return files
             from pelton.writing.partitions import Partitioner
 
-            context = contextvars.Context()
-            context.run(use_kernels, self._settings.cache_directory, self._compiles)
             partitioner = Partitioner(
                 self._keys, new_file, encoders, staging.scratch, self._stretch_bytes, self.run.check_interrupt
             )
-            context.run(partitioner.write, batches, self.run.schema)
+            partitioner.write(batches, self.run.schema)
             encoders.wait()
             self.run.record(spilled_bytes=partitioner.spilled_bytes)
         return files

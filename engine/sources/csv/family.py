@@ -2,9 +2,11 @@
 
 import codecs
 import math
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 from pelton.kernels.vectors.vector import Vector
 from pelton.sources.csv.columns import group_of
@@ -16,7 +18,7 @@ from pelton.sources.reader import unique_names
 from pelton.sources.text.content import count_lines
 from pelton.sources.text.decoding import is_windows
 from pelton.sources.text.guessing import Evidence
-from pelton.sources.text.pieces import Body
+from pelton.sources.text.pieces import Body, Piece
 from pelton.sources.text.samples import Head, first_rows, joined, later_rows
 
 _TAIL_BYTES = 16 << 10
@@ -95,42 +97,48 @@ class Family:
 
     def gather(self) -> None:
         """Look at the sample."""
-        self._first = joined([first_rows(*member) for member in self.members])
-        lines = sum(count_lines(piece.text()) for piece in self._first)
-        self.row_bytes = max(sum(piece.size for piece in self._first), 1) / max(lines, 1)
-        self.evidence = self._evidence(None)
-        if self._options.rejects_rows and self._options.sample_size == 0:
-            early = self._evidence(_DECISIVE_ROWS)
+        first = joined([first_rows(*member) for member in self.members])
+        lines = sum(count_lines(piece.text()) for piece in first)
+        self.row_bytes = max(sum(piece.size for piece in first), 1) / max(lines, 1)
+        early, size = self._rows_of(first), self._options.sample_size
+        if size:  # It may be too large to hold, so it is read again for each closer look.
+            wanted = math.inf if size < 0 else size * self.row_bytes
+            self.evidence = self._evidence(lambda: chain(early, self._later(wanted)))
+            return
+        sample = [*early, *self._later(0)]
+        self.evidence = self._evidence(lambda: sample)
+        if self._options.rejects_rows:
+            decisive = self._evidence(lambda: early[:1], _DECISIVE_ROWS)
             self.evidence = [
-                first if every.marker or not (every.every or every.formats.dates) else every
-                for first, every in zip(early, self.evidence, strict=True)
+                own if whole.marker or not (whole.every or whole.formats.dates) else whole
+                for own, whole in zip(decisive, self.evidence, strict=True)
             ]
 
-    def _evidence(self, most_rows: int | None) -> list[Evidence]:
+    def _rows_of(self, pieces: Iterable[Piece]) -> list[CsvRows]:
+        return [rows for piece in pieces for rows in self.parser.rows_of(piece, ())]
+
+    def _later(self, wanted_bytes: float) -> Iterator[CsvRows]:
+        for head, body in self.members:
+            for piece in later_rows(head, body, self._files, wanted_bytes):
+                yield from self._rows_of([piece])
+
+    def _evidence(
+        self, sample: Callable[[], Iterable[CsvRows]], most_rows: int = sys.maxsize
+    ) -> list[Evidence]:
+        def texts(position: int, rows: CsvRows) -> Vector:
+            return rows.texts(position, 0, min(rows.count, most_rows), trims=True)
+
+        def all_texts(position: int) -> Iterator[Vector]:
+            return (texts(position, rows) for rows in sample())
+
         columns = [
-            Evidence(partial(self._texts, position, most_rows), group_of(self._options))
-            for position in range(self.layout.width)
+            Evidence(partial(all_texts, at), group_of(self._options)) for at in range(self.layout.width)
         ]
-        for rows, count in self._sample(most_rows):
+        for rows in sample():
             for position, evidence in enumerate(columns):
                 if not evidence.is_text:
-                    evidence.add(rows.texts(position, 0, count, trims=True))
+                    evidence.add(texts(position, rows))
         return columns
-
-    def _texts(self, position: int, most_rows: int | None) -> Iterator[Vector]:
-        return (rows.texts(position, 0, count, trims=True) for rows, count in self._sample(most_rows))
-
-    def _sample(self, most_rows: int | None) -> Iterator[tuple[CsvRows, int]]:
-        left, size = most_rows or math.inf, self._options.sample_size
-        wanted = math.inf if size < 0 else size * self.row_bytes
-        later = (
-            p for member in self.members for p in later_rows(*member, self._files, wanted) if not most_rows
-        )
-        for pieces in (self._first, later):
-            for rows in (rows for piece in pieces for rows in self.parser.rows_of(piece, ()) if left):
-                count = int(min(rows.count, left))
-                left -= count
-                yield rows, count
 
 
 def _names(layout: Layout, options: CsvOptions) -> list[str]:
