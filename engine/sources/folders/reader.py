@@ -67,6 +67,8 @@ class _FilesReader(Reader):
             is_open = is_small
         self._starts = list(accumulate((bundle[0].reader.splits for bundle in self._bundles), initial=0))
         self.splits, self.rows = self._starts[-1], sum(part.reader.rows for part in parts)
+        if len(parts) > _MANY_FILES:  # Opening them takes Python's time, which is worth processes.
+            self.rows = max(self.rows, len(parts) * _SMALL_FILE_ROWS)
         self.is_local = any(part.reader.is_local for part in parts)
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
