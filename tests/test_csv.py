@@ -138,7 +138,9 @@ def test_file_as_people_save_it_gives_the_clean_result(read, way):
     [
         (CLEAN + "Total,,1001215,,,\n", "totals and is left out"),
         (after_header(CLEAN, ",,(EUR),,,"), "line 2: a row of units"),
+        (after_header(CLEAN, "-,-,$,-,,"), "line 2: a row of units"),
         (CLEAN + ",,,,,\n,,,,,\n", "2 empty rows"),
+        (saved(delimiter="\t") + "\t\t\t\t\t\n" * 2, "2 empty rows"),
     ],
 )
 def test_rows_that_are_no_data_are_left_out_with_a_warning(read, content, message):

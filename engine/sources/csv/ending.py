@@ -26,7 +26,7 @@ class Ending(NamedTuple):
 
 def detect_ending(tail: bytes, layout: Layout, options: CsvOptions) -> Ending | None:
     """Of some whole rows that end a file. Most files are settled by a glance at their last line."""
-    last = tail[-4096:].rstrip().replace(b"\r", b"\n").rpartition(b"\n")[2].decode(errors="replace")
+    last = tail[-4096:].rstrip(b"\r\n").replace(b"\r", b"\n").rpartition(b"\n")[2].decode(errors="replace")
     is_plain = last.strip(f"{layout.syntax.delimiter}\t \x1a`") and not _TOTAL.search(last)
     if layout.width < 2 or is_plain or not options.auto_detect:
         return None

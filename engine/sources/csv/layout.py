@@ -19,6 +19,7 @@ _ENOUGH_LINES = 10
 _MOST_CONTROL_BYTES = 4
 _SEP_LINE = re.compile(rb'"?sep=([\t -~])"?[,;\t]*(\r\n?|\n)', re.IGNORECASE)
 _UNIT = re.compile(r"[(\[].{1,12}[)\]]|[$€£¥%]|[km]?[gmlsW]|cm|kWh|min|h|°[CF]|pcs|USD|EUR|GBP|CHF|JPY")
+_NO_UNIT = "-\u2013\u2014/#"
 
 
 @dataclass(frozen=True)
@@ -186,5 +187,5 @@ def _has_spaces(trial: Trial, lines: Sequence[Line]) -> bool:
 
 
 def _are_units(line: Line, looks: Looks) -> bool:
-    pairs = [(cell, look) for cell, look in zip(line.cells, looks, strict=False) if cell]
+    pairs = [(cell, look) for cell, look in zip(line.cells, looks, strict=False) if cell.strip(_NO_UNIT)]
     return len(looks) > 1 and bool(pairs) and all(look and _UNIT.fullmatch(cell) for cell, look in pairs)
