@@ -447,15 +447,19 @@ def mutations(content, count, seed):
         yield bytes(damaged)
 
 
-def test_damaged_files_give_rows_or_a_clear_error(read):
+def assert_damage_gives_rows_or_a_clear_error(read, contents, count, name):
     outcomes = set()
-    for seed, content in enumerate(WAYS.values()):
-        for damaged in mutations(content.encode() if isinstance(content, str) else content, 12, seed):
+    for seed, content in enumerate(contents):
+        for damaged in mutations(content.encode() if isinstance(content, str) else content, count, seed):
             with warnings.catch_warnings(action="ignore"):
                 try:
                     read(damaged, "ignore_errors = true" * (seed % 2)).fetchall()
                     outcomes.add("rows")
                 except pelton.DataError as error:
-                    assert "data.csv" in str(error)
+                    assert name in str(error)
                     outcomes.add("error")
     assert outcomes == {"rows", "error"}
+
+
+def test_damaged_files_give_rows_or_a_clear_error(read):
+    assert_damage_gives_rows_or_a_clear_error(read, WAYS.values(), 12, "data.csv")

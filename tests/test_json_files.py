@@ -3,11 +3,10 @@
 import datetime as dt
 import gzip
 import json
-import warnings
 
 import pytest
 from oracle import assert_same_answer
-from test_csv import file, mutations, small_pieces  # noqa: F401
+from test_csv import assert_damage_gives_rows_or_a_clear_error, file, small_pieces  # noqa: F401
 
 import pelton
 
@@ -155,14 +154,4 @@ def test_files_have_the_keys_of_all(plain_db, file, tmp_path):  # noqa: F811
 
 
 def test_damaged_files_give_rows_or_a_clear_error(read):
-    outcomes = set()
-    for seed, content in enumerate(WAYS.values()):
-        for damaged in mutations(content.encode() if isinstance(content, str) else content, 25, seed):
-            with warnings.catch_warnings(action="ignore"):
-                try:
-                    read(damaged, "ignore_errors = true" * (seed % 2)).fetchall()
-                    outcomes.add("rows")
-                except pelton.DataError as error:
-                    assert "data.json" in str(error)
-                    outcomes.add("error")
-    assert outcomes == {"rows", "error"}
+    assert_damage_gives_rows_or_a_clear_error(read, WAYS.values(), 25, "data.json")

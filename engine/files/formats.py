@@ -13,6 +13,8 @@ FORMATS = {
     ".txt": CSV,
 }
 COMPRESSIONS = {".gz": "gzip", ".zst": "zstd", ".zstd": "zstd", ".bz2": "bz2"}
+# A Parquet file starts with the magic, and its trailer is the footer's length and the magic again.
+PARQUET_MAGIC, PARQUET_TRAILER_BYTES = b"PAR1", 8
 
 
 def suffixes(path: str) -> tuple[str, str]:

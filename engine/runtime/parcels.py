@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 from typing import NamedTuple
 
 from pelton.executors.task import Task
-from pelton.kernels.vectors.buffers import allocate
-from pelton.kernels.vectors.vector import Batch, Vector
+from pelton.kernels.vectors.vector import Batch, concatenated
 from pelton.memory.rows import heap_bytes_of
 from pelton.planner.expressions import Expr, references
 from pelton.planner.physical.pipelines import Columns
@@ -35,7 +33,9 @@ class ParcelReader(Reader):
             parts = [
                 stored.vector(at, column.type, task).slice(start, rows) for stored, start, rows in pieces
             ]
-            vectors[column.id] = parts[0] if len(parts) == 1 else _joined([part.flat() for part in parts])
+            vectors[column.id] = (
+                parts[0] if len(parts) == 1 else concatenated([part.flat() for part in parts])
+            )
         batch = Batch(sum(piece.rows for piece in pieces), dict(vectors))
         for start, rows in spans(batch.rows, task):
             yield batch.slice(start, rows)
@@ -58,12 +58,3 @@ def _contents(task: Task) -> Contents:
     assert task.parcel
     contents: Contents = task.parcel.contents
     return contents
-
-
-def _joined(parts: Sequence[Vector]) -> Vector:
-    type, (*starts, rows) = parts[0].type, accumulate((part.rows for part in parts), initial=0)
-    valid = allocate(rows) if any(part.valid for part in parts) else 0
-    joined = Vector(type, rows, allocate(type.width * rows), valid, parts)
-    for part, start in zip(parts, starts, strict=True):
-        part.copy_to(joined.data + type.width * start, valid and valid + start)
-    return joined

@@ -3,7 +3,7 @@
 import importlib
 from collections.abc import Mapping, Sequence
 
-from pelton.files.formats import ARROW, CSV, JSON, PARQUET, format_of
+from pelton.files.formats import ARROW, CSV, JSON, PARQUET, PARQUET_MAGIC, format_of
 from pelton.files.listing import Files, Listed
 from pelton.files.opening import open_file
 from pelton.planner.errors import DataError, NotSupportedError
@@ -16,7 +16,7 @@ _TABLES = {
     JSON: ("json.table", "JsonTable"),
     ARROW: ("arrow_files", "ArrowFilesTable"),
 }
-_FIRST_BYTES = {b"PAR1": PARQUET, b"ARRO": ARROW, b"\xff\xff\xff\xff": ARROW}
+_FIRST_BYTES = {PARQUET_MAGIC: PARQUET, b"ARRO": ARROW, b"\xff\xff\xff\xff": ARROW}
 
 
 def _table_type(format: str) -> type[FilesTable]:

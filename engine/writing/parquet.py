@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from pelton.files.formats import PARQUET_MAGIC, PARQUET_TRAILER_BYTES
 from pelton.kernels.vectors.arrow_types import arrow_type
 from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.types import JSON, UUID, Family, SqlType
@@ -14,8 +15,6 @@ from pelton.writing import thrift
 from pelton.writing.files import Assembly, Encoding
 from pelton.writing.options import ParquetOptions
 
-_MAGIC = b"PAR1"
-_TRAILER_BYTES = 8
 _SAMPLED_ROWS, _LEAST_ROWS_PER_VALUE = 1024, 3
 # The numbers of fields in parquet.thrift.
 _FILE_ROWS, _FILE_GROUPS = 3, 4
@@ -82,9 +81,9 @@ class _Joining(Assembly):
     def added(self, piece: Sequence[Any]) -> Sequence[Any]:
         """Keeps the piece's footer, with how far its row groups have moved."""
         (content,) = piece
-        end = len(content) - _TRAILER_BYTES
+        end = len(content) - PARQUET_TRAILER_BYTES
         footer = end - int.from_bytes(content[end : end + 4], "little")
-        start = len(_MAGIC) if self._size else 0
+        start = len(PARQUET_MAGIC) if self._size else 0
         self._footers.append((content[footer:end].to_pybytes(), self._size - start))
         self._size += footer - start
         return [content[start:footer]]
@@ -92,7 +91,7 @@ class _Joining(Assembly):
     def ending(self) -> Sequence[Any]:
         footers, self._footers = self._footers, []
         footer = _joined(footers) if footers[1:] else footers[0][0]
-        return footer, len(footer).to_bytes(4, "little"), _MAGIC
+        return footer, len(footer).to_bytes(4, "little"), PARQUET_MAGIC
 
 
 def _joined(footers: Sequence[tuple[bytes, int]]) -> bytes:

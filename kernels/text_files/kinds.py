@@ -26,12 +26,12 @@ from pelton.kernels.text_files import moments, numbers
     TIME,
     UUID,
     WITH_UNIT,  # A number with a currency or a unit beside it.
-    MARKER,  # What people write for a missing value.
-) = (1 << bit for bit in range(11))
+) = (1 << bit for bit in range(10))
 # What `respell` has seen, for each of the two decimal marks, lies this many bits up.
 POINTED, COMMAED = 16, 24
 
 _TRUTHS = tuple(map(word, ("true", "false", "t", "f", "yes", "no")))
+# What people write for a missing value.
 _MARKERS = tuple(map(word, ("na", "n/a", "null", "none", "nil", "-", "--", "?", "\\n", ".")))
 _HASH, _DOLLAR, _PERCENT, _EXCLAMATION, _QUESTION, _UPPER_A = b"#$%!?A"
 _IN_NUMERALS = tuple(b"+-., ")
@@ -145,7 +145,7 @@ def classify(texts: Texts, valid: Bools, rows: int, group: int, kinds: Kinds) ->
             continue
         own = _kinds_of(space, text, kinds.every, group) if 0 < len(text) <= _LONGEST else 0
         if own == 0 and _is_marker(text):
-            kinds.some, kinds.marker_row = kinds.some | MARKER, row
+            kinds.marker_row = row
             continue
         kinds.every, kinds.some, kinds.values = kinds.every & own, kinds.some | own, kinds.values + 1
         if not own & (DOUBLE | WITH_UNIT) and not _is_numeral(text):

@@ -192,13 +192,12 @@ def _is_blank(data: U8, start: int, end: int, syntax: Syntax) -> bool:
 
 
 class Shape(Record):
-    """The rows that are wanted, and counts of those that aren't."""
+    """The rows that are wanted, and a count of those that don't fit."""
 
     width: int
     pads: int
     skips_empty: int
     misfits: int
-    empty_rows: int
 
 
 @kernel
@@ -214,8 +213,8 @@ def choose_rows(
             continue
         is_even = last - first == width
         if (not is_even or (shape.skips_empty and width > 1)) and _is_blank(data, start, end, syntax):
-            shape.empty_rows += is_even
-        elif is_even or (
+            continue
+        if is_even or (
             _is_blank(data, ends[first + width], end, syntax) if last - first > width else shape.pads != 0
         ):
             chosen[count] = row

@@ -9,7 +9,8 @@ when something needs it, and only for the rows that are left by then.
 """
 
 import ctypes
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate
 from typing import Any
 
 from pelton.kernels.native.memory import POINTERS, U32, AnyPointer
@@ -185,6 +186,16 @@ def repeated(value: Vector, rows: int) -> Taken:
 
 def nulls(type: SqlType, rows: int) -> Vector:
     return Vector(type, rows, zeros(type.width * rows), zeros(rows))
+
+
+def concatenated(parts: Sequence[Vector]) -> Vector:
+    """The rows of each flat part in turn. Texts stay where they are."""
+    type, (*starts, rows) = parts[0].type, accumulate((part.rows for part in parts), initial=0)
+    valid = allocate(rows) if any(part.valid for part in parts) else 0
+    whole = Vector(type, rows, allocate(type.width * rows), valid, parts if type.is_text else None)
+    for part, start in zip(parts, starts, strict=True):
+        part.copy_to(whole.data + type.width * start, valid and valid + start)
+    return whole
 
 
 class Batch:

@@ -21,7 +21,6 @@ class Trial(NamedTuple):
     lines: Sequence[Line]
     width: int
     share: float
-    is_unclosed: bool
 
     @property
     def syntax(self) -> Syntax:
@@ -29,7 +28,8 @@ class Trial(NamedTuple):
 
     @property
     def quoting_faults(self) -> int:
-        return self.fields.scan.strays + self.is_unclosed
+        is_unclosed = self.fields.piece.is_last and self.fields.end < self.fields.piece.size
+        return self.fields.scan.strays + is_unclosed
 
 
 def has_width(line: Line, width: int) -> bool:
@@ -94,4 +94,4 @@ def _tried(piece: Piece, syntax: Syntax) -> Trial:
     share = sum(has_width(line, width) for line in filled) / max(len(filled), 1)
     if width > 1 and any(len(line.cells) == width - 1 for line in filled[:1]):
         share = max(share, sum(has_width(line, width - 1) for line in filled) / len(filled))
-    return Trial(fields, lines, width, share, piece.is_last and fields.end < piece.size)
+    return Trial(fields, lines, width, share)

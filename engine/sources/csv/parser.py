@@ -53,7 +53,7 @@ class CsvRows(Rows):
     def __init__(self, parser: CsvParser, piece: Piece, origin: int, bad_bytes: Sequence[int]) -> None:
         self.piece, self._parser, self._origin = piece, parser, origin
         self._fields = fields = Fields(Piece(piece.data + origin, piece.size - origin), parser.syntax)
-        record = HeapBuffer.of_words([parser.width, parser.pads, parser.skips_empty, 0, 0])
+        record = HeapBuffer.of_words([parser.width, parser.pads, parser.skips_empty, 0])
         self._chosen, misfits = allocate(4 * fields.rows), allocate(4 * fields.rows)
         self.count = native.choose_rows(
             fields.piece.data,

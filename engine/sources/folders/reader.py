@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from pelton.executors.task import Task
 from pelton.kernels.evaluator.projection import Projection
-from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.raw import vector_of
-from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, Deferred, Taken, Vector, repeated
+from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, Deferred, Taken, Vector, concatenated, repeated
 from pelton.planner.errors import DataError, Error
 from pelton.planner.expressions import Cast, Column
 from pelton.planner.types import Raw
@@ -101,12 +100,5 @@ class _FilesReader(Reader):
         yield self._joined(held, rows)
 
     def _joined(self, held: Sequence[Sequence[Vector]], rows: int) -> Batch:
-        batch = Batch(rows, {})
-        for column, vectors in zip(self._columns, zip(*held, strict=True), strict=False):
-            data, row = allocate(column.type.width * rows), 0
-            valid = allocate(rows) if any(vector.valid for vector in vectors) else 0
-            for vector in vectors:
-                vector.copy_to(data + column.type.width * row, valid and valid + row)
-                row += vector.rows
-            batch.columns[column.id] = Vector(column.type, rows, data, valid, vectors)
-        return batch
+        pairs = zip(self._columns, zip(*held, strict=True), strict=False)
+        return Batch(rows, {column.id: concatenated(vectors) for column, vectors in pairs})

@@ -7,7 +7,7 @@ from pelton.kernels.parquet import values
 from pelton.kernels.parquet.pages import PLAIN, PLAIN_DICTIONARY, RLE
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import allocate, zeroed
-from pelton.kernels.vectors.vector import BATCH_ROWS, Selection, Taken, Vector, storage
+from pelton.kernels.vectors.vector import BATCH_ROWS, Selection, Taken, Vector, concatenated, storage
 from pelton.planner.errors import DataError
 from pelton.sources.parquet.layout import Leaf
 from pelton.sources.parquet.pages import DamagedError, Pages, UnfamiliarError
@@ -40,7 +40,7 @@ class ChunkDecoder:
         if coded == rows:
             return self._codes(rows)
         return (
-            _concatenated(self._codes(coded).flat(), self._plain(rows - coded))
+            concatenated([self._codes(coded).flat(), self._plain(rows - coded)])
             if coded
             else self._plain(rows)
         )
@@ -95,8 +95,8 @@ class ChunkDecoder:
 
     def _with_null(self) -> Vector:
         type = self._leaf.type
-        return _concatenated(
-            self._dictionary(with_null=False), Vector(type, 1, zeroed(type.width), zeroed(1))
+        return concatenated(
+            [self._dictionary(with_null=False), Vector(type, 1, zeroed(type.width), zeroed(1))]
         )
 
     def _read_dictionary(self) -> Vector:
@@ -128,12 +128,3 @@ class ChunkDecoder:
         elif not values.to_microseconds(data, count, target):
             raise DataError(f'Column "{leaf.name}" has a timestamp that is out of range')
         return target
-
-
-def _concatenated(first: Vector, second: Vector) -> Vector:
-    type, rows = first.type, first.rows + second.rows
-    valid = allocate(rows) if first.valid or second.valid else 0
-    whole = Vector(type, rows, allocate(type.width * rows), valid, (first.owner, second.owner))
-    first.copy_to(whole.data, valid)
-    second.copy_to(whole.data + type.width * first.rows, valid and valid + first.rows)
-    return whole

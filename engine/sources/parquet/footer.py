@@ -11,6 +11,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from pelton.files.formats import PARQUET_MAGIC, PARQUET_TRAILER_BYTES
 from pelton.files.opening import FileIdentity, OpenFile, open_file
 from pelton.files.partitions import TYPES_KEY
 from pelton.planner.catalog import Field
@@ -22,8 +23,7 @@ from pelton.sources.pruning import Extent
 from pelton.sources.reader import unique_names
 
 _CACHED_FOOTERS = 16384
-_TRAILER_BYTES = 8
-_MAGIC, _ENCRYPTED = b"PAR1", b"PARE"
+_ENCRYPTED = b"PARE"
 
 
 @contextmanager
@@ -49,8 +49,8 @@ class Footer:
             self.group_rows = [metadata.row_group(at).num_rows for at in range(metadata.num_row_groups)]
             if sum(self.group_rows) != metadata.num_rows or min(self.group_rows, default=0) < 0:
                 raise ValueError("its row groups don't add up to its rows")
-            self._entries = Entries(content[:-_TRAILER_BYTES], self.group_rows, metadata.num_columns)
-        self.checksum = zlib.crc32(content[:-_TRAILER_BYTES])
+            self._entries = Entries(content[:-PARQUET_TRAILER_BYTES], self.group_rows, metadata.num_columns)
+        self.checksum = zlib.crc32(content[:-PARQUET_TRAILER_BYTES])
         self.partition_types: bytes | None = (metadata.metadata or {}).get(TYPES_KEY)
         self.sampled: dict[object, Any] = {}
         self._chunks: dict[int, bytes] = {}
@@ -74,11 +74,11 @@ class Footer:
 def _content(file: OpenFile) -> bytes:
     """The footer with its trailer, and nothing else of the file."""
     size = file.identity.size
-    trailer = file.bytes_at(max(size - _TRAILER_BYTES, 0), min(size, _TRAILER_BYTES))
+    trailer = file.bytes_at(max(size - PARQUET_TRAILER_BYTES, 0), min(size, PARQUET_TRAILER_BYTES))
     if trailer.endswith(_ENCRYPTED):
         raise NotSupportedError(f'"{file.identity.path}" is encrypted, which is not supported')
-    length = int.from_bytes(trailer[:4], "little") + _TRAILER_BYTES
-    if not trailer.endswith(_MAGIC) or length > size:
+    length = int.from_bytes(trailer[:4], "little") + PARQUET_TRAILER_BYTES
+    if not trailer.endswith(PARQUET_MAGIC) or length > size:
         raise ValueError("it doesn't end with a footer" if size else "it is empty")
     return file.bytes_at(size - length, length)
 
