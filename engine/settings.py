@@ -111,7 +111,9 @@ class Settings:
         Doc("Which projections move below an exchange."),
     ] = "cost_based"
     temp_directory: Annotated[
-        str, Folder(), Doc("Where a write to an object store is staged.", "the system's")
+        str,
+        Folder(),
+        Doc("Where data spills, and where a write to an object store is staged.", "the system's"),
     ] = ""
     progress: Annotated[
         str | bool,

@@ -25,8 +25,10 @@ class Stats:
     exchanged_bytes: Annotated[
         int, add, "Bytes of partial aggregates, spread rows and graph output that changed tasks."
     ] = 0
-    spilled_bytes: Annotated[int, add, "Bytes that a partitioned write set aside on disk."] = 0
-    retries: Annotated[int, add, "Restarts after a worker was lost, or couldn't load a function."] = 0
+    spilled_bytes: Annotated[int, add, "Bytes set aside on disk, to keep within memory_limit."] = 0
+    retries: Annotated[
+        int, add, "Restarts: a worker was lost or couldn't load a function, or memory ran short."
+    ] = 0
     remote_calls: Annotated[int, add, "Calls of remote functions, with their retries."] = 0
     kernels_compiled: Annotated[int, add, "Kernels that weren't in the cache."] = 0
     compile_seconds: Annotated[float, add, "Time spent compiling them."] = 0.0

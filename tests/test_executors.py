@@ -7,13 +7,14 @@ import os
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import psutil
 import pytest
 from scripts import has_ended, run_script, start_script, wait_until
 
 import pelton
-from pelton.kernels.vectors.buffers import Pool
+from pelton.executors.scratch import Scratch
 from pelton.memory.arena import Arena
 
 SUM = "SELECT sum(range) FROM range(3000000)"
@@ -195,12 +196,12 @@ def test_ctrl_c_stops_a_query_and_leaves_the_connection_usable(tmp_path, setting
 
 def test_no_python_code_runs_when_a_buffer_is_freed():
     """Ctrl-C could land in it, and would then be dropped."""
-    pool, events = Pool(lambda size: 4096), []
+    start = SimpleNamespace(scratch=SimpleNamespace(size=400), slab_bytes=400, share=400)
+    pool, events = Scratch(start, SimpleNamespace(address=lambda block: 4096), None), []
     buffer = pool.allocate(8)
     sys.setprofile(lambda frame, event, argument: events.append(event))
     del buffer
     sys.setprofile(None)
-    pool._extend = None
     assert "call" not in events
     assert pool.allocate(8) == 4096
 

@@ -2,15 +2,15 @@
 
 import contextvars
 import time
-from collections.abc import Callable
 
-from pelton.executors.task import Parcel, Report, Start, Task
+from pelton.executors.scratch import Scratch
+from pelton.executors.task import Parcel, Parent, Report, Start, Task
 from pelton.kernels import clock
 from pelton.kernels.evaluator import fusion
 from pelton.kernels.native import store
 from pelton.kernels.python import supervision
 from pelton.kernels.vectors import buffers
-from pelton.memory.mapping import Block, Mapping
+from pelton.memory.mapping import Mapping
 from pelton.planner.errors import Error, InternalError, OperationalError, ProgrammingError
 
 # Long enough that pausing costs nothing, short enough for other queries to get their turn.
@@ -22,10 +22,10 @@ class HostedTask:
         self,
         start: Start,
         mapping: Mapping,
-        lease: Callable[[int, bool], Block],
+        parent: Parent,
         compiles: store.CompileTally | None = None,
     ) -> None:
-        self._task = task = Task(start, mapping, lease)
+        self._task = task = Task(start, mapping, parent)
         self._steps = start.job.run(task)
         self._context = contextvars.Context()
         self._context.run(use_kernels, start.cache_directory, compiles)
@@ -33,7 +33,7 @@ class HostedTask:
         self._context.run(supervision.current.set, self.supervisor)
         self._context.run(fusion.mode.set, start.fusion)
         self._context.run(clock.current.set, clock.Clock(start.time_zone))
-        self._context.run(buffers.allocator.set, buffers.Pool(task.scratch_address).allocate)
+        self._context.run(buffers.allocator.set, Scratch(start, mapping, parent).allocate)
 
     def advance(self, parcel: Parcel | None) -> Report:
         """Run until the task ends, fails, is stopped, asks to pause, or has had its slice."""

@@ -6,6 +6,7 @@ import weakref
 
 from pelton.executors.runners import InlineRunner, ProcessRunner, Runner
 from pelton.executors.threads import Background, OwnThread
+from pelton.executors.turns import Turns
 from pelton.memory.arena import Arena
 from pelton.planner.errors import OperationalError
 
@@ -16,7 +17,7 @@ class Pool:
     """Workers start on first need. A forked child must make a pool of its own."""
 
     def __init__(self) -> None:
-        self.arena = Arena()
+        self.arena, self.turns = Arena(), Turns()
         self.is_inherited = False
         self._processes: list[Background] = []
         self._threads: list[Background] = []

@@ -8,10 +8,11 @@ import sys
 import threading
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from multiprocessing.reduction import send_handle
 from typing import Protocol
 
 from pelton.executors.host import HostedTask, as_pelton_error
-from pelton.executors.messages import DROP, RESUME, STOP_SIGNAL, Request
+from pelton.executors.messages import DROP, RESUME, SPILL_FILE, STOP_SIGNAL, Request
 from pelton.executors.task import Report
 from pelton.executors.ticket import Ticket, WorkerLostError
 from pelton.kernels.python.surroundings import WORKER_ENVIRONMENT
@@ -51,7 +52,7 @@ class InlineRunner:
     def advance(self, ticket: Ticket) -> None:
         if ticket.number not in self._tasks:
             try:
-                task = HostedTask(ticket.start, self._mapping, ticket.lease, ticket.compiles)
+                task = HostedTask(ticket.start, self._mapping, ticket, ticket.compiles)
             except Exception as error:
                 ticket.inbox.put((ticket, as_pelton_error(error)))
                 return
@@ -166,6 +167,8 @@ class ProcessRunner:
                 answer = as_pelton_error(error)
             self._working_on = ticket
             pipe.send(answer)
+            if message.method == SPILL_FILE and isinstance(answer, int):
+                send_handle(pipe, answer, 0)
         if isinstance(message, Exception):
             raise message
         report: Report = message

@@ -16,6 +16,7 @@ from pelton.stats import Tally
 Value = TypeVar("Value")
 
 FIRST_SLAB_BYTES = 256 << 10
+_UNREPORTED_SHARE = 1 / 4
 
 
 class Job(Protocol):
@@ -51,13 +52,30 @@ class Shipped:
         return pickle.loads, (self._pickled,)
 
 
+class Parent(Protocol):
+    """What a task may ask for."""
+
+    def lease(self, size: int, is_scratch: bool) -> Block:
+        """Working memory, or else memory for output."""
+
+    def give_back(self, blocks: list[Block]) -> None:
+        """Working memory that it is done with."""
+
+    def spill_file(self) -> int:
+        """The descriptor of the file that the job's blocks on disk are in."""
+
+
 class Start(NamedTuple):
-    """All that a task begins with. `scratch` is its first slab, and later ones grow to `slab_bytes`."""
+    """All that a task begins with. `scratch` is its first slab, and later ones grow to `slab_bytes`.
+
+    `share` is the working memory that it should keep to.
+    """
 
     job: Job
     control: Block
     scratch: Block
     slab_bytes: int
+    share: int
     cache_directory: str
     fusion: str
     time_zone: str = ""
@@ -93,14 +111,12 @@ class Report(NamedTuple):
 
 
 class Task:
-    """`lease` asks the parent for a block: as working memory when told True, else for output."""
-
-    def __init__(self, start: Start, mapping: Mapping, lease: Callable[[int, bool], Block]) -> None:
+    def __init__(self, start: Start, mapping: Mapping, parent: Parent) -> None:
         self.address = mapping.address
         self.stats = Tally()
         self.step_rows: list[int] = []
         self.histories: dict[int, History] = {}
-        self.batch_rows = BATCH_ROWS
+        self.batch_rows = self.most_batch_rows = BATCH_ROWS
         self.wants_pause = self.has_ended = False
         self._control_address = mapping.address(start.control)
         self.control = Control.view(self._control_address)
@@ -108,10 +124,10 @@ class Task:
         self.stop_address = self._control_address + Control.offset_of("stop")
         self.split = -1
         self.parcel: Parcel | None = None
-        self._lease, self._slab_bytes = lease, start.slab_bytes
-        self._scratch, self._scratch_used = start.scratch, 0
+        self._lease, self._slab_bytes, self.share = parent.lease, start.slab_bytes, start.share
+        self.spill_file = parent.spill_file
         self._output: Block | None = None
-        self._output_used = 0
+        self._output_used = self._unreported_bytes = 0
         self._emitted: list[Emitted] = []
         self._finished: list[int] = []
         self._rejects: list[Any] = []
@@ -142,8 +158,10 @@ class Task:
         return value
 
     def emit(self, value: Any, rows: int, block: Block) -> None:
-        """Hand the parent `value`, which lives in `block`."""
+        """Hand the parent `value`, which lives in `block`. It can't be spilled before it is reported."""
         self._emitted.append(Emitted(self.split, rows, block, value))
+        self._unreported_bytes += block.size
+        self.wants_pause |= self._unreported_bytes >= self.share * _UNREPORTED_SHARE
 
     def reject(self, rows: int, faults: list[Any]) -> None:
         """Count rows of a file that are left out, and tell the parent of some."""
@@ -157,24 +175,10 @@ class Task:
         if alone or size > self._slab_bytes // 4:
             return self._lease(size, False).part(0, size)
         if slab is None or self._output_used + size > slab.size:
-            slab = self._output = self._lease(self._next_slab_bytes(slab, size), False)
+            slab = self._output = self._lease(next_slab_bytes(slab, size, self._slab_bytes), False)
             self._output_used = 0
         self._output_used += size
         return slab.part(self._output_used - size, size)
-
-    def scratch_address(self, size: int) -> int:
-        """Memory that lasts until the task ends, for its pool of buffers."""
-        if self._scratch_used + size > self._scratch.size:
-            if size > self._slab_bytes // 2:
-                return self.address(self._lease(size, True))
-            self._scratch = self._lease(self._next_slab_bytes(self._scratch, size), True)
-            self._scratch_used = 0
-        self._scratch_used += size
-        return self.address(self._scratch) + self._scratch_used - size
-
-    def _next_slab_bytes(self, last: Block | None, size: int) -> int:
-        """Slabs grow fourfold, and have room for `size` twice."""
-        return min(max(4 * last.size if last else FIRST_SLAB_BYTES, 2 * size), self._slab_bytes)
 
     def report(self, *, is_done: bool, error: BaseException | None = None) -> Report:
         slab = self._output and self._output.lease
@@ -191,8 +195,14 @@ class Task:
             error,
         )
         self._emitted, self._finished, self._rejects, self.wants_pause = [], [], [], False
+        self._unreported_bytes = 0
         self.stats.clear()
         return report
+
+
+def next_slab_bytes(last: Block | None, size: int, most: int) -> int:
+    """Slabs grow fourfold, and have room for `size` twice."""
+    return min(max(4 * last.size if last else FIRST_SLAB_BYTES, 2 * size), most)
 
 
 @kernel

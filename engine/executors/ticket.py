@@ -8,8 +8,10 @@ from queue import SimpleQueue
 from pelton.executors.host import use_kernels
 from pelton.executors.task import Parcel, Report, Start
 from pelton.kernels.native import store
-from pelton.memory.arena import Lease
+from pelton.memory.disk import Disk
+from pelton.memory.lease import Lease
 from pelton.memory.mapping import Block
+from pelton.memory.spillable import Spillable
 from pelton.planner.errors import OperationalError
 
 _numbers = itertools.count()
@@ -30,12 +32,14 @@ class Ticket:
         start: Start,
         held: list[Lease],
         allocate: Callable[[int], Lease],
+        disk: Disk,
         compiles: store.CompileTally,
         inbox: Inbox,
     ) -> None:
         self.number, self.start, self.compiles, self.inbox = next(_numbers), start, compiles, inbox
         self.outputs: dict[int, Lease] = {}
-        self._held, self._allocate = held, allocate
+        self._held, self._allocate, self._disk = held, allocate, disk
+        self._scratch: dict[Block, Lease] = {}
         # The parcel that it is working on, and the memory that this names.
         self.parcel: Parcel | None = None
         self.borrowed: list[Lease] = []
@@ -43,10 +47,17 @@ class Ticket:
     def lease(self, size: int, is_scratch: bool) -> Block:
         lease = self._allocate(size)
         if is_scratch:
-            self._held.append(lease)
+            self._scratch[lease.block] = lease
         else:
-            self.outputs[lease.block.lease] = lease
+            self.outputs[lease.block.lease] = Spillable(lease, self._disk).pin()
         return lease.block
+
+    def give_back(self, blocks: list[Block]) -> None:
+        for block in blocks:
+            del self._scratch[block]
+
+    def spill_file(self) -> int:
+        return self._disk.descriptor
 
     def compile(self, source: str) -> bytes:
         context = contextvars.Context()
@@ -56,5 +67,6 @@ class Ticket:
     def release(self) -> None:
         """Let go of the memory, once no worker can touch it again."""
         self._held.clear()
+        self._scratch.clear()
         self.outputs.clear()
         self.borrowed = []

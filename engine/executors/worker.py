@@ -3,6 +3,8 @@
 parent to worker   (task number, order, parcel), where the order is a Start, RESUME or DROP
 worker to parent   any number of requests, each answered at once, and then a Report (none for DROP),
                    or an error if the task could not be set up
+
+The answer to SPILL_FILE is followed by the descriptor itself.
 """
 
 import gc
@@ -12,12 +14,23 @@ import select
 import signal
 import sys
 import threading
+import weakref
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from multiprocessing.reduction import recv_handle
 from typing import Any
 
 from pelton.executors.host import HostedTask, as_pelton_error
-from pelton.executors.messages import COMPILE, DROP, LEASE, RESUME, STOP_SIGNAL, Request
+from pelton.executors.messages import (
+    COMPILE,
+    DROP,
+    GIVE_BACK,
+    LEASE,
+    RESUME,
+    SPILL_FILE,
+    STOP_SIGNAL,
+    Request,
+)
 from pelton.kernels.native import store
 from pelton.memory.mapping import Block, Mapping
 from pelton.planner.expressions import number_columns_apart
@@ -57,17 +70,17 @@ class _Worker:
                 continue
             if order != RESUME:
                 # Only the parent compiles, so that Numba is loaded once however many workers there are.
-                store.store_at(order.cache_directory).build = self._compile
+                store.store_at(order.cache_directory).build = _Parent(self._pipe).compile
                 try:
-                    self._tasks[number] = HostedTask(order, self._mapping, self._lease)
+                    self._tasks[number] = HostedTask(order, self._mapping, _Parent(self._pipe))
                 except Exception as error:
-                    self._send(as_pelton_error(error))
+                    _send(self._pipe, as_pelton_error(error))
                     continue
             report = self._tasks[number].advance(parcel)
             for stream in (sys.stdout, sys.stderr):  # A worker is killed, so what users print mustn't wait.
                 with suppress(OSError, ValueError, AttributeError):
                     stream.flush()
-            self._send(report)
+            _send(self._pipe, report)
             if report.is_done:
                 del self._tasks[number]
 
@@ -75,19 +88,38 @@ class _Worker:
         for task in list(self._tasks.values()):
             task.supervisor.interrupt_here()
 
-    def _lease(self, size: int, is_scratch: bool) -> Block:
-        block: Block = self._ask(Request(LEASE, (size, is_scratch)))
+
+class _Parent:
+    """One task's requests."""
+
+    def __init__(self, pipe: Connection) -> None:
+        self._pipe = pipe
+        self._spill_file: int | None = None
+
+    def lease(self, size: int, is_scratch: bool) -> Block:
+        block: Block = self._ask(LEASE, size, is_scratch)
         return block
 
-    def _compile(self, source: str) -> bytes:
-        return bytes(self._ask(Request(COMPILE, (source,))))
+    def give_back(self, blocks: list[Block]) -> None:
+        self._ask(GIVE_BACK, blocks)
 
-    def _ask(self, request: Request) -> Any:
-        self._send(request)
+    def spill_file(self) -> int:
+        if self._spill_file is None:
+            self._ask(SPILL_FILE)
+            self._spill_file = recv_handle(self._pipe)
+            weakref.finalize(self, os.close, self._spill_file)
+        return self._spill_file
+
+    def compile(self, source: str) -> bytes:
+        return bytes(self._ask(COMPILE, source))
+
+    def _ask(self, method: str, *arguments: object) -> Any:
+        _send(self._pipe, Request(method, arguments))
         answer = self._pipe.recv()
         if isinstance(answer, Exception):
             raise answer
         return answer
 
-    def _send(self, message: object) -> None:
-        self._pipe.send_bytes(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+
+def _send(pipe: Connection, message: object) -> None:
+    pipe.send_bytes(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))

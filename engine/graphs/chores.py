@@ -8,7 +8,7 @@ from pelton.executors.task import Job, Task
 from pelton.kernels.graphs.workers import Argument, Scratch
 from pelton.kernels.native.declare import Kernel
 from pelton.kernels.vectors.buffers import PADDING, HeapBuffer, allocate
-from pelton.memory.arena import Lease
+from pelton.memory.lease import Lease
 from pelton.memory.mapping import Block
 from pelton.runtime.job_run import Flow, JobRun
 from pelton.runtime.reorder import Output

@@ -11,7 +11,7 @@ from pelton.kernels.graphs.declare import DIRECTED, algorithms
 from pelton.kernels.graphs.supersteps import Graph
 from pelton.kernels.native.memory import U32
 from pelton.kernels.vectors import moves
-from pelton.memory.arena import Lease
+from pelton.memory.lease import Lease
 from pelton.planner.errors import MissingVertexError
 from pelton.planner.graphs import Role
 from pelton.planner.physical import pipelines as p

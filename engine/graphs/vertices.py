@@ -19,7 +19,7 @@ from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.raw import value_at
 from pelton.kernels.vectors.vector import Selection, Vector, storage
-from pelton.memory.arena import Lease
+from pelton.memory.lease import Lease
 from pelton.memory.mapping import Block
 from pelton.memory.rows import Rows, Shape
 from pelton.planner.errors import OperationalError
@@ -27,7 +27,7 @@ from pelton.planner.expressions import Column
 from pelton.planner.physical.pipelines import Order, ReadStage
 from pelton.planner.plan import Direction
 from pelton.planner.types import UINTEGER, SqlType
-from pelton.runtime.finish import concatenate
+from pelton.runtime.kept import concatenate
 from pelton.runtime.reorder import Output
 from pelton.sinks.order import SortedReader
 from pelton.sources.reader import spans

@@ -2,11 +2,11 @@
 
 A block is free again once the last reference to its `Lease` has gone. Whoever might still touch the memory
 holds the lease: a task that is running, a stage's output, or an Arrow table that the caller has.
+At the limit, a request first spills what has been offered for that.
 
 Fresh pages are costly, so free ones are reused, lowest first, and go back to the system only after a while.
 """
 
-import bisect
 import contextlib
 import ctypes
 import mmap
@@ -17,7 +17,10 @@ import time
 import weakref
 from collections import deque
 
+from pelton.memory.lease import Lease, MemoryRefusedError
 from pelton.memory.mapping import HUGE_PAGE_BYTES, Block, Mapping, libc, new_shared_file
+from pelton.memory.segment import Segment
+from pelton.memory.spillable import Offers
 from pelton.planner.errors import OperationalError
 
 SEGMENT_BYTES = 256 << 20
@@ -25,16 +28,15 @@ IDLE_SECONDS = 10.0
 _MADV_REMOVE, _MADV_COLLAPSE = 9, 25
 
 
-class Lease:
+class _ArenaLease(Lease):
     def __init__(self, arena: "Arena", block: Block) -> None:
-        self.block, self.address = block, arena.mapping.address(block)
+        super().__init__(block, arena.mapping.address(block))
         self.is_counted = self.is_reusable = True
         # With no call between these two, Ctrl-C can't leave a lease uncounted that will be taken back.
         self._arena = arena
         arena.bytes_in_use += block.size
 
     def give_away(self) -> None:
-        """The caller keeps this memory as a result, which no longer counts against the limit."""
         self._arena.give_away(self)
 
     def __del__(self) -> None:
@@ -43,44 +45,15 @@ class Lease:
             self._arena.take_back(self.block, self.is_counted)
 
 
-class _Segment:
-    def __init__(self, start: int, size: int) -> None:
-        self.start, self.size = start, size
-        self.free = [(start, start + size)]
-        self.touched: set[int] = set()  # The offsets of the huge pages that have memory behind them.
-
-    def take(self, size: int) -> Block | None:
-        for index, (start, end) in enumerate(self.free):
-            if end - start >= size:
-                self.free[index : index + 1] = [(start + size, end)] if start + size < end else []
-                return self.block(start, start + size)
-        return None
-
-    def put(self, start: int, end: int) -> None:
-        first = last = bisect.bisect(self.free, (start, end))
-        if last < len(self.free) and self.free[last][0] == end:
-            end, last = self.free[last][1], last + 1
-        if first and self.free[first - 1][1] == start:
-            start, first = self.free[first - 1][0], first - 1
-        self.free[first:last] = [(start, end)]
-
-    def idle_pages(self) -> list[int]:
-        size = HUGE_PAGE_BYTES
-        whole = (range(-(-start // size) * size, end - size + 1, size) for start, end in self.free)
-        return [page for pages in whole for page in pages if page in self.touched]
-
-    def block(self, start: int, end: int) -> Block:
-        return Block(self.start, self.size, start, start, end - start)
-
-
 class Arena:
     def __init__(self) -> None:
         self.mapping = Mapping(new_shared_file())
-        self.bytes_in_use = 0
-        self._segments: dict[int, _Segment] = {}
+        self.offers = Offers()
+        self.bytes_in_use = self._bytes_given_away = 0
+        self._segments: dict[int, Segment] = {}
         self._lock = threading.RLock()
         self._returned: deque[tuple[Block, bool]] = deque()
-        self._given_away: weakref.WeakSet[Lease] = weakref.WeakSet()
+        self._given_away: weakref.WeakSet[_ArenaLease] = weakref.WeakSet()
         self._owner = os.getpid()
         self._last_used = 0.0
         self._is_closed = False
@@ -89,31 +62,34 @@ class Arena:
         self._closing = threading.Event()
 
     def lease(self, size: int, limit: int, *, frugal: bool = False) -> Lease:
-        """A `frugal` one trades free pages that lie too scattered to serve it for the fresh ones it needs."""
+        """A `frugal` one trades scattered free pages for the fresh ones it needs, as at the limit."""
         size = -(-max(size, 1) // mmap.PAGESIZE) * mmap.PAGESIZE
-        with self._lock:
-            self._reclaim()
-            if self.bytes_in_use + size > limit:
-                raise OperationalError(
-                    f"Out of memory: {size:,} more bytes are needed, with {self.bytes_in_use:,} in use "
+        may_spill = True
+        while True:
+            with self._lock:
+                self._reclaim()
+                if (shortfall := self.bytes_in_use + size - limit) <= 0:
+                    return self._taken(size, 0 if frugal else limit + self._bytes_given_away)
+            if not may_spill:
+                raise MemoryRefusedError(
+                    f"needed {size:,} more bytes, with {limit - self.free_bytes(limit):,} in use "
                     f"of a memory_limit of {limit:,}"
                 )
-            block = next(filter(None, (segment.take(size) for segment in self._segments.values())), None)
-            lease = Lease(self, block or self._in_new_segment(size))
-            self._last_used = time.monotonic()
-            self._touch(lease.block, frugal)
-            return lease
+            may_spill = self.offers.spill_one(shortfall)
 
     def free_bytes(self, limit: int) -> int:
+        """With all that spilling would free."""
+        idle = sum(spillable.size for spillable in self.offers.idle())
         with self._lock:
             self._reclaim()
-            return max(limit - self.bytes_in_use, 0)
+            return min(max(limit - self.bytes_in_use + idle, 0), limit)
 
-    def give_away(self, lease: Lease) -> None:
+    def give_away(self, lease: _ArenaLease) -> None:
         with self._lock:
             if lease.is_counted:
                 lease.is_counted = False
                 self.bytes_in_use -= lease.block.size
+                self._bytes_given_away += lease.block.size
                 self._given_away.add(lease)
 
     def take_back(self, block: Block, was_counted: bool) -> None:
@@ -139,11 +115,19 @@ class Arena:
         while self._returned:
             block, was_counted = self._returned.popleft()
             self.bytes_in_use -= block.size * was_counted
+            self._bytes_given_away -= block.size * (not was_counted)
             self._segments[block.segment].put(block.offset, block.offset + block.size)
+
+    def _taken(self, size: int, most_resident: int) -> Lease:
+        block = next(filter(None, (segment.take(size) for segment in self._segments.values())), None)
+        lease = _ArenaLease(self, block or self._in_new_segment(size))
+        self._last_used = time.monotonic()
+        self._touch(lease.block, most_resident)
+        return lease
 
     def _in_new_segment(self, size: int) -> Block:
         start = os.fstat(self.mapping.descriptor).st_size
-        segment = _Segment(start, -(-size // SEGMENT_BYTES) * SEGMENT_BYTES)
+        segment = Segment(start, -(-size // SEGMENT_BYTES) * SEGMENT_BYTES)
         try:
             os.ftruncate(self.mapping.descriptor, start + segment.size)
         except OSError as error:
@@ -152,14 +136,15 @@ class Arena:
         self._segments[start] = segment
         return segment.take(size) or segment.block(start, start)
 
-    def _touch(self, block: Block, frugal: bool) -> None:
+    def _touch(self, block: Block, most_resident: int) -> None:
         """Back new memory with huge pages, which saves most page faults and TLB misses in every process."""
         segment = self._segments[block.segment]
         pages = range(
             block.offset // HUGE_PAGE_BYTES * HUGE_PAGE_BYTES, block.offset + block.size, HUGE_PAGE_BYTES
         )
         fresh = [page for page in pages if page not in segment.touched]
-        if frugal and fresh:
+        resident = len(fresh) + sum(len(other.touched) for other in self._segments.values())
+        if fresh and resident * HUGE_PAGE_BYTES > most_resident:
             idle = [(other, page) for other in self._segments.values() for page in other.idle_pages()]
             for other, page in idle[: len(fresh)]:
                 other.touched.remove(page)

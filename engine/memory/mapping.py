@@ -7,6 +7,7 @@ process maps it at addresses of its own. So what passes between processes is a `
 import ctypes
 import mmap
 import os
+import sys
 import tempfile
 import threading
 import weakref
@@ -15,6 +16,7 @@ from typing import NamedTuple
 from pelton.planner.errors import OperationalError
 
 HUGE_PAGE_BYTES = 2 << 20
+ON_DISK = -1
 _MAP_FIXED, _PROT_NONE = 0x10, 0
 
 libc = ctypes.CDLL(None, use_errno=True)
@@ -29,16 +31,25 @@ libc.mmap.argtypes = (
 )
 libc.munmap.argtypes = (ctypes.c_ssize_t, ctypes.c_size_t)
 libc.madvise.argtypes = (ctypes.c_ssize_t, ctypes.c_size_t, ctypes.c_int)
+if sys.platform == "linux":
+    libc.fallocate.argtypes = (ctypes.c_int, ctypes.c_int, ctypes.c_int64, ctypes.c_int64)
 
 
 class Block(NamedTuple):
-    """Bytes of the shared file. `lease` is the offset of the allocation that they are part of."""
+    """Bytes of the shared file, or of a query's spill file where `segment` is ON_DISK.
+
+    `lease` is the offset of the allocation that they are part of.
+    """
 
     segment: int
     segment_size: int
     lease: int
     offset: int
     size: int
+
+    @property
+    def is_on_disk(self) -> bool:
+        return self.segment == ON_DISK
 
     def part(self, start: int, size: int) -> "Block":
         return Block(self.segment, self.segment_size, self.lease, self.offset + start, size)

@@ -12,8 +12,9 @@ from typing import NamedTuple
 from pelton.executors.task import Task
 from pelton.kernels.native.memory import INLINE_BYTES
 from pelton.kernels.vectors import moves
-from pelton.kernels.vectors.buffers import PADDING, aligned
+from pelton.kernels.vectors.buffers import PADDING, aligned, allocate
 from pelton.kernels.vectors.vector import Vector
+from pelton.memory.disk import read_at
 from pelton.memory.mapping import Block
 from pelton.planner.types import SqlType
 
@@ -69,6 +70,21 @@ class Rows(NamedTuple):
 
     def vector(self, position: int, type: SqlType, task: Task) -> Vector:
         return self.vector_at(task.address(self.block), position, type)
+
+    def vectors(self, positions: Sequence[int], types: Sequence[SqlType], task: Task) -> list[Vector]:
+        """Unlike `vector`, it serves a block on disk too, of which it reads only what these columns need."""
+        pairs, shape = list(zip(positions, types, strict=True)), self.shape
+        if not self.block.is_on_disk:
+            return [self.vector(position, type, task) for position, type in pairs]
+        base, starts = allocate(shape.size), [*(data for data, _ in shape.places), shape.heap, shape.size]
+        has_texts = any(type.is_text for type in types)
+        for at in {*positions, *[len(shape.places)] * has_texts}:
+            start, end = starts[at : at + 2]
+            read_at(task.spill_file(), self.block.offset + start, base + start, end - start)
+        vectors = [self.vector_at(base, position, type) for position, type in pairs]
+        for vector in vectors:
+            vector.owner = base
+        return vectors
 
     def vector_at(self, base: int, position: int, type: SqlType) -> Vector:
         data, valid = self.shape.places[position]

@@ -8,7 +8,7 @@ from pelton.kernels.grouping.table import GroupTable, RowLayout
 from pelton.kernels.keys import comparable
 from pelton.kernels.native.memory import read_integer
 from pelton.kernels.sorting.best import admit, state_bytes
-from pelton.kernels.sorting.sorter import Sorter, first_words, rows_between
+from pelton.kernels.sorting.sorter import first_words, rows_between, sorted_by
 from pelton.kernels.sorting.words import LEAST, sortable
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.vector import Batch, Selection
@@ -33,10 +33,8 @@ class KeepingBest:
             batch = batch.keep(rows_between(first(batch)[0].flat(), direction, LEAST, self._bound))
         if batch.rows <= self._count:
             return [batch]
-        sorter = Sorter(Selection.span(0, batch.rows), self._count)
-        for key, key_direction in self._keys:
-            if sorter.has_ties:
-                list(sorter.refine(key(batch)[0].flat(), key_direction))
+        keys = ((key(batch)[0].flat(), own) for key, own in self._keys)
+        sorter = sorted_by(batch.rows, keys, self._count)
         batch = batch.take(sorter.order.slice(0, self._count))
         last = first_words(first(batch)[0].flat(), direction, Selection.span(self._count - 1, 1))
         self._bound = read_integer(last)

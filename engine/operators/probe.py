@@ -9,6 +9,7 @@ from pelton.kernels.evaluator.predicate import Predicate
 from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.joining.index import ALL_MATCHES, FIRST_MATCH, MARK_BUILD
 from pelton.kernels.joining.keys import JoinKeys
+from pelton.kernels.joining.turns import carry
 from pelton.kernels.vectors.buffers import allocate, ones, zeroed, zeros
 from pelton.kernels.vectors.vector import NO_ROWS, Batch, Lazy, Selection, Taken, Vector, nulls
 from pelton.planner.errors import DataError
@@ -18,12 +19,13 @@ from pelton.planner.types import BOOLEAN
 from pelton.sinks.build import Built
 
 _EQUALITIES = {False: Comparison.EQUAL, True: Comparison.NOT_DISTINCT}
+_MORE_THAN_ONE_ROW = "A scalar subquery returned more than one row"
 _YIELDING_PAIRS = (Yields.PAIRS, Yields.PAIRS_AND_UNMATCHED, Yields.PAIR_OR_UNMATCHED)
 
 
 class Probing:
     def __init__(self, probe: Probe, built: Built, task: Task) -> None:
-        self._probe, self._built = probe, built
+        self._probe, self._built, self._task = probe, built, task
         self._index, self._stored = built.open_index(task), built.batch(task)
         self._keys = JoinKeys(probe.keys, built.sink.nulls_match)
         self._ranges, residual = built.open_ranges(task), probe.residual
@@ -57,8 +59,14 @@ class Probing:
                 _set(right, self._index.matched)
             pairs += left.rows
             if yields is Yields.PAIR_OR_UNMATCHED and pairs > Selection.where(seen, 0, rows).rows:
-                raise DataError("A scalar subquery returned more than one row")
+                raise DataError(_MORE_THAN_ONE_ROW)
             yield self._output(batch, left, right) if yields in _YIELDING_PAIRS else NO_ROWS
+        if seen and (turn := self._built.turn):
+            numbers, flags = batch.columns[turn.numbers.id].flat(), self._task.address(turn.flags)
+            is_repeated = carry(numbers.data, rows, flags, turn.is_first, seen, certain)
+            if is_repeated and yields is Yields.PAIR_OR_UNMATCHED:
+                raise DataError(_MORE_THAN_ONE_ROW)
+            seen = seen if turn.is_last else 0
         if seen:
             yield self._by_row(batch, seen, certain)
 
@@ -67,8 +75,8 @@ class Probing:
     ) -> Iterator[tuple[Selection, Selection]]:
         if self._ranges:
             with suppress(DataError):  # A bounded value fails for some row, which a pair might never reach.
-                return self._ranges.probe(self._keys, batch)
-        return self._index.probe(keys, usable, batch.rows, self._want)
+                return self._ranges.probe(self._keys, batch, self._task.most_batch_rows)
+        return self._index.probe(keys, usable, batch.rows, self._want, self._task.most_batch_rows)
 
     def _paired(self, batch: Batch, left: Selection, right: Selection) -> Batch:
         """The columns that the residual and the test read."""
@@ -105,7 +113,7 @@ class Probing:
 
     def _certainty(self, usable: int, rows: int) -> int:
         """A mark's validity where the row has no true pair; 0 when it is always valid."""
-        if self._probe.key_is_test and self._stored.rows:
+        if self._probe.key_is_test and self._built.has_rows:
             source = zeros(rows) if self._built.has_null_key else usable
         else:
             source = ones(rows) if self._test else 0

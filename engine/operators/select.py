@@ -7,15 +7,15 @@ from pelton.kernels.evaluator.predicate import Predicate
 from pelton.kernels.vectors.vector import Batch
 from pelton.planner.expressions import Expr, conjunction
 from pelton.planner.physical.pipelines import Select
-from pelton.sinks.build import Built
+from pelton.sinks.build import Filters
 
 
 class Selecting:
-    def __init__(self, select: Select, builds: Mapping[int, Built], task: Task) -> None:
+    def __init__(self, select: Select, filters: Mapping[int, Filters], task: Task) -> None:
         required: list[Expr] = []
         optional: list[Expr] = []
         for test in select.key_tests:
-            if made := builds[test.stage].filters.get(test.key):
+            if made := filters[test.stage].get(test.key):
                 key_filter, block = made
                 (optional if test.optional else required).append(
                     key_filter.test(task.address(block), test.column)

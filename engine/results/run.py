@@ -4,9 +4,10 @@ import ctypes
 import logging
 import traceback
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import Any, TypeVar
 
 import pyarrow as pa
@@ -19,7 +20,7 @@ from pelton.kernels.python.shipping import UnloadableError
 from pelton.kernels.vectors.arrow import array_in
 from pelton.kernels.vectors.arrow_types import arrow_type
 from pelton.log import log
-from pelton.planner.errors import OperationalError
+from pelton.planner.errors import Error, OperationalError
 from pelton.planner.expressions import Cast, Column
 from pelton.planner.optimize import optimize
 from pelton.planner.physical.colocation import ColocationPolicy
@@ -33,6 +34,7 @@ from pelton.results.notes import decisions_made
 from pelton.results.progress import progress_bar
 from pelton.runtime.execution import Execution
 from pelton.runtime.limits import Portion
+from pelton.runtime.shortage import OutOfMemoryError
 from pelton.session import Session
 from pelton.sinks.collect import OWN_LEASE_BYTES, ArrowRows
 from pelton.sources.streams import StreamTable
@@ -41,6 +43,8 @@ from pelton.stats import Stats, Tally
 Outcome = TypeVar("Outcome")
 
 MOST_RESTARTS = 2
+# Queries beyond one for each so much of the limit wait their turn.
+_LEAST_BYTES_PER_QUERY = 64 << 20
 
 
 def schema_of(query: Query, zone: str = "UTC") -> pa.Schema:
@@ -92,6 +96,7 @@ class Run:
         self.plan = session.planning(
             compiles, lambda: planning(query.plan, library(), Deliver, exchanges, colocation, trace)
         )
+        self._seats, self._workers_lost = max(settings.memory_limit // _LEAST_BYTES_PER_QUERY, 1), 0
         self.execution: Execution | None = None
         self.rejects: pa.Table | None = None
 
@@ -99,6 +104,7 @@ class Run:
     def stats(self) -> Stats:
         tally = Tally(self._tally)
         tally.merge(self._scheduler.stats)
+        tally.record(spilled_bytes=self._scheduler.disk.bytes_written)
         functions = [each for each in self.plan.definitions if isinstance(each, ScalarFunction)]
         tally.record(remote_calls=sum(function.remote_calls for function in functions))
         return Stats(**tally, kernels_compiled=self._compiles.kernels, compile_seconds=self._compiles.seconds)
@@ -117,9 +123,11 @@ class Run:
         with progress_bar(self._settings.progress, self._progress):
             while True:
                 try:
-                    with closing(self._attempt()) as batches:
+                    with self._turn(), closing(self._attempt()) as batches:
                         outcome = consume(batches)
                     break
+                except OutOfMemoryError as error:
+                    self._economize(error)
                 except (WorkerLostError, UnloadableError) as error:
                     self._restart(error)
         self._report()
@@ -130,10 +138,18 @@ class Run:
         while True:
             try:
                 with closing(self._attempt()) as batches:
-                    for batch in batches:
+                    while True:
+                        with self._turn(waits=not has_delivered):
+                            coming = list(islice(batches, 1))
+                        if not coming:
+                            break
                         has_delivered = True
-                        yield batch
+                        yield coming.pop()
                 break
+            except OutOfMemoryError as error:
+                if has_delivered:
+                    raise
+                self._economize(error)
             except (WorkerLostError, UnloadableError) as error:
                 if has_delivered:
                     raise OperationalError(f"{error}, after some rows had been delivered") from None
@@ -152,17 +168,41 @@ class Run:
 
             self.rejects = keep_rejects(self._session, self._scheduler.rejects, self.stats.rows_rejected)
 
+    def _turn(self, *, waits: bool = True) -> AbstractContextManager[None]:
+        """A stream that is paused has none."""
+        return self._scheduler.pool.turns.taken(self._seats, self.check_interrupt if waits else None)
+
+    @property
+    def _has_spent_a_stream(self) -> bool:
+        return any(isinstance(table, StreamTable) and table.is_read_once for table in self.plan.tables)
+
     def _restart(self, error: WorkerLostError | UnloadableError) -> None:
         """A dead worker may have left shared tables half written, so everything starts afresh."""
         self._scheduler.check_interrupt()
-        if any(isinstance(table, StreamTable) and table.is_read_once for table in self.plan.tables):
+        if self._has_spent_a_stream:
             raise OperationalError(f"{error}, and the query's stream can't be read again") from None
-        if self._tally.get("retries") == MOST_RESTARTS:
+        if self._workers_lost == MOST_RESTARTS:
             names = ", ".join(f'"{printable(each.name)}"' for each in self.plan.definitions)
             suspects = f". A Python function may be the cause: {names}" * bool(names)
             raise OperationalError(f"{error}, on each of {MOST_RESTARTS + 1} attempts{suspects}") from None
         if isinstance(error, UnloadableError):
-            self._scheduler.settings = replace(self._settings, executor="threads")
+            self._scheduler.settings = replace(self._scheduler.settings, executor="threads")
+        self._workers_lost += 1
+        self._start_again(error)
+
+    def _economize(self, error: OutOfMemoryError) -> None:
+        """It tries again with no other query beside it, and then with one worker and smaller parts."""
+        scheduler = self._scheduler
+        calls_remotely = any(definition.is_remote for definition in self.plan.definitions)
+        if scheduler.is_frugal or calls_remotely or self._has_spent_a_stream:
+            raise error
+        if self._seats == 1 or not scheduler.pool.turns.running:
+            scheduler.be_frugal()
+        self._seats = 1
+        scheduler.pool.settle()
+        self._start_again(error)
+
+    def _start_again(self, error: Error) -> None:
         self._tally.record(retries=1)
         log.warning("%s. The query starts again", error)
         self._scheduler.stats.clear()

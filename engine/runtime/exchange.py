@@ -17,7 +17,7 @@ from pelton.executors.runners import Runner
 from pelton.executors.task import Job, Parcel, Report
 from pelton.executors.ticket import Ticket
 from pelton.kernels.vectors.vector import BATCH_ROWS
-from pelton.memory.arena import Lease
+from pelton.memory.lease import Lease
 from pelton.runtime.job_run import Flow, JobRun
 from pelton.runtime.limits import Portion
 from pelton.runtime.pacing import Pace

@@ -3,24 +3,27 @@
 import copy
 import time
 from collections import Counter, defaultdict
-from collections.abc import Collection, Generator, Iterable
-from contextlib import closing
+from collections.abc import Collection, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
+from typing import Any
 
 from pelton.executors.host import as_pelton_error
 from pelton.kernels.limit_counter import threshold
 from pelton.planner.errors import Error
 from pelton.planner.physical import pipelines as p
 from pelton.planner.physical.cut import PhysicalPlan
-from pelton.runtime import finish
+from pelton.runtime.builds import Hashed
 from pelton.runtime.feeds import Feed
-from pelton.runtime.history import History, whole
+from pelton.runtime.history import History
+from pelton.runtime.kept import Kept, keep, keep_all, offered
 from pelton.runtime.limits import Portion, limited
 from pelton.runtime.measures import GraphMeasure, Measure
-from pelton.runtime.pipeline_run import PipelineRun
-from pelton.runtime.readers import Held, Readers
+from pelton.runtime.passes import Ordering, Passes
+from pelton.runtime.readers import Readers
 from pelton.runtime.reorder import Output
 from pelton.runtime.scheduler import Scheduler
-from pelton.sinks.build import Built
+from pelton.runtime.shortage import naming_shortage
+from pelton.runtime.sorts import Ordered
 
 # Past this many stages waiting on Python's stack, none waits to see whether it needs its later pipelines.
 _DEEPEST_WAITING = 16
@@ -36,6 +39,8 @@ class Execution:
         self.finishing_seconds: defaultdict[int, float] = defaultdict(float)
         self.graphs: dict[int, GraphMeasure] = {}
         self._tables = plan.tables
+        sources = (pipeline.source for stage in plan.stages for pipeline in stage.pipelines)
+        self._sources = {source.stage: source for source in sources if isinstance(source, p.ReadStage)}
         self._take_on(range(len(plan.stages)))
 
     @property
@@ -62,7 +67,7 @@ class Execution:
         """Get ready to run these stages, but for those that a Loop among them repeats."""
         sinks = (self._stages[number].sink for number in numbers)
         repeated = {number for sink in sinks if isinstance(sink, p.Loop) for number in sink.repeated}
-        self._outputs: dict[int, Held] = {}
+        self._outputs: dict[int, Any] = {}
         self._failures: dict[int, Error] = {}
         self._unfinished = {
             place: self._read_by(place)
@@ -110,28 +115,40 @@ class Execution:
                 raise
             self._let_pass(number)
 
-    def _start(self, number: int, depth: int) -> Held:
-        stage = self._stages[number]
+    def _start(self, number: int, depth: int) -> object:
+        stage, scheduler = self._stages[number], self._scheduler
         sink = stage.sink
         if stage.on_demand:
-            return Held(Feed(self._portions(number, depth)), [])
+            return Feed(self._kept(number, depth))
         if isinstance(sink, p.Collect | p.Group | p.GroupEach):
-            return Held([portion for portions in self._portions(number, depth) for portion in portions], [])
-        outputs = [output for outputs in self._rounds(number, depth) for output in outputs]
-        started = time.perf_counter()
-        if isinstance(sink, p.Build):
-            finished = Held(*finish.build_index(self._scheduler, sink, outputs))
-        elif isinstance(sink, p.Graph):
+            return [each for kept in self._kept(number, depth) for each in kept]
+        if isinstance(sink, p.Graph):
             from pelton.graphs.solving import solve
 
-            finished = Held(*solve(self._scheduler, sink, outputs))
-            self.graphs[number] = finished.value.summary
-        else:
-            parts = [(output.value, output.lease) for output in outputs]
-            stored, lease = finish.concatenate(self._scheduler, parts, sink.columns)
-            finished = Held(stored, [lease])
+            edges = [output for outputs in self._rounds(number, depth) for output in outputs]
+            with self._finishing(number):
+                solved = solve(scheduler, sink, edges)
+            self.graphs[number] = solved[0].summary
+            return solved
+        chunks = keep_all(scheduler, self._rounds(number, depth))
+        with self._finishing(number):
+            if isinstance(sink, p.Build):
+                return Hashed(scheduler, sink, chunks)
+            return Ordered(scheduler, sink, self._sources[number], chunks)
+
+    @contextmanager
+    def _finishing(self, number: int) -> Iterator[None]:
+        started = time.perf_counter()
+        with naming_shortage(self._stages, number):
+            yield
         self.finishing_seconds[number] = time.perf_counter() - started
-        return finished
+
+    def _kept(self, number: int, depth: int) -> Generator[list[Kept], None, None]:
+        with closing(self._portions(number, depth)) as rounds:
+            for portions in rounds:
+                kept = [Kept(o.value, offered(self._scheduler, o.lease), *span) for o, *span in portions]
+                portions.clear()
+                yield kept
 
     def _portions(self, number: int, depth: int) -> Generator[list[Portion], None, None]:
         stage = self._stages[number]
@@ -162,7 +179,8 @@ class Execution:
                 while stage.pipelines[branch].stages_read() - self._outputs.keys() and self._end_stretches():
                     yield []
                 self._prepare((number, branch), depth)
-                quota = yield from self._run_pipeline((number, branch), quota)
+                with naming_shortage(self._stages, number, branch):
+                    quota = yield from self._run_pipeline((number, branch), quota)
                 self._retire([(number, branch)])
         except GeneratorExit:
             self._scheduler.stats.record(
@@ -174,62 +192,59 @@ class Execution:
 
     def _looped(self, number: int, loop: p.Loop, depth: int) -> Generator[list[Output], None, None]:
         """A Loop's own rows, and then those of each round. Its constant stages are held until the last."""
-        place, latest = self._places(number)[-1], []
+        place, latest = self._places(number)[-1], list[Kept]()
         is_read = any(loop.history in self._stages[repeated].stages_read() for repeated in loop.repeated)
         history = History(self._scheduler, loop.columns)
         try:
-            with closing(self._rounds(number, depth)) as rounds:
-                for outputs in rounds:
-                    latest += outputs
-                    yield outputs
+            yield from self._noting(self._rounds(number, depth), latest)
             while latest:
                 self._scheduler.check_interrupt()
                 self._prepare(place, depth)
                 given = {read: self._outputs[read] for read in loop.constant}
-                given[loop.last] = Held(whole(latest), [])
-                given[loop.history] = Held(history.extended(latest) if is_read else [], [])
-                latest = self._round(loop, given, depth)
-                yield list(latest)
+                with naming_shortage(self._stages, number):
+                    given[loop.last], given[loop.history] = (
+                        latest,
+                        history.extended(latest) if is_read else [],
+                    )
+                latest = []
+                yield from filter(None, self._noting(self._round(loop, given, depth), latest))
         finally:
             self._retire([place])
 
-    def _round(self, loop: p.Loop, given: dict[int, Held], depth: int) -> list[Output]:
+    def _noting(
+        self, rounds: Generator[list[Output], None, None], noted: list[Kept]
+    ) -> Generator[list[Output], None, None]:
+        with closing(rounds):
+            for outputs in rounds:
+                noted += keep(self._scheduler, list(outputs))
+                yield outputs
+
+    def _round(self, loop: p.Loop, given: dict[int, Any], depth: int) -> Generator[list[Output], None, None]:
         """It shares this run's readers and measures, but keeps its own count of the stages that it reads."""
         inner = copy.copy(self)
         inner._take_on(loop.repeated)
         inner._outputs.update(given)
-        return [output for outputs in inner._rounds(loop.step, depth + 1) for output in outputs]
+        return inner._rounds(loop.step, depth + 1)
 
     def _end_stretches(self) -> bool:
         """Returns whether any stage on demand has rows that its reader hasn't seen."""
-        feeds = [held.value for held in self._outputs.values() if isinstance(held.value, Feed)]
+        feeds = [output for output in self._outputs.values() if isinstance(output, Feed)]
         return sum(feed.end_stretch() for feed in feeds) > 0
 
     def _run_pipeline(self, place: Place, quota: int | None) -> Generator[list[Output], None, int | None]:
         """Returns what is left of the quota."""
         stage, pipeline = self._stages[place[0]], self._stages[place[0]].pipelines[place[1]]
         inputs = {read: self._outputs[read] for read in pipeline.stages_read()}
-        builds = {read: held.value for read, held in inputs.items() if isinstance(held.value, Built)}
-        leases = [lease for held in inputs.values() for lease in held.leases]
-        takes_states = isinstance(stage.sink, p.Group) and stage.sink.takes_states
-        in_order = self._scheduler.settings.preserve_order or takes_states or self._is_sorted(pipeline)
-        run = PipelineRun(
-            self._scheduler,
-            stage,
-            pipeline,
-            builds,
-            quota,
-            in_order=in_order,
-            calls_functions=self._calls_functions,
+        takes_states, is_sorted = (
+            isinstance(stage.sink, p.Group) and stage.sink.takes_states,
+            self._is_sorted(pipeline),
         )
-        self.measures[place] = run.measure
-        for reader, own in self._readers.of(pipeline, inputs, builds):
-            yield from run.rounds(reader, leases + own)
-            if run.has_enough:
-                break
-            yield []
-        run.measure.has_ended = True
-        return run.quota
+        ordering = Ordering(self._scheduler.settings.preserve_order or takes_states or is_sorted, is_sorted)
+        passes = Passes(
+            self._scheduler, stage, pipeline, inputs, ordering, calls_functions=self._calls_functions
+        )
+        self.measures[place] = passes.measure
+        return passes.rounds(self._readers.of(pipeline, inputs), quota)
 
     def _is_sorted(self, pipeline: p.Pipeline) -> bool:
         """Whether the rows come from an ORDER BY, perhaps through limits."""
@@ -268,11 +283,10 @@ class Execution:
 
     def _let_pass(self, number: int) -> None:
         """Rows on demand need not be kept for a stage's last reader."""
-        held = self._outputs.get(number)
-        if held and isinstance(held.value, Feed) and isinstance(self._stages[number].sink, p.Collect):
-            held.value.is_passing = self._uses_left[number] == 1
+        output = self._outputs.get(number)
+        if isinstance(output, Feed) and isinstance(self._stages[number].sink, p.Collect):
+            output.is_passing = self._uses_left[number] == 1
 
     def _free(self, number: int) -> None:
-        held = self._outputs.pop(number, None)
-        if held and isinstance(held.value, Feed):
-            held.value.close()
+        if isinstance(output := self._outputs.pop(number, None), Feed):
+            output.close()

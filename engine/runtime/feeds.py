@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pelton.kernels.vectors.vector import BATCH_ROWS
 from pelton.planner.errors import Error
-from pelton.runtime.limits import Portion
+from pelton.runtime.kept import Kept
 
 # Each stretch costs a job, and a DISTINCT merges all that came before it. So stretches grow by this factor.
 _GROWTH = 3
@@ -14,16 +14,16 @@ _MOST_ROWS_PASSING = 8 * BATCH_ROWS
 
 
 class Stretch(NamedTuple):
-    earlier: list[Portion]
-    new: list[Portion]
+    earlier: list[Kept]
+    new: list[Kept]
 
 
 class Feed:
     """Rows are kept for other readers, and for later stretches of a DISTINCT, until it `is_passing`."""
 
-    def __init__(self, rounds: Generator[list[Portion], None, None]) -> None:
+    def __init__(self, rounds: Generator[list[Kept], None, None]) -> None:
         self._rounds, self.is_passing = rounds, False
-        self._portions: list[Portion] = []
+        self._portions: list[Kept] = []
         self._rows, self._seconds, self._deadline = 0, 0.0, 0.0
         self._rows_handed_over, self._has_ended = 0, False
         self._failure: Error | None = None

@@ -3,34 +3,26 @@
 from collections.abc import Iterable
 
 from pelton.planner.physical.pipelines import Columns
-from pelton.runtime import finish
-from pelton.runtime.limits import Portion
-from pelton.runtime.reorder import Output
+from pelton.runtime.kept import Kept, as_one, keep_rows
 from pelton.runtime.scheduler import Scheduler
 
-_SMALL_ROWS = 1 << 15
+_SMALL_BYTES = 1 << 19
 _MOST_SMALL_PIECES = 8
-
-
-def whole(outputs: Iterable[Output]) -> list[Portion]:
-    return [Portion(output, 0, output.rows) for output in outputs]
 
 
 class History:
     def __init__(self, scheduler: Scheduler, columns: Columns) -> None:
         self._scheduler, self._columns = scheduler, columns
-        self._large: list[Output] = []
-        self._small: list[Output] = []
+        self._large: list[Kept] = []
+        self._small: list[Kept] = []
 
-    def extended(self, outputs: Iterable[Output]) -> list[Portion]:
-        for output in outputs:
-            self._add(output)
+    def extended(self, pieces: Iterable[Kept]) -> list[Kept]:
+        for piece in pieces:
+            self._add(piece)
         if len(self._small) > _MOST_SMALL_PIECES:
-            pieces, self._small = self._small, []
-            parts = [(piece.value, piece.lease) for piece in pieces]
-            stored, lease = finish.concatenate(self._scheduler, parts, self._columns)
-            self._add(pieces[0]._replace(value=stored, rows=stored.shape.rows, lease=lease))
-        return whole(self._large + self._small)
+            small, self._small = self._small, []
+            self._add(keep_rows(self._scheduler, *as_one(self._scheduler, small, self._columns)))
+        return self._large + self._small
 
-    def _add(self, output: Output) -> None:
-        (self._small if output.rows < _SMALL_ROWS else self._large).append(output)
+    def _add(self, piece: Kept) -> None:
+        (self._small if piece.value.block.size < _SMALL_BYTES else self._large).append(piece)

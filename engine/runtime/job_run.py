@@ -5,7 +5,6 @@ they stay paused and their workers are free for other queries.
 """
 
 import math
-import sys
 from collections.abc import Generator, Sequence
 from queue import SimpleQueue
 from typing import NamedTuple
@@ -15,10 +14,14 @@ from pelton.executors.task import FIRST_SLAB_BYTES, Control, Job, Report, Shippe
 from pelton.executors.ticket import Inbox, Ticket
 from pelton.kernels.grouping.strategy import History
 from pelton.kernels.limit_counter import COUNTER_BYTES, start_counter
-from pelton.memory.arena import Lease
+from pelton.memory.lease import Lease
 from pelton.runtime.placement import Placement
 from pelton.runtime.reorder import Output, Reorder
 from pelton.runtime.scheduler import Scheduler
+
+_SLABS_PER_SHARE = 4
+# Output can't be spilled while it waits for its turn, so no more than this share of memory may wait.
+_READ_AHEAD_SHARE = 1 / 16
 
 
 def complete(scheduler: Scheduler, job: Job, rows: float, held: Sequence[Lease]) -> None:
@@ -41,7 +44,7 @@ class Flow(NamedTuple):
     may_stop: bool = False
     may_idle: bool = False
     read_ahead_bytes: float = math.inf
-    most_slab_bytes: int = sys.maxsize
+    most_slab_bytes: int = 16 << 20
 
 
 _TO_ITS_END = Flow()
@@ -64,6 +67,7 @@ class JobRun:
         self._splits, self._flow = range(job.splits) if splits is None else splits, flow
         self.calls_remotely = bool(placement and placement.is_remote)
         self._has_user_code = bool(placement and placement.has_user_code)
+        self._read_ahead_bytes = flow.read_ahead_bytes
         self._wanted = math.inf if flow.quota is None else flow.quota
         self._waiting = Reorder(self._splits.start, in_order=flow.in_order)
         self._control: tuple[Control, Lease] | None = None
@@ -126,7 +130,9 @@ class JobRun:
                 lease.address + Control.size, self._flow.quota, splits.start, in_order=self._flow.in_order
             )
         job = Shipped(self._job) if self._runners[0].is_process else self._job
-        slab_bytes = min(scheduler.slab_bytes(), self._flow.most_slab_bytes)
+        share = scheduler.task_bytes()
+        self._read_ahead_bytes = min(self._read_ahead_bytes, scheduler.free_bytes() * _READ_AHEAD_SHARE)
+        slab_bytes = max(min(share // _SLABS_PER_SHARE, self._flow.most_slab_bytes), FIRST_SLAB_BYTES)
         for runner in self._runners:
             scratch = scheduler.lease(FIRST_SLAB_BYTES if self._flow.may_idle else slab_bytes)
             start = Start(
@@ -134,18 +140,24 @@ class JobRun:
                 lease.block,
                 scratch.block,
                 slab_bytes,
+                share,
                 settings.cache_directory,
                 settings.fusion,
                 settings.TimeZone,
             )
             ticket = Ticket(
-                start, [lease, scratch, *self._held], scheduler.lease, scheduler.compiles, self.inbox
+                start,
+                [lease, scratch, *self._held],
+                scheduler.lease,
+                scheduler.disk,
+                scheduler.compiles,
+                self.inbox,
             )
             self._live[ticket], self._paused[ticket] = runner, -1
 
     def resume(self) -> None:
         waiting, flow = self._waiting, self._flow
-        has_room = waiting.rows < flow.read_ahead_rows and waiting.bytes < flow.read_ahead_bytes
+        has_room = waiting.rows < flow.read_ahead_rows and waiting.bytes <= self._read_ahead_bytes
         for ticket, split in list(self._paused.items()):
             if split <= waiting.frontier or has_room:
                 self._advance(ticket)

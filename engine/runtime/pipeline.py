@@ -1,7 +1,7 @@
 """A pipeline as a job: claim a split, read its batches, and push each through the operators to the sink."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from pelton.executors.task import Task
@@ -14,16 +14,22 @@ from pelton.operators.probe import Probing
 from pelton.operators.select import Selecting
 from pelton.operators.unnest import Unnesting
 from pelton.planner.errors import DataError, FunctionError, InternalError
+from pelton.planner.expressions import references
 from pelton.planner.physical import pipelines as p
 from pelton.runtime.pacing import Pace, paced
 from pelton.runtime.parcels import ParcelReader, pieces_of
-from pelton.sinks.build import Building, Built
+from pelton.sinks.build import Building, Built, Filters
 from pelton.sinks.collect import Collecting, Consumer, Delivering
 from pelton.sinks.counting import Counting
 from pelton.sinks.group import Aggregating
+from pelton.sinks.partition import Partition, Partitioning
 from pelton.sources.reader import Reader
 
 Operator = Callable[[Batch], Iterable[Batch]]
+
+# Guesses: a text's length, how many copies of a value exist at once, and a row's hashes and row numbers.
+_TEXT_BYTES, _COPIES, _WORKING_BYTES = 24, 3, 64
+_LEAST_BATCH_ROWS = 64
 
 
 @dataclass(frozen=True)
@@ -37,7 +43,8 @@ class PipelineJob:
     reader: Reader
     operators: tuple[p.Operator, ...]
     sink: p.Sink
-    builds: Mapping[int, Built]
+    builds: Mapping[int, Built] = field(default_factory=dict)
+    filters: Mapping[int, Filters] = field(default_factory=dict)
     aggregation: Policy | None = None
     rows_per_task: float = 0
     first_batch_rows: int = BATCH_ROWS
@@ -52,6 +59,7 @@ class PipelineJob:
         return self.reader.splits
 
     def run(self, task: Task) -> Iterator[None]:
+        task.most_batch_rows = self._batch_rows(task.share)
         counts = task.step_rows = [0] * (len(self.operators) + 1)
         consumer = self._consumer(task, lambda: self.rows_per_task / counts[0] - 1)
         counting = None if self.quota is None else Counting(consumer, self.quota, task)
@@ -75,7 +83,7 @@ class PipelineJob:
             for output in steps[depth](batch):
                 yield from push(output, depth + 1)
 
-        task.batch_rows = self.first_batch_rows
+        task.batch_rows = min(self.first_batch_rows, task.most_batch_rows)
         for split in task.dealt_splits() if isinstance(self.reader, ParcelReader) else task.splits():
             if split is None:
                 yield
@@ -85,12 +93,20 @@ class PipelineJob:
                     yield from push(batch, 0)
                 except DataError as error:
                     raise _located(error, self.reader.origin_of_rows(task)) from None
-                task.batch_rows = min(2 * task.batch_rows, BATCH_ROWS)
+                task.batch_rows = min(2 * task.batch_rows, task.most_batch_rows)
                 yield
             consumer.end_split()
             if counting:
                 yield
         consumer.finish()
+
+    def _batch_rows(self, share: int) -> int:
+        """As many as the task's share of memory has room for, going by the columns that the steps name."""
+        steps = [*self.operators, self.sink]
+        columns = references(value for step in steps for value in p.expressions_of(step))
+        row_bytes = sum(column.type.width + _TEXT_BYTES * column.type.is_text for column in columns)
+        rows = share // (_COPIES * max(row_bytes, self.reader.row_bytes) + _WORKING_BYTES)
+        return min(max(rows, _LEAST_BATCH_ROWS), BATCH_ROWS)
 
     def _prepared(self, step: Operator, planned: p.Operator | p.Sink) -> Operator:
         definitions = p.definitions_of([planned]) if self.has_user_code else ()
@@ -105,7 +121,7 @@ class PipelineJob:
     def _operator(self, operator: p.Operator, task: Task) -> Operator:
         match operator:
             case p.Select():
-                return Selecting(operator, self.builds, task)
+                return Selecting(operator, self.filters, task)
             case p.Compute():
                 return Computing(operator)
             case p.KeepBest():
@@ -113,13 +129,15 @@ class PipelineJob:
             case p.KeepBestPerGroup():
                 return KeepingBestPerGroup(operator)
             case p.Unnest():
-                return Unnesting(operator)
+                return Unnesting(operator, task.most_batch_rows)
             case p.Probe():
                 return Probing(operator, self.builds[operator.stage], task)
         raise InternalError(f"No task can run a {type(operator).__name__}")
 
     def _consumer(self, task: Task, work_left: Callable[[], float]) -> Consumer:
         match self.sink:
+            case Partition():
+                return Partitioning(self.sink, task)
             case p.Deliver():
                 return Delivering(self.sink.columns, task)
             case p.Collect() | p.Order():

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from pelton.kernels.vectors.vector import BATCH_ROWS
-from pelton.memory.arena import Lease
+from pelton.memory.lease import Lease
 from pelton.planner.physical import pipelines as p
 from pelton.runtime.exchange import ExchangeRun, Supply, queued_bytes
 from pelton.runtime.job_run import Flow, JobRun
@@ -19,12 +19,13 @@ from pelton.runtime.placement import Placement
 from pelton.runtime.reorder import Output
 from pelton.runtime.scheduler import Scheduler
 from pelton.runtime.segments import Segment, is_honoured, segments_of
-from pelton.sinks.build import Built
+from pelton.sinks.build import Built, Filters
 from pelton.sinks.group import aggregation_policy
 from pelton.sources.reader import Reader
 from pelton.stats import Tally
 
-_READ_AHEAD_BATCHES_PER_WORKER, _READ_AHEAD_SHARE = 4, 1 / 16
+_READ_AHEAD_BATCHES_PER_WORKER = 4
+_SPLITS_SHARE = 0.6
 # Where a LIMIT may need only a few rows, batches start at this size and double.
 _FIRST_SHORT_BATCH_ROWS = 2048
 # With this many, one split that is read before the workers start delays them little.
@@ -32,22 +33,28 @@ _SPLITS_PER_WORKER_TO_SCOUT = 4
 
 
 class PipelineRun:
-    """`quota` is how many more rows the stage's limit counts before it fires."""
+    """`quota` is how many more rows the stage's limit counts before it fires.
+
+    A pass that reads what an earlier one stored has `passed` so many of the whole pipeline's operators.
+    """
 
     def __init__(
         self,
         scheduler: Scheduler,
         stage: p.Stage,
         pipeline: p.Pipeline,
-        builds: Mapping[int, Built],
+        filters: Mapping[int, Filters],
         quota: int | None,
+        measure: Measure,
         *,
+        passed: int | None,
         in_order: bool,
         calls_functions: bool,
     ) -> None:
-        self._scheduler, self._stage, self._pipeline, self._builds = scheduler, stage, pipeline, builds
+        self._scheduler, self._stage, self._pipeline, self._filters = scheduler, stage, pipeline, filters
+        self._builds: Mapping[int, Built] = {}
         self._in_order = in_order and not (stage.on_demand and isinstance(stage.sink, p.Group))
-        self.quota, self.measure = quota, Measure()
+        self.quota, self.measure, self._passed = quota, measure, passed
         self._calls_functions = calls_functions
         self._paces: dict[int, Pace] = {}
 
@@ -55,7 +62,10 @@ class PipelineRun:
     def has_enough(self) -> bool:
         return self.quota is not None and self.quota <= 0
 
-    def rounds(self, reader: Reader, held: list[Lease]) -> Generator[list[Output], None, None]:
+    def rounds(
+        self, reader: Reader, held: list[Lease], builds: Mapping[int, Built]
+    ) -> Generator[list[Output], None, None]:
+        self._builds = builds
         runs: list[JobRun] = []
         was_cut_short = False
         try:
@@ -64,7 +74,7 @@ class PipelineRun:
                 earlier = self.measure.rows_so_far
                 with closing(runs[-1].rounds()) as rounds:
                     for outputs in self.measure.timed(rounds):
-                        self.measure.rows_so_far = earlier + sum(run.step_rows[:1])
+                        self.measure.rows_so_far = earlier + sum(run.step_rows[:1]) * (self._passed is None)
                         if self.quota is not None:
                             self.quota -= sum(output.rows for output in outputs)
                         yield outputs
@@ -89,11 +99,19 @@ class PipelineRun:
             return
         for splits in self._shares(reader):
             rows = reader.rows * len(splits) / max(reader.splits, 1)
-            runners = placement.runners(self._tasks(placement, len(splits), is_last=True), rows)
+            runners = placement.runners(
+                self._tasks(placement, self._fitting(reader, len(splits)), is_last=True), rows
+            )
             job = self._job(
                 reader, operators, placement, rows / max(len(runners), 1), is_first=not splits.start
             )
             yield JobRun(self._scheduler, job, runners, held, self._flow(), placement, splits)
+
+    def _fitting(self, reader: Reader, splits: int) -> int:
+        """How many of them there is room to read at once."""
+        if splits < 2 or not reader.split_bytes:
+            return splits
+        return min(splits, max(int(self._scheduler.free_bytes() * _SPLITS_SHARE / reader.split_bytes), 1))
 
     def _tasks(self, placement: Placement, splits: int, *, is_last: bool) -> int:
         """One task overlaps remote calls by itself. A second would call for rows past a limit."""
@@ -112,7 +130,9 @@ class PipelineRun:
             is_last = at == len(segments) - 1
             placement = whole.of([*operators, *[sink] * is_last], None if run else reader)
             tasks = self._tasks(
-                placement, scheduler.settings.workers if run else reader.splits, is_last=is_last
+                placement,
+                scheduler.settings.workers if run else self._fitting(reader, reader.splits),
+                is_last=is_last,
             )
             runners = placement.runners(tasks, reader.rows, is_concurrent=True)
             job = self._job(
@@ -124,7 +144,9 @@ class PipelineRun:
                     [o for each in side for o in each.operators]
                     for side in (segments[: at + 1], segments[at + 1 :])
                 )
-                feeding = ParcelReader(p.columns_between(source, below, above, sink))
+                turns = [self._builds[o.stage].turn for o in above if isinstance(o, p.Probe)]
+                numbers = tuple(turn.numbers for turn in turns if turn)
+                feeding = ParcelReader(p.columns_between(source, below, above, sink) + numbers)
                 most_bytes = queued_bytes(scheduler.settings)
                 job = replace(
                     job,
@@ -182,6 +204,7 @@ class PipelineRun:
             operators,
             stage.sink,
             self._builds,
+            self._filters,
             policy,
             rows_per_task=rows_per_task,
             first_batch_rows=batch_rows,
@@ -197,10 +220,7 @@ class PipelineRun:
             read_ahead = min(
                 read_ahead, _READ_AHEAD_BATCHES_PER_WORKER * self._scheduler.settings.workers * BATCH_ROWS
             )
-        flow = Flow(self._in_order, read_ahead, self.quota, stage.may_stop, may_idle=stage.on_demand)
-        if isinstance(stage.sink, p.Deliver):
-            return flow._replace(read_ahead_bytes=self._scheduler.settings.memory_limit * _READ_AHEAD_SHARE)
-        return flow
+        return Flow(self._in_order, read_ahead, self.quota, stage.may_stop, may_idle=stage.on_demand)
 
     def _record(self, reader: Reader, runs: list[JobRun], *, was_stopped: bool) -> None:
         measure, stats = self.measure, self._scheduler.stats
@@ -211,7 +231,8 @@ class PipelineRun:
             )
         for run in runs:
             measure.tasks = max(measure.tasks, run.tasks)
-            measure.step_rows.update(dict(enumerate(run.step_rows)))
+            counts = list(enumerate(run.step_rows, self._passed or 0))
+            measure.step_rows.update(dict(counts[self._passed is not None :]))
             measure.histories += run.histories.values()
         stats.record(workers_used=measure.tasks)
         if was_stopped and is_scan:

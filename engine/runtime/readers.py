@@ -1,30 +1,24 @@
 """The readers for a pipeline's source."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any
 
-from pelton.memory.arena import Lease
 from pelton.planner.expressions import Compare, Comparison, Expr, Literal
 from pelton.planner.physical import pipelines as p
 from pelton.planner.physical.cut import PhysicalPlan
 from pelton.planner.physical.joins import DROPS_UNMATCHED
+from pelton.runtime.builds import Hashed
 from pelton.runtime.feeds import Feed, Stretch
-from pelton.runtime.limits import Portion
+from pelton.runtime.indexing import Indexed
+from pelton.runtime.kept import Kept, Reading, collected, readable
 from pelton.runtime.scheduler import Scheduler
-from pelton.sinks.build import BuildReader, Built
-from pelton.sinks.collect import CollectedReader, Piece
+from pelton.runtime.sorts import Ordered
+from pelton.sinks.build import BuildReader
 from pelton.sinks.groups_reader import GroupsReader
-from pelton.sinks.order import SortedReader
 from pelton.sources.constants import ValuesReader
-from pelton.sources.reader import BaseTable, Reader, ScanRequest
-
-
-class Held(NamedTuple):
-    """A value, and the leases of the memory that it names."""
-
-    value: Any
-    leases: list[Lease]
+from pelton.sources.reader import BaseTable, ScanRequest
 
 
 class Readers:
@@ -39,18 +33,16 @@ class Readers:
         shared = {table: table.shared_by(scans) for table, scans in Counter(tables + again).items()}
         self._tables = [shared[table] for table in tables]
 
-    def of(
-        self, pipeline: p.Pipeline, inputs: Mapping[int, Held], builds: Mapping[int, Built]
-    ) -> Iterator[tuple[Reader, list[Lease]]]:
-        """Readers that give the source's rows in turn, each with the leases that it needs beyond `inputs`."""
+    def of(self, pipeline: p.Pipeline, inputs: Mapping[int, Any]) -> Iterator[Reading]:
+        """Readers that give the source's rows in turn. Each is to be dropped before the next is asked for."""
         source = pipeline.source
         probes = [step for step in pipeline.operators if isinstance(step, p.Probe)]
-        if any(probe.yields in DROPS_UNMATCHED and builds[probe.stage].shape.rows == 0 for probe in probes):
+        if any(probe.yields in DROPS_UNMATCHED and inputs[probe.stage].rows == 0 for probe in probes):
             return
         if isinstance(source, p.ReadValues):
             yield ValuesReader(source), []
         elif isinstance(source, p.ReadTable):
-            ranges = (term for test in source.key_tests for term in _range(test, builds))
+            ranges = (term for test in source.key_tests for term in _range(test, inputs[test.stage]))
             conditions, workers = [*source.conditions, *ranges], self._scheduler.settings.workers
             request = ScanRequest(source.columns, source.positions, conditions, workers)
             for reader in self._tables[source.table].readers(request, self._scheduler.stats):
@@ -58,52 +50,45 @@ class Readers:
         else:
             yield from self._of_stage(source, inputs[source.stage])
 
-    def _of_stage(self, source: p.ReadStage, held: Held) -> Iterator[tuple[Reader, list[Lease]]]:
-        sink, workers, value = self._stages[source.stage].sink, self._scheduler.settings.workers, held.value
+    def _of_stage(self, source: p.ReadStage, value: Any) -> Iterator[Reading]:
+        sink = self._stages[source.stage].sink
         if isinstance(source, p.ReadBuild):
-            yield BuildReader(source, value), []
+            yield from map(partial(_build_rows, source), value.indexes())
         elif isinstance(sink, p.Graph):
             from pelton.graphs.reader import GraphReader
 
-            yield GraphReader(source, value, workers), []
-        elif isinstance(source, p.ReadWindows) and isinstance(sink, p.Order):
-            from pelton.runtime.windows import window_reader
-            from pelton.sinks.windows import WindowReader
-
-            yield window_reader(self._scheduler, WindowReader(source, sink, value, workers), held.leases)
-        elif isinstance(sink, p.Order):
-            yield SortedReader(source, sink, value, workers), []
+            yield GraphReader(source, value[0], self._scheduler.settings.workers), value[1]
+        elif isinstance(value, Ordered):
+            yield from value.readings()
         elif isinstance(source, p.ReadPart) and isinstance(sink, p.GroupEach):
-            own = [portion for portion in value if portion.output.value.part == source.part]
-            yield _merged(source, sink.parts[source.part], Stretch([], own), workers)
+            own = [run for run in value if run.value.part == source.part]
+            yield self._merged(source, sink.parts[source.part], [], own)
         else:
             for stretch in value.stretches() if isinstance(value, Feed) else [Stretch([], value)]:
                 if isinstance(sink, p.Group):
-                    yield _merged(source, sink, stretch, workers)
+                    yield self._merged(source, sink, *stretch)
                 else:
-                    yield _collected(source, stretch.new)
+                    yield collected(self._scheduler, stretch.new, source.columns, source.positions)
+
+    def _merged(
+        self, source: p.ReadStage, sink: p.Group, earlier: Sequence[Kept], new: Sequence[Kept]
+    ) -> Reading:
+        scheduler = self._scheduler
+        runs, leases = readable(scheduler, [*earlier, *new])
+        workers, task_bytes = scheduler.settings.workers, scheduler.task_bytes()
+        return GroupsReader(source, sink, runs, len(earlier), workers, task_bytes), leases
 
 
-def _merged(source: p.ReadStage, sink: p.Group, stretch: Stretch, workers: int) -> tuple[Reader, list[Lease]]:
-    portions = stretch.earlier + stretch.new
-    runs = [portion.output.value for portion in portions]
-    return GroupsReader(source, sink, runs, len(stretch.earlier), workers), _leases(portions)
+def _build_rows(source: p.ReadBuild, indexed: Indexed) -> Reading:
+    built, leases = indexed.load()
+    return BuildReader(source, built), leases
 
 
-def _collected(source: p.ReadStage, portions: list[Portion]) -> tuple[Reader, list[Lease]]:
-    pieces = [Piece(output.value, start, rows) for output, start, rows in portions]
-    return CollectedReader(source, pieces), _leases(portions)
-
-
-def _leases(portions: list[Portion]) -> list[Lease]:
-    return [portion.output.lease for portion in portions]
-
-
-def _range(test: p.KeyTest, builds: Mapping[int, Built]) -> list[Expr]:
+def _range(test: p.KeyTest, build: Hashed) -> list[Expr]:
     """The bounds of a join's keys, as conditions that a table's statistics can be held against."""
-    if test.key not in builds[test.stage].filters:
+    if test.key not in build.filters:
         return []
-    key_filter, column = builds[test.stage].filters[test.key][0], test.column
+    key_filter, column = build.filters[test.key][0], test.column
     return [
         Compare(Comparison.GREATER_OR_EQUAL, column, Literal(key_filter.least, column.type)),
         Compare(Comparison.LESS_OR_EQUAL, column, Literal(key_filter.greatest, column.type)),

@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 from pelton.executors.task import Report
-from pelton.memory.arena import Lease
+from pelton.memory.lease import Lease
 
 
 class Output(NamedTuple):

@@ -1,19 +1,22 @@
 """What the jobs of one query share: its workers, its memory account, and its interruption."""
 
+from dataclasses import replace
 from queue import SimpleQueue
 from typing import Any
 
 from pelton.executors.pool import Pool
 from pelton.executors.runners import Runner
-from pelton.executors.task import FIRST_SLAB_BYTES, Report
+from pelton.executors.task import Report
 from pelton.executors.ticket import Inbox, Ticket
 from pelton.kernels.native.store import CompileTally
-from pelton.memory.arena import Lease
+from pelton.memory.disk import Disk
+from pelton.memory.lease import Lease
 from pelton.planner.errors import OperationalError
 from pelton.settings import Settings
 from pelton.stats import Tally
 
-_MOST_SLAB_BYTES = 16 << 20
+_LEAST_BYTES_PER_WORKER = 16 << 20
+_TASKS_SHARE, _FRUGAL_SHARE = 1 / 4, 1 / 4
 
 # Below the first, a hand-over costs more than it saves. Below the second, so does starting processes.
 _ROWS_FOR_WORKERS = 40_000
@@ -24,7 +27,10 @@ _MOST_INLINE_ROWS = 20_000_000
 
 class Scheduler:
     def __init__(self, pool: Pool, settings: Settings, compiles: CompileTally) -> None:
-        self.pool, self.settings, self.compiles = pool, settings, compiles
+        workers = min(settings.workers, max(settings.memory_limit // _LEAST_BYTES_PER_WORKER, 1))
+        self.settings = settings if workers == settings.workers else replace(settings, workers=workers)
+        self.pool, self.compiles, self.disk = pool, compiles, Disk(settings.temp_directory)
+        self.is_frugal = False
         self.stats = Tally()
         self.rejects: list[Any] = []
         self._awaited: Inbox = SimpleQueue()
@@ -51,11 +57,23 @@ class Scheduler:
         while True:
             self.check_interrupt()
             if message := inbox.get():
+                self.pool.turns.note_progress()
                 self.check_interrupt()
                 return message
 
     def free_bytes(self) -> int:
-        return self.pool.arena.free_bytes(self.settings.memory_limit)
+        """What the query may plan with: no more than its part of the limit, beside the others that run."""
+        limit = self.settings.memory_limit
+        free = min(self.pool.arena.free_bytes(limit), limit // max(self.pool.turns.running, 1))
+        return int(free * _FRUGAL_SHARE) if self.is_frugal else free
+
+    def task_bytes(self) -> int:
+        """The working memory for each task of the next job."""
+        return int(self.free_bytes() * _TASKS_SHARE / self.settings.workers)
+
+    def be_frugal(self) -> None:
+        """For another attempt, after the guesses of sizes have proved too low."""
+        self.is_frugal, self.settings = True, replace(self.settings, workers=1)
 
     def lease(self, size: int, *, frugal: bool = False) -> Lease:
         lease = self.pool.arena.lease(size, self.settings.memory_limit, frugal=frugal)
@@ -76,7 +94,3 @@ class Scheduler:
     def is_worth_processes(self, rows: float) -> bool:
         is_large = rows >= (_ROWS_FOR_WORKERS if self.pool.has_processes else _ROWS_FOR_NEW_PROCESSES)
         return self.settings.executor == "processes" or (self.settings.executor == "auto" and is_large)
-
-    def slab_bytes(self) -> int:
-        share = self.settings.memory_limit // (16 * self.settings.workers)
-        return min(max(share, FIRST_SLAB_BYTES), _MOST_SLAB_BYTES)

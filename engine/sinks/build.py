@@ -11,13 +11,14 @@ from pelton.kernels.joining.keys import JoinKeys, as_words, is_one_word, key_lay
 from pelton.kernels.joining.ranges import RangeIndex
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, Selection, Taken, Vector, nulls
 from pelton.memory.mapping import Block
-from pelton.memory.rows import Rows
+from pelton.memory.rows import Rows, Shape
 from pelton.planner.expressions import Column
 from pelton.planner.physical.pipelines import Build, ReadBuild
-from pelton.sinks.collect import Collecting
+from pelton.sinks.collect import CollectedReader, Collecting
 from pelton.sources.reader import Reader
 
 Bounds = tuple[int, int]
+Filters = Mapping[int, tuple[KeyFilter, Block]]
 
 # Small enough that a build of modest size still spreads over the workers.
 _ROWS_PER_SPLIT = BATCH_ROWS // 2
@@ -26,7 +27,8 @@ _ROWS_PER_SPLIT = BATCH_ROWS // 2
 class BuildChunk(NamedTuple):
     """`bounds` has the least and greatest value of the integer keys that need them, where there are any."""
 
-    stored: Rows
+    block: Block
+    shape: Shape
     bounds: dict[int, Bounds]
     has_null_key: bool
 
@@ -42,20 +44,33 @@ class Building(Collecting):
         keys = [batch.columns[column.id].flat() for column in self._keys]
         bounds = {key: found for key in self._bounded if (found := bounds_of(as_words(keys[key])))}
         has_null = any(Selection.where(key.valid, 0, key.rows).rows < key.rows for key in keys if key.valid)
-        self._task.emit(BuildChunk(stored, bounds, has_null), batch.rows, stored.block)
+        self._task.emit(BuildChunk(*stored, bounds, has_null), batch.rows, stored.block)
+
+
+class Turn(NamedTuple):
+    """One of several passes of the same probe rows, each over some of the build's.
+
+    `flags` has a byte for each probe row, by its number in `numbers`, for what the passes so far have found.
+    """
+
+    numbers: Column
+    flags: Block
+    is_first: bool
+    is_last: bool
 
 
 @dataclass(frozen=True)
 class Built:
-    """All that probes and scans need of a finished build."""
+    """An index of a build's rows, or of some of them. `has_rows` and `has_null_key` are said of them all."""
 
     sink: Build
     stored: Rows
     shape: IndexShape
     index: Block
-    filters: Mapping[int, tuple[KeyFilter, Block]]
+    has_rows: bool
     has_null_key: bool
     ranges: Block | None = None
+    turn: Turn | None = None
 
     def open_ranges(self, task: Task) -> RangeIndex | None:
         return self.ranges and RangeIndex(self.sink, self.shape.rows, task.address(self.ranges))
@@ -76,12 +91,13 @@ class Built:
 @dataclass(frozen=True)
 class ClearIndex:
     built: Built
+    filters: Filters
     splits: int
 
     def run(self, task: Task) -> Iterator[None]:
         for split in task.splits():
             self.built.open_index(task).clear(split, self.splits)
-            for key_filter, block in list(self.built.filters.values())[split :: self.splits]:
+            for key_filter, block in list(self.filters.values())[split :: self.splits]:
                 key_filter.clear(task.address(block))
             yield
 
@@ -89,6 +105,7 @@ class ClearIndex:
 @dataclass(frozen=True)
 class FillIndex:
     built: Built
+    filters: Filters
 
     @property
     def splits(self) -> int:
@@ -102,8 +119,26 @@ class FillIndex:
             rows = min(_ROWS_PER_SPLIT, built.shape.rows - start)
             vectors = {column.id: built.vector(column, task).slice(start, rows) for column in sink.keys}
             index.insert(start, rows, *keys.of(Batch(rows, dict(vectors)), keep_base=True))
-            for key, (key_filter, block) in built.filters.items():
+            for key, (key_filter, block) in self.filters.items():
                 key_filter.add(task.address(block), as_words(vectors[sink.keys[key].id]))
+            yield
+
+
+@dataclass
+class FillFilters:
+    """For a build that is never indexed as a whole. The reader's columns are the filters' keys."""
+
+    reader: CollectedReader
+    filters: Filters
+
+    def __post_init__(self) -> None:
+        self.splits = self.reader.splits
+
+    def run(self, task: Task) -> Iterator[None]:
+        for split in task.splits():
+            keys = self.reader.whole(split, task).columns
+            for column, (key_filter, block) in zip(self.reader.columns, self.filters.values(), strict=True):
+                key_filter.add(task.address(block), as_words(keys[column.id].flat()))
             yield
 
 

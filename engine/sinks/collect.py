@@ -2,14 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import NamedTuple
 
 from pelton.executors.task import Task
+from pelton.kernels.native.memory import I64
+from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.arrow_layout import ArrowColumn, ArrowLayout, TooMuchTextError
+from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.vector import Batch, Vector
 from pelton.memory.mapping import Block
 from pelton.memory.rows import Rows
-from pelton.planner.physical.pipelines import Columns, ReadStage
+from pelton.planner.expressions import Column
+from pelton.planner.physical.pipelines import Columns
+from pelton.planner.types import BIGINT
 from pelton.sources.reader import Reader, spans
 
 _BYTES_BETWEEN_REPORTS = 4 << 20
@@ -81,15 +87,27 @@ class Piece(NamedTuple):
 
 @dataclass
 class CollectedReader(Reader):
-    source: ReadStage
+    """`positions` are those of the `columns` among the stored ones. `numbers` counts the rows from 0."""
+
+    columns: Columns
+    positions: Sequence[int]
     pieces: Sequence[Piece]
+    numbers: Column | None = None
 
     def __post_init__(self) -> None:
-        self.splits, self.rows = len(self.pieces), sum(piece.rows for piece in self.pieces)
+        self._starts = list(accumulate((piece.rows for piece in self.pieces), initial=0))
+        self.splits, self.rows = len(self.pieces), self._starts[-1]
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
+        whole = self.whole(split, task)
+        for start, length in spans(whole.rows, task):
+            batch = whole if length == whole.rows else whole.slice(start, length)
+            if self.numbers:
+                batch.columns[self.numbers.id] = numbers = Vector(BIGINT, length, allocate(8 * length))
+                moves.count_up.of(I64)(numbers.data, self._starts[split] + start, 1, length)
+            yield batch
+
+    def whole(self, split: int, task: Task) -> Batch:
         stored, first, rows = self.pieces[split]
-        pairs = zip(self.source.columns, self.source.positions, strict=True)
-        vectors = {column.id: stored.vector(position, column.type, task) for column, position in pairs}
-        for start, length in spans(rows, task):
-            yield Batch(length, {id: vector.slice(first + start, length) for id, vector in vectors.items()})
+        vectors = stored.vectors(self.positions, [column.type for column in self.columns], task)
+        return Batch(rows, {c.id: v.slice(first, rows) for c, v in zip(self.columns, vectors, strict=True)})

@@ -12,11 +12,10 @@ from pelton.planner.types import SqlType
 MAX_ROWS = (1 << 32) - 2
 
 
-def concatenated_shape(chunks: Sequence[Rows], types: Sequence[SqlType]) -> Shape:
-    shapes = [chunk.shape for chunk in chunks]
+def concatenated_shape(shapes: Sequence[Shape], types: Sequence[SqlType]) -> Shape:
     rows = sum(shape.rows for shape in shapes)
     if rows > MAX_ROWS:
-        raise OperationalError(f"A join or a sort can hold at most {MAX_ROWS:,} rows, not {rows:,}")
+        raise OperationalError(f"At most {MAX_ROWS:,} rows can be held at once, not {rows:,}")
     nullable = [any(shape.places[position][1] for shape in shapes) for position in range(len(types))]
     return Shape.of(rows, types, nullable, sum(shape.heap_bytes for shape in shapes))
 
@@ -35,8 +34,7 @@ class Concatenate:
         starts = list(accumulate((chunk.shape.rows for chunk in self.chunks), initial=0))
         heap_starts = list(accumulate((chunk.shape.heap_bytes for chunk in self.chunks), initial=0))
         for split in task.splits():
-            vectors = [
-                self.chunks[split].vector(position, type, task) for position, type in enumerate(self.types)
-            ]
+            vectors = self.chunks[split].vectors(range(len(self.types)), self.types, task)
             self.target.write(vectors, starts[split], heap_starts[split], task)
+            del vectors
             yield

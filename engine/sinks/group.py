@@ -1,7 +1,7 @@
 """The first half of an aggregation: each task turns its rows into runs, reduced as far as that pays."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from pelton.executors.task import Task
@@ -10,10 +10,11 @@ from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.grouping import runs
 from pelton.kernels.grouping.codes import CodedKeys
 from pelton.kernels.grouping.keys import GroupKeys
+from pelton.kernels.grouping.sections import Runs
 from pelton.kernels.grouping.sketch import KeySketch
 from pelton.kernels.grouping.states import States, Updater
 from pelton.kernels.grouping.strategy import Mode, Policy, Strategy
-from pelton.kernels.grouping.table import GroupTable
+from pelton.kernels.grouping.table import GroupTable, RowShape
 from pelton.kernels.keys import comparable
 from pelton.kernels.vectors.buffers import zeros
 from pelton.kernels.vectors.vector import Batch, Selection, Taken
@@ -49,6 +50,11 @@ def aggregation_policy(settings: Settings, free_bytes: int) -> Policy:
         most_bytes=affordable if chosen is None else table_bytes,
         run_bytes=free_bytes * _RUN_SHARE_OF_FREE_MEMORY / settings.workers,
     )
+
+
+def open_runs(blocks: Sequence[Block], layout: RowShape, task: Task) -> Runs:
+    places = [~block.offset if block.is_on_disk else task.address(block) for block in blocks]
+    return Runs(places, layout, task.spill_file() if min(places, default=0) < 0 else None)
 
 
 def states_of(sink: Group) -> States:

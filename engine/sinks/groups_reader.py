@@ -1,6 +1,6 @@
 """The second half of an aggregation: merging the tasks' runs, a range of partitions at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,15 +8,18 @@ from pelton.executors.task import Task
 from pelton.kernels.aggregates.declare import is_rearranging
 from pelton.kernels.grouping import runs
 from pelton.kernels.grouping.keys import HASH_BYTES
+from pelton.kernels.grouping.sections import Runs, Section
 from pelton.kernels.grouping.states import States
 from pelton.kernels.grouping.table import GroupTable
-from pelton.kernels.vectors.vector import BATCH_ROWS, NO_ROWS, Batch, Deferred, Vector
+from pelton.kernels.vectors.vector import NO_ROWS, Batch, Deferred, Vector
 from pelton.planner.physical.pipelines import Group, ReadStage
-from pelton.sinks.group import StoredRun, add_only_group, states_of
+from pelton.sinks.group import StoredRun, add_only_group, open_runs, states_of
 from pelton.sources.reader import Reader, spans
 
-# A merge's table should stay in the CPU's cache.
-_BYTES_PER_MERGE = 2 << 20
+# A merge's table should stay in the CPU's cache, but reads from disk should be long.
+_BYTES_PER_MERGE, _BYTES_PER_SPILLED_MERGE = 2 << 20, 8 << 20
+# A merge's table, with the smaller ones that it replaced and the rows on their way in, over its input.
+_MERGE_FOOTPRINT = 4
 _LEAST_ROWS_PER_MERGE = 8192
 # So that a few thousand sketches are worth several workers.
 _BYTES_AS_COSTLY_AS_A_ROW = 256
@@ -31,38 +34,42 @@ class GroupsReader(Reader):
     stored: Sequence[StoredRun]
     known: int
     workers: int
+    task_bytes: int
 
     def __post_init__(self) -> None:
         size = sum(run.block.size for run in self.stored)
         self.rows = max(sum(run.rows for run in self.stored), size // _BYTES_AS_COSTLY_AS_A_ROW)
         self.definitions = [call.definition for call in self.sink.aggregates if call.definition]
-        by_size = size // _BYTES_PER_MERGE
+        self._is_spilled = any(run.block.is_on_disk for run in self.stored)
+        wanted = _BYTES_PER_SPILLED_MERGE if self._is_spilled else _BYTES_PER_MERGE
+        by_size = size // max(min(wanted, self.task_bytes // _MERGE_FOOTPRINT), 1)
+        self._row_bytes = size // max(sum(run.rows for run in self.stored), 1) + 1
         shares = min(self.workers, int(self.rows) // _LEAST_ROWS_PER_MERGE) or 1
         self.splits = min(-(-max(by_size, 1) // shares) * shares, runs.PARTITIONS) if self.sink.keys else 1
         if self.sink.keys and not self.stored:
             self.splits = 0
+        self.split_bytes = _MERGE_FOOTPRINT * size // max(self.splits, 1)
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
         states, stored = task.remembered(self, partial(self._open, task))
         first, end = (runs.PARTITIONS * bound // self.splits for bound in (split, split + 1))
-        everything, skipped = range(len(self.stored)), 0
-        count = stored.rows_in(first, end, everything)
+        section, skipped = Section(stored, range(first, end)), 0
         owner: object
         # Others may be reading the run, so a state that rearranges itself to finalize needs a copy.
         is_read_only = not any(map(is_rearranging, states.calls))
         if len(self.stored) == 1 and self.stored[0].is_distinct and is_read_only:
-            owner = rows = stored.copy(first, end, everything, count)
+            rows, count, _ = owner = section.copy(range(1))
         else:
-            table = GroupTable(states.layout, min(count + 1, BATCH_ROWS))
+            most_rows = min(task.most_batch_rows, self.task_bytes // _MERGE_FOOTPRINT // self._row_bytes + 1)
+            table = GroupTable(states.layout, min(section.before[-1], most_rows) + 1)
             if not self.sink.keys:
                 add_only_group(table)
-            step = max(len(everything) * BATCH_ROWS // max(count, 1), 1)
-            for part in (everything[: self.known], everything[self.known :]):
-                skipped = table.count if self.known else 0
-                for start in range(0, len(part), step):
-                    _merge(table, states, stored, first, end, part[start : start + step])
-                    yield NO_ROWS
-            rows, count, owner = table.rows, table.count, table
+            texts = yield from self._merge(table, states, section, range(self.known), most_rows)
+            skipped = table.count if self.known else 0
+            texts += yield from self._merge(
+                table, states, section, range(self.known, stored.count), most_rows
+            )
+            rows, count, owner = table.rows, table.count, (table, texts)
         for start, length in spans(count - skipped, task):
             place = rows + (skipped + start) * states.layout.stride
             pairs = zip(self.source.columns, self.source.positions, strict=True)
@@ -79,13 +86,22 @@ class GroupsReader(Reader):
             return states.finalize(index, rows, count, owner)
         return states.field(*self.sink.fields[index - len(states.calls)], rows, count, owner)
 
-    def _open(self, task: Task) -> tuple[States, runs.Runs]:
+    def _open(self, task: Task) -> tuple[States, Runs]:
         states = states_of(self.sink)
-        return states, runs.Runs([task.address(run.block) for run in self.stored], states.layout)
+        return states, open_runs([run.block for run in self.stored], states.layout, task)
 
-
-def _merge(table: GroupTable, states: States, stored: runs.Runs, first: int, end: int, which: range) -> None:
-    # Texts stay in the runs, which outlive this stage.
-    count, stride = stored.rows_in(first, end, which), states.layout.stride
-    others = stored.copy(first, end, which, count)
-    states.merge(table, table.find(others + HASH_BYTES, stride, others, stride, count), others)
+    def _merge(
+        self, table: GroupTable, states: States, section: Section, which: range, most_rows: int
+    ) -> Generator[Batch, None, list[object]]:
+        """Returns what holds the table's texts, but for those that stay in the runs."""
+        stride, texts = states.layout.stride, []
+        for step in section.steps(which, most_rows):
+            others, count, heap = section.copy(step)
+            groups = table.find(others + HASH_BYTES, stride, others, stride, count)
+            texts.append(states.merge(table, groups, others))
+            if self._is_spilled:
+                table.adopt_texts(groups)
+                texts.clear()
+            del others, heap, groups
+            yield NO_ROWS
+        return texts

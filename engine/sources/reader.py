@@ -23,6 +23,8 @@ class Reader:
     splits: int
     rows: float
     is_local = False
+    # Where it is known, the working memory that reading a split takes, and the size of a row.
+    split_bytes = row_bytes = 0
     # What reading runs of users': aggregates that it finishes, and the object that it asks for rows.
     definitions: Sequence[Definition] = ()
     user_code: Shipment | None = None

@@ -39,13 +39,16 @@ class States:
         self.offsets = [self.layout.states + offset for offset in offsets]
         self._merges = [Step((), partial(write_merge, call=call)) for call in calls]
         self._finals = [Step((), partial(write_finalize, call=call)) for call in calls]
-        self._merged_texts: list[object] = []
 
-    def merge(self, table: GroupTable, groups: Selection, others: int) -> None:
-        for call, step, offset in zip(self.calls, self._merges, self.offsets, strict=True):
-            own = table.rows + offset, self.layout.stride, groups.data, others + offset
-            if texts := change_states(call, step, table, groups.rows, (), own):
-                self._merged_texts.append(texts)
+    def merge(self, table: GroupTable, groups: Selection, others: int) -> object:
+        """Returns what holds any texts built, which states may point at until the table adopts them."""
+        stride = self.layout.stride
+        return [
+            change_states(
+                call, step, table, groups.rows, (), (table.rows + at, stride, groups.data, others + at)
+            )
+            for call, step, at in zip(self.calls, self._merges, self.offsets, strict=True)
+        ]
 
     def finalize(self, index: int, rows: int, count: int, owner: object) -> Vector:
         """The results of one aggregate for the `count` rows at `rows`."""

@@ -50,18 +50,11 @@ class Table(Record):
     heap_end: int
 
 
-class RowLayout:
-    """`state_texts` and `contents` are offsets among the states."""
+class RowShape:
+    """Rows that are `stride` bytes long, with text views at the offsets in `texts`."""
 
-    def __init__(
-        self, keys: GroupKeys, state_bytes: int, state_texts: Sequence[int], contents: Sequence[int]
-    ) -> None:
-        self.keys = keys
-        self.states = HASH_BYTES + 8 * keys.words
-        self.stride = self.states + state_bytes
-        self.key_texts = [HASH_BYTES + VIEW_BYTES * index for index in range(keys.texts)]
-        self.state_texts = [self.states + offset for offset in state_texts]
-        self.texts = self.key_texts + self.state_texts + [self.states + offset for offset in contents]
+    def __init__(self, stride: int, texts: list[int]) -> None:
+        self.stride, self.texts = stride, texts
 
     def text_bytes(self, rows: int, count: int, texts: Sequence[int]) -> int:
         return sum(moves.text_bytes(rows + offset, self.stride, count, INLINE_BYTES) for offset in texts)
@@ -70,6 +63,20 @@ class RowLayout:
         for offset in texts:
             heap = moves.copy_texts(rows + offset, self.stride, count, 0, heap, base)
         return heap
+
+
+class RowLayout(RowShape):
+    """`state_texts` and `contents` are offsets among the states."""
+
+    def __init__(
+        self, keys: GroupKeys, state_bytes: int, state_texts: Sequence[int], contents: Sequence[int]
+    ) -> None:
+        self.keys = keys
+        self.states = HASH_BYTES + 8 * keys.words
+        self.key_texts = [HASH_BYTES + VIEW_BYTES * index for index in range(keys.texts)]
+        self.state_texts = [self.states + offset for offset in state_texts]
+        texts = self.key_texts + self.state_texts + [self.states + offset for offset in contents]
+        super().__init__(self.states + state_bytes, texts)
 
 
 class GroupTable:

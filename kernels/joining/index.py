@@ -29,7 +29,7 @@ from pelton.kernels.native.primitives import (
     wrapping_subtract,
 )
 from pelton.kernels.vectors.buffers import HeapBuffer, aligned, allocate, ones
-from pelton.kernels.vectors.vector import BATCH_ROWS, Selection, Vector
+from pelton.kernels.vectors.vector import Selection, Vector
 
 # What a probe wants of each row: every match, just one, or only to set `matched`.
 ALL_MATCHES, FIRST_MATCH, MARK_BUILD = range(3)
@@ -128,7 +128,7 @@ class JoinIndex:
         _insert(self._block, places, usable or ones(rows), start, rows)
 
     def probe(
-        self, vectors: Sequence[Vector], usable: int, rows: int, want: int
+        self, vectors: Sequence[Vector], usable: int, rows: int, want: int, most_pairs: int
     ) -> Iterator[tuple[Selection, Selection]]:
         """Pairs of probe and build rows with equal keys, in probe order, a batch at a time."""
         keys, places = self._places(vectors, rows, 0)
@@ -141,7 +141,7 @@ class JoinIndex:
             return
         walk = HeapBuffer.of(Walk.size)
         position = Walk.view(walk)
-        capacity = min(BATCH_ROWS, count * self._shape.rows)
+        capacity = min(most_pairs, count * self._shape.rows)
         while position.candidate < count:
             left, right = allocate(4 * capacity), allocate(4 * capacity)
             found = _walk(

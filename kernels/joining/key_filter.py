@@ -30,9 +30,9 @@ class KeyFilter:
     is_exact: bool
 
     @staticmethod
-    def choose(rows: int, bounds: tuple[int, int]) -> "KeyFilter":
+    def choose(rows: int, bounds: tuple[int, int], most_bytes: float) -> "KeyFilter":
         span = bounds[1] - bounds[0]
-        if span < max(_EXACT_BITS_PER_ROW * rows, _ALWAYS_EXACT_BITS):
+        if span < min(max(_EXACT_BITS_PER_ROW * rows, _ALWAYS_EXACT_BITS), 8 * most_bytes):
             return KeyFilter(*bounds, span // 64 + 1, True)
         return KeyFilter(*bounds, 1 << (rows // _ROWS_PER_BLOOM_WORD).bit_length(), False)
 

@@ -18,10 +18,10 @@ from pelton.kernels.joining.keys import JoinKeys, key_layout
 from pelton.kernels.native.declare import helper, kernel
 from pelton.kernels.native.memory import I64, U32, Bools, Record
 from pelton.kernels.native.primitives import choose
-from pelton.kernels.sorting.sorter import Sorter, first_words
+from pelton.kernels.sorting.sorter import Sorter, first_words, sorted_by
 from pelton.kernels.sorting.words import GREATEST, LEAST, sortable
 from pelton.kernels.vectors.buffers import HeapBuffer, aligned, allocate, ones, zeroed
-from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, Selection, Vector
+from pelton.kernels.vectors.vector import Batch, Selection, Vector
 from pelton.planner.expressions import Expr
 from pelton.planner.physical.pipelines import Bound, Build
 from pelton.planner.plan import Direction
@@ -77,7 +77,7 @@ class RangeIndex:
             words = self._words_of(second.built, stored, Direction(not second.is_least, not second.is_open))
             _grow_tree(words, order.data, rows, self._leaves, self._tree)
 
-    def probe(self, keys: JoinKeys, batch: Batch) -> Iterator[tuple[Selection, Selection]]:
+    def probe(self, keys: JoinKeys, batch: Batch, most_pairs: int) -> Iterator[tuple[Selection, Selection]]:
         """Pairs of probe and build rows that may match, a batch at a time."""
         hashes, usable = self._hashed(keys, batch)
         least, most = (self._limits(bound, batch, Direction()) for bound in (self._least, self._most))
@@ -85,17 +85,15 @@ class RangeIndex:
             self._second, batch, Direction(bool(self._second and not self._second.is_least))
         )
         # In the index's own order, each search finds the last one's path in the CPU's cache.
-        sorter = Sorter(Selection.span(0, batch.rows))
-        for key in (hashes, least or most):
-            if sorter.has_ties:
-                list(sorter.refine(Vector(BIGINT, batch.rows, key), Direction()))
-        return self._pairs(
-            (sorter.order.data, hashes, usable or ones(batch.rows), least, most, second), batch.rows
-        )
+        by = [(Vector(BIGINT, batch.rows, key), Direction()) for key in (hashes, least or most)]
+        wanted = sorted_by(batch.rows, by).order.data, hashes, usable or ones(batch.rows), least, most, second
+        return self._pairs(wanted, batch.rows, min(most_pairs, batch.rows * self._rows))
 
-    def _pairs(self, wanted: Sequence[int], rows: int) -> Iterator[tuple[Selection, Selection]]:
+    def _pairs(
+        self, wanted: Sequence[int], rows: int, capacity: int
+    ) -> Iterator[tuple[Selection, Selection]]:
         index = self._hashes, self._words, self._order, self._tree, self._rows, self._leaves, self._is_open
-        cursor, capacity = HeapBuffer.of(Cursor.size), min(BATCH_ROWS, rows * self._rows)
+        cursor = HeapBuffer.of(Cursor.size)
         Cursor.view(cursor).visit = -1
         while Cursor.view(cursor).visit < rows:
             left, right = allocate(4 * capacity), allocate(4 * capacity)

@@ -225,3 +225,8 @@ def call_back(function: int) -> None:
 @_primitive
 def c_parse_float(digits: U8, to_single: bool) -> float:
     """strtod or strtof, of text that ends in a zero byte. Avoid the decimal point: it follows the locale."""
+
+
+@_primitive
+def c_read_at(descriptor: int, target: Address, count: int, offset: int) -> int:
+    """pread."""

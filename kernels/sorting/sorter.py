@@ -3,7 +3,7 @@
 import ctypes
 import itertools
 import struct
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 
 from pelton.kernels.sorting import radix
 from pelton.kernels.sorting.words import INTEGER_WORDS, TEXT_CONTINUES, write_words
@@ -12,6 +12,8 @@ from pelton.kernels.vectors.vector import BATCH_ROWS, Selection, Vector
 from pelton.planner.plan import Direction
 
 _NO_BYTE = -1
+# A Sorter's arrays, and the order that it is given, with what the pool of buffers may waste.
+SORTING_BYTES_PER_ROW = 48
 
 
 class Sorter:
@@ -89,6 +91,16 @@ class Sorter:
             count = radix.sort_ranges(self._words, *place, count, self._limit, *spares, self._ties)
             if count == 0:
                 return has_extreme
+
+
+def sorted_by(rows: int, keys: Iterable[tuple[Vector, Direction]], limit: int | None = None) -> Sorter:
+    """Without a pause. A key isn't asked for unless some rows are still tied."""
+    sorter = Sorter(Selection.span(0, rows), limit)
+    for key, direction in keys if sorter.has_ties else ():
+        list(sorter.refine(key, direction))
+        if not sorter.has_ties:
+            break
+    return sorter
 
 
 def first_words(key: Vector, direction: Direction, rows: Selection) -> int:

@@ -6,10 +6,8 @@ a plain int, which holds nothing. Every buffer has `PADDING` spare bytes, which 
 
 import ctypes
 import struct
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
-from functools import partial
 from operator import attrgetter
 
 PADDING = 64
@@ -37,24 +35,6 @@ class HeapBuffer(int):
     @classmethod
     def of_words(cls, numbers: Sequence[int]) -> "HeapBuffer":
         return cls.of(8 * len(numbers), struct.pack(f"{len(numbers)}q", *numbers))
-
-
-class Pool:
-    """Hands out the buffer freed last, which is the likeliest to be in the CPU's cache."""
-
-    def __init__(self, extend: Callable[[int], int]) -> None:
-        self._extend = extend
-        self._free: defaultdict[int, list[int]] = defaultdict(list)
-
-    def allocate(self, size: int) -> int:
-        # Four sizes to each doubling: few enough for reuse, and a fifth wasted at most.
-        step = 1 << max((size >> 3).bit_length(), 8)
-        rounded = -(-size // step) * step
-        home = self._free[rounded]
-        address = home.pop() if home else self._extend(rounded + PADDING)
-        buffer = Buffer(address)
-        buffer.give_back = partial(home.append, address)
-        return buffer
 
 
 allocator: ContextVar[Callable[[int], int]] = ContextVar("allocator", default=HeapBuffer.of)

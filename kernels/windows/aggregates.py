@@ -24,26 +24,26 @@ class WindowAggregate:
         self._is_first = (
             Column.new("first", BOOLEAN) if aggregate.distinct and call.is_from_first_row else None
         )
-        self._merger = Merger(replace(aggregate, distinct=False, filter=self._is_first or aggregate.filter))
+        self.merger = Merger(replace(aggregate, distinct=False, filter=self._is_first or aggregate.filter))
 
     def __call__(self, rows: Partitions) -> Lazy:
         call, aggregate, batch = self._call, self._aggregate, rows.batch
         if self._is_first:
             batch = Batch(rows.rows, batch.columns | {self._is_first.id: first_occurrences(aggregate, rows)})
         if call.is_whole_partition:
-            return self._merger.by_group(batch, rows.partitions.numbers, rows.partitions.starts.rows)
+            return self.merger.by_group(batch, rows.partitions.numbers, rows.partitions.starts.rows)
         frames = frames_of(call, rows)
         if not aggregate.distinct and (rule := quantile_of(aggregate)):
             usable, keys = self._usable(rows), ((aggregate.arguments[0], Direction()),)
             ranked = rows.shared((frames, usable, keys), lambda: Ranked(rows, frames, usable, keys))
             return moving_quantile(aggregate, rule, ranked, rows)
         if self._is_first or not aggregate.distinct:
-            return self._merger.over(batch, frames)
+            return self.merger.over(batch, frames)
         if aggregate.is_built_in("count"):
             return count_distinct(aggregate.arguments, self._usable(rows), frames, rows)
         # A row that the filter drops must not hide an equal one that it keeps.
         codes = codes_of([*aggregate.arguments, aggregate.filter or TRUE], rows)
-        return self._merger.over_distinct(batch, frames, codes)
+        return self.merger.over_distinct(batch, frames, codes)
 
     def _usable(self, rows: Partitions) -> int:
         """The rows that pass the filter and have a value."""

@@ -31,7 +31,7 @@ def frames_of(call: WindowCall, rows: Partitions) -> Frames:
 
 def _frames(call: WindowCall, rows: Partitions) -> Frames:
     pieces = _PIECES[call.exclusion]
-    starts, ends = (_limit(call, rows, is_end) for is_end in (False, True))
+    starts, ends = (limit_of(call, rows, is_end) for is_end in (False, True))
     is_by_peers = call.exclusion in (Exclusion.GROUP, Exclusion.TIES)
     holes = (
         (rows.peers.first, rows.peers.end) if is_by_peers else (rows.counting.data, rows.counting.data + 4)
@@ -41,7 +41,7 @@ def _frames(call: WindowCall, rows: Partitions) -> Frames:
     return Frames(bounds, pieces)
 
 
-def _limit(call: WindowCall, rows: Partitions, is_end: bool) -> int:
+def limit_of(call: WindowCall, rows: Partitions, is_end: bool) -> int:
     """Each frame's first row, or the one past its last."""
     side, value, partitions, peers = call.sides[is_end], call.ends[is_end], rows.partitions, rows.peers
     if side is Side.CURRENT:

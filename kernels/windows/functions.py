@@ -10,7 +10,7 @@ from pelton.kernels.vectors.buffers import allocate, ones, zeros
 from pelton.kernels.vectors.vector import Batch, Lazy, Taken, Vector
 from pelton.kernels.windows.frames import frames_of
 from pelton.kernels.windows.partitions import Partitions
-from pelton.kernels.windows.ranks import Counted, Ranked
+from pelton.kernels.windows.ranks import Counted, Placed, Ranked
 from pelton.planner.errors import DataError
 from pelton.planner.expressions import Case, Column, Expr, IsNull, Literal
 from pelton.planner.frames import WindowCall
@@ -19,8 +19,15 @@ from pelton.planner.types import BIGINT, BOOLEAN, DOUBLE
 _FOUND = Column.new("found", BOOLEAN)
 
 
+def counts_beyond(call: WindowCall) -> bool:
+    """Whether it needs to know no more of its partition's other rows than how many they are."""
+    return call.name in _RANKING and not call.order
+
+
 def _counted(call: WindowCall, rows: Partitions) -> Counted:
     frames = frames_of(call, rows)
+    if rows.beyond and counts_beyond(call):
+        return rows.shared(Placed, lambda: Placed(rows, frames, 0))
     usable = rows.value(call.arguments[0]).valid if call.ignores_nulls else 0
     return rows.shared(
         (frames, usable, call.order),
@@ -29,22 +36,23 @@ def _counted(call: WindowCall, rows: Partitions) -> Counted:
 
 
 def _row_number(call: WindowCall, rows: Partitions) -> Lazy:
-    if not call.order:
+    if not (call.order or rows.beyond):
         return _place(rows.counting.data, rows.partitions.first, rows.rows)
     return _plus(_counted(call, rows).before_row, 1, rows.rows)
 
 
 def _rank(call: WindowCall, rows: Partitions) -> Lazy:
-    if not call.order:
+    if not (call.order or rows.beyond):
         return _place(rows.peers.first, rows.partitions.first, rows.rows)
     return _plus(_counted(call, rows).before_peers, 1, rows.rows)
 
 
 def _dense_rank(call: WindowCall, rows: Partitions) -> Lazy:
     numbers = rows.peers.numbers
-    return _place(
+    ranks = _place(
         numbers.data, rows.partitions.numbers.of(rows.partitions.starts.of(numbers)).data, rows.rows
     )
+    return _plus(ranks.data, rows.beyond.ties_before, rows.rows) if rows.beyond else ranks
 
 
 def _place(positions: int, origins: int, rows: int) -> Vector:
@@ -120,13 +128,16 @@ def picked(
     return Projection([Case(((_FOUND, other),), default)])(Batch(rows.rows, rows.batch.columns | added))[0]
 
 
-FUNCTIONS: dict[str, Callable[[WindowCall, Partitions], Lazy]] = {
+_RANKING: dict[str, Callable[[WindowCall, Partitions], Lazy]] = {
     "row_number": _row_number,
     "rank": _rank,
     "dense_rank": _dense_rank,
     "percent_rank": partial(_share, is_cumulative=False),
     "cume_dist": partial(_share, is_cumulative=True),
     "ntile": _ntile,
+}
+FUNCTIONS: dict[str, Callable[[WindowCall, Partitions], Lazy]] = {
+    **_RANKING,
     "first_value": _first_value,
     "last_value": _last_value,
     "nth_value": _nth_value,

@@ -12,6 +12,7 @@ frame that only extends the one before starts from its result, so a running tota
 import ctypes
 from functools import partial
 from itertools import accumulate
+from typing import NamedTuple
 
 from pelton.kernels.aggregates.declare import is_growing, is_order_dependent
 from pelton.kernels.aggregates.growing import Chunks
@@ -23,7 +24,7 @@ from pelton.kernels.grouping.table import GroupTable, RowLayout
 from pelton.kernels.native.declare import helper, kernel
 from pelton.kernels.native.memory import I64, U32, Record
 from pelton.kernels.native.primitives import leading_zeros, trailing_zeros
-from pelton.kernels.vectors.buffers import HeapBuffer, allocate, zeroed
+from pelton.kernels.vectors.buffers import HeapBuffer, allocate, zeroed, zeros
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, Lazy, Selection, Taken, Vector
 from pelton.kernels.windows.frames import Frames
 from pelton.kernels.windows.sliding_distinct import merges, move_forward
@@ -58,13 +59,33 @@ class _Numbered(GroupTable):
         self.rows, self._table.count = zeroed(layout.stride * count), count
 
 
+class Summaries(NamedTuple):
+    """So many states, side by side."""
+
+    rows: int
+    total: int
+
+
 class Merger:
-    """One aggregate's kernels, for the stretches of one task."""
+    """One aggregate's kernels, for the stretches of one task.
+
+    The states `outside` a stretch count as if they came with its first row and with its last.
+    """
 
     def __init__(self, call: AggregateCall) -> None:
         self._call, self._states = call, States(GroupKeys([], []), [call])
         self._updater = Updater(self._states, grouped=True)
         self._merging = Step((), partial(write_merge, call=call, indexed=True))
+        self.outside: tuple[Summaries | None, Summaries | None] = None, None
+
+    def summaries(self, count: int) -> GroupTable:
+        return _Numbered(self._states.layout, count)
+
+    def summarize(self, batch: Batch, table: GroupTable, groups: Selection) -> None:
+        """The table needs nothing of the batch afterwards."""
+        texts = self._update(batch, table, groups)
+        table.adopt_texts(groups)
+        del texts
 
     def by_group(self, batch: Batch, groups: Selection, count: int) -> Lazy:
         """For each row, the aggregate of its whole group."""
@@ -120,8 +141,19 @@ class Merger:
 
     def _update(self, batch: Batch, table: GroupTable, groups: Selection) -> object:
         """Returns what holds the texts that states point to."""
+        (head, tail), last = self.outside, batch.rows - 1
         spans = [(start, min(BATCH_ROWS, batch.rows - start)) for start in range(0, batch.rows, BATCH_ROWS)]
-        return batch, [self._updater.update(batch.slice(*span), table, groups.slice(*span)) for span in spans]
+        return (
+            batch,
+            head and self._take_in(table, groups.slice(0, 1), head),
+            [self._updater.update(batch.slice(*span), table, groups.slice(*span)) for span in spans],
+            tail and self._take_in(table, groups.slice(last, 1), tail),
+        )
+
+    def _take_in(self, table: GroupTable, group: Selection, others: Summaries) -> object:
+        return self._states.merge(
+            table, Selection(zeros(4 * others.total), others.total).of(group), others.rows
+        )
 
     def _merge(self, table: GroupTable, targets: int, sources: int, count: int) -> object:
         states = table.rows + self._states.offsets[0]

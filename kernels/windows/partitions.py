@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.native.declare import kernel
@@ -44,12 +44,24 @@ class Spans:
         return ends
 
 
+class Beyond(NamedTuple):
+    """Where a stretch is only some of one partition: the rows on either side, and those among them that are
+    peers of its first and last row. `ties_before` counts the sets of peers that lie wholly before it."""
+
+    before: int
+    after: int
+    peers_before: int
+    peers_after: int
+    ties_before: int
+
+
 class Partitions:
     """Peers are rows of one partition that tie in its order, whose first key has `direction`."""
 
     def __init__(self, batch: Batch, partitions: int, peers: int, direction: Direction | None) -> None:
         self.batch, self.rows, self.direction = batch, batch.rows, direction
         self.partitions, self.peers = Spans(partitions, batch.rows), Spans(peers, batch.rows)
+        self.beyond: Beyond | None = None
         self._kept: dict[Hashable, Any] = {}
 
     @cached_property

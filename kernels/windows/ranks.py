@@ -10,7 +10,7 @@ from functools import cached_property
 from pelton.kernels.native.declare import helper, kernel
 from pelton.kernels.native.memory import I64, U8, U32, Bools
 from pelton.kernels.native.primitives import fill_bytes, leading_zeros, stack_bytes
-from pelton.kernels.sorting.sorter import Sorter
+from pelton.kernels.sorting.sorter import sorted_by
 from pelton.kernels.sorting.words import sortable
 from pelton.kernels.vectors.buffers import allocate, ones, zeroed
 from pelton.kernels.vectors.vector import Selection
@@ -63,15 +63,25 @@ class Counted:
         return counts
 
 
+class Placed(Counted):
+    """With the rows beyond the stretch, for frames that are their whole partition."""
+
+    def _before(self, limits: int) -> int:
+        rows, counts = self._rows, super()._before(limits)
+        assert rows.beyond
+        before, after, peers_before, peers_after, _ = rows.beyond
+        below = peers_before if limits is rows.peers.first else 0
+        above = after if limits is rows.partitions.end else peers_after
+        _widen(counts, rows.rows, before, below, above)
+        return counts
+
+
 class Ranked(Counted):
     """In the order of `keys`, and then in the window's."""
 
     def __init__(self, rows: Partitions, frames: Frames, usable: int, keys: Sequence[SortKey]) -> None:
         super().__init__(rows, frames, usable)
-        sorter = Sorter(Selection.span(0, rows.rows))
-        for key, direction in keys:
-            if sorter.has_ties:
-                list(sorter.refine(rows.value(sortable(key)), direction))
+        sorter = sorted_by(rows.rows, ((rows.value(sortable(key)), direction) for key, direction in keys))
         self._order, self._ranks = sorter.order, Selection(allocate(4 * rows.rows), rows.rows)
         self._order.scatter(4, rows.counting.data, self._ranks.data)
         self._ties = Spans(sorter.first_of_ties(), rows.rows)
@@ -113,6 +123,14 @@ def _count_before(usable: U8, rows: int, counts: U32) -> int:
     counts[0] = 0
     for row in range(rows):
         counts[row + 1] = counts[row] + usable[row]
+    return 0
+
+
+@kernel
+def _widen(counts: I64, rows: int, before: int, below: int, above: int) -> int:
+    """A count of none of the rows stops `below` short of them, and one of all goes on `above`."""
+    for row in range(rows):
+        counts[row] += before - below * (counts[row] == 0) + above * (counts[row] == rows)
     return 0
 
 

@@ -1,4 +1,4 @@
-"""Calls of C: back into Python, and of the floating-point functions that Numba lacks or changes."""
+"""Calls of C: back into Python, to read a file, and for the mathematics that Numba lacks or changes."""
 
 # mypy: allow-subclassing-any, allow-untyped-decorators
 
@@ -10,7 +10,14 @@ from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 
 from pelton.kernels.native import primitives
-from pelton.kernels.native.lowering.registry import ADDRESS, call_external, lowers
+from pelton.kernels.native.lowering.registry import (
+    ADDRESS,
+    HALF_WORD,
+    WORD,
+    as_address,
+    call_external,
+    lowers,
+)
 
 _DOUBLE = ir.DoubleType()
 
@@ -48,3 +55,12 @@ def _c_parse_float(builder: Any, signature: Any, digits: Any, to_single: Any) ->
     result.add_incoming(*widened)
     result.add_incoming(*double)
     return result
+
+
+@lowers(
+    primitives.c_read_at,
+    lambda descriptor, target, count, offset: types.int64(types.int64, target, types.int64, types.int64),
+)
+def _c_read_at(builder: Any, signature: Any, descriptor: Any, target: Any, count: Any, offset: Any) -> Any:
+    values = builder.trunc(descriptor, HALF_WORD), as_address(builder, target), count, offset
+    return call_external(builder, "pread", WORD, *values)

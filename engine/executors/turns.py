@@ -1,0 +1,62 @@
+"""Which of a connection's queries are running. A query waits only before it starts, when it holds nothing."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from pelton.kernels.python import supervision
+
+_POLL_SECONDS = 0.002
+# Those that run may be waiting for this one, through a user's code. So it waits only while they get on.
+_PATIENCE_SECONDS = 10.0
+
+
+class Turns:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        # Each one's thread, and the most queries that it may run among.
+        self._running: dict[object, tuple[int, int]] = {}
+        self._queue: list[object] = []
+        self._last_progress = 0.0
+
+    @property
+    def running(self) -> int:
+        return len(self._running)
+
+    def note_progress(self) -> None:
+        self._last_progress = time.monotonic()
+
+    @contextmanager
+    def taken(self, seats: int, check_interrupt: Callable[[], None] | None) -> Iterator[None]:
+        """With a way to be interrupted, it first waits its turn, and until fewer than `seats` are running."""
+        token, seat = object(), (threading.get_ident(), seats)
+        try:
+            if check_interrupt and not self._is_nested():
+                self._wait(token, seat, check_interrupt)
+            self._running[token] = seat
+            self.note_progress()
+            yield
+        finally:
+            self._running.pop(token, None)
+
+    def _is_nested(self) -> bool:
+        threads = [thread for thread, _ in self._running.copy().values()]
+        return threading.get_ident() in threads or supervision.current.get(None) is not None
+
+    def _wait(self, token: object, seat: tuple[int, int], check_interrupt: Callable[[], None]) -> None:
+        try:
+            self._queue.append(token)
+            while True:
+                with self._lock:
+                    seats = min(seats for _, seats in [seat, *self._running.copy().values()])
+                    is_stalled = time.monotonic() - self._last_progress > _PATIENCE_SECONDS
+                    if self._queue[0] is token and (self.running < seats or is_stalled):
+                        self._running[token] = seat
+                        self.note_progress()
+                        return
+                check_interrupt()
+                time.sleep(_POLL_SECONDS)
+        finally:
+            if token in self._queue:
+                self._queue.remove(token)

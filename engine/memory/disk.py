@@ -1,0 +1,100 @@
+"""The file that a query spills to. It has no name, so it can't outlive the processes that hold it."""
+
+import os
+import sys
+import tempfile
+import threading
+import weakref
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pelton.kernels.grouping.sections import UNREADABLE
+from pelton.kernels.native.memory import window
+from pelton.memory.lease import Lease
+from pelton.memory.mapping import ON_DISK, Block, libc
+from pelton.planner.errors import OperationalError
+from pelton.planner.values import printable
+
+_PUNCH_HOLE_AND_KEEP_SIZE = 3
+
+
+@contextmanager
+def spilling_to(folder: str) -> Iterator[None]:
+    """An empty `folder` is the system's."""
+    try:
+        yield
+    except OSError as error:
+        place = f'"{printable(folder or tempfile.tempdir or "the temporary folder")}"'
+        raise OperationalError(
+            f"Could not spill to {place}: {error.strerror}. Set temp_directory to a folder with room, "
+            "or raise memory_limit"
+        ) from None
+
+
+def new_nameless_file(folder: str) -> int:
+    if folder:
+        os.makedirs(folder, exist_ok=True)
+    with tempfile.TemporaryFile(dir=folder or None, prefix="pelton-", buffering=0) as file:
+        return os.dup(file.fileno())
+
+
+def write_at(descriptor: int, offset: int, content: memoryview) -> None:
+    while content:
+        written = os.pwrite(descriptor, content, offset)
+        offset, content = offset + written, content[written:]
+
+
+def read_at(descriptor: int, offset: int, address: int, size: int) -> None:
+    target = window(address, size)
+    while target:
+        if not (count := os.preadv(descriptor, [target], offset)):
+            raise OperationalError(UNREADABLE)
+        offset, target = offset + count, target[count:]
+
+
+class _File:
+    def __init__(self, folder: str) -> None:
+        self.descriptor, self.end = new_nameless_file(folder), 0
+        self.unused: deque[Block] = deque()
+        weakref.finalize(self, os.close, self.descriptor).atexit = False
+
+
+class _Extent(Lease):
+    def __init__(self, file: _File, size: int) -> None:
+        super().__init__(Block(ON_DISK, 0, file.end, file.end, size))
+        self._file = file
+        file.end += size
+
+    def __del__(self) -> None:
+        if hasattr(self, "_file"):
+            self._file.unused.append(self.block)
+
+
+class Disk:
+    """Its file is open for as long as anything in it is held."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder, self._lock = folder, threading.Lock()
+        self._file: weakref.ref[_File] | None = None
+        self.bytes_written = 0
+
+    @property
+    def descriptor(self) -> int:
+        """For whoever holds a lease in it."""
+        file = self._file and self._file()
+        assert file
+        return file.descriptor
+
+    def write(self, lease: Lease) -> Lease:
+        size = lease.block.size
+        with spilling_to(self._folder):
+            with self._lock:
+                file = (self._file and self._file()) or _File(self._folder)
+                self._file, extent = weakref.ref(file), _Extent(file, size)
+                unused = [file.unused.pop() for _ in range(len(file.unused))]
+                self.bytes_written += size
+            for block in unused if sys.platform == "linux" else ():
+                libc.fallocate(file.descriptor, _PUNCH_HOLE_AND_KEEP_SIZE, block.offset, block.size)
+            write_at(file.descriptor, extent.block.offset, window(lease.address, size))
+        return extent

@@ -1,0 +1,80 @@
+"""Indexes as many of a join's build rows as fit in memory."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from pelton.kernels.joining.index import Index, IndexShape
+from pelton.kernels.joining.keys import is_one_word, key_layout
+from pelton.kernels.joining.ranges import index_bytes
+from pelton.kernels.sorting.sorter import SORTING_BYTES_PER_ROW
+from pelton.memory.lease import Lease
+from pelton.planner.errors import DataError
+from pelton.planner.physical.pipelines import Build
+from pelton.runtime.job_run import complete
+from pelton.runtime.kept import COPY_SHARE, Kept, as_one, bytes_of, offered
+from pelton.runtime.scheduler import Scheduler
+from pelton.sinks.build import Bounds, Built, ClearIndex, FillIndex, FillRanges, Filters
+from pelton.sinks.concatenate import MAX_ROWS
+
+# Where more build rows than this share each key, searching them by the join's inequalities is faster.
+_LONGEST_CHAIN_WALKED = 24
+
+
+def bounds_in(chunks: Sequence[Kept], key: int) -> Bounds:
+    """Any range will do where there is no value."""
+    known = [chunk.value.bounds[key] for chunk in chunks if key in chunk.value.bounds] or [(0, 0)]
+    return min(least for least, _ in known), max(greatest for _, greatest in known)
+
+
+def _shape(sink: Build, chunks: Sequence[Kept]) -> IndexShape:
+    return IndexShape.choose(
+        sum(chunk.rows for chunk in chunks),
+        key_layout(sink.keys, sink.nulls_match),
+        bounds_in(chunks, 0) if is_one_word(sink.keys, sink.nulls_match) else None,
+        tracks_matches=sink.tracks_matches,
+    )
+
+
+def footprint(sink: Build, chunks: Sequence[Kept]) -> float:
+    """The memory that the chunks would take, with their index."""
+    shape = _shape(sink, chunks)
+    ranges = index_bytes(shape.rows) + SORTING_BYTES_PER_ROW * shape.rows if sink.bounds else 0
+    return bytes_of(chunks) + shape.offsets()[-1] + ranges if shape.rows <= MAX_ROWS else float("inf")
+
+
+class Indexed:
+    """It empties `chunks`, to free them before the index needs its memory. `held` has the filters."""
+
+    def __init__(
+        self,
+        scheduler: Scheduler,
+        sink: Build,
+        chunks: list[Kept],
+        filters: Filters,
+        held: Sequence[Lease],
+    ) -> None:
+        shape, has_null_key = _shape(sink, chunks), any(chunk.value.has_null_key for chunk in chunks)
+        (stored, lease), rows = as_one(scheduler, chunks, sink.columns), shape.rows
+        chunks.clear()
+        leases = [lease, scheduler.lease(shape.offsets()[-1])]
+        built = Built(sink, stored, shape, leases[1].block, rows > 0, has_null_key)
+        clearing = ClearIndex(built, filters, scheduler.settings.workers)
+        complete(scheduler, clearing, shape.slots * COPY_SHARE / 16, [*leases, *held])
+        complete(scheduler, FillIndex(built, filters), rows / 2, [*leases, *held])
+        if sink.bounds and rows > _LONGEST_CHAIN_WALKED * Index.view(leases[1].address).slots_used > 0:
+            ranged = [*leases, scheduler.lease(index_bytes(rows))]
+            with suppress(DataError):  # A bounded value fails for some row, which a pair might never reach.
+                complete(scheduler, FillRanges(replace(built, ranges=ranged[2].block)), rows, ranged)
+                leases = ranged
+        self._scheduler, self._built = scheduler, built
+        self._homes = [offered(scheduler, lease) for lease in leases]
+        self.size = sum(home.size for home in self._homes)
+
+    def load(self) -> tuple[Built, list[Lease]]:
+        """It may be spilled again once the leases have gone."""
+        leases: list[Lease] = [home.pin() for home in self._homes]  # So that loading one spills no other.
+        leases = [home.load(self._scheduler.lease) for home in self._homes]
+        stored = self._built.stored._replace(block=leases[0].locate(self._built.stored.block))
+        ranges = leases[2].block if len(leases) > 2 else None
+        return replace(self._built, stored=stored, index=leases[1].block, ranges=ranges), leases
