@@ -31,8 +31,8 @@ def _execute(session: Session, bound: Bound) -> Result | None:
     match bound.statement:
         case statements.CreateTable(name, query, replace, if_not_exists, constraints):
             if names.may_create(name, "table", replace=replace, if_not_exists=if_not_exists):
-                rows = Run(session, query, bound.take_compiles()).table()
-                table = CreatedTable(name, rows, [column.type for column in query.plan.columns], constraints)
+                run, types = Run(session, query, bound.take_compiles()), [c.type for c in query.plan.columns]
+                table = CreatedTable(name, run.shelved(), run.schema, types, constraints)
                 _check(session, table, table, constraints)
                 names.create(Entry(name, table), replace=replace, if_not_exists=if_not_exists)
         case statements.CreateView(view, replace, if_not_exists):
@@ -80,8 +80,8 @@ def _change(session: Session, change: statements.Statement, compiles: CompileTal
     before, appends = change.query.changing, change.appends
 
     def apply(run: Run) -> None:
-        written = before.holding(run.table())
-        after = before.followed_by(written) if appends else written
+        written = before.holding(run.shelved())
+        after = before.followed_by(written, run.shelf) if appends else written
         keys = [index.unique_key for index in session.names.indexes(before.name).values() if index.unique_key]
         is_moved = bool(keys) and not appends
         after.has_row_ids = before.has_row_ids and change.keeps_row_ids and not is_moved

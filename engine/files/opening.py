@@ -1,12 +1,14 @@
 """An open file, checked to be the one that the query was planned with."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from pelton.files.stores import Store, failing_as, failure
 from pelton.kernels.native.memory import window
 from pelton.kernels.vectors.buffers import allocate
-from pelton.planner.errors import OperationalError
+from pelton.planner.errors import DataError, OperationalError
 
 
 class FileIdentity(NamedTuple):
@@ -49,6 +51,17 @@ class OpenFile:
             if not count:
                 raise self._changed()
             done += count
+        self.check_unchanged()  # It may have been written over in place.
+
+    @contextmanager
+    def staying_unchanged(self) -> Iterator[None]:
+        """Around reads of `as_arrow`. A change is also the better account of any damage that they find."""
+        try:
+            yield
+        except DataError:
+            self.check_unchanged()
+            raise
+        self.check_unchanged()
 
     def read(self, offset: int, size: int) -> int:
         """A buffer with those bytes."""

@@ -128,7 +128,7 @@ def staged(path: str) -> Iterator[BinaryIO]:
     """A file that replaces `path` in one step, once it is whole and synced."""
     parent = os.path.dirname(os.path.abspath(path))
     with failing_as("write", path), Staging(parent) as staging:
-        with open(staging.output, "xb") as file:
+        with open(staging.output, "x+b") as file:
             yield file
         renames.sync(staging.output)
         os.replace(staging.output, path)

@@ -25,6 +25,8 @@ from pelton.planner.errors import OperationalError
 
 SEGMENT_BYTES = 256 << 20
 IDLE_SECONDS = 10.0
+# The most of the limit that is charged for memory outside the arena.
+_CHARGED_SHARE = 1 / 3
 _MADV_REMOVE, _MADV_COLLAPSE = 9, 25
 
 
@@ -45,11 +47,21 @@ class _ArenaLease(Lease):
             self._arena.take_back(self.block, self.is_counted)
 
 
+class _Charge:
+    def __init__(self, size: int, refunds: deque[int]) -> None:
+        self._size, self._refunds = size, refunds
+
+    def __del__(self) -> None:
+        if hasattr(self, "_refunds"):
+            self._refunds.append(self._size)
+
+
 class Arena:
     def __init__(self) -> None:
         self.mapping = Mapping(new_shared_file())
         self.offers = Offers()
-        self.bytes_in_use = self._bytes_given_away = 0
+        self.bytes_in_use = self._bytes_given_away = self._bytes_charged = 0
+        self._refunds: deque[int] = deque()
         self._segments: dict[int, Segment] = {}
         self._lock = threading.RLock()
         self._returned: deque[tuple[Block, bool]] = deque()
@@ -68,8 +80,9 @@ class Arena:
         while True:
             with self._lock:
                 self._reclaim()
-                if (shortfall := self.bytes_in_use + size - limit) <= 0:
-                    return self._taken(size, 0 if frugal else limit + self._bytes_given_away)
+                if (shortfall := size - self._room(limit)) <= 0:
+                    most_resident = self._room(limit) + self.bytes_in_use + self._bytes_given_away
+                    return self._taken(size, 0 if frugal else most_resident)
             if not may_spill:
                 raise MemoryRefusedError(
                     f"needed {size:,} more bytes, with {limit - self.free_bytes(limit):,} in use "
@@ -82,7 +95,17 @@ class Arena:
         idle = sum(spillable.size for spillable in self.offers.idle())
         with self._lock:
             self._reclaim()
-            return min(max(limit - self.bytes_in_use + idle, 0), limit)
+            return min(max(self._room(limit) + idle, 0), limit)
+
+    def charge(self, size: int, limit: int) -> object | None:
+        """Count memory that lies elsewhere, until what is returned has gone. None if there is no room."""
+        with self._lock:
+            self._reclaim()
+            if self._bytes_charged + size > limit * _CHARGED_SHARE:
+                return None
+            charge = _Charge(size, self._refunds)
+            self._bytes_charged += size
+            return charge
 
     def give_away(self, lease: _ArenaLease) -> None:
         with self._lock:
@@ -111,7 +134,13 @@ class Arena:
             self._trimmer.join()
         self._trim()
 
+    def _room(self, limit: int) -> int:
+        """The limit may have been lowered since the charges were made."""
+        return limit - self.bytes_in_use - min(self._bytes_charged, int(limit * _CHARGED_SHARE))
+
     def _reclaim(self) -> None:
+        while self._refunds:
+            self._bytes_charged -= self._refunds.popleft()
         while self._returned:
             block, was_counted = self._returned.popleft()
             self.bytes_in_use -= block.size * was_counted

@@ -86,17 +86,17 @@ class Mapping:
             if segment not in self._bases:
                 # Reserved with room to spare, because huge pages need an aligned address.
                 room = size + HUGE_PAGE_BYTES
-                start = _mmap(0, room, _PROT_NONE, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS, -1, 0)
+                start = map_memory(0, room, _PROT_NONE, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS, -1, 0)
                 self._reserved.append((start, room))
                 base = -(-start // HUGE_PAGE_BYTES) * HUGE_PAGE_BYTES
                 access = mmap.PROT_READ | mmap.PROT_WRITE
-                self._bases[segment] = _mmap(
+                self._bases[segment] = map_memory(
                     base, size, access, mmap.MAP_SHARED | _MAP_FIXED, self.descriptor, segment
                 )
             return self._bases[segment]
 
 
-def _mmap(address: int, size: int, access: int, flags: int, descriptor: int, offset: int) -> int:
+def map_memory(address: int, size: int, access: int, flags: int, descriptor: int, offset: int) -> int:
     mapped: int = libc.mmap(address, size, access, flags, descriptor, offset)
     if mapped == -1:
         raise OperationalError(f"Could not map {size} bytes of memory: {os.strerror(ctypes.get_errno())}")

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from pelton.kernels.native.store import CompileTally
 from pelton.kernels.vectors.vector import BATCH_ROWS
+from pelton.memory.shelf import Shelved, table_of
 from pelton.partials.held import scan_of
 from pelton.planner.building import distinct, keeping, same_values
 from pelton.planner.catalog import Field
@@ -29,6 +30,7 @@ class Assembly:
     def __init__(self, session: Session, aggregation: Aggregation, compiles: CompileTally) -> None:
         self._session, self._aggregation, self._compiles = session, aggregation, compiles
         self._runs: list[Run] = []
+        self._shelved: list[list[Shelved]] = []
 
     @property
     def stats(self) -> Stats:
@@ -38,6 +40,12 @@ class Assembly:
         compiles, self._compiles = self._compiles, CompileTally()
         self._runs.append(Run(self._session, Query(plan, ("",) * len(plan.columns)), compiles))
         return self._runs[-1]
+
+    def table(self, plan: Plan) -> pa.Table:
+        """What doesn't fit lies on disk. The rest counts against the limit until this assembly has gone."""
+        run = self.run(plan)
+        self._shelved.append(run.shelved())
+        return table_of(self._shelved[-1], run.schema)
 
     def states(self, groups: pa.Table, values: Sequence[Plan], *, may_repeat: bool) -> pa.Table:
         """One row for each of the `groups`, with a list of its rows among each of the sets' `values`."""

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from pelton.kernels.vectors.arrow import OFFSETS
 from pelton.kernels.vectors.arrow_types import sql_type
+from pelton.memory.file_views import visiting
 
 
 def checksum(version: bytes, description: bytes, table: pa.Table) -> str:
@@ -28,22 +29,22 @@ def _pieces(name: str, type: pa.DataType, chunks: Sequence[pa.Array]) -> Iterato
     nulls = sum(chunk.null_count for chunk in chunks)
     yield f"{name}\0{kind}\0{sum(map(len, chunks))}\0{nulls}\0".encode()
     if nulls:
-        yield from (value_bytes(chunk.is_valid()) for chunk in chunks)
+        yield from (value_bytes(chunk.is_valid()) for chunk in visiting(chunks))
         chunks = [chunk.drop_null() for chunk in chunks if chunk.null_count < len(chunk)]
     if pa.types.is_struct(type):
         for at, field in enumerate(type):
             yield from _pieces(field.name, field.type, [chunk.field(at) for chunk in chunks])
     elif is_list(type):
-        yield from (value_bytes(chunk.value_lengths().cast(pa.int64())) for chunk in chunks)
+        yield from (value_bytes(chunk.value_lengths().cast(pa.int64())) for chunk in visiting(chunks))
         yield from _pieces("", type.value_type, [flat for chunk in chunks if len(flat := chunk.flatten())])
     elif type in OFFSETS:
-        yield from (value_bytes(pc.binary_length(chunk).cast(pa.int64())) for chunk in chunks)
-        for chunk in chunks:
+        yield from (value_bytes(pc.binary_length(chunk).cast(pa.int64())) for chunk in visiting(chunks))
+        for chunk in visiting(chunks):
             _, offsets, content = chunk.buffers()
             ends = np.frombuffer(offsets, f"i{OFFSETS[type].width}", chunk.offset + len(chunk) + 1)
             yield content[int(ends[chunk.offset]) : int(ends[-1])] if content else b""
     else:
-        yield from map(value_bytes, chunks)
+        yield from map(value_bytes, visiting(chunks))
 
 
 def value_bytes(array: pa.Array) -> pa.Buffer:

@@ -1,12 +1,14 @@
 """Decides which of a merge's inputs go together. The first that can be read sets what the rest must match."""
 
+import functools
 import os
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 
 from pelton.catalog import state_fields
 from pelton.files.stores import path_of
+from pelton.kernels.native.store import CompileTally
+from pelton.memory.shelf import Shelf
 from pelton.partials import storage
 from pelton.partials.header import Header, InputError, Part
 from pelton.partials.partial import Partial, naming
@@ -16,6 +18,7 @@ from pelton.planner.catalog import Catalog
 from pelton.planner.errors import DataError, Error, NoPartialError, ProgrammingError, UnregisteredError
 from pelton.planner.partials.recipe import Recipe
 from pelton.planner.values import printable
+from pelton.session import Session
 
 Partials = Partial | str | os.PathLike[str] | Iterable[Partial | str | os.PathLike[str]]
 
@@ -23,16 +26,17 @@ Partials = Partial | str | os.PathLike[str] | Iterable[Partial | str | os.PathLi
 Loaded = tuple[str, Partial | Error]
 
 
-def load_all(given: Partials, threads: int) -> list[Loaded]:
+def load_all(given: Partials, session: Session) -> list[Loaded]:
     is_one = isinstance(given, str | bytes) or _is_table(given)
     items = [_checked(item) for item in (given if isinstance(given, Iterable) and not is_one else [given])]
     if not items:
         raise ProgrammingError("There is nothing to merge: the list of partial results is empty")
+    load = functools.partial(_loaded, session.scheduler(session.settings, CompileTally()).shelf)
     if sum(isinstance(item, str) for item in items) < 2:
-        return list(map(_loaded, items))
-    pool = ThreadPoolExecutor(threads, "pelton-loader")
+        return list(map(load, items))
+    pool = ThreadPoolExecutor(session.settings.workers, "pelton-loader")
     try:
-        return list(pool.map(_loaded, items))
+        return list(pool.map(load, items))
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -52,11 +56,11 @@ def _checked(item: object) -> Partial | str:
     return item if isinstance(item, Partial) else path_of(item)
 
 
-def _loaded(item: Partial | str) -> Loaded:
+def _loaded(shelf: Shelf, item: Partial | str) -> Loaded:
     if isinstance(item, Partial):
         return ", ".join(item.labels), item
     try:
-        return item, Partial(*storage.load(item))
+        return item, Partial(*storage.load(item, shelf))
     except Error as error:
         return item, error
 
@@ -92,7 +96,7 @@ class Gathering:
             raise partial
         header = partial._header
         # One that doesn't match may need functions that aren't here, so it is bound as late as can be.
-        piece = cache(lambda: self._piece(partial))
+        piece = functools.cache(lambda: self._piece(partial))
         are_blank = (
             lambda at: all(each.is_blank(at) for each in self.pieces),
             lambda at: piece().is_blank(at),

@@ -1,24 +1,31 @@
 """Arrow batches that Pelton made itself, as a table that a plan can scan."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from pelton.executors.task import Task
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch
+from pelton.memory.file_views import visiting
 from pelton.planner.building import scan
 from pelton.planner.catalog import Field
-from pelton.planner.expressions import Column
 from pelton.planner.plan import Scan
 from pelton.sources.arrow import batch_of
 from pelton.sources.reader import BaseTable, Reader, ScanRequest, spans
 from pelton.stats import Tally
 
 
-def scan_of(fields: Sequence[Field], batches: Iterable[pa.RecordBatch]) -> Scan:
+class Later(NamedTuple):
+    """A batch that would take memory of its own, so each stretch of it is made when it is read."""
+
+    rows: int
+    slice: Callable[[int, int], pa.RecordBatch]
+
+
+def scan_of(fields: Sequence[Field], batches: Iterable[pa.RecordBatch | Later]) -> Scan:
     """Each batch's types may be narrower than the fields'."""
-    return scan(_HeldTable(fields, batches))
+    return scan(_HeldTable(fields, [b if isinstance(b, Later) else Later(len(b), b.slice) for b in batches]))
 
 
 class _HeldTable(BaseTable):
@@ -26,26 +33,28 @@ class _HeldTable(BaseTable):
 
     name = "partial results"
 
-    def __init__(self, fields: Sequence[Field], batches: Iterable[pa.RecordBatch]) -> None:
-        self.fields = fields
-        self._batches = [b.slice(at, BATCH_ROWS) for b in batches for at in range(0, len(b), BATCH_ROWS)]
+    def __init__(self, fields: Sequence[Field], batches: Sequence[Later]) -> None:
+        self.fields, self._batches = fields, batches
 
     def estimated_rows(self) -> float:
-        return sum(map(len, self._batches))
+        return sum(batch.rows for batch in self._batches)
 
     def readers(self, request: ScanRequest, stats: Tally) -> Iterable[Reader]:
-        return [_HeldReader(request.columns, [batch.select(request.positions) for batch in self._batches])]
+        return [_HeldReader(request, self._batches)]
 
 
-@dataclass
 class _HeldReader(Reader):
-    columns: Sequence[Column]
-    batches: Sequence[pa.RecordBatch]
     is_local = True
 
-    def __post_init__(self) -> None:
-        self.splits, self.rows = len(self.batches), sum(map(len, self.batches))
+    def __init__(self, request: ScanRequest, batches: Sequence[Later]) -> None:
+        self._request = request
+        self._stretches = [(batch, first) for batch in batches for first in range(0, batch.rows, BATCH_ROWS)]
+        self.splits, self.rows = len(self._stretches), sum(batch.rows for batch in batches)
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
-        for start, rows in spans(len(self.batches[split]), task):
-            yield batch_of(self.columns, self.batches[split].slice(start, rows))
+        whole, first = self._stretches[split]
+        parts = (
+            whole.slice(first + at, rows) for at, rows in spans(min(whole.rows - first, BATCH_ROWS), task)
+        )
+        for part in visiting(parts):
+            yield batch_of(self._request.columns, part.select(self._request.positions))

@@ -34,7 +34,9 @@ def make_partial(
     assembly = Assembly(session, aggregation, compiles)
     gate = Gate(session, query, group_limit) if group_limit and aggregation.keys else None
     made = aggregation.made(*(gate.source() if gate else (query.cut.source, query.inputs)))
-    groups, values = _tables(assembly.run(made), aggregation)
+    groups, values = (
+        _tables(assembly.run(made), aggregation) if aggregation.sets else (assembly.table(made), [])
+    )
     states = assembly.states(groups, values, may_repeat=False)
     count = len(states)
     if trim_to and count > trim_to:
@@ -55,8 +57,6 @@ def make_partial(
 
 def _tables(run: Run, aggregation: Aggregation) -> tuple[pa.Table, list[Plan]]:
     """The groups, and each set's values, out of the one result that holds them all."""
-    if not aggregation.sets:
-        return run.table(), []
     keys = list(range(len(aggregation.keys)))
     widths = [
         sum(len(state.fields) for state in aggregation.states),

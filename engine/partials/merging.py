@@ -18,7 +18,7 @@ from pelton.session import Bound, Session
 def merge(session: Session, given: Partials, *, drops: bool) -> Partial:
     session.check_open()
     inputs, catalog = (
-        load_all(given, session.settings.workers),
+        load_all(given, session),
         session.catalog({}),
     )
     compiles = CompileTally()
@@ -27,7 +27,7 @@ def merge(session: Session, given: Partials, *, drops: bool) -> Partial:
     if len(pieces) == 1:
         return Partial(pieces[0].states, gathering.header)
     assembly = Assembly(session, target, compiles)
-    groups = assembly.run(target.merged(groups_of(pieces, target))).table()
+    groups = assembly.table(target.merged(groups_of(pieces, target)))
     values = [values_of(pieces, target, number) for number in range(len(target.sets))]
     return Partial(assembly.states(groups, values, may_repeat=True), gathering.header)
 
@@ -35,7 +35,7 @@ def merge(session: Session, given: Partials, *, drops: bool) -> Partial:
 def finalize(session: Session, given: Partials) -> Result:
     """A list is merged by the same run that finalizes it."""
     session.check_open()
-    inputs = load_all(given, session.settings.workers)
+    inputs = load_all(given, session)
     header: Header
 
     def bind(catalog: StatementCatalog) -> Statement:

@@ -1,6 +1,7 @@
 """From the Arrow tables of partial results to the scans that their aggregation's plans read."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pelton.kernels.vectors.arrow_types import arrow_type, sql_type
+from pelton.memory.file_views import let_go, visiting
 from pelton.partials.checksum import is_list, value_bytes
-from pelton.partials.held import scan_of
+from pelton.partials.held import Later, scan_of
 from pelton.planner.catalog import Field
 from pelton.planner.errors import DataError
 from pelton.planner.partials.recipe import widened
@@ -115,20 +117,31 @@ def _groups(piece: Piece, target: Aggregation) -> Iterator[pa.RecordBatch]:
         yield _batch(arrays)
 
 
-def _values(piece: Piece, name: str, fields: Sequence[Field]) -> Iterator[pa.RecordBatch]:
+def _values(piece: Piece, name: str, fields: Sequence[Field]) -> Iterator[Later]:
     aggregation = piece.aggregation
     keys = len(aggregation.keys)
     places = {values.name: at for at, values in enumerate(aggregation.sets, keys + len(aggregation.states))}
-    for batch in piece.states.to_batches() if name in places else ():
+    for batch in visiting(piece.states.to_batches()) if name in places else ():
         lists = batch.column(places[name])
-        values, groups = lists.flatten(), pc.list_parent_indices(lists).cast(pa.int32())
-        repeated = [
-            pa.DictionaryArray.from_arrays(groups, key, safe=False)
-            if key.null_count < len(key)
-            else pa.nulls(len(groups))
-            for key in batch.columns[:keys]
-        ]
-        yield _batch([*repeated, *(values.field(field.name) for field in fields)])
+        count = lists.offsets[-1].as_py() - lists.offsets[0].as_py() if len(lists) else 0
+        yield Later(count, partial(_some_values, batch.columns[:keys], lists, fields))
+
+
+def _some_values(
+    keys: Sequence[pa.Array], lists: pa.Array, fields: Sequence[Field], start: int, rows: int
+) -> pa.RecordBatch:
+    """Each beside the keys of its group."""
+    offsets = lists.offsets.to_numpy()
+    start += int(offsets[0])
+    first, end = np.searchsorted(offsets, start, "right") - 1, np.searchsorted(offsets, start + rows)
+    counts = np.diff(np.clip(offsets[first : end + 1], start, start + rows))
+    values, groups = (
+        lists.values.slice(start, rows),
+        np.repeat(np.arange(end - first, dtype=np.int32), counts),
+    )
+    repeated = [key.slice(first, end - first).take(groups) for key in keys]
+    let_go(lists.offsets, *keys)
+    return _batch([*repeated, *(values.field(field.name) for field in fields)])
 
 
 def _batch(arrays: Sequence[pa.Array]) -> pa.RecordBatch:

@@ -10,6 +10,8 @@ import pyarrow as pa
 
 from pelton.files.staging import staged
 from pelton.kernels.vectors.arrow_types import arrow_type, sql_type
+from pelton.memory.file_views import view_of, visiting
+from pelton.memory.shelf import Shelf
 from pelton.partials.checksum import checksum, is_list
 from pelton.partials.header import Header
 from pelton.planner.errors import DataError, OperationalError
@@ -19,6 +21,7 @@ FORMAT_VERSION = 1
 
 _VERSION_KEY, _HEADER_KEY, _CHECKSUM_KEY = b"pelton.format_version", b"pelton.partial", b"pelton.checksum"
 _FILE_CHECKSUM_KEY, _BLANK_CHECKSUM = b"pelton.file_checksum", b"0" * 64
+_HASHED_BYTES = 8 << 20
 _LARGE_TYPES = (pa.large_string(), pa.large_binary())
 
 
@@ -37,7 +40,7 @@ def unsealed(table: pa.Table, *, is_verified: bool = False) -> tuple[pa.Table, H
         table.validate()
         for column in table.columns:
             plain = _without_decimals(column.type)
-            for chunk in column.chunks:
+            for chunk in visiting(column.chunks):
                 (chunk if plain == chunk.type else chunk.view(plain)).validate(full=True)
         is_verified = is_verified or checksum(version, description, table).encode() == digest
     except (pa.ArrowException, ValueError) as error:
@@ -48,19 +51,24 @@ def unsealed(table: pa.Table, *, is_verified: bool = False) -> tuple[pa.Table, H
 
 
 def save(table: pa.Table, path: str) -> None:
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_file(sink, table.schema, metadata={_FILE_CHECKSUM_KEY: _BLANK_CHECKSUM}) as writer:
-        writer.write_table(table)
-    content = memoryview(sink.getvalue())
-    before, after = _around(content, _BLANK_CHECKSUM)
     with staged(path) as file:
-        file.writelines([before, _file_checksum(before, after), after])
+        with pa.ipc.new_file(file, table.schema, metadata={_FILE_CHECKSUM_KEY: _BLANK_CHECKSUM}) as writer:
+            for batch in visiting(table.to_batches()):
+                writer.write_batch(batch)
+        written = view_of(file)
+        start = _place_of(_BLANK_CHECKSUM, written)
+        file.seek(start)
+        file.write(_file_checksum(written, start, len(_BLANK_CHECKSUM)))
 
 
-def load(path: str) -> tuple[pa.Table, Header]:
+def load(path: str, shelf: Shelf | None = None) -> tuple[pa.Table, Header]:
+    """Where a `shelf` has no room, the table lies in a copy of the file, which nothing else can change."""
     try:
         with pa.OSFile(path) as file:
-            content = file.read_buffer()
+            if shelf and (size := file.size()):
+                content = shelf.keep_bytes(size, file.read_buffer)
+            else:
+                content = file.read_buffer()
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno else "it is not a file"
         raise OperationalError(f'Could not read "{path}": {reason}') from None
@@ -69,9 +77,11 @@ def load(path: str) -> tuple[pa.Table, Header]:
         _checked_metadata(reader.schema)
         # A file that another program has written again has no checksum of its bytes, only that of its values.
         digest = (reader.metadata or {}).get(_FILE_CHECKSUM_KEY)
-        if digest is not None and digest != _file_checksum(*_around(memoryview(content), digest)):
+        if digest is not None and digest != _file_checksum(content, _place_of(digest, content), len(digest)):
             raise DataError("it is damaged: its checksum doesn't match")
-        table = reader.read_all()
+        table = pa.Table.from_batches(
+            visiting(map(reader.get_batch, range(reader.num_record_batches))), reader.schema
+        )
     except (pa.ArrowException, OSError, ValueError) as error:
         raise DataError(f"it is truncated or damaged, or is not an Arrow IPC file ({error})") from None
     return unsealed(table, is_verified=digest is not None)
@@ -107,14 +117,19 @@ def _without_decimals(type: pa.DataType) -> pa.DataType:
     return pa.binary(type.byte_width) if own.family is Family.DECIMAL else type
 
 
-def _around(content: memoryview, digest: bytes) -> tuple[memoryview, memoryview]:
-    """What lies before and after `digest` in the footer, whose length is just before the closing magic."""
-    footer = len(content) - 10 - int.from_bytes(content[-10:-6], "little")
-    start = footer + bytes(content[footer:]).rindex(digest)
-    return content[:start], content[start + len(digest) :]
+def _place_of(digest: bytes, content: pa.Buffer) -> int:
+    """In the footer, whose length is just before the closing magic."""
+    whole = memoryview(content)
+    footer = len(whole) - 10 - int.from_bytes(whole[-10:-6], "little")
+    return footer + bytes(whole[footer:]).rindex(digest)
 
 
-def _file_checksum(before: memoryview, after: memoryview) -> bytes:
-    digest = hashlib.sha256(before)
-    digest.update(after)
+def _file_checksum(content: pa.Buffer, skipped: int, length: int) -> bytes:
+    """Of all but the `length` bytes at `skipped`."""
+    digest = hashlib.sha256()
+    for part in content[:skipped], content[skipped + length :]:
+        for piece in visiting(
+            part[start : start + _HASHED_BYTES] for start in range(0, len(part), _HASHED_BYTES)
+        ):
+            digest.update(piece)
     return digest.hexdigest().encode()

@@ -20,6 +20,7 @@ from pelton.kernels.python.shipping import UnloadableError
 from pelton.kernels.vectors.arrow import array_in
 from pelton.kernels.vectors.arrow_types import arrow_type
 from pelton.log import log
+from pelton.memory.shelf import Shelved
 from pelton.planner.errors import Error, OperationalError
 from pelton.planner.expressions import Cast, Column
 from pelton.planner.optimize import optimize
@@ -80,6 +81,7 @@ class Run:
         self._lends = lends
         self._session, self._settings, self._compiles = session, session.settings, compiles
         self._scheduler = session.scheduler(self._settings, compiles)
+        self.shelf = self._scheduler.shelf
         self._types = [column.type for column in query.plan.columns]
         self._tally = Tally()
         self.schema, self._zone = schema_of(query, zone), zone
@@ -104,7 +106,7 @@ class Run:
     def stats(self) -> Stats:
         tally = Tally(self._tally)
         tally.merge(self._scheduler.stats)
-        tally.record(spilled_bytes=self._scheduler.disk.bytes_written)
+        tally.record(spilled_bytes=self._scheduler.disk.bytes_written + self.shelf.bytes_written)
         functions = [each for each in self.plan.definitions if isinstance(each, ScalarFunction)]
         tally.record(remote_calls=sum(function.remote_calls for function in functions))
         return Stats(**tally, kernels_compiled=self._compiles.kernels, compile_seconds=self._compiles.seconds)
@@ -117,6 +119,9 @@ class Run:
 
     def table(self) -> pa.Table:
         return self.consumed_by(lambda batches: pa.Table.from_batches(list(batches), self.schema))
+
+    def shelved(self) -> list[Shelved]:
+        return self.consumed_by(self.shelf.keep)
 
     def consumed_by(self, consume: Callable[[Iterator[pa.RecordBatch]], Outcome]) -> Outcome:
         """`consume` is called afresh if the query restarts."""

@@ -51,7 +51,7 @@ def pieces_of(batch: Batch, stored: Sequence[Expr], most_bytes: int) -> Iterator
     size = batch.rows * sum(vector.type.width for vector in vectors) + heap_bytes_of(vectors, batch.rows)
     step = max(batch.rows * most_bytes // max(size, 1), 1)
     for start in range(0, batch.rows, step):
-        yield batch.slice(start, min(step, batch.rows - start))
+        yield batch if step >= batch.rows else batch.slice(start, min(step, batch.rows - start))
 
 
 def _contents(task: Task) -> Contents:

@@ -48,6 +48,7 @@ class PipelineJob:
     aggregation: Policy | None = None
     rows_per_task: float = 0
     first_batch_rows: int = BATCH_ROWS
+    most_batch_rows: int = BATCH_ROWS
     quota: int | None = None
     on_demand: bool = False
     may_stop: bool = False
@@ -65,8 +66,14 @@ class PipelineJob:
         counting = None if self.quota is None else Counting(consumer, self.quota, task)
         consumer = counting or consumer
 
+        most_bytes = self.piece_bytes
+        # Texts may be of any length, and take their full size only once they are stored.
+        if isinstance(self.sink, p.Collect | p.Order | p.Build) and any(
+            c.type.is_text for c in self.sink.columns
+        ):
+            most_bytes = most_bytes or task.share // 2
+
         def consume(batch: Batch) -> Iterable[Batch]:
-            most_bytes = self.piece_bytes
             for piece in pieces_of(batch, p.expressions_of(self.sink), most_bytes) if most_bytes else [batch]:
                 consumer.consume(piece)
                 task.wants_pause |= self.on_demand
@@ -106,7 +113,7 @@ class PipelineJob:
         columns = references(value for step in steps for value in p.expressions_of(step))
         row_bytes = sum(column.type.width + _TEXT_BYTES * column.type.is_text for column in columns)
         rows = share // (_COPIES * max(row_bytes, self.reader.row_bytes) + _WORKING_BYTES)
-        return min(max(rows, _LEAST_BATCH_ROWS), BATCH_ROWS)
+        return min(max(rows, _LEAST_BATCH_ROWS), self.most_batch_rows)
 
     def _prepared(self, step: Operator, planned: p.Operator | p.Sink) -> Operator:
         definitions = p.definitions_of([planned]) if self.has_user_code else ()

@@ -26,6 +26,7 @@ from pelton.stats import Tally
 
 _READ_AHEAD_BATCHES_PER_WORKER = 4
 _SPLITS_SHARE = 0.6
+_FRUGAL_BATCH_ROWS = 2048
 # Where a LIMIT may need only a few rows, batches start at this size and double.
 _FIRST_SHORT_BATCH_ROWS = 2048
 # With this many, one split that is read before the workers start delays them little.
@@ -208,6 +209,7 @@ class PipelineRun:
             policy,
             rows_per_task=rows_per_task,
             first_batch_rows=batch_rows,
+            most_batch_rows=_FRUGAL_BATCH_ROWS if scheduler.is_frugal else BATCH_ROWS,
             quota=self.quota,
             on_demand=stage.on_demand,
             may_stop=stage.may_stop,

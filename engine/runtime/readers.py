@@ -20,6 +20,9 @@ from pelton.sinks.groups_reader import GroupsReader
 from pelton.sources.constants import ValuesReader
 from pelton.sources.reader import BaseTable, ScanRequest
 
+# What a source reads ahead is in the caller's own memory, outside the account.
+_AHEAD_SHARE, _MOST_BYTES_AHEAD = 1 / 16, 128 << 20
+
 
 class Readers:
     def __init__(self, plan: PhysicalPlan, scheduler: Scheduler) -> None:
@@ -30,7 +33,9 @@ class Readers:
             line.source for loop in loops for at in loop.repeated for line in plan.stages[at].pipelines
         ]
         again = [tables[source.table] for source in sources if isinstance(source, p.ReadTable)]
-        shared = {table: table.shared_by(scans) for table, scans in Counter(tables + again).items()}
+        shared = {
+            table: table.shared_by(scans, scheduler.shelf) for table, scans in Counter(tables + again).items()
+        }
         self._tables = [shared[table] for table in tables]
 
     def of(self, pipeline: p.Pipeline, inputs: Mapping[int, Any]) -> Iterator[Reading]:
@@ -44,7 +49,8 @@ class Readers:
         elif isinstance(source, p.ReadTable):
             ranges = (term for test in source.key_tests for term in _range(test, inputs[test.stage]))
             conditions, workers = [*source.conditions, *ranges], self._scheduler.settings.workers
-            request = ScanRequest(source.columns, source.positions, conditions, workers)
+            ahead_bytes = min(int(self._scheduler.free_bytes() * _AHEAD_SHARE), _MOST_BYTES_AHEAD)
+            request = ScanRequest(source.columns, source.positions, conditions, workers, ahead_bytes)
             for reader in self._tables[source.table].readers(request, self._scheduler.stats):
                 yield reader, []
         else:

@@ -11,6 +11,7 @@ from pelton.executors.ticket import Inbox, Ticket
 from pelton.kernels.native.store import CompileTally
 from pelton.memory.disk import Disk
 from pelton.memory.lease import Lease
+from pelton.memory.shelf import Shelf
 from pelton.planner.errors import OperationalError
 from pelton.settings import Settings
 from pelton.stats import Tally
@@ -30,6 +31,7 @@ class Scheduler:
         workers = min(settings.workers, max(settings.memory_limit // _LEAST_BYTES_PER_WORKER, 1))
         self.settings = settings if workers == settings.workers else replace(settings, workers=workers)
         self.pool, self.compiles, self.disk = pool, compiles, Disk(settings.temp_directory)
+        self.shelf = Shelf(pool.arena, settings.memory_limit, settings.temp_directory)
         self.is_frugal = False
         self.stats = Tally()
         self.rejects: list[Any] = []

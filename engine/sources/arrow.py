@@ -10,6 +10,7 @@ from pelton.executors.task import Task
 from pelton.kernels.vectors.arrow import from_arrow
 from pelton.kernels.vectors.arrow_types import sql_type
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, Deferred
+from pelton.memory.file_views import let_go
 from pelton.planner.catalog import Field, ScanSize
 from pelton.planner.expressions import Column, Expr
 from pelton.planner.types import SqlType
@@ -75,6 +76,8 @@ class ArrowReader(Reader):
     def __init__(self, columns: Sequence[Column], table: pa.Table, rows: int) -> None:
         self.columns, self.rows, self._table = columns, rows, table
         self.splits = -(-rows // BATCH_ROWS)
+        if self.splits > 1:
+            self.row_bytes = table.slice(rows // 2, SAMPLE_ROWS).nbytes // SAMPLE_ROWS
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
         first = split * BATCH_ROWS
@@ -84,12 +87,13 @@ class ArrowReader(Reader):
                 yield Batch(rows, {})
                 continue
             part = self._table.slice(first + start, rows)
-            batches = part.to_batches()
+            batches = stored = part.to_batches()
             if len(batches) * _SMALL_CHUNK_ROWS > 2 * max(rows, _SMALL_CHUNK_ROWS):
                 batches = _combined(part)
             for batch in filter(len, batches):
                 task.stats.record(bytes_scanned=batch.nbytes)
                 yield batch_of(self.columns, batch)
+            let_go(*stored)
 
 
 def _combined(table: pa.Table) -> list[pa.RecordBatch]:

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from pelton.executors.task import Task
 from pelton.files.formats import ARROW
-from pelton.files.opening import FileIdentity, open_file
+from pelton.files.opening import FileIdentity, OpenFile, open_file
 from pelton.files.stores import failure
 from pelton.kernels.vectors.vector import Batch
 from pelton.planner.catalog import Field
@@ -30,8 +30,8 @@ class _Contents(NamedTuple):
 
 
 @contextmanager
-def _opened(identity: FileIdentity, positions: Sequence[int] = ()) -> Iterator[Any]:
-    file = open_file(identity)
+def _opened(file: OpenFile, positions: Sequence[int] = ()) -> Iterator[Any]:
+    identity = file.identity
     is_stream = file.bytes_at(0, min(identity.size, 6)) != b"ARROW1"
     options = pa.ipc.IpcReadOptions(included_fields=list(positions), use_threads=False)
     try:
@@ -50,7 +50,7 @@ class ArrowFilesTable(FilesTable):
         self._contents = self.for_each_file(range(len(self.files)), self._contents_of)
 
     def _contents_of(self, number: int) -> _Contents:
-        with _opened(self.files[number].file) as reader:
+        with _opened(open_file(self.files[number].file)) as reader:
             if not reader.schema.names:
                 raise ValueError("it has no columns")
             return _Contents(fields_of(reader.schema), getattr(reader, "num_record_batches", None))
@@ -93,12 +93,13 @@ class _FileReader(Reader):
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
         # Asking for no column would give them all.
-        included = sorted(self.scan.positions) or [0]
-        with _opened(self.file, included) as reader:
+        included, file = sorted(self.scan.positions) or [0], open_file(self.file)
+        with file.staying_unchanged(), _opened(file, included) as reader:
             if self.batches is not None:
                 first, end = (self.batches * at // self.splits for at in (split, split + 1))
                 reader = map(reader.get_batch, range(first, end))
             for batch in reader:
+                file.check_unchanged()
                 batch.validate(full=True)
                 task.stats.record(bytes_scanned=batch.nbytes, rows_scanned=len(batch))
                 batch = batch.select([included.index(position) for position in self.scan.positions])

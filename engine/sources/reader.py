@@ -3,7 +3,7 @@
 import heapq
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pelton.executors.task import Task
 from pelton.files.opening import FileIdentity
@@ -13,6 +13,9 @@ from pelton.planner.catalog import ColumnStatistics, Field, ScanSize
 from pelton.planner.expressions import Column, Definition, Expr
 from pelton.planner.plan import Plan
 from pelton.stats import Tally
+
+if TYPE_CHECKING:
+    from pelton.memory.shelf import Shelf
 
 UNKNOWN_ROWS = 1_000_000
 
@@ -70,12 +73,16 @@ def spans(rows: int, task: Task) -> Iterator[tuple[int, int]]:
 
 
 class ScanRequest(NamedTuple):
-    """Rows that fail `conditions` aren't wanted, but may be read all the same."""
+    """Rows that fail `conditions` aren't wanted, but may be read all the same.
+
+    A source that must be read in turn keeps no more than about `ahead_bytes` ready.
+    """
 
     columns: Sequence[Column]
     positions: Sequence[int]
     conditions: Sequence[Expr]
     workers: int
+    ahead_bytes: int = 0
 
 
 class FileSet(NamedTuple):
@@ -127,7 +134,7 @@ class BaseTable:
         """Whether a query that was bound to this table must be bound again before it runs."""
         return False
 
-    def shared_by(self, scans: int) -> "BaseTable":
+    def shared_by(self, scans: int, shelf: "Shelf") -> "BaseTable":
         """The table to use in a query that scans it this many times."""
         return self
 

@@ -8,15 +8,17 @@ from typing import Any
 import pyarrow as pa
 
 from pelton.kernels.vectors.vector import BATCH_ROWS
+from pelton.memory.shelf import Shelf
+from pelton.planner.catalog import Constraints
 from pelton.planner.errors import DataError, Error, ProgrammingError
 from pelton.planner.plan import Plan
 from pelton.planner.types import SqlType
-from pelton.sources.arrow import ArrowReader, ArrowTable, fields_of
+from pelton.sources.arrow import ArrowReader, fields_of
+from pelton.sources.created import CreatedTable
 from pelton.sources.reader import UNKNOWN_ROWS, BaseTable, Reader, ScanRequest
 from pelton.stats import Tally
 
 _MOST_BUFFERED_ROWS = 8 * BATCH_ROWS
-_MOST_BUFFERED_BYTES = 128 << 20
 
 Opener = Callable[[Sequence[int]], Iterable[pa.RecordBatch]]
 
@@ -43,11 +45,11 @@ class StreamTable(BaseTable):
     def definition(self) -> Plan | None:
         return self._definition() if self._definition else None
 
-    def shared_by(self, scans: int) -> BaseTable:
+    def shared_by(self, scans: int, shelf: Shelf) -> BaseTable:
         if scans == 1 or not self.is_read_once:
             return self
-        batches = list(self._batches(range(len(self.fields))))
-        return ArrowTable(self.name, pa.Table.from_batches(batches, self._schema))
+        rows, types = shelf.keep(self._batches(range(len(self.fields)))), [f.type for f in self.fields]
+        return CreatedTable(self.name, rows, self._schema, types, Constraints())
 
     def readers(self, request: ScanRequest, stats: Tally) -> Iterator[Reader]:
         # The first stretch is short, in case a LIMIT needs no more.
@@ -58,7 +60,7 @@ class StreamTable(BaseTable):
             for batch in self._batches(request.positions):
                 held.append(batch)
                 rows, size = rows + len(batch), size + batch.nbytes
-                if rows >= wanted or size >= _MOST_BUFFERED_BYTES:
+                if rows >= wanted or size >= request.ahead_bytes:
                     yield _reader(request, held, rows, stats)
                     held, wanted, rows, size = [], min(4 * rows, _MOST_BUFFERED_ROWS), 0, 0
         except Error as error:  # The rows before it may be all that is wanted.

@@ -4,6 +4,7 @@ In the window's own order, prefix counts answer at once. In any other, a Fenwick
 frames as they slide, so each row that enters or leaves costs a logarithm.
 """
 
+import weakref
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -23,7 +24,8 @@ class Counted:
     """The rows of each frame whose byte of `usable` is set, or all if that is 0. Answers go by row."""
 
     def __init__(self, rows: Partitions, frames: Frames, usable: int) -> None:
-        self._rows, self._frames, self.usable = rows, frames, usable or ones(rows.rows)
+        self._rows: Partitions = weakref.proxy(rows)  # They keep this, and a cycle would keep their memory.
+        self._frames, self.usable = frames, usable or ones(rows.rows)
         self._places = Selection.where(usable, 0, rows.rows).data if usable else rows.counting.data
         self._counts = allocate(4 * rows.rows + 4) if usable else rows.counting.data
         if usable:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pelton.executors.task import Task
 from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.vectors.raw import vector_of
-from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, Deferred, Taken, Vector, concatenated, repeated
+from pelton.kernels.vectors.vector import Batch, Deferred, Taken, Vector, concatenated, repeated
 from pelton.planner.errors import DataError, Error
 from pelton.planner.expressions import Cast, Column
 from pelton.planner.types import Raw
@@ -68,6 +68,8 @@ class _FilesReader(Reader):
         self.splits, self.rows = self._starts[-1], sum(part.reader.rows for part in parts)
         if len(parts) > _MANY_FILES:  # Opening them takes Python's time, which is worth processes.
             self.rows = max(self.rows, len(parts) * _SMALL_FILE_ROWS)
+        self.split_bytes = max((part.reader.split_bytes for part in parts), default=0)
+        self.row_bytes = max((part.reader.row_bytes for part in parts), default=0)
         self.is_local = any(part.reader.is_local for part in parts)
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
@@ -89,7 +91,7 @@ class _FilesReader(Reader):
         rows = 0
         try:
             for batch in (batch for part in bundle for batch in part.read(0, task) if batch.rows):
-                if rows + batch.rows > BATCH_ROWS:
+                if rows + batch.rows > task.most_batch_rows:
                     yield self._joined(held, rows)
                     held, rows = [], 0
                 held.append([batch.columns[column.id].flat() for column in self._columns])

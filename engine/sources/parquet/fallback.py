@@ -23,7 +23,7 @@ def _known_metadata(file: FileIdentity) -> list[pq.FileMetaData]:
 class ArrowChunk:
     def __init__(self, file: OpenFile, group: RowGroup, leaf: Leaf) -> None:
         self._type = leaf.type
-        with reading(group.file.path), file.as_arrow() as source:
+        with file.staying_unchanged(), reading(group.file.path), file.as_arrow() as source:
             known = _known_metadata(group.file)
             if not known:
                 known.append(pq.read_metadata(source))

@@ -61,6 +61,10 @@ class ParquetReader(Reader):
         self._ids, self._columns, self._numbers = ids, columns, numbers
         self.splits, self.rows = len(numbers), sum(columns.group_rows[number] for number in numbers)
         self.is_local = not columns.file.is_sendable
+        if numbers:
+            largest = columns.row_group(max(numbers, key=columns.group_rows.__getitem__))
+            self.split_bytes = sum(chunk.stored_size for chunk in largest.chunks)
+            self.row_bytes = sum(chunk.size for chunk in largest.chunks) // largest.rows
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
         group = self._columns.row_group(self._numbers[split])

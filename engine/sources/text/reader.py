@@ -13,11 +13,11 @@ from pelton.kernels.native.memory import window
 from pelton.kernels.vectors.buffers import HeapBuffer
 from pelton.kernels.vectors.vector import NO_ROWS, Batch, Deferred, Selection, Vector
 from pelton.planner.expressions import Column
-from pelton.sources.reader import Reader, spans
+from pelton.sources.reader import Reader, ScanRequest, spans
 from pelton.sources.text.content import count_lines
 from pelton.sources.text.decoding import decoded
 from pelton.sources.text.faults import MOST_KEPT, Fault, Flaw
-from pelton.sources.text.pieces import Body, Piece
+from pelton.sources.text.pieces import PIECE_BYTES, Body, Piece
 from pelton.stats import Tally
 
 _STRETCH_PIECES = 16
@@ -162,10 +162,10 @@ class _StretchReader(_TextReader):
 
 
 def stretches(
-    wanted: Wanted, row_bytes: float, workers: int, stats: Tally, context: contextvars.Context
+    wanted: Wanted, row_bytes: float, request: ScanRequest, stats: Tally, context: contextvars.Context
 ) -> Iterator[Reader]:
     """For a file that only reads from its start. A thread cuts the next pieces while tasks parse these."""
-    most = max(_STRETCH_PIECES, 2 * workers)
+    most = max(min(_STRETCH_PIECES, request.ahead_bytes // PIECE_BYTES), 2 * request.workers)
     ahead: queue.Queue[Piece | Exception] = queue.Queue(most)
     is_dropped = threading.Event()
 

@@ -112,7 +112,7 @@ class TextTable(FilesTable):
         text = self._texts[scan.number]
         wanted = Wanted(text.body, text.parser, scan.columns, scan.positions)
         if self._is_read_ahead(text, request.workers):
-            return stretches(wanted, text.row_bytes, request.workers, stats, self._context.copy())
+            return stretches(wanted, text.row_bytes, request, stats, self._context.copy())
         splits = self._splits(text, request.workers)
         stats.record(splits_total=splits)
         return RangeReader(wanted, splits, text.size / text.row_bytes)

@@ -1,0 +1,71 @@
+"""Nameless files that Arrow reads in place. A page takes memory only from its use until it is let go."""
+
+import mmap
+import os
+import weakref
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import BinaryIO, TypeAlias
+
+import pyarrow as pa
+
+from pelton.memory.disk import new_nameless_file
+from pelton.memory.mapping import HUGE_PAGE_BYTES, libc, map_memory
+
+Read: TypeAlias = pa.Buffer | pa.Array | pa.RecordBatch
+
+# The end of each view, by its start. One leaves here before its addresses could be reused.
+_views: dict[int, int] = {}
+
+
+@contextmanager
+def nameless(folder: str) -> Iterator[BinaryIO]:
+    with open(new_nameless_file(folder), "w+b") as file:
+        yield file
+
+
+class _View:
+    def __init__(self, descriptor: int, size: int) -> None:
+        self.start = map_memory(0, size, mmap.PROT_READ, mmap.MAP_SHARED, descriptor, 0)
+        weakref.finalize(self, _unmap, self.start, size).atexit = False
+        _views[self.start] = self.start + size
+
+
+def _unmap(start: int, size: int) -> None:
+    _views.pop(start, None)
+    libc.munmap(start, size)
+
+
+def view_of(file: BinaryIO) -> pa.Buffer:
+    """All of a file that isn't empty, which may then be closed."""
+    file.flush()
+    size = os.fstat(file.fileno()).st_size
+    view = _View(file.fileno(), size)
+    return pa.foreign_buffer(view.start, size, view)
+
+
+def let_go(*read: Read) -> None:
+    """Of whatever pages of a view these have. They can still be read."""
+    if not _views:
+        return
+    views = _views.copy().items()
+    for buffer in (buffer for each in read for buffer in _buffers(each) if buffer):
+        for start, end in views:
+            if start <= buffer.address < end:
+                # The system maps a page's neighbours along with it.
+                first = max(buffer.address // HUGE_PAGE_BYTES * HUGE_PAGE_BYTES, start)
+                last = min(buffer.address + buffer.size + HUGE_PAGE_BYTES, end)
+                libc.madvise(first, last - first, mmap.MADV_DONTNEED)
+
+
+def visiting(items: Iterable[Read]) -> Iterator[Read]:
+    """Lets go of each when the next is asked for."""
+    for item in items:
+        yield item
+        let_go(item)
+
+
+def _buffers(read: Read) -> list[pa.Buffer]:
+    if isinstance(read, pa.RecordBatch):
+        return [buffer for column in read.columns for buffer in column.buffers()]
+    return [read] if isinstance(read, pa.Buffer) else list(read.buffers())
