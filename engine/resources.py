@@ -1,11 +1,14 @@
-"""The CPUs and memory that this process may use, under its affinity and its control groups."""
+"""The CPUs and memory that this process may use, under its affinity, control groups and `ulimit -v`."""
 
 import math
 import os
+import resource
 from collections.abc import Iterator
 from pathlib import Path
 
 _CGROUPS = Path("/sys/fs/cgroup")
+# Under `ulimit -v`, Numba, threads and allocators have yet to take addresses, and free memory keeps its own.
+_SPACE_FOR_LIBRARIES, _SHARE_OF_SPACE, _LEAST_BYTES = 1 << 30, 0.7, 128 << 20
 
 
 def usable_cpus() -> int:
@@ -23,6 +26,10 @@ def usable_memory_bytes() -> int:
     limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
     for folder in _control_groups("memory"):
         limits += _numbers(folder / "memory.max") or _numbers(folder / "memory.limit_in_bytes")
+    if (space := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
+        pages = _read(Path("/proc/self/statm")).split()[:1] or ["0"]
+        left = space - int(pages[0]) * os.sysconf("SC_PAGE_SIZE") - _SPACE_FOR_LIBRARIES
+        limits.append(max(int(left * _SHARE_OF_SPACE), _LEAST_BYTES))
     return min(limits)
 
 

@@ -94,6 +94,11 @@ class Expr:
         return any(definition.is_unbounded for definition in self.definitions)
 
     @cached_property
+    def size(self) -> int:
+        """Its nodes, with a shared one counted as often as it is used."""
+        return 1 + sum([operand.size for operand in self.operands])
+
+    @cached_property
     def depth(self) -> int:
         depth, level = 0, [self]
         while level:

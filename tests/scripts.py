@@ -22,7 +22,7 @@ def run_script(folder, code, **environment):
     """What it prints. It must succeed, and print nothing to standard error."""
     with start_script(folder, code, **environment) as process:
         output, errors = process.communicate()
-    assert (process.returncode, errors) == (0, "")
+    assert (process.returncode, errors) == (0, ""), errors
     return output.strip()
 
 

@@ -49,7 +49,7 @@ def test_wrong_setting_says_what_is_allowed(plain_db, name, value, message):
 def test_memory_limit_is_an_error_that_leaves_the_connection_usable(text, size):
     with pelton.connect(workers=2, memory_limit=text) as db:
         with pytest.raises(pelton.OperationalError, match=f"memory_limit of {size:,}"):
-            db.sql("FROM range(50000000) ORDER BY -range").fetchall()
+            db.sql("SELECT median(range) FROM range(50000000)").fetchall()
         result = db.sql("SELECT count(DISTINCT range % 1000) FROM range(5000000)")
         assert result.fetchall() == [(1000,)]
         assert 0 < result.stats.peak_memory_bytes <= size

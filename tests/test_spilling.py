@@ -84,6 +84,7 @@ def test_joins(cramped, tables, kind, condition):
         "SELECT id, n IN (SELECT id FROM u) FROM t",
         "SELECT id, k > ANY (SELECT n FROM u WHERE u.hot = t.id) FROM t",
         "SELECT id, EXISTS (FROM u WHERE u.hot = t.id AND u.id > t.k * 2) FROM t",
+        "SELECT id, (SELECT s FROM u WHERE u.hot = t.id AND u.id = t.id + 9) FROM t",
         "SELECT id, s FROM (FROM t ORDER BY k, id) WHERE s NOT IN (SELECT s || id % 2 FROM u WHERE s > '')",
     ],
 )
@@ -108,7 +109,6 @@ def test_a_scalar_subquery_with_a_row_in_two_pieces_of_its_build(cramped, tables
     [
         "SELECT t.id, u.id FROM t JOIN u ON u.id BETWEEN t.id - 1 AND t.id + 1 AND t.s < u.s",
         "SELECT t.id, u.id, u.s FROM t FULL JOIN u ON u.id > t.id AND u.id < t.id + 2",
-        "SELECT id, (SELECT s FROM u WHERE u.hot = t.id AND u.id = t.id + 9) FROM t",
         "SELECT t.id, u.id FROM t ASOF LEFT JOIN u ON t.few = u.few AND t.k >= u.id",
         "SELECT a.s, u.s FROM (SELECT id, s FROM t UNION ALL SELECT k, s FROM t) a FULL JOIN u USING (id)",
         "SELECT t.s, u.s, v.s, w.s FROM t JOIN u USING (id) LEFT JOIN t v ON v.id = u.k "

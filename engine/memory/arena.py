@@ -23,7 +23,7 @@ from pelton.memory.segment import Segment
 from pelton.memory.spillable import Offers
 from pelton.planner.errors import OperationalError
 
-SEGMENT_BYTES = 256 << 20
+_MOST_SEGMENT_BYTES, _SEGMENTS_IN_THE_LIMIT = 256 << 20, 4
 IDLE_SECONDS = 10.0
 # The most of the limit that is charged for memory outside the arena.
 _CHARGED_SHARE = 1 / 3
@@ -82,7 +82,7 @@ class Arena:
                 self._reclaim()
                 if (shortfall := size - self._room(limit)) <= 0:
                     most_resident = self._room(limit) + self.bytes_in_use + self._bytes_given_away
-                    return self._taken(size, 0 if frugal else most_resident)
+                    return self._taken(size, limit, 0 if frugal else most_resident)
             if not may_spill:
                 raise MemoryRefusedError(
                     f"needed {size:,} more bytes, with {limit - self.free_bytes(limit):,} in use "
@@ -147,16 +147,20 @@ class Arena:
             self._bytes_given_away -= block.size * (not was_counted)
             self._segments[block.segment].put(block.offset, block.offset + block.size)
 
-    def _taken(self, size: int, most_resident: int) -> Lease:
+    def _taken(self, size: int, limit: int, most_resident: int) -> Lease:
         block = next(filter(None, (segment.take(size) for segment in self._segments.values())), None)
-        lease = _ArenaLease(self, block or self._in_new_segment(size))
+        lease = _ArenaLease(self, block or self._in_new_segment(size, limit))
         self._last_used = time.monotonic()
         self._touch(lease.block, most_resident)
         return lease
 
-    def _in_new_segment(self, size: int) -> Block:
+    def _in_new_segment(self, size: int, limit: int) -> Block:
+        """A low limit may come of `ulimit -v`, so its segments are small."""
+        step = min(
+            _MOST_SEGMENT_BYTES, HUGE_PAGE_BYTES * (limit // _SEGMENTS_IN_THE_LIMIT // HUGE_PAGE_BYTES + 1)
+        )
         start = os.fstat(self.mapping.descriptor).st_size
-        segment = Segment(start, -(-size // SEGMENT_BYTES) * SEGMENT_BYTES)
+        segment = Segment(start, -(-size // step) * step)
         try:
             os.ftruncate(self.mapping.descriptor, start + segment.size)
         except OSError as error:

@@ -44,7 +44,8 @@ class Shelf:
             content = read(size)
             return pa.foreign_buffer(content.address, content.size, (content, charge))
         with spilling_to(self._folder), nameless(self._folder) as file:
-            file.writelines(iter(lambda: read(_COPIED_BYTES) or None, None))
+            while part := read(_COPIED_BYTES):
+                file.write(part)
             self.bytes_written += size
             return view_of(file)
 

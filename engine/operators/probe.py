@@ -3,6 +3,7 @@
 import ctypes
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 from pelton.executors.task import Task
 from pelton.kernels.evaluator.predicate import Predicate
@@ -11,7 +12,7 @@ from pelton.kernels.joining.index import ALL_MATCHES, FIRST_MATCH, MARK_BUILD
 from pelton.kernels.joining.keys import JoinKeys
 from pelton.kernels.joining.turns import carry
 from pelton.kernels.vectors.buffers import allocate, ones, zeroed, zeros
-from pelton.kernels.vectors.vector import NO_ROWS, Batch, Lazy, Selection, Taken, Vector, nulls
+from pelton.kernels.vectors.vector import NO_ROWS, Batch, Deferred, Lazy, Selection, Taken, Vector, nulls
 from pelton.planner.errors import DataError
 from pelton.planner.expressions import TRUE, Compare, Comparison, conjunction
 from pelton.planner.physical.pipelines import Probe, Yields
@@ -20,6 +21,7 @@ from pelton.sinks.build import Built
 
 _EQUALITIES = {False: Comparison.EQUAL, True: Comparison.NOT_DISTINCT}
 _MORE_THAN_ONE_ROW = "A scalar subquery returned more than one row"
+_MOST_ROWS_PADDED = 1 << 15
 _YIELDING_PAIRS = (Yields.PAIRS, Yields.PAIRS_AND_UNMATCHED, Yields.PAIR_OR_UNMATCHED)
 
 
@@ -48,6 +50,8 @@ class Probing:
         seen = 0 if yields in (Yields.PAIRS, Yields.NOTHING) else zeroed(rows)
         certain = self._certainty(usable, rows) if yields is Yields.MARKED else 0
         pairs = 0
+        # While no row has two, the pairs can go on in one batch with the unmatched rows.
+        held: list[tuple[Selection, Selection]] | None = [] if self._is_worth_padding(rows) else None
         for left, right in self._candidates(batch, keys, usable):
             if self._residual and (passing := self._residual.select(self._paired(batch, left, right))):
                 left, right = passing.of(left), passing.of(right)
@@ -58,9 +62,18 @@ class Probing:
             if self._built.sink.tracks_matches:
                 _set(right, self._index.matched)
             pairs += left.rows
-            if yields is Yields.PAIR_OR_UNMATCHED and pairs > Selection.where(seen, 0, rows).rows:
-                raise DataError(_MORE_THAN_ONE_ROW)
-            yield self._output(batch, left, right) if yields in _YIELDING_PAIRS else NO_ROWS
+            is_single = yields is Yields.PAIR_OR_UNMATCHED
+            if (is_single or held is not None) and pairs > Selection.where(seen, 0, rows).rows:
+                if is_single:
+                    raise DataError(_MORE_THAN_ONE_ROW)
+                yield from (self._output(batch, *each) for each in held or ())
+                held = None
+            if held is not None and left.rows:
+                held.append((left, right))
+            yield self._output(batch, left, right) if yields in _YIELDING_PAIRS and held is None else NO_ROWS
+        if held:
+            yield self._padded(batch, held, seen)
+            return
         if seen and (turn := self._built.turn):
             numbers, flags = batch.columns[turn.numbers.id].flat(), self._task.address(turn.flags)
             is_repeated = carry(numbers.data, rows, flags, turn.is_first, seen, certain)
@@ -69,6 +82,23 @@ class Probing:
             seen = seen if turn.is_last else 0
         if seen:
             yield self._by_row(batch, seen, certain)
+
+    def _is_worth_padding(self, rows: int) -> bool:
+        """Apart, build columns stay codes. But each of many outer joins would then cut every batch in two."""
+        yields = self._probe.yields
+        is_small = yields is Yields.PAIRS_AND_UNMATCHED and rows <= _MOST_ROWS_PADDED
+        return (is_small or yields is Yields.PAIR_OR_UNMATCHED) and not self._built.turn
+
+    def _padded(self, batch: Batch, pairs: list[tuple[Selection, Selection]], seen: int) -> Batch:
+        partners = Selection(zeroed(4 * batch.rows), batch.rows)
+        for left, right in pairs:
+            left.scatter(4, right.data, partners.data)
+        output = self._stored.take(partners, self._added)
+        if (alone := Selection.where(seen, 0, batch.rows, wanted=False)).rows:
+            for id, column in output.columns.items():
+                output.columns[id] = Deferred(partial(_nulled, column, alone, seen))
+        output.columns.update({id: batch.columns[id] for id in self._kept})
+        return output
 
     def _candidates(
         self, batch: Batch, keys: list[Vector], usable: int
@@ -129,6 +159,15 @@ class Probing:
             unknown = Selection.where(outcome.valid, 0, left.rows, wanted=False).of(left)
             unknown.scatter(1, zeros(unknown.rows), certain)
         return Selection.where(outcome.data, outcome.valid, left.rows).of(left)
+
+
+def _nulled(gathered: Lazy, rows: Selection, others: int) -> Vector:
+    """`others` has a byte set for each row that isn't among `rows`."""
+    vector = gathered.flat()
+    if vector.valid:
+        rows.scatter(1, zeros(rows.rows), vector.valid)
+    vector.valid = vector.valid or others
+    return vector
 
 
 def _set(rows: Selection, flags: int) -> None:

@@ -5,6 +5,7 @@ A DataError from here is a clause about "it", which the caller completes by nami
 
 import hashlib
 import os
+from collections.abc import Iterator
 
 import pyarrow as pa
 
@@ -79,12 +80,16 @@ def load(path: str, shelf: Shelf | None = None) -> tuple[pa.Table, Header]:
         digest = (reader.metadata or {}).get(_FILE_CHECKSUM_KEY)
         if digest is not None and digest != _file_checksum(content, _place_of(digest, content), len(digest)):
             raise DataError("it is damaged: its checksum doesn't match")
-        table = pa.Table.from_batches(
-            visiting(map(reader.get_batch, range(reader.num_record_batches))), reader.schema
-        )
+        table = pa.Table.from_batches(visiting(_batches(reader)), reader.schema)
     except (pa.ArrowException, OSError, ValueError) as error:
         raise DataError(f"it is truncated or damaged, or is not an Arrow IPC file ({error})") from None
     return unsealed(table, is_verified=digest is not None)
+
+
+def _batches(reader: pa.ipc.RecordBatchFileReader) -> Iterator[pa.RecordBatch]:
+    for batch in map(reader.get_batch, range(reader.num_record_batches)):
+        batch.validate()  # Even to list the buffers of one that is malformed could crash.
+        yield batch
 
 
 def _checked_metadata(schema: pa.Schema) -> dict[bytes, bytes]:

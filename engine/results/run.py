@@ -2,6 +2,7 @@
 
 import ctypes
 import logging
+import sys
 import traceback
 from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager, closing
@@ -209,18 +210,21 @@ class Run:
 
     def _start_again(self, error: Error) -> None:
         self._tally.record(retries=1)
-        log.warning("%s. The query starts again", error)
+        log.warning("%s. The query starts again", str(error))
         self._scheduler.stats.clear()
         self._scheduler.rejects.clear()
 
     def _attempt(self) -> Generator[pa.RecordBatch, None, None]:
-        self.execution = Execution(self.plan, self._scheduler)
+        self.execution, handled = Execution(self.plan, self._scheduler), sys.exception()
         try:
             with closing(self.execution.portions()) as portions:
                 yield from map(self._batch, portions)
         except BaseException as error:
             # A traceback that the caller keeps, as notebooks do, must not keep the query's memory too.
-            traceback.clear_frames(error.__traceback__)
+            cause: BaseException | None = error
+            while cause and cause is not handled:
+                traceback.clear_frames(cause.__traceback__)
+                cause = cause.__context__
             raise
 
     def _batch(self, portion: Portion) -> pa.RecordBatch:

@@ -13,6 +13,8 @@ _SECONDS, _LIMITED_SECONDS = 0.06, 0.02
 _REMOTE_SECONDS, _REMOTE_ROUNDS = 1.0, 4
 _GROWTH = 8
 _LEAST_ARRAY_ROWS = 64
+# A long expression takes its time to call its kernels, however few the rows.
+_LEAST_KERNEL_ROWS = 16_384
 _SHARE_CALLED_IN_VAIN = 0.25
 
 
@@ -28,13 +30,15 @@ class Pace:
         self._seconds = _REMOTE_SECONDS if is_remote else _LIMITED_SECONDS if may_stop else _SECONDS
         self._is_sparing = is_remote and may_stop
         self.least = max((_least_rows(function, may_stop) for function in functions), default=1)
-        self.rows = self.least if any(each.is_unbounded for each in definitions) else BATCH_ROWS
+        is_unbounded = any(each.is_unbounded for each in definitions)
+        self.rows = self.least if is_unbounded else BATCH_ROWS
+        self._floor = self.least if is_unbounded else max(self.least, _LEAST_KERNEL_ROWS)
         self.rows_done = 0
 
     def took(self, rows: int, seconds: float) -> None:
         self.rows_done += rows
         most = self.rows_done * _SHARE_CALLED_IN_VAIN if self._is_sparing else max(self.rows, _GROWTH * rows)
-        self.rows = max(int(min(rows * self._seconds / max(seconds, 1e-6), most)), self.least)
+        self.rows = max(int(min(rows * self._seconds / max(seconds, 1e-6), most)), self._floor)
 
 
 def _least_rows(function: ScalarFunction, may_stop: bool) -> int:

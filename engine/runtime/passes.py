@@ -119,12 +119,16 @@ class Passes:
         self._go_on(end, columns, starmap(Input, ordered.readings()), ordered.size)
 
     def _must_keep_order(self, probe: p.Probe) -> bool:
-        """To a user, a mark is only a value in a projection."""
+        """To a user, a mark or a scalar subquery is only a value in a projection."""
         sink, (in_order, is_sorted) = self._stage.sink, self._ordering
         is_seen = isinstance(sink, p.Collect | p.Order)
         if isinstance(sink, p.Group | p.GroupEach):
             is_seen = any(follows_source_order(call) for part in sink.parts for call in part.aggregates)
-        return is_seen and in_order and (is_sorted or probe.yields is p.Yields.MARKED)
+        return (
+            is_seen
+            and in_order
+            and (is_sorted or probe.yields in (p.Yields.MARKED, p.Yields.PAIR_OR_UNMATCHED))
+        )
 
     def _columns_at(self, at: int) -> p.Columns:
         operators = self._pipeline.operators

@@ -82,13 +82,17 @@ class PipelineJob:
         steps = [*(self._operator(operator, task) for operator in self.operators), consume]
         steps = list(map(self._prepared, steps, [*self.operators, self.sink]))
 
-        def push(batch: Batch, depth: int) -> Iterator[None]:
-            if not batch.rows:
-                yield
-                return
-            counts[depth] += batch.rows
-            for output in steps[depth](batch):
-                yield from push(output, depth + 1)
+        def push(first: Batch) -> Iterator[None]:
+            """Without recursion, since there may be any number of steps."""
+            pending = [iter([first])]
+            while pending:
+                if (batch := next(pending[-1], None)) is None:
+                    pending.pop()
+                elif batch.rows:
+                    counts[len(pending) - 1] += batch.rows
+                    pending.append(iter(steps[len(pending) - 1](batch)))
+                else:
+                    yield
 
         task.batch_rows = min(self.first_batch_rows, task.most_batch_rows)
         for split in task.dealt_splits() if isinstance(self.reader, ParcelReader) else task.splits():
@@ -97,7 +101,7 @@ class PipelineJob:
                 continue
             for batch in self.reader.read(split, task):
                 try:
-                    yield from push(batch, 0)
+                    yield from push(batch)
                 except DataError as error:
                     raise _located(error, self.reader.origin_of_rows(task)) from None
                 task.batch_rows = min(2 * task.batch_rows, task.most_batch_rows)

@@ -5,7 +5,7 @@ Such kernels depend only on an operation and its types, so the cache soon holds 
 
 import ctypes
 from collections.abc import Callable, Sequence
-from typing import cast
+from typing import Any, cast
 
 from pelton.kernels.declare import body_of
 from pelton.kernels.evaluator.step import Projecting, naming_columns
@@ -111,7 +111,7 @@ class Choice(Computed):
             if hits.rows:
                 parts.append((hits.of(places) if places else hits, result.evaluate(left.take(hits)).flat()))
                 misses = Selection.where(mask.data, mask.valid, left.rows, wanted=False)
-                left, places = left.take(misses), misses.of(places) if places else misses
+                left, places = _narrowed(left, places, misses)
         if places is None:
             return last.evaluate(batch)
         parts.append((places, last.evaluate(left).flat()))
@@ -128,6 +128,20 @@ class Choice(Computed):
             if part.valid:
                 places.scatter(1, part.valid, merged.valid)
         return merged
+
+
+def _narrowed(left: Batch, places: Selection | None, kept: Selection) -> tuple[Batch, Selection]:
+    """`left` is the `places` of some batch. The result holds neither, or every branch's would be kept."""
+    if places is None:
+        return left.take(kept), kept
+    own = Selection(kept.gather(4, places.data), kept.rows)
+    columns: dict[Any, Lazy] = {
+        key: Taken(column.source, own)
+        if isinstance(column, Taken) and column.selection is places
+        else Taken(column, kept)
+        for key, column in left.columns.items()
+    }
+    return Batch(kept.rows, columns), own
 
 
 class ArrowCall(Computed):

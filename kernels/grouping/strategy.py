@@ -91,7 +91,8 @@ class Strategy:
     def fills_a_run(self, table: GroupTable) -> bool:
         """Whether the rows that have been passed are enough to emit."""
         is_long = table.count >= min(self._policy.probe_rows, _PASSED_ROWS_PER_RUN)
-        return is_long or table.bytes_in_use + table.chunks.size > _PASSED_BYTES_PER_RUN
+        most_bytes = min(_PASSED_BYTES_PER_RUN, self._policy.run_bytes / 4)
+        return is_long or table.bytes_in_use + table.chunks.size > most_bytes
 
     def should_emit(self, table: GroupTable, rows: int, added: int) -> bool:
         """Told after each batch, which had `rows` rows and `added` new groups."""

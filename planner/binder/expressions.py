@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from sqlglot import exp
 
-from pelton.planner import coercion, nested, types
+from pelton.planner import coercion, limits, nested, types
 from pelton.planner.binder import predicates
 from pelton.planner.binder.arguments import bind_arguments
 from pelton.planner.binder.collations import bind_collated_key, bind_operands
@@ -48,6 +48,7 @@ def bind_expression(node: Node, scope: Scope) -> Expr:
         if bind is None:
             raise not_supported(node)
         value = bind(node, scope)
+    limits.EXPRESSION_SIZE.check(value.size)
     if trail := scope.context.trail:
         trail.note(node, value)
     return value

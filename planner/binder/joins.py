@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
+from pelton.planner import limits
 from pelton.planner.binder import predicates, subqueries
 from pelton.planner.binder.columns import usable
 from pelton.planner.binder.common_tables import table_alias
@@ -45,6 +46,7 @@ def _joined(current: Source, joins: Sequence[Node] | None, outer: Scope) -> Sour
     """A comma binds more loosely than JOIN, so the items `before` it wait for those after it."""
     before: Source | None = None
     scope = outer
+    limits.JOINED_TABLES.check(len(joins or ()) + 1)
     for join in joins or ():
         if join.args.get("comma"):
             before = _crossed(join, before, current)
@@ -97,14 +99,22 @@ def _with_row_id(node: Node, query: Query, scope: Scope) -> tuple[Plan, tuple[En
     plan, select = query.plan, node.parent_select
     if not isinstance(plan, Scan) or select is None or "rowid" in map(str.lower, query.names):
         return plan, ()
-    if not scope.context.catalog.has_row_ids(plan.table.name) or not any(
-        name.name.lower() == "rowid" for name in select.find_all(exp.Identifier)
-    ):
+    if not scope.context.catalog.has_row_ids(plan.table.name) or not _names_row_id(select, scope):
         return plan, ()
     rows, number = numbered(plan)
     row_id = Column.new("rowid", BIGINT)
     position = called(node, "-", [number, Literal(1, BIGINT)], scope)
     return extended(rows, [(row_id, position)]), (Entry("rowid", row_id),)
+
+
+def _names_row_id(select: Node, scope: Scope) -> bool:
+    known = scope.context.row_id_readers
+    if id(select) not in known:
+        known[id(select)] = (
+            select,
+            any(name.name.lower() == "rowid" for name in select.find_all(exp.Identifier)),
+        )
+    return known[id(select)][1]
 
 
 def _completed(node: Node, source: Source, scope: Scope) -> Source:

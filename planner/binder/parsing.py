@@ -10,6 +10,7 @@ from sqlglot.dialects.duckdb import DuckDB
 from sqlglot.errors import SqlglotError, TokenError
 from sqlglot.tokenizer_core import Token, TokenType
 
+from pelton.planner import limits
 from pelton.planner.binder.expression_grammar import syntax_error, word
 from pelton.planner.binder.named_windows import spell_out_windows
 from pelton.planner.binder.statement_grammar import Grammar
@@ -78,6 +79,7 @@ def is_complete(text: str) -> bool:
 
 
 def _tokenize(text: str) -> list[Token]:
+    limits.SQL_LENGTH.check(len(text), "The text")
     try:
         text.encode()
     except UnicodeEncodeError as error:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from pelton.planner import coercion, nested, types
+from pelton.planner import coercion, limits, nested, types
 from pelton.planner.binder import predicates
 from pelton.planner.binder.columns import bare_name, usable
 from pelton.planner.binder.common_tables import define_common_tables
@@ -42,8 +42,6 @@ from pelton.planner.expressions import (
 from pelton.planner.plan import Direction, Limit, Plan, Sort, Unnest
 from pelton.planner.statements import Query
 
-_MOST_COLUMNS = 100_000
-
 
 class _Heading(NamedTuple):
     """One value of one level of keys, and what it adds to a column's name."""
@@ -64,8 +62,8 @@ def bind_pivot(node: Node, source: Source, outer: Scope) -> Query:
 def _pivot(node: Node, source: Source, scope: Scope) -> tuple[Plan, list[Entry]]:
     on, written, group_names, _ = take(node, "on", "aggregates", "groups", "alias")
     levels = [_level(key, source.plan, scope) for key in on or ()]
-    if prod(len(headings) for _, headings in levels) > _MOST_COLUMNS:
-        raise error_at(node, f"A PIVOT can have at most {_MOST_COLUMNS:,} columns")
+    if prod(len(headings) for _, headings in levels) > limits.COLUMNS.most:
+        raise error_at(node, f"A PIVOT can have at most {limits.COLUMNS.most:,} columns")
     calls: dict[AggregateCall, Column] = {}
     results = _results(
         written or [exp.Anonymous(this="count_star")] * bool(on), bool(on), replace(scope, aggregates=calls)
@@ -133,7 +131,7 @@ def _level(node: Node, source: Plan, scope: Scope) -> tuple[list[Expr], list[_He
     rows = scope.context.bind_query(query, scope).plan if query else _present(source, keys[0])
     if rows.free_columns or len(rows.columns) != 1 or len(keys) != 1:
         raise error_at(node, "The values of a PIVOT must be one column, and not depend on an outer query")
-    rows = Limit(projected(rows, [coercion.cast(rows.columns[0], types.VARCHAR)]), _MOST_COLUMNS + 1)
+    rows = Limit(projected(rows, [coercion.cast(rows.columns[0], types.VARCHAR)]), limits.COLUMNS.most + 1)
     texts = dict.fromkeys(scope.context.catalog.texts_of(define_common_tables(rows, scope.context)))
     return keys, [_Heading(text, [Literal(text, types.VARCHAR)]) for text in texts if text is not None]
 

@@ -5,6 +5,7 @@ from itertools import takewhile
 
 from sqlglot import exp
 
+from pelton.planner import limits
 from pelton.planner.binder.columns import usable
 from pelton.planner.binder.common_tables import declare_common_tables, define_common_tables
 from pelton.planner.binder.describing import bind_describing
@@ -38,6 +39,8 @@ def bind_whole_query(node: Node, scope: Scope) -> Query:
 
 def bind_query(node: Node, scope: Scope) -> Query:
     """`scope` is that of the clause in which the query stands."""
+    scope.context.queries += 1
+    limits.QUERIES.check(scope.context.queries)
     modifiers: dict[str, Node] = {}
     while True:
         own = {name: clause for name in ("order", "limit", "offset") if (clause := node.args.get(name))}

@@ -120,6 +120,9 @@ class Context:
     trail: Trail | None = None
     shared: list[CommonTable] = field(default_factory=list)
     unnamed_subqueries: int = 0
+    queries: int = 0
+    # By the id of each SELECT that has been searched: it, and whether it names `rowid`.
+    row_id_readers: dict[int, tuple[Node, bool]] = field(default_factory=dict)
     open_recursions: set[int] = field(default_factory=set)
     # For each output of a set operation, its lower-case names in all the branches, however deep.
     branch_names: dict[Column, set[str]] = field(default_factory=dict)

@@ -7,6 +7,7 @@ it known whether the query groups, and the later clauses are restated over the g
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
+from pelton.planner import limits
 from pelton.planner.binder.columns import bare_name, usable
 from pelton.planner.binder.expressions import bind_condition, bind_expression
 from pelton.planner.binder.group_keys import bind_grouping
@@ -48,6 +49,7 @@ def bind_select(node: Node, modifiers: Mapping[str, Node], outer: Scope) -> Quer
     plan = sampled(plan, sample, outer) if sample else plan
     scope = outer.nested(names, "WHERE")
     items = items_of(nodes, scope)
+    limits.COLUMNS.check(len(items))
     scope = replace(scope, aliases=aliases_of(items), position=len(items))
     if where:
         plan = _filtered(plan, _condition(where, scope))

@@ -8,6 +8,7 @@ reordering which is valid for semi, anti, mark, single and left joins alike.
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from pelton.planner import limits
 from pelton.planner.expressions import Column, Compare, Comparison, Expr, conjuncts
 from pelton.planner.plan import Filter, Join, JoinKind, Plan
 
@@ -67,6 +68,7 @@ class JoinGraph:
         return below
 
     def _add_relation(self, relation: Relation, columns: Iterable[Column]) -> int:
+        limits.JOINED_TABLES.check(len(self.relations) + 1)
         bit = 1 << len(self.relations)
         self.relations.append(relation)
         self.owner.update(dict.fromkeys(columns, bit))

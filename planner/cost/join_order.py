@@ -5,6 +5,7 @@ graph needs a cross product, the cheapest next join is taken greedily instead.
 """
 
 import itertools
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -59,6 +60,7 @@ class _Search:
             for (bit, leaf), neighbours in zip(self._leaves.items(), graph.neighbours, strict=True)
         ]
         self._sizes: dict[int, float] = {}
+        self._members: dict[int, dict[int, Column]] = {}
 
     def exhaustive(self) -> _Tree | None:
         levels = [[], self._singles]
@@ -78,14 +80,25 @@ class _Search:
         return next(iter(levels[-1]), None)
 
     def greedy(self) -> _Tree:
+        """Only the pairs with the tree that was made last are new at each step."""
         trees = list(self._singles)
+        connected = self._connected(itertools.combinations(trees, 2))
+        crossed: list[_Tree] | None = None
         while len(trees) > 1:
-            pairs = list(itertools.combinations(trees, 2))
-            options = [tree for a, b in pairs if a.neighbours & b.mask and (tree := self._joined(a, b))]
-            options = options or [tree for a, b in pairs if (tree := self._joined(a, b))]
-            best = min(options, key=_growth)
-            trees = [best, *(tree for tree in trees if not tree.mask & best.mask)]
+            if not connected and crossed is None:
+                crossed = self._possible(itertools.combinations(trees, 2))
+            best = min(connected or crossed or (), key=_growth)
+            trees = [best, *_apart(trees, best)]
+            pairs = [(best, tree) for tree in trees[1:]]
+            connected = self._connected(pairs) + _apart(connected, best)
+            crossed = None if crossed is None else self._possible(pairs) + _apart(crossed, best)
         return trees[0]
+
+    def _connected(self, pairs: Iterable[tuple[_Tree, _Tree]]) -> list[_Tree]:
+        return self._possible(pair for pair in pairs if pair[0].neighbours & pair[1].mask)
+
+    def _possible(self, pairs: Iterable[tuple[_Tree, _Tree]]) -> list[_Tree]:
+        return [tree for pair in pairs if (tree := self._joined(*pair))]
 
     def plan(self, tree: _Tree) -> Plan:
         if tree.sides is None:
@@ -146,14 +159,19 @@ class _Search:
 
     def _keys(self, left: int, right: int) -> list[Equality]:
         """One equality for each class with members on both sides; those within a side are equal already."""
-        owner = self._graph.owner
-        return [
-            Equality(
-                next(c for c in members if owner[c] & left), next(c for c in members if owner[c] & right)
-            )
-            for mask, members in self._classes
-            if mask & left and mask & right
-        ]
+        ours, theirs = self._first_members(left), self._first_members(right)
+        return [Equality(column, theirs[number]) for number, column in ours.items() if number in theirs]
+
+    def _first_members(self, side: int) -> dict[int, Column]:
+        """Of each class that has any on this side."""
+        if side not in self._members:
+            owner = self._graph.owner
+            self._members[side] = {
+                number: next(column for column in members if owner[column] & side)
+                for number, (mask, members) in enumerate(self._classes)
+                if mask & side
+            }
+        return self._members[side]
 
     def _new_terms(self, left: int, right: int) -> list[Expr]:
         """The conditions that this join is the first to cover."""
@@ -163,6 +181,10 @@ class _Search:
             for mask, term in self._graph.terms
             if not mask & ~(left | right) and mask & right and (mask & left or is_new_side)
         ]
+
+
+def _apart(trees: list[_Tree], other: _Tree) -> list[_Tree]:
+    return [tree for tree in trees if not tree.mask & other.mask]
 
 
 def _growth(tree: _Tree) -> tuple[float, float]:

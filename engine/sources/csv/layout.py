@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from pelton.planner import limits
 from pelton.planner.errors import DataError
 from pelton.sources.csv.dialect import Trial, detect_syntax, has_width, unsplit
 from pelton.sources.csv.looks import Looks, has_figures, look_of_type, looks_of, names_years, stands_out
@@ -57,6 +58,7 @@ def detect_layout(head: Head, options: CsvOptions) -> tuple[Head, Layout]:
             continue
         is_whole = head.is_whole and start + size >= len(head.text)
         trial = detect_syntax(head.text[start : start + size], is_whole, options, delimiter)
+        limits.COLUMNS.check_file(trial.width, head.content.file.path)
         if is_whole or len(trial.lines) >= _ENOUGH_LINES or size > _MOST_BYTES:
             break
         size *= 8

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from pelton.kernels.native.memory import window
 from pelton.kernels.text_files import rows as native
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate
+from pelton.planner import limits
 from pelton.sources.text.decoding import decoded
 from pelton.sources.text.pieces import Framing, Piece
 
@@ -90,6 +91,7 @@ class Fields:
             if start and self.piece.text(start - 1, start + 1) == b"\r\n":
                 continue
             stops = self._ends[self._row_ends[row] : self._row_ends[row + 1] + 1]
+            stops = stops[: limits.COLUMNS.most + 2]  # Enough to tell that there are too many.
             text = self.piece.text(start, end)
             cells = [self._cell(text[a + 1 - start : b - start]) for a, b in pairwise(stops)]
             is_crlf = end < self.piece.size and self.piece.text(end - 1, end + 1) == b"\r\n"

@@ -15,6 +15,7 @@ from pelton.kernels.functions.json.spelling import minified
 from pelton.kernels.text_files.spellings import Spelling
 from pelton.kernels.vectors.arrow import to_arrow
 from pelton.kernels.vectors.vector import Batch
+from pelton.planner import limits
 from pelton.planner.allowed import SWITCH, Between, OneOf, Phrase
 from pelton.planner.catalog import Field
 from pelton.planner.errors import DataError, ProgrammingError
@@ -69,6 +70,7 @@ class JsonTable(TextTable):
             records = [value for value in values if type(value) is dict]
             count, size = count + len(values), size + piece.size
             others += len(values) - len(records) - values.count(None)
+            limits.COLUMNS.check_file(len(set(objects.fields).union(*records)), heads[0].content.file.path)
             objects.add_members(records)
             if options.records is False or len(records) < len(values):
                 seen.add(values)

@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from pelton.files.formats import PARQUET_MAGIC, PARQUET_TRAILER_BYTES
 from pelton.files.opening import FileIdentity, OpenFile, open_file
 from pelton.files.partitions import TYPES_KEY
+from pelton.planner import limits
 from pelton.planner.catalog import Field
 from pelton.planner.errors import DataError, NotSupportedError, OperationalError
 from pelton.sources.parquet import schema
@@ -45,10 +46,12 @@ class Footer:
         with reading(file.path):
             content = _content(open_file(file))
             metadata = pq.read_metadata(pa.BufferReader(content))
+            limits.COLUMNS.check_file(metadata.num_columns, file.path)
             self.leaves, self.fields = _columns_of(metadata)
             self.group_rows = [metadata.row_group(at).num_rows for at in range(metadata.num_row_groups)]
             if sum(self.group_rows) != metadata.num_rows or min(self.group_rows, default=0) < 0:
                 raise ValueError("its row groups don't add up to its rows")
+            limits.GROUP_ROWS.check_file(max(self.group_rows, default=0), file.path)
             self._entries = Entries(content[:-PARQUET_TRAILER_BYTES], self.group_rows, metadata.num_columns)
         self.checksum = zlib.crc32(content[:-PARQUET_TRAILER_BYTES])
         self.partition_types: bytes | None = (metadata.metadata or {}).get(TYPES_KEY)
@@ -80,6 +83,7 @@ def _content(file: OpenFile) -> bytes:
     length = int.from_bytes(trailer[:4], "little") + PARQUET_TRAILER_BYTES
     if not trailer.endswith(PARQUET_MAGIC) or length > size:
         raise ValueError("it doesn't end with a footer" if size else "it is empty")
+    limits.FOOTER_BYTES.check_file(length, file.identity.path)
     return file.bytes_at(size - length, length)
 
 

@@ -1,5 +1,6 @@
 """The pages of one column chunk: read whole, and decompressed as decoding reaches them."""
 
+import math
 from collections.abc import Callable
 from itertools import accumulate
 from typing import Any
@@ -10,10 +11,13 @@ from pelton.kernels.parquet import pages as native
 from pelton.kernels.parquet.pages import Page
 from pelton.kernels.parquet.snappy import COPY_TAGS
 from pelton.kernels.vectors.buffers import allocate
+from pelton.planner import limits
 from pelton.sources.parquet.layout import Chunk
 
 _NATIVE_CODECS = ("UNCOMPRESSED", "SNAPPY")
 _LIBRARY_CODECS = {"ZSTD": "zstd", "GZIP": "gzip", "BROTLI": "brotli"}
+# The most that each codec can expand. A page that claims more is refused before it takes any memory.
+_GREATEST_RATIOS = {"UNCOMPRESSED": 1, "SNAPPY": 22, "GZIP": 1032, "ZSTD": 1 << 15}
 _FIELDS = [name for name, _, _ in Page.fields]
 
 
@@ -44,6 +48,9 @@ class Pages:
             raise UnfamiliarError
         self._words = window(self.table, count * Page.size).cast("q").tolist()
         self._sizes = self.field("content_size")
+        limits.PAGE_BYTES.check_file(max(self._sizes), file.identity.path)
+        if sum(self._sizes) > _GREATEST_RATIOS.get(chunk.codec, math.inf) * chunk.stored_size:
+            raise DamagedError
         if max(self._sizes) > chunk.size:
             raise UnfamiliarError
         self.first_data = int(self.field("kind")[0] == native.DICTIONARY_PAGE)

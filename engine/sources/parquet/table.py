@@ -17,7 +17,7 @@ from pelton.planner.types import SqlType
 from pelton.sources.folders.options import FileOptions, typed
 from pelton.sources.folders.table import FileScan, FilesTable
 from pelton.sources.parquet.footer import Footer, footer_of
-from pelton.sources.parquet.pages import Pages, UnfamiliarError
+from pelton.sources.parquet.pages import DamagedError, Pages, UnfamiliarError
 from pelton.sources.parquet.reader import GroupReader, ParquetReader
 from pelton.sources.pruning import Extent, may_pass
 from pelton.sources.reader import Reader, ScanRequest
@@ -164,6 +164,6 @@ def _distinct_in(footer: Footer, position: int, number: int) -> float:
         return math.inf
     try:
         pages = Pages(open_file(group.file), group.chunks[0], group.rows)
-    except UnfamiliarError:
+    except (UnfamiliarError, DamagedError):
         return math.inf
     return population(pages.field("rows")[0], pages.coded_rows) if pages.first_data else math.inf
