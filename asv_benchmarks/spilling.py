@@ -53,15 +53,17 @@ class _UnderALimit:
 
     def track_share_of_duckdb_time(self, query: str) -> float:
         sql, ours, theirs = self.queries[query], [], []
-        with tempfile.TemporaryDirectory() as folder:
-            with duckdb.connect(config={"memory_limit": f"{self.limit}B", "temp_directory": folder}) as rival:
-                for name, path in tables(SCALE).items():
-                    rival.read_parquet(str(path)).to_view(name)
-                ratio = best_ratio(
-                    lambda: ours.append(self.answer(self.db, sql)),
-                    lambda: theirs.append(self.answer(rival, sql)),
-                    runs=2,
-                )
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            duckdb.connect(config={"memory_limit": f"{self.limit}B", "temp_directory": folder}) as rival,
+        ):
+            for name, path in tables(SCALE).items():
+                rival.read_parquet(str(path)).to_view(name)
+            ratio = best_ratio(
+                lambda: ours.append(self.answer(self.db, sql)),
+                lambda: theirs.append(self.answer(rival, sql)),
+                runs=2,
+            )
         pd.testing.assert_frame_equal(
             ours[0].set_axis(theirs[0].columns, axis=1), theirs[0], check_dtype=False, rtol=1e-9
         )
