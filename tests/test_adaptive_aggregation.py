@@ -63,11 +63,12 @@ def test_reset_lets_the_table_grow_again(plain_db):
     )
 
 
-def test_table_grows_past_the_cache_where_skipping_would_run_out_of_memory():
+def test_table_grows_past_the_cache_where_skipping_would_spill():
     assert run("i % 700000", rows=20_000_000)[0] == ["probing", "skipping"]
-    assert run("i % 700000", rows=20_000_000, memory_limit="600MB")[0] == ["probing", "skipping", "growing"]
-    with pytest.raises(pelton.OperationalError, match="Out of memory"):
-        run("i % 700000", rows=20_000_000, memory_limit="600MB", partial_aggregation="never")
+    modes, stats = run("i % 700000", rows=20_000_000, memory_limit="600MB")
+    assert (modes, stats.spilled_bytes) == (["probing", "skipping", "growing"], 0)
+    _, stats = run("i % 700000", rows=20_000_000, memory_limit="600MB", partial_aggregation="never")
+    assert stats.spilled_bytes > 0
 
 
 def test_fixed_strategies_never_change():
