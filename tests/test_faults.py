@@ -88,7 +88,7 @@ def test_processes_that_fill_one_cache_at_once(tmp_path):
     code = """
         import pelton
         result = pelton.connect().sql("SELECT range * 2 FROM range(3)")
-        print(result.fetchall(), result.stats.kernels_compiled > 0)
+        print(result.fetchall(), result.stats.kernels_compiled)
     """
     with contextlib.ExitStack() as stack:
         folders = [tmp_path / str(number) for number in range(4)]
@@ -98,8 +98,9 @@ def test_processes_that_fill_one_cache_at_once(tmp_path):
         processes = [stack.enter_context(start_script(folder, code, **cache)) for folder in folders[1:]]
         outputs = [process.communicate() for process in processes]
     assert all(out.startswith("[(0,), (2,), (4,)]") and not errors for out, errors in outputs)
-    assert run_script(folders[0], code, **cache) == "[(0,), (2,), (4,)] False"
-    assert {path.suffix for path in (tmp_path / "cache" / "kernels").iterdir()} == {".o"}
+    assert run_script(folders[0], code, **cache) == "[(0,), (2,), (4,)] 0"
+    suffixes = sorted(path.suffix for path in (tmp_path / "cache" / "kernels").iterdir())
+    assert suffixes == [".lock", *[".o"] * sum(int(out.split()[-1]) for out, _ in outputs)]
 
 
 WRITERS = {

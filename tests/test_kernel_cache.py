@@ -47,7 +47,7 @@ def test_damaged_untrusted_or_unwritable_cache_costs_only_a_recompile(tmp_path):
     sql, kernels = "SELECT range + 1 FROM range(1)", tmp_path / "cache" / "kernels"
     cold = run(tmp_path, sql)
     assert kernels.stat().st_mode & 0o777 == 0o700
-    for path in kernels.iterdir():
+    for path in kernels.glob("*.o"):
         path.write_bytes(path.read_bytes()[:-1] + b"!")
     assert run(tmp_path, sql) == cold
     assert run(tmp_path, sql) == ("[(1,)]", 0, False)

@@ -5,13 +5,20 @@ were warmed when built) and nobody else can write to it. Any trouble here only c
 """
 
 import contextlib
+import errno
+import fcntl
 import hashlib
 import os
 import tempfile
+import time
+import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
 MAX_BYTES = 256 << 20
 _CHECKSUM_BYTES = 32
+# Another process's compile isn't waited for beyond this, since that process may have been suspended.
+_MOST_SECONDS_WAITED, _POLL_SECONDS = 20, 0.01
 
 
 class DiskCache:
@@ -47,6 +54,17 @@ class DiskCache:
                 self._bytes_until_trim = MAX_BYTES // 16
                 self._trim()
 
+    @contextlib.contextmanager
+    def turn_to_compile(self, name: str) -> Iterator[None]:
+        """So that a machine's processes compile a kernel once between them. Each name locks one byte."""
+        with contextlib.ExitStack() as stack:
+            with contextlib.suppress(OSError):
+                self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                if self._is_trusted():
+                    file = stack.enter_context(open(self._folder / "compiling.lock", "ab"))
+                    _lock(file.fileno(), zlib.crc32(name.encode()))
+            yield
+
     def _is_trusted(self) -> bool:
         status = self._folder.stat()
         return status.st_uid in (os.geteuid(), 0) and not status.st_mode & 0o022
@@ -60,6 +78,18 @@ class DiskCache:
                 break
             os.unlink(path)
             excess -= status.st_size
+
+
+def _lock(descriptor: int, byte: int) -> None:
+    deadline = time.monotonic() + _MOST_SECONDS_WAITED
+    while True:
+        try:
+            fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, byte)
+            return
+        except OSError as error:
+            if error.errno not in (errno.EACCES, errno.EAGAIN) or time.monotonic() > deadline:
+                raise
+        time.sleep(_POLL_SECONDS)
 
 
 def _checksum(name: str, code: bytes) -> bytes:
