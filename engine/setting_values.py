@@ -2,10 +2,13 @@
 
 import os
 import re
+import sys
 from dataclasses import dataclass
 from decimal import Decimal
 
+from pelton.planner.allowed import OneOf
 from pelton.planner.errors import DataError
+from pelton.planner.expressions import number_columns_apart
 
 _SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?)b?|b|bytes?)?\s*", re.IGNORECASE)
 
@@ -29,6 +32,18 @@ class Size:
 
     def __str__(self) -> str:
         return "bytes, or text such as '2GB' or '512MiB'" + (", above 0" if self.least else "")
+
+
+class Executor(OneOf):
+    def parse(self, value: object) -> object:
+        distributed = sys.modules.get("distributed")
+        if distributed and isinstance(value, distributed.Client) and not value.asynchronous:
+            number_columns_apart()
+            return value
+        return super().parse(value)
+
+    def __str__(self) -> str:
+        return f"{super().__str__()}, or a dask.distributed.Client that isn't asynchronous"
 
 
 class Folder:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
-from typing import Annotated, get_args
+from typing import TYPE_CHECKING, Annotated, get_args
 
 from pelton import resources
 from pelton.foreign_settings import is_tuning, refuse_if_lacking
@@ -11,7 +11,10 @@ from pelton.kernels.native.store import default_directory
 from pelton.planner.allowed import SWITCH, Allowed, Between, OneOf, Phrase
 from pelton.planner.catalog import Conventions
 from pelton.planner.errors import NotSupportedError, ProgrammingError, suggestion
-from pelton.setting_values import Folder, Size, ZoneName
+from pelton.setting_values import Executor, Folder, Size, ZoneName
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 _MEMORY_SHARE = 0.7
 DEFAULT_TABLE_BYTES = 4_000_000
@@ -44,11 +47,12 @@ class Settings:
         Doc("How many tasks run at once. May exceed the CPUs.", "the usable CPUs", alias="threads"),
     ] = field(default_factory=resources.usable_cpus)
     executor: Annotated[
-        str,
-        OneOf("auto", "processes", "threads"),
+        "str | Client",
+        Executor("auto", "processes", "threads"),
         Doc(
             "'auto' takes processes, except for small inputs and data that is in the caller's memory. "
-            "Plain Python gets processes even then, if it can be sent to them."
+            "Plain Python gets processes even then, if it can be sent to them. "
+            "A Dask client runs queries [on its cluster](cluster.md)."
         ),
     ] = "auto"
     memory_limit: Annotated[
@@ -126,6 +130,19 @@ class Settings:
     local_shuffle: Annotated[
         bool, SWITCH, Doc("Whether a graph function's consumer may read its output in place.")
     ] = True
+    cluster_task_rows: Annotated[
+        int | None,
+        Between(1, whole=True),
+        Doc("On a cluster, about the most rows of a table that one task reads.", "by the workers' memory"),
+    ] = None
+    cluster_broadcast_size: Annotated[
+        int | None,
+        Size(),
+        Doc(
+            "On a cluster, the most that a join copies to every worker, if it has a choice.",
+            "by the workers' memory",
+        ),
+    ] = None
 
     default_order: Annotated[
         str,
@@ -149,11 +166,17 @@ class Settings:
             allows_many_rows=not self.scalar_subquery_error_on_multiple_rows,
         )
 
+    @property
+    def client(self) -> "Client | None":
+        return None if isinstance(self.executor, str) else self.executor
+
     def current(self, spelling: str) -> object:
         """As `current_setting` gives it."""
         if is_ignored(spelling) or (name := _name(spelling)) in _SHOWN_OTHERWISE:
             raise NotSupportedError(f"Reading the setting {spelling} is not supported")
         value = getattr(self, name)
+        if name == "executor" and self.client:
+            return "dask"
         if name == "TimeZone":
             return value or system_zone()
         return value.upper() if name == "default_null_order" else value

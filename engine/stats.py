@@ -23,11 +23,18 @@ class Stats:
     round_robin_exchanges: Annotated[int, add, "Exchanges that spread a scan's rows."] = 0
     colocation_groups: Annotated[int, add, "Graph functions whose consumer read their output in place."] = 0
     exchanged_bytes: Annotated[
-        int, add, "Bytes of partial aggregates, spread rows and graph output that changed tasks."
+        int, add, "Bytes of partial aggregates, exchanged rows and graph output that changed tasks."
+    ] = 0
+    network_bytes: Annotated[int, add, "On a cluster, bytes that went from one worker to another."] = 0
+    client_bytes: Annotated[
+        int, add, "On a cluster, bytes that came to the calling process or left it, the answer included."
     ] = 0
     spilled_bytes: Annotated[int, add, "Bytes set aside on disk, to keep within memory_limit."] = 0
     retries: Annotated[
-        int, add, "Restarts: a worker was lost or couldn't load a function, or memory ran short."
+        int,
+        add,
+        "Restarts: a worker was lost or couldn't load a function, or memory ran short. "
+        "On a cluster, also one for each lost worker, whose tasks Dask ran again.",
     ] = 0
     remote_calls: Annotated[int, add, "Calls of remote functions, with their retries."] = 0
     kernels_compiled: Annotated[int, add, "Kernels that weren't in the cache."] = 0

@@ -50,6 +50,10 @@ class Table(Protocol):
     def origins(self) -> Set[object]:
         """Where its rows come from. Two tables share rows if they share one of these."""
 
+    @property
+    def is_portable(self) -> bool:
+        """Whether another machine can read it."""
+
     def definition(self) -> "Plan | None":
         """The query, if it is the result of one."""
 

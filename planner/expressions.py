@@ -1,6 +1,7 @@
 """Bound expressions: frozen, typed, and free of implicit casts."""
 
 import itertools
+import random
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
@@ -20,6 +21,10 @@ class Definition(Protocol):
 
     @property
     def is_remote(self) -> bool: ...
+
+    @property
+    def is_portable(self) -> bool:
+        """Whether another machine can run it."""
 
     @property
     def is_compiled(self) -> bool: ...
@@ -154,9 +159,9 @@ _column_ids = itertools.count(1)
 
 
 def number_columns_apart() -> None:
-    """For a process that runs another's plans, so that the columns it makes on the way can't be theirs."""
+    """For a process whose columns will meet those of others, so that none has the id of another."""
     global _column_ids
-    _column_ids = itertools.count(1 << 48)
+    _column_ids = itertools.count(random.SystemRandom().randrange(1 << 48, 1 << 60))
 
 
 @dataclass(frozen=True, eq=False)

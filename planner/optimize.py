@@ -1,6 +1,9 @@
 """From a bound query to stages."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
 
 from pelton.planner.catalog import Functions
 from pelton.planner.cost.estimates import Estimator
@@ -17,6 +20,9 @@ from pelton.planner.rules import rewrite
 from pelton.planner.rules.delay_costly_calls import delay_costly_calls
 from pelton.planner.rules.share_costly_calls import share_costly_calls
 
+if TYPE_CHECKING:
+    from pelton.planner.cluster.placed import ClusterPolicy
+
 
 @allowing_deep_nesting
 def optimize(
@@ -29,6 +35,7 @@ def optimize(
     *,
     early_stop: bool = True,
     explaining: bool = False,
+    cluster: "ClusterPolicy | None" = None,
 ) -> PhysicalPlan:
     """Stages whose last one puts `plan`'s columns in a `sink`. `trace` sees the plan after each change."""
     rewritten = rewrite(plan, functions, trace)
@@ -44,8 +51,17 @@ def optimize(
         rewritten = step(rewritten)
         if trace:
             trace(name, rewritten)
-    physical = cut(rewritten, plan.columns, functions, sink)
-    stages, verdicts = add_exchanges(physical.stages, physical.tables, exchanges, explaining=explaining)
+    cutting = partial(cut, columns=plan.columns, functions=functions, sink=sink)
+    if cluster:
+        from pelton.planner.cluster.distribute import distribute
+
+        switches = {"early_stop": early_stop, "colocates": colocation.enabled, "explaining": explaining}
+        physical = distribute(rewritten, cutting, functions, cluster, exchanges, **switches)
+    else:
+        physical = cutting(rewritten)
+    stages, verdicts = physical.stages, physical.verdicts
+    if not physical.is_distributed:
+        stages, verdicts = add_exchanges(stages, physical.tables, exchanges, explaining=explaining)
     stages, colocations = colocate(stages, colocation)
     stages = mark_early_stops(stages, enabled=early_stop)
-    return PhysicalPlan(stages, physical.tables, verdicts, called, colocations)
+    return replace(physical, stages=stages, verdicts=verdicts, definitions=called, colocations=colocations)

@@ -13,6 +13,7 @@ from pelton.planner import tree
 from pelton.planner.catalog import Table
 from pelton.planner.expressions import TRUE, AggregateCall, Column, Expr, references
 from pelton.planner.graphs import Arguments
+from pelton.planner.sending import Send
 
 Named = tuple[Column, Expr]
 
@@ -289,3 +290,16 @@ class Ref(Plan):
     name: int
     columns: tuple[Column, ...]
     positions: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Exchange(Passing):
+    """On a cluster, `source` runs in other tasks than what reads it. Ranges are cut at the sorted `sample`.
+
+    One `of_states` carries no rows, but the partial states of the Aggregates that read it.
+    """
+
+    send: Send
+    keys: tuple[tuple[Column, Direction], ...] = ()
+    sample: Plan | None = None
+    of_states: bool = False

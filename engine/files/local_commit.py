@@ -4,12 +4,12 @@ import contextlib
 import errno
 import os
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from pelton.files import renames
 from pelton.files.staging import Staging, clean_up
-from pelton.files.targets import Destination, Mode, Target
+from pelton.files.targets import Destination, Drop, Mode, Target
 from pelton.planner.errors import OperationalError
 
 _CONCURRENT_SYNCS = 16
@@ -40,6 +40,17 @@ class LocalDestination(Destination):
                 "or lies in a folder that is read-only. Write to a folder within it"
             )
         return Staging(path if is_pinned else parent)
+
+    def drop_for_workers(self, staging: Staging) -> contextlib.AbstractContextManager[Drop]:
+        return contextlib.nullcontext(Drop(staging.folder))
+
+    def take_over(self, staging: Staging, places: Mapping[str, str]) -> None:
+        if self._target.is_folder:
+            os.mkdir(staging.output)
+        for name, place in places.items():
+            path = os.path.join(staging.output, name) if self._target.is_folder else staging.output
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            os.rename(place, path)
 
     def commit(self, staging: Staging, files: Sequence[str]) -> None:
         path, new = self._path, staging.output

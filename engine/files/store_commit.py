@@ -4,14 +4,14 @@ import contextlib
 import os
 import posixpath
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from pyarrow import fs
 
 from pelton.files.staging import Staging
-from pelton.files.stores import Store
-from pelton.files.targets import Destination, Mode, Target
+from pelton.files.stores import Store, upload
+from pelton.files.targets import Destination, Drop, Mode, Target
 
 _CONCURRENT_UPLOADS = 8
 
@@ -20,11 +20,27 @@ class StoreDestination(Destination):
     def __init__(self, target: Target, store: Store, temporary: str) -> None:
         self._target, self._store, self._temporary = target, store, temporary
         self._path = store.inner(target.path).rstrip("/")
+        self._drop, self._dropped = "", dict[str, str]()
 
     def staging(self) -> Staging:
         self._present()
         os.makedirs(self._temporary, exist_ok=True)
         return Staging(self._temporary)
+
+    @contextlib.contextmanager
+    def drop_for_workers(self, staging: Staging) -> Iterator[Drop]:
+        """Beside the target, unless that is a whole bucket."""
+        parent = posixpath.dirname(self._path) or self._path * self._target.is_folder
+        self._drop = posixpath.join(parent, os.path.basename(staging.folder))
+        try:
+            yield Drop(self._drop, self._store)
+        finally:
+            with contextlib.suppress(OSError):
+                self._store.filesystem.delete_dir(self._drop)
+
+    def take_over(self, staging: Staging, places: Mapping[str, str]) -> None:
+        is_folder = self._target.is_folder
+        self._dropped = {staging.output + f"/{name}" * is_folder: place for name, place in places.items()}
 
     def commit(self, staging: Staging, files: Sequence[str]) -> None:
         """Old files go only after the new have come. So nothing is lost, but for a while both are seen."""
@@ -63,24 +79,23 @@ class StoreDestination(Destination):
         is_file, is_folder = kind == fs.FileType.File, kind == fs.FileType.Directory
         below = filesystem.get_file_info(fs.FileSelector(self._path, recursive=True)) if is_folder else []
         names = [info.path.lstrip("/")[base:] for info in below if info.is_file]
+        names = [name for name in names if not (self._drop and self._within(name).startswith(self._drop))]
         self._target.check(is_file=is_file, is_folder=is_folder, is_empty=not names)
         return [""] if is_file else names
 
     def _upload(self, source: str, path: str) -> None:
         """An object appears whole or not at all. Where files don't, one is renamed into place."""
         store, folder = self._store, posixpath.dirname(path)
+        if source in self._dropped:
+            if store.has_renames and folder:
+                store.filesystem.create_dir(folder)
+            store.filesystem.move(self._dropped[source], path)
+            return
         hidden = (
             posixpath.join(folder, f".pelton-{secrets.token_hex(8)}.upload") if store.has_renames else path
         )
-        if store.has_renames and folder:
-            store.filesystem.create_dir(folder)
         try:
-            fs.copy_files(
-                source,
-                hidden,
-                source_filesystem=fs.LocalFileSystem(),
-                destination_filesystem=store.filesystem,
-            )
+            upload(source, store, hidden)
             if store.has_renames:
                 store.filesystem.move(hidden, path)
         except BaseException:

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -116,6 +117,16 @@ def _as_pyarrow(filesystem: Any) -> Any:
     if any(base.__name__ == "AbstractFileSystem" for base in type(filesystem).__mro__):
         return fs.PyFileSystem(fs.FSSpecHandler(filesystem))
     raise ProgrammingError(f"filesystem must be pyarrow's or fsspec's, not a {type(filesystem).__name__}")
+
+
+def upload(source: str, store: Store, path: str) -> None:
+    from pyarrow import fs
+
+    if store.has_renames and (folder := posixpath.dirname(path)):
+        store.filesystem.create_dir(folder)
+    fs.copy_files(
+        source, path, source_filesystem=fs.LocalFileSystem(), destination_filesystem=store.filesystem
+    )
 
 
 def has_wildcard(text: str) -> bool:

@@ -1,12 +1,14 @@
 """Where a write goes, and what becomes of whatever is there."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from enum import StrEnum
 from typing import NamedTuple
 
 from pelton.files.formats import format_of
 from pelton.files.staging import Staging
+from pelton.files.stores import Store
 from pelton.planner.errors import OperationalError
 
 
@@ -52,11 +54,25 @@ class Target(NamedTuple):
                 )
 
 
+class Drop(NamedTuple):
+    """A hidden folder, local or in a `store`, in which a cluster's workers leave their files."""
+
+    folder: str
+    store: Store | None = None
+
+
 class Destination:
     """Stages a target's files, and then puts them in place."""
 
     def staging(self) -> Staging:
         """Raises if the write is sure to be refused."""
+        raise NotImplementedError
+
+    def drop_for_workers(self, staging: Staging) -> AbstractContextManager[Drop]:
+        raise NotImplementedError
+
+    def take_over(self, staging: Staging, places: Mapping[str, str]) -> None:
+        """Count files in the drop as staged, each under a name within the output."""
         raise NotImplementedError
 
     def commit(self, staging: Staging, files: Sequence[str]) -> None:

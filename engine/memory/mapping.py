@@ -16,7 +16,7 @@ from typing import NamedTuple
 from pelton.planner.errors import OperationalError
 
 HUGE_PAGE_BYTES = 2 << 20
-ON_DISK = -1
+ON_DISK, IN_PROCESS = -1, -2
 _MAP_FIXED, _PROT_NONE = 0x10, 0
 
 libc = ctypes.CDLL(None, use_errno=True)
@@ -38,6 +38,7 @@ if sys.platform == "linux":
 class Block(NamedTuple):
     """Bytes of the shared file, or of a query's spill file where `segment` is ON_DISK.
 
+    Where it is IN_PROCESS, they are any memory of this process, and `offset` is their address.
     `lease` is the offset of the allocation that they are part of.
     """
 
@@ -72,7 +73,7 @@ class Mapping:
 
     def __init__(self, descriptor: int) -> None:
         self.descriptor = descriptor
-        self._bases: dict[int, int] = {}
+        self._bases = {IN_PROCESS: IN_PROCESS}
         self._lock = threading.Lock()
         self._reserved: list[tuple[int, int]] = []
         weakref.finalize(self, _release, descriptor, self._reserved).atexit = False

@@ -8,15 +8,14 @@ from pelton.kernels.grouping.strategy import Change, History, Mode
 from pelton.planner.explain import physical
 from pelton.planner.physical import pipelines as p
 from pelton.planner.physical.cut import PhysicalPlan
-from pelton.runtime.execution import Execution
-from pelton.runtime.measures import Measure
+from pelton.runtime.measures import Measure, Measured
 
 _MOST_LISTED = 8
 _STEPS = {p.Select: "filter", p.Compute: "map", p.Probe: "join", p.Unnest: "unnest"}
 _STEPS |= dict.fromkeys([p.KeepBest, p.KeepBestPerGroup], "top-N")
 
 
-def decisions_made(plan: PhysicalPlan, execution: Execution) -> list[str]:
+def decisions_made(plan: PhysicalPlan, execution: Measured) -> list[str]:
     lines = [". ".join(physical.verdict_lines(verdict)) for verdict in plan.verdicts.values()]
     lines += [line for verdict in plan.colocations.values() for line in physical.colocation_lines(verdict)]
     lines += [line.strip() for own in decisions_at(plan, execution).values() for line in own]
@@ -28,7 +27,7 @@ def _stop(measure: Measure) -> str:
     return f"stopped early, {_count(measure.splits_cancelled, 'split')} cancelled"
 
 
-def notes_on(plan: PhysicalPlan, execution: Execution) -> dict[physical.Place, str]:
+def notes_on(plan: PhysicalPlan, execution: Measured) -> dict[physical.Place, str]:
     notes: dict[physical.Place, str] = {}
     for number, stage in enumerate(plan.stages):
         seconds = execution.finishing_seconds[number]
@@ -37,11 +36,17 @@ def notes_on(plan: PhysicalPlan, execution: Execution) -> dict[physical.Place, s
             notes[number, branch] = _pipeline_note(measure) if measure else "not run"
             if measure:
                 seconds += measure.seconds
-                notes.update(
-                    {(number, branch, at): _count(rows, "row") for at, rows in measure.step_rows.items()}
-                )
+                notes.update({(number, branch, at): _rows_at(measure, at) for at in measure.step_rows})
                 notes[(number,)] = f"stage took {milliseconds(seconds)}"
     return notes
+
+
+def _rows_at(measure: Measure, step: int) -> str:
+    rows, shares = measure.step_rows[step], [own[step] for _, own in sorted(measure.by_worker.items())]
+    busiest = (
+        f", {max(shares) / rows:.0%} on the busiest of {len(shares)} workers" if rows and shares[1:] else ""
+    )
+    return _count(rows, "row") + busiest
 
 
 def _pipeline_note(measure: Measure) -> str:
@@ -49,7 +54,7 @@ def _pipeline_note(measure: Measure) -> str:
     return f"{milliseconds(measure.seconds)}, {_count(measure.tasks, 'task')}{stop}"
 
 
-def decisions_at(plan: PhysicalPlan, execution: Execution) -> dict[physical.Place, list[str]]:
+def decisions_at(plan: PhysicalPlan, execution: Measured) -> dict[physical.Place, list[str]]:
     histories: defaultdict[tuple[int, int], list[History]] = defaultdict(list)
     for (number, _), measure in execution.measures.items():
         for part, history in (pair for task in measure.histories for pair in task.items() if pair[1].rows):
@@ -60,6 +65,8 @@ def decisions_at(plan: PhysicalPlan, execution: Execution) -> dict[physical.Plac
         decisions[(number,)] += _aggregation(
             "Partial aggregation" + f" of part {part + 1}" * has_parts, tasks
         )
+    for number, size in execution.moved.items():
+        decisions[(number,)].append(f"Bytes moved between machines: {size:,}")
     for number, graph in execution.graphs.items():
         vertices = f"{graph.vertices:,} vert{'ex' if graph.vertices == 1 else 'ices'}"
         decisions[(number,)].append(

@@ -1,6 +1,5 @@
 """One run of a query, from its bound plan to Arrow batches."""
 
-import ctypes
 import logging
 import sys
 import traceback
@@ -9,7 +8,7 @@ from contextlib import AbstractContextManager, closing
 from dataclasses import replace
 from functools import partial
 from itertools import islice
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import pyarrow as pa
 
@@ -18,7 +17,6 @@ from pelton.executors.ticket import WorkerLostError
 from pelton.kernels.native.store import CompileTally
 from pelton.kernels.python.definitions import ScalarFunction
 from pelton.kernels.python.shipping import UnloadableError
-from pelton.kernels.vectors.arrow import array_in
 from pelton.kernels.vectors.arrow_types import arrow_type
 from pelton.log import log
 from pelton.memory.shelf import Shelved
@@ -29,18 +27,21 @@ from pelton.planner.physical.colocation import ColocationPolicy
 from pelton.planner.physical.exchanges import ExchangePolicy
 from pelton.planner.physical.pipelines import Deliver
 from pelton.planner.plan import Limit, Plan, Project
+from pelton.planner.sending import Site
 from pelton.planner.statements import Query
 from pelton.planner.types import VARCHAR
-from pelton.planner.values import printable
 from pelton.results.notes import decisions_made
 from pelton.results.progress import progress_bar
+from pelton.runtime.delivery import batches_of
 from pelton.runtime.execution import Execution
-from pelton.runtime.limits import Portion
+from pelton.runtime.measures import Measured
 from pelton.runtime.shortage import OutOfMemoryError
 from pelton.session import Session
-from pelton.sinks.collect import OWN_LEASE_BYTES, ArrowRows
 from pelton.sources.streams import StreamTable
 from pelton.stats import Stats, Tally
+
+if TYPE_CHECKING:
+    from pelton.cluster.work import Finish
 
 Outcome = TypeVar("Outcome")
 
@@ -77,12 +78,15 @@ class Run:
         sink_tasks: int | None = None,
         zone: str = "UTC",
         lends: bool = False,
+        is_one_file: bool = False,
     ) -> None:
         """If it `lends` its batches, they count against the memory limit until they are dropped."""
         self._lends = lends
         self._session, self._settings, self._compiles = session, session.settings, compiles
-        self._scheduler = session.scheduler(self._settings, compiles)
-        self.shelf = self._scheduler.shelf
+        client = self._settings.client
+        own = replace(self._settings, executor="auto") if client else self._settings
+        self.scheduler = session.scheduler(own, compiles)
+        self.shelf = self.scheduler.shelf
         self._types = [column.type for column in query.plan.columns]
         self._tally = Tally()
         self.schema, self._zone = schema_of(query, zone), zone
@@ -96,27 +100,37 @@ class Run:
         )
         colocation = ColocationPolicy(settings.local_shuffle, settings.workers, sink_tasks)
         planning = partial(optimize, early_stop=settings.limit_early_stop, explaining=explaining)
+        self._cluster = None
+        if client:
+            from pelton.cluster.submitting import policy_for
+
+            self._cluster = client, policy_for(client, settings, is_written_as_one=is_one_file)
+            planning = partial(planning, cluster=self._cluster[1])
         self.plan = session.planning(
             compiles, lambda: planning(query.plan, library(), Deliver, exchanges, colocation, trace)
         )
         self._seats, self._workers_lost = max(settings.memory_limit // _LEAST_BYTES_PER_QUERY, 1), 0
-        self.execution: Execution | None = None
+        self.execution: Measured | None = None
+        # Where the answer `is_on_workers`, each task's rows go to this, and what it gives takes their place.
+        self.finish: Finish | None = None
         self.rejects: pa.Table | None = None
 
     @property
     def stats(self) -> Stats:
         tally = Tally(self._tally)
-        tally.merge(self._scheduler.stats)
-        tally.record(spilled_bytes=self._scheduler.disk.bytes_written + self.shelf.bytes_written)
+        tally.merge(self.scheduler.stats)
+        tally.record(spilled_bytes=self.scheduler.disk.bytes_written + self.shelf.bytes_written)
         functions = [each for each in self.plan.definitions if isinstance(each, ScalarFunction)]
         tally.record(remote_calls=sum(function.remote_calls for function in functions))
         return Stats(**tally, kernels_compiled=self._compiles.kernels, compile_seconds=self._compiles.seconds)
 
-    def record(self, **statistics: Any) -> None:
-        self._tally.record(**statistics)
+    @property
+    def is_on_workers(self) -> bool:
+        send = self.plan.stages[-1].send
+        return send is not None and send.site is not Site.CALLER
 
     def check_interrupt(self) -> None:
-        self._scheduler.check_interrupt()
+        self.scheduler.check_interrupt()
 
     def table(self) -> pa.Table:
         return self.consumed_by(lambda batches: pa.Table.from_batches(list(batches), self.schema))
@@ -169,14 +183,14 @@ class Run:
         if self.execution and log.isEnabledFor(logging.INFO):
             for decision in decisions_made(self.plan, self.execution):
                 log.info("%s", decision)
-        if self._scheduler.rejects:
+        if self.scheduler.rejects:
             from pelton.results.rejects import keep_rejects
 
-            self.rejects = keep_rejects(self._session, self._scheduler.rejects, self.stats.rows_rejected)
+            self.rejects = keep_rejects(self._session, self.scheduler.rejects, self.stats.rows_rejected)
 
     def _turn(self, *, waits: bool = True) -> AbstractContextManager[None]:
         """A stream that is paused has none."""
-        return self._scheduler.pool.turns.taken(self._seats, self.check_interrupt if waits else None)
+        return self.scheduler.pool.turns.taken(self._seats, self.check_interrupt if waits else None)
 
     @property
     def _has_spent_a_stream(self) -> bool:
@@ -184,21 +198,21 @@ class Run:
 
     def _restart(self, error: WorkerLostError | UnloadableError) -> None:
         """A dead worker may have left shared tables half written, so everything starts afresh."""
-        self._scheduler.check_interrupt()
+        self.scheduler.check_interrupt()
         if self._has_spent_a_stream:
             raise OperationalError(f"{error}, and the query's stream can't be read again") from None
         if self._workers_lost == MOST_RESTARTS:
-            names = ", ".join(f'"{printable(each.name)}"' for each in self.plan.definitions)
-            suspects = f". A Python function may be the cause: {names}" * bool(names)
-            raise OperationalError(f"{error}, on each of {MOST_RESTARTS + 1} attempts{suspects}") from None
+            raise OperationalError(
+                f"{error}, on each of {MOST_RESTARTS + 1} attempts{self.plan.suspects}"
+            ) from None
         if isinstance(error, UnloadableError):
-            self._scheduler.settings = replace(self._scheduler.settings, executor="threads")
+            self.scheduler.settings = replace(self.scheduler.settings, executor="threads")
         self._workers_lost += 1
         self._start_again(error)
 
     def _economize(self, error: OutOfMemoryError) -> None:
         """It tries again with no other query beside it, and then with one worker and smaller parts."""
-        scheduler = self._scheduler
+        scheduler = self.scheduler
         calls_remotely = any(definition.is_remote for definition in self.plan.definitions)
         if scheduler.is_frugal or calls_remotely or self._has_spent_a_stream:
             raise error
@@ -211,14 +225,13 @@ class Run:
     def _start_again(self, error: Error) -> None:
         self._tally.record(retries=1)
         log.warning("%s. The query starts again", str(error))
-        self._scheduler.stats.clear()
-        self._scheduler.rejects.clear()
+        self.scheduler.stats.clear()
+        self.scheduler.rejects.clear()
 
     def _attempt(self) -> Generator[pa.RecordBatch, None, None]:
-        self.execution, handled = Execution(self.plan, self._scheduler), sys.exception()
+        handled = sys.exception()
         try:
-            with closing(self.execution.portions()) as portions:
-                yield from map(self._batch, portions)
+            yield from self._executed()
         except BaseException as error:
             # A traceback that the caller keeps, as notebooks do, must not keep the query's memory too.
             cause: BaseException | None = error
@@ -227,23 +240,15 @@ class Run:
                 cause = cause.__context__
             raise
 
-    def _batch(self, portion: Portion) -> pa.RecordBatch:
-        (delivered, rows, lease, *_), start, length = portion
-        block, columns = ArrowRows(*delivered)
-        memory = pa.foreign_buffer(lease.address + block.offset - lease.block.offset, block.size, lease)
-        # Small results are copied out, so that holding one doesn't pin a whole slab.
-        if block.size < OWN_LEASE_BYTES:
-            memory = _copied(memory)
-        elif not self._lends:
-            lease.give_away()
-        arrays = [
-            array_in(memory, c, type, rows, self._zone) for c, type in zip(columns, self._types, strict=True)
-        ]
-        batch = pa.RecordBatch.from_arrays(arrays, schema=self.schema)
-        return batch if length == rows else batch.slice(start, length)
+    def _executed(self) -> Generator[pa.RecordBatch, None, None]:
+        if self._cluster and self.plan.is_distributed:
+            from pelton.cluster.driver import Driver
+            from pelton.cluster.work import Answer
 
-
-def _copied(memory: pa.Buffer) -> pa.Buffer:
-    copy = pa.allocate_buffer(memory.size)
-    ctypes.memmove(copy.address, memory.address, memory.size)
-    return copy
+            answer = Answer(self.schema, self._zone, self.finish)
+            self.execution = driver = Driver(*self._cluster, self.plan, self.scheduler, answer)
+            yield from driver.batches(lends=self._lends)
+            return
+        self.execution = execution = Execution(self.plan, self.scheduler)
+        with closing(execution.portions()) as portions:
+            yield from batches_of(portions, self._types, self.schema, self._zone, lends=self._lends)

@@ -2,8 +2,8 @@
 
 import copy
 import time
-from collections import Counter, defaultdict
-from collections.abc import Collection, Generator, Iterable, Iterator
+from collections import Counter
+from collections.abc import Collection, Generator, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from typing import Any
 
@@ -17,9 +17,9 @@ from pelton.runtime.feeds import Feed
 from pelton.runtime.history import History
 from pelton.runtime.kept import Kept, keep, keep_all, offered
 from pelton.runtime.limits import Portion, limited
-from pelton.runtime.measures import GraphMeasure, Measure
+from pelton.runtime.measures import Measured, Place
 from pelton.runtime.passes import Ordering, Passes
-from pelton.runtime.readers import Readers
+from pelton.runtime.readers import Readers, Received
 from pelton.runtime.reorder import Output
 from pelton.runtime.scheduler import Scheduler
 from pelton.runtime.shortage import naming_shortage
@@ -28,20 +28,21 @@ from pelton.runtime.sorts import Ordered
 # Past this many stages waiting on Python's stack, none waits to see whether it needs its later pipelines.
 _DEEPEST_WAITING = 16
 
-Place = tuple[int, int]
 
+class Execution(Measured):
+    """The stages in `received` have run elsewhere."""
 
-class Execution:
-    def __init__(self, plan: PhysicalPlan, scheduler: Scheduler) -> None:
+    def __init__(
+        self, plan: PhysicalPlan, scheduler: Scheduler, received: Mapping[int, Received] | None = None
+    ) -> None:
+        super().__init__()
         self._stages, self._scheduler, self._readers = plan.stages, scheduler, Readers(plan, scheduler)
         self._calls_functions = bool(plan.definitions)
-        self.measures: dict[Place, Measure] = {}
-        self.finishing_seconds: defaultdict[int, float] = defaultdict(float)
-        self.graphs: dict[int, GraphMeasure] = {}
         self._tables = plan.tables
         sources = (pipeline.source for stage in plan.stages for pipeline in stage.pipelines)
         self._sources = {source.stage: source for source in sources if isinstance(source, p.ReadStage)}
         self._take_on(range(len(plan.stages)))
+        self._outputs.update(received or {})
 
     @property
     def progress(self) -> float:
@@ -253,10 +254,11 @@ class Execution:
         while pending:
             source = pending.pop().source
             if isinstance(source, p.ReadStage) and source.stage not in seen:
-                if isinstance(self._stages[source.stage].sink, p.Order):
+                stage = self._stages[source.stage]
+                if isinstance(stage.sink, p.Order) or (stage.send and stage.send.is_sorted):
                     return True
                 seen.add(source.stage)
-                pending += self._stages[source.stage].pipelines
+                pending += stage.pipelines
         return False
 
     def _places(self, number: int) -> list[Place]:

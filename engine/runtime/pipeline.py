@@ -23,6 +23,7 @@ from pelton.sinks.collect import Collecting, Consumer, Delivering
 from pelton.sinks.counting import Counting
 from pelton.sinks.group import Aggregating
 from pelton.sinks.partition import Partition, Partitioning
+from pelton.sinks.sending import Sending, SendRows
 from pelton.sources.reader import Reader
 
 Operator = Callable[[Batch], Iterable[Batch]]
@@ -149,6 +150,8 @@ class PipelineJob:
         match self.sink:
             case Partition():
                 return Partitioning(self.sink, task)
+            case SendRows():
+                return Sending(self.sink, task)
             case p.Deliver():
                 return Delivering(self.sink.columns, task)
             case p.Collect() | p.Order():

@@ -24,6 +24,13 @@ from pelton.sources.reader import BaseTable, ScanRequest
 _AHEAD_SHARE, _MOST_BYTES_AHEAD = 1 / 16, 128 << 20
 
 
+class Received:
+    """The output of a stage that other tasks have run."""
+
+    def readings(self, source: p.ReadStage) -> Iterator[Reading]:
+        raise NotImplementedError
+
+
 class Readers:
     def __init__(self, plan: PhysicalPlan, scheduler: Scheduler) -> None:
         self._stages, self._scheduler = plan.stages, scheduler
@@ -58,7 +65,9 @@ class Readers:
 
     def _of_stage(self, source: p.ReadStage, value: Any) -> Iterator[Reading]:
         sink = self._stages[source.stage].sink
-        if isinstance(source, p.ReadBuild):
+        if isinstance(value, Received):
+            yield from value.readings(source)
+        elif isinstance(source, p.ReadBuild):
             yield from map(partial(_build_rows, source), value.indexes())
         elif isinstance(sink, p.Graph):
             from pelton.graphs.reader import GraphReader

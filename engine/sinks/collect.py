@@ -50,8 +50,11 @@ class Collecting(Consumer):
 
 
 class ArrowRows(NamedTuple):
+    """On a cluster, `target` is the task that they are for."""
+
     block: Block
     columns: tuple[ArrowColumn, ...]
+    target: int
 
 
 class Delivering(Collecting):
@@ -60,18 +63,18 @@ class Delivering(Collecting):
     def consume(self, batch: Batch) -> None:
         self._deliver(self._vectors(batch), batch.rows)
 
-    def _deliver(self, vectors: list[Vector], rows: int) -> None:
+    def _deliver(self, vectors: list[Vector], rows: int, target: int = 0) -> None:
         try:
             layout = ArrowLayout(vectors)
         except TooMuchTextError:
             if rows == 1:
                 raise
             for start, length in ((0, rows // 2), (rows // 2, rows - rows // 2)):
-                self._deliver([vector.slice(start, length) for vector in vectors], length)
+                self._deliver([vector.slice(start, length) for vector in vectors], length, target)
             return
         task = self._task
         block = task.output_block(layout.size, alone=layout.size >= OWN_LEASE_BYTES)
-        task.emit(ArrowRows(block, layout.write(task.address(block))), rows, block)
+        task.emit(ArrowRows(block, layout.write(task.address(block)), target), rows, block)
         self._unreported_bytes += layout.size
         if self._unreported_bytes >= _BYTES_BETWEEN_REPORTS:
             task.wants_pause, self._unreported_bytes = True, 0

@@ -70,7 +70,7 @@ def add_only_group(table: GroupTable) -> None:
     table.find(zeros(8), 0, zeros(8), 0, 1)
 
 
-def _emit(table: GroupTable, first: int, part: int, task: Task) -> int:
+def emit_run(table: GroupTable, first: int, part: int, task: Task) -> int:
     """Hand over the table's rows from `first` on, and return the run's address."""
     layout, count = table.layout, table.count - first
     rows = table.rows + first * layout.stride
@@ -134,12 +134,12 @@ class _Totalling(Consumer):
         del texts
 
     def end_split(self) -> None:
-        _emit(self._table, 0, self._part, self._task)
+        emit_run(self._table, 0, self._part, self._task)
         self._table.clear()
         add_only_group(self._table)
 
     def finish(self) -> None:
-        _emit(self._table, 0, self._part, self._task)
+        emit_run(self._table, 0, self._part, self._task)
 
 
 class _Restoring(Consumer):
@@ -156,7 +156,7 @@ class _Restoring(Consumer):
             table.layout.keys.pack(keys, batch.rows) if keys else (zeros(8), zeros(8 * batch.rows))
         )
         texts = self._updater.update(batch, table, table.append(packed, hashes, batch.rows))
-        _emit(table, 0, self._part, self._task)
+        emit_run(table, 0, self._part, self._task)
         del texts
         table.clear()
 
@@ -218,7 +218,7 @@ class _Grouping(Consumer):
     def _hand_over(self) -> int | None:
         first, self._handed_over = self._handed_over, self._table.count
         self._strategy.history.emitted += self._table.count - first
-        return _emit(self._table, first, self._part, self._task) if first < self._table.count else None
+        return emit_run(self._table, first, self._part, self._task) if first < self._table.count else None
 
     def _empty(self) -> None:
         table, strategy, run = self._table, self._strategy, self._hand_over()

@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from pelton.executors.task import Task
 from pelton.kernels.aggregates.declare import is_rearranging
@@ -23,6 +24,15 @@ _MERGE_FOOTPRINT = 4
 _LEAST_ROWS_PER_MERGE = 8192
 # So that a few thousand sketches are worth several workers.
 _BYTES_AS_COSTLY_AS_A_ROW = 256
+EVERY_PARTITION = range(runs.PARTITIONS)
+
+
+class _Merged(NamedTuple):
+    """The table's first rows are those of `known` keys."""
+
+    table: GroupTable
+    known: int
+    texts: list[object]
 
 
 @dataclass
@@ -35,6 +45,7 @@ class GroupsReader(Reader):
     known: int
     workers: int
     task_bytes: int
+    partitions: range = EVERY_PARTITION
 
     def __post_init__(self) -> None:
         size = sum(run.block.size for run in self.stored)
@@ -45,31 +56,24 @@ class GroupsReader(Reader):
         by_size = size // max(min(wanted, self.task_bytes // _MERGE_FOOTPRINT), 1)
         self._row_bytes = size // max(sum(run.rows for run in self.stored), 1) + 1
         shares = min(self.workers, int(self.rows) // _LEAST_ROWS_PER_MERGE) or 1
-        self.splits = min(-(-max(by_size, 1) // shares) * shares, runs.PARTITIONS) if self.sink.keys else 1
+        self.splits = (
+            min(-(-max(by_size, 1) // shares) * shares, len(self.partitions)) if self.sink.keys else 1
+        )
         if self.sink.keys and not self.stored:
             self.splits = 0
         self.split_bytes = _MERGE_FOOTPRINT * size // max(self.splits, 1)
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
-        states, stored = task.remembered(self, partial(self._open, task))
-        first, end = (runs.PARTITIONS * bound // self.splits for bound in (split, split + 1))
-        section, skipped = Section(stored, range(first, end)), 0
+        states, section = self._section(split, task)
         owner: object
         # Others may be reading the run, so a state that rearranges itself to finalize needs a copy.
         is_read_only = not any(map(is_rearranging, states.calls))
         if len(self.stored) == 1 and self.stored[0].is_distinct and is_read_only:
             rows, count, _ = owner = section.copy(range(1))
+            skipped = 0
         else:
-            most_rows = min(task.most_batch_rows, self.task_bytes // _MERGE_FOOTPRINT // self._row_bytes + 1)
-            table = GroupTable(states.layout, min(section.before[-1], most_rows) + 1)
-            if not self.sink.keys:
-                add_only_group(table)
-            texts = yield from self._merge(table, states, section, range(self.known), most_rows)
-            skipped = table.count if self.known else 0
-            texts += yield from self._merge(
-                table, states, section, range(self.known, stored.count), most_rows
-            )
-            rows, count, owner = table.rows, table.count, (table, texts)
+            table, skipped, _ = owner = yield from self._merged(states, section, task)
+            rows, count = table.rows, table.count
         for start, length in spans(count - skipped, task):
             place = rows + (skipped + start) * states.layout.stride
             pairs = zip(self.source.columns, self.source.positions, strict=True)
@@ -77,6 +81,27 @@ class GroupsReader(Reader):
                 length,
                 {c.id: Deferred(partial(self._column, states, at, place, length, owner)) for c, at in pairs},
             )
+
+    def merged(self, split: int, task: Task) -> Generator[Batch, None, _Merged]:
+        """With nothing finalized."""
+        return self._merged(*self._section(split, task), task)
+
+    def _section(self, split: int, task: Task) -> tuple[States, Section]:
+        states, stored = task.remembered(self, partial(self._open, task))
+        first, end = (len(self.partitions) * bound // self.splits for bound in (split, split + 1))
+        return states, Section(stored, self.partitions[first:end])
+
+    def _merged(self, states: States, section: Section, task: Task) -> Generator[Batch, None, _Merged]:
+        most_rows = min(task.most_batch_rows, self.task_bytes // _MERGE_FOOTPRINT // self._row_bytes + 1)
+        table = GroupTable(states.layout, min(section.before[-1], most_rows) + 1)
+        if not self.sink.keys:
+            add_only_group(table)
+        texts = yield from self._merge(table, states, section, range(self.known), most_rows)
+        known = table.count if self.known else 0
+        texts += yield from self._merge(
+            table, states, section, range(self.known, len(self.stored)), most_rows
+        )
+        return _Merged(table, known, texts)
 
     def _column(self, states: States, position: int, rows: int, count: int, owner: object) -> Vector:
         keys = states.layout.keys

@@ -49,13 +49,17 @@ class ByRange:
     splitters: Rows
 
     def hashes(self, batch: Batch, task: Task) -> int:
-        """A stable sort puts a row between the two copies of a splitter that it equals."""
-        count, values = self.splitters.shape.rows, task.remembered(self, partial(_sortable, self.keys))(batch)
-        splitters = [self.splitters.vector(at, key.flat().type, task).flat() for at, key in enumerate(values)]
-        vectors = [concatenated([own, key.flat(), own]) for own, key in zip(splitters, values, strict=True)]
-        hashes, order = allocate(8 * batch.rows), _sorted(vectors, self.keys).order
-        dividing.count_passed(order.data, order.rows, count, batch.rows, hashes)
-        return hashes
+        values = [key.flat() for key in task.remembered(self, partial(sortable_keys, self.keys))(batch)]
+        splitters = [self.splitters.vector(at, key.type, task).flat() for at, key in enumerate(values)]
+        return places_among(splitters, values, self.keys)
+
+
+def places_among(splitters: Sequence[Vector], values: Sequence[Vector], keys: OrderKeys) -> int:
+    """A stable sort puts a row between the two copies of a splitter that it equals."""
+    vectors = [concatenated([own, key, own]) for own, key in zip(splitters, values, strict=True)]
+    hashes, order = allocate(8 * values[0].rows), _sorted(vectors, keys).order
+    dividing.count_passed(order.data, order.rows, splitters[0].rows, values[0].rows, hashes)
+    return hashes
 
 
 def is_one_key(partitions: range) -> bool:
@@ -74,7 +78,10 @@ class Sample:
         self.splits = self.reader.splits
 
     def run(self, task: Task) -> Iterator[None]:
-        keys, step = _sortable(self.keys), int(self.reader.rows // min(_SAMPLE_ROWS, self.most_rows + 1)) or 1
+        keys, step = (
+            sortable_keys(self.keys),
+            int(self.reader.rows // min(_SAMPLE_ROWS, self.most_rows + 1)) or 1,
+        )
         for split in task.splits():
             rows = self.reader.pieces[split].rows
             # A short piece has as good a chance as its rows deserve, and a period in the keys finds no echo.
@@ -108,7 +115,7 @@ class ChooseSplitters:
             yield
 
 
-def _sortable(keys: OrderKeys) -> Projection:
+def sortable_keys(keys: OrderKeys) -> Projection:
     return Projection([sortable(column) for column, _ in keys])
 
 

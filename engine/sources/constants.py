@@ -51,6 +51,10 @@ class RangeTable(BaseTable):
     def estimated_rows(self) -> float:
         return self._count
 
+    @property
+    def is_portable(self) -> bool:
+        return True
+
     def fingerprint(self) -> str:
         return f"range {self._start} {self._step} {self._count}"
 

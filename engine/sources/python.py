@@ -39,6 +39,10 @@ class SourceTable(BaseTable):
         return True
 
     @cached_property
+    def is_portable(self) -> bool:
+        return not Shipment(self._source).obstacle
+
+    @cached_property
     def _statistics(self) -> SourceStatistics:
         statistics = self._asked("statistics()", self._source.statistics) or SourceStatistics()
         if not isinstance(statistics, SourceStatistics):

@@ -43,6 +43,23 @@ class Reader:
     def origin_of_rows(self, task: Task) -> str | None:
         return self.origin(task.split)
 
+    def share(self, splits: range) -> "Reader":
+        """A reader of just these."""
+        return _Share(self, splits)
+
+
+class _Share(Reader):
+    def __init__(self, whole: Reader, splits: range) -> None:
+        self._whole, self._first, self.splits = whole, splits.start, len(splits)
+        self.rows = whole.rows * len(splits) / max(whole.splits, 1)
+        self.split_bytes, self.row_bytes, self.user_code = whole.split_bytes, whole.row_bytes, whole.user_code
+
+    def read(self, split: int, task: Task) -> Iterator[Batch]:
+        return self._whole.read(self._first + split, task)
+
+    def origin(self, split: int) -> str | None:
+        return self._whole.origin(self._first + split)
+
 
 def parallelism_factor(sizes: Sequence[float], workers: int) -> float:
     """The share of the workers' time that is used, if each takes the next split whenever it is free.
@@ -123,6 +140,11 @@ class BaseTable:
     @property
     def origins(self) -> Set[object]:
         return {file.path for file in self.file_set().files} or {self.source_id or self}
+
+    @property
+    def is_portable(self) -> bool:
+        """If so, it gives one reader, which isn't local, for a request that reads nothing ahead."""
+        return False
 
     def definition(self) -> Plan | None:
         return None

@@ -60,7 +60,7 @@ class Encoders:
 
     def __init__(self, threads: int, most_bytes: int, prepare_thread: Callable[[], None]) -> None:
         self._pool = ThreadPoolExecutor(threads, "pelton-writing", prepare_thread)
-        self._most_bytes, self.prepare_thread = most_bytes, prepare_thread
+        self.most_bytes, self.prepare_thread = most_bytes, prepare_thread
         self._pending: deque[tuple[Future[None], float]] = deque()
         self._bytes = 0.0
 
@@ -76,7 +76,7 @@ class Encoders:
         """A piece may wait for the one before it, which has started already, since the pool goes in order."""
         pending = self._pending
         while pending and (
-            pending[0][0].done() or self._bytes > self._most_bytes or len(pending) > _MOST_PENDING
+            pending[0][0].done() or self._bytes > self.most_bytes or len(pending) > _MOST_PENDING
         ):
             self._finish_one()
         file.latest = self._pool.submit(file.add, rows, file.latest, is_last)

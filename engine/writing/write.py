@@ -2,23 +2,21 @@
 
 import datetime as dt
 import json
-import os
 import secrets
 import tempfile
 from collections.abc import Iterable, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 from typing import BinaryIO
 
 import pyarrow as pa
 
-from pelton.executors.host import use_kernels
 from pelton.files.local_commit import LocalDestination
 from pelton.files.partitions import TYPES_KEY
 from pelton.files.staging import Staging
 from pelton.files.stores import failing_as, locate, path_of
-from pelton.files.targets import Destination, Mode, Target, is_stream
+from pelton.files.targets import Destination, Drop, Mode, Target, is_stream
 from pelton.kernels.native.store import CompileTally
 from pelton.log import log
 from pelton.planner.coercion import cast
@@ -30,12 +28,9 @@ from pelton.planner.types import BIGINT, VARCHAR, Family, SqlType, cast_can_fail
 from pelton.results.run import Run
 from pelton.session import Session
 from pelton.sources.reader import unique_names
-from pelton.writing.files import Encoders, Encoding, OutputFile
+from pelton.writing.files import Encoding
+from pelton.writing.filling import Filling
 from pelton.writing.options import LineOptions, ParquetOptions, WriteOptions
-from pelton.writing.stretches import stretches
-
-_LEAST_STRETCH_BYTES, _MOST_STRETCH_BYTES = 1 << 20, 64 << 20
-_STRETCHES_IN_THE_LIMIT = 32
 
 
 class Write:
@@ -50,23 +45,20 @@ class Write:
         options: WriteOptions,
         remedy: str,
     ) -> None:
-        self._settings, self._compiles = session.settings, compiles
+        self._settings = session.settings
         self._path, self._store = locate(path_of(path), options.filesystem)
         is_folder = bool(options.partition_by) or options.mode == Mode.APPEND or self._path.endswith("/")
         self._target = Target(self._path, is_folder, Mode(options.mode), remedy)
         names = unique_names(query.names)
         keys = _positions(options.partition_by, names)
-        self._keys = [names[at] for at in keys]
-        values, self._encoding = session.planning(
-            compiles, lambda: self._encoded(query, names, keys, options)
-        )
+        values, encoding = session.planning(compiles, lambda: self._encoded(query, names, keys, options))
         values += [cast(query.plan.columns[at], VARCHAR) for at in keys]
         plan = Project(query.plan, tuple((Column.new("", value.type), value) for value in values))
         if values != list(query.plan.columns):
             query = replace(query, plan=plan, names=tuple(map(str, range(len(values)))))
-        self.run = Run(session, query, compiles, sink_tasks=None if keys else 1, lends=True)
-        share = self._settings.memory_limit // _STRETCHES_IN_THE_LIMIT
-        self._stretch_bytes = min(max(share, _LEAST_STRETCH_BYTES), _MOST_STRETCH_BYTES)
+        tasks = None if keys else 1
+        self.run = Run(session, query, compiles, sink_tasks=tasks, lends=True, is_one_file=not is_folder)
+        self._filling = Filling(self.run.schema, encoding, [names[at] for at in keys], is_folder)
 
     def carry_out(self) -> None:
         with failing_as("write", self._path):
@@ -75,16 +67,20 @@ class Write:
                     self.into(stream)
                 return
             destination = self._destination()
-            with destination.staging() as staging:
-                files = self.run.consumed_by(partial(self._stage, staging))
+            with destination.staging() as staging, ExitStack() as stack:
+                if self.run.is_on_workers and (not self._store or self._store.is_sendable):
+                    drop = stack.enter_context(destination.drop_for_workers(staging))
+                    files = self._staged_by_workers(destination, staging, drop)
+                else:
+                    files = self.run.consumed_by(partial(self._stage, staging))
                 self.run.check_interrupt()
                 destination.commit(staging, files)
         log.info('Wrote %d file(s) to "%s", in the mode %s', len(files), self._path, self._target.mode)
 
     def into(self, stream: BinaryIO) -> None:
         """With no staging."""
-        with closing(self.run.batches()) as batches, self._encoders() as encoders:
-            self._fill(OutputFile("", self._encoding, stream), batches, encoders)
+        with closing(self.run.batches()) as batches:
+            self._filling.into(stream, batches, self.run.scheduler)
 
     def _encoded(
         self, query: Query, names: Sequence[str], keys: Sequence[int], options: WriteOptions
@@ -115,46 +111,23 @@ class Write:
             self._target, self._store, self._settings.temp_directory or tempfile.gettempdir()
         )
 
-    def _encoders(self) -> Encoders:
-        use_own_kernels = partial(use_kernels, self._settings.cache_directory, self._compiles)
-        return Encoders(self._settings.workers, self._stretch_bytes, use_own_kernels)
-
     def _stage(self, staging: Staging, batches: Iterable[pa.RecordBatch]) -> list[str]:
         """Returns the files' paths within the output. After a worker is lost, it is called again."""
         staging.clear()
-        # Names sort by time, so that appended rows are read in the order in which they came.
-        name = (
-            f"part-{dt.datetime.now(dt.UTC):%Y%m%dT%H%M%S%f}-{secrets.token_hex(6)}{self._encoding.extension}"
-        )
-        files = []
+        return self._filling.files(staging.output, staging.scratch, _new_name(), batches, self.run.scheduler)
 
-        def new_file(folder: str) -> OutputFile:
-            files.append(os.path.join(folder, name))
-            path = os.path.join(staging.output, files[-1]) if self._target.is_folder else staging.output
-            return OutputFile(path, self._encoding)
+    def _staged_by_workers(self, destination: Destination, staging: Staging, drop: Drop) -> list[str]:
+        from pelton.writing.by_workers import TaskWriter, accepted
 
-        if self._target.is_folder:
-            os.mkdir(staging.output)
-        with self._encoders() as encoders:
-            if not self._keys:
-                self._fill(new_file(""), batches, encoders)
-                return files
-            from pelton.writing.partitions import Partitioner
+        self.run.finish = TaskWriter(self._filling, drop, _new_name(), self._path)
+        files = self.run.consumed_by(accepted)
+        destination.take_over(staging, files)
+        return list(files)
 
-            partitioner = Partitioner(
-                self._keys, new_file, encoders, staging.scratch, self._stretch_bytes, self.run.check_interrupt
-            )
-            partitioner.write(batches, self.run.schema)
-            encoders.wait()
-            self.run.record(spilled_bytes=partitioner.spilled_bytes)
-        return files
 
-    def _fill(self, file: OutputFile, batches: Iterable[pa.RecordBatch], encoders: Encoders) -> None:
-        for table, is_last in stretches(
-            batches, self.run.schema, self._encoding.piece_rows, self._stretch_bytes
-        ):
-            encoders.add(file, table.slice, table.nbytes, is_last=is_last)
-        encoders.wait()
+def _new_name() -> str:
+    """Names sort by time, so that appended rows are read in the order in which they came."""
+    return f"part-{dt.datetime.now(dt.UTC):%Y%m%dT%H%M%S%f}-{secrets.token_hex(6)}"
 
 
 def _positions(keys: Sequence[str], names: Sequence[str]) -> list[int]:

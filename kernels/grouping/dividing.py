@@ -3,8 +3,8 @@
 from pelton.kernels.grouping.runs import PARTITION_BITS
 from pelton.kernels.keys import mix
 from pelton.kernels.native.declare import kernel
-from pelton.kernels.native.memory import I64, U32
-from pelton.kernels.native.primitives import is_below
+from pelton.kernels.native.memory import I32, I64, U32
+from pelton.kernels.native.primitives import is_below, shift_right
 
 
 @kernel
@@ -24,4 +24,11 @@ def count_passed(order: U32, total: int, first: int, rows: int, hashes: I64) -> 
             hashes[row] = passed << 64 - PARTITION_BITS
         else:
             passed += 1
+    return 0
+
+
+@kernel
+def partitions_of(hashes: I64, rows: int, partitions: I32) -> int:
+    for row in range(rows):
+        partitions[row] = shift_right(hashes[row], 64 - PARTITION_BITS)
     return 0

@@ -142,6 +142,10 @@ class ScalarFunction(Procedure):
         return [self]
 
     @property
+    def is_portable(self) -> bool:
+        return not self.subject.obstacle
+
+    @property
     def is_compiled(self) -> bool:
         return self.translation is not None
 
@@ -196,6 +200,10 @@ class AggregateFunction:
         self.layout: tuple[Fields, int] = lay_out(
             dict(zip(self.field_names, storages, strict=True)) | {SEEN_FIELD: bool}
         )
+
+    @property
+    def is_portable(self) -> bool:
+        return not self.subject.obstacle
 
     @property
     def is_compiled(self) -> bool:

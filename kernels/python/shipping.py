@@ -7,7 +7,6 @@ program has changed in it since. So all that isn't installed as a package goes b
 import decimal
 import functools
 import io
-import itertools
 import marshal
 import os
 import pickle
@@ -23,10 +22,9 @@ from typing import Any
 from pelton.kernels.python.surroundings import Surroundings, caller_decimals
 from pelton.planner.errors import OperationalError
 
-_tokens = itertools.count()
 _by_value = threading.RLock()
 # A query may have several jobs, and a model or a session that its function sets up should serve them all.
-_loaded: OrderedDict[int, Any] = OrderedDict()
+_loaded: OrderedDict[bytes, Any] = OrderedDict()
 _MOST_LOADED = 8
 
 
@@ -38,7 +36,8 @@ class Shipment:
     """One that `stays` is never sent."""
 
     def __init__(self, value: object, *, stays: bool = False) -> None:
-        self.value, self.token, self._stays = value, next(_tokens), stays
+        # A cluster's worker serves many programs, so a count would not tell their shipments apart.
+        self.value, self.token, self._stays = value, os.urandom(16), stays
         self._decimals = caller_decimals.get(decimal.getcontext())
 
     def opened(self) -> Any:
@@ -61,19 +60,17 @@ class Shipment:
         return self._pickled if isinstance(self._pickled, str) else ""
 
     def __reduce__(self) -> tuple[object, tuple[object, ...]]:
-        return _Arrived, (
-            self.token,
-            b"" if self.obstacle else self._pickled,
-            self._decimals,
-            Surroundings.here(),
-        )
+        return self.reduced(Surroundings.here())
+
+    def reduced(self, surroundings: Surroundings | None) -> tuple[object, tuple[object, ...]]:
+        return _Arrived, (self.token, b"" if self.obstacle else self._pickled, self._decimals, surroundings)
 
 
 class _Arrived:
     """Loaded on first use, since a compiled function may never need its Python."""
 
     def __init__(
-        self, token: int, pickled: bytes, decimals: decimal.Context, surroundings: Surroundings
+        self, token: bytes, pickled: bytes, decimals: decimal.Context, surroundings: Surroundings | None
     ) -> None:
         self.token, self._pickled, self._decimals, self._surroundings = token, pickled, decimals, surroundings
 
@@ -82,7 +79,8 @@ class _Arrived:
     @cached_property
     def value(self) -> object:
         if self.token not in _loaded:
-            self._surroundings.adopt()
+            if self._surroundings:
+                self._surroundings.adopt()
             try:
                 _loaded[self.token] = pickle.loads(self._pickled)
             except Exception as error:
@@ -90,6 +88,18 @@ class _Arrived:
             if len(_loaded) > _MOST_LOADED:
                 _loaded.popitem(last=False)
         return _loaded[self.token]
+
+
+def for_another_machine(value: object) -> bytes:
+    """Pickled, with its shipments but without this process's environment, folder and import path."""
+
+    class Pickler(pickle.Pickler):
+        def reducer_override(self, part: Any) -> Any:
+            return part.reduced(None) if type(part) is Shipment else NotImplemented
+
+    file = io.BytesIO()
+    Pickler(file, pickle.HIGHEST_PROTOCOL).dump(value)
+    return file.getvalue()
 
 
 def _dumps(value: object) -> bytes:

@@ -10,6 +10,7 @@ from pelton.planner.physical import pipelines as p
 from pelton.planner.physical.colocation import Colocation, Condition
 from pelton.planner.physical.cut import PhysicalPlan
 from pelton.planner.physical.exchanges import Verdict
+from pelton.planner.sending import Route
 from pelton.planner.values import printable
 
 # A stage, a pipeline within it, and a step within that; shorter for a whole pipeline or the stage's sink.
@@ -42,7 +43,7 @@ def render(
         lines.append(noted(f"  {_sink(stage.sink, show)}", number))
         if stage.reach:
             lines.append(f"    {_reach(stage.reach)}")
-        lines += [f"    {line}" for line in decisions.get((number,), ())]
+        lines += [f"    {line}" for line in (*_send(stage, plan, show), *decisions.get((number,), ()))]
     return lines + [f"Function {printable(each.name)}: {each.description}" for each in plan.definitions]
 
 
@@ -64,6 +65,17 @@ def colocation_lines(verdict: Colocation) -> list[str]:
         if condition in verdict.unmet
     ]
     return [f"No co-location: {reason}" for reason in reasons or ["local_shuffle is off"]]
+
+
+def _send(stage: p.Stage, plan: PhysicalPlan, show: Printer) -> list[str]:
+    if not (send := stage.send):
+        return []
+    route = send.route.value + " of partial states" * isinstance(stage.sink, p.Group | p.GroupEach)
+    route += f" by {show.order(stage.send_keys)}" if stage.send_keys else ""
+    if send.route in (Route.HASH, Route.RANGE, Route.ROUND_ROBIN):
+        route += f" to {plan.partitions} task{'s' * (plan.partitions > 1)}"
+    site = f"Runs {send.site.value}" + f", since {send.reason}" * bool(send.reason)
+    return [site, *[route + f": {send.choice}" * bool(send.choice)] * (send.route is not Route.ANSWER)]
 
 
 def _reach(reach: p.Reach) -> str:

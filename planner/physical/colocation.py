@@ -11,6 +11,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from pelton.planner.physical import pipelines as p
+from pelton.planner.sending import Route
 
 
 class Condition(Enum):
@@ -81,11 +82,12 @@ def _unmet(pipeline: p.Pipeline, stage: p.Stage, producers: int, consumers: int)
     sink, operators = stage.sink, pipeline.operators
     are_maps = all(isinstance(operator, p.Select | p.Compute) for operator in operators)
     is_joined = isinstance(sink, p.Build) or any(isinstance(operator, p.Probe) for operator in operators)
+    route = stage.send and stage.send.route
     met = {
         Condition.GRAPH_PRODUCER: isinstance(pipeline.source, p.ReadGraph),
         Condition.MAP_OR_SINK: are_maps and isinstance(sink, p.Collect),
-        Condition.FORWARDED: not _is_keyed(sink),
-        Condition.ONE_INPUT: len(stage.pipelines) == 1 and not is_joined,
+        Condition.FORWARDED: not _is_keyed(sink) and not stage.send_keys,
+        Condition.ONE_INPUT: len(stage.pipelines) == 1 and not is_joined and route is not Route.BROADCAST,
         Condition.DIVISIBLE: producers % consumers == 0,
     }
     return tuple(condition for condition in Condition if not met[condition])

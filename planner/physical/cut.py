@@ -17,6 +17,8 @@ from pelton.planner.physical.groups import Grouping, aggregating_readers, as_gro
 from pelton.planner.physical.key_tests import route
 from pelton.planner.physical.stages import Stages, as_columns, computing
 from pelton.planner.plan import Plan
+from pelton.planner.sending import Site
+from pelton.planner.values import printable
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class PhysicalPlan:
     """The last stage gives the answer. A ReadTable names its table by position in `tables`.
 
     `verdicts` say why scans have an exchange or none, and `colocations` why graphs do. `definitions` are the
-    users' functions that it calls.
+    users' functions that it calls. On a cluster, rows that are divided by key go to `partitions` tasks.
     """
 
     stages: tuple[p.Stage, ...]
@@ -32,6 +34,17 @@ class PhysicalPlan:
     verdicts: Mapping[tuple[int, int], Verdict] = field(default_factory=dict)
     definitions: tuple[Definition, ...] = ()
     colocations: Mapping[tuple[int, int], Colocation] = field(default_factory=dict)
+    partitions: int = 1
+
+    @property
+    def suspects(self) -> str:
+        """To end the message about a worker that keeps dying."""
+        names = ", ".join(f'"{printable(each.name)}"' for each in self.definitions)
+        return f". A Python function may be the cause: {names}" * bool(names)
+
+    @property
+    def is_distributed(self) -> bool:
+        return any(stage.send and stage.send.site is not Site.CALLER for stage in self.stages)
 
 
 def cut(plan: Plan, columns: Sequence[Column], functions: Functions, sink: type[p.Collect]) -> PhysicalPlan:
@@ -48,6 +61,11 @@ def cut(plan: Plan, columns: Sequence[Column], functions: Functions, sink: type[
 
 def _is_delicate(project: logical.Project) -> bool:
     return any(value.can_fail or value.is_volatile for _, value in project.outputs)
+
+
+def _states_exchange(plan: Plan) -> logical.Exchange | None:
+    source = plan.source if isinstance(plan, logical.Aggregate) else None
+    return source if isinstance(source, logical.Exchange) and source.of_states else None
 
 
 class _Cutter:
@@ -68,11 +86,25 @@ class _Cutter:
             return [self._scan(plan, TRUE, tests)]
         if isinstance(plan, logical.Filter) and isinstance(plan.source, logical.Scan):
             return [self._scan(plan.source, plan.predicate, tests)]
-        below, stuck = ([[]], list(tests)) if id(plan) in self._aggregated else route(plan, tests)
+        below, stuck = self._routed(plan, tests)
         applied = tuple(test for test in stuck if not test.optional)
         result = self._operator(plan, needed | {test.column for test in applied}, below)
         self.stages.note_tests(applied, None)
         return [pipeline.then(p.Select(TRUE, applied)) for pipeline in result] if applied else result
+
+    def _routed(
+        self, plan: Plan, tests: Sequence[p.KeyTest]
+    ) -> tuple[list[list[p.KeyTest]], list[p.KeyTest]]:
+        """A test passes an exchange only if the tasks below can make its filter too."""
+        if id(plan) in self._aggregated:
+            return [[]], list(tests)
+        exchange = plan if isinstance(plan, logical.Exchange) else _states_exchange(plan)
+        if exchange is None:
+            return route(plan, tests)
+        is_on_workers = exchange.send.site is not Site.CALLER
+        passing = [test for test in tests if is_on_workers and self.stages.is_broadcast(test.stage)]
+        below, stuck = route(plan, passing)
+        return below, stuck + [test for test in tests if test not in passing]
 
     def _operator(self, plan: Plan, needed: Set[Column], tests: list[list[p.KeyTest]]) -> list[p.Pipeline]:
         match plan:
@@ -110,10 +142,14 @@ class _Cutter:
                 return [loops.cut_recursion(plan, self._lets, self.stages, self.pipelines)]
             case logical.Graph():
                 return [self._graph(plan)]
-            case logical.Let(_, definition, body) if readers := aggregating_readers(
-                plan, has_limit=self._has_limit
-            ):
+            case logical.Exchange():
+                stage, kept = self._sent(plan, needed, tests[0])
+                return [p.Pipeline(p.ReadStage(stage, kept, tuple(range(len(kept)))))]
+            case logical.Let(_, definition, body) if readers := self._aggregating_readers(plan):
                 self._aggregate_each(definition, readers)
+                return self.pipelines(body, needed, tests[1])
+            case logical.Let(name, logical.Exchange() as definition, body):
+                self._lets[name], _ = self._sent(definition, frozenset(definition.columns), ())
                 return self.pipelines(body, needed, tests[1])
             case logical.Let(name, definition, body):
                 below = self.pipelines(definition, frozenset(definition.columns), ())
@@ -145,18 +181,32 @@ class _Cutter:
 
     def _aggregate(self, aggregate: logical.Aggregate, tests: Sequence[p.KeyTest]) -> p.Pipeline:
         grouping = as_grouping(aggregate, self._functions)
-        stage = self.stages.add(self._grouped(aggregate.source, [grouping], tests), grouping.sink)
+        stage = self._group_stage(aggregate.source, [grouping], grouping.sink, tests)
         return p.Pipeline(p.ReadStage(stage, grouping.columns, grouping.positions))
+
+    def _aggregating_readers(self, let: logical.Let) -> list[logical.Aggregate]:
+        if isinstance(let.definition, logical.Exchange):
+            return aggregating_readers(let, has_limit=False) if let.definition.of_states else []
+        return aggregating_readers(let, has_limit=self._has_limit)
 
     def _aggregate_each(self, definition: Plan, readers: Sequence[logical.Aggregate]) -> None:
         """One pass feeds all the readers, so the shared rows are never stored."""
         groupings = [as_grouping(reading(definition, reader), self._functions) for reader in readers]
         sink = p.GroupEach(tuple(grouping.sink for grouping in groupings))
-        stage = self.stages.add(self._grouped(definition, groupings, ()), sink)
+        stage = self._group_stage(definition, groupings, sink, ())
         for part, (reader, grouping) in enumerate(zip(readers, groupings, strict=True)):
             self._aggregated[id(reader)] = p.Pipeline(
                 p.ReadPart(stage, grouping.columns, grouping.positions, part)
             )
+
+    def _group_stage(
+        self, source: Plan, groupings: Sequence[Grouping], sink: p.Sink, tests: Sequence[p.KeyTest]
+    ) -> int:
+        if not (isinstance(source, logical.Exchange) and source.of_states):
+            return self.stages.add(self._grouped(source, groupings, tests), sink)
+        stage = self.stages.add(self._grouped(source.source, groupings, tests), sink)
+        self.stages.send(stage, source.send)
+        return stage
 
     def _grouped(
         self, source: Plan, groupings: Sequence[Grouping], tests: Sequence[p.KeyTest]
@@ -169,6 +219,18 @@ class _Cutter:
         return (
             computing(below, passed(c for c in source.columns if c in read) + computed) if computed else below
         )
+
+    def _sent(
+        self, exchange: logical.Exchange, needed: Set[Column], tests: Sequence[p.KeyTest]
+    ) -> tuple[int, p.Columns]:
+        sample, keys = None, dict(exchange.keys)
+        if isinstance(exchange.sample, logical.Exchange):
+            sample, _ = self._sent(exchange.sample, frozenset(exchange.sample.columns), ())
+        kept = tuple(column for column in exchange.columns if column in needed or column in keys)
+        below = self.pipelines(exchange.source, frozenset(kept), tests)
+        stage = self.stages.add(below, p.Collect(kept, 0, exchange.send.count))
+        self.stages.send(stage, exchange.send, exchange.keys, sample)
+        return stage, kept
 
     def _graph(self, graph: logical.Graph) -> p.Pipeline:
         values = [*graph.ends, *filter(None, [graph.weight])]

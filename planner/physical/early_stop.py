@@ -26,10 +26,12 @@ def mark_early_stops(stages: Sequence[p.Stage], *, enabled: bool) -> tuple[p.Sta
         switched_off = p.Reach((), ("limit_early_stop is off",))
         return tuple(replace(s, reach=switched_off) if _has_limit(s) else s for s in stages)
     refusals = _refusals(stages)
+    # The client stops a sent stage's tasks once they have enough between them.
+    obstacles = {n: why for n, why in refusals.items() if not (stages[n].send and _stops_at_limit(stages[n]))}
     marked: list[p.Stage] = []
     reaches: list[p.Reach] = []
     for number, stage in enumerate(stages):
-        reaches.append(_reach(number, stage, refusals, reaches))
+        reaches.append(_reach(number, stage, obstacles, reaches))
         marked.append(
             replace(
                 stage,
@@ -92,6 +94,8 @@ def _refusals(stages: Sequence[p.Stage]) -> dict[int, str]:
         depth = 1 + max((depths[reader] for reader, _ in own), default=0)
         if reason := _needs_every_row(sink):
             refusals[number] = reason
+        elif stages[number].send:
+            refusals[number] = f"all of stage {number + 1} is sent to other tasks"
         elif number in looped:
             refusals[number] = "a recursive CTE reads all of it"
         elif greedy:

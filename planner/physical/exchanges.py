@@ -20,6 +20,8 @@ _UNBOUNDED_NANOSECONDS = 2e7
 # A filter or a projection is cheap if it takes about as long as moving a text or two would.
 _CHEAP_NANOSECONDS = 20.0
 _FEW_VALUES_SHARE = 0.1
+# How many times as much an exchange costs between machines: to set up, and for each row.
+_DISTANT_SET_UP, _DISTANT_ROW = 30, 4
 
 
 class ExchangePolicy(NamedTuple):
@@ -33,6 +35,7 @@ class ExchangePolicy(NamedTuple):
     threshold: float
     pushdown: str
     changing: Table | None = None
+    is_between_machines: bool = False
 
 
 class Verdict(NamedTuple):
@@ -97,7 +100,10 @@ class _Scan:
         total = rows * sum(work.step(step, has_few_values) for step in (*above, self._sink))
         total = max(total, _UNBOUNDED_NANOSECONDS * self._is_unbounded)
         carried = p.columns_between(self._source, below, above, self._sink)
-        cost = _SET_UP_NANOSECONDS + rows * (_ROW_NANOSECONDS + work.moving(carried))
+        set_up, moving = _SET_UP_NANOSECONDS, rows * (_ROW_NANOSECONDS + work.moving(carried))
+        if policy.is_between_machines and not self._is_unbounded:
+            set_up, moving = set_up * _DISTANT_SET_UP, moving * _DISTANT_ROW
+        cost = set_up + moving
         if self._table is policy.changing:
             decision = False, "the statement changes this table"
         elif policy.strategy != "cost_based":

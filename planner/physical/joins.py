@@ -23,7 +23,7 @@ Cut = Callable[[Plan, Set[Column], Sequence[KeyTest]], list[Pipeline]]
 
 # By kind and whether the left side is built: what the probe yields, and which build rows follow it
 # (True for the matched, False for the unmatched, None for none).
-_STRATEGIES: dict[tuple[JoinKind, bool], tuple[Yields, bool | None]] = {
+STRATEGIES: dict[tuple[JoinKind, bool], tuple[Yields, bool | None]] = {
     (JoinKind.INNER, False): (Yields.PAIRS, None),
     (JoinKind.INNER, True): (Yields.PAIRS, None),
     (JoinKind.LEFT, False): (Yields.PAIRS_AND_UNMATCHED, None),
@@ -43,7 +43,7 @@ DROPS_UNMATCHED = (Yields.PAIRS, Yields.MATCHED, Yields.NOTHING)
 def cut_join(
     join: Join, needed: Set[Column], tests: list[list[KeyTest]], stages: Stages, cut: Cut
 ) -> list[Pipeline]:
-    yields, build_rows = _STRATEGIES[join.kind, join.build_left]
+    yields, build_rows = STRATEGIES[join.kind, join.build_left]
     probed, built = (join.right, join.left) if join.build_left else (join.left, join.right)
     probe_tests, build_tests = reversed(tests) if join.build_left else tests
     sides = set(probed.columns), set(built.columns)

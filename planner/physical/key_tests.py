@@ -6,7 +6,19 @@ from dataclasses import replace
 from pelton.planner.equalities import split_equalities
 from pelton.planner.expressions import Cast, Column, Expr, conjuncts
 from pelton.planner.physical.pipelines import KeyTest
-from pelton.planner.plan import Aggregate, Filter, Join, JoinKind, Let, Plan, Project, Sort, UnionAll, Unnest
+from pelton.planner.plan import (
+    Aggregate,
+    Exchange,
+    Filter,
+    Join,
+    JoinKind,
+    Let,
+    Plan,
+    Project,
+    Sort,
+    UnionAll,
+    Unnest,
+)
 from pelton.planner.types import BIGINT, DATE, Family, SqlType, cast_can_fail
 
 
@@ -45,7 +57,7 @@ def route(plan: Plan, tests: Sequence[KeyTest]) -> tuple[list[list[KeyTest]], li
 def _sources(plan: Plan, column: Column) -> Iterable[tuple[int, Expr]]:
     """Inputs, each with an expression by which its rows may be dropped in place of `plan`'s by `column`."""
     match plan:
-        case Filter() | Sort():
+        case Filter() | Sort() | Exchange():
             return [(0, column)]
         case Unnest(source) if column in source.columns:
             return [(0, column)]

@@ -13,6 +13,7 @@ from pelton.planner.expressions import TRUE, AggregateCall, Column, Definition, 
 from pelton.planner.frames import WindowCall
 from pelton.planner.graphs import Arguments
 from pelton.planner.plan import Direction, Named
+from pelton.planner.sending import Send
 from pelton.planner.types import Raw
 
 Columns = tuple[Column, ...]
@@ -316,13 +317,20 @@ class Reach:
 
 @dataclass(frozen=True)
 class Stage:
-    """One `on_demand` pauses whenever its readers have rows to go on with, and ends when they do."""
+    """One `on_demand` pauses whenever its readers have rows to go on with, and ends when they do.
+
+    On a cluster, one with a `send` is the last that its tasks run. They divide its rows by `send_keys`, at
+    the values of the stage `sample` if it has one.
+    """
 
     pipelines: tuple[Pipeline, ...]
     sink: Sink
     stops_at_limit: bool = False
     on_demand: bool = False
     reach: Reach | None = None
+    send: Send | None = None
+    send_keys: OrderKeys = ()
+    sample: int | None = None
 
     def stages_read(self) -> set[int]:
         looped = self.sink.constant if isinstance(self.sink, Loop) else ()

@@ -6,8 +6,19 @@ from dataclasses import replace
 
 from pelton.planner.building import column_for
 from pelton.planner.expressions import Column, Expr
-from pelton.planner.physical.pipelines import Build, Columns, Compute, KeyTest, Pipeline, Sink, Stage
+from pelton.planner.physical.pipelines import (
+    Build,
+    Columns,
+    Compute,
+    KeyTest,
+    OrderKeys,
+    Pipeline,
+    ReadStage,
+    Sink,
+    Stage,
+)
 from pelton.planner.plan import Named
+from pelton.planner.sending import Route, Send
 
 
 class Stages:
@@ -17,6 +28,15 @@ class Stages:
     def add(self, pipelines: Sequence[Pipeline], sink: Sink) -> int:
         self.finished.append(Stage(tuple(pipelines), sink))
         return len(self.finished) - 1
+
+    def send(self, number: int, send: Send, keys: OrderKeys = (), sample: int | None = None) -> None:
+        self.finished[number] = replace(self.finished[number], send=send, send_keys=keys, sample=sample)
+
+    def is_broadcast(self, number: int) -> bool:
+        """Whether any task can make the stage for itself, and it will be the same in all."""
+        sources = [pipeline.source for pipeline in self.finished[number].pipelines]
+        sends = [self.finished[each.stage].send if isinstance(each, ReadStage) else None for each in sources]
+        return all(send and send.route is Route.BROADCAST for send in sends)
 
     def note_tests(self, tests: Sequence[KeyTest], rows_tested: float | None) -> None:
         """Have the builds make the filters that `tests` use. One isn't worth more rows than it will test."""

@@ -1,5 +1,6 @@
 """Reads many files in turn, and gives each one's rows the table's columns."""
 
+import copy
 from bisect import bisect
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -80,6 +81,15 @@ class _FilesReader(Reader):
         bundle, own = self._place(split)
         first, last = (bundle[at].reader.origin(own) for at in (0, -1))
         return f"the files from {first} to {last}" if bundle[1:] else first
+
+    def share(self, splits: range) -> Reader:
+        """It names only its own files, since it is sent to a task."""
+        first = bisect(self._starts, splits.start) - 1
+        end = bisect(self._starts, splits.stop - 1) if splits else first
+        own, skipped = copy.copy(self), self._starts[first]
+        own._bundles = self._bundles[first:end]
+        own._starts = [start - skipped for start in self._starts[first : end + 1]]
+        return Reader.share(own, range(splits.start - skipped, splits.stop - skipped))
 
     def _place(self, split: int) -> tuple[list[Part], int]:
         at = bisect(self._starts, split) - 1

@@ -106,6 +106,10 @@ class FilesTable(BaseTable):
     def file_set(self) -> FileSet:
         return FileSet(self._source.patterns, [listed.file for listed in self.files])
 
+    @property
+    def is_portable(self) -> bool:
+        return all(listed.file.is_sendable for listed in self.files)
+
     def is_stale(self) -> bool:
         try:
             return self._source.listed(self.format) != self.files

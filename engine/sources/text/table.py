@@ -111,7 +111,7 @@ class TextTable(FilesTable):
     def _readers_of(self, scan: FileScan, request: ScanRequest, stats: Tally) -> Reader | Iterator[Reader]:
         text = self._texts[scan.number]
         wanted = Wanted(text.body, text.parser, scan.columns, scan.positions)
-        if self._is_read_ahead(text, request.workers):
+        if request.ahead_bytes and self._is_read_ahead(text, request.workers):
             return stretches(wanted, text.row_bytes, request, stats, self._context.copy())
         splits = self._splits(text, request.workers)
         stats.record(splits_total=splits)

@@ -1,0 +1,117 @@
+"""What a Dask worker runs. It keeps one session, whose threads, memory and kernels serve all its tasks."""
+
+import contextvars
+import hashlib
+import pickle
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import fields, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from distributed import Reschedule, Worker, get_worker
+from distributed.worker import thread_state
+
+import pelton
+from pelton import kernels, planner
+from pelton.cluster.outcomes import Outcome
+from pelton.cluster.work import carry_out
+from pelton.executors.host import use_kernels
+from pelton.kernels.clock import system_zone
+from pelton.kernels.native.store import CompileTally
+from pelton.planner.errors import OperationalError
+from pelton.planner.expressions import number_columns_apart
+from pelton.runtime.scheduler import Scheduler
+from pelton.session import Session
+from pelton.settings import Settings
+
+# Of a worker's limit. The rest is for the outputs that Dask holds.
+_WORKING_SHARE = 0.3
+_POLL_SECONDS = 0.05
+_LEAST_BYTES_PER_TASK = 64 << 20
+_OWN_SETTINGS = ("executor", "workers", "progress")
+_starting = threading.Lock()
+
+
+def release() -> str:
+    """Two copies with one version number may still hash or lay out a key differently."""
+    return f"{pelton.__version__} ({_digest()})"
+
+
+@cache
+def _digest() -> str:
+    digest = hashlib.sha256()
+    paths = {path for part in (pelton, kernels, planner) for path in Path(part.__path__[0]).rglob("*.py")}
+    for content in sorted(path.read_bytes() for path in paths):
+        digest.update(content)
+    return digest.hexdigest()[:8]
+
+
+def chosen_settings(settings: Settings) -> dict[str, Any]:
+    """Where the caller has a default, such as its own memory, a node has its own."""
+    defaults = Settings()
+    names = [each.name for each in fields(Settings) if each.name not in _OWN_SETTINGS]
+    chosen = {
+        name: getattr(settings, name) for name in names if getattr(settings, name) != getattr(defaults, name)
+    }
+    return chosen | {"TimeZone": settings.TimeZone or system_zone()}
+
+
+def run_task(wanted: str, settings: Mapping[str, Any], work: bytes, share: bytes, *inputs: Any) -> Outcome:
+    """Nothing is unpickled before the releases are known to agree. `inputs` alternate stages and outcomes."""
+    worker = get_worker()
+    if wanted != release():
+        raise RuntimeError(f"{worker.address} has Pelton {release()}, and the client has Pelton {wanted}")
+    with _starting:
+        session, defaults = _session()
+    own, compiles = _settings(worker, defaults, settings), CompileTally()
+    scheduler = session.scheduler(own, compiles)
+    given: dict[int, Sequence[Outcome]] = dict(zip(inputs[::2], inputs[1::2], strict=True))
+    seats = max(own.memory_limit // _LEAST_BYTES_PER_TASK, 1)
+    with _heeding_cancellation(worker, scheduler), scheduler.pool.turns.taken(seats, lambda: None):
+        context = contextvars.Context()
+        context.run(use_kernels, own.cache_directory, compiles)
+        outcome = context.run(
+            carry_out, pickle.loads(work), pickle.loads(share), given, scheduler, worker.address
+        )
+    try:
+        scheduler.check_interrupt()
+    except OperationalError:  # Dask may have come to want the task again, after losing a worker.
+        raise Reschedule from None
+    return outcome
+
+
+@cache
+def _session() -> tuple[Session, Settings]:
+    number_columns_apart()
+    defaults = Settings()
+    return Session(defaults), defaults
+
+
+def _settings(worker: Worker, defaults: Settings, chosen: Mapping[str, Any]) -> Settings:
+    allowed = int((worker.memory_manager.memory_limit or 0) * _WORKING_SHARE) or defaults.memory_limit
+    own = {"executor": "threads", "workers": worker.state.nthreads, "temp_directory": worker.local_directory}
+    return replace(
+        defaults, **{**own, **chosen, "memory_limit": min(chosen.get("memory_limit", allowed), allowed)}
+    )
+
+
+@contextmanager
+def _heeding_cancellation(worker: Worker, scheduler: Scheduler) -> Iterator[None]:
+    """Dask can't stop a thread. It only notes that nobody wants the task any more."""
+    key, has_ended = thread_state.key, threading.Event()
+
+    def watch() -> None:
+        while not has_ended.wait(_POLL_SECONDS):
+            task = worker.state.tasks.get(key)
+            if task is None or task.state == "cancelled":
+                scheduler.interrupt()
+                return
+
+    threading.Thread(target=watch, name="pelton-watcher", daemon=True).start()
+    try:
+        yield
+    finally:
+        has_ended.set()

@@ -1,0 +1,202 @@
+"""One task of a cluster: a fragment of the plan, run by the local engine on the task's own inputs."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+
+from pelton.cluster import rows, states
+from pelton.cluster.outcomes import CALLER, Outcome, Report, TaskName, joined_lineage, pieces_of
+from pelton.executors.host import as_pelton_error
+from pelton.kernels.python.shipping import UnloadableError
+from pelton.planner.cluster.fragments import Fragment
+from pelton.planner.errors import OperationalError
+from pelton.planner.expressions import Definition
+from pelton.planner.physical import pipelines as p
+from pelton.planner.physical.cut import PhysicalPlan
+from pelton.planner.sending import Route
+from pelton.runtime.delivery import batches_of
+from pelton.runtime.execution import Execution
+from pelton.runtime.measures import Measured
+from pelton.runtime.readers import Received
+from pelton.runtime.scheduler import Scheduler
+from pelton.runtime.shortage import OutOfMemoryError
+from pelton.sources.reader import BaseTable, Reader, ScanRequest
+from pelton.stats import Tally
+
+Stretches = Callable[[], Iterable[Sequence[Outcome]]]
+# Takes a task's rows of the answer and the task's position, and gives what goes to the caller in their place.
+Finish = Callable[[Iterator[pa.RecordBatch], int, Scheduler], pa.RecordBatch]
+
+
+@dataclass(frozen=True)
+class Answer:
+    schema: pa.Schema
+    zone: str
+    finish: Finish | None = None
+
+
+@dataclass(frozen=True)
+class Work:
+    """What a fragment's tasks have in common. One that `merges_only` reduces its own stage's states."""
+
+    fragment: Fragment
+    definitions: tuple[Definition, ...]
+    partitions: int
+    answer: Answer
+    merges_only: bool = False
+
+
+@dataclass(frozen=True)
+class Share:
+    """A task's own part: it is number `index` of `count`, and reads each table by one of its `readers`."""
+
+    name: TaskName
+    index: int = 0
+    count: int = 1
+    readers: Mapping[int, Reader] = field(default_factory=dict)
+
+
+class _SharedOut(BaseTable):
+    def __init__(self, reader: Reader | None) -> None:
+        self._readers = [reader] if reader else []
+
+    def readers(self, request: ScanRequest, stats: Tally) -> Iterable[Reader]:
+        return self._readers
+
+
+class Attempt:
+    """`tables` are the plan's own, where the task runs in the calling process."""
+
+    def __init__(
+        self,
+        work: Work,
+        share: Share,
+        inputs: Mapping[int, Stretches],
+        scheduler: Scheduler,
+        tables: Sequence[Any] = (),
+    ) -> None:
+        self._work, self._share, self._inputs, self._scheduler = work, share, inputs, scheduler
+        self._tables = tables or [
+            _SharedOut(share.readers.get(at)) for at in range(max(share.readers, default=-1) + 1)
+        ]
+        self._stage, self._execution = work.fragment.stages[-1], Measured()
+        self.batches: dict[int, list[pa.RecordBatch]] = {}
+
+    @property
+    def measured(self) -> Measured:
+        """With the last stage's pipelines numbered as the whole plan has them."""
+        own, fragment, measured = self._execution, self._work.fragment, Measured()
+        measured.finishing_seconds, measured.graphs = own.finishing_seconds, own.graphs
+        for (number, branch), measure in own.measures.items():
+            measured.measures[number, branch + fragment.first_branch * (number == fragment.number)] = measure
+        return measured
+
+    def answer(self, *, lends: bool) -> Iterator[pa.RecordBatch]:
+        sink, answer = self._stage.sink, self._work.answer
+        assert isinstance(sink, p.Collect)
+        types = [column.type for column in sink.columns]
+        with closing(self._executing(sink).portions()) as portions:
+            yield from batches_of(portions, types, answer.schema, answer.zone, lends=lends)
+
+    def run(self) -> None:
+        """Fill `batches`. If it raises, those so far may still satisfy a limit."""
+        sink, route, scheduler = self._stage.sink, self._work.fragment.send.route, self._scheduler
+        if route is Route.ANSWER:
+            finish = self._work.answer.finish
+            batches = self.answer(lends=bool(finish))
+            self.batches[0] = []
+            self.batches[0] += [finish(batches, self._share.name.position, scheduler)] if finish else batches
+        elif isinstance(sink, p.Group | p.GroupEach):
+            self.batches = self._states(sink, self._work.partitions if route is Route.HASH else 1)
+        else:
+            self._rows()
+
+    def _states(self, sink: states.Grouping, tasks: int) -> dict[int, list[pa.RecordBatch]]:
+        if self._work.merges_only:
+            received = states.ReceivedStates(self._inputs[self._work.fragment.number], sink, self._scheduler)
+            return states.divided(received.merged(), sink, tasks)
+        with closing(self._executing(sink).portions()) as portions:
+            return states.divided((portion.output for portion in portions), sink, tasks)
+
+    def _rows(self) -> None:
+        stage = self._stage
+        sampled = (
+            [] if stage.sample is None else [each for own in self._inputs[stage.sample]() for each in own]
+        )
+        sink = rows.sink_for(stage, self._work.partitions, [b for each in sampled for b in each.batches])
+        try:
+            with closing(self._executing(sink).portions()) as portions:
+                rows.divide(portions, sink.columns, self.batches)
+        finally:
+            self.batches = {target: list(rows.joined(own)) for target, own in self.batches.items()}
+            size = sum(batch.nbytes for own in self.batches.values() for batch in own)
+            self._scheduler.stats.record(
+                exchanged_bytes=size * (self._work.fragment.send.route is not Route.KEEP)
+            )
+
+    def _executing(self, sink: p.Sink) -> Execution:
+        fragment = self._work.fragment
+        stages = (*fragment.stages[:-1], replace(self._stage, sink=sink))
+        plan = PhysicalPlan(stages, tuple(self._tables), definitions=self._work.definitions)
+        self._execution = Execution(plan, self._scheduler, {n: self._received(n) for n in fragment.inputs})
+        return self._execution
+
+    def _received(self, number: int) -> Received:
+        sink, share = self._work.fragment.stages[number].sink, self._share
+        if isinstance(sink, p.Group | p.GroupEach):
+            own = states.partitions_for(share.index, share.count)
+            return states.ReceivedStates(self._inputs[number], sink, self._scheduler, own)
+        return rows.ReceivedRows(self._inputs[number])
+
+
+def carry_out(
+    work: Work, share: Share, inputs: Mapping[int, Sequence[Outcome]], scheduler: Scheduler, worker: str
+) -> Outcome:
+    """A failure is part of the outcome, since whether it matters is for the reader to say."""
+    given = [outcome for outcomes in inputs.values() for outcome in outcomes]
+    stretches: dict[int, Stretches] = {number: partial(list, [own]) for number, own in inputs.items()}
+    attempt, error, lineage = Attempt(work, share, stretches, scheduler), None, {}
+    try:
+        lineage = joined_lineage(outcome.lineage for outcome in given)
+        try:
+            attempt.run()
+        except OutOfMemoryError:
+            scheduler.be_frugal()
+            scheduler.stats.clear()
+            scheduler.rejects.clear()
+            scheduler.stats.record(retries=1)
+            attempt = Attempt(work, share, stretches, scheduler)
+            attempt.run()
+    except (OutOfMemoryError, UnloadableError) as failure:  # Starting the query again would not help.
+        error = as_pelton_error(OperationalError(f"{failure}, on the worker {worker}"))
+    except Exception as failure:
+        error = as_pelton_error(failure)
+    if not work.fragment.is_steady or any(reader.user_code for reader in share.readers.values()):
+        lineage[share.name] = os.urandom(8)
+    outcome = Outcome(share.name, worker, pieces_of(attempt.batches), lineage, error)
+    return replace(outcome, report=_report(outcome, given, attempt, scheduler))
+
+
+def _report(outcome: Outcome, given: Sequence[Outcome], attempt: Attempt, scheduler: Scheduler) -> Report:
+    stats, compiles = Tally(scheduler.stats), scheduler.compiles
+    stats.record(spilled_bytes=scheduler.disk.bytes_written + scheduler.shelf.bytes_written)
+    stats.record(kernels_compiled=compiles.kernels, compile_seconds=compiles.seconds)
+    fetched = {
+        (each.task, each.pick): each.size for each in given if each.worker not in (outcome.worker, CALLER)
+    }
+    count = sum(map(len, outcome.batches))
+    return Report(
+        outcome.worker,
+        count,
+        stats,
+        attempt.measured,
+        fetched,
+        scheduler.rejects,
+        outcome.lineage,
+        outcome.error,
+    )

@@ -1,0 +1,43 @@
+"""What a last stage has delivered, as Arrow arrays."""
+
+import ctypes
+from collections.abc import Iterable, Iterator, Sequence
+
+import pyarrow as pa
+
+from pelton.kernels.vectors.arrow import array_in
+from pelton.planner.types import SqlType
+from pelton.runtime.limits import Portion
+from pelton.sinks.collect import OWN_LEASE_BYTES
+
+
+def batches_of(
+    portions: Iterable[Portion], types: Sequence[SqlType], schema: pa.Schema, zone: str, *, lends: bool
+) -> Iterator[pa.RecordBatch]:
+    """It holds no portion between batches, since each pins its memory."""
+
+    def batch_of(portion: Portion) -> pa.RecordBatch:
+        return pa.RecordBatch.from_arrays(arrays_of(portion, types, zone, lends=lends), schema=schema)
+
+    return map(batch_of, portions)
+
+
+def arrays_of(
+    portion: Portion, types: Sequence[SqlType], zone: str = "UTC", *, lends: bool = False
+) -> list[pa.Array]:
+    """If it `lends` them, they count against the memory limit until they are dropped."""
+    ((block, columns, _), rows, lease, *_), start, length = portion
+    memory = pa.foreign_buffer(lease.address + block.offset - lease.block.offset, block.size, lease)
+    # Small results are copied out, so that holding one doesn't pin a whole slab.
+    if block.size < OWN_LEASE_BYTES:
+        memory = copied(memory)
+    elif not lends:
+        lease.give_away()
+    arrays = [array_in(memory, c, type, rows, zone) for c, type in zip(columns, types, strict=True)]
+    return arrays if length == rows else [array.slice(start, length) for array in arrays]
+
+
+def copied(memory: pa.Buffer) -> pa.Buffer:
+    copy = pa.allocate_buffer(memory.size)
+    ctypes.memmove(copy.address, memory.address, memory.size)
+    return copy

@@ -1,0 +1,1 @@
+"""Planning for a cluster: where each operator runs, the exchanges between them, and each task's stages."""
