@@ -101,6 +101,24 @@ def test_each_kind_of_exchange(db, tables, sql, said):
     assert said in db.sql(sql).explain()
 
 
+@slow
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "to_days(a.shop::INT * 30) = to_months(b.shop::INT)",
+        "a.shop * -0.0::DOUBLE = b.shop * 0.0::DOUBLE AND a.shop < 9",
+        "a.shop::INT = b.shop::DECIMAL(20, 1)",
+        "[a.name, NULL] = [b.name, NULL]",
+        "nullif(a.name, 'shop 1') IS NOT DISTINCT FROM nullif(b.name, 'shop 2')",
+    ],
+)
+def test_keys_that_are_equal_meet_in_one_task(db, tables, condition):
+    sql = f"SELECT count(*), sum(a.shop - b.shop) FROM shops a JOIN shops b ON {condition}"
+    db.sql("SET cluster_broadcast_size = 0")
+    assert_same_answer(db, sql, tables)
+    assert "Hash exchange by" in db.sql(sql).explain()
+
+
 def test_cost_chooses_between_broadcasting_and_dividing(shop_db):
     small, large = (
         f"SELECT count(*), max(b.shop) FROM sales a JOIN {other} b ON a.id = b.{key}"

@@ -131,6 +131,15 @@ def is_executing(client):
     return any(client.run(lambda dask_worker: dask_worker.state.executing_count).values())
 
 
+@pytest.fixture
+def ctrl_c():
+    """A process that was started in the background ignores it."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c")
 @pytest.mark.parametrize("by_signal", [True, False])
 def test_an_interrupt_stops_the_workers(client, db, tmp_path, by_signal):
     def interrupt():
@@ -145,6 +154,21 @@ def test_an_interrupt_stops_the_workers(client, db, tmp_path, by_signal):
     wait_until(lambda: not is_executing(client))
     assert os.listdir(tmp_path) == []
     assert db.sql("SELECT count(*) FROM sales WHERE till = 0").fetchall() == [(COUNT // 3,)]
+
+
+@slow
+def test_interrupts_at_any_moment_leave_the_client_usable(client, db):
+    chance, joined = random.Random(0), "SELECT count(*) FROM sales a JOIN sales b USING (id)"
+    db.sql("SET cluster_broadcast_size = 0")
+    for _ in range(30):
+        interrupter = threading.Timer(chance.random() * 0.3, db.interrupt)
+        interrupter.start()
+        try:
+            assert db.sql(joined).fetchall() == [(COUNT,)]
+        except pelton.OperationalError as error:
+            assert "interrupt" in str(error).lower()
+        interrupter.join()
+    assert db.sql(joined).fetchall() == [(COUNT,)]
 
 
 def test_a_node_with_another_version(client, db):

@@ -149,8 +149,9 @@ class Submitter:
         self._last_check, self._was_stalled = time.monotonic(), is_stalled
 
     def cancel(self, futures: Sequence[Future] | None = None) -> None:
-        """These, or all that are left."""
-        chosen = list(self._live if futures is None else futures)
-        with contextlib.suppress(Error), dask_errors(self._client):
-            if chosen and self._client.status == "running":
-                self._client.cancel(chosen)
+        """These, or all that are left. Dask cancels whatever nobody wants.
+
+        `Client.cancel` can cost the client its connection, where a dependent task's future has been dropped.
+        """
+        for future in list(self._live if futures is None else futures):
+            future.release()
