@@ -1,3 +1,5 @@
+import zlib
+
 import pytest
 
 import pelton
@@ -18,6 +20,16 @@ CONFIGURATIONS = {
 
 def pytest_addoption(parser):
     parser.addoption("--regenerate", action="store_true", help="rewrite golden plans and generated pages")
+
+
+def pytest_collection_modifyitems(items):
+    names = list(CONFIGURATIONS)
+    for item in items:
+        if item.get_closest_marker("in_turn"):
+            own = item.callspec.params["_shared_connection"]
+            turn = zlib.crc32(item.name.replace(own, "").encode())
+            if own != names[turn % len(names)]:
+                item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture

@@ -57,6 +57,7 @@ def spills(db, sql, tables, **options):
         "SELECT count(*) FROM (SELECT DISTINCT s, id % 7 FROM t LIMIT 20000)",
     ],
 )
+@pytest.mark.in_turn
 def test_aggregations(cramped, tables, sql):
     spills(cramped, sql, tables)
 
@@ -72,6 +73,7 @@ def test_aggregations(cramped, tables, sql):
         "t.hot = u.id AND t.n < u.n",
     ],
 )
+@pytest.mark.in_turn
 def test_joins(cramped, tables, kind, condition):
     other = "" if kind in ("SEMI", "ANTI") else ", u.id, u.s"
     spills(cramped, f"SELECT t.id, t.s{other} FROM t {kind} JOIN u ON {condition}", tables)
@@ -123,6 +125,7 @@ def test_a_scalar_subquery_with_a_row_in_two_pieces_of_its_build(cramped, tables
         "USING (id) WHERE d < 2) FROM r",
     ],
 )
+@pytest.mark.in_turn
 def test_other_joins_and_shared_plans(cramped, tables, sql):
     spills(cramped, sql, tables)
 
@@ -185,6 +188,7 @@ PICKS = "first_value(s) OVER w, last_value(n IGNORE NULLS) OVER w, max(s) OVER w
         ("nth_value(s, 3) OVER w, lag(n IGNORE NULLS) OVER w, median(k) OVER w", "ORDER BY id"),
     ],
 )
+@pytest.mark.in_turn
 def test_windows(cramped, tables, partition, calls, window):
     assert_same_answer(cramped, f"SELECT id, {calls} FROM t WINDOW w AS ({partition} {window})", tables)
 
