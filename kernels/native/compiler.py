@@ -7,24 +7,27 @@ records, and which returns an int. `TYPES`, if the source sets it, fills the fun
 import ctypes
 import inspect
 import linecache
+from functools import cache
 from typing import Any, TypeVar
 
 import numba
 from llvmlite import binding as llvm
-from numba.extending import register_jitable
+from numba.core.compiler_lock import global_compiler_lock
 
 from pelton.kernels.native import declare, machine
+from pelton.kernels.native.frontend.functions import compile_function, declare_helper
+from pelton.kernels.native.frontend.routines import callable_from_kernels
 from pelton.kernels.native.lowering.access import reference_type
-from pelton.kernels.native.lowering.routines import callable_from_kernels
 from pelton.kernels.native.routine import Routine
 from pelton.planner.errors import InternalError
 
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_target_machine = cache(machine.target_machine)
 
 
 def compile_source(source: str, symbol: str) -> bytes:
     """Object code that defines `symbol`, a C function of one array of the kernel's arguments."""
-    return bytes(machine.target_machine().emit_object(optimized_module(source, symbol)))
+    with global_compiler_lock:
+        return bytes(_target_machine().emit_object(optimized_module(source, symbol)))
 
 
 def optimized_module(source: str, symbol: str) -> Any:
@@ -33,21 +36,21 @@ def optimized_module(source: str, symbol: str) -> Any:
     linecache.cache[file_name] = (len(source), None, source.splitlines(keepends=True), file_name)
     exec(compile(source, file_name, "exec"), namespace)
     while declare.pending_helpers:
-        register_jitable(forceinline=True, **_OPTIONS)(declare.pending_helpers.pop())
+        declare_helper(declare.pending_helpers.pop())
     namespace |= {name: callable_from_kernels(r) for name, r in namespace.items() if isinstance(r, Routine)}
     function = inspect.unwrap(namespace["kernel"])
     parameters = _parameter_types(function, namespace.get("TYPES", ()))
     try:
-        compiled = numba.cfunc(numba.int64(*parameters), **_OPTIONS)(function)
+        compiled = compile_function(function, tuple(parameters), numba.int64)
     except numba.NumbaError as error:
         raise InternalError(f"Pelton could not compile one of its kernels:\n{source}") from error
     finally:
         del linecache.cache[file_name]
-    module = llvm.parse_assembly(compiled.inspect_llvm())
-    entry = llvm.parse_assembly(_entry_point(symbol, compiled.native_name, parameters))
-    entry.triple, entry.data_layout = module.triple, module.data_layout
-    module.link_in(entry)
-    _keep_only(module, symbol)
+    module = llvm.parse_assembly(_entry_point(symbol, compiled.symbol, parameters))
+    module.triple, module.data_layout = llvm.get_process_triple(), str(_target_machine().target_data)
+    for part in compiled.library.modules():
+        module.link_in(part, preserve=True)
+    _optimize(module, symbol)
     return module
 
 
@@ -68,22 +71,22 @@ def _entry_point(symbol: str, inner: str, parameters: list[Any]) -> str:
     )
     arguments = ", ".join(f"{shape} %a{index}" for index, shape in enumerate(shapes))
     return (
-        f'declare i64 @"{inner}"({", ".join(shapes)})\n'
-        f"define i64 @{symbol}(ptr %words) {{\n{loads}"
-        f'  %status = call i64 @"{inner}"({arguments})\n  ret i64 %status\n}}\n'
+        f"declare i32 @{inner}(ptr, ptr, {', '.join(shapes)})\n"
+        f"define i64 @{symbol}(ptr %words) {{\n  %result = alloca i64\n  %exception = alloca ptr\n{loads}"
+        f"  call i32 @{inner}(ptr %result, ptr %exception, {arguments})\n"
+        "  %status = load i64, ptr %result\n  ret i64 %status\n}\n"
     )
 
 
-def _keep_only(module: Any, symbol: str) -> None:
-    """Drop what `symbol` doesn't reach, and refuse code that would need Numba to load."""
+def _optimize(module: Any, symbol: str) -> None:
+    """Optimize what `symbol` reaches and drop the rest. Refuse code that would need Numba to load."""
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration and value.name != symbol and not value.name.startswith("llvm."):
             value.linkage = "internal"
-    builder = llvm.create_pass_builder(machine.target_machine(), llvm.create_pipeline_tuning_options())
-    passes = llvm.create_new_module_pass_manager()
-    passes.add_ipsccp_pass()
-    passes.add_simplify_cfg_pass()
-    passes.add_global_dead_code_eliminate_pass()
+    tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+    tuning.loop_vectorization, tuning.slp_vectorization = True, False
+    builder = llvm.create_pass_builder(_target_machine(), tuning)
+    passes = builder.getModulePassManager()
     passes.add_strip_dead_prototype_pass()
     passes.run(module, builder)
     process = ctypes.CDLL(None)

@@ -13,6 +13,7 @@ from pathlib import Path
 from pelton.kernels.native import machine
 from pelton.kernels.native.disk_cache import DiskCache
 from pelton.kernels.native.fingerprint import fingerprint
+from pelton.planner.collector import collector_paused
 
 _compiling = threading.Lock()
 # A child forked halfway through a compile would inherit Numba's locks for ever.
@@ -58,9 +59,10 @@ class KernelStore(dict[str, machine.Native]):
                 code = self._disk.read(name) or self._unsaved.get(name)
                 if code is None:
                     started = time.perf_counter()
-                    from pelton.kernels.native.compiler import compile_source
+                    with collector_paused():
+                        from pelton.kernels.native.compiler import compile_source
 
-                    code = compile_source(source, _symbol(name))
+                        code = compile_source(source, _symbol(name))
                     self._disk.write(name, code)
                     if self._disk.read(name) is None:
                         self._unsaved[name] = code

@@ -126,7 +126,6 @@ def _setitem(builder: Any, signature: Any, base: Any, index: Any, value: Any) ->
 
 
 @lowers(operator.add, _type_move, Reference, types.Integer)
-@lowers(operator.iadd, _type_move, Reference, types.Integer)
 def _move(builder: Any, signature: Any, base: Any, count: Any) -> Any:
     return moved(builder, base, builder.mul(count, WORD(signature.args[0].stride)))
 

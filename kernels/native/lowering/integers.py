@@ -60,8 +60,8 @@ for _name, _opcode in {
     "lshift": "shl",
     "rshift": "ashr",
 }.items():
-    for _function in (getattr(operator, f"__{_name}__"), getattr(operator, f"i{_name}")):
-        lowers(_function, _alike(only_wide=True), WideType, WideType)(_instruction(_opcode))
+    _function = getattr(operator, f"__{_name}__")
+    lowers(_function, _alike(only_wide=True), WideType, WideType)(_instruction(_opcode))
 
 for _name, _symbol in {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}.items():
     _typer = _alike(lambda common: types.boolean, only_wide=True)

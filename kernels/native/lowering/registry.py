@@ -83,6 +83,13 @@ def integer_type(*operands: Any) -> Any:
 Emit = Callable[..., Any]
 
 
+def declare_types(function: Any, typer: Callable[..., Any]) -> None:
+    @infer_global(function)
+    class Template(AbstractTemplate):
+        def generic(self, arguments: Any, keywords: Any) -> Any:
+            return None if keywords else typer(*map(types.unliteral, arguments))
+
+
 def lowers(function: Any, typer: Callable[..., Any], *matching: Any) -> Callable[[Emit], Emit]:
     """Declare `function` to Numba.
 
@@ -91,16 +98,12 @@ def lowers(function: Any, typer: Callable[..., Any], *matching: Any) -> Callable
     argument types of a function that Numba already knows.
     """
 
-    class Template(AbstractTemplate):
-        def generic(self, arguments: Any, keywords: Any) -> Any:
-            return None if keywords else typer(*map(types.unliteral, arguments))
-
     def register(emit: Emit) -> Emit:
         def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             result = emit(builder, signature, *values)
             return context.get_dummy_value() if result is None else result
 
-        infer_global(function)(Template)
+        declare_types(function, typer)
         lower_builtin(function, *(matching or (types.VarArg(types.Any),)))(lower)
         return emit
 

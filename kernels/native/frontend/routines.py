@@ -1,16 +1,15 @@
 """Lowers a Routine: its blocks become LLVM's, and Numba compiles each operation in them."""
 
-# mypy: allow-untyped-decorators
-
 from collections.abc import Sequence
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from pelton.kernels.native import routine as r
+from pelton.kernels.native.frontend.contexts import declare_emitted
+from pelton.kernels.native.lowering.built_ins import REPLACEMENTS
 from pelton.kernels.native.lowering.registry import WORD, call_external, packed
 
 _TYPES = {r.INTEGER: types.int64, r.FLOAT: types.float64, r.BOOLEAN: types.boolean}
@@ -25,11 +24,10 @@ def callable_from_kernels(routine: r.Routine) -> Any:
         arguments = cgutils.unpack_tuple(builder, values[0])
         return _invoke(context, builder, functions[0], routine.bodies[0], arguments)
 
-    @intrinsic
-    def call(typing: Any, arguments: Any) -> Any:
-        entry = routine.bodies[0]
-        return _outcome_type(entry)(types.Tuple(_parameter_types(entry))), emit
+    def call() -> None: ...
 
+    entry = routine.bodies[0]
+    declare_emitted(call, lambda _: _outcome_type(entry)(types.Tuple(_parameter_types(entry))), emit)
     return call
 
 
@@ -108,7 +106,7 @@ class _BodyWriter:
     ) -> list[Any]:
         context, builder = self._context, self._builder
         given = tuple(_TYPES[r.kind_of(operand)] for operand in operands)
-        callee = context.typing_context.resolve_value_type(function)
+        callee = context.typing_context.resolve_value_type(REPLACEMENTS.get(function, function))
         signature = context.typing_context.resolve_function_type(callee, given, {})
         passed = [context.cast(builder, *each) for each in zip(values, given, signature.args, strict=True)]
         outcome, type = context.get_function(callee, signature)(builder, passed), signature.return_type
