@@ -5,10 +5,10 @@ import random
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
-from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
 
 from pelton.planner import tree
+from pelton.planner.lazy import cached_property
 from pelton.planner.nesting import SHALLOW
 from pelton.planner.types import BOOLEAN, Raw, SqlType, cast_can_fail
 
@@ -116,7 +116,8 @@ class Expr:
         return False
 
     def map_operands(self, change: Callable[["Expr"], "Expr"]) -> "Expr":
-        return tree.map_children(self, Expr, change) if self.operands else self
+        old = self.operands
+        return tree.with_children(self, Expr, old, [change(each) for each in old]) if old else self
 
     def rewrite(self, rule: Callable[["Expr"], "Expr"]) -> "Expr":
         """Apply `rule` once to each node, leaves first."""
@@ -180,7 +181,7 @@ class Column(Expr):
         """A new column of the same name and type."""
         return Column.new(self.name, self.type)
 
-    @property
+    @cached_property
     def references(self) -> frozenset["Column"]:
         return frozenset((self,))
 

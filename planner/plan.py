@@ -3,16 +3,18 @@
 Each column is defined by exactly one node, and keeps its id while it passes through others.
 """
 
+import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import Enum
-from functools import cached_property
-from typing import TYPE_CHECKING
+from itertools import islice
+from typing import TYPE_CHECKING, Any
 
 from pelton.planner import tree
 from pelton.planner.catalog import Table
 from pelton.planner.expressions import TRUE, AggregateCall, Column, Expr, references
 from pelton.planner.graphs import Arguments
+from pelton.planner.lazy import cached_property
 from pelton.planner.sending import Send
 
 Named = tuple[Column, Expr]
@@ -29,7 +31,14 @@ class Plan:
 
     @cached_property
     def inputs(self) -> list["Plan"]:
-        return tree.children(self, Plan)
+        """A field holds one, or a tuple of nothing else. So the long tuples of columns aren't searched."""
+        found: list[Plan] = []
+        for held in self._fields():
+            if isinstance(held, Plan):
+                found.append(held)
+            elif _are_plans(held):
+                found += held
+        return found
 
     @cached_property
     def expressions(self) -> list[Expr]:
@@ -43,7 +52,23 @@ class Plan:
         return read.difference(self.columns, *[source.columns for source in self.inputs])
 
     def map_inputs(self, change: Callable[["Plan"], "Plan"]) -> "Plan":
-        return tree.map_children(self, Plan, change) if self.inputs else self
+        new = [change(source) for source in self.inputs]
+        if all(map(operator.is_, self.inputs, new)):
+            return self
+        coming = iter(new)
+        return type(self)(
+            *[
+                next(coming)
+                if isinstance(held, Plan)
+                else tuple(islice(coming, len(held)))
+                if _are_plans(held)
+                else held
+                for held in self._fields()
+            ]
+        )
+
+    def _fields(self) -> list[Any]:
+        return [getattr(self, name) for name in self.__match_args__]  # type: ignore[attr-defined]
 
     def map_expressions(self, change: Callable[[Expr], Expr]) -> "Plan":
         return tree.map_children(self, Expr, change)
@@ -56,6 +81,10 @@ class Plan:
         yield self
         for source in self.inputs:
             yield from source.walk()
+
+
+def _are_plans(held: Any) -> bool:
+    return type(held) is tuple and bool(held) and isinstance(held[0], Plan)
 
 
 @dataclass(frozen=True)

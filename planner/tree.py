@@ -4,6 +4,7 @@ A node's fields are its only description. A child is any field value of the want
 inside tuples of any depth.
 """
 
+import operator
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -23,6 +24,14 @@ def map_children(node: Node, kind: type[Child], change: Callable[[Child], Child]
     before = tuple([getattr(node, name) for name in node.__match_args__])  # type: ignore[attr-defined]
     after = _mapped(before, kind, change)
     return node if after is before else type(node)(*after)
+
+
+def with_children(node: Node, kind: type[Child], old: list[Child], new: list[Child]) -> Node:
+    """`node`, whose children are `old`, with `new` in their places; the same object if they are those."""
+    if all(map(operator.is_, old, new)):
+        return node
+    coming = iter(new)
+    return map_children(node, kind, lambda _: next(coming))
 
 
 def _collect(values: Any, kind: type[Child], found: list[Child]) -> None:

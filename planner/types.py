@@ -26,6 +26,8 @@ Raw = bool | int | float | str | bytes | None
 MAX_DECIMAL_PRECISION = 38
 MAX_NARROW_DECIMAL_PRECISION = 18
 
+from pelton.planner.lazy import cached_property
+
 
 class Family(Enum):
     NULL = auto()
@@ -84,25 +86,25 @@ class SqlType:
             return unsupported, (self.name,)
         return "TIMESTAMPTZ" if self is TIMESTAMPTZ else self.name
 
-    @property
+    @cached_property
     def is_numeric(self) -> bool:
         return self.family in (Family.INTEGER, Family.DECIMAL, Family.FLOAT)
 
-    @property
+    @cached_property
     def is_text(self) -> bool:
         """Whether values are stored as views of bytes, as VARCHAR, BLOB and nested values are."""
         return self.storage == "Texts"
 
-    @property
+    @cached_property
     def is_unicode(self) -> bool:
         """Whether raw values are `str`."""
         return self.family in (Family.TEXT, Family.JSON)
 
-    @property
+    @cached_property
     def is_list(self) -> bool:
         return self.family in (Family.LIST, Family.ARRAY)
 
-    @property
+    @cached_property
     def is_nested(self) -> bool:
         return self.family in (Family.LIST, Family.ARRAY, Family.STRUCT, Family.MAP)
 

@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
-from pelton.kernels.vectors.vector import BATCH_ROWS
+from pelton.kernels.vectors.vector import BATCH_ROWS, MOST_BATCH_ROWS
 from pelton.memory.lease import Lease
 from pelton.planner.physical import pipelines as p
 from pelton.runtime.exchange import ExchangeRun, Supply, queued_bytes
@@ -193,7 +193,8 @@ class PipelineRun:
         is_first: bool,
     ) -> PipelineJob:
         scheduler, stage = self._scheduler, self._stage
-        batch_rows = BATCH_ROWS
+        # Long batches spread Python's cost thinner, but would read further past a limit.
+        batch_rows = most_rows = BATCH_ROWS if stage.may_stop else MOST_BATCH_ROWS
         if stage.may_stop and is_first:
             wanted = 0 if stage.on_demand else self.quota or 0
             batch_rows = min(max(wanted, _FIRST_SHORT_BATCH_ROWS), BATCH_ROWS)
@@ -209,7 +210,7 @@ class PipelineRun:
             policy,
             rows_per_task=rows_per_task,
             first_batch_rows=batch_rows,
-            most_batch_rows=_FRUGAL_BATCH_ROWS if scheduler.is_frugal else BATCH_ROWS,
+            most_batch_rows=_FRUGAL_BATCH_ROWS if scheduler.is_frugal else most_rows,
             quota=self.quota,
             on_demand=stage.on_demand,
             may_stop=stage.may_stop,

@@ -25,8 +25,7 @@ class _Test:
         if self._resting:
             self._resting -= 1
             return None
-        mask = self._projection(batch)[0].flat()
-        kept = Selection.where(mask.data, mask.valid, batch.rows)
+        kept = Selection.where_true(self._projection(batch)[0])
         share = kept.rows / batch.rows
         self.rank = self._cost / (1.001 - share)
         if self._is_optional and share > _USELESS_SHARE:

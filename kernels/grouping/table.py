@@ -27,7 +27,7 @@ from pelton.kernels.native.primitives import (
 )
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import PADDING, HeapBuffer, allocate, zeroed
-from pelton.kernels.vectors.vector import BATCH_ROWS, Selection
+from pelton.kernels.vectors.vector import MOST_BATCH_ROWS, Selection
 
 _BLOCK_ROWS = 128
 _SLOTS_PER_ROW = 4
@@ -142,11 +142,11 @@ class GroupTable:
     def clear(self) -> None:
         """A table that had grown shrinks once it is used less, or its slots would stay out of the cache."""
         table = self._table
-        is_oversized = table.capacity > 2 * max(table.count, BATCH_ROWS)
+        is_oversized = table.capacity > 2 * max(table.count, MOST_BATCH_ROWS)
         table.count = self._adopted = 0
         table.heap_next, self.chunks = table.heap, Chunks()
         if is_oversized:
-            self._resize(BATCH_ROWS)
+            self._resize(MOST_BATCH_ROWS)
         elif self.is_distinct:
             ctypes.memset(table.slots, 0, U32.width * (table.mask + 1))
         self.is_distinct = True

@@ -134,7 +134,7 @@ class Record(metaclass=Layout):
     @classmethod
     def view(cls, address: int) -> Self:
         """The record at `address`, for Python to read and write. Its fields must all be ints."""
-        view: Self = _structure(cls.fields).from_address(address)
+        view: Self = _structure(cls).from_address(address)
         return view
 
     @classmethod
@@ -158,8 +158,9 @@ def lay_out(annotations: dict[str, Any]) -> tuple[Fields, int]:
 
 
 @cache
-def _structure(fields: Fields) -> Any:
-    return type("View", (ctypes.Structure,), {"_fields_": [(name, ctypes.c_int64) for name, _, _ in fields]})
+def _structure(record: Any) -> Any:
+    fields = [(name, ctypes.c_int64) for name, _, _ in record.fields]
+    return type("View", (ctypes.Structure,), {"_fields_": fields})
 
 
 _EVERYTHING = ctypes.c_ubyte * (1 << 47)

@@ -103,6 +103,11 @@ def trailing_zeros(bits: int) -> int:
 
 
 @_primitive
+def count_ones(bits: int) -> int:
+    """How many bits are set."""
+
+
+@_primitive
 def swap_bytes(bits: int) -> int:
     """The bytes in reverse order."""
 
@@ -200,6 +205,21 @@ def atomic_replace(target: Pointer[int], expected: int, value: int) -> int:
 @_primitive
 def unpack_groups(source: Address, bits: int, groups: int, target: U32) -> None:
     """Unpack `groups` times eight values of `bits` bits each, 0 to 32. Reads 32 bytes for each group."""
+
+
+@_primitive
+def fill_group(target: U32, value: int) -> None:
+    """Store `value` eight times."""
+
+
+@_primitive
+def spread_group(source: U32, present: int, filler: int, target: U32) -> None:
+    """Store eight values: the next of `source` for each set bit of the byte `present`, and else `filler`."""
+
+
+@_primitive
+def beyond_mask(source: U32, limit: int) -> int:
+    """Bit i is set where value i of the eight at `source` is `limit` or more."""
 
 
 @_primitive

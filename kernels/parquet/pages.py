@@ -31,6 +31,41 @@ class Page(Record):
     content: int  # Where the uncompressed bytes are, once they are somewhere.
 
 
+class Summary(Record):
+    """Of a chunk's pages. `first_data` is 1 where there is a dictionary page."""
+
+    first_data: int
+    dictionary_rows: int
+    coded_rows: int
+    content_size: int
+    greatest_size: int
+    has_usual_values: int
+    has_usual_levels: int
+
+
+_SUMMARY_BYTES = Summary.size
+
+
+@helper
+def _summarize(pages: Page, count: int, summary: Summary) -> None:
+    """Writers start with a dictionary, and fall back to plain values once it has grown too large."""
+    fill_bytes(summary, 0, _SUMMARY_BYTES)
+    summary.has_usual_values = summary.has_usual_levels = 1
+    takes_codes = False
+    for index in range(count):
+        page = pages + index
+        summary.content_size += page.content_size
+        summary.greatest_size = max(summary.greatest_size, page.content_size)
+        summary.has_usual_levels &= page.level_encoding == RLE
+        if page.kind == DICTIONARY_PAGE:
+            summary.first_data, summary.dictionary_rows, takes_codes = 1, page.rows, True
+        elif takes_codes and page.encoding in (RLE_DICTIONARY, PLAIN_DICTIONARY):
+            summary.coded_rows += page.rows
+        else:
+            summary.has_usual_values &= page.encoding == PLAIN
+            takes_codes = False
+
+
 @helper
 def _read_header(position: int, end: int, fields: I64) -> int:
     """Fill `fields[parent * _KNOWN_FIELDS + id]` for the two outer levels, and skip what lies deeper."""
@@ -73,7 +108,7 @@ def _read_header(position: int, end: int, fields: I64) -> int:
 
 
 @kernel
-def list_pages(position: int, end: int, rows: int, pages: Page, capacity: int) -> int:
+def list_pages(position: int, end: int, rows: int, pages: Page, capacity: int, summary: Summary) -> int:
     """Describe the pages that hold exactly `rows` rows, and return how many they are."""
     fields = I64(stack_bytes(648))
     version_1, dictionary, version_2 = (
@@ -115,6 +150,7 @@ def list_pages(position: int, end: int, rows: int, pages: Page, capacity: int) -
         position += stored_size
         rows -= page.rows
         count += int(page.rows > 0 or kind == DICTIONARY_PAGE)
+    _summarize(pages, count, summary)
     return count
 
 

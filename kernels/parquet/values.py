@@ -6,20 +6,32 @@ from pelton.kernels.native.declare import helper, kernel
 from pelton.kernels.native.memory import I64, I128, U8, U32, Bools, Pointer, Record, Texts
 from pelton.kernels.native.primitives import (
     address,
+    beyond_mask,
     checked_multiply,
     choose,
     copy_bytes,
-    fill_bytes,
+    count_ones,
     make_text,
+    shift_right,
+    spread_group,
+    stack_bytes,
     swap_bytes,
+    wrapping_add,
+    wrapping_multiply,
 )
 from pelton.kernels.parquet.pages import DAMAGED, DATA_PAGE, Page
-from pelton.kernels.parquet.runs import Runs, next_run, read_runs, start_runs
+from pelton.kernels.parquet.runs import Runs, read_flags, read_runs, start_runs
+from pelton.kernels.vectors.buffers import PADDING
 
 Values = TypeVar("Values", bound=Pointer[int])
 
 # How values are stored, where that isn't as plain values of some width in bytes.
 CODES, TEXT = -1, 0
+# Rows are decoded a block at a time, so that each pass finds the last one's output in the nearest cache.
+_BLOCK_ROWS = 2048
+_BITMAP_BYTES, _DENSE_BYTES = _BLOCK_ROWS // 8 + PADDING, U32.width * _BLOCK_ROWS + PADDING
+# A one in every byte, and bit i of byte i.
+_EVERY_BYTE, _DIAGONAL = 0x0101010101010101, 0x8040201008040201 - (1 << 64)
 
 
 class Cursor(Record):
@@ -54,21 +66,21 @@ def _open(cursor: Cursor, page: Page, levels: Runs, codes: Runs, form: int) -> b
 
 
 @helper
-def _read_levels(levels: Runs, rows: int, valid: Bools, scratch: U32) -> int:
-    """Returns how many rows have a value."""
-    if levels.left == 0 and not next_run(levels):
-        return DAMAGED
-    if levels.packed == 0 and levels.value == 1 and levels.left >= rows:
-        levels.left -= rows
-        fill_bytes(valid, 1, rows)
-        return rows
-    if not read_runs(levels, rows, scratch):
-        return DAMAGED
-    present = 0
-    for row in range(rows):
-        valid[row] = scratch[row] != 0
-        present += int(scratch[row] != 0)
-    return present
+def _read_codes(codes: Runs, count: int, limit: int, target: U32) -> bool:
+    if not read_runs(codes, count, target):
+        return False
+    whole = count & -8
+    outside = beyond_mask(target + whole, limit) & (1 << (count & 7)) - 1
+    for start in range(0, whole, 8):
+        outside |= beyond_mask(target + start, limit)
+    return outside == 0
+
+
+@helper
+def _spread_flags(bitmap: U8, rows: int, valid: I64) -> None:
+    for group in range((rows + 7) >> 3):
+        own_bits = wrapping_multiply(bitmap[group], _EVERY_BYTE) & _DIAGONAL
+        valid[group] = shift_right(wrapping_add(own_bits, 127 * _EVERY_BYTE), 7) & _EVERY_BYTE
 
 
 @helper
@@ -89,52 +101,55 @@ def decode_texts(position: int, end: int, count: int, texts: Texts) -> int:
 
 
 @kernel
-def decode_rows(
-    cursor: Cursor, pages: Page, form: int, rows: int, target: U8, valid: Bools, scratch: U32
-) -> int:
-    """Decode `rows` rows whose pages all have one form. The values are left side by side, and counted."""
+def decode_rows(cursor: Cursor, pages: Page, form: int, rows: int, target: U8, valid: Bools) -> int:
+    """Decode `rows` rows whose pages all have one form, and count those that have a value.
+
+    A NULL's code is the one past the dictionary. Other values are left side by side, and `valid` is set.
+    """
     levels = Runs(address(cursor + 1))
-    codes = levels + 1
-    total = 0
-    while rows > 0:
+    codes, limit = levels + 1, cursor.dictionary_rows & 0xFFFFFFFF
+    bitmap, dense = stack_bytes(_BITMAP_BYTES), U32(stack_bytes(_DENSE_BYTES))
+    total = done = 0
+    while done < rows:
         if cursor.rows_left == 0:
             cursor.page += 1
             if not _open(cursor, pages + cursor.page, levels, codes, form):
                 return DAMAGED
-        step = min(rows, cursor.rows_left)
-        count = _read_levels(levels, step, valid, scratch) if cursor.has_levels else step
+        step = min(rows - done, cursor.rows_left, _BLOCK_ROWS)
+        count = read_flags(levels, step, bitmap) if cursor.has_levels else step
         if count < 0:
             return DAMAGED
         if form == CODES:
-            found = U32(target) + total
-            if not read_runs(codes, count, found):
+            placed = U32(target) + done
+            if not _read_codes(codes, count, limit, placed if count == step else dense):
                 return DAMAGED
-            outside, limit = False, cursor.dictionary_rows & 0xFFFFFFFF
-            for index in range(count):
-                outside |= found[index] >= limit
-            if outside:
-                return DAMAGED
-        elif form == TEXT:
-            cursor.position = _read_texts(cursor.position, cursor.end, count, Texts(target) + total)
+            unspread = dense
+            for start in range(0, step if count < step else 0, 8):
+                spread_group(unspread, bitmap[start >> 3], limit, placed + start)
+                unspread += count_ones(bitmap[start >> 3])
         else:
-            cursor.position += count * form
-            if cursor.position <= cursor.end:
-                copy_bytes(target + total * form, cursor.position - count * form, count * form)
-        if cursor.position > cursor.end:
-            return DAMAGED
+            if cursor.has_levels:
+                _spread_flags(bitmap, step, I64(valid + done))
+            if form == TEXT:
+                cursor.position = _read_texts(cursor.position, cursor.end, count, Texts(target) + total)
+            else:
+                cursor.position += count * form
+                if cursor.position <= cursor.end:
+                    copy_bytes(target + total * form, cursor.position - count * form, count * form)
+            if cursor.position > cursor.end:
+                return DAMAGED
         cursor.rows_left -= step
-        valid += step
-        rows -= step
+        done += step
         total += count
     return total
 
 
 @kernel
-def spread(values: Values, present: int, valid: Bools, rows: int, filler: int) -> int:
-    """Move the first `present` values out to their rows, and put `filler` under each NULL."""
+def spread(values: Values, present: int, valid: Bools, rows: int) -> int:
+    """Move the first `present` values out to their rows, and put zero under each NULL."""
     for row in range(rows - 1, -1, -1):
         present -= int(valid[row])
-        values[row] = choose(valid[row], values[present], filler)
+        values[row] = choose(valid[row], values[present], 0)
     return 0
 
 

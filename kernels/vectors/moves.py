@@ -63,6 +63,16 @@ def select(mask: U8, valid: U8, rows: int, wanted: int, chosen: U32) -> int:
 
 
 @kernel
+def select_by_code(mask: U8, valid: U8, codes: U32, rows: int, chosen: U32) -> int:
+    """As `select`, where the flags are those of a dictionary."""
+    count = 0
+    for row in range(rows):
+        chosen[count] = row
+        count += mask[codes[row]] & valid[codes[row]] & 1
+    return count
+
+
+@kernel
 def count_up(target: Target, start: int, step: int, rows: int) -> int:
     """An arithmetic series, whose values all fit."""
     for row in range(rows):

@@ -20,6 +20,8 @@ from pelton.planner.errors import DataError
 from pelton.planner.types import SqlType
 
 BATCH_ROWS = 1 << 17
+# What is longer already, as a row group may be, is cut only past this.
+MOST_BATCH_ROWS = 2 * BATCH_ROWS
 
 
 def storage(type: SqlType) -> AnyPointer:
@@ -46,6 +48,16 @@ class Selection:
         """The rows whose `mask` byte is set and not NULL, or all the others."""
         data = allocate(4 * rows)
         return Selection(data, moves.select(mask, valid or mask, rows, wanted, data))
+
+    @staticmethod
+    def where_true(column: "Lazy") -> "Selection":
+        mask, codes = column.encoded()
+        if codes is None:
+            return Selection.where(mask.data, mask.valid, mask.rows)
+        data = allocate(4 * codes.rows)
+        return Selection(
+            data, moves.select_by_code(mask.data, mask.valid or mask.data, codes.data, codes.rows, data)
+        )
 
     def slice(self, start: int, rows: int) -> "Selection":
         return Selection(self.data + 4 * start, rows, self)
@@ -199,7 +211,7 @@ def concatenated(parts: Sequence[Vector]) -> Vector:
 
 
 class Batch:
-    """Up to BATCH_ROWS rows. Columns go by id; an evaluator may keep results here under keys of its own."""
+    """Up to MOST_BATCH_ROWS rows. Columns go by id; an evaluator keeps results under keys of its own."""
 
     __slots__ = ("columns", "rows")
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 
 from pelton.planner.binder.syntax import Node, error_at
@@ -11,6 +10,7 @@ from pelton.planner.catalog import Catalog
 from pelton.planner.errors import suggestion
 from pelton.planner.expressions import TRUE, AggregateCall, Column, Expr, references
 from pelton.planner.frames import WindowCall
+from pelton.planner.lazy import cached_property
 from pelton.planner.plan import Plan, SortKey
 from pelton.planner.statements import Query
 

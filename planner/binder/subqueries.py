@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 
 from pelton.planner.expressions import TRUE, Column, Expr
+from pelton.planner.lazy import cached_property
 from pelton.planner.plan import DependentJoin, JoinKind, Plan
 from pelton.planner.types import SqlType
 

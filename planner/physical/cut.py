@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from pelton.planner import plan as logical
 from pelton.planner.building import passed
 from pelton.planner.catalog import Functions, Table
 from pelton.planner.errors import InternalError
 from pelton.planner.expressions import TRUE, Column, Definition, Expr, Literal, conjuncts, references
+from pelton.planner.lazy import cached_property
 from pelton.planner.physical import joins, loops, sorts
 from pelton.planner.physical import pipelines as p
 from pelton.planner.physical.colocation import Colocation

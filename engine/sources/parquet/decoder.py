@@ -1,10 +1,11 @@
 """Decodes one column chunk with the kernels, a batch at a time. Dictionary pages stay as codes."""
 
+import ctypes
 from bisect import bisect_left, bisect_right
 
 from pelton.kernels.native.memory import I32, I64, I128, U32
 from pelton.kernels.parquet import values
-from pelton.kernels.parquet.pages import PLAIN, PLAIN_DICTIONARY, RLE
+from pelton.kernels.parquet.pages import PLAIN, PLAIN_DICTIONARY
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import allocate, zeroed
 from pelton.kernels.vectors.vector import BATCH_ROWS, Selection, Taken, Vector, concatenated, storage
@@ -12,6 +13,7 @@ from pelton.planner.errors import DataError
 from pelton.sources.parquet.layout import Leaf
 from pelton.sources.parquet.pages import DamagedError, Pages, UnfamiliarError
 
+_WIDTHS = {values.CODES: U32.width, values.TEXT: I128.width}
 _SPREAD_BY_WIDTH = {pointer.width: pointer for pointer in (U32, I64, I128)}
 
 
@@ -19,23 +21,23 @@ class ChunkDecoder:
     """Rows must be asked for in order, but any may be skipped."""
 
     def __init__(self, leaf: Leaf, pages: Pages) -> None:
-        if leaf.form is None:
+        summary = pages.summary
+        if leaf.form is None or (leaf.has_levels and not summary.has_usual_levels):
             raise UnfamiliarError
-        self._leaf, self._form, self._pages = leaf, leaf.form, pages
-        if leaf.has_levels and set(pages.field("level_encoding")) != {RLE}:
-            raise UnfamiliarError
-        self._coded_rows = pages.coded_rows
+        self._leaf, self._form, self._pages, self._coded_rows = leaf, leaf.form, pages, summary.coded_rows
         self._state = zeroed(values.CURSOR_BYTES)
-        self._cursor = values.Cursor.view(self._state)
-        self._cursor.page, self._cursor.has_levels = pages.first_data - 1, leaf.has_levels
-        self._cursor.dictionary_rows = pages.field("rows")[0] * pages.first_data
-        self._row = 0
-        self._inflated_end = pages.first_data
-        self._last_inflated = 0
-        self._dictionaries: dict[bool, Vector] = {}
+        self._cursor = cursor = values.Cursor.view(self._state)
+        cursor.page, cursor.has_levels = summary.first_data - 1, leaf.has_levels
+        cursor.dictionary_rows = summary.dictionary_rows
+        self._row = self._inflated_end = self._last_inflated = 0
+        # What holds the dictionary's page, once that is inflated.
+        self._first_inflated = 0
+        self._dictionary: Vector | None = None
+        self._with_null: Vector | None = None
 
     def read(self, start: int, rows: int) -> Vector | Taken:
-        self._skip_to(start)
+        if start > self._row:
+            self._skip_to(start)
         coded = min(max(self._coded_rows - start, 0), rows)
         if coded == rows:
             return self._codes(rows)
@@ -49,55 +51,47 @@ class ChunkDecoder:
         pages = self._pages
         page = bisect_right(pages.starts, row) - 1
         if pages.starts[page] > self._row:
-            self._cursor.page, self._cursor.rows_left = page + pages.first_data - 1, 0
-            self._row, self._inflated_end = pages.starts[page], page + pages.first_data
+            self._cursor.page, self._cursor.rows_left = page - 1, 0
+            self._row, self._inflated_end = pages.starts[page], page
         while self._row < row:
             self._decode(
                 values.CODES if self._row < self._coded_rows else self._form, min(row - self._row, BATCH_ROWS)
             )
 
     def _decode(self, form: int, rows: int) -> tuple[int, int, int, object]:
-        """The values side by side, their count, the rows' validity, and what holds any texts."""
-        pages = self._pages
+        """The values as `decode_rows` leaves them, their count, their validity, and what holds any texts."""
+        pages, last_row = self._pages, self._row + rows
         owner = [pages.stored, self._last_inflated]
-        end = bisect_left(pages.starts, self._row + rows) + pages.first_data
+        end = pages.count if last_row == pages.rows else bisect_left(pages.starts, last_row)
         if end > self._inflated_end:
             self._last_inflated = pages.inflate(self._inflated_end, end)
+            if self._inflated_end == 0 and form == values.CODES:
+                self._first_inflated = self._last_inflated
             self._inflated_end = end
             owner.append(self._last_inflated)
-        data = allocate(rows * {values.CODES: U32.width, values.TEXT: I128.width}.get(form, form))
-        valid, scratch = (allocate(rows), allocate(4 * rows)) if self._leaf.has_levels else (0, 0)
-        present = values.decode_rows(self._state, pages.table, form, rows, data, valid, scratch)
+        data = allocate(rows * _WIDTHS.get(form, form))
+        valid = allocate(rows) if self._leaf.has_levels and form != values.CODES else 0
+        present = values.decode_rows(self._state, pages.table, form, rows, data, valid)
         if present < 0:
             raise DamagedError
-        self._row += rows
+        self._row = last_row
         return data, present, valid if present < rows else 0, owner
 
     def _codes(self, rows: int) -> Taken:
-        codes, present, valid, _ = self._decode(values.CODES, rows)
-        if valid:
-            values.spread.of(U32)(codes, present, valid, rows, self._cursor.dictionary_rows)
-        return Taken(self._dictionary(with_null=bool(valid)), Selection(codes, rows))
+        """NULL is one more entry of the dictionary, at its end."""
+        codes, present, _, _ = self._decode(values.CODES, rows)
+        dictionary = self._dictionary = self._dictionary or self._read_dictionary()
+        if present < rows:
+            dictionary = self._with_null = self._with_null or _with_null(dictionary)
+        return Taken(dictionary, Selection(codes, rows))
 
     def _plain(self, rows: int) -> Vector:
         data, present, valid, owner = self._decode(self._form, rows)
         type = self._leaf.type
         data = self._converted(data, present, rows)
         if valid:
-            values.spread.of(_SPREAD_BY_WIDTH.get(type.width) or storage(type))(data, present, valid, rows, 0)
+            values.spread.of(_SPREAD_BY_WIDTH.get(type.width) or storage(type))(data, present, valid, rows)
         return Vector(type, rows, data, valid, owner)
-
-    def _dictionary(self, *, with_null: bool) -> Vector:
-        """NULL is one more entry, at the end."""
-        if with_null not in self._dictionaries:
-            self._dictionaries[with_null] = self._with_null() if with_null else self._read_dictionary()
-        return self._dictionaries[with_null]
-
-    def _with_null(self) -> Vector:
-        type = self._leaf.type
-        return concatenated(
-            [self._dictionary(with_null=False), Vector(type, 1, zeroed(type.width), zeroed(1))]
-        )
 
     def _read_dictionary(self) -> Vector:
         pages, page = self._pages, self._pages.page(0)
@@ -106,13 +100,13 @@ class ChunkDecoder:
             or page.rows * (self._form or 4) > page.content_size
         ):
             raise DamagedError
-        owner = pages.stored, pages.inflate(0, 1)
+        owner = pages.stored, self._first_inflated or pages.inflate(0, 1)
         data = page.content
         if self._form == values.TEXT:
-            data = allocate(I128.width * page.rows)
+            data = allocate(I128.width * (page.rows + 1))
             if values.decode_texts(page.content, page.content + page.content_size, page.rows, data):
                 raise DamagedError
-        return Vector(self._leaf.type, page.rows, self._converted(data, page.rows, page.rows), 0, owner)
+        return Vector(self._leaf.type, page.rows, self._converted(data, page.rows, page.rows + 1), 0, owner)
 
     def _converted(self, data: int, count: int, room: int) -> int:
         """`count` stored values in the column's own type, in a buffer with `room` for that many."""
@@ -128,3 +122,13 @@ class ChunkDecoder:
         elif not values.to_microseconds(data, count, target):
             raise DataError(f'Column "{leaf.name}" has a timestamp that is out of range')
         return target
+
+
+def _with_null(dictionary: Vector) -> Vector:
+    """The entry may lie in padding. Only a text needs a value there, and texts have room for one more."""
+    type, rows, valid = dictionary.type, dictionary.rows, allocate(dictionary.rows + 1)
+    ctypes.memset(valid, 1, rows)
+    ctypes.memset(valid + rows, 0, 1)
+    if type.is_text:
+        ctypes.memset(dictionary.data + type.width * rows, 0, type.width)
+    return Vector(type, rows + 1, dictionary.data, valid, dictionary)

@@ -8,10 +8,11 @@ from typing import Any
 from pelton.files.opening import OpenFile
 from pelton.kernels.native.memory import window
 from pelton.kernels.parquet import pages as native
-from pelton.kernels.parquet.pages import Page
+from pelton.kernels.parquet.pages import Page, Summary
 from pelton.kernels.parquet.snappy import COPY_TAGS
 from pelton.kernels.vectors.buffers import allocate
 from pelton.planner import limits
+from pelton.planner.lazy import cached_property
 from pelton.sources.parquet.layout import Chunk
 
 _NATIVE_CODECS = ("UNCOMPRESSED", "SNAPPY")
@@ -30,41 +31,40 @@ class DamagedError(Exception):
 
 
 class Pages:
-    """`first_data` is 1 where there is a dictionary page. `starts` has each data page's first row."""
-
     def __init__(self, file: OpenFile, chunk: Chunk, rows: int) -> None:
         is_in_file = chunk.offset > 0 and 0 <= chunk.stored_size <= file.identity.size - chunk.offset
-        if not is_in_file or chunk.codec not in (*_NATIVE_CODECS, *_LIBRARY_CODECS):
+        if not is_in_file or (chunk.codec not in _NATIVE_CODECS and chunk.codec not in _LIBRARY_CODECS):
             raise UnfamiliarError
-        self._codec, self.stored = chunk.codec, file.read(chunk.offset, chunk.stored_size)
+        self._codec, self.rows = chunk.codec, rows
+        self.stored = stored = file.read(chunk.offset, chunk.stored_size)
         count, capacity = native.TABLE_FULL, 16
         while count == native.TABLE_FULL:
             capacity *= 4
-            self.table = allocate(capacity * Page.size)
-            count = native.list_pages(
-                self.stored, self.stored + chunk.stored_size, rows, self.table, capacity
-            )
+            self._listing = listing = allocate(Summary.size + capacity * Page.size)
+            self.table = listing + Summary.size
+            count = native.list_pages(stored, stored + chunk.stored_size, rows, self.table, capacity, listing)
         if count <= 0:
             raise UnfamiliarError
-        self._words = window(self.table, count * Page.size).cast("q").tolist()
-        self._sizes = self.field("content_size")
-        limits.PAGE_BYTES.check_file(max(self._sizes), file.identity.path)
-        if sum(self._sizes) > _GREATEST_RATIOS.get(chunk.codec, math.inf) * chunk.stored_size:
+        self.count, self.summary = count, (summary := Summary.view(listing))
+        limits.PAGE_BYTES.check_file(summary.greatest_size, file.identity.path)
+        if summary.content_size > _GREATEST_RATIOS.get(chunk.codec, math.inf) * chunk.stored_size:
             raise DamagedError
-        if max(self._sizes) > chunk.size:
+        if summary.greatest_size > chunk.size or not summary.has_usual_values:
             raise UnfamiliarError
-        self.first_data = int(self.field("kind")[0] == native.DICTIONARY_PAGE)
-        self.starts = list(accumulate(self.field("rows")[self.first_data :], initial=0))
-        # Writers start with a dictionary, and fall back to plain values once it has grown too large.
-        encodings = self.field("encoding")[self.first_data :]
-        coded = sum(encoding in (native.RLE_DICTIONARY, native.PLAIN_DICTIONARY) for encoding in encodings)
-        if encodings[coded:] != [native.PLAIN] * (len(encodings) - coded) or (coded and not self.first_data):
-            raise UnfamiliarError
-        self.coded_rows = self.starts[coded]
 
-    def field(self, name: str) -> list[int]:
-        """One of `Page`'s fields, for every page."""
-        return self._words[_FIELDS.index(name) :: len(_FIELDS)]
+    @cached_property
+    def starts(self) -> list[int]:
+        """Each page's first row, and then the end. A dictionary has no rows."""
+        rows, first = self._field("rows"), self.summary.first_data
+        return [0] * first + list(accumulate(rows[first:], initial=0))
+
+    @cached_property
+    def _sizes(self) -> list[int]:
+        return self._field("content_size")
+
+    def _field(self, name: str) -> list[int]:
+        words = window(self.table, self.count * Page.size).cast("q")
+        return words[_FIELDS.index(name) :: len(_FIELDS)].tolist()
 
     def page(self, number: int) -> Page:
         return Page.view(self.table + number * Page.size)
@@ -72,7 +72,8 @@ class Pages:
     def inflate(self, first: int, end: int) -> int:
         """Give these pages their content, which lasts as long as the buffer returned and `stored`."""
         is_compressed = self._codec != "UNCOMPRESSED"
-        buffer = allocate(sum(self._sizes[first:end]) * is_compressed)
+        size = self.summary.content_size if end - first == self.count else sum(self._sizes[first:end])
+        buffer = allocate(size * is_compressed)
         if self._codec in _NATIVE_CODECS:
             if native.inflate_pages(
                 self.table + first * Page.size, end - first, is_compressed, buffer, COPY_TAGS

@@ -166,4 +166,5 @@ def _distinct_in(footer: Footer, position: int, number: int) -> float:
         pages = Pages(open_file(group.file), group.chunks[0], group.rows)
     except (UnfamiliarError, DamagedError):
         return math.inf
-    return population(pages.field("rows")[0], pages.coded_rows) if pages.first_data else math.inf
+    summary = pages.summary
+    return population(summary.dictionary_rows, summary.coded_rows) if summary.first_data else math.inf

@@ -38,7 +38,9 @@ def _definitions(source: str) -> dict[tuple[str, int], list[ast.stmt]]:
     while pending:
         node = pending.pop()
         if isinstance(node, ast.FunctionDef):
-            found[node.name, node.decorator_list[0].lineno if node.decorator_list else node.lineno] = node.body
+            found[node.name, node.decorator_list[0].lineno if node.decorator_list else node.lineno] = (
+                node.body
+            )
         elif isinstance(node, ast.Lambda):
             found[_LAMBDA, node.lineno] = [ast.Return(node.body)]
         pending += (

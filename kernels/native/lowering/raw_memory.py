@@ -1,11 +1,10 @@
-"""Operations on runs of bytes: the C library's, atomics, and two that use vector registers."""
+"""Operations on runs of bytes: the C library's, and atomics."""
 
 from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 
@@ -19,22 +18,17 @@ from pelton.kernels.native.lowering.registry import (
     Reference,
     as_address,
     call_external,
-    load,
     lowers,
-    moved,
     resized,
-    store,
 )
-from pelton.kernels.native.machine import host_features
 from pelton.kernels.native.memory import U8
 
 # mypy: allow-subclassing-any, allow-untyped-decorators
 
 _VOID = ir.VoidType()
-_LANES = 8
 
 
-def _gives(result: Any) -> Callable[..., Any]:
+def gives(result: Any) -> Callable[..., Any]:
     """A typer for arguments that are each a pointer or an integer."""
     return lambda *arguments: result(*[a if isinstance(a, Reference) else types.int64 for a in arguments])
 
@@ -47,17 +41,17 @@ def _transfer(name: str) -> Callable[..., None]:
     return emit
 
 
-lowers(primitives.copy_bytes, _gives(types.none))(_transfer("memcpy"))
-lowers(primitives.move_bytes, _gives(types.none))(_transfer("memmove"))
+lowers(primitives.copy_bytes, gives(types.none))(_transfer("memcpy"))
+lowers(primitives.move_bytes, gives(types.none))(_transfer("memmove"))
 
 
-@lowers(primitives.fill_bytes, _gives(types.none))
+@lowers(primitives.fill_bytes, gives(types.none))
 def _fill_bytes(builder: Any, signature: Any, target: Any, byte: Any, count: Any) -> None:
     values = as_address(builder, target), builder.trunc(byte, BYTE), count, BIT(0)
     call_external(builder, "llvm.memset.p0.i64", _VOID, *values)
 
 
-@lowers(primitives.compare_bytes, _gives(types.int64))
+@lowers(primitives.compare_bytes, gives(types.int64))
 def _compare_bytes(builder: Any, signature: Any, left: Any, right: Any, count: Any) -> Any:
     order = call_external(
         builder, "memcmp", HALF_WORD, as_address(builder, left), as_address(builder, right), count
@@ -65,7 +59,7 @@ def _compare_bytes(builder: Any, signature: Any, left: Any, right: Any, count: A
     return builder.sext(order, WORD)
 
 
-@lowers(primitives.prefetch, _gives(types.none))
+@lowers(primitives.prefetch, gives(types.none))
 def _prefetch(builder: Any, signature: Any, target: Any) -> None:
     for_reading, keep_close, as_data = HALF_WORD(0), HALF_WORD(3), HALF_WORD(1)
     call_external(
@@ -89,11 +83,11 @@ def _atomic(operation: str | None) -> Callable[..., Any]:
     return emit
 
 
-lowers(primitives.atomic_exchange, _gives(types.int64))(_atomic("xchg"))
-lowers(primitives.atomic_or, _gives(types.int64))(_atomic("or"))
-lowers(primitives.atomic_add, _gives(types.int64))(_atomic("add"))
-lowers(primitives.atomic_minimum, _gives(types.int64))(_atomic("min"))
-lowers(primitives.atomic_replace, _gives(types.int64))(_atomic(None))
+lowers(primitives.atomic_exchange, gives(types.int64))(_atomic("xchg"))
+lowers(primitives.atomic_or, gives(types.int64))(_atomic("or"))
+lowers(primitives.atomic_add, gives(types.int64))(_atomic("add"))
+lowers(primitives.atomic_minimum, gives(types.int64))(_atomic("min"))
+lowers(primitives.atomic_replace, gives(types.int64))(_atomic(None))
 
 
 @infer_global(primitives.stack_bytes)
@@ -108,44 +102,3 @@ class StackBytes(AbstractTemplate):
 def _stack_bytes(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     with builder.goto_entry_block():
         return builder.alloca(BYTE, WORD(signature.args[0].literal_value))
-
-
-def _splat(builder: Any, value: Any, lanes: int) -> Any:
-    shape = ir.VectorType(value.type, lanes)
-    first = builder.insert_element(shape(None), value, HALF_WORD(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(HALF_WORD, lanes)(None))
-
-
-@lowers(primitives.match_mask, _gives(types.int64))
-def _match_mask(builder: Any, signature: Any, source: Any, byte: Any) -> Any:
-    wanted = _splat(builder, builder.trunc(byte, BYTE), 32)
-    equal = builder.icmp_unsigned("==", load(builder, source, wanted.type), wanted)
-    return builder.zext(builder.bitcast(equal, HALF_WORD), WORD)
-
-
-@lowers(primitives.unpack_groups, _gives(types.none))
-def _unpack_groups(builder: Any, signature: Any, source: Any, bits: Any, groups: Any, target: Any) -> None:
-    """Each lane picks the two 32-bit words that hold its value, and shifts them into place."""
-    lanes = ir.VectorType(HALF_WORD, _LANES)
-    starts = builder.mul(_splat(builder, builder.trunc(bits, HALF_WORD), _LANES), lanes(list(range(_LANES))))
-    low_words = builder.lshr(starts, lanes(5))
-    high_words = builder.and_(builder.add(low_words, lanes(1)), lanes(_LANES - 1))
-    shifts = builder.and_(starts, lanes(31))
-    ones = builder.trunc(builder.sub(builder.shl(WORD(1), bits), WORD(1)), HALF_WORD)
-    mask = _splat(builder, ones, _LANES)
-    with cgutils.for_range(builder, groups) as loop:
-        words = load(builder, moved(builder, source, builder.mul(loop.index, bits)), lanes)
-        halves = _permuted(builder, words, high_words), _permuted(builder, words, low_words)
-        values = call_external(builder, "llvm.fshr.v8i32", lanes, *halves, shifts)
-        place = moved(builder, target, builder.mul(loop.index, WORD(4 * _LANES)))
-        store(builder, place, builder.and_(values, mask))
-
-
-def _permuted(builder: Any, words: Any, picks: Any) -> Any:
-    if "+avx2" in host_features():
-        return call_external(builder, "llvm.x86.avx2.permd", words.type, words, picks)
-    result = words.type(None)
-    for lane in map(HALF_WORD, range(_LANES)):
-        word = builder.extract_element(words, builder.extract_element(picks, lane))
-        result = builder.insert_element(result, word, lane)
-    return result
