@@ -21,12 +21,12 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache
 
+from pelton.planner.lazy import cached_property
+
 Raw = bool | int | float | str | bytes | None
 
 MAX_DECIMAL_PRECISION = 38
 MAX_NARROW_DECIMAL_PRECISION = 18
-
-from pelton.planner.lazy import cached_property
 
 
 class Family(Enum):

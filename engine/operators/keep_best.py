@@ -1,44 +1,62 @@
 """Top-N: drops rows that can't reach the front of the sort above, before their other columns are read."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.grouping.keys import HASH_BYTES, GroupKeys
 from pelton.kernels.grouping.table import GroupTable, RowLayout
 from pelton.kernels.keys import comparable
-from pelton.kernels.native.memory import read_integer
+from pelton.kernels.native.memory import window
 from pelton.kernels.sorting.best import admit, state_bytes
 from pelton.kernels.sorting.sorter import first_words, rows_between, sorted_by
 from pelton.kernels.sorting.words import LEAST, sortable
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.vector import Batch, Selection
+from pelton.planner.expressions import Column
 from pelton.planner.physical.pipelines import KeepBest, KeepBestPerGroup
 
 _MOST_TABLE_BYTES = 32 << 20
+_MOST_WORDS_REMEMBERED = 4096
 
 
 class KeepingBest:
-    """Once a batch has had `count` rows, the last of its best bounds all that come later."""
+    """Once it has seen `count` rows, the last of their best bounds all that come later."""
 
     def __init__(self, best: KeepBest) -> None:
         self._keys = [(Projection([sortable(column)]), direction) for column, direction in best.keys]
         self._count = best.count
+        self._best_words: list[int] = []
         self._bound: int | None = None
 
     def __call__(self, batch: Batch) -> Iterable[Batch]:
         if not self._keys or self._count == 0:
             return [batch]
-        first, direction = self._keys[0]
-        if self._bound is not None:
-            batch = batch.keep(rows_between(first(batch)[0].flat(), direction, LEAST, self._bound))
-        if batch.rows <= self._count:
-            return [batch]
-        keys = ((key(batch)[0].flat(), own) for key, own in self._keys)
-        sorter = sorted_by(batch.rows, keys, self._count)
-        batch = batch.take(sorter.order.slice(0, self._count))
-        last = first_words(first(batch)[0].flat(), direction, Selection.span(self._count - 1, 1))
-        self._bound = read_integer(last)
+        batch = self._within_bound(self._keys[0][0], batch)
+        is_full = batch.rows > self._count
+        if is_full:
+            keys = ((key(batch)[0].flat(), own) for key, own in self._keys)
+            batch = batch.take(sorted_by(batch.rows, keys, self._count).order.slice(0, self._count))
+        if batch.rows and self._count <= _MOST_WORDS_REMEMBERED:
+            self._best_words = sorted(self._best_words + self._words(batch, 0))[: self._count]
+            self._bound = self._best_words[-1] if len(self._best_words) == self._count else None
+        elif is_full:
+            (self._bound,) = self._words(batch, self._count - 1)
         return [batch]
+
+    def early_test(self, column: Column) -> Callable[[Batch], Batch]:
+        """The same bound for an earlier step's rows, in which `column` is the first key."""
+        return partial(self._within_bound, Projection([sortable(column)]))
+
+    def _within_bound(self, key: Projection, batch: Batch) -> Batch:
+        if self._bound is None or not batch.rows:
+            return batch
+        return batch.keep(rows_between(key(batch)[0].flat(), self._keys[0][1], LEAST, self._bound))
+
+    def _words(self, batch: Batch, start: int) -> list[int]:
+        (key, direction), rows = self._keys[0], Selection.span(start, batch.rows - start)
+        words = first_words(key(batch)[0].flat(), direction, rows)
+        return window(words, 8 * rows.rows).cast("q").tolist()
 
 
 class KeepingBestPerGroup:

@@ -1,14 +1,14 @@
 """The probe side of every kind of join."""
 
 import ctypes
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 
 from pelton.executors.task import Task
 from pelton.kernels.evaluator.predicate import Predicate
 from pelton.kernels.evaluator.projection import Projection
-from pelton.kernels.joining.index import ALL_MATCHES, FIRST_MATCH, MARK_BUILD
+from pelton.kernels.joining.index import ALL_MATCHES, FIRST_MATCH, MARK_BUILD, pairs_by_code
 from pelton.kernels.joining.keys import JoinKeys
 from pelton.kernels.joining.turns import carry
 from pelton.kernels.vectors.buffers import allocate, ones, zeroed, zeros
@@ -43,16 +43,22 @@ class Probing:
         self._want = ALL_MATCHES
         if probe.yields not in _YIELDING_PAIRS and not self._residual and not self._test:
             self._want = MARK_BUILD if probe.yields is Yields.NOTHING else FIRST_MATCH
+        has_one_partner = self._want == FIRST_MATCH or not (
+            self._want == MARK_BUILD or self._index.has_chains
+        )
+        self._may_use_codes = len(probe.keys) == 1 and has_one_partner and not (self._ranges or probe.mark)
+        self._dictionary: Vector | None = None
+        self._partners = 0
 
     def __call__(self, batch: Batch) -> Iterator[Batch]:
         yields, rows = self._probe.yields, batch.rows
-        keys, usable = self._keys.of(batch)
+        candidates, usable = self._candidates(batch)
         seen = 0 if yields in (Yields.PAIRS, Yields.NOTHING) else zeroed(rows)
         certain = self._certainty(usable, rows) if yields is Yields.MARKED else 0
         pairs = 0
         # While no row has two, the pairs can go on in one batch with the unmatched rows.
         held: list[tuple[Selection, Selection]] | None = [] if self._is_worth_padding(rows) else None
-        for left, right in self._candidates(batch, keys, usable):
+        for left, right in candidates:
             if self._residual and (passing := self._residual.select(self._paired(batch, left, right))):
                 left, right = passing.of(left), passing.of(right)
             if self._test and left.rows:
@@ -100,13 +106,24 @@ class Probing:
         output.columns.update({id: batch.columns[id] for id in self._kept})
         return output
 
-    def _candidates(
-        self, batch: Batch, keys: list[Vector], usable: int
-    ) -> Iterator[tuple[Selection, Selection]]:
+    def _candidates(self, batch: Batch) -> tuple[Iterable[tuple[Selection, Selection]], int]:
+        """The pairs whose keys are equal, and which rows have a key, as far as a mark needs to know."""
+        if self._may_use_codes:
+            dictionary, codes = batch.columns[self._probe.keys[0].id].encoded()
+            if codes and 2 * dictionary.rows <= batch.rows:
+                pairs = pairs_by_code(self._partners_of(dictionary), codes)
+                return [pairs] if pairs[0].rows else [], 0
+        keys, usable = self._keys.of(batch)
         if self._ranges:
             with suppress(DataError):  # A bounded value fails for some row, which a pair might never reach.
-                return self._ranges.probe(self._keys, batch, self._task.most_batch_rows)
-        return self._index.probe(keys, usable, batch.rows, self._want, self._task.most_batch_rows)
+                return self._ranges.probe(self._keys, batch, self._task.most_batch_rows), usable
+        return self._index.probe(keys, usable, batch.rows, self._want, self._task.most_batch_rows), usable
+
+    def _partners_of(self, dictionary: Vector) -> int:
+        if dictionary is not self._dictionary:
+            keys, usable = self._keys.of(Batch(dictionary.rows, {self._probe.keys[0].id: dictionary}))
+            self._dictionary, self._partners = dictionary, self._index.partners(keys, usable, dictionary.rows)
+        return self._partners
 
     def _paired(self, batch: Batch, left: Selection, right: Selection) -> Batch:
         """The columns that the residual and the test read."""

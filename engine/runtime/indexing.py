@@ -14,7 +14,7 @@ from pelton.planner.physical.pipelines import Build
 from pelton.runtime.job_run import complete
 from pelton.runtime.kept import COPY_SHARE, Kept, as_one, bytes_of, offered
 from pelton.runtime.scheduler import Scheduler
-from pelton.sinks.build import Bounds, Built, ClearIndex, FillIndex, FillRanges, Filters
+from pelton.sinks.build import ROWS_PER_SPLIT, Bounds, Built, ClearIndex, FillIndex, FillRanges, Filters
 from pelton.sinks.concatenate import MAX_ROWS
 
 # Where more build rows than this share each key, searching them by the join's inequalities is faster.
@@ -59,9 +59,11 @@ class Indexed:
         chunks.clear()
         leases = [lease, scheduler.lease(shape.offsets()[-1])]
         built = Built(sink, stored, shape, leases[1].block, rows > 0, has_null_key)
-        clearing = ClearIndex(built, filters, scheduler.settings.workers)
-        complete(scheduler, clearing, shape.slots * COPY_SHARE / 16, [*leases, *held])
-        complete(scheduler, FillIndex(built, filters), rows / 2, [*leases, *held])
+        filling = FillIndex(built, filters, clears=0 < rows <= ROWS_PER_SPLIT)
+        if not filling.clears:
+            clearing = ClearIndex(built, filters, scheduler.settings.workers)
+            complete(scheduler, clearing, shape.slots * COPY_SHARE / 16, [*leases, *held])
+        complete(scheduler, filling, rows / 2, [*leases, *held])
         if sink.bounds and rows > _LONGEST_CHAIN_WALKED * Index.view(leases[1].address).slots_used > 0:
             ranged = [*leases, scheduler.lease(index_bytes(rows))]
             with suppress(DataError):  # A bounded value fails for some row, which a pair might never reach.

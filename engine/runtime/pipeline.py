@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from typing import cast
 
 from pelton.executors.task import Task
 from pelton.kernels.grouping.strategy import Policy
@@ -16,6 +17,7 @@ from pelton.operators.unnest import Unnesting
 from pelton.planner.errors import DataError, FunctionError, InternalError
 from pelton.planner.expressions import references
 from pelton.planner.physical import pipelines as p
+from pelton.planner.physical.thresholds import ranked_source_column
 from pelton.runtime.pacing import Pace, paced
 from pelton.runtime.parcels import ParcelReader, pieces_of
 from pelton.sinks.build import Building, Built, Filters
@@ -81,6 +83,7 @@ class PipelineJob:
                 yield NO_ROWS
 
         steps = [*(self._operator(operator, task) for operator in self.operators), consume]
+        screen = self._screen(steps)
         steps = list(map(self._prepared, steps, [*self.operators, self.sink]))
 
         def push(first: Batch) -> Iterator[None]:
@@ -102,7 +105,9 @@ class PipelineJob:
                 continue
             for batch in self.reader.read(split, task):
                 try:
-                    yield from push(batch)
+                    screened = screen(batch) if screen else batch
+                    counts[0] += batch.rows - screened.rows
+                    yield from push(screened)
                 except DataError as error:
                     raise _located(error, self.reader.origin_of_rows(task)) from None
                 task.batch_rows = min(2 * task.batch_rows, task.most_batch_rows)
@@ -111,6 +116,13 @@ class PipelineJob:
             if counting:
                 yield
         consumer.finish()
+
+    def _screen(self, steps: list[Operator]) -> Callable[[Batch], Batch] | None:
+        """Drops the rows that a top-N further on has no more use for, before their other columns are read."""
+        if any(built.turn for built in self.builds.values()):
+            return None
+        found = ranked_source_column(self.operators, {at: built.sink for at, built in self.builds.items()})
+        return cast(KeepingBest, steps[found[0]]).early_test(found[1]) if found else None
 
     def _batch_rows(self, share: int) -> int:
         """As many as the task's share of memory has room for, going by the columns that the steps name."""

@@ -21,7 +21,7 @@ Bounds = tuple[int, int]
 Filters = Mapping[int, tuple[KeyFilter, Block]]
 
 # Small enough that a build of modest size still spreads over the workers.
-_ROWS_PER_SPLIT = BATCH_ROWS // 2
+ROWS_PER_SPLIT = BATCH_ROWS // 2
 
 
 class BuildChunk(NamedTuple):
@@ -96,27 +96,35 @@ class ClearIndex:
 
     def run(self, task: Task) -> Iterator[None]:
         for split in task.splits():
-            self.built.open_index(task).clear(split, self.splits)
-            for key_filter, block in list(self.filters.values())[split :: self.splits]:
-                key_filter.clear(task.address(block))
+            self.clear(split, task)
             yield
+
+    def clear(self, split: int, task: Task) -> None:
+        self.built.open_index(task).clear(split, self.splits)
+        for key_filter, block in list(self.filters.values())[split :: self.splits]:
+            key_filter.clear(task.address(block))
 
 
 @dataclass(frozen=True)
 class FillIndex:
+    """One that has a single split `clears` the index first, which saves a job."""
+
     built: Built
     filters: Filters
+    clears: bool
 
     @property
     def splits(self) -> int:
-        return -(-self.built.shape.rows // _ROWS_PER_SPLIT)
+        return -(-self.built.shape.rows // ROWS_PER_SPLIT)
 
     def run(self, task: Task) -> Iterator[None]:
         built, sink = self.built, self.built.sink
         index, keys = built.open_index(task), JoinKeys(sink.keys, sink.nulls_match)
         for split in task.splits():
-            start = split * _ROWS_PER_SPLIT
-            rows = min(_ROWS_PER_SPLIT, built.shape.rows - start)
+            if self.clears:
+                ClearIndex(built, self.filters, 1).clear(0, task)
+            start = split * ROWS_PER_SPLIT
+            rows = min(ROWS_PER_SPLIT, built.shape.rows - start)
             vectors = {column.id: built.vector(column, task).slice(start, rows) for column in sink.keys}
             index.insert(start, rows, *keys.of(Batch(rows, dict(vectors)), keep_base=True))
             for key, (key_filter, block) in self.filters.items():
@@ -160,11 +168,11 @@ class BuildReader(Reader):
 
     def __post_init__(self) -> None:
         self.rows = self.built.shape.rows
-        self.splits = -(-self.built.shape.rows // _ROWS_PER_SPLIT)
+        self.splits = -(-self.built.shape.rows // ROWS_PER_SPLIT)
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
-        source, start = self.source, split * _ROWS_PER_SPLIT
-        rows = min(_ROWS_PER_SPLIT, self.built.shape.rows - start)
+        source, start = self.source, split * ROWS_PER_SPLIT
+        rows = min(ROWS_PER_SPLIT, self.built.shape.rows - start)
         chosen = Selection.where(self.built.open_index(task).matched + start, 0, rows, wanted=source.matched)
         batch = Batch(chosen.rows, {column.id: nulls(column.type, chosen.rows) for column in source.padding})
         for column, position in zip(source.columns, source.positions, strict=True):

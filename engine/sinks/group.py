@@ -8,7 +8,7 @@ from pelton.executors.task import Task
 from pelton.kernels.aggregates.declare import is_order_dependent
 from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.grouping import runs
-from pelton.kernels.grouping.codes import CodedKeys
+from pelton.kernels.grouping.codes import RepeatFinder
 from pelton.kernels.grouping.keys import GroupKeys
 from pelton.kernels.grouping.sections import Runs
 from pelton.kernels.grouping.sketch import KeySketch
@@ -171,7 +171,7 @@ class _Grouping(Consumer):
         self._updater, self._table = Updater(states, grouped=True), GroupTable(states.layout)
         self._strategy, self._task, self._is_eager = strategy, task, eager
         self._sketch: KeySketch | None = None
-        self._handed_over = 0
+        self._repeats, self._handed_over = RepeatFinder(), 0
         task.histories[part] = strategy.history
 
     def consume(self, batch: Batch) -> None:
@@ -190,7 +190,7 @@ class _Grouping(Consumer):
     def _add(self, batch: Batch) -> None:
         table, strategy, keys = self._table, self._strategy, self._keys(batch)
         before, is_skipping = table.count, strategy.mode is Mode.SKIPPING
-        if coded := None if is_skipping else CodedKeys.of(keys, batch.rows):
+        if coded := None if is_skipping else self._repeats(keys, batch.rows):
             keys = [Taken(key, coded.firsts) for key in keys]
         vectors = [key.flat() for key in keys]
         layout, rows = table.layout.keys, vectors[0].rows

@@ -28,7 +28,7 @@ from pelton.kernels.native.primitives import (
     prefetch,
     wrapping_subtract,
 )
-from pelton.kernels.vectors.buffers import HeapBuffer, aligned, allocate, ones
+from pelton.kernels.vectors.buffers import HeapBuffer, aligned, allocate, ones, zeroed
 from pelton.kernels.vectors.vector import Selection, Vector
 
 # What a probe wants of each row: every match, just one, or only to set `matched`.
@@ -150,10 +150,41 @@ class JoinIndex:
             if found:
                 yield Selection(left, found), Selection(right, found)
 
+    def partners(self, vectors: Sequence[Vector], usable: int, rows: int) -> int:
+        """For each row, the number of its first match plus one, or else 0."""
+        partners = zeroed(4 * rows)
+        for left, right in self.probe(vectors, usable, rows, FIRST_MATCH, rows):
+            _note_partners(left.data, right.data, left.rows, partners)
+        return partners
+
     def _places(self, vectors: Sequence[Vector], rows: int, base: int) -> tuple[int, int]:
         """The packed keys, and what picks each one's slot: its hash, or the key itself."""
         keys = self._keys.pack(vectors, rows)
         return keys, keys if self._shape.least is not None else self._keys.hashes(keys, rows, base)
+
+
+def pairs_by_code(partners: int, codes: Selection) -> tuple[Selection, Selection]:
+    """The pairs of rows whose keys are `codes`, from the `partners` of their dictionary."""
+    left, right = allocate(4 * codes.rows), allocate(4 * codes.rows)
+    count = _pair_codes(partners, codes.data, codes.rows, left, right)
+    return Selection(left, count), Selection(right, count)
+
+
+@kernel
+def _note_partners(left: U32, right: U32, count: int, partners: U32) -> int:
+    for pair in range(count):
+        partners[left[pair]] = right[pair] + 1
+    return 0
+
+
+@kernel
+def _pair_codes(partners: U32, codes: U32, rows: int, left: U32, right: U32) -> int:
+    count = 0
+    for row in range(rows):
+        partner = partners[codes[row]]
+        left[count], right[count] = row, partner - 1
+        count += int(partner != 0)
+    return count
 
 
 @kernel

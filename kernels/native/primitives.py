@@ -168,6 +168,11 @@ def match_mask(source: Address, byte: int) -> int:
 
 
 @_primitive
+def below_mask(source: Address, byte: int) -> int:
+    """As `match_mask`, for the bytes that are less than `byte` when all are taken as signed."""
+
+
+@_primitive
 def stack_bytes(count: int) -> U8:
     """Scratch space for the current function. `count` is a constant."""
 

@@ -116,13 +116,17 @@ def decompress(source: int, end: int, start: int, size: int, tags: CopyTag) -> i
         copy = tags + tag
         length, offset = copy.length, copy.offset_base + (U32(source + 1)[0] & copy.offset_mask)
         source += 1 + (tag & 3)
-        if unlikely((length > 16) | (offset < length) | (offset > target - start) | (tag & 3 == 3)):
+        if unlikely((offset < length) | (offset > target - start) | (tag & 3 == 3)):
             if not is_below(offset - 1, target - start) or length > limit - target:
                 return 0
             source += int(tag & 3 == 3)
             _copy_overlapping(target, offset, length)
         else:
             move_bytes(target, target - offset, 16)
+            if length > 16:
+                if length > limit - target:
+                    return 0
+                move_bytes(target + 16, target + 16 - offset, 48)
         target += length
         if unlikely((offset | target - start) & 7 | (length - 4) >> 2 == 0):
             source, target = _expand_words(source, end, start, target, limit, tags)

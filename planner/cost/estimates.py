@@ -21,6 +21,7 @@ from pelton.planner.plan import (
     Recursion,
     Ref,
     Scan,
+    UnionAll,
     Unnest,
     Values,
 )
@@ -124,6 +125,8 @@ class Estimator:
                 return inputs[0] * self.selectivity(conjuncts(predicate))
             case Project(_, outputs):
                 self._carry(outputs)
+            case UnionAll(branches, columns):
+                self._carry(list(zip(columns, branches[inputs.index(max(inputs))].columns, strict=True)))
             case Aggregate(_, keys):
                 self._carry(keys)
                 return min(inputs[0], math.prod(self._distinct(key, inputs[0] / 10) for _, key in keys[:8]))

@@ -5,7 +5,7 @@ graph needs a cross product, the cheapest next join is taken greedily instead.
 """
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,7 +16,8 @@ from pelton.planner.equalities import Equality, split_equalities
 from pelton.planner.expressions import Column, Compare, Comparison, Expr, conjunction, conjuncts
 from pelton.planner.plan import Join, JoinKind, Let, Plan, Recursion
 
-_MAX_PAIRS = 6000
+_MAX_PAIRS, _ALWAYS_EXHAUSTIVE = 6000, 6
+_SHRINKING = 0.95
 
 # Per row, relative to a row of output. Most probe rows meet only a filter pushed into their scan.
 _BUILD_COST, _PROBE_COST = 2.0, 0.3
@@ -63,21 +64,28 @@ class _Search:
         self._members: dict[int, dict[int, Column]] = {}
 
     def exhaustive(self) -> _Tree | None:
+        if not self._is_small_enough():
+            return None
         levels = [[], self._singles]
-        budget = _MAX_PAIRS
         for size in range(2, len(self._singles) + 1):
             best: dict[int, _Tree] = {}
-            for smaller in range(1, size // 2 + 1):
-                budget -= len(levels[smaller]) * len(levels[size - smaller])
-                if budget < 0:
-                    return None
-                for one, other in itertools.product(levels[size - smaller], levels[smaller]):
-                    if one.neighbours & other.mask and not one.mask & other.mask:
-                        tree = self._joined(one, other)
-                        if tree and (tree.mask not in best or tree.cost < best[tree.mask].cost):
-                            best[tree.mask] = tree
+            for one, other in _linked(levels, size):
+                tree = self._joined(one, other)
+                if tree and (tree.mask not in best or tree.cost < best[tree.mask].cost):
+                    best[tree.mask] = tree
             levels.append(list(best.values()))
         return next(iter(levels[-1]), None)
+
+    def _is_small_enough(self) -> bool:
+        """Counts the pairs beforehand, since that is far quicker than costing them."""
+        levels, pairs = [[], self._singles], 0
+        for size in range(2, len(self._singles) + 1) if len(self._singles) > _ALWAYS_EXHAUSTIVE else ():
+            pairs += sum(len(levels[at]) * len(levels[size - at]) for at in range(1, size // 2 + 1))
+            if pairs > _MAX_PAIRS:
+                return False
+            sets = {a.mask | b.mask: a.neighbours | b.neighbours for a, b in _linked(levels, size)}
+            levels.append([_Tree(mask, neighbours, 0, 0) for mask, neighbours in sets.items()])
+        return True
 
     def greedy(self) -> _Tree:
         """Only the pairs with the tree that was made last are new at each step."""
@@ -183,11 +191,19 @@ class _Search:
         ]
 
 
+def _linked(levels: list[list[_Tree]], size: int) -> Iterator[tuple[_Tree, _Tree]]:
+    """The pairs that a condition joins into `size` relations. Level n has the trees of n."""
+    for smaller in range(1, size // 2 + 1):
+        for one, other in itertools.product(levels[size - smaller], levels[smaller]):
+            if one.neighbours & other.mask and not one.mask & other.mask:
+                yield one, other
+
+
 def _apart(trees: list[_Tree], other: _Tree) -> list[_Tree]:
     return [tree for tree in trees if not tree.mask & other.mask]
 
 
 def _growth(tree: _Tree) -> tuple[float, float]:
-    """Greedily, the join that shrinks its larger input most comes first."""
+    """Greedily, the join that shrinks its larger input most comes first, or if none does, the cheapest."""
     left, right = tree.sides or (tree, tree)
-    return tree.rows / max(left.rows, right.rows), tree.cost
+    return min(tree.rows / max(left.rows, right.rows), _SHRINKING), tree.cost

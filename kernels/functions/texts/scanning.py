@@ -4,7 +4,10 @@ from pelton.kernels.native.declare import helper
 from pelton.kernels.native.memory import I64, U8, Text
 from pelton.kernels.native.primitives import (
     address,
+    below_mask,
+    choose,
     compare_bytes,
+    count_ones,
     match_mask,
     shift_right,
     trailing_zeros,
@@ -14,6 +17,7 @@ from pelton.kernels.native.primitives import (
 NOT_FOUND = -1
 _PAGE_BYTES = 4096
 _BLOCK_BYTES = 64
+_FIRST_LEAD = 0xC0
 _LOW_BITS = 0x0101010101010101
 
 
@@ -23,8 +27,25 @@ def continues_character(byte: int) -> bool:
 
 
 @helper
+def _may_overread(end: U8) -> bool:
+    """Whether a block that starts before `end` stays within the page of the byte before it."""
+    return address(end) - 1 & _PAGE_BYTES - 1 < _PAGE_BYTES - _BLOCK_BYTES
+
+
+@helper
+def _continuing(block: U8) -> int:
+    return below_mask(block, _FIRST_LEAD) | below_mask(block + 32, _FIRST_LEAD) << 32
+
+
+@helper
 def count_characters(data: U8, size: int) -> int:
     """Bytes that don't continue a character, eight at a time. The last word overlaps the one before."""
+    if size <= 2 * _BLOCK_BYTES and _may_overread(data + size) and size > 0:
+        first, second = _continuing(data), _continuing(data + min(_BLOCK_BYTES, size - 1))
+        in_second = max(size - _BLOCK_BYTES, 0)
+        first &= shift_right(-1, _BLOCK_BYTES - (size - in_second))
+        second &= choose(in_second > 0, shift_right(-1, _BLOCK_BYTES - in_second & 63), 0)
+        return size - count_ones(first) - count_ones(second)
     count, position = size, 0
     while size >= 8 and position < size:
         start = min(position, size - 8)
@@ -52,7 +73,7 @@ def find(data: U8, start: int, end: int, needle: U8, size: int) -> int:
     Three of its bytes are tried at 64 places at once. That reads past `end`, but never into another page.
     """
     middle, last = size >> 1, size - 1
-    may_overread = address(data + end) - 1 & _PAGE_BYTES - 1 < _PAGE_BYTES - _BLOCK_BYTES
+    may_overread = _may_overread(data + end)
     while start + size <= end:
         places, here = end - last - start, data + start
         candidates = 0

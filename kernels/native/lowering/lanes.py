@@ -2,6 +2,7 @@
 
 # mypy: allow-untyped-decorators
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -39,11 +40,17 @@ def _splat(builder: Any, value: Any, lanes: int) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(HALF_WORD, lanes)(None))
 
 
-@lowers(primitives.match_mask, gives(types.int64))
-def _match_mask(builder: Any, signature: Any, source: Any, byte: Any) -> Any:
-    wanted = _splat(builder, builder.trunc(byte, BYTE), 32)
-    equal = builder.icmp_unsigned("==", load(builder, source, wanted.type), wanted)
-    return builder.zext(builder.bitcast(equal, HALF_WORD), WORD)
+def _byte_mask(comparison: str) -> Callable[..., Any]:
+    def emit(builder: Any, signature: Any, source: Any, byte: Any) -> Any:
+        wanted = _splat(builder, builder.trunc(byte, BYTE), 32)
+        holds = builder.icmp_signed(comparison, load(builder, source, wanted.type), wanted)
+        return builder.zext(builder.bitcast(holds, HALF_WORD), WORD)
+
+    return emit
+
+
+lowers(primitives.match_mask, gives(types.int64))(_byte_mask("=="))
+lowers(primitives.below_mask, gives(types.int64))(_byte_mask("<"))
 
 
 @lowers(primitives.unpack_groups, gives(types.none))
