@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from pelton.planner.collector import collector_paused
 from pelton.planner.errors import (
     DatabaseError,
     DataError,
@@ -99,7 +100,9 @@ _HOMES = {
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module 'pelton' has no attribute {name!r}")
-    value = globals()[name] = getattr(importlib.import_module(f"pelton.{_HOMES.get(name, 'dbapi')}"), name)
+    with collector_paused():
+        home = importlib.import_module(f"pelton.{_HOMES.get(name, 'dbapi')}")
+    value = globals()[name] = getattr(home, name)
     return value
 
 

@@ -44,6 +44,9 @@ class StatementCatalog:
         self.functions_used: dict[str, UserFunction] = {}
         self.variables_used: dict[str, object] = {}
         self.tables: list[BaseTable] = []
+        # The table names that weren't the connection's own, and whether a query ran for the binder.
+        self.foreign_names: list[str] = []
+        self.has_run_a_query = False
         self._by_source: dict[int | str, BaseTable] = {}
 
     def user_function(self, name: str) -> UserFunction | None:
@@ -62,6 +65,7 @@ class StatementCatalog:
                 if isinstance(source, View | BaseTable)
                 else self._table(id(source), entry.name, source)
             )
+        self.foreign_names.append(name)
         if is_table(variable := self._variables.get(name)):
             self.variables_used[name] = variable
             return self._table(id(variable), name, variable)
@@ -103,11 +107,20 @@ class StatementCatalog:
         return entry.source.constraints if entry and isinstance(entry.source, CreatedTable) else None
 
     def texts_of(self, plan: Plan) -> list[str | None]:
+        self.has_run_a_query = True
         return self._texts_of(plan)
 
-    def forget_other_variables(self) -> None:
-        """Once the statement is bound, so that it doesn't keep the caller's whole frame alive."""
+    @property
+    def is_reusable(self) -> bool:
+        """Whether what was bound holds while the names, the settings and the files stay as they are."""
+        is_passing = self.has_run_a_query or self.functions_used or self.variables_used
+        are_all_files = all(name in self._by_source for name in self.foreign_names)
+        return not is_passing and are_all_files and all(table.is_reusable for table in self.tables)
+
+    def let_go(self) -> None:
+        """Once the statement is bound, so that it keeps neither the caller's frame nor the session alive."""
         self._variables = self.variables_used
+        del self._texts_of
 
     def table_function(
         self, name: str, arguments: Sequence[object], options: Mapping[str, object]

@@ -8,6 +8,7 @@ from pelton.functions.declarations import Declaration
 from pelton.planner.catalog import Index, Macro, Stored
 from pelton.planner.errors import OperationalError, ProgrammingError, suggestion
 from pelton.planner.types import SqlType
+from pelton.recent import Recent
 from pelton.sources.reader import BaseTable
 
 Key = tuple[str, str]
@@ -42,12 +43,21 @@ class Names:
     """Its mappings are replaced rather than changed, so a statement can hold on to those that it saw."""
 
     def __init__(self) -> None:
-        self.entries: Mapping[Key, Entry] = {}
+        self.entries = {}
         self.functions: Mapping[str, Declaration] = {}
         self._lock, self.changing = threading.Lock(), threading.RLock()
         self._before_transaction: Mapping[Key, Entry] | None = None
         self._has_failed = False
         self.rejects: Any = None
+
+    @property
+    def entries(self) -> Mapping[Key, Entry]:
+        return self._entries
+
+    @entries.setter
+    def entries(self, entries: Mapping[Key, Entry]) -> None:
+        """The queries that were bound to the old ones go, or they would keep dropped tables alive."""
+        self._entries, self.queries = entries, Recent[Any]()
 
     def keep_rejects(self, table: Any) -> None:
         """The Arrow table that `reject_errors` names. Statements are then bound again."""

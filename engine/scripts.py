@@ -22,9 +22,14 @@ def run_script(
     session.check_open()
     if not isinstance(text, str):
         raise ProgrammingError(f"SQL must be text, not a {type(text).__name__}")
-    script = parse(text)
+    if not params and (known := BoundText.recalled(session, text, variables)):
+        yield Result(session, known), True
+        return
+    session.scripts.put(text, script := session.scripts.get(text) or parse(text))
     for parsed, own in zip(script, _shares(script, params, allows_unused), strict=True):
         bound = BoundText(session, parsed, own, variables)
+        if len(script) == 1 and not params:
+            bound.remember(text)
         is_query = isinstance(bound.statement, Query | Explain)
         yield Result(session, bound) if is_query else execute(session, bound), parsed is script[-1]
 

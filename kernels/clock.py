@@ -22,8 +22,12 @@ class Clock:
         return time.time_ns() // 1000
 
 
+def zone_variable() -> str:
+    return os.environ.get("TZ", "")
+
+
 def system_zone() -> str:
-    place = os.environ.get("TZ", "").lstrip(":") or "/etc/localtime"
+    place = zone_variable().lstrip(":") or "/etc/localtime"
     if not os.path.isabs(place):
         return place
     _, is_named, name = os.path.realpath(place).rpartition("zoneinfo/")

@@ -12,19 +12,19 @@ import inspect
 import pkgutil
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from pelton.kernels.native.declare import helper
 from pelton.planner.catalog import Parameter, Signature
 from pelton.planner.expressions import Call, Expr, Function
+from pelton.planner.frozen import frozen
 from pelton.planner.types import SqlType
 
 Declared = TypeVar("Declared", bound=Callable[..., Any])
 Overload = tuple[tuple[Parameter, ...], SqlType | Callable[..., SqlType]]
 
 
-@dataclass(frozen=True)
+@frozen
 class Body:
     """How a Call is computed.
 
@@ -44,7 +44,7 @@ class Body:
     volatile: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Entry:
     """A function as the reference shows it. `examples` maps SQL to the Python value that it gives."""
 

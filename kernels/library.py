@@ -10,13 +10,15 @@ from pelton.kernels.generator.lower import lower
 from pelton.kernels.vectors.raw import value_at
 from pelton.kernels.vectors.vector import Batch
 from pelton.planner.catalog import Signature
+from pelton.planner.collector import collector_paused
 from pelton.planner.expressions import AggregateCall, Expr, Literal
 
 
 class Library:
     def __init__(self) -> None:
-        functions.load()
-        aggregates.load()
+        with collector_paused():
+            functions.load()
+            aggregates.load()
         self.scalars: Mapping[str, Sequence[Signature]] = dict(SCALARS.overloads)
         self.aggregates: Mapping[str, Sequence[Signature]] = dict(AGGREGATES.overloads)
 

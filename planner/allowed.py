@@ -2,9 +2,10 @@
 
 import math
 import numbers
-from dataclasses import dataclass
 from decimal import Decimal
 from typing import Protocol
+
+from pelton.planner.frozen import frozen
 
 _SWITCHES = {"true": True, "on": True, "1": True, "false": False, "off": False, "0": False}
 
@@ -16,7 +17,7 @@ class Allowed(Protocol):
     def __str__(self) -> str: ...
 
 
-@dataclass(frozen=True)
+@frozen
 class Between:
     least: float
     greatest: float = math.inf

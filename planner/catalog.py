@@ -6,6 +6,7 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from pelton.planner.expressions import AggregateCall, Column, Expr, Literal
+from pelton.planner.frozen import frozen
 from pelton.planner.graphs import GraphFunction
 from pelton.planner.types import SqlType
 
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from pelton.planner.plan import Plan
 
 
-@dataclass(frozen=True)
+@frozen
 class Field:
     """A table's column. `nullable` is False only where a NULL is impossible."""
 
@@ -22,7 +23,7 @@ class Field:
     nullable: bool = True
 
 
-@dataclass(frozen=True)
+@frozen
 class ColumnStatistics:
     """Guesses for the cost model, which no answer depends on. `bounds` are raw values."""
 
@@ -73,7 +74,7 @@ class Table(Protocol):
         """The share of a sample that passes `predicate`, whose columns are the fields at `positions`."""
 
 
-@dataclass(frozen=True)
+@frozen
 class View:
     """A stored query, bound afresh at each use. `definition` is the binder's own business."""
 
@@ -82,7 +83,7 @@ class View:
     column_names: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Macro:
     """An expression or a query with parameters. Its `overloads` are the binder's own business."""
 
@@ -91,7 +92,7 @@ class Macro:
     is_table: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class Constraints:
     """Of a table that SQL has created. Columns go by position, and expressions are the binder's business.
 

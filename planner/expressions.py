@@ -3,11 +3,12 @@
 import itertools
 import random
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from enum import Enum
 from typing import TYPE_CHECKING, Protocol
 
 from pelton.planner import tree
+from pelton.planner.frozen import frozen
 from pelton.planner.lazy import cached_property
 from pelton.planner.nesting import SHALLOW
 from pelton.planner.types import BOOLEAN, Raw, SqlType, cast_can_fail
@@ -165,7 +166,7 @@ def number_columns_apart() -> None:
     _column_ids = itertools.count(random.SystemRandom().randrange(1 << 48, 1 << 60))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Column(Expr):
     """One operator's output, known by its id. The name is only for people."""
 
@@ -192,7 +193,7 @@ class Column(Expr):
         return self.id
 
 
-@dataclass(frozen=True, eq=False)
+@frozen
 class Literal(Expr):
     """A constant in its raw form (see `pelton.planner.types`); None is NULL."""
 
@@ -210,7 +211,7 @@ class Literal(Expr):
         return hash(self._identity())
 
 
-@dataclass(frozen=True)
+@frozen
 class Closure:
     """A function that a call applies many times for one row. Its `body` reads only its `parameters`.
 
@@ -222,7 +223,7 @@ class Closure:
     body: Expr
 
 
-@dataclass(frozen=True)
+@frozen
 class Function:
     """What the planner knows of a scalar function. `key` finds a built-in's body among the kernels.
 
@@ -242,7 +243,7 @@ class Function:
     closure: Closure | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Call(Expr):
     """Once lowered, volatile calls are equal only if they are copies of one `occurrence`."""
 
@@ -256,7 +257,7 @@ class Call(Expr):
         return self.function.can_fail
 
 
-@dataclass(frozen=True)
+@frozen
 class Cast(Expr):
     """CAST, or TRY_CAST when `lenient`."""
 
@@ -269,7 +270,7 @@ class Cast(Expr):
         return not self.lenient and cast_can_fail(self.operand.type, self.type)
 
 
-@dataclass(frozen=True)
+@frozen
 class Lambda(Expr):
     """An argument as it is bound, which the function that takes it turns into a Closure."""
 
@@ -281,7 +282,7 @@ class Lambda(Expr):
         return self.body.type
 
 
-@dataclass(frozen=True)
+@frozen
 class Labelled(Expr):
     """An argument `label := value` as it is bound, for a function that makes a struct's field of it."""
 
@@ -322,7 +323,7 @@ class Comparison(Enum):
         return self if self is Comparison.NOT_EQUAL else Comparison(swapped)
 
 
-@dataclass(frozen=True)
+@frozen
 class Compare(Predicate):
     """Both operands have the same type."""
 
@@ -331,27 +332,27 @@ class Compare(Predicate):
     right: Expr
 
 
-@dataclass(frozen=True)
+@frozen
 class And(Predicate):
     terms: tuple[Expr, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Or(Predicate):
     terms: tuple[Expr, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Not(Predicate):
     operand: Expr
 
 
-@dataclass(frozen=True)
+@frozen
 class IsNull(Predicate):
     operand: Expr
 
 
-@dataclass(frozen=True)
+@frozen
 class InList(Predicate):
     """Whether `operand` is among `values`: raw constants of its type, at least one, and no NULL."""
 
@@ -359,7 +360,7 @@ class InList(Predicate):
     values: frozenset[Raw]
 
 
-@dataclass(frozen=True)
+@frozen
 class Case(Expr):
     """The result of the first true condition. No later condition and no other result is evaluated."""
 
@@ -371,7 +372,7 @@ class Case(Expr):
         return self.otherwise.type
 
 
-@dataclass(frozen=True)
+@frozen
 class Coalesce(Expr):
     """The first choice that isn't NULL. Later ones are not evaluated."""
 
@@ -382,7 +383,7 @@ class Coalesce(Expr):
         return self.choices[0].type
 
 
-@dataclass(frozen=True)
+@frozen
 class AggregateCall(Expr):
     """An aggregate over the rows that pass `filter`. It stands only in an Aggregate's own list.
 

@@ -1,10 +1,10 @@
 """Calls of window functions, and their frames."""
 
 import math
-from dataclasses import dataclass
 from enum import Enum, IntEnum
 
 from pelton.planner.expressions import AggregateCall, Expr, Literal
+from pelton.planner.frozen import frozen
 from pelton.planner.plan import SortKey
 from pelton.planner.types import SqlType
 
@@ -28,7 +28,7 @@ class Exclusion(Enum):
     TIES = "TIES"
 
 
-@dataclass(frozen=True)
+@frozen
 class WindowCall(Expr):
     """A window function. It stands only in a Window's own list. An aggregate is its one argument.
 

@@ -1,11 +1,11 @@
 """What the planner knows of a graph function: its named arguments, and its columns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
 from pelton.planner.allowed import Allowed
+from pelton.planner.frozen import frozen
 from pelton.planner.types import Raw, SqlType
 
 Arguments = tuple[tuple[str, Raw], ...]
@@ -25,7 +25,7 @@ class Option(NamedTuple):
     default: Raw = None
 
 
-@dataclass(frozen=True)
+@frozen
 class GraphFunction:
     """It yields each `vertex` with one more `column`. Without weights, a WEIGHT is a BIGINT."""
 

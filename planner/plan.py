@@ -5,7 +5,6 @@ Each column is defined by exactly one node, and keeps its id while it passes thr
 
 import operator
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from enum import Enum
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from pelton.planner import tree
 from pelton.planner.catalog import Table
 from pelton.planner.expressions import TRUE, AggregateCall, Column, Expr, references
+from pelton.planner.frozen import frozen
 from pelton.planner.graphs import Arguments
 from pelton.planner.lazy import cached_property
 from pelton.planner.sending import Send
@@ -87,7 +87,7 @@ def _are_plans(held: Any) -> bool:
     return type(held) is tuple and bool(held) and isinstance(held[0], Plan)
 
 
-@dataclass(frozen=True)
+@frozen
 class Passing(Plan):
     """An operator whose output columns are those of its one input."""
 
@@ -98,7 +98,7 @@ class Passing(Plan):
         return self.source.columns
 
 
-@dataclass(frozen=True)
+@frozen
 class Scan(Plan):
     """Read `table`. `positions` says which of its fields each column is."""
 
@@ -107,7 +107,7 @@ class Scan(Plan):
     positions: tuple[int, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Values(Plan):
     """Constant rows, all Literals once rewritten. One row of no columns stands for a missing FROM."""
 
@@ -115,14 +115,14 @@ class Values(Plan):
     rows: tuple[tuple[Expr, ...], ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Filter(Passing):
     """Keep the rows for which `predicate` is true. A conjunct sees only rows that earlier ones kept."""
 
     predicate: Expr
 
 
-@dataclass(frozen=True)
+@frozen
 class Project(Plan):
     """Yield exactly `outputs`. A column passes through as the pair (column, column)."""
 
@@ -134,7 +134,7 @@ class Project(Plan):
         return tuple(column for column, _ in self.outputs)
 
 
-@dataclass(frozen=True)
+@frozen
 class Aggregate(Plan):
     """One row per distinct key; exactly one row when there are no keys. Key columns are new ones."""
 
@@ -163,7 +163,7 @@ class JoinKind(Enum):
         return self not in (JoinKind.SEMI, JoinKind.ANTI, JoinKind.MARK)
 
 
-@dataclass(frozen=True)
+@frozen
 class Joining(Plan):
     """Pair the rows of `left` and `right` for which `condition` is true.
 
@@ -186,19 +186,19 @@ class Joining(Plan):
         return self.left.columns + (self.right.columns if self.kind.yields_right else ())
 
 
-@dataclass(frozen=True)
+@frozen
 class Join(Joining):
     """A join of independent inputs. Join ordering sets `build_left` to say which one is hashed."""
 
     build_left: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class DependentJoin(Joining):
     """A join whose `right` may read the columns of the current `left` row. Rewriting removes it."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Direction:
     descending: bool = False
     nulls_first: bool = False
@@ -207,12 +207,12 @@ class Direction:
 SortKey = tuple[Expr, Direction]
 
 
-@dataclass(frozen=True)
+@frozen
 class Sort(Passing):
     keys: tuple[SortKey, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Limit(Passing):
     """Skip `offset` rows of `source`, then yield at most `count`; all the rest when it is None."""
 
@@ -220,7 +220,7 @@ class Limit(Passing):
     offset: int = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class LimitPerGroup(Passing):
     """A Limit within each group of rows that agree on `groups`, taken in the order of `keys`."""
 
@@ -230,7 +230,7 @@ class LimitPerGroup(Passing):
     offset: int = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class Extending(Plan):
     """An operator that adds a column for each of `added` to those of its one input."""
 
@@ -242,7 +242,7 @@ class Extending(Plan):
         return self.source.columns + tuple(column for column, _ in self.added)
 
 
-@dataclass(frozen=True)
+@frozen
 class Window(Extending):
     """Each WindowCall, over the rows that agree on `groups`, in the order of `keys`.
 
@@ -255,12 +255,12 @@ class Window(Extending):
     best: int | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Unnest(Extending):
     """Repeat each row for the elements of a list, which is all that is `added`."""
 
 
-@dataclass(frozen=True)
+@frozen
 class UnionAll(Plan):
     """The rows of each branch in turn. Branch columns match `columns` by position and type."""
 
@@ -268,7 +268,7 @@ class UnionAll(Plan):
     columns: tuple[Column, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Graph(Plan):
     """A graph function. Each row of `source` is an edge, unless one of its `ends` is NULL.
 
@@ -283,7 +283,7 @@ class Graph(Plan):
     columns: tuple[Column, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Let(Plan):
     """Compute `definition` once, for the Refs to `name` in `body`, which gives the output."""
 
@@ -296,7 +296,7 @@ class Let(Plan):
         return self.body.columns
 
 
-@dataclass(frozen=True)
+@frozen
 class Recursion(Plan):
     """The rows of `base`, and then those of `step`, again and again until it yields none.
 
@@ -312,7 +312,7 @@ class Recursion(Plan):
     distinct: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Ref(Plan):
     """Read a Let's rows, or a Recursion's. `positions` says which of their columns each column is."""
 
@@ -321,7 +321,7 @@ class Ref(Plan):
     positions: tuple[int, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Exchange(Passing):
     """On a cluster, `source` runs in other tasks than what reads it. Ranges are cut at the sorted `sample`.
 

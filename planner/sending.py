@@ -1,7 +1,8 @@
 """Where a part of a plan runs on a cluster, and how its output reaches the next part."""
 
-from dataclasses import dataclass
 from enum import Enum
+
+from pelton.planner.frozen import frozen
 
 
 class Site(Enum):
@@ -22,7 +23,7 @@ class Route(Enum):
     ANSWER = "Hand over"
 
 
-@dataclass(frozen=True)
+@frozen
 class Send:
     """`reason` is why the sender's `site` isn't every worker, and `choice` why it takes this route.
 

@@ -1,14 +1,15 @@
 """Bound statements: what the binder hands to the engine."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from pelton.planner.catalog import Constraints, Macro, Stored, Table, View
+from pelton.planner.frozen import frozen
 from pelton.planner.plan import Plan
 from pelton.planner.types import SqlType
 
 
-@dataclass(frozen=True)
+@frozen
 class Query:
     """`names` are those of `plan.columns`, as DuckDB gives them. They may repeat; the columns don't.
 
@@ -20,13 +21,13 @@ class Query:
     changing: Table | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Explain:
     query: Query
     analyze: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class CreateTable:
     """The query's names are unique, and are the table's."""
 
@@ -37,21 +38,21 @@ class CreateTable:
     constraints: Constraints = field(default_factory=Constraints)
 
 
-@dataclass(frozen=True)
+@frozen
 class CreateView:
     view: View
     replace: bool
     if_not_exists: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class CreateMacro:
     macro: Macro
     replace: bool
     if_not_exists: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class CreateType:
     name: str
     type: SqlType
@@ -59,7 +60,7 @@ class CreateType:
     if_not_exists: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class Change:
     """`query` gives the rows to add if it `appends`, and else all that its table is to hold."""
 
@@ -69,7 +70,7 @@ class Change:
     keeps_row_ids: bool = True
 
 
-@dataclass(frozen=True)
+@frozen
 class Copy:
     """`path` and the values of `options` are Python's, and are the engine's to check."""
 
@@ -78,7 +79,7 @@ class Copy:
     options: Mapping[str, object]
 
 
-@dataclass(frozen=True)
+@frozen
 class Drop:
     """`kind` is "table", "view", "type", "macro", "macro table", or that of something Stored."""
 
@@ -88,7 +89,7 @@ class Drop:
     cascade: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Store:
     name: str
     stored: Stored
@@ -96,25 +97,25 @@ class Store:
     if_not_exists: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Transaction:
     """`step` is "BEGIN", "COMMIT" or "ROLLBACK"."""
 
     step: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Nothing:
     """A statement that tunes, checks or tidies a part of DuckDB which Pelton has no need of."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Set:
     name: str
     value: object
 
 
-@dataclass(frozen=True)
+@frozen
 class Reset:
     name: str
 

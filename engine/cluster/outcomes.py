@@ -6,7 +6,7 @@ Dask may run a task again after some readers have had its first output. That is 
 """
 
 from collections.abc import Iterable, Mapping, Set
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -14,6 +14,7 @@ import pyarrow as pa
 from pelton.executors.ticket import WorkerLostError
 from pelton.kernels.vectors.buffers import PADDING
 from pelton.planner.errors import Error
+from pelton.planner.frozen import frozen
 from pelton.runtime.delivery import copied
 from pelton.runtime.measures import Measured
 from pelton.stats import Tally
@@ -66,7 +67,7 @@ def _arrived(stream: pa.Buffer) -> Piece:
     return Piece(list(pa.ipc.open_stream(copied(stream) if stream.address % _ALIGNMENT else stream)))
 
 
-@dataclass(frozen=True)
+@frozen
 class Outcome:
     """`pieces` go by the task that each is for. An `error` comes after their rows, which may be enough.
 

@@ -11,6 +11,7 @@ from pelton.executors.task import Task
 from pelton.kernels.grouping.runs import PARTITIONS
 from pelton.kernels.vectors.arrow import from_arrow
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, Deferred, Vector
+from pelton.planner.frozen import frozen
 from pelton.planner.physical import pipelines as p
 from pelton.planner.sending import Route
 from pelton.planner.types import SqlType
@@ -47,7 +48,7 @@ def sink_for(stage: p.Stage, tasks: int, sample: Sequence[pa.RecordBatch]) -> Se
     return sink()
 
 
-@dataclass(frozen=True)
+@frozen
 class _ByEnds:
     """`ends` has the last key of each range but the last."""
 

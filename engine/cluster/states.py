@@ -13,6 +13,7 @@ from pelton.kernels.grouping.sections import Runs, Section
 from pelton.kernels.vectors.buffers import PADDING, Buffer, allocator
 from pelton.memory.lease import Lease
 from pelton.memory.mapping import IN_PROCESS, Block
+from pelton.planner.frozen import frozen
 from pelton.planner.physical import pipelines as p
 from pelton.runtime.job_run import JobRun
 from pelton.runtime.kept import Reading
@@ -114,7 +115,7 @@ class ReceivedStates(Received):
         return reader, leases
 
 
-@dataclass(frozen=True)
+@frozen
 class _MergeOnly:
     reader: GroupsReader
     part: int

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from typing import Any
 
@@ -16,6 +16,7 @@ from pelton.kernels.python.shipping import UnloadableError
 from pelton.planner.cluster.fragments import Fragment
 from pelton.planner.errors import OperationalError
 from pelton.planner.expressions import Definition
+from pelton.planner.frozen import frozen
 from pelton.planner.physical import pipelines as p
 from pelton.planner.physical.cut import PhysicalPlan
 from pelton.planner.sending import Route
@@ -33,14 +34,14 @@ Stretches = Callable[[], Iterable[Sequence[Outcome]]]
 Finish = Callable[[Iterator[pa.RecordBatch], int, Scheduler], pa.RecordBatch]
 
 
-@dataclass(frozen=True)
+@frozen
 class Answer:
     schema: pa.Schema
     zone: str
     finish: Finish | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Work:
     """What a fragment's tasks have in common. One that `merges_only` reduces its own stage's states."""
 
@@ -51,7 +52,7 @@ class Work:
     merges_only: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Share:
     """A task's own part: it is number `index` of `count`, and reads each table by one of its `readers`."""
 

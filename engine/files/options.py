@@ -1,14 +1,15 @@
 """The options of reading and writing files. Each is a field, annotated with its values and other names."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from typing import Any, ClassVar, Self, get_args
 
 from pelton.planner.allowed import Allowed
 from pelton.planner.errors import NotSupportedError, ProgrammingError, suggestion
+from pelton.planner.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Checked:
     """A kind of value, which `convert` refuses with ValueError, TypeError or LookupError."""
 
@@ -59,7 +60,7 @@ CHARACTER = Checked("one ASCII character, or none", _character)
 SEPARATOR = Checked("one ASCII character", _separator)
 
 
-@dataclass(frozen=True)
+@frozen
 class Options:
     # DuckDB's options that change no answer, and those that Pelton lacks.
     ignored: ClassVar[tuple[str, ...]] = ()

@@ -1,17 +1,18 @@
 """The options of `function` and `aggregate`, checked as settings are."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from typing import Annotated, Any, get_args
 
 from pelton.planner.allowed import SWITCH, Between, OneOf
 from pelton.planner.errors import ProgrammingError, suggestion
+from pelton.planner.frozen import frozen
 
 _LEAST_POSITIVE = 1e-6
 _ONLY_REMOTE = ("concurrency", "retries", "timeout", "rate_limit")
 
 
-@dataclass(frozen=True)
+@frozen
 class Options:
     compile: Annotated[bool | None, SWITCH] = None
     on_error: Annotated[str, OneOf("raise", "null")] = "raise"

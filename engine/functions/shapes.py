@@ -3,20 +3,21 @@
 import functools
 import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from pelton.functions.annotations import Declared, declared, given
 from pelton.kernels.translator.drivers import Slot
 from pelton.planner import types
 from pelton.planner.errors import ProgrammingError
+from pelton.planner.frozen import frozen
 from pelton.planner.types import SqlType
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 _LEAST_DECIMAL_SCALE = 10
 
 
-@dataclass(frozen=True)
+@frozen
 class Shape:
     """A call must pass the first `required` parameters. If it `is_variadic`, the last repeats."""
 

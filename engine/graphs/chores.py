@@ -1,7 +1,6 @@
 """Gives graph code its shared memory, and runs its kernels as jobs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from pelton.executors.task import Job, Task
@@ -10,6 +9,7 @@ from pelton.kernels.native.declare import Kernel
 from pelton.kernels.vectors.buffers import PADDING, HeapBuffer, allocate
 from pelton.memory.lease import Lease
 from pelton.memory.mapping import Block
+from pelton.planner.frozen import frozen
 from pelton.runtime.job_run import Flow, JobRun
 from pelton.runtime.reorder import Output
 from pelton.runtime.scheduler import Scheduler
@@ -49,7 +49,7 @@ class Chores:
         return JobRun(scheduler, job, runners, held, _WITH_LITTLE_SCRATCH).outputs()
 
 
-@dataclass(frozen=True)
+@frozen
 class _Calls:
     source: str
     splits: int

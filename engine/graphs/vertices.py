@@ -3,7 +3,6 @@
 import ctypes
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -24,6 +23,7 @@ from pelton.memory.mapping import Block
 from pelton.memory.rows import Rows, Shape
 from pelton.planner.errors import OperationalError
 from pelton.planner.expressions import Column
+from pelton.planner.frozen import frozen
 from pelton.planner.physical.pipelines import Order, ReadStage
 from pelton.planner.plan import Direction
 from pelton.planner.types import UINTEGER, SqlType
@@ -126,7 +126,7 @@ def _by_sorting(
     )
 
 
-@dataclass(frozen=True)
+@frozen
 class _Recode:
     """Gives dictionary codes to chunks whose ids were close together, where the whole graph's aren't."""
 
@@ -152,7 +152,7 @@ class _Recode:
         coder.finish()
 
 
-@dataclass(frozen=True)
+@frozen
 class _Rank:
     """For each stretch of the sorted ids it emits the new ones, and then each code with its rank among them.
 
@@ -183,7 +183,7 @@ class _Rank:
                 yield None
 
 
-@dataclass(frozen=True)
+@frozen
 class _Number:
     """`stretches` are the codes and ranks that `_Rank` gave, each with the number of vertices before them."""
 

@@ -2,14 +2,14 @@
 
 import html
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
+from pelton.planner.frozen import frozen
 from pelton.planner.types import SqlType
 from pelton.planner.values import printable
 
 
-@dataclass(frozen=True)
+@frozen
 class Preview:
     names: Sequence[str]
     types: Sequence[SqlType]

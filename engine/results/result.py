@@ -210,8 +210,12 @@ class Result:
         assert isinstance(query, Query)
         return query, compiles
 
+    def _run(self, query: Query, compiles: CompileTally) -> Run:
+        memo = self._bound.memo if query is self._bound.statement else None
+        return Run(self._session, query, compiles, zone=self._zone, memo=memo)
+
     def _table(self, query: Query, compiles: CompileTally) -> pa.Table:
-        run = Run(self._session, query, compiles, zone=self._zone)
+        run = self._run(query, compiles)
         try:
             return run.table()
         finally:
@@ -219,7 +223,7 @@ class Result:
 
     def _batches(self) -> Generator[pa.RecordBatch, None, None]:
         """Binds and plans now, and runs as it is read."""
-        run = Run(self._session, *self._query(), zone=self._zone)
+        run = self._run(*self._query())
 
         def stream() -> Generator[pa.RecordBatch, None, None]:
             try:

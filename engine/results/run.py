@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from pelton.catalog import library
 from pelton.executors.ticket import WorkerLostError
+from pelton.kernels import clock
 from pelton.kernels.native.store import CompileTally
 from pelton.kernels.python.definitions import ScalarFunction
 from pelton.kernels.python.shipping import UnloadableError
@@ -24,6 +25,7 @@ from pelton.planner.errors import Error, OperationalError
 from pelton.planner.expressions import Cast, Column
 from pelton.planner.optimize import optimize
 from pelton.planner.physical.colocation import ColocationPolicy
+from pelton.planner.physical.cut import PhysicalPlan
 from pelton.planner.physical.exchanges import ExchangePolicy
 from pelton.planner.physical.pipelines import Deliver
 from pelton.planner.plan import Limit, Plan, Project
@@ -36,7 +38,7 @@ from pelton.runtime.delivery import batches_of
 from pelton.runtime.execution import Execution
 from pelton.runtime.measures import Measured
 from pelton.runtime.shortage import OutOfMemoryError
-from pelton.session import Session
+from pelton.session import PlanMemo, Session
 from pelton.sources.streams import StreamTable
 from pelton.stats import Stats, Tally
 
@@ -79,6 +81,7 @@ class Run:
         zone: str = "UTC",
         lends: bool = False,
         is_one_file: bool = False,
+        memo: PlanMemo | None = None,
     ) -> None:
         """If it `lends` its batches, they count against the memory limit until they are dropped."""
         self._lends = lends
@@ -106,9 +109,15 @@ class Run:
 
             self._cluster = client, policy_for(client, settings, is_written_as_one=is_one_file)
             planning = partial(planning, cluster=self._cluster[1])
-        self.plan = session.planning(
-            compiles, lambda: planning(query.plan, library(), Deliver, exchanges, colocation, trace)
-        )
+
+        def planned() -> PhysicalPlan:
+            plan = planning(query.plan, library(), Deliver, exchanges, colocation, trace)
+            if memo and not clock.running().was_read:
+                memo.plan = plan
+            return plan
+
+        memo = memo if memo and memo.holds_under(settings) and not client else None
+        self.plan = (memo and memo.plan) or session.planning(compiles, planned)
         self._seats, self._workers_lost = max(settings.memory_limit // _LEAST_BYTES_PER_QUERY, 1), 0
         self.execution: Measured | None = None
         # Where the answer `is_on_workers`, each task's rows go to this, and what it gives takes their place.

@@ -1,7 +1,7 @@
 """A pipeline as a job: claim a split, read its batches, and push each through the operators to the sink."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 from typing import cast
 
@@ -16,6 +16,7 @@ from pelton.operators.select import Selecting
 from pelton.operators.unnest import Unnesting
 from pelton.planner.errors import DataError, FunctionError, InternalError
 from pelton.planner.expressions import references
+from pelton.planner.frozen import frozen
 from pelton.planner.physical import pipelines as p
 from pelton.planner.physical.thresholds import ranked_source_column
 from pelton.runtime.pacing import Pace, paced
@@ -35,7 +36,7 @@ _TEXT_BYTES, _COPIES, _WORKING_BYTES = 24, 3, 64
 _LEAST_BATCH_ROWS = 64
 
 
-@dataclass(frozen=True)
+@frozen
 class PipelineJob:
     """With a `quota`, rows count towards a limit. A job `on_demand` reports after each batch of output.
 

@@ -13,6 +13,7 @@ from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, Selection, Taken, V
 from pelton.memory.mapping import Block
 from pelton.memory.rows import Rows, Shape
 from pelton.planner.expressions import Column
+from pelton.planner.frozen import frozen
 from pelton.planner.physical.pipelines import Build, ReadBuild
 from pelton.sinks.collect import CollectedReader, Collecting
 from pelton.sources.reader import Reader
@@ -59,7 +60,7 @@ class Turn(NamedTuple):
     is_last: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class Built:
     """An index of a build's rows, or of some of them. `has_rows` and `has_null_key` are said of them all."""
 
@@ -88,7 +89,7 @@ class Built:
         return Batch(self.shape.rows, {c.id: self.stored.vector(at, c.type, task) for at, c in columns})
 
 
-@dataclass(frozen=True)
+@frozen
 class ClearIndex:
     built: Built
     filters: Filters
@@ -105,7 +106,7 @@ class ClearIndex:
             key_filter.clear(task.address(block))
 
 
-@dataclass(frozen=True)
+@frozen
 class FillIndex:
     """One that has a single split `clears` the index first, which saves a job."""
 
@@ -150,7 +151,7 @@ class FillFilters:
             yield
 
 
-@dataclass(frozen=True)
+@frozen
 class FillRanges:
     built: Built
     splits: int = 1

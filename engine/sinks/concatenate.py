@@ -1,12 +1,12 @@
 """Copies the chunks that tasks stored into one block, where any row can be found by its number."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import accumulate
 
 from pelton.executors.task import Task
 from pelton.memory.rows import Rows, Shape
 from pelton.planner.errors import OperationalError
+from pelton.planner.frozen import frozen
 from pelton.planner.types import SqlType
 
 MAX_ROWS = (1 << 32) - 2
@@ -20,7 +20,7 @@ def concatenated_shape(shapes: Sequence[Shape], types: Sequence[SqlType]) -> Sha
     return Shape.of(rows, types, nullable, sum(shape.heap_bytes for shape in shapes))
 
 
-@dataclass(frozen=True)
+@frozen
 class Concatenate:
     chunks: Sequence[Rows]
     types: Sequence[SqlType]

@@ -7,7 +7,6 @@ stretch of the sorted rows is a split, which computes the other calls with a mar
 import ctypes
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
 
 from pelton.executors.task import Task
 from pelton.kernels.vectors.buffers import allocate, zeroed
@@ -16,6 +15,7 @@ from pelton.kernels.windows.partitions import Partitions
 from pelton.memory.rows import Rows
 from pelton.planner.expressions import Column
 from pelton.planner.frames import WindowCall
+from pelton.planner.frozen import frozen
 from pelton.planner.types import BOOLEAN, UINTEGER
 from pelton.sinks.windows import ROWS_PER_STRETCH, Sorted, WindowReader, evaluator
 from pelton.sources.reader import Reader, spans
@@ -49,7 +49,7 @@ class SortRanges:
             _emit([Vector(column.type, order.rows, data) for column, data in pairs], task)
 
 
-@dataclass(frozen=True)
+@frozen
 class Partition:
     """`order` is absent where there are no keys, and so all rows tie."""
 

@@ -1,7 +1,7 @@
 """Divides rows that are too many to hold, so that a range of partitions can be read back at a time."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Protocol
 
@@ -13,6 +13,7 @@ from pelton.kernels.keys import KeyLayout
 from pelton.kernels.native.memory import VIEW_BYTES, window
 from pelton.kernels.vectors.vector import Batch, Deferred, Vector
 from pelton.memory.mapping import Block
+from pelton.planner.frozen import frozen
 from pelton.planner.physical.pipelines import Collect, Columns
 from pelton.sinks.collect import Collecting
 from pelton.sinks.group import StoredRun, open_runs
@@ -24,10 +25,11 @@ class Rule(Protocol):
         """A word for each row, whose top bits are its partition."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Partition(Collect):
     """A sink that no plan has. Each batch becomes a run, whose rows are packed as keys are."""
 
+    _: KW_ONLY
     rule: Rule
 
 

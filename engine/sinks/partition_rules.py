@@ -16,6 +16,7 @@ from pelton.kernels.sorting.words import sortable
 from pelton.kernels.vectors.buffers import allocate, zeros
 from pelton.kernels.vectors.vector import Batch, Selection, Vector, concatenated
 from pelton.memory.rows import Rows
+from pelton.planner.frozen import frozen
 from pelton.planner.physical.pipelines import Columns, OrderKeys
 from pelton.sinks.collect import CollectedReader
 
@@ -23,7 +24,7 @@ _MOST_SPLITTERS = PARTITIONS // 2 - 1
 _SAMPLE_ROWS = 16 * _MOST_SPLITTERS
 
 
-@dataclass(frozen=True)
+@frozen
 class ByHash:
     """Each `level` divides the rows in another way, and none as an index does."""
 
@@ -41,7 +42,7 @@ class ByHash:
         return hashes
 
 
-@dataclass(frozen=True)
+@frozen
 class ByRange:
     """The `splitters` are distinct keys, in order. Odd partitions equal one, and even ones lie between."""
 
@@ -95,7 +96,7 @@ class Sample:
             yield
 
 
-@dataclass(frozen=True)
+@frozen
 class ChooseSplitters:
     sample: Rows
     keys: OrderKeys

@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 
 from pelton.executors.task import Task
 from pelton.kernels.grouping import dividing
@@ -11,6 +11,7 @@ from pelton.kernels.vectors.bins import order_by_bin
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate, zeroed
 from pelton.kernels.vectors.vector import Batch, Selection, Vector
 from pelton.planner import types
+from pelton.planner.frozen import frozen
 from pelton.planner.physical.pipelines import Deliver
 from pelton.sinks.collect import Delivering
 from pelton.sinks.partition import Rule
@@ -26,10 +27,11 @@ def retyped(vector: Vector, type: types.SqlType) -> Vector:
     return Vector(type, vector.rows, vector.data, vector.valid, vector, vector.base)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class SendRows(Deliver):
     """A sink that no plan has. With a `rule`, `targets` has the task for each of its partitions."""
 
+    _: KW_ONLY
     rule: Rule | None = None
     targets: Sequence[int] = ()
 

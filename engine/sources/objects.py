@@ -56,7 +56,7 @@ def table_of(name: str, source: Any) -> BaseTable:
 
 
 def _known_as(source: object, table: BaseTable) -> BaseTable:
-    table.source_id = id(source)
+    table.source_id, table.is_reusable = id(source), isinstance(source, pa.Table)
     return table
 
 

@@ -114,6 +114,8 @@ class BaseTable:
 
     name: str
     fields: Sequence[Field]
+    # Whether a later query may take it over unless it `is_stale`, because it holds nothing that was read.
+    is_reusable = False
     source_id: int | None = None  # Of the caller's object, which each statement makes a new table of.
 
     def readers(self, request: ScanRequest, stats: Tally) -> Iterable[Reader]:

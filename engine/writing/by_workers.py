@@ -6,20 +6,20 @@ import secrets
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 import pyarrow as pa
 
 from pelton.files.stores import failing_as, upload
 from pelton.files.targets import Drop
 from pelton.planner.errors import OperationalError
+from pelton.planner.frozen import frozen
 from pelton.runtime.scheduler import Scheduler
 from pelton.writing.filling import Filling
 
 _SCHEMA = pa.schema({"name": pa.binary(), "place": pa.binary(), "is_empty": pa.bool_()})
 
 
-@dataclass(frozen=True)
+@frozen
 class TaskWriter:
     """`shown` is the target, as errors name it."""
 

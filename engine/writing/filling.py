@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import BinaryIO
 
 import pyarrow as pa
 
 from pelton.executors.host import use_kernels
+from pelton.planner.frozen import frozen
 from pelton.runtime.scheduler import Scheduler
 from pelton.writing.files import Encoders, Encoding, OutputFile
 from pelton.writing.stretches import stretches
@@ -17,7 +17,7 @@ _LEAST_STRETCH_BYTES, _MOST_STRETCH_BYTES = 1 << 20, 64 << 20
 _STRETCHES_IN_THE_LIMIT = 32
 
 
-@dataclass(frozen=True)
+@frozen
 class Filling:
     """The last columns of the `schema` are the texts of the `keys`."""
 

@@ -17,6 +17,7 @@ from pelton.kernels.vectors.raw import vector_of
 from pelton.planner.coercion import cast
 from pelton.planner.errors import NotSupportedError, ProgrammingError, suggestion
 from pelton.planner.expressions import Column, Expr, Literal
+from pelton.planner.frozen import frozen
 from pelton.planner.types import BOOLEAN, DATE, VARCHAR, Family
 from pelton.sources.csv.syntax import Syntax
 from pelton.writing.files import Encoding
@@ -26,7 +27,7 @@ _TABBED = (".tsv", ".tab")
 _GZIP_LEVEL = 6  # pyarrow's own is the slowest.
 
 
-@dataclass(frozen=True)
+@frozen
 class _Style:
     """`around` has what goes before each column, and after the last."""
 

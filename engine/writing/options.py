@@ -1,7 +1,6 @@
 """The options of `write_parquet`, `write_csv` and COPY."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Annotated, ClassVar
 
 from pelton.files import formats
@@ -9,12 +8,13 @@ from pelton.files.options import ANYTHING, CHARACTER, SEPARATOR, TEXT, TEXTS, Ch
 from pelton.files.targets import Mode
 from pelton.planner.allowed import SWITCH, Between, OneOf, Phrase
 from pelton.planner.errors import NotSupportedError, ProgrammingError
+from pelton.planner.frozen import frozen
 from pelton.sources.text.options import FORMAT
 
 _LINE_ENDS = {"\n": "\n", "\r\n": "\r\n", "\\n": "\n", "\\r\\n": "\r\n"}
 
 
-@dataclass(frozen=True)
+@frozen
 class WriteOptions(Options):
     ignored = ("use_tmp_file", "preserve_order")
     lacking: ClassVar[tuple[str, ...]] = (
@@ -35,7 +35,7 @@ class WriteOptions(Options):
             raise ProgrammingError("The mode overwrite_partitions needs partition_by")
 
 
-@dataclass(frozen=True)
+@frozen
 class ParquetOptions(WriteOptions):
     lacking = (*WriteOptions.lacking, "field_ids", "kv_metadata", "encryption_config", "row_groups_per_file")
 
@@ -48,7 +48,7 @@ class ParquetOptions(WriteOptions):
     row_group_size: Annotated[int, Between(1, 1 << 26, whole=True)] = 122_880
 
 
-@dataclass(frozen=True)
+@frozen
 class LineOptions(WriteOptions):
     """Of JSON Lines."""
 
@@ -59,7 +59,7 @@ class LineOptions(WriteOptions):
     timestampformat: Annotated[str, FORMAT, "timestamp_format"] = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class CsvOptions(LineOptions):
     header: Annotated[bool, SWITCH] = True
     delim: Annotated[str | None, SEPARATOR, "sep", "delimiter"] = None

@@ -1,7 +1,8 @@
 """One generated kernel over flat vectors: writing it, calling it, and turning its status into an error."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence, Sized
+from functools import lru_cache, partial
+from typing import Any
 
 from pelton.kernels.declare import body_of
 from pelton.kernels.generator.scalars import MAX_TEXT_BYTES, NEEDS_HEAP, REPORT_SLOT_BYTES, ScalarWriter
@@ -12,16 +13,19 @@ from pelton.kernels.vectors.buffers import HeapBuffer, allocate
 from pelton.kernels.vectors.raw import decode
 from pelton.kernels.vectors.vector import Vector
 from pelton.planner.errors import DataError
-from pelton.planner.expressions import Call, Column, Expr
+from pelton.planner.expressions import Call, Column, Expr, InList, Literal
+from pelton.planner.frozen import frozen
 from pelton.planner.values import describe
 
-# Writes a loop's body and its own parameters, and returns which of its outputs have validity.
-Body = Callable[[ScalarWriter], Sequence[bool]]
+# Takes a writer and a step's arguments, writes a loop's body and its own parameters, and returns which of
+# its outputs have validity.
+Body = Callable[..., Sequence[bool]]
 
+_MOST_PROGRAMS_KEPT, _MOST_PARTS_KEPT, _LONGEST_CONSTANT_KEPT = 512, 100, 256
 _REPORT_SLOTS = 16
 
 
-@dataclass(frozen=True)
+@frozen
 class Program:
     kernel: Kernel
     constants: int
@@ -35,8 +39,9 @@ class Program:
 class Step:
     """A kernel in two variants: for inputs of which none has a NULL, and for any others."""
 
-    def __init__(self, inputs: Sequence[Column], body: Body) -> None:
-        self._inputs, self._body = inputs, body
+    def __init__(self, inputs: Sequence[Column], body: Body, values: Sequence[Expr], *options: bool) -> None:
+        """`body` is given the `values` and the `options`, and its code depends on nothing else."""
+        self._recipe = tuple(inputs), body, tuple(values), options
         self._programs: dict[bool, Program] = {}
         self._report = 0
         self._heap_bytes_per_row = 16.0
@@ -45,13 +50,9 @@ class Step:
         nullable = any(vector.valid for vector in vectors)
         program = self._programs.get(nullable)
         if program is None:
-            writer = ScalarWriter(self._inputs, nullable=nullable)
-            outputs = self._body(writer)
-            kernel, constants = writer.source.kernel(), writer.source.constants()
-            program = Program(
-                kernel, constants, writer.failures, writer.builds_text, nullable, outputs, writer.reruns
-            )
-            self._programs[nullable] = program
+            columns = _columns_if_plain(self._recipe[0] + self._recipe[2])
+            write = _written if columns is None else partial(_remembered, columns)
+            program = self._programs[nullable] = write(*self._recipe, nullable)
             self._report = self._report or HeapBuffer.of(REPORT_SLOT_BYTES * _REPORT_SLOTS)
         return program
 
@@ -90,6 +91,46 @@ class Step:
         return DataError(message + naming_columns(call))
 
 
+def _written(
+    inputs: tuple[Column, ...],
+    body: Body,
+    values: tuple[Expr, ...],
+    options: tuple[bool, ...],
+    nullable: bool,
+) -> Program:
+    writer = ScalarWriter(inputs, nullable=nullable)
+    outputs = body(writer, values, *options)
+    kernel, constants = writer.source.kernel(), writer.source.constants()
+    return Program(kernel, constants, writer.failures, writer.builds_text, nullable, outputs, writer.reruns)
+
+
+@lru_cache(_MOST_PROGRAMS_KEPT)
+def _remembered(columns: object, *recipe: Any) -> Program:
+    return _written(*recipe)
+
+
+def _columns_if_plain(values: Sequence[Expr]) -> tuple[object, ...] | None:
+    """What equal expressions may still differ in. None if they are large, or call a user's code."""
+    found: list[object] = []
+    parts = list(values)
+    for part in parts:
+        if isinstance(part, Column):
+            found += part.type, part.name
+        elif isinstance(part, Literal):
+            if isinstance(part.value, Sized) and len(part.value) > _LONGEST_CONSTANT_KEPT:
+                return None
+        else:
+            parts += part.operands
+            holder = part.function if isinstance(part, Call) else part
+            if (
+                len(parts) > _MOST_PARTS_KEPT
+                or isinstance(part, InList)
+                or getattr(holder, "definition", None)
+            ):
+                return None
+    return tuple(found)
+
+
 def naming_columns(expression: Expr) -> str:
     names = sorted({f'"{column.name}"' for column in expression.references if column.name})
     return f" (column {', '.join(names)})" if names else ""
@@ -99,7 +140,7 @@ class Projecting(Step):
     """A step that stores each of `expressions` in a new vector."""
 
     def __init__(self, inputs: Sequence[Column], expressions: Sequence[Expr]) -> None:
-        super().__init__(inputs, lambda writer: _store(writer, expressions))
+        super().__init__(inputs, _store, expressions)
         self._types = [expression.type for expression in expressions]
 
     def project(self, program: Program, rows: int, vectors: Sequence[Vector]) -> list[Vector]:

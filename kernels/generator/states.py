@@ -5,6 +5,7 @@ A growing state has a kernel to itself, which takes the table's `room` last and 
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 from pelton.kernels.aggregates.declare import fields_of, is_growing, state_of
 from pelton.kernels.aggregates.growing import Room, warm
@@ -21,7 +22,7 @@ OVERFLOW_FIELD = "overflowed"
 _LOOKAHEAD = PADDING // U32.width
 
 
-def write_update(writer: ScalarWriter, calls: Sequence[AggregateCall], *, grouped: bool) -> list[bool]:
+def write_update(writer: ScalarWriter, calls: Sequence[AggregateCall], grouped: bool) -> list[bool]:
     """Update the states of `calls`, which lie side by side in row `groups[row]`, or in the only row."""
     source = writer.source
     _row_parameters(source)
@@ -57,9 +58,9 @@ def write_update(writer: ScalarWriter, calls: Sequence[AggregateCall], *, groupe
     return []
 
 
-def write_merge(writer: ScalarWriter, call: AggregateCall, *, indexed: bool = False) -> list[bool]:
+def write_merge(writer: ScalarWriter, calls: Sequence[AggregateCall], indexed: bool = False) -> list[bool]:
     """Merge the state in each row of `others`, or in its row `sources[row]`, into row `groups[row]`."""
-    source = writer.source
+    source, (call,) = writer.source, calls
     _row_parameters(source)
     source.parameter("others", "int")
     theirs = f"{source.parameter('sources', source.use(U32))}[row]" if indexed else "row"
@@ -72,9 +73,12 @@ def write_merge(writer: ScalarWriter, call: AggregateCall, *, indexed: bool = Fa
     return []
 
 
-def write_finalize(writer: ScalarWriter, call: AggregateCall) -> list[bool]:
+write_indexed_merge = partial(write_merge, indexed=True)
+
+
+def write_finalize(writer: ScalarWriter, calls: Sequence[AggregateCall]) -> list[bool]:
     """Store each row's result. `outcome[0]` is cleared if any is NULL, and `outcome[1]` if any overflowed."""
-    source = writer.source
+    source, (call,) = writer.source, calls
     for name in ("states", "stride"):
         source.parameter(name, "int")
     source.parameter("output", source.pointer(call.type))

@@ -37,8 +37,8 @@ class States:
         ]
         self.layout = RowLayout(keys, size, texts, contents)
         self.offsets = [self.layout.states + offset for offset in offsets]
-        self._merges = [Step((), partial(write_merge, call=call)) for call in calls]
-        self._finals = [Step((), partial(write_finalize, call=call)) for call in calls]
+        self._merges = [Step((), write_merge, [call]) for call in calls]
+        self._finals = [Step((), write_finalize, [call]) for call in calls]
 
     def merge(self, table: GroupTable, groups: Selection, others: int) -> object:
         """Returns what holds any texts built, which states may point at until the table adopts them."""
@@ -146,7 +146,7 @@ class _UpdateGroup:
             inputs = fusion.FusedInputs(NodeBuilder())
             cut = [map_children(call, Expr, inputs.cut) for call in calls]
             self._fused = (
-                Step(inputs.columns, partial(write_update, calls=cut, grouped=grouped)),
+                Step(inputs.columns, write_update, cut, grouped),
                 inputs.nodes,
             )
             self._fuses = fusion.FusionChoice(size)
@@ -180,7 +180,5 @@ class _UpdateGroup:
             standing = replace(
                 call, arguments=tuple(columns[: len(call.arguments)]), filter=call.filter and columns[-1]
             )
-            steps.append(
-                (Step(columns, partial(write_update, calls=[standing], grouped=self._grouped)), positions)
-            )
+            steps.append((Step(columns, write_update, [standing], self._grouped), positions))
         return Projection(list(arguments)), steps

@@ -17,6 +17,7 @@ from typing import NamedTuple
 from pelton.kernels.grouping.sketch import Sighting
 from pelton.kernels.grouping.table import GroupTable
 from pelton.kernels.vectors.vector import BATCH_ROWS
+from pelton.planner.frozen import frozen
 
 # Passed rows are gathered up to this many, since the merge pays for each run.
 _PASSED_ROWS_PER_RUN, _PASSED_BYTES_PER_RUN = BATCH_ROWS // 2, 4 << 20
@@ -37,7 +38,7 @@ class Mode(Enum):
     GROWING = "growing"
 
 
-@dataclass(frozen=True)
+@frozen
 class Policy:
     """A table is emitted past `table_bytes`, or past `probe_bytes` while probing, or grows to `most_bytes`.
 

@@ -15,7 +15,6 @@ Probes only ever set `matched` bytes to 1, so their races are harmless.
 
 import ctypes
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from pelton.kernels.keys import KeyLayout, keys_equal
 from pelton.kernels.native.declare import kernel
@@ -30,6 +29,7 @@ from pelton.kernels.native.primitives import (
 )
 from pelton.kernels.vectors.buffers import HeapBuffer, aligned, allocate, ones, zeroed
 from pelton.kernels.vectors.vector import Selection, Vector
+from pelton.planner.frozen import frozen
 
 # What a probe wants of each row: every match, just one, or only to set `matched`.
 ALL_MATCHES, FIRST_MATCH, MARK_BUILD = range(3)
@@ -63,7 +63,7 @@ class Walk(Record):
     link: int
 
 
-@dataclass(frozen=True)
+@frozen
 class IndexShape:
     rows: int
     words: int

@@ -5,7 +5,6 @@ of one word. Neither ever rejects a value that was added.
 """
 
 import ctypes
-from dataclasses import dataclass
 
 from pelton.kernels.declare import call, native
 from pelton.kernels.keys import hash_word
@@ -15,6 +14,7 @@ from pelton.kernels.native.primitives import atomic_or, choose, is_below, shift_
 from pelton.kernels.vectors.buffers import HeapBuffer
 from pelton.kernels.vectors.vector import Vector
 from pelton.planner.expressions import Expr, Literal
+from pelton.planner.frozen import frozen
 from pelton.planner.types import BIGINT, BIGINT_MAX, BOOLEAN
 
 _EXACT_BITS_PER_ROW = 512
@@ -22,7 +22,7 @@ _ALWAYS_EXACT_BITS = 1 << 23
 _ROWS_PER_BLOOM_WORD = 3
 
 
-@dataclass(frozen=True)
+@frozen
 class KeyFilter:
     least: int
     greatest: int

@@ -5,7 +5,6 @@ since a kernel is named by its source, an unchanged function compiles only once.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -15,6 +14,7 @@ from pelton.kernels.translator import drivers
 from pelton.kernels.translator.drivers import Driver, Slot, StateClass
 from pelton.kernels.translator.translation import Translation
 from pelton.planner.errors import FunctionError
+from pelton.planner.frozen import frozen
 from pelton.planner.types import BOOLEAN, Raw
 from pelton.planner.values import printable
 
@@ -98,7 +98,7 @@ class Procedure:
         return [argument for argument, slot in zip(arguments, slots, strict=True) if not slot.is_optional]
 
 
-@dataclass(frozen=True)
+@frozen
 class Manner:
     """How a function is called. `arrays` makes what a vectorized one is passed of an Arrow array."""
 

@@ -1,7 +1,5 @@
 """How a column's texts become its values."""
 
-from dataclasses import dataclass
-
 from pelton.kernels.declare import call
 from pelton.kernels.functions.casts.scanning import POINT
 from pelton.kernels.functions.constants import integer
@@ -9,6 +7,7 @@ from pelton.kernels.text_files import moments, numbers
 from pelton.planner import types
 from pelton.planner.coercion import cast
 from pelton.planner.expressions import Case, Cast, Coalesce, Compare, Comparison, Expr, Literal
+from pelton.planner.frozen import frozen
 from pelton.planner.types import VARCHAR, SqlType
 
 _EXACT = {
@@ -22,7 +21,7 @@ _EXACT = {
 _YEAR_1000 = -354_285
 
 
-@dataclass(frozen=True)
+@frozen
 class Spelling:
     """A type that `is_guessed` takes only the values that it would have been guessed from.
 

@@ -10,6 +10,7 @@ from pelton.planner.catalog import Catalog
 from pelton.planner.errors import suggestion
 from pelton.planner.expressions import TRUE, AggregateCall, Column, Expr, references
 from pelton.planner.frames import WindowCall
+from pelton.planner.frozen import frozen
 from pelton.planner.lazy import cached_property
 from pelton.planner.plan import Plan, SortKey
 from pelton.planner.statements import Query
@@ -22,7 +23,7 @@ class Entry(NamedTuple):
     value: Expr
 
 
-@dataclass(frozen=True)
+@frozen
 class Names:
     """What a FROM clause offers: `entries` for `*` and bare names, and `tables` by lower-case alias.
 

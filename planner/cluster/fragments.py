@@ -1,10 +1,11 @@
 """The stages that one task runs: one that is sent, and all that it reads, down to the other sent ones."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from pelton.planner.expressions import AggregateCall
+from pelton.planner.frozen import frozen
 from pelton.planner.physical import pipelines as p
 from pelton.planner.sending import Route, Send, Site
 from pelton.planner.types import Family
@@ -13,7 +14,7 @@ _UNUSED = p.Stage((), p.Collect(()))
 _EXACT_AGGREGATES = ("count", "count_star", "sum", "min", "max")
 
 
-@dataclass(frozen=True)
+@frozen
 class Fragment:
     """`stages` keep their numbers, and are empty where they belong to other tasks.
 

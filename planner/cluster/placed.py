@@ -1,11 +1,12 @@
 """A plan together with where its rows are, and the exchanges that take them elsewhere."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from pelton.planner.building import extended
 from pelton.planner.expressions import Column, Expr
+from pelton.planner.frozen import frozen
 from pelton.planner.physical.stages import as_columns
 from pelton.planner.plan import Direction, Exchange, Named, Plan
 from pelton.planner.sending import Route, Send, Site
@@ -34,7 +35,7 @@ class Hashing(NamedTuple):
     is_joinable: bool = True
 
 
-@dataclass(frozen=True)
+@frozen
 class Placed:
     """With no `site` it reads no table, and so can be part of any single task."""
 

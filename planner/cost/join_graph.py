@@ -6,14 +6,14 @@ reordering which is valid for semi, anti, mark, single and left joins alike.
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 
 from pelton.planner import limits
 from pelton.planner.expressions import Column, Compare, Comparison, Expr, conjuncts
+from pelton.planner.frozen import frozen
 from pelton.planner.plan import Filter, Join, JoinKind, Plan
 
 
-@dataclass(frozen=True)
+@frozen
 class Relation:
     plan: Plan
     attachment: Join | None = None

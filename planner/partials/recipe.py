@@ -6,12 +6,13 @@ merge widens a type. These classes are saved field by field, as `docs/partial-fo
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 from pelton.planner import coercion
 from pelton.planner.binder.type_names import named_type
 from pelton.planner.errors import DataError
+from pelton.planner.frozen import frozen
 from pelton.planner.plan import Direction
 from pelton.planner.types import NULL, Family, SqlType
 from pelton.planner.values import printable
@@ -22,7 +23,7 @@ IsBlank = Callable[[int], bool]
 _TABLE_NAME = re.compile(r'(\b[a-z_]\w*|"[^"]*")\.')
 
 
-@dataclass(frozen=True)
+@frozen
 class Input:
     """A value from the source's rows. `sql` only tells it from others, and is never bound."""
 
@@ -35,7 +36,7 @@ class Input:
         return NULL if self.type == NULL.name else named_type(self.type)
 
 
-@dataclass(frozen=True)
+@frozen
 class Step:
     """Its expressions know the columns before it as "#1", "#2" and so on."""
 
@@ -46,7 +47,7 @@ class Step:
     offset: int = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class Recipe:
     """`aggregates` read the `operands` by name. The first step reads the keys, and then the aggregates.
 

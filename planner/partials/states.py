@@ -5,7 +5,7 @@ DISTINCT aggregates a table of *values*, which has the keys and then the values.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple, cast
 
@@ -13,6 +13,7 @@ from pelton.planner.binder.scopes import unique_names
 from pelton.planner.building import Branch, new_let_name, side_by_side, stacked
 from pelton.planner.catalog import Field, Functions
 from pelton.planner.expressions import TRUE, AggregateCall, Case, Cast, Column, Expr, Literal
+from pelton.planner.frozen import frozen
 from pelton.planner.plan import Aggregate, Let, Named, Plan, Project, Ref
 from pelton.planner.rules.split_distinct_aggregates import plainest
 from pelton.planner.types import BOOLEAN, INTEGER
@@ -39,7 +40,7 @@ class ValueSet(NamedTuple):
         return [Field(operand.name, operand.type) for operand in self.operands]
 
 
-@dataclass(frozen=True)
+@frozen
 class Aggregation:
     """The `totals` read the `operands`, and they and the `keys` are its output."""
 

@@ -1,13 +1,14 @@
 """Cuts a plan into stages at the operators that need all their input: groups, sorts, limits and builds."""
 
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from pelton.planner import plan as logical
 from pelton.planner.building import passed
 from pelton.planner.catalog import Functions, Table
 from pelton.planner.errors import InternalError
 from pelton.planner.expressions import TRUE, Column, Definition, Expr, Literal, conjuncts, references
+from pelton.planner.frozen import frozen
 from pelton.planner.lazy import cached_property
 from pelton.planner.physical import joins, loops, sorts
 from pelton.planner.physical import pipelines as p
@@ -21,7 +22,7 @@ from pelton.planner.sending import Site
 from pelton.planner.values import printable
 
 
-@dataclass(frozen=True)
+@frozen
 class PhysicalPlan:
     """The last stage gives the answer. A ReadTable names its table by position in `tables`.
 

@@ -5,12 +5,13 @@ order. A stage reads only earlier ones, which it names by position.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 from enum import Enum
 
 from pelton.planner import tree
 from pelton.planner.expressions import TRUE, AggregateCall, Column, Definition, Expr, definitions, references
 from pelton.planner.frames import WindowCall
+from pelton.planner.frozen import frozen
 from pelton.planner.graphs import Arguments
 from pelton.planner.plan import Direction, Named
 from pelton.planner.sending import Send
@@ -20,7 +21,7 @@ Columns = tuple[Column, ...]
 OrderKeys = tuple[tuple[Column, Direction], ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class KeyTest:
     """`column` must be among the values of key number `key` of the Build in `stage`.
 
@@ -37,7 +38,7 @@ class KeyTest:
 # Sinks
 
 
-@dataclass(frozen=True)
+@frozen
 class Collect:
     """Keep rows in source order: after `offset`, at most `count`."""
 
@@ -46,17 +47,17 @@ class Collect:
     count: int | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Deliver(Collect):
     """Hand the rows to the caller, as Arrow."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Round(Collect):
     """A stage with no pipelines, whose rows a Loop supplies: those of its last round, or of all so far."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Loop(Collect):
     """After its own pipelines, it runs the stage `step` again and again, until that yields no row.
 
@@ -64,6 +65,7 @@ class Loop(Collect):
     afresh each time. The `constant` ones are all others that those read, which run once.
     """
 
+    _: KW_ONLY
     step: int
     last: int
     history: int
@@ -71,7 +73,7 @@ class Loop(Collect):
     constant: frozenset[int]
 
 
-@dataclass(frozen=True)
+@frozen
 class Group:
     """`fields` are those of states that are read as they are: an aggregate's position, and the field's."""
 
@@ -89,14 +91,14 @@ class Group:
         return (self,)
 
 
-@dataclass(frozen=True)
+@frozen
 class GroupEach:
     """Several aggregations of the same rows."""
 
     parts: tuple[Group, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Bound:
     """A pair needs the build's `built` to be at least the probe's `probed`, or else at most.
 
@@ -109,7 +111,7 @@ class Bound:
     is_open: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class Build:
     """A join's hashed side. `columns` includes the keys. A NULL key matches only where `nulls_match`.
 
@@ -125,7 +127,7 @@ class Build:
     bounds: tuple[Bound, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Order:
     """Sort, then keep `count` rows after `offset`: overall, or per value of the first `groups` keys."""
 
@@ -136,7 +138,7 @@ class Order:
     groups: int = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class Graph:
     """Takes edges, and then runs a graph function's supersteps."""
 
@@ -152,7 +154,7 @@ Sink = Collect | Group | GroupEach | Build | Order | Graph
 # Sources
 
 
-@dataclass(frozen=True)
+@frozen
 class ReadTable:
     """Splits that can't pass `conditions` or `key_tests` are skipped. Rows are tested by a later Select."""
 
@@ -163,13 +165,13 @@ class ReadTable:
     key_tests: tuple[KeyTest, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class ReadValues:
     columns: Columns
     rows: tuple[tuple[Raw, ...], ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class ReadStage:
     """A stage's output. `positions` count in its sink's columns, or a Group's keys, aggregates and fields."""
 
@@ -178,7 +180,7 @@ class ReadStage:
     positions: tuple[int, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class ReadBuild(ReadStage):
     """The rows of a Build that probes `matched`, or those that they didn't, with NULLs for `padding`."""
 
@@ -186,14 +188,14 @@ class ReadBuild(ReadStage):
     padding: Columns
 
 
-@dataclass(frozen=True)
+@frozen
 class ReadPart(ReadStage):
     """One of the aggregations of a GroupEach."""
 
     part: int
 
 
-@dataclass(frozen=True)
+@frozen
 class ReadGraph(ReadStage):
     """Both columns of a Graph's answer. Unless it `is_colocated` with its consumer, an Exchange follows."""
 
@@ -201,7 +203,7 @@ class ReadGraph(ReadStage):
     most_consumers: int | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class ReadWindows(ReadStage):
     """The rows of an Order, whose `groups` are partitions. The last of the `columns` are those of `calls`."""
 
@@ -214,18 +216,18 @@ Source = ReadTable | ReadValues | ReadStage
 # Operators
 
 
-@dataclass(frozen=True)
+@frozen
 class Select:
     predicate: Expr = TRUE
     key_tests: tuple[KeyTest, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Compute:
     outputs: tuple[Named, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class KeepBest:
     """Drop rows that can't be among the first `count` in this order."""
 
@@ -233,7 +235,7 @@ class KeepBest:
     count: int
 
 
-@dataclass(frozen=True)
+@frozen
 class KeepBestPerGroup:
     """Drop rows whose group has been seen to have `count` different values of `key` that come before."""
 
@@ -243,7 +245,7 @@ class KeepBestPerGroup:
     count: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Unnest:
     """Repeat the `kept` columns for each `element` of `elements`."""
 
@@ -264,7 +266,7 @@ class Yields(Enum):
     NOTHING = "nothing"
 
 
-@dataclass(frozen=True)
+@frozen
 class Probe:
     """Pairs have equal keys and pass `residual`. The probe's `kept` columns go on, and the build's `added`.
 
@@ -283,7 +285,7 @@ class Probe:
     key_is_test: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Exchange:
     """Deals the rows out, in order, to tasks that run the rest of the pipeline. It has at most one."""
 
@@ -293,7 +295,7 @@ class Exchange:
 Operator = Select | Compute | KeepBest | KeepBestPerGroup | Unnest | Probe | Exchange
 
 
-@dataclass(frozen=True)
+@frozen
 class Pipeline:
     source: Source
     operators: tuple[Operator, ...] = ()
@@ -307,7 +309,7 @@ class Pipeline:
         return {part.stage for part in (*parts, *tests) if isinstance(part, ReadStage | Probe | KeyTest)}
 
 
-@dataclass(frozen=True)
+@frozen
 class Reach:
     """The pipelines that a limit stops, by stage and position, and the reasons why it stops no others."""
 
@@ -315,7 +317,7 @@ class Reach:
     obstacles: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Stage:
     """One `on_demand` pauses whenever its readers have rows to go on with, and ends when they do.
 

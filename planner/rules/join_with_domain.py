@@ -9,7 +9,7 @@ IS NOT DISTINCT FROM. Subqueries are taken outermost first, since only an uncorr
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from pelton.planner.building import (
@@ -26,6 +26,7 @@ from pelton.planner.building import (
 from pelton.planner.catalog import Functions
 from pelton.planner.errors import InternalError
 from pelton.planner.expressions import Coalesce, Column, conjunction
+from pelton.planner.frozen import frozen
 from pelton.planner.plan import (
     Aggregate,
     DependentJoin,
@@ -80,7 +81,7 @@ class _Carried(NamedTuple):
     values: tuple[Column, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class _Domain:
     """The distinct values of the `outer` columns, which the Let `name` has at `positions`."""
 

@@ -3,10 +3,11 @@
 import codecs
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from pelton.planner import limits
 from pelton.planner.errors import DataError
+from pelton.planner.frozen import frozen
 from pelton.sources.csv.dialect import Trial, detect_syntax, has_width, unsplit
 from pelton.sources.csv.looks import Looks, has_figures, look_of_type, looks_of, names_years, stands_out
 from pelton.sources.csv.options import CsvOptions
@@ -23,7 +24,7 @@ _UNIT = re.compile(r"[(\[].{1,12}[)\]]|[$€£¥%]|[km]?[gmlsW]|cm|kWh|min|h|°[
 _NO_UNIT = "-\u2013\u2014/#"
 
 
-@dataclass(frozen=True)
+@frozen
 class Layout:
     """`lead` is all that precedes the rows. A file with no columns has no `width`."""
 

@@ -1,11 +1,11 @@
 """The options of `read_csv`. Whatever isn't given is detected."""
 
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 from pelton.files.options import CHARACTER, SEPARATOR, TEXTS, Checked
 from pelton.planner.allowed import SWITCH, Between, OneOf
 from pelton.planner.errors import ProgrammingError
+from pelton.planner.frozen import frozen
 from pelton.planner.types import SqlType
 from pelton.sources.folders.options import type_named, typed
 from pelton.sources.text.options import TextOptions
@@ -18,7 +18,7 @@ def _types(given: Any) -> tuple[tuple[str | int, SqlType], ...]:
 _TYPES = Checked("a list of types, or names with types, as in {'id': 'BIGINT'}", _types)
 
 
-@dataclass(frozen=True)
+@frozen
 class CsvOptions(TextOptions):
     ignored = ("parallel", "buffer_size", "compression", "new_line", "files_to_sniff", "strict_mode")
     lacking = (

@@ -3,7 +3,6 @@
 from array import array
 from bisect import bisect, bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from pelton.executors.task import Task
 from pelton.kernels.evaluator.projection import Projection
@@ -14,6 +13,7 @@ from pelton.kernels.text_files.spellings import Spelling
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate
 from pelton.kernels.vectors.raw import value_at, vector_of
 from pelton.kernels.vectors.vector import Batch, Vector
+from pelton.planner.frozen import frozen
 from pelton.planner.types import VARCHAR
 from pelton.sources.csv.syntax import Fields, Syntax
 from pelton.sources.text.conversion import TEXT, failures, misfit
@@ -23,7 +23,7 @@ from pelton.sources.text.pieces import LINE_BREAK, Piece
 from pelton.sources.text.reader import Parser, Rows
 
 
-@dataclass(frozen=True)
+@frozen
 class CsvParser(Parser):
     syntax: Syntax
     width: int

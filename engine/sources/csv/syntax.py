@@ -2,7 +2,6 @@
 
 import ctypes
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -10,11 +9,12 @@ from pelton.kernels.native.memory import window
 from pelton.kernels.text_files import rows as native
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate
 from pelton.planner import limits
+from pelton.planner.frozen import frozen
 from pelton.sources.text.decoding import decoded
 from pelton.sources.text.pieces import Framing, Piece
 
 
-@dataclass(frozen=True)
+@frozen
 class Syntax(Framing):
     """`quote` is empty where there is none."""
 

@@ -1,10 +1,10 @@
 """The options that every reader of files takes."""
 
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 from pelton.files.options import ANYTHING, TEXT, Checked, Options
 from pelton.planner.allowed import SWITCH
+from pelton.planner.frozen import frozen
 from pelton.planner.types import SqlType
 
 Typed = tuple[tuple[str, SqlType], ...]
@@ -27,7 +27,7 @@ def _column_name(value: object) -> object:
 TYPED = Checked("names with types, as in {'id': 'BIGINT'}", typed)
 
 
-@dataclass(frozen=True)
+@frozen
 class FileOptions(Options):
     union_by_name: Annotated[bool, SWITCH] = False
     filename: Annotated[str, Checked("true, false or the name of a column", _column_name)] = ""

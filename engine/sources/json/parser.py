@@ -4,7 +4,6 @@ import struct
 from array import array
 from bisect import bisect, bisect_left
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 
 from pelton.executors.task import Task
 from pelton.kernels.evaluator.projection import Projection
@@ -17,6 +16,7 @@ from pelton.kernels.vectors.raw import value_at, vector_of
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, Vector
 from pelton.planner.errors import DataError
 from pelton.planner.expressions import Column
+from pelton.planner.frozen import frozen
 from pelton.planner.types import JSON, VARCHAR
 from pelton.sources.text.conversion import SAMPLE_MORE, failures, misfit
 from pelton.sources.text.decoding import decoded, in_utf8, undecodable
@@ -31,7 +31,7 @@ _SPAN_BYTES = 8
 _MOST_TABLE_BYTES = 4 << 20
 
 
-@dataclass(frozen=True)
+@frozen
 class JsonFraming(Framing):
     """The body of an array starts after its `[`."""
 
@@ -61,7 +61,7 @@ class JsonFraming(Framing):
         return memoryview(bytes(window(spans, _SPAN_BYTES * count))).cast("i")
 
 
-@dataclass(frozen=True)
+@frozen
 class JsonParser(Parser):
     """Without `keys`, each value is a row of one column."""
 

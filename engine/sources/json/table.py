@@ -5,7 +5,7 @@ import json
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby, islice
 from typing import Annotated, Any
 
@@ -20,6 +20,7 @@ from pelton.planner.allowed import SWITCH, Between, OneOf, Phrase
 from pelton.planner.catalog import Field
 from pelton.planner.errors import DataError, ProgrammingError
 from pelton.planner.expressions import Column
+from pelton.planner.frozen import frozen
 from pelton.planner.types import JSON, VARCHAR
 from pelton.planner.values import printable
 from pelton.sources.json.parser import ARRAY, LINES, VALUES, JsonFraming, JsonParser
@@ -39,7 +40,7 @@ _ODD_NUMBER = re.compile(r'("(?:[^"\\]|\\.)*")|-?(?:inf(?:inity)?|nan|\d{400,}[-
 _VALUE = Column(0, JSON, "")
 
 
-@dataclass(frozen=True)
+@frozen
 class JsonOptions(TextOptions):
     ignored = ("compression", "maximum_sample_files")
     lacking = ("field_appearance_threshold", "map_inference_threshold", "convert_strings_to_integers")

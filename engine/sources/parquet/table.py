@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 
@@ -12,6 +11,7 @@ from pelton.files.opening import open_file
 from pelton.planner.catalog import ColumnStatistics, Field
 from pelton.planner.errors import Error
 from pelton.planner.expressions import And, Column, Expr
+from pelton.planner.frozen import frozen
 from pelton.planner.physical.key_tests import fits_in_a_word
 from pelton.planner.types import SqlType
 from pelton.sources.folders.options import FileOptions, typed
@@ -27,7 +27,7 @@ from pelton.stats import Tally
 _MOST_SAMPLED_PREDICATES = 256
 
 
-@dataclass(frozen=True)
+@frozen
 class _Options(FileOptions):
     lacking = ("file_row_number", "binary_as_string", "encryption_config", "schema")
 
@@ -35,7 +35,7 @@ class _Options(FileOptions):
 class ParquetTable(FilesTable):
     """Its estimates go by the footers that binding has read: all of them, or else the first."""
 
-    format, options_type = PARQUET, _Options
+    format, options_type, is_reusable = PARQUET, _Options, True
 
     def _look_at_files(self) -> None:
         self._footers: dict[int, Footer] = {}

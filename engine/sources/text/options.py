@@ -1,12 +1,12 @@
 """The options that CSV and JSON share."""
 
 import codecs
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 from pelton.files.options import TEXT, Checked
 from pelton.kernels.functions.times.formats import program_of
 from pelton.planner.allowed import SWITCH, Between
+from pelton.planner.frozen import frozen
 from pelton.sources.folders.options import TYPED, FileOptions, Typed
 
 
@@ -27,7 +27,7 @@ ENCODING = Checked("the name of an encoding, such as 'utf-16' or 'cp1251'", _enc
 FORMAT = Checked("a format, such as '%d/%m/%Y'", _format)
 
 
-@dataclass(frozen=True)
+@frozen
 class TextOptions(FileOptions):
     columns: Annotated[Typed, TYPED] = ()
     encoding: Annotated[str, ENCODING] = ""

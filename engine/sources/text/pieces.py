@@ -3,12 +3,13 @@
 import ctypes
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from pelton.kernels.native.memory import window
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate
 from pelton.planner.errors import DataError
+from pelton.planner.frozen import frozen
 from pelton.sources.text.content import Content
 
 PIECE_BYTES = 2 << 20
@@ -49,7 +50,7 @@ class Framing:
         return self.last_end(data, size)
 
 
-@dataclass(frozen=True)
+@frozen
 class Body:
     """The part of a file's content that holds its rows. `end` is None for all the rest."""
 

@@ -1,7 +1,5 @@
 """Casts to and from JSON, and the functions that give JSON a structure."""
 
-from dataclasses import dataclass
-
 from pelton.kernels.declare import call, macro
 from pelton.kernels.functions.json import parts
 from pelton.kernels.functions.json.extracting import as_json, json_keys
@@ -19,6 +17,7 @@ from pelton.kernels.nested.encoding import encoded
 from pelton.kernels.nested.mapping import Element, flat_map
 from pelton.planner.errors import ProgrammingError
 from pelton.planner.expressions import TRUE, Case, Cast, Expr, IsNull, Literal, Not, conjunction
+from pelton.planner.frozen import frozen
 from pelton.planner.nested_types import element_of, list_of, struct_of
 from pelton.planner.types import BOOLEAN, DOUBLE, JSON, VARCHAR, Family, SqlType
 
@@ -31,7 +30,7 @@ def json_cast(value: Expr, target: SqlType, *, lenient: bool) -> Expr:
     return Reading(lenient, refuses_other_keys=not lenient).read(followed(value, []), target)
 
 
-@dataclass(frozen=True)
+@frozen
 class Reading:
     """When `lenient`, a part that doesn't fit its type is NULL."""
 
