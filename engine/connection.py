@@ -8,10 +8,7 @@ from types import FrameType
 from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
 from pelton.files.listing import Files, anchored
-from pelton.functions.aggregates import AggregateDeclaration
-from pelton.functions.declarations import Declaration, FunctionDeclaration
 from pelton.functions.options import Options, is_chosen
-from pelton.functions.shapes import shape_of
 from pelton.kernels.native.store import CompileTally
 from pelton.names import Entry
 from pelton.planner.errors import ProgrammingError
@@ -24,6 +21,7 @@ from pelton.variables import variables_of
 
 if TYPE_CHECKING:
     from pelton.dbapi import Cursor
+    from pelton.functions.declarations import Declaration
     from pelton.partials.gathering import Partials
     from pelton.partials.partial import Partial
 
@@ -104,6 +102,9 @@ class Connection:
         The options are `compile`, `on_error`, `vectorized`, `side_effects` and `remote`, and with that
         `concurrency`, `retries`, `timeout` and `rate_limit`.
         """
+        from pelton.functions.declarations import FunctionDeclaration
+        from pelton.functions.shapes import shape_of
+
         checked = Options.of(options)
         if function is None:
             return partial(self.function, name=name, **options)
@@ -121,6 +122,8 @@ class Connection:
 
     def aggregate(self, state: Any = None, /, *, name: str | None = None, **options: Any) -> Any:
         """Make an aggregate of a class with annotated fields, `update`, `merge` and `finalize`."""
+        from pelton.functions.aggregates import AggregateDeclaration
+
         checked = Options.of(options, allowed=("compile",))
         if state is None:
             return partial(self.aggregate, name=name, **options)
@@ -140,6 +143,9 @@ class Connection:
         **options: Any,
     ) -> Self:
         """DuckDB's spelling of `function`, whose options it takes too."""
+        from pelton.functions.declarations import FunctionDeclaration
+        from pelton.functions.shapes import shape_of
+
         is_arrow = is_chosen("type", type, "native", "arrow")
         returns_null = is_chosen("exception_handling", exception_handling, "default", "return_null")
         implied = {"vectorized": is_arrow, "on_error": "null" if returns_null else "raise"}
@@ -157,7 +163,7 @@ class Connection:
         self._session.names.remove_function(str(name))
         return self
 
-    def _declare(self, declaration: Declaration) -> None:
+    def _declare(self, declaration: "Declaration") -> None:
         self._session.check_open()
         self._session.names.declare(declaration)
 

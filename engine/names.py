@@ -2,14 +2,16 @@
 
 import threading
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pelton.functions.declarations import Declaration
 from pelton.planner.catalog import Index, Macro, Stored
 from pelton.planner.errors import OperationalError, ProgrammingError, suggestion
 from pelton.planner.types import SqlType
 from pelton.recent import Recent
 from pelton.sources.reader import BaseTable
+
+if TYPE_CHECKING:
+    from pelton.functions.declarations import Declaration
 
 Key = tuple[str, str]
 
@@ -142,7 +144,7 @@ class Names:
                 raise ProgrammingError(f'The schema "{existing.name}" is not empty: drop it with CASCADE')
             self.entries = self._without(existing)
 
-    def declare(self, function: Declaration) -> None:
+    def declare(self, function: "Declaration") -> None:
         """It replaces any of its name, so that a notebook's cell can be run again."""
         function.check()
         with self._lock:

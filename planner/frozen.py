@@ -1,6 +1,6 @@
-"""Dataclasses that are never changed, which mypy checks, and that are quick to declare and to make.
+"""Frozen dataclasses that are quicker to declare and to compare.
 
-`dataclass(frozen=True)` compiles six methods for each class, which added a tenth to Pelton's import.
+`dataclass` compiles every method anew for each class, which was a tenth of Pelton's import.
 """
 
 from dataclasses import dataclass, field, fields
@@ -14,7 +14,7 @@ Declared = TypeVar("Declared", bound=type)
 def frozen(cls: Declared) -> Declared:
     """Instances are equal if their fields are. The class's own methods stand."""
     cls.__doc__ = cls.__doc__ or cls.__name__  # Or one would be made from its signature.
-    declared: Any = dataclass(cls, eq=False, repr=False)
+    declared: Any = dataclass(frozen=True, eq=False, repr=False)(cls)
     names = [each.name for each in fields(declared) if each.compare]
     values = attrgetter("__class__", *names)
 

@@ -58,16 +58,17 @@ class Computed(Node):
 class Inputs:
     """Stands a new column in for each subexpression that a kernel takes as a vector."""
 
-    def __init__(self, node: Callable[[Expr], Node]) -> None:
-        self._node = node
+    def __init__(self, node: Callable[[Expr], Node], *, takes_literals: bool = False) -> None:
+        self._node, self._takes_literals = node, takes_literals
         self._standing: dict[Expr, Column] = {}
         self.columns: list[Column] = []
         self.nodes: list[Node] = []
 
     def stand_in(self, expression: Expr) -> Expr:
-        if isinstance(expression, Literal):
+        is_literal = isinstance(expression, Literal)
+        if is_literal and not self._takes_literals:
             return expression
-        column = self._standing.get(expression)
+        column = None if is_literal else self._standing.get(expression)
         if column is None:
             # The name is what an error will blame.
             name = '", "'.join(sorted({source.name for source in expression.references}))
@@ -83,7 +84,11 @@ def flatten(nodes: Sequence[Node], batch: Batch) -> list[Vector]:
 
 class Operation(Computed):
     def __init__(self, expression: Expr, node: Callable[[Expr], Node]) -> None:
-        inputs = Inputs(node)
+        # Folding a constant takes the kernel for two columns, rather than compile one of its own.
+        kinds = [
+            isinstance(operand, Literal) and operand.value is not None for operand in expression.operands
+        ]
+        inputs = Inputs(node, takes_literals=0 < len(kinds) <= 2 and all(kinds))
         self._step = Projecting(inputs.columns, [expression.map_operands(inputs.stand_in)])
         self._inputs = inputs.nodes
 

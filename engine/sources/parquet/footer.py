@@ -9,7 +9,9 @@ from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
+
+# Where `pyarrow.parquet` has it from. That also loads every cloud's file system, for a twentieth of a start.
+from pyarrow._parquet import ParquetReader
 
 from pelton.files.formats import PARQUET_MAGIC, PARQUET_TRAILER_BYTES
 from pelton.files.opening import FileIdentity, OpenFile, open_file
@@ -45,7 +47,7 @@ class Footer:
         self.file = file
         with reading(file.path):
             content = _content(open_file(file))
-            metadata = pq.read_metadata(pa.BufferReader(content))
+            metadata = _metadata(content)
             limits.COLUMNS.check_file(metadata.num_columns, file.path)
             self.leaves, self.fields = _columns_of(metadata)
             self.group_rows = [metadata.row_group(at).num_rows for at in range(metadata.num_row_groups)]
@@ -72,6 +74,12 @@ class Footer:
         if leaf.number not in self._chunks:
             self._chunks[leaf.number] = b"".join(chunk.packed() for chunk in self._entries.chunks(leaf))
         return self._chunks[leaf.number]
+
+
+def _metadata(footer: bytes) -> Any:
+    reader = ParquetReader()
+    reader.open(pa.BufferReader(footer), arrow_extensions_enabled=True)
+    return reader.metadata
 
 
 def _content(file: OpenFile) -> bytes:
