@@ -60,10 +60,10 @@ DECLARATIONS: dict[str, tuple[Callable[[Any, Any], Any], str]] = {
 class Tally(dict[str, Any]):
     """Statistics while they are being gathered."""
 
-    def record(self, **values: Any) -> None:
-        self.merge(values)
-
     def merge(self, values: Mapping[str, Any]) -> None:
+        self.record(**values)
+
+    def record(self, **values: Any) -> None:
         for name, value in values.items():
             self[name] = DECLARATIONS[name][0](self[name], value) if name in self else value
 

@@ -2,10 +2,14 @@
 
 from collections import defaultdict
 from functools import partial
+from typing import Any
 
 from pelton.executors.task import Parent, Start, next_slab_bytes
 from pelton.kernels.vectors.buffers import PADDING, Buffer
 from pelton.memory.mapping import Block, Mapping
+
+# A buffer's `address` and `give_back`, which are made once and passed on to each of its users.
+_Attributes = dict[str, Any]
 
 
 class Scratch:
@@ -19,21 +23,27 @@ class Scratch:
         self._mapping, self._parent = mapping, parent
         self._slab, self._slab_used, self._slab_bytes = start.scratch, 0, start.slab_bytes
         self._bytes_left = start.share
-        self._free: defaultdict[int, list[int]] = defaultdict(list)
+        self._free: defaultdict[int, list[_Attributes]] = defaultdict(list)
         self._large: dict[int, Block] = {}
 
     def allocate(self, size: int) -> int:
         # Four sizes to each doubling: few enough for reuse, and a fifth wasted at most.
-        step = 1 << max((size >> 3).bit_length(), 8)
+        step = 1 << (size >> 3 | 128).bit_length()
         rounded = -(-size // step) * step
         home = self._free[rounded]
-        if not home and rounded > self._bytes_left:
-            fitting = [own for own, free in self._free.items() if free and rounded < own <= 2 * rounded]
-            home = self._free[min(fitting, default=rounded)]
-        address = home.pop() if home else self._extend(rounded + PADDING)
-        buffer = Buffer(address)
-        buffer.give_back = partial(home.append, address)
+        attributes = home.pop() if home else self._another(rounded)
+        buffer = Buffer(attributes["address"])
+        buffer.__dict__ = attributes
         return buffer
+
+    def _another(self, size: int) -> _Attributes:
+        if size > self._bytes_left and (
+            fitting := [own for own, free in self._free.items() if free and size < own <= 2 * size]
+        ):
+            return self._free[min(fitting)].pop()
+        attributes: _Attributes = {"address": self._extend(size + PADDING)}
+        attributes["give_back"] = partial(self._free[size].append, attributes)
+        return attributes
 
     def _extend(self, size: int) -> int:
         self._bytes_left -= size
@@ -52,9 +62,9 @@ class Scratch:
     def _give_back(self) -> None:
         blocks = []
         for free in self._free.values():
-            for address in [address for address in free if address in self._large]:
-                free.remove(address)
-                blocks.append(self._large.pop(address))
+            for at in reversed(range(len(free))):
+                if free[at]["address"] in self._large:
+                    blocks.append(self._large.pop(free.pop(at)["address"]))
         if blocks:
             self._bytes_left += sum(block.size for block in blocks)
             self._parent.give_back(blocks)

@@ -163,12 +163,12 @@ def _structure(record: Any) -> Any:
     return type("View", (ctypes.Structure,), {"_fields_": fields})
 
 
-_EVERYTHING = ctypes.c_ubyte * (1 << 47)
+_EVERYTHING = memoryview((ctypes.c_ubyte * (1 << 62)).from_address(1)).cast("B")
 
 
 def window(address: int, size: int) -> memoryview:
     """`size` bytes at `address`, for Python. The caller keeps them alive."""
-    return memoryview(_EVERYTHING.from_address(address)).cast("B")[:size]
+    return _EVERYTHING[address - 1 : address - 1 + size]
 
 
 def read_integer(address: int) -> int:

@@ -43,13 +43,9 @@ class Summary(Record):
     has_usual_levels: int
 
 
-_SUMMARY_BYTES = Summary.size
-
-
 @helper
 def _summarize(pages: Page, count: int, summary: Summary) -> None:
     """Writers start with a dictionary, and fall back to plain values once it has grown too large."""
-    fill_bytes(summary, 0, _SUMMARY_BYTES)
     summary.has_usual_values = summary.has_usual_levels = 1
     takes_codes = False
     for index in range(count):
@@ -109,7 +105,10 @@ def _read_header(position: int, end: int, fields: I64) -> int:
 
 @kernel
 def list_pages(position: int, end: int, rows: int, pages: Page, capacity: int, summary: Summary) -> int:
-    """Describe the pages that hold exactly `rows` rows, and return how many they are."""
+    """Describe the pages that hold exactly `rows` rows, and return how many they are.
+
+    `summary` lies before `pages`, and what is between them is cleared.
+    """
     fields = I64(stack_bytes(648))
     version_1, dictionary, version_2 = (
         fields + 5 * _KNOWN_FIELDS,
@@ -150,6 +149,7 @@ def list_pages(position: int, end: int, rows: int, pages: Page, capacity: int, s
         position += stored_size
         rows -= page.rows
         count += int(page.rows > 0 or kind == DICTIONARY_PAGE)
+    fill_bytes(summary, 0, address(pages) - address(summary))
     _summarize(pages, count, summary)
     return count
 

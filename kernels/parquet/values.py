@@ -19,7 +19,7 @@ from pelton.kernels.native.primitives import (
     wrapping_add,
     wrapping_multiply,
 )
-from pelton.kernels.parquet.pages import DAMAGED, DATA_PAGE, Page
+from pelton.kernels.parquet.pages import DAMAGED, DATA_PAGE, Page, Summary
 from pelton.kernels.parquet.runs import Runs, read_flags, read_runs, start_runs
 from pelton.kernels.vectors.buffers import PADDING
 
@@ -35,23 +35,22 @@ _EVERY_BYTE, _DIAGONAL = 0x0101010101010101, 0x8040201008040201 - (1 << 64)
 
 
 class Cursor(Record):
-    """Where decoding stands. Two `Runs` follow it in memory: the levels', and the codes'."""
+    """Where decoding stands, from zeros on. Two `Runs` follow it: the levels', and the codes'."""
 
-    page: int  # The page that is open; the next one is opened when it has no rows left.
+    next_page: int  # Of the data pages. It is opened when the one before has no rows left.
     rows_left: int
     position: int
     end: int
-    has_levels: int
-    dictionary_rows: int
 
 
-CURSOR_BYTES = Cursor.size + 2 * Runs.size
+# A chunk's summary, and then its cursor.
+STATE_BYTES = Summary.size + Cursor.size + 2 * Runs.size
 
 
 @helper
-def _open(cursor: Cursor, page: Page, levels: Runs, codes: Runs, form: int) -> bool:
+def _open(cursor: Cursor, page: Page, levels: Runs, codes: Runs, form: int, has_levels: int) -> bool:
     position, end = page.content, page.content + page.content_size
-    if cursor.has_levels and page.kind == DATA_PAGE:
+    if has_levels and page.kind == DATA_PAGE:
         start = position + 4
         position = start + U32(position)[0]
         start_runs(levels, start, position, 1)
@@ -101,22 +100,25 @@ def decode_texts(position: int, end: int, count: int, texts: Texts) -> int:
 
 
 @kernel
-def decode_rows(cursor: Cursor, pages: Page, form: int, rows: int, target: U8, valid: Bools) -> int:
+def decode_rows(
+    summary: Summary, pages: Page, has_levels: int, form: int, rows: int, target: U8, valid: Bools
+) -> int:
     """Decode `rows` rows whose pages all have one form, and count those that have a value.
 
     A NULL's code is the one past the dictionary. Other values are left side by side, and `valid` is set.
     """
+    cursor = Cursor(address(summary + 1))
     levels = Runs(address(cursor + 1))
-    codes, limit = levels + 1, cursor.dictionary_rows & 0xFFFFFFFF
+    codes, limit = levels + 1, summary.dictionary_rows
     bitmap, dense = stack_bytes(_BITMAP_BYTES), U32(stack_bytes(_DENSE_BYTES))
     total = done = 0
     while done < rows:
         if cursor.rows_left == 0:
-            cursor.page += 1
-            if not _open(cursor, pages + cursor.page, levels, codes, form):
+            page, cursor.next_page = pages + summary.first_data + cursor.next_page, cursor.next_page + 1
+            if not _open(cursor, page, levels, codes, form, has_levels):
                 return DAMAGED
         step = min(rows - done, cursor.rows_left, _BLOCK_ROWS)
-        count = read_flags(levels, step, bitmap) if cursor.has_levels else step
+        count = read_flags(levels, step, bitmap) if has_levels else step
         if count < 0:
             return DAMAGED
         if form == CODES:
@@ -128,7 +130,7 @@ def decode_rows(cursor: Cursor, pages: Page, form: int, rows: int, target: U8, v
                 spread_group(unspread, bitmap[start >> 3], limit, placed + start)
                 unspread += count_ones(bitmap[start >> 3])
         else:
-            if cursor.has_levels:
+            if has_levels:
                 _spread_flags(bitmap, step, I64(valid + done))
             if form == TEXT:
                 cursor.position = _read_texts(cursor.position, cursor.end, count, Texts(target) + total)

@@ -5,9 +5,9 @@ from bisect import bisect_left, bisect_right
 
 from pelton.kernels.native.memory import I32, I64, I128, U32
 from pelton.kernels.parquet import values
-from pelton.kernels.parquet.pages import PLAIN, PLAIN_DICTIONARY
+from pelton.kernels.parquet.pages import PLAIN, PLAIN_DICTIONARY, Summary
 from pelton.kernels.vectors import moves
-from pelton.kernels.vectors.buffers import allocate, zeroed
+from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.vector import BATCH_ROWS, Selection, Taken, Vector, concatenated, storage
 from pelton.planner.errors import DataError
 from pelton.sources.parquet.layout import Leaf
@@ -25,10 +25,6 @@ class ChunkDecoder:
         if leaf.form is None or (leaf.has_levels and not summary.has_usual_levels):
             raise UnfamiliarError
         self._leaf, self._form, self._pages, self._coded_rows = leaf, leaf.form, pages, summary.coded_rows
-        self._state = zeroed(values.CURSOR_BYTES)
-        self._cursor = cursor = values.Cursor.view(self._state)
-        cursor.page, cursor.has_levels = summary.first_data - 1, leaf.has_levels
-        cursor.dictionary_rows = summary.dictionary_rows
         self._row = self._inflated_end = self._last_inflated = 0
         # What holds the dictionary's page, once that is inflated.
         self._first_inflated = 0
@@ -51,7 +47,8 @@ class ChunkDecoder:
         pages = self._pages
         page = bisect_right(pages.starts, row) - 1
         if pages.starts[page] > self._row:
-            self._cursor.page, self._cursor.rows_left = page - 1, 0
+            cursor = values.Cursor.view(pages.state + Summary.size)
+            cursor.next_page, cursor.rows_left = page - pages.summary.first_data, 0
             self._row, self._inflated_end = pages.starts[page], page
         while self._row < row:
             self._decode(
@@ -71,7 +68,7 @@ class ChunkDecoder:
             owner.append(self._last_inflated)
         data = allocate(rows * _WIDTHS.get(form, form))
         valid = allocate(rows) if self._leaf.has_levels and form != values.CODES else 0
-        present = values.decode_rows(self._state, pages.table, form, rows, data, valid)
+        present = values.decode_rows(pages.state, pages.table, self._leaf.has_levels, form, rows, data, valid)
         if present < 0:
             raise DamagedError
         self._row = last_row

@@ -10,6 +10,7 @@ from pelton.kernels.native.memory import window
 from pelton.kernels.parquet import pages as native
 from pelton.kernels.parquet.pages import Page, Summary
 from pelton.kernels.parquet.snappy import COPY_TAGS
+from pelton.kernels.parquet.values import STATE_BYTES
 from pelton.kernels.vectors.buffers import allocate
 from pelton.planner import limits
 from pelton.planner.lazy import cached_property
@@ -40,8 +41,8 @@ class Pages:
         count, capacity = native.TABLE_FULL, 16
         while count == native.TABLE_FULL:
             capacity *= 4
-            self._listing = listing = allocate(Summary.size + capacity * Page.size)
-            self.table = listing + Summary.size
+            self.state = listing = allocate(STATE_BYTES + capacity * Page.size)
+            self.table = listing + STATE_BYTES
             count = native.list_pages(stored, stored + chunk.stored_size, rows, self.table, capacity, listing)
         if count <= 0:
             raise UnfamiliarError
