@@ -9,12 +9,13 @@ from pelton.kernels.grouping.table import GroupTable, RowLayout
 from pelton.kernels.keys import comparable
 from pelton.kernels.native.memory import window
 from pelton.kernels.sorting.best import admit, state_bytes
-from pelton.kernels.sorting.sorter import first_words, rows_between, sorted_by
+from pelton.kernels.sorting.sorter import first_words, flags_between, sorted_by
 from pelton.kernels.sorting.words import LEAST, sortable
 from pelton.kernels.vectors.buffers import allocate
-from pelton.kernels.vectors.vector import Batch, Selection
+from pelton.kernels.vectors.vector import Batch, Selection, Taken, Vector
 from pelton.planner.expressions import Column
 from pelton.planner.physical.pipelines import KeepBest, KeepBestPerGroup
+from pelton.planner.types import BOOLEAN
 
 _MOST_TABLE_BYTES = 32 << 20
 _MOST_WORDS_REMEMBERED = 4096
@@ -51,7 +52,13 @@ class KeepingBest:
     def _within_bound(self, key: Projection, batch: Batch) -> Batch:
         if self._bound is None or not batch.rows:
             return batch
-        return batch.keep(rows_between(key(batch)[0].flat(), self._keys[0][1], LEAST, self._bound))
+        values, codes = (column := key(batch)[0]).encoded()
+        if codes is None or values.rows > batch.rows:
+            values, codes = column.flat(), None
+        flat = values.flat()
+        flags = flags_between(flat, self._keys[0][1], LEAST, self._bound, Selection.span(0, flat.rows))
+        mask = Vector(BOOLEAN, flat.rows, flags)
+        return batch.keep(Selection.where_true(Taken(mask, codes) if codes else mask))
 
     def _words(self, batch: Batch, start: int) -> list[int]:
         (key, direction), rows = self._keys[0], Selection.span(start, batch.rows - start)

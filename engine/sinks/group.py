@@ -175,8 +175,8 @@ class _Grouping(Consumer):
         task.histories[part] = strategy.history
 
     def consume(self, batch: Batch) -> None:
-        if (probed := self._strategy.rows_to_judgement()) < batch.rows:
-            head, batch = batch.split(int(probed))
+        while (rows := self._strategy.rows_at_once()) < batch.rows:
+            head, batch = batch.split(int(rows))
             self._add(head)
         self._add(batch)
 

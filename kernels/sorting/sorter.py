@@ -110,13 +110,19 @@ def first_words(key: Vector, direction: Direction, rows: Selection) -> int:
     return words
 
 
+def flags_between(key: Vector, direction: Direction, least: int, greatest: int, rows: Selection) -> int:
+    """A byte for each of `rows`, set where word 0 lies between the two, inclusive."""
+    words, flags = first_words(key, direction, rows), allocate(rows.rows)
+    radix.flag_between(words, rows.rows, least, greatest, flags)
+    return flags
+
+
 def rows_between(key: Vector, direction: Direction, least: int, greatest: int) -> Selection:
     """The rows whose word 0 lies between the two, inclusive. Its memory grows only with those."""
     found = []
     for start in range(0, key.rows, BATCH_ROWS):
         rows = Selection.span(start, min(BATCH_ROWS, key.rows - start))
-        words, flags = first_words(key, direction, rows), allocate(rows.rows)
-        radix.flag_between(words, rows.rows, least, greatest, flags)
+        flags = flags_between(key, direction, least, greatest, rows)
         found.append(Selection.where(flags, 0, rows.rows).of(rows))
     *starts, count = itertools.accumulate((part.rows for part in found), initial=0)
     everything = allocate(4 * count)

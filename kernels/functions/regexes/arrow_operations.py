@@ -30,11 +30,14 @@ def matches_glob(texts: Any, glob: str) -> Any:
 
 
 def extract(texts: Any, pattern: str, group: int, options: str) -> Any:
-    pattern, empty = prepared(pattern, options), pa.scalar("", texts.type)
-    unmatched = texts if "k" in options else pc.if_else(texts.is_valid(), empty, texts)
-    if group > group_count(pattern):
-        return unmatched
-    return pc.coalesce(pc.struct_field(pc.extract_regex(texts, naming(pattern, [group])), 0), unmatched)
+    pattern, found = prepared(pattern, options), pa.nulls(len(texts), texts.type)
+    if group <= group_count(pattern):
+        found = pc.struct_field(pc.extract_regex(texts, naming(pattern, [group])), 0)
+    if not found.null_count:
+        return found
+    return pc.coalesce(
+        found, texts if "k" in options else pc.if_else(texts.is_valid(), pa.scalar("", texts.type), texts)
+    )
 
 
 def replace(texts: Any, pattern: str, replacement: str, options: str) -> Any:
