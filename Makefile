@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.synced
 
-.PHONY: demo test test-slow lint types bench setup lock
+.PHONY: demo test test-slow lint types bench race setup lock
 
 demo: $(READY)
 	$(BIN)/python examples/tpch_demo.py
@@ -28,6 +28,9 @@ types: $(READY)
 bench: $(READY)
 	$(BIN)/asv machine --yes > /dev/null
 	$(BIN)/asv run --quick --python=same --show-stderr
+
+race: $(READY)
+	$(BIN)/python -m asv_benchmarks.race $(ARGS)
 
 setup: $(READY)
 

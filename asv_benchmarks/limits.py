@@ -28,6 +28,10 @@ class FirstMatches:
     def track_speedup_over_no_limit(self) -> float:
         return best_ratio(lambda: self.run(FILTERED), self.run)
 
+    def track_speedup_over_not_stopping(self) -> float:
+        with connect(limit_early_stop=False) as plodding:
+            return best_ratio(lambda: plodding.sql(LIMITED).to_arrow_table(), self.run)
+
     def track_share_of_duckdb_time(self) -> float:
         with duckdb.connect() as rival:
             rival.read_parquet(str(tables(SCALE)["lineitem"])).to_view("lineitem")
@@ -36,5 +40,5 @@ class FirstMatches:
     def time_endless_range(self) -> None:
         self.run("FROM range(1000000000000000) WHERE range % 7 = 3 LIMIT 5")
 
-    track_share_of_rows_scanned.unit = "ratio"
+    track_share_of_rows_scanned.unit = track_speedup_over_not_stopping.unit = "ratio"
     track_speedup_over_no_limit.unit = track_share_of_duckdb_time.unit = "ratio"

@@ -1,6 +1,9 @@
 """Time and memory for each TPC-H query."""
 
+import time
+
 import duckdb
+import psutil
 
 from .common import QUERIES, SCALE, best_ratio, connect, peak_bytes, tables
 
@@ -19,7 +22,8 @@ class Tpch:
 
     def setup(self, query: str) -> None:
         self.db = connect()
-        self.run = lambda: self.db.sql(QUERIES[query]).to_arrow_table()
+        # A text that differs each time is planned each time.
+        self.run = lambda: self.db.sql(f"-- {time.time()}\n{QUERIES[query]}").to_arrow_table()
         self.run()
 
     def teardown(self, query: str) -> None:
@@ -53,3 +57,31 @@ class Scaling:
             return best_ratio(*runs)
 
     track_speedup_of_two_workers.unit = "ratio"
+
+
+class PeakMemory:
+    """Over all the queries on one connection. asv gives each of these a process of its own."""
+
+    timeout = 1800
+
+    def setup_cache(self) -> None:
+        Tpch().setup_cache()
+
+    def track_pelton(self) -> int:
+        with connect() as db:
+            return peak_bytes(lambda: [db.sql(query).to_arrow_table().num_rows for query in QUERIES.values()])
+
+    def track_duckdb(self) -> int:
+        with duckdb.connect() as rival:
+            for name, path in tables(SCALE).items():
+                rival.read_parquet(str(path)).to_view(name)
+            return peak_bytes(
+                lambda: [rival.sql(query).to_arrow_table().num_rows for query in QUERIES.values()]
+            )
+
+    def track_idle_workers(self) -> int:
+        with connect(executor="processes") as db:
+            db.sql("SELECT count(*) FROM range(1000000) WHERE range % 2 = 0").fetchall()
+            return sum(worker.memory_full_info().pss for worker in psutil.Process().children())
+
+    track_pelton.unit = track_duckdb.unit = track_idle_workers.unit = "bytes"

@@ -2,6 +2,7 @@
 
 import dataclasses
 
+from pelton.bound import Bound
 from pelton.files.stores import path_of
 from pelton.kernels.native.store import CompileTally
 from pelton.names import Entry
@@ -12,7 +13,7 @@ from pelton.planner.errors import DataError, IntegrityError
 from pelton.results.explain import explain
 from pelton.results.result import Result, explanation
 from pelton.results.run import Run
-from pelton.session import Bound, Session
+from pelton.session import Session
 from pelton.settings import is_ignored
 from pelton.sources.created import CreatedTable
 

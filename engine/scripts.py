@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 
+from pelton.bound import BoundText
 from pelton.commands import execute
 from pelton.planner.binder import Parsed, name_parameters, parse
 from pelton.planner.errors import ProgrammingError
 from pelton.planner.statements import Explain, Query
 from pelton.results.result import Result
-from pelton.session import BoundText, Parameters, Session
+from pelton.session import Parameters, Session
 
 
 def run_script(

@@ -1,7 +1,8 @@
 """TPC-H data, generated on first use, and the 22 queries of the `tpch` folder.
 
 The queries are written from the business questions of the TPC-H specification, by the Transaction Processing
-Performance Council. Nothing measured with them is an official TPC result.
+Performance Council, in SQL that Polars and DataFusion run too. Nothing measured with them is an official TPC
+result.
 """
 
 import os

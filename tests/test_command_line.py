@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import tpch_data
 from wcwidth import wcswidth
 
 import pelton
@@ -154,3 +155,10 @@ def test_warm_fills_the_cache(tmp_path):
     with pelton.connect(cache_directory=tmp_path / "cache") as db:
         result = db.sql("SELECT city, sum(n), count(*) FROM ? GROUP BY city", [tmp_path / "t.csv"])
         assert (len(result.fetchall()), result.stats.kernels_compiled) == (2, 0)
+        for name, path in tpch_data.tables(0.1).items():
+            db.register(name, path)
+        results = {name: db.sql(sql) for name, sql in tpch_data.QUERIES.items()}
+        compiling = [
+            name for name, result in results.items() if result.fetchall() and result.stats.kernels_compiled
+        ]
+        assert compiling == []

@@ -365,3 +365,11 @@ def test_no_byte_of_a_footer_can_crash_the_process(plain_db, tmp_path):
 @pytest.mark.slow
 def test_many_damaged_files(plain_db, tmp_path):
     damage_files(plain_db, tmp_path, 15_000)
+
+
+def test_repeated_column_names_are_told_apart_as_duckdb_does(plain_db, tmp_path):
+    names = ["a", "a_1", "a", "A"]
+    pq.write_table(pa.table([[1]] * 4, names=names), tmp_path / "t.parquet")
+    (tmp_path / "t.csv").write_text(f"{','.join(names)}\n1,2,3,4\n")
+    for name in ("t.parquet", "t.csv"):
+        assert_same_answer(plain_db, f"FROM '{tmp_path / name}'", names=True)

@@ -43,3 +43,14 @@ def test_demo_prints_every_answer_and_time(tmp_path, monkeypatch):
     ).stdout
     assert output.count(" ms") == 22
     assert "1-URGENT" in output
+
+
+@pytest.mark.slow
+def test_the_race_has_every_engine_answer_every_query(tmp_path):
+    command = [sys.executable, "-m", "asv_benchmarks.race", "--scale=0.1", f"--chart={tmp_path}/race.svg"]
+    printed = subprocess.run(
+        command, cwd=Path(__file__).parents[1], check=True, capture_output=True, text=True
+    )
+    for engine in ("Pelton", "DuckDB", "Polars", "DataFusion"):
+        assert f"| {engine} | 22 |" in printed.stdout
+        assert engine in (tmp_path / "race.svg").read_text()

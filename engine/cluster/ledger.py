@@ -41,14 +41,14 @@ class Ledger:
         for error in errors:
             raise error
 
-    def wait_for_any(self, names: Sequence[TaskName]) -> None:
-        while self.reports.keys().isdisjoint(names):
-            self._submitter.wait([self._awaited[name][0] for name in names], self.look)
+    def _wait_for(self, name: TaskName) -> None:
+        while name not in self.reports:
+            self._submitter.wait([self._awaited[name][0]], self.look)
             self.look()
 
     def relied_on(self, name: TaskName) -> Report:
         """A report by which the caller decides what to read, so that the rows must be that attempt's."""
-        self.wait_for_any([name])
+        self._wait_for(name)
         self.rely_on(self.reports[name].lineage)
         return self.reports[name]
 
@@ -60,7 +60,7 @@ class Ledger:
 
     def wait_for_all(self) -> None:
         for name in list(self._awaited):
-            self.wait_for_any([name])
+            self._wait_for(name)
 
     def add_measures(self, measured: Measured, worker: str) -> None:
         for place, measure in measured.measures.items():

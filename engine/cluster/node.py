@@ -19,6 +19,7 @@ from pelton import kernels, planner
 from pelton.cluster.outcomes import Outcome
 from pelton.cluster.work import carry_out
 from pelton.executors.host import use_kernels
+from pelton.executors.turns import seats_under
 from pelton.kernels.clock import system_zone
 from pelton.kernels.native.store import CompileTally
 from pelton.planner.errors import OperationalError
@@ -30,7 +31,6 @@ from pelton.settings import Settings
 # Of a worker's limit. The rest is for the outputs that Dask holds.
 _WORKING_SHARE = 0.3
 _POLL_SECONDS = 0.05
-_LEAST_BYTES_PER_TASK = 64 << 20
 _OWN_SETTINGS = ("executor", "workers", "progress")
 _starting = threading.Lock()
 
@@ -69,7 +69,7 @@ def run_task(wanted: str, settings: Mapping[str, Any], work: bytes, share: bytes
     own, compiles = _settings(worker, defaults, settings), CompileTally()
     scheduler = session.scheduler(own, compiles)
     given: dict[int, Sequence[Outcome]] = dict(zip(inputs[::2], inputs[1::2], strict=True))
-    seats = max(own.memory_limit // _LEAST_BYTES_PER_TASK, 1)
+    seats = seats_under(own.memory_limit)
     with _heeding_cancellation(worker, scheduler), scheduler.pool.turns.taken(seats, lambda: None):
         context = contextvars.Context()
         context.run(use_kernels, own.cache_directory, compiles)

@@ -7,6 +7,7 @@ from functools import partial
 import pyarrow as pa
 
 from pelton.cluster.outcomes import Outcome
+from pelton.executors.host import as_pelton_error
 from pelton.executors.task import Task
 from pelton.kernels.grouping.runs import PARTITIONS
 from pelton.kernels.vectors.arrow import from_arrow
@@ -97,7 +98,7 @@ class ReceivedRows(Received):
             yield _RowsReader(source, batches), []
             for outcome in outcomes[failed : failed + 1]:
                 assert outcome.error
-                raise type(outcome.error)(*outcome.error.args)
+                raise as_pelton_error(outcome.error)
 
 
 class _RowsReader(Reader):

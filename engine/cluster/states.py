@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from pelton.cluster.outcomes import Outcome
+from pelton.executors.host import as_pelton_error
 from pelton.executors.task import Task
 from pelton.kernels.grouping import runs
 from pelton.kernels.grouping.sections import Runs, Section
@@ -104,7 +105,7 @@ class ReceivedStates(Received):
         stored, leases, scheduler = [], list[Lease](), self.scheduler
         for outcome in (outcome for outcomes in self.stretches() for outcome in outcomes):
             if outcome.error:
-                raise type(outcome.error)(*outcome.error.args)
+                raise as_pelton_error(outcome.error)
             for batch in outcome.batches:
                 if batch["part"][0].as_py() == part:
                     leases.append(_Held(batch["run"].buffers()[2]))

@@ -184,9 +184,6 @@ def carry_out(
 
 
 def _report(outcome: Outcome, given: Sequence[Outcome], attempt: Attempt, scheduler: Scheduler) -> Report:
-    stats, compiles = Tally(scheduler.stats), scheduler.compiles
-    stats.record(spilled_bytes=scheduler.disk.bytes_written + scheduler.shelf.bytes_written)
-    stats.record(kernels_compiled=compiles.kernels, compile_seconds=compiles.seconds)
     fetched = {
         (each.task, each.pick): each.size for each in given if each.worker not in (outcome.worker, CALLER)
     }
@@ -194,7 +191,7 @@ def _report(outcome: Outcome, given: Sequence[Outcome], attempt: Attempt, schedu
     return Report(
         outcome.worker,
         count,
-        stats,
+        scheduler.tally(),
         attempt.measured,
         fetched,
         scheduler.rejects,

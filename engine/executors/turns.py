@@ -7,9 +7,15 @@ from contextlib import contextmanager
 
 from pelton.kernels.python import supervision
 
+_LEAST_BYTES_PER_QUERY = 64 << 20
 _POLL_SECONDS = 0.002
 # Those that run may be waiting for this one, through a user's code. So it waits only while they get on.
 _PATIENCE_SECONDS = 10.0
+
+
+def seats_under(memory_limit: int) -> int:
+    """How many queries may run at once. The others wait their turn."""
+    return max(memory_limit // _LEAST_BYTES_PER_QUERY, 1)
 
 
 class Turns:

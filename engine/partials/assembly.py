@@ -12,13 +12,13 @@ from pelton.partials.held import scan_of
 from pelton.planner.building import distinct, keeping, same_values
 from pelton.planner.catalog import Field
 from pelton.planner.expressions import conjunction
+from pelton.planner.naming import unique_names
 from pelton.planner.partials.states import Aggregation, ValueSet
 from pelton.planner.plan import Direction, Join, JoinKind, Plan, Sort
 from pelton.planner.statements import Query
 from pelton.planner.types import BIGINT
 from pelton.results.run import Run
 from pelton.session import Session
-from pelton.sources.reader import unique_names
 from pelton.stats import Stats, merged_stats
 
 GROUP_NUMBER = Field("group", BIGINT)

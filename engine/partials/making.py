@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pelton.bound import BoundText
 from pelton.catalog import state_fields
 from pelton.partials.assembly import Assembly
 from pelton.partials.gate import Gate
@@ -20,7 +21,7 @@ from pelton.planner.binder.recipe_writing import bind_partial
 from pelton.planner.partials.states import Aggregation
 from pelton.planner.plan import Plan
 from pelton.results.run import Run
-from pelton.session import BoundText, Session
+from pelton.session import Session
 from pelton.sources.reader import BaseTable
 
 

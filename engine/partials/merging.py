@@ -2,6 +2,7 @@
 
 import warnings
 
+from pelton.bound import Bound
 from pelton.catalog import StatementCatalog
 from pelton.kernels.native.store import CompileTally
 from pelton.partials.assembly import Assembly
@@ -12,7 +13,7 @@ from pelton.partials.reading import finalized, groups_of, values_of
 from pelton.planner.errors import Error, IncompleteResultWarning
 from pelton.planner.statements import Statement
 from pelton.results.result import Result
-from pelton.session import Bound, Session
+from pelton.session import Session
 
 
 def merge(session: Session, given: Partials, *, drops: bool) -> Partial:

@@ -8,8 +8,8 @@ import pyarrow as pa
 from pelton.kernels.vectors.python_values import python_values
 from pelton.planner import types
 from pelton.planner.errors import DataError, InterfaceError, NotSupportedError
+from pelton.planner.naming import unique_names
 from pelton.planner.types import Family, SqlType
-from pelton.sources.reader import unique_names
 
 _VALUES_AT_A_TIME = 1 << 17
 _NULLABLE_DTYPES = {

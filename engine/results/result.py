@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from pelton.bound import Bound, BoundText
 from pelton.kernels.clock import Clock
 from pelton.kernels.native.store import CompileTally
 from pelton.planner.errors import NoPartialError, ProgrammingError
@@ -20,7 +21,7 @@ from pelton.results.display import Preview
 from pelton.results.explain import explain
 from pelton.results.run import Run, as_text, first_rows, schema_of
 from pelton.results.streaming import BatchStream
-from pelton.session import Bound, BoundText, Session
+from pelton.session import Session
 from pelton.stats import Stats, merged_stats
 
 if TYPE_CHECKING:

@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING, TypeVar
 
 import pyarrow as pa
 
+from pelton.bound import PlanMemo
 from pelton.catalog import library
 from pelton.executors.ticket import WorkerLostError
+from pelton.executors.turns import seats_under
 from pelton.kernels import clock
 from pelton.kernels.native.store import CompileTally
 from pelton.kernels.python.definitions import ScalarFunction
@@ -38,7 +40,7 @@ from pelton.runtime.delivery import batches_of
 from pelton.runtime.execution import Execution
 from pelton.runtime.measures import Measured
 from pelton.runtime.shortage import OutOfMemoryError
-from pelton.session import PlanMemo, Session
+from pelton.session import Session
 from pelton.sources.streams import StreamTable
 from pelton.stats import Stats, Tally
 
@@ -48,8 +50,6 @@ if TYPE_CHECKING:
 Outcome = TypeVar("Outcome")
 
 MOST_RESTARTS = 2
-# Queries beyond one for each so much of the limit wait their turn.
-_LEAST_BYTES_PER_QUERY = 64 << 20
 
 
 def schema_of(query: Query, zone: str = "UTC") -> pa.Schema:
@@ -85,7 +85,7 @@ class Run:
     ) -> None:
         """If it `lends` its batches, they count against the memory limit until they are dropped."""
         self._lends = lends
-        self._session, self._settings, self._compiles = session, session.settings, compiles
+        self._session, self._settings = session, session.settings
         client = self._settings.client
         own = replace(self._settings, executor="auto") if client else self._settings
         self.scheduler = session.scheduler(own, compiles)
@@ -118,7 +118,7 @@ class Run:
 
         memo = memo if memo and memo.holds_under(settings) and not client else None
         self.plan = (memo and memo.plan) or session.planning(compiles, planned)
-        self._seats, self._workers_lost = max(settings.memory_limit // _LEAST_BYTES_PER_QUERY, 1), 0
+        self._seats, self._workers_lost = seats_under(settings.memory_limit), 0
         self.execution: Measured | None = None
         # Where the answer `is_on_workers`, each task's rows go to this, and what it gives takes their place.
         self.finish: Finish | None = None
@@ -126,12 +126,11 @@ class Run:
 
     @property
     def stats(self) -> Stats:
-        tally = Tally(self._tally)
-        tally.merge(self.scheduler.stats)
-        tally.record(spilled_bytes=self.scheduler.disk.bytes_written + self.shelf.bytes_written)
+        tally = self.scheduler.tally()
+        tally.merge(self._tally)
         functions = [each for each in self.plan.definitions if isinstance(each, ScalarFunction)]
         tally.record(remote_calls=sum(function.remote_calls for function in functions))
-        return Stats(**tally, kernels_compiled=self._compiles.kernels, compile_seconds=self._compiles.seconds)
+        return Stats(**tally)
 
     @property
     def is_on_workers(self) -> bool:

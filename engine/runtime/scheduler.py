@@ -40,6 +40,13 @@ class Scheduler:
         if pool.arena.bytes_in_use > settings.memory_limit // 4:
             pool.settle()
 
+    def tally(self) -> Tally:
+        """The jobs' statistics, with what has been spilled and compiled."""
+        tally = Tally(self.stats)
+        tally.record(spilled_bytes=self.disk.bytes_written + self.shelf.bytes_written)
+        tally.record(kernels_compiled=self.compiles.kernels, compile_seconds=self.compiles.seconds)
+        return tally
+
     def interrupt(self, reason: str = "The query was interrupted") -> None:
         """From any thread."""
         self._interruption = reason

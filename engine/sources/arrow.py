@@ -13,8 +13,9 @@ from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, Deferred
 from pelton.memory.file_views import let_go
 from pelton.planner.catalog import Field, ScanSize
 from pelton.planner.expressions import Column, Expr
+from pelton.planner.naming import unique_names
 from pelton.planner.types import SqlType
-from pelton.sources.reader import BaseTable, Reader, ScanRequest, size_in_batches, spans, unique_names
+from pelton.sources.reader import BaseTable, Reader, ScanRequest, size_in_batches, spans
 from pelton.sources.sampling import SAMPLE_ROWS, passing_share
 from pelton.stats import Tally
 

@@ -161,19 +161,3 @@ class BaseTable:
     def shared_by(self, scans: int, shelf: "Shelf") -> "BaseTable":
         """The table to use in a query that scans it this many times."""
         return self
-
-
-def unique_names(names: Iterable[str]) -> list[str]:
-    """Names that differ by more than case, made so as DuckDB makes them.
-
-    >>> unique_names(["a", "A", "a"])
-    ['a', 'A_1', 'a_2']
-    """
-    taken: dict[str, str] = {}
-    for name in names:
-        candidate, number = name, 0
-        while candidate.lower() in taken:
-            number += 1
-            candidate = f"{name}_{number}"
-        taken[candidate.lower()] = candidate
-    return list(taken.values())

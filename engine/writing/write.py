@@ -22,12 +22,12 @@ from pelton.log import log
 from pelton.planner.coercion import cast
 from pelton.planner.errors import ProgrammingError, suggestion
 from pelton.planner.expressions import Column, Expr
+from pelton.planner.naming import unique_names
 from pelton.planner.plan import Project
 from pelton.planner.statements import Query
 from pelton.planner.types import BIGINT, VARCHAR, Family, SqlType, cast_can_fail
 from pelton.results.run import Run
 from pelton.session import Session
-from pelton.sources.reader import unique_names
 from pelton.writing.files import Encoding
 from pelton.writing.filling import Filling
 from pelton.writing.options import LineOptions, ParquetOptions, WriteOptions

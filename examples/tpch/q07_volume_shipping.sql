@@ -1,5 +1,5 @@
 -- Trade between France and Germany, in each direction, in 1995 and 1996.
-SELECT seller.n_name AS exporter, buyer.n_name AS importer, year(l_shipdate) AS shipped,
+SELECT seller.n_name AS exporter, buyer.n_name AS importer, extract(year FROM l_shipdate) AS shipped,
     sum(l_extendedprice * (1 - l_discount)) AS revenue
 FROM lineitem
 JOIN supplier ON l_suppkey = s_suppkey

@@ -1,6 +1,7 @@
 -- Brazil's share of the American market for one type of steel, by year.
 WITH sales AS (
-    SELECT year(o_orderdate) AS ordered, seller.n_name AS origin, l_extendedprice * (1 - l_discount) AS revenue
+    SELECT extract(year FROM o_orderdate) AS ordered, seller.n_name AS origin,
+        l_extendedprice * (1 - l_discount) AS revenue
     FROM lineitem
     JOIN part ON l_partkey = p_partkey AND p_type = 'ECONOMY ANODIZED STEEL'
     JOIN supplier ON l_suppkey = s_suppkey

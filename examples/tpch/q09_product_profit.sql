@@ -1,5 +1,5 @@
 -- Profit on green parts, by the supplier's nation and the year.
-SELECT n_name AS nation, year(o_orderdate) AS ordered,
+SELECT n_name AS nation, extract(year FROM o_orderdate) AS ordered,
     sum(l_extendedprice * (1 - l_discount) - l_quantity * ps_supplycost) AS profit
 FROM lineitem
 JOIN part ON l_partkey = p_partkey

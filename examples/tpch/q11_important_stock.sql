@@ -4,8 +4,9 @@ WITH stock AS (
     FROM partsupp
     JOIN supplier ON ps_suppkey = s_suppkey
     JOIN nation ON s_nationkey = n_nationkey AND n_name = 'GERMANY'
-    GROUP BY part
+    GROUP BY ps_partkey
 )
+SELECT part, worth
 FROM stock
 WHERE worth > (SELECT sum(worth) FROM stock) / (SELECT count(*) FROM supplier)
 ORDER BY worth DESC, part;

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from pelton.kernels.declare import body_of
 from pelton.kernels.evaluator.nodes import Inputs, NodeBuilder, is_native, sole_column
-from pelton.kernels.evaluator.step import Program
+from pelton.kernels.evaluator.programs import Program
 from pelton.kernels.native import store
 from pelton.planner.expressions import Call, Column, Expr, Literal
 

@@ -1,39 +1,19 @@
-"""One generated kernel over flat vectors: writing it, calling it, and turning its status into an error."""
+"""One generated kernel over flat vectors: calling it, and turning its status into an error."""
 
-from collections.abc import Callable, Sequence, Sized
-from functools import lru_cache, partial
-from typing import Any
+from collections.abc import Sequence
 
 from pelton.kernels.declare import body_of
+from pelton.kernels.evaluator.programs import Body, Program, program_of
 from pelton.kernels.generator.scalars import MAX_TEXT_BYTES, NEEDS_HEAP, REPORT_SLOT_BYTES, ScalarWriter
-from pelton.kernels.native.declare import Kernel
 from pelton.kernels.native.memory import Bools, read_integer
-from pelton.kernels.python.reruns import Reruns
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate
 from pelton.kernels.vectors.raw import decode
 from pelton.kernels.vectors.vector import Vector
 from pelton.planner.errors import DataError
-from pelton.planner.expressions import Call, Column, Expr, InList, Literal
-from pelton.planner.frozen import frozen
+from pelton.planner.expressions import Call, Column, Expr
 from pelton.planner.values import describe
 
-# Takes a writer and a step's arguments, writes a loop's body and its own parameters, and returns which of
-# its outputs have validity.
-Body = Callable[..., Sequence[bool]]
-
-_MOST_PROGRAMS_KEPT, _MOST_PARTS_KEPT, _LONGEST_CONSTANT_KEPT = 512, 100, 256
 _REPORT_SLOTS = 16
-
-
-@frozen
-class Program:
-    kernel: Kernel
-    constants: int
-    failures: Sequence[Call]
-    builds_text: bool
-    nullable_inputs: bool
-    nullable_outputs: Sequence[bool]
-    reruns: Reruns
 
 
 class Step:
@@ -50,9 +30,7 @@ class Step:
         nullable = any(vector.valid for vector in vectors)
         program = self._programs.get(nullable)
         if program is None:
-            columns = _columns_if_plain(self._recipe[0] + self._recipe[2])
-            write = _written if columns is None else partial(_remembered, columns)
-            program = self._programs[nullable] = write(*self._recipe, nullable)
+            program = self._programs[nullable] = program_of(*self._recipe, nullable)
             self._report = self._report or HeapBuffer.of(REPORT_SLOT_BYTES * _REPORT_SLOTS)
         return program
 
@@ -89,46 +67,6 @@ class Step:
         ]
         message = (body_of(call.function).fails or "").format(*values, type=call.type)
         return DataError(message + naming_columns(call))
-
-
-def _written(
-    inputs: tuple[Column, ...],
-    body: Body,
-    values: tuple[Expr, ...],
-    options: tuple[bool, ...],
-    nullable: bool,
-) -> Program:
-    writer = ScalarWriter(inputs, nullable=nullable)
-    outputs = body(writer, values, *options)
-    kernel, constants = writer.source.kernel(), writer.source.constants()
-    return Program(kernel, constants, writer.failures, writer.builds_text, nullable, outputs, writer.reruns)
-
-
-@lru_cache(_MOST_PROGRAMS_KEPT)
-def _remembered(columns: object, *recipe: Any) -> Program:
-    return _written(*recipe)
-
-
-def _columns_if_plain(values: Sequence[Expr]) -> tuple[object, ...] | None:
-    """What equal expressions may still differ in. None if they are large, or call a user's code."""
-    found: list[object] = []
-    parts = list(values)
-    for part in parts:
-        if isinstance(part, Column):
-            found += part.type, part.name
-        elif isinstance(part, Literal):
-            if isinstance(part.value, Sized) and len(part.value) > _LONGEST_CONSTANT_KEPT:
-                return None
-        else:
-            parts += part.operands
-            holder = part.function if isinstance(part, Call) else part
-            if (
-                len(parts) > _MOST_PARTS_KEPT
-                or isinstance(part, InList)
-                or getattr(holder, "definition", None)
-            ):
-                return None
-    return tuple(found)
 
 
 def naming_columns(expression: Expr) -> str:

@@ -1,4 +1,4 @@
-"""The one place where Numba runs: a kernel's source goes in, and object code comes out.
+"""A kernel's source goes in, and object code comes out.
 
 A source defines or imports a function named `kernel`, whose parameters are annotated as ints, pointers or
 records, and which returns an int. `TYPES`, if the source sets it, fills the function's type variables.

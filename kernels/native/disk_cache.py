@@ -38,8 +38,7 @@ class DiskCache:
 
     def write(self, name: str, code: bytes) -> None:
         with contextlib.suppress(OSError):
-            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if not self._is_trusted():
+            if not self._is_ready():
                 return
             descriptor, staged = tempfile.mkstemp(dir=self._folder, suffix=".staged")
             try:
@@ -59,11 +58,14 @@ class DiskCache:
         """So that a machine's processes compile a kernel once between them. Each name locks one byte."""
         with contextlib.ExitStack() as stack:
             with contextlib.suppress(OSError):
-                self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                if self._is_trusted():
+                if self._is_ready():
                     file = stack.enter_context(open(self._folder / "compiling.lock", "ab"))
                     _lock(file.fileno(), zlib.crc32(name.encode()))
             yield
+
+    def _is_ready(self) -> bool:
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return self._is_trusted()
 
     def _is_trusted(self) -> bool:
         status = self._folder.stat()

@@ -9,7 +9,7 @@ from pelton.planner.binder.expressions import bind_expression
 from pelton.planner.binder.macros import Overload, Parameter
 from pelton.planner.binder.queries import bind_whole_query
 from pelton.planner.binder.schemas import DEFAULT_SCHEMAS, object_name, qualified, split_name
-from pelton.planner.binder.scopes import Names, Scope, renamed, unique_names
+from pelton.planner.binder.scopes import Names, Scope, renamed
 from pelton.planner.binder.subqueries import subqueries
 from pelton.planner.binder.syntax import Node, error_at, not_supported, take
 from pelton.planner.binder.tables import bind_named, bind_view
@@ -18,6 +18,7 @@ from pelton.planner.catalog import Index, Macro, Stored, View
 from pelton.planner.coercion import cast
 from pelton.planner.enums import enum_of
 from pelton.planner.expressions import Column
+from pelton.planner.naming import unique_names
 from pelton.planner.plan import Project, Values
 from pelton.planner.statements import (
     CreateMacro,

@@ -19,7 +19,7 @@ from pelton.planner.binder.common_tables import define_common_tables
 from pelton.planner.binder.expressions import bind_constant, bind_expression
 from pelton.planner.binder.grouping import Grouping, group
 from pelton.planner.binder.output_names import render
-from pelton.planner.binder.scopes import Entry, Scope, Source, unique_names
+from pelton.planner.binder.scopes import Entry, Scope, Source
 from pelton.planner.binder.stars import expanded_item
 from pelton.planner.binder.subqueries import evaluable
 from pelton.planner.binder.syntax import Known, Node, Pivoting, error_at, take
@@ -39,6 +39,7 @@ from pelton.planner.expressions import (
     conjunction,
     references,
 )
+from pelton.planner.naming import unique_names
 from pelton.planner.plan import Direction, Limit, Plan, Sort, Unnest
 from pelton.planner.statements import Query
 

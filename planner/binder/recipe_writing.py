@@ -11,7 +11,7 @@ from pelton.planner.binder.output_names import render, text_literal
 from pelton.planner.binder.parsing import Parsed
 from pelton.planner.binder.queries import bind_query, bind_whole_query
 from pelton.planner.binder.recipe_binding import BoundRecipe, FieldsOf, column_name
-from pelton.planner.binder.scopes import Context, Scope, unique_names
+from pelton.planner.binder.scopes import Context, Scope
 from pelton.planner.binder.subqueries import resolved
 from pelton.planner.binder.syntax import Modified, Node
 from pelton.planner.binder.trail import Trail
@@ -20,6 +20,7 @@ from pelton.planner.errors import NoPartialError
 from pelton.planner.explain.expressions import Printer
 from pelton.planner.expressions import Cast, Column, Expr, Literal
 from pelton.planner.keywords import quoted
+from pelton.planner.naming import unique_names
 from pelton.planner.nesting import allowing_deep_nesting
 from pelton.planner.partials.cut import Cut, cut_at_aggregation
 from pelton.planner.partials.recipe import Input, Recipe, Step

@@ -12,6 +12,7 @@ from pelton.planner.expressions import TRUE, AggregateCall, Column, Expr, refere
 from pelton.planner.frames import WindowCall
 from pelton.planner.frozen import frozen
 from pelton.planner.lazy import cached_property
+from pelton.planner.naming import unique_names
 from pelton.planner.plan import Plan, SortKey
 from pelton.planner.statements import Query
 
@@ -180,24 +181,6 @@ class Scope:
         while scope:
             yield scope
             scope = scope.parent
-
-
-def unique_names(names: Sequence[str]) -> list[str]:
-    """Names as a table holds them.
-
-    >>> unique_names(["a", "a", "A", "a_1"])
-    ['a', 'a_1', 'A_2', 'a_1_1']
-    """
-    repeats: dict[str, int] = {}
-    unique = []
-    for name in names:
-        candidate = name
-        while candidate.lower() in repeats:
-            repeats[name.lower()] += 1
-            candidate = f"{name}_{repeats[name.lower()]}"
-        repeats[candidate.lower()] = 0
-        unique.append(candidate)
-    return unique
 
 
 def renamed(node: Node, names: Sequence[str], aliases: Sequence[str]) -> list[str]:

@@ -9,11 +9,11 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple, cast
 
-from pelton.planner.binder.scopes import unique_names
 from pelton.planner.building import Branch, new_let_name, side_by_side, stacked
 from pelton.planner.catalog import Field, Functions
 from pelton.planner.expressions import TRUE, AggregateCall, Case, Cast, Column, Expr, Literal
 from pelton.planner.frozen import frozen
+from pelton.planner.naming import unique_names
 from pelton.planner.plan import Aggregate, Let, Named, Plan, Project, Ref
 from pelton.planner.rules.split_distinct_aggregates import plainest
 from pelton.planner.types import BOOLEAN, INTEGER

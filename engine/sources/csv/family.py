@@ -9,12 +9,12 @@ from functools import partial
 from itertools import chain
 
 from pelton.kernels.vectors.vector import Vector
+from pelton.planner.naming import unique_names_in_file
 from pelton.sources.csv.columns import group_of
 from pelton.sources.csv.ending import detect_ending
 from pelton.sources.csv.layout import Layout
 from pelton.sources.csv.options import CsvOptions
 from pelton.sources.csv.parser import CsvParser, CsvRows
-from pelton.sources.reader import unique_names
 from pelton.sources.text.content import count_lines
 from pelton.sources.text.decoding import is_windows
 from pelton.sources.text.guessing import Evidence
@@ -143,8 +143,8 @@ class Family:
 
 def _names(layout: Layout, options: CsvOptions) -> list[str]:
     if options.columns:
-        return unique_names(name for name, _ in options.columns)
+        return unique_names_in_file(name for name, _ in options.columns)
     digits, header = len(str(layout.width - 1)), layout.header or ()
     names = [*options.names, *header[len(options.names) :]]
     names += [""] * (layout.width - len(names))
-    return unique_names(name or f"column{at:0{digits}}" for at, name in enumerate(names))
+    return unique_names_in_file(name or f"column{at:0{digits}}" for at, name in enumerate(names))

@@ -21,11 +21,11 @@ from pelton.planner.catalog import Field
 from pelton.planner.errors import DataError, ProgrammingError
 from pelton.planner.expressions import Column
 from pelton.planner.frozen import frozen
+from pelton.planner.naming import unique_names
 from pelton.planner.types import JSON, VARCHAR
 from pelton.planner.values import printable
 from pelton.sources.json.parser import ARRAY, LINES, VALUES, JsonFraming, JsonParser
 from pelton.sources.json.shapes import Seen
-from pelton.sources.reader import unique_names
 from pelton.sources.text.decoding import decoded
 from pelton.sources.text.guessing import date_orders
 from pelton.sources.text.options import TextOptions

@@ -19,11 +19,11 @@ from pelton.files.partitions import TYPES_KEY
 from pelton.planner import limits
 from pelton.planner.catalog import Field
 from pelton.planner.errors import DataError, NotSupportedError, OperationalError
+from pelton.planner.naming import unique_names_in_file
 from pelton.sources.parquet import schema
 from pelton.sources.parquet.entries import Entries
 from pelton.sources.parquet.layout import FileColumns, Leaf
 from pelton.sources.pruning import Extent
-from pelton.sources.reader import unique_names
 
 _CACHED_FOOTERS = 16384
 _ENCRYPTED = b"PARE"
@@ -106,7 +106,7 @@ def _columns_of(metadata: Any) -> _Columns:
         if known == own:
             return columns
     leaves = schema.leaves(metadata)
-    names = unique_names(leaf.name for leaf in leaves)
+    names = unique_names_in_file(leaf.name for leaf in leaves)
     columns = leaves, [Field(n, leaf.type, leaf.has_levels) for n, leaf in zip(names, leaves, strict=True)]
     _latest.appendleft((own, columns))
     return columns

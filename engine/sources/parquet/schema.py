@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from pelton.kernels.parquet.values import TEXT
 from pelton.planner import nested_types, types
+from pelton.planner.naming import unique_names
 from pelton.planner.types import SqlType
 from pelton.sources.parquet.layout import Leaf
-from pelton.sources.reader import unique_names
 
 _PLAIN_TYPES = {
     "BOOLEAN": types.BOOLEAN,
