@@ -4,6 +4,7 @@ import doctest
 import importlib
 import pkgutil
 import re
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -39,6 +40,15 @@ def test_links_and_paths_lead_somewhere():
             ROOT / path for path in re.findall(r"`((?:engine|kernels|planner|examples)/[\w./]*)`", text)
         ]
         assert [target for target in targets if not target.exists()] == []
+
+
+def test_excerpts_are_in_the_source():
+    page = (ROOT / "docs" / "contributing.md").read_text("utf-8")
+    excerpts = re.findall(r"`([\w/]+\.py)`:\n\n```python\n(.*?)```", page, re.DOTALL)
+    assert len(excerpts) == page.count("```python") > 0
+    for path, excerpt in excerpts:
+        source = (ROOT / path).read_text("utf-8")
+        assert excerpt in source or textwrap.indent(excerpt, "    ") in source
 
 
 def test_settings_page_is_current(regenerate):

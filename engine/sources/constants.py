@@ -35,6 +35,8 @@ class ValuesReader(Reader):
 
 
 class RangeTable(BaseTable):
+    is_reusable = True
+
     def __init__(self, name: str, arguments: Sequence[object], *, includes_stop: bool) -> None:
         self.name, self.fields = name, [Field(name, BIGINT, nullable=False)]
         if not 1 <= len(arguments) <= 3:
