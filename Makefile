@@ -44,4 +44,5 @@ $(BIN)/uv:
 
 $(READY): pyproject.toml requirements-dev.lock | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -r requirements-dev.lock -e .
+	$(BIN)/python -m compileall -q -j 0 engine kernels planner
 	touch $@

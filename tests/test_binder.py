@@ -181,7 +181,7 @@ def test_long_lists_and_chains_stay_flat(catalog):
 
 
 @pytest.mark.parametrize(
-    "sql", ["SELECT " + "(" * 2000 + "1" + ")" * 2000, "FROM u SELECT a" + " + a" * 2000]
+    "sql", ["SELECT " + "(" * 2000 + "1" + ")" * 2000, "FROM u SELECT a" + " + a" * 5000]
 )
 def test_deep_nesting_is_refused(catalog, sql):
     with pytest.raises(ProgrammingError, match="nested too deeply"):

@@ -100,3 +100,32 @@ def test_length_of_texts_around_the_block_sizes(db):
     texts = [("aé€😀" * 40)[start : start + size] for size in range(70) for start in range(4)]
     texts += ["x" * size + end for size in range(135) for end in ("", "é")]
     assert_same_answer(db, "SELECT length(s) FROM t", {"t": pa.table({"s": texts})}, ordered=True)
+
+
+@settings(max_examples=300, deadline=None, derandomize=True, database=None)
+@given(
+    st.integers(0, 70),
+    st.lists(
+        st.lists(
+            st.sampled_from(
+                [
+                    *(c.encode() for c in "aé€ก한😀"),
+                    *(bytes([b]) for b in b"\x80\xbf\xc0\xc3\xe0\xe2\xed\xf0"),
+                ]
+            ),
+            max_size=3,
+        ),
+        min_size=1,
+        max_size=3,
+    ),
+)
+def test_text_is_delivered_exactly_if_it_is_valid(padding, pieces):
+    texts = [b"x" * padding + b"".join(pieces[0]), *map(b"".join, pieces[1:])]
+    t = pa.table({"s": pa.array(texts).view(pa.string())})  # noqa: F841
+    try:
+        wanted = [(text.decode(),) for text in texts]
+    except UnicodeDecodeError:
+        with pytest.raises(pelton.DataError, match="not valid UTF-8"):
+            pelton.sql("FROM t").to_arrow_table()
+    else:
+        assert pelton.sql("FROM t").fetchall() == wanted

@@ -38,7 +38,7 @@ def array_in(memory: pa.Buffer, column: ArrowColumn, type: SqlType, rows: int, z
     if type.family is Family.MAP:
         children = [_entries(children[0], arrow_type(type, zone))]
     array = pa.Array.from_buffers(arrow_type(type, zone), rows, buffers, children=children or None)
-    if type.is_unicode and not column.ascii:
+    if type.is_unicode and not column.is_valid_text:
         try:
             array.validate(full=True)
         except pa.ArrowInvalid:

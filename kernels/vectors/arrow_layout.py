@@ -9,6 +9,7 @@ from pelton.kernels.native.memory import I32, I64, I128, INLINE_BYTES, U8, Bools
 from pelton.kernels.native.primitives import checked_multiply, copy_bytes
 from pelton.kernels.vectors import moves, uuids
 from pelton.kernels.vectors.buffers import aligned
+from pelton.kernels.vectors.utf8 import is_surely_utf8
 from pelton.kernels.vectors.vector import Vector
 from pelton.planner.errors import DataError
 from pelton.planner.types import BOOLEAN, INTERVAL, NULL, UUID, Family, SqlType
@@ -18,13 +19,13 @@ _MAX_TEXT_BYTES = (1 << 31) - 1
 
 
 class ArrowColumn(NamedTuple):
-    """The offset and size of each Arrow buffer. Text that isn't `ascii` has yet to be validated.
+    """The offset and size of each Arrow buffer. Unless `is_valid_text`, text has yet to be validated.
 
     Each of `children` comes with its type and its number of rows.
     """
 
     buffers: tuple[Extent | None, ...]
-    ascii: bool
+    is_valid_text: bool
     children: tuple[tuple["ArrowColumn", SqlType, int], ...] = ()
 
 
@@ -120,21 +121,19 @@ def _write(vector: Vector, validity: int, data: int = 0, content: int = 0) -> bo
 
 @kernel
 def _join_texts(texts: Texts, rows: int, offsets: I32, content: U8) -> int:
-    """Returns whether every byte is ASCII."""
-    end = 0
+    """Returns whether they are surely valid UTF-8."""
+    end, starts_within = 0, False
     for row in range(rows):
         text = texts[row]
         offsets[row] = end
+        starts_within |= text.head >> 32 & 0xC0 == 0x80
         if len(text) <= INLINE_BYTES:
             copy_bytes(content + end, text.data, INLINE_BYTES)
         else:
             copy_bytes(content + end, text.data, len(text))
         end += len(text)
     offsets[rows] = end
-    high = False
-    for index in range(end):
-        high |= content[index] >= 0x80
-    return int(not high)
+    return int(not starts_within and is_surely_utf8(content, end))
 
 
 @kernel
