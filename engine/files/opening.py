@@ -30,6 +30,7 @@ class OpenFile:
     """Closed when the last reader of it goes."""
 
     identity: FileIdentity
+    descriptor: int | None = None  # A local file's.
 
     def check_unchanged(self) -> None:
         raise NotImplementedError
@@ -86,7 +87,7 @@ class _LocalFile(OpenFile):
     def __init__(self, identity: FileIdentity) -> None:
         self.identity = identity
         try:
-            self._descriptor = os.open(identity.path, os.O_RDONLY)
+            self.descriptor = self._descriptor = os.open(identity.path, os.O_RDONLY)
         except OSError as error:
             raise failure("open", identity.path, error) from None
         self.check_unchanged()

@@ -103,8 +103,8 @@ def _read_header(position: int, end: int, fields: I64) -> int:
     return end + 1
 
 
-@kernel
-def list_pages(position: int, end: int, rows: int, pages: Page, capacity: int, summary: Summary) -> int:
+@helper
+def listing(position: int, end: int, rows: int, pages: Page, capacity: int, summary: Summary) -> int:
     """Describe the pages that hold exactly `rows` rows, and return how many they are.
 
     `summary` lies before `pages`, and what is between them is cleared.
@@ -154,8 +154,8 @@ def list_pages(position: int, end: int, rows: int, pages: Page, capacity: int, s
     return count
 
 
-@kernel
-def inflate_pages(pages: Page, count: int, is_snappy: int, target: U8, tags: snappy.CopyTag) -> int:
+@helper
+def inflating(pages: Page, count: int, is_snappy: int, target: U8, tags: snappy.CopyTag) -> int:
     """Give each page its `content`. They are Snappy or uncompressed, and `target` has room for all."""
     for index in range(count):
         page = pages + index
@@ -168,3 +168,13 @@ def inflate_pages(pages: Page, count: int, is_snappy: int, target: U8, tags: sna
         if not page.content:
             return DAMAGED
     return 0
+
+
+@kernel
+def list_pages(position: int, end: int, rows: int, pages: Page, capacity: int, summary: Summary) -> int:
+    return listing(position, end, rows, pages, capacity, summary)
+
+
+@kernel
+def inflate_pages(pages: Page, count: int, is_snappy: int, target: U8, tags: snappy.CopyTag) -> int:
+    return inflating(pages, count, is_snappy, target, tags)

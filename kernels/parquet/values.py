@@ -99,8 +99,8 @@ def decode_texts(position: int, end: int, count: int, texts: Texts) -> int:
     return DAMAGED if _read_texts(position, end, count, texts) > end else 0
 
 
-@kernel
-def decode_rows(
+@helper
+def decoding(
     summary: Summary, pages: Page, has_levels: int, form: int, rows: int, target: U8, valid: Bools
 ) -> int:
     """Decode `rows` rows whose pages all have one form, and count those that have a value.
@@ -144,6 +144,13 @@ def decode_rows(
         done += step
         total += count
     return total
+
+
+@kernel
+def decode_rows(
+    summary: Summary, pages: Page, has_levels: int, form: int, rows: int, target: U8, valid: Bools
+) -> int:
+    return decoding(summary, pages, has_levels, form, rows, target, valid)
 
 
 @kernel

@@ -1,17 +1,15 @@
 """Decodes one column chunk with the kernels, a batch at a time. Dictionary pages stay as codes."""
 
-import ctypes
 from bisect import bisect_left, bisect_right
 
-from pelton.kernels.native.memory import I32, I64, I128, U32
+from pelton.kernels.native.memory import I64, I128, U32
 from pelton.kernels.parquet import values
-from pelton.kernels.parquet.pages import PLAIN, PLAIN_DICTIONARY, Summary
-from pelton.kernels.vectors import moves
+from pelton.kernels.parquet.pages import Summary
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.vector import BATCH_ROWS, Selection, Taken, Vector, concatenated, storage
-from pelton.planner.errors import DataError
 from pelton.sources.parquet.layout import Leaf
 from pelton.sources.parquet.pages import DamagedError, Pages, UnfamiliarError
+from pelton.sources.parquet.stored_values import converted, dictionary_of, with_null
 
 _WIDTHS = {values.CODES: U32.width, values.TEXT: I128.width}
 _SPREAD_BY_WIDTH = {pointer.width: pointer for pointer in (U32, I64, I128)}
@@ -75,57 +73,21 @@ class ChunkDecoder:
         return data, present, valid if present < rows else 0, owner
 
     def _codes(self, rows: int) -> Taken:
-        """NULL is one more entry of the dictionary, at its end."""
         codes, present, _, _ = self._decode(values.CODES, rows)
         dictionary = self._dictionary = self._dictionary or self._read_dictionary()
         if present < rows:
-            dictionary = self._with_null = self._with_null or _with_null(dictionary)
+            dictionary = self._with_null = self._with_null or with_null(dictionary)
         return Taken(dictionary, Selection(codes, rows))
 
     def _plain(self, rows: int) -> Vector:
         data, present, valid, owner = self._decode(self._form, rows)
         type = self._leaf.type
-        data = self._converted(data, present, rows)
+        data = converted(self._leaf, data, present, rows)
         if valid:
             values.spread.of(_SPREAD_BY_WIDTH.get(type.width) or storage(type))(data, present, valid, rows)
         return Vector(type, rows, data, valid, owner)
 
     def _read_dictionary(self) -> Vector:
-        pages, page = self._pages, self._pages.page(0)
-        if (
-            page.encoding not in (PLAIN, PLAIN_DICTIONARY)
-            or page.rows * (self._form or 4) > page.content_size
-        ):
-            raise DamagedError
+        pages = self._pages
         owner = pages.stored, self._first_inflated or pages.inflate(0, 1)
-        data = page.content
-        if self._form == values.TEXT:
-            data = allocate(I128.width * (page.rows + 1))
-            if values.decode_texts(page.content, page.content + page.content_size, page.rows, data):
-                raise DamagedError
-        return Vector(self._leaf.type, page.rows, self._converted(data, page.rows, page.rows + 1), 0, owner)
-
-    def _converted(self, data: int, count: int, room: int) -> int:
-        """`count` stored values in the column's own type, in a buffer with `room` for that many."""
-        leaf, form = self._leaf, self._form
-        is_big_endian = leaf.physical == "FIXED_LEN_BYTE_ARRAY"
-        if form in (values.TEXT, leaf.type.width) and not is_big_endian and not leaf.in_milliseconds:
-            return data
-        target = allocate(leaf.type.width * room)
-        if is_big_endian:
-            values.from_big_endian.of(storage(leaf.type))(data, form, count, target)
-        elif not leaf.in_milliseconds:
-            moves.convert.of(I32 if form == I32.width else I64, storage(leaf.type))(data, target, count)
-        elif not values.to_microseconds(data, count, target):
-            raise DataError(f'Column "{leaf.name}" has a timestamp that is out of range')
-        return target
-
-
-def _with_null(dictionary: Vector) -> Vector:
-    """The entry may lie in padding. Only a text needs a value there, and texts have room for one more."""
-    type, rows, valid = dictionary.type, dictionary.rows, allocate(dictionary.rows + 1)
-    ctypes.memset(valid, 1, rows)
-    ctypes.memset(valid + rows, 0, 1)
-    if type.is_text:
-        ctypes.memset(dictionary.data + type.width * rows, 0, type.width)
-    return Vector(type, rows + 1, dictionary.data, valid, dictionary)
+        return dictionary_of(self._leaf, pages.page(0), owner)

@@ -16,7 +16,7 @@ from pelton.planner import limits
 from pelton.planner.lazy import cached_property
 from pelton.sources.parquet.layout import Chunk
 
-_NATIVE_CODECS = ("UNCOMPRESSED", "SNAPPY")
+NATIVE_CODECS = ("UNCOMPRESSED", "SNAPPY")
 _LIBRARY_CODECS = {"ZSTD": "zstd", "GZIP": "gzip", "BROTLI": "brotli"}
 # The most that each codec can expand. A page that claims more is refused before it takes any memory.
 _GREATEST_RATIOS = {"UNCOMPRESSED": 1, "SNAPPY": 22, "GZIP": 1032, "ZSTD": 1 << 15}
@@ -34,7 +34,7 @@ class DamagedError(Exception):
 class Pages:
     def __init__(self, file: OpenFile, chunk: Chunk, rows: int) -> None:
         is_in_file = chunk.offset > 0 and 0 <= chunk.stored_size <= file.identity.size - chunk.offset
-        if not is_in_file or (chunk.codec not in _NATIVE_CODECS and chunk.codec not in _LIBRARY_CODECS):
+        if not is_in_file or (chunk.codec not in NATIVE_CODECS and chunk.codec not in _LIBRARY_CODECS):
             raise UnfamiliarError
         self._codec, self.rows = chunk.codec, rows
         self.stored = stored = file.read(chunk.offset, chunk.stored_size)
@@ -75,7 +75,7 @@ class Pages:
         is_compressed = self._codec != "UNCOMPRESSED"
         size = self.summary.content_size if end - first == self.count else sum(self._sizes[first:end])
         buffer = allocate(size * is_compressed)
-        if self._codec in _NATIVE_CODECS:
+        if self._codec in NATIVE_CODECS:
             if native.inflate_pages(
                 self.table + first * Page.size, end - first, is_compressed, buffer, COPY_TAGS
             ):

@@ -11,6 +11,7 @@ from pelton.planner.errors import DataError
 from pelton.sources.parquet.decoder import ChunkDecoder
 from pelton.sources.parquet.layout import FileColumns, RowGroup
 from pelton.sources.parquet.pages import DamagedError, Pages, UnfamiliarError
+from pelton.sources.parquet.whole import whole_chunk
 from pelton.sources.reader import Reader, spans
 from pelton.stats import Tally
 
@@ -20,7 +21,10 @@ class _Chunk(Protocol):
 
 
 class GroupReader:
-    def __init__(self, group: RowGroup, stats: Tally) -> None:
+    """`unusual` has the columns whose chunks haven't suited the quick way, and gains any others."""
+
+    def __init__(self, group: RowGroup, stats: Tally, unusual: set[int]) -> None:
+        self._unusual = unusual
         self._group, self._file, self._stats = group, open_file(group.file), stats
         self._chunks: dict[int, _Chunk] = {}
 
@@ -30,6 +34,13 @@ class GroupReader:
     def _read(self, position: int, start: int, rows: int) -> Vector | Taken:
         try:
             if position not in self._chunks:
+                group = self._group
+                chunk = group.chunks[position]
+                self._stats.record(bytes_scanned=chunk.stored_size)
+                if rows == group.rows and position not in self._unusual:
+                    if column := whole_chunk(self._file, group.leaves[position], chunk, rows):
+                        return column
+                    self._unusual.add(position)
                 self._chunks[position] = self._open(position)
             return self._chunks[position].read(start, rows)
         except DamagedError:
@@ -43,7 +54,6 @@ class GroupReader:
     def _open(self, position: int) -> _Chunk:
         group = self._group
         leaf, chunk = group.leaves[position], group.chunks[position]
-        self._stats.record(bytes_scanned=chunk.stored_size)
         if leaf.form is not None:
             try:
                 return ChunkDecoder(leaf, Pages(self._file, chunk, group.rows))
@@ -68,7 +78,7 @@ class ParquetReader(Reader):
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
         group = self._columns.row_group(self._numbers[split])
-        reader = GroupReader(group, task.stats)
+        reader = GroupReader(group, task.stats, task.remembered(self, set))
         for start, rows in spans(group.rows, task):
             task.stats.record(rows_scanned=rows)
             yield reader.batch(self._ids, start, rows)

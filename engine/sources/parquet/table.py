@@ -115,7 +115,7 @@ class ParquetTable(FilesTable):
                 footer.sampled.clear()
             ids = [column.id for column in standing.values()]
             group = footer.columns(ids).row_group(number)
-            sample = GroupReader(group, Tally()).batch(ids, 0, min(group.rows, SAMPLE_ROWS))
+            sample = GroupReader(group, Tally(), set()).batch(ids, 0, min(group.rows, SAMPLE_ROWS))
             footer.sampled[key] = passing_share(key, sample)
         share: float | None = footer.sampled.get(key)
         return share

@@ -1,0 +1,33 @@
+"""The quick way with a chunk that is wanted whole. Whatever it declines, `ChunkDecoder` reads or refuses."""
+
+from pelton.files.opening import OpenFile
+from pelton.kernels.parquet.pages import Page
+from pelton.kernels.parquet.snappy import COPY_TAGS
+from pelton.kernels.parquet.values import STATE_BYTES
+from pelton.kernels.parquet.whole import EXTRA_BYTES, read_codes
+from pelton.kernels.vectors.buffers import allocate
+from pelton.kernels.vectors.vector import Selection, Taken
+from pelton.sources.parquet.layout import Chunk, Leaf
+from pelton.sources.parquet.pages import NATIVE_CODECS
+from pelton.sources.parquet.stored_values import dictionary_of, with_null
+
+# Writers give up on a dictionary at about a megabyte, so a larger chunk is unlikely to be all codes.
+_MOST_BYTES = 4 << 20
+
+
+def whole_chunk(file: OpenFile, leaf: Leaf, chunk: Chunk, rows: int) -> Taken | None:
+    offset, stored_size, size, codec = chunk
+    if file.descriptor is None or leaf.form is None or codec not in NATIVE_CODECS:
+        return None
+    if not (offset > 0 and 0 < stored_size <= _MOST_BYTES and 0 < size <= _MOST_BYTES):
+        return None
+    is_snappy = codec == "SNAPPY"
+    memory, codes = allocate(EXTRA_BYTES + stored_size + size * is_snappy), allocate(4 * rows)
+    present = read_codes(
+        file.descriptor, offset, stored_size, size, is_snappy, leaf.has_levels, rows, memory, codes, COPY_TAGS
+    )
+    if present < 0:
+        return None
+    file.check_unchanged()
+    dictionary = dictionary_of(leaf, Page.view(memory + STATE_BYTES), memory)
+    return Taken(with_null(dictionary) if present < rows else dictionary, Selection(codes, rows))
