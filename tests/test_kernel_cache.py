@@ -76,7 +76,7 @@ def test_name_changes_with_any_module_that_a_kernel_reaches(monkeypatch):
             "_module",
             lambda path, name=edited: (b"edited", []) if path.name == name else module(path),
         )
-        assert (fingerprint.fingerprint(source) != before) == matters
+        assert (fingerprint.fingerprint.__wrapped__(source) != before) == matters
 
 
 def test_users_text_never_reaches_generated_code(tmp_path):

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 from pelton.kernels.keys import hash_word
 from pelton.kernels.native.declare import kernel
 from pelton.kernels.native.memory import I64, U32, Pointer
-from pelton.kernels.native.primitives import choose, fill_bytes
+from pelton.kernels.native.primitives import choose, fill_bytes, unlikely
 from pelton.kernels.vectors.buffers import allocate, zeroed
 from pelton.kernels.vectors.vector import Lazy, Selection
 
@@ -88,12 +88,11 @@ def _number_codes(codes: U32, rows: int, numbers: U32, firsts: U32, places: U32)
     count = 0
     for row in range(rows):
         code = codes[row]
-        number = numbers[code]
-        is_new = number == 0
-        firsts[count] = row
-        count += int(is_new)
-        numbers[code] = number = choose(is_new, count, number)
-        places[row] = number - 1
+        if unlikely(numbers[code] == 0):
+            firsts[count] = row
+            count += 1
+            numbers[code] = count
+        places[row] = numbers[code] - 1
     return count
 
 

@@ -17,12 +17,15 @@ import ctypes
 from collections.abc import Iterator, Sequence
 
 from pelton.kernels.keys import KeyLayout, keys_equal
-from pelton.kernels.native.declare import kernel
+from pelton.kernels.native.declare import helper, kernel
 from pelton.kernels.native.memory import I64, U8, U32, Bools, Record
 from pelton.kernels.native.primitives import (
     atomic_add,
     atomic_exchange,
+    beyond_mask,
     choose,
+    count_ones,
+    gather_group,
     is_below,
     prefetch,
     wrapping_subtract,
@@ -170,6 +173,19 @@ def pairs_by_code(partners: int, codes: Selection) -> tuple[Selection, Selection
     return Selection(left, count), Selection(right, count)
 
 
+@helper
+def _list_present(heads: U32, rows: int, chosen: U32) -> int:
+    """List the rows whose head isn't 0, and move up their heads, less one."""
+    count = 0
+    for start in range(0, rows, 8):
+        present = beyond_mask(heads + start, 1) & (1 << min(rows - start, 8)) - 1
+        gather_group(heads + start, present, start, chosen + count, heads + count)
+        count += count_ones(present)
+    for row in range(count):
+        heads[row] -= 1
+    return count
+
+
 @kernel
 def _note_partners(left: U32, right: U32, count: int, partners: U32) -> int:
     for pair in range(count):
@@ -179,12 +195,9 @@ def _note_partners(left: U32, right: U32, count: int, partners: U32) -> int:
 
 @kernel
 def _pair_codes(partners: U32, codes: U32, rows: int, left: U32, right: U32) -> int:
-    count = 0
     for row in range(rows):
-        partner = partners[codes[row]]
-        left[count], right[count] = row, partner - 1
-        count += int(partner != 0)
-    return count
+        right[row] = partners[codes[row]]
+    return _list_present(right, rows, left)
 
 
 @kernel
@@ -211,15 +224,10 @@ def _look_up(index: Index, places: I64, usable: Bools, rows: int, candidates: U3
     """List the rows whose slot isn't empty, and the first build row there. No branch, so misses overlap."""
     heads, least, slots = U32(U8(index) + index.heads), index.least, index.slots
     mask = choose(index.is_direct != 0, -1, slots - 1)
-    count = 0
     for row in range(rows):
         slot = wrapping_subtract(places[row], least) & mask
         firsts[row] = heads[choose(is_below(slot, slots) & usable[row], slot, slots)]
-    for row in range(rows):
-        head = firsts[row]
-        candidates[count], firsts[count] = row, head - 1
-        count += int(head != 0)
-    return count
+    return _list_present(firsts, rows, candidates)
 
 
 @kernel

@@ -28,9 +28,10 @@ class DiskCache:
 
     def read(self, name: str) -> bytes | None:
         try:
-            if not self._is_trusted():
+            path = f"{self._folder}/{name}.o"
+            if not os.path.exists(path) or not self._is_trusted():
                 return None
-            content = (self._folder / f"{name}.o").read_bytes()
+            content = Path(path).read_bytes()
         except OSError:
             return None
         checksum, code = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]

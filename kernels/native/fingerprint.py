@@ -4,7 +4,7 @@ import hashlib
 import importlib.util
 import re
 import sys
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import pelton.kernels
@@ -14,6 +14,7 @@ _ROOT = Path(pelton.kernels.__file__).parent
 _IMPORT = re.compile(r"^from pelton\.kernels\.?([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
+@lru_cache(1024)
 def fingerprint(source: str) -> str:
     """Covers the source, every kernel module that it reaches by imports, the tools and the CPU."""
     digest = hashlib.sha256(_toolchain() + source.encode())

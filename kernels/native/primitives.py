@@ -223,6 +223,14 @@ def spread_group(source: U32, present: int, filler: int, target: U32) -> None:
 
 
 @_primitive
+def gather_group(source: U32, present: int, first: int, places: U32, target: U32) -> None:
+    """Of eight values, store those whose bit is set side by side, and their places counted from `first`.
+
+    Eight of each are written.
+    """
+
+
+@_primitive
 def beyond_mask(source: U32, limit: int) -> int:
     """Bit i is set where value i of the eight at `source` is `limit` or more."""
 

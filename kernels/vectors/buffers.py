@@ -27,8 +27,9 @@ class HeapBuffer(int):
 
     @classmethod
     def of(cls, size: int, content: bytes = b"") -> "HeapBuffer":
-        memory = ctypes.create_string_buffer(content, size + PADDING)
-        buffer = cls(ctypes.addressof(memory))
+        memory = bytearray(size + PADDING)
+        memory[: len(content)] = content
+        buffer = cls(ctypes.addressof(ctypes.c_char.from_buffer(memory)))
         buffer.memory = memory
         return buffer
 

@@ -32,6 +32,13 @@ _PICKS = bytearray(
     for flags in range(256)
     for lane in range(_LANES)
 )
+# For each byte of flags, the set ones, and then zeros.
+_SET_LANES = bytearray(
+    b"".join(
+        bytes(lane for lane in range(_LANES) if flags >> lane & 1).ljust(_LANES, b"\0")
+        for flags in range(256)
+    )
+)
 
 
 def _splat(builder: Any, value: Any, lanes: int) -> Any:
@@ -80,12 +87,25 @@ def _fill_group(builder: Any, signature: Any, target: Any, value: Any) -> None:
     store(builder, target, _group_of(builder, value))
 
 
+def _entry(builder: Any, table: bytearray, flags: Any) -> Any:
+    content = ir.ArrayType(BYTE, len(table))(table)
+    stored = cgutils.global_constant(builder, builder.module.get_unique_name("table"), content)
+    entry = moved(builder, builder.bitcast(stored, BYTE.as_pointer()), builder.mul(flags, WORD(_LANES)))
+    return builder.sext(load(builder, entry, ir.VectorType(BYTE, _LANES)), _GROUP)
+
+
+@lowers(primitives.gather_group, gives(types.none))
+def _gather_group(
+    builder: Any, signature: Any, source: Any, present: Any, first: Any, places: Any, target: Any
+) -> None:
+    picks = _entry(builder, _SET_LANES, present)
+    store(builder, target, _permuted(builder, load(builder, source, _GROUP), picks))
+    store(builder, places, builder.add(picks, _group_of(builder, first)))
+
+
 @lowers(primitives.spread_group, gives(types.none))
 def _spread_group(builder: Any, signature: Any, source: Any, present: Any, filler: Any, target: Any) -> None:
-    content = ir.ArrayType(BYTE, len(_PICKS))(_PICKS)
-    table = cgutils.global_constant(builder, builder.module.get_unique_name("picks"), content)
-    entry = moved(builder, builder.bitcast(table, BYTE.as_pointer()), builder.mul(present, WORD(_LANES)))
-    picks = builder.sext(load(builder, entry, ir.VectorType(BYTE, _LANES)), _GROUP)
+    picks = _entry(builder, _PICKS, present)
     values = _permuted(builder, load(builder, source, _GROUP), builder.and_(picks, _GROUP(_LANES - 1)))
     is_absent = builder.icmp_signed("<", picks, _GROUP(0))
     store(builder, target, builder.select(is_absent, _group_of(builder, filler), values))
