@@ -26,13 +26,32 @@ def assert_same_table(got, want, *, ordered=False, context=""):
     got.validate(full=True)
     assert list(map(_logical, got.schema.types)) == list(map(_logical, want.schema.types)), context
     assert got.num_rows == want.num_rows, context
-    if got.rename_columns(want.column_names).equals(want):
+    if got.rename_columns(want.column_names).equals(want) or _plainly_agree(got, want, ordered=ordered):
         return
     ours, theirs = _rows(got), _rows(want)
     if not ordered:
         ours, theirs = sorted(ours, key=_sort_key), sorted(theirs, key=_sort_key)
     for position, (our_row, their_row) in enumerate(zip(ours, theirs, strict=True)):
         assert all(map(_same, our_row, their_row)), f"row {position}: {our_row} != {their_row}\n{context}"
+
+
+def _plainly_agree(got, want, *, ordered):
+    """Whether whole columns show it, which is far quicker than rows. If not, the rows decide."""
+    try:
+        tables = [pa.table(t.columns, names=list(map(str, range(t.num_columns)))) for t in (got, want)]
+        keys = sorted(tables[0].schema, key=lambda field: pa.types.is_floating(field.type))
+        ours, theirs = (
+            tables if ordered else (t.sort_by([(k.name, "ascending") for k in keys]) for t in tables)
+        )
+        return all(map(_same_column, ours.columns, theirs.columns))
+    except pa.ArrowException:
+        return False
+
+
+def _same_column(ours, theirs):
+    if not pa.types.is_floating(ours.type):
+        return ours.equals(theirs)
+    return all(map(_same, ours.to_pylist(), theirs.to_pylist()))
 
 
 def _logical(type):

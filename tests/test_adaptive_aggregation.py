@@ -63,6 +63,7 @@ def test_reset_lets_the_table_grow_again(plain_db):
     )
 
 
+@pytest.mark.slow
 def test_table_grows_past_the_cache_where_skipping_would_spill():
     assert run("i % 700000", rows=20_000_000)[0] == ["probing", "skipping"]
     modes, stats = run("i % 700000", rows=20_000_000, memory_limit="600MB")

@@ -79,6 +79,7 @@ def test_distinct_rows_count_only_once_they_are_merged(db, rows, count):
     assert result.stats.stopped_early
 
 
+@pytest.mark.in_turn
 def test_distinct_that_falls_short_of_its_limit_is_whole(db):
     assert_same_answer(db, "SELECT DISTINCT nullif(i * 7 % 200003, 5) FROM range(900000) t(i) LIMIT 300000")
 

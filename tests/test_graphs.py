@@ -50,6 +50,7 @@ IDS = {
 
 @pytest.mark.parametrize("local_shuffle", [True, False])
 @pytest.mark.parametrize("directed", [True, False])
+@pytest.mark.in_turn
 def test_special_cases(db, directed, local_shuffle, subtests):
     db.sql(f"SET local_shuffle = {local_shuffle}")
     for name, table in CASES.items():

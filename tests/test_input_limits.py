@@ -35,7 +35,10 @@ LARGE = {
 }
 
 
-@pytest.mark.parametrize("name", LARGE)
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(name, marks=[pytest.mark.slow] * (name in ("IN", "CASE", "UNION ALL"))) for name in LARGE],
+)
 def test_a_large_statement_needs_little_memory(small_db, name):
     small_db.register("t", TABLE)
     result = small_db.sql(LARGE[name])

@@ -126,6 +126,7 @@ USUAL = {"n": 1, "at": {"x": 1}, "pad": "some more text"}
         ({"new": 1}, "the key 'new'"),
     ],
 )
+@pytest.mark.in_turn
 def test_late_row_that_breaks_a_guess_is_never_rounded_or_dropped(db, file, late, message):  # noqa: F811
     lines = [json.dumps(USUAL)] * 120_000
     lines[64_765] = json.dumps(late)

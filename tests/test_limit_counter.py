@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pelton.kernels.limit_counter import COUNTER_BYTES, RING_SPLITS, Observer, start_counter, threshold
+from pelton.kernels.native.memory import window
 from pelton.kernels.vectors.buffers import HeapBuffer
 
 
@@ -103,7 +104,7 @@ def test_32_racing_observers_fire_it_once_and_never_early(tmp_path):
     with path.open("wb") as file:
         for round in range(ROUNDS):
             start_counter(memory, WANTED, 0, in_order=round % 2 == 0)
-            file.write(memory.memory.raw[:COUNTER_BYTES] + bytes(SPLITS))
+            file.write(bytes(window(memory, COUNTER_BYTES)) + bytes(SPLITS))
     context = multiprocessing.get_context("spawn")
     barrier, firings = context.Barrier(OBSERVERS), context.Queue()
     racers = [

@@ -61,7 +61,13 @@ def resident_bytes(db):
     return os.fstat(db._session._pool.arena.mapping.descriptor).st_blocks * 512
 
 
-@pytest.mark.parametrize("name", QUERIES)
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.slow] * (name in ("one key", "one partition", "states")))
+        for name in QUERIES
+    ],
+)
 def test_five_times_the_limit(tight, tmp_path, name):
     result, expected = tight.sql(QUERIES[name]), duckdb.sql(QUERIES[name]).to_arrow_table()
     rows = 0
@@ -93,6 +99,7 @@ def test_tables_count_against_the_limit_and_leave_room_for_queries(tight):
     assert tight.sql("SELECT count(*) FROM t0 JOIN t11 USING (range)").fetchall() == [(400_000,)]
 
 
+@pytest.mark.slow
 def test_partial_results_that_are_larger_than_the_limit(tight, tmp_path):
     query = f"SELECT k // 3 AS g, max(s) m, count(DISTINCT k % 7) d FROM {SOURCE} WHERE k % 3 = ? GROUP BY g"
     paths = [tmp_path / f"{part}.partial" for part in range(3)]

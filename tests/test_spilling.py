@@ -90,6 +90,7 @@ def test_joins(cramped, tables, kind, condition):
         "SELECT id, s FROM (FROM t ORDER BY k, id) WHERE s NOT IN (SELECT s || id % 2 FROM u WHERE s > '')",
     ],
 )
+@pytest.mark.in_turn
 def test_subqueries_and_sorted_rows_keep_their_order(db, tables, sql, monkeypatch):
     expected = assert_same_answer(db, sql, tables)
     monkeypatch.setattr(Scheduler, "free_bytes", lambda scheduler: 300_000)
@@ -151,6 +152,7 @@ def test_a_part_that_is_still_too_large_is_divided_again(db, tables, monkeypatch
         "n, id OFFSET 29990",
     ],
 )
+@pytest.mark.in_turn
 def test_sorts(cramped, tables, order):
     spills(cramped, f"SELECT id, s, n FROM t ORDER BY {order}", tables, ordered=True)
 

@@ -84,6 +84,7 @@ def check(db, compile, query):
         f"SELECT id, (SELECT lowest(n) FROM {ROWS} b WHERE b.many = a.id) FROM {ROWS} a",
     ],
 )
+@pytest.mark.in_turn
 def test_answers(db, compile, query):
     check(db, compile, query)
 

@@ -75,6 +75,7 @@ def test_parquet_of_many_row_groups_is_read_back_by_all(plain_db, tmp_path, comp
 
 
 @pytest.mark.parametrize("name", ["t.csv", "t.tsv", "t.csv.gz", "t.csv.zst"])
+@pytest.mark.in_turn
 def test_csv_is_read_back_by_all(db, tmp_path, name):
     result, path = db.sql(selected(PLAIN, 150_000)), tmp_path / name
     result.write_csv(path)

@@ -7,6 +7,7 @@ from pelton.kernels.parquet.values import STATE_BYTES
 from pelton.kernels.parquet.whole import EXTRA_BYTES, read_codes
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.vector import Selection, Taken
+from pelton.planner import limits
 from pelton.sources.parquet.layout import Chunk, Leaf
 from pelton.sources.parquet.pages import NATIVE_CODECS
 from pelton.sources.parquet.stored_values import dictionary_of, with_null
@@ -19,7 +20,9 @@ def whole_chunk(file: OpenFile, leaf: Leaf, chunk: Chunk, rows: int) -> Taken | 
     offset, stored_size, size, codec = chunk
     if file.descriptor is None or leaf.form is None or codec not in NATIVE_CODECS:
         return None
-    if not (offset > 0 and 0 < stored_size <= _MOST_BYTES and 0 < size <= _MOST_BYTES):
+    if not (
+        offset > 0 and 0 < stored_size <= _MOST_BYTES and 0 < size <= min(_MOST_BYTES, limits.PAGE_BYTES.most)
+    ):
         return None
     is_snappy = codec == "SNAPPY"
     memory, codes = allocate(EXTRA_BYTES + stored_size + size * is_snappy), allocate(4 * rows)
