@@ -1,8 +1,8 @@
 """A generated kernel with its constants. Small ones are kept, since every task would write them again."""
 
 from collections.abc import Callable, Sequence, Sized
-from functools import lru_cache, partial
-from typing import Any
+from functools import lru_cache
+from typing import NamedTuple
 
 from pelton.kernels.generator.scalars import ScalarWriter
 from pelton.kernels.native.declare import Kernel
@@ -28,34 +28,28 @@ class Program:
     reruns: Reruns
 
 
-def program_of(
-    inputs: tuple[Column, ...],
-    body: Body,
-    values: tuple[Expr, ...],
-    options: tuple[bool, ...],
-    nullable: bool,
-) -> Program:
-    columns = _columns_if_plain(inputs + values)
-    write = _written if columns is None else partial(_remembered, columns)
-    return write(inputs, body, values, options, nullable)
+class StepRecipe(NamedTuple):
+    inputs: tuple[Column, ...]
+    body: Body
+    values: tuple[Expr, ...]
+    options: tuple[bool, ...]
 
 
-def _written(
-    inputs: tuple[Column, ...],
-    body: Body,
-    values: tuple[Expr, ...],
-    options: tuple[bool, ...],
-    nullable: bool,
-) -> Program:
-    writer = ScalarWriter(inputs, nullable=nullable)
-    outputs = body(writer, values, *options)
+def program_of(recipe: StepRecipe, nullable: bool) -> Program:
+    columns = _columns_if_plain(recipe.inputs + recipe.values)
+    return _written(recipe, nullable) if columns is None else _remembered(columns, recipe, nullable)
+
+
+def _written(recipe: StepRecipe, nullable: bool) -> Program:
+    writer = ScalarWriter(recipe.inputs, nullable=nullable)
+    outputs = recipe.body(writer, recipe.values, *recipe.options)
     kernel, constants = writer.source.kernel(), writer.source.constants()
     return Program(kernel, constants, writer.failures, writer.builds_text, nullable, outputs, writer.reruns)
 
 
 @lru_cache(_MOST_PROGRAMS_KEPT)
-def _remembered(columns: object, *recipe: Any) -> Program:
-    return _written(*recipe)
+def _remembered(columns: object, recipe: StepRecipe, nullable: bool) -> Program:
+    return _written(recipe, nullable)
 
 
 def _columns_if_plain(values: Sequence[Expr]) -> tuple[object, ...] | None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pelton.kernels.declare import body_of
-from pelton.kernels.evaluator.programs import Body, Program, program_of
+from pelton.kernels.evaluator.programs import Body, Program, StepRecipe, program_of
 from pelton.kernels.generator.scalars import MAX_TEXT_BYTES, NEEDS_HEAP, REPORT_SLOT_BYTES, ScalarWriter
 from pelton.kernels.native.memory import Bools, read_integer
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate
@@ -21,7 +21,7 @@ class Step:
 
     def __init__(self, inputs: Sequence[Column], body: Body, values: Sequence[Expr], *options: bool) -> None:
         """`body` is given the `values` and the `options`, and its code depends on nothing else."""
-        self._recipe = tuple(inputs), body, tuple(values), options
+        self._recipe = StepRecipe(tuple(inputs), body, tuple(values), options)
         self._programs: dict[bool, Program] = {}
         self._report = 0
         self._heap_bytes_per_row = 16.0
@@ -30,7 +30,7 @@ class Step:
         nullable = any(vector.valid for vector in vectors)
         program = self._programs.get(nullable)
         if program is None:
-            program = self._programs[nullable] = program_of(*self._recipe, nullable)
+            program = self._programs[nullable] = program_of(self._recipe, nullable)
             self._report = self._report or HeapBuffer.of(REPORT_SLOT_BYTES * _REPORT_SLOTS)
         return program
 

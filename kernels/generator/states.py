@@ -5,7 +5,6 @@ A growing state has a kernel to itself, which takes the table's `room` last and 
 """
 
 from collections.abc import Sequence
-from functools import partial
 
 from pelton.kernels.aggregates.declare import fields_of, is_growing, state_of
 from pelton.kernels.aggregates.growing import Room, warm
@@ -71,9 +70,6 @@ def write_merge(writer: ScalarWriter, calls: Sequence[AggregateCall], indexed: b
     else:
         _change(source, call, "merge", state, [other])
     return []
-
-
-write_indexed_merge = partial(write_merge, indexed=True)
 
 
 def write_finalize(writer: ScalarWriter, calls: Sequence[AggregateCall]) -> list[bool]:

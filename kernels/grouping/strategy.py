@@ -21,7 +21,6 @@ from pelton.planner.frozen import frozen
 
 # Passed rows are gathered up to this many, since the merge pays for each run.
 _PASSED_ROWS_PER_RUN, _PASSED_BYTES_PER_RUN = BATCH_ROWS // 2, 4 << 20
-_PASSED_ROWS_AT_ONCE = _PASSED_ROWS_PER_RUN
 # The sketch is a sample, so it must be well under the ratio to end skipping.
 _RESUME_MARGIN = 0.9
 # Growing must at least halve what is emitted.
@@ -91,7 +90,7 @@ class Strategy:
         """Those up to the end of probing, or as many as are still in the CPU's cache once passed."""
         if self.mode is Mode.PROBING:
             return self._policy.probe_rows - self._window_rows
-        return _PASSED_ROWS_AT_ONCE if self.mode is Mode.SKIPPING else math.inf
+        return _PASSED_ROWS_PER_RUN if self.mode is Mode.SKIPPING else math.inf
 
     def fills_a_run(self, table: GroupTable) -> bool:
         """Whether the rows that have been passed are enough to emit."""

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from pelton.kernels.aggregates.declare import is_growing, is_order_dependent
 from pelton.kernels.aggregates.growing import Chunks
 from pelton.kernels.evaluator.step import Step
-from pelton.kernels.generator.states import write_indexed_merge
+from pelton.kernels.generator.states import write_merge
 from pelton.kernels.grouping.keys import GroupKeys
 from pelton.kernels.grouping.states import States, Updater, change_states
 from pelton.kernels.grouping.table import GroupTable, RowLayout
@@ -74,7 +74,8 @@ class Merger:
     def __init__(self, call: AggregateCall) -> None:
         self._call, self._states = call, States(GroupKeys([], []), [call])
         self._updater = Updater(self._states, grouped=True)
-        self._merging = Step((), write_indexed_merge, [call])
+        indexed = True
+        self._merging = Step((), write_merge, [call], indexed)
         self.outside: tuple[Summaries | None, Summaries | None] = None, None
 
     def summaries(self, count: int) -> GroupTable:
