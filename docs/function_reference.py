@@ -7,7 +7,6 @@ from pathlib import Path
 
 from pelton.kernels.aggregates.declare import AGGREGATES, fields_of, is_growing, state_of
 from pelton.kernels.declare import SCALARS, Entry
-from pelton.kernels.library import Library
 from pelton.kernels.nested.building import packed
 from pelton.planner.catalog import Parameter, Signature, Wildcard
 from pelton.planner.expressions import AggregateCall, Column, Expr, Literal
@@ -41,13 +40,13 @@ _WILDCARDS = {Wildcard.ANY: "*any*", Wildcard.COMMON: "*common*", Wildcard.DECIM
 
 
 def render() -> str:
-    Library()
-    named = [entry for entry in SCALARS.entries if entry.names[0].isidentifier()]
-    operators = [entry for entry in SCALARS.entries if not entry.names[0].isidentifier()]
+    scalars = SCALARS.loaded().entries
+    named = [entry for entry in scalars if entry.names[0].isidentifier()]
+    operators = [entry for entry in scalars if not entry.names[0].isidentifier()]
     sections = [
         _section("## Operators", operators),
         _section("## Scalar functions", named),
-        _section(_AGGREGATES, AGGREGATES.entries, with_states=True),
+        _section(_AGGREGATES, AGGREGATES.loaded().entries, with_states=True),
     ]
     return "\n".join([_INTRODUCTION, *sections])
 

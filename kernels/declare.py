@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 
 from pelton.kernels.native.declare import helper
 from pelton.planner.catalog import Parameter, Signature
+from pelton.planner.collector import collector_paused
 from pelton.planner.expressions import Call, Expr, Function
 from pelton.planner.frozen import frozen
 from pelton.planner.types import SqlType
@@ -55,9 +56,19 @@ class Entry:
 
 
 class Registry:
-    def __init__(self) -> None:
+    """The functions that the modules of a `package` declare as they are imported."""
+
+    def __init__(self, package: str) -> None:
+        self._package, self._is_loaded = package, False
         self.overloads: defaultdict[str, list[Signature]] = defaultdict(list)
         self.entries: list[Entry] = []
+
+    def loaded(self) -> "Registry":
+        if not self._is_loaded:
+            with collector_paused():
+                load_package(self._package)
+            self._is_loaded = True
+        return self
 
     def add(
         self,
@@ -79,7 +90,7 @@ class Registry:
         self.entries.append(Entry(spellings, signatures, inspect.getdoc(documented) or "", examples))
 
 
-SCALARS = Registry()
+SCALARS = Registry("pelton.kernels.functions")
 _BODIES: dict[str, Body] = {}
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-from pelton.kernels import aggregates, functions
 from pelton.kernels.aggregates.declare import AGGREGATES, is_order_dependent
 from pelton.kernels.declare import SCALARS
 from pelton.kernels.evaluator.nodes import NodeBuilder
@@ -10,17 +9,20 @@ from pelton.kernels.generator.lower import lower
 from pelton.kernels.vectors.raw import value_at
 from pelton.kernels.vectors.vector import Batch
 from pelton.planner.catalog import Signature
-from pelton.planner.collector import collector_paused
 from pelton.planner.expressions import AggregateCall, Expr, Literal
+from pelton.planner.lazy import cached_property
 
 
 class Library:
-    def __init__(self) -> None:
-        with collector_paused():
-            functions.load()
-            aggregates.load()
-        self.scalars: Mapping[str, Sequence[Signature]] = dict(SCALARS.overloads)
-        self.aggregates: Mapping[str, Sequence[Signature]] = dict(AGGREGATES.overloads)
+    """Each kind of function is imported when a statement first looks for one."""
+
+    @cached_property
+    def scalars(self) -> Mapping[str, Sequence[Signature]]:
+        return dict(SCALARS.loaded().overloads)
+
+    @cached_property
+    def aggregates(self) -> Mapping[str, Sequence[Signature]]:
+        return dict(AGGREGATES.loaded().overloads)
 
     def is_order_dependent(self, call: AggregateCall) -> bool:
         return is_order_dependent(call)

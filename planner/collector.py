@@ -4,6 +4,8 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_OBJECTS_WORTH_PROMOTING = 20_000
+
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
@@ -14,4 +16,8 @@ def collector_paused() -> Iterator[None]:
         yield
     finally:
         if was_running:
+            if gc.get_count()[0] > _OBJECTS_WORTH_PROMOTING and not gc.get_freeze_count():
+                # This makes them all old without a look at any. Each younger generation would walk them.
+                gc.freeze()
+                gc.unfreeze()
             gc.enable()

@@ -1,11 +1,13 @@
-"""Frozen dataclasses that are quicker to declare and to compare.
+"""Frozen dataclasses that are quicker to declare, to make and to compare.
 
-`dataclass` compiles every method anew for each class, which was a tenth of Pelton's import.
+`dataclass` compiles every method anew for each class, which would be a fifth of Pelton's own import. Here the
+classes share their methods, but for `__init__`, which is compiled when it is first called.
 """
 
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable
+from dataclasses import MISSING, FrozenInstanceError, dataclass, field, fields
 from operator import attrgetter
-from typing import Any, TypeVar, dataclass_transform
+from typing import Any, NoReturn, TypeVar, dataclass_transform
 
 Declared = TypeVar("Declared", bound=type)
 
@@ -14,9 +16,13 @@ Declared = TypeVar("Declared", bound=type)
 def frozen(cls: Declared) -> Declared:
     """Instances are equal if their fields are. The class's own methods stand."""
     cls.__doc__ = cls.__doc__ or cls.__name__  # Or one would be made from its signature.
-    declared: Any = dataclass(frozen=True, eq=False, repr=False)(cls)
+    declared: Any = dataclass(init=False, eq=False, repr=False)(cls)
     names = [each.name for each in fields(declared) if each.compare]
     values = attrgetter("__class__", *names)
+
+    def initialize(self: object, /, *arguments: object, **keywords: object) -> None:
+        declared.__init__ = _initializer(declared)
+        declared.__init__(self, *arguments, **keywords)
 
     def equals(self: object, other: object) -> bool:
         return self is other or (type(other) is type(self) and values(self) == values(other))
@@ -26,10 +32,41 @@ def frozen(cls: Declared) -> Declared:
         return f"{type(self).__qualname__}({', '.join(shown)})"
 
     for name, method in {
+        "__init__": initialize,
         "__eq__": equals,
         "__hash__": lambda self: hash(values(self)),
         "__repr__": described,
+        "__setattr__": _refuse,
+        "__delattr__": _refuse,
     }.items():
         if name not in vars(cls):
             setattr(cls, name, method)
     return cls
+
+
+def _refuse(self: object, name: str, value: object = None) -> NoReturn:
+    raise FrozenInstanceError(f"cannot change field {name!r}")
+
+
+def _initializer(cls: Any) -> Callable[..., None]:
+    namespace: dict[str, Any] = {"MISSING": MISSING, "__store": object.__setattr__}
+    parameters: dict[bool, list[str]] = {False: [], True: []}
+    lines = ["pass"]
+    for each in fields(cls):
+        name = parameter = value = each.name
+        namespace[f"_{name}"] = each
+        if each.default_factory is not MISSING:
+            parameter, value = (
+                f"{name}=MISSING",
+                f"_{name}.default_factory() if {name} is MISSING else {name}",
+            )
+        elif each.default is not MISSING:
+            parameter = f"{name}=_{name}.default"
+        parameters[bool(each.kw_only)].append(parameter)
+        lines.append(f"__store(self, {name!r}, {value})")
+    lines += ["self.__post_init__()"] * hasattr(cls, "__post_init__")
+    signature = ["self", *parameters[False], *["*"] * bool(parameters[True]), *parameters[True]]
+    exec(f"def __init__({', '.join(signature)}): {'; '.join(lines)}", namespace)
+    made: Callable[..., None] = namespace["__init__"]
+    made.__qualname__ = f"{cls.__qualname__}.__init__"
+    return made

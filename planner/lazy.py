@@ -16,7 +16,8 @@ else:
         def __get__(self, instance: object, owner: object = None) -> Any:
             if instance is None:
                 return self
-            value = instance.__dict__[self._name] = self._compute(instance)
+            # Not through `__dict__`, after which Python 3.11 reads all the attributes more slowly.
+            object.__setattr__(instance, self._name, value := self._compute(instance))
             return value
 
 

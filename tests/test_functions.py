@@ -15,7 +15,7 @@ from pelton.planner.catalog import Wildcard
 from pelton.planner.expressions import Literal
 
 LIBRARY = Library()
-ENTRIES = [*SCALARS.entries, *AGGREGATES.entries]
+ENTRIES = [*SCALARS.loaded().entries, *AGGREGATES.loaded().entries]
 EXAMPLES = {sql: value for entry in ENTRIES for sql, value in entry.examples.items()}
 SKIPPING_NULLS = {"concat", "concat_ws", "greatest", "least", "typeof", "hash", "can_cast_implicitly"}
 SKIPPING_NULLS |= {"pg_typeof", "assert_true"}

@@ -80,7 +80,7 @@ def check_query(db, seed, calls, keys, folder):
 
 def test_every_aggregate_is_called():
     called = {"count_star", *re.findall(r"\w+(?=\()", " ".join(CALLS + ORDERED_CALLS))}
-    assert [entry.names for entry in AGGREGATES.entries if called.isdisjoint(entry.names)] == []
+    assert [entry.names for entry in AGGREGATES.loaded().entries if called.isdisjoint(entry.names)] == []
 
 
 @pytest.mark.parametrize("keys", [[], ["city", "zone"]], ids=["global", "grouped"])

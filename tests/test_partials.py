@@ -14,13 +14,11 @@ from partial_samples import geomean, register_aggregates, rows
 
 import pelton
 from pelton.kernels.declare import SCALARS
-from pelton.kernels.library import Library
 from pelton.stats import DECLARATIONS
 
 TRIPS = rows(5, 300)
 ZONES = pa.table({"zone": [0, 1, 7], "name": ["inner", "outer", "empty"]})
 BY_CITY = "SELECT city, count(*) AS n, count(DISTINCT rider) AS riders FROM t GROUP BY city ORDER BY n DESC"
-Library()
 
 
 def parts_of(db, query, tables=(TRIPS[:90], TRIPS[90:90], TRIPS[90:]), params=None, **options):
@@ -84,7 +82,7 @@ def test_finalizing_gives_the_answer_of_the_whole(plain_db, query):
 
 
 def test_every_function_can_be_a_finishing_step(plain_db):
-    examples = [sql for entry in SCALARS.entries for sql in entry.examples if " FROM (" not in sql]
+    examples = [sql for entry in SCALARS.loaded().entries for sql in entry.examples if " FROM (" not in sql]
     query = plain_db.sql(f"SELECT {', '.join(examples)}, count(*)")
     assert plain_db.finalize(query.partial()).to_arrow_table() == query.to_arrow_table()
 

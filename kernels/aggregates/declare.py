@@ -30,7 +30,7 @@ State = TypeVar("State", bound=type[Any])
 FirstArgument = TypeVar("FirstArgument")
 SecondArgument = TypeVar("SecondArgument")
 
-AGGREGATES = Registry()
+AGGREGATES = Registry("pelton.kernels.aggregates")
 
 _FIELD_TYPES = {t.storage: t for t in (types.BOOLEAN, types.BIGINT, types.HUGEINT, types.DOUBLE, types.BLOB)}
 

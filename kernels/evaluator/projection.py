@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from pelton.kernels.evaluator import fusion
-from pelton.kernels.evaluator.nodes import Node, NodeBuilder, OnDictionary, flatten, sole_column
+from pelton.kernels.evaluator.nodes import Node, NodeBuilder, OnDictionary, Read, flatten, sole_column
 from pelton.kernels.evaluator.step import Projecting
 from pelton.kernels.generator.lower import lower
 from pelton.kernels.vectors.vector import Batch, Lazy
-from pelton.planner.expressions import Expr
+from pelton.planner.expressions import Column, Expr
 from pelton.planner.nesting import SHALLOW, allowing_deep_nesting
 
 
@@ -40,12 +40,16 @@ class _Fusable(Node):
 class Projection:
     @allowing_deep_nesting
     def __init__(self, expressions: Sequence[Expr]) -> None:
-        self._is_deep = any(expression.depth > SHALLOW for expression in expressions)
-        node = NodeBuilder()
+        self._is_deep, node = False, NodeBuilder()
         self._count = len(expressions)
         self._single: list[tuple[int, Node]] = []
         together = []
-        for position, expression in enumerate(map(lower, expressions)):
+        for position, given in enumerate(expressions):
+            if isinstance(given, Column):
+                self._single.append((position, Read(given)))
+                continue
+            self._is_deep |= given.depth > SHALLOW
+            expression = lower(given)
             size = fusion.operations(expression)
             if size < 2 or not fusion.can_fuse([expression], building_text=True):
                 self._single.append((position, node(expression)))

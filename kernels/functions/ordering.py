@@ -32,7 +32,11 @@ def _text_precedes(left: Text, right: Text) -> bool:
 
 
 def _reversed(precedes: Order) -> Order:
-    return helper(lambda left, right: precedes(right, left))
+    @helper
+    def follows(left: Any, right: Any) -> bool:
+        return precedes(right, left)
+
+    return follows
 
 
 ASCENDING: dict[str, Order] = {

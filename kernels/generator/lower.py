@@ -14,6 +14,7 @@ from pelton.planner.expressions import (
     Case,
     Cast,
     Coalesce,
+    Column,
     Compare,
     Comparison,
     Expr,
@@ -31,6 +32,8 @@ _SHIFTED = {Comparison.GREATER: Comparison.GREATER_OR_EQUAL, Comparison.LESS_OR_
 
 def lower(expression: Expr) -> Expr:
     """Casts become calls, and everything that evaluates lazily becomes a Case."""
+    if isinstance(expression, Column):
+        return expression
     known: dict[int, tuple[Expr, Expr]] = {}  # Holding a part keeps its id from being reused.
 
     def lowered(part: Expr) -> Expr:

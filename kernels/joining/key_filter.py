@@ -48,8 +48,9 @@ class KeyFilter:
         _add(bits, self.least, self.words, self.is_exact, keys.data, keys.validity(), keys.rows)
 
     def test(self, bits: int, key: Expr) -> Expr:
-        constants = [Literal(int(number), BIGINT) for number in (bits, self.least, self.words, self.is_exact)]
-        return call(_may_match, [key, *constants], BOOLEAN)
+        body, numbers = (_is_in_bitmap, [self.least]) if self.is_exact else (_is_in_bloom, [])
+        constants = [Literal(int(number), BIGINT) for number in (bits, self.words, *numbers)]
+        return call(body, [key, *constants], BOOLEAN)
 
 
 def bounds_of(keys: Vector) -> tuple[int, int] | None:
@@ -61,19 +62,28 @@ def bounds_of(keys: Vector) -> tuple[int, int] | None:
 
 
 @helper
-def _bits_of(key: int, least: int, words: int, is_exact: int) -> tuple[int, int]:
-    """The word that holds `key`, and its bits there."""
-    if is_exact:
-        offset = wrapping_subtract(key, least)
-        word = shift_right(offset, 6)
-        return choose(is_below(word, words), word, words), 1 << (offset & 63)
+def _exact_bit(key: int, words: int, least: int) -> tuple[int, int]:
+    """The word that holds `key`, and its bit there."""
+    offset = wrapping_subtract(key, least)
+    word = shift_right(offset, 6)
+    return choose(is_below(word, words), word, words), 1 << (offset & 63)
+
+
+@helper
+def _bloom_bits(key: int, words: int) -> tuple[int, int]:
     hash = hash_word(key)
     return hash >> 18 & words - 1, 1 << (hash & 63) | 1 << (hash >> 6 & 63) | 1 << (hash >> 12 & 63)
 
 
 @native()
-def _may_match(key: int, bits: int, least: int, words: int, is_exact: int) -> bool:
-    word, mask = _bits_of(key, least, words, is_exact)
+def _is_in_bitmap(key: int, bits: int, words: int, least: int) -> bool:
+    word, mask = _exact_bit(key, words, least)
+    return I64(bits)[word] & mask != 0
+
+
+@native()
+def _is_in_bloom(key: int, bits: int, words: int) -> bool:
+    word, mask = _bloom_bits(key, words)
     return I64(bits)[word] & mask == mask
 
 
@@ -83,7 +93,7 @@ def _add(bits: I64, least: int, words: int, is_exact: int, keys: I64, valid: Boo
     pending_word, pending = 0, 0
     for row in range(rows):
         if valid[row]:
-            word, mask = _bits_of(keys[row], least, words, is_exact)
+            word, mask = _exact_bit(keys[row], words, least) if is_exact else _bloom_bits(keys[row], words)
             if word != pending_word:
                 if bits[pending_word] & pending != pending:
                     atomic_or(bits + pending_word, pending)

@@ -21,7 +21,15 @@ from pelton.kernels.native.lowering.access import reference_type
 from pelton.kernels.native.routine import Routine
 from pelton.planner.errors import InternalError
 
-_target_machine = cache(machine.target_machine)
+# These run a loop up to a fifth slower if one of its jumps crosses a 32-byte line: Intel's "JCC erratum".
+_CPUS_WANTING_ALIGNED_JUMPS = "skylake", "skylake-avx512", "cascadelake", "cooperlake"
+
+
+@cache
+def _target_machine() -> Any:
+    if llvm.get_host_cpu_name() in _CPUS_WANTING_ALIGNED_JUMPS:
+        llvm.set_option("pelton", "-x86-branches-within-32B-boundaries")
+    return machine.target_machine()
 
 
 def compile_source(source: str, symbol: str) -> bytes:

@@ -7,7 +7,7 @@ wherever they might. A `Wide` takes those three operators, comparisons, bitwise 
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from pelton.kernels.native.memory import U8, U32, Pointer, Record, Text
+from pelton.kernels.native.memory import U8, U16, U32, Pointer, Record, Text
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Value = TypeVar("Value")
@@ -233,6 +233,15 @@ def gather_group(source: U32, present: int, first: int, places: U32, target: U32
 @_primitive
 def beyond_mask(source: U32, limit: int) -> int:
     """Bit i is set where value i of the eight at `source` is `limit` or more."""
+
+
+@_primitive
+def survey_pairs(source: Address, sizes: U8, offsets: U16) -> None:
+    """For each of 32 bytes of Snappy, the size and the offset of the pair that would start there.
+
+    A pair is a literal of up to four bytes, and a copy from 8 or more back that makes it up to a word. Where
+    there is none, the size is 0.
+    """
 
 
 @_primitive

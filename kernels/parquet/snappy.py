@@ -2,38 +2,30 @@
 
 A stream is its length, then elements. Each starts with a tag whose low two bits are its kind: 0 is a
 literal, and 1, 2 and 3 copy earlier output, with an offset of 1, 2 and 4 bytes.
-
-Pages of 64-bit numbers compress to a short literal and a copy that together make one word, over and over.
-`_expand_words` builds each such word in a register, which is what makes this faster than a general decoder.
 """
 
 import struct
 
 from pelton.kernels.native.declare import helper
-from pelton.kernels.native.memory import I64, U8, U16, U32, Record
+from pelton.kernels.native.memory import U8, U16, U32, Record
 from pelton.kernels.native.primitives import (
     copy_bytes,
     is_below,
     move_bytes,
-    shift_right,
+    stack_bytes,
     unlikely,
-    wrapping_add,
 )
+from pelton.kernels.parquet.snappy_words import SURVEY_BYTES, Survey, expand_words
 from pelton.kernels.parquet.varint import read_varint
 from pelton.kernels.vectors.buffers import HeapBuffer
 
-_NEVER = 1 << 20
 _LONGEST_SHORT_LITERAL = 60
-
-# A literal of one byte, then a copy of 7 from 8 bytes back: numbers that count upwards.
-_COUNTING, _COUNTING_MASK = 0x080D0000, 0xFFFF00FF
 
 
 class CopyTag(Record):
     length: int
     offset_base: int
     offset_mask: int
-    completing_literal: int  # The tag of the literal that makes a word with this copy.
 
 
 def _tag_table() -> HeapBuffer:
@@ -41,9 +33,8 @@ def _tag_table() -> HeapBuffer:
     for tag in range(256):
         kind = tag & 3
         length = 4 + (tag >> 2 & 7) if kind == 1 else (tag >> 2) + 1
-        completing = (7 - length) << 2 if kind in (1, 2) and 4 <= length < 8 else _NEVER
         mask = (0, 0xFF, 0xFFFF, 0xFFFFFFFF)[kind]
-        entries.append(struct.pack("4q", length, tag >> 5 << 8 if kind == 1 else 0, mask, completing))
+        entries.append(struct.pack("3q", length, tag >> 5 << 8 if kind == 1 else 0, mask))
     return HeapBuffer.of(256 * CopyTag.size, b"".join(entries))
 
 
@@ -61,30 +52,6 @@ def literal_extent(source: int) -> tuple[int, int]:
 
 
 @helper
-def _expand_words(
-    source: int, end: int, start: int, target: int, limit: int, tags: CopyTag
-) -> tuple[int, int]:
-    while (source < end) & (target < limit):
-        word = I64(source)[0]
-        if word & _COUNTING_MASK == _COUNTING:
-            I64(target)[0] = I64(target - 8)[0] & -256 | word >> 8 & 255
-            source += 4
-        else:
-            after_literal = shift_right(shift_right(word, 16), wrapping_add(word, word) & 63)
-            copy = tags + (after_literal & 255)
-            offset = copy.offset_base + (after_literal >> 8 & copy.offset_mask)
-            if unlikely(word & 255 != copy.completing_literal):
-                break
-            if unlikely(not is_below(offset - 8, target - start - 7)):
-                break
-            copied = -256 << (wrapping_add(word, word) & 63)
-            I64(target)[0] = I64(target - offset)[0] & copied | word >> 8 & ~copied
-            source += ((word & 255) >> 2) + 3 + (after_literal & 3)
-        target += 8
-    return source, target
-
-
-@helper
 def decompress(source: int, end: int, start: int, size: int, tags: CopyTag) -> int:
     """The address of the `size` bytes that the stream holds, or 0 if it is damaged.
 
@@ -97,6 +64,8 @@ def decompress(source: int, end: int, start: int, size: int, tags: CopyTag) -> i
     if U8(source)[0] & 3 == 0 and length == size and content + size == end:
         return content
     target, limit = start, start + size
+    survey = Survey(stack_bytes(SURVEY_BYTES))
+    survey.end = 0
     while (source < end) & (target < limit):
         tag = U8(source)[0]
         if tag & 3 == 0:
@@ -128,8 +97,9 @@ def decompress(source: int, end: int, start: int, size: int, tags: CopyTag) -> i
                     return 0
                 move_bytes(target + 16, target + 16 - offset, 48)
         target += length
-        if unlikely((offset | target - start) & 7 | (length - 4) >> 2 == 0):
-            source, target = _expand_words(source, end, start, target, limit, tags)
+        # A copy that ends a word, before a short literal, suggests 64-bit numbers.
+        if unlikely((offset | target - start) & 7 | (length - 4) >> 2 | U8(source)[0] & ~12 == 0):
+            source, target = expand_words(source, end, start, target, limit, survey)
     return start if (source == end) & (target == limit) else 0
 
 

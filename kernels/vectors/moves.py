@@ -63,12 +63,12 @@ def select(mask: U8, valid: U8, rows: int, wanted: int, chosen: U32) -> int:
 
 
 @kernel
-def select_by_code(mask: U8, valid: U8, codes: U32, rows: int, chosen: U32) -> int:
-    """As `select`, where the flags are those of a dictionary."""
+def select_by_code(mask: U8, valid: int, codes: U32, rows: int, chosen: U32) -> int:
+    """As `select`, where the flags are those of a dictionary. `valid` is 0 if none is NULL."""
     count = 0
     for row in range(rows):
         chosen[count] = row
-        count += mask[codes[row]] & valid[codes[row]] & 1
+        count += mask[codes[row]] & (U8(valid)[codes[row]] & 1 if valid else 1)
     return count
 
 

@@ -55,9 +55,7 @@ class Selection:
         if codes is None:
             return Selection.where(mask.data, mask.valid, mask.rows)
         data = allocate(4 * codes.rows)
-        return Selection(
-            data, moves.select_by_code(mask.data, mask.valid or mask.data, codes.data, codes.rows, data)
-        )
+        return Selection(data, moves.select_by_code(mask.data, mask.valid, codes.data, codes.rows, data))
 
     def slice(self, start: int, rows: int) -> "Selection":
         return Selection(self.data + 4 * start, rows, self)

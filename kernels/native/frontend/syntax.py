@@ -10,8 +10,6 @@ from typing import Any
 
 from pelton.planner.errors import InternalError
 
-_LAMBDA = "<lambda>"
-
 
 def statements_of(function: Callable[..., Any]) -> list[ast.stmt]:
     code = function.__code__
@@ -31,19 +29,13 @@ def surroundings_of(function: Callable[..., Any]) -> Mapping[str, Any]:
 
 @lru_cache(256)
 def _definitions(source: str) -> dict[tuple[str, int], list[ast.stmt]]:
-    """By name and first line. The insides of simple statements are searched only where a lambda may be."""
+    """By name and first line."""
     found: dict[tuple[str, int], list[ast.stmt]] = {}
     pending: list[ast.AST] = [ast.parse(source)]
-    has_lambda = "helper(lambda" in source
     while pending:
         node = pending.pop()
         if isinstance(node, ast.FunctionDef):
-            found[node.name, node.decorator_list[0].lineno if node.decorator_list else node.lineno] = (
-                node.body
-            )
-        elif isinstance(node, ast.Lambda):
-            found[_LAMBDA, node.lineno] = [ast.Return(node.body)]
-        pending += (
-            child for child in ast.iter_child_nodes(node) if has_lambda or isinstance(child, ast.stmt)
-        )
+            first = node.decorator_list[0] if node.decorator_list else node
+            found[node.name, first.lineno] = node.body
+        pending += (child for child in ast.iter_child_nodes(node) if isinstance(child, ast.stmt))
     return found
