@@ -34,6 +34,8 @@ _SHAPES = (
     "SELECT year(day), month(day), day(day), date_trunc('month', day), day + 1, day - day FROM t",
     "SELECT year(moment), month(moment), hour(moment), minute(moment), moment::DATE, day::TIMESTAMP FROM t",
     "SELECT date_trunc('day', moment), date_trunc('month', moment), day + INTERVAL 1 MONTH FROM t",
+    "SELECT day - INTERVAL 1 DAY, moment - INTERVAL 1 DAY, DATE '2026-01-01' - INTERVAL 1 DAY FROM t",
+    "SELECT left(s, 2), right(s, 2), upper(s) FROM t",
     "SELECT lower(s), length(s), s[2:5], substring(s, 1, 2), s || 'a', concat(s, s), trim(s) FROM t",
     "SELECT flag AND i > 1, flag OR i > 1, NOT flag, i % 7, b % 7, b // 7, flag IS NULL, s || s FROM t",
     "SELECT * FROM t WHERE s LIKE '%long%' AND id % 2 = 0 ORDER BY s, i DESC",
@@ -61,8 +63,9 @@ def _queries() -> Iterator[str]:
             term for symbol in "+-*/" for term in (f"{x} {symbol} 2", f"2 {symbol} {x}", f"{x} {symbol} 0.5")
         ]
         yield f"SELECT {', '.join(terms)}, 0.5 * {x}, -{x}, abs({x}), round({x}, 1), {x} * (1 - {x}) FROM t"
-        yield f"SELECT sum({x}), avg({x}), sum({x} * {x}) FROM twice"
-        yield f"SELECT id, sum({x}), avg({x}), sum({x} * {x}) FROM twice GROUP BY id"
+        totals = f"sum({x}), avg({x}), sum({x} * {x}), sum({x}) FILTER (flag), count(*) FILTER (flag)"
+        yield f"SELECT {totals} FROM twice"
+        yield f"SELECT id, {totals} FROM twice GROUP BY id"
     for x, (constant, second) in _CONSTANTS.items():
         tests = [f"t.{x} {symbol} {other}" for symbol in _COMPARISONS for other in (constant, f"u.{x}")]
         tests += [f"t.{x} IN ({constant}, {second})", f"t.{x} IS NULL", f"coalesce(t.{x}, {constant})"]
