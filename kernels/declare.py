@@ -70,6 +70,12 @@ class Registry:
             self._is_loaded = True
         return self
 
+    def offer(self, name: str, signatures: Sequence[Signature]) -> None:
+        """They replace any with the same parameters, since a module whose import was cut short runs again."""
+        new = [(each.parameters, each.variadic) for each in signatures]
+        kept = [each for each in self.overloads[name] if (each.parameters, each.variadic) not in new]
+        self.overloads[name] = [*kept, *signatures]
+
     def add(
         self,
         names: str,
@@ -86,7 +92,7 @@ class Registry:
             Signature(spellings[0], parameters, build, variadic, constants) for parameters, build in builders
         )
         for name in spellings:
-            self.overloads[name] += signatures
+            self.offer(name, signatures)
         self.entries.append(Entry(spellings, signatures, inspect.getdoc(documented) or "", examples))
 
 

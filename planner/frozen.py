@@ -56,10 +56,8 @@ def _initializer(cls: Any) -> Callable[..., None]:
         name = parameter = value = each.name
         namespace[f"_{name}"] = each
         if each.default_factory is not MISSING:
-            parameter, value = (
-                f"{name}=MISSING",
-                f"_{name}.default_factory() if {name} is MISSING else {name}",
-            )
+            parameter = f"{name}=MISSING"
+            value = f"_{name}.default_factory() if {name} is MISSING else {name}"
         elif each.default is not MISSING:
             parameter = f"{name}=_{name}.default"
         parameters[bool(each.kw_only)].append(parameter)

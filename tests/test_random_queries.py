@@ -122,6 +122,7 @@ def test_analysts_queries(batch):
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(1800)
 @pytest.mark.parametrize("quarter", range(4))
 def test_twenty_thousand_queries(quarter):
     tally, batches = Counter(), itertools.count(1000 * (quarter + 1))

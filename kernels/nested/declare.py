@@ -35,7 +35,7 @@ def on_vectors(*, can_fail: bool = False) -> Callable[[Declared], Declared]:
 
 def unlisted(name: str, build: Callable[..., Expr]) -> None:
     """Offer the planner a function that the reference doesn't list, since it is syntax or internal."""
-    SCALARS.overloads[name].append(Signature(name, (Wildcard.ANY,), build, variadic=True))
+    SCALARS.offer(name, [Signature(name, (Wildcard.ANY,), build, variadic=True)])
 
 
 def takes_vectors(call: Call) -> bool:
