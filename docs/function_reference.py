@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pelton.kernels.aggregates.declare import AGGREGATES, fields_of, is_growing, state_of
-from pelton.kernels.declare import SCALARS, Entry
+from pelton.kernels.declare import SCALARS
 from pelton.kernels.nested.building import packed
+from pelton.kernels.registry import Entry
 from pelton.planner.catalog import Parameter, Signature, Wildcard
 from pelton.planner.expressions import AggregateCall, Column, Expr, Literal
 from pelton.planner.nested_types import list_of

@@ -8,15 +8,12 @@ A NULL argument gives NULL without a call. Bodies see raw values (`pelton.planne
 """
 
 import importlib
-import inspect
-import pkgutil
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from pelton.kernels.native.declare import helper
-from pelton.planner.catalog import Parameter, Signature
-from pelton.planner.collector import collector_paused
+from pelton.kernels.registry import Registry
+from pelton.planner.catalog import Parameter
 from pelton.planner.expressions import Call, Expr, Function
 from pelton.planner.frozen import frozen
 from pelton.planner.types import SqlType
@@ -45,58 +42,7 @@ class Body:
     volatile: bool = False
 
 
-@frozen
-class Entry:
-    """A function as the reference shows it. `examples` maps SQL to the Python value that it gives."""
-
-    names: tuple[str, ...]
-    signatures: tuple[Signature, ...]
-    description: str
-    examples: Mapping[str, object]
-
-
-class Registry:
-    """The functions that the modules of a `package` declare as they are imported."""
-
-    def __init__(self, package: str) -> None:
-        self._package, self._is_loaded = package, False
-        self.overloads: defaultdict[str, list[Signature]] = defaultdict(list)
-        self.entries: list[Entry] = []
-
-    def loaded(self) -> "Registry":
-        if not self._is_loaded:
-            with collector_paused():
-                load_package(self._package)
-            self._is_loaded = True
-        return self
-
-    def offer(self, name: str, signatures: Sequence[Signature]) -> None:
-        """They replace any with the same parameters, since a module whose import was cut short runs again."""
-        new = [(each.parameters, each.variadic) for each in signatures]
-        kept = [each for each in self.overloads[name] if (each.parameters, each.variadic) not in new]
-        self.overloads[name] = [*kept, *signatures]
-
-    def add(
-        self,
-        names: str,
-        builders: Sequence[tuple[tuple[Parameter, ...], Callable[..., Expr]]],
-        documented: object,
-        examples: Mapping[str, object],
-        *,
-        variadic: bool = False,
-        constants: tuple[int, ...] = (),
-    ) -> None:
-        """Register overloads under each of the space-separated `names`."""
-        spellings = tuple(names.split())
-        signatures = tuple(
-            Signature(spellings[0], parameters, build, variadic, constants) for parameters, build in builders
-        )
-        for name in spellings:
-            self.offer(name, signatures)
-        self.entries.append(Entry(spellings, signatures, inspect.getdoc(documented) or "", examples))
-
-
-SCALARS = Registry("pelton.kernels.functions")
+SCALARS = Registry()
 _BODIES: dict[str, Body] = {}
 
 
@@ -205,13 +151,3 @@ def _declare(
     if names:
         builders = [(parameters, builder(result)) for parameters, result in overloads]
         SCALARS.add(names, builders, body.code, examples or {})
-
-
-def load_package(name: str) -> None:
-    """Import every module of a package, which runs its declarations.
-
-    A module named `arrow_...` declares nothing and imports pyarrow, so it waits until a body needs it.
-    """
-    for module in pkgutil.walk_packages(importlib.import_module(name).__path__, f"{name}."):
-        if not module.name.rpartition(".")[2].startswith("arrow_"):
-            importlib.import_module(module.name)

@@ -1,26 +1,93 @@
 """What a new process imports, and what that leaves behind."""
 
 import dataclasses
+import json
 import pickle
+from collections import defaultdict
+from pathlib import Path
 
 import pytest
 from scripts import run_script
 
+from pelton.kernels import homes
+from pelton.kernels.aggregates.declare import AGGREGATES
+from pelton.kernels.declare import SCALARS
 from pelton.planner.frozen import frozen
 
+HOMES_PAGE = '''\
+"""The functions that each module declares. `pytest --regenerate` writes this from the declarations."""
 
-def test_scalar_functions_are_imported_when_one_is_called_even_after_an_interrupted_import(tmp_path):
+# fmt: off
+HOMES = {{
+{}}}
+'''
+
+
+def test_the_list_of_functions_homes_is_current(regenerate):
+    declared = defaultdict(set)
+    for registry in (SCALARS, AGGREGATES):
+        for name, modules in registry.loaded().by_module.items():
+            for module in modules:
+                declared[module].add(name)
+    lines = []
+    for module, names in sorted(declared.items()):
+        lines.append(f"    {json.dumps(module)}: [")
+        for name in map(json.dumps, sorted(names)):
+            if len(lines[-1]) + len(name) > 107:
+                lines[-1:] = [lines[-1].rstrip(), " " * 8]
+            lines[-1] += f"{name}, "
+        lines[-1] = lines[-1].removesuffix(", ") + "],"
+    path, text = Path(homes.__file__), HOMES_PAGE.format("".join(f"{line}\n" for line in lines))
+    if regenerate:
+        path.write_text(text, "utf-8")
+    assert path.read_text("utf-8") == text
+
+
+def test_a_function_is_imported_when_it_is_called_even_after_an_interrupted_import(tmp_path):
     code = """
         import sys
         import pelton
 
         module = "pelton.kernels.functions.texts.similarity"
-        print(pelton.sql("SELECT max(range) FROM range(3)").fetchall(), module in sys.modules)
+        print(pelton.sql("SELECT max(abs(range)) FROM range(3)").fetchall(), module in sys.modules)
         __import__(module)
         del sys.modules[module]  # As an exception at its last line would.
         print(pelton.sql("SELECT levenshtein('abc', 'axc')").fetchall())
     """
     assert run_script(tmp_path, code).splitlines() == ["[(2,)] False", "[(1,)]"]
+
+
+def test_a_function_that_is_not_listed_yet_is_found(tmp_path):
+    code = """
+        import pelton.kernels.homes
+
+        pelton.kernels.homes.HOMES = {}
+        print(pelton.sql("SELECT max(levenshtein('abc', 'axc'))").fetchall())
+    """
+    assert run_script(tmp_path, code) == "[(1,)]"
+
+
+def test_each_function_is_whole_when_it_is_the_first_to_be_looked_for(tmp_path):
+    code = """
+        import os
+        from pelton.kernels.aggregates.declare import AGGREGATES
+        from pelton.kernels.declare import SCALARS
+        from pelton.kernels.homes import HOMES
+
+        def overloads(name):
+            found = [*SCALARS.get(name, ()), *AGGREGATES.get(name, ())]
+            return [(each.parameters, each.variadic) for each in found]
+
+        statuses = []
+        for names in HOMES.values():
+            if not os.fork():
+                alone = [overloads(name) for name in names]
+                SCALARS.loaded()._found.clear(), AGGREGATES._found.clear()
+                os._exit(not all(alone) or alone != [overloads(name) for name in names])
+            statuses.append(os.wait()[1])
+        print(set(statuses))
+    """
+    assert run_script(tmp_path, code) == "{0}"
 
 
 @pytest.mark.parametrize("freezes", [False, True])

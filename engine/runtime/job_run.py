@@ -9,7 +9,7 @@ from collections.abc import Generator, Sequence
 from queue import SimpleQueue
 from typing import NamedTuple
 
-from pelton.executors.runners import Runner
+from pelton.executors.runners import InlineRunner, Runner
 from pelton.executors.task import FIRST_SLAB_BYTES, Control, Job, Report, Shipped, Start
 from pelton.executors.ticket import Inbox, Ticket
 from pelton.kernels.grouping.strategy import History
@@ -134,7 +134,9 @@ class JobRun:
         self._read_ahead_bytes = min(self._read_ahead_bytes, scheduler.free_bytes() * _READ_AHEAD_SHARE)
         slab_bytes = max(min(share // _SLABS_PER_SHARE, self._flow.most_slab_bytes), FIRST_SLAB_BYTES)
         for runner in self._runners:
-            scratch = scheduler.lease(FIRST_SLAB_BYTES if self._flow.may_idle else slab_bytes)
+            # Asking for more costs an inline task next to nothing, while fresh pages can take milliseconds.
+            starts_small = self._flow.may_idle or isinstance(runner, InlineRunner)
+            scratch = scheduler.lease(FIRST_SLAB_BYTES if starts_small else slab_bytes)
             start = Start(
                 job,
                 lease.block,

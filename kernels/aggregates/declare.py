@@ -18,10 +18,11 @@ from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 from pelton.kernels.aggregates.growing import Growing
-from pelton.kernels.declare import Overload, Registry, key_of, result_type
+from pelton.kernels.declare import Overload, key_of, result_type
 from pelton.kernels.native.declare import helper
 from pelton.kernels.native.memory import POINTERS, Fields, lay_out
 from pelton.kernels.python.definitions import AggregateFunction
+from pelton.kernels.registry import Registry
 from pelton.planner import types
 from pelton.planner.expressions import AggregateCall, Expr
 from pelton.planner.types import Raw, SqlType
@@ -30,7 +31,7 @@ State = TypeVar("State", bound=type[Any])
 FirstArgument = TypeVar("FirstArgument")
 SecondArgument = TypeVar("SecondArgument")
 
-AGGREGATES = Registry("pelton.kernels.aggregates")
+AGGREGATES = Registry()
 
 _FIELD_TYPES = {t.storage: t for t in (types.BOOLEAN, types.BIGINT, types.HUGEINT, types.DOUBLE, types.BLOB)}
 

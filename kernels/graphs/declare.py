@@ -10,9 +10,9 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple, TypeVar, get_args
 
-from pelton.kernels.declare import load_package
 from pelton.kernels.graphs.adjacency import Follows
 from pelton.kernels.graphs.workers import Shared
+from pelton.kernels.registry import load_package
 from pelton.planner.allowed import SWITCH
 from pelton.planner.graphs import GraphFunction, Option, Role
 from pelton.planner.types import SqlType

@@ -150,7 +150,7 @@ _declare(
 
 def _declare_half(name: str, start: int, side: str, example: int) -> None:
     def build(value: Expr) -> Expr:
-        return call(_half, [SCALARS.overloads["md5"][0].build(value), integer(start)], UBIGINT)
+        return call(_half, [SCALARS["md5"][0].build(value), integer(start)], UBIGINT)
 
     build.__doc__ = f"The {side} eight bytes of the MD5 digest, as a little-endian number."
     SCALARS.add(name, [((type,), build) for type in (VARCHAR, BLOB)], build, {f"{name}('a')": example})
