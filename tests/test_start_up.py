@@ -57,6 +57,19 @@ def test_a_function_is_imported_when_it_is_called_even_after_an_interrupted_impo
     assert run_script(tmp_path, code).splitlines() == ["[(2,)] False", "[(1,)]"]
 
 
+def test_a_short_script_imports_nothing_costly_that_it_does_not_use(tmp_path):
+    code = """
+        import sys
+        import pelton
+
+        pelton.sql("COPY (SELECT range % 3 AS k, range AS v FROM range(99)) TO 'a.parquet'")
+        pelton.sql("SELECT k, round(avg(v + 1), 1), max(v) FROM 'a.parquet' GROUP BY k ORDER BY k").fetchall()
+        unused = ["sqlglot.generators.duckdb", "pandas", "pelton.kernels.functions.json"]
+        print([module for module in unused if module in sys.modules])
+    """
+    assert run_script(tmp_path, code) == "[]"
+
+
 def test_a_function_that_is_not_listed_yet_is_found(tmp_path):
     code = """
         import pelton.kernels.homes

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable
 
 from sqlglot import exp
-from sqlglot.dialects.duckdb import DuckDB
 from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import TokenType
 
+from pelton.planner.binder.lexicon import DIALECT
 from pelton.planner.binder.syntax import Node, TypeName
 from pelton.planner.binder.token_grammar import STRINGS, TokenGrammar, call_node, cast_node, word
 from pelton.planner.errors import ProgrammingError
@@ -126,10 +126,9 @@ class LiteralGrammar(TokenGrammar):
 
 
 def parse_type(text: str) -> Node:
-    dialect = DuckDB()
-    grammar = LiteralGrammar(dialect=dialect)
+    grammar = LiteralGrammar(dialect=DIALECT)
     try:
-        (node,) = grammar._parse(lambda _: grammar._type_name(), dialect.tokenize(text), text)
+        (node,) = grammar._parse(lambda _: grammar._type_name(), DIALECT.tokenize(text), text)
     except (SqlglotError, ProgrammingError, ValueError):
         node = None
     if node is None:

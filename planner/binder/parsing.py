@@ -4,22 +4,19 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
-from typing import ClassVar
 
-from sqlglot.dialects.duckdb import DuckDB
 from sqlglot.errors import SqlglotError, TokenError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from pelton.planner import limits
 from pelton.planner.binder.expression_grammar import syntax_error, word
+from pelton.planner.binder.lexicon import DIALECT, Tokenizer
 from pelton.planner.binder.named_windows import spell_out_windows
 from pelton.planner.binder.statement_grammar import Grammar
 from pelton.planner.binder.syntax import Command, Explaining, Node, Preparing, excerpt
 from pelton.planner.errors import Error, ProgrammingError
 from pelton.planner.keywords import words
 from pelton.planner.nesting import allowing_deep_nesting
-
-_DIALECT = DuckDB()
 
 # sqlglot reads these operators as two tokens each.
 _SPLIT_OPERATORS = frozenset([("<", "<"), (">", ">"), ("!", "~~"), ("!", "~~*"), ("!", "~"), ("!", "~*")])
@@ -48,11 +45,6 @@ class Parsed:
     def is_query(self) -> bool:
         is_run = type(self.node) is Explaining and self.node.args["analyze"]
         return not isinstance(self.node.this if is_run else self.node, Command)
-
-
-class _Tokenizer(DuckDB.Tokenizer):
-    # sqlglot would swallow the rest of these statements as one string.
-    COMMANDS: ClassVar[set[TokenType]] = set()
 
 
 @allowing_deep_nesting
@@ -84,7 +76,7 @@ def _tokenize(text: str) -> list[Token]:
         text.encode()
     except UnicodeEncodeError as error:
         raise ProgrammingError(f"The SQL is not valid Unicode: {error}") from None
-    tokenizer = _Tokenizer(dialect=_DIALECT)
+    tokenizer = Tokenizer(dialect=DIALECT)
     try:
         return tokenizer.tokenize(text)
     except TokenError:
@@ -96,7 +88,7 @@ def _tokenize(text: str) -> list[Token]:
 def _statement(tokens: list[Token], text: str) -> Parsed:
     names: set[str] = set()
     try:
-        node = Grammar(dialect=_DIALECT).read(_mended(list(_numbered(tokens, names)), text), text)
+        node = Grammar(dialect=DIALECT).read(_mended(list(_numbered(tokens, names)), text), text)
     except SqlglotError as error:
         cause = error.__cause__
         raise (cause if isinstance(cause, Error) else syntax_error(text, tokens[0])) from None
