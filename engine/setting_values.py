@@ -3,17 +3,17 @@
 import os
 import re
 import sys
-from dataclasses import dataclass
 from decimal import Decimal
 
 from pelton.planner.allowed import OneOf
 from pelton.planner.errors import DataError
 from pelton.planner.expressions import number_columns_apart
+from pelton.planner.frozen import frozen
 
 _SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?)b?|b|bytes?)?\s*", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
+@frozen
 class Size:
     least: int = 0
 

@@ -1,7 +1,7 @@
 """Settings. `connect`, SET, RESET and the reference page all read these fields."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import field, fields, replace
 from typing import TYPE_CHECKING, Annotated, get_args
 
 from pelton import resources
@@ -11,6 +11,7 @@ from pelton.kernels.native.store import default_directory
 from pelton.planner.allowed import SWITCH, Allowed, Between, OneOf, Phrase
 from pelton.planner.catalog import Conventions
 from pelton.planner.errors import NotSupportedError, ProgrammingError, suggestion
+from pelton.planner.frozen import frozen
 from pelton.setting_values import Executor, Folder, Size, ZoneName
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ _NULL_ORDERS = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Doc:
     """`default` describes one that isn't a constant."""
 
@@ -39,7 +40,7 @@ class Doc:
     alias: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Settings:
     workers: Annotated[
         int,

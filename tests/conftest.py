@@ -19,7 +19,7 @@ CONFIGURATIONS = {
 
 
 def pytest_addoption(parser):
-    parser.addoption("--regenerate", action="store_true", help="rewrite golden plans and generated pages")
+    parser.addoption("--regenerate", action="store_true", help="rewrite golden plans and generated files")
 
 
 def pytest_collection_modifyitems(items):

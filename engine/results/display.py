@@ -1,6 +1,5 @@
 """The first rows of a result as a table, for terminals and notebooks. Users' text is never markup."""
 
-import html
 from collections.abc import Sequence
 from typing import Any
 
@@ -34,6 +33,8 @@ class Preview:
         return "\n".join([rule(*"┌┬┐"), *lines[:2], rule(*"├┼┤"), *lines[2:], rule(*"└┴┘"), summary])
 
     def html(self) -> str:
+        import html  # Its table of entities is slow to load.
+
         def row(tag: str, values: Sequence[object]) -> str:
             return (
                 f"<tr>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in self._cells(values))}</tr>"
