@@ -9,7 +9,7 @@ from pelton.planner.binder.counted_tables import counted, counts_table
 from pelton.planner.binder.directions import check_default_order, direction_of
 from pelton.planner.binder.ordered_aggregates import aggregate_of, in_order, ordered_set
 from pelton.planner.binder.scopes import Scope
-from pelton.planner.binder.syntax import ORDERED_SETS, Modified, Node, error_at, take
+from pelton.planner.binder.syntax import CONDITIONALS, ORDERED_SETS, Modified, Node, error_at, take
 from pelton.planner.coercion import cast
 from pelton.planner.expressions import AggregateCall, Column, Expr
 from pelton.planner.plan import SortKey
@@ -20,10 +20,12 @@ GROUPING = ("grouping", "grouping_id")
 
 
 def is_aggregate(name: str, scope: Scope) -> bool:
-    catalog = scope.context.catalog
-    own = catalog.user_function(name.lower())
-    known = catalog.functions.aggregates, GROUPING, ORDERED_SETS
-    return own.is_aggregate if own else any(name.lower() in names for names in known)
+    catalog, name = scope.context.catalog, name.lower()
+    if own := catalog.user_function(name):
+        return own.is_aggregate
+    # The library comes last, since it imports every function before it says that it lacks one.
+    known = GROUPING, ORDERED_SETS, catalog.functions.aggregates
+    return name not in CONDITIONALS and any(name in names for names in known)
 
 
 def bind_aggregate(node: Node, scope: Scope) -> Expr:

@@ -21,7 +21,15 @@ from pelton.planner.binder.subquery_values import (
     bind_quantified,
     bind_scalar_subquery,
 )
-from pelton.planner.binder.syntax import Node, Operation, Quantified, error_at, not_supported, take
+from pelton.planner.binder.syntax import (
+    CONDITIONALS,
+    Node,
+    Operation,
+    Quantified,
+    error_at,
+    not_supported,
+    take,
+)
 from pelton.planner.binder.type_names import bind_type
 from pelton.planner.binder.vocabulary import is_duckdb_function
 from pelton.planner.errors import suggestion
@@ -37,8 +45,6 @@ from pelton.planner.expressions import (
     Not,
     Or,
 )
-
-_CONDITIONALS = {"coalesce": None, "ifnull": 2, "nullif": 2, "if": 3}  # With their numbers of arguments.
 
 
 def bind_expression(node: Node, scope: Scope) -> Expr:
@@ -124,24 +130,26 @@ def _call(node: Node, scope: Scope) -> Expr:
     name = node.name.lower()
     catalog = scope.context.catalog
     functions, own = catalog.functions, catalog.user_function(name)
-    if name == "switch" and not own:
-        return _switch(node, scope)
-    if not own and name not in _CONDITIONALS and FUNCTION_NAMES.get(name, name) not in functions.scalars:
-        if is_duckdb_function(name):
-            raise not_supported(node, f"The function {name}")
-        known = [*functions.scalars, *functions.aggregates, *_CONDITIONALS, *catalog.user_function_names()]
-        raise error_at(
-            node, f'Function "{node.name}" not found.{suggestion(name, filter(str.isidentifier, known))}'
-        )
     if own:
         values = [bind_expression(argument, scope) for argument in arguments or ()]
         return bind_overload(node, name, own.overloads, values, functions)
+    if name == "switch":
+        return _switch(node, scope)
+    if name in CONDITIONALS:
+        return _conditional(node, name, [bind_expression(argument, scope) for argument in arguments or ()])
+    if FUNCTION_NAMES.get(name, name) not in functions.scalars:
+        if is_duckdb_function(name):
+            raise not_supported(node, f"The function {name}")
+        known = [*functions.scalars, *functions.aggregates, *CONDITIONALS, *catalog.user_function_names()]
+        raise error_at(
+            node, f'Function "{node.name}" not found.{suggestion(name, filter(str.isidentifier, known))}'
+        )
     name, values = in_default_order(node, name, bind_arguments(name, arguments or (), scope), scope)
-    return _conditional(node, name, values) if name in _CONDITIONALS else called(node, name, values, scope)
+    return called(node, name, values, scope)
 
 
 def _conditional(node: Node, name: str, values: list[Expr]) -> Expr:
-    if not values or _CONDITIONALS[name] not in (None, len(values)):
+    if not values or CONDITIONALS[name] not in (None, len(values)):
         raise error_at(node, f"Wrong number of arguments to {name}")
     if name == "if":
         return _choose(node, [coercion.cast(values[0], types.BOOLEAN)], values[1:2], values[2])

@@ -16,6 +16,8 @@ MODIFIERS = ("with_", "order", "limit", "offset")
 
 # Aggregates that are written WITHIN GROUP, and those that they stand for.
 ORDERED_SETS = {"percentile_cont": "quantile_cont", "percentile_disc": "quantile_disc"}
+# Written as calls, but bound as CASE or COALESCE. With their numbers of arguments.
+CONDITIONALS = {"coalesce": None, "ifnull": 2, "nullif": 2, "if": 3}
 
 # What people call the constructs whose sqlglot names, of a class or an argument, would puzzle them.
 _CONSTRUCTS = {
