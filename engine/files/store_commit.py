@@ -5,14 +5,14 @@ import os
 import posixpath
 import secrets
 import threading
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from pyarrow import fs
 
 from pelton.files import journal, lakes
 from pelton.files.placing import Placement, placement, present_in
+from pelton.files.requests import side_by_side
 from pelton.files.roles import is_marker
 from pelton.files.staging import Staging
 from pelton.files.stores import Store, failing_as, failure, reason_for
@@ -20,7 +20,7 @@ from pelton.files.targets import Destination, Drop, Mode, Target
 from pelton.files.trees import StoreTree
 from pelton.planner.errors import Error, OperationalError
 
-_CONCURRENT_REQUESTS = 8
+_CONCURRENT_WRITES = 8
 # A move is a copy in S3, whose single request takes no larger object. pyarrow doesn't copy in parts.
 _MOST_COPIED_BYTES = 5 * 10**9
 
@@ -183,7 +183,7 @@ class StoreDestination(Destination):
                 if self._may_exist(path):
                     remaining[path] = reason_for(error)
 
-        _for_each(delete, paths)
+        side_by_side(delete, paths, _CONCURRENT_WRITES)
         return remaining
 
     def _may_exist(self, path: str) -> bool:
@@ -197,7 +197,7 @@ class StoreDestination(Destination):
         self._upload({source: path}, staging)
 
     def _upload(self, paths: Mapping[str, str], staging: Staging) -> None:
-        _for_each(lambda source: self._put(source, paths[source], staging), paths)
+        side_by_side(lambda source: self._put(source, paths[source], staging), paths, _CONCURRENT_WRITES)
 
     def _put(self, source: str, path: str, staging: Staging) -> None:
         """An object appears whole or not at all. Where files don't, one is renamed into place."""
@@ -224,15 +224,6 @@ class StoreDestination(Destination):
 
     def _hidden_beside(self, path: str) -> str:
         return posixpath.join(posixpath.dirname(path), f".pelton-{secrets.token_hex(8)}.upload")
-
-
-def _for_each(request: Callable[[str], None], paths: Iterable[str]) -> None:
-    """Side by side, where Ctrl-C can't cut one short. None is left running if one fails."""
-    pool = ThreadPoolExecutor(_CONCURRENT_REQUESTS, "pelton-store")
-    try:
-        list(pool.map(request, paths))
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _naming(title: str, paths: Iterable[str]) -> str:

@@ -13,12 +13,12 @@ from typing import Any
 from pelton.files.formats import format_of
 from pelton.files.locations import has_wildcard
 from pelton.files.opening import FileIdentity, local_identity, stored_identity
+from pelton.files.requests import side_by_side
 from pelton.files.roles import GAP, is_hidden
 from pelton.files.stores import Store, failing_as, failure
 from pelton.log import warn
 from pelton.planner.errors import OperationalError
 
-_CONCURRENT_REQUESTS = 16
 # pyarrow gives each store's refusal as a plain OSError.
 _FORBIDDEN = r"(?i)denied|forbidden|permi|authoriz|not a directory"
 
@@ -242,10 +242,7 @@ class StoreTree(Tree):
                 self._entries[folder] = {}
 
         if unknown := [folder for folder in folders if not self._is_known(folder)]:
-            from concurrent.futures import ThreadPoolExecutor
-
-            with ThreadPoolExecutor(_CONCURRENT_REQUESTS, "pelton-files") as pool:
-                list(pool.map(probe, unknown))
+            side_by_side(probe, unknown)
         return list(map(self.entries, folders))
 
     def is_file(self, path: str) -> bool:

@@ -10,6 +10,7 @@ from operator import itemgetter
 from typing import ClassVar, NamedTuple, TypeVar
 
 from pelton.files.listing import Files, Listed
+from pelton.files.requests import side_by_side
 from pelton.kernels.evaluator import fusion
 from pelton.kernels.evaluator.predicate import Predicate
 from pelton.kernels.native.memory import window
@@ -36,8 +37,6 @@ from pelton.sources.reader import BaseTable, FileSet, Reader, ScanRequest, paral
 from pelton.stats import Tally
 
 Outcome = TypeVar("Outcome")
-
-_CONCURRENT_REQUESTS = 16
 
 
 class FileScan(NamedTuple):
@@ -114,10 +113,7 @@ class FilesTable(BaseTable):
         """Side by side where each look waits on a network."""
         if len(numbers) < 2 or not self.files[numbers[0]].file.store:
             return list(map(look, numbers))
-        from concurrent.futures import ThreadPoolExecutor
-
-        with ThreadPoolExecutor(_CONCURRENT_REQUESTS, "pelton-files") as pool:
-            return list(pool.map(lambda number: self._context.copy().run(look, number), numbers))
+        return side_by_side(lambda number: self._context.copy().run(look, number), numbers)
 
     def file_set(self) -> FileSet:
         return FileSet(self._source.patterns, [listed.file for listed in self.files])
