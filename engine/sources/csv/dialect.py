@@ -88,12 +88,13 @@ def quoted(piece: Piece, delimiter: str, options: CsvOptions) -> Trial:
     if options.quote is None and delimiter == "\t" and usual.fields.scan.quoted_fields:
         # Tab-separated files often have no quoting. In others, a quote that isn't closed is damage.
         others.append(_tried(piece, replace(syntax, quote="", escape="")))
-    if options.quote is None and b"'" in text and (not usual.fields.scan.quoted_fields or _faults(usual)):
+    may_be_single = options.quote is None and b"'" in text
+    if may_be_single and ((faults := _faults(usual)) or not usual.fields.scan.quoted_fields):
         escapes = options.escape or ("'\\" if b"\\'" in text else "'")
         single = min((_tried(piece, replace(syntax, quote="'", escape=e)) for e in escapes), key=_faults)
         # Apostrophes are quotes if they mend the rows, or if every word has them.
         words = [cell for line in usual.rows for cell in line.filled if not look_of(cell)]
-        is_telling = _faults(usual) or (words[1:] and all(word[0] == word[-1] == "'" for word in words))
+        is_telling = faults or (words[1:] and all(word[0] == word[-1] == "'" for word in words))
         if is_telling and single.rows and not _faults(single):
             return single
     return min([usual, *others], key=_faults) if others else usual

@@ -107,9 +107,8 @@ class Footer:
 
     def _adds_up(self, line: Line, above: Body) -> bool | None:
         """Whether its numbers are the sums of their columns. None where that could be chance."""
-        sums = [
-            _Sum(at, cell, point) for at, cell in enumerate(line.cells) for point in (POINT, numbers.COMMA)
-        ]
+        figures = [(at, cell) for at, cell in enumerate(line.cells) if look_of(cell) == NUMBER]
+        sums = [_Sum(at, cell, point) for at, cell in figures for point in (POINT, numbers.COMMA)]
         sums = [each for each in sums if each.stated]
         for rows in (rows for piece in above.pieces() for rows in self.parser.rows_of(piece, ())):
             for each in sums if rows.count else ():
@@ -129,8 +128,7 @@ class _Sum:
     def __init__(self, position: int, cell: str, point: int) -> None:
         self._read = Projection([Spelling(DOUBLE, False, point, numbers.ANY_GROUPS).read(TEXT)])
         self.position, self._total, self.terms = position, HeapBuffer.of(8), 0
-        if look_of(cell) == NUMBER:
-            self.add(vector_of([cell], VARCHAR))
+        self.add(vector_of([cell], VARCHAR))
         self.stated, self._total, self.terms = window(self._total, 8).cast("d")[0], HeapBuffer.of(8), 0
         decimals = re.search(rf"[{chr(point)}](\d+)", cell)
         self._rounding = 10.0 ** -len(decimals[1] if decimals else "") / 2

@@ -26,7 +26,9 @@ def likeliest_title(trial: Trial, first: int, options: CsvOptions) -> tuple[int,
         full = [at for at in full if at and (not lines[at - 1].filled or is_note(lines[at - 1]))]
     # The header would be the first line that is over half as full as any, or else the first of the fullest.
     most = max((len(lines[at].filled) for at in full), default=0)
-    tops = [next((at for at in full if len(lines[at].filled) >= n), 0) for n in (most // 2 + 1, most)]
+    tops = dict.fromkeys(
+        next((at for at in full if len(lines[at].filled) >= n), 0) for n in (most // 2 + 1, most)
+    )
     signs = {top: min(_Title(trial, first, top, options).signs(), PROOF) for top in tops if top > first}
     return max(signs.items(), key=lambda pair: pair[1], default=(first, 0))
 

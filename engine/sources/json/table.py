@@ -170,18 +170,18 @@ def _is_value(line: bytes) -> bool:
 
 def _values_in(piece: Piece, parser: JsonParser, path: str) -> list[Any]:
     """Those that are sound. Python's parser is given them without what only DuckDB allows."""
-    values = []
+    values, keeps_digits = [], has_long_reals(piece.text())
     for rows in parser.rows_of(piece, [0]):
         if rows.count:
             try:
-                values += _parsed(rows.texts(0, 0, rows.count), piece)
+                values += _parsed(rows.texts(0, 0, rows.count), keeps_digits=keeps_digits)
             except RecursionError:
                 raise DataError(f'A value in "{path}" is nested too deeply') from None
     return values
 
 
-def _parsed(values: Vector, piece: Piece) -> list[Any]:
-    if has_long_reals(piece.text()):  # Minifying would round them.
+def _parsed(values: Vector, *, keeps_digits: bool) -> list[Any]:
+    if keeps_digits:  # Minifying would round long numbers.
         with suppress(ValueError):
             return list(json.loads(_as_array(values), parse_float=real_number))
     text = _as_array(Projection([minified(_VALUE)])(Batch(values.rows, {_VALUE.id: values}))[0].flat())
