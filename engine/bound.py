@@ -43,8 +43,10 @@ class Bound:
         return self.statement, self.take_compiles()
 
     def _is_current(self) -> bool:
-        names, catalog = self._session.names, self._catalog
-        is_renamed = catalog.entries is not names.entries or catalog.declared is not names.functions
+        session, catalog = self._session, self._catalog
+        is_renamed = (
+            not catalog.is_current_for(session.names) or catalog.declared is not session.database.functions
+        )
         is_out_of_date = self._clock.was_read or self._clock.setting != self._session.settings.TimeZone
         return not (
             is_renamed
@@ -81,8 +83,10 @@ class BoundText(Bound):
     def remember(self, text: str) -> None:
         if self.memo and isinstance(self.statement, Query):
             names = self._session.names
-            queries = names.queries
-            if names.entries is self._catalog.entries:
+            queries = names.manager.queries
+            # A cursor may be dropped at any time, and what only it sees must go with it.
+            is_shared = not names.is_in_transaction and not names.local
+            if (is_shared or self._session.is_primary) and self._catalog.is_current_for(names):
                 kept = self._twin()
                 del kept._session  # Or the session would hold itself, and outlive its connection.
                 queries.put(text, kept)
@@ -90,7 +94,7 @@ class BoundText(Bound):
     @staticmethod
     def recalled(session: Session, text: str, variables: Mapping[str, object]) -> "BoundText | None":
         """The query that this very text was bound to, unless it might now mean anything else."""
-        known: BoundText | None = session.names.queries.get(text)
+        known: BoundText | None = session.names.manager.queries.get(text)
         if not (known and known.memo and known.memo.holds_under(session.settings)):
             return None
         twin = known._twin()

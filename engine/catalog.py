@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
+from typing import TYPE_CHECKING
 
 from pelton.files.listing import looks_like_path
 from pelton.kernels.aggregates.declare import stored_fields
 from pelton.kernels.library import Library
-from pelton.names import Names, key_of
-from pelton.planner.catalog import Constraints, Field, Macro, Stored, UserFunction, View
+from pelton.names import Names
+from pelton.planner.catalog import TEMPORARY, Constraints, Field, Macro, Stored, UserFunction, View
 from pelton.planner.expressions import AggregateCall
 from pelton.planner.plan import Plan
 from pelton.planner.types import SqlType
@@ -18,6 +19,10 @@ from pelton.sources.folders.table import FilesTable
 from pelton.sources.objects import is_table, table_of
 from pelton.sources.reader import BaseTable
 from pelton.sources.table_functions import graph_function, table_function
+from pelton.transactions.entries import Entries, Entry, is_local, key_of
+
+if TYPE_CHECKING:
+    from pelton.functions.declarations import Declaration
 
 library = cache(Library)
 
@@ -34,14 +39,17 @@ class StatementCatalog:
     def __init__(
         self,
         names: Names,
+        declared: Mapping[str, "Declaration"],
         settings: Settings,
         variables: Mapping[str, object],
         texts_of: Callable[[Plan], list[str | None]],
     ) -> None:
         self.functions, self._texts_of = library(), texts_of
-        self.entries, self.declared, self._variables = names.entries, names.functions, variables
+        self._names, self.declared, self._variables = names, declared, variables
+        self._local = names.local
+        self._shared: Entries | None = None
         self.settings, self.conventions, self.has_read_settings = settings, settings.conventions, False
-        self._rejects = names.rejects
+        self._rejects, self._has_read_rejects = names.rejects, False
         self.functions_used: dict[str, UserFunction] = {}
         self.variables_used: dict[str, object] = {}
         self.tables: list[BaseTable] = []
@@ -50,6 +58,14 @@ class StatementCatalog:
         self.has_run_a_query = False
         self._by_source: dict[int | str, BaseTable] = {}
         self._calls: list[tuple[object, FilesTable]] = []
+
+    def is_current_for(self, names: Names) -> bool:
+        """Whether every name that it was asked for still means the same."""
+        return (
+            self._local is names.local
+            and (self._shared is None or self._shared is names.shared())
+            and (not self._has_read_rejects or self._rejects is names.rejects)
+        )
 
     def user_function(self, name: str) -> UserFunction | None:
         if name in self.declared and name not in self.functions_used:
@@ -60,7 +76,7 @@ class StatementCatalog:
         return self.declared
 
     def relation(self, name: str) -> BaseTable | View | None:
-        if entry := self.entries.get(key_of(name)):
+        if entry := self._entry(name):
             source = entry.source
             return (
                 source
@@ -74,6 +90,7 @@ class StatementCatalog:
         if name.lower() == "reject_errors":
             from pelton.results.rejects import SCHEMA
 
+            self._has_read_rejects = True
             return self._table(name, name, SCHEMA.empty_table() if self._rejects is None else self._rejects)
         return self._table(name, without_credentials(name), name) if looks_like_path(name) else None
 
@@ -82,10 +99,15 @@ class StatementCatalog:
         return [*self.own_names(), *variables]
 
     def own_names(self) -> Iterable[str]:
-        return [entry.name for entry in self.entries.values() if entry.kind in ("table", "view")]
+        entries = [*self._local.values(), *self._shared_entries().values()]
+        return [entry.name for entry in entries if entry.kind in ("table", "view")]
+
+    def is_temporary(self, name: str, kind: str) -> bool:
+        kinds = (kind, "macro table") if kind == "macro" else (kind,)
+        return any(key_of(f"{TEMPORARY}.{name}", each) in self._local for each in kinds)
 
     def macro(self, name: str, *, is_table: bool) -> Macro | None:
-        entry = self.entries.get(key_of(name, "macro table" if is_table else "macro"))
+        entry = self._nearest(name, "macro table" if is_table else "macro")
         return entry.source if entry and isinstance(entry.source, Macro) else None
 
     def setting(self, name: str) -> object:
@@ -93,19 +115,21 @@ class StatementCatalog:
         return self.settings.current(name)
 
     def stored(self, name: str, kind: str) -> Stored | None:
-        entry = self.entries.get(key_of(name, kind))
+        if key_of(name, kind) == (TEMPORARY, "schema"):
+            return Stored(kind)
+        entry = self._entry(name, kind)
         return entry.source if entry and isinstance(entry.source, Stored) else None
 
     def has_row_ids(self, name: str) -> bool:
-        entry = self.entries.get(key_of(name))
+        entry = self._entry(name)
         return entry is not None and isinstance(entry.source, CreatedTable) and entry.source.has_row_ids
 
     def named_type(self, name: str) -> SqlType | None:
-        entry = self.entries.get(key_of(name, "type"))
+        entry = self._nearest(name, "type")
         return entry.source if entry and isinstance(entry.source, SqlType) else None
 
     def constraints(self, name: str) -> Constraints | None:
-        entry = self.entries.get(key_of(name))
+        entry = self._entry(name)
         return entry.source.constraints if entry and isinstance(entry.source, CreatedTable) else None
 
     def texts_of(self, plan: Plan) -> list[str | None]:
@@ -122,7 +146,7 @@ class StatementCatalog:
     def let_go(self) -> None:
         """Once the statement is bound, so that it keeps neither the caller's frame nor the session alive."""
         self._variables = self.variables_used
-        del self._texts_of
+        del self._texts_of, self._names
 
     def table_function(
         self, name: str, arguments: Sequence[object], options: Mapping[str, object]
@@ -137,6 +161,18 @@ class StatementCatalog:
 
     def provisional_tables(self) -> list[FilesTable]:
         return [table for table in self.tables if isinstance(table, FilesTable) and table.is_provisional]
+
+    def _shared_entries(self) -> Entries:
+        if self._shared is None:
+            self._shared = self._names.shared()
+        return self._shared
+
+    def _entry(self, name: str, kind: str = "table") -> Entry | None:
+        key = key_of(name, kind)
+        return (self._local if is_local(key) else self._shared_entries()).get(key)
+
+    def _nearest(self, name: str, kind: str) -> Entry | None:
+        return self._entry(f"{TEMPORARY}.{name}", kind) or self._entry(name, kind)
 
     def _table(self, key: int | str, name: str, source: object) -> BaseTable:
         if key not in self._by_source:

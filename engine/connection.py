@@ -7,21 +7,22 @@ from functools import partial
 from types import FrameType
 from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
+from pelton.commands import end_transaction
+from pelton.database import Database
 from pelton.files.listing import Files, anchored
 from pelton.functions.options import Options, is_chosen
 from pelton.kernels.native.store import CompileTally
-from pelton.names import Entry
 from pelton.planner.errors import ProgrammingError
 from pelton.results.result import Result
 from pelton.scripts import last_of, run_script
 from pelton.session import Parameters, Session
 from pelton.settings import Settings
 from pelton.sources.objects import as_patterns, table_of
+from pelton.transactions.entries import Entry
 from pelton.variables import variables_of
 
 if TYPE_CHECKING:
     from pelton.dbapi import Cursor
-    from pelton.functions.declarations import Declaration
     from pelton.partials.gathering import Partials
     from pelton.partials.partial import Partial
 
@@ -32,7 +33,8 @@ class Connection:
     """Tables, functions, settings and workers. Safe to share between threads. Make one with `connect`."""
 
     def __init__(self, **settings: object) -> None:
-        self._session = Session(Settings().changed(settings))
+        self._database = Database(Settings().changed(settings))
+        self._session = Session(self._database)
 
     def sql(self, text: str, params: Parameters = None) -> Result | None:
         """Run every statement but a final query, which is bound and returned.
@@ -42,32 +44,29 @@ class Connection:
         return self._sql(text, params, sys._getframe(1))
 
     def cursor(self) -> "Cursor":
-        """A PEP 249 cursor. It shares this connection's tables and settings."""
-        from pelton.dbapi import Cursor
-
-        self._session.check_open()
-        return Cursor(self)
+        """A PEP 249 cursor, with a transaction, temporary tables and variables of its own."""
+        return self._cursor(Session(self._database, is_primary=False))
 
     def execute(self, text: str, params: Parameters = None) -> "Cursor":
-        """A new cursor, on which `text` has been executed."""
-        return self.cursor()._execute(text, params, sys._getframe(1))
+        """Execute `text` in the connection's own transaction, and return a cursor over its rows."""
+        return self._cursor(self._session)._execute(text, params, sys._getframe(1))
 
     def executemany(self, text: str, params: Iterable[Parameters]) -> "Cursor":
-        return self.cursor()._execute_many(text, params, sys._getframe(1))
+        return self._cursor(self._session)._execute_many(text, params, sys._getframe(1))
+
+    def _cursor(self, session: Session) -> "Cursor":
+        from pelton.dbapi import Cursor
+
+        session.check_open()
+        return Cursor(self, session)
 
     def commit(self) -> None:
         """End the transaction that BEGIN has opened, if any. Without one, each statement is its own."""
-        self._end_transaction("COMMIT")
+        end_transaction(self._session, commits=True)
 
     def rollback(self) -> None:
         """Undo the transaction that BEGIN has opened, if any. Files that were written stay."""
-        self._end_transaction("ROLLBACK")
-
-    def _end_transaction(self, step: str) -> None:
-        self._session.check_open()
-        with self._session.names.changing:
-            if self._session.names.is_in_transaction:
-                self._session.names.transact(step)
+        end_transaction(self._session, commits=False)
 
     def register(self, name: str, source: object, *, filesystem: object = None) -> Self:
         """Name paths, a frame, an Arrow table, dataset or stream, a Result or a Source, as a view of it.
@@ -81,13 +80,13 @@ class Connection:
         elif filesystem is not None:
             raise ProgrammingError(f"A filesystem goes with paths, not with a {type(source).__name__}")
         self._session.planning(CompileTally(), lambda: table_of(name, source))
-        self._session.names.create(Entry(name, source), replace=True)
+        self._session.names.register(name, Entry(name, source))
         return self
 
     def unregister(self, name: str) -> Self:
         self._session.check_open()
         _check_name(name)
-        self._session.names.drop(name, "view", if_exists=True)
+        self._session.names.register(name, None)
         return self
 
     @overload
@@ -109,7 +108,7 @@ class Connection:
         if function is None:
             return partial(self.function, name=name, **options)
         shape = shape_of(function)
-        self._declare(
+        self._database.declare(
             FunctionDeclaration(name or getattr(function, "__name__", None), function, shape, checked)
         )
         return function
@@ -127,7 +126,7 @@ class Connection:
         checked = Options.of(options, allowed=("compile",))
         if state is None:
             return partial(self.aggregate, name=name, **options)
-        self._declare(AggregateDeclaration(name or getattr(state, "__name__", None), state, checked))
+        self._database.declare(AggregateDeclaration(name or getattr(state, "__name__", None), state, checked))
         return state
 
     def create_function(
@@ -155,17 +154,12 @@ class Connection:
         if is_chosen("null_handling", null_handling, "default", "special"):
             shape = shape.taking_nulls()
         checked = Options.of(implied | options)
-        self._declare(FunctionDeclaration(name, function, shape, checked, takes_chunks=is_arrow))
+        self._database.declare(FunctionDeclaration(name, function, shape, checked, takes_chunks=is_arrow))
         return self
 
     def remove_function(self, name: str) -> Self:
-        self._session.check_open()
-        self._session.names.remove_function(str(name))
+        self._database.remove_function(str(name))
         return self
-
-    def _declare(self, declaration: "Declaration") -> None:
-        self._session.check_open()
-        self._session.names.declare(declaration)
 
     def merge(self, partials: "Partials", *, on_conflict: str = "error") -> "Partial":
         """Merge partial results, or the files that hold them, into another. Nothing is finalized.
@@ -184,11 +178,12 @@ class Connection:
 
     def interrupt(self) -> None:
         """Cancel the running queries, from another thread. They raise OperationalError."""
-        self._session.interrupt()
+        self._database.interrupt()
 
     def close(self) -> None:
         """End the workers and free the memory. Rows that were fetched stay valid."""
-        self._session.close()
+        self._database.close()
+        self._session.names.clear()
 
     def __enter__(self) -> Self:
         return self

@@ -9,11 +9,14 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pyarrow as pa
 
+from pelton.commands import end_transaction
 from pelton.planner.errors import ProgrammingError
 from pelton.planner.types import Family, SqlType
 from pelton.results import python_rows
 from pelton.results.streaming import BatchStream
-from pelton.session import Parameters
+from pelton.scripts import last_of, run_script
+from pelton.session import Parameters, Session
+from pelton.variables import variables_of
 
 if TYPE_CHECKING:
     import pandas
@@ -71,8 +74,8 @@ class Cursor:
     _batch: pa.RecordBatch
     _types: list[SqlType]
 
-    def __init__(self, connection: "Connection") -> None:
-        self.connection, self.arraysize = connection, 1
+    def __init__(self, connection: "Connection", session: Session) -> None:
+        self.connection, self._session, self.arraysize = connection, session, 1
         self._is_closed = False
         self._query: Generator[pa.RecordBatch, None, None] | None = None
         self._reset()
@@ -121,8 +124,21 @@ class Cursor:
     def setoutputsize(self, size: object, column: object = None) -> None:
         """Does nothing, as PEP 249 allows."""
 
+    def commit(self) -> None:
+        """End the transaction that BEGIN has opened on this cursor, if any."""
+        self._check_open()
+        end_transaction(self._session, commits=True)
+
+    def rollback(self) -> None:
+        """Undo the transaction that BEGIN has opened on this cursor, if any."""
+        self._check_open()
+        end_transaction(self._session, commits=False)
+
     def close(self) -> None:
+        """A cursor with a session of its own rolls back, and drops its temporary tables."""
         self._reset()
+        if not self._session.is_primary:
+            self._session.names.clear()
         self._is_closed = True
 
     def __iter__(self) -> Iterator[Row]:
@@ -143,7 +159,7 @@ class Cursor:
         """It runs as far as the first rows, so that most errors are raised here."""
         self._check_open()
         self._reset()
-        if result := self.connection._sql(text, params, caller):
+        if result := last_of(run_script(self._session, text, params, variables_of(caller))):
             self._query = result._batches()
             self._batches, self._types = BatchStream(self._query, None), result._types
             self._batch = next(self._batches, None) or pa.RecordBatch.from_pylist([], result.schema)
@@ -179,7 +195,7 @@ class Cursor:
     def _check_open(self) -> None:
         if self._is_closed:
             raise ProgrammingError("The cursor is closed")
-        self.connection._session.check_open()
+        self._session.check_open()
 
     def _check_rows(self) -> None:
         self._check_open()

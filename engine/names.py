@@ -1,159 +1,202 @@
-"""All that a connection knows by name, and the transaction that can put it back as it was."""
+"""All that one session knows by name: what is temporary, and its transaction's view of what is shared."""
 
 import threading
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
 
-from pelton.planner.catalog import Index, Macro, Stored
-from pelton.planner.errors import OperationalError, ProgrammingError, suggestion
-from pelton.planner.types import SqlType
-from pelton.recent import Recent
-from pelton.sources.reader import BaseTable
+from pelton.planner.catalog import TEMPORARY
+from pelton.planner.errors import OperationalError, ProgrammingError, TransactionError, suggestion
+from pelton.sources.created import CreatedTable
+from pelton.transactions.entries import (
+    OUTLASTING,
+    Entries,
+    Entry,
+    Key,
+    Writes,
+    dependents,
+    is_local,
+    key_of,
+    with_writes,
+)
+from pelton.transactions.manager import Transaction, TransactionManager
+from pelton.transactions.row_changes import Cells
 
-if TYPE_CHECKING:
-    from pelton.functions.declarations import Declaration
+# Sessions without temporary entries all have this one mapping, so they can share bound queries.
+NO_ENTRIES: Entries = {}
 
-Key = tuple[str, str]
-
-# They belong to the connection and not to its tables, so ROLLBACK leaves them.
-_OUTLASTING = ("variable", "prepared statement")
-
-
-class Entry(NamedTuple):
-    """`source` is a View, a Macro, a type, a Stored, a created table, or what was registered."""
-
-    name: str
-    source: object
-
-    @property
-    def kind(self) -> str:
-        if isinstance(self.source, Stored):
-            return self.source.kind
-        if isinstance(self.source, Macro):
-            return "macro table" if self.source.is_table else "macro"
-        if isinstance(self.source, SqlType):
-            return "type"
-        return "table" if isinstance(self.source, BaseTable) else "view"
-
-
-def key_of(name: str, kind: str = "table") -> Key:
-    """Tables and views share their names. Every other kind has its own."""
-    return name.lower(), "table" if kind == "view" else kind
+Commit = Callable[[Transaction], None]
 
 
 class Names:
-    """Its mappings are replaced rather than changed, so a statement can hold on to those that it saw."""
-
-    def __init__(self) -> None:
-        self.entries = {}
-        self.functions: Mapping[str, Declaration] = {}
-        self._lock, self.changing = threading.Lock(), threading.RLock()
-        self._before_transaction: Mapping[Key, Entry] | None = None
-        self._has_failed = False
+    def __init__(self, manager: TransactionManager) -> None:
+        self.manager, self.local = manager, NO_ENTRIES
+        # The Arrow table that `reject_errors` names.
         self.rejects: Any = None
+        # Threads may share a session, and then their changes take turns.
+        self._lock = threading.RLock()
+        self._begun: Transaction | None = None
+        self._implicit: Transaction | None = None
+        self._local_at_begin, self._has_failed = NO_ENTRIES, False
 
-    @property
-    def entries(self) -> Mapping[Key, Entry]:
-        return self._entries
+    def shared(self) -> Entries:
+        """As in DuckDB, a transaction's snapshot is taken when this is first asked for."""
+        transaction = self._begun
+        return self.manager.entries_of(transaction) if transaction else self.manager.committed
 
-    @entries.setter
-    def entries(self, entries: Mapping[Key, Entry]) -> None:
-        """The queries that were bound to the old ones go, or they would keep dropped tables alive."""
-        self._entries, self.queries = entries, Recent[Any]()
-
-    def keep_rejects(self, table: Any) -> None:
-        """The Arrow table that `reject_errors` names. Statements are then bound again."""
-        with self._lock:
-            self.rejects, self.entries = table, dict(self.entries)
-
-    def indexes(self, table: str) -> dict[Key, Index]:
-        stored = {
-            key: entry.source.value for key, entry in self.entries.items() if isinstance(entry.source, Stored)
-        }
-        return {
-            key: index
-            for key, index in stored.items()
-            if isinstance(index, Index) and index.table.lower() == table.lower()
-        }
+    def around(self, key: Key) -> Entries:
+        """The entries among which `key` belongs."""
+        return self.local if is_local(key) else self.shared()
 
     @property
     def is_in_transaction(self) -> bool:
-        return self._before_transaction is not None
+        return self._begun is not None
 
-    def transact(self, step: str) -> None:
-        """Tables never change in place, so the entries that BEGIN saw are all that ROLLBACK needs."""
+    def begin(self) -> None:
         with self._lock:
-            before = self._before_transaction
-            if (before is None) != (step == "BEGIN"):
-                raise ProgrammingError(
-                    f"Cannot {step}: {'no' if before is None else 'another'} transaction is open"
-                )
-            if before is not None and (step == "ROLLBACK" or self._has_failed):
-                restored = {key: entry for key, entry in before.items() if entry.kind not in _OUTLASTING}
-                self.entries = restored | {key: e for key, e in self.entries.items() if e.kind in _OUTLASTING}
-            self._before_transaction, self._has_failed = self.entries if step == "BEGIN" else None, False
+            if self._begun:
+                raise ProgrammingError("Cannot BEGIN: another transaction is open")
+            self._begun, self._local_at_begin, self._has_failed = Transaction(), self.local, False
+
+    def end(self, commit: Commit | None, *, must_be_open: bool) -> None:
+        """Without `commit`, or if that or an earlier statement fails, the transaction is rolled back."""
+        with self._lock:
+            transaction, before = self._begun, self._local_at_begin
+            if transaction is None:
+                if must_be_open:
+                    raise ProgrammingError(
+                        f"Cannot {'COMMIT' if commit else 'ROLLBACK'}: no transaction is open"
+                    )
+                return
+            try:
+                if commit and not self._has_failed:
+                    commit(transaction)
+                    before = self.local
+            finally:
+                self._begun, self._local_at_begin, self._has_failed = None, NO_ENTRIES, False
+                self.manager.end(transaction)
+                self.manager.forget_queries()
+                if before is not self.local:
+                    restored = {key: entry for key, entry in before.items() if key[1] not in OUTLASTING}
+                    self._set_local(restored | {k: e for k, e in self.local.items() if k[1] in OUTLASTING})
 
     def fail_transaction(self) -> None:
-        """After a change has failed, COMMIT keeps none of the others."""
-        self._has_failed = True
+        """After an error, the open transaction can only be rolled back."""
+        self._has_failed = self.is_in_transaction
 
-    def _without(self, entry: Entry | None) -> dict[Key, Entry]:
-        """The entries but for one, and for what can't outlast it."""
-        lost = self._dependents(entry) if entry else ()
-        return {key: each for key, each in self.entries.items() if each is not entry and key not in lost}
+    def check_usable(self) -> None:
+        if self._has_failed:
+            raise TransactionError("The current transaction is aborted by an earlier error: please ROLLBACK")
 
-    def _dependents(self, entry: Entry) -> list[Key]:
-        if entry.kind == "schema":
-            return [key for key in self.entries if key[0].startswith(f"{entry.name.lower()}.")]
-        return list(self.indexes(entry.name)) if entry.kind == "table" else []
+    @contextmanager
+    def writing(self, commit: Commit) -> Iterator[None]:
+        """Surrounds a statement that writes. Outside BEGIN, it is a transaction of its own."""
+        with self._lock:
+            if self._begun:
+                yield
+                return
+            with self.manager.committing:
+                outer, transaction = self._implicit, Transaction()
+                self._implicit = transaction
+                try:
+                    yield
+                    commit(transaction)
+                finally:
+                    self._implicit = outer
+                    self.manager.end(transaction)
 
     def may_create(self, name: str, kind: str, *, replace: bool, if_not_exists: bool) -> bool:
-        existing = self.entries.get(key_of(name, kind))
-        if existing is None or (replace and existing.kind == kind):
-            return True
-        if if_not_exists:
-            return False
-        raise ProgrammingError(f'A {existing.kind} named "{existing.name}" already exists')
+        key = key_of(name, kind)
+        return _may_replace(self.around(key).get(key), kind, replace=replace, if_not_exists=if_not_exists)
 
     def create(self, entry: Entry, *, replace: bool, if_not_exists: bool = False) -> None:
-        with self._lock:
-            if self.may_create(entry.name, entry.kind, replace=replace, if_not_exists=if_not_exists):
-                key = key_of(entry.name, entry.kind)
-                if entry.kind == "schema" and self._dependents(entry):
-                    raise ProgrammingError(f'The schema "{entry.name}" is not empty')
-                self.entries = {**self._without(self.entries.get(key)), key: entry}
-
-    def swap(self, before: BaseTable, after: BaseTable) -> None:
-        with self._lock:
-            existing = self.entries.get(key_of(before.name))
-            if existing is None or existing.source is not before:
-                raise OperationalError(f'The table "{before.name}" was dropped or replaced during a change')
-            self.entries = {**self.entries, key_of(before.name): Entry(existing.name, after)}
+        if self.may_create(entry.name, entry.kind, replace=replace, if_not_exists=if_not_exists):
+            key = key_of(entry.name, entry.kind)
+            entries = self.around(key)
+            if entry.kind == "schema" and dependents(entries, entry):
+                raise ProgrammingError(f'The schema "{entry.name}" is not empty')
+            lost = dependents(entries, entries[key]) if key in entries else []
+            self._write(key, {**dict.fromkeys(lost), key: entry})
 
     def drop(self, name: str, kind: str, *, if_exists: bool, cascade: bool = False) -> None:
-        with self._lock:
-            existing = self.entries.get(key_of(name, kind))
-            if existing is None and kind == "macro" and key_of(name, "macro table") in self.entries:
-                existing, kind = self.entries[key_of(name, "macro table")], "macro table"
-            if existing and existing.kind != kind:
-                raise ProgrammingError(f'"{existing.name}" is a {existing.kind}, not a {kind}')
-            if existing is None and not if_exists:
-                known = [entry.name for entry in self.entries.values()]
-                raise ProgrammingError(f'The {kind} "{name}" was not found.{suggestion(name, known)}')
-            if existing and kind == "schema" and not cascade and self._dependents(existing):
-                raise ProgrammingError(f'The schema "{existing.name}" is not empty: drop it with CASCADE')
-            self.entries = self._without(existing)
+        entries = self.around(key_of(name, kind))
+        if kind == "macro" and key_of(name, kind) not in entries and key_of(name, "macro table") in entries:
+            kind = "macro table"
+        key = key_of(name, kind)
+        if (existing := entries.get(key)) is None:
+            if if_exists:
+                return
+            known = [entry.name for entry in entries.values()]
+            raise ProgrammingError(f'The {kind} "{name}" was not found.{suggestion(name, known)}')
+        _check_kind(existing, kind)
+        lost = dependents(entries, existing)
+        if kind == "schema" and lost and not cascade:
+            raise ProgrammingError(f'The schema "{existing.name}" is not empty: drop it with CASCADE')
+        self._write(key, dict.fromkeys([*lost, key]))
 
-    def declare(self, function: "Declaration") -> None:
-        """It replaces any of its name, so that a notebook's cell can be run again."""
-        function.check()
-        with self._lock:
-            self.functions = {**self.functions, function.name.lower(): function}
+    def change(self, before: CreatedTable, after: CreatedTable, chosen: Cells, altered: Cells) -> None:
+        key = key_of(before.name)
+        if (existing := self.around(key).get(key)) is None or existing.source is not before:
+            raise OperationalError(f'The table "{before.name}" was dropped or replaced during a change')
+        if is_local(key):
+            after.renumber()
+            self._write(key, {key: Entry(before.name, after)})
+        else:
+            self.manager.change(self.transaction, before, after, chosen, altered)
 
-    def remove_function(self, name: str) -> None:
-        with self._lock:
-            if name.lower() not in self.functions:
-                raise ProgrammingError(
-                    f'No function "{name}" has been created.{suggestion(name, self.functions)}'
-                )
-            self.functions = {key: each for key, each in self.functions.items() if key != name.lower()}
+    def register(self, name: str, entry: Entry | None) -> None:
+        """Set or remove a registered source. It is no part of a transaction, and every cursor sees it now."""
+        key, hiding = key_of(name), key_of(f"{TEMPORARY}.{name}")
+        with self._lock, self.manager.committing:
+            is_own = self._begun is not None and key in self._begun.written
+            for existing in (
+                self.local.get(hiding),
+                (self.shared() if is_own else self.manager.committed).get(key),
+            ):
+                if entry:
+                    _may_replace(existing, "view", replace=True, if_not_exists=False)
+                elif existing:
+                    _check_kind(existing, "view")
+            if hiding in self.local:
+                self._write(hiding, {hiding: None})
+            if is_own:
+                self._write(key, {key: entry})
+            else:
+                self.manager.publish(key, entry)
+
+    def clear(self) -> None:
+        """Roll back, and let go of all that is temporary."""
+        if transaction := self._begun:
+            self.manager.end(transaction)
+        self._begun, self.rejects, self._has_failed = None, None, False
+        self.local = self._local_at_begin = NO_ENTRIES
+
+    @property
+    def transaction(self) -> Transaction:
+        """That of the statement which is writing."""
+        transaction = self._begun or self._implicit
+        assert transaction, "Only a statement within `writing` may write."
+        return transaction
+
+    def _write(self, key: Key, writes: Writes) -> None:
+        if is_local(key):
+            self._set_local(with_writes(self.local, writes))
+        else:
+            self.manager.write(self.transaction, writes)
+
+    def _set_local(self, entries: Entries) -> None:
+        self.local = entries or NO_ENTRIES
+        self.manager.forget_queries()
+
+
+def _may_replace(existing: Entry | None, kind: str, *, replace: bool, if_not_exists: bool) -> bool:
+    if existing is None or (replace and existing.kind == kind):
+        return True
+    if if_not_exists:
+        return False
+    raise ProgrammingError(f'A {existing.kind} named "{existing.name}" already exists')
+
+
+def _check_kind(existing: Entry, kind: str) -> None:
+    if existing.kind != kind:
+        raise ProgrammingError(f'"{existing.name}" is a {existing.kind}, not a {kind}')

@@ -6,7 +6,7 @@ from pelton.bound import BoundText
 from pelton.commands import execute
 from pelton.planner.binder import Parsed, name_parameters, parse
 from pelton.planner.errors import ProgrammingError
-from pelton.planner.statements import Explain, Query
+from pelton.planner.statements import Explain, Query, Transaction
 from pelton.results.result import Result
 from pelton.session import Parameters, Session
 
@@ -23,16 +23,24 @@ def run_script(
     session.check_open()
     if not isinstance(text, str):
         raise ProgrammingError(f"SQL must be text, not a {type(text).__name__}")
-    if not params and (known := BoundText.recalled(session, text, variables)):
-        yield Result(session, known), True
-        return
-    session.scripts.put(text, script := session.scripts.get(text) or parse(text))
-    for parsed, own in zip(script, _shares(script, params, allows_unused), strict=True):
-        bound = BoundText(session, parsed, own, variables)
-        if len(script) == 1 and not params:
-            bound.remember(text)
-        is_query = isinstance(bound.statement, Query | Explain)
-        yield Result(session, bound) if is_query else execute(session, bound), parsed is script[-1]
+    names, scripts = session.names, session.database.scripts
+    try:
+        if not params and (known := BoundText.recalled(session, text, variables)):
+            names.check_usable()
+            yield Result(session, known), True
+            return
+        scripts.put(text, script := scripts.get(text) or parse(text))
+        for parsed, own in zip(script, _shares(script, params, allows_unused), strict=True):
+            bound = BoundText(session, parsed, own, variables)
+            if not (isinstance(bound.statement, Transaction) and bound.statement.step != "BEGIN"):
+                names.check_usable()
+            if len(script) == 1 and not params:
+                bound.remember(text)
+            is_query = isinstance(bound.statement, Query | Explain)
+            yield Result(session, bound) if is_query else execute(session, bound), parsed is script[-1]
+    except (Exception, KeyboardInterrupt):
+        names.fail_transaction()
+        raise
 
 
 def last_of(results: Iterator[tuple[Result | None, bool]]) -> Result | None:

@@ -1,24 +1,20 @@
-"""The state behind a connection, which its results share: settings, names and workers."""
+"""One user's view of a database. A connection has a session, and each of its cursors has another."""
 
 import contextvars
 import decimal
-import threading
-import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
 from pelton.catalog import StatementCatalog
+from pelton.database import Database
 from pelton.executors.host import use_kernels
-from pelton.executors.pool import Pool
 from pelton.kernels import clock
 from pelton.kernels.native.store import CompileTally
 from pelton.kernels.python.surroundings import caller_decimals
+from pelton.memory.shelf import Shelf
 from pelton.names import Names
-from pelton.planner.binder import Parsed
-from pelton.planner.errors import ProgrammingError
 from pelton.planner.plan import Plan
 from pelton.planner.statements import Query
-from pelton.recent import Recent
 from pelton.runtime.scheduler import Scheduler
 from pelton.settings import Settings
 
@@ -27,29 +23,22 @@ Parameters = Sequence[object] | Mapping[str, object] | None
 
 
 class Session:
-    def __init__(self, settings: Settings) -> None:
-        self.settings, self.names = settings, Names()
-        self.scripts = Recent[list[Parsed]]()
-        self.lock = threading.RLock()
-        self.is_closed = False
-        self._pool: Pool | None = None
-        # Not a WeakSet, whose callbacks would drop a KeyboardInterrupt that landed in them.
-        self._schedulers: list[weakref.ref[Scheduler]] = []
+    def __init__(self, database: Database, *, is_primary: bool = True) -> None:
+        """The connection's own session `is_primary`, and lasts as long as the database."""
+        self.database, self.names, self.is_primary = database, Names(database.transactions), is_primary
+
+    @property
+    def settings(self) -> Settings:
+        return self.database.settings
 
     def check_open(self) -> None:
-        if self.is_closed:
-            raise ProgrammingError("The connection is closed")
+        self.database.check_open()
 
     def scheduler(self, settings: Settings, compiles: CompileTally) -> Scheduler:
-        with self.lock:
-            self.check_open()
-            if self._pool is None or self._pool.is_inherited:
-                self._pool = Pool()
-                # Also at exit, and when the connection is dropped without being closed.
-                weakref.finalize(self, self._pool.close)
-            scheduler = Scheduler(self._pool, settings, compiles)
-            self._schedulers = list(map(weakref.ref, [*self._live_schedulers(), scheduler]))
-            return scheduler
+        return self.database.scheduler(settings, compiles)
+
+    def shelf(self) -> Shelf:
+        return self.scheduler(self.settings, CompileTally()).shelf
 
     def planning(self, compiles: CompileTally, step: Callable[[], Outcome]) -> Outcome:
         """Run a step of the planner, which needs kernels to fold constants and to sample."""
@@ -60,27 +49,10 @@ class Session:
         return context.run(step)
 
     def catalog(self, variables: Mapping[str, object]) -> StatementCatalog:
-        return StatementCatalog(self.names, self.settings, variables, self.texts_of)
+        return StatementCatalog(self.names, self.database.functions, self.settings, variables, self.texts_of)
 
     def texts_of(self, plan: Plan) -> list[str | None]:
         """Run a query of one VARCHAR column, on behalf of another statement."""
         from pelton.results.run import Run
 
         return list(Run(self, Query(plan, ("text",)), CompileTally()).table().column(0).to_pylist())
-
-    def interrupt(self) -> None:
-        with self.lock:
-            for scheduler in self._live_schedulers():
-                scheduler.interrupt()
-
-    def close(self) -> None:
-        with self.lock:
-            self.is_closed, pool, self._pool = True, self._pool, None
-            self.names.entries, self.names.functions = {}, {}
-            for scheduler in self._live_schedulers():
-                scheduler.interrupt("The connection was closed")
-        if pool:
-            pool.close()
-
-    def _live_schedulers(self) -> list[Scheduler]:
-        return [scheduler for reference in self._schedulers if (scheduler := reference())]

@@ -13,6 +13,9 @@ from pelton.planner.types import SqlType
 if TYPE_CHECKING:
     from pelton.planner.plan import Plan
 
+# The schema of what only one session sees.
+TEMPORARY = "temp"
+
 
 @frozen
 class Field:
@@ -216,6 +219,9 @@ class Catalog(Protocol):
 
     def stored(self, name: str, kind: str) -> Stored | None: ...
 
+    def is_temporary(self, name: str, kind: str) -> bool:
+        """Whether the temporary schema has something of this kind and name. Views count as tables."""
+
     def has_row_ids(self, name: str) -> bool:
         """Whether it is a created table in which each row's position is still its `rowid`."""
 
@@ -227,7 +233,8 @@ class Catalog(Protocol):
     def relation(self, name: str) -> Table | View | None:
         """The table, view or caller's variable of that name, or the files at that path."""
 
-    def macro(self, name: str, *, is_table: bool) -> Macro | None: ...
+    def macro(self, name: str, *, is_table: bool) -> Macro | None:
+        """A temporary one hides another of its name, as a temporary type does."""
 
     def named_type(self, name: str) -> SqlType | None: ...
 

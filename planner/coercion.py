@@ -252,7 +252,7 @@ def _wider(one: SqlType, other: SqlType) -> SqlType | None:
 def _forced(left: SqlType, right: SqlType, *, text_wins: bool) -> SqlType | None:
     for one, other in ((left, right), (right, left)):
         if one is types.VARCHAR or one.family is Family.ENUM:
-            return types.VARCHAR if text_wins and other is not types.BLOB else other
+            return types.VARCHAR if text_wins and other is not types.BLOB and not other.is_nested else other
         if one is types.BOOLEAN and other.is_numeric:
             return other
     return None

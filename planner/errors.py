@@ -44,6 +44,10 @@ class OperationalError(DatabaseError):
     """A missing file, a full disk, the memory limit, a lost worker or an interrupt."""
 
 
+class TransactionError(OperationalError):
+    """A transaction conflicts with another, or an earlier error has aborted it."""
+
+
 class IntegrityError(DatabaseError):
     """A constraint was broken."""
 

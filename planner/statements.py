@@ -62,12 +62,16 @@ class CreateType:
 
 @frozen
 class Change:
-    """`query` gives the rows to add if it `appends`, and else all that its table is to hold."""
+    """`kind` is "INSERT", "UPDATE" or "DELETE". An INSERT's `query` gives the rows to add.
+
+    The others give a row for each of the table's, in order, whose last column says whether it is chosen.
+    An UPDATE's have the new row before that, in which only the `updated` columns can differ.
+    """
 
     query: Query
-    appends: bool
+    kind: str
+    updated: frozenset[int] = frozenset()
     is_analyzed: bool = False
-    keeps_row_ids: bool = True
 
 
 @frozen

@@ -46,10 +46,11 @@ def _shared_connection(request):
 @pytest.fixture
 def db(_shared_connection):
     """A connection in each configuration, with no tables. It is shared, to start its workers only once."""
-    session = _shared_connection._session
-    settings = session.settings
+    database = _shared_connection._database
+    settings = database.settings
     yield _shared_connection
-    session.settings, session.names.entries, session.names.functions = settings, {}, {}
+    _shared_connection._session.names.clear()
+    database.settings, database.transactions.committed, database.functions = settings, {}, {}
 
 
 @pytest.fixture

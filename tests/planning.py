@@ -52,6 +52,9 @@ class Catalog:
     def stored(self, name, kind):
         return None
 
+    def is_temporary(self, name, kind):
+        return False
+
     def has_row_ids(self, name):
         return False
 

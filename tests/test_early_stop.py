@@ -273,7 +273,7 @@ def test_stopped_queries_give_all_their_memory_back():
             db.sql(
                 f"WITH c AS (SELECT DISTINCT i FROM {ENDLESS}) (FROM c LIMIT 9) UNION ALL (FROM c LIMIT 9999)"
             ).fetchall()
-        pool = db._session._pool
+        pool = db._database._pool
         pool.settle()
         assert pool.arena.free_bytes(400) == 400
 

@@ -76,7 +76,7 @@ def test_memory_returns_to_the_account_after_any_ending(db):
     db.sql("FROM range(10000000) LIMIT 1").fetchall()
     with pytest.raises(pelton.DataError):
         db.sql("SELECT 1 // (range - 700000) FROM range(1000000) GROUP BY range ORDER BY 1").fetchall()
-    arena = db._session._pool.arena
+    arena = db._database._pool.arena
 
     def is_all_free():
         gc.collect()

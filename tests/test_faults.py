@@ -41,7 +41,7 @@ def with_answers(rows):
 
 def is_all_free(db, folder):
     gc.collect()
-    return db._session._pool.arena.free_bytes(1) == 1 and not spill_files(folder)
+    return db._database._pool.arena.free_bytes(1) == 1 and not spill_files(folder)
 
 
 def test_a_parent_that_is_killed_while_it_spills_leaves_nothing(tmp_path):

@@ -374,7 +374,7 @@ def test_memory_is_limited_and_given_back_at_once(ids):
     try:
         with pelton.connect(workers=2) as db:
             db.register("e", table).sql("SELECT max(rank) FROM pagerank(e, a, b)").fetchall()
-            pool = db._session._pool
+            pool = db._database._pool
             db.sql("SET memory_limit = '6MB'")
             with pytest.raises(pelton.OperationalError, match="Out of memory"):
                 answer(db, "pagerank")

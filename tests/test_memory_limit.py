@@ -58,7 +58,7 @@ def tight(tmp_path):
 
 
 def resident_bytes(db):
-    return os.fstat(db._session._pool.arena.mapping.descriptor).st_blocks * 512
+    return os.fstat(db._database._pool.arena.mapping.descriptor).st_blocks * 512
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def test_a_created_table_lies_on_disk_until_it_is_dropped(tight, tmp_path):
 def test_tables_count_against_the_limit_and_leave_room_for_queries(tight):
     for number in range(12):
         tight.sql(f"CREATE TABLE t{number} AS FROM range(400000)")
-    assert LIMIT * 2 / 3 <= tight._session._pool.arena.free_bytes(LIMIT) < LIMIT * 0.8
+    assert LIMIT * 2 / 3 <= tight._database._pool.arena.free_bytes(LIMIT) < LIMIT * 0.8
     tight.sql("SET memory_limit = '16MB'")
     assert tight.sql("SELECT count(*) FROM t0 JOIN t11 USING (range)").fetchall() == [(400_000,)]
 

@@ -18,6 +18,7 @@ import pelton
 from pelton import kernels, planner
 from pelton.cluster.outcomes import Outcome
 from pelton.cluster.work import carry_out
+from pelton.database import Database
 from pelton.executors.host import use_kernels
 from pelton.executors.turns import seats_under
 from pelton.kernels.clock import system_zone
@@ -87,7 +88,7 @@ def run_task(wanted: str, settings: Mapping[str, Any], work: bytes, share: bytes
 def _session() -> tuple[Session, Settings]:
     number_columns_apart()
     defaults = Settings()
-    return Session(defaults), defaults
+    return Session(Database(defaults)), defaults
 
 
 def _settings(worker: Worker, defaults: Settings, chosen: Mapping[str, Any]) -> Settings:

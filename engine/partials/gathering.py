@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 from pelton.catalog import state_fields
 from pelton.files.stores import path_of
-from pelton.kernels.native.store import CompileTally
 from pelton.memory.shelf import Shelf
 from pelton.partials import storage
 from pelton.partials.header import Header, InputError, Part
@@ -32,7 +31,7 @@ def load_all(given: Partials, session: Session) -> list[Loaded]:
     items = [_checked(item) for item in (given if isinstance(given, Iterable) and not is_one else [given])]
     if not items:
         raise ProgrammingError("There is nothing to merge: the list of partial results is empty")
-    load = functools.partial(_loaded, session.scheduler(session.settings, CompileTally()).shelf)
+    load = functools.partial(_loaded, session.shelf())
     if sum(isinstance(item, str) for item in items) < 2:
         return list(map(load, items))
     pool = ThreadPoolExecutor(session.settings.workers, "pelton-loader")

@@ -27,7 +27,7 @@ SCHEMA = pa.schema(
 
 
 def keep_rejects(session: "Session", faults: Sequence[Fault], count: int) -> pa.Table:
-    """The connection keeps each file's from the last query that had any."""
+    """The session keeps each file's from the last query that had any."""
     by_place = {
         (fault.content.file.path, line, fault.row): fault
         for fault, line in zip(faults, line_numbers(faults), strict=True)
@@ -39,7 +39,7 @@ def keep_rejects(session: "Session", faults: Sequence[Fault], count: int) -> pa.
         for fault in [by_place[path, line, row]]
     ]
     table = pa.table(list(map(list, zip(*rows, strict=True))), schema=SCHEMA)
-    session.names.keep_rejects(_after(session.names.rejects, table))
+    session.names.rejects = _after(session.names.rejects, table)
     counted = f"{count:,} row{'s were' if count > 1 else ' was'}"
     first = by_place[places[0]].described(places[0][1])
     warn(f"{counted} rejected (see reject_errors). The first: {first}")

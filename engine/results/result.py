@@ -176,10 +176,12 @@ class Result:
         print(self._text(max_rows, max_width))
 
     def __repr__(self) -> str:
-        return "<Result of a closed connection>" if self._session.is_closed else self._text(_SHOWN_ROWS)
+        return (
+            "<Result of a closed connection>" if self._session.database.is_closed else self._text(_SHOWN_ROWS)
+        )
 
     def _repr_html_(self) -> str | None:
-        is_table = isinstance(self._bound.statement, Query) and not self._session.is_closed
+        is_table = isinstance(self._bound.statement, Query) and not self._session.database.is_closed
         return self._preview(_SHOWN_ROWS).html() if is_table else None
 
     @property

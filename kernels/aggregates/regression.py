@@ -130,8 +130,12 @@ class Determination(Pairs):
     """The share of the variance of y that the least-squares line explains, or NULL if x never varies."""
 
     def finalize(self) -> tuple[float, bool]:
-        explained = self.products / self.squares_x * self.products / self.squares_y
-        return explained if self.squares_y != 0 else 1.0, self.count > 1 and self.squares_x != 0
+        spread = math.sqrt(self.squares_x / self.count) * math.sqrt(self.squares_y / self.count)
+        correlation = self.products / self.count / spread
+        return (
+            correlation * correlation if self.squares_y != 0 else 1.0,
+            self.count > 1 and self.squares_x != 0,
+        )
 
 
 @_of_pairs("regr_avgy", 3.0)

@@ -1,4 +1,4 @@
-"""INSERT, UPDATE and DELETE, as queries for a table's added rows or for all its new ones."""
+"""INSERT, UPDATE and DELETE, as queries for a table's added rows or for what becomes of each row."""
 
 from collections.abc import Mapping, Sequence
 from typing import TypeVar
@@ -10,12 +10,12 @@ from pelton.planner.binder.common_tables import declare_common_tables, define_co
 from pelton.planner.binder.expressions import bind_condition, bind_expression
 from pelton.planner.binder.joins import bind_from
 from pelton.planner.binder.queries import bind_query, rows_of
-from pelton.planner.binder.schemas import object_name
+from pelton.planner.binder.schemas import changed_name
 from pelton.planner.binder.scopes import Names, Scope, position_of
 from pelton.planner.binder.subqueries import evaluable
 from pelton.planner.binder.syntax import Node, error_at
 from pelton.planner.building import ONE_ROW, Shared, column_for, extended, numbered, projected, scan
-from pelton.planner.catalog import Table, View
+from pelton.planner.catalog import Constraints, Table, View
 from pelton.planner.coercion import asked_cast, cast
 from pelton.planner.errors import suggestion
 from pelton.planner.expressions import TRUE, Case, Column, Compare, Comparison, Expr, IsNull, Literal, Not
@@ -24,26 +24,30 @@ from pelton.planner.statements import Change, Query
 
 Part = TypeVar("Part")
 
+_IS_CHOSEN = "is_chosen"
 
-def bind_change(node: Node, scope: Scope) -> Change:
+
+def created_table(node: Node, scope: Scope, action: str) -> tuple[Constraints, Table]:
+    """The table that `node` names, which SQL must have created."""
     catalog = scope.context.catalog
-    name = object_name(node.this, catalog)
+    name = changed_name(node, catalog)
     constraints, table = catalog.constraints(name), catalog.relation(name)
     if table is None:
-        raise error_at(node.this, f'Table "{name}" not found.{suggestion(name, catalog.own_names())}')
+        raise error_at(node, f'Table "{name}" not found.{suggestion(name, catalog.own_names())}')
     if constraints is None or isinstance(table, View):
-        raise error_at(
-            node.this, f'"{name}" can\'t be changed, since it is not a table that CREATE TABLE made'
-        )
+        raise error_at(node, f'"{name}" can\'t be {action}, since it is not a table that CREATE TABLE made')
+    return constraints, table
+
+
+def bind_change(node: Node, scope: Scope) -> Change:
+    constraints, table = created_table(node.this, scope, "changed")
     if common := node.args.get("with_"):
         scope = declare_common_tables(common, scope)
-    target = _Target(node, table, dict(constraints.defaults), scope)
-    appends = node.args["kind"] == "INSERT"
-    plan = define_common_tables(target.inserted() if appends else target.altered(), scope.context)
-    # DuckDB leaves a gap for a deleted row, and moves one whose key or nested value it updates.
-    may_move = constraints.keys or any(field.type.is_nested for field in table.fields)
-    keeps_row_ids = appends or (node.args["kind"] == "UPDATE" and not may_move)
-    return Change(Query(plan, target.names, table), appends, keeps_row_ids=keeps_row_ids)
+    kind, target = node.args["kind"], _Target(node, table, dict(constraints.defaults), scope)
+    plan = define_common_tables(target.inserted() if kind == "INSERT" else target.altered(), scope.context)
+    names = {"INSERT": target.names, "UPDATE": (*target.names, _IS_CHOSEN), "DELETE": (_IS_CHOSEN,)}[kind]
+    updated = target.positions(node.args["columns"]) if kind == "UPDATE" else ()
+    return Change(Query(plan, names, table), kind, frozenset(updated))
 
 
 class _Target:
@@ -53,7 +57,7 @@ class _Target:
 
     def inserted(self) -> Plan:
         node, written = self._node, self._node.args.get("query")
-        positions = self._positions(node.args.get("columns") or ()) or list(range(len(self.names)))
+        positions = self.positions(node.args.get("columns") or ()) or list(range(len(self.names)))
         plan: Plan = ONE_ROW
         if written is None:
             positions = []
@@ -67,7 +71,7 @@ class _Target:
             query = bind_query(written, self._scope)
             plan = query.plan
             if node.args.get("by_name"):
-                positions = self._positions([exp.Identifier(this=name) for name in query.names])
+                positions = self.positions([exp.Identifier(this=name) for name in query.names])
             self._check_width(plan.columns, positions)
         given = {at: usable(node, c.name, c) for at, c in zip(positions, plan.columns, strict=True)}
         fields = self._table.fields
@@ -111,7 +115,7 @@ class _Target:
         node = self._node
         names = Names.of_table(node.this.alias or node.this.name, self.names, columns) + others
         where, scope = node.args.get("where"), self._scope.nested(names, node.args["kind"])
-        pairs = zip(node.expressions, self._positions(node.args.get("columns") or ()), strict=True)
+        pairs = zip(node.expressions, self.positions(node.args.get("columns") or ()), strict=True)
         return bind_condition(where, scope) if where else TRUE, {
             at: self._value(v, at, scope) for v, at in pairs
         }
@@ -119,13 +123,13 @@ class _Target:
     def _applied(
         self, plan: Plan, columns: Sequence[Column], is_chosen: Expr, values: Mapping[int, Expr]
     ) -> Plan:
+        mark = Compare(Comparison.NOT_DISTINCT, is_chosen, TRUE)
         if self._node.args["kind"] == "DELETE":
-            return projected(Filter(plan, Compare(Comparison.DISTINCT, is_chosen, TRUE)), columns)
-        return projected(
-            plan, [Case(((is_chosen, values[at]),), c) if at in values else c for at, c in enumerate(columns)]
-        )
+            return projected(plan, [mark])
+        row = [Case(((is_chosen, values[at]),), c) if at in values else c for at, c in enumerate(columns)]
+        return projected(plan, [*row, mark])
 
-    def _positions(self, columns: Sequence[Node]) -> list[int]:
+    def positions(self, columns: Sequence[Node]) -> list[int]:
         positions = [position_of(column, self.names) for column in columns]
         if len(set(positions)) < len(positions):
             raise error_at(self._node, f"{self._node.args['kind']} names a column twice")

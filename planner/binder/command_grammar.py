@@ -17,7 +17,7 @@ class CommandGrammar(ClauseGrammar):
     def creating(self) -> Node:
         node = self.placed(Creating(replace=bool(self._match_text_seq("OR", "REPLACE"))))
         self.accept("LOCAL")
-        self.accept("TEMP", "TEMPORARY")
+        node.set("is_temporary", bool(self.accept("TEMP", "TEMPORARY")))
         if word(self._curr) in ("UNIQUE", "INDEX"):
             return self._index_creation()
         is_recursive = self.accept("RECURSIVE")

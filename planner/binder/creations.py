@@ -8,13 +8,13 @@ from pelton.planner.binder.constraints import bind_constraints
 from pelton.planner.binder.expressions import bind_expression
 from pelton.planner.binder.macros import Overload, Parameter
 from pelton.planner.binder.queries import bind_whole_query
-from pelton.planner.binder.schemas import DEFAULT_SCHEMAS, object_name, qualified, split_name
+from pelton.planner.binder.schemas import DEFAULT_SCHEMAS, changed_name, created_name, qualified, split_name
 from pelton.planner.binder.scopes import Names, Scope, renamed
 from pelton.planner.binder.subqueries import subqueries
 from pelton.planner.binder.syntax import Node, error_at, not_supported, take
-from pelton.planner.binder.tables import bind_named, bind_view
+from pelton.planner.binder.tables import bind_stored, bind_view
 from pelton.planner.binder.type_names import bind_type, is_built_in_type
-from pelton.planner.catalog import Index, Macro, Stored, View
+from pelton.planner.catalog import TEMPORARY, Index, Macro, Stored, View
 from pelton.planner.coercion import cast
 from pelton.planner.enums import enum_of
 from pelton.planner.expressions import Column
@@ -35,12 +35,24 @@ from pelton.planner.types import VARCHAR, SqlType
 
 def bind_creation(node: Node, scope: Scope) -> Statement:
     parts = take(
-        node, "this", "kind", "columns", "constraints", "query", "overloads", "replace", "if_not_exists"
+        node,
+        "this",
+        "kind",
+        "columns",
+        "constraints",
+        "query",
+        "overloads",
+        "replace",
+        "if_not_exists",
+        "is_temporary",
     )
-    target, kind, columns, constraints, definition, overloads, replace, if_not_exists = parts
+    target, kind, columns, constraints, definition, overloads, replace, if_not_exists, is_temporary = parts
     if replace and if_not_exists:
         raise error_at(node, "Syntax error: OR REPLACE and IF NOT EXISTS exclude each other")
-    name, names = object_name(target, scope.context.catalog), [column.name for column in columns or ()]
+    if is_temporary and kind == "SCHEMA":
+        raise error_at(node, "A schema can't be temporary")
+    name = created_name(target, scope.context.catalog, is_temporary=bool(is_temporary))
+    names = [column.name for column in columns or ()]
     if kind == "SCHEMA":
         if name.lower() not in DEFAULT_SCHEMAS:
             return Store(name, Stored("schema"), replace, if_not_exists)
@@ -48,7 +60,7 @@ def bind_creation(node: Node, scope: Scope) -> Statement:
             raise error_at(target, f'A schema named "{name}" already exists')
         return Nothing()
     if kind == "TYPE":
-        if name != target.name:
+        if name not in (target.name, qualified(TEMPORARY, target.name)):
             raise not_supported(target, "A type in a schema")
         return CreateType(name, _type(target, columns[0].args["kind"], scope), replace, if_not_exists)
     if kind == "MACRO":
@@ -78,11 +90,13 @@ def bind_index(node: Node, outer: Scope) -> Store:
         node, "this", "table", "expressions", "is_unique", "if_not_exists"
     )
     catalog = outer.context.catalog
-    name = object_name(target, catalog)
+    name = changed_name(target, catalog)
     if catalog.constraints(name) is None:
         raise error_at(target, f'Only a table that CREATE TABLE made can have an index, and "{name}" is none')
-    table, alias = bind_named(exp.Identifier(this=name), [], outer)
-    scope = outer.nested(Names.of_table(alias, table.names, table.plan.columns), "An index")
+    table, alias = bind_stored(target, name, outer)
+    scope = outer.nested(
+        Names.of_table(split_name(alias, catalog)[1], table.names, table.plan.columns), "An index"
+    )
     values = [bind_expression(key, scope) for key in keys]
     if any(map(subqueries, values)):
         raise error_at(node, "An index cannot contain subqueries")

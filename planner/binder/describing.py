@@ -1,19 +1,17 @@
 """DESCRIBE, SUMMARIZE and SHOW TABLES, each of which is a query."""
 
-from sqlglot import exp
-
 from pelton.planner import nested, types
 from pelton.planner.binder.column_facts import constant_rows, described, type_name_of
 from pelton.planner.binder.expressions import bind_expression
 from pelton.planner.binder.grouping import Grouping, group
 from pelton.planner.binder.parsing import parse
-from pelton.planner.binder.schemas import qualified, schema_of, split_name
+from pelton.planner.binder.schemas import full_path, names_of, schema_of, split_name
 from pelton.planner.binder.scopes import Names, Scope
 from pelton.planner.binder.syntax import Node, error_at, take
-from pelton.planner.binder.tables import bind_named
+from pelton.planner.binder.tables import bind_stored
 from pelton.planner.building import projected
-from pelton.planner.catalog import Catalog
-from pelton.planner.expressions import FALSE, AggregateCall, Column, Expr, Literal
+from pelton.planner.catalog import TEMPORARY, Catalog
+from pelton.planner.expressions import FALSE, TRUE, AggregateCall, Column, Expr, Literal
 from pelton.planner.nested_types import element_of, list_of
 from pelton.planner.plan import Unnest
 from pelton.planner.statements import Query
@@ -40,34 +38,32 @@ _SUMMARIES = {
 def bind_describing(node: Node, scope: Scope) -> Query:
     kind, subject, place = take(node, "kind", "this", "schema")
     if subject is None:
-        schema = schema_of([part.name for part in place.parts]) if place else ""
-        if schema and not scope.context.catalog.stored(schema, "schema"):
-            raise error_at(place, f'Schema "{schema}" not found')
-        return _all_tables(scope) if kind == "ALL TABLES" else _tables(schema, scope.context.catalog)
+        schemas = [schema_of(names_of(place.parts)).lower()] if place else ["", TEMPORARY]
+        if schemas[0] and not scope.context.catalog.stored(schemas[0], "schema"):
+            raise error_at(place, f'Schema "{schemas[0]}" not found')
+        return _all_tables(node, scope) if kind == "ALL TABLES" else _tables(schemas, scope.context.catalog)
     query = scope.context.bind_query(subject, scope)
     if kind == "SUMMARIZE":
         return _summary(node, query, scope)
     return described(query, scope)
 
 
-def _tables(schema: str, catalog: Catalog) -> Query:
-    places = sorted(split_name(name, catalog) for name in catalog.own_names())
-    rows = [[Literal(name, VARCHAR)] for own, name in places if own.lower() == schema.lower()]
-    return constant_rows({"name": VARCHAR}, rows)
-
-
-def _all_tables(scope: Scope) -> Query:
-    catalog, rows = scope.context.catalog, []
+def _tables(schemas: list[str], catalog: Catalog) -> Query:
     places = [split_name(name, catalog) for name in catalog.own_names()]
-    for schema, name in sorted(places, key=lambda place: (place[0] or "main", place[1])):
-        query, _ = bind_named(exp.Identifier(this=qualified(schema, name)), [], Scope(scope.context))
+    names = sorted(name for schema, name in places if schema.lower() in schemas)
+    return constant_rows({"name": VARCHAR}, [[Literal(name, VARCHAR)] for name in names])
+
+
+def _all_tables(node: Node, scope: Scope) -> Query:
+    catalog, rows = scope.context.catalog, []
+    for path, name in sorted((full_path(*split_name(name, catalog)), name) for name in catalog.own_names()):
+        query, _ = bind_stored(node, name, Scope(scope.context))
         listed = [
             nested.built(catalog.functions, "list_value", *(Literal(text, VARCHAR) for text in texts))
             for texts in (query.names, map(type_name_of, query.plan.columns))
         ]
-        rows.append(
-            [*(Literal(text, VARCHAR) for text in ("memory", schema or "main", name)), *listed, FALSE]
-        )
+        is_temporary = TRUE if path[0] == TEMPORARY else FALSE
+        rows.append([*(Literal(text, VARCHAR) for text in path), *listed, is_temporary])
     columns = dict.fromkeys(["database", "schema", "name"], VARCHAR)
     columns |= dict.fromkeys(["column_names", "column_types"], list_of(VARCHAR)) | {
         "temporary": types.BOOLEAN

@@ -44,12 +44,19 @@ def bind_grouping(node: Node, selected: SelectList, scope: Scope) -> Grouping:
             raise error_at(part, "GROUP BY cannot contain aggregates or window functions")
         return usable(part, *output) if output else bind_expression(part, key_scope)
 
+    # GROUPING() without arguments takes the keys in the order in which they are written.
+    keys: list[Expr] = []
+
+    def written_key(part: Node) -> Expr:
+        keys.append(bind_key(part))
+        return keys[-1]
+
     sets: list[list[Expr]] = [[]]
     for item in items:
-        own = _sets(item, bind_key)
+        own = _sets(item, written_key)
         _check_count(node, len(sets) * len(own))
-        sets = [before + keys for before in sets for keys in own]
-    return Grouping(list(dict.fromkeys(chain(*sets))), sets)
+        sets = [before + added for before in sets for added in own]
+    return Grouping(list(dict.fromkeys(keys)), sets)
 
 
 def _computed_later(scope: Scope) -> frozenset[Column]:

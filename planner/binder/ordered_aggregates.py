@@ -11,7 +11,7 @@ from pelton.planner.building import folded
 from pelton.planner.expressions import AggregateCall, Case, Expr, IsNull, Literal
 from pelton.planner.nested_types import list_of
 from pelton.planner.plan import Direction, SortKey
-from pelton.planner.types import DOUBLE, VARCHAR
+from pelton.planner.types import DOUBLE, VARCHAR, Family
 from pelton.planner.values import python_value
 
 # Those that keep one row need no list of them all.
@@ -21,6 +21,8 @@ _PICKERS = {
     "last": "arg_max_null",
     "any_value": "arg_min",
 }
+# These do no arithmetic that the order of the rows could change.
+_SELECTING = ("min", "max", "median", "mad")
 _EXTREMES = [
     form.format(end) for form in ("arg_{}", "arg{}", "{}_by", "arg_{}_null") for end in ("min", "max")
 ]
@@ -66,13 +68,24 @@ def _negated(node: Node, scope: Scope, value: Expr) -> Expr:
     return called(node, "-", [value], scope)
 
 
+def _rounds_in_order(node: Node, name: str, values: Sequence[Expr], built: Expr, scope: Scope) -> bool:
+    """Whether it does arithmetic on floats, whose rounding must then follow the order that was asked for."""
+    window = node.args.get("over")
+    is_in_order_already = window is not None and window.args.get("order") == node.args.get("order")
+    if is_in_order_already or scope.context.is_partial or name in _SELECTING:
+        return False
+    return len(values) == 1 and values[0].type.family is built.type.family is Family.FLOAT
+
+
 def in_order(
     node: Node, name: str, built: Expr, values: Sequence[Expr], keys: Sequence[SortKey], scope: Scope
 ) -> Expr:
     """`built`, which is `name` of `values`, as if its rows came in the order of `keys`."""
     catalog = scope.context.catalog
     functions, calls = catalog.functions, [part for part in built.walk() if isinstance(part, AggregateCall)]
-    if not any(map(functions.is_order_dependent, calls)):
+    if not any(map(functions.is_order_dependent, calls)) and not _rounds_in_order(
+        node, name, values, built, scope
+    ):
         return built
     if catalog.user_function(name):
         raise not_supported(node, "ORDER BY within a user's aggregate")

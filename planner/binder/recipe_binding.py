@@ -36,7 +36,8 @@ class BoundRecipe:
     @allowing_deep_nesting
     def __init__(self, recipe: Recipe, catalog: Catalog, fields_of: FieldsOf) -> None:
         self.recipe = recipe
-        self._scope = Scope(Context(_OnlyFunctions(catalog, recipe.functions), {}, _refuse, bind_expression))
+        functions = _OnlyFunctions(catalog, recipe.functions)
+        self._scope = Scope(Context(functions, {}, _refuse, bind_expression, is_partial=True))
         keys, operands = (
             tuple(Column.new(each.name, each.sql_type) for each in inputs)
             for inputs in (recipe.keys, recipe.operands)
@@ -106,7 +107,7 @@ class _OnlyFunctions:
     """Of the user's functions, only those that the recipe was written with: another may hide a built-in."""
 
     relation = relation_names = graph_function = table_function = staticmethod(_refuse)
-    constraints = texts_of = own_names = has_row_ids = setting = staticmethod(_refuse)
+    constraints = texts_of = own_names = has_row_ids = is_temporary = setting = staticmethod(_refuse)
     provisional_tables = staticmethod(_refuse)
     conventions = Conventions()
 

@@ -46,7 +46,7 @@ def bind_partial(
 ) -> PartialQuery:
     def traced() -> tuple[Query, Trail]:
         named, trail = name_parameters(parsed.parameter_names, parameters), Trail()
-        context = Context(catalog, named, bind_query, bind_expression, trail)
+        context = Context(catalog, named, bind_query, bind_expression, trail, is_partial=True)
         return bind_whole_query(parsed.node, Scope(context)), trail
 
     query, trail = settled_binding(traced, lambda bound: bound[0].plan, catalog)

@@ -1,34 +1,50 @@
-"""Schemas. What one holds is named `schema.name`, and what the default one holds is named without it."""
+"""Schemas. What one holds is named `schema.name`, and what the default one holds is named without it.
+
+What is temporary is in a schema of its own, where a name without a schema is looked for first.
+"""
 
 from collections.abc import Sequence
 from itertools import dropwhile
 
 from pelton.planner.binder.syntax import Node, error_at
-from pelton.planner.catalog import Catalog
+from pelton.planner.catalog import TEMPORARY, Catalog
 
-DEFAULT_SCHEMAS = frozenset(["main", "memory", "temp"])
+DATABASE, MAIN = "memory", "main"
+DEFAULT_SCHEMAS = frozenset([MAIN, DATABASE, TEMPORARY])
 
 
 def schema_of(qualifiers: Sequence[str]) -> str:
     """What is left of them without the database and the default schema."""
-    return ".".join(dropwhile(lambda part: part.lower() in DEFAULT_SCHEMAS, qualifiers))
+    if [part.lower() for part in qualifiers] in ([TEMPORARY], [TEMPORARY, MAIN]):
+        return TEMPORARY
+    return ".".join(dropwhile(lambda part: part.lower() in (DATABASE, MAIN), qualifiers))
 
 
 def qualified(schema: str, name: str) -> str:
     return f"{schema}.{name}" if schema else name
 
 
-def written_name(node: Node, qualifiers: Sequence[Node | None]) -> str:
-    """Its schema need not exist, since it may be an unquoted path such as `trips.parquet`."""
-    return qualified(schema_of([part.name for part in qualifiers if part]), node.name)
+def names_of(qualifiers: Sequence[Node | None]) -> list[str]:
+    return [part.name for part in qualifiers if part]
 
 
-def object_name(node: Node, catalog: Catalog) -> str:
-    """Of something that is created, changed or dropped."""
-    schema = schema_of([part.name for part in (node.args.get("catalog"), node.args.get("db")) if part])
-    if schema and not catalog.stored(schema, "schema"):
-        raise error_at(node, f'Schema "{schema}" not found')
-    return qualified(schema, node.name)
+def found_name(qualifiers: Sequence[str], name: str, catalog: Catalog, kind: str = "table") -> str:
+    """The full name of what is meant. Its schema need not exist, as in the unquoted path `trips.parquet`."""
+    if _is_searched_for(qualifiers) and catalog.is_temporary(name, kind):
+        return qualified(TEMPORARY, name)
+    return qualified(schema_of(qualifiers), name)
+
+
+def changed_name(node: Node, catalog: Catalog) -> str:
+    """The full name of a table that is changed, indexed or analyzed."""
+    return found_name(_qualifiers(node, catalog), node.name, catalog)
+
+
+def created_name(node: Node, catalog: Catalog, *, is_temporary: bool) -> str:
+    qualifiers = _qualifiers(node, catalog)
+    if is_temporary and not _is_searched_for(qualifiers) and schema_of(qualifiers) != TEMPORARY:
+        raise error_at(node, f'What is temporary can be created only in "{TEMPORARY}"')
+    return qualified(TEMPORARY if is_temporary else schema_of(qualifiers), node.name)
 
 
 def split_name(name: str, catalog: Catalog) -> tuple[str, str]:
@@ -37,3 +53,19 @@ def split_name(name: str, catalog: Catalog) -> tuple[str, str]:
         if catalog.stored(name[:at], "schema"):
             return name[:at], name[at + 1 :]
     return "", name
+
+
+def full_path(schema: str, name: str) -> tuple[str, str, str]:
+    """The database, the schema and the name, as DuckDB shows them."""
+    return (TEMPORARY, MAIN, name) if schema == TEMPORARY else (DATABASE, schema or MAIN, name)
+
+
+def _is_searched_for(qualifiers: Sequence[str]) -> bool:
+    return not qualifiers or (len(qualifiers) == 1 and qualifiers[0].lower() == MAIN)
+
+
+def _qualifiers(node: Node, catalog: Catalog) -> list[str]:
+    qualifiers = names_of([node.args.get("catalog"), node.args.get("db")])
+    if (schema := schema_of(qualifiers)) and not catalog.stored(schema, "schema"):
+        raise error_at(node, f'Schema "{schema}" not found')
+    return qualifiers

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from pelton.planner.binder.schemas import full_path
 from pelton.planner.binder.syntax import Node, error_at
 from pelton.planner.binder.trail import Trail
 from pelton.planner.catalog import Catalog
@@ -50,7 +51,7 @@ class Names:
         is_stored: bool = False,
     ) -> "Names":
         entries = tuple(map(Entry, unique_names(names), values))
-        path = ("memory", schema or "main", alias) if is_stored else (alias,)
+        path = full_path(schema, alias) if is_stored else (alias,)
         return Names(
             entries, ((alias.lower(), Names(entries, (), synonyms, schema.lower(), path)),), synonyms
         )
@@ -73,7 +74,11 @@ class Names:
     def tables_named(self, alias: str) -> list["Names"]:
         """`alias` may follow a schema and a dot."""
         key = alias.lower()
-        return [table for name, table in self.tables if key in (name, f"{table.schema or 'main'}.{name}")]
+        return [
+            table
+            for name, table in self.tables
+            if key in (name, f"{table.schema}.{name}", ".".join(full_path(table.schema, name)[1:]))
+        ]
 
     def find(self, node: Node, name: str, table: str = "") -> Entry | None:
         key = name.lower()
@@ -120,6 +125,8 @@ class Context:
     bind_query: Callable[[Node, "Scope"], Query]
     bind_expression: Callable[[Node, "Scope"], Expr]
     trail: Trail | None = None
+    # Partial results add floats up in any order, so their states don't depend on an aggregate's ORDER BY.
+    is_partial: bool = False
     shared: list[CommonTable] = field(default_factory=list)
     unnamed_subqueries: int = 0
     queries: int = 0

@@ -36,7 +36,7 @@ _DEFAULT_PLACES = ("main", "memory", "memory.main")
 _BUILT_IN_EXTENSIONS = ("core_functions", "icu", "json", "parquet")
 # These switch DuckDB's self-checks, optimizer and caches, and so change no answer.
 _IDLE_PRAGMAS = re.compile(
-    "(en|dis)able_(verification|optimizer|object_cache|checkpoint_on_shutdown|(print_)?progress_bar)"
+    "(en|dis)able_(verification|optimizer|object_cache|checkpoint_on_shutdown|print_progress_bar)"
     "|(disable_)?verify_(parallelism|external|serializer|fetch_row)|disable_profil(e|ing)|force_checkpoint"
 )
 _SHOWING_PRAGMAS = {"show_tables": "TABLES", "show_tables_expanded": "ALL TABLES"}
@@ -74,7 +74,7 @@ class SessionGrammar(CommandGrammar):
                 if (extension := self.name_or_text().name).lower() not in _BUILT_IN_EXTENSIONS:
                     self.refuse(f"The extension {extension}")
             case _ if first in _UPKEEP:
-                self._upkeep(first)
+                return self._upkeep(first)
             case _:
                 self.accept("TRANSACTION", "WORK")
                 if word(self._curr) == "READ":
@@ -82,14 +82,13 @@ class SessionGrammar(CommandGrammar):
                 return Transacting(this=_TRANSACTION_STEPS[first])
         return Idling()
 
-    def _upkeep(self, first: str) -> None:
+    def _upkeep(self, first: str) -> Node:
         if first == "FORCE":
             self.accept("CHECKPOINT") or self.refuse(f"FORCE {word(self._curr)}")
         self.accept("ANALYZE")
-        if self._curr:
-            self._object()
-        if word(self._curr) == "(":
-            self.bracketed(self.name)
+        table = self._object() if self._curr else None
+        columns = self.bracketed(self.name) if word(self._curr) == "(" else None
+        return Idling(this=table, columns=columns) if first in ("ANALYZE", "VACUUM") else Idling()
 
     def _setting(self, is_reset: bool) -> Node:
         if self.accept("VARIABLE"):
@@ -114,6 +113,8 @@ class SessionGrammar(CommandGrammar):
             return Setting(this=name, value=self.required())
         if _IDLE_PRAGMAS.fullmatch(name := name.lower()):
             return Idling()
+        if name in ("enable_progress_bar", "disable_progress_bar"):
+            return Setting(this="progress", value=exp.Boolean(this=name.startswith("enable")))
         if name in _SHOWING_PRAGMAS:
             return everything_of(exp.Subquery(this=Describing(kind=_SHOWING_PRAGMAS[name])))
         if name != "table_info":

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from pelton.planner.binder.changes import bind_change
+from pelton.planner.binder.changes import bind_change, created_table
 from pelton.planner.binder.columns import bare_name
 from pelton.planner.binder.common_tables import define_common_tables
 from pelton.planner.binder.constants import python_constant
@@ -14,8 +14,8 @@ from pelton.planner.binder.expressions import bind_constant, bind_expression
 from pelton.planner.binder.literals import Parameters, name_parameters
 from pelton.planner.binder.parsing import Parsed
 from pelton.planner.binder.queries import bind_query, bind_whole_query
-from pelton.planner.binder.schemas import written_name
-from pelton.planner.binder.scopes import Context, Names, Scope
+from pelton.planner.binder.schemas import found_name, names_of
+from pelton.planner.binder.scopes import Context, Names, Scope, position_of
 from pelton.planner.binder.settling import settled_binding
 from pelton.planner.binder.subqueries import evaluable
 from pelton.planner.binder.syntax import (
@@ -99,6 +99,10 @@ def _bind(node: Node, scope: Scope) -> Statement:
         case Transacting():
             return Transaction(node.this)
         case Idling():
+            if node.this:
+                _, table = created_table(node.this, scope, "analyzed")
+                for column in node.args.get("columns") or ():
+                    position_of(column, [field.name for field in table.fields])
             return Nothing()
         case Creating():
             return bind_creation(node, scope)
@@ -110,7 +114,7 @@ def _bind(node: Node, scope: Scope) -> Statement:
             return _copy(node, scope)
         case Dropping():
             target, kind, if_exists, cascade = take(node, "this", "kind", "if_exists", "cascade")
-            name = written_name(target.this, target.parts[:-1])
+            name = found_name(names_of(target.parts[:-1]), target.name, scope.context.catalog, kind.lower())
             return Drop(name, kind.lower(), bool(if_exists), bool(cascade))
         case _:
             return bind_whole_query(node, scope)

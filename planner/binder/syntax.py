@@ -143,9 +143,9 @@ class Transacting(Command):
 
 
 class Idling(Command):
-    """A statement that changes no answer."""
+    """A statement that changes no answer. ANALYZE and VACUUM may name a table, and some of its `columns`."""
 
-    arg_types = {"this": False}  # noqa: RUF012
+    arg_types = {"this": False, "columns": False}  # noqa: RUF012
 
 
 class Indexing(Command):
@@ -156,7 +156,18 @@ class Creating(Command):
     """CREATE. A TABLE has `columns` and `constraints`, or a `query`. A TYPE is its one column's."""
 
     arg_types = dict.fromkeys(
-        ["this", "kind", "replace", "if_not_exists", "columns", "constraints", "query", "overloads"], False
+        [
+            "this",
+            "kind",
+            "replace",
+            "if_not_exists",
+            "columns",
+            "constraints",
+            "query",
+            "overloads",
+            "is_temporary",
+        ],
+        False,
     )
 
 

@@ -12,7 +12,15 @@ from pelton.planner.binder.constants import python_constant
 from pelton.planner.binder.graphs import bind_graph
 from pelton.planner.binder.macros import expansion
 from pelton.planner.binder.parsing import parse
-from pelton.planner.binder.schemas import DEFAULT_SCHEMAS, qualified, split_name, written_name
+from pelton.planner.binder.schemas import (
+    DATABASE,
+    DEFAULT_SCHEMAS,
+    found_name,
+    names_of,
+    qualified,
+    schema_of,
+    split_name,
+)
 from pelton.planner.binder.scopes import Scope, renamed
 from pelton.planner.binder.series import bind_series
 from pelton.planner.binder.set_operations import combine
@@ -30,23 +38,29 @@ _CATALOG_VIEWS = ("information_schema.", "pg_", "sqlite_", "duckdb_", "pragma_",
 def bind_named(node: Node, qualifiers: list[Node | None], scope: Scope) -> tuple[Query, str]:
     """The rows that `node` names, and the alias that they have unless given another."""
     if type(node) is exp.Anonymous:
-        return _call(node, written_name(node, qualifiers), scope), node.name
+        return _call(node, qualified(schema_of(names_of(qualifiers)), node.name), scope), node.name
     if type(node) is exp.Placeholder:
         name = python_constant(node, scope)
         if not isinstance(name, str | PurePath):
             raise error_at(node, "A parameter in FROM must be a path or a table's name")
     elif type(node) is exp.Identifier:
-        name = written_name(node, qualifiers)
+        name = node.name
     else:
         raise not_supported(node)
-    return _read(node, str(name), scope, is_qualified=any(qualifiers))
+    return _read(node, names_of(qualifiers), str(name), scope)
 
 
-def _read(node: Node, name: str, scope: Scope, *, is_qualified: bool = False) -> tuple[Query, str]:
-    catalog, key = scope.context.catalog, name.lower()
-    if key in scope.common_tables and (not is_qualified or key.startswith(RECURRING)):
+def bind_stored(node: Node, name: str, scope: Scope) -> tuple[Query, str]:
+    """As `bind_named`, for a full name from the catalog, which nothing hides."""
+    return _read(node, [DATABASE], name, scope)
+
+
+def _read(node: Node, qualifiers: list[str], written: str, scope: Scope) -> tuple[Query, str]:
+    catalog, key = scope.context.catalog, qualified(schema_of(qualifiers), written).lower()
+    if key in scope.common_tables and (not qualifiers or key.startswith(RECURRING)):
         return read_common_table(scope.common_tables[key]), key.removeprefix(RECURRING)
-    if scope.views and not is_qualified and (schema := split_name(scope.views[-1], catalog)[0]):
+    name = found_name(qualifiers, written, catalog)
+    if scope.views and not qualifiers and (schema := split_name(scope.views[-1], catalog)[0]):
         beside = qualified(schema, key)  # A view looks in its own schema first.
         name = beside if beside != scope.views[-1] and beside in map(str.lower, catalog.own_names()) else name
     if name.lower() in scope.views:
@@ -59,7 +73,8 @@ def _read(node: Node, name: str, scope: Scope, *, is_qualified: bool = False) ->
         raise error_at(node, f'Table "{name}" not found.{suggestion(name, known)}')
     if isinstance(relation, View):
         return bind_view(relation, scope), name
-    is_path = "." in name and name.lower() not in map(str.lower, catalog.relation_names())
+    is_dotted = "." in name and not catalog.is_temporary(written, "table")
+    is_path = is_dotted and name.lower() not in map(str.lower, catalog.relation_names())
     shown = without_credentials(name)
     return _scan(relation), PurePath(shown).name.partition(".")[0] if is_path else shown
 
@@ -67,10 +82,12 @@ def _read(node: Node, name: str, scope: Scope, *, is_qualified: bool = False) ->
 def _read_by_text(scope: Scope, node: Node, text: str) -> Query:
     """`main.edges` is a table in the default schema if there is one, and else a path."""
     schema, _, name = text.partition(".")
-    known = scope.context.catalog.relation_names
-    if schema.lower() in DEFAULT_SCHEMAS and name.lower() in map(str.lower, known()):
-        return _read(node, name, scope, is_qualified=True)[0]
-    return _read(node, text, scope)[0]
+    catalog = scope.context.catalog
+    if schema.lower() in DEFAULT_SCHEMAS:
+        meant = found_name([schema], name, catalog).lower()
+        if meant in map(str.lower, catalog.relation_names()):
+            return _read(node, [schema], name, scope)[0]
+    return _read(node, [], text, scope)[0]
 
 
 def bind_view(view: View, scope: Scope) -> Query:

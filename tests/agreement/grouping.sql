@@ -38,3 +38,7 @@ SELECT count(*) FROM t TABLESAMPLE 100 PERCENT (bernoulli), (FROM t) AS o TABLES
 SELECT a + 1 AS k FROM t UNION SELECT b AS l FROM t ORDER BY a + 1 DESC -- ordered
 SELECT a, (a, b) < ANY (SELECT 2, 30), (a, b) >= ALL (SELECT a, b FROM t WHERE a < 3), (a, b) <> ANY (SELECT 2, 30) FROM t
 SELECT median(y), quantile_cont(y, 0.25) FROM (SELECT unnest([-1, 1]) * 99999999999999999999999999999999999999::DECIMAL(38, 0) AS y)
+
+-- GROUPING() takes all the keys, in the order in which they are written.
+SELECT GROUPING() AS g, a, b, c FROM (VALUES (1, 2, 3)) t(a, b, c) GROUP BY CUBE (c, a, b)
+SELECT GROUPING_ID() AS g, a, b, c FROM (VALUES (1, 2, 3)) t(a, b, c) GROUP BY c, CUBE (b, a), ROLLUP (a)

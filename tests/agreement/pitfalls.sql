@@ -41,3 +41,10 @@ SELECT round(d, -2), round(d, -1), round(d, 1) FROM (SELECT unnest(['99.95', '-5
 SELECT s::DECIMAL(4, 1), s::DECIMAL(15, 1), s::DECIMAL(30, 1) FROM (VALUES ('2.449999999999999999999'), ('-8.950000000000000001'), ('0.0499999999999999999999999')) t(s)
 SELECT date_trunc('second', t), date_trunc('minute', t), date_trunc('week', t), t::DATE FROM (VALUES (TIMESTAMP '1969-12-31 23:59:59.5'), ('1911-12-14 15:00:01.25'), ('1970-01-01 00:00:00.25')) v(t)
 SELECT s LIKE 'b_t', s LIKE 'b__t', s LIKE '__%', length(s), lpad(s, 5, '→'), rpad(s, 2, '.'), rpad(s, 6, 'e' || chr(769)) FROM (VALUES ('båt'), ('b船t'), ('b🚢t'), ('boat'), ('船'), (''), ('a' || chr(778) || 'l'), ('🇮🇸')) t(s)
+
+-- Text that is united with a nested value is read as one.
+SELECT {'a': 1} AS v UNION ALL SELECT '{a: 2}'::VARCHAR
+SELECT '[2]' AS v UNION SELECT [1]
+SELECT [{'a': [1]}] AS v UNION ALL SELECT [{'a': '[2]'}]
+SELECT MAP {1: 2} AS v EXCEPT SELECT '{1=3}'
+SELECT [1] AS v UNION ALL SELECT 'none' -- error: none

@@ -153,5 +153,12 @@ def _round_float(number: float, places: int, mode: int, ten: float) -> float:
         if not math.isfinite(rounded) and math.isfinite(number) and mode != _TOWARD_ZERO:
             return 0.0
     else:
-        rounded = _whole_float(number * unit, mode) / unit
+        scaled = number * unit
+        whole = _whole_float(scaled, mode)
+        if mode == _HALF_EVEN and abs(scaled - whole) == 0.5:
+            # The product may have been rounded to this half. A fused multiply-add gives what it lost.
+            lost = c_math("fma", number, unit, -scaled)
+            if lost != 0:
+                whole = _whole_float(scaled, _UP if lost > 0 else _DOWN)
+        rounded = whole / unit
     return rounded if math.isfinite(rounded) else number

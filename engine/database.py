@@ -1,0 +1,80 @@
+"""What a connection's sessions share: settings, functions, committed tables and workers."""
+
+import threading
+import weakref
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from pelton.executors.pool import Pool
+from pelton.kernels.native.store import CompileTally
+from pelton.planner.binder import Parsed
+from pelton.planner.errors import ProgrammingError, suggestion
+from pelton.recent import Recent
+from pelton.runtime.scheduler import Scheduler
+from pelton.settings import Settings
+from pelton.transactions.manager import TransactionManager
+
+if TYPE_CHECKING:
+    from pelton.functions.declarations import Declaration
+
+
+class Database:
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.transactions = settings, TransactionManager()
+        # It is replaced and never changed, so a statement can hold on to the one that it saw.
+        self.functions: Mapping[str, Declaration] = {}
+        self.scripts = Recent[list[Parsed]]()
+        self.lock = threading.RLock()
+        self.is_closed = False
+        self._pool: Pool | None = None
+        # Not a WeakSet, whose callbacks would drop a KeyboardInterrupt that landed in them.
+        self._schedulers: list[weakref.ref[Scheduler]] = []
+
+    def check_open(self) -> None:
+        if self.is_closed:
+            raise ProgrammingError("The connection is closed")
+
+    def declare(self, function: "Declaration") -> None:
+        """It replaces any of its name, so that a notebook's cell can be run again."""
+        self.check_open()
+        function.check()
+        with self.lock:
+            self.functions = {**self.functions, function.name.lower(): function}
+
+    def remove_function(self, name: str) -> None:
+        self.check_open()
+        with self.lock:
+            if name.lower() not in self.functions:
+                raise ProgrammingError(
+                    f'No function "{name}" has been created.{suggestion(name, self.functions)}'
+                )
+            self.functions = {key: each for key, each in self.functions.items() if key != name.lower()}
+
+    def scheduler(self, settings: Settings, compiles: CompileTally) -> Scheduler:
+        with self.lock:
+            self.check_open()
+            if self._pool is None or self._pool.is_inherited:
+                self._pool = Pool()
+                # Also at exit, and when the connection is dropped without being closed.
+                weakref.finalize(self, self._pool.close)
+            scheduler = Scheduler(self._pool, settings, compiles)
+            self._schedulers = list(map(weakref.ref, [*self._live_schedulers(), scheduler]))
+            return scheduler
+
+    def interrupt(self) -> None:
+        with self.lock:
+            for scheduler in self._live_schedulers():
+                scheduler.interrupt()
+
+    def close(self) -> None:
+        with self.lock:
+            self.is_closed, pool, self._pool = True, self._pool, None
+            self.transactions.committed, self.functions = {}, {}
+            self.transactions.forget_queries()
+            for scheduler in self._live_schedulers():
+                scheduler.interrupt("The connection was closed")
+        if pool:
+            pool.close()
+
+    def _live_schedulers(self) -> list[Scheduler]:
+        return [scheduler for reference in self._schedulers if (scheduler := reference())]

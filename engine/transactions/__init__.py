@@ -1,0 +1,1 @@
+"""Snapshot isolation for the tables and other names that a connection's cursors share."""
