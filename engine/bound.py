@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping
 from pelton.catalog import StatementCatalog
 from pelton.kernels import clock
 from pelton.kernels.native.store import CompileTally
-from pelton.planner.binder import Parsed, bind
+from pelton.planner.binder import bind
 from pelton.planner.catalog import Catalog
+from pelton.planner.parser import Parsed
 from pelton.planner.physical.cut import PhysicalPlan
 from pelton.planner.statements import Query, Statement
 from pelton.session import Outcome, Parameters, Session

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from pelton.executors.pool import Pool
 from pelton.kernels.native.store import CompileTally
-from pelton.planner.binder import Parsed
 from pelton.planner.errors import ProgrammingError, suggestion
+from pelton.planner.parser import Parsed
 from pelton.recent import Recent
 from pelton.runtime.scheduler import Scheduler
 from pelton.settings import Settings

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 
 from pelton.bound import BoundText
 from pelton.commands import execute
-from pelton.planner.binder import Parsed, name_parameters, parse
+from pelton.planner.binder import name_parameters
 from pelton.planner.errors import ProgrammingError
+from pelton.planner.parser import Parsed, parse
 from pelton.planner.statements import Explain, Query, Transaction
 from pelton.results.result import Result
 from pelton.session import Parameters, Session

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 from pelton.kernels.library import Library
 from pelton.planner import types
-from pelton.planner.binder import bind, parse
+from pelton.planner.binder import bind
 from pelton.planner.catalog import Conventions, Field, Signature
 from pelton.planner.expressions import Call, Function
+from pelton.planner.parser import parse
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,9 +7,10 @@ import pytest
 from planning import TABLES, Catalog
 
 from pelton.planner import types
-from pelton.planner.binder import bind, parse
+from pelton.planner.binder import bind
 from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.expressions import InList
+from pelton.planner.parser import parse
 from pelton.planner.plan import Let, Ref, UnionAll
 from pelton.planner.rules import rewrite
 from pelton.planner.statements import Drop, Explain, Reset, Set
@@ -120,7 +121,7 @@ def test_table_functions_get_python_values(catalog):
     assert catalog.calls == [("read_parquet", [["a", "b"]], {"filename": True, "skip": 2})]
 
 
-def test_statements_that_sqlglot_lacks_bind_without_a_warning(catalog, caplog):
+def test_commands_bind_without_a_warning(catalog, caplog):
     assert catalog.bind("SET GLOBAL fusion TO never") == Set("fusion", "never")
     assert catalog.bind("SET workers = DEFAULT") == catalog.bind("RESET workers") == Reset("workers")
     assert catalog.bind("DROP VIEW IF EXISTS main.v") == Drop("v", kind="view", if_exists=True)

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 import pelton
 from pelton.cli.messages import complain
 from pelton.cli.printing import Printer
-from pelton.planner.binder import is_complete
+from pelton.planner.parser import is_complete
 from pelton.planner.urls import redacted
 
 _HISTORY_LINES = 1000

@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sqlglot import exp
-
 from pelton.planner.binder.counted_tables import counted, counts_table
 from pelton.planner.binder.directions import check_default_order, direction_of
 from pelton.planner.binder.ordered_aggregates import aggregate_of, in_order, ordered_set
+from pelton.planner.binder.parts import take
 from pelton.planner.binder.scopes import Scope
-from pelton.planner.binder.syntax import CONDITIONALS, ORDERED_SETS, Modified, Node, error_at, take
+from pelton.planner.binder.vocabulary import CONDITIONALS, ORDERED_SETS
 from pelton.planner.coercion import cast
 from pelton.planner.expressions import AggregateCall, Column, Expr
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.tree import Node
 from pelton.planner.plan import SortKey
 from pelton.planner.types import BIGINT, BOOLEAN
 
@@ -32,7 +34,7 @@ def bind_aggregate(node: Node, scope: Scope) -> Expr:
     inner = replace(
         scope, clause="An aggregate", aggregates=None, windows=None, unnests=None, overriding=frozenset()
     )
-    name = (node.this if type(node) is Modified else node).name.lower()
+    name = (node.this if type(node) is syntax.Modified else node).name.lower()
     built = aggregate_value(node, inner)
 
     # An aggregate that reads only an outer query's columns belongs to that query.
@@ -54,12 +56,12 @@ def bind_aggregate(node: Node, scope: Scope) -> Expr:
 
 def aggregate_value(node: Node, scope: Scope) -> Expr:
     """An expression of one or more AggregateCalls. `scope` is that of the arguments."""
-    modifiers = node.args if type(node) is Modified else {}
-    call = node.this if type(node) is Modified else node
+    modifiers = node.args if type(node) is syntax.Modified else {}
+    call = node.this if type(node) is syntax.Modified else node
     name, arguments = call.name.lower(), take(call, "this", "expressions")[1] or []
     if modifiers.get("nulls"):
         raise error_at(node, f"{name} cannot take IGNORE NULLS or RESPECT NULLS")
-    if name == "count" and len(arguments) <= 1 and all(type(star) is exp.Star for star in arguments):
+    if name == "count" and len(arguments) <= 1 and all(type(star) is syntax.Star for star in arguments):
         for star in arguments:
             take(star)
         name, arguments = "count_star", []
@@ -110,7 +112,7 @@ def sort_keys(order: Node | None, scope: Scope) -> tuple[SortKey, ...]:
     for item in take(order, "expressions")[0] if order else ():
         key = item.this
         check_default_order(item, scope)
-        if type(key) is exp.Var:
+        if type(key) is syntax.All:
             raise error_at(item, "Syntax error: ORDER BY ALL can't stand within a call")
         keys.append((scope.context.bind_expression(key, scope), direction_of(item, scope)))
     return tuple(keys)

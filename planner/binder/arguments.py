@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sqlglot import exp
-
 from pelton.planner import coercion, types
+from pelton.planner.binder.parts import take
 from pelton.planner.binder.scopes import Entry, Names, Scope
 from pelton.planner.binder.subqueries import subqueries
-from pelton.planner.binder.syntax import Known, Node, Operation, error_at, take
 from pelton.planner.expressions import Column, Expr, Labelled, Lambda
 from pelton.planner.nested_types import element_of
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.tree import Node
 from pelton.planner.types import SqlType
 
 # By each function's first name: where its labelled arguments start, and which take a lambda second.
@@ -38,16 +39,16 @@ def bind_arguments(name: str, nodes: Sequence[Node], scope: Scope) -> list[Expr]
 
 
 def _labelled(node: Node, scope: Scope) -> Expr:
-    if type(node) not in (exp.PropertyEQ, exp.Column, Known):
+    if type(node) not in (syntax.NamedArgument, syntax.Column, syntax.Known):
         raise error_at(node, "A struct's field needs a name, as in a := 1")
-    label, value = take(node, "this", "expression") if type(node) is exp.PropertyEQ else (node, node)
+    label, value = take(node, "this", "expression") if type(node) is syntax.NamedArgument else (node, node)
     return Labelled(label.name, scope.context.bind_expression(value, scope))
 
 
 def _lambda(node: Node, needed: Sequence[SqlType], scope: Scope) -> Lambda:
     """Its parameters have the `needed` types, and one more may take the element's position."""
-    if type(node) is not exp.Lambda:
-        is_arrow = type(node) is Operation and node.this == "->"
+    if type(node) is not syntax.Lambda:
+        is_arrow = type(node) is syntax.Operation and node.this == "->"
         raise error_at(node, "A lambda is written `lambda x: x + 1`" + ", and no longer with ->" * is_arrow)
     body, labels = take(node, "this", "expressions")
     names = [label.name for label in labels]

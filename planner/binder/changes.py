@@ -3,8 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
-from sqlglot import exp
-
 from pelton.planner.binder.columns import bare_name, usable
 from pelton.planner.binder.common_tables import declare_common_tables, define_common_tables
 from pelton.planner.binder.expressions import bind_condition, bind_expression
@@ -13,12 +11,14 @@ from pelton.planner.binder.queries import bind_query, rows_of
 from pelton.planner.binder.schemas import changed_name
 from pelton.planner.binder.scopes import Names, Scope, position_of
 from pelton.planner.binder.subqueries import evaluable
-from pelton.planner.binder.syntax import Node, error_at
 from pelton.planner.building import ONE_ROW, Shared, column_for, extended, numbered, projected, scan
 from pelton.planner.catalog import Constraints, Table, View
 from pelton.planner.coercion import asked_cast, cast
 from pelton.planner.errors import suggestion
 from pelton.planner.expressions import TRUE, Case, Column, Compare, Comparison, Expr, IsNull, Literal, Not
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.tree import Node
 from pelton.planner.plan import Direction, Filter, Join, JoinKind, LimitPerGroup, Plan, Sort
 from pelton.planner.statements import Change, Query
 
@@ -61,7 +61,7 @@ class _Target:
         plan: Plan = ONE_ROW
         if written is None:
             positions = []
-        elif type(written) is exp.Values and not node.args.get("by_name") and _is_bare(written):
+        elif type(written) is syntax.Values and not node.args.get("by_name") and _is_bare(written):
             scope = self._scope.nested(Names(), "VALUES")
             rows = [self._check_width(row.expressions, positions) for row in written.expressions]
             plan = rows_of(
@@ -71,7 +71,7 @@ class _Target:
             query = bind_query(written, self._scope)
             plan = query.plan
             if node.args.get("by_name"):
-                positions = self.positions([exp.Identifier(this=name) for name in query.names])
+                positions = self.positions([syntax.Identifier(this=name) for name in query.names])
             self._check_width(plan.columns, positions)
         given = {at: usable(node, c.name, c) for at, c in zip(positions, plan.columns, strict=True)}
         fields = self._table.fields
@@ -83,7 +83,7 @@ class _Target:
     def altered(self) -> Plan:
         """Rows keep their order."""
         node, rows = self._node, scan(self._table)
-        if node.args.get("from_") or node.find(exp.Subquery):
+        if node.args.get("from_") or node.find(syntax.Subquery):
             return self._by_number(rows)
         condition, values = self._changes(Names(), rows.columns)
         is_chosen = column_for(condition)
@@ -97,7 +97,7 @@ class _Target:
         (whole, ours), (chosen, theirs) = shared.read(), shared.read()
         others = Names()
         if tables := self._node.args.get("from_"):
-            joined, others = bind_from(tables.this, None, self._scope)
+            joined, others = bind_from(tables, None, self._scope)
             chosen = Join(chosen, joined)
         condition, values = self._changes(others, [theirs[column] for column in rows.columns])
         chosen, (condition,) = evaluable(chosen, [condition])
@@ -141,9 +141,7 @@ class _Target:
         return values
 
     def _value(self, node: Node, position: int, scope: Scope) -> Expr:
-        if node.name.upper() == "DEFAULT" and (
-            type(node) is exp.Var or (bare_name(node) and not node.this.quoted)
-        ):
+        if bare_name(node) == "default" and not node.this.args["quoted"]:
             return self._default(position)
         return cast(bind_expression(node, scope), self._table.fields[position].type)
 

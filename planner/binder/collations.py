@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from sqlglot import exp
-
 from pelton.planner.binder.overloads import called
 from pelton.planner.binder.predicates import COMPARISONS
 from pelton.planner.binder.scopes import Scope
-from pelton.planner.binder.syntax import Node, Over, error_at, not_supported
 from pelton.planner.expressions import Expr
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import error_at, not_supported
+from pelton.planner.parser.tree import Node
 from pelton.planner.types import NULL, VARCHAR, Family
 
 _COMPARING = frozenset([*COMPARISONS, "BETWEEN", "IN"])
@@ -26,24 +26,26 @@ _FOLDS = {
 def bind_operands(symbol: str, operands: Sequence[Node], scope: Scope) -> list[Expr]:
     """One operand's collation applies to all that it is compared with."""
     bind = scope.context.bind_expression
-    collated = [operand for operand in operands if type(operand) is exp.Collate and symbol in _COMPARING]
+    collated = [operand for operand in operands if type(operand) is syntax.Collate and symbol in _COMPARING]
     if not collated:
         return [bind(operand, scope) for operand in operands]
     if len({_names(operand) for operand in collated}) > 1:
         raise error_at(collated[0], "Cannot compare texts that have different collations")
-    values = [bind(operand.this if type(operand) is exp.Collate else operand, scope) for operand in operands]
+    values = [
+        bind(operand.this if type(operand) is syntax.Collate else operand, scope) for operand in operands
+    ]
     return [_folded(collated[0], value, scope) for value in values]
 
 
 def bind_collated_key(node: Node, scope: Scope) -> Expr:
     """Elsewhere a collation would have to follow its value through the query."""
-    if type(node.parent) is Over:
+    if type(node.parent) is syntax.Over:
         return _folded(node, scope.context.bind_expression(node.this, scope), scope)
-    order = node.parent.parent if isinstance(node.parent, exp.Ordered) else None
+    order = node.parent.parent if isinstance(node.parent, syntax.Ordered) else None
     if (
         order is None
         or order.arg_key == "within"
-        or type(node.this) is exp.Literal
+        or type(node.this) is syntax.Literal
         or _is_distinct(order.parent)
     ):
         raise not_supported(node, "COLLATE other than on an operand of a comparison or a key of ORDER BY")

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from pelton.planner import types
 from pelton.planner.binder.output_names import render
 from pelton.planner.binder.scopes import Scope
-from pelton.planner.binder.syntax import Node
 from pelton.planner.catalog import Catalog, Constraints
 from pelton.planner.expressions import Column, Expr, Literal
+from pelton.planner.parser.tree import Node
 from pelton.planner.plan import Scan, Values
 from pelton.planner.statements import Query
 from pelton.planner.types import VARCHAR

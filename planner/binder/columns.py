@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import cast
 
-from sqlglot import exp
-
 from pelton.planner.binder.members import has_members, member
 from pelton.planner.binder.overloads import called
+from pelton.planner.binder.parts import take
 from pelton.planner.binder.schemas import schema_of
 from pelton.planner.binder.scopes import Alias, Entry, Scope
-from pelton.planner.binder.syntax import Node, error_at, not_supported, take
 from pelton.planner.errors import Error, suggestion
 from pelton.planner.expressions import Expr
 from pelton.planner.nested import packed
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import error_at, not_supported
+from pelton.planner.parser.tree import Node
 from pelton.planner.types import Family
 
 # Functions that are called without brackets, unless a column has their name.
@@ -43,8 +44,8 @@ def resolve(node: Node, scope: Scope) -> tuple[Entry | Alias, Scope]:
     `a.b` is column b of table a, or else field b of whatever `a` names, which may be a table's whole row.
     """
     take(node, "this", "table", "db", "catalog")
-    *path, last = cast(exp.Column, node).parts
-    if type(last) is not exp.Identifier:
+    *path, last = cast(syntax.Column, node).parts
+    if type(last) is not syntax.Identifier:
         raise not_supported(last)
     names = [part.name for part in (*path, last)]
     found = _named(node, names, scope)
@@ -128,14 +129,14 @@ def _bare_call(node: Node, name: str, scope: Scope) -> tuple[Entry, Scope] | Non
 def column_parts(node: Node) -> tuple[str, str]:
     """A column node's name, and its table's or nothing."""
     name, *path = take(node, "this", "table", "db", "catalog")
-    if type(name) is not exp.Identifier:
+    if type(name) is not syntax.Identifier:
         raise not_supported(name)
     return name.this, _table_name([part.name for part in reversed(path) if part])
 
 
 def bare_name(node: Node) -> str | None:
     """The name in lower case, if `node` is a column without a table."""
-    return node.name.lower() if type(node) is exp.Column and not node.args.get("table") else None
+    return node.name.lower() if type(node) is syntax.Column and not node.args.get("table") else None
 
 
 def usable(node: Node, name: str, value: Expr) -> Expr:

@@ -7,15 +7,17 @@ uncorrelated, its Let can stand at the root.
 
 from dataclasses import replace
 
-from sqlglot import exp
-
 from pelton.planner.binder.columns import usable
+from pelton.planner.binder.parts import take
 from pelton.planner.binder.rounds import Keyed, Rounds
 from pelton.planner.binder.scopes import CommonTable, Context, Scope
-from pelton.planner.binder.syntax import MODIFIERS, Node, error_at, not_supported, take
 from pelton.planner.building import new_let_name, projected
 from pelton.planner.coercion import cast
 from pelton.planner.expressions import Column
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import error_at, not_supported
+from pelton.planner.parser.syntax import MODIFIERS
+from pelton.planner.parser.tree import Node
 from pelton.planner.plan import Let, Plan, Project, Ref
 from pelton.planner.statements import Query
 
@@ -28,9 +30,7 @@ def declare_common_tables(node: Node, scope: Scope) -> Scope:
     definitions, recursive = take(node, "expressions", "recursive")
     declared = set()
     for definition in definitions:
-        query, alias, materialized, using = take(
-            definition, "this", "alias", "materialized", "key_expressions"
-        )
+        query, alias, materialized, using = take(definition, "this", "alias", "materialized", "key")
         name, columns = table_alias(alias)
         key = name.lower()
         if key in declared:
@@ -48,8 +48,6 @@ def table_alias(node: Node | None) -> tuple[str, list[str]]:
     if node is None:
         return "", []
     columns = take(node, "this", "columns")[1] or []
-    for column in columns:
-        take(column, "this", "quoted")
     return node.name, [column.name for column in columns]
 
 
@@ -82,11 +80,13 @@ def read_common_table(table: CommonTable) -> Query:
 
 def _bound(table: CommonTable, outer: Scope) -> Query:
     node, name = table.definition, table.own_name
-    while type(node) is exp.Subquery and not any(value for key, value in node.args.items() if key != "this"):
+    while type(node) is syntax.Subquery and not any(
+        value for key, value in node.args.items() if key != "this"
+    ):
         node = node.this
-    if not name or type(node) is not exp.Union:
+    if not name or type(node) is not syntax.Union:
         return _plain(table, table.definition, outer)
-    if not table.key and not any(t.name.lower() == name for t in node.expression.find_all(exp.Table)):
+    if not table.key and not any(t.name.lower() == name for t in node.expression.find_all(syntax.Table)):
         return _plain(table, table.definition, outer)
     first, second, is_distinct, common, *refused = take(node, "this", "expression", "distinct", *MODIFIERS)
     if any(refused):

@@ -2,9 +2,10 @@
 
 from pelton.planner import values
 from pelton.planner.binder.scopes import Scope
-from pelton.planner.binder.syntax import Node, error_at
 from pelton.planner.coercion import settled
 from pelton.planner.expressions import Expr, Literal
+from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.tree import Node
 from pelton.planner.types import BIGINT, INTEGER, NULL, VARCHAR
 
 CONNECTION_FUNCTIONS = ("current_setting", "getvariable")

@@ -1,19 +1,19 @@
 """Constants that the engine needs as Python values."""
 
-from sqlglot import exp
-
 from pelton.planner import types, values
 from pelton.planner.binder.expressions import bind_constant, parameter_value
 from pelton.planner.binder.scopes import Scope
-from pelton.planner.binder.syntax import Node, not_supported
 from pelton.planner.expressions import Expr
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import not_supported
+from pelton.planner.parser.tree import Node
 
 
 def python_constant(node: Node, scope: Scope, clause: str = "a table function's arguments") -> object:
     """A constant, or a list of them, as a Python value."""
-    if type(node) is exp.Placeholder and not isinstance(given := parameter_value(node, scope), Expr):
+    if type(node) is syntax.Parameter and not isinstance(given := parameter_value(node, scope), Expr):
         return given
-    if type(node) is exp.Array or (type(node) is exp.Anonymous and node.name == "list_value"):
+    if type(node) is syntax.Array or (type(node) is syntax.Call and node.name == "list_value"):
         return [python_constant(item, scope, clause) for item in node.expressions]
     constant = bind_constant(node, scope, clause)
     raw = constant.value

@@ -7,13 +7,15 @@ from pelton.planner import nested, types
 from pelton.planner.binder.expressions import bind_condition, bind_expression
 from pelton.planner.binder.output_names import render
 from pelton.planner.binder.overloads import resolved_call
+from pelton.planner.binder.parts import take
 from pelton.planner.binder.queries import bind_query
 from pelton.planner.binder.scopes import Context, Names, Scope, position_of
 from pelton.planner.binder.subqueries import subqueries
-from pelton.planner.binder.syntax import Node, error_at, take
 from pelton.planner.building import built_in_aggregate, filtered, projected, scan
 from pelton.planner.catalog import Catalog, Constraints, Table
 from pelton.planner.expressions import Cast, Column, Compare, Comparison, Expr, IsNull, Literal, Not
+from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.tree import Node
 from pelton.planner.plan import Aggregate, Filter, Limit, Plan
 from pelton.planner.statements import Query
 

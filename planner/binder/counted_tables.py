@@ -2,19 +2,21 @@
 
 from dataclasses import replace
 
-from sqlglot import exp
-
+from pelton.planner.binder.parts import take
 from pelton.planner.binder.scopes import Scope, Source
-from pelton.planner.binder.syntax import Node, error_at, is_star, not_supported, take
 from pelton.planner.building import extended
 from pelton.planner.expressions import TRUE, Column, Expr
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import error_at, not_supported
+from pelton.planner.parser.shapes import is_star
+from pelton.planner.parser.tree import Node
 from pelton.planner.types import BOOLEAN
 
 
 def paddable(join: Node, side: Source) -> Source:
     """A side that `join` may pad. Its tables get a mark only if the query counts one, since marks cost."""
-    select = join.parent_select
-    is_counted = select is not None and any(map(counts_table, select.find_all(exp.Anonymous)))
+    select = join.find_ancestor(syntax.Select)
+    is_counted = select is not None and any(map(counts_table, select.find_all(syntax.Call)))
     mark = Column.new("present", BOOLEAN) if is_counted else None
     tables = tuple(
         (alias, replace(table, presence=mark) if table.presence == TRUE else table)
@@ -27,7 +29,7 @@ def paddable(join: Node, side: Source) -> Source:
 
 def counts_table(call: Node) -> bool:
     arguments = call.expressions
-    is_qualified = len(arguments) == 1 and type(arguments[0]) is exp.Column
+    is_qualified = len(arguments) == 1 and type(arguments[0]) is syntax.Column
     return is_qualified and is_star(arguments[0]) and call.name.lower() == "count"
 
 

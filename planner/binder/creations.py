@@ -2,16 +2,14 @@
 
 from collections.abc import Sequence
 
-from sqlglot import exp
-
 from pelton.planner.binder.constraints import bind_constraints
 from pelton.planner.binder.expressions import bind_expression
 from pelton.planner.binder.macros import Overload, Parameter
+from pelton.planner.binder.parts import take
 from pelton.planner.binder.queries import bind_whole_query
 from pelton.planner.binder.schemas import DEFAULT_SCHEMAS, changed_name, created_name, qualified, split_name
 from pelton.planner.binder.scopes import Names, Scope, renamed
 from pelton.planner.binder.subqueries import subqueries
-from pelton.planner.binder.syntax import Node, error_at, not_supported, take
 from pelton.planner.binder.tables import bind_stored, bind_view
 from pelton.planner.binder.type_names import bind_type, is_built_in_type
 from pelton.planner.catalog import TEMPORARY, Index, Macro, Stored, View
@@ -19,6 +17,9 @@ from pelton.planner.coercion import cast
 from pelton.planner.enums import enum_of
 from pelton.planner.expressions import Column
 from pelton.planner.naming import unique_names
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import error_at, not_supported
+from pelton.planner.parser.tree import Node
 from pelton.planner.plan import Project, Values
 from pelton.planner.statements import (
     CreateMacro,
@@ -111,7 +112,7 @@ def _type(target: Node, written: Node, scope: Scope) -> SqlType:
     if is_built_in_type(target.name):
         raise error_at(target, f'A type named "{target.name}" already exists')
     source = next(iter(written.args["modifiers"]), None)
-    if not isinstance(source, exp.Subquery):
+    if not isinstance(source, syntax.Subquery):
         return bind_type(written, scope.context.catalog)
     plan = bind_whole_query(source, scope).plan
     if len(plan.columns) != 1:
@@ -129,7 +130,7 @@ def _macro(node: Node, name: str, written: Sequence[Node], scope: Scope) -> Macr
         for kind in filter(None, (parameter.type for parameter in parameters)):
             bind_type(kind, scope.context.catalog)
         overloads.append(Overload(parameters, overload.this))
-    kinds = {bool(overload.args.get("colon")) for overload in written}
+    kinds = {bool(overload.args["is_table"]) for overload in written}
     if len(kinds) > 1:
         raise error_at(node, "A macro's overloads must all be expressions, or all be tables")
     return Macro(name, tuple(overloads), kinds.pop())

@@ -4,15 +4,17 @@ from pelton.planner import nested, types
 from pelton.planner.binder.column_facts import constant_rows, described, type_name_of
 from pelton.planner.binder.expressions import bind_expression
 from pelton.planner.binder.grouping import Grouping, group
-from pelton.planner.binder.parsing import parse
+from pelton.planner.binder.parts import take
 from pelton.planner.binder.schemas import full_path, names_of, schema_of, split_name
 from pelton.planner.binder.scopes import Names, Scope
-from pelton.planner.binder.syntax import Node, error_at, take
 from pelton.planner.binder.tables import bind_stored
 from pelton.planner.building import projected
 from pelton.planner.catalog import TEMPORARY, Catalog
 from pelton.planner.expressions import FALSE, TRUE, AggregateCall, Column, Expr, Literal
 from pelton.planner.nested_types import element_of, list_of
+from pelton.planner.parser import parse
+from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.tree import Node
 from pelton.planner.plan import Unnest
 from pelton.planner.statements import Query
 from pelton.planner.types import VARCHAR, Family

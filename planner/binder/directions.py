@@ -1,10 +1,12 @@
 """Which way a key sorts and where its NULLs go, when the query leaves that to the settings."""
 
+from pelton.planner.binder.parts import take
 from pelton.planner.binder.scopes import Scope
-from pelton.planner.binder.syntax import Node, error_at, take
 from pelton.planner.catalog import Conventions
 from pelton.planner.errors import NoPartialError
 from pelton.planner.expressions import Expr, Literal
+from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.tree import Node
 from pelton.planner.plan import Direction
 from pelton.planner.types import VARCHAR
 
@@ -16,8 +18,7 @@ def direction_of(item: Node, scope: Scope) -> Direction:
     _, descending, nulls_first = take(item, "this", "desc", "nulls_first")
     conventions = scope.context.catalog.conventions
     descending = conventions.descending if descending is None else descending
-    is_placed = nulls_first or item.meta.get("nulls_last")
-    return Direction(descending, bool(nulls_first) if is_placed else conventions.nulls_first[descending])
+    return Direction(descending, conventions.nulls_first[descending] if nulls_first is None else nulls_first)
 
 
 def check_default_order(node: Node, scope: Scope) -> None:

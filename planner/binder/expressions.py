@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-from sqlglot import exp
-
 from pelton.planner import coercion, limits, nested, types
 from pelton.planner.binder import predicates
 from pelton.planner.binder.arguments import bind_arguments
@@ -13,6 +11,7 @@ from pelton.planner.binder.directions import in_default_order
 from pelton.planner.binder.literals import bind_literal, bind_parameter
 from pelton.planner.binder.members import bind_member, bind_subscript
 from pelton.planner.binder.overloads import FUNCTION_NAMES, bind_overload, called
+from pelton.planner.binder.parts import take
 from pelton.planner.binder.query_calls import bind_query_call
 from pelton.planner.binder.scopes import Names, Scope
 from pelton.planner.binder.subquery_values import (
@@ -21,17 +20,8 @@ from pelton.planner.binder.subquery_values import (
     bind_quantified,
     bind_scalar_subquery,
 )
-from pelton.planner.binder.syntax import (
-    CONDITIONALS,
-    Node,
-    Operation,
-    Quantified,
-    error_at,
-    not_supported,
-    take,
-)
 from pelton.planner.binder.type_names import bind_type
-from pelton.planner.binder.vocabulary import is_duckdb_function
+from pelton.planner.binder.vocabulary import CONDITIONALS, is_duckdb_function
 from pelton.planner.errors import suggestion
 from pelton.planner.expressions import (
     And,
@@ -44,6 +34,9 @@ from pelton.planner.expressions import (
     Not,
     Or,
 )
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import error_at, not_supported
+from pelton.planner.parser.tree import Node
 
 
 def bind_expression(node: Node, scope: Scope) -> Expr:
@@ -73,12 +66,11 @@ def bind_constant(node: Node, scope: Scope, clause: str, type: types.SqlType | N
 
 
 def parameter_value(node: Node, scope: Scope) -> object:
-    (name,) = take(node, "this")
     if scope.views:
         raise error_at(node, "A view can't have parameters")
     key = node.name.lower()
-    if name is None or key not in scope.context.parameters:
-        raise error_at(node, "Syntax error: a parameter is written ?, $1 or $name")
+    if key not in scope.context.parameters:  # A macro's body can have one that its caller lacks.
+        raise error_at(node, f"No value was given for ${key}")
     return scope.context.parameters[key]
 
 
@@ -159,8 +151,8 @@ def _conditional(node: Node, name: str, values: list[Expr]) -> Expr:
 
 
 def _case(node: Node, scope: Scope) -> Expr:
-    subject, branches, default = take(node, "this", "ifs", "default")
-    tests, results = zip(*[take(branch, "this", "true") for branch in branches], strict=True)
+    subject, branches, default = take(node, "this", "branches", "default")
+    tests, results = zip(*[take(branch, "this", "expression") for branch in branches], strict=True)
     value = subject and bind_expression(subject, scope)
     cases = [(bind_expression if subject else bind_condition)(test, scope) for test in tests]
     *values, otherwise = [bind_expression(result, scope) for result in (*results, default)]
@@ -176,15 +168,15 @@ def _case(node: Node, scope: Scope) -> Expr:
 def _switch(node: Node, scope: Scope) -> Expr:
     """`switch(subject, MAP {when: then}, otherwise)` is a CASE."""
     match node.expressions:
-        case [subject, exp.Anonymous(name="map", expressions=[tests, results]), *rest] if len(rest) < 2:
+        case [subject, syntax.Call(name="map", expressions=[tests, results]), *rest] if len(rest) < 2:
             if tests.name == results.name == "list_value" and 0 < len(tests.expressions) == len(
                 results.expressions
             ):
                 bind_constant(node.expressions[1], scope, "switch")
                 pairs = zip(tests.expressions, results.expressions, strict=True)
-                branches = [exp.If(this=test.copy(), true=result.copy()) for test, result in pairs]
-                case = exp.Case(
-                    this=subject.copy(), ifs=branches, default=rest[0].copy() if rest else exp.Null()
+                branches = [syntax.When(this=test.copy(), expression=result.copy()) for test, result in pairs]
+                case = syntax.Case(
+                    this=subject.copy(), branches=branches, default=rest[0].copy() if rest else syntax.Null()
                 )
                 case.parent = node.parent
                 return _case(case, scope)
@@ -202,7 +194,7 @@ def _cast(node: Node, scope: Scope) -> Expr:
     # With a trail it stays, since it does change the values of another part, whose integers are wider.
     if value.type is target and not scope.context.trail:
         return coercion.settled(value)
-    return coercion.asked_cast(value, target, lenient=type(node) is exp.TryCast)
+    return coercion.asked_cast(value, target, lenient=type(node) is syntax.TryCast)
 
 
 def _values(node: Node, scope: Scope) -> list[Expr]:
@@ -217,13 +209,14 @@ def _array(node: Node, scope: Scope) -> Expr:
 
 def _positional(node: Node, scope: Scope) -> Expr:
     """`#n` is the nth column of FROM."""
-    if isinstance(node.parent, exp.Ordered | exp.Group):
+    if isinstance(node.parent, syntax.Ordered | syntax.Group):
         raise not_supported(node, "#n as a key that is no output's position")
     entries = [entry for _, table in scope.names.tables for entry in table.entries]
     if not 1 <= int(node.name) <= len(entries):
         raise error_at(node, f"#{node.name} is out of range: FROM has {len(entries)} columns")
     entry = entries[int(node.name) - 1]
-    node.meta["name"] = entry.name
+    assert isinstance(node, syntax.PositionalColumn)
+    node.column_name = entry.name
     return usable(node, *entry)
 
 
@@ -231,30 +224,25 @@ def _misplaced_lambda(node: Node, _: Scope) -> Expr:
     raise error_at(node, "A lambda can only be the second argument of a function that takes one")
 
 
-def _misplaced_alias(node: Node, _: Scope) -> Expr:
-    raise error_at(node.args.get("alias") or node, "Syntax error: an alias can't stand here")
-
-
 _BINDERS: dict[type[Node], Callable[[Node, Scope], Expr]] = {
-    exp.Alias: _misplaced_alias,
-    exp.Anonymous: _call,
-    exp.Boolean: lambda node, _: Literal(take(node, "this")[0], types.BOOLEAN),
-    exp.Case: _case,
-    exp.Cast: _cast,
-    exp.Array: _array,
-    exp.PositionalColumn: _positional,
-    exp.Bracket: bind_subscript,
-    exp.Collate: bind_collated_key,
-    exp.Column: lambda node, scope: value_of(node, *resolve(node, scope)),
-    exp.Dot: bind_member,
-    exp.Lambda: _misplaced_lambda,
-    exp.Tuple: lambda node, scope: called(node, "row", _values(node, scope), scope),
-    exp.Exists: bind_exists,
-    exp.Literal: lambda node, _: bind_literal(node),
-    exp.Null: lambda node, _: Literal(None, types.NULL),
-    exp.Placeholder: lambda node, scope: bind_parameter(parameter_value(node, scope)),
-    exp.Subquery: bind_scalar_subquery,
-    exp.TryCast: _cast,
-    Operation: _operation,
-    Quantified: bind_quantified,
+    syntax.Call: _call,
+    syntax.Boolean: lambda node, _: Literal(take(node, "this")[0], types.BOOLEAN),
+    syntax.Case: _case,
+    syntax.Cast: _cast,
+    syntax.Array: _array,
+    syntax.PositionalColumn: _positional,
+    syntax.Subscript: bind_subscript,
+    syntax.Collate: bind_collated_key,
+    syntax.Column: lambda node, scope: value_of(node, *resolve(node, scope)),
+    syntax.Field: bind_member,
+    syntax.Lambda: _misplaced_lambda,
+    syntax.Tuple: lambda node, scope: called(node, "row", _values(node, scope), scope),
+    syntax.Exists: bind_exists,
+    syntax.Literal: lambda node, _: bind_literal(node),
+    syntax.Null: lambda node, _: Literal(None, types.NULL),
+    syntax.Parameter: lambda node, scope: bind_parameter(parameter_value(node, scope)),
+    syntax.Subquery: bind_scalar_subquery,
+    syntax.TryCast: _cast,
+    syntax.Operation: _operation,
+    syntax.Quantified: bind_quantified,
 }

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from decimal import Decimal
 from functools import cache
 
-from pelton.planner.binder.parsing import parse
 from pelton.planner.binder.scopes import Names, Scope
-from pelton.planner.binder.syntax import Node, error_at, not_supported
 from pelton.planner.expressions import Cast, Coalesce, Column, Expr, Literal
 from pelton.planner.frames import WindowCall
+from pelton.planner.parser import parse
+from pelton.planner.parser.errors import error_at, not_supported
+from pelton.planner.parser.tree import Node
 from pelton.planner.types import (
     BIGINT,
     BIGINT_MAX,

@@ -3,17 +3,17 @@
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import PurePath
 
-from sqlglot import exp
-
 from pelton.planner import coercion, types
 from pelton.planner.allowed import Allowed
 from pelton.planner.binder.columns import bare_name, usable
 from pelton.planner.binder.constants import python_constant
 from pelton.planner.binder.scopes import Names, Scope
-from pelton.planner.binder.syntax import Node, error_at, not_supported
 from pelton.planner.errors import suggestion
 from pelton.planner.expressions import Column, Expr
 from pelton.planner.graphs import GraphFunction, Option, Role
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import error_at, not_supported
+from pelton.planner.parser.tree import Node
 from pelton.planner.plan import Graph
 from pelton.planner.statements import Query
 from pelton.planner.types import Family, Raw, SqlType
@@ -51,7 +51,7 @@ def bind_graph(
 
 
 def _edges(node: Node, scope: Scope, read_table: Callable[[Node, str], Query]) -> Query:
-    if type(node) is exp.Subquery:
+    if type(node) is syntax.Subquery:
         edges = scope.context.bind_query(node, scope)
     else:
         edges = read_table(node, _name(node, "a table", scope))

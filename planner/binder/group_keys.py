@@ -4,16 +4,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import chain, compress, product
 
-from sqlglot import exp
-
 from pelton.planner.binder.columns import bare_name, usable
 from pelton.planner.binder.expressions import bind_expression
 from pelton.planner.binder.grouping import Grouping
 from pelton.planner.binder.ordering import output_at
+from pelton.planner.binder.parts import take
 from pelton.planner.binder.scopes import Scope
 from pelton.planner.binder.select_list import SelectList
-from pelton.planner.binder.syntax import Node, Sets, error_at, is_star, take
 from pelton.planner.expressions import Column, Expr
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.shapes import is_star
+from pelton.planner.parser.tree import Node
 
 _MOST_SETS = 65_535
 
@@ -34,8 +36,8 @@ def bind_grouping(node: Node, selected: SelectList, scope: Scope) -> Grouping:
         name = bare_name(part)
         output = by_alias.get(name) if name and not scope.names.find(part, name) else None
         if (
-            type(part) is exp.Column
-            and part.table.lower() == "alias"
+            type(part) is syntax.Column
+            and part.text("table").lower() == "alias"
             and not scope.names.tables_named("alias")
         ):
             output = by_alias.get(part.name.lower())
@@ -64,7 +66,7 @@ def _computed_later(scope: Scope) -> frozenset[Column]:
 
 
 def _sets(node: Node, bind_key: Callable[[Node], Expr]) -> list[list[Expr]]:
-    if type(node) is not Sets:
+    if type(node) is not syntax.Sets:
         return [_row(node, bind_key)]
     kind, items = take(node, "this", "expressions")
     if kind == "SETS":
@@ -77,12 +79,12 @@ def _sets(node: Node, bind_key: Callable[[Node], Expr]) -> list[list[Expr]]:
 
 
 def _row(node: Node, bind_key: Callable[[Node], Expr]) -> list[Expr]:
-    if type(node) is Sets:
+    if type(node) is syntax.Sets:
         raise error_at(node, f"Syntax error: {node.this} can't stand within ROLLUP or CUBE")
-    parts: Sequence[Node] = take(node, "expressions")[0] or () if type(node) is exp.Tuple else ()
+    parts: Sequence[Node] = take(node, "expressions")[0] or () if type(node) is syntax.Tuple else ()
     return (
         [key for part in parts for key in _row(part, bind_key)]
-        if type(node) is exp.Tuple
+        if type(node) is syntax.Tuple
         else [bind_key(node)]
     )
 

@@ -4,15 +4,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple, cast
 
-from sqlglot import exp
-
 from pelton.planner.binder.grouping_sets import by_sets, is_marker
 from pelton.planner.binder.scopes import Context
 from pelton.planner.binder.subqueries import Subquery, evaluable
-from pelton.planner.binder.syntax import Node, error_at
 from pelton.planner.building import column_for, map_all_expressions
 from pelton.planner.errors import Error
 from pelton.planner.expressions import AggregateCall, Column, Expr, Literal
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.tree import Node
 from pelton.planner.plan import Aggregate, Plan
 
 
@@ -76,6 +76,6 @@ def _marker(node: Node, call: AggregateCall, columns: Mapping[Expr, Column]) -> 
 
 
 def _ungrouped(node: Node, column: Column) -> Error:
-    uses = (use for use in node.find_all(exp.Column, bfs=False) if use.name.lower() == column.name.lower())
+    uses = (use for use in node.find_all(syntax.Column) if use.name.lower() == column.name.lower())
     message = f'Column "{column.name}" must appear in the GROUP BY clause or be part of an aggregate'
     return error_at(next(uses, node), message)

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from sqlglot import exp
-
 from pelton.planner import limits
 from pelton.planner.binder import predicates, subqueries
 from pelton.planner.binder.columns import usable
@@ -12,21 +10,23 @@ from pelton.planner.binder.counted_tables import paddable
 from pelton.planner.binder.expressions import bind_condition
 from pelton.planner.binder.ordered_joins import as_of, by_position
 from pelton.planner.binder.overloads import called
+from pelton.planner.binder.parts import take
 from pelton.planner.binder.pivots import bind_pivot
 from pelton.planner.binder.samples import sampled
 from pelton.planner.binder.schemas import split_name
 from pelton.planner.binder.scopes import Entry, Names, Scope, Source, renamed
 from pelton.planner.binder.series import with_ordinality
-from pelton.planner.binder.syntax import Node, error_at, not_supported, take
 from pelton.planner.binder.tables import bind_named
 from pelton.planner.building import extended, numbered
 from pelton.planner.expressions import TRUE, Coalesce, Column, Comparison, Expr, Literal, conjunction
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import error_at, not_supported
+from pelton.planner.parser.shapes import holds_tables
+from pelton.planner.parser.syntax import ITEM_PARTS
+from pelton.planner.parser.tree import Node
 from pelton.planner.plan import DependentJoin, Filter, Join, JoinKind, Plan, Scan
 from pelton.planner.statements import Query
 from pelton.planner.types import BIGINT
-
-# What may follow any item.
-ITEM_ARGUMENTS = ("alias", "sample", "pivots", "joins")
 
 # By side and kind. RIGHT is LEFT with its inputs swapped.
 _KINDS = {
@@ -65,28 +65,17 @@ def _crossed(node: Node, left: Source | None, right: Source) -> Source:
 
 def _item(node: Node, scope: Scope) -> Source:
     match node:
-        case exp.Table():
-            name, catalog, schema, *_ = take(node, "this", "catalog", "db", "ordinality", *ITEM_ARGUMENTS)
-            if type(name) is exp.Values:  # So sqlglot holds it at the start of a join in brackets.
-                query, default = scope.context.bind_query(name, scope), ""
-            else:
-                query, default = bind_named(name, [catalog, schema], scope)
-        case exp.Lateral() if node.args.get("cross_apply") is None:
-            inner, *_ = take(node, "this", "ordinality", *ITEM_ARGUMENTS)
-            if type(inner) is exp.Subquery:
-                query, default = scope.context.bind_query(inner, scope), ""
-            else:
-                query, default = bind_named(inner, [], scope)
-        case exp.Subquery() if _holds_tables(node):
-            source = _item(take(node, "this", *ITEM_ARGUMENTS)[0], scope)
+        case syntax.Table():
+            name, catalog, schema, *_ = take(node, "this", "catalog", "db", "ordinality", *ITEM_PARTS)
+            query, default = bind_named(name, [catalog, schema], scope)
+        case syntax.Subquery() if holds_tables(node):
+            source = _item(take(node, "this", *ITEM_PARTS)[0], scope)
             if node.args.get("alias"):
                 labels, values = zip(*source.names.entries, strict=True)
                 source = Source(source.plan, _aliased(node, "", labels, values, scope))
             return _completed(node, source, scope)
-        case exp.Subquery() | exp.Values():
-            query, default = scope.context.bind_query(node, scope), ""
         case _:
-            raise not_supported(node)
+            query, default = scope.context.bind_query(node, scope), ""
     if node.args.get("ordinality"):
         query = with_ordinality(node, query, scope)
     plan, row_id = _with_row_id(node, query, scope)
@@ -96,7 +85,7 @@ def _item(node: Node, scope: Scope) -> Source:
 
 def _with_row_id(node: Node, query: Query, scope: Scope) -> tuple[Plan, tuple[Entry, ...]]:
     """A table's rows are numbered only if the query around it may read `rowid`."""
-    plan, select = query.plan, node.parent_select
+    plan, select = query.plan, node.find_ancestor(syntax.Select)
     if not isinstance(plan, Scan) or select is None or "rowid" in map(str.lower, query.names):
         return plan, ()
     if not scope.context.catalog.has_row_ids(plan.table.name) or not _names_row_id(select, scope):
@@ -112,7 +101,7 @@ def _names_row_id(select: Node, scope: Scope) -> bool:
     if id(select) not in known:
         known[id(select)] = (
             select,
-            any(name.name.lower() == "rowid" for name in select.find_all(exp.Identifier)),
+            any(name.name.lower() == "rowid" for name in select.find_all(syntax.Identifier)),
         )
     return known[id(select)][1]
 
@@ -125,15 +114,6 @@ def _completed(node: Node, source: Source, scope: Scope) -> Source:
         query = bind_pivot(pivot, source, scope)
         source = Source(query.plan, _aliased(pivot, "unnamed_pivot", query.names, query.plan.columns, scope))
     return _joined(source, node.args.get("joins"), scope)
-
-
-def _holds_tables(node: Node) -> bool:
-    """Whether the brackets hold items of FROM, rather than a query."""
-    inner = node.this
-    if type(inner) in (exp.Subquery, exp.Values):
-        is_item = any(inner.args.get(name) for name in ITEM_ARGUMENTS)
-        return is_item or (type(inner) is exp.Subquery and _holds_tables(inner))
-    return isinstance(inner, exp.Table | exp.Lateral)
 
 
 def _aliased(
@@ -151,14 +131,16 @@ def _aliased(
         default = f"unnamed_subquery{count if count > 1 else ''}"
     if alias and not columns and len(names) == 1 and _is_series(node) and alias.lower() != names[0]:
         return Names.of_table(alias, [alias], values, (Entry(names[0], values[0]),))
-    is_stored = not alias and type(node.this) is exp.Identifier and default.lower() not in scope.common_tables
+    is_stored = (
+        not alias and type(node.this) is syntax.Identifier and default.lower() not in scope.common_tables
+    )
     schema, alias = ("", alias) if alias else split_name(default, scope.context.catalog)
     return Names.of_table(alias, renamed(node, names, columns), values, hidden, schema, is_stored)
 
 
 def _is_series(node: Node) -> bool:
     """The alias of a series names its one column too."""
-    return type(node.this) is exp.Anonymous and node.this.name.lower() in (
+    return type(node.this) is syntax.Call and node.this.name.lower() in (
         "range",
         "generate_series",
         "unnest",
@@ -166,7 +148,7 @@ def _is_series(node: Node) -> bool:
 
 
 def _join(node: Node, left: Source, scope: Scope) -> Source:
-    assert isinstance(node, exp.Join)
+    assert isinstance(node, syntax.Join)
     item, on, using, *_ = take(node, "this", "on", "using", "side", "kind", "method", "pivots")
     kind = _KINDS.get((node.side, node.kind))
     if (
@@ -186,8 +168,6 @@ def _join(node: Node, left: Source, scope: Scope) -> Source:
     if on:
         condition = bind_condition(on, scope.nested(names, "ON"))
     elif using or node.method:
-        if any(name.args.get("table") for name in using or ()):
-            raise error_at(node, "Syntax error: USING takes names without their tables")
         shared = [name.name for name in using] if using else _common_names(node, left.names, right.names)
         condition, names = _using(node, shared, left.names, right.names)
     if node.side in ("RIGHT", "FULL") and not right.plan.free_columns.isdisjoint(left.plan.columns):
@@ -206,7 +186,7 @@ def _common_names(node: Node, left: Names, right: Names) -> list[str]:
     return shared
 
 
-def _using(node: exp.Join, shared: list[str], left: Names, right: Names) -> tuple[Expr, Names]:
+def _using(node: syntax.Join, shared: list[str], left: Names, right: Names) -> tuple[Expr, Names]:
     """The condition of USING, and the names after it: each key once, where the left side had it."""
     terms = []
     merged: dict[Entry, Entry | None] = {}

@@ -1,13 +1,11 @@
 """LIMIT, OFFSET and FETCH. A percentage or a subquery becomes a filter on the rows' numbers."""
 
-from sqlglot import exp
-
 from pelton.planner import coercion, types
 from pelton.planner.binder.expressions import bind_constant, bind_expression
 from pelton.planner.binder.overloads import called
+from pelton.planner.binder.parts import take
 from pelton.planner.binder.scopes import Names, Scope
 from pelton.planner.binder.subqueries import evaluable
-from pelton.planner.binder.syntax import Node, error_at, take
 from pelton.planner.building import counted, keeping, numbered
 from pelton.planner.errors import DataError
 from pelton.planner.expressions import (
@@ -21,13 +19,15 @@ from pelton.planner.expressions import (
     Or,
     conjunction,
 )
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.tree import Node
 from pelton.planner.plan import Filter, Limit, Plan
 
 
-def bind_limit(plan: Plan, limit: Node | None, offset: Node | None, scope: Scope) -> Plan:
-    count, is_percentage = take(limit, "expression", "is_percentage") if limit else (None, False)
-    start = take(offset, "expression")[0] if offset else None
-    if is_percentage or any(node and node.find(exp.Subquery) for node in (count, start)):
+def bind_limit(plan: Plan, limit: Node | None, start: Node | None, scope: Scope) -> Plan:
+    count, is_percentage = take(limit, "this", "is_percentage") if limit else (None, False)
+    if is_percentage or any(node and node.find(syntax.Subquery) for node in (count, start)):
         return keeping(_by_number(plan, count, start, is_percentage, scope), plan.columns)
     rows, skipped = _row_count(count, scope, "LIMIT"), _row_count(start, scope, "OFFSET")
     return plan if rows is None and not skipped else Limit(plan, rows, skipped or 0)
@@ -68,7 +68,7 @@ def _amount(node: Node, type: types.SqlType, clause: str, scope: Scope) -> Expr:
     """A number of rows, or a percentage if it is a DOUBLE, which raises if it is out of range."""
     is_percentage = type is types.DOUBLE
     fault = f"{clause} must be between 0% and 100%" if is_percentage else f"{clause} cannot be negative"
-    if not node.find(exp.Subquery):
+    if not node.find(syntax.Subquery):
         constant = bind_constant(node, scope, clause, type)
         if isinstance(constant.value, int | float) and not 0 <= constant.value <= (
             100 if is_percentage else 2**63

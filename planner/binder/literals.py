@@ -4,10 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 
 from pelton.planner import types, values
-from pelton.planner.binder.syntax import Node, error_at, not_supported, take
+from pelton.planner.binder.parts import take
 from pelton.planner.coercion import settled
 from pelton.planner.errors import ProgrammingError
 from pelton.planner.expressions import Expr, Literal
+from pelton.planner.parser.errors import error_at, not_supported
+from pelton.planner.parser.tree import Node
 
 Parameters = Sequence[object] | Mapping[str, object] | None
 

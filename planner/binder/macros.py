@@ -3,17 +3,17 @@
 from dataclasses import replace
 from typing import NamedTuple, cast
 
-from sqlglot import exp
-
 from pelton.planner import coercion
 from pelton.planner.binder.aggregates import is_aggregate
 from pelton.planner.binder.columns import resolve, value_of
 from pelton.planner.binder.scopes import Scope
-from pelton.planner.binder.syntax import Known, Modified, Node, error_at
-from pelton.planner.binder.token_grammar import operation_node
 from pelton.planner.binder.type_names import bind_type
 from pelton.planner.catalog import Macro
 from pelton.planner.errors import ProgrammingError
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.shapes import operation_node
+from pelton.planner.parser.tree import Node
 
 _DEEPEST = 100
 
@@ -31,7 +31,7 @@ class Overload(NamedTuple):
 
 def expansion(node: Node, macro: Macro, scope: Scope) -> tuple[Node, Scope]:
     """The body for the call `node`, and the scope to bind it in."""
-    call = node.this if type(node) is Modified else node
+    call = node.this if type(node) is syntax.Modified else node
     if scope.macro_depth >= _DEEPEST:
         raise error_at(
             node, f'The macro "{macro.name}" calls itself, or macros nest more than {_DEEPEST} deep'
@@ -48,7 +48,7 @@ def expansion(node: Node, macro: Macro, scope: Scope) -> tuple[Node, Scope]:
     arguments = {}
     for name, kind, _ in parameters:
         argument = _resolved(passed[name], scope) if not macro.is_table else passed[name]
-        arguments[name] = exp.Cast(this=argument.copy(), to=kind.copy()) if kind else argument
+        arguments[name] = syntax.Cast(this=argument.copy(), to=kind.copy()) if kind else argument
     expanded = _substituted(body, arguments)
     if call is not node:
         expanded = _with_modifiers(node, expanded, macro, scope)
@@ -58,8 +58,8 @@ def expansion(node: Node, macro: Macro, scope: Scope) -> tuple[Node, Scope]:
 
 def _matched(call: Node, overload: Overload) -> dict[str, Node] | None:
     """Each parameter's argument or default, if there is exactly one."""
-    named = [each for each in call.expressions if type(each) is exp.PropertyEQ]
-    placed = [each for each in call.expressions if type(each) is not exp.PropertyEQ]
+    named = [each for each in call.expressions if type(each) is syntax.NamedArgument]
+    placed = [each for each in call.expressions if type(each) is not syntax.NamedArgument]
     names = [parameter.name for parameter in overload.parameters]
     given = dict(zip(names, placed, strict=False)) | {each.name.lower(): each.expression for each in named}
     passed = {name: default for name, _, default in overload.parameters if default} | given
@@ -85,12 +85,12 @@ def _resolved(argument: Node, scope: Scope) -> Node:
     """With its columns bound where the call stands, so that no table or lambda of the body captures them."""
 
     def resolved(part: Node) -> Node:
-        if isinstance(part, exp.Query | exp.Lambda):
-            return part.copy()  # `transform` doesn't go into what it is given back.
-        if type(part) is not exp.Column or type(part.this) is exp.Star:
+        if isinstance(part, syntax.Query | syntax.Lambda):
+            return part.copy()  # `transform` doesn't go into another node that it is given.
+        if type(part) is not syntax.Column or type(part.this) is syntax.Star:
             return part
         try:
-            return Known(this=part.name, value=value_of(part, *resolve(part, scope)))
+            return syntax.Known(this=part.name, value=value_of(part, *resolve(part, scope)))
         except ProgrammingError:  # The body may give it a meaning.
             return part
 
@@ -99,32 +99,36 @@ def _resolved(argument: Node, scope: Scope) -> Node:
 
 def _substituted(body: Node, arguments: dict[str, Node]) -> Node:
     def substituted(part: Node) -> Node:
-        if type(part) is exp.Lambda:
+        if type(part) is syntax.Lambda:
             hidden = {parameter.name.lower() for parameter in part.expressions}
             inner = _substituted(part.this, {name: arguments[name] for name in arguments.keys() - hidden})
-            return exp.Lambda(this=inner, expressions=[parameter.copy() for parameter in part.expressions])
-        if not isinstance(part, exp.Column) or (first := part.parts[0]).name.lower() not in arguments:
+            return syntax.Lambda(this=inner, expressions=[parameter.copy() for parameter in part.expressions])
+        if not isinstance(part, syntax.Column) or (first := part.parts[0]).name.lower() not in arguments:
             return part
         value = arguments[first.name.lower()].copy()
         for field in part.parts[1:]:
-            value = exp.Dot(this=value, expression=field.copy())
-        is_output = type(part.parent) is exp.Select and part.arg_key == "expressions"
-        return exp.Alias(this=value, alias=first.copy()) if is_output and type(value) is Known else value
+            value = syntax.Field(this=value, expression=field.copy())
+        is_output = type(part.parent) is syntax.Select and part.arg_key == "expressions"
+        return (
+            syntax.Alias(this=value, alias=first.copy())
+            if is_output and type(value) is syntax.Known
+            else value
+        )
 
     expanded = body.transform(substituted)
     for part in expanded.walk():
-        part.meta.pop("start", None)  # It is a place in another statement.
+        part.place = None  # It is a place in another statement.
     return expanded
 
 
 def _with_modifiers(node: Node, body: Node, macro: Macro, scope: Scope) -> Node:
     """OVER, and whatever comes with it, goes to the one aggregate in the body."""
-    parts = body.dfs(prune=lambda part: isinstance(part, exp.Query))
-    calls = [part for part in parts if type(part) is exp.Anonymous and is_aggregate(part.name, scope)]
+    parts = body.walk(prune=lambda part: isinstance(part, syntax.Query))
+    calls = [part for part in parts if type(part) is syntax.Call and is_aggregate(part.name, scope)]
     if not node.args.get("over") or len(calls) != 1:
         raise error_at(node, f'The macro "{macro.name}" can take only OVER, and only if it has one aggregate')
     (call,), modified = calls, node.copy()
-    inner = call.parent if type(call.parent) is Modified and call.arg_key == "this" else call
+    inner = call.parent if type(call.parent) is syntax.Modified and call.arg_key == "this" else call
     for name, own in inner.copy().args.items() if inner is not call else ():
         given = modified.args.get(name)
         modified.set(

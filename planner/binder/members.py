@@ -1,13 +1,14 @@
 """Subscripts, slices and `.name`, whose meaning depends on the type that they follow."""
 
-from sqlglot import exp
-
 from pelton.planner import types
 from pelton.planner.binder.overloads import called
+from pelton.planner.binder.parts import take
 from pelton.planner.binder.scopes import Scope
-from pelton.planner.binder.syntax import Node, error_at, not_supported, take
 from pelton.planner.coercion import cast
 from pelton.planner.expressions import Case, Compare, Comparison, Expr, Literal
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import error_at, not_supported
+from pelton.planner.parser.tree import Node
 from pelton.planner.types import BIGINT, Family, SqlType
 
 _EXTRACTORS = {Family.STRUCT: "struct_extract", Family.MAP: "map_extract_value", Family.JSON: "json_extract"}
@@ -31,16 +32,16 @@ def member(node: Node, owner: Expr, name: str, scope: Scope) -> Expr:
 
 def bind_member(node: Node, scope: Scope) -> Expr:
     owner, name = take(node, "this", "expression")
-    if type(name) is not exp.Identifier:
+    if type(name) is not syntax.Identifier:
         raise not_supported(name)
     return member(node, scope.context.bind_expression(owner, scope), name.name, scope)
 
 
 def bind_subscript(node: Node, scope: Scope) -> Expr:
     bind = scope.context.bind_expression
-    owner, (index,) = take(node, "this", "expressions")
+    owner, index = take(node, "this", "expression")
     value = bind(owner, scope)
-    if type(index) is not exp.Slice:
+    if type(index) is not syntax.Slice:
         return called(
             node, _EXTRACTORS.get(value.type.family, "array_extract"), [value, bind(index, scope)], scope
         )

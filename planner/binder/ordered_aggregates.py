@@ -6,10 +6,13 @@ from functools import partial
 from pelton.planner import coercion, nested
 from pelton.planner.binder.overloads import bind_overload, called
 from pelton.planner.binder.scopes import Scope
-from pelton.planner.binder.syntax import ORDERED_SETS, Node, error_at, not_supported
+from pelton.planner.binder.vocabulary import ORDERED_SETS
 from pelton.planner.building import folded
 from pelton.planner.expressions import AggregateCall, Case, Expr, IsNull, Literal
 from pelton.planner.nested_types import list_of
+from pelton.planner.parser.errors import error_at, not_supported
+from pelton.planner.parser.shapes import are_alike
+from pelton.planner.parser.tree import Node
 from pelton.planner.plan import Direction, SortKey
 from pelton.planner.types import DOUBLE, VARCHAR, Family
 from pelton.planner.values import python_value
@@ -71,7 +74,7 @@ def _negated(node: Node, scope: Scope, value: Expr) -> Expr:
 def _rounds_in_order(node: Node, name: str, values: Sequence[Expr], built: Expr, scope: Scope) -> bool:
     """Whether it does arithmetic on floats, whose rounding must then follow the order that was asked for."""
     window = node.args.get("over")
-    is_in_order_already = window is not None and window.args.get("order") == node.args.get("order")
+    is_in_order_already = window is not None and are_alike(window.args.get("order"), node.args.get("order"))
     if is_in_order_already or scope.context.is_partial or name in _SELECTING:
         return False
     return len(values) == 1 and values[0].type.family is built.type.family is Family.FLOAT

@@ -1,9 +1,6 @@
 """ASOF and POSITIONAL joins, as ordinary ones over a window."""
 
-from sqlglot import exp
-
 from pelton.planner.binder.subqueries import subqueries
-from pelton.planner.binder.syntax import error_at, not_supported
 from pelton.planner.building import column_for, filtered, numbered
 from pelton.planner.equalities import split_equalities, split_inequalities
 from pelton.planner.expressions import (
@@ -18,6 +15,8 @@ from pelton.planner.expressions import (
     conjuncts,
 )
 from pelton.planner.frames import WindowCall
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import error_at, not_supported
 from pelton.planner.plan import Direction, Join, JoinKind, LimitPerGroup, Plan, Sort, Window
 from pelton.planner.types import BIGINT
 
@@ -29,7 +28,7 @@ _OPPOSITES = {
 }
 
 
-def as_of(node: exp.Join, left: Plan, right: Plan, kind: JoinKind, condition: Expr) -> Plan:
+def as_of(node: syntax.Join, left: Plan, right: Plan, kind: JoinKind, condition: Expr) -> Plan:
     """A right row is the nearest where the inequality holds for its key, and wouldn't for the next one."""
     if subqueries(condition) or condition.is_volatile or not right.free_columns.isdisjoint(left.columns):
         raise not_supported(node, "An ASOF JOIN that is lateral, or has a subquery or a volatile condition,")
@@ -57,7 +56,7 @@ def as_of(node: exp.Join, left: Plan, right: Plan, kind: JoinKind, condition: Ex
     return Join(first, second, kind, conjunction([condition, is_nearest]))
 
 
-def by_position(node: exp.Join, left: Plan, right: Plan) -> Plan:
+def by_position(node: syntax.Join, left: Plan, right: Plan) -> Plan:
     if node.side or node.kind or not right.free_columns.isdisjoint(left.columns):
         raise error_at(node, "A POSITIONAL JOIN has no kind, and its right side cannot read its left")
     (left, ours), (right, theirs) = numbered(left), numbered(right)

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Sequence
 
-from sqlglot import exp
-
 from pelton.planner import types
 from pelton.planner.binder.columns import usable
 from pelton.planner.binder.directions import direction_of
 from pelton.planner.binder.literals import bind_literal
+from pelton.planner.binder.parts import take
 from pelton.planner.binder.scopes import Entry, Scope
 from pelton.planner.binder.stars import expanded
-from pelton.planner.binder.syntax import Node, error_at, take
 from pelton.planner.expressions import Expr
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.tree import Node
 from pelton.planner.plan import SortKey
 
 
@@ -28,7 +29,7 @@ def bind_order(
         for key in expanded(written, scope):
             if output := output_at(key, outputs, "ORDER BY"):
                 keys.append((usable(key, *output), direction))
-            elif type(key) in (exp.Literal, exp.Null):
+            elif type(key) in (syntax.Literal, syntax.Null):
                 raise error_at(key, "ORDER BY a constant that is not an integer has no effect")
             else:
                 keys.append((usable(key, key.name, bind_key(key)), direction))
@@ -36,18 +37,18 @@ def bind_order(
 
 
 def _is_all(key: Node) -> bool:
-    if type(key) is exp.Anonymous and key.name.lower() == "columns" and len(key.expressions) == 1:
+    if type(key) is syntax.Call and key.name.lower() == "columns" and len(key.expressions) == 1:
         key = key.expressions[0]
-    is_bare_star = type(key) is exp.Star and not any(key.args.values())
-    return is_bare_star or (type(key) is exp.Var and key.name.upper() == "ALL")
+    is_bare_star = type(key) is syntax.Star and not any(key.args.values())
+    return is_bare_star or type(key) is syntax.All
 
 
 def output_at(node: Node, outputs: Sequence[Entry], clause: str) -> Entry | None:
     """The output that `node` stands for, if it is a position."""
-    if type(node) is exp.Placeholder:
+    if type(node) is syntax.Parameter:
         raise error_at(node, f"{clause} cannot take a bare parameter")
-    node = node.this if type(node) is exp.PositionalColumn else node
-    if type(node) is not exp.Literal:
+    node = node.this if type(node) is syntax.PositionalColumn else node
+    if type(node) is not syntax.Literal:
         return None
     position = bind_literal(node)
     if position.type.family is not types.Family.INTEGER or not isinstance(position.value, int):

@@ -3,15 +3,24 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from sqlglot import exp
-
 from pelton.planner.binder.query_text import QueryText
-from pelton.planner.binder.syntax import Node, Operation, Quantified
 from pelton.planner.binder.type_names import type_text
 from pelton.planner.keywords import quoted
+from pelton.planner.parser import syntax
+from pelton.planner.parser.tree import Node
 from pelton.planner.urls import redacted
 
 _KEYWORD_CALLS = {"coalesce": "COALESCE", "ifnull": "COALESCE", "try": "TRY"}
+# Within these, `#1` stays as it is written. Elsewhere it has its column's name.
+_SHOWING_POSITIONS = (
+    syntax.Operation,
+    syntax.Call,
+    syntax.Cast,
+    syntax.Case,
+    syntax.When,
+    syntax.Array,
+    syntax.Collate,
+)
 
 
 def output_name(node: Node) -> str:
@@ -24,66 +33,70 @@ def render(node: Node, stand_in: Callable[[Node], str | None] = lambda _: None) 
         return text
     show = partial(render, stand_in=stand_in)
     match node:
-        case exp.Column():
+        case syntax.Column():
             return ".".join(map(render, node.parts))
-        case exp.Identifier():
+        case syntax.Identifier():
             return quoted(node.name)
-        case exp.Literal():
-            return text_literal(node.name) if node.is_string else node.name
-        case Operation():
+        case syntax.Literal():
+            return text_literal(node.name) if node.args["is_string"] else node.name
+        case syntax.Operation():
             return _operation(node.this, list(map(show, node.expressions)))
-        case exp.Anonymous() if node.meta.get("is_chained"):
+        case syntax.Call() if node.is_chained:
             first, *rest = node.expressions
             return f"{show(first)}.{_call(node.name.lower(), rest, show)}"
-        case exp.Anonymous():
+        case syntax.Call():
             return _call(node.name.lower(), node.expressions, show)
-        case exp.Cast():
-            keyword = "TRY_CAST" if isinstance(node, exp.TryCast) else "CAST"
+        case syntax.Cast():
+            keyword = "TRY_CAST" if isinstance(node, syntax.TryCast) else "CAST"
             return f"{keyword}({show(node.this)} AS {type_text(node.args['to'])})"
-        case exp.Case():
+        case syntax.Case():
             return _case(node, show)
-        case exp.Alias():
+        case syntax.Alias():
             return f"{show(node.this)} AS {quoted(node.alias)}"
-        case exp.Placeholder():
+        case syntax.Parameter():
             return f"${node.name}"
-        case exp.Tuple():
+        case syntax.Tuple():
             return _call("row", node.expressions, show)
-        case exp.PositionalColumn():
-            return (
-                f"#{node.name}" if isinstance(node.parent, Operation | exp.Func) else str(node.meta["name"])
-            )
-        case exp.Array() if node.this:
+        case syntax.PositionalColumn():
+            is_named = node.column_name and not isinstance(node.parent, _SHOWING_POSITIONS)
+            return node.column_name if is_named else f"#{node.name}"
+        case syntax.Array() if node.this:
             return f"ARRAY({_QUERIES.query(node.this)})"
-        case exp.Array():
+        case syntax.Array():
             return f"(ARRAY[{_listed(node.expressions, show)}])"
-        case exp.Bracket():
-            return f"{show(node.this)}[{show(node.expressions[0])}]"
-        case exp.Slice():
+        case syntax.Subscript():
+            return f"{show(node.this)}[{show(node.expression)}]"
+        case syntax.Slice():
             first, last, step = (node.args.get(name) for name in ("this", "expression", "step"))
             bounds = f"{show(first) if first else ''}:{show(last) if last else '-' * bool(step)}"
             return f"{bounds}:{show(step)}" if step else bounds
-        case exp.Collate():
+        case syntax.Collate():
             return f"{show(node.this)} COLLATE {render(node.expression)}"
-        case exp.Dot():
+        case syntax.Field():
             return f"({show(node.this)}).{render(node.expression)}"
-        case exp.PropertyEQ():
+        case syntax.NamedArgument():
             return f"{render(node.this)} := {show(node.expression)}"
-        case exp.Lambda():
+        case syntax.Lambda():
             return f"(lambda {_listed(node.expressions)}: {show(node.this)})"
-        case exp.Exists():
+        case syntax.Exists():
             return f"EXISTS({_QUERIES.query(node.this)})"
-        case Quantified():
+        case syntax.Quantified():
             return (
                 f"({render(node.this)} {node.args['comparison']} ANY({_QUERIES.query(node.args['query'])}))"
             )
-        case exp.Subquery():
+        case syntax.Subquery():
             return f"({_QUERIES.query(node)})"
-        case exp.Boolean():
+        case syntax.Boolean():
             return str(node.this).lower()
-        case exp.Var():
-            return "COLUMNS(*)"  # ORDER BY ALL
+        case syntax.Null():
+            return "NULL"
+        case syntax.Star():
+            lists = [(key, node.args.get(key)) for key in ("exclude", "replace", "rename")]
+            return "*" + "".join(f" {key.upper()} ({_listed(items)})" for key, items in lists if items)
+        case syntax.All():
+            return "COLUMNS(*)"
         case _:
-            return QueryText(show).clause(node) or node.sql("duckdb", comments=False)
+            return QueryText(show).clause(node)
 
 
 def text_literal(text: str) -> str:
@@ -112,7 +125,7 @@ def _operation(symbol: str, operands: list[str]) -> str:
 
 
 def _call(name: str, arguments: list[Node], show: Callable[[Node], str]) -> str:
-    if name == "count" and all(type(argument) is exp.Star for argument in arguments):
+    if name == "count" and all(type(argument) is syntax.Star for argument in arguments):
         return "count_star()"
     if name in ("grouping", "grouping_id"):
         return f"GROUPING({_listed(arguments, show)})"
@@ -121,9 +134,9 @@ def _call(name: str, arguments: list[Node], show: Callable[[Node], str]) -> str:
 
 def _case(node: Node, show: Callable[[Node], str]) -> str:
     text = "CASE "
-    for branch in node.args["ifs"]:
+    for branch in node.args["branches"]:
         condition = f"({show(node.this)} = {show(branch.this)})" if node.this else show(branch.this)
-        text += f" WHEN ({condition}) THEN ({show(branch.args['true'])})"
+        text += f" WHEN ({condition}) THEN ({show(branch.expression)})"
     return f"{text} ELSE {show(node.args['default'])} END"
 
 

@@ -5,12 +5,13 @@ from functools import lru_cache
 
 from pelton.planner import coercion, nested_types, types
 from pelton.planner.binder.scopes import Scope
-from pelton.planner.binder.syntax import Node, error_at, not_supported
 from pelton.planner.building import folded
 from pelton.planner.catalog import Functions, Parameter, Signature, Wildcard
 from pelton.planner.coercion import Typing
 from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.expressions import Expr, Labelled, Lambda, Literal, written_as
+from pelton.planner.parser.errors import error_at, not_supported
+from pelton.planner.parser.tree import Node
 from pelton.planner.types import Family, SqlType
 
 Match = tuple[Signature, tuple[SqlType, ...]]

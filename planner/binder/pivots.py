@@ -10,8 +10,6 @@ from itertools import product
 from math import prod
 from typing import NamedTuple
 
-from sqlglot import exp
-
 from pelton.planner import coercion, limits, nested, types
 from pelton.planner.binder import predicates
 from pelton.planner.binder.columns import bare_name, usable
@@ -19,10 +17,10 @@ from pelton.planner.binder.common_tables import define_common_tables
 from pelton.planner.binder.expressions import bind_constant, bind_expression
 from pelton.planner.binder.grouping import Grouping, group
 from pelton.planner.binder.output_names import output_name
+from pelton.planner.binder.parts import take
 from pelton.planner.binder.scopes import Entry, Scope, Source
 from pelton.planner.binder.stars import expanded_item
 from pelton.planner.binder.subqueries import evaluable
-from pelton.planner.binder.syntax import Known, Node, Pivoting, error_at, take
 from pelton.planner.binder.type_names import bind_type
 from pelton.planner.building import built_in_aggregate, distinct, filtered, projected
 from pelton.planner.expressions import (
@@ -40,6 +38,9 @@ from pelton.planner.expressions import (
     references,
 )
 from pelton.planner.naming import unique_names
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.tree import Node
 from pelton.planner.plan import Direction, Limit, Plan, Sort, Unnest
 from pelton.planner.statements import Query
 
@@ -53,7 +54,7 @@ class _Heading(NamedTuple):
 
 def bind_pivot(node: Node, source: Source, outer: Scope) -> Query:
     scope = outer.nested(source.names, "PIVOT")
-    plan, outputs = (_pivot if type(node) is Pivoting else _unpivot)(node, source, scope)
+    plan, outputs = (_pivot if type(node) is syntax.Pivoting else _unpivot)(node, source, scope)
     return Query(
         projected(*evaluable(plan, [value for _, value in outputs])),
         tuple(unique_names([n for n, _ in outputs])),
@@ -67,14 +68,14 @@ def _pivot(node: Node, source: Source, scope: Scope) -> tuple[Plan, list[Entry]]
         raise error_at(node, f"A PIVOT can have at most {limits.COLUMNS.most:,} columns")
     calls: dict[AggregateCall, Column] = {}
     results = _results(
-        written or [exp.Anonymous(this="count_star")] * bool(on), bool(on), replace(scope, aggregates=calls)
+        written or [syntax.Call(this="count_star")] * bool(on), bool(on), replace(scope, aggregates=calls)
     )
     keys = [key for own, _ in levels for key in own]
     read = references([*keys, *calls])
     groups = [entry for entry in source.names.entries if read.isdisjoint(entry.value.references)]
     if group_names:
         groups = [
-            Entry(name.name, bind_expression(exp.Column(this=name.copy()), scope)) for name in group_names
+            Entry(name.name, bind_expression(syntax.Column(this=name.copy()), scope)) for name in group_names
         ]
     values = [usable(node, *entry) for entry in groups]
     plan, lift = group(node, source.plan, Grouping([*values, *keys]), calls, scope.context)
@@ -145,8 +146,8 @@ def _present(source: Plan, key: Expr) -> Plan:
 
 def _heading(entry: Node, width: int, scope: Scope) -> _Heading:
     """A bare name stands for its text."""
-    node, alias = (entry.this, entry.alias) if type(entry) is exp.Alias else (entry, "")
-    parts = node.expressions if type(node) is exp.Tuple and width > 1 else [node]
+    node, alias = (entry.this, entry.alias) if type(entry) is syntax.Alias else (entry, "")
+    parts = node.expressions if type(node) is syntax.Tuple and width > 1 else [node]
     if len(parts) != width:
         raise error_at(entry, f"Each value of this PIVOT must have {width} parts")
     values = [
@@ -188,15 +189,15 @@ def _unpivot(node: Node, source: Source, scope: Scope) -> tuple[Plan, list[Entry
 
 def _stacked(node: Node, alias: str | None, source: Source, scope: Scope) -> _Heading:
     """One entry of UNPIVOT, which is named after its columns. A literal is a column's name."""
-    parts = node.expressions if type(node) is exp.Tuple else [node]
+    parts = node.expressions if type(node) is syntax.Tuple else [node]
     values, names = [], []
     for part in parts:
-        entry = source.names.find(part, part.name) if type(part) is exp.Literal else None
+        entry = source.names.find(part, part.name) if type(part) is syntax.Literal else None
         values.append(usable(part, *entry) if entry else bind_expression(part, scope))
         read = [
             e.name for e in source.names.entries if not values[-1].references.isdisjoint(e.value.references)
         ]
-        if len(read) != 1 and type(part) is not Known:
+        if len(read) != 1 and type(part) is not syntax.Known:
             raise error_at(part, "Each expression of UNPIVOT must read exactly one column")
         names += read[:1]
     return _Heading(alias or "_".join(names), values)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from pelton.planner import coercion, types
 from pelton.planner.binder.scopes import Scope
-from pelton.planner.binder.syntax import Node, error_at, not_supported
 from pelton.planner.building import folded
 from pelton.planner.catalog import Functions
 from pelton.planner.coercion import Meet
@@ -24,6 +23,8 @@ from pelton.planner.expressions import (
 )
 from pelton.planner.items import parts_of
 from pelton.planner.nested import built, transformed
+from pelton.planner.parser.errors import error_at, not_supported
+from pelton.planner.parser.tree import Node
 
 COMPARISONS = {comparison.value: comparison for comparison in Comparison} | {"!=": Comparison.NOT_EQUAL}
 

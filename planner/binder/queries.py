@@ -3,30 +3,30 @@
 from collections.abc import Mapping, Sequence
 from itertools import takewhile
 
-from sqlglot import exp
-
 from pelton.planner import limits
 from pelton.planner.binder.columns import usable
 from pelton.planner.binder.common_tables import declare_common_tables, define_common_tables
 from pelton.planner.binder.describing import bind_describing
 from pelton.planner.binder.expressions import bind_expression
-from pelton.planner.binder.joins import ITEM_ARGUMENTS
 from pelton.planner.binder.limits import bind_limit
 from pelton.planner.binder.ordering import bind_order
 from pelton.planner.binder.output_names import render
+from pelton.planner.binder.parts import take
 from pelton.planner.binder.predicates import unified
 from pelton.planner.binder.scopes import Names, Scope
 from pelton.planner.binder.select import bind_select
 from pelton.planner.binder.set_operations import combine, operands_of
 from pelton.planner.binder.subqueries import evaluable, subqueries
-from pelton.planner.binder.syntax import MODIFIERS, Describing, Node, error_at, not_supported, take
 from pelton.planner.building import ONE_ROW, keeping, projected
 from pelton.planner.expressions import Column, Expr, Literal
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import error_at, not_supported
+from pelton.planner.parser.shapes import unaliased, unbracketed
+from pelton.planner.parser.syntax import ITEM_PARTS, MODIFIERS
+from pelton.planner.parser.tree import Node
 from pelton.planner.plan import Plan, Sort, UnionAll, Values
 from pelton.planner.statements import Query
 from pelton.planner.types import NULL
-
-_FROM_ITEM_PARENTS = (exp.From, exp.Join, exp.Subquery)
 
 
 def bind_whole_query(node: Node, scope: Scope) -> Query:
@@ -51,23 +51,23 @@ def bind_query(node: Node, scope: Scope) -> Query:
         modifiers = modifiers or own
         if common := node.args.get("with_"):
             scope = declare_common_tables(common, scope)
-        if type(node) is not exp.Subquery:
+        if type(node) is not syntax.Subquery:
             break
-        node = take(node, "this", *MODIFIERS, *_item_arguments(node))[0]
+        node = take(node, "this", *MODIFIERS, *ITEM_PARTS)[0]
 
-    if type(node) is exp.Select:
+    if type(node) is syntax.Select:
         return bind_select(node, modifiers, scope)
-    if type(node) is exp.Values:
+    if type(node) is syntax.Values:
         query = _values(node, scope)
-    elif type(node) is Describing:
+    elif type(node) is syntax.Describing:
         query = bind_describing(node, scope)
-    elif isinstance(node, exp.SetOperation):
+    elif isinstance(node, syntax.SetOperation):
         branches = [bind_query(operand, scope) for operand in operands_of(node)]
         query = combine(node, branches)
         _note_branch_names(query, branches, bool(node.args.get("by_name")), scope.context.branch_names)
         if not node.args.get("by_name"):
             return _modified(query, branches, modifiers, scope, operands_of(node))
-    elif isinstance(node, exp.Condition | exp.Alias | exp.Table):
+    elif type(node) is syntax.Table:
         raise error_at(node, "Syntax error: a query was expected")
     else:
         raise not_supported(node)
@@ -85,15 +85,10 @@ def _note_branch_names(
             known[output] = {name.lower(), *known.get(output, ()), *known.get(column, ())}
 
 
-def _item_arguments(node: Node) -> tuple[str, ...]:
-    """The arguments that FROM consumes, when `node` is one of its items."""
-    return ITEM_ARGUMENTS if isinstance(node.parent, _FROM_ITEM_PARENTS) and node.arg_key == "this" else ()
-
-
 def _values(node: Node, outer: Scope) -> Query:
     scope = outer.nested(Names(), "VALUES")
     rows: list[list[Expr]] = []
-    for row in take(node, "expressions", *MODIFIERS, *_item_arguments(node))[0]:
+    for row in take(node, "expressions", *MODIFIERS)[0]:
         rows.append([bind_expression(item, scope) for item in take(row, "expressions")[0] or ()])
         if not rows[-1] or len(rows[-1]) != len(rows[0]):
             raise error_at(
@@ -117,11 +112,10 @@ def rows_of(rows: Sequence[Sequence[Expr]]) -> Plan:
 
 def _position_of(key: Node, operands: Sequence[Node]) -> int | None:
     """Of an output that has an alias, but that some SELECT computes as `key` is written."""
-    for items in (
-        operand.unnest().expressions for operand in operands if type(operand.unnest()) is exp.Select
-    ):
+    for items in (query.expressions for query in map(unbracketed, operands) if type(query) is syntax.Select):
         written = [
-            render(item.unalias()).lower() for item in takewhile(lambda item: not item.find(exp.Star), items)
+            render(unaliased(item)).lower()
+            for item in takewhile(lambda item: not item.find(syntax.Star), items)
         ]
         if render(key).lower() in written:
             return written.index(render(key).lower())
@@ -140,7 +134,7 @@ def _modified(
     inner = scope.nested(Names.of_table("", query.names, columns), "ORDER BY")
 
     def bind_key(key: Node) -> Expr:
-        name = (key.name if type(key) is exp.Column else render(key)).lower()
+        name = (key.name if type(key) is syntax.Column else render(key)).lower()
         for branch in branches:
             found = [column for column, own in zip(columns, branch.names, strict=True) if own.lower() == name]
             if len(found) > 1:

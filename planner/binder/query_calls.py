@@ -1,31 +1,31 @@
 """The calls whose meaning depends on the query around them, rather than on their arguments alone."""
 
-from sqlglot import exp
-
 from pelton.planner.binder.aggregates import bind_aggregate, is_aggregate
 from pelton.planner.binder.columns import bare_name, usable
 from pelton.planner.binder.connection_values import CONNECTION_FUNCTIONS, connection_value
 from pelton.planner.binder.macros import expansion
 from pelton.planner.binder.schemas import qualified
 from pelton.planner.binder.scopes import Scope
-from pelton.planner.binder.syntax import Known, Modified, Node, error_at
-from pelton.planner.binder.token_grammar import call_node
 from pelton.planner.binder.unnests import bind_unnest, is_unnest
 from pelton.planner.binder.windows import bind_window, is_window_function
 from pelton.planner.expressions import Expr
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.shapes import call_node
+from pelton.planner.parser.tree import Node
 
 
 def bind_query_call(node: Node, scope: Scope) -> Expr | None:
     """The value of `node`, or None if it is an ordinary expression."""
-    if type(node) is Known:
+    if type(node) is syntax.Known:
         return usable(node, node.this, node.args["value"])
-    if type(node) is exp.Star:
+    if type(node) is syntax.Star:
         raise error_at(node, "* can stand only by itself in a select list. Elsewhere, write COLUMNS(*)")
-    call = node.this if type(node) is Modified else node
-    if type(call) is not exp.Anonymous:
+    call = node.this if type(node) is syntax.Modified else node
+    if type(call) is not syntax.Call:
         return None
     name = call.name.lower()
-    schema = call is node and call.meta.get("is_chained") and bare_name(call.expressions[0])
+    schema = call is node and call.is_chained and bare_name(call.expressions[0])
     if schema and (macro := scope.context.catalog.macro(qualified(schema, name), is_table=False)):
         plain = call_node(name, *(argument.copy() for argument in call.expressions[1:]))
         plain.parent = node.parent

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable
 
-from sqlglot import exp
-
-from pelton.planner.binder.syntax import ORDERED_SETS, Describing, Known, Modified, Node, Sets
+from pelton.planner.binder.vocabulary import ORDERED_SETS
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import not_supported
+from pelton.planner.parser.shapes import holds_tables
+from pelton.planner.parser.tree import Node
 
 _NAMES_OVER_WINDOWS = {"count_star": "count", "first": "first_value", "last": "last_value"}
 
@@ -15,17 +17,15 @@ class QueryText:
     def __init__(self, show: Callable[[Node], str]) -> None:
         self._show = show
 
-    def clause(self, node: Node) -> str | None:
+    def clause(self, node: Node) -> str:
         match node:
-            case Modified():
+            case syntax.Modified():
                 return self._modified(node)
-            case Known():
-                return ".".join(
-                    self._show(exp.Identifier(this=name)) for name in (*node.meta.get("path", ()), node.this)
-                )
-            case Sets():
+            case syntax.Known():
+                return ".".join(self._show(syntax.Identifier(this=name)) for name in (*node.path, node.this))
+            case syntax.Sets():
                 return f"{node.this.replace('SETS', 'GROUPING SETS')} ({self._listed(node.expressions)})"
-        return None
+        raise not_supported(node)
 
     def _listed(self, nodes: Iterable[Node]) -> str:
         return ", ".join(map(self._show, nodes))
@@ -78,45 +78,46 @@ class QueryText:
             ]
             parts.append(f"WITH {'RECURSIVE ' * bool(common.args.get('recursive'))}{', '.join(tables)}")
         match node:
-            case exp.Subquery():
+            case syntax.Subquery():
                 parts.append(self.query(node.this))
-            case exp.SetOperation():
-                keyword = node.key.upper() + ("" if node.args.get("distinct") else " ALL")
+            case syntax.SetOperation():
+                keyword = node.keyword + ("" if node.args.get("distinct") else " ALL")
                 parts.append(f"({self.query(node.this)}) {keyword} ({self.query(node.expression)})")
-            case Describing():
+            case syntax.Describing():
                 parts.append(node.args["kind"] + (f" {self.query(node.this)}" if node.this else ""))
-            case exp.Values():
+            case syntax.Values():
                 parts.append(f"SELECT * FROM {self._rows(node)} AS valueslist")
             case _:
                 parts += self._select(node)
         if order := node.args.get("order"):
             parts.append(f"ORDER BY {', '.join(map(self._sort_key, order.expressions))}")
-        for clause in ("limit", "offset"):
-            if (bound := node.args.get(clause)) and bound.expression:
-                parts.append(f"{clause.upper()} {self._show(bound.expression)}")
+        if limit := node.args.get("limit"):
+            parts.append(f"LIMIT {self._show(limit.this)}")
+        if offset := node.args.get("offset"):
+            parts.append(f"OFFSET {self._show(offset)}")
         return " ".join(parts)
 
     def _select(self, node: Node) -> list[str]:
         parts = ["SELECT"]
         if distinct := node.args.get("distinct"):
-            on = distinct.args.get("on")
-            parts.append(f"DISTINCT ON ({self._listed(on.expressions)})" if on else "DISTINCT")
+            on = distinct.expressions
+            parts.append(f"DISTINCT ON ({self._listed(on)})" if on else "DISTINCT")
         parts.append(self._listed(node.expressions))
         if source := node.args.get("from_"):
-            parts.append(f"FROM {self._joined(self._table(source.this), node)}")
+            parts.append(f"FROM {self._joined(self._table(source), node)}")
         if where := node.args.get("where"):
-            parts.append(f"WHERE {self._show(where.this)}")
+            parts.append(f"WHERE {self._show(where)}")
         if group := node.args.get("group"):
             parts.append(f"GROUP BY {'ALL' if group.args.get('all') else self._listed(group.expressions)}")
         if having := node.args.get("having"):
-            parts.append(f"HAVING {self._show(having.this)}")
+            parts.append(f"HAVING {self._show(having)}")
         if qualify := node.args.get("qualify"):
-            parts.append(f"QUALIFY {self._show(qualify.this)}")
+            parts.append(f"QUALIFY {self._show(qualify)}")
         return parts
 
     def _sort_key(self, node: Node) -> str:
         direction = {None: "", False: " ASC", True: " DESC"}[node.args.get("desc")]
-        nulls = " NULLS FIRST" if node.args.get("nulls_first") else " NULLS LAST" * node.meta["nulls_last"]
+        nulls = {None: "", False: " NULLS LAST", True: " NULLS FIRST"}[node.args.get("nulls_first")]
         return self._show(node.this) + direction + nulls
 
     def _joined(self, first: str, owner: Node) -> str:
@@ -135,16 +136,12 @@ class QueryText:
 
     def _table(self, node: Node) -> str:
         match node:
-            case exp.Values():
-                text = f"({self.query(node)})"
-            case exp.Subquery() if not isinstance(node.this, exp.Table):
-                text = self._show(node)
-            case exp.Subquery() | exp.Lateral():
+            case syntax.Table():
+                text = ".".join(map(self._show, node.parts))
+            case _ if holds_tables(node):
                 text = self._table(node.this)
             case _:
-                text = (
-                    ".".join(map(self._show, node.parts)) if isinstance(node, exp.Table) else self._show(node)
-                )
+                text = self._show(node)
         alias = node.args.get("alias")
         return self._joined(f"{text} AS {self._alias(alias)}" if alias else text, node)
 

@@ -5,17 +5,16 @@ from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import NoReturn
 
-from sqlglot import exp
-
 from pelton.planner.binder.expressions import bind_condition, bind_expression
-from pelton.planner.binder.parsing import parse
+from pelton.planner.binder.parts import take
 from pelton.planner.binder.scopes import Context, Names, Scope
-from pelton.planner.binder.syntax import Node, take
 from pelton.planner.building import column_for
 from pelton.planner.catalog import Catalog, Conventions, Field, UserFunction
 from pelton.planner.errors import DataError, UnregisteredError
 from pelton.planner.expressions import AggregateCall, Column, Expr
 from pelton.planner.nesting import allowing_deep_nesting
+from pelton.planner.parser import parse, syntax
+from pelton.planner.parser.tree import Node
 from pelton.planner.partials.recipe import Recipe, Step
 from pelton.planner.partials.states import Aggregation
 from pelton.planner.plan import Aggregate, Filter, Limit, Plan, Project, Sort, Values
@@ -95,7 +94,9 @@ def _bound(step: Step, source: Plan, scope: Scope) -> Plan:
 @lru_cache(maxsize=1024)
 def _parsed(text: str) -> Node:
     statement, *others = parse(f"SELECT {text}")
-    items: list[Node] = take(statement.node, "expressions")[0] if type(statement.node) is exp.Select else []
+    items: list[Node] = (
+        take(statement.node, "expressions")[0] if type(statement.node) is syntax.Select else []
+    )
     return items[0] if items and len(items) == 1 and not others else _refuse()
 
 

@@ -3,18 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from sqlglot import exp
-
 from pelton.planner.binder.expressions import bind_expression
 from pelton.planner.binder.literals import Parameters, name_parameters
 from pelton.planner.binder.output_names import render, text_literal
-from pelton.planner.binder.parsing import Parsed
 from pelton.planner.binder.queries import bind_query, bind_whole_query
 from pelton.planner.binder.recipe_binding import BoundRecipe, FieldsOf, column_name
 from pelton.planner.binder.scopes import Context, Scope
 from pelton.planner.binder.settling import settled_binding
 from pelton.planner.binder.subqueries import resolved
-from pelton.planner.binder.syntax import Modified, Node
 from pelton.planner.binder.trail import Trail
 from pelton.planner.catalog import Catalog
 from pelton.planner.errors import NoPartialError
@@ -23,6 +19,8 @@ from pelton.planner.expressions import Cast, Column, Expr, Literal
 from pelton.planner.keywords import quoted
 from pelton.planner.naming import unique_names
 from pelton.planner.nesting import allowing_deep_nesting
+from pelton.planner.parser import Parsed, syntax
+from pelton.planner.parser.tree import Node
 from pelton.planner.partials.cut import Cut, cut_at_aggregation
 from pelton.planner.partials.recipe import Input, Recipe, Step
 from pelton.planner.plan import Aggregate, Filter, Limit, Plan, Project, Sort
@@ -132,14 +130,14 @@ class _Writer:
             return None
         if column := self._column(value):
             return column
-        call = node.this if type(node) is Modified else node
-        if type(call) is exp.Anonymous and self._catalog.user_function(call.name.lower()):
+        call = node.this if type(node) is syntax.Modified else node
+        if type(call) is syntax.Call and self._catalog.user_function(call.name.lower()):
             self._functions.add(call.name.lower())
         if id(call) in self._trail.aggregates:
             return self._aggregate(node, call)
-        if type(node) is exp.Placeholder:
+        if type(node) is syntax.Parameter:
             return self._constant(value)
-        return self._written(value) if type(node) is exp.Column else None
+        return self._written(value) if type(node) is syntax.Column else None
 
     def _aggregate(self, node: Node, call: Node) -> str:
         arguments, condition = self._trail.aggregates[id(call)]
@@ -185,12 +183,12 @@ class _Writer:
             return quoted(self._title(value).lower()) + (f"#{repeats + 1}" if repeats else "")
         node = self._trail.nodes[value]
         text = render(node, self._in_source)
-        return redacted(text) if node.find(exp.Select) else text  # A subquery may read from a URL.
+        return redacted(text) if node.find(syntax.Select) else text  # A subquery may read from a URL.
 
     def _in_source(self, node: Node) -> str | None:
-        if type(node) is exp.Placeholder:
+        if type(node) is syntax.Parameter:
             return self._constant(self._trail.values[id(node)])
-        is_column = type(node) is exp.Column and not _is_parameter(node)
+        is_column = type(node) is syntax.Column and not _is_parameter(node)
         return self._sql(self._trail.values[id(node)]) if is_column else None
 
     def _constant(self, value: Expr) -> str:
@@ -201,8 +199,8 @@ class _Writer:
 
 def _is_parameter(node: Node) -> bool:
     """Whether it names a parameter of a lambda around it, or a part of one."""
-    name = node.parts[0].name.lower() if type(node) is exp.Column else None
-    while name and (around := node.find_ancestor(exp.Lambda)):
+    name = node.parts[0].name.lower() if type(node) is syntax.Column else None
+    while name and (around := node.find_ancestor(syntax.Lambda)):
         if any(label.name.lower() == name for label in around.expressions):
             return True
         node = around

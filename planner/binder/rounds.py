@@ -3,14 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sqlglot import exp
-
 from pelton.planner.binder.aggregates import bind_aggregate, is_aggregate
 from pelton.planner.binder.grouping import Grouping, group
 from pelton.planner.binder.overloads import called
 from pelton.planner.binder.scopes import Names, Scope, position_of
-from pelton.planner.binder.syntax import Known, Modified, Node, error_at, not_supported
-from pelton.planner.binder.token_grammar import call_node
 from pelton.planner.building import (
     built_in_aggregate,
     keeping,
@@ -20,6 +16,10 @@ from pelton.planner.building import (
     same_values,
 )
 from pelton.planner.expressions import AggregateCall, Column, Compare, Comparison, Expr, conjunction
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import error_at, not_supported
+from pelton.planner.parser.shapes import call_node, unaliased
+from pelton.planner.parser.tree import Node
 from pelton.planner.plan import Aggregate, Join, JoinKind, Plan, Recursion, Ref, UnionAll
 from pelton.planner.statements import Query
 from pelton.planner.types import BIGINT
@@ -66,9 +66,9 @@ class Keyed(Rounds):
         self._scope, self._items = scope, dict(_placed(item, names) for item in items)
         for item in items:
             kept = self._items[_placed(item, names)[0]]
-            if kept is not item and not type(kept) is type(item) is exp.Column:
+            if kept is not item and not type(kept) is type(item) is syntax.Column:
                 raise error_at(item, "USING KEY can't give a column more than one meaning")
-        if not any(type(item) is exp.Column for item in items):
+        if not any(type(item) is syntax.Column for item in items):
             raise error_at(items[0], "USING KEY needs a column as its key")
 
     def latest(self) -> Query:
@@ -90,7 +90,7 @@ class Keyed(Rounds):
         if self._is_distinct:  # Candidates that changed nothing end it, even if the step would find more.
             step = Join(step, self.latest().plan, JoinKind.SEMI)
         (rows, number), (end, last) = numbered(step), self._turn("max")
-        turn = called(exp.Null(), "+", [last, number], self._scope)
+        turn = called(syntax.Null(), "+", [last, number], self._scope)
         step = projected(Join(rows, end), [*step.columns, turn])
         return self._grouped(Recursion(self.name, self.history, numbered(base)[0], step, self._columns))
 
@@ -112,31 +112,33 @@ class Keyed(Rounds):
         )
         keys, values = [], []
         for at, column in enumerate(columns):
-            item = self._items.get(at) or call_node("last", Known(this=column.name, value=column))
-            if type(item) is exp.Column:
+            item = self._items.get(at) or call_node("last", syntax.Known(this=column.name, value=column))
+            if type(item) is syntax.Column:
                 keys.append(column)
-            values.append(column if column in keys else _in_turn(item.unalias(), turn, scope))
+            values.append(column if column in keys else _in_turn(unaliased(item), turn, scope))
         plan, lift = group(next(iter(self._items.values())), candidates, Grouping(keys), calls, scope.context)
         return Query(projected(plan, list(map(lift, values))), self._names)
 
 
 def _placed(item: Node, names: Sequence[str]) -> tuple[int, Node]:
     """An aggregate gives the column of its alias, or else of its first argument."""
-    call = item.this if type(item) is Modified else item
-    named = next(iter(call.expressions), call) if type(call) is exp.Anonymous else call
-    if type(named) not in (exp.Column, exp.Alias):
+    call = item.this if type(item) is syntax.Modified else item
+    named = next(iter(call.expressions), call) if type(call) is syntax.Call else call
+    if type(named) not in (syntax.Column, syntax.Alias):
         raise error_at(
             item, "USING KEY takes columns, and aggregates that have a column as alias or first argument"
         )
-    return position_of(item, names, named.alias_or_name), item
+    return position_of(item, names, named.alias or named.name), item
 
 
 def _in_turn(call: Node, turn: Column, scope: Scope) -> Expr:
-    if type(call) is Modified:
+    if type(call) is syntax.Modified:
         raise not_supported(call, "DISTINCT, ORDER BY, FILTER or OVER in USING KEY")
-    if type(call) is not exp.Anonymous or not is_aggregate(call.name, scope):
+    if type(call) is not syntax.Call or not is_aggregate(call.name, scope):
         raise error_at(call, "USING KEY takes only columns and aggregates")
-    order = exp.Order(expressions=[exp.Ordered(this=Known(this=turn.name, value=turn), desc=False)])
-    ordered = Modified(this=call.copy(), order=order)
+    order = syntax.Order(
+        expressions=[syntax.Ordered(this=syntax.Known(this=turn.name, value=turn), desc=False)]
+    )
+    ordered = syntax.Modified(this=call.copy(), order=order)
     ordered.parent = call.parent
     return bind_aggregate(ordered, scope)

@@ -3,10 +3,12 @@
 from pelton.planner import coercion, types
 from pelton.planner.binder.expressions import bind_constant
 from pelton.planner.binder.overloads import called
+from pelton.planner.binder.parts import take
 from pelton.planner.binder.scopes import Scope
-from pelton.planner.binder.syntax import Node, error_at, take
 from pelton.planner.building import column_for, counted, extended, keeping, numbered
 from pelton.planner.expressions import Compare, Comparison, Expr, Literal
+from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.tree import Node
 from pelton.planner.plan import Direction, Filter, Limit, Plan, Sort
 
 _METHODS = ("system", "bernoulli", "reservoir")

@@ -6,8 +6,9 @@ What is temporary is in a schema of its own, where a name without a schema is lo
 from collections.abc import Sequence
 from itertools import dropwhile
 
-from pelton.planner.binder.syntax import Node, error_at
 from pelton.planner.catalog import TEMPORARY, Catalog
+from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.tree import Node
 
 DATABASE, MAIN = "memory", "main"
 DEFAULT_SCHEMAS = frozenset([MAIN, DATABASE, TEMPORARY])

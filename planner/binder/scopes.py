@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pelton.planner.binder.schemas import full_path
-from pelton.planner.binder.syntax import Node, error_at
 from pelton.planner.binder.trail import Trail
 from pelton.planner.catalog import Catalog
 from pelton.planner.errors import suggestion
@@ -14,6 +13,8 @@ from pelton.planner.frames import WindowCall
 from pelton.planner.frozen import frozen
 from pelton.planner.lazy import cached_property
 from pelton.planner.naming import unique_names
+from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.tree import Node
 from pelton.planner.plan import Plan, SortKey
 from pelton.planner.statements import Query
 

@@ -15,12 +15,12 @@ from pelton.planner.binder.grouping import Grouping, group
 from pelton.planner.binder.joins import bind_from
 from pelton.planner.binder.limits import bind_limit
 from pelton.planner.binder.ordering import bind_order, output_at
+from pelton.planner.binder.parts import take
 from pelton.planner.binder.samples import sampled
 from pelton.planner.binder.scopes import Entry, Names, Scope, Source, Unnests, Windows
 from pelton.planner.binder.select_list import SelectList, aliases_of, bind_select_list, items_of
 from pelton.planner.binder.stars import expanded
 from pelton.planner.binder.subqueries import Subquery, evaluable
-from pelton.planner.binder.syntax import MODIFIERS, Node, error_at, not_supported, take
 from pelton.planner.binder.unnests import needed_by, repeated
 from pelton.planner.binder.windows import windowed
 from pelton.planner.building import ONE_ROW, built_in_aggregate, column_for, keeping
@@ -34,6 +34,9 @@ from pelton.planner.expressions import (
     conjunction,
     references,
 )
+from pelton.planner.parser.errors import error_at, not_supported
+from pelton.planner.parser.syntax import MODIFIERS
+from pelton.planner.parser.tree import Node
 from pelton.planner.plan import Filter, LimitPerGroup, Plan, Project, Sort, SortKey
 from pelton.planner.statements import Query
 
@@ -43,9 +46,7 @@ _CLAUSES = ("expressions", "distinct", "from_", "joins", "sample", "where", "gro
 def bind_select(node: Node, modifiers: Mapping[str, Node], outer: Scope) -> Query:
     clauses = take(node, *_CLAUSES, "windows", *MODIFIERS)
     nodes, distinct, tables, joins, sample, where, group_by, having, qualify, *_ = clauses
-    if not nodes or (joins and not tables):
-        raise error_at(node, "Syntax error: SELECT needs a list of columns, and JOIN needs FROM")
-    plan, names = bind_from(take(tables, "this")[0], joins, outer) if tables else Source(ONE_ROW, Names())
+    plan, names = bind_from(tables, joins, outer) if tables else Source(ONE_ROW, Names())
     plan = sampled(plan, sample, outer) if sample else plan
     scope = outer.nested(names, "WHERE")
     items = items_of(nodes, scope)
@@ -101,7 +102,7 @@ def _unchanged(value: Expr) -> Expr:
 
 
 def _condition(clause: Node, scope: Scope) -> Expr:
-    terms = [bind_condition(term, scope) for term in expanded(take(clause, "this")[0], scope)]
+    terms = [bind_condition(term, scope) for term in expanded(clause, scope)]
     return conjunction(terms) if len(terms) > 1 else terms[0]
 
 
@@ -112,9 +113,8 @@ def _filtered(plan: Plan, condition: Expr) -> Plan:
 
 def _distinct_keys(node: Node, selected: SelectList, scope: Scope) -> list[Expr]:
     """Those of DISTINCT ON."""
-    (on,) = take(node, "on")
     keys = []
-    for key in [part for item in on.expressions for part in expanded(item, scope)] if on else ():
+    for key in [part for item in node.expressions for part in expanded(item, scope)]:
         output = output_at(key, selected.outputs, "DISTINCT ON")
         keys.append(
             usable(key, *output) if output else usable(key, key.name, _sort_key(key, selected, scope))

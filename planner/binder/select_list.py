@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from sqlglot import exp
-
 from pelton.planner.binder.columns import resolve
 from pelton.planner.binder.expressions import bind_expression
 from pelton.planner.binder.output_names import output_name, render
 from pelton.planner.binder.scopes import Alias, Entry, Scope
 from pelton.planner.binder.stars import expanded_item
-from pelton.planner.binder.syntax import Known, Node, error_at
 from pelton.planner.binder.unnests import is_unnest, unnested
 from pelton.planner.expressions import Column, Expr
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.tree import Node
 
 Item = tuple[Node, str | None]
 
@@ -31,7 +31,7 @@ class SelectList(NamedTuple):
 
 def items_of(nodes: Sequence[Node], scope: Scope) -> list[Item]:
     """Each expression once stars are expanded, and any name that it was given."""
-    if empty := next((node for node in nodes if type(node) is exp.Alias and not node.alias), None):
+    if empty := next((node for node in nodes if type(node) is syntax.Alias and not node.alias), None):
         raise error_at(empty, "Syntax error: an alias can't be empty")
     items = [item for node in nodes for item in expanded_item(node, scope)]
     if not items:
@@ -48,7 +48,7 @@ def aliases_of(items: Sequence[Item]) -> dict[str, Alias]:
 
 
 def _is_alias(node: Node, name: str) -> bool:
-    return type(node) is not Known or node.this != name
+    return type(node) is not syntax.Known or node.this != name
 
 
 def bind_select_list(items: Sequence[Item], scope: Scope) -> SelectList:
@@ -66,7 +66,7 @@ def bind_select_list(items: Sequence[Item], scope: Scope) -> SelectList:
         outputs.append(output)
         if name and _is_alias(node, name):
             by_alias[name.lower()] = output
-        if (type(output.value) is not Column and node.find(exp.Select)) or _is_unrepeatable(
+        if (type(output.value) is not Column and node.find(syntax.Select)) or _is_unrepeatable(
             output.value, scope
         ):
             by_text[render(node)] = output
@@ -81,10 +81,12 @@ def _is_unrepeatable(value: Expr, scope: Scope) -> bool:
 
 def _output(node: Node, name: str | None, scope: Scope) -> Entry:
     """A column of a type that Pelton can't read may pass through, as long as nothing uses it."""
-    if type(node) is Known:
+    if type(node) is syntax.Known:
         return Entry(name or node.this, node.args["value"])
-    if type(node) is exp.Column and not name:
+    if type(node) is syntax.Column and not name:
         found, _ = resolve(node, scope)
         return found if isinstance(found, Entry) else Entry(node.name, bind_expression(node, scope))
     value = bind_expression(node, scope)
-    return Entry(name or (node.name if node.meta.get("is_path") else output_name(node)), value)
+    return Entry(
+        name or (node.name if type(node) is syntax.Field and node.is_path else output_name(node)), value
+    )

@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 
-from sqlglot import exp
-
 from pelton.planner import coercion
 from pelton.planner.binder.constants import python_constant
 from pelton.planner.binder.expressions import bind_constant, bind_expression
 from pelton.planner.binder.overloads import called
 from pelton.planner.binder.scopes import Names, Scope
 from pelton.planner.binder.subqueries import evaluable
-from pelton.planner.binder.syntax import Node, Operation, TypeName, error_at, not_supported
 from pelton.planner.building import ONE_ROW, keeping, numbered, projected, scan
 from pelton.planner.expressions import Column, Expr, references
 from pelton.planner.nested_types import element_of, list_of
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import error_at, not_supported
+from pelton.planner.parser.tree import Node
 from pelton.planner.plan import Unnest
 from pelton.planner.statements import Query
 from pelton.planner.types import INTERVAL, NULL, Family
@@ -26,7 +26,7 @@ def bind_series(node: Node, name: str, outer: Scope) -> Query | None:
     if name not in ("unnest", "repeat", "range", "generate_series"):
         return None
     scope = outer.nested(Names(), "A table function")
-    if any(type(argument) is exp.PropertyEQ for argument in node.expressions):
+    if any(type(argument) is syntax.NamedArgument for argument in node.expressions):
         raise error_at(node, f"{name}() takes no named argument")
     values = [bind_expression(argument, scope) for argument in node.expressions]
     if name == "repeat" and len(values) == 2 and not references(values):
@@ -34,7 +34,7 @@ def bind_series(node: Node, name: str, outer: Scope) -> Query | None:
             scope.context.catalog.table_function("range", [python_constant(node.expressions[1], scope)], {})
         )
         title = bind_constant(
-            exp.Cast(this=node.expressions[0].copy(), to=TypeName(this="VARCHAR")), scope, name
+            syntax.Cast(this=node.expressions[0].copy(), to=syntax.TypeName(this="VARCHAR")), scope, name
         ).value
         return Query(
             projected(rows, [coercion.settled(values[0])]), ("NULL" if title is None else str(title),)
@@ -56,7 +56,8 @@ def _repeated_row(node: Node, scope: Scope) -> Query:
     match node.expressions:
         case [
             *row,
-            exp.PropertyEQ(this=label, expression=count) | Operation(this="=", expressions=[label, count]),
+            syntax.NamedArgument(this=label, expression=count)
+            | syntax.Operation(this="=", expressions=[label, count]),
         ] if row and label.name.lower() == "num_rows":
             values = [coercion.settled(bind_constant(value, scope, "repeat_row")) for value in row]
             rows = scan(scope.context.catalog.table_function("range", [python_constant(count, scope)], {}))
@@ -70,7 +71,7 @@ def _has_times(values: Sequence[Expr]) -> bool:
 
 def with_ordinality(node: Node, query: Query, scope: Scope) -> Query:
     """A table function's rows, numbered from 1."""
-    if type(node.this) is not exp.Anonymous:
+    if type(node.this) is not syntax.Call:
         raise error_at(node, "WITH ORDINALITY applies only to a table function")
     if scope.context.catalog.macro(node.this.name, is_table=True):
         raise not_supported(node, "WITH ORDINALITY of a macro")

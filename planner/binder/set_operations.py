@@ -2,43 +2,45 @@
 
 from collections.abc import Sequence
 
-from sqlglot import exp
-
 from pelton.planner import coercion
 from pelton.planner.binder.columns import usable
+from pelton.planner.binder.parts import take
 from pelton.planner.binder.predicates import unified
-from pelton.planner.binder.syntax import MODIFIERS, Node, error_at, take
 from pelton.planner.building import distinct, keeping, numbered, projected, same_values
 from pelton.planner.expressions import Column, Expr, Literal, conjunction
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.syntax import MODIFIERS
+from pelton.planner.parser.tree import Node
 from pelton.planner.plan import Join, JoinKind, Plan, UnionAll
 from pelton.planner.statements import Query
 from pelton.planner.types import NULL
 
 
-def operands_of(node: Node) -> list[Node]:
+def operands_of(node: syntax.SetOperation) -> list[Node]:
     """The queries that a set operation combines. A chain of unions, however long, is one operation."""
     left, right, is_distinct, by_name, *_ = take(
         node, "this", "expression", "distinct", "by_name", *MODIFIERS
     )
-    if by_name and type(node) is not exp.Union:
-        raise error_at(node, f"Syntax error: {node.key.upper()} can't be BY NAME")
-    if by_name or type(node) is not exp.Union:
+    if by_name and type(node) is not syntax.Union:
+        raise error_at(node, f"Syntax error: {node.keyword} can't be BY NAME")
+    if by_name or type(node) is not syntax.Union:
         return [left, right]
     operands, pending = [], [right, left]
     while pending:
         operand = pending.pop()
         present = {name for name, value in operand.args.items() if value}
-        if type(operand) is exp.Subquery and present == {"this"}:
+        if type(operand) is syntax.Subquery and present == {"this"}:
             pending.append(operand.this)
-        elif type(operand) is exp.Union and present <= {"this", "expression", is_distinct and "distinct"}:
+        elif type(operand) is syntax.Union and present <= {"this", "expression", is_distinct and "distinct"}:
             pending += [operand.expression, operand.this]
         else:
             operands.append(operand)
     return operands
 
 
-def combine(node: Node, branches: Sequence[Query]) -> Query:
-    keyword = node.key.upper()
+def combine(node: syntax.SetOperation, branches: Sequence[Query]) -> Query:
+    keyword = node.keyword
     names, rows = _by_name(node, branches) if node.args.get("by_name") else _by_position(node, branches)
     vectors = [unified(node, values, keyword, coercion.united) for values in zip(*rows, strict=True)]
     plans = [
@@ -46,25 +48,27 @@ def combine(node: Node, branches: Sequence[Query]) -> Query:
         for branch, values in zip(branches, zip(*vectors, strict=True), strict=True)
     ]
     is_distinct = node.args.get("distinct")
-    if is_distinct or type(node) is not exp.Union:
+    if is_distinct or type(node) is not syntax.Union:
         for name, column in zip(names, plans[0].columns, strict=True):
             usable(node, name, column)
     plan: Plan
-    if type(node) is exp.Union:
+    if type(node) is syntax.Union:
         plan = UnionAll(tuple(plans), tuple(map(Column.new, names, [vector[0].type for vector in vectors])))
     else:
         # With ALL, the nth copy of a row meets only the other side's nth.
         left, right = (side if is_distinct else numbered(side, side.columns)[0] for side in plans)
-        kind = JoinKind.SEMI if type(node) is exp.Intersect else JoinKind.ANTI
+        kind = JoinKind.SEMI if type(node) is syntax.Intersect else JoinKind.ANTI
         plan = Join(left, right, kind, conjunction(same_values(left.columns, right.columns)))
         plan = keeping(plan, plans[0].columns)
     return Query(distinct(plan) if is_distinct else plan, names)
 
 
-def _by_position(node: Node, branches: Sequence[Query]) -> tuple[tuple[str, ...], list[Sequence[Expr]]]:
+def _by_position(
+    node: syntax.SetOperation, branches: Sequence[Query]
+) -> tuple[tuple[str, ...], list[Sequence[Expr]]]:
     """The result's names, and each branch's value for each."""
     if any(len(branch.names) != len(branches[0].names) for branch in branches):
-        raise error_at(node, f"The queries of {node.key.upper()} must have the same number of columns")
+        raise error_at(node, f"The queries of {node.keyword} must have the same number of columns")
     return branches[0].names, [branch.plan.columns for branch in branches]
 
 

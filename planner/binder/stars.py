@@ -4,13 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from sqlglot import exp
-
 from pelton.planner.binder.constants import python_constant
+from pelton.planner.binder.output_names import render
+from pelton.planner.binder.parts import take
 from pelton.planner.binder.scopes import Entry, Names, Scope
-from pelton.planner.binder.syntax import Known, Node, Operation, error_at, is_star, take
 from pelton.planner.binder.unnests import fields_of
 from pelton.planner.errors import suggestion
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.shapes import are_alike, is_star, string_node
+from pelton.planner.parser.tree import Node
 from pelton.planner.types import Family
 
 _PATTERN_OPERATORS = ("~~", "!~~", "~~*", "!~~*", "~~~", "NOT")
@@ -28,7 +31,7 @@ class Member(NamedTuple):
 
 def expanded_item(item: Node, scope: Scope) -> list[tuple[Node, str | None]]:
     """The expressions of one item of a select list, each with its name unless that is its text."""
-    node, alias = (item.this, item.alias) if type(item) is exp.Alias else (item, None)
+    node, alias = (item.this, item.alias) if type(item) is syntax.Alias else (item, None)
     if is_star(node):
         return [(member.node, alias or member.name) for member in _star(node, scope)]
     if star := _filtered_star(node):
@@ -67,9 +70,9 @@ def _calls(node: Node, name: str) -> Iterator[Node]:
     """The outermost calls of `name`, outside subqueries."""
 
     def is_call(part: Node) -> bool:
-        return type(part) is exp.Anonymous and part.name.lower() == name
+        return type(part) is syntax.Call and part.name.lower() == name
 
-    return filter(is_call, node.dfs(prune=lambda part: is_call(part) or isinstance(part, exp.Query)))
+    return filter(is_call, node.walk(prune=lambda part: is_call(part) or isinstance(part, syntax.Query)))
 
 
 def _copy(node: Node) -> Node:
@@ -84,13 +87,13 @@ def _copies(node: Node, scope: Scope) -> list[tuple[Node, Member | None]]:
         return [(node, None)]
     node = _copy(node)
     for call in list(_calls(node, "unpack")):
-        if call is node or call.index is None or len(call.expressions) != 1:
+        if call is node or not call.is_listed or len(call.expressions) != 1:
             raise error_at(call, "Columns can be unpacked only into a list of arguments")
-        call.replace([_with_paths(part, scope.names) for part in expanded(call.expressions[0], scope)])
+        call.replace(*[_with_paths(part, scope.names) for part in expanded(call.expressions[0], scope)])
     calls = list(_calls(node, "columns"))
     if not calls:
         return [(node, None)]
-    if any(call != calls[0] for call in calls):
+    if not all(are_alike(call, calls[0]) for call in calls):
         raise error_at(node, "One expression can't have different COLUMNS")
     members = _columns(calls[0], scope)
     if calls[0] is node:
@@ -104,11 +107,11 @@ def _copies(node: Node, scope: Scope) -> list[tuple[Node, Member | None]]:
 
 def _with_paths(node: Node, names: Names) -> Node:
     """An unpacked column shows in an output's name after its table."""
-    for known in node.find_all(Known):
+    for known in node.find_all(syntax.Known):
         owners = (
             table for _, table in names.tables if Entry(known.this, known.args["value"]) in table.entries
         )
-        known.meta["path"] = next(owners, Names()).path
+        known.path = next(owners, Names()).path
     return node
 
 
@@ -118,15 +121,15 @@ def _columns(call: Node, scope: Scope) -> list[Member]:
     (argument,) = call.expressions
     if is_star(argument):
         return _star(argument, scope)
-    members = _star(_beside(exp.Star(), call), scope)
-    if isinstance(argument, exp.Lambda):
-        names = exp.Anonymous(this="list_value", expressions=[exp.Literal.string(m.name) for m in members])
-        argument = _beside(exp.Anonymous(this="list_filter", expressions=[names, argument.copy()]), call)
-    elif argument.find(exp.Star):  # Here a star is the list of its names.
+    members = _star(_beside(syntax.Star(), call), scope)
+    if isinstance(argument, syntax.Lambda):
+        names = syntax.Call(this="list_value", expressions=[string_node(m.name) for m in members])
+        argument = _beside(syntax.Call(this="list_filter", expressions=[names, argument.copy()]), call)
+    elif argument.find(syntax.Star):  # Here a star is the list of its names.
         argument = _copy(argument)
-        for star in list(argument.find_all(exp.Star)):
-            listed = [exp.Literal.string(member.name) for member in _star(star, scope)]
-            star.replace(exp.Anonymous(this="list_value", expressions=listed))
+        for star in list(argument.find_all(syntax.Star)):
+            listed = [string_node(member.name) for member in _star(star, scope)]
+            star.replace(syntax.Call(this="list_value", expressions=listed))
     chosen = python_constant(argument, scope, "COLUMNS")
     if isinstance(chosen, str):
         members = _matching(call, chosen, members)
@@ -158,22 +161,22 @@ def _beside(new: Node, node: Node) -> Node:
 
 def _filtered_star(node: Node) -> Node | None:
     """The star in `* LIKE 'a%'` and the like."""
-    is_operator = type(node) is Operation and node.this in _PATTERN_OPERATORS
-    if not is_operator and not (type(node) is exp.Anonymous and node.name.lower() in _PATTERN_FUNCTIONS):
+    is_operator = type(node) is syntax.Operation and node.this in _PATTERN_OPERATORS
+    if not is_operator and not (type(node) is syntax.Call and node.name.lower() in _PATTERN_FUNCTIONS):
         return None
     first: Node | None = next(iter(node.expressions), None)
     return first and (first if is_star(first) and node.this != "NOT" else _filtered_star(first))
 
 
 def _passing(test: Node, star: Node, scope: Scope) -> list[Member]:
-    if any(each.args.get("replace") or each.args.get("rename") for each in star.find_all(exp.Star)):
+    if any(each.args.get("replace") or each.args.get("rename") for each in star.find_all(syntax.Star)):
         raise error_at(test, "A * with a pattern can't have REPLACE or RENAME")
     members: list[Member] = []
     for member in _star(star, scope):
         copy = _copy(test)
         place = _filtered_star(copy) or copy
         pattern = place.parent and place.parent.name == _PATTERN_FUNCTIONS[0] and place.parent.expressions[1]
-        place.replace(exp.Literal.string(member.name))
+        place.replace(string_node(member.name))
         if python_constant(copy, scope, "a pattern for *"):
             members += (pattern and _matching(test, pattern.name, [member])) or [member]
     if not members:
@@ -182,15 +185,17 @@ def _passing(test: Node, star: Node, scope: Scope) -> list[Member]:
 
 
 def _star(node: Node, scope: Scope) -> list[Member]:
-    star = node.this if type(node) is exp.Column else node.expression if type(node) is exp.Dot else node
-    excluded, replaced, renamed = (part or () for part in take(star, "except_", "replace", "rename"))
+    star = (
+        node.this if type(node) is syntax.Column else node.expression if type(node) is syntax.Field else node
+    )
+    excluded, replaced, renamed = (part or () for part in take(star, "exclude", "replace", "rename"))
     names = scope.names
     entries = _everything(node, names) if star is node else _of_owner(node, scope)
     for column in excluded:
         if not any(_means(column, entry, names) for entry in entries):
             raise error_at(column, f'Column "{column.name}" of EXCLUDE not found in FROM')
     replacements = {each.alias.lower(): each.this for each in replaced}
-    listed = [*(c.sql() for c in excluded), *(r.alias for r in replaced), *(r.this.sql() for r in renamed)]
+    listed = [*map(render, excluded), *(r.alias for r in replaced), *(render(r.this) for r in renamed)]
     if len(set(map(str.lower, listed))) < len(listed):
         raise error_at(star, "A column can stand only once in EXCLUDE, REPLACE and RENAME")
     members, unused = [], {each.alias.lower(): each.alias for each in replaced}
@@ -200,7 +205,7 @@ def _star(node: Node, scope: Scope) -> list[Member]:
             members.append(Member(replacements[key], unused.pop(key), is_replaced=True))
         elif key not in replacements:
             name = next((each.alias for each in renamed if _means(each.this, entry, names)), entry.name)
-            members.append(Member(_beside(Known(this=entry.name, value=entry.value), star), name))
+            members.append(Member(_beside(syntax.Known(this=entry.name, value=entry.value), star), name))
     if unused:
         raise error_at(star, f'Column "{min(unused.values())}" of REPLACE not found in FROM')
     return members
@@ -243,7 +248,7 @@ def _everything(node: Node, names: Names) -> Sequence[Entry]:
 def _of_owner(node: Node, scope: Scope) -> Sequence[Entry]:
     """The columns of the table, or the fields of the struct, that comes before `.*`."""
     names, owner = scope.names, node.this
-    if isinstance(node, exp.Column):
+    if isinstance(node, syntax.Column):
         *path, table, _ = node.parts
         owners = [each.names for each in scope.outwards()]
         tables = next(filter(None, (each.tables_named(table.name) for each in owners)), [])
@@ -254,7 +259,7 @@ def _of_owner(node: Node, scope: Scope) -> Sequence[Entry]:
         if not path and not any(each.find(node, table.name) for each in owners):
             nearest = suggestion(table.name, [alias for alias, _ in names.tables])
             raise error_at(table, f'Table "{table.name}" not found in FROM.{nearest}')
-        owner = _beside(exp.Column(this=table.copy(), table=path[-1].copy() if path else None), node)
+        owner = _beside(syntax.Column(this=table.copy(), table=path[-1].copy() if path else None), node)
     struct = scope.context.bind_expression(owner, scope)
     if struct.type.family is not Family.STRUCT:
         raise error_at(node, f".* takes a table or a struct, not a {struct.type}")

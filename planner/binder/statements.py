@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from sqlglot import exp
-
 from pelton.planner.binder.changes import bind_change, created_table
 from pelton.planner.binder.columns import bare_name
 from pelton.planner.binder.common_tables import define_common_tables
@@ -12,34 +10,20 @@ from pelton.planner.binder.constants import python_constant
 from pelton.planner.binder.creations import bind_creation, bind_index
 from pelton.planner.binder.expressions import bind_constant, bind_expression
 from pelton.planner.binder.literals import Parameters, name_parameters
-from pelton.planner.binder.parsing import Parsed
+from pelton.planner.binder.parts import take
 from pelton.planner.binder.queries import bind_query, bind_whole_query
 from pelton.planner.binder.schemas import found_name, names_of
 from pelton.planner.binder.scopes import Context, Names, Scope, position_of
 from pelton.planner.binder.settling import settled_binding
 from pelton.planner.binder.subqueries import evaluable
-from pelton.planner.binder.syntax import (
-    Assigning,
-    Changing,
-    Copying,
-    Creating,
-    Dropping,
-    Executing,
-    Explaining,
-    Idling,
-    Indexing,
-    Node,
-    Preparing,
-    Setting,
-    Transacting,
-    error_at,
-    take,
-)
 from pelton.planner.building import ONE_ROW, projected
 from pelton.planner.catalog import Catalog, Stored
 from pelton.planner.coercion import cast, settled
 from pelton.planner.expressions import Literal
 from pelton.planner.nesting import allowing_deep_nesting
+from pelton.planner.parser import Parsed, syntax
+from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.tree import Node
 from pelton.planner.plan import Plan
 from pelton.planner.statements import (
     Change,
@@ -77,42 +61,42 @@ def _scope(catalog: Catalog, parameters: Mapping[str, object]) -> Scope:
 
 def _bind(node: Node, scope: Scope) -> Statement:
     match node:
-        case Explaining():
+        case syntax.Explaining():
             query, analyze = take(node, "this", "analyze")
-            if type(query) is not Changing:
+            if type(query) is not syntax.Changing:
                 return Explain(bind_whole_query(query, scope), analyze)
             change = bind_change(query, scope)
             return replace(change, is_analyzed=True) if analyze else Explain(change.query, analyze=False)
-        case Setting():
+        case syntax.Setting():
             name, value = take(node, "this", "value")
             if value is None:
                 return Reset(name)
             return Set(name, value.name if bare_name(value) else python_constant(value, scope, "SET"))
-        case Assigning():
+        case syntax.Assigning():
             return Store(node.name, Stored("variable", _assigned(node.args["value"], scope)))
-        case Preparing():
+        case syntax.Preparing():
             if not node.args["parameters"]:  # With any, faults may depend on their types.
                 _bind(node.args["statement"], scope)
             return Store(node.name, Stored("prepared statement", node))
-        case Executing():
+        case syntax.Executing():
             return _executed(node, scope)
-        case Transacting():
+        case syntax.Transacting():
             return Transaction(node.this)
-        case Idling():
+        case syntax.Idling():
             if node.this:
                 _, table = created_table(node.this, scope, "analyzed")
                 for column in node.args.get("columns") or ():
                     position_of(column, [field.name for field in table.fields])
             return Nothing()
-        case Creating():
+        case syntax.Creating():
             return bind_creation(node, scope)
-        case Indexing():
+        case syntax.Indexing():
             return bind_index(node, scope)
-        case Changing():
+        case syntax.Changing():
             return bind_change(node, scope)
-        case Copying():
+        case syntax.Copying():
             return _copy(node, scope)
-        case Dropping():
+        case syntax.Dropping():
             target, kind, if_exists, cascade = take(node, "this", "kind", "if_exists", "cascade")
             name = found_name(names_of(target.parts[:-1]), target.name, scope.context.catalog, kind.lower())
             return Drop(name, kind.lower(), bool(if_exists), bool(cascade))
@@ -122,7 +106,7 @@ def _bind(node: Node, scope: Scope) -> Statement:
 
 def _copy(node: Node, scope: Scope) -> Copy:
     def value_of(value: Node) -> object:
-        if type(value) is exp.Tuple:
+        if type(value) is syntax.Tuple:
             parts = list(map(value_of, value.expressions))
             return parts if parts[1:] else parts[0]
         return value.name if bare_name(value) else python_constant(value, scope, "COPY")
@@ -140,7 +124,7 @@ def _assigned(node: Node, scope: Scope) -> Literal:
     """A variable's value. That of a subquery comes back as text, which a cast reads exactly."""
     if bare_name(node):
         return Literal(node.name, VARCHAR)
-    if not node.find(exp.Query):
+    if not node.find(syntax.Query):
         return bind_constant(node, scope, "SET VARIABLE")
     catalog, value = scope.context.catalog, bind_expression(node, scope.nested(Names(), "SET VARIABLE"))
     plan = projected(*evaluable(ONE_ROW, [cast(value, VARCHAR)]))
@@ -153,15 +137,15 @@ def _assigned(node: Node, scope: Scope) -> Literal:
 def _executed(node: Node, scope: Scope) -> Statement:
     catalog = scope.context.catalog
     stored = catalog.stored(node.name, "prepared statement")
-    if stored is None or not isinstance(prepared := stored.value, Preparing):
+    if stored is None or not isinstance(prepared := stored.value, syntax.Preparing):
         raise error_at(node, f'The prepared statement "{node.name}" was not found')
     given = {}
     for position, argument in enumerate(node.expressions, 1):
-        is_named = type(argument) is exp.PropertyEQ
+        is_named = type(argument) is syntax.NamedArgument
         written = argument.expression if is_named else argument
         value = bind_constant(written, scope, "EXECUTE")
         given[argument.name if is_named else str(position)] = (
-            value if type(written) is exp.Literal else settled(value)
+            value if type(written) is syntax.Literal else settled(value)
         )
     parameters = name_parameters(prepared.args["parameters"], given)
     return _bind(prepared.args["statement"], _scope(catalog, parameters))

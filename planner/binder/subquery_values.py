@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 
-from sqlglot import exp
-
 from pelton.planner import types
 from pelton.planner.binder import predicates
 from pelton.planner.binder.columns import usable
+from pelton.planner.binder.parts import take
 from pelton.planner.binder.scopes import Scope
 from pelton.planner.binder.subqueries import Subquery
-from pelton.planner.binder.syntax import Node, error_at, not_supported, take
 from pelton.planner.building import built_in_aggregate
 from pelton.planner.expressions import Coalesce, Column, Comparison, Expr, Literal, Or, conjunction
 from pelton.planner.nested import field, packed, sort_key, sorted_list, transformed
+from pelton.planner.parser.errors import error_at, not_supported
+from pelton.planner.parser.shapes import is_row
+from pelton.planner.parser.tree import Node
 from pelton.planner.plan import Aggregate, JoinKind, Limit, Plan, Project, Sort
 
 
@@ -44,14 +45,14 @@ def bind_exists(node: Node, scope: Scope) -> Expr:
 def bind_quantified(node: Node, scope: Scope) -> Expr:
     """A row equals several columns one by one, so that a NULL leaves it in doubt. Otherwise it is a value."""
     left, symbol, query = take(node, "this", "comparison", "query")
-    is_row = type(left) is exp.Tuple or (type(left) is exp.Anonymous and left.name.lower() == "row")
     values = [
-        scope.context.bind_expression(operand, scope) for operand in (left.expressions if is_row else [left])
+        scope.context.bind_expression(operand, scope)
+        for operand in (left.expressions if is_row(left) else [left])
     ]
     if any(value.is_volatile for value in values):
         raise not_supported(node, "A volatile value compared with a subquery's rows")
     plan, comparison = _subquery_plan(query, scope, len(values)), predicates.COMPARISONS[symbol]
-    if len(plan.columns) == 1 and is_row and (len(values) != 1 or plan.columns[0].type.is_nested):
+    if len(plan.columns) == 1 and is_row(left) and (len(values) != 1 or plan.columns[0].type.is_nested):
         if not plan.columns[0].type.is_nested:
             raise error_at(query, f"The subquery returns 1 columns, but {len(values)} expected")
         values = [packed(scope.context.catalog.functions, values)]

@@ -3,15 +3,13 @@
 from functools import partial
 from pathlib import PurePath
 
-from sqlglot import exp
-
 from pelton.planner.binder.column_facts import table_info
 from pelton.planner.binder.columns import bare_name
 from pelton.planner.binder.common_tables import RECURRING, read_common_table
 from pelton.planner.binder.constants import python_constant
 from pelton.planner.binder.graphs import bind_graph
 from pelton.planner.binder.macros import expansion
-from pelton.planner.binder.parsing import parse
+from pelton.planner.binder.parts import take
 from pelton.planner.binder.schemas import (
     DATABASE,
     DEFAULT_SCHEMAS,
@@ -24,11 +22,13 @@ from pelton.planner.binder.schemas import (
 from pelton.planner.binder.scopes import Scope, renamed
 from pelton.planner.binder.series import bind_series
 from pelton.planner.binder.set_operations import combine
-from pelton.planner.binder.syntax import Node, Operation, error_at, not_supported, take
 from pelton.planner.binder.vocabulary import DUCKDB_TABLE_FUNCTIONS
 from pelton.planner.building import scan
 from pelton.planner.catalog import Table, View
 from pelton.planner.errors import suggestion
+from pelton.planner.parser import parse, syntax
+from pelton.planner.parser.errors import error_at, not_supported
+from pelton.planner.parser.tree import Node
 from pelton.planner.statements import Query
 from pelton.planner.urls import without_credentials
 
@@ -37,13 +37,13 @@ _CATALOG_VIEWS = ("information_schema.", "pg_", "sqlite_", "duckdb_", "pragma_",
 
 def bind_named(node: Node, qualifiers: list[Node | None], scope: Scope) -> tuple[Query, str]:
     """The rows that `node` names, and the alias that they have unless given another."""
-    if type(node) is exp.Anonymous:
+    if type(node) is syntax.Call:
         return _call(node, qualified(schema_of(names_of(qualifiers)), node.name), scope), node.name
-    if type(node) is exp.Placeholder:
+    if type(node) is syntax.Parameter:
         name = python_constant(node, scope)
         if not isinstance(name, str | PurePath):
             raise error_at(node, "A parameter in FROM must be a path or a table's name")
-    elif type(node) is exp.Identifier:
+    elif type(node) is syntax.Identifier:
         name = node.name
     else:
         raise not_supported(node)
@@ -107,11 +107,13 @@ def _scan(table: Table) -> Query:
 def _listed_tables(node: Node, scope: Scope) -> Query:
     """`query_table`, of a table or a list of them. A bare name stands for its text."""
     tables, *options = node.expressions
-    is_list = type(tables) is exp.Anonymous and tables.name == "list_value"
+    is_list = type(tables) is syntax.Call and tables.name == "list_value"
     names: list[object] = []
     for item in tables.expressions if is_list else [tables]:
         value = (
-            ".".join(p.name for p in item.parts) if type(item) is exp.Column else python_constant(item, scope)
+            ".".join(p.name for p in item.parts)
+            if type(item) is syntax.Column
+            else python_constant(item, scope)
         )
         names += value if isinstance(value, list) else [value]
     if not names or None in names or len(options) > 1:
@@ -119,7 +121,7 @@ def _listed_tables(node: Node, scope: Scope) -> Query:
             node, "query_table() takes a table or a list of them, and whether to unite them by name"
         )
     branches = [_read_by_text(scope, node, str(name)) for name in names]
-    union = exp.Union(by_name=any(python_constant(option, scope) for option in options))
+    union = syntax.Union(by_name=any(python_constant(option, scope) for option in options))
     union.parent = node
     return combine(union, branches) if branches[1:] else branches[0]
 
@@ -143,9 +145,11 @@ def _call(node: Node, full_name: str, scope: Scope) -> Query:
         raise not_supported(node, f"The table function {function_name}()")
     arguments, options = [], {}
     for argument in take(node, "this", "expressions")[1] or ():
-        if type(argument) in (exp.PropertyEQ, exp.Kwarg):
+        if type(argument) is syntax.NamedArgument:
             name, value = take(argument, "this", "expression")
-        elif type(argument) is Operation and argument.this == "=" and bare_name(argument.expressions[0]):
+        elif (
+            type(argument) is syntax.Operation and argument.this == "=" and bare_name(argument.expressions[0])
+        ):
             name, value = argument.expressions
         else:
             arguments.append(argument)

@@ -3,10 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from sqlglot import exp
-
-from pelton.planner.binder.syntax import Node
 from pelton.planner.expressions import Expr
+from pelton.planner.parser import syntax
+from pelton.planner.parser.tree import Node
 
 
 class Trail:
@@ -26,7 +25,7 @@ class Trail:
 
     def note(self, node: Node, value: Expr) -> None:
         self.values[id(node)] = value
-        if type(node) is not exp.Column:
+        if type(node) is not syntax.Column:
             self.nodes.setdefault(value, node)
 
     def note_lift(self, value: Expr, lifted: Expr) -> None:

@@ -5,12 +5,14 @@ from functools import partial
 from typing import Any
 
 from pelton.planner import nested_types, types
-from pelton.planner.binder.literal_grammar import parse_type
-from pelton.planner.binder.syntax import Node, error_at, not_supported, take
+from pelton.planner.binder.parts import take
 from pelton.planner.catalog import Catalog
 from pelton.planner.enums import enum_of
 from pelton.planner.errors import suggestion
 from pelton.planner.keywords import quoted
+from pelton.planner.parser import parse_type
+from pelton.planner.parser.errors import error_at, not_supported
+from pelton.planner.parser.tree import Node
 from pelton.planner.types import Family, SqlType
 
 # Spellings before the bar are keywords, which a column name shows as the type's own name.

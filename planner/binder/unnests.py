@@ -3,17 +3,18 @@
 from collections.abc import Callable, Set
 from dataclasses import replace
 
-from sqlglot import exp
-
 from pelton.planner import coercion, nested, types
 from pelton.planner.binder.overloads import called
+from pelton.planner.binder.parts import take
 from pelton.planner.binder.scopes import Entry, Scope, Unnests
 from pelton.planner.binder.subqueries import evaluable
-from pelton.planner.binder.syntax import Node, error_at, take
 from pelton.planner.building import extended, folded
 from pelton.planner.catalog import Functions
 from pelton.planner.expressions import Column, Expr, Literal
 from pelton.planner.nested_types import element_of, list_of
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.tree import Node
 from pelton.planner.plan import Plan, Unnest
 from pelton.planner.types import Family
 
@@ -37,7 +38,7 @@ _MAKERS: dict[str, Callable[[Node, list[Expr], Scope], Expr]] = {
 
 
 def is_unnest(node: Node, scope: Scope) -> bool:
-    is_named = type(node) is exp.Anonymous and node.name.lower() in ("unnest", "unlist", *_MAKERS)
+    is_named = type(node) is syntax.Call and node.name.lower() in ("unnest", "unlist", *_MAKERS)
     return is_named and not scope.context.catalog.user_function(node.name.lower())
 
 
@@ -56,7 +57,7 @@ def unnested(node: Node, scope: Scope) -> tuple[Expr, list[Entry]]:
     inner = replace(scope, clause="UNNEST", unnests=None)
     values, options = [], {}
     for argument in take(node, "this", "expressions")[1] or ():
-        if type(argument) is not exp.PropertyEQ:
+        if type(argument) is not syntax.NamedArgument:
             values.append(scope.context.bind_expression(argument, inner))
         elif type_of := _OPTIONS.get(argument.name.lower()):
             option = folded(

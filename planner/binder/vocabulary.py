@@ -2,6 +2,11 @@
 
 from pelton.planner.keywords import words
 
+# Aggregates that are written WITHIN GROUP, and those that they stand for.
+ORDERED_SETS = {"percentile_cont": "quantile_cont", "percentile_disc": "quantile_disc"}
+# Written as calls, but bound as CASE or COALESCE. With their numbers of arguments.
+CONDITIONALS = {"coalesce": None, "ifnull": 2, "nullif": 2, "if": 3}
+
 # These tell a function that Pelton lacks from a misspelt one.
 _NAMES = words(
     """

@@ -4,18 +4,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import cast as assume
 
-from sqlglot import exp
-
 from pelton.planner import coercion, types
 from pelton.planner.binder import predicates
 from pelton.planner.binder.aggregates import aggregate_value, is_aggregate, sort_keys
 from pelton.planner.binder.filling import filled
 from pelton.planner.binder.overloads import bind_overload
+from pelton.planner.binder.parts import take
 from pelton.planner.binder.scopes import Scope, WindowKey, Windows
 from pelton.planner.binder.subqueries import evaluable
-from pelton.planner.binder.syntax import Node, error_at, not_supported, take
 from pelton.planner.expressions import AggregateCall, Case, Column, Expr, Literal
 from pelton.planner.frames import Exclusion, Side, Unit, WindowCall
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import error_at, not_supported
+from pelton.planner.parser.tree import Node
 from pelton.planner.plan import Named, Plan, SortKey, Window
 
 # Each function's least and greatest number of arguments, and its type unless that is the first one's.
@@ -188,4 +189,4 @@ def _turn(window: tuple[WindowKey, list[Named]]) -> tuple[bool, bool]:
 
 
 def is_window_function(node: Node) -> bool:
-    return type(node) is exp.Anonymous and node.name.lower() in (*WINDOW_FUNCTIONS, "rank_dense", "fill")
+    return type(node) is syntax.Call and node.name.lower() in (*WINDOW_FUNCTIONS, "rank_dense", "fill")

@@ -1,8 +1,9 @@
 """Spells out each use of a window that a WINDOW clause names."""
 
-from sqlglot import exp
-
-from pelton.planner.binder.syntax import Node, Over, error_at
+from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.shapes import unbracketed
+from pelton.planner.parser.syntax import Over
+from pelton.planner.parser.tree import Node
 
 
 def spell_out_windows(statement: Node) -> None:
@@ -32,7 +33,7 @@ def _definition(window: Node) -> Node:
     owner = window.parent
     while owner is not None:
         # ORDER BY after brackets belongs to the query within them.
-        query = owner.unnest() if type(owner) is exp.Subquery else owner
+        query = unbracketed(owner)
         found = [
             each for each in query.args.get("windows") or () if each.alias.lower() == window.name.lower()
         ]
