@@ -65,9 +65,6 @@ class Table(Protocol):
     def definition(self) -> "Plan | None":
         """The query, if it is the result of one."""
 
-    def fingerprint(self) -> str:
-        """The same for the same rows, in any process. Where that can't be told cheaply, never the same."""
-
     def estimated_rows(self) -> float: ...
 
     def scan_size(

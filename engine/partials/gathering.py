@@ -6,17 +6,27 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from pelton.catalog import state_fields
+from pelton.files.listing import Files
+from pelton.files.locations import has_wildcard
 from pelton.files.stores import path_of
 from pelton.memory.shelf import Shelf
 from pelton.partials import storage
-from pelton.partials.header import Header, InputError, Part
+from pelton.partials.additivity import Additivity
+from pelton.partials.header import Header, InputError
 from pelton.partials.partial import Partial, naming
 from pelton.partials.reading import Piece
 from pelton.planner.binder.recipe_binding import BoundRecipe
 from pelton.planner.catalog import Catalog
-from pelton.planner.errors import DataError, Error, NoPartialError, ProgrammingError, UnregisteredError
+from pelton.planner.errors import (
+    DataError,
+    Error,
+    NoPartialError,
+    OperationalError,
+    ProgrammingError,
+    UnregisteredError,
+)
 from pelton.planner.partials.recipe import Recipe
-from pelton.planner.urls import redacted
+from pelton.planner.urls import redacted, url_of
 from pelton.planner.values import printable
 from pelton.session import Session
 
@@ -28,7 +38,8 @@ Loaded = tuple[str, Partial | Error]
 
 def load_all(given: Partials, session: Session) -> list[Loaded]:
     is_one = isinstance(given, str | bytes) or _is_table(given)
-    items = [_checked(item) for item in (given if isinstance(given, Iterable) and not is_one else [given])]
+    listed = given if isinstance(given, Iterable) and not is_one else [given]
+    items = [item for each in listed for item in _expanded(_checked(each))]
     if not items:
         raise ProgrammingError("There is nothing to merge: the list of partial results is empty")
     load = functools.partial(_loaded, session.shelf())
@@ -56,6 +67,16 @@ def _checked(item: object) -> Partial | str:
     return item if isinstance(item, Partial) else path_of(item)
 
 
+def _expanded(item: Partial | str) -> Sequence[Partial | str]:
+    """A glob's files, in order of name. One that finds none stays, as a path that can't be loaded."""
+    if isinstance(item, Partial) or not has_wildcard(item) or url_of(item):
+        return [item]
+    try:
+        return [listed.name for listed in Files([item]).listed()]
+    except OperationalError:
+        return [item]
+
+
 def _loaded(shelf: Shelf, item: Partial | str) -> Loaded:
     if isinstance(item, Partial):
         return ", ".join(item.labels), item
@@ -73,8 +94,7 @@ class Gathering:
         self._catalog, self._first = catalog, ""
         self._bound: dict[Recipe, BoundRecipe] = {}
         self._recipe: Recipe | None = None
-        self._labels: dict[str, str] = {}
-        self._lookups: dict[str, tuple[str, str]] = {}
+        self._additivity = Additivity()
         headers, dropped = [], []
         for name, partial in inputs:
             try:
@@ -110,13 +130,11 @@ class Gathering:
                 self._recipe.united(header.recipe, are_blank, is_typed) if self._recipe else header.recipe
             )
         for part in header.parts:
-            self._check(part)
+            self._additivity.check(part, header.recipe)
         self.pieces.append(piece())
         self._recipe, self._first = recipe, self._first or name
         for part in header.parts:
-            self._labels[part.label] = name
-            if part.fingerprints:
-                self._lookups[part.fingerprints[0]] = part.fingerprints[1], part.label
+            self._additivity.add(part, name)
         return header
 
     def _piece(self, partial: Partial) -> Piece:
@@ -128,19 +146,3 @@ class Gathering:
         if recipe not in self._bound:
             self._bound[recipe] = BoundRecipe(recipe, self._catalog, state_fields)
         return self._bound[recipe]
-
-    def _check(self, part: Part) -> None:
-        label = printable(part.label)
-        if part.label in self._labels:
-            raise DataError(
-                f'its label "{label}" is already in "{self._labels[part.label]}", so the same data would be '
-                "counted twice"
-            )
-        rows, lookups = part.fingerprints or ("", "")
-        theirs, other = self._lookups.get(rows, (lookups, ""))
-        if theirs != lookups:
-            raise DataError(
-                f'"{label}" and "{printable(other)}" would not add up: they aggregate the same rows, and '
-                "differ only in a table that each must see whole, such as a subquery's or the optional side "
-                "of a join"
-            )

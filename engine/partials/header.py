@@ -11,6 +11,7 @@ from pelton.files.formats import format_of
 from pelton.files.listing import Files
 from pelton.files.opening import FileIdentity
 from pelton.planner.errors import DataError, Error
+from pelton.planner.partials.lineage import Formula
 from pelton.planner.partials.recipe import Recipe
 from pelton.stats import Stats, merged_stats
 
@@ -36,10 +37,42 @@ class InputError(NamedTuple):
 
 
 @dataclass(frozen=True)
+class TableRead:
+    """A table whose rows were aggregated. The paths of its `files` go through no link.
+
+    It has no `fingerprint` if Pelton couldn't tell its rows from others.
+    """
+
+    name: str
+    fingerprint: str | None
+    files: tuple[InputFile, ...] = ()
+
+
+@dataclass(frozen=True)
+class BranchRead:
+    """One branch of a source: its tables, and a digest of the conditions that their rows passed."""
+
+    conditions: str
+    tables: tuple[TableRead, ...]
+
+
+@dataclass(frozen=True)
+class Zone:
+    """`rules` is a digest of all that the keys and values took from time zones.
+
+    `name` is the session's zone, unless the query named another too.
+    """
+
+    name: str
+    rules: str
+
+
+@dataclass(frozen=True)
 class Part:
-    """One call of `partial`. `patterns` found its files, and `fingerprints` are its query's cut's.
+    """One call of `partial`. `patterns` found its files. `fingerprints` are of its rows and of its lookups.
 
     `versions` has each file whose time was too recent to show a rewrite, with a stored one's version.
+    `formulas` has, for each key and operand, those of the source's columns that it reads.
     """
 
     label: str
@@ -49,6 +82,10 @@ class Part:
     patterns: tuple[str, ...] = ()
     fingerprints: tuple[str, str] | None = None
     versions: tuple[tuple[str, str], ...] = ()
+    formulas: tuple[tuple[Formula, ...], ...] = ()
+    zone: Zone | None = None
+    branches: tuple[BranchRead, ...] = ()
+    has_default_label: bool = False
 
     def is_stale(self) -> bool:
         try:

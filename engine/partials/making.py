@@ -1,8 +1,6 @@
 """Runs a query up to its aggregation, and keeps the states."""
 
 import time
-import uuid
-from collections.abc import Iterable
 from functools import partial
 
 import numpy as np
@@ -11,13 +9,14 @@ import pyarrow.compute as pc
 
 from pelton.bound import BoundText
 from pelton.catalog import state_fields
-from pelton.files.opening import FileIdentity, seconds_to_settle
+from pelton.files.opening import seconds_to_settle
 from pelton.kernels.native.store import CompileTally
 from pelton.partials.assembly import Assembly
 from pelton.partials.gate import Gate
-from pelton.partials.header import Flags, Header, Part, input_file
+from pelton.partials.header import Flags, Header
 from pelton.partials.held import scan_of
 from pelton.partials.partial import Partial
+from pelton.partials.provenance import Provenance, file_set
 from pelton.partials.reading import Piece
 from pelton.partials.trimming import best_groups, order_of
 from pelton.planner.binder.recipe_writing import PartialQuery, bind_partial
@@ -25,7 +24,6 @@ from pelton.planner.partials.states import Aggregation
 from pelton.planner.plan import Plan
 from pelton.results.run import Run
 from pelton.session import Session
-from pelton.sources.reader import BaseTable, FileSet
 
 
 def make_partial(
@@ -38,48 +36,31 @@ def make_partial(
     assembly = Assembly(session, aggregation, compiles)
     gate = Gate(session, query, group_limit) if group_limit and aggregation.keys else None
     made = aggregation.made(*(gate.source() if gate else (query.cut.source, query.inputs)))
-    groups, values = (
-        _tables(assembly.run(made), aggregation) if aggregation.sets else (assembly.table(made), [])
-    )
+    provenance = Provenance(session, query, label, compiles)
+    with provenance.watching():
+        groups, values = (
+            _tables(assembly.run(made), aggregation) if aggregation.sets else (assembly.table(made), [])
+        )
     states = assembly.states(groups, values, may_repeat=False)
     count = len(states)
     if trim_to and count > trim_to:
         states = best_groups(assembly, Piece(states, aggregation), order, trim_to)
     stats = gate.stats(assembly.stats) if gate else assembly.stats
-    read = _file_sets(query)
-    part = Part(
-        uuid.uuid4().hex if label is None else label,
-        stats.rows_scanned,
-        time.perf_counter() - started,
-        tuple(dict.fromkeys(input_file(file) for each in read for file in each.files)),
-        tuple(dict.fromkeys(pattern for each in read for pattern in each.patterns)),
-        query.cut.fingerprints,
-        tuple(_versions(file for each in read for file in each.files).items()),
-    )
+    part = provenance.part(stats.rows_scanned, time.perf_counter() - started)
     flags = Flags(groups_trimmed=len(states) < count, group_limit_reached=bool(gate and gate.has_refused))
     return Partial(states, Header(query.recipe.recipe, (part,), flags, stats))
-
-
-def _file_sets(query: PartialQuery) -> list[FileSet]:
-    return [table.file_set() for table in query.cut.tables if isinstance(table, BaseTable)]
 
 
 def _bound_to_settled_files(bound: BoundText) -> tuple[PartialQuery, CompileTally]:
     """It waits for a local file that has only just been written, so that a later rewrite shows as stale."""
     binder = partial(bind_partial, fields_of=state_fields)
     query, compiles = bound.bound_by(binder)
-    files = [file for each in _file_sets(query) for file in each.files]
+    files = [file for table in query.cut.tables for file in file_set(table).files]
     if young := [file for file in files if not file.is_settled and not file.store]:
         time.sleep(max(map(seconds_to_settle, young)))
         query, more = bound.bound_by(binder)
         compiles = CompileTally(compiles.kernels + more.kernels, compiles.seconds + more.seconds)
     return query, compiles
-
-
-def _versions(files: Iterable[FileIdentity]) -> dict[str, str]:
-    """Of those that weren't settled. A stored file that was never opened has had no part in the result."""
-    versions = {file.path: file.pin.version if file.pin else "" for file in files if not file.is_settled}
-    return {path: version for path, version in versions.items() if version is not None}
 
 
 def _tables(run: Run, aggregation: Aggregation) -> tuple[pa.Table, list[Plan]]:

@@ -1,6 +1,5 @@
 """Tables in the caller's memory, read in place."""
 
-import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
@@ -21,7 +20,6 @@ from pelton.stats import Tally
 
 # Smaller chunks cost more in calls than they do to copy together.
 _SMALL_CHUNK_ROWS = 8192
-_MOST_VALUES_FINGERPRINTED = 1_000_000
 
 
 def fields_of(schema: pa.Schema, types: Sequence[SqlType] | None = None) -> list[Field]:
@@ -39,15 +37,6 @@ class ArrowTable(BaseTable):
 
     def estimated_rows(self) -> float:
         return int(self._table.num_rows)
-
-    def fingerprint(self) -> str:
-        """Empty tables aren't the same, since they have no rows that could be counted twice."""
-        if not 0 < self.estimated_rows() * len(self.fields) <= _MOST_VALUES_FINGERPRINTED:
-            return super().fingerprint()
-        table, sink = self.selected(range(len(self.fields))), pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, table.schema) as writer:
-            writer.write_table(table)
-        return hashlib.sha256(sink.getvalue()).hexdigest()
 
     def scan_size(
         self, positions: Mapping[Column, int], conditions: Sequence[Expr], workers: int

@@ -1,7 +1,6 @@
 """What a pipeline reads from, and what a table must offer to be scanned."""
 
 import heapq
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -152,8 +151,9 @@ class BaseTable:
     def definition(self) -> Plan | None:
         return None
 
-    def fingerprint(self) -> str:
-        return os.urandom(16).hex()
+    def fingerprint(self) -> str | None:
+        """The same for the same rows, in any process. None where only reading the rows could tell."""
+        return repr([file[:3] for file in files]) if (files := self.file_set().files) else None
 
     def is_stale(self) -> bool:
         """Whether a query that was bound to this table must be bound again before it runs."""

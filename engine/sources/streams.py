@@ -38,6 +38,8 @@ class StreamTable(BaseTable):
     ) -> None:
         self.name, self.fields, self._schema = name, fields_of(schema, types), schema
         self._open, self.is_read_once, self._definition = open, once, definition
+        # If set, all the columns are read, and pass through it.
+        self.watch: Callable[[Iterable[pa.RecordBatch]], Iterable[pa.RecordBatch]] | None = None
 
     def estimated_rows(self) -> float:
         return UNKNOWN_ROWS
@@ -70,7 +72,12 @@ class StreamTable(BaseTable):
         if failure:
             raise failure
 
-    def _batches(self, positions: Sequence[int]) -> Iterator[pa.RecordBatch]:
+    def _batches(self, positions: Sequence[int]) -> Iterable[pa.RecordBatch]:
+        if self.watch:
+            return (batch.select(positions) for batch in self.watch(self._checked(range(len(self.fields)))))
+        return self._checked(positions)
+
+    def _checked(self, positions: Sequence[int]) -> Iterator[pa.RecordBatch]:
         try:
             schema = pa.schema([self._schema.field(position) for position in positions])
             for batch in self._open(positions):

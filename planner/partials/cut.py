@@ -6,13 +6,14 @@ see whole. Which table is split shows only when parts meet, so each carries a fi
 """
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from pelton.planner.building import ONE_ROW
 from pelton.planner.catalog import Table
 from pelton.planner.errors import NoPartialError
 from pelton.planner.explain.expressions import Printer
+from pelton.planner.partials.expansion import Expansion, Nodes
 from pelton.planner.plan import (
     Aggregate,
     Filter,
@@ -35,8 +36,6 @@ from pelton.planner.plan import (
 )
 from pelton.planner.values import printable
 
-Nodes = dict[int, Plan]
-
 _OBSTACLES = {
     Aggregate: "another aggregation",
     Graph: "a graph function",
@@ -50,14 +49,24 @@ _OBSTACLES = {
 class Cut(NamedTuple):
     """`source` feeds `aggregate`, and has the CTEs that it needs. `finishing` is in the order it runs.
 
-    `tables` are all that it reads, through other queries' results too.
+    The source's nodes either take rows `by_row`, or are those of `lookups`. They include the nodes of other
+    queries' results, which the `expansion` looks through.
     """
 
     source: Plan
     aggregate: Aggregate
     finishing: list[Plan]
-    tables: list[Table]
-    fingerprints: tuple[str, str] | None
+    by_row: Nodes
+    lookups: Nodes
+    expansion: Expansion
+
+    @property
+    def tables(self) -> list[Table]:
+        return [scan.table for scan in _scans(self.by_row | self.lookups)]
+
+    @property
+    def has_lookups(self) -> bool:
+        return bool(_scans(self.lookups))
 
 
 class _Reads(NamedTuple):
@@ -74,21 +83,18 @@ def cut_at_aggregation(plan: Plan) -> Cut:
         lets.append(plan)
         plan = plan.body
     definitions = {let.name: let.definition for let in lets}
-    spine = _spine(plan, definitions)
+    spine, expansion = _spine(plan, definitions), Expansion(definitions)
     groupings = [(at, node) for at, node in enumerate(spine) if isinstance(node, Aggregate)]
     if not groupings:
-        raise _without_aggregation(spine[-1], definitions)
+        raise _without_aggregation(spine[-1], expansion)
     # A DISTINCT can wait for the merge, but an aggregate of aggregates is more likely meant for each part.
     place, aggregate = next((pair for pair in groupings if pair[1].aggregates), groupings[-1])
-    reads = _Roles(definitions).of(aggregate.source)
+    reads = _Roles(expansion).of(aggregate.source)
     _check_additive(reads)
     source = aggregate.source
     for let in reversed(lets):
         source = Let(let.name, let.definition, source)
-    sides = reads.by_row.values(), reads.whole.values()
-    fingerprints = (_fingerprint(sides[0]), _fingerprint(sides[1])) if _scans(reads.whole) else None
-    tables = [scan.table for scan in _scans(reads.by_row | reads.whole)]
-    return Cut(source, aggregate, spine[:place][::-1], tables, fingerprints)
+    return Cut(source, aggregate, spine[:place][::-1], reads.by_row, reads.whole, expansion)
 
 
 def _spine(plan: Plan, definitions: Mapping[int, Plan]) -> list[Plan]:
@@ -104,8 +110,8 @@ def _spine(plan: Plan, definitions: Mapping[int, Plan]) -> list[Plan]:
         plan = plan.source
 
 
-def _without_aggregation(foot: Plan, definitions: Mapping[int, Plan]) -> NoPartialError:
-    beneath = () if isinstance(foot, Scan) else _Roles(definitions).beneath(foot).values()
+def _without_aggregation(foot: Plan, expansion: Expansion) -> NoPartialError:
+    beneath = () if isinstance(foot, Scan) else expansion.beneath(foot).values()
     if any(isinstance(node, Aggregate) for node in beneath):
         return NoPartialError(
             "partial() needs a query that ends with its aggregation, but this one has a join, a subquery or "
@@ -130,31 +136,15 @@ def _not_additive(reason: str) -> NoPartialError:
 
 
 class _Roles:
-    """It looks through a scan of another query's result, as it does through a CTE."""
-
-    def __init__(self, definitions: Mapping[int, Plan]) -> None:
-        self._definitions = dict(definitions)
-        self._results: dict[Table, Plan | None] = {}
+    def __init__(self, expansion: Expansion) -> None:
+        self._expansion = expansion
         self._known: dict[int, _Reads] = {}
 
     def of(self, plan: Plan) -> _Reads:
         if id(plan) not in self._known:
-            meant = self._meant(plan)
+            meant = self._expansion.meant(plan)
             self._known[id(plan)] = self._of(plan) if meant is plan else self.of(meant)
         return self._known[id(plan)]
-
-    def _meant(self, plan: Plan) -> Plan:
-        match plan:
-            case Let(name, definition, body):
-                self._definitions[name] = definition
-                return body
-            case Ref(name):
-                return self._definitions.get(name, plan)  # A Recursion's own rows have no definition.
-            case Scan(table):
-                if table not in self._results:
-                    self._results[table] = table.definition()
-                return self._results[table] or plan
-        return plan
 
     def _of(self, plan: Plan) -> _Reads:
         own = {id(plan): plan}
@@ -174,19 +164,8 @@ class _Roles:
                 return _together([*_apart(self.of(left), self.of(right)), _Reads(own, {})])
             case Joining(left, right, kind) if kind is not JoinKind.FULL:
                 obstacle = "an outer join" if kind is JoinKind.LEFT else "a subquery"
-                return _together([self.of(left), _Reads({}, self.beneath(right) | own, obstacle)])
-        return _Reads({}, self.beneath(plan), _OBSTACLES.get(type(plan), "a FULL JOIN"))
-
-    def beneath(self, plan: Plan) -> Nodes:
-        found, seen, pending = {}, set(), [plan]
-        while pending:
-            if id(node := pending.pop()) in seen:
-                continue
-            seen.add(id(node))
-            if (meant := self._meant(node)) is node:
-                found[id(node)] = node
-            pending += node.inputs if meant is node else [meant]
-        return found
+                return _together([self.of(left), _Reads({}, self._expansion.beneath(right) | own, obstacle)])
+        return _Reads({}, self._expansion.beneath(plan), _OBSTACLES.get(type(plan), "a FULL JOIN"))
 
 
 def _together(sides: list[_Reads]) -> _Reads:
@@ -216,7 +195,11 @@ def _among(nodes: Nodes, others: Nodes) -> list[Scan]:
     return [scan for scan in _scans(nodes) if origins and not origins.isdisjoint(scan.table.origins)]
 
 
-def _fingerprint(nodes: Iterable[Plan]) -> str:
+def fingerprint(nodes: Iterable[Plan], of_table: Callable[[Table], str]) -> str:
+    """It is saved, so it must stay the same from one release to the next."""
     show = Printer()
-    texts = [n.table.fingerprint() if isinstance(n, Scan) else show.list(n.expressions) for n in nodes]
-    return hashlib.sha256(ascii(texts).encode()).hexdigest()[:16]
+    return digest([of_table(n.table) if isinstance(n, Scan) else show.list(n.expressions) for n in nodes])
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]

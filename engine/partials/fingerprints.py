@@ -1,0 +1,109 @@
+"""Tells whether two parts have read the same rows of a table."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from pelton.kernels.evaluator.projection import Projection
+from pelton.kernels.functions.hashing import hash_of
+from pelton.kernels.native.memory import window
+from pelton.kernels.native.store import CompileTally
+from pelton.kernels.vectors.vector import BATCH_ROWS
+from pelton.planner.catalog import Table
+from pelton.planner.errors import DataError, NotSupportedError
+from pelton.planner.expressions import Column
+from pelton.planner.types import Family
+from pelton.session import Session
+from pelton.sources.arrow import ArrowTable, batch_of
+from pelton.sources.reader import BaseTable
+from pelton.sources.streams import StreamTable
+
+_ODD_FACTOR = np.uint64(0x9E3779B97F4A7C15)
+
+
+def unique() -> str:
+    return os.urandom(16).hex()
+
+
+class Fingerprints:
+    """A frame or a stream is known by its rows, whatever their order and their batches."""
+
+    def __init__(self, session: Session, compiles: CompileTally) -> None:
+        self._planning = partial(session.planning, compiles)
+        self._known: dict[Table, str | None] = {}
+
+    @contextmanager
+    def watching(self, tables: Iterable[Table]) -> Iterator[None]:
+        """A stream may not be read again, so it is hashed while the query reads it."""
+        streams = [table for table in tables if isinstance(table, StreamTable)]
+        for stream in streams:
+            stream.watch = partial(self._hashed, stream)
+        try:
+            yield
+        finally:
+            for stream in streams:
+                stream.watch = None
+
+    def of(self, table: Table) -> str | None:
+        """None where there is no telling. Empty tables aren't the same: they have no row to count twice."""
+        assert isinstance(table, BaseTable)
+        if table not in self._known:
+            self._known[table] = table.fingerprint()
+            if isinstance(table, ArrowTable):
+                for _ in self._hashed(table, _batches(table)):
+                    pass
+        return self._known[table]
+
+    def _hashed(self, table: BaseTable, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        """Passes on the batches, which have all the table's columns."""
+        usable = [at for at, field in enumerate(table.fields) if field.type.family is not Family.UNSUPPORTED]
+        hasher = _Hasher([Column.new("", table.fields[at].type) for at in usable])
+        for batch in batches:
+            self._planning(partial(hasher.add, batch.select(usable)))
+            yield batch
+        self._known[table] = f"{hasher.rows} {hasher.total % 2**64:x}" if hasher.rows else unique()
+
+
+def _batches(table: ArrowTable) -> Iterator[pa.RecordBatch]:
+    """A column that can't be converted is one that the query hasn't read, and is taken for NULLs."""
+    columns = []
+    for position in range(len(table.fields)):
+        try:
+            columns.append(table.selected([position]).column(0))
+        except DataError:
+            columns.append(pa.nulls(int(table.estimated_rows())))
+    yield from pa.table(columns, names=[""] * len(columns)).to_batches()
+
+
+class _Hasher:
+    def __init__(self, columns: list[Column]) -> None:
+        self.rows = self.total = 0
+        self._columns = columns
+        self._projections: dict[int, Projection | None] = {}
+
+    def add(self, batch: pa.RecordBatch) -> None:
+        for start in range(0, len(batch), BATCH_ROWS):
+            rows = batch.slice(start, BATCH_ROWS)
+            hashes = np.zeros(len(rows), np.uint64)
+            for position in range(len(self._columns)):
+                hashes = (hashes ^ self._column_hashes(position, rows)) * _ODD_FACTOR
+                hashes ^= hashes >> np.uint64(32)
+            self.rows, self.total = self.rows + len(rows), self.total + int(hashes.sum())
+
+    def _column_hashes(self, position: int, rows: pa.RecordBatch) -> np.ndarray | np.uint64:
+        """Values that can't be read or hashed are left out. The query would fail if it needed them."""
+        column = self._columns[position]
+        try:
+            if position not in self._projections:
+                self._projections[position] = None
+                self._projections[position] = Projection([hash_of(column)])
+            if (projection := self._projections[position]) is None:
+                return np.uint64(0)
+            hashes = projection(batch_of([column], rows.select([position])))[0].flat()
+        except (DataError, NotSupportedError):
+            return np.uint64(0)
+        return np.frombuffer(window(hashes.data, 8 * len(rows)), np.uint64).copy()

@@ -1,0 +1,106 @@
+"""Records where a part's rows and values came from, so that a merge can tell whether parts add up."""
+
+import os
+import uuid
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+
+from pelton.catalog import library
+from pelton.files.opening import FileIdentity
+from pelton.kernels import clock
+from pelton.kernels.functions.times.zones import session_rules
+from pelton.kernels.native.store import CompileTally
+from pelton.partials.fingerprints import Fingerprints, unique
+from pelton.partials.header import BranchRead, Part, TableRead, Zone, input_file
+from pelton.planner.binder.recipe_writing import PartialQuery
+from pelton.planner.catalog import Table
+from pelton.planner.nesting import allowing_deep_nesting
+from pelton.planner.partials.cut import digest, fingerprint
+from pelton.planner.partials.lineage import SESSION_ZONE, Lineage
+from pelton.session import Session
+from pelton.sources.reader import BaseTable, FileSet
+
+
+def file_set(table: Table) -> FileSet:
+    assert isinstance(table, BaseTable)
+    return table.file_set()
+
+
+class Provenance:
+    def __init__(
+        self, session: Session, query: PartialQuery, label: str | None, compiles: CompileTally
+    ) -> None:
+        self._cut, self._label, self._fingerprints = query.cut, label, Fingerprints(session, compiles)
+
+        @allowing_deep_nesting
+        def trace() -> None:
+            lineage = Lineage(query.cut, library())
+            self._formulas = tuple(map(lineage.formulas, query.inputs.values()))
+            self._branches = [branch for branch in lineage.branches() if branch.tables]
+            self._zone = _zone(lineage.zone_inputs())
+
+        session.planning(compiles, trace)
+        # Hashing rows takes time, so it is done only where a merge will ask.
+        has_files = any(file_set(table).files for branch in self._branches for table in branch.tables)
+        self._compares_branches = len(self._branches) > 1 or (has_files and label is None)
+
+    def watching(self) -> AbstractContextManager[None]:
+        """Surrounds the query's run."""
+        is_asked = self._compares_branches or self._cut.has_lookups
+        return self._fingerprints.watching(self._cut.tables if is_asked else ())
+
+    def part(self, rows: int, seconds: float) -> Part:
+        read = list(map(file_set, self._cut.tables))
+        files = [file for each in read for file in each.files]
+        branches = self._branches if self._compares_branches else []
+        return Part(
+            uuid.uuid4().hex if self._label is None else self._label,
+            rows,
+            seconds,
+            tuple(dict.fromkeys(map(input_file, files))),
+            tuple(dict.fromkeys(pattern for each in read for pattern in each.patterns)),
+            self._of_rows_and_lookups(),
+            tuple(_versions(files).items()),
+            self._formulas,
+            self._zone,
+            tuple(
+                BranchRead(digest(each.conditions), tuple(map(self._table_read, each.tables)))
+                for each in branches
+            ),
+            has_default_label=self._label is None,
+        )
+
+    def _table_read(self, table: Table) -> TableRead:
+        """Files are known by their paths and times, unless they may be the fixed table of a UNION ALL."""
+        files = tuple(
+            input_file(file if file.store else file._replace(path=os.path.realpath(file.path)))
+            for file in file_set(table).files
+        )
+        known = None if files and len(self._branches) == 1 else self._fingerprints.of(table)
+        return TableRead(table.name, known and digest(known if table.estimated_rows() else unique()), files)
+
+    def _of_rows_and_lookups(self) -> tuple[str, str] | None:
+        """Where there is no telling, rows are taken for the same and lookups for different."""
+        cut, known = self._cut, self._fingerprints.of
+        if not cut.has_lookups:
+            return None
+        return (
+            fingerprint(cut.by_row.values(), lambda table: known(table) or ""),
+            fingerprint(cut.lookups.values(), lambda table: known(table) or unique()),
+        )
+
+
+def _zone(inputs: frozenset[object]) -> Zone | None:
+    if not inputs:
+        return None
+    own = session_rules().value
+    inputs = frozenset(own if each == SESSION_ZONE else each for each in inputs)
+    name, names_another = clock.running().zone, any(isinstance(each, bytes) for each in inputs - {own})
+    # A path means something else on another machine.
+    return Zone("" if names_another or name.startswith("/") else name, digest(sorted(map(repr, inputs))))
+
+
+def _versions(files: Iterable[FileIdentity]) -> dict[str, str]:
+    """Of those that weren't settled. A stored file that was never opened has had no part in the result."""
+    versions = {file.path: file.pin.version if file.pin else "" for file in files if not file.is_settled}
+    return {path: version for path, version in versions.items() if version is not None}
