@@ -5,6 +5,8 @@ import functools
 import itertools
 import pickle
 import re
+import subprocess
+import sys
 import threading
 
 import fsspec
@@ -488,3 +490,27 @@ def test_interrupted_upload_is_taken_back(plain_db, tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         rewrite(plain_db, target, "new", filesystem=memory)
     assert memory.find(target) == before
+
+
+def test_of_two_writers_of_one_new_file_one_raises(plain_db, s3, bucket, url, monkeypatch):
+    upload = store_commit.StoreDestination._upload
+
+    def intruded(*arguments):
+        monkeypatch.undo()
+        with pelton.connect(workers=1) as other:
+            other.sql("SELECT 'beside' AS v").write_parquet(url("day/other.parquet"))
+            with pytest.raises(pelton.OperationalError, match="another write is making it"):
+                other.sql("SELECT 'theirs' AS v").write_parquet(url("day/one.parquet"))
+        upload(*arguments)
+
+    monkeypatch.setattr(store_commit.StoreDestination, "_upload", intruded)
+    plain_db.sql("SELECT 'ours' AS v").write_parquet(url("day/one.parquet"))
+    assert plain_db.sql("FROM ?", [url("day")]).fetchall() == [("ours",), ("beside",)]
+    assert len(objects(s3, bucket)) == 2
+
+
+def test_claim_of_a_dead_writer_is_cleared(plain_db, s3, bucket, url):
+    script = f"from pelton.files.claims import new_claim; print(new_claim('{bucket}/one.csv'), end='')"
+    put(s3, subprocess.check_output([sys.executable, "-c", script], text=True), "")
+    plain_db.sql("SELECT 1 AS v").write_csv(url("one.csv"))
+    assert objects(s3, bucket) == [f"{bucket}/one.csv"]

@@ -6,11 +6,12 @@ import posixpath
 import secrets
 import threading
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from pyarrow import fs
 
-from pelton.files import journal, lakes
+from pelton.files import claims, journal, lakes
 from pelton.files.placing import Placement, placement, present_in
 from pelton.files.requests import side_by_side
 from pelton.files.roles import is_marker
@@ -57,14 +58,33 @@ class StoreDestination(Destination):
         self._dropped = {staging.output + f"/{name}" * is_folder: place for name, place in places.items()}
 
     def commit(self, staging: Staging, files: Sequence[str]) -> None:
-        present = self._checked()
         if not self._target.is_folder:
-            with self._taking_back(spared={self._path}):
-                self._upload({staging.output: self._path}, staging)
-        elif "" in present:
+            with self._claiming(staging) if self._target.mode is Mode.ERROR else contextlib.nullcontext():
+                self._checked()
+                with self._taking_back(spared={self._path}):
+                    self._upload({staging.output: self._path}, staging)
+        elif "" in (present := self._checked()):
             self._replace_file(staging, files)
         else:
             self._fill(staging, files, present)
+
+    @contextlib.contextmanager
+    def _claiming(self, staging: Staging) -> Iterator[None]:
+        claim, abandoned = claims.new_claim(self._path), []
+        try:
+            with failing_as("write", self._target.path, Exception):
+                Path(empty := f"{staging.folder}/claim").touch()
+                self._store.upload(empty, claim)
+                others = claims.other_claims(self._store, claim)
+            abandoned = [other for other, is_live in others.items() if not is_live]
+            for other in others.keys() - abandoned:
+                raise OperationalError(
+                    f'Could not write "{self._target.path}": another write is making it too. '
+                    f'If that one was killed, delete "{other}"'
+                )
+            yield
+        finally:
+            self._forget([*abandoned, claim])
 
     def _checked(self) -> dict[str, Any]:
         """What pyarrow knows of each file within the target, with '' for a file that is the target itself."""
@@ -166,8 +186,8 @@ class StoreDestination(Destination):
 
     def _forget(self, records: Sequence[str]) -> None:
         """In order, and up to the first that stays. Those that are left do no harm."""
-        folder = self._within(journal.FOLDER)
         if records and not any(self._delete([record]) for record in records):
+            folder = posixpath.dirname(records[-1])
             with contextlib.suppress(Exception):
                 if not self._store.below(folder, is_deep=False):
                     self._store.filesystem.delete_dir(self._store.inner(folder))
