@@ -168,3 +168,32 @@ def test_partial_results_in_microseconds_merge_with_those_in_nanoseconds(plain_d
     assert plain_db.finalize(list(parts(query))).fetchall() == [(5000, 2), (5007, 1), (5_000_000, 1)]
     with pytest.raises(pelton.DataError, match="is of type TIMESTAMPTZ_NS, not TIMESTAMP WITH TIME ZONE"):
         plain_db.finalize(list(parts("SELECT avg(z) FROM t")))
+
+
+@pytest.mark.parametrize("make", [pa.table, pd.DataFrame, pl.DataFrame])
+def test_duration_is_never_cut(plain_db, make):
+    plain_db.register("t", make({"whole": np.array([-2000], "m8[ns]"), "fine": np.array([-350], "m8[ns]")}))
+    assert plain_db.sql("SELECT whole FROM t").fetchall() == [(dt.timedelta(microseconds=-2),)]
+    with pytest.raises(pelton.DataError, match="fraction of a microsecond"):
+        plain_db.sql("SELECT fine FROM t").fetchall()
+
+
+def test_int96_keeps_its_digits_or_its_years(db, tmp_path):
+    fine, far = pa.array([START + 7, None, -1], pa.timestamp("ns")), [dt.datetime(9999, 12, 31), None, None]
+    nested = pa.StructArray.from_arrays([pa.ListArray.from_arrays([0, 2, 2, 3], fine)], ["at"])
+    table = pa.table({"fine": fine, "far": far, "nested": nested})
+    pq.write_table(table, path := tmp_path / "t.parquet", use_deprecated_int96_timestamps=True)
+    assert db.sql("FROM ?", [path]).to_arrow_table().to_pylist() == table.to_pylist()
+    cut = db.sql("SELECT epoch_ns(fine) FROM read_parquet(?, int96_unit = 'us')", [path])
+    assert cut.fetchall() == [(START,), (None,), (-1000,)]
+    with pytest.raises(pelton.DataError, match=r'"far".*year'):
+        db.sql("SELECT far FROM read_parquet(?, int96_unit = 'ns')", [path]).fetchall()
+
+
+def test_late_nanoseconds_of_int96_are_not_cut(plain_db, tmp_path):
+    table = pa.table({"t": pa.array([START] * 5000 + [START + 1], pa.timestamp("ns"))})
+    pq.write_table(table, path := tmp_path / "t.parquet", use_deprecated_int96_timestamps=True)
+    query = "SELECT epoch_ns(max(t)) FROM read_parquet(?{})"
+    with pytest.raises(pelton.DataError, match="int96_unit"):
+        plain_db.sql(query.format(""), [path]).fetchall()
+    assert plain_db.sql(query.format(", int96_unit = 'ns'"), [path]).fetchall() == [(START + 1,)]

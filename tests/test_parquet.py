@@ -10,6 +10,7 @@ import duckdb
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 from oracle import assert_same_answer, assert_same_table
@@ -73,7 +74,10 @@ WRITINGS = {
 @pytest.mark.parametrize("null_share", [0, 0.3, 1])
 @pytest.mark.parametrize("writing", WRITINGS)
 def test_every_type_as_pyarrow_writes_it(plain_db, tmp_path, writing, null_share):
-    pq.write_table(every_type(5000, null_share), tmp_path / "t.parquet", **WRITINGS[writing])
+    table = every_type(5000, null_share)
+    if "int96" in writing:  # DuckDB drops their nanoseconds, which another test checks that Pelton keeps.
+        table = table.set_column(18, "at_ns", pc.floor_temporal(table["at_ns_18"], unit="microsecond"))
+    pq.write_table(table, tmp_path / "t.parquet", **WRITINGS[writing])
     assert_same_answer(plain_db, "FROM t", {"t": tmp_path / "t.parquet"}, ordered=True, names=True)
 
 

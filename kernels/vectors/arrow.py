@@ -158,7 +158,12 @@ def _values(array: pa.Array, buffers: list[pa.Buffer], type: SqlType, valid: int
     elif type is INTERVAL:
         nanoseconds = _NANOSECONDS[getattr(array.type, "unit", "ns")]
         if not _to_intervals(source, width // 8, nanoseconds, valid, rows, target):
-            raise DataError(f"A {array.type} value is too long for an INTERVAL")
+            if nanoseconds > 1:
+                raise DataError(f"A {array.type} value is too long for an INTERVAL")
+            raise DataError(
+                f"A {array.type} value has a fraction of a microsecond, which an INTERVAL can't hold. "
+                "Round the column to microseconds, or convert it to integers"
+            )
     else:
         moves.convert.of(I128, I64)(source, target, rows)
     return target
@@ -189,7 +194,7 @@ def _to_intervals(source: I64, words: int, nanoseconds: int, valid: Bools, rows:
     """From durations of one word, or intervals of two, whose time counts in units of `nanoseconds`."""
     for row in range(rows):
         ticks = source[row * words + words - 1]
-        microseconds, fits = quotient(ticks, 1000), True
+        microseconds, fits = quotient(ticks, 1000), ticks % 1000 == 0
         if nanoseconds > 1:
             microseconds, fits = checked_multiply(ticks, nanoseconds // 1000)
         if valid[row] and not fits:

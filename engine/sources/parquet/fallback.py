@@ -12,6 +12,7 @@ from pelton.kernels.vectors.vector import Taken, Vector
 from pelton.kernels.vectors.wide_decimals import LostDigitsError
 from pelton.planner.errors import DataError
 from pelton.planner.types import INTERVAL
+from pelton.sources.parquet import int96
 from pelton.sources.parquet.footer import content_of, reading
 from pelton.sources.parquet.layout import Leaf, RowGroup
 from pelton.sources.parquet.metadata import metadata_of
@@ -30,11 +31,14 @@ class ArrowChunk:
             known = _known_metadata(group.file)
             if not known:
                 known.append(metadata_of(content_of(file)).parsed)
-            reader = pq.ParquetFile(
-                source, metadata=known[0], coerce_int96_timestamp_unit="us", page_checksum_verification=True
-            ).reader
-            parts = list(range(leaf.number, leaf.number + leaf.parts))
-            self._values = reader.read_row_group(group.number, parts, use_threads=False).column(0)
+
+            def read(unit: str) -> pa.ChunkedArray:
+                reader = int96.reader_of(source, known[0], unit)
+                return reader.read_row_group(group.number, leaf.numbers, use_threads=False).column(0)
+
+            self._values = (
+                int96.checked(read, leaf, group.file.path) if leaf.checks_int96 else read(leaf.int96_unit)
+            )
             self._values.validate(full=True)
             if len(self._values) != group.rows:
                 raise ValueError(f'column "{leaf.name}" has {len(self._values)} rows instead of {group.rows}')

@@ -4,7 +4,8 @@ import os
 import zlib
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -42,10 +43,11 @@ def reading(path: str) -> Iterator[None]:
 class Footer:
     """A column's details are unpacked when first asked for, since a wide file has a great many.
 
-    `wide_type` is the type of decimals that have too many digits for a DECIMAL.
+    `wide_type` is the type of decimals that have too many digits for a DECIMAL. `int96_unit` is the one that
+    the user chose, if any.
     """
 
-    def __init__(self, file: FileIdentity, wide_type: SqlType) -> None:
+    def __init__(self, file: FileIdentity, wide_type: SqlType, int96_unit: str | None) -> None:
         self.file = file
         with reading(file.path):
             content = content_of(open_file(file))
@@ -65,6 +67,8 @@ class Footer:
                 map(self._entries.has_every_row, self.leaves)
             ):
                 raise ValueError("its row groups don't add up to its rows")
+        if any(leaf.checks_int96 for leaf in self.leaves):
+            self._choose_int96_units(understood, wide_type, int96_unit)
         self.checksum = zlib.crc32(content[:-PARQUET_TRAILER_BYTES])
         self.partition_types: bytes | None = (metadata.metadata or {}).get(TYPES_KEY)
         self.sampled: dict[object, Any] = {}
@@ -79,6 +83,29 @@ class Footer:
         if position not in self._extents:
             self._extents[position] = self._entries.extents(self.leaves[position])
         return self._extents[position]
+
+    def _choose_int96_units(self, metadata: Metadata, wide_type: SqlType, chosen: str | None) -> None:
+        from pelton.sources.parquet import int96
+
+        parsed, units = metadata.parsed, dict[int, str]()
+        may_guess = chosen is None and int96.may_have_nanoseconds(parsed)
+        for leaf in (leaf for leaf in self.leaves if leaf.checks_int96):
+            units[leaf.number] = chosen or "us"
+            # Damage is an error only for a query that reads the column.
+            with suppress(DataError), reading(self.file.path):
+                if may_guess:
+                    units[leaf.number] = int96.sampled_unit(open_file(self.file), parsed, leaf)
+        fine = [at for leaf in self.leaves if units.get(leaf.number) == "ns" for at in leaf.numbers]
+        typed = schema.leaves(
+            metadata, wide_type, {at for at in fine if parsed.schema[at].physical_type == "INT96"}
+        )
+        self.leaves = [
+            leaf._replace(int96_unit=units[leaf.number], checks_int96=may_guess or chosen == "ns")
+            if leaf.checks_int96
+            else leaf
+            for leaf in typed
+        ]
+        self.fields = [replace(field, type=leaf.type) for field, leaf in zip(self.fields, typed, strict=True)]
 
     def _chunks_of(self, leaf: Leaf) -> bytes:
         if leaf.number not in self._chunks:
@@ -122,6 +149,6 @@ def _columns_of(metadata: Metadata, wide_type: SqlType) -> _Columns:
 _kept_footer = lru_cache(_CACHED_FOOTERS)(Footer)
 
 
-def footer_of(file: FileIdentity, wide_type: SqlType) -> Footer:
+def footer_of(file: FileIdentity, wide_type: SqlType, int96_unit: str | None) -> Footer:
     """A file that isn't settled could be written again without a change of its identity."""
-    return (_kept_footer if file.is_settled else Footer)(file, wide_type)
+    return (_kept_footer if file.is_settled else Footer)(file, wide_type, int96_unit)

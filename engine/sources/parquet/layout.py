@@ -14,7 +14,8 @@ class Leaf(NamedTuple):
     """A column. `form` is as `kernels.parquet.values` has it, or None if only pyarrow can read it.
 
     A nested one is stored as `parts` columns from `number` on. Unless it `has_bounds`, the least and greatest
-    values in the footer may follow another order than its type's.
+    values in the footer may follow another order than its type's. Any INT96 values are read in
+    `int96_unit`, and if it `checks_int96`, one that would change is an error.
     """
 
     number: int
@@ -26,6 +27,12 @@ class Leaf(NamedTuple):
     in_milliseconds: bool
     parts: int = 1
     has_bounds: bool = True
+    int96_unit: str = "us"
+    checks_int96: bool = False
+
+    @property
+    def numbers(self) -> list[int]:
+        return list(range(self.number, self.number + self.parts))
 
 
 class Chunk(NamedTuple):

@@ -1,7 +1,7 @@
 """A file's columns, typed as DuckDB types them: by Parquet's own annotations, not by Arrow's metadata."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from typing import Any
 
 import pyarrow as pa
@@ -38,18 +38,26 @@ _ANNOTATED_TYPES = {
 _WIDTHS = {"INT32": 4, "INT64": 8, "FLOAT": 4, "DOUBLE": 8}
 
 
-def leaves(metadata: Metadata, wide_type: SqlType) -> list[Leaf]:
-    """One for each top-level column. Decimals of too many digits have the `wide_type`."""
+def leaves(metadata: Metadata, wide_type: SqlType, in_nanoseconds: Set[int] = frozenset()) -> list[Leaf]:
+    """One for each top-level column. Decimals of too many digits have the `wide_type`.
+
+    `in_nanoseconds` has the numbers of the INT96 columns that are to keep theirs.
+    """
     stored = metadata.parsed.schema
     flat = [_flat(number, column, metadata, wide_type) for number, column in enumerate(stored)]
+    for number in in_nanoseconds:
+        flat[number] = flat[number]._replace(type=types.TIMESTAMP_NS)
     result, number = [], 0
     for field in stored.to_arrow_schema():
         count = _leaf_count(field.type)
+        has_int96 = any(part.physical == "INT96" for part in flat[number : number + count])
         if _storage(field.type).num_fields:
             type = _nested(field.type, (flat[at].type for at in range(number, number + count)))
-            result.append(Leaf(number, field.name, type, "", None, True, False, count))
+            result.append(
+                Leaf(number, field.name, type, "", None, True, False, count, checks_int96=has_int96)
+            )
         else:
-            result.append(flat[number]._replace(name=field.name))
+            result.append(flat[number]._replace(name=field.name, checks_int96=has_int96))
         number += count
     return result
 

@@ -9,7 +9,7 @@ from typing import Annotated
 
 from pelton.files.formats import PARQUET
 from pelton.files.opening import open_file
-from pelton.planner.allowed import SWITCH
+from pelton.planner.allowed import SWITCH, OneOf
 from pelton.planner.catalog import ColumnStatistics, Field
 from pelton.planner.errors import Error
 from pelton.planner.expressions import And, Column, Expr
@@ -34,6 +34,7 @@ class _Options(FileOptions):
     lacking = ("file_row_number", "binary_as_string", "encryption_config", "schema")
 
     wide_decimals_as_text: Annotated[bool, SWITCH] = False
+    int96_unit: Annotated[str | None, OneOf("us", "ns")] = None
 
 
 class ParquetTable(FilesTable):
@@ -50,7 +51,9 @@ class ParquetTable(FilesTable):
     def _prepare(self, numbers: Sequence[int]) -> None:
         missing = [number for number in numbers if number not in self._footers]
         wide_type = VARCHAR if self.options.wide_decimals_as_text else DOUBLE
-        footers = self.for_each_file(missing, lambda number: footer_of(self.files[number].file, wide_type))
+        footers = self.for_each_file(
+            missing, lambda number: footer_of(self.files[number].file, wide_type, self.options.int96_unit)
+        )
         self._footers.update(zip(missing, footers, strict=True))
 
     def _fields_of(self, number: int) -> Sequence[Field]:
