@@ -199,7 +199,7 @@ class _LocalFile(OpenFile):
         """pyarrow's own reads are quicker, while the path still leads to the file that is open."""
         import pyarrow as pa
 
-        with suppress(OSError):
+        with suppress(OSError, AttributeError):  # In older pyarrows, `fileno` raises the latter.
             file = pa.OSFile(os.fsencode(self.identity.path))
             if os.path.sameopenfile(file.fileno(), self._descriptor):
                 return file

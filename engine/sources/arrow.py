@@ -14,6 +14,7 @@ from pelton.planner.catalog import Field, ScanSize
 from pelton.planner.expressions import Column, Expr
 from pelton.planner.naming import unique_names
 from pelton.planner.types import SqlType
+from pelton.sources.arrow_sizes import size_of
 from pelton.sources.reader import BaseTable, Reader, ScanRequest, size_in_batches, spans
 from pelton.sources.sampling import SAMPLE_ROWS, passing_share
 from pelton.stats import Tally
@@ -67,7 +68,8 @@ class ArrowReader(Reader):
         self.columns, self.rows, self._table = columns, rows, table
         self.splits = -(-rows // BATCH_ROWS)
         if self.splits > 1:
-            self.row_bytes = table.slice(rows // 2, SAMPLE_ROWS).nbytes // SAMPLE_ROWS
+            sample = table.slice(rows // 2, SAMPLE_ROWS).to_batches()
+            self.row_bytes = sum(map(size_of, sample)) // SAMPLE_ROWS
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
         first = split * BATCH_ROWS
@@ -81,7 +83,7 @@ class ArrowReader(Reader):
             if len(batches) * _SMALL_CHUNK_ROWS > 2 * max(rows, _SMALL_CHUNK_ROWS):
                 batches = _combined(part)
             for batch in filter(len, batches):
-                task.stats.record(bytes_scanned=batch.nbytes)
+                task.stats.record(bytes_scanned=size_of(batch))
                 yield batch_of(self.columns, batch)
             let_go(*stored)
 

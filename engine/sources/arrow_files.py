@@ -15,6 +15,7 @@ from pelton.kernels.vectors.vector import Batch
 from pelton.planner.catalog import Field
 from pelton.planner.errors import DataError
 from pelton.sources.arrow import batch_of, fields_of
+from pelton.sources.arrow_sizes import size_of
 from pelton.sources.folders.table import FileScan, FilesTable
 from pelton.sources.reader import Reader, ScanRequest, spans
 from pelton.stats import Tally
@@ -119,7 +120,7 @@ class _FileReader(Reader):
             for batch in reader:
                 file.check_unchanged()
                 batch.validate(full=True)
-                task.stats.record(bytes_scanned=batch.nbytes, rows_scanned=len(batch))
+                task.stats.record(bytes_scanned=size_of(batch), rows_scanned=len(batch))
                 batch = batch.select([included.index(position) for position in self.scan.positions])
                 for start, rows in spans(len(batch), task):
                     yield batch_of(self.scan.columns, batch.slice(start, rows))

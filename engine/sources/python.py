@@ -19,6 +19,7 @@ from pelton.planner.types import Family
 from pelton.planner.values import printable
 from pelton.source import Source, SourceStatistics
 from pelton.sources.arrow import batch_of, fields_of
+from pelton.sources.arrow_sizes import size_of
 from pelton.sources.reader import UNKNOWN_ROWS, BaseTable, Reader, ScanRequest, spans
 from pelton.stats import Tally
 
@@ -97,7 +98,7 @@ class _SourceReader(Reader):
             for part in given:
                 yield NO_ROWS
                 for batch in filter(len, self._checked(part)):
-                    task.stats.record(bytes_scanned=batch.nbytes)
+                    task.stats.record(bytes_scanned=size_of(batch))
                     for start, rows in spans(len(batch), task):
                         task.stats.record(rows_scanned=rows)
                         yield (

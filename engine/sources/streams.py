@@ -14,6 +14,7 @@ from pelton.planner.errors import DataError, Error, ProgrammingError
 from pelton.planner.plan import Plan
 from pelton.planner.types import SqlType
 from pelton.sources.arrow import ArrowReader, fields_of
+from pelton.sources.arrow_sizes import size_of
 from pelton.sources.created import CreatedTable
 from pelton.sources.reader import UNKNOWN_ROWS, BaseTable, Reader, ScanRequest
 from pelton.stats import Tally
@@ -61,7 +62,7 @@ class StreamTable(BaseTable):
         try:
             for batch in self._batches(request.positions):
                 held.append(batch)
-                rows, size = rows + len(batch), size + batch.nbytes
+                rows, size = rows + len(batch), size + size_of(batch)
                 if rows >= wanted or size >= request.ahead_bytes:
                     yield _reader(request, held, rows, stats)
                     held, wanted, rows, size = [], min(4 * rows, _MOST_BUFFERED_ROWS), 0, 0

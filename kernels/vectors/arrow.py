@@ -14,7 +14,7 @@ from pelton.kernels.vectors.arrow_types import arrow_type
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate, ones
 from pelton.kernels.vectors.vector import Selection, Taken, Vector, nulls
 from pelton.planner.enums import code_type
-from pelton.planner.errors import DataError
+from pelton.planner.errors import DataError, InternalError
 from pelton.planner.types import BLOB, BOOLEAN, INTERVAL, MAX_DECIMAL_PRECISION, NULL, UUID, Family, SqlType
 
 Offsets = TypeVar("Offsets", bound=Pointer[int])
@@ -66,8 +66,11 @@ def _from_members(array: pa.Array, type: SqlType) -> Vector:
 
 def _entries(structs: pa.StructArray, map_type: pa.MapType) -> pa.StructArray:
     keys, values = structs.flatten()
-    fields = [map_type.key_field, map_type.item_field]
-    return pa.StructArray.from_arrays([keys.cast(map_type.key_type), values], fields=fields)
+    keys = keys.cast(map_type.key_type)
+    # Before version 26, pyarrow aborts the process unless the keys' NULLs have been counted, as this does.
+    if keys.null_count:
+        raise InternalError("A map has a NULL key")
+    return pa.StructArray.from_arrays([keys, values], fields=[map_type.key_field, map_type.item_field])
 
 
 def from_arrow(array: pa.Array, type: SqlType) -> Vector | Taken:
