@@ -48,6 +48,12 @@ def test_parameters_are_told_from_quotations(sql, names):
     assert parsed.parameter_names == {name.lower() for name in names}
 
 
+def test_underscores_join_digits_only_one_at_a_time():
+    assert node_of("SELECT 1_000.0_1").expressions[0].name == "1_000.0_1"
+    with pytest.raises(ProgrammingError, match="Syntax error"):
+        parse("SELECT (1__0)")
+
+
 def test_each_statement_numbers_its_own_parameters():
     assert [parsed.parameter_names for parsed in parse("SELECT ?, ?;; SELECT ?")] == [{"1", "2"}, {"1"}]
 

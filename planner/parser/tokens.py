@@ -13,7 +13,7 @@ from sqlglot import Dialect, TokenError, Tokenizer, TokenType
 from pelton.planner import limits
 from pelton.planner.errors import ProgrammingError
 from pelton.planner.keywords import words
-from pelton.planner.parser.errors import excerpt
+from pelton.planner.parser.errors import excerpt, syntax_error
 
 _OPERATORS = words(
     ":: := => == != <> <= >= << >> ** // || && -> ->> <-> <=> <@ @> ^@ ~~ ~~~ ~* ~~* !~ !~* !~~ !~~*"
@@ -27,6 +27,7 @@ _PHRASES = {
 }
 _FIRST_HALVES = frozenset([*_PHRASES, "$", "?"])
 _PARAMETER_SIGN = re.compile(r"(?<![\w$])\$(?=(\d+|[^\W\d]\w*)(?![\w$]))")
+_STRAY_UNDERSCORE = re.compile(r"(?<!\d)_|_(?!\d)")
 _LINE_BREAK = re.compile(r"([^\S\n]*(--.*)?\n)+[^\S\n]*")
 _ESCAPE = re.compile(rb"''|\\(?:x([0-9a-fA-F]{1,2})|([0-7]{1,3})|(.))", re.DOTALL)
 _CONTROLS = {b"b": b"\b", b"f": b"\f", b"n": b"\n", b"r": b"\r", b"t": b"\t"}
@@ -103,6 +104,8 @@ def tokenize(text: str) -> list[Token]:
         elif type is TokenType.VAR:
             token = Token(Kind.WORD, written.upper(), written, start, end)
         elif type is TokenType.NUMBER:
+            if "_" in written and _STRAY_UNDERSCORE.search(written):  # Only older versions let one in.
+                raise syntax_error(text, start, end)
             token = Token(Kind.NUMBER, "", written, start, end)
         elif type is TokenType.IDENTIFIER:
             token = Token(Kind.QUOTED_NAME, "", written[1:-1].replace('""', '"'), start, end)
