@@ -101,6 +101,10 @@ def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module 'pelton' has no attribute {name!r}")
     with collector_paused():
+        if _HOMES.get(name) == "connection":
+            # At the end of a long chain of imports, sqlglot's would straddle two chunks of CPython's stack.
+            # One is then mapped and unmapped for each of thousands of calls, which takes 25 ms.
+            importlib.import_module("pelton.planner.parser")
         home = importlib.import_module(f"pelton.{_HOMES.get(name, 'dbapi')}")
     value = globals()[name] = getattr(home, name)
     return value
