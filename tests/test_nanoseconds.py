@@ -197,3 +197,14 @@ def test_late_nanoseconds_of_int96_are_not_cut(plain_db, tmp_path):
     with pytest.raises(pelton.DataError, match="int96_unit"):
         plain_db.sql(query.format(""), [path]).fetchall()
     assert plain_db.sql(query.format(", int96_unit = 'ns'"), [path]).fetchall() == [(START + 1,)]
+
+
+@pytest.mark.parametrize("nanoseconds", [-7000, -7])
+def test_int96_with_a_negative_time_of_day(plain_db, tmp_path, nanoseconds):
+    table = pa.table({"t": pa.array([123_000, 0], pa.timestamp("ns")), "far": [dt.datetime(2400, 1, 1)] * 2})
+    plain = {"use_dictionary": False, "compression": "none"}
+    pq.write_table(table, path := tmp_path / "t.parquet", use_deprecated_int96_timestamps=True, **plain)
+    written, negative = (n.to_bytes(8, "little", signed=True) for n in (123_000, nanoseconds))
+    path.write_bytes(path.read_bytes().replace(written, negative))
+    rows = plain_db.sql("SELECT epoch_ns(t), year(far) FROM ?", [path]).fetchall()
+    assert rows == [(nanoseconds, 2400), (0, 2400)]

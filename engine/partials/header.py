@@ -1,6 +1,7 @@
 """All that a partial result knows besides its states. It is saved field by field, as JSON."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import NamedTuple
@@ -14,6 +15,11 @@ from pelton.planner.errors import DataError, Error
 from pelton.planner.partials.lineage import Formula
 from pelton.planner.partials.recipe import Recipe
 from pelton.stats import Stats, merged_stats
+
+# Early files of format 1 have one more SELECT around the VALUES of a subquery's CTE or UNION.
+_WRAPPED_VALUES = re.compile(
+    rb"SELECT \* FROM \((SELECT \* FROM \(VALUES (?:(?!AS valueslist).)*AS valueslist)\) AS _values"
+)
 
 
 class InputFile(NamedTuple):
@@ -141,7 +147,7 @@ class Header:
     @staticmethod
     def decoded(text: bytes) -> "Header":
         try:
-            header = msgspec.convert(json.loads(text), Header)
+            header = msgspec.convert(json.loads(_WRAPPED_VALUES.sub(rb"\1", text)), Header)
             for each in header.recipe.keys + header.recipe.operands:
                 _ = each.sql_type
             if header.stats.freshness and not header.stats.freshness.tzinfo:

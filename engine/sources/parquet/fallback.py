@@ -37,7 +37,9 @@ class ArrowChunk:
                 return reader.read_row_group(group.number, leaf.numbers, use_threads=False).column(0)
 
             self._values = (
-                int96.checked(read, leaf, group.file.path) if leaf.checks_int96 else read(leaf.int96_unit)
+                int96.checked(read, leaf, known[0], group.file.path)
+                if leaf.checks_int96
+                else read(leaf.int96_unit)
             )
             self._values.validate(full=True)
             if len(self._values) != group.rows:
