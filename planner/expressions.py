@@ -24,6 +24,13 @@ class Definition(Protocol):
     def is_remote(self) -> bool: ...
 
     @property
+    def is_serial(self) -> bool:
+        """Whether it has state, so that it is called in the calling process, once for each row, in order."""
+
+    def meet(self, other: "Definition") -> None:
+        """Become serial if `other`, which the same query calls, may change what this one reads."""
+
+    @property
     def is_portable(self) -> bool:
         """Whether another machine can run it."""
 
@@ -93,6 +100,11 @@ class Expr:
     @property
     def is_remote(self) -> bool:
         return any(definition.is_remote for definition in self.definitions)
+
+    @property
+    def is_serial(self) -> bool:
+        """Whether it calls a function that has state, and so must see just the rows that it was given."""
+        return any(definition.is_serial for definition in self.definitions)
 
     @property
     def is_costly(self) -> bool:
@@ -430,6 +442,18 @@ def references(expressions: Iterable[Expr]) -> frozenset[Column]:
 def definitions(expressions: Iterable[Expr], also: Definition | None = None) -> tuple[Definition, ...]:
     found = [each for expression in expressions for each in expression.definitions]
     return tuple(dict.fromkeys([*found, also] if also else found))
+
+
+def serial_calls(expressions: Iterable[Expr]) -> list[Expr]:
+    """The calls that have state. One in a lambda is listed twice, since a row may reach it many times."""
+    found: list[Expr] = []
+    for part in (part for value in expressions if value.is_serial for part in value.walk()):
+        holder = part.function if isinstance(part, Call) else part
+        if (definition := getattr(holder, "definition", None)) and definition.is_serial:
+            found.append(part)
+        elif isinstance(holder, Function) and holder.closure:
+            found += 2 * serial_calls([holder.closure.body])
+    return found
 
 
 def written_as(built: Expr, name: str, arguments: Sequence[Expr]) -> Expr:

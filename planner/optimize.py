@@ -1,6 +1,6 @@
 """From a bound query to stages."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from pelton.planner.catalog import Functions
 from pelton.planner.cost.estimates import Estimator
 from pelton.planner.cost.join_order import order_joins
-from pelton.planner.expressions import definitions
+from pelton.planner.expressions import Definition, definitions
 from pelton.planner.nesting import allowing_deep_nesting
 from pelton.planner.physical.colocation import ColocationPolicy, colocate
 from pelton.planner.physical.cut import PhysicalPlan, cut
@@ -18,6 +18,7 @@ from pelton.planner.physical.pipelines import Collect
 from pelton.planner.plan import Join, Plan
 from pelton.planner.rules import rewrite
 from pelton.planner.rules.delay_costly_calls import delay_costly_calls
+from pelton.planner.rules.number_serial_calls import number_serial_calls
 from pelton.planner.rules.share_costly_calls import share_costly_calls
 
 if TYPE_CHECKING:
@@ -38,9 +39,10 @@ def optimize(
     cluster: "ClusterPolicy | None" = None,
 ) -> PhysicalPlan:
     """Stages whose last one puts `plan`'s columns in a `sink`. `trace` sees the plan after each change."""
-    rewritten = rewrite(plan, functions, trace)
+    called = _called_in(plan.walk())
+    rewritten = rewrite(number_serial_calls(plan, called), functions, trace)
     nodes = list(rewritten.walk())
-    called = definitions(value for node in nodes for value in node.expressions)
+    called = called and _called_in(nodes)
     steps: dict[str, Callable[[Plan], Plan]] = {}
     if any(isinstance(node, Join) for node in nodes):
         steps["order_joins"] = lambda before: order_joins(before, Estimator())
@@ -63,5 +65,9 @@ def optimize(
     if not physical.is_distributed:
         stages, verdicts = add_exchanges(stages, physical.tables, exchanges, explaining=explaining)
     stages, colocations = colocate(stages, colocation)
-    stages = mark_early_stops(stages, enabled=early_stop)
+    stages = mark_early_stops(stages, enabled=early_stop, has_state=any(each.is_serial for each in called))
     return replace(physical, stages=stages, verdicts=verdicts, definitions=called, colocations=colocations)
+
+
+def _called_in(nodes: Iterable[Plan]) -> tuple[Definition, ...]:
+    return definitions(value for node in nodes for value in node.expressions)

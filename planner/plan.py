@@ -51,6 +51,11 @@ class Plan:
         read = references(self.expressions).union(*[source.free_columns for source in self.inputs])
         return read.difference(self.columns, *[source.columns for source in self.inputs])
 
+    @property
+    def is_serial(self) -> bool:
+        """Whether the node itself calls a function with state, which would notice a row's absence."""
+        return any(value.definitions and value.is_serial for value in self.expressions)
+
     def map_inputs(self, change: Callable[["Plan"], "Plan"]) -> "Plan":
         new = [change(source) for source in self.inputs]
         if all(map(operator.is_, self.inputs, new)):

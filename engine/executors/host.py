@@ -2,6 +2,7 @@
 
 import contextvars
 import time
+from typing import NamedTuple
 
 from pelton.executors.scratch import Scratch
 from pelton.executors.task import Parcel, Parent, Report, Start, Task
@@ -18,6 +19,13 @@ from pelton.planner.urls import redacted
 SLICE_SECONDS = 0.1
 
 
+class Caller(NamedTuple):
+    """The context in which a function with state runs, and whether it has the caller's thread too."""
+
+    context: contextvars.Context
+    lends_thread: bool
+
+
 class HostedTask:
     def __init__(
         self,
@@ -25,12 +33,15 @@ class HostedTask:
         mapping: Mapping,
         parent: Parent,
         compiles: store.CompileTally | None = None,
+        caller: Caller | None = None,
     ) -> None:
         self._task = task = Task(start, mapping, parent)
         self._steps = start.job.run(task)
-        self._context = contextvars.Context()
+        self._context = caller.context if caller else contextvars.Context()
         self._context.run(use_kernels, start.cache_directory, compiles)
-        self.supervisor = supervision.Supervisor(task.stop_address)
+        self.supervisor = supervision.Supervisor(
+            task.stop_address, is_on_callers_thread=bool(caller and caller.lends_thread)
+        )
         self._context.run(supervision.current.set, self.supervisor)
         self._context.run(fusion.mode.set, start.fusion)
         self._context.run(clock.current.set, clock.Clock(start.time_zone))

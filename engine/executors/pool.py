@@ -1,9 +1,11 @@
 """A connection's workers and shared memory, in one process."""
 
+import contextvars
 import os
 import threading
 import weakref
 
+from pelton.executors.host import Caller
 from pelton.executors.runners import InlineRunner, ProcessRunner, Runner
 from pelton.executors.threads import Background, OwnThread
 from pelton.executors.turns import Turns
@@ -37,6 +39,11 @@ class Pool:
 
     def own_threads(self, count: int) -> list[Runner]:
         return [OwnThread(InlineRunner(self.arena.mapping)) for _ in range(count)]
+
+    def in_callers_context(self, *, on_callers_thread: bool) -> Runner:
+        """For one task, whose Python sees the context variables of the thread that asks."""
+        runner = InlineRunner(self.arena.mapping, Caller(contextvars.copy_context(), on_callers_thread))
+        return runner if on_callers_thread else OwnThread(runner)
 
     def processes(self, count: int) -> list[Runner]:
         return self._take(self._processes, ProcessRunner, count)

@@ -11,7 +11,7 @@ from multiprocessing.connection import Connection
 from multiprocessing.reduction import send_handle
 from typing import Protocol
 
-from pelton.executors.host import HostedTask, as_pelton_error
+from pelton.executors.host import Caller, HostedTask, as_pelton_error
 from pelton.executors.messages import DROP, ENVIRONMENT, RESUME, SPILL_FILE, STOP_SIGNAL, Request
 from pelton.executors.task import Report
 from pelton.executors.ticket import Ticket, WorkerLostError
@@ -45,14 +45,14 @@ class InlineRunner:
 
     is_process = False
 
-    def __init__(self, mapping: Mapping) -> None:
-        self._mapping = mapping
+    def __init__(self, mapping: Mapping, caller: Caller | None = None) -> None:
+        self._mapping, self._caller = mapping, caller
         self._tasks: dict[int, HostedTask] = {}
 
     def advance(self, ticket: Ticket) -> None:
         if ticket.number not in self._tasks:
             try:
-                task = HostedTask(ticket.start, self._mapping, ticket, ticket.compiles)
+                task = HostedTask(ticket.start, self._mapping, ticket, ticket.compiles, self._caller)
             except Exception as error:
                 ticket.inbox.put((ticket, as_pelton_error(error)))
                 return

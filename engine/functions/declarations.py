@@ -31,7 +31,7 @@ class Declaration:
         if shape.result.type in (Wildcard.ANY, Wildcard.LIST):
             raise ProgrammingError(f'The function "{printable(name)}" needs a declared type for its result')
         self.name, self._shape, self._options = name, shape, options
-        self._manner = Manner(options.compile is not False, options.on_error == "null")
+        self._manner = Manner(options.compile is not False, options.on_error == "null", options.parallel)
 
     def check(self) -> None:
         """With compile=True, a function is refused when it is declared, as far as its types are known."""
@@ -102,6 +102,7 @@ class FunctionDeclaration(Declaration):
 
     def _call(self, definition: ScalarFunction, arguments: tuple[Expr, ...]) -> Expr:
         (result,) = definition.outputs
+        varies = self._options.side_effects or definition.is_serial or definition.whereabouts.draws
         function = Function(
             printable(self.name),
             "",
@@ -109,7 +110,7 @@ class FunctionDeclaration(Declaration):
             partial=result.is_optional,
             can_fail=True,
             # With no arguments, it is called for what changes, as a random number does.
-            volatile=self._options.side_effects or not (arguments or definition.is_compiled),
+            volatile=varies or not (arguments or definition.is_compiled),
             definition=definition,
         )
         return Call(function, arguments, result.type)

@@ -18,6 +18,7 @@ class Options:
     on_error: Annotated[str, OneOf("raise", "null")] = "raise"
     vectorized: Annotated[bool, SWITCH] = False
     side_effects: Annotated[bool, SWITCH] = False
+    parallel: Annotated[bool | None, SWITCH] = None
     remote: Annotated[bool, SWITCH] = False
     concurrency: Annotated[int, Between(1, 4096, whole=True)] = 8
     retries: Annotated[int, Between(0, 1000, whole=True)] = 0
@@ -45,6 +46,8 @@ class Options:
         for name in _ONLY_REMOTE:
             if not options.remote and getattr(options, name) != getattr(Options, name):
                 raise ProgrammingError(f'The option "{name}" applies only with remote=True')
+        if options.remote and options.parallel is not None:
+            raise ProgrammingError('The option "parallel" doesn\'t apply with remote=True. Use concurrency')
         return options
 
 

@@ -1,10 +1,44 @@
 """Projections."""
 
 from collections.abc import Iterable
+from typing import cast
 
 from pelton.kernels.evaluator.projection import Projection
+from pelton.kernels.python.definitions import ScalarFunction
 from pelton.kernels.vectors.vector import Batch
+from pelton.planner.expressions import Call
 from pelton.planner.physical.pipelines import Compute
+from pelton.planner.plan import Named
+
+
+def takes_turns(compute: Compute) -> list[Named]:
+    """The calls with state that one loop over the rows can make, if there are several."""
+    calls = [
+        (column, value)
+        for column, value in compute.outputs
+        if isinstance(value, Call)
+        and isinstance(function := value.function.definition, ScalarFunction)
+        and function.is_serial
+        and not function.arrays
+    ]
+    return list(calls) if len(calls) > 1 else []
+
+
+class ComputingInTurn:
+    def __init__(self, compute: Compute) -> None:
+        turns = takes_turns(compute)
+        self._ids = [column.id for column, _ in turns]
+        self._functions = [cast(ScalarFunction, cast(Call, call).function.definition) for _, call in turns]
+        self._arguments = [Projection(call.operands) for _, call in turns]
+        self._others = Computing(Compute(tuple(each for each in compute.outputs if each not in turns)))
+
+    def __call__(self, batch: Batch) -> Iterable[Batch]:
+        from pelton.kernels.python.batches import call_in_turn
+
+        arguments = [[value.flat() for value in own(batch)] for own in self._arguments]
+        results = call_in_turn(self._functions, arguments, batch.rows)
+        (others,) = self._others(batch)
+        return [Batch(batch.rows, others.columns | dict(zip(self._ids, results, strict=True)))]
 
 
 class Computing:

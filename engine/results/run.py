@@ -209,6 +209,10 @@ class Run:
         self.scheduler.check_interrupt()
         if self._has_spent_a_stream:
             raise OperationalError(f"{error}, and the query's stream can't be read again") from None
+        if self.scheduler.has_changed_state:
+            raise OperationalError(
+                f"{error}, and a function with state can't be given its rows again"
+            ) from None
         if self._workers_lost == MOST_RESTARTS:
             raise OperationalError(
                 f"{error}, on each of {MOST_RESTARTS + 1} attempts{self.plan.suspects}"
@@ -222,7 +226,7 @@ class Run:
         """It tries again with no other query beside it, and then with one worker and smaller parts."""
         scheduler = self.scheduler
         calls_remotely = any(definition.is_remote for definition in self.plan.definitions)
-        if scheduler.is_frugal or calls_remotely or self._has_spent_a_stream:
+        if scheduler.is_frugal or calls_remotely or scheduler.has_changed_state or self._has_spent_a_stream:
             raise error
         if self._seats == 1 or not scheduler.pool.turns.running:
             scheduler.be_frugal()

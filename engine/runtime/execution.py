@@ -168,9 +168,9 @@ class Execution(Measured):
         stage, quota = self._stages[number], None
         if stage.stops_at_limit:
             assert isinstance(stage.sink, p.Collect) and stage.sink.count is not None
-            quota = threshold(
-                stage.sink.offset, stage.sink.count, self._scheduler.settings.limit_safety_factor
-            )
+            is_exact = self._calls_functions and p.is_serial(stage.steps)
+            factor = 1.0 if is_exact else self._scheduler.settings.limit_safety_factor
+            quota = threshold(stage.sink.offset, stage.sink.count, factor)
         try:
             for branch in range(len(stage.pipelines)):
                 if quota is not None and quota <= 0:

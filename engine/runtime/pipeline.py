@@ -9,18 +9,19 @@ from pelton.executors.task import Task
 from pelton.kernels.grouping.strategy import Policy
 from pelton.kernels.python.definitions import ScalarFunction
 from pelton.kernels.vectors.vector import BATCH_ROWS, NO_ROWS, Batch
-from pelton.operators.compute import Computing
+from pelton.operators.compute import Computing, ComputingInTurn, takes_turns
 from pelton.operators.keep_best import KeepingBest, KeepingBestPerGroup
 from pelton.operators.probe import Probing
 from pelton.operators.select import Selecting
 from pelton.operators.unnest import Unnesting
 from pelton.planner.errors import DataError, FunctionError, InternalError
-from pelton.planner.expressions import references
+from pelton.planner.expressions import references, serial_calls
 from pelton.planner.frozen import frozen
 from pelton.planner.physical import pipelines as p
 from pelton.planner.physical.thresholds import ranked_source_column
 from pelton.runtime.pacing import Pace, paced
 from pelton.runtime.parcels import ParcelReader, pieces_of
+from pelton.runtime.serial import in_pieces
 from pelton.sinks.build import Building, Built, Filters
 from pelton.sinks.collect import Collecting, Consumer, Delivering
 from pelton.sinks.counting import Counting
@@ -85,7 +86,8 @@ class PipelineJob:
 
         steps = [*(self._operator(operator, task) for operator in self.operators), consume]
         screen = self._screen(steps)
-        steps = list(map(self._prepared, steps, [*self.operators, self.sink]))
+        rows_wanted = (lambda: counting.rows_left) if counting else None
+        steps = [self._prepared(step, at, rows_wanted) for at, step in enumerate(steps)]
 
         def push(first: Batch) -> Iterator[None]:
             """Without recursion, since there may be any number of steps."""
@@ -133,12 +135,13 @@ class PipelineJob:
         rows = share // (_COPIES * max(row_bytes, self.reader.row_bytes) + _WORKING_BYTES)
         return min(max(rows, _LEAST_BATCH_ROWS), self.most_batch_rows)
 
-    def _prepared(self, step: Operator, planned: p.Operator | p.Sink) -> Operator:
+    def _prepared(self, step: Operator, at: int, rows_wanted: Callable[[], int] | None) -> Operator:
+        planned = self.operators[at] if at < len(self.operators) else self.sink
         definitions = p.definitions_of([planned]) if self.has_user_code else ()
-        # Halving a batch would repeat remote calls, but for those that a projection can replay.
-        remote = [each for each in definitions if isinstance(each, ScalarFunction) and each.is_remote]
-        if self.may_stop and all(isinstance(planned, p.Compute) and not each.arrays for each in remote):
+        if self.may_stop and (not definitions or _can_be_repeated(planned)):
             step = partial(_up_to_failure, step)
+        if any(definition.is_serial for definition in definitions):
+            step = in_pieces(step, [*self.operators[at:], self.sink], rows_wanted)
         if any(definition.is_unbounded for definition in definitions):
             step = partial(paced, Pace(definitions, may_stop=self.may_stop), step)
         return step
@@ -148,7 +151,9 @@ class PipelineJob:
             case p.Select():
                 return Selecting(operator, self.filters, task)
             case p.Compute():
-                return Computing(operator)
+                return (ComputingInTurn if self.has_user_code and takes_turns(operator) else Computing)(
+                    operator
+                )
             case p.KeepBest():
                 return KeepingBest(operator)
             case p.KeepBestPerGroup():
@@ -178,6 +183,13 @@ class PipelineJob:
             case p.Group() | p.GroupEach():
                 assert self.aggregation
                 return Aggregating(self.sink, self.aggregation, work_left, task, eager=self.on_demand)
+
+
+def _can_be_repeated(step: p.Operator | p.Sink) -> bool:
+    """A call that is remote or has state must not be made again, but a projection can replay its results."""
+    noticed = [each for each in p.definitions_of([step]) if each.is_remote or each.is_serial]
+    is_replayed = isinstance(step, p.Compute) and len(serial_calls(p.expressions_of(step))) < 2
+    return all(is_replayed and isinstance(each, ScalarFunction) and not each.arrays for each in noticed)
 
 
 def _up_to_failure(step: Operator, batch: Batch) -> Iterator[Batch]:

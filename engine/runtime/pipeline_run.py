@@ -5,7 +5,9 @@ from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
+from pelton.kernels.python.definitions import ScalarFunction
 from pelton.kernels.vectors.vector import BATCH_ROWS, MOST_BATCH_ROWS
 from pelton.memory.lease import Lease
 from pelton.planner.physical import pipelines as p
@@ -91,7 +93,8 @@ class PipelineRun:
     def _runs(self, reader: Reader, held: list[Lease]) -> Iterator[JobRun]:
         operators, sink = self._pipeline.operators, self._stage.sink
         placement = Placement(self._scheduler, [*operators, sink], reader, self._calls_functions)
-        segments = segments_of(self._pipeline, sink, reader, placement, self._scheduler.settings)
+        self._in_order |= placement.is_serial
+        segments = segments_of(self._pipeline, self._stage, reader, placement, self._scheduler.settings)
         if isinstance(source := self._pipeline.source, p.ReadGraph):
             self.measure.was_colocated = source.is_colocated and is_honoured(segments)
             self._scheduler.stats.record(colocation_groups=int(self.measure.was_colocated))
@@ -115,10 +118,14 @@ class PipelineRun:
         return min(splits, max(int(self._scheduler.free_bytes() * _SPLITS_SHARE / reader.split_bytes), 1))
 
     def _tasks(self, placement: Placement, splits: int, *, is_last: bool) -> int:
-        """One task overlaps remote calls by itself. A second would call for rows past a limit."""
+        """One task overlaps remote calls by itself. A second would call past a limit, or out of order."""
         if is_last and isinstance(source := self._pipeline.source, p.ReadGraph):
             splits = min(splits, source.most_consumers or splits)
-        return min(splits, 1) if placement.is_remote and self._stage.may_stop else splits
+        is_alone = any(
+            each.is_remote and (self._stage.may_stop or cast(ScalarFunction, each).concurrency == 1)
+            for each in placement.definitions
+        )
+        return min(splits, 1) if is_alone else splits
 
     def _chained(
         self, reader: Reader, segments: list[Segment], whole: Placement, held: list[Lease]

@@ -1,4 +1,7 @@
-"""Where a job that runs users' code goes: never in the caller's thread, since that code may not come back."""
+"""Where a job that runs users' code goes.
+
+That code may not come back, so it stays out of the caller's thread unless it holds what works only there.
+"""
 
 from collections.abc import Sequence
 from typing import cast
@@ -35,6 +38,7 @@ class Placement:
         self.definitions = cast(Sequence[UserDefinition], called)
         self._source = reader.user_code if reader else None
         self.is_remote = any(each.is_remote for each in self.definitions)
+        self.is_serial = any(each.is_serial for each in self.definitions)
         self.has_user_code = bool(self.definitions or self._source)
 
     def of(self, steps: Sequence[p.Operator | p.Sink], reader: Reader | None) -> "Placement":
@@ -54,6 +58,10 @@ class Placement:
         if not self.has_user_code and not is_concurrent:
             return scheduler.runners(splits, rows, is_local=self._is_local)
         count = min(scheduler.settings.workers, splits)
+        if self.is_serial:
+            scheduler.has_changed_state = True
+            is_here = any(each.whereabouts.needs_callers_thread for each in self.definitions)
+            return [scheduler.pool.in_callers_context(on_callers_thread=is_here)][:count]
         if not self.has_user_code:
             is_for_processes = not self._is_local and scheduler.is_worth_processes(rows)
             return (scheduler.pool.processes if is_for_processes else scheduler.pool.threads)(count)

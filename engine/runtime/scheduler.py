@@ -33,6 +33,8 @@ class Scheduler:
         self.pool, self.compiles, self.disk = pool, compiles, Disk(settings.temp_directory)
         self.shelf = Shelf(pool.arena, settings.memory_limit, settings.temp_directory)
         self.is_frugal = False
+        # Once a function with state has had rows, the query can't start again.
+        self.has_changed_state = False
         self.stats = Tally()
         self.rejects: list[Any] = []
         self._awaited: Inbox = SimpleQueue()

@@ -1,5 +1,6 @@
 """Cuts a pipeline into the segments between which its rows change hands. Most pipelines are one segment."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from pelton.planner.physical import pipelines as p
@@ -19,22 +20,30 @@ class Segment(NamedTuple):
 
 
 def segments_of(
-    pipeline: p.Pipeline, sink: p.Sink, reader: Reader, placement: Placement, settings: Settings
+    pipeline: p.Pipeline, stage: p.Stage, reader: Reader, placement: Placement, settings: Settings
 ) -> list[Segment]:
-    segments = [Segment([])]
-    is_remote = False
-    for step in (*pipeline.operators, sink):
+    segments, steps = [Segment([])], (*pipeline.operators, stage.sink)
+    serial = _serial_steps(steps, reader, stage.may_stop) if placement.is_serial else range(0)
+    is_remote = is_after_serial = False
+    for at, step in enumerate(steps):
         definitions = p.definitions_of([step]) if placement.has_user_code else ()
+        is_fresh = len(segments) > 1 and not segments[-1].operators
         if isinstance(step, p.Exchange):
             segments, is_remote = [*segments, Segment([], is_planned=True)], False
             continue
+        # Calls that have state share one segment, which has one task. Other work keeps the workers.
+        if at in serial:
+            if at == serial.start:
+                is_planned = is_fresh and segments.pop().is_planned
+                segments.append(Segment([], is_planned, spreads=False))
+            is_remote, is_after_serial = False, True
         # Remote calls get a segment of their own. Its batches are gathered so that calls overlap, and it
         # waits on threads of its own, while the scan and any plain Python keep the workers.
-        if any(definition.is_remote for definition in definitions):
-            is_fresh = len(segments) > 1 and not segments[-1].operators
-            segments, is_remote = segments + [Segment([])] * (not is_remote and not is_fresh), True
-        elif is_remote and not all(definition.is_compiled for definition in definitions):
-            segments, is_remote = [*segments, Segment([])], False
+        elif any(definition.is_remote for definition in definitions):
+            segments += [Segment([])] * (not is_remote and not is_fresh)
+            is_remote, is_after_serial = True, False
+        elif (is_remote or is_after_serial) and not all(each.is_compiled for each in definitions):
+            segments, is_remote, is_after_serial = [*segments, Segment([])], False, False
         if not isinstance(step, p.Sink):
             segments[-1].operators.append(step)
     may_spread = settings.scan_shuffle_strategy != "disabled"
@@ -45,13 +54,22 @@ def segments_of(
     return segments
 
 
+def _serial_steps(steps: Sequence[p.Operator | p.Sink], reader: Reader, may_stop: bool) -> range:
+    """From the first with state to the last, or on to a limit that must stop them. -1 is the reader."""
+    places = [-1] * any(each.is_serial for each in reader.definitions)
+    places += [at for at, step in enumerate(steps) if p.is_serial([step])]
+    return range(places[0], len(steps) if may_stop else places[-1] + 1)
+
+
 def is_honoured(segments: list[Segment]) -> bool:
-    """Whether the source's tasks run the start of its consumer too. A remote call can't leave the caller."""
+    """Whether the source's tasks run the start of its consumer too. Some calls can't leave the caller."""
     return len(segments) == 1 or bool(segments[0].operators)
 
 
 def _needs_hand_over(pipeline: p.Pipeline, reader: Reader, placement: Placement, workers: int) -> bool:
     """Processes can't read the caller's memory. An earlier stage may leave few splits for a costly call."""
+    if placement.is_serial:
+        return False
     if isinstance(pipeline.source, p.ReadTable):
         return reader.is_local and placement.needs_processes and placement.has_steps
     if isinstance(pipeline.source, p.ReadGraph):

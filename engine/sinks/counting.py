@@ -10,15 +10,15 @@ class Counting(Consumer):
     """A task's rows come in source order, so those past a whole `quota` of its own can't be wanted."""
 
     def __init__(self, sink: Consumer, quota: int, task: Task) -> None:
-        self._sink, self._rows_left, self._task = sink, quota, task
+        self._sink, self.rows_left, self._task = sink, quota, task
         self._observer = Observer(task.counter_address)
 
     def consume(self, batch: Batch) -> None:
-        if batch.rows > self._rows_left:
-            batch = batch.split(self._rows_left)[0]
+        if batch.rows > self.rows_left:
+            batch = batch.split(self.rows_left)[0]
         self._sink.consume(batch)
-        self._rows_left -= batch.rows
-        self._task.has_ended = not self._rows_left
+        self.rows_left -= batch.rows
+        self._task.has_ended = not self.rows_left
         self._count(batch.rows, is_last=False)
 
     def end_split(self) -> None:

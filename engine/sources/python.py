@@ -41,7 +41,8 @@ class SourceTable(BaseTable):
 
     @cached_property
     def is_portable(self) -> bool:
-        return not Shipment(self._source).obstacle
+        shipment = Shipment(self._source)
+        return not shipment.obstacle and not shipment.imports_users_modules
 
     @cached_property
     def _statistics(self) -> SourceStatistics:

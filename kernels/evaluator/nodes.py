@@ -13,9 +13,9 @@ from pelton.kernels.nested.declare import Invocation, takes_vectors
 from pelton.kernels.python.definitions import ScalarFunction
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.raw import vector_of
-from pelton.kernels.vectors.vector import Batch, Lazy, Selection, Taken, Vector, nulls, repeated
+from pelton.kernels.vectors.vector import Batch, Lazy, Selection, Taken, Vector, concatenated, nulls, repeated
 from pelton.planner.errors import DataError
-from pelton.planner.expressions import And, Call, Case, Closure, Column, Expr, Literal, Or
+from pelton.planner.expressions import And, Call, Case, Closure, Column, Expr, Literal, Or, serial_calls
 
 
 class Node:
@@ -179,6 +179,10 @@ class VectorCall(Computed):
     def __init__(self, call: Call, node: Callable[[Expr], Node]) -> None:
         self._call, self._arguments = call, [node(argument) for argument in call.arguments]
         self._closure: Callable[[Batch], list[Lazy]] | None = None
+        # Calls that have state are all made for one element before any is made for the next.
+        self._takes_turns = bool(
+            call.function.closure and len(serial_calls([call.function.closure.body])) > 1
+        )
 
     def compute(self, batch: Batch) -> Lazy:
         invocation = Invocation(self._call, batch.rows, self._apply)
@@ -189,7 +193,10 @@ class VectorCall(Computed):
         from pelton.kernels.evaluator.projection import Projection  # It is made of these nodes.
 
         self._closure = self._closure or Projection([cast(Closure, self._call.function.closure).body])
-        return self._closure(Batch(rows, dict(enumerate(parameters))))[0]
+        batch = Batch(rows, dict(enumerate(parameters)))
+        if rows > 1 and self._takes_turns:
+            return concatenated([self._closure(batch.slice(row, 1))[0].flat() for row in range(rows)])
+        return self._closure(batch)[0]
 
 
 class PythonCall(Computed):

@@ -33,7 +33,7 @@ _PLAIN_CLASSES = {
 def call_on_vectors(
     function: ScalarFunction, vectors: Sequence[Vector], rows: int, unused: list[Any]
 ) -> Lazy:
-    """`unused` keeps the remote results of a batch that failed, for when its first rows are passed again."""
+    """`unused` keeps the results of a batch that failed, so that passing its rows again repeats no call."""
     type, called = function.outputs[0].type, None
     for vector in function.required(vectors):
         if vector.valid:
@@ -44,8 +44,7 @@ def call_on_vectors(
         return nulls(type, rows)
     arrays = [to_arrow(vector.gather(called) if called else vector) for vector in vectors]
     count = called.rows if called else rows
-    results = _call_on_arrays(function, arrays, count, unused)
-    values = vector_of(results, type) if isinstance(results, list) else from_arrow(results, type).flat()
+    values = _vector(function, _call_on_arrays(function, arrays, count, unused))
     if not called:
         return values
     spread = Vector(type, rows, zeroed(type.width * rows), zeroed(rows), values)
@@ -60,13 +59,14 @@ def _call_on_arrays(
     """An Arrow array of the results, or a list of their raw values."""
     if function.arrays:
         step = ROWS_PER_REMOTE_CALL if function.is_remote else rows
+        if function.is_serial and function.nulls_on_error:  # Halving a failed call would repeat rows.
+            step = 1
         parts = _vectorized(
             function, arrays, [range(at, min(at + step, rows)) for at in range(0, rows, step)]
         )
         return parts[0] if len(parts) == 1 else pa.concat_arrays(parts)
-    columns = [python_values(array, slot.type) for array, slot in zip(arrays, function.inputs, strict=True)]
-    calls = zip(*columns, strict=True) if columns else repeat((), rows)
-    if not function.is_remote:
+    calls = _calls(function, arrays, rows)
+    if not function.is_remote and not function.is_serial:
         return _converted(function, _call_each(function, calls))
     unused[:] = unused or _call_each(function, calls)
     results = _converted(function, unused[:rows])
@@ -74,20 +74,63 @@ def _call_on_arrays(
     return results
 
 
+def _calls(function: ScalarFunction, arrays: Sequence[pa.Array], rows: int) -> Iterable[Sequence[Any]]:
+    columns = [python_values(array, slot.type) for array, slot in zip(arrays, function.inputs, strict=True)]
+    return zip(*columns, strict=True) if columns else repeat((), rows)
+
+
+def call_in_turn(
+    functions: Sequence[ScalarFunction], arguments: Sequence[Sequence[Vector]], rows: int
+) -> list[Vector]:
+    """Make all the calls for one row before any for the next. Each function has its own `arguments`."""
+    calls = [
+        _calls(function, [to_arrow(vector) for vector in vectors], rows)
+        for function, vectors in zip(functions, arguments, strict=True)
+    ]
+    results: list[list[Any]] = [[] for _ in functions]
+    with supervision.current.get():
+        callees = [
+            (f, f.opened(), f.required(range(len(f.inputs))), own)
+            for f, own in zip(functions, results, strict=True)
+        ]
+        for row in zip(*calls, strict=True):
+            for (function, code, required, own), values in zip(callees, row, strict=True):
+                try:
+                    is_called = None not in values or all(values[at] is not None for at in required)
+                    own.append(code(*values) if is_called else Failure(None))
+                except BaseException as error:
+                    if failure := _failure(function, error, values).error:
+                        raise failure from None
+                    own.append(Failure(None))
+    return [_vector(f, _converted(f, own)) for f, own in zip(functions, results, strict=True)]
+
+
+def _vector(function: ScalarFunction, results: Any) -> Vector:
+    type = function.outputs[0].type
+    return vector_of(results, type) if isinstance(results, list) else from_arrow(results, type).flat()
+
+
+def _failure(function: ScalarFunction, error: BaseException, arguments: Sequence[Any]) -> Failure:
+    supervision.pass_on_stop(error)
+    return Failure(
+        None if function.nulls_on_error else supervision.function_error(function.what, error, arguments)
+    )
+
+
 def _call_each(function: ScalarFunction, calls: Iterable[Sequence[Any]]) -> list[Any]:
+    """The results end at a Failure that has an error."""
     if function.remote:
         return function.remote.call_all(function, list(calls))
     results = []
     with supervision.current.get():
-        code = function.subject.opened()
+        code = function.opened()
         for arguments in calls:
             try:
                 results.append(code(*arguments))
             except BaseException as error:
-                supervision.pass_on_stop(error)
-                if not function.nulls_on_error:
-                    raise supervision.function_error(function.what, error, arguments) from None
-                results.append(Failure(None))
+                results.append(_failure(function, error, arguments))
+                if results[-1].error:
+                    break
     return results
 
 

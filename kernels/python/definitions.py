@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from pelton.kernels.native.memory import POINTERS, Fields, lay_out
-from pelton.kernels.python.shipping import Shipment
+from pelton.kernels.python.whereabouts import Whereabouts
 from pelton.kernels.translator import drivers
 from pelton.kernels.translator.drivers import Driver, Slot, StateClass
 from pelton.kernels.translator.translation import Translation
@@ -48,19 +48,20 @@ class Procedure:
         self,
         what: str,
         driver: Driver,
-        subject: Shipment,
+        whereabouts: Whereabouts,
         slots: tuple[Sequence[Slot], Sequence[Slot]],
         *,
         refusal: str,
         nulls_on_error: bool = False,
         state_fields: int = 0,
     ) -> None:
-        self.what, self.driver, self.subject, self.nulls_on_error = what, driver, subject, nulls_on_error
+        self.what, self.driver, self.nulls_on_error = what, driver, nulls_on_error
+        self.whereabouts, self.subject = whereabouts, whereabouts.shipment
         self.inputs, self.outputs = slots
         self._refusal, self.state_fields = refusal, state_fields
 
     @cached_property
-    def _outcome(self) -> Translation | str:
+    def _translated(self) -> Translation | str:
         if self._refusal:
             return self._refusal
         from pelton.kernels.translator.translate import translate
@@ -71,8 +72,13 @@ class Procedure:
         except RefusedError as error:
             return f"it can't be compiled: {printable(str(error))}"
 
+    @property
+    def _outcome(self) -> Translation | str:
+        """Compiled code takes what it reads for constant, which state isn't."""
+        return self.whereabouts.state or self._translated
+
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_outcome": self._outcome}
+        return vars(self) | {"_translated": self._outcome}
 
     @property
     def translation(self) -> Translation | None:
@@ -92,6 +98,10 @@ class Procedure:
     def is_unbounded(self) -> bool:
         return self.translation is None or self.translation.has_loop
 
+    def opened(self) -> Any:
+        """The user's object. One with state runs in the caller's own context, which it may change."""
+        return self.subject.opened(keeps_context=bool(self.whereabouts.state))
+
     def required(self, arguments: Sequence[Argument]) -> list[Argument]:
         """Those of a row's inputs that, by being NULL, prevent the call."""
         slots = self.inputs[self.state_fields :]
@@ -100,10 +110,14 @@ class Procedure:
 
 @frozen
 class Manner:
-    """How a function is called. `arrays` makes what a vectorized one is passed of an Arrow array."""
+    """How a function is called. `arrays` makes what a vectorized one is passed of an Arrow array.
+
+    `parallel` is the user's word on whether workers may have copies, and is None if there is none.
+    """
 
     may_compile: bool = True
     nulls_on_error: bool = False
+    parallel: bool | None = None
     arrays: Callable[[Any], Any] | None = None
 
     @property
@@ -113,7 +127,25 @@ class Manner:
         return "" if self.may_compile else "compile=False"
 
 
-class ScalarFunction(Procedure):
+class _Located:
+    """What the planner asks of where a definition runs."""
+
+    name: str
+    whereabouts: Whereabouts
+
+    @property
+    def is_serial(self) -> bool:
+        return bool(self.whereabouts.state)
+
+    @property
+    def is_portable(self) -> bool:
+        return self.whereabouts.is_portable
+
+    def meet(self, other: Any) -> None:
+        self.whereabouts.meet(other.name, other.whereabouts)
+
+
+class ScalarFunction(Procedure, _Located):
     def __init__(
         self,
         name: str,
@@ -124,10 +156,11 @@ class ScalarFunction(Procedure):
     ) -> None:
         self.name, self.arrays, self.remote, self.is_remote = name, manner.arrays, remote, remote is not None
         self.remote_calls = 0
+        takes_containers = bool(manner.arrays) or any(slot.type.is_nested for slot in slots[0])
         super().__init__(
             f'The function "{printable(name)}"',
             drivers.call,
-            Shipment(function, stays=self.is_remote),
+            Whereabouts(function, takes_containers, manner.parallel, is_remote=self.is_remote),
             (slots[0], [slots[1]]),
             refusal="it is remote" if remote else manner.refusal,
             nulls_on_error=manner.nulls_on_error,
@@ -142,10 +175,6 @@ class ScalarFunction(Procedure):
         return [self]
 
     @property
-    def is_portable(self) -> bool:
-        return not self.subject.obstacle
-
-    @property
     def is_compiled(self) -> bool:
         return self.translation is not None
 
@@ -157,10 +186,10 @@ class ScalarFunction(Procedure):
     def description(self) -> str:
         if self.is_remote:
             return f"remote, on threads of the calling process, {self.concurrency} calls at a time"
-        return _described(self.refusal, self.subject)
+        return _described(self.refusal, self.whereabouts)
 
 
-class AggregateFunction:
+class AggregateFunction(_Located):
     """`initial` has the raw values that the fields start with."""
 
     is_remote = False
@@ -174,13 +203,15 @@ class AggregateFunction:
         slots: tuple[Sequence[Slot], Slot],
         manner: Manner,
     ) -> None:
-        self.name, self.initial, self.subject = name, initial, Shipment(states)
+        self.name, self.initial = name, initial
+        self.whereabouts = Whereabouts(states, any(slot.type.is_nested for slot in slots[0]), manner.parallel)
+        self.subject = self.whereabouts.shipment
         refusal = "it has a Decimal field" if states.decimals else manner.refusal
         self.update, self.merge, self.finalize = self.procedures = [
             Procedure(
                 f'{driver.__name__}() of the aggregate "{printable(name)}"',
                 driver,
-                self.subject,
+                self.whereabouts,
                 own,
                 refusal=refusal,
                 state_fields=len(fields) * (1 + (driver is drivers.merge)),
@@ -202,10 +233,6 @@ class AggregateFunction:
         )
 
     @property
-    def is_portable(self) -> bool:
-        return not self.subject.obstacle
-
-    @property
     def is_compiled(self) -> bool:
         return all(procedure.translation for procedure in self.procedures)
 
@@ -220,14 +247,12 @@ class AggregateFunction:
     @property
     def description(self) -> str:
         reasons = [f"for {p.driver.__name__}(), {p.refusal}" for p in self.procedures if p.refusal]
-        return _described("; ".join(reasons), self.subject)
+        return _described("; ".join(reasons), self.whereabouts)
 
 
 UserDefinition = ScalarFunction | AggregateFunction
 
 
-def _described(refusal: str, subject: Shipment) -> str:
-    how = f"plain Python, since {refusal}" if refusal else "compiled"
-    return how + f"; on threads, since it can't be sent to processes: {printable(subject.obstacle)}" * bool(
-        subject.obstacle
-    )
+def _described(refusal: str, whereabouts: Whereabouts) -> str:
+    how = "plain Python" if whereabouts.state else f"plain Python, since {refusal}" if refusal else "compiled"
+    return f"{how}; {printable(whereabouts.description)}"

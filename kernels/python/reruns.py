@@ -86,7 +86,7 @@ def run_in_python(procedure: Procedure, raws: list[Raw]) -> list[Raw]:
         [nearest_python_value(raw, slot.type) for raw, slot in zip(raws, procedure.inputs, strict=True)]
     )
     with supervision.current.get():
-        subject = procedure.subject.opened()
+        subject = procedure.opened()
         try:
             try:
                 results = procedure.driver(subject, values)

@@ -21,8 +21,8 @@ class Stopped(BaseException):
 class Supervisor:
     """One task's. Inside `with`, a user's code is running, and Stopped may be thrown in from outside."""
 
-    def __init__(self, stop_address: int) -> None:
-        self.stop_address = stop_address
+    def __init__(self, stop_address: int, *, is_on_callers_thread: bool) -> None:
+        self.stop_address, self.is_on_callers_thread = stop_address, is_on_callers_thread
         self._thread = 0
         self._lock = threading.Lock()
 
@@ -56,14 +56,14 @@ class Supervisor:
                 self._thread = 0
 
 
-_NEVER_STOPPED = Supervisor(zeroed(8))
+_NEVER_STOPPED = Supervisor(zeroed(8), is_on_callers_thread=True)
 current: ContextVar[Supervisor] = ContextVar("supervisor", default=_NEVER_STOPPED)
 
 
 def pass_on_stop(error: BaseException) -> None:
-    """All else is the code's own fault. Ctrl-C lands only in what runs outside a task, while binding."""
+    """All else is the code's own fault. Ctrl-C lands only in what runs on the caller's thread."""
     if isinstance(error, Stopped) or (
-        isinstance(error, KeyboardInterrupt) and current.get() is _NEVER_STOPPED
+        isinstance(error, KeyboardInterrupt) and current.get().is_on_callers_thread
     ):
         raise error
 

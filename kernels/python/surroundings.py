@@ -3,6 +3,7 @@
 import decimal
 import os
 import sys
+import time
 from contextlib import suppress
 from contextvars import ContextVar
 from typing import NamedTuple
@@ -30,6 +31,7 @@ class Surroundings(NamedTuple):
         for name in os.environ.keys() - environment.keys():
             del os.environ[name]
         os.environ.update(environment)
+        time.tzset()
         sys.path[:] = self.import_path
         with suppress(OSError):
             os.chdir(self.folder or ".")

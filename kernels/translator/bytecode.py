@@ -98,11 +98,11 @@ _DESCRIPTIONS = {
     **dict.fromkeys(("FORMAT_VALUE", "FORMAT_SIMPLE", "FORMAT_WITH_SPEC", "CONVERT_VALUE"), "an f-string"),
     **dict.fromkeys(("BEFORE_WITH", "LOAD_SPECIAL"), "a with statement"),
 }
-_JUMPS = ("jump", "jump_if_true", "jump_if_false", "iterate")
+JUMPS = ("jump", "jump_if_true", "jump_if_false", "iterate")
 _ENDS = ("jump", "return", "raise")
 _READS = ("load", "make_cell", "load_cell", "store_cell")
 # An exhausted FOR_ITER pops its iterator, and skips this many instructions at its target.
-_SKIPPED_AFTER_LOOP = {(3, 11): 0, (3, 12): 1}.get(sys.version_info[:2], 2)
+SKIPPED_AFTER_LOOP = {(3, 11): 0, (3, 12): 1}.get(sys.version_info[:2], 2)
 
 
 class Operation(NamedTuple):
@@ -126,11 +126,11 @@ class Program:
         self.assigned = {op.argument for op in self.operations if op.name in ("store", "make_cell")}
         self.has_many_exits = names.count("return") > 1
         successors = [
-            [at + 1] * (name not in _ENDS and at + 1 < len(names)) + [argument] * (name in _JUMPS)
+            [at + 1] * (name not in _ENDS and at + 1 < len(names)) + [argument] * (name in JUMPS)
             for at, (name, argument, _) in enumerate(self.operations)
         ]
         arrivals = [0, *(target for targets in successors for target in targets)]
-        self.merges = {op.argument for op in self.operations if op.name in _JUMPS}
+        self.merges = {op.argument for op in self.operations if op.name in JUMPS}
         self.merges -= {target for target in self.merges if arrivals.count(target) < 2}
         self.live: list[frozenset[str]] = [frozenset()] * (len(names) + 1)
         self.fruitful = [name in ("return", "yield") for name in names]
@@ -166,16 +166,18 @@ def _operations(code: CodeType) -> list[Operation]:
     for instruction in instructions:
         starts.append(len(operations))
         line = (instruction.positions and instruction.positions.lineno) or line
-        operations += [Operation(name, argument, line) for name, argument in _translated(instruction, code)]
+        operations += [
+            Operation(name, argument, line) for name, argument in operations_for(instruction, code)
+        ]
     return [
-        op._replace(argument=starts[numbers[op.argument] + _SKIPPED_AFTER_LOOP * (op.name == "iterate")])
-        if op.name in _JUMPS
+        op._replace(argument=starts[numbers[op.argument] + SKIPPED_AFTER_LOOP * (op.name == "iterate")])
+        if op.name in JUMPS
         else op
         for op in operations
     ]
 
 
-def _translated(instruction: dis.Instruction, code: CodeType) -> Iterator[tuple[str, Any]]:
+def operations_for(instruction: dis.Instruction, code: CodeType) -> Iterator[tuple[str, Any]]:
     name, number, value = instruction.opname, instruction.arg or 0, instruction.argval
     name = instruction.argrepr if name == "CALL_INTRINSIC_1" else name
     if name in _FIXED:

@@ -116,7 +116,7 @@ class _Cutter:
                 below = self.pipelines(source, needed | predicate.references, tests[0])
                 return [pipeline.then(p.Select(predicate)) for pipeline in below]
             case logical.Project(source, outputs):
-                outputs = tuple(output for output in outputs if output[0] in needed)
+                outputs = tuple(output for output in outputs if output[0] in needed or output[1].is_serial)
                 below = self.pipelines(source, references(value for _, value in outputs), tests[0])
                 return computing(below, outputs)
             case logical.UnionAll():

@@ -21,11 +21,12 @@ _ROW_BY_ROW = (p.Select, p.Compute, p.Unnest, p.Probe, p.Exchange)
 _DEEPEST_DEMAND = 16
 
 
-def mark_early_stops(stages: Sequence[p.Stage], *, enabled: bool) -> tuple[p.Stage, ...]:
+def mark_early_stops(stages: Sequence[p.Stage], *, enabled: bool, has_state: bool) -> tuple[p.Stage, ...]:
     if not enabled:
         switched_off = p.Reach((), ("limit_early_stop is off",))
         return tuple(replace(s, reach=switched_off) if _has_limit(s) else s for s in stages)
-    refusals = _refusals(stages)
+    serial = {n for n, stage in enumerate(stages) if has_state and p.is_serial(stage.steps)}
+    refusals = _refusals(stages, serial if len(serial) > 1 else set())
     # The client stops a sent stage's tasks once they have enough between them.
     obstacles = {n: why for n, why in refusals.items() if not (stages[n].send and _stops_at_limit(stages[n]))}
     marked: list[p.Stage] = []
@@ -72,8 +73,8 @@ def _needs_every_row(sink: p.Sink) -> str | None:
     return None
 
 
-def _refusals(stages: Sequence[p.Stage]) -> dict[int, str]:
-    """For each stage that doesn't run on demand, why not."""
+def _refusals(stages: Sequence[p.Stage], serial: set[int]) -> dict[int, str]:
+    """For each stage that doesn't run on demand, why not. The `serial` ones must not run side by side."""
     readers: defaultdict[int, list[tuple[int, p.Pipeline]]] = defaultdict(list)
     for number, stage in enumerate(stages):
         for pipeline in stage.pipelines:
@@ -96,6 +97,8 @@ def _refusals(stages: Sequence[p.Stage]) -> dict[int, str]:
             refusals[number] = reason
         elif stages[number].send:
             refusals[number] = f"all of stage {number + 1} is sent to other tasks"
+        elif number in serial:
+            refusals[number] = "calls that have state are made one stage after another"
         elif number in looped:
             refusals[number] = "a recursive CTE reads all of it"
         elif greedy:

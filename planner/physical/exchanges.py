@@ -77,7 +77,11 @@ class _Scan:
             policy,
         )
         self._positions = dict(zip(source.columns, source.positions, strict=True))
-        self._is_unbounded = any(d.is_unbounded for d in p.definitions_of([*pipeline.operators, sink]))
+        called = p.definitions_of([*pipeline.operators, sink])
+        self._is_unbounded = any(each.is_unbounded for each in called)
+        self._is_serial = any(each.is_serial for each in called) and all(
+            each.is_serial or not each.is_unbounded for each in called
+        )
 
     @property
     def is_candidate(self) -> bool:
@@ -106,6 +110,8 @@ class _Scan:
         cost = set_up + moving
         if self._table is policy.changing:
             decision = False, "the statement changes this table"
+        elif self._is_serial:
+            decision = False, "a function with state takes one row after another"
         elif policy.strategy != "cost_based":
             decision = policy.strategy == "always", f"the strategy is '{policy.strategy}'"
         elif factor is None:
@@ -143,6 +149,8 @@ class _Scan:
 
     def _moves_below(self, below: list[p.Operator], above: list[p.Operator]) -> bool:
         """Only a scan, filters and projections ever lie below such an exchange."""
+        if p.is_serial(above[:1]):
+            return False
         match self._policy.pushdown:
             case "always":
                 return True

@@ -39,6 +39,8 @@ def tested_column(value: Expr) -> Column | None:
 def route(plan: Plan, tests: Sequence[KeyTest]) -> tuple[list[list[KeyTest]], list[KeyTest]]:
     """The tests for each of `plan`'s inputs, and those that can go no further down."""
     below: list[list[KeyTest]] = [[] for _ in plan.inputs]
+    if tests and plan.is_serial:
+        return below, list(tests)
     stuck = []
     for test in tests:
         moves = [

@@ -339,6 +339,10 @@ class Stage:
         return set(looped).union(*(pipeline.stages_read() for pipeline in self.pipelines))
 
     @property
+    def steps(self) -> list[Operator | Sink]:
+        return [*(operator for pipeline in self.pipelines for operator in pipeline.operators), self.sink]
+
+    @property
     def may_stop(self) -> bool:
         return self.stops_at_limit or self.on_demand
 
@@ -353,6 +357,10 @@ def expressions_of(step: Operator | Sink) -> list[Expr]:
 
 def definitions_of(steps: Iterable[Operator | Sink]) -> tuple[Definition, ...]:
     return definitions(value for step in steps for value in expressions_of(step))
+
+
+def is_serial(steps: Iterable[Operator | Sink]) -> bool:
+    return any(definition.is_serial for definition in definitions_of(steps))
 
 
 def columns_between(

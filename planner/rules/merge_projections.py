@@ -1,8 +1,8 @@
 """Remove Projects that only rename, and merge stacked ones, so that joins lie directly on one another.
 
 The trap is a computed column that is read twice: merging would compute it twice, and draw a volatile one
-twice. Where columns are known by position, in a union's branch, a Let's definition or the result, one
-Project puts them back.
+twice. A call with state must not move under a CASE either, or change places with another. Where columns are
+known by position, in a union's branch, a Let's definition or the result, one Project puts them back.
 """
 
 from collections import Counter
@@ -49,7 +49,7 @@ def _merged(plan: Plan) -> tuple[Plan, Renames]:
 
 
 def _projected(source: Plan, outputs: tuple[Named, ...]) -> Plan:
-    if not isinstance(source, Project):
+    if not isinstance(source, Project) or source.is_serial:
         return Project(source, outputs)
     values = {column: value for column, value in source.outputs if column != value}
     uses = Counter(part for _, value in outputs for part in value.walk() if type(part) is Column)

@@ -35,7 +35,7 @@ def _pruned(plan: Plan, needed: Set[Column], reads: dict[int, set[int]]) -> Plan
     """`reads` collects, for each Let, the positions that its Refs still read."""
     match plan:
         case Project(source, outputs):
-            outputs = tuple([output for output in outputs if output[0] in needed])
+            outputs = tuple([output for output in outputs if output[0] in needed or output[1].is_serial])
             source = _pruned(source, references([value for _, value in outputs]), reads)
             return Project(source, outputs) if outputs else source
         case Aggregate(source, keys, aggregates):

@@ -6,6 +6,7 @@ The traps:
 - A shared subplan takes only what all its readers would drop, and each still tests for itself.
 - A costly term stays above an aggregate, which leaves it fewer rows.
 - A volatile term stays where it was written, since elsewhere it would be drawn for other rows.
+- Nothing passes a call that has state, which would miss the rows that were dropped.
 - A term that can fail may be guarded, as the cast is in `kind = 'number' AND text::INT > 0`. As in DuckDB,
   it follows every term that can't fail and the earlier ones that can. It moves into a join's side, but
   not into a subquery, whose joins might be the guard.
@@ -52,11 +53,15 @@ class _Pusher:
         """The rows of `plan` for which all `terms` are true. None of them is volatile."""
         if any(type(term) is Literal for term in terms):  # TRUE is never a conjunct.
             return Values(plan.columns, ())
+        if terms and plan.is_serial:
+            return _guarded(self.push(plan, []), terms)
         match plan:
             case Filter(source, predicate):
-                volatile, stable = _split(conjuncts(predicate), lambda term: term.is_volatile)
-                late, terms = _split(terms, lambda term: bool(volatile) and term.can_fail)
-                return filtered(self.push(source, stable + terms), volatile + late)
+                stable: list[Expr] = []
+                late: list[Expr] = []
+                for term in conjuncts(predicate) + terms:
+                    (late if term.is_volatile or (late and term.can_fail) else stable).append(term)
+                return filtered(self.push(source, stable), late)
             case Joining():
                 return self._join(plan, terms)
             case Project(source, outputs):

@@ -4,6 +4,9 @@ Equal calls further up then read its column, however the query or the rules came
 
 The trap is a call that only some rows reach, as in a CASE or after an OR. It is computed under a *guard* that
 says which, and a later use makes the call only for the rows that the guard left out.
+
+Calls that have state take turns within a row. Those that follow one another, with no guard and no need of
+each other's results, share a Project, which makes them in that order.
 """
 
 from collections.abc import Sequence
@@ -64,6 +67,7 @@ class _Rows:
 
     def __init__(self, plan: Plan, made: dict[Expr, _Made] | None = None) -> None:
         self.plan, self.made = plan, made or {}
+        self._turns: Project | None = None
 
     def filtered(self, terms: Sequence[Expr]) -> "_Rows":
         waiting: list[Expr] = []
@@ -117,7 +121,8 @@ class _Rows:
         return self._column(_only_where(guard, value)) if value.can_fail or value.is_volatile else value
 
     def _call(self, call: Expr, guard: Expr) -> Column:
-        value, before = _only_where(guard, call), None if call.is_volatile else self.made.get(call)
+        is_drawn_anew = call.is_volatile and not (isinstance(call, Call) and call.occurrence)
+        value, before = _only_where(guard, call), None if is_drawn_anew else self.made.get(call)
         if before and before.guard in (TRUE, guard):
             return before.result
         if before:
@@ -128,7 +133,13 @@ class _Rows:
 
     def _column(self, value: Expr, call: Expr | None = None) -> Column:
         column = Column.new(call.function.name, call.type) if isinstance(call, Call) else column_for(value)
-        self.plan = extended(self.plan, [(column, value)])
+        takes_turn = isinstance(value, Call) and value.function.definition and value.is_serial
+        turns = self._turns
+        if takes_turn and turns is self.plan and value.references.issubset(turns.source.columns):
+            self.plan = Project(turns.source, (*turns.outputs, (column, value)))
+        else:
+            self.plan = extended(self.plan, [(column, value)])
+        self._turns = self.plan if takes_turn and isinstance(self.plan, Project) else None
         return column
 
 
