@@ -98,8 +98,8 @@ class Connection:
     def function(self, function: Any = None, /, *, name: str | None = None, **options: Any) -> Any:
         """Make a Python function callable from SQL, typed by its annotations. Returns it unchanged.
 
-        The options are `compile`, `on_error`, `vectorized`, `side_effects` and `remote`, and with that
-        `concurrency`, `retries`, `timeout` and `rate_limit`.
+        The options are `compile`, `on_error`, `vectorized`, `side_effects`, `parallel` and `remote`, and
+        with that `concurrency`, `retries`, `timeout` and `rate_limit`.
         """
         from pelton.functions.declarations import FunctionDeclaration
         from pelton.functions.shapes import shape_of
@@ -123,7 +123,7 @@ class Connection:
         """Make an aggregate of a class with annotated fields, `update`, `merge` and `finalize`."""
         from pelton.functions.aggregates import AggregateDeclaration
 
-        checked = Options.of(options, allowed=("compile",))
+        checked = Options.of(options, allowed=("compile", "parallel"))
         if state is None:
             return partial(self.aggregate, name=name, **options)
         self._database.declare(AggregateDeclaration(name or getattr(state, "__name__", None), state, checked))
@@ -177,7 +177,7 @@ class Connection:
         return finalize(self._session, partial)
 
     def interrupt(self) -> None:
-        """Cancel the running queries, from another thread. They raise OperationalError."""
+        """From another thread, cancel what is being planned or run, which raises OperationalError."""
         self._database.interrupt()
 
     def close(self) -> None:

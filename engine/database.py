@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING
 from pelton.executors.pool import Pool
 from pelton.kernels.native.store import CompileTally
 from pelton.planner.errors import ProgrammingError, suggestion
+from pelton.planner.interrupts import INTERRUPTED
 from pelton.planner.parser import Parsed
+from pelton.planning import Planning
 from pelton.recent import Recent
 from pelton.runtime.scheduler import Scheduler
 from pelton.settings import Settings
@@ -23,7 +25,7 @@ class Database:
         self.settings, self.transactions = settings, TransactionManager()
         # It is replaced and never changed, so a statement can hold on to the one that it saw.
         self.functions: Mapping[str, Declaration] = {}
-        self.scripts = Recent[list[Parsed]]()
+        self.scripts, self.planning = Recent[list[Parsed]](), Planning()
         self.lock = threading.RLock()
         self.is_closed = False
         self._pool: Pool | None = None
@@ -61,18 +63,20 @@ class Database:
             self._schedulers = list(map(weakref.ref, [*self._live_schedulers(), scheduler]))
             return scheduler
 
-    def interrupt(self) -> None:
+    def interrupt(self, reason: str = INTERRUPTED) -> None:
         with self.lock:
+            self.planning.interrupt(reason)
             for scheduler in self._live_schedulers():
-                scheduler.interrupt()
+                scheduler.interrupt(reason)
+            if self._pool:
+                self._pool.suspect_workers()
 
     def close(self) -> None:
         with self.lock:
             self.is_closed, pool, self._pool = True, self._pool, None
             self.transactions.committed, self.functions = {}, {}
             self.transactions.forget_queries()
-            for scheduler in self._live_schedulers():
-                scheduler.interrupt("The connection was closed")
+            self.interrupt("The connection was closed")
         if pool:
             pool.close()
 

@@ -26,6 +26,7 @@ def usable_memory_bytes() -> int:
     limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
     for folder in _control_groups("memory"):
         limits += _numbers(folder / "memory.max") or _numbers(folder / "memory.limit_in_bytes")
+        limits += _numbers(folder / "memory.high")  # Past this, the system slows the group to a crawl.
     if (space := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
         pages = _read(Path("/proc/self/statm")).split()[:1] or ["0"]
         left = space - int(pages[0]) * os.sysconf("SC_PAGE_SIZE") - _SPACE_FOR_LIBRARIES

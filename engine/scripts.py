@@ -30,7 +30,7 @@ def run_script(
             names.check_usable()
             yield Result(session, known), True
             return
-        scripts.put(text, script := scripts.get(text) or parse(text))
+        scripts.put(text, script := scripts.get(text) or session.database.planning.run(lambda: parse(text)))
         for parsed, own in zip(script, _shares(script, params, allows_unused), strict=True):
             bound = BoundText(session, parsed, own, variables)
             if not (isinstance(bound.statement, Transaction) and bound.statement.step != "BEGIN"):

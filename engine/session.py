@@ -46,7 +46,7 @@ class Session:
         context.run(use_kernels, self.settings.cache_directory, compiles)
         context.run(clock.current.set, clock.Clock(self.settings.TimeZone))
         context.run(caller_decimals.set, decimal.getcontext().copy())
-        return context.run(step)
+        return context.run(self.database.planning.run, step)
 
     def catalog(self, variables: Mapping[str, object]) -> StatementCatalog:
         return StatementCatalog(self.names, self.database.functions, self.settings, variables, self.texts_of)

@@ -8,6 +8,7 @@ from pelton import resources
 from pelton.foreign_settings import is_tuning, refuse_if_lacking
 from pelton.kernels.clock import system_zone
 from pelton.kernels.native.store import default_directory
+from pelton.memory.budget import SharedLimit
 from pelton.planner.allowed import SWITCH, Allowed, Between, OneOf, Phrase
 from pelton.planner.catalog import Conventions
 from pelton.planner.errors import NotSupportedError, ProgrammingError, suggestion
@@ -60,11 +61,11 @@ class Settings:
         int,
         Size(least=1),
         Doc(
-            "The working memory of all processes together.",
+            "The working memory of all processes together. Connections that don't set it share the default.",
             f"{_MEMORY_SHARE:.0%} of usable memory",
             alias="max_memory",
         ),
-    ] = field(default_factory=lambda: int(resources.usable_memory_bytes() * _MEMORY_SHARE))
+    ] = field(default_factory=lambda: SharedLimit(resources.usable_memory_bytes() * _MEMORY_SHARE))
     cache_directory: Annotated[
         str, Folder(), Doc("Where compiled kernels are kept.", "`$PELTON_CACHE_DIR`, else `~/.cache/pelton`")
     ] = field(default_factory=default_directory)

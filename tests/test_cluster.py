@@ -2,7 +2,10 @@
 
 import os
 import random
+import shutil
 import threading
+import zoneinfo
+from pathlib import Path
 
 import duckdb
 import pandas as pd
@@ -300,6 +303,27 @@ def test_what_cant_travel_stays_with_the_caller(shop_db):
     assert sorted(answer) == [("left", COUNT // 4), ("right", COUNT // 4)]
     assert stats.client_bytes < 1000
     assert ran(shop_db, "SELECT max(side) FROM tills")[1].client_bytes == 0
+
+
+def test_a_function_with_state_takes_the_clusters_rows_in_order(shop_db, monkeypatch):
+    seen = []
+    shop_db.create_function("note", lambda id: seen.append(id) or len(seen), [int], int)
+    query = "SELECT count(*) FROM sales WHERE note(id) = id + 1"
+    assert shop_db.sql(query).fetchall() == [(COUNT,)] and seen == list(range(COUNT))
+    monkeypatch.setenv("PELTON_TEST", "here")
+    shop_db.create_function("setting", lambda id: os.environ.get("PELTON_TEST"), [int], str)
+    assert shop_db.sql("SELECT DISTINCT setting(id) FROM sales").fetchall() == [("here",)]
+
+
+def test_nodes_get_the_rules_of_a_zone_that_only_the_client_has(shop_db, monkeypatch, tmp_path):
+    folder = next(Path(each) for each in zoneinfo.TZPATH if Path(each, "Asia/Kathmandu").exists())
+    monkeypatch.setenv("TZ", str(shutil.copy(folder / "Asia/Kathmandu", tmp_path / "localtime")))
+    moment = "to_timestamp(1600000000 + id)"
+    query = (
+        f"SELECT min({moment}::VARCHAR), min(hour({moment})), min({moment}::TIMESTAMP)::VARCHAR FROM sales"
+    )
+    answer, stats = ran(shop_db, query)
+    assert answer == [("2020-09-13 18:11:40+05:45", 0, "2020-09-13 18:11:40")] and stats.workers_used > 1
 
 
 def test_tables_are_made_and_changed_from_the_cluster(shop_db):

@@ -40,7 +40,7 @@ def fatal_marker(db, tmp_path_factory):
     """`fatal(id)` kills its worker at one late row, the first time that it gets there."""
     marker = tmp_path_factory.mktemp("marker") / "killed"
 
-    @db.function(compile=False)
+    @db.function(compile=False, parallel=True)
     def fatal(id: int) -> int:
         if id == COUNT - 600 and not marker.exists():
             marker.touch()

@@ -195,7 +195,7 @@ def test_parallel_overrides_what_is_found(spread):
     assert place_of(spread, "SELECT note(1)", "note").endswith("on the workers, since parallel=True")
     spread.create_function("f", lambda: os.getpid(), [], int, parallel=False)
     assert column(spread, "SELECT f()") == [os.getpid()]
-    with pytest.raises(pelton.ProgrammingError, match="compile=True, but it changes TOTAL"):
+    with pytest.raises(pelton.ProgrammingError, match=r"compile=True, but .*assigning to a global"):
         spread.function(add, compile=True)
     with pytest.raises(pelton.ProgrammingError, match="doesn't apply with remote=True"):
         spread.function(twice, remote=True, parallel=True)

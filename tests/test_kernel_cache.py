@@ -1,6 +1,8 @@
 import json
 import os
 import shutil
+import tempfile
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -46,7 +48,7 @@ def test_new_process_compiles_nothing_even_for_other_literals(tmp_path, settings
 def test_damaged_untrusted_or_unwritable_cache_costs_only_a_recompile(tmp_path):
     sql, kernels = "SELECT range + 1 FROM range(1)", tmp_path / "cache" / "kernels"
     cold = run(tmp_path, sql)
-    assert kernels.stat().st_mode & 0o777 == 0o700
+    assert kernels.stat().st_mode & 0o777 == (0o700 if os.geteuid() else 0o755)
     for path in kernels.glob("*.o"):
         path.write_bytes(path.read_bytes()[:-1] + b"!")
     assert run(tmp_path, sql) == cold
@@ -56,6 +58,29 @@ def test_damaged_untrusted_or_unwritable_cache_costs_only_a_recompile(tmp_path):
     shutil.rmtree(kernels)
     kernels.touch()
     assert run(tmp_path, sql, executor="processes") == cold
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can be another user")
+def test_what_root_compiled_serves_other_users_but_for_its_functions():
+    code = """
+        import os, pelton
+        os.umask(0o077)
+        db = pelton.connect(workers=1)
+        db.sql("SELECT range + 1 FROM range(1)").fetchall()
+        common = os.listdir("cache/kernels")
+        db.create_function("secret", lambda n: n * 4321, [int], int, compile=True)
+        db.sql("SELECT secret(range) FROM range(1)").fetchall()
+        names = [name[:-2] for name in os.listdir("cache/kernels") if name.endswith(".o")]
+        cache = pelton.kernels.native.disk_cache.DiskCache("cache")
+        os.seteuid(65534)
+        cache.write("planted", b"code")
+        served = {name: bool(cache.read(name)) for name in names}
+        print({served[name] for name in names if name + ".o" in common}, all(served.values()))
+        print(cache.read("planted"))
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        assert run_script(Path(folder), code, PELTON_CACHE_DIR="cache") == "{True} False\nNone"
 
 
 def test_cache_is_bounded_and_drops_the_oldest(tmp_path, monkeypatch):

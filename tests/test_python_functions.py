@@ -403,16 +403,20 @@ def test_annotations_as_people_write_them(plain_db):
     assert plain_db.sql("SELECT f(1), f(NULL)").fetchall() == [(None, 7)]
 
 
-def test_what_cannot_be_sent_runs_on_threads_and_may_use_the_connection():
+@pytest.mark.parametrize(
+    ("parallel", "place"),
+    [(None, "row after row, since it uses db"), (True, "on threads, since it can't be sent to processes")],
+)
+def test_what_cannot_be_sent_runs_on_threads_and_may_use_the_connection(parallel, place):
     with pelton.connect(workers=1, executor="processes") as db:
 
-        @db.function
+        @db.function(parallel=parallel)
         def nested(n: int) -> int:
             return db.sql("SELECT count(*) FROM range(?)", [n]).fetchall()[0][0]
 
         result = db.sql("SELECT nested(range) FROM range(3)")
         assert result.fetchall() == [(0,), (1,), (2,)]
-        assert "on threads, since it can't be sent to processes" in result.explain()
+        assert place in result.explain()
 
 
 def test_what_a_worker_cannot_load_runs_on_threads(plain_db):
@@ -431,7 +435,7 @@ import functools, os, pelton
 db = pelton.connect(workers=2)
 @functools.cache
 def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)
-@db.function
+@db.function(parallel=True)
 def plain(n: int) -> int:
     print("in a worker" if os.getpid() != me else "here")
     return fib(n)

@@ -22,6 +22,7 @@ from pelton.database import Database
 from pelton.executors.host import use_kernels
 from pelton.executors.turns import seats_under
 from pelton.kernels.clock import system_zone
+from pelton.kernels.functions.times.zone_rules import spelled_out
 from pelton.kernels.native.store import CompileTally
 from pelton.planner.errors import OperationalError
 from pelton.planner.expressions import number_columns_apart
@@ -57,7 +58,7 @@ def chosen_settings(settings: Settings) -> dict[str, Any]:
     chosen = {
         name: getattr(settings, name) for name in names if getattr(settings, name) != getattr(defaults, name)
     }
-    return chosen | {"TimeZone": settings.TimeZone or system_zone()}
+    return chosen | {"TimeZone": spelled_out(settings.TimeZone or system_zone())}
 
 
 def run_task(wanted: str, settings: Mapping[str, Any], work: bytes, share: bytes, *inputs: Any) -> Outcome:
@@ -71,7 +72,7 @@ def run_task(wanted: str, settings: Mapping[str, Any], work: bytes, share: bytes
     scheduler = session.scheduler(own, compiles)
     given: dict[int, Sequence[Outcome]] = dict(zip(inputs[::2], inputs[1::2], strict=True))
     seats = seats_under(own.memory_limit)
-    with _heeding_cancellation(worker, scheduler), scheduler.pool.turns.taken(seats, lambda: None):
+    with _heeding_cancellation(worker, scheduler), scheduler.turns.taken(seats, lambda: None):
         context = contextvars.Context()
         context.run(use_kernels, own.cache_directory, compiles)
         outcome = context.run(

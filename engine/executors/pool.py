@@ -10,16 +10,18 @@ from pelton.executors.runners import InlineRunner, ProcessRunner, Runner
 from pelton.executors.threads import Background, OwnThread
 from pelton.executors.turns import Turns
 from pelton.memory.arena import Arena
+from pelton.memory.budget import SharedLimit
 from pelton.planner.errors import OperationalError
 
 _live: weakref.WeakSet["Pool"] = weakref.WeakSet()
+_shared_turns = Turns()
 
 
 class Pool:
     """Workers start on first need. A forked child must make a pool of its own."""
 
     def __init__(self) -> None:
-        self.arena, self.turns = Arena(), Turns()
+        self.arena, self._turns = Arena(), Turns()
         self.is_inherited = False
         self._processes: list[Background] = []
         self._threads: list[Background] = []
@@ -30,6 +32,15 @@ class Pool:
     @property
     def has_processes(self) -> bool:
         return bool(self._processes)
+
+    def turns_under(self, memory_limit: int) -> Turns:
+        """Queries take turns with all those whose memory comes out of the same limit."""
+        return _shared_turns if isinstance(memory_limit, SharedLimit) else self._turns
+
+    def suspect_workers(self) -> None:
+        for worker in self._processes:
+            if isinstance(worker.runner, ProcessRunner):
+                worker.runner.is_suspect = True
 
     def inline(self) -> list[Runner]:
         return [InlineRunner(self.arena.mapping)]
@@ -89,6 +100,8 @@ def _before_fork() -> None:
 
 
 def _after_fork_in_child() -> None:
+    global _shared_turns
+    _shared_turns = Turns()
     for pool in list(_live):
         pool.disown()
     _live.clear()

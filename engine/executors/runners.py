@@ -24,7 +24,8 @@ _BOOTSTRAP = (
     "from pelton.executors.worker import main; main(int(pipe), int(memory))"
 )
 # Killing a worker also ends the tasks that other queries have paused in it.
-_GRACE_SECONDS, _SHARED_GRACE_SECONDS = 2.0, 60.0
+_GRACE_SECONDS, _SHARED_GRACE_SECONDS = 2.0, 10.0
+_WATCH_SECONDS = 0.1
 
 
 class Runner(Protocol):
@@ -36,8 +37,8 @@ class Runner(Protocol):
     def drop(self, ticket: Ticket) -> None:
         """Forget the task, after any slice that it has coming, and release its ticket."""
 
-    def interrupt(self, ticket: Ticket) -> None:
-        """From any thread, once the job is stopped: break into a user's code, if the task is in any."""
+    def interrupt(self, ticket: Ticket, *, has_user_code: bool) -> None:
+        """From any thread, once the job is stopped: see that the slice which is under way comes to an end."""
 
 
 class InlineRunner:
@@ -66,7 +67,7 @@ class InlineRunner:
         self._tasks.pop(ticket.number, None)
         ticket.release()
 
-    def interrupt(self, ticket: Ticket) -> None:
+    def interrupt(self, ticket: Ticket, *, has_user_code: bool) -> None:
         if task := self._tasks.get(ticket.number):
             task.supervisor.interrupt_from_outside()
 
@@ -89,7 +90,8 @@ class ProcessRunner:
         self._is_closed = False
         # The ticket whose slice the worker is busy with, and not waiting for an answer.
         self._working_on: Ticket | None = None
-        self._deadline: threading.Timer | None = None
+        # After an interrupt, a worker that turns out to be suspended is replaced before its next task.
+        self.is_suspect = False
 
     def advance(self, ticket: Ticket) -> None:
         outcome: Report | Exception
@@ -102,28 +104,28 @@ class ProcessRunner:
         except Exception as error:
             outcome = as_pelton_error(error)
         self._working_on = None
-        if deadline := self._deadline:
-            deadline.cancel()
-            self._deadline = None
         ticket.inbox.put((ticket, outcome))
 
-    def interrupt(self, ticket: Ticket) -> None:
-        """Code that doesn't heed the signal loses its process, or it would block every later query."""
-        if self._working_on is ticket and not self._deadline and (worker := self._worker):
+    def interrupt(self, ticket: Ticket, *, has_user_code: bool) -> None:
+        """A worker that doesn't come back from the task is replaced, or it would block every later query."""
+        if has_user_code and self._working_on is ticket and (worker := self._worker):
             worker[0].send_signal(STOP_SIGNAL)
-            self._deadline = deadline = threading.Timer(
-                _GRACE_SECONDS if len(self._tasks) == 1 else _SHARED_GRACE_SECONDS,
-                self._kill_if_working_on,
-                [ticket],
-            )
-            deadline.daemon = True
+        if ticket.watch is None:
+            ticket.watch = released = threading.Event()
             with suppress(RuntimeError):
-                deadline.start()
+                threading.Thread(
+                    target=self._watch, args=[ticket, released], name="pelton-watchdog", daemon=True
+                ).start()
 
-    def _kill_if_working_on(self, ticket: Ticket) -> None:
-        self._deadline = None
-        if self._working_on is ticket and (worker := self._worker):
-            worker[0].kill()
+    def _watch(self, ticket: Ticket, released: threading.Event) -> None:
+        """The task may still be waiting its turn, and time that the worker waits on us doesn't count."""
+        seconds = 0.0
+        while not released.wait(_WATCH_SECONDS) and not self._is_closed:
+            seconds += _WATCH_SECONDS * (self._working_on is ticket)
+            is_late = seconds > (_GRACE_SECONDS if len(self._tasks) == 1 else _SHARED_GRACE_SECONDS)
+            if (worker := self._worker) and (is_late or _is_stopped(worker[0])):
+                worker[0].kill()
+                seconds = 0.0
 
     def drop(self, ticket: Ticket) -> None:
         if self._tasks.pop(ticket.number, None) == self._generation and self._worker:
@@ -153,16 +155,17 @@ class ProcessRunner:
         is_new = ticket.number not in self._tasks
         if not is_new and self._tasks[ticket.number] != self._generation:
             raise WorkerLostError("A worker process was lost while this query was paused")
-        if is_new and self._worker and self._worker[0].poll() is not None:
-            self._stop()
+        if is_new and self._worker:
+            is_suspect, self.is_suspect = self.is_suspect, False
+            if self._worker[0].poll() is not None or (is_suspect and _is_stopped(self._worker[0])):
+                self._stop()
         pipe = self._pipe()
-        self._tasks[ticket.number] = self._generation
+        self._tasks[ticket.number], self._working_on = self._generation, ticket
         # Credentials that were renewed since the worker started must reach it.
         if is_new and (environment := os.environ | WORKER_ENVIRONMENT) != self._environment:
             pipe.send((ticket.number, ENVIRONMENT, environment))
             self._environment = environment
         order = ticket.start if is_new else RESUME
-        self._working_on = ticket
         pipe.send_bytes(pickle.dumps((ticket.number, order, ticket.parcel), pickle.HIGHEST_PROTOCOL))
         while isinstance(message := pipe.recv(), Request):
             self._working_on = None
@@ -208,3 +211,11 @@ class ProcessRunner:
         worker[0].kill()
         worker[1].close()
         return worker[0].wait()
+
+
+def _is_stopped(process: subprocess.Popen[bytes]) -> bool:
+    """Whether a signal such as SIGSTOP has suspended it."""
+    try:
+        return os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WNOHANG | os.WNOWAIT) is not None
+    except ChildProcessError:
+        return False

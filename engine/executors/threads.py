@@ -42,8 +42,8 @@ class Background:
         self._last_drop = ticket.number
         self._orders.put((ticket, False))
 
-    def interrupt(self, ticket: Ticket) -> None:
-        self.runner.interrupt(ticket)
+    def interrupt(self, ticket: Ticket, *, has_user_code: bool) -> None:
+        self.runner.interrupt(ticket, has_user_code=has_user_code)
 
     def wait_for_drops(self) -> None:
         self._dropped.wait(_LONGEST_WAIT_SECONDS)
@@ -87,8 +87,8 @@ class OwnThread:
         else:
             ticket.release()
 
-    def interrupt(self, ticket: Ticket) -> None:
-        self._runner.interrupt(ticket)
+    def interrupt(self, ticket: Ticket, *, has_user_code: bool) -> None:
+        self._runner.interrupt(ticket, has_user_code=has_user_code)
 
     def _serve(self) -> None:
         while True:

@@ -2,6 +2,7 @@
 
 import contextvars
 import itertools
+import threading
 from collections.abc import Callable
 from queue import SimpleQueue
 
@@ -43,6 +44,8 @@ class Ticket:
         # The parcel that it is working on, and the memory that this names.
         self.parcel: Parcel | None = None
         self.borrowed: list[Lease] = []
+        # Where a stopped task's worker is being watched, this is set when the ticket is released.
+        self.watch: threading.Event | None = None
 
     def lease(self, size: int, is_scratch: bool) -> Block:
         lease = self._allocate(size)
@@ -70,3 +73,5 @@ class Ticket:
         self._scratch.clear()
         self.outputs.clear()
         self.borrowed = []
+        if self.watch:
+            self.watch.set()

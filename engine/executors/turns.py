@@ -1,4 +1,4 @@
-"""Which of a connection's queries are running. A query waits only before it starts, when it holds nothing."""
+"""Which queries under one memory limit are running. One waits only before it starts, holding nothing."""
 
 import threading
 import time

@@ -13,7 +13,7 @@ from typing import Any
 from pelton.files.formats import format_of
 from pelton.files.locations import has_wildcard
 from pelton.files.opening import FileIdentity, local_identity, stored_identity
-from pelton.files.requests import side_by_side
+from pelton.files.requests import interruptible, side_by_side
 from pelton.files.roles import GAP, is_hidden
 from pelton.files.stores import Store, failing_as, failure
 from pelton.log import warn
@@ -198,7 +198,7 @@ class StoreTree(Tree):
 
     def load(self, top: str, *, is_deep: bool) -> None:
         with failing_as("list", top, Exception):
-            found = self._store.below(top, is_deep=is_deep)
+            found = interruptible(lambda: self._store.below(top, is_deep=is_deep))
         entries: dict[str, dict[str, bool]] = {top: {}}
         for rest, info in found.items():
             folder = top
@@ -247,7 +247,7 @@ class StoreTree(Tree):
 
     def is_file(self, path: str) -> bool:
         with failing_as("list", path, Exception):
-            info = self._store.info(path)
+            info = interruptible(lambda: self._store.info(path))
         if info.is_file:
             self.infos[path] = info
         # An empty one may only mark a folder.

@@ -2,7 +2,8 @@
 
 A block is free again once the last reference to its `Lease` has gone. Whoever might still touch the memory
 holds the lease: a task that is running, a stage's output, or an Arrow table that the caller has.
-At the limit, a request first spills what has been offered for that.
+At the limit, a request first spills what has been offered for that. Under the default limit, that
+includes what other connections have offered, and their memory counts too (`budget.py`).
 
 Fresh pages are costly, so free ones are reused, lowest first, and go back to the system only after a while.
 """
@@ -17,6 +18,7 @@ import time
 import weakref
 from collections import deque
 
+from pelton.memory.budget import Budget
 from pelton.memory.lease import Lease, MemoryRefusedError
 from pelton.memory.mapping import HUGE_PAGE_BYTES, Block, Mapping, libc, new_shared_file
 from pelton.memory.segment import Segment
@@ -28,6 +30,8 @@ IDLE_SECONDS = 10.0
 # The most of the limit that is charged for memory outside the arena.
 _CHARGED_SHARE = 1 / 3
 _MADV_REMOVE, _MADV_COLLAPSE = 9, 25
+
+_budget: Budget["Arena"] = Budget()
 
 
 class _ArenaLease(Lease):
@@ -76,32 +80,36 @@ class Arena:
     def lease(self, size: int, limit: int, *, frugal: bool = False) -> Lease:
         """A `frugal` one trades scattered free pages for the fresh ones it needs, as at the limit."""
         size = -(-max(size, 1) // mmap.PAGESIZE) * mmap.PAGESIZE
-        may_spill = True
+        may_spill, others = True, self._others(limit)
         while True:
-            with self._lock:
-                self._reclaim()
-                if (shortfall := size - self._room(limit)) <= 0:
-                    most_resident = self._room(limit) + self.bytes_in_use + self._bytes_given_away
-                    return self._taken(size, limit, 0 if frugal else most_resident)
+            with _budget.lock if others else contextlib.nullcontext():
+                own = limit - sum(other._bytes_held(limit) for other in others)
+                if others and size + sum(each._bytes_resident for each in (self, *others)) > limit:
+                    for other in others:
+                        other._trim()
+                with self._lock:
+                    room = own - self._bytes_held(limit)
+                    if (shortfall := size - room) <= 0:
+                        most_resident = room + self.bytes_in_use + self._bytes_given_away
+                        return self._taken(size, limit, 0 if frugal else most_resident)
             if not may_spill:
                 raise MemoryRefusedError(
                     f"needed {size:,} more bytes, with {limit - self.free_bytes(limit):,} in use "
-                    f"of a memory_limit of {limit:,}"
+                    f"of a memory_limit of {limit:,}" + ", which other connections share" * (own < limit)
                 )
-            may_spill = self.offers.spill_one(shortfall)
+            may_spill = any(each.offers.spill_one(shortfall) for each in (self, *others))
 
     def free_bytes(self, limit: int) -> int:
         """With all that spilling would free."""
-        idle = sum(spillable.size for spillable in self.offers.idle())
-        with self._lock:
-            self._reclaim()
-            return min(max(self._room(limit) + idle, 0), limit)
+        arenas = self, *self._others(limit)
+        idle = sum(spillable.size for each in arenas for spillable in each.offers.idle())
+        return min(max(limit - sum(each._bytes_held(limit) for each in arenas) + idle, 0), limit)
 
     def charge(self, size: int, limit: int) -> object | None:
         """Count memory that lies elsewhere, until what is returned has gone. None if there is no room."""
+        elsewhere = sum(other._bytes_charged_now() for other in self._others(limit))
         with self._lock:
-            self._reclaim()
-            if self._bytes_charged + size > limit * _CHARGED_SHARE:
+            if elsewhere + self._bytes_charged_now() + size > limit * _CHARGED_SHARE:
                 return None
             charge = _Charge(size, self._refunds)
             self._bytes_charged += size
@@ -134,9 +142,21 @@ class Arena:
             self._trimmer.join()
         self._trim()
 
-    def _room(self, limit: int) -> int:
+    def _others(self, limit: int) -> list["Arena"]:
+        return [other for other in _budget.others(self, limit) if not other._is_closed]
+
+    def _bytes_held(self, limit: int) -> int:
         """The limit may have been lowered since the charges were made."""
-        return limit - self.bytes_in_use - min(self._bytes_charged, int(limit * _CHARGED_SHARE))
+        return min(self._bytes_charged_now(), int(limit * _CHARGED_SHARE)) + self.bytes_in_use
+
+    def _bytes_charged_now(self) -> int:
+        with self._lock:
+            self._reclaim()
+            return self._bytes_charged
+
+    @property
+    def _bytes_resident(self) -> int:
+        return HUGE_PAGE_BYTES * sum(len(segment.touched) for segment in list(self._segments.values()))
 
     def _reclaim(self) -> None:
         while self._refunds:

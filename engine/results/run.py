@@ -4,7 +4,7 @@ import logging
 import sys
 import traceback
 from collections.abc import Callable, Generator, Iterator
-from contextlib import AbstractContextManager, closing
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -25,6 +25,7 @@ from pelton.log import log
 from pelton.memory.shelf import Shelved
 from pelton.planner.errors import Error, OperationalError
 from pelton.planner.expressions import Cast, Column
+from pelton.planner.interrupts import Heeding
 from pelton.planner.optimize import optimize
 from pelton.planner.physical.colocation import ColocationPolicy
 from pelton.planner.physical.cut import PhysicalPlan
@@ -196,9 +197,16 @@ class Run:
 
             self.rejects = keep_rejects(self._session, self.scheduler.rejects, self.stats.rows_rejected)
 
-    def _turn(self, *, waits: bool = True) -> AbstractContextManager[None]:
-        """A stream that is paused has none."""
-        return self.scheduler.pool.turns.taken(self._seats, self.check_interrupt if waits else None)
+    @contextmanager
+    def _turn(self, *, waits: bool = True) -> Iterator[None]:
+        """Run as one of the queries that share the memory. A stream gives its turn up while it is paused."""
+        check = self.check_interrupt
+        try:
+            with self.scheduler.turns.taken(self._seats, check if waits else None), Heeding(check):
+                yield
+        except KeyboardInterrupt:
+            self.scheduler.pool.suspect_workers()
+            raise
 
     @property
     def _has_spent_a_stream(self) -> bool:
@@ -228,7 +236,7 @@ class Run:
         calls_remotely = any(definition.is_remote for definition in self.plan.definitions)
         if scheduler.is_frugal or calls_remotely or scheduler.has_changed_state or self._has_spent_a_stream:
             raise error
-        if self._seats == 1 or not scheduler.pool.turns.running:
+        if self._seats == 1 or not scheduler.turns.running:
             scheduler.be_frugal()
         self._seats = 1
         scheduler.pool.settle()

@@ -194,7 +194,7 @@ class JobRun:
     def end(self) -> None:
         if not self._control:
             return
-        self._stop()
+        self._stop(is_ending=True)
         self.splits_started = min(self._control[0].next_split, self._splits.stop) - self._splits.start
         while self._live:
             self._drop(next(iter(self._live)))
@@ -208,9 +208,10 @@ class JobRun:
         self._paused.pop(ticket, None)
         self._live.pop(ticket).drop(ticket)
 
-    def _stop(self) -> None:
+    def _stop(self, *, is_ending: bool = False) -> None:
         # In a forked child, the tasks are still the parent process's.
         if self._control and not self._scheduler.pool.is_inherited:
             self._control[0].stop = 1
-            for ticket, runner in self._live.items() if self._has_user_code else ():
-                runner.interrupt(ticket)
+            for ticket, runner in self._live.items() if self._has_user_code or is_ending else ():
+                if ticket not in self._paused:
+                    runner.interrupt(ticket, has_user_code=self._has_user_code)

@@ -13,6 +13,7 @@ from pelton.memory.disk import Disk
 from pelton.memory.lease import Lease
 from pelton.memory.shelf import Shelf
 from pelton.planner.errors import OperationalError
+from pelton.planner.interrupts import INTERRUPTED
 from pelton.settings import Settings
 from pelton.stats import Tally
 
@@ -32,6 +33,7 @@ class Scheduler:
         self.settings = settings if workers == settings.workers else replace(settings, workers=workers)
         self.pool, self.compiles, self.disk = pool, compiles, Disk(settings.temp_directory)
         self.shelf = Shelf(pool.arena, settings.memory_limit, settings.temp_directory)
+        self.turns = pool.turns_under(settings.memory_limit)
         self.is_frugal = False
         # Once a function with state has had rows, the query can't start again.
         self.has_changed_state = False
@@ -49,7 +51,7 @@ class Scheduler:
         tally.record(kernels_compiled=self.compiles.kernels, compile_seconds=self.compiles.seconds)
         return tally
 
-    def interrupt(self, reason: str = "The query was interrupted") -> None:
+    def interrupt(self, reason: str = INTERRUPTED) -> None:
         """From any thread."""
         self._interruption = reason
         self._awaited.put(None)
@@ -68,14 +70,14 @@ class Scheduler:
         while True:
             self.check_interrupt()
             if message := inbox.get():
-                self.pool.turns.note_progress()
+                self.turns.note_progress()
                 self.check_interrupt()
                 return message
 
     def free_bytes(self) -> int:
         """What the query may plan with: no more than its part of the limit, beside the others that run."""
         limit = self.settings.memory_limit
-        free = min(self.pool.arena.free_bytes(limit), limit // max(self.pool.turns.running, 1))
+        free = min(self.pool.arena.free_bytes(limit), limit // max(self.turns.running, 1))
         return int(free * _FRUGAL_SHARE) if self.is_frugal else free
 
     def task_bytes(self) -> int:

@@ -2,6 +2,8 @@
 
 The files get executed, so the folder is used only if it belongs to this user (or to root, for images that
 were warmed when built) and nobody else can write to it. Any trouble here only costs a recompile.
+
+Everyone may read what root writes, but for kernels that hold a user's function. Other users' are their own.
 """
 
 import contextlib
@@ -17,6 +19,7 @@ from pathlib import Path
 
 MAX_BYTES = 256 << 20
 _CHECKSUM_BYTES = 32
+_ROOT = 0
 # Another process's compile isn't waited for beyond this, since that process may have been suspended.
 _MOST_SECONDS_WAITED, _POLL_SECONDS = 20, 0.01
 
@@ -29,21 +32,25 @@ class DiskCache:
     def read(self, name: str) -> bytes | None:
         try:
             path = f"{self._folder}/{name}.o"
-            if not os.path.exists(path) or not self._is_trusted():
+            if not os.path.exists(path) or not _is_trusted(self._folder.stat()):
                 return None
-            content = Path(path).read_bytes()
+            with open(path, "rb") as file:
+                # The folder may have been swapped for another since it was looked at.
+                content = file.read() if _is_trusted(os.fstat(file.fileno())) else b""
         except OSError:
             return None
         checksum, code = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
         return code if checksum == _checksum(name, code) else None
 
-    def write(self, name: str, code: bytes) -> None:
+    def write(self, name: str, code: bytes, *, is_private: bool = False) -> None:
         with contextlib.suppress(OSError):
             if not self._is_ready():
                 return
             descriptor, staged = tempfile.mkstemp(dir=self._folder, suffix=".staged")
             try:
                 with open(descriptor, "wb") as file:
+                    if os.geteuid() == _ROOT and not is_private:
+                        os.fchmod(descriptor, 0o644)
                     file.write(_checksum(name, code) + code)
                 os.replace(staged, self._folder / f"{name}.o")
             except OSError:
@@ -65,12 +72,13 @@ class DiskCache:
             yield
 
     def _is_ready(self) -> bool:
-        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return self._is_trusted()
-
-    def _is_trusted(self) -> bool:
-        status = self._folder.stat()
-        return status.st_uid in (os.geteuid(), 0) and not status.st_mode & 0o022
+        if not self._folder.is_dir():
+            has_parent = self._folder.parent.is_dir()
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if os.geteuid() == _ROOT:  # Whatever the umask of the image's build.
+                for folder in [self._folder, self._folder.parent][: 2 - has_parent]:
+                    folder.chmod(0o755)
+        return _is_trusted(self._folder.stat())
 
     def _trim(self) -> None:
         """Delete the files used longest ago until the rest fit."""
@@ -81,6 +89,10 @@ class DiskCache:
                 break
             os.unlink(path)
             excess -= status.st_size
+
+
+def _is_trusted(status: os.stat_result) -> bool:
+    return status.st_uid in (os.geteuid(), _ROOT) and not status.st_mode & 0o022
 
 
 def _lock(descriptor: int, byte: int) -> None:

@@ -14,7 +14,10 @@ from pelton.kernels.native import machine
 from pelton.kernels.native.disk_cache import DiskCache
 from pelton.kernels.native.fingerprint import fingerprint
 from pelton.planner.collector import collector_paused
+from pelton.planner.interrupts import awaited
 
+# A kernel that has this holds the logic and the numbers of a user's function.
+_ROUTINE = "Routine("
 _compiling = threading.Lock()
 # A child forked halfway through a compile would inherit Numba's locks for ever.
 os.register_at_fork(
@@ -50,7 +53,7 @@ class KernelStore(dict[str, machine.Native]):
         outcome: Future[bytes] = Future()
         # On a thread of its own, so that Ctrl-C ends the wait and never lands inside Numba.
         threading.Thread(target=self._compile, args=(source, tally.get(None), outcome), daemon=False).start()
-        return outcome.result()
+        return awaited(outcome)
 
     def _compile(self, source: str, counts: CompileTally | None, outcome: Future[bytes]) -> None:
         name = fingerprint(source)
@@ -63,7 +66,7 @@ class KernelStore(dict[str, machine.Native]):
                         from pelton.kernels.native.compiler import compile_source
 
                         code = compile_source(source, _symbol(name))
-                    self._disk.write(name, code)
+                    self._disk.write(name, code, is_private=_ROUTINE in source)
                     if self._disk.read(name) is None:
                         self._unsaved[name] = code
                     if counts:

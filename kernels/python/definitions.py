@@ -75,7 +75,8 @@ class Procedure:
     @property
     def _outcome(self) -> Translation | str:
         """Compiled code takes what it reads for constant, which state isn't."""
-        return self.whereabouts.state or self._translated
+        translated = self._translated
+        return translated if isinstance(translated, str) else self.whereabouts.state or translated
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_translated": self._outcome}
@@ -254,5 +255,5 @@ UserDefinition = ScalarFunction | AggregateFunction
 
 
 def _described(refusal: str, whereabouts: Whereabouts) -> str:
-    how = "plain Python" if whereabouts.state else f"plain Python, since {refusal}" if refusal else "compiled"
+    how = "plain Python" + f", since {refusal}" * (refusal != whereabouts.state) if refusal else "compiled"
     return f"{how}; {printable(whereabouts.description)}"

@@ -60,9 +60,13 @@ class Shipment:
         return not self.stays and isinstance(self._pickled, Pickled) and self._pickled.has_modules
 
     def __reduce__(self) -> tuple[object, tuple[object, ...]]:
-        return self.reduced(Surroundings.here())
+        return self._reduced(Surroundings.here())
 
-    def reduced(self, surroundings: Surroundings | None) -> tuple[object, tuple[object, ...]]:
+    def for_another_machine(self) -> tuple[object, tuple[object, ...]]:
+        """Without this process's environment, folder and import path."""
+        return self._reduced(None)
+
+    def _reduced(self, surroundings: Surroundings | None) -> tuple[object, tuple[object, ...]]:
         return _Arrived, (self.token, None if self.obstacle else self._pickled, self._decimals, surroundings)
 
 
@@ -96,11 +100,12 @@ class _Arrived:
 
 
 def for_another_machine(value: object) -> bytes:
-    """Pickled, with its shipments but without this process's environment, folder and import path."""
+    """Pickled. A part that would lean on this machine has a method of this name, to be reduced by."""
 
     class Pickler(pickle.Pickler):
         def reducer_override(self, part: Any) -> Any:
-            return part.reduced(None) if type(part) is Shipment else NotImplemented
+            is_adapted = hasattr(type(part), "for_another_machine")
+            return part.for_another_machine() if is_adapted else NotImplemented
 
     file = io.BytesIO()
     Pickler(file, pickle.HIGHEST_PROTOCOL).dump(value)

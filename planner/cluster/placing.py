@@ -246,13 +246,12 @@ def _home_of(parts: Sequence[Placed]) -> Placed:
 
 def _why_in_caller(nodes: Sequence[Plan]) -> str:
     called = definitions(value for node in nodes for value in node.expressions)
-    reasons = (
-        f'"{printable(each.name)}" '
-        + ("is remote" if each.is_remote else "has state" if each.is_serial else "can't be sent to workers")
-        for each in called
-        if not each.is_portable
+    if (kept := next((each for each in called if not each.is_portable), None)) is None:
+        return ""
+    reason = (
+        "is remote" if kept.is_remote else "can't be sent to workers" + ", as it has state" * kept.is_serial
     )
-    return next(reasons, "")
+    return f'"{printable(kept.name)}" {reason}'
 
 
 def _is_top(limit: logical.Limit) -> bool:

@@ -111,7 +111,7 @@ class FilesTable(BaseTable):
 
     def for_each_file(self, numbers: Sequence[int], look: Callable[[int], Outcome]) -> list[Outcome]:
         """Side by side where each look waits on a network."""
-        if len(numbers) < 2 or not self.files[numbers[0]].file.store:
+        if not numbers or not self.files[numbers[0]].file.store:
             return list(map(look, numbers))
         return side_by_side(lambda number: self._context.copy().run(look, number), numbers)
 

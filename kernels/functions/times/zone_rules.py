@@ -5,10 +5,12 @@ starts on its own clock, and its offset. The first period has always been. Later
 periods repeat those of 400 years before, as the calendar does.
 """
 
+import base64
 import datetime as dt
 import os
 import re
 import struct
+import zlib
 from collections.abc import Iterator
 from functools import cache, lru_cache
 
@@ -31,6 +33,8 @@ _ABBREVIATIONS = {
     "JST": "Asia/Tokyo",
     "PST": "America/Los_Angeles",
 }
+# Its NUL keeps a name that a user wrote by mistake from being taken for a file's content.
+_FILE_PREFIX = "\0TZif="
 _HEADER = struct.Struct(">20x6I")
 
 
@@ -44,6 +48,17 @@ class Rules(bytes):
 
     def __reduce__(self) -> tuple[object, tuple[str]]:
         return rules_of, (self.name,)
+
+    def for_another_machine(self) -> tuple[object, tuple[str]]:
+        return rules_of, (spelled_out(self.name),)
+
+
+@lru_cache(maxsize=64)
+def spelled_out(name: str) -> str:
+    """A name that holds the zone's rules, for a machine whose file of them may be missing or differ."""
+    if _FIXED.fullmatch(name) or name.upper() == "UTC" or name.startswith((POSIX_PREFIX, _FILE_PREFIX)):
+        return name
+    return _FILE_PREFIX + base64.b64encode(zlib.compress(_zone_file(name))).decode()
 
 
 @cache
@@ -64,7 +79,7 @@ def rules_of(name: str) -> Rules:
         if not periods:
             raise DataError(f'There is no time zone "{name}": it is neither a name nor a POSIX rule')
     else:
-        periods = list(_periods(_zone_file(_ABBREVIATIONS.get(name.upper(), name))))
+        periods = list(_periods(_zone_file(name)))
     offsets = [offset * SECOND for _, offset in periods]
     starts = [-BIGINT_MAX, *(start * SECOND for start, _ in periods[1:])]
     local_starts = [-BIGINT_MAX, *((start + offset) * SECOND for start, offset in periods[1:])]
@@ -78,7 +93,9 @@ def _zone_file(name: str) -> bytes:
     from importlib import resources
     from pathlib import Path
 
-    known = zone_names().get(name.lower())
+    if name.startswith(_FILE_PREFIX):
+        return zlib.decompress(base64.b64decode(name.removeprefix(_FILE_PREFIX)))
+    known = zone_names().get(_ABBREVIATIONS.get(name.upper(), name).lower())
     if known is None:
         if os.path.isabs(name) and name == system_zone():
             return Path(name).read_bytes()

@@ -25,7 +25,6 @@ from pelton.kernels.python.state.values import (
     Arguments,
     Atom,
     BoundMethod,
-    Made,
     Member,
     Shared,
     StateError,
@@ -119,7 +118,11 @@ class _Analysis(Objects):
         results = self.special_methods(reached, reached, every=every)
         callbacks = frozenset(atom for atom in reached if self._is_callback(atom))
         data = reached - callbacks | SCALARS
-        for callback in callbacks:
+        # A method of what this call made can do no more than keep what it is passed.
+        keepers = frozenset(atom for atom in callbacks if _is_harmless_member(atom))
+        for keeper in {atom.owner for atom in keepers if isinstance(atom, Member)}:
+            self.heap.change(only(keeper), data)
+        for callback in callbacks - keepers:
             # Each may be passed what the others return, and what it returned itself.
             made = self.heap.made((site, "passed"), list, data)
             results |= self.call(only(callback), Arguments(spread=self.heap.parts([made])), site)
@@ -297,6 +300,12 @@ class _Analysis(Objects):
         result = self._anything(arguments.everything, site)
         self.heap.made(site, None).is_consumed |= library.package_of(kind.__module__) == "itertools"
         return result | (only(self.instance_of(kind, site)) if is_users_class(kind) else NOTHING)
+
+
+def _is_harmless_member(atom: Atom) -> bool:
+    if not isinstance(atom, Member) or is_lasting(atom.owner) or atom.owner.kind is not None:
+        return False
+    return atom.name not in library.METHODS_THAT_CHANGE_ARGUMENTS and atom.name not in ("", "attrgetter")
 
 
 def _may_be(atom: Atom, kind: type) -> bool:

@@ -241,12 +241,13 @@ class Frame:
 
     def _dictionary(self, _: int | None) -> None:
         held = self._heap.parts(self._stack.pop())
-        self._semantics.special_methods(held, held)
+        self._semantics.combined(held, self._site)
         self._push_made(dict, held)
 
     def _add(self, depth: int) -> None:
         value = self._stack.pop()
-        self._semantics.special_methods(value, value)
+        if any(each.kind is not list for each in self._stack[-depth]):
+            self._semantics.combined(value, self._site)
         self._heap.change(self._stack[-depth], value)
 
     def _extend(self, _: None) -> None:

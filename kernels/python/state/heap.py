@@ -52,15 +52,26 @@ _SEQUENCES = (list, tuple, set, frozenset, collections.deque)
 
 
 def is_users_class(kind: type) -> bool:
-    """One that was made on the fly may claim any module, which then doesn't hold it."""
-    if not is_installed(kind.__module__):
-        return True
-    is_written_in_python = kind.__flags__ & (_HEAP_TYPE | _IMMUTABLE_TYPE) == _HEAP_TYPE
-    return (
-        is_written_in_python
-        and kind.__module__ in ("builtins", "types", "abc")
-        and (getattr(sys.modules[kind.__module__], kind.__name__, None) is not kind)
+    """One that was made on the fly may claim a standard module, which then doesn't hold it."""
+    if kind.__flags__ & (_HEAP_TYPE | _IMMUTABLE_TYPE) != _HEAP_TYPE:
+        return False
+    module = kind.__module__
+    is_stray = (
+        module in ("builtins", "types", "abc") and vars(sys.modules[module]).get(kind.__name__) is not kind
     )
+    if is_installed(module) and not is_stray:
+        return False
+    return not any(
+        type(each) in _UNBOUND_CLASSES and each.__objclass__ is kind for each in vars(kind).values()
+    )
+
+
+def _is_known(kind: type) -> bool:
+    """An extension that doesn't name its classes' module leaves them among the built-ins."""
+    is_stray = (
+        kind.__module__ == "builtins" and kind.__flags__ & _HEAP_TYPE and not issubclass(kind, BaseException)
+    )
+    return not is_stray and library.is_stateless(kind.__module__, kind.__name__)
 
 
 def is_array(atom: Atom) -> bool:
@@ -88,7 +99,7 @@ def _is_scalar(kind: type) -> bool:
 def check_class(kind: type, label: str) -> None:
     """Raise unless each of the class's ancestors is the user's own, or is known to have no state."""
     for ancestor in kind.__mro__:
-        if not is_users_class(ancestor) and not library.is_stateless(ancestor.__module__, ancestor.__name__):
+        if not is_users_class(ancestor) and not _is_known(ancestor):
             raise StateError(f"it uses {label} ({kind.__name__}), which may have state")
 
 
@@ -112,6 +123,7 @@ class Heap:
         self.shared: dict[Hashable, Shared] = {}
         self.reads_surroundings = False
         self._made: dict[Hashable, Made] = {}
+        self._reached: dict[Value, tuple[int, Value]] = {}
         self._parts: dict[Shared, Value] = {}
 
     def spend(self, steps: int) -> None:
@@ -236,9 +248,13 @@ class Heap:
 
     def reach(self, value: Value) -> Value:
         """The value's atoms, and all that they hold at any depth."""
-        found, fresh = value, value
+        version, found = self._reached.get(value, (-1, value))
+        if version == self.version:
+            return found
+        fresh = found
         while fresh := self.parts(atom for atom in fresh if atom.kind is not types.FunctionType) - found:
             found |= fresh
+        self._reached[value] = self.version, found
         return found
 
     def as_data(self, value: Value) -> Value:

@@ -317,6 +317,8 @@ class Objects:
                     or isinstance(thing, type)
                 ):
                     continue
+                if name in _GIVE_SCALARS and _is_from_dataclasses(thing):
+                    continue  # It only passes the call on to the fields, which are taken in their turn.
                 is_property = isinstance(thing, property | functools.cached_property)
                 if (is_method and (_is_special(name) or name == "keys")) or (
                     every and (is_method or is_property)
@@ -483,6 +485,11 @@ class Objects:
             extra = arguments.spread.union(*(value for _, value in arguments.named))
             values[next(rest)] = only(self.heap.made(id(code), dict, extra))
         return values
+
+
+def _is_from_dataclasses(method: Any) -> bool:
+    function = getattr(method, "__wrapped__", method) if type(method) is types.FunctionType else None
+    return type(function) is types.FunctionType and function.__code__.co_qualname.startswith("__create_fn__.")
 
 
 def _inherits_methods(kind: type) -> bool:
