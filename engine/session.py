@@ -55,4 +55,5 @@ class Session:
         """Run a query of one VARCHAR column, on behalf of another statement."""
         from pelton.results.run import Run
 
-        return list(Run(self, Query(plan, ("text",)), CompileTally()).table().column(0).to_pylist())
+        run = Run(self, Query(plan, ("text",)), CompileTally(), is_preliminary=True)
+        return list(run.table().column(0).to_pylist())

@@ -236,6 +236,8 @@ def test_a_query_with_state_does_not_start_again(spread):
     with pytest.raises(pelton.OperationalError, match="can't be given its rows again"):
         spread.sql("SELECT fatal(note(range)) FROM range(3)").fetchall()
     assert calls == [0, 1, 2]
+    with pytest.raises(pelton.NotSupportedError, match="would call it twice"):
+        spread.sql("PIVOT (SELECT note(range) AS n FROM range(3)) ON n").fetchall()
 
 
 def test_an_aggregate_that_changes_more_than_its_fields(db):
@@ -329,6 +331,8 @@ def test_changes_to_installed_modules_are_not_missed(spread, modules, monkeypatc
         monkeypatch.setattr(urllib.parse, name, [*getattr(urllib.parse, name), "bucket"])
     assert column(spread, "SELECT f('bucket://h/a')") == ["bucket://h/b"]
     spread.create_function("f", lambda n: json.dumps(n), [int], str)
+    monkeypatch.setattr(json, "dumps", hex)
+    assert column(spread, "SELECT f(1)") == ["0x1"]
     monkeypatch.setattr(json, "dumps", lambda value: "patched")
     assert column(spread, "SELECT f(1)") == ["patched"]
 

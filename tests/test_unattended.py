@@ -50,20 +50,23 @@ def test_stopped_workers_are_replaced_after_an_interrupt(workers_used):
         assert len(workers) == 2 and all(map(has_ended, workers))
 
 
+class StuckInWorkers(pyarrow.fs.FSSpecHandler):
+    def __init__(self, marker):
+        super().__init__(fsspec.filesystem("file"))
+        self.marker, self.caller = marker, os.getpid()
+
+    def open_input_file(self, path):
+        if os.getpid() != self.caller:
+            self.marker.touch()
+            time.sleep(1000)
+        return super().open_input_file(path)
+
+
 def test_a_worker_that_is_stuck_in_a_read_is_replaced(tmp_path):
     marker = tmp_path / "stuck"
-
-    class Stuck(pyarrow.fs.FSSpecHandler):
-        def open_input_file(self, path):
-            if os.getpid() != caller:
-                marker.touch()
-                time.sleep(1000)
-            return super().open_input_file(path)
-
-    caller = os.getpid()
     with pelton.connect(workers=1, executor="processes") as db:
         db.sql("FROM range(9)").write_parquet(tmp_path / "t.parquet")
-        filesystem = pyarrow.fs.PyFileSystem(Stuck(fsspec.filesystem("file")))
+        filesystem = pyarrow.fs.PyFileSystem(StuckInWorkers(marker))
         query = db.register("t", str(tmp_path / "t.parquet"), filesystem=filesystem).sql("FROM t")
         interrupted(db, query.fetchall, marker.exists)
         assert db.sql(SUM).fetchall() == ANSWER

@@ -84,7 +84,8 @@ def _hand_overs(pipeline: p.Pipeline, measure: Measure) -> list[str]:
     steps = ["graph", *(_STEPS[type(o)] for o in pipeline.operators if not isinstance(o, p.Exchange)), "sink"]
     edges = [f"{a} to {b} {measure.handed_over[at]:,}" for at, (a, b) in enumerate(pairwise(steps))]
     is_dropped = pipeline.source.is_colocated and not measure.was_colocated and measure.tasks > 0
-    fallback = "The group was not honoured, since a function runs in the calling process"
+    kind = "function with state" if is_dropped and p.is_serial(pipeline.operators) else "remote function"
+    fallback = f"The group was not honoured, since a {kind} runs in the calling process"
     return [*[fallback] * is_dropped, f"Bytes exchanged: {'; '.join(edges)}"]
 
 

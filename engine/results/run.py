@@ -3,12 +3,12 @@
 import logging
 import sys
 import traceback
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 
 import pyarrow as pa
 
@@ -18,7 +18,7 @@ from pelton.executors.ticket import WorkerLostError
 from pelton.executors.turns import seats_under
 from pelton.kernels import clock
 from pelton.kernels.native.store import CompileTally
-from pelton.kernels.python.definitions import ScalarFunction
+from pelton.kernels.python.definitions import ScalarFunction, UserDefinition
 from pelton.kernels.python.shipping import UnloadableError
 from pelton.kernels.vectors.arrow_types import arrow_type
 from pelton.log import log
@@ -83,8 +83,12 @@ class Run:
         lends: bool = False,
         is_one_file: bool = False,
         memo: PlanMemo | None = None,
+        is_preliminary: bool = False,
     ) -> None:
-        """If it `lends` its batches, they count against the memory limit until they are dropped."""
+        """If it `lends` its batches, they count against the memory limit until they are dropped.
+
+        One that `is_preliminary` runs while another statement is being bound, with that one's functions.
+        """
         self._lends = lends
         self._session, self._settings = session, session.settings
         client = self._settings.client
@@ -119,6 +123,8 @@ class Run:
 
         memo = memo if memo and memo.holds_under(settings) and not client else None
         self.plan = (memo and memo.plan) or session.planning(compiles, planned)
+        for definition in cast(Sequence[UserDefinition], self.plan.definitions):
+            definition.whereabouts.admit(definition.name, is_preliminary=is_preliminary)
         self._seats, self._workers_lost = seats_under(settings.memory_limit), 0
         self.execution: Measured | None = None
         # Where the answer `is_on_workers`, each task's rows go to this, and what it gives takes their place.

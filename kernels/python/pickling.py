@@ -10,7 +10,7 @@ import pickle
 import sys
 import threading
 from collections.abc import Iterator
-from types import CodeType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from pelton.kernels.python.origins import is_installed, is_installed_file
@@ -98,7 +98,7 @@ def _cached(function: Any, parameters: dict[str, Any]) -> Any:
 
 
 def _constants(module: ModuleType) -> dict[str, str]:
-    """Its public numbers, texts and lists of them. A function of the user's there can't be sent at all."""
+    """Its public numbers, texts, lists of them, and functions. One of the user's there is an error."""
     found = {}
     for name, value in list(vars(module).items()):
         kind = type(value)
@@ -106,6 +106,8 @@ def _constants(module: ModuleType) -> dict[str, str]:
             raise pickle.PicklingError(f"the program has replaced {module.__name__}.{name}")
         if name[0] != "_" and (kind in _PLAIN or (kind is list and all(type(v) in _PLAIN for v in value))):
             found[name] = repr(value)
+        elif name[0] != "_" and kind in (FunctionType, BuiltinFunctionType):
+            found[name] = f"{value.__module__}.{value.__qualname__}"
     return found
 
 

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from pelton.kernels.python.shipping import Shipment
 from pelton.kernels.translator.drivers import StateClass
+from pelton.planner.errors import NotSupportedError
+from pelton.planner.values import printable
 
 if TYPE_CHECKING:
     from pelton.kernels.python.state.analysis import Verdict
@@ -23,7 +25,7 @@ class Whereabouts:
         self.shipment = Shipment(subject, stays=is_remote)
         self._takes_containers, self._parallel, self._is_remote = takes_containers, parallel, is_remote
         self._is_checked = parallel is None and not is_remote
-        self.state = ""
+        self.state, self._has_had_rows = "", False
         self._keep_here(self._verdict.state if self._is_checked else "parallel=False" * (parallel is False))
 
     def __getstate__(self) -> dict[str, Any]:
@@ -55,6 +57,15 @@ class Whereabouts:
         has_state = other._parallel is False or other._verdict.state
         if has_state and self._verdict.reads().meets(other._changes):
             self._keep_here(f'it reads what "{name}" may change')
+
+    def admit(self, name: str, *, is_preliminary: bool) -> None:
+        """A PIVOT reads its rows once for its keys and again for its values, which state would notice."""
+        if self.state and self._has_had_rows:
+            raise NotSupportedError(
+                f'The function "{printable(name)}" has state, and this statement would call it twice for '
+                "each row. Store its results in a table first"
+            )
+        self._has_had_rows |= is_preliminary
 
     @property
     def draws(self) -> bool:
