@@ -25,6 +25,8 @@ class Database:
         self.settings, self.transactions = settings, TransactionManager()
         # It is replaced and never changed, so a statement can hold on to the one that it saw.
         self.functions: Mapping[str, Declaration] = {}
+        # Until then, planning need not look for calls of users' functions.
+        self.has_had_functions = False
         self.scripts, self.planning = Recent[list[Parsed]](), Planning()
         self.lock = threading.RLock()
         self.is_closed = False
@@ -41,6 +43,7 @@ class Database:
         self.check_open()
         function.check()
         with self.lock:
+            self.has_had_functions = True
             self.functions = {**self.functions, function.name.lower(): function}
 
     def remove_function(self, name: str) -> None:

@@ -36,10 +36,11 @@ def optimize(
     *,
     early_stop: bool = True,
     explaining: bool = False,
+    may_call_functions: bool = True,
     cluster: "ClusterPolicy | None" = None,
 ) -> PhysicalPlan:
     """Stages whose last one puts `plan`'s columns in a `sink`. `trace` sees the plan after each change."""
-    called = _called_in(plan.walk())
+    called = _called_in(plan.walk()) if may_call_functions else ()
     rewritten = rewrite(number_serial_calls(plan, called), functions, trace)
     nodes = list(rewritten.walk())
     called = called and _called_in(nodes)

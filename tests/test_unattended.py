@@ -1,12 +1,9 @@
 """Interrupts always take effect, and connections keep to one memory budget."""
 
-import os
 import signal
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
-import fsspec
 import psutil
 import pyarrow as pa
 import pyarrow.fs
@@ -50,26 +47,17 @@ def test_stopped_workers_are_replaced_after_an_interrupt(workers_used):
         assert len(workers) == 2 and all(map(has_ended, workers))
 
 
-class StuckInWorkers(pyarrow.fs.FSSpecHandler):
-    def __init__(self, marker):
-        super().__init__(fsspec.filesystem("file"))
-        self.marker, self.caller = marker, os.getpid()
-
-    def open_input_file(self, path):
-        if os.getpid() != self.caller:
-            self.marker.touch()
-            time.sleep(1000)
-        return super().open_input_file(path)
-
-
-def test_a_worker_that_is_stuck_in_a_read_is_replaced(tmp_path):
-    marker = tmp_path / "stuck"
+def test_a_worker_that_is_stuck_in_none_of_the_users_code_is_replaced():
+    before = set(psutil.Process().children())
     with pelton.connect(workers=1, executor="processes") as db:
-        db.sql("FROM range(9)").write_parquet(tmp_path / "t.parquet")
-        filesystem = pyarrow.fs.PyFileSystem(StuckInWorkers(marker))
-        query = db.register("t", str(tmp_path / "t.parquet"), filesystem=filesystem).sql("FROM t")
-        interrupted(db, query.fetchall, marker.exists)
-        assert db.sql(SUM).fetchall() == ANSWER
+        # This leaves the worker unable to finish any later task.
+        trap = "import time, pelton.executors.host as h; h.HostedTask.advance = lambda *_: time.sleep(1000)"
+        db.create_function("spoil", lambda: exec(trap, {}), [], int | None, parallel=True)
+        db.sql("SELECT spoil()").fetchall()
+        (worker,) = set(psutil.Process().children()) - before
+        runner = db._database._pool._processes[0].runner
+        interrupted(db, db.sql(SUM).fetchall, lambda: runner._working_on)
+        assert db.sql(SUM).fetchall() == ANSWER and has_ended(worker)
 
 
 @pytest.mark.parametrize("step", ["scripts.parse", "bound.bind", "planner.optimize.order_joins"])

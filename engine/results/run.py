@@ -107,7 +107,12 @@ class Run:
             query.changing,
         )
         colocation = ColocationPolicy(settings.local_shuffle, settings.workers, sink_tasks)
-        planning = partial(optimize, early_stop=settings.limit_early_stop, explaining=explaining)
+        planning = partial(
+            optimize,
+            early_stop=settings.limit_early_stop,
+            explaining=explaining,
+            may_call_functions=session.database.has_had_functions,
+        )
         self._cluster = None
         if client:
             from pelton.cluster.submitting import policy_for

@@ -1,6 +1,7 @@
 """The verdict on a function, and what calls into installed code do to abstract values on the way to it."""
 
 import decimal
+import enum
 import inspect
 import sys
 import types
@@ -187,6 +188,18 @@ class _Analysis(Objects):
         heap.made(site, None).is_consumed |= library.is_consumed(full)
         return result
 
+    def _deep_copy(self, given: Value, site: Hashable) -> Value:
+        """Functions, classes and enums aren't copied, and the user's own methods may return anything."""
+        reached = self.heap.reach(given)
+        same = self._given(given, site, every=True) - reached
+        same |= {
+            each for each in reached if self._is_callback(each) or issubclass(each.kind or int, enum.Enum)
+        }
+        kinds = {each.kind for each in reached if each.kind and is_users_class(each.kind)}
+        copies = frozenset(self.heap.made(site, kind) for kind in (None, *kinds))
+        self.heap.change(copies, copies | same)
+        return copies | same
+
     def _replaced(self, instance: Atom, held: Value, site: Hashable) -> Value:
         return self.call(self.class_of(instance), Arguments(spread=held), site)
 
@@ -207,6 +220,8 @@ class _Analysis(Objects):
             case "builtins.len":
                 self.special_methods(arguments.first, SCALARS)
                 return SCALARS
+            case "copy.deepcopy":
+                return self._deep_copy(arguments.everything, site)
             case "decimal.getcontext":
                 return self.heap.atoms([decimal.DefaultContext], "the decimal context")
             case "operator.attrgetter":

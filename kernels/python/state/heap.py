@@ -236,7 +236,7 @@ class Heap:
         attributes = attributes_of(instance)
         self.names.update(attributes, getattr(type(instance), "__slots__", ()))
         if isinstance(instance, enum.Enum):
-            return [value for name, value in attributes.items() if name != "__objclass__"]
+            return [value for name, value in attributes.items() if name == "_value_" or name[0] != "_"]
         held = [
             each
             for each in gc.get_referents(instance)

@@ -1,5 +1,7 @@
 """What is known of installed code, which is never read. Whatever isn't listed here may have state."""
 
+import datetime
+import decimal
 import re
 from collections.abc import Collection
 
@@ -67,7 +69,7 @@ COPIES = re.compile(
     r"|collections\.(Counter|OrderedDict|deque)|dataclasses\.replace"
 )
 NEW_ARRAYS = re.compile(
-    r"copy\.deepcopy|numpy\.(copy|\w+_like|dot|where|clip|interp|searchsorted|digitize|sum|mean|cumsum|sort"
+    r"numpy\.(copy|\w+_like|dot|where|clip|interp|searchsorted|digitize|sum|mean|cumsum|sort"
     r"|take|concatenate|stack|outer|round|isin|polyval|convolve)"
 )
 PICKS = _words("builtins.min builtins.max builtins.next builtins.sum")
@@ -86,11 +88,15 @@ READING_METHODS = _words("""
     symmetric_difference issubset isdisjoint issuperset __contains__ __getitem__ __len__ __iter__ __eq__
     __hash__ __repr__ __str__ __getattribute__ _replace _asdict all any argmax argmin argsort astype clip
     cumsum dot flatten item max mean min nonzero prod ravel repeat reshape round searchsorted squeeze std sum
-    take tobytes tolist transpose var view decode encode hex find rfind startswith endswith join lower upper
-    strip lstrip rstrip split rsplit splitlines replace title format translate match fullmatch search findall
-    finditer sub subn group groups groupdict substitute safe_substitute wrap digest hexdigest geturl quantize
-    create_decimal multiply divide isoformat strftime date time year month day weekday
+    take tobytes tolist transpose var view match fullmatch search findall finditer sub subn group groups
+    groupdict substitute safe_substitute wrap digest hexdigest geturl create_decimal multiply divide
 """)
+READING_METHODS |= {
+    name
+    for kind in (str, bytes, int, float, datetime.datetime, datetime.timedelta, decimal.Decimal)
+    for name in dir(kind)
+    if name[0] != "_" and name != "rotate"  # A deque's changes it.
+}
 COPYING_METHODS = _words("copy keys values items most_common union intersection difference tolist flatten")
 SUMMARIZING_METHODS = _words("sum mean min max std var prod dot item argmax argmin searchsorted any all")
 TEXT_METHODS = _words("""

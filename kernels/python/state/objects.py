@@ -126,7 +126,7 @@ class Objects:
 
     def class_of(self, atom: Atom) -> Value:
         kind = atom.kind
-        return self.heap.atoms([kind], kind.__name__) if kind and _users_ancestors(kind) else SCALARS
+        return self.heap.atoms([kind], kind.__name__) if kind else SCALARS
 
     def _names_of(self, owner: Atom) -> set[str] | None:
         """The attributes that the user gave it, or None if it is of an installed class."""
@@ -325,12 +325,16 @@ class Objects:
                 ):
                     yield name
 
-    def item(self, owners: Value, index: Value, site: Hashable) -> Value:
+    def item(self, owners: Value, index: Value, site: Hashable, key: str | None = None) -> Value:
+        """A `key` that is written out picks one value of a dict whose others may be of any class."""
         heap = self.heap
         indexes = heap.reach(index)
         results = self.special_methods(owners | indexes, index)
         for owner in heap.as_data(owners):
             check_not_growing(only(owner))
+            if key is not None and isinstance(owner, Shared) and owner.kind is dict:
+                results |= heap.atoms([each[key] for each in owner.objects if key in each], owner.label)
+                continue
             parts = heap.parts([owner])
             if is_array(owner):
                 assert isinstance(owner, Shared)
