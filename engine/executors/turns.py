@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from pelton.kernels.python import supervision
+from pelton.planner.interrupts import Heeding
 
 _LEAST_BYTES_PER_QUERY = 64 << 20
 _POLL_SECONDS = 0.002
@@ -34,15 +35,16 @@ class Turns:
         self._last_progress = time.monotonic()
 
     @contextmanager
-    def taken(self, seats: int, check_interrupt: Callable[[], None] | None) -> Iterator[None]:
-        """With a way to be interrupted, it first waits its turn, and until fewer than `seats` are running."""
+    def taken(self, seats: int, check_interrupt: Callable[[], None], *, waits: bool = True) -> Iterator[None]:
+        """One that `waits` does so until it is first in line, and fewer than `seats` are running."""
         token, seat = object(), (threading.get_ident(), seats)
         try:
-            if check_interrupt and not self._is_nested():
+            if waits and not self._is_nested():
                 self._wait(token, seat, check_interrupt)
             self._running[token] = seat
             self.note_progress()
-            yield
+            with Heeding(check_interrupt):
+                yield
         finally:
             self._running.pop(token, None)
 

@@ -80,13 +80,10 @@ class Arena:
     def lease(self, size: int, limit: int, *, frugal: bool = False) -> Lease:
         """A `frugal` one trades scattered free pages for the fresh ones it needs, as at the limit."""
         size = -(-max(size, 1) // mmap.PAGESIZE) * mmap.PAGESIZE
-        may_spill, others = True, self._others(limit)
+        may_spill, others = True, _budget.others(self, limit)
         while True:
-            with _budget.lock if others else contextlib.nullcontext():
-                own = limit - sum(other._bytes_held(limit) for other in others)
-                if others and size + sum(each._bytes_resident for each in (self, *others)) > limit:
-                    for other in others:
-                        other._trim()
+            with _budget.lock if others else self._lock:
+                own = self._left_by(others, size, limit) if others else limit
                 with self._lock:
                     room = own - self._bytes_held(limit)
                     if (shortfall := size - room) <= 0:
@@ -101,15 +98,21 @@ class Arena:
 
     def free_bytes(self, limit: int) -> int:
         """With all that spilling would free."""
-        arenas = self, *self._others(limit)
-        idle = sum(spillable.size for each in arenas for spillable in each.offers.idle())
-        return min(max(limit - sum(each._bytes_held(limit) for each in arenas) + idle, 0), limit)
+        free = limit
+        for arena in (self, *_budget.others(self, limit)):
+            free += sum(spillable.size for spillable in arena.offers.idle()) - arena._bytes_held(limit)
+        return min(max(free, 0), limit)
 
     def charge(self, size: int, limit: int) -> object | None:
         """Count memory that lies elsewhere, until what is returned has gone. None if there is no room."""
-        elsewhere = sum(other._bytes_charged_now() for other in self._others(limit))
+        elsewhere = 0
+        for other in _budget.others(self, limit):
+            with other._lock:
+                other._reclaim()
+                elsewhere += other._bytes_charged * (not other._is_closed)
         with self._lock:
-            if elsewhere + self._bytes_charged_now() + size > limit * _CHARGED_SHARE:
+            self._reclaim()
+            if elsewhere + self._bytes_charged + size > limit * _CHARGED_SHARE:
                 return None
             charge = _Charge(size, self._refunds)
             self._bytes_charged += size
@@ -142,17 +145,19 @@ class Arena:
             self._trimmer.join()
         self._trim()
 
-    def _others(self, limit: int) -> list["Arena"]:
-        return [other for other in _budget.others(self, limit) if not other._is_closed]
+    def _left_by(self, others: list["Arena"], size: int, limit: int) -> int:
+        """What other connections leave of the limit. They give up idle pages if `size` more would pass it."""
+        if size + sum(each._bytes_resident for each in (self, *others)) > limit:
+            for other in others:
+                other._trim()
+        return limit - sum(other._bytes_held(limit) for other in others)
 
     def _bytes_held(self, limit: int) -> int:
-        """The limit may have been lowered since the charges were made."""
-        return min(self._bytes_charged_now(), int(limit * _CHARGED_SHARE)) + self.bytes_in_use
-
-    def _bytes_charged_now(self) -> int:
+        """The limit may have been lowered since the charges were made. A closed arena draws on none."""
         with self._lock:
             self._reclaim()
-            return self._bytes_charged
+            held = self.bytes_in_use + min(self._bytes_charged, int(limit * _CHARGED_SHARE))
+            return 0 if self._is_closed else held
 
     @property
     def _bytes_resident(self) -> int:

@@ -26,10 +26,11 @@ class Budget(Generic[Account]):
 
     def others(self, account: Account, limit: int) -> list[Account]:
         """Those that share `limit` with the account, which joins or leaves the budget as its limit says."""
-        members = [member for reference in self._members if (member := reference())]
-        is_shared = isinstance(limit, SharedLimit)
-        if (account in members) != is_shared:
+        own, is_shared = weakref.ref(account), type(limit) is SharedLimit
+        if (own in self._members) != is_shared:
             with self.lock:
-                kept = [each for each in self._members if each() not in (None, account)]
-                self._members = (*kept, *[weakref.ref(account)] * is_shared)
-        return [member for member in members if member is not account] if is_shared else []
+                kept = [each for each in self._members if each() and each is not own]
+                self._members = (*kept, *[own] * is_shared)
+        if not is_shared or self._members == (own,):
+            return []
+        return [member for each in self._members if each is not own and (member := each())]

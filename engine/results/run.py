@@ -4,7 +4,7 @@ import logging
 import sys
 import traceback
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -25,7 +25,6 @@ from pelton.log import log
 from pelton.memory.shelf import Shelved
 from pelton.planner.errors import Error, OperationalError
 from pelton.planner.expressions import Cast, Column
-from pelton.planner.interrupts import Heeding
 from pelton.planner.optimize import optimize
 from pelton.planner.physical.colocation import ColocationPolicy
 from pelton.planner.physical.cut import PhysicalPlan
@@ -208,16 +207,9 @@ class Run:
 
             self.rejects = keep_rejects(self._session, self.scheduler.rejects, self.stats.rows_rejected)
 
-    @contextmanager
-    def _turn(self, *, waits: bool = True) -> Iterator[None]:
-        """Run as one of the queries that share the memory. A stream gives its turn up while it is paused."""
-        check = self.check_interrupt
-        try:
-            with self.scheduler.turns.taken(self._seats, check if waits else None), Heeding(check):
-                yield
-        except KeyboardInterrupt:
-            self.scheduler.pool.suspect_workers()
-            raise
+    def _turn(self, *, waits: bool = True) -> AbstractContextManager[None]:
+        """The query's place among those that share its memory, which a paused stream gives up."""
+        return self.scheduler.turns.taken(self._seats, self.check_interrupt, waits=waits)
 
     @property
     def _has_spent_a_stream(self) -> bool:
@@ -264,6 +256,8 @@ class Run:
         try:
             yield from self._executed()
         except BaseException as error:
+            if isinstance(error, KeyboardInterrupt):
+                self.scheduler.pool.suspect_workers()
             # A traceback that the caller keeps, as notebooks do, must not keep the query's memory too.
             cause: BaseException | None = error
             while cause and cause is not handled:

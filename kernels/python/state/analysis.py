@@ -37,6 +37,8 @@ from pelton.kernels.python.state.values import (
 from pelton.kernels.translator.bytecode import NEWEST_KNOWN_PYTHON
 
 _CONTAINERS = (list, tuple, dict, set)
+_IMMUTABLE = (tuple, frozenset, int, float, str, bytes)
+_SETTERS = ("", "__setattr__", "__delattr__", "__dict__")
 
 
 class Verdict(NamedTuple):
@@ -261,7 +263,7 @@ class _Analysis(Objects):
             made = heap.made(site, None, reached - given)
             made.is_consumed |= "iter" in name or name == "scanner"
             return only(made, SCALAR)
-        is_immutable = owner.kind is not None and issubclass(owner.kind, tuple | frozenset)
+        is_immutable = issubclass(owner.kind or object, _IMMUTABLE) and name not in _SETTERS
         is_function = isinstance(owner, Shared) and type(owner.first).__name__ == "ufunc"
         if not is_lasting(owner) or not (is_immutable or is_function or name in library.READING_METHODS):
             held = given if name in library.ADDING_METHODS else given | heap.parts(given)
