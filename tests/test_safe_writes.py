@@ -162,7 +162,7 @@ def test_lost_worker_restarts_the_write_without_doubling_rows(tmp_path):
     with pelton.connect(workers=2, executor="processes") as db:
         mark, parent = str(tmp_path / "died"), psutil.Process().pid
 
-        @db.function(vectorized=True)
+        @db.function(vectorized=True, parallel=True)
         def fatal(numbers: int) -> int:
             if numbers[0].as_py() > 2_000_000 and os.getpid() != parent and not os.path.exists(mark):
                 open(mark, "w").close()

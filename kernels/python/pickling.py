@@ -24,12 +24,12 @@ _IMPORT = dis.opmap["IMPORT_NAME"]
 class Pickled(NamedTuple):
     """`content` has the object, then any of the user's modules that its code imports, and then None.
 
-    `constants` has those of each installed module that it uses, which a worker should find the same.
+    `constants` has those of each installed module that it uses, which a worker takes over.
     """
 
     content: bytes
     has_modules: bool
-    constants: dict[str, dict[str, str]]
+    constants: dict[str, dict[str, Any]]
 
 
 def pickled(value: object) -> Pickled:
@@ -74,22 +74,18 @@ def pickled(value: object) -> Pickled:
         finally:
             for module in registered:
                 cloudpickle.unregister_pickle_by_value(module)
-    compared = [name for name in installed if is_listed(name) and name in sys.modules and name != "builtins"]
-    return Pickled(
-        file.getvalue(), bool(imported), {name: _constants(sys.modules[name]) for name in compared}
-    )
+    noted = [name for name in installed if is_listed(name) and name in sys.modules and name != "builtins"]
+    return Pickled(file.getvalue(), bool(imported), {name: _constants(sys.modules[name]) for name in noted})
 
 
-def unpickled(sent: Pickled, *, compares: bool) -> tuple[Any, dict[str, ModuleType]]:
+def unpickled(sent: Pickled, *, adopts: bool) -> tuple[Any, dict[str, ModuleType]]:
     """The object, and the modules that its code is to find when it imports them."""
     unpickler, modules = pickle.Unpickler(io.BytesIO(sent.content)), {}
     value = unpickler.load()
     while (more := unpickler.load()) is not None:
         modules.update(more)
-    for name, wanted in sent.constants.items() if compares else ():
-        own = _constants(importlib.import_module(name))
-        if changed := [key for key in wanted if own.get(key) != wanted[key]]:
-            raise ImportError(f"the program has changed {name}.{changed[0]}")
+    for name, wanted in sent.constants.items() if adopts else ():
+        _adopt(importlib.import_module(name), wanted)
     return value, modules
 
 
@@ -97,18 +93,28 @@ def _cached(function: Any, parameters: dict[str, Any]) -> Any:
     return functools.lru_cache(**parameters)(function)
 
 
-def _constants(module: ModuleType) -> dict[str, str]:
-    """Its public numbers, texts, lists of them, and functions. One of the user's there is an error."""
-    found = {}
+def _constants(module: ModuleType) -> dict[str, Any]:
+    """Its public numbers, texts and lists of them, and the origins of its functions."""
+    found: dict[str, Any] = {}
     for name, value in list(vars(module).items()):
         kind = type(value)
         if kind is FunctionType and not is_installed(value.__globals__.get("__name__", "")):
             raise pickle.PicklingError(f"the program has replaced {module.__name__}.{name}")
         if name[0] != "_" and (kind in _PLAIN or (kind is list and all(type(v) in _PLAIN for v in value))):
-            found[name] = repr(value)
+            found[name] = value
         elif name[0] != "_" and kind in (FunctionType, BuiltinFunctionType):
-            found[name] = f"{value.__module__}.{value.__qualname__}"
+            found[name] = value.__module__, value.__qualname__
     return found
+
+
+def _adopt(module: ModuleType, wanted: dict[str, Any]) -> None:
+    """Even an import may have changed them, as Dask's adds to the schemes of `urllib.parse`."""
+    own = _constants(module)
+    for name, value in wanted.items():
+        if type(value) is not tuple:
+            setattr(module, name, value)
+        elif own.get(name) != value:
+            raise ImportError(f"the program has replaced {module.__name__}.{name}")
 
 
 def _imported_by(function: FunctionType) -> Iterator[str]:

@@ -90,8 +90,8 @@ class _Arrived:
             if self._surroundings:
                 self._surroundings.adopt()
             try:
-                # Another machine's packages may be of other versions, and so differ in their own right.
-                _loaded[self.token] = unpickled(self._content, compares=bool(self._surroundings))
+                # Another machine's packages serve other programs too, and may be of other versions.
+                _loaded[self.token] = unpickled(self._content, adopts=bool(self._surroundings))
             except Exception as error:
                 raise UnloadableError(f"A worker could not load a Python function: {error!r}") from None
             if len(_loaded) > _MOST_LOADED:
