@@ -50,8 +50,8 @@ def test_stopped_workers_are_replaced_after_an_interrupt(workers_used):
 def test_a_worker_that_is_stuck_in_none_of_the_users_code_is_replaced():
     before = set(psutil.Process().children())
     with pelton.connect(workers=1, executor="processes") as db:
-        # This leaves the worker unable to finish any later task.
-        trap = "import time, pelton.executors.host as h; h.HostedTask.advance = lambda *_: time.sleep(1000)"
+        # This leaves the worker unable to start any later task.
+        trap = "import time, pelton.executors.host as h; h.HostedTask.__init__ = lambda *_: time.sleep(1000)"
         db.create_function("spoil", lambda: exec(trap, {}), [], int | None, parallel=True)
         db.sql("SELECT spoil()").fetchall()
         (worker,) = set(psutil.Process().children()) - before
