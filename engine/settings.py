@@ -124,7 +124,10 @@ class Settings:
     progress: Annotated[
         str | bool,
         OneOf("auto", True, False),
-        Doc("A bar on standard error. 'auto' shows it after 2 s, on a terminal or in a notebook."),
+        Doc(
+            "A bar on standard error. 'auto' shows it after 2 s, on a terminal or in a notebook.",
+            alias="enable_progress_bar",
+        ),
     ] = "auto"
     TimeZone: Annotated[
         str, ZoneName(), Doc("The zone in which a TIMESTAMPTZ is read and shown.", "the system's")

@@ -71,3 +71,14 @@ def test_rowid_is_refused_once_it_is_no_position(plain_db):
     plain_db.sql("CREATE TABLE gapped AS FROM range(3); DELETE FROM gapped WHERE range = 1")
     with pytest.raises(pelton.NotSupportedError, match="rowid"):
         plain_db.sql("SELECT rowid FROM gapped")
+
+
+def test_changes_find_their_rows_where_order_is_not_kept():
+    with pelton.connect(workers=3, executor="threads", preserve_order=False) as db:
+        db.sql("CREATE TABLE t AS SELECT range AS n, 0 AS x FROM range(1500000)")
+        db.sql("DELETE FROM t WHERE n % 7 = 0 OR n < 300000; UPDATE t SET x = 1 WHERE n > 1400000")
+        want = db.sql(
+            "SELECT sum(range), sum(range) FILTER (range > 1400000) FROM range(300000, 1500000) "
+            "WHERE range % 7 > 0"
+        )
+        assert db.sql("SELECT sum(n), sum(n * x) FROM t").fetchall() == want.fetchall()

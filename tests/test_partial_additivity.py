@@ -1,5 +1,6 @@
 """A merge refuses parts that would not add up, and takes those that would."""
 
+import functools
 import shutil
 
 import pandas as pd
@@ -256,3 +257,56 @@ def test_glob_names_the_parts(plain_db, tmp_path):
     assert plain_db.merge([tmp_path / "1" / "[3].partial", f"{tmp_path}/0/*"]).labels == ["3", "1", "2"]
     with pytest.raises(pelton.DataError, match=r"\*\.none"):
         plain_db.merge(tmp_path / "*.none")
+
+
+def scaled_by(rate):
+    def scaled(x: int) -> float:
+        return x * rate
+
+    return scaled
+
+
+def annotated(x: "int") -> "float":
+    """Neither its name nor this matters."""
+    return x * RATE + _fee(x)  # Nor this.
+
+
+def bare(x: int) -> float:
+    return x * RATE + _fee(x)
+
+
+def _fee(x):
+    return FEES.get(x, 0)
+
+
+RATE, FEES = 2, {}
+
+
+def part_with(db, function, day):
+    db.create_function("f", function, ["BIGINT"], "DOUBLE")
+    return db.sql(f"WITH t AS (SELECT f(x) AS v FROM '{day}.parquet') SELECT sum(v) FROM t").partial()
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (scaled_by(2), scaled_by(3)),
+        (scaled_by(2), bare),
+        (lambda x: x + 1.0, lambda x: x + 2.0),
+        (functools.partial(lambda x, by: x / by, by=2), functools.partial(lambda x, by: x / by, by=4)),
+    ],
+)
+def test_python_function_that_has_changed_is_refused(plain_db, before, after):
+    with pytest.raises(pelton.DataError, match='Python function "f" differ'):
+        plain_db.merge([part_with(plain_db, before, 1), part_with(plain_db, after, 2)])
+    assert len(plain_db.merge([part_with(plain_db, after, day) for day in (1, 2)]).labels) == 2
+
+
+def test_function_is_known_by_its_helpers_and_constants_but_not_its_lookups(plain_db, monkeypatch):
+    first = part_with(plain_db, annotated, 1)
+    monkeypatch.setitem(FEES, 2, 100)
+    assert plain_db.finalize([first, part_with(plain_db, bare, 2)]).fetchall() == [(166,)]
+    for name, value in [("RATE", 3), ("_fee", lambda x: 1)]:
+        with monkeypatch.context() as patch, pytest.raises(pelton.DataError, match="differ"):
+            patch.setitem(globals(), name, value)
+            plain_db.merge([first, part_with(plain_db, bare, 2)])

@@ -72,3 +72,23 @@ def test_stats_are_a_frozen_value(plain_db):
     )
     with pytest.raises(dataclasses.FrozenInstanceError):
         result.stats.rows_scanned = 0
+
+
+@pytest.mark.parametrize("name", ["scan_shuffle_paralelism_threshold", "debug_nothing", "index_scan_typo"])
+def test_mistyped_setting_is_an_error(plain_db, name):
+    for statement in (f"SET {name} = 1", f"RESET {name}", f"PRAGMA {name} = 1"):
+        with pytest.raises(pelton.ProgrammingError, match="no setting"):
+            plain_db.sql(statement)
+
+
+@pytest.mark.parametrize(
+    ("statement", "value"),
+    [
+        ("SET enable_progress_bar = true", True),
+        ("SET enable_progress_bar = false", False),
+        ("PRAGMA enable_progress_bar", True),
+        ("PRAGMA disable_progress_bar", False),
+    ],
+)
+def test_duckdbs_switch_sets_the_progress_bar(plain_db, statement, value):
+    assert plain_db.sql(f"{statement}; SELECT current_setting('progress')").fetchall() == [(value,)]

@@ -170,7 +170,9 @@ def test_cursor_sees_what_is_registered_whatever_transaction_is_open(plain_db):
         cursor.execute("FROM batch")
 
 
-@pytest.mark.parametrize("bad", ["SELEC", "FROM nowhere", "INSERT INTO t VALUES ('x')", "BEGIN"])
+@pytest.mark.parametrize(
+    "bad", ["SELEC", "FROM nowhere", "INSERT INTO t VALUES ('x')", "SELECT error('x') FROM t", "BEGIN"]
+)
 def test_error_aborts_the_transaction(plain_db, bad):
     plain_db.sql("CREATE TABLE t (n INT); BEGIN; INSERT INTO t VALUES (1)")
     with pytest.raises(pelton.Error):

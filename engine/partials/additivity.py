@@ -52,6 +52,7 @@ class Additivity:
         self._labels: dict[str, str] = {}
         self._lookups: dict[str, tuple[str, str]] = {}
         self._formulas: dict[tuple[tuple[Formula, ...], ...], str] = {}
+        self._code: dict[str, tuple[str, str]] = {}
         self._zones: dict[Zone, str] = {}
         self._files, self._unions = _Overlaps(), _Overlaps()
 
@@ -63,6 +64,7 @@ class Additivity:
             )
         self._check_zone(part)
         self._check_formulas(part, recipe)
+        self._check_code(part)
         self._check_lookups(part)
         self._check_files(part)
         self._check_union(part)
@@ -74,6 +76,8 @@ class Additivity:
             self._lookups[part.fingerprints[0]] = part.fingerprints[1], part.label
         if part.formulas:
             self._formulas.setdefault(part.formulas, name)
+        for function, digest in part.code:
+            self._code.setdefault(function, (digest, name))
         if part.zone:
             self._zones.setdefault(part.zone, name)
         for taken in _by_files(part):
@@ -103,6 +107,15 @@ class Additivity:
                             f'it doesn\'t match "{name}": the formula of {printable(value.sql)} differs in a '
                             f"CTE, view or subquery, with {printable(own.sql)} for {printable(other.sql)}"
                         )
+
+    def _check_code(self, part: Part) -> None:
+        for function, digest in part.code:
+            theirs, name = self._code.get(function, (digest, ""))
+            if theirs != digest:
+                raise DataError(
+                    f'it doesn\'t match "{name}": the code or the constants of the Python function '
+                    f'"{printable(function)}" differ'
+                )
 
     def _check_lookups(self, part: Part) -> None:
         rows, lookups = part.fingerprints or ("", "")

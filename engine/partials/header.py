@@ -78,7 +78,8 @@ class Part:
     """One call of `partial`. `patterns` found its files. `fingerprints` are of its rows and of its lookups.
 
     `versions` has each file whose time was too recent to show a rewrite, with a stored one's version.
-    `formulas` has, for each key and operand, those of the source's columns that it reads.
+    `formulas` has, for each key and operand, those of the source's columns that it reads. `code` has a
+    digest of each Python function that they call.
     """
 
     label: str
@@ -91,6 +92,7 @@ class Part:
     formulas: tuple[tuple[Formula, ...], ...] = ()
     zone: Zone | None = None
     branches: tuple[BranchRead, ...] = ()
+    code: tuple[tuple[str, str], ...] = ()
     has_default_label: bool = False
 
     def is_stale(self) -> bool:

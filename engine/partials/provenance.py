@@ -10,6 +10,8 @@ from pelton.files.opening import FileIdentity
 from pelton.kernels import clock
 from pelton.kernels.functions.times.zones import session_rules
 from pelton.kernels.native.store import CompileTally
+from pelton.kernels.python.definitions import UserDefinition
+from pelton.partials.code_digests import code_digest
 from pelton.partials.fingerprints import Fingerprints, unique
 from pelton.partials.header import BranchRead, Part, TableRead, Zone, input_file
 from pelton.planner.binder.recipe_writing import PartialQuery
@@ -37,7 +39,10 @@ class Provenance:
             lineage = Lineage(query.cut, library())
             self._formulas = tuple(map(lineage.formulas, query.inputs.values()))
             self._branches = [branch for branch in lineage.branches() if branch.tables]
-            self._zone = _zone(lineage.zone_inputs())
+            dependencies = lineage.dependencies()
+            functions = {each for each in dependencies if isinstance(each, UserDefinition)}
+            self._code = tuple(sorted({(each.name.lower(), code_digest(each)) for each in functions}))
+            self._zone = _zone(dependencies - functions)
 
         session.planning(compiles, trace)
         # Hashing rows takes time, so it is done only where a merge will ask.
@@ -67,6 +72,7 @@ class Provenance:
                 BranchRead(digest(each.conditions), tuple(map(self._table_read, each.tables)))
                 for each in branches
             ),
+            code=self._code,
             has_default_label=self._label is None,
         )
 

@@ -90,6 +90,9 @@ class Run:
         """
         self._lends = lends
         self._session, self._settings = session, session.settings
+        if query.changing and not self._settings.preserve_order:
+            # An UPDATE's or a DELETE's rows are matched with the table's by position.
+            self._settings = replace(self._settings, preserve_order=True)
         client = self._settings.client
         own = replace(self._settings, executor="auto") if client else self._settings
         self.scheduler = session.scheduler(own, compiles)
@@ -258,6 +261,8 @@ class Run:
         except BaseException as error:
             if isinstance(error, KeyboardInterrupt):
                 self.scheduler.pool.suspect_workers()
+            if not isinstance(error, GeneratorExit | OutOfMemoryError | WorkerLostError | UnloadableError):
+                self._session.names.fail_transaction()
             # A traceback that the caller keeps, as notebooks do, must not keep the query's memory too.
             cause: BaseException | None = error
             while cause and cause is not handled:

@@ -72,7 +72,7 @@ class Lineage:
     def __init__(self, cut: Cut, functions: Functions) -> None:
         self._cut, self._functions = cut, functions
         self._formulas: dict[ex.Column, Formula] = {}
-        self._zones: dict[ex.Column, frozenset[object]] = {}
+        self._dependencies: dict[ex.Column, frozenset[object]] = {}
         self._pairings: list[ex.Expr] = []
         self._visited: set[int] = set()
         self._show = _Spelling(self._formulas)
@@ -83,12 +83,13 @@ class Lineage:
         columns = dict.fromkeys(part for part in value.walk() if isinstance(part, ex.Column))
         return tuple(self._formulas[column] for column in columns if column in self._formulas)
 
-    def zone_inputs(self) -> frozenset[object]:
-        """What the keys and values take from time zones: SESSION_ZONE, zones' rules, and constants.
+    def dependencies(self) -> frozenset[object]:
+        """The users' functions that make the keys and values, and what those take from time zones.
 
-        A condition that pairs rows counts too, since it chooses the values that a row gets.
+        That is SESSION_ZONE, a zone's rules, or a constant's value. A condition that pairs rows counts too,
+        since it chooses the values that a row gets.
         """
-        return self._zones_of([*self._cut.aggregate.expressions, *self._pairings])
+        return self._dependencies_of([*self._cut.aggregate.expressions, *self._pairings])
 
     def branches(self, plan: Plan | None = None) -> list[Branch]:
         plan = plan or self._cut.aggregate.source
@@ -136,11 +137,11 @@ class Lineage:
                     name = table.fields[position].name.lower()
                     self._formulas[column] = Formula("data" if name in _SERIES else "column", quoted(name))
                     is_parsed = position in table.parsed_positions and _has_zone(column.type)
-                    self._zones[column] = frozenset([SESSION_ZONE] * is_parsed)
+                    self._dependencies[column] = frozenset([SESSION_ZONE] * is_parsed)
             case Values(columns, rows):
                 for at, column in enumerate(columns):
                     self._formulas[column] = Formula("data", quoted(column.name.lower()))
-                    self._zones[column] = self._zones_of(row[at] for row in rows)
+                    self._dependencies[column] = self._dependencies_of(row[at] for row in rows)
             case Project(_, outputs):
                 for column, value in outputs:
                     self._define(column, value)
@@ -183,7 +184,7 @@ class Lineage:
                 self._formulas[column] = Formula("column", f"{formula.sql}#2")
 
     def _define(self, column: ex.Column, value: ex.Expr) -> None:
-        self._zones[column], value = self._zones_of([value]), _without_widening(value)
+        self._dependencies[column], value = self._dependencies_of([value]), _without_widening(value)
         if isinstance(value, ex.Column):
             self._formulas[column] = self._formulas.get(value) or Formula("data", quoted(value.name))
         elif _is_null(value):
@@ -194,7 +195,7 @@ class Lineage:
 
     def _compute(self, column: ex.Column, text: str, node: Plan) -> None:
         self._formulas[column] = Formula("computed", _shortened(text))
-        self._zones[column] = self._zones_of(node.expressions)
+        self._dependencies[column] = self._dependencies_of(node.expressions)
 
     def _unite(self, columns: Sequence[ex.Column], sides: Sequence[Plan]) -> None:
         for column, *choices in zip(columns, *(side.columns for side in sides), strict=True):
@@ -204,15 +205,16 @@ class Lineage:
             kind = next(kind for kind in ("computed", "column", "data", "constant", "null") if kind in kinds)
             kept = {f.sql for f in formulas if f.kind == kind or (kind == "computed" and f.kind != "null")}
             self._formulas[column] = Formula(kind, _shortened(" or ".join(sorted(kept))))
-            self._zones[column] = self._zones_of(choices)
+            self._dependencies[column] = self._dependencies_of(choices)
 
-    def _zones_of(self, values: Iterable[ex.Expr]) -> frozenset[object]:
-        return frozenset(found for value in values for found in self._zones_in(value))
+    def _dependencies_of(self, values: Iterable[ex.Expr]) -> frozenset[object]:
+        return frozenset(found for value in values for found in self._dependencies_in(value))
 
-    def _zones_in(self, value: ex.Expr) -> Iterator[object]:
+    def _dependencies_in(self, value: ex.Expr) -> Iterator[object]:
         if isinstance(value, ex.Column):
-            yield from self._zones.get(value, ())
+            yield from self._dependencies.get(value, ())
             return
+        yield from value.definitions
         operands = list(value.operands)
         is_zoned = any(_has_zone(part.type) for part in (value, *operands))
         if is_zoned and _is_constant(value):
@@ -231,7 +233,7 @@ class Lineage:
             yield from (part.value for part in operands if is_zoned and _is_rules(part))
             operands += [value.function.closure.body] if value.function.closure else []
         for part in operands:
-            yield from self._zones_in(part)
+            yield from self._dependencies_in(part)
 
 
 class _Spelling(Printer):

@@ -1,0 +1,127 @@
+"""Tells whether a Python function is still the one that made an earlier part.
+
+A digest covers its code, that of the user's functions and classes which it names, and the constants that they
+read. Lists, dicts and other objects are left out, since they are lookups, which may change between parts.
+"""
+
+import ast
+import datetime as dt
+import inspect
+import re
+import textwrap
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import partial
+from types import CodeType, FunctionType, MethodType, ModuleType
+
+from pelton.kernels.python.definitions import UserDefinition
+from pelton.kernels.python.origins import is_installed
+from pelton.kernels.translator.drivers import StateClass
+from pelton.planner.partials.cut import digest
+
+_CONSTANTS = (type(None), bool, int, float, str, bytes, Decimal, dt.date, dt.timedelta)
+# These change no result.
+_IGNORED_SYNTAX = ("decorator_list", "returns", "annotation", "type_comment", "kind")
+
+
+def code_digest(definition: UserDefinition) -> str:
+    """Of an aggregate only `update` counts. Its other methods run as they are now, on all parts alike."""
+    subject = definition.subject.value
+    # State changes by design, and so do the keys that a remote function sends.
+    walk = _Walk(takes_constants=not (definition.is_serial or definition.is_remote))
+    return digest(walk.described(subject.kind.update if isinstance(subject, StateClass) else subject))
+
+
+class _Walk:
+    def __init__(self, *, takes_constants: bool) -> None:
+        self._takes_constants, self._seen = takes_constants, set[int]()
+
+    def described(self, value: object) -> object:
+        if isinstance(value, _CONSTANTS):
+            return repr(value) if self._takes_constants else None
+        if isinstance(value, re.Pattern):
+            return self.described((value.pattern, value.flags))
+        if isinstance(value, tuple):
+            return list(map(self.described, value))
+        if isinstance(value, frozenset):
+            return sorted(repr(self.described(item)) for item in value)
+        if isinstance(value, partial):
+            return self.described((value.func, value.args, tuple(sorted(value.keywords.items()))))
+        if isinstance(value, MethodType):
+            return self.described((value.__func__, value.__self__))
+        if id(value) in self._seen or not (callable(value) or _is_users(type(value))):
+            return None
+        self._seen.add(id(value))
+        if isinstance(value, FunctionType) and _is_users(value):
+            return self._function(value)
+        if wrapped := inspect.getattr_static(value, "__wrapped__", None):
+            return self.described(wrapped)
+        if isinstance(value, type) and _is_users(value):
+            return self._attributes(value)
+        if _is_users(type(value)):
+            return [self.described(type(value)), self._attributes(value)]
+        return getattr(value, "__name__", type(value).__name__)
+
+    def _attributes(self, owner: object) -> object:
+        own = getattr(owner, "__dict__", {})
+        names = sorted(name for name in own if name in ("__call__", "__init__") or not name.startswith("__"))
+        return [(name, self.described(getattr(own[name], "__func__", own[name]))) for name in names]
+
+    def _function(self, function: FunctionType) -> object:
+        code = function.__code__
+        names = sorted({name for each in _codes(code) for name in each.co_names})
+        read = {name: function.__globals__[name] for name in names if name in function.__globals__}
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            try:
+                read[name] = cell.cell_contents
+            except ValueError:  # It hasn't been assigned yet.
+                continue
+        for name, module in list(read.items()):
+            if isinstance(module, ModuleType) and not is_installed(module.__name__):
+                read |= {f"{name}.{each}": vars(module)[each] for each in names if each in vars(module)}
+        values = [(name, found) for name in sorted(read) if (found := self.described(read[name])) is not None]
+        defaults = function.__defaults__, tuple(sorted((function.__kwdefaults__ or {}).items()))
+        return [_syntax_of(code), values, self.described(defaults)]
+
+
+def _is_users(value: type | FunctionType) -> bool:
+    return not is_installed(value.__module__ or "__main__")
+
+
+def _codes(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _codes(constant)
+
+
+def _syntax_of(code: CodeType) -> object:
+    """Its tree is the same under every Python. Bytecode serves for a lambda, and where there is no source."""
+    try:
+        (tree,) = ast.parse(textwrap.dedent(inspect.getsource(code))).body
+    except (OSError, SyntaxError, ValueError):
+        tree = None
+    if isinstance(tree, ast.FunctionDef | ast.AsyncFunctionDef) and tree.name == code.co_name:
+        return _plain([tree.args, tree.body[ast.get_docstring(tree) is not None :]])
+    return [(each.co_code, each.co_names, list(map(_constant, each.co_consts))) for each in _codes(code)]
+
+
+def _constant(value: object) -> object:
+    return (
+        None
+        if isinstance(value, CodeType)
+        else sorted(map(repr, value))
+        if isinstance(value, frozenset)
+        else value
+    )
+
+
+def _plain(node: object) -> object:
+    """Empty fields are left out, since newer Pythons have more of them."""
+    if isinstance(node, ast.AST):
+        fields = (pair for pair in ast.iter_fields(node) if pair[0] not in _IGNORED_SYNTAX)
+        return [
+            type(node).__name__,
+            *((name, _plain(value)) for name, value in fields if value not in (None, [])),
+        ]
+    return list(map(_plain, node)) if isinstance(node, list) else node
