@@ -97,16 +97,20 @@ _HOMES = {
 }
 
 
+def _imported(module: str) -> object:
+    with collector_paused():
+        return importlib.import_module(module)
+
+
+# CPython keeps frames in chunks of 16 KB, and maps and unmaps one for each call that crosses a chunk's end.
+# A large frame makes it take a chunk with room for all the nested imports, which saves a tenth of their time.
+_imported.__code__ = _imported.__code__.replace(co_stacksize=1 << 14)
+
+
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module 'pelton' has no attribute {name!r}")
-    with collector_paused():
-        if _HOMES.get(name) == "connection":
-            # At the end of a long chain of imports, sqlglot's would straddle two chunks of CPython's stack.
-            # One is then mapped and unmapped for each of thousands of calls, which takes 25 ms.
-            importlib.import_module("pelton.planner.parser")
-        home = importlib.import_module(f"pelton.{_HOMES.get(name, 'dbapi')}")
-    value = globals()[name] = getattr(home, name)
+    value = globals()[name] = getattr(_imported(f"pelton.{_HOMES.get(name, 'dbapi')}"), name)
     return value
 
 

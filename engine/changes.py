@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from pelton.kernels.native.store import CompileTally
 from pelton.memory.shelf import Shelved
@@ -16,7 +15,7 @@ from pelton.planner.errors import IntegrityError
 from pelton.planner.statements import Change
 from pelton.results.run import Run
 from pelton.session import Session
-from pelton.sources.created import CreatedTable
+from pelton.sources.created import CreatedTable, Mask
 from pelton.transactions.entries import Entries, indexes_of, key_of
 from pelton.transactions.manager import Transaction
 from pelton.transactions.row_changes import EXISTENCE, Cells, differing
@@ -98,10 +97,10 @@ def _all_constraints(table: CreatedTable, entries: Entries) -> Constraints:
     return replace(table.constraints, keys=(*table.constraints.keys, *keys))
 
 
-def _marked_rows(run: Run) -> tuple[list[Shelved], NDArray[np.bool_]]:
+def _marked_rows(run: Run) -> tuple[list[Shelved], Mask]:
     """The rows without their last column, and that column, which marks the chosen ones."""
 
-    def consume(batches: Iterator[pa.RecordBatch]) -> tuple[list[Shelved], NDArray[np.bool_]]:
+    def consume(batches: Iterator[pa.RecordBatch]) -> tuple[list[Shelved], Mask]:
         marks = [np.zeros(0, bool)]
 
         def unmarked(batch: pa.RecordBatch) -> pa.RecordBatch:

@@ -67,6 +67,7 @@ def test_a_short_script_imports_nothing_costly_that_it_does_not_use(tmp_path):
         pelton.sql("SELECT coalesce(nullif(v, 1), ifnull(k, 0), if(v > 1, 2, 3)) FROM 'a.parquet'").fetchall()
         pelton.sql("SELECT grouping(k) FROM 'a.parquet' GROUP BY ROLLUP (k)").fetchall()
         unused = ["sqlglot.generators.duckdb", "pandas", "pelton.kernels.functions.json"]
+        unused += ["pelton.kernels.python.state"]
         print([module for module in unused if module in sys.modules])
     """
     assert run_script(tmp_path, code) == "[]"

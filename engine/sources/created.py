@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from pelton.kernels.vectors.vector import BATCH_ROWS
 from pelton.memory.shelf import Shelf, Shelved, table_of
@@ -14,7 +14,8 @@ from pelton.planner.types import SqlType
 from pelton.sources.arrow import ArrowTable
 
 # The ids or positions of rows, ascending.
-Ids = NDArray[np.int64]
+Ids = np.ndarray[Any, np.dtype[np.int64]]
+Mask = np.ndarray[Any, np.dtype[np.bool_]]
 
 NO_IDS: Ids = np.zeros(0, np.int64)
 _MOST_SMALL_CHUNKS, _SMALL_CHUNK_BYTES = 32, 512 << 10
@@ -91,7 +92,7 @@ class CreatedTable(ArrowTable):
             )
         return self.holding(rows)
 
-    def without(self, is_deleted: NDArray[np.bool_], shelf: Shelf) -> "CreatedTable":
+    def without(self, is_deleted: Mask, shelf: Shelf) -> "CreatedTable":
         """The chunks that lose no row are shared with this version."""
         masks = np.split(~is_deleted, self._starts()[1:])
         chunks = [

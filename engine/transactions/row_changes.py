@@ -10,11 +10,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from pelton.memory.shelf import Shelf, Shelved
-from pelton.sources.created import NO_IDS, CreatedTable, Ids
+from pelton.sources.created import NO_IDS, CreatedTable, Ids, Mask
 
 # A DELETE claims this in place of a column, and so does an UPDATE of a key.
 EXISTENCE = -1
@@ -64,8 +62,10 @@ def overlap(ours: Cells, theirs: Cells) -> bool:
     )
 
 
-def differing(before: pa.ChunkedArray, after: pa.ChunkedArray, is_chosen: NDArray[np.bool_]) -> Any:
+def differing(before: pa.ChunkedArray, after: pa.ChunkedArray, is_chosen: Mask) -> Any:
     """For each chosen row, whether its value differs. It does if Arrow can't compare the type."""
+    import pyarrow.compute as pc
+
     old, new = before.filter(is_chosen), after.filter(is_chosen)
     try:
         are_same = pc.equal(old, new)

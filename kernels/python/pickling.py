@@ -14,7 +14,6 @@ from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from pelton.kernels.python.origins import is_installed, is_installed_file
-from pelton.kernels.python.state.library import is_listed
 
 _by_value = threading.RLock()
 _PLAIN = (bool, int, float, str)
@@ -34,6 +33,8 @@ class Pickled(NamedTuple):
 
 def pickled(value: object) -> Pickled:
     import cloudpickle
+
+    from pelton.kernels.python.state.library import is_listed
 
     registered: list[ModuleType] = []
     imported: dict[str, ModuleType] = {}
