@@ -163,6 +163,8 @@ FORMS = {
         ("x", "y"),
         ("(x + y) * k", "x + y * k"),
         ("x * 2", "x * 3"),
+        ("x * (FROM range(9) WHERE range = 2)", "x * (FROM range(9) WHERE range = 3)"),
+        ("(k IN (FROM range(9) WHERE range > 0))::INT", "(k IN (FROM range(9) WHERE range < 1))::INT"),
         ("list_transform([x], lambda e: e + 1)[1]", "list_transform([x], lambda e: e + 2)[1]"),
         ("(SELECT max(range) FROM range(3)) + x", "(SELECT min(range) FROM range(3)) + x"),
     ],
@@ -235,6 +237,11 @@ def test_fixed_file_of_a_union_is_refused_under_labels_too(plain_db):
     with pytest.raises(pelton.DataError, match=r"fixed\.csv.* UNION ALL"):
         plain_db.merge(parts(""))
     assert plain_db.finalize(parts("WHERE k = {} - 1")).fetchall() == [(121,)]
+
+
+def test_fixed_table_does_no_harm_to_a_union_of_distinct_rows(plain_db):
+    query = "SELECT x FROM '{}.parquet' UNION SELECT x FROM 'fixed.csv'"
+    assert total(plain_db, query.format(1), query.format(2)) == [(1,), (2,), (10,), (20,), (100,)]
 
 
 def test_frame_with_odd_columns_can_be_told_from_another(plain_db):

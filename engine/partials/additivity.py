@@ -66,8 +66,9 @@ class Additivity:
         self._check_formulas(part, recipe)
         self._check_code(part)
         self._check_lookups(part)
-        self._check_files(part)
-        self._check_union(part)
+        if recipe.aggregates or len(part.branches) < 2:  # A fixed table does no harm to a distinct UNION.
+            self._check_files(part)
+            self._check_union(part)
 
     def add(self, part: Part, name: str) -> None:
         """`name` is that of the input which holds the part."""

@@ -175,8 +175,14 @@ class Lineage:
 
     def _join(self, join: Joining) -> None:
         self._pairings += [term for term in ex.conjuncts(join.condition) if len(term.references) > 1]
-        if join.mark:
-            self._compute(join.mark, f"EXISTS ({self._show(join.test)})", join)
+        if join.kind in (JoinKind.MARK, JoinKind.SINGLE):
+            # A subquery is a part of the formula that holds it, so its conditions are too.
+            where = " AND ".join((self._show(join.condition), *self._lookup(join.right).conditions))
+            for column in [join.mark] if join.mark else join.right.columns:
+                value = self._show(join.test if join.mark else column)
+                self._formulas[column] = Formula("computed", _shortened(f"SELECT {value} WHERE {where}"))
+            if join.mark:
+                self._dependencies[join.mark] = self._dependencies_of(join.expressions)
         # Nothing else tells apart two tables' columns of the same name.
         taken = {self._formulas.get(column) for column in join.left.columns}
         for column in join.right.columns:
