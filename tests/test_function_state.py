@@ -1,6 +1,8 @@
 """A function gives what it would if this process called it row after row, wherever it runs."""
 
 import contextvars
+import datetime
+import functools
 import importlib
 import itertools
 import json
@@ -8,6 +10,7 @@ import os
 import signal
 import sys
 import threading
+import time
 import tomllib
 import urllib.parse
 import uuid
@@ -75,6 +78,17 @@ def test_ordinary_functions_go_to_the_workers(spread, case):
     assert "workers, since it has no state" in place_of(spread, "SELECT f(1)")
     result = spread.sql("SELECT f(range) FROM range(20)")
     assert result.fetchall() == [(function(n),) for n in range(20)] and not result.stats.retries
+
+
+@pytest.mark.parametrize("draw", [uuid.uuid4, time.time_ns, lambda: datetime.datetime.now()])
+def test_cache_of_drawn_values_gives_each_key_one(spread, draw):
+    @functools.cache
+    def alias(key: int) -> str:
+        return f"{key} {draw()}"
+
+    spread.create_function("alias", alias, [int], str)
+    got = column(spread, f"SELECT DISTINCT alias(range % 3) FROM range({MANY}) ORDER BY 1")
+    assert got == [alias(key) for key in range(3)]
 
 
 def recorder(db, **options):

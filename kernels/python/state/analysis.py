@@ -88,6 +88,9 @@ def _verdict(start: Callable[["_Analysis", Value], None], takes_containers: bool
         return Verdict(str(error))
     except Exception as error:  # A user's objects can fail in any way when looked at.
         return Verdict(f"checking it for state raised {error!r}")
+    if heap.cache and (analysis.draws or heap.reads_clock):
+        # Each worker's cache would remember another value.
+        return Verdict(f"{heap.cache} may keep a random value or the time")
 
     def reads() -> Footprint:
         objects = (each for atom in heap.shared.values() for each in atom.objects)
@@ -155,6 +158,7 @@ class _Analysis(Objects):
         if not library.is_stateless(module, name) or ("." in name and not module.startswith("pyarrow")):
             raise StateError(f"it calls {callee.label}, which may have state")
         heap.reads_surroundings |= bool(library.SURROUNDINGS.fullmatch(full))
+        heap.reads_clock |= bool(library.CLOCKS.fullmatch(full))
         self.draws |= bool(library.ENTROPY.fullmatch(full)) or (full in library.SEEDED and not given)
         if (special := self._special_function(full, arguments, site)) is not None:
             return special

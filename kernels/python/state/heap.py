@@ -121,7 +121,9 @@ class Heap:
         self.version = self._steps = 0
         self.names: set[str] = set()
         self.shared: dict[Hashable, Shared] = {}
-        self.reads_surroundings = False
+        self.reads_surroundings = self.reads_clock = False
+        # The name of a cache that the function uses, if there is one.
+        self.cache = ""
         self._made: dict[Hashable, Made] = {}
         self._reached: dict[Value, tuple[int, Value]] = {}
         self._parts: dict[Shared, Value] = {}
@@ -267,6 +269,7 @@ class Heap:
 
     def kept(self, value: Value, cache: str) -> Value:
         """The value as a cache returns it: the same objects for call after call."""
+        self.cache = cache
         return frozenset(self._kept(atom, cache) for atom in value)
 
     def _kept(self, atom: Atom, cache: str) -> Atom:

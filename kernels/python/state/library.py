@@ -48,6 +48,8 @@ SURROUNDINGS = re.compile(
     r"os\.(getenv|getcwd)|time\.(localtime|mktime|strftime|ctime)|genericpath\.\w+"
     r"|posixpath\.(abspath|realpath|relpath|expanduser|expandvars|lexists|islink|ismount)"
 )
+CLOCKS = re.compile(r"time\.(time|monotonic|perf_counter|\w+_time)(_ns)?")
+CLOCK_METHODS = _words("now today utcnow")
 LOCAL_TIME_METHODS = _words("fromtimestamp astimezone timestamp now today")
 # A function that ends its process is better off in a worker.
 _OTHERS = _words("""

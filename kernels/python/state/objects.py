@@ -91,6 +91,7 @@ class Objects:
         if library.OUTWARD_METHODS.fullmatch(name) and not all(self._defines(o, name) for o in owners):
             raise StateError(f"it uses {name}, which may have an effect")
         self.heap.spend(len(owners))
+        self.heap.reads_clock |= name in library.CLOCK_METHODS
         self.heap.reads_surroundings |= name in library.LOCAL_TIME_METHODS
         return joined(self._attribute(each, name, site) for each in self.heap.as_data(owners))
 
