@@ -20,25 +20,26 @@ from pelton.transactions.entries import Entry
 def execute(session: Session, bound: Bound) -> Result | None:
     """Only EXPLAIN ANALYZE of a change has a result."""
     names, database = session.names, session.database
-    writing = names.writing(partial(commit, session))
+    writing = partial(names.writing, commit=partial(commit, session))
     match bound.statement:
         case statements.CreateTable(name, query, replace, if_not_exists, constraints):
             if names.may_create(name, "table", replace=replace, if_not_exists=if_not_exists):
                 run, types = Run(session, query, bound.take_compiles()), [c.type for c in query.plan.columns]
                 table = CreatedTable(name, run.shelved(), run.schema, types, constraints)
                 check_constraints(session, table, table, constraints)
-                with writing:
+                with writing(name):
                     names.create(Entry(name, table), replace=replace, if_not_exists=if_not_exists)
         case statements.CreateView(named, replace, if_not_exists) | statements.CreateMacro(
             named, replace, if_not_exists
         ):
-            with writing:
+            with writing(named.name):
                 names.create(Entry(named.name, named), replace=replace, if_not_exists=if_not_exists)
         case statements.CreateType(name, type, replace, if_not_exists):
-            with writing:
+            with writing(name):
                 names.create(Entry(name, type), replace=replace, if_not_exists=if_not_exists)
-        case statements.Change():
-            with writing:
+        case statements.Change(query):
+            assert query.changing
+            with writing(query.changing.name):
                 return _change(session, *bound.current())
         case statements.Copy(query, path, given):
             from pelton.writing.options import copy_options
@@ -50,7 +51,7 @@ def execute(session: Session, bound: Bound) -> Result | None:
             )
             Write(session, query, bound.take_compiles(), path, options, remedy).carry_out()
         case statements.Store(name, stored, replace, if_not_exists):
-            with writing:
+            with writing(name):
                 if names.may_create(name, stored.kind, replace=replace, if_not_exists=if_not_exists):
                     if isinstance(index := stored.value, Index) and index.unique_key:
                         indexed = session.catalog({}).relation(index.table)
@@ -58,7 +59,7 @@ def execute(session: Session, bound: Bound) -> Result | None:
                         check_constraints(session, indexed, indexed, Constraints(keys=(index.unique_key,)))
                     names.create(Entry(name, stored), replace=replace)
         case statements.Drop(name, kind, if_exists, cascade):
-            with writing:
+            with writing(name):
                 names.drop(name, kind, if_exists=if_exists, cascade=cascade)
         case statements.Transaction("BEGIN"):
             names.begin()

@@ -36,12 +36,13 @@ class Names:
         # Threads may share a session, and then their changes take turns.
         self._lock = threading.RLock()
         self._begun: Transaction | None = None
-        self._implicit: Transaction | None = None
+        # That of a statement outside BEGIN, by its thread. Other threads go on reading what is committed.
+        self._implicit: dict[int, Transaction] = {}
         self._local_at_begin, self._has_failed = NO_ENTRIES, False
 
     def shared(self) -> Entries:
         """As in DuckDB, a transaction's snapshot is taken when this is first asked for."""
-        transaction = self._begun
+        transaction = self._begun or self._implicit.get(threading.get_ident())
         return self.manager.entries_of(transaction) if transaction else self.manager.committed
 
     def around(self, key: Key) -> Entries:
@@ -89,16 +90,16 @@ class Names:
             raise TransactionError("The current transaction is aborted by an earlier error: please ROLLBACK")
 
     @contextmanager
-    def writing(self, commit: Commit) -> Iterator[None]:
-        """Surrounds a statement that writes. Outside BEGIN, it is a transaction of its own."""
+    def writing(self, name: str, commit: Commit) -> Iterator[None]:
+        """Surrounds a statement that writes `name`. Outside BEGIN, it is a transaction of its own."""
         with self._lock:
             if self._begun:
                 yield
                 return
-            with self.manager.committing:
+            with self.manager.lock_of(name):
                 outer, transaction = self._implicit, Transaction()
-                self._implicit = transaction
                 try:
+                    self._implicit = {threading.get_ident(): transaction}
                     yield
                     commit(transaction)
                 finally:
@@ -174,7 +175,7 @@ class Names:
     @property
     def transaction(self) -> Transaction:
         """That of the statement which is writing."""
-        transaction = self._begun or self._implicit
+        transaction = self._begun or self._implicit.get(threading.get_ident())
         assert transaction, "Only a statement within `writing` may write."
         return transaction
 

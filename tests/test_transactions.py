@@ -202,6 +202,36 @@ def test_cursor_that_is_closed_or_dropped_rolls_back_and_frees_its_tables(plain_
     assert rows(plain_db, "FROM t") == [(11,)] and free_bytes(1 << 30) > before - 1_000_000
 
 
+def test_long_change_holds_up_no_other_table(plain_db):
+    plain_db.sql("CREATE TABLE t AS FROM range(3); CREATE TABLE log (n BIGINT)")
+    logger, other = plain_db.cursor(), plain_db.cursor().execute("BEGIN; INSERT INTO t VALUES (7)")
+
+    @plain_db.function
+    def logged(n: int) -> int:
+        logger.execute("INSERT INTO log VALUES (?)", [n])
+        other.commit()
+        return -n
+
+    plain_db.sql("UPDATE t SET range = logged(range)")
+    assert rows(plain_db, "FROM t") == [(0,), (-1,), (-2,), (7,)]
+    assert rows(plain_db, "FROM log") == [(0,), (1,), (2,)]
+
+
+def test_cursors_outside_transactions_take_turns(plain_db):
+    plain_db.sql("CREATE TABLE t (id INT PRIMARY KEY, n INT); INSERT INTO t VALUES (0, 0)")
+
+    def work(number):
+        with plain_db.cursor() as cursor:
+            cursor.execute(f"UPDATE t SET n = n + 1 WHERE id = 0; INSERT INTO t VALUES ({number}, 0)")
+            cursor.execute(
+                f"CREATE OR REPLACE TABLE last AS SELECT 1; CREATE TABLE IF NOT EXISTS t{number % 3} (a INT)"
+            )
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(1, 61)))
+    assert rows(plain_db, "SELECT count(*), sum(n) FROM t") == [(61, 60)]
+
+
 def test_threads_that_retry_their_conflicts_lose_nothing(plain_db):
     plain_db.sql(
         "CREATE TABLE accounts AS SELECT range AS id, 0 AS total FROM range(3); CREATE TABLE log (n INT)"

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from pelton.partials.header import BranchRead, Part, Zone
 from pelton.planner.errors import DataError
-from pelton.planner.partials.lineage import Formula
+from pelton.planner.partials.formulas import Formula
 from pelton.planner.partials.recipe import Recipe
 from pelton.planner.values import printable
 

@@ -12,7 +12,7 @@ from pelton.files.formats import format_of
 from pelton.files.listing import Files
 from pelton.files.opening import FileIdentity
 from pelton.planner.errors import DataError, Error
-from pelton.planner.partials.lineage import Formula
+from pelton.planner.partials.formulas import Formula
 from pelton.planner.partials.recipe import Recipe
 from pelton.stats import Stats, merged_stats
 

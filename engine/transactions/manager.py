@@ -7,6 +7,7 @@ once. Nothing waits for another transaction. Rows that they add are all kept, un
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 from pelton.memory.shelf import Shelf, Shelved
@@ -43,8 +44,8 @@ class TransactionManager:
     def __init__(self) -> None:
         self.committed: Entries = {}
         self.queries = Recent[Any]()
-        # A commit holds this, and so does a change outside a transaction, which thus never meets another.
         self.committing = threading.RLock()
+        self._name_locks = weakref.WeakValueDictionary[str, Any]()
         self._lock = threading.RLock()
         # The references are weak, so that a cursor which is dropped leaves no claim behind.
         self._open: list[weakref.ref[Transaction]] = []
@@ -52,6 +53,14 @@ class TransactionManager:
     def forget_queries(self) -> None:
         """Bound queries would keep the tables alive that have been dropped or changed."""
         self.queries = Recent[Any]()
+
+    def lock_of(self, name: str) -> AbstractContextManager[object]:
+        """Statements outside BEGIN that write one name take turns by it, and so never conflict."""
+        with self._lock:
+            lock: AbstractContextManager[object] = self._name_locks.setdefault(
+                name.lower(), threading.RLock()
+            )
+            return lock
 
     def entries_of(self, transaction: Transaction) -> Entries:
         with self._lock:
@@ -135,8 +144,10 @@ class TransactionManager:
             entries = with_writes(self.committed, writes)
             if transaction.missed:
                 indexed = self._check_dependencies(transaction, entries)
+                may_have_index = any(rival.names for rival in transaction.missed)
                 for table in {*tables.values(), *indexed}:
-                    check(table, entries)
+                    if may_have_index or self.is_behind(transaction, table):
+                        check(table, entries)
             with self._lock:
                 others = list(self._others(transaction))
                 for name, _ in (key for other in others for key in other.written & tables.keys()):

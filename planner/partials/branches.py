@@ -1,0 +1,58 @@
+"""The ways by which a table's rows reach an aggregation, of which a UNION ALL makes several."""
+
+from itertools import product
+from typing import NamedTuple
+
+from pelton.planner.catalog import Table
+from pelton.planner.explain.expressions import Printer
+from pelton.planner.partials.expansion import Expansion
+from pelton.planner.plan import (
+    Filter,
+    Joining,
+    JoinKind,
+    Plan,
+    Project,
+    Scan,
+    Sort,
+    UnionAll,
+    Unnest,
+    Values,
+)
+
+
+class Branch(NamedTuple):
+    """One way by which rows reach the aggregation: from these tables, joined, past these conditions."""
+
+    tables: tuple[Table, ...]
+    conditions: tuple[str, ...]
+
+
+def branches(plan: Plan, expansion: Expansion, show: Printer) -> list[Branch]:
+    def of(source: Plan) -> list[Branch]:
+        return branches(source, expansion, show)
+
+    if (meant := expansion.meant(plan)) is not plan:
+        return of(meant)
+    match plan:
+        case Scan(table):
+            return [Branch((table,), ())]
+        case Project(source) | Sort(source) | Unnest(source):
+            return of(source)
+        case UnionAll(sides):
+            return [branch for side in sides for branch in of(side)]
+        case Filter(source, predicate):
+            left, right = of(source), [Branch((), (show(predicate),))]
+        case Joining(kind=JoinKind.INNER):
+            on, left = show(plan.condition), of(plan.left)
+            right = [Branch(tables, (*own, on)) for tables, own in of(plan.right)]
+        case Joining(kind=kind) if kind is not JoinKind.FULL:
+            left = of(plan.left)
+            right = [Branch((), (show(plan.condition), *conditions_beneath(plan.right, expansion, show)))]
+        case _:
+            return [Branch((), conditions_beneath(plan, expansion, show))]
+    return [Branch(a.tables + b.tables, a.conditions + b.conditions) for a, b in product(left, right)]
+
+
+def conditions_beneath(plan: Plan, expansion: Expansion, show: Printer) -> tuple[str, ...]:
+    nodes = expansion.beneath(plan).values()
+    return tuple(show.list(node.expressions) for node in nodes if isinstance(node, Filter | Values))
