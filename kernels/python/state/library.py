@@ -5,13 +5,10 @@ import decimal
 import re
 from collections.abc import Collection
 
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
+from pelton.planner.keywords import words
 
 # Their functions and classes keep no state, but for those that `_EXCEPTIONS` matches.
-PACKAGES = _words("""
+PACKAGES = words("""
     abc array base64 binascii bisect blake2 builtins bz2 calendar cmath codecs collections colorsys copy
     dataclasses datetime decimal difflib enum fnmatch fractions functools hashlib heapq hmac html ipaddress
     itertools json keyword math md5 numbers numpy operator pyarrow re reprlib sha1 sha2 sha256 sha3 sha512
@@ -36,12 +33,12 @@ _STATEFUL_PARTS = re.compile(
     r"|pyarrow\.(?!(lib|_?compute|types)$)|json\.tool"
 )
 # What these give changes as it is read, so it is state if it outlives a call.
-_CONSUMED = _words("""
+_CONSUMED = words("""
     builtins.iter builtins.map builtins.filter builtins.zip builtins.enumerate builtins.reversed re.finditer
     collections.defaultdict heapq.merge io.StringIO io.BytesIO csv.reader csv.writer csv.DictReader
     csv.DictWriter numpy.ndindex numpy.ndenumerate numpy.broadcast struct.iter_unpack shlex.shlex
 """)
-SEEDED = _words("random.Random numpy.random.default_rng numpy.random.RandomState")
+SEEDED = words("random.Random numpy.random.default_rng numpy.random.RandomState")
 ENTROPY = re.compile(r"uuid\.uuid4|os\.urandom|secrets\.\w+")
 # These read what a worker is sent of the caller's process, and what a cluster's node has for itself.
 SURROUNDINGS = re.compile(
@@ -49,10 +46,10 @@ SURROUNDINGS = re.compile(
     r"|posixpath\.(abspath|realpath|relpath|expanduser|expandvars|lexists|islink|ismount)"
 )
 CLOCKS = re.compile(r"time\.(time|monotonic|perf_counter|\w+_time)(_ns)?")
-CLOCK_METHODS = _words("now today utcnow")
-LOCAL_TIME_METHODS = _words("fromtimestamp astimezone timestamp now today")
+CLOCK_METHODS = words("now today utcnow")
+LOCAL_TIME_METHODS = words("fromtimestamp astimezone timestamp now today")
 # A function that ends its process is better off in a worker.
-_OTHERS = _words("""
+_OTHERS = words("""
     os.getpid os.getppid os.fspath os._exit os.abort os.kill sys.exit sys.intern sys.getsizeof
     thread.get_ident thread.get_native_id
     time.sleep time.time time.time_ns time.monotonic time.perf_counter time.process_time
@@ -74,18 +71,18 @@ NEW_ARRAYS = re.compile(
     r"numpy\.(copy|\w+_like|dot|where|clip|interp|searchsorted|digitize|sum|mean|cumsum|sort"
     r"|take|concatenate|stack|outer|round|isin|polyval|convolve)"
 )
-PICKS = _words("builtins.min builtins.max builtins.next builtins.sum")
-TYPE_TESTS = _words("builtins.isinstance builtins.issubclass builtins.callable")
+PICKS = words("builtins.min builtins.max builtins.next builtins.sum")
+TYPE_TESTS = words("builtins.isinstance builtins.issubclass builtins.callable")
 CHANGES_FIRST = re.compile(
     r"builtins\.(setattr|delattr)|heapq\.heap\w+|bisect\.insort\w*|numpy\.(put\w*|place|copyto|fill_diagonal)"
     r"|operator\.(setitem|delitem|i(add|sub|mul|\w+div|mod|pow|and|or|xor|[lr]shift|concat|matmul))"
     r"|numpy\.nan_to_num"
 )
 # These call only the special methods of what they are given. Others may call any.
-CONTAINER_PACKAGES = _words("builtins itertools functools operator collections bisect heapq math dataclasses")
+CONTAINER_PACKAGES = words("builtins itertools functools operator collections bisect heapq math dataclasses")
 
 # Methods are known by name alone, since the class of what a library returns isn't known.
-READING_METHODS = _words("""
+READING_METHODS = words("""
     get keys values items copy index count most_common elements total union intersection difference
     symmetric_difference issubset isdisjoint issuperset __contains__ __getitem__ __len__ __iter__ __eq__
     __hash__ __repr__ __str__ __getattribute__ _replace _asdict all any argmax argmin argsort astype clip
@@ -99,21 +96,21 @@ READING_METHODS |= {
     for name in dir(kind)
     if name[0] != "_" and name != "rotate"  # A deque's changes it.
 }
-COPYING_METHODS = _words("copy keys values items most_common union intersection difference tolist flatten")
-SUMMARIZING_METHODS = _words("sum mean min max std var prod dot item argmax argmin searchsorted any all")
-TEXT_METHODS = _words("""
+COPYING_METHODS = words("copy keys values items most_common union intersection difference tolist flatten")
+SUMMARIZING_METHODS = words("sum mean min max std var prod dot item argmax argmin searchsorted any all")
+TEXT_METHODS = words("""
     lower upper title capitalize casefold strip lstrip rstrip replace join format encode decode translate sub
     zfill removeprefix removesuffix count find rfind index startswith endswith isoformat strftime
 """)
-PICKING_METHODS = _words("get pop popleft setdefault")
-ADDING_METHODS = _words("append appendleft add insert")
-METHODS_THAT_CHANGE_ARGUMENTS = _words("shuffle readinto readinto1 pack_into at")
+PICKING_METHODS = words("get pop popleft setdefault")
+ADDING_METHODS = words("append appendleft add insert")
+METHODS_THAT_CHANGE_ARGUMENTS = words("shuffle readinto readinto1 pack_into at")
 OUTWARD_METHODS = re.compile(
     r"tofile|dump|to_(csv|sql|json|parquet|pickle|excel|feather|hdf|clipboard|html|latex|xml|orc|stata)"
     r"|(write|sink)_\w+|sample|plot|show|info|register|clear_cache|ctypes|(gi|tb|cr|f)_(frame|globals|locals)"
     r"|__(globals|closure|builtins|subclasses|self|func|traceback|defaults|kwdefaults)__"
 )
-CHANGING_KEYWORDS = _words("overwrite_input inplace")
+CHANGING_KEYWORDS = words("overwrite_input inplace")
 
 _ALIASES = {"posix": "os", "pydecimal": "decimal", "pydatetime": "datetime"}
 _TWO_LEVELS = ("urllib.parse", "numpy.random")
