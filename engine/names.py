@@ -42,7 +42,7 @@ class Names:
 
     def shared(self) -> Entries:
         """As in DuckDB, a transaction's snapshot is taken when this is first asked for."""
-        transaction = self._begun or self._implicit.get(threading.get_ident())
+        transaction = self._current()
         return self.manager.entries_of(transaction) if transaction else self.manager.committed
 
     def around(self, key: Key) -> Entries:
@@ -175,9 +175,12 @@ class Names:
     @property
     def transaction(self) -> Transaction:
         """That of the statement which is writing."""
-        transaction = self._begun or self._implicit.get(threading.get_ident())
+        transaction = self._current()
         assert transaction, "Only a statement within `writing` may write."
         return transaction
+
+    def _current(self) -> Transaction | None:
+        return self._begun or self._implicit.get(threading.get_ident())
 
     def _write(self, key: Key, writes: Writes) -> None:
         if is_local(key):

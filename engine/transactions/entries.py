@@ -31,8 +31,8 @@ class Entry(NamedTuple):
 
     @property
     def as_index(self) -> Index | None:
-        is_index = isinstance(self.source, Stored) and isinstance(self.source.value, Index)
-        return self.source.value if is_index else None  # type: ignore[attr-defined]
+        value = self.source.value if isinstance(self.source, Stored) else None
+        return value if isinstance(value, Index) else None
 
 
 Entries = Mapping[Key, Entry]
