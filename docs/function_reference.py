@@ -5,14 +5,14 @@ import itertools
 from collections.abc import Iterable
 from pathlib import Path
 
-from pelton.kernels.aggregates.declare import AGGREGATES, fields_of, is_growing, state_of
 from pelton.kernels.declare import SCALARS
+from pelton.kernels.functions.aggregate.declare import AGGREGATES, fields_of, is_growing, state_of
 from pelton.kernels.nested.building import packed
 from pelton.kernels.registry import Entry
-from pelton.planner.catalog import Parameter, Signature, Wildcard
-from pelton.planner.expressions import AggregateCall, Column, Expr, Literal
-from pelton.planner.nested_types import list_of
+from pelton.planner.logical.catalog import Parameter, Signature, Wildcard
+from pelton.planner.logical.expressions import AggregateCall, Column, Expr, Literal
 from pelton.planner.types import BIGINT, INTEGER, INTEGERS, VARCHAR, SqlType, decimal
+from pelton.planner.types.nested_types import list_of
 
 PAGE = Path(__file__).with_name("functions.md")
 

@@ -3,7 +3,8 @@
 from dataclasses import fields
 from pathlib import Path
 
-from pelton import settings, stats
+from pelton.common import stats
+from pelton.config import settings
 
 PAGE = Path(__file__).with_name("settings.md")
 

@@ -3,8 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from pelton.planner.collector import collector_paused
-from pelton.planner.errors import (
+from pelton.planner.common.collector import collector_paused
+from pelton.planner.common.errors import (
     DatabaseError,
     DataError,
     DataWarning,
@@ -21,8 +21,8 @@ from pelton.planner.errors import (
 )
 
 if TYPE_CHECKING:
-    from pelton.connection import Connection, connect, sql
-    from pelton.dbapi import (
+    from pelton.api.connection import Connection, connect, sql
+    from pelton.api.dbapi import (
         BINARY,
         DATETIME,
         NUMBER,
@@ -37,10 +37,10 @@ if TYPE_CHECKING:
         Timestamp,
         TimestampFromTicks,
     )
+    from pelton.api.result import Result
+    from pelton.common.stats import Stats
+    from pelton.io.python.source import Source, SourceStatistics
     from pelton.partials.partial import Partial
-    from pelton.results.result import Result
-    from pelton.source import Source, SourceStatistics
-    from pelton.stats import Stats
 
 __version__ = "0.1.0"
 # As PEP 249 asks. Threads may share a connection, and `?`, `$1` and `$name` all work.
@@ -88,12 +88,12 @@ __all__ = [
 
 # Imported on first use: workers import this package too, and need neither the parser nor pyarrow.
 # The names that aren't listed are those of PEP 249.
-_HOMES = {
-    **dict.fromkeys(["Connection", "connect", "sql"], "connection"),
-    **dict.fromkeys(["Source", "SourceStatistics"], "source"),
+_MODULES = {
+    **dict.fromkeys(["Connection", "connect", "sql"], "api.connection"),
+    **dict.fromkeys(["Source", "SourceStatistics"], "io.python.source"),
     "Partial": "partials.partial",
-    "Result": "results.result",
-    "Stats": "stats",
+    "Result": "api.result",
+    "Stats": "common.stats",
 }
 
 
@@ -110,7 +110,7 @@ _imported.__code__ = _imported.__code__.replace(co_stacksize=1 << 14)
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module 'pelton' has no attribute {name!r}")
-    value = globals()[name] = getattr(_imported(f"pelton.{_HOMES.get(name, 'dbapi')}"), name)
+    value = globals()[name] = getattr(_imported(f"pelton.{_MODULES.get(name, 'api.dbapi')}"), name)
     return value
 
 

@@ -6,9 +6,9 @@ Floats and intervals are compared through an integer *key*, which is equal where
 import math
 import struct
 
-from pelton.kernels.native.declare import helper
-from pelton.kernels.native.memory import INLINE_BYTES, Pointer, Text, Texts
-from pelton.kernels.native.primitives import (
+from pelton.kernels.compiler.declare import helper
+from pelton.kernels.compiler.memory import INLINE_BYTES, Pointer, Text, Texts
+from pelton.kernels.compiler.primitives import (
     choose,
     compare_bytes,
     float_bits,

@@ -11,11 +11,11 @@ import importlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from pelton.kernels.native.declare import helper
+from pelton.kernels.compiler.declare import helper
 from pelton.kernels.registry import Registry
-from pelton.planner.catalog import Parameter
-from pelton.planner.expressions import Call, Expr, Function
-from pelton.planner.frozen import frozen
+from pelton.planner.common.frozen import frozen
+from pelton.planner.logical.catalog import Parameter
+from pelton.planner.logical.expressions import Call, Expr, Function
 from pelton.planner.types import SqlType
 
 Declared = TypeVar("Declared", bound=Callable[..., Any])

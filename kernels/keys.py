@@ -8,10 +8,9 @@ of any types: word by word, except for texts that aren't inline.
 from collections.abc import Sequence
 
 from pelton.kernels.comparing import NAN_BITS, interval_key
-from pelton.kernels.declare import call, native
-from pelton.kernels.native.declare import helper, kernel
-from pelton.kernels.native.memory import I32, I64, I128, INLINE_BYTES, U8, U16, Bools, Pointer
-from pelton.kernels.native.primitives import (
+from pelton.kernels.compiler.declare import helper, kernel
+from pelton.kernels.compiler.memory import I32, I64, I128, INLINE_BYTES, U8, U16, Bools, Pointer
+from pelton.kernels.compiler.primitives import (
     advanced,
     bits_float,
     choose,
@@ -19,11 +18,12 @@ from pelton.kernels.native.primitives import (
     folded_multiply,
     wrapping_add,
 )
+from pelton.kernels.declare import call, native
 from pelton.kernels.nested.building import retyped
 from pelton.kernels.nested.encoding import canonical, has_twins
 from pelton.kernels.vectors.buffers import allocate, ones, zeroed
 from pelton.kernels.vectors.vector import Vector
-from pelton.planner.expressions import Expr
+from pelton.planner.logical.expressions import Expr
 from pelton.planner.types import HUGEINT, INTERVAL, Family, SqlType
 
 _SEED = 0x243F6A8885A308D3

@@ -1,12 +1,12 @@
 """The built-in functions, as the planner is handed them."""
 
-from pelton.kernels.aggregates.declare import AGGREGATES, is_order_dependent
 from pelton.kernels.declare import SCALARS
-from pelton.kernels.evaluator.nodes import NodeBuilder
-from pelton.kernels.generator.lower import lower
+from pelton.kernels.expression.evaluator.nodes import NodeBuilder
+from pelton.kernels.expression.generator.lower import lower
+from pelton.kernels.functions.aggregate.declare import AGGREGATES, is_order_dependent
 from pelton.kernels.vectors.raw import value_at
 from pelton.kernels.vectors.vector import Batch
-from pelton.planner.expressions import AggregateCall, Expr, Literal
+from pelton.planner.logical.expressions import AggregateCall, Expr, Literal
 
 
 class Library:

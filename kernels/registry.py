@@ -7,11 +7,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 
-from pelton.kernels.homes import HOMES
-from pelton.planner.catalog import Parameter, Signature
-from pelton.planner.collector import collector_paused
-from pelton.planner.expressions import Expr
-from pelton.planner.frozen import frozen
+from pelton.kernels.functions.index import INDEX
+from pelton.planner.common.collector import collector_paused
+from pelton.planner.common.frozen import frozen
+from pelton.planner.logical.catalog import Parameter, Signature
+from pelton.planner.logical.expressions import Expr
 
 _ROOT = "pelton.kernels."
 
@@ -79,15 +79,15 @@ class Registry(Mapping[str, Sequence[Signature]]):
 
     def _overloads(self, name: str) -> Sequence[Signature]:
         if (overloads := self._found.get(name)) is None:
-            homes = _homes().get(name, ())
+            modules = _modules_by_name().get(name, ())
             with collector_paused():
-                for module in homes:
+                for module in modules:
                     importlib.import_module(_ROOT + module)
-            if not homes:  # It may have been declared since they were listed.
+            if not modules:  # It may have been declared since they were listed.
                 _import_everything()
             offered = self.by_module.get(name, {})
             overloads = tuple([each for module in sorted(offered) for each in offered[module]])
-            if homes:
+            if modules:
                 self._found[name] = overloads
         return overloads
 
@@ -105,14 +105,13 @@ def load_package(name: str) -> None:
 @cache
 def _import_everything() -> None:
     with collector_paused():
-        load_package(f"{_ROOT}aggregates")
         load_package(f"{_ROOT}functions")
 
 
 @cache
-def _homes() -> Mapping[str, Sequence[str]]:
+def _modules_by_name() -> Mapping[str, Sequence[str]]:
     found = defaultdict(list)
-    for module, names in HOMES.items():
+    for module, names in INDEX.items():
         for name in names:
             found[name].append(module)
     return found

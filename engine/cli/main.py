@@ -13,7 +13,7 @@ from typing import NoReturn
 
 import pelton
 from pelton.cli.messages import complain
-from pelton.planner.urls import redacted
+from pelton.planner.common.urls import redacted
 
 FORMATS = ("table", "csv", "jsonl", "markdown")
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
@@ -110,8 +110,8 @@ def _run(given: argparse.Namespace) -> None:
 
 
 def _script(path: str, encoding: str) -> str:
-    from pelton.files.stores import failing_as
-    from pelton.sources.text.decoding import marked_encoding, naming_encoding
+    from pelton.io.filesystem.stores import failing_as
+    from pelton.io.text.decoding import marked_encoding, naming_encoding
 
     with failing_as("read", path), open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
         content = file.read()

@@ -2,7 +2,7 @@
 
 import sys
 
-from pelton.planner.values import printable
+from pelton.planner.logical.values import printable
 
 
 def complain(kind: str, message: object) -> None:

@@ -8,12 +8,12 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any, BinaryIO, cast
 
-from pelton.connection import Connection
-from pelton.planner.statements import Explain
-from pelton.planner.values import printable
-from pelton.results.result import Result
-from pelton.results.run import Run, as_text
-from pelton.scripts import run_script
+from pelton.api.connection import Connection
+from pelton.api.result import Result
+from pelton.api.scripts import run_script
+from pelton.planner.logical.statements import Explain
+from pelton.planner.logical.values import printable
+from pelton.session.query import Run, as_text
 
 _TERMINAL_ROWS, _PIPED_ROWS = 40, 10_000
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
@@ -57,8 +57,8 @@ class Printer:
         print(lead)
 
     def _lines(self, result: Result) -> None:
-        from pelton.writing.options import CsvOptions, LineOptions
-        from pelton.writing.write import Write
+        from pelton.io.output.options import CsvOptions, LineOptions
+        from pelton.session.write import Write
 
         options = CsvOptions() if self._format == "csv" else LineOptions()
         stream = cast(BinaryIO, _Terminal()) if sys.stdout.isatty() else sys.stdout.buffer

@@ -21,14 +21,14 @@ from pelton.cluster.outcomes import CALLER, Outcome, TaskName, piece_for, pieces
 from pelton.cluster.shares import Shares
 from pelton.cluster.submitting import Submitter, TaskKilledError, workers_of
 from pelton.cluster.work import Answer, Attempt, Share, Stretches, Work
-from pelton.kernels.python.shipping import for_another_machine
+from pelton.execution.profile import Measured
+from pelton.kernels.udf.python.shipping import for_another_machine
 from pelton.planner.cluster.fragments import Fragment, fragments_of
 from pelton.planner.cluster.placed import ClusterPolicy
+from pelton.planner.logical.sending import Route, Site
 from pelton.planner.physical import pipelines as p
 from pelton.planner.physical.cut import PhysicalPlan
-from pelton.planner.sending import Route, Site
-from pelton.runtime.measures import Measured
-from pelton.runtime.scheduler import Scheduler
+from pelton.scheduler.scheduler import Scheduler
 
 _FAN_IN = 8
 _TASKS_AHEAD_PER_WORKER = 2

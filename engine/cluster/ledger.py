@@ -7,8 +7,8 @@ from distributed import Future
 
 from pelton.cluster.outcomes import Lineage, Report, TaskName, joined_lineage
 from pelton.cluster.submitting import Submitter
-from pelton.runtime.measures import Measure, Measured
-from pelton.runtime.scheduler import Scheduler
+from pelton.execution.profile import Measure, Measured
+from pelton.scheduler.scheduler import Scheduler
 
 
 class Ledger:

@@ -18,17 +18,17 @@ import pelton
 from pelton import kernels, planner
 from pelton.cluster.outcomes import Outcome
 from pelton.cluster.work import carry_out
-from pelton.database import Database
-from pelton.executors.host import use_kernels
-from pelton.executors.turns import seats_under
+from pelton.config.settings import Settings
 from pelton.kernels.clock import system_zone
-from pelton.kernels.functions.times.zone_rules import spelled_out
-from pelton.kernels.native.store import CompileTally
-from pelton.planner.errors import OperationalError
-from pelton.planner.expressions import number_columns_apart
-from pelton.runtime.scheduler import Scheduler
-from pelton.session import Session
-from pelton.settings import Settings
+from pelton.kernels.compiler.store import CompileTally
+from pelton.kernels.functions.scalar.times.zone_rules import spelled_out
+from pelton.planner.common.errors import OperationalError
+from pelton.planner.logical.expressions import number_columns_apart
+from pelton.scheduler.admission import slots_under
+from pelton.scheduler.host import use_kernels
+from pelton.scheduler.scheduler import Scheduler
+from pelton.session.database import Database
+from pelton.session.session import Session
 
 # Of a worker's limit. The rest is for the outputs that Dask holds.
 _WORKING_SHARE = 0.3
@@ -71,8 +71,8 @@ def run_task(wanted: str, settings: Mapping[str, Any], work: bytes, share: bytes
     own, compiles = _settings(worker, defaults, settings), CompileTally()
     scheduler = session.scheduler(own, compiles)
     given: dict[int, Sequence[Outcome]] = dict(zip(inputs[::2], inputs[1::2], strict=True))
-    seats = seats_under(own.memory_limit)
-    with _heeding_cancellation(worker, scheduler), scheduler.turns.taken(seats, lambda: None):
+    slots = slots_under(own.memory_limit)
+    with _heeding_cancellation(worker, scheduler), scheduler.admission.admitted(slots, lambda: None):
         context = contextvars.Context()
         context.run(use_kernels, own.cache_directory, compiles)
         outcome = context.run(

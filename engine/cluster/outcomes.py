@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from pelton.executors.ticket import WorkerLostError
+from pelton.common.stats import Tally
+from pelton.execution.profile import Measured
 from pelton.kernels.vectors.buffers import PADDING
-from pelton.planner.errors import Error
-from pelton.planner.frozen import frozen
-from pelton.runtime.delivery import copied
-from pelton.runtime.measures import Measured
-from pelton.stats import Tally
+from pelton.operators.deliver import copied
+from pelton.planner.common.errors import Error
+from pelton.planner.common.frozen import frozen
+from pelton.scheduler.handle import WorkerLostError
 
 CALLER = "the calling process"
 _ALIGNMENT = 16

@@ -7,22 +7,22 @@ from functools import partial
 import pyarrow as pa
 
 from pelton.cluster.outcomes import Outcome
-from pelton.executors.host import as_pelton_error
-from pelton.executors.task import Task
-from pelton.kernels.grouping.runs import PARTITIONS
+from pelton.cluster.sending import SendRows, retyped, sent_type
+from pelton.execution.chunks import Reading
+from pelton.execution.limits import OutputRange
+from pelton.execution.readers import Received
+from pelton.io.table import Reader, spans
+from pelton.kernels.operators.aggregate.runs import PARTITIONS
 from pelton.kernels.vectors.arrow import from_arrow
-from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, Deferred, Vector
-from pelton.planner.frozen import frozen
+from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, LazyVector, Vector
+from pelton.operators.deliver import arrays_of
+from pelton.operators.partition.rules import ByHash, places_among, sortable_keys
+from pelton.planner.common.frozen import frozen
+from pelton.planner.logical.sending import Route
 from pelton.planner.physical import pipelines as p
-from pelton.planner.sending import Route
 from pelton.planner.types import SqlType
-from pelton.runtime.delivery import arrays_of
-from pelton.runtime.kept import Reading
-from pelton.runtime.limits import Portion
-from pelton.runtime.readers import Received
-from pelton.sinks.partition_rules import ByHash, places_among, sortable_keys
-from pelton.sinks.sending import SendRows, retyped, sent_type
-from pelton.sources.reader import Reader, spans
+from pelton.scheduler.host import as_pelton_error
+from pelton.scheduler.task import Task
 
 # Not one by which a join that spills divides its rows, or each task would find all its own in a few parts.
 _HASH_LEVEL = -1
@@ -64,7 +64,9 @@ class _ByEnds:
         return places_among(splitters, values, self.keys)
 
 
-def divide(portions: Iterable[Portion], columns: p.Columns, batches: dict[int, list[pa.RecordBatch]]) -> None:
+def divide(
+    portions: Iterable[OutputRange], columns: p.Columns, batches: dict[int, list[pa.RecordBatch]]
+) -> None:
     """Add to `batches`, by the task that they are for."""
     types, names = [sent_type(column.type) for column in columns], list(map(str, range(len(columns) or 1)))
     for portion in portions:
@@ -113,7 +115,9 @@ class _RowsReader(Reader):
         for start, rows in spans(len(self._batches[split]), task):
             batch = self._batches[split].slice(start, rows)
             pairs = zip(self._source.columns, self._source.positions, strict=True)
-            yield Batch(rows, {c.id: Deferred(partial(_vector, batch.column(at), c.type)) for c, at in pairs})
+            yield Batch(
+                rows, {c.id: LazyVector(partial(_vector, batch.column(at), c.type)) for c, at in pairs}
+            )
 
 
 def _vector(array: pa.Array, type: SqlType) -> Vector:

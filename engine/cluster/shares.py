@@ -3,15 +3,15 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from pelton.planner.catalog import Table
+from pelton.common.stats import Tally
+from pelton.io.table import BaseTable, Reader, ScanRequest
 from pelton.planner.cluster.fragments import Fragment
 from pelton.planner.cluster.placed import ClusterPolicy
-from pelton.planner.errors import OperationalError
+from pelton.planner.common.errors import OperationalError
+from pelton.planner.logical.catalog import Table
+from pelton.planner.logical.sending import Route, Site
+from pelton.planner.logical.values import printable
 from pelton.planner.physical import pipelines as p
-from pelton.planner.sending import Route, Site
-from pelton.planner.values import printable
-from pelton.sources.reader import BaseTable, Reader, ScanRequest
-from pelton.stats import Tally
 
 # Where the caller takes the output task by task, and may not want all of it.
 _ROWS_PER_STREAMED_TASK = 2_000_000

@@ -7,22 +7,22 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from pelton.cluster.outcomes import Outcome
-from pelton.executors.host import as_pelton_error
-from pelton.executors.task import Task
-from pelton.kernels.grouping import runs
-from pelton.kernels.grouping.sections import Runs, Section
+from pelton.execution.chunks import Reading
+from pelton.execution.readers import Received
+from pelton.kernels.operators.aggregate import runs
+from pelton.kernels.operators.aggregate.sections import Runs, Section
 from pelton.kernels.vectors.buffers import PADDING, Buffer, allocator
-from pelton.memory.lease import Lease
 from pelton.memory.mapping import IN_PROCESS, Block
-from pelton.planner.frozen import frozen
+from pelton.memory.reservation import Reservation
+from pelton.operators.aggregate.merge import EVERY_PARTITION, GroupsReader
+from pelton.operators.aggregate.partial import StoredRun, emit_run, states_of
+from pelton.planner.common.frozen import frozen
 from pelton.planner.physical import pipelines as p
-from pelton.runtime.job_run import JobRun
-from pelton.runtime.kept import Reading
-from pelton.runtime.readers import Received
-from pelton.runtime.reorder import Output
-from pelton.runtime.scheduler import Scheduler
-from pelton.sinks.group import StoredRun, emit_run, states_of
-from pelton.sinks.groups_reader import EVERY_PARTITION, GroupsReader
+from pelton.scheduler.host import as_pelton_error
+from pelton.scheduler.reorder import Output
+from pelton.scheduler.scheduler import Scheduler
+from pelton.scheduler.task import Task
+from pelton.scheduler.task_group import TaskGroup
 
 # Runs are cut this much at a time, so that a piece isn't mostly its header.
 _BYTES_CUT_PER_TASK, _MOST_BYTES_CUT = 1 << 20, 32 << 20
@@ -41,7 +41,7 @@ def divided(outputs: Iterable[Output], sink: Grouping, tasks: int) -> dict[int, 
 
     def cut(part: int) -> None:
         layout, own = states_of(sink.parts[part]).layout, held.pop(part)
-        places = [o.lease.address + o.value.block.offset - o.lease.block.offset for o in own]
+        places = [o.reservation.address + o.value.block.offset - o.reservation.block.offset for o in own]
         for task in range(tasks):
             rows = Section(Runs(places, layout, None), partitions_for(task, tasks)).copy(range(len(own)))
             if rows.total:
@@ -77,7 +77,7 @@ def _batch(run: pa.Buffer, rows: int, part: int) -> pa.RecordBatch:
     return pa.record_batch({"part": [part], "rows": [rows], "run": value})
 
 
-class _Held(Lease):
+class _Held(Reservation):
     def __init__(self, run: pa.Buffer) -> None:
         super().__init__(Block(IN_PROCESS, 0, run.address, run.address, run.size), run.address)
         self._run = run
@@ -96,24 +96,26 @@ class ReceivedStates(Received):
     def merged(self) -> Iterator[Output]:
         """As runs again, with nothing finalized."""
         for part in range(len(self.sink.parts)):
-            reader, leases = self._reading(p.ReadStage(0, (), ()), part)
+            reader, reservations = self._reading(p.ReadStage(0, (), ()), part)
             runners = self.scheduler.runners(reader.splits, reader.rows)
-            for outputs in JobRun(self.scheduler, _MergeOnly(reader, part), runners, leases).rounds():
+            for outputs in TaskGroup(
+                self.scheduler, _MergeOnly(reader, part), runners, reservations
+            ).rounds():
                 yield from outputs
 
-    def _reading(self, source: p.ReadStage, part: int) -> tuple[GroupsReader, list[Lease]]:
-        stored, leases, scheduler = [], list[Lease](), self.scheduler
+    def _reading(self, source: p.ReadStage, part: int) -> tuple[GroupsReader, list[Reservation]]:
+        stored, reservations, scheduler = [], list[Reservation](), self.scheduler
         for outcome in (outcome for outcomes in self.stretches() for outcome in outcomes):
             if outcome.error:
                 raise as_pelton_error(outcome.error)
             for batch in outcome.batches:
                 if batch["part"][0].as_py() == part:
-                    leases.append(_Held(batch["run"].buffers()[2]))
-                    stored.append(StoredRun(leases[-1].block, batch["rows"][0].as_py(), False, part))
+                    reservations.append(_Held(batch["run"].buffers()[2]))
+                    stored.append(StoredRun(reservations[-1].block, batch["rows"][0].as_py(), False, part))
         room = scheduler.settings.workers, scheduler.task_bytes()
         reader = GroupsReader(source, self.sink.parts[part], stored, 0, *room, self.partitions)
         reader.is_local = True
-        return reader, leases
+        return reader, reservations
 
 
 @frozen

@@ -13,11 +13,11 @@ from typing import Any
 
 from distributed import Client, Future, KilledWorker
 
-from pelton.executors.ticket import WorkerLostError
+from pelton.config.settings import Settings
 from pelton.planner.cluster.placed import ClusterPolicy
-from pelton.planner.errors import Error, OperationalError
-from pelton.planner.values import printable
-from pelton.settings import Settings
+from pelton.planner.common.errors import Error, OperationalError
+from pelton.planner.logical.values import printable
+from pelton.scheduler.handle import WorkerLostError
 
 _POLL_SECONDS, _STALL_CHECK_SECONDS = 0.05, 1
 # A pick or a report takes no time, and other workers are waiting for it.

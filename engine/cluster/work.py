@@ -11,23 +11,23 @@ import pyarrow as pa
 
 from pelton.cluster import rows, states
 from pelton.cluster.outcomes import CALLER, Outcome, Report, TaskName, joined_lineage, pieces_of
-from pelton.executors.host import as_pelton_error
-from pelton.kernels.python.shipping import UnloadableError
+from pelton.common.stats import Tally
+from pelton.execution.profile import Measured
+from pelton.execution.query import Execution
+from pelton.execution.readers import Received
+from pelton.execution.shortage import OutOfMemoryError
+from pelton.io.table import BaseTable, Reader, ScanRequest
+from pelton.kernels.udf.python.shipping import UnloadableError
+from pelton.operators.deliver import batches_of
 from pelton.planner.cluster.fragments import Fragment
-from pelton.planner.errors import OperationalError
-from pelton.planner.expressions import Definition
-from pelton.planner.frozen import frozen
+from pelton.planner.common.errors import OperationalError
+from pelton.planner.common.frozen import frozen
+from pelton.planner.logical.expressions import Definition
+from pelton.planner.logical.sending import Route
 from pelton.planner.physical import pipelines as p
 from pelton.planner.physical.cut import PhysicalPlan
-from pelton.planner.sending import Route
-from pelton.runtime.delivery import batches_of
-from pelton.runtime.execution import Execution
-from pelton.runtime.measures import Measured
-from pelton.runtime.readers import Received
-from pelton.runtime.scheduler import Scheduler
-from pelton.runtime.shortage import OutOfMemoryError
-from pelton.sources.reader import BaseTable, Reader, ScanRequest
-from pelton.stats import Tally
+from pelton.scheduler.host import as_pelton_error
+from pelton.scheduler.scheduler import Scheduler
 
 Stretches = Callable[[], Iterable[Sequence[Outcome]]]
 # Takes a task's rows of the answer and the task's position, and gives what goes to the caller in their place.
@@ -167,7 +167,7 @@ def carry_out(
         try:
             attempt.run()
         except OutOfMemoryError:
-            scheduler.be_frugal()
+            scheduler.enter_low_memory_mode()
             scheduler.stats.clear()
             scheduler.rejects.clear()
             scheduler.stats.record(retries=1)

@@ -1,7 +1,7 @@
 """The memory account: the parent hands out every block of shared memory, and counts it against the limit.
 
-A block is free again once the last reference to its `Lease` has gone. Whoever might still touch the memory
-holds the lease: a task that is running, a stage's output, or an Arrow table that the caller has.
+A block is free again once the last reference to its `Reservation` has gone. Whoever might still touch the
+memory holds it: a task that is running, a stage's output, or an Arrow table that the caller has.
 At the limit, a request first spills what has been offered for that. Under the default limit, that
 includes what other connections have offered, and their memory counts too (`budget.py`).
 
@@ -19,11 +19,11 @@ import weakref
 from collections import deque
 
 from pelton.memory.budget import Budget
-from pelton.memory.lease import Lease, MemoryRefusedError
 from pelton.memory.mapping import HUGE_PAGE_BYTES, Block, Mapping, libc, new_shared_file
+from pelton.memory.reservation import MemoryRefusedError, Reservation
 from pelton.memory.segment import Segment
 from pelton.memory.spillable import Offers
-from pelton.planner.errors import OperationalError
+from pelton.planner.common.errors import OperationalError
 
 _MOST_SEGMENT_BYTES, _SEGMENTS_IN_THE_LIMIT = 256 << 20, 4
 IDLE_SECONDS = 10.0
@@ -34,11 +34,11 @@ _MADV_REMOVE, _MADV_COLLAPSE = 9, 25
 _budget: Budget["Arena"] = Budget()
 
 
-class _ArenaLease(Lease):
+class _ArenaReservation(Reservation):
     def __init__(self, arena: "Arena", block: Block) -> None:
         super().__init__(block, arena.mapping.address(block))
         self.is_counted = self.is_reusable = True
-        # With no call between these two, Ctrl-C can't leave a lease uncounted that will be taken back.
+        # With no call between these two, Ctrl-C can't leave a reservation uncounted that will be taken back.
         self._arena = arena
         arena.bytes_in_use += block.size
 
@@ -46,7 +46,7 @@ class _ArenaLease(Lease):
         self._arena.give_away(self)
 
     def __del__(self) -> None:
-        # This may run at any point in any thread, even inside `lease`, so the block only joins a queue.
+        # This may run at any point in any thread, even inside `reservation`, so the block only joins a queue.
         if hasattr(self, "_arena") and self.is_reusable:
             self._arena.take_back(self.block, self.is_counted)
 
@@ -69,7 +69,7 @@ class Arena:
         self._segments: dict[int, Segment] = {}
         self._lock = threading.RLock()
         self._returned: deque[tuple[Block, bool]] = deque()
-        self._given_away: weakref.WeakSet[_ArenaLease] = weakref.WeakSet()
+        self._given_away: weakref.WeakSet[_ArenaReservation] = weakref.WeakSet()
         self._owner = os.getpid()
         self._last_used = 0.0
         self._is_closed = False
@@ -77,8 +77,8 @@ class Arena:
         self._trimmer: threading.Thread | None = None
         self._closing = threading.Event()
 
-    def lease(self, size: int, limit: int, *, frugal: bool = False) -> Lease:
-        """A `frugal` one trades scattered free pages for the fresh ones it needs, as at the limit."""
+    def reserve(self, size: int, limit: int, *, releases_holes: bool = False) -> Reservation:
+        """A `releases_holes` one trades scattered free pages for the fresh ones it needs, as at the limit."""
         size = -(-max(size, 1) // mmap.PAGESIZE) * mmap.PAGESIZE
         may_spill, others = True, _budget.others(self, limit)
         while True:
@@ -88,7 +88,7 @@ class Arena:
                     room = own - self._bytes_held(limit)
                     if (shortfall := size - room) <= 0:
                         most_resident = room + self.bytes_in_use + self._bytes_given_away
-                        return self._taken(size, limit, 0 if frugal else most_resident)
+                        return self._taken(size, limit, 0 if releases_holes else most_resident)
             if not may_spill:
                 raise MemoryRefusedError(
                     f"needed {size:,} more bytes, with {limit - self.free_bytes(limit):,} in use "
@@ -118,13 +118,13 @@ class Arena:
             self._bytes_charged += size
             return charge
 
-    def give_away(self, lease: _ArenaLease) -> None:
+    def give_away(self, reservation: _ArenaReservation) -> None:
         with self._lock:
-            if lease.is_counted:
-                lease.is_counted = False
-                self.bytes_in_use -= lease.block.size
-                self._bytes_given_away += lease.block.size
-                self._given_away.add(lease)
+            if reservation.is_counted:
+                reservation.is_counted = False
+                self.bytes_in_use -= reservation.block.size
+                self._bytes_given_away += reservation.block.size
+                self._given_away.add(reservation)
 
     def take_back(self, block: Block, was_counted: bool) -> None:
         if self._is_closed:
@@ -134,8 +134,8 @@ class Arena:
 
     def before_fork(self) -> None:
         """The child shares the results that the caller holds, so their memory must never be reused."""
-        for lease in list(self._given_away):
-            lease.is_reusable = False
+        for reservation in list(self._given_away):
+            reservation.is_reusable = False
 
     def close(self) -> None:
         """Free all but what the caller's results still hold."""
@@ -172,12 +172,12 @@ class Arena:
             self._bytes_given_away -= block.size * (not was_counted)
             self._segments[block.segment].put(block.offset, block.offset + block.size)
 
-    def _taken(self, size: int, limit: int, most_resident: int) -> Lease:
+    def _taken(self, size: int, limit: int, most_resident: int) -> Reservation:
         block = next(filter(None, (segment.take(size) for segment in self._segments.values())), None)
-        lease = _ArenaLease(self, block or self._in_new_segment(size, limit))
+        reservation = _ArenaReservation(self, block or self._in_new_segment(size, limit))
         self._last_used = time.monotonic()
-        self._touch(lease.block, most_resident)
-        return lease
+        self._touch(reservation.block, most_resident)
+        return reservation
 
     def _in_new_segment(self, size: int, limit: int) -> Block:
         """A low limit may come of `ulimit -v`, so its segments are small."""
@@ -215,7 +215,7 @@ class Arena:
                 self._has_huge_pages = libc.madvise(address, HUGE_PAGE_BYTES, _MADV_COLLAPSE) == 0
         if self._trimmer is None:
             trimmer = threading.Thread(target=self._trim_when_idle, name="pelton-trimmer", daemon=True)
-            # If the system is out of threads, the next lease tries again.
+            # If the system is out of threads, the next reservation tries again.
             with contextlib.suppress(RuntimeError):
                 trimmer.start()
                 self._trimmer = trimmer

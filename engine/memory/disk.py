@@ -9,12 +9,12 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pelton.kernels.grouping.sections import UNREADABLE
-from pelton.kernels.native.memory import window
-from pelton.memory.lease import Lease
+from pelton.kernels.compiler.memory import window
+from pelton.kernels.operators.aggregate.sections import UNREADABLE
 from pelton.memory.mapping import ON_DISK, Block, libc
-from pelton.planner.errors import OperationalError
-from pelton.planner.values import printable
+from pelton.memory.reservation import Reservation
+from pelton.planner.common.errors import OperationalError
+from pelton.planner.logical.values import printable
 
 _PUNCH_HOLE_AND_KEEP_SIZE = 3
 
@@ -60,7 +60,7 @@ class _File:
         weakref.finalize(self, os.close, self.descriptor).atexit = False
 
 
-class _Extent(Lease):
+class _Extent(Reservation):
     def __init__(self, file: _File, size: int) -> None:
         super().__init__(Block(ON_DISK, 0, file.end, file.end, size))
         self._file = file
@@ -81,13 +81,13 @@ class Disk:
 
     @property
     def descriptor(self) -> int:
-        """For whoever holds a lease in it."""
+        """For whoever holds a reservation in it."""
         file = self._file and self._file()
         assert file
         return file.descriptor
 
-    def write(self, lease: Lease) -> Lease:
-        size = lease.block.size
+    def write(self, reservation: Reservation) -> Reservation:
+        size = reservation.block.size
         with spilling_to(self._folder):
             with self._lock:
                 file = (self._file and self._file()) or _File(self._folder)
@@ -96,5 +96,5 @@ class Disk:
                 self.bytes_written += size
             for block in unused if sys.platform == "linux" else ():
                 libc.fallocate(file.descriptor, _PUNCH_HOLE_AND_KEEP_SIZE, block.offset, block.size)
-            write_at(file.descriptor, extent.block.offset, window(lease.address, size))
+            write_at(file.descriptor, extent.block.offset, window(reservation.address, size))
         return extent

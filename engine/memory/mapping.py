@@ -13,7 +13,7 @@ import threading
 import weakref
 from typing import NamedTuple
 
-from pelton.planner.errors import OperationalError
+from pelton.planner.common.errors import OperationalError
 
 HUGE_PAGE_BYTES = 2 << 20
 ON_DISK, IN_PROCESS = -1, -2
@@ -39,12 +39,12 @@ class Block(NamedTuple):
     """Bytes of the shared file, or of a query's spill file where `segment` is ON_DISK.
 
     Where it is IN_PROCESS, they are any memory of this process, and `offset` is their address.
-    `lease` is the offset of the allocation that they are part of.
+    `reservation` is the offset of the allocation that they are part of.
     """
 
     segment: int
     segment_size: int
-    lease: int
+    reservation: int
     offset: int
     size: int
 
@@ -53,7 +53,7 @@ class Block(NamedTuple):
         return self.segment == ON_DISK
 
     def part(self, start: int, size: int) -> "Block":
-        return Block(self.segment, self.segment_size, self.lease, self.offset + start, size)
+        return Block(self.segment, self.segment_size, self.reservation, self.offset + start, size)
 
 
 def new_shared_file() -> int:

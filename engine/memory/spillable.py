@@ -6,13 +6,13 @@ import weakref
 from collections.abc import Callable
 
 from pelton.memory.disk import Disk, read_at
-from pelton.memory.lease import Lease
+from pelton.memory.reservation import Reservation
 
 
-class Pin(Lease):
+class Pin(Reservation):
     """Keeps a Spillable where it is."""
 
-    def __init__(self, spillable: "Spillable", home: Lease) -> None:
+    def __init__(self, spillable: "Spillable", home: Reservation) -> None:
         super().__init__(home.block, home.address)
         self.spillable, self._home = spillable, home
 
@@ -21,7 +21,7 @@ class Pin(Lease):
 
 
 class Spillable:
-    def __init__(self, home: Lease, disk: Disk) -> None:
+    def __init__(self, home: Reservation, disk: Disk) -> None:
         self.size, self.is_offered = home.block.size, False
         self._home, self._disk = home, disk
         self._pin: weakref.ref[Pin] | None = None
@@ -43,7 +43,7 @@ class Spillable:
             self._pin = weakref.ref(pin)
             return pin
 
-    def load(self, allocate: Callable[[int], Lease]) -> Pin:
+    def load(self, allocate: Callable[[int], Reservation]) -> Pin:
         """Bring it back into memory, if it has left. Only its own query may."""
         pin = self.pin()
         if not pin.block.is_on_disk:

@@ -8,10 +8,10 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from pelton.partials.header import BranchRead, Part, Zone
-from pelton.planner.errors import DataError
+from pelton.planner.common.errors import DataError
+from pelton.planner.logical.values import printable
 from pelton.planner.partials.formulas import Formula
 from pelton.planner.partials.recipe import Recipe
-from pelton.planner.values import printable
 
 _CANNOT_TELL = "Pelton can't tell a Source's rows from others, but can once CREATE TABLE has read them"
 

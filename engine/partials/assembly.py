@@ -5,21 +5,21 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from pelton.kernels.native.store import CompileTally
+from pelton.common.stats import Stats, merged_stats
+from pelton.kernels.compiler.store import CompileTally
 from pelton.kernels.vectors.vector import BATCH_ROWS
-from pelton.memory.shelf import Shelved, table_of
+from pelton.memory.table_store import StoredBatch, table_of
 from pelton.partials.held import scan_of
-from pelton.planner.building import distinct, keeping, same_values
-from pelton.planner.catalog import Field
-from pelton.planner.expressions import conjunction
-from pelton.planner.naming import unique_names
+from pelton.planner.common.naming import unique_names
+from pelton.planner.logical.building import distinct, keeping, same_values
+from pelton.planner.logical.catalog import Field
+from pelton.planner.logical.expressions import conjunction
+from pelton.planner.logical.plan import Direction, Join, JoinKind, Plan, Sort
+from pelton.planner.logical.statements import Query
 from pelton.planner.partials.states import Aggregation, ValueSet
-from pelton.planner.plan import Direction, Join, JoinKind, Plan, Sort
-from pelton.planner.statements import Query
 from pelton.planner.types import BIGINT
-from pelton.results.run import Run
-from pelton.session import Session
-from pelton.stats import Stats, merged_stats
+from pelton.session.query import Run
+from pelton.session.session import Session
 
 GROUP_NUMBER = Field("group", BIGINT)
 _MOST_BYTES_JOINED = 64 << 20
@@ -30,7 +30,7 @@ class Assembly:
     def __init__(self, session: Session, aggregation: Aggregation, compiles: CompileTally) -> None:
         self._session, self._aggregation, self._compiles = session, aggregation, compiles
         self._runs: list[Run] = []
-        self._shelved: list[list[Shelved]] = []
+        self._stored: list[list[StoredBatch]] = []
 
     @property
     def stats(self) -> Stats:
@@ -44,8 +44,8 @@ class Assembly:
     def table(self, plan: Plan) -> pa.Table:
         """What doesn't fit lies on disk. The rest counts against the limit until this assembly has gone."""
         run = self.run(plan)
-        self._shelved.append(run.shelved())
-        return table_of(self._shelved[-1], run.schema)
+        self._stored.append(run.stored())
+        return table_of(self._stored[-1], run.schema)
 
     def states(self, groups: pa.Table, values: Sequence[Plan], *, may_repeat: bool) -> pa.Table:
         """One row for each of the `groups`, with a list of its rows among each of the sets' `values`."""

@@ -14,9 +14,9 @@ from decimal import Decimal
 from functools import partial
 from types import CodeType, FunctionType, MethodType, ModuleType
 
-from pelton.kernels.python.definitions import UserDefinition
-from pelton.kernels.python.origins import is_installed
-from pelton.kernels.translator.drivers import StateClass
+from pelton.kernels.udf.python.definitions import UserDefinition
+from pelton.kernels.udf.python.origins import is_installed
+from pelton.kernels.udf.translator.drivers import StateClass
 from pelton.planner.partials.cut import digest
 
 _CONSTANTS = (type(None), bool, int, float, str, bytes, Decimal, dt.date, dt.timedelta)

@@ -8,19 +8,19 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from pelton.kernels.evaluator.projection import Projection
-from pelton.kernels.functions.hashing import hash_of
-from pelton.kernels.native.memory import window
-from pelton.kernels.native.store import CompileTally
+from pelton.io.arrow.streams import StreamTable
+from pelton.io.arrow.table import ArrowTable, batch_of
+from pelton.io.table import BaseTable
+from pelton.kernels.compiler.memory import window
+from pelton.kernels.compiler.store import CompileTally
+from pelton.kernels.expression.evaluator.projection import Projection
+from pelton.kernels.functions.scalar.hashing import hash_of
 from pelton.kernels.vectors.vector import BATCH_ROWS
-from pelton.planner.catalog import Table
-from pelton.planner.errors import DataError, NotSupportedError
-from pelton.planner.expressions import Column
+from pelton.planner.common.errors import DataError, NotSupportedError
+from pelton.planner.logical.catalog import Table
+from pelton.planner.logical.expressions import Column
 from pelton.planner.types import Family
-from pelton.session import Session
-from pelton.sources.arrow import ArrowTable, batch_of
-from pelton.sources.reader import BaseTable
-from pelton.sources.streams import StreamTable
+from pelton.session.session import Session
 
 _ODD_FACTOR = np.uint64(0x9E3779B97F4A7C15)
 

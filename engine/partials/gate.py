@@ -7,18 +7,18 @@ from functools import partial
 
 import pyarrow as pa
 
-from pelton.kernels.grouping.admission import Admission
-from pelton.kernels.native.store import CompileTally
-from pelton.planner.binder.recipe_writing import PartialQuery
-from pelton.planner.building import scan
-from pelton.planner.expressions import Column, Expr
-from pelton.planner.plan import Plan, Project
-from pelton.planner.statements import Query
-from pelton.results.run import Run, schema_of
-from pelton.session import Session
-from pelton.sources.arrow import batch_of
-from pelton.sources.streams import StreamTable
-from pelton.stats import Stats, merged_stats
+from pelton.common.stats import Stats, merged_stats
+from pelton.io.arrow.streams import StreamTable
+from pelton.io.arrow.table import batch_of
+from pelton.kernels.compiler.store import CompileTally
+from pelton.kernels.operators.aggregate.admission import Admission
+from pelton.planner.logical.building import scan
+from pelton.planner.logical.expressions import Column, Expr
+from pelton.planner.logical.plan import Plan, Project
+from pelton.planner.logical.statements import Query
+from pelton.planner.partials.recipe_writing import PartialQuery
+from pelton.session.query import Run, schema_of
+from pelton.session.session import Session
 
 
 class Gate:

@@ -5,19 +5,16 @@ import os
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from pelton.catalog import state_fields
-from pelton.files.listing import Files
-from pelton.files.locations import has_wildcard
-from pelton.files.stores import path_of
-from pelton.memory.shelf import Shelf
+from pelton.io.filesystem.listing import Files
+from pelton.io.filesystem.locations import has_wildcard
+from pelton.io.filesystem.stores import path_of
+from pelton.memory.table_store import TableStore
 from pelton.partials import storage
 from pelton.partials.additivity import Additivity
 from pelton.partials.header import Header, InputError
 from pelton.partials.partial import Partial, naming
 from pelton.partials.reading import Piece
-from pelton.planner.binder.recipe_binding import BoundRecipe
-from pelton.planner.catalog import Catalog
-from pelton.planner.errors import (
+from pelton.planner.common.errors import (
     DataError,
     Error,
     NoPartialError,
@@ -25,10 +22,13 @@ from pelton.planner.errors import (
     ProgrammingError,
     UnregisteredError,
 )
+from pelton.planner.common.urls import redacted, url_of
+from pelton.planner.logical.catalog import Catalog
+from pelton.planner.logical.values import printable
 from pelton.planner.partials.recipe import Recipe
-from pelton.planner.urls import redacted, url_of
-from pelton.planner.values import printable
-from pelton.session import Session
+from pelton.planner.partials.recipe_binding import BoundRecipe
+from pelton.session.catalog import state_fields
+from pelton.session.session import Session
 
 Partials = Partial | str | os.PathLike[str] | Iterable[Partial | str | os.PathLike[str]]
 
@@ -42,7 +42,7 @@ def load_all(given: Partials, session: Session) -> list[Loaded]:
     items = [item for each in listed for item in _expanded(_checked(each))]
     if not items:
         raise ProgrammingError("There is nothing to merge: the list of partial results is empty")
-    load = functools.partial(_loaded, session.shelf())
+    load = functools.partial(_loaded, session.table_store())
     if sum(isinstance(item, str) for item in items) < 2:
         return list(map(load, items))
     pool = ThreadPoolExecutor(session.settings.workers, "pelton-loader")
@@ -77,11 +77,11 @@ def _expanded(item: Partial | str) -> Sequence[Partial | str]:
         return [item]
 
 
-def _loaded(shelf: Shelf, item: Partial | str) -> Loaded:
+def _loaded(table_store: TableStore, item: Partial | str) -> Loaded:
     if isinstance(item, Partial):
         return ", ".join(item.labels), item
     try:
-        return item, Partial(*storage.load(item, shelf))
+        return item, Partial(*storage.load(item, table_store))
     except Error as error:
         return item, error
 

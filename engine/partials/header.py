@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import msgspec
 
-from pelton.files.formats import format_of
-from pelton.files.listing import Files
-from pelton.files.opening import FileIdentity
-from pelton.planner.errors import DataError, Error
+from pelton.common.stats import Stats, merged_stats
+from pelton.io.filesystem.formats import format_of
+from pelton.io.filesystem.listing import Files
+from pelton.io.filesystem.opening import FileIdentity
+from pelton.planner.common.errors import DataError, Error
 from pelton.planner.partials.formulas import Formula
 from pelton.planner.partials.recipe import Recipe
-from pelton.stats import Stats, merged_stats
 
 # Early files of format 1 have one more SELECT around the VALUES of a subquery's CTE or UNION.
 _WRAPPED_VALUES = re.compile(

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from pelton.executors.task import Task
+from pelton.common.stats import Tally
+from pelton.io.arrow.table import batch_of
+from pelton.io.table import BaseTable, Reader, ScanRequest, spans
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch
 from pelton.memory.file_views import visiting
-from pelton.planner.building import scan
-from pelton.planner.catalog import Field
-from pelton.planner.plan import Scan
-from pelton.sources.arrow import batch_of
-from pelton.sources.reader import BaseTable, Reader, ScanRequest, spans
-from pelton.stats import Tally
+from pelton.planner.logical.building import scan
+from pelton.planner.logical.catalog import Field
+from pelton.planner.logical.plan import Scan
+from pelton.scheduler.task import Task
 
 
 class Later(NamedTuple):

@@ -7,10 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pelton.bound import BoundText
-from pelton.catalog import state_fields
-from pelton.files.opening import seconds_to_settle
-from pelton.kernels.native.store import CompileTally
+from pelton.io.filesystem.opening import seconds_to_settle
+from pelton.kernels.compiler.store import CompileTally
 from pelton.partials.assembly import Assembly
 from pelton.partials.gate import Gate
 from pelton.partials.header import Flags, Header
@@ -19,11 +17,13 @@ from pelton.partials.partial import Partial
 from pelton.partials.provenance import Provenance, file_set
 from pelton.partials.reading import Piece
 from pelton.partials.trimming import best_groups, order_of
-from pelton.planner.binder.recipe_writing import PartialQuery, bind_partial
+from pelton.planner.logical.plan import Plan
+from pelton.planner.partials.recipe_writing import PartialQuery, bind_partial
 from pelton.planner.partials.states import Aggregation
-from pelton.planner.plan import Plan
-from pelton.results.run import Run
-from pelton.session import Session
+from pelton.session.catalog import state_fields
+from pelton.session.prepared import BoundText
+from pelton.session.query import Run
+from pelton.session.session import Session
 
 
 def make_partial(

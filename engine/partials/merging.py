@@ -2,18 +2,18 @@
 
 import warnings
 
-from pelton.bound import Bound
-from pelton.catalog import StatementCatalog
-from pelton.kernels.native.store import CompileTally
+from pelton.api.result import Result
+from pelton.kernels.compiler.store import CompileTally
 from pelton.partials.assembly import Assembly
 from pelton.partials.gathering import Gathering, Partials, load_all
 from pelton.partials.header import Header
 from pelton.partials.partial import Partial, naming
 from pelton.partials.reading import finalized, groups_of, values_of
-from pelton.planner.errors import Error, IncompleteResultWarning
-from pelton.planner.statements import Statement
-from pelton.results.result import Result
-from pelton.session import Session
+from pelton.planner.common.errors import Error, IncompleteResultWarning
+from pelton.planner.logical.statements import Statement
+from pelton.session.catalog import StatementCatalog
+from pelton.session.prepared import Bound
+from pelton.session.session import Session
 
 
 def merge(session: Session, given: Partials, *, drops: bool) -> Partial:

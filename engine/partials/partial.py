@@ -7,12 +7,12 @@ from typing import Any
 
 import pyarrow as pa
 
-from pelton.files.stores import path_of
+from pelton.common.stats import Stats
+from pelton.io.filesystem.stores import path_of
 from pelton.partials import storage
 from pelton.partials.header import Header, InputError, InputFile, Trace
-from pelton.planner.errors import DataError, Error, ProgrammingError, UnregisteredError
-from pelton.planner.values import printable
-from pelton.stats import Stats
+from pelton.planner.common.errors import DataError, Error, ProgrammingError, UnregisteredError
+from pelton.planner.logical.values import printable
 
 _LABELS_SHOWN = 3
 

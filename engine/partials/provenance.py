@@ -5,22 +5,22 @@ import uuid
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 
-from pelton.catalog import library
-from pelton.files.opening import FileIdentity
+from pelton.io.filesystem.opening import FileIdentity
+from pelton.io.table import BaseTable, FileSet
 from pelton.kernels import clock
-from pelton.kernels.functions.times.zones import session_rules
-from pelton.kernels.native.store import CompileTally
-from pelton.kernels.python.definitions import UserDefinition
+from pelton.kernels.compiler.store import CompileTally
+from pelton.kernels.functions.scalar.times.zones import session_rules
+from pelton.kernels.udf.python.definitions import UserDefinition
 from pelton.partials.code_digests import code_digest
 from pelton.partials.fingerprints import Fingerprints, unique
 from pelton.partials.header import BranchRead, Part, TableRead, Zone, input_file
-from pelton.planner.binder.recipe_writing import PartialQuery
-from pelton.planner.catalog import Table
-from pelton.planner.nesting import allowing_deep_nesting
+from pelton.planner.common.nesting import allowing_deep_nesting
+from pelton.planner.logical.catalog import Table
 from pelton.planner.partials.cut import digest, fingerprint
 from pelton.planner.partials.lineage import SESSION_ZONE, Lineage
-from pelton.session import Session
-from pelton.sources.reader import BaseTable, FileSet
+from pelton.planner.partials.recipe_writing import PartialQuery
+from pelton.session.catalog import library
+from pelton.session.session import Session
 
 
 def file_set(table: Table) -> FileSet:

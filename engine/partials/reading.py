@@ -12,12 +12,12 @@ from pelton.kernels.vectors.arrow_types import arrow_type, sql_type
 from pelton.memory.file_views import let_go, visiting
 from pelton.partials.checksum import is_list, value_bytes
 from pelton.partials.held import Later, scan_of
-from pelton.planner.catalog import Field
-from pelton.planner.errors import DataError
+from pelton.planner.common.errors import DataError
+from pelton.planner.logical.catalog import Field
+from pelton.planner.logical.plan import Plan
+from pelton.planner.logical.values import printable
 from pelton.planner.partials.recipe import widened
 from pelton.planner.partials.states import Aggregation
-from pelton.planner.plan import Plan
-from pelton.planner.values import printable
 
 
 class Piece(NamedTuple):

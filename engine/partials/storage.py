@@ -9,13 +9,13 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from pelton.files.staging import staged
+from pelton.io.filesystem.staging import staged
 from pelton.kernels.vectors.arrow_types import arrow_type, sql_type
 from pelton.memory.file_views import view_of, visiting
-from pelton.memory.shelf import Shelf
+from pelton.memory.table_store import TableStore
 from pelton.partials.checksum import checksum, is_list
 from pelton.partials.header import Header
-from pelton.planner.errors import DataError, OperationalError
+from pelton.planner.common.errors import DataError, OperationalError
 from pelton.planner.types import Family
 
 FORMAT_VERSION = 1
@@ -62,12 +62,12 @@ def save(table: pa.Table, path: str) -> None:
         file.write(_file_checksum(written, start, len(_BLANK_CHECKSUM)))
 
 
-def load(path: str, shelf: Shelf | None = None) -> tuple[pa.Table, Header]:
-    """Where a `shelf` has no room, the table lies in a copy of the file, which nothing else can change."""
+def load(path: str, table_store: TableStore | None = None) -> tuple[pa.Table, Header]:
+    """Open a saved result. If the store has no room, it is read from a private copy of the file."""
     try:
         with pa.OSFile(path) as file:
-            if shelf and (size := file.size()):
-                content = shelf.keep_bytes(size, file.read_buffer)
+            if table_store and (size := file.size()):
+                content = table_store.keep_bytes(size, file.read_buffer)
             else:
                 content = file.read_buffer()
     except OSError as error:

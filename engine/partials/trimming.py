@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from pelton.partials.assembly import GROUP_NUMBER, Assembly, numbered
 from pelton.partials.reading import Piece, finalized
-from pelton.planner.building import keeping
-from pelton.planner.errors import ProgrammingError
-from pelton.planner.expressions import TRUE, Case, Column, Expr, Literal, conjunction
-from pelton.planner.plan import Aggregate, Direction, Filter, Limit, Plan, Project, Sort, SortKey
+from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.logical.building import keeping
+from pelton.planner.logical.expressions import TRUE, Case, Column, Expr, Literal, conjunction
+from pelton.planner.logical.plan import Aggregate, Direction, Filter, Limit, Plan, Project, Sort, SortKey
 
 
 def order_of(finishing: Sequence[Plan]) -> Sequence[SortKey]:

@@ -1,1 +1,1 @@
-"""Nested values, in the form that `pelton.planner.items` describes."""
+"""Nested values, in the form that `pelton.planner.types.items` describes."""

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 
+from pelton.kernels.compiler.memory import Text
 from pelton.kernels.declare import call, native
-from pelton.kernels.functions.texts.joining import joined_bytes
-from pelton.kernels.native.memory import Text
+from pelton.kernels.functions.scalar.texts.joining import joined_bytes
 from pelton.kernels.nested.decoding import decoded
 from pelton.kernels.nested.encoding import encoded
 from pelton.kernels.nested.scanning import after_items, between, count_items, item_end
-from pelton.planner.expressions import Call, Case, Coalesce, Expr, IsNull, Literal
+from pelton.planner.logical.expressions import Call, Case, Coalesce, Expr, IsNull, Literal
 from pelton.planner.types import BIGINT, BLOB, NULL, SqlType
 
 NO_ITEMS = Literal(b"", BLOB)

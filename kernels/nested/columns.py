@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Sequence
 
-from pelton.kernels.evaluator.nodes import NodeBuilder
-from pelton.kernels.generator.lower import lower
+from pelton.kernels.expression.evaluator.nodes import NodeBuilder
+from pelton.kernels.expression.generator.lower import lower
 from pelton.kernels.nested import building
 from pelton.kernels.nested.decoding import decoded
 from pelton.kernels.nested.encoding import encoded
 from pelton.kernels.nested.spans import Spans, join, split
-from pelton.kernels.vectors.vector import Batch, Lazy, Selection, Vector, nulls
-from pelton.planner.expressions import Coalesce, Column, Expr, Literal
-from pelton.planner.items import NULL_ITEM
-from pelton.planner.nested_types import element_of
+from pelton.kernels.vectors.vector import AnyVector, Batch, Selection, Vector, nulls
+from pelton.planner.logical.expressions import Coalesce, Column, Expr, Literal
 from pelton.planner.types import SqlType
+from pelton.planner.types.items import NULL_ITEM
+from pelton.planner.types.nested_types import element_of
 
 
 def explode(lists: Vector) -> tuple[Selection, Vector]:
@@ -49,7 +49,7 @@ def structs_of(fields: Sequence[Vector], rows: int, type: SqlType, valid: int) -
 def computed(build: Callable[..., Expr], *vectors: Vector, rows: int = 0) -> Vector:
     """An expression of the columns that `vectors` hold. `rows` counts only if there are none."""
     expression = build(*[Column(at, vector.type, "") for at, vector in enumerate(vectors)])
-    columns: dict[int, Lazy] = dict(enumerate(vectors))
+    columns: dict[int, AnyVector] = dict(enumerate(vectors))
     batch = Batch(vectors[0].rows if vectors else rows, columns)
     return (
         NodeBuilder()(lower(expression)).evaluate(batch).flat() if batch.rows else nulls(expression.type, 0)

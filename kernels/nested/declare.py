@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
 from pelton.kernels.declare import SCALARS, arrow, call, key_of
-from pelton.kernels.vectors.vector import Lazy
-from pelton.planner.catalog import Signature, Wildcard
-from pelton.planner.expressions import Call, Closure, Expr
+from pelton.kernels.vectors.vector import AnyVector
+from pelton.planner.logical.catalog import Signature, Wildcard
+from pelton.planner.logical.expressions import Call, Closure, Expr
 from pelton.planner.types import SqlType
 
-Declared = TypeVar("Declared", bound=Callable[..., Lazy])
+Declared = TypeVar("Declared", bound=Callable[..., AnyVector])
 
 _KEYS: set[str] = set()
 
@@ -20,7 +20,7 @@ class Invocation(NamedTuple):
 
     call: Call
     rows: int
-    apply: Callable[[int, Sequence[Lazy]], Lazy]
+    apply: Callable[[int, Sequence[AnyVector]], AnyVector]
 
 
 def on_vectors(*, can_fail: bool = False) -> Callable[[Declared], Declared]:

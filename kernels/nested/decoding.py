@@ -1,13 +1,13 @@
 """Items as values."""
 
 from pelton.kernels.comparing import interval_key
+from pelton.kernels.compiler.declare import helper
+from pelton.kernels.compiler.memory import I64, U8, Text
+from pelton.kernels.compiler.primitives import bits_float, choose, make_text, swap_bytes, wide
 from pelton.kernels.declare import call, native
-from pelton.kernels.native.declare import helper
-from pelton.kernels.native.memory import I64, U8, Text
-from pelton.kernels.native.primitives import bits_float, choose, make_text, swap_bytes, wide
 from pelton.kernels.nested.encoding import ESCAPE, SIGN
 from pelton.kernels.nested.scanning import FLOAT_ITEM_BYTES, INTERVAL_ITEM_BYTES, between, is_present
-from pelton.planner.expressions import Expr, Literal
+from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.types import NULL, ZERO_TAG, Family, SqlType
 
 

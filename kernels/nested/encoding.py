@@ -3,10 +3,9 @@
 from dataclasses import replace
 
 from pelton.kernels.comparing import NAN_BITS, interval_key
-from pelton.kernels.declare import call, native
-from pelton.kernels.native.declare import helper
-from pelton.kernels.native.memory import I64, U8, Text
-from pelton.kernels.native.primitives import (
+from pelton.kernels.compiler.declare import helper
+from pelton.kernels.compiler.memory import I64, U8, Text
+from pelton.kernels.compiler.primitives import (
     choose,
     copy_bytes,
     float_bits,
@@ -16,9 +15,9 @@ from pelton.kernels.native.primitives import (
     swap_bytes,
     wide,
 )
+from pelton.kernels.declare import call, native
 from pelton.kernels.nested.scanning import FLOAT_ITEM_BYTES, INTERVAL_ITEM_BYTES, token_end
-from pelton.planner import items
-from pelton.planner.expressions import FALSE, TRUE, Case, Expr, IsNull, Literal
+from pelton.planner.logical.expressions import FALSE, TRUE, Case, Expr, IsNull, Literal
 from pelton.planner.types import (
     BLOB,
     END_TAG,
@@ -31,6 +30,7 @@ from pelton.planner.types import (
     ZERO_TAG,
     Family,
     SqlType,
+    items,
 )
 
 SIGN = -(1 << 63)

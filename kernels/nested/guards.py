@@ -2,10 +2,10 @@
 
 from typing import Protocol
 
+from pelton.kernels.compiler.memory import Text
 from pelton.kernels.declare import call, native
-from pelton.kernels.functions.naming import named
-from pelton.kernels.native.memory import Text
-from pelton.planner.expressions import Expr
+from pelton.kernels.functions.scalar.naming import named
+from pelton.planner.logical.expressions import Expr
 
 
 class Guard(Protocol):

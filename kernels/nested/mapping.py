@@ -7,11 +7,11 @@ from pelton.kernels.nested.building import retyped
 from pelton.kernels.nested.declare import Invocation, on_vectors, vector_call
 from pelton.kernels.nested.decoding import decoded
 from pelton.kernels.nested.spans import Spans, join, split
-from pelton.kernels.vectors.vector import Deferred, Lazy, Taken, Vector
-from pelton.planner.expressions import Case, Column, Expr, Lambda, Literal
-from pelton.planner.nested import closed
-from pelton.planner.nested_types import element_of
+from pelton.kernels.vectors.vector import AnyVector, DictionaryVector, LazyVector, Vector
+from pelton.planner.logical.expressions import Case, Column, Expr, Lambda, Literal
+from pelton.planner.logical.nested import closed
 from pelton.planner.types import BIGINT, BLOB, SqlType
+from pelton.planner.types.nested_types import element_of
 
 
 class Element(NamedTuple):
@@ -47,7 +47,7 @@ def only_if(condition: Expr, piece: Expr) -> Expr:
 
 
 def over_items(
-    code: Callable[..., Lazy],
+    code: Callable[..., AnyVector],
     elements: Expr,
     result: Callable[[Element], Expr],
     type: SqlType,
@@ -64,8 +64,8 @@ def for_each_item(invocation: Invocation, spans: Spans, items: Vector, *captured
     if not items.rows:
         return items
     parents = spans.parents() if captured else None
-    repeated = [Taken(vector, parents) for vector in captured if parents]
-    return invocation.apply(items.rows, [items, Deferred(spans.positions), *repeated]).flat()
+    repeated = [DictionaryVector(vector, parents) for vector in captured if parents]
+    return invocation.apply(items.rows, [items, LazyVector(spans.positions), *repeated]).flat()
 
 
 @on_vectors()

@@ -2,20 +2,20 @@
 
 from collections.abc import Callable
 
+from pelton.kernels.compiler.declare import helper
+from pelton.kernels.compiler.memory import U8, Text
+from pelton.kernels.compiler.primitives import choose, make_text
 from pelton.kernels.declare import call, native
-from pelton.kernels.native.declare import helper
-from pelton.kernels.native.memory import U8, Text
-from pelton.kernels.native.primitives import choose, make_text
 from pelton.kernels.nested.declare import Invocation, on_vectors
 from pelton.kernels.nested.encoding import canonical
 from pelton.kernels.nested.mapping import Element, for_each_item, over_items
 from pelton.kernels.nested.scanning import is_present
 from pelton.kernels.nested.spans import Spans, join, split
-from pelton.kernels.sorting.sorter import Sorter
+from pelton.kernels.operators.sort.sorter import Sorter
 from pelton.kernels.vectors.buffers import ones, zeroed
 from pelton.kernels.vectors.vector import Selection, Vector
-from pelton.planner.expressions import FALSE, Expr
-from pelton.planner.plan import Direction
+from pelton.planner.logical.expressions import FALSE, Expr
+from pelton.planner.logical.plan import Direction
 from pelton.planner.types import BLOB, END_TAG, NULL_TAG, UINTEGER, SqlType
 
 

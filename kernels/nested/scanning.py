@@ -1,8 +1,8 @@
 """Finding the items of a nested value. These stay within its bytes whatever they are, as under a NULL."""
 
-from pelton.kernels.native.declare import helper
-from pelton.kernels.native.memory import Text
-from pelton.kernels.native.primitives import make_text
+from pelton.kernels.compiler.declare import helper
+from pelton.kernels.compiler.memory import Text
+from pelton.kernels.compiler.primitives import make_text
 from pelton.planner.types import END_TAG, FLOAT_TAG, INTERVAL_TAG, NESTED_TAG, NULL_TAG, TEXT_TAG, ZERO_TAG
 
 FLOAT_ITEM_BYTES = 9

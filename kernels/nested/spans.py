@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from pelton.kernels.native.declare import kernel
-from pelton.kernels.native.memory import I32, I64, U8, U32, Bools, Texts
-from pelton.kernels.native.primitives import copy_bytes, make_text
+from pelton.kernels.compiler.declare import kernel
+from pelton.kernels.compiler.memory import I32, I64, U8, U32, Bools, Texts
+from pelton.kernels.compiler.primitives import copy_bytes, make_text
 from pelton.kernels.nested.scanning import between, count_items, item_end
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.vector import Selection, Vector
-from pelton.planner.errors import DataError
+from pelton.planner.common.errors import DataError
 from pelton.planner.types import BIGINT, BLOB, SqlType
 
 _MOST = (1 << 31) - 1

@@ -5,17 +5,17 @@ from typing import TypeVar
 
 import pyarrow as pa
 
-from pelton.kernels.native.declare import kernel
-from pelton.kernels.native.memory import I32, I64, I128, INLINE_BYTES, U8, U32, Bools, Pointer, Texts
-from pelton.kernels.native.primitives import checked_multiply, empty_text, make_text, quotient
+from pelton.kernels.compiler.declare import kernel
+from pelton.kernels.compiler.memory import I32, I64, I128, INLINE_BYTES, U8, U32, Bools, Pointer, Texts
+from pelton.kernels.compiler.primitives import checked_multiply, empty_text, make_text, quotient
 from pelton.kernels.vectors import moves, uuids
 from pelton.kernels.vectors.arrow_layout import ArrowColumn, ArrowLayout
 from pelton.kernels.vectors.arrow_types import arrow_type
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate, ones
-from pelton.kernels.vectors.vector import Selection, Taken, Vector, nulls
-from pelton.planner.enums import code_type
-from pelton.planner.errors import DataError, InternalError
+from pelton.kernels.vectors.vector import DictionaryVector, Selection, Vector, nulls
+from pelton.planner.common.errors import DataError, InternalError
 from pelton.planner.types import BLOB, BOOLEAN, INTERVAL, MAX_DECIMAL_PRECISION, NULL, UUID, Family, SqlType
+from pelton.planner.types.enums import code_type
 
 Offsets = TypeVar("Offsets", bound=Pointer[int])
 OFFSETS = {pa.string(): I32, pa.binary(): I32, pa.large_string(): I64, pa.large_binary(): I64}
@@ -73,7 +73,7 @@ def _entries(structs: pa.StructArray, map_type: pa.MapType) -> pa.StructArray:
     return pa.StructArray.from_arrays([keys, values], fields=[map_type.key_field, map_type.item_field])
 
 
-def from_arrow(array: pa.Array, type: SqlType) -> Vector | Taken:
+def from_arrow(array: pa.Array, type: SqlType) -> Vector | DictionaryVector:
     """`array` as a column of `type`, which is its own type or one that it converts to without loss."""
     rows = len(array)
     if array.null_count == rows:
@@ -123,7 +123,7 @@ def _converted(array: pa.Array, type: SqlType) -> pa.Array:
         raise DataError(f"Could not read {array.type} values as {type}: {error}") from None
 
 
-def _from_dictionary(array: pa.DictionaryArray, type: SqlType) -> Vector | Taken:
+def _from_dictionary(array: pa.DictionaryArray, type: SqlType) -> Vector | DictionaryVector:
     values, codes = array.dictionary, array.indices
     if type.is_text and not type.is_nested and values.type not in OFFSETS:
         values = values.cast(pa.large_binary())
@@ -135,7 +135,7 @@ def _from_dictionary(array: pa.DictionaryArray, type: SqlType) -> Vector | Taken
         codes = codes.fill_null(len(values))
         values = pa.concat_arrays([values, pa.nulls(1, values.type)])
     selection = Selection(codes.buffers()[1].address + 4 * codes.offset, len(codes), codes)
-    return Taken(from_arrow(values, type), selection)
+    return DictionaryVector(from_arrow(values, type), selection)
 
 
 def _flags(bitmap: pa.Buffer, array: pa.Array) -> int:

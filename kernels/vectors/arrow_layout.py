@@ -4,14 +4,14 @@ import ctypes
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pelton.kernels.native.declare import kernel
-from pelton.kernels.native.memory import I32, I64, I128, INLINE_BYTES, U8, Bools, Texts
-from pelton.kernels.native.primitives import checked_multiply, copy_bytes
+from pelton.kernels.compiler.declare import kernel
+from pelton.kernels.compiler.memory import I32, I64, I128, INLINE_BYTES, U8, Bools, Texts
+from pelton.kernels.compiler.primitives import checked_multiply, copy_bytes
 from pelton.kernels.vectors import moves, uuids
 from pelton.kernels.vectors.buffers import aligned
 from pelton.kernels.vectors.utf8 import is_surely_utf8
 from pelton.kernels.vectors.vector import Vector
-from pelton.planner.errors import DataError
+from pelton.planner.common.errors import DataError
 from pelton.planner.types import BOOLEAN, INTERVAL, NULL, UUID, Family, SqlType
 
 Extent = tuple[int, int]

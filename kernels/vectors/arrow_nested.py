@@ -8,11 +8,11 @@ import pyarrow.compute as pc
 
 from pelton.kernels.nested import columns
 from pelton.kernels.nested.spans import Spans
-from pelton.kernels.vectors.vector import Taken, Vector
-from pelton.planner.nested_types import element_of
+from pelton.kernels.vectors.vector import DictionaryVector, Vector
 from pelton.planner.types import Family, SqlType
+from pelton.planner.types.nested_types import element_of
 
-Reading = Callable[[pa.Array, SqlType], Vector | Taken]
+Reading = Callable[[pa.Array, SqlType], Vector | DictionaryVector]
 
 
 def nested_vector(array: pa.Array, type: SqlType, valid: int, read: Reading) -> Vector:

@@ -2,10 +2,10 @@
 
 import pyarrow as pa
 
-from pelton.planner import nested_types, types
-from pelton.planner.enums import code_type
-from pelton.planner.errors import ProgrammingError
-from pelton.planner.types import Family, SqlType
+from pelton.planner import types
+from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.types import Family, SqlType, nested_types
+from pelton.planner.types.enums import code_type
 
 _ARROW = {
     types.NULL: pa.null(),

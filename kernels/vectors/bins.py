@@ -1,7 +1,7 @@
 """Orders rows by the bin that each belongs in."""
 
-from pelton.kernels.native.declare import kernel
-from pelton.kernels.native.memory import I32
+from pelton.kernels.compiler.declare import kernel
+from pelton.kernels.compiler.memory import I32
 
 
 @kernel

@@ -2,9 +2,9 @@
 
 from typing import Any, TypeVar
 
-from pelton.kernels.native.declare import helper, kernel
-from pelton.kernels.native.memory import I32, I64, I128, INLINE_BYTES, U8, U16, U32, Bools, Pointer, Texts
-from pelton.kernels.native.primitives import (
+from pelton.kernels.compiler.declare import helper, kernel
+from pelton.kernels.compiler.memory import I32, I64, I128, INLINE_BYTES, U8, U16, U32, Bools, Pointer, Texts
+from pelton.kernels.compiler.primitives import (
     choose,
     copy_bytes,
     match_mask,

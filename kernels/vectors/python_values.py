@@ -6,10 +6,10 @@ from itertools import islice
 from typing import Any
 
 from pelton.planner import types
-from pelton.planner.errors import DataError
-from pelton.planner.nested_types import struct_of
+from pelton.planner.common.errors import DataError
+from pelton.planner.logical.values import nested_python_value, python_container, python_map, python_value
 from pelton.planner.types import Family, Raw, SqlType
-from pelton.planner.values import nested_python_value, python_container, python_map, python_value
+from pelton.planner.types.nested_types import struct_of
 
 _MOMENTS = (Family.DATE, Family.TIMESTAMP, Family.TIMESTAMPTZ)
 

@@ -4,7 +4,7 @@ import ctypes
 import struct
 from collections.abc import Sequence
 
-from pelton.kernels.native.memory import INLINE_BYTES, read_text, text_view
+from pelton.kernels.compiler.memory import INLINE_BYTES, read_text, text_view
 from pelton.kernels.vectors.buffers import HeapBuffer
 from pelton.kernels.vectors.vector import Vector, storage
 from pelton.planner.types import BOOLEAN, Family, Raw, SqlType

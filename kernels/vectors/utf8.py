@@ -1,8 +1,8 @@
 """A quick proof that text is valid UTF-8, which spares most of it Arrow's check of every character."""
 
-from pelton.kernels.native.declare import helper
-from pelton.kernels.native.memory import U8
-from pelton.kernels.native.primitives import below_mask, match_mask
+from pelton.kernels.compiler.declare import helper
+from pelton.kernels.compiler.memory import U8
+from pelton.kernels.compiler.primitives import below_mask, match_mask
 
 _BLOCK_BYTES = 32
 

@@ -1,8 +1,8 @@
 """UUIDs between their raw form and Arrow's two: text, and 16 big-endian bytes."""
 
-from pelton.kernels.native.declare import helper, kernel
-from pelton.kernels.native.memory import I32, I64, U8, Texts
-from pelton.kernels.native.primitives import choose, swap_bytes
+from pelton.kernels.compiler.declare import helper, kernel
+from pelton.kernels.compiler.memory import I32, I64, U8, Texts
+from pelton.kernels.compiler.primitives import choose, swap_bytes
 
 TEXT_BYTES = 36
 _SIGN = -(1 << 63)

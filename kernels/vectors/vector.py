@@ -3,9 +3,9 @@
 A `Vector` is flat: values side by side, and a validity byte for each unless none is NULL. The value under
 a NULL is arbitrary, but a text's is always a view that is safe to read. Kernels take flat vectors only.
 
-Everything else is lazy. A `Taken` is some rows of another column: a filter's or a join's output, a constant,
-or a dictionary with its codes. A `Deferred` hasn't been read yet. So a column is decoded and gathered only
-when something needs it, and only for the rows that are left by then.
+A `DictionaryVector` is some rows of another column: a filter's or a join's output, a constant, or a
+dictionary with its codes. A `LazyVector` hasn't been read yet. So a column is decoded and gathered only when
+something needs it, and only for the rows that are left by then.
 """
 
 import ctypes
@@ -13,10 +13,10 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
 from typing import Any
 
-from pelton.kernels.native.memory import POINTERS, U32, AnyPointer
+from pelton.kernels.compiler.memory import POINTERS, U32, AnyPointer
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import allocate, ones, zeros
-from pelton.planner.errors import DataError
+from pelton.planner.common.errors import DataError
 from pelton.planner.types import SqlType
 
 BATCH_ROWS = 1 << 17
@@ -50,7 +50,7 @@ class Selection:
         return Selection(data, moves.select(mask, valid or mask, rows, wanted, data))
 
     @staticmethod
-    def where_true(column: "Lazy") -> "Selection":
+    def where_true(column: "AnyVector") -> "Selection":
         mask, codes = column.encoded()
         if codes is None:
             return Selection.where(mask.data, mask.valid, mask.rows)
@@ -120,16 +120,16 @@ class Vector:
             ctypes.memmove(valid, self.validity(), self.rows)
 
 
-class Deferred:
+class LazyVector:
     """A load that failed isn't tried again, since it may have left its decoder halfway."""
 
     __slots__ = ("_failure", "_load", "_loaded")
 
-    def __init__(self, load: Callable[[], "Vector | Taken"]) -> None:
+    def __init__(self, load: Callable[[], "Vector | DictionaryVector"]) -> None:
         self._load, self._failure = load, ""
-        self._loaded: Vector | Taken | None = None
+        self._loaded: Vector | DictionaryVector | None = None
 
-    def loaded(self) -> "Vector | Taken":
+    def loaded(self) -> "Vector | DictionaryVector":
         if self._failure:
             raise DataError(self._failure)
         if self._loaded is None:
@@ -140,8 +140,8 @@ class Deferred:
                 raise
         return self._loaded
 
-    def slice(self, start: int, rows: int) -> "Deferred":
-        return Deferred(lambda: self.loaded().slice(start, rows))
+    def slice(self, start: int, rows: int) -> "LazyVector":
+        return LazyVector(lambda: self.loaded().slice(start, rows))
 
     def flat(self) -> Vector:
         return self.loaded().flat()
@@ -150,10 +150,10 @@ class Deferred:
         return self.loaded().encoded()
 
 
-class Taken:
+class DictionaryVector:
     __slots__ = ("_flat", "selection", "source")
 
-    def __init__(self, source: "Lazy", selection: Selection) -> None:
+    def __init__(self, source: "AnyVector", selection: Selection) -> None:
         self.source, self.selection = source, selection
         self._flat: Vector | None = None
 
@@ -167,16 +167,16 @@ class Taken:
         """The innermost values, such as a dictionary, and this column's row numbers in them."""
         return self._resolved(nearest=False)
 
-    def slice(self, start: int, rows: int) -> "Vector | Taken":
+    def slice(self, start: int, rows: int) -> "Vector | DictionaryVector":
         if self._flat:
             return self._flat.slice(start, rows)
-        return Taken(self.source, self.selection.slice(start, rows))
+        return DictionaryVector(self.source, self.selection.slice(start, rows))
 
     def _resolved(self, *, nearest: bool) -> tuple[Vector, Selection]:
         # From the outside in, because the outermost selection is usually the shortest.
         source, selection = self.source, self.selection
         while not isinstance(source, Vector):
-            if isinstance(source, Deferred):
+            if isinstance(source, LazyVector):
                 source = source.loaded()
             elif nearest and source._flat:
                 source = source._flat
@@ -186,12 +186,12 @@ class Taken:
         return source, selection
 
 
-Lazy = Vector | Taken | Deferred
+AnyVector = Vector | DictionaryVector | LazyVector
 
 
-def repeated(value: Vector, rows: int) -> Taken:
+def repeated(value: Vector, rows: int) -> DictionaryVector:
     """The first row of `value`, `rows` times."""
-    return Taken(value, Selection(zeros(4 * rows), rows))
+    return DictionaryVector(value, Selection(zeros(4 * rows), rows))
 
 
 def nulls(type: SqlType, rows: int) -> Vector:
@@ -213,13 +213,13 @@ class Batch:
 
     __slots__ = ("columns", "rows")
 
-    def __init__(self, rows: int, columns: dict[Any, Lazy]) -> None:
+    def __init__(self, rows: int, columns: dict[Any, AnyVector]) -> None:
         self.rows, self.columns = rows, columns
 
     def take(self, selection: Selection, keys: Iterable[Any] | None = None) -> "Batch":
         columns = self.columns
         kept = columns if keys is None else keys
-        return Batch(selection.rows, {key: Taken(columns[key], selection) for key in kept})
+        return Batch(selection.rows, {key: DictionaryVector(columns[key], selection) for key in kept})
 
     def split(self, rows: int) -> tuple["Batch", "Batch"]:
         """The first `rows` rows, and the rest."""

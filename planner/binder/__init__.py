@@ -4,9 +4,9 @@
 syntax node in a plan.
 """
 
-from pelton.planner.binder.constraints import violations
-from pelton.planner.binder.literals import name_parameters
-from pelton.planner.binder.statements import bind
-from pelton.planner.binder.type_names import named_type
+from pelton.planner.binder.expression.literals import name_parameters
+from pelton.planner.binder.statement.constraints import violations
+from pelton.planner.binder.statement.statements import bind
+from pelton.planner.binder.syntax.type_names import named_type
 
 __all__ = ["bind", "name_parameters", "named_type", "violations"]

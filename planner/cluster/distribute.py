@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from pelton.planner.catalog import Functions
 from pelton.planner.cluster.placed import ClusterPolicy
 from pelton.planner.cluster.placing import Adapting, Placer, ScanKey
-from pelton.planner.expressions import conjuncts, definitions
+from pelton.planner.logical.catalog import Functions
+from pelton.planner.logical.expressions import conjuncts, definitions
+from pelton.planner.logical.plan import Plan
+from pelton.planner.logical.sending import Route, Send, Site
 from pelton.planner.physical import pipelines as p
 from pelton.planner.physical.cut import PhysicalPlan
 from pelton.planner.physical.exchanges import ExchangePolicy, Verdict, add_exchanges
-from pelton.planner.plan import Plan
-from pelton.planner.sending import Route, Send, Site
 
 
 def distribute(
@@ -61,7 +61,7 @@ def _judged_scans(
         if (verdict := judged.get((number, branch))) and plan.tables[source.table].is_portable:
             verdicts[key] = verdict
             if verdict.is_inserted:
-                starved[key] = len(conjuncts(first.predicate)) if isinstance(first, p.Select) else 0
+                starved[key] = len(conjuncts(first.predicate)) if isinstance(first, p.Filter) else 0
     return verdicts, starved
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from pelton.planner.expressions import AggregateCall
-from pelton.planner.frozen import frozen
+from pelton.planner.common.frozen import frozen
+from pelton.planner.logical.expressions import AggregateCall
+from pelton.planner.logical.sending import Route, Send, Site
 from pelton.planner.physical import pipelines as p
-from pelton.planner.sending import Route, Send, Site
 from pelton.planner.types import Family
 
 _UNUSED = p.Stage((), p.Collect(()))
@@ -98,7 +98,7 @@ def _independent_starts(stages: Sequence[p.Stage], stage: p.Stage) -> list[int]:
 
 def _depends_on_order(sink: p.Sink) -> bool:
     is_cut = isinstance(sink, p.Collect) and (sink.count is not None or sink.offset > 0)
-    return is_cut or isinstance(sink, p.Order | p.Graph | p.Loop)
+    return is_cut or isinstance(sink, p.Sort | p.Graph | p.Loop)
 
 
 def _is_exact(call: AggregateCall) -> bool:

@@ -7,14 +7,14 @@ must know whether the whole build has a NULL, and it has no equality in its cond
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pelton.planner.building import column_for, keeping, new_let_name
 from pelton.planner.cluster.placed import ClusterPolicy, Placed, bytes_of
-from pelton.planner.cost.estimates import Estimator
-from pelton.planner.equalities import Equality, split_equalities
-from pelton.planner.expressions import Column, Compare, Comparison, Expr, conjunction, conjuncts
+from pelton.planner.logical.building import column_for, keeping, new_let_name
+from pelton.planner.logical.equalities import Equality, split_equalities
+from pelton.planner.logical.expressions import Column, Compare, Comparison, Expr, conjunction, conjuncts
+from pelton.planner.logical.plan import Exchange, Join, JoinKind, Let, Plan, Project, Ref
+from pelton.planner.logical.sending import Route, Site
+from pelton.planner.optimizer.cost.estimates import Estimator
 from pelton.planner.physical.joins import DROPS_UNMATCHED, STRATEGIES
-from pelton.planner.plan import Exchange, Join, JoinKind, Let, Plan, Project, Ref
-from pelton.planner.sending import Route, Site
 
 # The build's keys go ahead to thin the probe side where that has this many times its rows.
 _WORTH_THINNING = 4

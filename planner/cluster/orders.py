@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import cast
 
-from pelton.planner.building import column_for, distinct, keeping, new_let_name, passed
-from pelton.planner.catalog import Functions
 from pelton.planner.cluster.placed import Placed
+from pelton.planner.logical.building import column_for, distinct, keeping, new_let_name, passed
+from pelton.planner.logical.catalog import Functions
+from pelton.planner.logical.plan import Aggregate, Direction, Exchange, Let, Limit, Project, Ref, Sort
+from pelton.planner.logical.sending import Route, Site
 from pelton.planner.physical.pipelines import OrderKeys
-from pelton.planner.plan import Aggregate, Direction, Exchange, Let, Limit, Project, Ref, Sort
-from pelton.planner.sending import Route, Site
 from pelton.planner.types import BIGINT_MAX
 
 _SAMPLED_PER_RANGE = 256

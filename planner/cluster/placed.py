@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from pelton.planner.building import extended
-from pelton.planner.expressions import Column, Expr
-from pelton.planner.frozen import frozen
+from pelton.planner.common.frozen import frozen
+from pelton.planner.logical.building import extended
+from pelton.planner.logical.expressions import Column, Expr
+from pelton.planner.logical.plan import Direction, Exchange, Named, Plan
+from pelton.planner.logical.sending import Route, Send, Site
 from pelton.planner.physical.stages import as_columns
-from pelton.planner.plan import Direction, Exchange, Named, Plan
-from pelton.planner.sending import Route, Send, Site
 
 _TEXT_BYTES = 16
 

@@ -5,18 +5,18 @@ from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import replace
 from typing import NamedTuple
 
-from pelton.planner import plan as logical
-from pelton.planner.building import filtered, keeping, new_let_name
-from pelton.planner.catalog import Functions
 from pelton.planner.cluster import orders
 from pelton.planner.cluster.joins import JoinPlacer
 from pelton.planner.cluster.placed import ClusterPolicy, Hashing, Placed
-from pelton.planner.cost.estimates import Estimator
-from pelton.planner.expressions import Column, Expr, conjuncts, definitions
+from pelton.planner.logical import plan as logical
+from pelton.planner.logical.building import filtered, keeping, new_let_name
+from pelton.planner.logical.catalog import Functions
+from pelton.planner.logical.expressions import Column, Expr, conjuncts, definitions
+from pelton.planner.logical.plan import Exchange, Plan
+from pelton.planner.logical.sending import Route, Site
+from pelton.planner.logical.values import printable
+from pelton.planner.optimizer.cost.estimates import Estimator
 from pelton.planner.physical.groups import aggregating_readers
-from pelton.planner.plan import Exchange, Plan
-from pelton.planner.sending import Route, Site
-from pelton.planner.values import printable
 
 # A run has 1,024 partitions, and each end of a range takes two.
 MOST_PARTITIONS = 512

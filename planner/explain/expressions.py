@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from pelton.planner import expressions as ex
-from pelton.planner.graphs import Arguments
-from pelton.planner.plan import Direction
+from pelton.planner.logical import expressions as ex
+from pelton.planner.logical.graphs import Arguments
+from pelton.planner.logical.plan import Direction
+from pelton.planner.logical.values import describe, printable
 from pelton.planner.types import VARCHAR
-from pelton.planner.values import describe, printable
 
 _MOST_VALUES_SHOWN = 8
 _KEYWORDS = {"~~": "LIKE", "~~*": "ILIKE"}

@@ -1,12 +1,12 @@
 """A logical plan as an indented tree."""
 
-from pelton.planner import plan as logical
+from pelton.planner.common.nesting import allowing_deep_nesting
 from pelton.planner.explain.expressions import Printer, limits
 from pelton.planner.explain.windows import window_calls
-from pelton.planner.expressions import TRUE
-from pelton.planner.nesting import allowing_deep_nesting
-from pelton.planner.plan import Plan
-from pelton.planner.values import printable
+from pelton.planner.logical import plan as logical
+from pelton.planner.logical.expressions import TRUE
+from pelton.planner.logical.plan import Plan
+from pelton.planner.logical.values import printable
 
 
 @allowing_deep_nesting

@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 
+from pelton.planner.common.nesting import allowing_deep_nesting
 from pelton.planner.explain.expressions import Printer, limits
 from pelton.planner.explain.windows import window_calls
-from pelton.planner.expressions import TRUE
-from pelton.planner.nesting import allowing_deep_nesting
+from pelton.planner.logical.expressions import TRUE
+from pelton.planner.logical.sending import Route
+from pelton.planner.logical.values import printable
 from pelton.planner.physical import pipelines as p
 from pelton.planner.physical.colocation import Colocation, Condition
 from pelton.planner.physical.cut import PhysicalPlan
 from pelton.planner.physical.exchanges import Verdict
-from pelton.planner.sending import Route
-from pelton.planner.values import printable
 
 # A stage, a pipeline within it, and a step within that; shorter for a whole pipeline or the stage's sink.
 Place = tuple[int, ...]
@@ -109,16 +109,16 @@ def _source(source: p.Source, plan: PhysicalPlan, show: Printer) -> str:
 
 def _operator(operator: p.Operator, show: Printer) -> str:
     match operator:
-        case p.Select(predicate, tests):
+        case p.Filter(predicate, tests):
             keys = [f"{show(test.column)} among the keys of stage {test.stage + 1}" for test in tests]
             return "Filter " + "; ".join([show(predicate)] * (predicate != TRUE) + keys)
-        case p.Compute(outputs):
+        case p.Project(outputs):
             return f"Compute {show.named(outputs)}"
         case p.Exchange(columns):
             return f"Round-robin exchange: {show.list(columns)}"
-        case p.KeepBest(keys, count):
+        case p.TopN(keys, count):
             return f"Keep the best {count} by {show.order(keys)}"
-        case p.KeepBestPerGroup(groups, key, direction, count):
+        case p.TopNPerGroup(groups, key, direction, count):
             return f"Keep the best {count} by {show.order([(key, direction)])} within {show.list(groups)}"
         case p.Unnest(_, element, elements):
             return f"Unnest {show.named([(element, elements)])}"
@@ -148,6 +148,6 @@ def _sink(sink: p.Sink, show: Printer) -> str:
             return f"Build on {show.list(keys) or '()'}: {show.list(columns)}"
         case p.Graph(function, arguments, ends, weight):
             return f"Graph {show.graph(function, arguments, ends, weight)}"
-        case p.Order(_, keys, offset, count, groups):
+        case p.Sort(_, keys, offset, count, groups):
             within = f" within {show.list(key for key, _ in keys[:groups])}" if groups else ""
             return f"Sort by {show.order(keys[groups:]) or '()'}{limits(offset, count)}{within}"

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from pelton.planner.explain.expressions import Printer
-from pelton.planner.expressions import Expr
-from pelton.planner.frames import Exclusion, Side, Unit, WindowCall
-from pelton.planner.plan import Named
+from pelton.planner.logical.expressions import Expr
+from pelton.planner.logical.frames import Exclusion, Side, Unit, WindowCall
+from pelton.planner.logical.plan import Named
 
 
 def window_calls(calls: Iterable[Named], show: Printer) -> str:

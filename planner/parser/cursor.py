@@ -4,7 +4,7 @@ from collections.abc import Callable
 from enum import IntEnum, auto
 from typing import NoReturn, TypeVar
 
-from pelton.planner.errors import NotSupportedError
+from pelton.planner.common.errors import NotSupportedError
 from pelton.planner.parser.errors import excerpt, syntax_error
 from pelton.planner.parser.tokens import Kind, Token
 from pelton.planner.parser.tree import Node
@@ -114,14 +114,14 @@ class Cursor:
             self.fail()
 
     def listed(self, rule: Rule[Item]) -> list[Item]:
-        """One or more items between commas, of which one may trail."""
+        """One or more items between commas, of which one may provenance."""
         items = [rule(self)]
         while self.accept(",") and not self.is_after_list():
             items.append(rule(self))
         return items
 
     def listed_until(self, closer: str, rule: Rule[Item]) -> list[Item]:
-        """Any number of items between commas, of which one may trail, and then `closer`."""
+        """Any number of items between commas, of which one may provenance, and then `closer`."""
         items = []
         while not self.accept(closer):
             items.append(rule(self))

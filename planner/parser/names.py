@@ -1,6 +1,6 @@
 """Names and aliases, and which keywords can serve as them."""
 
-from pelton.planner.keywords import RESERVED_WORDS, words
+from pelton.planner.common.keywords import RESERVED_WORDS, words
 from pelton.planner.parser import syntax
 from pelton.planner.parser.cursor import Cursor
 from pelton.planner.parser.tokens import Kind, Token

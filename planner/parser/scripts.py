@@ -3,17 +3,17 @@
 from dataclasses import dataclass
 from itertools import groupby
 
-from pelton.planner.errors import ProgrammingError
-from pelton.planner.nesting import allowing_deep_nesting
+from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.common.nesting import allowing_deep_nesting
 from pelton.planner.parser import syntax
 from pelton.planner.parser.cursor import Cursor
-from pelton.planner.parser.expressions import expression
-from pelton.planner.parser.named_windows import spell_out_windows
-from pelton.planner.parser.queries import query
-from pelton.planner.parser.statements import statement
+from pelton.planner.parser.expression.expressions import expression
+from pelton.planner.parser.expression.type_names import type_name
+from pelton.planner.parser.query.named_windows import spell_out_windows
+from pelton.planner.parser.query.queries import query
+from pelton.planner.parser.statement.statements import statement
 from pelton.planner.parser.tokens import Token, name_parameters, tokenize
 from pelton.planner.parser.tree import Node
-from pelton.planner.parser.type_names import type_name
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,10 +3,9 @@
 from itertools import product
 from typing import NamedTuple
 
-from pelton.planner.catalog import Table
 from pelton.planner.explain.expressions import Printer
-from pelton.planner.partials.expansion import Expansion
-from pelton.planner.plan import (
+from pelton.planner.logical.catalog import Table
+from pelton.planner.logical.plan import (
     Filter,
     Joining,
     JoinKind,
@@ -18,6 +17,7 @@ from pelton.planner.plan import (
     Unnest,
     Values,
 )
+from pelton.planner.partials.expansion import Expansion
 
 
 class Branch(NamedTuple):

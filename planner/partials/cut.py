@@ -9,12 +9,11 @@ import hashlib
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-from pelton.planner.building import ONE_ROW
-from pelton.planner.catalog import Table
-from pelton.planner.errors import NoPartialError
+from pelton.planner.common.errors import NoPartialError
 from pelton.planner.explain.expressions import Printer
-from pelton.planner.partials.expansion import Expansion, Nodes
-from pelton.planner.plan import (
+from pelton.planner.logical.building import ONE_ROW
+from pelton.planner.logical.catalog import Table
+from pelton.planner.logical.plan import (
     Aggregate,
     Filter,
     Graph,
@@ -34,7 +33,8 @@ from pelton.planner.plan import (
     Values,
     Window,
 )
-from pelton.planner.values import printable
+from pelton.planner.logical.values import printable
+from pelton.planner.partials.expansion import Expansion, Nodes
 
 _OBSTACLES = {
     Aggregate: "another aggregation",

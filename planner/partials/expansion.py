@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from pelton.planner.catalog import Table
-from pelton.planner.plan import Let, Plan, Ref, Scan
+from pelton.planner.logical.catalog import Table
+from pelton.planner.logical.plan import Let, Plan, Ref, Scan
 
 # By their `id`.
 Nodes = dict[int, Plan]

@@ -6,24 +6,12 @@ A recipe has only the outermost query's text. A merge compares these formulas to
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
-from pelton.planner import expressions as ex
-from pelton.planner.catalog import Functions
-from pelton.planner.errors import DataError
+from pelton.planner.common.errors import DataError
+from pelton.planner.common.keywords import quoted
 from pelton.planner.explain.windows import window_calls
-from pelton.planner.keywords import quoted
-from pelton.planner.partials.branches import Branch, branches, conditions_beneath
-from pelton.planner.partials.cut import Cut
-from pelton.planner.partials.formulas import (
-    Formula,
-    Spelling,
-    has_zone,
-    is_constant,
-    is_null,
-    is_rules,
-    shortened,
-    without_widening,
-)
-from pelton.planner.plan import (
+from pelton.planner.logical import expressions as ex
+from pelton.planner.logical.catalog import Functions
+from pelton.planner.logical.plan import (
     Aggregate,
     Filter,
     Graph,
@@ -38,6 +26,18 @@ from pelton.planner.plan import (
     Unnest,
     Values,
     Window,
+)
+from pelton.planner.partials.branches import Branch, branches, conditions_beneath
+from pelton.planner.partials.cut import Cut
+from pelton.planner.partials.formulas import (
+    Formula,
+    Spelling,
+    has_zone,
+    is_constant,
+    is_null,
+    is_rules,
+    shortened,
+    without_widening,
 )
 from pelton.planner.types import Family
 

@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Literal
 
-from pelton.planner import coercion
-from pelton.planner.binder.type_names import named_type
-from pelton.planner.errors import DataError
-from pelton.planner.frozen import frozen
-from pelton.planner.plan import Direction
+from pelton.planner.binder.syntax.type_names import named_type
+from pelton.planner.common.errors import DataError
+from pelton.planner.common.frozen import frozen
+from pelton.planner.logical import coercion
+from pelton.planner.logical.plan import Direction
+from pelton.planner.logical.values import printable
 from pelton.planner.types import NULL, SqlType
-from pelton.planner.values import printable
 
 # By an input's position among the keys and then the operands.
 InputTest = Callable[[int], bool]

@@ -10,8 +10,8 @@ from dataclasses import replace
 from enum import Enum
 from typing import NamedTuple
 
+from pelton.planner.logical.sending import Route
 from pelton.planner.physical import pipelines as p
-from pelton.planner.sending import Route
 
 
 class Condition(Enum):
@@ -80,7 +80,7 @@ def _consumers(pipeline: p.Pipeline, sink: p.Sink, policy: ColocationPolicy) -> 
 
 def _unmet(pipeline: p.Pipeline, stage: p.Stage, producers: int, consumers: int) -> tuple[Condition, ...]:
     sink, operators = stage.sink, pipeline.operators
-    are_maps = all(isinstance(operator, p.Select | p.Compute) for operator in operators)
+    are_maps = all(isinstance(operator, p.Filter | p.Project) for operator in operators)
     is_joined = isinstance(sink, p.Build) or any(isinstance(operator, p.Probe) for operator in operators)
     route = stage.send and stage.send.route
     met = {
@@ -97,6 +97,6 @@ def _is_keyed(sink: p.Sink) -> bool:
     match sink:
         case p.Group() | p.GroupEach():
             return any(part.keys for part in sink.parts)
-        case p.Build() | p.Order():
+        case p.Build() | p.Sort():
             return bool(sink.keys)
     return isinstance(sink, p.Graph)

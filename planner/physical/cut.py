@@ -3,23 +3,23 @@
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import field
 
-from pelton.planner import plan as logical
-from pelton.planner.building import passed
-from pelton.planner.catalog import Functions, Table
-from pelton.planner.errors import InternalError
-from pelton.planner.expressions import TRUE, Column, Definition, Expr, Literal, conjuncts, references
-from pelton.planner.frozen import frozen
-from pelton.planner.lazy import cached_property
+from pelton.planner.common.errors import InternalError
+from pelton.planner.common.frozen import frozen
+from pelton.planner.common.lazy import cached_property
+from pelton.planner.logical import plan as logical
+from pelton.planner.logical.building import passed
+from pelton.planner.logical.catalog import Functions, Table
+from pelton.planner.logical.expressions import TRUE, Column, Definition, Expr, Literal, conjuncts, references
+from pelton.planner.logical.plan import Plan
+from pelton.planner.logical.sending import Site
+from pelton.planner.logical.values import printable
 from pelton.planner.physical import joins, loops, sorts
 from pelton.planner.physical import pipelines as p
 from pelton.planner.physical.colocation import Colocation
 from pelton.planner.physical.exchanges import Verdict
 from pelton.planner.physical.groups import Grouping, aggregating_readers, as_grouping, reading
-from pelton.planner.physical.key_tests import route
+from pelton.planner.physical.runtime_filters import route
 from pelton.planner.physical.stages import Stages, as_columns, computing
-from pelton.planner.plan import Plan
-from pelton.planner.sending import Site
-from pelton.planner.values import printable
 
 
 @frozen
@@ -81,7 +81,9 @@ class _Cutter:
     def _has_limit(self) -> bool:
         return any(isinstance(node, logical.Limit) for node in self._whole.walk())
 
-    def pipelines(self, plan: Plan, needed: Set[Column], tests: Sequence[p.KeyTest]) -> list[p.Pipeline]:
+    def pipelines(
+        self, plan: Plan, needed: Set[Column], tests: Sequence[p.RuntimeFilter]
+    ) -> list[p.Pipeline]:
         """Pipelines that together yield `plan`'s rows, with at least the `needed` columns."""
         if isinstance(plan, logical.Scan):
             return [self._scan(plan, TRUE, tests)]
@@ -91,11 +93,11 @@ class _Cutter:
         applied = tuple(test for test in stuck if not test.optional)
         result = self._operator(plan, needed | {test.column for test in applied}, below)
         self.stages.note_tests(applied, None)
-        return [pipeline.then(p.Select(TRUE, applied)) for pipeline in result] if applied else result
+        return [pipeline.then(p.Filter(TRUE, applied)) for pipeline in result] if applied else result
 
     def _routed(
-        self, plan: Plan, tests: Sequence[p.KeyTest]
-    ) -> tuple[list[list[p.KeyTest]], list[p.KeyTest]]:
+        self, plan: Plan, tests: Sequence[p.RuntimeFilter]
+    ) -> tuple[list[list[p.RuntimeFilter]], list[p.RuntimeFilter]]:
         """A test passes an exchange only if the tasks below can make its filter too."""
         if id(plan) in self._aggregated:
             return [[]], list(tests)
@@ -107,14 +109,16 @@ class _Cutter:
         below, stuck = route(plan, passing)
         return below, stuck + [test for test in tests if test not in passing]
 
-    def _operator(self, plan: Plan, needed: Set[Column], tests: list[list[p.KeyTest]]) -> list[p.Pipeline]:
+    def _operator(
+        self, plan: Plan, needed: Set[Column], tests: list[list[p.RuntimeFilter]]
+    ) -> list[p.Pipeline]:
         match plan:
             case logical.Values(columns, rows):
                 values = tuple(tuple(v.value for v in row if isinstance(v, Literal)) for row in rows)
                 return [p.Pipeline(p.ReadValues(columns, values))]
             case logical.Filter(source, predicate):
                 below = self.pipelines(source, needed | predicate.references, tests[0])
-                return [pipeline.then(p.Select(predicate)) for pipeline in below]
+                return [pipeline.then(p.Filter(predicate)) for pipeline in below]
             case logical.Project(source, outputs):
                 outputs = tuple(output for output in outputs if output[0] in needed or output[1].is_serial)
                 below = self.pipelines(source, references(value for _, value in outputs), tests[0])
@@ -160,17 +164,17 @@ class _Cutter:
                 return [p.Pipeline(p.ReadStage(self._lets[name], columns, positions))]
         raise InternalError(f"No pipeline can run a {type(plan).__name__}")
 
-    def _scan(self, scan: logical.Scan, predicate: Expr, tests: Sequence[p.KeyTest]) -> p.Pipeline:
+    def _scan(self, scan: logical.Scan, predicate: Expr, tests: Sequence[p.RuntimeFilter]) -> p.Pipeline:
         self.tables.append(scan.table)
         self.stages.note_tests(tests, scan.table.estimated_rows() if tests else None)
-        conditions, key_tests = tuple(conjuncts(predicate)), tuple(tests)
+        conditions, runtime_filters = tuple(conjuncts(predicate)), tuple(tests)
         pipeline = p.Pipeline(
-            p.ReadTable(len(self.tables) - 1, scan.columns, scan.positions, conditions, key_tests)
+            p.ReadTable(len(self.tables) - 1, scan.columns, scan.positions, conditions, runtime_filters)
         )
-        return pipeline.then(p.Select(predicate, key_tests)) if conditions or tests else pipeline
+        return pipeline.then(p.Filter(predicate, runtime_filters)) if conditions or tests else pipeline
 
     def _union(
-        self, union: logical.UnionAll, needed: Set[Column], tests: list[list[p.KeyTest]]
+        self, union: logical.UnionAll, needed: Set[Column], tests: list[list[p.RuntimeFilter]]
     ) -> list[p.Pipeline]:
         result = []
         for branch, own_tests in zip(union.branches, tests, strict=True):
@@ -180,7 +184,7 @@ class _Cutter:
             result += computing(self.pipelines(branch, {column for _, column in outputs}, own_tests), outputs)
         return result
 
-    def _aggregate(self, aggregate: logical.Aggregate, tests: Sequence[p.KeyTest]) -> p.Pipeline:
+    def _aggregate(self, aggregate: logical.Aggregate, tests: Sequence[p.RuntimeFilter]) -> p.Pipeline:
         grouping = as_grouping(aggregate, self._functions)
         stage = self._group_stage(aggregate.source, [grouping], grouping.sink, tests)
         return p.Pipeline(p.ReadStage(stage, grouping.columns, grouping.positions))
@@ -201,7 +205,7 @@ class _Cutter:
             )
 
     def _group_stage(
-        self, source: Plan, groupings: Sequence[Grouping], sink: p.Sink, tests: Sequence[p.KeyTest]
+        self, source: Plan, groupings: Sequence[Grouping], sink: p.Sink, tests: Sequence[p.RuntimeFilter]
     ) -> int:
         if not (isinstance(source, logical.Exchange) and source.of_states):
             return self.stages.add(self._grouped(source, groupings, tests), sink)
@@ -210,7 +214,7 @@ class _Cutter:
         return stage
 
     def _grouped(
-        self, source: Plan, groupings: Sequence[Grouping], tests: Sequence[p.KeyTest]
+        self, source: Plan, groupings: Sequence[Grouping], tests: Sequence[p.RuntimeFilter]
     ) -> list[p.Pipeline]:
         computed = tuple(output for grouping in groupings for output in grouping.computed)
         sinks = [grouping.sink for grouping in groupings]
@@ -222,7 +226,7 @@ class _Cutter:
         )
 
     def _sent(
-        self, exchange: logical.Exchange, needed: Set[Column], tests: Sequence[p.KeyTest]
+        self, exchange: logical.Exchange, needed: Set[Column], tests: Sequence[p.RuntimeFilter]
     ) -> tuple[int, p.Columns]:
         sample, keys = None, dict(exchange.keys)
         if isinstance(exchange.sample, logical.Exchange):

@@ -16,7 +16,7 @@ from dataclasses import replace
 from pelton.planner.physical import pipelines as p
 
 # Each output row follows from one input row, and is final.
-_ROW_BY_ROW = (p.Select, p.Compute, p.Unnest, p.Probe, p.Exchange)
+_ROW_BY_ROW = (p.Filter, p.Project, p.Unnest, p.Probe, p.Exchange)
 # Each stage on demand runs inside its reader, on Python's stack.
 _DEEPEST_DEMAND = 16
 
@@ -45,7 +45,7 @@ def mark_early_stops(stages: Sequence[p.Stage], *, enabled: bool, has_state: boo
 
 
 def _has_limit(stage: p.Stage) -> bool:
-    return isinstance(stage.sink, p.Collect | p.Order) and stage.sink.count is not None
+    return isinstance(stage.sink, p.Collect | p.Sort) and stage.sink.count is not None
 
 
 def _stops_at_limit(stage: p.Stage) -> bool:
@@ -60,7 +60,7 @@ def _is_row_by_row(pipeline: p.Pipeline) -> bool:
 
 def _needs_every_row(sink: p.Sink) -> str | None:
     match sink:
-        case p.Order():
+        case p.Sort():
             return "a sort needs every row"
         case p.Build():
             return "a join hashes every row"

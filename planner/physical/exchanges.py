@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from pelton.planner.catalog import ColumnStatistics, Table
-from pelton.planner.cost import work
-from pelton.planner.cost.selectivity import UNKNOWN, selectivity
-from pelton.planner.expressions import TRUE, Column, conjunction, conjuncts
+from pelton.planner.logical.catalog import ColumnStatistics, Table
+from pelton.planner.logical.expressions import TRUE, Column, conjunction, conjuncts
+from pelton.planner.optimizer.cost.selectivity import UNKNOWN, selectivity
 from pelton.planner.physical import pipelines as p
+from pelton.planner.physical import work
 
 _SET_UP_NANOSECONDS, _ROW_NANOSECONDS = 1e6, 1.0
 # A call whose time can't be bounded counts as at least this in all. A wrong guess loses only the set-up.
@@ -98,9 +98,9 @@ class _Scan:
         # Statistics take time to gather, which is spent only where they could change the verdict.
         has_few_values = self._has_few_values if is_starved else lambda _: False
         below, above = self._around_cheap_filters(has_few_values)
-        if is_starved and below and isinstance(select := below[0], p.Select):
+        if is_starved and below and isinstance(select := below[0], p.Filter):
             rows *= selectivity(conjuncts(select.predicate), self._statistics)
-            rows *= UNKNOWN ** len(select.key_tests)
+            rows *= UNKNOWN ** len(select.runtime_filters)
         total = rows * sum(work.step(step, has_few_values) for step in (*above, self._sink))
         total = max(total, _UNBOUNDED_NANOSECONDS * self._is_unbounded)
         carried = p.columns_between(self._source, below, above, self._sink)
@@ -126,7 +126,7 @@ class _Scan:
 
     def exchanged(self) -> p.Pipeline:
         below, above = self._around_cheap_filters(self._has_few_values)
-        while above and isinstance(above[0], p.Compute) and self._moves_below(below, above):
+        while above and isinstance(above[0], p.Project) and self._moves_below(below, above):
             below, above = [*below, above[0]], above[1:]
         exchange = p.Exchange(p.columns_between(self._source, below, above, self._sink))
         return p.Pipeline(self._source, (*below, exchange, *above))
@@ -136,16 +136,16 @@ class _Scan:
     ) -> tuple[list[p.Operator], list[p.Operator]]:
         """The scan's own filter stays with it, as far as that is cheap, since dropped rows need no moving."""
         operators = list(self._pipeline.operators)
-        if not operators or not isinstance(select := operators[0], p.Select):
+        if not operators or not isinstance(select := operators[0], p.Filter):
             return [], operators
         terms, count = conjuncts(select.predicate), 0
-        while count < len(terms) and self._is_cheap(p.Select(terms[count]), has_few_values):
+        while count < len(terms) and self._is_cheap(p.Filter(terms[count]), has_few_values):
             count += 1
         cheap, costly = (
-            p.Select(conjunction(terms[:count]), select.key_tests),
-            p.Select(conjunction(terms[count:])),
+            p.Filter(conjunction(terms[:count]), select.runtime_filters),
+            p.Filter(conjunction(terms[count:])),
         )
-        return [cheap] * (cheap != p.Select(TRUE)), [*[costly] * (costly != p.Select(TRUE)), *operators[1:]]
+        return [cheap] * (cheap != p.Filter(TRUE)), [*[costly] * (costly != p.Filter(TRUE)), *operators[1:]]
 
     def _moves_below(self, below: list[p.Operator], above: list[p.Operator]) -> bool:
         """Only a scan, filters and projections ever lie below such an exchange."""

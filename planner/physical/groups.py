@@ -3,14 +3,14 @@
 from dataclasses import replace
 from typing import NamedTuple, cast
 
-from pelton.planner.building import built_in_aggregate, column_for
-from pelton.planner.catalog import Functions
-from pelton.planner.expressions import AggregateCall, Column, Expr
-from pelton.planner.nesting import SHALLOW
-from pelton.planner.nullability import is_non_null, non_null_columns
+from pelton.planner.common.nesting import SHALLOW
+from pelton.planner.logical.building import built_in_aggregate, column_for
+from pelton.planner.logical.catalog import Functions
+from pelton.planner.logical.expressions import AggregateCall, Column, Expr
+from pelton.planner.logical.nullability import is_non_null, non_null_columns
+from pelton.planner.logical.plan import Aggregate, Let, Named, Plan, Ref
 from pelton.planner.physical.pipelines import Columns, Group
 from pelton.planner.physical.stages import as_columns
-from pelton.planner.plan import Aggregate, Let, Named, Plan, Ref
 from pelton.planner.types import Family
 
 

@@ -2,24 +2,24 @@
 
 from collections.abc import Callable, Sequence, Set
 
-from pelton.planner.building import passed
-from pelton.planner.equalities import split_equalities, split_inequalities
-from pelton.planner.expressions import TRUE, Column, Expr, conjunction, conjuncts, references
-from pelton.planner.physical.key_tests import fits_in_a_word, tested_column
+from pelton.planner.logical.building import passed
+from pelton.planner.logical.equalities import split_equalities, split_inequalities
+from pelton.planner.logical.expressions import TRUE, Column, Expr, conjunction, conjuncts, references
+from pelton.planner.logical.plan import Join, JoinKind, Plan
 from pelton.planner.physical.pipelines import (
     Bound,
     Build,
     Columns,
-    KeyTest,
     Pipeline,
     Probe,
     ReadBuild,
+    RuntimeFilter,
     Yields,
 )
+from pelton.planner.physical.runtime_filters import fits_in_a_word, tested_column
 from pelton.planner.physical.stages import Stages, as_columns, computing
-from pelton.planner.plan import Join, JoinKind, Plan
 
-Cut = Callable[[Plan, Set[Column], Sequence[KeyTest]], list[Pipeline]]
+Cut = Callable[[Plan, Set[Column], Sequence[RuntimeFilter]], list[Pipeline]]
 
 # By kind and whether the left side is built: what the probe yields, and which build rows follow it
 # (True for the matched, False for the unmatched, None for none).
@@ -41,7 +41,7 @@ DROPS_UNMATCHED = (Yields.PAIRS, Yields.MATCHED, Yields.NOTHING)
 
 
 def cut_join(
-    join: Join, needed: Set[Column], tests: list[list[KeyTest]], stages: Stages, cut: Cut
+    join: Join, needed: Set[Column], tests: list[list[RuntimeFilter]], stages: Stages, cut: Cut
 ) -> list[Pipeline]:
     yields, build_rows = STRATEGIES[join.kind, join.build_left]
     probed, built = (join.right, join.left) if join.build_left else (join.left, join.right)
@@ -60,7 +60,7 @@ def cut_join(
 
     if yields in DROPS_UNMATCHED:
         probe_tests = probe_tests + [
-            KeyTest(stage, index, column)
+            RuntimeFilter(stage, index, column)
             for index, key in enumerate(keys)
             if not key.nulls_match and fits_in_a_word(key.left.type) and (column := tested_column(key.left))
         ]
@@ -85,7 +85,7 @@ def _bounds(terms: Sequence[Expr], probed: Set[Column], built: Set[Column]) -> t
 
 
 def _side(
-    side: Plan, read: Set[Column], keys: Sequence[Expr], tests: Sequence[KeyTest], cut: Cut
+    side: Plan, read: Set[Column], keys: Sequence[Expr], tests: Sequence[RuntimeFilter], cut: Cut
 ) -> tuple[list[Pipeline], Columns, Columns]:
     """One input's pipelines, the columns that they yield, and which of those are the keys."""
     key_columns, computed = as_columns(keys)

@@ -1,9 +1,9 @@
 """Turns a recursion into a Loop, and finds which of its stages need not run again each round."""
 
+from pelton.planner.logical.plan import Recursion
 from pelton.planner.physical import pipelines as p
 from pelton.planner.physical.joins import Cut
 from pelton.planner.physical.stages import Stages, computing
-from pelton.planner.plan import Recursion
 
 
 def cut_recursion(plan: Recursion, lets: dict[int, int], stages: Stages, cut: Cut) -> p.Pipeline:

@@ -8,13 +8,21 @@ from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY
 from enum import Enum
 
-from pelton.planner import tree
-from pelton.planner.expressions import TRUE, AggregateCall, Column, Definition, Expr, definitions, references
-from pelton.planner.frames import WindowCall
-from pelton.planner.frozen import frozen
-from pelton.planner.graphs import Arguments
-from pelton.planner.plan import Direction, Named
-from pelton.planner.sending import Send
+from pelton.planner.common import tree
+from pelton.planner.common.frozen import frozen
+from pelton.planner.logical.expressions import (
+    TRUE,
+    AggregateCall,
+    Column,
+    Definition,
+    Expr,
+    definitions,
+    references,
+)
+from pelton.planner.logical.frames import WindowCall
+from pelton.planner.logical.graphs import Arguments
+from pelton.planner.logical.plan import Direction, Named
+from pelton.planner.logical.sending import Send
 from pelton.planner.types import Raw
 
 Columns = tuple[Column, ...]
@@ -22,7 +30,7 @@ OrderKeys = tuple[tuple[Column, Direction], ...]
 
 
 @frozen
-class KeyTest:
+class RuntimeFilter:
     """`column` must be among the values of key number `key` of the Build in `stage`.
 
     An `optional` test only saves work, and may be skipped for any row. Below an aggregate it is not
@@ -128,7 +136,7 @@ class Build:
 
 
 @frozen
-class Order:
+class Sort:
     """Sort, then keep `count` rows after `offset`: overall, or per value of the first `groups` keys."""
 
     columns: Columns
@@ -148,7 +156,7 @@ class Graph:
     weight: Column | None
 
 
-Sink = Collect | Group | GroupEach | Build | Order | Graph
+Sink = Collect | Group | GroupEach | Build | Sort | Graph
 
 
 # Sources
@@ -156,13 +164,13 @@ Sink = Collect | Group | GroupEach | Build | Order | Graph
 
 @frozen
 class ReadTable:
-    """Splits that can't pass `conditions` or `key_tests` are skipped. Rows are tested by a later Select."""
+    """Splits that can't pass `conditions` or `runtime_filters` are skipped. Rows are tested by a later Filter."""
 
     table: int
     columns: Columns
     positions: tuple[int, ...]
     conditions: tuple[Expr, ...] = ()
-    key_tests: tuple[KeyTest, ...] = ()
+    runtime_filters: tuple[RuntimeFilter, ...] = ()
 
 
 @frozen
@@ -205,7 +213,7 @@ class ReadGraph(ReadStage):
 
 @frozen
 class ReadWindows(ReadStage):
-    """The rows of an Order, whose `groups` are partitions. The last of the `columns` are those of `calls`."""
+    """The rows of a Sort, whose `groups` are partitions. The last of the `columns` are those of `calls`."""
 
     calls: tuple[tuple[Column, WindowCall], ...]
 
@@ -217,18 +225,18 @@ Source = ReadTable | ReadValues | ReadStage
 
 
 @frozen
-class Select:
+class Filter:
     predicate: Expr = TRUE
-    key_tests: tuple[KeyTest, ...] = ()
+    runtime_filters: tuple[RuntimeFilter, ...] = ()
 
 
 @frozen
-class Compute:
+class Project:
     outputs: tuple[Named, ...]
 
 
 @frozen
-class KeepBest:
+class TopN:
     """Drop rows that can't be among the first `count` in this order."""
 
     keys: OrderKeys
@@ -236,7 +244,7 @@ class KeepBest:
 
 
 @frozen
-class KeepBestPerGroup:
+class TopNPerGroup:
     """Drop rows whose group has been seen to have `count` different values of `key` that come before."""
 
     groups: Columns
@@ -292,7 +300,7 @@ class Exchange:
     columns: Columns
 
 
-Operator = Select | Compute | KeepBest | KeepBestPerGroup | Unnest | Probe | Exchange
+Operator = Filter | Project | TopN | TopNPerGroup | Unnest | Probe | Exchange
 
 
 @frozen
@@ -305,8 +313,12 @@ class Pipeline:
 
     def stages_read(self) -> set[int]:
         parts = (self.source, *self.operators)
-        tests = [test for part in parts if isinstance(part, ReadTable | Select) for test in part.key_tests]
-        return {part.stage for part in (*parts, *tests) if isinstance(part, ReadStage | Probe | KeyTest)}
+        tests = [
+            test for part in parts if isinstance(part, ReadTable | Filter) for test in part.runtime_filters
+        ]
+        return {
+            part.stage for part in (*parts, *tests) if isinstance(part, ReadStage | Probe | RuntimeFilter)
+        }
 
 
 @frozen
@@ -351,7 +363,7 @@ def expressions_of(step: Operator | Sink) -> list[Expr]:
     """All that it computes, and the columns that it reads or defines."""
     if isinstance(step, GroupEach):
         return [value for part in step.parts for value in expressions_of(part)]
-    tests = step.key_tests if isinstance(step, Select) else ()
+    tests = step.runtime_filters if isinstance(step, Filter) else ()
     return [*tree.children(step, Expr), *(test.column for test in tests)]
 
 
@@ -369,7 +381,7 @@ def columns_between(
     """Those that the operators `below` yield, and that a later step reads."""
     columns = source.columns + (source.padding if isinstance(source, ReadBuild) else ())
     for operator in below:
-        if isinstance(operator, Compute):
+        if isinstance(operator, Project):
             columns = tuple(column for column, _ in operator.outputs)
         elif isinstance(operator, Unnest):
             columns = (*operator.kept, operator.element)

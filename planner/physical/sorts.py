@@ -1,16 +1,16 @@
-"""Turns sorts, limits within groups and windows into an Order stage, and the pipeline that reads it."""
+"""Turns sorts, limits within groups and windows into a Sort stage, and the pipeline that reads it."""
 
 from collections.abc import Sequence, Set
 from dataclasses import replace
 from typing import cast
 
-from pelton.planner.building import column_for, passed
-from pelton.planner.expressions import AggregateCall, Column, Expr, references
-from pelton.planner.frames import WindowCall
+from pelton.planner.logical.building import column_for, passed
+from pelton.planner.logical.expressions import AggregateCall, Column, Expr, references
+from pelton.planner.logical.frames import WindowCall
+from pelton.planner.logical.plan import Direction, Limit, LimitPerGroup, Named, Plan, Sort, SortKey, Window
 from pelton.planner.physical import pipelines as p
 from pelton.planner.physical.joins import Cut
 from pelton.planner.physical.stages import Stages, as_columns, computing
-from pelton.planner.plan import Direction, Limit, LimitPerGroup, Named, Plan, Sort, SortKey, Window
 
 # A group's bounds take a word for each row that is kept.
 _MOST_KEPT_PER_GROUP = 1024
@@ -19,7 +19,7 @@ _MOST_KEPT_PER_GROUP = 1024
 def cut_sort(
     plan: Sort | Limit | LimitPerGroup,
     needed: Set[Column],
-    tests: Sequence[p.KeyTest],
+    tests: Sequence[p.RuntimeFilter],
     stages: Stages,
     cut: Cut,
 ) -> p.Pipeline:
@@ -35,7 +35,7 @@ def cut_sort(
 
 
 def cut_window(
-    window: Window, needed: Set[Column], tests: Sequence[p.KeyTest], stages: Stages, cut: Cut
+    window: Window, needed: Set[Column], tests: Sequence[p.RuntimeFilter], stages: Stages, cut: Cut
 ) -> p.Pipeline:
     computed: dict[Expr, Column] = {}
 
@@ -63,9 +63,9 @@ def _ordered(
     computed: tuple[Named, ...],
     groups: Sequence[Expr],
     keys: Sequence[SortKey],
-    tests: Sequence[p.KeyTest],
+    tests: Sequence[p.RuntimeFilter],
     cut: Cut,
-) -> tuple[list[p.Pipeline], p.Order]:
+) -> tuple[list[p.Pipeline], p.Sort]:
     keys = (*((group, Direction()) for group in groups), *keys)
     key_columns, computed_keys = as_columns([key for key, _ in keys])
     computed += computed_keys
@@ -76,12 +76,12 @@ def _ordered(
     if computed:
         below = computing(below, passed(c for c in stored if c not in dict(computed)) + computed)
     order = tuple(zip(key_columns, (direction for _, direction in keys), strict=True))
-    return below, p.Order(stored, order, groups=len(groups))
+    return below, p.Sort(stored, order, groups=len(groups))
 
 
-def _keeping_best(below: list[p.Pipeline], sink: p.Order, count: int | None) -> list[p.Pipeline]:
+def _keeping_best(below: list[p.Pipeline], sink: p.Sort, count: int | None) -> list[p.Pipeline]:
     groups, keys = tuple(column for column, _ in sink.keys[: sink.groups]), sink.keys[sink.groups :]
     if count is None or (groups and not (keys and 0 < count <= _MOST_KEPT_PER_GROUP)):
         return below
-    best = p.KeepBestPerGroup(groups, *keys[0], count) if groups else p.KeepBest(keys, count)
+    best = p.TopNPerGroup(groups, *keys[0], count) if groups else p.TopN(keys, count)
     return [pipeline.then(best) for pipeline in below]

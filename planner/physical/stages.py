@@ -4,21 +4,21 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pelton.planner.building import column_for
-from pelton.planner.expressions import Column, Expr
+from pelton.planner.logical.building import column_for
+from pelton.planner.logical.expressions import Column, Expr
+from pelton.planner.logical.plan import Named
+from pelton.planner.logical.sending import Route, Send
 from pelton.planner.physical.pipelines import (
     Build,
     Columns,
-    Compute,
-    KeyTest,
     OrderKeys,
     Pipeline,
+    Project,
     ReadStage,
+    RuntimeFilter,
     Sink,
     Stage,
 )
-from pelton.planner.plan import Named
-from pelton.planner.sending import Route, Send
 
 
 class Stages:
@@ -38,7 +38,7 @@ class Stages:
         sends = [self.finished[each.stage].send if isinstance(each, ReadStage) else None for each in sources]
         return all(send and send.route is Route.BROADCAST for send in sends)
 
-    def note_tests(self, tests: Sequence[KeyTest], rows_tested: float | None) -> None:
+    def note_tests(self, tests: Sequence[RuntimeFilter], rows_tested: float | None) -> None:
         """Have the builds make the filters that `tests` use. One isn't worth more rows than it will test."""
         for test in tests:
             stage = self.finished[test.stage]
@@ -61,4 +61,4 @@ def as_columns(values: Sequence[Expr]) -> tuple[Columns, tuple[Named, ...]]:
 def computing(pipelines: Sequence[Pipeline], outputs: tuple[Named, ...]) -> list[Pipeline]:
     if all(column == value for column, value in outputs):
         return list(pipelines)
-    return [pipeline.then(Compute(outputs)) for pipeline in pipelines]
+    return [pipeline.then(Project(outputs)) for pipeline in pipelines]

@@ -1,0 +1,1 @@
+"""What users call: connections, cursors and results."""

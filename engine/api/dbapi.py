@@ -1,0 +1,203 @@
+"""PEP 249: the cursor, and the module's own types and constructors."""
+
+import datetime as dt
+import sys
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator
+from types import FrameType
+from typing import TYPE_CHECKING, Any, Self
+
+import pyarrow as pa
+
+from pelton.api import python_rows
+from pelton.api.commands import end_transaction
+from pelton.api.scripts import last_of, run_script
+from pelton.api.streaming import BatchStream
+from pelton.api.variables import variables_of
+from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.types import Family, SqlType
+from pelton.session.session import Parameters, Session
+
+if TYPE_CHECKING:
+    import pandas
+    import polars
+
+    from pelton.api.connection import Connection
+
+Row = tuple[Any, ...]
+
+_ROWS_CONVERTED_AT_ONCE = 2048
+
+
+class TypeCode(str):
+    """The name of a column's SQL type, which also equals the group that it is in, such as NUMBER."""
+
+    family: Family
+
+    @classmethod
+    def of(cls, type: SqlType) -> Self:
+        code = cls(type)
+        code.family = type.family
+        return code
+
+
+class _TypeGroup:
+    def __init__(self, *families: Family) -> None:
+        self._families = families
+
+    def __eq__(self, other: object) -> bool:
+        return other is self or (isinstance(other, TypeCode) and other.family in self._families)
+
+    def __hash__(self) -> int:
+        return hash(self._families)
+
+
+STRING = _TypeGroup(Family.TEXT, Family.JSON, Family.ENUM)
+BINARY = _TypeGroup(Family.BLOB)
+NUMBER = _TypeGroup(Family.INTEGER, Family.DECIMAL, Family.FLOAT)
+DATETIME = _TypeGroup(Family.DATE, Family.TIME, Family.TIMESTAMP, Family.TIMESTAMPTZ)
+ROWID = _TypeGroup()
+
+Date, Time, Timestamp, Binary = dt.date, dt.time, dt.datetime, bytes
+DateFromTicks, TimestampFromTicks = dt.date.fromtimestamp, dt.datetime.fromtimestamp
+
+
+def TimeFromTicks(ticks: float) -> dt.time:
+    return dt.datetime.fromtimestamp(ticks).time()
+
+
+class Cursor:
+    """Steps through a query's rows in bounded memory. Closing it, or executing again, cancels the query."""
+
+    rowcount = -1
+    description: list[Row] | None
+    _batch: pa.RecordBatch
+    _types: list[SqlType]
+
+    def __init__(self, connection: "Connection", session: Session) -> None:
+        self.connection, self._session, self.arraysize = connection, session, 1
+        self._is_closed = False
+        self._query: Generator[pa.RecordBatch, None, None] | None = None
+        self._reset()
+
+    def execute(self, text: str, params: Parameters = None) -> Self:
+        return self._execute(text, params, sys._getframe(1))
+
+    def executemany(self, text: str, params: Iterable[Parameters]) -> Self:
+        return self._execute_many(text, params, sys._getframe(1))
+
+    def fetchone(self) -> Row | None:
+        return next(iter(self.fetchmany(1)), None)
+
+    def fetchmany(self, size: int | None = None) -> list[Row]:
+        self._check_rows()
+        wanted, rows = self.arraysize if size is None else size, list[Row]()
+        while len(rows) < wanted and self._has_rows():
+            if not self._converted:
+                next_rows = pa.table(self._batch.slice(0, max(wanted - len(rows), _ROWS_CONVERTED_AT_ONCE)))
+                self._converted.extend(python_rows.rows_of(next_rows, self._types))
+            count = min(wanted - len(rows), len(self._converted))
+            rows += [self._converted.popleft() for _ in range(count)]
+            self._batch = self._batch.slice(count)
+        return rows
+
+    def fetchall(self) -> list[Row]:
+        return python_rows.rows_of(self.to_arrow_table(), self._types)
+
+    def to_arrow_table(self) -> pa.Table:
+        """The rows that haven't been fetched, as `df` and `pl` give them too."""
+        self._check_rows()
+        table = pa.Table.from_batches([self._batch, *self._batches])
+        self._batch = self._batch.slice(len(self._batch))
+        self._converted.clear()
+        return table
+
+    def df(self) -> "pandas.DataFrame":
+        return python_rows.to_pandas(self.to_arrow_table(), self._types)
+
+    def pl(self) -> "polars.DataFrame":
+        return python_rows.to_polars(self.to_arrow_table(), self._types)
+
+    def setinputsizes(self, sizes: object) -> None:
+        """Does nothing, as PEP 249 allows."""
+
+    def setoutputsize(self, size: object, column: object = None) -> None:
+        """Does nothing, as PEP 249 allows."""
+
+    def commit(self) -> None:
+        """End the transaction that BEGIN has opened on this cursor, if any."""
+        self._check_open()
+        end_transaction(self._session, commits=True)
+
+    def rollback(self) -> None:
+        """Undo the transaction that BEGIN has opened on this cursor, if any."""
+        self._check_open()
+        end_transaction(self._session, commits=False)
+
+    def close(self) -> None:
+        """A cursor with a session of its own rolls back, and drops its temporary tables."""
+        self._reset()
+        if not self._session.is_primary:
+            self._session.names.clear()
+        self._is_closed = True
+
+    def __iter__(self) -> Iterator[Row]:
+        return self
+
+    def __next__(self) -> Row:
+        if (row := self.fetchone()) is None:
+            raise StopIteration
+        return row
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _execute(self, text: str, params: Parameters, caller: FrameType) -> Self:
+        """It runs as far as the first rows, so that most errors are raised here."""
+        self._check_open()
+        self._reset()
+        if result := last_of(run_script(self._session, text, params, variables_of(caller))):
+            self._query = result._batches()
+            self._batches, self._types = BatchStream(self._query, None), result._types
+            self._batch = next(self._batches, None) or pa.RecordBatch.from_pylist([], result.schema)
+            self.description = [
+                (name, TypeCode.of(type), None, None, None, None, None)
+                for name, type in zip(result.columns, self._types, strict=True)
+            ]
+        return self
+
+    def _execute_many(self, text: str, params: Iterable[Parameters], caller: FrameType) -> Self:
+        self._check_open()
+        self._reset()
+        for each in params:
+            deque(self._batches, maxlen=0)
+            self._execute(text, each, caller)
+        return self
+
+    def _reset(self) -> None:
+        if self._query:
+            self._query.close()
+        self.description, self._batch, self._types = None, None, []
+        self._query, self._batches = None, BatchStream(iter(()), None)
+        self._converted: deque[Row] = deque()
+
+    def _has_rows(self) -> bool:
+        """`_batch` has those that are next, of which the first are `_converted`."""
+        while not len(self._batch):
+            if (batch := next(self._batches, None)) is None:
+                return False
+            self._batch = batch
+        return True
+
+    def _check_open(self) -> None:
+        if self._is_closed:
+            raise ProgrammingError("The cursor is closed")
+        self._session.check_open()
+
+    def _check_rows(self) -> None:
+        self._check_open()
+        if self.description is None:
+            raise ProgrammingError("There are no rows to fetch, since no query has been executed")

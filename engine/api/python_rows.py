@@ -1,0 +1,123 @@
+"""Arrow columns as the Python values, and the frames, that DuckDB's client gives."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from pelton.kernels.vectors.python_values import python_values
+from pelton.planner import types
+from pelton.planner.common.errors import DataError, InterfaceError, NotSupportedError
+from pelton.planner.common.naming import unique_names
+from pelton.planner.types import Family, SqlType
+
+_VALUES_AT_A_TIME = 1 << 17
+_NULLABLE_DTYPES = {
+    types.BOOLEAN: "boolean",
+    **{type: f"{'UInt' if type.storage[0] == 'U' else 'Int'}{8 * type.width}" for type in types.INTEGERS},
+}
+
+
+def rows_of(table: pa.Table, column_types: Sequence[SqlType]) -> list[tuple[Any, ...]]:
+    """Converts a slice at a time, so that Ctrl-C is heard in between."""
+    rows: list[tuple[Any, ...]] = []
+    step = max(_VALUES_AT_A_TIME // len(column_types), 1)
+    for start in range(0, table.num_rows, step):
+        rows += zip(*map(python_values, table.slice(start, step).columns, column_types), strict=True)
+    return rows
+
+
+def to_pandas(table: pa.Table, column_types: Sequence[SqlType]) -> Any:
+    pandas = optional_import("pandas")
+    columns = [
+        _series(pandas, column, type) for column, type in zip(table.columns, column_types, strict=True)
+    ]
+    return pandas.DataFrame(dict(zip(unique_names(table.column_names), columns, strict=True)), copy=False)
+
+
+def _series(pandas: Any, column: pa.ChunkedArray, type: SqlType) -> Any:
+    if type.is_nested:
+        values = [value for chunk in column.chunks for value in _nested_objects(pandas, chunk, type)]
+        return pandas.Series(_objects([pandas.NA if value is None else value for value in values]))
+    if type.family is Family.DECIMAL or type is types.HUGEINT:
+        # Through text, because pyarrow's direct cast doesn't always give the nearest double.
+        column = column.cast(pa.string()).cast(pa.float64())
+    elif type is types.DATE:
+        column = _as_timestamps(column)
+    elif type is types.INTERVAL:
+        column = pa.chunked_array([_as_durations(column)])
+    elif type.family is Family.ENUM:
+        categories = pandas.CategoricalDtype(type.members, ordered=True)
+        return column.cast(pa.string()).to_pandas().astype(categories)
+    elif type in (types.UUID, types.TIME_NS):
+        return pandas.Series(python_values(column, type), dtype=object)
+    elif column.null_count and type in _NULLABLE_DTYPES:
+        return column.to_pandas(types_mapper=lambda _: pandas.api.types.pandas_dtype(_NULLABLE_DTYPES[type]))
+    series = column.to_pandas()
+    # Without a copy it would be read-only, and users assign to their frames.
+    return series.copy() if column.num_chunks == 1 and not type.is_text else series
+
+
+def _nested_objects(pandas: Any, array: pa.Array, type: SqlType) -> list[Any]:
+    """A list is a NumPy array, which is masked if it holds a NULL."""
+    import numpy as np
+
+    if not type.is_list:
+        return python_values(array, type)
+    flat, (element,) = array.flatten(), type.children
+    missing = flat.is_null().to_numpy(zero_copy_only=False)
+    if element.is_text or element.family is Family.ENUM:
+        parts = _nested_objects(pandas, flat, element) if element.is_nested else flat.to_pylist()
+        values = _objects(parts)
+    else:
+        filled = flat.fill_null(pa.scalar(0).cast(flat.type)) if element in _NULLABLE_DTYPES else flat
+        values = _series(pandas, pa.chunked_array([filled]), element).to_numpy().copy()
+    lists, start = [], 0
+    for length in array.value_lengths().to_pylist():
+        span = slice(start, start := start + (length or 0))
+        is_masked = flat.null_count and missing[span].any()
+        lists.append(
+            None
+            if length is None
+            else np.ma.array(values[span], mask=missing[span])
+            if is_masked
+            else values[span]
+        )
+    return lists
+
+
+def _objects(values: list[Any]) -> Any:
+    import numpy as np
+
+    return np.fromiter(values, object, len(values))
+
+
+def _as_timestamps(dates: pa.ChunkedArray) -> pa.ChunkedArray:
+    try:
+        return dates.cast(pa.timestamp("us"))
+    except pa.ArrowInvalid:
+        raise DataError("A DATE is outside the range of pandas' timestamps. Cast it to VARCHAR") from None
+
+
+def _as_durations(intervals: pa.ChunkedArray) -> pa.Array:
+    try:
+        return pa.array(python_values(intervals, types.INTERVAL), pa.duration("us"))
+    except pa.ArrowInvalid:
+        raise DataError("An INTERVAL is too long for a frame's durations. Cast it to VARCHAR") from None
+
+
+def to_polars(table: pa.Table, column_types: Sequence[SqlType]) -> Any:
+    for position, type in enumerate(column_types):
+        if type is types.INTERVAL:  # Polars has no months.
+            durations = _as_durations(table.column(position))
+            table = table.set_column(position, table.column_names[position], durations)
+        elif type.holds(Family.INTERVAL):
+            raise NotSupportedError(f"A {type} in a Polars frame is not supported")
+    return optional_import("polars").from_arrow(table.rename_columns(unique_names(table.column_names)))
+
+
+def optional_import(name: str) -> Any:
+    try:
+        return __import__(name)
+    except ImportError:
+        raise InterfaceError(f"This needs {name}, which is not installed: pip install {name}") from None

@@ -1,0 +1,1 @@
+"""Statistics, the log and a small cache, which every layer uses."""

@@ -1,1 +1,0 @@
-"""Where tasks run: in worker processes, on threads, or in the caller."""

@@ -1,0 +1,1 @@
+"""Tables over files and Python objects, and the writers of files."""

@@ -1,0 +1,55 @@
+"""Chooses the table for some files."""
+
+import importlib
+from collections.abc import Mapping, Sequence
+
+from pelton.io.filesystem.choosing import different_formats
+from pelton.io.filesystem.formats import ARROW, CSV, JSON, PARQUET, SIGNATURES, format_of
+from pelton.io.filesystem.listing import Files, Listed
+from pelton.io.filesystem.opening import open_file
+from pelton.io.folders.table import FilesTable
+from pelton.planner.common.errors import NotSupportedError
+
+# Imported on first use, since most scripts read only one format.
+_TABLES = {
+    PARQUET: ("parquet.table", "ParquetTable"),
+    CSV: ("csv.table", "CsvTable"),
+    JSON: ("json.table", "JsonTable"),
+    ARROW: ("arrow.files", "ArrowFilesTable"),
+}
+
+
+def _table_type(format: str) -> type[FilesTable]:
+    module, name = _TABLES[format]
+    table: type[FilesTable] = getattr(importlib.import_module(f"pelton.io.{module}"), name)
+    return table
+
+
+def read_as(format: str, function: str, patterns: Sequence[str], given: Mapping[str, object]) -> FilesTable:
+    table = _table_type(format)
+    options = table.options_type.of(f"{function}()", given)
+    source = Files(patterns, options.filesystem)
+    return table(function, source, source.listed(format), options)
+
+
+def read_by_name(name: str, source: Files) -> FilesTable:
+    """In the format that the files' names tell, or else their first bytes."""
+    files = source.listed()
+    table = _table_type(_format_of(files))
+    return table(name, source, files, table.options_type())
+
+
+def _format_of(files: Sequence[Listed]) -> str:
+    examples = {format: listed.name for listed in reversed(files) if (format := format_of(listed.name))}
+    if len(examples) > 1:
+        one, other, *_ = reversed(examples.values())
+        raise different_formats(one, other)
+    if examples:
+        return next(iter(examples))
+    name, file = files[0]
+    if format := SIGNATURES.get(open_file(file).bytes_at(0, min(file.size, 4))):
+        return format
+    raise NotSupportedError(
+        f'The name of "{name}" tells no format that is supported. '
+        "Read it with read_csv, read_json, read_parquet or read_arrow"
+    )

@@ -1,0 +1,67 @@
+"""Table formats whose folders hold deleted rows beside live ones, and a log that says which are which."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from pelton.io.filesystem.partitions import PARTITION_PATH
+from pelton.io.filesystem.trees import Tree
+from pelton.planner.common.errors import NotSupportedError
+
+
+class _Lake(NamedTuple):
+    """A table's folder has a folder `log`, with an entry that fits `sign`.
+
+    Its data lies in the table's folder, or below it on a path that fits `layout`.
+    """
+
+    name: str
+    log: str
+    sign: str
+    layout: str
+
+
+_LAKES = (
+    # With column mapping, Delta puts files in folders with two random characters for a name.
+    _Lake("a Delta Lake", "_delta_log", ".*", rf"_change_data/.*|\w\w/|{PARTITION_PATH}"),
+    _Lake(
+        "an Iceberg",
+        "metadata",
+        r".*\.metadata\.json(\.gz)?|version-hint\.text|snap-.*\.avro",
+        rf"data/.*|{PARTITION_PATH}",
+    ),
+    _Lake("a Hudi", ".hoodie", r"hoodie\.properties", PARTITION_PATH),
+)
+
+
+def check_reading(tree: Tree, top: str, files: Iterable[str]) -> None:
+    """Raises if files that were found below `top` are a table's. A log's own files may be read."""
+    folders = {top}
+    for folder in {file.rpartition("/")[0] for file in files}:
+        while len(folder) > len(top) and folder not in folders:
+            folders.add(folder)
+            folder = folder.rpartition("/")[0]
+    suspects = [(folder, lake) for folder in sorted(folders) for lake in _LAKES]
+    for start in (top, *filter(tree.is_link, folders)):
+        above = tree.ancestors(start)
+        suspects += [
+            (folder, lake) for folder, way in above for lake in _LAKES if re.fullmatch(lake.layout, way)
+        ]
+    _refuse(tree, suspects, "Reading", "Its folder may hold rows that its log has deleted")
+
+
+def check_writing(tree: Tree, folders: Iterable[str]) -> None:
+    """Raises if any of the folders is a table's."""
+    suspects = [(folder, lake) for folder in folders for lake in _LAKES]
+    _refuse(tree, suspects, "Writing to", "Its log would not know of the change")
+
+
+def _refuse(tree: Tree, suspects: Sequence[tuple[str, _Lake]], action: str, reason: str) -> None:
+    suspects = [(folder, lake) for folder, lake in suspects if tree.may_hold(folder, lake.log)]
+    logs = tree.probed([posixpath.join(folder, lake.log) for folder, lake in suspects])
+    for (folder, lake), names in zip(suspects, logs, strict=True):
+        if any(re.fullmatch(lake.sign, name) for name in names):
+            raise NotSupportedError(
+                f'{action} "{folder or "."}", which is {lake.name} table, is not supported. {reason}'
+            )

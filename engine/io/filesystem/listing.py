@@ -1,0 +1,113 @@
+"""Turns paths, globs, folders and URLs into lists of files."""
+
+import glob
+import os
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from pelton.io.filesystem import lakes
+from pelton.io.filesystem.choosing import data_among
+from pelton.io.filesystem.descriptors import descriptor_of, file_behind
+from pelton.io.filesystem.formats import format_of
+from pelton.io.filesystem.locations import has_wildcard, locate
+from pelton.io.filesystem.opening import FileIdentity
+from pelton.io.filesystem.stores import Store
+from pelton.io.filesystem.trees import LocalTree, StoreTree, Tree
+from pelton.planner.common.errors import OperationalError
+from pelton.planner.common.urls import url_of, without_credentials
+
+
+class Listed(NamedTuple):
+    """`name` is the file's path in the words of the pattern that found it."""
+
+    name: str
+    file: FileIdentity
+
+
+class Files:
+    """What some patterns name, whenever they are `listed`."""
+
+    def __init__(self, patterns: Sequence[str], filesystem: object = None) -> None:
+        self._locations = [locate(pattern, filesystem) for pattern in patterns]
+        is_private = filesystem is not None or any(without_credentials(each) != each for each in patterns)
+        self._is_private = is_private and any(location.store for location in self._locations)
+
+    @property
+    def patterns(self) -> list[str]:
+        """Those by which another process would find the same files. Credentials are never passed on."""
+        return [] if self._is_private else [anchored(location.path) for location in self._locations]
+
+    def listed(self, format: str | None = None) -> list[Listed]:
+        """The files of each pattern in turn, in order of name. A folder gives those of one `format`."""
+        files = []
+        for path, store in self._locations:
+            found = _stored(path, store, format) if store else _local(path, format)
+            if not found:
+                kind = format or format_of(path)
+                raise OperationalError(f'No {kind + " " if kind else ""}file found at "{path}"')
+            files += found
+        return files
+
+
+def looks_like_path(name: str) -> bool:
+    """Whether an unknown table name was meant as files."""
+    return "/" in name or "*" in name or format_of(name) is not None or os.path.exists(name)
+
+
+def anchored(pattern: str) -> str:
+    """The pattern, such that it means the same from any working folder, whose own name is no glob."""
+    if url_of(pattern) or not pattern:
+        return pattern
+    path = os.path.expanduser(pattern)
+    return os.path.join(os.getcwd() if os.path.exists(path) else glob.escape(os.getcwd()), path)
+
+
+def _local(pattern: str, format: str | None) -> list[Listed]:
+    path, tree = os.path.expanduser(pattern), LocalTree()
+    if (descriptor := descriptor_of(path)) is not None:
+        return [Listed(path, tree.identity(file_behind(path, descriptor)))]
+    if os.path.isdir(path):
+        return _in_folder(tree, path.rstrip("/") or path, format)
+    if os.path.exists(path):
+        return _identified(tree, [path])
+    return _by_glob(path, lambda *_: tree) if "\0" not in path else []
+
+
+def _stored(pattern: str, store: Store, format: str | None) -> list[Listed]:
+    from pelton.io.filesystem.journal import committed
+
+    path, tree = pattern.rstrip("/") or pattern, StoreTree(store)
+    if tree.is_file(path):
+        return _identified(tree, [path])
+    # A name with brackets may be a folder's own.
+    if not has_wildcard(path.replace("[", "")) and (tree := committed(store, path, is_deep=True)).entries(
+        path
+    ):
+        return _in_folder(tree, path, format)
+    return _by_glob(path, lambda top, is_deep: committed(store, top, is_deep=is_deep))
+
+
+def _in_folder(tree: Tree, folder: str, format: str | None) -> list[Listed]:
+    files = tree.files(folder)
+    lakes.check_reading(tree, folder, files)
+    return _identified(tree, data_among(tree, files, format))
+
+
+def _by_glob(pattern: str, tree_at: Callable[[str, bool], Tree]) -> list[Listed]:
+    """If it finds nothing, its brackets are taken for part of a name."""
+    parts = pattern.split("/")
+    for wildcards in ("*?[", "*?")[: 1 + ("[" in pattern)]:
+        fixed = next((at for at, part in enumerate(parts) if set(part) & set(wildcards)), None)
+        if fixed is None:
+            break
+        top = "/".join(parts[:fixed]).rstrip("/") or "/" * pattern.startswith("/")
+        rest = [part if "[" in wildcards else part.replace("[", "[[]") for part in parts[fixed:]]
+        tree = tree_at(top, len(rest) > 1 or rest[0] == "**")
+        if files := set(tree.matches(top, rest)):
+            lakes.check_reading(tree, top, files)
+            return _identified(tree, files)
+    return []
+
+
+def _identified(tree: Tree, paths: Iterable[str]) -> list[Listed]:
+    return [Listed(path, tree.identity(path)) for path in sorted(paths)]

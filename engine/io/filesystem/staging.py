@@ -1,0 +1,154 @@
+"""The hidden folder in which a write is made whole before any of it is seen.
+
+    .pelton-<random>.staged/
+        lock           its writer holds an flock on this, which ends with the process however that ends
+        output         the new file or folder
+        scratch/       rows on their way there
+        old-<n>        a folder that was moved aside, where the two can't be exchanged in one step
+        old-<n>.home   a link to where that was
+
+While a folder is moved aside, `.pelton-<random>.staged.gap` is a link to its name, and lies beside that. It
+tells readers that something is missing.
+
+Whoever can take the lock knows that the writer is dead. It puts back any `old` whose home is missing, and
+removes the rest.
+"""
+
+import contextlib
+import errno
+import fcntl
+import os
+import re
+import secrets
+import shutil
+from collections.abc import Iterator
+from typing import BinaryIO, Self
+
+from pelton.common.log import log
+from pelton.io.filesystem import renames
+from pelton.io.filesystem.roles import GAP
+from pelton.io.filesystem.stores import failing_as
+
+STAGING_NAME = re.compile(r"\.pelton-[0-9a-f]{16}\.staged")
+_HOME = ".home"
+
+
+class Staging:
+    def __init__(self, parent: str) -> None:
+        clean_up(parent)
+        lock = None
+        # Another writer may take a new folder for a dead one, until it is locked.
+        while lock is None:
+            self.folder = os.path.join(parent, f".pelton-{secrets.token_hex(8)}.staged")
+            os.mkdir(self.folder)
+            try:
+                lock = _locked(self.folder, is_own=True)
+            except BaseException:
+                shutil.rmtree(self.folder, ignore_errors=True)
+                raise
+        self._lock, self._moved_aside = lock, 0
+        self.output, self.scratch = (os.path.join(self.folder, name) for name in ("output", "scratch"))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        _remove(self.folder, self._lock)
+
+    def clear(self) -> None:
+        for path in (self.output, self.scratch):
+            if os.path.lexists(path):
+                (shutil.rmtree if os.path.isdir(path) else os.unlink)(path)
+
+    def replace(self, staged: str, target: str, undo: contextlib.ExitStack) -> None:
+        """What was at `target` is kept in here, for `undo`."""
+        if renames.exchanged(staged, target):
+            undo.callback(renames.exchanged, staged, target)
+            return
+        aside, gap = self._new_place(), _gap_beside(target, self.folder)
+        os.symlink(os.path.relpath(target, self.folder), aside + _HOME)
+        os.symlink(os.path.basename(target), gap)
+        renames.sync(self.folder)
+        for source, place in ((target, aside), (staged, target)):
+            os.rename(source, place)
+            undo.callback(os.rename, place, source)
+        os.unlink(gap)
+        os.unlink(aside + _HOME)
+
+    def discard(self, target: str, undo: contextlib.ExitStack) -> None:
+        os.rename(target, aside := self._new_place())
+        undo.callback(os.rename, aside, target)
+
+    def _new_place(self) -> str:
+        self._moved_aside += 1
+        return os.path.join(self.folder, f"old-{self._moved_aside}")
+
+
+def _gap_beside(target: str, folder: str) -> str:
+    return os.path.join(os.path.dirname(target), os.path.basename(folder).removesuffix(".staged") + GAP)
+
+
+def clean_up(parent: str) -> None:
+    """Remove what dead writers have staged in this folder."""
+    with contextlib.suppress(OSError):
+        for name in filter(STAGING_NAME.fullmatch, os.listdir(parent)):
+            folder = os.path.join(parent, name)
+            with contextlib.suppress(OSError):
+                if not os.path.islink(folder) and (lock := _locked(folder, is_own=False)) is not None:
+                    log.info('Removing "%s", which a dead writer has left', folder)
+                    _remove(folder, lock)
+
+
+def _locked(folder: str, *, is_own: bool) -> int | None:
+    """Where a file system has no locks, a writer goes on, and nobody cleans up."""
+    path = os.path.join(folder, "lock")
+    try:
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+    except FileNotFoundError:
+        return None
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if os.path.samestat(os.fstat(descriptor), os.stat(path)):
+            return descriptor
+    except OSError as error:
+        if is_own and error.errno in (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP):
+            return descriptor
+    os.close(descriptor)
+    return None
+
+
+def _remove(folder: str, lock: int) -> None:
+    """It stays if it holds an old output that can't be put back."""
+    try:
+        with contextlib.suppress(OSError):
+            for name in os.listdir(folder):
+                old = os.path.join(folder, name.removesuffix(_HOME))
+                if name.endswith(_HOME) and _is_own(old):
+                    home = os.path.normpath(os.path.join(folder, os.readlink(old + _HOME)))
+                    if os.path.lexists(old) and not os.path.lexists(home):
+                        os.rename(old, home)
+                    with contextlib.suppress(FileNotFoundError):
+                        os.unlink(_gap_beside(home, folder))
+            shutil.rmtree(folder, ignore_errors=True)
+    finally:
+        os.close(lock)
+    # NFS keeps a deleted file under another name until it is closed, so the folder can go only now.
+    with contextlib.suppress(OSError):
+        os.rmdir(folder)
+
+
+def _is_own(path: str) -> bool:
+    """In a shared folder, another user's staging mustn't have us move things."""
+    return os.lstat(path + _HOME).st_uid == os.geteuid()
+
+
+@contextlib.contextmanager
+def staged(path: str) -> Iterator[BinaryIO]:
+    """A file that replaces `path` in one step, once it is whole and synced."""
+    parent = os.path.dirname(os.path.abspath(path))
+    with failing_as("write", path), Staging(parent) as staging:
+        with open(staging.output, "x+b") as file:
+            yield file
+        renames.sync(staging.output)
+        os.replace(staging.output, path)
+        renames.sync(parent)

@@ -1,0 +1,106 @@
+"""Tables from the Python objects that users register, or name in a query."""
+
+import os
+import sys
+from typing import Any
+
+import pyarrow as pa
+
+from pelton.io.arrow.streams import StreamTable, foreign_stream
+from pelton.io.arrow.table import ArrowTable
+from pelton.io.file_tables import read_by_name
+from pelton.io.filesystem.listing import Files
+from pelton.io.python.pandas import PandasTable
+from pelton.io.python.source import Source
+from pelton.io.python.table import SourceTable
+from pelton.io.table import BaseTable
+from pelton.planner.common.errors import Error, ProgrammingError
+from pelton.planner.types import MAX_DECIMAL_PRECISION
+
+
+def as_patterns(source: object) -> list[str] | None:
+    """`source` as paths or globs, if it is one or a list of them."""
+    items = list(source) if isinstance(source, list | tuple) else [source]
+    patterns = [os.fsdecode(item) for item in items if isinstance(item, str | os.PathLike)]
+    return patterns if patterns and len(patterns) == len(items) else None
+
+
+def is_table(source: object) -> bool:
+    if isinstance(source, Source):
+        return True
+    is_lazy = _is(source, "polars", "LazyFrame") or _is(source, "pyarrow.dataset", "Dataset", "Scanner")
+    return is_lazy or _is(source, "pandas", "DataFrame") or hasattr(type(source), "__arrow_c_stream__")
+
+
+def table_of(name: str, source: Any) -> BaseTable:
+    if patterns := as_patterns(source):
+        source = Files(patterns)
+    if isinstance(source, Files):
+        return read_by_name(name, source)
+    if isinstance(source, Source):
+        return _known_as(source, SourceTable(name, source))
+    if not is_table(source):
+        raise ProgrammingError(
+            f'A {type(source).__name__} can\'t be the table "{name}". Use paths, a pandas or Polars frame, '
+            "an Arrow table, dataset or stream, a Result, or a pelton.Source"
+        )
+    try:
+        table = _in_memory(name, source)
+        if not table.fields:
+            raise ValueError("it has no columns")
+        return _known_as(source, table)
+    except Error:
+        raise
+    except Exception as error:  # Each library has errors of its own.
+        raise ProgrammingError(f'A {type(source).__name__} can\'t be the table "{name}": {error}') from None
+
+
+def _known_as(source: object, table: BaseTable) -> BaseTable:
+    table.source_id, table.is_reusable = id(source), isinstance(source, pa.Table)
+    return table
+
+
+def _in_memory(name: str, source: Any) -> BaseTable:
+    if _is(source, "pandas", "DataFrame"):
+        return PandasTable(name, source)
+    if isinstance(source, pa.Table | pa.RecordBatch):
+        return ArrowTable(name, source if isinstance(source, pa.Table) else pa.table(source))
+    if _is(source, "polars", "DataFrame"):
+        return ArrowTable(name, _from_polars(source))
+    if _is(source, "pelton.api.result", "Result"):
+        return StreamTable(
+            name,
+            source.schema,
+            lambda at: (b.select(at) for b in source._batches()),
+            source._types,
+            definition=lambda: source._query()[0].plan,
+        )
+    if _is(source, "polars", "LazyFrame"):
+        schema = _from_polars(source.head(0).collect()).schema
+        return StreamTable(name, schema, lambda at: _from_polars(source.collect()).select(at).to_batches())
+    if _is(source, "pyarrow.dataset", "Dataset"):
+        return StreamTable(
+            name, source.schema, lambda at: source.to_batches(columns=[source.schema.names[i] for i in at])
+        )
+    if _is(source, "pyarrow.dataset", "Scanner"):
+        return StreamTable(
+            name, source.projected_schema, lambda at: (b.select(at) for b in source.to_batches())
+        )
+    return foreign_stream(name, source)
+
+
+def _from_polars(frame: Any) -> pa.Table:
+    """Arrow has no 128-bit integers, and is given the addresses of Python objects as if they were blobs."""
+    polars = sys.modules["polars"]
+    for name, dtype in frame.schema.items():
+        if dtype == polars.Object:
+            raise TypeError(f'its column "{name}" holds Python objects')
+        if str(dtype) in ("Int128", "UInt128"):
+            frame = frame.with_columns(frame[name].cast(polars.Decimal(MAX_DECIMAL_PRECISION, 0)))
+    return pa.table(frame)
+
+
+def _is(value: object, module: str, *classes: str) -> bool:
+    """`isinstance`, without importing a library that the caller hasn't."""
+    loaded = sys.modules.get(module)
+    return loaded is not None and isinstance(value, tuple(getattr(loaded, name) for name in classes))

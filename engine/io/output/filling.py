@@ -1,0 +1,72 @@
+"""Turns batches into the files of one output."""
+
+import os
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import BinaryIO
+
+import pyarrow as pa
+
+from pelton.io.filesystem.partitions import PartitionKey
+from pelton.io.output.buffering import stretches
+from pelton.io.output.files import Encoders, Encoding, OutputFile
+from pelton.planner.common.frozen import frozen
+from pelton.scheduler.host import use_kernels
+from pelton.scheduler.scheduler import Scheduler
+
+_LEAST_STRETCH_BYTES, _MOST_STRETCH_BYTES = 1 << 20, 64 << 20
+_STRETCHES_IN_THE_LIMIT = 32
+
+
+@frozen
+class Filling:
+    """The last columns of the `schema` are the texts of the `keys`."""
+
+    schema: pa.Schema
+    encoding: Encoding
+    keys: Sequence[PartitionKey]
+    is_folder: bool
+
+    def into(self, stream: BinaryIO, batches: Iterable[pa.RecordBatch], scheduler: Scheduler) -> None:
+        with _encoders(scheduler) as encoders:
+            self._fill(OutputFile("", self.encoding, stream), batches, encoders)
+
+    def files(
+        self, output: str, scratch: str, name: str, batches: Iterable[pa.RecordBatch], scheduler: Scheduler
+    ) -> list[str]:
+        """Returns the files' paths within `output`, each of which ends in `name` and an extension."""
+        files = []
+
+        def new_file(folder: str) -> OutputFile:
+            files.append(os.path.join(folder, name + self.encoding.extension))
+            return OutputFile(os.path.join(output, files[-1]) if self.is_folder else output, self.encoding)
+
+        if self.is_folder:
+            os.mkdir(output)
+        with _encoders(scheduler) as encoders:
+            if not self.keys:
+                self._fill(new_file(""), batches, encoders)
+                return files
+            from pelton.io.output.partitions import Partitioner
+
+            partitioner = Partitioner(
+                self.keys, new_file, encoders, scratch, encoders.most_bytes, scheduler.check_interrupt
+            )
+            partitioner.write(batches, self.schema)
+            encoders.wait()
+            scheduler.stats.record(spilled_bytes=partitioner.spilled_bytes)
+        return files
+
+    def _fill(self, file: OutputFile, batches: Iterable[pa.RecordBatch], encoders: Encoders) -> None:
+        for table, is_last in stretches(batches, self.schema, self.encoding.piece_rows, encoders.most_bytes):
+            encoders.add(file, table.slice, table.nbytes, is_last=is_last)
+        encoders.wait()
+
+
+def _encoders(scheduler: Scheduler) -> Encoders:
+    settings = scheduler.settings
+    share = settings.memory_limit // _STRETCHES_IN_THE_LIMIT
+    use_own_kernels = partial(use_kernels, settings.cache_directory, scheduler.compiles)
+    return Encoders(
+        settings.workers, min(max(share, _LEAST_STRETCH_BYTES), _MOST_STRETCH_BYTES), use_own_kernels
+    )

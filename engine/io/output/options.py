@@ -1,0 +1,106 @@
+"""The options of `write_parquet`, `write_csv` and COPY."""
+
+from collections.abc import Mapping
+from typing import Annotated, ClassVar
+
+from pelton.io.commit.targets import Mode
+from pelton.io.filesystem import formats
+from pelton.io.filesystem.options import ANYTHING, CHARACTER, SEPARATOR, TEXT, TEXTS, Checked, Options
+from pelton.io.text.options import FORMAT
+from pelton.planner.common.allowed import SWITCH, Between, OneOf, Phrase
+from pelton.planner.common.errors import NotSupportedError, ProgrammingError
+from pelton.planner.common.frozen import frozen
+from pelton.planner.common.urls import without_credentials
+
+_LINE_ENDS = {"\n": "\n", "\r\n": "\r\n", "\\n": "\n", "\\r\\n": "\r\n"}
+
+
+@frozen
+class WriteOptions(Options):
+    ignored = ("use_tmp_file", "preserve_order")
+    lacking: ClassVar[tuple[str, ...]] = (
+        "per_thread_output",
+        "filename_pattern",
+        "file_extension",
+        "file_size_bytes",
+        "return_files",
+    )
+
+    partition_by: Annotated[tuple[str, ...], TEXTS] = ()
+    write_partition_columns: Annotated[bool, SWITCH] = False
+    mode: Annotated[str, OneOf(*(mode.value for mode in Mode))] = Mode.ERROR
+    filesystem: Annotated[object, ANYTHING] = None
+
+    def __post_init__(self) -> None:
+        if self.mode == Mode.OVERWRITE_PARTITIONS and not self.partition_by:
+            raise ProgrammingError("The mode overwrite_partitions needs partition_by")
+
+
+@frozen
+class ParquetOptions(WriteOptions):
+    lacking = (*WriteOptions.lacking, "field_ids", "kv_metadata", "encryption_config", "row_groups_per_file")
+
+    compression: Annotated[
+        str,
+        Phrase("snappy", "zstd", "gzip", "brotli", "lz4", "none", uncompressed="none", lz4_raw="lz4"),
+        "codec",
+    ] = "snappy"
+    compression_level: Annotated[int | None, Between(-100, 22, whole=True)] = None
+    row_group_size: Annotated[int, Between(1, 1 << 26, whole=True)] = 122_880
+
+
+@frozen
+class LineOptions(WriteOptions):
+    """Of JSON Lines."""
+
+    lacking = (*WriteOptions.lacking, "array", "prefix", "suffix")
+
+    compression: Annotated[str, Phrase("auto", "none", "gzip", "zstd", uncompressed="none")] = "auto"
+    dateformat: Annotated[str, FORMAT, "date_format"] = ""
+    timestampformat: Annotated[str, FORMAT, "timestamp_format"] = ""
+
+
+@frozen
+class CsvOptions(LineOptions):
+    header: Annotated[bool, SWITCH] = True
+    delim: Annotated[str | None, SEPARATOR, "sep", "delimiter"] = None
+    quote: Annotated[str, CHARACTER, "quotechar"] = '"'
+    escape: Annotated[str, CHARACTER, "escapechar"] = ""
+    nullstr: Annotated[str, TEXT, "null", "na_rep"] = ""
+    new_line: Annotated[str, Checked("'\\n' or '\\r\\n'", _LINE_ENDS.__getitem__)] = "\n"
+    force_quote: Annotated[tuple[str, ...], TEXTS] = ()
+    escape_formulas: Annotated[bool, SWITCH] = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        delimiter = self.delim or ","
+        if delimiter in (self.quote, self.escape) or delimiter in self.nullstr:
+            raise ProgrammingError(
+                "The delimiter can't be the quote or the escape too, nor be part of nullstr"
+            )
+
+
+_OPTIONS: dict[str, type[WriteOptions]] = {
+    formats.PARQUET: ParquetOptions,
+    formats.CSV: CsvOptions,
+    formats.JSON: LineOptions,
+}
+_COPY_MODES = {mode.value: mode for mode in Mode if mode is not Mode.ERROR}
+
+
+def copy_options(path: str, given: Mapping[str, object]) -> WriteOptions:
+    """As in DuckDB, the format is CSV unless the name tells another, and a single file is replaced."""
+    rest, path = dict(given), without_credentials(path)
+    named = str(rest.pop("format", "") or formats.format_of(path) or formats.CSV).lower()
+    options = next((each for format, each in _OPTIONS.items() if format.lower() == named), None)
+    if options is None:
+        raise NotSupportedError(f"COPY to the format {named} is not supported")
+    try:
+        modes = [mode for name, mode in _COPY_MODES.items() if SWITCH.parse(rest.pop(name, False))]
+    except ValueError:
+        raise ProgrammingError(f"Each of {', '.join(_COPY_MODES)} in COPY must be {SWITCH}") from None
+    if len(modes) + ("mode" in rest) > 1:
+        raise ProgrammingError(f"COPY takes only one of mode, {', '.join(_COPY_MODES)}")
+    is_partitioned = bool(rest.get("partition_by"))
+    usual = Mode.ERROR if is_partitioned or path.endswith("/") else Mode.OVERWRITE
+    return options.of(f"COPY to {named}", {"mode": next(iter(modes), usual).value} | rest)

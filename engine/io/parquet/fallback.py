@@ -1,0 +1,71 @@
+"""Reads a column chunk with pyarrow: for the types, encodings and codecs that the kernels don't know."""
+
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pelton.io.filesystem.opening import FileIdentity, OpenFile
+from pelton.io.parquet import int96
+from pelton.io.parquet.footer import content_of, reading
+from pelton.io.parquet.layout import Leaf, RowGroup
+from pelton.io.parquet.metadata import metadata_of
+from pelton.kernels.vectors.arrow import from_arrow
+from pelton.kernels.vectors.vector import DictionaryVector, Vector
+from pelton.kernels.vectors.wide_decimals import LostDigitsError
+from pelton.planner.common.errors import DataError
+from pelton.planner.types import INTERVAL
+
+
+@lru_cache(4)
+def _known_metadata(file: FileIdentity) -> list[pq.FileMetaData]:
+    """A place to keep it. Parsing a footer for each of its chunks would take quadratic time."""
+    return []
+
+
+class ArrowChunk:
+    def __init__(self, file: OpenFile, group: RowGroup, leaf: Leaf) -> None:
+        self._type, self._name = leaf.type, leaf.name
+        with file.staying_unchanged(), reading(group.file.path), file.as_arrow() as source:
+            known = _known_metadata(group.file)
+            if not known:
+                known.append(metadata_of(content_of(file)).parsed)
+
+            def read(unit: str) -> pa.ChunkedArray:
+                reader = int96.reader_of(source, known[0], unit)
+                return reader.read_row_group(group.number, leaf.numbers, use_threads=False).column(0)
+
+            self._values = (
+                int96.checked(read, leaf, known[0], group.file.path)
+                if leaf.checks_int96
+                else read(leaf.int96_unit)
+            )
+            self._values.validate(full=True)
+            if len(self._values) != group.rows:
+                raise ValueError(f'column "{leaf.name}" has {len(self._values)} rows instead of {group.rows}')
+
+    def read(self, start: int, rows: int) -> Vector | DictionaryVector:
+        part = self._values.slice(start, rows)
+        is_text = self._type.is_text and not self._type.is_nested and not pa.types.is_decimal(part.type)
+        if part.num_chunks > 1 and is_text:
+            part = part.cast(pa.large_binary())
+        array = part.chunk(0) if part.num_chunks == 1 else part.combine_chunks()
+        if isinstance(array, pa.ExtensionArray):
+            array = array.storage
+        try:
+            return from_arrow(_intervals(array) if self._type is INTERVAL else array, self._type)
+        except LostDigitsError as error:
+            raise DataError(
+                f'{error}, in column "{self._name}". Read it with wide_decimals_as_text = true, and cast it'
+            ) from None
+
+
+def _intervals(stored: pa.Array) -> pa.Array:
+    """Parquet has months, days and milliseconds, where Arrow has nanoseconds."""
+    validity, content = stored.buffers()
+    count = stored.offset + len(stored)
+    parts = np.frombuffer(content, "<i4, <i4, <u4", count).astype("<i4, <i4, <i8")
+    parts["f2"] *= 10**6
+    buffers = [validity, pa.py_buffer(parts.tobytes())]
+    return pa.Array.from_buffers(pa.month_day_nano_interval(), len(stored), buffers, offset=stored.offset)

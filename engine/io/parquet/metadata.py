@@ -1,0 +1,101 @@
+"""pyarrow's reading of a footer. A column that pyarrow doesn't understand must not spoil the others.
+
+pyarrow refuses a whole file for one annotation, or for one type in the Arrow schema that some writers add.
+Such a footer is parsed again without them.
+"""
+
+from collections.abc import Set
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+# Where `pyarrow.parquet` has it from. That also loads every cloud's file system, for a twentieth of a start.
+from pyarrow._parquet import ParquetReader
+
+from pelton.io.filesystem.formats import PARQUET_MAGIC, PARQUET_TRAILER_BYTES
+from pelton.io.parquet import thrift
+from pelton.io.parquet.entries import Entries
+
+# The numbers of fields in parquet.thrift.
+_SCHEMA, _GROUPS, _NOTES, _ORDERS = 2, 4, 5, 7
+_PHYSICAL_TYPE, _CHILDREN, _CONVERTED_TYPE, _LOGICAL_TYPE = 1, 5, 6, 10
+_KNOWN_LOGICAL_TYPES = range(1, 19)
+_REFUSALS = (pa.ArrowException, OSError)
+
+
+class Metadata(NamedTuple):
+    """Of the columns that `parsed` has without their annotation, some had an `unknown` one, and some one that
+    is `invalid`. They go by their numbers among the leaves."""
+
+    parsed: Any
+    unknown: Set[int] = frozenset()
+    invalid: Set[int] = frozenset()
+
+
+def metadata_of(footer: bytes) -> Metadata:
+    """`footer` includes its trailer."""
+    with suppress(*_REFUSALS):
+        if not _has_undefined_type(parsed := _parsed(footer)):
+            return Metadata(parsed)
+    return _without_foreign_types(footer)
+
+
+def _without_foreign_types(footer: bytes) -> Metadata:
+    content = footer[:-PARQUET_TRAILER_BYTES]
+    Entries(content, (), 0)  # The decoder trusts its input, so this checks that it is well formed.
+    try:
+        fields = thrift.Decoder(content).struct()
+        unknown, invalid = _drop_annotations(fields)
+        if _NOTES in fields:
+            notes = fields[_NOTES][1][1]
+            notes[:] = [note for note in notes if note[1][1] != b"ARROW:schema"]
+        return Metadata(_parsed(_encoded(fields)), unknown, invalid)
+    except (TypeError, AttributeError):  # A field holds another kind of value than it should.
+        raise ValueError("its footer is malformed") from None
+
+
+def _drop_annotations(fields: thrift.Struct) -> tuple[set[int], set[int]]:
+    root, *elements = fields[_SCHEMA][1][1]
+    unknown, invalid, number = set(), set(), 0
+    for element in elements:
+        kinds = element.get(_LOGICAL_TYPE, (thrift.STRUCT, {}))[1]
+        if is_unknown := any(kind not in _KNOWN_LOGICAL_TYPES for kind in kinds):
+            del element[_LOGICAL_TYPE]
+        if _PHYSICAL_TYPE not in element or element.get(_CHILDREN, (thrift.I32, 0))[1]:
+            continue
+        if is_unknown:
+            unknown.add(number)
+        if not _is_understood(fields, root, element):
+            invalid.add(number)
+            element.pop(_LOGICAL_TYPE, None)
+            element.pop(_CONVERTED_TYPE, None)
+        number += 1
+    return unknown, invalid
+
+
+def _is_understood(fields: thrift.Struct, root: thrift.Struct, leaf: thrift.Struct) -> bool:
+    """By a footer of that column alone."""
+    alone = {number: field for number, field in fields.items() if number not in (_NOTES, _ORDERS)}
+    alone[_SCHEMA] = thrift.LIST, (thrift.STRUCT, [{**root, _CHILDREN: (thrift.I32, 1)}, leaf])
+    alone[_GROUPS] = thrift.LIST, (thrift.STRUCT, [])
+    try:
+        return not _has_undefined_type(_parsed(_encoded(alone)))
+    except _REFUSALS:
+        return False
+
+
+def _has_undefined_type(parsed: Any) -> bool:
+    """pyarrow says this both of a type that it doesn't know and of one that doesn't suit its column."""
+    return any(column.logical_type.type == "UNDEFINED" for column in parsed.schema)
+
+
+def _encoded(fields: thrift.Struct) -> bytes:
+    content = thrift.encoded(thrift.STRUCT, fields)
+    return content + len(content).to_bytes(4, "little") + PARQUET_MAGIC
+
+
+def _parsed(footer: bytes) -> Any:
+    reader = ParquetReader()
+    reader.open(pa.BufferReader(footer), arrow_extensions_enabled=True)
+    return reader.metadata

@@ -1,0 +1,188 @@
+"""Parquet files as one table: their common columns, their statistics, and the row groups worth reading."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from itertools import chain
+from typing import Annotated
+
+from pelton.common.stats import Tally
+from pelton.io.filesystem.formats import PARQUET
+from pelton.io.filesystem.opening import open_file
+from pelton.io.folders.options import FileOptions, typed
+from pelton.io.folders.table import FileScan, FilesTable
+from pelton.io.parquet.footer import Footer, footer_of
+from pelton.io.parquet.pages import DamagedError, Pages, UnfamiliarError
+from pelton.io.parquet.reader import GroupReader, ParquetReader
+from pelton.io.pruning import Extent, may_pass
+from pelton.io.sampling import SAMPLE_ROWS, passing_share, population
+from pelton.io.table import Reader, ScanRequest
+from pelton.planner.common.allowed import SWITCH, OneOf
+from pelton.planner.common.errors import Error
+from pelton.planner.common.frozen import frozen
+from pelton.planner.logical.catalog import ColumnStatistics, Field
+from pelton.planner.logical.expressions import And, Column, Expr
+from pelton.planner.physical.runtime_filters import fits_in_a_word
+from pelton.planner.types import DOUBLE, VARCHAR, SqlType
+
+_MOST_SAMPLED_PREDICATES = 256
+
+
+@frozen
+class _Options(FileOptions):
+    lacking = ("file_row_number", "binary_as_string", "encryption_config", "schema")
+
+    wide_decimals_as_text: Annotated[bool, SWITCH] = False
+    int96_unit: Annotated[str | None, OneOf("us", "ns")] = None
+
+
+class ParquetTable(FilesTable):
+    """Its estimates go by the footers that binding has read: all of them, or else the first."""
+
+    format, options_type, is_reusable = PARQUET, _Options, True
+    options: _Options
+
+    def _look_at_files(self) -> None:
+        self._footers: dict[int, Footer] = {}
+        self._statistics: dict[Field, ColumnStatistics] = {}
+        self._prepare([0])
+
+    def _prepare(self, numbers: Sequence[int]) -> None:
+        missing = [number for number in numbers if number not in self._footers]
+        wide_type = VARCHAR if self.options.wide_decimals_as_text else DOUBLE
+        footers = self.for_each_file(
+            missing, lambda number: footer_of(self.files[number].file, wide_type, self.options.int96_unit)
+        )
+        self._footers.update(zip(missing, footers, strict=True))
+
+    def _fields_of(self, number: int) -> Sequence[Field]:
+        return self._footers[number].fields
+
+    def _is_blank(self, number: int, position: int) -> bool:
+        footer = self._footers[number]
+        groups = zip(footer.group_rows, footer.extents(position), strict=True)
+        return not any(rows and extent.may_have_value for rows, extent in groups)
+
+    def _is_empty(self, number: int) -> bool:
+        return not any(self._footers[number].group_rows)
+
+    def _partition_types(self) -> Mapping[str, SqlType]:
+        try:
+            return dict(typed(json.loads(self._footers[0].partition_types or "{}")))
+        except (Error, ValueError, AttributeError):
+            return {}
+
+    def fingerprint(self) -> str:
+        """Without times, so that a file which is exported again each night is still the same."""
+        numbers = range(len(self.files))
+        self._prepare(numbers)
+        return repr([(f.file.path, f.file.size, f.checksum) for f in map(self._footers.__getitem__, numbers)])
+
+    def _readers_of(self, scan: FileScan, request: ScanRequest, stats: Tally) -> Reader:
+        footer, numbers = self._footers[scan.number], self._worth_reading(scan)
+        stats.record(splits_total=len(footer.group_rows), splits_pruned=len(footer.group_rows) - len(numbers))
+        columns = footer.columns(scan.positions if numbers else ())
+        return ParquetReader([column.id for column in scan.columns], columns, numbers)
+
+    def _split_rows(self, scan: FileScan, workers: int) -> Sequence[float]:
+        return [self._footers[scan.number].group_rows[number] for number in self._worth_reading(scan)]
+
+    def _worth_reading(self, scan: FileScan) -> list[int]:
+        footer = self._footers[scan.number]
+        numbers = [number for number, rows in enumerate(footer.group_rows) if rows]
+        if not scan.conditions:
+            return numbers
+        positions, unknown = dict(zip(scan.columns, scan.positions, strict=True)), [Extent()]
+        return may_pass(
+            And(tuple(scan.conditions)),
+            numbers,
+            lambda c: footer.extents(positions[c]) if c in positions else unknown * len(footer.group_rows),
+        )
+
+    @cached_property
+    def _known(self) -> list[Footer]:
+        return [self._footers[0]] if self.is_lazy else list(self._footers.values())
+
+    @cached_property
+    def _rows(self) -> float:
+        share = sum(footer.file.size for footer in self._known) / sum(each.file.size for each in self.files)
+        return round(sum(sum(footer.group_rows) for footer in self._known) / share)
+
+    def estimated_rows(self) -> float:
+        return self._rows
+
+    def statistics(self, position: int) -> ColumnStatistics:
+        if self.is_from_path(position):
+            return super().statistics(position)
+        field = self.fields[position]
+        if field not in self._statistics:
+            kept = self._footers[0].sampled if len(self.files) == 1 else {}
+            self._statistics[field] = kept[position] = kept.get(position) or self._measured(position)
+        return self._statistics[field]
+
+    def selectivity(self, predicate: Expr, positions: Mapping[Column, int]) -> float | None:
+        footer, number = self._sampled_group
+        own = {column: self._place(footer, positions[column]) for column in predicate.references}
+        standing = {column: Column(at, column.type, "") for column, at in own.items() if at is not None}
+        if self._rows == 0 or len(standing) < len(own):
+            return None
+        key = predicate.substitute(standing)
+        if key not in footer.sampled:
+            if len(footer.sampled) > _MOST_SAMPLED_PREDICATES:
+                footer.sampled.clear()
+            ids = [column.id for column in standing.values()]
+            group = footer.columns(ids).row_group(number)
+            sample = GroupReader(group, Tally(), set()).batch(ids, 0, min(group.rows, SAMPLE_ROWS))
+            footer.sampled[key] = passing_share(key, sample)
+        share: float | None = footer.sampled.get(key)
+        return share
+
+    @cached_property
+    def _sampled_group(self) -> tuple[Footer, int]:
+        footer = max(self._known, key=lambda footer: sum(footer.group_rows))
+        return footer, (len(footer.group_rows) - 1) // 2
+
+    def _place(self, footer: Footer, position: int) -> int | None:
+        """Where the file has the table's column, if it has it in the table's type."""
+        if self.is_from_path(position):
+            return None
+        wanted, fields = self.fields[position], footer.fields
+        likeliest_first = chain(range(position, len(fields)), range(min(position, len(fields))))
+        found = next((at for at in likeliest_first if fields[at].name.lower() == wanted.name.lower()), None)
+        return found if found is not None and fields[found].type is wanted.type else None
+
+    def _measured(self, position: int) -> ColumnStatistics:
+        """One row group's dictionary says how dense the values are, and the bounds how far they spread."""
+        footer, number = self._sampled_group
+        if self._rows == 0 or (own := self._place(footer, position)) is None:
+            return ColumnStatistics()
+        distinct = _distinct_in(footer, own, number)
+        places = ((each, self._place(each, position)) for each in self._known)
+        extents = [extent for each, at in places if at is not None for extent in each.extents(at)]
+        known = [extent for extent in extents if extent.least is not None]
+        if not known or (
+            not self.fields[position].type.is_numeric and not fits_in_a_word(self.fields[position].type)
+        ):
+            return ColumnStatistics(min(distinct, self._rows))
+        least, greatest = min(extent.least for extent in known), max(extent.greatest for extent in known)
+        if isinstance(least, float):
+            return ColumnStatistics(
+                min(distinct, self._rows), (least, greatest) if math.isfinite(greatest - least) else None
+            )
+        sampled = footer.extents(own)[number]
+        density = 1.0 if sampled.least is None else min(distinct / (sampled.greatest - sampled.least + 1), 1)
+        return ColumnStatistics(min(density * (greatest - least + 1), self._rows), (least, greatest))
+
+
+def _distinct_in(footer: Footer, position: int, number: int) -> float:
+    """The values that a row group's are drawn from, going by its dictionary; infinite without a whole one."""
+    group = footer.columns([position]).row_group(number)
+    if group.leaves[0].type.is_nested:
+        return math.inf
+    try:
+        pages = Pages(open_file(group.file), group.chunks[0], group.rows)
+    except (UnfamiliarError, DamagedError):
+        return math.inf
+    summary = pages.summary
+    return population(summary.dictionary_rows, summary.coded_rows) if summary.first_data else math.inf

@@ -1,0 +1,1 @@
+"""pandas frames, and the tables that users write in Python."""

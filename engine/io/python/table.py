@@ -1,0 +1,145 @@
+"""Tables that users write in Python."""
+
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from functools import cached_property
+from typing import Any
+
+import pyarrow as pa
+
+from pelton.common.stats import Tally
+from pelton.io.arrow.sizes import size_of
+from pelton.io.arrow.table import batch_of, fields_of
+from pelton.io.python.source import Source, SourceStatistics
+from pelton.io.table import UNKNOWN_ROWS, BaseTable, Reader, ScanRequest, spans
+from pelton.kernels.udf.python import supervision
+from pelton.kernels.udf.python.shipping import Shipment
+from pelton.kernels.vectors.arrow_types import sql_type
+from pelton.kernels.vectors.vector import NO_ROWS, Batch
+from pelton.planner.common.errors import DataError, ProgrammingError
+from pelton.planner.logical.catalog import ScanSize
+from pelton.planner.logical.expressions import Column, Expr
+from pelton.planner.logical.values import printable
+from pelton.planner.types import Family
+from pelton.scheduler.task import Task
+
+_END: Any = object()
+
+
+class SourceTable(BaseTable):
+    def __init__(self, name: str, source: Source) -> None:
+        self.name, self._source, self._what = name, source, f'the source "{printable(name)}"'
+        self._schema = self._asked("schema", lambda: getattr(source, "schema", None))
+        if not isinstance(self._schema, pa.Schema) or not len(self._schema):
+            raise ProgrammingError(f"The schema of {self._what} must be a pyarrow.Schema with some fields")
+        if len(set(self._schema.names)) < len(self._schema):
+            raise ProgrammingError(f"The schema of {self._what} has a name twice")
+        self.fields = fields_of(self._schema)
+
+    def is_stale(self) -> bool:
+        return True
+
+    @cached_property
+    def is_portable(self) -> bool:
+        shipment = Shipment(self._source)
+        return not shipment.obstacle and not shipment.imports_users_modules
+
+    @cached_property
+    def _statistics(self) -> SourceStatistics:
+        statistics = self._asked("statistics()", self._source.statistics) or SourceStatistics()
+        if not isinstance(statistics, SourceStatistics):
+            raise ProgrammingError(f"statistics() of {self._what} must give a pelton.SourceStatistics")
+        return statistics
+
+    def estimated_rows(self) -> float:
+        rows, size = self._statistics.rows, self._statistics.bytes
+        if rows is None and size is not None:
+            return size / max(sum(field.type.width for field in self.fields), 1)
+        return UNKNOWN_ROWS if rows is None else rows
+
+    def scan_size(
+        self, positions: Mapping[Column, int], conditions: Sequence[Expr], workers: int
+    ) -> ScanSize:
+        return ScanSize(self.estimated_rows(), self._statistics.parallelism_factor)
+
+    def readers(self, request: ScanRequest, stats: Tally) -> Iterable[Reader]:
+        splits = self._asked("splits()", lambda: list(self._source.splits()))
+        # A batch with no columns can't say how many rows it has, so a count asks for the narrowest.
+        usable = [at for at, field in enumerate(self.fields) if field.type.family is not Family.UNSUPPORTED]
+        positions = request.positions or [min(usable, key=lambda at: self.fields[at].type.width, default=0)]
+        wanted = [self._schema.field(position) for position in positions]
+        stats.record(splits_total=len(splits))
+        return [
+            _SourceReader(self._what, self._source, splits, request.columns, wanted, self.estimated_rows())
+        ]
+
+    def _asked(self, what: str, ask: Callable[[], Any]) -> Any:
+        try:
+            return ask()
+        except Exception as error:
+            raise supervision.function_error(f"{what} of {self._what}", error) from None
+
+
+class _SourceReader(Reader):
+    def __init__(
+        self,
+        what: str,
+        source: Source,
+        splits: Sequence[object],
+        columns: Sequence[Column],
+        wanted: Sequence[pa.Field],
+        rows: float,
+    ) -> None:
+        self._what, self.columns, self._wanted = what, columns, wanted
+        self.splits, self.rows = len(splits), rows
+        self.user_code = self._shipment = Shipment((source, splits))
+
+    def read(self, split: int, task: Task) -> Iterator[Batch]:
+        with closing(self._given(split)) as given:
+            for part in given:
+                yield NO_ROWS
+                for batch in filter(len, self._checked(part)):
+                    task.stats.record(bytes_scanned=size_of(batch))
+                    for start, rows in spans(len(batch), task):
+                        task.stats.record(rows_scanned=rows)
+                        yield (
+                            batch_of(self.columns, batch.slice(start, rows))
+                            if self.columns
+                            else Batch(rows, {})
+                        )
+
+    def _given(self, split: int) -> Generator[object, None, None]:
+        parts = None
+        while True:
+            with supervision.current.get():
+                source, splits = self._shipment.opened()
+                try:
+                    if parts is None:
+                        given = source.read(splits[split], [field.name for field in self._wanted])
+                        parts = iter([given] if isinstance(given, pa.RecordBatch | pa.Table) else given)
+                    part = next(parts, _END)
+                except BaseException as error:
+                    supervision.pass_on_stop(error)
+                    raise supervision.function_error(
+                        f"read() of {self._what}", error, [splits[split]]
+                    ) from None
+            if part is _END:
+                return
+            yield part
+
+    def _checked(self, part: Any) -> list[pa.RecordBatch]:
+        """The wanted columns, by name. Any others are let be."""
+        fault = f"A batch of {self._what} does not match its schema"
+        if not isinstance(part, pa.RecordBatch | pa.Table):
+            raise DataError(f"{fault}: it is a {type(part).__name__}, not a pyarrow.RecordBatch")
+        for field in self._wanted:
+            name, places = printable(field.name), part.schema.get_all_field_indices(field.name)
+            if len(places) != 1:
+                raise DataError(f'{fault}: it has {len(places) or "no"} columns named "{name}"')
+            column = part.column(places[0])
+            if sql_type(column.type) is not sql_type(field.type) and not pa.types.is_null(column.type):
+                raise DataError(f'{fault}: the column "{name}" is {column.type}, not {field.type}')
+            if column.null_count and not field.nullable:
+                raise DataError(f'{fault}: the column "{name}" has a NULL')
+        chosen = part.select([field.name for field in self._wanted])
+        return list(chosen.to_batches()) if isinstance(chosen, pa.Table) else [chosen]

@@ -1,0 +1,62 @@
+"""The functions that can stand in FROM."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+from pelton.io.file_tables import read_as
+from pelton.io.filesystem.formats import ARROW, CSV, JSON, PARQUET
+from pelton.io.objects import as_patterns
+from pelton.io.series import RangeTable
+from pelton.io.table import BaseTable
+from pelton.planner.common.errors import NotSupportedError, ProgrammingError, suggestion
+from pelton.planner.logical.graphs import GraphFunction
+
+Arguments = Sequence[object]
+Options = Mapping[str, object]
+
+_LACKING = ("glob", "repeat", "query_table", "json_each", "json_tree")
+_LACKING_FAMILIES = ("read_json_", "read_ndjson_", "read_text", "read_blob", "parquet_", "duckdb_", "pragma_")
+
+
+def _range(name: str, arguments: Arguments, options: Options) -> BaseTable:
+    if options:
+        raise ProgrammingError(f"{name}() takes no named argument")
+    return RangeTable(name, arguments, includes_stop=name == "generate_series")
+
+
+def _read(format: str, name: str, arguments: Arguments, options: Options) -> BaseTable:
+    patterns = as_patterns(arguments[0]) if len(arguments) == 1 else None
+    if patterns is None:
+        raise ProgrammingError(f"{name}() takes one path, glob, folder or list of them")
+    return read_as(
+        format, name, patterns, {"format": "newline_delimited", **options} if "ndjson" in name else options
+    )
+
+
+_FUNCTIONS: dict[str, Callable[[str, Arguments, Options], BaseTable]] = {
+    **dict.fromkeys(["range", "generate_series"], _range),
+    **dict.fromkeys(["read_parquet", "parquet_scan"], partial(_read, PARQUET)),
+    **dict.fromkeys(["read_csv", "read_csv_auto"], partial(_read, CSV)),
+    **dict.fromkeys(["read_json", "read_json_auto", "read_ndjson", "read_ndjson_auto"], partial(_read, JSON)),
+    "read_arrow": partial(_read, ARROW),
+}
+
+
+def _graph_functions() -> dict[str, GraphFunction]:
+    from pelton.kernels.operators.graph.declare import algorithms
+
+    return {name: algorithm.function for name, algorithm in algorithms().items()}
+
+
+def graph_function(name: str) -> GraphFunction | None:
+    return None if name in _FUNCTIONS else _graph_functions().get(name)
+
+
+def table_function(name: str, arguments: Arguments, options: Options) -> BaseTable:
+    name = name.lower()
+    if name not in _FUNCTIONS and (name in _LACKING or name.startswith(_LACKING_FAMILIES)):
+        raise NotSupportedError(f"The table function {name}() is not supported")
+    if name not in _FUNCTIONS:
+        hint = suggestion(name, [*_FUNCTIONS, *_graph_functions()])
+        raise ProgrammingError(f'The table function "{name}" was not found.{hint}')
+    return _FUNCTIONS[name](name, arguments, {option.lower(): value for option, value in options.items()})

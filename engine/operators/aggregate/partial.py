@@ -1,0 +1,232 @@
+"""The first half of an aggregation: each task turns its rows into runs, reduced as far as that pays."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from pelton.config.settings import DEFAULT_TABLE_BYTES, Settings
+from pelton.execution.materialize import Consumer
+from pelton.kernels.expression.evaluator.projection import Projection
+from pelton.kernels.functions.aggregate.declare import is_order_dependent
+from pelton.kernels.keys import comparable
+from pelton.kernels.operators.aggregate import runs
+from pelton.kernels.operators.aggregate.codes import RepeatFinder
+from pelton.kernels.operators.aggregate.keys import GroupKeys
+from pelton.kernels.operators.aggregate.sections import Runs
+from pelton.kernels.operators.aggregate.sketch import KeySketch
+from pelton.kernels.operators.aggregate.states import States, Updater
+from pelton.kernels.operators.aggregate.strategy import Mode, Policy, Strategy
+from pelton.kernels.operators.aggregate.table import GroupTable, RowShape
+from pelton.kernels.vectors.buffers import zeros
+from pelton.kernels.vectors.vector import Batch, DictionaryVector, Selection
+from pelton.memory.mapping import Block
+from pelton.planner.logical.expressions import AggregateCall
+from pelton.planner.physical.pipelines import Group, GroupEach
+from pelton.scheduler.task import Task
+
+_FIRST_MODES = {"adaptive": Mode.PROBING, "always": Mode.BOUNDED, "never": Mode.SKIPPING}
+# A table's spare capacity, the smaller ones that it replaced, and its run take several times its own size.
+_TABLE_SHARE_OF_FREE_MEMORY = 1 / 8
+_RUN_SHARE_OF_FREE_MEMORY = 1 / 4
+
+
+class StoredRun(NamedTuple):
+    block: Block
+    rows: int
+    is_distinct: bool
+    part: int
+
+
+def aggregation_policy(settings: Settings, free_bytes: int) -> Policy:
+    affordable = free_bytes * _TABLE_SHARE_OF_FREE_MEMORY / settings.workers
+    chosen = settings.partial_aggregation_max_table_size
+    table_bytes = math.inf if chosen == 0 else min(chosen or DEFAULT_TABLE_BYTES, affordable)
+    return Policy(
+        _FIRST_MODES[settings.partial_aggregation],
+        settings.partial_aggregation_probe_rows,
+        settings.partial_aggregation_probe_ratio,
+        table_bytes,
+        probe_bytes=max(table_bytes, affordable),
+        most_bytes=affordable if chosen is None else table_bytes,
+        run_bytes=free_bytes * _RUN_SHARE_OF_FREE_MEMORY / settings.workers,
+    )
+
+
+def open_runs(blocks: Sequence[Block], layout: RowShape, task: Task) -> Runs:
+    places = [~block.offset if block.is_on_disk else task.address(block) for block in blocks]
+    return Runs(places, layout, task.spill_file() if min(places, default=0) < 0 else None)
+
+
+def states_of(sink: Group) -> States:
+    return States(GroupKeys([comparable(key).type for key in sink.keys], sink.nullable), sink.aggregates)
+
+
+def follows_source_order(call: AggregateCall) -> bool:
+    """Neither a user's aggregate nor any_value is promised an order across splits."""
+    return not call.definition and call.name != "any_value" and is_order_dependent(call)
+
+
+def add_only_group(table: GroupTable) -> None:
+    table.find(zeros(8), 0, zeros(8), 0, 1)
+
+
+def emit_run(table: GroupTable, first: int, part: int, task: Task) -> int:
+    """Hand over the table's rows from `first` on, and return the run's address."""
+    layout, count = table.layout, table.count - first
+    rows = table.rows + first * layout.stride
+    block = task.output_block(runs.run_bytes(layout, rows, count))
+    runs.write_run(layout, rows, count, task.address(block))
+    task.emit(StoredRun(block, count, table.is_distinct, part), count, block)
+    task.stats.record(exchanged_bytes=block.size)
+    return task.address(block)
+
+
+class Aggregating(Consumer):
+    def __init__(
+        self,
+        sink: Group | GroupEach,
+        policy: Policy,
+        work_left: Callable[[], float],
+        task: Task,
+        *,
+        eager: bool,
+    ) -> None:
+        self._parts = [
+            _Restoring(group, part, task)
+            if group.takes_states
+            else _Grouping(group, part, Strategy(policy, work_left), task, eager=eager)
+            if group.keys
+            else _Totalling(group, part, task)
+            for part, group in enumerate(sink.parts)
+        ]
+        # Runs are merged in the order of their splits, so these end a run with each.
+        self._in_order = [
+            part
+            for part, group in zip(self._parts, sink.parts, strict=True)
+            if any(map(follows_source_order, group.aggregates))
+        ]
+
+    def consume(self, batch: Batch) -> None:
+        for part in self._parts:
+            part.consume(batch)
+
+    def end_split(self) -> None:
+        for part in self._in_order:
+            part.end_split()
+
+    def finish(self) -> None:
+        for part in self._parts:
+            part.finish()
+
+
+class _Totalling(Consumer):
+    """With no keys there is one group, and nothing to decide."""
+
+    def __init__(self, sink: Group, part: int, task: Task) -> None:
+        states, self._part, self._task = states_of(sink), part, task
+        self._updater, self._table = Updater(states, grouped=False), GroupTable(states.layout)
+        add_only_group(self._table)
+
+    def consume(self, batch: Batch) -> None:
+        only = Selection(zeros(4), 1)
+        texts = self._updater.update(batch, self._table, only)
+        self._table.adopt_texts(only)
+        del texts
+
+    def end_split(self) -> None:
+        emit_run(self._table, 0, self._part, self._task)
+        self._table.clear()
+        add_only_group(self._table)
+
+    def finish(self) -> None:
+        emit_run(self._table, 0, self._part, self._task)
+
+
+class _Restoring(Consumer):
+    """Stored states become runs as they are, a batch at a time, so the merge takes them in their order."""
+
+    def __init__(self, sink: Group, part: int, task: Task) -> None:
+        states, self._part, self._task = states_of(sink), part, task
+        self._keys = Projection([comparable(key) for key in sink.keys])
+        self._updater, self._table = Updater(states, grouped=True), GroupTable(states.layout)
+
+    def consume(self, batch: Batch) -> None:
+        table, keys = self._table, [key.flat() for key in self._keys(batch)]
+        packed, hashes = (
+            table.layout.keys.pack(keys, batch.rows) if keys else (zeros(8), zeros(8 * batch.rows))
+        )
+        texts = self._updater.update(batch, table, table.append(packed, hashes, batch.rows))
+        emit_run(table, 0, self._part, self._task)
+        del texts
+        table.clear()
+
+
+class _Grouping(Consumer):
+    """An `eager` one, which must have no states, hands over each batch's new keys and keeps its table."""
+
+    def __init__(self, sink: Group, part: int, strategy: Strategy, task: Task, *, eager: bool) -> None:
+        assert not (eager and sink.aggregates)
+        states, self._part = states_of(sink), part
+        self._keys = Projection([comparable(key) for key in sink.keys])
+        self._updater, self._table = Updater(states, grouped=True), GroupTable(states.layout)
+        self._strategy, self._task, self._is_eager = strategy, task, eager
+        self._sketch: KeySketch | None = None
+        self._repeats, self._handed_over = RepeatFinder(), 0
+        task.histories[part] = strategy.history
+
+    def consume(self, batch: Batch) -> None:
+        while (rows := self._strategy.rows_at_once()) < batch.rows:
+            head, batch = batch.split(int(rows))
+            self._add(head)
+        self._add(batch)
+
+    def end_split(self) -> None:
+        if self._table.count:
+            self._empty()
+
+    def finish(self) -> None:
+        self._hand_over()
+
+    def _add(self, batch: Batch) -> None:
+        table, strategy, keys = self._table, self._strategy, self._keys(batch)
+        before, is_skipping = table.count, strategy.mode is Mode.SKIPPING
+        if coded := None if is_skipping else self._repeats(keys, batch.rows):
+            keys = [DictionaryVector(key, coded.firsts) for key in keys]
+        vectors = [key.flat() for key in keys]
+        layout, rows = table.layout.keys, vectors[0].rows
+        packed, hashes = layout.pack(vectors, rows)
+        if is_skipping:
+            groups = table.append(packed, hashes, rows)
+        else:
+            groups = table.find(packed, 8 * layout.words, hashes, 8, rows)
+        groups = coded.spread(groups) if coded else groups
+        texts = self._updater.update(batch, table, groups)
+        # Texts that go straight into a run are copied only once.
+        if not (is_skipping and strategy.fills_a_run(table)):
+            table.adopt_texts(groups)
+        flushes = strategy.history.flushes
+        if strategy.should_emit(table, batch.rows, table.count - before):
+            self._empty()
+        elif self._is_eager:
+            self._hand_over()
+        del texts
+        self._task.stats.record(
+            partial_aggregation_flushes=strategy.history.flushes - flushes,
+            partial_aggregation_skipped=is_skipping or strategy.mode is Mode.SKIPPING,
+        )
+
+    def _hand_over(self) -> int | None:
+        first, self._handed_over = self._handed_over, self._table.count
+        self._strategy.history.emitted += self._table.count - first
+        return emit_run(self._table, first, self._part, self._task) if first < self._table.count else None
+
+    def _empty(self) -> None:
+        table, strategy, run = self._table, self._strategy, self._hand_over()
+        was_passed, group_bytes = not table.is_distinct, table.bytes_in_use / table.count
+        table.clear()
+        self._handed_over = 0
+        if run and strategy.is_adaptive:
+            self._sketch = self._sketch or KeySketch()
+            strategy.emptied(
+                self._sketch.observe(run, table.layout.stride), group_bytes, was_passed=was_passed
+            )

@@ -1,0 +1,1 @@
+"""The hash join."""

@@ -1,0 +1,1 @@
+"""Divides rows by hash or by range, for the joins and sorts that spill and for a cluster."""

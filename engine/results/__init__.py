@@ -1,1 +1,0 @@
-"""What the caller does with a query's rows."""

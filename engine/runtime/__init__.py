@@ -1,1 +1,0 @@
-"""Runs a physical plan, stage by stage."""

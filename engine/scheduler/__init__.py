@@ -1,0 +1,1 @@
+"""Workers, the tasks that they run, and the admission of queries."""

@@ -1,0 +1,77 @@
+"""The parent's side of one task."""
+
+import contextvars
+import itertools
+import threading
+from collections.abc import Callable
+from queue import SimpleQueue
+
+from pelton.kernels.compiler import store
+from pelton.memory.disk import Disk
+from pelton.memory.mapping import Block
+from pelton.memory.reservation import Reservation
+from pelton.memory.spillable import Spillable
+from pelton.planner.common.errors import OperationalError
+from pelton.scheduler.host import use_kernels
+from pelton.scheduler.task import Morsel, Report, Start
+
+_numbers = itertools.count()
+
+# None only wakes whoever is waiting.
+Inbox = SimpleQueue[tuple["TaskHandle", Report | Exception] | None]
+
+
+class WorkerLostError(OperationalError):
+    """A worker process died, and may have left shared memory half written."""
+
+
+class TaskHandle:
+    """Holds every reservation that the task may touch, so nothing is reused while a worker has the handle."""
+
+    def __init__(
+        self,
+        start: Start,
+        held: list[Reservation],
+        allocate: Callable[[int], Reservation],
+        disk: Disk,
+        compiles: store.CompileTally,
+        inbox: Inbox,
+    ) -> None:
+        self.number, self.start, self.compiles, self.inbox = next(_numbers), start, compiles, inbox
+        self.outputs: dict[int, Reservation] = {}
+        self._held, self._allocate, self._disk = held, allocate, disk
+        self._scratch: dict[Block, Reservation] = {}
+        # The morsel that it is working on, and the memory that this names.
+        self.morsel: Morsel | None = None
+        self.borrowed: list[Reservation] = []
+        # Where a stopped task's worker is being watched, this is set when the handle is released.
+        self.watch: threading.Event | None = None
+
+    def reserve(self, size: int, is_scratch: bool) -> Block:
+        reservation = self._allocate(size)
+        if is_scratch:
+            self._scratch[reservation.block] = reservation
+        else:
+            self.outputs[reservation.block.reservation] = Spillable(reservation, self._disk).pin()
+        return reservation.block
+
+    def give_back(self, blocks: list[Block]) -> None:
+        for block in blocks:
+            del self._scratch[block]
+
+    def spill_file(self) -> int:
+        return self._disk.descriptor
+
+    def compile(self, source: str) -> bytes:
+        context = contextvars.Context()
+        context.run(use_kernels, self.start.cache_directory, self.compiles)
+        return context.run(store.store_at(self.start.cache_directory).object_code, source)
+
+    def release(self) -> None:
+        """Let go of the memory, once no worker can touch it again."""
+        self._held.clear()
+        self._scratch.clear()
+        self.outputs.clear()
+        self.borrowed = []
+        if self.watch:
+            self.watch.set()

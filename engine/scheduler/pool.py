@@ -1,0 +1,110 @@
+"""A connection's workers and shared memory, in one process."""
+
+import contextvars
+import os
+import threading
+import weakref
+
+from pelton.memory.arena import Arena
+from pelton.memory.budget import SharedLimit
+from pelton.planner.common.errors import OperationalError
+from pelton.scheduler.admission import AdmissionControl
+from pelton.scheduler.host import Caller
+from pelton.scheduler.runners import InlineRunner, ProcessRunner, Runner
+from pelton.scheduler.threads import Background, OwnThread
+
+_live: weakref.WeakSet["Pool"] = weakref.WeakSet()
+_shared_admission = AdmissionControl()
+
+
+class Pool:
+    """Workers start on first need. A forked child must make a pool of its own."""
+
+    def __init__(self) -> None:
+        self.arena, self._admissions = Arena(), AdmissionControl()
+        self.is_inherited = False
+        self._processes: list[Background] = []
+        self._threads: list[Background] = []
+        self._lock = threading.Lock()
+        self._is_closed = False
+        _live.add(self)
+
+    @property
+    def has_processes(self) -> bool:
+        return bool(self._processes)
+
+    def admission_under(self, memory_limit: int) -> AdmissionControl:
+        """Queries take admission with all those whose memory comes out of the same limit."""
+        return _shared_admission if isinstance(memory_limit, SharedLimit) else self._admissions
+
+    def suspect_workers(self) -> None:
+        for worker in self._processes:
+            if isinstance(worker.runner, ProcessRunner):
+                worker.runner.is_suspect = True
+
+    def inline(self) -> list[Runner]:
+        return [InlineRunner(self.arena.mapping)]
+
+    def threads(self, count: int) -> list[Runner]:
+        return self._take(self._threads, InlineRunner, count)
+
+    def own_threads(self, count: int) -> list[Runner]:
+        return [OwnThread(InlineRunner(self.arena.mapping)) for _ in range(count)]
+
+    def in_callers_context(self, *, on_callers_thread: bool) -> Runner:
+        """For one task, whose Python sees the context variables of the thread that asks."""
+        runner = InlineRunner(self.arena.mapping, Caller(contextvars.copy_context(), on_callers_thread))
+        return runner if on_callers_thread else OwnThread(runner)
+
+    def processes(self, count: int) -> list[Runner]:
+        return self._take(self._processes, ProcessRunner, count)
+
+    def settle(self) -> None:
+        """Wait for the tasks of stopped queries to give their memory back."""
+        for worker in self._processes + self._threads:
+            worker.wait_for_drops()
+
+    def close(self) -> None:
+        if self.is_inherited:
+            return
+        with self._lock:
+            self._is_closed = True
+        workers = self._processes + self._threads
+        for worker in workers:
+            worker.close()
+        for worker in workers:
+            worker.join()
+        self.arena.close()
+        _live.discard(self)
+
+    def disown(self) -> None:
+        self.is_inherited = True
+        for worker in self._processes:
+            if isinstance(worker.runner, ProcessRunner):
+                worker.runner.abandon()
+
+    def _take(
+        self, workers: list[Background], kind: type[InlineRunner | ProcessRunner], count: int
+    ) -> list[Runner]:
+        with self._lock:
+            if self._is_closed:
+                raise OperationalError("The connection was closed")
+            while len(workers) < count:
+                workers.append(Background(kind(self.arena.mapping)))
+            return list(workers[:count])
+
+
+def _before_fork() -> None:
+    for pool in list(_live):
+        pool.arena.before_fork()
+
+
+def _after_fork_in_child() -> None:
+    global _shared_admission
+    _shared_admission = AdmissionControl()
+    for pool in list(_live):
+        pool.disown()
+    _live.clear()
+
+
+os.register_at_fork(before=_before_fork, after_in_child=_after_fork_in_child)

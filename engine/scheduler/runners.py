@@ -1,0 +1,221 @@
+"""The ways to run a task's slices, behind one interface."""
+
+import os
+import pickle
+import socket
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from multiprocessing.reduction import send_handle
+from typing import Protocol
+
+from pelton.kernels.udf.python.surroundings import WORKER_ENVIRONMENT
+from pelton.memory.mapping import Mapping
+from pelton.scheduler.handle import TaskHandle, WorkerLostError
+from pelton.scheduler.host import Caller, HostedTask, as_pelton_error
+from pelton.scheduler.messages import DROP, ENVIRONMENT, RESUME, SPILL_FILE, STOP_SIGNAL, Request
+from pelton.scheduler.task import Report
+
+# The parent's import path replaces the worker's own. The user's `__main__` is never imported.
+_BOOTSTRAP = (
+    "import sys; pipe, memory, *sys.path[:] = sys.argv[1:]; "
+    "from pelton.scheduler.worker import main; main(int(pipe), int(memory))"
+)
+# Killing a worker also ends the tasks that other queries have paused in it.
+_GRACE_SECONDS, _SHARED_GRACE_SECONDS = 2.0, 10.0
+_WATCH_SECONDS = 0.1
+
+
+class Runner(Protocol):
+    is_process: bool
+
+    def advance(self, handle: TaskHandle) -> None:
+        """Start or resume the task. Its report arrives in the handle's inbox."""
+
+    def drop(self, handle: TaskHandle) -> None:
+        """Forget the task, after any slice that it has coming, and release its handle."""
+
+    def interrupt(self, handle: TaskHandle, *, has_user_code: bool) -> None:
+        """From any thread, once the job is stopped: see that the slice which is under way comes to an end."""
+
+
+class InlineRunner:
+    """Runs slices in the thread that asks for them."""
+
+    is_process = False
+
+    def __init__(self, mapping: Mapping, caller: Caller | None = None) -> None:
+        self._mapping, self._caller = mapping, caller
+        self._tasks: dict[int, HostedTask] = {}
+
+    def advance(self, handle: TaskHandle) -> None:
+        if handle.number not in self._tasks:
+            try:
+                task = HostedTask(handle.start, self._mapping, handle, handle.compiles, self._caller)
+            except Exception as error:
+                handle.inbox.put((handle, as_pelton_error(error)))
+                return
+            self._tasks[handle.number] = task
+        report = self._tasks[handle.number].advance(handle.morsel)
+        if report.is_done:
+            del self._tasks[handle.number]
+        handle.inbox.put((handle, report))
+
+    def drop(self, handle: TaskHandle) -> None:
+        self._tasks.pop(handle.number, None)
+        handle.release()
+
+    def interrupt(self, handle: TaskHandle, *, has_user_code: bool) -> None:
+        if task := self._tasks.get(handle.number):
+            task.supervisor.interrupt_from_outside()
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._tasks
+
+
+class ProcessRunner:
+    """Runs slices in a worker process, which it starts again if it dies."""
+
+    is_process = True
+
+    def __init__(self, mapping: Mapping) -> None:
+        self._mapping = mapping
+        self._worker: tuple[subprocess.Popen[bytes], Connection] | None = None
+        self._generation = 0
+        self._environment: dict[str, str] = {}
+        self._tasks: dict[int, int] = {}
+        self._is_closed = False
+        # The handle whose slice the worker is busy with, and not waiting for an answer.
+        self._working_on: TaskHandle | None = None
+        # After an interrupt, a worker that turns out to be suspended is replaced before its next task.
+        self.is_suspect = False
+
+    def advance(self, handle: TaskHandle) -> None:
+        outcome: Report | Exception
+        try:
+            outcome = self._exchange(handle)
+            if outcome.is_done:
+                del self._tasks[handle.number]
+        except (EOFError, ConnectionError):
+            outcome = WorkerLostError(f"A worker process was lost (exit status {self._stop()})")
+        except Exception as error:
+            outcome = as_pelton_error(error)
+        self._working_on = None
+        handle.inbox.put((handle, outcome))
+
+    def interrupt(self, handle: TaskHandle, *, has_user_code: bool) -> None:
+        """A worker that doesn't come back from the task is replaced, or it would block every later query."""
+        if has_user_code and self._working_on is handle and (worker := self._worker):
+            worker[0].send_signal(STOP_SIGNAL)
+        if handle.watch is None:
+            handle.watch = released = threading.Event()
+            with suppress(RuntimeError):
+                threading.Thread(
+                    target=self._watch, args=[handle, released], name="pelton-watchdog", daemon=True
+                ).start()
+
+    def _watch(self, handle: TaskHandle, released: threading.Event) -> None:
+        """The task may still be waiting its turn, and time that the worker waits on us doesn't count."""
+        seconds = 0.0
+        while not released.wait(_WATCH_SECONDS) and not self._is_closed:
+            seconds += _WATCH_SECONDS * (self._working_on is handle)
+            is_late = seconds > (_GRACE_SECONDS if len(self._tasks) == 1 else _SHARED_GRACE_SECONDS)
+            if (worker := self._worker) and (is_late or _is_stopped(worker[0])):
+                worker[0].kill()
+                seconds = 0.0
+
+    def drop(self, handle: TaskHandle) -> None:
+        if self._tasks.pop(handle.number, None) == self._generation and self._worker:
+            try:
+                self._worker[1].send((handle.number, DROP, None))
+            except OSError:
+                self._stop()
+        handle.release()
+
+    def kill(self) -> None:
+        """From any thread: end the worker now, and start no other."""
+        self._is_closed = True
+        if worker := self._worker:
+            worker[0].kill()
+            worker[0].wait()
+
+    def abandon(self) -> None:
+        """In a forked child: let go of the pipe, so that the worker still notices its parent's death."""
+        if self._worker:
+            self._worker[0].returncode = 0
+            self._worker[1].close()
+
+    def close(self) -> None:
+        self._stop()
+
+    def _exchange(self, handle: TaskHandle) -> Report:
+        is_new = handle.number not in self._tasks
+        if not is_new and self._tasks[handle.number] != self._generation:
+            raise WorkerLostError("A worker process was lost while this query was paused")
+        if is_new and self._worker:
+            is_suspect, self.is_suspect = self.is_suspect, False
+            if self._worker[0].poll() is not None or (is_suspect and _is_stopped(self._worker[0])):
+                self._stop()
+        pipe = self._pipe()
+        self._tasks[handle.number], self._working_on = self._generation, handle
+        # Credentials that were renewed since the worker started must reach it.
+        if is_new and (environment := os.environ | WORKER_ENVIRONMENT) != self._environment:
+            pipe.send((handle.number, ENVIRONMENT, environment))
+            self._environment = environment
+        order = handle.start if is_new else RESUME
+        pipe.send_bytes(pickle.dumps((handle.number, order, handle.morsel), pickle.HIGHEST_PROTOCOL))
+        while isinstance(message := pipe.recv(), Request):
+            self._working_on = None
+            try:
+                answer = getattr(handle, message.method)(*message.arguments)
+            except Exception as error:
+                answer = as_pelton_error(error)
+            self._working_on = handle
+            pipe.send(answer)
+            if message.method == SPILL_FILE and isinstance(answer, int):
+                send_handle(pipe, answer, 0)
+        if isinstance(message, Exception):
+            raise message
+        report: Report = message
+        return report
+
+    def _pipe(self) -> Connection:
+        if self._is_closed:
+            raise EOFError
+        if self._worker is None:
+            ours, theirs = socket.socketpair()
+            with ours, theirs:
+                descriptors = theirs.fileno(), self._mapping.descriptor
+                for end in (ours, theirs):
+                    end.setblocking(True)
+                path = [os.path.abspath(folder) for folder in sys.path]
+                self._environment = os.environ | WORKER_ENVIRONMENT
+                process = subprocess.Popen(
+                    [sys.executable, "-c", _BOOTSTRAP, *map(str, descriptors), *path],
+                    stdin=subprocess.DEVNULL,
+                    pass_fds=descriptors,
+                    start_new_session=True,  # Ctrl-C is for the parent to act on.
+                    env=self._environment,
+                )
+                self._worker = process, Connection(ours.detach())
+        return self._worker[1]
+
+    def _stop(self) -> int | None:
+        worker, self._worker = self._worker, None
+        self._generation += 1
+        if worker is None:
+            return None
+        worker[0].kill()
+        worker[1].close()
+        return worker[0].wait()
+
+
+def _is_stopped(process: subprocess.Popen[bytes]) -> bool:
+    """Whether a signal such as SIGSTOP has suspended it."""
+    try:
+        return os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WNOHANG | os.WNOWAIT) is not None
+    except ChildProcessError:
+        return False

@@ -1,0 +1,109 @@
+"""What the jobs of one query share: its workers, its memory account, and its interruption."""
+
+from dataclasses import replace
+from queue import SimpleQueue
+from typing import Any
+
+from pelton.common.stats import Tally
+from pelton.config.settings import Settings
+from pelton.kernels.compiler.store import CompileTally
+from pelton.memory.disk import Disk
+from pelton.memory.reservation import Reservation
+from pelton.memory.table_store import TableStore
+from pelton.planner.common.errors import OperationalError
+from pelton.planner.common.interrupts import INTERRUPTED
+from pelton.scheduler.handle import Inbox, TaskHandle
+from pelton.scheduler.pool import Pool
+from pelton.scheduler.runners import Runner
+from pelton.scheduler.task import Report
+
+_LEAST_BYTES_PER_WORKER = 16 << 20
+_TASKS_SHARE, _LOW_MEMORY_SHARE = 1 / 4, 1 / 4
+
+# Below the first, a hand-over costs more than it saves. Below the second, so does starting processes.
+_ROWS_FOR_WORKERS = 40_000
+_ROWS_FOR_NEW_PROCESSES = 1_000_000
+# One kernel may pass over all of a sort's rows, and Ctrl-C can't reach a thread that is inside it.
+_MOST_INLINE_ROWS = 20_000_000
+
+
+class Scheduler:
+    def __init__(self, pool: Pool, settings: Settings, compiles: CompileTally) -> None:
+        workers = min(settings.workers, max(settings.memory_limit // _LEAST_BYTES_PER_WORKER, 1))
+        self.settings = settings if workers == settings.workers else replace(settings, workers=workers)
+        self.pool, self.compiles, self.disk = pool, compiles, Disk(settings.temp_directory)
+        self.table_store = TableStore(pool.arena, settings.memory_limit, settings.temp_directory)
+        self.admission = pool.admission_under(settings.memory_limit)
+        self.is_low_on_memory = False
+        # Once a function with state has had rows, the query can't start again.
+        self.has_changed_state = False
+        self.stats = Tally()
+        self.rejects: list[Any] = []
+        self._awaited: Inbox = SimpleQueue()
+        self._interruption = ""
+        if pool.arena.bytes_in_use > settings.memory_limit // 4:
+            pool.settle()
+
+    def tally(self) -> Tally:
+        """The jobs' statistics, with what has been spilled and compiled."""
+        tally = Tally(self.stats)
+        tally.record(spilled_bytes=self.disk.bytes_written + self.table_store.bytes_written)
+        tally.record(kernels_compiled=self.compiles.kernels, compile_seconds=self.compiles.seconds)
+        return tally
+
+    def interrupt(self, reason: str = INTERRUPTED) -> None:
+        """From any thread."""
+        self._interruption = reason
+        self._awaited.put(None)
+
+    def check_interrupt(self) -> None:
+        if self._interruption:
+            raise OperationalError(self._interruption)
+        if self.pool.is_inherited:
+            raise OperationalError(
+                "A query can't be continued in a forked child of the process that started it"
+            )
+
+    def next_message(self, inbox: Inbox) -> tuple[TaskHandle, Report | Exception]:
+        """Each job has its own inbox, since one that is paused on demand may still have reports coming."""
+        self._awaited = inbox
+        while True:
+            self.check_interrupt()
+            if message := inbox.get():
+                self.admission.note_progress()
+                self.check_interrupt()
+                return message
+
+    def free_bytes(self) -> int:
+        """What the query may plan with: no more than its part of the limit, beside the others that run."""
+        limit = self.settings.memory_limit
+        free = min(self.pool.arena.free_bytes(limit), limit // max(self.admission.running, 1))
+        return int(free * _LOW_MEMORY_SHARE) if self.is_low_on_memory else free
+
+    def task_bytes(self) -> int:
+        """The working memory for each task of the next job."""
+        return int(self.free_bytes() * _TASKS_SHARE / self.settings.workers)
+
+    def enter_low_memory_mode(self) -> None:
+        """For another attempt, after the guesses of sizes have proved too low."""
+        self.is_low_on_memory, self.settings = True, replace(self.settings, workers=1)
+
+    def reserve(self, size: int, *, releases_holes: bool = False) -> Reservation:
+        reservation = self.pool.arena.reserve(size, self.settings.memory_limit, releases_holes=releases_holes)
+        self.stats.record(peak_memory_bytes=self.pool.arena.bytes_in_use)
+        return reservation
+
+    def runners(
+        self, splits: int, rows: float, *, is_local: bool = False, is_auxiliary: bool = False
+    ) -> list[Runner]:
+        """Where to run a job. A local one can't leave this process. A chore is the tail end of a stage."""
+        executor, count = self.settings.executor, min(self.settings.workers, splits)
+        if (count == 1 or rows < _ROWS_FOR_WORKERS) and (executor == "auto" or is_auxiliary):
+            return self.pool.inline() if rows <= _MOST_INLINE_ROWS else self.pool.threads(1)
+        if not is_local and self.is_worth_processes(rows):
+            return self.pool.processes(count)
+        return self.pool.threads(count)
+
+    def is_worth_processes(self, rows: float) -> bool:
+        is_large = rows >= (_ROWS_FOR_WORKERS if self.pool.has_processes else _ROWS_FOR_NEW_PROCESSES)
+        return self.settings.executor == "processes" or (self.settings.executor == "auto" and is_large)

@@ -1,0 +1,210 @@
+"""What a job sees of the worker that runs it, and what it reports to the parent."""
+
+import pickle
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from pelton.common.stats import Tally
+from pelton.kernels.compiler.declare import kernel
+from pelton.kernels.compiler.memory import I64, Record
+from pelton.kernels.compiler.primitives import atomic_add
+from pelton.kernels.operators.aggregate.strategy import History
+from pelton.kernels.vectors.buffers import aligned
+from pelton.kernels.vectors.vector import BATCH_ROWS
+from pelton.memory.mapping import Block, Mapping
+
+Value = TypeVar("Value")
+
+FIRST_SLAB_BYTES = 256 << 10
+_UNREPORTED_SHARE = 1 / 4
+
+
+class Job(Protocol):
+    """Work that several tasks share by claiming its splits. It travels to workers by pickle."""
+
+    @property
+    def splits(self) -> int: ...
+
+    def run(self, task: "Task") -> Iterator[object]:
+        """Yields wherever it can pause. A task never waits: it keeps its place here, and frees its worker."""
+
+
+class Control(Record):
+    """Shared by a job's tasks, and followed by its limit's counter.
+
+    They take splits up to `end_split` by an atomic add. `stop` is only ever set: by the parent, or by the
+    task that fires the counter.
+    """
+
+    next_split: int
+    end_split: int
+    stop: int
+
+
+class Shipped:
+    """A job that is pickled once, however many workers it goes to. It arrives as itself."""
+
+    def __init__(self, job: Job) -> None:
+        self.splits, self.run = job.splits, job.run
+        self._pickled = pickle.dumps(job, pickle.HIGHEST_PROTOCOL)
+
+    def __reduce__(self) -> tuple[object, tuple[bytes]]:
+        return pickle.loads, (self._pickled,)
+
+
+class Parent(Protocol):
+    """What a task may ask for."""
+
+    def reserve(self, size: int, is_scratch: bool) -> Block:
+        """Working memory, or else memory for output."""
+
+    def give_back(self, blocks: list[Block]) -> None:
+        """Working memory that it is done with."""
+
+    def spill_file(self) -> int:
+        """The descriptor of the file that the job's blocks on disk are in."""
+
+
+class Start(NamedTuple):
+    """All that a task begins with. `scratch` is its first slab, and later ones grow to `slab_bytes`.
+
+    `share` is the working memory that it should keep to.
+    """
+
+    job: Job
+    control: Block
+    scratch: Block
+    slab_bytes: int
+    share: int
+    cache_directory: str
+    fusion: str
+    time_zone: str = ""
+
+
+class Morsel(NamedTuple):
+    """A split that the parent deals to a task, which then claims none itself."""
+
+    split: int
+    contents: Any
+
+
+class Emitted(NamedTuple):
+    split: int
+    rows: int
+    block: Block
+    value: Any
+
+
+class Report(NamedTuple):
+    """What a task did since it last paused. It keeps only the `open_slab` of its output memory."""
+
+    emitted: list[Emitted]
+    finished_splits: list[int]
+    split: int
+    open_slab: int | None
+    stats: Tally
+    step_rows: list[int]
+    histories: dict[int, History]
+    rejects: list[Any]
+    is_done: bool
+    error: BaseException | None
+
+
+class Task:
+    def __init__(self, start: Start, mapping: Mapping, parent: Parent) -> None:
+        self.address = mapping.address
+        self.stats = Tally()
+        self.step_rows: list[int] = []
+        self.histories: dict[int, History] = {}
+        self.batch_rows = self.most_batch_rows = BATCH_ROWS
+        self.wants_pause = self.has_ended = False
+        self._control_address = mapping.address(start.control)
+        self.control = Control.view(self._control_address)
+        self.counter_address = self._control_address + Control.size
+        self.stop_address = self._control_address + Control.offset_of("stop")
+        self.split = -1
+        self.morsel: Morsel | None = None
+        self._reserve, self._slab_bytes, self.share = parent.reserve, start.slab_bytes, start.share
+        self.spill_file = parent.spill_file
+        self._output: Block | None = None
+        self._output_used = self._unreported_bytes = 0
+        self._emitted: list[Emitted] = []
+        self._finished: list[int] = []
+        self._rejects: list[Any] = []
+        self.rejects_kept = 0
+        self._remembered: dict[int, Any] = {}
+
+    def splits(self) -> Iterator[int]:
+        """Claims splits, in order, until none is left."""
+        while (split := _claim(self._control_address)) < self.control.end_split:
+            self.split = split
+            yield split
+            self._finished.append(split)
+
+    def dealt_splits(self) -> Iterator[int | None]:
+        """The splits of its morsels. At each None the job must yield, to be given the next if any."""
+        while self.morsel:
+            self.split = self.morsel.split
+            yield self.split
+            self._finished.append(self.split)
+            self.wants_pause = True
+            yield None
+
+    def remembered(self, owner: object, make: Callable[[], Value]) -> Value:
+        """What `make` gives, made once for each task: the job itself may be shared between threads."""
+        if id(owner) not in self._remembered:
+            self._remembered[id(owner)] = make()
+        value: Value = self._remembered[id(owner)]
+        return value
+
+    def emit(self, value: Any, rows: int, block: Block) -> None:
+        """Hand the parent `value`, which lives in `block`. It can't be spilled before it is reported."""
+        self._emitted.append(Emitted(self.split, rows, block, value))
+        self._unreported_bytes += block.size
+        self.wants_pause |= self._unreported_bytes >= self.share * _UNREPORTED_SHARE
+
+    def reject(self, rows: int, faults: list[Any]) -> None:
+        """Count rows of a file that are left out, and tell the parent of some."""
+        self.stats.record(rows_rejected=rows)
+        self._rejects += faults
+        self.rejects_kept += len(faults)
+
+    def output_block(self, size: int, *, alone: bool = False) -> Block:
+        """Get memory that outlives the task once it is emitted. If `alone`, it has its own reservation."""
+        size, slab = aligned(size), self._output
+        if alone or size > self._slab_bytes // 4:
+            return self._reserve(size, False).part(0, size)
+        if slab is None or self._output_used + size > slab.size:
+            slab = self._output = self._reserve(next_slab_bytes(slab, size, self._slab_bytes), False)
+            self._output_used = 0
+        self._output_used += size
+        return slab.part(self._output_used - size, size)
+
+    def report(self, *, is_done: bool, error: BaseException | None = None) -> Report:
+        slab = self._output and self._output.reservation
+        report = Report(
+            self._emitted,
+            self._finished,
+            self.split,
+            slab,
+            Tally(self.stats),
+            self.step_rows[:],
+            self.histories,
+            self._rejects,
+            is_done,
+            error,
+        )
+        self._emitted, self._finished, self._rejects, self.wants_pause = [], [], [], False
+        self._unreported_bytes = 0
+        self.stats.clear()
+        return report
+
+
+def next_slab_bytes(last: Block | None, size: int, most: int) -> int:
+    """Slabs grow fourfold, and have room for `size` twice."""
+    return min(max(4 * last.size if last else FIRST_SLAB_BYTES, 2 * size), most)
+
+
+@kernel
+def _claim(next_split: I64) -> int:
+    return atomic_add(next_split, 1)

@@ -1,0 +1,222 @@
+"""Gives a job's tasks to workers, and takes in what they report.
+
+Tasks are resumed only from here, by the thread that wants the output. So when that thread stops asking,
+they stay paused and their workers are free for other queries.
+"""
+
+import math
+from collections.abc import Generator, Sequence
+from queue import SimpleQueue
+from typing import NamedTuple
+
+from pelton.execution.placement import Placement
+from pelton.kernels.operators.aggregate.strategy import History
+from pelton.kernels.operators.limit_counter import COUNTER_BYTES, start_counter
+from pelton.memory.reservation import Reservation
+from pelton.scheduler.handle import Inbox, TaskHandle
+from pelton.scheduler.reorder import Output, Reorder
+from pelton.scheduler.runners import InlineRunner, Runner
+from pelton.scheduler.scheduler import Scheduler
+from pelton.scheduler.task import FIRST_SLAB_BYTES, Control, Job, Report, Shipped, Start
+
+_SLABS_PER_SHARE = 4
+# Output can't be spilled while it waits for its turn, so no more than this share of memory may wait.
+_READ_AHEAD_SHARE = 1 / 16
+
+
+def complete(scheduler: Scheduler, job: Job, rows: float, held: Sequence[Reservation]) -> None:
+    """Run a chore over about `rows` rows to its end."""
+    TaskGroup(scheduler, job, scheduler.runners(job.splits, rows, is_auxiliary=True), held).outputs()
+
+
+class Flow(NamedTuple):
+    """How a job's output is taken.
+
+    `in_order`, a task that is ahead stays paused while `read_ahead_rows` or `read_ahead_bytes` are waiting;
+    the one with the earliest split always runs. The job ends once it has given `quota` rows. If it `may_stop`
+    before its end, an error waits its turn as a row would. One that `may_idle` beside many others starts with
+    little memory.
+    """
+
+    in_order: bool = True
+    read_ahead_rows: float = math.inf
+    quota: int | None = None
+    may_stop: bool = False
+    may_idle: bool = False
+    read_ahead_bytes: float = math.inf
+    most_slab_bytes: int = 16 << 20
+
+
+_TO_ITS_END = Flow()
+
+
+class TaskGroup:
+    """One job's `splits`, on one task for each runner. `held` is all the memory that the job names."""
+
+    def __init__(
+        self,
+        scheduler: Scheduler,
+        job: Job,
+        runners: Sequence[Runner],
+        held: Sequence[Reservation],
+        flow: Flow = _TO_ITS_END,
+        placement: Placement | None = None,
+        splits: range | None = None,
+    ) -> None:
+        self._scheduler, self._job, self._runners, self._held = scheduler, job, runners, held
+        self._splits, self._flow = range(job.splits) if splits is None else splits, flow
+        self.calls_remotely = bool(placement and placement.is_remote)
+        self._has_user_code = bool(placement and placement.has_user_code)
+        self._read_ahead_bytes = flow.read_ahead_bytes
+        self._wanted = math.inf if flow.quota is None else flow.quota
+        self._waiting = Reorder(self._splits.start, in_order=flow.in_order)
+        self._control: tuple[Control, Reservation] | None = None
+        self._live: dict[TaskHandle, Runner] = {}
+        self._paused: dict[TaskHandle, int] = {}
+        self._step_rows: dict[int, list[int]] = {}
+        self.inbox: Inbox = SimpleQueue()
+        self.histories: dict[int, dict[int, History]] = {}
+        self.tasks = min(len(runners), len(self._splits))
+        self.splits_started = 0
+
+    @property
+    def step_rows(self) -> list[int]:
+        return [sum(counts) for counts in zip(*filter(None, self._step_rows.values()), strict=True)]
+
+    @property
+    def is_stopped(self) -> bool:
+        return bool(self._control and self._control[0].stop)
+
+    @property
+    def is_running(self) -> bool:
+        """After a stop, only running tasks have unreported rows. A user's code isn't awaited for no rows."""
+        if not self.is_stopped:
+            return bool(self._live)
+        return len(self._live) > len(self._paused) and (self._wanted > 0 or not self._has_user_code)
+
+    def is_busy_on(self, runner: Runner) -> bool:
+        return any(own is runner and handle not in self._paused for handle, own in self._live.items())
+
+    def outputs(self) -> list[Output]:
+        return [output for outputs in self.rounds() for output in outputs]
+
+    def rounds(self) -> Generator[list[Output], None, None]:
+        """After each report, the outputs whose turn has come. Closing the generator stops the tasks."""
+        try:
+            self.begin()
+            while self.is_running:
+                self._scheduler.check_interrupt()
+                self.resume()
+                if self._live:
+                    yield self.receive(*self._scheduler.next_message(self.inbox))
+                if error := self.due_error():
+                    raise error
+            if error := self.due_error(everything=True):
+                raise error
+            yield self._waiting.take(everything=True)
+        finally:
+            self.end()
+
+    def begin(self) -> None:
+        scheduler, settings, splits = self._scheduler, self._scheduler.settings, self._splits
+        if not splits:
+            return
+        reservation = scheduler.reserve(Control.size + COUNTER_BYTES)
+        control = Control.view(reservation.address)
+        control.next_split, control.end_split, control.stop = splits.start, splits.stop, 0
+        self._control = control, reservation
+        if self._flow.quota is not None:
+            start_counter(
+                reservation.address + Control.size,
+                self._flow.quota,
+                splits.start,
+                in_order=self._flow.in_order,
+            )
+        job = Shipped(self._job) if self._runners[0].is_process else self._job
+        share = scheduler.task_bytes()
+        self._read_ahead_bytes = min(self._read_ahead_bytes, scheduler.free_bytes() * _READ_AHEAD_SHARE)
+        slab_bytes = max(min(share // _SLABS_PER_SHARE, self._flow.most_slab_bytes), FIRST_SLAB_BYTES)
+        for runner in self._runners:
+            # Asking for more costs an inline task next to nothing, while fresh pages can take milliseconds.
+            starts_small = self._flow.may_idle or isinstance(runner, InlineRunner)
+            scratch = scheduler.reserve(FIRST_SLAB_BYTES if starts_small else slab_bytes)
+            start = Start(
+                job,
+                reservation.block,
+                scratch.block,
+                slab_bytes,
+                share,
+                settings.cache_directory,
+                settings.fusion,
+                settings.TimeZone,
+            )
+            handle = TaskHandle(
+                start,
+                [reservation, scratch, *self._held],
+                scheduler.reserve,
+                scheduler.disk,
+                scheduler.compiles,
+                self.inbox,
+            )
+            self._live[handle], self._paused[handle] = runner, -1
+
+    def resume(self) -> None:
+        waiting, flow = self._waiting, self._flow
+        has_room = waiting.rows < flow.read_ahead_rows and waiting.bytes <= self._read_ahead_bytes
+        for handle, split in list(self._paused.items()):
+            if split <= waiting.frontier or has_room:
+                self._advance(handle)
+
+    def receive(self, handle: TaskHandle, report: Report | Exception) -> list[Output]:
+        """Returns the outputs whose turn has come."""
+        if isinstance(report, Exception):
+            raise report
+        self._scheduler.stats.merge(report.stats)
+        self._scheduler.rejects += report.rejects
+        self._step_rows[handle.number] = report.step_rows
+        self.histories[handle.number] = report.histories
+        if report.error and not self._flow.may_stop:
+            raise report.error
+        self._waiting.add(report, handle.outputs)
+        handle.outputs = {
+            key: reservation for key, reservation in handle.outputs.items() if key == report.open_slab
+        }
+        if report.is_done:
+            del self._live[handle]
+            handle.release()
+        else:
+            self._paused[handle] = report.split
+        outputs = self._waiting.take()
+        self._wanted -= sum(output.rows for output in outputs)
+        if self._wanted <= 0 or self.is_stopped:  # The counter may be late.
+            self._stop()
+        return outputs
+
+    def due_error(self, *, everything: bool = False) -> BaseException | None:
+        """After a stop, the splits that lead up to the cut are whole, and every error is past it."""
+        return None if self.is_stopped else self._waiting.due_error(everything=everything)
+
+    def end(self) -> None:
+        if not self._control:
+            return
+        self._stop(is_ending=True)
+        self.splits_started = min(self._control[0].next_split, self._splits.stop) - self._splits.start
+        while self._live:
+            self._drop(next(iter(self._live)))
+        self._control, self._waiting = None, Reorder(0, in_order=False)
+
+    def _advance(self, handle: TaskHandle) -> None:
+        del self._paused[handle]
+        self._live[handle].advance(handle)
+
+    def _drop(self, handle: TaskHandle) -> None:
+        self._paused.pop(handle, None)
+        self._live.pop(handle).drop(handle)
+
+    def _stop(self, *, is_ending: bool = False) -> None:
+        # In a forked child, the tasks are still the parent process's.
+        if self._control and not self._scheduler.pool.is_inherited:
+            self._control[0].stop = 1
+            for handle, runner in self._live.items() if self._has_user_code or is_ending else ():
+                if handle not in self._paused:
+                    runner.interrupt(handle, has_user_code=self._has_user_code)

@@ -1,0 +1,132 @@
+"""A worker process. It obeys one parent over one pipe, and exits when that closes.
+
+parent to worker   (task number, order, morsel), where the order is a Start, RESUME or DROP;
+                   or before a Start, (task number, ENVIRONMENT, the variables), which has no answer
+worker to parent   any number of requests, each answered at once, and then a Report (none for DROP),
+                   or an error if the task could not be set up
+
+The answer to SPILL_FILE is followed by the descriptor itself.
+"""
+
+import gc
+import os
+import pickle
+import select
+import signal
+import sys
+import threading
+import weakref
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from multiprocessing.reduction import recv_handle
+from typing import Any
+
+from pelton.kernels.compiler import store
+from pelton.memory.mapping import Block, Mapping
+from pelton.planner.logical.expressions import number_columns_apart
+from pelton.scheduler.host import HostedTask, as_pelton_error
+from pelton.scheduler.messages import (
+    COMPILE,
+    DROP,
+    ENVIRONMENT,
+    GIVE_BACK,
+    RESERVE,
+    RESUME,
+    SPILL_FILE,
+    STOP_SIGNAL,
+    Request,
+)
+
+
+def main(pipe_descriptor: int, memory_descriptor: int) -> None:
+    number_columns_apart()
+    threading.Thread(target=_exit_with_parent, args=(pipe_descriptor,), daemon=True).start()
+    try:
+        _Worker(Connection(pipe_descriptor), Mapping(memory_descriptor)).serve()
+    except (EOFError, ConnectionError):
+        os._exit(0)
+
+
+def _exit_with_parent(pipe_descriptor: int) -> None:
+    """A task that is deep in one step wouldn't look at the pipe until it came out."""
+    watcher = select.poll()
+    watcher.register(pipe_descriptor, select.POLLHUP)
+    watcher.poll()
+    os._exit(0)
+
+
+class _Worker:
+    def __init__(self, pipe: Connection, mapping: Mapping) -> None:
+        self._pipe, self._mapping = pipe, mapping
+        self._tasks: dict[int, HostedTask] = {}
+
+    def serve(self) -> None:
+        import pelton.execution.task  # noqa: F401  Loaded while the parent is still planning.
+
+        signal.signal(STOP_SIGNAL, self._stop_user_code)
+        gc.freeze()
+        while True:
+            number, order, morsel = self._pipe.recv()
+            if order == DROP:
+                self._tasks.pop(number, None)
+                continue
+            if order == ENVIRONMENT:
+                for name in os.environ.keys() - morsel.keys():
+                    del os.environ[name]
+                os.environ.update(morsel)
+                continue
+            if order != RESUME:
+                # Only the parent compiles, so that Numba is loaded once however many workers there are.
+                store.store_at(order.cache_directory).build = _Parent(self._pipe).compile
+                try:
+                    self._tasks[number] = HostedTask(order, self._mapping, _Parent(self._pipe))
+                except Exception as error:
+                    _send(self._pipe, as_pelton_error(error))
+                    continue
+            report = self._tasks[number].advance(morsel)
+            for stream in (sys.stdout, sys.stderr):  # A worker is killed, so what users print mustn't wait.
+                with suppress(OSError, ValueError, AttributeError):
+                    stream.flush()
+            _send(self._pipe, report)
+            if report.is_done:
+                del self._tasks[number]
+
+    def _stop_user_code(self, *signalled: object) -> None:
+        for task in list(self._tasks.values()):
+            task.supervisor.interrupt_here()
+
+
+class _Parent:
+    """One task's requests."""
+
+    def __init__(self, pipe: Connection) -> None:
+        self._pipe = pipe
+        self._spill_file: int | None = None
+
+    def reserve(self, size: int, is_scratch: bool) -> Block:
+        block: Block = self._ask(RESERVE, size, is_scratch)
+        return block
+
+    def give_back(self, blocks: list[Block]) -> None:
+        self._ask(GIVE_BACK, blocks)
+
+    def spill_file(self) -> int:
+        if self._spill_file is None:
+            self._ask(SPILL_FILE)
+            self._spill_file = recv_handle(self._pipe)
+            weakref.finalize(self, os.close, self._spill_file)
+        return self._spill_file
+
+    def compile(self, source: str) -> bytes:
+        return bytes(self._ask(COMPILE, source))
+
+    def _ask(self, method: str, *arguments: object) -> Any:
+        _send(self._pipe, Request(method, arguments))
+        answer = self._pipe.recv()
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+
+def _send(pipe: Connection, message: object) -> None:
+    pipe.send_bytes(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))

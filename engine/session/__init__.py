@@ -1,0 +1,1 @@
+"""Names, transactions, prepared statements, and the running of one query."""

@@ -1,0 +1,181 @@
+"""One statement's look at a connection's names and settings."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from typing import TYPE_CHECKING
+
+from pelton.config.settings import Settings
+from pelton.io.filesystem.listing import looks_like_path
+from pelton.io.folders.table import FilesTable
+from pelton.io.objects import is_table, table_of
+from pelton.io.table import BaseTable
+from pelton.io.table_functions import graph_function, table_function
+from pelton.kernels.functions.aggregate.declare import stored_fields
+from pelton.kernels.library import Library
+from pelton.planner.common.urls import without_credentials
+from pelton.planner.logical.catalog import TEMPORARY, Constraints, Field, Macro, Stored, UserFunction, View
+from pelton.planner.logical.expressions import AggregateCall
+from pelton.planner.logical.plan import Plan
+from pelton.planner.types import SqlType
+from pelton.session.names import Names
+from pelton.session.transactions.entries import Entries, Entry, is_local, key_of
+from pelton.tables.created import CreatedTable
+
+if TYPE_CHECKING:
+    from pelton.udf.declarations import Declaration
+
+library = cache(Library)
+
+
+def state_fields(call: AggregateCall) -> list[Field]:
+    return [Field(field.name, field.type) for field in stored_fields(call)]
+
+
+class StatementCatalog:
+    """What the binder asks. Each name gives one table, however often the statement uses it."""
+
+    graph_function = staticmethod(graph_function)
+
+    def __init__(
+        self,
+        names: Names,
+        declared: Mapping[str, "Declaration"],
+        settings: Settings,
+        variables: Mapping[str, object],
+        texts_of: Callable[[Plan], list[str | None]],
+    ) -> None:
+        self.functions, self._texts_of = library(), texts_of
+        self._names, self.declared, self._variables = names, declared, variables
+        self._local = names.local
+        self._shared: Entries | None = None
+        self.settings, self.conventions, self.has_read_settings = settings, settings.conventions, False
+        self._rejects, self._has_read_rejects = names.rejects, False
+        self.functions_used: dict[str, UserFunction] = {}
+        self.variables_used: dict[str, object] = {}
+        self.tables: list[BaseTable] = []
+        # The table names that weren't the connection's own, and whether a query ran for the binder.
+        self.foreign_names: list[str] = []
+        self.has_run_a_query = False
+        self._by_source: dict[int | str, BaseTable] = {}
+        self._calls: list[tuple[object, FilesTable]] = []
+
+    def is_current_for(self, names: Names) -> bool:
+        """Whether every name that it was asked for still means the same."""
+        return (
+            self._local is names.local
+            and (self._shared is None or self._shared is names.shared())
+            and (not self._has_read_rejects or self._rejects is names.rejects)
+        )
+
+    def user_function(self, name: str) -> UserFunction | None:
+        if name in self.declared and name not in self.functions_used:
+            self.functions_used[name] = self.declared[name].bound()
+        return self.functions_used.get(name)
+
+    def user_function_names(self) -> Iterable[str]:
+        return self.declared
+
+    def relation(self, name: str) -> BaseTable | View | None:
+        if entry := self._entry(name):
+            source = entry.source
+            return (
+                source
+                if isinstance(source, View | BaseTable)
+                else self._table(id(source), entry.name, source)
+            )
+        self.foreign_names.append(name)
+        if is_table(variable := self._variables.get(name)):
+            self.variables_used[name] = variable
+            return self._table(id(variable), name, variable)
+        if name.lower() == "reject_errors":
+            from pelton.io.text.rejects import SCHEMA
+
+            self._has_read_rejects = True
+            return self._table(name, name, SCHEMA.empty_table() if self._rejects is None else self._rejects)
+        return self._table(name, without_credentials(name), name) if looks_like_path(name) else None
+
+    def relation_names(self) -> Iterable[str]:
+        variables = [name for name, value in self._variables.items() if is_table(value)]
+        return [*self.own_names(), *variables]
+
+    def own_names(self) -> Iterable[str]:
+        entries = [*self._local.values(), *self._shared_entries().values()]
+        return [entry.name for entry in entries if entry.kind in ("table", "view")]
+
+    def is_temporary(self, name: str, kind: str) -> bool:
+        kinds = (kind, "macro table") if kind == "macro" else (kind,)
+        return any(key_of(f"{TEMPORARY}.{name}", each) in self._local for each in kinds)
+
+    def macro(self, name: str, *, is_table: bool) -> Macro | None:
+        entry = self._nearest(name, "macro table" if is_table else "macro")
+        return entry.source if entry and isinstance(entry.source, Macro) else None
+
+    def setting(self, name: str) -> object:
+        self.has_read_settings = True
+        return self.settings.current(name)
+
+    def stored(self, name: str, kind: str) -> Stored | None:
+        if key_of(name, kind) == (TEMPORARY, "schema"):
+            return Stored(kind)
+        entry = self._entry(name, kind)
+        return entry.source if entry and isinstance(entry.source, Stored) else None
+
+    def has_row_ids(self, name: str) -> bool:
+        entry = self._entry(name)
+        return entry is not None and isinstance(entry.source, CreatedTable) and entry.source.has_row_ids
+
+    def named_type(self, name: str) -> SqlType | None:
+        entry = self._nearest(name, "type")
+        return entry.source if entry and isinstance(entry.source, SqlType) else None
+
+    def constraints(self, name: str) -> Constraints | None:
+        entry = self._entry(name)
+        return entry.source.constraints if entry and isinstance(entry.source, CreatedTable) else None
+
+    def texts_of(self, plan: Plan) -> list[str | None]:
+        self.has_run_a_query = True
+        return self._texts_of(plan)
+
+    @property
+    def is_reusable(self) -> bool:
+        """Whether what was bound holds while the names, the settings and the files stay as they are."""
+        is_passing = self.has_run_a_query or self.functions_used or self.variables_used
+        are_all_files = all(name in self._by_source for name in self.foreign_names)
+        return not is_passing and are_all_files and all(table.is_reusable for table in self.tables)
+
+    def let_go(self) -> None:
+        """Once the statement is bound, so that it keeps neither the caller's frame nor the session alive."""
+        self._variables = self.variables_used
+        del self._texts_of, self._names
+
+    def table_function(
+        self, name: str, arguments: Sequence[object], options: Mapping[str, object]
+    ) -> BaseTable:
+        call = name, arguments, options
+        if known := next((table for made_by, table in self._calls if made_by == call), None):
+            return known
+        self.tables.append(table := table_function(*call))
+        if isinstance(table, FilesTable):
+            self._calls.append((call, table))
+        return table
+
+    def provisional_tables(self) -> list[FilesTable]:
+        return [table for table in self.tables if isinstance(table, FilesTable) and table.is_provisional]
+
+    def _shared_entries(self) -> Entries:
+        if self._shared is None:
+            self._shared = self._names.shared()
+        return self._shared
+
+    def _entry(self, name: str, kind: str = "table") -> Entry | None:
+        key = key_of(name, kind)
+        return (self._local if is_local(key) else self._shared_entries()).get(key)
+
+    def _nearest(self, name: str, kind: str) -> Entry | None:
+        return self._entry(f"{TEMPORARY}.{name}", kind) or self._entry(name, kind)
+
+    def _table(self, key: int | str, name: str, source: object) -> BaseTable:
+        if key not in self._by_source:
+            self._by_source[key] = table_of(name, source)
+            self.tables.append(self._by_source[key])
+        return self._by_source[key]

@@ -1,0 +1,87 @@
+"""What a connection's sessions share: settings, functions, committed tables and workers."""
+
+import threading
+import weakref
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from pelton.common.recent import Recent
+from pelton.config.settings import Settings
+from pelton.kernels.compiler.store import CompileTally
+from pelton.planner.common.errors import ProgrammingError, suggestion
+from pelton.planner.common.interrupts import INTERRUPTED
+from pelton.planner.parser import Parsed
+from pelton.scheduler.pool import Pool
+from pelton.scheduler.scheduler import Scheduler
+from pelton.session.interrupts import Planning
+from pelton.session.transactions.manager import TransactionManager
+
+if TYPE_CHECKING:
+    from pelton.udf.declarations import Declaration
+
+
+class Database:
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.transactions = settings, TransactionManager()
+        # It is replaced and never changed, so a statement can hold on to the one that it saw.
+        self.functions: Mapping[str, Declaration] = {}
+        # Until then, planning need not look for calls of users' functions.
+        self.has_had_functions = False
+        self.scripts, self.planning = Recent[list[Parsed]](), Planning()
+        self.lock = threading.RLock()
+        self.is_closed = False
+        self._pool: Pool | None = None
+        # Not a WeakSet, whose callbacks would drop a KeyboardInterrupt that landed in them.
+        self._schedulers: list[weakref.ref[Scheduler]] = []
+
+    def check_open(self) -> None:
+        if self.is_closed:
+            raise ProgrammingError("The connection is closed")
+
+    def declare(self, function: "Declaration") -> None:
+        """It replaces any of its name, so that a notebook's cell can be run again."""
+        self.check_open()
+        function.check()
+        with self.lock:
+            self.has_had_functions = True
+            self.functions = {**self.functions, function.name.lower(): function}
+
+    def remove_function(self, name: str) -> None:
+        self.check_open()
+        with self.lock:
+            if name.lower() not in self.functions:
+                raise ProgrammingError(
+                    f'No function "{name}" has been created.{suggestion(name, self.functions)}'
+                )
+            self.functions = {key: each for key, each in self.functions.items() if key != name.lower()}
+
+    def scheduler(self, settings: Settings, compiles: CompileTally) -> Scheduler:
+        with self.lock:
+            self.check_open()
+            if self._pool is None or self._pool.is_inherited:
+                self._pool = Pool()
+                # Also at exit, and when the connection is dropped without being closed.
+                weakref.finalize(self, self._pool.close)
+            scheduler = Scheduler(self._pool, settings, compiles)
+            self._schedulers = list(map(weakref.ref, [*self._live_schedulers(), scheduler]))
+            return scheduler
+
+    def interrupt(self, reason: str = INTERRUPTED) -> None:
+        with self.lock:
+            self.planning.interrupt(reason)
+            for scheduler in self._live_schedulers():
+                scheduler.interrupt(reason)
+            if self._pool:
+                self._pool.suspect_workers()
+
+    def close(self) -> None:
+        with self.lock:
+            self.is_closed, pool, self._pool = True, self._pool, None
+            self.transactions.committed, self.functions = {}, {}
+            self.transactions.forget_queries()
+            self.interrupt("The connection was closed")
+        if pool:
+            pool.close()
+
+    def _live_schedulers(self) -> list[Scheduler]:
+        return [scheduler for reference in self._schedulers if (scheduler := reference())]

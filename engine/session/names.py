@@ -1,0 +1,206 @@
+"""All that one session knows by name: what is temporary, and its transaction's view of what is shared."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from pelton.planner.common.errors import OperationalError, ProgrammingError, TransactionError, suggestion
+from pelton.planner.logical.catalog import TEMPORARY
+from pelton.session.transactions.entries import (
+    OUTLASTING,
+    Entries,
+    Entry,
+    Key,
+    Writes,
+    dependents,
+    is_local,
+    key_of,
+    with_writes,
+)
+from pelton.session.transactions.manager import Transaction, TransactionManager
+from pelton.session.transactions.row_changes import Cells
+from pelton.tables.created import CreatedTable
+
+# Sessions without temporary entries all have this one mapping, so they can share bound queries.
+NO_ENTRIES: Entries = {}
+
+Commit = Callable[[Transaction], None]
+
+
+class Names:
+    def __init__(self, manager: TransactionManager) -> None:
+        self.manager, self.local = manager, NO_ENTRIES
+        # The Arrow table that `reject_errors` names.
+        self.rejects: Any = None
+        # Threads may share a session, and then their changes take turns.
+        self._lock = threading.RLock()
+        self._begun: Transaction | None = None
+        # That of a statement outside BEGIN, by its thread. Other threads go on reading what is committed.
+        self._implicit: dict[int, Transaction] = {}
+        self._local_at_begin, self._has_failed = NO_ENTRIES, False
+
+    def shared(self) -> Entries:
+        """As in DuckDB, a transaction's snapshot is taken when this is first asked for."""
+        transaction = self._current()
+        return self.manager.entries_of(transaction) if transaction else self.manager.committed
+
+    def around(self, key: Key) -> Entries:
+        """The entries among which `key` belongs."""
+        return self.local if is_local(key) else self.shared()
+
+    @property
+    def is_in_transaction(self) -> bool:
+        return self._begun is not None
+
+    def begin(self) -> None:
+        with self._lock:
+            if self._begun:
+                raise ProgrammingError("Cannot BEGIN: another transaction is open")
+            self._begun, self._local_at_begin, self._has_failed = Transaction(), self.local, False
+
+    def end(self, commit: Commit | None, *, must_be_open: bool) -> None:
+        """Without `commit`, or if that or an earlier statement fails, the transaction is rolled back."""
+        with self._lock:
+            transaction, before = self._begun, self._local_at_begin
+            if transaction is None:
+                if must_be_open:
+                    raise ProgrammingError(
+                        f"Cannot {'COMMIT' if commit else 'ROLLBACK'}: no transaction is open"
+                    )
+                return
+            try:
+                if commit and not self._has_failed:
+                    commit(transaction)
+                    before = self.local
+            finally:
+                self._begun, self._local_at_begin, self._has_failed = None, NO_ENTRIES, False
+                self.manager.end(transaction)
+                self.manager.forget_queries()
+                if before is not self.local:
+                    restored = {key: entry for key, entry in before.items() if key[1] not in OUTLASTING}
+                    self._set_local(restored | {k: e for k, e in self.local.items() if k[1] in OUTLASTING})
+
+    def fail_transaction(self) -> None:
+        """After an error, the open transaction can only be rolled back."""
+        self._has_failed = self.is_in_transaction
+
+    def check_usable(self) -> None:
+        if self._has_failed:
+            raise TransactionError("The current transaction is aborted by an earlier error: please ROLLBACK")
+
+    @contextmanager
+    def writing(self, name: str, commit: Commit) -> Iterator[None]:
+        """Surrounds a statement that writes `name`. Outside BEGIN, it is a transaction of its own."""
+        with self._lock:
+            if self._begun:
+                yield
+                return
+            with self.manager.lock_of(name):
+                outer, transaction = self._implicit, Transaction()
+                try:
+                    self._implicit = {threading.get_ident(): transaction}
+                    yield
+                    commit(transaction)
+                finally:
+                    self._implicit = outer
+                    self.manager.end(transaction)
+
+    def may_create(self, name: str, kind: str, *, replace: bool, if_not_exists: bool) -> bool:
+        key = key_of(name, kind)
+        return _may_replace(self.around(key).get(key), kind, replace=replace, if_not_exists=if_not_exists)
+
+    def create(self, entry: Entry, *, replace: bool, if_not_exists: bool = False) -> None:
+        if self.may_create(entry.name, entry.kind, replace=replace, if_not_exists=if_not_exists):
+            key = key_of(entry.name, entry.kind)
+            entries = self.around(key)
+            if entry.kind == "schema" and dependents(entries, entry):
+                raise ProgrammingError(f'The schema "{entry.name}" is not empty')
+            lost = dependents(entries, entries[key]) if key in entries else []
+            self._write(key, {**dict.fromkeys(lost), key: entry})
+
+    def drop(self, name: str, kind: str, *, if_exists: bool, cascade: bool = False) -> None:
+        entries = self.around(key_of(name, kind))
+        if kind == "macro" and key_of(name, kind) not in entries and key_of(name, "macro table") in entries:
+            kind = "macro table"
+        key = key_of(name, kind)
+        if (existing := entries.get(key)) is None:
+            if if_exists:
+                return
+            known = [entry.name for entry in entries.values()]
+            raise ProgrammingError(f'The {kind} "{name}" was not found.{suggestion(name, known)}')
+        _check_kind(existing, kind)
+        lost = dependents(entries, existing)
+        if kind == "schema" and lost and not cascade:
+            raise ProgrammingError(f'The schema "{existing.name}" is not empty: drop it with CASCADE')
+        self._write(key, dict.fromkeys([*lost, key]))
+
+    def change(self, before: CreatedTable, after: CreatedTable, chosen: Cells, altered: Cells) -> None:
+        key = key_of(before.name)
+        if (existing := self.around(key).get(key)) is None or existing.source is not before:
+            raise OperationalError(f'The table "{before.name}" was dropped or replaced during a change')
+        if is_local(key):
+            after.renumber()
+            self._write(key, {key: Entry(before.name, after)})
+        else:
+            self.manager.change(self.transaction, before, after, chosen, altered)
+
+    def register(self, name: str, entry: Entry | None) -> None:
+        """Set or remove a registered source. It is no part of a transaction, and every cursor sees it now."""
+        key, hiding = key_of(name), key_of(f"{TEMPORARY}.{name}")
+        with self._lock, self.manager.committing:
+            is_own = self._begun is not None and key in self._begun.written
+            for existing in (
+                self.local.get(hiding),
+                (self.shared() if is_own else self.manager.committed).get(key),
+            ):
+                if entry:
+                    _may_replace(existing, "view", replace=True, if_not_exists=False)
+                elif existing:
+                    _check_kind(existing, "view")
+            if hiding in self.local:
+                self._write(hiding, {hiding: None})
+            if is_own:
+                self._write(key, {key: entry})
+            else:
+                self.manager.publish(key, entry)
+
+    def clear(self) -> None:
+        """Roll back, and let go of all that is temporary."""
+        if transaction := self._begun:
+            self.manager.end(transaction)
+        self._begun, self.rejects, self._has_failed = None, None, False
+        self.local = self._local_at_begin = NO_ENTRIES
+
+    @property
+    def transaction(self) -> Transaction:
+        """That of the statement which is writing."""
+        transaction = self._current()
+        assert transaction, "Only a statement within `writing` may write."
+        return transaction
+
+    def _current(self) -> Transaction | None:
+        return self._begun or self._implicit.get(threading.get_ident())
+
+    def _write(self, key: Key, writes: Writes) -> None:
+        if is_local(key):
+            self._set_local(with_writes(self.local, writes))
+        else:
+            self.manager.write(self.transaction, writes)
+
+    def _set_local(self, entries: Entries) -> None:
+        self.local = entries or NO_ENTRIES
+        self.manager.forget_queries()
+
+
+def _may_replace(existing: Entry | None, kind: str, *, replace: bool, if_not_exists: bool) -> bool:
+    if existing is None or (replace and existing.kind == kind):
+        return True
+    if if_not_exists:
+        return False
+    raise ProgrammingError(f'A {existing.kind} named "{existing.name}" already exists')
+
+
+def _check_kind(existing: Entry, kind: str) -> None:
+    if existing.kind != kind:
+        raise ProgrammingError(f'"{existing.name}" is a {existing.kind}, not a {kind}')

@@ -1,0 +1,118 @@
+"""Bound statements, and when they and their plans still hold."""
+
+import copy
+from collections.abc import Callable, Mapping
+
+from pelton.config.settings import Settings
+from pelton.kernels import clock
+from pelton.kernels.compiler.store import CompileTally
+from pelton.planner.binder import bind
+from pelton.planner.logical.catalog import Catalog
+from pelton.planner.logical.statements import Query, Statement
+from pelton.planner.parser import Parsed
+from pelton.planner.physical.cut import PhysicalPlan
+from pelton.session.catalog import StatementCatalog
+from pelton.session.session import Outcome, Parameters, Session
+
+
+class PlanMemo:
+    """The plan of one bound query, for all its runs under these settings."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._circumstances = settings, clock.zone_variable()
+        self.plan: PhysicalPlan | None = None
+
+    def holds_under(self, settings: Settings) -> bool:
+        return settings is self._circumstances[0] and clock.zone_variable() == self._circumstances[1]
+
+
+class Bound:
+    """A statement, bound again whenever what it was bound to has changed, as a user's function may have."""
+
+    def __init__(
+        self, session: Session, bind: Callable[[StatementCatalog], Statement], variables: Mapping[str, object]
+    ) -> None:
+        self._session, self._binder = session, bind
+        self._compiles = CompileTally()
+        self._bind(variables)
+
+    def current(self) -> tuple[Statement, CompileTally]:
+        """The statement as it stands now, and what binding it has compiled since this was last asked."""
+        self._session.check_open()
+        if not self._is_current():
+            self._bind(self._catalog.variables_used)
+        return self.statement, self.take_compiles()
+
+    def _is_current(self) -> bool:
+        session, catalog = self._session, self._catalog
+        is_renamed = (
+            not catalog.is_current_for(session.names) or catalog.declared is not session.database.functions
+        )
+        is_out_of_date = self._clock.was_read or self._clock.setting != self._session.settings.TimeZone
+        return not (
+            is_renamed
+            or is_out_of_date
+            or catalog.has_read_settings
+            or catalog.conventions != self._session.settings.conventions
+            or catalog.functions_used
+            or any(table.is_stale() for table in catalog.tables)
+        )
+
+    def take_compiles(self) -> CompileTally:
+        compiles, self._compiles = self._compiles, CompileTally()
+        return compiles
+
+    def _bind(self, variables: Mapping[str, object]) -> None:
+        catalog = self._session.catalog(variables)
+        self.statement, self._clock = self._session.planning(
+            self._compiles, lambda: (self._binder(catalog), clock.current.get())
+        )
+        catalog.let_go()
+        self._catalog = catalog
+        self.memo = PlanMemo(catalog.settings) if catalog.is_reusable else None
+
+
+class BoundText(Bound):
+    """One that the user wrote."""
+
+    def __init__(
+        self, session: Session, parsed: Parsed, parameters: Parameters, variables: Mapping[str, object]
+    ) -> None:
+        self._parsed, self._parameters = parsed, parameters
+        super().__init__(session, lambda catalog: bind(parsed, catalog, parameters), variables)
+
+    def remember(self, text: str) -> None:
+        if self.memo and isinstance(self.statement, Query):
+            names = self._session.names
+            queries = names.manager.queries
+            # A cursor may be dropped at any time, and what only it sees must go with it.
+            is_shared = not names.is_in_transaction and not names.local
+            if (is_shared or self._session.is_primary) and self._catalog.is_current_for(names):
+                kept = self._twin()
+                del kept._session  # Or the session would hold itself, and outlive its connection.
+                queries.put(text, kept)
+
+    @staticmethod
+    def recalled(session: Session, text: str, variables: Mapping[str, object]) -> "BoundText | None":
+        """The query that this very text was bound to, unless it might now mean anything else."""
+        known: BoundText | None = session.names.manager.queries.get(text)
+        if not (known and known.memo and known.memo.holds_under(session.settings)):
+            return None
+        twin = known._twin()
+        twin._session = session
+        is_shadowed = any(name in variables for name in known._catalog.foreign_names)
+        return twin if not is_shadowed and twin._is_current() else None
+
+    def _twin(self) -> "BoundText":
+        twin = copy.copy(self)
+        twin._compiles = CompileTally()
+        return twin
+
+    def bound_by(
+        self, binder: Callable[[Parsed, Catalog, Parameters], Outcome]
+    ) -> tuple[Outcome, CompileTally]:
+        """What another binder makes of the text, as things stand now."""
+        session, compiles = self._session, self.take_compiles()
+        session.check_open()
+        catalog = session.catalog(self._catalog.variables_used)
+        return session.planning(compiles, lambda: binder(self._parsed, catalog, self._parameters)), compiles

@@ -1,0 +1,66 @@
+"""The catalog's entries. Mappings of them are replaced and never changed, so holding one is a snapshot."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from pelton.io.table import BaseTable
+from pelton.planner.logical.catalog import TEMPORARY, Index, Macro, Stored
+from pelton.planner.types import SqlType
+
+Key = tuple[str, str]
+
+# These belong to a session and not to its transaction, so ROLLBACK leaves them.
+OUTLASTING = ("variable", "prepared statement")
+
+
+class Entry(NamedTuple):
+    """`source` is a View, a Macro, a type, a Stored, a created table, or what was registered."""
+
+    name: str
+    source: object
+
+    @property
+    def kind(self) -> str:
+        if isinstance(self.source, Stored):
+            return self.source.kind
+        if isinstance(self.source, Macro):
+            return "macro table" if self.source.is_table else "macro"
+        if isinstance(self.source, SqlType):
+            return "type"
+        return "table" if isinstance(self.source, BaseTable) else "view"
+
+    @property
+    def as_index(self) -> Index | None:
+        value = self.source.value if isinstance(self.source, Stored) else None
+        return value if isinstance(value, Index) else None
+
+
+Entries = Mapping[Key, Entry]
+# What is to be put under each key, where None removes what is there.
+Writes = Mapping[Key, Entry | None]
+
+
+def key_of(name: str, kind: str = "table") -> Key:
+    """Tables and views share their names. Every other kind has its own."""
+    return name.lower(), "table" if kind == "view" else kind
+
+
+def is_local(key: Key) -> bool:
+    """Whether only the session that made it sees it."""
+    return key[1] in OUTLASTING or key[0].startswith(f"{TEMPORARY}.")
+
+
+def with_writes(entries: Entries, writes: Writes) -> Entries:
+    return {key: entry for key, entry in {**entries, **writes}.items() if entry}
+
+
+def indexes_of(entries: Entries, table: str) -> dict[Key, Index]:
+    indexes = {key: entry.as_index for key, entry in entries.items() if key[1] == "index"}
+    return {key: index for key, index in indexes.items() if index and index.table.lower() == table.lower()}
+
+
+def dependents(entries: Entries, entry: Entry) -> list[Key]:
+    """What can't outlast `entry`: a schema's contents, or a table's indexes."""
+    if entry.kind == "schema":
+        return [key for key in entries if key[0].startswith(f"{entry.name.lower()}.")]
+    return list(indexes_of(entries, entry.name)) if entry.kind == "table" else []

@@ -1,0 +1,158 @@
+"""One write, from a bound query to committed files."""
+
+import datetime as dt
+import json
+import secrets
+import tempfile
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import partial
+from typing import BinaryIO
+
+import pyarrow as pa
+
+from pelton.common.log import log
+from pelton.io.commit.local import LocalDestination
+from pelton.io.commit.targets import Destination, Drop, Mode, Target, stream_at
+from pelton.io.filesystem.locations import locate
+from pelton.io.filesystem.partitions import TYPES_KEY, PartitionKey
+from pelton.io.filesystem.staging import Staging
+from pelton.io.filesystem.stores import failing_as, path_of
+from pelton.io.output.files import Encoding
+from pelton.io.output.filling import Filling
+from pelton.io.output.options import LineOptions, ParquetOptions, WriteOptions
+from pelton.kernels.compiler.store import CompileTally
+from pelton.planner.common.errors import ProgrammingError, suggestion
+from pelton.planner.common.naming import unique_names
+from pelton.planner.logical.coercion import cast
+from pelton.planner.logical.expressions import Column, Expr
+from pelton.planner.logical.plan import Project
+from pelton.planner.logical.statements import Query
+from pelton.planner.types import BIGINT, VARCHAR, Family, SqlType, cast_can_fail
+from pelton.session.query import Run
+from pelton.session.session import Session
+
+
+class Write:
+    """Checks and plans when it is made. `remedy` tells how to write over what is there."""
+
+    def __init__(
+        self,
+        session: Session,
+        query: Query,
+        compiles: CompileTally,
+        path: object,
+        options: WriteOptions,
+        remedy: str,
+    ) -> None:
+        self._settings = session.settings
+        self._path, self._store = locate(path_of(path), options.filesystem)
+        is_folder = bool(options.partition_by) or options.mode == Mode.APPEND or self._path.endswith("/")
+        names = unique_names(query.names)
+        keys = _positions(options.partition_by, names)
+        values, encoding = session.planning(compiles, lambda: self._encoded(query, names, keys, options))
+        is_noted = isinstance(options, ParquetOptions)
+        by = [PartitionKey(names[at], query.plan.columns[at].type, is_noted) for at in keys]
+        mode = Mode(options.mode)
+        if mode is Mode.OVERWRITE_OR_IGNORE and not is_folder:
+            mode = Mode.OVERWRITE
+        self._target = Target(self._path, is_folder, mode, remedy, by, encoding.extension)
+        values += [cast(query.plan.columns[at], VARCHAR) for at in keys]
+        plan = Project(query.plan, tuple((Column.new("", value.type), value) for value in values))
+        if values != list(query.plan.columns):
+            query = replace(query, plan=plan, names=tuple(map(str, range(len(values)))))
+        tasks = None if keys else 1
+        is_one_file = not is_folder or mode is Mode.OVERWRITE_OR_IGNORE
+        self.run = Run(session, query, compiles, sink_tasks=tasks, lends=True, is_one_file=is_one_file)
+        self._filling = Filling(self.run.schema, encoding, by, is_folder)
+
+    def carry_out(self) -> None:
+        with failing_as("write", self._path):
+            if not self._store and not self._target.is_folder and (stream := stream_at(self._path)):
+                with stream:
+                    self.into(stream)
+                return
+            destination = self._destination()
+            with destination.staging() as staging, ExitStack() as stack:
+                if self.run.is_on_workers and (not self._store or self._store.is_portable):
+                    drop = stack.enter_context(destination.drop_for_workers(staging))
+                    files = self._staged_by_workers(destination, staging, drop)
+                else:
+                    files = self.run.consumed_by(partial(self._stage, staging))
+                self.run.check_interrupt()
+                destination.commit(staging, files)
+        log.info('Wrote %d file(s) to "%s", in the mode %s', len(files), self._path, self._target.mode)
+
+    def into(self, stream: BinaryIO) -> None:
+        """With no staging."""
+        with closing(self.run.batches()) as batches:
+            self._filling.into(stream, batches, self.run.scheduler)
+
+    def _encoded(
+        self, query: Query, names: Sequence[str], keys: Sequence[int], options: WriteOptions
+    ) -> tuple[list[Expr], Encoding]:
+        """What the query must give for the files' contents."""
+        kept = [at for at in range(len(names)) if at not in keys or options.write_partition_columns]
+        if not kept:
+            raise ProgrammingError("Every column is in partition_by, which leaves none for the files")
+        own_names, columns = [names[at] for at in kept], [query.plan.columns[at] for at in kept]
+        if isinstance(options, LineOptions):
+            from pelton.io.text.writer import as_lines
+
+            return as_lines(own_names, columns, options, self._path)
+        from pelton.io.parquet.writer import ParquetEncoding
+
+        assert isinstance(options, ParquetOptions)
+        types = {names[at]: query.plan.columns[at].type for at in keys}
+        noted = {name: str(_as_read(type)) for name, type in types.items()}
+        notes = {TYPES_KEY: json.dumps(noted)} if noted else {}
+        return list(columns), ParquetEncoding(own_names, [column.type for column in columns], options, notes)
+
+    def _destination(self) -> Destination:
+        if not self._store:
+            return LocalDestination(self._target, self._path)
+        from pelton.io.commit.store import StoreDestination
+
+        return StoreDestination(
+            self._target, self._store, self._settings.temp_directory or tempfile.gettempdir()
+        )
+
+    def _stage(self, staging: Staging, batches: Iterable[pa.RecordBatch]) -> list[str]:
+        """Returns the files' paths within the output. After a worker is lost, it is called again."""
+        staging.clear()
+        return self._filling.files(
+            staging.output, staging.scratch, self._new_name(), batches, self.run.scheduler
+        )
+
+    def _staged_by_workers(self, destination: Destination, staging: Staging, drop: Drop) -> list[str]:
+        from pelton.session.write_on_cluster import TaskWriter, accepted
+
+        is_alone = self._target.mode is Mode.OVERWRITE_OR_IGNORE
+        self.run.finish = TaskWriter(self._filling, drop, self._new_name(), self._path, is_alone)
+        files = self.run.consumed_by(accepted)
+        destination.take_over(staging, files)
+        return list(files)
+
+    def _new_name(self) -> str:
+        """Names sort by time, so that appended rows are read in the order in which they came."""
+        if self._target.mode is Mode.OVERWRITE_OR_IGNORE:
+            return "data_0"  # DuckDB's, so that a job which runs again replaces its own files and no others.
+        return f"part-{dt.datetime.now(dt.UTC):%Y%m%dT%H%M%S%f}-{secrets.token_hex(6)}"
+
+
+def _positions(keys: Sequence[str], names: Sequence[str]) -> list[int]:
+    places = {name.lower(): at for at, name in enumerate(names)}
+    for key in keys:
+        if key.lower() not in places:
+            raise ProgrammingError(f'partition_by names "{key}", which is no column.{suggestion(key, names)}')
+    if len(set(map(str.lower, keys))) < len(keys):
+        raise ProgrammingError("partition_by names a column twice")
+    return [places[key.lower()] for key in keys]
+
+
+def _as_read(type: SqlType) -> SqlType:
+    """The type in which a partition key is read back. Other engines take any integer for a BIGINT."""
+    if type.family is Family.INTEGER and not cast_can_fail(type, BIGINT):
+        return BIGINT
+    return VARCHAR if type.family in (Family.ENUM, Family.NULL) else type

@@ -1,0 +1,85 @@
+"""A write on a cluster. Each attempt at a task fills a folder of its own, and only one of them is taken."""
+
+import contextlib
+import os
+import secrets
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+
+import pyarrow as pa
+
+from pelton.io.commit.targets import Drop
+from pelton.io.filesystem.stores import failing_as
+from pelton.io.output.filling import Filling
+from pelton.planner.common.errors import OperationalError
+from pelton.planner.common.frozen import frozen
+from pelton.scheduler.scheduler import Scheduler
+
+_SCHEMA = pa.schema({"name": pa.binary(), "place": pa.binary(), "is_empty": pa.bool_()})
+
+
+@frozen
+class TaskWriter:
+    """`shown` is the target, as errors name it. Files bear their task's number, unless it `is_alone`."""
+
+    filling: Filling
+    drop: Drop
+    name: str
+    shown: str
+    is_alone: bool
+
+    def __call__(
+        self, batches: Iterator[pa.RecordBatch], position: int, scheduler: Scheduler
+    ) -> pa.RecordBatch:
+        """Lists the files: each one's name within the output, and where it lies now."""
+        attempt, rows = f"{self.drop.folder}/attempt-{secrets.token_hex(8)}", 0
+
+        def counted() -> Iterator[pa.RecordBatch]:
+            nonlocal rows
+            for batch in batches:
+                rows += len(batch)
+                yield batch
+
+        with failing_as("write", self.shown), self._local_folder(attempt, scheduler) as folder:
+            output, name = f"{folder}/output", self.name if self.is_alone else f"{self.name}-{position:06}"
+            names = self.filling.files(output, f"{folder}/scratch", name, counted(), scheduler)
+            endings = [f"/output/{own}" if self.filling.is_folder else "/output" for own in names]
+            for ending in endings:
+                scheduler.check_interrupt()
+                if self.drop.store:
+                    self.drop.store.upload(folder + ending, attempt + ending)
+        places = [os.fsencode(attempt + ending) for ending in endings]
+        return pa.record_batch([list(map(os.fsencode, names)), places, [not rows] * len(names)], _SCHEMA)
+
+    @contextlib.contextmanager
+    def _local_folder(self, attempt: str, scheduler: Scheduler) -> Iterator[str]:
+        if self.drop.store:
+            with tempfile.TemporaryDirectory(
+                prefix="pelton-", dir=scheduler.settings.temp_directory
+            ) as folder:
+                yield folder
+            return
+        try:
+            os.mkdir(attempt)
+        except FileNotFoundError:
+            raise OperationalError(
+                f'Could not write "{self.shown}": a worker can\'t reach its folder, which nodes must share'
+            ) from None
+        try:
+            yield attempt
+            scheduler.check_interrupt()
+        except BaseException:
+            shutil.rmtree(attempt, ignore_errors=True)
+            # If the caller has given up and removed the folder, this task may have made it again.
+            with contextlib.suppress(OSError):
+                os.rmdir(self.drop.folder)
+            raise
+
+
+def accepted(listings: Iterable[pa.RecordBatch]) -> dict[str, str]:
+    """Where each file of the output lies. An empty one is kept only if there is no other."""
+    rows = [row for listing in listings for row in listing.to_pylist()]
+    kept = [row for row in rows if not row["is_empty"]] or rows[:1]
+    assert len({row["name"] for row in kept}) == len(kept), "two tasks gave a file the same name"
+    return {os.fsdecode(row["name"]): os.fsdecode(row["place"]) for row in kept}

@@ -1,0 +1,124 @@
+"""A user's function as a connection keeps it, from which each run makes its definitions."""
+
+import functools
+import inspect
+import itertools
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+
+from pelton.kernels.udf.python.definitions import Manner, ScalarFunction, UserDefinition
+from pelton.planner import types
+from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.logical.catalog import Signature, UserFunction, Wildcard
+from pelton.planner.logical.expressions import Call, Expr, Function
+from pelton.planner.logical.values import printable
+from pelton.planner.types import SqlType
+from pelton.udf.annotations import Declared
+from pelton.udf.options import Options
+from pelton.udf.remote import Remote
+from pelton.udf.signatures import Shape
+
+
+class Declaration:
+    is_aggregate = False
+
+    def __init__(self, name: object, shape: Shape, options: Options) -> None:
+        if not isinstance(name, str) or not name or name == "<lambda>":
+            raise ProgrammingError(f"A function needs a name, given as text with name=, not {name!r}")
+        if shape.result.type in (Wildcard.ANY, Wildcard.LIST):
+            raise ProgrammingError(f'The function "{printable(name)}" needs a declared type for its result')
+        self.name, self._shape, self._options = name, shape, options
+        self._manner = Manner(options.compile is not False, options.on_error == "null", options.parallel)
+
+    def check(self) -> None:
+        """With compile=True, a function is refused when it is declared, as far as its types are known."""
+        known = [
+            each.type for each in self._shape.parameters if each.type not in (Wildcard.ANY, Wildcard.LIST)
+        ]
+        if self._options.compile and len(known) == len(self._shape.parameters):
+            self._checked(tuple(t if isinstance(t, SqlType) else types.decimal(18, 3) for t in known))
+
+    def bound(self) -> UserFunction:
+        """For one run of one statement, whose equal calls share a definition."""
+        define, shape = functools.cache(self._checked), self._shape
+
+        def build(*arguments: Expr) -> Expr:
+            return self._call(define(tuple(argument.type for argument in arguments)), arguments)
+
+        choices, most = [parameter.choices for parameter in shape.parameters], len(shape.parameters)
+        overloads = [
+            Signature(self.name, kinds, build, shape.is_variadic and count == most, is_defined_by_user=True)
+            for count in range(shape.required, most + 1)
+            for kinds in itertools.product(*choices[:count])
+        ]
+        return UserFunction(overloads, self.is_aggregate)
+
+    def _checked(self, argument_types: tuple[SqlType, ...]) -> UserDefinition:
+        definition = self._define(argument_types)
+        for procedure in definition.procedures if self._options.compile else ():
+            if procedure.refusal:
+                raise ProgrammingError(f"{procedure.what} has compile=True, but {procedure.refusal}")
+        return definition
+
+    def _define(self, argument_types: Sequence[SqlType]) -> UserDefinition:
+        raise NotImplementedError
+
+    def _call(self, definition: Any, arguments: tuple[Expr, ...]) -> Expr:
+        raise NotImplementedError
+
+
+class FunctionDeclaration(Declaration):
+    def __init__(
+        self,
+        name: object,
+        function: Any,
+        shape: Shape,
+        options: Options,
+        *,
+        takes_chunks: bool = False,
+    ) -> None:
+        may_be_null = shape.result.is_optional or options.vectorized or options.on_error == "null"
+        super().__init__(name, replace(shape, result=Declared(shape.result.type, may_be_null)), options)
+        if inspect.iscoroutinefunction(function) and not options.remote:
+            raise ProgrammingError(
+                f'The function "{printable(self.name)}" is async, and so needs remote=True'
+            )
+        if options.vectorized:
+            if not shape.required:
+                raise ProgrammingError(
+                    "A vectorized function needs a parameter, to know how many rows there are"
+                )
+            self._manner = replace(self._manner, arrays=_chunked if takes_chunks else _as_it_is)
+        self._function = function
+        self._remote = Remote(options) if options.remote else None
+
+    def _define(self, argument_types: Sequence[SqlType]) -> UserDefinition:
+        return ScalarFunction(
+            self.name, self._function, self._shape.slots(argument_types), self._manner, self._remote
+        )
+
+    def _call(self, definition: ScalarFunction, arguments: tuple[Expr, ...]) -> Expr:
+        (result,) = definition.outputs
+        varies = self._options.side_effects or definition.is_serial or definition.whereabouts.draws
+        function = Function(
+            printable(self.name),
+            "",
+            strict=not any(slot.is_optional for slot in definition.inputs),
+            partial=result.is_optional,
+            can_fail=True,
+            # With no arguments, it is called for what changes, as a random number does.
+            volatile=varies or not (arguments or definition.is_compiled),
+            definition=definition,
+        )
+        return Call(function, arguments, result.type)
+
+
+def _as_it_is(array: pa.Array) -> pa.Array:
+    return array
+
+
+def _chunked(array: pa.Array) -> pa.ChunkedArray:
+    return pa.chunked_array([array])

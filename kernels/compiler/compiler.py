@@ -1,0 +1,104 @@
+"""A kernel's source goes in, and object code comes out.
+
+A source defines or imports a function named `kernel`, whose parameters are annotated as ints, pointers or
+records, and which returns an int. `TYPES`, if the source sets it, fills the function's type variables.
+"""
+
+import ctypes
+import inspect
+import linecache
+from functools import cache
+from typing import Any, TypeVar
+
+import numba
+from llvmlite import binding as llvm
+from numba.core.compiler_lock import global_compiler_lock
+
+from pelton.kernels.compiler import declare, machine
+from pelton.kernels.compiler.frontend.functions import compile_function, declare_helper
+from pelton.kernels.compiler.frontend.routines import callable_from_kernels
+from pelton.kernels.compiler.lowering.access import reference_type
+from pelton.kernels.compiler.routine import Routine
+from pelton.planner.common.errors import InternalError
+
+# These run a loop up to a fifth slower if one of its jumps crosses a 32-byte line: Intel's "JCC erratum".
+_CPUS_WANTING_ALIGNED_JUMPS = "skylake", "skylake-avx512", "cascadelake", "cooperlake"
+
+
+@cache
+def _target_machine() -> Any:
+    if llvm.get_host_cpu_name() in _CPUS_WANTING_ALIGNED_JUMPS:
+        llvm.set_option("pelton", "-x86-branches-within-32B-boundaries")
+    return machine.target_machine()
+
+
+def compile_source(source: str, symbol: str) -> bytes:
+    """Object code that defines `symbol`, a C function of one array of the kernel's arguments."""
+    with global_compiler_lock:
+        return bytes(_target_machine().emit_object(optimized_module(source, symbol)))
+
+
+def optimized_module(source: str, symbol: str) -> Any:
+    namespace: dict[str, Any] = {"__name__": "generated"}
+    file_name = f"<{symbol}>"
+    linecache.cache[file_name] = (len(source), None, source.splitlines(keepends=True), file_name)
+    exec(compile(source, file_name, "exec"), namespace)
+    while declare.pending_helpers:
+        declare_helper(declare.pending_helpers.pop())
+    namespace |= {name: callable_from_kernels(r) for name, r in namespace.items() if isinstance(r, Routine)}
+    function = inspect.unwrap(namespace["kernel"])
+    parameters = _parameter_types(function, namespace.get("TYPES", ()))
+    try:
+        compiled = compile_function(function, tuple(parameters), numba.int64)
+    except numba.NumbaError as error:
+        raise InternalError(f"Pelton could not compile one of its kernels:\n{source}") from error
+    finally:
+        del linecache.cache[file_name]
+    module = llvm.parse_assembly(_entry_point(symbol, compiled.symbol, parameters))
+    module.triple, module.data_layout = llvm.get_process_triple(), str(_target_machine().target_data)
+    for part in compiled.library.modules():
+        module.link_in(part, preserve=True)
+    _optimize(module, symbol)
+    return module
+
+
+def _parameter_types(function: Any, filling: tuple[type, ...]) -> list[Any]:
+    annotations = [parameter.annotation for parameter in inspect.signature(function).parameters.values()]
+    variables = dict.fromkeys(annotation for annotation in annotations if isinstance(annotation, TypeVar))
+    filled = dict(zip(variables, filling, strict=True))
+    return [numba.int64 if a is int else reference_type(filled.get(a, a)) for a in annotations]
+
+
+def _entry_point(symbol: str, inner: str, parameters: list[Any]) -> str:
+    """One packed argument costs ctypes far less to pass than a dozen separate ones."""
+    shapes = ["i64" if parameter == numba.int64 else "ptr" for parameter in parameters]
+    loads = "".join(
+        f"  %p{index} = getelementptr i64, ptr %words, i64 {index}\n"
+        f"  %a{index} = load {shape}, ptr %p{index}, align 1\n"
+        for index, shape in enumerate(shapes)
+    )
+    arguments = ", ".join(f"{shape} %a{index}" for index, shape in enumerate(shapes))
+    return (
+        f"declare i32 @{inner}(ptr, ptr, {', '.join(shapes)})\n"
+        f"define i64 @{symbol}(ptr %words) {{\n  %result = alloca i64\n  %exception = alloca ptr\n{loads}"
+        f"  call i32 @{inner}(ptr %result, ptr %exception, {arguments})\n"
+        "  %status = load i64, ptr %result\n  ret i64 %status\n}\n"
+    )
+
+
+def _optimize(module: Any, symbol: str) -> None:
+    """Optimize what `symbol` reaches and drop the rest. Refuse code that would need Numba to load."""
+    for value in (*module.functions, *module.global_variables):
+        if not value.is_declaration and value.name != symbol and not value.name.startswith("llvm."):
+            value.linkage = "internal"
+    tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+    tuning.loop_vectorization, tuning.slp_vectorization = True, False
+    builder = llvm.create_pass_builder(_target_machine(), tuning)
+    passes = builder.getModulePassManager()
+    passes.add_strip_dead_prototype_pass()
+    passes.run(module, builder)
+    process = ctypes.CDLL(None)
+    for value in (*module.functions, *module.global_variables):
+        name = value.name
+        if value.is_declaration and not name.startswith("llvm.") and not hasattr(process, name):
+            raise InternalError(f"A kernel refers to {name}, which only Numba provides. Can it raise?")

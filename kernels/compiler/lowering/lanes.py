@@ -1,0 +1,127 @@
+"""Operations in vector registers, for loops that LLVM wouldn't vectorize by itself."""
+
+# mypy: allow-untyped-decorators
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from pelton.kernels.compiler import primitives
+from pelton.kernels.compiler.lowering.raw_memory import gives
+from pelton.kernels.compiler.lowering.registry import (
+    BYTE,
+    HALF_WORD,
+    WORD,
+    call_external,
+    load,
+    lowers,
+    moved,
+    store,
+)
+from pelton.kernels.compiler.machine import host_features
+
+_LANES = 8
+_GROUP = ir.VectorType(HALF_WORD, _LANES)
+_NO_PICK = 0xFF
+# For each byte of flags, how many set ones come before each set one.
+_PICKS = bytearray(
+    (flags % (1 << lane)).bit_count() if flags >> lane & 1 else _NO_PICK
+    for flags in range(256)
+    for lane in range(_LANES)
+)
+# For each byte of flags, the set ones, and then zeros.
+_SET_LANES = bytearray(
+    b"".join(
+        bytes(lane for lane in range(_LANES) if flags >> lane & 1).ljust(_LANES, b"\0")
+        for flags in range(256)
+    )
+)
+
+
+def _splat(builder: Any, value: Any, lanes: int) -> Any:
+    shape = ir.VectorType(value.type, lanes)
+    first = builder.insert_element(shape(None), value, HALF_WORD(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(HALF_WORD, lanes)(None))
+
+
+def _byte_mask(comparison: str) -> Callable[..., Any]:
+    def emit(builder: Any, signature: Any, source: Any, byte: Any) -> Any:
+        wanted = _splat(builder, builder.trunc(byte, BYTE), 32)
+        holds = builder.icmp_signed(comparison, load(builder, source, wanted.type), wanted)
+        return builder.zext(builder.bitcast(holds, HALF_WORD), WORD)
+
+    return emit
+
+
+lowers(primitives.match_mask, gives(types.int64))(_byte_mask("=="))
+lowers(primitives.below_mask, gives(types.int64))(_byte_mask("<"))
+
+
+@lowers(primitives.unpack_groups, gives(types.none))
+def _unpack_groups(builder: Any, signature: Any, source: Any, bits: Any, groups: Any, target: Any) -> None:
+    """Each lane picks the two 32-bit words that hold its value, and shifts them into place."""
+    lanes = _GROUP
+    starts = builder.mul(_group_of(builder, bits), lanes(list(range(_LANES))))
+    low_words = builder.lshr(starts, lanes(5))
+    high_words = builder.and_(builder.add(low_words, lanes(1)), lanes(_LANES - 1))
+    shifts = builder.and_(starts, lanes(31))
+    ones = builder.trunc(builder.sub(builder.shl(WORD(1), bits), WORD(1)), HALF_WORD)
+    mask = _splat(builder, ones, _LANES)
+    with cgutils.for_range(builder, groups) as loop:
+        words = load(builder, moved(builder, source, builder.mul(loop.index, bits)), lanes)
+        halves = _permuted(builder, words, high_words), _permuted(builder, words, low_words)
+        values = call_external(builder, "llvm.fshr.v8i32", lanes, *halves, shifts)
+        place = moved(builder, target, builder.mul(loop.index, WORD(4 * _LANES)))
+        store(builder, place, builder.and_(values, mask))
+
+
+def _group_of(builder: Any, number: Any) -> Any:
+    return _splat(builder, builder.trunc(number, HALF_WORD), _LANES)
+
+
+@lowers(primitives.fill_group, gives(types.none))
+def _fill_group(builder: Any, signature: Any, target: Any, value: Any) -> None:
+    store(builder, target, _group_of(builder, value))
+
+
+def _entry(builder: Any, table: bytearray, flags: Any) -> Any:
+    content = ir.ArrayType(BYTE, len(table))(table)
+    stored = cgutils.global_constant(builder, builder.module.get_unique_name("table"), content)
+    entry = moved(builder, builder.bitcast(stored, BYTE.as_pointer()), builder.mul(flags, WORD(_LANES)))
+    return builder.sext(load(builder, entry, ir.VectorType(BYTE, _LANES)), _GROUP)
+
+
+@lowers(primitives.gather_group, gives(types.none))
+def _gather_group(
+    builder: Any, signature: Any, source: Any, present: Any, first: Any, places: Any, target: Any
+) -> None:
+    picks = _entry(builder, _SET_LANES, present)
+    store(builder, target, _permuted(builder, load(builder, source, _GROUP), picks))
+    store(builder, places, builder.add(picks, _group_of(builder, first)))
+
+
+@lowers(primitives.spread_group, gives(types.none))
+def _spread_group(builder: Any, signature: Any, source: Any, present: Any, filler: Any, target: Any) -> None:
+    picks = _entry(builder, _PICKS, present)
+    values = _permuted(builder, load(builder, source, _GROUP), builder.and_(picks, _GROUP(_LANES - 1)))
+    is_absent = builder.icmp_signed("<", picks, _GROUP(0))
+    store(builder, target, builder.select(is_absent, _group_of(builder, filler), values))
+
+
+@lowers(primitives.beyond_mask, gives(types.int64))
+def _beyond_mask(builder: Any, signature: Any, source: Any, limit: Any) -> Any:
+    beyond = builder.icmp_unsigned(">=", load(builder, source, _GROUP), _group_of(builder, limit))
+    return builder.zext(builder.bitcast(beyond, BYTE), WORD)
+
+
+def _permuted(builder: Any, words: Any, picks: Any) -> Any:
+    if "+avx2" in host_features():
+        return call_external(builder, "llvm.x86.avx2.permd", words.type, words, picks)
+    result = words.type(None)
+    for lane in map(HALF_WORD, range(_LANES)):
+        word = builder.extract_element(words, builder.extract_element(picks, lane))
+        result = builder.insert_element(result, word, lane)
+    return result

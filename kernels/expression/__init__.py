@@ -1,0 +1,1 @@
+"""Generates and evaluates the kernels of expressions."""

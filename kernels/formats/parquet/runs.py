@@ -1,0 +1,122 @@
+"""Parquet's hybrid of repeated and bit-packed runs, which holds dictionary codes and definition levels."""
+
+from pelton.kernels.compiler.declare import helper
+from pelton.kernels.compiler.memory import I64, U8, U32, Record
+from pelton.kernels.compiler.primitives import (
+    choose,
+    count_ones,
+    fill_group,
+    is_below,
+    move_bytes,
+    quotient,
+    shift_right,
+    unlikely,
+    unpack_groups,
+)
+from pelton.kernels.formats.parquet.varint import read_varint
+
+_GROUP = 8
+# With up to seven bits left over from before, these still fit in a word.
+_FLAGS_AT_ONCE = 56
+
+
+class Runs(Record):
+    """A place in a stream of runs. `packed` is 0 in a repeated run, and else where the run's bits start."""
+
+    position: int
+    end: int
+    bits: int
+    left: int
+    value: int
+    packed: int
+    taken: int
+
+
+@helper
+def start_runs(runs: Runs, position: int, end: int, bits: int) -> None:
+    runs.position, runs.end, runs.bits, runs.left = position, end, bits, 0
+
+
+@helper
+def _header(position: int, end: int) -> tuple[int, int]:
+    """As `read_varint` gives it, but at once for the one byte that most runs have."""
+    header = U8(position)[0]
+    if unlikely(header >= 128):
+        header, position = read_varint(position, end)
+        return header, choose(is_below(header, 1 << 33), position, end + 1)
+    return header, position + 1
+
+
+@helper
+def read_runs(runs: Runs, count: int, target: U32) -> bool:
+    """Decode the next `count` values; False if the stream doesn't have them."""
+    position, end, bits, left = runs.position, runs.end, runs.bits, runs.left
+    value, packed, taken = runs.value, runs.packed, runs.taken
+    value_bytes = (bits + 7) >> 3
+    while count > 0:
+        if left == 0:
+            header, position = _header(position, end)
+            if unlikely(position > end):
+                return False
+            left, packed, taken = header >> 1, 0, 0
+            if header & 1:
+                size, left, packed = left * bits, left * _GROUP, position
+                if unlikely(size > end - position):  # Some writers leave off the last group's padding.
+                    size = end - position
+                    left = quotient(size * 8, bits)
+                position += size
+            else:
+                value = U32(position)[0] & (1 << 8 * value_bytes) - 1
+                position += value_bytes
+                if unlikely(position > end):
+                    return False
+        step = min(count, left)
+        if packed:
+            inside = taken & _GROUP - 1
+            if unlikely(inside != 0):
+                step = min(step, _GROUP - inside)
+            unpack_groups(packed + (taken >> 3) * bits, bits, (step + 7) >> 3, target)
+            if unlikely(inside != 0):
+                move_bytes(target, target + inside, 4 * _GROUP)
+            taken += step
+        else:
+            for start in range(0, step, 2 * _GROUP):
+                fill_group(target + start, value)
+                fill_group(target + start + _GROUP, value)
+        left -= step
+        target += step
+        count -= step
+    runs.position, runs.left, runs.value, runs.packed, runs.taken = position, left, value, packed, taken
+    return True
+
+
+@helper
+def read_flags(runs: Runs, count: int, bitmap: U8) -> int:
+    """Decode `count` values of one bit. Returns how many are set, or -1 if the stream doesn't have them.
+
+    Runs are short where NULLs are scattered, so both kinds take the same few steps and no branch.
+    """
+    position, end, left = runs.position, runs.end, runs.left
+    value, packed, taken = runs.value, runs.packed, runs.taken
+    total = pending = pending_bits = 0
+    while count > 0:
+        if left == 0:
+            header, position = _header(position, end)
+            is_packed = header & 1 != 0
+            size = choose(is_packed, min(header >> 1, end - position), 1)
+            if unlikely(max(position, position + size) > end):
+                return -1
+            left, value = choose(is_packed, size * _GROUP, header >> 1), -int(U8(position)[0] != 0)
+            packed, taken = choose(is_packed, position, 0), 0
+            position += size
+        step = min(count, left, _FLAGS_AT_ONCE)
+        stored = I64(choose(packed != 0, packed + (taken >> 3), position))[0]
+        flags = choose(packed != 0, stored >> (taken & 7), value) & (1 << step) - 1
+        total += count_ones(flags)
+        I64(bitmap)[0] = pending = pending | flags << pending_bits
+        pending_bits += step
+        bitmap += pending_bits >> 3
+        pending, pending_bits = shift_right(pending, pending_bits & -8), pending_bits & 7
+        left, taken, count = left - step, taken + step, count - step
+    runs.position, runs.left, runs.value, runs.packed, runs.taken = position, left, value, packed, taken
+    return total

@@ -1,0 +1,1 @@
+"""The built-in scalar functions, operators and casts, one file to a family."""

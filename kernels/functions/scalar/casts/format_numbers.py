@@ -1,0 +1,106 @@
+"""Casts from booleans and numbers to text."""
+
+import math
+from functools import cache
+
+from pelton.kernels.compiler.declare import helper
+from pelton.kernels.compiler.memory import U8, U64, Text
+from pelton.kernels.compiler.primitives import float_bits, make_text, narrow, quotient
+from pelton.kernels.declare import call, native
+from pelton.kernels.functions.scalar.casts.scanning import INF, MINUS, NAN, PLUS, POINT, ZERO, word
+from pelton.kernels.functions.scalar.casts.shortest import powers_of_ten, shortest_digits
+from pelton.kernels.functions.scalar.casts.writing import write_digits, write_word
+from pelton.kernels.functions.scalar.constants import integer
+from pelton.planner.logical.expressions import Expr, Literal
+from pelton.planner.types import BLOB, BOOLEAN, DOUBLE, FLOAT, VARCHAR, SqlType
+
+_EXACT_BYTES, _FLOAT_BYTES = 41, 24
+_CHUNK_DIGITS = 18
+_CHUNK = 10**_CHUNK_DIGITS
+_E = word("e")
+# Significant bits, and the exponent of the least subnormal.
+_DOUBLE_FORMAT = 53, -1074
+_FORMATS = {FLOAT: (24, -149), DOUBLE: _DOUBLE_FORMAT}
+
+
+def format_number(number: Expr, target: SqlType, lenient: bool) -> Expr:
+    type = number.type
+    if type is BOOLEAN:
+        return call(_either, [number, Literal("true", VARCHAR), Literal("false", VARCHAR)], target)
+    if type in _FORMATS:
+        return call(_format_float, [number, *map(integer, _FORMATS[type]), _powers()], target)
+    least_digits = type.scale + (type.precision > type.scale)
+    return call(_format_exact, [number, integer(type.scale), integer(least_digits)], target)
+
+
+@cache
+def _powers() -> Literal:
+    return Literal(powers_of_ten(), BLOB)
+
+
+@native()
+def _either(truth: bool, if_true: Text, if_false: Text) -> Text:
+    return if_true if truth else if_false
+
+
+@helper
+def _exact_size(number: int, scale: int, least_digits: int) -> int:
+    return _EXACT_BYTES
+
+
+@native(size=_exact_size)
+def _format_exact(space: U8, number: int, scale: int, least_digits: int) -> Text:
+    """Writes from the last digit back. Digits come from 64-bit chunks, since dividing a Wide is slow."""
+    start, count, rest, chunk = _EXACT_BYTES, 0, number, 0
+    while rest != 0 or chunk != 0 or count < least_digits:
+        if count % _CHUNK_DIGITS == 0:
+            higher = quotient(rest, _CHUNK)
+            chunk, rest = abs(narrow(rest - higher * _CHUNK)), higher
+        start, count = start - 1, count + 1
+        space[start] = ZERO + chunk - 10 * quotient(chunk, 10)
+        chunk = quotient(chunk, 10)
+        if count == scale:
+            start -= 1
+            space[start] = POINT
+    if number < 0:
+        start -= 1
+        space[start] = MINUS
+    return make_text(space + start, _EXACT_BYTES - start)
+
+
+@helper
+def _float_size(number: float, precision: int, least_exponent: int, powers: Text) -> int:
+    return _FLOAT_BYTES
+
+
+@native(size=_float_size)
+def _format_float(space: U8, number: float, precision: int, least_exponent: int, powers: Text) -> Text:
+    """The fewest digits that read back as the same float, laid out as Python's `repr` does."""
+    space[0] = MINUS
+    start = int(float_bits(number) < 0)
+    if not math.isfinite(number):
+        return make_text(space, write_word(space, start, NAN if math.isnan(number) else INF))
+    digits = exponent = 0
+    while number != 0:
+        digits, exponent, tied = shortest_digits(abs(number), precision, least_exponent, U64(powers.data))
+        if not tied or precision == _DOUBLE_FORMAT[0]:
+            break
+        precision, least_exponent = _DOUBLE_FORMAT  # Where a FLOAT's digits are in doubt, DuckDB gives these.
+    count = write_digits(space, start, digits, 1) - start
+    magnitude = exponent + count - 1
+    if -4 <= magnitude < 16:
+        for _ in range(exponent + 1):
+            digits *= 10
+        decimals = max(-exponent, 1)
+        end = write_digits(space, start, digits, decimals + 1)
+    else:
+        decimals, end = count - 1, start + count
+    if decimals > 0:
+        for place in range(end, end - decimals, -1):
+            space[place] = space[place - 1]
+        space[end - decimals] = POINT
+        end += 1
+    if not -4 <= magnitude < 16:
+        space[end], space[end + 1] = _E, MINUS if magnitude < 0 else PLUS
+        end = write_digits(space, end + 2, magnitude, 2)
+    return make_text(space, end)

@@ -1,0 +1,66 @@
+"""Casts between a UUID and its text or its bytes."""
+
+from pelton.kernels.compiler.declare import helper
+from pelton.kernels.compiler.memory import U8, Text
+from pelton.kernels.compiler.primitives import make_text, narrow, wide
+from pelton.kernels.declare import call, native
+from pelton.kernels.functions.scalar.casts.scanning import MINUS, NOT_CONVERTIBLE, hex_digit
+from pelton.kernels.functions.scalar.casts.writing import LOWER_A, digit_of
+from pelton.planner.logical.expressions import Expr
+from pelton.planner.types import BLOB, UUID, SqlType
+
+_OPEN, _CLOSE = b"{}"
+_DIGITS, _BYTES = 32, 16
+
+
+def convert_uuid(operand: Expr, target: SqlType, lenient: bool) -> Expr:
+    if target is UUID:
+        return call(_of_bytes if operand.type is BLOB else _parse_uuid, [operand], target, lenient=lenient)
+    return call(_to_bytes if target is BLOB else _format_uuid, [operand], target)
+
+
+@helper
+def _flipped(bits: int) -> int:
+    return bits ^ wide(1) << 127
+
+
+@helper
+def _uuid_size(uuid: int) -> int:
+    return _DIGITS + 4
+
+
+@native(size=_uuid_size)
+def _format_uuid(space: U8, uuid: int) -> Text:
+    end = 0
+    for place in range(_DIGITS):
+        space[end] = MINUS
+        end += place in (8, 12, 16, 20)
+        space[end] = digit_of(narrow(_flipped(uuid) >> 124 - 4 * place) & 15, LOWER_A)
+        end += 1
+    return make_text(space, end)
+
+
+@native(size=_uuid_size)
+def _to_bytes(space: U8, uuid: int) -> Text:
+    for place in range(_BYTES):
+        space[place] = narrow(_flipped(uuid) >> 120 - 8 * place)
+    return make_text(space, _BYTES)
+
+
+@native(fails=NOT_CONVERTIBLE)
+def _parse_uuid(text: Text) -> tuple[int, bool]:
+    braces = int(len(text) > 1 and text.data[0] == _OPEN and text.data[len(text) - 1] == _CLOSE)
+    bits, count, ok = wide(0), 0, True
+    for at in range(braces, len(text) - braces):
+        if text.data[at] != MINUS:
+            digit = hex_digit(text.data[at])
+            bits, count, ok = bits << 4 | digit, count + 1, ok and digit < 16
+    return _flipped(bits), ok and count == _DIGITS
+
+
+@native(fails=NOT_CONVERTIBLE + ": expected 16 bytes")
+def _of_bytes(blob: Text) -> tuple[int, bool]:
+    bits = wide(0)
+    for at in range(min(len(blob), _BYTES)):
+        bits = bits << 8 | blob.data[at]
+    return _flipped(bits), len(blob) == _BYTES

@@ -1,0 +1,36 @@
+"""Small steps that the casts to text share. Each writes at `position`, and returns where it stopped."""
+
+from pelton.kernels.compiler.declare import helper
+from pelton.kernels.compiler.memory import U8
+from pelton.kernels.compiler.primitives import quotient, remainder, shift_right
+from pelton.kernels.functions.scalar.casts.scanning import ZERO
+
+UPPER_A, LOWER_A = b"Aa"
+
+
+@helper
+def digit_of(value: int, ten: int) -> int:
+    """In any base up to 36, where `ten` is the letter that follows 9."""
+    return ZERO + value if value < 10 else ten + value - 10
+
+
+@helper
+def write_word(space: U8, position: int, letters: int) -> int:
+    """`letters` is a `word`."""
+    while letters != 0:
+        space[position] = letters
+        letters = shift_right(letters, 8)
+        position += 1
+    return position
+
+
+@helper
+def write_digits(space: U8, position: int, number: int, least: int) -> int:
+    """The digits of a number, without its sign, after enough zeros to make `least`."""
+    count, rest = 0, number
+    while rest != 0 or count < least:
+        count, rest = count + 1, quotient(rest, 10)
+    for place in range(position + count - 1, position - 1, -1):
+        space[place] = ZERO + abs(remainder(number, 10))
+        number = quotient(number, 10)
+    return position + count

@@ -1,0 +1,208 @@
+"""JSON's strings and numbers, read and written in the one spelling that DuckDB gives them."""
+
+import math
+from functools import cache
+
+from pelton.kernels.compiler.declare import helper
+from pelton.kernels.compiler.memory import U8, U64, Text
+from pelton.kernels.compiler.primitives import copy_bytes, float_bits, make_text, move_bytes
+from pelton.kernels.declare import call, native
+from pelton.kernels.functions.scalar.casts.parse_numbers import parse_float
+from pelton.kernels.functions.scalar.casts.scanning import (
+    BACKSLASH,
+    LOWER_CASE,
+    MINUS,
+    POINT,
+    ZERO,
+    byte_at,
+    is_digit,
+    word,
+)
+from pelton.kernels.functions.scalar.casts.shortest import powers_of_ten, shortest_digits
+from pelton.kernels.functions.scalar.casts.writing import write_digits, write_word
+from pelton.kernels.functions.scalar.json.scanning import (
+    ARRAY,
+    ARRAY_END,
+    COLON,
+    COMMA,
+    OBJECT,
+    OBJECT_END,
+    QUOTE,
+    SPACE,
+    after_blanks,
+    next_bytes,
+    string_end,
+    word_end,
+)
+from pelton.kernels.nested.encoding import same_size
+from pelton.kernels.nested.scanning import between
+from pelton.planner.logical.expressions import Expr, Literal
+from pelton.planner.types import BLOB, JSON, VARCHAR
+
+_NUMBER_BYTES = 32
+_E, _A = b"eA"
+_NAN, _INFINITY, _UNICODE_ESCAPE, _NO_FRACTION = word("NaN"), word("Infinity"), word("\\u00"), word(".0")
+# The letters that stand for the control characters from 8 on, where 0 is for one that has none.
+_FIRST_LETTERED, _LETTERS = 8, word("btn\0fr")
+
+
+def minified(json: Expr) -> Expr:
+    return call(_minified, [json, _powers()], JSON)
+
+
+def quoted(text: Expr) -> Expr:
+    return call(_quoted, [text], JSON)
+
+
+def unquoted(string: Expr) -> Expr:
+    return call(_unquoted, [string], VARCHAR)
+
+
+def spelled_double(number: Expr) -> Expr:
+    return call(_spelled_double, [number, _powers()], JSON)
+
+
+@cache
+def _powers() -> Literal:
+    return Literal(powers_of_ten(), BLOB)
+
+
+@helper
+def _write_escaped(space: U8, end: int, byte: int) -> int:
+    if byte >= SPACE:
+        space[end] = BACKSLASH
+        end += byte in (QUOTE, BACKSLASH)
+        space[end] = byte
+        return end + 1
+    letter = _LETTERS >> 8 * (byte - _FIRST_LETTERED) & 0xFF if 0 <= byte - _FIRST_LETTERED < 6 else 0
+    if letter:
+        return write_word(space, end, BACKSLASH | letter << 8)
+    low = byte & 15
+    return write_word(
+        space,
+        end,
+        _UNICODE_ESCAPE | ZERO + (byte >> 4) << 32 | (ZERO + low if low < 10 else _A + low - 10) << 40,
+    )
+
+
+@helper
+def _quoted_size(text: Text) -> int:
+    size = len(text) + 2
+    for position in range(len(text)):
+        size += 5 * (text.data[position] < SPACE) + (text.data[position] in (QUOTE, BACKSLASH))
+    return size
+
+
+@native(size=_quoted_size)
+def _quoted(space: U8, text: Text) -> Text:
+    space[0], end = QUOTE, 1
+    for position in range(len(text)):
+        end = _write_escaped(space, end, text.data[position])
+    space[end] = QUOTE
+    return make_text(space, end + 1)
+
+
+@native(size=same_size)
+def _unquoted(space: U8, string: Text) -> Text:
+    position, end = 1, 0
+    while position < len(string) - 1:
+        spelled, count, position = next_bytes(string, position)
+        for place in range(count):
+            space[end + place] = spelled >> 8 * place
+        end += count
+    return make_text(space, end)
+
+
+@helper
+def _write_double(space: U8, start: int, number: float, powers: Text) -> int:
+    """The fewest digits that read back, laid out as JavaScript does, but for a whole number's `.0`."""
+    if math.isnan(number):
+        return write_word(space, start, _NAN)
+    space[start] = MINUS
+    start += float_bits(number) < 0
+    if math.isinf(number):
+        return write_word(space, start, _INFINITY)
+    digits = exponent = 0
+    if number != 0:
+        digits, exponent, _ = shortest_digits(abs(number), 53, -1074, U64(powers.data))
+    end = write_digits(space, start, digits, 1)
+    magnitude, decimals = exponent + end - start - 1, end - start - 1
+    is_plain = -6 <= magnitude < 21
+    if is_plain and exponent >= 0:
+        return write_word(space, write_digits(space, end, 0, exponent), _NO_FRACTION)
+    if is_plain:
+        end, decimals = write_digits(space, start, digits, 1 - exponent), -exponent
+    if decimals:
+        move_bytes(space + (end - decimals + 1), space + (end - decimals), decimals)
+        space[end - decimals] = POINT
+        end += 1
+    if is_plain:
+        return end
+    return write_digits(
+        space, write_word(space, end, _E | (MINUS << 8 if magnitude < 0 else 0)), magnitude, 1
+    )
+
+
+@helper
+def _double_size(number: float, powers: Text) -> int:
+    return _NUMBER_BYTES
+
+
+@native(size=_double_size)
+def _spelled_double(space: U8, number: float, powers: Text) -> Text:
+    return make_text(space, _write_double(space, 0, number, powers))
+
+
+@native()
+def is_whole(number: Text) -> bool:
+    whole = True
+    for position in range(len(number)):
+        whole &= is_digit(number.data[position]) or number.data[position] == MINUS
+    return whole
+
+
+@helper
+def _write_word(space: U8, end: int, written: Text, powers: Text) -> int:
+    """A number that a double can't hold stays as it is written, and so does a word."""
+    first = written.data[0] == MINUS
+    if not is_whole(written) and is_digit(byte_at(written, first)):
+        number, _ = parse_float(written, False)
+        if math.isfinite(number):
+            return _write_double(space, end, number, powers)
+    skipped = first and len(written) == 2 and written.data[1] == ZERO
+    copy_bytes(space + end, written.data + int(skipped), len(written) - skipped)
+    return end + len(written) - skipped
+
+
+@helper
+def _minified_size(json: Text, powers: Text) -> int:
+    """Only an exponent, or a control character that isn't valid, can more than double a length."""
+    size = 2 * len(json) + _NUMBER_BYTES
+    for position in range(1, len(json)):
+        byte, before = json.data[position], json.data[position - 1]
+        size += _NUMBER_BYTES * (byte | LOWER_CASE == _E and is_digit(before))
+        size += 4 * (byte < SPACE or byte == BACKSLASH)
+    return size
+
+
+@native(size=_minified_size)
+def _minified(space: U8, json: Text, powers: Text) -> Text:
+    position, end = after_blanks(json, 0), 0
+    while position < len(json):
+        byte, after = json.data[position], position + 1
+        if byte == QUOTE:
+            after, space[end] = string_end(json, position), QUOTE
+            position, end = position + 1, end + 1
+            while position < after - 1:
+                spelled, count, position = next_bytes(json, position)
+                for place in range(count):
+                    end = _write_escaped(space, end, spelled >> 8 * place & 0xFF)
+        if byte in (QUOTE, COMMA, COLON, ARRAY, ARRAY_END, OBJECT, OBJECT_END):
+            end -= byte in (ARRAY_END, OBJECT_END) and end > 0 and space[end - 1] == COMMA
+            space[end] = byte
+            end += 1
+        else:
+            after = word_end(json, position)
+            end = _write_word(space, end, between(json, position, after), powers)
+        position = after_blanks(json, after)
+    return make_text(space, end)

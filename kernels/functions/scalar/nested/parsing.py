@@ -1,0 +1,180 @@
+"""Texts as nested values: split at their outermost commas, and each part then cast."""
+
+from pelton.kernels.compiler.declare import helper
+from pelton.kernels.compiler.memory import U8, Text
+from pelton.kernels.compiler.primitives import make_text, shift_right
+from pelton.kernels.declare import call, native
+from pelton.kernels.functions.scalar.casts.scanning import after_spaces, is_space
+from pelton.kernels.functions.scalar.nested.common import number
+from pelton.kernels.functions.scalar.nested.formatting import APOSTROPHE, BACKSLASH, QUOTE, spells_null
+from pelton.kernels.functions.scalar.nested.maps import checked, map_extract_value, map_keys
+from pelton.kernels.functions.scalar.nested.parts import list_extract
+from pelton.kernels.functions.scalar.nested.searching import has_all
+from pelton.kernels.nested import guards
+from pelton.kernels.nested.building import fields, length, packed, unless_null
+from pelton.kernels.nested.encoding import encoded, same_size, write_text
+from pelton.kernels.nested.mapping import Element, flat_map
+from pelton.kernels.nested.scanning import between
+from pelton.planner.logical.expressions import Case, Cast, Compare, Comparison, Expr, Literal
+from pelton.planner.types import BOOLEAN, END_TAG, NESTED_TAG, VARCHAR, Family, SqlType
+from pelton.planner.types.nested_types import element_of, list_of, map_of
+
+_COLON, _COMMA, _ROUND, _SQUARE, _CURLY, _ROUND_END, _SQUARE_END, _CURLY_END = b":,([{)]}"
+_TEXTS, _PAIRS = list_of(VARCHAR), map_of(VARCHAR, VARCHAR)
+
+
+def from_text(text: Expr, target: SqlType, *, lenient: bool) -> Expr:
+    def split(marks: str) -> Expr:
+        """`marks` are the brackets, and then what divides a key from its value."""
+        opener, closer, divider = map(number, marks.ljust(3, "\0").encode())
+        return call(_split, [text, opener, closer, divider], _PAIRS if marks[2:] else _TEXTS, lenient=lenient)
+
+    def converted(part: Expr, type: SqlType) -> Expr:
+        return Cast(call(_unless_null if type.is_nested else _unquoted, [part], VARCHAR), type, lenient)
+
+    def entries(pairs: Expr, type: SqlType) -> Expr:
+        def entry(each: Element) -> Expr:
+            return encoded(packed(list(map(converted, fields(each.value), type.children)), element_of(type)))
+
+        return flat_map(pairs, entry, type)
+
+    if target.family is Family.MAP:
+        return checked(entries(split("{}="), target), lenient=lenient)
+    if target.is_list:
+        element = element_of(target)
+        values = flat_map(split("[]"), lambda each: encoded(converted(each.value, element)), list_of(element))
+        return Cast(values, target, lenient)
+
+    def struct(source: Expr, parts: list[Expr]) -> Expr:
+        return unless_null(source, packed(list(map(converted, parts, target.children)), target))
+
+    listed, count = split("()"), len(target.children)
+    fits = Compare(Comparison.LESS_OR_EQUAL, length(listed), number(count))
+    listed = guards.known_fields(listed, fits, lenient=lenient)
+    by_position = struct(listed, [list_extract(listed, number(at + 1)) for at in range(count)])
+    if target.labels is None:
+        return by_position
+    labels = [Literal(label, VARCHAR) for label in target.labels]
+    named = checked(flat_map(split("{}:"), _with_plain_key, _PAIRS), lenient=lenient)
+    named = guards.known_fields(named, has_all(packed(labels, _TEXTS), map_keys(named)), lenient=lenient)
+    by_name = struct(named, [map_extract_value(named, label) for label in labels])
+    return Case(((call(_is_tuple, [text], BOOLEAN), by_position),), by_name)
+
+
+def _with_plain_key(entry: Element) -> Expr:
+    key, value = fields(entry.value)
+    return encoded(packed([call(_field_name, [key], VARCHAR), value], entry.value.type))
+
+
+@native()
+def _is_tuple(text: Text) -> bool:
+    start = after_spaces(text, 0)
+    return start < len(text) and text.data[start] == _ROUND
+
+
+@helper
+def _nesting_after(nesting: int, byte: int) -> int:
+    """The brackets that are open, two bits to each, with the innermost lowest."""
+    opened = (byte == _ROUND) + 2 * (byte == _SQUARE) + 3 * (byte == _CURLY)
+    closed = (byte == _ROUND_END) + 2 * (byte == _SQUARE_END) + 3 * (byte == _CURLY_END)
+    if closed and nesting & 3 == closed:
+        return shift_right(nesting, 2)
+    return nesting << 2 | opened if opened else nesting
+
+
+@helper
+def _is_escape(text: Text, position: int, quote: int) -> bool:
+    """Outside quotes, a backslash escapes only a quote."""
+    is_backslash = text.data[position] == BACKSLASH and position + 1 < len(text)
+    return is_backslash and (quote != 0 or text.data[position + 1] in (APOSTROPHE, QUOTE))
+
+
+@helper
+def _part_end(text: Text, position: int, stop: int, other_stop: int) -> int:
+    """Where either stop next stands outside quotes and brackets, or else the text's end. In a field's name,
+    which a colon ends, brackets are ordinary characters."""
+    quote, nesting = 0, 0
+    while position < len(text):
+        byte = text.data[position]
+        if _is_escape(text, position, quote):
+            position += 1
+        elif quote:
+            quote = 0 if byte == quote else quote
+        elif byte in (APOSTROPHE, QUOTE):
+            quote = byte
+        elif nesting == 0 and byte in (stop, other_stop):
+            break
+        elif stop != _COLON:
+            nesting = _nesting_after(nesting, byte)
+        position += 1
+    return position
+
+
+@helper
+def _trimmed(text: Text, start: int, end: int) -> Text:
+    while end > start and is_space(text.data[end - 1]):
+        end -= 1
+    return between(text, after_spaces(text, start), end)
+
+
+@helper
+def _split_size(text: Text, opener: int, closer: int, divider: int) -> int:
+    return 4 * len(text) + 8
+
+
+@native(size=_split_size, fails="Could not convert {0} to a list, struct or map")
+def _split(space: U8, text: Text, opener: int, closer: int, divider: int) -> tuple[Text, bool]:
+    """The parts between the brackets as they are written: texts, or pairs of them if there is a `divider`."""
+    position, end = after_spaces(text, 0), 0
+    ok = position < len(text) and text.data[position] == opener
+    while ok and text.data[position] != closer:
+        start = after_spaces(text, position + 1)
+        # Only a tuple may end in a comma.
+        if start < len(text) and text.data[start] == closer and (end == 0 or opener == _ROUND):
+            position = start
+            break
+        if divider:
+            position = _part_end(text, start, divider, divider)
+            space[end] = NESTED_TAG
+            end, start = write_text(space, end + 1, _trimmed(text, start, position)), position + 1
+        position = _part_end(text, start, _COMMA, closer)
+        ok = position < len(text)
+        end = write_text(space, end, _trimmed(text, start, position if ok else start))
+        if divider:
+            space[end] = END_TAG
+            end += 1
+    return make_text(space, end), ok and after_spaces(text, position + 1) == len(text)
+
+
+@native(partial=True)
+def _unless_null(part: Text) -> tuple[Text, bool]:
+    return part, not spells_null(part)
+
+
+@native(size=same_size, partial=True)
+def _unquoted(space: U8, part: Text) -> tuple[Text, bool]:
+    return _without_quotes(space, part, True), not spells_null(part)
+
+
+@native(size=same_size, partial=True)
+def _field_name(space: U8, part: Text) -> tuple[Text, bool]:
+    return _without_quotes(space, part, False), not spells_null(part)
+
+
+@helper
+def _without_quotes(space: U8, part: Text, nests: bool) -> Text:
+    """If it `nests`, quotes and escapes stay within brackets."""
+    position, end, quote, nesting = 0, 0, 0, 0
+    while position < len(part):
+        byte = part.data[position]
+        if nesting == 0 and byte in (APOSTROPHE, QUOTE) and quote in (0, byte):
+            quote = byte - quote
+        else:
+            if nesting == 0 and _is_escape(part, position, quote):
+                position += 1
+            elif nests and not quote:
+                nesting = _nesting_after(nesting, byte)
+            space[end] = part.data[position]
+            end += 1
+        position += 1
+    return make_text(space, end)

@@ -1,0 +1,93 @@
+"""Lists in order, and the keys by which the planner orders values of any types."""
+
+from pelton.kernels.declare import macro
+from pelton.kernels.functions.scalar.nested.common import LIST, UNTYPED_NULL, number
+from pelton.kernels.nested.building import item_at, joined
+from pelton.kernels.nested.declare import unlisted
+from pelton.kernels.nested.encoding import encoded
+from pelton.kernels.nested.mapping import flat_map
+from pelton.kernels.nested.ordering import sort_key, sorted_by
+from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.logical.expressions import FALSE, TRUE, Expr, Literal
+from pelton.planner.logical.nested import SORT_KEY, VALUES_BY_KEY
+from pelton.planner.types import BIGINT, NULL, VARCHAR
+from pelton.planner.types.nested_types import element_of, list_of, struct_of
+
+_OVERLOADS = (LIST,), (LIST, VARCHAR), (LIST, VARCHAR, VARCHAR)
+_DESCENDING = {"ASC": FALSE, "ASCENDING": FALSE, "DESC": TRUE, "DESCENDING": TRUE, "DEFAULT": FALSE}
+_NULLS_FIRST = {"NULLS LAST": FALSE, "NULLS FIRST": TRUE, "DEFAULT": FALSE}
+
+
+def _direction(options: tuple[Literal, ...]) -> list[Expr]:
+    flags: list[Expr] = []
+    for option, meanings in zip(options, (_DESCENDING, _NULLS_FIRST), strict=False):
+        flag = meanings.get(str(option.value).upper().replace("_", " "))
+        if flag is None:
+            raise ProgrammingError(f"The order must be one of {', '.join(meanings)}, not {option.value!r}")
+        flags.append(flag)
+    return flags
+
+
+@macro(
+    "list_sort array_sort",
+    *_OVERLOADS,
+    examples={
+        "list_sort([5, NULL, 4])": [4, 5, None],
+        "list_sort([4, NULL], 'DESC', 'NULLS FIRST')": [None, 4],
+    },
+    constants=(1, 2),
+)
+def list_sort(elements: Expr, *options: Literal) -> Expr:
+    """The elements in order: ascending and with NULLs last, unless told otherwise."""
+    if elements.type is NULL or any(option.value is None for option in options):
+        return UNTYPED_NULL
+    return sorted_by(elements, lambda each: sort_key(each.item, each.value.type, *_direction(options)))
+
+
+@macro(
+    "list_reverse_sort array_reverse_sort",
+    *_OVERLOADS[:2],
+    examples={"list_reverse_sort([4, NULL, 5])": [5, 4, None]},
+    constants=(1,),
+)
+def reverse_sort(elements: Expr, *options: Literal) -> Expr:
+    """The elements in descending order."""
+    return list_sort(elements, Literal("DESC", VARCHAR), *options)
+
+
+@macro(
+    "list_grade_up array_grade_up grade_up",
+    *_OVERLOADS,
+    examples={"list_grade_up([6, 4, 5])": [2, 3, 1]},
+    constants=(1, 2),
+)
+def grade_up(elements: Expr, *options: Literal) -> Expr:
+    """The positions of the elements, in the order that `list_sort` would put them."""
+    if elements.type is NULL:
+        return elements
+    element = element_of(elements.type)
+    pair = struct_of(None, [element, BIGINT])
+    pairs = flat_map(
+        elements, lambda each: encoded(joined([each.item, encoded(each.position)], pair)), list_of(pair)
+    )
+    ordered = sorted_by(
+        pairs, lambda each: sort_key(item_at(each.value, number(1)), element, *_direction(options))
+    )
+    return flat_map(ordered, lambda each: item_at(each.value, number(2)), list_of(BIGINT))
+
+
+def _sort_keys(*parts: Expr) -> Expr:
+    """Each value is followed by whether it descends, and whether its NULLs come first."""
+    keys = zip(parts[::3], parts[1::3], parts[2::3], strict=True)
+    return joined([sort_key(encoded(value), value.type, *direction) for value, *direction in keys])
+
+
+def _values_by_key(pairs: Expr) -> Expr:
+    ordered = sorted_by(pairs, lambda each: item_at(each.value, number(1)))
+    return flat_map(
+        ordered, lambda each: item_at(each.value, number(2)), list_of(element_of(pairs.type).children[1])
+    )
+
+
+unlisted(SORT_KEY, _sort_keys)
+unlisted(VALUES_BY_KEY, _values_by_key)

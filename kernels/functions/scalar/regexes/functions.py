@@ -1,0 +1,221 @@
+"""The functions. Constant patterns are checked while binding, so that a call can run on a dictionary."""
+
+from typing import Any
+
+from pelton.kernels.compiler.declare import helper
+from pelton.kernels.compiler.memory import U8, Text
+from pelton.kernels.compiler.primitives import is_below, make_text
+from pelton.kernels.declare import arrow, call, macro, native
+from pelton.kernels.functions.scalar.constants import integer
+from pelton.kernels.functions.scalar.nested.lists import list_zip
+from pelton.kernels.functions.scalar.regexes.patterns import (
+    check_options,
+    group_count,
+    prepared,
+    replacement_parts,
+)
+from pelton.kernels.nested.building import packed, retyped, unless_null
+from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.logical.expressions import And, Case, Expr, IsNull, Literal, Not
+from pelton.planner.logical.values import python_value
+from pelton.planner.types import BOOLEAN, INTEGER, VARCHAR, SqlType
+from pelton.planner.types.nested_types import list_of, struct_of
+
+_NO_OPTIONS = Literal("", VARCHAR)
+_WHOLE = integer(0)
+_TEXT_AND_PATTERN = (VARCHAR, VARCHAR)
+_WITH_OPTIONS = (VARCHAR, VARCHAR, VARCHAR)
+_WITH_GROUP = ((VARCHAR, VARCHAR, INTEGER), (VARCHAR, VARCHAR, INTEGER, VARCHAR))
+_TEXTS = list_of(VARCHAR)
+_WITH_NAMES = ((VARCHAR, VARCHAR, _TEXTS), (VARCHAR, VARCHAR, _TEXTS, VARCHAR))
+_BACKSLASH, _UNDERSCORE, _ZERO, _A = b"\\_0a"
+
+
+@arrow(can_fail=True)
+def _by_regex(texts: Any, operation: str, *arguments: Any) -> Any:
+    from pelton.kernels.functions.scalar.regexes import arrow_operations, arrow_searches
+
+    return arrow_searches.for_each_value(getattr(arrow_operations, operation), texts, *arguments)
+
+
+def _operation(name: str, type: SqlType, text: Expr, *arguments: Expr, is_safe: bool) -> Expr:
+    return call(_by_regex, [text, Literal(name, VARCHAR), *arguments], type, is_safe=is_safe)
+
+
+def _checked(pattern: Expr, options: Literal, extra: str = "") -> str | None:
+    """The pattern, if it is constant."""
+    letters = check_options(options.value, extra)
+    return (
+        prepared(pattern.value, letters)
+        if isinstance(pattern, Literal) and isinstance(pattern.value, str)
+        else None
+    )
+
+
+@macro(
+    "regexp_matches",
+    _TEXT_AND_PATTERN,
+    _WITH_OPTIONS,
+    examples={"regexp_matches('Turbine', '^t.r', 'i')": True},
+    constants=(2,),
+)
+def regexp_matches(text: Expr, pattern: Expr, options: Literal = _NO_OPTIONS) -> Expr:
+    """Whether a pattern, in RE2's syntax, matches anywhere. The options are `i` to ignore case, `s` to let
+    `.` match a newline, and `l` for a literal pattern."""
+    return _operation("matches", BOOLEAN, text, pattern, options, is_safe=bool(_checked(pattern, options)))
+
+
+@macro(
+    "regexp_full_match",
+    _TEXT_AND_PATTERN,
+    _WITH_OPTIONS,
+    examples={"regexp_full_match('turbine', 't.r')": False},
+    constants=(2,),
+)
+def regexp_full_match(text: Expr, pattern: Expr, options: Literal = _NO_OPTIONS) -> Expr:
+    """Whether a pattern matches the whole text, also written `~` and SIMILAR TO."""
+    return _operation(
+        "matches_fully", BOOLEAN, text, pattern, options, is_safe=bool(_checked(pattern, options))
+    )
+
+
+@macro("~~~", _TEXT_AND_PATTERN, examples={"\"~~~\"('a.csv', '[a-c]*.cs?')": True})
+def glob(text: Expr, pattern: Expr) -> Expr:
+    """GLOB: `*` matches any characters, `?` one, `[a-c]` one of those, and `[!a-c]` any other."""
+    return _operation("matches_glob", BOOLEAN, text, pattern, is_safe=True)
+
+
+@macro(
+    "regexp_replace",
+    _WITH_OPTIONS,
+    (*_WITH_OPTIONS, VARCHAR),
+    examples={r"regexp_replace('a1b22', '(\d+)', '<\1>')": "a<1>b22"},
+    constants=(3,),
+)
+def regexp_replace(text: Expr, pattern: Expr, replacement: Expr, options: Literal = _NO_OPTIONS) -> Expr:
+    r"""The text with the first match replaced, or every match with the option `g`. `\1` stands for a
+    group."""
+    known, is_safe = _checked(pattern, options, "g"), False
+    if known and isinstance(replacement, Literal) and isinstance(replacement.value, str):
+        is_safe = bool(replacement_parts(replacement.value, known))
+    return _operation("replace", VARCHAR, text, pattern, replacement, options, is_safe=is_safe)
+
+
+@macro(
+    "regexp_extract",
+    _TEXT_AND_PATTERN,
+    _WITH_OPTIONS,
+    *_WITH_GROUP,
+    examples={"regexp_extract('https://a.org/b', '//([^/]+)', 1)": "a.org"},
+    constants=(2, 3),
+)
+def regexp_extract(
+    text: Expr, pattern: Expr, group: Literal = _WHOLE, options: Literal = _NO_OPTIONS
+) -> Expr:
+    """The first match, or one of its groups. With no match it is empty, or the text under the option `k`."""
+    if group.type is VARCHAR:
+        group, options = _WHOLE, group
+    if not isinstance(group.value, int):
+        return _operation("extract", VARCHAR, text, Literal("", VARCHAR), _WHOLE, _NO_OPTIONS, is_safe=True)
+    if not 0 <= group.value <= 9:
+        raise ProgrammingError("The group of regexp_extract must be from 0 to 9")
+    is_safe = bool(_checked(pattern, options, "k"))
+    return _operation("extract", VARCHAR, text, pattern, group, options, is_safe=is_safe)
+
+
+@macro(
+    "regexp_extract",
+    *_WITH_NAMES,
+    examples={r"regexp_extract('a=1', '(\w)=(\d)', ['key', 'value'])": {"key": "a", "value": "1"}},
+    constants=(1, 2, 3),
+)
+def regexp_extract_groups(text: Expr, pattern: Expr, names: Literal, options: Literal = _NO_OPTIONS) -> Expr:
+    """The first groups of the first match, as a struct with these names."""
+    labels = _group_names(pattern, names, options)
+    groups = [
+        _operation("extract", VARCHAR, text, pattern, integer(group + 1), options, is_safe=True)
+        for group in range(len(labels))
+    ]
+    type = struct_of(tuple(labels), (VARCHAR,) * len(labels))
+    return Case(((IsNull(text), Literal(None, type)),), packed(groups, type))
+
+
+@macro(
+    "regexp_extract_all",
+    _TEXT_AND_PATTERN,
+    *_WITH_GROUP,
+    examples={r"regexp_extract_all('a1b22', '\d+')": ["1", "22"]},
+    constants=(3,),
+)
+def regexp_extract_all(
+    text: Expr, pattern: Expr, group: Expr = _WHOLE, options: Literal = _NO_OPTIONS
+) -> Expr:
+    """Every match, or one group of each."""
+    is_safe = bool(_checked(pattern, options)) and group == _WHOLE
+    return _operation("extract_all", _TEXTS, text, pattern, group, options, is_safe=is_safe)
+
+
+@macro(
+    "regexp_extract_all",
+    *_WITH_NAMES,
+    examples={
+        r"regexp_extract_all('a1 b', '(\w)(\d)?', ['k', 'v'])": [{"k": "a", "v": "1"}, {"k": "b", "v": None}]
+    },
+    constants=(1, 2, 3),
+)
+def regexp_extract_all_groups(
+    text: Expr, pattern: Expr, names: Literal, options: Literal = _NO_OPTIONS
+) -> Expr:
+    """The first groups of every match, as structs with these names."""
+    labels = _group_names(pattern, names, options)
+    groups = [regexp_extract_all(text, pattern, integer(group + 1), options) for group in range(len(labels))]
+    type = list_of(struct_of(labels, [VARCHAR] * len(labels)))
+    return unless_null(text, retyped(list_zip(*groups), type))
+
+
+def _group_names(pattern: Expr, names: Literal, options: Literal) -> list[str]:
+    known, labels = _checked(pattern, options), python_value(names.value, names.type)
+    if not known or not isinstance(labels, list) or not labels or None in labels:
+        raise ProgrammingError("Extracting groups by name needs a pattern, and names that aren't NULL")
+    if len({label.lower() for label in labels}) < len(labels) or len(labels) > group_count(known):
+        raise ProgrammingError("Extracting groups by name needs distinct names, and a group for each")
+    return labels
+
+
+@macro(
+    "string_split_regex str_split_regex regexp_split_to_array",
+    _TEXT_AND_PATTERN,
+    _WITH_OPTIONS,
+    examples={"string_split_regex('a, b,c', ', *')": ["a", "b", "c"]},
+    constants=(2,),
+)
+def split_by_regex(text: Expr, pattern: Expr, options: Literal = _NO_OPTIONS) -> Expr:
+    """The pieces between the matches. A NULL pattern leaves the text whole."""
+    is_safe = bool(_checked(pattern, options))
+    pieces = _operation("split", _TEXTS, text, pattern, options, is_safe=is_safe)
+    if is_safe:
+        return pieces
+    return Case(((And((IsNull(pattern), Not(IsNull(text)))), packed([text], _TEXTS)),), pieces)
+
+
+@helper
+def _escaped_size(text: Text) -> int:
+    return 4 * len(text)
+
+
+@native(
+    "regexp_escape", ((VARCHAR,), VARCHAR), examples={"regexp_escape('a.b')": r"a\.b"}, size=_escaped_size
+)
+def regexp_escape(space: U8, text: Text) -> Text:
+    """A pattern that matches just this text."""
+    end = 0
+    for at in range(len(text)):
+        byte = text.data[at]
+        is_plain = is_below((byte | 0x20) - _A, 26) or is_below(byte - _ZERO, 10) or byte == _UNDERSCORE
+        space[end] = _BACKSLASH
+        end += not is_plain and byte < 0x80
+        if byte == 0:
+            space[end], space[end + 1], end, byte = 0x78, _ZERO, end + 2, _ZERO
+        space[end] = byte
+        end += 1
+    return make_text(space, end)

@@ -1,0 +1,180 @@
+"""Functions that build a new text from others."""
+
+from collections.abc import Sequence
+
+from pelton.kernels.compiler.declare import helper
+from pelton.kernels.compiler.memory import U8, Text
+from pelton.kernels.compiler.primitives import copy_bytes, make_text
+from pelton.kernels.declare import call, macro, native
+from pelton.kernels.functions.scalar.texts.joining import joined_bytes
+from pelton.kernels.functions.scalar.texts.scanning import NOT_FOUND, after_characters, count_characters, find
+from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.logical.catalog import Wildcard
+from pelton.planner.logical.coercion import cast
+from pelton.planner.logical.expressions import Coalesce, Expr, Literal
+from pelton.planner.types import BIGINT, BLOB, INTEGER, VARCHAR
+from pelton.planner.types.nested_types import list_of
+
+_EMPTY = Literal("", VARCHAR)
+_PADDING = ((VARCHAR, INTEGER, VARCHAR), VARCHAR)
+_NOTHING_TO_PAD_WITH = "Could not pad {0} to {1} characters with an empty text"
+# More repeats than this are too long for any text, and fewer can't overflow a size.
+_TOO_MANY = 1 << 31
+
+
+@macro("||", (Wildcard.ANY, Wildcard.ANY), examples={"'No. ' || 5": "No. 5"})
+def concatenate(left: Expr, right: Expr) -> Expr:
+    """One value after the other, as a text, or as a blob when both are."""
+    _check_no_list(left, right)
+    type = BLOB if left.type is right.type is BLOB else VARCHAR
+    return joined_bytes([cast(left, type), cast(right, type)], type)
+
+
+@macro("concat", (Wildcard.ANY,), examples={"concat('a', NULL, 1)": "a1"}, variadic=True)
+def concat(*values: Expr) -> Expr:
+    """The values that aren't NULL, one after another, as a text."""
+    _check_no_list(*values)
+    return _all_joined([cast(value, VARCHAR) for value in values])
+
+
+def _check_no_list(*values: Expr) -> None:
+    if any(value.type.is_list for value in values):
+        raise ProgrammingError("A list can only be concatenated with other lists")
+
+
+@macro("concat_ws", (VARCHAR, Wildcard.ANY), examples={"concat_ws('-', 'a', NULL, 1)": "a-1"}, variadic=True)
+def concat_with_separator(separator: Expr, *values: Expr) -> Expr:
+    """The values that aren't NULL, with the first argument between them."""
+    joined = _all_joined([_after_separator(separator, value) for value in values])
+    return call(_without_separator, [joined, separator], VARCHAR)
+
+
+def _after_separator(separator: Expr, value: Expr) -> Expr:
+    """A list stands for its elements."""
+    if not value.type.is_list:
+        return concatenate(separator, cast(value, VARCHAR))
+    from pelton.kernels.functions.scalar.nested.aggregating import list_aggregate  # It imports this module.
+    from pelton.kernels.nested.encoding import encoded
+    from pelton.kernels.nested.mapping import flat_map
+
+    pieces = flat_map(
+        value, lambda each: encoded(concatenate(separator, cast(each.value, VARCHAR))), list_of(VARCHAR)
+    )
+    return list_aggregate(pieces, Literal("string_agg", VARCHAR), _EMPTY)
+
+
+def _all_joined(texts: Sequence[Expr]) -> Expr:
+    return joined_bytes([_or_empty(text) for text in texts], VARCHAR)
+
+
+def _or_empty(text: Expr) -> Expr:
+    return text if isinstance(text, Literal) and text.value is not None else Coalesce((text, _EMPTY))
+
+
+@native()
+def _without_separator(text: Text, separator: Text) -> Text:
+    start = min(len(separator), len(text))
+    return make_text(text.data + start, len(text) - start)
+
+
+@helper
+def _replaced_size(text: Text, old: Text, new: Text) -> int:
+    size, start = len(text), 0
+    while 0 < len(old) < len(new):
+        found = find(text.data, start, len(text), old.data, len(old))
+        if found == NOT_FOUND:
+            break
+        size, start = size + len(new) - len(old), found + len(old)
+    return size
+
+
+@native(
+    "replace",
+    ((VARCHAR, VARCHAR, VARCHAR), VARCHAR),
+    examples={"replace('banana', 'an', 'o')": "booa"},
+    size=_replaced_size,
+)
+def replace(space: U8, text: Text, old: Text, new: Text) -> Text:
+    """The text with each occurrence of the second replaced by the third."""
+    start = end = 0
+    while len(old) > 0:
+        found = find(text.data, start, len(text), old.data, len(old))
+        if found == NOT_FOUND:
+            break
+        copy_bytes(space + end, text.data + start, found - start)
+        end += found - start
+        copy_bytes(space + end, new.data, len(new))
+        start, end = found + len(old), end + len(new)
+    if start == 0:
+        return text
+    copy_bytes(space + end, text.data + start, len(text) - start)
+    return make_text(space, end + len(text) - start)
+
+
+@helper
+def _repeated_size(text: Text, count: int) -> int:
+    return len(text) * min(max(count, 0), _TOO_MANY)
+
+
+@native(
+    "repeat",
+    *[((type, BIGINT), type) for type in (VARCHAR, BLOB)],
+    examples={"repeat('ab', 3)": "ababab"},
+    size=_repeated_size,
+    fails="{0} repeated {1} times is too long",
+)
+def repeat(space: U8, text: Text, count: int) -> tuple[Text, bool]:
+    """The text or blob, that many times over."""
+    size = _repeated_size(text, count)
+    _fill(space, size, text)
+    return make_text(space, size), True
+
+
+@helper
+def _fill(space: U8, size: int, pattern: Text) -> None:
+    """`size` bytes of `pattern` over and over. Each copy doubles what is there."""
+    done = min(len(pattern), size)
+    copy_bytes(space, pattern.data, done)
+    while 0 < done < size:
+        copy_bytes(space + done, space, min(done, size - done))
+        done *= 2
+
+
+@helper
+def _padding(text: Text, width: int, filler: Text) -> tuple[int, int, bool]:
+    """The bytes of `text` to keep, the bytes to add, and whether `filler` can supply them."""
+    missing = width - count_characters(text.data, len(text))
+    if missing <= 0:
+        return after_characters(text, 0, width), 0, True
+    period = count_characters(filler.data, len(filler))
+    if period == 0:
+        return 0, 0, False
+    return len(text), missing // period * len(filler) + after_characters(filler, 0, missing % period), True
+
+
+@helper
+def _padded_size(text: Text, width: int, filler: Text) -> int:
+    kept, added, _ = _padding(text, width, filler)
+    return kept + added
+
+
+@native(
+    "lpad", _PADDING, examples={"lpad('7', 3, '0')": "007"}, size=_padded_size, fails=_NOTHING_TO_PAD_WITH
+)
+def pad_left(space: U8, text: Text, width: int, filler: Text) -> tuple[Text, bool]:
+    """The text cut to a number of characters, or filled up to it on the left."""
+    kept, added, ok = _padding(text, width, filler)
+    _fill(space, added, filler)
+    copy_bytes(space + added, text.data, kept)
+    return make_text(space, kept + added), ok
+
+
+@native(
+    "rpad", _PADDING, examples={"rpad('ż', 4, 'ół')": "żółó"}, size=_padded_size, fails=_NOTHING_TO_PAD_WITH
+)
+def pad_right(space: U8, text: Text, width: int, filler: Text) -> tuple[Text, bool]:
+    """The text cut to a number of characters, or filled up to it on the right."""
+    kept, added, ok = _padding(text, width, filler)
+    copy_bytes(space, text.data, kept)
+    _fill(space + kept, added, filler)
+    return make_text(space, kept + added), ok

@@ -1,5 +1,0 @@
-"""Teaches Numba the pointers, records, texts, 128-bit integers and primitives. Imports Numba."""
-
-from pelton.kernels.native.lowering import access, c_library, integers, lanes, raw_memory, snappy, texts
-
-__all__ = ["access", "c_library", "integers", "lanes", "raw_memory", "snappy", "texts"]

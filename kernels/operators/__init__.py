@@ -1,0 +1,1 @@
+"""The kernels of joins, aggregations, sorts, windows and graphs."""

@@ -1,0 +1,112 @@
+"""Finds groups by codes, so that a key which a batch repeats is packed, hashed and compared about once.
+
+A code is a row number in a dictionary, or in a join's build side, whose columns all share it.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
+
+from pelton.kernels.compiler.declare import kernel
+from pelton.kernels.compiler.memory import I64, U32, Pointer
+from pelton.kernels.compiler.primitives import choose, fill_bytes, unlikely
+from pelton.kernels.keys import hash_word
+from pelton.kernels.vectors.buffers import allocate, zeroed
+from pelton.kernels.vectors.vector import AnyVector, Selection
+
+Codes = TypeVar("Codes", bound=Pointer[int])
+
+_RECENT_CODES = 1 << 14
+# Looking among recent codes pays only for keys as wide as this, and if it spares a good share of the rows.
+_WIDE_KEY_BYTES, _LEAST_ROWS, _USEFUL_SHARE = 16, 4096, 0.7
+_BATCHES_BETWEEN_RETRIES = 16
+
+
+class Repeats(NamedTuple):
+    """Rows that between them have every key, and for each row, which of those has its own."""
+
+    firsts: Selection
+    places: Selection
+
+    def spread(self, groups: Selection) -> Selection:
+        """Every row's group, from those of the `firsts`."""
+        return Selection(self.places.gather(4, groups.data), self.places.rows)
+
+
+class RepeatFinder:
+    def __init__(self) -> None:
+        self._resting = 0
+
+    def __call__(self, keys: Sequence[AnyVector], rows: int) -> Repeats | None:
+        """None unless all the keys have codes, and these are likely to repeat."""
+        sizes: dict[Selection, int] = {}
+        width = 0
+        for key in keys:
+            values, codes = key.encoded()
+            if codes is None:
+                return None
+            sizes[codes], width = values.rows, width + values.type.width
+        possible = math.prod(sizes.values())
+        if 2 * possible <= rows:
+            return _among_all(sizes, possible, rows)
+        self._resting -= 1
+        if self._resting > 0 or width < _WIDE_KEY_BYTES or rows < _LEAST_ROWS or possible >= 1 << 63:
+            return None
+        repeats = _among_recent(sizes, rows)
+        self._resting = _BATCHES_BETWEEN_RETRIES * (repeats.firsts.rows > _USEFUL_SHARE * rows)
+        return repeats
+
+
+def _among_all(sizes: dict[Selection, int], possible: int, rows: int) -> Repeats:
+    first, *others = sizes
+    combined, firsts, places = first.data, allocate(4 * possible), allocate(4 * rows)
+    for codes in others:
+        _combine.of(U32)(combined, sizes[codes], codes.data, rows, places)
+        combined = places
+    count = _number_codes(combined, rows, zeroed(4 * possible), firsts, places)
+    return Repeats(Selection(firsts, count), Selection(places, rows))
+
+
+def _among_recent(sizes: dict[Selection, int], rows: int) -> Repeats:
+    combined, firsts, places = zeroed(8 * rows), allocate(4 * rows), allocate(4 * rows)
+    for codes, size in sizes.items():
+        _combine.of(I64)(combined, size, codes.data, rows, combined)
+    count = _number_recent_codes(combined, rows, allocate(16 * _RECENT_CODES), firsts, places)
+    return Repeats(Selection(firsts, count), Selection(places, rows))
+
+
+@kernel
+def _combine(codes: Codes, size: int, next_codes: U32, rows: int, combined: Codes) -> int:
+    for row in range(rows):
+        combined[row] = codes[row] * size + next_codes[row]
+    return 0
+
+
+@kernel
+def _number_codes(codes: U32, rows: int, numbers: U32, firsts: U32, places: U32) -> int:
+    """`numbers` starts as zeros, and gets each code's place plus one."""
+    count = 0
+    for row in range(rows):
+        code = codes[row]
+        if unlikely(numbers[code] == 0):
+            firsts[count] = row
+            count += 1
+            numbers[code] = count
+        places[row] = numbers[code] - 1
+    return count
+
+
+@kernel
+def _number_recent_codes(codes: I64, rows: int, recent: I64, firsts: U32, places: U32) -> int:
+    """A slot holds a code and its place, until another takes it. The code then counts as new again."""
+    fill_bytes(recent, -1, 16 * _RECENT_CODES)
+    count = 0
+    for row in range(rows):
+        code = codes[row]
+        slot = recent + 2 * (hash_word(code) & _RECENT_CODES - 1)
+        is_new = slot[0] != code
+        firsts[count] = row
+        places[row] = slot[1] = choose(is_new, count, slot[1])
+        slot[0] = code
+        count += int(is_new)
+    return count

@@ -1,0 +1,184 @@
+"""The aggregate states in a table's rows: updating them from batches, merging them, and reading them out."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import accumulate, groupby, starmap
+
+from pelton.kernels.compiler.memory import Texts, window
+from pelton.kernels.expression.evaluator import fusion
+from pelton.kernels.expression.evaluator.nodes import NodeBuilder, flatten
+from pelton.kernels.expression.evaluator.projection import Projection
+from pelton.kernels.expression.evaluator.step import Step, naming_columns
+from pelton.kernels.expression.generator.lower import lower
+from pelton.kernels.expression.generator.states import write_finalize, write_merge, write_update
+from pelton.kernels.functions.aggregate.declare import fields_of, is_growing, stored_fields
+from pelton.kernels.keys import copy_strided
+from pelton.kernels.operators.aggregate.keys import GroupKeys
+from pelton.kernels.operators.aggregate.table import GroupTable, RowLayout
+from pelton.kernels.operators.aggregate.visits import by_group
+from pelton.kernels.vectors.buffers import HeapBuffer, allocate, ones
+from pelton.kernels.vectors.vector import Batch, Selection, Vector
+from pelton.planner.common.errors import DataError
+from pelton.planner.common.tree import map_children
+from pelton.planner.logical.expressions import AggregateCall, Column, Expr
+
+
+class States:
+    def __init__(self, keys: GroupKeys, calls: Sequence[AggregateCall]) -> None:
+        self.calls = calls
+        *offsets, size = accumulate((fields_of(call)[1] for call in calls), initial=0)
+        contents = [offset for call, offset in zip(calls, offsets, strict=True) if is_growing(call)]
+        texts = [
+            offset + field_offset
+            for call, offset in zip(calls, offsets, strict=True)
+            for _, storage, field_offset in fields_of(call)[0]
+            if storage is Texts and offset not in contents
+        ]
+        self.layout = RowLayout(keys, size, texts, contents)
+        self.offsets = [self.layout.states + offset for offset in offsets]
+        self._merges = [Step((), write_merge, [call]) for call in calls]
+        self._finals = [Step((), write_finalize, [call]) for call in calls]
+
+    def merge(self, table: GroupTable, groups: Selection, others: int) -> object:
+        """Returns what holds any texts built, which states may point at until the table adopts them."""
+        stride = self.layout.stride
+        return [
+            change_states(
+                call, step, table, groups.rows, (), (table.rows + at, stride, groups.data, others + at)
+            )
+            for call, step, at in zip(self.calls, self._merges, self.offsets, strict=True)
+        ]
+
+    def finalize(self, index: int, rows: int, count: int, owner: object) -> Vector:
+        """The results of one aggregate for the `count` rows at `rows`."""
+        call, step = self.calls[index], self._finals[index]
+        result = Vector(call.type, count, allocate(call.type.width * count), allocate(count))
+        outcome = HeapBuffer.of(2, b"\1\1")
+        own = rows + self.offsets[index], self.layout.stride, result.data, result.valid, outcome
+        result.owner = owner, self, step.run(step.program(()), count, (), own)
+        all_present, all_fit = window(outcome, 2)
+        if not all_fit:
+            raise DataError(f"Overflow: {call.name}() is out of range for {call.type}{naming_columns(call)}")
+        if all_present:
+            result.valid = 0
+        return result
+
+    def field(self, index: int, number: int, rows: int, count: int, owner: object) -> Vector:
+        """One stored field of one aggregate's states."""
+        _, type, offset = stored_fields(self.calls[index])[number]
+        values, first = allocate(type.width * count), rows + self.offsets[index] + offset
+        copy_strided(type.width, first, self.layout.stride, values, type.width, ones(count), count)
+        return Vector(type, count, values, 0, (owner, self))
+
+
+def change_states(
+    call: AggregateCall,
+    step: Step,
+    table: GroupTable,
+    rows: int,
+    vectors: Sequence[Vector],
+    own: Sequence[int],
+) -> object:
+    """Update or merge one aggregate's states. Returns what holds any text built."""
+    run = partial(step.run, step.program(vectors), rows, vectors)
+    if not is_growing(call):
+        return run(own)
+    table.chunks.supply(partial(run, (*own, table.chunks.room)))
+    return None
+
+
+class Updater:
+    """Adds batches to the states. Fused, one kernel computes the arguments and updates several states."""
+
+    def __init__(self, states: States, *, grouped: bool) -> None:
+        placed = [
+            (map_children(call, Expr, lower), offset)
+            for call, offset in zip(states.calls, states.offsets, strict=True)
+        ]
+        self._groups: list[_UpdateGroup | _Restorer] = []
+        for is_stored, adjacent in groupby(placed, lambda pair: bool(pair[0].stored)):
+            if is_stored:
+                self._groups += starmap(_Restorer, adjacent)
+            else:
+                sized = ((pair, _operations(pair[0])) for pair in adjacent)
+                self._groups += [_UpdateGroup(each, grouped) for each in fusion.in_kernel_sized_groups(sized)]
+
+    def update(self, batch: Batch, table: GroupTable, groups: Selection) -> object:
+        """Returns what holds the arguments' texts, which states may point at until the table adopts them."""
+        batch = Batch(batch.rows, dict(batch.columns))
+        return [group.update(batch, table, groups) for group in self._groups]
+
+
+def _operations(call: AggregateCall) -> int:
+    """A growing state fills a kernel, since it may have to resume."""
+    if is_growing(call):
+        return fusion.MAX_FUSED_OPERATIONS
+    return 1 + sum(map(fusion.operations, call.operands))
+
+
+class _Restorer:
+    """Copies stored states into the rows that were just appended for them. A NULL field is zero."""
+
+    def __init__(self, call: AggregateCall, offset: int) -> None:
+        self._fields = Projection(call.stored)
+        self._offsets = [offset + field.offset for field in stored_fields(call)]
+
+    def update(self, batch: Batch, table: GroupTable, groups: Selection) -> object:
+        stride, fields = table.layout.stride, [field.flat() for field in self._fields(batch)]
+        first = table.rows + (table.count - batch.rows) * stride
+        for field, offset in zip(fields, self._offsets, strict=True):
+            width = field.type.width
+            copy_strided(width, field.data, width, first + offset, stride, field.validity(), batch.rows)
+        return fields
+
+
+class _UpdateGroup:
+    def __init__(self, placed: Sequence[tuple[AggregateCall, int]], grouped: bool) -> None:
+        self._calls = calls = [call for call, _ in placed]
+        self._offsets, self._grouped = [offset for _, offset in placed], grouped
+        self._unfused: tuple[Projection, list[tuple[Step, list[int]]]] | None = None
+        self._fused = None
+        operands = [operand for call in calls for operand in call.operands]
+        size = len(calls) + sum(map(fusion.operations, operands))
+        # A kernel that runs out of heap starts again, which would count its first rows twice.
+        if size > 1 and not is_growing(calls[0]) and fusion.can_fuse(operands, building_text=False):
+            inputs = fusion.FusedInputs(NodeBuilder())
+            cut = [map_children(call, Expr, inputs.cut) for call in calls]
+            self._fused = (
+                Step(inputs.columns, write_update, cut, grouped),
+                inputs.nodes,
+            )
+            self._fuses = fusion.FusionChoice(size)
+
+    def update(self, batch: Batch, table: GroupTable, groups: Selection) -> object:
+        stride = table.layout.stride
+        if self._fused:
+            step, nodes = self._fused
+            vectors = flatten(nodes, batch)
+            program = step.program(vectors)
+            if self._fuses(program, batch.rows):
+                own = table.rows + self._offsets[0], stride, groups.data
+                return vectors, step.run(program, batch.rows, vectors, own)
+        self._unfused = projection, steps = self._unfused or self._separate_steps()
+        arguments = [argument.flat() for argument in projection(batch)]
+        texts = []
+        for call, (step, positions), offset in zip(self._calls, steps, self._offsets, strict=True):
+            vectors = [arguments[position] for position in positions]
+            if is_growing(call) and (visits := by_group(table, groups)):
+                vectors, groups = [vector.gather(visits[0]) for vector in vectors], visits[1]
+            own = table.rows + offset, stride, groups.data
+            texts.append(change_states(call, step, table, batch.rows, vectors, own))
+        return arguments, texts
+
+    def _separate_steps(self) -> tuple[Projection, list[tuple[Step, list[int]]]]:
+        arguments: dict[Expr, int] = {}
+        steps = []
+        for call in self._calls:
+            positions = [arguments.setdefault(operand, len(arguments)) for operand in call.operands]
+            columns = [Column(index, operand.type, "") for index, operand in enumerate(call.operands)]
+            standing = replace(
+                call, arguments=tuple(columns[: len(call.arguments)]), filter=call.filter and columns[-1]
+            )
+            steps.append((Step(columns, write_update, [standing], self._grouped), positions))
+        return Projection(list(arguments)), steps

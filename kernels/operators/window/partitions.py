@@ -1,0 +1,101 @@
+"""A stretch of sorted rows that holds whole partitions."""
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+from pelton.kernels.compiler.declare import kernel
+from pelton.kernels.compiler.memory import U8, U32
+from pelton.kernels.expression.evaluator.projection import Projection
+from pelton.kernels.vectors.buffers import allocate
+from pelton.kernels.vectors.vector import Batch, Selection, Vector
+from pelton.planner.logical.expressions import Expr
+from pelton.planner.logical.plan import Direction
+
+Kept = TypeVar("Kept")
+
+
+class Spans:
+    """Runs of adjacent rows, each of which starts where its byte of `flags` is set. Arrays go by row."""
+
+    def __init__(self, flags: int, rows: int) -> None:
+        self._flags, self._rows = flags, rows
+
+    @cached_property
+    def starts(self) -> Selection:
+        """Each run's first row."""
+        return Selection.where(self._flags, 0, self._rows)
+
+    @cached_property
+    def numbers(self) -> Selection:
+        numbers = Selection(allocate(4 * self._rows), self._rows)
+        _number_runs(self._flags, self._rows, numbers.data)
+        return numbers
+
+    @cached_property
+    def first(self) -> int:
+        return self.numbers.of(self.starts).data
+
+    @cached_property
+    def end(self) -> int:
+        """One past the run's last row."""
+        ends = allocate(4 * self._rows)
+        _find_ends(self._flags, self._rows, ends)
+        return ends
+
+
+class Beyond(NamedTuple):
+    """Where a stretch is only some of one partition: the rows on either side, and those among them that are
+    peers of its first and last row. `ties_before` counts the sets of peers that lie wholly before it."""
+
+    before: int
+    after: int
+    peers_before: int
+    peers_after: int
+    ties_before: int
+
+
+class Partitions:
+    """Peers are rows of one partition that tie in its order, whose first key has `direction`."""
+
+    def __init__(self, batch: Batch, partitions: int, peers: int, direction: Direction | None) -> None:
+        self.batch, self.rows, self.direction = batch, batch.rows, direction
+        self.partitions, self.peers = Spans(partitions, batch.rows), Spans(peers, batch.rows)
+        self.beyond: Beyond | None = None
+        self._kept: dict[Hashable, Any] = {}
+
+    @cached_property
+    def counting(self) -> Selection:
+        """The numbers from 0 up to and including that of the rows."""
+        return Selection.span(0, self.rows + 1)
+
+    def shared(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
+        """What several calls may need, made once."""
+        if key not in self._kept:
+            self._kept[key] = make()
+        kept: Kept = self._kept[key]
+        return kept
+
+    def value(self, expression: Expr) -> Vector:
+        return self.shared(expression, lambda: Projection([expression])(self.batch)[0].flat())
+
+    def values(self, expressions: Sequence[Expr]) -> list[Vector]:
+        return list(map(self.value, expressions))
+
+
+@kernel
+def _number_runs(flags: U8, rows: int, numbers: U32) -> int:
+    number = -1
+    for row in range(rows):
+        number += flags[row]
+        numbers[row] = number
+    return 0
+
+
+@kernel
+def _find_ends(flags: U8, rows: int, ends: U32) -> int:
+    end = rows
+    for row in range(rows - 1, -1, -1):
+        ends[row] = end
+        end = row if flags[row] else end
+    return 0

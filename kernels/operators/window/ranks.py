@@ -1,0 +1,250 @@
+"""The rows of each frame in some order: how many there are, how many precede one, and which is the kth.
+
+In the window's own order, prefix counts answer at once. In any other, a Fenwick tree of ranks follows the
+frames as they slide, so each row that enters or leaves costs a logarithm.
+"""
+
+import weakref
+from collections.abc import Sequence
+from functools import cached_property
+
+from pelton.kernels.compiler.declare import helper, kernel
+from pelton.kernels.compiler.memory import I64, U8, U32, Bools
+from pelton.kernels.compiler.primitives import fill_bytes, leading_zeros, stack_bytes
+from pelton.kernels.operators.sort.sorter import sorted_by
+from pelton.kernels.operators.sort.words import sortable
+from pelton.kernels.operators.window.frames import Frames
+from pelton.kernels.operators.window.partitions import Partitions, Spans
+from pelton.kernels.vectors.buffers import allocate, ones, zeroed
+from pelton.kernels.vectors.vector import Selection
+from pelton.planner.logical.plan import SortKey
+
+
+class Counted:
+    """The rows of each frame whose byte of `usable` is set, or all if that is 0. Answers go by row."""
+
+    def __init__(self, rows: Partitions, frames: Frames, usable: int) -> None:
+        self._rows: Partitions = weakref.proxy(rows)  # They keep this, and a cycle would keep their memory.
+        self._frames, self.usable = frames, usable or ones(rows.rows)
+        self._places = Selection.where(usable, 0, rows.rows).data if usable else rows.counting.data
+        self._counts = allocate(4 * rows.rows + 4) if usable else rows.counting.data
+        if usable:
+            _count_before(usable, rows.rows, self._counts)
+
+    @cached_property
+    def sizes(self) -> int:
+        return self._before(self._rows.partitions.end)
+
+    @cached_property
+    def before_row(self) -> int:
+        return self._before(self._rows.counting.data)
+
+    @cached_property
+    def before_peers(self) -> int:
+        return self._before(self._rows.peers.first)
+
+    @cached_property
+    def through_peers(self) -> int:
+        return self._before(self._rows.peers.end)
+
+    @cached_property
+    def counts_own_row(self) -> int:
+        """Bytes that say where a row is among those counted for it."""
+        return self.usable
+
+    def pick(self, indexes: int) -> tuple[Selection, int]:
+        """The row at each index of its frame, and bytes that say where there is one."""
+        rows = self._rows.rows
+        chosen, found = Selection(allocate(4 * rows), rows), allocate(rows)
+        _pick(*self._frames, self._counts, self._places, indexes, rows, chosen.data, found)
+        return chosen, found
+
+    def _before(self, limits: int) -> int:
+        counts = allocate(8 * self._rows.rows)
+        _count_within(*self._frames, self._counts, limits, self._rows.rows, counts)
+        return counts
+
+
+class Placed(Counted):
+    """With the rows beyond the stretch, for frames that are their whole partition."""
+
+    def _before(self, limits: int) -> int:
+        rows, counts = self._rows, super()._before(limits)
+        assert rows.beyond
+        before, after, peers_before, peers_after, _ = rows.beyond
+        below = peers_before if limits is rows.peers.first else 0
+        above = after if limits is rows.partitions.end else peers_after
+        _widen(counts, rows.rows, before, below, above)
+        return counts
+
+
+class Ranked(Counted):
+    """In the order of `keys`, and then in the window's."""
+
+    def __init__(self, rows: Partitions, frames: Frames, usable: int, keys: Sequence[SortKey]) -> None:
+        super().__init__(rows, frames, usable)
+        sorter = sorted_by(rows.rows, ((rows.value(sortable(key)), direction) for key, direction in keys))
+        self._order, self._ranks = sorter.order, Selection(allocate(4 * rows.rows), rows.rows)
+        self._order.scatter(4, rows.counting.data, self._ranks.data)
+        self._ties = Spans(sorter.first_of_ties(), rows.rows)
+
+    @cached_property
+    def before_row(self) -> int:
+        return self._slid(self._ranks.data, 0)
+
+    @cached_property
+    def before_peers(self) -> int:
+        return self._slid(self._ranks.gather(4, self._ties.first), 0)
+
+    @cached_property
+    def through_peers(self) -> int:
+        return self._slid(self._ranks.gather(4, self._ties.end), 0)
+
+    @cached_property
+    def counts_own_row(self) -> int:
+        flags = allocate(self._rows.rows)
+        _flag_within(*self._frames, self.usable, self._rows.rows, flags)
+        return flags
+
+    def pick(self, indexes: int) -> tuple[Selection, int]:
+        rows = self._rows.rows
+        chosen, found = Selection(allocate(4 * rows), rows), allocate(rows)
+        ranks = self._slid(0, indexes)
+        _rows_of_ranks(ranks, self._order.data, indexes, self.sizes, rows, chosen.data, found)
+        return chosen, found
+
+    def _slid(self, limits: int, indexes: int) -> int:
+        rows = self._rows.rows
+        tree, answers = zeroed(4 * rows + 4), allocate(8 * rows)
+        _slide(*self._frames, self._ranks.data, self.usable, rows, tree, limits, indexes, answers)
+        return answers
+
+
+@kernel
+def _count_before(usable: U8, rows: int, counts: U32) -> int:
+    counts[0] = 0
+    for row in range(rows):
+        counts[row + 1] = counts[row] + usable[row]
+    return 0
+
+
+@kernel
+def _widen(counts: I64, rows: int, before: int, below: int, above: int) -> int:
+    """A count of none of the rows stops `below` short of them, and one of all goes on `above`."""
+    for row in range(rows):
+        counts[row] += before - below * (counts[row] == 0) + above * (counts[row] == rows)
+    return 0
+
+
+@kernel
+def _count_within(bounds: U32, pieces: int, counts: U32, limits: U32, rows: int, answers: I64) -> int:
+    for row in range(rows):
+        total = 0
+        for piece in range(pieces * row, pieces * (row + 1)):
+            start, end = bounds[2 * piece], bounds[2 * piece + 1]
+            total += counts[min(max(limits[row], start), end)] - counts[start]
+        answers[row] = total
+    return 0
+
+
+@kernel
+def _flag_within(bounds: U32, pieces: int, usable: Bools, rows: int, flags: Bools) -> int:
+    for row in range(rows):
+        flags[row] = False
+        for piece in range(pieces * row, pieces * (row + 1)):
+            if bounds[2 * piece] <= row < bounds[2 * piece + 1]:
+                flags[row] = usable[row]
+    return 0
+
+
+@kernel
+def _pick(
+    bounds: U32, pieces: int, counts: U32, places: U32, indexes: I64, rows: int, chosen: U32, found: Bools
+) -> int:
+    for row in range(rows):
+        index, chosen[row], found[row] = indexes[row], row, False
+        for piece in range(pieces * row, pieces * (row + 1)):
+            skipped = counts[bounds[2 * piece]]
+            size = counts[bounds[2 * piece + 1]] - skipped
+            if 0 <= index < size:
+                chosen[row], found[row] = places[skipped + index], True
+            index = max(index - size, -1)
+    return 0
+
+
+@kernel
+def _rows_of_ranks(
+    ranks: I64, order: U32, indexes: I64, sizes: I64, rows: int, chosen: U32, found: Bools
+) -> int:
+    for row in range(rows):
+        found[row] = 0 <= indexes[row] < sizes[row]
+        chosen[row] = order[ranks[row]] if found[row] else row
+    return 0
+
+
+@helper
+def moved(held: I64, start: int, end: int, which: int) -> tuple[int, int, int]:
+    """One of four ranges of rows, and +1 or -1 for each, that turn the range `held` into the new one."""
+    if which == 0:
+        return held[0], min(held[1], start), -1
+    if which == 1:
+        return max(held[0], end), held[1], -1
+    if which == 2:
+        return start, min(end, held[0]), 1
+    return max(start, held[1]), end, 1
+
+
+@helper
+def _add(tree: U32, size: int, rank: int, change: int) -> None:
+    node = rank + 1
+    while node <= size:
+        tree[node] += change
+        node += node & -node
+
+
+@helper
+def _below(tree: U32, rank: int) -> int:
+    count = 0
+    while rank > 0:
+        count += tree[rank]
+        rank &= rank - 1
+    return count
+
+
+@helper
+def _kth(tree: U32, size: int, index: int) -> int:
+    rank, step = 0, 1 << 63 - leading_zeros(size)
+    while step:
+        if rank + step <= size and tree[rank + step] <= index:
+            rank += step
+            index -= tree[rank]
+        step >>= 1
+    return rank
+
+
+@kernel
+def _slide(
+    bounds: U32,
+    pieces: int,
+    ranks: U32,
+    usable: Bools,
+    rows: int,
+    tree: U32,
+    limits: int,
+    indexes: int,
+    answers: I64,
+) -> int:
+    """For each frame, how many of its ranks are below its limit, or else the rank at its index."""
+    held = I64(stack_bytes(48))
+    fill_bytes(held, 0, 48)
+    for row in range(rows):
+        for piece in range(pieces):
+            own = bounds + 2 * (pieces * row + piece)
+            for which in range(4):
+                start, end, change = moved(held + 2 * piece, own[0], own[1], which)
+                for member in range(start, end):
+                    if usable[member]:
+                        _add(tree, rows, ranks[member], change)
+            held[2 * piece], held[2 * piece + 1] = own[0], own[1]
+        answers[row] = _below(tree, U32(limits)[row]) if limits else _kth(tree, rows, I64(indexes)[row])
+    return 0

@@ -1,0 +1,1 @@
+"""Compiles users' functions, or calls them as Python."""

@@ -1,0 +1,259 @@
+"""Users' functions and aggregates as one run of a query has them. They travel to workers inside its plan.
+
+Each run has new ones, which read the function and all that it uses afresh. So nothing is ever stale, and
+since a kernel is named by its source, an unchanged function compiles only once.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from pelton.kernels.compiler.memory import POINTERS, Fields, lay_out
+from pelton.kernels.udf.python.whereabouts import Whereabouts
+from pelton.kernels.udf.translator import drivers
+from pelton.kernels.udf.translator.drivers import Driver, Slot, StateClass
+from pelton.kernels.udf.translator.translation import Translation
+from pelton.planner.common.errors import FunctionError
+from pelton.planner.common.frozen import frozen
+from pelton.planner.logical.values import printable
+from pelton.planner.types import BOOLEAN, Raw
+
+Argument = TypeVar("Argument")
+
+SEEN_FIELD = "seen"
+ROWS_PER_REMOTE_CALL = 2048
+_PYTHON_NANOSECONDS, _REMOTE_NANOSECONDS, _LOOP_ROUNDS = 1e3, 1e7, 30
+
+
+class RemoteCaller(Protocol):
+    concurrency: int
+
+    def call_all(self, function: "ScalarFunction", calls: Sequence[Sequence[Any]]) -> list[Any]:
+        """The result for each list of arguments. They end at a Failure that has an error."""
+
+
+class Failure(NamedTuple):
+    """Stands for the result of a call that failed. With no `error`, that is NULL."""
+
+    error: FunctionError | None
+
+
+class Procedure:
+    """`driver` over `subject`. With a `refusal`, it isn't compiled, for that reason.
+
+    The first `state_fields` inputs are an aggregate's own, and the rest are a row's.
+    """
+
+    def __init__(
+        self,
+        what: str,
+        driver: Driver,
+        whereabouts: Whereabouts,
+        slots: tuple[Sequence[Slot], Sequence[Slot]],
+        *,
+        refusal: str,
+        nulls_on_error: bool = False,
+        state_fields: int = 0,
+    ) -> None:
+        self.what, self.driver, self.nulls_on_error = what, driver, nulls_on_error
+        self.whereabouts, self.subject = whereabouts, whereabouts.shipment
+        self.inputs, self.outputs = slots
+        self._refusal, self.state_fields = refusal, state_fields
+
+    @cached_property
+    def _translated(self) -> Translation | str:
+        if self._refusal:
+            return self._refusal
+        from pelton.kernels.udf.translator.translate import translate
+        from pelton.kernels.udf.translator.values import RefusedError
+
+        try:
+            return translate(self.driver, self.subject.value, self.inputs, self.outputs)
+        except RefusedError as error:
+            return f"it can't be compiled: {printable(str(error))}"
+
+    @property
+    def _outcome(self) -> Translation | str:
+        """Compiled code takes what it reads for constant, which state isn't."""
+        translated = self._translated
+        return translated if isinstance(translated, str) else self.whereabouts.state or translated
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_translated": self._outcome}
+
+    @property
+    def translation(self) -> Translation | None:
+        return None if isinstance(self._outcome, str) else self._outcome
+
+    @property
+    def refusal(self) -> str:
+        return self._outcome if isinstance(self._outcome, str) else ""
+
+    @property
+    def nanoseconds(self) -> float:
+        if (translation := self.translation) is None:
+            return _PYTHON_NANOSECONDS
+        return translation.nanoseconds * (_LOOP_ROUNDS if translation.has_loop else 1)
+
+    @property
+    def is_unbounded(self) -> bool:
+        return self.translation is None or self.translation.has_loop
+
+    def opened(self) -> Any:
+        """The user's object. One with state runs in the caller's own context, which it may change."""
+        return self.subject.opened(keeps_context=bool(self.whereabouts.state))
+
+    def required(self, arguments: Sequence[Argument]) -> list[Argument]:
+        """Those of a row's inputs that, by being NULL, prevent the call."""
+        slots = self.inputs[self.state_fields :]
+        return [argument for argument, slot in zip(arguments, slots, strict=True) if not slot.is_optional]
+
+
+@frozen
+class Manner:
+    """How a function is called. `arrays` makes what a vectorized one is passed of an Arrow array.
+
+    `parallel` is the user's word on whether workers may have copies, and is None if there is none.
+    """
+
+    may_compile: bool = True
+    nulls_on_error: bool = False
+    parallel: bool | None = None
+    arrays: Callable[[Any], Any] | None = None
+
+    @property
+    def refusal(self) -> str:
+        if self.arrays:
+            return "it is vectorized"
+        return "" if self.may_compile else "compile=False"
+
+
+class _Located:
+    """What the planner asks of where a definition runs."""
+
+    name: str
+    whereabouts: Whereabouts
+
+    @property
+    def is_serial(self) -> bool:
+        return bool(self.whereabouts.state)
+
+    @property
+    def is_portable(self) -> bool:
+        return self.whereabouts.is_portable
+
+    def meet(self, other: Any) -> None:
+        self.whereabouts.meet(other.name, other.whereabouts)
+
+
+class ScalarFunction(Procedure, _Located):
+    def __init__(
+        self,
+        name: str,
+        function: object,
+        slots: tuple[Sequence[Slot], Slot],
+        manner: Manner,
+        remote: RemoteCaller | None,
+    ) -> None:
+        self.name, self.arrays, self.remote, self.is_remote = name, manner.arrays, remote, remote is not None
+        self.remote_calls = 0
+        takes_containers = bool(manner.arrays) or any(slot.type.is_nested for slot in slots[0])
+        super().__init__(
+            f'The function "{printable(name)}"',
+            drivers.call,
+            Whereabouts(function, takes_containers, manner.parallel, is_remote=self.is_remote),
+            (slots[0], [slots[1]]),
+            refusal="it is remote" if remote else manner.refusal,
+            nulls_on_error=manner.nulls_on_error,
+        )
+        self.concurrency = remote.concurrency if remote else 1
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"remote": None}
+
+    @property
+    def procedures(self) -> Sequence[Procedure]:
+        return [self]
+
+    @property
+    def is_compiled(self) -> bool:
+        return self.translation is not None
+
+    @property
+    def nanoseconds(self) -> float:
+        return _REMOTE_NANOSECONDS if self.is_remote else super().nanoseconds
+
+    @property
+    def description(self) -> str:
+        if self.is_remote:
+            return f"remote, on threads of the calling process, {self.concurrency} calls at a time"
+        return _described(self.refusal, self.whereabouts)
+
+
+class AggregateFunction(_Located):
+    """`initial` has the raw values that the fields start with."""
+
+    is_remote = False
+
+    def __init__(
+        self,
+        name: str,
+        states: StateClass,
+        fields: Sequence[Slot],
+        initial: Sequence[Raw],
+        slots: tuple[Sequence[Slot], Slot],
+        manner: Manner,
+    ) -> None:
+        self.name, self.initial = name, initial
+        self.whereabouts = Whereabouts(states, any(slot.type.is_nested for slot in slots[0]), manner.parallel)
+        self.subject = self.whereabouts.shipment
+        refusal = "it has a Decimal field" if states.decimals else manner.refusal
+        self.update, self.merge, self.finalize = self.procedures = [
+            Procedure(
+                f'{driver.__name__}() of the aggregate "{printable(name)}"',
+                driver,
+                self.whereabouts,
+                own,
+                refusal=refusal,
+                state_fields=len(fields) * (1 + (driver is drivers.merge)),
+            )
+            for driver, own in (
+                (drivers.update, ([*fields, *slots[0]], fields)),
+                (drivers.merge, ([*fields, *fields], fields)),
+                (drivers.finalize, (fields, [slots[1]])),
+            )
+        ]
+        # No field of the user's can have a name with a space.
+        names = [name + " as text" * (name in states.decimals) for name in states.names]
+        self.stored = [*zip(names, (slot.type for slot in fields), strict=True), ("has rows", BOOLEAN)]
+        # The user's own names for the fields stay out of generated code.
+        self.field_names = [f"field{number}" for number in range(len(fields))]
+        storages = [POINTERS[slot.type.storage] for slot in fields]
+        self.layout: tuple[Fields, int] = lay_out(
+            dict(zip(self.field_names, storages, strict=True)) | {SEEN_FIELD: bool}
+        )
+
+    @property
+    def is_compiled(self) -> bool:
+        return all(procedure.translation for procedure in self.procedures)
+
+    @property
+    def nanoseconds(self) -> float:
+        return self.update.nanoseconds
+
+    @property
+    def is_unbounded(self) -> bool:
+        return self.update.is_unbounded
+
+    @property
+    def description(self) -> str:
+        reasons = [f"for {p.driver.__name__}(), {p.refusal}" for p in self.procedures if p.refusal]
+        return _described("; ".join(reasons), self.whereabouts)
+
+
+UserDefinition = ScalarFunction | AggregateFunction
+
+
+def _described(refusal: str, whereabouts: Whereabouts) -> str:
+    how = "plain Python" + f", since {refusal}" * (refusal != whereabouts.state) if refusal else "compiled"
+    return f"{how}; {printable(whereabouts.description)}"

@@ -1,0 +1,124 @@
+"""A code object as the translator's operations, with all that the translator leaves out."""
+
+import dis
+import operator
+import sys
+from functools import lru_cache
+from types import CodeType
+from typing import Any, NamedTuple
+
+from pelton.kernels.udf.translator.bytecode import JUMPS, SKIPPED_AFTER_LOOP, operations_for
+
+Step = tuple[str, Any]
+
+_POP, _SCALAR = ("pop", None), ("constant", None)
+_FIXED: dict[str, list[Step]] = {
+    **{name: [] for name in ("DELETE_FAST", "GET_YIELD_FROM_ITER", "INTRINSIC_STOPITERATION_ERROR")},
+    **{name: [("apply", (format, 1))] for name in ("FORMAT_SIMPLE", "CONVERT_VALUE")},
+    **{name: [("copy", 1), ("apply", (bool, 1))] for name in ("GET_LEN", "MATCH_MAPPING", "MATCH_SEQUENCE")},
+    "FORMAT_WITH_SPEC": [("apply", (format, 2))],
+    "LOAD_ASSERTION_ERROR": [_SCALAR],
+    "POP_EXCEPT": [_POP],
+    "PUSH_EXC_INFO": [_SCALAR, ("swap", 2)],
+    "CHECK_EXC_MATCH": [_POP, _SCALAR],
+    "RERAISE": [("raise", 0)],
+    "BEFORE_WITH": [("enter", None), _SCALAR, ("swap", 2)],
+    "WITH_EXCEPT_START": [_SCALAR],
+    "END_SEND": [("swap", 2), _POP],
+    "CLEANUP_THROW": [_POP],
+    "YIELD_VALUE": [("yield", None)],
+    "STORE_SUBSCR": [("store_item", None)],
+    "STORE_SLICE": [("build", (slice, 2)), ("store_item", None)],
+    "DELETE_SUBSCR": [_SCALAR, ("swap", 3), ("swap", 2), ("store_item", None)],
+    "DICT_UPDATE": [("extend", None)],
+    "MATCH_KEYS": [("copy", 2), ("select", 1)],
+    "MATCH_CLASS": [_POP, _POP, ("select", 1)],
+}
+
+
+class Handler(NamedTuple):
+    """Where an exception goes, with how much of the stack, and how many values are pushed there."""
+
+    target: int
+    depth: int
+    pushed: int
+
+
+class Operation(NamedTuple):
+    name: str
+    argument: Any
+    handler: Handler | None
+
+
+def operations_of(code: CodeType) -> tuple[list[Operation], frozenset[int]]:
+    """The operations, and the positions that are jumped to."""
+    return _operations(code, id(code))  # Equal code objects may hold constants that differ.
+
+
+@lru_cache(maxsize=512)
+def _operations(code: CodeType, identity: int) -> tuple[list[Operation], frozenset[int]]:
+    instructions = list(dis.get_instructions(code))
+    numbers = {instruction.offset: number for number, instruction in enumerate(instructions)}
+    steps = [_steps(instruction, code) for instruction in instructions]
+    starts = [0]
+    for own in steps:
+        starts.append(starts[-1] + len(own))
+    entries = vars(dis.Bytecode(code))["exception_entries"]
+    operations, targets = [], set()
+    for instruction, own in zip(instructions, steps, strict=True):
+        entry = next((each for each in entries if each.start <= instruction.offset < each.end), None)
+        handler = entry and Handler(starts[numbers[entry.target]], entry.depth, 1 + entry.lasti)
+        for name, argument in own:
+            if name in JUMPS or name == "delegate":
+                target = starts[numbers[argument] + SKIPPED_AFTER_LOOP * (name == "iterate")]
+                targets.add(target)
+                operations.append(Operation(name, target, handler))
+            else:
+                operations.append(Operation(name, argument, handler))
+    return operations, frozenset(targets)
+
+
+def _steps(instruction: dis.Instruction, code: CodeType) -> list[Step]:
+    name, number, value = instruction.opname, instruction.arg or 0, instruction.argval
+    name = instruction.argrepr if name == "CALL_INTRINSIC_1" else name
+    steps: list[Step]
+    match name:
+        case _ if name in _FIXED:
+            steps = _FIXED[name]
+        case "BINARY_OP" if instruction.argrepr.endswith("="):
+            steps = [("update", None)]
+        case "STORE_GLOBAL" | "DELETE_GLOBAL":
+            steps = [("store_global", value)]
+        case "DELETE_ATTR":
+            steps = [_SCALAR, ("swap", 2), ("store_attribute", value)]
+        case "DELETE_DEREF":
+            steps = [_SCALAR, ("store_cell", value)]
+        case "LOAD_FAST_AND_CLEAR":
+            steps = [("load", value)]
+        case "LIST_APPEND" | "SET_ADD":
+            steps = [("add", number)]
+        case "MAP_ADD":
+            steps = [("add", number + 1), ("add", number)]
+        case "FORMAT_VALUE":
+            steps = [("apply", (format, 1 + bool(number & 4)))]
+        case "BUILD_STRING":
+            steps = [("apply", (operator.is_, number))]
+        case "UNPACK_EX":
+            steps = [("select", (number & 0xFF) + (number >> 8) + 1)]
+        case "RAISE_VARARGS":
+            steps = [("raise", number)]
+        case "JUMP_BACKWARD_NO_INTERRUPT":
+            steps = [("jump", value)]
+        case "SEND":
+            steps = [("delegate", value)]
+        case "LOAD_SPECIAL":
+            steps = [("attribute", instruction.argrepr), ("null", None)]
+        case "LOAD_SUPER_ATTR":
+            steps = [("super", None), ("attribute", value), *[("null", None)] * (number & 1)]
+        case _:
+            steps = list(operations_for(instruction, code))
+    return steps
+
+
+# Before 3.12, the jump that ends a `yield from` drops the iterator too.
+DELEGATE_IS_DROPPED = sys.version_info < (3, 12)

@@ -1,0 +1,64 @@
+"""SQL values into a routine and out of it. A text passes as its address and size, and all else as itself."""
+
+import datetime as dt
+import math
+import operator
+
+import numpy as np
+
+from pelton.kernels.compiler import routine as r
+from pelton.kernels.compiler.routine import Operand
+from pelton.kernels.udf.translator.builder import Builder
+from pelton.kernels.udf.translator.semantics.numbers import is_within, real
+from pelton.kernels.udf.translator.semantics.numpy_scalars import plain
+from pelton.kernels.udf.translator.semantics.rules import INTEGERS, NUMBERS, applied, lifted, operand
+from pelton.kernels.udf.translator.semantics.texts import text_at
+from pelton.kernels.udf.translator.semantics.times import moment_at
+from pelton.kernels.udf.translator.values import Abstract, UnsupportedError, Value
+from pelton.planner import types
+from pelton.planner.types import SqlType
+
+_CLASSES: dict[SqlType, type] = {
+    types.BOOLEAN: bool,
+    **{type: int for type in types.INTEGERS if type not in (types.HUGEINT, types.UBIGINT)},
+    **dict.fromkeys(types.FLOATS, float),
+    types.VARCHAR: str,
+    types.BLOB: bytes,
+    types.DATE: dt.date,
+    types.TIMESTAMP: dt.datetime,
+}
+_KINDS = {bool: r.BOOLEAN, float: r.FLOAT, str: 2 * r.INTEGER, bytes: 2 * r.INTEGER}
+
+
+def kinds_of(type: SqlType) -> str:
+    if type not in _CLASSES:
+        raise UnsupportedError(f"the type {type}")
+    return _KINDS.get(_CLASSES[type], r.INTEGER)
+
+
+def incoming(builder: Builder, type: SqlType, registers: list[str]) -> Value:
+    kind = _CLASSES[type]
+    if type.is_text:
+        return text_at(builder, kind, *registers)
+    return Value(kind, *registers) if kind in NUMBERS else moment_at(builder, kind, *registers)
+
+
+def outgoing(builder: Builder, type: SqlType, value: Abstract) -> list[Operand]:
+    """Only the plain conversions. Python decides on any other."""
+    kind, value = _CLASSES[type], plain(value)
+    if kind is float and value.type in NUMBERS:
+        if type is types.FLOAT:
+            value = applied(builder, np.float32, Value(float, real(builder, value)))
+            builder.guard(operand(builder, applied(builder, math.isfinite, value)))
+        return [real(builder, value)]
+    if kind in INTEGERS and value.type in NUMBERS and value.type not in (kind, bool):
+        value, given = applied(builder, kind, value), value
+        builder.guard(operand(builder, applied(builder, operator.eq, value, given)))
+    if kind is int and value.type in INTEGERS:
+        number = operand(builder, applied(builder, int, value))
+        if type is not types.BIGINT and type.bounds:
+            builder.guard(builder.call(is_within, number, *type.bounds))
+        return [number]
+    if value.type is not kind:
+        raise UnsupportedError(f"giving a {value.type.__name__} for a {type}")
+    return list(lifted(builder, value).operands[:2])

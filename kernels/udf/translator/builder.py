@@ -1,0 +1,120 @@
+"""Collects a routine's instructions, and the texts and tables that they read."""
+
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from typing import Any, get_args
+
+from pelton.kernels.compiler import routine as r
+from pelton.kernels.compiler.primitives import wrapping_add
+from pelton.kernels.compiler.routine import Instruction, Operand
+
+# Every body's first parameters: the addresses of the stop flag and of the data, and how deep it has recursed.
+STOP, DATA, DEPTH = "istop", "idata", "idepth"
+_KINDS = {int: r.INTEGER, float: r.FLOAT, bool: r.BOOLEAN}
+
+
+class Data:
+    """Users' texts and tables never enter a kernel's source. They lie here, and the source has offsets."""
+
+    def __init__(self) -> None:
+        self.content = bytearray()
+        self._made: dict[tuple[int, object], tuple[object, Any]] = {}
+        self._offsets: dict[bytes, int] = {}
+
+    def offset(self, content: bytes) -> int:
+        if content not in self._offsets:
+            self._offsets[content] = len(self.content)
+            self.content += content + bytes(-len(content) % 8)
+        return self._offsets[content]
+
+    def once(self, make: Callable[["Data", Any], Any], owner: object) -> Any:
+        """`make(self, owner)`, made once however often the function uses `owner`."""
+        if (id(owner), make) not in self._made:
+            self._made[id(owner), make] = owner, make(self, owner)
+        return self._made[id(owner), make][1]
+
+
+class Builder:
+    def __init__(self, data: Data) -> None:
+        self.data = data
+        self.blocks: list[list[Instruction]] = [[]]
+        self.block = 0
+        self._numbers = itertools.count()
+
+    def register(self, kind: str) -> str:
+        return f"{kind}{next(self._numbers)}"
+
+    def new_block(self) -> int:
+        self.blocks.append([])
+        return len(self.blocks) - 1
+
+    def add(
+        self, action: str, subject: Any = None, targets: Iterable[str] = (), operands: Iterable[Operand] = ()
+    ) -> None:
+        self.blocks[self.block].append(Instruction(action, subject, tuple(targets), tuple(operands)))
+
+    def results(self, action: str, subject: Any, kinds: str, operands: Iterable[Operand]) -> list[str]:
+        targets = [self.register(kind) for kind in kinds]
+        self.add(action, subject, targets, operands)
+        return targets
+
+    def apply(self, operator: Callable[..., Any], kind: str, *operands: Operand) -> str:
+        """One of Python's operators as Numba has it, where that is exact."""
+        return self.results("call", operator, kind, operands)[0]
+
+    def call_all(self, helper: Callable[..., Any], *operands: Operand) -> list[str]:
+        return self.results("call", helper, _result_kinds(helper), operands)
+
+    def call(self, helper: Callable[..., Any], *operands: Operand) -> str:
+        return self.call_all(helper, *operands)[0]
+
+    def checked_all(self, helper: Callable[..., Any], *operands: Operand) -> list[str]:
+        """For a helper whose last result says whether the others are what Python would give."""
+        *results, is_right = self.call_all(helper, *operands)
+        self.guard(is_right)
+        return results
+
+    def checked(self, helper: Callable[..., Any], *operands: Operand) -> str:
+        return self.checked_all(helper, *operands)[0]
+
+    def c_math(self, name: str, *operands: Operand) -> str:
+        return self.results("c_math", name, r.FLOAT, operands)[0]
+
+    def guard(self, condition: Operand) -> None:
+        self.add("guard", operands=[condition])
+
+    def address(self, offset: Operand) -> str:
+        return self.call(wrapping_add, DATA, offset)
+
+    def body(self, parameters: Sequence[str], results: str) -> r.Body:
+        """Without the instructions whose results nothing needs, so that rules may compute eagerly."""
+        instructions = [instruction for block in self.blocks for instruction in block]
+        sources: dict[Operand, list[Operand]] = {}
+        pending: list[Operand] = []
+        for action, _, targets, operands in instructions:
+            if not targets or action == "recurse":
+                pending += [*targets, *operands]
+            for position, target in enumerate(targets):
+                sources.setdefault(target, []).extend([operands[position]] if action == "move" else operands)
+        needed: set[Operand] = set()
+        while pending:
+            if (operand := pending.pop()) not in needed:
+                needed.add(operand)
+                pending += sources.get(operand, ())
+        blocks = [[kept for each in block if (kept := _trimmed(each, needed))] for block in self.blocks]
+        return r.Body((STOP, DATA, DEPTH, *parameters), results, blocks)
+
+
+def _trimmed(instruction: Instruction, needed: set[Operand]) -> Instruction | None:
+    action, _, targets, operands = instruction
+    if action == "move":
+        pairs = [pair for pair in zip(targets, operands, strict=True) if pair[0] in needed]
+        return Instruction(action, None, *zip(*pairs, strict=True)) if pairs else None
+    return None if targets and needed.isdisjoint(targets) else instruction
+
+
+@cache
+def _result_kinds(helper: Callable[..., Any]) -> str:
+    returned = helper.__annotations__["return"]
+    return "".join(_KINDS[type] for type in get_args(returned) or [returned])

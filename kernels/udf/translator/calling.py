@@ -1,0 +1,140 @@
+"""Finding attributes, globals and the parameters of a call, as Python would, but running no user's code."""
+
+import builtins
+import enum
+import functools
+import inspect
+import types
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pelton.kernels.udf.translator.bytecode import program_of
+from pelton.kernels.udf.translator.semantics.rules import has_rules
+from pelton.kernels.udf.translator.values import (
+    Abstract,
+    Closure,
+    Delegation,
+    Frame,
+    Instance,
+    Known,
+    Method,
+    RaisesError,
+    UnsupportedError,
+    gathered,
+)
+
+_MISSING: Any = object()
+_NO_KEYWORDS: dict[str, object] = {}
+_UNSUPPORTED_CODE = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+
+
+def global_named(namespace: Mapping[str, object], name: str) -> Known:
+    value = namespace.get(name, vars(builtins).get(name, _MISSING))
+    if value is _MISSING:
+        raise RaisesError
+    return Known(value)
+
+
+def attribute(owner: Abstract, name: str) -> Abstract | Delegation:
+    is_of_member = issubclass(owner.type, enum.Enum) and name in ("name", "value")
+    if isinstance(owner, Known) and (
+        is_of_member or isinstance(owner.value, types.ModuleType | enum.EnumMeta)
+    ):
+        if not hasattr(owner.value, name):
+            raise RaisesError
+        return Known(getattr(owner.value, name))
+    if isinstance(owner.type.__getattribute__, types.FunctionType):
+        raise UnsupportedError(f"{owner.type.__name__}, which has its own __getattribute__")
+    is_class = isinstance(owner, Known) and isinstance(owner.value, type)
+    kind = vars(owner)["value"] if is_class else owner.type
+    member = next((vars(each)[name] for each in kind.__mro__ if name in vars(each)), _MISSING)
+    if is_class and hasattr(kind, name) and not _is_computed(member):
+        return Known(getattr(kind, name))
+    if type(member) is property and member.fget:
+        return Delegation(Known(member.fget), [owner])
+    if isinstance(owner, Instance) and name in owner.fields:
+        return owner.fields[name]
+    if isinstance(owner, Known) and not _is_computed(member):
+        own = getattr(owner.value, "__dict__", {}).get(name, _MISSING)
+        is_stored = type(member).__name__ in ("member_descriptor", "_tuplegetter")
+        if (own is not _MISSING or is_stored) and hasattr(owner.value, name):
+            return Known(getattr(owner.value, name))
+    return _of_class(owner, name, member)
+
+
+def _is_computed(member: object) -> bool:
+    return isinstance(getattr(type(member), "__get__", None), types.FunctionType)
+
+
+def _of_class(owner: Abstract, name: str, member: Any) -> Abstract | Delegation:
+    if isinstance(member, types.FunctionType | types.MethodDescriptorType):
+        return Method(Known(member), owner)
+    if isinstance(member, staticmethod | classmethod):
+        return Known(getattr(owner.type, name))
+    if inspect.isdatadescriptor(member) and has_rules(member):
+        return Delegation(Known(member), [owner])
+    if member is _MISSING or hasattr(type(member), "__get__"):
+        raise UnsupportedError(f"the attribute {name} of {owner.type.__name__}")
+    return Known(member)
+
+
+def assign_attribute(owner: Abstract, name: str, value: Abstract) -> None:
+    if not isinstance(owner, Instance) or name not in owner.fields:
+        raise UnsupportedError(f"assigning to the attribute {name}")
+    if owner.type.__setattr__ is not object.__setattr__ or type(getattr(owner.type, name, None)) is property:
+        raise UnsupportedError(f"{owner.type.__name__}, which controls assignment to {name}")
+    owner.fields[name] = value
+
+
+def closure_of(function: types.FunctionType) -> Closure:
+    return Closure(
+        program_of(function.__code__),
+        Known(function.__globals__),
+        [Known(cell) for cell in function.__closure__ or ()],
+        [Known(value) for value in function.__defaults__ or ()],
+        {name: Known(value) for name, value in (function.__kwdefaults__ or {}).items()},
+    )
+
+
+def unwrapped(target: Any, arguments: Sequence[Abstract], keywords: Mapping[str, Abstract]) -> Delegation:
+    """The call that a callable object stands for."""
+    kind = type(target)
+    if kind is types.MethodType:
+        return Delegation(Known(target.__func__), [Known(target.__self__), *arguments], keywords)
+    if kind is functools.partial:
+        fixed = {name: Known(value) for name, value in target.keywords.items()}
+        return Delegation(Known(target.func), [*map(Known, target.args), *arguments], {**fixed, **keywords})
+    if kind.__name__ == "CPUDispatcher" and kind.__module__.startswith("numba."):
+        options = {name for name, value in target.targetoptions.items() if value} - {"nopython", "nogil"}
+        if options or target.locals or not target._can_compile:
+            raise UnsupportedError(
+                f"{target.__name__}, whose Numba signature or options change what it means"
+            )
+        return Delegation(Known(target.py_func), arguments, keywords)
+    if kind is types.BuiltinMethodType and has_rules(
+        own := getattr(type(target.__self__), target.__name__, None)
+    ):
+        return Delegation(Known(own), [Known(target.__self__), *arguments], keywords)
+    if isinstance(call := inspect.getattr_static(kind, "__call__", None), types.FunctionType):
+        return Delegation(Known(call), [Known(target), *arguments], keywords)
+    raise UnsupportedError(f"calling {getattr(target, '__qualname__', None) or kind.__name__}")
+
+
+def new_frame(function: Closure, arguments: Sequence[Abstract], keywords: Mapping[str, Abstract]) -> Frame:
+    code = function.program.code
+    count, names = code.co_argcount, code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    variables = dict(zip(names[:count], arguments, strict=False))
+    has_rest = code.co_flags & inspect.CO_VARARGS
+    if code.co_flags & _UNSUPPORTED_CODE:
+        raise UnsupportedError(f"{code.co_name}, which is async")
+    is_known = keywords.keys() <= set(names[code.co_posonlyargcount :]).difference(variables)
+    defaults = dict(zip(reversed(names[:count]), reversed(function.defaults), strict=False))
+    variables = {**defaults, **function.keyword_defaults, **variables, **keywords}
+    if not is_known or len(variables) < len(names) or (len(arguments) > count and not has_rest):
+        raise UnsupportedError(f"these arguments of {code.co_name.strip('_')}")
+    if has_rest:
+        variables[code.co_varnames[len(names)]] = gathered(tuple, arguments[count:])
+    if code.co_flags & inspect.CO_VARKEYWORDS:
+        variables[code.co_varnames[len(names) + bool(has_rest)]] = Known(_NO_KEYWORDS)
+    variables.update(zip(code.co_freevars, function.cells, strict=True))
+    return Frame(function.program, function.namespace, variables)

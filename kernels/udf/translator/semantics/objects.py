@@ -1,0 +1,242 @@
+"""What holds for objects of every type: identity, truth, None, tuples, ranges and iteration."""
+
+import enum
+import inspect
+import math
+import operator
+from types import GeneratorType, NoneType
+from typing import Any
+
+from pelton.kernels.compiler import routine as r
+from pelton.kernels.compiler.declare import helper
+from pelton.kernels.compiler.primitives import checked_subtract, quotient
+from pelton.kernels.udf.translator.builder import Builder, Data
+from pelton.kernels.udf.translator.semantics import prelude
+from pelton.kernels.udf.translator.semantics.numbers import integer
+from pelton.kernels.udf.translator.semantics.rules import (
+    ANY,
+    INTEGERS,
+    LIFTERS,
+    Outcome,
+    applied,
+    delegated,
+    lifted,
+    operand,
+    rule,
+)
+from pelton.kernels.udf.translator.values import (
+    Abstract,
+    Frame,
+    Instance,
+    Items,
+    Known,
+    Value,
+    gathered,
+    items_of,
+)
+
+_EQUALITIES = [operator.eq, operator.ne]
+_CHOOSERS = {min: prelude.least, max: prelude.greatest}
+_VIEWERS = {
+    view: lambda _, mapping, view=view: view(mapping) for view in (dict.keys, dict.values, dict.items)
+}
+_VIEWS: list[type] = [type(view({})) for view in _VIEWERS]
+MOST_UNROLLED = 16
+
+
+def any_of(builder: Builder, truths: list[Abstract]) -> Abstract:
+    found: Abstract = Known(False)
+    for truth in truths:
+        found = applied(builder, operator.or_, found, applied(builder, bool, truth))
+    return found
+
+
+@rule(operator.not_, ANY)
+def _not(builder: Builder, value: Abstract) -> Outcome:
+    truth = applied(builder, bool, value)
+    if isinstance(truth, Known):
+        return Known(not truth.value)
+    return Value(bool, builder.apply(operator.not_, r.BOOLEAN, operand(builder, truth)))
+
+
+@rule(bool, (tuple, list, set, frozenset, dict, range))
+def _has_items(builder: Builder, value: Abstract) -> Outcome:
+    return applied(builder, bool, applied(builder, len, value))
+
+
+@rule(operator.is_, ANY, ANY)
+def _is(builder: Builder, left: Abstract, right: Abstract) -> Outcome:
+    if isinstance(left, Known) and isinstance(right, Known):
+        return Known(left.value is right.value)
+    if left.type is not right.type or isinstance(left, Instance):
+        return Known(left is right)
+    return applied(builder, operator.eq, left, right) if left.type is bool else None
+
+
+@rule(_EQUALITIES, ANY, NoneType)
+@rule(_EQUALITIES, NoneType, ANY)
+def _equal_to_none(builder: Builder, function: Any, left: Abstract, right: Abstract) -> Outcome:
+    return Known(function is operator.ne) if left.type in LIFTERS or right.type in LIFTERS else None
+
+
+@rule(_EQUALITIES, tuple, tuple)
+def _equal_tuples(builder: Builder, function: Any, left: Abstract, right: Abstract) -> Outcome:
+    ours, theirs = items_of(left) or [], items_of(right) or []
+    if len(ours) != len(theirs):
+        return Known(function is operator.ne)
+    differs = any_of(builder, [differing(builder, *pair) for pair in zip(ours, theirs, strict=True)])
+    return differs if function is operator.ne else applied(builder, operator.not_, differs)
+
+
+@rule([operator.lt, operator.le, operator.gt, operator.ge], tuple, tuple)
+def _ordered_tuples(builder: Builder, function: Any, left: Abstract, right: Abstract) -> Outcome:
+    return delegated(prelude.in_order, Known(function), left, right)
+
+
+@rule(tuple, (tuple, list))
+@rule(operator.add, tuple, tuple)
+def _joined(builder: Builder, *parts: Abstract) -> Outcome:
+    return gathered(tuple, [item for part in parts for item in items_of(part) or ()])
+
+
+@rule(_EQUALITIES, ANY, ANY)
+def _equal_members(builder: Builder, function: Any, left: Abstract, right: Abstract) -> Outcome:
+    """Of an enum, which are always known."""
+    if not (isinstance(left, Known) and isinstance(right, Known) and isinstance(left.value, enum.Enum)):
+        return None
+    is_usual = left.type is right.type and not inspect.isfunction(left.type.__eq__)
+    return Known(function(left.value, right.value)) if is_usual else None
+
+
+def differing(builder: Builder, left: Abstract, right: Abstract) -> Abstract:
+    """As a container compares its items. It takes a NaN for itself, which only Python can tell."""
+    if issubclass(left.type, float) and issubclass(right.type, float):
+        both = [applied(builder, operator.not_, applied(builder, math.isnan, each)) for each in (left, right)]
+        builder.guard(operand(builder, any_of(builder, both)))
+    return applied(builder, operator.ne, left, right)
+
+
+@rule(type, ANY)
+def _type(builder: Builder, value: Abstract) -> Outcome:
+    return None if value.type is object else Known(value.type)
+
+
+@rule(isinstance, ANY, ANY)
+def _isinstance(builder: Builder, value: Abstract, classes: Abstract) -> Outcome:
+    is_clear = isinstance(classes, Known) and value.type is not object
+    return Known(issubclass(value.type, vars(classes)["value"])) if is_clear else None
+
+
+@rule(len, (tuple, list, set, frozenset, dict))
+def _length(builder: Builder, value: Abstract) -> Outcome:
+    if isinstance(value, Items):
+        return None if value.type is set else Known(len(value.items))
+    return Known(len(vars(value)["value"]))
+
+
+@rule(operator.getitem, ANY, (*INTEGERS, slice))
+def _item(builder: Builder, sequence: Abstract, index: Abstract) -> Outcome:
+    if not isinstance(sequence, Items) or items_of(sequence) is None or not isinstance(index, Known):
+        return None
+    if index.type is slice:
+        return gathered(list if sequence.type is list else tuple, sequence.items[index.value])
+    return sequence.items[index.value] if -len(sequence.items) <= index.value < len(sequence.items) else None
+
+
+LIFTERS[range] = lambda builder, r: [operand(builder, Known(bound)) for bound in (r.start, r.stop, r.step)]
+
+
+@rule(range, INTEGERS)
+@rule(range, INTEGERS, INTEGERS)
+@rule(range, INTEGERS, INTEGERS, INTEGERS)
+def _range(builder: Builder, *arguments: Abstract) -> Outcome:
+    """Its registers are the start, the stop and the step."""
+    bounds = [integer(builder, argument) for argument in arguments]
+    start, stop, step = (0, bounds[0], 1) if len(bounds) == 1 else (*bounds, 1)[:3]
+    if isinstance(step, str) or step == 0:
+        builder.guard(builder.apply(operator.ne, r.BOOLEAN, step, 0))
+    return Value(range, start, stop, step)
+
+
+@helper
+def _range_length(start: int, stop: int, step: int) -> tuple[int, bool]:
+    distance, fits = checked_subtract(stop, start) if step > 0 else checked_subtract(start, stop)
+    stride, stride_fits = (step, True) if step > 0 else checked_subtract(0, step)
+    return quotient(distance - 1, stride) + 1 if distance > 0 else 0, fits & stride_fits
+
+
+@rule(len, range)
+def _length_of_range(builder: Builder, numbers: Abstract) -> Outcome:
+    return Value(int, builder.checked(_range_length, *lifted(builder, numbers).operands))
+
+
+@helper
+def checked_index(index: int, length: int) -> tuple[int, bool]:
+    position = index + (length if index < 0 else 0)
+    return position, (position >= 0) & (position < length)
+
+
+@rule(operator.getitem, range, INTEGERS)
+def _item_of_range(builder: Builder, numbers: Abstract, index: Abstract) -> Outcome:
+    start, _, step = (Value(int, bound) for bound in lifted(builder, numbers).operands)
+    length = operand(builder, applied(builder, len, numbers))
+    position = Value(int, builder.checked(checked_index, integer(builder, index), length))
+    return applied(builder, operator.add, start, applied(builder, operator.mul, position, step))
+
+
+@helper
+def _is_in_range(number: int, start: int, stop: int, step: int) -> tuple[bool, bool]:
+    distance, fits = checked_subtract(number, start)
+    is_between = start <= number < stop if step > 0 else stop < number <= start
+    return is_between and (step == -1 or distance % step == 0), fits
+
+
+@rule(operator.contains, range, INTEGERS)
+def _in_range(builder: Builder, numbers: Abstract, number: Abstract) -> Outcome:
+    return Value(
+        bool, builder.checked(_is_in_range, integer(builder, number), *lifted(builder, numbers).operands)
+    )
+
+
+@rule(iter, range, pure=False)
+def _count(builder: Builder, numbers: Abstract) -> Outcome:
+    start, stop, step = lifted(builder, numbers).operands
+    if isinstance(step, str):
+        return delegated(prelude.count, Value(int, start), Value(int, stop), Value(int, step))
+    count = prelude.count_up if step > 0 else prelude.count_down
+    return delegated(count, Value(int, start), Value(int, stop), Known(step))
+
+
+@rule(iter, ANY, pure=False)
+def _iterate(builder: Builder, value: Abstract) -> Outcome:
+    if isinstance(value, Frame):
+        return value
+    if isinstance(value, Known) and value.type in (dict, set, frozenset, *_VIEWS):
+        value = Known(builder.data.once(_listed, value.value))
+    return delegated(prelude.each, value) if value.type in (tuple, list) else None
+
+
+def _listed(data: Data, items: Any) -> list[Any]:
+    return list(items)
+
+
+@rule([dict.keys, dict.values, dict.items], dict)
+def _view(builder: Builder, method: Any, mapping: Known) -> Outcome:
+    return Known(builder.data.once(_VIEWERS[method], mapping.value))
+
+
+@rule([enumerate, zip, map, sum, math.prod, any, all], ..., pure=False)
+@rule([list.index, tuple.index], (tuple, list), ANY)
+@rule([next], GeneratorType, ..., pure=False)
+@rule([reversed], (tuple, list, range, str, bytes), pure=False)
+def in_python(builder: Builder, function: Any, *arguments: Abstract, **keywords: Abstract) -> Outcome:
+    return delegated(prelude.STANDING_FOR[function], *arguments, **keywords)
+
+
+@rule(_CHOOSERS, ANY, ...)
+def _extreme(builder: Builder, function: Any, *arguments: Abstract, **keywords: Abstract) -> Outcome:
+    if len(arguments) == 1:
+        return delegated(prelude.best, Known(_CHOOSERS[function]), *arguments, **keywords)
+    if len(arguments) == 2:
+        return delegated(_CHOOSERS[function], *arguments, **keywords)
+    return None if keywords else delegated(function, gathered(tuple, arguments))

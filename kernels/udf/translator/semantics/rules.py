@@ -1,0 +1,149 @@
+"""How a rule is declared, and found.
+
+A rule takes the builder and a call's abstract arguments. It gives the result, a Delegation, or None to pass.
+Types must match exactly, since a subclass may have changed anything.
+"""
+
+import datetime as dt
+import math
+import operator
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from pelton.kernels.compiler.routine import Operand
+from pelton.kernels.udf.translator.builder import Builder
+from pelton.kernels.udf.translator.values import (
+    Abstract,
+    Delegation,
+    Known,
+    RaisesError,
+    UnsupportedError,
+    Value,
+)
+
+Outcome = Abstract | Delegation | None
+Emit = TypeVar("Emit", bound=Callable[..., Outcome])
+
+# A pattern is a type, a tuple of types, or ANY. A last `...` takes any further arguments, and keywords.
+ANY = object
+INTEGERS = (int, bool)
+NUMBERS = (int, bool, float)
+
+_IMMUTABLE = {*NUMBERS, str, bytes, type(None), range, dt.date, dt.datetime, dt.timedelta}
+# Worked out now, these could take minutes for a branch that no row reaches.
+_SLOW_ON_LARGE = (operator.pow, operator.lshift, math.factorial)
+
+
+class _Rule(NamedTuple):
+    patterns: tuple[Any, ...]
+    emit: Callable[..., Outcome]
+
+
+_RULES: defaultdict[object, list[_Rule]] = defaultdict(list)
+# Functions with no side effect. On known, immutable arguments, they are simply called.
+PURE: set[object] = set()
+LIFTERS: dict[type, Callable[[Builder, Any], Sequence[Operand]]] = {}
+
+
+def rule(functions: Any, *patterns: Any, pure: bool = True) -> Callable[[Emit], Emit]:
+    """`functions` is one, or a list or mapping of them. With several, the rule is told which was called."""
+
+    def declare(emit: Emit) -> Emit:
+        is_several = isinstance(functions, list | dict)
+        for function in functions if is_several else [functions]:
+            told = _telling(emit, function) if is_several else emit
+            _RULES[function].append(_Rule(patterns, told))
+            if pure:
+                PURE.add(function)
+        return emit
+
+    return declare
+
+
+def _telling(emit: Callable[..., Outcome], function: object) -> Callable[..., Outcome]:
+    return lambda builder, /, *arguments, **keywords: emit(builder, function, *arguments, **keywords)
+
+
+def has_rules(function: object) -> bool:
+    try:
+        return function in _RULES
+    except TypeError:
+        return False
+
+
+def outcome(
+    builder: Builder, function: Any, arguments: Sequence[Abstract], keywords: Mapping[str, Abstract]
+) -> Abstract | Delegation:
+    given: list[Any] = [*arguments, *keywords.values()]
+    is_known = function in PURE and all(
+        isinstance(each, Known) and _is_immutable(each.value) for each in given
+    )
+    if is_known and not (
+        function in _SLOW_ON_LARGE and any(each.type is int and each.value > 4096 for each in given[-1:])
+    ):
+        values = [each.value for each in given]
+        try:
+            named = dict(zip(keywords, values[len(arguments) :], strict=True))
+            return Known(function(*values[: len(arguments)], **named))
+        except Exception:
+            raise RaisesError from None
+    for patterns, emit in _RULES[function]:
+        if _matches(patterns, arguments, bool(keywords)) and (found := emit(builder, *arguments, **keywords)):
+            return found
+    types = " and ".join(each.type.__name__ for each in given) or "nothing"
+    raise UnsupportedError(f"{function.__name__} of {types}")
+
+
+def applied(builder: Builder, function: Any, *arguments: Abstract) -> Abstract:
+    """For one rule to use another that needs no branch."""
+    result = outcome(builder, function, arguments, {})
+    if isinstance(result, Delegation):
+        raise UnsupportedError(f"{function.__name__} of a {arguments[0].type.__name__} here")
+    return result
+
+
+def unpacked(builder: Builder, sequence: Abstract, count: int) -> list[Abstract]:
+    """The items of a text or an array, if it has `count` of them."""
+    if sequence.type is dict:
+        raise UnsupportedError("unpacking a dict")
+    builder.guard(
+        operand(builder, applied(builder, operator.eq, applied(builder, len, sequence), Known(count)))
+    )
+    return [applied(builder, operator.getitem, sequence, Known(at)) for at in range(count)]
+
+
+def delegated(function: Callable[..., Any], *arguments: Abstract, **keywords: Abstract) -> Delegation:
+    return Delegation(Known(function), arguments, keywords)
+
+
+def lifted(builder: Builder, value: Abstract) -> Value:
+    if isinstance(value, Value):
+        return value
+    if not isinstance(value, Known) or value.type not in LIFTERS:
+        raise UnsupportedError(f"a {value.type.__name__} here")
+    return Value(value.type, *LIFTERS[value.type](builder, value.value))
+
+
+def operand(builder: Builder, value: Abstract) -> Operand:
+    """The one register of a number or a time."""
+    return lifted(builder, value).operands[0]
+
+
+def _is_immutable(value: object) -> bool:
+    if type(value) is tuple:
+        return len(value) < 100 and all(map(_is_immutable, value))
+    if isinstance(value, slice):
+        return _is_immutable((value.start, value.stop, value.step))
+    return type(value) in _IMMUTABLE
+
+
+def _matches(patterns: tuple[Any, ...], arguments: Sequence[Abstract], has_keywords: bool) -> bool:
+    if patterns and patterns[-1] is ...:
+        patterns, arguments = patterns[:-1], arguments[: len(patterns) - 1]
+    elif has_keywords:
+        return False
+    return len(patterns) == len(arguments) and all(
+        pattern is ANY or argument.type is pattern or (type(pattern) is tuple and argument.type in pattern)
+        for pattern, argument in zip(patterns, arguments, strict=True)
+    )

@@ -1,0 +1,232 @@
+"""Naive dates, datetimes and timedeltas. The register holds days, or microseconds, since 1970."""
+
+import datetime as dt
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from pelton.kernels.compiler import routine as r
+from pelton.kernels.compiler.declare import helper
+from pelton.kernels.compiler.routine import Operand
+from pelton.kernels.functions.scalar.times import calendar
+from pelton.kernels.udf.translator.builder import Builder
+from pelton.kernels.udf.translator.bytecode import COMPARISONS
+from pelton.kernels.udf.translator.semantics.numbers import integer, is_within
+from pelton.kernels.udf.translator.semantics.rules import INTEGERS, LIFTERS, Outcome, applied, operand, rule
+from pelton.kernels.udf.translator.values import Abstract, Items, Known, UnsupportedError, Value
+
+_EPOCH, _MICROSECOND = dt.datetime(1970, 1, 1), dt.timedelta(microseconds=1)
+_MOMENTS = (dt.date, dt.datetime)
+# Each field's microseconds, and how many of it make the next.
+_CLOCK = {
+    "hour": (calendar.HOUR, 24),
+    "minute": (calendar.MINUTE, 60),
+    "second": (calendar.SECOND, 60),
+    "microsecond": (1, calendar.SECOND),
+}
+_CALENDAR = ("year", "month", "day")
+_FIELDS = {dt.date: _CALENDAR, dt.datetime: (*_CALENDAR, *_CLOCK)}
+_ISO_DATE: Any = type(_EPOCH.isocalendar())
+_ISO_PARTS = [_ISO_DATE.year, _ISO_DATE.week, _ISO_DATE.weekday]
+_UNITS = ("days", "seconds", "microseconds", "milliseconds", "minutes", "hours", "weeks")
+
+
+def _microseconds(moment: dt.datetime) -> int:
+    if moment.tzinfo is not None or moment.fold:
+        raise UnsupportedError("a datetime with a time zone")
+    return (moment - _EPOCH) // _MICROSECOND
+
+
+TICKS: dict[type, Callable[[Any], int]] = {
+    dt.date: lambda day: day.toordinal() - _EPOCH.toordinal(),
+    dt.datetime: _microseconds,
+    dt.timedelta: lambda span: span // _MICROSECOND,
+}
+LIFTERS.update(dict.fromkeys(TICKS, lambda builder, time: [operand(builder, Known(TICKS[type(time)](time)))]))
+
+
+def moment_at(builder: Builder, kind: Any, ticks: Operand) -> Value:
+    builder.guard(builder.call(is_within, ticks, TICKS[kind](kind.min), TICKS[kind](kind.max)))
+    return Value(kind, ticks)
+
+
+def _ticks(builder: Builder, time: Abstract) -> Value:
+    return Value(int, operand(builder, time))
+
+
+def _scaled(builder: Builder, function: Any, number: Abstract, by: int) -> Abstract:
+    return applied(builder, function, number, Known(by))
+
+
+def _days(builder: Builder, time: Abstract) -> Abstract:
+    ticks = _ticks(builder, time)
+    return ticks if time.type is dt.date else _scaled(builder, operator.floordiv, ticks, calendar.DAY)
+
+
+def _field(builder: Builder, moment: Abstract, name: str) -> Abstract:
+    if name in _CALENDAR:
+        return Value(
+            int,
+            builder.call_all(calendar.civil, operand(builder, _days(builder, moment)))[_CALENDAR.index(name)],
+        )
+    unit, count = _CLOCK[name]
+    return _scaled(
+        builder, operator.mod, _scaled(builder, operator.floordiv, _ticks(builder, moment), unit), count
+    )
+
+
+@rule([getattr(dt.datetime, name) for name in _FIELDS[dt.datetime]], _MOMENTS)
+def _part(builder: Builder, descriptor: Any, moment: Abstract) -> Outcome:
+    return _field(builder, moment, descriptor.__name__)
+
+
+@rule([dt.date.weekday, dt.date.isoweekday], _MOMENTS)
+def _weekday(builder: Builder, method: Any, moment: Abstract) -> Outcome:
+    weekday = _scaled(builder, operator.mod, _scaled(builder, operator.add, _days(builder, moment), 3), 7)
+    return _scaled(builder, operator.add, weekday, method is dt.date.isoweekday)
+
+
+@rule(dt.date.toordinal, _MOMENTS)
+def _ordinal(builder: Builder, moment: Abstract) -> Outcome:
+    return _scaled(builder, operator.add, _days(builder, moment), _EPOCH.toordinal())
+
+
+@rule(dt.date.fromordinal, INTEGERS)
+def _from_ordinal(builder: Builder, ordinal: Abstract) -> Outcome:
+    return moment_at(
+        builder, dt.date, operand(builder, _scaled(builder, operator.sub, ordinal, _EPOCH.toordinal()))
+    )
+
+
+@rule(dt.date.isocalendar, _MOMENTS)
+def _iso_calendar(builder: Builder, moment: Abstract) -> Outcome:
+    parts = builder.call_all(calendar.iso_year_and_week, operand(builder, _days(builder, moment)))
+    return Items(
+        _ISO_DATE, [*(Value(int, part) for part in parts), applied(builder, dt.date.isoweekday, moment)]
+    )
+
+
+@rule(_ISO_PARTS, _ISO_DATE)
+def _iso_part(builder: Builder, descriptor: Any, parts: Items) -> Outcome:
+    return parts.items[_ISO_PARTS.index(descriptor)]
+
+
+@rule(dt.datetime.date, dt.datetime)
+def _date(builder: Builder, moment: Abstract) -> Outcome:
+    return Value(dt.date, operand(builder, _days(builder, moment)))
+
+
+@helper
+def _checked_day(year: int, month: int, day: int) -> tuple[int, bool]:
+    return calendar.checked_date(year if 1 <= year <= 9999 else 1, month * (1 <= year <= 9999), day)
+
+
+def _named(
+    names: tuple[str, ...], given: tuple[Abstract, ...], keywords: dict[str, Abstract]
+) -> dict[str, Abstract]:
+    if len(given) > len(names) or not keywords.keys() <= set(names[len(given) :]):
+        raise UnsupportedError(f"arguments other than {', '.join(names)}")
+    return dict(zip(names, given, strict=False)) | keywords
+
+
+@rule(list(_MOMENTS), ...)
+def _construct(builder: Builder, kind: Any, /, *given: Abstract, **keywords: Abstract) -> Outcome:
+    fields = {name: integer(builder, value) for name, value in _named(_FIELDS[kind], given, keywords).items()}
+    if not fields.keys() >= set(_CALENDAR):
+        return None
+    ticks: Abstract = Value(int, builder.checked(_checked_day, *(fields[name] for name in _CALENDAR)))
+    for name, (_, count) in _CLOCK.items() if kind is dt.datetime else ():
+        builder.guard(builder.call(is_within, fields.get(name, 0), 0, count - 1))
+        ticks = applied(
+            builder,
+            operator.add,
+            _scaled(builder, operator.mul, ticks, count),
+            Value(int, fields.get(name, 0)),
+        )
+    return Value(kind, operand(builder, ticks))
+
+
+@rule([dt.date.replace, dt.datetime.replace], _MOMENTS, ...)
+def _replace(
+    builder: Builder, method: Any, moment: Abstract, /, *given: Abstract, **keywords: Abstract
+) -> Outcome:
+    kept = {name: _field(builder, moment, name) for name in _FIELDS[moment.type]}
+    return _construct(builder, moment.type, **kept | _named(_FIELDS[moment.type], given, keywords))
+
+
+@rule(dt.timedelta, ...)
+def _span(builder: Builder, /, *given: Abstract, **keywords: Abstract) -> Outcome:
+    total: Abstract = Known(0)
+    for unit, count in _named(_UNITS, given, keywords).items():
+        each = TICKS[dt.timedelta](dt.timedelta(**{unit: 1}))
+        total = applied(
+            builder,
+            operator.add,
+            total,
+            _scaled(builder, operator.mul, Value(int, integer(builder, count)), each),
+        )
+    return Value(dt.timedelta, operand(builder, total))
+
+
+@rule([dt.timedelta.days, dt.timedelta.seconds, dt.timedelta.microseconds], dt.timedelta)
+def _part_of_span(builder: Builder, descriptor: Any, span: Abstract) -> Outcome:
+    if descriptor.__name__ != "seconds":
+        return _days(builder, span) if descriptor.__name__ == "days" else _field(builder, span, "microsecond")
+    return _scaled(
+        builder,
+        operator.floordiv,
+        _scaled(builder, operator.mod, _ticks(builder, span), calendar.DAY),
+        calendar.SECOND,
+    )
+
+
+@rule(dt.timedelta.total_seconds, dt.timedelta)
+def _total_seconds(builder: Builder, span: Abstract) -> Outcome:
+    return _scaled(builder, operator.truediv, _ticks(builder, span), calendar.SECOND)
+
+
+@rule(list(COMPARISONS.values()), tuple(TICKS), tuple(TICKS))
+def _compare(builder: Builder, function: Any, left: Abstract, right: Abstract) -> Outcome:
+    if left.type is not right.type:
+        return None
+    return Value(bool, builder.apply(function, r.BOOLEAN, operand(builder, left), operand(builder, right)))
+
+
+@rule(bool, tuple(TICKS))
+def _truth(builder: Builder, time: Abstract) -> Outcome:
+    return applied(builder, bool, _ticks(builder, time)) if time.type is dt.timedelta else Known(True)
+
+
+@rule([operator.add, operator.sub], _MOMENTS, dt.timedelta)
+def _shift(builder: Builder, function: Any, moment: Abstract, span: Abstract) -> Outcome:
+    step = _days(builder, span) if moment.type is dt.date else _ticks(builder, span)
+    return moment_at(
+        builder, moment.type, operand(builder, applied(builder, function, _ticks(builder, moment), step))
+    )
+
+
+@rule(operator.add, dt.timedelta, _MOMENTS)
+def _shift_reversed(builder: Builder, span: Abstract, moment: Abstract) -> Outcome:
+    return _shift(builder, operator.add, moment, span)
+
+
+@rule(operator.sub, dt.date, dt.date)
+@rule(operator.sub, dt.datetime, dt.datetime)
+def _difference(builder: Builder, left: Abstract, right: Abstract) -> Outcome:
+    ticks = applied(builder, operator.sub, _ticks(builder, left), _ticks(builder, right))
+    unit = calendar.DAY if left.type is dt.date else 1
+    return Value(dt.timedelta, operand(builder, _scaled(builder, operator.mul, ticks, unit)))
+
+
+@rule([operator.add, operator.sub, operator.mod], dt.timedelta, dt.timedelta)
+@rule([operator.mul, operator.floordiv], dt.timedelta, INTEGERS)
+@rule([operator.mul], INTEGERS, dt.timedelta)
+@rule([operator.neg, abs], dt.timedelta)
+def _on_spans(builder: Builder, function: Any, *values: Abstract) -> Outcome:
+    numbers = [value if value.type in INTEGERS else _ticks(builder, value) for value in values]
+    return Value(dt.timedelta, operand(builder, applied(builder, function, *numbers)))
+
+
+@rule([operator.truediv, operator.floordiv], dt.timedelta, dt.timedelta)
+def _ratio(builder: Builder, function: Any, *spans: Abstract) -> Outcome:
+    return applied(builder, function, *(_ticks(builder, span) for span in spans))

@@ -1,0 +1,1 @@
+"""Binds the calls that involve their query: aggregates, windows, macros and UNNEST."""

@@ -1,0 +1,118 @@
+"""Calls of aggregates, which the query that owns them collects."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pelton.planner.binder.function.counted_tables import counted, counts_table
+from pelton.planner.binder.function.directions import check_default_order, direction_of
+from pelton.planner.binder.function.ordered_aggregates import aggregate_of, in_order, ordered_set
+from pelton.planner.binder.scope.scopes import Scope
+from pelton.planner.binder.syntax.parts import take
+from pelton.planner.binder.syntax.vocabulary import CONDITIONALS, ORDERED_SETS
+from pelton.planner.logical.coercion import cast
+from pelton.planner.logical.expressions import AggregateCall, Column, Expr
+from pelton.planner.logical.plan import SortKey
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.tree import Node
+from pelton.planner.types import BIGINT, BOOLEAN
+
+# It is collected as an aggregate is, and the grouping then gives it its value.
+GROUPING = ("grouping", "grouping_id")
+
+
+def is_aggregate(name: str, scope: Scope) -> bool:
+    catalog, name = scope.context.catalog, name.lower()
+    if own := catalog.user_function(name):
+        return own.is_aggregate
+    # The library comes last, since it imports every function before it says that it lacks one.
+    known = GROUPING, ORDERED_SETS, catalog.functions.aggregates
+    return name not in CONDITIONALS and any(name in names for names in known)
+
+
+def bind_aggregate(node: Node, scope: Scope) -> Expr:
+    inner = replace(
+        scope, clause="An aggregate", aggregates=None, windows=None, unnests=None, overriding=frozenset()
+    )
+    name = (node.this if type(node) is syntax.Modified else node).name.lower()
+    built = aggregate_value(node, inner)
+
+    # An aggregate that reads only an outer query's columns belongs to that query.
+    read = built.references
+    owner = next((outer for outer in scope.outwards() if not read.isdisjoint(outer.names.columns)), scope)
+    collected = owner.aggregates
+    if collected is None:
+        raise error_at(node, f"{owner.clause} cannot contain aggregates")
+    if not read.isdisjoint(collected.values()):
+        raise error_at(node, "An aggregate cannot contain aggregates")
+
+    def collect(part: Expr) -> Expr:
+        if isinstance(part, AggregateCall):
+            return collected.setdefault(part, Column.new(name, part.type))
+        return part.map_operands(collect)
+
+    return collect(built)
+
+
+def aggregate_value(node: Node, scope: Scope) -> Expr:
+    """An expression of one or more AggregateCalls. `scope` is that of the arguments."""
+    modifiers = node.args if type(node) is syntax.Modified else {}
+    call = node.this if type(node) is syntax.Modified else node
+    name, arguments = call.name.lower(), take(call, "this", "expressions")[1] or []
+    if modifiers.get("nulls"):
+        raise error_at(node, f"{name} cannot take IGNORE NULLS or RESPECT NULLS")
+    if name == "count" and len(arguments) <= 1 and all(type(star) is syntax.Star for star in arguments):
+        for star in arguments:
+            take(star)
+        name, arguments = "count_star", []
+    bind, condition = scope.context.bind_expression, modifiers.get("filter")
+    read = counted if counts_table(call) and not modifiers.get("distinct") else bind
+    values = [read(argument, scope) for argument in arguments]
+    keep = cast(bind(condition, scope), BOOLEAN) if condition else None
+    order = modifiers.get("order") or modifiers.get("within")
+    keys, distinct = sort_keys(order, scope), bool(modifiers.get("distinct"))
+    is_ordered_set = bool(modifiers.get("within")) or name in ORDERED_SETS or _lacks_value(name, values, keys)
+    if provenance := scope.context.provenance:
+        ordering = [key.this for key in order.expressions] if order else []
+        provenance.aggregates[id(call)] = (
+            ordering + arguments if is_ordered_set else arguments + ordering,
+            condition,
+        )
+    if name in GROUPING:
+        if modifiers:
+            raise error_at(node, f"Syntax error: {name} takes keys, and nothing else")
+        return AggregateCall(GROUPING[0], "", tuple(values), BIGINT)
+    if name in ORDERED_SETS.values() and len(keys) == 1 and len(values) == 2 and not modifiers.get("over"):
+        # As in DuckDB, a quantile takes only the direction from its own ORDER BY.
+        name, values, keys = *ordered_set(node, name, values[1:], [(values[0], keys[0][1])], scope), ()
+    elif is_ordered_set:  # The order still breaks a mode's ties.
+        name, values, keys = *ordered_set(node, name, values, keys, scope), keys if name == "mode" else ()
+    built = aggregate_of(node, name, values, scope)
+    if keys:
+        if distinct and any(key not in values for key, _ in keys):
+            raise error_at(node, "With DISTINCT, an aggregate can be ordered only by its arguments")
+        built = in_order(node, name, built, values, keys, scope)
+
+    def modified(part: Expr) -> Expr:
+        if isinstance(part, AggregateCall):
+            return replace(part, distinct=distinct, filter=keep)
+        return part.map_operands(modified)
+
+    return modified(built) if distinct or keep else built
+
+
+def _lacks_value(name: str, values: Sequence[Expr], keys: Sequence[SortKey]) -> bool:
+    """`quantile_cont(0.5 ORDER BY x)` is how DuckDB writes WITHIN GROUP, and it reads that too."""
+    return bool(keys) and len(values) == (1 if name in ORDERED_SETS.values() else 0 if name == "mode" else -1)
+
+
+def sort_keys(order: Node | None, scope: Scope) -> tuple[SortKey, ...]:
+    """Of an ORDER BY within a call, where a number is no position."""
+    keys = []
+    for item in take(order, "expressions")[0] if order else ():
+        key = item.this
+        check_default_order(item, scope)
+        if type(key) is syntax.All:
+            raise error_at(item, "Syntax error: ORDER BY ALL can't stand within a call")
+        keys.append((scope.context.bind_expression(key, scope), direction_of(item, scope)))
+    return tuple(keys)

@@ -1,0 +1,81 @@
+"""Moving expressions from a query's rows to its groups."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple, cast
+
+from pelton.planner.binder.function.grouping_sets import by_sets, is_marker
+from pelton.planner.binder.scope.scopes import Context
+from pelton.planner.binder.scope.subqueries import Subquery, evaluable
+from pelton.planner.common.errors import Error
+from pelton.planner.logical.building import column_for, map_all_expressions
+from pelton.planner.logical.expressions import AggregateCall, Column, Expr, Literal
+from pelton.planner.logical.plan import Aggregate, Plan
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.tree import Node
+
+
+class Grouping(NamedTuple):
+    """Each of `sets` has some of the `keys`. With none, there is one set of them all."""
+
+    keys: Sequence[Expr]
+    sets: Sequence[Sequence[Expr]] = ()
+
+
+def group(
+    node: Node, source: Plan, grouping: Grouping, aggregates: Mapping[AggregateCall, Column], context: Context
+) -> tuple[Plan, Callable[[Expr], Expr]]:
+    """The grouping of `source`, and a function that restates an expression over its output.
+
+    That function raises for a column that is neither grouped nor aggregated.
+    """
+    keys, provenance = grouping.keys, context.provenance
+    columns = {key: column_for(key) for key in keys}
+    hidden = frozenset(source.columns)
+    markers = {column: _marker(node, call, columns) for call, column in aggregates.items() if is_marker(call)}
+    totals = {call: column for call, column in aggregates.items() if column not in markers}
+    source, values = evaluable(source, [*columns, *totals])
+    calls = tuple(zip(totals.values(), cast(list[AggregateCall], values[len(columns) :]), strict=True))
+    whole = Aggregate(source, tuple(zip(columns.values(), values, strict=False)), (*calls, *markers.items()))
+    sets = [frozenset(columns[key] for key in own) for own in grouping.sets or [keys]]
+    plan = by_sets(whole, sets, context.catalog.functions) if markers or len(sets) > 1 else whole
+
+    def lift(value: Expr) -> Expr:
+        lifted = restated(value)
+        if provenance:
+            provenance.note_lift(value, lifted)
+        return lifted
+
+    def restated(value: Expr) -> Expr:
+        if isinstance(value, Literal):
+            return value
+        if value in columns:
+            return columns[value]
+        if isinstance(value, Column) and value in hidden:
+            raise _ungrouped(node, value)
+        if isinstance(value, Subquery):
+            return replace(
+                value, plan=map_all_expressions(value.plan, lift_correlated), test=lift(value.test)
+            )
+        return value.map_operands(lift)
+
+    def lift_correlated(value: Expr) -> Expr:
+        return value if value.references.isdisjoint(hidden) else lift(value)
+
+    for key in keys if provenance else ():
+        lift(key)
+    return plan, lift
+
+
+def _marker(node: Node, call: AggregateCall, columns: Mapping[Expr, Column]) -> AggregateCall:
+    keys = call.arguments or tuple(columns)
+    if not 0 < len(keys) < 64 or not all(key in columns for key in keys):
+        raise error_at(node, "The arguments of GROUPING must be keys of GROUP BY, and fewer than 64")
+    return replace(call, arguments=tuple(columns[key] for key in keys))
+
+
+def _ungrouped(node: Node, column: Column) -> Error:
+    uses = (use for use in node.find_all(syntax.Column) if use.name.lower() == column.name.lower())
+    message = f'Column "{column.name}" must appear in the GROUP BY clause or be part of an aggregate'
+    return error_at(next(uses, node), message)

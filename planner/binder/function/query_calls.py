@@ -1,0 +1,51 @@
+"""The calls whose meaning depends on the query around them, rather than on their arguments alone."""
+
+from pelton.planner.binder.function.aggregates import bind_aggregate, is_aggregate
+from pelton.planner.binder.function.connection_values import CONNECTION_FUNCTIONS, connection_value
+from pelton.planner.binder.function.macros import expansion
+from pelton.planner.binder.function.unnests import bind_unnest, is_unnest
+from pelton.planner.binder.function.windows import bind_window, is_window_function
+from pelton.planner.binder.scope.columns import bare_name, usable
+from pelton.planner.binder.scope.schemas import qualified
+from pelton.planner.binder.scope.scopes import Scope
+from pelton.planner.logical.expressions import Expr
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.shapes import call_node
+from pelton.planner.parser.tree import Node
+
+
+def bind_query_call(node: Node, scope: Scope) -> Expr | None:
+    """The value of `node`, or None if it is an ordinary expression."""
+    if type(node) is syntax.Known:
+        return usable(node, node.this, node.args["value"])
+    if type(node) is syntax.Star:
+        raise error_at(node, "* can stand only by itself in a select list. Elsewhere, write COLUMNS(*)")
+    call = node.this if type(node) is syntax.Modified else node
+    if type(call) is not syntax.Call:
+        return None
+    name = call.name.lower()
+    schema = call is node and call.is_chained and bare_name(call.expressions[0])
+    if schema and (macro := scope.context.catalog.macro(qualified(schema, name), is_table=False)):
+        plain = call_node(name, *(argument.copy() for argument in call.expressions[1:]))
+        plain.parent = node.parent
+        return scope.context.bind_expression(*expansion(plain, macro, scope))
+    if macro := scope.context.catalog.macro(name, is_table=False):
+        return scope.context.bind_expression(*expansion(node, macro, scope))
+    if node.args.get("over"):
+        return bind_window(node, scope)
+    if is_aggregate(name, scope):
+        return bind_aggregate(node, scope)
+    if call is node and is_unnest(node, scope):
+        return bind_unnest(node, scope)
+    if not scope.context.catalog.user_function(name):
+        if is_window_function(call):
+            raise error_at(node, f"The window function {name} needs OVER")
+        if name in CONNECTION_FUNCTIONS and call is node:
+            return connection_value(node, scope)
+        if name in ("columns", "unpack"):
+            raise error_at(node, f"{name.upper()} can't stand here")
+    if call is node:
+        return None
+    scope.context.bind_expression(call, scope)
+    raise error_at(node, f"DISTINCT, ORDER BY and FILTER apply only to aggregates, and {name} is not one")

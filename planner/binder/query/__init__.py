@@ -1,0 +1,1 @@
+"""Binds SELECT and whole queries."""

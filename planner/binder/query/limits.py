@@ -1,0 +1,83 @@
+"""LIMIT, OFFSET and FETCH. A percentage or a subquery becomes a filter on the rows' numbers."""
+
+from pelton.planner import types
+from pelton.planner.binder.expression.expressions import bind_constant, bind_expression
+from pelton.planner.binder.scope.overloads import called
+from pelton.planner.binder.scope.scopes import Names, Scope
+from pelton.planner.binder.scope.subqueries import evaluable
+from pelton.planner.binder.syntax.parts import take
+from pelton.planner.common.errors import DataError
+from pelton.planner.logical import coercion
+from pelton.planner.logical.building import counted, keeping, numbered
+from pelton.planner.logical.expressions import (
+    Case,
+    Coalesce,
+    Compare,
+    Comparison,
+    Expr,
+    IsNull,
+    Literal,
+    Or,
+    conjunction,
+)
+from pelton.planner.logical.plan import Filter, Limit, Plan
+from pelton.planner.parser import syntax
+from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.tree import Node
+
+
+def bind_limit(plan: Plan, limit: Node | None, start: Node | None, scope: Scope) -> Plan:
+    count, is_percentage = take(limit, "this", "is_percentage") if limit else (None, False)
+    if is_percentage or any(node and node.find(syntax.Subquery) for node in (count, start)):
+        return keeping(_by_number(plan, count, start, is_percentage, scope), plan.columns)
+    rows, skipped = _row_count(count, scope, "LIMIT"), _row_count(start, scope, "OFFSET")
+    return plan if rows is None and not skipped else Limit(plan, rows, skipped or 0)
+
+
+def _row_count(node: Node | None, scope: Scope, clause: str) -> int | None:
+    count = bind_constant(node, scope, clause, types.BIGINT).value if node else None
+    if node is None or not isinstance(count, int):
+        return None
+    if count < 0:
+        raise error_at(node, f"{clause} cannot be negative")
+    return count
+
+
+def _by_number(plan: Plan, count: Node | None, start: Node | None, is_percentage: bool, scope: Scope) -> Plan:
+    plan, number = numbered(plan)
+    place: Expr = number
+    terms: list[Expr] = []
+    if start:
+        skipped = Coalesce((_amount(start, types.BIGINT, "OFFSET", scope), Literal(0, types.BIGINT)))
+        place = called(start, "-", [number, skipped], scope)
+        terms.append(Compare(Comparison.GREATER, number, skipped))
+    if count:
+        most = _amount(count, types.DOUBLE if is_percentage else types.BIGINT, "LIMIT", scope)
+        if is_percentage:
+            plan, total = counted(plan, scope.context.catalog.functions)
+            most = called(
+                count, "*", [called(count, "/", [most, Literal(100.0, types.DOUBLE)], scope), total], scope
+            )
+        terms.append(
+            Or((IsNull(most), Compare(Comparison.LESS_OR_EQUAL, coercion.cast(place, most.type), most)))
+        )
+    plan, (condition,) = evaluable(plan, [conjunction(terms)])
+    return Filter(plan, condition)
+
+
+def _amount(node: Node, type: types.SqlType, clause: str, scope: Scope) -> Expr:
+    """A number of rows, or a percentage if it is a DOUBLE, which raises if it is out of range."""
+    is_percentage = type is types.DOUBLE
+    fault = f"{clause} must be between 0% and 100%" if is_percentage else f"{clause} cannot be negative"
+    if not node.find(syntax.Subquery):
+        constant = bind_constant(node, scope, clause, type)
+        if isinstance(constant.value, int | float) and not 0 <= constant.value <= (
+            100 if is_percentage else 2**63
+        ):
+            raise error_at(node, fault, DataError)
+        return constant
+    value = coercion.cast(bind_expression(node, scope.nested(Names(), clause)), type)
+    least, most = (Literal(0.0, type), Literal(100.0, type)) if is_percentage else (Literal(0, type), value)
+    is_outside = Or((Compare(Comparison.LESS, value, least), Compare(Comparison.GREATER, value, most)))
+    failure = coercion.cast(called(node, "error", [Literal(fault, types.VARCHAR)], scope), type)
+    return Case(((is_outside, failure),), value)

@@ -1,0 +1,100 @@
+"""Comparisons and choices among bound values, with the casts that make their types meet."""
+
+from collections.abc import Sequence
+
+from pelton.planner import types
+from pelton.planner.binder.scope.scopes import Scope
+from pelton.planner.logical import coercion
+from pelton.planner.logical.building import folded
+from pelton.planner.logical.catalog import Functions
+from pelton.planner.logical.coercion import Meet
+from pelton.planner.logical.expressions import (
+    FALSE,
+    TRUE,
+    And,
+    Case,
+    Compare,
+    Comparison,
+    Expr,
+    InList,
+    IsNull,
+    Literal,
+    Not,
+    Or,
+)
+from pelton.planner.logical.nested import built, transformed
+from pelton.planner.parser.errors import error_at, not_supported
+from pelton.planner.parser.tree import Node
+from pelton.planner.types.items import parts_of
+
+COMPARISONS = {comparison.value: comparison for comparison in Comparison} | {"!=": Comparison.NOT_EQUAL}
+
+_EQUALITIES = (Comparison.EQUAL, Comparison.NOT_EQUAL, Comparison.DISTINCT, Comparison.NOT_DISTINCT)
+
+
+def unified(node: Node, values: Sequence[Expr], place: str, meet: Meet = coercion.combined) -> list[Expr]:
+    """`values`, each cast to the type in which they all meet."""
+    common = _common(node, values, place, meet)
+    return [coercion.cast(value, common) for value in values]
+
+
+def _comparable(node: Node, values: Sequence[Expr], place: str, meet: Meet) -> list[Expr]:
+    """As `unified`, where the first value is only compared with the rest.
+
+    So the year 9999 can stand at the end of the nanoseconds' range. Two that both stood there would be equal.
+    """
+    common, (first, *rest) = _common(node, values, place, meet), values
+    convert = coercion.clamped if all(value.type is common for value in rest) else coercion.cast
+    return [convert(first, common), *(coercion.clamped(value, common) for value in rest)]
+
+
+def _common(node: Node, values: Sequence[Expr], place: str, meet: Meet) -> types.SqlType:
+    common = coercion.common_type(map(coercion.typing, values), meet)
+    if common is None:
+        listed = " and ".join(dict.fromkeys(v.type.name for v in values if v.type is not types.NULL))
+        raise error_at(node, f"Cannot mix values of type {listed} in {place}: add an explicit cast")
+    return common
+
+
+def compare(node: Node, comparison: Comparison, left: Expr, right: Expr, *, parse_text: bool = True) -> Expr:
+    meet = coercion.equated if parse_text and comparison in _EQUALITIES else coercion.ordered
+    return Compare(comparison, *_comparable(node, (left, right), "a comparison", meet))
+
+
+def between(node: Node, values: Sequence[Expr]) -> Expr:
+    value, low, high = _comparable(node, values, "BETWEEN", coercion.ordered)
+    return And(
+        (Compare(Comparison.GREATER_OR_EQUAL, value, low), Compare(Comparison.LESS_OR_EQUAL, value, high))
+    )
+
+
+def any_element(node: Node, comparison: Comparison, value: Expr, members: Expr, *, scope: Scope) -> Expr:
+    """`value <comparison> ANY (list)`, which is NULL if only NULLs keep it from being true."""
+    functions = scope.context.catalog.functions
+    members = folded(members, functions)
+    if members.type is types.NULL:
+        return FALSE
+    if not members.type.is_list:
+        raise error_at(node, f"ANY and ALL take a list or a subquery, not {members.type}")
+    if value.is_volatile:
+        raise not_supported(node, "A volatile value compared with a list's elements")
+    known = members.value if isinstance(members, Literal) else None
+    if comparison is Comparison.EQUAL and known and isinstance(known, bytes):
+        constants = [coercion.settled(Literal(*part)) for part in parts_of(known, members.type)]
+        return in_list(node, [value, *constants], functions)
+    truths = transformed(functions, members, lambda member: compare(node, comparison, value, member))
+    unknown = Literal(None, types.BOOLEAN)
+    finds = [Not(IsNull(built(functions, "list_position", truths, truth))) for truth in (TRUE, unknown)]
+    return Case(tuple(zip(finds, (TRUE, unknown), strict=True)), FALSE)
+
+
+def in_list(node: Node, values: Sequence[Expr], functions: Functions) -> Expr:
+    """Whether the first value is among the rest. A NULL member turns every miss into NULL."""
+    operand, *members = _comparable(node, values, "IN", coercion.equated)
+    members = [folded(member, functions) for member in members]
+    constants = frozenset(member.value for member in members if type(member) is Literal)
+    terms: list[Expr] = [InList(operand, constants - {None})] if constants - {None} else []
+    terms += [Compare(Comparison.EQUAL, operand, member) for member in members if type(member) is not Literal]
+    if None in constants:
+        terms.append(Literal(None, types.BOOLEAN))
+    return Or(tuple(terms)) if len(terms) > 1 else terms[0]

@@ -1,0 +1,61 @@
+"""Subqueries within expressions, until their clause turns each into a DependentJoin."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from pelton.planner.common.lazy import cached_property
+from pelton.planner.logical.expressions import TRUE, Column, Expr
+from pelton.planner.logical.plan import DependentJoin, JoinKind, Plan
+from pelton.planner.types import SqlType
+
+
+@dataclass(frozen=True, eq=False)
+class Subquery(Expr):
+    """The `result` of joining `plan`: its one column for SINGLE, or the outcome of `test` for MARK.
+
+    It is known by `result`, and counts as reading it, so that it is never taken for a constant.
+    """
+
+    plan: Plan
+    kind: JoinKind
+    result: Column
+    test: Expr = TRUE
+
+    @property
+    def type(self) -> SqlType:
+        return self.result.type
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Subquery) and other.result == self.result
+
+    def __hash__(self) -> int:
+        return hash(self.result)
+
+    @cached_property
+    def references(self) -> frozenset[Column]:
+        return self.plan.free_columns | self.test.references.difference(self.plan.columns) | {self.result}
+
+
+def subqueries(expression: Expr) -> list[Subquery]:
+    """Those within `expression`, each after any that its test reads."""
+    found = [inner for operand in expression.operands for inner in subqueries(operand)]
+    return [*found, expression] if isinstance(expression, Subquery) else found
+
+
+def attach(plan: Plan, wanted: Iterable[Subquery]) -> Plan:
+    """`plan` with each subquery's result as a further column."""
+    for subquery in dict.fromkeys(wanted):
+        mark = subquery.result if subquery.kind is JoinKind.MARK else None
+        plan = DependentJoin(plan, subquery.plan, subquery.kind, TRUE, mark, resolved(subquery.test))
+    return plan
+
+
+def resolved(expression: Expr) -> Expr:
+    """`expression` over the results of its subqueries."""
+    return expression.result if isinstance(expression, Subquery) else expression.map_operands(resolved)
+
+
+def evaluable(plan: Plan, expressions: list[Expr]) -> tuple[Plan, list[Expr]]:
+    """`plan` with the subqueries of `expressions` attached, and `expressions` over their results."""
+    wanted = [subquery for expression in expressions for subquery in subqueries(expression)]
+    return (attach(plan, wanted), list(map(resolved, expressions))) if wanted else (plan, expressions)

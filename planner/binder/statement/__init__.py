@@ -1,0 +1,1 @@
+"""Binds whole statements."""

@@ -1,0 +1,151 @@
+"""Binding whole statements."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from pelton.planner.binder.expression.constants import python_constant
+from pelton.planner.binder.expression.expressions import bind_constant, bind_expression
+from pelton.planner.binder.expression.literals import Parameters, name_parameters
+from pelton.planner.binder.query.queries import bind_query, bind_whole_query
+from pelton.planner.binder.scope.columns import bare_name
+from pelton.planner.binder.scope.schemas import found_name, names_of
+from pelton.planner.binder.scope.scopes import Context, Names, Scope, position_of
+from pelton.planner.binder.scope.subqueries import evaluable
+from pelton.planner.binder.statement.changes import bind_change, created_table
+from pelton.planner.binder.statement.creations import bind_creation, bind_index
+from pelton.planner.binder.statement.settling import settled_binding
+from pelton.planner.binder.syntax.parts import take
+from pelton.planner.binder.table.common_tables import define_common_tables
+from pelton.planner.common.nesting import allowing_deep_nesting
+from pelton.planner.logical.building import ONE_ROW, projected
+from pelton.planner.logical.catalog import Catalog, Stored
+from pelton.planner.logical.coercion import cast, settled
+from pelton.planner.logical.expressions import Literal
+from pelton.planner.logical.plan import Plan
+from pelton.planner.logical.statements import (
+    Change,
+    Copy,
+    CreateTable,
+    Drop,
+    Explain,
+    Nothing,
+    Query,
+    Reset,
+    Set,
+    Statement,
+    Store,
+    Transaction,
+)
+from pelton.planner.parser import Parsed, syntax
+from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.tree import Node
+from pelton.planner.types import VARCHAR
+
+
+@allowing_deep_nesting
+def bind(parsed: Parsed, catalog: Catalog, parameters: Parameters = None) -> Statement:
+    """Resolve every name of a statement, and type every expression."""
+    named = name_parameters(parsed.parameter_names, parameters)
+    return settled_binding(lambda: _bind(parsed.node, _scope(catalog, named)), _plan_of, catalog)
+
+
+def _plan_of(statement: Statement) -> Plan | None:
+    if isinstance(statement, Explain | CreateTable | Change | Copy):
+        return statement.query.plan
+    return statement.plan if isinstance(statement, Query) else None
+
+
+def _scope(catalog: Catalog, parameters: Mapping[str, object]) -> Scope:
+    return Scope(Context(catalog, parameters, bind_query, bind_expression))
+
+
+def _bind(node: Node, scope: Scope) -> Statement:
+    match node:
+        case syntax.Explaining():
+            query, analyze = take(node, "this", "analyze")
+            if type(query) is not syntax.Changing:
+                return Explain(bind_whole_query(query, scope), analyze)
+            change = bind_change(query, scope)
+            return replace(change, is_analyzed=True) if analyze else Explain(change.query, analyze=False)
+        case syntax.Setting():
+            name, value = take(node, "this", "value")
+            if value is None:
+                return Reset(name)
+            return Set(name, value.name if bare_name(value) else python_constant(value, scope, "SET"))
+        case syntax.Assigning():
+            return Store(node.name, Stored("variable", _assigned(node.args["value"], scope)))
+        case syntax.Preparing():
+            if not node.args["parameters"]:  # With any, faults may depend on their types.
+                _bind(node.args["statement"], scope)
+            return Store(node.name, Stored("prepared statement", node))
+        case syntax.Executing():
+            return _executed(node, scope)
+        case syntax.Transacting():
+            return Transaction(node.this)
+        case syntax.Idling():
+            if node.this:
+                _, table = created_table(node.this, scope, "analyzed")
+                for column in node.args.get("columns") or ():
+                    position_of(column, [field.name for field in table.fields])
+            return Nothing()
+        case syntax.Creating():
+            return bind_creation(node, scope)
+        case syntax.Indexing():
+            return bind_index(node, scope)
+        case syntax.Changing():
+            return bind_change(node, scope)
+        case syntax.Copying():
+            return _copy(node, scope)
+        case syntax.Dropping():
+            target, kind, if_exists, cascade = take(node, "this", "kind", "if_exists", "cascade")
+            name = found_name(names_of(target.parts[:-1]), target.name, scope.context.catalog, kind.lower())
+            return Drop(name, kind.lower(), bool(if_exists), bool(cascade))
+        case _:
+            return bind_whole_query(node, scope)
+
+
+def _copy(node: Node, scope: Scope) -> Copy:
+    def value_of(value: Node) -> object:
+        if type(value) is syntax.Tuple:
+            parts = list(map(value_of, value.expressions))
+            return parts if parts[1:] else parts[0]
+        return value.name if bare_name(value) else python_constant(value, scope, "COPY")
+
+    query, path, written = take(node, "this", "path", "options")
+    options: dict[str, object] = {}
+    for option in written or ():
+        if option.name.lower() in options:
+            raise error_at(option, f"The option {option.name} is given twice")
+        options[option.name.lower()] = value_of(option.expression) if option.expression else True
+    return Copy(bind_whole_query(query, scope), value_of(path), options)
+
+
+def _assigned(node: Node, scope: Scope) -> Literal:
+    """A variable's value. That of a subquery comes back as text, which a cast reads exactly."""
+    if bare_name(node):
+        return Literal(node.name, VARCHAR)
+    if not node.find(syntax.Query):
+        return bind_constant(node, scope, "SET VARIABLE")
+    catalog, value = scope.context.catalog, bind_expression(node, scope.nested(Names(), "SET VARIABLE"))
+    plan = projected(*evaluable(ONE_ROW, [cast(value, VARCHAR)]))
+    (text,) = catalog.texts_of(define_common_tables(plan, scope.context))
+    if text is None:
+        return Literal(None, value.type)
+    return catalog.functions.evaluate(cast(Literal(text, VARCHAR), value.type))
+
+
+def _executed(node: Node, scope: Scope) -> Statement:
+    catalog = scope.context.catalog
+    stored = catalog.stored(node.name, "prepared statement")
+    if stored is None or not isinstance(prepared := stored.value, syntax.Preparing):
+        raise error_at(node, f'The prepared statement "{node.name}" was not found')
+    given = {}
+    for position, argument in enumerate(node.expressions, 1):
+        is_named = type(argument) is syntax.NamedArgument
+        written = argument.expression if is_named else argument
+        value = bind_constant(written, scope, "EXECUTE")
+        given[argument.name if is_named else str(position)] = (
+            value if type(written) is syntax.Literal else settled(value)
+        )
+    parameters = name_parameters(prepared.args["parameters"], given)
+    return _bind(prepared.args["statement"], _scope(catalog, parameters))

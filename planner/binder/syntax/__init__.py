@@ -1,0 +1,1 @@
+"""Reads syntax trees, and spells them as DuckDB does."""

@@ -1,0 +1,162 @@
+"""The items of FROM that have a name: CTEs, views, tables, files and table functions."""
+
+from functools import partial
+from pathlib import PurePath
+
+from pelton.planner.binder.expression.constants import python_constant
+from pelton.planner.binder.function.macros import expansion
+from pelton.planner.binder.scope.columns import bare_name
+from pelton.planner.binder.scope.schemas import (
+    DATABASE,
+    DEFAULT_SCHEMAS,
+    found_name,
+    names_of,
+    qualified,
+    schema_of,
+    split_name,
+)
+from pelton.planner.binder.scope.scopes import Scope, renamed
+from pelton.planner.binder.syntax.parts import take
+from pelton.planner.binder.syntax.vocabulary import DUCKDB_TABLE_FUNCTIONS
+from pelton.planner.binder.table.column_facts import table_info
+from pelton.planner.binder.table.common_tables import RECURRING, read_common_table
+from pelton.planner.binder.table.graphs import bind_graph
+from pelton.planner.binder.table.series import bind_series
+from pelton.planner.binder.table.set_operations import combine
+from pelton.planner.common.errors import suggestion
+from pelton.planner.common.urls import without_credentials
+from pelton.planner.logical.building import scan
+from pelton.planner.logical.catalog import Table, View
+from pelton.planner.logical.statements import Query
+from pelton.planner.parser import parse, syntax
+from pelton.planner.parser.errors import error_at, not_supported
+from pelton.planner.parser.tree import Node
+
+_CATALOG_VIEWS = ("information_schema.", "pg_", "sqlite_", "duckdb_", "pragma_", "system.")
+
+
+def bind_named(node: Node, qualifiers: list[Node | None], scope: Scope) -> tuple[Query, str]:
+    """The rows that `node` names, and the alias that they have unless given another."""
+    if type(node) is syntax.Call:
+        return _call(node, qualified(schema_of(names_of(qualifiers)), node.name), scope), node.name
+    if type(node) is syntax.Parameter:
+        name = python_constant(node, scope)
+        if not isinstance(name, str | PurePath):
+            raise error_at(node, "A parameter in FROM must be a path or a table's name")
+    elif type(node) is syntax.Identifier:
+        name = node.name
+    else:
+        raise not_supported(node)
+    return _read(node, names_of(qualifiers), str(name), scope)
+
+
+def bind_stored(node: Node, name: str, scope: Scope) -> tuple[Query, str]:
+    """As `bind_named`, for a full name from the catalog, which nothing hides."""
+    return _read(node, [DATABASE], name, scope)
+
+
+def _read(node: Node, qualifiers: list[str], written: str, scope: Scope) -> tuple[Query, str]:
+    catalog, key = scope.context.catalog, qualified(schema_of(qualifiers), written).lower()
+    if key in scope.common_tables and (not qualifiers or key.startswith(RECURRING)):
+        return read_common_table(scope.common_tables[key]), key.removeprefix(RECURRING)
+    name = found_name(qualifiers, written, catalog)
+    if scope.views and not qualifiers and (schema := split_name(scope.views[-1], catalog)[0]):
+        beside = qualified(schema, key)  # A view looks in its own schema first.
+        name = beside if beside != scope.views[-1] and beside in map(str.lower, catalog.own_names()) else name
+    if name.lower() in scope.views:
+        raise error_at(node, f'The view "{name}" would refer to itself')
+    relation = catalog.relation(name)
+    if relation is None and key.startswith(_CATALOG_VIEWS):
+        raise not_supported(node, f"The catalog's view {name}")
+    if relation is None:
+        known = [*scope.common_tables, *catalog.relation_names()]
+        raise error_at(node, f'Table "{name}" not found.{suggestion(name, known)}')
+    if isinstance(relation, View):
+        return bind_view(relation, scope), name
+    is_dotted = "." in name and not catalog.is_temporary(written, "table")
+    is_path = is_dotted and name.lower() not in map(str.lower, catalog.relation_names())
+    shown = without_credentials(name)
+    return _scan(relation), PurePath(shown).name.partition(".")[0] if is_path else shown
+
+
+def _read_by_text(scope: Scope, node: Node, text: str) -> Query:
+    """`main.edges` is a table in the default schema if there is one, and else a path."""
+    schema, _, name = text.partition(".")
+    catalog = scope.context.catalog
+    if schema.lower() in DEFAULT_SCHEMAS:
+        meant = found_name([schema], name, catalog).lower()
+        if meant in map(str.lower, catalog.relation_names()):
+            return _read(node, [schema], name, scope)[0]
+    return _read(node, [], text, scope)[0]
+
+
+def bind_view(view: View, scope: Scope) -> Query:
+    """A view sees nothing of the query that uses it."""
+    definition = view.definition
+    assert isinstance(definition, Node)
+    query = scope.context.bind_query(
+        definition, Scope(scope.context, views=(*scope.views, view.name.lower()))
+    )
+    return Query(query.plan, tuple(renamed(definition, query.names, view.column_names)))
+
+
+def _scan(table: Table) -> Query:
+    return Query(scan(table), tuple([field.name for field in table.fields]))
+
+
+def _listed_tables(node: Node, scope: Scope) -> Query:
+    """`query_table`, of a table or a list of them. A bare name stands for its text."""
+    tables, *options = node.expressions
+    is_list = type(tables) is syntax.Call and tables.name == "list_value"
+    names: list[object] = []
+    for item in tables.expressions if is_list else [tables]:
+        value = (
+            ".".join(p.name for p in item.parts)
+            if type(item) is syntax.Column
+            else python_constant(item, scope)
+        )
+        names += value if isinstance(value, list) else [value]
+    if not names or None in names or len(options) > 1:
+        raise error_at(
+            node, "query_table() takes a table or a list of them, and whether to unite them by name"
+        )
+    branches = [_read_by_text(scope, node, str(name)) for name in names]
+    union = syntax.Union(by_name=any(python_constant(option, scope) for option in options))
+    union.parent = node
+    return combine(union, branches) if branches[1:] else branches[0]
+
+
+def _call(node: Node, full_name: str, scope: Scope) -> Query:
+    catalog, function_name = scope.context.catalog, node.name.lower()
+    if macro := catalog.macro(full_name, is_table=True):
+        return scope.context.bind_query(*expansion(node, macro, scope))
+    if rows := bind_series(node, function_name, scope):
+        return rows
+    if function_name == "query" and len(node.expressions) == 1:
+        statements = parse(str(python_constant(node.expressions[0], scope)))
+        if len(statements) != 1 or not statements[0].is_query or statements[0].parameter_names:
+            raise error_at(node, "query() takes the text of one query, without parameters")
+        return scope.context.bind_query(statements[0].node, scope)
+    if function_name == "query_table" and node.expressions:
+        return _listed_tables(node, scope)
+    if function_name == "pragma_table_info" and len(node.expressions) == 1:
+        return table_info(_listed_tables(node, scope), scope)
+    if function_name in DUCKDB_TABLE_FUNCTIONS:
+        raise not_supported(node, f"The table function {function_name}()")
+    arguments, options = [], {}
+    for argument in take(node, "this", "expressions")[1] or ():
+        if type(argument) is syntax.NamedArgument:
+            name, value = take(argument, "this", "expression")
+        elif (
+            type(argument) is syntax.Operation and argument.this == "=" and bare_name(argument.expressions[0])
+        ):
+            name, value = argument.expressions
+        else:
+            arguments.append(argument)
+            continue
+        options[name.name.lower()] = value
+    if function := catalog.graph_function(node.name.lower()):
+        return bind_graph(node, function, arguments, options, scope, partial(_read_by_text, scope))
+    constants = [python_constant(argument, scope) for argument in arguments]
+    named = {name: python_constant(value, scope) for name, value in options.items()}
+    return _scan(catalog.table_function(node.name.lower(), constants, named))

@@ -1,0 +1,1 @@
+"""Errors, limits and trees, which every layer uses."""

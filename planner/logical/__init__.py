@@ -1,0 +1,1 @@
+"""Bound expressions, logical plans, and facts about them."""

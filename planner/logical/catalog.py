@@ -1,0 +1,255 @@
+"""What the planner is handed from above: tables, function signatures, and a way to evaluate."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from pelton.planner.common.frozen import frozen
+from pelton.planner.logical.expressions import AggregateCall, Column, Expr, Literal
+from pelton.planner.logical.graphs import GraphFunction
+from pelton.planner.types import SqlType
+
+if TYPE_CHECKING:
+    from pelton.planner.logical.plan import Plan
+
+# The schema of what only one session sees.
+TEMPORARY = "temp"
+
+
+@frozen
+class Field:
+    """A table's column. `nullable` is False only where a NULL is impossible."""
+
+    name: str
+    type: SqlType
+    nullable: bool = True
+
+
+@frozen
+class ColumnStatistics:
+    """Guesses for the cost model, which no answer depends on. `bounds` are raw values."""
+
+    distinct: float | None = None
+    bounds: tuple[float, float] | None = None
+
+
+class ScanSize(NamedTuple):
+    """`parallelism_factor` is the share of the workers that the splits keep busy, or None if unknown."""
+
+    rows: float
+    parallelism_factor: float | None
+
+
+class Table(Protocol):
+    """Anything that can be scanned."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def fields(self) -> Sequence[Field]: ...
+
+    @property
+    def origins(self) -> Set[object]:
+        """Where its rows come from. Two tables share rows if they share one of these."""
+
+    @property
+    def is_portable(self) -> bool:
+        """Whether another machine can read it."""
+
+    @property
+    def parsed_positions(self) -> Set[int]:
+        """The fields whose types were guessed from text. A scan gets that text by asking for a VARCHAR."""
+
+    def definition(self) -> "Plan | None":
+        """The query, if it is the result of one."""
+
+    def estimated_rows(self) -> float: ...
+
+    def scan_size(
+        self, positions: Mapping[Column, int], conditions: Sequence[Expr], workers: int
+    ) -> ScanSize:
+        """Of a scan that skips the splits in which no row can pass `conditions`."""
+
+    def statistics(self, position: int) -> ColumnStatistics: ...
+
+    def selectivity(self, predicate: Expr, positions: Mapping[Column, int]) -> float | None:
+        """The share of a sample that passes `predicate`, whose columns are the fields at `positions`."""
+
+
+class Reading(NamedTuple):
+    """One scan of a table: each column's place among its fields, and what the rows must pass."""
+
+    positions: Mapping[Column, int]
+    conditions: Sequence[Expr]
+
+
+class ProvisionalTable(Protocol):
+    """Each method returns whether the table's fields have changed."""
+
+    def settle(self, readings: Sequence[Reading]) -> bool:
+        """Take the columns that these scans would find. If those stand and don't agree, raise DataError."""
+
+    def settle_wholly(self) -> bool:
+        """Take the columns that a scan of everything would find."""
+
+
+@frozen
+class View:
+    """A stored query, bound afresh at each use. `definition` is the binder's own business."""
+
+    name: str
+    definition: object
+    column_names: tuple[str, ...] = ()
+
+
+@frozen
+class Macro:
+    """An expression or a query with parameters. Its `overloads` are the binder's own business."""
+
+    name: str
+    overloads: tuple[object, ...]
+    is_table: bool
+
+
+@frozen
+class Constraints:
+    """Of a table that SQL has created. Columns go by position, and expressions are the binder's business.
+
+    No two rows agree on any of `keys`, unless they have a NULL there.
+    """
+
+    defaults: tuple[tuple[int, object], ...] = ()
+    required: frozenset[int] = frozenset()
+    keys: tuple[tuple[int, ...], ...] = ()
+    primary_key: tuple[int, ...] = ()
+    checks: tuple[object, ...] = ()
+
+
+class Index(NamedTuple):
+    """No query reads it. All that it can do is to keep the columns of `unique_key` from repeating."""
+
+    table: str
+    unique_key: tuple[int, ...] = ()
+
+
+class Stored(NamedTuple):
+    """A "schema", an "index", a "variable" with its Literal, or a "prepared statement" of the binder's."""
+
+    kind: str
+    value: object = None
+
+
+class Conventions(NamedTuple):
+    """The settings that change what SQL means. `nulls_first` is for ascending keys, and then descending."""
+
+    descending: bool = False
+    nulls_first: tuple[bool, bool] = (False, False)
+    allows_many_rows: bool = False
+
+
+class Wildcard(Enum):
+    """A parameter that takes more than one type."""
+
+    ANY = auto()  # Passed as it is.
+    DECIMAL = auto()  # Any decimal; an integer arrives as the narrowest decimal that holds its type.
+    COMMON = auto()  # All such arguments of one call are cast to their common type.
+    LIST = auto()  # Any list; an array arrives as a list.
+    STRUCT = auto()
+    MAP = auto()
+
+
+Parameter = SqlType | Wildcard
+
+
+@dataclass(frozen=True, eq=False)
+class Signature:
+    """One overload of a function, operator or aggregate.
+
+    `build` takes the arguments, already cast to `parameters`, and returns the bound expression: an
+    AggregateCall for an aggregate. It may raise ProgrammingError or NotSupportedError. When `variadic`,
+    the last parameter repeats. Arguments at the `constants` positions arrive folded to Literals. A user's
+    function `is_defined_by_user`, and takes any integer for an integer parameter, if the value fits.
+    """
+
+    name: str
+    parameters: tuple[Parameter, ...]
+    build: Callable[..., Expr]
+    variadic: bool = False
+    constants: tuple[int, ...] = ()
+    is_defined_by_user: bool = False
+
+
+class Functions(Protocol):
+    """Overloads by lower-case name. Operators go by their symbols: `+`, `//`, `||`, `~~` for LIKE."""
+
+    @property
+    def scalars(self) -> Mapping[str, Sequence[Signature]]: ...
+
+    @property
+    def aggregates(self) -> Mapping[str, Sequence[Signature]]: ...
+
+    def is_order_dependent(self, call: AggregateCall) -> bool:
+        """Whether the result could change with the order of the rows."""
+
+    def evaluate(self, constant: Expr) -> Literal:
+        """The value of an expression that reads no column. Raises DataError as a query would."""
+
+
+class UserFunction(NamedTuple):
+    overloads: Sequence[Signature]
+    is_aggregate: bool
+
+
+class Catalog(Protocol):
+    """The names that a statement can use. Look-ups ignore case."""
+
+    @property
+    def functions(self) -> Functions: ...
+
+    @property
+    def conventions(self) -> Conventions: ...
+
+    def setting(self, name: str) -> object:
+        """As `current_setting` gives it."""
+
+    def stored(self, name: str, kind: str) -> Stored | None: ...
+
+    def is_temporary(self, name: str, kind: str) -> bool:
+        """Whether the temporary schema has something of this kind and name. Views count as tables."""
+
+    def has_row_ids(self, name: str) -> bool:
+        """Whether it is a created table in which each row's position is still its `rowid`."""
+
+    def user_function(self, name: str) -> UserFunction | None:
+        """It hides a built-in of the same name, so that a new built-in breaks no program."""
+
+    def user_function_names(self) -> Iterable[str]: ...
+
+    def relation(self, name: str) -> Table | View | None:
+        """The table, view or caller's variable of that name, or the files at that path."""
+
+    def macro(self, name: str, *, is_table: bool) -> Macro | None:
+        """A temporary one hides another of its name, as a temporary type does."""
+
+    def named_type(self, name: str) -> SqlType | None: ...
+
+    def constraints(self, name: str) -> Constraints | None:
+        """None unless it is a table that SQL has created, which is the only kind that it can change."""
+
+    def texts_of(self, plan: "Plan") -> list[str | None]:
+        """Run a query of one VARCHAR column now."""
+
+    def own_names(self) -> Iterable[str]:
+        """Of the connection's tables and views, without the caller's variables."""
+
+    def relation_names(self) -> Iterable[str]: ...
+
+    def provisional_tables(self) -> Sequence[ProvisionalTable]:
+        """Those that it has handed out. It gives the same ones to a statement that is bound again."""
+
+    def graph_function(self, name: str) -> GraphFunction | None: ...
+
+    def table_function(self, name: str, arguments: Sequence[object], options: Mapping[str, object]) -> Table:
+        """Call `range`, `read_parquet` and the like, with Python values or lists of them."""

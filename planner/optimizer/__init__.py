@@ -1,0 +1,1 @@
+"""Rewrites a logical plan into a cheaper one."""

@@ -1,0 +1,209 @@
+"""Chooses the order of joins and the side that each one hashes.
+
+Dynamic programming over connected sets finds the cheapest bushy tree. Where that would take too long, or the
+graph needs a cross product, the cheapest next join is taken greedily instead.
+"""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from pelton.planner.logical.building import filtered, keeping
+from pelton.planner.logical.equalities import Equality, split_equalities
+from pelton.planner.logical.expressions import Column, Compare, Comparison, Expr, conjunction, conjuncts
+from pelton.planner.logical.plan import Join, JoinKind, Let, Plan, Recursion
+from pelton.planner.optimizer.cost.estimates import Estimator
+from pelton.planner.optimizer.cost.join_graph import JoinGraph, is_reorderable
+
+_MAX_PAIRS, _ALWAYS_EXHAUSTIVE = 6000, 6
+_SHRINKING = 0.95
+
+# Per row, relative to a row of output. Most probe rows meet only a filter pushed into their scan.
+_BUILD_COST, _PROBE_COST = 2.0, 0.3
+
+
+def order_joins(plan: Plan, estimator: Estimator) -> Plan:
+    """An equivalent plan, with the same columns in the same order."""
+    if isinstance(plan, Let):
+        definition = order_joins(plan.definition, estimator)
+        estimator.define(plan.name, definition)
+        return Let(plan.name, definition, order_joins(plan.body, estimator))
+    if isinstance(plan, Recursion):
+        estimator.define_rounds(plan)
+    if is_reorderable(plan):
+        search = _Search(JoinGraph(plan, lambda leaf: order_joins(leaf, estimator)), estimator)
+        return keeping(search.plan(search.exhaustive() or search.greedy()), plan.columns)
+    plan = plan.map_inputs(lambda source: order_joins(source, estimator))
+    if isinstance(plan, Join) and estimator.rows(plan.left) < estimator.rows(plan.right):
+        return replace(plan, build_left=True)
+    return plan
+
+
+class _Tree(NamedTuple):
+    mask: int
+    neighbours: int
+    rows: float
+    cost: float
+    sides: "tuple[_Tree, _Tree] | None" = None
+
+
+class _Search:
+    def __init__(self, graph: JoinGraph, estimator: Estimator) -> None:
+        self._graph, self._estimator = graph, estimator
+        self._attachments = {1 << at: r for at, r in enumerate(graph.relations) if r.attachment}
+        self._classes = [(graph.mask(members), members) for members in graph.classes]
+        self._leaves = {
+            1 << at: self._leaf(1 << at, relation.plan) for at, relation in enumerate(graph.relations)
+        }
+        self._singles = [
+            _Tree(bit, neighbours, estimator.rows(leaf), 0)
+            for (bit, leaf), neighbours in zip(self._leaves.items(), graph.neighbours, strict=True)
+        ]
+        self._sizes: dict[int, float] = {}
+        self._members: dict[int, dict[int, Column]] = {}
+
+    def exhaustive(self) -> _Tree | None:
+        if not self._is_small_enough():
+            return None
+        levels = [[], self._singles]
+        for size in range(2, len(self._singles) + 1):
+            best: dict[int, _Tree] = {}
+            for one, other in _linked(levels, size):
+                tree = self._joined(one, other)
+                if tree and (tree.mask not in best or tree.cost < best[tree.mask].cost):
+                    best[tree.mask] = tree
+            levels.append(list(best.values()))
+        return next(iter(levels[-1]), None)
+
+    def _is_small_enough(self) -> bool:
+        """Counts the pairs beforehand, since that is far quicker than costing them."""
+        levels, pairs = [[], self._singles], 0
+        for size in range(2, len(self._singles) + 1) if len(self._singles) > _ALWAYS_EXHAUSTIVE else ():
+            pairs += sum(len(levels[at]) * len(levels[size - at]) for at in range(1, size // 2 + 1))
+            if pairs > _MAX_PAIRS:
+                return False
+            sets = {a.mask | b.mask: a.neighbours | b.neighbours for a, b in _linked(levels, size)}
+            levels.append([_Tree(mask, neighbours, 0, 0) for mask, neighbours in sets.items()])
+        return True
+
+    def greedy(self) -> _Tree:
+        """Only the pairs with the tree that was made last are new at each step."""
+        trees = list(self._singles)
+        connected = self._connected(itertools.combinations(trees, 2))
+        crossed: list[_Tree] | None = None
+        while len(trees) > 1:
+            if not connected and crossed is None:
+                crossed = self._possible(itertools.combinations(trees, 2))
+            best = min(connected or crossed or (), key=_growth)
+            trees = [best, *_apart(trees, best)]
+            pairs = [(best, tree) for tree in trees[1:]]
+            connected = self._connected(pairs) + _apart(connected, best)
+            crossed = None if crossed is None else self._possible(pairs) + _apart(crossed, best)
+        return trees[0]
+
+    def _connected(self, pairs: Iterable[tuple[_Tree, _Tree]]) -> list[_Tree]:
+        return self._possible(pair for pair in pairs if pair[0].neighbours & pair[1].mask)
+
+    def _possible(self, pairs: Iterable[tuple[_Tree, _Tree]]) -> list[_Tree]:
+        return [tree for pair in pairs if (tree := self._joined(*pair))]
+
+    def plan(self, tree: _Tree) -> Plan:
+        if tree.sides is None:
+            return self._leaves[tree.mask]
+        left, right = tree.sides
+        inputs, terms = (self.plan(left), self.plan(right)), self._new_terms(left.mask, right.mask)
+        joined: Plan
+        if (relation := self._attachments.get(right.mask)) and (original := relation.attachment):
+            build_left = left.rows < right.rows and original.kind not in (JoinKind.MARK, JoinKind.SINGLE)
+            join = Join(*inputs, original.kind, original.condition, original.mark, original.test, build_left)
+            joined = filtered(join, terms)
+        else:
+            equal = [
+                Compare(Comparison.EQUAL, key.left, key.right) for key in self._keys(left.mask, right.mask)
+            ]
+            joined = Join(*inputs, JoinKind.INNER, conjunction([*equal, *terms]))
+        self._estimator.assume(joined, tree.rows)
+        return joined
+
+    def _leaf(self, bit: int, plan: Plan) -> Plan:
+        if bit in self._attachments:
+            return plan
+        terms: list[Expr] = []
+        for _, members in self._classes:
+            own = [column for column in members if self._graph.owner[column] == bit]
+            terms += [Compare(Comparison.EQUAL, *pair) for pair in itertools.pairwise(own)]
+        return filtered(plan, terms + [term for mask, term in self._graph.terms if mask == bit])
+
+    def _joined(self, left: _Tree, right: _Tree) -> _Tree | None:
+        """None if an attached relation forbids the join. An inner join's right side is its smaller one."""
+        if left.mask in self._attachments or (left.rows < right.rows and right.mask not in self._attachments):
+            left, right = right, left
+        relation = self._attachments.get(right.mask)
+        if left.mask in self._attachments or (relation and relation.requires & ~left.mask):
+            return None
+        mask = left.mask | right.mask
+        terms = self._new_terms(left.mask, right.mask)
+        if relation and relation.attachment:
+            kind, condition, after = relation.attachment.kind, conjuncts(relation.attachment.condition), terms
+            keys, rest = self._split(condition, left.mask, set(relation.plan.columns))
+        else:
+            kind, after = JoinKind.INNER, []
+            keys, rest = self._split(terms, left.mask, self._columns(right.mask)) if terms else ([], [])
+            keys = self._keys(left.mask, right.mask) + keys
+        if mask not in self._sizes:
+            rows = self._estimator.joined(kind, left.rows, right.rows, keys, rest)
+            self._sizes[mask] = max(rows * self._estimator.selectivity(after), 1)
+        smaller, larger = sorted((left.rows, right.rows))
+        work = _BUILD_COST * smaller + (_PROBE_COST * larger if keys else smaller * larger)
+        cost = left.cost + right.cost + work + self._sizes[mask]
+        return _Tree(mask, left.neighbours | right.neighbours, self._sizes[mask], cost, (left, right))
+
+    def _split(self, terms: list[Expr], left: int, right: set[Column]) -> tuple[list[Equality], list[Expr]]:
+        return split_equalities(terms, self._columns(left), right)
+
+    def _columns(self, mask: int) -> set[Column]:
+        return {column for column, bit in self._graph.owner.items() if bit & mask}
+
+    def _keys(self, left: int, right: int) -> list[Equality]:
+        """One equality for each class with members on both sides; those within a side are equal already."""
+        ours, theirs = self._first_members(left), self._first_members(right)
+        return [Equality(column, theirs[number]) for number, column in ours.items() if number in theirs]
+
+    def _first_members(self, side: int) -> dict[int, Column]:
+        """Of each class that has any on this side."""
+        if side not in self._members:
+            owner = self._graph.owner
+            self._members[side] = {
+                number: next(column for column in members if owner[column] & side)
+                for number, (mask, members) in enumerate(self._classes)
+                if mask & side
+            }
+        return self._members[side]
+
+    def _new_terms(self, left: int, right: int) -> list[Expr]:
+        """The conditions that this join is the first to cover."""
+        is_new_side = right in self._attachments
+        return [
+            term
+            for mask, term in self._graph.terms
+            if not mask & ~(left | right) and mask & right and (mask & left or is_new_side)
+        ]
+
+
+def _linked(levels: list[list[_Tree]], size: int) -> Iterator[tuple[_Tree, _Tree]]:
+    """The pairs that a condition joins into `size` relations. Level n has the trees of n."""
+    for smaller in range(1, size // 2 + 1):
+        for one, other in itertools.product(levels[size - smaller], levels[smaller]):
+            if one.neighbours & other.mask and not one.mask & other.mask:
+                yield one, other
+
+
+def _apart(trees: list[_Tree], other: _Tree) -> list[_Tree]:
+    return [tree for tree in trees if not tree.mask & other.mask]
+
+
+def _growth(tree: _Tree) -> tuple[float, float]:
+    """Greedily, the join that shrinks its larger input most comes first, or if none does, the cheapest."""
+    left, right = tree.sides or (tree, tree)
+    return min(tree.rows / max(left.rows, right.rows), _SHRINKING), tree.cost

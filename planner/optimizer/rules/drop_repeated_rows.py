@@ -1,0 +1,21 @@
+"""Make a recursive UNION drop its own repeats: within each round, and against all the rounds before.
+
+It waits until subqueries are unnested, since a correlated recursion gains columns that are part of a row.
+"""
+
+from dataclasses import replace
+
+from pelton.planner.logical.building import distinct, same_values
+from pelton.planner.logical.expressions import conjunction
+from pelton.planner.logical.plan import Join, JoinKind, Plan, Recursion, Ref
+
+
+def drop_repeated_rows(plan: Plan) -> Plan:
+    if not isinstance(plan, Recursion) or not plan.distinct:
+        return plan
+    step = distinct(plan.step)
+    history = Ref(
+        plan.history, tuple(column.copy() for column in plan.columns), tuple(range(len(plan.columns)))
+    )
+    unseen = Join(step, history, JoinKind.ANTI, conjunction(same_values(step.columns, history.columns)))
+    return replace(plan, base=distinct(plan.base), step=unseen, distinct=False)

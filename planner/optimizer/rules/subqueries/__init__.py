@@ -1,0 +1,1 @@
+"""The rules that turn subqueries into joins."""

@@ -1,0 +1,192 @@
+"""Unnest any subquery, as in Neumann and Kemper's "Unnesting Arbitrary Queries".
+
+The outer side is computed once, in a Let. Its distinct correlated values, the *domain*, are joined in at the
+bottom of the subquery and carried up through every node, so that the subquery answers for all of them at
+once. The answers are then joined back to the outer side.
+
+The trap is NULL: it is a value of the domain like any other, so every join on the domain is by
+IS NOT DISTINCT FROM. Subqueries are taken outermost first, since only an uncorrelated plan can be shared.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from pelton.planner.common.errors import InternalError
+from pelton.planner.common.frozen import frozen
+from pelton.planner.logical.building import (
+    ONE_ROW,
+    distinct,
+    extended,
+    filtered,
+    keeping,
+    new_let_name,
+    passed,
+    same_values,
+    substituted,
+)
+from pelton.planner.logical.catalog import Functions
+from pelton.planner.logical.expressions import Coalesce, Column, conjunction
+from pelton.planner.logical.plan import (
+    Aggregate,
+    DependentJoin,
+    Extending,
+    Filter,
+    Join,
+    Joining,
+    JoinKind,
+    Let,
+    Limit,
+    LimitPerGroup,
+    Plan,
+    Project,
+    Recursion,
+    Ref,
+    Sort,
+    UnionAll,
+    Window,
+)
+from pelton.planner.optimizer.rules.subqueries.per_group import limit_per_group, padded_totals
+from pelton.planner.optimizer.rules.subqueries.pull_up_correlation import pull_up_correlation
+
+
+def join_with_domain(plan: Plan, functions: Functions) -> Plan:
+    if isinstance(plan, DependentJoin):
+        plan = pull_up_correlation(plan, functions)  # Unnesting the query around it may have cleared its way.
+    if isinstance(plan, DependentJoin):
+        plan = _unnested(plan, functions)
+    return plan.map_inputs(lambda source: join_with_domain(source, functions))
+
+
+def _unnested(join: DependentJoin, functions: Functions) -> Plan:
+    columns, name = join.left.columns, new_let_name()
+    positions = tuple(at for at, column in enumerate(columns) if column in join.right.free_columns)
+    domain = _Domain(name, tuple(columns[at] for at in positions), positions, functions)
+    right = domain.carry(join.right)
+    condition = conjunction([*same_values(domain.outer, right.values), join.condition])
+    body = Join(
+        Ref(name, columns, tuple(range(len(columns)))), right.plan, join.kind, condition, join.mark, join.test
+    )
+    # The Ref now defines the outer side's columns, so the definition needs new ones.
+    definition = substituted(
+        Project(join.left, passed(columns)), {column: column.copy() for column in columns}
+    )
+    return Let(name, definition, body)
+
+
+class _Carried(NamedTuple):
+    """A plan's rows for every value of the domain, and the columns that hold that value."""
+
+    plan: Plan
+    values: tuple[Column, ...]
+
+
+@frozen
+class _Domain:
+    """The distinct values of the `outer` columns, which the Let `name` has at `positions`."""
+
+    name: int
+    outer: tuple[Column, ...]
+    positions: tuple[int, ...]
+    functions: Functions
+
+    def carry(self, plan: Plan) -> _Carried:
+        if not self._is_read_by(plan):
+            domain = self._read()
+            return _Carried(domain if plan == ONE_ROW else Join(domain, plan), domain.columns)
+        match plan:
+            case Joining():
+                return self._join(plan)
+            case UnionAll(branches, columns):
+                carried = [(branch.columns, self.carry(branch)) for branch in branches]
+                values = self._new_values()
+                aligned = tuple(keeping(branch.plan, own + branch.values) for own, branch in carried)
+                return _Carried(UnionAll(aligned, columns + values), values)
+            case Recursion():
+                return self._recursion(plan)
+            case Let(name, definition, body) if not self._is_read_by(definition):
+                body, values = self.carry(body)
+                return _Carried(Let(name, definition, body), values)
+            case Project() | Aggregate() | Filter() | Sort() | Limit() | LimitPerGroup() | Extending():
+                source, values = self.carry(plan.source)
+                renaming = self._renaming(values)
+                return self._over(
+                    plan.map_expressions(lambda value: value.substitute(renaming)), source, values
+                )
+            case _:
+                raise InternalError(f"A correlated {type(plan).__name__} can't be unnested")
+
+    def _over(self, plan: Plan, source: Plan, values: tuple[Column, ...]) -> _Carried:
+        """`plan` over a `source` that carries the domain."""
+        match plan:
+            case Project(_, outputs):
+                return _Carried(Project(source, outputs + passed(values)), values)
+            case Limit():
+                return _Carried(limit_per_group(plan, source, values), values)
+            case LimitPerGroup() | Window():
+                return _Carried(replace(plan, source=source, groups=plan.groups + values), values)
+            case Aggregate(_, keys, aggregates):
+                groups = self._new_values()
+                added = tuple(zip(groups, values, strict=True))
+                if keys:
+                    return _Carried(Aggregate(source, keys + added, aggregates), groups)
+                domain = self._read()
+                totals, restored = padded_totals(aggregates, self.functions)
+                condition = conjunction(same_values(domain.columns, groups))
+                padded = Join(domain, Aggregate(source, added, totals), JoinKind.LEFT, condition)
+                return _Carried(extended(padded, restored), domain.columns)
+            case _:
+                return _Carried(plan.map_inputs(lambda _: source), values)
+
+    def _recursion(self, plan: Recursion) -> _Carried:
+        """Each row holds its value of the domain from round to round."""
+        width = len(plan.columns)
+
+        def selecting(node: Plan) -> Plan:
+            if not isinstance(node, Ref) or node.name not in (plan.name, plan.history):
+                return node
+            values = self._new_values()
+            wider = Ref(
+                node.name, node.columns + values, (*node.positions, *range(width, width + len(values)))
+            )
+            return keeping(filtered(wider, same_values(values, self.outer)), node.columns)
+
+        carried = [(part.columns, self.carry(part)) for part in (plan.base, plan.step.rewrite(selecting))]
+        base, step = (keeping(part.plan, own + part.values) for own, part in carried)
+        values = self._new_values()
+        return _Carried(replace(plan, base=base, step=step, columns=plan.columns + values), values)
+
+    def _join(self, join: Joining) -> _Carried:
+        is_dependent = isinstance(join, DependentJoin)
+        right, same = join.right, []
+        if join.kind is JoinKind.INNER and not is_dependent and not self._is_read_by(join.left):
+            left, (right, values) = join.left, self.carry(right)
+        else:
+            left, values = self.carry(join.left)
+            if is_dependent:
+                right = substituted(right, self._renaming(values))
+            elif join.kind is JoinKind.FULL or self._is_read_by(right):
+                right, others = self.carry(right)
+                same = same_values(values, others)
+        renaming = self._renaming(values)
+        condition = conjunction([*same, join.condition.substitute(renaming)])
+        joined = replace(
+            join, left=left, right=right, condition=condition, test=join.test.substitute(renaming)
+        )
+        if join.kind is not JoinKind.FULL:
+            return _Carried(joined, values)
+        merged = self._new_values()
+        either = [Coalesce(pair) for pair in zip(values, others, strict=True)]
+        return _Carried(extended(joined, zip(merged, either, strict=True)), merged)
+
+    def _is_read_by(self, plan: Plan) -> bool:
+        return not plan.free_columns.isdisjoint(self.outer)
+
+    def _new_values(self) -> tuple[Column, ...]:
+        return tuple(column.copy() for column in self.outer)
+
+    def _read(self) -> Plan:
+        return distinct(Ref(self.name, self._new_values(), self.positions))
+
+    def _renaming(self, values: tuple[Column, ...]) -> Mapping[Column, Column]:
+        return dict(zip(self.outer, values, strict=True))

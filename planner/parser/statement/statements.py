@@ -1,0 +1,53 @@
+"""One statement, whose first word picks its rule."""
+
+from pelton.planner.parser import syntax
+from pelton.planner.parser.cursor import Cursor, Rule
+from pelton.planner.parser.expression.brackets import may_be_at_query
+from pelton.planner.parser.names import name
+from pelton.planner.parser.query.queries import query, query_after, with_clause
+from pelton.planner.parser.statement.changes import CHANGES, change
+from pelton.planner.parser.statement.copying import copy
+from pelton.planner.parser.statement.definitions import create, drop
+from pelton.planner.parser.statement.session import SESSION_STATEMENTS
+from pelton.planner.parser.tree import Node
+
+_UNSUPPORTED = ("ALTER", "ATTACH", "COMMENT", "DETACH", "EXPORT", "IMPORT", "MERGE")
+
+
+def statement(cursor: Cursor) -> Node:
+    if cursor.word in _RULES:
+        return _RULES[cursor.advance().word](cursor)
+    common = with_clause(cursor) if cursor.word == "WITH" else None
+    if cursor.word in _UNSUPPORTED:
+        cursor.refuse(cursor.word)
+    if cursor.word not in CHANGES:
+        return query_after(cursor, common) if common else query(cursor)
+    node = change(cursor)
+    node.set("with_", common)
+    return node
+
+
+def _explain(cursor: Cursor) -> Node:
+    analyze = cursor.accept("ANALYZE", "ANALYSE") or cursor.accept_phrase("(", "ANALYZE", ")")
+    if cursor.word == "(" and not may_be_at_query(cursor, 1):
+        cursor.refuse("An option of EXPLAIN")
+    if cursor.word in _RULES:
+        cursor.refuse(f"EXPLAIN {cursor.word}")
+    return syntax.Explaining(this=statement(cursor), analyze=bool(analyze))
+
+
+def _prepare(cursor: Cursor) -> Node:
+    prepared = name(cursor)
+    cursor.expect("AS")
+    return syntax.Preparing(this=prepared, statement=statement(cursor))
+
+
+# Each of these starts after the statement's first word.
+_RULES: dict[str, Rule[Node]] = {
+    "EXPLAIN": _explain,
+    "PREPARE": _prepare,
+    "CREATE": create,
+    "DROP": drop,
+    "COPY": copy,
+    **SESSION_STATEMENTS,
+}

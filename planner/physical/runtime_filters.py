@@ -1,0 +1,82 @@
+"""Carries a join's key filters down the probe side, towards the scans."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from pelton.planner.logical.equalities import split_equalities
+from pelton.planner.logical.expressions import Cast, Column, Expr, conjuncts
+from pelton.planner.logical.plan import (
+    Aggregate,
+    Exchange,
+    Filter,
+    Join,
+    JoinKind,
+    Let,
+    Plan,
+    Project,
+    Sort,
+    UnionAll,
+    Unnest,
+)
+from pelton.planner.physical.pipelines import RuntimeFilter
+from pelton.planner.types import BIGINT, DATE, Family, SqlType, cast_can_fail
+
+
+def fits_in_a_word(type: SqlType) -> bool:
+    """Whether values are integers in the range of BIGINT."""
+    if type.family is Family.INTEGER:
+        return not cast_can_fail(type, BIGINT)
+    return type is DATE or (type.family in (Family.DECIMAL, Family.TIMESTAMP) and type.width == 8)
+
+
+def tested_column(value: Expr) -> Column | None:
+    """The column whose raw values are those of `value`, if there is one that a filter can hold."""
+    if isinstance(value, Cast) and value.type.family is value.operand.type.family is Family.INTEGER:
+        return None if value.can_fail or value.lenient else tested_column(value.operand)
+    return value if isinstance(value, Column) and fits_in_a_word(value.type) else None
+
+
+def route(
+    plan: Plan, tests: Sequence[RuntimeFilter]
+) -> tuple[list[list[RuntimeFilter]], list[RuntimeFilter]]:
+    """The tests for each of `plan`'s inputs, and those that can go no further down."""
+    below: list[list[RuntimeFilter]] = [[] for _ in plan.inputs]
+    if tests and plan.is_serial:
+        return below, list(tests)
+    stuck = []
+    for test in tests:
+        moves = [
+            (index, column)
+            for index, value in _sources(plan, test.column)
+            if (column := tested_column(value))
+        ]
+        for index, column in moves:
+            optional = test.optional and not isinstance(plan, Aggregate)
+            below[index].append(replace(test, column=column, optional=optional))
+        if not moves:
+            stuck.append(test)
+    return below, stuck
+
+
+def _sources(plan: Plan, column: Column) -> Iterable[tuple[int, Expr]]:
+    """Inputs, each with an expression by which its rows may be dropped in place of `plan`'s by `column`."""
+    match plan:
+        case Filter() | Sort() | Exchange():
+            return [(0, column)]
+        case Unnest(source) if column in source.columns:
+            return [(0, column)]
+        case Let():
+            return [(1, column)]
+        case Project(_, named) | Aggregate(_, named):
+            return [(0, value) for output, value in named if output == column]
+        case UnionAll(branches, columns):
+            return [(index, branch.columns[columns.index(column)]) for index, branch in enumerate(branches)]
+        case Join(left, right, JoinKind.INNER | JoinKind.SEMI, condition):
+            side = int(column not in left.columns)
+            keys, _ = split_equalities(conjuncts(condition), set(left.columns), set(right.columns))
+            across = [(1 - side, (key.right, key.left)[side]) for key in keys if key[side] == column]
+            return [(side, column), *across[:1]]
+        case Join(left, kind=kind) if kind is not JoinKind.FULL and column in left.columns:
+            return [(0, column)]
+        case _:
+            return []
