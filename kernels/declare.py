@@ -125,12 +125,15 @@ def macro(
     variadic: bool = False,
     constants: tuple[int, ...] = (),
     registry: Registry = SCALARS,
+    sliding: str = "",
 ) -> Callable[[Declared], Declared]:
     """Declare a function from bound arguments to a bound expression."""
 
     def declare(build: Declared) -> Declared:
         builders = [(parameters, build) for parameters in overloads]
-        registry.add(names, builders, build, examples, variadic=variadic, constants=constants)
+        registry.add(
+            names, builders, build, examples, variadic=variadic, constants=constants, sliding=sliding
+        )
         return build
 
     return declare

@@ -1,19 +1,18 @@
 """The built-in functions, as the planner is handed them."""
 
+from functools import cache
+
 from pelton.kernels.declare import SCALARS
 from pelton.kernels.expression.evaluator.nodes import NodeBuilder
 from pelton.kernels.expression.generator.lower import lower
-from pelton.kernels.functions.aggregate.declare import AGGREGATES, is_order_dependent
+from pelton.kernels.functions.aggregate.declare import AGGREGATES
 from pelton.kernels.vectors.raw import value_at
 from pelton.kernels.vectors.vector import Batch
-from pelton.planner.logical.expressions import AggregateCall, Expr, Literal
+from pelton.planner.logical.expressions import Expr, Literal
 
 
 class Library:
     scalars, aggregates = SCALARS, AGGREGATES
-
-    def is_order_dependent(self, call: AggregateCall) -> bool:
-        return is_order_dependent(call)
 
     def evaluate(self, constant: Expr) -> Literal:
         """By the kernels that would have run it, so that folding can't change an answer."""
@@ -21,3 +20,6 @@ class Library:
         if isinstance(lowered, Literal):
             return lowered
         return Literal(value_at(NodeBuilder()(lowered).evaluate(Batch(1, {})).flat(), 0), constant.type)
+
+
+library = cache(Library)

@@ -67,11 +67,13 @@ class Registry(Mapping[str, Sequence[Signature]]):
         *,
         variadic: bool = False,
         constants: tuple[int, ...] = (),
+        sliding: str = "",
     ) -> None:
         """Register overloads under each of the space-separated `names`."""
         spellings = tuple(names.split())
         signatures = tuple(
-            Signature(spellings[0], parameters, build, variadic, constants) for parameters, build in builders
+            Signature(spellings[0], parameters, build, variadic, constants, sliding=sliding)
+            for parameters, build in builders
         )
         for name in spellings:
             self.offer(name, signatures)

@@ -10,6 +10,7 @@ from pelton.io.table import BaseTable, FileSet
 from pelton.kernels import clock
 from pelton.kernels.compiler.store import CompileTally
 from pelton.kernels.functions.scalar.times.zones import session_rules
+from pelton.kernels.library import library
 from pelton.kernels.udf.python.definitions import UserDefinition
 from pelton.partials.code_digests import code_digest
 from pelton.partials.fingerprints import Fingerprints, unique
@@ -19,7 +20,6 @@ from pelton.planner.logical.catalog import Table
 from pelton.planner.partials.cut import digest, fingerprint
 from pelton.planner.partials.lineage import SESSION_ZONE, Lineage
 from pelton.planner.partials.recipe_writing import PartialQuery
-from pelton.session.catalog import library
 from pelton.session.session import Session
 
 

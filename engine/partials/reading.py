@@ -65,7 +65,7 @@ class Piece(NamedTuple):
         aggregation = self.aggregation
         held = (*aggregation.keys, *aggregation.operands)[position]
         return all(
-            call.is_built_in("count") or any(field.type is held.type for field in fields)
+            call.properties.counts_values or any(field.type is held.type for field in fields)
             for _, (_, call), fields in aggregation.states
             if held in call.references
         )

@@ -1,7 +1,6 @@
 """One statement's look at a connection's names and settings."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache
 from typing import TYPE_CHECKING
 
 from pelton.config.settings import Settings
@@ -11,7 +10,7 @@ from pelton.io.objects import is_table, table_of
 from pelton.io.table import BaseTable
 from pelton.io.table_functions import graph_function, table_function
 from pelton.kernels.functions.aggregate.declare import stored_fields
-from pelton.kernels.library import Library
+from pelton.kernels.library import library
 from pelton.planner.common.urls import without_credentials
 from pelton.planner.logical.catalog import TEMPORARY, Constraints, Field, Macro, Stored, UserFunction, View
 from pelton.planner.logical.expressions import AggregateCall
@@ -23,8 +22,6 @@ from pelton.tables.created import CreatedTable
 
 if TYPE_CHECKING:
     from pelton.udf.declarations import Declaration
-
-library = cache(Library)
 
 
 def state_fields(call: AggregateCall) -> list[Field]:

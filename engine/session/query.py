@@ -20,6 +20,7 @@ from pelton.execution.shortage import OutOfMemoryError
 from pelton.io.arrow.streams import StreamTable
 from pelton.kernels import clock
 from pelton.kernels.compiler.store import CompileTally
+from pelton.kernels.library import library
 from pelton.kernels.udf.python.definitions import ScalarFunction, UserDefinition
 from pelton.kernels.udf.python.shipping import UnloadableError
 from pelton.kernels.vectors.arrow_types import arrow_type
@@ -38,7 +39,6 @@ from pelton.planner.physical.pipelines import Deliver
 from pelton.planner.types import VARCHAR
 from pelton.scheduler.admission import slots_under
 from pelton.scheduler.handle import WorkerLostError
-from pelton.session.catalog import library
 from pelton.session.notes import decisions_made
 from pelton.session.prepared import PlanMemo
 from pelton.session.progress import progress_bar

@@ -11,7 +11,6 @@ from pelton.planner.physical import pipelines as p
 from pelton.planner.types import Family
 
 _UNUSED = p.Stage((), p.Collect(()))
-_EXACT_AGGREGATES = ("count", "count_star", "sum", "min", "max")
 
 
 @frozen
@@ -102,4 +101,4 @@ def _depends_on_order(sink: p.Sink) -> bool:
 
 
 def _is_exact(call: AggregateCall) -> bool:
-    return call.is_built_in(*_EXACT_AGGREGATES) and not call.type.holds(Family.FLOAT, Family.INTERVAL)
+    return call.properties.is_exact and not call.type.holds(Family.FLOAT, Family.INTERVAL)

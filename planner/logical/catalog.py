@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from pelton.planner.common.frozen import frozen
-from pelton.planner.logical.expressions import AggregateCall, Column, Expr, Literal
+from pelton.planner.logical.expressions import Column, Expr, Literal
 from pelton.planner.logical.graphs import GraphFunction
 from pelton.planner.types import SqlType
 
@@ -171,6 +171,7 @@ class Signature:
     AggregateCall for an aggregate. It may raise ProgrammingError or NotSupportedError. When `variadic`,
     the last parameter repeats. Arguments at the `constants` positions arrive folded to Literals. A user's
     function `is_defined_by_user`, and takes any integer for an integer parameter, if the value fits.
+    Over a moving frame, an aggregate may be computed by the window function that `sliding` names.
     """
 
     name: str
@@ -179,6 +180,7 @@ class Signature:
     variadic: bool = False
     constants: tuple[int, ...] = ()
     is_defined_by_user: bool = False
+    sliding: str = ""
 
 
 class Functions(Protocol):
@@ -189,9 +191,6 @@ class Functions(Protocol):
 
     @property
     def aggregates(self) -> Mapping[str, Sequence[Signature]]: ...
-
-    def is_order_dependent(self, call: AggregateCall) -> bool:
-        """Whether the result could change with the order of the rows."""
 
     def evaluate(self, constant: Expr) -> Literal:
         """The value of an expression that reads no column. Raises DataError as a query would."""

@@ -11,6 +11,7 @@ from pelton.planner.common import tree
 from pelton.planner.common.frozen import frozen
 from pelton.planner.common.lazy import cached_property
 from pelton.planner.common.nesting import SHALLOW
+from pelton.planner.logical.aggregate_properties import AggregateProperties
 from pelton.planner.types import BOOLEAN, IN_MICROSECONDS, Raw, SqlType, cast_can_fail
 
 
@@ -420,11 +421,17 @@ class AggregateCall(Expr):
     arguments: tuple[Expr, ...]
     type: SqlType
     empty: Raw = None
+    properties: AggregateProperties = AggregateProperties()
     distinct: bool = False
     filter: Expr | None = None
     definition: Definition | None = None
     field: int | None = None
     stored: tuple[Expr, ...] = ()
+
+    @property
+    def is_order_dependent(self) -> bool:
+        """Whether the order of rows can change more than a float's rounding. A user's aggregate may."""
+        return bool(self.definition or self.properties.depends_on_order)
 
     def is_built_in(self, *names: str) -> bool:
         """A user's aggregate may have the name of a built-in one."""

@@ -41,9 +41,6 @@ from pelton.planner.types import cast_can_fail
 
 _NONE: frozenset[Column] = frozenset()
 
-# These give a value as soon as they have seen one.
-_TOTAL_AGGREGATES = frozenset(["min", "max", "sum", "avg", "any_value"])
-
 
 def non_null_columns(plan: Plan) -> frozenset[Column]:
     """The output columns of `plan` that hold no NULL."""
@@ -147,7 +144,9 @@ def _has_value(call: AggregateCall, is_grouped: bool, known: Set[Column]) -> boo
         return not call.definition
     sees_a_row = is_grouped and call.filter is None
     return (
-        sees_a_row and call.name in _TOTAL_AGGREGATES and all(is_non_null(a, known) for a in call.arguments)
+        sees_a_row
+        and call.properties.has_value_after_one_row
+        and all(is_non_null(a, known) for a in call.arguments)
     )
 
 

@@ -38,7 +38,7 @@ def as_grouping(aggregate: Aggregate, functions: Functions) -> Grouping:
     fields: dict[Column, tuple[int, int]] = {}
     for column, call in (*aggregate.aggregates, *spellings):
         field, call = call.field, call if call.field is None else replace(call, field=None)
-        if call.is_built_in("count") and is_non_null(call.arguments[0], non_null):
+        if call.properties.counts_values and is_non_null(call.arguments[0], non_null):
             call = (
                 replace(built_in_aggregate(functions, "count_star"), filter=call.filter)
                 if not call.can_fail

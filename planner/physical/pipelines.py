@@ -164,7 +164,7 @@ Sink = Collect | Group | GroupEach | Build | Sort | Graph
 
 @frozen
 class ReadTable:
-    """Splits that can't pass `conditions` or `runtime_filters` are skipped. Rows are tested by a later Filter."""
+    """Splits that can't pass `conditions` or `runtime_filters` are skipped. A later Filter tests rows."""
 
     table: int
     columns: Columns

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from pelton.config.settings import DEFAULT_TABLE_BYTES, Settings
 from pelton.execution.materialize import Consumer
 from pelton.kernels.expression.evaluator.projection import Projection
-from pelton.kernels.functions.aggregate.declare import is_order_dependent
 from pelton.kernels.keys import comparable
 from pelton.kernels.operators.aggregate import runs
 from pelton.kernels.operators.aggregate.codes import RepeatFinder
@@ -63,7 +62,7 @@ def states_of(sink: Group) -> States:
 
 def follows_source_order(call: AggregateCall) -> bool:
     """Neither a user's aggregate nor any_value is promised an order across splits."""
-    return not call.definition and call.name != "any_value" and is_order_dependent(call)
+    return call.properties.depends_on_order and not call.properties.accepts_any_order
 
 
 def add_only_group(table: GroupTable) -> None:

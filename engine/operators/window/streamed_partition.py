@@ -23,6 +23,7 @@ from pelton.kernels.compiler.memory import U32, window
 from pelton.kernels.expression.evaluator.projection import Projection
 from pelton.kernels.functions.aggregate.quantiles import quantile_of
 from pelton.kernels.keys import comparable
+from pelton.kernels.library import library
 from pelton.kernels.operators.aggregate.table import GroupTable
 from pelton.kernels.operators.window.aggregates import WindowAggregate
 from pelton.kernels.operators.window.frames import limit_of
@@ -39,7 +40,6 @@ from pelton.planner.logical.expressions import IsNull, Not, definitions
 from pelton.planner.logical.frames import Exclusion, Side, Unit, WindowCall
 from pelton.planner.physical.pipelines import ReadWindows, Sort
 from pelton.scheduler.task import Task
-from pelton.session.catalog import library
 
 _PARTS = 3
 _AS_AGGREGATES = {"first_value": "first", "last_value": "last"}

@@ -7,7 +7,15 @@ from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.types import BIGINT
 
 
-@aggregate("count_star", ((), BIGINT), examples={"count(*) FROM (VALUES (1), (NULL)) t(x)": 2}, empty=0)
+@aggregate(
+    "count_star",
+    ((), BIGINT),
+    examples={"count(*) FROM (VALUES (1), (NULL)) t(x)": 2},
+    empty=0,
+    ignores_order=True,
+    is_exact=True,
+    rollup="sum",
+)
 class CountRows:
     """The number of rows, written `count(*)`."""
 
@@ -24,7 +32,14 @@ class CountRows:
 
 
 @aggregate(
-    "count", ((Wildcard.ANY,), BIGINT), examples={"count(x) FROM (VALUES (1), (NULL)) t(x)": 1}, empty=0
+    "count",
+    ((Wildcard.ANY,), BIGINT),
+    examples={"count(x) FROM (VALUES (1), (NULL)) t(x)": 1},
+    empty=0,
+    ignores_order=True,
+    is_exact=True,
+    rollup="sum",
+    counts_values=True,
 )
 class CountValues(CountRows):
     """The number of values that aren't NULL."""

@@ -24,6 +24,7 @@ from pelton.kernels.functions.aggregate.growing import Growing
 from pelton.kernels.registry import Registry
 from pelton.kernels.udf.python.definitions import AggregateFunction
 from pelton.planner import types
+from pelton.planner.logical.aggregate_properties import AggregateProperties
 from pelton.planner.logical.expressions import AggregateCall, Expr
 from pelton.planner.types import Raw, SqlType
 
@@ -48,11 +49,12 @@ def aggregate(
     examples: Mapping[str, object] | None = None,
     empty: Raw = None,
     optional: tuple[int, ...] = (),
-    depends_on_order: bool = False,
+    **properties: Any,
 ) -> Callable[[State], State]:
     """Declare a state. `empty` is what `finalize` gives for no rows. With no `names`, it is for macros.
 
     The arguments at the `optional` positions may be NULL: `update` is told last whether each is present.
+    The `properties` are fields of AggregateProperties, which every call of the state carries to the planner.
     """
 
     def declare(state: State) -> State:
@@ -60,7 +62,7 @@ def aggregate(
             name = names.split()[0]
             return lambda *arguments: aggregate_call(name, state, arguments, result_type(result, arguments))
 
-        state.empty, state.optional, state.depends_on_order = empty, optional, depends_on_order
+        state.empty, state.optional, state.properties = empty, optional, AggregateProperties(**properties)
         for method in ("update", "merge", "finalize"):
             if method in vars(state):
                 helper(vars(state)[method])
@@ -73,7 +75,7 @@ def aggregate(
 
 
 def aggregate_call(name: str, state: Any, arguments: Sequence[Expr], type: SqlType) -> AggregateCall:
-    return AggregateCall(name, key_of(state), tuple(arguments), type, state.empty)
+    return AggregateCall(name, key_of(state), tuple(arguments), type, state.empty, state.properties)
 
 
 def state_of(call: AggregateCall) -> Any:
@@ -91,11 +93,6 @@ def fields_of(call: AggregateCall) -> tuple[Fields, int]:
     if isinstance(call.definition, AggregateFunction):
         return call.definition.layout
     return _fields(state_of(call), tuple([argument.type.storage for argument in call.arguments]))
-
-
-def is_order_dependent(call: AggregateCall) -> bool:
-    """Whether the order of rows can change more than a float's rounding. A user's aggregate may."""
-    return bool(call.definition or state_of(call).depends_on_order)
 
 
 def is_growing(call: AggregateCall) -> bool:

@@ -47,7 +47,7 @@ _PLACES = 48
 _SCALE = _REGISTERS * _REGISTERS / (2 * math.log(2))
 
 
-@aggregate(empty=0)
+@aggregate(empty=0, ignores_duplicates=True)
 class DistinctSketch(Growing):
     growth = f"8 for each distinct value up to {_MOST_HASHES}, and then {_REGISTERS // 1024} KiB"
 

@@ -1,5 +1,6 @@
 """Aggregates that keep one of their values: the least, the greatest or the first."""
 
+from functools import partial
 from typing import Any, Self
 
 from pelton.kernels.compiler.declare import helper
@@ -13,7 +14,7 @@ from pelton.planner.logical.expressions import Expr
 from pelton.planner.types import BOOLEAN
 
 
-def _keeper(name: str, beats: Order) -> type:
+def _keeper(name: str, beats: Order, **properties: Any) -> type:
     """A state that keeps its value until one `beats` it."""
 
     class Keeper:
@@ -31,7 +32,7 @@ def _keeper(name: str, beats: Order) -> type:
         def finalize(self) -> tuple[Any, bool]:
             return self.value, self.seen
 
-    return aggregate(depends_on_order=beats is _never)(named(name, Keeper))
+    return aggregate(ignores_duplicates=True, has_value_after_one_row=True, **properties)(named(name, Keeper))
 
 
 @helper
@@ -39,9 +40,12 @@ def _never(candidate: object, kept: object) -> bool:
     return False
 
 
-_FIRST = _keeper("First", _never)
-_LEAST = {kind: _keeper(f"Least{kind.title()}", order) for kind, order in ASCENDING.items()}
-_GREATEST = {kind: _keeper(f"Greatest{kind.title()}", order) for kind, order in DESCENDING.items()}
+_FIRST = _keeper("First", _never, depends_on_order=True, accepts_any_order=True, ordered_form="arg_min")
+_extreme = partial(_keeper, ignores_order=True, is_exact=True, only_selects=True)
+_LEAST = {kind: _extreme(f"Least{kind.title()}", order, rollup="min") for kind, order in ASCENDING.items()}
+_GREATEST = {
+    kind: _extreme(f"Greatest{kind.title()}", order, rollup="max") for kind, order in DESCENDING.items()
+}
 
 
 @macro("min", (Wildcard.ANY,), examples={"min(x) FROM (VALUES ('b'), ('a')) t(x)": "a"}, registry=AGGREGATES)

@@ -17,6 +17,8 @@ from pelton.planner.types import DAYS_PER_MONTH, IN_MICROSECONDS, IN_NANOSECONDS
     examples={
         "avg(x::TIMESTAMP) FROM (VALUES ('2024-01-01'), ('2024-01-02')) t(x)": dt.datetime(2024, 1, 1, 12)
     },
+    ignores_order=True,
+    has_value_after_one_row=True,
 )
 class MeanTimestamp:
     """The mean of timestamps or times."""
@@ -42,6 +44,8 @@ class MeanTimestamp:
     "avg mean",
     ((INTERVAL,), INTERVAL),
     examples={"avg(to_days(x)) FROM (VALUES (1), (2)) t(x)": dt.timedelta(days=1, hours=12)},
+    ignores_order=True,
+    has_value_after_one_row=True,
 )
 class MeanInterval:
     """The mean of intervals. What months and days leave over spills into the next smaller field."""

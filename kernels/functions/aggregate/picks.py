@@ -21,7 +21,7 @@ from pelton.planner.logical.expressions import Expr
 _ROWS = "FROM (VALUES (NULL, 1), ('b', 2), ('c', 3), (NULL, 4), ('e', NULL)) t(x, key)"
 
 
-@aggregate(optional=(0,), depends_on_order=True)
+@aggregate(optional=(0,), depends_on_order=True, ordered_form="arg_min_null")
 class FirstRow:
     value: FirstArgument  # type: ignore[valid-type]
     present: bool
@@ -39,7 +39,7 @@ class FirstRow:
         return self.value, self.present
 
 
-@aggregate(optional=(0,), depends_on_order=True)
+@aggregate(optional=(0,), depends_on_order=True, ordered_form="arg_max_null")
 class LastRow(FirstRow):
     def update(self, value: Any, present: bool) -> None:
         _keep(self, value, present)
@@ -91,7 +91,13 @@ def _best_row(name: str, beats: Order, optional: tuple[int, ...]) -> type:
             if other.seen:
                 offer(self, other.value, other.key, other.present, other.has_key)
 
-    return aggregate(optional=optional, depends_on_order=True)(named(name, BestRow))
+    declare = aggregate(
+        optional=optional,
+        depends_on_order=True,
+        ordered_form={(): "arg_min", (0,): "arg_min_null"}.get(optional, ""),
+        prefers_greatest=beats in DESCENDING.values(),
+    )
+    return declare(named(name, BestRow))
 
 
 def _declare(

@@ -81,6 +81,7 @@ def continuous_quantile(value: Expr, fraction: Literal) -> Expr:
     examples={f"quantile_disc(x, 0.75) {_VALUES}": 5},
     constants=(1,),
     registry=AGGREGATES,
+    sliding="quantile_disc",
 )
 def discrete_quantile(value: Expr, fraction: Literal) -> Expr:
     """The first value, in order, at which this fraction of the values has been reached."""
@@ -95,7 +96,13 @@ def _discrete(value: Expr, fraction: Literal) -> Expr:
     return _ranked("quantile_disc", value, fraction)
 
 
-@macro("median", (Wildcard.ANY,), examples={f"median(x) {_VALUES}": 3.5}, registry=AGGREGATES)
+@macro(
+    "median",
+    (Wildcard.ANY,),
+    examples={f"median(x) {_VALUES}": 3.5},
+    registry=AGGREGATES,
+    sliding="quantile_disc",
+)
 def median(value: Expr) -> Expr:
     """The middle value. Of two, it is their mean, or the lesser if they have none."""
     is_discrete = not (value.type.is_numeric or value.type.ticks_per_second or value.type in _SPREAD)

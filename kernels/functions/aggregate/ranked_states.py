@@ -69,7 +69,7 @@ def _quantile(name: str, pointer: AnyPointer, precedes: Precedes, between: Calla
                 low, high = ranked_pair(pointer(values_of(self)), count, one, other, precedes, low)
             return between(low, high, share), count > 0
 
-    return aggregate()(named(f"{name}Quantile", Quantile))
+    return aggregate(only_selects=True)(named(f"{name}Quantile", Quantile))
 
 
 def _deviation(name: str, quantile: Any, pointer: AnyPointer, distance: Any, precedes: Precedes) -> type:
@@ -90,7 +90,7 @@ def _deviation(name: str, quantile: Any, pointer: AnyPointer, distance: Any, pre
                 low, high = distance(low, centre), distance(high, centre)
             return between(low, high, share), count > 0
 
-    return aggregate()(named(f"{name}Deviation", Deviation))
+    return aggregate(only_selects=True)(named(f"{name}Deviation", Deviation))
 
 
 @helper

@@ -24,9 +24,10 @@ from pelton.planner.types import (
 )
 
 _NUMBERS = [(type,) for type in (*INTEGERS, Wildcard.DECIMAL, DOUBLE)]
+_sum = aggregate(ignores_order=True, has_value_after_one_row=True, is_exact=True, rollup="sum")
 
 
-@aggregate()
+@_sum
 class NarrowSum:
     """Values of up to 64 bits can't overflow 128 in fewer than 2**63 rows."""
 
@@ -45,7 +46,7 @@ class NarrowSum:
         return self.total, self.seen
 
 
-@aggregate()
+@_sum
 class WideSum(NarrowSum):
     overflowed: bool
 
@@ -60,7 +61,7 @@ class WideSum(NarrowSum):
         self.seen |= other.seen
 
 
-@aggregate()
+@_sum
 class FloatSum(NarrowSum):
     total: float  # type: ignore[assignment]
 

@@ -74,7 +74,7 @@ class Tally(Record):
 _TALLY_BYTES = Tally.size
 
 
-@macro("mode", (Wildcard.ANY,), examples={f"mode(x) {_VALUES}": "b"}, registry=AGGREGATES)
+@macro("mode", (Wildcard.ANY,), examples={f"mode(x) {_VALUES}": "b"}, registry=AGGREGATES, sliding="mode")
 def mode(value: Expr) -> Expr:
     """The commonest value. Of several it is the first, where DuckDB gives any."""
     type = value.type
@@ -86,7 +86,13 @@ def mode(value: Expr) -> Expr:
     return call(_float_of if type.family is Family.FLOAT else _integer_of, [commonest], type)
 
 
-@macro("entropy", (Wildcard.ANY,), examples={f"entropy(x) {_VALUES}": 1.5}, registry=AGGREGATES)
+@macro(
+    "entropy",
+    (Wildcard.ANY,),
+    examples={f"entropy(x) {_VALUES}": 1.5},
+    registry=AGGREGATES,
+    sliding="entropy",
+)
 def entropy(value: Expr) -> Expr:
     """Shannon's entropy of the values, in bits. It is 0 for none."""
     return Coalesce((call(_entropy, [_entries(value)], DOUBLE), Literal(0.0, DOUBLE)))

@@ -39,7 +39,7 @@ class WindowAggregate:
             return moving_quantile(aggregate, rule, ranked, rows)
         if self._is_first or not aggregate.distinct:
             return self.merger.over(batch, frames)
-        if aggregate.is_built_in("count"):
+        if aggregate.properties.counts_values:
             return count_distinct(aggregate.arguments, self._usable(rows), frames, rows)
         # A row that the filter drops must not hide an equal one that it keeps.
         codes = codes_of([*aggregate.arguments, aggregate.filter or TRUE], rows)

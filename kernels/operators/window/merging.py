@@ -18,7 +18,7 @@ from pelton.kernels.compiler.memory import I64, U32, Record
 from pelton.kernels.compiler.primitives import leading_zeros, trailing_zeros
 from pelton.kernels.expression.evaluator.step import Step
 from pelton.kernels.expression.generator.states import write_merge
-from pelton.kernels.functions.aggregate.declare import is_growing, is_order_dependent
+from pelton.kernels.functions.aggregate.declare import is_growing
 from pelton.kernels.functions.aggregate.growing import Chunks
 from pelton.kernels.operators.aggregate.keys import GroupKeys
 from pelton.kernels.operators.aggregate.states import States, Updater, change_states
@@ -96,7 +96,7 @@ class Merger:
     def over_distinct(self, batch: Batch, frames: Frames, codes: int) -> AnyVector:
         """Only the first row with each code counts in a frame."""
         rows, layout = batch.rows, self._states.layout
-        if is_growing(self._call) or is_order_dependent(self._call) or not move_forward(frames, rows):
+        if is_growing(self._call) or self._call.is_order_dependent or not move_forward(frames, rows):
             return self.over(batch, frames, codes)
         table = _Numbered(layout, 3 * rows)
         held = [table, self._update(batch, table, Selection.span(0, rows))]

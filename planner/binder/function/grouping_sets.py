@@ -18,8 +18,6 @@ from pelton.planner.types import BIGINT, Family
 Keys = frozenset[Column]
 Level = tuple[Plan, Mapping[Column, Expr]]
 
-_COMBINERS = {"sum": "sum", "count": "sum", "count_star": "sum", "min": "min", "max": "max"}
-
 
 def by_sets(whole: Aggregate, sets: Sequence[Keys], functions: Functions) -> Plan:
     """`whole`'s columns for each set of its keys. A `grouping` among its aggregates has keys as arguments."""
@@ -88,10 +86,10 @@ def _parents(sets: Sequence[Keys]) -> dict[Keys, Keys | None]:
 
 def _combined(call: AggregateCall, results: Expr, functions: Functions) -> AggregateCall | None:
     """The aggregate that gives `call`'s result for some groups together, from their own `results`."""
-    if not call.is_built_in(*_COMBINERS) or call.distinct:
+    if not call.properties.rollup or call.distinct:
         return None
     kinds = (results.type, Wildcard.ANY, Wildcard.DECIMAL if results.type.family is Family.DECIMAL else None)
-    overloads = functions.aggregates[_COMBINERS[call.name]]
+    overloads = functions.aggregates[call.properties.rollup]
     combined = next(
         (o.build(results) for o in overloads if o.parameters[0] in kinds and len(o.parameters) == 1), None
     )

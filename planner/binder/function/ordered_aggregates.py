@@ -17,19 +17,6 @@ from pelton.planner.parser.tree import Node
 from pelton.planner.types import DOUBLE, VARCHAR, Family
 from pelton.planner.types.nested_types import list_of
 
-# Those that keep one row need no list of them all.
-_PICKERS = {
-    "first": "arg_min_null",
-    "arbitrary": "arg_min_null",
-    "last": "arg_max_null",
-    "any_value": "arg_min",
-}
-# These do no arithmetic that the order of the rows could change.
-_SELECTING = ("min", "max", "median", "mad")
-_EXTREMES = [
-    form.format(end) for form in ("arg_{}", "arg{}", "{}_by", "arg_{}_null") for end in ("min", "max")
-]
-
 
 def aggregate_of(node: Node, name: str, values: Sequence[Expr], scope: Scope) -> Expr:
     catalog = scope.context.catalog
@@ -71,11 +58,11 @@ def _negated(node: Node, scope: Scope, value: Expr) -> Expr:
     return called(node, "-", [value], scope)
 
 
-def _rounds_in_order(node: Node, name: str, values: Sequence[Expr], built: Expr, scope: Scope) -> bool:
+def _rounds_in_order(node: Node, values: Sequence[Expr], built: Expr, scope: Scope) -> bool:
     """Whether it does arithmetic on floats, whose rounding must then follow the order that was asked for."""
     window = node.args.get("over")
     is_in_order_already = window is not None and are_alike(window.args.get("order"), node.args.get("order"))
-    if is_in_order_already or scope.context.is_partial or name in _SELECTING:
+    if is_in_order_already or scope.context.is_partial:
         return False
     return len(values) == 1 and values[0].type.family is built.type.family is Family.FLOAT
 
@@ -86,21 +73,19 @@ def in_order(
     """`built`, which is `name` of `values`, as if its rows came in the order of `keys`."""
     catalog = scope.context.catalog
     functions, calls = catalog.functions, [part for part in built.walk() if isinstance(part, AggregateCall)]
-    if not any(map(functions.is_order_dependent, calls)) and not _rounds_in_order(
-        node, name, values, built, scope
+    if not any(call.is_order_dependent for call in calls) and (
+        all(call.properties.only_selects for call in calls)
+        or not _rounds_in_order(node, values, built, scope)
     ):
         return built
     if catalog.user_function(name):
         raise not_supported(node, "ORDER BY within a user's aggregate")
     first, *rest = values
-    if name in _PICKERS:
-        return aggregate_of(node, _PICKERS[name], [first, nested.sort_key(functions, keys)], scope)
-    if name in _EXTREMES and len(rest) == 1:
-        key = nested.sort_key(functions, [(rest[0], Direction(descending="max" in name)), *keys])
-        ranked = Case(((IsNull(rest[0]), Literal(None, key.type)),), key)
-        return aggregate_of(
-            node, "arg_min_null" if name.endswith("null") else "arg_min", [first, ranked], scope
-        )
+    if isinstance(built, AggregateCall) and built.properties.ordered_form:  # It needs no list of all rows.
+        direction = Direction(descending=built.properties.prefers_greatest)
+        key = nested.sort_key(functions, [*((value, direction) for value in rest), *keys])
+        ranked = Case(((IsNull(rest[0]), Literal(None, key.type)),), key) if rest else key
+        return aggregate_of(node, built.properties.ordered_form, [first, ranked], scope)
     if any(value.references for value in rest):
         raise not_supported(node, f"ORDER BY within {name} of several columns")
     pairs = aggregate_of(

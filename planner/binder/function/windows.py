@@ -30,8 +30,6 @@ WINDOW_FUNCTIONS: dict[str, tuple[int, int, types.SqlType | None]] = {
     "nth_value": (2, 2, None),
 }
 _SYNONYMS = {"rank_dense": "dense_rank", "first": "first_value", "last": "last_value"}
-_SLIDING = {"mode": "mode", "entropy": "entropy"}
-_SLIDING |= dict.fromkeys(["median", "quantile", "quantile_disc"], "quantile_disc")
 
 
 def bind_window(node: Node, scope: Scope) -> Expr:
@@ -73,15 +71,13 @@ def _sliding(node: Node, framed: WindowCall, scope: Scope) -> WindowCall | None:
     """Aggregates whose states would hold each frame whole are window functions of their own instead."""
     name, bind = node.this.name.lower(), scope.context.bind_expression
     is_plain = not any(node.args.get(modifier) for modifier in ("distinct", "order", "within"))
-    if (
-        name not in _SLIDING
-        or not is_plain
-        or framed.is_whole_partition
-        or scope.context.catalog.user_function(name)
-    ):
+    if not is_plain or framed.is_whole_partition or scope.context.catalog.user_function(name):
+        return None
+    overloads = scope.context.catalog.functions.aggregates.get(name)
+    if not (sliding := overloads and overloads[0].sliding):
         return None
     value, *rest = [bind(argument, scope) for argument in node.this.expressions]
-    if _SLIDING[name] == "quantile_disc":
+    if sliding == "quantile_disc":
         if not value.type.is_text or (rest and rest[0].type.is_list):
             return None
         fraction = coercion.cast(rest[0], types.DOUBLE) if rest else Literal(0.5, types.DOUBLE)
@@ -90,7 +86,7 @@ def _sliding(node: Node, framed: WindowCall, scope: Scope) -> WindowCall | None:
         value = Case(
             ((coercion.cast(bind(condition, scope), types.BOOLEAN), value),), Literal(None, value.type)
         )
-    return replace(framed, name=_SLIDING[name], arguments=(value, *rest), ignores_nulls=True)
+    return replace(framed, name=sliding, arguments=(value, *rest), ignores_nulls=True)
 
 
 def _function(node: Node, name: str, framed: WindowCall, scope: Scope) -> WindowCall:

@@ -6,13 +6,11 @@ that have state.
 
 from pelton.planner.logical.plan import Aggregate, Filter, Plan, Project, Sort
 
-_INDIFFERENT_TO_ORDER = frozenset(["count", "count_star", "sum", "avg", "min", "max"])
-
 
 def drop_sorts(plan: Plan) -> Plan:
     if (
         isinstance(plan, Aggregate)
-        and all(call.is_built_in(*_INDIFFERENT_TO_ORDER) for _, call in plan.aggregates)
+        and all(call.properties.ignores_order for _, call in plan.aggregates)
         and not plan.is_serial
     ):
         return plan.map_inputs(_unsorted)

@@ -16,8 +16,6 @@ from pelton.planner.logical.catalog import Functions
 from pelton.planner.logical.expressions import AggregateCall, Case, Column, Expr, Literal, references
 from pelton.planner.logical.plan import Aggregate, Let, Plan, Ref
 
-_INDIFFERENT_TO_DUPLICATES = frozenset(["min", "max", "any_value", "approx_count_distinct"])
-
 
 def split_distinct_aggregates(plan: Plan, functions: Functions) -> Plan:
     return plan.rewrite(lambda node: _split(node, functions) if isinstance(node, Aggregate) else node)
@@ -25,7 +23,7 @@ def split_distinct_aggregates(plan: Plan, functions: Functions) -> Plan:
 
 def plainest(call: AggregateCall) -> AggregateCall:
     """`call` without a DISTINCT that makes no difference."""
-    return replace(call, distinct=False) if call.is_built_in(*_INDIFFERENT_TO_DUPLICATES) else call
+    return replace(call, distinct=False) if call.properties.ignores_duplicates else call
 
 
 def _split(plan: Aggregate, functions: Functions) -> Plan:
