@@ -8,8 +8,8 @@ from pelton.io.table import BaseTable, Reader, ScanRequest
 from pelton.planner.cluster.fragments import Fragment
 from pelton.planner.cluster.placed import ClusterPolicy
 from pelton.planner.common.errors import OperationalError
-from pelton.planner.logical.catalog import Table
 from pelton.planner.logical.sending import Route, Site
+from pelton.planner.logical.tables import Table
 from pelton.planner.logical.values import printable
 from pelton.planner.physical import pipelines as p
 

@@ -1,28 +1,32 @@
 """Chooses the table for some files."""
 
-import importlib
 from collections.abc import Mapping, Sequence
 
 from pelton.io.filesystem.choosing import different_formats
-from pelton.io.filesystem.formats import ARROW, CSV, JSON, PARQUET, SIGNATURES, format_of
+from pelton.io.filesystem.formats import CSV, JSON, PARQUET, SIGNATURES, format_of
 from pelton.io.filesystem.listing import Files, Listed
 from pelton.io.filesystem.opening import open_file
 from pelton.io.folders.table import FilesTable
 from pelton.planner.common.errors import NotSupportedError
 
-# Imported on first use, since most scripts read only one format.
-_TABLES = {
-    PARQUET: ("parquet.table", "ParquetTable"),
-    CSV: ("csv.table", "CsvTable"),
-    JSON: ("json.table", "JsonTable"),
-    ARROW: ("arrow.files", "ArrowFilesTable"),
-}
-
 
 def _table_type(format: str) -> type[FilesTable]:
-    module, name = _TABLES[format]
-    table: type[FilesTable] = getattr(importlib.import_module(f"pelton.io.{module}"), name)
-    return table
+    """Import the format's table only now, since most scripts read only one format."""
+    if format == PARQUET:
+        from pelton.io.parquet.table import ParquetTable
+
+        return ParquetTable
+    if format == CSV:
+        from pelton.io.csv.table import CsvTable
+
+        return CsvTable
+    if format == JSON:
+        from pelton.io.json.table import JsonTable
+
+        return JsonTable
+    from pelton.io.arrow.files import ArrowFilesTable
+
+    return ArrowFilesTable
 
 
 def read_as(format: str, function: str, patterns: Sequence[str], given: Mapping[str, object]) -> FilesTable:

@@ -11,8 +11,8 @@ from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, Vector
 from pelton.planner.common.errors import ProgrammingError
-from pelton.planner.logical.catalog import ColumnStatistics, Field, ScanSize
 from pelton.planner.logical.expressions import Column, Expr
+from pelton.planner.logical.tables import ColumnStatistics, Field, ScanSize
 from pelton.planner.physical.pipelines import ReadValues
 from pelton.planner.types import BIGINT, BIGINT_MAX
 from pelton.scheduler.task import Task

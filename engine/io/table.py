@@ -8,9 +8,9 @@ from pelton.common.stats import Tally
 from pelton.io.filesystem.opening import FileIdentity
 from pelton.kernels.udf.python.shipping import Shipment
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch
-from pelton.planner.logical.catalog import ColumnStatistics, Field, ScanSize
 from pelton.planner.logical.expressions import Column, Definition, Expr
 from pelton.planner.logical.plan import Plan
+from pelton.planner.logical.tables import ColumnStatistics, Field, ScanSize
 from pelton.scheduler.task import Task
 
 if TYPE_CHECKING:

@@ -12,10 +12,10 @@ from pelton.memory.table_store import StoredBatch, table_of
 from pelton.partials.held import scan_of
 from pelton.planner.common.naming import unique_names
 from pelton.planner.logical.building import distinct, keeping, same_values
-from pelton.planner.logical.catalog import Field
 from pelton.planner.logical.expressions import conjunction
 from pelton.planner.logical.plan import Direction, Join, JoinKind, Plan, Sort
 from pelton.planner.logical.statements import Query
+from pelton.planner.logical.tables import Field
 from pelton.planner.partials.states import Aggregation, ValueSet
 from pelton.planner.types import BIGINT
 from pelton.session.query import Run

@@ -17,8 +17,8 @@ from pelton.kernels.expression.evaluator.projection import Projection
 from pelton.kernels.functions.scalar.hashing import hash_of
 from pelton.kernels.vectors.vector import BATCH_ROWS
 from pelton.planner.common.errors import DataError, NotSupportedError
-from pelton.planner.logical.catalog import Table
 from pelton.planner.logical.expressions import Column
+from pelton.planner.logical.tables import Table
 from pelton.planner.types import Family
 from pelton.session.session import Session
 

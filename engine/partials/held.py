@@ -11,8 +11,8 @@ from pelton.io.table import BaseTable, Reader, ScanRequest, spans
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch
 from pelton.memory.file_views import visiting
 from pelton.planner.logical.building import scan
-from pelton.planner.logical.catalog import Field
 from pelton.planner.logical.plan import Scan
+from pelton.planner.logical.tables import Field
 from pelton.scheduler.task import Task
 
 

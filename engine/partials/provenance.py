@@ -16,7 +16,7 @@ from pelton.partials.code_digests import code_digest
 from pelton.partials.fingerprints import Fingerprints, unique
 from pelton.partials.header import BranchRead, Part, TableRead, Zone, input_file
 from pelton.planner.common.nesting import allowing_deep_nesting
-from pelton.planner.logical.catalog import Table
+from pelton.planner.logical.tables import Table
 from pelton.planner.partials.cut import digest, fingerprint
 from pelton.planner.partials.lineage import SESSION_ZONE, Lineage
 from pelton.planner.partials.recipe_writing import PartialQuery

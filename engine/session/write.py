@@ -21,7 +21,7 @@ from pelton.io.filesystem.staging import Staging
 from pelton.io.filesystem.stores import failing_as, path_of
 from pelton.io.output.files import Encoding
 from pelton.io.output.filling import Filling
-from pelton.io.output.options import LineOptions, ParquetOptions, WriteOptions
+from pelton.io.output.options import CsvOptions, LineOptions, ParquetOptions, WriteOptions
 from pelton.kernels.compiler.store import CompileTally
 from pelton.planner.common.errors import ProgrammingError, suggestion
 from pelton.planner.common.naming import unique_names
@@ -97,10 +97,14 @@ class Write:
         if not kept:
             raise ProgrammingError("Every column is in partition_by, which leaves none for the files")
         own_names, columns = [names[at] for at in kept], [query.plan.columns[at] for at in kept]
-        if isinstance(options, LineOptions):
-            from pelton.io.text.writer import as_lines
+        if isinstance(options, CsvOptions):
+            from pelton.io.csv.writer import as_csv
 
-            return as_lines(own_names, columns, options, self._path)
+            return as_csv(own_names, columns, options, self._path)
+        if isinstance(options, LineOptions):
+            from pelton.io.json.writer import as_json_lines
+
+            return as_json_lines(own_names, columns, options, self._path)
         from pelton.io.parquet.writer import ParquetEncoding
 
         assert isinstance(options, ParquetOptions)

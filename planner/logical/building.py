@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from pelton.planner.common.errors import DataError
-from pelton.planner.logical.catalog import Functions, Table
+from pelton.planner.logical.catalog import Functions
 from pelton.planner.logical.coercion import converted
 from pelton.planner.logical.expressions import (
     AggregateCall,
@@ -32,6 +32,7 @@ from pelton.planner.logical.plan import (
     Values,
     Window,
 )
+from pelton.planner.logical.tables import Table
 from pelton.planner.types import BIGINT
 
 ONE_ROW = Values((), ((),))

@@ -1,81 +1,19 @@
-"""What the planner is handed from above: tables, function signatures, and a way to evaluate."""
+"""What the planner is handed from above: named objects, function signatures, and a way to evaluate."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from pelton.planner.common.frozen import frozen
 from pelton.planner.logical.expressions import Column, Expr, Literal
 from pelton.planner.logical.graphs import GraphFunction
+from pelton.planner.logical.plan import Plan
+from pelton.planner.logical.tables import Table
 from pelton.planner.types import SqlType
-
-if TYPE_CHECKING:
-    from pelton.planner.logical.plan import Plan
 
 # The schema of what only one session sees.
 TEMPORARY = "temp"
-
-
-@frozen
-class Field:
-    """A table's column. `nullable` is False only where a NULL is impossible."""
-
-    name: str
-    type: SqlType
-    nullable: bool = True
-
-
-@frozen
-class ColumnStatistics:
-    """Guesses for the cost model, which no answer depends on. `bounds` are raw values."""
-
-    distinct: float | None = None
-    bounds: tuple[float, float] | None = None
-
-
-class ScanSize(NamedTuple):
-    """`parallelism_factor` is the share of the workers that the splits keep busy, or None if unknown."""
-
-    rows: float
-    parallelism_factor: float | None
-
-
-class Table(Protocol):
-    """Anything that can be scanned."""
-
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def fields(self) -> Sequence[Field]: ...
-
-    @property
-    def origins(self) -> Set[object]:
-        """Where its rows come from. Two tables share rows if they share one of these."""
-
-    @property
-    def is_portable(self) -> bool:
-        """Whether another machine can read it."""
-
-    @property
-    def parsed_positions(self) -> Set[int]:
-        """The fields whose types were guessed from text. A scan gets that text by asking for a VARCHAR."""
-
-    def definition(self) -> "Plan | None":
-        """The query, if it is the result of one."""
-
-    def estimated_rows(self) -> float: ...
-
-    def scan_size(
-        self, positions: Mapping[Column, int], conditions: Sequence[Expr], workers: int
-    ) -> ScanSize:
-        """Of a scan that skips the splits in which no row can pass `conditions`."""
-
-    def statistics(self, position: int) -> ColumnStatistics: ...
-
-    def selectivity(self, predicate: Expr, positions: Mapping[Column, int]) -> float | None:
-        """The share of a sample that passes `predicate`, whose columns are the fields at `positions`."""
 
 
 class Reading(NamedTuple):
@@ -237,7 +175,7 @@ class Catalog(Protocol):
     def constraints(self, name: str) -> Constraints | None:
         """None unless it is a table that SQL has created, which is the only kind that it can change."""
 
-    def texts_of(self, plan: "Plan") -> list[str | None]:
+    def texts_of(self, plan: Plan) -> list[str | None]:
         """Run a query of one VARCHAR column now."""
 
     def own_names(self) -> Iterable[str]:

@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 from pelton.planner import types
 from pelton.planner.logical.expressions import Cast, Column, Expr, Literal
-from pelton.planner.logical.values import literal
 from pelton.planner.types import Family, SqlType, nested_types
 
 WILDCARD_COST = 5
@@ -101,7 +100,7 @@ def converted(constant: Literal, target: SqlType) -> Literal | None:
         return Literal(float(raw), target)
     if isinstance(raw, str) and target is types.DATE and _PLAIN_DATE.fullmatch(raw):
         with suppress(ValueError):
-            return literal(date.fromisoformat(raw))
+            return Literal((date.fromisoformat(raw) - date(1970, 1, 1)).days, target)
     return None
 
 

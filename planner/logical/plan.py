@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 from pelton.planner.common import tree
 from pelton.planner.common.frozen import frozen
 from pelton.planner.common.lazy import cached_property
-from pelton.planner.logical.catalog import Table
 from pelton.planner.logical.expressions import TRUE, AggregateCall, Column, Expr, references
 from pelton.planner.logical.graphs import Arguments
 from pelton.planner.logical.sending import Send
+from pelton.planner.logical.tables import Table
 
 Named = tuple[Column, Expr]
 

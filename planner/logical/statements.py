@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import field
 
 from pelton.planner.common.frozen import frozen
-from pelton.planner.logical.catalog import Constraints, Macro, Stored, Table, View
+from pelton.planner.logical.catalog import Constraints, Macro, Stored, View
 from pelton.planner.logical.plan import Plan
+from pelton.planner.logical.tables import Table
 from pelton.planner.types import SqlType
 
 

@@ -8,6 +8,7 @@ from typing import Any, cast
 
 from pelton.planner import types
 from pelton.planner.common.errors import DataError, NotSupportedError, ProgrammingError
+from pelton.planner.logical import coercion
 from pelton.planner.logical.expressions import Literal
 from pelton.planner.types import Family, Raw, SqlType, items, nested_types
 
@@ -187,8 +188,6 @@ def printable(text: str) -> str:
 
 
 def _list(elements: list[Literal]) -> Literal:
-    from pelton.planner.logical import coercion  # It imports this module.
-
     kinds = dict.fromkeys([types.NULL, *(element.type for element in elements)])
     common = coercion.common_type(map(coercion.Typing, kinds))
     converted = [_widened(element, common) if common else None for element in elements]
@@ -201,12 +200,10 @@ def _list(elements: list[Literal]) -> Literal:
 
 def _widened(value: Literal, target: SqlType) -> Literal | None:
     """A list's element, in the type that it shares with the others."""
-    from pelton.planner.logical.coercion import converted
-
     if value.type is target or not isinstance(value.value, bytes):
         if isinstance(value.value, int) and value.type.bounds and target is types.DOUBLE:
             return Literal(value.value / 10**value.type.scale, target)
-        return converted(value, target)
+        return coercion.converted(value, target)
     if value.type.family is not target.family or value.type.labels != target.labels:
         return None
     pairs = zip(items.parts_of(value.value, value.type), nested_types.part_types(target), strict=False)

@@ -4,7 +4,6 @@ from itertools import product
 from typing import NamedTuple
 
 from pelton.planner.explain.expressions import Printer
-from pelton.planner.logical.catalog import Table
 from pelton.planner.logical.plan import (
     Filter,
     Joining,
@@ -17,6 +16,7 @@ from pelton.planner.logical.plan import (
     Unnest,
     Values,
 )
+from pelton.planner.logical.tables import Table
 from pelton.planner.partials.expansion import Expansion
 
 

@@ -12,7 +12,6 @@ from typing import NamedTuple
 from pelton.planner.common.errors import NoPartialError
 from pelton.planner.explain.expressions import Printer
 from pelton.planner.logical.building import ONE_ROW
-from pelton.planner.logical.catalog import Table
 from pelton.planner.logical.plan import (
     Aggregate,
     Filter,
@@ -33,6 +32,7 @@ from pelton.planner.logical.plan import (
     Values,
     Window,
 )
+from pelton.planner.logical.tables import Table
 from pelton.planner.logical.values import printable
 from pelton.planner.partials.expansion import Expansion, Nodes
 

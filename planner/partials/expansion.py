@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from pelton.planner.logical.catalog import Table
 from pelton.planner.logical.plan import Let, Plan, Ref, Scan
+from pelton.planner.logical.tables import Table
 
 # By their `id`.
 Nodes = dict[int, Plan]
@@ -12,7 +12,7 @@ Nodes = dict[int, Plan]
 class Expansion:
     def __init__(self, definitions: Mapping[int, Plan]) -> None:
         self._definitions = dict(definitions)
-        self._results: dict[Table, Plan | None] = {}
+        self._results: dict[Table, object] = {}
 
     def meant(self, plan: Plan) -> Plan:
         """The plan that gives the node's rows, which for most nodes is the node itself."""
@@ -25,7 +25,7 @@ class Expansion:
             case Scan(table):
                 if table not in self._results:
                     self._results[table] = table.definition()
-                return self._results[table] or plan
+                return query if isinstance(query := self._results[table], Plan) else plan
         return plan
 
     def beneath(self, plan: Plan) -> Nodes:

@@ -11,10 +11,11 @@ from pelton.planner.binder.syntax.parts import take
 from pelton.planner.common.errors import DataError, UnregisteredError
 from pelton.planner.common.nesting import allowing_deep_nesting
 from pelton.planner.logical.building import column_for
-from pelton.planner.logical.catalog import Catalog, Conventions, Field, UserFunction
+from pelton.planner.logical.catalog import Catalog, Conventions, UserFunction
 from pelton.planner.logical.expressions import AggregateCall, Column, Expr
 from pelton.planner.logical.plan import Aggregate, Filter, Limit, Plan, Project, Sort, Values
 from pelton.planner.logical.statements import Query
+from pelton.planner.logical.tables import Field
 from pelton.planner.logical.values import printable
 from pelton.planner.parser import parse, syntax
 from pelton.planner.parser.tree import Node

@@ -12,9 +12,10 @@ from typing import NamedTuple, cast
 from pelton.planner.common.frozen import frozen
 from pelton.planner.common.naming import unique_names
 from pelton.planner.logical.building import Branch, new_let_name, side_by_side, stacked
-from pelton.planner.logical.catalog import Field, Functions
+from pelton.planner.logical.catalog import Functions
 from pelton.planner.logical.expressions import TRUE, AggregateCall, Case, Cast, Column, Expr, Literal
 from pelton.planner.logical.plan import Aggregate, Let, Named, Plan, Project, Ref
+from pelton.planner.logical.tables import Field
 from pelton.planner.optimizer.rules.split_distinct_aggregates import plainest
 from pelton.planner.types import BOOLEAN, INTEGER
 

@@ -8,10 +8,11 @@ from pelton.planner.common.frozen import frozen
 from pelton.planner.common.lazy import cached_property
 from pelton.planner.logical import plan as logical
 from pelton.planner.logical.building import passed
-from pelton.planner.logical.catalog import Functions, Table
+from pelton.planner.logical.catalog import Functions
 from pelton.planner.logical.expressions import TRUE, Column, Definition, Expr, Literal, conjuncts, references
 from pelton.planner.logical.plan import Plan
 from pelton.planner.logical.sending import Site
+from pelton.planner.logical.tables import Table
 from pelton.planner.logical.values import printable
 from pelton.planner.physical import joins, loops, sorts
 from pelton.planner.physical import pipelines as p

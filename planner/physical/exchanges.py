@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from pelton.planner.logical.catalog import ColumnStatistics, Table
 from pelton.planner.logical.expressions import TRUE, Column, conjunction, conjuncts
+from pelton.planner.logical.tables import ColumnStatistics, Table
 from pelton.planner.optimizer.cost.selectivity import UNKNOWN, selectivity
 from pelton.planner.physical import pipelines as p
 from pelton.planner.physical import work

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pelton.kernels.library import Library
 from pelton.planner import types
 from pelton.planner.binder import bind
-from pelton.planner.logical.catalog import Conventions, Field, Signature
+from pelton.planner.logical.catalog import Conventions, Signature
 from pelton.planner.logical.expressions import Call, Function
+from pelton.planner.logical.tables import Field
 from pelton.planner.parser import parse
 
 

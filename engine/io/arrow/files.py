@@ -17,7 +17,7 @@ from pelton.io.folders.table import FileScan, FilesTable
 from pelton.io.table import Reader, ScanRequest, spans
 from pelton.kernels.vectors.vector import Batch
 from pelton.planner.common.errors import DataError
-from pelton.planner.logical.catalog import Field
+from pelton.planner.logical.tables import Field
 from pelton.scheduler.task import Task
 
 _SPLIT_BYTES = 8 << 20

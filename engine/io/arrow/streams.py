@@ -1,4 +1,4 @@
-"""Arrow streams and datasets, read a stretch at a time in the caller's thread."""
+"""Arrow streams and datasets, buffered in the caller's thread."""
 
 import threading
 import weakref
@@ -9,15 +9,13 @@ import pyarrow as pa
 
 from pelton.common.stats import Tally
 from pelton.io.arrow.sizes import size_of
-from pelton.io.arrow.table import ArrowReader, fields_of
+from pelton.io.arrow.table import ArrowReader, ArrowTable, fields_of
 from pelton.io.table import UNKNOWN_ROWS, BaseTable, Reader, ScanRequest
 from pelton.kernels.vectors.vector import BATCH_ROWS
-from pelton.memory.table_store import TableStore
+from pelton.memory.table_store import StoredBatch, TableStore, table_of
 from pelton.planner.common.errors import DataError, Error, ProgrammingError
-from pelton.planner.logical.catalog import Constraints
 from pelton.planner.logical.plan import Plan
 from pelton.planner.types import SqlType
-from pelton.tables.created import CreatedTable
 
 _MOST_BUFFERED_ROWS = 8 * BATCH_ROWS
 
@@ -51,11 +49,11 @@ class StreamTable(BaseTable):
     def shared_by(self, scans: int, table_store: TableStore) -> BaseTable:
         if scans == 1 or not self.is_read_once:
             return self
-        rows, types = table_store.keep(self._batches(range(len(self.fields)))), [f.type for f in self.fields]
-        return CreatedTable(self.name, rows, self._schema, types, Constraints())
+        rows = table_store.keep(self._batches(range(len(self.fields))))
+        return _BufferedStream(self, rows, self._schema)
 
     def readers(self, request: ScanRequest, stats: Tally) -> Iterator[Reader]:
-        # The first stretch is short, in case a LIMIT needs no more.
+        # The first buffer is small, in case a LIMIT needs no more.
         held: list[pa.RecordBatch] = []
         wanted, rows, size = 1, 0, 0
         failure = None
@@ -96,6 +94,14 @@ class StreamTable(BaseTable):
             raise
         except Exception as error:
             raise DataError(f'Reading "{self.name}" failed: {error}') from error
+
+
+class _BufferedStream(ArrowTable):
+    """All the rows of a stream, kept for a query that scans it more than once."""
+
+    def __init__(self, stream: StreamTable, rows: Sequence[StoredBatch], schema: pa.Schema) -> None:
+        super().__init__(stream.name, table_of(rows, schema), [field.type for field in stream.fields])
+        self._rows = rows  # They hold the memory's reservations.
 
 
 def _reader(request: ScanRequest, batches: list[pa.RecordBatch], rows: int, stats: Tally) -> Reader:

@@ -14,8 +14,8 @@ from pelton.kernels.vectors.arrow_types import sql_type
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, LazyVector
 from pelton.memory.file_views import let_go
 from pelton.planner.common.naming import unique_names
-from pelton.planner.logical.catalog import Field, ScanSize
 from pelton.planner.logical.expressions import Column, Expr
+from pelton.planner.logical.tables import Field, ScanSize
 from pelton.planner.types import SqlType
 from pelton.scheduler.task import Task
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from pelton.io.csv.looks import NUMBER, columns_of, look_of
 from pelton.io.csv.options import CsvOptions
-from pelton.io.csv.syntax import Fields, Line, Shape, Syntax
-from pelton.io.text.chunks import Piece
+from pelton.io.csv.syntax import Fields, Line, RowShape, Syntax
+from pelton.io.text.chunks import Chunk
 
 # The file's own delimiter, where it has one column whose values hold all the usual ones.
 NO_DELIMITER = "\x1f"
@@ -50,11 +50,11 @@ def is_note(line: Line) -> bool:
     return line.text.startswith(("# ", "##", "```")) or (line.text[:1] == "#" and len(line.cells) == 1)
 
 
-def trials_of(piece: Piece, options: CsvOptions, delimiter: str | None) -> list[Trial]:
+def trials_of(chunk: Chunk, options: CsvOptions, delimiter: str | None) -> list[Trial]:
     """The likeliest first. Among equals that is the tab, and then the comma, since values hold the others."""
-    text, taken = piece.text(), (options.quote, options.escape, options.comment)
+    text, taken = chunk.text(), (options.quote, options.escape, options.comment)
     present = [each for each in _DELIMITERS if each == "," or (each.encode() in text and each not in taken)]
-    trials = [quoted(piece, each, options) for each in delimiter or (present if options.auto_detect else ",")]
+    trials = [quoted(chunk, each, options) for each in delimiter or (present if options.auto_detect else ",")]
     return sorted(trials, key=lambda trial: _merit(trial, options), reverse=True)
 
 
@@ -76,22 +76,22 @@ def tie_winner(comma: Trial, rival: Trial, options: CsvOptions) -> Trial | None:
     return None if other and not own else comma
 
 
-def quoted(piece: Piece, delimiter: str, options: CsvOptions) -> Trial:
+def quoted(chunk: Chunk, delimiter: str, options: CsvOptions) -> Trial:
     """With the usual quoting, unless the bytes break its rules or plainly follow others."""
-    quote, text = '"' if options.quote is None else options.quote, piece.text()
+    quote, text = '"' if options.quote is None else options.quote, chunk.text()
     syntax = Syntax(delimiter, quote, options.escape or quote, options.comment or "")
-    usual, others = _tried(piece, syntax), []
+    usual, others = _tried(chunk, syntax), []
     if not options.auto_detect or not quote:
         return usual
     if options.escape is None and f"\\{quote}".encode() in text:
-        others.append(_tried(piece, replace(syntax, escape="\\")))
+        others.append(_tried(chunk, replace(syntax, escape="\\")))
     if options.quote is None and delimiter == "\t" and usual.fields.scan.quoted_fields:
         # Tab-separated files often have no quoting. In others, a quote that isn't closed is damage.
-        others.append(_tried(piece, replace(syntax, quote="", escape="")))
+        others.append(_tried(chunk, replace(syntax, quote="", escape="")))
     may_be_single = options.quote is None and b"'" in text
     if may_be_single and ((faults := _faults(usual)) or not usual.fields.scan.quoted_fields):
         escapes = options.escape or ("'\\" if b"\\'" in text else "'")
-        single = min((_tried(piece, replace(syntax, quote="'", escape=e)) for e in escapes), key=_faults)
+        single = min((_tried(chunk, replace(syntax, quote="'", escape=e)) for e in escapes), key=_faults)
         # Apostrophes are quotes if they mend the rows, or if every word has them.
         words = [cell for line in usual.rows for cell in line.filled if not look_of(cell)]
         is_telling = faults or (words[1:] and all(word[0] == word[-1] == "'" for word in words))
@@ -101,20 +101,20 @@ def quoted(piece: Piece, delimiter: str, options: CsvOptions) -> Trial:
 
 
 def _strays(fields: Fields) -> int:
-    return fields.scan.strays + (fields.piece.is_last and fields.end < fields.piece.size)
+    return fields.scan.strays + (fields.chunk.is_last and fields.end < fields.chunk.size)
 
 
 def _faults(trial: Trial) -> int:
     """In all its bytes, and not only in the lines that were looked at. Those above the table aren't any."""
     first = next((line.start for line in trial.rows if has_width(line, trial.width)), 0)
-    misfits = trial.fields.choose(Shape(trial.width, trial.width, skips_notes=True))[2]
+    misfits = trial.fields.choose(RowShape(trial.width, trial.width, skips_notes=True))[2]
     return _strays(trial.fields) + sum(trial.fields.start_of(row) >= first for row in misfits)
 
 
-def _tried(piece: Piece, syntax: Syntax) -> Trial:
-    fields, lines, rows = Fields(piece, syntax), list[Line](), list[Line]()
+def _tried(chunk: Chunk, syntax: Syntax) -> Trial:
+    fields, lines, rows = Fields(chunk, syntax), list[Line](), list[Line]()
     for line in fields.lines():
-        if len(rows) == _ROWS or len(lines) == MOST_LINES or (line.end >= piece.size and not piece.is_last):
+        if len(rows) == _ROWS or len(lines) == MOST_LINES or (line.end >= chunk.size and not chunk.is_last):
             break
         lines.append(line)
         rows += [line] * (bool(line.filled) and not is_note(line))

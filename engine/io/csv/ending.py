@@ -9,7 +9,7 @@ from pelton.io.csv.dialect import has_width
 from pelton.io.csv.looks import NUMBER, TOTAL, look_of
 from pelton.io.csv.parser import CsvParser
 from pelton.io.csv.syntax import Fields, Line
-from pelton.io.text.chunks import LINE_BREAK, Body, Piece
+from pelton.io.text.chunks import LINE_BREAK, Body, Chunk
 from pelton.io.text.conversion import TEXT
 from pelton.io.text.decoding import decoded
 from pelton.io.text.faults import shown
@@ -64,7 +64,7 @@ class Footer:
         syntax = self.parser.syntax
         if not line.startswith((syntax.comment or "#").encode()) or (syntax.quote or '"').encode() in line:
             return False
-        _, rows, misfits = Fields(Piece.of(line), syntax).choose(self.parser.shape)
+        _, rows, misfits = Fields(Chunk.of(line), syntax).choose(self.parser.shape)
         return not rows and not misfits
 
     def may_end(self, tail: bytes) -> bool:
@@ -99,7 +99,7 @@ class Footer:
         """The line, if it has the label of totals beside some numbers."""
         if self.skips_totals is False or not TOTAL.search(decoded(text)) or text.count(b'"') % 2:
             return None
-        for line in Fields(Piece.of(text), self.parser.syntax).lines():
+        for line in Fields(Chunk.of(text), self.parser.syntax).lines():
             is_labelled = any(map(TOTAL.match, line.filled)) and NUMBER in map(look_of, line.filled)
             if is_labelled and (self.skips_totals or has_width(line, self.parser.shape.width)):
                 return line
@@ -110,7 +110,7 @@ class Footer:
         figures = [(at, cell) for at, cell in enumerate(line.cells) if look_of(cell) == NUMBER]
         sums = [_Sum(at, cell, point) for at, cell in figures for point in (POINT, numbers.COMMA)]
         sums = [each for each in sums if each.stated]
-        for rows in (rows for piece in above.pieces() for rows in self.parser.rows_of(piece, ())):
+        for rows in (rows for chunk in above.chunks() for rows in self.parser.rows_of(chunk, ())):
             for each in sums if rows.count else ():
                 each.add(rows.texts(each.position, 0, rows.count, trims=True))
         right = {each.position: each.terms for each in sums if each.is_within(1)}
@@ -149,21 +149,21 @@ class UnseenEnd(Body):
 
     footer: Footer
 
-    def pieces(self, start: int | None = None, end: int | None = None) -> Iterator[Piece]:
-        """A piece is held back for as long as the footer may start in it."""
+    def chunks(self, start: int | None = None, end: int | None = None) -> Iterator[Chunk]:
+        """A chunk is held back for as long as the footer may start in it."""
         body = Body(self.content, self.framing, self.start, None, self.longest_row)
-        held: list[Piece] = []
-        for piece in body.pieces():
-            tail = piece.text(max(piece.size - TAIL_BYTES, 0))
-            if held and self.footer.last_line(piece.text())[1]:
+        held: list[Chunk] = []
+        for chunk in body.chunks():
+            tail = chunk.text(max(chunk.size - TAIL_BYTES, 0))
+            if held and self.footer.last_line(chunk.text())[1]:
                 yield from held
                 held = []
             if held or self.footer.may_end(tail):
-                held.append(piece)
+                held.append(chunk)
             else:
-                yield piece
+                yield chunk
         if held:
-            text, offset = b"".join(piece.text() for piece in held), held[0].offset
+            text, offset = b"".join(chunk.text() for chunk in held), held[0].offset
             limit = self.footer.ending(body, text, offset).end
             kept = [
                 each._replace(size=min(each.size, limit - each.offset))

@@ -13,8 +13,8 @@ from pelton.io.csv.layout import Layout
 from pelton.io.csv.numerals import group_of
 from pelton.io.csv.options import CsvOptions
 from pelton.io.csv.parser import CsvParser, CsvRows
-from pelton.io.csv.syntax import Fields, Shape
-from pelton.io.text.chunks import Body, Piece
+from pelton.io.csv.syntax import Fields, RowShape
+from pelton.io.text.chunks import Body, Chunk
 from pelton.io.text.content import count_lines
 from pelton.io.text.guessing import Evidence
 from pelton.io.text.samples import Head, first_rows, joined, later_rows
@@ -76,8 +76,8 @@ class Family:
     def gather(self) -> None:
         """Look at the sample."""
         first = joined([first_rows(*member) for member in self.members])
-        lines = sum(count_lines(piece.text()) for piece in first)
-        self.row_bytes = max(sum(piece.size for piece in first), 1) / max(lines, 1)
+        lines = sum(count_lines(chunk.text()) for chunk in first)
+        self.row_bytes = max(sum(chunk.size for chunk in first), 1) / max(lines, 1)
         early, size = self._rows_of(first), self._options.sample_size
         if not self._options.rejects_rows and any(rows.bad_bytes for rows in early):
             for head, body in self.members:  # Or the types would be guessed without those rows.
@@ -104,13 +104,13 @@ class Family:
         self.parser = replace(self.parser, shape=shape._replace(width=width), spare=shape.width - width)
         del self.names[width:], self.evidence[width:]
 
-    def _rows_of(self, pieces: Iterable[Piece]) -> list[CsvRows]:
-        return [rows for piece in pieces for rows in self.parser.rows_of(piece, ())]
+    def _rows_of(self, chunks: Iterable[Chunk]) -> list[CsvRows]:
+        return [rows for chunk in chunks for rows in self.parser.rows_of(chunk, ())]
 
     def _later(self, wanted_bytes: float) -> Iterator[CsvRows]:
         for head, body in self.members:
-            for piece in later_rows(head, body, self._files, wanted_bytes):
-                yield from self._rows_of([piece])
+            for chunk in later_rows(head, body, self._files, wanted_bytes):
+                yield from self._rows_of([chunk])
 
     def _evidence(
         self, sample: Callable[[], Iterable[CsvRows]], most_rows: int = sys.maxsize
@@ -135,12 +135,12 @@ def _named_width(layout: Layout, told: int) -> int:
     return max(*named[-1:] or [layout.width], min(told, layout.width))
 
 
-def _shape(layout: Layout, head: Head, options: CsvOptions) -> Shape:
+def _shape(layout: Layout, head: Head, options: CsvOptions) -> RowShape:
     width, syntax = layout.width, layout.syntax
     least = _named_width(layout, len(options.names or options.columns))
     if options.null_padding and width:
-        fields = Fields(Piece.of(head.text[len(layout.lead) :]), syntax)
-        longer = fields.choose(Shape(width, 1, skips_notes=True))[2] if not options.columns else ()
+        fields = Fields(Chunk.of(head.text[len(layout.lead) :]), syntax)
+        longer = fields.choose(RowShape(width, 1, skips_notes=True))[2] if not options.columns else ()
         width, least = max([width, *map(fields.width_of, longer)]), 1
     skips_empty = options.skip_empty_rows
     # Where values start with `#`, as the numbers of orders may, a short line that does is a damaged row.
@@ -148,7 +148,7 @@ def _shape(layout: Layout, head: Head, options: CsvOptions) -> Shape:
         rb"#(?<=[\r\n]#)[^ #\r\n][^\r\n]{0,999}?" + re.escape(syntax.delimiter.encode()), head.text
     )
     guesses_notes = options.comment is None and options.auto_detect
-    return Shape(
+    return RowShape(
         width,
         least,
         not options.strict_mode,

@@ -16,7 +16,7 @@ from pelton.io.csv.looks import columns_of
 from pelton.io.csv.options import CsvOptions
 from pelton.io.csv.syntax import Line, Syntax
 from pelton.io.csv.title import DOUBT, PROOF, likeliest_title
-from pelton.io.text.chunks import LINE_BREAK, Piece
+from pelton.io.text.chunks import LINE_BREAK, Chunk
 from pelton.io.text.content import count_lines
 from pelton.io.text.faults import shown
 from pelton.io.text.samples import Head
@@ -65,13 +65,13 @@ def detect_layout(head: Head, options: CsvOptions) -> tuple[Head, Layout]:
         if is_short and not head.is_whole:
             head = head.longer()
             continue
-        piece = Piece.of(
+        chunk = Chunk.of(
             head.text[start : start + size], is_last=head.is_whole and start + size >= len(head.text)
         )
-        trials = dialect.trials_of(piece, options, delimiter)
+        trials = dialect.trials_of(chunk, options, delimiter)
         limits.COLUMNS.check_file(trials[0].width, head.content.file.path)
         is_enough = sum(not is_note(row) for row in trials[0].rows) >= _ENOUGH_ROWS
-        if piece.is_last or is_enough or len(trials[0].lines) == dialect.MOST_LINES or size > _MOST_BYTES:
+        if chunk.is_last or is_enough or len(trials[0].lines) == dialect.MOST_LINES or size > _MOST_BYTES:
             return head, _Sniffer(head, start, options).layout(trials, is_told=bool(delimiter))
         size *= 8
 
@@ -115,24 +115,24 @@ class _Sniffer:
                     return self._table(*self._requoted(trial, top))
         # The first line has one field, so any delimiter below it is part of a value.
         if any(len(row.cells) > 1 for row in comma.rows):
-            comma = dialect.quoted(comma.fields.piece, dialect.NO_DELIMITER, options)
+            comma = dialect.quoted(comma.fields.chunk, dialect.NO_DELIMITER, options)
         trial = comma if comma.rows else trials[0]
         return self._table(*self._requoted(trial, self._top(trial)))
 
     def _requoted(self, trial: Trial, top: int) -> tuple[Trial, int]:
         """What tells the quoting may first show further down in the head."""
         head, delimiter = self._head, trial.syntax.delimiter
-        if trial.fields.piece.is_last or (b'"' if delimiter == "\t" else b"\\") not in head.text:
+        if trial.fields.chunk.is_last or (b'"' if delimiter == "\t" else b"\\") not in head.text:
             return trial, top
-        piece = Piece.of(head.text[self._start :], is_last=head.is_whole)
-        whole = dialect.quoted(piece, delimiter, self._options)
+        chunk = Chunk.of(head.text[self._start :], is_last=head.is_whole)
+        whole = dialect.quoted(chunk, delimiter, self._options)
         return (whole, self._top(whole)) if whole.syntax != trial.syntax and whole.rows else (trial, top)
 
     def _without_values(self, trial: Trial) -> Layout:
         options, text, lines = self._options, self._head.text, trial.lines
         if lines and (options.header is not None or options.columns or len(lines[0].cells) > 1):
             return self._table(trial, 0)
-        is_unclosed = trial.fields.end < trial.fields.piece.size
+        is_unclosed = trial.fields.end < trial.fields.chunk.size
         if len(lines) == dialect.MOST_LINES and text[self._start :].strip():
             raise self._doubt(lines[0], "starts a long run of empty lines", "skip, or header")
         return Layout(

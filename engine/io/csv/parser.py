@@ -1,4 +1,4 @@
-"""Turns pieces of a CSV file into columns."""
+"""Turns chunks of a CSV file into columns."""
 
 import re
 from array import array
@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from pelton.io.csv.options import CsvOptions
-from pelton.io.csv.syntax import Fields, Shape, Syntax
-from pelton.io.text.chunks import LINE_BREAK, Piece
+from pelton.io.csv.syntax import Fields, RowShape, Syntax
+from pelton.io.text.chunks import LINE_BREAK, Chunk
 from pelton.io.text.conversion import SAMPLE_MORE, TEXT, failures, misfit
 from pelton.io.text.decoding import bad_bytes, decoded
 from pelton.io.text.faults import Flaw, shown, undecodable
@@ -33,7 +33,7 @@ class CsvParser(Parser):
     """The header ends in `spare` columns more than the shape has, which have no name and seemed unused."""
 
     syntax: Syntax
-    shape: Shape
+    shape: RowShape
     skips_space: bool
     options: CsvOptions
     spare: int = 0
@@ -44,21 +44,21 @@ class CsvParser(Parser):
     def ignores_errors(self) -> bool:  # type: ignore[override]
         return self.options.rejects_rows
 
-    def rows_of(self, piece: Piece, positions: Sequence[int]) -> Iterator["CsvRows"]:
+    def rows_of(self, chunk: Chunk, positions: Sequence[int]) -> Iterator["CsvRows"]:
         """After a quote that is never closed, reading goes on from the next line."""
-        start, places = 0, bad_bytes(piece.data, piece.size)
-        while start < piece.size:
-            rows = CsvRows(self, piece, start, places)
+        start, places = 0, bad_bytes(chunk.data, chunk.size)
+        while start < chunk.size:
+            rows = CsvRows(self, chunk, start, places)
             yield rows
             start = rows.end
 
 
 class CsvRows(Rows):
-    """Those of a piece from `origin` to `end`."""
+    """Those of a chunk from `origin` to `end`."""
 
-    def __init__(self, parser: CsvParser, piece: Piece, origin: int, bad_bytes: Sequence[int]) -> None:
-        self.piece, self._parser, self._origin, self.bad_bytes = piece, parser, origin, bad_bytes
-        self._fields = fields = Fields(Piece(piece.data + origin, piece.size - origin), parser.syntax)
+    def __init__(self, parser: CsvParser, chunk: Chunk, origin: int, bad_bytes: Sequence[int]) -> None:
+        self.chunk, self._parser, self._origin, self.bad_bytes = chunk, parser, origin, bad_bytes
+        self._fields = fields = Fields(Chunk(chunk.data + origin, chunk.size - origin), parser.syntax)
         self._chosen, self.count, misfits = fields.choose(parser.shape)
         flaws = {row: self._uneven(row) for row in misfits}
         for row in [*map(fields.row_at, fields.harmful_strays), *self._swallowing_rows()]:
@@ -68,16 +68,16 @@ class CsvRows(Rows):
                 *self._span(row), "INVALID STATE", "has another line end", "Leave out new_line"
             )
         for row in {fields.row_at(at - origin) for at in bad_bytes if 0 <= at - origin < fields.end}:
-            flaws[row] = undecodable(piece, *self._span(row))
+            flaws[row] = undecodable(chunk, *self._span(row))
         if len(flaws) > len(misfits):
             chosen = [row for row in self._numbers() if row not in flaws]
             self.count = len(chosen)
             self._numbers()[:] = memoryview(array("i", chosen))
         self.flaws, self.end = list(flaws.values()), origin + fields.end
-        if self.end < piece.size:
-            start, found = self.end, LINE_BREAK.search(piece.text(self.end))
-            self.flaws.append(self._unclosed(start, start + found.start() if found else piece.size))
-            self.end = start + found.end() if found else piece.size
+        if self.end < chunk.size:
+            start, found = self.end, LINE_BREAK.search(chunk.text(self.end))
+            self.flaws.append(self._unclosed(start, start + found.start() if found else chunk.size))
+            self.end = start + found.end() if found else chunk.size
 
     def _swallowing_rows(self) -> list[int]:
         """Those that run over several lines of a tab-separated file, each of which could be a row itself."""
@@ -88,15 +88,15 @@ class CsvRows(Rows):
             or parser.options.quote is not None
         ):
             return []
-        bare = Fields(fields.piece, replace(parser.syntax, quote="", escape=""))
+        bare = Fields(fields.chunk, replace(parser.syntax, quote="", escape=""))
         _, count, misfits = bare.choose(parser.shape._replace(least=parser.shape.width, cuts=False))
         if misfits or count == self.count:
             return []
-        return [row for row in range(fields.rows) if LINE_BREAK.search(self.piece.text(*self._span(row)))]
+        return [row for row in range(fields.rows) if LINE_BREAK.search(self.chunk.text(*self._span(row)))]
 
     def _otherwise_ended(self) -> list[int]:
         fields, new_line = self._fields, self._parser.options.new_line
-        ends = re.finditer(_OTHER_ENDS[new_line], fields.piece.text(0, fields.end)) if new_line else ()
+        ends = re.finditer(_OTHER_ENDS[new_line], fields.chunk.text(0, fields.end)) if new_line else ()
         rows = ((fields.row_at(end.start()), end.end()) for end in ends)
         return [row for row, end in rows if fields.start_of(row + 1) == end]
 
@@ -118,11 +118,11 @@ class CsvRows(Rows):
             cells.null_texts, cells.null_count = nulls.data, nulls.rows
         data, valid, heap = allocate(VARCHAR.width * rows), allocate(rows), 0
         tables = fields.ends, fields.row_ends, self._chosen + 4 * start
-        missing = field_texts(fields.piece.data, fields.record, record, *tables, rows, data, valid)
+        missing = field_texts(fields.chunk.data, fields.record, record, *tables, rows, data, valid)
         if cells.heap_bytes:
             heap = cells.heap = allocate(cells.heap_bytes)
-            missing = field_texts(fields.piece.data, fields.record, record, *tables, rows, data, valid)
-        return Vector(VARCHAR, rows, data, valid if missing else 0, (self.piece.data, heap))
+            missing = field_texts(fields.chunk.data, fields.record, record, *tables, rows, data, valid)
+        return Vector(VARCHAR, rows, data, valid if missing else 0, (self.chunk.data, heap))
 
     def column(
         self, position: int, start: int, rows: int, task: Task
@@ -166,19 +166,19 @@ class CsvRows(Rows):
 
     def _unclosed(self, start: int, end: int) -> Flaw:
         problem = (
-            f"a quote is never closed, or stands astray, in {shown(decoded(self.piece.text(start, end)))}"
+            f"a quote is never closed, or stands astray, in {shown(decoded(self.chunk.text(start, end)))}"
         )
         remedy = "Take quotes as text with quote = '', or name the quote with that option"
         return self._hinted(Flaw(start, end, "UNQUOTED VALUE", problem, remedy=remedy))
 
     def _flaw(self, start: int, end: int, kind: str, problem: str, remedy: str) -> Flaw:
-        row = shown(decoded(self.piece.text(start, end)))
+        row = shown(decoded(self.chunk.text(start, end)))
         return self._hinted(Flaw(start, end, kind, f"the row {row} {problem}", remedy=remedy))
 
     def _hinted(self, flaw: Flaw) -> Flaw:
         """With the remedy for what most likely caused it, where the row shows that."""
         row, options, syntax = (
-            self.piece.text(flaw.start, flaw.end),
+            self.chunk.text(flaw.start, flaw.end),
             self._parser.options,
             self._parser.syntax,
         )

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from pelton.io.text.chunks import Framing, Piece
+from pelton.io.text.chunks import Chunk, Framing
 from pelton.io.text.decoding import decoded
 from pelton.kernels.compiler.memory import window
 from pelton.kernels.formats.text import rows as native
@@ -56,8 +56,8 @@ class Line(NamedTuple):
     filled: list[str]
 
 
-class Shape(NamedTuple):
-    """Which lines are rows, as `kernels.text_files.rows.Shape` describes."""
+class RowShape(NamedTuple):
+    """Which lines are rows, as `kernels.formats.text.rows.Shape` describes."""
 
     width: int
     least: int
@@ -68,26 +68,26 @@ class Shape(NamedTuple):
 
 
 class Fields:
-    """The tables that `kernels.text_files.rows` describes. An unclosed quote leaves bytes after `end`."""
+    """The tables that `kernels.formats.text.rows` describes. An unclosed quote leaves bytes after `end`."""
 
-    def __init__(self, piece: Piece, syntax: Syntax) -> None:
-        self.piece, self.syntax, self.record = piece, syntax, syntax.record()
-        size = piece.size
-        if size and piece.text(size - 1) not in b"\r\n":
-            ctypes.memset(piece.data + size, native.LF, 1)
+    def __init__(self, chunk: Chunk, syntax: Syntax) -> None:
+        self.chunk, self.syntax, self.record = chunk, syntax, syntax.record()
+        size = chunk.size
+        if size and chunk.text(size - 1) not in b"\r\n":
+            ctypes.memset(chunk.data + size, native.LF, 1)
             size += 1
-        delimiters, self.breaks = divmod(native.count_stops(piece.data, size, self.record), 1 << 32)
+        delimiters, self.breaks = divmod(native.count_stops(chunk.data, size, self.record), 1 << 32)
         stops = delimiters + self.breaks + 1
         self.ends, self.row_ends = allocate(4 * stops), allocate(4 * (self.breaks + 1))
         self._scan, strays = HeapBuffer.of(native.Scan.size), allocate(4 * self.breaks + 4)
         self.rows = native.find_fields(
-            piece.data, size, self.record, self._scan, self.ends, self.row_ends, strays
+            chunk.data, size, self.record, self._scan, self.ends, self.row_ends, strays
         )
         self.scan = native.Scan.view(self._scan)
         self.harmful_strays: list[int] = window(strays, 4 * self.scan.harmful_strays).cast("i").tolist()
         self._ends = window(self.ends, 4 * stops).cast("i")
         self._row_ends = window(self.row_ends, 4 * (self.rows + 1)).cast("i")
-        self.end = min(self.start_of(self.rows), piece.size)
+        self.end = min(self.start_of(self.rows), chunk.size)
 
     def start_of(self, row: int) -> int:
         return self._ends[self._row_ends[row]] + 1
@@ -98,29 +98,29 @@ class Fields:
     def row_at(self, place: int) -> int:
         return bisect(range(self.rows), place, key=self.start_of) - 1
 
-    def choose(self, shape: Shape) -> tuple[int, int, list[int]]:
+    def choose(self, shape: RowShape) -> tuple[int, int, list[int]]:
         """A buffer with the numbers of the rows that fit, how many they are, and the rows that don't."""
         record = HeapBuffer.of_words([*shape, 0])
         chosen, misfits = allocate(4 * self.rows), allocate(4 * self.rows)
         count = native.choose_rows(
-            self.piece.data, self.record, record, self.ends, self.row_ends, self.rows, chosen, misfits
+            self.chunk.data, self.record, record, self.ends, self.row_ends, self.rows, chosen, misfits
         )
         return chosen, count, window(misfits, 4 * native.Shape.view(record).misfits).cast("i").tolist()
 
     def lines(self) -> Iterator[Line]:
         """With cells that are trimmed and unquoted, and without comments."""
-        piece, comment = self.piece, self.syntax.comment.encode()
+        chunk, comment = self.chunk, self.syntax.comment.encode()
         for row in range(self.rows):
-            start, end = self.start_of(row), min(self.start_of(row + 1), piece.size)
-            before, text = piece.text(max(start - 1, 0), start), piece.text(start, end)
+            start, end = self.start_of(row), min(self.start_of(row + 1), chunk.size)
+            before, text = chunk.text(max(start - 1, 0), start), chunk.text(start, end)
             if before + text == b"\r\n" or (comment and comment in (before, text.lstrip())):
                 continue
             stops = self._ends[self._row_ends[row] : self._row_ends[row + 1] + 1]
             stops = stops[: limits.COLUMNS.most + 2]  # Enough to tell that there are too many.
             cells = [self._cell(text[a + 1 - start : b - start]) for a, b in pairwise(stops)]
             if comment and text.endswith(comment):
-                end = min(self.start_of(row + 2), piece.size)
-            is_crlf = end < piece.size and piece.text(end - 1, end + 1) == b"\r\n"
+                end = min(self.start_of(row + 2), chunk.size)
+            is_crlf = end < chunk.size and chunk.text(end - 1, end + 1) == b"\r\n"
             yield Line(start, end + is_crlf, decoded(text).rstrip("\r\n"), cells, list(filter(None, cells)))
 
     def _cell(self, field: bytes) -> str:

@@ -53,11 +53,22 @@ def _separator(value: object) -> str:
     return character
 
 
+def _format(value: object) -> str:
+    from pelton.kernels.functions.scalar.times.formats import program_of
+
+    text = _text(value)
+    if text.lower() in ("iso", "auto"):
+        return ""
+    program_of(text)
+    return text
+
+
 ANYTHING = Checked("anything", lambda value: value)
 TEXT = Checked("text", _text)
 TEXTS = Checked("text or a list of texts", _texts)
 CHARACTER = Checked("one ASCII character, or none", _character)
 SEPARATOR = Checked("one ASCII character", _separator)
+FORMAT = Checked("a format, such as '%d/%m/%Y'", _format)
 
 
 @frozen

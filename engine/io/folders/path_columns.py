@@ -11,8 +11,8 @@ from pelton.kernels.expression.evaluator.projection import Projection
 from pelton.kernels.vectors.raw import value_at, vector_of
 from pelton.kernels.vectors.vector import Batch
 from pelton.planner.common.errors import DataError, ProgrammingError, suggestion
-from pelton.planner.logical.catalog import Field
 from pelton.planner.logical.expressions import Cast, Column
+from pelton.planner.logical.tables import Field
 from pelton.planner.logical.values import describe
 from pelton.planner.types import (
     BIGINT,

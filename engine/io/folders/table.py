@@ -32,8 +32,9 @@ from pelton.kernels.expression.evaluator.predicate import Predicate
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import Batch
 from pelton.planner.common.errors import DataError, Error, ProgrammingError
-from pelton.planner.logical.catalog import ColumnStatistics, Field, Reading, ScanSize
+from pelton.planner.logical.catalog import Reading
 from pelton.planner.logical.expressions import Column, Expr
+from pelton.planner.logical.tables import ColumnStatistics, Field, ScanSize
 from pelton.planner.types import NULL, VARCHAR, Family, Raw, SqlType
 
 Outcome = TypeVar("Outcome")

@@ -1,11 +1,11 @@
-"""Turns pieces of a JSON file into columns."""
+"""Turns chunks of a JSON file into columns."""
 
 import struct
 from array import array
 from bisect import bisect, bisect_left
 from collections.abc import Callable, Iterator, Sequence
 
-from pelton.io.text.chunks import Framing, Piece
+from pelton.io.text.chunks import Chunk, Framing
 from pelton.io.text.conversion import SAMPLE_MORE, failures, misfit
 from pelton.io.text.decoding import bad_bytes, decoded
 from pelton.io.text.faults import Flaw, shown, undecodable
@@ -52,11 +52,11 @@ class JsonFraming(Framing):
                 return start + found + 1
         return 0
 
-    def spans(self, piece: Piece) -> memoryview:
+    def spans(self, chunk: Chunk) -> memoryview:
         """The start and the end of each value, one after the other."""
-        spans = allocate(_SPAN_BYTES * (piece.size + 1 if self.format != LINES else piece.size // 2 + 2))
+        spans = allocate(_SPAN_BYTES * (chunk.size + 1 if self.format != LINES else chunk.size // 2 + 2))
         count = (records.find_lines if self.format == LINES else records.find_values)(
-            piece.data, piece.size, spans
+            chunk.data, chunk.size, spans
         )
         return memoryview(bytes(window(spans, _SPAN_BYTES * count))).cast("i")
 
@@ -72,32 +72,32 @@ class JsonParser(Parser):
     spellings: tuple[Spelling, ...] = (Spelling(JSON),)
     refuses_other_keys: bool = False
 
-    def rows_of(self, piece: Piece, positions: Sequence[int]) -> Iterator["JsonRows"]:
-        spans, flaws = self.framing.spans(piece), list[Flaw]()
-        if self.framing.format == ARRAY and piece.is_last:
-            if spans and piece.text(spans[-2], spans[-1]) == b"]":
+    def rows_of(self, chunk: Chunk, positions: Sequence[int]) -> Iterator["JsonRows"]:
+        spans, flaws = self.framing.spans(chunk), list[Flaw]()
+        if self.framing.format == ARRAY and chunk.is_last:
+            if spans and chunk.text(spans[-2], spans[-1]) == b"]":
                 spans = spans[:-2]
             else:
-                flaws.append(Flaw(piece.size, piece.size, "INVALID STATE", "the array is cut short"))
-        if places := bad_bytes(piece.data, piece.size):
+                flaws.append(Flaw(chunk.size, chunk.size, "INVALID STATE", "the array is cut short"))
+        if places := bad_bytes(chunk.data, chunk.size):
             bad = {bisect(spans[::2], place) - 1 for place in places}
-            flaws += [undecodable(piece, spans[2 * at], spans[2 * at + 1]) for at in bad]
+            flaws += [undecodable(chunk, spans[2 * at], spans[2 * at + 1]) for at in bad]
             spans = memoryview(array("i", (end for at, end in enumerate(spans) if at // 2 not in bad)))
         step = 2 * min(max(_MOST_TABLE_BYTES // (_SPAN_BYTES * max(len(positions), 1)), 1), BATCH_ROWS)
         for start in range(0, max(len(spans), 1), step):
-            rows = JsonRows(self, piece, spans[start : start + step], positions)
-            limit = spans[start + step] if start + step < len(spans) else piece.size + 1
+            rows = JsonRows(self, chunk, spans[start : start + step], positions)
+            limit = spans[start + step] if start + step < len(spans) else chunk.size + 1
             rows.flaws += [flaw for flaw in flaws if flaw.start < limit]
             flaws = [flaw for flaw in flaws if flaw.start >= limit]
             yield rows
 
 
 class JsonRows(Rows):
-    def __init__(self, parser: JsonParser, piece: Piece, spans: memoryview, positions: Sequence[int]) -> None:
-        self.piece, self._parser, values = piece, parser, len(spans) // 2
+    def __init__(self, parser: JsonParser, chunk: Chunk, spans: memoryview, positions: Sequence[int]) -> None:
+        self.chunk, self._parser, values = chunk, parser, len(spans) // 2
         self._slots = {position: slot for slot, position in enumerate(positions)}
         self._stride = 2 * max(len(positions), 1)
-        keys, space = vector_of(parser.keys or (), VARCHAR), allocate(piece.size)
+        keys, space = vector_of(parser.keys or (), VARCHAR), allocate(chunk.size)
         slots = _buffer(array("i", (self._slots.get(at, -1) for at in range(keys.rows))).tobytes())
         members = HeapBuffer.of_words(
             [
@@ -112,7 +112,7 @@ class JsonRows(Rows):
         )
         self._table, self._kept = allocate(4 * self._stride * values), allocate(_SPAN_BYTES * values)
         faults, given = allocate(2 * _SPAN_BYTES * values), _buffer(spans.tobytes())
-        self.count = records.find_members(piece.data, given, values, members, self._table, self._kept, faults)
+        self.count = records.find_members(chunk.data, given, values, members, self._table, self._kept, faults)
         failed = struct.iter_unpack("4i", window(faults, 2 * _SPAN_BYTES * (values - self.count)))
         self.flaws = [self._flaw(*fault) for fault in failed]
 
@@ -122,8 +122,8 @@ class JsonRows(Rows):
     def texts(self, position: int, start: int, rows: int) -> Vector:
         data, valid = allocate(JSON.width * rows), allocate(rows)
         first = self._table + 4 * (self._stride * start + 2 * self._slots[position])
-        nulls = records.member_texts(self.piece.data, first, self._stride, rows, data, valid)
-        return Vector(JSON, rows, data, valid if nulls else 0, self.piece.data)
+        nulls = records.member_texts(self.chunk.data, first, self._stride, rows, data, valid)
+        return Vector(JSON, rows, data, valid if nulls else 0, self.chunk.data)
 
     def column(
         self, position: int, start: int, rows: int, task: Task
@@ -159,8 +159,8 @@ class JsonRows(Rows):
         return window(self._kept, _SPAN_BYTES * self.count).cast("i")
 
     def _flaw(self, start: int, end: int, state: int, key_start: int) -> Flaw:
-        text = shown(decoded(self.piece.text(start, end)))
-        key = shown(decoded(self.piece.text(key_start + 1, end).partition(b'"')[0]))
+        text = shown(decoded(self.chunk.text(start, end)))
+        key = shown(decoded(self.chunk.text(key_start + 1, end).partition(b'"')[0]))
         if state == records.UNKNOWN_KEY:
             problem = f"the key {key} is in no row that the columns were guessed from"
             return Flaw(

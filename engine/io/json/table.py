@@ -13,7 +13,7 @@ from typing import Annotated, Any
 from pelton.io.filesystem.formats import JSON as JSON_FORMAT
 from pelton.io.json.inference import Seen, has_long_reals, real_number
 from pelton.io.json.parser import ARRAY, LINES, VALUES, JsonFraming, JsonParser
-from pelton.io.text.chunks import Body, Piece
+from pelton.io.text.chunks import Body, Chunk
 from pelton.io.text.decoding import decoded
 from pelton.io.text.guessing import date_orders
 from pelton.io.text.options import TextOptions
@@ -29,8 +29,8 @@ from pelton.planner.common.allowed import SWITCH, Between, OneOf, Phrase
 from pelton.planner.common.errors import DataError, ProgrammingError
 from pelton.planner.common.frozen import frozen
 from pelton.planner.common.naming import unique_names
-from pelton.planner.logical.catalog import Field
 from pelton.planner.logical.expressions import Column
+from pelton.planner.logical.tables import Field
 from pelton.planner.logical.values import printable
 from pelton.planner.types import JSON, VARCHAR
 
@@ -67,10 +67,10 @@ class JsonTable(TextTable):
         bodies = [self._body_of(head) for head in heads]
         seen = Seen(options.maximum_depth if 0 <= options.maximum_depth < _DEEPEST else _DEEPEST)
         objects, count, others, size = Seen(seen.depth), 0, 0, 0
-        for piece, framing in self._sample(heads, bodies):
-            values = _values_in(piece, JsonParser(framing), heads[0].content.file.path)
+        for chunk, framing in self._sample(heads, bodies):
+            values = _values_in(chunk, JsonParser(framing), heads[0].content.file.path)
             records = [value for value in values if type(value) is dict]
-            count, size = count + len(values), size + piece.size
+            count, size = count + len(values), size + chunk.size
             others += len(values) - len(records) - values.count(None)
             limits.COLUMNS.check_file(len(set(objects.fields).union(*records)), heads[0].content.file.path)
             objects.add_members(records)
@@ -103,7 +103,7 @@ class JsonTable(TextTable):
             format, start = (format, first.start() + 1) if first else (LINES, start)
         return Body(head.content, JsonFraming(format), start, None, self.options.max_line_size)
 
-    def _sample(self, heads: Sequence[Head], bodies: Sequence[Body]) -> Iterator[tuple[Piece, JsonFraming]]:
+    def _sample(self, heads: Sequence[Head], bodies: Sequence[Body]) -> Iterator[tuple[Chunk, JsonFraming]]:
         firsts = list(map(first_rows, heads, bodies))
         for head, body, text in zip(heads, bodies, firsts, strict=True):
             if not self.options.rejects_rows:  # Or the keys of such rows would just seem to be missing.
@@ -112,14 +112,14 @@ class JsonTable(TextTable):
             zip(bodies, firsts, strict=True), lambda pair: _format(pair[0]) == LINES
         ):
             texts = [text for _, text in run]
-            for piece in joined(texts) if are_lines else map(Piece.of, texts):
-                yield piece, JsonFraming(LINES if are_lines else VALUES)
+            for chunk in joined(texts) if are_lines else map(Chunk.of, texts):
+                yield chunk, JsonFraming(LINES if are_lines else VALUES)
         for head, body, text in zip(heads, bodies, firsts, strict=True):
             row_bytes = len(text) / max(text.count(b"\n"), text.count(b"},"), 1)
             wanted = math.inf if self.options.sample_size < 0 else self.options.sample_size * row_bytes
             # The first value may be longer than the head.
-            for piece in later_rows(head, body, len(heads), wanted if text.strip() else len(head.text) + 1):
-                yield piece, JsonFraming(LINES if _format(body) == LINES else VALUES)
+            for chunk in later_rows(head, body, len(heads), wanted if text.strip() else len(head.text) + 1):
+                yield chunk, JsonFraming(LINES if _format(body) == LINES else VALUES)
 
     def _parser(self, seen: Mapping[str, Seen], are_records: bool) -> tuple[JsonParser, dict[int, str]]:
         options, cautions = self.options, {}
@@ -168,10 +168,10 @@ def _is_value(line: bytes) -> bool:
     return True
 
 
-def _values_in(piece: Piece, parser: JsonParser, path: str) -> list[Any]:
+def _values_in(chunk: Chunk, parser: JsonParser, path: str) -> list[Any]:
     """Those that are sound. Python's parser is given them without what only DuckDB allows."""
-    values, keeps_digits = [], has_long_reals(piece.text())
-    for rows in parser.rows_of(piece, [0]):
+    values, keeps_digits = [], has_long_reals(chunk.text())
+    for rows in parser.rows_of(chunk, [0]):
         if rows.count:
             try:
                 values += _parsed(rows.texts(0, 0, rows.count), keeps_digits=keeps_digits)

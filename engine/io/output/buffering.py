@@ -8,7 +8,7 @@ import pyarrow as pa
 _MOST_BATCHES = 4096
 
 
-def stretches(
+def buffered_tables(
     batches: Iterable[pa.RecordBatch], schema: pa.Schema, most_rows: int, most_bytes: int
 ) -> Iterator[tuple[pa.Table, bool]]:
     """Each with whether it is the last. There is always one, even with no rows."""

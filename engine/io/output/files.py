@@ -1,4 +1,4 @@
-"""Files that are encoded a piece at a time, by any thread, and grow in the order of their pieces."""
+"""Files that are encoded a chunk at a time, by any thread, and grow in the order of their chunks."""
 
 import os
 from collections import deque
@@ -13,20 +13,20 @@ _MOST_PENDING = 256
 
 
 class Assembly:
-    """Makes one file of its pieces. This one lets them follow each other as they are."""
+    """Makes one file of its chunks. This one lets them follow each other as they are."""
 
-    def added(self, piece: Sequence[Any]) -> Sequence[Any]:
-        return piece
+    def added(self, chunk: Sequence[Any]) -> Sequence[Any]:
+        return chunk
 
     def ending(self) -> Sequence[Any]:
         return ()
 
 
 class Encoding:
-    """`piece_rows` is the size that pieces should have."""
+    """`chunk_rows` is the size that chunks should have."""
 
     extension = ""
-    piece_rows = 1 << 17
+    chunk_rows = 1 << 17
 
     def encode(self, table: pa.Table, *, is_first: bool) -> Sequence[Any]:
         """Buffers of bytes."""
@@ -37,7 +37,7 @@ class Encoding:
 
 
 class OutputFile:
-    """It is open only while a piece is added, so there can be any number. A `stream` stands in for it."""
+    """It is open only while a chunk is added, so there can be any number. A `stream` stands in for it."""
 
     def __init__(self, path: str, encoding: Encoding, stream: BinaryIO | None = None) -> None:
         self.path, self.encoding, self._stream = path, encoding, stream
@@ -45,18 +45,18 @@ class OutputFile:
         self.latest: Future[None] | None = None
 
     def add(self, rows: Callable[[], pa.Table] | None, earlier: Future[None] | None, is_last: bool) -> None:
-        piece = self.encoding.encode(rows(), is_first=earlier is None) if rows else None
+        chunk = self.encoding.encode(rows(), is_first=earlier is None) if rows else None
         if earlier:
             earlier.result()
         elif not self._stream:
             os.makedirs(os.path.dirname(self.path), exist_ok=True)
         with nullcontext(self._stream) if self._stream else open(self.path, "ab") as file:
-            file.writelines(self._assembly.added(piece) if piece is not None else ())
+            file.writelines(self._assembly.added(chunk) if chunk is not None else ())
             file.writelines(self._assembly.ending() if is_last else ())
 
 
 class Encoders:
-    """Threads that add pieces to files, with about `most_bytes` of rows waiting for them."""
+    """Threads that add chunks to files, with about `most_bytes` of rows waiting for them."""
 
     def __init__(self, threads: int, most_bytes: int, prepare_thread: Callable[[], None]) -> None:
         self._pool = ThreadPoolExecutor(threads, "pelton-writing", prepare_thread)
@@ -73,7 +73,7 @@ class Encoders:
     def add(
         self, file: OutputFile, rows: Callable[[], pa.Table] | None, size: float, *, is_last: bool
     ) -> None:
-        """A piece may wait for the one before it, which has started already, since the pool goes in order."""
+        """A chunk may wait for the one before it, which has started already, since the pool goes in order."""
         pending = self._pending
         while pending and (
             pending[0][0].done() or self._bytes > self.most_bytes or len(pending) > _MOST_PENDING

@@ -8,14 +8,14 @@ from typing import BinaryIO
 import pyarrow as pa
 
 from pelton.io.filesystem.partitions import PartitionKey
-from pelton.io.output.buffering import stretches
+from pelton.io.output.buffering import buffered_tables
 from pelton.io.output.files import Encoders, Encoding, OutputFile
 from pelton.planner.common.frozen import frozen
 from pelton.scheduler.host import use_kernels
 from pelton.scheduler.scheduler import Scheduler
 
-_LEAST_STRETCH_BYTES, _MOST_STRETCH_BYTES = 1 << 20, 64 << 20
-_STRETCHES_IN_THE_LIMIT = 32
+_LEAST_BUFFER_BYTES, _MOST_BUFFER_BYTES = 1 << 20, 64 << 20
+_BUFFERS_IN_THE_LIMIT = 32
 
 
 @frozen
@@ -58,15 +58,17 @@ class Filling:
         return files
 
     def _fill(self, file: OutputFile, batches: Iterable[pa.RecordBatch], encoders: Encoders) -> None:
-        for table, is_last in stretches(batches, self.schema, self.encoding.piece_rows, encoders.most_bytes):
+        for table, is_last in buffered_tables(
+            batches, self.schema, self.encoding.chunk_rows, encoders.most_bytes
+        ):
             encoders.add(file, table.slice, table.nbytes, is_last=is_last)
         encoders.wait()
 
 
 def _encoders(scheduler: Scheduler) -> Encoders:
     settings = scheduler.settings
-    share = settings.memory_limit // _STRETCHES_IN_THE_LIMIT
+    share = settings.memory_limit // _BUFFERS_IN_THE_LIMIT
     use_own_kernels = partial(use_kernels, settings.cache_directory, scheduler.compiles)
     return Encoders(
-        settings.workers, min(max(share, _LEAST_STRETCH_BYTES), _MOST_STRETCH_BYTES), use_own_kernels
+        settings.workers, min(max(share, _LEAST_BUFFER_BYTES), _MOST_BUFFER_BYTES), use_own_kernels
     )

@@ -5,8 +5,7 @@ from typing import Annotated, ClassVar
 
 from pelton.io.commit.targets import Mode
 from pelton.io.filesystem import formats
-from pelton.io.filesystem.options import ANYTHING, CHARACTER, SEPARATOR, TEXT, TEXTS, Checked, Options
-from pelton.io.text.options import FORMAT
+from pelton.io.filesystem.options import ANYTHING, CHARACTER, FORMAT, SEPARATOR, TEXT, TEXTS, Checked, Options
 from pelton.planner.common.allowed import SWITCH, Between, OneOf, Phrase
 from pelton.planner.common.errors import NotSupportedError, ProgrammingError
 from pelton.planner.common.frozen import frozen

@@ -1,6 +1,6 @@
 """Divides rows among the files of their partitions, in bounded memory however many there are.
 
-Rows come in stretches. A partition with a good share of one has its rows encoded at once. The many small ones
+Rows come in buffers. A partition with a good share of one has its rows encoded at once. The many small ones
 would get tiny row groups, so they are spilled to a few buckets, each of which is divided in its turn. So
 every partition ends as one file, with its rows in order.
 """
@@ -18,7 +18,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pelton.io.filesystem.partitions import PartitionKey
-from pelton.io.output.buffering import stretches
+from pelton.io.output.buffering import buffered_tables
 from pelton.io.output.files import Encoders, Encoding, OutputFile
 from pelton.kernels.vectors.bins import order_by_bin
 from pelton.planner.common.errors import DataError
@@ -32,7 +32,7 @@ Key = tuple[str | None, ...]
 
 
 class _Spilling(Encoding):
-    """Each piece is a whole Arrow stream."""
+    """Each chunk is a whole Arrow stream."""
 
     def encode(self, table: pa.Table, *, is_first: bool) -> Sequence[Any]:
         sink = pa.BufferOutputStream()
@@ -57,22 +57,22 @@ class Partitioner:
         new_file: Callable[[str], OutputFile],
         encoders: Encoders,
         spill_folder: str,
-        stretch_bytes: int,
+        buffer_bytes: int,
         check_interrupt: Callable[[], None],
     ) -> None:
         self._keys, self._new_file, self._encoders = keys, new_file, encoders
-        self._spill_folder, self._stretch_bytes = spill_folder, stretch_bytes
+        self._spill_folder, self._buffer_bytes = spill_folder, buffer_bytes
         self._check_interrupt = check_interrupt
         self._numbers: dict[Key, int] = {}
         self.spilled_bytes = 0
 
     def write(self, batches: Iterable[pa.RecordBatch], schema: pa.Schema, level: int = 0) -> None:
-        """A thread divides each stretch while the next is gathered."""
+        """A thread divides each buffer while the next is gathered."""
         homes: dict[Key, OutputFile] = {}
         buckets: dict[int, OutputFile] = {}
         with ThreadPoolExecutor(1, "pelton-dividing", self._encoders.prepare_thread) as thread:
             latest: Future[None] | None = None
-            for table, is_last in stretches(batches, schema, sys.maxsize, self._stretch_bytes):
+            for table, is_last in buffered_tables(batches, schema, sys.maxsize, self._buffer_bytes):
                 self._check_interrupt()
                 if latest:
                     latest.result()
@@ -114,9 +114,9 @@ class Partitioner:
         order, ends = _ordered(codes, [places[homes[key]] for key in keys], len(files))
         stored, row_bytes = table.select(range(width)), table.nbytes / max(len(table), 1)
         for file, (start, end) in zip(files, pairwise([0, *ends]), strict=True):
-            for first in range(start, end, file.encoding.piece_rows):
+            for first in range(start, end, file.encoding.chunk_rows):
                 self._check_interrupt()
-                rows = order[first : min(first + file.encoding.piece_rows, end)]
+                rows = order[first : min(first + file.encoding.chunk_rows, end)]
                 take = partial(pc.take, table if file in spills else stored, rows, boundscheck=False)
                 self._encoders.add(
                     file, take, len(rows) * row_bytes, is_last=is_last and first + len(rows) == end

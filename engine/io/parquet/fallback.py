@@ -8,14 +8,15 @@ import pyarrow.parquet as pq
 
 from pelton.io.filesystem.opening import FileIdentity, OpenFile
 from pelton.io.parquet import int96
-from pelton.io.parquet.footer import content_of, reading
 from pelton.io.parquet.layout import Leaf, RowGroup
-from pelton.io.parquet.metadata import metadata_of
+from pelton.io.parquet.metadata import content_of, metadata_of, reading
 from pelton.kernels.vectors.arrow import from_arrow
 from pelton.kernels.vectors.vector import DictionaryVector, Vector
 from pelton.kernels.vectors.wide_decimals import LostDigitsError
 from pelton.planner.common.errors import DataError
 from pelton.planner.types import INTERVAL
+
+_SAMPLE_ROWS = 4096
 
 
 @lru_cache(4)
@@ -33,7 +34,7 @@ class ArrowChunk:
                 known.append(metadata_of(content_of(file)).parsed)
 
             def read(unit: str) -> pa.ChunkedArray:
-                reader = int96.reader_of(source, known[0], unit)
+                reader = _reader_of(source, known[0], unit)
                 return reader.read_row_group(group.number, leaf.numbers, use_threads=False).column(0)
 
             self._values = (
@@ -59,6 +60,26 @@ class ArrowChunk:
             raise DataError(
                 f'{error}, in column "{self._name}". Read it with wide_decimals_as_text = true, and cast it'
             ) from None
+
+
+def sampled_int96_unit(file: OpenFile, metadata: pq.FileMetaData, leaf: Leaf) -> str:
+    """Return the unit that suits the first values of an INT96 column."""
+    groups = range(metadata.num_row_groups)
+
+    def first_rows(unit: str) -> pa.ChunkedArray:
+        with file.as_arrow() as source:
+            reader = _reader_of(source, metadata, unit)
+            batches = reader.iter_batches(_SAMPLE_ROWS, groups, leaf.numbers, use_threads=False)
+            return pa.chunked_array([next(batches).column(0)])
+
+    has_rows = any(metadata.row_group(at).num_rows for at in groups)
+    return int96.unit_for(first_rows, metadata) if has_rows else "us"
+
+
+def _reader_of(source: pa.NativeFile, metadata: pq.FileMetaData, unit: str) -> pq.ParquetReader:
+    """Return pyarrow's reader, which gives INT96 values in this unit."""
+    options = {"coerce_int96_timestamp_unit": unit, "page_checksum_verification": True}
+    return pq.ParquetFile(source, metadata=metadata, **options).reader
 
 
 def _intervals(stored: pa.Array) -> pa.Array:

@@ -1,43 +1,28 @@
 """Footers, kept between queries for as long as a file's identity stays the same."""
 
-import os
 import zlib
 from collections import deque
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-import pyarrow as pa
-
-from pelton.io.filesystem.formats import PARQUET_MAGIC, PARQUET_TRAILER_BYTES
-from pelton.io.filesystem.opening import FileIdentity, OpenFile, open_file
+from pelton.io.filesystem.formats import PARQUET_TRAILER_BYTES
+from pelton.io.filesystem.opening import FileIdentity, open_file
 from pelton.io.filesystem.partitions import TYPES_KEY
 from pelton.io.parquet import schema
 from pelton.io.parquet.entries import Entries
 from pelton.io.parquet.layout import FileColumns, Leaf
-from pelton.io.parquet.metadata import Metadata, metadata_of
+from pelton.io.parquet.metadata import Metadata, content_of, metadata_of, reading
 from pelton.io.pruning import Extent
 from pelton.planner.common import limits
-from pelton.planner.common.errors import DataError, NotSupportedError, OperationalError
+from pelton.planner.common.errors import DataError
 from pelton.planner.common.naming import unique_names_in_file
-from pelton.planner.logical.catalog import Field
+from pelton.planner.logical.tables import Field
 from pelton.planner.types import SqlType
 
 _CACHED_FOOTERS = 16384
-_ENCRYPTED = b"PARE"
-
-
-@contextmanager
-def reading(path: str) -> Iterator[None]:
-    """Turns what pyarrow raises over a file into Pelton's errors."""
-    try:
-        yield
-    except (pa.ArrowException, OSError, ValueError, LookupError) as error:
-        if isinstance(error, OSError) and error.errno:
-            raise OperationalError(f'Could not read "{path}": {os.strerror(error.errno)}') from None
-        raise DataError(f'"{path}" is damaged, or is not a Parquet file: {str(error).strip()}') from None
 
 
 class Footer:
@@ -91,10 +76,12 @@ class Footer:
         may_guess = chosen is None and int96.may_have_nanoseconds(parsed)
         for leaf in (leaf for leaf in self.leaves if leaf.checks_int96):
             units[leaf.number] = chosen or "us"
-            # Damage is an error only for a query that reads the column.
-            with suppress(DataError), reading(self.file.path):
-                if may_guess:
-                    units[leaf.number] = int96.sampled_unit(open_file(self.file), parsed, leaf)
+            if may_guess:
+                from pelton.io.parquet.fallback import sampled_int96_unit
+
+                # Damage is an error only for a query that reads the column.
+                with suppress(DataError), reading(self.file.path):
+                    units[leaf.number] = sampled_int96_unit(open_file(self.file), parsed, leaf)
         fine = [at for leaf in self.leaves if units.get(leaf.number) == "ns" for at in leaf.numbers]
         typed = schema.leaves(
             metadata, wide_type, {at for at in fine if parsed.schema[at].physical_type == "INT96"}
@@ -111,19 +98,6 @@ class Footer:
         if leaf.number not in self._chunks:
             self._chunks[leaf.number] = b"".join(chunk.packed() for chunk in self._entries.chunks(leaf))
         return self._chunks[leaf.number]
-
-
-def content_of(file: OpenFile) -> bytes:
-    """The footer with its trailer, and nothing else of the file."""
-    size = file.identity.size
-    trailer = file.bytes_at(max(size - PARQUET_TRAILER_BYTES, 0), min(size, PARQUET_TRAILER_BYTES))
-    if trailer.endswith(_ENCRYPTED):
-        raise NotSupportedError(f'"{file.identity.path}" is encrypted, which is not supported')
-    length = int.from_bytes(trailer[:4], "little") + PARQUET_TRAILER_BYTES
-    if not trailer.endswith(PARQUET_MAGIC) or length > size:
-        raise ValueError("it doesn't end with a footer" if size else "it is empty")
-    limits.FOOTER_BYTES.check_file(length, file.identity.path)
-    return file.bytes_at(size - length, length)
 
 
 _Columns = tuple[list[Leaf], list[Field]]

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from pelton.io.filesystem.opening import OpenFile
 from pelton.io.parquet.layout import Leaf
 from pelton.planner import types
 from pelton.planner.common.errors import DataError
@@ -17,7 +16,6 @@ from pelton.planner.common.errors import DataError
 TYPES = {"us": types.TIMESTAMP, "ns": types.TIMESTAMP_NS}
 # Spark has only microseconds, so its files need neither a sample nor a check.
 _SPARK_KEY = b"org.apache.spark.version"
-_SAMPLE_ROWS = 4096
 _LAST_MICROSECOND = (2**63 - 1) // 1000
 
 
@@ -32,24 +30,9 @@ def may_have_nanoseconds(metadata: Any) -> bool:
     return _SPARK_KEY not in (metadata.metadata or {})
 
 
-def sampled_unit(file: OpenFile, metadata: Any, leaf: Leaf) -> str:
-    def first_rows(unit: str) -> Any:
-        with file.as_arrow() as source:
-            reader, groups = reader_of(source, metadata, unit), range(metadata.num_row_groups)
-            batches = reader.iter_batches(_SAMPLE_ROWS, groups, leaf.numbers, use_threads=False)
-            return pa.chunked_array([next(batches).column(0)])
-
-    if not any(metadata.row_group(at).num_rows for at in range(metadata.num_row_groups)):
-        return "us"
-    return "ns" if _needs(first_rows("us"), first_rows("ns"), metadata).nanoseconds else "us"
-
-
-def reader_of(source: Any, metadata: Any, unit: str) -> Any:
-    """pyarrow's reader, which gives INT96 values in this unit."""
-    import pyarrow.parquet as pq
-
-    options = {"coerce_int96_timestamp_unit": unit, "page_checksum_verification": True}
-    return pq.ParquetFile(source, metadata=metadata, **options).reader
+def unit_for(read: Callable[[str], Any], metadata: Any) -> str:
+    """Return the unit that suits some values, which `read` gives in any unit."""
+    return "ns" if _needs(read("us"), read("ns"), metadata).nanoseconds else "us"
 
 
 def checked(read: Callable[[str], Any], leaf: Leaf, metadata: Any, path: str) -> Any:

@@ -4,8 +4,9 @@ pyarrow refuses a whole file for one annotation, or for one type in the Arrow sc
 Such a footer is parsed again without them.
 """
 
-from collections.abc import Set
-from contextlib import suppress
+import os
+from collections.abc import Iterator, Set
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -14,14 +15,18 @@ import pyarrow as pa
 from pyarrow._parquet import ParquetReader
 
 from pelton.io.filesystem.formats import PARQUET_MAGIC, PARQUET_TRAILER_BYTES
+from pelton.io.filesystem.opening import OpenFile
 from pelton.io.parquet import thrift
 from pelton.io.parquet.entries import Entries
+from pelton.planner.common import limits
+from pelton.planner.common.errors import DataError, NotSupportedError, OperationalError
 
 # The numbers of fields in parquet.thrift.
 _SCHEMA, _GROUPS, _NOTES, _ORDERS = 2, 4, 5, 7
 _PHYSICAL_TYPE, _CHILDREN, _CONVERTED_TYPE, _LOGICAL_TYPE = 1, 5, 6, 10
 _KNOWN_LOGICAL_TYPES = range(1, 19)
 _REFUSALS = (pa.ArrowException, OSError)
+_ENCRYPTED = b"PARE"
 
 
 class Metadata(NamedTuple):
@@ -31,6 +36,30 @@ class Metadata(NamedTuple):
     parsed: Any
     unknown: Set[int] = frozenset()
     invalid: Set[int] = frozenset()
+
+
+@contextmanager
+def reading(path: str) -> Iterator[None]:
+    """Turns what pyarrow raises over a file into Pelton's errors."""
+    try:
+        yield
+    except (pa.ArrowException, OSError, ValueError, LookupError) as error:
+        if isinstance(error, OSError) and error.errno:
+            raise OperationalError(f'Could not read "{path}": {os.strerror(error.errno)}') from None
+        raise DataError(f'"{path}" is damaged, or is not a Parquet file: {str(error).strip()}') from None
+
+
+def content_of(file: OpenFile) -> bytes:
+    """The footer with its trailer, and nothing else of the file."""
+    size = file.identity.size
+    trailer = file.bytes_at(max(size - PARQUET_TRAILER_BYTES, 0), min(size, PARQUET_TRAILER_BYTES))
+    if trailer.endswith(_ENCRYPTED):
+        raise NotSupportedError(f'"{file.identity.path}" is encrypted, which is not supported')
+    length = int.from_bytes(trailer[:4], "little") + PARQUET_TRAILER_BYTES
+    if not trailer.endswith(PARQUET_MAGIC) or length > size:
+        raise ValueError("it doesn't end with a footer" if size else "it is empty")
+    limits.FOOTER_BYTES.check_file(length, file.identity.path)
+    return file.bytes_at(size - length, length)
 
 
 def metadata_of(footer: bytes) -> Metadata:

@@ -21,8 +21,8 @@ from pelton.io.table import Reader, ScanRequest
 from pelton.planner.common.allowed import SWITCH, OneOf
 from pelton.planner.common.errors import Error
 from pelton.planner.common.frozen import frozen
-from pelton.planner.logical.catalog import ColumnStatistics, Field
 from pelton.planner.logical.expressions import And, Column, Expr
+from pelton.planner.logical.tables import ColumnStatistics, Field
 from pelton.planner.physical.runtime_filters import fits_in_a_word
 from pelton.planner.types import DOUBLE, VARCHAR, SqlType
 

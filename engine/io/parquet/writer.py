@@ -1,4 +1,4 @@
-"""Parquet. pyarrow encodes each piece as a file, and their row groups are joined under one footer."""
+"""Parquet. pyarrow encodes each chunk as a file, and their row groups are joined under one footer."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -39,7 +39,7 @@ class ParquetEncoding(Encoding):
         if options.compression_level is not None:
             _check_level(options.compression, options.compression_level)
         self._schema = pa.schema(zip(names, map(_stored_type, types), strict=True), notes or None)
-        self._options, self.piece_rows = options, options.row_group_size
+        self._options, self.chunk_rows = options, options.row_group_size
 
     def encode(self, table: pa.Table, *, is_first: bool) -> Sequence[Any]:
         sink, options = pa.BufferOutputStream(), self._options
@@ -54,7 +54,7 @@ class ParquetEncoding(Encoding):
         ) as writer:
             if len(table):
                 columns = list(map(_stored, table.columns, self._schema.types))
-                writer.write_table(pa.table(columns, schema=self._schema), self.piece_rows)
+                writer.write_table(pa.table(columns, schema=self._schema), self.chunk_rows)
         return [sink.getvalue()]
 
     def _worth_dictionaries(self, table: pa.Table) -> list[str] | bool:
@@ -78,9 +78,9 @@ class _Joining(Assembly):
         self._size = 0
         self._footers: list[tuple[bytes, int]] = []
 
-    def added(self, piece: Sequence[Any]) -> Sequence[Any]:
-        """Keeps the piece's footer, with how far its row groups have moved."""
-        (content,) = piece
+    def added(self, chunk: Sequence[Any]) -> Sequence[Any]:
+        """Keeps the chunk's footer, with how far its row groups have moved."""
+        (content,) = chunk
         end = len(content) - PARQUET_TRAILER_BYTES
         footer = end - int.from_bytes(content[end : end + 4], "little")
         start = len(PARQUET_MAGIC) if self._size else 0

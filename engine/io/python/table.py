@@ -17,8 +17,8 @@ from pelton.kernels.udf.python.shipping import Shipment
 from pelton.kernels.vectors.arrow_types import sql_type
 from pelton.kernels.vectors.vector import NO_ROWS, Batch
 from pelton.planner.common.errors import DataError, ProgrammingError
-from pelton.planner.logical.catalog import ScanSize
 from pelton.planner.logical.expressions import Column, Expr
+from pelton.planner.logical.tables import ScanSize
 from pelton.planner.logical.values import printable
 from pelton.planner.types import Family
 from pelton.scheduler.task import Task

@@ -1,1 +1,1 @@
-"""What CSV and JSON share: files of text, cut into pieces of whole rows, with types that are guessed."""
+"""What CSV and JSON share: files of text, cut into chunks of whole rows, with types that are guessed."""

@@ -1,4 +1,4 @@
-"""Cuts a file's content into pieces of whole rows, from its start or from anywhere within it."""
+"""Cuts a file's content into chunks of whole rows, from its start or from anywhere within it."""
 
 import ctypes
 import re
@@ -12,14 +12,14 @@ from pelton.kernels.vectors.buffers import HeapBuffer, allocate
 from pelton.planner.common.errors import DataError
 from pelton.planner.common.frozen import frozen
 
-PIECE_BYTES = 2 << 20
+CHUNK_BYTES = 2 << 20
 # No row may be longer, unless the option is raised. It keeps an unclosed quote from filling the memory.
 _LONGEST_ROW_BYTES = 64 << 20
 _FIRST_WINDOW_BYTES = 16 << 10
 LINE_BREAK = re.compile(rb"\r\n?|\n")
 
 
-class Piece(NamedTuple):
+class Chunk(NamedTuple):
     """`data` has room for one more byte. It lies at `offset` in the content, and came from its `encoding`."""
 
     data: int
@@ -29,8 +29,8 @@ class Piece(NamedTuple):
     encoding: str = ""
 
     @staticmethod
-    def of(content: bytes, offset: int = 0, *, is_last: bool = False) -> "Piece":
-        return Piece(HeapBuffer.of(len(content) + 1, content), len(content), offset, is_last)
+    def of(content: bytes, offset: int = 0, *, is_last: bool = False) -> "Chunk":
+        return Chunk(HeapBuffer.of(len(content) + 1, content), len(content), offset, is_last)
 
     def text(self, start: int = 0, end: int | None = None) -> bytes:
         return ctypes.string_at(self.data + start, (self.size if end is None else end) - start)
@@ -70,27 +70,27 @@ class Body:
         """The end of content that is seekable."""
         return self.content.file.size if self.end is None else self.end
 
-    def pieces(self, start: int | None = None, end: int | None = None) -> Iterator[Piece]:
+    def chunks(self, start: int | None = None, end: int | None = None) -> Iterator[Chunk]:
         """Of the rows that end after `start` and by `end`. So ranges that meet share none and lose none."""
         is_final, offset = end is None, self.start if start is None else self._row_start(start)
         end = self.end if is_final else end
         fill, rest = self.content.opened(offset, end), b""
         known_end = self.limit if end is None and self.content.is_seekable else end
-        capacity = PIECE_BYTES if known_end is not None else _FIRST_WINDOW_BYTES
+        capacity = CHUNK_BYTES if known_end is not None else _FIRST_WINDOW_BYTES
         while True:
-            capacity = max(min(4 * capacity, PIECE_BYTES), 2 * len(rest))
+            capacity = max(min(4 * capacity, CHUNK_BYTES), 2 * len(rest))
             if known_end is not None:
                 capacity = min(capacity, known_end - offset + 1)
             data = allocate(capacity + 1)
             ctypes.memmove(data, rest, len(rest))
             size = len(rest) + fill(window(data + len(rest), capacity - len(rest)))
             if size < capacity and is_final:
-                yield Piece(data, size, offset, True, self.content.encoding)
+                yield Chunk(data, size, offset, True, self.content.encoding)
                 return
             whole = self.framing.last_end(data, size)
             rest = ctypes.string_at(data + whole, size - whole)
             if whole:
-                yield Piece(data, whole, offset, False, self.content.encoding)
+                yield Chunk(data, whole, offset, False, self.content.encoding)
             offset += whole
             # The next range would take the lines of so long a row for rows.
             misleads = size < capacity and len(rest) >= self.longest_row and LINE_BREAK.search(rest[:-1])
@@ -104,7 +104,7 @@ class Body:
         end = None if start + size >= self.limit else start + size
         hasty = replace(self, longest_row=_FIRST_WINDOW_BYTES // 2)
         try:
-            return b"".join(piece.text() for piece in hasty.pieces(start, end))
+            return b"".join(chunk.text() for chunk in hasty.chunks(start, end))
         except DataError:
             return b""
 
@@ -113,12 +113,12 @@ class Body:
         span = _FIRST_WINDOW_BYTES
         while True:
             start = max(offset - span, self.start)
-            piece = Piece(allocate(offset - start + 1), offset - start)
-            self.content.opened(start, offset)(text := window(piece.data, piece.size))
+            chunk = Chunk(allocate(offset - start + 1), offset - start)
+            self.content.opened(start, offset)(text := window(chunk.data, chunk.size))
             if start == self.start:
-                return start + self.framing.last_end(piece.data, piece.size)
+                return start + self.framing.last_end(chunk.data, chunk.size)
             if (found := LINE_BREAK.search(text)) and (line := found.end()) < len(text):
-                end = self.framing.last_end_within(piece.data + line, piece.size - line, self.longest_row)
+                end = self.framing.last_end_within(chunk.data + line, chunk.size - line, self.longest_row)
                 if end is not None:
                     return start + line + end
             span = max(4 * span, self.longest_row + _FIRST_WINDOW_BYTES)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pelton.io.text.chunks import Piece
+from pelton.io.text.chunks import Chunk
 from pelton.io.text.content import Content
 from pelton.io.text.decoding import UTF8, decoded, naming_encoding
 from pelton.planner.common.errors import DataError
@@ -15,7 +15,7 @@ _MOST_SHOWN_CHARACTERS = 80
 
 
 class Flaw(NamedTuple):
-    """A Fault as its piece knows it: the row spans `start` to `end`."""
+    """A Fault as its chunk knows it: the row spans `start` to `end`."""
 
     start: int
     end: int
@@ -26,7 +26,7 @@ class Flaw(NamedTuple):
 
 
 class Fault(NamedTuple):
-    """`kind` is as DuckDB's `error_type`. A row lies `lines` lines after the `offset` of its piece."""
+    """`kind` is as DuckDB's `error_type`. A row lies `lines` lines after the `offset` of its chunk."""
 
     content: Content
     offset: int
@@ -49,8 +49,8 @@ class Fault(NamedTuple):
         return f'"{self.content.file.path}", line {line}{column}: {self.problem}'
 
 
-def undecodable(piece: Piece, start: int, end: int) -> Flaw:
-    problem = f"{shown(decoded(piece.text(start, end)))} is not valid {piece.encoding or UTF8}"
+def undecodable(chunk: Chunk, start: int, end: int) -> Flaw:
+    problem = f"{shown(decoded(chunk.text(start, end)))} is not valid {chunk.encoding or UTF8}"
     return Flaw(start, end, "INVALID ENCODING", problem, remedy=naming_encoding())
 
 

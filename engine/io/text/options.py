@@ -3,9 +3,8 @@
 import codecs
 from typing import Annotated, Any
 
-from pelton.io.filesystem.options import TEXT, Checked
+from pelton.io.filesystem.options import FORMAT, Checked
 from pelton.io.folders.options import TYPED, FileOptions, Typed
-from pelton.kernels.functions.scalar.times.formats import program_of
 from pelton.planner.common.allowed import SWITCH, Between
 from pelton.planner.common.frozen import frozen
 
@@ -15,16 +14,7 @@ def _encoding(name: Any) -> str:
     return codecs.lookup(name).name
 
 
-def _format(value: object) -> str:
-    text = str(TEXT.parse(value))
-    if text.lower() in ("iso", "auto"):
-        return ""
-    program_of(text)
-    return text
-
-
 ENCODING = Checked("the name of an encoding, such as 'utf-16' or 'cp1251'", _encoding)
-FORMAT = Checked("a format, such as '%d/%m/%Y'", _format)
 
 
 @frozen

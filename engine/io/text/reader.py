@@ -1,4 +1,4 @@
-"""Reads the pieces of a text file, in tasks or ahead of them, and deals with the rows that fail."""
+"""Reads the chunks of a text file, in tasks or ahead of them, and deals with the rows that fail."""
 
 import contextvars
 import queue
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from pelton.common.stats import Tally
 from pelton.io.table import Reader, ScanRequest, spans
-from pelton.io.text.chunks import PIECE_BYTES, Body, Piece
+from pelton.io.text.chunks import CHUNK_BYTES, Body, Chunk
 from pelton.io.text.content import count_lines
 from pelton.io.text.decoding import decoded
 from pelton.io.text.faults import MOST_KEPT, Fault, Flaw
@@ -21,13 +21,13 @@ from pelton.kernels.vectors.vector import NO_ROWS, Batch, LazyVector, Selection,
 from pelton.planner.logical.expressions import Column
 from pelton.scheduler.task import Task
 
-_STRETCH_PIECES = 16
+_MOST_BUFFERED_CHUNKS = 16
 
 
 class Rows:
-    """A piece, cut into `count` rows that can be asked for columns, and `flaws` for those that can't."""
+    """A chunk, cut into `count` rows that can be asked for columns, and `flaws` for those that can't."""
 
-    piece: Piece
+    chunk: Chunk
     count: int
     flaws: list[Flaw]
 
@@ -51,7 +51,7 @@ class Parser:
     spellings: Sequence[Spelling]
     ignores_errors: bool
 
-    def rows_of(self, piece: Piece, positions: Sequence[int]) -> Iterator[Rows]:
+    def rows_of(self, chunk: Chunk, positions: Sequence[int]) -> Iterator[Rows]:
         raise NotImplementedError
 
 
@@ -61,13 +61,13 @@ class Wanted(NamedTuple):
     columns: Sequence[Column]
     positions: Sequence[int]
 
-    def batches(self, pieces: Iterable[Piece], task: Task) -> Iterator[Batch]:
+    def batches(self, chunks: Iterable[Chunk], task: Task) -> Iterator[Batch]:
         is_lenient = self.parser.ignores_errors
-        for piece in pieces:
+        for chunk in chunks:
             if self.body.content.is_seekable:
-                task.stats.record(bytes_scanned=piece.size)
+                task.stats.record(bytes_scanned=chunk.size)
             positions = range(len(self.parser.spellings)) if is_lenient else self.positions
-            for rows in self.parser.rows_of(piece, positions):
+            for rows in self.parser.rows_of(chunk, positions):
                 yield from self._without_flaws(rows, task) if is_lenient else self._up_to_flaw(rows, task)
             yield NO_ROWS
 
@@ -77,7 +77,7 @@ class Wanted(NamedTuple):
             task.stats.record(rows_scanned=count)
             yield self._batch(rows, start, count, partial(self._column, rows, start, count, task))
         if first:
-            raise self._faults(rows.piece, [first])[0].error()
+            raise self._faults(rows.chunk, [first])[0].error()
 
     def _batch(self, rows: Rows, start: int, count: int, values: Callable[[int], Vector]) -> Batch:
         """A column that isn't of its position's type is wanted as the file spells it."""
@@ -94,7 +94,7 @@ class Wanted(NamedTuple):
     def _column(self, rows: Rows, start: int, count: int, task: Task, position: int) -> Vector:
         vector, flaws = rows.column(position, start, count, task)
         for _, flaw in flaws:
-            raise self._faults(rows.piece, [flaw])[0].error()
+            raise self._faults(rows.chunk, [flaw])[0].error()
         return vector
 
     def _without_flaws(self, rows: Rows, task: Task) -> Iterator[Batch]:
@@ -110,22 +110,22 @@ class Wanted(NamedTuple):
             batch, passed = self._batch(rows, start, count, vectors.__getitem__), list(failed.values())
             while pending and rows.rows_before(pending[-1].start) < start + count:
                 passed.append(pending.pop())
-            self._reject(rows.piece, passed, task)
+            self._reject(rows.chunk, passed, task)
             task.stats.record(rows_scanned=count - len(failed))
             yield batch.take(_others(failed, count)) if failed else batch
-        self._reject(rows.piece, pending, task)
+        self._reject(rows.chunk, pending, task)
 
-    def _reject(self, piece: Piece, flaws: Sequence[Flaw], task: Task) -> None:
+    def _reject(self, chunk: Chunk, flaws: Sequence[Flaw], task: Task) -> None:
         if flaws:
             kept = sorted(flaws)[: max(MOST_KEPT - task.rejects_kept, 0)]
-            task.reject(len(flaws), self._faults(piece, kept))
+            task.reject(len(flaws), self._faults(chunk, kept))
 
-    def _faults(self, piece: Piece, flaws: Sequence[Flaw]) -> list[Fault]:
+    def _faults(self, chunk: Chunk, flaws: Sequence[Flaw]) -> list[Fault]:
         faults, position, lines = [], 0, 0
         for start, end, kind, problem, column, remedy in flaws:
-            position, lines = start, lines + count_lines(piece.text(position, start))
-            row = decoded(piece.text(start, end))
-            faults.append(Fault(self.body.content, piece.offset, lines, kind, problem, row, column, remedy))
+            position, lines = start, lines + count_lines(chunk.text(position, start))
+            row = decoded(chunk.text(start, end))
+            faults.append(Fault(self.body.content, chunk.offset, lines, kind, problem, row, column, remedy))
         return faults
 
 
@@ -159,32 +159,32 @@ class RangeReader(_TextReader):
         )
         if not body.content.is_seekable:
             task.stats.record(bytes_scanned=body.content.file.size)
-        return self.wanted.batches(body.pieces(start, end), task)
+        return self.wanted.batches(body.chunks(start, end), task)
 
 
-class _StretchReader(_TextReader):
+class _BufferedReader(_TextReader):
     is_local = True
 
-    def __init__(self, wanted: Wanted, pieces: Sequence[Piece], row_bytes: float) -> None:
-        self.wanted, self._pieces = wanted, pieces
-        self.splits, self.rows = len(pieces), sum(piece.size for piece in pieces) / row_bytes
+    def __init__(self, wanted: Wanted, chunks: Sequence[Chunk], row_bytes: float) -> None:
+        self.wanted, self._chunks = wanted, chunks
+        self.splits, self.rows = len(chunks), sum(chunk.size for chunk in chunks) / row_bytes
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
-        return self.wanted.batches([self._pieces[split]], task)
+        return self.wanted.batches([self._chunks[split]], task)
 
 
-def stretches(
+def read_ahead(
     wanted: Wanted, row_bytes: float, request: ScanRequest, stats: Tally, context: contextvars.Context
 ) -> Iterator[Reader]:
-    """For a file that only reads from its start. A thread cuts the next pieces while tasks parse these."""
-    most = max(min(_STRETCH_PIECES, request.ahead_bytes // PIECE_BYTES), 2 * request.workers)
-    ahead: queue.Queue[Piece | Exception] = queue.Queue(most)
+    """For a file that only reads from its start. A thread cuts the next chunks while tasks parse these."""
+    most = max(min(_MOST_BUFFERED_CHUNKS, request.ahead_bytes // CHUNK_BYTES), 2 * request.workers)
+    ahead: queue.Queue[Chunk | Exception] = queue.Queue(most)
     is_dropped = threading.Event()
 
     def cut() -> None:
         try:
-            for piece in wanted.body.pieces():
-                ahead.put(piece)
+            for chunk in wanted.body.chunks():
+                ahead.put(chunk)
                 if is_dropped.is_set():
                     return
         except Exception as error:
@@ -194,15 +194,15 @@ def stretches(
         stats.record(bytes_scanned=wanted.body.content.file.size)
     threading.Thread(target=context.run, args=(cut,), name="pelton-reading", daemon=True).start()
     try:
-        held: list[Piece] = []
-        size = 1  # The first stretch is short, in case a LIMIT needs no more.
+        held: list[Chunk] = []
+        size = 1  # The first buffer is small, in case a LIMIT needs no more.
         while True:
             item = ahead.get()
-            held += [item] if isinstance(item, Piece) else []
-            has_ended = not isinstance(item, Piece) or item.is_last
+            held += [item] if isinstance(item, Chunk) else []
+            has_ended = not isinstance(item, Chunk) or item.is_last
             if len(held) == size or has_ended:
                 stats.record(splits_total=len(held))
-                yield _StretchReader(wanted, held, row_bytes)
+                yield _BufferedReader(wanted, held, row_bytes)
                 held, size = [], min(4 * size, most)
             if isinstance(item, Exception):
                 raise item

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pelton.io.filesystem.opening import FileIdentity
-from pelton.io.text.chunks import PIECE_BYTES, Body, Piece
+from pelton.io.text.chunks import CHUNK_BYTES, Body, Chunk
 from pelton.io.text.content import Content, content_of, count_lines
 from pelton.io.text.decoding import UTF8, bad_bytes, naming_encoding
 from pelton.planner.common.errors import DataError
@@ -32,8 +32,8 @@ class Head(NamedTuple):
 
     def check_encoding(self, start: int, end: int) -> None:
         """Raise unless these whole lines are text. It is for those that no row would be refused for."""
-        piece, place = Piece.of(self.text[start:end]), f'"{self.content.file.path}", line'
-        for bad in bad_bytes(piece.data, piece.size):
+        chunk, place = Chunk.of(self.text[start:end]), f'"{self.content.file.path}", line'
+        for bad in bad_bytes(chunk.data, chunk.size):
             line, encoding = count_lines(self.text[: start + bad]) + 1, self.content.encoding or UTF8
             raise DataError(f"{place} {line} is not valid {encoding}. {naming_encoding()}")
 
@@ -62,35 +62,35 @@ def first_rows(head: Head, body: Body) -> bytes:
     text = head.text[body.start : body.end]
     if head.is_whole:
         return text
-    piece = Piece.of(text)
-    return text[: body.framing.last_end(piece.data, piece.size)]
+    chunk = Chunk.of(text)
+    return text[: body.framing.last_end(chunk.data, chunk.size)]
 
 
-def later_rows(head: Head, body: Body, files: int, wanted_bytes: float) -> Iterator[Piece]:
+def later_rows(head: Head, body: Body, files: int, wanted_bytes: float) -> Iterator[Chunk]:
     """Rows from beyond the head: spots of them, and all those within `wanted_bytes` of the start."""
     if head.is_whole:
         return
     if wanted_bytes > len(head.text):
-        for piece in body.pieces():
-            yield piece
-            if piece.is_last or piece.offset + piece.size >= wanted_bytes:
+        for chunk in body.chunks():
+            yield chunk
+            if chunk.is_last or chunk.offset + chunk.size >= wanted_bytes:
                 break
     spots = min(_SPOTS, _ALL_FILES_BYTES // files // _SPOT_BYTES // 4) if body.is_splittable else 0
     first, last = max(len(head.text), body.start), body.limit - _SPOT_BYTES
     places = {max(first + (last - first) * (at + 1) // spots, first) for at in range(spots)}
     if text := b"\n".join(body.spot(place, _SPOT_BYTES).rstrip(b"\r\n") for place in sorted(places)):
-        yield Piece.of(text)
+        yield Chunk.of(text)
 
 
-def joined(texts: Sequence[bytes]) -> list[Piece]:
-    """The rows of many files in few pieces."""
+def joined(texts: Sequence[bytes]) -> list[Chunk]:
+    """The rows of many files in few chunks."""
     groups: list[list[bytes]] = [[]]
     size = 0
     for text in texts:
-        if size > PIECE_BYTES:
+        if size > CHUNK_BYTES:
             groups.append([])
             size = 0
         groups[-1].append(text)
         groups[-1] += [b"\n"] * (text[-1:] not in b"\r\n")
         size += len(text)
-    return [Piece.of(b"".join(group)) for group in groups]
+    return [Chunk.of(b"".join(group)) for group in groups]

@@ -12,12 +12,12 @@ from pelton.common.stats import Tally
 from pelton.io.filesystem.opening import open_file
 from pelton.io.folders.table import FileScan, FilesTable
 from pelton.io.table import Reader, ScanRequest
-from pelton.io.text.chunks import PIECE_BYTES, Body
+from pelton.io.text.chunks import CHUNK_BYTES, Body
 from pelton.io.text.options import TextOptions
-from pelton.io.text.reader import Parser, RangeReader, Wanted, stretches
+from pelton.io.text.reader import Parser, RangeReader, Wanted, read_ahead
 from pelton.io.text.samples import Head, head_of
 from pelton.planner.common.errors import DataError
-from pelton.planner.logical.catalog import Field
+from pelton.planner.logical.tables import Field
 
 _MOST_SPLIT_BYTES = 32 << 20
 _SPLITS_PER_WORKER = 8
@@ -114,7 +114,7 @@ class TextTable(FilesTable):
         text = self._texts[scan.number]
         wanted = Wanted(text.body, text.parser, scan.columns, scan.positions)
         if request.ahead_bytes and self._is_read_ahead(text, request.workers):
-            return stretches(wanted, text.row_bytes, request, stats, self._context.copy())
+            return read_ahead(wanted, text.row_bytes, request, stats, self._context.copy())
         splits = self._splits(text, request.workers)
         stats.record(splits_total=splits)
         return RangeReader(wanted, splits, text.size / text.row_bytes)
@@ -126,13 +126,13 @@ class TextTable(FilesTable):
 
     def _is_read_ahead(self, text: TextFile, workers: int) -> bool:
         """Whether it can't be split, and is too much for one task while others have little to do."""
-        is_large = text.size > 2 * PIECE_BYTES and workers > 1 and not text.body.is_splittable
+        is_large = text.size > 2 * CHUNK_BYTES and workers > 1 and not text.body.is_splittable
         return is_large and text.size * workers > 1.5 * self._size
 
     def _splits(self, text: TextFile, workers: int) -> int:
-        if not text.body.is_splittable or text.size <= PIECE_BYTES:
+        if not text.body.is_splittable or text.size <= CHUNK_BYTES:
             return 1
-        split_bytes = min(max(self._size / (_SPLITS_PER_WORKER * workers), PIECE_BYTES), _MOST_SPLIT_BYTES)
+        split_bytes = min(max(self._size / (_SPLITS_PER_WORKER * workers), CHUNK_BYTES), _MOST_SPLIT_BYTES)
         return int(text.size / split_bytes) + 1
 
     @cached_property

@@ -1,41 +1,38 @@
-"""CSV and JSON Lines. The query spells each value, so the workers do that, and a kernel joins them."""
+"""What writing CSV and JSON Lines share. The query spells each value, and a kernel joins them into lines."""
 
-import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import pyarrow as pa
 
-from pelton.io.csv.syntax import Syntax
 from pelton.io.filesystem.formats import COMPRESSIONS, suffixes
 from pelton.io.output.files import Assembly, Encoding
-from pelton.io.output.options import CsvOptions, LineOptions
+from pelton.io.output.options import LineOptions
 from pelton.kernels.formats.text.lines import MOST_ADDED_BYTES, join_lines
-from pelton.kernels.functions.scalar.json.making import to_json
+from pelton.kernels.formats.text.rows import NONE
 from pelton.kernels.functions.scalar.times.printing import strftime
-from pelton.kernels.vectors.arrow import to_arrow
 from pelton.kernels.vectors.buffers import PADDING, HeapBuffer
 from pelton.kernels.vectors.raw import vector_of
-from pelton.planner.common.errors import NotSupportedError, ProgrammingError, suggestion
+from pelton.planner.common.errors import NotSupportedError
 from pelton.planner.common.frozen import frozen
-from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Column, Expr, Literal
-from pelton.planner.types import BOOLEAN, DATE, VARCHAR, Family
+from pelton.planner.types import DATE, VARCHAR, Family
 
-_TABBED = (".tsv", ".tab")
 _GZIP_LEVEL = 6  # pyarrow's own is the slowest.
 
 
 @frozen
-class _Style:
-    """`around` has what goes before each column, and after the last."""
+class LineStyle:
+    """How a row's texts are joined. `around` has what goes before each column, and after the last."""
 
-    syntax: Syntax
     around: Sequence[str]
     null: str
     are_quoted: Sequence[bool]
     are_guarded: Sequence[bool]
+    delimiter: str = ","
+    quote: str = ""
+    escape: str = '"'
 
     def lines(self, batch: pa.RecordBatch) -> pa.Buffer:
         texts, words = vector_of([*self.around, self.null], VARCHAR), list[int]()
@@ -46,17 +43,11 @@ class _Style:
         per_cell = MOST_ADDED_BYTES + len(self.null.encode())
         per_row = len("".join(self.around).encode()) + batch.num_columns * per_cell
         target = pa.allocate_buffer(2 * batch.nbytes + len(batch) * per_row + PADDING)
-        columns, syntax = HeapBuffer.of_words(words), self.syntax.record()
+        marks = [ord(mark) if mark else NONE for mark in (self.delimiter, self.quote, self.escape, "")]
+        columns, syntax = HeapBuffer.of_words(words), HeapBuffer.of_words(marks)
         return target[
             : join_lines(columns, batch.num_columns, len(batch), syntax, texts.data, target.address)
         ]
-
-
-class _Piece(NamedTuple):
-    """If its last row is all NULL, that is not among the `buffers`, but in `null_row` in both its forms."""
-
-    buffers: Sequence[Any]
-    null_row: tuple[Any, Any] | None
 
 
 class _LineAssembly(Assembly):
@@ -64,8 +55,8 @@ class _LineAssembly(Assembly):
 
     _null_row: tuple[Any, Any] | None = None
 
-    def added(self, piece: Sequence[Any]) -> Sequence[Any]:
-        buffers, null_row = piece
+    def added(self, chunk: Sequence[Any]) -> Sequence[Any]:
+        buffers, null_row = chunk
         if not buffers and not null_row:
             return ()
         earlier, self._null_row = self._null_row, null_row
@@ -77,24 +68,28 @@ class _LineAssembly(Assembly):
 
 @dataclass
 class LineEncoding(Encoding):
-    """Pieces are compressed one by one, since gzip and zstd both allow that.
+    """Chunks are compressed one by one, since gzip and zstd both allow that.
 
     `last_null_row` is how a row of nothing but NULLs is written at the end, if otherwise than elsewhere.
     """
 
-    style: _Style
+    style: LineStyle
     header: Sequence[pa.Buffer]
     compression: str
     extension: str
     last_null_row: bytes = b""
 
+    def __post_init__(self) -> None:
+        self.extension += next((end for end, name in COMPRESSIONS.items() if name == self.compression), "")
+
     def encode(self, table: pa.Table, *, is_first: bool) -> Sequence[Any]:
+        """Return the buffers, and apart from them a last row that is all NULL, in both its forms."""
         last, null_row = table.slice(max(len(table) - 1, 0)), None
         if self.last_null_row and all(column.null_count for column in last.columns):
             table, usual = table.slice(0, len(table) - 1), "".join(self.style.around).encode()
             null_row = self._packed([usual])[0], self._packed([self.last_null_row])[0]
         buffers = [*(self.header if is_first else ()), *map(self.style.lines, table.to_batches())]
-        return _Piece(self._packed(buffers) if len(table) or is_first else (), null_row)
+        return self._packed(buffers) if len(table) or is_first else (), null_row
 
     def assembly(self) -> Assembly:
         return _LineAssembly()
@@ -106,56 +101,14 @@ class LineEncoding(Encoding):
         return [codec.compress(b"".join(buffers))]
 
 
-def as_lines(
-    names: Sequence[str], columns: Sequence[Column], options: LineOptions, path: str
-) -> tuple[list[Expr], LineEncoding]:
-    """The texts of a row's values, and how they become a file."""
-    extension, implied = suffixes(path)
-    compression = {"auto": implied, "none": ""}.get(options.compression, options.compression)
+def compression_of(options: LineOptions, path: str) -> str:
+    compression = {"auto": suffixes(path)[1], "none": ""}.get(options.compression, options.compression)
     if compression not in ("", "gzip", "zstd"):
         raise NotSupportedError(f"Writing with the compression {compression} is not supported")
-    last = next((suffix for suffix, name in COMPRESSIONS.items() if name == compression), "")
-    values, never = [_formatted(column, options) for column in columns], [False] * len(names)
-    if not isinstance(options, CsvOptions):
-        keys = (
-            f"{',' if at else '{'}{json.dumps(name, ensure_ascii=False)}:" for at, name in enumerate(names)
-        )
-        style = _Style(Syntax(quote=""), [*keys, "}\n"], "null", never, never)
-        return list(map(to_json, values)), LineEncoding(style, (), compression, ".json" + last)
-    delimiter = options.delim or ("\t" if extension in _TABBED else ",")
-    forced = set(map(str.lower, options.force_quote))
-    for name in forced - {"*", *map(str.lower, names)}:
-        raise ProgrammingError(f'force_quote names "{name}", which is no column.{suggestion(name, names)}')
-    style = _Style(
-        Syntax(delimiter, options.quote, options.escape or options.quote),
-        ["", *[delimiter] * (len(names) - 1), options.new_line],
-        options.nullstr,
-        ["*" in forced or name.lower() in forced for name in names],
-        [
-            options.escape_formulas and not (value.type.is_numeric or value.type is BOOLEAN)
-            for value in values
-        ],
-    )
-    titles = replace(style, are_guarded=[options.escape_formulas] * len(names))
-    header = [titles.lines(pa.record_batch([_strings(name) for name in names], names))] * options.header
-    encoding = LineEncoding(style, header, compression, ".csv" + last, _last_null_row(style, values))
-    return [cast(value, VARCHAR) for value in values], encoding
+    return compression
 
 
-def _last_null_row(style: _Style, values: Sequence[Expr]) -> bytes:
-    """The quotes go where no reader would take them for an empty text, if there is such a column."""
-    if style.null or len(values) < 2:
-        return b""
-    place = next((at for at, value in enumerate(values) if not value.type.is_text), 0) + 1
-    return "".join([*style.around[:place], style.syntax.quote * 2, *style.around[place:]]).encode()
-
-
-def _strings(text: str) -> pa.Array:
-    """Without `pa.array`, which imports pandas."""
-    return to_arrow(vector_of([text], VARCHAR))
-
-
-def _formatted(column: Column, options: LineOptions) -> Expr:
+def formatted(column: Column, options: LineOptions) -> Expr:
     is_timestamp = column.type.family in (Family.TIMESTAMP, Family.TIMESTAMPTZ)
     format = options.dateformat if column.type is DATE else options.timestampformat if is_timestamp else ""
     return strftime(column, Literal(format, VARCHAR)) if format else column

@@ -13,7 +13,7 @@ from pelton.planner.binder.table.common_tables import declare_common_tables, def
 from pelton.planner.binder.table.joins import bind_from
 from pelton.planner.common.errors import suggestion
 from pelton.planner.logical.building import ONE_ROW, Shared, column_for, extended, numbered, projected, scan
-from pelton.planner.logical.catalog import Constraints, Table, View
+from pelton.planner.logical.catalog import Constraints, View
 from pelton.planner.logical.coercion import asked_cast, cast
 from pelton.planner.logical.expressions import (
     TRUE,
@@ -28,6 +28,7 @@ from pelton.planner.logical.expressions import (
 )
 from pelton.planner.logical.plan import Direction, Filter, Join, JoinKind, LimitPerGroup, Plan, Sort
 from pelton.planner.logical.statements import Change, Query
+from pelton.planner.logical.tables import Table
 from pelton.planner.parser import syntax
 from pelton.planner.parser.errors import error_at
 from pelton.planner.parser.tree import Node

@@ -13,10 +13,11 @@ from pelton.planner.binder.syntax.output_names import render
 from pelton.planner.binder.syntax.parts import take
 from pelton.planner.logical import nested
 from pelton.planner.logical.building import built_in_aggregate, filtered, projected, scan
-from pelton.planner.logical.catalog import Catalog, Constraints, Table
+from pelton.planner.logical.catalog import Catalog, Constraints
 from pelton.planner.logical.expressions import Cast, Column, Compare, Comparison, Expr, IsNull, Literal, Not
 from pelton.planner.logical.plan import Aggregate, Filter, Limit, Plan
 from pelton.planner.logical.statements import Query
+from pelton.planner.logical.tables import Table
 from pelton.planner.parser.errors import error_at
 from pelton.planner.parser.tree import Node
 

@@ -26,8 +26,9 @@ from pelton.planner.binder.table.set_operations import combine
 from pelton.planner.common.errors import suggestion
 from pelton.planner.common.urls import without_credentials
 from pelton.planner.logical.building import scan
-from pelton.planner.logical.catalog import Table, View
+from pelton.planner.logical.catalog import View
 from pelton.planner.logical.statements import Query
+from pelton.planner.logical.tables import Table
 from pelton.planner.parser import parse, syntax
 from pelton.planner.parser.errors import error_at, not_supported
 from pelton.planner.parser.tree import Node

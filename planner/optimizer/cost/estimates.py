@@ -4,7 +4,6 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-from pelton.planner.logical.catalog import ColumnStatistics, Table
 from pelton.planner.logical.equalities import Equality, split_equalities
 from pelton.planner.logical.expressions import Column, Expr, conjuncts
 from pelton.planner.logical.plan import (
@@ -24,6 +23,7 @@ from pelton.planner.logical.plan import (
     Unnest,
     Values,
 )
+from pelton.planner.logical.tables import ColumnStatistics, Table
 from pelton.planner.optimizer.cost.selectivity import selectivity
 
 _MOST_ROWS = 1e30

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 
-from pelton.planner.logical.catalog import ColumnStatistics
 from pelton.planner.logical.expressions import (
     And,
     Column,
@@ -16,6 +15,7 @@ from pelton.planner.logical.expressions import (
     Not,
     Or,
 )
+from pelton.planner.logical.tables import ColumnStatistics
 
 UNKNOWN_EQUALITY = 0.05
 UNKNOWN = 0.25

@@ -119,10 +119,10 @@ def read(plain_db, file):
 
 
 @pytest.fixture
-def small_pieces(monkeypatch):
+def small_chunks(monkeypatch):
     """So that a small file has many splits, and rows beyond its sample. It doesn't reach worker processes."""
     for module in (pieces, table):
-        monkeypatch.setattr(module, "PIECE_BYTES", 97)
+        monkeypatch.setattr(module, "CHUNK_BYTES", 97)
     monkeypatch.setattr(pieces, "_FIRST_WINDOW_BYTES", 16)
 
 
@@ -428,7 +428,7 @@ def test_quoted_value_longer_than_the_limit_is_refused_rather_than_cut(read):
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
     st.sampled_from([94, 2_000_000]),
 )
-def test_any_table_comes_back_however_it_is_split(small_pieces, read, rows, quoting, longest):
+def test_any_table_comes_back_however_it_is_split(small_chunks, read, rows, quoting, longest):
     out = io.StringIO()
     csv.writer(out, quoting=quoting).writerows([("a", "b", "c"), *rows])
     options = "all_varchar = true, header = true, delim = ',', skip = 0, skip_empty_rows = false"

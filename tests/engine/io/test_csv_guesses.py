@@ -6,7 +6,7 @@ import re
 from decimal import Decimal
 
 import pytest
-from test_csv import file, read, small_pieces, with_late_row  # noqa: F401
+from test_csv import file, read, small_chunks, with_late_row  # noqa: F401
 
 import pelton
 from pelton.io.text import samples
@@ -277,7 +277,7 @@ def test_quoting_is_told_from_the_whole_sample(read, usual, late, value):  # noq
     ("ending", "more"),
     [("", 0), (",\n" * 400, 0), ("Total,500500\n,\n", 0), ("Total,7\n", 1), (",\n" * 400 + "x,0\n", 401)],
 )
-def test_end_of_a_file_beyond_its_sample(db, file, small_pieces, monkeypatch, pack, ending, more):  # noqa: F811
+def test_end_of_a_file_beyond_its_sample(db, file, small_chunks, monkeypatch, pack, ending, more):  # noqa: F811
     monkeypatch.setattr(samples, "_ALL_FILES_BYTES", 1)
     path = file(pack(("what,n\n" + "".join(f"a row,{n}\n" for n in range(1, 1001)) + ending).encode()))
     encoding = "utf-8" if pack in (bytes, gzip.compress) else "utf-32-le"

@@ -6,7 +6,7 @@ import json
 
 import pytest
 from oracle import assert_same_answer
-from test_csv import assert_damage_gives_rows_or_a_clear_error, file, small_pieces  # noqa: F401
+from test_csv import assert_damage_gives_rows_or_a_clear_error, file, small_chunks  # noqa: F401
 
 import pelton
 
@@ -57,7 +57,7 @@ def read(plain_db, file):  # noqa: F811
 
 
 @pytest.mark.parametrize("way", WAYS)
-def test_file_as_people_save_it_gives_the_clean_result(read, small_pieces, way):  # noqa: F811
+def test_file_as_people_save_it_gives_the_clean_result(read, small_chunks, way):  # noqa: F811
     result = read(WAYS[way])
     assert (result.columns, result.fetchall()) == (list(RECORDS[0]), ROWS)
 

@@ -1,0 +1,69 @@
+"""What the planner knows of a table: its columns, its size and its statistics."""
+
+from collections.abc import Mapping, Sequence, Set
+from typing import NamedTuple, Protocol
+
+from pelton.planner.common.frozen import frozen
+from pelton.planner.logical.expressions import Column, Expr
+from pelton.planner.types import SqlType
+
+
+@frozen
+class Field:
+    """A table's column. `nullable` is False only where a NULL is impossible."""
+
+    name: str
+    type: SqlType
+    nullable: bool = True
+
+
+@frozen
+class ColumnStatistics:
+    """Guesses for the cost model, which no answer depends on. `bounds` are raw values."""
+
+    distinct: float | None = None
+    bounds: tuple[float, float] | None = None
+
+
+class ScanSize(NamedTuple):
+    """`parallelism_factor` is the share of the workers that the splits keep busy, or None if unknown."""
+
+    rows: float
+    parallelism_factor: float | None
+
+
+class Table(Protocol):
+    """Anything that can be scanned."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def fields(self) -> Sequence[Field]: ...
+
+    @property
+    def origins(self) -> Set[object]:
+        """Where its rows come from. Two tables share rows if they share one of these."""
+
+    @property
+    def is_portable(self) -> bool:
+        """Whether another machine can read it."""
+
+    @property
+    def parsed_positions(self) -> Set[int]:
+        """The fields whose types were guessed from text. A scan gets that text by asking for a VARCHAR."""
+
+    def definition(self) -> object:
+        """Return the Plan of the query whose result the table is, or else None."""
+
+    def estimated_rows(self) -> float: ...
+
+    def scan_size(
+        self, positions: Mapping[Column, int], conditions: Sequence[Expr], workers: int
+    ) -> ScanSize:
+        """Of a scan that skips the splits in which no row can pass `conditions`."""
+
+    def statistics(self, position: int) -> ColumnStatistics: ...
+
+    def selectivity(self, predicate: Expr, positions: Mapping[Column, int]) -> float | None:
+        """The share of a sample that passes `predicate`, whose columns are the fields at `positions`."""
