@@ -5,10 +5,11 @@ import itertools
 from collections.abc import Iterable
 from pathlib import Path
 
-from pelton.kernels.declare import SCALARS
-from pelton.kernels.functions.aggregate.declare import AGGREGATES, fields_of, is_growing, state_of
-from pelton.kernels.nested.building import packed
-from pelton.kernels.registry import Entry
+from pelton.kernels.declarations.registry import Entry
+from pelton.kernels.declarations.scalar import SCALARS
+from pelton.kernels.expression.state_fields import fields_of
+from pelton.kernels.functions.aggregate.declare import AGGREGATES, is_growing, state_of
+from pelton.kernels.values.nested.building import packed
 from pelton.planner.logical.catalog import Parameter, Signature, Wildcard
 from pelton.planner.logical.expressions import AggregateCall, Column, Expr, Literal
 from pelton.planner.types import BIGINT, INTEGER, INTEGERS, VARCHAR, SqlType, decimal

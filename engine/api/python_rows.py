@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from pelton.kernels.vectors.python_values import python_values
+from pelton.kernels.arrow.python_values import python_values
 from pelton.planner import types
 from pelton.planner.common.errors import DataError, InterfaceError, NotSupportedError
 from pelton.planner.common.naming import unique_names

@@ -12,8 +12,8 @@ from pelton.api import python_rows
 from pelton.api.display import Preview
 from pelton.api.streaming import BatchStream
 from pelton.common.stats import Stats, merged_stats
-from pelton.kernels.clock import Clock
 from pelton.kernels.compiler.store import CompileTally
+from pelton.kernels.functions.clock import Clock
 from pelton.planner.common.errors import NoPartialError, ProgrammingError
 from pelton.planner.logical.expressions import Column, Literal
 from pelton.planner.logical.plan import Values

@@ -19,9 +19,9 @@ from pelton import kernels, planner
 from pelton.cluster.outcomes import Outcome
 from pelton.cluster.work import carry_out
 from pelton.config.settings import Settings
-from pelton.kernels.clock import system_zone
 from pelton.kernels.compiler.store import CompileTally
-from pelton.kernels.functions.scalar.times.zone_rules import spelled_out
+from pelton.kernels.functions.clock import system_zone
+from pelton.kernels.functions.scalar.times.zones.rules import spelled_out
 from pelton.planner.common.errors import OperationalError
 from pelton.planner.logical.expressions import number_columns_apart
 from pelton.scheduler.admission import slots_under

@@ -12,8 +12,8 @@ from pelton.execution.chunks import Reading
 from pelton.execution.limits import OutputRange
 from pelton.execution.readers import Received
 from pelton.io.table import Reader, spans
+from pelton.kernels.arrow.arrays import from_arrow
 from pelton.kernels.operators.aggregate.runs import PARTITIONS
-from pelton.kernels.vectors.arrow import from_arrow
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, LazyVector, Vector
 from pelton.operators.deliver import arrays_of
 from pelton.operators.partition.rules import ByHash, places_among, sortable_keys

@@ -58,7 +58,7 @@ class Folder:
 
 class ZoneName:
     def parse(self, value: object) -> object:
-        from pelton.kernels.functions.scalar.times.zone_rules import rules_of, zone_names
+        from pelton.kernels.functions.scalar.times.zones.rules import rules_of, zone_names
 
         try:
             return rules_of(zone_names().get(str(value).lower(), str(value))).name

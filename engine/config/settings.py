@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, get_args
 
 from pelton.config.foreign_settings import is_tuning, refuse_if_lacking
 from pelton.config.setting_values import Executor, Folder, Size, ZoneName
-from pelton.kernels.clock import system_zone
 from pelton.kernels.compiler.store import default_directory
+from pelton.kernels.functions.clock import system_zone
 from pelton.memory.budget import SharedLimit
 from pelton.planner.common.allowed import SWITCH, Allowed, Between, OneOf, Phrase
 from pelton.planner.common.errors import NotSupportedError, ProgrammingError, suggestion

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from pelton.execution.rows import Rows
 from pelton.io.table import Reader, spans
+from pelton.kernels.arrow.layout import ArrowColumn, ArrowLayout, TooMuchTextError
 from pelton.kernels.compiler.memory import I64
 from pelton.kernels.vectors import moves
-from pelton.kernels.vectors.arrow_layout import ArrowColumn, ArrowLayout, TooMuchTextError
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.vector import Batch, Vector
 from pelton.memory.mapping import Block

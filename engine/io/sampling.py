@@ -3,8 +3,8 @@
 import contextvars
 import math
 
-from pelton.kernels.expression.evaluator import fusion
-from pelton.kernels.expression.evaluator.predicate import Predicate
+from pelton.kernels.evaluator import fusion
+from pelton.kernels.evaluator.predicate import Predicate
 from pelton.kernels.vectors.vector import Batch
 from pelton.planner.common.errors import DataError
 from pelton.planner.logical.expressions import Expr

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from pelton.execution.limits import OutputRange
 from pelton.execution.materialize import OWN_RESERVATION_BYTES
-from pelton.kernels.vectors.arrow import array_in
+from pelton.kernels.arrow.arrays import array_in
 from pelton.planner.types import SqlType
 
 

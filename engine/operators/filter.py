@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from pelton.kernels.expression.evaluator.predicate import Predicate
+from pelton.kernels.evaluator.predicate import Predicate
 from pelton.kernels.vectors.vector import Batch
 from pelton.operators.join.hash_table import Filters
 from pelton.planner.logical.expressions import Expr, conjunction

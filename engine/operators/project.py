@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import cast
 
-from pelton.kernels.expression.evaluator.projection import Projection
+from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.udf.python.definitions import ScalarFunction
 from pelton.kernels.vectors.vector import Batch
 from pelton.planner.logical.expressions import Call
@@ -33,7 +33,7 @@ class ComputingInTurn:
         self._others = Computing(Project(tuple(each for each in compute.outputs if each not in turns)))
 
     def __call__(self, batch: Batch) -> Iterable[Batch]:
-        from pelton.kernels.udf.python.batches import call_in_turn
+        from pelton.kernels.evaluator.python_calls import call_in_turn
 
         arguments = [[value.flat() for value in own(batch)] for own in self._arguments]
         results = call_in_turn(self._functions, arguments, batch.rows)

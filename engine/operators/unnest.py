@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from pelton.kernels.expression.evaluator.projection import Projection
-from pelton.kernels.nested.columns import explode
+from pelton.kernels.evaluator.projection import Projection
+from pelton.kernels.expression.nested_columns import explode
 from pelton.kernels.vectors.vector import Batch
 from pelton.planner.physical.pipelines import Unnest
 

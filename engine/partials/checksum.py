@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pelton.kernels.vectors.arrow import OFFSETS
-from pelton.kernels.vectors.arrow_types import sql_type
+from pelton.kernels.arrow.arrays import OFFSETS
+from pelton.kernels.arrow.types import sql_type
 from pelton.memory.file_views import visiting
 
 

@@ -13,7 +13,7 @@ from pelton.io.arrow.table import ArrowTable, batch_of
 from pelton.io.table import BaseTable
 from pelton.kernels.compiler.memory import window
 from pelton.kernels.compiler.store import CompileTally
-from pelton.kernels.expression.evaluator.projection import Projection
+from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.functions.scalar.hashing import hash_of
 from pelton.kernels.vectors.vector import BATCH_ROWS
 from pelton.planner.common.errors import DataError, NotSupportedError

@@ -7,9 +7,9 @@ from contextlib import AbstractContextManager
 
 from pelton.io.filesystem.opening import FileIdentity
 from pelton.io.table import BaseTable, FileSet
-from pelton.kernels import clock
 from pelton.kernels.compiler.store import CompileTally
-from pelton.kernels.functions.scalar.times.zones import session_rules
+from pelton.kernels.functions import clock
+from pelton.kernels.functions.scalar.times.zones.conversion import session_rules
 from pelton.kernels.library import library
 from pelton.kernels.udf.python.definitions import UserDefinition
 from pelton.partials.code_digests import code_digest

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pelton.kernels.vectors.arrow_types import arrow_type, sql_type
+from pelton.kernels.arrow.types import arrow_type, sql_type
 from pelton.memory.file_views import let_go, visiting
 from pelton.partials.checksum import is_list, value_bytes
 from pelton.partials.held import Later, scan_of

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import pyarrow as pa
 
 from pelton.io.filesystem.staging import staged
-from pelton.kernels.vectors.arrow_types import arrow_type, sql_type
+from pelton.kernels.arrow.types import arrow_type, sql_type
 from pelton.memory.file_views import view_of, visiting
 from pelton.memory.table_store import TableStore
 from pelton.partials.checksum import checksum, is_list

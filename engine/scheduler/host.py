@@ -4,9 +4,9 @@ import contextvars
 import time
 from typing import NamedTuple
 
-from pelton.kernels import clock
 from pelton.kernels.compiler import store
-from pelton.kernels.expression.evaluator import fusion
+from pelton.kernels.evaluator import fusion
+from pelton.kernels.functions import clock
 from pelton.kernels.udf.python import supervision
 from pelton.kernels.vectors import buffers
 from pelton.memory.mapping import Mapping

@@ -9,7 +9,7 @@ from pelton.io.folders.table import FilesTable
 from pelton.io.objects import is_table, table_of
 from pelton.io.table import BaseTable
 from pelton.io.table_functions import graph_function, table_function
-from pelton.kernels.functions.aggregate.declare import stored_fields
+from pelton.kernels.expression.state_fields import stored_fields
 from pelton.kernels.library import library
 from pelton.planner.common.urls import without_credentials
 from pelton.planner.logical.catalog import TEMPORARY, Constraints, Macro, Stored, UserFunction, View

@@ -4,8 +4,8 @@ import copy
 from collections.abc import Callable, Mapping
 
 from pelton.config.settings import Settings
-from pelton.kernels import clock
 from pelton.kernels.compiler.store import CompileTally
+from pelton.kernels.functions import clock
 from pelton.planner.binder import bind
 from pelton.planner.logical.catalog import Catalog
 from pelton.planner.logical.statements import Query, Statement

@@ -18,12 +18,12 @@ from pelton.execution.profile import Measured
 from pelton.execution.query import Execution
 from pelton.execution.shortage import OutOfMemoryError
 from pelton.io.arrow.streams import StreamTable
-from pelton.kernels import clock
+from pelton.kernels.arrow.types import arrow_type
 from pelton.kernels.compiler.store import CompileTally
+from pelton.kernels.functions import clock
 from pelton.kernels.library import library
 from pelton.kernels.udf.python.definitions import ScalarFunction, UserDefinition
 from pelton.kernels.udf.python.shipping import UnloadableError
-from pelton.kernels.vectors.arrow_types import arrow_type
 from pelton.memory.table_store import StoredBatch
 from pelton.operators.deliver import batches_of
 from pelton.planner.common.errors import Error, OperationalError

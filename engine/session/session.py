@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
 from pelton.config.settings import Settings
-from pelton.kernels import clock
 from pelton.kernels.compiler.store import CompileTally
+from pelton.kernels.functions import clock
 from pelton.kernels.udf.python.surroundings import caller_decimals
 from pelton.memory.table_store import TableStore
 from pelton.planner.logical.plan import Plan

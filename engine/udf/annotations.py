@@ -16,7 +16,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from pelton.kernels.vectors.arrow_types import arrow_type, sql_type
+from pelton.kernels.arrow.types import arrow_type, sql_type
 from pelton.planner import types
 from pelton.planner.binder import named_type
 from pelton.planner.common.errors import Error, NotSupportedError, ProgrammingError

@@ -14,9 +14,10 @@ import numba
 from llvmlite import binding as llvm
 from numba.core.compiler_lock import global_compiler_lock
 
-from pelton.kernels.compiler import declare, machine
+from pelton.kernels.compiler import machine
 from pelton.kernels.compiler.frontend.functions import compile_function, declare_helper
 from pelton.kernels.compiler.frontend.routines import callable_from_kernels
+from pelton.kernels.compiler.helpers import pending_helpers
 from pelton.kernels.compiler.lowering.access import reference_type
 from pelton.kernels.compiler.routine import Routine
 from pelton.planner.common.errors import InternalError
@@ -43,8 +44,8 @@ def optimized_module(source: str, symbol: str) -> Any:
     file_name = f"<{symbol}>"
     linecache.cache[file_name] = (len(source), None, source.splitlines(keepends=True), file_name)
     exec(compile(source, file_name, "exec"), namespace)
-    while declare.pending_helpers:
-        declare_helper(declare.pending_helpers.pop())
+    while pending_helpers:
+        declare_helper(pending_helpers.pop())
     namespace |= {name: callable_from_kernels(r) for name, r in namespace.items() if isinstance(r, Routine)}
     function = inspect.unwrap(namespace["kernel"])
     parameters = _parameter_types(function, namespace.get("TYPES", ()))

@@ -5,11 +5,10 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from pelton.kernels.compiler import store
+from pelton.kernels.compiler.helpers import pending_helpers
 from pelton.kernels.compiler.memory import AnyPointer
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-pending_helpers: list[Callable[..., Any]] = []
 
 
 def helper(function: Function) -> Function:

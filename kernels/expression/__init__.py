@@ -1,1 +1,1 @@
-"""Generates and evaluates the kernels of expressions."""
+"""Generates the kernels of expressions, and runs those that are wholly native."""

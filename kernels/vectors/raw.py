@@ -1,15 +1,19 @@
 """Raw Python values into and out of memory: literals, VALUES lists, and the values in error messages."""
 
 import ctypes
+import datetime as dt
 import struct
 from collections.abc import Sequence
 
 from pelton.kernels.compiler.memory import INLINE_BYTES, read_text, text_view
 from pelton.kernels.vectors.buffers import HeapBuffer
 from pelton.kernels.vectors.vector import Vector, storage
-from pelton.planner.types import BOOLEAN, Family, Raw, SqlType
+from pelton.planner.common.errors import DataError
+from pelton.planner.logical.values import nested_python_value, python_value
+from pelton.planner.types import BOOLEAN, DATE, Family, Raw, SqlType
 
 FLOAT_FORMATS = {4: "<f", 8: "<d"}
+MOMENTS = (Family.DATE, Family.TIMESTAMP, Family.TIMESTAMPTZ)
 
 
 def encode(value: Raw, type: SqlType, owners: list[object]) -> bytes:
@@ -48,3 +52,18 @@ def value_at(vector: Vector, row: int) -> Raw:
     if vector.valid and ctypes.string_at(vector.valid + row, 1) == b"\0":
         return None
     return decode(vector.data + row * vector.type.width, vector.type)
+
+
+def nearest_python_value(raw: Raw, type: SqlType) -> object:
+    """The infinities are Python's last and first moments. Other values outside its range are an error."""
+    if isinstance(raw, bytes) and type.is_nested:
+        return nested_python_value(raw, type, nearest_python_value)
+    if isinstance(raw, int) and type.family in MOMENTS and abs(raw) == (1 << 8 * type.width - 1) - 1:
+        kind = dt.date if type is DATE else dt.datetime
+        return kind.max if raw > 0 else kind.min
+    try:
+        return python_value(raw, type)
+    except OverflowError:
+        raise DataError(
+            f"A {type} is outside the range of Python's. Cast it to VARCHAR, or fetch Arrow"
+        ) from None

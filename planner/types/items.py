@@ -15,7 +15,7 @@ Numbers are big-endian. So the bytes order as the values do, with inner NULLs la
 whatever groups, joins or sorts blobs does the same for nested values. The exceptions are -0.0 and intervals
 of one length, which differ until they are made canonical. An item's end can be found without its type.
 
-Saved partial results hold these bytes. `pelton.kernels.nested` reads and writes them in compiled code.
+Saved partial results hold these bytes. `pelton.kernels.values.nested` reads and writes them in compiled code.
 
 >>> from pelton.planner.types.nested_types import list_of
 >>> parts_of(item(300, types.INTEGER) + NULL_ITEM, list_of(types.INTEGER))

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from scripts import run_script
 
-from pelton.kernels.declare import SCALARS
-from pelton.kernels.functions import index
+from pelton.kernels.declarations import index
+from pelton.kernels.declarations.scalar import SCALARS
 from pelton.kernels.functions.aggregate.declare import AGGREGATES
 from pelton.planner.common.frozen import frozen
 
@@ -75,9 +75,9 @@ def test_a_short_script_imports_nothing_costly_that_it_does_not_use(tmp_path):
 
 def test_a_function_that_is_not_listed_yet_is_found(tmp_path):
     code = """
-        import pelton.kernels.functions.index
+        import pelton.kernels.declarations.index
 
-        pelton.kernels.functions.index.INDEX = {}
+        pelton.kernels.declarations.index.INDEX = {}
         print(pelton.sql("SELECT max(levenshtein('abc', 'axc'))").fetchall())
     """
     assert run_script(tmp_path, code) == "[(1,)]"
@@ -87,8 +87,8 @@ def test_each_function_is_whole_when_it_is_the_first_to_be_looked_for(tmp_path):
     code = """
         import os
         from pelton.kernels.functions.aggregate.declare import AGGREGATES
-        from pelton.kernels.declare import SCALARS
-        from pelton.kernels.functions.index import INDEX
+        from pelton.kernels.declarations.scalar import SCALARS
+        from pelton.kernels.declarations.index import INDEX
 
         def overloads(name):
             found = [*SCALARS.get(name, ()), *AGGREGATES.get(name, ())]

@@ -9,8 +9,8 @@ from pelton.common.stats import Tally
 from pelton.io.arrow.sizes import size_of
 from pelton.io.sampling import SAMPLE_ROWS, passing_share
 from pelton.io.table import BaseTable, Reader, ScanRequest, size_in_batches, spans
-from pelton.kernels.vectors.arrow import from_arrow
-from pelton.kernels.vectors.arrow_types import sql_type
+from pelton.kernels.arrow.arrays import from_arrow
+from pelton.kernels.arrow.types import sql_type
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, LazyVector
 from pelton.memory.file_views import let_go
 from pelton.planner.common.naming import unique_names

@@ -14,7 +14,7 @@ from pelton.io.text.conversion import TEXT
 from pelton.io.text.decoding import decoded
 from pelton.io.text.faults import shown
 from pelton.kernels.compiler.memory import window
-from pelton.kernels.expression.evaluator.projection import Projection
+from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.formats.text import numbers
 from pelton.kernels.formats.text.spellings import Spelling
 from pelton.kernels.functions.scalar.casts.scanning import POINT

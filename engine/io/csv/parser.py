@@ -14,7 +14,7 @@ from pelton.io.text.decoding import bad_bytes, decoded
 from pelton.io.text.faults import Flaw, shown, undecodable
 from pelton.io.text.reader import Parser, Rows
 from pelton.kernels.compiler.memory import window
-from pelton.kernels.expression.evaluator.projection import Projection
+from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.formats.text.fields import Cells, field_texts
 from pelton.kernels.formats.text.spellings import Spelling
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate

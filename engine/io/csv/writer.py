@@ -8,7 +8,7 @@ import pyarrow as pa
 from pelton.io.filesystem.formats import suffixes
 from pelton.io.output.options import CsvOptions
 from pelton.io.text.writer import LineEncoding, LineStyle, compression_of, formatted
-from pelton.kernels.vectors.arrow import to_arrow
+from pelton.kernels.arrow.arrays import to_arrow
 from pelton.kernels.vectors.raw import vector_of
 from pelton.planner.common.errors import ProgrammingError, suggestion
 from pelton.planner.logical.coercion import cast

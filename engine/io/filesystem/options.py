@@ -54,7 +54,7 @@ def _separator(value: object) -> str:
 
 
 def _format(value: object) -> str:
-    from pelton.kernels.functions.scalar.times.formats import program_of
+    from pelton.kernels.functions.scalar.times.formats.parsing import program_of
 
     text = _text(value)
     if text.lower() in ("iso", "auto"):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pelton.io.filesystem.listing import Listed
 from pelton.io.filesystem.partitions import DAY, MOMENT, Verbatim, is_null, meaning, partition_of
 from pelton.io.folders.options import FileOptions
-from pelton.kernels.expression.evaluator.projection import Projection
+from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.vectors.raw import value_at, vector_of
 from pelton.kernels.vectors.vector import Batch
 from pelton.planner.common.errors import DataError, ProgrammingError, suggestion

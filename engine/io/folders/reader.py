@@ -8,8 +8,8 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from pelton.io.table import Reader
-from pelton.kernels.expression.evaluator.predicate import Predicate
-from pelton.kernels.expression.evaluator.projection import Projection
+from pelton.kernels.evaluator.predicate import Predicate
+from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import Batch, DictionaryVector, LazyVector, Vector, concatenated, repeated
 from pelton.planner.common.errors import DataError, Error

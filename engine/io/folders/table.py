@@ -27,8 +27,8 @@ from pelton.io.folders.path_columns import PathColumn, partition_columns, partit
 from pelton.io.folders.reader import Conversion, Part, reader_of
 from pelton.io.table import BaseTable, FileSet, Reader, ScanRequest, parallelism_factor
 from pelton.kernels.compiler.memory import window
-from pelton.kernels.expression.evaluator import fusion
-from pelton.kernels.expression.evaluator.predicate import Predicate
+from pelton.kernels.evaluator import fusion
+from pelton.kernels.evaluator.predicate import Predicate
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import Batch
 from pelton.planner.common.errors import DataError, Error, ProgrammingError

@@ -19,10 +19,10 @@ from pelton.io.text.guessing import date_orders
 from pelton.io.text.options import TextOptions
 from pelton.io.text.samples import Head, first_rows, joined, later_rows
 from pelton.io.text.table import Survey, TextFile, TextTable, content_bytes
-from pelton.kernels.expression.evaluator.projection import Projection
+from pelton.kernels.arrow.arrays import to_arrow
+from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.formats.text.spellings import Spelling
 from pelton.kernels.functions.scalar.json.spelling import minified
-from pelton.kernels.vectors.arrow import to_arrow
 from pelton.kernels.vectors.vector import Batch, Vector
 from pelton.planner.common import limits
 from pelton.planner.common.allowed import SWITCH, Between, OneOf, Phrase

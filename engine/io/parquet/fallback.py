@@ -10,9 +10,9 @@ from pelton.io.filesystem.opening import FileIdentity, OpenFile
 from pelton.io.parquet import int96
 from pelton.io.parquet.layout import Leaf, RowGroup
 from pelton.io.parquet.metadata import content_of, metadata_of, reading
-from pelton.kernels.vectors.arrow import from_arrow
+from pelton.kernels.arrow.arrays import from_arrow
+from pelton.kernels.arrow.wide_decimals import LostDigitsError
 from pelton.kernels.vectors.vector import DictionaryVector, Vector
-from pelton.kernels.vectors.wide_decimals import LostDigitsError
 from pelton.planner.common.errors import DataError
 from pelton.planner.types import INTERVAL
 

@@ -11,7 +11,7 @@ from pelton.io.output.files import Assembly, Encoding
 from pelton.io.output.options import ParquetOptions
 from pelton.io.parquet import thrift
 from pelton.io.sampling import population
-from pelton.kernels.vectors.arrow_types import arrow_type
+from pelton.kernels.arrow.types import arrow_type
 from pelton.planner.common.errors import NotSupportedError, ProgrammingError
 from pelton.planner.types import JSON, UUID, Family, SqlType
 

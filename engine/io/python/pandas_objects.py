@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from pelton.kernels.vectors.arrow_types import arrow_type
+from pelton.kernels.arrow.types import arrow_type
 from pelton.planner import types
 from pelton.planner.logical.values import literal, without_numpy
 

@@ -12,9 +12,9 @@ from pelton.io.arrow.sizes import size_of
 from pelton.io.arrow.table import batch_of, fields_of
 from pelton.io.python.source import Source, SourceStatistics
 from pelton.io.table import UNKNOWN_ROWS, BaseTable, Reader, ScanRequest, spans
+from pelton.kernels.arrow.types import sql_type
 from pelton.kernels.udf.python import supervision
 from pelton.kernels.udf.python.shipping import Shipment
-from pelton.kernels.vectors.arrow_types import sql_type
 from pelton.kernels.vectors.vector import NO_ROWS, Batch
 from pelton.planner.common.errors import DataError, ProgrammingError
 from pelton.planner.logical.expressions import Column, Expr

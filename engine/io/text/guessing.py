@@ -9,7 +9,7 @@ from pelton.io.text.date_formats import Formats, formats_of, may_be_a_date, orde
 from pelton.io.text.faults import shown
 from pelton.io.text.options import TextOptions
 from pelton.kernels.compiler.memory import window
-from pelton.kernels.expression.evaluator.projection import Projection
+from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.formats.text import kinds, numbers
 from pelton.kernels.formats.text.spellings import LONG_DECIMAL, Spelling
 from pelton.kernels.vectors.buffers import HeapBuffer
@@ -81,7 +81,7 @@ class Evidence:
             or not formats_of([self.example]).dates
         ):
             return Formats()
-        from pelton.kernels.vectors.arrow import to_arrow
+        from pelton.kernels.arrow.arrays import to_arrow
 
         return formats_of({text for part in self.texts() for text in to_arrow(part).to_pylist()} - {None})
 

@@ -11,7 +11,7 @@ from pelton.io.output.files import Assembly, Encoding
 from pelton.io.output.options import LineOptions
 from pelton.kernels.formats.text.lines import MOST_ADDED_BYTES, join_lines
 from pelton.kernels.formats.text.rows import NONE
-from pelton.kernels.functions.scalar.times.printing import strftime
+from pelton.kernels.functions.scalar.times.formats.printing import strftime
 from pelton.kernels.vectors.buffers import PADDING, HeapBuffer
 from pelton.kernels.vectors.raw import vector_of
 from pelton.planner.common.errors import NotSupportedError

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from pelton.config.settings import DEFAULT_TABLE_BYTES, Settings
 from pelton.execution.materialize import Consumer
-from pelton.kernels.expression.evaluator.projection import Projection
-from pelton.kernels.keys import comparable
+from pelton.kernels.evaluator.projection import Projection
+from pelton.kernels.keys.packing import comparable
 from pelton.kernels.operators.aggregate import runs
 from pelton.kernels.operators.aggregate.codes import RepeatFinder
 from pelton.kernels.operators.aggregate.keys import GroupKeys

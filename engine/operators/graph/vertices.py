@@ -10,7 +10,7 @@ from pelton.execution.chunks import concatenate
 from pelton.execution.rows import Rows, Shape
 from pelton.io.table import spans
 from pelton.kernels.compiler.memory import U32
-from pelton.kernels.keys import KeyLayout
+from pelton.kernels.keys.packing import KeyLayout
 from pelton.kernels.operators.graph import numbering
 from pelton.kernels.operators.graph.edges import ENDS_BYTES, EdgeChunk, add_least, table_of
 from pelton.kernels.operators.graph.workers import zeroed

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from pelton.execution.chunks import COPY_SHARE, Chunk, as_one, bytes_of, offered
 from pelton.execution.concatenate import MAX_ROWS
+from pelton.kernels.keys.sorter import SORTING_BYTES_PER_ROW
 from pelton.kernels.operators.join.index import Index, IndexShape
 from pelton.kernels.operators.join.keys import is_one_word, key_layout
 from pelton.kernels.operators.join.ranges import index_bytes
-from pelton.kernels.operators.sort.sorter import SORTING_BYTES_PER_ROW
 from pelton.memory.reservation import Reservation
 from pelton.operators.join.hash_table import (
     ROWS_PER_SPLIT,

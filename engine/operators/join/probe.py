@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 
-from pelton.kernels.expression.evaluator.predicate import Predicate
-from pelton.kernels.expression.evaluator.projection import Projection
+from pelton.kernels.evaluator.predicate import Predicate
+from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.operators.join.index import ALL_MATCHES, FIRST_MATCH, MARK_BUILD, pairs_by_code
 from pelton.kernels.operators.join.keys import JoinKeys
 from pelton.kernels.operators.join.passes import carry

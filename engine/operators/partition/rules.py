@@ -8,12 +8,12 @@ from functools import partial
 from pelton.execution.materialize import CollectedReader
 from pelton.execution.rows import Rows
 from pelton.kernels.compiler.memory import window
-from pelton.kernels.expression.evaluator.projection import Projection
+from pelton.kernels.evaluator.projection import Projection
+from pelton.kernels.keys.sort_words import sortable
+from pelton.kernels.keys.sorter import Sorter, sorted_by
 from pelton.kernels.operators.aggregate import partitioning
 from pelton.kernels.operators.aggregate.runs import PARTITIONS
 from pelton.kernels.operators.join.keys import JoinKeys, key_layout
-from pelton.kernels.operators.sort.sorter import Sorter, sorted_by
-from pelton.kernels.operators.sort.words import sortable
 from pelton.kernels.vectors.buffers import allocate, zeros
 from pelton.kernels.vectors.vector import Batch, Selection, Vector, concatenated
 from pelton.planner.common.frozen import frozen

@@ -8,7 +8,7 @@ from typing import Protocol
 from pelton.execution.materialize import Collecting
 from pelton.io.table import Reader, spans
 from pelton.kernels.compiler.memory import VIEW_BYTES, window
-from pelton.kernels.keys import KeyLayout
+from pelton.kernels.keys.packing import KeyLayout
 from pelton.kernels.operators.aggregate import runs
 from pelton.kernels.operators.aggregate.sections import Copied, Section
 from pelton.kernels.operators.aggregate.table import RowShape

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pelton.execution.rows import Rows
 from pelton.io.table import Reader, spans
 from pelton.kernels.compiler.memory import window
-from pelton.kernels.expression.evaluator.projection import Projection
-from pelton.kernels.keys import KeyLayout
-from pelton.kernels.operators.sort.sorter import Sorter, first_words, rows_between
-from pelton.kernels.operators.sort.words import GREATEST, LEAST, sortable
+from pelton.kernels.evaluator.projection import Projection
+from pelton.kernels.keys.packing import KeyLayout
+from pelton.kernels.keys.sort_words import GREATEST, LEAST, sortable
+from pelton.kernels.keys.sorter import Sorter, first_words, rows_between
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.vector import NO_ROWS, Batch, DictionaryVector, Selection, Vector, storage

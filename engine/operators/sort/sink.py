@@ -21,8 +21,8 @@ from pelton.execution.chunks import (
     keep_rows,
 )
 from pelton.execution.concatenate import MAX_ROWS
-from pelton.kernels.operators.sort.sorter import SORTING_BYTES_PER_ROW
-from pelton.kernels.operators.sort.words import sortable
+from pelton.kernels.keys.sort_words import sortable
+from pelton.kernels.keys.sorter import SORTING_BYTES_PER_ROW
 from pelton.operators.sort.reader import SortedReader
 from pelton.planner.logical.expressions import Column
 from pelton.planner.physical import pipelines as p

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from pelton.kernels.compiler.memory import window
-from pelton.kernels.expression.evaluator.projection import Projection
-from pelton.kernels.keys import comparable
+from pelton.kernels.evaluator.projection import Projection
+from pelton.kernels.keys.packing import comparable
+from pelton.kernels.keys.sort_words import LEAST, sortable
+from pelton.kernels.keys.sorter import first_words, flags_between, sorted_by
 from pelton.kernels.operators.aggregate.keys import HASH_BYTES, GroupKeys
 from pelton.kernels.operators.aggregate.table import GroupTable, RowLayout
-from pelton.kernels.operators.sort.sorter import first_words, flags_between, sorted_by
 from pelton.kernels.operators.sort.top_n import admit, state_bytes
-from pelton.kernels.operators.sort.words import LEAST, sortable
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.vector import Batch, DictionaryVector, Selection, Vector
 from pelton.planner.logical.expressions import Column

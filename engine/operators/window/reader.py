@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pelton.io.table import spans
 from pelton.kernels.compiler.memory import window
-from pelton.kernels.operators.sort.sorter import Sorter
+from pelton.kernels.keys.sorter import Sorter
 from pelton.kernels.operators.window.aggregates import WindowAggregate
 from pelton.kernels.operators.window.functions import FUNCTIONS
 from pelton.kernels.operators.window.partitions import Partitions

@@ -20,9 +20,9 @@ from typing import NamedTuple
 from pelton.execution.materialize import CollectedReader
 from pelton.io.table import Reader, spans
 from pelton.kernels.compiler.memory import U32, window
-from pelton.kernels.expression.evaluator.projection import Projection
-from pelton.kernels.functions.aggregate.quantiles import quantile_of
-from pelton.kernels.keys import comparable
+from pelton.kernels.evaluator.projection import Projection
+from pelton.kernels.functions.aggregate.ranks.quantiles import quantile_of
+from pelton.kernels.keys.packing import comparable
 from pelton.kernels.library import library
 from pelton.kernels.operators.aggregate.table import GroupTable
 from pelton.kernels.operators.window.aggregates import WindowAggregate

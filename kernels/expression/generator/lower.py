@@ -6,7 +6,7 @@ from itertools import count
 
 from pelton.kernels.functions.scalar.casts import cast_expression
 from pelton.kernels.functions.scalar.casts.times import clamped_time
-from pelton.kernels.nested.encoding import canonical, has_twins
+from pelton.kernels.values.nested.encoding import canonical, has_twins
 from pelton.planner.logical.expressions import (
     FALSE,
     TRUE,

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from pelton.kernels import comparing
 from pelton.kernels.compiler import primitives
 from pelton.kernels.compiler.memory import I64, U8, Bools
-from pelton.kernels.declare import body_of
+from pelton.kernels.declarations.scalar import body_of
 from pelton.kernels.expression.generator.procedures import write_procedure
 from pelton.kernels.expression.generator.source import Source
 from pelton.kernels.udf.python.definitions import Procedure
 from pelton.kernels.udf.python.reruns import Reruns
+from pelton.kernels.values import comparing
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import storage
 from pelton.planner import types

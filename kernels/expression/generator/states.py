@@ -11,7 +11,8 @@ from pelton.kernels.compiler.memory import U32, Bools, Record
 from pelton.kernels.expression.generator import user_states
 from pelton.kernels.expression.generator.scalars import ScalarWriter, Value
 from pelton.kernels.expression.generator.source import Source
-from pelton.kernels.functions.aggregate.declare import fields_of, is_growing, state_of
+from pelton.kernels.expression.state_fields import fields_of
+from pelton.kernels.functions.aggregate.declare import is_growing, state_of
 from pelton.kernels.functions.aggregate.growing import Room, warm
 from pelton.kernels.udf.python.definitions import AggregateFunction
 from pelton.kernels.vectors.buffers import PADDING

@@ -4,8 +4,8 @@ from pelton.kernels.formats.text.spellings import Spelling
 from pelton.kernels.functions.scalar.json import parts
 from pelton.kernels.functions.scalar.json.casts import Reading
 from pelton.kernels.functions.scalar.json.spelling import minified
-from pelton.kernels.nested import guards
-from pelton.kernels.nested.building import retyped, unless_null
+from pelton.kernels.values.nested import guards
+from pelton.kernels.values.nested.building import retyped, unless_null
 from pelton.planner.logical.expressions import Case, Expr, IsNull, Literal, Not
 from pelton.planner.types import BOOLEAN, JSON, VARCHAR, SqlType
 

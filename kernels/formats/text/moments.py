@@ -3,7 +3,7 @@
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import I64, U8, U32, Text
 from pelton.kernels.compiler.primitives import wrapping_add, wrapping_multiply
-from pelton.kernels.declare import native
+from pelton.kernels.declarations.scalar import native
 from pelton.kernels.formats.text.numbers import are_digits
 from pelton.kernels.functions.scalar.casts.parse_times import (
     read_clock_after_hours,

@@ -11,7 +11,7 @@ from pelton.kernels.compiler.primitives import (
     wrapping_add,
     wrapping_multiply,
 )
-from pelton.kernels.declare import native
+from pelton.kernels.declarations.scalar import native
 from pelton.kernels.functions.scalar.casts.numbers import EXACT_IN_DOUBLE
 from pelton.kernels.functions.scalar.casts.parse_numbers import parse_float
 from pelton.kernels.functions.scalar.casts.scanning import (

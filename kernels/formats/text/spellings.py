@@ -1,6 +1,6 @@
 """How a column's texts become its values."""
 
-from pelton.kernels.declare import call
+from pelton.kernels.declarations.scalar import call
 from pelton.kernels.formats.text import moments, numbers
 from pelton.kernels.functions.scalar.casts.scanning import POINT
 from pelton.kernels.functions.scalar.constants import integer
@@ -60,7 +60,7 @@ class Spelling:
         return text if self.type is VARCHAR else Cast(text, self.type, True)
 
     def _by_formats(self, text: Expr) -> Expr:
-        from pelton.kernels.functions.scalar.times.reading import try_strptime
+        from pelton.kernels.functions.scalar.times.formats.reading import try_strptime
 
         tries = [Cast(try_strptime(text, Literal(each, VARCHAR)), self.type, True) for each in self.formats]
         moment = Coalesce(tuple(tries)) if tries[1:] else tries[0]

@@ -8,7 +8,7 @@ from typing import Any, Self
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import address, copy_bytes, empty_text, fill_bytes, make_text
-from pelton.kernels.declare import macro
+from pelton.kernels.declarations.scalar import macro
 from pelton.kernels.functions.aggregate.declare import AGGREGATES, aggregate, aggregate_call
 from pelton.kernels.functions.aggregate.growing import Growing, Room, reserve, resize, size_of, words_of
 from pelton.planner.logical.catalog import Wildcard

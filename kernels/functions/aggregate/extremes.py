@@ -4,11 +4,11 @@ from functools import partial
 from typing import Any, Self
 
 from pelton.kernels.compiler.declare import helper
-from pelton.kernels.declare import macro
+from pelton.kernels.declarations.naming import named
+from pelton.kernels.declarations.scalar import macro
 from pelton.kernels.functions.aggregate.declare import AGGREGATES, FirstArgument, aggregate, aggregate_call
-from pelton.kernels.functions.scalar.naming import named
 from pelton.kernels.functions.scalar.ordering import ASCENDING, DESCENDING, Order, kind_of
-from pelton.kernels.nested.encoding import orderable
+from pelton.kernels.values.nested.encoding import orderable
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.expressions import Expr
 from pelton.planner.types import BOOLEAN

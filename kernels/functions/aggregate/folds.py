@@ -6,10 +6,10 @@ from typing import Any, Self
 
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.primitives import c_math
-from pelton.kernels.declare import call, macro, native
+from pelton.kernels.declarations.naming import named
+from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.aggregate.declare import AGGREGATES, FirstArgument, aggregate
 from pelton.kernels.functions.aggregate.sums import mean, total
-from pelton.kernels.functions.scalar.naming import named
 from pelton.kernels.functions.scalar.numbers.arithmetic import divide_floats, multiply_floats
 from pelton.kernels.functions.scalar.numbers.bits import bitwise_and, bitwise_or, bitwise_xor
 from pelton.planner.logical.expressions import Case, Expr, IsNull, Literal

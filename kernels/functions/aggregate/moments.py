@@ -4,7 +4,7 @@ import math
 from typing import Self
 
 from pelton.kernels.compiler.declare import helper
-from pelton.kernels.declare import call, macro, native
+from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.aggregate.declare import AGGREGATES, aggregate, aggregate_call
 from pelton.kernels.functions.scalar.numbers.maths import square_root
 from pelton.planner.logical.expressions import Expr

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Any, Self
 
 from pelton.kernels.compiler.declare import helper
-from pelton.kernels.declare import macro
+from pelton.kernels.declarations.naming import named
+from pelton.kernels.declarations.scalar import macro
 from pelton.kernels.functions.aggregate.declare import (
     AGGREGATES,
     FirstArgument,
@@ -12,9 +13,8 @@ from pelton.kernels.functions.aggregate.declare import (
     aggregate,
     aggregate_call,
 )
-from pelton.kernels.functions.scalar.naming import named
 from pelton.kernels.functions.scalar.ordering import ASCENDING, DESCENDING, Order, kind_of
-from pelton.kernels.nested.encoding import orderable
+from pelton.kernels.values.nested.encoding import orderable
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.expressions import Expr
 

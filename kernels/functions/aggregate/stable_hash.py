@@ -4,12 +4,12 @@ A value is a list of 64-bit words, which doesn't depend on its type's width. Sta
 is added to the hash, with the golden ratio's bits, and the sum is put through SplitMix64's finalizer.
 """
 
-from pelton.kernels.comparing import float_key, interval_key
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import I64, Text
 from pelton.kernels.compiler.primitives import narrow, shift_right, wide, wrapping_add, wrapping_multiply
-from pelton.kernels.declare import call, native
+from pelton.kernels.declarations.scalar import call, native
 from pelton.kernels.functions.scalar.ordering import kind_of
+from pelton.kernels.values.comparing import float_key, interval_key
 from pelton.planner.logical.expressions import Expr
 from pelton.planner.types import BIGINT
 

@@ -5,7 +5,7 @@ from typing import Self
 
 from pelton.kernels.compiler.memory import Wide
 from pelton.kernels.compiler.primitives import checked_add, checked_multiply
-from pelton.kernels.declare import call, macro, native
+from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.aggregate.counts import CountValues
 from pelton.kernels.functions.aggregate.declare import AGGREGATES, aggregate, aggregate_call
 from pelton.kernels.functions.scalar.casts.numbers import nearest_ratio, to_double

@@ -4,13 +4,13 @@ import struct
 from functools import cache
 from itertools import accumulate
 
-from pelton.kernels.comparing import text_order, texts_equal
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U32, Text
 from pelton.kernels.compiler.primitives import make_text
-from pelton.kernels.declare import call, macro, native
+from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.nested.parts import list_slice
+from pelton.kernels.values.comparing import text_order, texts_equal
 from pelton.planner.common.errors import ProgrammingError
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.expressions import Cast, Coalesce, Expr, Literal

@@ -1,7 +1,7 @@
 """Raising an error, and what a query can ask about types and about where it runs."""
 
 from pelton.kernels.compiler.memory import Text
-from pelton.kernels.declare import SCALARS, call, macro, native
+from pelton.kernels.declarations.scalar import SCALARS, call, macro, native
 from pelton.planner.common.errors import ProgrammingError
 from pelton.planner.logical import coercion
 from pelton.planner.logical.catalog import Wildcard

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
-from pelton.kernels.declare import call, macro, native
-from pelton.kernels.functions.scalar.naming import named
+from pelton.kernels.declarations.naming import named
+from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.ordering import ASCENDING, DESCENDING, Order, kind_of
-from pelton.kernels.nested.encoding import orderable
+from pelton.kernels.values.nested.encoding import orderable
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.expressions import Coalesce, Expr, Literal
 from pelton.planner.types import NULL, VARCHAR

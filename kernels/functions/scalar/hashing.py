@@ -2,7 +2,6 @@
 
 from functools import reduce
 
-from pelton.kernels.comparing import NAN_BITS
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import F32, I64, U32, Text
 from pelton.kernels.compiler.primitives import (
@@ -14,13 +13,14 @@ from pelton.kernels.compiler.primitives import (
     wide,
     wrapping_multiply,
 )
-from pelton.kernels.declare import call, macro, native
+from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.nested.lambdas import list_reduce
 from pelton.kernels.functions.scalar.times.intervals import normalized_interval, split_interval
-from pelton.kernels.nested.building import fields, length
-from pelton.kernels.nested.encoding import encoded
-from pelton.kernels.nested.mapping import flat_map
+from pelton.kernels.values.comparing import NAN_BITS
+from pelton.kernels.values.nested.building import fields, length
+from pelton.kernels.values.nested.encoding import encoded
+from pelton.kernels.values.nested.mapping import flat_map
 from pelton.planner.common.errors import NotSupportedError
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.expressions import (

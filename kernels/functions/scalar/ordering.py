@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from pelton.kernels.comparing import float_key, interval_key, text_order
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import Text
+from pelton.kernels.values.comparing import float_key, interval_key, text_order
 from pelton.planner.types import Family, SqlType
 
 Order = Callable[[Any, Any], bool]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import Any
 
-from pelton.kernels.declare import Overload, arrow
+from pelton.kernels.declarations.scalar import Overload, arrow
 
 
 def per_row(

@@ -4,7 +4,7 @@ import time
 from typing import Any
 
 from pelton.kernels.compiler.primitives import narrow, shift_right, wide
-from pelton.kernels.declare import arrow, call, macro, native
+from pelton.kernels.declarations.scalar import arrow, call, macro, native
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.times.calendar import MILLISECOND
 from pelton.planner.logical.expressions import Expr

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pelton.kernels.compiler.memory import window
-from pelton.kernels.expression.evaluator.projection import Projection
-from pelton.kernels.keys import comparable
+from pelton.kernels.evaluator.projection import Projection
+from pelton.kernels.keys.packing import comparable
 from pelton.kernels.operators.aggregate.keys import GroupKeys
 from pelton.kernels.operators.aggregate.table import GroupTable, RowLayout
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 from pelton.kernels.compiler.declare import kernel
 from pelton.kernels.compiler.memory import I64, U32, Pointer
 from pelton.kernels.compiler.primitives import choose, fill_bytes, unlikely
-from pelton.kernels.keys import hash_word
+from pelton.kernels.keys.packing import hash_word
 from pelton.kernels.vectors.buffers import allocate, zeroed
 from pelton.kernels.vectors.vector import AnyVector, Selection
 

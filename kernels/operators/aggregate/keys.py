@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pelton.kernels.compiler.declare import kernel
 from pelton.kernels.compiler.memory import I64, Bools
 from pelton.kernels.compiler.primitives import choose
-from pelton.kernels.keys import KeyLayout
+from pelton.kernels.keys.packing import KeyLayout
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.vector import Vector
 from pelton.planner.types import SqlType

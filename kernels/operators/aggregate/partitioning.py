@@ -3,7 +3,7 @@
 from pelton.kernels.compiler.declare import kernel
 from pelton.kernels.compiler.memory import I32, I64, U32
 from pelton.kernels.compiler.primitives import is_below, shift_right
-from pelton.kernels.keys import mix
+from pelton.kernels.keys.packing import mix
 from pelton.kernels.operators.aggregate.runs import PARTITION_BITS
 
 

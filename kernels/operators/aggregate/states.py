@@ -6,14 +6,16 @@ from functools import partial
 from itertools import accumulate, groupby, starmap
 
 from pelton.kernels.compiler.memory import Texts, window
-from pelton.kernels.expression.evaluator import fusion
-from pelton.kernels.expression.evaluator.nodes import NodeBuilder, flatten
-from pelton.kernels.expression.evaluator.projection import Projection
-from pelton.kernels.expression.evaluator.step import Step, naming_columns
+from pelton.kernels.evaluator import fusion
+from pelton.kernels.evaluator.calls import NodeBuilder
+from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.expression.generator.lower import lower
 from pelton.kernels.expression.generator.states import write_finalize, write_merge, write_update
-from pelton.kernels.functions.aggregate.declare import fields_of, is_growing, stored_fields
-from pelton.kernels.keys import copy_strided
+from pelton.kernels.expression.nodes import flatten
+from pelton.kernels.expression.state_fields import fields_of, stored_fields
+from pelton.kernels.expression.step import Step, naming_columns
+from pelton.kernels.functions.aggregate.declare import is_growing
+from pelton.kernels.keys.packing import copy_strided
 from pelton.kernels.operators.aggregate.keys import GroupKeys
 from pelton.kernels.operators.aggregate.table import GroupTable, RowLayout
 from pelton.kernels.operators.aggregate.visits import by_group
@@ -143,7 +145,7 @@ class _UpdateGroup:
         size = len(calls) + sum(map(fusion.operations, operands))
         # A kernel that runs out of heap starts again, which would count its first rows twice.
         if size > 1 and not is_growing(calls[0]) and fusion.can_fuse(operands, building_text=False):
-            inputs = fusion.FusedInputs(NodeBuilder())
+            inputs = fusion.FusedInputs(NodeBuilder(Projection))
             cut = [map_children(call, Expr, inputs.cut) for call in calls]
             self._fused = (
                 Step(inputs.columns, write_update, cut, grouped),

@@ -23,7 +23,7 @@ from pelton.kernels.compiler.primitives import (
     shift_right,
 )
 from pelton.kernels.functions.aggregate.growing import Chunks
-from pelton.kernels.keys import keys_equal
+from pelton.kernels.keys.packing import keys_equal
 from pelton.kernels.operators.aggregate.keys import HASH_BYTES, GroupKeys
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import PADDING, HeapBuffer, allocate, zeroed

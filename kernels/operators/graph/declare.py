@@ -10,9 +10,9 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple, TypeVar, get_args
 
+from pelton.kernels.declarations.registry import load_package
 from pelton.kernels.operators.graph.adjacency import Follows
 from pelton.kernels.operators.graph.workers import Shared
-from pelton.kernels.registry import load_package
 from pelton.planner.common.allowed import SWITCH
 from pelton.planner.logical.graphs import GraphFunction, Option, Role
 from pelton.planner.types import SqlType

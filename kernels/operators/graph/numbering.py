@@ -5,7 +5,7 @@ Ids that fill enough of their range are marked in an array over it. All others a
 
 from pelton.kernels.compiler.declare import kernel
 from pelton.kernels.compiler.memory import I64, U8, U32, Bools
-from pelton.kernels.keys import keys_equal
+from pelton.kernels.keys.packing import keys_equal
 from pelton.kernels.operators.graph.edges import Chunk
 
 

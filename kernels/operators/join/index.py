@@ -29,7 +29,7 @@ from pelton.kernels.compiler.primitives import (
     prefetch,
     wrapping_subtract,
 )
-from pelton.kernels.keys import KeyLayout, keys_equal
+from pelton.kernels.keys.packing import KeyLayout, keys_equal
 from pelton.kernels.vectors.buffers import HeapBuffer, aligned, allocate, ones, zeroed
 from pelton.kernels.vectors.vector import Selection, Vector
 from pelton.planner.common.frozen import frozen

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from pelton.kernels.compiler.memory import I64
-from pelton.kernels.expression.evaluator.projection import Projection
-from pelton.kernels.keys import KeyLayout, comparable
+from pelton.kernels.evaluator.projection import Projection
+from pelton.kernels.keys.packing import KeyLayout, comparable
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.vector import Batch, Vector, storage

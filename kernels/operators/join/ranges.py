@@ -16,10 +16,10 @@ from collections.abc import Iterator, Sequence
 from pelton.kernels.compiler.declare import helper, kernel
 from pelton.kernels.compiler.memory import I64, U32, Bools, Record
 from pelton.kernels.compiler.primitives import choose
-from pelton.kernels.expression.evaluator.projection import Projection
+from pelton.kernels.evaluator.projection import Projection
+from pelton.kernels.keys.sort_words import GREATEST, LEAST, sortable
+from pelton.kernels.keys.sorter import Sorter, first_words, sorted_by
 from pelton.kernels.operators.join.keys import JoinKeys, key_layout
-from pelton.kernels.operators.sort.sorter import Sorter, first_words, sorted_by
-from pelton.kernels.operators.sort.words import GREATEST, LEAST, sortable
 from pelton.kernels.vectors.buffers import HeapBuffer, aligned, allocate, ones, zeroed
 from pelton.kernels.vectors.vector import Batch, Selection, Vector
 from pelton.planner.logical.expressions import Expr

@@ -9,8 +9,8 @@ import ctypes
 from pelton.kernels.compiler.declare import helper, kernel
 from pelton.kernels.compiler.memory import I64, Bools
 from pelton.kernels.compiler.primitives import atomic_or, choose, is_below, shift_right, wrapping_subtract
-from pelton.kernels.declare import call, native
-from pelton.kernels.keys import hash_word
+from pelton.kernels.declarations.scalar import call, native
+from pelton.kernels.keys.packing import hash_word
 from pelton.kernels.vectors.buffers import HeapBuffer
 from pelton.kernels.vectors.vector import Vector
 from pelton.planner.common.frozen import frozen

@@ -1,1 +1,1 @@
-"""A stable sort that refines ties one 64-bit word of the keys at a time."""
+"""The kernels of ORDER BY with a LIMIT. The sorter itself is in `kernels/keys/`, since others use it too."""

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from pelton.kernels.functions.aggregate.quantiles import quantile_of
+from pelton.kernels.functions.aggregate.ranks.quantiles import quantile_of
 from pelton.kernels.operators.window.distinct import codes_of, first_occurrences, passing
 from pelton.kernels.operators.window.frames import frames_of
 from pelton.kernels.operators.window.merging import Merger

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pelton.kernels.compiler.declare import kernel
 from pelton.kernels.compiler.memory import U32, Bools
-from pelton.kernels.keys import comparable
+from pelton.kernels.keys.packing import comparable
 from pelton.kernels.operators.aggregate.keys import HASH_BYTES, GroupKeys
 from pelton.kernels.operators.aggregate.table import GroupTable, RowLayout
 from pelton.kernels.operators.window.partitions import Partitions

@@ -4,7 +4,7 @@ from typing import NamedTuple, TypeVar
 
 from pelton.kernels.compiler.declare import helper, kernel
 from pelton.kernels.compiler.memory import I64, U32, Bools, Pointer
-from pelton.kernels.operators.sort.words import sortable
+from pelton.kernels.keys.sort_words import sortable
 from pelton.kernels.operators.window.partitions import Partitions
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.vector import storage

@@ -5,7 +5,7 @@ from functools import partial
 
 from pelton.kernels.compiler.declare import kernel
 from pelton.kernels.compiler.memory import F64, I64, U32, Bools
-from pelton.kernels.expression.evaluator.projection import Projection
+from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.operators.window.frames import frames_of
 from pelton.kernels.operators.window.partitions import Partitions
 from pelton.kernels.operators.window.ranks import Counted, Placed, Ranked

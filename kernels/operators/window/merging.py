@@ -16,8 +16,8 @@ from typing import NamedTuple
 from pelton.kernels.compiler.declare import helper, kernel
 from pelton.kernels.compiler.memory import I64, U32, Record
 from pelton.kernels.compiler.primitives import leading_zeros, trailing_zeros
-from pelton.kernels.expression.evaluator.step import Step
 from pelton.kernels.expression.generator.states import write_merge
+from pelton.kernels.expression.step import Step
 from pelton.kernels.functions.aggregate.declare import is_growing
 from pelton.kernels.functions.aggregate.growing import Chunks
 from pelton.kernels.operators.aggregate.keys import GroupKeys

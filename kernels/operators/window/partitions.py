@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from pelton.kernels.compiler.declare import kernel
 from pelton.kernels.compiler.memory import U8, U32
-from pelton.kernels.expression.evaluator.projection import Projection
+from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.vector import Batch, Selection, Vector
 from pelton.planner.logical.expressions import Expr

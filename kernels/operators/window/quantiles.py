@@ -2,9 +2,9 @@
 
 from pelton.kernels.compiler.declare import kernel
 from pelton.kernels.compiler.memory import F64, I64
-from pelton.kernels.expression.evaluator.projection import Projection
-from pelton.kernels.functions.aggregate.interpolation import neighbours
-from pelton.kernels.functions.aggregate.quantiles import Rule, interpolated
+from pelton.kernels.evaluator.projection import Projection
+from pelton.kernels.functions.aggregate.ranks.interpolation import neighbours
+from pelton.kernels.functions.aggregate.ranks.quantiles import Rule, interpolated
 from pelton.kernels.operators.window.frames import frames_of
 from pelton.kernels.operators.window.functions import picked
 from pelton.kernels.operators.window.partitions import Partitions

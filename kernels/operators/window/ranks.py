@@ -11,8 +11,8 @@ from functools import cached_property
 from pelton.kernels.compiler.declare import helper, kernel
 from pelton.kernels.compiler.memory import I64, U8, U32, Bools
 from pelton.kernels.compiler.primitives import fill_bytes, leading_zeros, stack_bytes
-from pelton.kernels.operators.sort.sorter import sorted_by
-from pelton.kernels.operators.sort.words import sortable
+from pelton.kernels.keys.sort_words import sortable
+from pelton.kernels.keys.sorter import sorted_by
 from pelton.kernels.operators.window.frames import Frames
 from pelton.kernels.operators.window.partitions import Partitions, Spans
 from pelton.kernels.vectors.buffers import allocate, ones, zeroed

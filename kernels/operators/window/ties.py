@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pelton.kernels.compiler.declare import kernel
 from pelton.kernels.compiler.memory import I64, U8, U32
-from pelton.kernels.keys import KeyLayout, keys_equal
+from pelton.kernels.keys.packing import KeyLayout, keys_equal
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.vector import Vector
 

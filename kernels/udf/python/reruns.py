@@ -13,8 +13,7 @@ from pelton.kernels.udf.python import supervision
 from pelton.kernels.udf.python.definitions import Procedure
 from pelton.kernels.udf.python.results import raw_result
 from pelton.kernels.vectors.buffers import HeapBuffer
-from pelton.kernels.vectors.python_values import nearest_python_value
-from pelton.kernels.vectors.raw import decode, encode
+from pelton.kernels.vectors.raw import decode, encode, nearest_python_value
 from pelton.planner.common.errors import FunctionError
 from pelton.planner.types import Raw
 

@@ -14,7 +14,7 @@ from partial_samples import geomean, register_aggregates, rows
 
 import pelton
 from pelton.common.stats import DECLARATIONS
-from pelton.kernels.declare import SCALARS
+from pelton.kernels.declarations.scalar import SCALARS
 
 TRIPS = rows(5, 300)
 ZONES = pa.table({"zone": [0, 1, 7], "name": ["inner", "outer", "empty"]})

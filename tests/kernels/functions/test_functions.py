@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from differential import DUCKDB
 
-from pelton.kernels.declare import SCALARS
+from pelton.kernels.declarations.scalar import SCALARS
 from pelton.kernels.functions.aggregate.declare import AGGREGATES
 from pelton.kernels.library import Library
 from pelton.planner import types

@@ -16,9 +16,9 @@ from hypothesis import strategies as st
 from oracle import assert_same_answer
 
 import pelton
-from pelton.kernels.nested.columns import computed
-from pelton.kernels.nested.decoding import decoded
-from pelton.kernels.nested.encoding import canonical, encoded
+from pelton.kernels.expression.nested_columns import computed
+from pelton.kernels.values.nested.decoding import decoded
+from pelton.kernels.values.nested.encoding import canonical, encoded
 from pelton.kernels.vectors.raw import value_at, vector_of
 from pelton.planner import types
 from pelton.planner.types import items

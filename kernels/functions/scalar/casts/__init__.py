@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from pelton.kernels.declare import call, native
+from pelton.kernels.declarations.scalar import call, native
 from pelton.kernels.functions.scalar.casts.blobs import convert_blob
 from pelton.kernels.functions.scalar.casts.format_numbers import format_number
 from pelton.kernels.functions.scalar.casts.format_times import format_time

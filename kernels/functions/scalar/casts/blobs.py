@@ -3,7 +3,7 @@ r"""Casts between blobs and text, in which a byte that isn't plain ASCII is writ
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import make_text
-from pelton.kernels.declare import call, native
+from pelton.kernels.declarations.scalar import call, native
 from pelton.kernels.functions.scalar.casts.scanning import (
     BACKSLASH,
     NOT_CONVERTIBLE,

@@ -6,7 +6,7 @@ from functools import cache
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, U64, Text
 from pelton.kernels.compiler.primitives import float_bits, make_text, narrow, quotient
-from pelton.kernels.declare import call, native
+from pelton.kernels.declarations.scalar import call, native
 from pelton.kernels.functions.scalar.casts.scanning import INF, MINUS, NAN, PLUS, POINT, ZERO, word
 from pelton.kernels.functions.scalar.casts.shortest import powers_of_ten, shortest_digits
 from pelton.kernels.functions.scalar.casts.writing import write_digits, write_word

@@ -18,7 +18,7 @@ from pelton.kernels.compiler.primitives import (
     wrapping_multiply,
     wrapping_subtract,
 )
-from pelton.kernels.declare import call, native
+from pelton.kernels.declarations.scalar import call, native
 from pelton.kernels.functions.scalar.constants import is_wide, power_of_ten
 from pelton.planner.logical.expressions import Cast, Expr, Literal
 from pelton.planner.types import BOOLEAN, DOUBLE, FLOAT, TINYINT, Family, SqlType, cast_can_fail

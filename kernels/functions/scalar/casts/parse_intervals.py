@@ -6,7 +6,7 @@ from functools import cache
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import I64, Text
 from pelton.kernels.compiler.primitives import c_math, wide
-from pelton.kernels.declare import call, native
+from pelton.kernels.declarations.scalar import call, native
 from pelton.kernels.functions.scalar.casts.parse_times import read_clock_after_hours
 from pelton.kernels.functions.scalar.casts.scanning import (
     COLON,

@@ -11,7 +11,7 @@ from pelton.kernels.compiler.primitives import (
     checked_subtract,
     stack_bytes,
 )
-from pelton.kernels.declare import call, native
+from pelton.kernels.declarations.scalar import call, native
 from pelton.kernels.functions.scalar.casts.numbers import EXACT_IN_DOUBLE
 from pelton.kernels.functions.scalar.casts.scanning import (
     INF,

@@ -3,7 +3,7 @@
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import Text
 from pelton.kernels.compiler.primitives import make_text
-from pelton.kernels.declare import call, native
+from pelton.kernels.declarations.scalar import call, native
 from pelton.kernels.functions.scalar.casts.scanning import (
     BACKSLASH,
     COLON,

@@ -1,7 +1,7 @@
 """Casts among dates, times and timestamps. Infinity stays infinity."""
 
 from pelton.kernels.compiler.primitives import checked_multiply
-from pelton.kernels.declare import call, native
+from pelton.kernels.declarations.scalar import call, native
 from pelton.kernels.functions.scalar.casts.numbers import OUT_OF_RANGE, rounded_quotient
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.times.calendar import (

@@ -3,7 +3,7 @@
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import make_text, narrow, wide
-from pelton.kernels.declare import call, native
+from pelton.kernels.declarations.scalar import call, native
 from pelton.kernels.functions.scalar.casts.scanning import MINUS, NOT_CONVERTIBLE, hex_digit
 from pelton.kernels.functions.scalar.casts.writing import LOWER_A, digit_of
 from pelton.planner.logical.expressions import Expr

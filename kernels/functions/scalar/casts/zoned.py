@@ -3,14 +3,14 @@
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import checked_subtract, make_text
-from pelton.kernels.declare import call, native
+from pelton.kernels.declarations.scalar import call, native
 from pelton.kernels.functions.scalar.casts.format_times import write_offset, write_timestamp
 from pelton.kernels.functions.scalar.casts.parse_times import read_timestamp, read_zone
 from pelton.kernels.functions.scalar.casts.scanning import NOT_CONVERTIBLE
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.times.calendar import SECOND, is_finite_timestamp
 from pelton.kernels.functions.scalar.times.nanoseconds import in_microseconds
-from pelton.kernels.functions.scalar.times.zones import (
+from pelton.kernels.functions.scalar.times.zones.conversion import (
     local,
     named_rules,
     offset_on_clock,

@@ -1,6 +1,6 @@
 """Casts to and from JSON, and the functions that give JSON a structure."""
 
-from pelton.kernels.declare import call, macro
+from pelton.kernels.declarations.scalar import call, macro
 from pelton.kernels.functions.scalar.json import parts
 from pelton.kernels.functions.scalar.json.extracting import as_json, json_keys
 from pelton.kernels.functions.scalar.json.making import to_json
@@ -11,10 +11,10 @@ from pelton.kernels.functions.scalar.nested.common import ANY, constant_text, nu
 from pelton.kernels.functions.scalar.nested.maps import checked
 from pelton.kernels.functions.scalar.nested.parts import list_extract
 from pelton.kernels.functions.scalar.nested.searching import has_all
-from pelton.kernels.nested import guards
-from pelton.kernels.nested.building import fields, packed, retyped, unless_null
-from pelton.kernels.nested.encoding import encoded
-from pelton.kernels.nested.mapping import Element, flat_map
+from pelton.kernels.values.nested import guards
+from pelton.kernels.values.nested.building import fields, packed, retyped, unless_null
+from pelton.kernels.values.nested.encoding import encoded
+from pelton.kernels.values.nested.mapping import Element, flat_map
 from pelton.planner.common.errors import ProgrammingError
 from pelton.planner.common.frozen import frozen
 from pelton.planner.logical.expressions import TRUE, Case, Cast, Expr, IsNull, Literal, Not, conjunction

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pelton.kernels.declare import call, macro
+from pelton.kernels.declarations.scalar import call, macro
 from pelton.kernels.functions.scalar.json.extracting import minify
 from pelton.kernels.functions.scalar.json.paths import AFTER_LAST, Step, steps_of
 from pelton.kernels.functions.scalar.json.spelling import minified

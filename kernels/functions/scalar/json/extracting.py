@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from pelton.kernels.declare import macro
+from pelton.kernels.declarations.scalar import macro
 from pelton.kernels.functions.scalar.json import parts
 from pelton.kernels.functions.scalar.json.paths import (
     Every,
@@ -16,9 +16,9 @@ from pelton.kernels.functions.scalar.json.spelling import minified, unquoted
 from pelton.kernels.functions.scalar.nested.common import ANY, equal, number
 from pelton.kernels.functions.scalar.nested.maps import map_values
 from pelton.kernels.functions.scalar.nested.parts import pop_front
-from pelton.kernels.nested.building import field, or_empty, retyped, unless_null
-from pelton.kernels.nested.encoding import encoded
-from pelton.kernels.nested.mapping import flat_map
+from pelton.kernels.values.nested.building import field, or_empty, retyped, unless_null
+from pelton.kernels.values.nested.encoding import encoded
+from pelton.kernels.values.nested.mapping import flat_map
 from pelton.planner.common.errors import DataError, ProgrammingError
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Case, Expr, IsNull, Literal, Not

@@ -3,7 +3,7 @@
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import copy_bytes, fill_bytes, make_text
-from pelton.kernels.declare import call, macro, native
+from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.casts.scanning import byte_at
 from pelton.kernels.functions.scalar.json.extracting import minify
 from pelton.kernels.functions.scalar.json.scanning import (

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import copy_bytes, make_text
-from pelton.kernels.declare import call, macro, native
+from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.casts.scanning import MINUS, ZERO, byte_at
 from pelton.kernels.functions.scalar.json.spelling import minified, quoted, spelled_double
 from pelton.kernels.functions.scalar.nested.common import ANY, LIST, STRUCT
 from pelton.kernels.functions.scalar.nested.formatting import separator_before
-from pelton.kernels.nested import guards
-from pelton.kernels.nested.building import fields, joined, retyped, unless_null
-from pelton.kernels.nested.mapping import Element, flat_map
+from pelton.kernels.values.nested import guards
+from pelton.kernels.values.nested.building import fields, joined, retyped, unless_null
+from pelton.kernels.values.nested.mapping import Element, flat_map
 from pelton.planner.common.errors import ProgrammingError
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Coalesce, Expr, IsNull, Literal, Not

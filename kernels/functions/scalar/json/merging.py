@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
-from pelton.kernels.declare import call, macro
+from pelton.kernels.declarations.scalar import call, macro
 from pelton.kernels.functions.scalar.json.extracting import minify
 from pelton.kernels.functions.scalar.json.spelling import minified
 from pelton.kernels.functions.scalar.json.trees import parsed, per_document, written

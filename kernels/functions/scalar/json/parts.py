@@ -3,7 +3,7 @@
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import make_text, wide
-from pelton.kernels.declare import call, native
+from pelton.kernels.declarations.scalar import call, native
 from pelton.kernels.functions.scalar.casts.scanning import END, MINUS, ZERO, byte_at, word
 from pelton.kernels.functions.scalar.json.scanning import (
     ARRAY,
@@ -19,9 +19,9 @@ from pelton.kernels.functions.scalar.json.scanning import (
 )
 from pelton.kernels.functions.scalar.json.spelling import is_whole, minified, unquoted
 from pelton.kernels.functions.scalar.nested.common import number
-from pelton.kernels.nested.building import retyped
-from pelton.kernels.nested.encoding import text_item_size, write_text
-from pelton.kernels.nested.scanning import between, item_end
+from pelton.kernels.values.nested.building import retyped
+from pelton.kernels.values.nested.encoding import text_item_size, write_text
+from pelton.kernels.values.nested.scanning import between, item_end
 from pelton.planner.logical.expressions import Case, Expr, InList, Literal
 from pelton.planner.types import BIGINT, END_TAG, JSON, NESTED_TAG, UBIGINT, VARCHAR
 from pelton.planner.types.nested_types import list_of, map_of

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import I64, Text
 from pelton.kernels.compiler.primitives import make_text
-from pelton.kernels.declare import arrow, call, native
+from pelton.kernels.declarations.scalar import arrow, call, native
 from pelton.kernels.functions.scalar.casts.scanning import END, byte_at
 from pelton.kernels.functions.scalar.json.scanning import (
     ARRAY,
@@ -22,7 +22,7 @@ from pelton.kernels.functions.scalar.json.scanning import (
     string_end,
     value_end,
 )
-from pelton.kernels.nested.scanning import between
+from pelton.kernels.values.nested.scanning import between
 from pelton.planner.common.errors import DataError
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.types import BIGINT_MAX, BLOB, JSON

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from pelton.kernels.declare import call, macro
+from pelton.kernels.declarations.scalar import call, macro
 from pelton.kernels.functions.scalar.json.extracting import minify
 from pelton.kernels.functions.scalar.json.spelling import minified
 from pelton.kernels.functions.scalar.json.trees import Number, parsed, per_document, written

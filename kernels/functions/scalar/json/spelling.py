@@ -6,7 +6,7 @@ from functools import cache
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, U64, Text
 from pelton.kernels.compiler.primitives import copy_bytes, float_bits, make_text, move_bytes
-from pelton.kernels.declare import call, native
+from pelton.kernels.declarations.scalar import call, native
 from pelton.kernels.functions.scalar.casts.parse_numbers import parse_float
 from pelton.kernels.functions.scalar.casts.scanning import (
     BACKSLASH,
@@ -34,8 +34,8 @@ from pelton.kernels.functions.scalar.json.scanning import (
     string_end,
     word_end,
 )
-from pelton.kernels.nested.encoding import same_size
-from pelton.kernels.nested.scanning import between
+from pelton.kernels.values.nested.encoding import same_size
+from pelton.kernels.values.nested.scanning import between
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.types import BLOB, JSON, VARCHAR
 

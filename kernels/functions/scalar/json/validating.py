@@ -2,7 +2,7 @@
 
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
-from pelton.kernels.declare import call, macro, native
+from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.casts.scanning import (
     BACKSLASH,
     INF,

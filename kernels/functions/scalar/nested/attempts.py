@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from pelton.kernels.declare import body_of
-from pelton.kernels.nested.declare import Invocation, on_vectors, unlisted, vector_call
+from pelton.kernels.declarations.scalar import body_of
+from pelton.kernels.declarations.vector import Invocation, on_vectors, unlisted, vector_call
 from pelton.kernels.vectors.buffers import zeroed
 from pelton.kernels.vectors.vector import Vector
 from pelton.planner.common.errors import DataError, ProgrammingError

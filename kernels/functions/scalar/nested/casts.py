@@ -4,10 +4,10 @@ from pelton.kernels.functions.scalar.nested.common import equal, number
 from pelton.kernels.functions.scalar.nested.formatting import as_text
 from pelton.kernels.functions.scalar.nested.maps import checked
 from pelton.kernels.functions.scalar.nested.parsing import from_text
-from pelton.kernels.nested import guards
-from pelton.kernels.nested.building import field, fields, length, packed, retyped, unless_null
-from pelton.kernels.nested.encoding import encoded
-from pelton.kernels.nested.mapping import flat_map
+from pelton.kernels.values.nested import guards
+from pelton.kernels.values.nested.building import field, fields, length, packed, retyped, unless_null
+from pelton.kernels.values.nested.encoding import encoded
+from pelton.kernels.values.nested.mapping import flat_map
 from pelton.planner.common.errors import ProgrammingError
 from pelton.planner.logical.expressions import Cast, Expr, Literal
 from pelton.planner.types import DOUBLE, FLOAT, JSON, NULL, VARCHAR, Family, SqlType, cast_can_fail

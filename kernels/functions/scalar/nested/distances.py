@@ -6,14 +6,14 @@ from collections.abc import Callable
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import Text
 from pelton.kernels.compiler.primitives import single
-from pelton.kernels.declare import SCALARS, call, macro, native
+from pelton.kernels.declarations.scalar import SCALARS, call, macro, native
 from pelton.kernels.functions.scalar.nested.common import equal, number
 from pelton.kernels.functions.scalar.nested.parts import list_extract
 from pelton.kernels.functions.scalar.nested.searching import without_nulls
-from pelton.kernels.nested import guards
-from pelton.kernels.nested.building import length, packed, unless_null
-from pelton.kernels.nested.decoding import float_value
-from pelton.kernels.nested.scanning import FLOAT_ITEM_BYTES, between
+from pelton.kernels.values.nested import guards
+from pelton.kernels.values.nested.building import length, packed, unless_null
+from pelton.kernels.values.nested.decoding import float_value
+from pelton.kernels.values.nested.scanning import FLOAT_ITEM_BYTES, between
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.types import BOOLEAN, FLOAT, FLOATS

@@ -3,12 +3,12 @@
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import make_text
-from pelton.kernels.declare import call, macro, native
+from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.casts.scanning import is_space
 from pelton.kernels.functions.scalar.nested.common import LIST, equal, number
 from pelton.kernels.functions.scalar.nested.searching import is_present
-from pelton.kernels.nested.building import fields, joined, length, unless_null
-from pelton.kernels.nested.mapping import Element, flat_map, kept
+from pelton.kernels.values.nested.building import fields, joined, length, unless_null
+from pelton.kernels.values.nested.mapping import Element, flat_map, kept
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Case, Coalesce, Expr, Literal, Not
 from pelton.planner.types import JSON, VARCHAR, Family

@@ -1,16 +1,16 @@
 """The functions that take a lambda, whose parameters the binder has typed."""
 
 from pelton.kernels.compiler.memory import read_integer
-from pelton.kernels.declare import macro
+from pelton.kernels.declarations.scalar import macro
+from pelton.kernels.declarations.vector import Invocation, on_vectors, vector_call
 from pelton.kernels.functions.scalar.nested.common import ANY, LIST, equal, number
 from pelton.kernels.functions.scalar.nested.parts import list_extract, pop_front
-from pelton.kernels.nested import guards
-from pelton.kernels.nested.building import joined, length
-from pelton.kernels.nested.declare import Invocation, on_vectors, vector_call
-from pelton.kernels.nested.decoding import decoded
-from pelton.kernels.nested.encoding import encoded
-from pelton.kernels.nested.mapping import Element, flat_map, kept
-from pelton.kernels.nested.spans import split
+from pelton.kernels.values.nested import guards
+from pelton.kernels.values.nested.building import joined, length
+from pelton.kernels.values.nested.decoding import decoded
+from pelton.kernels.values.nested.encoding import encoded
+from pelton.kernels.values.nested.mapping import Element, flat_map, kept
+from pelton.kernels.values.nested.spans import split
 from pelton.kernels.vectors.buffers import zeroed
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import AnyVector, DictionaryVector, Selection, Vector, repeated

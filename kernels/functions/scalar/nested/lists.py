@@ -3,12 +3,12 @@
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import copy_bytes, make_text
-from pelton.kernels.declare import call, macro, native
+from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.nested.common import ANY, LIST, UNTYPED_NULL, alike, as_list, number
-from pelton.kernels.nested.building import joined, length, or_empty, packed, retyped, unless_null
-from pelton.kernels.nested.encoding import encoded, same_size
-from pelton.kernels.nested.mapping import flat_map
-from pelton.kernels.nested.scanning import after_items, count_items, item_end
+from pelton.kernels.values.nested.building import joined, length, or_empty, packed, retyped, unless_null
+from pelton.kernels.values.nested.encoding import encoded, same_size
+from pelton.kernels.values.nested.mapping import flat_map
+from pelton.kernels.values.nested.scanning import after_items, count_items, item_end
 from pelton.planner.common.errors import NotSupportedError, ProgrammingError
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.coercion import cast

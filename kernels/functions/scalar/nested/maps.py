@@ -1,6 +1,6 @@
 """Making maps, and looking into them."""
 
-from pelton.kernels.declare import macro
+from pelton.kernels.declarations.scalar import macro
 from pelton.kernels.functions.scalar.nested.common import (
     ANY,
     LIST,
@@ -12,14 +12,14 @@ from pelton.kernels.functions.scalar.nested.common import (
     number,
 )
 from pelton.kernels.functions.scalar.nested.lists import list_reverse, list_zip
+from pelton.kernels.functions.scalar.nested.ordering import distinct_by
 from pelton.kernels.functions.scalar.nested.searching import is_found, lacks_nulls, list_contains, position_in
 from pelton.kernels.functions.scalar.nested.structs import struct_pack
-from pelton.kernels.nested import guards
-from pelton.kernels.nested.building import item_at, joined, length, or_empty, retyped, unless_null
-from pelton.kernels.nested.decoding import decoded
-from pelton.kernels.nested.encoding import canonical, encoded
-from pelton.kernels.nested.mapping import Element, flat_map
-from pelton.kernels.nested.ordering import distinct_by
+from pelton.kernels.values.nested import guards
+from pelton.kernels.values.nested.building import item_at, joined, length, or_empty, retyped, unless_null
+from pelton.kernels.values.nested.decoding import decoded
+from pelton.kernels.values.nested.encoding import canonical, encoded
+from pelton.kernels.values.nested.mapping import Element, flat_map
 from pelton.planner.common.errors import ProgrammingError
 from pelton.planner.logical.coercion import Typing, cast, typing
 from pelton.planner.logical.expressions import Case, Expr, IsNull, Labelled, Literal, conjunction

@@ -3,18 +3,18 @@
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import make_text, shift_right
-from pelton.kernels.declare import call, native
+from pelton.kernels.declarations.scalar import call, native
 from pelton.kernels.functions.scalar.casts.scanning import after_spaces, is_space
 from pelton.kernels.functions.scalar.nested.common import number
 from pelton.kernels.functions.scalar.nested.formatting import APOSTROPHE, BACKSLASH, QUOTE, spells_null
 from pelton.kernels.functions.scalar.nested.maps import checked, map_extract_value, map_keys
 from pelton.kernels.functions.scalar.nested.parts import list_extract
 from pelton.kernels.functions.scalar.nested.searching import has_all
-from pelton.kernels.nested import guards
-from pelton.kernels.nested.building import fields, length, packed, unless_null
-from pelton.kernels.nested.encoding import encoded, same_size, write_text
-from pelton.kernels.nested.mapping import Element, flat_map
-from pelton.kernels.nested.scanning import between
+from pelton.kernels.values.nested import guards
+from pelton.kernels.values.nested.building import fields, length, packed, unless_null
+from pelton.kernels.values.nested.encoding import encoded, same_size, write_text
+from pelton.kernels.values.nested.mapping import Element, flat_map
+from pelton.kernels.values.nested.scanning import between
 from pelton.planner.logical.expressions import Case, Cast, Compare, Comparison, Expr, Literal
 from pelton.planner.types import BOOLEAN, END_TAG, NESTED_TAG, VARCHAR, Family, SqlType
 from pelton.planner.types.nested_types import element_of, list_of, map_of

@@ -3,19 +3,19 @@
 from pelton.kernels.compiler.declare import helper, kernel
 from pelton.kernels.compiler.memory import I32, Text, Texts
 from pelton.kernels.compiler.primitives import narrow, remainder
-from pelton.kernels.declare import call, macro, native
+from pelton.kernels.declarations.scalar import call, macro, native
+from pelton.kernels.declarations.vector import Invocation, on_vectors, vector_call
 from pelton.kernels.functions.scalar.nested.common import ANY, LIST, as_list, equal, number
 from pelton.kernels.functions.scalar.nested.lists import list_reverse, list_zip
 from pelton.kernels.functions.scalar.nested.searching import without_nulls
 from pelton.kernels.functions.scalar.texts.scanning import after_characters, count_characters
-from pelton.kernels.nested import guards
-from pelton.kernels.nested.building import field, item_at, unless_null
-from pelton.kernels.nested.declare import Invocation, on_vectors, vector_call
-from pelton.kernels.nested.decoding import decoded, integer_value
-from pelton.kernels.nested.encoding import NULL_ITEM
-from pelton.kernels.nested.mapping import flat_map, kept, only_if
-from pelton.kernels.nested.scanning import after_items, between, count_items
-from pelton.kernels.nested.spans import join, split
+from pelton.kernels.values.nested import guards
+from pelton.kernels.values.nested.building import field, item_at, unless_null
+from pelton.kernels.values.nested.decoding import decoded, integer_value
+from pelton.kernels.values.nested.encoding import NULL_ITEM
+from pelton.kernels.values.nested.mapping import flat_map, kept, only_if
+from pelton.kernels.values.nested.scanning import after_items, between, count_items
+from pelton.kernels.values.nested.spans import join, split
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import Vector

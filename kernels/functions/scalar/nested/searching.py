@@ -2,7 +2,7 @@
 
 from pelton.kernels.compiler.memory import Text
 from pelton.kernels.compiler.primitives import compare_bytes
-from pelton.kernels.declare import call, macro, native
+from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.nested.common import (
     ANY,
     LIST,
@@ -12,8 +12,9 @@ from pelton.kernels.functions.scalar.nested.common import (
     number,
     with_element,
 )
-from pelton.kernels.nested import guards
-from pelton.kernels.nested.building import (
+from pelton.kernels.functions.scalar.nested.ordering import distinct_by
+from pelton.kernels.values.nested import guards
+from pelton.kernels.values.nested.building import (
     NO_ITEMS,
     items_after,
     joined,
@@ -22,10 +23,9 @@ from pelton.kernels.nested.building import (
     retyped,
     unless_null,
 )
-from pelton.kernels.nested.encoding import NULL_ITEM, canonical, encoded
-from pelton.kernels.nested.mapping import Element, kept
-from pelton.kernels.nested.ordering import distinct_by
-from pelton.kernels.nested.scanning import item_end
+from pelton.kernels.values.nested.encoding import NULL_ITEM, canonical, encoded
+from pelton.kernels.values.nested.mapping import Element, kept
+from pelton.kernels.values.nested.scanning import item_end
 from pelton.planner.logical.expressions import (
     FALSE,
     And,

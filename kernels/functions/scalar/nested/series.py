@@ -3,7 +3,6 @@
 import datetime as dt
 from collections.abc import Sequence
 
-from pelton.kernels.comparing import interval_key
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import (
@@ -15,17 +14,18 @@ from pelton.kernels.compiler.primitives import (
     wide,
     wrapping_add,
 )
-from pelton.kernels.declare import call, macro, native
+from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.nested.common import LIST, number
 from pelton.kernels.functions.scalar.texts.scanning import NOT_FOUND, after_characters, find
 from pelton.kernels.functions.scalar.times.arithmetic import moved
 from pelton.kernels.functions.scalar.times.calendar import DAY, is_finite_timestamp
 from pelton.kernels.functions.scalar.times.intervals import split_interval
-from pelton.kernels.functions.scalar.times.zoned import moved_in_zone
-from pelton.kernels.functions.scalar.times.zones import session_rules
-from pelton.kernels.nested.building import packed, unless_null
-from pelton.kernels.nested.encoding import integer_size, text_item_size, write_integer, write_text
-from pelton.kernels.nested.scanning import between
+from pelton.kernels.functions.scalar.times.zones.conversion import session_rules
+from pelton.kernels.functions.scalar.times.zones.zoned import moved_in_zone
+from pelton.kernels.values.comparing import interval_key
+from pelton.kernels.values.nested.building import packed, unless_null
+from pelton.kernels.values.nested.encoding import integer_size, text_item_size, write_integer, write_text
+from pelton.kernels.values.nested.scanning import between
 from pelton.planner.logical.expressions import FALSE, TRUE, Case, Expr, IsNull, Literal
 from pelton.planner.types import BIGINT, BLOB, INTERVAL, NULL, TIMESTAMP, TIMESTAMPTZ, VARCHAR
 from pelton.planner.types.nested_types import list_of

@@ -1,12 +1,12 @@
 """Lists in order, and the keys by which the planner orders values of any types."""
 
-from pelton.kernels.declare import macro
+from pelton.kernels.declarations.scalar import macro
+from pelton.kernels.declarations.vector import unlisted
 from pelton.kernels.functions.scalar.nested.common import LIST, UNTYPED_NULL, number
-from pelton.kernels.nested.building import item_at, joined
-from pelton.kernels.nested.declare import unlisted
-from pelton.kernels.nested.encoding import encoded
-from pelton.kernels.nested.mapping import flat_map
-from pelton.kernels.nested.ordering import sort_key, sorted_by
+from pelton.kernels.functions.scalar.nested.ordering import sorted_by
+from pelton.kernels.values.nested.building import item_at, joined
+from pelton.kernels.values.nested.encoding import encoded, sort_key
+from pelton.kernels.values.nested.mapping import flat_map
 from pelton.planner.common.errors import ProgrammingError
 from pelton.planner.logical.expressions import FALSE, TRUE, Expr, Literal
 from pelton.planner.logical.nested import SORT_KEY, VALUES_BY_KEY

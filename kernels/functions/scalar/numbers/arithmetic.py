@@ -11,7 +11,7 @@ from pelton.kernels.compiler.primitives import (
     wrapping_multiply,
     wrapping_subtract,
 )
-from pelton.kernels.declare import native
+from pelton.kernels.declarations.scalar import native
 from pelton.planner.types import FLOATS, INTEGERS
 
 ONE_INTEGER = [((type,), type) for type in INTEGERS]

@@ -1,7 +1,7 @@
 """Operators on the bits of integers."""
 
 from pelton.kernels.compiler.primitives import leading_zeros
-from pelton.kernels.declare import call, macro, native
+from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.numbers.arithmetic import TWO_INTEGERS
 from pelton.planner.logical.expressions import Expr

@@ -8,7 +8,7 @@ from pelton.kernels.compiler.primitives import (
     remainder,
     wide,
 )
-from pelton.kernels.declare import call, macro, native
+from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.planner.logical.expressions import Expr
 from pelton.planner.types import BIGINT, HUGEINT, INTEGER, SMALLINT, TINYINT

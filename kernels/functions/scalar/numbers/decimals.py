@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from decimal import Decimal
 
-from pelton.kernels.declare import call, macro
+from pelton.kernels.declarations.scalar import call, macro
 from pelton.kernels.functions.scalar.constants import is_wide
 from pelton.kernels.functions.scalar.numbers import arithmetic
 from pelton.planner.common.errors import DataError

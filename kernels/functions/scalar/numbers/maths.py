@@ -5,8 +5,8 @@ from decimal import Decimal
 
 from pelton.kernels.compiler.memory import F32, I32
 from pelton.kernels.compiler.primitives import c_math, checked_subtract, single, stack_bytes
-from pelton.kernels.declare import call, macro, native
-from pelton.kernels.functions.scalar.naming import named
+from pelton.kernels.declarations.naming import named
+from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.numbers.arithmetic import TWO_FLOATS
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.expressions import Expr, Literal

@@ -4,7 +4,7 @@ import math
 from decimal import Decimal
 
 from pelton.kernels.compiler.primitives import c_math, checked_multiply, quotient, wide
-from pelton.kernels.declare import call, macro, native
+from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.constants import integer, power_of_ten
 from pelton.kernels.functions.scalar.numbers.arithmetic import multiply, times
 from pelton.planner.common.errors import ProgrammingError

@@ -5,7 +5,7 @@ from typing import Any
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import is_below, make_text
-from pelton.kernels.declare import arrow, call, macro, native
+from pelton.kernels.declarations.scalar import arrow, call, macro, native
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.nested.lists import list_zip
 from pelton.kernels.functions.scalar.regexes.patterns import (
@@ -14,7 +14,7 @@ from pelton.kernels.functions.scalar.regexes.patterns import (
     prepared,
     replacement_parts,
 )
-from pelton.kernels.nested.building import packed, retyped, unless_null
+from pelton.kernels.values.nested.building import packed, retyped, unless_null
 from pelton.planner.common.errors import ProgrammingError
 from pelton.planner.logical.expressions import And, Case, Expr, IsNull, Literal, Not
 from pelton.planner.logical.values import python_value

@@ -1,19 +1,16 @@
 """Functions that build a new text from others."""
 
-from collections.abc import Sequence
-
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import copy_bytes, make_text
-from pelton.kernels.declare import call, macro, native
-from pelton.kernels.functions.scalar.texts.joining import joined_bytes
+from pelton.kernels.declarations.scalar import macro, native
 from pelton.kernels.functions.scalar.texts.scanning import NOT_FOUND, after_characters, count_characters, find
+from pelton.kernels.values.joining import joined_bytes
 from pelton.planner.common.errors import ProgrammingError
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Coalesce, Expr, Literal
 from pelton.planner.types import BIGINT, BLOB, INTEGER, VARCHAR
-from pelton.planner.types.nested_types import list_of
 
 _EMPTY = Literal("", VARCHAR)
 _PADDING = ((VARCHAR, INTEGER, VARCHAR), VARCHAR)
@@ -34,7 +31,7 @@ def concatenate(left: Expr, right: Expr) -> Expr:
 def concat(*values: Expr) -> Expr:
     """The values that aren't NULL, one after another, as a text."""
     _check_no_list(*values)
-    return _all_joined([cast(value, VARCHAR) for value in values])
+    return joined_bytes([_or_empty(cast(value, VARCHAR)) for value in values], VARCHAR)
 
 
 def _check_no_list(*values: Expr) -> None:
@@ -42,37 +39,12 @@ def _check_no_list(*values: Expr) -> None:
         raise ProgrammingError("A list can only be concatenated with other lists")
 
 
-@macro("concat_ws", (VARCHAR, Wildcard.ANY), examples={"concat_ws('-', 'a', NULL, 1)": "a-1"}, variadic=True)
-def concat_with_separator(separator: Expr, *values: Expr) -> Expr:
-    """The values that aren't NULL, with the first argument between them."""
-    joined = _all_joined([_after_separator(separator, value) for value in values])
-    return call(_without_separator, [joined, separator], VARCHAR)
-
-
-def _after_separator(separator: Expr, value: Expr) -> Expr:
-    """A list stands for its elements."""
-    if not value.type.is_list:
-        return concatenate(separator, cast(value, VARCHAR))
-    from pelton.kernels.functions.scalar.nested.aggregating import list_aggregate  # It imports this module.
-    from pelton.kernels.nested.encoding import encoded
-    from pelton.kernels.nested.mapping import flat_map
-
-    pieces = flat_map(
-        value, lambda each: encoded(concatenate(separator, cast(each.value, VARCHAR))), list_of(VARCHAR)
-    )
-    return list_aggregate(pieces, Literal("string_agg", VARCHAR), _EMPTY)
-
-
-def _all_joined(texts: Sequence[Expr]) -> Expr:
-    return joined_bytes([_or_empty(text) for text in texts], VARCHAR)
-
-
 def _or_empty(text: Expr) -> Expr:
     return text if isinstance(text, Literal) and text.value is not None else Coalesce((text, _EMPTY))
 
 
 @native()
-def _without_separator(text: Text, separator: Text) -> Text:
+def without_separator(text: Text, separator: Text) -> Text:
     start = min(len(separator), len(text))
     return make_text(text.data + start, len(text) - start)
 

@@ -5,7 +5,7 @@ from typing import Any
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import make_text
-from pelton.kernels.declare import arrow, native
+from pelton.kernels.declarations.scalar import arrow, native
 from pelton.planner.common.errors import DataError
 from pelton.planner.types import INTEGER, VARCHAR
 

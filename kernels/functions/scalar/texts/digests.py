@@ -16,10 +16,10 @@ from pelton.kernels.compiler.primitives import (
     swap_bytes,
     wide,
 )
-from pelton.kernels.declare import SCALARS, call, native
+from pelton.kernels.declarations.naming import named
+from pelton.kernels.declarations.scalar import SCALARS, call, native
 from pelton.kernels.functions.scalar.casts.writing import LOWER_A, digit_of
 from pelton.kernels.functions.scalar.constants import integer
-from pelton.kernels.functions.scalar.naming import named
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.types import BLOB, UBIGINT, VARCHAR
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import fill_bytes, leading_zeros, make_text, narrow, shift_right
-from pelton.kernels.declare import call, macro, native
+from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.casts.scanning import hex_digit
 from pelton.kernels.functions.scalar.casts.writing import UPPER_A, digit_of
 from pelton.kernels.functions.scalar.constants import integer

@@ -5,7 +5,7 @@ import re
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import is_below, make_text
-from pelton.kernels.declare import native
+from pelton.kernels.declarations.scalar import native
 from pelton.kernels.functions.scalar.casts.scanning import LOWER_CASE, byte_at, hex_digit, is_digit
 from pelton.kernels.functions.scalar.casts.writing import LOWER_A, UPPER_A, digit_of
 from pelton.kernels.functions.scalar.per_row import per_row

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from pelton.kernels.declare import call, macro
+from pelton.kernels.declarations.scalar import call, macro
 from pelton.kernels.functions.scalar.per_row import per_row
 from pelton.kernels.functions.scalar.texts.plain_formats import PLAIN_BRACES, PLAIN_PERCENT, in_pieces
 from pelton.planner.common.errors import DataError, NotSupportedError

@@ -3,7 +3,7 @@ forms."""
 
 from typing import Any
 
-from pelton.kernels.declare import arrow, call, macro
+from pelton.kernels.declarations.scalar import arrow, call, macro
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.per_row import per_row
 from pelton.planner.logical.expressions import Expr

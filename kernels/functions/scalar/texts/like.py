@@ -4,7 +4,7 @@ import struct
 
 from pelton.kernels.compiler.memory import I32, Text
 from pelton.kernels.compiler.primitives import compare_bytes
-from pelton.kernels.declare import call, macro, native
+from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.texts.characters import lower, lower_constant
 from pelton.kernels.functions.scalar.texts.scanning import NOT_FOUND, after_characters, find

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from pelton.kernels.declare import SCALARS, call
+from pelton.kernels.declarations.scalar import SCALARS, call
 from pelton.kernels.functions.scalar.per_row import per_row
 from pelton.planner.logical.expressions import FALSE, Coalesce, Expr, Literal
 from pelton.planner.types import BOOLEAN, VARCHAR, SqlType

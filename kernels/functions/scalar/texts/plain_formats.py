@@ -7,7 +7,7 @@ from functools import reduce
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import make_text
-from pelton.kernels.declare import call, native
+from pelton.kernels.declarations.scalar import call, native
 from pelton.kernels.functions.scalar.casts.scanning import MINUS
 from pelton.kernels.functions.scalar.casts.writing import write_digits
 from pelton.kernels.functions.scalar.constants import integer

@@ -2,7 +2,7 @@
 
 from pelton.kernels.compiler.memory import Text
 from pelton.kernels.compiler.primitives import compare_bytes
-from pelton.kernels.declare import native
+from pelton.kernels.declarations.scalar import native
 from pelton.kernels.functions.scalar.texts.scanning import NOT_FOUND, count_characters, find
 from pelton.planner.types import BIGINT, BLOB, BOOLEAN, VARCHAR
 

@@ -3,7 +3,7 @@
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, U32, Text
 from pelton.kernels.compiler.primitives import fill_bytes
-from pelton.kernels.declare import call, macro, native
+from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.texts.scanning import after_characters, find
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.types import BIGINT, DOUBLE, VARCHAR

@@ -2,7 +2,7 @@
 
 from pelton.kernels.compiler.memory import Text
 from pelton.kernels.compiler.primitives import make_text
-from pelton.kernels.declare import call, macro, native
+from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.texts.scanning import after_characters, count_characters
 from pelton.planner.logical.expressions import Expr, Literal

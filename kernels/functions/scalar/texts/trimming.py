@@ -2,7 +2,7 @@
 
 from pelton.kernels.compiler.memory import Text
 from pelton.kernels.compiler.primitives import make_text
-from pelton.kernels.declare import call, macro, native
+from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.texts.scanning import (
     NOT_FOUND,
     after_characters,

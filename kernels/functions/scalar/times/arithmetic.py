@@ -3,7 +3,7 @@
 import datetime as dt
 
 from pelton.kernels.compiler.primitives import checked_subtract, quotient, remainder
-from pelton.kernels.declare import call, macro, native
+from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.numbers.arithmetic import minus
 from pelton.kernels.functions.scalar.times.calendar import (
     DAY,

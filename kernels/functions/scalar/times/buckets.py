@@ -5,7 +5,7 @@ import datetime as dt
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import Text
 from pelton.kernels.compiler.primitives import checked_subtract, narrow, wide
-from pelton.kernels.declare import call, macro, native
+from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.times.arithmetic import moved
 from pelton.kernels.functions.scalar.times.calendar import (
     DAY,
@@ -15,9 +15,14 @@ from pelton.kernels.functions.scalar.times.calendar import (
     is_finite_timestamp,
 )
 from pelton.kernels.functions.scalar.times.intervals import negate_interval, split_interval
-from pelton.kernels.functions.scalar.times.zone_rules import rules_of
-from pelton.kernels.functions.scalar.times.zoned import moved_in_zone
-from pelton.kernels.functions.scalar.times.zones import first_reached, in_utc, named_rules, on_clock
+from pelton.kernels.functions.scalar.times.zones.conversion import (
+    first_reached,
+    in_utc,
+    named_rules,
+    on_clock,
+)
+from pelton.kernels.functions.scalar.times.zones.rules import rules_of
+from pelton.kernels.functions.scalar.times.zones.zoned import moved_in_zone
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.types import BLOB, DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ, VARCHAR

@@ -2,7 +2,7 @@
 
 import datetime as dt
 
-from pelton.kernels.declare import call, macro, native
+from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.times.calendar import (
     INFINITE_DATE,
     checked_date,
@@ -11,7 +11,7 @@ from pelton.kernels.functions.scalar.times.calendar import (
     month_length,
 )
 from pelton.kernels.functions.scalar.times.parts import day as day_of_month
-from pelton.kernels.nested.building import fields
+from pelton.kernels.values.nested.building import fields
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Expr, Not
 from pelton.planner.types import BIGINT, BOOLEAN, DATE, INTEGER, TIMESTAMP, TIMESTAMPTZ

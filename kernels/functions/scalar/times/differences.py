@@ -2,7 +2,7 @@
 
 from pelton.kernels.compiler.memory import Text
 from pelton.kernels.compiler.primitives import quotient
-from pelton.kernels.declare import call, macro, native
+from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.casts.times import date_of
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.numbers.arithmetic import minus, subtract
@@ -19,8 +19,8 @@ from pelton.kernels.functions.scalar.times.present import current_date
 from pelton.kernels.functions.scalar.times.truncation import truncated
 from pelton.kernels.functions.scalar.times.units import LENGTHS, part_named, unit_named
 from pelton.kernels.functions.scalar.times.varying import for_part
-from pelton.kernels.functions.scalar.times.zoned import days_and_time
-from pelton.kernels.functions.scalar.times.zones import local, session_rules
+from pelton.kernels.functions.scalar.times.zones.conversion import local, session_rules
+from pelton.kernels.functions.scalar.times.zones.zoned import days_and_time
 from pelton.planner.common.errors import DataError
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Expr

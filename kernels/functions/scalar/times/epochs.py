@@ -3,7 +3,7 @@
 import datetime as dt
 
 from pelton.kernels.compiler.primitives import c_math, checked_multiply, narrow, quotient, wide
-from pelton.kernels.declare import call, macro, native
+from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.casts.numbers import rounded_quotient
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.times.calendar import (
@@ -19,7 +19,7 @@ from pelton.kernels.functions.scalar.times.calendar import (
 from pelton.kernels.functions.scalar.times.dates import make_date
 from pelton.kernels.functions.scalar.times.intervals import split_interval
 from pelton.kernels.functions.scalar.times.times_of_day import date_at_time, make_time
-from pelton.kernels.functions.scalar.times.zones import named_rules, universal
+from pelton.kernels.functions.scalar.times.zones.conversion import named_rules, universal
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Expr
 from pelton.planner.types import (

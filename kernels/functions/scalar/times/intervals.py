@@ -4,7 +4,7 @@ import datetime as dt
 
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.primitives import c_math, narrow, quotient, remainder, wide
-from pelton.kernels.declare import SCALARS, call, macro, native
+from pelton.kernels.declarations.scalar import SCALARS, call, macro, native
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.times.calendar import DAY, SECOND
 from pelton.kernels.functions.scalar.times.units import LENGTHS

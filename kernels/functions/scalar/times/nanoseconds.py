@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from pelton.kernels.compiler.primitives import narrow, wide
-from pelton.kernels.declare import call, native
+from pelton.kernels.declarations.scalar import call, native
 from pelton.kernels.functions.scalar.times.calendar import is_finite_timestamp
 from pelton.planner.logical.expressions import Expr
 from pelton.planner.types import IN_MICROSECONDS, IN_NANOSECONDS

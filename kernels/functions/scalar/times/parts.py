@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from pelton.kernels.compiler.primitives import quotient, remainder
-from pelton.kernels.declare import SCALARS, call, macro, native
+from pelton.kernels.declarations.scalar import SCALARS, call, macro, native
 from pelton.kernels.functions.scalar.casts.times import date_of
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.numbers.arithmetic import times
@@ -23,11 +23,11 @@ from pelton.kernels.functions.scalar.times.calendar import (
     iso_year_and_week,
 )
 from pelton.kernels.functions.scalar.times.intervals import split_interval
-from pelton.kernels.functions.scalar.times.offsets import ZONE_PARTS, zone_part
 from pelton.kernels.functions.scalar.times.units import LENGTHS, part_named
 from pelton.kernels.functions.scalar.times.varying import for_part
-from pelton.kernels.functions.scalar.times.zones import local
-from pelton.kernels.nested.building import packed, unless_null
+from pelton.kernels.functions.scalar.times.zones.conversion import local
+from pelton.kernels.functions.scalar.times.zones.offsets import ZONE_PARTS, zone_part
+from pelton.kernels.values.nested.building import packed, unless_null
 from pelton.planner.common.errors import DataError, NotSupportedError, ProgrammingError
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.logical.values import python_value

@@ -1,8 +1,8 @@
 """The present, which is one moment for the whole of a statement."""
 
-from pelton.kernels import clock
-from pelton.kernels.declare import macro
-from pelton.kernels.functions.scalar.times.zoned import earlier_in_zone
+from pelton.kernels.declarations.scalar import macro
+from pelton.kernels.functions import clock
+from pelton.kernels.functions.scalar.times.zones.zoned import earlier_in_zone
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.types import DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ

@@ -3,7 +3,7 @@
 import datetime as dt
 
 from pelton.kernels.compiler.primitives import c_math
-from pelton.kernels.declare import call, macro, native
+from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.times.calendar import (
     DAY,
     HOUR,

@@ -4,7 +4,7 @@ import datetime as dt
 
 from pelton.kernels.compiler.memory import Text
 from pelton.kernels.compiler.primitives import remainder, wrapping_subtract
-from pelton.kernels.declare import call, macro, native
+from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.casts.times import date_of
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.times.calendar import (
@@ -19,7 +19,12 @@ from pelton.kernels.functions.scalar.times.calendar import (
 from pelton.kernels.functions.scalar.times.intervals import checked_interval, split_interval
 from pelton.kernels.functions.scalar.times.units import LENGTHS, unit_named
 from pelton.kernels.functions.scalar.times.varying import for_part
-from pelton.kernels.functions.scalar.times.zones import first_reached, local, on_clock, session_rules
+from pelton.kernels.functions.scalar.times.zones.conversion import (
+    first_reached,
+    local,
+    on_clock,
+    session_rules,
+)
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Expr
 from pelton.planner.types import DATE, INTERVAL, TIMESTAMP, TIMESTAMPTZ, VARCHAR

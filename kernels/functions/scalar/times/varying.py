@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from pelton.kernels.compiler.memory import Text
-from pelton.kernels.declare import call, native
+from pelton.kernels.declarations.scalar import call, native
 from pelton.kernels.functions.scalar.texts.characters import lower
 from pelton.kernels.functions.scalar.times.units import PARTS
 from pelton.planner.common.errors import DataError, NotSupportedError

@@ -1,0 +1,1 @@
+"""Converts between vectors and Arrow arrays."""

@@ -1,0 +1,6 @@
+"""The helpers that have been declared, and that the compiler has yet to hand to Numba."""
+
+from collections.abc import Callable
+from typing import Any
+
+pending_helpers: list[Callable[..., Any]] = []

@@ -1,0 +1,1 @@
+"""How built-in functions are declared, and how they are found by name."""

@@ -1,0 +1,100 @@
+"""The nodes of calls that no generated kernel can make: Arrow bodies, vector bodies and plain Python."""
+
+from collections.abc import Callable, Sequence
+from typing import cast
+
+from pelton.kernels.declarations.scalar import body_of
+from pelton.kernels.declarations.vector import Invocation, takes_vectors
+from pelton.kernels.expression.nodes import Computed, NativeNodeBuilder, Node, flatten
+from pelton.kernels.expression.step import naming_columns
+from pelton.kernels.udf.python.definitions import ScalarFunction
+from pelton.kernels.vectors.vector import AnyVector, Batch, concatenated, nulls
+from pelton.planner.common.errors import DataError
+from pelton.planner.logical.expressions import Call, Closure, Expr, Literal, serial_calls
+
+Projector = Callable[[Sequence[Expr]], Callable[[Batch], list[AnyVector]]]
+
+
+class ArrowCall(Computed):
+    def __init__(self, call: Call, node: Callable[[Expr], Node]) -> None:
+        # The first argument is always an array, so that the result has a length.
+        self._arguments = [
+            argument if position and isinstance(argument, Literal) else node(argument)
+            for position, argument in enumerate(call.arguments)
+        ]
+        self._call = call
+
+    def compute(self, batch: Batch) -> AnyVector:
+        from pelton.kernels.arrow.arrays import from_arrow, to_arrow
+
+        if any(isinstance(argument, Literal) and argument.value is None for argument in self._arguments):
+            return nulls(self._call.type, batch.rows)
+        values = [
+            argument.value if isinstance(argument, Literal) else to_arrow(argument.evaluate(batch).flat())
+            for argument in self._arguments
+        ]
+        try:
+            return from_arrow(body_of(self._call.function).code(*values), self._call.type)
+        except DataError as error:
+            raise DataError(f"{error}{naming_columns(self._call)}") from None
+
+
+class VectorCall(Computed):
+    """A body that takes whole vectors, and may evaluate a closure over vectors of its own."""
+
+    def __init__(self, call: Call, node: Callable[[Expr], Node], projector: Projector) -> None:
+        self._projector = projector
+        self._call, self._arguments = call, [node(argument) for argument in call.arguments]
+        self._closure: Callable[[Batch], list[AnyVector]] | None = None
+        # Calls that have state are all made for one element before any is made for the next.
+        self._is_serial = bool(call.function.closure and len(serial_calls([call.function.closure.body])) > 1)
+
+    def compute(self, batch: Batch) -> AnyVector:
+        invocation = Invocation(self._call, batch.rows, self._apply)
+        result: AnyVector = body_of(self._call.function).code(invocation, *flatten(self._arguments, batch))
+        return result
+
+    def _apply(self, rows: int, parameters: Sequence[AnyVector]) -> AnyVector:
+        self._closure = self._closure or self._projector([cast(Closure, self._call.function.closure).body])
+        batch = Batch(rows, dict(enumerate(parameters)))
+        if rows > 1 and self._is_serial:
+            return concatenated([self._closure(batch.slice(row, 1))[0].flat() for row in range(rows)])
+        return self._closure(batch)[0]
+
+
+class PythonCall(Computed):
+    """A user's function that isn't compiled."""
+
+    def __init__(self, call: Call, node: Callable[[Expr], Node]) -> None:
+        self._arguments = [node(argument) for argument in call.arguments]
+        self._function = cast(ScalarFunction, call.function.definition)
+        self._unused: list[object] = []
+
+    def compute(self, batch: Batch) -> AnyVector:
+        from pelton.kernels.evaluator.python_calls import call_on_vectors
+
+        return call_on_vectors(self._function, flatten(self._arguments, batch), batch.rows, self._unused)
+
+
+def is_native(expression: Expr) -> bool:
+    if not isinstance(expression, Call):
+        return True
+    definition = expression.function.definition
+    return definition.is_compiled if definition else body_of(expression.function).is_native
+
+
+class NodeBuilder(NativeNodeBuilder):
+    """Builds nodes for any lowered expression. `projector` makes what evaluates the body of a closure."""
+
+    def __init__(self, projector: Projector) -> None:
+        super().__init__()
+        self._projector = projector
+
+    def operation(self, expression: Expr) -> Computed:
+        if not isinstance(expression, Call) or is_native(expression):
+            return super().operation(expression)
+        if expression.function.definition:
+            return PythonCall(expression, self)
+        if takes_vectors(expression):
+            return VectorCall(expression, self, self._projector)
+        return ArrowCall(expression, self)

@@ -1,0 +1,198 @@
+"""Calls a function that isn't compiled on a batch: row by row, or with Arrow arrays."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import repeat
+from typing import Any
+
+import pyarrow as pa
+
+from pelton.kernels.arrow.arrays import from_arrow, to_arrow
+from pelton.kernels.arrow.python_values import python_values
+from pelton.kernels.arrow.types import arrow_type, sql_type
+from pelton.kernels.udf.python import supervision
+from pelton.kernels.udf.python.definitions import ROWS_PER_REMOTE_CALL, Failure, ScalarFunction
+from pelton.kernels.udf.python.results import raw_result
+from pelton.kernels.vectors.buffers import ones, zeroed
+from pelton.kernels.vectors.raw import vector_of
+from pelton.kernels.vectors.vector import AnyVector, Selection, Vector, nulls
+from pelton.planner import types
+from pelton.planner.common.errors import FunctionResultError
+from pelton.planner.types import Family
+
+# Where every result is of this class, Arrow converts them just as `raw_result` would.
+_PLAIN_CLASSES = {
+    **{type: int for type in types.INTEGERS if type is not types.HUGEINT},
+    types.BOOLEAN: bool,
+    types.DOUBLE: float,
+    types.VARCHAR: str,
+    types.BLOB: bytes,
+}
+
+
+def call_on_vectors(
+    function: ScalarFunction, vectors: Sequence[Vector], rows: int, unused: list[Any]
+) -> AnyVector:
+    """`unused` keeps the results of a batch that failed, so that passing its rows again repeats no call."""
+    type, called = function.outputs[0].type, None
+    for vector in function.required(vectors):
+        if vector.valid:
+            valid = called.gather(1, vector.valid) if called else vector.valid
+            present = Selection.where(valid, 0, called.rows if called else rows)
+            called = present.of(called) if called else present
+    if called and called.rows == 0:
+        return nulls(type, rows)
+    arrays = [to_arrow(vector.gather(called) if called else vector) for vector in vectors]
+    count = called.rows if called else rows
+    values = _vector(function, _call_on_arrays(function, arrays, count, unused))
+    if not called:
+        return values
+    spread = Vector(type, rows, zeroed(type.width * rows), zeroed(rows), values)
+    called.scatter(type.width, values.data, spread.data)
+    called.scatter(1, values.valid or ones(count), spread.valid)
+    return spread
+
+
+def _call_on_arrays(
+    function: ScalarFunction, arrays: Sequence[pa.Array], rows: int, unused: list[Any]
+) -> Any:
+    """An Arrow array of the results, or a list of their raw values."""
+    if function.arrays:
+        step = ROWS_PER_REMOTE_CALL if function.is_remote else rows
+        if function.is_serial and function.nulls_on_error:  # Halving a failed call would repeat rows.
+            step = 1
+        parts = _vectorized(
+            function, arrays, [range(at, min(at + step, rows)) for at in range(0, rows, step)]
+        )
+        return parts[0] if len(parts) == 1 else pa.concat_arrays(parts)
+    calls = _calls(function, arrays, rows)
+    if not function.is_remote and not function.is_serial:
+        return _converted(function, _call_each(function, calls))
+    unused[:] = unused or _call_each(function, calls)
+    results = _converted(function, unused[:rows])
+    del unused[:rows]
+    return results
+
+
+def _calls(function: ScalarFunction, arrays: Sequence[pa.Array], rows: int) -> Iterable[Sequence[Any]]:
+    columns = [python_values(array, slot.type) for array, slot in zip(arrays, function.inputs, strict=True)]
+    return zip(*columns, strict=True) if columns else repeat((), rows)
+
+
+def call_in_turn(
+    functions: Sequence[ScalarFunction], arguments: Sequence[Sequence[Vector]], rows: int
+) -> list[Vector]:
+    """Make all the calls for one row before any for the next. Each function has its own `arguments`."""
+    calls = [
+        _calls(function, [to_arrow(vector) for vector in vectors], rows)
+        for function, vectors in zip(functions, arguments, strict=True)
+    ]
+    results: list[list[Any]] = [[] for _ in functions]
+    with supervision.current.get():
+        callees = [
+            (f, f.opened(), f.required(range(len(f.inputs))), own)
+            for f, own in zip(functions, results, strict=True)
+        ]
+        for row in zip(*calls, strict=True):
+            for (function, code, required, own), values in zip(callees, row, strict=True):
+                try:
+                    is_called = None not in values or all(values[at] is not None for at in required)
+                    own.append(code(*values) if is_called else Failure(None))
+                except BaseException as error:
+                    if failure := _failure(function, error, values).error:
+                        raise failure from None
+                    own.append(Failure(None))
+    return [_vector(f, _converted(f, own)) for f, own in zip(functions, results, strict=True)]
+
+
+def _vector(function: ScalarFunction, results: Any) -> Vector:
+    type = function.outputs[0].type
+    return vector_of(results, type) if isinstance(results, list) else from_arrow(results, type).flat()
+
+
+def _failure(function: ScalarFunction, error: BaseException, arguments: Sequence[Any]) -> Failure:
+    supervision.pass_on_stop(error)
+    return Failure(
+        None if function.nulls_on_error else supervision.function_error(function.what, error, arguments)
+    )
+
+
+def _call_each(function: ScalarFunction, calls: Iterable[Sequence[Any]]) -> list[Any]:
+    """The results end at a Failure that has an error."""
+    if function.remote:
+        return function.remote.call_all(function, list(calls))
+    results = []
+    with supervision.current.get():
+        code = function.opened()
+        for arguments in calls:
+            try:
+                results.append(code(*arguments))
+            except BaseException as error:
+                results.append(_failure(function, error, arguments))
+                if results[-1].error:
+                    break
+    return results
+
+
+def _converted(function: ScalarFunction, results: list[Any]) -> Any:
+    slot = function.outputs[0]
+    classes = set(map(type, results)) - ({type(None)} if slot.is_optional else set())
+    if classes == {_PLAIN_CLASSES.get(slot.type)}:
+        with suppress(pa.ArrowException, OverflowError, UnicodeError):
+            if isinstance(array := pa.array(results, arrow_type(slot.type)), pa.Array):
+                return array
+    raws = []
+    for result in results:
+        try:
+            if type(result) is Failure and result.error:
+                raise result.error
+            raws.append(None if type(result) is Failure else raw_result(result, slot, function.what))
+        except FunctionResultError:
+            if not function.nulls_on_error:
+                raise
+            raws.append(None)
+    return raws
+
+
+def _vectorized(function: ScalarFunction, arrays: Sequence[pa.Array], spans: list[range]) -> list[pa.Array]:
+    """A call that fails is halved, so that the rows that become NULL don't depend on the batches."""
+    assert function.arrays
+    calls = [[function.arrays(array.slice(span.start, len(span))) for array in arrays] for span in spans]
+    parts = []
+    for span, result in zip(spans, _call_each(function, calls), strict=False):
+        if type(result) is not Failure:
+            parts.append(_as_array(function, result, len(span)))
+        elif result.error:
+            raise result.error
+        elif len(span) == 1:
+            parts.append(pa.nulls(1, arrow_type(function.outputs[0].type)))
+        else:
+            parts += _vectorized(function, arrays, [span[: len(span) // 2], span[len(span) // 2 :]])
+    return parts
+
+
+def _as_array(function: ScalarFunction, result: Any, rows: int) -> pa.Array:
+    type = function.outputs[0].type
+    if isinstance(result, pa.Table) and result.num_columns == 1:
+        result = result.column(0)
+    try:
+        if isinstance(result, str | bytes | dict | set):
+            raise TypeError
+        array = result.to_arrow() if hasattr(result, "to_arrow") else result
+        array = array if isinstance(array, pa.Array | pa.ChunkedArray) else pa.array(array)
+    except (pa.ArrowException, TypeError, OverflowError, UnicodeError):
+        shown = supervision.shown(result)
+        raise FunctionResultError(f"{function.what} gave {shown}, which is not an array of {type}") from None
+    if len(array) != rows:
+        raise FunctionResultError(f"{function.what} gave {len(array):,} values for {rows:,} rows")
+    array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+    if array.type == arrow_type(type):
+        return array
+    if (
+        type.family in (Family.INTEGER, Family.TEXT, Family.BLOB)
+        and sql_type(array.type).family is type.family
+    ):
+        with suppress(pa.ArrowException):
+            return array.cast(arrow_type(type))
+    results = _converted(function, array.to_pylist())
+    return to_arrow(vector_of(results, type)) if isinstance(results, list) else results

@@ -1,1 +1,0 @@
-"""Evaluates expressions over batches, by fused or unfused kernels."""

@@ -1,0 +1,1 @@
+"""Aggregates that gather their values into a list, a map or JSON."""

@@ -1,0 +1,47 @@
+"""Aggregates that gather values as JSON."""
+
+from pelton.kernels.declarations.scalar import macro
+from pelton.kernels.functions.aggregate.declare import AGGREGATES
+from pelton.kernels.functions.aggregate.lists.items import gather
+from pelton.kernels.functions.scalar.json.making import to_json
+from pelton.kernels.functions.scalar.json.paths import element_at
+from pelton.kernels.functions.scalar.json.reshaping import json_structure
+from pelton.kernels.functions.scalar.nested.common import number
+from pelton.kernels.functions.scalar.nested.structs import row
+from pelton.kernels.values.nested.building import retyped
+from pelton.planner.logical.catalog import Wildcard
+from pelton.planner.logical.expressions import Expr
+from pelton.planner.types.nested_types import map_of
+
+
+@macro(
+    "json_group_array",
+    (Wildcard.ANY,),
+    examples={"json_group_array(x) FROM (VALUES (1), (NULL)) t(x)": "[1,null]"},
+    registry=AGGREGATES,
+)
+def json_group_array(value: Expr) -> Expr:
+    """The values as a JSON array."""
+    return to_json(gather(value))
+
+
+@macro(
+    "json_group_object",
+    (Wildcard.ANY, Wildcard.ANY),
+    examples={"json_group_object(k, v) FROM (VALUES ('a', 1)) t(k, v)": '{"a":1}'},
+    registry=AGGREGATES,
+)
+def json_group_object(key: Expr, value: Expr) -> Expr:
+    """The keys and values as a JSON object."""
+    return to_json(retyped(gather(row(key, value)), map_of(key.type, value.type)))
+
+
+@macro(
+    "json_group_structure",
+    (Wildcard.ANY,),
+    examples={"json_group_structure(x) FROM (VALUES ('[1]'::JSON), ('[1.5]')) t(x)": '["DOUBLE"]'},
+    registry=AGGREGATES,
+)
+def json_group_structure(value: Expr) -> Expr:
+    """The `json_structure` that holds all the values."""
+    return element_at(json_structure(json_group_array(value)), number(0))

@@ -1,0 +1,65 @@
+"""The values in the rows with the least or the greatest keys, as a list. The state keeps every row."""
+
+from pelton.kernels.declarations.scalar import macro
+from pelton.kernels.functions.aggregate.declare import AGGREGATES, aggregate_call
+from pelton.kernels.functions.aggregate.lists.items import Items
+from pelton.kernels.functions.scalar.nested.common import number
+from pelton.kernels.functions.scalar.nested.ordering import sorted_by
+from pelton.kernels.functions.scalar.nested.parts import list_slice
+from pelton.kernels.values.nested.building import bracketed, item_at, unless_null
+from pelton.kernels.values.nested.encoding import encoded, sort_key
+from pelton.kernels.values.nested.mapping import flat_map
+from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.logical.catalog import Parameter, Wildcard
+from pelton.planner.logical.expressions import FALSE, TRUE, Expr, Literal
+from pelton.planner.types import BIGINT
+from pelton.planner.types.nested_types import element_of, list_of, struct_of
+
+_ROWS = "FROM (VALUES ('b', 2), ('c', 3), ('a', 1), (NULL, NULL)) t(x, key)"
+_MOST = 999_999
+
+
+def _leaders(value: Expr, key: Expr, count: Literal, descending: Expr, *, takes_nulls: bool = False) -> Expr:
+    pair = struct_of(None, [value.type, key.type])
+    item = bracketed([encoded(value), encoded(key)], pair)
+    wanted = item if takes_nulls else unless_null(value, unless_null(key, item))
+    return first_by_key(aggregate_call("pairs", Items, [wanted], list_of(pair)), count, descending)
+
+
+def first_by_key(pairs: Expr, count: Literal, descending: Expr) -> Expr:
+    """From a list of tuples, each of a value and a key: the first `count` values, by their keys."""
+    if not isinstance(count.value, int) or not 1 <= count.value <= _MOST:
+        raise ProgrammingError(f"The number of values must be from 1 to {_MOST}")
+    value, key = element_of(pairs.type).children
+    ordered = sorted_by(pairs, lambda each: sort_key(item_at(each.value, number(2)), key, descending))
+    best = list_slice(ordered, number(1), count)
+    return flat_map(best, lambda each: item_at(each.value, number(1)), list_of(value))
+
+
+def _declare(end: str, word: str, descending: Expr, example: list[str]) -> None:
+    def values(value: Expr, count: Literal) -> Expr:
+        return _leaders(value, value, count, descending)
+
+    def by_key(value: Expr, key: Expr, count: Literal) -> Expr:
+        return _leaders(value, key, count, descending)
+
+    def with_nulls(value: Expr, key: Expr, count: Literal) -> Expr:
+        return _leaders(value, key, count, descending, takes_nulls=True)
+
+    values.__doc__ = f"That many of the {word} values, in order."
+    by_key.__doc__ = (
+        f"The first argument in that many rows where the second is {word}, of those with no NULL."
+    )
+    with_nulls.__doc__ = f"The first argument in that many rows where the second is {word}, or else NULL."
+    for names, build, arguments in (
+        (end, values, ["x"]),
+        (f"arg_{end} arg{end} {end}_by", by_key, ["x", "key"]),
+        (f"arg_{end}_nulls_last", with_nulls, ["x", "key"]),
+    ):
+        parameters: tuple[Parameter, ...] = (*[Wildcard.ANY] * len(arguments), BIGINT)
+        examples = {f"{names.split()[0]}({', '.join(arguments)}, 2) {_ROWS}": example}
+        macro(names, parameters, examples=examples, constants=(len(arguments),), registry=AGGREGATES)(build)
+
+
+_declare("min", "least", FALSE, ["a", "b"])
+_declare("max", "greatest", TRUE, ["c", "b"])

@@ -1,0 +1,1 @@
+"""Exact quantiles, the mode and entropy, whose states keep every value."""

@@ -1,0 +1,127 @@
+"""Exact quantiles, and the median absolute deviation."""
+
+import datetime as dt
+from functools import partial
+from typing import NamedTuple
+
+from pelton.kernels.declarations.scalar import call, macro
+from pelton.kernels.functions.aggregate.declare import AGGREGATES, aggregate_call, state_of
+from pelton.kernels.functions.aggregate.ranks.fractions import FRACTIONS, for_each_fraction
+from pelton.kernels.functions.aggregate.ranks.ranked_states import DEVIATIONS, QUANTILES, state_name
+from pelton.kernels.functions.aggregate.ranks.tallies import text_quantile
+from pelton.kernels.functions.scalar.times.intervals import of_microseconds
+from pelton.planner import types
+from pelton.planner.logical.catalog import Wildcard
+from pelton.planner.logical.coercion import cast
+from pelton.planner.logical.expressions import AggregateCall, Expr, Literal
+from pelton.planner.types import BOOLEAN, DOUBLE, INTERVAL, Family
+
+_VALUES = "FROM (VALUES (1), (2), (5), (9), (NULL)) t(x)"
+_HALF = Literal(0.5, DOUBLE)
+_MOMENTS = (types.DATE, types.TIMESTAMP, types.TIMESTAMPTZ, types.TIME)
+_SPREAD = (types.DATE, INTERVAL, types.NULL)
+_CONTINUOUS = (Wildcard.DECIMAL, *types.FLOATS, *_MOMENTS)
+
+
+class Rule(NamedTuple):
+    """A negative `fraction` counts from the greatest value."""
+
+    fraction: float
+    is_continuous: bool
+
+
+def quantile_of(total: AggregateCall) -> Rule | None:
+    """What a quantile of the first argument asks for. None for other aggregates, and for one of texts."""
+    if not total.is_built_in("quantile_cont", "quantile_disc"):
+        return None
+    fraction = total.arguments[1]
+    assert isinstance(fraction, Literal) and isinstance(fraction.value, float)
+    return Rule(fraction.value, total.name == "quantile_cont")
+
+
+def interpolated(total: AggregateCall, low: Expr, high: Expr, share: Expr) -> Expr:
+    """A quantile's result, from the values of the ranks that `neighbours` gives."""
+    if total.name == "quantile_disc":
+        return low
+    return call(state_of(total).interpolation, [low, high, share], total.type)
+
+
+def _ranked(name: str, value: Expr, fraction: Expr) -> Expr:
+    arguments = [value, fraction, Literal(name == "quantile_cont", BOOLEAN)]
+    return aggregate_call(name, QUANTILES[state_name(value.type)], arguments, value.type)
+
+
+def _continuous(value: Expr) -> Expr:
+    """As a type that has values between any two."""
+    if value.type.family in (Family.INTEGER, Family.NULL):
+        return cast(value, DOUBLE)
+    return cast(value, types.TIMESTAMP) if value.type is types.DATE else value
+
+
+@macro(
+    "quantile_cont",
+    *[
+        (type, fraction)
+        for type in (types.BIGINT, *_CONTINUOUS, types.TIMESTAMPTZ_NS, types.TIME_NS)
+        for fraction in FRACTIONS
+    ],
+    examples={f"quantile_cont(x, 0.75) {_VALUES}": 6.0},
+    constants=(1,),
+    registry=AGGREGATES,
+)
+def continuous_quantile(value: Expr, fraction: Literal) -> Expr:
+    """The value this far from the least to the greatest by rank, between the two that are nearest. A negative
+    fraction counts from the greatest, and a list of fractions gives a list."""
+    return for_each_fraction(fraction, partial(_ranked, "quantile_cont", _continuous(value)))
+
+
+@macro(
+    "quantile_disc quantile",
+    *[(Wildcard.ANY, fraction) for fraction in FRACTIONS],
+    examples={f"quantile_disc(x, 0.75) {_VALUES}": 5},
+    constants=(1,),
+    registry=AGGREGATES,
+    sliding="quantile_disc",
+)
+def discrete_quantile(value: Expr, fraction: Literal) -> Expr:
+    """The first value, in order, at which this fraction of the values has been reached."""
+    return for_each_fraction(fraction, partial(_discrete, value))
+
+
+def _discrete(value: Expr, fraction: Literal) -> Expr:
+    if value.type.is_text:
+        return text_quantile(value, fraction)
+    if value.type in (BOOLEAN, types.NULL):
+        return cast(_ranked("quantile_disc", cast(value, types.TINYINT), fraction), value.type)
+    return _ranked("quantile_disc", value, fraction)
+
+
+@macro(
+    "median",
+    (Wildcard.ANY,),
+    examples={f"median(x) {_VALUES}": 3.5},
+    registry=AGGREGATES,
+    sliding="quantile_disc",
+)
+def median(value: Expr) -> Expr:
+    """The middle value. Of two, it is their mean, or the lesser if they have none."""
+    is_discrete = not (value.type.is_numeric or value.type.ticks_per_second or value.type in _SPREAD)
+    return (discrete_quantile if is_discrete else continuous_quantile)(value, _HALF)
+
+
+@macro(
+    "mad",
+    *[(type,) for type in _CONTINUOUS],
+    examples={
+        f"mad(x) {_VALUES}": 2.0,
+        f"mad(DATE '2024-01-01' + x) {_VALUES}": dt.timedelta(days=2),
+    },
+    registry=AGGREGATES,
+)
+def median_deviation(value: Expr) -> Expr:
+    """The median of the distances from the median."""
+    value = _continuous(value)
+    arguments, state = [value, _HALF, Literal(True, BOOLEAN)], DEVIATIONS[state_name(value.type)]
+    if value.type.is_numeric:
+        return aggregate_call("mad", state, arguments, value.type)
+    return call(of_microseconds, [aggregate_call("mad", state, arguments, types.BIGINT)], INTERVAL)

@@ -1,0 +1,1 @@
+"""Approximate aggregates, whose states stay small."""

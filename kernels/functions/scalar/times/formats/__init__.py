@@ -1,0 +1,1 @@
+"""`strftime` and `strptime`."""

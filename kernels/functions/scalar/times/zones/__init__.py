@@ -1,0 +1,1 @@
+"""Time zones: their rules, and the functions that depend on them."""

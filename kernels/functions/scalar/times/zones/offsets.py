@@ -1,0 +1,43 @@
+"""The parts that tell a moment's offset from UTC, which is zero for a type without a zone."""
+
+from functools import partial
+
+from pelton.kernels.compiler.memory import Text
+from pelton.kernels.compiler.primitives import quotient, remainder
+from pelton.kernels.declarations.scalar import SCALARS, call, native
+from pelton.kernels.functions.scalar.constants import integer
+from pelton.kernels.functions.scalar.environment import error
+from pelton.kernels.functions.scalar.times.calendar import DAY, HOUR, MINUTE, SECOND, is_finite_timestamp
+from pelton.kernels.functions.scalar.times.zones.conversion import offset_at, session_rules
+from pelton.kernels.functions.scalar.times.zones.rules import rules_of
+from pelton.kernels.values.nested.building import unless_null
+from pelton.planner.logical.expressions import Cast, Expr, Literal
+from pelton.planner.types import BIGINT, BLOB, DATE, TIME, TIMESTAMP, TIMESTAMPTZ, VARCHAR
+
+# Each one's unit, the period after which it starts again, and its description.
+ZONE_PARTS = {
+    "timezone": (SECOND, DAY, "The seconds by which the zone's clock is ahead of UTC."),
+    "timezone_hour": (HOUR, DAY, "The whole hours by which the zone's clock is ahead of UTC."),
+    "timezone_minute": (MINUTE, HOUR, "The minutes beyond `timezone_hour`."),
+}
+
+
+def zone_part(name: str, moment: Expr) -> Expr:
+    if not moment.type.ticks_per_second:
+        failure = error(Literal(f"A {moment.type} has no {name}", VARCHAR))
+        return unless_null(moment, Cast(failure, BIGINT))
+    unit, period, _ = ZONE_PARTS[name]
+    rules = session_rules() if moment.type is TIMESTAMPTZ else Literal(rules_of("UTC"), BLOB)
+    return call(_offset_part, [moment, integer(unit), integer(period), rules], BIGINT)
+
+
+@native(partial=True)
+def _offset_part(moment: int, unit: int, period: int, rules: Text) -> tuple[int, bool]:
+    return quotient(remainder(offset_at(moment, rules), period), unit), is_finite_timestamp(moment)
+
+
+for _name, (_, _, _description) in ZONE_PARTS.items():
+    _build = partial(zone_part, _name)
+    _build.__doc__ = _description
+    _builders = [((type,), _build) for type in (DATE, TIMESTAMP, TIMESTAMPTZ, TIME)]
+    SCALARS.add(_name, _builders, _build, {f"{_name}(TIMESTAMP '2024-01-01')": 0})

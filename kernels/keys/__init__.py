@@ -1,0 +1,1 @@
+"""Packing, hashing and sorting keys, for operators and the functions of lists alike."""

@@ -1,0 +1,114 @@
+"""Sort keys as sequences of signed 64-bit words, which order as the values do.
+
+Word 0 alone never contradicts that order, so it also serves to split rows into ranges and to bound a top-N.
+
+| Values | Word 0 | Later words |
+|---|---|---|
+| Integers | the value, clamped to 64 bits; NULL at one extreme | is it NULL; the high half; the low half |
+| Text | 7 bytes, then 1 + the bytes left, up to 8; NULL at one extreme | the same for the next 7 bytes |
+
+An integer's later words matter only when some word 0 is an extreme.
+"""
+
+from typing import TypeVar
+
+from pelton.kernels.compiler.declare import kernel
+from pelton.kernels.compiler.memory import I64, INLINE_BYTES, U32, Bools, Pointer, Texts
+from pelton.kernels.compiler.primitives import choose, make_text, narrow, shift_right, swap_bytes, wide
+from pelton.kernels.declarations.scalar import call, native
+from pelton.kernels.keys.packing import comparable
+from pelton.kernels.values.comparing import float_key
+from pelton.kernels.vectors.buffers import ones
+from pelton.kernels.vectors.vector import Vector, storage
+from pelton.planner.logical.expressions import Expr
+from pelton.planner.logical.plan import Direction
+from pelton.planner.types import BIGINT, BIGINT_MAX, Family
+
+Values = TypeVar("Values", bound=Pointer[int])
+
+LEAST, GREATEST = -BIGINT_MAX - 1, BIGINT_MAX
+INTEGER_WORDS = 4
+TEXT_CONTINUES = 9
+_TEXT_BYTES_PER_WORD = 7
+
+
+def sortable(key: Expr) -> Expr:
+    """`key` as an integer or a text that sorts the same way."""
+    return call(_float_order, [key], BIGINT) if key.type.family is Family.FLOAT else comparable(key)
+
+
+@native()
+def _float_order(number: float) -> int:
+    return float_key(number)
+
+
+def write_words(
+    key: Vector, direction: Direction, word: int, order: int, ranges: int, count: int, words: int
+) -> bool:
+    """Fill `words` beside `order`, within `count` ranges. Returns whether an integer's word is an extreme."""
+    null_word = LEAST if direction.nulls_first else GREATEST
+    fill = _text_words if key.type.is_text else _integer_words.of(storage(key.type))
+    flip = -direction.descending
+    # `validity()` would keep a byte for each row of the largest sort for as long as the process lives.
+    valid = (key.valid, -1) if key.valid else (ones(1), 0)
+    return bool(fill(key.data, *valid, key.base, flip, null_word, word, order, ranges, count, words))
+
+
+@kernel
+def _integer_words(
+    values: Values,
+    valid: Bools,
+    valid_mask: int,
+    base: int,
+    flip: int,
+    null_word: int,
+    word: int,
+    order: U32,
+    ranges: U32,
+    count: int,
+    words: I64,
+) -> int:
+    extreme = False
+    for index in range(count):
+        for position in range(ranges[2 * index], ranges[2 * index + 1]):
+            row = order[position]
+            value = wide(values[row])
+            result = 0
+            if word == 0:
+                result = (
+                    narrow(choose(value < LEAST, LEAST, choose(value > GREATEST, GREATEST, value))) ^ flip
+                )
+            elif word > 1:
+                result = (narrow(value >> 64) if word == 2 else narrow(value) ^ LEAST) ^ flip
+            result = choose(valid[row & valid_mask], result, null_word)
+            extreme |= (result == LEAST) | (result == GREATEST)
+            words[position] = result
+    return int(extreme)
+
+
+@kernel
+def _text_words(
+    texts: Texts,
+    valid: Bools,
+    valid_mask: int,
+    base: int,
+    flip: int,
+    null_word: int,
+    word: int,
+    order: U32,
+    ranges: U32,
+    count: int,
+    words: I64,
+) -> int:
+    skipped = word * _TEXT_BYTES_PER_WORD
+    for index in range(count):
+        for position in range(ranges[2 * index], ranges[2 * index + 1]):
+            row = order[position]
+            text = texts[row]
+            left = max(len(text) - skipped, 0)
+            start = text.data + (choose(len(text) > INLINE_BYTES, base, 0) + skipped)
+            piece = make_text(start, min(left, _TEXT_BYTES_PER_WORD))
+            content = swap_bytes(shift_right(piece.head, 32) | piece.tail << 32)
+            result = (content | min(left + 1, TEXT_CONTINUES)) ^ LEAST ^ flip
+            words[position] = choose(valid[row & valid_mask], result, null_word)
+    return 0

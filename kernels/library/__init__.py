@@ -1,0 +1,28 @@
+"""The built-in functions, as the planner is handed them."""
+
+from functools import cache
+
+from pelton.kernels.declarations.scalar import SCALARS
+from pelton.kernels.evaluator.calls import NodeBuilder
+from pelton.kernels.evaluator.projection import Projection
+from pelton.kernels.expression.generator.lower import lower
+from pelton.kernels.functions.aggregate.declare import AGGREGATES
+from pelton.kernels.vectors.raw import value_at
+from pelton.kernels.vectors.vector import Batch
+from pelton.planner.logical.expressions import Expr, Literal
+
+
+class Library:
+    scalars, aggregates = SCALARS, AGGREGATES
+
+    def evaluate(self, constant: Expr) -> Literal:
+        """By the kernels that would have run it, so that folding can't change an answer."""
+        lowered = lower(constant)
+        if isinstance(lowered, Literal):
+            return lowered
+        return Literal(
+            value_at(NodeBuilder(Projection)(lowered).evaluate(Batch(1, {})).flat(), 0), constant.type
+        )
+
+
+library = cache(Library)

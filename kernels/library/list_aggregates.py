@@ -1,0 +1,121 @@
+"""Any aggregate over the elements of a list, by the states that groups use.
+
+These functions bind and run aggregations, so they sit above the operators and not with the others.
+"""
+
+from collections.abc import Callable
+
+from pelton.kernels.declarations.scalar import SCALARS, call, macro
+from pelton.kernels.declarations.vector import Invocation, on_vectors, vector_call
+from pelton.kernels.functions.scalar.nested.common import ANY, LIST, constant_text
+from pelton.kernels.functions.scalar.texts.building import concat, concatenate, without_separator
+from pelton.kernels.library import library
+from pelton.kernels.operators.aggregate.keys import GroupKeys
+from pelton.kernels.operators.aggregate.states import States, Updater
+from pelton.kernels.operators.aggregate.table import GroupTable
+from pelton.kernels.values.nested.building import retyped, unless_null
+from pelton.kernels.values.nested.encoding import encoded
+from pelton.kernels.values.nested.mapping import Element, flat_map, only_if
+from pelton.kernels.values.nested.spans import split
+from pelton.kernels.vectors.buffers import zeros
+from pelton.kernels.vectors.vector import BATCH_ROWS, AnyVector, Batch, DictionaryVector, Vector
+from pelton.planner.common.errors import NotSupportedError, ProgrammingError, suggestion
+from pelton.planner.logical.coercion import cast
+from pelton.planner.logical.expressions import AggregateCall, Expr, IsNull, Literal
+from pelton.planner.logical.nested import closed
+from pelton.planner.types import BLOB, NULL, VARCHAR
+from pelton.planner.types.nested_types import list_of
+
+_WITH_SHORTHANDS = """
+    any_value approx_count_distinct avg bit_and bit_or bit_xor bool_and bool_or count entropy first histogram
+    kurtosis kurtosis_pop last mad max median min mode product sem skewness stddev_pop stddev_samp string_agg
+    sum var_pop var_samp
+"""
+
+
+@macro(
+    "list_aggregate list_aggr array_aggregate array_aggr aggregate",
+    (LIST, VARCHAR),
+    (LIST, VARCHAR, ANY),
+    (LIST, VARCHAR, ANY, ANY),
+    examples={"list_aggregate([4, NULL, 5], 'sum')": 9},
+    constants=(1,),
+)
+def list_aggregate(elements: Expr, name: Expr, *options: Expr) -> Expr:
+    """A built-in aggregate of the elements, by its name. Any more arguments are passed on to it."""
+    # Workers import this module too, and have no use for the binder.
+    from pelton.planner.binder.scope.overloads import resolved_call
+    from pelton.planner.binder.syntax.vocabulary import is_duckdb_function
+
+    if elements.type is NULL:
+        return elements
+    functions, key, each = library(), constant_text(name, "An aggregate's name").lower(), Element.of(elements)
+    if key not in functions.aggregates:
+        if is_duckdb_function(key) and key not in functions.scalars:
+            raise NotSupportedError(f"The aggregate {key} is not supported")
+        raise ProgrammingError(f'Aggregate "{key}" not found.{suggestion(key, functions.aggregates)}')
+
+    def over_list(part: Expr) -> Expr:
+        if not isinstance(part, AggregateCall):
+            return part.map_operands(over_list)
+        if part.distinct:
+            raise NotSupportedError(f"{key} of a list's elements is not supported")
+        closure, captured = closed([each.item], part)
+        return vector_call(_aggregated, [retyped(elements, BLOB), *captured], part.type, closure)
+
+    # An aggregate that read no item would be taken for one of the query's own.
+    value = only_if(IsNull(each.item), each.value) if each.value.type is NULL else each.value
+    result = resolved_call(key, functions.aggregates[key], [value, *options], functions)
+    return unless_null(elements, over_list(result))
+
+
+@on_vectors(can_fail=True)
+def _aggregated(invocation: Invocation, lists: Vector, *captured: Vector) -> Vector:
+    closure = invocation.call.function.closure
+    assert closure is not None
+    assert isinstance(closure.body, AggregateCall)
+    states = States(GroupKeys([], []), [closure.body])
+    table, updater = GroupTable(states.layout), Updater(states, grouped=True)
+    table.append(zeros(8), zeros(8 * lists.rows), lists.rows)
+    spans, items = split(lists)
+    parents, texts = spans.parents(), []
+    for start in range(0, items.rows, BATCH_ROWS):
+        groups = parents.slice(start, min(BATCH_ROWS, items.rows - start))
+        columns: list[AnyVector] = [
+            items.slice(start, groups.rows),
+            *[DictionaryVector(each, groups) for each in captured],
+        ]
+        texts.append(updater.update(Batch(groups.rows, dict(enumerate(columns))), table, groups))
+    return states.finalize(0, table.rows, lists.rows, (table, items, texts))
+
+
+def _shorthand(name: str) -> Callable[[Expr], Expr]:
+    return lambda elements: list_aggregate(elements, Literal(name, VARCHAR))
+
+
+def _declare_shorthands() -> None:
+    for name in _WITH_SHORTHANDS.split():
+        build = _shorthand(name)
+        build.__doc__ = f"`{name}` of the elements."
+        SCALARS.add(f"list_{name}", [((LIST,), build)], build, {f"list_{name}(NULL) IS NULL": True})
+
+
+_declare_shorthands()
+
+
+@macro("concat_ws", (VARCHAR, ANY), examples={"concat_ws('-', 'a', NULL, 1)": "a-1"}, variadic=True)
+def concat_with_separator(separator: Expr, *values: Expr) -> Expr:
+    """The values that aren't NULL, with the first argument between them."""
+    joined = concat(*[_after_separator(separator, value) for value in values])
+    return call(without_separator, [joined, separator], VARCHAR)
+
+
+def _after_separator(separator: Expr, value: Expr) -> Expr:
+    """A list stands for its elements."""
+    if not value.type.is_list:
+        return concatenate(separator, cast(value, VARCHAR))
+
+    pieces = flat_map(
+        value, lambda each: encoded(concatenate(separator, cast(each.value, VARCHAR))), list_of(VARCHAR)
+    )
+    return list_aggregate(pieces, Literal("string_agg", VARCHAR), Literal("", VARCHAR))

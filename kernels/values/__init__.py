@@ -1,0 +1,1 @@
+"""Comparing, joining and nesting values, for functions and operators alike."""
