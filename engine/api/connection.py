@@ -102,14 +102,14 @@ class Connection:
         with that `concurrency`, `retries`, `timeout` and `rate_limit`.
         """
         from pelton.udf.declarations import FunctionDeclaration
-        from pelton.udf.signatures import shape_of
+        from pelton.udf.signatures import signature_of
 
         checked = Options.of(options)
         if function is None:
             return partial(self.function, name=name, **options)
-        shape = shape_of(function)
+        signature = signature_of(function)
         self._database.declare(
-            FunctionDeclaration(name or getattr(function, "__name__", None), function, shape, checked)
+            FunctionDeclaration(name or getattr(function, "__name__", None), function, signature, checked)
         )
         return function
 
@@ -143,18 +143,18 @@ class Connection:
     ) -> Self:
         """DuckDB's spelling of `function`, whose options it takes too."""
         from pelton.udf.declarations import FunctionDeclaration
-        from pelton.udf.signatures import shape_of
+        from pelton.udf.signatures import signature_of
 
         is_arrow = is_chosen("type", type, "native", "arrow")
         returns_null = is_chosen("exception_handling", exception_handling, "default", "return_null")
         implied = {"vectorized": is_arrow, "on_error": "null" if returns_null else "raise"}
         if parameters is not None and not isinstance(parameters, list | tuple):
             raise ProgrammingError(f"parameters must be a list of types, not {parameters!r}")
-        shape = shape_of(function, parameters, return_type)
+        signature = signature_of(function, parameters, return_type)
         if is_chosen("null_handling", null_handling, "default", "special"):
-            shape = shape.taking_nulls()
+            signature = signature.taking_nulls()
         checked = Options.of(implied | options)
-        self._database.declare(FunctionDeclaration(name, function, shape, checked, takes_chunks=is_arrow))
+        self._database.declare(FunctionDeclaration(name, function, signature, checked, takes_chunks=is_arrow))
         return self
 
     def remove_function(self, name: str) -> Self:

@@ -30,14 +30,14 @@ class _Overlaps:
     def __init__(self) -> None:
         self._by_mark = defaultdict[Hashable, list[_Taken]](list)
 
-    def add(self, shape: Hashable, taken: _Taken) -> None:
+    def add(self, key: Hashable, taken: _Taken) -> None:
         for at, marks in enumerate(taken.marks):
             for mark in marks:
-                self._by_mark[shape, len(taken.marks), at, mark].append(taken)
+                self._by_mark[key, len(taken.marks), at, mark].append(taken)
 
-    def find(self, shape: Hashable, taken: _Taken) -> _Taken | None:
+    def find(self, key: Hashable, taken: _Taken) -> _Taken | None:
         by_table = [
-            [self._by_mark.get((shape, len(taken.marks), at, mark), ()) for mark in marks]
+            [self._by_mark.get((key, len(taken.marks), at, mark), ()) for mark in marks]
             for at, marks in enumerate(taken.marks)
         ]
         fewest = min(by_table, key=lambda lists: sum(map(len, lists)), default=())

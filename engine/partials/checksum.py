@@ -15,8 +15,8 @@ from pelton.memory.file_views import visiting
 def checksum(version: bytes, description: bytes, table: pa.Table) -> str:
     digest = hashlib.sha256(version + b"\0" + description + b"\0")
     for name, column in zip(table.column_names, table.columns, strict=True):
-        for piece in _pieces(name, column.type, [chunk for chunk in column.chunks if len(chunk)]):
-            digest.update(piece)
+        for buffer in _buffers(name, column.type, [chunk for chunk in column.chunks if len(chunk)]):
+            digest.update(buffer)
     return digest.hexdigest()
 
 
@@ -24,7 +24,7 @@ def is_list(type: pa.DataType) -> bool:
     return bool(pa.types.is_large_list(type) or pa.types.is_list(type))
 
 
-def _pieces(name: str, type: pa.DataType, chunks: Sequence[pa.Array]) -> Iterator[pa.Buffer | bytes]:
+def _buffers(name: str, type: pa.DataType, chunks: Sequence[pa.Array]) -> Iterator[pa.Buffer | bytes]:
     kind = "STRUCT" if pa.types.is_struct(type) else "LIST" if is_list(type) else sql_type(type).name
     nulls = sum(chunk.null_count for chunk in chunks)
     yield f"{name}\0{kind}\0{sum(map(len, chunks))}\0{nulls}\0".encode()
@@ -33,10 +33,10 @@ def _pieces(name: str, type: pa.DataType, chunks: Sequence[pa.Array]) -> Iterato
         chunks = [chunk.drop_null() for chunk in chunks if chunk.null_count < len(chunk)]
     if pa.types.is_struct(type):
         for at, field in enumerate(type):
-            yield from _pieces(field.name, field.type, [chunk.field(at) for chunk in chunks])
+            yield from _buffers(field.name, field.type, [chunk.field(at) for chunk in chunks])
     elif is_list(type):
         yield from (value_bytes(chunk.value_lengths().cast(pa.int64())) for chunk in visiting(chunks))
-        yield from _pieces("", type.value_type, [flat for chunk in chunks if len(flat := chunk.flatten())])
+        yield from _buffers("", type.value_type, [flat for chunk in chunks if len(flat := chunk.flatten())])
     elif type in OFFSETS:
         yield from (value_bytes(pc.binary_length(chunk).cast(pa.int64())) for chunk in visiting(chunks))
         for chunk in visiting(chunks):

@@ -13,7 +13,7 @@ from pelton.partials import storage
 from pelton.partials.additivity import Additivity
 from pelton.partials.header import Header, InputError
 from pelton.partials.partial import Partial, naming
-from pelton.partials.reading import Piece
+from pelton.partials.reading import StateTable
 from pelton.planner.common.errors import (
     DataError,
     Error,
@@ -87,10 +87,10 @@ def _loaded(table_store: TableStore, item: Partial | str) -> Loaded:
 
 
 class Gathering:
-    """`pieces` are the inputs that go together, `header` says what went in, and `target` fits them all."""
+    """`tables` are the inputs that go together, `header` says what went in, and `target` fits them all."""
 
     def __init__(self, inputs: Sequence[Loaded], catalog: Catalog, *, drops: bool) -> None:
-        self.pieces: list[Piece] = []
+        self.tables: list[StateTable] = []
         self._catalog, self._first = catalog, ""
         self._bound: dict[Recipe, BoundRecipe] = {}
         self._recipe: Recipe | None = None
@@ -116,14 +116,14 @@ class Gathering:
             raise partial
         header = partial._header
         # One that doesn't match may need functions that aren't here, so it is bound as late as can be.
-        piece = functools.cache(lambda: self._piece(partial))
+        table = functools.cache(lambda: self._state_table(partial))
         are_blank = (
-            lambda at: all(each.is_blank(at) for each in self.pieces),
-            lambda at: piece().is_blank(at),
+            lambda at: all(each.is_blank(at) for each in self.tables),
+            lambda at: table().is_blank(at),
         )
 
         def is_typed(at: int) -> bool:
-            return all(each.is_typed(at) or each.is_blank(at) for each in (*self.pieces, piece()))
+            return all(each.is_typed(at) or each.is_blank(at) for each in (*self.tables, table()))
 
         with naming(f'it doesn\'t match "{self._first}"'):
             recipe = (
@@ -131,16 +131,16 @@ class Gathering:
             )
         for part in header.parts:
             self._additivity.check(part, header.recipe)
-        self.pieces.append(piece())
+        self.tables.append(table())
         self._recipe, self._first = recipe, self._first or name
         for part in header.parts:
             self._additivity.add(part, name)
         return header
 
-    def _piece(self, partial: Partial) -> Piece:
-        piece = Piece(partial._states, self._bind(partial._header.recipe).aggregation)
-        piece.check()
-        return piece
+    def _state_table(self, partial: Partial) -> StateTable:
+        table = StateTable(partial._states, self._bind(partial._header.recipe).aggregation)
+        table.check()
+        return table
 
     def _bind(self, recipe: Recipe) -> BoundRecipe:
         if recipe not in self._bound:

@@ -17,7 +17,7 @@ from pelton.scheduler.task import Task
 
 
 class Later(NamedTuple):
-    """A batch that would take memory of its own, so each stretch of it is made when it is read."""
+    """A batch that would take memory of its own, so each range of it is made when it is read."""
 
     rows: int
     slice: Callable[[int, int], pa.RecordBatch]
@@ -48,11 +48,11 @@ class _HeldReader(Reader):
 
     def __init__(self, request: ScanRequest, batches: Sequence[Later]) -> None:
         self._request = request
-        self._stretches = [(batch, first) for batch in batches for first in range(0, batch.rows, BATCH_ROWS)]
-        self.splits, self.rows = len(self._stretches), sum(batch.rows for batch in batches)
+        self._ranges = [(batch, first) for batch in batches for first in range(0, batch.rows, BATCH_ROWS)]
+        self.splits, self.rows = len(self._ranges), sum(batch.rows for batch in batches)
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
-        whole, first = self._stretches[split]
+        whole, first = self._ranges[split]
         parts = (
             whole.slice(first + at, rows) for at, rows in spans(min(whole.rows - first, BATCH_ROWS), task)
         )

@@ -15,7 +15,7 @@ from pelton.partials.header import Flags, Header
 from pelton.partials.held import scan_of
 from pelton.partials.partial import Partial
 from pelton.partials.provenance import Provenance, file_set
-from pelton.partials.reading import Piece
+from pelton.partials.reading import StateTable
 from pelton.partials.trimming import best_groups, order_of
 from pelton.planner.logical.plan import Plan
 from pelton.planner.partials.recipe_writing import PartialQuery, bind_partial
@@ -44,7 +44,7 @@ def make_partial(
     states = assembly.states(groups, values, may_repeat=False)
     count = len(states)
     if trim_to and count > trim_to:
-        states = best_groups(assembly, Piece(states, aggregation), order, trim_to)
+        states = best_groups(assembly, StateTable(states, aggregation), order, trim_to)
     stats = gate.stats(assembly.stats) if gate else assembly.stats
     part = provenance.part(stats.rows_scanned, time.perf_counter() - started)
     flags = Flags(groups_trimmed=len(states) < count, group_limit_reached=bool(gate and gate.has_refused))

@@ -24,12 +24,12 @@ def merge(session: Session, given: Partials, *, drops: bool) -> Partial:
     )
     compiles = CompileTally()
     gathering = session.planning(compiles, lambda: Gathering(inputs, catalog, drops=drops))
-    pieces, target = gathering.pieces, gathering.target.aggregation
-    if len(pieces) == 1:
-        return Partial(pieces[0].states, gathering.header)
+    tables, target = gathering.tables, gathering.target.aggregation
+    if len(tables) == 1:
+        return Partial(tables[0].states, gathering.header)
     assembly = Assembly(session, target, compiles)
-    groups = assembly.table(target.merged(groups_of(pieces, target)))
-    values = [values_of(pieces, target, number) for number in range(len(target.sets))]
+    groups = assembly.table(target.merged(groups_of(tables, target)))
+    values = [values_of(tables, target, number) for number in range(len(target.sets))]
     return Partial(assembly.states(groups, values, may_repeat=True), gathering.header)
 
 
@@ -44,7 +44,7 @@ def finalize(session: Session, given: Partials) -> Result:
         gathering = Gathering(inputs, catalog, drops=False)
         header, target = gathering.header, gathering.target
         with naming("Could not finalize the partial result", Error):
-            return target.finished(finalized(gathering.pieces, target.aggregation))
+            return target.finished(finalized(gathering.tables, target.aggregation))
 
     bound = Bound(session, bind, {})
     if raised := header.flags.raised:

@@ -20,7 +20,7 @@ from pelton.planner.partials.recipe import widened
 from pelton.planner.partials.states import Aggregation
 
 
-class Piece(NamedTuple):
+class StateTable(NamedTuple):
     """A table of states, and the aggregation that they are of, with that part's own types."""
 
     states: pa.Table
@@ -89,35 +89,35 @@ def _check_fields(subject: str, type: object, fields: Sequence[Field]) -> None:
         raise DataError(f"{subject} ({printable(found)}), where ({printable(wanted)}) are expected")
 
 
-def finalized(pieces: Sequence[Piece], target: Aggregation) -> Plan:
-    """The output of `target`, over all the pieces."""
-    values = [values_of(pieces, target, number) for number in range(len(target.sets))]
-    return target.finalized(lambda: groups_of(pieces, target), values)
+def finalized(tables: Sequence[StateTable], target: Aggregation) -> Plan:
+    """The output of `target`, over all the tables."""
+    values = [values_of(tables, target, number) for number in range(len(target.sets))]
+    return target.finalized(lambda: groups_of(tables, target), values)
 
 
-def groups_of(pieces: Sequence[Piece], target: Aggregation) -> Plan:
+def groups_of(tables: Sequence[StateTable], target: Aggregation) -> Plan:
     fields = target.key_fields
     for state in target.states:  # An error names the columns that a call reads.
         name = ", ".join(sorted(operand.name for operand in state.total[1].references))
         fields += [Field(name, field.type) for field in state.fields]
-    return scan_of(fields, (batch for piece in pieces for batch in _groups(piece, target)))
+    return scan_of(fields, (batch for table in tables for batch in _groups(table, target)))
 
 
-def values_of(pieces: Sequence[Piece], target: Aggregation, number: int) -> Plan:
+def values_of(tables: Sequence[StateTable], target: Aggregation, number: int) -> Plan:
     values = target.sets[number]
-    batches = (batch for piece in pieces for batch in _values(piece, values.name, values.fields))
+    batches = (batch for table in tables for batch in _values(table, values.name, values.fields))
     return scan_of([*target.key_fields, *values.fields], batches)
 
 
-def _groups(piece: Piece, target: Aggregation) -> Iterator[pa.RecordBatch]:
+def _groups(table: StateTable, target: Aggregation) -> Iterator[pa.RecordBatch]:
     """A field that a part lacks is zero: its sum could not overflow, or it had no values."""
     keys = len(target.keys)
     own = {
         (state.name, field.name): (at, field.type)
-        for at, state in enumerate(piece.aggregation.states, keys)
+        for at, state in enumerate(table.aggregation.states, keys)
         for field in state.fields
     }
-    for batch in piece.states.to_batches() if keys or target.states else ():
+    for batch in table.states.to_batches() if keys or target.states else ():
         arrays = batch.columns[:keys]
         for state in target.states:
             for field in state.fields:
@@ -127,11 +127,11 @@ def _groups(piece: Piece, target: Aggregation) -> Iterator[pa.RecordBatch]:
         yield _batch(arrays)
 
 
-def _values(piece: Piece, name: str, fields: Sequence[Field]) -> Iterator[Later]:
-    aggregation = piece.aggregation
+def _values(table: StateTable, name: str, fields: Sequence[Field]) -> Iterator[Later]:
+    aggregation = table.aggregation
     keys = len(aggregation.keys)
     places = {values.name: at for at, values in enumerate(aggregation.sets, keys + len(aggregation.states))}
-    for batch in visiting(piece.states.to_batches()) if name in places else ():
+    for batch in visiting(table.states.to_batches()) if name in places else ():
         lists = batch.column(places[name])
         count = lists.offsets[-1].as_py() - lists.offsets[0].as_py() if len(lists) else 0
         yield Later(count, partial(_some_values, batch.columns[:keys], lists, fields))

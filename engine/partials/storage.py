@@ -133,8 +133,8 @@ def _file_checksum(content: pa.Buffer, skipped: int, length: int) -> bytes:
     """Of all but the `length` bytes at `skipped`."""
     digest = hashlib.sha256()
     for part in content[:skipped], content[skipped + length :]:
-        for piece in visiting(
+        for buffer in visiting(
             part[start : start + _HASHED_BYTES] for start in range(0, len(part), _HASHED_BYTES)
         ):
-            digest.update(piece)
+            digest.update(buffer)
     return digest.hexdigest().encode()

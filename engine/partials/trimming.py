@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from pelton.partials.assembly import GROUP_NUMBER, Assembly, numbered
-from pelton.partials.reading import Piece, finalized
+from pelton.partials.reading import StateTable, finalized
 from pelton.planner.common.errors import ProgrammingError
 from pelton.planner.logical.building import keeping
 from pelton.planner.logical.expressions import TRUE, Case, Column, Expr, Literal, conjunction
@@ -43,12 +43,12 @@ def _guarded(order: list[SortKey], conditions: Sequence[Expr]) -> list[SortKey]:
     return [(Case(((passes, key),), Literal(None, key.type)), direction) for key, direction in keys]
 
 
-def best_groups(assembly: Assembly, piece: Piece, order: Sequence[SortKey], count: int) -> pa.Table:
+def best_groups(assembly: Assembly, table: StateTable, order: Sequence[SortKey], count: int) -> pa.Table:
     """A group's number rides through its finalizing as one more key."""
-    states, aggregation = piece
+    states, aggregation = table
     number = Column.new(GROUP_NUMBER.name, GROUP_NUMBER.type)
     target = replace(aggregation, keys=(*aggregation.keys, number))
-    results = finalized([Piece(numbered(states, len(aggregation.keys)), target)], target)
+    results = finalized([StateTable(numbered(states, len(aggregation.keys)), target)], target)
     (numbers,) = assembly.run(keeping(Limit(Sort(results, tuple(order)), count), [number])).table().columns
     is_kept = np.zeros(len(states), bool)
     is_kept[numbers] = True

@@ -24,7 +24,7 @@ from pelton.planner.types import Raw, SqlType
 from pelton.udf.annotations import Declared, annotations_of, declared
 from pelton.udf.declarations import Declaration
 from pelton.udf.options import Options
-from pelton.udf.signatures import shape_of
+from pelton.udf.signatures import signature_of
 
 _ZEROS: dict[Parameter, Raw] = {types.VARCHAR: "", types.BLOB: b"", types.DOUBLE: 0.0, Wildcard.DECIMAL: "0"}
 
@@ -44,21 +44,21 @@ class AggregateDeclaration(Declaration):
         self._fields = [
             Slot(type if isinstance(type, SqlType) else types.VARCHAR) for type in fields.values()
         ]
-        result = Declared(shape_of(kind.finalize, skipped=1).result.type, is_optional=True)
+        result = Declared(signature_of(kind.finalize, skipped=1).result.type, is_optional=True)
         super().__init__(
-            name, replace(shape_of(kind.update, skipped=1, has_result=False), result=result), options
+            name, replace(signature_of(kind.update, skipped=1, has_result=False), result=result), options
         )
         self._initial()
 
     def _define(self, argument_types: Sequence[SqlType]) -> UserDefinition:
-        slots = self._shape.slots(argument_types)
+        slots = self._signature.slots(argument_types)
         return AggregateFunction(self.name, self._states, self._fields, self._initial(), slots, self._manner)
 
     def _initial(self) -> list[Raw]:
         """Zero, unless the class gives a field a default, or sets it in `__init__`."""
         kind, what = self._states.kind, f'The aggregate "{printable(self.name)}"'
         has_init = inspect.isfunction(kind.__init__)
-        if has_init and shape_of(kind.__init__, skipped=1, is_typed=False).required:
+        if has_init and signature_of(kind.__init__, skipped=1, is_typed=False).required:
             if not dataclasses.is_dataclass(kind):
                 raise ProgrammingError(f"{what} can't have an __init__ that needs arguments")
             has_init = False

@@ -19,39 +19,41 @@ from pelton.planner.types import SqlType
 from pelton.udf.annotations import Declared
 from pelton.udf.options import Options
 from pelton.udf.remote import Remote
-from pelton.udf.signatures import Shape
+from pelton.udf.signatures import CallSignature
 
 
 class Declaration:
     is_aggregate = False
 
-    def __init__(self, name: object, shape: Shape, options: Options) -> None:
+    def __init__(self, name: object, signature: CallSignature, options: Options) -> None:
         if not isinstance(name, str) or not name or name == "<lambda>":
             raise ProgrammingError(f"A function needs a name, given as text with name=, not {name!r}")
-        if shape.result.type in (Wildcard.ANY, Wildcard.LIST):
+        if signature.result.type in (Wildcard.ANY, Wildcard.LIST):
             raise ProgrammingError(f'The function "{printable(name)}" needs a declared type for its result')
-        self.name, self._shape, self._options = name, shape, options
+        self.name, self._signature, self._options = name, signature, options
         self._manner = Manner(options.compile is not False, options.on_error == "null", options.parallel)
 
     def check(self) -> None:
         """With compile=True, a function is refused when it is declared, as far as its types are known."""
         known = [
-            each.type for each in self._shape.parameters if each.type not in (Wildcard.ANY, Wildcard.LIST)
+            each.type for each in self._signature.parameters if each.type not in (Wildcard.ANY, Wildcard.LIST)
         ]
-        if self._options.compile and len(known) == len(self._shape.parameters):
+        if self._options.compile and len(known) == len(self._signature.parameters):
             self._checked(tuple(t if isinstance(t, SqlType) else types.decimal(18, 3) for t in known))
 
     def bound(self) -> UserFunction:
         """For one run of one statement, whose equal calls share a definition."""
-        define, shape = functools.cache(self._checked), self._shape
+        define, signature = functools.cache(self._checked), self._signature
 
         def build(*arguments: Expr) -> Expr:
             return self._call(define(tuple(argument.type for argument in arguments)), arguments)
 
-        choices, most = [parameter.choices for parameter in shape.parameters], len(shape.parameters)
+        choices, most = [parameter.choices for parameter in signature.parameters], len(signature.parameters)
         overloads = [
-            Signature(self.name, kinds, build, shape.is_variadic and count == most, is_defined_by_user=True)
-            for count in range(shape.required, most + 1)
+            Signature(
+                self.name, kinds, build, signature.is_variadic and count == most, is_defined_by_user=True
+            )
+            for count in range(signature.required, most + 1)
             for kinds in itertools.product(*choices[:count])
         ]
         return UserFunction(overloads, self.is_aggregate)
@@ -75,19 +77,21 @@ class FunctionDeclaration(Declaration):
         self,
         name: object,
         function: Any,
-        shape: Shape,
+        signature: CallSignature,
         options: Options,
         *,
         takes_chunks: bool = False,
     ) -> None:
-        may_be_null = shape.result.is_optional or options.vectorized or options.on_error == "null"
-        super().__init__(name, replace(shape, result=Declared(shape.result.type, may_be_null)), options)
+        may_be_null = signature.result.is_optional or options.vectorized or options.on_error == "null"
+        super().__init__(
+            name, replace(signature, result=Declared(signature.result.type, may_be_null)), options
+        )
         if inspect.iscoroutinefunction(function) and not options.remote:
             raise ProgrammingError(
                 f'The function "{printable(self.name)}" is async, and so needs remote=True'
             )
         if options.vectorized:
-            if not shape.required:
+            if not signature.required:
                 raise ProgrammingError(
                     "A vectorized function needs a parameter, to know how many rows there are"
                 )
@@ -97,7 +101,7 @@ class FunctionDeclaration(Declaration):
 
     def _define(self, argument_types: Sequence[SqlType]) -> UserDefinition:
         return ScalarFunction(
-            self.name, self._function, self._shape.slots(argument_types), self._manner, self._remote
+            self.name, self._function, self._signature.slots(argument_types), self._manner, self._remote
         )
 
     def _call(self, definition: ScalarFunction, arguments: tuple[Expr, ...]) -> Expr:

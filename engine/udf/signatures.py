@@ -18,7 +18,7 @@ _LEAST_DECIMAL_SCALE = 10
 
 
 @frozen
-class Shape:
+class CallSignature:
     """A call must pass the first `required` parameters. If it `is_variadic`, the last repeats."""
 
     parameters: tuple[Declared, ...]
@@ -37,12 +37,12 @@ class Shape:
             result = types.decimal(types.MAX_DECIMAL_PRECISION, scale)
         return inputs, Slot(result, self.result.is_optional)
 
-    def taking_nulls(self) -> "Shape":
+    def taking_nulls(self) -> "CallSignature":
         *parameters, result = (each._replace(is_optional=True) for each in (*self.parameters, self.result))
         return replace(self, parameters=tuple(parameters), result=result)
 
 
-def shape_of(
+def signature_of(
     function: Callable[..., Any],
     parameters: Sequence[object] | None = None,
     result: object = None,
@@ -50,7 +50,7 @@ def shape_of(
     skipped: int = 0,
     has_result: bool = True,
     is_typed: bool = True,
-) -> Shape:
+) -> CallSignature:
     """From the annotations, but for the types that are given. `skipped` leaves out `self`."""
     if not callable(function):
         hint = ". To name one, write name=" * isinstance(function, str)
@@ -88,7 +88,7 @@ def shape_of(
     else:
         annotation = signature.return_annotation if has_result and is_typed else Any
         output = declared(annotation, namespace, f"The result of {name}")
-    return Shape(tuple(inputs), required, output, is_variadic)
+    return CallSignature(tuple(inputs), required, output, is_variadic)
 
 
 def _namespace(function: Any) -> dict[str, Any]:

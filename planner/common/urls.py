@@ -72,13 +72,13 @@ def redacted(text: str) -> str:
 
 def redacted_at(text: str, offset: int) -> tuple[str, int]:
     """The `redacted` text, and where `offset` has moved to."""
-    pieces, done, moved = [], 0, offset
+    parts, done, moved = [], 0, offset
     for start, end in _secrets(text) if ":/" in text else ():
-        pieces += [text[done:start], _MASK]
+        parts += [text[done:start], _MASK]
         done = end
         if offset > start:
             moved += len(_MASK) * (offset >= end) - (min(offset, end) - start)
-    return "".join([*pieces, text[done:]]), moved
+    return "".join([*parts, text[done:]]), moved
 
 
 def _secrets(text: str) -> Iterator[tuple[int, int]]:
