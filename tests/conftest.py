@@ -4,6 +4,8 @@ import pytest
 
 import pelton
 
+pytest.register_assert_rewrite("agreement_scripts", "random_queries", "text_samples")
+
 # Settings that must never change an answer.
 CONFIGURATIONS = {
     "unfused-1": {"workers": 1, "fusion": "never"},

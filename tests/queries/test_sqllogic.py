@@ -15,6 +15,7 @@ from pathlib import Path
 
 import duckdb
 import pytest
+from failures import Failures
 
 import pelton
 
@@ -23,6 +24,7 @@ FILES = sorted(Path(__file__).parent.glob("sql/*.test"))
 
 @dataclass(frozen=True)
 class Record:
+    place: str
     header: list[str]
     sql: str
     expected: list[str]
@@ -30,13 +32,15 @@ class Record:
 
 
 def read_records(path):
+    number = 1
     for block in path.read_text("utf-8").split("\n\n"):
         lines = [line for line in block.splitlines() if line and not line.startswith("#")]
         if lines:
             only_pelton = lines[0] == "onlyif pelton"
             header, *body = lines[only_pelton:]
             sql, _, expected = "\n".join(body).partition("\n----")
-            yield Record(header.split(), sql, expected.splitlines()[1:], only_pelton)
+            yield Record(f"{path.name}:{number}", header.split(), sql, expected.splitlines()[1:], only_pelton)
+        number += block.count("\n") + 2
 
 
 def show(value):
@@ -72,13 +76,16 @@ def check(connection, record):
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_pelton_gives_the_recorded_answers(db, path):
-    for record in read_records(path):
-        check(db, record)
+    with Failures() as failures:
+        for record in read_records(path):
+            with failures.case(record.place):
+                check(db, record)
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_duckdb_gives_the_recorded_answers(path):
-    with duckdb.connect() as oracle:
+    with duckdb.connect() as oracle, Failures() as failures:
         for record in read_records(path):
             if not record.only_pelton:
-                check(oracle, record)
+                with failures.case(record.place):
+                    check(oracle, record)

@@ -7,6 +7,7 @@ from decimal import Decimal
 import duckdb
 import pyarrow as pa
 import pytest
+from failures import Failures
 
 from pelton.planner import types
 from pelton.planner.common.errors import DataError
@@ -117,21 +118,27 @@ def answer(engine, table, query):
 def assert_agrees(db, *expressions, **columns):
     """Each expression, over every combination of the columns' values and NULL."""
     table, source = table_of(**columns)
-    for expression in expressions:
-        failing = f"SELECT TRY(coalesce(({expression})::VARCHAR, '')) IS NULL FROM {source}"
-        fails = answer(DUCKDB, table, failing)[0].to_pylist()
-        good = table.filter(pa.array([not failed for failed in fails]))
-        query = f"SELECT {expression} AS value, typeof({expression}) AS type FROM {source}"
-        expected, actual = answer(DUCKDB, good, query), answer(db, good, query)
-        assert actual["type"][:1].to_pylist() == expected["type"][:1].to_pylist(), (expression, columns)
-        pairs = enumerate(zip(raw_values(actual["value"]), raw_values(expected["value"]), strict=True))
-        wrong = [(_row(good, row), ours, theirs) for row, (ours, theirs) in pairs if ours != theirs]
-        assert not wrong, f"{expression} {source}: {len(wrong)} differ (row, Pelton, DuckDB): {wrong[:6]}"
-        bad = [row for row, failed in enumerate(fails) if failed]
-        for row in bad[:: len(bad) // MOST_ERRORS_TRIED + 1]:
-            with pytest.raises(DataError):
-                given = raw_values(answer(db, table.slice(row, 1), query)["value"])
-                pytest.fail(f"{expression} {source} of {_row(table, row)} fails in DuckDB, but gave {given}")
+    with Failures() as failures:
+        for expression in expressions:
+            with failures.case(expression):
+                _assert_agrees(db, expression, table, source, columns)
+
+
+def _assert_agrees(db, expression, table, source, columns):
+    failing = f"SELECT TRY(coalesce(({expression})::VARCHAR, '')) IS NULL FROM {source}"
+    fails = answer(DUCKDB, table, failing)[0].to_pylist()
+    good = table.filter(pa.array([not failed for failed in fails]))
+    query = f"SELECT {expression} AS value, typeof({expression}) AS type FROM {source}"
+    expected, actual = answer(DUCKDB, good, query), answer(db, good, query)
+    assert actual["type"][:1].to_pylist() == expected["type"][:1].to_pylist(), (expression, columns)
+    pairs = enumerate(zip(raw_values(actual["value"]), raw_values(expected["value"]), strict=True))
+    wrong = [(_row(good, row), ours, theirs) for row, (ours, theirs) in pairs if ours != theirs]
+    assert not wrong, f"{expression} {source}: {len(wrong)} differ (row, Pelton, DuckDB): {wrong[:6]}"
+    bad = [row for row, failed in enumerate(fails) if failed]
+    for row in bad[:: len(bad) // MOST_ERRORS_TRIED + 1]:
+        with pytest.raises(DataError):
+            given = raw_values(answer(db, table.slice(row, 1), query)["value"])
+            pytest.fail(f"{expression} {source} of {_row(table, row)} fails in DuckDB, but gave {given}")
 
 
 def _row(table, row):

@@ -1,10 +1,12 @@
-"""Runs Python in a process of its own, as a user's script."""
+"""Runs Python in a process of its own, as a user's script, and looks into processes."""
 
+import contextlib
 import os
 import subprocess
 import sys
 import textwrap
 import time
+from pathlib import Path
 
 import psutil
 
@@ -38,3 +40,13 @@ def has_ended(process):
         return process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def spill_files(folder):
+    """Spill files have no names, so they are found among the files that are open or mapped."""
+    found = []
+    for process in (psutil.Process(), *psutil.Process().children()):
+        with contextlib.suppress(psutil.NoSuchProcess, FileNotFoundError, ProcessLookupError):
+            found += [os.path.realpath(link) for link in Path(f"/proc/{process.pid}/fd").iterdir()]
+            found += [each.path for each in process.memory_maps()]
+    return [path for path in found if path.startswith(str(folder))]

@@ -13,11 +13,12 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
-import test_agreement
-import test_random_queries as random_queries
+import random_queries
 import tpch_data
+from agreement_scripts import SCRIPTS, assert_script_agrees
 from analyst_generator import AnalystGenerator
 from clusters import AS_IF_LARGE, TablesInFiles, assert_nothing_is_left, cluster_client, in_a_file
+from failures import Failures
 from graph_oracle import Expected, skewed_edges
 from oracle import assert_same_answer, assert_same_table
 from partial_samples import (
@@ -30,8 +31,8 @@ from partial_samples import (
     rows,
 )
 from query_generator import QueryGenerator, table_definitions
-from test_object_stores import bucket, s3, server, url  # noqa: F401  Fixtures.
-from test_python_sources import Tickets
+from s3_server import bucket, s3, server, url  # noqa: F401  Fixtures.
+from sample_source import Tickets
 
 import pelton
 from pelton.io.commit import store as store_commit
@@ -434,8 +435,8 @@ def test_tpch(client, name, settings):
 def test_agreement_scripts(client, tmp_path, script):
     settings = AS_IF_LARGE | {"cluster_task_rows": {"grouping": 3, "pitfalls": 2000}.get(script, 20)}
     with pelton.connect(executor=client, fusion="never", **settings) as db:
-        path = next(path for path in test_agreement.SCRIPTS if path.stem == script)
-        test_agreement.run(TablesInFiles(db, tmp_path), path)
+        path = next(path for path in SCRIPTS if path.stem == script)
+        assert_script_agrees(TablesInFiles(db, tmp_path), path)
 
 
 @slow
@@ -446,7 +447,11 @@ def test_random_queries(client, tmp_path, batch):
     ]
     settings = random_queries.random_settings(batch) | {"executor": client, "fusion": "never"}
     in_memory, compared = random.Random(batch).choice(["", "", "t", "u"]), 0
-    with pelton.connect(**settings | (AS_IF_LARGE if batch % 3 else {})) as db, duckdb.connect() as oracle:
+    with (
+        pelton.connect(**settings | (AS_IF_LARGE if batch % 3 else {})) as db,
+        duckdb.connect() as oracle,
+        Failures() as failures,
+    ):
         oracle.sql("SET disabled_optimizers = 'join_elimination'")
         random_queries.declare_functions(db, oracle)
         for statement in table_definitions(batch):
@@ -454,7 +459,8 @@ def test_random_queries(client, tmp_path, batch):
             oracle.sql(statement)
         for seed in range(batch * 15, batch * 15 + 15):
             if len(query := generator(seed).statement()) <= random_queries.LONGEST_QUERY:
-                compared += random_queries.compare(db, oracle, query, f"seed {seed}: {query}")["compared"]
+                with failures.case(f"seed {seed}: {query}"):
+                    compared += random_queries.compare(db, oracle, query)["compared"]
     assert compared > 7
 
 

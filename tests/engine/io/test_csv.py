@@ -5,9 +5,7 @@ import csv
 import datetime as dt
 import gzip
 import io
-import random
 import re
-import warnings
 from decimal import Decimal
 
 import pyarrow as pa
@@ -15,10 +13,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from oracle import assert_same_answer
+from text_samples import assert_damage_gives_rows_or_a_clear_error, with_late_row
 
 import pelton
-from pelton.io.text import chunks as pieces
-from pelton.io.text import table
 
 pytestmark = pytest.mark.filterwarnings("error::pelton.DataWarning")
 
@@ -99,31 +96,6 @@ WAYS = {
         + saved(marks(",", "."), "%d.%m.%Y", delimiter=";", lineterminator="\r\n")
     ).encode("utf-8-sig"),
 }
-
-
-@pytest.fixture
-def file(tmp_path):
-    def write(content, name="data.csv"):
-        path = tmp_path / name
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return write
-
-
-@pytest.fixture
-def read(plain_db, file):
-    return lambda content, options="", columns="*": plain_db.sql(
-        f"SELECT {columns} FROM read_csv(?{', ' * bool(options)}{options})", [file(content)]
-    )
-
-
-@pytest.fixture
-def small_chunks(monkeypatch):
-    """So that a small file has many splits, and rows beyond its sample. It doesn't reach worker processes."""
-    for module in (pieces, table):
-        monkeypatch.setattr(module, "CHUNK_BYTES", 97)
-    monkeypatch.setattr(pieces, "_FIRST_WINDOW_BYTES", 16)
 
 
 @pytest.mark.parametrize("way", WAYS)
@@ -322,13 +294,6 @@ def test_other_encodings_by_name(read):
     assert read("a,b\n表示,1\n".encode("shift_jis"), "encoding = 'shift_jis'").fetchall() == [("表示", 1)]
 
 
-def with_late_row(usual, late, rows=400_000):
-    """The late row lies between the places that are sampled."""
-    lines = [f"{n},{usual},some more text".encode() for n in range(rows)]
-    lines[rows // 2 - 1234] = b"0," + late + b",x"
-    return b"n,v,w\n" + b"\n".join(lines), rows // 2 - 1232
-
-
 @pytest.mark.parametrize(
     ("usual", "late", "widened"),
     [
@@ -434,32 +399,6 @@ def test_any_table_comes_back_however_it_is_split(small_chunks, read, rows, quot
     options = "all_varchar = true, header = true, delim = ',', skip = 0, skip_empty_rows = false"
     options += f", max_line_size = {longest}"
     assert read(out.getvalue(), options).fetchall() == [tuple(cell or None for cell in row) for row in rows]
-
-
-def mutations(content, count, seed):
-    chance = random.Random(seed)
-    for _ in range(count):
-        damaged = bytearray(content)
-        for _ in range(chance.randint(1, 4)):
-            at = chance.randrange(len(damaged) + 1)
-            damaged[at : at + chance.choice([0, 1, 1, 30])] = chance.choice(
-                [b"", *(bytes([b]) for b in b"\",;\t\r\n\\'\0\xe9{}[]: ")]
-            )
-        yield bytes(damaged)
-
-
-def assert_damage_gives_rows_or_a_clear_error(read, contents, count, name):
-    outcomes = set()
-    for seed, content in enumerate(contents):
-        for damaged in mutations(content.encode() if isinstance(content, str) else content, count, seed):
-            with warnings.catch_warnings(action="ignore"):
-                try:
-                    read(damaged, "ignore_errors = true" * (seed % 2)).fetchall()
-                    outcomes.add("rows")
-                except pelton.DataError as error:
-                    assert name in str(error)
-                    outcomes.add("error")
-    assert outcomes == {"rows", "error"}
 
 
 def test_damaged_files_give_rows_or_a_clear_error(read):

@@ -6,7 +6,7 @@ import re
 from decimal import Decimal
 
 import pytest
-from test_csv import file, read, small_chunks, with_late_row  # noqa: F401
+from text_samples import with_late_row
 
 import pelton
 from pelton.io.text import samples
@@ -76,7 +76,7 @@ WORDS = "name,city\nAda,Oslo\nBo,Lund\n"
         ("# Made by NumPy\n# x,y\n1,2\n3,4\n", 2),
     ],
 )
-def test_how_many_rows_there_are(read, content, count, line_end):  # noqa: F811
+def test_how_many_rows_there_are(read, content, count, line_end):
     assert len(read(content.replace("\n", line_end)).fetchall()) == count
 
 
@@ -96,12 +96,12 @@ def test_how_many_rows_there_are(read, content, count, line_end):  # noqa: F811
         ",,\n,,\n",
     ],
 )
-def test_title_is_left_out(read, title):  # noqa: F811
+def test_title_is_left_out(read, title):
     assert read(title + TABLE).fetchall() == ROWS
 
 
 @pytest.mark.parametrize("title", ["Our people\n", "People\n\n", "Our people,\n,\n", "# People\n"])
-def test_title_above_nothing_but_words(read, title):  # noqa: F811
+def test_title_above_nothing_but_words(read, title):
     assert read(title + WORDS).fetchall() == [("Ada", "Oslo"), ("Bo", "Lund")]
 
 
@@ -126,14 +126,14 @@ def test_title_above_nothing_but_words(read, title):  # noqa: F811
         ('a\tb\n1\t"\n2\t"\n3\tx\n', {"quote = ''": 3, "quote = '\"'": 2}),
     ],
 )
-def test_two_readings_name_the_option_that_settles_them(read, content, counts):  # noqa: F811
+def test_two_readings_name_the_option_that_settles_them(read, content, counts):
     with pytest.raises(pelton.DataError, match=rf'data\.csv".*{next(iter(counts)).split()[0]}'):
         read(content).fetchall()
     assert {options: len(read(content, options).fetchall()) for options in counts} == counts
 
 
 @pytest.mark.parametrize(("options", "count"), [("header = false", 9), ("all_varchar = true", 8)])
-def test_options_that_keep_every_row(read, options, count):  # noqa: F811
+def test_options_that_keep_every_row(read, options, count):
     content = "\ufeffSales report,\n,\nwhat,n\n,kg\na,1\n,\nb,2\nTotal,3\n,\n"
     assert read(content).fetchall() == [("a", 1), ("b", 2)]
     assert len(read(content, options).fetchall()) == count
@@ -166,7 +166,7 @@ def test_options_that_keep_every_row(read, options, count):  # noqa: F811
         ("a,,\n" + "1,,\n" * 300 + "2,x,\n", "", [(1, None)] * 300 + [(2, "x")]),
     ],
 )
-def test_how_lines_are_cut(read, content, options, rows):  # noqa: F811
+def test_how_lines_are_cut(read, content, options, rows):
     assert read(content, options).fetchall() == rows
 
 
@@ -197,7 +197,7 @@ def test_how_lines_are_cut(read, content, options, rows):  # noqa: F811
         ("a\n1500-02-03 04:05:06.000000001\n", [("1500-02-03 04:05:06.000000001",)]),
     ],
 )
-def test_values_keep_their_meaning(read, content, rows):  # noqa: F811
+def test_values_keep_their_meaning(read, content, rows):
     assert read(content).fetchall() == rows
 
 
@@ -211,7 +211,7 @@ def test_values_keep_their_meaning(read, content, rows):  # noqa: F811
         ("a,b\n65-,x\n20,y\n", {"types = {'a': 'BIGINT'}": -65, "types = {'a': 'VARCHAR'}": "65-"}),
     ],
 )
-def test_ambiguous_numbers_name_their_option(read, content, values):  # noqa: F811
+def test_ambiguous_numbers_name_their_option(read, content, values):
     with pytest.raises(pelton.DataError, match=f'column "a".*ambiguous.*{next(iter(values)).split()[0]}'):
         read(content, columns="a").fetchall()
     assert {options: read(content, options, "a").fetchone()[0] for options in values} == values
@@ -225,7 +225,7 @@ def test_ambiguous_numbers_name_their_option(read, content, values):  # noqa: F8
         ("04:05:06.000000{}", "TIME_NS"),
     ],
 )
-def test_nanoseconds_are_kept_or_refused_when_late(read, form, type):  # noqa: F811
+def test_nanoseconds_are_kept_or_refused_when_late(read, form, type):
     content = f"t\n{form.format(111)}\n{form.format(222)}\n"
     assert read(content, columns="count(DISTINCT t), min(typeof(t))").fetchall() == [(2, type)]
     with pytest.raises(pelton.DataError, match=r"could not convert.*sample_size"):
@@ -240,13 +240,13 @@ def test_nanoseconds_are_kept_or_refused_when_late(read, form, type):  # noqa: F
         ("0.5", b"9007199254740993", "could not convert"),
     ],
 )
-def test_what_first_shows_beyond_the_sample_is_named(read, usual, late, message):  # noqa: F811
+def test_what_first_shows_beyond_the_sample_is_named(read, usual, late, message):
     content, line = with_late_row(usual, late)
     with pytest.raises(pelton.DataError, match=f"(?i)line {line}.*({message}|max_line_size)"):
         read(content, columns="max(v)").fetchall()
 
 
-def test_what_first_shows_late_in_a_large_file(read):  # noqa: F811
+def test_what_first_shows_late_in_a_large_file(read):
     content, line = with_late_row("7", b"LATE")
     note = content.replace(b"0,LATE,x", b"# restart")
     assert read(note, columns="count(*)").fetchall() == [(399_999,)]
@@ -267,7 +267,7 @@ def test_what_first_shows_late_in_a_large_file(read):  # noqa: F811
         ("1\ta long enough name\n", '2\t"Al\n', '"Al'),
     ],
 )
-def test_quoting_is_told_from_the_whole_sample(read, usual, late, value):  # noqa: F811
+def test_quoting_is_told_from_the_whole_sample(read, usual, late, value):
     content = f"n{usual[1]}name\n{usual * 5000}{late}{usual}"
     assert read(content, columns="count(*), arg_max(name, n)").fetchall() == [(5002, value)]
 
@@ -277,7 +277,7 @@ def test_quoting_is_told_from_the_whole_sample(read, usual, late, value):  # noq
     ("ending", "more"),
     [("", 0), (",\n" * 400, 0), ("Total,500500\n,\n", 0), ("Total,7\n", 1), (",\n" * 400 + "x,0\n", 401)],
 )
-def test_end_of_a_file_beyond_its_sample(db, file, small_chunks, monkeypatch, pack, ending, more):  # noqa: F811
+def test_end_of_a_file_beyond_its_sample(db, file, small_chunks, monkeypatch, pack, ending, more):
     monkeypatch.setattr(samples, "_ALL_FILES_BYTES", 1)
     path = file(pack(("what,n\n" + "".join(f"a row,{n}\n" for n in range(1, 1001)) + ending).encode()))
     encoding = "utf-8" if pack in (bytes, gzip.compress) else "utf-32-le"
@@ -297,7 +297,7 @@ def test_end_of_a_file_beyond_its_sample(db, file, small_chunks, monkeypatch, pa
         ("a\nx\ry\n", "new_line = '\\n'", "line 2.*another line end"),
     ],
 )
-def test_bytes_that_break_the_encoding_or_an_option(read, content, options, message):  # noqa: F811
+def test_bytes_that_break_the_encoding_or_an_option(read, content, options, message):
     with pytest.raises(pelton.DataError, match=message):
         read(content, options).fetchall()
 
@@ -327,13 +327,13 @@ def test_bytes_that_break_the_encoding_or_an_option(read, content, options, mess
 )
 @pytest.mark.parametrize("options", ["", ", ignore_errors = true"])
 @pytest.mark.in_turn
-def test_cast_to_text_gives_the_file_s_text(db, file, sql, rows, options):  # noqa: F811
+def test_cast_to_text_gives_the_file_s_text(db, file, sql, rows, options):
     path = file("code,day,ok\n1.10,14.03.2026,NO\n1.1,15.03.2026,yes\n")
     db.sql(f"CREATE VIEW t AS FROM read_csv('{path}'{options})")
     assert db.sql(sql).fetchall() == rows
 
 
-def test_cast_to_text_needs_no_option_and_changes_no_output(plain_db, file, tmp_path):  # noqa: F811
+def test_cast_to_text_needs_no_option_and_changes_no_output(plain_db, file, tmp_path):
     path = file("day;n\n03/04/2026;1,50\n")
     assert plain_db.sql("SELECT day::VARCHAR FROM ?", [path]).fetchall() == [("03/04/2026",)]
     plain_db.sql("SELECT n FROM ?", [path]).write_csv(tmp_path / "out.csv")

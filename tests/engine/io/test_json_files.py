@@ -6,7 +6,7 @@ import json
 
 import pytest
 from oracle import assert_same_answer
-from test_csv import assert_damage_gives_rows_or_a_clear_error, file, small_chunks  # noqa: F401
+from text_samples import assert_damage_gives_rows_or_a_clear_error
 
 import pelton
 
@@ -50,14 +50,14 @@ WAYS = {
 
 
 @pytest.fixture
-def read(plain_db, file):  # noqa: F811
+def read(plain_db, file):
     return lambda content, options="", columns="*": plain_db.sql(
         f"SELECT {columns} FROM read_json(?{', ' * bool(options)}{options})", [file(content, "data.json")]
     )
 
 
 @pytest.mark.parametrize("way", WAYS)
-def test_file_as_people_save_it_gives_the_clean_result(read, small_chunks, way):  # noqa: F811
+def test_file_as_people_save_it_gives_the_clean_result(read, small_chunks, way):
     result = read(WAYS[way])
     assert (result.columns, result.fetchall()) == (list(RECORDS[0]), ROWS)
 
@@ -86,7 +86,7 @@ def test_file_as_people_save_it_gives_the_clean_result(read, small_chunks, way):
         ('{"a": "03/04/2026"}', "dateformat = '%m/%d/%Y'"),
     ],
 )
-def test_as_duckdb_reads_it(db, file, content, options):  # noqa: F811
+def test_as_duckdb_reads_it(db, file, content, options):
     sql = f"FROM read_json('{file(content, 'data.json')}'{', ' * bool(options)}{options})"
     assert_same_answer(db, sql, ordered=True, names=True)
 
@@ -126,7 +126,7 @@ USUAL = {"n": 1, "at": {"x": 1}, "pad": "some more text"}
     ],
 )
 @pytest.mark.in_turn
-def test_late_row_that_breaks_a_guess_is_never_rounded_or_dropped(db, file, late, message):  # noqa: F811
+def test_late_row_that_breaks_a_guess_is_never_rounded_or_dropped(db, file, late, message):
     lines = [json.dumps(USUAL)] * 120_000
     lines[64_765] = json.dumps(late)
     path = file("\n".join(lines), "data.jsonl")
@@ -143,12 +143,12 @@ def test_late_row_that_breaks_a_guess_is_never_rounded_or_dropped(db, file, late
         assert result.fetchall() == [(119_999,)]
 
 
-def test_large_array(db, file):  # noqa: F811
+def test_large_array(db, file):
     path = file(json.dumps([{"n": n, "s": '}],"' * (n % 9)} for n in range(250_000)]), "data.json")
     assert_same_answer(db, f"FROM '{path}'", ordered=True)
 
 
-def test_files_have_the_keys_of_all(plain_db, file, tmp_path):  # noqa: F811
+def test_files_have_the_keys_of_all(plain_db, file, tmp_path):
     file('{"a": 1}', "1.json"), file("", "2.json"), file('[{"a": 1.5, "b": "x"}]', "3.json")
     assert plain_db.sql("FROM ?", [tmp_path]).fetchall() == [(1.0, None), (1.5, "x")]
 

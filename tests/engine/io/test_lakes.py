@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from pyarrow import fs
-from test_object_stores import bucket, s3, server, url  # noqa: F401  Fixtures.
+from s3_server import bucket, s3, server, url  # noqa: F401  Fixtures.
 
 import pelton
 

@@ -1,8 +1,9 @@
 """URLs and file systems, against an S3 server that runs here."""
 
+# ruff: noqa: F811
+
 import datetime as dt
 import functools
-import itertools
 import pickle
 import re
 import subprocess
@@ -16,10 +17,10 @@ import pytest
 import s3fs
 from moto.core import DEFAULT_ACCOUNT_ID
 from moto.s3.models import s3_backends
-from moto.server import create_backend_app
 from pyarrow import fs
+from s3_server import BUCKET_NUMBERS, Quiet, bucket, s3, s3_at, server, url  # noqa: F401  Fixtures.
 from werkzeug.exceptions import Forbidden
-from werkzeug.serving import WSGIRequestHandler, make_server
+from werkzeug.serving import make_server
 from werkzeug.utils import send_file
 
 import pelton
@@ -28,72 +29,12 @@ from pelton.io.filesystem import opening
 from pelton.io.filesystem.fsspec_handler import FsspecHandler
 from pelton.io.filesystem.locations import locate
 
-_buckets = itertools.count()
-
-
-class Server:
-    """Keeps each request's method, path and the bytes that answered it.
-
-    `intercept` sees each request first, and may give the status to refuse it with.
-    """
-
-    def __init__(self):
-        self.requests, self.intercept, self._app = [], None, create_backend_app("s3")
-
-    def __call__(self, environ, start_response):
-        def start(status, headers):
-            self.requests.append((method, path, int(dict(headers).get("Content-Length", 0))))
-            return start_response(status, headers)
-
-        method, path = environ["REQUEST_METHOD"], environ["PATH_INFO"]
-        if self.intercept and (status := self.intercept(method, path, environ)):
-            environ["wsgi.input"].read(int(environ.get("CONTENT_LENGTH") or 0))
-            start(status, [("Content-Length", "0")])
-            return []
-        return self._app(environ, start)
-
-    def refuse(self, *rules):
-        """Each rule is a pattern for a request's method and path."""
-        self.intercept = lambda method, path, _: (
-            any(re.search(rule, f"{method} {path}") for rule in rules) and "403 Forbidden"
-        )
-
-
-class Quiet(WSGIRequestHandler):
-    def log(self, *_):
-        pass
-
-
-@pytest.fixture(scope="module")
-def server():
-    app = Server()
-    served = make_server("127.0.0.1", 0, app, threaded=True, request_handler=Quiet)
-    app.endpoint = f"127.0.0.1:{served.port}"
-    threading.Thread(target=served.serve_forever, daemon=True).start()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-        yield app
-    served.shutdown()
-
 
 @pytest.fixture(scope="module", params=["threads", "processes"])
 def db(request, server):
     """Its workers start after the server's environment is set."""
     with pelton.connect(workers=2, executor=request.param) as connection:
         yield connection
-
-
-@pytest.fixture
-def s3(server):
-    server.intercept = None
-    return s3_at(server)
-
-
-def s3_at(server, **options):
-    keys = {"access_key": "key", "secret_key": "hush", "region": "us-east-1"}
-    return fs.S3FileSystem(
-        endpoint_override=server.endpoint, scheme="http", allow_bucket_creation=True, **keys, **options
-    )
 
 
 def s3fs_at(server):
@@ -113,19 +54,6 @@ def put(s3, path, content):
 
 def objects(s3, folder):
     return sorted(i.path for i in s3.get_file_info(fs.FileSelector(folder, recursive=True)) if i.is_file)
-
-
-@pytest.fixture
-def bucket(s3):
-    s3.create_dir(name := f"bucket{next(_buckets)}")
-    return name
-
-
-@pytest.fixture
-def url(server, bucket):
-    return lambda path: (
-        f"s3://key:hush@{bucket}/{path}?region=us-east-1&scheme=http&endpoint_override={server.endpoint}"
-    )
 
 
 def test_only_the_footer_and_wanted_columns_are_fetched(db, server, s3, bucket, url):
@@ -181,7 +109,7 @@ def place(request, tmp_path):
         return s3fs_at(request.getfixturevalue("server")), f"s3://{request.getfixturevalue('bucket')}/out"
     if request.param == "subtree":
         return fs.SubTreeFileSystem(str(tmp_path), fs.LocalFileSystem()), "out"
-    return fsspec.filesystem("memory"), f"memory://{tmp_path.name}{next(_buckets)}/out"
+    return fsspec.filesystem("memory"), f"memory://{tmp_path.name}{next(BUCKET_NUMBERS)}/out"
 
 
 def test_modes(plain_db, place):

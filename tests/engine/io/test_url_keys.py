@@ -4,7 +4,7 @@ import logging
 from pathlib import PurePath
 
 import pytest
-from test_object_stores import bucket, s3, server, url  # noqa: F401  Fixtures.
+from s3_server import bucket, s3, server, url  # noqa: F401  Fixtures.
 
 import pelton
 

@@ -1,17 +1,15 @@
 """Queries under a real memory limit, on inputs that are several times as large."""
 
-import contextlib
 import gc
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import duckdb
 import psutil
 import pyarrow as pa
 import pytest
-from scripts import wait_until
+from scripts import spill_files, wait_until
 
 import pelton
 
@@ -35,16 +33,6 @@ QUERIES = {
     "one partition": f"SELECT sum(t // (k + 1)) FROM (SELECT k, sum(k) OVER (ORDER BY s) t FROM {SOURCE})",
     "shared": f"WITH w AS MATERIALIZED {SOURCE} SELECT max(s), sum(k) FROM (FROM w UNION ALL FROM w)",
 }
-
-
-def spill_files(folder):
-    """They have no names, so they are found among the files that are open or mapped."""
-    found = []
-    for process in (psutil.Process(), *psutil.Process().children()):
-        with contextlib.suppress(psutil.NoSuchProcess, FileNotFoundError, ProcessLookupError):
-            found += [os.path.realpath(link) for link in Path(f"/proc/{process.pid}/fd").iterdir()]
-            found += [each.path for each in process.memory_maps()]
-    return [path for path in found if path.startswith(str(folder))]
 
 
 @pytest.fixture

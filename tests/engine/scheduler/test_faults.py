@@ -16,8 +16,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
-from scripts import has_ended, run_script, start_script, wait_until
-from test_memory_limit import spill_files
+from scripts import has_ended, run_script, spill_files, start_script, wait_until
 
 import pelton
 from pelton.io.filesystem import opening

@@ -1,7 +1,6 @@
 """Tests that are derived from the declarations: their examples, NULL arguments and the reference page."""
 
 import runpy
-import zlib
 from pathlib import Path
 
 import pytest
@@ -27,12 +26,7 @@ TEXTS = {
 STAND_INS = {Wildcard.DECIMAL: types.decimal(4, 1), Wildcard.ANY: types.VARCHAR}
 
 
-def quick_or_slow(sql):
-    """Most examples compile a kernel of their own, so only a steady sample of them is quick."""
-    return sql if zlib.crc32(sql.encode()) % 5 == 0 else pytest.param(sql, marks=pytest.mark.slow)
-
-
-@pytest.mark.parametrize("sql", [quick_or_slow(sql) for sql in EXAMPLES])
+@pytest.mark.parametrize("sql", EXAMPLES)
 def test_example_holds_here_and_in_duckdb(plain_db, sql):
     ours, theirs = plain_db.sql(f"SELECT {sql}"), DUCKDB.sql(f"SELECT {sql}")
     assert ours.fetchall() == theirs.fetchall() == [(EXAMPLES[sql],)]

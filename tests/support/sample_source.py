@@ -1,0 +1,31 @@
+"""A table written in Python, whose rows tell which process read them and which columns it asked for."""
+
+import os
+
+import pyarrow as pa
+
+import pelton
+
+
+class Tickets(pelton.Source):
+    schema = pa.schema(
+        [pa.field("id", pa.int64(), nullable=False), ("asked", pa.string()), ("pid", pa.int32())]
+    )
+
+    def __init__(self, count=3, statistics=None):
+        self.count, self._statistics = count, statistics
+
+    def splits(self):
+        return [{"first": 100 * n} for n in range(self.count)]
+
+    def read(self, split, columns):
+        for start in (split["first"], split["first"] + 50):
+            values = {
+                "id": range(start, start + 50),
+                "asked": [",".join(columns)] * 50,
+                "pid": [os.getpid()] * 50,
+            }
+            yield pa.record_batch(values, self.schema).select(list(reversed(columns)))
+
+    def statistics(self):
+        return self._statistics or super().statistics()
