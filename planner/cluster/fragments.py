@@ -96,8 +96,9 @@ def _independent_starts(stages: Sequence[p.Stage], stage: p.Stage) -> list[int]:
 
 
 def _depends_on_order(sink: p.Sink) -> bool:
-    is_cut = isinstance(sink, p.Collect) and (sink.count is not None or sink.offset > 0)
-    return is_cut or isinstance(sink, p.Sort | p.Graph | p.Loop)
+    if isinstance(sink, p.Collect) and not isinstance(sink, p.Loop):
+        return sink.count is not None or sink.offset > 0
+    return not isinstance(sink, p.Group | p.GroupEach | p.Build)
 
 
 def _is_exact(call: AggregateCall) -> bool:

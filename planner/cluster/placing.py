@@ -103,6 +103,8 @@ class Placer:
                 source = source.gathered("a graph function needs the whole graph")
                 graph = Placed(replace(plan, source=source.plan), source.site, source.reason)
                 return graph if self._adapting.colocates or graph.site is not Site.ONE else graph.dealt()
+        if not isinstance(plan, logical.Filter | logical.Unnest):
+            source = source.gathered(f"{type(plan).__name__} needs all the rows")
         return source.under(plan.map_inputs(lambda _: source.plan))
 
     def _input_of(self, plan: Plan) -> Placed:

@@ -1,6 +1,9 @@
 """Logical plans: frozen trees of bound operators.
 
 Each column is defined by exactly one node, and keeps its id while it passes through others.
+
+Every pass has a safe default for a new node of one input: nothing moves through it, and on a cluster it runs
+in one task. It must name each column that it reads in one of its fields, since any other may be pruned.
 """
 
 import operator
@@ -94,7 +97,7 @@ def _are_plans(held: Any) -> bool:
 
 @frozen
 class Passing(Plan):
-    """An operator whose output columns are those of its one input."""
+    """An operator that yields rows of its one input unchanged, and none of them twice."""
 
     source: Plan
 
@@ -237,7 +240,7 @@ class LimitPerGroup(Passing):
 
 @frozen
 class Extending(Plan):
-    """An operator that adds a column for each of `added` to those of its one input."""
+    """An operator that yields rows of its one input, with a further column for each of `added`."""
 
     source: Plan
     added: tuple[Named, ...]

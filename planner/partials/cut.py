@@ -16,6 +16,7 @@ from pelton.planner.logical.plan import (
     Aggregate,
     Filter,
     Graph,
+    Join,
     Joining,
     JoinKind,
     Let,
@@ -39,6 +40,7 @@ from pelton.planner.partials.expansion import Expansion, Nodes
 _OBSTACLES = {
     Aggregate: "another aggregation",
     Graph: "a graph function",
+    Join: "a FULL JOIN",
     Limit: "a LIMIT",
     LimitPerGroup: "DISTINCT ON",
     Recursion: "a recursive CTE",
@@ -165,7 +167,7 @@ class _Roles:
             case Joining(left, right, kind) if kind is not JoinKind.FULL:
                 obstacle = "an outer join" if kind is JoinKind.LEFT else "a subquery"
                 return _together([self.of(left), _Reads({}, self._expansion.beneath(right) | own, obstacle)])
-        return _Reads({}, self._expansion.beneath(plan), _OBSTACLES.get(type(plan), "a FULL JOIN"))
+        return _Reads({}, self._expansion.beneath(plan), _OBSTACLES.get(type(plan), type(plan).__name__))
 
 
 def _together(sides: list[_Reads]) -> _Reads:

@@ -114,16 +114,17 @@ class Lineage:
             case Recursion(base=base, step=step, columns=columns):
                 self._unite(columns, (base, step))
             case Graph(_, function, arguments, ends, weight, columns):
+                call = self._show.graph(function, arguments, ends, weight)
                 for column in columns:
-                    self._compute(
-                        column,
-                        f"{column.name} of {self._show.graph(function, arguments, ends, weight)}",
-                        plan,
-                    )
+                    self._compute(column, f"{column.name} of {call}", plan)
             case Joining():
                 self._join(plan)
             case Filter(_, predicate):
                 self._pairings += [term for term in ex.conjuncts(predicate) if len(term.references) > 1]
+            case _ if len(plan.inputs) == 1:
+                call = f"{type(plan).__name__}({self._show.list(plan.expressions)})"
+                for column in set(plan.columns).difference(plan.inputs[0].columns):
+                    self._compute(column, f"{column.name} of {call}", plan)
 
     def _join(self, join: Joining) -> None:
         self._pairings += [term for term in ex.conjuncts(join.condition) if len(term.references) > 1]

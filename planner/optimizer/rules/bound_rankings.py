@@ -1,5 +1,8 @@
 """Tell a Window that a filter keeps only the first few rows of each partition.
 
+    Before: SELECT * FROM t QUALIFY rank() OVER (PARTITION BY k ORDER BY v) <= 3
+    After:  the same, but the Window has best=3, and may drop the rows of any later rank
+
 The trap is another call in the same Window, such as `count(*)` or `lead`, which needs the rows that follow.
 """
 

@@ -1,5 +1,8 @@
 """What can be drawn out of an OR, so that joins find their keys and scans their filters.
 
+    Before: WHERE (t.k = u.k AND t.v = 1) OR (t.k = u.k AND t.v = 2)
+    After:  WHERE t.k = u.k AND t.v IN (1, 2)
+
 The trap is a term that can fail, which its neighbours may be guarding: in
 `(kind = 1 AND text::INT > 0) OR (kind = 2 AND text::INT > 0)` the cast must still come after `kind`.
 """

@@ -1,5 +1,8 @@
 """Make a recursive UNION drop its own repeats: within each round, and against all the rounds before.
 
+    Before: WITH RECURSIVE r AS (base UNION step)
+    After:  WITH RECURSIVE r AS (SELECT DISTINCT * FROM base UNION ALL (step EXCEPT FROM recurring.r))
+
 It waits until subqueries are unnested, since a correlated recursion gains columns that are part of a row.
 """
 

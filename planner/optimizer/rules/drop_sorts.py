@@ -8,6 +8,12 @@ from pelton.planner.logical.plan import Aggregate, Filter, Plan, Project, Sort
 
 
 def drop_sorts(plan: Plan) -> Plan:
+    """Return `plan` without the Sort beneath it, if it is such an Aggregate.
+
+    >>> from pelton.planner.logical.building import ONE_ROW
+    >>> drop_sorts(Aggregate(Sort(ONE_ROW, ()), (), ())) == Aggregate(ONE_ROW, (), ())
+    True
+    """
     if (
         isinstance(plan, Aggregate)
         and all(call.properties.ignores_order for _, call in plan.aggregates)

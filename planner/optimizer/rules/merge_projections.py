@@ -1,5 +1,8 @@
 """Remove Projects that only rename, and merge stacked ones, so that joins lie directly on one another.
 
+    Before: SELECT x + 1 FROM (SELECT a * b AS x FROM t)
+    After:  SELECT a * b + 1 FROM t
+
 The trap is a computed column that is read twice: merging would compute it twice, and draw a volatile one
 twice. A call with state must not move under a CASE either, or change places with another. Where columns are
 known by position, in a union's branch, a Let's definition or the result, one Project puts them back.

@@ -1,5 +1,8 @@
 """Make each written call of a function with state unlike every other, so that no rule takes two for one.
 
+    Before: SELECT next_id(), next_id(), in which the two calls are equal expressions
+    After:  the same, but the calls have the occurrences -1 and -2
+
 A function that only reads what another of the query changes has state too, which the binder can't know.
 """
 

@@ -27,7 +27,13 @@ from pelton.planner.logical.plan import (
 
 
 def prune_columns(plan: Plan, needed: Sequence[Column]) -> Plan:
-    """`plan` with at least the `needed` columns. Others remain where only a new Project could drop them."""
+    """Return `plan` with the `needed` columns. Others remain where only a new Project could drop them.
+
+    >>> from pelton.planner.types import INTEGER
+    >>> a, b = Column.new("a", INTEGER), Column.new("b", INTEGER)
+    >>> prune_columns(Project(Values((a, b), ()), ((a, a), (b, b))), [b]).source.columns == (b,)
+    True
+    """
     return _pruned(plan, frozenset(needed), {})
 
 

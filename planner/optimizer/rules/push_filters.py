@@ -1,5 +1,8 @@
 """Move each conjunct of a filter or join condition down to the first place that can evaluate it.
 
+    Before: FROM t, u WHERE t.k = u.k AND t.v > 5
+    After:  FROM (FROM t WHERE v > 5) t JOIN u ON t.k = u.k
+
 The traps:
 
 - An outer join's padded side takes nothing from above, and its kept side nothing from the condition.

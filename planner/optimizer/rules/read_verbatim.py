@@ -1,5 +1,8 @@
 """Give a cast to text the text that its column was parsed from: `1.10`, where the number prints as `1.1`.
 
+    Before: SELECT price::VARCHAR FROM 'a.csv'
+    After:  SELECT price FROM read_csv('a.csv', types = {'price': 'VARCHAR'})
+
 Each parsed column gets a twin that holds its text, and goes wherever the column goes. Pruning then drops the
 twins that no cast reads. The trap: only a cast that the user asked for may change. Others, such as those by
 which a file is written or a PIVOT compares its keys, must spell equal values alike.

@@ -1,5 +1,8 @@
 """Give each costly call of a user's function a Project of its own, so that it runs once for a row.
 
+    Before: SELECT slow(x) FROM t WHERE slow(x) > 0
+    After:  SELECT y FROM (SELECT slow(x) AS y FROM t) WHERE y > 0
+
 Equal calls further up then read its column, however the query or the rules came to repeat it.
 
 The trap is a call that only some rows reach, as in a CASE or after an OR. It is computed under a *guard* that
@@ -38,15 +41,12 @@ from pelton.planner.logical.plan import (
     Aggregate,
     Extending,
     Filter,
-    Graph,
     Join,
     JoinKind,
     Let,
     Passing,
     Plan,
     Project,
-    Recursion,
-    UnionAll,
 )
 
 
@@ -172,9 +172,7 @@ def _shared(plan: Plan) -> _Rows:
         case Let(name, definition, body):
             rows = _shared(body)
             return _Rows(Let(name, share_costly_calls(definition), rows.plan), rows.made)
-        case UnionAll() | Recursion() | Graph():
-            return _Rows(plan.map_inputs(share_costly_calls))
-    return _Rows(plan)
+    return _Rows(plan.map_inputs(share_costly_calls))
 
 
 def _joined(join: Join) -> _Rows:

@@ -1,5 +1,8 @@
 """Fold constants, and put expressions into the forms that later rules and scans recognise.
 
+    Before: WHERE NOT (1 + 1 > x) AND true
+    After:  WHERE x >= 2
+
 The trap is a constant that fails: `CASE WHEN x THEN 1 // 0 END` is an error only if a row reaches it, so
 such a constant stays as it is. Pushing NOT into a comparison is safe, since NaN is ordered like any value.
 """

@@ -1,5 +1,8 @@
 """Compute DISTINCT aggregates by grouping twice: by the keys and the argument, then by the keys alone.
 
+    Before: SELECT k, count(DISTINCT v) FROM t GROUP BY k
+    After:  SELECT k, count(v) FROM (SELECT k, v FROM t GROUP BY k, v) GROUP BY k
+
 Where aggregates differ in their arguments or filters, each kind groups the shared input by itself, and so do
 the ordinary ones. So each has narrow rows, and adapts to its own number of groups. A last grouping puts
 their results side by side.

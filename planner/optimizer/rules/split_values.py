@@ -1,4 +1,8 @@
-"""Leave only Literals in Values: a row that must be computed becomes a Project, in a UnionAll."""
+"""Leave only Literals in Values: a row that must be computed becomes a Project, in a UnionAll.
+
+Before: VALUES (1), (2), (random())
+After:  VALUES (1), (2) UNION ALL SELECT random()
+"""
 
 from itertools import groupby
 

@@ -1,5 +1,8 @@
 """Turn an outer join into an inner one when something above discards every row that it pads.
 
+    Before: FROM a LEFT JOIN b USING (k) WHERE b.x > 0
+    After:  FROM a JOIN b USING (k) WHERE b.x > 0
+
 The trap is a predicate that NULL can satisfy, such as `b.x IS NULL` or `coalesce(b.x, 0) = 0`. Nor does a
 predicate above a Limit say anything of the rows beneath it: padded rows there still use up the count.
 """

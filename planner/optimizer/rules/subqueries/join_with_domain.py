@@ -1,5 +1,10 @@
 """Unnest any subquery, as in Neumann and Kemper's "Unnesting Arbitrary Queries".
 
+    Before: SELECT (SELECT max(v) FROM u WHERE u.k < t.k) FROM t
+    After:  SELECT m FROM t LEFT JOIN (
+                SELECT d.k, max(v) AS m FROM (SELECT DISTINCT k FROM t) d JOIN u ON u.k < d.k GROUP BY d.k
+            ) s ON s.k IS NOT DISTINCT FROM t.k
+
 The outer side is computed once, in a Let. Its distinct correlated values, the *domain*, are joined in at the
 bottom of the subquery and carried up through every node, so that the subquery answers for all of them at
 once. The answers are then joined back to the outer side.
@@ -12,7 +17,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from pelton.planner.common.errors import InternalError
+from pelton.planner.common.errors import NotSupportedError
 from pelton.planner.common.frozen import frozen
 from pelton.planner.logical.building import (
     ONE_ROW,
@@ -30,7 +35,6 @@ from pelton.planner.logical.expressions import Coalesce, Column, conjunction
 from pelton.planner.logical.plan import (
     Aggregate,
     DependentJoin,
-    Extending,
     Filter,
     Join,
     Joining,
@@ -44,6 +48,7 @@ from pelton.planner.logical.plan import (
     Ref,
     Sort,
     UnionAll,
+    Unnest,
     Window,
 )
 from pelton.planner.optimizer.rules.subqueries.per_group import limit_per_group, padded_totals
@@ -107,14 +112,16 @@ class _Domain:
             case Let(name, definition, body) if not self._is_read_by(definition):
                 body, values = self.carry(body)
                 return _Carried(Let(name, definition, body), values)
-            case Project() | Aggregate() | Filter() | Sort() | Limit() | LimitPerGroup() | Extending():
+            case (
+                Project() | Aggregate() | Filter() | Sort() | Limit() | LimitPerGroup() | Window() | Unnest()
+            ):
                 source, values = self.carry(plan.source)
                 renaming = self._renaming(values)
                 return self._over(
                     plan.map_expressions(lambda value: value.substitute(renaming)), source, values
                 )
             case _:
-                raise InternalError(f"A correlated {type(plan).__name__} can't be unnested")
+                raise NotSupportedError(f"A {type(plan).__name__} in a correlated subquery is not supported")
 
     def _over(self, plan: Plan, source: Plan, values: tuple[Column, ...]) -> _Carried:
         """`plan` over a `source` that carries the domain."""

@@ -1,5 +1,8 @@
 """Turn a mark that only filters into a SEMI or ANTI join.
 
+    Before: FROM t WHERE k IN (SELECT k FROM u)
+    After:  FROM t SEMI JOIN u ON t.k = u.k
+
 The trap is NOT IN: one NULL on either side makes the mark NULL, and the row must go, whereas an ANTI join
 would keep it. So that needs a test that is never NULL.
 

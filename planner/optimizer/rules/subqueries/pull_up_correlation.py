@@ -1,5 +1,8 @@
 """Unnest a subquery the cheap way: lift its correlated predicates until they are the join's condition.
 
+    Before: SELECT (SELECT max(v) FROM u WHERE u.k = t.k) FROM t
+    After:  SELECT m FROM t LEFT JOIN (SELECT k, max(v) AS m FROM u GROUP BY k) USING (k)
+
 The trap is whatever counts rows. A predicate can pass an Aggregate or a Limit only if it equates an inner
 value with an outer one, and that inner value then divides the rows into groups. An Aggregate without keys
 must also answer for outer rows that match nothing. What can't be lifted is left to `join_with_domain`.

@@ -11,6 +11,12 @@ from pelton.planner.logical.uniqueness import matches_once
 
 
 def relax_single_joins(plan: Plan) -> Plan:
+    """Return a SINGLE join as an INNER or a LEFT one, if no row can have a second match.
+
+    >>> one_row = Values((), ((),))
+    >>> relax_single_joins(Join(one_row, one_row, JoinKind.SINGLE)).kind.name
+    'INNER'
+    """
     if not isinstance(plan, Join) or plan.kind is not JoinKind.SINGLE:
         return plan
     if plan.condition == TRUE and _is_one_row(plan.right):
