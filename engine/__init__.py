@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from pelton.common.version import VERSION
 from pelton.planner.common.collector import collector_paused
 from pelton.planner.common.errors import (
     DatabaseError,
@@ -42,7 +43,7 @@ if TYPE_CHECKING:
     from pelton.io.python.source import Source, SourceStatistics
     from pelton.partials.partial import Partial
 
-__version__ = "0.1.0"
+__version__ = VERSION
 # As PEP 249 asks. Threads may share a connection, and `?`, `$1` and `$name` all work.
 apilevel, threadsafety, paramstyle = "2.0", 2, "qmark"
 

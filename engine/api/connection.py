@@ -7,7 +7,6 @@ from functools import partial
 from types import FrameType
 from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
-from pelton.api.commands import end_transaction
 from pelton.api.result import Result
 from pelton.api.scripts import last_of, run_script
 from pelton.api.variables import variables_of
@@ -16,6 +15,7 @@ from pelton.io.filesystem.listing import Files, anchored
 from pelton.io.objects import as_patterns, table_of
 from pelton.kernels.compiler.store import CompileTally
 from pelton.planner.common.errors import ProgrammingError
+from pelton.session.commands import end_transaction
 from pelton.session.database import Database
 from pelton.session.session import Parameters, Session
 from pelton.session.transactions.entries import Entry
@@ -44,7 +44,7 @@ class Connection:
         return self._sql(text, params, sys._getframe(1))
 
     def cursor(self) -> "Cursor":
-        """A PEP 249 cursor, with a transaction, temporary tables and variables of its own."""
+        """Open a PEP 249 cursor, with a transaction, temporary tables and variables of its own."""
         return self._cursor(Session(self._database, is_primary=False))
 
     def execute(self, text: str, params: Parameters = None) -> "Cursor":
@@ -141,7 +141,7 @@ class Connection:
         exception_handling: object = "default",
         **options: Any,
     ) -> Self:
-        """DuckDB's spelling of `function`, whose options it takes too."""
+        """Declare a function as DuckDB spells it. It takes the options of `function` too."""
         from pelton.udf.declarations import FunctionDeclaration
         from pelton.udf.signatures import signature_of
 
@@ -171,10 +171,10 @@ class Connection:
         return merge(self._session, partials, drops=is_chosen("on_conflict", on_conflict, "error", "drop"))
 
     def finalize(self, partial: "Partials") -> Result:
-        """The answer of the query that one partial result, or each of a list, is a part of."""
+        """Return the answer of the query that one partial result, or each of a list, is a part of."""
         from pelton.partials.merging import finalize
 
-        return finalize(self._session, partial)
+        return Result(self._session, *finalize(self._session, partial))
 
     def interrupt(self) -> None:
         """From another thread, cancel what is being planned or run, which raises OperationalError."""
@@ -201,7 +201,7 @@ def _check_name(name: object) -> None:
 
 
 def connect(**settings: object) -> Connection:
-    """A new connection. The keywords are the settings."""
+    """Open a new connection. The keywords are the settings."""
     return Connection(**settings)
 
 
@@ -210,7 +210,7 @@ _default_lock = threading.Lock()
 
 
 def sql(text: str, params: Parameters = None) -> Result | None:
-    """`Connection.sql` on a default connection."""
+    """Call `Connection.sql` on a default connection."""
     with _default_lock:
         if not _default:
             _default.append(Connection())

@@ -10,19 +10,17 @@ from typing import TYPE_CHECKING, Any, Self
 import pyarrow as pa
 
 from pelton.api import python_rows
-from pelton.api.commands import end_transaction
 from pelton.api.scripts import last_of, run_script
 from pelton.api.streaming import BatchStream
 from pelton.api.variables import variables_of
 from pelton.planner.common.errors import ProgrammingError
 from pelton.planner.types import Family, SqlType
+from pelton.session.commands import end_transaction
 from pelton.session.session import Parameters, Session
 
 if TYPE_CHECKING:
     import pandas
     import polars
-
-    from pelton.api.connection import Connection
 
 Row = tuple[Any, ...]
 
@@ -74,7 +72,7 @@ class Cursor:
     _batch: pa.RecordBatch
     _types: list[SqlType]
 
-    def __init__(self, connection: "Connection", session: Session) -> None:
+    def __init__(self, connection: Any, session: Session) -> None:
         self.connection, self._session, self.arraysize = connection, session, 1
         self._is_closed = False
         self._query: Generator[pa.RecordBatch, None, None] | None = None
@@ -105,7 +103,7 @@ class Cursor:
         return python_rows.rows_of(self.to_arrow_table(), self._types)
 
     def to_arrow_table(self) -> pa.Table:
-        """The rows that haven't been fetched, as `df` and `pl` give them too."""
+        """Return the rows that haven't been fetched. `df` and `pl` give the same rows."""
         self._check_rows()
         table = pa.Table.from_batches([self._batch, *self._batches])
         self._batch = self._batch.slice(len(self._batch))
@@ -135,7 +133,7 @@ class Cursor:
         end_transaction(self._session, commits=False)
 
     def close(self) -> None:
-        """A cursor with a session of its own rolls back, and drops its temporary tables."""
+        """Cancel the query. A cursor with its own session also rolls back, and drops temporary tables."""
         self._reset()
         if not self._session.is_primary:
             self._session.names.clear()
@@ -156,7 +154,7 @@ class Cursor:
         self.close()
 
     def _execute(self, text: str, params: Parameters, caller: FrameType) -> Self:
-        """It runs as far as the first rows, so that most errors are raised here."""
+        """Run a script as far as its first rows, so that most errors are raised here."""
         self._check_open()
         self._reset()
         if result := last_of(run_script(self._session, text, params, variables_of(caller))):
@@ -185,7 +183,7 @@ class Cursor:
         self._converted: deque[Row] = deque()
 
     def _has_rows(self) -> bool:
-        """`_batch` has those that are next, of which the first are `_converted`."""
+        """Tell whether any row is left, and leave the next ones in `_batch`."""
         while not len(self._batch):
             if (batch := next(self._batches, None)) is None:
                 return False

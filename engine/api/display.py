@@ -61,7 +61,7 @@ def _padded(cells: Sequence[str], to_the_right: bool) -> list[str]:
 
 
 def _fitting(widths: Sequence[int], max_width: int) -> int:
-    """How many columns fit, taken from either end in turn, beside one that stands for the rest."""
+    """Count the columns that fit, taken from either end in turn, beside one that stands for the rest."""
     if sum(widths) + len(" │ ") * len(widths) + 1 <= max_width:
         return len(widths)
     room, count = max_width - len("│ … │"), 0
@@ -71,7 +71,7 @@ def _fitting(widths: Sequence[int], max_width: int) -> int:
 
 
 def _width(text: str) -> int:
-    """Columns on a terminal."""
+    """Measure a text in the columns of a terminal."""
     if text.isascii():
         return len(text)
     from wcwidth import wcswidth

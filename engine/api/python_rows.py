@@ -19,7 +19,7 @@ _NULLABLE_DTYPES = {
 
 
 def rows_of(table: pa.Table, column_types: Sequence[SqlType]) -> list[tuple[Any, ...]]:
-    """Converts a slice at a time, so that Ctrl-C is heard in between."""
+    """Convert a table to tuples, a slice at a time so that Ctrl-C is heard in between."""
     rows: list[tuple[Any, ...]] = []
     step = max(_VALUES_AT_A_TIME // len(column_types), 1)
     for start in range(0, table.num_rows, step):
@@ -59,7 +59,7 @@ def _series(pandas: Any, column: pa.ChunkedArray, type: SqlType) -> Any:
 
 
 def _nested_objects(pandas: Any, array: pa.Array, type: SqlType) -> list[Any]:
-    """A list is a NumPy array, which is masked if it holds a NULL."""
+    """Convert nested values for pandas. A list becomes a NumPy array, masked if it holds a NULL."""
     import numpy as np
 
     if not type.is_list:

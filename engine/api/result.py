@@ -15,13 +15,11 @@ from pelton.common.stats import Stats, merged_stats
 from pelton.kernels.compiler.store import CompileTally
 from pelton.kernels.functions.clock import Clock
 from pelton.planner.common.errors import NoPartialError, ProgrammingError
-from pelton.planner.logical.expressions import Column, Literal
-from pelton.planner.logical.plan import Values
 from pelton.planner.logical.statements import Explain, Query
 from pelton.planner.types import VARCHAR, Family, SqlType
-from pelton.session.explain import explain
+from pelton.session.explain import explain, explanation
 from pelton.session.prepared import Bound, BoundText
-from pelton.session.query import Run, as_text, first_rows, schema_of
+from pelton.session.query import PlannedQuery, as_text, first_rows, schema_of
 from pelton.session.session import Session
 
 if TYPE_CHECKING:
@@ -36,7 +34,7 @@ _WIDTH_WITHOUT_A_TERMINAL = 120
 
 
 class Result:
-    """Each call that fetches, shows or writes rows runs the query. Fetched rows outlive the connection."""
+    """A query that runs each time its rows are fetched, shown or written. Rows outlive the connection."""
 
     def __init__(self, session: Session, bound: Bound, earlier: Stats | None = None) -> None:
         """`earlier` is what it took to make the partial results that the query reads."""
@@ -61,7 +59,7 @@ class Result:
     @property
     def rejects(self) -> pa.Table:
         """The rows that `ignore_errors` left out of the last run, each with its file, line and fault."""
-        from pelton.io.text.rejects import SCHEMA
+        from pelton.session.rejects import SCHEMA
 
         return SCHEMA.empty_table() if self._rejects is None else self._rejects
 
@@ -78,7 +76,7 @@ class Result:
         return python_rows.rows_of(self.to_arrow_table(), self._types)
 
     def fetchone(self) -> tuple[Any, ...] | None:
-        """The first row, or None."""
+        """Return the first row, or None if there is none."""
         query, compiles = self._query()
         return next(iter(python_rows.rows_of(self._table(first_rows(query, 1), compiles), self._types)), None)
 
@@ -122,7 +120,7 @@ class Result:
         escape_formulas: bool = False,
         **options: object,
     ) -> None:
-        """As `write_parquet`. `escape_formulas` puts `'` before each text that starts as a formula does.
+        """Write CSV as `write_parquet` writes Parquet. `escape_formulas` puts `'` before formula-like text.
 
         The other options are `filesystem`, `header`, `delim`, `quote`, `escape`, `nullstr`, `new_line`,
         `force_quote`, `dateformat`, `timestampformat` and `write_partition_columns`.
@@ -163,7 +161,7 @@ class Result:
         return made
 
     def explain(self, analyze: bool = False, *, trace_rules: bool = False) -> str:
-        """The pipelines; with `analyze`, their rows and times. `trace_rules` adds each rewrite's result."""
+        """Show the pipelines, with rows and times if `analyze`. `trace_rules` adds each rewrite's result."""
         statement, compiles = self._bound.current()
         query = statement.query if isinstance(statement, Explain) else statement
         assert isinstance(query, Query)
@@ -190,7 +188,7 @@ class Result:
 
     @property
     def _zone(self) -> str:
-        """The session's, unless it has no name that Arrow's readers would know."""
+        """The session's time zone, or UTC if that has no name that Arrow's readers would know."""
         if not any(type.holds(Family.TIMESTAMPTZ) for type in self._types):
             return "UTC"
         import zoneinfo
@@ -213,9 +211,9 @@ class Result:
         assert isinstance(query, Query)
         return query, compiles
 
-    def _run(self, query: Query, compiles: CompileTally) -> Run:
+    def _run(self, query: Query, compiles: CompileTally) -> PlannedQuery:
         memo = self._bound.memo if query is self._bound.statement else None
-        return Run(self._session, query, compiles, zone=self._zone, memo=memo)
+        return PlannedQuery(self._session, query, compiles, zone=self._zone, memo=memo)
 
     def _table(self, query: Query, compiles: CompileTally) -> pa.Table:
         run = self._run(query, compiles)
@@ -225,7 +223,7 @@ class Result:
             self._record(run)
 
     def _batches(self) -> Generator[pa.RecordBatch, None, None]:
-        """Binds and plans now, and runs as it is read."""
+        """Bind and plan now, and return a stream that runs the query as it is read."""
         run = self._run(*self._query())
 
         def stream() -> Generator[pa.RecordBatch, None, None]:
@@ -236,7 +234,7 @@ class Result:
 
         return stream()
 
-    def _record(self, run: Run) -> None:
+    def _record(self, run: PlannedQuery) -> None:
         if isinstance(self._bound.statement, Query):
             self._stats, self._rejects = run.stats, run.rejects
 
@@ -260,9 +258,3 @@ def _count(name: str, value: object, least: int) -> int:
     if not isinstance(value, numbers.Integral) or int(value) < least:
         raise ProgrammingError(f"{name} must be a whole number from {least} up, not {value!r}")
     return int(value)
-
-
-def explanation(key: str, text: str) -> Query:
-    names = "explain_key", "explain_value"
-    columns = tuple(Column.new(name, VARCHAR) for name in names)
-    return Query(Values(columns, ((Literal(key, VARCHAR), Literal(text, VARCHAR)),)), names)

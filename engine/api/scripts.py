@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 
-from pelton.api.commands import execute
 from pelton.api.result import Result
 from pelton.planner.binder import name_parameters
 from pelton.planner.common.errors import ProgrammingError
 from pelton.planner.logical.statements import Explain, Query, Transaction
 from pelton.planner.parser import Parsed, parse
+from pelton.session.commands import execute
 from pelton.session.prepared import BoundText
 from pelton.session.session import Parameters, Session
 
@@ -20,7 +20,7 @@ def run_script(
     *,
     allows_unused: bool = False,
 ) -> Iterator[tuple[Result | None, bool]]:
-    """Each statement's result if it has one, which is yet to be run, and whether it is the last."""
+    """Yield each statement's result, which has not run yet, or None, and whether it is the last."""
     session.check_open()
     if not isinstance(text, str):
         raise ProgrammingError(f"SQL must be text, not a {type(text).__name__}")
@@ -37,15 +37,15 @@ def run_script(
                 names.check_usable()
             if len(script) == 1 and not params:
                 bound.remember(text)
-            is_query = isinstance(bound.statement, Query | Explain)
-            yield Result(session, bound) if is_query else execute(session, bound), parsed is script[-1]
+            query = bound if isinstance(bound.statement, Query | Explain) else execute(session, bound)
+            yield Result(session, query) if query else None, parsed is script[-1]
     except (Exception, KeyboardInterrupt):
         names.fail_transaction()
         raise
 
 
 def last_of(results: Iterator[tuple[Result | None, bool]]) -> Result | None:
-    """The others are run for their errors and their functions' effects."""
+    """Return the last result. The others are run for their errors and their functions' effects."""
     for result, is_last in results:
         if is_last:
             return result
@@ -55,7 +55,7 @@ def last_of(results: Iterator[tuple[Result | None, bool]]) -> Result | None:
 
 
 def _shares(script: list[Parsed], params: Parameters, allows_unused: bool) -> list[Parameters]:
-    """Names are checked before anything runs, so that a job doesn't stop halfway for want of one."""
+    """Give each statement its parameters, so that a job doesn't stop halfway for want of one."""
     if not isinstance(params, Mapping):
         last = tuple(params) if isinstance(params, list) else params
         return [last if parsed is script[-1] else None for parsed in script]

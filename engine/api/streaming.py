@@ -9,7 +9,7 @@ from pelton.planner.common.errors import OperationalError
 
 
 class BatchStream(Iterator[pa.RecordBatch]):
-    """A bare generator seems to have ended once it has raised, and so would pass off some rows as all."""
+    """Batches that keep raising after an error. A bare generator would seem to have ended instead."""
 
     def __init__(self, batches: Iterator[pa.RecordBatch], batch_size: int | None) -> None:
         if batch_size:

@@ -13,7 +13,7 @@ from pelton.api.result import Result
 from pelton.api.scripts import run_script
 from pelton.planner.logical.statements import Explain
 from pelton.planner.logical.values import printable
-from pelton.session.query import Run, as_text
+from pelton.session.query import PlannedQuery, as_text
 
 _TERMINAL_ROWS, _PIPED_ROWS = 40, 10_000
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
@@ -49,7 +49,7 @@ class Printer:
         query, compiles = result._query()
         rules = ("--:" if column.type.is_numeric else "---" for column in query.plan.columns)
         lead = f"{_row(query.names)}| {' | '.join(rules)} |\n"
-        with closing(Run(self._session, as_text(query), compiles).batches()) as batches:
+        with closing(PlannedQuery(self._session, as_text(query), compiles).batches()) as batches:
             for batch in batches:
                 rows = zip(*(column.to_pylist() for column in batch.columns), strict=True)
                 sys.stdout.write(lead + "".join(map(_row, rows)))

@@ -17,11 +17,19 @@ from distributed import Client, Future
 
 from pelton.cluster import node
 from pelton.cluster.ledger import Ledger
-from pelton.cluster.outcomes import CALLER, Outcome, TaskName, piece_for, pieces_of, report_of, rows_between
+from pelton.cluster.outcomes import (
+    CALLER,
+    Outcome,
+    TaskName,
+    payload_for,
+    payloads_of,
+    report_of,
+    rows_between,
+)
 from pelton.cluster.shares import Shares
 from pelton.cluster.submitting import Submitter, TaskKilledError, workers_of
-from pelton.cluster.work import Answer, Attempt, Share, Stretches, Work
-from pelton.execution.profile import Measured
+from pelton.cluster.work import Answer, Arrivals, Attempt, Share, Work
+from pelton.execution.profile import QueryProfile
 from pelton.kernels.udf.python.shipping import for_another_machine
 from pelton.planner.cluster.fragments import Fragment, fragments_of
 from pelton.planner.cluster.placed import ClusterPolicy
@@ -43,7 +51,7 @@ class Sent(NamedTuple):
     rows: int | None = None
 
 
-class Driver(Measured):
+class Driver(QueryProfile):
     def __init__(
         self, client: Client, policy: ClusterPolicy, plan: PhysicalPlan, scheduler: Scheduler, answer: Answer
     ) -> None:
@@ -72,7 +80,7 @@ class Driver(Measured):
             if self._site_of(last) is Site.CALLER:
                 attempt = self._in_caller(self._fragments[last][0])
                 yield from attempt.answer(lends=lends)
-                self._ledger.add_measures(attempt.measured, CALLER)
+                self._ledger.add_profile(attempt.profile, CALLER)
             else:
                 for (outcome,) in self._fetched(last):
                     yield from outcome.batches
@@ -106,7 +114,7 @@ class Driver(Measured):
         return self._sent[number]
 
     def _tasks(self, number: int, *, is_streamed: bool) -> Generator[Sent, None, None]:
-        """Each is submitted when it is asked for. The splits of those that never are count as cancelled."""
+        """Submit a stage's tasks as they are asked for. The splits of the others count as cancelled."""
         plan, stats = self._plan, self._scheduler.stats
         for fragment in self._fragments[number]:
             shares = Shares(
@@ -164,7 +172,7 @@ class Driver(Measured):
         return Sent(share.name, outcome, worker)
 
     def _worker_for(self, fragment: Fragment, index: int, tasks: int, *, is_in_turn: bool) -> str | None:
-        """Neighbours share a worker, so that what a stage keeps is where its readers run."""
+        """Choose a worker. Neighbours share one, so that what a stage keeps is where its readers run."""
         workers = self._workers
         if not workers or (fragment.send.site is not Site.EVERY and fragment.inputs):
             return None
@@ -175,16 +183,16 @@ class Driver(Measured):
     def _input(
         self, fragment: Fragment, read: int, sent: Sequence[Sent], index: int, tasks: int
     ) -> list[Any]:
-        """What one task of `fragment` gets of a stage's output."""
+        """List what one task of `fragment` gets of a stage's output."""
         route, parts = fragment.route_of(read), fragment.parts_read(read)
         if tasks == 1 or route is Route.BROADCAST:
-            return [self._picked(each, piece_for, None, parts) if parts else each.outcome for each in sent]
+            return [self._picked(each, payload_for, None, parts) if parts else each.outcome for each in sent]
         if route is Route.KEEP:
             return [
                 each.outcome for each in sent[len(sent) * index // tasks : len(sent) * (index + 1) // tasks]
             ]
         if route is not Route.ROUND_ROBIN:
-            return [self._picked(each, piece_for, index, parts) for each in sent]
+            return [self._picked(each, payload_for, index, parts) for each in sent]
         counts = [self._ledger.relied_on(each.name).rows if each.rows is None else each.rows for each in sent]
         start, end = (sum(counts) * at // tasks for at in (index, index + 1))
         return [
@@ -194,11 +202,11 @@ class Driver(Measured):
         ]
 
     def _picked(self, sent: Sent, pick: Any, *arguments: object) -> Future:
-        """It runs where the whole is, so only the part moves."""
+        """Submit a task that cuts a part from an outcome. It runs there, so only the part moves."""
         return self._submitter.submit("pick", None, pick, sent.outcome, *arguments, is_urgent=True)
 
     def _reduced(self, fragment: Fragment, sent: list[Sent]) -> list[Sent]:
-        """A tree of tasks that only merge states, so that none has to take in those of all the others."""
+        """Merge states in a tree of tasks, so that none has to take in those of all the others."""
         work = for_another_machine(replace(self._work(fragment), merges_only=True)) if sent[_FAN_IN:] else b""
         while len(sent) > _FAN_IN:
             groups, sent = [sent[at : at + _FAN_IN] for at in range(0, len(sent), _FAN_IN)], []
@@ -209,7 +217,7 @@ class Driver(Measured):
         return sent
 
     def _enough(self, number: int, wanted: int, *, is_distinct: bool) -> list[Sent]:
-        """The first tasks that have that many rows between them. Of distinct rows, one must have them all."""
+        """Take the first tasks that have so many rows between them. Distinct rows must all be in one."""
         taken, rows = [], 0
         with closing(self._in_turn(number)) as tasks:
             for sent in tasks:
@@ -221,7 +229,7 @@ class Driver(Measured):
         return taken
 
     def _in_turn(self, number: int) -> Generator[Sent, None, None]:
-        """The stage's tasks, with only a few submitted ahead. Closing it cancels those."""
+        """Yield the stage's tasks, with only a few submitted ahead. Closing the generator cancels those."""
         ahead: deque[Sent] = deque()
         with closing(self._tasks(number, is_streamed=True)) as tasks:
             try:
@@ -241,7 +249,7 @@ class Driver(Measured):
         self._submitter.cancel([each.outcome for each in unfinished if isinstance(each.outcome, Future)])
 
     def _fetched(self, number: int) -> Iterator[list[Outcome]]:
-        """A stage's outcomes, brought to the caller one by one."""
+        """Bring a stage's outcomes to the caller one by one."""
         send, is_rows = self._fragments[number][0].send, isinstance(self._plan.stages[number].sink, p.Collect)
         is_streamed = send.site is not Site.CALLER and send.route is not Route.KEEP and is_rows
         with closing(
@@ -256,15 +264,15 @@ class Driver(Measured):
                 yield [outcome]
 
     def _in_caller(self, fragment: Fragment) -> Attempt:
-        inputs: dict[int, Stretches] = {read: partial(self._fetched, read) for read in fragment.inputs}
+        inputs: dict[int, Arrivals] = {read: partial(self._fetched, read) for read in fragment.inputs}
         share = Share(TaskName(fragment.number, 0))
         return Attempt(self._work(fragment), share, inputs, self._scheduler, self._plan.tables)
 
     def _made_in_caller(self, fragment: Fragment) -> Sent:
         attempt, name = self._in_caller(fragment), TaskName(fragment.number, next(self._positions))
         attempt.run()
-        self._ledger.add_measures(attempt.measured, CALLER)
-        outcome = Outcome(name, CALLER, pieces_of(attempt.batches), self._ledger.lineage)
+        self._ledger.add_profile(attempt.profile, CALLER)
+        outcome = Outcome(name, CALLER, payloads_of(attempt.batches), self._ledger.lineage)
         return Sent(name, outcome, rows=sum(map(len, outcome.batches)))
 
     def _on_cluster(self, number: int) -> list[Sent]:

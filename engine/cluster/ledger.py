@@ -7,13 +7,13 @@ from distributed import Future
 
 from pelton.cluster.outcomes import Lineage, Report, TaskName, joined_lineage
 from pelton.cluster.submitting import Submitter
-from pelton.execution.profile import Measure, Measured
+from pelton.execution.profile import PipelineProfile, QueryProfile
 from pelton.scheduler.scheduler import Scheduler
 
 
 class Ledger:
-    def __init__(self, submitter: Submitter, scheduler: Scheduler, measured: Measured) -> None:
-        self._submitter, self._scheduler, self._measured = submitter, scheduler, measured
+    def __init__(self, submitter: Submitter, scheduler: Scheduler, profile: QueryProfile) -> None:
+        self._submitter, self._scheduler, self._profile = submitter, scheduler, profile
         self._awaited: dict[TaskName, tuple[Future, bool]] = {}
         self.reports: dict[TaskName, Report] = {}
         self.lineage: Lineage = {}
@@ -25,7 +25,7 @@ class Ledger:
         return len(self.reports) / max(len(self.reports) + len(self._awaited), 1)
 
     def expect(self, name: TaskName, report: Future, *, is_needed: bool) -> None:
-        """The error of a task that `is_needed` ends the query at once. Another's waits for its turn."""
+        """Await a report. The error of a task that `is_needed` ends the query, while another's waits."""
         self._awaited[name] = report, is_needed
 
     def look(self) -> None:
@@ -47,7 +47,7 @@ class Ledger:
             self.look()
 
     def relied_on(self, name: TaskName) -> Report:
-        """A report by which the caller decides what to read, so that the rows must be that attempt's."""
+        """Wait for a report that decides what is read. The rows must then come from that same attempt."""
         self._wait_for(name)
         self.rely_on(self.reports[name].lineage)
         return self.reports[name]
@@ -62,16 +62,16 @@ class Ledger:
         for name in list(self._awaited):
             self._wait_for(name)
 
-    def add_measures(self, measured: Measured, worker: str) -> None:
-        for place, measure in measured.measures.items():
-            self._measured.measures.setdefault(place, Measure()).add(measure, worker)
-        for number, seconds in measured.finishing_seconds.items():
-            self._measured.finishing_seconds[number] += seconds
-        self._measured.graphs |= measured.graphs
+    def add_profile(self, profile: QueryProfile, worker: str) -> None:
+        for place, own in profile.pipelines.items():
+            self._profile.pipelines.setdefault(place, PipelineProfile()).add(own, worker)
+        for number, seconds in profile.finishing_seconds.items():
+            self._profile.finishing_seconds[number] += seconds
+        self._profile.notes |= profile.notes
 
     def count_through_caller(self, stage: int, size: int) -> None:
         self._scheduler.stats.record(client_bytes=size)
-        self._measured.moved[stage] += size
+        self._profile.moved[stage] += size
 
     def _enter(self, name: TaskName, report: Report) -> None:
         scheduler, stats, threads = self._scheduler, dict(report.stats), self._threads[name.stage]
@@ -81,10 +81,10 @@ class Ledger:
         threads[report.worker] = max(threads.get(report.worker, 0), stats.get("workers_used", 0))
         scheduler.stats.merge(stats | {"workers_used": sum(threads.values())})
         scheduler.rejects += report.rejects
-        self.add_measures(report.measured, report.worker)
+        self.add_profile(report.profile, report.worker)
         # A worker fetches an input once, however many of its tasks read it.
         for (task, pick), size in report.fetched.items():
             if (report.worker, task, pick) not in self._moved:
                 self._moved.add((report.worker, task, pick))
-                self._measured.moved[task.stage] += size
+                self._profile.moved[task.stage] += size
                 scheduler.stats.record(network_bytes=size)

@@ -1,5 +1,6 @@
-"""What a Dask worker runs. It keeps one session, whose threads, memory and kernels serve all its tasks."""
+"""What a Dask worker runs. It keeps one pool, whose threads, memory and kernels serve all its tasks."""
 
+import atexit
 import contextvars
 import hashlib
 import pickle
@@ -14,10 +15,10 @@ from typing import Any
 from distributed import Reschedule, Worker, get_worker
 from distributed.worker import thread_state
 
-import pelton
 from pelton import kernels, planner
 from pelton.cluster.outcomes import Outcome
 from pelton.cluster.work import carry_out
+from pelton.common.version import VERSION
 from pelton.config.settings import Settings
 from pelton.kernels.compiler.store import CompileTally
 from pelton.kernels.functions.clock import system_zone
@@ -26,9 +27,8 @@ from pelton.planner.common.errors import OperationalError
 from pelton.planner.logical.expressions import number_columns_apart
 from pelton.scheduler.admission import slots_under
 from pelton.scheduler.host import use_kernels
+from pelton.scheduler.pool import Pool
 from pelton.scheduler.scheduler import Scheduler
-from pelton.session.database import Database
-from pelton.session.session import Session
 
 # Of a worker's limit. The rest is for the outputs that Dask holds.
 _WORKING_SHARE = 0.3
@@ -38,21 +38,22 @@ _starting = threading.Lock()
 
 
 def release() -> str:
-    """Two copies with one version number may still hash or lay out a key differently."""
-    return f"{pelton.__version__} ({_digest()})"
+    """Name this copy of Pelton by its source too, since one version may lay out a key in two ways."""
+    return f"{VERSION} ({_digest()})"
 
 
 @cache
 def _digest() -> str:
     digest = hashlib.sha256()
-    paths = {path for part in (pelton, kernels, planner) for path in Path(part.__path__[0]).rglob("*.py")}
+    folders = Path(__file__).parents[1], Path(kernels.__path__[0]), Path(planner.__path__[0])
+    paths = {path for folder in folders for path in folder.rglob("*.py")}
     for content in sorted(path.read_bytes() for path in paths):
         digest.update(content)
     return digest.hexdigest()[:8]
 
 
 def chosen_settings(settings: Settings) -> dict[str, Any]:
-    """Where the caller has a default, such as its own memory, a node has its own."""
+    """List the settings that the caller has changed. For the others, a node has its own defaults."""
     defaults = Settings()
     names = [each.name for each in fields(Settings) if each.name not in _OWN_SETTINGS]
     chosen = {
@@ -62,14 +63,16 @@ def chosen_settings(settings: Settings) -> dict[str, Any]:
 
 
 def run_task(wanted: str, settings: Mapping[str, Any], work: bytes, share: bytes, *inputs: Any) -> Outcome:
-    """Nothing is unpickled before the releases are known to agree. `inputs` alternate stages and outcomes."""
+    """Run one task, unpickling it only if the releases agree. `inputs` alternate stages and outcomes."""
     worker = get_worker()
     if wanted != release():
         raise RuntimeError(f"{worker.address} has Pelton {release()}, and the client has Pelton {wanted}")
     with _starting:
-        session, defaults = _session()
+        if _node()[0].is_inherited:
+            _node.cache_clear()
+        pool, defaults = _node()
     own, compiles = _settings(worker, defaults, settings), CompileTally()
-    scheduler = session.scheduler(own, compiles)
+    scheduler = Scheduler(pool, own, compiles)
     given: dict[int, Sequence[Outcome]] = dict(zip(inputs[::2], inputs[1::2], strict=True))
     slots = slots_under(own.memory_limit)
     with _heeding_cancellation(worker, scheduler), scheduler.admission.admitted(slots, lambda: None):
@@ -86,10 +89,10 @@ def run_task(wanted: str, settings: Mapping[str, Any], work: bytes, share: bytes
 
 
 @cache
-def _session() -> tuple[Session, Settings]:
+def _node() -> tuple[Pool, Settings]:
     number_columns_apart()
-    defaults = Settings()
-    return Session(Database(defaults)), defaults
+    atexit.register((pool := Pool()).close)
+    return pool, Settings()
 
 
 def _settings(worker: Worker, defaults: Settings, chosen: Mapping[str, Any]) -> Settings:
@@ -102,7 +105,7 @@ def _settings(worker: Worker, defaults: Settings, chosen: Mapping[str, Any]) -> 
 
 @contextmanager
 def _heeding_cancellation(worker: Worker, scheduler: Scheduler) -> Iterator[None]:
-    """Dask can't stop a thread. It only notes that nobody wants the task any more."""
+    """Interrupt the task once Dask notes that nobody wants it, since Dask can't stop a thread."""
     key, has_ended = thread_state.key, threading.Event()
 
     def watch() -> None:

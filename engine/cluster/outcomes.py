@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from pelton.common.stats import Tally
-from pelton.execution.profile import Measured
+from pelton.execution.profile import QueryProfile
 from pelton.kernels.vectors.buffers import PADDING
-from pelton.operators.deliver import copied
+from pelton.operators.delivery import copied
 from pelton.planner.common.errors import Error
 from pelton.planner.common.frozen import frozen
 from pelton.scheduler.handle import WorkerLostError
@@ -32,19 +32,19 @@ Lineage = Mapping[TaskName, bytes]
 
 
 class Report(NamedTuple):
-    """`fetched` has the size of each input that came from another machine, by its task and its pick."""
+    """What a task did. `fetched` sizes each input from another machine, by its task and its pick."""
 
     worker: str
     rows: int
     stats: Tally
-    measured: Measured
+    profile: QueryProfile
     fetched: Mapping[tuple[TaskName, object], int]
     rejects: list[Any]
     lineage: Lineage
     error: Error | None
 
 
-class Piece:
+class Payload:
     """Batches of one schema. They become an IPC stream only if they leave their process."""
 
     def __init__(self, batches: list[pa.RecordBatch]) -> None:
@@ -63,20 +63,20 @@ class Piece:
                 writer.write_batch(batch)
 
 
-def _arrived(stream: pa.Buffer) -> Piece:
-    return Piece(list(pa.ipc.open_stream(copied(stream) if stream.address % _ALIGNMENT else stream)))
+def _arrived(stream: pa.Buffer) -> Payload:
+    return Payload(list(pa.ipc.open_stream(copied(stream) if stream.address % _ALIGNMENT else stream)))
 
 
 @frozen
 class Outcome:
-    """`pieces` go by the task that each is for. An `error` comes after their rows, which may be enough.
+    """A task's output: a payload for each receiver. An `error` comes after the rows, which may be enough.
 
     `pick` tells apart the outcomes that were cut from one.
     """
 
     task: TaskName
     worker: str
-    pieces: Mapping[int, Piece] = field(default_factory=dict)
+    payloads: Mapping[int, Payload] = field(default_factory=dict)
     lineage: Lineage = field(default_factory=dict)
     error: Error | None = None
     report: Report | None = None
@@ -84,35 +84,35 @@ class Outcome:
 
     @property
     def batches(self) -> list[pa.RecordBatch]:
-        return [batch for _, piece in sorted(self.pieces.items()) for batch in piece.batches]
+        return [batch for _, payload in sorted(self.payloads.items()) for batch in payload.batches]
 
     @property
     def size(self) -> int:
-        return sum(piece.size for piece in self.pieces.values())
+        return sum(payload.size for payload in self.payloads.values())
 
     def __sizeof__(self) -> int:
         return self.size + object.__sizeof__(self)
 
 
-def pieces_of(batches: Mapping[int, list[pa.RecordBatch]]) -> dict[int, Piece]:
-    return {target: Piece(own) for target, own in batches.items() if own}
+def payloads_of(batches: Mapping[int, list[pa.RecordBatch]]) -> dict[int, Payload]:
+    return {target: Payload(own) for target, own in batches.items() if own}
 
 
 def report_of(outcome: Outcome) -> Report | None:
     return outcome.report
 
 
-def piece_for(outcome: Outcome, target: int | None, parts: Set[int] | None) -> Outcome:
-    """What is for one task, or for all. Of several aggregations' states, only those of some `parts`."""
-    pieces = {own: piece for own, piece in outcome.pieces.items() if target in (None, own)}
+def payload_for(outcome: Outcome, target: int | None, parts: Set[int] | None) -> Outcome:
+    """Cut out what is for one task, or for all. Of several aggregations, keep only those in `parts`."""
+    payloads = {own: payload for own, payload in outcome.payloads.items() if target in (None, own)}
     if parts:
-        pieces = pieces_of(
+        payloads = payloads_of(
             {
-                own: [b for b in piece.batches if b["part"][0].as_py() in parts]
-                for own, piece in pieces.items()
+                own: [b for b in payload.batches if b["part"][0].as_py() in parts]
+                for own, payload in payloads.items()
             }
         )
-    return replace(outcome, pieces=pieces, report=None, pick=(target, parts))
+    return replace(outcome, payloads=payloads, report=None, pick=(target, parts))
 
 
 def rows_between(outcome: Outcome, start: int, end: int) -> Outcome:
@@ -121,7 +121,7 @@ def rows_between(outcome: Outcome, start: int, end: int) -> Outcome:
         first, last = max(start - before, 0), min(end - before, len(batch))
         batches += [batch.slice(first, last - first)] if first < last else []
         before += len(batch)
-    return replace(outcome, pieces=pieces_of({0: batches}), report=None, pick=start)
+    return replace(outcome, payloads=payloads_of({0: batches}), report=None, pick=start)
 
 
 def joined_lineage(lineages: Iterable[Lineage]) -> dict[TaskName, bytes]:

@@ -8,20 +8,19 @@ import pyarrow as pa
 
 from pelton.cluster.outcomes import Outcome
 from pelton.cluster.sending import SendRows, retyped, sent_type
-from pelton.execution.chunks import Reading
-from pelton.execution.limits import OutputRange
-from pelton.execution.readers import Received
-from pelton.io.table import Reader, spans
+from pelton.execution.protocols import StageResult
+from pelton.execution.reader import Reader, Reading, spans
 from pelton.kernels.arrow.arrays import from_arrow
 from pelton.kernels.operators.aggregate.runs import PARTITIONS
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, LazyVector, Vector
-from pelton.operators.deliver import arrays_of
+from pelton.operators.delivery import arrays_of
 from pelton.operators.partition.rules import ByHash, places_among, sortable_keys
 from pelton.planner.common.frozen import frozen
 from pelton.planner.logical.sending import Route
 from pelton.planner.physical import pipelines as p
 from pelton.planner.types import SqlType
 from pelton.scheduler.host import as_pelton_error
+from pelton.scheduler.reorder import Output
 from pelton.scheduler.task import Task
 
 # Not one by which a join that spills divides its rows, or each task would find all its own in a few parts.
@@ -33,7 +32,7 @@ _MOST_BYTES_JOINED = 16 << 20
 
 def sink_for(stage: p.Stage, tasks: int, sample: Sequence[pa.RecordBatch]) -> SendRows:
     assert stage.send and isinstance(stage.sink, p.Collect)
-    sink = partial(SendRows, stage.sink.columns, stage.sink.offset, stage.sink.count)
+    sink = partial(SendRows, stage.sink)
     keys = tuple(key for key, _ in stage.send_keys)
     if stage.send.route is Route.HASH and tasks > 1:
         rule = ByHash(keys, (True,) * len(keys), _HASH_LEVEL)
@@ -51,7 +50,7 @@ def sink_for(stage: p.Stage, tasks: int, sample: Sequence[pa.RecordBatch]) -> Se
 
 @frozen
 class _ByEnds:
-    """`ends` has the last key of each range but the last."""
+    """Partitions by range. `ends` has the last key of each range but the last."""
 
     keys: p.OrderKeys
     ends: pa.RecordBatch
@@ -64,15 +63,13 @@ class _ByEnds:
         return places_among(splitters, values, self.keys)
 
 
-def divide(
-    portions: Iterable[OutputRange], columns: p.Columns, batches: dict[int, list[pa.RecordBatch]]
-) -> None:
-    """Add to `batches`, by the task that they are for."""
+def divide(outputs: Iterable[Output], columns: p.Columns, batches: dict[int, list[pa.RecordBatch]]) -> None:
+    """Add the outputs to `batches`, by the task that they are for."""
     types, names = [sent_type(column.type) for column in columns], list(map(str, range(len(columns) or 1)))
-    for portion in portions:
+    for output in outputs:
         # Without a column, a batch couldn't say how many rows it has.
-        arrays = arrays_of(portion, types) or [pa.nulls(portion.rows)]
-        batches.setdefault(portion.output.value.target, []).append(pa.RecordBatch.from_arrays(arrays, names))
+        arrays = arrays_of(output, types) or [pa.nulls(output.rows)]
+        batches.setdefault(output.value.target, []).append(pa.RecordBatch.from_arrays(arrays, names))
 
 
 def joined(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -88,13 +85,13 @@ def joined(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
 
 
 @dataclass
-class ReceivedRows(Received):
-    """`stretches` gives the senders' outcomes in order, some at a time."""
+class ReceivedRows(StageResult[p.ReadStage]):
+    """Rows from other tasks. `arrivals` gives the senders' outcomes in order, some at a time."""
 
-    stretches: Callable[[], Iterable[Sequence[Outcome]]]
+    arrivals: Callable[[], Iterable[Sequence[Outcome]]]
 
     def readings(self, source: p.ReadStage) -> Iterator[Reading]:
-        for outcomes in self.stretches():
+        for outcomes in self.arrivals():
             failed = next((at for at, outcome in enumerate(outcomes) if outcome.error), len(outcomes))
             batches = [batch for outcome in outcomes[: failed + 1] for batch in outcome.batches]
             yield _RowsReader(source, batches), []

@@ -2,18 +2,17 @@
 
 from array import array
 from collections.abc import Sequence
-from dataclasses import KW_ONLY
 
-from pelton.execution.materialize import Delivering
+from pelton.execution.protocols import LocalSink
 from pelton.kernels.compiler.memory import window
 from pelton.kernels.operators.aggregate import partitioning
 from pelton.kernels.vectors.bins import order_by_bin
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate, zeroed
 from pelton.kernels.vectors.vector import Batch, Selection, Vector
+from pelton.operators.collect import Deliver, LocalDeliver
 from pelton.operators.partition.sink import Rule
 from pelton.planner import types
-from pelton.planner.common.frozen import frozen
-from pelton.planner.physical.pipelines import Deliver
+from pelton.planner.physical import pipelines as p
 from pelton.scheduler.task import Task
 
 _BY_WIDTH = {type.width: type for type in types.INTEGERS if type.storage.startswith("I")}
@@ -27,18 +26,19 @@ def retyped(vector: Vector, type: types.SqlType) -> Vector:
     return Vector(type, vector.rows, vector.data, vector.valid, vector, vector.base)
 
 
-@frozen
 class SendRows(Deliver):
-    """A sink that no plan has. With a `rule`, `targets` has the task for each of its partitions."""
+    """A task's last sink. With a `rule`, `targets` has the receiving task for each of its partitions."""
 
-    _: KW_ONLY
-    rule: Rule | None = None
-    targets: Sequence[int] = ()
+    def __init__(self, node: p.Collect, rule: Rule | None = None, targets: Sequence[int] = ()) -> None:
+        self.node, self.rule, self.targets = p.Deliver(node.columns, *node.row_limit), rule, targets
+
+    def start(self, task: Task, expected_rows: float) -> LocalSink:
+        return _LocalSend(self, task)
 
 
-class Sending(Delivering):
+class _LocalSend(LocalDeliver):
     def __init__(self, sink: SendRows, task: Task) -> None:
-        super().__init__(sink.columns, task)
+        super().__init__(sink.node.columns, task)
         self._rule, self._tasks = sink.rule, max(sink.targets, default=0) + 1
         self._targets = HeapBuffer.of(4 * len(sink.targets), array("i", sink.targets).tobytes())
 

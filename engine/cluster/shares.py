@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 
 from pelton.common.stats import Tally
-from pelton.io.table import BaseTable, Reader, ScanRequest
+from pelton.execution.reader import Reader, ScanRequest
+from pelton.io.table import BaseTable
 from pelton.planner.cluster.fragments import Fragment
 from pelton.planner.cluster.placed import ClusterPolicy
 from pelton.planner.common.errors import OperationalError
@@ -47,7 +48,7 @@ class Shares:
         return {table: reader.share(own) for table, reader, own in self._splits(index, index + 1)}
 
     def splits(self, first: int, end: int) -> int:
-        """How many the tasks from `first` up to `end` have."""
+        """Count the splits of the tasks from `first` up to `end`."""
         return sum(len(own) for *_, own in self._splits(first, end))
 
     def _splits(self, first: int, end: int) -> Iterator[tuple[int, Reader, range]]:

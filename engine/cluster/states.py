@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from pelton.cluster.outcomes import Outcome
-from pelton.execution.chunks import Reading
-from pelton.execution.readers import Received
+from pelton.execution.protocols import StageResult
+from pelton.execution.reader import Reading
 from pelton.kernels.operators.aggregate import runs
 from pelton.kernels.operators.aggregate.sections import Runs, Section
 from pelton.kernels.vectors.buffers import PADDING, Buffer, allocator
@@ -24,24 +24,22 @@ from pelton.scheduler.scheduler import Scheduler
 from pelton.scheduler.task import Task
 from pelton.scheduler.task_group import TaskGroup
 
-# Runs are cut this much at a time, so that a piece isn't mostly its header.
+# Runs are cut this much at a time, so that a task's share isn't mostly its header.
 _BYTES_CUT_PER_TASK, _MOST_BYTES_CUT = 1 << 20, 32 << 20
-
-Grouping = p.Group | p.GroupEach
 
 
 def partitions_for(task: int, tasks: int) -> range:
     return range(runs.PARTITIONS * task // tasks, runs.PARTITIONS * (task + 1) // tasks)
 
 
-def divided(outputs: Iterable[Output], sink: Grouping, tasks: int) -> dict[int, list[pa.RecordBatch]]:
-    """By the task that they are for. States of one key stay in their order."""
+def divided(outputs: Iterable[Output], sink: p.Aggregation, tasks: int) -> dict[int, list[pa.RecordBatch]]:
+    """Divide runs by the task that they are for. States of one key stay in their order."""
     batches: defaultdict[int, list[pa.RecordBatch]] = defaultdict(list)
     held: defaultdict[int, list[Output]] = defaultdict(list)
 
     def cut(part: int) -> None:
         layout, own = states_of(sink.parts[part]).layout, held.pop(part)
-        places = [o.reservation.address + o.value.block.offset - o.reservation.block.offset for o in own]
+        places = [output.address for output in own]
         for task in range(tasks):
             rows = Section(Runs(places, layout, None), partitions_for(task, tasks)).copy(range(len(own)))
             if rows.total:
@@ -64,7 +62,7 @@ def divided(outputs: Iterable[Output], sink: Grouping, tasks: int) -> dict[int, 
 
 
 def _allocate(size: int) -> int:
-    """Arrow's pool reuses its pages, and leaves them as they are."""
+    """Allocate from Arrow's pool, which reuses its pages, and leaves them as they are."""
     memory = pa.allocate_buffer(size + PADDING)
     buffer = Buffer(memory.address)
     buffer.give_back = lambda: memory
@@ -84,28 +82,28 @@ class _Held(Reservation):
 
 
 @dataclass
-class ReceivedStates(Received):
-    stretches: Callable[[], Iterable[Sequence[Outcome]]]
-    sink: Grouping
+class ReceivedStates(StageResult[p.ReadStage]):
+    arrivals: Callable[[], Iterable[Sequence[Outcome]]]
+    sink: p.Aggregation
     scheduler: Scheduler
     partitions: range = EVERY_PARTITION
 
     def readings(self, source: p.ReadStage) -> Iterator[Reading]:
-        yield self._reading(source, source.part if isinstance(source, p.ReadPart) else 0)
+        yield self._reading(source, source.part)
 
     def merged(self) -> Iterator[Output]:
-        """As runs again, with nothing finalized."""
+        """Merge the states into runs again, and finalize none."""
         for part in range(len(self.sink.parts)):
             reader, reservations = self._reading(p.ReadStage(0, (), ()), part)
             runners = self.scheduler.runners(reader.splits, reader.rows)
             for outputs in TaskGroup(
                 self.scheduler, _MergeOnly(reader, part), runners, reservations
-            ).rounds():
+            ).stream():
                 yield from outputs
 
     def _reading(self, source: p.ReadStage, part: int) -> tuple[GroupsReader, list[Reservation]]:
         stored, reservations, scheduler = [], list[Reservation](), self.scheduler
-        for outcome in (outcome for outcomes in self.stretches() for outcome in outcomes):
+        for outcome in (outcome for outcomes in self.arrivals() for outcome in outcomes):
             if outcome.error:
                 raise as_pelton_error(outcome.error)
             for batch in outcome.batches:

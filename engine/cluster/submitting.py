@@ -48,7 +48,7 @@ def dask_errors(client: Client) -> Iterator[None]:
 
 
 def workers_of(client: Client) -> dict[str, dict[str, Any]]:
-    """What the scheduler knows of each, by its address."""
+    """Return what Dask's scheduler knows of each worker, by its address."""
     with dask_errors(client):
         if client.status != "running":
             raise ConnectionError
@@ -56,7 +56,7 @@ def workers_of(client: Client) -> dict[str, dict[str, Any]]:
 
 
 def policy_for(client: Client, settings: Settings, *, is_written_as_one: bool) -> ClusterPolicy:
-    """A cluster with no worker yet is planned for as one, so that it has a task to grow for."""
+    """Describe a cluster to the planner. An empty one counts as one worker, so that it can grow."""
     workers = list(workers_of(client).values())
     threads = [each["nthreads"] for each in workers] or [1]
     room = min([_MOST_ROOM, *(w["memory_limit"] // w["nthreads"] for w in workers if w["memory_limit"])])
@@ -72,7 +72,7 @@ def policy_for(client: Client, settings: Settings, *, is_written_as_one: bool) -
 
 
 class Submitter:
-    """Dask frees an output when its last future has gone, and the tasks that read it have finished."""
+    """Submits one query's tasks. Dask frees an output once it has no future and no reader left."""
 
     def __init__(self, client: Client, check_interrupt: Callable[[], None]) -> None:
         self._client, self._query, self._numbers = client, secrets.token_hex(8), itertools.count()
@@ -88,7 +88,7 @@ class Submitter:
         *arguments: object,
         is_urgent: bool = False,
     ) -> Future:
-        """The task goes elsewhere if `worker` is lost, or is far behind the others."""
+        """Submit a task. It goes elsewhere if `worker` is lost, or is far behind the others."""
         self._asked_for |= {worker} if worker else set()
         with dask_errors(self._client):
             future: Future = self._client.submit(
@@ -109,7 +109,7 @@ class Submitter:
         return future
 
     def wait(self, futures: Sequence[Any], meanwhile: Callable[[], None] = lambda: None) -> None:
-        """Until any of them is done."""
+        """Wait until any of the futures is done."""
         is_done = threading.Event()
         with dask_errors(self._client):
             for future in () if any(future.done() for future in futures) else futures:
@@ -125,7 +125,7 @@ class Submitter:
                     meanwhile()
 
     def fetch(self, futures: Sequence[Future]) -> list[Any]:
-        """This can take as long as the query, if a value is lost and has to be made again."""
+        """Fetch the values. This can take as long as the query, if one is lost and has to be made again."""
         if not futures:
             return []
         with dask_errors(self._client):
@@ -135,7 +135,7 @@ class Submitter:
             return list(values.result())
 
     def _check_for_stall(self) -> None:
-        """If Dask is ever left with no worker, a task that preferred a lost one waits for it for good."""
+        """Notice a task that waits for a lost worker, as it does for good once Dask has had none."""
         if time.monotonic() < self._last_check + _STALL_CHECK_SECONDS:
             return
         workers = workers_of(self._client)
@@ -149,7 +149,7 @@ class Submitter:
         self._last_check, self._was_stalled = time.monotonic(), is_stalled
 
     def cancel(self, futures: Sequence[Future] | None = None) -> None:
-        """These, or all that are left. Dask cancels whatever nobody wants.
+        """Cancel these futures, or all that are left. Dask then cancels whatever nobody wants.
 
         `Client.cancel` can cost the client its connection, where a dependent task's future has been dropped.
         """

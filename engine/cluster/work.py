@@ -1,7 +1,7 @@
 """One task of a cluster: a fragment of the plan, run by the local engine on the task's own inputs."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import field, replace
 from functools import partial
@@ -10,15 +10,17 @@ from typing import Any
 import pyarrow as pa
 
 from pelton.cluster import rows, states
-from pelton.cluster.outcomes import CALLER, Outcome, Report, TaskName, joined_lineage, pieces_of
+from pelton.cluster.outcomes import CALLER, Outcome, Report, TaskName, joined_lineage, payloads_of
 from pelton.common.stats import Tally
-from pelton.execution.profile import Measured
-from pelton.execution.query import Execution
-from pelton.execution.readers import Received
+from pelton.execution.profile import QueryProfile
+from pelton.execution.protocols import Sink, StageResult
+from pelton.execution.query import QueryExecutor
+from pelton.execution.reader import Reader, ScanRequest
 from pelton.execution.shortage import OutOfMemoryError
-from pelton.io.table import BaseTable, Reader, ScanRequest
+from pelton.io.table import BaseTable
 from pelton.kernels.udf.python.shipping import UnloadableError
-from pelton.operators.deliver import batches_of
+from pelton.operators.delivery import batches_of
+from pelton.operators.table import implement
 from pelton.planner.cluster.fragments import Fragment
 from pelton.planner.common.errors import OperationalError
 from pelton.planner.common.frozen import frozen
@@ -27,9 +29,10 @@ from pelton.planner.logical.sending import Route
 from pelton.planner.physical import pipelines as p
 from pelton.planner.physical.cut import PhysicalPlan
 from pelton.scheduler.host import as_pelton_error
+from pelton.scheduler.reorder import Output
 from pelton.scheduler.scheduler import Scheduler
 
-Stretches = Callable[[], Iterable[Sequence[Outcome]]]
+Arrivals = Callable[[], Iterable[Sequence[Outcome]]]
 # Takes a task's rows of the answer and the task's position, and gives what goes to the caller in their place.
 Finish = Callable[[Iterator[pa.RecordBatch], int, Scheduler], pa.RecordBatch]
 
@@ -71,13 +74,13 @@ class _SharedOut(BaseTable):
 
 
 class Attempt:
-    """`tables` are the plan's own, where the task runs in the calling process."""
+    """One attempt at a task. `tables` are the plan's own, where the task runs in the calling process."""
 
     def __init__(
         self,
         work: Work,
         share: Share,
-        inputs: Mapping[int, Stretches],
+        inputs: Mapping[int, Arrivals],
         scheduler: Scheduler,
         tables: Sequence[Any] = (),
     ) -> None:
@@ -85,24 +88,24 @@ class Attempt:
         self._tables = tables or [
             _SharedOut(share.readers.get(at)) for at in range(max(share.readers, default=-1) + 1)
         ]
-        self._stage, self._execution = work.fragment.stages[-1], Measured()
+        self._stage, self._profile = work.fragment.stages[-1], QueryProfile()
         self.batches: dict[int, list[pa.RecordBatch]] = {}
 
     @property
-    def measured(self) -> Measured:
-        """With the last stage's pipelines numbered as the whole plan has them."""
-        own, fragment, measured = self._execution, self._work.fragment, Measured()
-        measured.finishing_seconds, measured.graphs = own.finishing_seconds, own.graphs
-        for (number, branch), measure in own.measures.items():
-            measured.measures[number, branch + fragment.first_branch * (number == fragment.number)] = measure
-        return measured
+    def profile(self) -> QueryProfile:
+        """What it did, with the last stage's pipelines numbered as the whole plan has them."""
+        own, fragment, profile = self._profile, self._work.fragment, QueryProfile()
+        profile.finishing_seconds, profile.notes = own.finishing_seconds, own.notes
+        for (number, branch), each in own.pipelines.items():
+            profile.pipelines[number, branch + fragment.first_branch * (number == fragment.number)] = each
+        return profile
 
     def answer(self, *, lends: bool) -> Iterator[pa.RecordBatch]:
         sink, answer = self._stage.sink, self._work.answer
         assert isinstance(sink, p.Collect)
         types = [column.type for column in sink.columns]
-        with closing(self._executing(sink).portions()) as portions:
-            yield from batches_of(portions, types, answer.schema, answer.zone, lends=lends)
+        with closing(self._execute()) as outputs:
+            yield from batches_of(outputs, types, answer.schema, answer.zone, lends=lends)
 
     def run(self) -> None:
         """Fill `batches`. If it raises, those so far may still satisfy a limit."""
@@ -112,17 +115,17 @@ class Attempt:
             batches = self.answer(lends=bool(finish))
             self.batches[0] = []
             self.batches[0] += [finish(batches, self._share.name.position, scheduler)] if finish else batches
-        elif isinstance(sink, p.Group | p.GroupEach):
+        elif isinstance(sink, p.Aggregation):
             self.batches = self._states(sink, self._work.partitions if route is Route.HASH else 1)
         else:
             self._rows()
 
-    def _states(self, sink: states.Grouping, tasks: int) -> dict[int, list[pa.RecordBatch]]:
+    def _states(self, sink: p.Aggregation, tasks: int) -> dict[int, list[pa.RecordBatch]]:
         if self._work.merges_only:
             received = states.ReceivedStates(self._inputs[self._work.fragment.number], sink, self._scheduler)
             return states.divided(received.merged(), sink, tasks)
-        with closing(self._executing(sink).portions()) as portions:
-            return states.divided((portion.output for portion in portions), sink, tasks)
+        with closing(self._execute()) as outputs:
+            return states.divided(outputs, sink, tasks)
 
     def _rows(self) -> None:
         stage = self._stage
@@ -131,8 +134,8 @@ class Attempt:
         )
         sink = rows.sink_for(stage, self._work.partitions, [b for each in sampled for b in each.batches])
         try:
-            with closing(self._executing(sink).portions()) as portions:
-                rows.divide(portions, sink.columns, self.batches)
+            with closing(self._execute(sink)) as outputs:
+                rows.divide(outputs, sink.node.columns, self.batches)
         finally:
             self.batches = {target: list(rows.joined(own)) for target, own in self.batches.items()}
             size = sum(batch.nbytes for own in self.batches.values() for batch in own)
@@ -140,16 +143,18 @@ class Attempt:
                 exchanged_bytes=size * (self._work.fragment.send.route is not Route.KEEP)
             )
 
-    def _executing(self, sink: p.Sink) -> Execution:
+    def _execute(self, sink: Sink | None = None) -> Generator[Output, None, None]:
+        """Run the fragment, with `sink` in place of its last stage's own."""
         fragment = self._work.fragment
-        stages = (*fragment.stages[:-1], replace(self._stage, sink=sink))
+        stages = (*fragment.stages[:-1], replace(self._stage, sink=sink.node) if sink else self._stage)
         plan = PhysicalPlan(stages, tuple(self._tables), definitions=self._work.definitions)
-        self._execution = Execution(plan, self._scheduler, {n: self._received(n) for n in fragment.inputs})
-        return self._execution
+        received = {number: self._received(number) for number in fragment.inputs}
+        self._profile = QueryExecutor(plan, self._scheduler, implement, received, sink)
+        return self._profile.outputs()
 
-    def _received(self, number: int) -> Received:
+    def _received(self, number: int) -> StageResult[p.ReadStage]:
         sink, share = self._work.fragment.stages[number].sink, self._share
-        if isinstance(sink, p.Group | p.GroupEach):
+        if isinstance(sink, p.Aggregation):
             own = states.partitions_for(share.index, share.count)
             return states.ReceivedStates(self._inputs[number], sink, self._scheduler, own)
         return rows.ReceivedRows(self._inputs[number])
@@ -158,20 +163,19 @@ class Attempt:
 def carry_out(
     work: Work, share: Share, inputs: Mapping[int, Sequence[Outcome]], scheduler: Scheduler, worker: str
 ) -> Outcome:
-    """A failure is part of the outcome, since whether it matters is for the reader to say."""
+    """Run a task. A failure is part of the outcome, since whether it matters is for the reader to say."""
     given = [outcome for outcomes in inputs.values() for outcome in outcomes]
-    stretches: dict[int, Stretches] = {number: partial(list, [own]) for number, own in inputs.items()}
-    attempt, error, lineage = Attempt(work, share, stretches, scheduler), None, {}
+    arrivals: dict[int, Arrivals] = {number: partial(list, [own]) for number, own in inputs.items()}
+    attempt, error, lineage = Attempt(work, share, arrivals, scheduler), None, {}
     try:
         lineage = joined_lineage(outcome.lineage for outcome in given)
         try:
             attempt.run()
         except OutOfMemoryError:
             scheduler.enter_low_memory_mode()
-            scheduler.stats.clear()
-            scheduler.rejects.clear()
+            scheduler.forget_attempt()
             scheduler.stats.record(retries=1)
-            attempt = Attempt(work, share, stretches, scheduler)
+            attempt = Attempt(work, share, arrivals, scheduler)
             attempt.run()
     except (OutOfMemoryError, UnloadableError) as failure:  # Starting the query again would not help.
         error = as_pelton_error(OperationalError(f"{failure}, on the worker {worker}"))
@@ -179,7 +183,7 @@ def carry_out(
         error = as_pelton_error(failure)
     if not work.fragment.is_steady or any(reader.user_code for reader in share.readers.values()):
         lineage[share.name] = os.urandom(8)
-    outcome = Outcome(share.name, worker, pieces_of(attempt.batches), lineage, error)
+    outcome = Outcome(share.name, worker, payloads_of(attempt.batches), lineage, error)
     return replace(outcome, report=_report(outcome, given, attempt, scheduler))
 
 
@@ -192,7 +196,7 @@ def _report(outcome: Outcome, given: Sequence[Outcome], attempt: Attempt, schedu
         outcome.worker,
         count,
         scheduler.tally(),
-        attempt.measured,
+        attempt.profile,
         fetched,
         scheduler.rejects,
         outcome.lineage,

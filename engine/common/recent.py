@@ -17,7 +17,7 @@ class Recent(Generic[Chunk]):
         return self._kept.get(text)
 
     def put(self, text: str, kept: Chunk) -> None:
-        """The one that was put longest ago makes room."""
+        """Remember what was made of a text. The entry that was put longest ago makes room."""
         if len(text) <= _LONGEST_TEXT:
             with self._lock:
                 self._kept.pop(text, None)

@@ -34,7 +34,7 @@ _NULL_ORDERS = {
 
 @frozen
 class Doc:
-    """`default` describes one that isn't a constant."""
+    """A setting's text for the manual. `default` describes a default that isn't a constant."""
 
     text: str
     default: str | None = None
@@ -176,7 +176,7 @@ class Settings:
         return None if isinstance(self.executor, str) else self.executor
 
     def current(self, spelling: str) -> object:
-        """As `current_setting` gives it."""
+        """Return a setting's value as `current_setting` gives it."""
         if is_ignored(spelling) or (name := _name(spelling)) in _SHOWN_OTHERWISE:
             raise NotSupportedError(f"Reading the setting {spelling} is not supported")
         value = getattr(self, name)
@@ -214,7 +214,7 @@ _NAMES = {
 
 
 def is_ignored(spelling: str) -> bool:
-    """Whether SET and RESET accept it and do nothing."""
+    """Tell whether SET and RESET accept this setting and do nothing."""
     return spelling.lower() not in _NAMES and is_tuning(spelling)
 
 

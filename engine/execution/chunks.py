@@ -1,20 +1,26 @@
-"""What stages keep for later. It may be spilled at any time, until a job is given it to read."""
+"""The chunks that stages keep for later. A chunk may be spilled at any time, until a job is to read it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from pelton.execution.concatenate import Concatenate, concatenated_shape
-from pelton.execution.materialize import CollectedReader, Piece
-from pelton.execution.rows import Rows
-from pelton.execution.task import PipelineJob
-from pelton.io.table import Reader
+from pelton.execution.reader import Reader, spans
+from pelton.execution.rows import RowRange, Rows
+from pelton.kernels.compiler.memory import I64
+from pelton.kernels.vectors import moves
+from pelton.kernels.vectors.buffers import allocate
+from pelton.kernels.vectors.vector import Batch, Vector
 from pelton.memory.reservation import Reservation
 from pelton.memory.spillable import Pin, Spillable
 from pelton.planner.logical.expressions import Column
-from pelton.planner.physical.pipelines import Columns, Sink
-from pelton.scheduler.reorder import Output
+from pelton.planner.physical.pipelines import Columns
+from pelton.planner.types import BIGINT
+from pelton.scheduler.reorder import Output, OutputStream
 from pelton.scheduler.scheduler import Scheduler
-from pelton.scheduler.task_group import TaskGroup, complete
+from pelton.scheduler.task import Task
+from pelton.scheduler.task_group import complete
 
 # Copying a row, or clearing its slots, costs this much of what a pipeline spends on one.
 COPY_SHARE = 0.2
@@ -23,29 +29,29 @@ WHOLE_SHARE, PART_SHARE = 0.5, 0.3
 # And the most of a job's input that stays in memory, for a pipeline and for a mere copy.
 _READ_SHARE, _COPIED_SHARE = 0.5, 0.8
 
-Reading = tuple[Reader, list[Reservation]]
-
 
 class Chunk(NamedTuple):
-    """Some of the rows of a `value`, which is a named tuple whose `block` was once somewhere in `home`."""
+    """Some rows of an emitted `value`: a named tuple whose `block` was once somewhere in `spillable`."""
 
     value: Any
-    home: Spillable
+    spillable: Spillable
     start: int
     rows: int
 
 
 def offered(scheduler: Scheduler, reservation: Reservation) -> Spillable:
-    home = reservation.spillable if isinstance(reservation, Pin) else Spillable(reservation, scheduler.disk)
-    scheduler.pool.arena.offers.add(home)
-    return home
+    spillable = (
+        reservation.spillable if isinstance(reservation, Pin) else Spillable(reservation, scheduler.disk)
+    )
+    scheduler.pool.arena.offers.add(spillable)
+    return spillable
 
 
 def keep(scheduler: Scheduler, outputs: list[Output]) -> list[Chunk]:
-    """Empties `outputs`, whose reservations would pin their memory."""
-    kept = [Chunk(output.value, offered(scheduler, output.reservation), 0, output.rows) for output in outputs]
+    """Turn outputs into chunks. This empties `outputs`, whose reservations would pin their memory."""
+    chunks = [Chunk(o.value, offered(scheduler, o.reservation), o.start, o.rows) for o in outputs]
     outputs.clear()
-    return kept
+    return chunks
 
 
 def keep_rows(scheduler: Scheduler, stored: Rows, reservation: Reservation) -> Chunk:
@@ -53,16 +59,16 @@ def keep_rows(scheduler: Scheduler, stored: Rows, reservation: Reservation) -> C
 
 
 def readable(
-    scheduler: Scheduler, kept: Sequence[Chunk], share: float = _READ_SHARE
+    scheduler: Scheduler, chunks: Sequence[Chunk], share: float = _READ_SHARE
 ) -> tuple[list[Any], list[Reservation]]:
-    """The values as they lie now, in memory or on disk, and what holds them there."""
+    """Return the values as they lie now, in memory or on disk, and what holds them there."""
     room, pins = scheduler.free_bytes() * share, {}
-    for home in dict.fromkeys(each.home for each in kept):
-        if home.is_idle and home.size > room:
-            home.spill()
-        room -= home.size * home.is_idle
-        pins[home] = home.pin()
-    return [_placed(each.value, pins[each.home]) for each in kept], list(pins.values())
+    for spillable in dict.fromkeys(each.spillable for each in chunks):
+        if spillable.is_idle and spillable.size > room:
+            spillable.spill()
+        room -= spillable.size * spillable.is_idle
+        pins[spillable] = spillable.pin()
+    return [_placed(each.value, pins[each.spillable]) for each in chunks], list(pins.values())
 
 
 def _placed(value: Any, pin: Pin) -> Any:
@@ -74,42 +80,57 @@ def _placed(value: Any, pin: Pin) -> Any:
     )
 
 
-def collected(
+@dataclass
+class ChunkReader(Reader):
+    """Reads the stored columns at `positions`, a range to a split. `numbers` counts the rows from 0."""
+
+    columns: Columns
+    positions: Sequence[int]
+    ranges: Sequence[RowRange]
+    numbers: Column | None = None
+
+    def __post_init__(self) -> None:
+        self._starts = list(accumulate((each.rows for each in self.ranges), initial=0))
+        self.splits, self.rows = len(self.ranges), self._starts[-1]
+
+    def read(self, split: int, task: Task) -> Iterator[Batch]:
+        whole = self.whole(split, task)
+        for start, length in spans(whole.rows, task):
+            batch = whole if length == whole.rows else whole.slice(start, length)
+            if self.numbers:
+                batch.columns[self.numbers.id] = numbers = Vector(BIGINT, length, allocate(8 * length))
+                moves.count_up.of(I64)(numbers.data, self._starts[split] + start, 1, length)
+            yield batch
+
+    def whole(self, split: int, task: Task) -> Batch:
+        stored, first, rows = self.ranges[split]
+        vectors = stored.vectors(self.positions, [column.type for column in self.columns], task)
+        return Batch(rows, {c.id: v.slice(first, rows) for c, v in zip(self.columns, vectors, strict=True)})
+
+
+def read_chunks(
     scheduler: Scheduler,
-    kept: Sequence[Chunk],
+    chunks: Sequence[Chunk],
     columns: Columns,
     positions: Sequence[int] | None = None,
     numbers: Column | None = None,
-) -> tuple[CollectedReader, list[Reservation]]:
-    values, reservations = readable(scheduler, kept)
-    pieces = [
-        Piece(Rows(value.block, value.shape), each.start, each.rows)
-        for value, each in zip(values, kept, strict=True)
-    ]
-    return CollectedReader(
-        columns, range(len(columns)) if positions is None else positions, pieces, numbers
-    ), reservations
+) -> tuple[ChunkReader, list[Reservation]]:
+    values, held = readable(scheduler, chunks)
+    pairs = zip(values, chunks, strict=True)
+    ranges = [RowRange(Rows(value.block, value.shape), chunk.start, chunk.rows) for value, chunk in pairs]
+    return ChunkReader(
+        columns, range(len(columns)) if positions is None else positions, ranges, numbers
+    ), held
 
 
-def pouring(scheduler: Scheduler, reading: Reading, sink: Sink) -> Iterator[list[Output]]:
-    """What a sink makes of a reader's rows, in their order."""
-    reader, reservations = reading
-    runners = scheduler.runners(reader.splits, reader.rows, is_auxiliary=True)
-    return TaskGroup(scheduler, PipelineJob(reader, (), sink), runners, reservations).rounds()
-
-
-def keep_all(scheduler: Scheduler, rounds: Iterable[list[Output]]) -> list[Chunk]:
-    return [each for outputs in rounds for each in keep(scheduler, outputs)]
-
-
-def drained(scheduler: Scheduler, reading: Reading, sink: Sink) -> list[Chunk]:
-    return keep_all(scheduler, pouring(scheduler, reading, sink))
+def keep_all(scheduler: Scheduler, stream: OutputStream) -> list[Chunk]:
+    return [each for outputs in stream for each in keep(scheduler, outputs)]
 
 
 def as_one(scheduler: Scheduler, chunks: Sequence[Chunk], columns: Columns) -> tuple[Rows, Reservation]:
-    """Whole chunks of rows, end to end in memory."""
+    """Put whole chunks of rows end to end in memory."""
     if len(chunks) == 1:
-        pin, only = chunks[0].home.load(scheduler.reserve), chunks[0].value
+        pin, only = chunks[0].spillable.load(scheduler.reserve), chunks[0].value
         return Rows(pin.locate(only.block), only.shape), pin
     types = [column.type for column in columns]
     shape = concatenated_shape([chunk.value.shape for chunk in chunks], types)
@@ -129,5 +150,5 @@ def concatenate(
     return as_one(scheduler, [keep_rows(scheduler, *part) for part in parts], columns)
 
 
-def bytes_of(kept: Sequence[Chunk]) -> int:
-    return sum(each.value.block.size for each in kept)
+def bytes_of(chunks: Sequence[Chunk]) -> int:
+    return sum(each.value.block.size for each in chunks)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
-from pelton.execution.rows import Rows, Shape
+from pelton.execution.rows import Rows, RowsLayout
 from pelton.planner.common.errors import OperationalError
 from pelton.planner.common.frozen import frozen
 from pelton.planner.types import SqlType
@@ -12,12 +12,12 @@ from pelton.scheduler.task import Task
 MAX_ROWS = (1 << 32) - 2
 
 
-def concatenated_shape(shapes: Sequence[Shape], types: Sequence[SqlType]) -> Shape:
+def concatenated_shape(shapes: Sequence[RowsLayout], types: Sequence[SqlType]) -> RowsLayout:
     rows = sum(shape.rows for shape in shapes)
     if rows > MAX_ROWS:
         raise OperationalError(f"At most {MAX_ROWS:,} rows can be held at once, not {rows:,}")
     nullable = [any(shape.places[position][1] for shape in shapes) for position in range(len(types))]
-    return Shape.of(rows, types, nullable, sum(shape.heap_bytes for shape in shapes))
+    return RowsLayout.of(rows, types, nullable, sum(shape.heap_bytes for shape in shapes))
 
 
 @frozen

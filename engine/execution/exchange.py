@@ -14,12 +14,10 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from pelton.config.settings import Settings
-from pelton.execution.limits import OutputRange
-from pelton.execution.materialize import Piece
-from pelton.execution.morsels import Contents
+from pelton.execution.morsels import MorselRows
 from pelton.execution.pacing import Pace
-from pelton.execution.placement import Placement
-from pelton.io.table import Reader
+from pelton.execution.reader import Reader
+from pelton.execution.rows import RowRange
 from pelton.kernels.vectors.vector import BATCH_ROWS
 from pelton.memory.reservation import Reservation
 from pelton.scheduler.handle import TaskHandle
@@ -37,20 +35,21 @@ _MOST_ROWS_JOINED = 8192
 
 
 def queued_bytes(settings: Settings) -> int:
-    """The most in a queue, and the most that may wait to join it in order."""
+    """Return the most bytes in a queue, and the most that may wait to join it in order."""
     return int(settings.memory_limit * _QUEUED_SHARE_OF_MEMORY)
 
 
 class Supply(NamedTuple):
-    """`reader` is the producer's, if it reads a source. Without a `pace`, batches are handed over whole.
+    """The producer of an exchange. `reader` is its own, if it reads a source.
 
-    `count_bytes` is told the size of all that is handed over.
+    Without a `pace`, batches are handed over whole. `count_bytes` is told the size of all that is.
     """
 
     producer: TaskGroup
     reader: Reader | None
     pace: Pace | None
     is_planned: bool
+    calls_remotely: bool
     count_bytes: Callable[[int], None]
 
 
@@ -59,8 +58,8 @@ class _Dealt(NamedTuple):
     time: float
 
 
-class ExchangeRun(TaskGroup):
-    """The consumer's run, which drives the producer's."""
+class ExchangeGroup(TaskGroup):
+    """The tasks of an exchange's consumer, which drive those of its producer."""
 
     def __init__(
         self,
@@ -70,13 +69,12 @@ class ExchangeRun(TaskGroup):
         runners: Sequence[Runner],
         held: Sequence[Reservation],
         flow: Flow,
-        placement: Placement,
     ) -> None:
-        super().__init__(scheduler, job, runners, held, flow, placement)
-        self.producer, self._reader, self._pace, self._is_planned, self._count_bytes = supply
+        super().__init__(scheduler, job, runners, held, flow)
+        self.producer, self._reader, self._pace, self._is_planned, self._is_remote, self._count_bytes = supply
         self.inbox = self.producer.inbox
         self.tasks = 0
-        self._queue: deque[OutputRange] = deque()
+        self._queue: deque[Output] = deque()
         self._queued_rows = self._queued_bytes = self._rows_dealt = self._morsels = 0
         self._dealt: dict[TaskHandle, _Dealt] = {}
         self._started: set[TaskHandle] = set()
@@ -125,7 +123,7 @@ class ExchangeRun(TaskGroup):
         return super().receive(handle, report)
 
     def due_error(self, *, everything: bool = False) -> BaseException | None:
-        """The producer's comes after every row that it gave."""
+        """Return the error whose turn has come. The producer's comes after every row that it gave."""
         is_due = everything and not self.is_stopped
         return super().due_error(everything=everything) or (self._failure if is_due else None)
 
@@ -146,14 +144,14 @@ class ExchangeRun(TaskGroup):
             return False
         if self._is_supplied and self.producer.is_busy_on(self._live[handle]):
             return False
-        portions = self._take(self._morsel_rows())
-        origins = {
-            self._reader.origin(portion.output.split) if self._reader else None for portion in portions
-        }
-        pieces = [Piece(output.value, start, rows) for output, start, rows in portions]
-        handle.morsel = Morsel(self._morsels, Contents(pieces, origins.pop() if len(origins) == 1 else None))
-        handle.borrowed = [portion.output.reservation for portion in portions]
-        self._dealt[handle] = _Dealt(sum(piece.rows for piece in pieces), time.perf_counter())
+        outputs = self._take(self._morsel_rows())
+        origins = {self._reader.origin(output.split) if self._reader else None for output in outputs}
+        ranges = [RowRange(output.value, output.start, output.rows) for output in outputs]
+        handle.morsel = Morsel(
+            self._morsels, MorselRows(ranges, origins.pop() if len(origins) == 1 else None)
+        )
+        handle.borrowed = [output.reservation for output in outputs]
+        self._dealt[handle] = _Dealt(sum(output.rows for output in outputs), time.perf_counter())
         self._morsels += 1
         return True
 
@@ -164,17 +162,17 @@ class ExchangeRun(TaskGroup):
         fair = self._queued_rows // (2 * len(self._runners))
         return min(max(fair, least), pace.rows, BATCH_ROWS)
 
-    def _take(self, wanted: int) -> list[OutputRange]:
-        """Only small portions are joined, since that copies them."""
-        taken: list[OutputRange] = []
+    def _take(self, wanted: int) -> list[Output]:
+        """Take about that many rows from the queue. Only small outputs are joined, since that copies them."""
+        taken: list[Output] = []
         while self._queue and wanted and not (taken and min(self._queue[0].rows, wanted) > _MOST_ROWS_JOINED):
-            output, start, available = self._queue.popleft()
-            rows = min(available, wanted)
-            if rows < available:
-                self._queue.appendleft(OutputRange(output, start + rows, available - rows))
+            output = self._queue.popleft()
+            rows = min(output.rows, wanted)
+            if rows < output.rows:
+                self._queue.appendleft(output.slice(rows, output.rows - rows))
             else:
                 self._queued_bytes -= output.bytes
-            taken.append(OutputRange(output, start, rows))
+            taken.append(output.slice(0, rows))
             wanted -= rows
             self._queued_rows -= rows
             self._rows_dealt += rows
@@ -182,7 +180,7 @@ class ExchangeRun(TaskGroup):
 
     def _enqueue(self, outputs: list[Output]) -> None:
         for output in outputs:
-            self._queue.append(OutputRange(output, 0, output.rows))
+            self._queue.append(output)
             self._queued_rows += output.rows
             self._queued_bytes += output.bytes
             self._count_bytes(output.bytes)
@@ -196,7 +194,7 @@ class ExchangeRun(TaskGroup):
         settings = self._scheduler.settings
         most_rows = _QUEUED_BATCHES_PER_WORKER * settings.workers * BATCH_ROWS
         if self._flow.may_stop:
-            most_rows = 0 if self.producer.calls_remotely else min(most_rows, self._rows_dealt)
+            most_rows = 0 if self._is_remote else min(most_rows, self._rows_dealt)
         return not self._queue or (
             self._queued_rows < most_rows and self._queued_bytes < queued_bytes(settings)
         )

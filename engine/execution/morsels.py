@@ -4,39 +4,38 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pelton.execution.materialize import Piece
-from pelton.execution.rows import heap_bytes_of
-from pelton.io.table import Reader, spans
+from pelton.execution.reader import Reader, spans
+from pelton.execution.rows import RowRange, heap_bytes_of
 from pelton.kernels.vectors.vector import Batch, concatenated
 from pelton.planner.logical.expressions import Expr, references
 from pelton.planner.physical.pipelines import Columns
 from pelton.scheduler.task import Task
 
 
-class Contents(NamedTuple):
+class MorselRows(NamedTuple):
     """At most a batch of rows. `origin` is what an error should name as their source."""
 
-    pieces: Sequence[Piece]
+    ranges: Sequence[RowRange]
     origin: str | None
 
 
 @dataclass
 class MorselReader(Reader):
-    """Its splits are the task's morsels, of which there may be any number."""
+    """Reads the task's morsels as its splits, of which there may be any number."""
 
     columns: Columns
-    splits = 1 << 62
+    splits, is_dealt = 1 << 62, True
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
-        pieces, vectors = _contents(task).pieces, {}
+        ranges, vectors = _contents(task).ranges, {}
         for at, column in enumerate(self.columns):
             parts = [
-                stored.vector(at, column.type, task).slice(start, rows) for stored, start, rows in pieces
+                stored.vector(at, column.type, task).slice(start, rows) for stored, start, rows in ranges
             ]
             vectors[column.id] = (
                 parts[0] if len(parts) == 1 else concatenated([part.flat() for part in parts])
             )
-        batch = Batch(sum(piece.rows for piece in pieces), dict(vectors))
+        batch = Batch(sum(each.rows for each in ranges), dict(vectors))
         for start, rows in spans(batch.rows, task):
             yield batch.slice(start, rows)
 
@@ -44,8 +43,8 @@ class MorselReader(Reader):
         return _contents(task).origin
 
 
-def pieces_of(batch: Batch, stored: Sequence[Expr], most_bytes: int) -> Iterator[Batch]:
-    """Even slices, in each of which the `stored` columns take about `most_bytes` or fewer."""
+def slices_of(batch: Batch, stored: Sequence[Expr], most_bytes: int) -> Iterator[Batch]:
+    """Cut a batch into even slices, in each of which the `stored` columns take about `most_bytes`."""
     flat = {column.id: batch.columns[column.id].flat() for column in references(stored)}
     batch, vectors = Batch(batch.rows, dict(flat)), list(flat.values())
     size = batch.rows * sum(vector.type.width for vector in vectors) + heap_bytes_of(vectors, batch.rows)
@@ -54,7 +53,7 @@ def pieces_of(batch: Batch, stored: Sequence[Expr], most_bytes: int) -> Iterator
         yield batch if step >= batch.rows else batch.slice(start, min(step, batch.rows - start))
 
 
-def _contents(task: Task) -> Contents:
+def _contents(task: Task) -> MorselRows:
     assert task.morsel
-    contents: Contents = task.morsel.contents
+    contents: MorselRows = task.morsel.contents
     return contents

@@ -7,9 +7,9 @@ from pelton.kernels.udf.python.definitions import ROWS_PER_REMOTE_CALL, ScalarFu
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch
 from pelton.planner.logical.expressions import Definition
 
-# Long enough to hide a hand-over, and short enough for other queries. A LIMIT wastes up to one piece.
+# Long enough to hide a hand-over, and short enough for other queries. A LIMIT wastes up to one slice.
 _SECONDS, _LIMITED_SECONDS = 0.06, 0.02
-# The last calls of a piece run with few beside them, so pieces of remote calls are long.
+# The last calls of a slice run with few beside them, so slices of remote calls are long.
 _REMOTE_SECONDS, _REMOTE_ROUNDS = 1.0, 4
 _GROWTH = 8
 _LEAST_ARRAY_ROWS = 64
@@ -50,7 +50,7 @@ def _least_rows(function: ScalarFunction, may_stop: bool) -> int:
 
 
 def paced(pace: Pace, step: Callable[[Batch], Iterable[Batch]], batch: Batch) -> Iterator[Batch]:
-    """`step` on a piece of the batch at a time. The steps that follow it aren't timed."""
+    """Run `step` on a slice of the batch at a time. The steps that follow it aren't timed."""
     start = 0
     while start < batch.rows:
         rows, seconds = min(pace.rows, batch.rows - start), 0.0

@@ -6,7 +6,8 @@ That code may not come back, so it stays out of the caller's thread unless it ho
 from collections.abc import Sequence
 from typing import cast
 
-from pelton.io.table import Reader
+from pelton.execution.protocols import Step
+from pelton.execution.reader import Reader
 from pelton.kernels.udf.python.definitions import UserDefinition
 from pelton.kernels.udf.python.shipping import Shipment
 from pelton.planner.physical import pipelines as p
@@ -18,7 +19,7 @@ _MOST_BYTES_SENT = 8 << 20
 
 
 class Placement:
-    """Of some `steps`, and the reader that feeds them unless an exchange does.
+    """Chooses runners for some `steps`, and for the reader that feeds them unless an exchange does.
 
     Looking for users' functions takes time, so it is skipped unless the query `calls_functions`.
     """
@@ -26,14 +27,16 @@ class Placement:
     def __init__(
         self,
         scheduler: Scheduler,
-        steps: Sequence[p.Operator | p.Sink],
+        steps: Sequence[Step],
         reader: Reader | None,
         calls_functions: bool,
     ) -> None:
         self._scheduler, self._is_local = scheduler, bool(reader and reader.is_local)
         self._calls_functions, self.has_steps = calls_functions, bool(steps)
         called = (
-            [*p.definitions_of(steps), *(reader.definitions if reader else ())] if calls_functions else []
+            [*p.definitions_of(s.node for s in steps), *(reader.definitions if reader else ())]
+            if calls_functions
+            else []
         )
         self.definitions = cast(Sequence[UserDefinition], called)
         self._source = reader.user_code if reader else None
@@ -41,19 +44,19 @@ class Placement:
         self.is_serial = any(each.is_serial for each in self.definitions)
         self.has_user_code = bool(self.definitions or self._source)
 
-    def of(self, steps: Sequence[p.Operator | p.Sink], reader: Reader | None) -> "Placement":
+    def of(self, steps: Sequence[Step], reader: Reader | None) -> "Placement":
         return Placement(self._scheduler, steps, reader, self._calls_functions)
 
     @property
     def needs_processes(self) -> bool:
-        """Plain Python is parallel only in processes."""
+        """Whether it has plain Python that can be sent, which is parallel only in processes."""
         executor = self._scheduler.settings.executor
         is_plain = bool(self._source) or not all(each.is_compiled for each in self.definitions)
         is_wanted = executor == "processes" or (executor == "auto" and is_plain)
         return is_wanted and self._can_be_sent()
 
     def runners(self, splits: int, rows: float, *, is_concurrent: bool = False) -> list[Runner]:
-        """A job that `is_concurrent` with another stays out of the caller's thread too."""
+        """Choose the runners. A job that `is_concurrent` with another avoids the caller's thread too."""
         scheduler = self._scheduler
         if not self.has_user_code and not is_concurrent:
             return scheduler.runners(splits, rows, is_local=self._is_local)

@@ -4,7 +4,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from pelton.kernels.operators.aggregate.strategy import History
 
@@ -12,15 +12,9 @@ Item = TypeVar("Item")
 Place = tuple[int, int]
 
 
-class GraphMeasure(NamedTuple):
-    vertices: int
-    edges: int
-    supersteps: int
-
-
 @dataclass
-class Measure:
-    """One pipeline's. `step_rows` counts what its source and each operator yielded.
+class PipelineProfile:
+    """What one pipeline did. `step_rows` counts what its source and each operator yielded.
 
     `histories` has, for each task, what it did in each part of an aggregation. `handed_over` has the bytes
     that changed tasks after so many operators, not counting exchanges. `rows_so_far` are the source's, and
@@ -39,8 +33,8 @@ class Measure:
     has_ended: bool = False
     by_worker: dict[str, Counter[int]] = field(default_factory=dict)
 
-    def add(self, other: "Measure", worker: str) -> None:
-        """What one more task of a cluster did."""
+    def add(self, other: "PipelineProfile", worker: str) -> None:
+        """Add what one more task of a cluster did."""
         self.seconds, self.tasks = self.seconds + other.seconds, self.tasks + other.tasks
         self.step_rows.update(other.step_rows)
         self.by_worker.setdefault(worker, Counter()).update(other.step_rows)
@@ -51,7 +45,7 @@ class Measure:
         self.splits_cancelled += other.splits_cancelled
 
     def timed(self, items: Iterator[Item]) -> Generator[Item, None, None]:
-        """Leaves out the time that the consumer takes between items."""
+        """Time the making of the items, leaving out the time that the consumer takes between items."""
         while True:
             started = time.perf_counter()
             try:
@@ -63,15 +57,19 @@ class Measure:
             yield item
 
 
-class Measured:
-    """Of a whole run, by stage and pipeline. `moved` has the bytes of each stage that changed machines."""
+class QueryProfile:
+    """What a query did, by stage and pipeline. `moved` has the bytes of each stage that changed machines."""
 
     def __init__(self) -> None:
-        self.measures: dict[Place, Measure] = {}
+        self.pipelines: dict[Place, PipelineProfile] = {}
         self.finishing_seconds: defaultdict[int, float] = defaultdict(float)
-        self.graphs: dict[int, GraphMeasure] = {}
+        self.notes: dict[int, str] = {}
         self.moved: Counter[int] = Counter()
 
     @property
     def progress(self) -> float:
         raise NotImplementedError
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

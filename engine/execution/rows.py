@@ -19,8 +19,8 @@ from pelton.planner.types import SqlType
 from pelton.scheduler.task import Task
 
 
-class Shape(NamedTuple):
-    """`places` has each column's offsets of values and of validity, where 0 is for none."""
+class RowsLayout(NamedTuple):
+    """Where a block's parts lie. `places` has each column's offsets of values and validity, or 0."""
 
     rows: int
     places: tuple[tuple[int, int], ...]
@@ -28,13 +28,13 @@ class Shape(NamedTuple):
     heap_bytes: int
 
     @staticmethod
-    def of(rows: int, types: Sequence[SqlType], nullable: Sequence[bool], heap_bytes: int) -> "Shape":
+    def of(rows: int, types: Sequence[SqlType], nullable: Sequence[bool], heap_bytes: int) -> "RowsLayout":
         places, size = [], 0
         for type, is_nullable in zip(types, nullable, strict=True):
             valid = size + aligned(type.width * rows + PADDING)
             places.append((size, valid * is_nullable))
             size = valid + aligned(rows + PADDING) * is_nullable
-        return Shape(rows, tuple(places), size, heap_bytes)
+        return RowsLayout(rows, tuple(places), size, heap_bytes)
 
     @property
     def size(self) -> int:
@@ -48,12 +48,12 @@ def heap_bytes_of(vectors: Sequence[Vector], rows: int) -> int:
 
 class Rows(NamedTuple):
     block: Block
-    shape: Shape
+    shape: RowsLayout
 
     @staticmethod
     def store(vectors: Sequence[Vector], rows: int, task: Task) -> "Rows":
         heap_bytes = heap_bytes_of(vectors, rows)
-        shape = Shape.of(rows, [v.type for v in vectors], [bool(v.valid) for v in vectors], heap_bytes)
+        shape = RowsLayout.of(rows, [v.type for v in vectors], [bool(v.valid) for v in vectors], heap_bytes)
         stored = Rows(task.output_block(shape.size), shape)
         stored.write(vectors, 0, 0, task)
         return stored
@@ -72,7 +72,7 @@ class Rows(NamedTuple):
         return self.vector_at(task.address(self.block), position, type)
 
     def vectors(self, positions: Sequence[int], types: Sequence[SqlType], task: Task) -> list[Vector]:
-        """Unlike `vector`, it serves a block on disk too, of which it reads only what these columns need."""
+        """Return some columns. Unlike `vector`, it serves a block on disk, and reads only what they need."""
         pairs, shape = list(zip(positions, types, strict=True)), self.shape
         if not self.block.is_on_disk:
             return [self.vector(position, type, task) for position, type in pairs]
@@ -89,3 +89,11 @@ class Rows(NamedTuple):
     def vector_at(self, base: int, position: int, type: SqlType) -> Vector:
         data, valid = self.shape.places[position]
         return Vector(type, self.shape.rows, base + data, valid and base + valid, None, base * type.is_text)
+
+
+class RowRange(NamedTuple):
+    """The part of some stored rows that a limit or an exchange has left."""
+
+    stored: Rows
+    start: int
+    rows: int

@@ -5,22 +5,19 @@ each row. And a call would be made for rows past the one that satisfies a LIMIT.
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
+from pelton.execution.protocols import LocalOperator, Step
 from pelton.kernels.vectors.vector import Batch
-from pelton.operators.project import takes_turns
 from pelton.planner.logical.expressions import Call, serial_calls
-from pelton.planner.physical import pipelines as p
-
-Step = Callable[[Batch], Iterable[Batch]]
 
 
-def in_pieces(
-    step: Step, planned: Sequence[p.Operator | p.Sink], rows_wanted: Callable[[], int] | None
-) -> Step:
-    """`planned` has the step and all that follow it. `rows_wanted` says how many a limit still needs."""
-    own, later = _turns(planned[0]), sum(map(_turns, planned[1:]))
-    multiplies = any(isinstance(each, p.Probe | p.Unnest) for each in planned)
+def in_slices(
+    step: LocalOperator, steps: Sequence[Step], rows_wanted: Callable[[], int] | None
+) -> LocalOperator:
+    """Feed `step`, the first of `steps`, few rows at once. `rows_wanted` is what a limit still needs."""
+    own, later = _passes(steps[0]), sum(map(_passes, steps[1:]))
+    multiplies = any(each.node.multiplies_rows for each in steps)
     is_row_by_row = (own > 0 and own + later > 1) or (rows_wanted is not None and multiplies)
 
     def fed(batch: Batch) -> Iterator[Batch]:
@@ -34,9 +31,8 @@ def in_pieces(
     return fed
 
 
-def _turns(step: p.Operator | p.Sink) -> int:
-    """How many passes its calls with state make over a batch. A vectorized one is owed whole batches."""
-    calls = serial_calls(p.expressions_of(step))
+def _passes(step: Step) -> int:
+    """Count the passes of its calls with state over a batch. A vectorized one is owed whole batches."""
+    calls, together = serial_calls(step.node.expressions()), step.interleaved_calls()
     count = sum(not (isinstance(c, Call) and getattr(c.function.definition, "arrays", None)) for c in calls)
-    together = takes_turns(step) if isinstance(step, p.Project) else []
-    return count - len(together) + bool(together)
+    return count - together + bool(together)

@@ -5,15 +5,7 @@ from contextlib import contextmanager
 
 from pelton.memory.reservation import MemoryRefusedError
 from pelton.planner.common.errors import OperationalError
-from pelton.planner.logical.values import printable
 from pelton.planner.physical import pipelines as p
-
-_NAMES = {
-    p.Build: "the join",
-    p.Group: "the aggregation",
-    p.GroupEach: "the aggregation",
-    p.Sort: "the sort",
-}
 
 
 class OutOfMemoryError(OperationalError):
@@ -22,28 +14,17 @@ class OutOfMemoryError(OperationalError):
 
 @contextmanager
 def naming_shortage(stages: Sequence[p.Stage], number: int, branch: int | None = None) -> Iterator[None]:
-    """For one of a stage's pipelines, or else for what follows its last row."""
+    """Name the operators in a refusal of memory: those of one pipeline of a stage, or else its sink."""
     try:
         yield
     except MemoryRefusedError as error:
-        stage = stages[number]
-        names = [] if branch is None else _names(stages, stage.pipelines[branch])
-        named = " and ".join(dict.fromkeys(filter(None, [*names, _name(stage.sink)]))) or "a batch of rows"
+        nodes: list[p.Node] = []
+        if branch is not None:
+            source = (pipeline := stages[number].pipelines[branch]).source
+            nodes += [source] if source.memory_user else [stages[read].sink for read in source.stages_read()]
+            nodes += pipeline.operators
+        names = dict.fromkeys(node.memory_user for node in (*nodes, stages[number].sink))
+        named = " and ".join(filter(None, names)) or "a batch of rows"
         raise OutOfMemoryError(
             f"Out of memory: {named} in stage {number + 1} {error}. What it holds at once can't be spilled"
         ) from None
-
-
-def _names(stages: Sequence[p.Stage], pipeline: p.Pipeline) -> list[str | None]:
-    source, names = pipeline.source, list[str | None]()
-    if isinstance(source, p.ReadWindows):
-        names += [f"the window function {printable(call.name)}()" for _, call in source.calls[:3]]
-    elif isinstance(source, p.ReadStage):
-        names.append(_name(stages[source.stage].sink))
-    elif isinstance(source, p.ReadTable):
-        names.append("the scan")
-    return names + [_NAMES[p.Build] for step in pipeline.operators if isinstance(step, p.Probe)]
-
-
-def _name(sink: p.Sink) -> str | None:
-    return f"the graph of {sink.function}()" if isinstance(sink, p.Graph) else _NAMES.get(type(sink))

@@ -1,37 +1,20 @@
-"""Tables that are made up rather than read: VALUES lists, `range` and `generate_series`."""
+"""Tables that are made up rather than read: `range` and `generate_series`."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from pelton.common.stats import Tally
-from pelton.io.table import BaseTable, Reader, ScanRequest, size_in_batches, spans
+from pelton.execution.reader import Reader, ScanRequest, spans
+from pelton.io.table import BaseTable, size_in_batches
 from pelton.kernels.compiler.memory import I64
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import allocate
-from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, Vector
 from pelton.planner.common.errors import ProgrammingError
 from pelton.planner.logical.expressions import Column, Expr
 from pelton.planner.logical.tables import ColumnStatistics, Field, ScanSize
-from pelton.planner.physical.pipelines import ReadValues
 from pelton.planner.types import BIGINT, BIGINT_MAX
 from pelton.scheduler.task import Task
-
-
-@dataclass
-class ValuesReader(Reader):
-    source: ReadValues
-
-    def __post_init__(self) -> None:
-        self.rows = len(self.source.rows)
-        self.splits = min(len(self.source.rows), 1)
-
-    def read(self, split: int, task: Task) -> Iterator[Batch]:
-        for start, length in spans(len(self.source.rows), task):
-            by_column = zip(
-                self.source.columns, zip(*self.source.rows[start : start + length], strict=True), strict=True
-            )
-            yield Batch(length, {column.id: vector_of(values, column.type) for column, values in by_column})
 
 
 class RangeTable(BaseTable):

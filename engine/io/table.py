@@ -1,63 +1,21 @@
-"""What a pipeline reads from, and what a table must offer to be scanned."""
+"""What every table tells the planner, and gives the executor."""
 
 import heapq
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import TYPE_CHECKING, NamedTuple
 
 from pelton.common.stats import Tally
+from pelton.execution.reader import Reader, ScanRequest
 from pelton.io.filesystem.opening import FileIdentity
-from pelton.kernels.udf.python.shipping import Shipment
-from pelton.kernels.vectors.vector import BATCH_ROWS, Batch
-from pelton.planner.logical.expressions import Column, Definition, Expr
+from pelton.kernels.vectors.vector import BATCH_ROWS
+from pelton.planner.logical.expressions import Column, Expr
 from pelton.planner.logical.plan import Plan
 from pelton.planner.logical.tables import ColumnStatistics, Field, ScanSize
-from pelton.scheduler.task import Task
 
 if TYPE_CHECKING:
     from pelton.memory.table_store import TableStore
 
 UNKNOWN_ROWS = 1_000_000
-
-
-class Reader:
-    """Numbered splits, of about `rows` rows in all. One that `is_local` can't be sent to a process."""
-
-    splits: int
-    rows: float
-    is_local = False
-    # Where it is known, the working memory that reading a split takes, and the size of a row.
-    split_bytes = row_bytes = 0
-    # What reading runs of users': aggregates that it finishes, and the object that it asks for rows.
-    definitions: Sequence[Definition] = ()
-    user_code: Shipment | None = None
-
-    def read(self, split: int, task: Task) -> Iterator[Batch]:
-        """The split's rows in order, at most `task.batch_rows` at a time."""
-        raise NotImplementedError
-
-    def origin(self, split: int) -> str | None:
-        """What an error should name as the rows' source."""
-        return None
-
-    def origin_of_rows(self, task: Task) -> str | None:
-        return self.origin(task.split)
-
-    def share(self, splits: range) -> "Reader":
-        """A reader of just these."""
-        return _Share(self, splits)
-
-
-class _Share(Reader):
-    def __init__(self, whole: Reader, splits: range) -> None:
-        self._whole, self._first, self.splits = whole, splits.start, len(splits)
-        self.rows = whole.rows * len(splits) / max(whole.splits, 1)
-        self.split_bytes, self.row_bytes, self.user_code = whole.split_bytes, whole.row_bytes, whole.user_code
-
-    def read(self, split: int, task: Task) -> Iterator[Batch]:
-        return self._whole.read(self._first + split, task)
-
-    def origin(self, split: int) -> str | None:
-        return self._whole.origin(self._first + split)
 
 
 def parallelism_factor(sizes: Sequence[float], workers: int) -> float:
@@ -73,32 +31,9 @@ def parallelism_factor(sizes: Sequence[float], workers: int) -> float:
 
 
 def size_in_batches(rows: int, workers: int) -> ScanSize:
-    """Of a table whose splits are a batch each. Beyond a hundred to a worker, more change little."""
+    """Size a scan whose splits are a batch each. Beyond a hundred to a worker, more change little."""
     whole, rest = divmod(rows, BATCH_ROWS)
     return ScanSize(rows, parallelism_factor([*[BATCH_ROWS] * min(whole, 100 * workers), rest], workers))
-
-
-def spans(rows: int, task: Task) -> Iterator[tuple[int, int]]:
-    """The start and length of each batch. They are of even size, so that none is left tiny."""
-    start = 0
-    while start < rows:
-        batches = -(-(rows - start) // task.batch_rows)
-        length = -(-(rows - start) // batches)
-        yield start, length
-        start += length
-
-
-class ScanRequest(NamedTuple):
-    """Rows that fail `conditions` aren't wanted, but may be read all the same.
-
-    A source that must be read in turn keeps no more than about `ahead_bytes` ready.
-    """
-
-    columns: Sequence[Column]
-    positions: Sequence[int]
-    conditions: Sequence[Expr]
-    workers: int
-    ahead_bytes: int = 0
 
 
 class FileSet(NamedTuple):
@@ -119,7 +54,6 @@ class BaseTable:
     source_id: int | None = None  # Of the caller's object, which each statement makes a new table of.
 
     def readers(self, request: ScanRequest, stats: Tally) -> Iterable[Reader]:
-        """Readers that give the table's rows in turn. A stream has one for each stretch that it buffers."""
         raise NotImplementedError
 
     def estimated_rows(self) -> float:
@@ -145,14 +79,14 @@ class BaseTable:
 
     @property
     def is_portable(self) -> bool:
-        """If so, it gives one reader, which isn't local, for a request that reads nothing ahead."""
+        """Whether it gives one reader, which isn't local, for a request that reads nothing ahead."""
         return False
 
     def definition(self) -> Plan | None:
         return None
 
     def fingerprint(self) -> str | None:
-        """The same for the same rows, in any process. None where only reading the rows could tell."""
+        """Return a text that is the same for the same rows in any process, or None if only reading tells."""
         return repr([file[:3] for file in files]) if (files := self.file_set().files) else None
 
     def is_stale(self) -> bool:
@@ -160,5 +94,4 @@ class BaseTable:
         return False
 
     def shared_by(self, scans: int, table_store: "TableStore") -> "BaseTable":
-        """The table to use in a query that scans it this many times."""
         return self

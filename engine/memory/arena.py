@@ -78,7 +78,7 @@ class Arena:
         self._closing = threading.Event()
 
     def reserve(self, size: int, limit: int, *, releases_holes: bool = False) -> Reservation:
-        """A `releases_holes` one trades scattered free pages for the fresh ones it needs, as at the limit."""
+        """Reserve a block. If it `releases_holes`, scattered free pages go back as fresh ones are taken."""
         size = -(-max(size, 1) // mmap.PAGESIZE) * mmap.PAGESIZE
         may_spill, others = True, _budget.others(self, limit)
         while True:
@@ -97,7 +97,7 @@ class Arena:
             may_spill = any(each.offers.spill_one(shortfall) for each in (self, *others))
 
     def free_bytes(self, limit: int) -> int:
-        """With all that spilling would free."""
+        """Count the bytes that are free under the limit, with all that spilling would free."""
         free = limit
         for arena in (self, *_budget.others(self, limit)):
             free += sum(spillable.size for spillable in arena.offers.idle()) - arena._bytes_held(limit)
@@ -133,7 +133,7 @@ class Arena:
             self._returned.append((block, was_counted))
 
     def before_fork(self) -> None:
-        """The child shares the results that the caller holds, so their memory must never be reused."""
+        """Keep the memory of the caller's results from ever being reused, since the child shares it."""
         for reservation in list(self._given_away):
             reservation.is_reusable = False
 
@@ -146,14 +146,14 @@ class Arena:
         self._trim()
 
     def _left_by(self, others: list["Arena"], size: int, limit: int) -> int:
-        """What other connections leave of the limit. They give up idle pages if `size` more would pass it."""
+        """Count what other connections leave of the limit. They give up idle pages if `size` needs them."""
         if size + sum(each._bytes_resident for each in (self, *others)) > limit:
             for other in others:
                 other._trim()
         return limit - sum(other._bytes_held(limit) for other in others)
 
     def _bytes_held(self, limit: int) -> int:
-        """The limit may have been lowered since the charges were made. A closed arena draws on none."""
+        """Count what an open arena draws on a limit, which may since have been lowered."""
         with self._lock:
             self._reclaim()
             held = self.bytes_in_use + min(self._bytes_charged, int(limit * _CHARGED_SHARE))
@@ -180,7 +180,7 @@ class Arena:
         return reservation
 
     def _in_new_segment(self, size: int, limit: int) -> Block:
-        """A low limit may come of `ulimit -v`, so its segments are small."""
+        """Make room in a new segment. A low limit may come of `ulimit -v`, so its segments are small."""
         step = min(
             _MOST_SEGMENT_BYTES, HUGE_PAGE_BYTES * (limit // _SEGMENTS_IN_THE_LIMIT // HUGE_PAGE_BYTES + 1)
         )

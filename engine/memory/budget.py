@@ -25,7 +25,7 @@ class Budget(Generic[Account]):
         self._members: tuple[weakref.ref[Account], ...] = ()
 
     def others(self, account: Account, limit: int) -> list[Account]:
-        """Those that share `limit` with the account, which joins or leaves the budget as its limit says."""
+        """List the accounts that share `limit` with this one, which joins or leaves the budget by it."""
         own, is_shared = weakref.ref(account), type(limit) is SharedLimit
         if (own in self._members) != is_shared:
             with self.lock:

@@ -21,7 +21,7 @@ _PUNCH_HOLE_AND_KEEP_SIZE = 3
 
 @contextmanager
 def spilling_to(folder: str) -> Iterator[None]:
-    """An empty `folder` is the system's."""
+    """Turn a failure to spill into an error that names the folder. An empty one is the system's."""
     try:
         yield
     except OSError as error:
@@ -72,7 +72,7 @@ class _Extent(Reservation):
 
 
 class Disk:
-    """Its file is open for as long as anything in it is held."""
+    """A query's spill file, which is open for as long as anything in it is held."""
 
     def __init__(self, folder: str) -> None:
         self._folder, self._lock = folder, threading.Lock()
@@ -81,7 +81,7 @@ class Disk:
 
     @property
     def descriptor(self) -> int:
-        """For whoever holds a reservation in it."""
+        """The file's descriptor, which is valid for whoever holds a reservation in it."""
         file = self._file and self._file()
         assert file
         return file.descriptor

@@ -37,7 +37,7 @@ def _unmap(start: int, size: int) -> None:
 
 
 def view_of(file: BinaryIO) -> pa.Buffer:
-    """All of a file that isn't empty, which may then be closed."""
+    """Map all of a file that isn't empty. The file may then be closed."""
     file.flush()
     size = os.fstat(file.fileno()).st_size
     view = _View(file.fileno(), size)
@@ -45,7 +45,7 @@ def view_of(file: BinaryIO) -> pa.Buffer:
 
 
 def let_go(*read: Read) -> None:
-    """Of whatever pages of a view these have. They can still be read."""
+    """Give back the pages of a view that these values lie in. They can still be read."""
     if not _views:
         return
     views = _views.copy().items()
@@ -59,7 +59,7 @@ def let_go(*read: Read) -> None:
 
 
 def visiting(items: Iterable[Read]) -> Iterator[Read]:
-    """Lets go of each when the next is asked for."""
+    """Yield the items, and give back the pages of each when the next is asked for."""
     for item in items:
         yield item
         let_go(item)

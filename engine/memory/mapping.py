@@ -57,7 +57,7 @@ class Block(NamedTuple):
 
 
 def new_shared_file() -> int:
-    """A file with no name, which therefore can't outlive the processes that hold it."""
+    """Make a file with no name, which therefore can't outlive the processes that hold it."""
     try:
         if hasattr(os, "memfd_create"):
             return os.memfd_create("pelton")
@@ -69,7 +69,7 @@ def new_shared_file() -> int:
 
 
 class Mapping:
-    """Owns the descriptor. Everything is unmapped when the last reference goes."""
+    """Maps the shared file and owns its descriptor. All is unmapped when the last reference goes."""
 
     def __init__(self, descriptor: int) -> None:
         self.descriptor = descriptor

@@ -9,14 +9,17 @@ class MemoryRefusedError(OperationalError):
 
 
 class Reservation:
-    """While it is held, `block` is neither reused nor moved. On disk it has no `address`."""
+    """A hold on a `block`, which is then neither reused nor moved. On disk it has no `address`."""
 
     def __init__(self, block: Block, address: int = 0) -> None:
         self.block, self.address = block, address
 
     def locate(self, part: Block) -> Block:
-        """Where some of its bytes are now, given where they were at any time."""
+        """Find where some of its bytes are now, given where they were at any time."""
         return self.block.part(part.offset - part.reservation, part.size)
 
+    def address_of(self, part: Block) -> int:
+        return self.address + part.offset - self.block.offset
+
     def give_away(self) -> None:
-        """The caller keeps this memory as a result, which no longer counts against the limit."""
+        """Hand the memory to the caller as a result, so that it no longer counts against the limit."""

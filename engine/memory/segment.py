@@ -1,4 +1,4 @@
-"""The free ranges of one stretch of the shared file."""
+"""The free ranges of one segment of the shared file."""
 
 import bisect
 

@@ -12,34 +12,34 @@ from pelton.memory.reservation import Reservation
 class Pin(Reservation):
     """Keeps a Spillable where it is."""
 
-    def __init__(self, spillable: "Spillable", home: Reservation) -> None:
-        super().__init__(home.block, home.address)
-        self.spillable, self._home = spillable, home
+    def __init__(self, spillable: "Spillable", held: Reservation) -> None:
+        super().__init__(held.block, held.address)
+        self.spillable, self._held = spillable, held
 
     def give_away(self) -> None:
-        self._home.give_away()
+        self._held.give_away()
 
 
 class Spillable:
-    def __init__(self, home: Reservation, disk: Disk) -> None:
-        self.size, self.is_offered = home.block.size, False
-        self._home, self._disk = home, disk
+    def __init__(self, held: Reservation, disk: Disk) -> None:
+        self.size, self.is_offered = held.block.size, False
+        self._held, self._disk = held, disk
         self._pin: weakref.ref[Pin] | None = None
         self._lock = threading.Lock()
 
     @property
     def is_idle(self) -> bool:
         """Whether spilling it would free its memory."""
-        return not self._home.block.is_on_disk and not (self._pin and self._pin())
+        return not self._held.block.is_on_disk and not (self._pin and self._pin())
 
     @property
     def is_moving(self) -> bool:
         return self._lock.locked()
 
     def pin(self) -> Pin:
-        """In memory or on disk, whichever it is."""
+        """Keep it where it is, in memory or on disk."""
         with self._lock:
-            pin = (self._pin and self._pin()) or Pin(self, self._home)
+            pin = (self._pin and self._pin()) or Pin(self, self._held)
             self._pin = weakref.ref(pin)
             return pin
 
@@ -48,17 +48,17 @@ class Spillable:
         pin = self.pin()
         if not pin.block.is_on_disk:
             return pin
-        home = allocate(self.size)
-        read_at(self._disk.descriptor, pin.block.offset, home.address, self.size)
+        held = allocate(self.size)
+        read_at(self._disk.descriptor, pin.block.offset, held.address, self.size)
         with self._lock:
-            self._home, pin = home, Pin(self, home)
+            self._held, pin = held, Pin(self, held)
             self._pin = weakref.ref(pin)
         return pin
 
     def spill(self) -> None:
         with self._lock:
             if self.is_idle:
-                self._home = self._disk.write(self._home)
+                self._held = self._disk.write(self._held)
 
 
 class Offers:
@@ -82,7 +82,7 @@ class Offers:
         return found
 
     def spill_one(self, shortfall: int) -> bool:
-        """Unless even all of them would not make up the `shortfall`. Several threads may, each its own."""
+        """Spill the oldest offer, unless all together would not make up the `shortfall`. Any thread may."""
         idle = self.idle()
         if sum(spillable.size for spillable in idle) < shortfall:
             return False

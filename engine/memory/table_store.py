@@ -16,7 +16,7 @@ _COPIED_BYTES = 4 << 20
 
 
 class StoredBatch(NamedTuple):
-    """A batch in memory counts against the limit for as long as its `charge` is held."""
+    """A kept batch. In memory, it counts against the limit for as long as its `charge` is held."""
 
     batch: pa.RecordBatch
     charge: object = None
@@ -39,7 +39,7 @@ class TableStore:
         return kept
 
     def keep_bytes(self, size: int, read: Callable[[int], pa.Buffer]) -> pa.Buffer:
-        """About `size` of them, of which `read` gives up to so many more. The buffer holds its own charge."""
+        """Keep about `size` bytes, which `read` gives some at a time. The buffer holds its own charge."""
         if (charge := self._arena.charge(size, self._limit)) or size < _LEAST_FILE_BYTES:
             content = read(size)
             return pa.foreign_buffer(content.address, content.size, (content, charge))

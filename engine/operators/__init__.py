@@ -1,1 +1,1 @@
-"""Streaming operators. Each takes a batch and yields batches, of which an empty one is a chance to pause."""
+"""The operators, each in one module or package. A package's `operator.py` is what the executor sees."""

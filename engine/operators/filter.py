@@ -1,27 +1,44 @@
-"""Filters: a query's own predicate, and the tests that joins above have pushed down."""
+"""Filters: a query's own predicate, and the runtime filters that joins above have pushed down."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, cast
 
+from pelton.execution.protocols import Inputs, LocalOperator, Operator
 from pelton.kernels.evaluator.predicate import Predicate
-from pelton.kernels.vectors.vector import Batch
-from pelton.operators.join.hash_table import Filters
-from pelton.planner.logical.expressions import Expr, conjunction
-from pelton.planner.physical.pipelines import Filter
+from pelton.memory.reservation import Reservation
+from pelton.operators.join.build import JoinBuild
+from pelton.operators.table import implements
+from pelton.planner.logical.expressions import Column, Expr, conjunction
+from pelton.planner.physical import pipelines as p
 from pelton.scheduler.task import Task
 
+if TYPE_CHECKING:
+    from pelton.operators.join.hash_table import KeySets
 
-class Selecting:
-    def __init__(self, select: Filter, filters: Mapping[int, Filters], task: Task) -> None:
+
+@implements(p.Filter)
+class Filter(Operator):
+    node: p.Filter
+
+    def __init__(self, node: p.Filter, key_sets: Mapping[int, "KeySets"] | None = None) -> None:
+        self.node, self._key_sets = node, key_sets or {}
+
+    def load(self, inputs: Inputs) -> tuple[Operator, list[Reservation]]:
+        builds = {stage: cast("JoinBuild", inputs.results[stage]) for stage in self.node.stages_read()}
+        held = [reservation for build in builds.values() for reservation in build.reservations]
+        return Filter(self.node, {stage: build.filters for stage, build in builds.items()}), held
+
+    def input_column(self, column: Column) -> Column:
+        return column
+
+    def start(self, task: Task) -> LocalOperator:
         required: list[Expr] = []
         optional: list[Expr] = []
-        for test in select.runtime_filters:
-            if made := filters[test.stage].get(test.key):
+        for test in self.node.runtime_filters:
+            if made := self._key_sets[test.stage].get(test.key):
                 key_set, block = made
                 (optional if test.optional else required).append(
                     key_set.test(task.address(block), test.column)
                 )
-        self._predicate = Predicate(conjunction([*required, select.predicate]), optional)
-
-    def __call__(self, batch: Batch) -> Iterable[Batch]:
-        passing = self._predicate.select(batch)
-        return [batch.take(passing) if passing else batch]
+        predicate = Predicate(conjunction([*required, self.node.predicate]), optional)
+        return lambda batch: [batch.take(passing) if (passing := predicate.select(batch)) else batch]

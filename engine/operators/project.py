@@ -3,48 +3,53 @@
 from collections.abc import Iterable
 from typing import cast
 
+from pelton.execution.protocols import LocalOperator, Operator
 from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.udf.python.definitions import ScalarFunction
 from pelton.kernels.vectors.vector import Batch
-from pelton.planner.logical.expressions import Call
-from pelton.planner.logical.plan import Named
-from pelton.planner.physical.pipelines import Project
+from pelton.operators.table import implements
+from pelton.planner.logical.expressions import Call, Column
+from pelton.planner.physical import pipelines as p
+from pelton.scheduler.task import Task
 
 
-def takes_turns(compute: Project) -> list[Named]:
-    """The calls with state that one loop over the rows can make, if there are several."""
-    calls = [
-        (column, value)
-        for column, value in compute.outputs
-        if isinstance(value, Call)
-        and isinstance(function := value.function.definition, ScalarFunction)
-        and function.is_serial
-        and not function.arrays
-    ]
-    return list(calls) if len(calls) > 1 else []
+@implements(p.Project)
+class Project(Operator):
+    node: p.Project
+    replays_calls = True
 
+    def interleaved_calls(self) -> int:
+        return len(self._interleaved())
 
-class ComputingInTurn:
-    def __init__(self, compute: Project) -> None:
-        turns = takes_turns(compute)
-        self._ids = [column.id for column, _ in turns]
-        self._functions = [cast(ScalarFunction, cast(Call, call).function.definition) for _, call in turns]
-        self._arguments = [Projection(call.operands) for _, call in turns]
-        self._others = Computing(Project(tuple(each for each in compute.outputs if each not in turns)))
+    def input_column(self, column: Column) -> Column | None:
+        return value if isinstance(value := dict(self.node.outputs).get(column), Column) else None
 
-    def __call__(self, batch: Batch) -> Iterable[Batch]:
+    def start(self, task: Task) -> LocalOperator:
+        calls = self._interleaved()
+        plain = [(column.id, value) for column, value in self.node.outputs if column.id not in calls]
+        ids, projection = [id for id, _ in plain], Projection([value for _, value in plain])
+        if not calls:
+            return lambda batch: [Batch(batch.rows, dict(zip(ids, projection(batch), strict=True)))]
         from pelton.kernels.evaluator.python_calls import call_in_turn
 
-        arguments = [[value.flat() for value in own(batch)] for own in self._arguments]
-        results = call_in_turn(self._functions, arguments, batch.rows)
-        (others,) = self._others(batch)
-        return [Batch(batch.rows, others.columns | dict(zip(self._ids, results, strict=True)))]
+        functions = [cast(ScalarFunction, call.function.definition) for call in calls.values()]
+        arguments = [Projection(call.operands) for call in calls.values()]
 
+        def project(batch: Batch) -> Iterable[Batch]:
+            vectors = [[value.flat() for value in own(batch)] for own in arguments]
+            values = [*call_in_turn(functions, vectors, batch.rows), *projection(batch)]
+            return [Batch(batch.rows, dict(zip([*calls, *ids], values, strict=True)))]
 
-class Computing:
-    def __init__(self, compute: Project) -> None:
-        self._ids = [column.id for column, _ in compute.outputs]
-        self._projection = Projection([value for _, value in compute.outputs])
+        return project
 
-    def __call__(self, batch: Batch) -> Iterable[Batch]:
-        return [Batch(batch.rows, dict(zip(self._ids, self._projection(batch), strict=True)))]
+    def _interleaved(self) -> dict[int, Call]:
+        """Find the calls with state that one loop over the rows can make, if there are several."""
+        calls = {
+            column.id: value
+            for column, value in self.node.outputs
+            if isinstance(value, Call)
+            and isinstance(function := value.function.definition, ScalarFunction)
+            and function.is_serial
+            and not function.arrays
+        }
+        return calls if len(calls) > 1 else {}

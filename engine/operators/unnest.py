@@ -2,22 +2,28 @@
 
 from collections.abc import Iterator
 
+from pelton.execution.protocols import LocalOperator, Operator
 from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.expression.nested_columns import explode
 from pelton.kernels.vectors.vector import Batch
-from pelton.planner.physical.pipelines import Unnest
+from pelton.operators.table import implements
+from pelton.planner.physical import pipelines as p
+from pelton.scheduler.task import Task
 
 
-class Unnesting:
-    def __init__(self, unnest: Unnest, batch_rows: int) -> None:
-        self._batch_rows = batch_rows
-        self._lists, self._element = Projection([unnest.elements]), unnest.element.id
-        self._kept = [column.id for column in unnest.kept]
+@implements(p.Unnest)
+class Unnest(Operator):
+    node: p.Unnest
 
-    def __call__(self, batch: Batch) -> Iterator[Batch]:
-        parents, elements = explode(self._lists(batch)[0].flat())
-        for start in range(0, parents.rows, self._batch_rows):
-            rows = min(self._batch_rows, parents.rows - start)
-            output = batch.take(parents.slice(start, rows), self._kept)
-            output.columns[self._element] = elements.slice(start, rows)
-            yield output
+    def start(self, task: Task) -> LocalOperator:
+        lists, kept = Projection([self.node.elements]), [column.id for column in self.node.kept]
+
+        def unnest(batch: Batch) -> Iterator[Batch]:
+            parents, elements = explode(lists(batch)[0].flat())
+            for start in range(0, parents.rows, task.most_batch_rows):
+                rows = min(task.most_batch_rows, parents.rows - start)
+                output = batch.take(parents.slice(start, rows), kept)
+                output.columns[self.node.element.id] = elements.slice(start, rows)
+                yield output
+
+        return unnest

@@ -18,7 +18,7 @@ from pelton.planner.logical.statements import Query
 from pelton.planner.logical.tables import Field
 from pelton.planner.partials.states import Aggregation, ValueSet
 from pelton.planner.types import BIGINT
-from pelton.session.query import Run
+from pelton.session.query import PlannedQuery
 from pelton.session.session import Session
 
 GROUP_NUMBER = Field("group", BIGINT)
@@ -29,16 +29,16 @@ _LARGE_TYPES = {pa.string(): pa.large_string(), pa.binary(): pa.large_binary()}
 class Assembly:
     def __init__(self, session: Session, aggregation: Aggregation, compiles: CompileTally) -> None:
         self._session, self._aggregation, self._compiles = session, aggregation, compiles
-        self._runs: list[Run] = []
+        self._runs: list[PlannedQuery] = []
         self._stored: list[list[StoredBatch]] = []
 
     @property
     def stats(self) -> Stats:
         return merged_stats(run.stats for run in self._runs)
 
-    def run(self, plan: Plan) -> Run:
+    def run(self, plan: Plan) -> PlannedQuery:
         compiles, self._compiles = self._compiles, CompileTally()
-        self._runs.append(Run(self._session, Query(plan, ("",) * len(plan.columns)), compiles))
+        self._runs.append(PlannedQuery(self._session, Query(plan, ("",) * len(plan.columns)), compiles))
         return self._runs[-1]
 
     def table(self, plan: Plan) -> pa.Table:

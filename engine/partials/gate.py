@@ -17,7 +17,7 @@ from pelton.planner.logical.expressions import Column, Expr
 from pelton.planner.logical.plan import Plan, Project
 from pelton.planner.logical.statements import Query
 from pelton.planner.partials.recipe_writing import PartialQuery
-from pelton.session.query import Run, schema_of
+from pelton.session.query import PlannedQuery, schema_of
 from pelton.session.session import Session
 
 
@@ -43,7 +43,10 @@ class Gate:
 
     def _batches(self, positions: Sequence[int]) -> Iterator[pa.RecordBatch]:
         compiles = CompileTally()
-        run, planning = Run(self._session, self._query, compiles), partial(self._session.planning, compiles)
+        run, planning = (
+            PlannedQuery(self._session, self._query, compiles),
+            partial(self._session.planning, compiles),
+        )
         admission = planning(partial(Admission, self._keys, self._most_groups))
         with closing(run.batches()) as batches:
             for batch in batches:

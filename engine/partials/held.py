@@ -6,8 +6,9 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from pelton.common.stats import Tally
+from pelton.execution.reader import Reader, ScanRequest, spans
 from pelton.io.arrow.table import batch_of
-from pelton.io.table import BaseTable, Reader, ScanRequest, spans
+from pelton.io.table import BaseTable
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch
 from pelton.memory.file_views import visiting
 from pelton.planner.logical.building import scan

@@ -22,7 +22,7 @@ from pelton.planner.partials.recipe_writing import PartialQuery, bind_partial
 from pelton.planner.partials.states import Aggregation
 from pelton.session.catalog import state_fields
 from pelton.session.prepared import BoundText
-from pelton.session.query import Run
+from pelton.session.query import PlannedQuery
 from pelton.session.session import Session
 
 
@@ -63,7 +63,7 @@ def _bound_to_settled_files(bound: BoundText) -> tuple[PartialQuery, CompileTall
     return query, compiles
 
 
-def _tables(run: Run, aggregation: Aggregation) -> tuple[pa.Table, list[Plan]]:
+def _tables(run: PlannedQuery, aggregation: Aggregation) -> tuple[pa.Table, list[Plan]]:
     """The groups, and each set's values, out of the one result that holds them all."""
     keys = list(range(len(aggregation.keys)))
     widths = [

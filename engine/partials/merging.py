@@ -2,7 +2,7 @@
 
 import warnings
 
-from pelton.api.result import Result
+from pelton.common.stats import Stats
 from pelton.kernels.compiler.store import CompileTally
 from pelton.partials.assembly import Assembly
 from pelton.partials.gathering import Gathering, Partials, load_all
@@ -20,7 +20,7 @@ def merge(session: Session, given: Partials, *, drops: bool) -> Partial:
     session.check_open()
     inputs, catalog = (
         load_all(given, session),
-        session.catalog({}),
+        StatementCatalog(session, {}),
     )
     compiles = CompileTally()
     gathering = session.planning(compiles, lambda: Gathering(inputs, catalog, drops=drops))
@@ -33,7 +33,7 @@ def merge(session: Session, given: Partials, *, drops: bool) -> Partial:
     return Partial(assembly.states(groups, values, may_repeat=True), gathering.header)
 
 
-def finalize(session: Session, given: Partials) -> Result:
+def finalize(session: Session, given: Partials) -> tuple[Bound, Stats]:
     """A list is merged by the same run that finalizes it."""
     session.check_open()
     inputs = load_all(given, session)
@@ -51,4 +51,4 @@ def finalize(session: Session, given: Partials) -> Result:
         reason = "".join(f". {error.message}" for error in header.errors[:1])
         message = f"The result is incomplete, since its partial result has {' and '.join(raised)} set{reason}"
         warnings.warn(message, IncompleteResultWarning, stacklevel=3)
-    return Result(session, bound, header.stats)
+    return bound, header.stats

@@ -15,7 +15,7 @@ _PATIENCE_SECONDS = 10.0
 
 
 def slots_under(memory_limit: int) -> int:
-    """How many queries may run at once. The others wait their turn."""
+    """Count how many queries may run at once under a memory limit."""
     return max(memory_limit // _LEAST_BYTES_PER_QUERY, 1)
 
 
@@ -38,7 +38,7 @@ class AdmissionControl:
     def admitted(
         self, slots: int, check_interrupt: Callable[[], None], *, waits: bool = True
     ) -> Iterator[None]:
-        """One that `waits` does so until it is first in line, and fewer than `slots` are running."""
+        """Hold a slot. A query that `waits` does so until it is first, and fewer than `slots` are running."""
         token, slot = object(), (threading.get_ident(), slots)
         try:
             if waits and not self._is_nested():

@@ -82,7 +82,7 @@ def use_kernels(cache_directory: str, compiles: store.CompileTally | None) -> No
 
 
 def as_pelton_error(error: Exception) -> Error:
-    """An error that can be pickled, and that holds no frame with buffers in it."""
+    """Make an error that can be pickled, and that holds no frame with buffers in it."""
     if isinstance(error, Error):
         converted = type(error)(*error.args)
     elif isinstance(error, MemoryError | OSError):

@@ -18,7 +18,7 @@ _shared_admission = AdmissionControl()
 
 
 class Pool:
-    """Workers start on first need. A forked child must make a pool of its own."""
+    """A connection's workers, which start on first need. A forked child must make a pool of its own."""
 
     def __init__(self) -> None:
         self.arena, self._admissions = Arena(), AdmissionControl()
@@ -34,7 +34,7 @@ class Pool:
         return bool(self._processes)
 
     def admission_under(self, memory_limit: int) -> AdmissionControl:
-        """Queries take admission with all those whose memory comes out of the same limit."""
+        """Return the admission control of all the queries whose memory comes out of this limit."""
         return _shared_admission if isinstance(memory_limit, SharedLimit) else self._admissions
 
     def suspect_workers(self) -> None:
@@ -52,7 +52,7 @@ class Pool:
         return [OwnThread(InlineRunner(self.arena.mapping)) for _ in range(count)]
 
     def in_callers_context(self, *, on_callers_thread: bool) -> Runner:
-        """For one task, whose Python sees the context variables of the thread that asks."""
+        """Make a runner for one task, whose Python sees the context variables of this thread."""
         runner = InlineRunner(self.arena.mapping, Caller(contextvars.copy_context(), on_callers_thread))
         return runner if on_callers_thread else OwnThread(runner)
 

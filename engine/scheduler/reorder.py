@@ -1,6 +1,7 @@
 """Puts what a job's tasks emit back in the order of its splits."""
 
 from collections import defaultdict
+from collections.abc import Generator
 from typing import Any, NamedTuple
 
 from pelton.memory.reservation import Reservation
@@ -8,13 +9,28 @@ from pelton.scheduler.task import Report
 
 
 class Output(NamedTuple):
-    """Something that a task emitted, and the reservation that keeps it there."""
+    """Something that a task emitted, and the reservation that keeps it there.
+
+    A limit or an exchange may leave only some of its rows, which are the `rows` from `start` on.
+    """
 
     value: Any
     rows: int
     reservation: Reservation
     split: int
     bytes: int
+    start: int = 0
+
+    @property
+    def address(self) -> int:
+        return self.reservation.address_of(self.value.block)
+
+    def slice(self, start: int, rows: int) -> "Output":
+        return self if rows == self.rows else self._replace(start=self.start + start, rows=rows)
+
+
+# After each report of a task, the outputs whose turn has come. The reader empties each list, to free them.
+OutputStream = Generator[list[Output], None, None]
 
 
 class Reorder:
@@ -30,18 +46,10 @@ class Reorder:
         self._outputs: defaultdict[int, list[Output]] = defaultdict(list)
         self._errors: dict[int, BaseException] = {}
 
-    def add(self, report: Report, reservations: dict[int, Reservation]) -> None:
-        for emitted in report.emitted:
-            self._outputs[emitted.split].append(
-                Output(
-                    emitted.value,
-                    emitted.rows,
-                    reservations[emitted.block.reservation],
-                    emitted.split,
-                    emitted.block.size,
-                )
-            )
-            self.rows, self.bytes = self.rows + emitted.rows, self.bytes + emitted.block.size
+    def add(self, report: Report, held: dict[int, Reservation]) -> None:
+        for split, rows, block, value in report.emitted:
+            self._outputs[split].append(Output(value, rows, held[block.reservation], split, block.size))
+            self.rows, self.bytes = self.rows + rows, self.bytes + block.size
         if report.error:
             self._errors[report.split] = report.error
         self._finished.update(report.finished_splits)
@@ -50,7 +58,7 @@ class Reorder:
             self.frontier += 1
 
     def take(self, *, everything: bool = False) -> list[Output]:
-        """The outputs whose turn has come."""
+        """Remove and return the outputs whose turn has come."""
         is_held = self._in_order and not everything
         splits = [split for split in sorted(self._outputs) if split <= self.frontier or not is_held]
         outputs = [output for split in splits for output in self._outputs.pop(split)]

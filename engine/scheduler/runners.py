@@ -21,7 +21,8 @@ from pelton.scheduler.task import Report
 # The parent's import path replaces the worker's own. The user's `__main__` is never imported.
 _BOOTSTRAP = (
     "import sys; pipe, memory, *sys.path[:] = sys.argv[1:]; "
-    "from pelton.scheduler.worker import main; main(int(pipe), int(memory))"
+    "from pelton.operators.table import preload; "
+    "from pelton.scheduler.worker import main; main(int(pipe), int(memory), preload)"
 )
 # Killing a worker also ends the tasks that other queries have paused in it.
 _GRACE_SECONDS, _SHARED_GRACE_SECONDS = 2.0, 10.0
@@ -38,7 +39,7 @@ class Runner(Protocol):
         """Forget the task, after any slice that it has coming, and release its handle."""
 
     def interrupt(self, handle: TaskHandle, *, has_user_code: bool) -> None:
-        """From any thread, once the job is stopped: see that the slice which is under way comes to an end."""
+        """See that a stopped job's current slice comes to an end. Any thread may call this."""
 
 
 class InlineRunner:
@@ -107,7 +108,7 @@ class ProcessRunner:
         handle.inbox.put((handle, outcome))
 
     def interrupt(self, handle: TaskHandle, *, has_user_code: bool) -> None:
-        """A worker that doesn't come back from the task is replaced, or it would block every later query."""
+        """Stop the task, and replace a worker that doesn't come back, or it would block later queries."""
         if has_user_code and self._working_on is handle and (worker := self._worker):
             worker[0].send_signal(STOP_SIGNAL)
         if handle.watch is None:
@@ -118,7 +119,7 @@ class ProcessRunner:
                 ).start()
 
     def _watch(self, handle: TaskHandle, released: threading.Event) -> None:
-        """The task may still be waiting its turn, and time that the worker waits on us doesn't count."""
+        """Kill a worker that stays in the task. Time in its queue, or waiting on us, doesn't count."""
         seconds = 0.0
         while not released.wait(_WATCH_SECONDS) and not self._is_closed:
             seconds += _WATCH_SECONDS * (self._working_on is handle)
@@ -136,14 +137,14 @@ class ProcessRunner:
         handle.release()
 
     def kill(self) -> None:
-        """From any thread: end the worker now, and start no other."""
+        """End the worker now, and start no other. Any thread may call this."""
         self._is_closed = True
         if worker := self._worker:
             worker[0].kill()
             worker[0].wait()
 
     def abandon(self) -> None:
-        """In a forked child: let go of the pipe, so that the worker still notices its parent's death."""
+        """Let go of the pipe in a forked child, so that the worker still notices its parent's death."""
         if self._worker:
             self._worker[0].returncode = 0
             self._worker[1].close()

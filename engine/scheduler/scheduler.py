@@ -1,21 +1,24 @@
 """What the jobs of one query share: its workers, its memory account, and its interruption."""
 
 from dataclasses import replace
+from functools import cached_property
 from queue import SimpleQueue
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pelton.common.stats import Tally
 from pelton.config.settings import Settings
 from pelton.kernels.compiler.store import CompileTally
 from pelton.memory.disk import Disk
 from pelton.memory.reservation import Reservation
-from pelton.memory.table_store import TableStore
 from pelton.planner.common.errors import OperationalError
 from pelton.planner.common.interrupts import INTERRUPTED
 from pelton.scheduler.handle import Inbox, TaskHandle
 from pelton.scheduler.pool import Pool
 from pelton.scheduler.runners import Runner
 from pelton.scheduler.task import Report
+
+if TYPE_CHECKING:
+    from pelton.memory.table_store import TableStore
 
 _LEAST_BYTES_PER_WORKER = 16 << 20
 _TASKS_SHARE, _LOW_MEMORY_SHARE = 1 / 4, 1 / 4
@@ -32,7 +35,6 @@ class Scheduler:
         workers = min(settings.workers, max(settings.memory_limit // _LEAST_BYTES_PER_WORKER, 1))
         self.settings = settings if workers == settings.workers else replace(settings, workers=workers)
         self.pool, self.compiles, self.disk = pool, compiles, Disk(settings.temp_directory)
-        self.table_store = TableStore(pool.arena, settings.memory_limit, settings.temp_directory)
         self.admission = pool.admission_under(settings.memory_limit)
         self.is_low_on_memory = False
         # Once a function with state has had rows, the query can't start again.
@@ -44,15 +46,22 @@ class Scheduler:
         if pool.arena.bytes_in_use > settings.memory_limit // 4:
             pool.settle()
 
+    @cached_property
+    def table_store(self) -> "TableStore":
+        # Workers import this module too, and most never need pyarrow.
+        from pelton.memory.table_store import TableStore
+
+        return TableStore(self.pool.arena, self.settings.memory_limit, self.settings.temp_directory)
+
     def tally(self) -> Tally:
-        """The jobs' statistics, with what has been spilled and compiled."""
+        """Return the jobs' statistics, with what has been spilled and compiled."""
         tally = Tally(self.stats)
         tally.record(spilled_bytes=self.disk.bytes_written + self.table_store.bytes_written)
         tally.record(kernels_compiled=self.compiles.kernels, compile_seconds=self.compiles.seconds)
         return tally
 
     def interrupt(self, reason: str = INTERRUPTED) -> None:
-        """From any thread."""
+        """Have the query raise at its next check. Any thread may call this."""
         self._interruption = reason
         self._awaited.put(None)
 
@@ -65,7 +74,7 @@ class Scheduler:
             )
 
     def next_message(self, inbox: Inbox) -> tuple[TaskHandle, Report | Exception]:
-        """Each job has its own inbox, since one that is paused on demand may still have reports coming."""
+        """Wait for a report. Each job has its own inbox, since a paused one may still get reports."""
         self._awaited = inbox
         while True:
             self.check_interrupt()
@@ -75,18 +84,23 @@ class Scheduler:
                 return message
 
     def free_bytes(self) -> int:
-        """What the query may plan with: no more than its part of the limit, beside the others that run."""
+        """Count the memory that the query may plan with, which is at most its part of the limit."""
         limit = self.settings.memory_limit
         free = min(self.pool.arena.free_bytes(limit), limit // max(self.admission.running, 1))
         return int(free * _LOW_MEMORY_SHARE) if self.is_low_on_memory else free
 
     def task_bytes(self) -> int:
-        """The working memory for each task of the next job."""
+        """Count the working memory for each task of the next job."""
         return int(self.free_bytes() * _TASKS_SHARE / self.settings.workers)
 
     def enter_low_memory_mode(self) -> None:
-        """For another attempt, after the guesses of sizes have proved too low."""
+        """Use one worker and smaller parts, after the guesses of sizes have proved too low."""
         self.is_low_on_memory, self.settings = True, replace(self.settings, workers=1)
+
+    def forget_attempt(self) -> None:
+        """Drop what a failed attempt has recorded, before the next one starts."""
+        self.stats.clear()
+        self.rejects.clear()
 
     def reserve(self, size: int, *, releases_holes: bool = False) -> Reservation:
         reservation = self.pool.arena.reserve(size, self.settings.memory_limit, releases_holes=releases_holes)
@@ -96,7 +110,7 @@ class Scheduler:
     def runners(
         self, splits: int, rows: float, *, is_local: bool = False, is_auxiliary: bool = False
     ) -> list[Runner]:
-        """Where to run a job. A local one can't leave this process. A chore is the tail end of a stage."""
+        """Choose where to run a job. A local one stays in this process. An auxiliary one finishes a stage."""
         executor, count = self.settings.executor, min(self.settings.workers, splits)
         if (count == 1 or rows < _ROWS_FOR_WORKERS) and (executor == "auto" or is_auxiliary):
             return self.pool.inline() if rows <= _MOST_INLINE_ROWS else self.pool.threads(1)

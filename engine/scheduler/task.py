@@ -26,11 +26,11 @@ class Job(Protocol):
     def splits(self) -> int: ...
 
     def run(self, task: "Task") -> Iterator[object]:
-        """Yields wherever it can pause. A task never waits: it keeps its place here, and frees its worker."""
+        """Run one task, yielding wherever it can pause. A task never waits: it frees its worker instead."""
 
 
 class Control(Record):
-    """Shared by a job's tasks, and followed by its limit's counter.
+    """What a job's tasks share in memory. Its limit's counter follows it.
 
     They take splits up to `end_split` by an atomic add. `stop` is only ever set: by the parent, or by the
     task that fires the counter.
@@ -56,13 +56,13 @@ class Parent(Protocol):
     """What a task may ask for."""
 
     def reserve(self, size: int, is_scratch: bool) -> Block:
-        """Working memory, or else memory for output."""
+        """Reserve working memory, or else memory for output."""
 
     def give_back(self, blocks: list[Block]) -> None:
-        """Working memory that it is done with."""
+        """Return working memory that the task is done with."""
 
     def spill_file(self) -> int:
-        """The descriptor of the file that the job's blocks on disk are in."""
+        """Return the descriptor of the file that the job's blocks on disk are in."""
 
 
 class Start(NamedTuple):
@@ -142,7 +142,7 @@ class Task:
             self._finished.append(split)
 
     def dealt_splits(self) -> Iterator[int | None]:
-        """The splits of its morsels. At each None the job must yield, to be given the next if any."""
+        """Yield the splits of its morsels. At each None the job must yield, to be given the next if any."""
         while self.morsel:
             self.split = self.morsel.split
             yield self.split
@@ -151,7 +151,7 @@ class Task:
             yield None
 
     def remembered(self, owner: object, make: Callable[[], Value]) -> Value:
-        """What `make` gives, made once for each task: the job itself may be shared between threads."""
+        """Call `make` once for each task and owner, since the job itself may be shared between threads."""
         if id(owner) not in self._remembered:
             self._remembered[id(owner)] = make()
         value: Value = self._remembered[id(owner)]
@@ -201,7 +201,7 @@ class Task:
 
 
 def next_slab_bytes(last: Block | None, size: int, most: int) -> int:
-    """Slabs grow fourfold, and have room for `size` twice."""
+    """Size the next slab. Slabs grow fourfold, and have room for `size` twice."""
     return min(max(4 * last.size if last else FIRST_SLAB_BYTES, 2 * size), most)
 
 

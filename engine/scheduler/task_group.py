@@ -5,16 +5,15 @@ they stay paused and their workers are free for other queries.
 """
 
 import math
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from queue import SimpleQueue
 from typing import NamedTuple
 
-from pelton.execution.placement import Placement
 from pelton.kernels.operators.aggregate.strategy import History
 from pelton.kernels.operators.limit_counter import COUNTER_BYTES, start_counter
 from pelton.memory.reservation import Reservation
 from pelton.scheduler.handle import Inbox, TaskHandle
-from pelton.scheduler.reorder import Output, Reorder
+from pelton.scheduler.reorder import Output, OutputStream, Reorder
 from pelton.scheduler.runners import InlineRunner, Runner
 from pelton.scheduler.scheduler import Scheduler
 from pelton.scheduler.task import FIRST_SLAB_BYTES, Control, Job, Report, Shipped, Start
@@ -25,17 +24,17 @@ _READ_AHEAD_SHARE = 1 / 16
 
 
 def complete(scheduler: Scheduler, job: Job, rows: float, held: Sequence[Reservation]) -> None:
-    """Run a chore over about `rows` rows to its end."""
+    """Run an auxiliary job over about `rows` rows to its end."""
     TaskGroup(scheduler, job, scheduler.runners(job.splits, rows, is_auxiliary=True), held).outputs()
 
 
 class Flow(NamedTuple):
     """How a job's output is taken.
 
-    `in_order`, a task that is ahead stays paused while `read_ahead_rows` or `read_ahead_bytes` are waiting;
-    the one with the earliest split always runs. The job ends once it has given `quota` rows. If it `may_stop`
-    before its end, an error waits its turn as a row would. One that `may_idle` beside many others starts with
-    little memory.
+    If it is taken `in_order`, a task that is ahead stays paused while `read_ahead_rows` or `read_ahead_bytes`
+    are waiting, but the one with the earliest split always runs. The job ends once it has given `quota` rows.
+    If it `may_stop` before its end, an error waits its turn as a row would. A job that `may_idle` beside many
+    others starts with little memory.
     """
 
     in_order: bool = True
@@ -43,6 +42,7 @@ class Flow(NamedTuple):
     quota: int | None = None
     may_stop: bool = False
     may_idle: bool = False
+    has_user_code: bool = False
     read_ahead_bytes: float = math.inf
     most_slab_bytes: int = 16 << 20
 
@@ -51,7 +51,7 @@ _TO_ITS_END = Flow()
 
 
 class TaskGroup:
-    """One job's `splits`, on one task for each runner. `held` is all the memory that the job names."""
+    """The tasks of one job, one for each runner. `held` is all the memory that the job names."""
 
     def __init__(
         self,
@@ -60,13 +60,10 @@ class TaskGroup:
         runners: Sequence[Runner],
         held: Sequence[Reservation],
         flow: Flow = _TO_ITS_END,
-        placement: Placement | None = None,
         splits: range | None = None,
     ) -> None:
         self._scheduler, self._job, self._runners, self._held = scheduler, job, runners, held
         self._splits, self._flow = range(job.splits) if splits is None else splits, flow
-        self.calls_remotely = bool(placement and placement.is_remote)
-        self._has_user_code = bool(placement and placement.has_user_code)
         self._read_ahead_bytes = flow.read_ahead_bytes
         self._wanted = math.inf if flow.quota is None else flow.quota
         self._waiting = Reorder(self._splits.start, in_order=flow.in_order)
@@ -89,19 +86,19 @@ class TaskGroup:
 
     @property
     def is_running(self) -> bool:
-        """After a stop, only running tasks have unreported rows. A user's code isn't awaited for no rows."""
+        """Whether a report is still awaited. After a stop, that is only from tasks that may have rows."""
         if not self.is_stopped:
             return bool(self._live)
-        return len(self._live) > len(self._paused) and (self._wanted > 0 or not self._has_user_code)
+        return len(self._live) > len(self._paused) and (self._wanted > 0 or not self._flow.has_user_code)
 
     def is_busy_on(self, runner: Runner) -> bool:
         return any(own is runner and handle not in self._paused for handle, own in self._live.items())
 
     def outputs(self) -> list[Output]:
-        return [output for outputs in self.rounds() for output in outputs]
+        return [output for outputs in self.stream() for output in outputs]
 
-    def rounds(self) -> Generator[list[Output], None, None]:
-        """After each report, the outputs whose turn has come. Closing the generator stops the tasks."""
+    def stream(self) -> OutputStream:
+        """Run the tasks, and yield their outputs. Closing the generator stops the tasks."""
         try:
             self.begin()
             while self.is_running:
@@ -168,7 +165,7 @@ class TaskGroup:
                 self._advance(handle)
 
     def receive(self, handle: TaskHandle, report: Report | Exception) -> list[Output]:
-        """Returns the outputs whose turn has come."""
+        """Take in a report, and return the outputs whose turn has come."""
         if isinstance(report, Exception):
             raise report
         self._scheduler.stats.merge(report.stats)
@@ -193,7 +190,7 @@ class TaskGroup:
         return outputs
 
     def due_error(self, *, everything: bool = False) -> BaseException | None:
-        """After a stop, the splits that lead up to the cut are whole, and every error is past it."""
+        """Return the error whose turn has come. After a stop there is none, since all lie past the cut."""
         return None if self.is_stopped else self._waiting.due_error(everything=everything)
 
     def end(self) -> None:
@@ -217,6 +214,6 @@ class TaskGroup:
         # In a forked child, the tasks are still the parent process's.
         if self._control and not self._scheduler.pool.is_inherited:
             self._control[0].stop = 1
-            for handle, runner in self._live.items() if self._has_user_code or is_ending else ():
+            for handle, runner in self._live.items() if self._flow.has_user_code or is_ending else ():
                 if handle not in self._paused:
-                    runner.interrupt(handle, has_user_code=self._has_user_code)
+                    runner.interrupt(handle, has_user_code=self._flow.has_user_code)

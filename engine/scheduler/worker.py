@@ -16,6 +16,7 @@ import signal
 import sys
 import threading
 import weakref
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle
@@ -38,9 +39,11 @@ from pelton.scheduler.messages import (
 )
 
 
-def main(pipe_descriptor: int, memory_descriptor: int) -> None:
+def main(pipe_descriptor: int, memory_descriptor: int, preload: Callable[[], None]) -> None:
+    """Serve the parent. `preload` imports what most tasks need, while the parent is still planning."""
     number_columns_apart()
     threading.Thread(target=_exit_with_parent, args=(pipe_descriptor,), daemon=True).start()
+    preload()
     try:
         _Worker(Connection(pipe_descriptor), Mapping(memory_descriptor)).serve()
     except (EOFError, ConnectionError):
@@ -48,7 +51,7 @@ def main(pipe_descriptor: int, memory_descriptor: int) -> None:
 
 
 def _exit_with_parent(pipe_descriptor: int) -> None:
-    """A task that is deep in one step wouldn't look at the pipe until it came out."""
+    """Exit when the pipe closes, which a task that is deep in one step wouldn't notice."""
     watcher = select.poll()
     watcher.register(pipe_descriptor, select.POLLHUP)
     watcher.poll()
@@ -61,8 +64,6 @@ class _Worker:
         self._tasks: dict[int, HostedTask] = {}
 
     def serve(self) -> None:
-        import pelton.execution.task  # noqa: F401  Loaded while the parent is still planning.
-
         signal.signal(STOP_SIGNAL, self._stop_user_code)
         gc.freeze()
         while True:
@@ -97,7 +98,7 @@ class _Worker:
 
 
 class _Parent:
-    """One task's requests."""
+    """Sends one task's requests to the parent."""
 
     def __init__(self, pipe: Connection) -> None:
         self._pipe = pipe

@@ -1,9 +1,7 @@
 """One statement's look at a connection's names and settings."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping, Sequence
 
-from pelton.config.settings import Settings
 from pelton.io.filesystem.listing import looks_like_path
 from pelton.io.folders.table import FilesTable
 from pelton.io.objects import is_table, table_of
@@ -18,11 +16,10 @@ from pelton.planner.logical.plan import Plan
 from pelton.planner.logical.tables import Field
 from pelton.planner.types import SqlType
 from pelton.session.names import Names
+from pelton.session.query import texts_of
+from pelton.session.session import Session
 from pelton.session.transactions.entries import Entries, Entry, is_local, key_of
 from pelton.tables.created import CreatedTable
-
-if TYPE_CHECKING:
-    from pelton.udf.declarations import Declaration
 
 
 def state_fields(call: AggregateCall) -> list[Field]:
@@ -30,20 +27,14 @@ def state_fields(call: AggregateCall) -> list[Field]:
 
 
 class StatementCatalog:
-    """What the binder asks. Each name gives one table, however often the statement uses it."""
+    """Answers the binder. Each name gives one table, however often the statement uses it."""
 
     graph_function = staticmethod(graph_function)
 
-    def __init__(
-        self,
-        names: Names,
-        declared: Mapping[str, "Declaration"],
-        settings: Settings,
-        variables: Mapping[str, object],
-        texts_of: Callable[[Plan], list[str | None]],
-    ) -> None:
-        self.functions, self._texts_of = library(), texts_of
-        self._names, self.declared, self._variables = names, declared, variables
+    def __init__(self, session: Session, variables: Mapping[str, object]) -> None:
+        names, settings = session.names, session.settings
+        self.functions, self._session = library(), session
+        self._names, self.declared, self._variables = names, session.database.functions, variables
         self._local = names.local
         self._shared: Entries | None = None
         self.settings, self.conventions, self.has_read_settings = settings, settings.conventions, False
@@ -86,7 +77,7 @@ class StatementCatalog:
             self.variables_used[name] = variable
             return self._table(id(variable), name, variable)
         if name.lower() == "reject_errors":
-            from pelton.io.text.rejects import SCHEMA
+            from pelton.session.rejects import SCHEMA
 
             self._has_read_rejects = True
             return self._table(name, name, SCHEMA.empty_table() if self._rejects is None else self._rejects)
@@ -132,7 +123,7 @@ class StatementCatalog:
 
     def texts_of(self, plan: Plan) -> list[str | None]:
         self.has_run_a_query = True
-        return self._texts_of(plan)
+        return texts_of(self._session, plan)
 
     @property
     def is_reusable(self) -> bool:
@@ -142,9 +133,9 @@ class StatementCatalog:
         return not is_passing and are_all_files and all(table.is_reusable for table in self.tables)
 
     def let_go(self) -> None:
-        """Once the statement is bound, so that it keeps neither the caller's frame nor the session alive."""
+        """Drop the caller's frame and the session once binding is done, so as to keep neither alive."""
         self._variables = self.variables_used
-        del self._texts_of, self._names
+        del self._session, self._names
 
     def table_function(
         self, name: str, arguments: Sequence[object], options: Mapping[str, object]

@@ -13,7 +13,8 @@ from pelton.planner.binder import violations
 from pelton.planner.common.errors import IntegrityError
 from pelton.planner.logical.catalog import Constraints
 from pelton.planner.logical.statements import Change
-from pelton.session.query import Run
+from pelton.session.catalog import StatementCatalog
+from pelton.session.query import PlannedQuery, texts_of
 from pelton.session.session import Session
 from pelton.session.transactions.entries import Entries, indexes_of, key_of
 from pelton.session.transactions.manager import Transaction
@@ -29,8 +30,8 @@ class _Changed(NamedTuple):
     altered: Cells
 
 
-def apply_change(session: Session, change: Change, run: Run) -> None:
-    """`run` is that of the change's query."""
+def apply_change(session: Session, change: Change, run: PlannedQuery) -> None:
+    """Carry out a change with the rows of `run`, which is its query."""
     before, names = change.query.changing, session.names
     assert isinstance(before, CreatedTable)
     constraints = _all_constraints(before, names.around(key_of(before.name)))
@@ -54,14 +55,16 @@ def apply_change(session: Session, change: Change, run: Run) -> None:
             check_constraints(session, table, written, Constraints(keys=keys))
 
 
-def _deleted(before: CreatedTable, run: Run) -> _Changed:
+def _deleted(before: CreatedTable, run: PlannedQuery) -> _Changed:
     after = before.without(_marked_rows(run)[1], run.table_store)
     after.has_row_ids = False  # DuckDB leaves a gap in its `rowid`.
     cells = {EXISTENCE: np.setdiff1d(after.deleted_ids, before.deleted_ids, assume_unique=True)}
     return _Changed(after, cells, cells)
 
 
-def _updated(before: CreatedTable, columns: frozenset[int], constraints: Constraints, run: Run) -> _Changed:
+def _updated(
+    before: CreatedTable, columns: frozenset[int], constraints: Constraints, run: PlannedQuery
+) -> _Changed:
     rows, is_chosen = _marked_rows(run)
     after, ids = before.holding(rows), before.ids_of(np.flatnonzero(is_chosen))
     # DuckDB deletes a row whose key or nested value it updates, and adds it again.
@@ -83,22 +86,22 @@ def commit(session: Session, transaction: Transaction) -> None:
 def check_constraints(
     session: Session, table: CreatedTable, written: CreatedTable, constraints: Constraints
 ) -> None:
-    """`written` has those of the table's rows that are new."""
-    catalog = session.catalog({})
+    """Raise if the table breaks a constraint. `written` has those of its rows that are new."""
+    catalog = StatementCatalog(session, {})
     plans = session.planning(CompileTally(), lambda: violations(table, written, constraints, catalog))
     for plan in plans if written.row_count else ():
-        for message in session.texts_of(plan):
+        for message in texts_of(session, plan):
             raise IntegrityError(message)
 
 
 def _all_constraints(table: CreatedTable, entries: Entries) -> Constraints:
-    """With the keys of its unique indexes."""
+    """Return a table's constraints, with the keys of its unique indexes."""
     keys = [index.unique_key for index in indexes_of(entries, table.name).values() if index.unique_key]
     return replace(table.constraints, keys=(*table.constraints.keys, *keys))
 
 
-def _marked_rows(run: Run) -> tuple[list[StoredBatch], Mask]:
-    """The rows without their last column, and that column, which marks the chosen ones."""
+def _marked_rows(run: PlannedQuery) -> tuple[list[StoredBatch], Mask]:
+    """Run a query whose last column marks the chosen rows, and return the rows and the marks apart."""
 
     def consume(batches: Iterator[pa.RecordBatch]) -> tuple[list[StoredBatch], Mask]:
         marks = [np.zeros(0, bool)]

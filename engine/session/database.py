@@ -39,7 +39,7 @@ class Database:
             raise ProgrammingError("The connection is closed")
 
     def declare(self, function: "Declaration") -> None:
-        """It replaces any of its name, so that a notebook's cell can be run again."""
+        """Add a function. It replaces any of its name, so that a notebook's cell can be run again."""
         self.check_open()
         function.check()
         with self.lock:

@@ -8,10 +8,12 @@ from pelton.common.stats import Stats
 from pelton.kernels.compiler.store import CompileTally
 from pelton.planner.common.urls import redacted
 from pelton.planner.explain import logical, physical
-from pelton.planner.logical.plan import Plan
+from pelton.planner.logical.expressions import Column, Literal
+from pelton.planner.logical.plan import Plan, Values
 from pelton.planner.logical.statements import Query
+from pelton.planner.types import VARCHAR
 from pelton.session.notes import decisions_at, milliseconds, notes_on
-from pelton.session.query import Run
+from pelton.session.query import PlannedQuery
 from pelton.session.session import Session
 
 
@@ -22,9 +24,9 @@ def explain(
     *,
     analyze: bool,
     trace_rules: bool = False,
-    consume: Callable[[Run], object] = lambda run: deque(run.batches(), maxlen=0),
+    consume: Callable[[PlannedQuery], object] = lambda run: deque(run.batches(), maxlen=0),
 ) -> tuple[str, Stats | None]:
-    """The text, and when analyzing, the statistics of the run that it describes."""
+    """Return the text, and when analyzing, the statistics of the run that it describes."""
     lines: list[str] = []
 
     def trace(rule: str, plan: Plan) -> None:
@@ -33,16 +35,14 @@ def explain(
     if trace_rules:
         trace("bound", query.plan)
     started = time.perf_counter()
-    run = Run(session, query, compiles, trace if trace_rules else None, explaining=True)
+    run = PlannedQuery(session, query, compiles, trace if trace_rules else None, explaining=True)
     if not analyze:
         return _text([*lines, *physical.render(run.plan, {}, {})]), None
     consume(run)
-    assert run.execution
+    assert run.profile
     stats = run.stats
     counted = ", ".join(f"{name}={_number(value)}" for name, value in stats.as_dict().items() if value)
-    lines += physical.render(
-        run.plan, notes_on(run.plan, run.execution), decisions_at(run.plan, run.execution)
-    )
+    lines += physical.render(run.plan, notes_on(run.plan, run.profile), decisions_at(run.plan, run.profile))
     return _text([*lines, f"Total {milliseconds(time.perf_counter() - started)}: {counted}"]), stats
 
 
@@ -52,3 +52,9 @@ def _text(lines: list[str]) -> str:
 
 def _number(value: object) -> str:
     return f"{value:.3f}" if isinstance(value, float) else str(value)
+
+
+def explanation(key: str, text: str) -> Query:
+    names = "explain_key", "explain_value"
+    columns = tuple(Column.new(name, VARCHAR) for name in names)
+    return Query(Values(columns, ((Literal(key, VARCHAR), Literal(text, VARCHAR)),)), names)

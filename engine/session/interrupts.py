@@ -30,7 +30,7 @@ _DELICATE_FUNCTIONS = ("__enter__", "__exit__", "__del__", "<module>", "_find_an
 
 
 class _Thrown(BaseException):
-    """No `except Exception` on its way must catch it."""
+    """The exception that stops a step of planning. No `except Exception` on its way catches it."""
 
 
 class _Step:
@@ -50,7 +50,7 @@ class _Step:
             self.frame = None
 
     def break_in(self) -> None:
-        """It throws again if the step goes on, since C code may drop an exception."""
+        """Throw into the planning thread, and again if it goes on, since C code may drop an exception."""
         while self.frame:
             is_safe = self._is_safe(sys._current_frames().get(self.thread))
             if is_safe and self.frame:
@@ -87,7 +87,7 @@ class Planning:
             self._steps.discard(step)
 
     def interrupt(self, reason: str) -> None:
-        """From any thread."""
+        """Stop every step that is under way. Any thread may call this."""
         for step in self._steps.copy():
             if not step.interruption:
                 step.interruption = reason

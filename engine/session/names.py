@@ -41,12 +41,12 @@ class Names:
         self._local_at_begin, self._has_failed = NO_ENTRIES, False
 
     def shared(self) -> Entries:
-        """As in DuckDB, a transaction's snapshot is taken when this is first asked for."""
+        """Return the transaction's snapshot. As in DuckDB, it is taken when it is first asked for."""
         transaction = self._current()
         return self.manager.entries_of(transaction) if transaction else self.manager.committed
 
     def around(self, key: Key) -> Entries:
-        """The entries among which `key` belongs."""
+        """Return the entries among which `key` belongs."""
         return self.local if is_local(key) else self.shared()
 
     @property
@@ -60,7 +60,7 @@ class Names:
             self._begun, self._local_at_begin, self._has_failed = Transaction(), self.local, False
 
     def end(self, commit: Commit | None, *, must_be_open: bool) -> None:
-        """Without `commit`, or if that or an earlier statement fails, the transaction is rolled back."""
+        """End the transaction. It is rolled back without `commit`, or if that or any statement failed."""
         with self._lock:
             transaction, before = self._begun, self._local_at_begin
             if transaction is None:
@@ -82,7 +82,7 @@ class Names:
                     self._set_local(restored | {k: e for k, e in self.local.items() if k[1] in OUTLASTING})
 
     def fail_transaction(self) -> None:
-        """After an error, the open transaction can only be rolled back."""
+        """Note an error, after which the open transaction can only be rolled back."""
         self._has_failed = self.is_in_transaction
 
     def check_usable(self) -> None:
@@ -174,7 +174,7 @@ class Names:
 
     @property
     def transaction(self) -> Transaction:
-        """That of the statement which is writing."""
+        """The transaction of the statement that is writing."""
         transaction = self._current()
         assert transaction, "Only a statement within `writing` may write."
         return transaction

@@ -3,27 +3,15 @@
 import copy
 from collections.abc import Callable, Mapping
 
-from pelton.config.settings import Settings
 from pelton.kernels.compiler.store import CompileTally
 from pelton.kernels.functions import clock
 from pelton.planner.binder import bind
 from pelton.planner.logical.catalog import Catalog
 from pelton.planner.logical.statements import Query, Statement
 from pelton.planner.parser import Parsed
-from pelton.planner.physical.cut import PhysicalPlan
 from pelton.session.catalog import StatementCatalog
+from pelton.session.planning import PlanMemo
 from pelton.session.session import Outcome, Parameters, Session
-
-
-class PlanMemo:
-    """The plan of one bound query, for all its runs under these settings."""
-
-    def __init__(self, settings: Settings) -> None:
-        self._circumstances = settings, clock.zone_variable()
-        self.plan: PhysicalPlan | None = None
-
-    def holds_under(self, settings: Settings) -> bool:
-        return settings is self._circumstances[0] and clock.zone_variable() == self._circumstances[1]
 
 
 class Bound:
@@ -37,7 +25,7 @@ class Bound:
         self._bind(variables)
 
     def current(self) -> tuple[Statement, CompileTally]:
-        """The statement as it stands now, and what binding it has compiled since this was last asked."""
+        """Return the statement as it stands now, and what binding it has compiled since the last call."""
         self._session.check_open()
         if not self._is_current():
             self._bind(self._catalog.variables_used)
@@ -63,7 +51,7 @@ class Bound:
         return compiles
 
     def _bind(self, variables: Mapping[str, object]) -> None:
-        catalog = self._session.catalog(variables)
+        catalog = StatementCatalog(self._session, variables)
         self.statement, self._clock = self._session.planning(
             self._compiles, lambda: (self._binder(catalog), clock.current.get())
         )
@@ -73,7 +61,7 @@ class Bound:
 
 
 class BoundText(Bound):
-    """One that the user wrote."""
+    """A bound statement that the user wrote."""
 
     def __init__(
         self, session: Session, parsed: Parsed, parameters: Parameters, variables: Mapping[str, object]
@@ -94,7 +82,7 @@ class BoundText(Bound):
 
     @staticmethod
     def recalled(session: Session, text: str, variables: Mapping[str, object]) -> "BoundText | None":
-        """The query that this very text was bound to, unless it might now mean anything else."""
+        """Find the query that this very text was bound to, unless it might now mean anything else."""
         known: BoundText | None = session.names.manager.queries.get(text)
         if not (known and known.memo and known.memo.holds_under(session.settings)):
             return None
@@ -111,8 +99,8 @@ class BoundText(Bound):
     def bound_by(
         self, binder: Callable[[Parsed, Catalog, Parameters], Outcome]
     ) -> tuple[Outcome, CompileTally]:
-        """What another binder makes of the text, as things stand now."""
+        """Bind the text afresh with another binder."""
         session, compiles = self._session, self.take_compiles()
         session.check_open()
-        catalog = session.catalog(self._catalog.variables_used)
+        catalog = StatementCatalog(session, self._catalog.variables_used)
         return session.planning(compiles, lambda: binder(self._parsed, catalog, self._parameters)), compiles

@@ -10,11 +10,8 @@ from pelton.kernels.compiler.store import CompileTally
 from pelton.kernels.functions import clock
 from pelton.kernels.udf.python.surroundings import caller_decimals
 from pelton.memory.table_store import TableStore
-from pelton.planner.logical.plan import Plan
-from pelton.planner.logical.statements import Query
 from pelton.scheduler.host import use_kernels
 from pelton.scheduler.scheduler import Scheduler
-from pelton.session.catalog import StatementCatalog
 from pelton.session.database import Database
 from pelton.session.names import Names
 
@@ -24,7 +21,7 @@ Parameters = Sequence[object] | Mapping[str, object] | None
 
 class Session:
     def __init__(self, database: Database, *, is_primary: bool = True) -> None:
-        """The connection's own session `is_primary`, and lasts as long as the database."""
+        """Open a session. The connection's own `is_primary`, and lasts as long as the database."""
         self.database, self.names, self.is_primary = database, Names(database.transactions), is_primary
 
     @property
@@ -47,13 +44,3 @@ class Session:
         context.run(clock.current.set, clock.Clock(self.settings.TimeZone))
         context.run(caller_decimals.set, decimal.getcontext().copy())
         return context.run(self.database.planning.run, step)
-
-    def catalog(self, variables: Mapping[str, object]) -> StatementCatalog:
-        return StatementCatalog(self.names, self.database.functions, self.settings, variables, self.texts_of)
-
-    def texts_of(self, plan: Plan) -> list[str | None]:
-        """Run a query of one VARCHAR column, on behalf of another statement."""
-        from pelton.session.query import Run
-
-        run = Run(self, Query(plan, ("text",)), CompileTally(), is_preliminary=True)
-        return list(run.table().column(0).to_pylist())

@@ -30,12 +30,12 @@ from pelton.planner.logical.expressions import Column, Expr
 from pelton.planner.logical.plan import Project
 from pelton.planner.logical.statements import Query
 from pelton.planner.types import BIGINT, VARCHAR, Family, SqlType, cast_can_fail
-from pelton.session.query import Run
+from pelton.session.query import PlannedQuery
 from pelton.session.session import Session
 
 
 class Write:
-    """Checks and plans when it is made. `remedy` tells how to write over what is there."""
+    """A write, which is checked and planned when made. `remedy` tells how to replace what is there."""
 
     def __init__(
         self,
@@ -64,7 +64,9 @@ class Write:
             query = replace(query, plan=plan, names=tuple(map(str, range(len(values)))))
         tasks = None if keys else 1
         is_one_file = not is_folder or mode is Mode.OVERWRITE_OR_IGNORE
-        self.run = Run(session, query, compiles, sink_tasks=tasks, lends=True, is_one_file=is_one_file)
+        self.run = PlannedQuery(
+            session, query, compiles, sink_tasks=tasks, lends=True, is_one_file=is_one_file
+        )
         self._filling = Filling(self.run.schema, encoding, by, is_folder)
 
     def carry_out(self) -> None:
@@ -85,14 +87,14 @@ class Write:
         log.info('Wrote %d file(s) to "%s", in the mode %s', len(files), self._path, self._target.mode)
 
     def into(self, stream: BinaryIO) -> None:
-        """With no staging."""
+        """Write straight to a stream, with no staging."""
         with closing(self.run.batches()) as batches:
             self._filling.into(stream, batches, self.run.scheduler)
 
     def _encoded(
         self, query: Query, names: Sequence[str], keys: Sequence[int], options: WriteOptions
     ) -> tuple[list[Expr], Encoding]:
-        """What the query must give for the files' contents."""
+        """Choose the encoding, and the values that the query must give for the files' contents."""
         kept = [at for at in range(len(names)) if at not in keys or options.write_partition_columns]
         if not kept:
             raise ProgrammingError("Every column is in partition_by, which leaves none for the files")
@@ -123,7 +125,7 @@ class Write:
         )
 
     def _stage(self, staging: Staging, batches: Iterable[pa.RecordBatch]) -> list[str]:
-        """Returns the files' paths within the output. After a worker is lost, it is called again."""
+        """Write the files, and return their paths within the output. A restart calls it again."""
         staging.clear()
         return self._filling.files(
             staging.output, staging.scratch, self._new_name(), batches, self.run.scheduler
@@ -139,7 +141,7 @@ class Write:
         return list(files)
 
     def _new_name(self) -> str:
-        """Names sort by time, so that appended rows are read in the order in which they came."""
+        """Make a file's name. Names sort by time, so appended rows are read in the order of their writes."""
         if self._target.mode is Mode.OVERWRITE_OR_IGNORE:
             return "data_0"  # DuckDB's, so that a job which runs again replaces its own files and no others.
         return f"part-{dt.datetime.now(dt.UTC):%Y%m%dT%H%M%S%f}-{secrets.token_hex(6)}"
@@ -156,7 +158,7 @@ def _positions(keys: Sequence[str], names: Sequence[str]) -> list[int]:
 
 
 def _as_read(type: SqlType) -> SqlType:
-    """The type in which a partition key is read back. Other engines take any integer for a BIGINT."""
+    """Return the type in which a partition key is read back. Others take any integer for a BIGINT."""
     if type.family is Family.INTEGER and not cast_can_fail(type, BIGINT):
         return BIGINT
     return VARCHAR if type.family in (Family.ENUM, Family.NULL) else type

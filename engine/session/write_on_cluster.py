@@ -21,7 +21,7 @@ _SCHEMA = pa.schema({"name": pa.binary(), "place": pa.binary(), "is_empty": pa.b
 
 @frozen
 class TaskWriter:
-    """`shown` is the target, as errors name it. Files bear their task's number, unless it `is_alone`."""
+    """Writes one task's files, numbered unless it `is_alone`. `shown` is the target in errors."""
 
     filling: Filling
     drop: Drop
@@ -32,7 +32,7 @@ class TaskWriter:
     def __call__(
         self, batches: Iterator[pa.RecordBatch], position: int, scheduler: Scheduler
     ) -> pa.RecordBatch:
-        """Lists the files: each one's name within the output, and where it lies now."""
+        """Write the files, and list each one's name within the output and where it lies now."""
         attempt, rows = f"{self.drop.folder}/attempt-{secrets.token_hex(8)}", 0
 
         def counted() -> Iterator[pa.RecordBatch]:
@@ -78,7 +78,7 @@ class TaskWriter:
 
 
 def accepted(listings: Iterable[pa.RecordBatch]) -> dict[str, str]:
-    """Where each file of the output lies. An empty one is kept only if there is no other."""
+    """Find where each file of the output lies. An empty one is kept only if there is no other."""
     rows = [row for listing in listings for row in listing.to_pylist()]
     kept = [row for row in rows if not row["is_empty"]] or rows[:1]
     assert len({row["name"] for row in kept}) == len(kept), "two tasks gave a file the same name"

@@ -49,13 +49,13 @@ class Fragment:
         lines = [pipeline for stage in self.stages for pipeline in stage.pipelines]
         sinks = [stage.sink for stage in self.stages if stage.pipelines]
         steps = [*(step for line in lines for step in line.operators), *sinks]
-        values = [value for step in steps for value in p.expressions_of(step)]
+        values = [value for step in steps for value in step.expressions()]
         read = [self.stages[each.stage].sink for each in self.sources if isinstance(each, p.ReadStage)]
-        groups = [part for sink in read if isinstance(sink, p.Group | p.GroupEach) for part in sink.parts]
+        groups = [part for sink in read if isinstance(sink, p.Aggregation) for part in sink.parts]
         return (
             self.send.route is not Route.ROUND_ROBIN
             and not any(value.is_volatile or value.definitions for value in values)
-            and not any(map(_depends_on_order, sinks))
+            and not any(sink.depends_on_order for sink in sinks)
             and all(_is_exact(call) for group in groups for call in group.aggregates)
         )
 
@@ -72,7 +72,7 @@ def fragments_of(stages: Sequence[p.Stage], number: int) -> Iterator[Fragment]:
             if (read := pending.pop()) not in own:
                 own[read] = replace(stages[read], pipelines=()) if stages[read].send else stages[read]
                 sink = own[read].sink
-                pending += [*own[read].stages_read(), *(sink.repeated if isinstance(sink, p.Loop) else ())]
+                pending += [*own[read].stages_read(), *sink.repeated]
         inputs = tuple(sorted(read for read in own if read != number and stages[read].send))
         yield Fragment(tuple(own.get(at, _UNUSED) for at in range(number + 1)), stage.send, start, inputs)
 
@@ -93,12 +93,6 @@ def _independent_starts(stages: Sequence[p.Stage], stage: p.Stage) -> list[int]:
         starts += [branch] * (branch > bound_until)
         bound_until = max([bound_until, *(last_use[read] for read in reads)])
     return starts
-
-
-def _depends_on_order(sink: p.Sink) -> bool:
-    if isinstance(sink, p.Collect) and not isinstance(sink, p.Loop):
-        return sink.count is not None or sink.offset > 0
-    return not isinstance(sink, p.Group | p.GroupEach | p.Build)
 
 
 def _is_exact(call: AggregateCall) -> bool:

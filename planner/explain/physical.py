@@ -21,7 +21,7 @@ Place = tuple[int, ...]
 def render(
     plan: PhysicalPlan, notes: Mapping[Place, str], decisions: Mapping[Place, Sequence[str]]
 ) -> list[str]:
-    """`notes` end the lines at their places, and `decisions` follow a pipeline's source or a stage's sink."""
+    """Render a plan. `notes` end the lines at their places, and `decisions` follow a source or a sink."""
     show = Printer()
 
     def noted(text: str, *place: int) -> str:
@@ -70,7 +70,7 @@ def colocation_lines(verdict: Colocation) -> list[str]:
 def _send(stage: p.Stage, plan: PhysicalPlan, show: Printer) -> list[str]:
     if not (send := stage.send):
         return []
-    route = send.route.value + " of partial states" * isinstance(stage.sink, p.Group | p.GroupEach)
+    route = send.route.value + " of partial states" * isinstance(stage.sink, p.Aggregation)
     route += f" by {show.order(stage.send_keys)}" if stage.send_keys else ""
     if send.route in (Route.HASH, Route.RANGE, Route.ROUND_ROBIN):
         route += f" to {plan.partitions} task{'s' * (plan.partitions > 1)}"
@@ -104,22 +104,24 @@ def _source(source: p.Source, plan: PhysicalPlan, show: Printer) -> str:
             origin = f"Read part {source.part + 1} of stage {source.stage + 1}"
         case p.ReadStage():
             origin = f"Read stage {source.stage + 1}"
+        case _:
+            return _unnamed(source, show)
     return f"{origin}: {show.list(source.columns)}"
 
 
 def _operator(operator: p.Operator, show: Printer) -> str:
     match operator:
         case p.Filter(predicate, tests):
-            keys = [f"{show(test.column)} among the keys of stage {test.stage + 1}" for test in tests]
+            keys = [f"{show(test.column)} in runtime filter of stage {test.stage + 1}" for test in tests]
             return "Filter " + "; ".join([show(predicate)] * (predicate != TRUE) + keys)
         case p.Project(outputs):
-            return f"Compute {show.named(outputs)}"
+            return f"Project {show.named(outputs)}"
         case p.Exchange(columns):
             return f"Round-robin exchange: {show.list(columns)}"
         case p.TopN(keys, count):
-            return f"Keep the best {count} by {show.order(keys)}"
+            return f"TopN {count} by {show.order(keys)}"
         case p.TopNPerGroup(groups, key, direction, count):
-            return f"Keep the best {count} by {show.order([(key, direction)])} within {show.list(groups)}"
+            return f"TopN {count} by {show.order([(key, direction)])} within {show.list(groups)}"
         case p.Unnest(_, element, elements):
             return f"Unnest {show.named([(element, elements)])}"
         case p.Probe(stage, keys, residual, yields, mark=mark, test=test):
@@ -127,6 +129,7 @@ def _operator(operator: p.Operator, show: Printer) -> str:
             where = f" where {show(residual)}" if residual != TRUE else ""
             marking = (f" as {show(mark)}" if mark else "") + (f" by {show(test)}" if test != TRUE else "")
             return f"Probe stage {stage + 1} {how}{where}, yielding {yields.value}{marking}"
+    return _unnamed(operator, show)
 
 
 def _sink(sink: p.Sink, show: Printer) -> str:
@@ -151,3 +154,9 @@ def _sink(sink: p.Sink, show: Printer) -> str:
         case p.Sort(_, keys, offset, count, groups):
             within = f" within {show.list(key for key, _ in keys[:groups])}" if groups else ""
             return f"Sort by {show.order(keys[groups:]) or '()'}{limits(offset, count)}{within}"
+    return _unnamed(sink, show)
+
+
+def _unnamed(node: p.Node, show: Printer) -> str:
+    """Show a node that has no wording of its own by its class and its expressions."""
+    return f"{type(node).__name__}: {show.list(node.expressions())}"

@@ -25,7 +25,7 @@ class Condition(Enum):
 
 
 class ColocationPolicy(NamedTuple):
-    """`sink_tasks` is how many tasks the answer's sink can use, if that is limited: one for a single file."""
+    """The settings for groups. `sink_tasks` limits the answer's sink: to one for a single file."""
 
     enabled: bool
     workers: int
@@ -44,7 +44,7 @@ class Colocation(NamedTuple):
 def colocate(
     stages: Sequence[p.Stage], policy: ColocationPolicy
 ) -> tuple[tuple[p.Stage, ...], dict[tuple[int, int], Colocation]]:
-    """The verdicts go by stage and pipeline, for each that reads a graph or what was made from one."""
+    """Form the groups. Each pipeline that reads a graph, or what was made from one, gets a verdict."""
     downstream = {number for number, stage in enumerate(stages) if isinstance(stage.sink, p.Graph)}
     verdicts: dict[tuple[int, int], Colocation] = {}
     changed, groups = list(stages), 0
@@ -73,7 +73,7 @@ def colocate(
 
 
 def _consumers(pipeline: p.Pipeline, sink: p.Sink, policy: ColocationPolicy) -> int:
-    """A map runs on every worker whatever follows it, since it may be the costly part."""
+    """Count the consumer's tasks. A map runs on every worker, since it may be the costly part."""
     is_only_the_sink = isinstance(sink, p.Deliver) and not pipeline.operators
     return min(policy.sink_tasks or policy.workers, policy.workers) if is_only_the_sink else policy.workers
 
@@ -86,17 +86,8 @@ def _unmet(pipeline: p.Pipeline, stage: p.Stage, producers: int, consumers: int)
     met = {
         Condition.GRAPH_PRODUCER: isinstance(pipeline.source, p.ReadGraph),
         Condition.MAP_OR_SINK: are_maps and isinstance(sink, p.Collect),
-        Condition.FORWARDED: not _is_keyed(sink) and not stage.send_keys,
+        Condition.FORWARDED: not sink.is_keyed and not stage.send_keys,
         Condition.ONE_INPUT: len(stage.pipelines) == 1 and not is_joined and route is not Route.BROADCAST,
         Condition.DIVISIBLE: producers % consumers == 0,
     }
     return tuple(condition for condition in Condition if not met[condition])
-
-
-def _is_keyed(sink: p.Sink) -> bool:
-    match sink:
-        case p.Group() | p.GroupEach():
-            return any(part.keys for part in sink.parts)
-        case p.Build() | p.Sort():
-            return bool(sink.keys)
-    return isinstance(sink, p.Graph)

@@ -1,6 +1,6 @@
 """Cuts a plan into stages at the operators that need all their input: groups, sorts, limits and builds."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import field
 
 from pelton.planner.common.errors import InternalError
@@ -25,7 +25,7 @@ from pelton.planner.physical.stages import Stages, as_columns, computing
 
 @frozen
 class PhysicalPlan:
-    """The last stage gives the answer. A ReadTable names its table by position in `tables`.
+    """Stages, of which the last gives the answer. A ReadTable names a position in `tables`.
 
     `verdicts` say why scans have an exchange or none, and `colocations` why graphs do. `definitions` are the
     users' functions that it calls. On a cluster, rows that are divided by key go to `partitions` tasks.
@@ -40,13 +40,35 @@ class PhysicalPlan:
 
     @property
     def suspects(self) -> str:
-        """To end the message about a worker that keeps dying."""
+        """A sentence that names the users' functions, to end the message about a worker that keeps dying."""
         names = ", ".join(f'"{printable(each.name)}"' for each in self.definitions)
         return f". A Python function may be the cause: {names}" * bool(names)
 
     @property
     def is_distributed(self) -> bool:
         return any(stage.send and stage.send.site is not Site.CALLER for stage in self.stages)
+
+    def scanned_tables(self, stages: Iterable[int]) -> dict[tuple[int, int], Table]:
+        """Find the table that each scan of these stages reads, by stage and pipeline."""
+        return {
+            (number, branch): self.tables[pipeline.source.table]
+            for number in stages
+            for branch, pipeline in enumerate(self.stages[number].pipelines)
+            if isinstance(pipeline.source, p.ReadTable)
+        }
+
+    def is_sorted(self, pipeline: p.Pipeline) -> bool:
+        """Tell whether the pipeline's rows come from an ORDER BY, perhaps through limits."""
+        pending, seen = [pipeline], set[int]()
+        while pending:
+            source = pending.pop().source
+            if isinstance(source, p.ReadStage) and source.stage not in seen:
+                stage = self.stages[source.stage]
+                if stage.sink.sorts or (stage.send and stage.send.is_sorted):
+                    return True
+                seen.add(source.stage)
+                pending += stage.pipelines
+        return False
 
 
 def cut(plan: Plan, columns: Sequence[Column], functions: Functions, sink: type[p.Collect]) -> PhysicalPlan:
@@ -85,7 +107,7 @@ class _Cutter:
     def pipelines(
         self, plan: Plan, needed: Set[Column], tests: Sequence[p.RuntimeFilter]
     ) -> list[p.Pipeline]:
-        """Pipelines that together yield `plan`'s rows, with at least the `needed` columns."""
+        """Make pipelines that together yield `plan`'s rows, with at least the `needed` columns."""
         if isinstance(plan, logical.Scan):
             return [self._scan(plan, TRUE, tests)]
         if isinstance(plan, logical.Filter) and isinstance(plan.source, logical.Scan):
@@ -99,7 +121,7 @@ class _Cutter:
     def _routed(
         self, plan: Plan, tests: Sequence[p.RuntimeFilter]
     ) -> tuple[list[list[p.RuntimeFilter]], list[p.RuntimeFilter]]:
-        """A test passes an exchange only if the tasks below can make its filter too."""
+        """Route runtime filters. One passes an exchange only if the tasks below can make it too."""
         if id(plan) in self._aggregated:
             return [[]], list(tests)
         exchange = plan if isinstance(plan, logical.Exchange) else _states_exchange(plan)
@@ -143,14 +165,14 @@ class _Cutter:
             case logical.Limit(source, count, offset):
                 kept = tuple(column for column in source.columns if column in needed)
                 stage = self.stages.add(self.pipelines(source, needed, ()), p.Collect(kept, offset, count))
-                return [p.Pipeline(p.ReadStage(stage, kept, tuple(range(len(kept)))))]
+                return [p.Pipeline(p.read_all(stage, kept))]
             case logical.Recursion():
                 return [loops.cut_recursion(plan, self._lets, self.stages, self.pipelines)]
             case logical.Graph():
                 return [self._graph(plan)]
             case logical.Exchange():
                 stage, kept = self._sent(plan, needed, tests[0])
-                return [p.Pipeline(p.ReadStage(stage, kept, tuple(range(len(kept)))))]
+                return [p.Pipeline(p.read_all(stage, kept))]
             case logical.Let(_, definition, body) if readers := self._aggregating_readers(plan):
                 self._aggregate_each(definition, readers)
                 return self.pipelines(body, needed, tests[1])
@@ -196,7 +218,7 @@ class _Cutter:
         return aggregating_readers(let, has_limit=self._has_limit)
 
     def _aggregate_each(self, definition: Plan, readers: Sequence[logical.Aggregate]) -> None:
-        """One pass feeds all the readers, so the shared rows are never stored."""
+        """Feed all the readers from one pass, so that the shared rows are never stored."""
         groupings = [as_grouping(reading(definition, reader), self._functions) for reader in readers]
         sink = p.GroupEach(tuple(grouping.sink for grouping in groupings))
         stage = self._group_stage(definition, groupings, sink, ())

@@ -1,7 +1,7 @@
 """Finds the limits that may stop the work below them, and how far down that reaches.
 
 A limit's own stage stops by counting the rows that enter it. The stop reaches an earlier stage only if that
-one can hand over its rows a stretch at a time, and if every pipeline that reads it can be cut short too.
+one can hand over its rows a few at a time, and if every pipeline that reads it can be cut short too.
 Such a stage runs *on demand*, so a shared subplan goes on for as long as any of its readers does.
 
 The trap is whatever needs all its input before one row is right: a sort, an aggregate, a join's hashed side.
@@ -15,8 +15,6 @@ from dataclasses import replace
 
 from pelton.planner.physical import pipelines as p
 
-# Each output row follows from one input row, and is final.
-_ROW_BY_ROW = (p.Filter, p.Project, p.Unnest, p.Probe, p.Exchange)
 # Each stage on demand runs inside its reader, on Python's stack.
 _DEEPEST_DEMAND = 16
 
@@ -49,32 +47,15 @@ def _has_limit(stage: p.Stage) -> bool:
 
 
 def _stops_at_limit(stage: p.Stage) -> bool:
-    return (
-        _has_limit(stage) and isinstance(stage.sink, p.Collect) and all(map(_is_row_by_row, stage.pipelines))
-    )
+    return stage.sink.row_limit[1] is not None and all(map(_is_row_by_row, stage.pipelines))
 
 
 def _is_row_by_row(pipeline: p.Pipeline) -> bool:
-    return all(isinstance(operator, _ROW_BY_ROW) for operator in pipeline.operators)
-
-
-def _needs_every_row(sink: p.Sink) -> str | None:
-    match sink:
-        case p.Sort():
-            return "a sort needs every row"
-        case p.Build():
-            return "a join hashes every row"
-        case p.Graph():
-            return "a graph function needs every edge"
-        case p.Group(keys=(_, *_), aggregates=()):
-            return None
-        case p.Group() | p.GroupEach():
-            return "an aggregate needs every row"
-    return None
+    return all(operator.is_row_by_row for operator in pipeline.operators)
 
 
 def _refusals(stages: Sequence[p.Stage], serial: set[int]) -> dict[int, str]:
-    """For each stage that doesn't run on demand, why not. The `serial` ones must not run side by side."""
+    """Say why each stage doesn't run on demand, if it doesn't. `serial` stages must not run side by side."""
     readers: defaultdict[int, list[tuple[int, p.Pipeline]]] = defaultdict(list)
     for number, stage in enumerate(stages):
         for pipeline in stage.pipelines:
@@ -84,16 +65,15 @@ def _refusals(stages: Sequence[p.Stage], serial: set[int]) -> dict[int, str]:
     refusals = {last: "it gives the answer"}
     depths: defaultdict[int, int] = defaultdict(int)
     limited = {number for number, stage in enumerate(stages) if _stops_at_limit(stage)}
-    loops = [stage.sink for stage in stages if isinstance(stage.sink, p.Loop)]
-    looped = {number for loop in loops for number in loop.repeated | loop.constant}
-    # A caller may drop its reader. Most read on, though, and a DISTINCT in stretches would cost them time.
+    looped = {number for stage in stages for number in stage.sink.repeated | stage.sink.constant}
+    # A caller may drop its reader. Most read on, though, and a DISTINCT in increments would cost them time.
     stoppable = limited | {last}
     for number in reversed(range(last)):
         sink, own = stages[number].sink, readers[number]
         allowed = stoppable if isinstance(sink, p.Collect) else limited
         greedy = [reader for reader, line in own if reader not in allowed or not _is_row_by_row(line)]
         depth = 1 + max((depths[reader] for reader, _ in own), default=0)
-        if reason := _needs_every_row(sink):
+        if reason := sink.blocking_reason:
             refusals[number] = reason
         elif stages[number].send:
             refusals[number] = f"all of stage {number + 1} is sent to other tasks"
@@ -114,8 +94,8 @@ def _refusals(stages: Sequence[p.Stage], serial: set[int]) -> dict[int, str]:
 
 
 def _reach(number: int, stage: p.Stage, refusals: dict[int, str], earlier: Sequence[p.Reach]) -> p.Reach:
-    """What would stop, and what would not, if this stage did."""
-    if reason := _needs_every_row(stage.sink):
+    """Find what would stop, and what would not, if this stage did."""
+    if reason := stage.sink.blocking_reason:
         return p.Reach((), (reason,))
     producers: list[tuple[int, int]] = []
     obstacles: list[str] = []

@@ -39,7 +39,7 @@ class ExchangePolicy(NamedTuple):
 
 
 class Verdict(NamedTuple):
-    """On one scan. `work` above it and `cost` of exchanging are in nanoseconds."""
+    """Whether one scan gets an exchange. The `work` above it and the `cost` are in nanoseconds."""
 
     is_inserted: bool
     reason: str
@@ -51,7 +51,7 @@ class Verdict(NamedTuple):
 def add_exchanges(
     stages: Sequence[p.Stage], tables: Sequence[Table], policy: ExchangePolicy, *, explaining: bool
 ) -> tuple[tuple[p.Stage, ...], dict[tuple[int, int], Verdict]]:
-    """The verdicts go by stage and pipeline. Only when `explaining` is every scan sure to have one."""
+    """Add exchanges, with verdicts by stage and pipeline. Only when `explaining` do all scans get one."""
     verdicts, changed = {}, []
     for number, stage in enumerate(stages):
         pipelines = list(stage.pipelines)
@@ -85,7 +85,7 @@ class _Scan:
 
     @property
     def is_candidate(self) -> bool:
-        """False where a glance rules an exchange out, as it does for most scans."""
+        """Whether an exchange could pay. A glance rules one out for most scans."""
         if self._policy.strategy != "cost_based":
             return self._policy.strategy == "always"
         per_row = sum(work.step(step, lambda _: False) for step in (*self._pipeline.operators, self._sink))
@@ -134,7 +134,7 @@ class _Scan:
     def _around_cheap_filters(
         self, has_few_values: work.HasFewValues
     ) -> tuple[list[p.Operator], list[p.Operator]]:
-        """The scan's own filter stays with it, as far as that is cheap, since dropped rows need no moving."""
+        """Split the operators after the cheap part of the scan's filter, whose drops needn't move."""
         operators = list(self._pipeline.operators)
         if not operators or not isinstance(select := operators[0], p.Filter):
             return [], operators
@@ -148,7 +148,7 @@ class _Scan:
         return [cheap] * (cheap != p.Filter(TRUE)), [*[costly] * (costly != p.Filter(TRUE)), *operators[1:]]
 
     def _moves_below(self, below: list[p.Operator], above: list[p.Operator]) -> bool:
-        """Only a scan, filters and projections ever lie below such an exchange."""
+        """Tell whether the next projection goes below the exchange, among the scan's filters."""
         if p.is_serial(above[:1]):
             return False
         match self._policy.pushdown:

@@ -57,7 +57,7 @@ def as_grouping(aggregate: Aggregate, functions: Functions) -> Grouping:
 
 
 def aggregating_readers(let: Let, *, has_limit: bool) -> list[Aggregate]:
-    """The nodes that read `let`, if they all aggregate. A bare DISTINCT that a limit may stop doesn't."""
+    """List the readers of `let` if all aggregate. A bare DISTINCT that a limit may stop doesn't."""
 
     def is_reference(plan: Plan) -> bool:
         return isinstance(plan, Ref) and plan.name == let.name
@@ -72,7 +72,7 @@ def aggregating_readers(let: Let, *, has_limit: bool) -> list[Aggregate]:
 
 
 def reading(definition: Plan, reader: Aggregate) -> Aggregate:
-    """`reader`, directly over the definition that its Ref stands for."""
+    """Put `reader` directly over the definition that its Ref stands for."""
     ref = cast(Ref, reader.source)
     columns = {column: definition.columns[at] for column, at in zip(ref.columns, ref.positions, strict=True)}
     return cast(

@@ -74,7 +74,7 @@ def cut_join(
 
 
 def _bounds(terms: Sequence[Expr], probed: Set[Column], built: Set[Column]) -> tuple[Bound, ...]:
-    """First those on the value that has the most, by which the build is sorted. Then one on another."""
+    """Choose bounds: those on the value that has the most, which sorts the build, and one on another."""
     by_value: dict[Expr, dict[bool, Bound]] = {}
     for each in split_inequalities(terms, probed, built):
         if not (each.left.definitions or each.right.definitions):
@@ -87,7 +87,7 @@ def _bounds(terms: Sequence[Expr], probed: Set[Column], built: Set[Column]) -> t
 def _side(
     side: Plan, read: Set[Column], keys: Sequence[Expr], tests: Sequence[RuntimeFilter], cut: Cut
 ) -> tuple[list[Pipeline], Columns, Columns]:
-    """One input's pipelines, the columns that they yield, and which of those are the keys."""
+    """Cut one input, and return its pipelines, their columns, and which of those are the keys."""
     key_columns, computed = as_columns(keys)
     own = tuple(column for column in side.columns if column in read or column in key_columns)
     pipelines = computing(cut(side, references(keys).union(own), tests), passed(own) + computed)

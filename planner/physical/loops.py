@@ -7,7 +7,7 @@ from pelton.planner.physical.stages import Stages, computing
 
 
 def cut_recursion(plan: Recursion, lets: dict[int, int], stages: Stages, cut: Cut) -> p.Pipeline:
-    """`lets` gives the stage that each name's Refs read."""
+    """Cut a recursion into stages. `lets` gives the stage that each name's Refs read."""
     base = cut(plan.base, frozenset(plan.base.columns), ())
     last = lets[plan.name] = stages.add((), p.Round(plan.columns))
     history = lets[plan.history] = stages.add((), p.Round(plan.columns))
@@ -32,8 +32,9 @@ def cut_recursion(plan: Recursion, lets: dict[int, int], stages: Stages, cut: Cu
         step=step,
         last=last,
         history=history,
+        reads_history=any(history in stages.finished[number].stages_read() for number in repeated),
         repeated=frozenset(repeated),
         constant=frozenset(constant),
     )
     looped = stages.add(computing(base, tuple(zip(plan.columns, plan.base.columns, strict=True))), sink)
-    return p.Pipeline(p.ReadStage(looped, plan.columns, tuple(range(len(plan.columns)))))
+    return p.Pipeline(p.read_all(looped, plan.columns))

@@ -2,11 +2,14 @@
 
 A *pipeline* is a source and streaming operators. A *stage* is one sink and the pipelines that feed it, in
 order. A stage reads only earlier ones, which it names by position.
+
+Each node declares what the planner and the executor must know of it. The defaults are the cautious ones.
 """
 
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY
 from enum import Enum
+from typing import TYPE_CHECKING, ClassVar
 
 from pelton.planner.common import tree
 from pelton.planner.common.frozen import frozen
@@ -23,15 +26,37 @@ from pelton.planner.logical.frames import WindowCall
 from pelton.planner.logical.graphs import Arguments
 from pelton.planner.logical.plan import Direction, Named
 from pelton.planner.logical.sending import Send
+from pelton.planner.logical.values import printable
 from pelton.planner.types import Raw
 
 Columns = tuple[Column, ...]
 OrderKeys = tuple[tuple[Column, Direction], ...]
 
 
+class Node:
+    """A source, a streaming operator or a sink."""
+
+    # The operator that it belongs to, which is a name in `engine/operators/`.
+    home: ClassVar[str]
+    # Whether it may give several rows for one, and whether it gives exactly one.
+    multiplies_rows = keeps_every_row = False
+
+    @property
+    def memory_user(self) -> str | None:
+        """What an out-of-memory error calls it, or None if it holds only a batch at a time."""
+        return None
+
+    def expressions(self) -> list[Expr]:
+        """List all that it computes, and the columns that it reads or defines."""
+        return tree.children(self, Expr)
+
+    def stages_read(self) -> Iterable[int]:
+        return ()
+
+
 @frozen
 class RuntimeFilter:
-    """`column` must be among the values of key number `key` of the Build in `stage`.
+    """A test that `column` is among the values of key number `key` of the Build in `stage`.
 
     An `optional` test only saves work, and may be skipped for any row. Below an aggregate it is not
     optional, or a group could be left with some of its rows.
@@ -46,18 +71,68 @@ class RuntimeFilter:
 # Sinks
 
 
+class Sink(Node):
+    """The end of a stage's pipelines. By default it is a blocking operator."""
+
+    # Whether its output is in an order that the query asked for, and whether that goes to the caller.
+    sorts = is_delivered = False
+    # The stages that it runs again and again, and the others that those read, which run once.
+    repeated: frozenset[int] = frozenset()
+    constant: frozenset[int] = frozenset()
+
+    @property
+    def blocking_reason(self) -> str | None:
+        """Why it has no output before its last input, or None if it can hand over rows as they come."""
+        return f"{self.memory_user or 'an operator'} needs every row"
+
+    @property
+    def row_limit(self) -> tuple[int, int | None]:
+        """The OFFSET and the LIMIT that apply to the rows as they enter it."""
+        return 0, None
+
+    @property
+    def needs_order(self) -> bool:
+        """Whether it must get its rows in source order, even with `preserve_order` off."""
+        return False
+
+    @property
+    def is_keyed(self) -> bool:
+        """Whether rows of different tasks must meet by key."""
+        return True
+
+    @property
+    def depends_on_order(self) -> bool:
+        """Whether the same rows in another order could give other rows."""
+        return True
+
+    def stages_read(self) -> Iterable[int]:
+        return self.constant
+
+
 @frozen
-class Collect:
+class Collect(Sink):
     """Keep rows in source order: after `offset`, at most `count`."""
 
     columns: Columns
     offset: int = 0
     count: int | None = None
 
+    home, blocking_reason, is_keyed = "collect", None, False
+
+    @property
+    def row_limit(self) -> tuple[int, int | None]:
+        return self.offset, self.count
+
+    @property
+    def depends_on_order(self) -> bool:
+        return self.row_limit != (0, None)
+
 
 @frozen
 class Deliver(Collect):
     """Hand the rows to the caller, as Arrow."""
+
+    is_delivered = True
 
 
 @frozen
@@ -67,23 +142,44 @@ class Round(Collect):
 
 @frozen
 class Loop(Collect):
-    """After its own pipelines, it runs the stage `step` again and again, until that yields no row.
+    """After its own pipelines, run the stage `step` again and again, until that yields no row.
 
-    `last` and `history` are the Rounds that the step reads. The `repeated` stages depend on them, and run
-    afresh each time. The `constant` ones are all others that those read, which run once.
+    `last` and `history` are the Rounds that the step reads. The `repeated` stages depend on them.
     """
 
     _: KW_ONLY
     step: int
     last: int
     history: int
+    reads_history: bool
     repeated: frozenset[int]
     constant: frozenset[int]
 
+    home, depends_on_order = "recursion", True
+
+
+class Aggregation(Sink):
+    """One or more groupings of the same rows."""
+
+    home, memory_user, depends_on_order = "aggregate", "the aggregation", False
+
+    if TYPE_CHECKING:
+
+        @property
+        def parts(self) -> tuple["Group", ...]: ...
+
+    @property
+    def blocking_reason(self) -> str | None:
+        return "an aggregate needs every row"
+
+    @property
+    def is_keyed(self) -> bool:
+        return any(part.keys for part in self.parts)
+
 
 @frozen
-class Group:
-    """`fields` are those of states that are read as they are: an aggregate's position, and the field's."""
+class Group(Aggregation):
+    """A hash aggregation. `fields` name the state fields to yield as they are, by aggregate and position."""
 
     keys: Columns
     nullable: tuple[bool, ...]
@@ -95,15 +191,26 @@ class Group:
         return any(call.stored for call in self.aggregates)
 
     @property
+    def needs_order(self) -> bool:
+        return self.takes_states
+
+    @property
+    def blocking_reason(self) -> str | None:
+        return None if self.keys and not self.aggregates else super().blocking_reason
+
+    @property
     def parts(self) -> tuple["Group", ...]:
         return (self,)
 
 
 @frozen
-class GroupEach:
-    """Several aggregations of the same rows."""
+class GroupEach(Aggregation):
+    """Several aggregations that share one pass over their rows."""
 
     parts: tuple[Group, ...]
+
+    def expressions(self) -> list[Expr]:
+        return [value for part in self.parts for value in part.expressions()]
 
 
 @frozen
@@ -120,7 +227,7 @@ class Bound:
 
 
 @frozen
-class Build:
+class Build(Sink):
     """A join's hashed side. `columns` includes the keys. A NULL key matches only where `nulls_match`.
 
     `filters` pairs each key that scans test with the most build rows for which testing could pay. The
@@ -134,9 +241,20 @@ class Build:
     filters: tuple[tuple[int, float], ...] = ()
     bounds: tuple[Bound, ...] = ()
 
+    home, memory_user, blocking_reason, depends_on_order = (
+        "join",
+        "the join",
+        "a join hashes every row",
+        False,
+    )
+
+    @property
+    def is_keyed(self) -> bool:
+        return bool(self.keys)
+
 
 @frozen
-class Sort:
+class Sort(Sink):
     """Sort, then keep `count` rows after `offset`: overall, or per value of the first `groups` keys."""
 
     columns: Columns
@@ -145,26 +263,58 @@ class Sort:
     count: int | None = None
     groups: int = 0
 
+    home, memory_user, blocking_reason, sorts = "sort", "the sort", "a sort needs every row", True
+
+    @property
+    def is_keyed(self) -> bool:
+        return bool(self.keys)
+
 
 @frozen
-class Graph:
-    """Takes edges, and then runs a graph function's supersteps."""
+class Window(Sort):
+    """A sort whose `groups` are the partitions of a window, over which so many `calls` are computed."""
+
+    calls: int = 0
+
+    home = "window"
+
+
+@frozen
+class Graph(Sink):
+    """Take edges, and then run a graph function's supersteps."""
 
     function: str
     arguments: Arguments
     ends: Columns
     weight: Column | None
 
+    home, blocking_reason = "graph", "a graph function needs every edge"
 
-Sink = Collect | Group | GroupEach | Build | Sort | Graph
+    @property
+    def memory_user(self) -> str:
+        return f"the graph of {self.function}()"
 
 
 # Sources
 
 
+class Source(Node):
+    """The start of a pipeline."""
+
+    home, is_scan = "scan", False
+    # One that `shuffles_locally` makes enough splits for its consumer, and may be co-located with it.
+    shuffles_locally = is_colocated = False
+    most_consumers: int | None = None
+
+    columns: Columns
+
+    def output_columns(self) -> Columns:
+        return self.columns
+
+
 @frozen
-class ReadTable:
-    """Splits that can't pass `conditions` or `runtime_filters` are skipped. A later Filter tests rows."""
+class ReadTable(Source):
+    """A scan, which skips splits that fail `conditions` or `runtime_filters`. A later Filter tests rows."""
 
     table: int
     columns: Columns
@@ -172,20 +322,30 @@ class ReadTable:
     conditions: tuple[Expr, ...] = ()
     runtime_filters: tuple[RuntimeFilter, ...] = ()
 
+    is_scan, memory_user = True, "the scan"
+
+    def stages_read(self) -> Iterable[int]:
+        return [test.stage for test in self.runtime_filters]
+
 
 @frozen
-class ReadValues:
+class ReadValues(Source):
     columns: Columns
     rows: tuple[tuple[Raw, ...], ...]
 
 
 @frozen
-class ReadStage:
+class ReadStage(Source):
     """A stage's output. `positions` count in its sink's columns, or a Group's keys, aggregates and fields."""
 
     stage: int
     columns: Columns
     positions: tuple[int, ...]
+
+    part = 0
+
+    def stages_read(self) -> Iterable[int]:
+        return [self.stage]
 
 
 @frozen
@@ -194,6 +354,9 @@ class ReadBuild(ReadStage):
 
     matched: bool
     padding: Columns
+
+    def output_columns(self) -> Columns:
+        return self.columns + self.padding
 
 
 @frozen
@@ -210,41 +373,72 @@ class ReadGraph(ReadStage):
     is_colocated: bool = False
     most_consumers: int | None = None
 
+    shuffles_locally = True
+
 
 @frozen
 class ReadWindows(ReadStage):
-    """The rows of a Sort, whose `groups` are partitions. The last of the `columns` are those of `calls`."""
+    """The rows of a Window stage. The last of the `columns` are those of `calls`."""
 
     calls: tuple[tuple[Column, WindowCall], ...]
 
-
-Source = ReadTable | ReadValues | ReadStage
+    @property
+    def memory_user(self) -> str:
+        names = dict.fromkeys(call.name for _, call in self.calls[:3])
+        return " and ".join(f"the window function {printable(name)}()" for name in names)
 
 
 # Operators
 
 
+class Operator(Node):
+    """A streaming step of a pipeline."""
+
+    # Whether each output row follows from one input row and is final, so that a limit may stop it.
+    is_row_by_row = True
+    # Whether the rows change tasks here.
+    is_exchange = False
+
+    def output_columns(self, given: Columns) -> Columns:
+        return given
+
+
 @frozen
-class Filter:
+class Filter(Operator):
     predicate: Expr = TRUE
     runtime_filters: tuple[RuntimeFilter, ...] = ()
 
+    home = "filter"
+
+    def expressions(self) -> list[Expr]:
+        return [self.predicate, *(test.column for test in self.runtime_filters)]
+
+    def stages_read(self) -> Iterable[int]:
+        return [test.stage for test in self.runtime_filters]
+
 
 @frozen
-class Project:
+class Project(Operator):
     outputs: tuple[Named, ...]
 
+    home, keeps_every_row = "project", True
+
+    def output_columns(self, given: Columns) -> Columns:
+        return tuple(column for column, _ in self.outputs)
+
 
 @frozen
-class TopN:
+class TopN(Operator):
     """Drop rows that can't be among the first `count` in this order."""
 
     keys: OrderKeys
     count: int
 
+    home, is_row_by_row = "sort", False
+
 
 @frozen
-class TopNPerGroup:
+class TopNPerGroup(Operator):
     """Drop rows whose group has been seen to have `count` different values of `key` that come before."""
 
     groups: Columns
@@ -252,14 +446,21 @@ class TopNPerGroup:
     direction: Direction
     count: int
 
+    home, is_row_by_row = "sort", False
+
 
 @frozen
-class Unnest:
+class Unnest(Operator):
     """Repeat the `kept` columns for each `element` of `elements`."""
 
     kept: Columns
     element: Column
     elements: Expr
+
+    home, multiplies_rows = "unnest", True
+
+    def output_columns(self, given: Columns) -> Columns:
+        return (*self.kept, self.element)
 
 
 class Yields(Enum):
@@ -275,11 +476,12 @@ class Yields(Enum):
 
 
 @frozen
-class Probe:
-    """Pairs have equal keys and pass `residual`. The probe's `kept` columns go on, and the build's `added`.
+class Probe(Operator):
+    """A join's probe side. Pairs have equal keys and pass `residual`.
 
-    `mark` is the three-valued OR of `test` over a row's pairs. When `key_is_test`, that test is the
-    equality of the only key, over all pairs, and is answered from the index.
+    The probe's `kept` columns go on, with the build's `added` ones. `mark` is the three-valued OR of `test`
+    over a row's pairs. When `key_is_test`, that test is the equality of the only key, over all pairs, and is
+    answered from the index.
     """
 
     stage: int
@@ -292,15 +494,22 @@ class Probe:
     test: Expr = TRUE
     key_is_test: bool = False
 
+    home, memory_user, multiplies_rows = "join", "the join", True
+
+    def output_columns(self, given: Columns) -> Columns:
+        return (*self.kept, *self.added, *filter(None, [self.mark]))
+
+    def stages_read(self) -> Iterable[int]:
+        return [self.stage]
+
 
 @frozen
-class Exchange:
-    """Deals the rows out, in order, to tasks that run the rest of the pipeline. It has at most one."""
+class Exchange(Operator):
+    """Deal the rows out, in order, to tasks that run the rest of the pipeline. A pipeline has at most one."""
 
     columns: Columns
 
-
-Operator = Filter | Project | TopN | TopNPerGroup | Unnest | Probe | Exchange
+    home, is_exchange = "exchange", True
 
 
 @frozen
@@ -312,13 +521,7 @@ class Pipeline:
         return Pipeline(self.source, (*self.operators, operator))
 
     def stages_read(self) -> set[int]:
-        parts = (self.source, *self.operators)
-        tests = [
-            test for part in parts if isinstance(part, ReadTable | Filter) for test in part.runtime_filters
-        ]
-        return {
-            part.stage for part in (*parts, *tests) if isinstance(part, ReadStage | Probe | RuntimeFilter)
-        }
+        return {read for node in (self.source, *self.operators) for read in node.stages_read()}
 
 
 @frozen
@@ -331,10 +534,10 @@ class Reach:
 
 @frozen
 class Stage:
-    """One `on_demand` pauses whenever its readers have rows to go on with, and ends when they do.
+    """A sink and its pipelines. If `on_demand`, it pauses whenever its readers have rows to go on with.
 
-    On a cluster, one with a `send` is the last that its tasks run. They divide its rows by `send_keys`, at
-    the values of the stage `sample` if it has one.
+    On a cluster, a stage with a `send` is the last that its tasks run. They divide its rows by `send_keys`,
+    at the values of the stage `sample` if it has one.
     """
 
     pipelines: tuple[Pipeline, ...]
@@ -347,11 +550,10 @@ class Stage:
     sample: int | None = None
 
     def stages_read(self) -> set[int]:
-        looped = self.sink.constant if isinstance(self.sink, Loop) else ()
-        return set(looped).union(*(pipeline.stages_read() for pipeline in self.pipelines))
+        return set(self.sink.stages_read()).union(*(pipeline.stages_read() for pipeline in self.pipelines))
 
     @property
-    def steps(self) -> list[Operator | Sink]:
+    def steps(self) -> list[Node]:
         return [*(operator for pipeline in self.pipelines for operator in pipeline.operators), self.sink]
 
     @property
@@ -359,33 +561,25 @@ class Stage:
         return self.stops_at_limit or self.on_demand
 
 
-def expressions_of(step: Operator | Sink) -> list[Expr]:
-    """All that it computes, and the columns that it reads or defines."""
-    if isinstance(step, GroupEach):
-        return [value for part in step.parts for value in expressions_of(part)]
-    tests = step.runtime_filters if isinstance(step, Filter) else ()
-    return [*tree.children(step, Expr), *(test.column for test in tests)]
+def definitions_of(steps: Iterable[Node]) -> tuple[Definition, ...]:
+    return definitions(value for step in steps for value in step.expressions())
 
 
-def definitions_of(steps: Iterable[Operator | Sink]) -> tuple[Definition, ...]:
-    return definitions(value for step in steps for value in expressions_of(step))
-
-
-def is_serial(steps: Iterable[Operator | Sink]) -> bool:
+def is_serial(steps: Iterable[Node]) -> bool:
     return any(definition.is_serial for definition in definitions_of(steps))
 
 
 def columns_between(
     source: Source, below: Sequence[Operator], above: Sequence[Operator], sink: Sink
 ) -> Columns:
-    """Those that the operators `below` yield, and that a later step reads."""
-    columns = source.columns + (source.padding if isinstance(source, ReadBuild) else ())
+    """List the columns that the operators `below` yield, and that a later step reads."""
+    columns = source.output_columns()
     for operator in below:
-        if isinstance(operator, Project):
-            columns = tuple(column for column, _ in operator.outputs)
-        elif isinstance(operator, Unnest):
-            columns = (*operator.kept, operator.element)
-        elif isinstance(operator, Probe):
-            columns = (*operator.kept, *operator.added, *filter(None, [operator.mark]))
-    read = references(value for step in (*above, sink) for value in expressions_of(step))
+        columns = operator.output_columns(columns)
+    read = references(value for step in (*above, sink) for value in step.expressions())
     return tuple(column for column in columns if column in read)
+
+
+def read_all(stage: int, columns: Columns) -> ReadStage:
+    """Make a source of a stage's first columns, in their order."""
+    return ReadStage(stage, columns, tuple(range(len(columns))))

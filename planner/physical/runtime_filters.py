@@ -1,4 +1,4 @@
-"""Carries a join's key filters down the probe side, towards the scans."""
+"""Carries a join's runtime filters down the probe side, towards the scans."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -30,7 +30,7 @@ def fits_in_a_word(type: SqlType) -> bool:
 
 
 def tested_column(value: Expr) -> Column | None:
-    """The column whose raw values are those of `value`, if there is one that a filter can hold."""
+    """Find the column whose raw values are those of `value`, if a runtime filter can hold them."""
     if isinstance(value, Cast) and value.type.family is value.operand.type.family is Family.INTEGER:
         return None if value.can_fail or value.lenient else tested_column(value.operand)
     return value if isinstance(value, Column) and fits_in_a_word(value.type) else None
@@ -39,7 +39,7 @@ def tested_column(value: Expr) -> Column | None:
 def route(
     plan: Plan, tests: Sequence[RuntimeFilter]
 ) -> tuple[list[list[RuntimeFilter]], list[RuntimeFilter]]:
-    """The tests for each of `plan`'s inputs, and those that can go no further down."""
+    """Divide runtime filters into those for each of `plan`'s inputs, and those that go no further."""
     below: list[list[RuntimeFilter]] = [[] for _ in plan.inputs]
     if tests and plan.is_serial:
         return below, list(tests)
@@ -59,7 +59,7 @@ def route(
 
 
 def _sources(plan: Plan, column: Column) -> Iterable[tuple[int, Expr]]:
-    """Inputs, each with an expression by which its rows may be dropped in place of `plan`'s by `column`."""
+    """List the inputs whose rows may be dropped in place of `plan`'s, each with `column`'s value there."""
     match plan:
         case Filter() | Sort() | Exchange():
             return [(0, column)]

@@ -23,15 +23,15 @@ def cut_sort(
     stages: Stages,
     cut: Cut,
 ) -> p.Pipeline:
-    """A Limit must lie directly on a Sort."""
+    """Cut a sort, a limit within groups, or a Limit that lies directly on a Sort."""
     sort = cast(Sort | LimitPerGroup, plan.source if isinstance(plan, Limit) else plan)
     groups = plan.groups if isinstance(plan, LimitPerGroup) else ()
     offset, count = (0, None) if isinstance(plan, Sort) else (plan.offset, plan.count)
     kept = tuple(column for column in sort.columns if column in needed)
     below, sink = _ordered(sort.source, kept, (), groups, sort.keys, tests, cut)
-    below = _keeping_best(below, sink, None if count is None else offset + count)
+    below = _with_top_n(below, sink, None if count is None else offset + count)
     stage = stages.add(below, replace(sink, offset=offset, count=count))
-    return p.Pipeline(p.ReadStage(stage, kept, tuple(range(len(kept)))))
+    return p.Pipeline(p.read_all(stage, kept))
 
 
 def cut_window(
@@ -40,7 +40,7 @@ def cut_window(
     computed: dict[Expr, Column] = {}
 
     def prepared(value: Expr) -> Expr:
-        """Users' functions run in pipelines, which know how to place and pace them."""
+        """Move users' functions into the pipeline below, which knows how to place and pace them."""
         if isinstance(value, WindowCall | AggregateCall):
             return value.map_operands(prepared)
         return computed.setdefault(value, column_for(value)) if value.definitions else value
@@ -52,9 +52,10 @@ def cut_window(
     named = tuple((column, value) for value, column in computed.items())
     below, sink = _ordered(window.source, stored, named, window.groups, window.keys, tests, cut)
     if window.groups or (window.best is not None and all(call.name == "row_number" for _, call in calls)):
-        below = _keeping_best(below, sink, window.best)
+        below = _with_top_n(below, sink, window.best)
     columns = kept + tuple(column for column, _ in calls)
-    return p.Pipeline(p.ReadWindows(stages.add(below, sink), columns, tuple(range(len(kept))), calls))
+    stage = stages.add(below, p.Window(sink.columns, sink.keys, groups=sink.groups, calls=len(calls)))
+    return p.Pipeline(p.ReadWindows(stage, columns, tuple(range(len(kept))), calls))
 
 
 def _ordered(
@@ -79,7 +80,7 @@ def _ordered(
     return below, p.Sort(stored, order, groups=len(groups))
 
 
-def _keeping_best(below: list[p.Pipeline], sink: p.Sort, count: int | None) -> list[p.Pipeline]:
+def _with_top_n(below: list[p.Pipeline], sink: p.Sort, count: int | None) -> list[p.Pipeline]:
     groups, keys = tuple(column for column, _ in sink.keys[: sink.groups]), sink.keys[sink.groups :]
     if count is None or (groups and not (keys and 0 < count <= _MOST_KEPT_PER_GROUP)):
         return below

@@ -53,7 +53,7 @@ class Stages:
 
 
 def as_columns(values: Sequence[Expr]) -> tuple[Columns, tuple[Named, ...]]:
-    """A column for each value, and the outputs that compute those that weren't columns already."""
+    """Give each value a column, and list the outputs that compute those that weren't columns already."""
     columns = tuple(value if isinstance(value, Column) else column_for(value) for value in values)
     return columns, tuple(pair for pair in zip(columns, values, strict=True) if pair[0] is not pair[1])
 

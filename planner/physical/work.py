@@ -34,13 +34,13 @@ def evaluating(values: Iterable[Expr], has_few_values: HasFewValues) -> float:
     return total
 
 
-def step(step: p.Operator | p.Sink, has_few_values: HasFewValues) -> float:
+def step(step: p.Node, has_few_values: HasFewValues) -> float:
     own = 0.0
     if isinstance(step, p.Probe):
         own = _LOOK_UP
-    elif isinstance(step, p.Group | p.GroupEach):
+    elif isinstance(step, p.Aggregation):
         own = sum(_LOOK_UP for part in step.parts if not all(map(has_few_values, part.keys)))
-    return own + evaluating(p.expressions_of(step), has_few_values)
+    return own + evaluating(step.expressions(), has_few_values)
 
 
 def _operation(value: Expr) -> float:

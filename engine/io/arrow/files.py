@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from pelton.common.stats import Tally
+from pelton.execution.reader import Reader, ScanRequest, spans
 from pelton.io.arrow.sizes import size_of
 from pelton.io.arrow.table import batch_of, fields_of
 from pelton.io.filesystem.formats import ARROW
 from pelton.io.filesystem.opening import FileIdentity, OpenFile, open_file
 from pelton.io.filesystem.stores import failure
 from pelton.io.folders.table import FileScan, FilesTable
-from pelton.io.table import Reader, ScanRequest, spans
 from pelton.kernels.vectors.vector import Batch
 from pelton.planner.common.errors import DataError
 from pelton.planner.logical.tables import Field

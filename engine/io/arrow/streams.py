@@ -8,9 +8,10 @@ from typing import Any
 import pyarrow as pa
 
 from pelton.common.stats import Tally
+from pelton.execution.reader import Reader, ScanRequest
 from pelton.io.arrow.sizes import size_of
 from pelton.io.arrow.table import ArrowReader, ArrowTable, fields_of
-from pelton.io.table import UNKNOWN_ROWS, BaseTable, Reader, ScanRequest
+from pelton.io.table import UNKNOWN_ROWS, BaseTable
 from pelton.kernels.vectors.vector import BATCH_ROWS
 from pelton.memory.table_store import StoredBatch, TableStore, table_of
 from pelton.planner.common.errors import DataError, Error, ProgrammingError

@@ -6,9 +6,10 @@ from functools import partial
 import pyarrow as pa
 
 from pelton.common.stats import Tally
+from pelton.execution.reader import Reader, ScanRequest, spans
 from pelton.io.arrow.sizes import size_of
 from pelton.io.sampling import SAMPLE_ROWS, passing_share
-from pelton.io.table import BaseTable, Reader, ScanRequest, size_in_batches, spans
+from pelton.io.table import BaseTable, size_in_batches
 from pelton.kernels.arrow.arrays import from_arrow
 from pelton.kernels.arrow.types import sql_type
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, LazyVector

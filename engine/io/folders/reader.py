@@ -7,7 +7,7 @@ from functools import partial
 from itertools import accumulate
 from typing import NamedTuple
 
-from pelton.io.table import Reader
+from pelton.execution.reader import Reader
 from pelton.kernels.evaluator.predicate import Predicate
 from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.vectors.raw import vector_of

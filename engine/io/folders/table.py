@@ -11,6 +11,7 @@ from typing import ClassVar, NamedTuple, TypeVar
 
 from pelton.common.log import log
 from pelton.common.stats import Tally
+from pelton.execution.reader import Reader, ScanRequest
 from pelton.io.filesystem.listing import Files, Listed
 from pelton.io.filesystem.requests import side_by_side
 from pelton.io.folders.matching import (
@@ -25,7 +26,7 @@ from pelton.io.folders.matching import (
 from pelton.io.folders.options import FileOptions
 from pelton.io.folders.path_columns import PathColumn, partition_columns, partitions_of, storable
 from pelton.io.folders.reader import Conversion, Part, reader_of
-from pelton.io.table import BaseTable, FileSet, Reader, ScanRequest, parallelism_factor
+from pelton.io.table import BaseTable, FileSet, parallelism_factor
 from pelton.kernels.compiler.memory import window
 from pelton.kernels.evaluator import fusion
 from pelton.kernels.evaluator.predicate import Predicate

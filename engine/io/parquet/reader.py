@@ -5,12 +5,12 @@ from functools import partial
 from typing import Protocol
 
 from pelton.common.stats import Tally
+from pelton.execution.reader import Reader, spans
 from pelton.io.filesystem.opening import open_file
 from pelton.io.parquet.decoder import ChunkDecoder
 from pelton.io.parquet.layout import FileColumns, RowGroup
 from pelton.io.parquet.pages import ChecksumError, DamagedError, Pages, UnfamiliarError
 from pelton.io.parquet.whole import whole_chunk
-from pelton.io.table import Reader, spans
 from pelton.kernels.vectors.vector import Batch, DictionaryVector, LazyVector, Vector
 from pelton.planner.common.errors import DataError
 from pelton.scheduler.task import Task

@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Annotated
 
 from pelton.common.stats import Tally
+from pelton.execution.reader import Reader, ScanRequest
 from pelton.io.filesystem.formats import PARQUET
 from pelton.io.filesystem.opening import open_file
 from pelton.io.folders.options import FileOptions, typed
@@ -17,7 +18,6 @@ from pelton.io.parquet.pages import DamagedError, Pages, UnfamiliarError
 from pelton.io.parquet.reader import GroupReader, ParquetReader
 from pelton.io.pruning import Extent, may_pass
 from pelton.io.sampling import SAMPLE_ROWS, passing_share, population
-from pelton.io.table import Reader, ScanRequest
 from pelton.planner.common.allowed import SWITCH, OneOf
 from pelton.planner.common.errors import Error
 from pelton.planner.common.frozen import frozen

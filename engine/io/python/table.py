@@ -8,10 +8,11 @@ from typing import Any
 import pyarrow as pa
 
 from pelton.common.stats import Tally
+from pelton.execution.reader import Reader, ScanRequest, spans
 from pelton.io.arrow.sizes import size_of
 from pelton.io.arrow.table import batch_of, fields_of
 from pelton.io.python.source import Source, SourceStatistics
-from pelton.io.table import UNKNOWN_ROWS, BaseTable, Reader, ScanRequest, spans
+from pelton.io.table import UNKNOWN_ROWS, BaseTable
 from pelton.kernels.arrow.types import sql_type
 from pelton.kernels.udf.python import supervision
 from pelton.kernels.udf.python.shipping import Shipment

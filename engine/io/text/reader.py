@@ -9,7 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from pelton.common.stats import Tally
-from pelton.io.table import Reader, ScanRequest, spans
+from pelton.execution.reader import Reader, ScanRequest, spans
 from pelton.io.text.chunks import CHUNK_BYTES, Body, Chunk
 from pelton.io.text.content import count_lines
 from pelton.io.text.decoding import decoded

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from pelton.common.log import log, warn
 from pelton.common.stats import Tally
+from pelton.execution.reader import Reader, ScanRequest
 from pelton.io.filesystem.opening import open_file
 from pelton.io.folders.table import FileScan, FilesTable
-from pelton.io.table import Reader, ScanRequest
 from pelton.io.text.chunks import CHUNK_BYTES, Body
 from pelton.io.text.options import TextOptions
 from pelton.io.text.reader import Parser, RangeReader, Wanted, read_ahead

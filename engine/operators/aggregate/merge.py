@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from pelton.io.table import Reader, spans
+from pelton.execution.reader import Reader, spans
 from pelton.kernels.functions.aggregate.declare import is_rearranging
 from pelton.kernels.operators.aggregate import runs
 from pelton.kernels.operators.aggregate.keys import HASH_BYTES
@@ -28,7 +28,7 @@ EVERY_PARTITION = range(runs.PARTITIONS)
 
 
 class _Merged(NamedTuple):
-    """The table's first rows are those of `known` keys."""
+    """A merge's table, whose first rows are those of the `known` keys."""
 
     table: GroupTable
     known: int
@@ -37,7 +37,7 @@ class _Merged(NamedTuple):
 
 @dataclass
 class GroupsReader(Reader):
-    """Each split is a range of partitions. Keys in the first `known` runs are left out, as already read."""
+    """Merges a range of partitions for each split. Keys in the first `known` runs have been read before."""
 
     source: ReadStage
     sink: Group
@@ -86,7 +86,7 @@ class GroupsReader(Reader):
             )
 
     def merged(self, split: int, task: Task) -> Generator[Batch, None, _Merged]:
-        """With nothing finalized."""
+        """Merge a split's states, and finalize none."""
         return self._merged(*self._section(split, task), task)
 
     def _section(self, split: int, task: Task) -> tuple[States, Section]:
@@ -121,7 +121,7 @@ class GroupsReader(Reader):
     def _merge(
         self, table: GroupTable, states: States, section: Section, which: range, most_rows: int
     ) -> Generator[Batch, None, list[object]]:
-        """Returns what holds the table's texts, but for those that stay in the runs."""
+        """Merge some runs into `table`, and return what holds its texts, but for those left in the runs."""
         stride, texts = states.layout.stride, []
         for step in section.steps(which, most_rows):
             others, count, heap = section.copy(step)

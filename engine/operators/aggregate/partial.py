@@ -1,11 +1,9 @@
 """The first half of an aggregation: each task turns its rows into runs, reduced as far as that pays."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from pelton.config.settings import DEFAULT_TABLE_BYTES, Settings
-from pelton.execution.materialize import Consumer
+from pelton.execution.protocols import LocalSink
 from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.keys.packing import comparable
 from pelton.kernels.operators.aggregate import runs
@@ -20,13 +18,8 @@ from pelton.kernels.vectors.buffers import zeros
 from pelton.kernels.vectors.vector import Batch, DictionaryVector, Selection
 from pelton.memory.mapping import Block
 from pelton.planner.logical.expressions import AggregateCall
-from pelton.planner.physical.pipelines import Group, GroupEach
+from pelton.planner.physical.pipelines import Aggregation, Group
 from pelton.scheduler.task import Task
-
-_FIRST_MODES = {"adaptive": Mode.PROBING, "always": Mode.BOUNDED, "never": Mode.SKIPPING}
-# A table's spare capacity, the smaller ones that it replaced, and its run take several times its own size.
-_TABLE_SHARE_OF_FREE_MEMORY = 1 / 8
-_RUN_SHARE_OF_FREE_MEMORY = 1 / 4
 
 
 class StoredRun(NamedTuple):
@@ -34,21 +27,6 @@ class StoredRun(NamedTuple):
     rows: int
     is_distinct: bool
     part: int
-
-
-def aggregation_policy(settings: Settings, free_bytes: int) -> Policy:
-    affordable = free_bytes * _TABLE_SHARE_OF_FREE_MEMORY / settings.workers
-    chosen = settings.partial_aggregation_max_table_size
-    table_bytes = math.inf if chosen == 0 else min(chosen or DEFAULT_TABLE_BYTES, affordable)
-    return Policy(
-        _FIRST_MODES[settings.partial_aggregation],
-        settings.partial_aggregation_probe_rows,
-        settings.partial_aggregation_probe_ratio,
-        table_bytes,
-        probe_bytes=max(table_bytes, affordable),
-        most_bytes=affordable if chosen is None else table_bytes,
-        run_bytes=free_bytes * _RUN_SHARE_OF_FREE_MEMORY / settings.workers,
-    )
 
 
 def open_runs(blocks: Sequence[Block], layout: RowShape, task: Task) -> Runs:
@@ -61,7 +39,7 @@ def states_of(sink: Group) -> States:
 
 
 def follows_source_order(call: AggregateCall) -> bool:
-    """Neither a user's aggregate nor any_value is promised an order across splits."""
+    """Tell whether splits must be merged in order. A user's aggregate and any_value aren't promised one."""
     return call.properties.depends_on_order and not call.properties.accepts_any_order
 
 
@@ -80,22 +58,19 @@ def emit_run(table: GroupTable, first: int, part: int, task: Task) -> int:
     return task.address(block)
 
 
-class Aggregating(Consumer):
+class LocalAggregate(LocalSink):
     def __init__(
-        self,
-        sink: Group | GroupEach,
-        policy: Policy,
-        work_left: Callable[[], float],
-        task: Task,
-        *,
-        eager: bool,
+        self, sink: Aggregation, policy: Policy, expected_rows: float, task: Task, eager: bool
     ) -> None:
+        def work_left() -> float:
+            return expected_rows / task.step_rows[0] - 1
+
         self._parts = [
-            _Restoring(group, part, task)
+            _FromStates(group, part, task)
             if group.takes_states
-            else _Grouping(group, part, Strategy(policy, work_left), task, eager=eager)
+            else _Grouped(group, part, Strategy(policy, work_left), task, eager=eager)
             if group.keys
-            else _Totalling(group, part, task)
+            else _Ungrouped(group, part, task)
             for part, group in enumerate(sink.parts)
         ]
         # Runs are merged in the order of their splits, so these end a run with each.
@@ -118,7 +93,7 @@ class Aggregating(Consumer):
             part.finish()
 
 
-class _Totalling(Consumer):
+class _Ungrouped(LocalSink):
     """With no keys there is one group, and nothing to decide."""
 
     def __init__(self, sink: Group, part: int, task: Task) -> None:
@@ -141,7 +116,7 @@ class _Totalling(Consumer):
         emit_run(self._table, 0, self._part, self._task)
 
 
-class _Restoring(Consumer):
+class _FromStates(LocalSink):
     """Stored states become runs as they are, a batch at a time, so the merge takes them in their order."""
 
     def __init__(self, sink: Group, part: int, task: Task) -> None:
@@ -160,8 +135,8 @@ class _Restoring(Consumer):
         table.clear()
 
 
-class _Grouping(Consumer):
-    """An `eager` one, which must have no states, hands over each batch's new keys and keeps its table."""
+class _Grouped(LocalSink):
+    """Aggregates by key. If `eager`, it has no states, and hands over each batch's new keys at once."""
 
     def __init__(self, sink: Group, part: int, strategy: Strategy, task: Task, *, eager: bool) -> None:
         assert not (eager and sink.aggregates)

@@ -8,7 +8,7 @@ import ctypes
 from functools import cached_property
 from typing import NamedTuple
 
-from pelton.execution.materialize import Consumer
+from pelton.execution.protocols import LocalSink
 from pelton.execution.rows import Rows
 from pelton.kernels.compiler.memory import I64, U32
 from pelton.kernels.operators.aggregate.keys import GroupKeys
@@ -35,7 +35,7 @@ _EDGES_PER_ID, _MOST_IDS_EXPECTED = 4, 1 << 20
 
 
 class StoredEdges(NamedTuple):
-    """Codes count from the first of `bounds`, or without those, within the Dictionary that lists `block`."""
+    """Coded edges. Codes count from the first of `bounds`, or else in the Dictionary of `block`."""
 
     block: Block
     edges: int
@@ -43,14 +43,14 @@ class StoredEdges(NamedTuple):
 
 
 class Dictionary(NamedTuple):
-    """A stretch of a task's ids, in the order of their codes. Its first stretch lists the `chunks` coded."""
+    """A range of a task's ids, in the order of their codes. Its first range lists the `chunks` coded."""
 
     ids: Rows
     chunks: tuple[Block, ...]
 
 
 class Coder:
-    """`edges` is about how many it will see. A table that grows leaves its old memory with the task."""
+    """Codes the ids of about so many `edges`. A table that grows leaves its old memory with the task."""
 
     def __init__(self, type: SqlType, edges: float, task: Task) -> None:
         self._type, self._edges, self._task = type, edges, task
@@ -82,7 +82,7 @@ class Coder:
             self._task.emit(Dictionary(stored, () if start else tuple(self._chunks)), 0, stored.block)
 
 
-class StoringEdges(Consumer):
+class StoringEdges(LocalSink):
     def __init__(self, sink: Graph, edges: float, task: Task) -> None:
         self._sink, self._task, self._coder = sink, task, Coder(sink.ends[0].type, edges, task)
 
@@ -130,7 +130,7 @@ def _without_validity(vector: Vector) -> Vector:
 
 
 def _store_offsets(sources: Vector, targets: Vector, place: int) -> tuple[int, int] | None:
-    """Returns the least and greatest id, or None if they aren't integers that lie close enough."""
+    """Code close integers by offset and return their least and greatest, or else return None."""
     if not fits_in_a_word(sources.type):
         return None
     sources, targets = as_words(sources), as_words(targets)

@@ -25,7 +25,7 @@ class Reserved(NamedTuple):
 
     @property
     def address(self) -> int:
-        return self.reservation.address + self.block.offset - self.reservation.block.offset
+        return self.reservation.address_of(self.block)
 
 
 class GraphJobs:
@@ -42,7 +42,7 @@ class GraphJobs:
         self.outputs(job, steps * _ROWS_PER_STEP, held)
 
     def outputs(self, job: Job, rows: float, held: list[Reservation]) -> list[Output]:
-        """Processes aren't started for these alone, since threads run kernels as well."""
+        """Run a job to its end. Processes aren't started for it alone, since threads run kernels as well."""
         scheduler = self.scheduler
         stays = scheduler.settings.executor == "auto" and not scheduler.pool.has_processes
         runners = scheduler.runners(job.splits, rows, is_local=stays, is_auxiliary=True)

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pelton.execution.profile import GraphMeasure
+from pelton.execution.reader import Reader, spans
 from pelton.execution.rows import Rows
-from pelton.io.table import Reader, spans
 from pelton.kernels.vectors.vector import BATCH_ROWS, AnyVector, Batch, DictionaryVector, Selection, Vector
 from pelton.memory.mapping import Block
 from pelton.planner.physical.pipelines import ReadStage
@@ -17,10 +16,12 @@ _LEAST_SPLITS_PER_WORKER = 4
 
 
 class Solved(NamedTuple):
-    """`values` go by vertex, and may be the numbers of other vertices. `chosen` lists those that have a row,
-    unless all do."""
+    """A graph function's answer. `values` go by vertex, and may be the numbers of other vertices.
 
-    summary: GraphMeasure
+    `chosen` lists the vertices that have a row, unless all do.
+    """
+
+    summary: str
     rows: int
     ids: Rows | None = None
     values: Block | None = None
@@ -30,7 +31,7 @@ class Solved(NamedTuple):
 
 @dataclass
 class GraphReader(Reader):
-    """Each split is a range of vertices, and each worker has as many."""
+    """Reads a range of vertices for each split. Each worker has as many splits."""
 
     source: ReadStage
     solved: Solved

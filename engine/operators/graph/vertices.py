@@ -7,8 +7,8 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from pelton.execution.chunks import concatenate
-from pelton.execution.rows import Rows, Shape
-from pelton.io.table import spans
+from pelton.execution.reader import spans
+from pelton.execution.rows import Rows, RowsLayout
 from pelton.kernels.compiler.memory import U32
 from pelton.kernels.keys.packing import KeyLayout
 from pelton.kernels.operators.graph import numbering
@@ -39,7 +39,7 @@ _MARKED_IDS_PER_EDGE, _ALWAYS_MARKED_IDS = 2, 1 << 16
 
 
 class Vertices(NamedTuple):
-    """`ids` are in order, so a vertex's number is its row."""
+    """A graph's `ids`, in order, so that a vertex's number is its row."""
 
     ids: Rows
     reservation: Reservation
@@ -63,7 +63,7 @@ class Numbered(NamedTuple):
 
 
 def number_vertices(jobs: GraphJobs, column: Column, outputs: Sequence[Output]) -> Numbered:
-    """`outputs` are those of `StoringEdges`, with at least one edge."""
+    """Number the vertices in the `outputs` of `StoringEdges`, which have at least one edge."""
     stored = [output for output in outputs if isinstance(output.value, StoredEdges)]
     dictionaries = [output for output in outputs if isinstance(output.value, Dictionary)]
     near = [output for output in stored if output.value.bounds]
@@ -88,7 +88,7 @@ def _by_marking(jobs: GraphJobs, type: SqlType, stored: Sequence[Output], least:
     codes, numbers = jobs.memory(U32.width * min(span, 2 * edges)), jobs.memory(U32.width * span)
     count = moves.select(seen.address, seen.address, span, True, codes.address)
     numbering.number_in_turn(codes.address, count, numbers.address)
-    shape = Shape.of(count, [type], [False], 0)
+    shape = RowsLayout.of(count, [type], [False], 0)
     ids = jobs.memory(shape.size)
     add_least.of(storage(type))(codes.address, least, count, ids.address)
     return Numbered(Vertices(Rows(ids.block, shape), ids.reservation, type), chunks, numbers)
@@ -97,7 +97,7 @@ def _by_marking(jobs: GraphJobs, type: SqlType, stored: Sequence[Output], least:
 def _by_sorting(
     jobs: GraphJobs, column: Column, stored: Sequence[Output], dictionaries: Sequence[Output]
 ) -> Numbered:
-    """The tasks' dictionaries are put end to end, so that each code is a row of the whole."""
+    """Number by sorting the tasks' dictionaries end to end, where each code is a row of the whole."""
     *starts, count = accumulate((output.value.ids.shape.rows for output in dictionaries), initial=0)
     if count > MOST_CODES:
         raise OperationalError(f"The graph has too many vertices: its tasks found {count:,} ids")
@@ -150,9 +150,9 @@ class _Recode:
 
 @frozen
 class _Rank:
-    """For each stretch of the sorted ids it emits the new ones, and then each code with its rank among them.
+    """For each range of the sorted ids it emits the new ones, and then each code with its rank among them.
 
-    A rank of 0 is the last id of the stretch before.
+    A rank of 0 is the last id of the range before.
     """
 
     reader: SortedReader
@@ -167,7 +167,7 @@ class _Rank:
         for split in task.splits():
             order = yield from self.reader.ordered(split, task)
             for start, rows in spans(order.rows, task):
-                # Each stretch but a range's first begins with the row before it, to be compared with.
+                # Each range but a range's first begins with the row before it, to be compared with.
                 codes = order.slice(start - bool(start), rows + bool(start))
                 ids, is_new, ranks = everything.gather(codes), allocate(codes.rows), allocate(4 * codes.rows)
                 keys = layout.pack([ids], ids.rows)
@@ -181,18 +181,18 @@ class _Rank:
 
 @frozen
 class _Number:
-    """`stretches` are the codes and ranks that `_Rank` gave, each with the number of vertices before them."""
+    """Numbers the codes. `ranges` are what `_Rank` gave, each with the count of vertices before it."""
 
-    stretches: Sequence[tuple[Rows, int]]
+    ranges: Sequence[tuple[Rows, int]]
     numbers: Block
 
     @property
     def splits(self) -> int:
-        return len(self.stretches)
+        return len(self.ranges)
 
     def run(self, task: Task) -> Iterator[None]:
         for split in task.splits():
-            stored, earlier = self.stretches[split]
+            stored, earlier = self.ranges[split]
             codes, ranks = (stored.vector(at, UINTEGER, task) for at in range(2))
             numbering.number_by_rank(codes.data, ranks.data, codes.rows, earlier, task.address(self.numbers))
             yield

@@ -4,9 +4,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pelton.execution.materialize import CollectedReader, Collecting
-from pelton.execution.rows import Rows, Shape
-from pelton.io.table import Reader
+from pelton.execution.chunks import ChunkReader
+from pelton.execution.materialize import LocalMaterialize, Materialize
+from pelton.execution.protocols import LocalSink
+from pelton.execution.reader import Reader
+from pelton.execution.rows import Rows, RowsLayout
 from pelton.kernels.operators.join.index import IndexShape, JoinIndex
 from pelton.kernels.operators.join.keys import JoinKeys, as_words, is_one_word, key_layout
 from pelton.kernels.operators.join.ranges import RangeIndex
@@ -19,22 +21,31 @@ from pelton.planner.physical.pipelines import Build, ReadBuild
 from pelton.scheduler.task import Task
 
 Bounds = tuple[int, int]
-Filters = Mapping[int, tuple[KeySet, Block]]
+KeySets = Mapping[int, tuple[KeySet, Block]]
 
 # Small enough that a build of modest size still spreads over the workers.
 ROWS_PER_SPLIT = BATCH_ROWS // 2
 
 
 class BuildChunk(NamedTuple):
-    """`bounds` has the least and greatest value of the integer keys that need them, where there are any."""
+    """Stored build rows. `bounds` has the least and greatest value of each integer key that needs them."""
 
     block: Block
-    shape: Shape
+    shape: RowsLayout
     bounds: dict[int, Bounds]
     has_null_key: bool
 
 
-class Building(Collecting):
+class BuildRows(Materialize):
+    """Stores a build's rows, with what an index must know of their keys."""
+
+    node: Build
+
+    def start(self, task: Task, expected_rows: float) -> LocalSink:
+        return _LocalBuild(self.node, task)
+
+
+class _LocalBuild(LocalMaterialize):
     def __init__(self, sink: Build, task: Task) -> None:
         super().__init__(sink.columns, task)
         self._keys = sink.keys
@@ -48,7 +59,7 @@ class Building(Collecting):
         self._task.emit(BuildChunk(*stored, bounds, has_null), batch.rows, stored.block)
 
 
-class Turn(NamedTuple):
+class ProbePass(NamedTuple):
     """One of several passes of the same probe rows, each over some of the build's.
 
     `flags` has a byte for each probe row, by its number in `numbers`, for what the passes so far have found.
@@ -61,7 +72,7 @@ class Turn(NamedTuple):
 
 
 @frozen
-class Built:
+class HashTable:
     """An index of a build's rows, or of some of them. `has_rows` and `has_null_key` are said of them all."""
 
     sink: Build
@@ -71,7 +82,7 @@ class Built:
     has_rows: bool
     has_null_key: bool
     ranges: Block | None = None
-    turn: Turn | None = None
+    probe_pass: ProbePass | None = None
 
     def open_ranges(self, task: Task) -> RangeIndex | None:
         return self.ranges and RangeIndex(self.sink, self.shape.rows, task.address(self.ranges))
@@ -84,15 +95,15 @@ class Built:
         return self.stored.vector(self.sink.columns.index(column), column.type, task)
 
     def batch(self, task: Task) -> Batch:
-        """All the rows, however many."""
+        """Return all the rows as one batch, however many they are."""
         columns = enumerate(self.sink.columns)
         return Batch(self.shape.rows, {c.id: self.stored.vector(at, c.type, task) for at, c in columns})
 
 
 @frozen
 class ClearIndex:
-    built: Built
-    filters: Filters
+    table: HashTable
+    filters: KeySets
     splits: int
 
     def run(self, task: Task) -> Iterator[None]:
@@ -101,32 +112,35 @@ class ClearIndex:
             yield
 
     def clear(self, split: int, task: Task) -> None:
-        self.built.open_index(task).clear(split, self.splits)
+        self.table.open_index(task).clear(split, self.splits)
         for key_set, block in list(self.filters.values())[split :: self.splits]:
             key_set.clear(task.address(block))
 
 
 @frozen
 class FillIndex:
-    """One that has a single split `clears` the index first, which saves a job."""
+    """Inserts the rows. With a single split it `clears` the index first, which saves a job."""
 
-    built: Built
-    filters: Filters
-    clears: bool
+    table: HashTable
+    filters: KeySets
+
+    @property
+    def clears(self) -> bool:
+        return self.splits == 1
 
     @property
     def splits(self) -> int:
-        return -(-self.built.shape.rows // ROWS_PER_SPLIT)
+        return -(-self.table.shape.rows // ROWS_PER_SPLIT)
 
     def run(self, task: Task) -> Iterator[None]:
-        built, sink = self.built, self.built.sink
-        index, keys = built.open_index(task), JoinKeys(sink.keys, sink.nulls_match)
+        table, sink = self.table, self.table.sink
+        index, keys = table.open_index(task), JoinKeys(sink.keys, sink.nulls_match)
         for split in task.splits():
             if self.clears:
-                ClearIndex(built, self.filters, 1).clear(0, task)
+                ClearIndex(table, self.filters, 1).clear(0, task)
             start = split * ROWS_PER_SPLIT
-            rows = min(ROWS_PER_SPLIT, built.shape.rows - start)
-            vectors = {column.id: built.vector(column, task).slice(start, rows) for column in sink.keys}
+            rows = min(ROWS_PER_SPLIT, table.shape.rows - start)
+            vectors = {column.id: table.vector(column, task).slice(start, rows) for column in sink.keys}
             index.insert(start, rows, *keys.of(Batch(rows, dict(vectors)), keep_base=True))
             for key, (key_set, block) in self.filters.items():
                 key_set.add(task.address(block), as_words(vectors[sink.keys[key].id]))
@@ -135,10 +149,10 @@ class FillIndex:
 
 @dataclass
 class FillFilters:
-    """For a build that is never indexed as a whole. The reader's columns are the filters' keys."""
+    """Fills the runtime filters of a Grace join. The reader's columns are their keys."""
 
-    reader: CollectedReader
-    filters: Filters
+    reader: ChunkReader
+    filters: KeySets
 
     def __post_init__(self) -> None:
         self.splits = self.reader.splits
@@ -153,31 +167,31 @@ class FillFilters:
 
 @frozen
 class FillRanges:
-    built: Built
+    table: HashTable
     splits: int = 1
 
     def run(self, task: Task) -> Iterator[None]:
         for _ in task.splits():
-            if ranges := self.built.open_ranges(task):
-                yield from ranges.fill(self.built.batch(task))
+            if ranges := self.table.open_ranges(task):
+                yield from ranges.fill(self.table.batch(task))
 
 
 @dataclass
 class BuildReader(Reader):
     source: ReadBuild
-    built: Built
+    table: HashTable
 
     def __post_init__(self) -> None:
-        self.rows = self.built.shape.rows
-        self.splits = -(-self.built.shape.rows // ROWS_PER_SPLIT)
+        self.rows = self.table.shape.rows
+        self.splits = -(-self.table.shape.rows // ROWS_PER_SPLIT)
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
         source, start = self.source, split * ROWS_PER_SPLIT
-        rows = min(ROWS_PER_SPLIT, self.built.shape.rows - start)
-        chosen = Selection.where(self.built.open_index(task).matched + start, 0, rows, wanted=source.matched)
+        rows = min(ROWS_PER_SPLIT, self.table.shape.rows - start)
+        chosen = Selection.where(self.table.open_index(task).matched + start, 0, rows, wanted=source.matched)
         batch = Batch(chosen.rows, {column.id: nulls(column.type, chosen.rows) for column in source.padding})
         for column, position in zip(source.columns, source.positions, strict=True):
             batch.columns[column.id] = DictionaryVector(
-                self.built.stored.vector(position, column.type, task).slice(start, rows), chosen
+                self.table.stored.vector(position, column.type, task).slice(start, rows), chosen
             )
         yield batch

@@ -21,7 +21,7 @@ from pelton.kernels.vectors.vector import (
     Vector,
     nulls,
 )
-from pelton.operators.join.hash_table import Built
+from pelton.operators.join.hash_table import HashTable
 from pelton.planner.common.errors import DataError
 from pelton.planner.logical.expressions import TRUE, Compare, Comparison, conjunction
 from pelton.planner.physical.pipelines import Probe, Yields
@@ -34,14 +34,14 @@ _MOST_ROWS_PADDED = 1 << 15
 _YIELDING_PAIRS = (Yields.PAIRS, Yields.PAIRS_AND_UNMATCHED, Yields.PAIR_OR_UNMATCHED)
 
 
-class Probing:
-    def __init__(self, probe: Probe, built: Built, task: Task) -> None:
-        self._probe, self._built, self._task = probe, built, task
-        self._index, self._stored = built.open_index(task), built.batch(task)
-        self._keys = JoinKeys(probe.keys, built.sink.nulls_match)
-        self._ranges, residual = built.open_ranges(task), probe.residual
+class LocalProbe:
+    def __init__(self, probe: Probe, table: HashTable, task: Task) -> None:
+        self._probe, self._table, self._task = probe, table, task
+        self._index, self._stored = table.open_index(task), table.batch(task)
+        self._keys = JoinKeys(probe.keys, table.sink.nulls_match)
+        self._ranges, residual = table.open_ranges(task), probe.residual
         if self._ranges:  # It knows the keys only by their hash.
-            pairs = zip(built.sink.nulls_match, probe.keys, built.sink.keys, strict=True)
+            pairs = zip(table.sink.nulls_match, probe.keys, table.sink.keys, strict=True)
             residual = conjunction(
                 [*(Compare(_EQUALITIES[nulls], *pair) for nulls, *pair in pairs), residual]
             )
@@ -74,7 +74,7 @@ class Probing:
                 left = self._passing_test(batch, left, right, certain)
             if seen:
                 _set(left, seen)
-            if self._built.sink.tracks_matches:
+            if self._table.sink.tracks_matches:
                 _set(right, self._index.matched)
             pairs += left.rows
             is_single = yields is Yields.PAIR_OR_UNMATCHED
@@ -89,20 +89,23 @@ class Probing:
         if held:
             yield self._padded(batch, held, seen)
             return
-        if seen and (turn := self._built.turn):
-            numbers, flags = batch.columns[turn.numbers.id].flat(), self._task.address(turn.flags)
-            is_repeated = carry(numbers.data, rows, flags, turn.is_first, seen, certain)
+        if seen and (probe_pass := self._table.probe_pass):
+            numbers, flags = batch.columns[probe_pass.numbers.id].flat(), self._task.address(probe_pass.flags)
+            is_repeated = carry(numbers.data, rows, flags, probe_pass.is_first, seen, certain)
             if is_repeated and yields is Yields.PAIR_OR_UNMATCHED:
                 raise DataError(_MORE_THAN_ONE_ROW)
-            seen = seen if turn.is_last else 0
+            seen = seen if probe_pass.is_last else 0
         if seen:
             yield self._by_row(batch, seen, certain)
 
     def _is_worth_padding(self, rows: int) -> bool:
-        """Apart, build columns stay codes. But each of many outer joins would then cut every batch in two."""
+        """Tell whether unmatched rows share the pairs' batch.
+
+        Apart, build columns stay codes. But each of many outer joins would then cut every batch in two.
+        """
         yields = self._probe.yields
         is_small = yields is Yields.PAIRS_AND_UNMATCHED and rows <= _MOST_ROWS_PADDED
-        return (is_small or yields is Yields.PAIR_OR_UNMATCHED) and not self._built.turn
+        return (is_small or yields is Yields.PAIR_OR_UNMATCHED) and not self._table.probe_pass
 
     def _padded(self, batch: Batch, pairs: list[tuple[Selection, Selection]], seen: int) -> Batch:
         partners = Selection(zeroed(4 * batch.rows), batch.rows)
@@ -116,7 +119,7 @@ class Probing:
         return output
 
     def _candidates(self, batch: Batch) -> tuple[Iterable[tuple[Selection, Selection]], int]:
-        """The pairs whose keys are equal, and which rows have a key, as far as a mark needs to know."""
+        """Find the pairs whose keys are equal, and which rows have a key, where a mark needs to know."""
         if self._may_use_codes:
             dictionary, codes = batch.columns[self._probe.keys[0].id].encoded()
             if codes and 2 * dictionary.rows <= batch.rows:
@@ -135,7 +138,7 @@ class Probing:
         return self._partners
 
     def _paired(self, batch: Batch, left: Selection, right: Selection) -> Batch:
-        """The columns that the residual and the test read."""
+        """Gather the columns that the residual and the test read."""
         stored = self._stored.columns
         columns: dict[int, AnyVector] = {
             id: DictionaryVector(stored[id], right)
@@ -154,7 +157,7 @@ class Probing:
         return output
 
     def _by_row(self, batch: Batch, seen: int, certain: int) -> Batch:
-        """What follows from which rows had a pair."""
+        """Make the output that follows from which rows had a pair."""
         probe = self._probe
         selection = Selection.where(
             seen, 0, batch.rows, wanted=probe.yields in (Yields.MATCHED, Yields.MARKED)
@@ -170,9 +173,9 @@ class Probing:
         return output
 
     def _certainty(self, usable: int, rows: int) -> int:
-        """A mark's validity where the row has no true pair; 0 when it is always valid."""
-        if self._probe.key_is_test and self._built.has_rows:
-            source = zeros(rows) if self._built.has_null_key else usable
+        """Return a mark's validity where the row has no true pair, or 0 if it is always valid."""
+        if self._probe.key_is_test and self._table.has_rows:
+            source = zeros(rows) if self._table.has_null_key else usable
         else:
             source = ones(rows) if self._test else 0
         certain = source and allocate(rows)
@@ -190,7 +193,7 @@ class Probing:
 
 
 def _nulled(gathered: AnyVector, rows: Selection, others: int) -> Vector:
-    """`others` has a byte set for each row that isn't among `rows`."""
+    """Make some `rows` NULL. `others` has a byte set for each of the rest."""
     vector = gathered.flat()
     if vector.valid:
         rows.scatter(1, zeros(rows.rows), vector.valid)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from pelton.execution.materialize import CollectedReader
+from pelton.execution.chunks import ChunkReader
 from pelton.execution.rows import Rows
 from pelton.kernels.compiler.memory import window
 from pelton.kernels.evaluator.projection import Projection
@@ -26,7 +26,7 @@ _SAMPLE_ROWS = 16 * _MOST_SPLITTERS
 
 @frozen
 class ByHash:
-    """Each `level` divides the rows in another way, and none as an index does."""
+    """Partitions by hash. Each `level` divides the rows in another way, and none as an index does."""
 
     keys: Columns
     nulls_match: tuple[bool, ...]
@@ -44,7 +44,7 @@ class ByHash:
 
 @frozen
 class ByRange:
-    """The `splitters` are distinct keys, in order. Odd partitions equal one, and even ones lie between."""
+    """Partitions by distinct, ordered `splitters`. Odd partitions equal one, and even ones lie between."""
 
     keys: OrderKeys
     splitters: Rows
@@ -56,7 +56,7 @@ class ByRange:
 
 
 def places_among(splitters: Sequence[Vector], values: Sequence[Vector], keys: OrderKeys) -> int:
-    """A stable sort puts a row between the two copies of a splitter that it equals."""
+    """Find each row's partition. A stable sort puts it between two copies of a splitter that it equals."""
     vectors = [concatenated([own, key, own]) for own, key in zip(splitters, values, strict=True)]
     hashes, order = allocate(8 * values[0].rows), _sorted(vectors, keys).order
     partitioning.count_passed(order.data, order.rows, splitters[0].rows, values[0].rows, hashes)
@@ -69,9 +69,9 @@ def is_one_key(partitions: range) -> bool:
 
 @dataclass
 class Sample:
-    """Emits evenly spaced keys of each of its reader's pieces."""
+    """Emits evenly spaced keys of each of its reader's splits."""
 
-    reader: CollectedReader
+    reader: ChunkReader
     keys: OrderKeys
     most_rows: float
 
@@ -84,8 +84,8 @@ class Sample:
             int(self.reader.rows // min(_SAMPLE_ROWS, self.most_rows + 1)) or 1,
         )
         for split in task.splits():
-            rows = self.reader.pieces[split].rows
-            # A short piece has as good a chance as its rows deserve, and a period in the keys finds no echo.
+            rows = self.reader.ranges[split].rows
+            # A short split has as good a chance as its rows deserve, and a period in the keys finds no echo.
             numbers = range(hash((split, rows)) % step if split else 0, rows, step)
             if numbers:
                 chosen = _selection([min(at + hash((at, split)) % step, rows - 1) for at in numbers])

@@ -1,12 +1,13 @@
 """Divides rows that are too many to hold, so that a range of partitions can be read back at a time."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
-from pelton.execution.materialize import Collecting
-from pelton.io.table import Reader, spans
+from pelton.execution.materialize import LocalMaterialize, Materialize
+from pelton.execution.protocols import LocalSink
+from pelton.execution.reader import Reader, spans
 from pelton.kernels.compiler.memory import VIEW_BYTES, window
 from pelton.kernels.keys.packing import KeyLayout
 from pelton.kernels.operators.aggregate import runs
@@ -15,22 +16,23 @@ from pelton.kernels.operators.aggregate.table import RowShape
 from pelton.kernels.vectors.vector import Batch, LazyVector, Vector
 from pelton.memory.mapping import Block
 from pelton.operators.aggregate.partial import StoredRun, open_runs
-from pelton.planner.common.frozen import frozen
 from pelton.planner.physical.pipelines import Collect, Columns
 from pelton.scheduler.task import Task
 
 
 class Rule(Protocol):
     def hashes(self, batch: Batch, task: Task) -> int:
-        """A word for each row, whose top bits are its partition."""
+        """Make a word for each row, whose top bits are its partition."""
 
 
-@frozen
-class Partition(Collect):
-    """A sink that no plan has. Each batch becomes a run, whose rows are packed as keys are."""
+class Partition(Materialize):
+    """Stores each batch as a run that is ordered by partition, and whose rows are packed as keys are."""
 
-    _: KW_ONLY
-    rule: Rule
+    def __init__(self, columns: Columns, rule: Rule) -> None:
+        self.node, self.rule = Collect(columns), rule
+
+    def start(self, task: Task, expected_rows: float) -> LocalSink:
+        return _LocalPartition(self, task)
 
 
 def _layouts(columns: Columns) -> tuple[KeyLayout, RowShape]:
@@ -38,10 +40,10 @@ def _layouts(columns: Columns) -> tuple[KeyLayout, RowShape]:
     return packing, RowShape(8 * packing.words, [VIEW_BYTES * at for at in range(packing.texts)])
 
 
-class Partitioning(Collecting):
+class _LocalPartition(LocalMaterialize):
     def __init__(self, sink: Partition, task: Task) -> None:
-        super().__init__(sink.columns, task)
-        self._rule, (self._packing, self._shape) = sink.rule, _layouts(sink.columns)
+        super().__init__(sink.node.columns, task)
+        self._rule, (self._packing, self._shape) = sink.rule, _layouts(sink.node.columns)
 
     def consume(self, batch: Batch) -> None:
         task, count, vectors = self._task, batch.rows, self._vectors(batch)
@@ -56,7 +58,7 @@ class Partitioning(Collecting):
 
 @dataclass
 class PartitionsReader(Reader):
-    """It reads run after run, so the rows of any one partition keep their order."""
+    """Reads run after run, so the rows of any one partition keep their order."""
 
     columns: Columns
     blocks: Sequence[Block]

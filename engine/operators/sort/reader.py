@@ -3,8 +3,8 @@
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 
+from pelton.execution.reader import Reader, spans
 from pelton.execution.rows import Rows
-from pelton.io.table import Reader, spans
 from pelton.kernels.compiler.memory import window
 from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.keys.packing import KeyLayout
@@ -46,7 +46,7 @@ class SortedReader(Reader):
             yield Batch(length, {id: DictionaryVector(vector, chosen) for id, vector in vectors.items()})
 
     def ordered(self, split: int, task: Task) -> Generator[Batch, None, Selection]:
-        """Returns the split's rows, in order. Rows with equal first keys are in one split."""
+        """Return the split's rows, in order. Rows with equal first keys are in one split."""
         sink = self.sink
         end = BIGINT_MAX if sink.count is None else min(sink.offset + sink.count, BIGINT_MAX)
         sorter = Sorter(self._range(split, task), None if sink.groups else end)
@@ -77,7 +77,7 @@ class SortedReader(Reader):
         return task.remembered(column, make)
 
     def _range(self, split: int, task: Task) -> Selection:
-        """Every task draws the same sample, so they agree on the ranges without talking."""
+        """Find the split's rows. Every task draws the same sample, so they agree on the ranges."""
         rows = self.stored.shape.rows
         if self.splits == 1:
             return Selection.span(0, rows)

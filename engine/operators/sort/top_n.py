@@ -21,7 +21,7 @@ _MOST_TABLE_BYTES = 32 << 20
 _MOST_WORDS_REMEMBERED = 4096
 
 
-class KeepingBest:
+class LocalTopN:
     """Once it has seen `count` rows, the last of their best bounds all that come later."""
 
     def __init__(self, best: TopN) -> None:
@@ -46,7 +46,7 @@ class KeepingBest:
         return [batch]
 
     def early_test(self, column: Column) -> Callable[[Batch], Batch]:
-        """The same bound for an earlier step's rows, in which `column` is the first key."""
+        """Make a test of the same bound for an earlier step's rows, in which `column` is the first key."""
         return partial(self._within_bound, Projection([sortable(column)]))
 
     def _within_bound(self, key: Projection, batch: Batch) -> Batch:
@@ -66,8 +66,8 @@ class KeepingBest:
         return window(words, 8 * rows.rows).cast("q").tolist()
 
 
-class KeepingBestPerGroup:
-    """It gives up once its table is large, since groups of a few rows leave little to drop."""
+class LocalTopNPerGroup:
+    """Bounds each group. It gives up once its table is large, since small groups leave little to drop."""
 
     def __init__(self, best: TopNPerGroup) -> None:
         groups = [comparable(column) for column in best.groups]

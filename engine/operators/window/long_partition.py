@@ -1,19 +1,19 @@
 """Shares a window with no PARTITION BY among the workers.
 
 They first sort a range of the first key each, and then share out the calls that may need any row. Last, each
-stretch of the sorted rows is a split, which computes the other calls with a margin of its neighbours' rows.
+range of the sorted rows is a split, which computes the other calls with a margin of its neighbours' rows.
 """
 
 import ctypes
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 
+from pelton.execution.reader import Reader, spans
 from pelton.execution.rows import Rows
-from pelton.io.table import Reader, spans
 from pelton.kernels.operators.window.partitions import Partitions
 from pelton.kernels.vectors.buffers import allocate, zeroed
 from pelton.kernels.vectors.vector import NO_ROWS, Batch, Selection, Vector
-from pelton.operators.window.reader import ROWS_PER_STRETCH, Sorted, WindowReader, evaluator
+from pelton.operators.window.reader import ROWS_PER_RANGE, Sorted, WindowReader, evaluator
 from pelton.planner.common.frozen import frozen
 from pelton.planner.logical.expressions import Column
 from pelton.planner.logical.frames import WindowCall
@@ -22,18 +22,18 @@ from pelton.scheduler.task import Task
 
 ORDER = Column.new("row", UINTEGER), Column.new("starts a tie", BOOLEAN)
 
-_WIDEST_MARGIN = ROWS_PER_STRETCH // 4
+_WIDEST_MARGIN = ROWS_PER_RANGE // 4
 
 
 def is_long(whole: WindowReader) -> bool:
-    """A text that many rows share would be copied for each, and a user's code has its own placement."""
-    is_large = whole.workers > 1 and whole.rows > 2 * ROWS_PER_STRETCH
+    """Tell whether to share it out. That would copy a shared text for each row, or move a user's code."""
+    is_large = whole.workers > 1 and whole.rows > 2 * ROWS_PER_RANGE
     copies_text = any(call.type.is_text for call in far_calls(whole).values())
     return is_large and not (whole.sink.groups or whole.definitions or copies_text)
 
 
 def far_calls(whole: WindowReader) -> dict[int, WindowCall]:
-    """By their columns' ids, the calls that no margin serves."""
+    """Find the calls that no margin serves, by their columns' ids."""
     return {column.id: call for column, call in whole.source.calls if call.reach > _WIDEST_MARGIN}
 
 
@@ -51,24 +51,24 @@ class SortRanges:
 
 @frozen
 class Partition:
-    """`order` is absent where there are no keys, and so all rows tie."""
+    """The only partition of a window. It has no `order` where there are no keys, and so all rows tie."""
 
     whole: WindowReader
     order: Rows | None
 
     def part(self, start: int, end: int, task: Task) -> Partitions:
-        """These rows, as if there were no others."""
+        """Load these rows, as if there were no others."""
         count = end - start
         first = zeroed(count)
         ctypes.memset(first, 1, 1)
         if self.order is None:
-            return self.whole.stretch(Sorted(Selection.span(start, count), first, first), task)
+            return self.whole.load(Sorted(Selection.span(start, count), first, first), task)
         numbers, ties = (
             self.order.vector(at, column.type, task).slice(start, count) for at, column in enumerate(ORDER)
         )
         ties.copy_to(peers := allocate(count), 0)
         ctypes.memset(peers, 1, 1)
-        return self.whole.stretch(Sorted(Selection(numbers.data, count), first, peers), task)
+        return self.whole.load(Sorted(Selection(numbers.data, count), first, peers), task)
 
 
 class ComputeFarCalls:
@@ -83,11 +83,11 @@ class ComputeFarCalls:
             yield
 
 
-class StretchReader(Reader):
+class RangeReader(Reader):
     def __init__(self, partition: Partition, computed: Mapping[int, Rows]) -> None:
         self._partition, self._computed = partition, computed
         self.rows = rows = partition.whole.stored.shape.rows
-        self.splits = -(-rows // ROWS_PER_STRETCH)
+        self.splits = -(-rows // ROWS_PER_RANGE)
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
         whole, total = self._partition.whole, int(self.rows)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from pelton.io.table import spans
+from pelton.execution.reader import spans
 from pelton.kernels.compiler.memory import window
 from pelton.kernels.keys.sorter import Sorter
 from pelton.kernels.operators.window.aggregates import WindowAggregate
@@ -20,8 +20,8 @@ from pelton.planner.logical.frames import WindowCall
 from pelton.planner.physical.pipelines import ReadWindows
 from pelton.scheduler.task import Task
 
-# Short enough for a stretch's arrays to stay in the CPU's cache.
-ROWS_PER_STRETCH = BATCH_ROWS // 2
+# Short enough for a range's arrays to stay in the CPU's cache.
+ROWS_PER_RANGE = BATCH_ROWS // 2
 
 _FUNCTIONS = FUNCTIONS | {"mode": mode, "entropy": entropy, "quantile_disc": text_quantile}
 
@@ -48,8 +48,8 @@ class WindowReader(SortedReader):
     def read(self, split: int, task: Task) -> Iterator[Batch]:
         sorted_rows = yield from self.partitioned(split, task)
         evaluators = {column.id: evaluator(call) for column, call in self.source.calls}
-        for start, end in _stretches(sorted_rows.partitions, sorted_rows.order.rows):
-            rows = self.stretch(sorted_rows.slice(start, end - start), task)
+        for start, end in _ranges(sorted_rows.partitions, sorted_rows.order.rows):
+            rows = self.load(sorted_rows.slice(start, end - start), task)
             output = self.passed(rows)
             for id, evaluate in evaluators.items():
                 output.columns[id] = evaluate(rows)
@@ -65,7 +65,7 @@ class WindowReader(SortedReader):
         yield from self._refined(sorter, sink.keys[sink.groups :], task)
         return Sorted(sorter.order, partitions, sorter.first_of_ties())
 
-    def stretch(self, rows: Sorted, task: Task) -> Partitions:
+    def load(self, rows: Sorted, task: Task) -> Partitions:
         sink = self.sink
         columns: dict[int, AnyVector] = {
             column.id: DictionaryVector(self.stored.vector(at, column.type, task), rows.order)
@@ -75,7 +75,7 @@ class WindowReader(SortedReader):
         return Partitions(Batch(rows.order.rows, columns), rows.partitions, rows.peers, direction)
 
     def passed(self, rows: Partitions) -> Batch:
-        """The columns that are read as they were stored."""
+        """Return the columns that are read as they were stored."""
         columns = rows.batch.columns
         return Batch(rows.rows, {c.id: columns[c.id] for c in self.source.columns if c.id in columns})
 
@@ -84,11 +84,11 @@ def evaluator(call: WindowCall) -> Callable[[Partitions], AnyVector]:
     return WindowAggregate(call, call.aggregate) if call.aggregate else partial(_FUNCTIONS[call.name], call)
 
 
-def _stretches(partitions: int, rows: int) -> Iterator[tuple[int, int]]:
+def _ranges(partitions: int, rows: int) -> Iterator[tuple[int, int]]:
     firsts = Selection.where(partitions, 0, rows)
     starts, start = window(firsts.data, 4 * firsts.rows).cast("I"), 0
     while start < rows:
-        after = bisect_left(starts, start + ROWS_PER_STRETCH)
+        after = bisect_left(starts, start + ROWS_PER_RANGE)
         end = starts[after] if after < firsts.rows else rows
         yield start, end
         start = end

@@ -1,11 +1,11 @@
-"""Window functions over one sorted partition that doesn't fit in memory. One task goes through its pieces.
+"""Window functions over one sorted partition that doesn't fit in memory. One task goes through its chunks.
 
-A stretch is some pieces, with a margin of others on either side. The rows beyond it count by their number for
+A range is some chunks, with a margin of others on either side. The rows beyond it count by their number for
 a rank, and by their states for an aggregate. For any other call, and any frame with a distance, the margins
 grow until no frame reaches an edge.
 
-Counts and states come from a first pass, which cuts each piece in three parts: the rows that continue a set
-of peers, those of whole sets, and those of the last set. So any set that crosses pieces is a range of parts.
+Counts and states come from a first pass, which cuts each chunk in three parts: the rows that continue a set
+of peers, those of whole sets, and those of the last set. So any set that crosses chunks is a range of parts.
 """
 
 import math
@@ -17,8 +17,8 @@ from itertools import pairwise
 from operator import or_
 from typing import NamedTuple
 
-from pelton.execution.materialize import CollectedReader
-from pelton.io.table import Reader, spans
+from pelton.execution.chunks import ChunkReader
+from pelton.execution.reader import Reader, spans
 from pelton.kernels.compiler.memory import U32, window
 from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.functions.aggregate.ranks.quantiles import quantile_of
@@ -34,7 +34,7 @@ from pelton.kernels.operators.window.ties import REACHES_FIRST, REACHES_LAST, ed
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.vector import NO_ROWS, Batch, Selection, Vector, concatenated
-from pelton.operators.window.reader import ROWS_PER_STRETCH, evaluator
+from pelton.operators.window.reader import ROWS_PER_RANGE, evaluator
 from pelton.planner.logical.building import built_in_aggregate
 from pelton.planner.logical.expressions import IsNull, Not, definitions
 from pelton.planner.logical.frames import Exclusion, Side, Unit, WindowCall
@@ -48,8 +48,8 @@ _AS_AGGREGATES = {"first_value": "first", "last_value": "last"}
 class StreamedPartition(Reader):
     splits = 1
 
-    def __init__(self, source: ReadWindows, sink: Sort, pieces: CollectedReader) -> None:
-        self.source, self.sink, self.pieces, self.rows = source, sink, pieces, pieces.rows
+    def __init__(self, source: ReadWindows, sink: Sort, chunks: ChunkReader) -> None:
+        self.source, self.sink, self.chunks, self.rows = source, sink, chunks, chunks.rows
         self.calls = {column.id: _as_aggregate(call) for column, call in source.calls}
         self.definitions = definitions(self.calls.values())
 
@@ -66,7 +66,7 @@ def _as_aggregate(call: WindowCall) -> WindowCall:
 
 
 def _has_states(call: WindowCall) -> bool:
-    """Whether states can stand for the rows beyond a stretch."""
+    """Whether states can stand for the rows beyond a range."""
     aggregate = call.aggregate
     return bool(aggregate and not (aggregate.distinct or quantile_of(aggregate) or call.is_volatile))
 
@@ -77,14 +77,14 @@ def _is_open(call: WindowCall, is_end: bool) -> bool:
 
 
 class _Outside(NamedTuple):
-    """The parts on one side of a stretch: all of them, and those with peers of the row at its edge."""
+    """The parts on one side of a range: all of them, and those with peers of the row at its edge."""
 
     everything: range
     peers: range
 
 
 class _Summary(NamedTuple):
-    """`states` has one for each part."""
+    """An aggregate call, with a state for each part."""
 
     call: WindowCall
     merger: Merger
@@ -98,7 +98,7 @@ class _Summary(NamedTuple):
 
 class _Walk:
     def __init__(self, partition: StreamedPartition, task: Task) -> None:
-        self._partition, self._task, self._count = partition, task, partition.pieces.splits
+        self._partition, self._task, self._count = partition, task, partition.chunks.splits
         self._keys = Projection([comparable(key) for key, _ in partition.sink.keys])
         self._evaluators = {id: evaluator(call) for id, call in partition.calls.items()}
         self._summaries = [
@@ -115,50 +115,50 @@ class _Walk:
         yield from self._survey()
         start = 0
         while start < self._count:
-            wanted = self._rows[_PARTS * start] + min(ROWS_PER_STRETCH, self._task.most_batch_rows)
+            wanted = self._rows[_PARTS * start] + min(ROWS_PER_RANGE, self._task.most_batch_rows)
             end = max(
                 bisect_left(self._rows, wanted) // _PARTS, start + 1, start + self._before + self._after
             )
-            pieces = range(start, min(end, self._count))
-            if (yield from self._stretch(pieces)):
-                start = pieces.stop
+            chunks = range(start, min(end, self._count))
+            if (yield from self._compute(chunks)):
+                start = chunks.stop
 
     def _survey(self) -> Iterator[Batch]:
         last: list[Vector] = []
         for number in range(self._count):
-            piece = self._partition.pieces.whole(number, self._task)
-            keys, skipped = [key.flat() for key in self._keys(piece)], int(number > 0)
+            chunk = self._partition.chunks.whole(number, self._task)
+            keys, skipped = [key.flat() for key in self._keys(chunk)], int(number > 0)
             joined = list(map(concatenated, zip(last, keys, strict=True))) if last else keys
-            flags = first_of_ties(joined, piece.rows + skipped)
+            flags = first_of_ties(joined, chunk.rows + skipped)
             firsts, last = (
-                Selection.where(flags + skipped, 0, piece.rows),
-                [k.slice(piece.rows - 1, 1) for k in keys],
+                Selection.where(flags + skipped, 0, chunk.rows),
+                [k.slice(chunk.rows - 1, 1) for k in keys],
             )
-            starts = window(firsts.data, 4 * firsts.rows).cast("I") or [piece.rows]
-            bounds = 0, starts[0], starts[-1], piece.rows
+            starts = window(firsts.data, 4 * firsts.rows).cast("I") or [chunk.rows]
+            bounds = 0, starts[0], starts[-1], chunk.rows
             self._rows += [self._rows[-1] + bound for bound in bounds[1:]]
             self._ties += [self._ties[-1] + count for count in (0, max(firsts.rows - 1, 0), firsts.rows)]
-            parts = Selection(allocate(4 * piece.rows), piece.rows)
+            parts = Selection(allocate(4 * chunk.rows), chunk.rows)
             for part, (start, end) in enumerate(pairwise(bounds), _PARTS * number):
                 moves.count_up.of(U32)(parts.data + 4 * start, part, 0, end - start)
             for _, merger, states in self._summaries:
-                merger.summarize(piece, states, parts)
+                merger.summarize(chunk, states, parts)
             yield NO_ROWS
 
-    def _stretch(self, own: range) -> Generator[Batch, None, bool]:
-        """Returns False if the margins were too narrow, which it has then widened."""
-        pieces = range(max(own.start - self._before, 0), min(own.stop + self._after, self._count))
-        rows, calls = self._loaded(pieces), self._partition.calls
-        first, start, end = (self._rows[_PARTS * at] for at in (pieces.start, own.start, own.stop))
+    def _compute(self, own: range) -> Generator[Batch, None, bool]:
+        """Yield the rows of some chunks. If the margins are too narrow, widen them and return False."""
+        chunks = range(max(own.start - self._before, 0), min(own.stop + self._after, self._count))
+        rows, calls = self._loaded(chunks), self._partition.calls
+        first, start, end = (self._rows[_PARTS * at] for at in (chunks.start, own.start, own.stop))
         reached = reduce(or_, (_reached(call, rows, start - first, end - start) for call in calls.values()))
-        lacks_before = bool(reached & REACHES_FIRST and pieces.start)
-        lacks_after = bool(reached & REACHES_LAST and pieces.stop < self._count)
+        lacks_before = bool(reached & REACHES_FIRST and chunks.start)
+        lacks_after = bool(reached & REACHES_LAST and chunks.stop < self._count)
         if lacks_before or lacks_after:
             self._before += lacks_before * (self._before or 1)
             self._after += lacks_after * (self._after or 1)
             yield NO_ROWS
             return False
-        self._tell_of_outside(rows, _PARTS * pieces.start, _PARTS * pieces.stop)
+        self._tell_of_outside(rows, _PARTS * chunks.start, _PARTS * chunks.stop)
         columns = rows.batch.columns
         output = Batch(
             rows.rows, {c.id: columns[c.id] for c in self._partition.source.columns if c.id in columns}
@@ -170,8 +170,8 @@ class _Walk:
             yield output.slice(start - first + at, length)
         return True
 
-    def _loaded(self, pieces: range) -> Partitions:
-        sink, batches = self._partition.sink, [self._partition.pieces.whole(at, self._task) for at in pieces]
+    def _loaded(self, chunks: range) -> Partitions:
+        sink, batches = self._partition.sink, [self._partition.chunks.whole(at, self._task) for at in chunks]
         batch = Batch(
             sum(each.rows for each in batches),
             {c.id: concatenated([each.columns[c.id].flat() for each in batches]) for c in sink.columns},
@@ -180,8 +180,8 @@ class _Walk:
         direction = next((direction for _, direction in sink.keys), None)
         return Partitions(batch, first_of_ties([], batch.rows), peers, direction)
 
-    def _tell_of_outside(self, stretch: Partitions, start: int, end: int) -> None:
-        """`start` and `end` are its parts'."""
+    def _tell_of_outside(self, loaded: Partitions, start: int, end: int) -> None:
+        """Tell the calls about the rows outside the parts from `start` to `end`, which are `loaded`."""
         rows, ties = self._rows, self._ties
         continues = rows[start + 1] > rows[start]
         sides = before, after = (
@@ -189,7 +189,7 @@ class _Walk:
             _Outside(range(end, len(rows) - 1), range(end, bisect_right(ties, ties[end]) - 1)),
         )
         counted = before.everything, after.everything, before.peers, after.peers
-        stretch.beyond = Beyond._make(
+        loaded.beyond = Beyond._make(
             [*(rows[c.stop] - rows[c.start] for c in counted), ties[start] - continues]
         )
         for summary in self._summaries:
@@ -197,7 +197,7 @@ class _Walk:
 
 
 def _reached(call: WindowCall, rows: Partitions, start: int, count: int) -> int:
-    """The edges of the stretch beyond which the `count` rows from `start` on may need others."""
+    """Find the edges of the range beyond which the `count` rows from `start` on may need others."""
     if call.is_volatile:  # Its values must be drawn only once.
         return REACHES_FIRST | REACHES_LAST
     if counts_beyond(call):

@@ -14,7 +14,7 @@ OUTLASTING = ("variable", "prepared statement")
 
 
 class Entry(NamedTuple):
-    """`source` is a View, a Macro, a type, a Stored, a created table, or what was registered."""
+    """A named object: a View, a Macro, a type, a Stored, a created table, or what was registered."""
 
     name: str
     source: object
@@ -41,12 +41,12 @@ Writes = Mapping[Key, Entry | None]
 
 
 def key_of(name: str, kind: str = "table") -> Key:
-    """Tables and views share their names. Every other kind has its own."""
+    """Make a name's key in the catalog. Tables and views share their names, and other kinds don't."""
     return name.lower(), "table" if kind == "view" else kind
 
 
 def is_local(key: Key) -> bool:
-    """Whether only the session that made it sees it."""
+    """Tell whether only the session that made this entry sees it."""
     return key[1] in OUTLASTING or key[0].startswith(f"{TEMPORARY}.")
 
 
@@ -60,7 +60,7 @@ def indexes_of(entries: Entries, table: str) -> dict[Key, Index]:
 
 
 def dependents(entries: Entries, entry: Entry) -> list[Key]:
-    """What can't outlast `entry`: a schema's contents, or a table's indexes."""
+    """List what can't outlast `entry`: a schema's contents, or a table's indexes."""
     if entry.kind == "schema":
         return [key for key in entries if key[0].startswith(f"{entry.name.lower()}.")]
     return list(indexes_of(entries, entry.name)) if entry.kind == "table" else []

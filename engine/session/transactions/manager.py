@@ -26,7 +26,7 @@ class Footprint(NamedTuple):
 
 
 class Transaction:
-    """`entries` are its snapshot with its own writes. They are None until it first looks at the catalog."""
+    """An open transaction. `entries` are its snapshot with its own writes, or None before it looks."""
 
     def __init__(self) -> None:
         self.entries: Entries | None = None
@@ -51,11 +51,11 @@ class TransactionManager:
         self._open: list[weakref.ref[Transaction]] = []
 
     def forget_queries(self) -> None:
-        """Bound queries would keep the tables alive that have been dropped or changed."""
+        """Drop the bound queries, which would keep alive tables that have been dropped or changed."""
         self.queries = Recent[Any]()
 
     def lock_of(self, name: str) -> AbstractContextManager[object]:
-        """Statements outside BEGIN that write one name take turns by it, and so never conflict."""
+        """Return the lock by which statements outside BEGIN take turns to write one name."""
         with self._lock:
             lock: AbstractContextManager[object] = self._name_locks.setdefault(
                 name.lower(), threading.RLock()
@@ -123,7 +123,7 @@ class TransactionManager:
     def rebased(
         self, transaction: Transaction, table: CreatedTable, table_store: TableStore
     ) -> tuple[CreatedTable, list[StoredBatch]]:
-        """The latest commit of a changed table with the transaction's other changes, and the rows it adds."""
+        """Apply a transaction's updates and deletions to the latest commit, and list the rows it adds."""
         changes = transaction.changes[key_of(table.name)]
         return changes.replayed(table, self._latest(table), table_store), changes.added(table)
 
@@ -133,7 +133,7 @@ class TransactionManager:
         table_store: Callable[[], TableStore],
         check: Callable[[CreatedTable, Entries], None],
     ) -> None:
-        """`check` is given each table whose constraints the commits of others may have broken."""
+        """Commit. `check` is given each table whose constraints the commits of others may have broken."""
         if not transaction.written and not transaction.changes:
             return
         with self.committing:
@@ -179,7 +179,7 @@ class TransactionManager:
         return merged
 
     def _check_dependencies(self, transaction: Transaction, entries: Entries) -> list[CreatedTable]:
-        """Nothing may be left without its schema or table. Returns the tables that it has given an index."""
+        """Raise if anything would lose its schema or table, and return the tables with new indexes."""
         own, indexed = self.entries_of(transaction), []
         theirs = frozenset[Key]().union(*(rival.names for rival in transaction.missed))
         for dropped, made, known in (

@@ -23,7 +23,7 @@ Cells = Mapping[int, Ids]
 
 @dataclass(frozen=True)
 class RowChanges:
-    """`base` is the table in the transaction's snapshot, and `claimed` has the cells that it has changed."""
+    """The cells that a transaction has `claimed` in `base`, which is the table in its snapshot."""
 
     base: CreatedTable
     claimed: Cells = field(default_factory=dict)
@@ -35,11 +35,11 @@ class RowChanges:
         return RowChanges(self.base, {**self.claimed, **added})
 
     def shared(self, cells: Cells) -> Cells:
-        """Without the rows that the transaction itself has added, which no other can see."""
+        """Leave out the rows that the transaction itself has added, which no other can see."""
         return {at: ids[ids < self.base.id_count] for at, ids in cells.items()}
 
     def replayed(self, own: CreatedTable, latest: CreatedTable, table_store: TableStore) -> CreatedTable:
-        """`latest`, with the updates and deletions that made `own` of the base."""
+        """Apply to `latest` the updates and deletions that made `own` of the base."""
         deleted = np.setdiff1d(own.deleted_ids[own.deleted_ids < self.base.id_count], latest.deleted_ids)
         gone = np.union1d(deleted, latest.deleted_ids)
         updated = {at: np.setdiff1d(ids, gone) for at, ids in self.claimed.items() if at != EXISTENCE}
@@ -63,7 +63,7 @@ def overlap(ours: Cells, theirs: Cells) -> bool:
 
 
 def differing(before: pa.ChunkedArray, after: pa.ChunkedArray, is_chosen: Mask) -> Any:
-    """For each chosen row, whether its value differs. It does if Arrow can't compare the type."""
+    """Tell for each chosen row whether its value differs. It does if Arrow can't compare the type."""
     import pyarrow.compute as pc
 
     old, new = before.filter(is_chosen), after.filter(is_chosen)
@@ -77,7 +77,7 @@ def differing(before: pa.ChunkedArray, after: pa.ChunkedArray, is_chosen: Mask) 
 
 
 def _overwritten(latest: CreatedTable, own: CreatedTable, cells: Cells) -> Iterator[pa.RecordBatch]:
-    """The batches of `latest`, with the values that `own` has in these cells."""
+    """Yield the batches of `latest`, with the values that `own` has in these cells."""
     places = {at: (latest.positions_of(ids), own.positions_of(ids)) for at, ids in cells.items()}
     start = 0
     for batch in latest.batches():

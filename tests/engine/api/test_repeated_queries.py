@@ -13,8 +13,7 @@ from scripts import wait_until
 
 import pelton
 from pelton.io.filesystem.listing import Files
-from pelton.session import prepared as bound
-from pelton.session import query as run
+from pelton.session import planning, prepared
 
 
 def write(path, **columns):
@@ -25,7 +24,7 @@ def write(path, **columns):
 def planned(monkeypatch):
     """The steps of planning, as they happen."""
     steps = []
-    for module, name in ((bound, "bind"), (run, "optimize")):
+    for module, name in ((prepared, "bind"), (planning, "optimize")):
         step = getattr(module, name)
         monkeypatch.setattr(module, name, lambda *a, step=step, **k: steps.append(step) or step(*a, **k))
     return steps

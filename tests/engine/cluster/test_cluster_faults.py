@@ -173,9 +173,9 @@ def test_interrupts_at_any_moment_leave_the_client_usable(client, db):
 
 def test_a_node_with_another_version(client, db):
     def set_version(version):
-        import pelton
+        from pelton.cluster import node
 
-        pelton.__version__ = version
+        node.VERSION = version
 
     odd = min(client.nthreads())
     client.run(set_version, "0.0.1", workers=[odd])

@@ -108,7 +108,7 @@ def test_which_projections_move_below(files, pushdown, moved):
     with connect(files, scan_shuffle_strategy="always", projection_pushdown_through_exchange=pushdown) as db:
         plans = {name: db.sql(query).explain() for name, query in PROJECTIONS.items()}
         assert {
-            name for name, plan in plans.items() if plan.index("Compute") < plan.index("Round-robin")
+            name for name, plan in plans.items() if plan.index("Project") < plan.index("Round-robin")
         } == moved
         answers = [db.sql(query).to_arrow_table() for query in PROJECTIONS.values()]
         db.sql("SET scan_shuffle_strategy = 'disabled'")

@@ -64,7 +64,7 @@ def test_the_first_few_of_each_group_are_found_without_sorting_the_rest(parallel
     query = f"FROM events QUALIFY {ranking.format('PARTITION BY kind ORDER BY moment DESC')} <= 3"
     assert_same_answer(parallel_db, query, events)
     lines = parallel_db.sql(query).explain(analyze=True).splitlines()
-    (kept,) = [line for line in lines if "Keep the best 3 by moment DESC within kind" in line]
+    (kept,) = [line for line in lines if "TopN 3 by moment DESC within kind" in line]
     assert int(kept.rpartition("[")[2].split()[0].replace(",", "")) < ROWS / 20
 
 

@@ -2,29 +2,32 @@
 
 from functools import partial
 
-from pelton.api.result import Result, explanation
 from pelton.config.settings import is_ignored
 from pelton.io.filesystem.stores import path_of
 from pelton.kernels.compiler.store import CompileTally
 from pelton.planner.logical import statements
 from pelton.planner.logical.catalog import Constraints, Index
+from pelton.session.catalog import StatementCatalog
 from pelton.session.changes import apply_change, check_constraints, commit
-from pelton.session.explain import explain
+from pelton.session.explain import explain, explanation
 from pelton.session.prepared import Bound
-from pelton.session.query import Run
+from pelton.session.query import PlannedQuery
 from pelton.session.session import Session
 from pelton.session.transactions.entries import Entry
 from pelton.tables.created import CreatedTable
 
 
-def execute(session: Session, bound: Bound) -> Result | None:
-    """Only EXPLAIN ANALYZE of a change has a result."""
+def execute(session: Session, bound: Bound) -> Bound | None:
+    """Carry out a statement. Only EXPLAIN ANALYZE of a change has rows, whose query is returned."""
     names, database = session.names, session.database
     writing = partial(names.writing, commit=partial(commit, session))
     match bound.statement:
         case statements.CreateTable(name, query, replace, if_not_exists, constraints):
             if names.may_create(name, "table", replace=replace, if_not_exists=if_not_exists):
-                run, types = Run(session, query, bound.take_compiles()), [c.type for c in query.plan.columns]
+                run, types = (
+                    PlannedQuery(session, query, bound.take_compiles()),
+                    [c.type for c in query.plan.columns],
+                )
                 table = CreatedTable(name, run.stored(), run.schema, types, constraints)
                 check_constraints(session, table, table, constraints)
                 with writing(name):
@@ -54,7 +57,7 @@ def execute(session: Session, bound: Bound) -> Result | None:
             with writing(name):
                 if names.may_create(name, stored.kind, replace=replace, if_not_exists=if_not_exists):
                     if isinstance(index := stored.value, Index) and index.unique_key:
-                        indexed = session.catalog({}).relation(index.table)
+                        indexed = StatementCatalog(session, {}).relation(index.table)
                         assert isinstance(indexed, CreatedTable)
                         check_constraints(session, indexed, indexed, Constraints(keys=(index.unique_key,)))
                     names.create(Entry(name, stored), replace=replace)
@@ -79,11 +82,11 @@ def end_transaction(session: Session, *, commits: bool, must_be_open: bool = Fal
     session.names.end(partial(commit, session) if commits else None, must_be_open=must_be_open)
 
 
-def _change(session: Session, change: statements.Statement, compiles: CompileTally) -> Result | None:
+def _change(session: Session, change: statements.Statement, compiles: CompileTally) -> Bound | None:
     assert isinstance(change, statements.Change)
     apply = partial(apply_change, session, change)
     if not change.is_analyzed:
-        apply(Run(session, change.query, compiles))
+        apply(PlannedQuery(session, change.query, compiles))
         return None
     text, _ = explain(session, change.query, compiles, analyze=True, consume=apply)
-    return Result(session, Bound(session, lambda _: explanation("analyzed_plan", text), {}))
+    return Bound(session, lambda _: explanation("analyzed_plan", text), {})

@@ -1,16 +1,13 @@
 """The rows that `ignore_errors` has left out: a warning, `Result.rejects` and the table `reject_errors`."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 from pelton.common.log import warn
 from pelton.io.folders.path_columns import storable
 from pelton.io.text.faults import MOST_KEPT, Fault, line_numbers
-
-if TYPE_CHECKING:
-    from pelton.session.session import Session
+from pelton.session.names import Names
 
 # The names are DuckDB's, but for `file_path`, which it keeps in a table of scans.
 SCHEMA = pa.schema(
@@ -26,8 +23,8 @@ SCHEMA = pa.schema(
 )
 
 
-def keep_rejects(session: "Session", faults: Sequence[Fault], count: int) -> pa.Table:
-    """The session keeps each file's from the last query that had any."""
+def keep_rejects(names: Names, faults: Sequence[Fault], count: int) -> pa.Table:
+    """Warn of the rejected rows, and keep each file's from the last query that had any."""
     by_place = {
         (fault.content.file.path, line, fault.row): fault
         for fault, line in zip(faults, line_numbers(faults), strict=True)
@@ -39,7 +36,7 @@ def keep_rejects(session: "Session", faults: Sequence[Fault], count: int) -> pa.
         for fault in [by_place[path, line, row]]
     ]
     table = pa.table(list(map(list, zip(*rows, strict=True))), schema=SCHEMA)
-    session.names.rejects = _after(session.names.rejects, table)
+    names.rejects = _after(names.rejects, table)
     counted = f"{count:,} row{'s were' if count > 1 else ' was'}"
     first = by_place[places[0]].described(places[0][1])
     warn(f"{counted} rejected (see reject_errors). The first: {first}")
