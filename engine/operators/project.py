@@ -30,14 +30,14 @@ class Project(Operator):
         ids, projection = [id for id, _ in plain], Projection([value for _, value in plain])
         if not calls:
             return lambda batch: [Batch(batch.rows, dict(zip(ids, projection(batch), strict=True)))]
-        from pelton.kernels.evaluator.python_calls import call_in_turn
+        from pelton.kernels.evaluator.python_calls import call_row_by_row
 
         functions = [cast(ScalarFunction, call.function.definition) for call in calls.values()]
         arguments = [Projection(call.operands) for call in calls.values()]
 
         def project(batch: Batch) -> Iterable[Batch]:
             vectors = [[value.flat() for value in own(batch)] for own in arguments]
-            values = [*call_in_turn(functions, vectors, batch.rows), *projection(batch)]
+            values = [*call_row_by_row(functions, vectors, batch.rows), *projection(batch)]
             return [Batch(batch.rows, dict(zip([*calls, *ids], values, strict=True)))]
 
         return project

@@ -195,7 +195,7 @@ def _from_views(views: U32, buffers: I64, valid: Bools, rows: int, texts: Texts)
 
 @kernel
 def _to_intervals(source: I64, words: int, nanoseconds: int, valid: Bools, rows: int, target: I64) -> int:
-    """From durations of one word, or intervals of two, whose time counts in units of `nanoseconds`."""
+    """Convert one-word durations or two-word intervals in units of `nanoseconds`. Returns whether all fit."""
     for row in range(rows):
         ticks = source[row * words + words - 1]
         microseconds, fits = quotient(ticks, 1000), ticks % 1000 == 0

@@ -31,7 +31,7 @@ class ArrowColumn(NamedTuple):
 
 
 class _Measured(NamedTuple):
-    """`offsets` are a list's or a map's."""
+    """A vector with the extents of its Arrow buffers. Only a list or a map has `offsets`."""
 
     vector: Vector
     extents: tuple[Extent | None, ...]
@@ -51,7 +51,7 @@ class TooMuchTextError(DataError):
 
 
 class ArrowLayout:
-    """Measures first, so that the caller can provide `size` bytes to `write` into."""
+    """Measures vectors for Arrow's layout, so that the caller can provide `size` bytes to `write` into."""
 
     def __init__(self, vectors: Sequence[Vector]) -> None:
         self.size = 0
@@ -124,7 +124,7 @@ def _write(vector: Vector, validity: int, data: int = 0, content: int = 0) -> bo
 
 @kernel
 def _join_texts(texts: Texts, rows: int, offsets: I32, content: U8) -> int:
-    """Returns whether they are surely valid UTF-8."""
+    """Copy the texts into Arrow's offsets and content. Returns whether they are surely valid UTF-8."""
     end, starts_within = 0, False
     for row in range(rows):
         text = texts[row]

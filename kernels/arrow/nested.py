@@ -16,7 +16,7 @@ Reading = Callable[[pa.Array, SqlType], Vector | DictionaryVector]
 
 
 def nested_vector(array: pa.Array, type: SqlType, valid: int, read: Reading) -> Vector:
-    """`read` converts the arrays within."""
+    """Convert a nested Arrow array to a vector, using `read` for the arrays within it."""
     if type.family is Family.STRUCT:
         parts = zip(array.flatten(), type.children, strict=True)
         return nested_columns.structs_of([read(*part).flat() for part in parts], len(array), type, valid)

@@ -40,7 +40,7 @@ def python_values(column: Any, type: SqlType) -> list[Any]:
 
 
 def _nested_values(array: Any, type: SqlType) -> list[Any]:
-    """Each array within is converted whole, and then dealt out."""
+    """Convert a nested array to Python values. Each child array is converted whole, and then split by row."""
     from pelton.kernels.arrow.nested import as_entries
 
     if type.family is Family.STRUCT:
@@ -61,7 +61,7 @@ def _nested_values(array: Any, type: SqlType) -> list[Any]:
 
 
 def _in_zone(moment: Any, zone: str) -> Any:
-    """NULL and the infinities have no zone."""
+    """Show a datetime in `zone`. NULL and the infinities have no zone, and stay as they are."""
     import zoneinfo
 
     with suppress(OverflowError):

@@ -9,7 +9,7 @@ _BLOCK_BYTES = 32
 
 @helper
 def is_surely_utf8(content: U8, size: int) -> bool:
-    """False also for characters of four bytes, and for those of three whose second byte is restricted.
+    """Whether the bytes are surely UTF-8: False for 4-byte characters and 3-byte ones with a restricted byte.
 
     It reads whole blocks. A mask has a bit for each byte of one, and bytes from 0x80 on compare as negative.
     """

@@ -30,7 +30,7 @@ def to_texts(uuids: I64, rows: int, offsets: I32, content: U8) -> int:
 
 @kernel
 def from_texts(texts: Texts, rows: int, uuids: I64) -> int:
-    """From what `to_texts` wrote, or from 16 bytes. Anything else lies under a NULL."""
+    """Read UUIDs from the form that `to_texts` writes, or from 16 bytes. Anything else lies under a NULL."""
     for row in range(rows):
         text, high, low = texts[row], 0, 0
         if len(text) == 16:

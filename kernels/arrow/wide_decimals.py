@@ -13,7 +13,7 @@ class LostDigitsError(DataError):
 
 
 def narrowed(decimals: pa.Array, type: SqlType) -> pa.Array:
-    """As a DOUBLE or a VARCHAR. Arrow's direct cast doesn't always give the nearest double."""
+    """Convert wide decimals to DOUBLE or VARCHAR. Arrow's own cast can miss the nearest double."""
     import pyarrow.compute as pc
 
     texts = decimals.cast(pa.large_string())

@@ -71,7 +71,7 @@ def _parameter_types(function: Any, filling: tuple[type, ...]) -> list[Any]:
 
 
 def _entry_point(symbol: str, inner: str, parameters: list[Any]) -> str:
-    """One packed argument costs ctypes far less to pass than a dozen separate ones."""
+    """IR that unpacks the kernel's arguments from one array, which ctypes passes faster than a dozen."""
     shapes = ["i64" if parameter == numba.int64 else "ptr" for parameter in parameters]
     loads = "".join(
         f"  %p{index} = getelementptr i64, ptr %words, i64 {index}\n"

@@ -62,8 +62,8 @@ class DiskCache:
                 self._trim()
 
     @contextlib.contextmanager
-    def turn_to_compile(self, name: str) -> Iterator[None]:
-        """So that a machine's processes compile a kernel once between them. Each name locks one byte."""
+    def compile_lock(self, name: str) -> Iterator[None]:
+        """Lock one byte for `name`, so that a machine's processes compile a kernel only once."""
         with contextlib.ExitStack() as stack:
             with contextlib.suppress(OSError):
                 if self._is_ready():

@@ -16,7 +16,7 @@ _IMPORT = re.compile(r"^from pelton\.kernels\.?([\w.]*) import (\([^)]*\)|.*)", 
 
 @lru_cache(1024)
 def fingerprint(source: str) -> str:
-    """Covers the source, every kernel module that it reaches by imports, the tools and the CPU."""
+    """Hash a kernel's source, every kernel module that it reaches by imports, the tools and the CPU."""
     digest = hashlib.sha256(_toolchain() + source.encode())
     reached: set[Path] = set()
     waiting = _imported_files(source)

@@ -15,7 +15,7 @@ Address = int | Pointer[Any] | Record
 
 
 def _primitive(declaration: Function) -> Function:
-    """Stands for the body, which is in `lowering`."""
+    """Mark a declaration whose body is in `lowering`."""
     return declaration
 
 
@@ -144,22 +144,22 @@ def advanced(pointer: Value, count: int) -> Value:
 
 @_primitive
 def copy_bytes(target: Address, source: Address, count: int) -> None:
-    """memcpy. With a constant `count` it becomes plain loads and stores."""
+    """Copy bytes, as memcpy does. With a constant `count` it becomes plain loads and stores."""
 
 
 @_primitive
 def move_bytes(target: Address, source: Address, count: int) -> None:
-    """memmove."""
+    """Copy bytes between ranges that may overlap, as memmove does."""
 
 
 @_primitive
 def fill_bytes(target: Address, byte: int, count: int) -> None:
-    """memset."""
+    """Set `count` bytes to `byte`, as memset does."""
 
 
 @_primitive
 def compare_bytes(left: Address, right: Address, count: int) -> int:
-    """memcmp."""
+    """Compare two ranges of bytes, as memcmp does."""
 
 
 @_primitive
@@ -169,7 +169,7 @@ def match_mask(source: Address, byte: int) -> int:
 
 @_primitive
 def below_mask(source: Address, byte: int) -> int:
-    """As `match_mask`, for the bytes that are less than `byte` when all are taken as signed."""
+    """Bit i is set where byte i of the 32 at `source` is less than `byte`, with all taken as signed."""
 
 
 @_primitive
@@ -266,9 +266,9 @@ def call_back(function: int) -> None:
 
 @_primitive
 def c_parse_float(digits: U8, to_single: bool) -> float:
-    """strtod or strtof, of text that ends in a zero byte. Avoid the decimal point: it follows the locale."""
+    """Call strtod or strtof on zero-terminated text. Avoid the decimal point: it follows the locale."""
 
 
 @_primitive
 def c_read_at(descriptor: int, target: Address, count: int, offset: int) -> int:
-    """pread."""
+    """Read bytes from a file at an offset, as pread does."""

@@ -32,7 +32,7 @@ class Instruction(NamedTuple):
 
 
 class Body(NamedTuple):
-    """`results` has a letter for the kind of each. The first block is the entry."""
+    """One function of a routine, entered at its first block. `results` has a letter for each kind."""
 
     parameters: tuple[str, ...]
     results: str
@@ -40,7 +40,7 @@ class Body(NamedTuple):
 
 
 class Routine:
-    """The first body is the entry, and the others are those that recurse."""
+    """A translated function. Its first body is the entry, and the others are the functions that recurse."""
 
     def __init__(self, *bodies: Body) -> None:
         self.bodies = bodies

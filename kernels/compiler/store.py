@@ -58,7 +58,7 @@ class KernelStore(dict[str, machine.Native]):
     def _compile(self, source: str, counts: CompileTally | None, outcome: Future[bytes]) -> None:
         name = fingerprint(source)
         try:
-            with _compiling, self._disk.turn_to_compile(name):
+            with _compiling, self._disk.compile_lock(name):
                 code = self._disk.read(name) or self._unsaved.get(name)
                 if code is None:
                     started = time.perf_counter()

@@ -27,7 +27,7 @@ class Entry:
 
 
 class Registry(Mapping[str, Sequence[Signature]]):
-    """Overloads come in the order of their modules' names, whichever was imported first."""
+    """Functions' overloads by name, in the order of their modules' names, whichever was imported first."""
 
     def __init__(self) -> None:
         self.entries: list[Entry] = []
@@ -53,7 +53,7 @@ class Registry(Mapping[str, Sequence[Signature]]):
         return self
 
     def offer(self, name: str, signatures: Sequence[Signature]) -> None:
-        """They replace any with the same parameters, since a module whose import was cut short runs again."""
+        """Add overloads, replacing any with the same parameters, since an interrupted import runs again."""
         new = [(each.parameters, each.variadic) for each in signatures]
         offered = self.by_module[name].setdefault(_module_being_imported(), [])
         offered[:] = [*(each for each in offered if (each.parameters, each.variadic) not in new), *signatures]

@@ -140,7 +140,7 @@ def macro(
 
 
 def result_type(result: SqlType | Callable[..., SqlType], arguments: Sequence[Expr]) -> SqlType:
-    """An overload's result is a type, or a function of the argument types."""
+    """The result type of an overload, which declares either a type or a function of the argument types."""
     return result if isinstance(result, SqlType) else result(*[argument.type for argument in arguments])
 
 

@@ -16,7 +16,7 @@ _KEYS: set[str] = set()
 
 
 class Invocation(NamedTuple):
-    """A body's first argument. `apply` evaluates the closure for so many rows of its parameters."""
+    """A vector body's first argument. `apply` evaluates the closure for so many rows of its parameters."""
 
     call: Call
     rows: int
@@ -45,7 +45,7 @@ def takes_vectors(call: Call) -> bool:
 def vector_call(
     code: Callable[..., Any], arguments: Sequence[Expr], type: SqlType, closure: Closure | None = None
 ) -> Call:
-    """The body decides what a NULL gives."""
+    """A call of a vector body, which decides for itself what a NULL argument gives."""
     made = call(code, arguments, type)
     function = replace(made.function, strict=False, closure=closure)
     if closure:

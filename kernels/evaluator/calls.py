@@ -40,7 +40,7 @@ class ArrowCall(Computed):
 
 
 class VectorCall(Computed):
-    """A body that takes whole vectors, and may evaluate a closure over vectors of its own."""
+    """Calls a body that takes whole vectors, and may evaluate a closure over vectors of its own."""
 
     def __init__(self, call: Call, node: Callable[[Expr], Node], projector: Projector) -> None:
         self._projector = projector
@@ -63,7 +63,7 @@ class VectorCall(Computed):
 
 
 class PythonCall(Computed):
-    """A user's function that isn't compiled."""
+    """Calls a user's function that isn't compiled."""
 
     def __init__(self, call: Call, node: Callable[[Expr], Node]) -> None:
         self._arguments = [node(argument) for argument in call.arguments]

@@ -26,7 +26,7 @@ _unfused_work: Counter[str] = Counter()
 
 
 class FusionChoice:
-    """Under "auto", fuses when the kernel is cached, or once going without has cost as much as compiling.
+    """Decides to fuse: under "auto", if the kernel is cached or going without has cost as much as compiling.
 
     That covers one large input and a small one that keeps coming back alike.
     """
@@ -46,7 +46,7 @@ class FusionChoice:
 
 
 def operations(expression: Expr) -> int:
-    """Counting stops well past what can be fused, since shared operands can make a tree exponential."""
+    """Count an expression's operations, up to a cap, since shared operands can make a tree exponential."""
     parts = (part for part in expression.walk() if not isinstance(part, Column | Literal))
     return sum(max(len(part.operands) - 1, 1) for part in islice(parts, 2 * MAX_FUSED_OPERATIONS))
 
@@ -66,7 +66,7 @@ def in_kernel_sized_groups(items: Iterable[tuple[Item, int]]) -> Iterator[list[I
 
 
 def can_fuse(expressions: Sequence[Expr], *, building_text: bool) -> bool:
-    """Arrow calls run before the kernel, on every row, so one that might fail rules fusion out."""
+    """Whether these can be fused. Arrow calls run first, on every row, so a fallible one rules it out."""
     if mode.get() == "never" or any(operations(value) > MAX_FUSED_OPERATIONS for value in expressions):
         return False
     calls = [part for expression in expressions for part in expression.walk() if isinstance(part, Call)]

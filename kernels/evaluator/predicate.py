@@ -34,7 +34,7 @@ class _Test:
 
 
 class Predicate:
-    """Tests that can't fail are reordered as it learns which drop the most rows for their cost.
+    """Filters batches. Tests that can't fail are reordered by how many rows they drop for their cost.
 
     The `optional` ones only save later work, and are skipped while they drop too little.
     """

@@ -33,7 +33,7 @@ _PLAIN_CLASSES = {
 def call_on_vectors(
     function: ScalarFunction, vectors: Sequence[Vector], rows: int, unused: list[Any]
 ) -> AnyVector:
-    """`unused` keeps the results of a batch that failed, so that passing its rows again repeats no call."""
+    """Call a function for each row. `unused` keeps a failed batch's results, so a retry repeats no call."""
     type, called = function.outputs[0].type, None
     for vector in function.required(vectors):
         if vector.valid:
@@ -79,7 +79,7 @@ def _calls(function: ScalarFunction, arrays: Sequence[pa.Array], rows: int) -> I
     return zip(*columns, strict=True) if columns else repeat((), rows)
 
 
-def call_in_turn(
+def call_row_by_row(
     functions: Sequence[ScalarFunction], arguments: Sequence[Sequence[Vector]], rows: int
 ) -> list[Vector]:
     """Make all the calls for one row before any for the next. Each function has its own `arguments`."""
@@ -118,7 +118,7 @@ def _failure(function: ScalarFunction, error: BaseException, arguments: Sequence
 
 
 def _call_each(function: ScalarFunction, calls: Iterable[Sequence[Any]]) -> list[Any]:
-    """The results end at a Failure that has an error."""
+    """Make each call and return the results, which end early at a Failure that has an error."""
     if function.remote:
         return function.remote.call_all(function, list(calls))
     results = []
@@ -155,7 +155,7 @@ def _converted(function: ScalarFunction, results: list[Any]) -> Any:
 
 
 def _vectorized(function: ScalarFunction, arrays: Sequence[pa.Array], spans: list[range]) -> list[pa.Array]:
-    """A call that fails is halved, so that the rows that become NULL don't depend on the batches."""
+    """Call a vectorized function on each span, halving a failed one so that NULLs don't depend on batches."""
     assert function.arrays
     calls = [[function.arrays(array.slice(span.start, len(span))) for array in arrays] for span in spans]
     parts = []

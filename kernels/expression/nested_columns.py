@@ -22,7 +22,7 @@ def explode(lists: Vector) -> tuple[Selection, Vector]:
 
 
 def elements(lists: Vector) -> tuple[Spans, Vector]:
-    """Of lists, arrays or maps."""
+    """The spans and the elements of a vector of lists, arrays or maps."""
     spans, items = split(lists)
     return spans, computed(lambda item: decoded(item, element_of(lists.type)), items)
 
@@ -47,7 +47,7 @@ def structs_of(fields: Sequence[Vector], rows: int, type: SqlType, valid: int) -
 
 
 def computed(build: Callable[..., Expr], *vectors: Vector, rows: int = 0) -> Vector:
-    """An expression of the columns that `vectors` hold. `rows` counts only if there are none."""
+    """Evaluate the expression that `build` makes of the vectors. `rows` counts only if there are none."""
     expression = build(*[Column(at, vector.type, "") for at, vector in enumerate(vectors)])
     columns: dict[int, AnyVector] = dict(enumerate(vectors))
     batch = Batch(vectors[0].rows if vectors else rows, columns)

@@ -94,7 +94,7 @@ class Operation(Computed):
 
 
 class Choice(Computed):
-    """CASE: each condition and result sees only the rows that reach it."""
+    """Evaluates a CASE, so that each condition and result sees only the rows that reach it."""
 
     def __init__(self, case: Case, node: Callable[[Expr], Node]) -> None:
         self._branches = [(node(condition), node(result)) for condition, result in case.branches]
@@ -132,7 +132,7 @@ class Choice(Computed):
 
 
 def _narrowed(left: Batch, places: Selection | None, kept: Selection) -> tuple[Batch, Selection]:
-    """`left` is the `places` of some batch. The result holds neither, or every branch's would be kept."""
+    """Narrow `left`, the `places` of a batch, to `kept`. The result holds neither, so they can be freed."""
     if places is None:
         return left.take(kept), kept
     own = Selection(kept.gather(4, places.data), kept.rows)

@@ -53,7 +53,7 @@ def _remembered(columns: object, recipe: StepRecipe, nullable: bool) -> Program:
 
 
 def _columns_if_plain(values: Sequence[Expr]) -> tuple[object, ...] | None:
-    """What equal expressions may still differ in. None if they are large, or call a user's code."""
+    """The column types and names that equal expressions may differ in, or None if too large or a user's."""
     found: list[object] = []
     parts = list(values)
     for part in parts:

@@ -25,7 +25,7 @@ class Step:
     """A kernel in two variants: for inputs of which none has a NULL, and for any others."""
 
     def __init__(self, inputs: Sequence[Column], body: Body, values: Sequence[Expr], *options: bool) -> None:
-        """`body` is given the `values` and the `options`, and its code depends on nothing else."""
+        """Make a step whose code `body` writes from `values` and `options`, and from nothing else."""
         self._recipe = StepRecipe(tuple(inputs), body, tuple(values), options)
         self._programs: dict[bool, Program] = {}
         self._report = 0
@@ -40,7 +40,7 @@ class Step:
         return program
 
     def run(self, program: Program, rows: int, vectors: Sequence[Vector], own: Sequence[int]) -> object:
-        """Returns what holds any text built. `own` are the arguments that the body declared."""
+        """Run the kernel with `own`, the arguments that its body declared. Returns what holds new texts."""
         if program.nullable_inputs:
             inputs = [address for vector in vectors for address in (vector.data, vector.validity())]
         else:

@@ -16,7 +16,7 @@ _SYSTEM_FILE = "/etc/localtime"
 
 
 class Clock:
-    """An empty `setting` is the system's zone. A statement is bound for each run if its clock `was_read`."""
+    """A statement's zone (the system's if no `setting`) and time. If it `was_read`, each run binds anew."""
 
     def __init__(self, setting: str) -> None:
         self.setting, self.was_read = setting, False
@@ -45,7 +45,7 @@ def system_zone() -> str:
 
 
 def _name_of(variable: str) -> str:
-    """Whole hours have zones of their own, which Arrow and pandas know too."""
+    """The zone's name for a value of TZ. Whole hours have zones that Arrow and pandas know too."""
     rule = re.match(f"{POSIX_NAME}([+-]?[0-9]+)", variable)
     if not rule or variable in _NAMES_LIKE_RULES:
         return variable

@@ -68,7 +68,7 @@ class KeyLayout:
         self._is_padded = size % 8 != 0
 
     def pack(self, vectors: Sequence[Vector], rows: int, *, zero_nulls: bool = False) -> int:
-        """The keys, side by side. Texts stay where they are, at the vectors' base.
+        """Pack the keys side by side. Texts stay where they are, at the vectors' base.
 
         A NULL in a column that has no flag is arbitrary, unless `zero_nulls`.
         """

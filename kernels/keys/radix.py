@@ -64,7 +64,7 @@ def sort_ranges(
     spare_order: U32,
     ties: Ties,
 ) -> int:
-    """Most significant digit first, leaving ranges past `limit` unsorted.
+    """Radix-sort each range, most significant digit first, leaving ranges past `limit` unsorted.
 
     `ranges` is used up as the stack. Returns how many are left on it when it is time to pause.
     """

@@ -94,7 +94,7 @@ class Sorter:
 
 
 def sorted_by(rows: int, keys: Iterable[tuple[Vector, Direction]], limit: int | None = None) -> Sorter:
-    """Without a pause. A key isn't asked for unless some rows are still tied."""
+    """Sort rows by the keys, without a pause. A key isn't asked for unless some rows are still tied."""
     sorter = Sorter(Selection.span(0, rows), limit)
     for key, direction in keys if sorter.has_ties else ():
         list(sorter.refine(key, direction))

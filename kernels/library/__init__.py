@@ -16,7 +16,7 @@ class Library:
     scalars, aggregates = SCALARS, AGGREGATES
 
     def evaluate(self, constant: Expr) -> Literal:
-        """By the kernels that would have run it, so that folding can't change an answer."""
+        """Evaluate a constant by the kernels that would run it, so that folding can't change an answer."""
         lowered = lower(constant)
         if isinstance(lowered, Literal):
             return lowered

@@ -111,7 +111,7 @@ def concat_with_separator(separator: Expr, *values: Expr) -> Expr:
 
 
 def _after_separator(separator: Expr, value: Expr) -> Expr:
-    """A list stands for its elements."""
+    """A value's text after the separator. A list stands for its elements, each after a separator."""
     if not value.type.is_list:
         return concatenate(separator, cast(value, VARCHAR))
 

@@ -35,7 +35,7 @@ _COUNTED, _HAS_FIRED, _TOO_FAR_AHEAD = range(3)
 
 
 def threshold(offset: int, count: int, safety_factor: float) -> int:
-    """In exact arithmetic, with the factor as it was written.
+    """The rows at which a counter fires, in exact arithmetic, with the factor as it was written.
 
     >>> threshold(4, 6, 1.1), threshold(2**63 - 1, 2**63 - 1, 1.0) == 2**64 - 2
     (11, True)

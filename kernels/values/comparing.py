@@ -26,27 +26,27 @@ _DAY_MICROSECONDS = 86_400_000_000
 
 @helper
 def float_key(number: float) -> int:
-    """-0.0 equals 0.0, and every NaN is the same, above infinity."""
+    """A float's comparison key, in which -0.0 equals 0.0, and every NaN is the same, above infinity."""
     bits = choose(number != number, NAN_BITS, float_bits(number + 0.0))
     return bits ^ (bits >> 63 & BIGINT_MAX)
 
 
 @helper
 def interval_key(interval: int) -> int:
-    """The length in microseconds, at 30 days to a month."""
+    """An interval's comparison key: its length in microseconds, at 30 days to a month."""
     calendar = narrow(interval)
     days = (calendar << 32 >> 32) * DAYS_PER_MONTH + (calendar >> 32)
     return wide(days) * _DAY_MICROSECONDS + (interval >> 64)
 
 
 def float_key_of(number: float) -> int:
-    """`float_key`, for Python."""
+    """Compute a float's comparison key in Python, as `float_key` does in kernels."""
     bits: int = NAN_BITS if math.isnan(number) else struct.unpack("q", struct.pack("d", number + 0.0))[0]
     return bits ^ (bits >> 63 & BIGINT_MAX)
 
 
 def interval_key_of(interval: int) -> int:
-    """`interval_key`, for Python."""
+    """Compute an interval's comparison key in Python, as `interval_key` does in kernels."""
     months, days, microseconds = unpack_interval(interval)
     return (months * DAYS_PER_MONTH + days) * _DAY_MICROSECONDS + microseconds
 
@@ -60,7 +60,7 @@ def texts_equal(left: Text, right: Text) -> bool:
 
 @helper
 def text_order(left: Text, right: Text) -> int:
-    """Negative, zero or positive, by the bytes."""
+    """Compare two texts by their bytes, and return a negative number, zero or a positive one."""
     left_prefix, right_prefix = (
         swap_bytes(shift_right(left.head, 32)),
         swap_bytes(shift_right(right.head, 32)),

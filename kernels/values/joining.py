@@ -11,7 +11,7 @@ from pelton.planner.types import SqlType
 
 
 def joined_bytes(pieces: Sequence[Expr], type: SqlType) -> Expr:
-    """Joins by halves, so that a byte is copied only a logarithmic number of times."""
+    """Concatenate the values by halves, so that a byte is copied only a logarithmic number of times."""
     half = len(pieces) // 2
     if not half:
         return pieces[0]

@@ -64,7 +64,7 @@ def select(mask: U8, valid: U8, rows: int, wanted: int, chosen: U32) -> int:
 
 @kernel
 def select_by_code(mask: U8, valid: int, codes: U32, rows: int, chosen: U32) -> int:
-    """As `select`, where the flags are those of a dictionary. `valid` is 0 if none is NULL."""
+    """List the rows whose dictionary code has its `mask` flag set. `valid` is 0 if none is NULL."""
     count = 0
     for row in range(rows):
         chosen[count] = row
@@ -74,7 +74,7 @@ def select_by_code(mask: U8, valid: int, codes: U32, rows: int, chosen: U32) -> 
 
 @kernel
 def count_up(target: Target, start: int, step: int, rows: int) -> int:
-    """An arithmetic series, whose values all fit."""
+    """Write an arithmetic series, whose values must all fit."""
     for row in range(rows):
         target[row] = wrapping_subtract(start, wrapping_multiply(-row, step))
     return 0

@@ -55,7 +55,7 @@ def value_at(vector: Vector, row: int) -> Raw:
 
 
 def nearest_python_value(raw: Raw, type: SqlType) -> object:
-    """The infinities are Python's last and first moments. Other values outside its range are an error."""
+    """A raw value in Python, where infinities are the last and first moments. Out of range, it raises."""
     if isinstance(raw, bytes) and type.is_nested:
         return nested_python_value(raw, type, nearest_python_value)
     if isinstance(raw, int) and type.family in MOMENTS and abs(raw) == (1 << 8 * type.width - 1) - 1:

@@ -29,7 +29,7 @@ def storage(type: SqlType) -> AnyPointer:
 
 
 class Selection:
-    """Row numbers."""
+    """A selection vector, which lists row numbers."""
 
     __slots__ = ("_composed", "data", "owner", "rows")
 
@@ -61,7 +61,7 @@ class Selection:
         return Selection(self.data + 4 * start, rows, self)
 
     def of(self, inner: "Selection") -> "Selection":
-        """`inner[self]`. The columns of a batch share their selections, so each pair is composed once."""
+        """Compose `inner[self]`. A batch's columns share selections, so each pair is composed only once."""
         composed = self._composed.get(inner)
         if composed is None:
             composed = self._composed[inner] = Selection(self.gather(4, inner.data), self.rows)
@@ -121,7 +121,7 @@ class Vector:
 
 
 class LazyVector:
-    """A load that failed isn't tried again, since it may have left its decoder halfway."""
+    """A column that is loaded on first use. A failed load isn't retried: its decoder may be halfway."""
 
     __slots__ = ("_failure", "_load", "_loaded")
 
@@ -229,7 +229,7 @@ class Batch:
         return Batch(rows, {key: column.slice(start, rows) for key, column in self.columns.items()})
 
     def keep(self, selection: Selection) -> "Batch":
-        """`take`, for a selection that is in order and has no repeats."""
+        """Take the rows of an ordered selection with no repeats, which is free if it has them all."""
         return self if selection.rows == self.rows else self.take(selection)
 
 

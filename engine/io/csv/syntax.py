@@ -57,7 +57,7 @@ class Line(NamedTuple):
 
 
 class RowShape(NamedTuple):
-    """Which lines are rows, as `kernels.formats.text.rows.Shape` describes."""
+    """Which lines are rows, as `kernels.formats.text.rows.RowRules` describes."""
 
     width: int
     least: int
@@ -105,7 +105,7 @@ class Fields:
         count = native.choose_rows(
             self.chunk.data, self.record, record, self.ends, self.row_ends, self.rows, chosen, misfits
         )
-        return chosen, count, window(misfits, 4 * native.Shape.view(record).misfits).cast("i").tolist()
+        return chosen, count, window(misfits, 4 * native.RowRules.view(record).misfits).cast("i").tolist()
 
     def lines(self) -> Iterator[Line]:
         """With cells that are trimmed and unquoted, and without comments."""

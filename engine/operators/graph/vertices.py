@@ -87,7 +87,7 @@ def _by_marking(jobs: GraphJobs, type: SqlType, stored: Sequence[Output], least:
     jobs.run(numbering.mark_codes, len(chunks), edges, table_of(chunks), seen)
     codes, numbers = jobs.memory(U32.width * min(span, 2 * edges)), jobs.memory(U32.width * span)
     count = moves.select(seen.address, seen.address, span, True, codes.address)
-    numbering.number_in_turn(codes.address, count, numbers.address)
+    numbering.number_in_order(codes.address, count, numbers.address)
     shape = RowsLayout.of(count, [type], [False], 0)
     ids = jobs.memory(shape.size)
     add_least.of(storage(type))(codes.address, least, count, ids.address)

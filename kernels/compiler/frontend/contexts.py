@@ -27,7 +27,7 @@ _DECLARING = ("pelton.", "numba.core.typing.builtins", "numba.core.typing.mathde
 
 
 class Library(JITCodeLibrary):
-    """Keeps a function's module, and notes the libraries that it calls. Nothing is optimized or loaded."""
+    """A code library that keeps one module and notes its callees. It optimizes and loads nothing."""
 
     def add_llvm_module(self, module: Any) -> None:
         self._final_module.link_in(module)
@@ -36,7 +36,7 @@ class Library(JITCodeLibrary):
         self._finalized = True
 
     def modules(self) -> list[Any]:
-        """Its own, and those of all that it calls. They are shared, so link copies."""
+        """The LLVM modules of this library and of all that it calls. They are shared, so link copies."""
         libraries = [self]
         for library in libraries:
             libraries += [new for new in dict.fromkeys(library._linking_libraries) if new not in libraries]
@@ -48,7 +48,7 @@ class _Codegen(JITCPUCodegen):
 
 
 class _Function(types.Function):
-    """Works out each signature once."""
+    """Numba's type of a function, with each signature worked out only once."""
 
     def __init__(self, own: list[Any]) -> None:
         super().__init__(own)
@@ -86,7 +86,7 @@ for _type in (_Function, _Emitted):
 
 
 def _is_wanted(template: Any) -> bool:
-    """Not those that are compiled from Python, which would take Numba's usual contexts."""
+    """Whether to load a typing template. Those compiled from Python would need Numba's usual contexts."""
     return any(ancestor.__module__.startswith(_DECLARING) for ancestor in template.__mro__)
 
 
@@ -107,12 +107,12 @@ class _Typing(typing.BaseContext):
                 self.insert_global(value, _Function(own))
 
     def refresh(self) -> None:
-        """All is declared before the first compile."""
+        """Do nothing, since everything is declared before the first compile."""
 
 
 class _Convention(callconv.CPUCallConv):
     def return_user_exc(self, builder: Any, *arguments: Any, **options: Any) -> None:
-        """The call names a function that doesn't exist, so a kernel is refused unless LLVM drops it."""
+        """Raise by calling a missing function, so that a kernel is refused unless LLVM drops the call."""
         call_external(builder, "numba_exception", ir.VoidType())
         super().return_user_exc(builder, *arguments, **options)
 
@@ -129,7 +129,7 @@ class _Target(CPUContext):
         self.install_registry(builtin_registry)
 
     def post_lowering(self, module: Any, library: Any) -> None:
-        """Kernels don't link Numba's allocator."""
+        """Do nothing, since kernels don't link Numba's allocator."""
 
 
 @cache

@@ -38,7 +38,7 @@ OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
 
 
 def _literal(node: ast.expr) -> Any:
-    """What Python works out beforehand, with integers of any size. None for all else."""
+    """The value of a constant expression, as Python computes it with integers of any size, or else None."""
     match node:
         case ast.Constant(value):
             return value
@@ -54,7 +54,7 @@ def _literal(node: ast.expr) -> Any:
 
 
 class Expressions:
-    """`own` are the names of the function's variables."""
+    """Writes the code of one function's expressions. `own` are the names of its variables."""
 
     def __init__(
         self,
@@ -134,7 +134,7 @@ class Expressions:
         return Value(types.boolean, found if isinstance(kind, ast.In) else self._builder.not_(found))
 
     def _either(self, first: Value, second: Callable[[], Value], *, goes_on: bool) -> Value:
-        """`second` where the truth of `first` is as `goes_on` says, and else `first`."""
+        """Evaluate `and` or `or`: `second` where the truth of `first` equals `goes_on`, and else `first`."""
         yes, no = self._variables.fork(self._operations.truth(first))
         return self._merged((yes if goes_on else no, second), (no if goes_on else yes, lambda: first))
 

@@ -31,7 +31,7 @@ class Compiled(NamedTuple):
 
 
 def compile_function(function: Callable[..., Any], parameters: tuple[Any, ...], result: Any) -> Compiled:
-    """With no `result`, that type is inferred."""
+    """Compile a function for these parameter types. If `result` is None, the result's type is inferred."""
     widened: dict[ast.stmt, Types] = {}
     while True:
         with suppress(WidenedError):

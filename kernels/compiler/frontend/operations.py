@@ -12,7 +12,7 @@ from pelton.kernels.compiler.lowering.registry import is_integer
 
 
 class Value(NamedTuple):
-    """`code` is LLVM's value. `known` is the Python object, for a constant."""
+    """A value with its Numba `type` and its LLVM `code`. For a constant, `known` is the Python object."""
 
     type: Any
     code: Any
@@ -51,7 +51,7 @@ class Operations:
         return self._context.cast(self._builder, value.code, value.type, type)
 
     def common_type(self, values: Sequence[Any]) -> Any:
-        """None if these types have none."""
+        """The Numba type that holds all these types, or None if there is none."""
         distinct = dict.fromkeys(values)
         return self._typing.unify_types(*distinct) if len(distinct) > 1 else values[0]
 

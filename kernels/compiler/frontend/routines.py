@@ -40,7 +40,7 @@ def _outcome_type(body: r.Body) -> Any:
 
 
 def _declared(context: Any, module: Any, body: r.Body) -> Any:
-    """In Numba's calling convention, which the code that it emits for a call takes for granted."""
+    """Declare a body's LLVM function in Numba's calling convention, which Numba's code for a call assumes."""
     shape = context.call_conv.get_function_type(_outcome_type(body), _parameter_types(body))
     function = ir.Function(module, shape, module.get_unique_name("routine"))
     function.linkage = "internal"

@@ -26,7 +26,10 @@ class _Exits(NamedTuple):
 
 
 class Statements:
-    """`widened` has the types that earlier attempts found each loop to need. `returns` have set RESULT."""
+    """Writes statements. `widened` has the types that earlier attempts found each loop to need.
+
+    The paths in `returns` have set RESULT.
+    """
 
     def __init__(
         self, context: Any, builder: Any, function: Callable[..., Any], widened: dict[ast.stmt, Types]
@@ -41,7 +44,7 @@ class Statements:
         self.returns: list[Path] = []
 
     def write(self, statements: Sequence[ast.stmt]) -> list[Path]:
-        """Returns the path that goes on after them, if any does."""
+        """Write the statements, and return the path that goes on after them, if any does."""
         return [self.variables.here()] if all(map(self._goes_on_after, statements)) else []
 
     def _goes_on_after(self, statement: ast.stmt) -> bool:
@@ -93,7 +96,7 @@ class Statements:
             self._place(target)[1](value)
 
     def _place(self, target: ast.expr) -> tuple[Callable[[], Value], Callable[[Value], object]]:
-        """How to read it, and how to write it."""
+        """A function that reads an assignment's target, and one that writes it."""
         operations, variables = self.operations, self.variables
         match target:
             case ast.Name(name):
@@ -117,7 +120,7 @@ class Statements:
         statement: ast.stmt,
         body: Sequence[ast.stmt],
         test: Callable[[], Value],
-        begin_turn: Callable[[], object] = int,
+        begin_iteration: Callable[[], object] = int,
     ) -> bool:
         variables, entry = self.variables, self.variables.here()
         hinted = Path(None, self._widened.get(statement, {}))
@@ -129,8 +132,8 @@ class Statements:
             inside, outside = variables.fork(self.operations.truth(condition))
             ends.append(outside)
             variables.resume(inside)
-        begin_turn()
-        breaks, again = self._turn(body)
+        begin_iteration()
+        breaks, again = self._iteration(body)
         if variables.join(again):
             last = variables.here()
             needed = variables.common_types([head, last])
@@ -141,7 +144,7 @@ class Statements:
             ends = [Path(end.block, needed) for end in ends]
         return variables.join(ends + breaks)
 
-    def _turn(self, body: Sequence[ast.stmt]) -> _Exits:
+    def _iteration(self, body: Sequence[ast.stmt]) -> _Exits:
         self._loops.append(exits := _Exits([], []))
         exits.continues.extend(self.write(body))
         return self._loops.pop()
@@ -162,11 +165,11 @@ class Statements:
             sides = (builder.icmp_signed(side, number, stop) for side in "<>")
             return Value(types.boolean, builder.select(is_rising, *sides))
 
-        def begin_turn() -> None:
+        def begin_iteration() -> None:
             self._assign(target, number := variables.read(name))
             variables.write(name, Value(types.int64, builder.add(number.code, step, flags=["nsw"])))
 
-        return self._loop(statement, body, test, begin_turn)
+        return self._loop(statement, body, test, begin_iteration)
 
     def _members(self, source: ast.expr) -> list[Value]:
         operations = self.operations
@@ -180,7 +183,7 @@ class Statements:
         ends: list[Path] = []
         for member in members:
             self._assign(target, member)
-            breaks, again = self._turn(body)
+            breaks, again = self._iteration(body)
             ends += breaks
             if not self.variables.join(again):
                 return self.variables.join(ends)

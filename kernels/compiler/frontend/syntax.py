@@ -29,7 +29,7 @@ def surroundings_of(function: Callable[..., Any]) -> Mapping[str, Any]:
 
 @lru_cache(256)
 def _definitions(source: str) -> dict[tuple[str, int], list[ast.stmt]]:
-    """By name and first line."""
+    """The body of each function in the source, by its name and first line."""
     found: dict[tuple[str, int], list[ast.stmt]] = {}
     pending: list[ast.AST] = [ast.parse(source)]
     while pending:

@@ -15,7 +15,7 @@ Types = dict[str, Any]
 
 
 class Path(NamedTuple):
-    """A block that is yet to be told where to go on."""
+    """A basic block that has no terminator yet, with the types of the variables at its end."""
 
     block: Any
     types: Types
@@ -44,7 +44,7 @@ class Variables:
         self.types = dict(path.types)
 
     def fork(self, condition: Any) -> tuple[Path, Path]:
-        """The paths on which it is true and false."""
+        """Branch on `condition`, and return the paths on which it is true and false."""
         blocks = self._builder.append_basic_block(), self._builder.append_basic_block()
         self._builder.cbranch(condition, *blocks)
         return Path(blocks[0], dict(self.types)), Path(blocks[1], dict(self.types))
@@ -66,7 +66,7 @@ class Variables:
         self._builder.branch(meeting.block)
 
     def join(self, paths: list[Path]) -> bool:
-        """Go on where all of them meet. False if there are none."""
+        """Go on writing where the paths meet. Returns False if there are none."""
         if len(paths) > 1:
             meeting = Path(self._builder.append_basic_block(), self.common_types(paths))
             for path in paths:

@@ -62,7 +62,7 @@ lowers(primitives.below_mask, gives(types.int64))(_byte_mask("<"))
 
 @lowers(primitives.unpack_groups, gives(types.none))
 def _unpack_groups(builder: Any, signature: Any, source: Any, bits: Any, groups: Any, target: Any) -> None:
-    """Each lane picks the two 32-bit words that hold its value, and shifts them into place."""
+    """Unpack eight values at a time. Each lane picks the two 32-bit words that hold its value, and shifts."""
     lanes = _GROUP
     starts = builder.mul(_group_of(builder, bits), lanes(list(range(_LANES))))
     low_words = builder.lshr(starts, lanes(5))

@@ -68,7 +68,7 @@ def _prefetch(builder: Any, signature: Any, target: Any) -> None:
 
 
 def _atomic(operation: str | None) -> Callable[..., Any]:
-    """With no `operation`, a compare-and-swap."""
+    """An emitter of the atomic `operation`, or of a compare-and-swap if that is None."""
 
     def emit(builder: Any, signature: Any, target: Any, *values: Any) -> Any:
         storage = signature.args[0].storage

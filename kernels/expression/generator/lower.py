@@ -32,7 +32,7 @@ _SHIFTED = {Comparison.GREATER: Comparison.GREATER_OR_EQUAL, Comparison.LESS_OR_
 
 
 def lower(expression: Expr) -> Expr:
-    """Casts become calls, and everything that evaluates lazily becomes a Case."""
+    """Rewrite an expression so that casts become calls, and all that evaluates lazily becomes a Case."""
     if isinstance(expression, Column):
         return expression
     known: dict[int, tuple[Expr, Expr]] = {}  # Holding a part keeps its id from being reused.
@@ -85,7 +85,7 @@ def _reduced(expression: Expr, lower: Callable[[Expr], Expr]) -> Expr:
 
 
 def _structured_cast(operand: Expr, type: SqlType, *, lenient: bool) -> Expr | None:
-    """A worker imports these only if a query needs them."""
+    """A cast to or from JSON, an ENUM or a nested type, or None. Each module is imported only if needed."""
     if JSON in (operand.type, type):
         from pelton.kernels.functions.scalar.json.casts import json_cast
 

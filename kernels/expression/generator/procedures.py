@@ -20,7 +20,7 @@ Argument = tuple[str, str | None]
 def write_procedure(
     source: Source, reruns: Reruns, procedure: Procedure, arguments: Sequence[Argument]
 ) -> tuple[list[str], str]:
-    """Returns the names of the outputs, and the test that they aren't NULL."""
+    """Write a call of a user's code. Returns the names of its outputs, and the test that they aren't NULL."""
     status, outputs = source.name("status"), [source.name("output") for _ in procedure.outputs]
     if translation := procedure.translation:
         _write_routine(source, procedure, translation, arguments, status, outputs)

@@ -49,7 +49,7 @@ class Value(NamedTuple):
 
 
 class ScalarWriter:
-    """Takes expressions that `lower` has been through."""
+    """Writes the code of expressions that `lower` has been through."""
 
     def __init__(self, inputs: Sequence[ex.Column], *, nullable: bool) -> None:
         self.source = source = Source()
@@ -77,7 +77,7 @@ class ScalarWriter:
         return known
 
     def key(self, value: Value, type: SqlType) -> str:
-        """The form of a value that isn't text in which it is compared."""
+        """The code for the form in which a value is compared. It doesn't apply to texts."""
         key = _KEYS.get(type.family)
         return f"{self.source.use(key)}({value.name})" if key else value.name
 
@@ -87,7 +87,7 @@ class ScalarWriter:
         return "False" if storage(type) is Bools else self.held("0", type)
 
     def held(self, name: str, type: SqlType) -> str:
-        """`name` in the register that `type` is kept in."""
+        """The code that converts the variable `name` to the register that `type` is kept in."""
         match storage(type).register:
             case "integer" if name != "0":
                 return f"{self.source.use(primitives.narrow)}({name})"

@@ -116,7 +116,7 @@ def _row_parameters(source: Source) -> None:
 
 
 def _fetch_ahead(source: Source, size: int) -> None:
-    """Past the end of `groups` lies its padding, and any address is safe to prefetch."""
+    """Prefetch a coming row's state. `groups` is padded past its end, and any address is safe to prefetch."""
     coming = source.assign("coming", f"states + groups[row + {_LOOKAHEAD}] * stride")
     for offset in (0, size - 1):
         source.line(f"{source.use(primitives.prefetch)}({coming} + {offset})")
@@ -130,7 +130,7 @@ def _record(source: Source, call: AggregateCall) -> str:
 
 
 def _method(source: Source, call: AggregateCall, method: str) -> str:
-    """By the class that defines it, so that states which differ only in `finalize` share other kernels."""
+    """Import a state's method from the class that defines it, so that subclasses share its kernels."""
     name = source.name(f"{method}_")
     owner = next(ancestor for ancestor in state_of(call).__mro__ if method in vars(ancestor))
     source.declare(f"{name} = {source.use(owner)}.{method}", "")

@@ -31,7 +31,7 @@ def write_merge(writer: ScalarWriter, own: AggregateFunction, state: str, other:
 
 
 def write_finalize(writer: ScalarWriter, own: AggregateFunction, state: str) -> str:
-    """Returns the result, and whether it is present."""
+    """Write a call of `finalize`, and return the code for its result and for whether that is present."""
     fields = _current(writer, own, state)
     (output,), is_present = write_procedure(writer.source, writer.reruns, own.finalize, fields)
     return f"{output}, {is_present}"

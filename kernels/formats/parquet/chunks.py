@@ -14,7 +14,7 @@ _MAX_DEPTH = 14
 
 
 class ChunkEntry(Record):
-    """A bound is its offset in the footer times 2**32, plus its length. What is absent is left as it was."""
+    """A column chunk's metadata. A bound is its footer offset << 32 | length. Absent fields aren't set."""
 
     codec: int
     values: int

@@ -17,7 +17,7 @@ _MAX_DEPTH = 8
 
 
 class Page(Record):
-    """The sizes leave out a version 2 page's levels, which lie uncompressed just before `source`."""
+    """One page. The sizes leave out a version 2 page's levels, which lie uncompressed before `source`."""
 
     kind: int
     encoding: int
@@ -34,7 +34,7 @@ class Page(Record):
 
 
 class Summary(Record):
-    """Of a chunk's pages. `first_data` is 1 where there is a dictionary page."""
+    """Totals over a column chunk's pages. `first_data` is 1 if there is a dictionary page."""
 
     first_data: int
     dictionary_rows: int
@@ -49,7 +49,7 @@ class Summary(Record):
 
 @helper
 def _summarize(pages: Page, count: int, summary: Summary) -> None:
-    """Writers start with a dictionary, and fall back to plain values once it has grown too large."""
+    """Total up the pages. Writers start with a dictionary, and go on in plain values if it gets too large."""
     summary.has_usual_values = summary.has_usual_levels = 1
     summary.pages, takes_codes = count, False
     for index in range(count):

@@ -39,7 +39,7 @@ def start_runs(runs: Runs, position: int, end: int, bits: int) -> None:
 
 @helper
 def _header(position: int, end: int) -> tuple[int, int]:
-    """As `read_varint` gives it, but at once for the one byte that most runs have."""
+    """Read a run's header as `read_varint` would, with a shortcut for the one byte that most runs have."""
     header = U8(position)[0]
     if unlikely(header >= 128):
         header, position = read_varint(position, end)

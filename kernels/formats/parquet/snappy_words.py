@@ -1,7 +1,7 @@
 """Snappy's quick way, for pages of 64-bit numbers.
 
 Those compress to *pairs*: a literal of up to four bytes, and a copy that makes it up to a word. Where a pair
-starts depends on the one before, which no vector can hurry. So every byte of a stretch is first read as if a
+starts depends on the one before, which no vector can hurry. So every byte of a range is first read as if a
 pair started there, in vectors, and the loop that follows the true ones has little left to work out.
 """
 
@@ -11,17 +11,17 @@ from pelton.kernels.compiler.primitives import choose, prefetch, survey_pairs, u
 
 # A literal of one byte, then a copy of 7 from 8 bytes back: numbers that count upwards.
 _COUNTING, _COUNTING_MASK = 0x080D0000, 0xFFFF00FF
-_SHORT_STRETCH, _LONG_STRETCH = 32, 1024
+_SHORT_RANGE, _LONG_RANGE = 32, 1024
 
 
 class Survey(Record):
-    """The stretch of the stream that was read last. Its bytes' sizes follow, and then their offsets."""
+    """The range of the stream that was read last. Its bytes' sizes follow, and then their offsets."""
 
     start: int
     end: int
 
 
-SURVEY_BYTES = Survey.size + _LONG_STRETCH * (U8.width + U16.width)
+SURVEY_BYTES = Survey.size + _LONG_RANGE * (U8.width + U16.width)
 
 
 @helper
@@ -35,7 +35,7 @@ def _count_up(source: int, target: int, stop: int) -> tuple[int, int]:
 
 @helper
 def _last_start(source: int, end: int, room: int) -> int:
-    """Pairs that start before this fit the room, but for padding: none is under half as long as its word."""
+    """The place before which pairs fit `room`, but for padding: none is under half as long as its word."""
     return min(end, source + (room + 1 >> 1))
 
 
@@ -45,17 +45,17 @@ def expand_words(
 ) -> tuple[int, int]:
     """Expand pairs for as long as they come. At least a word must lie between `start` and `target`."""
     sizes = U8(survey + 1)
-    offsets = U16(sizes + _LONG_STRETCH)
+    offsets = U16(sizes + _LONG_RANGE)
     while True:
         source, target = _count_up(source, target, _last_start(source, end, limit - target))
         stop = _last_start(source, end, limit - target)
         if source >= stop:
             return source, target
-        if source >= survey.end:  # A long stretch is worth it only where pairs ran through the last.
-            length = min(choose(source < survey.end + 8, _LONG_STRETCH, _SHORT_STRETCH), end - source)
+        if source >= survey.end:  # A long range is worth it only where pairs ran through the last.
+            length = min(choose(source < survey.end + 8, _LONG_RANGE, _SHORT_RANGE), end - source)
             survey.start, survey.end = source, source + length
             for at in range(0, length, 32):
-                prefetch(source + at + _LONG_STRETCH)
+                prefetch(source + at + _LONG_RANGE)
                 prefetch(target + 2 * at)
                 survey_pairs(source + at, sizes + at, offsets + at)
         at, stop = source - survey.start, min(stop, survey.end) - survey.start

@@ -84,7 +84,7 @@ def _spread_flags(bitmap: U8, rows: int, valid: I64) -> None:
 
 @helper
 def _read_texts(position: int, end: int, count: int, texts: Texts) -> int:
-    """Returns the position after them, which is beyond `end` if they don't fit."""
+    """Read `count` plain texts. Returns the position after them, which is beyond `end` if they don't fit."""
     for index in range(count):
         length = U32(position)[0]
         position += 4 + length
@@ -164,7 +164,7 @@ def spread(values: Values, present: int, valid: Bools, rows: int) -> int:
 
 @kernel
 def from_big_endian(source: U8, width: int, rows: int, target: Values) -> int:
-    """Decimals of 1 to 16 bytes."""
+    """Convert big-endian decimals of 1 to 16 bytes to integers."""
     for row in range(rows):
         target[row] = swap_bytes(I128(source + row * width)[0]) >> 8 * (16 - width)
     return 0
@@ -172,7 +172,7 @@ def from_big_endian(source: U8, width: int, rows: int, target: Values) -> int:
 
 @kernel
 def to_microseconds(milliseconds: I64, rows: int, target: I64) -> int:
-    """Returns whether all of them fit."""
+    """Convert milliseconds to microseconds. Returns whether all of them fit."""
     fits = True
     for row in range(rows):
         target[row], ok = checked_multiply(milliseconds[row], 1000)

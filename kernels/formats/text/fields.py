@@ -53,7 +53,7 @@ def _has_stray(data: U8, start: int, end: int, syntax: Syntax) -> bool:
 
 @helper
 def _within_quotes(data: U8, start: int, end: int, syntax: Syntax) -> tuple[int, int]:
-    """The same span, if the field isn't quoted from end to end."""
+    """The span inside a field's quotes, or the same span if the field isn't quoted from end to end."""
     first, last = start, end - 1
     while first < last and data[first] == SPACE:
         first += 1
@@ -83,7 +83,7 @@ def field_texts(
     texts: Texts,
     valid: Bools,
 ) -> int:
-    """Returns how many are NULL."""
+    """Make a text of one column's field in each chosen row. Returns how many are NULL."""
     column, quote, trims, nulls, used = cells.column, syntax.quote, cells.trims, 0, 0
     empty_is_null, null_count = cells.empty_is_null | trims, cells.null_count
     for row in range(rows):

@@ -11,7 +11,7 @@ from pelton.planner.types import BOOLEAN, JSON, VARCHAR, SqlType
 
 
 def read_json(value: Expr, spelling: Spelling) -> Expr:
-    """`value` is no `null`. One that doesn't fit is NULL, or in a nested type an error."""
+    """Read JSON other than `null` as a column's value. A misfit is NULL, or in a nested type an error."""
     type = spelling.type
     if type is VARCHAR or type is JSON:
         return parts.as_text(value) if type is VARCHAR else minified(value)

@@ -56,7 +56,7 @@ _UUID_BYTES = 36
 
 
 class Kinds(Record):
-    """Of the values that are no markers: the kinds that `every` one is, and those that `some` are.
+    """What a column's values are, markers of NULL aside: the kinds that `every` one is, and that `some` are.
 
     `words` are the values that are no numbers at all.
     """
@@ -83,7 +83,7 @@ def _is_marker(text: Text) -> bool:
 
 @helper
 def _is_numeral(text: Text) -> bool:
-    """Loosely, so that codes such as `007` count."""
+    """Whether the text has only digits and numbers' marks. It is loose, so that codes like `007` count."""
     for position in range(len(text)):
         if not is_digit(text.data[position]) and text.data[position] not in _IN_NUMERALS:
             return False

@@ -20,7 +20,7 @@ _BLOCK = 32
 
 
 class Strings(Record):
-    """An array, from its row `first` on. `valid` is a bitmap, or 0. Its bytes end at `end`.
+    """An Arrow string array from its row `first` on. `valid` is a bitmap, or 0. Its bytes end at `end`.
 
     One that `is_guarded` gets an apostrophe before what a spreadsheet would take for a formula.
     """
@@ -45,7 +45,7 @@ def _put(target: U8, text: Text) -> U8:
 
 @helper
 def _needs_quotes(cell: U8, length: int, syntax: Syntax, null: Text, is_alone: bool) -> bool:
-    """They also keep it from being read as NULL, as a comment, or as being in single quotes.
+    """Whether a cell needs quotes, which also keep it from being read as NULL, a comment or single-quoted.
 
     A column that `is_alone` shows no delimiter, so any of the usual ones in a cell could be taken for it.
     """
@@ -83,7 +83,7 @@ def _put_quoted(target: U8, text: Text, syntax: Syntax, is_formula: bool) -> U8:
 
 @kernel
 def join_lines(columns: Strings, count: int, rows: int, syntax: Syntax, texts: Texts, start: U8) -> int:
-    """`texts` are what goes before each column, then after the last, and then for NULL. Returns the size."""
+    """Write lines and return their size. `texts` go before each column, after the last, and for NULL."""
     target, null = start, texts[count + 1]
     for row in range(rows):
         for at in range(count):

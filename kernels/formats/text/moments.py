@@ -68,7 +68,7 @@ def has_nanosecond_year(text: Text) -> bool:
 
 @helper
 def _three_numbers(data: U8, pattern: int) -> tuple[int, int, int, bool]:
-    """Those of eight bytes that look as `pattern` does, such as `00:00:00`."""
+    """The three numbers in eight bytes that look like `pattern`, such as `00:00:00`, and whether they do."""
     digits = I64(data)[0] ^ pattern
     pairs = wrapping_add(wrapping_multiply(digits, 10), digits >> 8)
     return pairs & 0xFF, pairs >> 24 & 0xFF, pairs >> 48 & 0xFF, are_digits(digits) and not digits & _MARKS
@@ -99,7 +99,7 @@ def _is_timestamp_like(text: Text) -> bool:
 
 @helper
 def _microseconds(text: Text) -> tuple[int, bool]:
-    """Those that follow a timestamp's seconds, and whether nothing else does."""
+    """The microseconds that follow a timestamp's seconds, and whether nothing else does."""
     if len(text) == _SECONDS_BYTES:
         return 0, True
     total, ok = 0, text.data[_SECONDS_BYTES] == POINT

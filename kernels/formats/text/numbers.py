@@ -65,13 +65,13 @@ def _has_leading_zero(text: Text, start: int) -> bool:
 
 @helper
 def are_digits(digits: int) -> bool:
-    """Of eight bytes that have been XORed with ZEROS."""
+    """Whether eight bytes that have been XORed with ZEROS are all digits."""
     return (digits | wrapping_add(digits, 0x0606060606060606)) & ~0x0F0F0F0F0F0F0F0F == 0
 
 
 @helper
 def eight_digits(digits: int) -> tuple[int, bool]:
-    """The number that such bytes spell, the lowest first: by pairs, then by fours, with no loop."""
+    """The number that eight digits spell, lowest byte first. It adds by pairs and fours, with no loop."""
     pairs = wrapping_add(wrapping_multiply(digits, 10), digits >> 8) & 0x00FF00FF00FF00FF
     fours = wrapping_add(wrapping_multiply(pairs, 100), pairs >> 16) & 0x0000FFFF0000FFFF
     return (fours & 0xFFFF) * 10_000 + (fours >> 32), are_digits(digits)
@@ -132,7 +132,7 @@ def real_number(text: Text) -> tuple[float, bool]:
 
 @helper
 def _is_rounded(text: Text, size: float) -> bool:
-    """Ids, sums of money and seconds since 1970 are exact. A long fraction is rather a double in print."""
+    """Whether a double rounds an exact number, like an id or money. A long fraction is a printed double."""
     is_plain, wholes, decimals, significant = _digits_of(text)
     if not is_plain or wholes > MOST_DIGITS:
         return is_plain
@@ -166,7 +166,7 @@ def _digits_of(text: Text) -> tuple[bool, int, int, int]:
 
 @native(fails=NOT_CONVERTIBLE)
 def fixed_number(text: Text) -> tuple[int, bool]:
-    """As a DECIMAL of MOST_DIGITS with MOST_DECIMALS."""
+    """Read a plain numeral as a DECIMAL of MOST_DIGITS digits with MOST_DECIMALS decimals."""
     is_plain, wholes, decimals, _ = _digits_of(text)
     start, total = int(byte_at(text, 0) == MINUS), wide(0)
     fits = decimals <= MOST_DECIMALS and wholes <= MOST_DIGITS - MOST_DECIMALS
@@ -199,7 +199,7 @@ def _separator_bytes(text: Text, position: int, point: int, group: int) -> int:
 
 @helper
 def _copy_digits(space: U8, length: int, text: Text, position: int) -> int:
-    """Returns how many there are."""
+    """Copy the run of digits at `position` to `space`, after `length` bytes. Returns how many there are."""
     count = 0
     while is_digit(byte_at(text, position + count)):
         space[length + count] = text.data[position + count]
@@ -259,7 +259,7 @@ def _respelled_size(text: Text, point: int, group: int) -> int:
 
 @native(size=_respelled_size, fails="Could not read {0} as a number")
 def respelled(space: U8, text: Text, point: int, group: int) -> tuple[Text, bool]:
-    """What has no mark to mistake, as `NaN` hasn't, is left for the cast to judge."""
+    """Respell a number for the cast. A text with no mark to mistake, such as `NaN`, is passed on as it is."""
     length, seen = respell(space, text, point, group)
     if seen:
         return make_text(space, length), True

@@ -1,4 +1,4 @@
-"""Finds the values in a piece of JSON, and the members of those that are objects.
+"""Finds the values in a chunk of JSON, and the members of those that are objects.
 
 A *span* is two 32-bit offsets, a start and an end.
 """
@@ -46,7 +46,7 @@ def _closes(text: Text, position: int) -> bool:
 
 @kernel
 def last_value_end(data: U8, size: int) -> int:
-    """A value that reaches the end may go on after it. A `]` that may close the file is left too."""
+    """Where the last whole value ends. One at the very end may go on, and a final `]` may close the file."""
     text, last = make_text(data, size), 0
     while True:
         start = _next_value(text, last)
@@ -67,7 +67,7 @@ def find_values(data: U8, size: int, spans: I32) -> int:
 
 @kernel
 def find_lines(data: U8, size: int, spans: I32) -> int:
-    """Those that aren't blank, without the blanks around them."""
+    """List the spans of the lines that aren't blank, without the blanks around them. Returns their number."""
     count = position = 0
     while position < size:
         start, breaks = position, 0
@@ -85,7 +85,7 @@ def find_lines(data: U8, size: int, spans: I32) -> int:
 
 
 class Members(Record):
-    """`keys` are `count` texts, and `slots` give each one's place among `width` wanted, or -1.
+    """The members to find: `keys` are `count` texts, and `slots` give their places among `width`, or -1.
 
     Without `are_records`, a whole value is the one member. `space` has room for the longest value.
     """
@@ -101,7 +101,7 @@ class Members(Record):
 
 @helper
 def _after_plain_string(value: Text, start: int) -> int:
-    """Eight bytes at a time, which the piece's padding allows. MALFORMED if it has an escape, too."""
+    """Where a string with no escape ends, or MALFORMED. It reads eight bytes at a time, into the padding."""
     position, special = start + 1, 0
     while position < len(value) and not special:
         chunk = I64(value.data + position)[0]
@@ -114,7 +114,7 @@ def _after_plain_string(value: Text, start: int) -> int:
 
 @helper
 def _below(chunk: int, limit: int) -> int:
-    """The lowest bit that is set is within the first byte that is less than `limit`."""
+    """A mask whose lowest set bit is within the first of eight bytes that is less than `limit`."""
     return wrapping_subtract(chunk, _ONES * limit) & ~chunk & ~0x7F7F7F7F7F7F7F7F
 
 
@@ -132,7 +132,7 @@ def _after_value(value: Text, start: int, space: U8) -> int:
 
 @helper
 def _key_at(value: Text, start: int, end: int, space: U8) -> Text:
-    """Its content, which ends at `end`."""
+    """The unescaped content of the key whose quotes are at `start` and `end`."""
     if _after_plain_string(value, start) != MALFORMED:
         return make_text(value.data + (start + 1), end - start - 1)
     position, length = start + 1, 0
@@ -157,7 +157,7 @@ def _number_of(key: Text, members: Members, likeliest: int) -> int:
 
 @helper
 def _split(value: Text, offset: int, members: Members, found: I32) -> int:
-    """Returns its state, and in the high half where the key lies that is at fault."""
+    """Find one value's members. Returns its state, and in the high half where the key at fault lies."""
     space = U8(members.space)
     if not members.are_records or value.data[0] != OBJECT:
         if _after_value(value, 0, space) != len(value):
@@ -213,7 +213,7 @@ def find_members(
 
 @kernel
 def member_texts(data: U8, spans: I32, stride: int, rows: int, texts: Texts, valid: Bools) -> int:
-    """One that is absent or `null` is NULL. Returns how many are."""
+    """Make a text of one member in each row, or NULL if it is absent or `null`. Returns how many are NULL."""
     nulls = 0
     for row in range(rows):
         start, end = spans[row * stride], spans[row * stride + 1]

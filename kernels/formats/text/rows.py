@@ -1,6 +1,6 @@
 """Finds the rows and fields of CSV, 64 bytes at a time.
 
-A quote opens a quoted stretch only at the start of a field, spaces aside, so `5" disk` is plain text. LF, CR
+A quote opens a quoted span only at the start of a field, spaces aside, so `5" disk` is plain text. LF, CR
 and CRLF each end a row. The tables that `find_fields` fills are:
 
     ends       -1, and then where each delimiter and line break lies: field i spans ends[i] + 1 to ends[i + 1]
@@ -26,7 +26,7 @@ NONE = -1
 
 
 class Syntax(Record):
-    """`quote` and `comment` may be NONE. `escape` is the quote itself where quotes are doubled."""
+    """A CSV dialect. `quote` and `comment` may be NONE. `escape` is the quote where quotes are doubled."""
 
     delimiter: int
     quote: int
@@ -37,7 +37,7 @@ class Syntax(Record):
 class Scan(Record):
     """The state between blocks, and what has been seen. A *stray* is a closing quote with text after it.
 
-    A stray is *harmful* if it ends a stretch of several lines, which are most likely rows that two stray
+    A stray is *harmful* if it ends a span of several lines, which are most likely rows that two stray
     quotes have swallowed, or if it follows a backslash, which was most likely meant to escape it. A comment
     counts as quoted, and `comment_marks` has a bit for each that starts in the latest block.
     """
@@ -105,13 +105,13 @@ def _check_closing(data: U8, size: int, position: int, syntax: Syntax, scan: Sca
 def _quoted_bits(
     data: U8, size: int, block: int, syntax: Syntax, scan: Scan, strays: I32, checks: bool
 ) -> int:
-    """The bytes of a block that lie within quotes or a comment.
+    """A mask of the bytes of a block that lie within quotes or a comment.
 
-    Mostly each quote starts or ends a field. Then they take turns to open and close, and need no loop.
+    Mostly each quote starts or ends a field. Then they open and close alternately, and need no loop.
     """
     quotes = _bits(data + block, syntax.quote) & _before(size - block) if syntax.quote != NONE else 0
     if syntax.comment != NONE:
-        return _quoted_in_turn(data, size, block, quotes, syntax, scan, strays, checks)
+        return _quoted_one_by_one(data, size, block, quotes, syntax, scan, strays, checks)
     if not quotes:
         return -scan.is_quoted
     inside = quotes
@@ -128,7 +128,7 @@ def _quoted_bits(
         or block < scan.resumes_at
         or syntax.escape != syntax.quote
     ):
-        return _quoted_in_turn(data, size, block, quotes, syntax, scan, strays, checks)
+        return _quoted_one_by_one(data, size, block, quotes, syntax, scan, strays, checks)
     scan.is_quoted = int(inside < 0)
     scan.quoted_fields += _ones(opening)
     scan.opened_at = block + 63 - leading_zeros(opening) if opening else scan.opened_at
@@ -136,10 +136,10 @@ def _quoted_bits(
 
 
 @helper
-def _quoted_in_turn(
+def _quoted_one_by_one(
     data: U8, size: int, block: int, marks: int, syntax: Syntax, scan: Scan, strays: I32, checks: bool
 ) -> int:
-    """The same, by a look at each of the `marks`, which are the block's quotes."""
+    """A mask of a block's quoted bytes, found by a look at each of its quotes, which are the `marks`."""
     has_comments = syntax.comment != NONE
     if has_comments:
         marks |= _bits(data + block, syntax.comment) | _bits(data + block, LF) | _bits(data + block, CR)
@@ -177,7 +177,7 @@ def _quoted_in_turn(
 
 @kernel
 def last_row_end(data: U8, size: int, syntax: Syntax, scan: Scan) -> int:
-    """Just after the last line break that ends a row, or 0. A final CR may be half of one, so it doesn't."""
+    """Where the last whole row ends, or 0. A final CR may be half of a line break, so it doesn't count."""
     end, last = 0, size - (size > 0 and data[size - 1] == CR)
     for block in range(0, last, 64):
         breaks = (_bits(data + block, LF) | _bits(data + block, CR)) & _before(last - block)
@@ -189,7 +189,7 @@ def last_row_end(data: U8, size: int, syntax: Syntax, scan: Scan) -> int:
 
 @kernel
 def count_stops(data: U8, size: int, syntax: Syntax) -> int:
-    """The delimiters in the high half, and all that may end a row in the low one, quoted or not."""
+    """Count the delimiters in the high half, and all that may end a row in the low one, quoted or not."""
     delimiters = breaks = 0
     delimiter, comment = syntax.delimiter, syntax.comment
     for block in range(0, size, 64):
@@ -215,7 +215,7 @@ def _ones(bits: int) -> int:
 def find_fields(
     data: U8, size: int, syntax: Syntax, scan: Scan, ends: I32, row_ends: I32, strays: I32
 ) -> int:
-    """Returns how many rows end within `size`. `strays` gets the first harmful one of each line."""
+    """Find each field's end, and return how many rows end. `strays` gets each line's first harmful stray."""
     fields = rows = 0
     ends[0], row_ends[0] = -1, 0
     for block in range(0, size, 64):
@@ -249,8 +249,8 @@ def _is_blank(data: U8, start: int, end: int, syntax: Syntax) -> bool:
     return True
 
 
-class Shape(Record):
-    """The rows that are wanted, and a count of those that don't fit.
+class RowRules(Record):
+    """Which rows are wanted, and a count of those that don't fit.
 
     A row has from `least` to `width` fields. More may follow if they are blank, or with `cuts`. With
     `skips_notes`, a line of another width that starts with `#` is left out, if it is plainly no damaged row.
@@ -268,11 +268,11 @@ class Shape(Record):
 
 @kernel
 def choose_rows(
-    data: U8, syntax: Syntax, shape: Shape, ends: I32, row_ends: I32, rows: int, chosen: I32, misfits: I32
+    data: U8, syntax: Syntax, rules: RowRules, ends: I32, row_ends: I32, rows: int, chosen: I32, misfits: I32
 ) -> int:
-    """List the rows that fit the shape, and apart those that don't. Blank lines are in neither."""
-    count, width, comment, refuses_notes = 0, shape.width, syntax.comment, shape.refuses_notes
-    is_simple = width > 1 and comment == NONE and not shape.skips_empty
+    """List the rows that fit `rules`, and apart those that don't. Blank lines are in neither list."""
+    count, width, comment, refuses_notes = 0, rules.width, syntax.comment, rules.refuses_notes
+    is_simple = width > 1 and comment == NONE and not rules.skips_empty
     for row in range(rows):
         first, last = row_ends[row], row_ends[row + 1]
         start, end, fields = ends[first] + 1, ends[last], last - first
@@ -287,21 +287,21 @@ def choose_rows(
             or (data[end] == comment and fields == 1 and _is_blank(data, start, end, syntax))
         ):
             continue
-        may_be_empty = (fields != width and fields == 1) or (shape.skips_empty and width > 1)
+        may_be_empty = (fields != width and fields == 1) or (rules.skips_empty and width > 1)
         if may_be_empty and _is_blank(data, start, end, syntax):
             continue
         if fields > width:
-            fits = shape.cuts != 0 or _is_blank(data, ends[first + width], end, syntax)
+            fits = rules.cuts != 0 or _is_blank(data, ends[first + width], end, syntax)
         else:
-            fits = fields >= shape.least
+            fits = fields >= rules.least
         if fits and not (refuses_notes and data[start] == HASH and data[start + 1] == SPACE):
             chosen[count] = row
             count += 1
             continue
         is_note = data[start] == HASH and (fields == 1 or data[start + 1] in (SPACE, HASH))
-        if fits or not ((shape.skips_notes and is_note) or _is_blank(data, start, end, syntax)):
-            misfits[shape.misfits] = row
-            shape.misfits += 1
+        if fits or not ((rules.skips_notes and is_note) or _is_blank(data, start, end, syntax)):
+            misfits[rules.misfits] = row
+            rules.misfits += 1
     return count
 
 

@@ -25,7 +25,7 @@ _YEAR_1000, _YEAR_2040 = -354_285, 25_567
 
 @frozen
 class Spelling:
-    """A type that `is_guessed` takes only the values that it would have been guessed from.
+    """How a column is read. A type that `is_guessed` takes only the values that it could be guessed from.
 
     `point` and `group` are a number's marks, and `formats` are strptime's. With a `doubt`, the column can't
     be read until an option has settled that.
@@ -43,7 +43,7 @@ class Spelling:
         return f"{self.type}{marks}" + (f" as {self.formats[0]}" if self.formats else "")
 
     def read(self, text: Expr) -> Expr:
-        """NULL for a text that isn't spelled so."""
+        """An expression that reads a text as this type, and gives NULL for one that isn't spelled so."""
         if self.formats:
             return self._by_formats(text)
         if self.type.is_numeric and (self.point, self.group) != (POINT, numbers.NO_GROUPS):

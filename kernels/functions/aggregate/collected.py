@@ -32,7 +32,7 @@ def value_bytes(state: Any) -> int:
 
 @helper
 def extend(state: Any, room: Room, size: int) -> int:
-    """The address of `size` more bytes, or 0 if there is no room."""
+    """Grow the content by `size` bytes, and return their address, or 0 if there is no room."""
     used = value_bytes(state)
     if not reserve(state, room, HEADER_BYTES + used + size):
         return 0
@@ -54,7 +54,7 @@ def append_all(state: Any, room: Room, other: Any) -> bool:
 
 @aggregate(depends_on_order=True)
 class Joined(Growing):
-    """Each text follows a separator, of which the first is left out of the result."""
+    """The state of `string_agg`. Each text follows a separator, and the result leaves out the first."""
 
     growth = "the texts and their separators"
     separator_bytes: int

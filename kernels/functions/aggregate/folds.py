@@ -78,7 +78,7 @@ class CompensatedMean(CompensatedSum):
 
 @helper
 def _add(state: CompensatedSum, value: float) -> None:
-    """Knuth's two-sum."""
+    """Add a value by Knuth's two-sum, which keeps what rounding loses."""
     rounded = state.total + value
     taken = rounded - state.total
     state.lost += (state.total - (rounded - taken)) + (value - taken)

@@ -24,7 +24,7 @@ _MOST_BYTES = (1 << 31) - 1
 
 
 class Growing:
-    """`growth` is what the function reference says of the content's size.
+    """The base of states of varying size. `growth` is what the function reference says of the content's size.
 
     A state that `rearranges` its content to finalize is only ever finalized in a table.
     """
@@ -36,7 +36,7 @@ class Growing:
 
 
 class Room(Record):
-    """A kernel that lacks `wanted` bytes leaves off at `row`."""
+    """The free bytes that states grow into. A kernel that lacks `wanted` bytes leaves off at `row`."""
 
     next: int
     end: int
@@ -97,7 +97,7 @@ def reserve(state: Any, room: Room, size: int) -> bool:
 
 @helper
 def resize(state: Any, size: int) -> None:
-    """To no more than has been reserved."""
+    """Set the content's size, to no more than has been reserved."""
     I64(state)[0] = size
 
 

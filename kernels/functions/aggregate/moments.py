@@ -71,8 +71,8 @@ class StandardError(SampleVariance):
 
 
 @aggregate()
-class Shape:
-    """Sums of powers of the distances from the mean."""
+class CentralMoments:
+    """The count, the mean, and the sums of powers of the distances from the mean."""
 
     count: int
     mean: float
@@ -89,9 +89,11 @@ class Shape:
 
 
 @helper
-def _absorb(shape: Shape, count: int, mean: float, squares: float, cubes: float, fourths: float) -> None:
-    if shape.count == 0:
-        shape.count, shape.mean, shape.squares, shape.cubes, shape.fourths = (
+def _absorb(
+    state: CentralMoments, count: int, mean: float, squares: float, cubes: float, fourths: float
+) -> None:
+    if state.count == 0:
+        state.count, state.mean, state.squares, state.cubes, state.fourths = (
             count,
             mean,
             squares,
@@ -99,25 +101,25 @@ def _absorb(shape: Shape, count: int, mean: float, squares: float, cubes: float,
             fourths,
         )
         return
-    total, distance = shape.count + count, mean - shape.mean
-    ours, theirs = shape.count / total, count / total
-    spread = distance * distance * shape.count * theirs
-    shape.fourths += (
+    total, distance = state.count + count, mean - state.mean
+    ours, theirs = state.count / total, count / total
+    spread = distance * distance * state.count * theirs
+    state.fourths += (
         fourths
         + spread * distance * distance * (ours * ours - ours * theirs + theirs * theirs)
-        + 6 * distance * distance * (ours * ours * squares + theirs * theirs * shape.squares)
-        + 4 * distance * (ours * cubes - theirs * shape.cubes)
+        + 6 * distance * distance * (ours * ours * squares + theirs * theirs * state.squares)
+        + 4 * distance * (ours * cubes - theirs * state.cubes)
     )
-    shape.cubes += cubes + distance * (
-        spread * (ours - theirs) + 3 * (ours * squares - theirs * shape.squares)
+    state.cubes += cubes + distance * (
+        spread * (ours - theirs) + 3 * (ours * squares - theirs * state.squares)
     )
-    shape.squares += squares + spread
-    shape.mean += distance * theirs
-    shape.count = total
+    state.squares += squares + spread
+    state.mean += distance * theirs
+    state.count = total
 
 
 @aggregate()
-class Skewness(Shape):
+class Skewness(CentralMoments):
     def finalize(self) -> tuple[float, bool]:
         count, variance = float(self.count), self.squares / self.count
         skew = self.cubes / count / (variance * math.sqrt(variance))
@@ -125,7 +127,7 @@ class Skewness(Shape):
 
 
 @aggregate()
-class SampleKurtosis(Shape):
+class SampleKurtosis(CentralMoments):
     def finalize(self) -> tuple[float, bool]:
         count = float(self.count)
         excess = (count + 1) * count * self.fourths / (self.squares * self.squares) - 3 * (count - 1)
@@ -133,7 +135,7 @@ class SampleKurtosis(Shape):
 
 
 @aggregate()
-class PopulationKurtosis(Shape):
+class PopulationKurtosis(CentralMoments):
     def finalize(self) -> tuple[float, bool]:
         return self.count * self.fourths / (
             self.squares * self.squares

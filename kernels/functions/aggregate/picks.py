@@ -51,7 +51,7 @@ class LastRow(FirstRow):
 
 @helper
 def _keep(state: Any, value: Any, present: bool) -> None:
-    """What lies under a NULL is left out, so that it is never saved."""
+    """Keep a row's value. What lies under a NULL is left out, so that it is never saved."""
     if present:
         state.value = value
     state.present, state.seen = present, True

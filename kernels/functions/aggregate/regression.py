@@ -17,7 +17,7 @@ def _of_pairs(name: str, example: float) -> Callable[[State], State]:
 
 @aggregate()
 class Pairs:
-    """The squares and products are those of distances from the means."""
+    """The state of a regression. Its squares and products are those of distances from the means."""
 
     count: int
     mean_y: float

@@ -33,7 +33,7 @@ def _mixed(hash: int, word: int) -> int:
 
 @native()
 def _of_integer(number: int) -> int:
-    """The low word, and the high one unless the low one says it all."""
+    """Hash an integer's low word, and then its high word unless the value fits in the low one."""
     whole = wide(number)
     hash = _mixed(0, narrow(whole))
     return hash if narrow(whole) == whole else _mixed(hash, narrow(whole >> 64))
@@ -51,7 +51,7 @@ def _of_interval(interval: int) -> int:
 
 @native()
 def hash_of_text(text: Text) -> int:
-    """The length, then the bytes in little-endian words. The last, perhaps empty, is padded with zeros."""
+    """Hash the length, then the bytes in little-endian words. The last, perhaps empty, is zero-padded."""
     length = len(text)
     hash = _mixed(0, length)
     if length < 8:

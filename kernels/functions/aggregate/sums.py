@@ -29,7 +29,7 @@ _sum = aggregate(ignores_order=True, has_value_after_one_row=True, is_exact=True
 
 @_sum
 class NarrowSum:
-    """Values of up to 64 bits can't overflow 128 in fewer than 2**63 rows."""
+    """Sums values of up to 64 bits, which can't overflow 128 in fewer than 2**63 rows."""
 
     total: Wide
     seen: bool

@@ -24,7 +24,7 @@ _SIZES = "ENUM('small', 'medium', 'large')"
 
 
 def enum_cast(value: Expr, target: SqlType, *, lenient: bool) -> Expr | None:
-    """An ENUM goes to any type by its text, and comes only from text."""
+    """Cast an ENUM, which goes to any type by its text and comes only from text. None for other casts."""
     if value.type.family is Family.ENUM:
         return Cast(call(_member, [value, *_table(value.type)], VARCHAR), target, lenient)
     return call(_code, [value, *_table(target)], target, lenient=lenient) if value.type is VARCHAR else None

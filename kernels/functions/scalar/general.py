@@ -37,7 +37,7 @@ def greatest(*values: Expr) -> Expr:
 
 
 def _picked(pick: Callable[..., Any], values: tuple[Expr, ...]) -> Expr:
-    """A NULL is replaced by another of the values, which can't change the outcome."""
+    """Fold the values by `pick`. A NULL is replaced by another of them, which can't change the outcome."""
     values = tuple(map(orderable, values))
     known = [value for value in values if isinstance(value, Literal) and value.value is not None]
     filled = [

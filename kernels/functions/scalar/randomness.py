@@ -55,7 +55,7 @@ def _random_word() -> Expr:
 
 @arrow(volatile=True)
 def _random_words(rows: Any) -> Any:
-    """Seeded afresh by the system, so that no two workers or batches repeat each other."""
+    """Draw a word for each row, freshly seeded, so that no two workers or batches repeat each other."""
     import numpy as np
     import pyarrow as pa
 

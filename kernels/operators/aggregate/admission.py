@@ -21,7 +21,7 @@ class Admission:
         self._keys, self._table, self._most_groups = Projection(values), GroupTable(layout), most_groups
 
     def admitted(self, batch: Batch) -> NDArray[np.bool_]:
-        """A table numbers its groups in the order that they come."""
+        """Flag the rows of the first `most_groups` groups. A table numbers groups as they come."""
         table, keys = self._table, [key.flat() for key in self._keys(batch)]
         packed, hashes = table.layout.keys.pack(keys, batch.rows)
         groups = table.find(packed, 8 * table.layout.keys.words, hashes, 8, batch.rows)

@@ -38,7 +38,7 @@ class RepeatFinder:
         self._resting = 0
 
     def __call__(self, keys: Sequence[AnyVector], rows: int) -> Repeats | None:
-        """None unless all the keys have codes, and these are likely to repeat."""
+        """Find the rows that repeat a key. None unless all keys have codes that are likely to repeat."""
         sizes: dict[Selection, int] = {}
         width = 0
         for key in keys:
@@ -84,7 +84,7 @@ def _combine(codes: Codes, size: int, next_codes: U32, rows: int, combined: Code
 
 @kernel
 def _number_codes(codes: U32, rows: int, numbers: U32, firsts: U32, places: U32) -> int:
-    """`numbers` starts as zeros, and gets each code's place plus one."""
+    """Number the codes as they come. `numbers` starts as zeros, and gets each code's place plus one."""
     count = 0
     for row in range(rows):
         code = codes[row]
@@ -98,7 +98,7 @@ def _number_codes(codes: U32, rows: int, numbers: U32, firsts: U32, places: U32)
 
 @kernel
 def _number_recent_codes(codes: I64, rows: int, recent: I64, firsts: U32, places: U32) -> int:
-    """A slot holds a code and its place, until another takes it. The code then counts as new again."""
+    """Number codes by a small cache. A code whose slot another has taken counts as new again."""
     fill_bytes(recent, -1, 16 * _RECENT_CODES)
     count = 0
     for row in range(rows):

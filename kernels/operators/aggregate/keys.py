@@ -26,7 +26,7 @@ class GroupKeys:
         self.count, self.words, self.texts = len(types), self._layout.words, self._layout.texts
 
     def pack(self, vectors: Sequence[Vector], rows: int) -> tuple[int, int]:
-        """The keys and their hashes."""
+        """Pack the keys, and return them with their hashes."""
         keys = self._layout.pack(vectors, rows, zero_nulls=True)
         hashes = self._layout.hashes(keys, rows, kept_bits=~sum(self._bits.values()))
         for index, bit in self._bits.items():
@@ -35,7 +35,7 @@ class GroupKeys:
         return keys, hashes
 
     def unpack(self, index: int, rows: int, stride: int, count: int, owner: object) -> Vector:
-        """One column, from rows that are each a hash and then a key."""
+        """Unpack one key column from rows that are each a hash and then a key."""
         vector = self._layout.unpack(index, rows + HASH_BYTES, stride, count, owner)
         if index in self._bits:
             valid = allocate(count)
@@ -52,7 +52,7 @@ def _flag_nulls(valid: Bools, bit: int, rows: int, hashes: I64) -> int:
 
 @kernel
 def _read_flags(hashes: I64, words: int, bit: int, rows: int, valid: Bools) -> int:
-    """Returns 0 unless some row is NULL."""
+    """Read a column's validity from its bit of the hashes. Returns 0 unless some row is NULL."""
     found = 0
     for row in range(rows):
         flag = hashes[row * words] & bit

@@ -16,7 +16,7 @@ def rehash(hashes: I64, rows: int, seed: int) -> int:
 
 @kernel
 def count_passed(order: U32, total: int, first: int, rows: int, hashes: I64) -> int:
-    """For the `rows` rows from `first` on, the partition is how many of the others precede it in `order`."""
+    """Give each of `rows` rows from `first` on a partition: how many of the others precede it in `order`."""
     passed = 0
     for position in range(total):
         row = order[position] - first

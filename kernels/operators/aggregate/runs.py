@@ -24,7 +24,7 @@ def run_bytes(layout: RowShape, rows: int, count: int) -> int:
 
 
 def write_run(layout: RowShape, rows: int, count: int, block: int, hashes: int = 0) -> None:
-    """The rows start with their hashes, unless `hashes` has them side by side."""
+    """Write rows to `block` as a run. They start with their hashes, unless `hashes` has those apart."""
     target, hashed = block + HEADER_BYTES, (hashes, 8) if hashes else (rows, layout.stride)
     _partition(rows, layout.stride, count, *hashed, block, target, allocate(4 * count), allocate(2 * count))
     layout.copy_texts(target, count, layout.texts, target + count * layout.stride, block)
@@ -46,7 +46,7 @@ def _partition(
     order: U32,
     partitions: U16,
 ) -> int:
-    """The rows are in the CPU's cache and the target is not, so they are gathered rather than scattered."""
+    """Order rows by partition. It gathers them, since they are in the CPU's cache and the target is not."""
     # Counted two places on, so that after the rows are placed each entry has become its partition's start.
     fill_bytes(starts, 0, HEADER_BYTES)
     for row in range(count):

@@ -16,7 +16,7 @@ UNREADABLE = "Spilled rows could not be read back"
 
 
 class Runs:
-    """Each place is a run's address, or else the complement of its offset in `file`."""
+    """Some runs to read. Each place is a run's address, or else the complement of its offset in `file`."""
 
     def __init__(self, places: Sequence[int], layout: RowShape, file: int | None) -> None:
         self.places, self.count = HeapBuffer.of_words(places), len(places)
@@ -42,7 +42,7 @@ class Section:
         self.before = window(self._before, 8 * runs.count + 8).cast("q")
 
     def steps(self, which: range, most_rows: int) -> Iterator[range]:
-        """As many runs at a time as have no more than `most_rows`, but at least one."""
+        """Split `which` into ranges of runs that have at most `most_rows` rows, but at least one run each."""
         start = which.start
         while start < which.stop:
             end = bisect_right(self.before, self.before[start] + most_rows, start + 2, which.stop + 1) - 1

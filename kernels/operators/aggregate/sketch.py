@@ -38,7 +38,7 @@ class KeySketch:
         self._slots, self._clock = zeroed(16 * _SLOTS), 0
 
     def observe(self, run: int, stride: int) -> Sighting:
-        """A key that is one of N is absent for N keys on average, whether they come at random or in a cycle.
+        """Sample a run. One of N keys is absent for N keys on average, in random or cyclic order alike.
 
         A new key has been absent for all the time so far, and still counts towards the total. So stale keys
         from before a change in the data stop mattering once new ones have become rare.

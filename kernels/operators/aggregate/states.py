@@ -43,7 +43,7 @@ class States:
         self._finals = [Step((), write_finalize, [call]) for call in calls]
 
     def merge(self, table: GroupTable, groups: Selection, others: int) -> object:
-        """Returns what holds any texts built, which states may point at until the table adopts them."""
+        """Merge `others` into the groups. Returns what holds any texts built, until the table adopts them."""
         stride = self.layout.stride
         return [
             change_states(
@@ -107,13 +107,13 @@ class Updater:
                 self._groups += [_UpdateGroup(each, grouped) for each in fusion.in_kernel_sized_groups(sized)]
 
     def update(self, batch: Batch, table: GroupTable, groups: Selection) -> object:
-        """Returns what holds the arguments' texts, which states may point at until the table adopts them."""
+        """Add a batch to the groups. Returns what holds the arguments' texts, until the table adopts them."""
         batch = Batch(batch.rows, dict(batch.columns))
         return [group.update(batch, table, groups) for group in self._groups]
 
 
 def _operations(call: AggregateCall) -> int:
-    """A growing state fills a kernel, since it may have to resume."""
+    """How much of a fused kernel a call takes. A growing state fills one, since it may have to resume."""
     if is_growing(call):
         return fusion.MAX_FUSED_OPERATIONS
     return 1 + sum(map(fusion.operations, call.operands))

@@ -56,7 +56,7 @@ class Policy:
 
 
 class Change(NamedTuple):
-    """After `rows` rows. `figure` is groups per row, or for GROWING, the groups that are expected."""
+    """A change of mode after `rows` rows. `figure` is groups per row, or for GROWING, the groups expected."""
 
     rows: int
     mode: Mode
@@ -75,7 +75,7 @@ class History:
 
 
 class Strategy:
-    """`work_left` estimates the task's input to come, as a multiple of its input so far."""
+    """Chooses one task's mode. `work_left` estimates its input to come, as a multiple of its input so far."""
 
     def __init__(self, policy: Policy, work_left: Callable[[], float]) -> None:
         self._policy, self._work_left = policy, work_left
@@ -87,7 +87,7 @@ class Strategy:
         self._ratio = self._ratio_before_growing = 1.0
 
     def rows_at_once(self) -> float:
-        """Those up to the end of probing, or as many as are still in the CPU's cache once passed."""
+        """How many rows to take: to the end of probing, or as many as stay in the CPU's cache if passed."""
         if self.mode is Mode.PROBING:
             return self._policy.probe_rows - self._window_rows
         return _PASSED_ROWS_PER_RUN if self.mode is Mode.SKIPPING else math.inf
@@ -99,7 +99,7 @@ class Strategy:
         return is_long or table.bytes_in_use + table.chunks.size > most_bytes
 
     def should_emit(self, table: GroupTable, rows: int, added: int) -> bool:
-        """Told after each batch, which had `rows` rows and `added` new groups."""
+        """Whether to emit the table after a batch that had `rows` rows and `added` new groups."""
         policy = self._policy
         self.history.rows += rows
         if self.mode is Mode.SKIPPING:
@@ -121,7 +121,7 @@ class Strategy:
         return is_full
 
     def emptied(self, sighting: Sighting, group_bytes: float, *, was_passed: bool) -> None:
-        """Told after the table was emitted and cleared, what the sketch saw of it."""
+        """Reconsider the mode from what the sketch saw, after the table was emitted and cleared."""
         rows, self._rows_emitted_at = self.history.rows - self._rows_emitted_at, self.history.rows
         ratio = min(sighting.distinct / rows, 1)
         if self.mode is Mode.PROBING:
@@ -139,14 +139,14 @@ class Strategy:
             self._become(Mode.BOUNDED, ratio)
 
     def _repeats_enough(self, population: float, to_emit: float) -> bool:
-        """Compares the keys still to be emitted as things stand with the distinct ones among them."""
+        """Whether the keys yet to be emitted, as things stand, far outnumber the distinct ones."""
         if to_emit <= 0:
             return False
         distinct = -population * math.expm1(-to_emit / population)
         return distinct < min(_GROWTH_GAIN, self._policy.probe_ratio) * to_emit
 
     def _outgrown(self) -> None:
-        """Skewed keys are more than the sketch thought. Growing goes on while new ones are rare enough."""
+        """Keep growing while new keys are rare enough, since the sketch undercounts skewed keys."""
         if self._ratio < _GROWTH_GAIN * self._ratio_before_growing and self._bound < self._ceiling:
             self._bound = min(2 * self._bound, self._ceiling)
         else:

@@ -66,7 +66,7 @@ class RowShape:
 
 
 class RowLayout(RowShape):
-    """`state_texts` and `contents` are offsets among the states."""
+    """The layout of a group table's rows. `state_texts` and `contents` are offsets among the states."""
 
     def __init__(
         self, keys: GroupKeys, state_bytes: int, state_texts: Sequence[int], contents: Sequence[int]
@@ -140,7 +140,7 @@ class GroupTable:
         self._resize(self._table.capacity)
 
     def clear(self) -> None:
-        """A table that had grown shrinks once it is used less, or its slots would stay out of the cache."""
+        """Remove all groups. A large table that is used less shrinks, so that its slots fit the cache."""
         table = self._table
         is_oversized = table.capacity > 2 * max(table.count, MOST_BATCH_ROWS)
         table.count = self._adopted = 0
@@ -164,7 +164,7 @@ class GroupTable:
 
 @helper
 def _start_row(row: I64, stride: int, hash: int, key: I64, words: int) -> None:
-    """May write past the row, where there is no other yet."""
+    """Write a new row's hash, key and empty states. It may write past the row, where none is yet."""
     if stride <= PADDING:
         fill_bytes(row, 0, PADDING)
     else:
@@ -190,7 +190,7 @@ def _append_rows(table: Table, keys: I64, hashes: I64, rows: int) -> int:
 def _find_groups(
     table: Table, keys: I64, key_step: int, hashes: I64, hash_step: int, rows: int, groups: U32
 ) -> int:
-    """Returns how many keys it placed, which is fewer than `rows` if the table filled up."""
+    """Find or add each key's group. Returns how many it placed, fewer than `rows` if the table filled."""
     # The commonest keys get loops of their own, with these numbers as constants.
     words, texts = table.words, table.texts
     if words == 1:
@@ -222,7 +222,7 @@ def _place(
     words: int,
     texts: int,
 ) -> int:
-    """A block at a time: guess each key's row and start loading it, then check the guesses.
+    """Find groups a block at a time: guess each key's row and start loading it, then check the guesses.
 
     Most keys are in one of their first two slots, and choosing between those takes no branch.
     """
@@ -288,7 +288,7 @@ def _index_rows(table: Table) -> int:
 
 @kernel
 def _adopt(table: Table, views: U8, groups: int, count: int) -> int:
-    """For the rows in `groups`, or the first `count` if it is 0. Returns whether the heap had room."""
+    """Copy in the texts of the rows in `groups`, or if 0 the first `count`. Returns whether they fit."""
     for index in range(count):
         view = I64(views + (U32(groups)[index] if groups else index) * table.stride)
         length = view[0] & 0xFFFFFFFF

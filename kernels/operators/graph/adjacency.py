@@ -45,7 +45,7 @@ class Follows(Enum):
 
 
 class Adjacency(NamedTuple):
-    """`out_degrees` is there only with INCOMING edges, which don't tell them."""
+    """Each vertex's edges, side by side. `out_degrees` comes only with INCOMING ones, which lack them."""
 
     vertices: int
     starts: Shared
@@ -55,7 +55,7 @@ class Adjacency(NamedTuple):
 
 
 class Builder:
-    """It overwrites the chunks."""
+    """Builds the adjacency structure from chunks of edges, which it overwrites."""
 
     def __init__(
         self, workers: Workers, chunks: Sequence[EdgeChunk], vertices: int, *, is_weighted: bool
@@ -75,7 +75,7 @@ class Builder:
         self._workers.run(_renumber, self._chunks, self._edges, self._table, numbers)
 
     def build(self, follows: Follows, *, directed: bool) -> Adjacency:
-        """Undirected, each edge is seen from both its ends, but a loop only once."""
+        """Build the structure. Undirected, each edge is seen from both its ends, but a loop only once."""
         workers, vertices = self._workers, self._vertices
         own_end = TARGET if follows is Follows.INCOMING else SOURCE
         sides = [own_end] if directed or follows is Follows.EITHER else [SOURCE, TARGET]
@@ -132,7 +132,7 @@ def _order(
     is_weighted: int,
     spare: I64,
 ) -> int:
-    """A counting sort, which leaves each partition's first edge, and the last one's end, in `bounds`."""
+    """Counting-sort a chunk by partition. `bounds` gets each one's first edge, and the last one's end."""
     chunk, own = chunks + split, bounds + split * (partitions + 1)
     pairs, weights, edges = I64(chunk.memory), weights_of(chunk), chunk.edges
     fill_bytes(own, 0, 4 * (partitions + 1))
@@ -194,7 +194,7 @@ def _place(
     neighbours: U32,
     weights: int,
 ) -> int:
-    """Each vertex's edges go in from the back, so that its end becomes its start."""
+    """Place a partition's edges. Each vertex's go in from the back, so that its end becomes its start."""
     for index in range(count):
         chunk, own = chunks + index, bounds + (index * (partitions + 1) + partition)
         pairs, own_weights = I64(chunk.memory), weights_of(chunk)

@@ -98,7 +98,7 @@ def _finish_in_order(graph: Graph, send: Send, state: Flood, addresses: list[int
 
 @cache
 def _kernel(body: Callable[..., int], send: Send) -> Kernel:
-    """`body`, with `send` compiled into it."""
+    """The kernel that runs `body`, with `send` compiled into it."""
     kinds = {name: kind for name, kind in body.__annotations__.items() if name not in ("send", "return")}
     parameters = ", ".join(f"{name}: {kind.__name__}" for name, kind in kinds.items())
     source = _KERNEL.format(

@@ -5,7 +5,7 @@ from pelton.kernels.compiler.memory import I64, U32, Record
 
 
 class Heap(Record):
-    """`keys` and `items` go by position, and `places` has the position of each item that is in the heap."""
+    """A heap's arrays: `keys` and `items` go by position, and `places` has each item's position."""
 
     count: int
     keys: int

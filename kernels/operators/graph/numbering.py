@@ -21,7 +21,7 @@ def mark_codes(split: int, chunks: Chunk, seen: U8) -> int:
 
 
 @kernel
-def number_in_turn(codes: U32, count: int, numbers: U32) -> int:
+def number_in_order(codes: U32, count: int, numbers: U32) -> int:
     for number in range(count):
         numbers[codes[number]] = number
     return 0
@@ -40,7 +40,7 @@ def rank_sorted(keys: I64, words: int, texts: int, count: int, rank: int, is_new
 
 @kernel
 def number_by_rank(codes: U32, ranks: U32, count: int, earlier: int, numbers: U32) -> int:
-    """`earlier` vertices come before the one of rank 1."""
+    """Number each code by its rank, given that `earlier` vertices come before the one of rank 1."""
     for at in range(count):
         numbers[codes[at]] = earlier + ranks[at] - 1
     return 0

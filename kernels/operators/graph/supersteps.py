@@ -57,7 +57,7 @@ def kernel(split: int, cuts: I64, starts: I64, neighbours: U32, weights: I64, to
 
 
 class Vertex(Record):
-    """It has `degree` edges. `neighbours` is the address of their other ends, as U32."""
+    """A program's view of a vertex with `degree` edges. `neighbours` points to their other ends, as U32."""
 
     number: int
     degree: int
@@ -97,7 +97,7 @@ class Graph:
         return self.workers.memory(storage.width * self.vertices)
 
     def superstep(self, program: Program, *arguments: float | Shared) -> tuple[float, ...]:
-        """Returns the sum of each thing that `program` returns."""
+        """Run `program` for every vertex, and return the sum of each thing that it returns."""
         loop, kinds, width = _loop(program)
         words = [_word(value, kind) for value, kind in zip(arguments, kinds, strict=True)]
         size = F64.width * width * self._splits

@@ -27,7 +27,7 @@ Argument = int | Shared | Scratch | list[int | Shared]
 
 class Workers(Protocol):
     def memory(self, size: int) -> Shared:
-        """Uninitialised, and padded as buffers are."""
+        """Allocate shared memory, which is uninitialised and padded as buffers are."""
 
     def run(self, kernel: Kernel, splits: int, steps: float, *arguments: Argument) -> None:
         """Call `kernel(split, *arguments)` for each split, and wait for all. `steps` is the work in all."""

@@ -79,14 +79,14 @@ class IndexShape:
     def choose(
         rows: int, keys: KeyLayout, bounds: tuple[int, int] | None, *, tracks_matches: bool
     ) -> "IndexShape":
-        """`bounds` are those of the only key, if it is a 64-bit integer."""
+        """Choose a direct or hashed index. `bounds` are those of the only key, if it is a 64-bit integer."""
         if bounds and bounds[1] - bounds[0] < max(_SLOTS_PER_DIRECT_ROW * rows, _ALWAYS_DIRECT_SLOTS):
             return IndexShape(rows, 0, 0, bounds[0], bounds[1] - bounds[0] + 1, tracks_matches)
         slots = 1 << (3 * rows if keys.words else 0).bit_length()
         return IndexShape(rows, keys.words, keys.texts, None, slots, tracks_matches)
 
     def offsets(self) -> tuple[int, int, int, int, int]:
-        """Of the heads, matched bytes, links and keys, and the block's end. The first two start as zeros."""
+        """The offsets of the heads, matched bytes, links, keys and end. The first two start as zeros."""
         heads = aligned(Index.size)
         matched = heads + aligned(4 * self.slots + 4)
         links = matched + aligned(self.rows + 64) * self.tracks_matches
@@ -95,7 +95,7 @@ class IndexShape:
 
 
 class JoinIndex:
-    """`base` is that of the build rows' texts."""
+    """A hash join's index in shared memory. `base` is the base address of the build rows' texts."""
 
     def __init__(self, shape: IndexShape, block: int, keys: KeyLayout, base: int) -> None:
         self._shape, self._block, self._keys, self._base = shape, block, keys, base
@@ -104,7 +104,7 @@ class JoinIndex:
 
     @property
     def has_chains(self) -> bool:
-        """If not, no probe row has more than one match."""
+        """Whether any slot has several rows. If not, no probe row has more than one match."""
         return bool(self._header.has_chains)
 
     def clear(self, part: int, parts: int) -> None:

@@ -25,7 +25,7 @@ def key_layout(columns: Sequence[Column], nulls_match: Sequence[bool]) -> KeyLay
 
 
 def as_words(vector: Vector) -> Vector:
-    """Integers, widened to 64 bits."""
+    """Widen a vector of integers to 64 bits."""
     if vector.type.width == I64.width:
         return vector
     data = allocate(I64.width * vector.rows)

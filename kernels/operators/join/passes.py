@@ -1,4 +1,4 @@
-"""Carries what is known of each probe row from one pass to the next, where a build is probed in pieces."""
+"""Carries what is known of each probe row from one pass to the next, in a Grace hash join."""
 
 from pelton.kernels.compiler.declare import kernel
 from pelton.kernels.compiler.memory import I64, U8

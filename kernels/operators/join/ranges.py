@@ -62,7 +62,7 @@ class RangeIndex:
         self._projections: dict[Expr, Projection] = {}
 
     def fill(self, stored: Batch) -> Iterator[None]:
-        """It yields now and then, for the caller to pause."""
+        """Build the index over the stored rows, yielding now and then for the caller to pause."""
         rows, sorter = self._rows, Sorter(Selection.span(0, self._rows))
         hashes = self._hashed(JoinKeys(self._build.keys, self._build.nulls_match), stored)[0]
         words = self._words_of(self._build.bounds[0].built, stored, Direction())
@@ -101,7 +101,7 @@ class RangeIndex:
                 yield Selection(left, found), Selection(right, found)
 
     def _limits(self, bound: Bound | None, batch: Batch, direction: Direction) -> int:
-        """A NULL becomes the word that allows everything if the bound is open, and else next to nothing."""
+        """Each row's limit as a sort word. A NULL allows all if the bound is open, or next to nothing."""
         if bound is None:
             return 0
         is_floor = bound.is_least or bound is self._second
@@ -178,7 +178,7 @@ def _list_pairs(
     right: U32,
     capacity: int,
 ) -> int:
-    """The build's NULLs sort last. Where they may match, they are a second range for each row: its tail."""
+    """List candidate pairs. Built NULLs sort last, and where they may match are a second range: the tail."""
     visit, position, end, is_in_tail = cursor.visit, cursor.position, cursor.end, cursor.is_in_tail
     row, found = visits[max(visit, 0)], 0
     while found < capacity:

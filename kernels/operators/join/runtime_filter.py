@@ -38,7 +38,7 @@ class KeySet:
 
     @property
     def size(self) -> int:
-        """In bytes, with a last word that stays zero for values out of range."""
+        """The set's size in bytes, with a last word that stays zero for values out of range."""
         return 8 * (self.words + 1)
 
     def clear(self, bits: int) -> None:

@@ -8,7 +8,7 @@ _LOOKAHEAD = 16
 
 
 def state_bytes(count: int) -> int:
-    """A state is how many words it has, and then the least `count` different words seen, greatest first."""
+    """The size of a group's state: a count, then the least `count` distinct words seen, greatest first."""
     return 8 * (count + 1)
 
 

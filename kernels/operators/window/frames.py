@@ -14,14 +14,14 @@ from pelton.planner.logical.frames import Exclusion, Side, Unit, WindowCall
 
 Keys = TypeVar("Keys", bound=Pointer[int])
 
-_PIECES = {Exclusion.NO_OTHERS: 1, Exclusion.CURRENT_ROW: 2, Exclusion.GROUP: 2, Exclusion.TIES: 3}
+_PARTS = {Exclusion.NO_OTHERS: 1, Exclusion.CURRENT_ROW: 2, Exclusion.GROUP: 2, Exclusion.TIES: 3}
 
 
 class Frames(NamedTuple):
-    """`bounds` has, for each row, the start and end of each of its `pieces`, in order. No end is too low."""
+    """Each row's frame: the start and end of each of its `parts`, in order. No end precedes its start."""
 
     bounds: int
-    pieces: int
+    parts: int
 
 
 def frames_of(call: WindowCall, rows: Partitions) -> Frames:
@@ -30,15 +30,15 @@ def frames_of(call: WindowCall, rows: Partitions) -> Frames:
 
 
 def _frames(call: WindowCall, rows: Partitions) -> Frames:
-    pieces = _PIECES[call.exclusion]
+    parts = _PARTS[call.exclusion]
     starts, ends = (limit_of(call, rows, is_end) for is_end in (False, True))
     is_by_peers = call.exclusion in (Exclusion.GROUP, Exclusion.TIES)
     holes = (
         (rows.peers.first, rows.peers.end) if is_by_peers else (rows.counting.data, rows.counting.data + 4)
     )
-    bounds = allocate(8 * pieces * rows.rows)
-    _cut(starts, ends, *holes, pieces, rows.rows, bounds)
-    return Frames(bounds, pieces)
+    bounds = allocate(8 * parts * rows.rows)
+    _cut(starts, ends, *holes, parts, rows.rows, bounds)
+    return Frames(bounds, parts)
 
 
 def limit_of(call: WindowCall, rows: Partitions, is_end: bool) -> int:
@@ -91,7 +91,7 @@ def _step(
     rows: int,
     limits: U32,
 ) -> int:
-    """Go so many runs from each row's own. Returns whether every distance was allowed."""
+    """Set each limit so many runs from the row's own. Returns whether every distance was allowed."""
     for row in range(rows):
         if not valid[row] or distances[row] < 0:
             return 0
@@ -136,7 +136,7 @@ def _search(
     rows: int,
     limits: U32,
 ) -> int:
-    """A row with no bound reaches only its `ties`. Returns whether every bound was on its own side."""
+    """Find each RANGE limit, or `ties` for a row with no bound. Returns whether all were on their side."""
     limit = 0
     for row in range(rows):
         if keys_valid[row] and bounds_valid[row]:
@@ -156,17 +156,15 @@ def _search(
 
 
 @kernel
-def _cut(
-    starts: U32, ends: U32, hole_starts: U32, hole_ends: U32, pieces: int, rows: int, bounds: U32
-) -> int:
-    """With three pieces, the row itself is the one within the hole."""
+def _cut(starts: U32, ends: U32, hole_starts: U32, hole_ends: U32, parts: int, rows: int, bounds: U32) -> int:
+    """Cut each frame into parts around its hole. With three, the middle one is the row itself."""
     for row in range(rows):
-        start, own = starts[row], bounds + 2 * pieces * row
+        start, own = starts[row], bounds + 2 * parts * row
         end = max(ends[row], start)
-        own[0], own[2 * pieces - 1] = start, end
-        if pieces > 1:
+        own[0], own[2 * parts - 1] = start, end
+        if parts > 1:
             own[1] = min(max(hole_starts[row], start), end)
-            own[2 * pieces - 2] = min(max(hole_ends[row], start), end)
-        if pieces > 2:
+            own[2 * parts - 2] = min(max(hole_ends[row], start), end)
+        if parts > 2:
             own[2], own[3] = min(max(row, start), end), min(max(row + 1, start), end)
     return 0

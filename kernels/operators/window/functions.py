@@ -20,7 +20,7 @@ _FOUND = Column.new("found", BOOLEAN)
 
 
 def counts_beyond(call: WindowCall) -> bool:
-    """Whether it needs to know no more of its partition's other rows than how many they are."""
+    """Whether a call needs to know no more of its partition's other rows than how many they are."""
     return call.name in _RANKING and not call.order
 
 
@@ -172,7 +172,7 @@ def _divide(counts: I64, sizes: I64, less: int, rows: int, results: F64) -> int:
 
 @kernel
 def _tile(before: I64, sizes: I64, tiles: I64, valid: Bools, rows: int, results: I64, known: Bools) -> int:
-    """The first tiles take a row more. Returns whether every number of tiles was allowed."""
+    """Compute `ntile`, whose first tiles take a row more. Returns whether each tile count was allowed."""
     for row in range(rows):
         known[row], results[row] = valid[row] and sizes[row] > 0, 0
         if valid[row]:

@@ -38,7 +38,7 @@ _MOST_STATES = (1 << 32) - 1
 
 
 class Block(Record):
-    """`row` is the next to be listed. The other counts are those of the last block."""
+    """The progress of listing merges. `row` is the next to list. The other counts are of the last block."""
 
     row: int
     results: int
@@ -59,16 +59,16 @@ class _Numbered(GroupTable):
 
 
 class Summaries(NamedTuple):
-    """So many states, side by side."""
+    """The address and the number of some states that lie side by side."""
 
     rows: int
     total: int
 
 
 class Merger:
-    """One aggregate's kernels, for the stretches of one task.
+    """One aggregate's kernels, for the batches of one task.
 
-    The states `outside` a stretch count as if they came with its first row and with its last.
+    The states `outside` a batch count as if they came with its first row and with its last.
     """
 
     def __init__(self, call: AggregateCall) -> None:
@@ -82,7 +82,7 @@ class Merger:
         return _Numbered(self._states.layout, count)
 
     def summarize(self, batch: Batch, table: GroupTable, groups: Selection) -> None:
-        """The table needs nothing of the batch afterwards."""
+        """Add a batch to the groups' states, so that the table needs nothing of the batch afterwards."""
         texts = self._update(batch, table, groups)
         table.adopt_texts(groups)
         del texts
@@ -94,7 +94,7 @@ class Merger:
         return DictionaryVector(self._states.finalize(0, table.rows, count, (table, texts)), groups)
 
     def over_distinct(self, batch: Batch, frames: Frames, codes: int) -> AnyVector:
-        """Only the first row with each code counts in a frame."""
+        """The aggregate over each frame, in which only the first row with each code counts."""
         rows, layout = batch.rows, self._states.layout
         if is_growing(self._call) or self._call.is_order_dependent or not move_forward(frames, rows):
             return self.over(batch, frames, codes)
@@ -104,7 +104,7 @@ class Merger:
         return self._states.finalize(0, table.rows + 2 * rows * layout.stride, rows, held)
 
     def over(self, batch: Batch, frames: Frames, codes: int = 0) -> AnyVector:
-        """With `codes`, as for `over_distinct`, no levels can help."""
+        """The aggregate over each frame. With `codes`, as for `over_distinct`, no levels can help."""
         rows, type, stride = batch.rows, self._call.type, self._states.layout.stride
         longest = _longest_addition(*frames, rows, bool(codes))
         levels = 1 if codes else max(longest.bit_length(), 1)
@@ -121,7 +121,7 @@ class Merger:
         block = Block.view(memory)
         block.carried, block.most_merges = carried, _MERGES_PER_BLOCK
         block.most_rows = _GROWING_ROWS_PER_BLOCK if is_growing(self._call) else rows * _RESULTS_PER_BLOCK
-        capacity = _MERGES_PER_BLOCK + (longest if codes else 2 * frames.pieces * levels) + 1
+        capacity = _MERGES_PER_BLOCK + (longest if codes else 2 * frames.parts * levels) + 1
         targets, sources, slots = allocate(4 * capacity), allocate(4 * capacity), allocate(4 * rows)
         seen = zeroed(4 * rows) if codes else 0
         result = Vector(type, rows, allocate(type.width * rows), allocate(rows), held)
@@ -140,7 +140,7 @@ class Merger:
         return result
 
     def _update(self, batch: Batch, table: GroupTable, groups: Selection) -> object:
-        """Returns what holds the texts that states point to."""
+        """Add a batch and the states outside it to the groups. Returns what holds the states' texts."""
         (head, tail), last = self.outside, batch.rows - 1
         spans = [(start, min(BATCH_ROWS, batch.rows - start)) for start in range(0, batch.rows, BATCH_ROWS)]
         return (
@@ -162,19 +162,19 @@ class Merger:
 
 
 @helper
-def _shared_rows(bounds: U32, pieces: int, row: int) -> int:
+def _shared_rows(bounds: U32, parts: int, row: int) -> int:
     """The size of the frame before, if this one starts with all of it. Otherwise 0."""
     own = bounds + 2 * row
-    return own[-1] - own[0] if pieces == 1 and row > 0 and own[0] == own[-2] and own[1] >= own[-1] else 0
+    return own[-1] - own[0] if parts == 1 and row > 0 and own[0] == own[-2] and own[1] >= own[-1] else 0
 
 
 @kernel
-def _longest_addition(bounds: U32, pieces: int, rows: int, from_nothing: int) -> int:
+def _longest_addition(bounds: U32, parts: int, rows: int, from_nothing: int) -> int:
     longest = 0
     for row in range(rows):
-        own = bounds + 2 * pieces * row
-        shared = 0 if from_nothing else _shared_rows(bounds, pieces, row)
-        longest = max(longest, own[2 * pieces - 1] - own[0] - shared)
+        own = bounds + 2 * parts * row
+        shared = 0 if from_nothing else _shared_rows(bounds, parts, row)
+        longest = max(longest, own[2 * parts - 1] - own[0] - shared)
     return longest
 
 
@@ -189,7 +189,7 @@ def _list_parents(first: int, count: int, targets: U32) -> int:
 def _list_merges(
     block: Block,
     bounds: U32,
-    pieces: int,
+    parts: int,
     rows: int,
     offsets: I64,
     levels: int,
@@ -199,7 +199,7 @@ def _list_merges(
     sources: U32,
     slots: U32,
 ) -> int:
-    """Each row's slot is its frame's place among the block's results."""
+    """List the merges for a block of frames. A row's slot is its frame's place among the block's results."""
     row, results, merges, covered = block.row, 0, 0, 0
     while (
         row < rows
@@ -207,18 +207,18 @@ def _list_merges(
         and merges < block.most_merges
         and covered < block.most_rows
     ):
-        own, shared = bounds + 2 * pieces * row, _shared_rows(bounds, pieces, row)
+        own, shared = bounds + 2 * parts * row, _shared_rows(bounds, parts, row)
         if results == 0 or shared == 0 or own[1] - own[0] > shared:
             results += 1
             target = block.carried + results
-            covered += own[2 * pieces - 1] - own[0]
+            covered += own[2 * parts - 1] - own[0]
             if codes:
                 shared = 0
             if shared:
                 targets[merges], sources[merges] = target, target - 1
                 merges += 1
-            for piece in range(pieces):
-                start, end = own[2 * piece] + shared, own[2 * piece + 1]
+            for part in range(parts):
+                start, end = own[2 * part] + shared, own[2 * part + 1]
                 while start < end:
                     level = min(trailing_zeros(start), 63 - leading_zeros(end - start), levels - 1)
                     targets[merges], sources[merges] = target, offsets[level] + (start >> level)

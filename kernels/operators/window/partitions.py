@@ -1,4 +1,4 @@
-"""A stretch of sorted rows that holds whole partitions."""
+"""A batch of sorted rows that holds whole partitions."""
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
@@ -12,7 +12,7 @@ from pelton.kernels.vectors.vector import Batch, Selection, Vector
 from pelton.planner.logical.expressions import Expr
 from pelton.planner.logical.plan import Direction
 
-Kept = TypeVar("Kept")
+Made = TypeVar("Made")
 
 
 class Spans:
@@ -38,14 +38,14 @@ class Spans:
 
     @cached_property
     def end(self) -> int:
-        """One past the run's last row."""
+        """For each row, the position just past the last row of its run."""
         ends = allocate(4 * self._rows)
         _find_ends(self._flags, self._rows, ends)
         return ends
 
 
 class Beyond(NamedTuple):
-    """Where a stretch is only some of one partition: the rows on either side, and those among them that are
+    """Where a batch is only some of one partition: the rows on either side, and those among them that are
     peers of its first and last row. `ties_before` counts the sets of peers that lie wholly before it."""
 
     before: int
@@ -56,7 +56,7 @@ class Beyond(NamedTuple):
 
 
 class Partitions:
-    """Peers are rows of one partition that tie in its order, whose first key has `direction`."""
+    """Sorted rows with their partitions and peers, which tie in an order whose first key has `direction`."""
 
     def __init__(self, batch: Batch, partitions: int, peers: int, direction: Direction | None) -> None:
         self.batch, self.rows, self.direction = batch, batch.rows, direction
@@ -66,14 +66,14 @@ class Partitions:
 
     @cached_property
     def counting(self) -> Selection:
-        """The numbers from 0 up to and including that of the rows."""
+        """The numbers from 0 up to and including the number of rows."""
         return Selection.span(0, self.rows + 1)
 
-    def shared(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
-        """What several calls may need, made once."""
+    def shared(self, key: Hashable, make: Callable[[], Made]) -> Made:
+        """Make something that several calls may need, once for each `key`."""
         if key not in self._kept:
             self._kept[key] = make()
-        kept: Kept = self._kept[key]
+        kept: Made = self._kept[key]
         return kept
 
     def value(self, expression: Expr) -> Vector:

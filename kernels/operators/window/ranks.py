@@ -21,7 +21,7 @@ from pelton.planner.logical.plan import SortKey
 
 
 class Counted:
-    """The rows of each frame whose byte of `usable` is set, or all if that is 0. Answers go by row."""
+    """Counts and picks the rows of each frame whose byte of `usable` is set, or all of them if that is 0."""
 
     def __init__(self, rows: Partitions, frames: Frames, usable: int) -> None:
         self._rows: Partitions = weakref.proxy(rows)  # They keep this, and a cycle would keep their memory.
@@ -66,7 +66,7 @@ class Counted:
 
 
 class Placed(Counted):
-    """With the rows beyond the stretch, for frames that are their whole partition."""
+    """Counts the rows beyond the batch too, for frames that are their whole partition."""
 
     def _before(self, limits: int) -> int:
         rows, counts = self._rows, super()._before(limits)
@@ -79,7 +79,7 @@ class Placed(Counted):
 
 
 class Ranked(Counted):
-    """In the order of `keys`, and then in the window's."""
+    """Counts and picks a frame's rows in the order of `keys`, and then in the window's."""
 
     def __init__(self, rows: Partitions, frames: Frames, usable: int, keys: Sequence[SortKey]) -> None:
         super().__init__(rows, frames, usable)
@@ -130,42 +130,42 @@ def _count_before(usable: U8, rows: int, counts: U32) -> int:
 
 @kernel
 def _widen(counts: I64, rows: int, before: int, below: int, above: int) -> int:
-    """A count of none of the rows stops `below` short of them, and one of all goes on `above`."""
+    """Add the rows beyond a batch. A count of none stops `below` short, and one of all goes on `above`."""
     for row in range(rows):
         counts[row] += before - below * (counts[row] == 0) + above * (counts[row] == rows)
     return 0
 
 
 @kernel
-def _count_within(bounds: U32, pieces: int, counts: U32, limits: U32, rows: int, answers: I64) -> int:
+def _count_within(bounds: U32, parts: int, counts: U32, limits: U32, rows: int, answers: I64) -> int:
     for row in range(rows):
         total = 0
-        for piece in range(pieces * row, pieces * (row + 1)):
-            start, end = bounds[2 * piece], bounds[2 * piece + 1]
+        for part in range(parts * row, parts * (row + 1)):
+            start, end = bounds[2 * part], bounds[2 * part + 1]
             total += counts[min(max(limits[row], start), end)] - counts[start]
         answers[row] = total
     return 0
 
 
 @kernel
-def _flag_within(bounds: U32, pieces: int, usable: Bools, rows: int, flags: Bools) -> int:
+def _flag_within(bounds: U32, parts: int, usable: Bools, rows: int, flags: Bools) -> int:
     for row in range(rows):
         flags[row] = False
-        for piece in range(pieces * row, pieces * (row + 1)):
-            if bounds[2 * piece] <= row < bounds[2 * piece + 1]:
+        for part in range(parts * row, parts * (row + 1)):
+            if bounds[2 * part] <= row < bounds[2 * part + 1]:
                 flags[row] = usable[row]
     return 0
 
 
 @kernel
 def _pick(
-    bounds: U32, pieces: int, counts: U32, places: U32, indexes: I64, rows: int, chosen: U32, found: Bools
+    bounds: U32, parts: int, counts: U32, places: U32, indexes: I64, rows: int, chosen: U32, found: Bools
 ) -> int:
     for row in range(rows):
         index, chosen[row], found[row] = indexes[row], row, False
-        for piece in range(pieces * row, pieces * (row + 1)):
-            skipped = counts[bounds[2 * piece]]
-            size = counts[bounds[2 * piece + 1]] - skipped
+        for part in range(parts * row, parts * (row + 1)):
+            skipped = counts[bounds[2 * part]]
+            size = counts[bounds[2 * part + 1]] - skipped
             if 0 <= index < size:
                 chosen[row], found[row] = places[skipped + index], True
             index = max(index - size, -1)
@@ -225,7 +225,7 @@ def _kth(tree: U32, size: int, index: int) -> int:
 @kernel
 def _slide(
     bounds: U32,
-    pieces: int,
+    parts: int,
     ranks: U32,
     usable: Bools,
     rows: int,
@@ -238,13 +238,13 @@ def _slide(
     held = I64(stack_bytes(48))
     fill_bytes(held, 0, 48)
     for row in range(rows):
-        for piece in range(pieces):
-            own = bounds + 2 * (pieces * row + piece)
+        for part in range(parts):
+            own = bounds + 2 * (parts * row + part)
             for which in range(4):
-                start, end, change = moved(held + 2 * piece, own[0], own[1], which)
+                start, end, change = moved(held + 2 * part, own[0], own[1], which)
                 for member in range(start, end):
                     if usable[member]:
                         _add(tree, rows, ranks[member], change)
-            held[2 * piece], held[2 * piece + 1] = own[0], own[1]
+            held[2 * part], held[2 * part + 1] = own[0], own[1]
         answers[row] = _below(tree, U32(limits)[row]) if limits else _kth(tree, rows, I64(indexes)[row])
     return 0

@@ -19,7 +19,7 @@ _MOST_MERGES_PER_ROW = 64
 
 
 def move_forward(frames: Frames, rows: int) -> bool:
-    return frames.pieces == 1 and bool(_never_go_back(frames.bounds, rows))
+    return frames.parts == 1 and bool(_never_go_back(frames.bounds, rows))
 
 
 def merges(frames: Frames, codes: int, rows: int) -> Iterator[tuple[int, int, int]]:

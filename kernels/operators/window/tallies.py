@@ -46,16 +46,16 @@ def _weight(count: int) -> float:
 
 @kernel
 def _tally(
-    bounds: U32, pieces: int, codes: U32, usable: Bools, counts: U32, rows: int, kinds: int, entropies: int
+    bounds: U32, parts: int, codes: U32, usable: Bools, counts: U32, rows: int, kinds: int, entropies: int
 ) -> int:
     """Store each frame's number of different values, or else its entropy."""
     held, present, total, weight, lost = I64(stack_bytes(48)), 0, 0, 0.0, 0.0
     fill_bytes(held, 0, 48)
     for row in range(rows):
-        for piece in range(pieces):
-            own = bounds + 2 * (pieces * row + piece)
+        for part in range(parts):
+            own = bounds + 2 * (parts * row + part)
             for which in range(4):
-                start, end, change = moved(held + 2 * piece, own[0], own[1], which)
+                start, end, change = moved(held + 2 * part, own[0], own[1], which)
                 for member in range(start, end):
                     if usable[member]:
                         before = counts[codes[member]]
@@ -65,7 +65,7 @@ def _tally(
                         if entropies:  # A compensated sum, or rounding would build up from frame to frame.
                             step = _weight(before + change) - _weight(before) - lost
                             weight, lost = weight + step, (weight + step - weight) - step
-            held[2 * piece], held[2 * piece + 1] = own[0], own[1]
+            held[2 * part], held[2 * part + 1] = own[0], own[1]
         if entropies:
             F64(entropies)[row] = (_weight(total) - weight) / total if present > 1 else 0.0
         else:
@@ -75,19 +75,19 @@ def _tally(
 
 @kernel
 def _commonest(
-    bounds: U32, pieces: int, codes: U32, usable: Bools, tree: I64, rows: int, chosen: U32, found: Bools
+    bounds: U32, parts: int, codes: U32, usable: Bools, tree: I64, rows: int, chosen: U32, found: Bools
 ) -> int:
-    """A code's leaf has its count above the inverted row at which it entered. A node has its greater child.
+    """Find each frame's mode in a max-tree. A code's leaf has its count above its inverted first row.
 
-    As in DuckDB, a mode stays until it loses a row or another value outnumbers it.
+    A node has its greater child. As in DuckDB, a mode stays until it loses a row or is outnumbered.
     """
     held, best = I64(stack_bytes(48)), 0
     fill_bytes(held, 0, 48)
     for row in range(rows):
-        for piece in range(pieces):
-            own = bounds + 2 * (pieces * row + piece)
+        for part in range(parts):
+            own = bounds + 2 * (parts * row + part)
             for which in range(4):
-                start, end, change = moved(held + 2 * piece, own[0], own[1], which)
+                start, end, change = moved(held + 2 * part, own[0], own[1], which)
                 for member in range(start, end):
                     if usable[member]:
                         node = rows + codes[member]
@@ -100,7 +100,7 @@ def _commonest(
                         while node > 1:
                             node >>= 1
                             tree[node] = max(tree[2 * node], tree[2 * node + 1])
-            held[2 * piece], held[2 * piece + 1] = own[0], own[1]
+            held[2 * part], held[2 * part + 1] = own[0], own[1]
         if not best and tree[1] >> 32:
             best = tree[1]
         chosen[row], found[row] = ~best & 0xFFFFFFFF if best else row, best != 0

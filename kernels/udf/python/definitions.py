@@ -39,7 +39,7 @@ class Failure(NamedTuple):
 
 
 class Procedure:
-    """`driver` over `subject`. With a `refusal`, it isn't compiled, for that reason.
+    """One call of `driver` over a user's object. With a `refusal`, it isn't compiled, for that reason.
 
     The first `state_fields` inputs are an aggregate's own, and the rest are a row's.
     """
@@ -74,7 +74,7 @@ class Procedure:
 
     @property
     def _outcome(self) -> Translation | str:
-        """Compiled code takes what it reads for constant, which state isn't."""
+        """The translation, or why there is none. State rules one out, since it is read as a constant."""
         translated = self._translated
         return translated if isinstance(translated, str) else self.whereabouts.state or translated
 
@@ -129,7 +129,7 @@ class Manner:
 
 
 class _Located:
-    """What the planner asks of where a definition runs."""
+    """The properties by which the planner asks where a definition runs."""
 
     name: str
     whereabouts: Whereabouts
@@ -191,7 +191,7 @@ class ScalarFunction(Procedure, _Located):
 
 
 class AggregateFunction(_Located):
-    """`initial` has the raw values that the fields start with."""
+    """A user's aggregate. `initial` has the raw values that its fields start with."""
 
     is_remote = False
 

@@ -8,7 +8,7 @@ from functools import cache
 
 
 def is_installed(module: str) -> bool:
-    """A module that isn't loaded under its name is the user's, as are the namespaces that `exec` is given."""
+    """Whether a module is installed. One not loaded under its name, as with `exec`, is the user's."""
     if module.partition(".")[0] == "pelton" or module.startswith("_cython_"):
         return True
     if module == "__main__":
@@ -22,7 +22,7 @@ def is_installed(module: str) -> bool:
 
 @cache
 def is_installed_file(path: str) -> bool:
-    """An extension counts wherever it is, since it can't be copied."""
+    """Whether a file is in an installed package. An extension always counts, since it can't be copied."""
     return path.endswith(".so") or os.path.join(os.path.realpath(path), "").startswith(_folders())
 
 

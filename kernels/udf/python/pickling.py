@@ -21,7 +21,7 @@ _IMPORT = dis.opmap["IMPORT_NAME"]
 
 
 class Pickled(NamedTuple):
-    """`content` has the object, then any of the user's modules that its code imports, and then None.
+    """A pickle whose `content` has the object, then the user's modules that its code imports, and then None.
 
     `constants` has those of each installed module that it uses, which a worker takes over.
     """
@@ -41,7 +41,7 @@ def pickled(value: object) -> Pickled:
     installed: set[str] = set()
 
     def note(name: str) -> bool:
-        """Returns whether the module is the user's."""
+        """Arrange for a module to be sent by value if it is the user's, and return whether it is."""
         if is_installed(name):
             installed.add(name)
             return False
@@ -95,7 +95,7 @@ def _cached(function: Any, parameters: dict[str, Any]) -> Any:
 
 
 def _constants(module: ModuleType) -> dict[str, Any]:
-    """Its public numbers, texts and lists of them, and the origins of its functions."""
+    """A module's public numbers, texts and lists of them, and the origins of its functions."""
     found: dict[str, Any] = {}
     for name, value in list(vars(module).items()):
         kind = type(value)
@@ -109,7 +109,7 @@ def _constants(module: ModuleType) -> dict[str, Any]:
 
 
 def _adopt(module: ModuleType, wanted: dict[str, Any]) -> None:
-    """Even an import may have changed them, as Dask's adds to the schemes of `urllib.parse`."""
+    """Give a module the caller's constants. Even an import can change them, as Dask's does `urllib`'s."""
     own = _constants(module)
     for name, value in wanted.items():
         if type(value) is not tuple:
@@ -140,7 +140,7 @@ def _is_users_to_import(package: str) -> bool:
 
 
 def _imports_in(code: CodeType) -> Iterator[tuple[str, int, tuple[str, ...]]]:
-    """Each statement's module, its number of leading dots, and the names that it takes from the module."""
+    """Each import's module, its number of leading dots, and the names that it takes from the module."""
     if _IMPORT in code.co_code[::2]:
         steps = [each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG"]
         for at, step in enumerate(steps):

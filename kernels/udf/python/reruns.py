@@ -23,7 +23,7 @@ _CALLBACK = ctypes.CFUNCTYPE(None)
 
 
 class Reruns:
-    """All of one kernel's."""
+    """All the places at which one kernel may call back into Python."""
 
     def __init__(self) -> None:
         self._sites: list[Rerun] = []
@@ -33,7 +33,7 @@ class Reruns:
         return self._sites[-1]
 
     def finish(self, status: int) -> list[object]:
-        """After the kernel: raises what Python raised, or returns what holds the texts that it gave."""
+        """After the kernel has run, raise what Python raised, or return what holds the texts that it gave."""
         texts: list[object] = []
         for site in self._sites:
             texts += filter(None, site.texts)

@@ -27,7 +27,7 @@ class UnloadableError(OperationalError):
 
 
 class Shipment:
-    """One that `stays` is never sent."""
+    """A user's object on its way to the workers. One that `stays` is never sent."""
 
     def __init__(self, value: object, *, stays: bool = False) -> None:
         # A cluster's worker serves many programs, so a count would not tell their shipments apart.
@@ -49,21 +49,21 @@ class Shipment:
 
     @property
     def obstacle(self) -> str:
-        """Why it can't be sent, or nothing."""
+        """Why the object can't be sent, or an empty text if it can."""
         if self.stays:
             return "it stays in the calling process"
         return self._pickled if isinstance(self._pickled, str) else ""
 
     @property
     def imports_users_modules(self) -> bool:
-        """Such modules go into a worker's `sys.modules`, which on a cluster other programs share."""
+        """Whether it adds to a worker's `sys.modules`, which on a cluster other programs share."""
         return not self.stays and isinstance(self._pickled, Pickled) and self._pickled.has_modules
 
     def __reduce__(self) -> tuple[object, tuple[object, ...]]:
         return self._reduced(Surroundings.here())
 
     def for_another_machine(self) -> tuple[object, tuple[object, ...]]:
-        """Without this process's environment, folder and import path."""
+        """Reduce it for pickling, without this process's environment, folder and import path."""
         return self._reduced(None)
 
     def _reduced(self, surroundings: Surroundings | None) -> tuple[object, tuple[object, ...]]:
@@ -71,7 +71,7 @@ class Shipment:
 
 
 class _Arrived:
-    """Loaded on first use, since a compiled function may never need its Python."""
+    """A shipment in a worker, loaded on first use, since a compiled function may never need its Python."""
 
     def __init__(
         self, token: bytes, content: Pickled, decimals: decimal.Context, surroundings: Surroundings | None
@@ -100,7 +100,7 @@ class _Arrived:
 
 
 def for_another_machine(value: object) -> bytes:
-    """Pickled. A part that would lean on this machine has a method of this name, to be reduced by."""
+    """Pickle a value. A part that would lean on this machine is reduced by its own method of this name."""
 
     class Pickler(pickle.Pickler):
         def reducer_override(self, part: Any) -> Any:

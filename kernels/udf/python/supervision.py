@@ -19,7 +19,7 @@ class Stopped(BaseException):
 
 
 class Supervisor:
-    """One task's. Inside `with`, a user's code is running, and Stopped may be thrown in from outside."""
+    """Stops one task's user code. Inside `with` that runs, and Stopped may be thrown in from outside."""
 
     def __init__(self, stop_address: int, *, is_on_callers_thread: bool) -> None:
         self.stop_address, self.is_on_callers_thread = stop_address, is_on_callers_thread
@@ -42,12 +42,12 @@ class Supervisor:
             self._thread = 0
 
     def interrupt_here(self) -> None:
-        """For a signal's handler, which also ends a sleep or a wait."""
+        """Stop the user's code from a signal's handler, which also ends a sleep or a wait."""
         if self._thread and self.is_stopped:
             raise Stopped
 
     def interrupt_from_outside(self) -> None:
-        """For another thread. It takes effect at the next line of Python."""
+        """Stop the user's code from another thread. It takes effect at the next line of Python."""
         with self._lock:
             if self._thread:
                 ctypes.pythonapi.PyThreadState_SetAsyncExc(
@@ -61,7 +61,7 @@ current: ContextVar[Supervisor] = ContextVar("supervisor", default=_NEVER_STOPPE
 
 
 def pass_on_stop(error: BaseException) -> None:
-    """All else is the code's own fault. Ctrl-C lands only in what runs on the caller's thread."""
+    """Re-raise a stop, or a Ctrl-C on the caller's thread. Any other error is the code's own fault."""
     if isinstance(error, Stopped) or (
         isinstance(error, KeyboardInterrupt) and current.get().is_on_callers_thread
     ):
@@ -69,7 +69,7 @@ def pass_on_stop(error: BaseException) -> None:
 
 
 def function_error(what: str, error: BaseException, arguments: Sequence[object] = ()) -> FunctionError:
-    """The traceback is text in the message, so that it outlives the worker. It starts at the user's code."""
+    """Describe a user's exception, with its traceback from their code on as text, to outlive the worker."""
     frames = error.__traceback__
     while frames and frames.tb_frame.f_globals.get("__name__", "").startswith("pelton."):
         frames = frames.tb_next

@@ -13,7 +13,7 @@ caller_decimals: ContextVar[decimal.Context] = ContextVar("caller_decimals")
 
 
 class Surroundings(NamedTuple):
-    """Those that belong to a whole process."""
+    """The environment, working folder and import path, which belong to a whole process."""
 
     environment: dict[str, str]
     folder: str | None

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class Whereabouts:
-    """`state` says why the function must be called row after row. It is empty if copies would do as well.
+    """Where a function runs. `state` says why it must be called row after row, or is empty if copies will do.
 
     `parallel` is the user's own word on that. A remote function stays here too, but its calls overlap.
     """
@@ -51,7 +51,7 @@ class Whereabouts:
         return changed_by(self.shipment.value)
 
     def meet(self, name: str, other: "Whereabouts") -> None:
-        """A copy would miss what the function `name`, of the same query, changes."""
+        """Keep the function here if a copy would miss what `name`, of the same query, changes."""
         if self.state or not self._is_checked or other._parallel:
             return
         has_state = other._parallel is False or other._verdict.state
@@ -59,7 +59,7 @@ class Whereabouts:
             self._keep_here(f'it reads what "{name}" may change')
 
     def admit(self, name: str, *, is_preliminary: bool) -> None:
-        """A PIVOT reads its rows once for its keys and again for its values, which state would notice."""
+        """Refuse a second pass if there is state. A PIVOT reads rows for its keys, then for its values."""
         if self.state and self._has_had_rows:
             raise NotSupportedError(
                 f'The function "{printable(name)}" has state, and this statement would call it twice for '

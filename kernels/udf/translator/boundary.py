@@ -44,7 +44,7 @@ def incoming(builder: Builder, type: SqlType, registers: list[str]) -> Value:
 
 
 def outgoing(builder: Builder, type: SqlType, value: Abstract) -> list[Operand]:
-    """Only the plain conversions. Python decides on any other."""
+    """Convert a result to its SQL type. Only plain conversions compile: Python decides on any other."""
     kind, value = _CLASSES[type], plain(value)
     if kind is float and value.type in NUMBERS:
         if type is types.FLOAT:

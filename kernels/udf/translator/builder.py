@@ -15,7 +15,7 @@ _KINDS = {int: r.INTEGER, float: r.FLOAT, bool: r.BOOLEAN}
 
 
 class Data:
-    """Users' texts and tables never enter a kernel's source. They lie here, and the source has offsets."""
+    """A routine's data. Users' texts and tables lie here, and the kernel's source has only offsets."""
 
     def __init__(self) -> None:
         self.content = bytearray()
@@ -70,7 +70,7 @@ class Builder:
         return self.call_all(helper, *operands)[0]
 
     def checked_all(self, helper: Callable[..., Any], *operands: Operand) -> list[str]:
-        """For a helper whose last result says whether the others are what Python would give."""
+        """Call a helper whose last result says whether the others are as in Python, and guard on that."""
         *results, is_right = self.call_all(helper, *operands)
         self.guard(is_right)
         return results
@@ -88,7 +88,7 @@ class Builder:
         return self.call(wrapping_add, DATA, offset)
 
     def body(self, parameters: Sequence[str], results: str) -> r.Body:
-        """Without the instructions whose results nothing needs, so that rules may compute eagerly."""
+        """The body, without instructions whose results nothing needs, so that rules may compute eagerly."""
         instructions = [instruction for block in self.blocks for instruction in block]
         sources: dict[Operand, list[Operand]] = {}
         pending: list[Operand] = []

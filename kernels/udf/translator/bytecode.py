@@ -106,7 +106,7 @@ SKIPPED_AFTER_LOOP = {(3, 11): 0, (3, 12): 1}.get(sys.version_info[:2], 2)
 
 
 class Operation(NamedTuple):
-    """A jump's `argument` is the position of its target."""
+    """One operation, the same in every Python. A jump's `argument` is the position of its target."""
 
     name: str
     argument: Any

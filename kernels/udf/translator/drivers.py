@@ -22,7 +22,7 @@ class Slot(NamedTuple):
 
 
 class StateClass(NamedTuple):
-    """`decimals` names the fields that are kept as text, so that they lose no digit."""
+    """A user's aggregate class. `decimals` names the fields that are kept as text, to lose no digit."""
 
     kind: Any
     names: tuple[str, ...]

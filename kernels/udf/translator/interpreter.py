@@ -46,7 +46,7 @@ Place = tuple[tuple[types.CodeType, int], ...]
 
 
 class Interpreter:
-    """`finish` writes the return of a value. `recurse` writes a call of a function that is running already.
+    """Translates a function. `finish` writes a return, and `recurse` a call of a function that is running.
 
     Each operation is the method of that name. One that ends the block leaves no frame.
     """
@@ -219,7 +219,7 @@ class Interpreter:
             raise UnsupportedError(f"unpacking a {added.type.__name__} with *")
 
     def _dictionary(self, count: int | None) -> None:
-        """From keys and values in turn, or else from `count` values and a tuple of their keys."""
+        """Build a dict from alternating keys and values, or from `count` values and a tuple of keys."""
         if not isinstance(parts := self._pop(), Known):
             raise UnsupportedError("a dict that isn't constant")
         keys, values = (parts.value[-1], parts.value[:-1]) if count else (parts.value[::2], parts.value[1::2])
@@ -318,7 +318,7 @@ class Interpreter:
             self._must_merge = left.program.has_many_exits
 
     def _iterate(self, end: int) -> None:
-        """A generator that returns comes back to this operation, finished."""
+        """Resume a generator for its next item. One that returns comes back to this operation, finished."""
         generator = self._frame.stack[-1]
         if not isinstance(generator, Frame) or generator in self._frames():
             raise UnsupportedError(f"iterating over a {generator.type.__name__}")
@@ -380,7 +380,7 @@ class Interpreter:
 
 
 def _reason(error: UnsupportedError, frames: Sequence[Frame]) -> str:
-    """Names the outermost line of the user's own, which is the one that they can change."""
+    """Word a refusal, with the outermost line of the user's own, which is the one that they can change."""
     for frame in reversed(frames):
         if not frame.namespace.value.get("__name__", "").startswith("pelton."):
             line = frame.program.operations[frame.position - 1].line

@@ -33,7 +33,7 @@ _RECURSIVE_RESULTS = {int: r.INTEGER, float: r.FLOAT, bool: r.BOOLEAN, str: 3 * 
 
 
 def translate(driver: Any, subject: object, inputs: Sequence[Slot], outputs: Sequence[Slot]) -> Translation:
-    """Of `driver(subject, inputs)`, which returns a tuple of the outputs. Raises RefusedError."""
+    """Translate `driver(subject, inputs)`, which returns a tuple of the outputs. Raises RefusedError."""
     if sys.version_info[:2] > NEWEST_KNOWN_PYTHON:
         raise RefusedError("this version of Python is newer than Pelton")
     if sum(slot.is_optional for slot in inputs) > _MOST_OPTIONAL:

@@ -8,7 +8,7 @@ _NANOSECONDS = {"call": 0.4, "c_math": 10.0}
 
 
 class Translation(NamedTuple):
-    """`source` is an expression for the Routine, given the `imports`. Its tables and texts are in `data`.
+    """A translation: `source` spells the Routine, given the `imports`. `data` has its tables and texts.
 
     After the routine's own parameters come each input's registers, and if it is optional its validity.
     `nanoseconds` is a guess at one call, which `has_loop` makes worthless.

@@ -22,7 +22,7 @@ class RefusedError(Exception):
 
 
 class Abstract:
-    """Each has the `type` of the Python objects that it stands for."""
+    """An abstract value, which has the `type` of the Python objects that it stands for."""
 
     type: Any = object
 
@@ -162,7 +162,7 @@ class Copier:
         return copy
 
     def _variables(self, frame: Any) -> dict[str, Abstract]:
-        """Dead ones are dropped, or their types would tell apart paths that are alike."""
+        """Copy a frame's live variables. Dead ones' types would tell apart paths that are alike."""
         program = frame.program
         # A frame that waits on a generator may yet take the loop's exit.
         at = frame.position - (program.operations[frame.position - 1].name == "iterate")
@@ -172,7 +172,7 @@ class Copier:
 
 
 class _Same:
-    """Equal when the objects are the same one, or simple and spelled alike. It keeps the object alive."""
+    """A key that is equal for one object, or for simple ones spelled alike. It keeps the object alive."""
 
     def __init__(self, value: object) -> None:
         self._value = value

@@ -67,7 +67,7 @@ def length(value: Expr, type: SqlType = BIGINT) -> Expr:
 
 
 def item_at(value: Expr, position: Expr) -> Expr:
-    """Counted from 1, or back from -1. It is NULL if there is no such item."""
+    """The item at a position, counted from 1 or back from -1, or NULL if there is no such item."""
     return call(_item_at, [retyped(value, BLOB), position], BLOB)
 
 
@@ -76,7 +76,7 @@ def items_after(value: Expr, count: Expr) -> Expr:
 
 
 def field(struct: Expr, position: int) -> Expr:
-    """Counted from 0."""
+    """A struct's field at a position, counted from 0."""
     return decoded(item_at(struct, Literal(position + 1, BIGINT)), struct.type.children[position])
 
 

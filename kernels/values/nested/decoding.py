@@ -61,7 +61,7 @@ _DECODERS = {Family.BOOLEAN: _boolean_value, Family.FLOAT: float_value, Family.I
 
 @helper
 def _unescaped_size(item: Text) -> int:
-    """Nothing, if the text can be read where it is."""
+    """The bytes that a text item needs to be unescaped, or 0 if the text can be read where it is."""
     has_escape = False
     for position in range(1, len(item)):
         has_escape |= item.data[position] == ESCAPE

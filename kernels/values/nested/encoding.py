@@ -91,7 +91,7 @@ def integer_size(number: int, present: bool) -> int:
 
 @helper
 def write_integer(space: U8, number: int) -> int:
-    """Returns the item's length."""
+    """Write an integer's item, and return its length."""
     count, rest = _digits(number), wide(number)
     space[0] = choose(rest < 0, ZERO_TAG - 1 - count, ZERO_TAG + count)
     for place in range(count, 0, -1):
@@ -191,7 +191,7 @@ def _canonical_size(value: Text, intervals: bool) -> int:
 
 @native(size=_canonical_size)
 def _canonical(space: U8, value: Text, intervals: bool) -> Text:
-    """-0.0 becomes 0.0. With `intervals`, each keeps only its length."""
+    """Copy a nested value with each -0.0 as 0.0. With `intervals`, each of those keeps only its length."""
     copy_bytes(space, value.data, len(value))
     start = 0
     while start < len(value):

@@ -58,5 +58,5 @@ def between(items: Text, start: int, end: int) -> Text:
 
 @helper
 def is_present(item: Text) -> bool:
-    """No bytes at all count as a NULL too."""
+    """Whether an item isn't NULL. No bytes at all count as a NULL too."""
     return len(item) > 0 and item.data[0] != NULL_TAG

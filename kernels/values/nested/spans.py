@@ -42,7 +42,7 @@ class Spans(NamedTuple):
 
 
 def split(values: Vector) -> tuple[Spans, Vector]:
-    """A NULL has no items."""
+    """Split nested values into one vector of all their items, with each row's span. A NULL has no items."""
     offsets = allocate(I32.width * (values.rows + 1))
     count = _count_items(values.data, values.validity(), values.rows, offsets)
     if count > _MOST:
@@ -110,7 +110,7 @@ def _find_nth(offsets: I32, rows: U32, count: int, skipped: int, longer: U32, pl
 
 @kernel
 def _join_pieces(pieces: Texts, valid: Bools, offsets: I32, rows: int, heap: U8, joined: Texts) -> int:
-    """Returns whether each value fits in a view."""
+    """Join each row's pieces into one text. Returns whether each value fits in a view."""
     for row in range(rows):
         length = 0
         for place in range(offsets[row], offsets[row + 1]):

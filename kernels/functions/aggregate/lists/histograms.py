@@ -30,7 +30,7 @@ _BINNED = "x, [1, 3]) FROM range(1, 4) t(x)"
 
 @aggregate()
 class Bag(Items):
-    """The same, for results that sort the items."""
+    """The items of a group, for results that sort them and so don't depend on the order of the rows."""
 
 
 @macro(

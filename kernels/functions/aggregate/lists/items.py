@@ -39,7 +39,7 @@ def _append(state: "Items", room: Room, items: Text) -> bool:
 
 @aggregate(depends_on_order=True)
 class Items(Growing):
-    """The items in the order that they came."""
+    """The state of `list`, which keeps the items in the order that they came."""
 
     growth: ClassVar[str] = "every value"
     overflowed: bool

@@ -77,6 +77,6 @@ def _stepped(low: int, high: int, step: float) -> int:
 
 @helper
 def _within(point: int, low: int, high: int) -> int:
-    """A double's rounding may have carried the point past either value."""
+    """Clamp a point between two values, since a double's rounding may have carried it past either."""
     least, greatest = (wide(low), wide(high)) if low < high else (wide(high), wide(low))
     return least if point < least else greatest if point > greatest else point

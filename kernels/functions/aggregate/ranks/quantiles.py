@@ -24,7 +24,7 @@ _CONTINUOUS = (Wildcard.DECIMAL, *types.FLOATS, *_MOMENTS)
 
 
 class Rule(NamedTuple):
-    """A negative `fraction` counts from the greatest value."""
+    """Which quantile is wanted. A negative `fraction` counts from the greatest value."""
 
     fraction: float
     is_continuous: bool
@@ -52,7 +52,7 @@ def _ranked(name: str, value: Expr, fraction: Expr) -> Expr:
 
 
 def _continuous(value: Expr) -> Expr:
-    """As a type that has values between any two."""
+    """Cast a value to a type that has values between any two."""
     if value.type.family in (Family.INTEGER, Family.NULL):
         return cast(value, DOUBLE)
     return cast(value, types.TIMESTAMP) if value.type is types.DATE else value

@@ -144,7 +144,7 @@ def _float_of(entry: Text) -> float:
 
 @helper
 def _entry(entries: Text, start: int) -> Text:
-    """It stays within the entries whatever their bytes are, since they may come from a file."""
+    """The entry at `start`. It stays within the entries whatever their bytes, which may come from a file."""
     length = min(U32(entries.data + start)[0], len(entries) - start - _LENGTH_BYTES)
     return make_text(entries.data + (start + _LENGTH_BYTES), length)
 

@@ -55,7 +55,7 @@ _TYPES: tuple[Parameter, ...] = (*_INTEGERS, Wildcard.DECIMAL, DOUBLE, *_TIMES)
 
 
 class Bucket(Record):
-    """`least` and `greatest` are keys."""
+    """One bucket of the histogram. `least` and `greatest` are the `float_key`s of its extreme values."""
 
     least: int
     greatest: int
@@ -132,7 +132,7 @@ def _estimate(value: Expr, share: Literal) -> Expr:
 
 @native()
 def _nearest_within(estimate: float, least: int, greatest: int) -> int:
-    """The double of a type's largest value may lie beyond it."""
+    """Round an estimate to an integer within bounds, beyond which the double of the largest may lie."""
     whole, fits = whole_float_to_wide(c_math("llvm.rint.f64", estimate))
     if fits and least <= whole <= greatest:
         return whole
@@ -141,7 +141,7 @@ def _nearest_within(estimate: float, least: int, greatest: int) -> int:
 
 @native()
 def _quantile(sketch: Text, share: float) -> float:
-    """The kth of n values stands at (k + ½) / n, as in DuckDB."""
+    """Estimate a quantile from a sketch. The kth of n values stands at (k + ½) / n, as in DuckDB."""
     buckets, count, rows = _buckets(I64(sketch.data)), _bucket_count(len(sketch)), 0
     for index in range(count):
         rows = wrapping_add(rows, (buckets + index).count)
@@ -154,7 +154,7 @@ def _quantile(sketch: Text, share: float) -> float:
 
 @helper
 def _ranked(buckets: Bucket, count: int, rank: int) -> float:
-    """A bucket's values are taken to be evenly spread."""
+    """Estimate the value of a rank, taking each bucket's values to be evenly spread."""
     for index in range(count):
         bucket = buckets + index
         if rank < bucket.count:
@@ -191,7 +191,7 @@ def _include(bucket: Bucket, least: int, greatest: int, count: int) -> None:
 
 @helper
 def _interleave(buckets: Bucket, count: int, others: Bucket, other_count: int) -> None:
-    """From the back, so that it needs no more room than its result."""
+    """Merge two sorted arrays of buckets into the first, from the back, so that no spare room is needed."""
     while count > 0 and other_count > 0:
         ours, theirs = buckets + (count - 1), others + (other_count - 1)
         is_ours = ours.least > theirs.least
@@ -206,7 +206,7 @@ def _interleave(buckets: Bucket, count: int, others: Bucket, other_count: int) -
 
 @helper
 def _join_neighbours(words: I64, count: int) -> int:
-    """Those that the shift makes one. Returns how many are left."""
+    """Join the neighbouring buckets that the shift makes one. Returns how many are left."""
     buckets, shift, last = _buckets(words), words[0], 0
     for index in range(1, count):
         bucket = buckets + index

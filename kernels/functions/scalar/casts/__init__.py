@@ -59,5 +59,5 @@ def cast_expression(operand: Expr, target: SqlType, *, lenient: bool) -> Expr:
 
 @native(fails="Could not convert {0}: there is no cast from its type to {type}")
 def _refuse(value: object, blank: object) -> tuple[object, bool]:
-    """As in DuckDB, only a NULL gets across between unrelated types."""
+    """Fail for any value: as in DuckDB, only a NULL gets across between unrelated types."""
     return blank, False

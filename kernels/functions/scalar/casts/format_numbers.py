@@ -50,7 +50,7 @@ def _exact_size(number: int, scale: int, least_digits: int) -> int:
 
 @native(size=_exact_size)
 def _format_exact(space: U8, number: int, scale: int, least_digits: int) -> Text:
-    """Writes from the last digit back. Digits come from 64-bit chunks, since dividing a Wide is slow."""
+    """Write an integer or a decimal backwards, by 64-bit chunks, since dividing a Wide is slow."""
     start, count, rest, chunk = _EXACT_BYTES, 0, number, 0
     while rest != 0 or chunk != 0 or count < least_digits:
         if count % _CHUNK_DIGITS == 0:

@@ -87,7 +87,7 @@ def write_timestamp(space: U8, ticks: int, ticks_per_second: int, offset_seconds
 
 @helper
 def write_offset(space: U8, position: int, seconds: int) -> int:
-    """As +HH:MM:SS, without the fields at its end that are zero."""
+    """Write an offset from UTC as +HH:MM:SS, without the fields at its end that are zero."""
     space[position] = MINUS if seconds < 0 else PLUS
     end = _write_clock(space, position + 1, abs(seconds), 0)
     return end - 3 * (seconds % 60 == 0) - 3 * (seconds % 3600 == 0)

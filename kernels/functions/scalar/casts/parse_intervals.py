@@ -105,7 +105,7 @@ def _unit_named(text: Text, start: int, end: int, units: Text) -> tuple[int, int
 
 @helper
 def _spilled(fraction: float, months: int, days: int, microseconds: int) -> tuple[int, int, int]:
-    """A fraction of a unit. Of a year or more, it is rounded to months; of a microsecond, dropped."""
+    """Spread a fraction of a unit over smaller ones. Years round to months; a microsecond's is dropped."""
     if months >= 12:
         return int(c_math("llvm.round.f64", fraction * months)), 0, 0
     whole_months = int(fraction * months)

@@ -98,7 +98,7 @@ def _scan_unsigned(text: Text, start: int) -> tuple[int, int, bool]:
 
 @native(fails=NOT_CONVERTIBLE)
 def _parse_exact(text: Text, scale: int, least: int, is_integer: bool) -> tuple[int, bool]:
-    """Rounds once, on the first digit dropped. It computes in the width of `least`."""
+    """Parse an integer or a decimal in the width of `least`. It rounds once, on the first digit dropped."""
     start = after_spaces(text, 0)
     sign, base_letter = byte_at(text, start), byte_at(text, start + 1) | LOWER_CASE
     total = least - least

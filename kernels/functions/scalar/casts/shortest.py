@@ -32,7 +32,7 @@ def _log2_of_power(exponent: int) -> int:
 
 @helper
 def _scaled(quarters: int, power: U64) -> int:
-    """The product's whole part, made odd if it isn't exact, so that comparisons with even numbers hold."""
+    """A product's whole part, made odd if it isn't exact, so that comparisons with even numbers hold."""
     product = power[1] * quarters + (power[0] * quarters >> 64)
     return narrow(product >> 64) | (narrow(product) >> 1 != 0)
 

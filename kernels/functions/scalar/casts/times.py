@@ -45,7 +45,7 @@ def convert_time(operand: Expr, target: SqlType, lenient: bool) -> Expr:
 
 
 def clamped_time(operand: Expr, target: SqlType, lenient: bool) -> Expr:
-    """What a Cast that `clamps` gives."""
+    """The expression for a Cast that `clamps` a time to the range of its target."""
     if target not in IN_MICROSECONDS:
         return in_microseconds(operand)
     if operand.type in IN_MICROSECONDS or operand.type is VARCHAR:

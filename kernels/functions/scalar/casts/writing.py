@@ -10,13 +10,13 @@ UPPER_A, LOWER_A = b"Aa"
 
 @helper
 def digit_of(value: int, ten: int) -> int:
-    """In any base up to 36, where `ten` is the letter that follows 9."""
+    """The character for a digit in any base up to 36, where `ten` is the letter that follows 9."""
     return ZERO + value if value < 10 else ten + value - 10
 
 
 @helper
 def write_word(space: U8, position: int, letters: int) -> int:
-    """`letters` is a `word`."""
+    """Write the bytes of `letters`, an integer that `word` has made."""
     while letters != 0:
         space[position] = letters
         letters = shift_right(letters, 8)

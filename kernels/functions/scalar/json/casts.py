@@ -32,7 +32,7 @@ def json_cast(value: Expr, target: SqlType, *, lenient: bool) -> Expr:
 
 @frozen
 class Reading:
-    """When `lenient`, a part that doesn't fit its type is NULL."""
+    """Reads JSON as SQL values. When `lenient`, a part that doesn't fit its type is NULL."""
 
     lenient: bool
     refuses_other_keys: bool = False

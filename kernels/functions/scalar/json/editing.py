@@ -85,7 +85,7 @@ def _descend(root: list[Any], path: str) -> tuple[Any, Any, list[Step]]:
 
 
 def _add(parent: Any, steps: list[Step], value: Any) -> bool:
-    """Whether it could be added. An array grows only at its end."""
+    """Add a value at the end of a path, and return whether it could be. An array grows only at its end."""
     step, *rest = steps
     if rest:
         child: Any = [] if rest[0].key is None else {}

@@ -43,7 +43,7 @@ def as_json(value: Expr) -> Expr:
 
 
 def _at_path(json: Expr, path: Expr, read: Callable[[Expr], Expr]) -> Expr:
-    """`read` of each value that `path` finds, which takes NULL where there is none."""
+    """Apply `read` to each value that `path` finds, or to NULL where there is none."""
     json = as_json(json)
     if path.type.is_list:
         type = list_of(read(json).type)

@@ -32,7 +32,7 @@ def json_pretty(json: Expr) -> Expr:
 
 @helper
 def _lay_out(space: U8, json: Text, writes: bool) -> int:
-    """Of JSON that has no blanks. Returns the length."""
+    """Indent JSON that has no blanks, writing it only if `writes`. Returns the length."""
     position, end, depth = 0, 0, 0
     while position < len(json):
         byte = json.data[position]

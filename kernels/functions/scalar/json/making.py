@@ -57,7 +57,7 @@ def _one_longer(text: Text) -> int:
 
 @native(size=_one_longer)
 def _with_whole_part(space: U8, fraction: Text) -> Text:
-    """`-.5` as `-0.5`."""
+    """Give a fraction its leading zero, so that `-.5` becomes `-0.5`."""
     point = int(byte_at(fraction, 0) == MINUS)
     copy_bytes(space + 1, fraction.data, len(fraction))
     space[0] = MINUS

@@ -37,7 +37,7 @@ def json_merge_patch(*documents: Expr) -> Expr:
 
 @per_document
 def _patch(target: str, patch: str) -> str:
-    """Unlike the RFC, DuckDB keeps a patch's nulls if the whole target is no object."""
+    """Apply a merge patch. Unlike the RFC, DuckDB keeps a patch's nulls if the whole target is no object."""
     return written(_patched(parsed(target), parsed(patch))) if target.startswith("{") else patch
 
 

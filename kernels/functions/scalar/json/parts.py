@@ -34,7 +34,7 @@ _MOST_DIGITS = 20
 
 
 def kind(value: Expr) -> Expr:
-    """Its place among KINDS."""
+    """The position of a JSON value's kind among KINDS."""
     return call(_kind, [value], BIGINT)
 
 
@@ -49,12 +49,12 @@ def as_text(value: Expr) -> Expr:
 
 
 def elements(value: Expr) -> Expr:
-    """As a list, which is empty unless the value is an array."""
+    """The elements of a JSON array as a list, which is empty for any other value."""
     return call(_children, [value, number(ARRAY)], list_of(JSON))
 
 
 def members(value: Expr) -> Expr:
-    """As a map whose keys are still quoted, and may repeat. It is empty unless the value is an object."""
+    """The members of a JSON object as a map, whose keys are quoted and may repeat. Other values have none."""
     return call(_children, [value, number(OBJECT)], map_of(JSON, JSON))
 
 
@@ -113,7 +113,7 @@ def _children(space: U8, value: Text, opener: int) -> Text:
 
 @helper
 def _within_size(value: Text) -> int:
-    """Each byte is written once for each level that it lies at."""
+    """The bytes that `_values_within` needs, which writes each byte once for each level that it lies at."""
     size, position, depth = 2, 0, 0
     while position < len(value):
         byte = value.data[position]
@@ -126,7 +126,7 @@ def _within_size(value: Text) -> int:
 
 @native(size=_within_size, fails="Malformed JSON: {0}")
 def _values_within(space: U8, value: Text) -> tuple[Text, bool]:
-    """The list is its own queue. JSON has no byte that an item would escape."""
+    """List a value and all within it. The list is its own queue. JSON has no byte that items escape."""
     size, start, end = _within_size(value), 0, len(value) + 2
     if text_item_size(value, True) != end:
         return value, False

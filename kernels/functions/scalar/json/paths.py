@@ -54,7 +54,8 @@ class Every(Enum):
 
 
 def steps_of(path: str) -> list[Step | Every]:
-    """
+    """Parse a path into its steps.
+
     >>> steps_of('$."a.b"[#-1].*')  # doctest: +ELLIPSIS
     [Step(key='a.b', ...), Step(key=None, place=-1), <Every.MEMBER: 2>]
     """
@@ -93,7 +94,7 @@ def _pointer_step(token: str) -> Step:
 
 
 def followed(json: Expr, steps: Iterable[Step]) -> Expr:
-    """The value there as it is written, or NULL if there is none."""
+    """The JSON value at the end of `steps` as it is written, or NULL if there is none."""
     return call(_followed, [json, Literal(_packed(steps), BLOB)], JSON)
 
 
@@ -106,7 +107,7 @@ def element_at(json: Expr, place: Expr) -> Expr:
 
 
 def _packed(steps: Iterable[Step]) -> bytes:
-    """For each step: its place, its key's length, and its key."""
+    """Pack a path for the kernels: each step's place, its key's length, and its key."""
     return b"".join(
         struct.pack("2q", place, _NO_KEY if key is None else len(key.encode())) + (key or "").encode()
         for key, place in steps

@@ -59,7 +59,7 @@ def next_child(json: Text, position: int) -> int:
 
 @helper
 def member_value(json: Text, key: int) -> int:
-    """Where the value starts whose key does at `key`."""
+    """Where a member's value starts, given where its key does."""
     return min(after_blanks(json, after_blanks(json, string_end(json, key)) + 1), len(json))
 
 

@@ -163,7 +163,7 @@ def is_whole(number: Text) -> bool:
 
 @helper
 def _write_word(space: U8, end: int, written: Text, powers: Text) -> int:
-    """A number that a double can't hold stays as it is written, and so does a word."""
+    """Write a number in its one spelling. A word, or a number that a double can't hold, stays as written."""
     first = written.data[0] == MINUS
     if not is_whole(written) and is_digit(byte_at(written, first)):
         number, _ = parse_float(written, False)
@@ -176,7 +176,7 @@ def _write_word(space: U8, end: int, written: Text, powers: Text) -> int:
 
 @helper
 def _minified_size(json: Text, powers: Text) -> int:
-    """Only an exponent, or a control character that isn't valid, can more than double a length."""
+    """A bound on the minified size. Only an exponent or an invalid control character more than doubles it."""
     size = 2 * len(json) + _NUMBER_BYTES
     for position in range(1, len(json)):
         byte, before = json.data[position], json.data[position - 1]

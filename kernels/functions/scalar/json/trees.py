@@ -10,7 +10,7 @@ from pelton.planner.common.errors import DataError
 
 
 class Number(bytes):
-    """As it is written, which is how DuckDB would write it."""
+    """A JSON number as it is written, which is how DuckDB would write it."""
 
 
 def parsed(text: str) -> Any:

@@ -95,7 +95,7 @@ def _stack_size(text: Text) -> int:
 
 @native(size=_stack_size)
 def is_valid(openers: U8, text: Text) -> bool:
-    """Each turn of the loop reads what may follow an opening bracket or a comma."""
+    """Whether the text is JSON. Each round reads what may follow an opening bracket or a comma."""
     position, depth, wants_key = 0, 0, False
     while position != MALFORMED and depth <= len(text) // 2:
         position = after_blanks(text, position)

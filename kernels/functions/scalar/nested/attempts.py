@@ -41,7 +41,7 @@ def _lenient(value: Expr) -> Expr | None:
 
 @on_vectors()
 def _tried(invocation: Invocation, *captured: Vector) -> Vector:
-    """Rows that fail together are halved, until those at fault stand alone."""
+    """Evaluate TRY's closure. Rows that fail together are halved, until those at fault stand alone."""
     type, rows, parts = invocation.call.type, invocation.rows, []
     result, waiting = Vector(type, rows, zeroed(type.width * rows), zeroed(rows)), [(0, rows)]
     while waiting:

@@ -15,7 +15,7 @@ from pelton.planner.types.nested_types import element_of, list_of, position_of, 
 
 
 def nested_cast(value: Expr, target: SqlType, *, lenient: bool) -> Expr | None:
-    """None between unrelated types. When `lenient`, only the parts that don't convert become NULL."""
+    """A cast of nested values, or None between unrelated types. If `lenient`, parts that fail become NULL."""
     source = value.type
     if _is_spelt_alike(source, target):
         return retyped(value, target)

@@ -31,7 +31,7 @@ def meeting(typings: Sequence[Typing]) -> SqlType:
 
 
 def alike(*values: Expr) -> list[Expr]:
-    """Each cast to the type in which they meet."""
+    """Cast each value to the type in which they all meet."""
     common = meeting([Typing(value.type) for value in values])
     return [coercion.cast(value, common) for value in values]
 
@@ -43,7 +43,7 @@ def with_element(elements: Expr, value: Expr) -> tuple[Expr, Expr]:
 
 
 def as_list(value: Expr) -> Expr:
-    """A bare NULL as a list."""
+    """Type a bare NULL as a list, and leave any other value as it is."""
     return Literal(None, list_of(NULL)) if value.type is NULL else value
 
 

@@ -65,7 +65,7 @@ def spells_null(text: Text) -> bool:
 
 @helper
 def _quoted_size(text: Text) -> int:
-    """Nothing, unless the text would be misread without quotes."""
+    """The bytes that a text takes in quotes, or 0 if it needs none to be read rightly."""
     needs_quotes = (
         len(text) == 0 or spells_null(text) or is_space(text.data[0]) or is_space(text.data[len(text) - 1])
     )

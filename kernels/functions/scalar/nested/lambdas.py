@@ -70,7 +70,7 @@ def list_reduce(elements: Expr, function: Lambda, initial: Expr | None = None) -
 
 @on_vectors()
 def _reduced(invocation: Invocation, lists: Vector, first_position: Vector, *captured: Vector) -> Vector:
-    """Each list's first item is its start. All lists take a step together, for as long as they last."""
+    """Reduce each list, starting from its first item. All lists take a step together, while they last."""
     spans, items = split(lists)
     result = Vector(BLOB, lists.rows, zeroed(BLOB.width * lists.rows))
     step, rows = 0, Selection.span(0, lists.rows)

@@ -42,7 +42,7 @@ def _with_distinct_keys(entries: Expr) -> Expr:
 
 
 def checked(entries: Expr, *, lenient: bool = False) -> Expr:
-    """A map whose keys may be NULL or repeat, which is an error."""
+    """The map, with a check that fails if any of its keys is NULL or repeats."""
     present = guards.present_keys(entries, lacks_nulls(map_keys(entries)), lenient=lenient)
     return guards.unique_keys(
         present, equal(length(_with_distinct_keys(present)), length(entries)), lenient=lenient
@@ -107,7 +107,7 @@ def cardinality(entries: Expr) -> Expr:
 
 
 def _value_item(entries: Expr, key: Expr) -> Expr:
-    """NULL for a key that the map lacks."""
+    """The item of a key's value in a map, or NULL if the map lacks the key."""
     entries = _as_map(entries)
     key_type, value_type = entries.type.children
     common = meeting([Typing(key_type), typing(key)])

@@ -14,7 +14,7 @@ from pelton.planner.types import UINTEGER
 
 
 def sorted_by(elements: Expr, key: Callable[[Element], Expr]) -> Expr:
-    """Ties keep their order."""
+    """Sort each list by its elements' keys. Ties keep their order."""
     return over_items(_sorted, elements, key, elements.type)
 
 

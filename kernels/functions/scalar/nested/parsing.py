@@ -25,7 +25,7 @@ _TEXTS, _PAIRS = list_of(VARCHAR), map_of(VARCHAR, VARCHAR)
 
 def from_text(text: Expr, target: SqlType, *, lenient: bool) -> Expr:
     def split(marks: str) -> Expr:
-        """`marks` are the brackets, and then what divides a key from its value."""
+        """Split the text into parts. `marks` are the brackets, and then what divides a key from its value."""
         opener, closer, divider = map(number, marks.ljust(3, "\0").encode())
         return call(_split, [text, opener, closer, divider], _PAIRS if marks[2:] else _TEXTS, lenient=lenient)
 
@@ -84,7 +84,7 @@ def _nesting_after(nesting: int, byte: int) -> int:
 
 @helper
 def _is_escape(text: Text, position: int, quote: int) -> bool:
-    """Outside quotes, a backslash escapes only a quote."""
+    """Whether an escape starts at `position`. Outside quotes, a backslash escapes only a quote."""
     is_backslash = text.data[position] == BACKSLASH and position + 1 < len(text)
     return is_backslash and (quote != 0 or text.data[position + 1] in (APOSTROPHE, QUOTE))
 
@@ -163,7 +163,7 @@ def _field_name(space: U8, part: Text) -> tuple[Text, bool]:
 
 @helper
 def _without_quotes(space: U8, part: Text, nests: bool) -> Text:
-    """If it `nests`, quotes and escapes stay within brackets."""
+    """Remove a part's quotes and escapes. If it `nests`, those within brackets stay."""
     position, end, quote, nesting = 0, 0, 0, 0
     while position < len(part):
         byte = part.data[position]

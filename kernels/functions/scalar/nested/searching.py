@@ -54,7 +54,7 @@ def position_in(items: Expr, item: Expr, type: SqlType, *, of_key: bool = False)
 
 @native(partial=True)
 def _position(items: Text, wanted: Text, skipped: int) -> tuple[int, bool]:
-    """No item is a prefix of another, so the start of each decides."""
+    """The position of an item in a list. No item is a prefix of another, so the start of each decides."""
     start, position = 0, 1
     while start + skipped + len(wanted) <= len(items):
         place = items.data + start + skipped
@@ -69,7 +69,7 @@ def lacks_nulls(elements: Expr) -> Expr:
 
 
 def without_nulls(elements: Expr) -> Expr:
-    """The list, which it is an error for to hold a NULL."""
+    """The list, with a check that fails if it holds a NULL."""
     return guards.no_nulls(elements, lacks_nulls(elements))
 
 

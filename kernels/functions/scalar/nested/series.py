@@ -109,7 +109,7 @@ def _moments_size(start: int, stop: int, step: int, has_stop: bool, rules: Text)
     fails="A series from {0} to {1} needs finite ends, and a step whose parts share a sign",
 )
 def _moments(space: U8, start: int, stop: int, step: int, has_stop: bool, rules: Text) -> tuple[Text, bool]:
-    """Each is a step after the last, so a day that a short month cuts stays cut. Only a zone has `rules`."""
+    """List moments, each a step past the last, so a day that a month cuts stays cut. Zones have `rules`."""
     end, ok, is_forwards = 0, _is_usable(start, stop, step), interval_key(step) > 0
     has_more, room = step != 0, _moments_size(start, stop, step, has_stop, rules) - _INTEGER_ITEM_BYTES
     while ok and has_more and (has_stop if start == stop else (start < stop) == is_forwards):

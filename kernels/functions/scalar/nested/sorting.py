@@ -77,7 +77,7 @@ def grade_up(elements: Expr, *options: Literal) -> Expr:
 
 
 def _sort_keys(*parts: Expr) -> Expr:
-    """Each value is followed by whether it descends, and whether its NULLs come first."""
+    """Join values into a sort key. Each is followed by whether it descends, and whether NULLs come first."""
     keys = zip(parts[::3], parts[1::3], parts[2::3], strict=True)
     return joined([sort_key(encoded(value), value.type, *direction) for value, *direction in keys])
 

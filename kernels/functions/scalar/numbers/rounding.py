@@ -146,7 +146,7 @@ def _whole_float(number: float, mode: int) -> float:
 
 @native()
 def _round_float(number: float, places: int, mode: int, ten: float) -> float:
-    """`ten` is an argument because LLVM would turn a constant's `pow` into the less exact `exp10`."""
+    """Round a float. `ten` is passed since LLVM would turn a constant's `pow` into the less exact `exp10`."""
     unit = c_math("llvm.pow.f64", ten, abs(places))
     if places < 0:
         rounded = _whole_float(number / unit, mode) * unit

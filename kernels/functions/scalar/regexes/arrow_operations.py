@@ -60,7 +60,7 @@ def replace(texts: Any, pattern: str, replacement: str, options: str) -> Any:
 
 
 def extract_all(texts: Any, pattern: str, group: int, options: str) -> Any:
-    """Each round finds the next match in every text that may have one."""
+    """List each text's matches. Each round finds the next match in every text that may have one."""
     haystack, pattern = Haystack(texts), prepared(pattern, options)
     rows = np.flatnonzero(~haystack.is_null & (group >= 0))
     places, reported = haystack.starts[rows], group if 0 <= group <= group_count(pattern) else 0
@@ -83,7 +83,7 @@ def extract_all(texts: Any, pattern: str, group: int, options: str) -> Any:
 
 
 def split(texts: Any, pattern: str, options: str) -> Any:
-    """An empty match where a piece starts splits off one character."""
+    """Split each text at the matches. An empty match where a piece starts splits off one character."""
     haystack = Haystack(texts)
     rows = np.flatnonzero(~haystack.is_null if pattern else haystack.ends > haystack.starts)
     pattern, rows = prepared(pattern, options), rows[~haystack.is_null[rows]]

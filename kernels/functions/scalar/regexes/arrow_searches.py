@@ -11,7 +11,7 @@ from pelton.kernels.functions.scalar.regexes.patterns import naming
 
 
 class Spans(NamedTuple):
-    """`present` is false for a group that took no part in its match."""
+    """Where a group matched in each text. `present` is false where it took no part in the match."""
 
     starts: Any
     ends: Any
@@ -38,7 +38,7 @@ class Haystack:
     def search(
         self, pattern: str, groups: Collection[int], starts: Any, ends: Any, *, is_resumed: bool = False
     ) -> tuple[Any, dict[int, Spans]]:
-        """Which of the stretches hold a match, and for those, the spans of the groups in the first.
+        """Which of the rangees hold a match, and for those, the spans of the groups in the first.
 
         A resumed search starts a byte early and skips that byte, so that `^` and `\\b` see what went before.
         """
@@ -70,7 +70,7 @@ class Haystack:
         return pa.LargeListArray.from_arrays(offsets, self.slices(*spans), mask=pa.array(self.is_null))
 
     def _with_gaps(self, starts: Any, ends: Any) -> Any:
-        """Copies no text: each stretch is followed by a NULL that covers the bytes up to the next."""
+        """The ranges as an array, with no copy: a NULL after each covers the bytes up to the next."""
         count = max(2 * len(starts) - 1, 0)
         offsets = np.stack([starts, ends], axis=1).ravel() if count else np.zeros(1, np.int64)
         buffers = [pa.py_buffer(b"\x55" * (count // 8 + 1)), pa.py_buffer(offsets), self._data]
@@ -82,7 +82,7 @@ def _inverse(mask: Any) -> Any:
 
 
 def for_each_value(compute: Callable[..., Any], texts: Any, *arguments: Any) -> Any:
-    """`compute`, which takes constants after its texts, for arguments of which any may be an array."""
+    """Call `compute`, which takes constants after its texts, with arguments of which any may be an array."""
     at = next((at for at, argument in enumerate(arguments) if isinstance(argument, pa.Array)), None)
     if at is None:
         return compute(texts, *arguments)

@@ -43,7 +43,7 @@ def _operation(name: str, type: SqlType, text: Expr, *arguments: Expr, is_safe: 
 
 
 def _checked(pattern: Expr, options: Literal, extra: str = "") -> str | None:
-    """The pattern, if it is constant."""
+    """Check the options and the pattern. Returns the prepared pattern if it is constant, and else None."""
     letters = check_options(options.value, extra)
     return (
         prepared(pattern.value, letters)

@@ -66,7 +66,7 @@ def naming(pattern: str, groups: Collection[int]) -> str:
 
 
 def replacement_parts(replacement: str, pattern: str) -> list[Any]:
-    """Its plain texts, and the numbers of the groups that it refers to."""
+    """Split a replacement into its plain texts and the numbers of the groups that it refers to."""
     parts: list[Any] = _REFERENCE.split(replacement)
     for at in range(1, len(parts), 2):
         if parts[at].isascii() and parts[at].isdigit() and int(parts[at]) <= group_count(pattern):
@@ -77,7 +77,7 @@ def replacement_parts(replacement: str, pattern: str) -> list[Any]:
 
 
 def of_glob(glob: str) -> str:
-    """A glob with an open class, or with nothing after a backslash, matches nothing."""
+    """Translate a glob to a pattern. An open class or a last lone backslash makes it match nothing."""
     pieces = []
     for token in _GLOB_TOKEN.finditer(glob):
         if token["members"]:

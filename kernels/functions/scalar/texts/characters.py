@@ -68,7 +68,7 @@ def lower(texts: Any) -> Any:
 
 
 def lower_constant(text: str) -> str:
-    """What `lower` gives. Beyond ASCII, Python's own rules differ."""
+    """What SQL's `lower` gives for a constant. Beyond ASCII, Python's own rules differ."""
     return text.lower() if text.isascii() else str(lower(text).as_py())
 
 

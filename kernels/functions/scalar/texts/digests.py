@@ -36,7 +36,7 @@ def _fraction_bits(number: float) -> int:
 
 @helper
 def _rotated(word: int, count: int) -> int:
-    """To the left."""
+    """Rotate a 32-bit word to the left."""
     return (word << count | word >> 32 - count) & _MASK
 
 

@@ -16,7 +16,7 @@ _ITS_OWN_LENGTH = integer(-1)
 
 @helper
 def _field_end(text: Text, start: int, separator: Text) -> int:
-    """NOT_FOUND for the last field."""
+    """Where the field at `start` ends, or NOT_FOUND if it is the last."""
     if len(separator):
         return find(text.data, start, len(text), separator.data, len(separator))
     end = after_characters(text, start, 1)

@@ -153,7 +153,7 @@ def _formatted(template: str, *values: Any) -> str:
 
 
 def _taker(values: Sequence[Any], first: int) -> Callable[[str], Any]:
-    """Gives the value at a place, counted from `first`, or with no place the next value."""
+    """A function that gives the value at a place, counted from `first`, or with no place the next value."""
     following: Iterator[int] = itertools.count()
     kinds: set[bool] = set()
 

@@ -99,7 +99,7 @@ def _segments(pattern: str, escape: str) -> list[str] | None:
 
 
 def _packed(segments: list[str]) -> bytes:
-    """In 32-bit words, the number of segments and their sizes; then their bytes. Prefix and suffix lead."""
+    """Pack segments: their count and sizes in 32-bit words, then their bytes. Prefix and suffix lead."""
     prefix, *middle, suffix = [segment.encode() for segment in segments]
     parts = [prefix, suffix, *filter(None, middle)]
     return struct.pack(f"<{len(parts) + 1}i", len(parts), *map(len, parts)) + b"".join(parts)
@@ -130,7 +130,7 @@ def _has_segments(text: Text, packed: Text) -> bool:
 
 @native(fails=_DANGLING_ESCAPE)
 def _complete_pattern(pattern: Text, escape: int, text: Text) -> tuple[Text, bool]:
-    """It takes the text so that a NULL one fails nothing."""
+    """Check that a pattern doesn't end in its escape. It takes the text so that a NULL one fails nothing."""
     position = 0
     while position < len(pattern):
         position += 1 + (pattern.data[position] == escape)
@@ -139,7 +139,7 @@ def _complete_pattern(pattern: Text, escape: int, text: Text) -> tuple[Text, boo
 
 @native()
 def _matches(text: Text, pattern: Text, escape: int) -> bool:
-    """Only the latest `%` ever needs to take more characters, so one place to go back to is enough."""
+    """Match any LIKE pattern. Only the latest `%` ever takes more, so one place to retry from is enough."""
     position = step = retry_position = 0
     retry_step = NOT_FOUND
     while position < len(text):

@@ -19,7 +19,7 @@ _DEFAULTS = {VARCHAR: Literal("", VARCHAR), BOOLEAN: FALSE}
 def _of_path(
     name: str, *overloads: tuple[tuple[SqlType, ...], SqlType], examples: Mapping[str, object]
 ) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """As `per_row`, but an option that is NULL has its default."""
+    """Declare a function of a path as `per_row` does, except that an option that is NULL has its default."""
 
     def declare(body: Callable[..., Any]) -> Callable[..., Any]:
         def build(type: SqlType, path: Expr, *options: Expr) -> Expr:
@@ -32,7 +32,7 @@ def _of_path(
 
 
 def _pieces(path: str, separators: str) -> list[str]:
-    """Names, with a separator between each two."""
+    """Split a path into its names, with the separator between each two."""
     return re.split("([" + re.escape(_SEPARATORS.get(separators, "/\\")) + "])", path)
 
 

@@ -27,7 +27,7 @@ _MOST_BYTES = 40
 
 
 def in_pieces(pattern: re.Pattern[str], template: Expr, values: Sequence[Expr]) -> Expr | None:
-    """None unless the format is constant, and has one such field for each value."""
+    """A format as joined pieces, or None unless it is constant and has one plain field for each value."""
     if not isinstance(template, Literal) or not isinstance(template.value, str):
         return None
     matches, left = list(pattern.finditer(template.value)), list(values)

@@ -39,7 +39,7 @@ def _continuing(block: U8) -> int:
 
 @helper
 def count_characters(data: U8, size: int) -> int:
-    """Bytes that don't continue a character, eight at a time. The last word overlaps the one before."""
+    """Count the bytes that start a character, eight at a time. The last word overlaps the one before."""
     if size <= 2 * _BLOCK_BYTES and _may_overread(data + size) and size > 0:
         first, second = _continuing(data), _continuing(data + min(_BLOCK_BYTES, size - 1))
         in_second = max(size - _BLOCK_BYTES, 0)

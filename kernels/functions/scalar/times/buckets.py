@@ -99,7 +99,7 @@ def _bucket(width: int, moment: int, origin: int) -> tuple[int, bool]:
 
 @native(fails=_BAD_WIDTH + ", and its start must be in range")
 def _offset_bucket(width: int, moment: int, offset: int, back: int, rules: Text) -> tuple[int, bool]:
-    """Months differ in length, so moving back and then on by one offset can pass the moment."""
+    """A bucket's start, with an offset. Months differ, so going back and on by it can pass the moment."""
     shifted, ok = _shifted(moment, back, rules)
     while True:
         bucket, has_bucket = _bucket(width, shifted, _MONDAY)

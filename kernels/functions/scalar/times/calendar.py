@@ -87,7 +87,7 @@ def monday_of(days: int) -> int:
 
 @helper
 def iso_year_and_week(days: int) -> tuple[int, int]:
-    """A week belongs to the year that holds its Thursday."""
+    """The ISO year and week of a date. A week belongs to the year that holds its Thursday."""
     thursday = monday_of(days) + 3
     year = civil(thursday)[0]
     return year, (thursday - days_of(year, 1, 1)) // 7 + 1

@@ -102,7 +102,7 @@ def _in_ticks(moment: Expr) -> Expr:
 
 @native(partial=True)
 def _age(end: int, start: int) -> tuple[int, bool]:
-    """Days are borrowed from the earlier month."""
+    """The interval between two moments, in calendar fields. Days are borrowed from the earlier month."""
     first, last, sign = min(start, end), max(start, end), 1 if start <= end else -1
     first_year, first_month, first_day = civil(first // DAY)
     year, month, day = civil(last // DAY)

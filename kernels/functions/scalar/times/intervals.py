@@ -101,7 +101,7 @@ def _stretched(factor: float, interval: int) -> tuple[int, bool]:
 
 @helper
 def _from_fractions(months: float, days: float, microseconds: float) -> tuple[int, bool]:
-    """What spills is rounded to six places at each step, as in DuckDB and PostgreSQL."""
+    """An interval of fractional fields. What spills is rounded to six places, as in DuckDB and PostgreSQL."""
     if not (abs(months) < _FIELD_LIMIT and abs(days) < _FIELD_LIMIT):
         return wide(0), False
     spilled_days = c_math("llvm.rint.f64", (months - int(months)) * DAYS_PER_MONTH * 1e6) / 1e6
@@ -132,7 +132,7 @@ def normalized_interval(interval: int) -> int:
 
 @native()
 def of_microseconds(length: int) -> int:
-    """As days and a time."""
+    """The interval of so many microseconds, as days and a time."""
     return checked_interval(0, narrow(quotient(length, DAY)), narrow(remainder(length, DAY)))[0]
 
 

@@ -10,7 +10,7 @@ from pelton.planner.types import IN_MICROSECONDS, IN_NANOSECONDS
 
 
 def in_microseconds(time: Expr) -> Expr:
-    """A time in nanoseconds, rounded down. Any other value is returned as it is."""
+    """Round a time in nanoseconds down to microseconds. Any other value is returned as it is."""
     if time.type not in IN_MICROSECONDS:
         return time
     return call(whole_microseconds, [time], IN_MICROSECONDS[time.type])

@@ -172,7 +172,7 @@ def _hour_of_time(microseconds: int) -> int:
 
 @native()
 def _year_of_era(year: int, years: int) -> int:
-    """With a time zone, DuckDB counts the years BC upwards from 1."""
+    """A year or decade within its era. With a time zone, DuckDB counts the years BC upwards from 1."""
     return (year if year > 0 else 1 - year) // years
 
 
@@ -195,7 +195,7 @@ def _interval_quarter(interval: int) -> int:
 
 @native()
 def _interval_seconds(interval: int) -> float:
-    """Whole years have 365.25 days here, and other months 30."""
+    """An interval's length in seconds. Whole years have 365.25 days here, and other months 30."""
     months, days, microseconds = split_interval(interval)
     years = quotient(months, 12)
     days += 365 * years + DAYS_PER_MONTH * (months - 12 * years)

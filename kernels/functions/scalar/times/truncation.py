@@ -71,7 +71,7 @@ def _start_of_ticks(microseconds: int, unit: int) -> int:
 
 @native()
 def _start_in_zone(moment: int, unit: int, rules: Text) -> int:
-    """It keeps the offset, so an hour that the clock shows twice has two starts."""
+    """Truncate a moment in a zone. It keeps the offset, so an hour that is shown twice has two starts."""
     if not is_finite_timestamp(moment):
         return moment
     shown = on_clock(moment, rules)

@@ -56,7 +56,7 @@ def part_named(spelling: str) -> str:
 
 
 def unit_named(spelling: str) -> str:
-    """A key of LENGTHS, or "isoyear"."""
+    """The unit of time that a name stands for: a key of LENGTHS, or "isoyear"."""
     part = part_named(spelling)
     unit = _COUNTED.get(part, part)
     if unit not in LENGTHS and unit != "isoyear":

@@ -51,7 +51,7 @@ def _label(vertex: Vertex, parents: U32, roots: U32) -> tuple[()]:
 
 @helper
 def _root(vertex: int, parents: U32) -> int:
-    """It halves the path on its way."""
+    """Find the root of a vertex's tree, halving the path on the way."""
     parent = parents[vertex]
     above = parents[parent]
     while parent != above:

@@ -34,7 +34,7 @@ def pagerank(
 
 @helper
 def _start(vertex: Vertex, rank: float, ranks: F64, degrees: I64, shares: F64) -> tuple[float]:
-    """A share is what goes along each edge out. Returns what has no edge to go along."""
+    """Set a vertex's rank and the share for each edge out. Returns what has no edge to go along."""
     degree = degrees[vertex.number]
     ranks[vertex.number], shares[vertex.number] = rank, rank / max(degree, 1)
     return (choose(degree == 0, rank, 0.0),)

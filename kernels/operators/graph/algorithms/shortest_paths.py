@@ -40,7 +40,7 @@ def _add_hop(distance: int, weights: I64, edge: int) -> int:
 
 @helper
 def _add_integer(distance: int, weights: I64, edge: int) -> int:
-    """An overflow is an error only if no shorter path replaces it."""
+    """Add a weight, saturating at _TOO_FAR: an overflow is an error only if no shorter path replaces it."""
     return distance + min(weights[edge], _TOO_FAR - distance)
 
 

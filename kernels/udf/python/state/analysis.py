@@ -42,7 +42,7 @@ _SETTERS = ("", "__setattr__", "__delattr__", "__dict__")
 
 
 class Verdict(NamedTuple):
-    """`state` is a clause that says why the function may have some, and is empty if it has none.
+    """The result of a check. `state` is a clause that says why the function may have some, or is empty.
 
     One that `draws` takes entropy from the system, so that equal calls differ.
     """
@@ -62,7 +62,7 @@ def check_function(function: object, *, takes_containers: bool) -> Verdict:
 
 
 def check_aggregate(kind: type, *, takes_containers: bool) -> Verdict:
-    """An aggregate's own fields are the engine's to keep, and so aren't state."""
+    """Check an aggregate for state. Its own fields are the engine's to keep, and so aren't state."""
 
     def start(analysis: _Analysis, given: Value) -> None:
         check_class(kind, kind.__name__)
@@ -119,7 +119,7 @@ class _Analysis(Objects):
         return self._anything(arguments.everything | self.heap.parts([callee]) - {callee}, site)
 
     def _given(self, value: Value, site: Hashable, *, every: bool = False) -> Value:
-        """Installed code may call whatever it is given, on whatever else. Returns all that it then has."""
+        """Pass values to installed code, which may call any on any other. Returns all that it then has."""
         reached = self.heap.reach(value)
         results = self.special_methods(reached, reached, every=every)
         callbacks = frozenset(atom for atom in reached if self._is_callback(atom))
@@ -146,7 +146,7 @@ class _Analysis(Objects):
         )
 
     def _anything(self, given: Value, site: Hashable, *, every: bool = False) -> Value:
-        """The result may be anything that the callee was given, or something new that holds it."""
+        """The result of an unknown call: anything that it was given, or something new that holds that."""
         check_not_growing(self.heap.reach(given))
         reached = self._given(given, site, every=every)
         return reached | {self.heap.made(site, None, reached)}
@@ -195,7 +195,7 @@ class _Analysis(Objects):
         return result
 
     def _deep_copy(self, given: Value, site: Hashable) -> Value:
-        """Functions, classes and enums aren't copied, and the user's own methods may return anything."""
+        """The result of `deepcopy`, which shares functions, classes, enums and what a user's hooks give."""
         reached = self.heap.reach(given)
         same = self._given(given, site, every=True) - reached
         same |= {
@@ -235,7 +235,7 @@ class _Analysis(Objects):
         return None
 
     def _check_outputs(self, function: Any, arguments: Arguments) -> None:
-        """NumPy takes the array to write to by position too."""
+        """Mark as changed any array that a NumPy function writes to, since it takes `out` by position too."""
         if not any(map(is_array, arguments.everything)):
             return
         first = getattr(function, "nin", None)

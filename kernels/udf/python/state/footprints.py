@@ -36,7 +36,7 @@ class Footprint(NamedTuple):
 
 
 def identities(objects: Iterable[Any]) -> frozenset[int]:
-    """Of those that can be changed in place. A view of an array goes by the array."""
+    """The ids of the objects that can be changed in place. A view of an array goes by the array."""
     array = getattr(sys.modules.get("numpy"), "ndarray", ())
     found = set()
     for each in objects:

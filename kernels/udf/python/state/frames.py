@@ -62,7 +62,7 @@ class Frame:
         self._latest_constant: Any = None
 
     def run(self, variables: Variables) -> Value:
-        """Returns all that the code may return."""
+        """Run the code from these variables, and return all that it may return."""
         first = self._code.co_varnames[: min(self._code.co_argcount, 1)]
         self._owner = joined(variables[name] for name in first)
         self._flow(0, [], variables)
@@ -260,7 +260,7 @@ class Frame:
         self._stack += [self._elements(self._stack.pop())] * count
 
     def _select(self, count: int) -> None:
-        """A pattern or a starred target gives parts of its subject, or a new sequence of them."""
+        """Push what a pattern or a starred target gives: parts of its subject, or a new sequence of them."""
         subject = self._stack.pop()
         held = self._elements(subject) | self._semantics.attribute(subject, "", self._site)
         is_starred = count > 1 or self._operations[self._site[1] + 1].name.startswith("store")
@@ -272,7 +272,7 @@ class Frame:
         self._stack.append(self._elements(manager) | manager)
 
     def _function(self, _: None) -> None:
-        """The code's constant stands for the function already."""
+        """Do nothing, since the code's constant stands for the function already."""
 
     def _equip(self, flag: int) -> None:
         given, function = self._take(2)

@@ -52,7 +52,7 @@ _SEQUENCES = (list, tuple, set, frozenset, collections.deque)
 
 
 def is_users_class(kind: type) -> bool:
-    """One that was made on the fly may claim a standard module, which then doesn't hold it."""
+    """Whether a class is the user's. One made on the fly may claim a standard module that doesn't hold it."""
     if kind.__flags__ & (_HEAP_TYPE | _IMMUTABLE_TYPE) != _HEAP_TYPE:
         return False
     module = kind.__module__
@@ -67,7 +67,7 @@ def is_users_class(kind: type) -> bool:
 
 
 def _is_known(kind: type) -> bool:
-    """An extension that doesn't name its classes' module leaves them among the built-ins."""
+    """Whether a class is known to be stateless. An extension's unnamed classes only seem to be built-ins."""
     is_stray = (
         kind.__module__ == "builtins" and kind.__flags__ & _HEAP_TYPE and not issubclass(kind, BaseException)
     )
@@ -115,7 +115,7 @@ def _check_shared(kind: type, label: str) -> None:
 
 
 class Heap:
-    """`version` rises whenever an atom comes to hold more. `names` are of the shared variables read."""
+    """An analysis's atoms. `version` rises when one holds more. `names` are the shared variables read."""
 
     def __init__(self) -> None:
         self.version = self._steps = 0
@@ -287,7 +287,7 @@ class Heap:
         return self._made[atom]
 
     def change(self, value: Value, held: Value = NOTHING, field: str = "") -> None:
-        """The objects are changed in place, and may then hold `held`."""
+        """Record that the objects change in place and may then hold `held`. Lasting ones raise."""
         for atom in self.as_data(value):
             if isinstance(atom, Shared):
                 raise StateError(f"it changes {atom.label}")

@@ -117,7 +117,7 @@ _TWO_LEVELS = ("urllib.parse", "numpy.random")
 
 
 def package_of(module: str) -> str:
-    """A module that is written in C, such as `_bisect`, goes by the name that programs import."""
+    """A module's package. One written in C, such as `_bisect`, goes by the name that programs import."""
     root = next((name for name in _TWO_LEVELS if module.startswith(name)), None)
     root = root or module.partition(".")[0].lstrip("_")
     return _ALIASES.get(root, root)

@@ -72,7 +72,7 @@ def _users_ancestors(kind: type | None) -> tuple[type, ...]:
 
 
 class Objects:
-    """A subclass says what installed code does."""
+    """Applies attributes, operators and calls to abstract values. A subclass handles installed code."""
 
     def __init__(self) -> None:
         self.heap = Heap()
@@ -87,7 +87,7 @@ class Objects:
     # Attributes
 
     def attribute(self, owners: Value, name: str, site: Hashable) -> Value:
-        """With no `name`, any attribute at all."""
+        """What reading an attribute may give. An empty `name` stands for any attribute at all."""
         if library.OUTWARD_METHODS.fullmatch(name) and not all(self._defines(o, name) for o in owners):
             raise StateError(f"it uses {name}, which may have an effect")
         self.heap.spend(len(owners))
@@ -187,7 +187,7 @@ class Objects:
         return found
 
     def _inherited(self, owner: Atom, name: str, site: Hashable) -> Value:
-        """Every ancestor's definition, since any of them may be the next."""
+        """What `super()` may find: every ancestor's definition, since any of them may be the next."""
         of_class = owner if isinstance(owner, Shared) and _is_class(owner) else None
         kinds = (of_class.first.__mro__ if of_class else ()), (owner.kind.__mro__ if owner.kind else ())
         found = [self._bound(k, name, None, of_class, site) for k in kinds[0] if name in vars(k)]
@@ -291,7 +291,7 @@ class Objects:
         return results
 
     def _implicitly(self, subject: Atom, name: str, others: Value) -> Value:
-        """All such calls of one method are taken as one, or their combinations would be endless."""
+        """Queue an implicit call. All those of one method count as one, or there would be no end."""
         key = subject, name
         passed, returned = self.heap.made(key, list, others | SCALARS), self.heap.made(key, tuple)
         if key not in self._visited:
@@ -327,7 +327,7 @@ class Objects:
                     yield name
 
     def item(self, owners: Value, index: Value, site: Hashable, key: str | None = None) -> Value:
-        """A `key` that is written out picks one value of a dict whose others may be of any class."""
+        """What indexing may give. A literal `key` picks one value of a dict, whatever its others are."""
         heap = self.heap
         indexes = heap.reach(index)
         results = self.special_methods(owners | indexes, index)
@@ -374,7 +374,7 @@ class Objects:
         return joined(self._remembered(callee, arguments, site) for callee in callees)
 
     def _remembered(self, callee: Atom, arguments: Arguments, site: Hashable) -> Value:
-        """Each call is followed once in a pass. One that recurses takes its result from the pass before."""
+        """Follow a call once in each pass. One that recurses takes its result from the pass before."""
         key = callee, arguments, None if callee.kind is types.FunctionType and _has_body(callee) else site
         if key not in self._visited:
             self._visited.add(key)

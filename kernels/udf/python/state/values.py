@@ -70,7 +70,7 @@ class Super(Atom):
 
 
 class Arguments(NamedTuple):
-    """Those that are `spread` may land in any parameter."""
+    """The abstract arguments of a call. Those that are `spread` may land in any parameter."""
 
     positional: tuple[Value, ...] = ()
     named: tuple[tuple[str, Value], ...] = ()

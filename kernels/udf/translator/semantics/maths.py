@@ -57,7 +57,7 @@ def _classify(builder: Builder, function: Any, number: Abstract) -> Outcome:
 
 @helper
 def _hypotenuse(x: float, y: float) -> tuple[float, bool]:
-    """Python's own is within a hair of the true length. Where that hair could decide, it is asked."""
+    """Compute `hypot`. Python's is within a hair of the true length, so give up where that could decide."""
     x, y = (abs(x), abs(y)) if abs(x) > abs(y) else (abs(y), abs(x))
     xx, yy = x * x, y * y
     length = c_math("llvm.sqrt.f64", xx + yy)

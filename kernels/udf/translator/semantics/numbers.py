@@ -182,7 +182,7 @@ def _whole_power(builder: Builder, *numbers: Abstract) -> Outcome:
 
 @helper
 def _divide_floats(left: float, right: float) -> tuple[float, float, bool]:
-    """The remainder is exact, and has the divisor's sign. The quotient is then all but whole."""
+    """Compute `divmod`. The remainder is exact, with the divisor's sign, so the quotient is all but whole."""
     rest = c_math("fmod", left, right)
     times = (left - rest) / right
     if rest != 0 and (rest < 0) != (right < 0):
@@ -207,7 +207,7 @@ def _is_ordinary(result: float, first: float, last: float) -> bool:
 
 
 def c_function(builder: Builder, name: str, *numbers: Abstract) -> Value:
-    """Python raises for most infinite results and new NaNs, so all of them are left to it."""
+    """Call a C math function. Python raises for most infinite results and new NaNs, so all are left to it."""
     operands = [real(builder, number) for number in numbers]
     result = builder.c_math(name, *operands)
     builder.guard(builder.call(_is_ordinary, result, operands[0], operands[-1]))
@@ -216,7 +216,7 @@ def c_function(builder: Builder, name: str, *numbers: Abstract) -> Value:
 
 @helper
 def _compares_exactly(number: int, other: float) -> bool:
-    """Rounding keeps the order of two numbers, unless it makes them equal."""
+    """Whether an int and a float compare rightly as floats: rounding keeps order, but for making ties."""
     return (float(number) != other) | is_exact_as_float(number)
 
 
@@ -263,7 +263,7 @@ def _to_integer(builder: Builder, function: Any, number: Abstract) -> Outcome:
 
 @helper
 def _rounded(number: float, digits: int) -> tuple[float, bool]:
-    """A product that was rounded onto a half is sent back the way that it came."""
+    """Round to digits as Python does. A product that was rounded onto a half is sent back the way it came."""
     scale = 1.0
     for _ in range(min(digits, _MOST_EXACT_DIGITS)):
         scale *= 10.0

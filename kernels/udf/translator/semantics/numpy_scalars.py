@@ -154,7 +154,7 @@ def _round(builder: Builder, function: Any, number: Abstract) -> Outcome:
 @rule([round, np.round], np.float64, int)
 @rule([np.round], float, int)
 def _round_to_digits(builder: Builder, function: Any, number: Abstract, digits: Abstract) -> Outcome:
-    """NumPy scales, rounds and scales back, where Python goes by the exact decimal value."""
+    """Round as NumPy does: it scales, rounds and scales back, where Python goes by the exact value."""
     builder.guard(builder.call(is_within, operand(builder, digits), 0, 15))
     scale = applied(builder, prelude.whole_power, Known(10), digits)
     whole = applied(builder, np.rint, applied(builder, operator.mul, plain(number), scale))
@@ -179,13 +179,13 @@ def _square_or_sign(builder: Builder, function: Any, number: Abstract) -> Outcom
 
 @rule(_TO_WHOLE, _NUMPY_NUMBERS)
 def _to_whole(builder: Builder, function: Any, number: Abstract) -> Outcome:
-    """Python takes even NumPy's integers through a float here."""
+    """Compute `floor` or `ceil`, for which Python takes even NumPy's integers through a float."""
     return applied(builder, function, applied(builder, float, number))
 
 
 @helper
 def _chosen(takes_first: bool, first: float, second: float) -> tuple[float, bool]:
-    """Which of two zeros NumPy takes depends on the CPU."""
+    """Choose a minimum or maximum. Which of two zeros NumPy takes depends on the CPU, so that gives up."""
     is_clear = first != second or first != 0 or math.copysign(1, first) == math.copysign(1, second)
     return first if takes_first or first != first else second, is_clear
 
@@ -223,7 +223,7 @@ def _search_sorted(edges: Any, value: Any, side: str = "left") -> Any:
 
 @rule([np.searchsorted, np.ndarray.searchsorted], np.ndarray, _SCALARS, ...)
 def _search(builder: Builder, function: Any, edges: Any, *rest: Abstract, **keywords: Abstract) -> Outcome:
-    """NumPy's own steps would show in an array that isn't sorted."""
+    """Compile `searchsorted` for a sorted constant array. NumPy's own steps would show in an unsorted one."""
     if (
         not isinstance(edges, Known)
         or edges.value.ndim != 1
@@ -239,7 +239,7 @@ def _search(builder: Builder, function: Any, edges: Any, *rest: Abstract, **keyw
 @rule([range, operator.getitem, *_OF_MATH], ANY, ANY)
 @rule([range], ANY, ANY, ANY)
 def _as_plain_numbers(builder: Builder, function: Any, *values: Abstract) -> Outcome:
-    """These convert their arguments first, and so can't tell NumPy's numbers from Python's."""
+    """Pass plain numbers to functions that convert their arguments, and can't tell NumPy's apart."""
     is_numpy = any(value.type in _PLAIN for value in values)
     if not is_numpy or (len(values) > 1 and any(value.type is np.bool_ for value in values)):
         return None

@@ -101,7 +101,7 @@ def _joined(builder: Builder, *parts: Abstract) -> Outcome:
 
 @rule(_EQUALITIES, ANY, ANY)
 def _equal_members(builder: Builder, function: Any, left: Abstract, right: Abstract) -> Outcome:
-    """Of an enum, which are always known."""
+    """Compare two members of an enum, which are always known."""
     if not (isinstance(left, Known) and isinstance(right, Known) and isinstance(left.value, enum.Enum)):
         return None
     is_usual = left.type is right.type and not inspect.isfunction(left.type.__eq__)
@@ -109,7 +109,7 @@ def _equal_members(builder: Builder, function: Any, left: Abstract, right: Abstr
 
 
 def differing(builder: Builder, left: Abstract, right: Abstract) -> Abstract:
-    """As a container compares its items. It takes a NaN for itself, which only Python can tell."""
+    """Whether items differ, as a container sees it. It takes a NaN for itself, which only Python can tell."""
     if issubclass(left.type, float) and issubclass(right.type, float):
         both = [applied(builder, operator.not_, applied(builder, math.isnan, each)) for each in (left, right)]
         builder.guard(operand(builder, any_of(builder, both)))
@@ -150,7 +150,7 @@ LIFTERS[range] = lambda builder, r: [operand(builder, Known(bound)) for bound in
 @rule(range, INTEGERS, INTEGERS)
 @rule(range, INTEGERS, INTEGERS, INTEGERS)
 def _range(builder: Builder, *arguments: Abstract) -> Outcome:
-    """Its registers are the start, the stop and the step."""
+    """Make a range, whose registers are the start, the stop and the step."""
     bounds = [integer(builder, argument) for argument in arguments]
     start, stop, step = (0, bounds[0], 1) if len(bounds) == 1 else (*bounds, 1)[:3]
     if isinstance(step, str) or step == 0:

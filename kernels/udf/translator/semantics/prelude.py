@@ -120,7 +120,7 @@ def exactly(items: Iterator[Any], count: int) -> tuple[Any, ...]:
 
 
 def in_order(compare: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
-    """Of two tuples."""
+    """Compare two tuples in lexicographic order."""
     if not left or not right:
         return compare(len(left), len(right))
     return compare(left[0], right[0]) if left[:1] != right[:1] else in_order(compare, left[1:], right[1:])

@@ -47,7 +47,7 @@ LIFTERS: dict[type, Callable[[Builder, Any], Sequence[Operand]]] = {}
 
 
 def rule(functions: Any, *patterns: Any, pure: bool = True) -> Callable[[Emit], Emit]:
-    """`functions` is one, or a list or mapping of them. With several, the rule is told which was called."""
+    """Declare a rule for a function, or for a list or mapping of them, when it is told which was called."""
 
     def declare(emit: Emit) -> Emit:
         is_several = isinstance(functions, list | dict)
@@ -96,7 +96,7 @@ def outcome(
 
 
 def applied(builder: Builder, function: Any, *arguments: Abstract) -> Abstract:
-    """For one rule to use another that needs no branch."""
+    """Apply another rule from within one, where that needs no branch."""
     result = outcome(builder, function, arguments, {})
     if isinstance(result, Delegation):
         raise UnsupportedError(f"{function.__name__} of a {arguments[0].type.__name__} here")

@@ -62,7 +62,7 @@ class _Table(NamedTuple):
 
 
 def _stored(data: Data, items: Any) -> _Column | _Table | None:
-    """None if the items differ in type."""
+    """Copy constant items into the routine's data, or return None if they differ in type."""
     if isinstance(items, np.ndarray):
         if items.dtype.type not in LIFTERS:
             raise UnsupportedError(f"an array of {items.dtype}")

@@ -50,7 +50,7 @@ def program_of(format: str) -> bytes:
 
 
 def for_reading(program: bytes) -> bytes:
-    """With the most digits to read in place of the least to write."""
+    """Adapt a program for strptime, with the most digits to read in place of the least to write."""
     steps = zip(program[::2], program[1::2], strict=True)
     return b"".join(bytes([letter, _DIGITS[chr(letter)] if letter else byte]) for letter, byte in steps)
 

@@ -171,7 +171,7 @@ def _read(fields: I32, text: Text, program: Text, names: Text) -> bool:
 
 @helper
 def _is_in_zone_name(byte: int) -> bool:
-    """A letter, a digit, or one of `_/:+-`."""
+    """Whether a byte can be in a zone's name: a letter, a digit, or one of `_/:+-`."""
     return (
         is_below((byte | LOWER_CASE) - _A, 26)
         or _SLASH <= byte <= _COLON
@@ -181,7 +181,7 @@ def _is_in_zone_name(byte: int) -> bool:
 
 @helper
 def _read_number(fields: I32, text: Text, start: int, letter: int, digits: int) -> int:
-    """Returns `start` if there is none."""
+    """Read a specifier's number into `fields`. Returns where it ends, which is `start` if there is none."""
     number, end = read_digits(text, start, digits)
     if letter in (specifiers.MILLISECOND, specifiers.MICROSECOND, specifiers.NANOSECOND):
         for _ in range(9 - (end - start)):

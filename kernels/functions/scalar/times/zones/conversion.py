@@ -63,7 +63,7 @@ def _rules_or_null(names: Any) -> Any:
 
 
 def _each_once(names: Any, rules: Any) -> Any:
-    """A dictionary, so that rows share their zone's rules."""
+    """Look up each zone's rules once, and return a dictionary array, so that rows share them."""
     import pyarrow as pa
 
     encoded = names.dictionary_encode()
@@ -73,13 +73,13 @@ def _each_once(names: Any, rules: Any) -> Any:
 
 @helper
 def _listed(moment: int) -> int:
-    """A moment that the rules treat alike, and that they list."""
+    """Move a moment by whole 400-year cycles into the years that the rules list."""
     return LAST_LISTED - _CYCLE + (moment - LAST_LISTED) % _CYCLE if moment > LAST_LISTED else moment
 
 
 @helper
 def _period(starts: I64, count: int, moment: int) -> int:
-    """The last that has started."""
+    """The number of the last period that has started by `moment`."""
     low = 0
     while count > 1:
         half = count >> 1
@@ -90,7 +90,7 @@ def _period(starts: I64, count: int, moment: int) -> int:
 
 @helper
 def _offset(moment: int, rules: Text, column: int) -> int:
-    """By one of the two columns of starts."""
+    """The offset from UTC at a moment, looked up by one of the rules' two columns of starts."""
     words, count = I64(rules.data), len(rules) // 24
     return words[2 * count + _period(words + column * count, count, _listed(moment))] if count else 0
 
@@ -102,7 +102,7 @@ def offset_at(moment: int, rules: Text) -> int:
 
 @helper
 def offset_seconds(ticks: int, ticks_per_second: int, rules: Text) -> int:
-    """`offset_at`, for a moment in microseconds or nanoseconds."""
+    """The offset from UTC in seconds, at a moment in microseconds or nanoseconds."""
     return offset_at(ticks if ticks_per_second == SECOND else ticks // 1000, rules) // SECOND
 
 
@@ -119,7 +119,7 @@ def on_clock(moment: int, rules: Text) -> int:
 
 @native(fails=_OUT_OF_RANGE)
 def in_utc(shown: int, rules: Text) -> tuple[int, bool]:
-    """A time that the clock shows twice is the later. One that it skips is read by the earlier offset."""
+    """The moment of a clock time: the later if it is shown twice, and by the earlier offset if skipped."""
     if not is_finite_timestamp(shown):
         return shown, True
     moment, fits = checked_add(shown, -offset_on_clock(shown, rules))

@@ -24,7 +24,7 @@ _FIRST_OF_MARCH = 60
 
 
 def posix_periods(rule: str, years: Iterable[int]) -> list[Period]:
-    """Standard time, whose start means nothing, and then the changes in those years. A bad rule has none.
+    """List standard time, whose start means nothing, and then the changes in `years`. A bad rule has none.
 
     >>> posix_periods("UTC+3", [1970]), posix_periods("A-1", [1970])
     ([(0, -10800)], [])
@@ -56,7 +56,7 @@ def _seconds(time: str) -> int:
 
 
 def _day(date: str, year: int) -> int:
-    """`Mm.w.d` is a weekday of a month, where week 5 is the last. `Jn` counts from 1 and skips a leap day."""
+    """A rule's date. `Mm.w.d` is a weekday, where week 5 is the last. `Jn` is from 1, without leap days."""
     if date[0] == "M":
         month, week, weekday = map(int, date[1:].split("."))
         first = days_of(year, month, 1)

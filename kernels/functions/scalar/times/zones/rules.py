@@ -39,7 +39,7 @@ _HEADER = struct.Struct(">20x6I")
 
 
 class Rules(bytes):
-    """Shown and pickled as the zone's name."""
+    """A zone's packed rules, which are shown and pickled as the zone's name."""
 
     name: str
 
@@ -63,7 +63,7 @@ def spelled_out(name: str) -> str:
 
 @cache
 def zone_names() -> dict[str, str]:
-    """By their lower case."""
+    """The names of all zones, by their lower case."""
     import zoneinfo
 
     return {name.lower(): name for name in zoneinfo.available_timezones()}
@@ -107,7 +107,7 @@ def _zone_file(name: str) -> bytes:
 
 
 def _periods(content: bytes) -> Iterator[Period]:
-    """`zoneinfo` gives offsets, but doesn't tell when they change."""
+    """List the periods of a zone's file. `zoneinfo` gives offsets, but doesn't tell when they change."""
     import io
     import zoneinfo
 
@@ -126,7 +126,7 @@ def _periods(content: bytes) -> Iterator[Period]:
 
 
 def _listed_changes(content: bytes) -> tuple[int, ...]:
-    """From the second, 64-bit, part of a TZif file (RFC 8536)."""
+    """The times at which a zone changes, from the second, 64-bit, part of its TZif file (RFC 8536)."""
     universal, standard, leaps, changes, kinds, letters = _HEADER.unpack_from(content)
     second_part = _HEADER.size + 5 * changes + 6 * kinds + letters + 8 * leaps + standard + universal
     changes = _HEADER.unpack_from(content, second_part)[3]

@@ -71,7 +71,7 @@ def time_between_in_zone(end: Expr, start: Expr) -> Expr:
 
 @native(fails="{0} moved by {1} is out of range for {type}")
 def moved_in_zone(moment: int, interval: int, rules: Text) -> tuple[int, bool]:
-    """If any field is negative, the time acts before the months and days, as in DuckDB."""
+    """Add an interval in a zone. If a field is negative, time acts before months and days, as in DuckDB."""
     if not is_finite_timestamp(moment):
         return moment, True
     months, days, microseconds = split_interval(interval)
@@ -92,7 +92,7 @@ def moved_in_zone(moment: int, interval: int, rules: Text) -> tuple[int, bool]:
 
 @helper
 def days_later(moment: int, days: int, rules: Text) -> tuple[int, bool]:
-    """Of a time that the clock shows twice, this is the one with the offset that it started with."""
+    """Add days by the zone's clock. A time that it shows twice keeps the offset that it started with."""
     exact = wide(days) * DAY + moment
     rough = narrow(exact)
     change = offset_at(moment, rules) - offset_at(rough, rules)
