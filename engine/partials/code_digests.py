@@ -9,13 +9,12 @@ import datetime as dt
 import inspect
 import re
 import textwrap
-from collections.abc import Iterator
 from decimal import Decimal
 from functools import partial
 from types import CodeType, FunctionType, MethodType, ModuleType
 
 from pelton.kernels.udf.python.definitions import UserDefinition
-from pelton.kernels.udf.python.origins import is_installed
+from pelton.kernels.udf.python.origins import code_within, is_installed
 from pelton.kernels.udf.translator.drivers import StateClass
 from pelton.planner.partials.cut import digest
 
@@ -69,7 +68,7 @@ class _Walk:
 
     def _function(self, function: FunctionType) -> object:
         code = function.__code__
-        names = sorted({name for each in _codes(code) for name in each.co_names})
+        names = sorted({name for each in code_within(code) for name in each.co_names})
         read = {name: function.__globals__[name] for name in names if name in function.__globals__}
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             try:
@@ -88,13 +87,6 @@ def _is_users(value: type | FunctionType) -> bool:
     return not is_installed(value.__module__ or "__main__")
 
 
-def _codes(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _codes(constant)
-
-
 def _syntax_of(code: CodeType) -> object:
     """Its tree is the same under every Python. Bytecode serves for a lambda, and where there is no source."""
     try:
@@ -103,7 +95,7 @@ def _syntax_of(code: CodeType) -> object:
         tree = None
     if isinstance(tree, ast.FunctionDef | ast.AsyncFunctionDef) and tree.name == code.co_name:
         return _plain([tree.args, tree.body[ast.get_docstring(tree) is not None :]])
-    return [(each.co_code, each.co_names, list(map(_constant, each.co_consts))) for each in _codes(code)]
+    return [(each.co_code, each.co_names, list(map(_constant, each.co_consts))) for each in code_within(code)]
 
 
 def _constant(value: object) -> object:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pelton.kernels.arrow import uuids
 from pelton.kernels.arrow.utf8 import is_surely_utf8
 from pelton.kernels.compiler.declare import kernel
-from pelton.kernels.compiler.memory import I32, I64, I128, INLINE_BYTES, U8, Bools, Texts
+from pelton.kernels.compiler.memory import I32, I64, I128, INLINE_BYTES, MAX_TEXT_BYTES, U8, Bools, Texts
 from pelton.kernels.compiler.primitives import checked_multiply, copy_bytes
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import aligned
@@ -16,7 +16,6 @@ from pelton.planner.common.errors import DataError
 from pelton.planner.types import BOOLEAN, INTERVAL, NULL, UUID, Family, SqlType
 
 Extent = tuple[int, int]
-_MAX_TEXT_BYTES = (1 << 31) - 1
 
 
 class ArrowColumn(NamedTuple):
@@ -90,7 +89,7 @@ class ArrowLayout:
                 if type is UUID
                 else moves.text_bytes(vector.data, type.width, rows, 0)
             )
-            if content > _MAX_TEXT_BYTES:
+            if content > MAX_TEXT_BYTES:
                 raise TooMuchTextError(f"{content} bytes of text are too many for one Arrow array")
             return validity, self._reserve(4 * (rows + 1)), self._reserve(content)
         width = I128.width if type.family is Family.DECIMAL else type.width

@@ -36,10 +36,10 @@ def _target_machine() -> Any:
 def compile_source(source: str, symbol: str) -> bytes:
     """Object code that defines `symbol`, a C function of one array of the kernel's arguments."""
     with global_compiler_lock:
-        return bytes(_target_machine().emit_object(optimized_module(source, symbol)))
+        return bytes(_target_machine().emit_object(_optimized_module(source, symbol)))
 
 
-def optimized_module(source: str, symbol: str) -> Any:
+def _optimized_module(source: str, symbol: str) -> Any:
     namespace: dict[str, Any] = {"__name__": "generated"}
     file_name = f"<{symbol}>"
     linecache.cache[file_name] = (len(source), None, source.splitlines(keepends=True), file_name)

@@ -24,6 +24,8 @@ else:
 
 INLINE_BYTES = 12
 VIEW_BYTES = 16
+MAX_TEXT_BYTES = (1 << 31) - 1
+PAGE_BYTES = 4096
 
 
 class Layout(type):

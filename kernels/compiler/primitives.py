@@ -4,225 +4,177 @@ Numba assumes that `+`, `-` and `*` on integers never overflow, so use the check
 wherever they might. A `Wide` takes those three operators, comparisons, bitwise operators, shifts and `abs`.
 """
 
-from collections.abc import Callable
 from typing import Any, TypeVar
 
 from pelton.kernels.compiler.memory import U8, U16, U32, Pointer, Record, Text
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 Value = TypeVar("Value")
 Address = int | Pointer[Any] | Record
-
-
-def _primitive(declaration: Function) -> Function:
-    """Mark a declaration whose body is in `lowering`."""
-    return declaration
 
 
 # mypy: disable-error-code="empty-body"
 
 
-@_primitive
 def wide(number: int) -> int:
     """An integer or a boolean as a Wide."""
 
 
-@_primitive
 def narrow(number: int) -> int:
     """The low 64 bits of an integer."""
 
 
-@_primitive
 def single(number: float) -> float:
     """A float rounded to 32 bits."""
 
 
-@_primitive
 def checked_add(left: int, right: int) -> tuple[int, bool]:
     """The sum and whether it fits: in 128 bits if either operand is Wide, else in 64."""
 
 
-@_primitive
 def checked_subtract(left: int, right: int) -> tuple[int, bool]:
     """The difference and whether it fits."""
 
 
-@_primitive
 def checked_multiply(left: int, right: int) -> tuple[int, bool]:
     """The product and whether it fits."""
 
 
-@_primitive
 def wrapping_add(left: int, right: int) -> int:
     """The sum's low bits."""
 
 
-@_primitive
 def wrapping_subtract(left: int, right: int) -> int:
     """The difference's low bits."""
 
 
-@_primitive
 def wrapping_multiply(left: int, right: int) -> int:
     """The product's low bits."""
 
 
-@_primitive
 def folded_multiply(left: int, right: int) -> int:
     """The two halves of the unsigned 128-bit product, XORed."""
 
 
-@_primitive
 def quotient(left: int, right: int) -> int:
     """Division that truncates. The caller rules out zero, and the least integer over -1."""
 
 
-@_primitive
 def remainder(left: int, right: int) -> int:
     """What `quotient` leaves, with the sign of `left`. The same two cases are ruled out."""
 
 
-@_primitive
 def shift_right(bits: int, count: int) -> int:
     """A shift that brings in zeros. `count` is less than the width."""
 
 
-@_primitive
 def is_below(left: int, right: int) -> bool:
     """`left < right`, both taken as unsigned: one test for `0 <= left < right`."""
 
 
-@_primitive
 def leading_zeros(bits: int) -> int:
     """Zero bits above the highest one; 64 for 0."""
 
 
-@_primitive
 def trailing_zeros(bits: int) -> int:
     """Zero bits below the lowest one; 64 for 0."""
 
 
-@_primitive
 def count_ones(bits: int) -> int:
     """How many bits are set."""
 
 
-@_primitive
 def swap_bytes(bits: int) -> int:
     """The bytes in reverse order."""
 
 
-@_primitive
 def float_bits(number: float) -> int:
     """The bits of a double."""
 
 
-@_primitive
 def bits_float(bits: int) -> float:
     """The double with these bits."""
 
 
-@_primitive
 def choose(condition: bool, if_true: Value, if_false: Value) -> Value:
     """One of two values that are already computed, without a branch."""
 
 
-@_primitive
 def unlikely(condition: bool) -> bool:
     """`condition`, with a hint that it is rarely true."""
 
 
-@_primitive
 def address(pointer: Address) -> int:
     """Where a pointer or a record points."""
 
 
-@_primitive
 def advanced(pointer: Value, count: int) -> Value:
     """A pointer or a record, moved by `count` bytes."""
 
 
-@_primitive
 def copy_bytes(target: Address, source: Address, count: int) -> None:
     """Copy bytes, as memcpy does. With a constant `count` it becomes plain loads and stores."""
 
 
-@_primitive
 def move_bytes(target: Address, source: Address, count: int) -> None:
     """Copy bytes between ranges that may overlap, as memmove does."""
 
 
-@_primitive
 def fill_bytes(target: Address, byte: int, count: int) -> None:
     """Set `count` bytes to `byte`, as memset does."""
 
 
-@_primitive
 def compare_bytes(left: Address, right: Address, count: int) -> int:
     """Compare two ranges of bytes, as memcmp does."""
 
 
-@_primitive
 def match_mask(source: Address, byte: int) -> int:
     """Bit i is set where byte i of the 32 at `source` equals `byte`."""
 
 
-@_primitive
 def below_mask(source: Address, byte: int) -> int:
     """Bit i is set where byte i of the 32 at `source` is less than `byte`, with all taken as signed."""
 
 
-@_primitive
 def stack_bytes(count: int) -> U8:
     """Scratch space for the current function. `count` is a constant."""
 
 
-@_primitive
 def prefetch(target: Address) -> None:
     """Start loading a cache line. Any address is safe."""
 
 
-@_primitive
 def atomic_exchange(target: Pointer[int], value: int) -> int:
     """Store `value` and return what was there, atomically, across processes too."""
 
 
-@_primitive
 def atomic_or(target: Pointer[int], bits: int) -> int:
     """Set `bits` and return what was there."""
 
 
-@_primitive
 def atomic_add(target: Pointer[int], amount: int) -> int:
     """Add `amount` and return what was there."""
 
 
-@_primitive
 def atomic_minimum(target: Pointer[int], value: int) -> int:
     """Store `value` if it is less, as a signed number, and return what was there."""
 
 
-@_primitive
 def atomic_replace(target: Pointer[int], expected: int, value: int) -> int:
     """Store `value` if `expected` is there, and return what was there."""
 
 
-@_primitive
 def unpack_groups(source: Address, bits: int, groups: int, target: U32) -> None:
     """Unpack `groups` times eight values of `bits` bits each, 0 to 32. Reads 32 bytes for each group."""
 
 
-@_primitive
 def fill_group(target: U32, value: int) -> None:
     """Store `value` eight times."""
 
 
-@_primitive
 def spread_group(source: U32, present: int, filler: int, target: U32) -> None:
     """Store eight values: the next of `source` for each set bit of the byte `present`, and else `filler`."""
 
 
-@_primitive
 def gather_group(source: U32, present: int, first: int, places: U32, target: U32) -> None:
     """Of eight values, store those whose bit is set side by side, and their places counted from `first`.
 
@@ -230,12 +182,10 @@ def gather_group(source: U32, present: int, first: int, places: U32, target: U32
     """
 
 
-@_primitive
 def beyond_mask(source: U32, limit: int) -> int:
     """Bit i is set where value i of the eight at `source` is `limit` or more."""
 
 
-@_primitive
 def survey_pairs(source: Address, sizes: U8, offsets: U16) -> None:
     """For each of 32 bytes of Snappy, the size and the offset of the pair that would start there.
 
@@ -244,31 +194,25 @@ def survey_pairs(source: Address, sizes: U8, offsets: U16) -> None:
     """
 
 
-@_primitive
 def make_text(data: U8, length: int) -> Text:
     """The `length` bytes at `data`, which must outlive the value. Safe at the very end of a mapping."""
 
 
-@_primitive
 def empty_text() -> Text:
     """The text of no bytes."""
 
 
-@_primitive
 def c_math(name: str, *numbers: float) -> float:
     """The C library's or LLVM's function of doubles with this constant `name`."""
 
 
-@_primitive
 def call_back(function: int) -> None:
     """Call the C function at this address, which takes nothing."""
 
 
-@_primitive
 def c_parse_float(digits: U8, to_single: bool) -> float:
     """Call strtod or strtof on zero-terminated text. Avoid the decimal point: it follows the locale."""
 
 
-@_primitive
 def c_read_at(descriptor: int, target: Address, count: int, offset: int) -> int:
     """Read bytes from a file at an offset, as pread does."""

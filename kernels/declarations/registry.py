@@ -69,7 +69,7 @@ class Registry(Mapping[str, Sequence[Signature]]):
         constants: tuple[int, ...] = (),
         sliding: str = "",
     ) -> None:
-        """Register overloads under each of the space-separated `names`."""
+        """Register overloads under the space-separated `names`. `documented` is a text or has a docstring."""
         spellings = tuple(names.split())
         signatures = tuple(
             Signature(spellings[0], parameters, build, variadic, constants, sliding=sliding)
@@ -77,7 +77,8 @@ class Registry(Mapping[str, Sequence[Signature]]):
         )
         for name in spellings:
             self.offer(name, signatures)
-        self.entries.append(Entry(spellings, signatures, inspect.getdoc(documented) or "", examples))
+        description = documented if isinstance(documented, str) else inspect.getdoc(documented) or ""
+        self.entries.append(Entry(spellings, signatures, description, examples))
 
     def _overloads(self, name: str) -> Sequence[Signature]:
         if (overloads := self._found.get(name)) is None:

@@ -9,7 +9,7 @@ A NULL argument gives NULL without a call. Bodies see raw values (`pelton.planne
 
 import importlib
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.declarations.registry import Registry
@@ -22,6 +22,13 @@ Declared = TypeVar("Declared", bound=Callable[..., Any])
 Overload = tuple[tuple[Parameter, ...], SqlType | Callable[..., SqlType]]
 
 
+class Space(NamedTuple):
+    """The room that a body needs: `fixed` bytes, and `per_byte` for each byte of its first argument."""
+
+    fixed: int = 0
+    per_byte: int = 0
+
+
 @frozen
 class Body:
     """How a Call is computed.
@@ -30,15 +37,15 @@ class Body:
     call's type, is then an error or a NULL. `fails` is the message, formatted with the arguments and `type`.
     Without either, the body must be safe on any values, since it may also run on what lies under a NULL.
 
-    With `size`, a helper over the same arguments, the body's first parameter points to that many free
-    bytes, in which it builds its text.
+    With `size`, a Space or a helper over the same arguments, the body's first parameter points to that many
+    free bytes, in which it builds its text.
     """
 
     code: Callable[..., Any]
     is_native: bool
     fails: str | None = None
     partial: bool = False
-    size: Callable[..., int] | None = None
+    size: Space | Callable[..., int] | None = None
     volatile: bool = False
 
 
@@ -87,7 +94,7 @@ def native(
     examples: Mapping[str, object] | None = None,
     fails: str | None = None,
     partial: bool = False,
-    size: Callable[..., int] | None = None,
+    size: Space | Callable[..., int] | None = None,
     volatile: bool = False,
 ) -> Callable[[Declared], Declared]:
     """Declare a compiled body. One with no `names` is for macros to `call`. Other bodies may call it too."""

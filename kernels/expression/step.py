@@ -2,14 +2,9 @@
 
 from collections.abc import Sequence
 
-from pelton.kernels.compiler.memory import Bools, read_integer
+from pelton.kernels.compiler.memory import MAX_TEXT_BYTES, Bools, read_integer
 from pelton.kernels.declarations.scalar import body_of
-from pelton.kernels.expression.generator.scalars import (
-    MAX_TEXT_BYTES,
-    NEEDS_HEAP,
-    REPORT_SLOT_BYTES,
-    ScalarWriter,
-)
+from pelton.kernels.expression.generator.scalars import NEEDS_HEAP, REPORT_SLOT_BYTES, ScalarWriter
 from pelton.kernels.expression.programs import Body, Program, StepRecipe, program_of
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate
 from pelton.kernels.vectors.raw import decode

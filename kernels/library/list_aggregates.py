@@ -3,7 +3,7 @@
 These functions bind and run aggregations, so they sit above the operators and not with the others.
 """
 
-from collections.abc import Callable
+from functools import partial
 
 from pelton.kernels.declarations.scalar import SCALARS, call, macro
 from pelton.kernels.declarations.vector import Invocation, on_vectors, vector_call
@@ -89,18 +89,15 @@ def _aggregated(invocation: Invocation, lists: Vector, *captured: Vector) -> Vec
     return states.finalize(0, table.rows, lists.rows, (table, items, texts))
 
 
-def _shorthand(name: str) -> Callable[[Expr], Expr]:
-    return lambda elements: list_aggregate(elements, Literal(name, VARCHAR))
+def _declare_shorthand(name: str) -> None:
+    overload = (LIST,), partial(list_aggregate, name=Literal(name, VARCHAR))
+    SCALARS.add(
+        f"list_{name}", [overload], f"`{name}` of the elements.", {f"list_{name}(NULL) IS NULL": True}
+    )
 
 
-def _declare_shorthands() -> None:
-    for name in _WITH_SHORTHANDS.split():
-        build = _shorthand(name)
-        build.__doc__ = f"`{name}` of the elements."
-        SCALARS.add(f"list_{name}", [((LIST,), build)], build, {f"list_{name}(NULL) IS NULL": True})
-
-
-_declare_shorthands()
+for _name in _WITH_SHORTHANDS.split():
+    _declare_shorthand(_name)
 
 
 @macro("concat_ws", (VARCHAR, ANY), examples={"concat_ws('-', 'a', NULL, 1)": "a-1"}, variadic=True)

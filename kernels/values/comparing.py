@@ -61,10 +61,8 @@ def texts_equal(left: Text, right: Text) -> bool:
 @helper
 def text_order(left: Text, right: Text) -> int:
     """Compare two texts by their bytes, and return a negative number, zero or a positive one."""
-    left_prefix, right_prefix = (
-        swap_bytes(shift_right(left.head, 32)),
-        swap_bytes(shift_right(right.head, 32)),
-    )
+    left_prefix = swap_bytes(shift_right(left.head, 32))
+    right_prefix = swap_bytes(shift_right(right.head, 32))
     if left_prefix != right_prefix:
         return choose(is_below(left_prefix, right_prefix), -1, 1)
     order = compare_bytes(left.data, right.data, min(len(left), len(right)))
@@ -72,13 +70,19 @@ def text_order(left: Text, right: Text) -> int:
 
 
 @helper
-def is_among(key: int, sorted_keys: Pointer[int], count: int) -> bool:
+def last_not_above(sorted_keys: Pointer[int], count: int, key: int) -> int:
+    """The position of the last of the ascending keys that is at most `key`, or 0 if none is."""
     low = 0
     while count > 1:
         half = count >> 1
         low = choose(sorted_keys[low + half] <= key, low + half, low)
         count -= half
-    return sorted_keys[low] == key
+    return low
+
+
+@helper
+def is_among(key: int, sorted_keys: Pointer[int], count: int) -> bool:
+    return sorted_keys[last_not_above(sorted_keys, count, key)] == key
 
 
 @helper

@@ -1,7 +1,6 @@
 """Calls of C: back into Python, to read a file, and for the mathematics that Numba lacks or changes."""
 
 # mypy: allow-subclassing-any, allow-untyped-decorators
-
 from typing import Any
 
 from llvmlite import ir
@@ -12,14 +11,14 @@ from numba.extending import lower_builtin
 from pelton.kernels.compiler import primitives
 from pelton.kernels.compiler.lowering.registry import (
     ADDRESS,
+    DOUBLE,
     HALF_WORD,
     WORD,
     as_address,
     call_external,
     lowers,
+    merged,
 )
-
-_DOUBLE = ir.DoubleType()
 
 
 @infer_global(primitives.c_math)
@@ -35,7 +34,7 @@ class NamedFunction(AbstractTemplate):
 
 @lower_builtin(primitives.c_math, types.StringLiteral, types.VarArg(types.Float))
 def _c_math(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return call_external(builder, signature.args[0].literal_value, _DOUBLE, *values[1:])
+    return call_external(builder, signature.args[0].literal_value, DOUBLE, *values[1:])
 
 
 @lowers(primitives.call_back, lambda function: types.none(types.int64))
@@ -48,13 +47,10 @@ def _c_parse_float(builder: Any, signature: Any, digits: Any, to_single: Any) ->
     with builder.if_else(to_single) as (as_single, as_double):
         with as_single:
             single = call_external(builder, "strtof", ir.FloatType(), digits, ADDRESS(None))
-            widened = builder.fpext(single, _DOUBLE), builder.block
+            widened = builder.fpext(single, DOUBLE), builder.block
         with as_double:
-            double = call_external(builder, "strtod", _DOUBLE, digits, ADDRESS(None)), builder.block
-    result = builder.phi(_DOUBLE)
-    result.add_incoming(*widened)
-    result.add_incoming(*double)
-    return result
+            double = call_external(builder, "strtod", DOUBLE, digits, ADDRESS(None)), builder.block
+    return merged(builder, widened, double)
 
 
 @lowers(

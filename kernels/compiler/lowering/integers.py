@@ -1,7 +1,6 @@
 """128-bit integers, and checked, wrapping and bit-level arithmetic at either width."""
 
 # mypy: allow-untyped-decorators
-
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -13,12 +12,14 @@ from numba.extending import lower_cast
 from pelton.kernels.compiler import primitives
 from pelton.kernels.compiler.lowering.registry import (
     BIT,
+    DOUBLE,
     DOUBLE_WORD,
     WORD,
     WideType,
     call_external,
     integer_type,
     lowers,
+    merged,
     packed,
     resized,
     wide_type,
@@ -46,8 +47,8 @@ def _alike(result: Callable[[Any], Any] = lambda common: common, *, only_wide: b
     return typer
 
 
-def _instruction(name: str, *leading: str) -> Callable[..., Any]:
-    return lambda builder, signature, *values: getattr(builder, name)(*leading, *values)
+def _instruction(name: str, *leading: str, last: tuple[Any, ...] = ()) -> Callable[..., Any]:
+    return lambda builder, signature, *values: getattr(builder, name)(*leading, *values, *last)
 
 
 for _name, _opcode in {
@@ -76,6 +77,11 @@ lowers(primitives.shift_right, _alike())(_instruction("lshr"))
 lowers(primitives.count_ones, _alike())(_instruction("ctpop"))
 lowers(primitives.swap_bytes, _alike())(_instruction("bswap"))
 lowers(primitives.is_below, _alike(lambda common: types.boolean))(_instruction("icmp_unsigned", "<"))
+lowers(primitives.leading_zeros, _alike())(_instruction("ctlz", last=(BIT(0),)))
+lowers(primitives.trailing_zeros, _alike())(_instruction("cttz", last=(BIT(0),)))
+lowers(primitives.narrow, _alike(lambda common: types.int64))(_instruction("trunc", last=(WORD,)))
+lowers(primitives.float_bits, lambda _: types.int64(types.float64))(_instruction("bitcast", last=(WORD,)))
+lowers(primitives.bits_float, lambda _: types.float64(types.int64))(_instruction("bitcast", last=(DOUBLE,)))
 lowers(primitives.wide, lambda number: wide_type(wide_type))(lambda builder, signature, number: number)
 lowers(primitives.single, lambda number: types.float32(types.float32))(lambda builder, _, number: number)
 
@@ -83,11 +89,6 @@ lowers(primitives.single, lambda number: types.float32(types.float32))(lambda bu
 @lowers(abs, _alike(only_wide=True), WideType)
 def _abs(builder: Any, signature: Any, number: Any) -> Any:
     return builder.select(builder.icmp_signed("<", number, DOUBLE_WORD(0)), builder.neg(number), number)
-
-
-@lowers(primitives.narrow, _alike(lambda common: types.int64))
-def _narrow(builder: Any, signature: Any, number: Any) -> Any:
-    return builder.trunc(number, WORD)
 
 
 def _checked(opcode: str) -> Callable[..., Any]:
@@ -125,10 +126,7 @@ def _division(opcode: str) -> Callable[..., Any]:
                     arrivals.append(
                         (resized(builder, divide(*operands), DOUBLE_WORD, signed=True), builder.block)
                     )
-        result = builder.phi(DOUBLE_WORD)
-        for arrival in arrivals:
-            result.add_incoming(*arrival)
-        return result
+        return merged(builder, *arrivals)
 
     return emit
 
@@ -156,26 +154,6 @@ def _folded_multiply(builder: Any, signature: Any, left: Any, right: Any) -> Any
     return builder.xor(
         builder.trunc(product, WORD), builder.trunc(builder.lshr(product, DOUBLE_WORD(64)), WORD)
     )
-
-
-@lowers(primitives.leading_zeros, _alike())
-def _leading_zeros(builder: Any, signature: Any, bits: Any) -> Any:
-    return builder.ctlz(bits, BIT(0))
-
-
-@lowers(primitives.trailing_zeros, _alike())
-def _trailing_zeros(builder: Any, signature: Any, bits: Any) -> Any:
-    return builder.cttz(bits, BIT(0))
-
-
-@lowers(primitives.float_bits, lambda number: types.int64(types.float64))
-def _float_bits(builder: Any, signature: Any, number: Any) -> Any:
-    return builder.bitcast(number, WORD)
-
-
-@lowers(primitives.bits_float, lambda bits: types.float64(types.int64))
-def _bits_float(builder: Any, signature: Any, bits: Any) -> Any:
-    return builder.bitcast(bits, ir.DoubleType())
 
 
 def _type_choice(condition: Any, if_true: Any, if_false: Any) -> Any:

@@ -14,7 +14,7 @@ from numba.extending import lower_builtin, models, register_model
 from pelton.kernels.compiler.memory import AnyPointer, Fields
 
 BIT, BYTE, HALF_WORD, WORD, DOUBLE_WORD = (ir.IntType(bits) for bits in (1, 8, 32, 64, 128))
-ADDRESS = BYTE.as_pointer()
+ADDRESS, DOUBLE = BYTE.as_pointer(), ir.DoubleType()
 TEXT = ir.LiteralStructType([WORD, WORD, ADDRESS])
 
 
@@ -148,3 +148,10 @@ def packed(builder: Any, shape: Any, *members: Any) -> Any:
     for index, member in enumerate(members):
         aggregate = builder.insert_value(aggregate, member, index)
     return aggregate
+
+
+def merged(builder: Any, *arrivals: tuple[Any, ir.Block]) -> Any:
+    phi = builder.phi(arrivals[0][0].type)
+    for value, block in arrivals:
+        phi.add_incoming(value, block)
+    return phi

@@ -1,10 +1,8 @@
 """Text values: a view's two words, and a pointer to the bytes wherever they are."""
 
 # mypy: allow-subclassing-any, allow-untyped-decorators
-
 from typing import Any
 
-from llvmlite import ir
 from numba import types
 from numba.core.imputils import lower_getattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
@@ -20,15 +18,15 @@ from pelton.kernels.compiler.lowering.registry import (
     TextType,
     load,
     lowers,
+    merged,
     moved,
     packed,
     store,
     text_type,
 )
-from pelton.kernels.compiler.memory import INLINE_BYTES, U8
+from pelton.kernels.compiler.memory import INLINE_BYTES, PAGE_BYTES, U8
 
 _MEMBERS = {"head": types.int64, "tail": types.int64, "data": PointerType(U8)}
-_PAGE_BYTES = 4096
 
 
 def _length(builder: Any, head: Any) -> Any:
@@ -81,7 +79,7 @@ def _make_text(builder: Any, signature: Any, data: Any, length: Any) -> Any:
     start = builder.ptrtoint(data, WORD)
     # One 16-byte load serves any length, unless it would touch a page that the text doesn't. Then the
     # load ends where the text does. An empty text may point anywhere, so it loads nothing.
-    crosses = builder.icmp_unsigned(">", builder.and_(start, WORD(_PAGE_BYTES - 1)), WORD(_PAGE_BYTES - 16))
+    crosses = builder.icmp_unsigned(">", builder.and_(start, WORD(PAGE_BYTES - 1)), WORD(PAGE_BYTES - 16))
     entry = builder.block
     with builder.if_then(builder.icmp_unsigned("!=", length, WORD(0)), likely=True):
         with builder.if_else(crosses, likely=False) as (near_the_end, elsewhere):
@@ -94,9 +92,9 @@ def _make_text(builder: Any, signature: Any, data: Any, length: Any) -> Any:
                 ones = builder.sub(builder.shl(DOUBLE_WORD(1), _bit_count(builder, kept)), DOUBLE_WORD(1))
                 masked = builder.and_(load(builder, data, DOUBLE_WORD), ones)
                 forward = builder.block
-        loaded = _merged(builder, (shifted, backward), (masked, forward))
+        loaded = merged(builder, (shifted, backward), (masked, forward))
         loading = builder.block
-    first_bytes = _merged(builder, (DOUBLE_WORD(0), entry), (loaded, loading))
+    first_bytes = merged(builder, (DOUBLE_WORD(0), entry), (loaded, loading))
     prefix = builder.zext(builder.trunc(first_bytes, HALF_WORD), WORD)
     head = builder.or_(length, builder.shl(prefix, WORD(32)))
     rest = builder.trunc(builder.lshr(first_bytes, DOUBLE_WORD(32)), WORD)
@@ -105,10 +103,3 @@ def _make_text(builder: Any, signature: Any, data: Any, length: Any) -> Any:
 
 def _bit_count(builder: Any, byte_count: Any) -> Any:
     return builder.zext(builder.shl(byte_count, WORD(3)), DOUBLE_WORD)
-
-
-def _merged(builder: Any, *arrivals: tuple[Any, ir.Block]) -> Any:
-    phi = builder.phi(DOUBLE_WORD)
-    for value, block in arrivals:
-        phi.add_incoming(value, block)
-    return phi

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from pelton.kernels.compiler import primitives
-from pelton.kernels.compiler.memory import I64, U8, Bools
-from pelton.kernels.declarations.scalar import body_of
+from pelton.kernels.compiler.memory import I64, MAX_TEXT_BYTES, U8, Bools
+from pelton.kernels.declarations.scalar import Space, body_of
 from pelton.kernels.expression.generator.procedures import write_procedure
 from pelton.kernels.expression.generator.source import Source
 from pelton.kernels.udf.python.definitions import Procedure
@@ -24,7 +24,6 @@ from pelton.planner.types import Family, SqlType
 # `report`, 16 bytes to a value: the bytes and the row that didn't fit, or the arguments of the call.
 NEEDS_HEAP = -1
 REPORT_SLOT_BYTES = 16
-MAX_TEXT_BYTES = (1 << 31) - 1
 
 _OPERATORS = {
     ex.Comparison.EQUAL: "==",
@@ -239,7 +238,11 @@ class ScalarWriter:
 
     def _reserve(self, size: Any, names: list[str]) -> str:
         source, self.builds_text = self.source, True
-        needed = source.assign("size", f"max({source.use(size)}({', '.join(names)}), 0)")
+        if isinstance(size, Space):
+            wanted = f"{size.fixed}" + f" + {size.per_byte} * len({names[0]})" * bool(size.per_byte)
+        else:
+            wanted = f"max({source.use(size)}({', '.join(names)}), 0)"
+        needed = source.assign("size", wanted)
         with source.block(f"if {needed} > min(heap_end - heap, {MAX_TEXT_BYTES})"):
             for slot, name in enumerate((needed, "row")):
                 source.line(f"{source.use(I64)}(report + {REPORT_SLOT_BYTES * slot})[0] = {name}")

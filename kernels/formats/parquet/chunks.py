@@ -5,7 +5,7 @@ A field is known by its path: the ids that lead to it, one hexadecimal digit eac
 
 from pelton.kernels.compiler.declare import helper, kernel
 from pelton.kernels.compiler.memory import U8, Record
-from pelton.kernels.compiler.primitives import is_below, shift_right, stack_bytes
+from pelton.kernels.compiler.primitives import is_below, stack_bytes
 from pelton.kernels.formats.parquet import thrift
 from pelton.kernels.formats.parquet.varint import read_varint
 
@@ -78,11 +78,7 @@ def list_chunks(start: int, end: int, groups: int, columns: int, entries: ChunkE
         level = levels + depth
         kind, path = level.element, level.path
         if kind == thrift.STOP:
-            tag = U8(position)[0]
-            kind, field, position = tag & 15, level.last_id + (tag >> 4), position + 1
-            if kind != thrift.STOP and tag >> 4 == 0:
-                field, position = read_varint(position, end)
-                field = field >> 1 & 0xFFFF
+            kind, field, position = thrift.read_field(position, end, level.last_id)
             level.last_id, path = field, path << 4 | (field if 0 < field < 15 else 15)
         elif level.left > 0:
             level.left -= 1
@@ -104,21 +100,13 @@ def list_chunks(start: int, end: int, groups: int, columns: int, entries: ChunkE
                 count, position = read_varint(position, end)
             # Some writers give an empty list no type of element.
             inner.path, inner.element, inner.left, depth = path, max(tag & 15, thrift.TRUE), count, depth + 1
-        elif kind == thrift.BINARY:
-            length, position = read_varint(position, end)
-            if not is_below(length, 1 << 31):
-                return 0
-            if is_in_chunk:
-                _note_bytes(entries + (column * groups + group), path, (position - start) << 32 | length)
-            position += length
-        elif thrift.INT16 <= kind <= thrift.INT64:
-            number, position = read_varint(position, end)
-            if is_in_chunk:
-                _note_number(
-                    entries + (column * groups + group), path, shift_right(number, 1) ^ -(number & 1)
-                )
         elif kind >= thrift.MAP:
             return 0
         else:
-            position += 8 * int(kind == thrift.DOUBLE) + int(kind == thrift.BYTE)
+            value, position = thrift.read_scalar(kind, position, end)
+            entry = entries + (column * groups + group)
+            if is_in_chunk and kind == thrift.BINARY:
+                _note_bytes(entry, path, (position - value - start) << 32 | value)
+            elif is_in_chunk and thrift.INT16 <= kind <= thrift.INT64:
+                _note_number(entry, path, value)
     return int(depth < 0 and position <= end)

@@ -2,9 +2,8 @@
 
 from pelton.kernels.compiler.declare import helper, kernel
 from pelton.kernels.compiler.memory import I64, U8, Record
-from pelton.kernels.compiler.primitives import address, fill_bytes, is_below, shift_right, stack_bytes
+from pelton.kernels.compiler.primitives import address, fill_bytes, is_below, stack_bytes
 from pelton.kernels.formats.parquet import snappy, thrift
-from pelton.kernels.formats.parquet.varint import read_varint
 
 DAMAGED = -1
 TABLE_FULL = -2
@@ -73,38 +72,22 @@ def _read_header(position: int, end: int, fields: I64) -> int:
     last_ids = I64(stack_bytes(64))
     depth = last_ids[0] = 0
     while position < end:
-        tag = U8(position)[0]
-        kind = tag & 15
-        position += 1
+        kind, field, position = thrift.read_field(position, end, last_ids[depth])
+        last_ids[depth] = field
         if kind == thrift.STOP:
             if depth == 0:
                 return position
             depth -= 1
-            continue
-        field = last_ids[depth] + (tag >> 4)
-        if tag >> 4 == 0:
-            field, position = read_varint(position, end)
-            field = field >> 1 & 0xFFFF
-        last_ids[depth] = field
-        value = int(kind == thrift.TRUE)
-        if kind == thrift.STRUCT and depth + 1 < _MAX_DEPTH:
+        elif kind == thrift.STRUCT and depth + 1 < _MAX_DEPTH:
             depth += 1
             last_ids[depth] = 0
-            continue
-        if kind == thrift.BYTE:
-            position += 1
-        elif kind == thrift.DOUBLE:
-            position += 8
-        elif thrift.INT16 <= kind <= thrift.BINARY:
-            value, position = read_varint(position, end)
-            if kind == thrift.BINARY:
-                position = position + value if is_below(value, 1 << 31) else end + 1
-            value = shift_right(value, 1) ^ -(value & 1)
-        elif kind > thrift.FALSE:
+        elif kind > thrift.BINARY:
             break
-        parent = last_ids[0] if depth else 0
-        if depth < 2 and field < _KNOWN_FIELDS and parent < _KNOWN_FIELDS:
-            fields[parent * _KNOWN_FIELDS + field] = value
+        else:
+            value, position = thrift.read_scalar(kind, position, end)
+            parent = last_ids[0] if depth else 0
+            if depth < 2 and field < _KNOWN_FIELDS and parent < _KNOWN_FIELDS:
+                fields[parent * _KNOWN_FIELDS + field] = value
     return end + 1
 
 
@@ -115,11 +98,8 @@ def listing(position: int, end: int, rows: int, pages: Page, capacity: int, summ
     `summary` lies before `pages`, and what is between them is cleared.
     """
     fields = I64(stack_bytes(648))
-    version_1, dictionary, version_2 = (
-        fields + 5 * _KNOWN_FIELDS,
-        fields + 7 * _KNOWN_FIELDS,
-        fields + 8 * _KNOWN_FIELDS,
-    )
+    version_1, version_2 = fields + 5 * _KNOWN_FIELDS, fields + 8 * _KNOWN_FIELDS
+    dictionary = fields + 7 * _KNOWN_FIELDS
     count = 0
     while rows > 0:
         if count == capacity:

@@ -13,6 +13,7 @@ ends a row too, and the comment is a row of one field, which is dropped likewise
 from pelton.kernels.compiler.declare import helper, kernel
 from pelton.kernels.compiler.memory import I32, U8, Record
 from pelton.kernels.compiler.primitives import (
+    count_ones,
     leading_zeros,
     match_mask,
     shift_right,
@@ -130,7 +131,7 @@ def _quoted_bits(
     ):
         return _quoted_one_by_one(data, size, block, quotes, syntax, scan, strays, checks)
     scan.is_quoted = int(inside < 0)
-    scan.quoted_fields += _ones(opening)
+    scan.quoted_fields += count_ones(opening)
     scan.opened_at = block + 63 - leading_zeros(opening) if opening else scan.opened_at
     return inside
 
@@ -194,21 +195,11 @@ def count_stops(data: U8, size: int, syntax: Syntax) -> int:
     delimiter, comment = syntax.delimiter, syntax.comment
     for block in range(0, size, 64):
         inside = _before(size - block)
-        delimiters += _ones(_bits(data + block, delimiter) & inside)
-        breaks += _ones((_bits(data + block, LF) | _bits(data + block, CR)) & inside)
+        delimiters += count_ones(_bits(data + block, delimiter) & inside)
+        breaks += count_ones((_bits(data + block, LF) | _bits(data + block, CR)) & inside)
         if comment != NONE:
-            breaks += _ones(_bits(data + block, comment) & inside)
+            breaks += count_ones(_bits(data + block, comment) & inside)
     return delimiters << 32 | breaks
-
-
-@helper
-def _ones(bits: int) -> int:
-    """LLVM makes one instruction of this loop."""
-    count = 0
-    while bits:
-        bits &= wrapping_subtract(bits, 1)
-        count += 1
-    return count
 
 
 @kernel
@@ -224,10 +215,10 @@ def find_fields(
         stops = breaks | _bits(data + block, syntax.delimiter) & plain
         while breaks:
             rows += 1
-            row_ends[rows] = fields + _ones(stops & (breaks ^ wrapping_subtract(breaks, 1)))
+            row_ends[rows] = fields + count_ones(stops & (breaks ^ wrapping_subtract(breaks, 1)))
             breaks &= wrapping_subtract(breaks, 1)
         # Eight at a time, into spare room, since a loop of uneven length would be mispredicted.
-        target, count = ends + (fields + 1), _ones(stops)
+        target, count = ends + (fields + 1), count_ones(stops)
         for first in range(0, count, 8):
             for step in range(8):
                 target[first + step] = block + trailing_zeros(stops)

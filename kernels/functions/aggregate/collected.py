@@ -8,8 +8,7 @@ from typing import Any, Self
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import address, copy_bytes, empty_text, fill_bytes, make_text
-from pelton.kernels.declarations.scalar import macro
-from pelton.kernels.functions.aggregate.declare import AGGREGATES, aggregate, aggregate_call
+from pelton.kernels.functions.aggregate.declare import aggregate, aggregate_call, aggregate_macro
 from pelton.kernels.functions.aggregate.growing import Growing, Room, reserve, resize, size_of, words_of
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.coercion import cast
@@ -78,13 +77,12 @@ class Joined(Growing):
         return make_text(values_of(self) + skipped, value_bytes(self) - skipped), True
 
 
-@macro(
+@aggregate_macro(
     "string_agg group_concat listagg",
     (Wildcard.ANY,),
     (Wildcard.ANY, VARCHAR),
     examples={"string_agg(x, ' & ') FROM (VALUES ('a'), (NULL), ('b')) t(x)": "a & b"},
     constants=(1,),
-    registry=AGGREGATES,
 )
 def string_agg(value: Expr, separator: Expr = _COMMA) -> Expr:
     """The values as texts, with a separator or else a comma between them."""

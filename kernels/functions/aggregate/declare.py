@@ -18,9 +18,10 @@ from typing import Any, TypeVar
 
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.declarations.registry import Registry
-from pelton.kernels.declarations.scalar import Overload, key_of, result_type
+from pelton.kernels.declarations.scalar import Declared, Overload, key_of, macro, result_type
 from pelton.kernels.functions.aggregate.growing import Growing
 from pelton.planner.logical.aggregate_properties import AggregateProperties
+from pelton.planner.logical.catalog import Parameter
 from pelton.planner.logical.expressions import AggregateCall, Expr
 from pelton.planner.types import Raw, SqlType
 
@@ -82,3 +83,10 @@ def is_growing(call: AggregateCall) -> bool:
 
 def is_rearranging(call: AggregateCall) -> bool:
     return is_growing(call) and state_of(call).rearranges
+
+
+def aggregate_macro(
+    names: str, *overloads: tuple[Parameter, ...], **options: Any
+) -> Callable[[Declared], Declared]:
+    """Declare an aggregate as a `macro`, whose expression holds one or more calls of states."""
+    return macro(names, *overloads, registry=AGGREGATES, **options)

@@ -5,8 +5,12 @@ from typing import Any, Self
 
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.declarations.naming import named
-from pelton.kernels.declarations.scalar import macro
-from pelton.kernels.functions.aggregate.declare import AGGREGATES, FirstArgument, aggregate, aggregate_call
+from pelton.kernels.functions.aggregate.declare import (
+    FirstArgument,
+    aggregate,
+    aggregate_call,
+    aggregate_macro,
+)
 from pelton.kernels.functions.scalar.ordering import ASCENDING, DESCENDING, Order, kind_of
 from pelton.kernels.values.nested.encoding import orderable
 from pelton.planner.logical.catalog import Wildcard
@@ -48,46 +52,31 @@ _GREATEST = {
 }
 
 
-@macro("min", (Wildcard.ANY,), examples={"min(x) FROM (VALUES ('b'), ('a')) t(x)": "a"}, registry=AGGREGATES)
+@aggregate_macro("min", (Wildcard.ANY,), examples={"min(x) FROM (VALUES ('b'), ('a')) t(x)": "a"})
 def least(value: Expr) -> Expr:
     """The least value."""
     return aggregate_call("min", _LEAST[kind_of(value.type)], [orderable(value)], value.type)
 
 
-@macro("max", (Wildcard.ANY,), examples={"max(x) FROM (VALUES (1), (2)) t(x)": 2}, registry=AGGREGATES)
+@aggregate_macro("max", (Wildcard.ANY,), examples={"max(x) FROM (VALUES (1), (2)) t(x)": 2})
 def greatest(value: Expr) -> Expr:
     """The greatest value. NaN is greater than any number."""
     return aggregate_call("max", _GREATEST[kind_of(value.type)], [orderable(value)], value.type)
 
 
-@macro(
-    "any_value",
-    (Wildcard.ANY,),
-    examples={"any_value(x) FROM (VALUES (NULL), (7)) t(x)": 7},
-    registry=AGGREGATES,
-)
+@aggregate_macro("any_value", (Wildcard.ANY,), examples={"any_value(x) FROM (VALUES (NULL), (7)) t(x)": 7})
 def any_value(value: Expr) -> Expr:
     """The first value found that isn't NULL."""
     return aggregate_call("any_value", _FIRST, [value], value.type)
 
 
-@macro(
-    "bool_and",
-    (BOOLEAN,),
-    examples={"bool_and(x) FROM (VALUES (true), (false)) t(x)": False},
-    registry=AGGREGATES,
-)
+@aggregate_macro("bool_and", (BOOLEAN,), examples={"bool_and(x) FROM (VALUES (true), (false)) t(x)": False})
 def bool_and(value: Expr) -> Expr:
     """Whether every value is true."""
     return least(value)
 
 
-@macro(
-    "bool_or",
-    (BOOLEAN,),
-    examples={"bool_or(x) FROM (VALUES (true), (false)) t(x)": True},
-    registry=AGGREGATES,
-)
+@aggregate_macro("bool_or", (BOOLEAN,), examples={"bool_or(x) FROM (VALUES (true), (false)) t(x)": True})
 def bool_or(value: Expr) -> Expr:
     """Whether any value is true."""
     return greatest(value)

@@ -7,8 +7,8 @@ from typing import Any, Self
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.primitives import c_math
 from pelton.kernels.declarations.naming import named
-from pelton.kernels.declarations.scalar import call, macro, native
-from pelton.kernels.functions.aggregate.declare import AGGREGATES, FirstArgument, aggregate
+from pelton.kernels.declarations.scalar import call, native
+from pelton.kernels.functions.aggregate.declare import FirstArgument, aggregate, aggregate_macro
 from pelton.kernels.functions.aggregate.sums import mean, total
 from pelton.kernels.functions.scalar.numbers.arithmetic import divide_floats, multiply_floats
 from pelton.kernels.functions.scalar.numbers.bits import bitwise_and, bitwise_or, bitwise_xor
@@ -90,17 +90,14 @@ def _compensated(state: CompensatedSum) -> float:
     return state.total + state.lost if math.isfinite(state.total) else state.total
 
 
-@macro("count_if countif", (BOOLEAN,), examples={f"count_if(x > 10) {_VALUES}": 1}, registry=AGGREGATES)
+@aggregate_macro("count_if countif", (BOOLEAN,), examples={f"count_if(x > 10) {_VALUES}": 1})
 def count_if(condition: Expr) -> Expr:
     """The number of values that are true, or NULL if all are NULL."""
     return total(condition)
 
 
-@macro(
-    "geomean geometric_mean",
-    (DOUBLE,),
-    examples={"round(geomean(x), 9) FROM (VALUES (2), (8)) t(x)": 4.0},
-    registry=AGGREGATES,
+@aggregate_macro(
+    "geomean geometric_mean", (DOUBLE,), examples={"round(geomean(x), 9) FROM (VALUES (2), (8)) t(x)": 4.0}
 )
 def geometric_mean(value: Expr) -> Expr:
     """The geometric mean."""
@@ -117,11 +114,10 @@ def _exponential(number: float) -> float:
     return c_math("exp", number)
 
 
-@macro(
+@aggregate_macro(
     "weighted_avg wavg",
     (DOUBLE, DOUBLE),
     examples={"weighted_avg(x, w) FROM (VALUES (1, 3), (5, 1), (NULL, 9)) t(x, w)": 2.0},
-    registry=AGGREGATES,
 )
 def weighted_mean(value: Expr, weight: Expr) -> Expr:
     """The mean of the first argument, weighted by the second."""

@@ -13,14 +13,13 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 from pelton.kernels.compiler.declare import helper
-from pelton.kernels.compiler.memory import I64, INLINE_BYTES, U32, Record, Text
+from pelton.kernels.compiler.memory import I64, INLINE_BYTES, MAX_TEXT_BYTES, U32, Record, Text
 from pelton.kernels.compiler.primitives import choose, copy_bytes, prefetch
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate
 from pelton.planner.common.errors import DataError
 
 _FIRST_CHUNK_BYTES, _LARGEST_CHUNK_BYTES = 16 << 10, 1 << 20
 _LOOKAHEAD = 8
-_MOST_BYTES = (1 << 31) - 1
 
 
 class Growing:
@@ -62,8 +61,10 @@ class Chunks:
             kernel()
             if not room.wanted:
                 return
-            if room.wanted > _MOST_BYTES:
-                raise DataError(f"One group's values would take more than the limit of {_MOST_BYTES} bytes")
+            if room.wanted > MAX_TEXT_BYTES:
+                raise DataError(
+                    f"One group's values would take more than the limit of {MAX_TEXT_BYTES} bytes"
+                )
             size = max(min(max(self.size, _FIRST_CHUNK_BYTES), _LARGEST_CHUNK_BYTES), room.wanted)
             self._chunks.append(allocate(size))
             room.next, room.end, self.size = self._chunks[-1], self._chunks[-1] + size, self.size + size
@@ -85,7 +86,7 @@ def reserve(state: Any, room: Room, size: int) -> bool:
     """Let the content grow to `size` bytes. It may move."""
     if size <= state.capacity:
         return True
-    capacity = max(size, min(2 * state.capacity, _MOST_BYTES))
+    capacity = max(size, min(2 * state.capacity, MAX_TEXT_BYTES))
     if capacity > room.end - room.next:
         room.wanted = capacity
         return False

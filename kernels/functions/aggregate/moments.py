@@ -4,8 +4,8 @@ import math
 from typing import Self
 
 from pelton.kernels.compiler.declare import helper
-from pelton.kernels.declarations.scalar import call, macro, native
-from pelton.kernels.functions.aggregate.declare import AGGREGATES, aggregate, aggregate_call
+from pelton.kernels.declarations.scalar import call, native
+from pelton.kernels.functions.aggregate.declare import aggregate, aggregate_call, aggregate_macro
 from pelton.kernels.functions.scalar.numbers.maths import square_root
 from pelton.planner.logical.expressions import Expr
 from pelton.planner.types import DOUBLE
@@ -50,13 +50,13 @@ class PopulationVariance(SampleVariance):
         return self.squares / self.count if self.count > 1 else 0.0, self.count > 0
 
 
-@macro("stddev_samp stddev", (DOUBLE,), examples={f"stddev_samp(x) {_VALUES}": 2.0}, registry=AGGREGATES)
+@aggregate_macro("stddev_samp stddev", (DOUBLE,), examples={f"stddev_samp(x) {_VALUES}": 2.0})
 def sample_deviation(value: Expr) -> Expr:
     """The standard deviation of a sample, or NULL for fewer than two values."""
     return call(square_root, [aggregate_call("var_samp", SampleVariance, [value], DOUBLE)], DOUBLE)
 
 
-@macro("stddev_pop", (DOUBLE,), examples={f"stddev_pop(x) {_PAIR}": 2.0}, registry=AGGREGATES)
+@aggregate_macro("stddev_pop", (DOUBLE,), examples={f"stddev_pop(x) {_PAIR}": 2.0})
 def population_deviation(value: Expr) -> Expr:
     """The standard deviation of a whole population."""
     return call(square_root, [aggregate_call("var_pop", PopulationVariance, [value], DOUBLE)], DOUBLE)
@@ -142,19 +142,19 @@ class PopulationKurtosis(CentralMoments):
         ) - 3, self.count > 1 and self.squares != 0
 
 
-@macro("skewness", (DOUBLE,), examples={f"round(skewness(x), 9) {_SKEWED}": 2.0}, registry=AGGREGATES)
+@aggregate_macro("skewness", (DOUBLE,), examples={f"round(skewness(x), 9) {_SKEWED}": 2.0})
 def skewness(value: Expr) -> Expr:
     """The skewness of a sample, or NULL for fewer than three values or for equal ones."""
     return call(_finite, [aggregate_call("skewness", Skewness, [value], DOUBLE)], DOUBLE)
 
 
-@macro("kurtosis", (DOUBLE,), examples={f"round(kurtosis(x), 9) {_SKEWED}": 4.0}, registry=AGGREGATES)
+@aggregate_macro("kurtosis", (DOUBLE,), examples={f"round(kurtosis(x), 9) {_SKEWED}": 4.0})
 def sample_kurtosis(value: Expr) -> Expr:
     """The excess kurtosis of a sample, or NULL for fewer than four values or for equal ones."""
     return call(_finite, [aggregate_call("kurtosis", SampleKurtosis, [value], DOUBLE)], DOUBLE)
 
 
-@macro("kurtosis_pop", (DOUBLE,), examples={f"kurtosis_pop(x) {_PAIR}": -2.0}, registry=AGGREGATES)
+@aggregate_macro("kurtosis_pop", (DOUBLE,), examples={f"kurtosis_pop(x) {_PAIR}": -2.0})
 def population_kurtosis(value: Expr) -> Expr:
     """The excess kurtosis of a whole population, or NULL for equal values."""
     return call(_finite, [aggregate_call("kurtosis_pop", PopulationKurtosis, [value], DOUBLE)], DOUBLE)

@@ -1,17 +1,15 @@
 """Aggregates that give one row's value, even a NULL: the first, the last, or that with the best key."""
 
-from collections.abc import Callable
 from typing import Any, Self
 
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.declarations.naming import named
-from pelton.kernels.declarations.scalar import macro
 from pelton.kernels.functions.aggregate.declare import (
-    AGGREGATES,
     FirstArgument,
     SecondArgument,
     aggregate,
     aggregate_call,
+    aggregate_macro,
 )
 from pelton.kernels.functions.scalar.ordering import ASCENDING, DESCENDING, Order, kind_of
 from pelton.kernels.values.nested.encoding import orderable
@@ -57,13 +55,13 @@ def _keep(state: Any, value: Any, present: bool) -> None:
     state.present, state.seen = present, True
 
 
-@macro("first arbitrary", (Wildcard.ANY,), examples={f"first(x) {_ROWS}": None}, registry=AGGREGATES)
+@aggregate_macro("first arbitrary", (Wildcard.ANY,), examples={f"first(x) {_ROWS}": None})
 def first(value: Expr) -> Expr:
     """The value in the first row, even if it is NULL."""
     return aggregate_call("first", FirstRow, [value], value.type)
 
 
-@macro("last", (Wildcard.ANY,), examples={f"last(x) {_ROWS}": "e"}, registry=AGGREGATES)
+@aggregate_macro("last", (Wildcard.ANY,), examples={f"last(x) {_ROWS}": "e"})
 def last(value: Expr) -> Expr:
     """The value in the last row, even if it is NULL."""
     return aggregate_call("last", LastRow, [value], value.type)
@@ -110,13 +108,7 @@ def _declare(
         return aggregate_call(name, states[kind_of(key.type)], [value, orderable(key)], value.type)
 
     build.__doc__ = doc
-    declare: Callable[[Any], Any] = macro(
-        names,
-        (Wildcard.ANY, Wildcard.ANY),
-        examples={f"{name}(x, key) {_ROWS}": example},
-        registry=AGGREGATES,
-    )
-    declare(build)
+    aggregate_macro(names, (Wildcard.ANY, Wildcard.ANY), examples={f"{name}(x, key) {_ROWS}": example})(build)
 
 
 for _end, _word, _orders, _example in (

@@ -5,9 +5,9 @@ from typing import Self
 
 from pelton.kernels.compiler.memory import Wide
 from pelton.kernels.compiler.primitives import checked_add, checked_multiply
-from pelton.kernels.declarations.scalar import call, macro, native
+from pelton.kernels.declarations.scalar import call, native
 from pelton.kernels.functions.aggregate.counts import CountValues
-from pelton.kernels.functions.aggregate.declare import AGGREGATES, aggregate, aggregate_call
+from pelton.kernels.functions.aggregate.declare import aggregate, aggregate_call, aggregate_macro
 from pelton.kernels.functions.scalar.casts.numbers import nearest_ratio, to_double
 from pelton.kernels.functions.scalar.constants import power_of_ten
 from pelton.planner.logical.catalog import Wildcard
@@ -66,7 +66,7 @@ class FloatSum(NarrowSum):
     total: float  # type: ignore[assignment]
 
 
-@macro(
+@aggregate_macro(
     "sum",
     *_NUMBERS,
     (BOOLEAN,),
@@ -74,7 +74,6 @@ class FloatSum(NarrowSum):
         "sum(x) FROM (VALUES (1), (2), (NULL)) t(x)": 3,
         "sum(x) FROM (VALUES (1.5), (2.25)) t(x)": Decimal("3.75"),
     },
-    registry=AGGREGATES,
 )
 def total(value: Expr) -> Expr:
     """The sum: a HUGEINT of integers or booleans, a 38-digit decimal of decimals, and a DOUBLE of floats."""
@@ -85,9 +84,7 @@ def total(value: Expr) -> Expr:
     return aggregate_call("sum", WideSum if type.width > 8 else NarrowSum, [value], result)
 
 
-@macro(
-    "avg mean", *_NUMBERS, examples={"avg(x) FROM (VALUES (1), (2), (NULL)) t(x)": 1.5}, registry=AGGREGATES
-)
+@aggregate_macro("avg mean", *_NUMBERS, examples={"avg(x) FROM (VALUES (1), (2), (NULL)) t(x)": 1.5})
 def mean(value: Expr) -> Expr:
     """The mean, as a DOUBLE. Integers and decimals are summed exactly."""
     parts = [total(value), aggregate_call("count", CountValues, [value], BIGINT)]

@@ -57,11 +57,7 @@ def constant_or_null(value: Expr, *others: Expr) -> Expr:
 
 
 def _declare_name(names: str, value: str, description: str) -> None:
-    def build() -> Expr:
-        return Literal(value, VARCHAR)
-
-    build.__doc__ = description
-    SCALARS.add(names, [((), build)], build, {f"{names.split()[0]}()": value})
+    SCALARS.add(names, [((), lambda: Literal(value, VARCHAR))], description, {f"{names.split()[0]}()": value})
 
 
 _declare_name("current_schema", "main", "The only schema.")

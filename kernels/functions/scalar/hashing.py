@@ -19,6 +19,7 @@ from pelton.kernels.functions.scalar.nested.lambdas import list_reduce
 from pelton.kernels.functions.scalar.times.intervals import normalized_interval, split_interval
 from pelton.kernels.values.comparing import NAN_BITS
 from pelton.kernels.values.nested.building import fields, length
+from pelton.kernels.values.nested.decoding import unsigned
 from pelton.kernels.values.nested.encoding import encoded
 from pelton.kernels.values.nested.mapping import flat_map
 from pelton.planner.common.errors import NotSupportedError
@@ -90,19 +91,14 @@ def _mixed(word: int) -> int:
     return word ^ shift_right(word, 32)
 
 
-@helper
-def _unsigned(word: int) -> int:
-    return shift_right(wide(word) << 64, 64)
-
-
 @native()
 def _combined(one: int, other: int) -> int:
-    return _unsigned(wrapping_multiply(narrow(one ^ one >> 32), _FACTOR) ^ narrow(other))
+    return unsigned(wrapping_multiply(narrow(one ^ one >> 32), _FACTOR) ^ narrow(other))
 
 
 @native()
 def _of_word(number: int) -> int:
-    return _unsigned(_mixed(narrow(number)))
+    return unsigned(_mixed(narrow(number)))
 
 
 @native()

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from pelton.kernels.compiler.declare import helper, kernel
 from pelton.kernels.compiler.memory import I64, U8, U32, Bools
-from pelton.kernels.compiler.primitives import fill_bytes, leading_zeros, stack_bytes
+from pelton.kernels.compiler.primitives import leading_zeros
 from pelton.kernels.keys.sort_words import sortable
 from pelton.kernels.keys.sorter import sorted_by
 from pelton.kernels.operators.window.frames import Frames
@@ -183,15 +183,17 @@ def _rows_of_ranks(
 
 
 @helper
-def moved(held: I64, start: int, end: int, which: int) -> tuple[int, int, int]:
-    """One of four ranges of rows, and +1 or -1 for each, that turn the range `held` into the new one."""
+def moved(bounds: U32, parts: int, row: int, step: int) -> tuple[int, int, int]:
+    """One of `4 * parts` ranges of rows, and +1 or -1 for each, that turn the last frame into `row`'s."""
+    own, which = bounds + 2 * (parts * row + (step >> 2)), step & 3
+    held_start, held_end = (own[-2 * parts], own[1 - 2 * parts]) if row else (0, 0)
     if which == 0:
-        return held[0], min(held[1], start), -1
+        return held_start, min(held_end, own[0]), -1
     if which == 1:
-        return max(held[0], end), held[1], -1
+        return max(held_start, own[1]), held_end, -1
     if which == 2:
-        return start, min(end, held[0]), 1
-    return max(start, held[1]), end, 1
+        return own[0], min(own[1], held_start), 1
+    return max(own[0], held_end), own[1], 1
 
 
 @helper
@@ -235,16 +237,11 @@ def _slide(
     answers: I64,
 ) -> int:
     """For each frame, how many of its ranks are below its limit, or else the rank at its index."""
-    held = I64(stack_bytes(48))
-    fill_bytes(held, 0, 48)
     for row in range(rows):
-        for part in range(parts):
-            own = bounds + 2 * (parts * row + part)
-            for which in range(4):
-                start, end, change = moved(held + 2 * part, own[0], own[1], which)
-                for member in range(start, end):
-                    if usable[member]:
-                        _add(tree, rows, ranks[member], change)
-            held[2 * part], held[2 * part + 1] = own[0], own[1]
+        for move in range(4 * parts):
+            start, end, change = moved(bounds, parts, row, move)
+            for member in range(start, end):
+                if usable[member]:
+                    _add(tree, rows, ranks[member], change)
         answers[row] = _below(tree, U32(limits)[row]) if limits else _kth(tree, rows, I64(indexes)[row])
     return 0

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pelton.kernels.compiler.declare import helper, kernel
 from pelton.kernels.compiler.memory import F64, I64, U32, Bools
-from pelton.kernels.compiler.primitives import c_math, fill_bytes, stack_bytes
+from pelton.kernels.compiler.primitives import c_math
 from pelton.kernels.operators.window.distinct import codes_of
 from pelton.kernels.operators.window.frames import Frames, frames_of
 from pelton.kernels.operators.window.partitions import Partitions
@@ -49,23 +49,19 @@ def _tally(
     bounds: U32, parts: int, codes: U32, usable: Bools, counts: U32, rows: int, kinds: int, entropies: int
 ) -> int:
     """Store each frame's number of different values, or else its entropy."""
-    held, present, total, weight, lost = I64(stack_bytes(48)), 0, 0, 0.0, 0.0
-    fill_bytes(held, 0, 48)
+    present, total, weight, lost = 0, 0, 0.0, 0.0
     for row in range(rows):
-        for part in range(parts):
-            own = bounds + 2 * (parts * row + part)
-            for which in range(4):
-                start, end, change = moved(held + 2 * part, own[0], own[1], which)
-                for member in range(start, end):
-                    if usable[member]:
-                        before = counts[codes[member]]
-                        counts[codes[member]] = before + change
-                        present += int(before == 0) - int(before + change == 0)
-                        total += change
-                        if entropies:  # A compensated sum, or rounding would build up from frame to frame.
-                            step = _weight(before + change) - _weight(before) - lost
-                            weight, lost = weight + step, (weight + step - weight) - step
-            held[2 * part], held[2 * part + 1] = own[0], own[1]
+        for move in range(4 * parts):
+            start, end, change = moved(bounds, parts, row, move)
+            for member in range(start, end):
+                if usable[member]:
+                    before = counts[codes[member]]
+                    counts[codes[member]] = before + change
+                    present += int(before == 0) - int(before + change == 0)
+                    total += change
+                    if entropies:  # A compensated sum, or rounding would build up from frame to frame.
+                        step = _weight(before + change) - _weight(before) - lost
+                        weight, lost = weight + step, (weight + step - weight) - step
         if entropies:
             F64(entropies)[row] = (_weight(total) - weight) / total if present > 1 else 0.0
         else:
@@ -81,26 +77,22 @@ def _commonest(
 
     A node has its greater child. As in DuckDB, a mode stays until it loses a row or is outnumbered.
     """
-    held, best = I64(stack_bytes(48)), 0
-    fill_bytes(held, 0, 48)
+    best = 0
     for row in range(rows):
-        for part in range(parts):
-            own = bounds + 2 * (parts * row + part)
-            for which in range(4):
-                start, end, change = moved(held + 2 * part, own[0], own[1], which)
-                for member in range(start, end):
-                    if usable[member]:
-                        node = rows + codes[member]
-                        leaf = tree[node] if tree[node] >> 32 else 0xFFFFFFFF - member
-                        tree[node] = leaf = leaf + (change << 32)
-                        if change < 0 and best and codes[~best & 0xFFFFFFFF] == codes[member]:
-                            best = 0
-                        elif best and leaf >> 32 > best >> 32:
-                            best = leaf
-                        while node > 1:
-                            node >>= 1
-                            tree[node] = max(tree[2 * node], tree[2 * node + 1])
-            held[2 * part], held[2 * part + 1] = own[0], own[1]
+        for move in range(4 * parts):
+            start, end, change = moved(bounds, parts, row, move)
+            for member in range(start, end):
+                if usable[member]:
+                    node = rows + codes[member]
+                    leaf = tree[node] if tree[node] >> 32 else 0xFFFFFFFF - member
+                    tree[node] = leaf = leaf + (change << 32)
+                    if change < 0 and best and codes[~best & 0xFFFFFFFF] == codes[member]:
+                        best = 0
+                    elif best and leaf >> 32 > best >> 32:
+                        best = leaf
+                    while node > 1:
+                        node >>= 1
+                        tree[node] = max(tree[2 * node], tree[2 * node + 1])
         if not best and tree[1] >> 32:
             best = tree[1]
         chosen[row], found[row] = ~best & 0xFFFFFFFF if best else row, best != 0

@@ -1,10 +1,13 @@
-"""Tells installed modules, which a worker imports for itself, from the user's own."""
+"""Tells installed modules, which a worker imports for itself, from the user's own, and walks that code."""
 
 import os
 import site
 import sys
 import sysconfig
+import types
+from collections.abc import Iterator
 from functools import cache
+from typing import Any
 
 
 def is_installed(module: str) -> bool:
@@ -31,3 +34,15 @@ def _folders() -> tuple[str, ...]:
     folders = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
     folders += [folder for folder in sys.path if folder.endswith(("site-packages", "dist-packages"))]
     return tuple(os.path.join(os.path.realpath(folder), "") for folder in folders)
+
+
+def is_users_function(thing: Any) -> bool:
+    return type(thing) is types.FunctionType and not is_installed(thing.__globals__.get("__name__", ""))
+
+
+def code_within(code: types.CodeType) -> Iterator[types.CodeType]:
+    """A code object, and then those of the functions and classes that it defines, at any depth."""
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from code_within(constant)

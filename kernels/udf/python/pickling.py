@@ -10,10 +10,11 @@ import pickle
 import sys
 import threading
 from collections.abc import Iterator
+from itertools import chain
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
-from pelton.kernels.udf.python.origins import is_installed, is_installed_file
+from pelton.kernels.udf.python.origins import code_within, is_installed, is_installed_file, is_users_function
 
 _by_value = threading.RLock()
 _PLAIN = (bool, int, float, str)
@@ -99,7 +100,7 @@ def _constants(module: ModuleType) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for name, value in list(vars(module).items()):
         kind = type(value)
-        if kind is FunctionType and not is_installed(value.__globals__.get("__name__", "")):
+        if is_users_function(value):
             raise pickle.PicklingError(f"the program has replaced {module.__name__}.{name}")
         if name[0] != "_" and (kind in _PLAIN or (kind is list and all(type(v) in _PLAIN for v in value))):
             found[name] = value
@@ -120,7 +121,7 @@ def _adopt(module: ModuleType, wanted: dict[str, Any]) -> None:
 
 def _imported_by(function: FunctionType) -> Iterator[str]:
     """The loaded modules that the function's `import` statements name, with their packages."""
-    for name, level, members in _imports_in(function.__code__):
+    for name, level, members in chain.from_iterable(map(_imports_in, code_within(function.__code__))):
         whole = importlib.util.resolve_name("." * level + name, function.__globals__.get("__package__"))
         parts = whole.split(".")
         if whole not in sys.modules and _is_users_to_import(parts[0]):
@@ -146,6 +147,3 @@ def _imports_in(code: CodeType) -> Iterator[tuple[str, int, tuple[str, ...]]]:
         for at, step in enumerate(steps):
             if step.opcode == _IMPORT:
                 yield step.argval, steps[at - 2].argval, steps[at - 1].argval or ()
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from _imports_in(inner)

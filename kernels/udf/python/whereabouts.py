@@ -23,7 +23,7 @@ class Whereabouts:
         self, subject: object, takes_containers: bool, parallel: bool | None, *, is_remote: bool = False
     ) -> None:
         self.shipment = Shipment(subject, stays=is_remote)
-        self._takes_containers, self._parallel, self._is_remote = takes_containers, parallel, is_remote
+        self._takes_containers, self._parallel = takes_containers, parallel
         self._is_checked = parallel is None and not is_remote
         self.state, self._has_had_rows = "", False
         self._keep_here(self._verdict.state if self._is_checked else "parallel=False" * (parallel is False))

@@ -42,7 +42,7 @@ def float_value(item: Text) -> tuple[float, bool]:
 
 
 @helper
-def _unsigned(word: int) -> int:
+def unsigned(word: int) -> int:
     return wide(word) & (wide(1) << 64) - 1
 
 
@@ -51,8 +51,8 @@ def _interval_value(item: Text) -> tuple[int, bool]:
     if len(item) != INTERVAL_ITEM_BYTES:
         return wide(0), False
     words = I64(item.data + 1)
-    length = wide(swap_bytes(words[0]) ^ SIGN) << 64 | _unsigned(swap_bytes(words[1]))
-    calendar = _unsigned(swap_bytes(words[2]))
+    length = wide(swap_bytes(words[0]) ^ SIGN) << 64 | unsigned(swap_bytes(words[1]))
+    calendar = unsigned(swap_bytes(words[2]))
     return (length - interval_key(calendar)) << 64 | calendar, True
 
 

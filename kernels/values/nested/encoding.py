@@ -14,7 +14,7 @@ from pelton.kernels.compiler.primitives import (
     swap_bytes,
     wide,
 )
-from pelton.kernels.declarations.scalar import call, native
+from pelton.kernels.declarations.scalar import Space, call, native
 from pelton.kernels.values.comparing import NAN_BITS, interval_key
 from pelton.kernels.values.nested.scanning import FLOAT_ITEM_BYTES, INTERVAL_ITEM_BYTES, is_present, token_end
 from pelton.planner.logical.expressions import FALSE, TRUE, Case, Expr, IsNull, Literal
@@ -106,24 +106,14 @@ def _integer_item(space: U8, number: int, present: bool) -> Text:
     return _finished(space, space[0], length, present)
 
 
-@helper
-def _float_size(number: float, present: bool) -> int:
-    return FLOAT_ITEM_BYTES
-
-
-@native(size=_float_size)
+@native(size=Space(FLOAT_ITEM_BYTES))
 def _float_item(space: U8, number: float, present: bool) -> Text:
     bits = choose(number != number, NAN_BITS, float_bits(float(number)))
     I64(space + 1)[0] = swap_bytes(bits ^ (bits >> 63 | SIGN))
     return _finished(space, FLOAT_TAG, FLOAT_ITEM_BYTES, present)
 
 
-@helper
-def _interval_size(interval: int, present: bool) -> int:
-    return INTERVAL_ITEM_BYTES
-
-
-@native(size=_interval_size)
+@native(size=Space(INTERVAL_ITEM_BYTES))
 def _interval_item(space: U8, interval: int, present: bool) -> Text:
     length, words = interval_key(interval), I64(space + 1)
     words[0], words[1] = swap_bytes(narrow(length >> 64) ^ SIGN), swap_bytes(narrow(length))
@@ -167,29 +157,14 @@ def _text_item(space: U8, text: Text, present: bool) -> Text:
     return _finished(space, TEXT_TAG, write_text(space, 0, text), present)
 
 
-@helper
-def _nested_size(value: Text, present: bool) -> int:
-    return len(value) + 2
-
-
-@native(size=_nested_size)
+@native(size=Space(2, per_byte=1))
 def _nested_item(space: U8, value: Text, present: bool) -> Text:
     copy_bytes(space + 1, value.data, len(value))
     space[len(value) + 1] = END_TAG
     return _finished(space, NESTED_TAG, len(value) + 2, present)
 
 
-@helper
-def same_size(value: Text) -> int:
-    return len(value)
-
-
-@helper
-def _canonical_size(value: Text, intervals: bool) -> int:
-    return len(value)
-
-
-@native(size=_canonical_size)
+@native(size=Space(per_byte=1))
 def _canonical(space: U8, value: Text, intervals: bool) -> Text:
     """Copy a nested value with each -0.0 as 0.0. With `intervals`, each of those keeps only its length."""
     copy_bytes(space, value.data, len(value))
@@ -212,12 +187,7 @@ def sort_key(item: Expr, type: SqlType, descending: Expr = FALSE, nulls_first: E
     )
 
 
-@helper
-def _key_size(item: Text, descending: bool, nulls_first: bool) -> int:
-    return len(item) + 1
-
-
-@native(size=_key_size)
+@native(size=Space(1, per_byte=1))
 def _directed(space: U8, item: Text, descending: bool, nulls_first: bool) -> Text:
     if not is_present(item):
         space[0] = choose(nulls_first, END_TAG, NULL_TAG)

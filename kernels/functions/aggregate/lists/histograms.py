@@ -5,8 +5,8 @@ import math
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import compare_bytes, copy_bytes, make_text
-from pelton.kernels.declarations.scalar import call, macro, native
-from pelton.kernels.functions.aggregate.declare import AGGREGATES, aggregate, aggregate_call
+from pelton.kernels.declarations.scalar import call, native
+from pelton.kernels.functions.aggregate.declare import aggregate, aggregate_call, aggregate_macro
 from pelton.kernels.functions.aggregate.lists.items import Items
 from pelton.kernels.functions.scalar.nested.common import LIST, number, with_element
 from pelton.kernels.functions.scalar.nested.maps import map_contains, map_extract_value
@@ -33,11 +33,10 @@ class Bag(Items):
     """The items of a group, for results that sort them and so don't depend on the order of the rows."""
 
 
-@macro(
+@aggregate_macro(
     "histogram",
     (Wildcard.ANY,),
     examples={"histogram(x) FROM (VALUES ('b'), ('a'), ('b')) t(x)": {"a": 1, "b": 2}},
-    registry=AGGREGATES,
 )
 def histogram(value: Expr) -> Expr:
     """A map from each value that isn't NULL to its count, in order."""
@@ -48,24 +47,19 @@ def histogram(value: Expr) -> Expr:
     return call(_counted, [ordered], map_of(value.type, UBIGINT))
 
 
-@macro(
-    "histogram",
-    (Wildcard.ANY, LIST),
-    examples={f"histogram({_BINNED}": {1: 1, 3: 2}},
-    constants=(1,),
-    registry=AGGREGATES,
+@aggregate_macro(
+    "histogram", (Wildcard.ANY, LIST), examples={f"histogram({_BINNED}": {1: 1, 3: 2}}, constants=(1,)
 )
 def histogram_of_bins(value: Expr, bounds: Expr) -> Expr:
     """The count of the values up to each bound. Those above them all go under the type's greatest value."""
     return _binned(value, bounds, Comparison.LESS_OR_EQUAL)
 
 
-@macro(
+@aggregate_macro(
     "histogram_exact",
     (Wildcard.ANY, LIST),
     examples={f"histogram_exact({_BINNED}": {1: 1, 3: 1, 2**63 - 1: 1}},
     constants=(1,),
-    registry=AGGREGATES,
 )
 def histogram_exact(value: Expr, wanted: Expr) -> Expr:
     """The count of each of some values. All others go under the type's greatest value."""

@@ -3,10 +3,9 @@
 from typing import ClassVar, Self
 
 from pelton.kernels.compiler.declare import helper
-from pelton.kernels.compiler.memory import INLINE_BYTES, U8, Text
+from pelton.kernels.compiler.memory import INLINE_BYTES, MAX_TEXT_BYTES, U8, Text
 from pelton.kernels.compiler.primitives import copy_bytes, fill_bytes, make_text
-from pelton.kernels.declarations.scalar import macro
-from pelton.kernels.functions.aggregate.declare import AGGREGATES, aggregate, aggregate_call
+from pelton.kernels.functions.aggregate.declare import aggregate, aggregate_call, aggregate_macro
 from pelton.kernels.functions.aggregate.growing import Growing, Room, reserve, resize, size_of, words_of
 from pelton.kernels.values.nested.encoding import encoded
 from pelton.planner.logical.catalog import Wildcard
@@ -15,7 +14,6 @@ from pelton.planner.types.nested_types import list_of
 
 # Zeros come first, since content must be too long to lie inline.
 _HEADER_BYTES = INLINE_BYTES
-_MOST_BYTES = (1 << 31) - 1
 
 
 @helper
@@ -26,7 +24,7 @@ def _items(state: "Items") -> Text:
 @helper
 def _append(state: "Items", room: Room, items: Text) -> bool:
     size = max(size_of(state), _HEADER_BYTES)
-    state.overflowed |= size + len(items) > _MOST_BYTES
+    state.overflowed |= size + len(items) > MAX_TEXT_BYTES
     if state.overflowed or len(items) == 0:
         return True
     if not reserve(state, room, size + len(items)):
@@ -55,11 +53,8 @@ class Items(Growing):
         return _items(self), size_of(self) > 0
 
 
-@macro(
-    "list array_agg",
-    (Wildcard.ANY,),
-    examples={"list(x) FROM (VALUES (1), (NULL)) t(x)": [1, None]},
-    registry=AGGREGATES,
+@aggregate_macro(
+    "list array_agg", (Wildcard.ANY,), examples={"list(x) FROM (VALUES (1), (NULL)) t(x)": [1, None]}
 )
 def gather(value: Expr) -> Expr:
     """The values as a list, NULLs included."""

@@ -1,7 +1,6 @@
 """Aggregates that gather values as JSON."""
 
-from pelton.kernels.declarations.scalar import macro
-from pelton.kernels.functions.aggregate.declare import AGGREGATES
+from pelton.kernels.functions.aggregate.declare import aggregate_macro
 from pelton.kernels.functions.aggregate.lists.items import gather
 from pelton.kernels.functions.scalar.json.making import to_json
 from pelton.kernels.functions.scalar.json.paths import element_at
@@ -14,33 +13,30 @@ from pelton.planner.logical.expressions import Expr
 from pelton.planner.types.nested_types import map_of
 
 
-@macro(
+@aggregate_macro(
     "json_group_array",
     (Wildcard.ANY,),
     examples={"json_group_array(x) FROM (VALUES (1), (NULL)) t(x)": "[1,null]"},
-    registry=AGGREGATES,
 )
 def json_group_array(value: Expr) -> Expr:
     """The values as a JSON array."""
     return to_json(gather(value))
 
 
-@macro(
+@aggregate_macro(
     "json_group_object",
     (Wildcard.ANY, Wildcard.ANY),
     examples={"json_group_object(k, v) FROM (VALUES ('a', 1)) t(k, v)": '{"a":1}'},
-    registry=AGGREGATES,
 )
 def json_group_object(key: Expr, value: Expr) -> Expr:
     """The keys and values as a JSON object."""
     return to_json(retyped(gather(row(key, value)), map_of(key.type, value.type)))
 
 
-@macro(
+@aggregate_macro(
     "json_group_structure",
     (Wildcard.ANY,),
     examples={"json_group_structure(x) FROM (VALUES ('[1]'::JSON), ('[1.5]')) t(x)": '["DOUBLE"]'},
-    registry=AGGREGATES,
 )
 def json_group_structure(value: Expr) -> Expr:
     """The `json_structure` that holds all the values."""

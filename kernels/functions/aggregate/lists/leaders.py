@@ -1,7 +1,6 @@
 """The values in the rows with the least or the greatest keys, as a list. The state keeps every row."""
 
-from pelton.kernels.declarations.scalar import macro
-from pelton.kernels.functions.aggregate.declare import AGGREGATES, aggregate_call
+from pelton.kernels.functions.aggregate.declare import aggregate_call, aggregate_macro
 from pelton.kernels.functions.aggregate.lists.items import Items
 from pelton.kernels.functions.scalar.nested.common import number
 from pelton.kernels.functions.scalar.nested.ordering import sorted_by
@@ -58,7 +57,7 @@ def _declare(end: str, word: str, descending: Expr, example: list[str]) -> None:
     ):
         parameters: tuple[Parameter, ...] = (*[Wildcard.ANY] * len(arguments), BIGINT)
         examples = {f"{names.split()[0]}({', '.join(arguments)}, 2) {_ROWS}": example}
-        macro(names, parameters, examples=examples, constants=(len(arguments),), registry=AGGREGATES)(build)
+        aggregate_macro(names, parameters, examples=examples, constants=(len(arguments),))(build)
 
 
 _declare("min", "least", FALSE, ["a", "b"])

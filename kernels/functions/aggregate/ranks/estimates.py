@@ -1,7 +1,7 @@
 """What DuckDB estimates from a sample, and is here exact. The state keeps every value."""
 
-from pelton.kernels.declarations.scalar import call, macro, native
-from pelton.kernels.functions.aggregate.declare import AGGREGATES, aggregate_call
+from pelton.kernels.declarations.scalar import call, native
+from pelton.kernels.functions.aggregate.declare import aggregate_call, aggregate_macro
 from pelton.kernels.functions.aggregate.lists.histograms import Bag, histogram
 from pelton.kernels.functions.aggregate.lists.leaders import first_by_key
 from pelton.kernels.functions.aggregate.ranks.fractions import FRACTIONS, for_each_fraction
@@ -18,12 +18,11 @@ from pelton.planner.types.nested_types import list_of, struct_of
 _NUMBERS = (TINYINT, SMALLINT, INTEGER, BIGINT, HUGEINT, Wildcard.DECIMAL, *FLOATS)
 
 
-@macro(
+@aggregate_macro(
     "approx_top_k",
     (Wildcard.ANY, BIGINT),
     examples={"approx_top_k(x, 1) FROM (VALUES ('a'), ('b'), ('b')) t(x)": ["b"]},
     constants=(1,),
-    registry=AGGREGATES,
 )
 def commonest(value: Expr, count: Literal) -> Expr:
     """That many of the commonest values, the commonest first. It is exact, and ties go to the least."""
@@ -31,12 +30,11 @@ def commonest(value: Expr, count: Literal) -> Expr:
     return first_by_key(pairs, count, TRUE)
 
 
-@macro(
+@aggregate_macro(
     "reservoir_quantile",
     *[(type, fraction, *size) for type in _NUMBERS for fraction in FRACTIONS for size in ((), (INTEGER,))],
     examples={"reservoir_quantile(x, 0.99) FROM range(10) t(x)": 8},
     constants=(1, 2),
-    registry=AGGREGATES,
 )
 def reservoir_quantile(value: Expr, fraction: Literal, size: Literal | None = None) -> Expr:
     """The last value, in order, that is at most this far from the least to the greatest by rank. The sample

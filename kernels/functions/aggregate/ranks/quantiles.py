@@ -4,8 +4,8 @@ import datetime as dt
 from functools import partial
 from typing import NamedTuple
 
-from pelton.kernels.declarations.scalar import call, macro
-from pelton.kernels.functions.aggregate.declare import AGGREGATES, aggregate_call, state_of
+from pelton.kernels.declarations.scalar import call
+from pelton.kernels.functions.aggregate.declare import aggregate_call, aggregate_macro, state_of
 from pelton.kernels.functions.aggregate.ranks.fractions import FRACTIONS, for_each_fraction
 from pelton.kernels.functions.aggregate.ranks.ranked_states import DEVIATIONS, QUANTILES, state_name
 from pelton.kernels.functions.aggregate.ranks.tallies import text_quantile
@@ -58,7 +58,7 @@ def _continuous(value: Expr) -> Expr:
     return cast(value, types.TIMESTAMP) if value.type is types.DATE else value
 
 
-@macro(
+@aggregate_macro(
     "quantile_cont",
     *[
         (type, fraction)
@@ -67,7 +67,6 @@ def _continuous(value: Expr) -> Expr:
     ],
     examples={f"quantile_cont(x, 0.75) {_VALUES}": 6.0},
     constants=(1,),
-    registry=AGGREGATES,
 )
 def continuous_quantile(value: Expr, fraction: Literal) -> Expr:
     """The value this far from the least to the greatest by rank, between the two that are nearest. A negative
@@ -75,12 +74,11 @@ def continuous_quantile(value: Expr, fraction: Literal) -> Expr:
     return for_each_fraction(fraction, partial(_ranked, "quantile_cont", _continuous(value)))
 
 
-@macro(
+@aggregate_macro(
     "quantile_disc quantile",
     *[(Wildcard.ANY, fraction) for fraction in FRACTIONS],
     examples={f"quantile_disc(x, 0.75) {_VALUES}": 5},
     constants=(1,),
-    registry=AGGREGATES,
     sliding="quantile_disc",
 )
 def discrete_quantile(value: Expr, fraction: Literal) -> Expr:
@@ -96,27 +94,20 @@ def _discrete(value: Expr, fraction: Literal) -> Expr:
     return _ranked("quantile_disc", value, fraction)
 
 
-@macro(
-    "median",
-    (Wildcard.ANY,),
-    examples={f"median(x) {_VALUES}": 3.5},
-    registry=AGGREGATES,
-    sliding="quantile_disc",
-)
+@aggregate_macro("median", (Wildcard.ANY,), examples={f"median(x) {_VALUES}": 3.5}, sliding="quantile_disc")
 def median(value: Expr) -> Expr:
     """The middle value. Of two, it is their mean, or the lesser if they have none."""
     is_discrete = not (value.type.is_numeric or value.type.ticks_per_second or value.type in _SPREAD)
     return (discrete_quantile if is_discrete else continuous_quantile)(value, _HALF)
 
 
-@macro(
+@aggregate_macro(
     "mad",
     *[(type,) for type in _CONTINUOUS],
     examples={
         f"mad(x) {_VALUES}": 2.0,
         f"mad(DATE '2024-01-01' + x) {_VALUES}": dt.timedelta(days=2),
     },
-    registry=AGGREGATES,
 )
 def median_deviation(value: Expr) -> Expr:
     """The median of the distances from the median."""

@@ -20,9 +20,9 @@ from pelton.kernels.compiler.primitives import (
     narrow,
     wide,
 )
-from pelton.kernels.declarations.scalar import call, macro, native
+from pelton.kernels.declarations.scalar import Space, call, native
 from pelton.kernels.functions.aggregate.collected import append_all, extend, value_bytes, values_of
-from pelton.kernels.functions.aggregate.declare import AGGREGATES, aggregate, aggregate_call
+from pelton.kernels.functions.aggregate.declare import aggregate, aggregate_call, aggregate_macro
 from pelton.kernels.functions.aggregate.growing import Growing, Room
 from pelton.kernels.functions.aggregate.ranks.interpolation import neighbours
 from pelton.kernels.functions.aggregate.ranks.selection import ranked_pair
@@ -74,7 +74,7 @@ class Tally(Record):
 _TALLY_BYTES = Tally.size
 
 
-@macro("mode", (Wildcard.ANY,), examples={f"mode(x) {_VALUES}": "b"}, registry=AGGREGATES, sliding="mode")
+@aggregate_macro("mode", (Wildcard.ANY,), examples={f"mode(x) {_VALUES}": "b"}, sliding="mode")
 def mode(value: Expr) -> Expr:
     """The commonest value. Of several it is the first, where DuckDB gives any."""
     type = value.type
@@ -86,13 +86,7 @@ def mode(value: Expr) -> Expr:
     return call(_float_of if type.family is Family.FLOAT else _integer_of, [commonest], type)
 
 
-@macro(
-    "entropy",
-    (Wildcard.ANY,),
-    examples={f"entropy(x) {_VALUES}": 1.5},
-    registry=AGGREGATES,
-    sliding="entropy",
-)
+@aggregate_macro("entropy", (Wildcard.ANY,), examples={f"entropy(x) {_VALUES}": 1.5}, sliding="entropy")
 def entropy(value: Expr) -> Expr:
     """Shannon's entropy of the values, in bits. It is 0 for none."""
     return Coalesce((call(_entropy, [_entries(value)], DOUBLE), Literal(0.0, DOUBLE)))
@@ -117,12 +111,7 @@ def _key_of(number: float) -> int:
     return float_key(float(number))
 
 
-@helper
-def _integer_size(number: int) -> int:
-    return 16
-
-
-@native(size=_integer_size)
+@native(size=Space(16))
 def _bytes_of(space: U8, number: int) -> Text:
     whole = I128(space)[0] = wide(number)
     return make_text(space, (136 - narrow(leading_zeros(whole ^ whole >> 127))) >> 3)

@@ -21,8 +21,7 @@ from pelton.kernels.compiler.primitives import (
     shift_right,
     stack_bytes,
 )
-from pelton.kernels.declarations.scalar import macro
-from pelton.kernels.functions.aggregate.declare import AGGREGATES, aggregate, aggregate_call
+from pelton.kernels.functions.aggregate.declare import aggregate, aggregate_call, aggregate_macro
 from pelton.kernels.functions.aggregate.growing import (
     Growing,
     Room,
@@ -74,11 +73,10 @@ class DistinctSketch(Growing):
         return max(int(_estimate(U8(words_of(self) + 1)) + 0.5), _MOST_HASHES + 1), True
 
 
-@macro(
+@aggregate_macro(
     "approx_count_distinct",
     (Wildcard.ANY,),
     examples={"approx_count_distinct(x) FROM (VALUES ('a'), ('b'), ('a'), (NULL)) t(x)": 2},
-    registry=AGGREGATES,
 )
 def approx_count_distinct(value: Expr) -> Expr:
     """The number of distinct values: exact up to 128, and beyond with a standard error of 1.6%, so that 997

@@ -27,8 +27,8 @@ from pelton.kernels.compiler.primitives import (
     wrapping_add,
     wrapping_subtract,
 )
-from pelton.kernels.declarations.scalar import call, macro, native
-from pelton.kernels.functions.aggregate.declare import AGGREGATES, aggregate, aggregate_call
+from pelton.kernels.declarations.scalar import call, native
+from pelton.kernels.functions.aggregate.declare import aggregate, aggregate_call, aggregate_macro
 from pelton.kernels.functions.aggregate.growing import (
     Growing,
     Room,
@@ -102,12 +102,11 @@ class QuantileSketch(Growing):
         return make_text(U8(words_of(self)), size_of(self)), size_of(self) > 0
 
 
-@macro(
+@aggregate_macro(
     "approx_quantile",
     *[(type, share) for type in _TYPES for share in FRACTIONS],
     examples={"approx_quantile(x, 0.5) FROM (VALUES (1), (3), (20)) t(x)": 3},
     constants=(1,),
-    registry=AGGREGATES,
 )
 def approx_quantile(value: Expr, share: Literal) -> Expr:
     """The value that this share of the finite values lie below. With up to 512 distinct values, it is between

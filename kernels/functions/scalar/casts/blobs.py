@@ -3,7 +3,7 @@ r"""Casts between blobs and text, in which a byte that isn't plain ASCII is writ
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import make_text
-from pelton.kernels.declarations.scalar import call, native
+from pelton.kernels.declarations.scalar import Space, call, native
 from pelton.kernels.functions.scalar.casts.scanning import (
     BACKSLASH,
     NOT_CONVERTIBLE,
@@ -52,12 +52,7 @@ def _escape(space: U8, blob: Text) -> Text:
     return make_text(space, end)
 
 
-@helper
-def _unescaped_size(text: Text) -> int:
-    return len(text)
-
-
-@native(size=_unescaped_size, fails=NOT_CONVERTIBLE + r": write a backslash or a byte beyond ASCII as \xAB")
+@native(size=Space(per_byte=1), fails=NOT_CONVERTIBLE + r": write a backslash or a byte beyond ASCII as \xAB")
 def _unescape(space: U8, text: Text) -> tuple[Text, bool]:
     position, end, ok = 0, 0, True
     while ok and position < len(text):

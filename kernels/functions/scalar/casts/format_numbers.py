@@ -1,18 +1,16 @@
 """Casts from booleans and numbers to text."""
 
 import math
-from functools import cache
 
-from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, U64, Text
 from pelton.kernels.compiler.primitives import float_bits, make_text, narrow, quotient
-from pelton.kernels.declarations.scalar import call, native
+from pelton.kernels.declarations.scalar import Space, call, native
 from pelton.kernels.functions.scalar.casts.scanning import INF, MINUS, NAN, PLUS, POINT, ZERO, word
 from pelton.kernels.functions.scalar.casts.shortest import powers_of_ten, shortest_digits
 from pelton.kernels.functions.scalar.casts.writing import write_digits, write_word
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.planner.logical.expressions import Expr, Literal
-from pelton.planner.types import BLOB, BOOLEAN, DOUBLE, FLOAT, VARCHAR, SqlType
+from pelton.planner.types import BOOLEAN, DOUBLE, FLOAT, VARCHAR, SqlType
 
 _EXACT_BYTES, _FLOAT_BYTES = 41, 24
 _CHUNK_DIGITS = 18
@@ -28,14 +26,9 @@ def format_number(number: Expr, target: SqlType, lenient: bool) -> Expr:
     if type is BOOLEAN:
         return call(_either, [number, Literal("true", VARCHAR), Literal("false", VARCHAR)], target)
     if type in _FORMATS:
-        return call(_format_float, [number, *map(integer, _FORMATS[type]), _powers()], target)
+        return call(_format_float, [number, *map(integer, _FORMATS[type]), powers_of_ten()], target)
     least_digits = type.scale + (type.precision > type.scale)
     return call(_format_exact, [number, integer(type.scale), integer(least_digits)], target)
-
-
-@cache
-def _powers() -> Literal:
-    return Literal(powers_of_ten(), BLOB)
 
 
 @native()
@@ -43,12 +36,7 @@ def _either(truth: bool, if_true: Text, if_false: Text) -> Text:
     return if_true if truth else if_false
 
 
-@helper
-def _exact_size(number: int, scale: int, least_digits: int) -> int:
-    return _EXACT_BYTES
-
-
-@native(size=_exact_size)
+@native(size=Space(_EXACT_BYTES))
 def _format_exact(space: U8, number: int, scale: int, least_digits: int) -> Text:
     """Write an integer or a decimal backwards, by 64-bit chunks, since dividing a Wide is slow."""
     start, count, rest, chunk = _EXACT_BYTES, 0, number, 0
@@ -68,12 +56,7 @@ def _format_exact(space: U8, number: int, scale: int, least_digits: int) -> Text
     return make_text(space + start, _EXACT_BYTES - start)
 
 
-@helper
-def _float_size(number: float, precision: int, least_exponent: int, powers: Text) -> int:
-    return _FLOAT_BYTES
-
-
-@native(size=_float_size)
+@native(size=Space(_FLOAT_BYTES))
 def _format_float(space: U8, number: float, precision: int, least_exponent: int, powers: Text) -> Text:
     """The fewest digits that read back as the same float, laid out as Python's `repr` does."""
     space[0] = MINUS

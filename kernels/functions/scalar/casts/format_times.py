@@ -3,7 +3,7 @@
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import make_text, quotient, remainder
-from pelton.kernels.declarations.scalar import call, native
+from pelton.kernels.declarations.scalar import Space, call, native
 from pelton.kernels.functions.scalar.casts.scanning import (
     COLON,
     INFINITY,
@@ -17,7 +17,7 @@ from pelton.kernels.functions.scalar.casts.scanning import (
 from pelton.kernels.functions.scalar.casts.writing import write_digits, write_word
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.times.calendar import (
-    DAY,
+    DAY_SECONDS,
     SECOND,
     civil,
     is_finite_date,
@@ -28,7 +28,6 @@ from pelton.planner.logical.expressions import Expr
 from pelton.planner.types import DATE, INTERVAL, Family, SqlType
 
 _BC, _YEAR, _MONTH, _DAY, _PLURAL = map(word, (" (BC)", " year", " month", " day", "s"))
-_DAY_SECONDS = DAY // SECOND
 
 
 def format_time(value: Expr, target: SqlType, lenient: bool) -> Expr:
@@ -38,32 +37,17 @@ def format_time(value: Expr, target: SqlType, lenient: bool) -> Expr:
     return call(body, [value, integer(value.type.ticks_per_second)], target)
 
 
-@helper
-def _date_size(days: int) -> int:
-    return 18
-
-
-@helper
-def _timestamp_size(ticks: int, ticks_per_second: int) -> int:
-    return 40
-
-
-@helper
-def _interval_size(interval: int) -> int:
-    return 72
-
-
-@native(size=_date_size)
+@native(size=Space(18))
 def _format_date(space: U8, days: int) -> Text:
     return make_text(space, _write_date(space, days) if is_finite_date(days) else write_infinity(space, days))
 
 
-@native(size=_timestamp_size)
+@native(size=Space(40))
 def _format_timestamp(space: U8, ticks: int, ticks_per_second: int) -> Text:
     return make_text(space, write_timestamp(space, ticks, ticks_per_second, 0))
 
 
-@native(size=_timestamp_size)
+@native(size=Space(40))
 def _format_time(space: U8, ticks: int, ticks_per_second: int) -> Text:
     seconds, nanoseconds = _split_ticks(ticks, ticks_per_second)
     return make_text(space, _write_clock(space, 0, seconds, nanoseconds))
@@ -80,9 +64,9 @@ def write_timestamp(space: U8, ticks: int, ticks_per_second: int, offset_seconds
         return write_infinity(space, ticks)
     seconds, nanoseconds = _split_ticks(ticks, ticks_per_second)
     seconds += offset_seconds
-    end = _write_date(space, seconds // _DAY_SECONDS)
+    end = _write_date(space, seconds // DAY_SECONDS)
     space[end] = SPACE
-    return _write_clock(space, end + 1, seconds % _DAY_SECONDS, nanoseconds)
+    return _write_clock(space, end + 1, seconds % DAY_SECONDS, nanoseconds)
 
 
 @helper
@@ -93,7 +77,7 @@ def write_offset(space: U8, position: int, seconds: int) -> int:
     return end - 3 * (seconds % 60 == 0) - 3 * (seconds % 3600 == 0)
 
 
-@native(size=_interval_size)
+@native(size=Space(72))
 def _format_interval(space: U8, interval: int) -> Text:
     months, days, microseconds = split_interval(interval)
     end = 0

@@ -4,16 +4,21 @@ A float stands for an interval of real numbers. Scaled by the right power of ten
 least one integer and at most one multiple of ten. The multiple wins if it is there, else the nearest integer.
 """
 
+from functools import cache
+
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U64
 from pelton.kernels.compiler.primitives import float_bits, narrow, quotient, remainder
+from pelton.planner.logical.expressions import Literal
+from pelton.planner.types import BLOB
 
 _LEAST_POWER, _GREATEST_POWER = -292, 324
 _FRACTION_BITS = 52
 _EXPONENT_BIAS = 1075
 
 
-def powers_of_ten() -> bytes:
+@cache
+def powers_of_ten() -> Literal:
     """The leading 128 bits of each power that can be needed, rounded up."""
     table = bytearray()
     for exponent in range(_LEAST_POWER, _GREATEST_POWER + 1):
@@ -21,7 +26,7 @@ def powers_of_ten() -> bytes:
         numerator = 10 ** max(exponent, 0) << max(shift, 0)
         denominator = 10 ** max(-exponent, 0) << max(-shift, 0)
         table += (-(-numerator // denominator)).to_bytes(16, "little")
-    return bytes(table)
+    return Literal(bytes(table), BLOB)
 
 
 @helper

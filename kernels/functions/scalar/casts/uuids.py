@@ -3,7 +3,7 @@
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import make_text, narrow, wide
-from pelton.kernels.declarations.scalar import call, native
+from pelton.kernels.declarations.scalar import Space, call, native
 from pelton.kernels.functions.scalar.casts.scanning import MINUS, NOT_CONVERTIBLE, hex_digit
 from pelton.kernels.functions.scalar.casts.writing import LOWER_A, digit_of
 from pelton.planner.logical.expressions import Expr
@@ -24,12 +24,7 @@ def _flipped(bits: int) -> int:
     return bits ^ wide(1) << 127
 
 
-@helper
-def _uuid_size(uuid: int) -> int:
-    return _DIGITS + 4
-
-
-@native(size=_uuid_size)
+@native(size=Space(_DIGITS + 4))
 def _format_uuid(space: U8, uuid: int) -> Text:
     end = 0
     for place in range(_DIGITS):
@@ -40,7 +35,7 @@ def _format_uuid(space: U8, uuid: int) -> Text:
     return make_text(space, end)
 
 
-@native(size=_uuid_size)
+@native(size=Space(_DIGITS + 4))
 def _to_bytes(space: U8, uuid: int) -> Text:
     for place in range(_BYTES):
         space[place] = narrow(_flipped(uuid) >> 120 - 8 * place)

@@ -1,9 +1,8 @@
 """Casts to and from timestamps with a zone, by the zone of the running statement."""
 
-from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import checked_subtract, make_text
-from pelton.kernels.declarations.scalar import call, native
+from pelton.kernels.declarations.scalar import Space, call, native
 from pelton.kernels.functions.scalar.casts.format_times import write_offset, write_timestamp
 from pelton.kernels.functions.scalar.casts.parse_times import read_timestamp, read_zone
 from pelton.kernels.functions.scalar.casts.scanning import NOT_CONVERTIBLE
@@ -38,12 +37,7 @@ def convert_zoned(operand: Expr, target: SqlType, lenient: bool) -> Expr:
     return Cast(local(operand, lenient=lenient), target, lenient)
 
 
-@helper
-def _zoned_size(ticks: int, ticks_per_second: int, rules: Text) -> int:
-    return 48
-
-
-@native(size=_zoned_size)
+@native(size=Space(48))
 def _format_zoned(space: U8, ticks: int, ticks_per_second: int, rules: Text) -> Text:
     offset = offset_seconds(ticks, ticks_per_second, rules)
     end = write_timestamp(space, ticks, ticks_per_second, offset)

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import copy_bytes, make_text
-from pelton.kernels.declarations.scalar import call, macro, native
+from pelton.kernels.declarations.scalar import Space, call, macro, native
 from pelton.kernels.functions.scalar.casts.scanning import MINUS, ZERO, byte_at
 from pelton.kernels.functions.scalar.json.spelling import minified, quoted, spelled_double
 from pelton.kernels.functions.scalar.nested.common import ANY, LIST, STRUCT
@@ -50,12 +49,7 @@ def to_json(value: Expr) -> Expr:
     return retyped(text, JSON) if type.is_numeric or type is BOOLEAN else quoted(text)
 
 
-@helper
-def _one_longer(text: Text) -> int:
-    return len(text) + 1
-
-
-@native(size=_one_longer)
+@native(size=Space(1, per_byte=1))
 def _with_whole_part(space: U8, fraction: Text) -> Text:
     """Give a fraction its leading zero, so that `-.5` becomes `-0.5`."""
     point = int(byte_at(fraction, 0) == MINUS)

@@ -1,12 +1,11 @@
 """JSON's strings and numbers, read and written in the one spelling that DuckDB gives them."""
 
 import math
-from functools import cache
 
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, U64, Text
 from pelton.kernels.compiler.primitives import copy_bytes, float_bits, make_text, move_bytes
-from pelton.kernels.declarations.scalar import call, native
+from pelton.kernels.declarations.scalar import Space, call, native
 from pelton.kernels.functions.scalar.casts.parse_numbers import parse_float
 from pelton.kernels.functions.scalar.casts.scanning import (
     BACKSLASH,
@@ -34,10 +33,9 @@ from pelton.kernels.functions.scalar.json.scanning import (
     string_end,
     word_end,
 )
-from pelton.kernels.values.nested.encoding import same_size
 from pelton.kernels.values.nested.scanning import between
-from pelton.planner.logical.expressions import Expr, Literal
-from pelton.planner.types import BLOB, JSON, VARCHAR
+from pelton.planner.logical.expressions import Expr
+from pelton.planner.types import JSON, VARCHAR
 
 _NUMBER_BYTES = 32
 _E, _A = b"eA"
@@ -47,7 +45,7 @@ _FIRST_LETTERED, _LETTERS = 8, word("btn\0fr")
 
 
 def minified(json: Expr) -> Expr:
-    return call(_minified, [json, _powers()], JSON)
+    return call(_minified, [json, powers_of_ten()], JSON)
 
 
 def quoted(text: Expr) -> Expr:
@@ -59,12 +57,7 @@ def unquoted(string: Expr) -> Expr:
 
 
 def spelled_double(number: Expr) -> Expr:
-    return call(_spelled_double, [number, _powers()], JSON)
-
-
-@cache
-def _powers() -> Literal:
-    return Literal(powers_of_ten(), BLOB)
+    return call(_spelled_double, [number, powers_of_ten()], JSON)
 
 
 @helper
@@ -102,7 +95,7 @@ def _quoted(space: U8, text: Text) -> Text:
     return make_text(space, end + 1)
 
 
-@native(size=same_size)
+@native(size=Space(per_byte=1))
 def _unquoted(space: U8, string: Text) -> Text:
     position, end = 1, 0
     while position < len(string) - 1:
@@ -143,12 +136,7 @@ def _write_double(space: U8, start: int, number: float, powers: Text) -> int:
     )
 
 
-@helper
-def _double_size(number: float, powers: Text) -> int:
-    return _NUMBER_BYTES
-
-
-@native(size=_double_size)
+@native(size=Space(_NUMBER_BYTES))
 def _spelled_double(space: U8, number: float, powers: Text) -> Text:
     return make_text(space, _write_double(space, 0, number, powers))
 

@@ -1,7 +1,7 @@
 """Lists and arrays of numbers as points: products, distances and angles."""
 
 import math
-from collections.abc import Callable
+from functools import partial
 
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import Text
@@ -53,9 +53,8 @@ def _measured(left: Text, right: Text, measure: int, is_single: bool) -> tuple[f
             right_size = _plus_product(right_size, other, other, is_single)
         total = _plus_product(total, one, other, is_single)
     if measure < _SIMILARITY:
-        return math.sqrt(
-            total
-        ) if measure == _DISTANCE else -total if measure == _NEGATIVE_PRODUCT else total, True
+        total = -total if measure == _NEGATIVE_PRODUCT else total
+        return math.sqrt(total) if measure == _DISTANCE else total, True
     cosine = _rounded(
         total / _rounded(math.sqrt(_rounded(left_size * right_size, is_single)), is_single), is_single
     )
@@ -63,29 +62,19 @@ def _measured(left: Text, right: Text, measure: int, is_single: bool) -> tuple[f
     return cosine if measure == _SIMILARITY else 1 - cosine, len(left) > 0
 
 
-def _builder(measure: int) -> Callable[[Expr, Expr], Expr]:
-    def build(left: Expr, right: Expr) -> Expr:
-        (type,) = left.type.children
-        matched = guards.equal_lengths(without_nulls(left), equal(length(left), length(right)))
-        return call(
-            _measured, [matched, without_nulls(right), number(measure), Literal(type is FLOAT, BOOLEAN)], type
-        )
-
-    return build
+def _measure(measure: int, left: Expr, right: Expr) -> Expr:
+    (type,) = left.type.children
+    matched = guards.equal_lengths(without_nulls(left), equal(length(left), length(right)))
+    is_single = Literal(type is FLOAT, BOOLEAN)
+    return call(_measured, [matched, without_nulls(right), number(measure), is_single], type)
 
 
 def _declare_measures() -> None:
     for words, (measure, description, example) in _MEASURES.items():
         names = [f"{kind}_{word}" for kind in ("list", "array") for word in words.split()]
-        build = _builder(measure)
-        build.__doc__ = description
-        overloads = [((list_of(type), list_of(type)), build) for type in FLOATS]
-        SCALARS.add(
-            " ".join(names) + _OPERATORS.get(measure, ""),
-            overloads,
-            build,
-            {f"{names[0]}([3], [4])": example},
-        )
+        overloads = [((list_of(type), list_of(type)), partial(_measure, measure)) for type in FLOATS]
+        examples = {f"{names[0]}([3], [4])": example}
+        SCALARS.add(" ".join(names) + _OPERATORS.get(measure, ""), overloads, description, examples)
 
 
 _declare_measures()

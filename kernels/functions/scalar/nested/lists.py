@@ -3,10 +3,10 @@
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import copy_bytes, make_text
-from pelton.kernels.declarations.scalar import call, macro, native
+from pelton.kernels.declarations.scalar import Space, call, macro, native
 from pelton.kernels.functions.scalar.nested.common import ANY, LIST, UNTYPED_NULL, alike, as_list, number
 from pelton.kernels.values.nested.building import joined, length, or_empty, packed, retyped, unless_null
-from pelton.kernels.values.nested.encoding import encoded, same_size
+from pelton.kernels.values.nested.encoding import encoded
 from pelton.kernels.values.nested.mapping import flat_map
 from pelton.kernels.values.nested.scanning import after_items, count_items, item_end
 from pelton.planner.common.errors import NotSupportedError, ProgrammingError
@@ -111,7 +111,7 @@ def list_reverse(elements: Expr) -> Expr:
     return elements if elements.type is NULL else call(_reversed, [elements], elements.type)
 
 
-@native(size=same_size)
+@native(size=Space(per_byte=1))
 def _reversed(space: U8, items: Text) -> Text:
     start = 0
     while start < len(items):

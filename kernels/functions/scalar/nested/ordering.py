@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 from pelton.kernels.declarations.vector import Invocation, on_vectors
 from pelton.kernels.keys.sorter import Sorter
+from pelton.kernels.keys.sorter import sorted_by as sort_rows
 from pelton.kernels.values.nested.mapping import Element, for_each_item, over_items
 from pelton.kernels.values.nested.spans import Spans, join, split
 from pelton.kernels.vectors.buffers import ones, zeroed
-from pelton.kernels.vectors.vector import Selection, Vector
+from pelton.kernels.vectors.vector import Vector
 from pelton.planner.logical.expressions import Expr
 from pelton.planner.logical.plan import Direction
 from pelton.planner.types import UINTEGER
@@ -24,11 +25,8 @@ def distinct_by(elements: Expr, key: Callable[[Element], Expr]) -> Expr:
 
 
 def _sorter(spans: Spans, keys: Vector) -> Sorter:
-    sorter, parents = Sorter(Selection.span(0, keys.rows)), spans.parents()
-    for key in (Vector(UINTEGER, keys.rows, parents.data), keys):
-        for _ in sorter.refine(key, Direction()) if sorter.has_ties else ():
-            pass
-    return sorter
+    parents = Vector(UINTEGER, keys.rows, spans.parents().data)
+    return sort_rows(keys.rows, [(parents, Direction()), (keys, Direction())])
 
 
 @on_vectors()

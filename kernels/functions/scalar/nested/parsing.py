@@ -3,7 +3,7 @@
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import make_text, shift_right
-from pelton.kernels.declarations.scalar import call, native
+from pelton.kernels.declarations.scalar import Space, call, native
 from pelton.kernels.functions.scalar.casts.scanning import after_spaces, is_space
 from pelton.kernels.functions.scalar.nested.common import number
 from pelton.kernels.functions.scalar.nested.formatting import APOSTROPHE, BACKSLASH, QUOTE, spells_null
@@ -12,7 +12,7 @@ from pelton.kernels.functions.scalar.nested.parts import list_extract
 from pelton.kernels.functions.scalar.nested.searching import has_all
 from pelton.kernels.values.nested import guards
 from pelton.kernels.values.nested.building import fields, length, packed, unless_null
-from pelton.kernels.values.nested.encoding import encoded, same_size, write_text
+from pelton.kernels.values.nested.encoding import encoded, write_text
 from pelton.kernels.values.nested.mapping import Element, flat_map
 from pelton.kernels.values.nested.scanning import between
 from pelton.planner.logical.expressions import Case, Cast, Compare, Comparison, Expr, Literal
@@ -117,12 +117,7 @@ def _trimmed(text: Text, start: int, end: int) -> Text:
     return between(text, after_spaces(text, start), end)
 
 
-@helper
-def _split_size(text: Text, opener: int, closer: int, divider: int) -> int:
-    return 4 * len(text) + 8
-
-
-@native(size=_split_size, fails="Could not convert {0} to a list, struct or map")
+@native(size=Space(8, per_byte=4), fails="Could not convert {0} to a list, struct or map")
 def _split(space: U8, text: Text, opener: int, closer: int, divider: int) -> tuple[Text, bool]:
     """The parts between the brackets as they are written: texts, or pairs of them if there is a `divider`."""
     position, end = after_spaces(text, 0), 0
@@ -151,12 +146,12 @@ def _unless_null(part: Text) -> tuple[Text, bool]:
     return part, not spells_null(part)
 
 
-@native(size=same_size, partial=True)
+@native(size=Space(per_byte=1), partial=True)
 def _unquoted(space: U8, part: Text) -> tuple[Text, bool]:
     return _without_quotes(space, part, True), not spells_null(part)
 
 
-@native(size=same_size, partial=True)
+@native(size=Space(per_byte=1), partial=True)
 def _field_name(space: U8, part: Text) -> tuple[Text, bool]:
     return _without_quotes(space, part, False), not spells_null(part)
 

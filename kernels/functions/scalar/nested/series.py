@@ -16,6 +16,7 @@ from pelton.kernels.compiler.primitives import (
 )
 from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.nested.common import LIST, number
+from pelton.kernels.functions.scalar.texts.building import repeated_size
 from pelton.kernels.functions.scalar.texts.scanning import NOT_FOUND, after_characters, find
 from pelton.kernels.functions.scalar.times.arithmetic import moved
 from pelton.kernels.functions.scalar.times.calendar import DAY, is_finite_timestamp
@@ -125,14 +126,9 @@ def repeat_list(elements: Expr, count: Expr) -> Expr:
     return elements if elements.type is NULL else call(_repeated, [elements, count], elements.type)
 
 
-@helper
-def _repeated_size(items: Text, count: int) -> int:
-    return len(items) * min(max(count, 0), _TOO_MANY)
-
-
-@native(size=_repeated_size)
+@native(size=repeated_size)
 def _repeated(space: U8, items: Text, count: int) -> Text:
-    size = _repeated_size(items, count)
+    size = repeated_size(items, count)
     for start in range(0, size, max(len(items), 1)):
         copy_bytes(space + start, items.data, len(items))
     return make_text(space, size)

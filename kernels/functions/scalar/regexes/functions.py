@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import is_below, make_text
-from pelton.kernels.declarations.scalar import arrow, call, macro, native
+from pelton.kernels.declarations.scalar import Space, arrow, call, macro, native
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.nested.lists import list_zip
 from pelton.kernels.functions.scalar.regexes.patterns import (
@@ -198,13 +197,8 @@ def split_by_regex(text: Expr, pattern: Expr, options: Literal = _NO_OPTIONS) ->
     return Case(((And((IsNull(pattern), Not(IsNull(text)))), packed([text], _TEXTS)),), pieces)
 
 
-@helper
-def _escaped_size(text: Text) -> int:
-    return 4 * len(text)
-
-
 @native(
-    "regexp_escape", ((VARCHAR,), VARCHAR), examples={"regexp_escape('a.b')": r"a\.b"}, size=_escaped_size
+    "regexp_escape", ((VARCHAR,), VARCHAR), examples={"regexp_escape('a.b')": r"a\.b"}, size=Space(per_byte=4)
 )
 def regexp_escape(space: U8, text: Text) -> Text:
     """A pattern that matches just this text."""

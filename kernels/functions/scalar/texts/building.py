@@ -84,7 +84,7 @@ def replace(space: U8, text: Text, old: Text, new: Text) -> Text:
 
 
 @helper
-def _repeated_size(text: Text, count: int) -> int:
+def repeated_size(text: Text, count: int) -> int:
     return len(text) * min(max(count, 0), _TOO_MANY)
 
 
@@ -92,12 +92,12 @@ def _repeated_size(text: Text, count: int) -> int:
     "repeat",
     *[((type, BIGINT), type) for type in (VARCHAR, BLOB)],
     examples={"repeat('ab', 3)": "ababab"},
-    size=_repeated_size,
+    size=repeated_size,
     fails="{0} repeated {1} times is too long",
 )
 def repeat(space: U8, text: Text, count: int) -> tuple[Text, bool]:
     """The text or blob, that many times over."""
-    size = _repeated_size(text, count)
+    size = repeated_size(text, count)
     _fill(space, size, text)
     return make_text(space, size), True
 

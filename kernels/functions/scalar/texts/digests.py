@@ -17,7 +17,7 @@ from pelton.kernels.compiler.primitives import (
     wide,
 )
 from pelton.kernels.declarations.naming import named
-from pelton.kernels.declarations.scalar import SCALARS, call, native
+from pelton.kernels.declarations.scalar import SCALARS, Space, call, native
 from pelton.kernels.functions.scalar.casts.writing import LOWER_A, digit_of
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.planner.logical.expressions import Expr, Literal
@@ -88,11 +88,6 @@ def _sha256_block(state: U32, words: U32, constants: U32) -> None:
         state[at] += word
 
 
-@helper
-def _digest_size(text: Text, table: Text) -> int:
-    return 2 * _STATE_BYTES
-
-
 def _declare(
     name: str, absorb: Callable[[U32, U32, U32], None], start: list[int], constants: list[int], example: str
 ) -> None:
@@ -116,7 +111,7 @@ def _declare(
             space[at] = digit_of(state[at >> 1 ^ order] >> 4 * (~at & 1) & 15, LOWER_A)
         return make_text(space, digits)
 
-    body: Any = native(size=_digest_size)(named(name, digest))
+    body: Any = native(size=Space(2 * _STATE_BYTES))(named(name, digest))
     words = [*start, *[0] * (_STATE_WORDS - len(start)), *constants]
     table = Literal(struct.pack(f"{len(words)}I", *words), BLOB)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import fill_bytes, leading_zeros, make_text, narrow, shift_right
-from pelton.kernels.declarations.scalar import call, macro, native
+from pelton.kernels.declarations.scalar import Space, call, macro, native
 from pelton.kernels.functions.scalar.casts.scanning import hex_digit
 from pelton.kernels.functions.scalar.casts.writing import UPPER_A, digit_of
 from pelton.kernels.functions.scalar.constants import integer
@@ -111,12 +111,7 @@ def _bytes_of_digits(space: U8, digits: Text, bits: int) -> tuple[Text, bool]:
     return make_text(space, size), ok
 
 
-@helper
-def _in_base_size(number: int, base: int, least: int) -> int:
-    return _MOST_DIGITS
-
-
-@native(size=_in_base_size, fails="{0} can't be written in base {1} with at least {2} digits")
+@native(size=Space(_MOST_DIGITS), fails="{0} can't be written in base {1} with at least {2} digits")
 def _in_base(space: U8, number: int, base: int, least: int) -> tuple[Text, bool]:
     start, ok = _MOST_DIGITS, number >= 0 and 2 <= base <= 36 and 0 <= least <= _MOST_DIGITS
     while ok and (number > 0 or _MOST_DIGITS - start < max(least, 1)):
@@ -141,12 +136,7 @@ def _to_base64(space: U8, blob: Text, alphabet: Text) -> Text:
     return make_text(space, _base64_size(blob, alphabet))
 
 
-@helper
-def _decoded_size(text: Text, values: Text) -> int:
-    return len(text)
-
-
-@native(size=_decoded_size, fails="{0} is not Base64")
+@native(size=Space(per_byte=1), fails="{0} is not Base64")
 def _from_base64(space: U8, text: Text, values: Text) -> tuple[Text, bool]:
     count, bits, end, ok = len(text), 0, 0, len(text) & 3 == 0
     while count > max(len(text) - 2, 0) and text.data[count - 1] == _EQUALS:

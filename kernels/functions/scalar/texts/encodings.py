@@ -2,10 +2,9 @@
 
 import re
 
-from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import is_below, make_text
-from pelton.kernels.declarations.scalar import native
+from pelton.kernels.declarations.scalar import Space, native
 from pelton.kernels.functions.scalar.casts.scanning import LOWER_CASE, byte_at, hex_digit, is_digit
 from pelton.kernels.functions.scalar.casts.writing import LOWER_A, UPPER_A, digit_of
 from pelton.kernels.functions.scalar.per_row import per_row
@@ -50,12 +49,7 @@ def bit_length(text: Text) -> int:
     return 8 * len(text)
 
 
-@helper
-def _encoded_size(text: Text) -> int:
-    return 3 * len(text)
-
-
-@native("url_encode", _TEXT, examples={"url_encode('a b/c')": "a%20b%2Fc"}, size=_encoded_size)
+@native("url_encode", _TEXT, examples={"url_encode('a b/c')": "a%20b%2Fc"}, size=Space(per_byte=3))
 def url_encode(space: U8, text: Text) -> Text:
     """The text with every byte escaped but letters, digits and `-._~`."""
     end = 0
@@ -74,16 +68,11 @@ def url_encode(space: U8, text: Text) -> Text:
     return make_text(space, end)
 
 
-@helper
-def _decoded_size(text: Text) -> int:
-    return len(text)
-
-
 @native(
     "url_decode",
     _TEXT,
     examples={"url_decode('a%20b+c')": "a b+c"},
-    size=_decoded_size,
+    size=Space(per_byte=1),
     fails="The escapes in {0} are not valid UTF-8",
 )
 def url_decode(space: U8, text: Text) -> tuple[Text, bool]:

@@ -1,7 +1,7 @@
 """Finding bytes and characters in text, safely even where it isn't valid UTF-8."""
 
 from pelton.kernels.compiler.declare import helper
-from pelton.kernels.compiler.memory import I64, U8, Text
+from pelton.kernels.compiler.memory import I64, PAGE_BYTES, U8, Text
 from pelton.kernels.compiler.primitives import (
     address,
     below_mask,
@@ -15,7 +15,6 @@ from pelton.kernels.compiler.primitives import (
 )
 
 NOT_FOUND = -1
-_PAGE_BYTES = 4096
 _BLOCK_BYTES = 64
 _FIRST_LEAD = 0xC0
 _LOW_BITS = 0x0101010101010101
@@ -29,7 +28,7 @@ def continues_character(byte: int) -> bool:
 @helper
 def _may_overread(end: U8) -> bool:
     """Whether a block that starts before `end` stays within the page of the byte before it."""
-    return address(end) - 1 & _PAGE_BYTES - 1 < _PAGE_BYTES - _BLOCK_BYTES
+    return address(end) - 1 & PAGE_BYTES - 1 < PAGE_BYTES - _BLOCK_BYTES
 
 
 @helper

@@ -4,7 +4,7 @@ import datetime as dt
 
 from pelton.kernels.compiler.primitives import c_math, checked_multiply, narrow, quotient, wide
 from pelton.kernels.declarations.scalar import call, macro, native
-from pelton.kernels.functions.scalar.casts.numbers import rounded_quotient
+from pelton.kernels.functions.scalar.casts.numbers import OUT_OF_RANGE, rounded_quotient
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.times.calendar import (
     DAY,
@@ -40,7 +40,6 @@ from pelton.planner.types import (
 _FIELDS = (BIGINT, BIGINT, BIGINT, BIGINT, BIGINT, DOUBLE)
 _COUNTED = [(type,) for type in (DATE, TIMESTAMP, TIMESTAMPTZ, TIME, INTERVAL)]
 _MOMENT, _SECOND_DAY = "TIMESTAMP '1970-01-01 00:00:01.5'", dt.datetime(1970, 1, 2)
-_OUT_OF_RANGE = "{0} is out of range for {type}"
 _LARGEST_FIELD = 1 << 31
 
 
@@ -85,7 +84,7 @@ def of_nanoseconds(count: Expr) -> Expr:
 
 
 @native(
-    "to_timestamp", ((DOUBLE,), TIMESTAMPTZ), examples={"epoch(to_timestamp(1.5))": 1.5}, fails=_OUT_OF_RANGE
+    "to_timestamp", ((DOUBLE,), TIMESTAMPTZ), examples={"epoch(to_timestamp(1.5))": 1.5}, fails=OUT_OF_RANGE
 )
 def of_seconds(seconds: float) -> tuple[int, bool]:
     """The moment that many seconds after 1970 began."""
@@ -127,7 +126,7 @@ def _of_count(count: Expr, factor: int, type: SqlType) -> Expr:
     return call(_scaled, [count, integer(factor)], type)
 
 
-@native(fails=_OUT_OF_RANGE)
+@native(fails=OUT_OF_RANGE)
 def _scaled(count: int, factor: int) -> tuple[int, bool]:
     ticks, fits = checked_multiply(count, factor)
     return ticks, fits and is_finite_timestamp(ticks)

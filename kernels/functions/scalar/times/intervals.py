@@ -6,14 +6,13 @@ from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.primitives import c_math, narrow, quotient, remainder, wide
 from pelton.kernels.declarations.scalar import SCALARS, call, macro, native
 from pelton.kernels.functions.scalar.constants import integer
-from pelton.kernels.functions.scalar.times.calendar import DAY, SECOND
+from pelton.kernels.functions.scalar.times.calendar import DAY, DAY_SECONDS, SECOND
 from pelton.kernels.functions.scalar.times.units import LENGTHS
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.types import BIGINT, DAYS_PER_MONTH, DOUBLE, INTERVAL, pack_interval
 
 _TWO = ((INTERVAL, INTERVAL), INTERVAL)
 _FIELD_LIMIT, _MICROSECOND_LIMIT = 2.0**31, 2.0**63
-_DAY_SECONDS = DAY // SECOND
 
 
 @helper
@@ -105,10 +104,10 @@ def _from_fractions(months: float, days: float, microseconds: float) -> tuple[in
     if not (abs(months) < _FIELD_LIMIT and abs(days) < _FIELD_LIMIT):
         return wide(0), False
     spilled_days = c_math("llvm.rint.f64", (months - int(months)) * DAYS_PER_MONTH * 1e6) / 1e6
-    seconds = (days - int(days) + spilled_days - int(spilled_days)) * _DAY_SECONDS
+    seconds = (days - int(days) + spilled_days - int(spilled_days)) * DAY_SECONDS
     seconds = c_math("llvm.rint.f64", seconds * 1e6) / 1e6
-    carried_days = int(seconds / _DAY_SECONDS)
-    microseconds = c_math("llvm.rint.f64", microseconds + (seconds - carried_days * _DAY_SECONDS) * SECOND)
+    carried_days = int(seconds / DAY_SECONDS)
+    microseconds = c_math("llvm.rint.f64", microseconds + (seconds - carried_days * DAY_SECONDS) * SECOND)
     if not abs(microseconds) < _MICROSECOND_LIMIT:
         return wide(0), False
     return checked_interval(int(months), int(days) + int(spilled_days) + carried_days, int(microseconds))

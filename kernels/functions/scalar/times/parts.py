@@ -12,6 +12,7 @@ from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.numbers.arithmetic import times
 from pelton.kernels.functions.scalar.times.calendar import (
     DAY,
+    DAY_SECONDS,
     HOUR,
     MILLISECOND,
     MINUTE,
@@ -51,7 +52,6 @@ Body = Callable[..., Any]
 _EXAMPLE = "TIMESTAMP '1992-09-20 11:30:45.123456'"
 _TYPES = (DATE, TIMESTAMP, TIMESTAMPTZ, TIME, INTERVAL)
 _EPOCH_JULIAN_DAY = 2_440_588
-_DAY_SECONDS = DAY // SECOND
 # The part of an interval that starts again after this much of its field.
 _INTERVAL_PERIODS = {
     "month": 12,
@@ -199,7 +199,7 @@ def _interval_seconds(interval: int) -> float:
     months, days, microseconds = split_interval(interval)
     years = quotient(months, 12)
     days += 365 * years + DAYS_PER_MONTH * (months - 12 * years)
-    return days * _DAY_SECONDS + years * (_DAY_SECONDS // 4) + microseconds / SECOND
+    return days * DAY_SECONDS + years * (DAY_SECONDS // 4) + microseconds / SECOND
 
 
 @native(partial=True)
@@ -209,7 +209,7 @@ def _at_midnight(days: int) -> tuple[int, bool]:
 
 @native(partial=True)
 def _date_seconds(days: int) -> tuple[float, bool]:
-    return float(days * _DAY_SECONDS), is_finite_date(days)
+    return float(days * DAY_SECONDS), is_finite_date(days)
 
 
 @native(partial=True)

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from pelton.kernels.udf.python.origins import is_installed
+from pelton.kernels.udf.python.origins import code_within, is_installed, is_users_function
 
 _MOST_OBJECTS = 2_000_000
 _ATOMIC = frozenset([type(None), bool, int, float, str, bytes])
@@ -88,7 +88,7 @@ def _held_by(thing: Any, mentioned: set[str], assigned: set[str]) -> Iterable[An
     kind = type(thing)
     if kind is types.FunctionType:
         held = [*(thing.__closure__ or ()), thing.__defaults__, thing.__kwdefaults__, vars(thing)]
-        if is_installed(thing.__globals__.get("__name__", "")):
+        if not is_users_function(thing):
             return held
         read, written = _names_in(thing.__code__)
         mentioned |= read
@@ -103,10 +103,9 @@ def _held_by(thing: Any, mentioned: set[str], assigned: set[str]) -> Iterable[An
 
 @lru_cache(maxsize=512)
 def _names_in(code: types.CodeType) -> tuple[frozenset[str], frozenset[str]]:
-    read = set(code.co_names)
-    written = {each.argval for each in dis.get_instructions(code) if each.opname in _ASSIGNS}
-    for inner in code.co_consts:
-        if isinstance(inner, types.CodeType):
-            read |= _names_in(inner)[0]
-            written |= _names_in(inner)[1]
+    codes = list(code_within(code))
+    read = [name for each in codes for name in each.co_names]
+    written = [
+        step.argval for each in codes for step in dis.get_instructions(each) if step.opname in _ASSIGNS
+    ]
     return frozenset(read), frozenset(written)

@@ -9,7 +9,7 @@ import types
 from collections.abc import Hashable, Iterator
 from typing import Any
 
-from pelton.kernels.udf.python.origins import is_installed
+from pelton.kernels.udf.python.origins import is_installed, is_users_function
 from pelton.kernels.udf.python.state import library
 from pelton.kernels.udf.python.state.frames import Frame
 from pelton.kernels.udf.python.state.heap import (
@@ -53,10 +53,6 @@ _CHANGING = _IN_PLACE | _special("setattr delattr setitem delitem del")
 _GIVE_SCALARS = _special("eq ne lt le gt ge hash repr str format bool len contains int float index")
 _FIELDS = (types.MemberDescriptorType, types.GetSetDescriptorType, type(collections.namedtuple("T", "f").f))  # type: ignore[attr-defined]
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
-
-
-def is_users_function(thing: Any) -> bool:
-    return type(thing) is types.FunctionType and not is_installed(thing.__globals__.get("__name__", ""))
 
 
 def _is_special(name: str) -> bool:

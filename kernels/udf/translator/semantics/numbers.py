@@ -11,6 +11,7 @@ from pelton.kernels.compiler.primitives import (
     checked_multiply,
     checked_subtract,
     choose,
+    count_ones,
     is_below,
     leading_zeros,
     quotient,
@@ -312,15 +313,7 @@ def _bit_length(number: int) -> int:
     return 64 - leading_zeros(number)
 
 
-@helper
-def _bit_count(number: int) -> int:
-    count = 0
-    while number:
-        number, count = number & number - 1, count + 1
-    return count
-
-
 @rule([int.bit_length, int.bit_count], INTEGERS)
 def _count_bits(builder: Builder, function: Any, number: Abstract) -> Outcome:
-    count = _bit_length if function is int.bit_length else _bit_count
+    count = _bit_length if function is int.bit_length else count_ones
     return Value(int, builder.call(count, builder.checked(_magnitude, integer(builder, number))))

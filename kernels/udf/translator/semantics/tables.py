@@ -44,6 +44,7 @@ from pelton.kernels.udf.translator.values import (
     Value,
     items_of,
 )
+from pelton.kernels.values.comparing import last_not_above
 
 _SEQUENCES = (tuple, list)
 
@@ -203,12 +204,8 @@ def _sorted_values(data: Data, mapping: dict[Any, Any]) -> list[Any]:
 
 @helper
 def _find_integer(wanted: int, address: int, count: int) -> int:
-    keys, low = I64(address), 0
-    while count > 1:
-        half = count >> 1
-        low += half * (keys[low + half] <= wanted)
-        count -= half
-    return low if keys[low] == wanted else -1
+    position = last_not_above(I64(address), count, wanted)
+    return position if I64(address)[position] == wanted else -1
 
 
 @helper

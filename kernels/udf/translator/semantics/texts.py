@@ -10,10 +10,12 @@ from typing import Any
 from pelton.kernels.compiler import routine as r
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8
-from pelton.kernels.compiler.primitives import compare_bytes
+from pelton.kernels.compiler.primitives import compare_bytes, make_text
 from pelton.kernels.compiler.routine import Operand
+from pelton.kernels.functions.scalar.texts.characters import first_code_point
 from pelton.kernels.functions.scalar.texts.scanning import (
     NOT_FOUND,
+    after_characters,
     continues_character,
     count_characters,
     find,
@@ -113,11 +115,7 @@ def _compare(builder: Builder, function: Any, *texts: Abstract) -> Outcome:
 @helper
 def _skip(start: int, size: int, characters: int) -> int:
     """The bytes that the first `characters` take."""
-    position = 0
-    while characters > 0 and position < size:
-        position += 1
-        characters -= position == size or not continues_character(U8(start)[position])
-    return position
+    return after_characters(make_text(U8(start), size), 0, characters)
 
 
 @helper
@@ -183,12 +181,8 @@ def _iterate(builder: Builder, text: Abstract) -> Outcome:
 
 @helper
 def _code_point(start: int, size: int, length: int) -> tuple[int, bool]:
-    if length != 1 or size > 4:
-        return 0, False
-    point = U8(start)[0] & (0xFF if size == 1 else 0x7F >> size)
-    for position in range(1, size):
-        point = point << 6 | U8(start)[position] & 0x3F
-    return point, True
+    point = U8(start)[0] if size == 1 else first_code_point(make_text(U8(start), size))
+    return point, length == 1 and size <= 4
 
 
 @rule(ord, TEXTS)

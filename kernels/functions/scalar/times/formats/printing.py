@@ -9,8 +9,7 @@ from pelton.kernels.functions.scalar.casts.scanning import MINUS
 from pelton.kernels.functions.scalar.casts.writing import write_digits
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.times.calendar import (
-    DAY,
-    SECOND,
+    DAY_SECONDS,
     civil,
     days_of,
     is_finite_timestamp,
@@ -42,7 +41,6 @@ from pelton.planner.types import (
 )
 
 _MOMENTS = (DATE, TIMESTAMP, TIMESTAMPTZ)
-_DAY_SECONDS = DAY // SECOND
 _MOST_STEP_BYTES = 10
 
 
@@ -117,7 +115,7 @@ def _printed(
         ticks // ticks_per_second + offset,
         ticks % ticks_per_second * (10**9 // ticks_per_second),
     )
-    days, seconds, end = seconds // _DAY_SECONDS, seconds % _DAY_SECONDS, 0
+    days, seconds, end = seconds // DAY_SECONDS, seconds % DAY_SECONDS, 0
     date = civil(days)
     for step in range(0, len(program), 2):
         letter, detail = program.data[step], program.data[step + 1]
@@ -145,7 +143,7 @@ def _printed(
 @helper
 def _name_number(letter: int, days: int, month: int, seconds: int) -> int:
     if letter == specifiers.HALF:
-        return FIRST_HALF_NAME + (2 * seconds >= _DAY_SECONDS)
+        return FIRST_HALF_NAME + (2 * seconds >= DAY_SECONDS)
     return (
         (days + 4) % 7
         if letter in (specifiers.WEEKDAY, specifiers.FULL_WEEKDAY)

@@ -18,8 +18,7 @@ from pelton.kernels.functions.scalar.casts.scanning import (
 )
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.times.calendar import (
-    DAY,
-    SECOND,
+    DAY_SECONDS,
     checked_date,
     checked_timestamp,
     days_of,
@@ -56,7 +55,6 @@ _TABLE_BYTES = 128 * I32.width
 _A, _SLASH, _COLON, _UNDERSCORE, _PLUS, _MINUS = b"a/:_+-"
 _UNREAD = -1
 _ZONE_END = 0  # A place in the table that is no letter's.
-_DAY_SECONDS = DAY // SECOND
 # The ways to give a date, of which a format may use one.
 _CALENDARS = ("YymbBd", "Yyj", "YyU", "YyW", "GV")
 
@@ -125,7 +123,7 @@ def _moment(text: Text, format: Text, program: Text, names: Text, ticks_per_seco
     days, is_date = _date(fields)
     seconds, is_time = _seconds(fields)
     ticks = seconds * ticks_per_second + max(fields[specifiers.NANOSECOND], 0) // tick
-    moment, fits = checked_timestamp(days, ticks, _DAY_SECONDS * ticks_per_second)
+    moment, fits = checked_timestamp(days, ticks, DAY_SECONDS * ticks_per_second)
     return moment, is_date and is_time and fits
 
 

@@ -4,12 +4,13 @@ from typing import Any
 
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import I64, Text
-from pelton.kernels.compiler.primitives import checked_add, choose
+from pelton.kernels.compiler.primitives import checked_add
 from pelton.kernels.declarations.scalar import arrow, call, native
 from pelton.kernels.functions import clock
 from pelton.kernels.functions.scalar.times.calendar import DAY, SECOND, is_finite_timestamp
 from pelton.kernels.functions.scalar.times.nanoseconds import keeping_nanoseconds
 from pelton.kernels.functions.scalar.times.zones.rules import LAST_LISTED, rules_of
+from pelton.kernels.values.comparing import last_not_above
 from pelton.planner.common.errors import DataError
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.types import BLOB, TIMESTAMP, TIMESTAMPTZ, Family
@@ -78,21 +79,10 @@ def _listed(moment: int) -> int:
 
 
 @helper
-def _period(starts: I64, count: int, moment: int) -> int:
-    """The number of the last period that has started by `moment`."""
-    low = 0
-    while count > 1:
-        half = count >> 1
-        low = choose(starts[low + half] <= moment, low + half, low)
-        count -= half
-    return low
-
-
-@helper
 def _offset(moment: int, rules: Text, column: int) -> int:
     """The offset from UTC at a moment, looked up by one of the rules' two columns of starts."""
     words, count = I64(rules.data), len(rules) // 24
-    return words[2 * count + _period(words + column * count, count, _listed(moment))] if count else 0
+    return words[2 * count + last_not_above(words + column * count, count, _listed(moment))] if count else 0
 
 
 @helper
@@ -133,7 +123,7 @@ def first_reached(shown: int, rules: Text) -> tuple[int, bool]:
     moment, fits = in_utc(shown, rules)
     if count == 0 or not fits or not is_finite_timestamp(shown):
         return moment, fits
-    offsets, period = starts + 2 * count, _period(starts + count, count, listed)
+    offsets, period = starts + 2 * count, last_not_above(starts + count, count, listed)
     first = listed - offsets[period]
     if period + 1 < count and first > starts[period + 1]:
         first = starts[period + 1]

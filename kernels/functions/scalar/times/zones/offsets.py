@@ -37,7 +37,5 @@ def _offset_part(moment: int, unit: int, period: int, rules: Text) -> tuple[int,
 
 
 for _name, (_, _, _description) in ZONE_PARTS.items():
-    _build = partial(zone_part, _name)
-    _build.__doc__ = _description
-    _builders = [((type,), _build) for type in (DATE, TIMESTAMP, TIMESTAMPTZ, TIME)]
-    SCALARS.add(_name, _builders, _build, {f"{_name}(TIMESTAMP '2024-01-01')": 0})
+    _builders = [((type,), partial(zone_part, _name)) for type in (DATE, TIMESTAMP, TIMESTAMPTZ, TIME)]
+    SCALARS.add(_name, _builders, _description, {f"{_name}(TIMESTAMP '2024-01-01')": 0})
