@@ -174,14 +174,13 @@ def _values(array: pa.Array, buffers: list[pa.Buffer], type: SqlType, valid: int
 
 
 @kernel
-def _from_offsets(offsets: Offsets, content: U8, rows: int, texts: Texts) -> int:
+def _from_offsets(offsets: Offsets, content: U8, rows: int, texts: Texts) -> None:
     for row in range(rows):
         texts[row] = make_text(content + offsets[row], offsets[row + 1] - offsets[row])
-    return 0
 
 
 @kernel
-def _from_views(views: U32, buffers: I64, valid: Bools, rows: int, texts: Texts) -> int:
+def _from_views(views: U32, buffers: I64, valid: Bools, rows: int, texts: Texts) -> None:
     for row in range(rows):
         view = views + 4 * row
         if not valid[row]:
@@ -190,7 +189,6 @@ def _from_views(views: U32, buffers: I64, valid: Bools, rows: int, texts: Texts)
             texts[row] = make_text(U8(view + 1), view[0])
         else:
             texts[row] = make_text(U8(buffers[view[2]] + view[3]), view[0])
-    return 0
 
 
 @kernel

@@ -16,11 +16,8 @@ def is_surely_utf8(content: U8, size: int) -> bool:
     doubts = expected = 0
     for start in range(0, size, _BLOCK_BYTES):
         block, own = content + start, (1 << min(size - start, _BLOCK_BYTES)) - 1
-        following, overlong, up_to_pairs = (
-            below_mask(block, 0xC0),
-            below_mask(block, 0xC2),
-            below_mask(block, 0xE0),
-        )
+        following, overlong = below_mask(block, 0xC0), below_mask(block, 0xC2)
+        up_to_pairs = below_mask(block, 0xE0)
         up_to_triples, not_ascii = below_mask(block, 0xF0), below_mask(block, 0)
         leads, long_leads = (up_to_triples ^ overlong) & own, (up_to_triples ^ up_to_pairs) & own
         rare = (

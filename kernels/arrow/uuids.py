@@ -15,7 +15,7 @@ def _place(digit: int) -> int:
 
 
 @kernel
-def to_texts(uuids: I64, rows: int, offsets: I32, content: U8) -> int:
+def to_texts(uuids: I64, rows: int, offsets: I32, content: U8) -> None:
     for row in range(rows):
         text = content + TEXT_BYTES * row
         text[8] = text[13] = text[18] = text[23] = ord("-")
@@ -25,11 +25,10 @@ def to_texts(uuids: I64, rows: int, offsets: I32, content: U8) -> int:
             text[_place(digit)] = value + choose(value < 10, ord("0"), ord("a") - 10)
         offsets[row] = TEXT_BYTES * row
     offsets[rows] = TEXT_BYTES * rows
-    return 0
 
 
 @kernel
-def from_texts(texts: Texts, rows: int, uuids: I64) -> int:
+def from_texts(texts: Texts, rows: int, uuids: I64) -> None:
     """Read UUIDs from the form that `to_texts` writes, or from 16 bytes. Anything else lies under a NULL."""
     for row in range(rows):
         text, high, low = texts[row], 0, 0
@@ -41,12 +40,10 @@ def from_texts(texts: Texts, rows: int, uuids: I64) -> int:
                 high = high << 4 | low >> 60 & 15
                 low = low << 4 | (character & 15) + 9 * (character >> 6) & 15
         uuids[2 * row], uuids[2 * row + 1] = low, high ^ _SIGN
-    return 0
 
 
 @kernel
-def to_bytes(uuids: I64, rows: int, target: I64) -> int:
+def to_bytes(uuids: I64, rows: int, target: I64) -> None:
     for row in range(rows):
         target[2 * row] = swap_bytes(uuids[2 * row + 1] ^ _SIGN)
         target[2 * row + 1] = swap_bytes(uuids[2 * row])
-    return 0

@@ -1,7 +1,7 @@
 """A kernel's source goes in, and object code comes out.
 
 A source defines or imports a function named `kernel`, whose parameters are annotated as ints, pointers or
-records, and which returns an int. `TYPES`, if the source sets it, fills the function's type variables.
+records. It returns an int, which is 0 if it runs off its end. `TYPES`, if set, fills its type variables.
 """
 
 import ctypes

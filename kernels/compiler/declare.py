@@ -31,7 +31,7 @@ class Kernel:
 class LibraryKernel(Kernel):
     """A kernel that is written by hand. Declare one with `@kernel`."""
 
-    def __init__(self, function: Callable[..., int]) -> None:
+    def __init__(self, function: Callable[..., int | None]) -> None:
         source = f"from {function.__module__} import {function.__name__} as kernel\n"
         self._parameter_count = function.__code__.co_argcount
         super().__init__(source, self._parameter_count)

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
-from pelton.kernels.declarations.scalar import SCALARS, arrow, call, key_of
+from pelton.kernels.declarations.scalar import SCALARS, Declared, arrow, call, key_of
 from pelton.kernels.vectors.vector import AnyVector
 from pelton.planner.logical.catalog import Signature, Wildcard
 from pelton.planner.logical.expressions import Call, Closure, Expr
 from pelton.planner.types import SqlType
-
-Declared = TypeVar("Declared", bound=Callable[..., AnyVector])
 
 _KEYS: set[str] = set()
 

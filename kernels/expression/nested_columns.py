@@ -51,8 +51,6 @@ def computed(build: Callable[..., Expr], *vectors: Vector, rows: int = 0) -> Vec
     expression = build(*[Column(at, vector.type, "") for at, vector in enumerate(vectors)])
     columns: dict[int, AnyVector] = dict(enumerate(vectors))
     batch = Batch(vectors[0].rows if vectors else rows, columns)
-    return (
-        NativeNodeBuilder()(lower(expression)).evaluate(batch).flat()
-        if batch.rows
-        else nulls(expression.type, 0)
-    )
+    if batch.rows:
+        return NativeNodeBuilder()(lower(expression)).evaluate(batch).flat()
+    return nulls(expression.type, 0)

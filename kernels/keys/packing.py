@@ -113,7 +113,7 @@ def _copy(
 @kernel
 def copy_strided(
     width: int, source: int, step: int, target: int, target_step: int, valid: Bools, rows: int
-) -> int:
+) -> None:
     """Copy values of `width` bytes, and zeros in place of those that aren't valid. Steps are in bytes."""
     if width == 8:
         _copy(I64(source), step, I64(target), target_step, valid, rows)
@@ -125,7 +125,6 @@ def copy_strided(
         _copy(U16(source), step, U16(target), target_step, valid, rows)
     else:
         _copy(I128(source), step, I128(target), target_step, valid, rows)
-    return 0
 
 
 @helper

@@ -107,17 +107,15 @@ def sort_ranges(
 
 
 @kernel
-def keep_within(ranges: U32, count: int, offset: int, limit: int, keep: U8) -> int:
+def keep_within(ranges: U32, count: int, offset: int, limit: int, keep: U8) -> None:
     """Flag the positions from `offset` up to `limit` within each range."""
     for index in range(count):
         start = ranges[2 * index]
         for position in range(start, ranges[2 * index + 1]):
             keep[position] = int(offset <= position - start < limit)
-    return 0
 
 
 @kernel
-def flag_between(words: I64, rows: int, least: int, greatest: int, flags: U8) -> int:
+def flag_between(words: I64, rows: int, least: int, greatest: int, flags: U8) -> None:
     for row in range(rows):
         flags[row] = int((least <= words[row]) & (words[row] <= greatest))
-    return 0

@@ -99,7 +99,7 @@ def _text_words(
     ranges: U32,
     count: int,
     words: I64,
-) -> int:
+) -> None:
     skipped = word * _TEXT_BYTES_PER_WORD
     for index in range(count):
         for position in range(ranges[2 * index], ranges[2 * index + 1]):
@@ -111,4 +111,3 @@ def _text_words(
             content = swap_bytes(shift_right(piece.head, 32) | piece.tail << 32)
             result = (content | min(left + 1, TEXT_CONTINUES)) ^ LEAST ^ flip
             words[position] = choose(valid[row & valid_mask], result, null_word)
-    return 0

@@ -23,11 +23,8 @@ class Sorter:
         self.order = order
         rows = order.rows
         self._limit = rows if limit is None else min(limit, rows)
-        self._words, self._spare_words, self._spare_order = (
-            allocate(8 * rows),
-            allocate(8 * rows),
-            allocate(4 * rows),
-        )
+        self._words = allocate(8 * rows)
+        self._spare_words, self._spare_order = allocate(8 * rows), allocate(4 * rows)
         # Tied ranges are disjoint and of two rows or more, so each list needs at most 4 bytes a row.
         self._tied, self._closed, self._open = (allocate(4 * rows) for _ in range(3))
         ctypes.memmove(self._tied, struct.pack("2I", 0, rows), 8)

@@ -20,9 +20,8 @@ class Library:
         lowered = lower(constant)
         if isinstance(lowered, Literal):
             return lowered
-        return Literal(
-            value_at(NodeBuilder(Projection)(lowered).evaluate(Batch(1, {})).flat(), 0), constant.type
-        )
+        vector = NodeBuilder(Projection)(lowered).evaluate(Batch(1, {})).flat()
+        return Literal(value_at(vector, 0), constant.type)
 
 
 library = cache(Library)

@@ -9,6 +9,7 @@ import struct
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import INLINE_BYTES, Pointer, Text, Texts
 from pelton.kernels.compiler.primitives import (
+    bits_float,
     choose,
     compare_bytes,
     float_bits,
@@ -29,6 +30,11 @@ def float_key(number: float) -> int:
     """A float's comparison key, in which -0.0 equals 0.0, and every NaN is the same, above infinity."""
     bits = choose(number != number, NAN_BITS, float_bits(number + 0.0))
     return bits ^ (bits >> 63 & BIGINT_MAX)
+
+
+@helper
+def float_of_key(key: int) -> float:
+    return bits_float(key ^ (key >> 63 & BIGINT_MAX))
 
 
 @helper

@@ -5,7 +5,7 @@ from pelton.kernels.compiler.memory import I32
 
 
 @kernel
-def order_by_bin(codes: I32, rows: int, bin_of_code: I32, ends: I32, bins: int, order: I32) -> int:
+def order_by_bin(codes: I32, rows: int, bin_of_code: I32, ends: I32, bins: int, order: I32) -> None:
     """List each bin's rows in turn, in their order. `ends` starts as zeros, and gets where each bin's end."""
     for row in range(rows):
         ends[bin_of_code[codes[row]]] += 1
@@ -16,4 +16,3 @@ def order_by_bin(codes: I32, rows: int, bin_of_code: I32, ends: I32, bins: int, 
         number = bin_of_code[codes[row]]
         order[ends[number]] = row
         ends[number] += 1
-    return 0

@@ -29,7 +29,7 @@ def _move(source: Pointer[int], target: Pointer[int], places: U32, count: int, s
 
 
 @kernel
-def move(width: int, source: int, target: int, places: U32, count: int, spreading: int) -> int:
+def move(width: int, source: int, target: int, places: U32, count: int, spreading: int) -> None:
     """Gather `source[places]` into `target`, or when `spreading`, scatter `source` to `target[places]`."""
     if width == 8:
         _move(I64(source), I64(target), places, count, spreading)
@@ -41,7 +41,6 @@ def move(width: int, source: int, target: int, places: U32, count: int, spreadin
         _move(U16(source), U16(target), places, count, spreading)
     else:
         _move(I128(source), I128(target), places, count, spreading)
-    return 0
 
 
 @kernel
@@ -73,29 +72,26 @@ def select_by_code(mask: U8, valid: int, codes: U32, rows: int, chosen: U32) -> 
 
 
 @kernel
-def count_up(target: Target, start: int, step: int, rows: int) -> int:
+def count_up(target: Target, start: int, step: int, rows: int) -> None:
     """Write an arithmetic series, whose values must all fit."""
     for row in range(rows):
         target[row] = wrapping_subtract(start, wrapping_multiply(-row, step))
-    return 0
 
 
 @kernel
-def convert(source: Source, target: Target, rows: int) -> int:
+def convert(source: Source, target: Target, rows: int) -> None:
     """Change the width of integers that are known to fit."""
     for row in range(rows):
         target[row] = source[row]
-    return 0
 
 
 @kernel
-def rebase(source: I64, base: int, target: I64, rows: int) -> int:
+def rebase(source: I64, base: int, target: I64, rows: int) -> None:
     """Turn views that hold offsets from `base` into views that hold addresses."""
     for row in range(rows):
         head = source[2 * row]
         target[2 * row] = head
         target[2 * row + 1] = source[2 * row + 1] + choose(head & 0xFFFFFFFF > INLINE_BYTES, base, 0)
-    return 0
 
 
 @kernel
@@ -122,16 +118,14 @@ def copy_texts(views: U8, stride: int, rows: int, old_base: int, heap: int, new_
 
 
 @kernel
-def unpack_bits(bitmap: U8, offset: int, rows: int, flags: Bools) -> int:
+def unpack_bits(bitmap: U8, offset: int, rows: int, flags: Bools) -> None:
     """Spread a bitmap, from bit `offset` on, to a byte per row."""
     for row in range(rows):
         flags[row] = bitmap[(offset + row) >> 3] >> ((offset + row) & 7) & 1 != 0
-    return 0
 
 
 @kernel
-def pack_bits(flags: U8, rows: int, bitmap: U32) -> int:
+def pack_bits(flags: U8, rows: int, bitmap: U32) -> None:
     """Pack a byte per row into a bitmap of whole 32-bit words."""
     for word in range((rows + 31) >> 5):
         bitmap[word] = match_mask(flags + word * 32, 1)
-    return 0

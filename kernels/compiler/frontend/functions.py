@@ -56,7 +56,7 @@ def _attempt(
     for name, type, code in zip(function.__code__.co_varnames, parameters, written.args[2:], strict=False):
         body.variables.write(name, Value(type, code))
     with context.push_code_library(library):
-        body.write([*statements_of(function), ast.Return(None)])
+        body.write([*statements_of(function), ast.Return(ast.Constant(0) if result else None)])
     body.variables.join(body.returns)
     value = body.variables.read(RESULT)
     code = body.operations.cast(value, result := result or value.type)

@@ -156,11 +156,4 @@ def inflating(pages: Page, count: int, is_snappy: int, target: U8, tags: snappy.
     return 0
 
 
-@kernel
-def list_pages(position: int, end: int, rows: int, pages: Page, capacity: int, summary: Summary) -> int:
-    return listing(position, end, rows, pages, capacity, summary)
-
-
-@kernel
-def inflate_pages(pages: Page, count: int, is_snappy: int, target: U8, tags: snappy.CopyTag) -> int:
-    return inflating(pages, count, is_snappy, target, tags)
+list_pages, inflate_pages = kernel(listing), kernel(inflating)

@@ -146,28 +146,22 @@ def decoding(
     return total
 
 
-@kernel
-def decode_rows(
-    summary: Summary, pages: Page, has_levels: int, form: int, rows: int, target: U8, valid: Bools
-) -> int:
-    return decoding(summary, pages, has_levels, form, rows, target, valid)
+decode_rows = kernel(decoding)
 
 
 @kernel
-def spread(values: Values, present: int, valid: Bools, rows: int) -> int:
+def spread(values: Values, present: int, valid: Bools, rows: int) -> None:
     """Move the first `present` values out to their rows, and put zero under each NULL."""
     for row in range(rows - 1, -1, -1):
         present -= int(valid[row])
         values[row] = choose(valid[row], values[present], 0)
-    return 0
 
 
 @kernel
-def from_big_endian(source: U8, width: int, rows: int, target: Values) -> int:
+def from_big_endian(source: U8, width: int, rows: int, target: Values) -> None:
     """Convert big-endian decimals of 1 to 16 bytes to integers."""
     for row in range(rows):
         target[row] = swap_bytes(I128(source + row * width)[0]) >> 8 * (16 - width)
-    return 0
 
 
 @kernel

@@ -195,11 +195,8 @@ def classify(texts: Texts, valid: Bools, rows: int, group: int, kinds: Kinds) ->
         if own == 0 and _is_marker(text):
             kinds.marker_row = row
             continue
-        kinds.every, kinds.some, kinds.values = (
-            kinds.every & own & ~FINITE,
-            kinds.some | own,
-            kinds.values + 1,
-        )
+        kinds.every, kinds.some = kinds.every & own & ~FINITE, kinds.some | own
+        kinds.values = kinds.values + 1
         if not own & (DOUBLE | WITH_UNIT) and not _is_numeral(text):
             kinds.words, kinds.word_row = kinds.words + 1, row
         if kinds.every == 0 and kinds.words > 8 + kinds.values // 4:

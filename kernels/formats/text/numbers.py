@@ -94,16 +94,27 @@ def whole_number(text: Text) -> tuple[int, bool]:
     return -total if start else total, ok
 
 
+@helper
+def _scaled_number(text: Text, scale: int) -> tuple[int, bool]:
+    """Read a plain numeral as a DECIMAL of MOST_DIGITS digits. With a `scale` of 0, it must have no point."""
+    start, total, point = int(byte_at(text, 0) == MINUS), wide(0), len(text)
+    for position in range(start, len(text)):
+        if is_digit(text.data[position]):
+            total = total * 10 + (text.data[position] - ZERO)
+        elif scale and text.data[position] == POINT and point == len(text):
+            point = position
+        else:
+            return total, False
+    wholes, decimals = point - start, max(len(text) - point - 1, 0)
+    for _step in range(scale - decimals):
+        total = total * 10
+    fits = wholes + decimals > 0 and decimals <= scale and wholes <= MOST_DIGITS - scale
+    return wide(0) - total if start else total, fits and not _has_leading_zero(text, start)
+
+
 @native(fails=NOT_CONVERTIBLE)
 def long_number(text: Text) -> tuple[int, bool]:
-    start, total = int(byte_at(text, 0) == MINUS), wide(0)
-    if not 0 < len(text) - start <= MOST_DIGITS or _has_leading_zero(text, start):
-        return total, False
-    for position in range(start, len(text)):
-        if not is_digit(text.data[position]):
-            return total, False
-        total = total * 10 + (text.data[position] - ZERO)
-    return wide(0) - total if start else total, True
+    return _scaled_number(text, 0)
 
 
 @native(fails=NOT_CONVERTIBLE)
@@ -166,18 +177,7 @@ def _digits_of(text: Text) -> tuple[bool, int, int, int]:
 
 @native(fails=NOT_CONVERTIBLE)
 def fixed_number(text: Text) -> tuple[int, bool]:
-    """Read a plain numeral as a DECIMAL of MOST_DIGITS digits with MOST_DECIMALS decimals."""
-    is_plain, wholes, decimals, _ = _digits_of(text)
-    start, total = int(byte_at(text, 0) == MINUS), wide(0)
-    fits = decimals <= MOST_DECIMALS and wholes <= MOST_DIGITS - MOST_DECIMALS
-    if not is_plain or not fits or _has_leading_zero(text, start):
-        return total, False
-    for position in range(start, len(text)):
-        if text.data[position] != POINT:
-            total = total * 10 + (text.data[position] - ZERO)
-    for _step in range(MOST_DECIMALS - decimals):
-        total = total * 10
-    return wide(0) - total if start else total, True
+    return _scaled_number(text, MOST_DECIMALS)
 
 
 @helper

@@ -93,13 +93,8 @@ def _absorb(
     state: CentralMoments, count: int, mean: float, squares: float, cubes: float, fourths: float
 ) -> None:
     if state.count == 0:
-        state.count, state.mean, state.squares, state.cubes, state.fourths = (
-            count,
-            mean,
-            squares,
-            cubes,
-            fourths,
-        )
+        state.count, state.mean = count, mean
+        state.squares, state.cubes, state.fourths = squares, cubes, fourths
         return
     total, distance = state.count + count, mean - state.mean
     ours, theirs = state.count / total, count / total
@@ -137,9 +132,8 @@ class SampleKurtosis(CentralMoments):
 @aggregate()
 class PopulationKurtosis(CentralMoments):
     def finalize(self) -> tuple[float, bool]:
-        return self.count * self.fourths / (
-            self.squares * self.squares
-        ) - 3, self.count > 1 and self.squares != 0
+        excess = self.count * self.fourths / (self.squares * self.squares) - 3
+        return excess, self.count > 1 and self.squares != 0
 
 
 @aggregate_macro("skewness", (DOUBLE,), examples={f"round(skewness(x), 9) {_SKEWED}": 2.0})

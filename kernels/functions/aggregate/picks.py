@@ -5,6 +5,7 @@ from typing import Any, Self
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.declarations.naming import named
 from pelton.kernels.functions.aggregate.declare import (
+    AGGREGATES,
     FirstArgument,
     SecondArgument,
     aggregate,
@@ -107,8 +108,7 @@ def _declare(
     def build(value: Expr, key: Expr) -> Expr:
         return aggregate_call(name, states[kind_of(key.type)], [value, orderable(key)], value.type)
 
-    build.__doc__ = doc
-    aggregate_macro(names, (Wildcard.ANY, Wildcard.ANY), examples={f"{name}(x, key) {_ROWS}": example})(build)
+    AGGREGATES.add(names, [((Wildcard.ANY, Wildcard.ANY), build)], doc, {f"{name}(x, key) {_ROWS}": example})
 
 
 for _end, _word, _orders, _example in (

@@ -4,6 +4,9 @@ from pelton.kernels.compiler.memory import POINTERS
 from pelton.planner.logical.expressions import Literal
 from pelton.planner.types import BIGINT, BIGINT_MAX, HUGEINT, SqlType
 
+# More repeats than this are too long for any text or list, and fewer can't overflow a size.
+TOO_MANY = 1 << 31
+
 
 def is_wide(type: SqlType) -> bool:
     return POINTERS[type.storage].register == "wide"

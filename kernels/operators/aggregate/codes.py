@@ -76,10 +76,9 @@ def _among_recent(sizes: dict[Selection, int], rows: int) -> Repeats:
 
 
 @kernel
-def _combine(codes: Codes, size: int, next_codes: U32, rows: int, combined: Codes) -> int:
+def _combine(codes: Codes, size: int, next_codes: U32, rows: int, combined: Codes) -> None:
     for row in range(rows):
         combined[row] = codes[row] * size + next_codes[row]
-    return 0
 
 
 @kernel

@@ -44,10 +44,9 @@ class GroupKeys:
 
 
 @kernel
-def _flag_nulls(valid: Bools, bit: int, rows: int, hashes: I64) -> int:
+def _flag_nulls(valid: Bools, bit: int, rows: int, hashes: I64) -> None:
     for row in range(rows):
         hashes[row] |= choose(valid[row], 0, bit)
-    return 0
 
 
 @kernel

@@ -8,14 +8,13 @@ from pelton.kernels.operators.aggregate.runs import PARTITION_BITS
 
 
 @kernel
-def rehash(hashes: I64, rows: int, seed: int) -> int:
+def rehash(hashes: I64, rows: int, seed: int) -> None:
     for row in range(rows):
         hashes[row] = mix(hashes[row], seed)
-    return 0
 
 
 @kernel
-def count_passed(order: U32, total: int, first: int, rows: int, hashes: I64) -> int:
+def count_passed(order: U32, total: int, first: int, rows: int, hashes: I64) -> None:
     """Give each of `rows` rows from `first` on a partition: how many of the others precede it in `order`."""
     passed = 0
     for position in range(total):
@@ -24,11 +23,9 @@ def count_passed(order: U32, total: int, first: int, rows: int, hashes: I64) -> 
             hashes[row] = passed << 64 - PARTITION_BITS
         else:
             passed += 1
-    return 0
 
 
 @kernel
-def partitions_of(hashes: I64, rows: int, partitions: I32) -> int:
+def partitions_of(hashes: I64, rows: int, partitions: I32) -> None:
     for row in range(rows):
         partitions[row] = shift_right(hashes[row], 64 - PARTITION_BITS)
-    return 0

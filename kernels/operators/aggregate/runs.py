@@ -45,7 +45,7 @@ def _partition(
     target: U8,
     order: U32,
     partitions: U16,
-) -> int:
+) -> None:
     """Order rows by partition. It gathers them, since they are in the CPU's cache and the target is not."""
     # Counted two places on, so that after the rows are placed each entry has become its partition's start.
     fill_bytes(starts, 0, HEADER_BYTES)
@@ -70,4 +70,3 @@ def _partition(
             copy_bytes(placed, source, PADDING)
         else:
             copy_bytes(placed, source, stride)
-    return 0

@@ -52,7 +52,7 @@ class KeySketch:
 
 
 @kernel
-def _observe(slots: I64, rows: I64, words: int, count: int, clock: int, counts: Counts) -> int:
+def _observe(slots: I64, rows: I64, words: int, count: int, clock: int, counts: Counts) -> None:
     for row in range(count):
         hash = rows[row * words]
         slot = slots + 2 * (hash & _SLOTS - 1)
@@ -64,4 +64,3 @@ def _observe(slots: I64, rows: I64, words: int, count: int, clock: int, counts: 
             counts.returned += 1
             counts.absence += clock - slot[1]
         slot[0], slot[1] = hash, clock
-    return 0

@@ -147,10 +147,7 @@ class _UpdateGroup:
         if size > 1 and not is_growing(calls[0]) and fusion.can_fuse(operands, building_text=False):
             inputs = fusion.FusedInputs(NodeBuilder(Projection))
             cut = [map_children(call, Expr, inputs.cut) for call in calls]
-            self._fused = (
-                Step(inputs.columns, write_update, cut, grouped),
-                inputs.nodes,
-            )
+            self._fused = Step(inputs.columns, write_update, cut, grouped), inputs.nodes
             self._fuses = fusion.FusionChoice(size)
 
     def update(self, batch: Batch, table: GroupTable, groups: Selection) -> object:

@@ -177,13 +177,12 @@ def _start_row(row: I64, stride: int, hash: int, key: I64, words: int) -> None:
 
 
 @kernel
-def _append_rows(table: Table, keys: I64, hashes: I64, rows: int) -> int:
+def _append_rows(table: Table, keys: I64, hashes: I64, rows: int) -> None:
     stride, words = table.stride, table.words
     first = I64(table.rows + table.count * stride)
     for row in range(rows):
         _start_row(advanced(first, row * stride), stride, hashes[row], keys + row * words, words)
     table.count += rows
-    return 0
 
 
 @kernel
@@ -226,12 +225,8 @@ def _place(
 
     Most keys are in one of their first two slots, and choosing between those takes no branch.
     """
-    slots, mask, stride, before_first = (
-        U32(table.slots),
-        table.mask,
-        table.stride,
-        I64(table.rows - table.stride),
-    )
+    slots, mask, stride = U32(table.slots), table.mask, table.stride
+    before_first = I64(table.rows - table.stride)
     for start in range(0, rows, _BLOCK_ROWS):
         end = min(start + _BLOCK_ROWS, rows)
         for row in range(start, end):
@@ -241,11 +236,8 @@ def _place(
             prefetch(advanced(before_first, guess * stride + HASH_BYTES))
         ahead = choose(end + _BLOCK_ROWS <= rows, _BLOCK_ROWS * hash_step, 0)
         for row in range(start, end):
-            key, hashed, guess = (
-                advanced(keys, row * key_step),
-                advanced(hashes, row * hash_step),
-                groups[row],
-            )
+            key, hashed = advanced(keys, row * key_step), advanced(hashes, row * hash_step)
+            guess = groups[row]
             prefetch(slots + (advanced(hashed, ahead)[0] & mask))
             if not (guess and _holds(advanced(before_first, guess * stride), hashed[0], key, words, texts)):
                 guess = _search(table, key, hashed[0], words, texts)
@@ -273,7 +265,7 @@ def _search(table: Table, key: I64, hash: int, words: int, texts: int) -> int:
 
 
 @kernel
-def _index_rows(table: Table) -> int:
+def _index_rows(table: Table) -> None:
     slots, mask = U32(table.slots), table.mask
     for group in range(table.count):
         hash = I64(table.rows + group * table.stride)[0]
@@ -283,7 +275,6 @@ def _index_rows(table: Table) -> int:
         while slots[position]:
             position = position + 1 & mask
         slots[position] = _tag(hash, mask) | group + 1
-    return 0
 
 
 @kernel

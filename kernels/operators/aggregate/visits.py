@@ -24,7 +24,7 @@ def by_group(table: GroupTable, groups: Selection) -> tuple[Selection, Selection
 
 
 @kernel
-def _sort_by_counting(groups: U32, rows: int, places: U32, count: int, order: U32, ordered: U32) -> int:
+def _sort_by_counting(groups: U32, rows: int, places: U32, count: int, order: U32, ordered: U32) -> None:
     for row in range(rows):
         places[groups[row]] += 1
     total = 0
@@ -36,4 +36,3 @@ def _sort_by_counting(groups: U32, rows: int, places: U32, count: int, order: U3
         next_free = places + groups[row]
         order[next_free[0]] = row
         next_free[0] += 1
-    return 0

@@ -108,12 +108,11 @@ class Builder:
 
 
 @kernel
-def _renumber(split: int, chunks: Chunk, numbers: U32) -> int:
+def _renumber(split: int, chunks: Chunk, numbers: U32) -> None:
     chunk = chunks + split
     ends, own = U32(chunk.memory), numbers + chunk.first_code
     for at in range(2 * chunk.edges):
         ends[at] = own[ends[at]]
-    return 0
 
 
 @helper
@@ -131,7 +130,7 @@ def _order(
     shift: int,
     is_weighted: int,
     spare: I64,
-) -> int:
+) -> None:
     """Counting-sort a chunk by partition. `bounds` gets each one's first edge, and the last one's end."""
     chunk, own = chunks + split, bounds + split * (partitions + 1)
     pairs, weights, edges = I64(chunk.memory), weights_of(chunk), chunk.edges
@@ -148,7 +147,6 @@ def _order(
         if is_weighted:
             spare[edges + place] = weights[edge]
     copy_bytes(pairs, spare, edges * (ENDS_BYTES + WEIGHT_BYTES * is_weighted))
-    return 0
 
 
 @kernel
@@ -161,14 +159,13 @@ def _count(
     count: int,
     skips_loops: int,
     degrees: I64,
-) -> int:
+) -> None:
     for index in range(count):
         pairs, own = I64((chunks + index).memory), bounds + (index * (partitions + 1) + partition)
         for edge in range(own[0], own[1]):
             vertex, other = _end(pairs[edge], side), _end(pairs[edge], 1 - side)
             if not (skips_loops and vertex == other):
                 degrees[vertex] += 1
-    return 0
 
 
 @kernel
@@ -193,7 +190,7 @@ def _place(
     ends: I64,
     neighbours: U32,
     weights: int,
-) -> int:
+) -> None:
     """Place a partition's edges. Each vertex's go in from the back, so that its end becomes its start."""
     for index in range(count):
         chunk, own = chunks + index, bounds + (index * (partitions + 1) + partition)
@@ -205,4 +202,3 @@ def _place(
                 neighbours[place] = other
                 if weights:
                     I64(weights)[place] = own_weights[edge]
-    return 0

@@ -45,18 +45,16 @@ def weights_of(chunk: Chunk) -> I64:
 
 
 @kernel
-def pair_up(sources: Values, targets: Values, least: int, edges: int, ends: U32) -> int:
+def pair_up(sources: Values, targets: Values, least: int, edges: int, ends: U32) -> None:
     for edge in range(edges):
         ends[2 * edge + SOURCE] = wrapping_subtract(sources[edge], least)
         ends[2 * edge + TARGET] = wrapping_subtract(targets[edge], least)
-    return 0
 
 
 @kernel
-def add_least(codes: U32, least: int, count: int, ids: Values) -> int:
+def add_least(codes: U32, least: int, count: int, ids: Values) -> None:
     for at in range(count):
         ids[at] = least + codes[at]
-    return 0
 
 
 @kernel

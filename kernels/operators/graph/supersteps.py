@@ -52,7 +52,6 @@ def kernel(split: int, cuts: I64, starts: I64, neighbours: U32, weights: I64, to
         own = program(vertex{arguments})
         {add}
     {store}
-    return 0
 """
 
 

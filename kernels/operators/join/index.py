@@ -114,11 +114,8 @@ class JoinIndex:
         start, end = (heads + (links - heads) * share // parts for share in (part, part + 1))
         ctypes.memset(self._block + start, 0, end - start)
         if part == 0:
-            header.is_direct, header.least, header.slots = (
-                shape.least is not None,
-                shape.least or 0,
-                shape.slots,
-            )
+            header.is_direct, header.least = shape.least is not None, shape.least or 0
+            header.slots = shape.slots
             header.words, header.texts, header.has_chains = shape.words, shape.texts, False
             header.slots_used = 0
             header.heads, header.links, header.keys, header.matched = heads, links, keys, matched
@@ -187,10 +184,9 @@ def _list_present(heads: U32, rows: int, chosen: U32) -> int:
 
 
 @kernel
-def _note_partners(left: U32, right: U32, count: int, partners: U32) -> int:
+def _note_partners(left: U32, right: U32, count: int, partners: U32) -> None:
     for pair in range(count):
         partners[left[pair]] = right[pair] + 1
-    return 0
 
 
 @kernel
@@ -201,7 +197,7 @@ def _pair_codes(partners: U32, codes: U32, rows: int, left: U32, right: U32) -> 
 
 
 @kernel
-def _insert(index: Index, places: I64, usable: Bools, start: int, rows: int) -> int:
+def _insert(index: Index, places: I64, usable: Bools, start: int, rows: int) -> None:
     heads, links = U32(U8(index) + index.heads), U32(U8(index) + index.links)
     least, mask = index.least, choose(index.is_direct != 0, -1, index.slots - 1)
     chained = used = 0
@@ -216,7 +212,6 @@ def _insert(index: Index, places: I64, usable: Bools, start: int, rows: int) -> 
     atomic_add(I64(U8(index) + _SLOTS_USED), used)
     if chained:
         index.has_chains = 1
-    return 0
 
 
 @kernel

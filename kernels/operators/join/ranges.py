@@ -122,12 +122,11 @@ class RangeIndex:
 
 
 @kernel
-def _grow_tree(words: I64, order: U32, rows: int, leaves: int, tree: I64) -> int:
+def _grow_tree(words: I64, order: U32, rows: int, leaves: int, tree: I64) -> None:
     for position in range(leaves):
         tree[leaves + position] = words[order[position]] if position < rows else LEAST
     for node in range(leaves - 1, 0, -1):
         tree[node] = max(tree[2 * node], tree[2 * node + 1])
-    return 0
 
 
 @helper

@@ -88,7 +88,7 @@ def _is_in_bloom(key: int, bits: int, words: int) -> bool:
 
 
 @kernel
-def _add(bits: I64, least: int, words: int, is_exact: int, keys: I64, valid: Bools, rows: int) -> int:
+def _add(bits: I64, least: int, words: int, is_exact: int, keys: I64, valid: Bools, rows: int) -> None:
     # Neighbouring keys often share a word, and then one atomic write serves them all.
     pending_word, pending = 0, 0
     for row in range(rows):
@@ -100,14 +100,12 @@ def _add(bits: I64, least: int, words: int, is_exact: int, keys: I64, valid: Boo
                 pending_word, pending = word, 0
             pending |= mask
     atomic_or(bits + pending_word, pending)
-    return 0
 
 
 @kernel
-def _bounds(keys: I64, valid: Bools, rows: int, result: I64) -> int:
+def _bounds(keys: I64, valid: Bools, rows: int, result: I64) -> None:
     least, greatest = BIGINT_MAX, -BIGINT_MAX - 1
     for row in range(rows):
         least = min(least, choose(valid[row], keys[row], BIGINT_MAX))
         greatest = max(greatest, choose(valid[row], keys[row], -BIGINT_MAX - 1))
     result[0], result[1] = least, greatest
-    return 0

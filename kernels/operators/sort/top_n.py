@@ -13,7 +13,7 @@ def state_bytes(count: int) -> int:
 
 
 @kernel
-def admit(states: int, stride: int, count: int, groups: U32, words: I64, rows: int, flags: Bools) -> int:
+def admit(states: int, stride: int, count: int, groups: U32, words: I64, rows: int, flags: Bools) -> None:
     """Take in each row's word, and then flag the rows whose word is not past their group's."""
     for row in range(rows):
         prefetch(states + groups[min(row + _LOOKAHEAD, rows - 1)] * stride)
@@ -37,4 +37,3 @@ def admit(states: int, stride: int, count: int, groups: U32, words: I64, rows: i
         best[place] = word
     for row in range(rows):
         flags[row] = words[row] <= I64(states + groups[row] * stride)[1]
-    return 0

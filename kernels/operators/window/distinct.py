@@ -24,11 +24,8 @@ def codes_of(values: Sequence[Expr], rows: Partitions) -> int:
     vectors = rows.values([comparable(value) for value in values])
     keys = GroupKeys([vector.type for vector in vectors], [True] * len(vectors))
     packed, hashes = keys.pack(vectors, rows.rows)
-    return (
-        GroupTable(RowLayout(keys, 0, (), ()))
-        .find(packed, 8 * keys.words, hashes, HASH_BYTES, rows.rows)
-        .data
-    )
+    table = GroupTable(RowLayout(keys, 0, (), ()))
+    return table.find(packed, 8 * keys.words, hashes, HASH_BYTES, rows.rows).data
 
 
 def first_occurrences(call: AggregateCall, rows: Partitions) -> Vector:
@@ -40,9 +37,8 @@ def first_occurrences(call: AggregateCall, rows: Partitions) -> Vector:
 
 
 @kernel
-def _flag_firsts(codes: U32, wanted: Bools, first: U32, latest: U32, rows: int, flags: Bools) -> int:
+def _flag_firsts(codes: U32, wanted: Bools, first: U32, latest: U32, rows: int, flags: Bools) -> None:
     for row in range(rows):
         flags[row] = wanted[row] and latest[codes[row]] <= first[row]
         if wanted[row]:
             latest[codes[row]] = row + 1
-    return 0

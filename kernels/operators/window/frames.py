@@ -156,7 +156,9 @@ def _search(
 
 
 @kernel
-def _cut(starts: U32, ends: U32, hole_starts: U32, hole_ends: U32, parts: int, rows: int, bounds: U32) -> int:
+def _cut(
+    starts: U32, ends: U32, hole_starts: U32, hole_ends: U32, parts: int, rows: int, bounds: U32
+) -> None:
     """Cut each frame into parts around its hole. With three, the middle one is the row itself."""
     for row in range(rows):
         start, own = starts[row], bounds + 2 * parts * row
@@ -167,4 +169,3 @@ def _cut(starts: U32, ends: U32, hole_starts: U32, hole_ends: U32, parts: int, r
             own[2 * parts - 2] = min(max(hole_ends[row], start), end)
         if parts > 2:
             own[2], own[3] = min(max(row, start), end), min(max(row + 1, start), end)
-    return 0

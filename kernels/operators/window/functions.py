@@ -150,24 +150,21 @@ FUNCTIONS: dict[str, Callable[[WindowCall, Partitions], AnyVector]] = {
 
 
 @kernel
-def _count_from(positions: U32, origins: U32, rows: int, results: I64) -> int:
+def _count_from(positions: U32, origins: U32, rows: int, results: I64) -> None:
     for row in range(rows):
         results[row] = positions[row] - origins[row] + 1
-    return 0
 
 
 @kernel
-def _add(numbers: I64, amount: int, rows: int, results: I64) -> int:
+def _add(numbers: I64, amount: int, rows: int, results: I64) -> None:
     for row in range(rows):
         results[row] = numbers[row] + amount
-    return 0
 
 
 @kernel
-def _divide(counts: I64, sizes: I64, less: int, rows: int, results: F64) -> int:
+def _divide(counts: I64, sizes: I64, less: int, rows: int, results: F64) -> None:
     for row in range(rows):
         results[row] = counts[row] / (sizes[row] - less) if sizes[row] > less else 0.0
-    return 0
 
 
 @kernel
@@ -190,24 +187,21 @@ def _tile(before: I64, sizes: I64, tiles: I64, valid: Bools, rows: int, results:
 @kernel
 def _shift(
     before: I64, usable: Bools, distances: I64, valid: Bools, side: int, rows: int, indexes: I64
-) -> int:
+) -> None:
     """The index so many rows away, or -1. A row that isn't usable lies between two indexes."""
     for row in range(rows):
         step = side * min(max(distances[row], -rows - 1), rows + 1)
         is_known = valid[row] and (usable[row] or step != 0)
         indexes[row] = before[row] + step - int(step > 0 and not usable[row]) if is_known else -1
-    return 0
 
 
 @kernel
-def _flag_zeros(numbers: I64, rows: int, flags: Bools) -> int:
+def _flag_zeros(numbers: I64, rows: int, flags: Bools) -> None:
     for row in range(rows):
         flags[row] = numbers[row] == 0
-    return 0
 
 
 @kernel
-def _keep_where(flags: Bools, others: Bools, rows: int) -> int:
+def _keep_where(flags: Bools, others: Bools, rows: int) -> None:
     for row in range(rows):
         flags[row] &= others[row]
-    return 0

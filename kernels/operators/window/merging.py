@@ -179,10 +179,9 @@ def _longest_addition(bounds: U32, parts: int, rows: int, from_nothing: int) -> 
 
 
 @kernel
-def _list_parents(first: int, count: int, targets: U32) -> int:
+def _list_parents(first: int, count: int, targets: U32) -> None:
     for child in range(count):
         targets[child] = first + (child >> 1)
-    return 0
 
 
 @kernel
@@ -198,7 +197,7 @@ def _list_merges(
     targets: U32,
     sources: U32,
     slots: U32,
-) -> int:
+) -> None:
     """List the merges for a block of frames. A row's slot is its frame's place among the block's results."""
     row, results, merges, covered = block.row, 0, 0, 0
     while (
@@ -232,4 +231,3 @@ def _list_merges(
         slots[row] = results - 1
         row += 1
     block.row, block.results, block.merges = row, results, merges
-    return 0

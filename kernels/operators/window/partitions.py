@@ -84,18 +84,16 @@ class Partitions:
 
 
 @kernel
-def _number_runs(flags: U8, rows: int, numbers: U32) -> int:
+def _number_runs(flags: U8, rows: int, numbers: U32) -> None:
     number = -1
     for row in range(rows):
         number += flags[row]
         numbers[row] = number
-    return 0
 
 
 @kernel
-def _find_ends(flags: U8, rows: int, ends: U32) -> int:
+def _find_ends(flags: U8, rows: int, ends: U32) -> None:
     end = rows
     for row in range(rows - 1, -1, -1):
         ends[row] = end
         end = row if flags[row] else end
-    return 0

@@ -45,7 +45,6 @@ def moving_quantile(
 @kernel
 def _place(
     sizes: I64, fraction: F64, is_continuous: int, rows: int, lows: I64, highs: I64, shares: F64
-) -> int:
+) -> None:
     for row in range(rows):
         lows[row], highs[row], shares[row] = neighbours(max(sizes[row], 1), fraction[0], is_continuous != 0)
-    return 0

@@ -121,46 +121,42 @@ class Ranked(Counted):
 
 
 @kernel
-def _count_before(usable: U8, rows: int, counts: U32) -> int:
+def _count_before(usable: U8, rows: int, counts: U32) -> None:
     counts[0] = 0
     for row in range(rows):
         counts[row + 1] = counts[row] + usable[row]
-    return 0
 
 
 @kernel
-def _widen(counts: I64, rows: int, before: int, below: int, above: int) -> int:
+def _widen(counts: I64, rows: int, before: int, below: int, above: int) -> None:
     """Add the rows beyond a batch. A count of none stops `below` short, and one of all goes on `above`."""
     for row in range(rows):
         counts[row] += before - below * (counts[row] == 0) + above * (counts[row] == rows)
-    return 0
 
 
 @kernel
-def _count_within(bounds: U32, parts: int, counts: U32, limits: U32, rows: int, answers: I64) -> int:
+def _count_within(bounds: U32, parts: int, counts: U32, limits: U32, rows: int, answers: I64) -> None:
     for row in range(rows):
         total = 0
         for part in range(parts * row, parts * (row + 1)):
             start, end = bounds[2 * part], bounds[2 * part + 1]
             total += counts[min(max(limits[row], start), end)] - counts[start]
         answers[row] = total
-    return 0
 
 
 @kernel
-def _flag_within(bounds: U32, parts: int, usable: Bools, rows: int, flags: Bools) -> int:
+def _flag_within(bounds: U32, parts: int, usable: Bools, rows: int, flags: Bools) -> None:
     for row in range(rows):
         flags[row] = False
         for part in range(parts * row, parts * (row + 1)):
             if bounds[2 * part] <= row < bounds[2 * part + 1]:
                 flags[row] = usable[row]
-    return 0
 
 
 @kernel
 def _pick(
     bounds: U32, parts: int, counts: U32, places: U32, indexes: I64, rows: int, chosen: U32, found: Bools
-) -> int:
+) -> None:
     for row in range(rows):
         index, chosen[row], found[row] = indexes[row], row, False
         for part in range(parts * row, parts * (row + 1)):
@@ -169,17 +165,15 @@ def _pick(
             if 0 <= index < size:
                 chosen[row], found[row] = places[skipped + index], True
             index = max(index - size, -1)
-    return 0
 
 
 @kernel
 def _rows_of_ranks(
     ranks: I64, order: U32, indexes: I64, sizes: I64, rows: int, chosen: U32, found: Bools
-) -> int:
+) -> None:
     for row in range(rows):
         found[row] = 0 <= indexes[row] < sizes[row]
         chosen[row] = order[ranks[row]] if found[row] else row
-    return 0
 
 
 @helper
@@ -235,7 +229,7 @@ def _slide(
     limits: int,
     indexes: int,
     answers: I64,
-) -> int:
+) -> None:
     """For each frame, how many of its ranks are below its limit, or else the rank at its index."""
     for row in range(rows):
         for move in range(4 * parts):
@@ -244,4 +238,3 @@ def _slide(
                 if usable[member]:
                     _add(tree, rows, ranks[member], change)
         answers[row] = _below(tree, U32(limits)[row]) if limits else _kth(tree, rows, I64(indexes)[row])
-    return 0

@@ -74,7 +74,6 @@ def _cover(bounds: U32, codes: U32, latest: U32, rows: int, next_row: I64, targe
 
 
 @kernel
-def _hand_down(rows: int, first: int, count: int, targets: U32, sources: U32) -> int:
+def _hand_down(rows: int, first: int, count: int, targets: U32, sources: U32) -> None:
     for place in range(count):
         targets[place], sources[place] = rows + first + place, rows + ((first + place) >> 1)
-    return 0

@@ -47,7 +47,7 @@ def _weight(count: int) -> float:
 @kernel
 def _tally(
     bounds: U32, parts: int, codes: U32, usable: Bools, counts: U32, rows: int, kinds: int, entropies: int
-) -> int:
+) -> None:
     """Store each frame's number of different values, or else its entropy."""
     present, total, weight, lost = 0, 0, 0.0, 0.0
     for row in range(rows):
@@ -66,13 +66,12 @@ def _tally(
             F64(entropies)[row] = (_weight(total) - weight) / total if present > 1 else 0.0
         else:
             I64(kinds)[row] = present
-    return 0
 
 
 @kernel
 def _commonest(
     bounds: U32, parts: int, codes: U32, usable: Bools, tree: I64, rows: int, chosen: U32, found: Bools
-) -> int:
+) -> None:
     """Find each frame's mode in a max-tree. A code's leaf has its count above its inverted first row.
 
     A node has its greater child. As in DuckDB, a mode stays until it loses a row or is outnumbered.
@@ -96,4 +95,3 @@ def _commonest(
         if not best and tree[1] >> 32:
             best = tree[1]
         chosen[row], found[row] = ~best & 0xFFFFFFFF if best else row, best != 0
-    return 0

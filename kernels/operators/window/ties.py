@@ -19,11 +19,10 @@ def first_of_ties(keys: Sequence[Vector], rows: int) -> int:
 
 
 @kernel
-def _flag_changes(keys: I64, words: int, texts: int, rows: int, flags: U8) -> int:
+def _flag_changes(keys: I64, words: int, texts: int, rows: int, flags: U8) -> None:
     flags[0] = 1
     for row in range(1, rows):
         flags[row] = int(not keys_equal(keys + row * words, keys + (row - 1) * words, words, texts, 0))
-    return 0
 
 
 @kernel

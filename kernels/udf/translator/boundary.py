@@ -11,7 +11,7 @@ from pelton.kernels.compiler.routine import Operand
 from pelton.kernels.udf.translator.builder import Builder
 from pelton.kernels.udf.translator.semantics.numbers import is_within, real
 from pelton.kernels.udf.translator.semantics.numpy_scalars import plain
-from pelton.kernels.udf.translator.semantics.rules import INTEGERS, NUMBERS, applied, lifted, operand
+from pelton.kernels.udf.translator.semantics.rules import INTEGERS, NUMBERS, applied, computed, lifted
 from pelton.kernels.udf.translator.semantics.texts import text_at
 from pelton.kernels.udf.translator.semantics.times import moment_at
 from pelton.kernels.udf.translator.values import Abstract, UnsupportedError, Value
@@ -49,13 +49,13 @@ def outgoing(builder: Builder, type: SqlType, value: Abstract) -> list[Operand]:
     if kind is float and value.type in NUMBERS:
         if type is types.FLOAT:
             value = applied(builder, np.float32, Value(float, real(builder, value)))
-            builder.guard(operand(builder, applied(builder, math.isfinite, value)))
+            builder.guard(computed(builder, math.isfinite, value))
         return [real(builder, value)]
     if kind in INTEGERS and value.type in NUMBERS and value.type not in (kind, bool):
         value, given = applied(builder, kind, value), value
-        builder.guard(operand(builder, applied(builder, operator.eq, value, given)))
+        builder.guard(computed(builder, operator.eq, value, given))
     if kind is int and value.type in INTEGERS:
-        number = operand(builder, applied(builder, int, value))
+        number = computed(builder, int, value)
         if type is not types.BIGINT and type.bounds:
             builder.guard(builder.call(is_within, number, *type.bounds))
         return [number]

@@ -8,6 +8,7 @@ import types
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from pelton.kernels.compiler.dispatchers import has_plain_options, is_dispatcher
 from pelton.kernels.udf.translator.bytecode import program_of
 from pelton.kernels.udf.translator.semantics.rules import has_rules
 from pelton.kernels.udf.translator.values import (
@@ -104,9 +105,8 @@ def unwrapped(target: Any, arguments: Sequence[Abstract], keywords: Mapping[str,
     if kind is functools.partial:
         fixed = {name: Known(value) for name, value in target.keywords.items()}
         return Delegation(Known(target.func), [*map(Known, target.args), *arguments], {**fixed, **keywords})
-    if kind.__name__ == "CPUDispatcher" and kind.__module__.startswith("numba."):
-        options = {name for name, value in target.targetoptions.items() if value} - {"nopython", "nogil"}
-        if options or target.locals or not target._can_compile:
+    if is_dispatcher(kind):
+        if not has_plain_options(target):
             raise UnsupportedError(
                 f"{target.__name__}, whose Numba signature or options change what it means"
             )

@@ -45,9 +45,7 @@ def translate(driver: Any, subject: object, inputs: Sequence[Slot], outputs: Seq
         raise RefusedError(str(error)) from None
     except RefusedError:
         raise
-    except (
-        Exception
-    ) as error:  # A user's objects can fail in any way when looked at, and Python can still run it.
+    except Exception as error:  # Looking at a user's objects can fail in any way, and Python may yet run it.
         raise RefusedError(f"reading it raised {error!r}") from error
     return Translation.of(r.Routine(*translator.bodies), bytes(translator.data.content))
 

@@ -58,11 +58,9 @@ def has_twins(type: SqlType) -> bool:
 
 def canonical(value: Expr, type: SqlType | None = None) -> Expr:
     """A nested value, or an item of `type`, in a form whose bytes are equal exactly when the values are."""
-    return (
-        call(_canonical, [value, TRUE], BLOB)
-        if (type or value.type).holds(Family.FLOAT, Family.INTERVAL)
-        else value
-    )
+    if (type or value.type).holds(Family.FLOAT, Family.INTERVAL):
+        return call(_canonical, [value, TRUE], BLOB)
+    return value
 
 
 def orderable(value: Expr) -> Expr:

@@ -72,30 +72,27 @@ def _count_items(values: Texts, valid: Bools, rows: int, offsets: I32) -> int:
 
 
 @kernel
-def _split_items(values: Texts, offsets: I32, rows: int, items: Texts) -> int:
+def _split_items(values: Texts, offsets: I32, rows: int, items: Texts) -> None:
     for row in range(rows):
         value, start = values[row], 0
         for place in range(offsets[row], offsets[row + 1]):
             end = item_end(value, start)
             items[place] = between(value, start, end)
             start = end
-    return 0
 
 
 @kernel
-def _write_parents(offsets: I32, rows: int, parents: U32) -> int:
+def _write_parents(offsets: I32, rows: int, parents: U32) -> None:
     for row in range(rows):
         for place in range(offsets[row], offsets[row + 1]):
             parents[place] = row
-    return 0
 
 
 @kernel
-def _write_positions(offsets: I32, rows: int, positions: I64) -> int:
+def _write_positions(offsets: I32, rows: int, positions: I64) -> None:
     for row in range(rows):
         for place in range(offsets[row], offsets[row + 1]):
             positions[place] = place - offsets[row] + 1
-    return 0
 
 
 @kernel

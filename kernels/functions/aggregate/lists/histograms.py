@@ -72,10 +72,8 @@ def _binned(value: Expr, bounds: Expr, comparison: Comparison) -> Expr:
     bounds, value = with_element(bounds, value)
     if value.type.family is Family.DECIMAL:
         bounds, value = cast(bounds, list_of(DOUBLE)), cast(value, DOUBLE)
-    bounds, rest = (
-        list_sort(list_distinct(without_nulls(bounds))),
-        Literal(_other_bin(value.type), value.type),
-    )
+    bounds = list_sort(list_distinct(without_nulls(bounds)))
+    rest = Literal(_other_bin(value.type), value.type)
     reached = flat_map(
         bounds, lambda each: only_if(Compare(comparison, value, each.value), each.item), bounds.type
     )

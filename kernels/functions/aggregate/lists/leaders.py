@@ -1,6 +1,9 @@
 """The values in the rows with the least or the greatest keys, as a list. The state keeps every row."""
 
-from pelton.kernels.functions.aggregate.declare import aggregate_call, aggregate_macro
+from collections.abc import Callable
+from functools import partial
+
+from pelton.kernels.functions.aggregate.declare import AGGREGATES, aggregate_call
 from pelton.kernels.functions.aggregate.lists.items import Items
 from pelton.kernels.functions.scalar.nested.common import number
 from pelton.kernels.functions.scalar.nested.ordering import sorted_by
@@ -36,28 +39,17 @@ def first_by_key(pairs: Expr, count: Literal, descending: Expr) -> Expr:
 
 
 def _declare(end: str, word: str, descending: Expr, example: list[str]) -> None:
-    def values(value: Expr, count: Literal) -> Expr:
-        return _leaders(value, value, count, descending)
-
-    def by_key(value: Expr, key: Expr, count: Literal) -> Expr:
-        return _leaders(value, key, count, descending)
-
-    def with_nulls(value: Expr, key: Expr, count: Literal) -> Expr:
-        return _leaders(value, key, count, descending, takes_nulls=True)
-
-    values.__doc__ = f"That many of the {word} values, in order."
-    by_key.__doc__ = (
-        f"The first argument in that many rows where the second is {word}, of those with no NULL."
-    )
-    with_nulls.__doc__ = f"The first argument in that many rows where the second is {word}, or else NULL."
-    for names, build, arguments in (
-        (end, values, ["x"]),
-        (f"arg_{end} arg{end} {end}_by", by_key, ["x", "key"]),
-        (f"arg_{end}_nulls_last", with_nulls, ["x", "key"]),
-    ):
+    by_key = partial(_leaders, descending=descending)
+    best = f"The first argument in that many rows where the second is {word}"
+    forms: list[tuple[str, Callable[..., Expr], list[str], str]] = [
+        (end, lambda x, count: by_key(x, x, count), ["x"], f"That many of the {word} values, in order."),
+        (f"arg_{end} arg{end} {end}_by", by_key, ["x", "key"], f"{best}, of those with no NULL."),
+        (f"arg_{end}_nulls_last", partial(by_key, takes_nulls=True), ["x", "key"], f"{best}, or else NULL."),
+    ]
+    for names, build, arguments, description in forms:
         parameters: tuple[Parameter, ...] = (*[Wildcard.ANY] * len(arguments), BIGINT)
         examples = {f"{names.split()[0]}({', '.join(arguments)}, 2) {_ROWS}": example}
-        aggregate_macro(names, parameters, examples=examples, constants=(len(arguments),))(build)
+        AGGREGATES.add(names, [(parameters, build)], description, examples, constants=(len(arguments),))
 
 
 _declare("min", "least", FALSE, ["a", "b"])

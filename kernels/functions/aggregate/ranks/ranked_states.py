@@ -24,23 +24,19 @@ from pelton.kernels.functions.aggregate.ranks.interpolation import (
     neighbours,
 )
 from pelton.kernels.functions.aggregate.ranks.selection import Precedes, ranked_pair
-from pelton.kernels.values.comparing import float_key, interval_key
+from pelton.kernels.functions.scalar.ordering import ASCENDING, Order
 from pelton.planner.types import Family, SqlType
 
 
-@helper
-def _float_precedes(left: float, right: float, centre: float) -> bool:
-    return float_key(left) < float_key(right)
+def _ignoring_centre(order: Order) -> Precedes:
+    @helper
+    def precedes(left: Any, right: Any, centre: Any) -> bool:
+        return order(left, right)
+
+    return precedes
 
 
-@helper
-def _integer_precedes(left: int, right: int, centre: int) -> bool:
-    return left < right
-
-
-@helper
-def _interval_precedes(left: int, right: int, centre: int) -> bool:
-    return interval_key(left) < interval_key(right)
+_ORDERS = {kind: _ignoring_centre(order) for kind, order in ASCENDING.items()}
 
 
 def _quantile(name: str, pointer: AnyPointer, precedes: Precedes, between: Callable[..., Any]) -> type:
@@ -111,15 +107,15 @@ def _integer_distance(value: int, centre: int) -> int:
 QUANTILES: dict[str, Any] = {}
 DEVIATIONS: dict[str, type] = {}
 for _name, _pointer, _precedes, _between, _distance in (
-    ("Double", F64, _float_precedes, between_doubles, _double_distance),
-    ("Float", F64, _float_precedes, between_floats, _float_distance),
-    ("Decimal", I128, _integer_precedes, between_decimals, _integer_distance),
-    ("WideDecimal", I128, _integer_precedes, between_wide_decimals, _integer_distance),
-    ("Ticks", I128, _integer_precedes, between_ticks, _integer_distance),
+    ("Double", F64, _ORDERS["float"], between_doubles, _double_distance),
+    ("Float", F64, _ORDERS["float"], between_floats, _float_distance),
+    ("Decimal", I128, _ORDERS["integer"], between_decimals, _integer_distance),
+    ("WideDecimal", I128, _ORDERS["integer"], between_wide_decimals, _integer_distance),
+    ("Ticks", I128, _ORDERS["integer"], between_ticks, _integer_distance),
 ):
     QUANTILES[_name] = _quantile(_name, _pointer, _precedes, _between)
     DEVIATIONS[_name] = _deviation(_name, QUANTILES[_name], _pointer, _distance, _precedes)
-QUANTILES["Interval"] = _quantile("Interval", I128, _interval_precedes, between_intervals)
+QUANTILES["Interval"] = _quantile("Interval", I128, _ORDERS["interval"], between_intervals)
 
 
 def state_name(type: SqlType) -> str:

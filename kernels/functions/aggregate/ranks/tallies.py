@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Self
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import I128, U8, U32, Record, Text
 from pelton.kernels.compiler.primitives import (
-    bits_float,
     c_math,
     copy_bytes,
     empty_text,
@@ -28,11 +27,11 @@ from pelton.kernels.functions.aggregate.ranks.interpolation import neighbours
 from pelton.kernels.functions.aggregate.ranks.selection import ranked_pair
 from pelton.kernels.functions.aggregate.stable_hash import hash_of_text
 from pelton.kernels.functions.scalar.times.intervals import normalized_interval
-from pelton.kernels.values.comparing import float_key, text_order, texts_equal
+from pelton.kernels.values.comparing import float_key, float_of_key, text_order, texts_equal
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Coalesce, Expr, Literal
-from pelton.planner.types import BIGINT, BIGINT_MAX, BLOB, BOOLEAN, DOUBLE, INTERVAL, NULL, TINYINT, Family
+from pelton.planner.types import BIGINT, BLOB, BOOLEAN, DOUBLE, INTERVAL, NULL, TINYINT, Family
 
 _LENGTH_BYTES = 4
 _VALUES = "FROM (VALUES ('a'), ('b'), ('b'), ('c'), (NULL)) t(x)"
@@ -127,8 +126,7 @@ def _integer_of(entry: Text) -> int:
 
 @native()
 def _float_of(entry: Text) -> float:
-    key = narrow(_integer_of(entry))
-    return bits_float(key ^ (key >> 63 & BIGINT_MAX))
+    return float_of_key(narrow(_integer_of(entry)))
 
 
 @helper
@@ -206,8 +204,6 @@ def _ranked_entry(space: U8, entries: Text, fraction: float) -> Text:
         starts[index] = start
         start += _LENGTH_BYTES + len(_entry(entries, start))
     rank = neighbours(count, fraction, False)[0]
-    return (
-        _entry(entries, ranked_pair(starts, count, rank, rank, _entry_precedes, entries)[0])
-        if count
-        else entries
-    )
+    if count:
+        return _entry(entries, ranked_pair(starts, count, rank, rank, _entry_precedes, entries)[0])
+    return entries

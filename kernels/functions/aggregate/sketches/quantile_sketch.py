@@ -17,7 +17,6 @@ from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import I64, U8, Record, Text
 from pelton.kernels.compiler.primitives import (
     address,
-    bits_float,
     c_math,
     choose,
     copy_bytes,
@@ -41,11 +40,11 @@ from pelton.kernels.functions.aggregate.growing import (
 from pelton.kernels.functions.aggregate.ranks.fractions import FRACTIONS, for_each_fraction
 from pelton.kernels.functions.scalar.casts.numbers import to_double, whole_float_to_wide
 from pelton.kernels.functions.scalar.constants import integer
-from pelton.kernels.values.comparing import float_key
+from pelton.kernels.values.comparing import float_key, float_of_key
 from pelton.planner import types
 from pelton.planner.logical.catalog import Parameter, Wildcard
 from pelton.planner.logical.expressions import Expr, Literal
-from pelton.planner.types import BIGINT_MAX, BLOB, DOUBLE
+from pelton.planner.types import BLOB, DOUBLE
 
 _MOST_BUCKETS = 512
 _SHIFT_BYTES = 8
@@ -157,19 +156,16 @@ def _ranked(buckets: Bucket, count: int, rank: int) -> float:
     for index in range(count):
         bucket = buckets + index
         if rank < bucket.count:
-            return _between(_keyed(bucket.least), _keyed(bucket.greatest), rank / max(bucket.count - 1, 1))
+            return _between(
+                float_of_key(bucket.least), float_of_key(bucket.greatest), rank / max(bucket.count - 1, 1)
+            )
         rank = wrapping_subtract(rank, bucket.count)
-    return _keyed((buckets + (count - 1)).greatest)
+    return float_of_key((buckets + (count - 1)).greatest)
 
 
 @helper
 def _between(low: float, high: float, share: float) -> float:
     return min(max(low * (1 - share) + high * share, low), high)
-
-
-@helper
-def _keyed(key: int) -> float:
-    return bits_float(key ^ (key >> 63 & BIGINT_MAX))
 
 
 @helper

@@ -8,14 +8,14 @@ from pelton.kernels.functions.scalar.casts.scanning import (
     BACKSLASH,
     NOT_CONVERTIBLE,
     SPACE,
-    ZERO,
     byte_at,
     hex_digit,
 )
+from pelton.kernels.functions.scalar.casts.writing import UPPER_A, digit_of
 from pelton.planner.logical.expressions import Expr
 from pelton.planner.types import BLOB, SqlType
 
-_X, _A, _TILDE, _APOSTROPHE, _QUOTE = b"xA~'\""
+_X, _TILDE, _APOSTROPHE, _QUOTE = b"x~'\""
 
 
 def convert_blob(value: Expr, target: SqlType, lenient: bool) -> Expr:
@@ -45,10 +45,8 @@ def _escape(space: U8, blob: Text) -> Text:
             end += 1
         else:
             space[end], space[end + 1] = BACKSLASH, _X
-            end += 2
-            for digit in (byte >> 4, byte & 15):
-                space[end] = ZERO + digit if digit < 10 else _A + digit - 10
-                end += 1
+            space[end + 2], space[end + 3] = digit_of(byte >> 4, UPPER_A), digit_of(byte & 15, UPPER_A)
+            end += 4
     return make_text(space, end)
 
 

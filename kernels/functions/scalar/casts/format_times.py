@@ -49,12 +49,12 @@ def _format_timestamp(space: U8, ticks: int, ticks_per_second: int) -> Text:
 
 @native(size=Space(40))
 def _format_time(space: U8, ticks: int, ticks_per_second: int) -> Text:
-    seconds, nanoseconds = _split_ticks(ticks, ticks_per_second)
+    seconds, nanoseconds = split_ticks(ticks, ticks_per_second)
     return make_text(space, _write_clock(space, 0, seconds, nanoseconds))
 
 
 @helper
-def _split_ticks(ticks: int, ticks_per_second: int) -> tuple[int, int]:
+def split_ticks(ticks: int, ticks_per_second: int) -> tuple[int, int]:
     return ticks // ticks_per_second, ticks % ticks_per_second * (10**9 // ticks_per_second)
 
 
@@ -62,7 +62,7 @@ def _split_ticks(ticks: int, ticks_per_second: int) -> tuple[int, int]:
 def write_timestamp(space: U8, ticks: int, ticks_per_second: int, offset_seconds: int) -> int:
     if not is_finite_timestamp(ticks):
         return write_infinity(space, ticks)
-    seconds, nanoseconds = _split_ticks(ticks, ticks_per_second)
+    seconds, nanoseconds = split_ticks(ticks, ticks_per_second)
     seconds += offset_seconds
     end = _write_date(space, seconds // DAY_SECONDS)
     space[end] = SPACE
@@ -125,10 +125,7 @@ def _write_clock(space: U8, position: int, seconds: int, nanoseconds: int) -> in
 @helper
 def _write_two_fields(space: U8, position: int, separator: int, first: int, second: int) -> int:
     for field in (first, second):
-        space[position], space[position + 1], space[position + 2] = (
-            separator,
-            ZERO + field // 10,
-            ZERO + field % 10,
-        )
+        space[position] = separator
+        space[position + 1], space[position + 2] = ZERO + field // 10, ZERO + field % 10
         position += 3
     return position

@@ -88,11 +88,8 @@ def escaped_character(json: Text, position: int) -> tuple[int, int]:
     if letter != _U:
         control = 8 * (letter == _B) + 9 * (letter == _T) + 10 * (letter == _N) + 12 * (letter == _F)
         control += 13 * (letter == _R)
-        return letter if letter in (
-            QUOTE,
-            BACKSLASH,
-            _SLASH,
-        ) else control if control else NO_CHARACTER, position + 2
+        is_itself = letter in (QUOTE, BACKSLASH, _SLASH)
+        return letter if is_itself else control if control else NO_CHARACTER, position + 2
     high = _code_unit(json, position)
     if not 0xD800 <= high < 0xE000:
         return high, position + 6

@@ -18,7 +18,7 @@ from pelton.kernels.functions.scalar.casts.scanning import (
     word,
 )
 from pelton.kernels.functions.scalar.casts.shortest import powers_of_ten, shortest_digits
-from pelton.kernels.functions.scalar.casts.writing import write_digits, write_word
+from pelton.kernels.functions.scalar.casts.writing import UPPER_A, digit_of, write_digits, write_word
 from pelton.kernels.functions.scalar.json.scanning import (
     ARRAY,
     ARRAY_END,
@@ -38,7 +38,7 @@ from pelton.planner.logical.expressions import Expr
 from pelton.planner.types import JSON, VARCHAR
 
 _NUMBER_BYTES = 32
-_E, _A = b"eA"
+_E = ord("e")
 _NAN, _INFINITY, _UNICODE_ESCAPE, _NO_FRACTION = word("NaN"), word("Infinity"), word("\\u00"), word(".0")
 # The letters that stand for the control characters from 8 on, where 0 is for one that has none.
 _FIRST_LETTERED, _LETTERS = 8, word("btn\0fr")
@@ -70,12 +70,8 @@ def _write_escaped(space: U8, end: int, byte: int) -> int:
     letter = _LETTERS >> 8 * (byte - _FIRST_LETTERED) & 0xFF if 0 <= byte - _FIRST_LETTERED < 6 else 0
     if letter:
         return write_word(space, end, BACKSLASH | letter << 8)
-    low = byte & 15
-    return write_word(
-        space,
-        end,
-        _UNICODE_ESCAPE | ZERO + (byte >> 4) << 32 | (ZERO + low if low < 10 else _A + low - 10) << 40,
-    )
+    digits = ZERO + (byte >> 4) | digit_of(byte & 15, UPPER_A) << 8
+    return write_word(space, end, _UNICODE_ESCAPE | digits << 32)
 
 
 @helper

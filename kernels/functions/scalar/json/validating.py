@@ -121,10 +121,8 @@ def is_valid(openers: U8, text: Text) -> bool:
             position, depth = after_blanks(text, position + 1), depth - 1
         if depth == 0:
             return position == len(text)
-        position, wants_key = (
-            position + 1 if byte_at(text, position) == COMMA else MALFORMED,
-            openers[depth] == OBJECT,
-        )
+        position = position + 1 if byte_at(text, position) == COMMA else MALFORMED
+        wants_key = openers[depth] == OBJECT
     return False
 
 

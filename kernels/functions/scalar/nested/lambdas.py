@@ -39,11 +39,9 @@ def list_transform(elements: Expr, function: Lambda) -> Expr:
 @macro("list_filter array_filter filter", (LIST, ANY), examples={"list_filter([4, 5], lambda x: x > 4)": [5]})
 def list_filter(elements: Expr, function: Lambda) -> Expr:
     """The elements for which the lambda is true. A second parameter takes the element's position."""
-    return (
-        elements
-        if elements.type is NULL
-        else kept(elements, lambda each: cast(each.applied(function), BOOLEAN), is_lazy=True)
-    )
+    if elements.type is NULL:
+        return elements
+    return kept(elements, lambda each: cast(each.applied(function), BOOLEAN), is_lazy=True)
 
 
 @macro(

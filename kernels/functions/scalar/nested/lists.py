@@ -4,6 +4,7 @@ from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import copy_bytes, make_text
 from pelton.kernels.declarations.scalar import Space, call, macro, native
+from pelton.kernels.functions.scalar.constants import TOO_MANY
 from pelton.kernels.functions.scalar.nested.common import ANY, LIST, UNTYPED_NULL, alike, as_list, number
 from pelton.kernels.values.nested.building import joined, length, or_empty, packed, retyped, unless_null
 from pelton.kernels.values.nested.encoding import encoded
@@ -16,8 +17,6 @@ from pelton.planner.logical.expressions import FALSE, Coalesce, Expr, Literal
 from pelton.planner.types import BIGINT, BLOB, BOOLEAN, END_TAG, NESTED_TAG, NULL, NULL_TAG
 from pelton.planner.types.items import NULL_ITEM
 from pelton.planner.types.nested_types import array_of, element_of, list_of, struct_of
-
-_TOO_MANY = 1 << 31
 
 
 @macro("list_value list_pack", (Wildcard.COMMON,), (), examples={"[1, NULL]": [1, None]}, variadic=True)
@@ -134,7 +133,7 @@ def list_resize(elements: Expr, size: Expr, filler: Expr = UNTYPED_NULL) -> Expr
 
 @helper
 def _resized_size(items: Text, count: int, filler: Text) -> int:
-    return len(items) + min(max(count, 0), _TOO_MANY) * len(filler)
+    return len(items) + min(max(count, 0), TOO_MANY) * len(filler)
 
 
 @native(size=_resized_size, fails="A list can't be resized to {1} elements")

@@ -63,17 +63,16 @@ def make_map(*lists: Expr) -> Expr:
 def map_from_entries(entries: Expr) -> Expr:
     """A map from a list of structs, each of a key and a value."""
     entry = element_of(entries.type)
+    if entries.type is NULL:
+        return entries
+    present = guards.present_keys(entries, lacks_nulls(entries))
     if entry is NULL:
-        return (
-            entries
-            if entries.type is NULL
-            else retyped(guards.present_keys(entries, lacks_nulls(entries)), _EMPTY.type)
-        )
+        return retyped(present, _EMPTY.type)
     if entry.family is not Family.STRUCT or len(entry.children) != 2:
         raise ProgrammingError(
             f"map_from_entries takes a list of structs with two fields, not {entries.type}"
         )
-    return checked(retyped(guards.present_keys(entries, lacks_nulls(entries)), map_of(*entry.children)))
+    return checked(retyped(present, map_of(*entry.children)))
 
 
 @macro("map_entries", (MAP,), examples={"map_entries(MAP {'a': 1})": [{"key": "a", "value": 1}]})

@@ -125,13 +125,12 @@ def _selected(invocation: Invocation, lists: Vector, positions: Vector) -> Vecto
 @kernel
 def _choose_items(
     items: Texts, offsets: I32, numbers: Texts, number_offsets: I32, rows: int, null: Texts, chosen: Texts
-) -> int:
+) -> None:
     for row in range(rows):
         for place in range(number_offsets[row], number_offsets[row + 1]):
             position = narrow(integer_value(numbers[place])[0])
             is_within = 1 <= position <= offsets[row + 1] - offsets[row]
             chosen[place] = items[offsets[row] + position - 1] if is_within else null[0]
-    return 0
 
 
 @macro(

@@ -5,18 +5,11 @@ from collections.abc import Sequence
 
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
-from pelton.kernels.compiler.primitives import (
-    choose,
-    copy_bytes,
-    make_text,
-    narrow,
-    quotient,
-    wide,
-    wrapping_add,
-)
+from pelton.kernels.compiler.primitives import choose, make_text, narrow, quotient, wide, wrapping_add
 from pelton.kernels.declarations.scalar import call, macro, native
+from pelton.kernels.functions.scalar.constants import TOO_MANY
 from pelton.kernels.functions.scalar.nested.common import LIST, number
-from pelton.kernels.functions.scalar.texts.building import repeated_size
+from pelton.kernels.functions.scalar.texts.building import fill_with, repeated_size
 from pelton.kernels.functions.scalar.texts.scanning import NOT_FOUND, after_characters, find
 from pelton.kernels.functions.scalar.times.arithmetic import moved
 from pelton.kernels.functions.scalar.times.calendar import DAY, is_finite_timestamp
@@ -37,7 +30,6 @@ _SERIES = (
     (BIGINT, BIGINT, BIGINT),
     *[(type, type, INTERVAL) for type in (TIMESTAMP, TIMESTAMPTZ)],
 )
-_TOO_MANY = 1 << 31
 _INTEGER_ITEM_BYTES = 9
 _LEAST_DAYS_IN_A_MONTH = 28
 _SHORTEST_DAY = DAY // 2
@@ -73,7 +65,7 @@ def _series(bounds: Sequence[Expr], has_stop: Expr) -> Expr:
 def _count(start: int, stop: int, step: int, has_stop: bool) -> int:
     distance = (wide(stop) - start) * choose(step < 0, -1, 1) - int(not has_stop)
     count = quotient(distance, abs(wide(step))) + 1 if step != 0 and distance >= 0 else wide(0)
-    return narrow(count) if count < _TOO_MANY else _TOO_MANY
+    return narrow(count) if count < TOO_MANY else TOO_MANY
 
 
 @helper
@@ -129,8 +121,7 @@ def repeat_list(elements: Expr, count: Expr) -> Expr:
 @native(size=repeated_size)
 def _repeated(space: U8, items: Text, count: int) -> Text:
     size = repeated_size(items, count)
-    for start in range(0, size, max(len(items), 1)):
-        copy_bytes(space + start, items.data, len(items))
+    fill_with(space, size, items)
     return make_text(space, size)
 
 

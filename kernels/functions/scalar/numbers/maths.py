@@ -25,7 +25,7 @@ def absolute(number: Expr) -> Expr:
     """The number without its sign."""
     type = number.type
     lopsided = type.family is Family.INTEGER and type.bounds and type.bounds[0] < 0
-    return call(_checked_magnitude if lopsided else _magnitude, [number], type)
+    return call(checked_magnitude if lopsided else _magnitude, [number], type)
 
 
 @native()
@@ -34,7 +34,7 @@ def _magnitude(number: float) -> float:
 
 
 @native(fails="Overflow in {type}: abs({0})")
-def _checked_magnitude(number: int) -> tuple[int, bool]:
+def checked_magnitude(number: int) -> tuple[int, bool]:
     return checked_subtract(0, number) if number < 0 else (number, True)
 
 

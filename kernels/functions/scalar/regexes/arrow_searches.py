@@ -22,18 +22,14 @@ class Haystack:
     def __init__(self, texts: Any) -> None:
         self.texts = texts = texts.cast(pa.large_string())
         offsets = np.frombuffer(texts.buffers()[1], np.int64)[texts.offset :][: len(texts) + 1]
-        self.starts, self.ends, self._data = (
-            offsets[:-1],
-            offsets[1:],
-            texts.buffers()[2] or pa.py_buffer(b""),
-        )
+        self.starts, self.ends = offsets[:-1], offsets[1:]
+        self._data = texts.buffers()[2] or pa.py_buffer(b"")
         self.is_null = texts.is_null().to_numpy(zero_copy_only=False)
 
     def slices(self, starts: Any, ends: Any, present: Any = None) -> Any:
         """The texts between places that ascend, or NULL where not `present`."""
-        return self._with_gaps(starts, ends).take(
-            pa.array(2 * np.arange(len(starts)), mask=_inverse(present))
-        )
+        mask = None if present is None else ~present
+        return self._with_gaps(starts, ends).take(pa.array(2 * np.arange(len(starts)), mask=mask))
 
     def search(
         self, pattern: str, groups: Collection[int], starts: Any, ends: Any, *, is_resumed: bool = False
@@ -75,10 +71,6 @@ class Haystack:
         offsets = np.stack([starts, ends], axis=1).ravel() if count else np.zeros(1, np.int64)
         buffers = [pa.py_buffer(b"\x55" * (count // 8 + 1)), pa.py_buffer(offsets), self._data]
         return pa.Array.from_buffers(pa.large_string(), count, buffers)
-
-
-def _inverse(mask: Any) -> Any:
-    return None if mask is None else ~mask
 
 
 def for_each_value(compute: Callable[..., Any], texts: Any, *arguments: Any) -> Any:

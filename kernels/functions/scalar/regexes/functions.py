@@ -44,11 +44,9 @@ def _operation(name: str, type: SqlType, text: Expr, *arguments: Expr, is_safe: 
 def _checked(pattern: Expr, options: Literal, extra: str = "") -> str | None:
     """Check the options and the pattern. Returns the prepared pattern if it is constant, and else None."""
     letters = check_options(options.value, extra)
-    return (
-        prepared(pattern.value, letters)
-        if isinstance(pattern, Literal) and isinstance(pattern.value, str)
-        else None
-    )
+    if isinstance(pattern, Literal) and isinstance(pattern.value, str):
+        return prepared(pattern.value, letters)
+    return None
 
 
 @macro(

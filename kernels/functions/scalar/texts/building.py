@@ -4,6 +4,7 @@ from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import copy_bytes, make_text
 from pelton.kernels.declarations.scalar import macro, native
+from pelton.kernels.functions.scalar.constants import TOO_MANY
 from pelton.kernels.functions.scalar.texts.scanning import NOT_FOUND, after_characters, count_characters, find
 from pelton.kernels.values.joining import joined_bytes
 from pelton.planner.common.errors import ProgrammingError
@@ -15,8 +16,6 @@ from pelton.planner.types import BIGINT, BLOB, INTEGER, VARCHAR
 _EMPTY = Literal("", VARCHAR)
 _PADDING = ((VARCHAR, INTEGER, VARCHAR), VARCHAR)
 _NOTHING_TO_PAD_WITH = "Could not pad {0} to {1} characters with an empty text"
-# More repeats than this are too long for any text, and fewer can't overflow a size.
-_TOO_MANY = 1 << 31
 
 
 @macro("||", (Wildcard.ANY, Wildcard.ANY), examples={"'No. ' || 5": "No. 5"})
@@ -85,7 +84,7 @@ def replace(space: U8, text: Text, old: Text, new: Text) -> Text:
 
 @helper
 def repeated_size(text: Text, count: int) -> int:
-    return len(text) * min(max(count, 0), _TOO_MANY)
+    return len(text) * min(max(count, 0), TOO_MANY)
 
 
 @native(
@@ -98,12 +97,12 @@ def repeated_size(text: Text, count: int) -> int:
 def repeat(space: U8, text: Text, count: int) -> tuple[Text, bool]:
     """The text or blob, that many times over."""
     size = repeated_size(text, count)
-    _fill(space, size, text)
+    fill_with(space, size, text)
     return make_text(space, size), True
 
 
 @helper
-def _fill(space: U8, size: int, pattern: Text) -> None:
+def fill_with(space: U8, size: int, pattern: Text) -> None:
     """`size` bytes of `pattern` over and over. Each copy doubles what is there."""
     done = min(len(pattern), size)
     copy_bytes(space, pattern.data, done)
@@ -136,7 +135,7 @@ def _padded_size(text: Text, width: int, filler: Text) -> int:
 def pad_left(space: U8, text: Text, width: int, filler: Text) -> tuple[Text, bool]:
     """The text cut to a number of characters, or filled up to it on the left."""
     kept, added, ok = _padding(text, width, filler)
-    _fill(space, added, filler)
+    fill_with(space, added, filler)
     copy_bytes(space + added, text.data, kept)
     return make_text(space, kept + added), ok
 
@@ -148,5 +147,5 @@ def pad_right(space: U8, text: Text, width: int, filler: Text) -> tuple[Text, bo
     """The text cut to a number of characters, or filled up to it on the right."""
     kept, added, ok = _padding(text, width, filler)
     copy_bytes(space, text.data, kept)
-    _fill(space + kept, added, filler)
+    fill_with(space + kept, added, filler)
     return make_text(space, kept + added), ok

@@ -114,14 +114,9 @@ def _declare(
     body: Any = native(size=Space(2 * _STATE_BYTES))(named(name, digest))
     words = [*start, *[0] * (_STATE_WORDS - len(start)), *constants]
     table = Literal(struct.pack(f"{len(words)}I", *words), BLOB)
-
-    def build(value: Expr) -> Expr:
-        return call(body, [value, table], VARCHAR)
-
-    build.__doc__ = f"The {name.upper()} digest, as {digits} hexadecimal digits."
-    SCALARS.add(
-        name, [((type,), build) for type in (VARCHAR, BLOB)], build, {f"left({name}('abc'), 8)": example}
-    )
+    description = f"The {name.upper()} digest, as {digits} hexadecimal digits."
+    builders = [((type,), lambda value: call(body, [value, table], VARCHAR)) for type in (VARCHAR, BLOB)]
+    SCALARS.add(name, builders, description, {f"left({name}('abc'), 8)": example})
 
 
 _declare(

@@ -59,11 +59,8 @@ def url_encode(space: U8, text: Text) -> Text:
             space[end] = byte
             end += 1
         else:
-            space[end], space[end + 1], space[end + 2] = (
-                _PERCENT,
-                digit_of(byte >> 4, UPPER_A),
-                digit_of(byte & 15, UPPER_A),
-            )
+            space[end] = _PERCENT
+            space[end + 1], space[end + 2] = digit_of(byte >> 4, UPPER_A), digit_of(byte & 15, UPPER_A)
             end += 3
     return make_text(space, end)
 

@@ -15,6 +15,7 @@ from collections.abc import Collection, Hashable, Iterable
 from itertools import chain
 from typing import Any
 
+from pelton.kernels.compiler.dispatchers import is_dispatcher
 from pelton.kernels.udf.python.origins import is_installed
 from pelton.kernels.udf.python.state import library
 from pelton.kernels.udf.python.state.values import (
@@ -79,10 +80,6 @@ def is_array(atom: Atom) -> bool:
     return isinstance(atom, Shared) and numpy is not None and issubclass(atom.kind, numpy.ndarray)
 
 
-def is_compiled_by_numba(kind: type) -> bool:
-    return kind.__module__.startswith("numba.") and kind.__name__ == "CPUDispatcher"
-
-
 def _is_scalar(kind: type) -> bool:
     if kind in _SCALAR_CLASSES:
         return True
@@ -104,7 +101,7 @@ def check_class(kind: type, label: str) -> None:
 
 
 def _check_shared(kind: type, label: str) -> None:
-    if is_compiled_by_numba(kind) or kind is type(os.environ):
+    if is_dispatcher(kind) or kind is type(os.environ):
         return
     check_class(kind, label)
     for ancestor in kind.__mro__:

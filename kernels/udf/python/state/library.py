@@ -3,7 +3,6 @@
 import datetime
 import decimal
 import re
-from collections.abc import Collection
 
 from pelton.planner.common.keywords import words
 
@@ -58,6 +57,7 @@ _OTHERS = words("""
     pandas.NaTType gzip.compress gzip.decompress
 """)
 
+_KNOWN = _OTHERS | _CONSUMED | SEEDED
 # What a function's result holds of its arguments. That of any other may be, or hold, any part of them.
 SCALAR_RESULTS = re.compile(
     r"builtins\.(len|int|float|bool|str|bytes|repr|format|ord|chr|hash|range|any|all|round)|c?math\.\w+"
@@ -126,7 +126,7 @@ def package_of(module: str) -> str:
 def is_stateless(module: str, name: str) -> bool:
     """Whether the function or class changes nothing but what it is given, and what it returns."""
     full = f"{package_of(module)}.{name}"
-    if _is_among(full, _OTHERS, _CONSUMED, SEEDED) or SURROUNDINGS.fullmatch(full) or ENTROPY.fullmatch(full):
+    if full in _KNOWN or SURROUNDINGS.fullmatch(full) or ENTROPY.fullmatch(full):
         return True
     return is_listed(module) and not _EXCEPTIONS.fullmatch(full)
 
@@ -136,11 +136,7 @@ def is_listed(module: str) -> bool:
 
 
 def is_consumed(full_name: str) -> bool:
-    return _is_among(full_name, _CONSUMED, SEEDED) or full_name.startswith("itertools.")
-
-
-def _is_among(name: str, *groups: Collection[str]) -> bool:
-    return any(name in group for group in groups)
+    return full_name in _CONSUMED or full_name in SEEDED or full_name.startswith("itertools.")
 
 
 def is_constant(name: str) -> bool:

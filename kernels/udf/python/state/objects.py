@@ -9,6 +9,7 @@ import types
 from collections.abc import Hashable, Iterator
 from typing import Any
 
+from pelton.kernels.compiler.dispatchers import is_dispatcher
 from pelton.kernels.udf.python.origins import is_installed, is_users_function
 from pelton.kernels.udf.python.state import library
 from pelton.kernels.udf.python.state.frames import Frame
@@ -17,7 +18,6 @@ from pelton.kernels.udf.python.state.heap import (
     attributes_of,
     check_class,
     is_array,
-    is_compiled_by_numba,
     is_installed_function,
     is_users_class,
 )
@@ -403,7 +403,7 @@ class Objects:
             named = tuple((name, atoms([value], label)) for name, value in thing.keywords.items())
             given = arguments.after(*(atoms([value], label) for value in thing.args))
             return self.call(atoms([thing.func], label), given._replace(named=named + given.named), site)
-        if is_compiled_by_numba(callee.kind):
+        if is_dispatcher(callee.kind):
             return self.call(atoms([thing.py_func], label), arguments, site)
         if callee.kind is types.FunctionType and thing.__code__.co_qualname.startswith("singledispatch."):
             return self.call(atoms(list(thing.registry.values()), label), arguments, site)

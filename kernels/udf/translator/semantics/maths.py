@@ -4,13 +4,12 @@ import math
 import operator
 from typing import Any
 
-from pelton.kernels.compiler import routine as r
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.primitives import c_math, narrow, remainder, wide
 from pelton.kernels.udf.translator.builder import Builder
 from pelton.kernels.udf.translator.semantics.numbers import c_function, integer, real, truncated
 from pelton.kernels.udf.translator.semantics.objects import in_python
-from pelton.kernels.udf.translator.semantics.rules import INTEGERS, NUMBERS, Outcome, applied, rule
+from pelton.kernels.udf.translator.semantics.rules import INTEGERS, NUMBERS, Outcome, applied, rule, tested
 from pelton.kernels.udf.translator.values import Abstract, Known, Value
 
 # Python takes these from the C library as they are.
@@ -52,7 +51,7 @@ def _whole(builder: Builder, function: Any, number: Abstract) -> Outcome:
 
 @rule([math.isnan, math.isinf, math.isfinite], NUMBERS)
 def _classify(builder: Builder, function: Any, number: Abstract) -> Outcome:
-    return Value(bool, builder.apply(function, r.BOOLEAN, real(builder, number)))
+    return tested(builder, function, real(builder, number))
 
 
 @helper

@@ -20,6 +20,7 @@ from pelton.kernels.compiler.primitives import (
     wrapping_add,
 )
 from pelton.kernels.compiler.routine import Operand
+from pelton.kernels.functions.scalar.numbers.maths import checked_magnitude
 from pelton.kernels.udf.translator.builder import Builder
 from pelton.kernels.udf.translator.bytecode import COMPARISONS
 from pelton.kernels.udf.translator.semantics import prelude
@@ -32,6 +33,7 @@ from pelton.kernels.udf.translator.semantics.rules import (
     delegated,
     operand,
     rule,
+    tested,
 )
 from pelton.kernels.udf.translator.values import Abstract, Items, Known, UnsupportedError, Value
 from pelton.planner.types import BIGINT_MAX
@@ -122,12 +124,6 @@ def _shift_right(number: int, count: int) -> tuple[int, bool]:
     return number >> (min(count, 63) & 63), count >= 0
 
 
-@helper
-def _magnitude(number: int) -> tuple[int, bool]:
-    negated, fits = checked_subtract(0, number)
-    return choose(number < 0, negated, number), fits
-
-
 _ON_INTEGERS = {
     operator.add: checked_add,
     operator.sub: checked_subtract,
@@ -146,9 +142,7 @@ def _on_integers(builder: Builder, function: Any, *numbers: Abstract) -> Outcome
 @rule([operator.and_, operator.or_, operator.xor], INTEGERS, INTEGERS)
 def _bitwise(builder: Builder, function: Any, left: Abstract, right: Abstract) -> Outcome:
     if left.type is right.type is bool:
-        return Value(
-            bool, builder.apply(function, r.BOOLEAN, operand(builder, left), operand(builder, right))
-        )
+        return tested(builder, function, operand(builder, left), operand(builder, right))
     return Value(int, builder.apply(function, r.INTEGER, integer(builder, left), integer(builder, right)))
 
 
@@ -227,7 +221,7 @@ def _compare(builder: Builder, function: Any, left: Abstract, right: Abstract) -
         if one.type is int and other.type is float:
             builder.guard(builder.call(_compares_exactly, integer(builder, one), real(builder, other)))
     held = real if float in (left.type, right.type) else integer
-    return Value(bool, builder.apply(function, r.BOOLEAN, held(builder, left), held(builder, right)))
+    return tested(builder, function, held(builder, left), held(builder, right))
 
 
 @rule([operator.neg, operator.pos, abs], float)
@@ -242,7 +236,7 @@ def _negate(builder: Builder, function: Any, number: Abstract) -> Outcome:
 
 @rule(abs, INTEGERS)
 def _absolute(builder: Builder, number: Abstract) -> Outcome:
-    return Value(int, builder.checked(_magnitude, integer(builder, number)))
+    return Value(int, builder.checked(checked_magnitude, integer(builder, number)))
 
 
 @rule([int, round, operator.pos, operator.index], INTEGERS)
@@ -305,7 +299,7 @@ def _truth(builder: Builder, number: Abstract) -> Outcome:
 def _is_integer(builder: Builder, number: Abstract) -> Outcome:
     held = real(builder, number)
     fraction = builder.apply(operator.sub, r.FLOAT, held, builder.c_math("floor", held))
-    return Value(bool, builder.apply(operator.eq, r.BOOLEAN, fraction, 0.0))
+    return tested(builder, operator.eq, fraction, 0.0)
 
 
 @helper
@@ -316,4 +310,4 @@ def _bit_length(number: int) -> int:
 @rule([int.bit_length, int.bit_count], INTEGERS)
 def _count_bits(builder: Builder, function: Any, number: Abstract) -> Outcome:
     count = _bit_length if function is int.bit_length else count_ones
-    return Value(int, builder.call(count, builder.checked(_magnitude, integer(builder, number))))
+    return Value(int, builder.call(count, builder.checked(checked_magnitude, integer(builder, number))))

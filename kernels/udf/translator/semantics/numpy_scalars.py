@@ -24,6 +24,7 @@ from pelton.kernels.udf.translator.semantics.rules import (
     NUMBERS,
     Outcome,
     applied,
+    computed,
     delegated,
     has_rules,
     operand,
@@ -132,11 +133,9 @@ def _compute(builder: Builder, function: Any, *values: Abstract) -> Outcome:
     if not is_test and common is np.float32 and meaning not in _EXACT_AS_SINGLES:
         return None
     if not is_test and common is np.bool_ and meaning not in _BITWISE:
-        return (
-            _tagged(builder, kind, applied(builder, operator.not_, *values))
-            if meaning is operator.invert
-            else None
-        )
+        if meaning is operator.invert:
+            return _tagged(builder, kind, applied(builder, operator.not_, *values))
+        return None
     if meaning is operator.pow and _PLAIN[common] is int:
         meaning = prelude.whole_power
     return _tagged(
@@ -158,7 +157,7 @@ def _round_to_digits(builder: Builder, function: Any, number: Abstract, digits: 
     builder.guard(builder.call(is_within, operand(builder, digits), 0, 15))
     scale = applied(builder, prelude.whole_power, Known(10), digits)
     whole = applied(builder, np.rint, applied(builder, operator.mul, plain(number), scale))
-    builder.guard(operand(builder, applied(builder, operator.not_, applied(builder, math.isinf, whole))))
+    builder.guard(computed(builder, operator.not_, applied(builder, math.isinf, whole)))
     return applied(builder, operator.truediv, whole, scale)
 
 
@@ -172,7 +171,7 @@ def _square_or_sign(builder: Builder, function: Any, number: Abstract) -> Outcom
     kind, number = _result_type(function, number), plain(number)
     if function is np.square:
         return _tagged(builder, kind, applied(builder, operator.mul, number, number))
-    builder.guard(operand(builder, applied(builder, operator.eq, number, number)))
+    builder.guard(computed(builder, operator.eq, number, number))
     sides = (applied(builder, compare, number, Known(0)) for compare in (operator.gt, operator.lt))
     return _tagged(builder, kind, applied(builder, operator.sub, *sides))
 
@@ -196,7 +195,7 @@ def _choose(builder: Builder, function: Any, *values: Abstract) -> Outcome:
     if kind not in _PLAIN:
         return None
     first, second = (_as(builder, kind, value) for value in values)
-    held = [operand(builder, applied(builder, _CHOOSERS[function], first, second))]
+    held = [computed(builder, _CHOOSERS[function], first, second)]
     held += [operand(builder, first), operand(builder, second)]
     if _PLAIN[kind] is float:
         return Value(kind, builder.checked(_chosen, *held))

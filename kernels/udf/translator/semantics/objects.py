@@ -19,10 +19,12 @@ from pelton.kernels.udf.translator.semantics.rules import (
     LIFTERS,
     Outcome,
     applied,
+    computed,
     delegated,
     lifted,
     operand,
     rule,
+    tested,
 )
 from pelton.kernels.udf.translator.values import (
     Abstract,
@@ -56,7 +58,7 @@ def _not(builder: Builder, value: Abstract) -> Outcome:
     truth = applied(builder, bool, value)
     if isinstance(truth, Known):
         return Known(not truth.value)
-    return Value(bool, builder.apply(operator.not_, r.BOOLEAN, operand(builder, truth)))
+    return tested(builder, operator.not_, operand(builder, truth))
 
 
 @rule(bool, (tuple, list, set, frozenset, dict, range))
@@ -179,7 +181,7 @@ def checked_index(index: int, length: int) -> tuple[int, bool]:
 @rule(operator.getitem, range, INTEGERS)
 def _item_of_range(builder: Builder, numbers: Abstract, index: Abstract) -> Outcome:
     start, _, step = (Value(int, bound) for bound in lifted(builder, numbers).operands)
-    length = operand(builder, applied(builder, len, numbers))
+    length = computed(builder, len, numbers)
     position = Value(int, builder.checked(checked_index, integer(builder, index), length))
     return applied(builder, operator.add, start, applied(builder, operator.mul, position, step))
 
@@ -201,10 +203,8 @@ def _in_range(builder: Builder, numbers: Abstract, number: Abstract) -> Outcome:
 @rule(iter, range, pure=False)
 def _count(builder: Builder, numbers: Abstract) -> Outcome:
     start, stop, step = lifted(builder, numbers).operands
-    if isinstance(step, str):
-        return delegated(prelude.count, Value(int, start), Value(int, stop), Value(int, step))
-    count = prelude.count_up if step > 0 else prelude.count_down
-    return delegated(count, Value(int, start), Value(int, stop), Known(step))
+    stride = Value(int, step) if isinstance(step, str) else Known(step)  # If known, so is the direction.
+    return delegated(prelude.count, Value(int, start), Value(int, stop), stride)
 
 
 @rule(iter, ANY, pure=False)

@@ -63,18 +63,6 @@ def _is_close(a: float, b: float, *, rel_tol: float = 1e-9, abs_tol: float = 0.0
     return gap <= abs(rel_tol * a) or gap <= abs(rel_tol * b) or gap <= float(abs_tol)
 
 
-def count_up(start: int, stop: int, step: int) -> Iterator[int]:
-    while start < stop:
-        yield start
-        start += step
-
-
-def count_down(start: int, stop: int, step: int) -> Iterator[int]:
-    while start > stop:
-        yield start
-        start += step
-
-
 def count(start: int, stop: int, step: int) -> Iterator[int]:
     while start < stop if step > 0 else start > stop:
         yield start

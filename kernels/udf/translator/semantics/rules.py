@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from pelton.kernels.compiler.routine import Operand
+from pelton.kernels.compiler.routine import BOOLEAN, Operand
 from pelton.kernels.udf.translator.builder import Builder
 from pelton.kernels.udf.translator.values import (
     Abstract,
@@ -103,13 +103,19 @@ def applied(builder: Builder, function: Any, *arguments: Abstract) -> Abstract:
     return result
 
 
+def computed(builder: Builder, function: Any, *arguments: Abstract) -> Operand:
+    return operand(builder, applied(builder, function, *arguments))
+
+
+def tested(builder: Builder, test: Any, *operands: Operand) -> Value:
+    return Value(bool, builder.apply(test, BOOLEAN, *operands))
+
+
 def unpacked(builder: Builder, sequence: Abstract, count: int) -> list[Abstract]:
     """The items of a text or an array, if it has `count` of them."""
     if sequence.type is dict:
         raise UnsupportedError("unpacking a dict")
-    builder.guard(
-        operand(builder, applied(builder, operator.eq, applied(builder, len, sequence), Known(count)))
-    )
+    builder.guard(computed(builder, operator.eq, applied(builder, len, sequence), Known(count)))
     return [applied(builder, operator.getitem, sequence, Known(at)) for at in range(count)]
 
 

@@ -27,6 +27,7 @@ from pelton.kernels.udf.translator.semantics.rules import (
     LIFTERS,
     Outcome,
     applied,
+    computed,
     delegated,
     lifted,
     operand,
@@ -250,7 +251,7 @@ def _value(builder: Builder, position: Abstract, mapping: Known) -> Outcome:
 @rule(operator.getitem, dict, ANY)
 def _look_up(builder: Builder, mapping: Abstract, key: Abstract) -> Outcome:
     position = applied(builder, prelude.position_of, key, mapping)
-    builder.guard(operand(builder, applied(builder, operator.ge, position, Known(0))))
+    builder.guard(computed(builder, operator.ge, position, Known(0)))
     return delegated(prelude.value_at, position, mapping)
 
 

@@ -34,6 +34,7 @@ from pelton.kernels.udf.translator.semantics.rules import (
     delegated,
     lifted,
     rule,
+    tested,
 )
 from pelton.kernels.udf.translator.values import Abstract, Items, Known, UnsupportedError, Value, items_of
 
@@ -109,7 +110,7 @@ def _compare(builder: Builder, function: Any, *texts: Abstract) -> Outcome:
         return applied(
             builder, function, Value(bool, builder.call(_are_equal, *_spans(builder, *texts))), Known(True)
         )
-    return Value(bool, builder.apply(function, r.BOOLEAN, builder.call(order, *_spans(builder, *texts)), 0))
+    return tested(builder, function, builder.call(order, *_spans(builder, *texts)), 0)
 
 
 @helper
@@ -227,9 +228,7 @@ def _find_last(start: int, size: int, needle: int, needle_size: int) -> int:
 
 @rule(operator.contains, TEXTS, TEXTS)
 def _contains(builder: Builder, *texts: Abstract) -> Outcome:
-    return Value(
-        bool, builder.apply(operator.ge, r.BOOLEAN, builder.call(_find, *_spans(builder, *texts)), 0)
-    )
+    return tested(builder, operator.ge, builder.call(_find, *_spans(builder, *texts)), 0)
 
 
 @helper
@@ -353,11 +352,9 @@ def _passing(builder: Builder, text: Abstract, name: str) -> Value:
 def _are_all(builder: Builder, method: Any, text: Abstract) -> Outcome:
     size = Value(int, _spans(builder, text)[1])
     every = applied(builder, operator.eq, _passing(builder, text, method.__name__), size)
-    return (
-        every
-        if method.__name__ == "isascii"
-        else applied(builder, operator.and_, every, applied(builder, bool, size))
-    )
+    if method.__name__ == "isascii":
+        return every
+    return applied(builder, operator.and_, every, applied(builder, bool, size))
 
 
 @rule(_methods("isupper islower"), TEXTS)

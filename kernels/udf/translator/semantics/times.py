@@ -5,14 +5,22 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from pelton.kernels.compiler import routine as r
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.routine import Operand
 from pelton.kernels.functions.scalar.times import calendar
 from pelton.kernels.udf.translator.builder import Builder
 from pelton.kernels.udf.translator.bytecode import COMPARISONS
 from pelton.kernels.udf.translator.semantics.numbers import integer, is_within
-from pelton.kernels.udf.translator.semantics.rules import INTEGERS, LIFTERS, Outcome, applied, operand, rule
+from pelton.kernels.udf.translator.semantics.rules import (
+    INTEGERS,
+    LIFTERS,
+    Outcome,
+    applied,
+    computed,
+    operand,
+    rule,
+    tested,
+)
 from pelton.kernels.udf.translator.values import Abstract, Items, Known, UnsupportedError, Value
 
 _EPOCH, _MICROSECOND = dt.datetime(1970, 1, 1), dt.timedelta(microseconds=1)
@@ -189,7 +197,7 @@ def _total_seconds(builder: Builder, span: Abstract) -> Outcome:
 def _compare(builder: Builder, function: Any, left: Abstract, right: Abstract) -> Outcome:
     if left.type is not right.type:
         return None
-    return Value(bool, builder.apply(function, r.BOOLEAN, operand(builder, left), operand(builder, right)))
+    return tested(builder, function, operand(builder, left), operand(builder, right))
 
 
 @rule(bool, tuple(TICKS))
@@ -200,9 +208,7 @@ def _truth(builder: Builder, time: Abstract) -> Outcome:
 @rule([operator.add, operator.sub], _MOMENTS, dt.timedelta)
 def _shift(builder: Builder, function: Any, moment: Abstract, span: Abstract) -> Outcome:
     step = _days(builder, span) if moment.type is dt.date else _ticks(builder, span)
-    return moment_at(
-        builder, moment.type, operand(builder, applied(builder, function, _ticks(builder, moment), step))
-    )
+    return moment_at(builder, moment.type, computed(builder, function, _ticks(builder, moment), step))
 
 
 @rule(operator.add, dt.timedelta, _MOMENTS)
@@ -224,7 +230,7 @@ def _difference(builder: Builder, left: Abstract, right: Abstract) -> Outcome:
 @rule([operator.neg, abs], dt.timedelta)
 def _on_spans(builder: Builder, function: Any, *values: Abstract) -> Outcome:
     numbers = [value if value.type in INTEGERS else _ticks(builder, value) for value in values]
-    return Value(dt.timedelta, operand(builder, applied(builder, function, *numbers)))
+    return Value(dt.timedelta, computed(builder, function, *numbers))
 
 
 @rule([operator.truediv, operator.floordiv], dt.timedelta, dt.timedelta)

@@ -4,7 +4,7 @@ from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import copy_bytes, make_text
 from pelton.kernels.declarations.scalar import call, macro, native
-from pelton.kernels.functions.scalar.casts.format_times import write_infinity, write_offset
+from pelton.kernels.functions.scalar.casts.format_times import split_ticks, write_infinity, write_offset
 from pelton.kernels.functions.scalar.casts.scanning import MINUS
 from pelton.kernels.functions.scalar.casts.writing import write_digits
 from pelton.kernels.functions.scalar.constants import integer
@@ -94,13 +94,8 @@ def _printed_size(
 ) -> int:
     size = _MOST_STEP_BYTES
     for step in range(0, len(program), 2):
-        size += (
-            len(zone)
-            if program.data[step] == specifiers.ZONE
-            else _MOST_STEP_BYTES
-            if program.data[step]
-            else 1
-        )
+        letter = program.data[step]
+        size += len(zone) if letter == specifiers.ZONE else _MOST_STEP_BYTES if letter else 1
     return size
 
 
@@ -111,11 +106,8 @@ def _printed(
     if not is_finite_timestamp(ticks):
         return make_text(space, write_infinity(space, ticks))
     offset = offset_seconds(ticks, ticks_per_second, rules)
-    seconds, nanoseconds = (
-        ticks // ticks_per_second + offset,
-        ticks % ticks_per_second * (10**9 // ticks_per_second),
-    )
-    days, seconds, end = seconds // DAY_SECONDS, seconds % DAY_SECONDS, 0
+    seconds, nanoseconds = split_ticks(ticks, ticks_per_second)
+    days, seconds, end = (seconds + offset) // DAY_SECONDS, (seconds + offset) % DAY_SECONDS, 0
     date = civil(days)
     for step in range(0, len(program), 2):
         letter, detail = program.data[step], program.data[step + 1]
@@ -144,26 +136,17 @@ def _printed(
 def _name_number(letter: int, days: int, month: int, seconds: int) -> int:
     if letter == specifiers.HALF:
         return FIRST_HALF_NAME + (2 * seconds >= DAY_SECONDS)
-    return (
-        (days + 4) % 7
-        if letter in (specifiers.WEEKDAY, specifiers.FULL_WEEKDAY)
-        else FIRST_MONTH_NAME + month - 1
-    )
+    is_weekday = letter in (specifiers.WEEKDAY, specifiers.FULL_WEEKDAY)
+    return (days + 4) % 7 if is_weekday else FIRST_MONTH_NAME + month - 1
 
 
 @helper
 def _number(letter: int, days: int, date: tuple[int, int, int], seconds: int, nanoseconds: int) -> int:
-    if letter in (specifiers.YEAR, specifiers.MONTH, specifiers.DAY, specifiers.SHORT_YEAR):
-        year, month, day = date
-        return (
-            year
-            if letter == specifiers.YEAR
-            else month
-            if letter == specifiers.MONTH
-            else day
-            if letter == specifiers.DAY
-            else abs(year) % 100
-        )
+    year, month, day = date
+    if letter in (specifiers.YEAR, specifiers.SHORT_YEAR):
+        return year if letter == specifiers.YEAR else abs(year) % 100
+    if letter in (specifiers.MONTH, specifiers.DAY):
+        return month if letter == specifiers.MONTH else day
     if letter in (specifiers.HOUR, specifiers.CLOCK_HOUR):
         return seconds // 3600 if letter == specifiers.HOUR else (seconds // 3600 + 11) % 12 + 1
     if letter in (specifiers.MINUTE, specifiers.SECOND):
@@ -172,15 +155,11 @@ def _number(letter: int, days: int, date: tuple[int, int, int], seconds: int, na
         return nanoseconds // (
             10**6 if letter == specifiers.MILLISECOND else 1000 if letter == specifiers.MICROSECOND else 1
         )
-    since_sunday, since_monday, day_of_year = (days + 4) % 7, (days + 3) % 7, days - days_of(date[0], 1, 0)
-    if letter in (specifiers.DAY_OF_WEEK, specifiers.ISO_DAY, specifiers.DAY_OF_YEAR):
-        return (
-            since_sunday
-            if letter == specifiers.DAY_OF_WEEK
-            else since_monday + 1
-            if letter == specifiers.ISO_DAY
-            else day_of_year
-        )
+    since_sunday, since_monday, day_of_year = (days + 4) % 7, (days + 3) % 7, days - days_of(year, 1, 0)
+    if letter in (specifiers.DAY_OF_WEEK, specifiers.ISO_DAY):
+        return since_sunday if letter == specifiers.DAY_OF_WEEK else since_monday + 1
+    if letter == specifiers.DAY_OF_YEAR:
+        return day_of_year
     if letter in (specifiers.SUNDAY_WEEK, specifiers.MONDAY_WEEK):
         return (day_of_year + 6 - (since_sunday if letter == specifiers.SUNDAY_WEEK else since_monday)) // 7
     iso_year, iso_week = iso_year_and_week(days)

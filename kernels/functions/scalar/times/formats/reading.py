@@ -221,10 +221,8 @@ def _given(fields: I32, letter: int, default: int) -> int:
 @helper
 def _date(fields: I32) -> tuple[int, bool]:
     year, weekday = _given(fields, specifiers.YEAR, 1900), fields[specifiers.DAY_OF_WEEK]
-    new_year, week = (
-        days_of(year, 1, 1),
-        max(fields[specifiers.SUNDAY_WEEK], fields[specifiers.MONDAY_WEEK], fields[specifiers.ISO_WEEK]),
-    )
+    new_year = days_of(year, 1, 1)
+    week = max(fields[specifiers.SUNDAY_WEEK], fields[specifiers.MONDAY_WEEK], fields[specifiers.ISO_WEEK])
     since_monday, ok = 0 if weekday == _UNREAD else (weekday + 6) % 7, weekday < 7 and week <= 53
     if fields[specifiers.ISO_YEAR] != _UNREAD or fields[specifiers.ISO_WEEK] != _UNREAD:
         year, week = _given(fields, specifiers.ISO_YEAR, 1900), _given(fields, specifiers.ISO_WEEK, 1)
@@ -244,11 +242,8 @@ def _date(fields: I32) -> tuple[int, bool]:
 
 @helper
 def _seconds(fields: I32) -> tuple[int, bool]:
-    hour, minute, second = (
-        max(fields[specifiers.HOUR], 0),
-        max(fields[specifiers.MINUTE], 0),
-        max(fields[specifiers.SECOND], 0),
-    )
+    hour, minute = max(fields[specifiers.HOUR], 0), max(fields[specifiers.MINUTE], 0)
+    second = max(fields[specifiers.SECOND], 0)
     ok = hour < (24 if fields[specifiers.HALF] == _UNREAD else 13) and minute < 60 and second < 60
     if fields[specifiers.HALF] != _UNREAD:
         hour = hour % 12 + 12 * fields[specifiers.HALF]
