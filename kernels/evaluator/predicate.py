@@ -47,9 +47,8 @@ class Predicate:
                 runs[-1].append(term)
             else:
                 runs.append([term])
-        tests = [_Test(term, is_optional=True) for term in optional] + [
-            _Test(conjunction(run)) for run in runs
-        ]
+        tests = [_Test(term, is_optional=True) for term in optional]
+        tests += [_Test(conjunction(run)) for run in runs]
         movable = next((index for index, test in enumerate(tests) if not test.is_movable), len(tests))
         self._movable, self._fixed = tests[:movable], tests[movable:]
 

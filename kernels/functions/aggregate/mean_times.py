@@ -1,6 +1,7 @@
 """Means of timestamps and intervals."""
 
 import datetime as dt
+from functools import partial
 from typing import Self
 
 from pelton.kernels.compiler.memory import Wide
@@ -10,15 +11,14 @@ from pelton.kernels.functions.scalar.times.calendar import DAY
 from pelton.kernels.functions.scalar.times.intervals import checked_interval, split_interval
 from pelton.planner.types import DAYS_PER_MONTH, IN_MICROSECONDS, IN_NANOSECONDS, INTERVAL
 
+_mean = partial(aggregate, "avg mean", ignores_order=True, has_value_after_one_row=True)
 
-@aggregate(
-    "avg mean",
+
+@_mean(
     *[((type,), type) for type in (*IN_NANOSECONDS, *IN_MICROSECONDS)],
     examples={
         "avg(x::TIMESTAMP) FROM (VALUES ('2024-01-01'), ('2024-01-02')) t(x)": dt.datetime(2024, 1, 1, 12)
     },
-    ignores_order=True,
-    has_value_after_one_row=True,
 )
 class MeanTimestamp:
     """The mean of timestamps or times."""
@@ -40,12 +40,9 @@ class MeanTimestamp:
         return narrow(whole) + (self.ticks - whole * count > count >> 1), self.count > 0
 
 
-@aggregate(
-    "avg mean",
+@_mean(
     ((INTERVAL,), INTERVAL),
     examples={"avg(to_days(x)) FROM (VALUES (1), (2)) t(x)": dt.timedelta(days=1, hours=12)},
-    ignores_order=True,
-    has_value_after_one_row=True,
 )
 class MeanInterval:
     """The mean of intervals. What months and days leave over spills into the next smaller field."""

@@ -1,6 +1,7 @@
 """`hash`, which gives DuckDB's values, so that a sample or a split by hash picks the same rows."""
 
 from functools import reduce
+from typing import Any
 
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import F32, I64, U32, Text
@@ -34,7 +35,7 @@ from pelton.planner.logical.expressions import (
     Lambda,
     Literal,
 )
-from pelton.planner.types import BLOB, DOUBLE, FLOAT, INTERVAL, JSON, UBIGINT, VARCHAR, Family
+from pelton.planner.types import BLOB, DOUBLE, FLOAT, INTERVAL, JSON, UBIGINT, VARCHAR, Family, SqlType
 from pelton.planner.types.nested_types import list_of
 
 _FACTOR, _LENGTH_FACTOR = (bits - (1 << 64) for bits in (0xD6E8FEB86659FD93, 0xC6A4A7935BD1E995))
@@ -68,16 +69,10 @@ def _folded(start: Expr | None, value: Expr) -> Expr:
 
 def _of_value(value: Expr) -> Expr:
     type = value.type
-    by_type = {
-        VARCHAR: _of_text,
-        JSON: _of_text,
-        BLOB: _of_text,
-        DOUBLE: _of_double,
-        FLOAT: _of_float,
-        INTERVAL: _of_interval,
-    }
+    by_type: dict[SqlType, Any] = dict.fromkeys((VARCHAR, JSON, BLOB), _of_text)
+    by_type |= {DOUBLE: _of_double, FLOAT: _of_float, INTERVAL: _of_interval}
     if type in by_type:
-        return call(by_type[type], [value], UBIGINT)  # type: ignore[arg-type]
+        return call(by_type[type], [value], UBIGINT)
     if type.is_text:
         raise NotSupportedError(f"The hash of a {type} is not supported")
     is_short = type.precision <= _MOST_DIGITS_IN_32_BITS if type.family is Family.DECIMAL else type.width <= 4

@@ -63,12 +63,8 @@ def _sequence(value: Expr) -> Expr:
     is_map = value.type.family is Family.MAP
 
     def piece(each: Element) -> Expr:
-        return joined(
-            [
-                separator_before(each, _text(",")),
-                _member(*fields(each.value)) if is_map else _part(each.value),
-            ]
-        )
+        part = _member(*fields(each.value)) if is_map else _part(each.value)
+        return joined([separator_before(each, _text(",")), part])
 
     return _enclosed("{}" if is_map else "[]", [flat_map(value, piece, JSON)])
 

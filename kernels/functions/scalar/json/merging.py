@@ -13,7 +13,7 @@ from pelton.planner.logical.expressions import Case, Expr, IsNull
 from pelton.planner.types import JSON
 
 
-def _in_turn(combine: Callable[..., Any], documents: Sequence[Expr]) -> Expr:
+def _folded(combine: Callable[..., Any], documents: Sequence[Expr]) -> Expr:
     def combined(first: Expr, second: Expr) -> Expr:
         return Case(((IsNull(first), second),), minified(call(combine, [first, second], JSON)))
 
@@ -32,7 +32,7 @@ def _are_objects(*values: Any) -> bool:
 )
 def json_merge_patch(*documents: Expr) -> Expr:
     """The first, patched by each of the others as RFC 7396 describes."""
-    return _in_turn(_patch, documents)
+    return _folded(_patch, documents)
 
 
 @per_document
@@ -57,7 +57,7 @@ def _patched(target: Any, patch: Any) -> Any:
 )
 def json_deep_merge(*documents: Expr) -> Expr:
     """As `json_merge_patch`, but a null leaves what was there."""
-    return _in_turn(_merge, documents)
+    return _folded(_merge, documents)
 
 
 @per_document
@@ -79,7 +79,7 @@ def _merged(target: Any, patch: Any) -> Any:
 )
 def json_merge_patch_diff(before: Expr, after: Expr) -> Expr:
     """The patch by which `json_merge_patch` turns the first into the second."""
-    return _in_turn(_compare, [before, after])
+    return _folded(_compare, [before, after])
 
 
 @per_document

@@ -66,6 +66,10 @@ def _scaled(builder: Builder, function: Any, number: Abstract, by: int) -> Abstr
     return applied(builder, function, number, Known(by))
 
 
+def _multiply_add(builder: Builder, number: Abstract, by: int, other: Abstract) -> Abstract:
+    return applied(builder, operator.add, _scaled(builder, operator.mul, number, by), other)
+
+
 def _days(builder: Builder, time: Abstract) -> Abstract:
     ticks = _ticks(builder, time)
     return ticks if time.type is dt.date else _scaled(builder, operator.floordiv, ticks, calendar.DAY)
@@ -73,10 +77,8 @@ def _days(builder: Builder, time: Abstract) -> Abstract:
 
 def _field(builder: Builder, moment: Abstract, name: str) -> Abstract:
     if name in _CALENDAR:
-        return Value(
-            int,
-            builder.call_all(calendar.civil, operand(builder, _days(builder, moment)))[_CALENDAR.index(name)],
-        )
+        date = builder.call_all(calendar.civil, operand(builder, _days(builder, moment)))
+        return Value(int, date[_CALENDAR.index(name)])
     unit, count = _CLOCK[name]
     return _scaled(
         builder, operator.mod, _scaled(builder, operator.floordiv, _ticks(builder, moment), unit), count
@@ -145,12 +147,7 @@ def _construct(builder: Builder, kind: Any, /, *given: Abstract, **keywords: Abs
     ticks: Abstract = Value(int, builder.checked(_checked_day, *(fields[name] for name in _CALENDAR)))
     for name, (_, count) in _CLOCK.items() if kind is dt.datetime else ():
         builder.guard(builder.call(is_within, fields.get(name, 0), 0, count - 1))
-        ticks = applied(
-            builder,
-            operator.add,
-            _scaled(builder, operator.mul, ticks, count),
-            Value(int, fields.get(name, 0)),
-        )
+        ticks = _multiply_add(builder, ticks, count, Value(int, fields.get(name, 0)))
     return Value(kind, operand(builder, ticks))
 
 
@@ -167,12 +164,7 @@ def _span(builder: Builder, /, *given: Abstract, **keywords: Abstract) -> Outcom
     total: Abstract = Known(0)
     for unit, count in _named(_UNITS, given, keywords).items():
         each = TICKS[dt.timedelta](dt.timedelta(**{unit: 1}))
-        total = applied(
-            builder,
-            operator.add,
-            total,
-            _scaled(builder, operator.mul, Value(int, integer(builder, count)), each),
-        )
+        total = _multiply_add(builder, Value(int, integer(builder, count)), each, total)
     return Value(dt.timedelta, operand(builder, total))
 
 
@@ -180,12 +172,8 @@ def _span(builder: Builder, /, *given: Abstract, **keywords: Abstract) -> Outcom
 def _part_of_span(builder: Builder, descriptor: Any, span: Abstract) -> Outcome:
     if descriptor.__name__ != "seconds":
         return _days(builder, span) if descriptor.__name__ == "days" else _field(builder, span, "microsecond")
-    return _scaled(
-        builder,
-        operator.floordiv,
-        _scaled(builder, operator.mod, _ticks(builder, span), calendar.DAY),
-        calendar.SECOND,
-    )
+    time = _scaled(builder, operator.mod, _ticks(builder, span), calendar.DAY)
+    return _scaled(builder, operator.floordiv, time, calendar.SECOND)
 
 
 @rule(dt.timedelta.total_seconds, dt.timedelta)
