@@ -99,21 +99,15 @@ def _syntax_of(code: CodeType) -> object:
 
 
 def _constant(value: object) -> object:
-    return (
-        None
-        if isinstance(value, CodeType)
-        else sorted(map(repr, value))
-        if isinstance(value, frozenset)
-        else value
-    )
+    if isinstance(value, CodeType):
+        return None
+    return sorted(map(repr, value)) if isinstance(value, frozenset) else value
 
 
 def _plain(node: object) -> object:
     """Empty fields are left out, since newer Pythons have more of them."""
     if isinstance(node, ast.AST):
         fields = (pair for pair in ast.iter_fields(node) if pair[0] not in _IGNORED_SYNTAX)
-        return [
-            type(node).__name__,
-            *((name, _plain(value)) for name, value in fields if value not in (None, [])),
-        ]
+        filled = ((name, _plain(value)) for name, value in fields if value not in (None, []))
+        return [type(node).__name__, *filled]
     return list(map(_plain, node)) if isinstance(node, list) else node

@@ -2,6 +2,7 @@
 
 import time
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -66,14 +67,10 @@ def _bound_to_settled_files(bound: BoundText) -> tuple[PartialQuery, CompileTall
 def _tables(run: PlannedQuery, aggregation: Aggregation) -> tuple[pa.Table, list[Plan]]:
     """The groups, and each set's values, out of the one result that holds them all."""
     keys = list(range(len(aggregation.keys)))
-    widths = [
-        sum(len(state.fields) for state in aggregation.states),
-        *(len(s.fields) for s in aggregation.sets),
-    ]
+    widths = [sum(len(state.fields) for state in aggregation.states)]
+    widths += [len(values.fields) for values in aggregation.sets]
     starts = np.cumsum([len(keys), *widths]).tolist()
-    positions = [
-        keys + list(range(start, start + width)) for start, width in zip(starts, widths, strict=False)
-    ]
+    positions = [keys + list(range(start, end)) for start, end in pairwise(starts)]
     found: list[list[pa.RecordBatch]] = [[] for _ in positions]
     for batch in run.batches():
         numbers = batch.columns[-1]

@@ -18,10 +18,7 @@ from pelton.session.session import Session
 
 def merge(session: Session, given: Partials, *, drops: bool) -> Partial:
     session.check_open()
-    inputs, catalog = (
-        load_all(given, session),
-        StatementCatalog(session, {}),
-    )
+    inputs, catalog = load_all(given, session), StatementCatalog(session, {})
     compiles = CompileTally()
     gathering = session.planning(compiles, lambda: Gathering(inputs, catalog, drops=drops))
     tables, target = gathering.tables, gathering.target.aggregation

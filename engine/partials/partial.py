@@ -95,10 +95,8 @@ class Partial:
 
     def __repr__(self) -> str:
         labels, groups = self.labels, self._states.num_rows
-        shown = [
-            *map(repr, labels[:_LABELS_SHOWN]),
-            *[f"{len(labels) - _LABELS_SHOWN} more"] * (len(labels) > _LABELS_SHOWN),
-        ]
+        more = len(labels) - _LABELS_SHOWN
+        shown = [*map(repr, labels[:_LABELS_SHOWN]), *[f"{more} more"] * (more > 0)]
         flags = "".join(f", {name}" for name in self._header.flags.raised)
         return f"<Partial of {', '.join(shown)}: {groups:,} group{'s' * (groups != 1)}{flags}>"
 

@@ -145,10 +145,8 @@ def _some_values(
     start += int(offsets[0])
     first, end = np.searchsorted(offsets, start, "right") - 1, np.searchsorted(offsets, start + rows)
     counts = np.diff(np.clip(offsets[first : end + 1], start, start + rows))
-    values, groups = (
-        lists.values.slice(start, rows),
-        np.repeat(np.arange(end - first, dtype=np.int32), counts),
-    )
+    values = lists.values.slice(start, rows)
+    groups = np.repeat(np.arange(end - first, dtype=np.int32), counts)
     repeated = [key.slice(first, end - first).take(groups) for key in keys]
     let_go(lists.offsets, *keys)
     return _batch([*repeated, *(values.field(field.name) for field in fields)])

@@ -10,7 +10,7 @@ from pelton.partials.assembly import GROUP_NUMBER, Assembly, numbered
 from pelton.partials.reading import StateTable, finalized
 from pelton.planner.common.errors import ProgrammingError
 from pelton.planner.logical.building import keeping
-from pelton.planner.logical.expressions import TRUE, Case, Column, Expr, Literal, conjunction
+from pelton.planner.logical.expressions import TRUE, Column, Expr, conjunction, only_where
 from pelton.planner.logical.plan import Aggregate, Direction, Filter, Limit, Plan, Project, Sort, SortKey
 
 
@@ -40,7 +40,7 @@ def _guarded(order: list[SortKey], conditions: Sequence[Expr]) -> list[SortKey]:
         return order
     passes = conjunction(conditions)
     keys = [(TRUE, Direction()), *order]
-    return [(Case(((passes, key),), Literal(None, key.type)), direction) for key, direction in keys]
+    return [(only_where(passes, key), direction) for key, direction in keys]
 
 
 def best_groups(assembly: Assembly, table: StateTable, order: Sequence[SortKey], count: int) -> pa.Table:

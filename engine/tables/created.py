@@ -75,11 +75,8 @@ class CreatedTable(ArrowTable):
         """Another version of the table."""
         types = [field.type for field in self.fields]
         version = CreatedTable(self.name, rows, self._table.schema, types, self.constraints)
-        version.lineage, version.deleted_ids, version.has_row_ids = (
-            self.lineage,
-            self.deleted_ids,
-            self.has_row_ids,
-        )
+        version.lineage, version.deleted_ids = self.lineage, self.deleted_ids
+        version.has_row_ids = self.has_row_ids
         return version
 
     def followed_by(self, added: Sequence[StoredBatch], table_store: TableStore) -> "CreatedTable":

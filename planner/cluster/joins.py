@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pelton.planner.cluster.placed import ClusterPolicy, Placed, bytes_of
-from pelton.planner.logical.building import column_for, keeping, new_let_name
+from pelton.planner.logical.building import column_for, keeping, new_let_name, ref_to
 from pelton.planner.logical.equalities import Equality, split_equalities
 from pelton.planner.logical.expressions import Column, Compare, Comparison, Expr, conjunction, conjuncts
-from pelton.planner.logical.plan import Exchange, Join, JoinKind, Let, Plan, Project, Ref
+from pelton.planner.logical.plan import Exchange, Join, JoinKind, Let, Plan, Project
 from pelton.planner.logical.sending import Route, Site
 from pelton.planner.optimizer.cost.estimates import Estimator
 from pelton.planner.physical.joins import DROPS_UNMATCHED, STRATEGIES
@@ -83,7 +83,7 @@ class JoinPlacer:
         kept, name = None, new_let_name()
         if self._is_worth_thinning(probed, probe_keys):
             kept, columns = Exchange(built.plan, built.send(Route.KEEP)), built.plan.columns
-            built = replace(built, plan=Ref(name, columns, tuple(range(len(columns)))), site=kept.send.site)
+            built = replace(built, plan=ref_to(name, columns), site=kept.send.site)
             probed = _thinned(probed, built, keys)
         probed, built = probed.hashed_by(probe_keys, choice), built.hashed_by(build_keys, choice)
         others = [key for key in self._keys if key not in chosen]

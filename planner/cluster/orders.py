@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import cast
 
 from pelton.planner.cluster.placed import Placed
-from pelton.planner.logical.building import column_for, distinct, keeping, new_let_name, passed
+from pelton.planner.logical.building import column_for, distinct, keeping, new_let_name, passed, ref_to
 from pelton.planner.logical.catalog import Functions
-from pelton.planner.logical.plan import Aggregate, Direction, Exchange, Let, Limit, Project, Ref, Sort
+from pelton.planner.logical.plan import Aggregate, Direction, Exchange, Let, Limit, Project, Sort
 from pelton.planner.logical.sending import Route, Site
 from pelton.planner.physical.pipelines import OrderKeys
 from pelton.planner.types import BIGINT_MAX
@@ -51,8 +51,8 @@ def sorted_in_ranges(sort: Sort, source: Placed, functions: Functions, partition
     """The rows wait where they are until a sample has said where the ranges end."""
     source, keyed = _sorted_on_columns(source, sort)
     order = cast(OrderKeys, keyed.keys)
-    name, columns = new_let_name(), source.plan.columns
-    rows = Ref(name, columns, tuple(range(len(columns))))
+    name = new_let_name()
+    rows = ref_to(name, source.plan.columns)
     random = functions.scalars["random"][0].build()
     draw, copies = column_for(random), tuple((key.copy(), key) for key, _ in order)
     drawn = Sort(Project(rows, (*copies, (draw, random))), ((draw, Direction()),))

@@ -9,7 +9,7 @@ from pelton.planner.cluster import orders
 from pelton.planner.cluster.joins import JoinPlacer
 from pelton.planner.cluster.placed import ClusterPolicy, Hashing, Placed
 from pelton.planner.logical import plan as logical
-from pelton.planner.logical.building import filtered, keeping, new_let_name
+from pelton.planner.logical.building import filtered, keeping, new_let_name, ref_to
 from pelton.planner.logical.catalog import Functions
 from pelton.planner.logical.expressions import Column, Expr, conjuncts, definitions
 from pelton.planner.logical.plan import Exchange, Plan
@@ -216,7 +216,7 @@ class Placer:
                 return placed.plan
             name, kept = new_let_name(), Exchange(placed.plan, placed.send(Route.KEEP))
             lets.append(lambda body: logical.Let(name, kept, body))
-            return logical.Ref(name, node.columns, tuple(range(len(node.columns))))
+            return ref_to(name, node.columns)
 
         whole = rebuilt(plan)
         for let in lets:

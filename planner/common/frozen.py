@@ -1,7 +1,7 @@
 """Frozen dataclasses that are quicker to declare, to make and to compare.
 
-`dataclass` compiles every method anew for each class, which would be a fifth of Pelton's own import. Here the
-classes share their methods, but for `__init__`, which is compiled when it is first called.
+`dataclass` compiles every method anew for each class, which would make a short script a fifth slower. Here
+the classes share their methods, but for `__init__`, which is compiled when it is first called.
 """
 
 from collections.abc import Callable

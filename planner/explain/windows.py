@@ -26,8 +26,5 @@ def _call(call: WindowCall, show: Printer) -> str:
 def _end(unit: Unit, side: Side, value: Expr | None, show: Printer) -> str:
     if side is Side.CURRENT:
         return "CURRENT ROW"
-    return (
-        show(value)
-        if value and unit is Unit.RANGE
-        else f"{show(value) if value else 'UNBOUNDED'} {side.name}"
-    )
+    text = show(value) if value else "UNBOUNDED"
+    return text if value and unit is Unit.RANGE else f"{text} {side.name}"

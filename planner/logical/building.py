@@ -63,6 +63,12 @@ def scan(table: Table) -> Scan:
     return Scan(table, columns, tuple(range(len(columns))))
 
 
+def ref_to(name: int, columns: Iterable[Column]) -> Ref:
+    """Return a Ref that reads all the columns of the Let or Recursion `name` as `columns`."""
+    own = tuple(columns)
+    return Ref(name, own, tuple(range(len(own))))
+
+
 def passed(columns: Iterable[Column]) -> tuple[Named, ...]:
     """The outputs of a Project that lets `columns` through."""
     return tuple([(column, column) for column in columns])
@@ -139,7 +145,7 @@ class Shared:
         plan = self._plan
         if self._name:
             copies = {column: column.copy() for column in plan.columns}
-            return Ref(self._name, tuple(copies.values()), tuple(range(len(copies)))), copies
+            return ref_to(self._name, copies.values()), copies
         defined = references(value for node in plan.walk() for value in node.expressions) - plan.free_columns
         copies = {column: column.copy() for column in defined}
         return substituted(plan, copies), copies
@@ -164,11 +170,8 @@ def folded(value: Expr, functions: Functions) -> Expr:
     """A constant's value. One that fails stays, to fail only if a row reaches it. So does a user's call."""
     if type(value) is Literal or value.references or value.is_volatile or value.definitions:
         return value
-    if (
-        type(value) is Cast
-        and type(value.operand) is Literal
-        and (plain := converted(value.operand, value.type))
-    ):
+    operand = value.operand if type(value) is Cast else None
+    if type(operand) is Literal and (plain := converted(operand, value.type)):
         return plain
     try:
         return functions.evaluate(value)

@@ -22,12 +22,7 @@ def split_equalities(
         key = None
         if isinstance(term, Compare) and term.comparison in (Comparison.EQUAL, Comparison.NOT_DISTINCT):
             for one, other in ((term.left, term.right), (term.right, term.left)):
-                if (
-                    one.references
-                    and other.references
-                    and one.references <= left
-                    and other.references <= right
-                ):
+                if _are_across(one, other, left, right):
                     key = Equality(one, other, term.comparison is Comparison.NOT_DISTINCT)
         if key and not term.is_volatile:
             keys.append(key)
@@ -63,6 +58,10 @@ def split_inequalities(terms: Iterable[Expr], left: Set[Column], right: Set[Colu
             (test.left, test.right, test.comparison),
             (test.right, test.left, test.comparison.mirrored),
         ):
-            if one.references and other.references and one.references <= left and other.references <= right:
+            if _are_across(one, other, left, right):
                 found.append(Inequality(one, other, comparison, len(options) > 1))
     return found
+
+
+def _are_across(one: Expr, other: Expr, left: Set[Column], right: Set[Column]) -> bool:
+    return bool(one.references and other.references) and one.references <= left and other.references <= right

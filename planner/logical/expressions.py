@@ -451,6 +451,12 @@ def definitions(expressions: Iterable[Expr], also: Definition | None = None) -> 
     return tuple(dict.fromkeys([*found, also] if also else found))
 
 
+def map_aggregates(value: Expr, change: Callable[[AggregateCall], Expr]) -> Expr:
+    if isinstance(value, AggregateCall):
+        return change(value)
+    return value.map_operands(lambda operand: map_aggregates(operand, change))
+
+
 def serial_calls(expressions: Iterable[Expr]) -> list[Expr]:
     """The calls that have state. One in a lambda is listed twice, since a row may reach it many times."""
     found: list[Expr] = []
@@ -476,6 +482,11 @@ def written_as(built: Expr, name: str, arguments: Sequence[Expr]) -> Expr:
     if len(known) < len(arguments):
         return built
     return Call(replace(built.function, name=name, written=known), built.arguments, built.type)
+
+
+def only_where(condition: Expr, value: Expr) -> Expr:
+    """Return `value` for the rows where `condition` is true, and NULL for the rest."""
+    return Case(((condition, value),), Literal(None, value.type))
 
 
 def conjuncts(predicate: Expr) -> list[Expr]:

@@ -47,11 +47,6 @@ def transformed(functions: Functions, elements: Expr, change: Callable[[Expr], E
     return built(functions, "list_transform", elements, Lambda((element,), change(element)))
 
 
-def sorted_list(functions: Functions, elements: Expr) -> Expr:
-    """Ascending, with NULLs last."""
-    return built(functions, "list_sort", elements)
-
-
 def aggregated(functions: Functions, elements: Expr, name: str, *constants: Expr) -> Expr:
     """The built-in aggregate `name` of a list's elements, in order."""
     return built(functions, "list_aggregate", elements, Literal(name, VARCHAR), *constants)

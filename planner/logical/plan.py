@@ -6,11 +6,9 @@ Every pass has a safe default for a new node of one input: nothing moves through
 in one task. It must name each column that it reads in one of its fields, since any other may be pruned.
 """
 
-import operator
 from collections.abc import Callable, Iterator
 from enum import Enum
-from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from pelton.planner.common import tree
 from pelton.planner.common.frozen import frozen
@@ -36,10 +34,10 @@ class Plan:
     def inputs(self) -> list["Plan"]:
         """A field holds one, or a tuple of nothing else. So the long tuples of columns aren't searched."""
         found: list[Plan] = []
-        for held in self._fields():
-            if isinstance(held, Plan):
+        for name in self.__match_args__:  # type: ignore[attr-defined]
+            if isinstance(held := getattr(self, name), Plan):
                 found.append(held)
-            elif _are_plans(held):
+            elif type(held) is tuple and held and isinstance(held[0], Plan):
                 found += held
         return found
 
@@ -60,23 +58,7 @@ class Plan:
         return any(value.definitions and value.is_serial for value in self.expressions)
 
     def map_inputs(self, change: Callable[["Plan"], "Plan"]) -> "Plan":
-        new = [change(source) for source in self.inputs]
-        if all(map(operator.is_, self.inputs, new)):
-            return self
-        coming = iter(new)
-        return type(self)(
-            *[
-                next(coming)
-                if isinstance(held, Plan)
-                else tuple(islice(coming, len(held)))
-                if _are_plans(held)
-                else held
-                for held in self._fields()
-            ]
-        )
-
-    def _fields(self) -> list[Any]:
-        return [getattr(self, name) for name in self.__match_args__]  # type: ignore[attr-defined]
+        return tree.with_children(self, Plan, self.inputs, [change(source) for source in self.inputs])
 
     def map_expressions(self, change: Callable[[Expr], Expr]) -> "Plan":
         return tree.map_children(self, Expr, change)
@@ -89,10 +71,6 @@ class Plan:
         yield self
         for source in self.inputs:
             yield from source.walk()
-
-
-def _are_plans(held: Any) -> bool:
-    return type(held) is tuple and bool(held) and isinstance(held[0], Plan)
 
 
 @frozen

@@ -5,6 +5,7 @@ from enum import IntEnum, auto
 from typing import NoReturn, TypeVar
 
 from pelton.planner.common.errors import NotSupportedError
+from pelton.planner.common.keywords import words
 from pelton.planner.parser.errors import excerpt, syntax_error
 from pelton.planner.parser.tokens import Kind, Token
 from pelton.planner.parser.tree import Node
@@ -13,12 +14,8 @@ Item = TypeVar("Item")
 Rule = Callable[["Cursor"], Item]
 
 # After a comma, each of these shows that the list has ended.
-_AFTER_LISTS = frozenset(
-    (
-        *(")", "FROM", "FOR", "INTO", "USING", "WHERE", "GROUP BY", "HAVING", "QUALIFY", "ORDER BY"),
-        *("UNION", "INTERSECT", "EXCEPT", "FETCH", "SELECT", "WITH", "AS"),
-    )
-)
+_AFTER_LISTS = words(") FROM FOR INTO USING WHERE HAVING QUALIFY UNION INTERSECT EXCEPT FETCH SELECT WITH AS")
+_AFTER_LISTS |= {"GROUP BY", "ORDER BY"}
 
 
 class Level(IntEnum):
@@ -114,14 +111,14 @@ class Cursor:
             self.fail()
 
     def listed(self, rule: Rule[Item]) -> list[Item]:
-        """One or more items between commas, of which one may provenance."""
+        """One or more items between commas, of which one may trail."""
         items = [rule(self)]
         while self.accept(",") and not self.is_after_list():
             items.append(rule(self))
         return items
 
     def listed_until(self, closer: str, rule: Rule[Item]) -> list[Item]:
-        """Any number of items between commas, of which one may provenance, and then `closer`."""
+        """Any number of items between commas, of which one may trail, and then `closer`."""
         items = []
         while not self.accept(closer):
             items.append(rule(self))

@@ -39,12 +39,16 @@ def name(cursor: Cursor) -> Node:
     return syntax.Identifier(token.start, this=token.text, quoted=token.kind is not Kind.WORD)
 
 
+def dotted_name(cursor: Cursor, most: int | None = None) -> list[Node]:
+    parts = [name(cursor)]
+    while len(parts) != most and cursor.accept("."):
+        parts.append(name(cursor))
+    return parts
+
+
 def object_name(cursor: Cursor) -> syntax.Table:
     """The name of a table or the like, perhaps after its schema and database."""
-    parts = [name(cursor)]
-    while len(parts) < len(syntax.TABLE_PARTS) and cursor.accept("."):
-        parts.append(name(cursor))
-    return table_of(parts)
+    return table_of(dotted_name(cursor, len(syntax.TABLE_PARTS)))
 
 
 def table_of(parts: list[Node]) -> syntax.Table:

@@ -79,11 +79,9 @@ def is_constant(value: ex.Expr) -> bool:
 
 
 def is_null(value: ex.Expr) -> bool:
-    return (
-        is_null(value.operand)
-        if isinstance(value, ex.Cast)
-        else isinstance(value, ex.Literal) and value.value is None
-    )
+    if isinstance(value, ex.Cast):
+        return is_null(value.operand)
+    return isinstance(value, ex.Literal) and value.value is None
 
 
 def is_rules(argument: ex.Expr) -> TypeGuard[ex.Literal]:

@@ -11,10 +11,10 @@ from typing import NamedTuple, cast
 
 from pelton.planner.common.frozen import frozen
 from pelton.planner.common.naming import unique_names
-from pelton.planner.logical.building import Branch, new_let_name, side_by_side, stacked
+from pelton.planner.logical.building import Branch, new_let_name, ref_to, side_by_side, stacked
 from pelton.planner.logical.catalog import Functions
-from pelton.planner.logical.expressions import TRUE, AggregateCall, Case, Cast, Column, Expr, Literal
-from pelton.planner.logical.plan import Aggregate, Let, Named, Plan, Project, Ref
+from pelton.planner.logical.expressions import TRUE, AggregateCall, Cast, Column, Expr, Literal, only_where
+from pelton.planner.logical.plan import Aggregate, Let, Named, Plan, Project
 from pelton.planner.logical.tables import Field
 from pelton.planner.optimizer.rules.split_distinct_aggregates import plainest
 from pelton.planner.types import BOOLEAN, INTEGER
@@ -85,12 +85,12 @@ class Aggregation:
         columns, branches = list(self.keys), []
         for at, values in enumerate([None, *self.sets]):
             own = {column: column.copy() for column in shared}
-            ref = Ref(name, tuple(own.values()), tuple(range(len(shared))))
+            ref = ref_to(name, own.values())
             plan = self._distinct(values, ref, own) if values else self._grouped(ref, own)
             outputs = list(plan.columns[len(self.keys) :])
             label: Expr = Literal(at, INTEGER)
             if values and values.filter:
-                label = Case(((outputs.pop(), label),), Literal(None, INTEGER))
+                label = only_where(outputs.pop(), label)
             columns += outputs
             keys = dict(zip(self.keys, plan.columns, strict=False))
             branches.append((plan, {**keys, **{column: column for column in outputs}, number: label}))
@@ -122,7 +122,7 @@ class Aggregation:
         if values.filter:
             wanted = Cast(values.filter.substitute(inputs), BOOLEAN)
             for at, (column, value) in enumerate(keys[len(self.keys) :], len(self.keys)):
-                keys[at] = column, Case(((wanted, value),), Literal(None, value.type))
+                keys[at] = column, only_where(wanted, value)
             keys.append((Column.new("wanted", BOOLEAN), wanted))
         return Aggregate(source, tuple(keys), ())
 

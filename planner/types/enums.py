@@ -37,8 +37,6 @@ def codes_of(type: SqlType) -> dict[str, int]:
 def _enum(members: tuple[str, ...]) -> SqlType:
     if len(set(members)) < len(members):
         raise ProgrammingError("An ENUM's values must all differ")
-    listed, codes = (
-        ", ".join("'" + member.replace("'", "''") + "'" for member in members),
-        code_type(len(members)),
-    )
+    listed = ", ".join("'" + member.replace("'", "''") + "'" for member in members)
+    codes = code_type(len(members))
     return _EnumType(f"ENUM({listed})", Family.ENUM, codes.storage, codes.width, members=members)

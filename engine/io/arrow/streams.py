@@ -86,11 +86,8 @@ class StreamTable(BaseTable):
                         f'A batch of "{self.name}" does not match its schema: {batch.schema.types}'
                     )
                 # Batches may differ in names or nullability, and then wouldn't make a table.
-                yield (
-                    batch
-                    if batch.schema == schema
-                    else pa.RecordBatch.from_arrays(batch.columns, schema=schema)
-                )
+                is_same = batch.schema == schema
+                yield batch if is_same else pa.RecordBatch.from_arrays(batch.columns, schema=schema)
         except Error:
             raise
         except Exception as error:

@@ -44,7 +44,7 @@ class LocalDestination(Destination):
                 "or lies in a folder that is read-only. Write to a folder within it"
             )
         self._placement(())
-        return Staging(path if is_pinned else parent)
+        return Staging(path if is_pinned else parent, is_cleaned=True)
 
     def _placement(self, files: Sequence[str]) -> Placement:
         looks = self._target.is_folder and self._target.mode is not Mode.ERROR
@@ -65,11 +65,8 @@ class LocalDestination(Destination):
 
     def commit(self, staging: Staging, files: Sequence[str]) -> None:
         path, new = self._path, staging.output
-        _sync(
-            [os.path.join(new, name) for name in (*files, *_folders(files))]
-            if self._target.is_folder
-            else [new]
-        )
+        names = (*files, *_folders(files))
+        _sync([os.path.join(new, name) for name in names] if self._target.is_folder else [new])
         with contextlib.ExitStack() as undo:
             _make_folders(os.path.dirname(path), undo)
             if self._is_merged:
@@ -135,10 +132,8 @@ def _holds_cwd(path: str) -> bool:
 
 def _folders(files: Iterable[str]) -> set[str]:
     """All that lead to these files, from '' down."""
-    return {
-        "",
-        *("/".join(name.split("/")[:depth]) for name in files for depth in range(name.count("/") + 1)),
-    }
+    ways = (name.split("/") for name in files)
+    return {"", *("/".join(way[:depth]) for way in ways for depth in range(len(way)))}
 
 
 def _make_folders(path: str, undo: contextlib.ExitStack) -> None:

@@ -30,11 +30,8 @@ def choose(name: str, evidence: Evidence, type: SqlType | None, habits: Habits) 
     if moment := given_moment(evidence, options):
         return Choice(moment)
     if moment := guessed_moment(evidence, habits.orders):
-        if (
-            not moment.formats
-            or (options.rejects_rows and "%y" not in moment.formats[0])
-            or evidence.fits(moment)
-        ):
+        is_lenient = options.rejects_rows and "%y" not in "".join(moment.formats[:1])
+        if evidence.admits(moment, is_lenient=is_lenient):
             return Choice(moment)
         return Choice(Spelling(VARCHAR), "it is text, since some dates don't exist, or lack their century")
     guess = Spelling(BOOLEAN) if _are_truths(evidence) else guessed_number(evidence, habits)
@@ -42,11 +39,9 @@ def choose(name: str, evidence: Evidence, type: SqlType | None, habits: Habits) 
         marker, would_be = shown(evidence.marker), guess.type if guess else evidence.narrowest(MOMENTS)
         caution = f"{marker} makes it text. With nullstr = ['', {marker}] it would be {would_be}"
         return Choice(Spelling(VARCHAR), caution if would_be else "")
-    return (
-        Choice(guess, _serials(name, evidence, guess))
-        if guess
-        else Choice(Spelling(VARCHAR), _why_text(evidence))
-    )
+    if guess:
+        return Choice(guess, _serials(name, evidence, guess))
+    return Choice(Spelling(VARCHAR), _why_text(evidence))
 
 
 def _are_truths(evidence: Evidence) -> bool:
@@ -57,11 +52,8 @@ def _are_truths(evidence: Evidence) -> bool:
 
 def _why_text(evidence: Evidence) -> str:
     """Of a column that would be taken for numbers at a glance."""
-    if (
-        evidence.every & kinds.WITH_UNIT
-        and not decimal_marks(evidence)
-        and not _CODE.fullmatch(evidence.example)
-    ):
+    has_units = evidence.every & kinds.WITH_UNIT and not decimal_marks(evidence)
+    if has_units and not _CODE.fullmatch(evidence.example):
         return "it is text, since its numbers have units or signs beside them, or too many digits"
     is_spoilt = evidence.words and 4 * evidence.words <= evidence.count
     return f"it is text, since it has {shown(evidence.word)} among its numbers" if is_spoilt else ""

@@ -165,10 +165,7 @@ class UnseenEnd(Body):
         if held:
             text, offset = b"".join(chunk.text() for chunk in held), held[0].offset
             limit = self.footer.ending(body, text, offset).end
-            kept = [
-                each._replace(size=min(each.size, limit - each.offset))
-                for each in held
-                if each.offset < limit
-            ]
+            within = [each for each in held if each.offset < limit]
+            kept = [each._replace(size=min(each.size, limit - each.offset)) for each in within]
             yield from kept[:-1]
             yield (kept or [held[0]._replace(size=0)])[-1]._replace(is_last=True)

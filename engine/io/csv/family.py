@@ -29,15 +29,10 @@ class Family:
     def __init__(self, layout: Layout, head: Head, options: CsvOptions, files: int) -> None:
         self.layout, self.path, self._options, self._files = layout, head.content.file.path, options, files
         self.members: list[tuple[Head, Body]] = []
-        self.warnings = [f'"{self.path}", line {layout.units_line}: a row of units is left out'] * bool(
-            layout.units_line
-        )
-        self.parser = CsvParser(
-            layout.syntax,
-            _shape(layout, head, options),
-            layout.skips_space,
-            replace(options, filesystem=None),
-        )
+        units = f'"{self.path}", line {layout.units_line}: a row of units is left out'
+        self.warnings = [units] if layout.units_line else []
+        shape, sendable = _shape(layout, head, options), replace(options, filesystem=None)
+        self.parser = CsvParser(layout.syntax, shape, layout.skips_space, sendable)
         self.names = _names(layout, self.parser.shape.width, options)
         self._footer = Footer(
             self.parser,
@@ -54,11 +49,8 @@ class Family:
         parts = head.content, self.layout.syntax, len(self.layout.lead), None, self._options.max_line_size
         body = Body(*parts)
         if self.parser.shape.width > 1 or self._footer.is_fenced:  # In one column, an empty line is a NULL.
-            body = (
-                self._ended(head, body)
-                if head.is_whole or body.is_splittable
-                else UnseenEnd(*parts, self._footer)
-            )
+            is_end_seen = head.is_whole or body.is_splittable
+            body = self._ended(head, body) if is_end_seen else UnseenEnd(*parts, self._footer)
         self.members.append((head, body))
 
     def _ended(self, head: Head, body: Body) -> Body:

@@ -140,13 +140,8 @@ def guessed_number(evidence: Evidence, habits: Habits) -> Spelling | None:
         return number
     are_triples = every & numbers.IS_TRIPLES and not seen & numbers.IS_NO_LIST and not is_settled
     is_dotted = number.point == COMMA and not (is_settled or delimiter in _BESIDE_COMMAS)
-    if (
-        seen & numbers.HAS_SPACES
-        or every & numbers.HAS_ODD_SIGN
-        or are_triples
-        or is_dotted
-        or _ADDRESS.fullmatch(evidence.example)
-    ):
+    is_odd = seen & numbers.HAS_SPACES or every & numbers.HAS_ODD_SIGN
+    if is_odd or are_triples or is_dotted or _ADDRESS.fullmatch(evidence.example):
         return None
     if seen & numbers.HAS_ODD_SIGN and not seen & numbers.HAS_GROUPS:
         is_year = _YEAR.fullmatch(evidence.example)
@@ -161,7 +156,5 @@ def guessed_number(evidence: Evidence, habits: Habits) -> Spelling | None:
 
 
 def _in_doubt(spelling: Spelling, evidence: Evidence, choices: str) -> Spelling:
-    return replace(
-        spelling,
-        doubt=f"numbers such as {shown(evidence.example)} are ambiguous. Say which is meant: {choices}",
-    )
+    doubt = f"numbers such as {shown(evidence.example)} are ambiguous. Say which is meant: {choices}"
+    return replace(spelling, doubt=doubt)

@@ -82,11 +82,8 @@ class CsvRows(Rows):
     def _swallowing_rows(self) -> list[int]:
         """Those that run over several lines of a tab-separated file, each of which could be a row itself."""
         fields, parser = self._fields, self._parser
-        if (
-            parser.syntax.delimiter != "\t"
-            or fields.rows == fields.breaks
-            or parser.options.quote is not None
-        ):
+        may_be_unquoted = parser.syntax.delimiter == "\t" and parser.options.quote is None
+        if not may_be_unquoted or fields.rows == fields.breaks:
             return []
         bare = Fields(fields.chunk, replace(parser.syntax, quote="", escape=""))
         _, count, misfits = bare.choose(parser.shape._replace(least=parser.shape.width, cuts=False))
@@ -177,11 +174,8 @@ class CsvRows(Rows):
 
     def _hinted(self, flaw: Flaw) -> Flaw:
         """With the remedy for what most likely caused it, where the row shows that."""
-        row, options, syntax = (
-            self.chunk.text(flaw.start, flaw.end),
-            self._parser.options,
-            self._parser.syntax,
-        )
+        row = self.chunk.text(flaw.start, flaw.end)
+        options, syntax = self._parser.options, self._parser.syntax
         if row.startswith(b"#") and options.comment is None:
             return flaw._replace(remedy="Set comment = '#' if it is a comment and comment = '' if not")
         if syntax.quote and f"\\{syntax.quote}".encode() in row and syntax.escape != "\\" and not flaw.column:

@@ -34,8 +34,9 @@ _HOME = ".home"
 
 
 class Staging:
-    def __init__(self, parent: str) -> None:
-        clean_up(parent)
+    def __init__(self, parent: str, *, is_cleaned: bool = False) -> None:
+        if not is_cleaned:
+            clean_up(parent)
         lock = None
         # Another writer may take a new folder for a dead one, until it is locked.
         while lock is None:

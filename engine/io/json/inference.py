@@ -107,12 +107,10 @@ class Seen:
 
     def spelling(self, options: TextOptions, orders: Set[str], given: SqlType | None) -> Spelling:
         """Only a whole column's dates may be in another format than ISO 8601."""
-        moment = None
+        moment, evidence = None, self.evidence
         if is_moment(given) if given else self.classes == {str}:
-            moment = given_moment(self.evidence, options, given) or guessed_moment(
-                self.evidence, orders, given
-            )
-        if moment and moment.formats and not (given or options.rejects_rows or self.evidence.fits(moment)):
+            moment = given_moment(evidence, options, given) or guessed_moment(evidence, orders, given)
+        if moment and not evidence.admits(moment, is_lenient=bool(given or options.rejects_rows)):
             moment = None
         return moment or Spelling(given or self.type(), is_guessed=given is None)
 

@@ -55,9 +55,8 @@ class JsonFraming(Framing):
     def spans(self, chunk: Chunk) -> memoryview:
         """The start and the end of each value, one after the other."""
         spans = allocate(_SPAN_BYTES * (chunk.size + 1 if self.format != LINES else chunk.size // 2 + 2))
-        count = (records.find_lines if self.format == LINES else records.find_values)(
-            chunk.data, chunk.size, spans
-        )
+        find = records.find_lines if self.format == LINES else records.find_values
+        count = find(chunk.data, chunk.size, spans)
         return memoryview(bytes(window(spans, _SPAN_BYTES * count))).cast("i")
 
 
@@ -99,17 +98,8 @@ class JsonRows(Rows):
         self._stride = 2 * max(len(positions), 1)
         keys, space = vector_of(parser.keys or (), VARCHAR), allocate(chunk.size)
         slots = _buffer(array("i", (self._slots.get(at, -1) for at in range(keys.rows))).tobytes())
-        members = HeapBuffer.of_words(
-            [
-                keys.data,
-                keys.rows,
-                slots,
-                len(positions),
-                parser.keys is not None,
-                parser.refuses_other_keys,
-                space,
-            ]
-        )
+        switches = parser.keys is not None, parser.refuses_other_keys
+        members = HeapBuffer.of_words([keys.data, keys.rows, slots, len(positions), *switches, space])
         self._table, self._kept = allocate(4 * self._stride * values), allocate(_SPAN_BYTES * values)
         faults, given = allocate(2 * _SPAN_BYTES * values), _buffer(spans.tobytes())
         self.count = records.find_members(chunk.data, given, values, members, self._table, self._kept, faults)
@@ -145,15 +135,12 @@ class JsonRows(Rows):
                     break
             values = read(Vector(JSON, rows, texts.data, valid, texts))
         column, spans = (position + 1, self._parser.names[position]), self._spans()[2 * start :]
-        return values, (
-            (
-                row,
-                misfit(
-                    spans[2 * row], spans[2 * row + 1], column, str(value_at(texts, row)), spelling, "columns"
-                ),
-            )
-            for row in failures(texts, values)
-        )
+
+        def flaw(row: int) -> Flaw:
+            text = str(value_at(texts, row))
+            return misfit(spans[2 * row], spans[2 * row + 1], column, text, spelling, "columns")
+
+        return values, ((row, flaw(row)) for row in failures(texts, values))
 
     def _spans(self) -> memoryview:
         return window(self._kept, _SPAN_BYTES * self.count).cast("i")

@@ -152,11 +152,8 @@ def _coded(columns: Sequence[pa.ChunkedArray]) -> tuple[Any, list[Key]]:
 
 def _ordered(codes: Any, bins: Sequence[int], count: int) -> tuple[pa.Array, list[int]]:
     """The rows of each bin in turn, and where each bin's end."""
-    bin_of_code, ends, order = (
-        np.array(bins, np.int32),
-        np.zeros(count, np.int32),
-        np.empty(len(codes), np.int32),
-    )
+    bin_of_code = np.array(bins, np.int32)
+    ends, order = np.zeros(count, np.int32), np.empty(len(codes), np.int32)
     order_by_bin(
         codes.ctypes.data, len(codes), bin_of_code.ctypes.data, ends.ctypes.data, count, order.ctypes.data
     )

@@ -42,11 +42,9 @@ class ChunkDecoder:
         coded = min(max(self._coded_rows - start, 0), rows)
         if coded == rows:
             return self._codes(rows)
-        return (
-            concatenated([self._codes(coded).flat(), self._plain(rows - coded)])
-            if coded
-            else self._plain(rows)
-        )
+        if not coded:
+            return self._plain(rows)
+        return concatenated([self._codes(coded).flat(), self._plain(rows - coded)])
 
     def _skip_to(self, row: int) -> None:
         pages = self._pages

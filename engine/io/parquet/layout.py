@@ -22,9 +22,9 @@ class Leaf(NamedTuple):
     name: str
     type: SqlType
     physical: str
-    form: int | None
-    has_levels: bool
-    in_milliseconds: bool
+    form: int | None = None
+    has_levels: bool = True
+    in_milliseconds: bool = False
     parts: int = 1
     has_bounds: bool = True
     int96_unit: str = "us"

@@ -53,9 +53,7 @@ def leaves(metadata: Metadata, wide_type: SqlType, in_nanoseconds: Set[int] = fr
         has_int96 = any(part.physical == "INT96" for part in flat[number : number + count])
         if _storage(field.type).num_fields:
             type = _nested(field.type, (flat[at].type for at in range(number, number + count)))
-            result.append(
-                Leaf(number, field.name, type, "", None, True, False, count, checks_int96=has_int96)
-            )
+            result.append(Leaf(number, field.name, type, "", parts=count, checks_int96=has_int96))
         else:
             result.append(flat[number]._replace(name=field.name, checks_int96=has_int96))
         number += count
@@ -87,18 +85,11 @@ def _nested(type: pa.DataType, columns: Iterator[SqlType]) -> SqlType:
 
 def _flat(number: int, column: Any, metadata: Metadata, wide_type: SqlType) -> Leaf:
     annotation, physical = json.loads(column.logical_type.to_json()), column.physical_type
+    has_levels = column.max_definition_level > 0
     if number in metadata.invalid:
-        return Leaf(
-            number,
-            "",
-            types.unsupported(f"{physical} with an invalid annotation"),
-            physical,
-            None,
-            True,
-            False,
-        )
+        return Leaf(number, "", types.unsupported(f"{physical} with an invalid annotation"), physical)
     if annotation["Type"] == "Decimal" and annotation["precision"] > types.MAX_DECIMAL_PRECISION:
-        return Leaf(number, "", wide_type, physical, None, column.max_definition_level > 0, False)
+        return Leaf(number, "", wide_type, physical, has_levels=has_levels)
     type = _type(annotation, physical)
     form = _WIDTHS.get(physical)
     if physical == "BYTE_ARRAY" and type.is_text:
@@ -111,16 +102,7 @@ def _flat(number: int, column: Any, metadata: Metadata, wide_type: SqlType) -> L
     if type is types.NULL or (in_milliseconds and type is types.TIME):
         form = None
     has_bounds = number not in metadata.unknown and annotation["Type"] not in _SHAPES
-    return Leaf(
-        number,
-        "",
-        type,
-        physical,
-        form,
-        column.max_definition_level > 0,
-        in_milliseconds,
-        has_bounds=has_bounds,
-    )
+    return Leaf(number, "", type, physical, form, has_levels, in_milliseconds, has_bounds=has_bounds)
 
 
 def _type(annotation: dict[str, Any], physical: str) -> SqlType:

@@ -1,4 +1,7 @@
-"""The quick way with a chunk that is wanted whole. Whatever it declines, `ChunkDecoder` reads or refuses."""
+"""A shortcut for a chunk that is wanted whole. `ChunkDecoder` reads or refuses whatever it declines.
+
+`asv_benchmarks/parquet.py` measures its gain, which is about a twentieth of TPC-H.
+"""
 
 from pelton.io.filesystem.opening import OpenFile
 from pelton.io.parquet.layout import Chunk, Leaf

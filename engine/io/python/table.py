@@ -103,11 +103,8 @@ class _SourceReader(Reader):
                     task.stats.record(bytes_scanned=size_of(batch))
                     for start, rows in spans(len(batch), task):
                         task.stats.record(rows_scanned=rows)
-                        yield (
-                            batch_of(self.columns, batch.slice(start, rows))
-                            if self.columns
-                            else Batch(rows, {})
-                        )
+                        part = batch.slice(start, rows)
+                        yield batch_of(self.columns, part) if self.columns else Batch(rows, {})
 
     def _given(self, split: int) -> Generator[object, None, None]:
         parts = None

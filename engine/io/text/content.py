@@ -71,7 +71,6 @@ class Content(NamedTuple):
             nonlocal start
             size = max(min(len(target), end - start), 0)
             file.read_into(target[:size], start)
-            file.check_unchanged()
             start += size
             return size
 

@@ -74,16 +74,16 @@ class Evidence:
 
     @cached_property
     def formats(self) -> Formats:
-        if (
-            self.every
-            or self.marker
-            or not may_be_a_date(self.example)
-            or not formats_of([self.example]).dates
-        ):
+        example = self.example
+        if self.every or self.marker or not may_be_a_date(example) or not formats_of([example]).dates:
             return Formats()
         from pelton.kernels.arrow.arrays import to_arrow
 
         return formats_of({text for part in self.texts() for text in to_arrow(part).to_pylist()} - {None})
+
+    def admits(self, moment: Spelling, *, is_lenient: bool) -> bool:
+        """Tell whether a guessed date or time stands. Unless `is_lenient`, its formats must fit all texts."""
+        return not moment.formats or is_lenient or self.fits(moment)
 
     def fits(self, spelling: Spelling) -> bool:
         read = Projection([spelling.read(TEXT)])

@@ -83,13 +83,8 @@ class Wanted(NamedTuple):
         """A column that isn't of its position's type is wanted as the file spells it."""
         spellings, texts = self.parser.spellings, partial(rows.verbatim, start=start, rows=count)
         wanted = zip(self.columns, self.positions, strict=True)
-        return Batch(
-            count,
-            {
-                c.id: LazyVector(partial(values if c.type is spellings[at].type else texts, at))
-                for c, at in wanted
-            },
-        )
+        reads = {c.id: partial(values if c.type is spellings[at].type else texts, at) for c, at in wanted}
+        return Batch(count, {id: LazyVector(read) for id, read in reads.items()})
 
     def _column(self, rows: Rows, start: int, count: int, task: Task, position: int) -> Vector:
         vector, flaws = rows.column(position, start, count, task)

@@ -39,21 +39,12 @@ def bind_operands(symbol: str, operands: Sequence[Node], scope: Scope) -> list[E
 
 def bind_collated_key(node: Node, scope: Scope) -> Expr:
     """Elsewhere a collation would have to follow its value through the query."""
-    if type(node.parent) is syntax.Over:
-        return _folded(node, scope.context.bind_expression(node.this, scope), scope)
     order = node.parent.parent if isinstance(node.parent, syntax.Ordered) else None
-    if (
-        order is None
-        or order.arg_key == "within"
-        or type(node.this) is syntax.Literal
-        or _is_distinct(order.parent)
-    ):
+    is_distinct = order and order.parent and order.parent.args.get("distinct")
+    is_sort_key = order and order.arg_key != "within" and type(node.this) is not syntax.Literal
+    if type(node.parent) is not syntax.Over and (is_distinct or not is_sort_key):
         raise not_supported(node, "COLLATE other than on an operand of a comparison or a key of ORDER BY")
     return _folded(node, scope.context.bind_expression(node.this, scope), scope)
-
-
-def _is_distinct(owner: Node | None) -> bool:
-    return owner is not None and bool(owner.args.get("distinct"))
 
 
 def _names(node: Node) -> frozenset[str]:

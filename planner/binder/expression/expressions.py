@@ -82,14 +82,13 @@ def _operation(node: Node, scope: Scope) -> Expr:
         case "BETWEEN":
             return _once(values[0], lambda value: predicates.between(node, [value, *values[1:]]), scope)
         case "IN":
-            functions = scope.context.catalog.functions
+            functions, members = scope.context.catalog.functions, values[1:]
             return _once(
-                values[0], lambda value: predicates.in_list(node, [value, *values[1:]], functions), scope
+                values[0], lambda value: predicates.in_list(node, [value, *members], functions), scope
             )
         case _ if symbol.endswith(" ANY"):
-            return predicates.any_element(
-                node, predicates.COMPARISONS[symbol.split()[0]], *values, scope=scope
-            )
+            comparison = predicates.COMPARISONS[symbol.split()[0]]
+            return predicates.any_element(node, comparison, *values, scope=scope)
         case "!~~" | "!~~*":
             return Not(called(node, symbol[1:], values, scope))
         case "+" if len(values) == 1 and values[0].type.is_numeric:
@@ -124,9 +123,8 @@ def _call(node: Node, scope: Scope) -> Expr:
         if is_duckdb_function(name):
             raise not_supported(node, f"The function {name}")
         known = [*functions.scalars, *functions.aggregates, *CONDITIONALS, *catalog.user_function_names()]
-        raise error_at(
-            node, f'Function "{node.name}" not found.{suggestion(name, filter(str.isidentifier, known))}'
-        )
+        hint = suggestion(name, filter(str.isidentifier, known))
+        raise error_at(node, f'Function "{node.name}" not found.{hint}')
     name, values = in_default_order(node, name, bind_arguments(name, arguments or (), scope), scope)
     return called(node, name, values, scope)
 

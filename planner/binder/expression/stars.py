@@ -77,9 +77,7 @@ def _calls(node: Node, name: str) -> Iterator[Node]:
 
 def _copy(node: Node) -> Node:
     """It keeps its place in the statement, for errors to point at."""
-    copy = node.copy()
-    copy.parent = node.parent
-    return copy
+    return _beside(node.copy(), node)
 
 
 def _copies(node: Node, scope: Scope) -> list[tuple[Node, Member | None]]:

@@ -10,7 +10,7 @@ from pelton.planner.binder.scope.subqueries import Subquery
 from pelton.planner.binder.syntax.parts import take
 from pelton.planner.logical.building import built_in_aggregate
 from pelton.planner.logical.expressions import Coalesce, Column, Comparison, Expr, Literal, Or, conjunction
-from pelton.planner.logical.nested import field, packed, sort_key, sorted_list, transformed
+from pelton.planner.logical.nested import built, field, packed, sort_key, transformed
 from pelton.planner.logical.plan import Aggregate, JoinKind, Limit, Plan, Project, Sort
 from pelton.planner.parser.errors import error_at, not_supported
 from pelton.planner.parser.shapes import is_row
@@ -45,10 +45,8 @@ def bind_exists(node: Node, scope: Scope) -> Expr:
 def bind_quantified(node: Node, scope: Scope) -> Expr:
     """A row equals several columns one by one, so that a NULL leaves it in doubt. Otherwise it is a value."""
     left, symbol, query = take(node, "this", "comparison", "query")
-    values = [
-        scope.context.bind_expression(operand, scope)
-        for operand in (left.expressions if is_row(left) else [left])
-    ]
+    operands = left.expressions if is_row(left) else [left]
+    values = [scope.context.bind_expression(operand, scope) for operand in operands]
     if any(value.is_volatile for value in values):
         raise not_supported(node, "A volatile value compared with a subquery's rows")
     plan, comparison = _subquery_plan(query, scope, len(values)), predicates.COMPARISONS[symbol]
@@ -84,9 +82,8 @@ def bind_array_subquery(node: Node, scope: Scope) -> Expr:
     gathered = Column.new("list", call.type)
     result: Expr = Subquery(Aggregate(plan, (), ((gathered, call),)), JoinKind.SINGLE, gathered)
     if not isinstance(value, Column):
-        result = transformed(
-            functions, sorted_list(functions, result), lambda pair: field(functions, pair, 1)
-        )
+        pairs = built(functions, "list_sort", result)
+        result = transformed(functions, pairs, lambda pair: field(functions, pair, 1))
     return Coalesce((result, Literal(b"", result.type)))
 
 

@@ -10,7 +10,7 @@ from pelton.planner.binder.scope.scopes import Scope
 from pelton.planner.binder.syntax.parts import take
 from pelton.planner.binder.syntax.vocabulary import CONDITIONALS, ORDERED_SETS
 from pelton.planner.logical.coercion import cast
-from pelton.planner.logical.expressions import AggregateCall, Column, Expr
+from pelton.planner.logical.expressions import AggregateCall, Column, Expr, map_aggregates
 from pelton.planner.logical.plan import SortKey
 from pelton.planner.parser import syntax
 from pelton.planner.parser.errors import error_at
@@ -45,13 +45,7 @@ def bind_aggregate(node: Node, scope: Scope) -> Expr:
         raise error_at(node, f"{owner.clause} cannot contain aggregates")
     if not read.isdisjoint(collected.values()):
         raise error_at(node, "An aggregate cannot contain aggregates")
-
-    def collect(part: Expr) -> Expr:
-        if isinstance(part, AggregateCall):
-            return collected.setdefault(part, Column.new(name, part.type))
-        return part.map_operands(collect)
-
-    return collect(built)
+    return map_aggregates(built, lambda call: collected.setdefault(call, Column.new(name, call.type)))
 
 
 def aggregate_value(node: Node, scope: Scope) -> Expr:
@@ -74,10 +68,8 @@ def aggregate_value(node: Node, scope: Scope) -> Expr:
     is_ordered_set = bool(modifiers.get("within")) or name in ORDERED_SETS or _lacks_value(name, values, keys)
     if provenance := scope.context.provenance:
         ordering = [key.this for key in order.expressions] if order else []
-        provenance.aggregates[id(call)] = (
-            ordering + arguments if is_ordered_set else arguments + ordering,
-            condition,
-        )
+        operands = ordering + arguments if is_ordered_set else arguments + ordering
+        provenance.aggregates[id(call)] = operands, condition
     if name in GROUPING:
         if modifiers:
             raise error_at(node, f"Syntax error: {name} takes keys, and nothing else")
@@ -92,13 +84,9 @@ def aggregate_value(node: Node, scope: Scope) -> Expr:
         if distinct and any(key not in values for key, _ in keys):
             raise error_at(node, "With DISTINCT, an aggregate can be ordered only by its arguments")
         built = in_order(node, name, built, values, keys, scope)
-
-    def modified(part: Expr) -> Expr:
-        if isinstance(part, AggregateCall):
-            return replace(part, distinct=distinct, filter=keep)
-        return part.map_operands(modified)
-
-    return modified(built) if distinct or keep else built
+    if distinct or keep:
+        return map_aggregates(built, lambda call: replace(call, distinct=distinct, filter=keep))
+    return built
 
 
 def _lacks_value(name: str, values: Sequence[Expr], keys: Sequence[SortKey]) -> bool:

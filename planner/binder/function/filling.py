@@ -82,22 +82,13 @@ def filled(node: Node, value: Expr, key: Expr, collect: Callable[[WindowCall], C
 
     def ends(number: Expr) -> dict[str, Expr]:
         known = computed("CASE WHEN y IS NOT NULL AND x IS NOT NULL THEN z END", x=x, y=y, z=number)
-        nearby = {
-            name: collect(
-                WindowCall(
-                    way,
-                    (known, Literal(rows, BIGINT), Literal(None, known.type)),
-                    known.type,
-                    ignores_nulls=True,
-                )
-            )
-            for name, way, rows in (
-                ("earlier", "lag", 2),
-                ("before", "lag", 1),
-                ("after", "lead", 1),
-                ("later", "lead", 2),
-            )
-        }
+
+        def neighbour(way: str, rows: int) -> Column:
+            arguments = known, Literal(rows, BIGINT), Literal(None, known.type)
+            return collect(WindowCall(way, arguments, known.type, ignores_nulls=True))
+
+        nearby = {"earlier": neighbour("lag", 2), "before": neighbour("lag", 1)}
+        nearby |= {"after": neighbour("lead", 1), "later": neighbour("lead", 2)}
         return {"a": computed(_FIRST, **nearby), "b": computed(_SECOND, **nearby)}
 
     y, x = (computed(_conversions(each.type)[0], x=each) for each in (value, key))
@@ -116,10 +107,8 @@ def _conversions(type: SqlType) -> list[str]:
     if type in _FROM_NANOSECONDS:
         return ["epoch_ns(x)::HUGEINT", _FROM_NANOSECONDS[type]]
     scale = type.scale if type.family is Family.DECIMAL else 0
-    return [
-        text.format(unit=10**scale, step=f"{Decimal(1).scaleb(-scale):f}")
-        for text in _AS_NUMBERS[type.family]
-    ]
+    unit, step = 10**scale, f"{Decimal(1).scaleb(-scale):f}"
+    return [text.format(unit=unit, step=step) for text in _AS_NUMBERS[type.family]]
 
 
 @cache

@@ -69,12 +69,10 @@ def _matched(call: Node, overload: Overload) -> dict[str, Node] | None:
 def _cost(overload: Overload, passed: dict[str, Node], scope: Scope) -> int | None:
     total = 0
     for name, kind, _ in overload.parameters:
-        typing = kind and coercion.typing(scope.context.bind_expression(passed[name], scope))
-        cost = (
-            coercion.implicit_cost(typing, bind_type(kind, scope.context.catalog))
-            if kind and typing
-            else 1000
-        )
+        cost: int | None = 1000
+        if kind:
+            typing = coercion.typing(scope.context.bind_expression(passed[name], scope))
+            cost = coercion.implicit_cost(typing, bind_type(kind, scope.context.catalog))
         if cost is None:
             return None
         total += cost
@@ -109,11 +107,8 @@ def _substituted(body: Node, arguments: dict[str, Node]) -> Node:
         for field in part.parts[1:]:
             value = syntax.Field(this=value, expression=field.copy())
         is_output = type(part.parent) is syntax.Select and part.arg_key == "expressions"
-        return (
-            syntax.Alias(this=value, alias=first.copy())
-            if is_output and type(value) is syntax.Known
-            else value
-        )
+        is_aliased = is_output and type(value) is syntax.Known
+        return syntax.Alias(this=value, alias=first.copy()) if is_aliased else value
 
     expanded = body.transform(substituted)
     for part in expanded.walk():

@@ -23,12 +23,8 @@ _OPTIONS = {"recursive": types.BOOLEAN, "max_depth": types.BIGINT, "keep_parent_
 
 
 def _subscripts(node: Node, values: list[Expr], scope: Scope) -> Expr:
-    return called(
-        node,
-        "generate_series",
-        [Literal(1, types.BIGINT), called(node, "array_length", values, scope)],
-        scope,
-    )
+    length = called(node, "array_length", values, scope)
+    return called(node, "generate_series", [Literal(1, types.BIGINT), length], scope)
 
 
 # Those that unnest a list which they make of their arguments.
@@ -61,9 +57,8 @@ def unnested(node: Node, scope: Scope) -> tuple[Expr, list[Entry]]:
         if type(argument) is not syntax.NamedArgument:
             values.append(scope.context.bind_expression(argument, inner))
         elif type_of := _OPTIONS.get(argument.name.lower()):
-            option = folded(
-                coercion.cast(scope.context.bind_expression(argument.expression, inner), type_of), functions
-            )
+            option = coercion.cast(scope.context.bind_expression(argument.expression, inner), type_of)
+            option = folded(option, functions)
             options[argument.name.lower()] = option.value if isinstance(option, Literal) else None
         else:
             raise error_at(argument, f'UNNEST has no option "{argument.name}"')
@@ -80,10 +75,9 @@ def unnested(node: Node, scope: Scope) -> tuple[Expr, list[Entry]]:
         levels, innermost = levels + 1, element_of(innermost)
     for remaining in reversed(range(levels)):
         value = collected.setdefault((remaining, value), Column.new("unnest", element_of(value.type)))
-    is_struct = innermost.family is Family.STRUCT and depth > levels
-    return value, fields_of(
-        value, functions, depth - levels, bool(options.get("keep_parent_names"))
-    ) if is_struct else []
+    if innermost.family is not Family.STRUCT or depth <= levels:
+        return value, []
+    return value, fields_of(value, functions, depth - levels, bool(options.get("keep_parent_names")))
 
 
 def fields_of(struct: Expr, functions: Functions, depth: int = 1, is_qualified: bool = False) -> list[Entry]:

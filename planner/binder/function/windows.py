@@ -13,7 +13,14 @@ from pelton.planner.binder.scope.scopes import Scope, WindowKey, Windows
 from pelton.planner.binder.scope.subqueries import evaluable
 from pelton.planner.binder.syntax.parts import take
 from pelton.planner.logical import coercion
-from pelton.planner.logical.expressions import AggregateCall, Case, Column, Expr, Literal
+from pelton.planner.logical.expressions import (
+    AggregateCall,
+    Column,
+    Expr,
+    Literal,
+    map_aggregates,
+    only_where,
+)
 from pelton.planner.logical.frames import Exclusion, Side, Unit, WindowCall
 from pelton.planner.logical.plan import Named, Plan, SortKey, Window
 from pelton.planner.parser import syntax
@@ -46,16 +53,16 @@ def bind_window(node: Node, scope: Scope) -> Expr:
         call = replace(call, occurrence=id(node)) if call.is_volatile else call
         return collected.setdefault(WindowKey(groups, keys, call), Column.new(written, call.type))
 
-    def collect_aggregates(part: Expr) -> Expr:
-        if isinstance(part, AggregateCall):
-            return collect(replace(framed, name=part.name, arguments=(part,), type=part.type))
-        return part.map_operands(collect_aggregates)
+    def collect_aggregate(call: AggregateCall) -> Expr:
+        return collect(replace(framed, name=call.name, arguments=(call,), type=call.type))
 
     if name in WINDOW_FUNCTIONS and not scope.context.catalog.user_function(written):
         return collect(_function(node, name, framed, inner))
     if is_aggregate(written, scope):
         value, sliding = aggregate_value(node, inner), _sliding(node, framed, inner)
-        return collect(replace(sliding, type=value.type)) if sliding else collect_aggregates(value)
+        if sliding:
+            return collect(replace(sliding, type=value.type))
+        return map_aggregates(value, collect_aggregate)
     if name == "fill":
         call, order, _ = take(node, "this", "order", "over")
         keys = sort_keys(order, inner) or keys
@@ -83,21 +90,14 @@ def _sliding(node: Node, framed: WindowCall, scope: Scope) -> WindowCall | None:
         fraction = coercion.cast(rest[0], types.DOUBLE) if rest else Literal(0.5, types.DOUBLE)
         rest = [scope.context.catalog.functions.evaluate(fraction)]
     if condition := node.args.get("filter"):
-        value = Case(
-            ((coercion.cast(bind(condition, scope), types.BOOLEAN), value),), Literal(None, value.type)
-        )
+        value = only_where(coercion.cast(bind(condition, scope), types.BOOLEAN), value)
     return replace(framed, name=sliding, arguments=(value, *rest), ignores_nulls=True)
 
 
 def _function(node: Node, name: str, framed: WindowCall, scope: Scope) -> WindowCall:
     least, most, type = WINDOW_FUNCTIONS[name]
-    for modifier in (
-        "distinct",
-        "filter",
-        "within",
-        *["order"] * (name == "dense_rank"),
-        *["nulls"] * bool(type),
-    ):
+    refused = ["distinct", "filter", "within", *["order"] * (name == "dense_rank"), *["nulls"] * bool(type)]
+    for modifier in refused:
         if node.args.get(modifier):
             raise error_at(node, f"{name} cannot take {modifier.upper().replace('NULLS', 'IGNORE NULLS')}")
     arguments = [scope.context.bind_expression(each, scope) for each in node.this.expressions]

@@ -1,6 +1,6 @@
 """The keys of GROUP BY, and the sets that ROLLUP, CUBE and GROUPING SETS make of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain, compress, product
 
@@ -11,7 +11,7 @@ from pelton.planner.binder.query.select_list import SelectList
 from pelton.planner.binder.scope.columns import bare_name, usable
 from pelton.planner.binder.scope.scopes import Scope
 from pelton.planner.binder.syntax.parts import take
-from pelton.planner.logical.expressions import Column, Expr
+from pelton.planner.logical.expressions import Expr
 from pelton.planner.parser import syntax
 from pelton.planner.parser.errors import error_at
 from pelton.planner.parser.shapes import is_star
@@ -23,7 +23,7 @@ _MOST_SETS = 65_535
 def bind_grouping(node: Node, selected: SelectList, scope: Scope) -> Grouping:
     outputs, by_alias, _ = selected
     items, is_all = take(node, "expressions", "all")
-    later = _computed_later(scope)
+    later = frozenset([*(scope.aggregates or {}).values(), *(scope.windows or {}).values()])
     if is_all or (len(items) == 1 and is_star(items[0])):
         later |= frozenset((scope.unnests or {}).values())
         varying = [o for o in outputs if not o.value.references.isdisjoint(scope.names.columns)]
@@ -35,11 +35,8 @@ def bind_grouping(node: Node, selected: SelectList, scope: Scope) -> Grouping:
     def bind_key(part: Node) -> Expr:
         name = bare_name(part)
         output = by_alias.get(name) if name and not scope.names.find(part, name) else None
-        if (
-            type(part) is syntax.Column
-            and part.text("table").lower() == "alias"
-            and not scope.names.tables_named("alias")
-        ):
+        is_aliased = type(part) is syntax.Column and part.text("table").lower() == "alias"
+        if is_aliased and not scope.names.tables_named("alias"):
             output = by_alias.get(part.name.lower())
         output = output or output_at(part, outputs, "GROUP BY") or selected.repeated_by(part)
         if output and not later.isdisjoint(output.value.references):
@@ -61,10 +58,6 @@ def bind_grouping(node: Node, selected: SelectList, scope: Scope) -> Grouping:
     return Grouping(list(dict.fromkeys(keys)), sets)
 
 
-def _computed_later(scope: Scope) -> frozenset[Column]:
-    return frozenset([*(scope.aggregates or {}).values(), *(scope.windows or {}).values()])
-
-
 def _sets(node: Node, bind_key: Callable[[Node], Expr]) -> list[list[Expr]]:
     if type(node) is not syntax.Sets:
         return [_row(node, bind_key)]
@@ -81,12 +74,9 @@ def _sets(node: Node, bind_key: Callable[[Node], Expr]) -> list[list[Expr]]:
 def _row(node: Node, bind_key: Callable[[Node], Expr]) -> list[Expr]:
     if type(node) is syntax.Sets:
         raise error_at(node, f"Syntax error: {node.this} can't stand within ROLLUP or CUBE")
-    parts: Sequence[Node] = take(node, "expressions")[0] or () if type(node) is syntax.Tuple else ()
-    return (
-        [key for part in parts for key in _row(part, bind_key)]
-        if type(node) is syntax.Tuple
-        else [bind_key(node)]
-    )
+    if type(node) is not syntax.Tuple:
+        return [bind_key(node)]
+    return [key for part in take(node, "expressions")[0] or () for key in _row(part, bind_key)]
 
 
 def _check_count(node: Node, sets: int) -> None:

@@ -4,7 +4,7 @@ from pelton.planner import types
 from pelton.planner.binder.expression.expressions import bind_constant, bind_expression
 from pelton.planner.binder.scope.overloads import called
 from pelton.planner.binder.scope.scopes import Names, Scope
-from pelton.planner.binder.scope.subqueries import evaluable
+from pelton.planner.binder.scope.subqueries import filtered_by
 from pelton.planner.binder.syntax.parts import take
 from pelton.planner.common.errors import DataError
 from pelton.planner.logical import coercion
@@ -20,7 +20,7 @@ from pelton.planner.logical.expressions import (
     Or,
     conjunction,
 )
-from pelton.planner.logical.plan import Filter, Limit, Plan
+from pelton.planner.logical.plan import Limit, Plan
 from pelton.planner.parser import syntax
 from pelton.planner.parser.errors import error_at
 from pelton.planner.parser.tree import Node
@@ -55,14 +55,11 @@ def _by_number(plan: Plan, count: Node | None, start: Node | None, is_percentage
         most = _amount(count, types.DOUBLE if is_percentage else types.BIGINT, "LIMIT", scope)
         if is_percentage:
             plan, total = counted(plan, scope.context.catalog.functions)
-            most = called(
-                count, "*", [called(count, "/", [most, Literal(100.0, types.DOUBLE)], scope), total], scope
-            )
-        terms.append(
-            Or((IsNull(most), Compare(Comparison.LESS_OR_EQUAL, coercion.cast(place, most.type), most)))
-        )
-    plan, (condition,) = evaluable(plan, [conjunction(terms)])
-    return Filter(plan, condition)
+            share = called(count, "/", [most, Literal(100.0, types.DOUBLE)], scope)
+            most = called(count, "*", [share, total], scope)
+        is_within = Compare(Comparison.LESS_OR_EQUAL, coercion.cast(place, most.type), most)
+        terms.append(Or((IsNull(most), is_within)))
+    return filtered_by(plan, conjunction(terms))
 
 
 def _amount(node: Node, type: types.SqlType, clause: str, scope: Scope) -> Expr:
@@ -71,9 +68,8 @@ def _amount(node: Node, type: types.SqlType, clause: str, scope: Scope) -> Expr:
     fault = f"{clause} must be between 0% and 100%" if is_percentage else f"{clause} cannot be negative"
     if not node.find(syntax.Subquery):
         constant = bind_constant(node, scope, clause, type)
-        if isinstance(constant.value, int | float) and not 0 <= constant.value <= (
-            100 if is_percentage else 2**63
-        ):
+        greatest = 100 if is_percentage else 2**63
+        if isinstance(constant.value, int | float) and not 0 <= constant.value <= greatest:
             raise error_at(node, fault, DataError)
         return constant
     value = coercion.cast(bind_expression(node, scope.nested(Names(), clause)), type)

@@ -18,7 +18,7 @@ from pelton.planner.binder.query.ordering import bind_order, output_at
 from pelton.planner.binder.query.select_list import SelectList, aliases_of, bind_select_list, items_of
 from pelton.planner.binder.scope.columns import bare_name, usable
 from pelton.planner.binder.scope.scopes import Entry, Names, Scope, Source, Unnests, Windows
-from pelton.planner.binder.scope.subqueries import Subquery, evaluable
+from pelton.planner.binder.scope.subqueries import Subquery, evaluable, filtered_by
 from pelton.planner.binder.syntax.parts import take
 from pelton.planner.binder.table.joins import bind_from
 from pelton.planner.binder.table.samples import sampled
@@ -34,7 +34,7 @@ from pelton.planner.logical.expressions import (
     conjunction,
     references,
 )
-from pelton.planner.logical.plan import Filter, LimitPerGroup, Plan, Project, Sort, SortKey
+from pelton.planner.logical.plan import LimitPerGroup, Plan, Project, Sort, SortKey
 from pelton.planner.logical.statements import Query
 from pelton.planner.parser.errors import error_at, not_supported
 from pelton.planner.parser.syntax import MODIFIERS
@@ -53,7 +53,7 @@ def bind_select(node: Node, modifiers: Mapping[str, Node], outer: Scope) -> Quer
     limits.COLUMNS.check(len(items))
     scope = replace(scope, aliases=aliases_of(items), position=len(items))
     if where:
-        plan = _filtered(plan, _condition(where, scope))
+        plan = filtered_by(plan, _condition(where, scope))
 
     aggregates: dict[AggregateCall, Column] = {}
     windows: Windows = {}
@@ -81,9 +81,9 @@ def bind_select(node: Node, modifiers: Mapping[str, Node], outer: Scope) -> Quer
     lift: Callable[[Expr], Expr] = _unchanged
     if grouping.keys or aggregates or having or (group_by and not group_by.args.get("all")):
         plan, lift = group(node, plan, grouping, aggregates, scope.context)
-        plan = _filtered(plan, lift(condition)) if condition else plan
+        plan = filtered_by(plan, lift(condition)) if condition else plan
     plan = windowed(plan, windows, lift)
-    plan = _filtered(plan, lift(qualifying)) if qualifying else plan
+    plan = filtered_by(plan, lift(qualifying)) if qualifying else plan
     plan = repeated(plan, {key: unnests[key] for key in unnests if key not in early}, lift, functions)
     values = [lift(output.value) for output in outputs]
     order = [(lift(key), direction) for key, direction in order]
@@ -106,11 +106,6 @@ def _unchanged(value: Expr) -> Expr:
 def _condition(clause: Node, scope: Scope) -> Expr:
     terms = [bind_condition(term, scope) for term in expanded(clause, scope)]
     return conjunction(terms) if len(terms) > 1 else terms[0]
-
-
-def _filtered(plan: Plan, condition: Expr) -> Plan:
-    plan, (condition,) = evaluable(plan, [condition])
-    return Filter(plan, condition)
 
 
 def _distinct_keys(node: Node, selected: SelectList, scope: Scope) -> list[Expr]:

@@ -40,11 +40,8 @@ def items_of(nodes: Sequence[Node], scope: Scope) -> list[Item]:
 
 
 def aliases_of(items: Sequence[Item]) -> dict[str, Alias]:
-    return {
-        name.lower(): Alias(at, node)
-        for at, (node, name) in enumerate(items)
-        if name and _is_alias(node, name)
-    }
+    named = enumerate(items)
+    return {name.lower(): Alias(at, node) for at, (node, name) in named if name and _is_alias(node, name)}
 
 
 def _is_alias(node: Node, name: str) -> bool:
@@ -66,9 +63,8 @@ def bind_select_list(items: Sequence[Item], scope: Scope) -> SelectList:
         outputs.append(output)
         if name and _is_alias(node, name):
             by_alias[name.lower()] = output
-        if (type(output.value) is not Column and node.find(syntax.Select)) or _is_unrepeatable(
-            output.value, scope
-        ):
+        has_subquery = type(output.value) is not Column and node.find(syntax.Select)
+        if has_subquery or _is_unrepeatable(output.value, scope):
             by_text[render(node)] = output
     return selected
 

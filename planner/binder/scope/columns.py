@@ -19,22 +19,12 @@ from pelton.planner.types import Family
 
 # Functions that are called without brackets, unless a column has their name.
 _BARE_CALLS = {
-    "current_date": "current_date",
     "current_time": "get_current_time",
     "current_timestamp": "now",
-    **{
-        name: name
-        for name in (
-            "current_catalog",
-            "current_role",
-            "current_schema",
-            "current_user",
-            "session_user",
-            "user",
-        )
-    },
     "localtime": "current_localtime",
     "localtimestamp": "current_localtimestamp",
+    **{name: name for name in ("current_date", "current_catalog", "current_role", "current_schema")},
+    **{name: name for name in ("current_user", "session_user", "user")},
 }
 
 
@@ -50,7 +40,7 @@ def resolve(node: Node, scope: Scope) -> tuple[Entry | Alias, Scope]:
     names = [part.name for part in (*path, last)]
     found = _named(node, names, scope)
     if found is None:
-        raise _unknown(node, *column_parts(node), scope)
+        raise _unknown(node, names[-1], _table_name(names[:-1]), scope)
     return found
 
 
@@ -124,14 +114,6 @@ def _row(node: Node, table: str, scope: Scope) -> tuple[Entry, Scope] | None:
 def _bare_call(node: Node, name: str, scope: Scope) -> tuple[Entry, Scope] | None:
     function = _BARE_CALLS.get(name.lower())
     return (Entry(name, called(node, function, [], scope)), scope) if function else None
-
-
-def column_parts(node: Node) -> tuple[str, str]:
-    """A column node's name, and its table's or nothing."""
-    name, *path = take(node, "this", "table", "db", "catalog")
-    if type(name) is not syntax.Identifier:
-        raise not_supported(name)
-    return name.this, _table_name([part.name for part in reversed(path) if part])
 
 
 def bare_name(node: Node) -> str | None:

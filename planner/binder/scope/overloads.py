@@ -65,11 +65,8 @@ def resolved_call(
         raise ProgrammingError(_mismatch(name, typings, overloads, matches))
     signature, targets = matches[0]
     takes_type_from_arguments = Wildcard.DECIMAL in signature.parameters or name == "||"
-    if (
-        any(t.type is types.NULL for t in typings)
-        and takes_type_from_arguments
-        and not signature.is_defined_by_user
-    ):
+    has_null = any(t.type is types.NULL for t in typings)
+    if has_null and takes_type_from_arguments and not signature.is_defined_by_user:
         # The result's type would depend on the one that is missing. One that fails must still do so.
         failing = (value for value in arguments if value.type is types.NULL and value.can_fail)
         return next(failing, Literal(None, types.NULL))

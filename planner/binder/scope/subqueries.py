@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pelton.planner.common.lazy import cached_property
 from pelton.planner.logical.expressions import TRUE, Column, Expr
-from pelton.planner.logical.plan import DependentJoin, JoinKind, Plan
+from pelton.planner.logical.plan import DependentJoin, Filter, JoinKind, Plan
 from pelton.planner.types import SqlType
 
 
@@ -53,6 +53,12 @@ def attach(plan: Plan, wanted: Iterable[Subquery]) -> Plan:
 def resolved(expression: Expr) -> Expr:
     """`expression` over the results of its subqueries."""
     return expression.result if isinstance(expression, Subquery) else expression.map_operands(resolved)
+
+
+def filtered_by(plan: Plan, condition: Expr) -> Plan:
+    """Return the rows of `plan` that pass a condition, which may hold subqueries."""
+    plan, (condition,) = evaluable(plan, [condition])
+    return Filter(plan, condition)
 
 
 def evaluable(plan: Plan, expressions: list[Expr]) -> tuple[Plan, list[Expr]]:

@@ -8,7 +8,7 @@ from pelton.planner.binder.query.queries import bind_query, rows_of
 from pelton.planner.binder.scope.columns import bare_name, usable
 from pelton.planner.binder.scope.schemas import changed_name
 from pelton.planner.binder.scope.scopes import Names, Scope, position_of
-from pelton.planner.binder.scope.subqueries import evaluable
+from pelton.planner.binder.scope.subqueries import evaluable, filtered_by
 from pelton.planner.binder.table.common_tables import declare_common_tables, define_common_tables
 from pelton.planner.binder.table.joins import bind_from
 from pelton.planner.common.errors import suggestion
@@ -26,7 +26,7 @@ from pelton.planner.logical.expressions import (
     Literal,
     Not,
 )
-from pelton.planner.logical.plan import Direction, Filter, Join, JoinKind, LimitPerGroup, Plan, Sort
+from pelton.planner.logical.plan import Direction, Join, JoinKind, LimitPerGroup, Plan, Sort
 from pelton.planner.logical.statements import Change, Query
 from pelton.planner.logical.tables import Table
 from pelton.planner.parser import syntax
@@ -111,8 +111,7 @@ class _Target:
             joined, others = bind_from(tables, None, self._scope)
             chosen = Join(chosen, joined)
         condition, values = self._changes(others, [theirs[column] for column in rows.columns])
-        chosen, (condition,) = evaluable(chosen, [condition])
-        chosen = projected(*evaluable(Filter(chosen, condition), [theirs[number], *values.values()]))
+        chosen = projected(*evaluable(filtered_by(chosen, condition), [theirs[number], *values.values()]))
         found, *results = chosen.columns
         chosen = LimitPerGroup(chosen, (found,), (), 1) if tables else chosen
         both = Join(whole, chosen, JoinKind.LEFT, Compare(Comparison.EQUAL, ours[number], found))
@@ -127,9 +126,8 @@ class _Target:
         names = Names.of_table(node.this.alias or node.this.name, self.names, columns) + others
         where, scope = node.args.get("where"), self._scope.nested(names, node.args["kind"])
         pairs = zip(node.expressions, self.positions(node.args.get("columns") or ()), strict=True)
-        return bind_condition(where, scope) if where else TRUE, {
-            at: self._value(v, at, scope) for v, at in pairs
-        }
+        condition = bind_condition(where, scope) if where else TRUE
+        return condition, {at: self._value(value, at, scope) for value, at in pairs}
 
     def _applied(
         self, plan: Plan, columns: Sequence[Column], is_chosen: Expr, values: Mapping[int, Expr]

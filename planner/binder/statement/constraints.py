@@ -66,10 +66,8 @@ def violations(table: Table, written: Table, constraints: Constraints, catalog: 
 def _repeats(table: Table, positions: Sequence[int], catalog: Catalog) -> Plan:
     rows, functions = scan(table), catalog.functions
     keys = {rows.columns[at].copy(): rows.columns[at] for at in positions}
-    total, present = (
-        Column.new("rows", types.BIGINT),
-        filtered(rows, [Not(IsNull(key)) for key in keys.values()]),
-    )
+    total = Column.new("rows", types.BIGINT)
+    present = filtered(rows, [Not(IsNull(key)) for key in keys.values()])
     groups = Aggregate(present, tuple(keys.items()), ((total, built_in_aggregate(functions, "count_star")),))
     repeated = Filter(groups, Compare(Comparison.GREATER, total, Literal(1, types.BIGINT)))
     key = Cast(nested.packed(functions, list(keys), [column.name for column in keys]), types.VARCHAR)

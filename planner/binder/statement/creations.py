@@ -39,21 +39,13 @@ from pelton.planner.parser.tree import Node
 from pelton.planner.types import VARCHAR, SqlType
 from pelton.planner.types.enums import enum_of
 
+_PARTS = ("this", "kind", "columns", "constraints", "query", "overloads")
+_SWITCHES = ("replace", "if_not_exists", "is_temporary")
+
 
 def bind_creation(node: Node, scope: Scope) -> Statement:
-    parts = take(
-        node,
-        "this",
-        "kind",
-        "columns",
-        "constraints",
-        "query",
-        "overloads",
-        "replace",
-        "if_not_exists",
-        "is_temporary",
-    )
-    target, kind, columns, constraints, definition, overloads, replace, if_not_exists, is_temporary = parts
+    target, kind, columns, constraints, definition, overloads, *switches = take(node, *_PARTS, *_SWITCHES)
+    replace, if_not_exists, is_temporary = switches
     if replace and if_not_exists:
         raise error_at(node, "Syntax error: OR REPLACE and IF NOT EXISTS exclude each other")
     if is_temporary and kind == "SCHEMA":
@@ -84,10 +76,8 @@ def bind_creation(node: Node, scope: Scope) -> Statement:
         query = Query(query.plan, tuple(unique_names(renamed(node, query.names, names))))
     else:
         _check_different(node, names, "column")
-        fields = tuple(
-            Column.new(column.name, bind_type(column.args["kind"], scope.context.catalog))
-            for column in columns
-        )
+        catalog = scope.context.catalog
+        fields = tuple(Column.new(each.name, bind_type(each.args["kind"], catalog)) for each in columns)
         query = Query(Values(fields, ()), tuple(names))
     return CreateTable(name, query, replace, if_not_exists, bind_constraints(constraints or (), query, scope))
 
@@ -143,7 +133,6 @@ def _macro(node: Node, name: str, written: Sequence[Node], scope: Scope) -> Macr
 
 
 def _check_different(node: Node, names: Sequence[str], noun: str) -> None:
-    if repeated := next(
-        (name for name, own in zip(names, unique_names(names), strict=True) if name != own), None
-    ):
+    pairs = zip(names, unique_names(names), strict=True)
+    if repeated := next((name for name, own in pairs if name != own), None):
         raise error_at(node, f'The {noun} "{repeated}" is named twice')

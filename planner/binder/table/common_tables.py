@@ -11,7 +11,7 @@ from pelton.planner.binder.scope.columns import usable
 from pelton.planner.binder.scope.scopes import CommonTable, Context, Scope
 from pelton.planner.binder.syntax.parts import take
 from pelton.planner.binder.table.recursion import Keyed, Rounds
-from pelton.planner.logical.building import new_let_name, projected
+from pelton.planner.logical.building import new_let_name, projected, ref_to
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Column
 from pelton.planner.logical.plan import Let, Plan, Project, Ref
@@ -65,17 +65,15 @@ def read_common_table(table: CommonTable) -> Query:
         if table.materialized is False:
             return query
         if query.plan.free_columns or changes:
-            if table.uses > 1 and any(
-                value.is_volatile for part in query.plan.walk() for value in part.expressions
-            ):
+            values = (value for part in query.plan.walk() for value in part.expressions)
+            if table.uses > 1 and any(value.is_volatile for value in values):
                 raise not_supported(
                     table.definition, "Reading a volatile CTE twice, where it depends on an outer query,"
                 )
             return query
         table.query, table.name = query, new_let_name()
         context.shared.append(table)
-    columns = tuple([column.copy() for column in table.query.plan.columns])
-    return Query(Ref(table.name, columns, tuple(range(len(columns)))), table.query.names)
+    return Query(ref_to(table.name, map(Column.copy, table.query.plan.columns)), table.query.names)
 
 
 def _bound(table: CommonTable, outer: Scope) -> Query:

@@ -28,6 +28,7 @@ from pelton.planner.parser.syntax import ITEM_PARTS
 from pelton.planner.parser.tree import Node
 from pelton.planner.types import BIGINT
 
+_SERIES = ("range", "generate_series", "unnest")
 # By side and kind. RIGHT is LEFT with its inputs swapped.
 _KINDS = {
     **{("", kind): JoinKind.INNER for kind in ("", "INNER", "CROSS")},
@@ -99,10 +100,8 @@ def _with_row_id(node: Node, query: Query, scope: Scope) -> tuple[Plan, tuple[En
 def _names_row_id(select: Node, scope: Scope) -> bool:
     known = scope.context.row_id_readers
     if id(select) not in known:
-        known[id(select)] = (
-            select,
-            any(name.name.lower() == "rowid" for name in select.find_all(syntax.Identifier)),
-        )
+        names = (name.name.lower() for name in select.find_all(syntax.Identifier))
+        known[id(select)] = select, "rowid" in names
     return known[id(select)][1]
 
 
@@ -140,21 +139,15 @@ def _aliased(
 
 def _is_series(node: Node) -> bool:
     """The alias of a series names its one column too."""
-    return type(node.this) is syntax.Call and node.this.name.lower() in (
-        "range",
-        "generate_series",
-        "unnest",
-    )
+    return type(node.this) is syntax.Call and node.this.name.lower() in _SERIES
 
 
 def _join(node: Node, left: Source, scope: Scope) -> Source:
     assert isinstance(node, syntax.Join)
     item, on, using, *_ = take(node, "this", "on", "using", "side", "kind", "method", "pivots")
     kind = _KINDS.get((node.side, node.kind))
-    if (
-        kind is None
-        or bool(on) + bool(using) + (node.method in ("NATURAL", "POSITIONAL")) + (node.kind == "CROSS") != 1
-    ):
+    conditions = bool(on) + bool(using) + (node.method in ("NATURAL", "POSITIONAL")) + (node.kind == "CROSS")
+    if kind is None or conditions != 1:
         raise error_at(node, "Syntax error: a join needs exactly one of ON, USING, NATURAL and CROSS")
     right = _item(item, scope.nested(left.names, "FROM"))
     if node.side in ("RIGHT", "FULL") or node.method == "POSITIONAL":

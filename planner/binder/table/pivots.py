@@ -57,10 +57,8 @@ class _Heading(NamedTuple):
 def bind_pivot(node: Node, source: Source, outer: Scope) -> Query:
     scope = outer.nested(source.names, "PIVOT")
     plan, outputs = (_pivot if type(node) is syntax.Pivoting else _unpivot)(node, source, scope)
-    return Query(
-        projected(*evaluable(plan, [value for _, value in outputs])),
-        tuple(unique_names([n for n, _ in outputs])),
-    )
+    plan = projected(*evaluable(plan, [value for _, value in outputs]))
+    return Query(plan, tuple(unique_names([name for name, _ in outputs])))
 
 
 def _pivot(node: Node, source: Source, scope: Scope) -> tuple[Plan, list[Entry]]:
@@ -90,10 +88,8 @@ def _pivot(node: Node, source: Source, scope: Scope) -> tuple[Plan, list[Entry]]
         test = conjunction(Compare(Comparison.NOT_DISTINCT, *pair) for pair in zip(keys, wanted, strict=True))
         picked: dict[Column, Expr] = {}
         for call, column in calls.items():
-            only = replace(
-                built_in_aggregate(scope.context.catalog.functions, "any_value", column), filter=test
-            )
-            cell = cells.setdefault(only, column.copy())
+            any_value = built_in_aggregate(scope.context.catalog.functions, "any_value", column)
+            cell = cells.setdefault(replace(any_value, filter=test), column.copy())
             picked[column] = cell if call.empty is None else Coalesce((cell, Literal(call.empty, cell.type)))
         for name, value in results:
             title = "_".join([*(heading.name for heading in headings), *[name] * bool(name)])

@@ -13,10 +13,11 @@ from pelton.planner.logical.building import (
     new_let_name,
     numbered,
     projected,
+    ref_to,
     same_values,
 )
 from pelton.planner.logical.expressions import AggregateCall, Column, Compare, Comparison, Expr, conjunction
-from pelton.planner.logical.plan import Aggregate, Join, JoinKind, Plan, Recursion, Ref, UnionAll
+from pelton.planner.logical.plan import Aggregate, Join, JoinKind, Plan, Recursion, UnionAll
 from pelton.planner.logical.statements import Query
 from pelton.planner.parser import syntax
 from pelton.planner.parser.errors import error_at, not_supported
@@ -44,7 +45,7 @@ class Rounds:
         )
 
     def _ref(self, name: int) -> Plan:
-        return Ref(name, tuple(column.copy() for column in self._columns), tuple(range(len(self._columns))))
+        return ref_to(name, map(Column.copy, self._columns))
 
 
 class Keyed(Rounds):
@@ -78,10 +79,8 @@ class Keyed(Rounds):
         history, (start, first) = self._ref(self.history), self._turn("min")
         earlier = Join(history, start, JoinKind.SEMI, Compare(Comparison.LESS, history.columns[-1], first))
         now, before = self.so_far().plan, self._grouped(earlier).plan
-        return Query(
-            Join(now, before, JoinKind.ANTI, conjunction(same_values(now.columns, before.columns))),
-            self._names,
-        )
+        same = conjunction(same_values(now.columns, before.columns))
+        return Query(Join(now, before, JoinKind.ANTI, same), self._names)
 
     def so_far(self) -> Query:
         return self._grouped(self._ref(self.history))

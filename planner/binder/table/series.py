@@ -10,10 +10,11 @@ from pelton.planner.binder.scope.subqueries import evaluable
 from pelton.planner.logical import coercion
 from pelton.planner.logical.building import ONE_ROW, keeping, numbered, projected, scan
 from pelton.planner.logical.expressions import Column, Expr, references
-from pelton.planner.logical.plan import Unnest
+from pelton.planner.logical.plan import Scan, Unnest
 from pelton.planner.logical.statements import Query
 from pelton.planner.parser import syntax
 from pelton.planner.parser.errors import error_at, not_supported
+from pelton.planner.parser.shapes import cast_node
 from pelton.planner.parser.tree import Node
 from pelton.planner.types import INTERVAL, NULL, Family
 from pelton.planner.types.nested_types import element_of, list_of
@@ -30,15 +31,10 @@ def bind_series(node: Node, name: str, outer: Scope) -> Query | None:
         raise error_at(node, f"{name}() takes no named argument")
     values = [bind_expression(argument, scope) for argument in node.expressions]
     if name == "repeat" and len(values) == 2 and not references(values):
-        rows = scan(
-            scope.context.catalog.table_function("range", [python_constant(node.expressions[1], scope)], {})
-        )
-        title = bind_constant(
-            syntax.Cast(this=node.expressions[0].copy(), to=syntax.TypeName(this="VARCHAR")), scope, name
-        ).value
-        return Query(
-            projected(rows, [coercion.settled(values[0])]), ("NULL" if title is None else str(title),)
-        )
+        rows = _rows(node.expressions[1], scope)
+        title = bind_constant(cast_node(node.expressions[0].copy(), "VARCHAR"), scope, name).value
+        plan = projected(rows, [coercion.settled(values[0])])
+        return Query(plan, ("NULL" if title is None else str(title),))
     if name == "unnest":
         if len(values) != 1 or not (values[0].type.is_list or values[0].type is NULL):
             raise error_at(node, "unnest() in FROM takes one list")
@@ -60,9 +56,13 @@ def _repeated_row(node: Node, scope: Scope) -> Query:
             | syntax.Operation(this="=", expressions=[label, count]),
         ] if row and label.name.lower() == "num_rows":
             values = [coercion.settled(bind_constant(value, scope, "repeat_row")) for value in row]
-            rows = scan(scope.context.catalog.table_function("range", [python_constant(count, scope)], {}))
+            rows = _rows(count, scope)
             return Query(projected(rows, values), tuple(f"column{at}" for at in range(len(row))))
     raise error_at(node, "repeat_row() takes one or more values, and then num_rows")
+
+
+def _rows(count: Node, scope: Scope) -> Scan:
+    return scan(scope.context.catalog.table_function("range", [python_constant(count, scope)], {}))
 
 
 def _has_times(values: Sequence[Expr]) -> bool:

@@ -111,11 +111,8 @@ def _listed_tables(node: Node, scope: Scope) -> Query:
     is_list = type(tables) is syntax.Call and tables.name == "list_value"
     names: list[object] = []
     for item in tables.expressions if is_list else [tables]:
-        value = (
-            ".".join(p.name for p in item.parts)
-            if type(item) is syntax.Column
-            else python_constant(item, scope)
-        )
+        is_bare = type(item) is syntax.Column
+        value = ".".join(part.name for part in item.parts) if is_bare else python_constant(item, scope)
         names += value if isinstance(value, list) else [value]
     if not names or None in names or len(options) > 1:
         raise error_at(

@@ -16,7 +16,7 @@ The traps:
 
 from dataclasses import replace
 
-from pelton.planner.logical.building import filtered, new_let_name, passed, substituted
+from pelton.planner.logical.building import filtered, new_let_name, passed, ref_to, substituted
 from pelton.planner.logical.expressions import (
     FALSE,
     Call,
@@ -32,7 +32,7 @@ from pelton.planner.logical.expressions import (
     references,
 )
 from pelton.planner.logical.nullability import null_rejected
-from pelton.planner.logical.plan import Filter, Join, JoinKind, Let, Limit, Plan, Project, Ref, Sort
+from pelton.planner.logical.plan import Filter, Join, JoinKind, Let, Limit, Plan, Project, Sort
 from pelton.planner.logical.uniqueness import matches_once
 from pelton.planner.optimizer.cost.estimates import Estimator
 
@@ -74,22 +74,20 @@ def _past_join(join: Join, estimator: Estimator) -> Plan:
         bare, terms = _without_remote_terms(bare)
         if not (calls or terms) or not tests.references.isdisjoint(calls) or (terms and tests.can_fail):
             continue
-        if join.kind not in (JoinKind.INNER, JoinKind.LEFT) or matches_once(
-            replace(join, left=bare, right=other)
-        ):
+        may_multiply = join.kind in (JoinKind.INNER, JoinKind.LEFT)
+        if not may_multiply or matches_once(replace(join, left=bare, right=other)):
             return _calling(_remote_last(_rejoined(join, bare, other, is_left), terms), join, calls)
         is_remote = bool(terms) or any(call.is_remote for call in calls.values())
         can_repeat = join.kind is JoinKind.INNER and not (tests.can_fail or tests.is_volatile)
         if is_remote and can_repeat and estimator.rows(other) <= max(estimator.rows(bare), _MOST_ROWS_KEPT):
-            name, positions = new_let_name(), tuple(range(len(other.columns)))
-            copies = {column: column.copy() for column in other.columns}
-            partners = Ref(name, tuple(copies.values()), positions)
+            name, copies = new_let_name(), {column: column.copy() for column in other.columns}
+            partners = ref_to(name, copies.values())
             partnered = Join(bare, partners, JoinKind.SEMI, join.condition.substitute(copies))
             side = _calling(_remote_last(partnered, terms), side, calls)
             # A Ref now defines the other side's columns, so the definition needs new ones.
             definition = substituted(other, {column: column.copy() for column in other.columns})
             estimator.define(name, definition)
-            return Let(name, definition, _rejoined(join, side, Ref(name, other.columns, positions), is_left))
+            return Let(name, definition, _rejoined(join, side, ref_to(name, other.columns), is_left))
     return join
 
 
@@ -107,9 +105,8 @@ def _apart(plan: Plan) -> tuple[Plan, Delayed]:
     kept = {column: value for column, value in plan.outputs if column not in calls}
     read = references(calls.values())
     outputs = tuple((dict(passed(c for c in plan.source.columns if c in read)) | kept).items())
-    return plan.source if all(column == value for column, value in outputs) else Project(
-        plan.source, outputs
-    ), calls
+    is_trivial = all(column == value for column, value in outputs)
+    return plan.source if is_trivial else Project(plan.source, outputs), calls
 
 
 def _without_remote_terms(plan: Plan) -> tuple[Plan, list[Expr]]:

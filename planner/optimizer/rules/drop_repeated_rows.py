@@ -8,17 +8,15 @@ It waits until subqueries are unnested, since a correlated recursion gains colum
 
 from dataclasses import replace
 
-from pelton.planner.logical.building import distinct, same_values
-from pelton.planner.logical.expressions import conjunction
-from pelton.planner.logical.plan import Join, JoinKind, Plan, Recursion, Ref
+from pelton.planner.logical.building import distinct, ref_to, same_values
+from pelton.planner.logical.expressions import Column, conjunction
+from pelton.planner.logical.plan import Join, JoinKind, Plan, Recursion
 
 
 def drop_repeated_rows(plan: Plan) -> Plan:
     if not isinstance(plan, Recursion) or not plan.distinct:
         return plan
     step = distinct(plan.step)
-    history = Ref(
-        plan.history, tuple(column.copy() for column in plan.columns), tuple(range(len(plan.columns)))
-    )
+    history = ref_to(plan.history, map(Column.copy, plan.columns))
     unseen = Join(step, history, JoinKind.ANTI, conjunction(same_values(step.columns, history.columns)))
     return replace(plan, base=distinct(plan.base), step=unseen, distinct=False)

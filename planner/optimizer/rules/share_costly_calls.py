@@ -35,6 +35,7 @@ from pelton.planner.logical.expressions import (
     Or,
     conjunction,
     conjuncts,
+    only_where,
     references,
 )
 from pelton.planner.logical.plan import (
@@ -86,9 +87,8 @@ class _Rows:
                 rebuilt = []
                 for condition, result in branches:
                     condition = self._settled(condition, guard)
-                    rebuilt.append(
-                        (condition, self.read(result, _narrowed(guard, condition, TRUE, equal=True)))
-                    )
+                    result = self.read(result, _narrowed(guard, condition, TRUE, equal=True))
+                    rebuilt.append((condition, result))
                     guard = _narrowed(guard, condition, TRUE, equal=False)
                 return Case(tuple(rebuilt), self.read(otherwise, guard))
             case And(parts) | Or(parts) | Coalesce(parts):
@@ -96,9 +96,8 @@ class _Rows:
             case AggregateCall(arguments=arguments, filter=Expr() as wanted):
                 wanted = self._settled(wanted, guard)
                 guard = _narrowed(guard, wanted, TRUE, equal=True)
-                return replace(
-                    value, arguments=tuple(self.read(each, guard) for each in arguments), filter=wanted
-                )
+                arguments = tuple(self.read(each, guard) for each in arguments)
+                return replace(value, arguments=arguments, filter=wanted)
         call = value.map_operands(lambda operand: self.read(operand, guard))
         is_itself_costly = isinstance(call, Call) and call.is_costly
         return self._call(call, guard) if is_itself_costly else call
@@ -144,13 +143,12 @@ class _Rows:
 
 
 def _only_where(guard: Expr, value: Expr) -> Expr:
-    return value if guard == TRUE else Case(((guard, value),), Literal(None, value.type))
+    return value if guard == TRUE else only_where(guard, value)
 
 
 def _narrowed(guard: Expr, condition: Expr, truth: Literal, *, equal: bool) -> Expr:
-    return conjunction(
-        [guard, Compare(Comparison.NOT_DISTINCT if equal else Comparison.DISTINCT, condition, truth)]
-    )
+    comparison = Comparison.NOT_DISTINCT if equal else Comparison.DISTINCT
+    return conjunction([guard, Compare(comparison, condition, truth)])
 
 
 def _shared(plan: Plan) -> _Rows:
@@ -189,11 +187,8 @@ def _joined(join: Join) -> _Rows:
         for side, own in zip(sides, columns, strict=True):
             if value.is_costly and value.references and value.references <= own and not value.is_volatile:
                 return side.read(value)
-        return (
-            value
-            if not value.is_costly or isinstance(value, Case | And | Or | Coalesce)
-            else value.map_operands(by_row)
-        )
+        is_conditional = isinstance(value, Case | And | Or | Coalesce)
+        return value if not value.is_costly or is_conditional else value.map_operands(by_row)
 
     terms = [by_row(term) if term.is_remote or not keys or term not in rest else term for term in terms]
     test = by_row(join.test)

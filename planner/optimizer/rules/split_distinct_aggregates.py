@@ -14,10 +14,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import cast
 
-from pelton.planner.logical.building import column_for, extended, keeping, new_let_name, side_by_side
+from pelton.planner.logical.building import column_for, extended, keeping, new_let_name, ref_to, side_by_side
 from pelton.planner.logical.catalog import Functions
-from pelton.planner.logical.expressions import AggregateCall, Case, Column, Expr, Literal, references
-from pelton.planner.logical.plan import Aggregate, Let, Plan, Ref
+from pelton.planner.logical.expressions import AggregateCall, Column, Expr, Literal, only_where, references
+from pelton.planner.logical.plan import Aggregate, Let, Plan
 
 
 def split_distinct_aggregates(plan: Plan, functions: Functions) -> Plan:
@@ -60,10 +60,7 @@ def _of_one_kind(plan: Aggregate) -> Plan:
     if not kind.distinct:
         return plan
     condition = kind.filter
-    held = {
-        value: Case(((condition, value),), Literal(None, value.type)) if condition else value
-        for value in _varying(kind)
-    }
+    held = {value: only_where(condition, value) if condition else value for value in _varying(kind)}
     inner_keys = [*(key for _, key in plan.keys), *held.values(), *filter(None, [condition])]
     inner = {value: column_for(value) for value in inner_keys}
     first = Aggregate(plan.source, tuple((column, value) for value, column in inner.items()), ())
@@ -84,18 +81,11 @@ def _sharing_input(plan: Aggregate, kinds: Sequence[Aggregate], functions: Funct
     definition = keeping(extended(plan.source, zip(keys, (key for _, key in plan.keys), strict=True)), shared)
     name, branches = new_let_name(), []
     for kind in kinds:
-        own: dict[Column, Expr] = dict(
-            zip(shared, copies := [column.copy() for column in shared], strict=True)
-        )
+        own = {column: column.copy() for column in shared}
         results = {column: column.copy() for column in kind.columns}
-        grouped = Aggregate(
-            Ref(name, tuple(copies), tuple(range(len(shared)))),
-            tuple((results[column], own[key]) for (column, _), key in zip(plan.keys, keys, strict=True)),
-            tuple(
-                (results[column], cast(AggregateCall, call.substitute(own)))
-                for column, call in kind.aggregates
-            ),
-        )
+        own_keys = tuple((results[c], own[key]) for (c, _), key in zip(plan.keys, keys, strict=True))
+        calls = tuple((results[c], cast(AggregateCall, call.substitute(own))) for c, call in kind.aggregates)
+        grouped = Aggregate(ref_to(name, own.values()), own_keys, calls)
         branches.append((_of_one_kind(grouped), results))
     keys, totals = ([column for column, _ in named] for named in (plan.keys, plan.aggregates))
     return Let(name, definition, side_by_side(keys, totals, branches, functions))

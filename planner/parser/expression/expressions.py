@@ -4,7 +4,7 @@ from pelton.planner.parser import syntax
 from pelton.planner.parser.cursor import Cursor, Level
 from pelton.planner.parser.expression.brackets import bracketed_values
 from pelton.planner.parser.expression.operands import operand, with_suffixes
-from pelton.planner.parser.names import name
+from pelton.planner.parser.names import dotted_name
 from pelton.planner.parser.shapes import call_node, cast_node, operation_node, string_node
 from pelton.planner.parser.tokens import Kind
 from pelton.planner.parser.tree import Node
@@ -37,9 +37,8 @@ def expression(cursor: Cursor, lowest: int) -> Node:
         level = Level.IS if negated and symbol == "NULL" else _INFIXES.get(symbol)
         if level is None or level < lowest or (symbol in ("%", "AT") and not _is_at_operator(cursor)):
             return left
-        if level is previous is Level.COMPARISON:
-            cursor.fail()
-        if negated and level is not Level.MEMBERSHIP and symbol != "NULL":
+        is_chained = level is previous is Level.COMPARISON
+        if is_chained or (negated and level is not Level.MEMBERSHIP and symbol != "NULL"):
             cursor.fail()
         place = cursor.token.start
         cursor.move_to(cursor.position + 1 + negated)
@@ -78,10 +77,8 @@ def _infix(cursor: Cursor, left: Node, symbol: str, level: Level, negated: bool)
         case Level.MEMBERSHIP:
             return _membership(cursor, left, symbol, negated)
         case Level.ZONE if symbol == "COLLATE":
-            names = [name(cursor).name]
-            while cursor.accept("."):
-                names.append(name(cursor).name)
-            return syntax.Collate(this=left, expression=syntax.Identifier(this=".".join(names)))
+            collation = ".".join(part.name for part in dotted_name(cursor))
+            return syntax.Collate(this=left, expression=syntax.Identifier(this=collation))
         case Level.ZONE:
             cursor.expect("TIME")
             cursor.expect("ZONE")

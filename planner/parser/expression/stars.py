@@ -4,7 +4,7 @@ from pelton.planner.parser import syntax
 from pelton.planner.parser.cursor import Cursor
 from pelton.planner.parser.expression.brackets import may_be_at_query
 from pelton.planner.parser.expression.calls import call
-from pelton.planner.parser.names import name
+from pelton.planner.parser.names import dotted_name, name
 from pelton.planner.parser.shapes import call_node
 from pelton.planner.parser.tree import Node
 
@@ -25,9 +25,7 @@ def star(cursor: Cursor) -> Node:
 
 
 def _column(cursor: Cursor) -> Node:
-    parts = [name(cursor)]
-    while cursor.accept("."):
-        parts.append(name(cursor))
+    parts = dotted_name(cursor)
     return syntax.Column(this=parts[-1], table=parts[-2] if len(parts) > 1 else None)
 
 

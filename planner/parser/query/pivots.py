@@ -1,7 +1,7 @@
 """PIVOT and UNPIVOT: the standard form, which follows an item of FROM, and DuckDB's, which is a query."""
 
 from pelton.planner.parser import syntax
-from pelton.planner.parser.cursor import Cursor, Level, Rule
+from pelton.planner.parser.cursor import Cursor, Level
 from pelton.planner.parser.expression.brackets import is_at_query, subquery
 from pelton.planner.parser.expression.type_names import type_name
 from pelton.planner.parser.names import aliased, name, table_alias
@@ -21,7 +21,7 @@ def pivot_clauses(cursor: Cursor, place: int) -> Node:
     pivot = syntax.Pivoting(place)
     pivot.set("on", cursor.listed(_simple_key) if cursor.accept("ON") else None)
     pivot.set("aggregates", cursor.listed(aliased) if cursor.accept("USING") else None)
-    pivot.set("groups", _perhaps_bracketed(cursor, name) if cursor.accept("GROUP BY") else None)
+    pivot.set("groups", _names(cursor) if cursor.accept("GROUP BY") else None)
     return pivot
 
 
@@ -32,7 +32,7 @@ def unpivot_clauses(cursor: Cursor, place: int) -> Node:
     if cursor.accept_phrase("INTO", "NAME"):
         pivot.set("name", name(cursor))
         cursor.expect("VALUE", "VALUES")
-        pivot.set("values", _perhaps_bracketed(cursor, name))
+        pivot.set("values", _names(cursor))
     return pivot
 
 
@@ -85,5 +85,5 @@ def _key(cursor: Cursor, keys: list[Node]) -> Node:
     return node
 
 
-def _perhaps_bracketed(cursor: Cursor, rule: Rule[Node]) -> list[Node]:
-    return cursor.bracketed(rule) if cursor.word == "(" else cursor.listed(rule)
+def _names(cursor: Cursor) -> list[Node]:
+    return cursor.bracketed(name) if cursor.word == "(" else cursor.listed(name)

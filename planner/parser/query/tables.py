@@ -5,7 +5,15 @@ from pelton.planner.parser.cursor import Cursor
 from pelton.planner.parser.expression.brackets import continued, is_at_query, subquery
 from pelton.planner.parser.expression.calls import argument
 from pelton.planner.parser.expression.literals import literal
-from pelton.planner.parser.names import is_at_call, is_name, leading_alias, name, table_alias, table_of
+from pelton.planner.parser.names import (
+    dotted_name,
+    is_at_call,
+    is_name,
+    leading_alias,
+    name,
+    table_alias,
+    table_of,
+)
 from pelton.planner.parser.query.pivots import add_pivots
 from pelton.planner.parser.query.samples import sample
 from pelton.planner.parser.tokens import Kind
@@ -62,16 +70,13 @@ def table(cursor: Cursor) -> Node:
         return syntax.Table(this=literal(cursor))
     if not (is_name(cursor.token) or is_at_call(cursor) or cursor.token.kind is Kind.STRING):
         cursor.fail()
-    parts = [name(cursor)]
-    while len(parts) < len(syntax.TABLE_PARTS) and cursor.accept("."):
-        parts.append(name(cursor))
+    parts = dotted_name(cursor, len(syntax.TABLE_PARTS))
     if cursor.word == ".":
         cursor.refuse("A name of more than three parts")
     if cursor.accept("("):
         function = parts.pop()
-        parts.append(
-            syntax.Call(function.place, this=function.name, expressions=cursor.listed_until(")", argument))
-        )
+        arguments = cursor.listed_until(")", argument)
+        parts.append(syntax.Call(function.place, this=function.name, expressions=arguments))
     cursor.accept("*")  # It asks for the tables that inherit from this one, and none does.
     node = table_of(parts)
     node.set("ordinality", cursor.accept_phrase("WITH", "ORDINALITY"))

@@ -16,7 +16,8 @@ import pytest
 from oracle import assert_same_answer, assert_same_table
 
 import pelton
-from pelton.io.parquet import thrift
+from pelton.io.parquet import reader, thrift
+from pelton.io.parquet.whole import whole_chunk
 
 
 def every_type(rows, null_share):
@@ -377,3 +378,24 @@ def test_repeated_column_names_are_told_apart_as_duckdb_does(plain_db, tmp_path)
     (tmp_path / "t.csv").write_text(f"{','.join(names)}\n1,2,3,4\n")
     for name in ("t.parquet", "t.csv"):
         assert_same_answer(plain_db, f"FROM '{tmp_path / name}'", names=True)
+
+
+@pytest.mark.parametrize("null_share", [0, 0.3])
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+@pytest.mark.parametrize("compression", ["snappy", "none"])
+def test_whole_chunks_read_as_the_general_decoder_reads_them(
+    plain_db, tmp_path, monkeypatch, compression, version, null_share
+):
+    path, taken = tmp_path / "t.parquet", []
+    options = {"compression": compression, "data_page_version": version, "data_page_size": 900}
+    pq.write_table(every_type(3000, null_share), path, row_group_size=1100, **options)
+
+    def watched(*arguments):
+        taken.append(column := whole_chunk(*arguments))
+        return column
+
+    monkeypatch.setattr(reader, "whole_chunk", watched)
+    quick = plain_db.sql("FROM ?", [path]).to_arrow_table()
+    monkeypatch.setattr(reader, "whole_chunk", lambda *_: None)
+    assert quick.equals(plain_db.sql("FROM ?", [path]).to_arrow_table())
+    assert sum(column is not None for column in taken) > len(taken) / 2

@@ -27,6 +27,7 @@ from pelton.planner.logical.building import (
     keeping,
     new_let_name,
     passed,
+    ref_to,
     same_values,
     substituted,
 )
@@ -69,13 +70,9 @@ def _unnested(join: DependentJoin, functions: Functions) -> Plan:
     domain = _Domain(name, tuple(columns[at] for at in positions), positions, functions)
     right = domain.carry(join.right)
     condition = conjunction([*same_values(domain.outer, right.values), join.condition])
-    body = Join(
-        Ref(name, columns, tuple(range(len(columns)))), right.plan, join.kind, condition, join.mark, join.test
-    )
+    body = Join(ref_to(name, columns), right.plan, join.kind, condition, join.mark, join.test)
     # The Ref now defines the outer side's columns, so the definition needs new ones.
-    definition = substituted(
-        Project(join.left, passed(columns)), {column: column.copy() for column in columns}
-    )
+    definition = substituted(Project(join.left, passed(columns)), {c: c.copy() for c in columns})
     return Let(name, definition, body)
 
 
@@ -117,9 +114,8 @@ class _Domain:
             ):
                 source, values = self.carry(plan.source)
                 renaming = self._renaming(values)
-                return self._over(
-                    plan.map_expressions(lambda value: value.substitute(renaming)), source, values
-                )
+                renamed = plan.map_expressions(lambda value: value.substitute(renaming))
+                return self._over(renamed, source, values)
             case _:
                 raise NotSupportedError(f"A {type(plan).__name__} in a correlated subquery is not supported")
 
@@ -153,9 +149,8 @@ class _Domain:
             if not isinstance(node, Ref) or node.name not in (plan.name, plan.history):
                 return node
             values = self._new_values()
-            wider = Ref(
-                node.name, node.columns + values, (*node.positions, *range(width, width + len(values)))
-            )
+            positions = (*node.positions, *range(width, width + len(values)))
+            wider = Ref(node.name, node.columns + values, positions)
             return keeping(filtered(wider, same_values(values, self.outer)), node.columns)
 
         carried = [(part.columns, self.carry(part)) for part in (plan.base, plan.step.rewrite(selecting))]
@@ -177,9 +172,8 @@ class _Domain:
                 same = same_values(values, others)
         renaming = self._renaming(values)
         condition = conjunction([*same, join.condition.substitute(renaming)])
-        joined = replace(
-            join, left=left, right=right, condition=condition, test=join.test.substitute(renaming)
-        )
+        test = join.test.substitute(renaming)
+        joined = replace(join, left=left, right=right, condition=condition, test=test)
         if join.kind is not JoinKind.FULL:
             return _Carried(joined, values)
         merged = self._new_values()
