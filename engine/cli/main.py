@@ -32,7 +32,7 @@ def _pair(text: str) -> tuple[str, str]:
 
 
 def _in_utf8(argument: str) -> str:
-    """Whatever the locale says, since a job's is often plain ASCII."""
+    """Decode an argument as UTF-8 whatever the locale says, since a job's is often plain ASCII."""
     return os.fsencode(argument).decode(errors="surrogateescape")
 
 
@@ -79,7 +79,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _forget_output() -> None:
-    """Or Python would try to flush it again as it exits, and complain."""
+    """Point standard output at nothing, or Python would flush it again as it exits, and complain."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
@@ -127,7 +127,7 @@ def _script(path: str, encoding: str) -> str:
 
 
 def _value(text: str) -> object:
-    """A number if it is written as SQL would print one, and else text, which quotes can force.
+    """Read a parameter as a number if SQL would print one so, and else as text, which quotes can force.
 
     >>> _value("40"), _value("0.5"), _value("007"), _value("'40'")
     (40, Decimal('0.5'), '007', '40')

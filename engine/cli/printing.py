@@ -37,7 +37,7 @@ class Printer:
             sys.stdout.flush()
 
     def _table(self, result: Result) -> None:
-        """Only on a terminal is it cut to fit."""
+        """Print a result as a table, which is cut to fit only on a terminal."""
         if isinstance(result._bound.statement, Explain):
             print(result)
         elif sys.stdout.isatty():

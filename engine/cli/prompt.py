@@ -45,7 +45,7 @@ def _statement() -> str | None:
 
 @contextmanager
 def _history() -> Iterator[None]:
-    """The keys of URLs aren't saved, and only its owner may read the file."""
+    """Load and save the history, without URLs' keys, in a file that only its owner may read."""
     try:
         import readline
     except ImportError:

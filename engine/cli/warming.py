@@ -54,7 +54,7 @@ _SHAPES = (
 
 
 def _queries() -> Iterator[str]:
-    """Of a table `t` with the `_COLUMNS`."""
+    """Yield the common queries of a table `t` that has the `_COLUMNS`."""
     for x, y in product(_OPERANDS, repeat=2):
         yield f"SELECT t.{x} + u.{y}, t.{x} - u.{y}, t.{x} * u.{y}, t.{x} / u.{y} FROM {_PAIRS}"
         yield f"SELECT t.{x} < u.{y}, t.{x} * t.{y} FROM {_PAIRS}"
@@ -79,7 +79,7 @@ def _queries() -> Iterator[str]:
 
 
 def _statements() -> Iterator[str]:
-    """With `{folder}` for where the files go."""
+    """Yield every statement to run, with `{folder}` for where the files go."""
     for table, rows in (("full", "n"), ("gappy", "nullif(n, 7)")):
         columns = ", ".join(f"{value} AS {name}" for name, value in _COLUMNS.items())
         numbers = f"(SELECT {rows} AS n FROM range(9000) AS r(n))"

@@ -37,7 +37,7 @@ def read_as(format: str, function: str, patterns: Sequence[str], given: Mapping[
 
 
 def read_by_name(name: str, source: Files) -> FilesTable:
-    """In the format that the files' names tell, or else their first bytes."""
+    """Return the files' table, in the format that their names tell, or else their first bytes."""
     files = source.listed()
     table = _table_type(_format_of(files))
     return table(name, source, files, table.options_type())

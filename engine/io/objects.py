@@ -19,7 +19,7 @@ from pelton.planner.types import MAX_DECIMAL_PRECISION
 
 
 def as_patterns(source: object) -> list[str] | None:
-    """`source` as paths or globs, if it is one or a list of them."""
+    """Return `source` as paths or globs, if it is one or a list of them."""
     items = list(source) if isinstance(source, list | tuple) else [source]
     patterns = [os.fsdecode(item) for item in items if isinstance(item, str | os.PathLike)]
     return patterns if patterns and len(patterns) == len(items) else None
@@ -90,7 +90,7 @@ def _in_memory(name: str, source: Any) -> BaseTable:
 
 
 def _from_polars(frame: Any) -> pa.Table:
-    """Arrow has no 128-bit integers, and is given the addresses of Python objects as if they were blobs."""
+    """Convert a Polars frame. Arrow has no 128-bit integers, and would take objects' addresses for blobs."""
     polars = sys.modules["polars"]
     for name, dtype in frame.schema.items():
         if dtype == polars.Object:
@@ -101,6 +101,6 @@ def _from_polars(frame: Any) -> pa.Table:
 
 
 def _is(value: object, module: str, *classes: str) -> bool:
-    """`isinstance`, without importing a library that the caller hasn't."""
+    """Do as `isinstance`, without importing a library that the caller hasn't."""
     loaded = sys.modules.get(module)
     return loaded is not None and isinstance(value, tuple(getattr(loaded, name) for name in classes))

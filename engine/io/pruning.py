@@ -45,7 +45,7 @@ class Extent(NamedTuple):
 def may_pass(
     condition: Expr, splits: list[int], extents_of: Callable[[Column], Sequence[Extent]]
 ) -> list[int]:
-    """Those of `splits` that can't be ruled out. `extents_of` gives a column's extent in every split."""
+    """Return the splits that can't be ruled out. `extents_of` gives a column's extent in every split."""
     match condition:
         case And(terms):
             for term in terms:

@@ -13,7 +13,7 @@ SAMPLE_ROWS = 20_000
 
 
 def passing_share(predicate: Expr, sample: Batch) -> float | None:
-    """Never quite 0, since a sample can't show that. None if the predicate fails on it."""
+    """Return the share of a sample that passes: never 0, which it can't show; None if the test fails."""
 
     def count() -> int:
         fusion.mode.set("never")

@@ -71,7 +71,7 @@ class Additivity:
             self._check_union(part)
 
     def add(self, part: Part, name: str) -> None:
-        """`name` is that of the input which holds the part."""
+        """Record a part that the merge has taken. `name` is that of the input which holds it."""
         self._labels[part.label] = name
         if part.fingerprints:
             self._lookups[part.fingerprints[0]] = part.fingerprints[1], part.label
@@ -87,7 +87,7 @@ class Additivity:
             self._unions.add(taken.branch.conditions, taken)
 
     def _check_zone(self, part: Part) -> None:
-        """Zones of one name match, although the list of their rules may have been updated in between."""
+        """Raise if a part's time zone differs. Zones of one name match, even after an update of rules."""
         for zone, name in self._zones.items():
             own = part.zone or zone
             if own.rules != zone.rules and not (own.name and own.name == zone.name):

@@ -42,7 +42,7 @@ class Assembly:
         return self._runs[-1]
 
     def table(self, plan: Plan) -> pa.Table:
-        """What doesn't fit lies on disk. The rest counts against the limit until this assembly has gone."""
+        """Run a plan into a table. What doesn't fit lies on disk; the rest is charged until this has gone."""
         run = self.run(plan)
         self._stored.append(run.stored())
         return table_of(self._stored[-1], run.schema)
@@ -86,5 +86,5 @@ class Assembly:
 
 
 def numbered(table: pa.Table, position: int) -> pa.Table:
-    """With each row's number as the column at `position`."""
+    """Add each row's number to a table, as the column at `position`."""
     return table.add_column(position, GROUP_NUMBER.name, pa.array(np.arange(len(table))))

@@ -48,7 +48,7 @@ def _buffers(name: str, type: pa.DataType, chunks: Sequence[pa.Array]) -> Iterat
 
 
 def value_bytes(array: pa.Array) -> pa.Buffer:
-    """Of a fixed width. A boolean takes a byte."""
+    """Return the bytes of an array of fixed-width values. A boolean takes a byte."""
     array = array.cast(pa.uint8()) if array.type == pa.bool_() else array
     width = array.type.bit_width // 8
     return array.buffers()[1].slice(array.offset * width, len(array) * width)

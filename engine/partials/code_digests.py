@@ -24,7 +24,7 @@ _IGNORED_SYNTAX = ("decorator_list", "returns", "annotation", "type_comment", "k
 
 
 def code_digest(definition: UserDefinition) -> str:
-    """Of an aggregate only `update` counts. Its other methods run as they are now, on all parts alike."""
+    """Digest a function's code. Of an aggregate only `update` counts: the rest runs now, on all parts."""
     subject = definition.subject.value
     # State changes by design, and so do the keys that a remote function sends.
     walk = _Walk(takes_constants=not (definition.is_serial or definition.is_remote))
@@ -88,7 +88,7 @@ def _is_users(value: type | FunctionType) -> bool:
 
 
 def _syntax_of(code: CodeType) -> object:
-    """Its tree is the same under every Python. Bytecode serves for a lambda, and where there is no source."""
+    """Return code's tree, the same under every Python; or its bytecode, for a lambda or without source."""
     try:
         (tree,) = ast.parse(textwrap.dedent(inspect.getsource(code))).body
     except (OSError, SyntaxError, ValueError):
@@ -105,7 +105,7 @@ def _constant(value: object) -> object:
 
 
 def _plain(node: object) -> object:
-    """Empty fields are left out, since newer Pythons have more of them."""
+    """Turn a syntax tree into lists, without empty fields, since newer Pythons have more of them."""
     if isinstance(node, ast.AST):
         fields = (pair for pair in ast.iter_fields(node) if pair[0] not in _IGNORED_SYNTAX)
         filled = ((name, _plain(value)) for name, value in fields if value not in (None, []))

@@ -30,7 +30,7 @@ def unique() -> str:
 
 
 class Fingerprints:
-    """A frame or a stream is known by its rows, whatever their order and their batches."""
+    """Fingerprints tables. A frame or a stream is known by its rows, whatever their order and batches."""
 
     def __init__(self, session: Session, compiles: CompileTally) -> None:
         self._planning = partial(session.planning, compiles)
@@ -38,7 +38,7 @@ class Fingerprints:
 
     @contextmanager
     def watching(self, tables: Iterable[Table]) -> Iterator[None]:
-        """A stream may not be read again, so it is hashed while the query reads it."""
+        """Hash the streams while the query reads them, since they may not be read again."""
         streams = [table for table in tables if isinstance(table, StreamTable)]
         for stream in streams:
             stream.watch = partial(self._hashed, stream)
@@ -49,7 +49,7 @@ class Fingerprints:
                 stream.watch = None
 
     def of(self, table: Table) -> str | None:
-        """None where there is no telling. Empty tables aren't the same: they have no row to count twice."""
+        """Return a table's fingerprint, or None if unknown. Empty ones differ: no row counts twice."""
         assert isinstance(table, BaseTable)
         if table not in self._known:
             self._known[table] = table.fingerprint()
@@ -69,7 +69,7 @@ class Fingerprints:
 
 
 def _batches(table: ArrowTable) -> Iterator[pa.RecordBatch]:
-    """A column that can't be converted is one that the query hasn't read, and is taken for NULLs."""
+    """Yield a table's batches. A column that can't be converted wasn't read, and is taken for NULLs."""
     columns = []
     for position in range(len(table.fields)):
         try:
@@ -95,7 +95,7 @@ class _Hasher:
             self.rows, self.total = self.rows + len(rows), self.total + int(hashes.sum())
 
     def _column_hashes(self, position: int, rows: pa.RecordBatch) -> np.ndarray | np.uint64:
-        """Values that can't be read or hashed are left out. The query would fail if it needed them."""
+        """Hash a column, but not values that can't be read or hashed, which the query can't have needed."""
         column = self._columns[position]
         try:
             if position not in self._projections:

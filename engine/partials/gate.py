@@ -37,7 +37,7 @@ class Gate:
         return rows, dict(zip(self._inputs, rows.columns, strict=True))
 
     def stats(self, of_aggregating: Stats) -> Stats:
-        """The admitted rows were scanned only once."""
+        """Merge the statistics of the source and the aggregation, counting each scanned row only once."""
         own = replace(of_aggregating, rows_scanned=0, bytes_scanned=0, splits_total=0)
         return merged_stats([self._source_stats, own])
 

@@ -87,7 +87,7 @@ def _loaded(table_store: TableStore, item: Partial | str) -> Loaded:
 
 
 class Gathering:
-    """`tables` are the inputs that go together, `header` says what went in, and `target` fits them all."""
+    """A merge's inputs: `tables` go together, `header` says what went in, and `target` fits them all."""
 
     def __init__(self, inputs: Sequence[Loaded], catalog: Catalog, *, drops: bool) -> None:
         self.tables: list[StateTable] = []

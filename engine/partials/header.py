@@ -64,7 +64,7 @@ class BranchRead:
 
 @dataclass(frozen=True)
 class Zone:
-    """`rules` is a digest of all that the keys and values took from time zones.
+    """A part's time zone. `rules` is a digest of all that the keys and values took from time zones.
 
     `name` is the session's zone, unless the query named another too.
     """

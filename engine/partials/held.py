@@ -25,12 +25,12 @@ class Later(NamedTuple):
 
 
 def scan_of(fields: Sequence[Field], batches: Iterable[pa.RecordBatch | Later]) -> Scan:
-    """Each batch's types may be narrower than the fields'."""
+    """Return a scan of the batches, whose types may be narrower than the fields'."""
     return scan(_HeldTable(fields, [b if isinstance(b, Later) else Later(len(b), b.slice) for b in batches]))
 
 
 class _HeldTable(BaseTable):
-    """Its rows stand for others that have been counted as scanned, and so they count in no statistic."""
+    """A table of rows that stand for others already counted as scanned, and so count in no statistic."""
 
     name = "partial results"
 

@@ -53,7 +53,7 @@ def make_partial(
 
 
 def _bound_to_settled_files(bound: BoundText) -> tuple[PartialQuery, CompileTally]:
-    """It waits for a local file that has only just been written, so that a later rewrite shows as stale."""
+    """Bind the query, after waiting for any local file just written, so that a rewrite shows as stale."""
     binder = partial(bind_partial, fields_of=state_fields)
     query, compiles = bound.bound_by(binder)
     files = [file for table in query.cut.tables for file in file_set(table).files]

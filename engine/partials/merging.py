@@ -31,7 +31,7 @@ def merge(session: Session, given: Partials, *, drops: bool) -> Partial:
 
 
 def finalize(session: Session, given: Partials) -> tuple[Bound, Stats]:
-    """A list is merged by the same run that finalizes it."""
+    """Bind the answer of some partial results, which one run merges and finalizes, and give their stats."""
     session.check_open()
     inputs = load_all(given, session)
     header: Header

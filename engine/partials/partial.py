@@ -32,7 +32,7 @@ class Partial:
 
     @staticmethod
     def from_arrow(table: Any) -> "Partial":
-        """From what `to_arrow_table` gave, with its rows and its schema's metadata unchanged."""
+        """Rebuild one from what `to_arrow_table` gave, with its rows and schema's metadata unchanged."""
         if not hasattr(table, "__arrow_c_stream__"):
             raise ProgrammingError(f"from_arrow() takes an Arrow table, not a {type(table).__name__}")
         with naming("The table is not a partial result"):
@@ -71,7 +71,7 @@ class Partial:
 
     @property
     def stats(self) -> Stats:
-        """Those of the queries that went in, each merged by its own rule."""
+        """The statistics of the queries that went in, each merged by its own rule."""
         return self._header.stats
 
     @property

@@ -50,7 +50,7 @@ class Provenance:
         self._compares_branches = len(self._branches) > 1 or (has_files and label is None)
 
     def watching(self) -> AbstractContextManager[None]:
-        """Surrounds the query's run."""
+        """Return the context to run the query in, which hashes its streams if a merge will ask."""
         is_asked = self._compares_branches or self._cut.has_lookups
         return self._fingerprints.watching(self._cut.tables if is_asked else ())
 
@@ -77,7 +77,7 @@ class Provenance:
         )
 
     def _table_read(self, table: Table) -> TableRead:
-        """Files are known by their paths and times, unless they may be the fixed table of a UNION ALL."""
+        """Record a table. Files go by path and time, unless they may be a UNION ALL's fixed table."""
         files = tuple(
             input_file(file if file.store else file._replace(path=os.path.realpath(file.path)))
             for file in file_set(table).files
@@ -86,7 +86,7 @@ class Provenance:
         return TableRead(table.name, known and digest(known if table.estimated_rows() else unique()), files)
 
     def _of_rows_and_lookups(self) -> tuple[str, str] | None:
-        """Where there is no telling, rows are taken for the same and lookups for different."""
+        """Fingerprint the rows and the lookups. Unknown rows count as the same, and lookups as different."""
         cut, known = self._cut, self._fingerprints.of
         if not cut.has_lookups:
             return None
@@ -107,6 +107,6 @@ def _zone(inputs: frozenset[object]) -> Zone | None:
 
 
 def _versions(files: Iterable[FileIdentity]) -> dict[str, str]:
-    """Of those that weren't settled. A stored file that was never opened has had no part in the result."""
+    """Return the versions of unsettled files. A stored one never opened had no part in the result."""
     versions = {file.path: file.pin.version if file.pin else "" for file in files if not file.is_settled}
     return {path: version for path, version in versions.items() if version is not None}

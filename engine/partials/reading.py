@@ -27,7 +27,7 @@ class StateTable(NamedTuple):
     aggregation: Aggregation
 
     def check(self) -> None:
-        """A user's aggregate may have been changed since, and a file may be anything."""
+        """Raise unless the states fit the aggregation. An aggregate may have changed, or the file lie."""
         aggregation, schema = self.aggregation, self.states.schema
         if len(schema) != len(aggregation.keys) + len(aggregation.states) + len(aggregation.sets):
             raise DataError("its columns are not those of its query")
@@ -90,7 +90,7 @@ def _check_fields(subject: str, type: object, fields: Sequence[Field]) -> None:
 
 
 def finalized(tables: Sequence[StateTable], target: Aggregation) -> Plan:
-    """The output of `target`, over all the tables."""
+    """Return the plan for the output of `target`, over all the tables of states."""
     values = [values_of(tables, target, number) for number in range(len(target.sets))]
     return target.finalized(lambda: groups_of(tables, target), values)
 
@@ -110,7 +110,7 @@ def values_of(tables: Sequence[StateTable], target: Aggregation, number: int) ->
 
 
 def _groups(table: StateTable, target: Aggregation) -> Iterator[pa.RecordBatch]:
-    """A field that a part lacks is zero: its sum could not overflow, or it had no values."""
+    """Yield a part's groups. A field that it lacks is zero: its sum couldn't overflow, or had no values."""
     keys = len(target.keys)
     own = {
         (state.name, field.name): (at, field.type)
@@ -140,7 +140,7 @@ def _values(table: StateTable, name: str, fields: Sequence[Field]) -> Iterator[L
 def _some_values(
     keys: Sequence[pa.Array], lists: pa.Array, fields: Sequence[Field], start: int, rows: int
 ) -> pa.RecordBatch:
-    """Each beside the keys of its group."""
+    """Return a range of the lists' values, each beside the keys of its group."""
     offsets = lists.offsets.to_numpy()
     start += int(offsets[0])
     first, end = np.searchsorted(offsets, start, "right") - 1, np.searchsorted(offsets, start + rows)

@@ -110,7 +110,7 @@ def _checked_metadata(schema: pa.Schema) -> dict[bytes, bytes]:
 
 
 def _without_decimals(type: pa.DataType) -> pa.DataType:
-    """For validation, since a HUGEINT may have one digit more than Arrow's type for it allows."""
+    """Return a type to validate by, with bytes for decimals: a HUGEINT may have one digit too many."""
     if pa.types.is_struct(type):
         return pa.struct([field.with_type(_without_decimals(field.type)) for field in type])
     if is_list(type):
@@ -123,14 +123,14 @@ def _without_decimals(type: pa.DataType) -> pa.DataType:
 
 
 def _place_of(digest: bytes, content: pa.Buffer) -> int:
-    """In the footer, whose length is just before the closing magic."""
+    """Find a digest in a file's footer, whose length is just before the closing magic."""
     whole = memoryview(content)
     footer = len(whole) - 10 - int.from_bytes(whole[-10:-6], "little")
     return footer + bytes(whole[footer:]).rindex(digest)
 
 
 def _file_checksum(content: pa.Buffer, skipped: int, length: int) -> bytes:
-    """Of all but the `length` bytes at `skipped`."""
+    """Return the checksum of all the content but the `length` bytes at `skipped`."""
     digest = hashlib.sha256()
     for part in content[:skipped], content[skipped + length :]:
         for buffer in visiting(

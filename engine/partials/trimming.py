@@ -35,7 +35,7 @@ def order_of(finishing: Sequence[Plan]) -> Sequence[SortKey]:
 
 
 def _guarded(order: list[SortKey], conditions: Sequence[Expr]) -> list[SortKey]:
-    """HAVING may be what keeps a key from failing. Then the groups that it would drop come last."""
+    """Guard sort keys that only HAVING may keep from failing. The groups that it would drop come last."""
     if not conditions or not any(key.can_fail for key, _ in order):
         return order
     passes = conjunction(conditions)
@@ -44,7 +44,7 @@ def _guarded(order: list[SortKey], conditions: Sequence[Expr]) -> list[SortKey]:
 
 
 def best_groups(assembly: Assembly, table: StateTable, order: Sequence[SortKey], count: int) -> pa.Table:
-    """A group's number rides through its finalizing as one more key."""
+    """Keep the first `count` groups. A group's number rides through its finalizing as one more key."""
     states, aggregation = table
     number = Column.new(GROUP_NUMBER.name, GROUP_NUMBER.type)
     target = replace(aggregation, keys=(*aggregation.keys, number))

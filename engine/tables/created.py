@@ -22,7 +22,7 @@ _MOST_SMALL_CHUNKS, _SMALL_CHUNK_BYTES = 32, 512 << 10
 
 
 class CreatedTable(ArrowTable):
-    """All the versions of one table have the same `lineage`.
+    """One version of a table that SQL has created. All its versions have the same `lineage`.
 
     A row's id is its position plus the number of `deleted_ids` before it.
     """
@@ -72,7 +72,7 @@ class CreatedTable(ArrowTable):
         ]
 
     def holding(self, rows: Sequence[StoredBatch]) -> "CreatedTable":
-        """Another version of the table."""
+        """Return another version of the table, which has these rows."""
         types = [field.type for field in self.fields]
         version = CreatedTable(self.name, rows, self._table.schema, types, self.constraints)
         version.lineage, version.deleted_ids = self.lineage, self.deleted_ids
@@ -80,7 +80,7 @@ class CreatedTable(ArrowTable):
         return version
 
     def followed_by(self, added: Sequence[StoredBatch], table_store: TableStore) -> "CreatedTable":
-        """The small chunks at its end are combined now and then, or a row at a time would pile them up."""
+        """Return a version with rows added. Small last chunks are combined at times, or they'd pile up."""
         rows = [*self._rows, *added]
         start = next((at for at in range(len(rows), 0, -1) if not _is_small(rows[at - 1].batch)), 0)
         if len(rows) - start > _MOST_SMALL_CHUNKS:
@@ -90,7 +90,7 @@ class CreatedTable(ArrowTable):
         return self.holding(rows)
 
     def without(self, is_deleted: Mask, table_store: TableStore) -> "CreatedTable":
-        """The chunks that lose no row are shared with this version."""
+        """Return a version without the deleted rows. It shares the chunks that lose no row with this one."""
         masks = np.split(~is_deleted, self._starts()[1:])
         chunks = [
             (chunk, mask, mask.all()) for chunk, mask in zip(self._rows, masks, strict=False) if mask.any()

@@ -55,7 +55,7 @@ class AggregateDeclaration(Declaration):
         return AggregateFunction(self.name, self._states, self._fields, self._initial(), slots, self._manner)
 
     def _initial(self) -> list[Raw]:
-        """Zero, unless the class gives a field a default, or sets it in `__init__`."""
+        """Return the first state: zero, unless the class gives a field a default or sets it in `__init__`."""
         kind, what = self._states.kind, f'The aggregate "{printable(self.name)}"'
         has_init = inspect.isfunction(kind.__init__)
         if has_init and signature_of(kind.__init__, skipped=1, is_typed=False).required:

@@ -48,7 +48,7 @@ _DECIMAL_WITHIN = types.decimal(types.MAX_DECIMAL_PRECISION, 10)
 
 
 class Declared(NamedTuple):
-    """A DOUBLE that `keeps_integers` was written `int | float`."""
+    """A parameter's or a result's type. A DOUBLE that `keeps_integers` was written `int | float`."""
 
     type: Parameter
     is_optional: bool = False
@@ -60,7 +60,7 @@ class Declared(NamedTuple):
 
 
 def annotations_of(owner: Any) -> dict[str, Any]:
-    """Those written as text stay text, to be resolved one by one: an unused one may name anything."""
+    """Return the annotations. Text stays text, to be resolved singly: an unused one may name anything."""
     if sys.version_info >= (3, 14):
         import annotationlib
 
@@ -69,7 +69,7 @@ def annotations_of(owner: Any) -> dict[str, Any]:
 
 
 def declared(annotation: Any, namespace: dict[str, Any], what: str) -> Declared:
-    """`namespace` holds the names that an annotation written as text may use."""
+    """Return an annotation's type. `namespace` holds the names that one written as text may use."""
     try:
         return _declared(annotation, namespace)
     except Error as error:
@@ -109,7 +109,7 @@ def _part_type(declared: Parameter) -> SqlType:
 
 
 def _resolved(text: str, namespace: dict[str, Any]) -> Any:
-    """A function that was defined inside another may name classes that only that one imported."""
+    """Evaluate an annotation, with the usual classes at hand, which only an outer function may import."""
     usual: dict[str, Any] = {
         "date": dt.date,
         "datetime": dt.datetime,
@@ -131,7 +131,7 @@ def given(name: Any) -> Declared:
 
 
 def _sql_type(name: Any) -> Parameter:
-    """From SQL's name for it, a Python class, or a type of Arrow, NumPy or DuckDB."""
+    """Return the type for an SQL name, a Python class, or a type of Arrow, NumPy or DuckDB."""
     library = (name if isinstance(name, type) else type(name)).__module__.partition(".")[0].lstrip("_")
     if isinstance(name, str) or library == "duckdb":
         return named_type(str(name))

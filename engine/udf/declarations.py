@@ -34,7 +34,7 @@ class Declaration:
         self._manner = Manner(options.compile is not False, options.on_error == "null", options.parallel)
 
     def check(self) -> None:
-        """With compile=True, a function is refused when it is declared, as far as its types are known."""
+        """With compile=True, refuse a function that won't compile now, as far as its types are known."""
         known = [
             each.type for each in self._signature.parameters if each.type not in (Wildcard.ANY, Wildcard.LIST)
         ]
@@ -42,7 +42,7 @@ class Declaration:
             self._checked(tuple(t if isinstance(t, SqlType) else types.decimal(18, 3) for t in known))
 
     def bound(self) -> UserFunction:
-        """For one run of one statement, whose equal calls share a definition."""
+        """Return the overloads for one run of one statement, whose equal calls share a definition."""
         define, signature = functools.cache(self._checked), self._signature
 
         def build(*arguments: Expr) -> Expr:

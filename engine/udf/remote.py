@@ -131,7 +131,7 @@ class Remote:
         return False
 
     def _make(self, attempt: _Attempt) -> bool:
-        """Returns whether the thread still has its place."""
+        """Make one call, and return whether the thread still has its place."""
         order, result, failure = attempt.order, None, None
         code = order.function.subject.opened()
         try:
@@ -155,7 +155,7 @@ class Remote:
             order.settle(attempt.row, result)
 
     def _time_out(self) -> None:
-        """Of any order, since one that has ended may have left calls running in places that others need."""
+        """Time out every order's late calls, since one that has ended may still hold others' threads."""
         with self._changed:
             now = time.monotonic()
             for attempt in [attempt for attempt, deadline in self._deadlines.items() if deadline < now]:
@@ -178,7 +178,7 @@ _starting_loop = threading.Lock()
 
 
 def _awaited(coroutine: Any) -> Any:
-    """All on one event loop, since sessions and locks belong to the loop that first used them."""
+    """Run a coroutine on the one event loop, since sessions and locks belong to the first to use them."""
     import asyncio
 
     with _starting_loop:

@@ -19,7 +19,7 @@ _LEAST_DECIMAL_SCALE = 10
 
 @frozen
 class CallSignature:
-    """A call must pass the first `required` parameters. If it `is_variadic`, the last repeats."""
+    """A function's types. A call passes the first `required` ones, and if `is_variadic` the last repeats."""
 
     parameters: tuple[Declared, ...]
     required: int
@@ -51,7 +51,7 @@ def signature_of(
     has_result: bool = True,
     is_typed: bool = True,
 ) -> CallSignature:
-    """From the annotations, but for the types that are given. `skipped` leaves out `self`."""
+    """Read a function's types from its annotations, but for those given. `skipped` leaves out `self`."""
     if not callable(function):
         hint = ". To name one, write name=" * isinstance(function, str)
         raise ProgrammingError(f"A function must be callable, which a {type(function).__name__} is not{hint}")

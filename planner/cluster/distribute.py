@@ -51,7 +51,7 @@ def _answering(plan: PhysicalPlan, send: Send) -> PhysicalPlan:
 def _judged_scans(
     plan: PhysicalPlan, policy: ExchangePolicy, explaining: bool
 ) -> tuple[dict[ScanKey, Verdict], dict[ScanKey, int]]:
-    """By the rules for one machine, with the cluster's threads and the cost of its network."""
+    """Decide which scans to spread, by one machine's rules with the cluster's threads and network cost."""
     stages, judged = add_exchanges(plan.stages, plan.tables, policy, explaining=explaining)
     verdicts, starved = {}, {}
     for (number, branch), key in _scans(plan).items():

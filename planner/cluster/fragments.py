@@ -15,7 +15,7 @@ _UNUSED = p.Stage((), p.Collect(()))
 
 @frozen
 class Fragment:
-    """`stages` keep their numbers, and are empty where they belong to other tasks.
+    """What one task runs. `stages` keep their numbers, and are empty where they belong to other tasks.
 
     The last has only the pipelines from `first_branch` on that these tasks run. `inputs` are the sent stages.
     """
@@ -39,7 +39,7 @@ class Fragment:
         return send.route
 
     def parts_read(self, number: int) -> frozenset[int] | None:
-        """Of an input that has several aggregations."""
+        """Return which parts are read of an input that has several aggregations."""
         parts = [each.part for each in self.sources if isinstance(each, p.ReadPart) and each.stage == number]
         return frozenset(parts) or None
 
@@ -61,7 +61,7 @@ class Fragment:
 
 
 def fragments_of(stages: Sequence[p.Stage], number: int) -> Iterator[Fragment]:
-    """In the order of their rows. Each branch of a union that is spread has tasks of its own."""
+    """Yield a stage's fragments in their rows' order. Each branch of a spread union has its own tasks."""
     stage = stages[number]
     assert stage.send
     starts = _independent_starts(stages, stage) if stage.send.site is Site.EVERY else [0]
@@ -78,7 +78,7 @@ def fragments_of(stages: Sequence[p.Stage], number: int) -> Iterator[Fragment]:
 
 
 def _independent_starts(stages: Sequence[p.Stage], stage: p.Stage) -> list[int]:
-    """Pipelines that mark a build's rows must be in one task with the pipeline that reads the marks."""
+    """Find where a stage can be cut. Pipelines that mark a build's rows stay with the marks' reader."""
     marked = [
         {
             read

@@ -21,7 +21,7 @@ _WORTH_THINNING = 4
 
 
 class JoinPlacer:
-    """In `_keys`, the left is the probe's and the right is the build's."""
+    """Places one join. In `_keys`, the left is the probe's and the right is the build's."""
 
     def __init__(self, join: Join, estimator: Estimator, policy: ClusterPolicy, partitions: int) -> None:
         self._join, self._policy, self._partitions = join, policy, partitions
@@ -54,7 +54,7 @@ class JoinPlacer:
         return probed.under(self._joined(probed.plan, copy))
 
     def _prefers_copies(self, probed: Placed, is_cheaper: bool) -> bool:
-        """Only a broadcast keeps the probe's order. To a user, a mark or a scalar subquery is a value."""
+        """Tell whether to broadcast, which alone keeps the probe's order, as a subquery's value should."""
         if self._yields_build_rows and probed.is_spread:
             return False
         is_a_value = self._policy.preserves_order and self._join.kind in (JoinKind.MARK, JoinKind.SINGLE)
@@ -68,7 +68,7 @@ class JoinPlacer:
         return Placed(self._joined(probed.plan, built.plan), home.site, home.reason, (), probed.is_sorted)
 
     def _dividing_keys(self, probed: Placed, built: Placed) -> list[Equality]:
-        """Any of the keys will do, so those are best by which a side is divided already."""
+        """Choose the keys to divide by. Any will do, so the best are those that divide a side already."""
         for side, placed in enumerate((probed, built)):
             own = {key[side]: key for key in self._keys}
             for hashing in placed.hashings:
@@ -108,7 +108,7 @@ class JoinPlacer:
 
 
 def _thinned(probed: Placed, built: Placed, keys: Sequence[Equality]) -> Placed:
-    """Without the rows that have no match, which then needn't move."""
+    """Drop the probe's rows that have no match, which then needn't move."""
     outputs = tuple((column_for(key.right), key.right) for key in keys)
     copies = [key._replace(right=column) for key, (column, _) in zip(keys, outputs, strict=True)]
     send = built.send(Route.BROADCAST, "so that only rows with a match are exchanged")

@@ -26,7 +26,7 @@ def limited(limit: Limit, source: Placed, *, stops_early: bool) -> Placed:
 
 
 def first_distinct(limit: Limit, aggregate: Aggregate, source: Placed) -> Placed:
-    """Each task finds enough distinct rows by itself, if it can, and then no other is needed."""
+    """Place a limited DISTINCT. If one task finds enough distinct rows by itself, no other is needed."""
     own = distinct(Project(source.plan, tuple((column.copy(), key) for column, key in aggregate.keys)))
     send = replace(source.send(Route.GATHER), count=rows_wanted(limit), is_distinct=True)
     merged = Aggregate(Exchange(own, send), tuple(zip(aggregate.columns, own.columns, strict=True)), ())
@@ -34,7 +34,7 @@ def first_distinct(limit: Limit, aggregate: Aggregate, source: Placed) -> Placed
 
 
 def best(limit: Limit, sort: Sort, source: Placed) -> Placed:
-    """Each task sends its own best."""
+    """Place a top-N, for which each task sends its own best rows."""
     if source.is_spread:
         source, sort = _sorted_on_columns(source, sort)
         source = source.under(Limit(sort, rows_wanted(limit))).gathered("it picks the best of each task's")
@@ -48,7 +48,7 @@ def sorted_in_one_task(sort: Sort, source: Placed) -> Placed:
 
 
 def sorted_in_ranges(sort: Sort, source: Placed, functions: Functions, partitions: int) -> Placed:
-    """The rows wait where they are until a sample has said where the ranges end."""
+    """Place a sort by ranges. The rows wait where they are until a sample has said where the ranges end."""
     source, keyed = _sorted_on_columns(source, sort)
     order = cast(OrderKeys, keyed.keys)
     name = new_let_name()

@@ -37,7 +37,7 @@ class Hashing(NamedTuple):
 
 @frozen
 class Placed:
-    """With no `site` it reads no table, and so can be part of any single task."""
+    """A plan and where its rows are. With no `site` it reads no table, and can be part of any one task."""
 
     plan: Plan
     site: Site | None
@@ -55,7 +55,7 @@ class Placed:
         return not self.is_spread or any(given.issuperset(each.keys) for each in self.hashings)
 
     def under(self, plan: Plan) -> "Placed":
-        """`plan`, which reads this one in the same tasks and lets its columns through."""
+        """Place `plan`, which reads this one in the same tasks and lets its columns through."""
         return replace(self, plan=plan)
 
     def renamed(self, plan: Plan, outputs: Sequence[Named]) -> "Placed":
@@ -65,7 +65,7 @@ class Placed:
         return replace(self, plan=plan, hashings=hashings)
 
     def with_columns(self, values: Sequence[Expr]) -> tuple["Placed", tuple[Column, ...]]:
-        """A key is computed before its exchange and only then, so that it can't come out otherwise after."""
+        """Compute keys as columns, only before their exchange, so that they can't differ after it."""
         columns, computed = as_columns(values)
         return self.under(extended(self.plan, computed)), columns
 
@@ -74,7 +74,7 @@ class Placed:
         return Send(route, site, reason, choice, self.is_sorted)
 
     def moved_to(self, site: Site, reason: str, route: Route = Route.GATHER) -> "Placed":
-        """To a single task."""
+        """Bring the rows to a single task at `site`."""
         if self.site is site:
             return self
         plan = Exchange(self.plan, self.send(route)) if self.site else self.plan

@@ -27,7 +27,7 @@ ScanKey = tuple[int, tuple[Column, ...]]
 
 
 class Adapting(NamedTuple):
-    """`starved` has the scans to spread, each with how many terms of its filter stay below the exchange."""
+    """What placing may adapt. `starved` has the scans to spread, each with the filter terms kept below."""
 
     starved: Mapping[ScanKey, int]
     may_spread: bool
@@ -114,7 +114,7 @@ class Placer:
         return source.moved_to(Site.CALLER, reason) if (reason := _why_in_caller([plan])) else source
 
     def _fit_for(self, plan: Plan, source: Placed) -> Placed:
-        """Where the users' functions that `plan` calls should get their rows."""
+        """Move the rows to where the users' functions that `plan` calls should get them."""
         called = definitions(plan.expressions)
         if not called or _why_in_caller([plan]):
             return self._within_reach(plan, source)
@@ -189,7 +189,7 @@ class Placer:
         return body.under(logical.Let(plan.name, kept, body.plan))
 
     def _recursion(self, plan: logical.Recursion) -> Placed:
-        """One task runs all the rounds. What they share is made beforehand, wherever it is best made."""
+        """Place all the rounds in one task. What they share is made beforehand, wherever is best."""
         inputs: dict[int, Placed] = {}
         own: list[Plan] = []
 
@@ -242,7 +242,7 @@ def _merging(plan: logical.Aggregate, states: Exchange) -> Placed:
 
 
 def _home_of(parts: Sequence[Placed]) -> Placed:
-    """The one whose site the others can best come to."""
+    """Return the part whose site the others can best come to."""
     return min(parts, key=lambda part: [*Site, None].index(part.site))
 
 

@@ -9,7 +9,7 @@ _OBJECTS_WORTH_PROMOTING = 20_000
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """For short work that makes many objects and keeps most. Whoever pauses it first resumes it."""
+    """Pause the collector for short work that keeps most of many objects. The first to pause resumes it."""
     was_running = gc.isenabled()
     try:
         gc.disable()

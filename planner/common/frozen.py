@@ -14,7 +14,7 @@ Declared = TypeVar("Declared", bound=type)
 
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
 def frozen(cls: Declared) -> Declared:
-    """Instances are equal if their fields are. The class's own methods stand."""
+    """Make a frozen dataclass, whose instances are equal if their fields are. Its own methods stand."""
     cls.__doc__ = cls.__doc__ or cls.__name__  # Or one would be made from its signature.
     declared: Any = dataclass(init=False, eq=False, repr=False)(cls)
     names = [each.name for each in fields(declared) if each.compare]

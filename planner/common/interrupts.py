@@ -34,12 +34,12 @@ _scopes = _Scopes()
 
 
 def is_planning() -> bool:
-    """Planning changes nothing, so its requests may be left unfinished. A write's must be seen through."""
+    """Tell whether this thread is planning, whose requests may be left unfinished, unlike a write's."""
     return bool(_scopes.stack) and _scopes.stack[-1].is_planning
 
 
 def awaited(future: "Future[Outcome]") -> Outcome:
-    """An interrupt ends the wait, and leaves the work to finish by itself."""
+    """Wait for a future's result. An interrupt ends the wait, and leaves the work to finish by itself."""
     is_done = threading.Event()
     future.add_done_callback(lambda _: is_done.set())
     while not is_done.wait(_POLL_SECONDS):

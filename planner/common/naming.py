@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 
 def unique_names(names: Iterable[str]) -> list[str]:
-    """Names as a table holds them.
+    """Make names unique as a table does.
 
     >>> unique_names(["a", "a_1", "a", "A"])
     ['a', 'a_1', 'a_2', 'A_3']
@@ -22,7 +22,7 @@ def unique_names(names: Iterable[str]) -> list[str]:
 
 
 def unique_names_in_file(names: Iterable[str]) -> list[str]:
-    """Those of a CSV or Parquet file.
+    """Make names unique as the reader of a CSV or Parquet file does.
 
     >>> unique_names_in_file(["a", "a_1", "a", "A"])
     ['a', 'a_1', 'a_1_1', 'A_2']

@@ -19,7 +19,7 @@ _MOST_FRAMES = 10_000
 
 
 class _Room:
-    """The recursion limit belongs to the whole process, so it is raised only while some thread is inside."""
+    """Raises the recursion limit, which is the whole process's, only while some thread is inside."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

@@ -20,14 +20,14 @@ def children(node: object, kind: type[Child]) -> list[Child]:
 
 
 def map_children(node: Node, kind: type[Child], change: Callable[[Child], Child]) -> Node:
-    """`node` with `change` applied to each child; the same object when nothing changed."""
+    """Return `node` with `change` applied to each child; the same object when nothing changed."""
     before = tuple([getattr(node, name) for name in node.__match_args__])  # type: ignore[attr-defined]
     after = _mapped(before, kind, change)
     return node if after is before else type(node)(*after)
 
 
 def with_children(node: Node, kind: type[Child], old: list[Child], new: list[Child]) -> Node:
-    """`node`, whose children are `old`, with `new` in their places; the same object if they are those."""
+    """Put `new` in place of `node`'s children `old`, or return `node` itself if they are the same."""
     if all(map(operator.is_, old, new)):
         return node
     coming = iter(new)

@@ -18,7 +18,7 @@ _URL_IN_TEXT = rf"(?i)\b({_SCHEME})//?({_REST_IN_TEXT})"  # `pathlib` leaves it 
 
 
 class Url(NamedTuple):
-    """Each part has its punctuation, so that they add up to the text."""
+    """A URL's parts, each with its punctuation, so that they add up to the text."""
 
     scheme: str
     login: str

@@ -58,7 +58,7 @@ def built_in_aggregate(functions: Functions, name: str, *arguments: Expr) -> Agg
 
 
 def scan(table: Table) -> Scan:
-    """Of every field, in new columns."""
+    """Return a scan of all of a table's fields, in new columns."""
     columns = tuple([Column.new(field.name, field.type) for field in table.fields])
     return Scan(table, columns, tuple(range(len(columns))))
 
@@ -75,17 +75,17 @@ def passed(columns: Iterable[Column]) -> tuple[Named, ...]:
 
 
 def keeping(plan: Plan, columns: Sequence[Column]) -> Plan:
-    """`plan` with exactly `columns`, in that order."""
+    """Return `plan` with exactly `columns`, in that order."""
     return plan if plan.columns == tuple(columns) else Project(plan, passed(columns))
 
 
 def projected(plan: Plan, values: Sequence[Expr]) -> Plan:
-    """Just `values`, in new columns."""
+    """Return a plan of just `values` for each row of `plan`, in new columns."""
     return Project(plan, tuple([(column_for(value), value) for value in values]))
 
 
 def extended(plan: Plan, outputs: Iterable[Named]) -> Plan:
-    """`plan` with further columns."""
+    """Return `plan` with further columns."""
     added = tuple(outputs)
     return Project(plan, passed(plan.columns) + added) if added else plan
 
@@ -95,7 +95,7 @@ def filtered(plan: Plan, terms: Sequence[Expr]) -> Plan:
 
 
 def distinct(plan: Plan) -> Plan:
-    """Each row of `plan` once, in new columns."""
+    """Return each row of `plan` once, in new columns."""
     return Aggregate(plan, tuple([(column.copy(), column) for column in plan.columns]), ())
 
 
@@ -130,7 +130,7 @@ def map_all_expressions(plan: Plan, change: Callable[[Expr], Expr]) -> Plan:
 
 
 def substituted(plan: Plan, replacements: Mapping[Column, Expr]) -> Plan:
-    """`plan` with columns replaced throughout, both where they are read and where they are defined."""
+    """Return `plan` with columns replaced throughout, both where they are read and where they are defined."""
     return map_all_expressions(plan, lambda value: value.substitute(replacements))
 
 
@@ -141,7 +141,7 @@ class Shared:
         self._plan, self._name = plan, None if plan.free_columns else new_let_name()
 
     def read(self) -> tuple[Plan, dict[Column, Column]]:
-        """The rows in new columns, and those by the plan's own."""
+        """Return the rows in new columns, and a map from the plan's own columns to those."""
         plan = self._plan
         if self._name:
             copies = {column: column.copy() for column in plan.columns}
@@ -155,19 +155,19 @@ class Shared:
 
 
 def numbered(plan: Plan, groups: Sequence[Expr] = (), keys: Sequence[SortKey] = ()) -> tuple[Plan, Column]:
-    """`plan` with a column that counts the rows of each group from 1."""
+    """Return `plan` with a column that counts the rows of each group from 1."""
     number = Column.new("row_number", BIGINT)
     return Window(plan, ((number, WindowCall("row_number", (), BIGINT)),), tuple(groups), tuple(keys)), number
 
 
 def counted(plan: Plan, functions: Functions) -> tuple[Plan, Column]:
-    """`plan` with the number of all its rows in a further column."""
+    """Return `plan` with the number of all its rows in a further column."""
     total, rows = Column.new("count", BIGINT), built_in_aggregate(functions, "count_star")
     return Window(plan, ((total, WindowCall(rows.name, (rows,), BIGINT)),)), total
 
 
 def folded(value: Expr, functions: Functions) -> Expr:
-    """A constant's value. One that fails stays, to fail only if a row reaches it. So does a user's call."""
+    """Fold a constant to its value. A user's call stays, as does one that fails, until a row reaches it."""
     if type(value) is Literal or value.references or value.is_volatile or value.definitions:
         return value
     operand = value.operand if type(value) is Cast else None

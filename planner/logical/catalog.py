@@ -24,7 +24,7 @@ class Reading(NamedTuple):
 
 
 class ProvisionalTable(Protocol):
-    """Each method returns whether the table's fields have changed."""
+    """A table whose columns depend on what is read. Each method returns whether its fields have changed."""
 
     def settle(self, readings: Sequence[Reading]) -> bool:
         """Take the columns that these scans would find. If those stand and don't agree, raise DataError."""
@@ -53,7 +53,7 @@ class Macro:
 
 @frozen
 class Constraints:
-    """Of a table that SQL has created. Columns go by position, and expressions are the binder's business.
+    """A created table's constraints. Columns go by position, and expressions are the binder's business.
 
     No two rows agree on any of `keys`, unless they have a NULL there.
     """
@@ -66,7 +66,7 @@ class Constraints:
 
 
 class Index(NamedTuple):
-    """No query reads it. All that it can do is to keep the columns of `unique_key` from repeating."""
+    """An index, which no query reads. It only keeps the columns of `unique_key` from repeating."""
 
     table: str
     unique_key: tuple[int, ...] = ()
@@ -149,7 +149,7 @@ class Catalog(Protocol):
     def conventions(self) -> Conventions: ...
 
     def setting(self, name: str) -> object:
-        """As `current_setting` gives it."""
+        """Return a setting's value, as `current_setting` gives it."""
 
     def stored(self, name: str, kind: str) -> Stored | None: ...
 
@@ -157,10 +157,10 @@ class Catalog(Protocol):
         """Whether the temporary schema has something of this kind and name. Views count as tables."""
 
     def has_row_ids(self, name: str) -> bool:
-        """Whether it is a created table in which each row's position is still its `rowid`."""
+        """Tell whether this is a created table in which each row's position is still its `rowid`."""
 
     def user_function(self, name: str) -> UserFunction | None:
-        """It hides a built-in of the same name, so that a new built-in breaks no program."""
+        """Find a user's function. It hides a built-in, so that a new built-in breaks no program."""
 
     def user_function_names(self) -> Iterable[str]: ...
 
@@ -168,23 +168,23 @@ class Catalog(Protocol):
         """The table, view or caller's variable of that name, or the files at that path."""
 
     def macro(self, name: str, *, is_table: bool) -> Macro | None:
-        """A temporary one hides another of its name, as a temporary type does."""
+        """Find a macro. A temporary one hides another of its name, as a temporary type does."""
 
     def named_type(self, name: str) -> SqlType | None: ...
 
     def constraints(self, name: str) -> Constraints | None:
-        """None unless it is a table that SQL has created, which is the only kind that it can change."""
+        """Return a table's constraints, or None unless SQL created it, and so can change it."""
 
     def texts_of(self, plan: Plan) -> list[str | None]:
         """Run a query of one VARCHAR column now."""
 
     def own_names(self) -> Iterable[str]:
-        """Of the connection's tables and views, without the caller's variables."""
+        """Return the names of the connection's tables and views, without the caller's variables."""
 
     def relation_names(self) -> Iterable[str]: ...
 
     def provisional_tables(self) -> Sequence[ProvisionalTable]:
-        """Those that it has handed out. It gives the same ones to a statement that is bound again."""
+        """Return the provisional tables handed out so far. A statement bound again gets the same ones."""
 
     def graph_function(self, name: str) -> GraphFunction | None: ...
 

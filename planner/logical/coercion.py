@@ -60,19 +60,19 @@ def typing(value: Expr) -> Typing:
 
 
 def settled(value: Expr) -> Expr:
-    """`value`, unable to adapt even if it is a Literal. Constant folding removes the disguise."""
+    """Keep `value` from adapting, even if it is a Literal. Constant folding removes the disguise."""
     return Cast(value, value.type) if type(value) is Literal else value
 
 
 def cast(value: Expr, target: SqlType) -> Expr:
-    """`value` as a `target`."""
+    """Return `value` cast to `target`."""
     if value.type is target:
         return value
     return (type(value) is Literal and converted(value, target)) or Cast(value, target)
 
 
 def clamped(value: Expr, target: SqlType) -> Expr:
-    """As `cast`, but a time that `target` can't hold becomes a neighbour, as `Cast` describes."""
+    """Cast a value, but a time that `target` can't hold becomes a neighbour, as `Cast` describes."""
     result = cast(value, target)
     is_of_nanoseconds = value.type in types.IN_MICROSECONDS or target in types.IN_MICROSECONDS
     is_time = value.type.ticks_per_second or value.type in (types.DATE, types.VARCHAR)
@@ -87,7 +87,7 @@ def asked_cast(value: Expr, target: SqlType, *, lenient: bool = False) -> Cast:
 
 
 def converted(constant: Literal, target: SqlType) -> Literal | None:
-    """The everyday conversions that neither round nor fail, which are too many to run a kernel for each."""
+    """Convert a constant without a kernel, in the many everyday cases that neither round nor fail."""
     raw, source = constant.value, constant.type
     if raw is None or source is target:
         return Literal(raw, target)
@@ -180,7 +180,7 @@ def common_type(values: Iterable[Typing], meet: Meet = combined) -> SqlType | No
 
 
 def _spelt(value: Typing) -> Typing:
-    """An ENUM meets any other type as text does."""
+    """Take an ENUM for text, which is how it meets any other type."""
     return Typing(types.VARCHAR) if value.type.family is Family.ENUM else value
 
 
@@ -189,7 +189,7 @@ def _within(left: Typing, right: Typing, meet: Meet) -> SqlType | None:
 
 
 def _nested_cost(source: SqlType, target: SqlType) -> int | None:
-    """A nested value widens as its parts do."""
+    """Return the cost of widening a nested value, which widens as its parts do."""
     if source.family is not target.family and not (source.is_list and target.is_list):
         return None
     if len(source.children) != len(target.children) or source.labels not in (None, target.labels):

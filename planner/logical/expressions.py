@@ -48,7 +48,7 @@ class Definition(Protocol):
 
     @property
     def description(self) -> str:
-        """How it runs, and why."""
+        """A description of how the function runs, and why."""
 
 
 class Expr:
@@ -114,7 +114,7 @@ class Expr:
 
     @cached_property
     def size(self) -> int:
-        """Its nodes, with a shared one counted as often as it is used."""
+        """The number of its nodes, with a shared one counted as often as it is used."""
         return 1 + sum([operand.size for operand in self.operands])
 
     @cached_property
@@ -145,7 +145,7 @@ class Expr:
         return self.map_operands(lambda operand: operand.substitute(replacements))
 
     def walk(self) -> Iterator["Expr"]:
-        """Each node before its operands."""
+        """Yield each node before its operands."""
         pending = [self]
         while pending:
             node = pending.pop()
@@ -174,7 +174,7 @@ _column_ids = itertools.count(1)
 
 
 def number_columns_apart() -> None:
-    """For a process whose columns will meet those of others, so that none has the id of another."""
+    """Start this process's column ids at random, so that none has the id of another process's column."""
     global _column_ids
     _column_ids = itertools.count(random.SystemRandom().randrange(1 << 48, 1 << 60))
 
@@ -258,7 +258,7 @@ class Function:
 
 @frozen
 class Call(Expr):
-    """Once lowered, volatile calls are equal only if they are copies of one `occurrence`."""
+    """A call of a scalar function. Once lowered, volatile ones are equal only if of one `occurrence`."""
 
     function: Function
     arguments: tuple[Expr, ...]
@@ -347,7 +347,7 @@ class Comparison(Enum):
 
 @frozen
 class Compare(Predicate):
-    """Both operands have the same type."""
+    """A comparison of two operands, which have the same type."""
 
     comparison: Comparison
     left: Expr
@@ -434,7 +434,7 @@ class AggregateCall(Expr):
         return bool(self.definition or self.properties.depends_on_order)
 
     def is_built_in(self, *names: str) -> bool:
-        """A user's aggregate may have the name of a built-in one."""
+        """Tell whether this calls a built-in of one of these names, which a user's aggregate may share."""
         return self.name in names and not self.definition
 
 
@@ -470,7 +470,7 @@ def serial_calls(expressions: Iterable[Expr]) -> list[Expr]:
 
 
 def written_as(built: Expr, name: str, arguments: Sequence[Expr]) -> Expr:
-    """`built`, to be shown as a call of `name`, if it is one call from which `arguments` can be read back."""
+    """Mark `built` to show as a call of `name`, if it is one call from which `arguments` can be read back."""
     if not isinstance(built, Call):
         return built
     if built.function.closure:

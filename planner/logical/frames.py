@@ -66,7 +66,7 @@ class WindowCall(Expr):
 
     @property
     def reach(self) -> float:
-        """How far from its own row the farthest may be that it needs."""
+        """How far from its own row the farthest row that the call needs may be."""
         # A mode's ties depend on the frames before, and a volatile value must be drawn only once.
         if self.name == "mode" or self.is_volatile:
             return math.inf

@@ -12,7 +12,7 @@ Arguments = tuple[tuple[str, Raw], ...]
 
 
 class Role(Enum):
-    """As an argument, the id of a vertex or the name of the weights' column. As a result, one of its type."""
+    """An argument that is a vertex's id or the weights' column, or a result that has the type of one."""
 
     VERTEX = auto()
     WEIGHT = auto()
@@ -27,7 +27,7 @@ class Option(NamedTuple):
 
 @frozen
 class GraphFunction:
-    """It yields each `vertex` with one more `column`. Without weights, a WEIGHT is a BIGINT."""
+    """A function that yields each `vertex` with one more `column`. Without weights, a WEIGHT is a BIGINT."""
 
     name: str
     options: Mapping[str, Option]

@@ -37,7 +37,7 @@ def packed(functions: Functions, values: Sequence[Expr], labels: Iterable[str] |
 
 
 def field(functions: Functions, struct: Expr, position: int) -> Expr:
-    """A field, counted from 0."""
+    """Extract a struct's field by its position, counted from 0."""
     return built(functions, "struct_extract_at", struct, Literal(position + 1, INTEGER))
 
 
@@ -63,12 +63,12 @@ def sort_key(functions: Functions, keys: Iterable[SortKey]) -> Expr:
 
 
 def values_by_key(functions: Functions, pairs: Expr) -> Expr:
-    """From a list of tuples, each of a `sort_key` and a value: the values, sorted. Ties keep their order."""
+    """Sort a list of tuples, each of a `sort_key` and a value, and give the values. Ties keep order."""
     return built(functions, VALUES_BY_KEY, pairs)
 
 
 def closed(parameters: Sequence[Column], body: Expr, *, is_lazy: bool = False) -> tuple[Closure, list[Expr]]:
-    """`body` as a closure, and the values of the row that it takes after its own `parameters`.
+    """Return `body` as a closure, and the values of the row that it takes after its own `parameters`.
 
     A part that reads no parameter is computed once for the row. But in a body that `is_lazy`, as one that a
     user wrote is, a part that could fail or change runs only where it is reached.

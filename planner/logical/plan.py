@@ -32,7 +32,7 @@ class Plan:
 
     @cached_property
     def inputs(self) -> list["Plan"]:
-        """A field holds one, or a tuple of nothing else. So the long tuples of columns aren't searched."""
+        """The node's inputs. A field has one, or a tuple of only those, so long tuples aren't searched."""
         found: list[Plan] = []
         for name in self.__match_args__:  # type: ignore[attr-defined]
             if isinstance(held := getattr(self, name), Plan):
@@ -134,7 +134,7 @@ class Aggregate(Plan):
 
 
 class JoinKind(Enum):
-    """There is no RIGHT: it binds as LEFT with its inputs swapped. CROSS is INNER on TRUE."""
+    """The kinds of join. RIGHT binds as LEFT with its inputs swapped, and CROSS is INNER on TRUE."""
 
     INNER = "inner"
     LEFT = "left"

@@ -25,7 +25,7 @@ class Route(Enum):
 
 @frozen
 class Send:
-    """`reason` is why the sender's `site` isn't every worker, and `choice` why it takes this route.
+    """How a stage's output is sent. `reason` is why its `site` isn't every worker, `choice` why this route.
 
     Its reader wants at most `count` rows, or that many different ones if it `is_distinct`.
     """

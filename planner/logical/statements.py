@@ -12,7 +12,7 @@ from pelton.planner.types import SqlType
 
 @frozen
 class Query:
-    """`names` are those of `plan.columns`, as DuckDB gives them. They may repeat; the columns don't.
+    """A bound query. Its `names` are DuckDB's for `plan.columns`. They may repeat; the columns don't.
 
     Its rows may be for a table that the statement is `changing`.
     """
@@ -30,7 +30,7 @@ class Explain:
 
 @frozen
 class CreateTable:
-    """The query's names are unique, and are the table's."""
+    """CREATE TABLE. The query's names are unique, and are the table's."""
 
     name: str
     query: Query
@@ -63,7 +63,7 @@ class CreateType:
 
 @frozen
 class Change:
-    """`kind` is "INSERT", "UPDATE" or "DELETE". An INSERT's `query` gives the rows to add.
+    """A change, whose `kind` is "INSERT", "UPDATE" or "DELETE". An INSERT's `query` gives the rows to add.
 
     The others give a row for each of the table's, in order, whose last column says whether it is chosen.
     An UPDATE's have the new row before that, in which only the `updated` columns can differ.
@@ -77,7 +77,7 @@ class Change:
 
 @frozen
 class Copy:
-    """`path` and the values of `options` are Python's, and are the engine's to check."""
+    """COPY TO. `path` and the values of `options` are Python's, and are the engine's to check."""
 
     query: Query
     path: object
@@ -86,7 +86,7 @@ class Copy:
 
 @frozen
 class Drop:
-    """`kind` is "table", "view", "type", "macro", "macro table", or that of something Stored."""
+    """DROP of a "table", "view", "type", "macro" or "macro table", or of a `kind` of Stored."""
 
     name: str
     kind: str
@@ -104,7 +104,7 @@ class Store:
 
 @frozen
 class Transaction:
-    """`step` is "BEGIN", "COMMIT" or "ROLLBACK"."""
+    """A statement whose `step` is "BEGIN", "COMMIT" or "ROLLBACK"."""
 
     step: str
 

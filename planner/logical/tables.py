@@ -26,7 +26,7 @@ class ColumnStatistics:
 
 
 class ScanSize(NamedTuple):
-    """`parallelism_factor` is the share of the workers that the splits keep busy, or None if unknown."""
+    """A scan's rows, and the share of the workers that its splits keep busy, or None if that is unknown."""
 
     rows: float
     parallelism_factor: float | None
@@ -61,7 +61,7 @@ class Table(Protocol):
     def scan_size(
         self, positions: Mapping[Column, int], conditions: Sequence[Expr], workers: int
     ) -> ScanSize:
-        """Of a scan that skips the splits in which no row can pass `conditions`."""
+        """Estimate a scan that skips the splits in which no row can pass `conditions`."""
 
     def statistics(self, position: int) -> ColumnStatistics: ...
 

@@ -62,7 +62,7 @@ def literal(value: object) -> Literal:
 
 
 def _moment(value: dt.datetime) -> Literal:
-    """A pandas Timestamp may have nanoseconds."""
+    """Convert a datetime to a constant. A pandas Timestamp may have nanoseconds."""
     offset = value.utcoffset()
     type = types.TIMESTAMP if offset is None else types.TIMESTAMPTZ
     shown = dt.datetime.combine(value.date(), value.time())
@@ -73,7 +73,7 @@ def _moment(value: dt.datetime) -> Literal:
 
 
 def _numpy_nanoseconds(value: Any) -> Literal | None:
-    """None unless it has digits below a microsecond."""
+    """Convert a NumPy datetime if it has digits below a microsecond, and else return None."""
     ticks = value.item()
     has_digits = value.dtype == "M8[ns]" and ticks is not None and ticks % 1000
     return Literal(ticks, types.TIMESTAMP_NS) if has_digits else None
@@ -124,7 +124,7 @@ def python_value(raw: Raw, type: SqlType) -> object:
 
 
 def nested_python_value(raw: bytes, type: SqlType, convert: Callable[[Raw, SqlType], object]) -> object:
-    """`convert` gives the Python value of each of its parts."""
+    """Convert a nested value to Python's, by `convert` for each of its parts."""
     parts = items.parts_of(raw, type)
     if type.family is Family.MAP:
         entries = [items.parts_of(cast("bytes", entry), entry_type) for entry, entry_type in parts]
@@ -133,14 +133,14 @@ def nested_python_value(raw: bytes, type: SqlType, convert: Callable[[Raw, SqlTy
 
 
 def python_container(parts: list[Any], type: SqlType) -> object:
-    """A list, an array or a struct."""
+    """Return the Python value of a list, an array or a struct that has these parts."""
     if type.labels is not None:
         return dict(zip(type.labels, parts, strict=True))
     return parts if type.family is Family.LIST else tuple(parts)
 
 
 def python_map(entries: list[tuple[Any, Any]], type: SqlType) -> object:
-    """Nested keys can't be hashed, so they come as a list beside the values."""
+    """Return a map's Python value. Nested keys can't be hashed, so they come as a list beside the values."""
     if type.children[0].is_nested:
         return {"key": [key for key, _ in entries], "value": [value for _, value in entries]}
     return dict(entries)
@@ -183,7 +183,7 @@ def spelled_to_nanoseconds(time: Any, nanoseconds: int) -> str:
 
 
 def printable(text: str) -> str:
-    """`text` with its control characters spelled out."""
+    """Return `text` with its control characters spelled out."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
@@ -213,7 +213,7 @@ def _widened(value: Literal, target: SqlType) -> Literal | None:
 
 
 def _dictionary(value: dict[Any, Any]) -> Literal:
-    """A struct, unless it is empty or holds just the lists `key` and `value`."""
+    """Convert a dict to a struct, or to a map if it is empty or holds just the lists `key` and `value`."""
     keys, values = value.get("key", []), value.get("value", [])
     are_lists = isinstance(keys, list) and isinstance(values, list) and len(keys) == len(values)
     if are_lists and value.keys() in ({"key", "value"}, set()):

@@ -36,7 +36,7 @@ class Level(IntEnum):
 
 
 class Cursor:
-    """`token` is the next one to read, and `word` is its word.
+    """A position among tokens. `token` is the next one to read, and `word` is its word.
 
     Expressions and queries hold each other, so the cursor carries those two rules down to the ones that they
     are made of.
@@ -55,11 +55,11 @@ class Cursor:
         self.move_to(0)
 
     def expression(self, lowest: int = Level.OR) -> Node:
-        """An expression whose operators bind at least as tightly as `lowest`."""
+        """Read an expression whose operators bind at least as tightly as `lowest`."""
         return self._expression(self, lowest)
 
     def query(self, first: Node | None = None) -> Node:
-        """A query, of which the `first` operand may have been read."""
+        """Read a query, of which the `first` operand may have been read."""
         return self._query(self, first)
 
     def move_to(self, position: int) -> None:
@@ -111,14 +111,14 @@ class Cursor:
             self.fail()
 
     def listed(self, rule: Rule[Item]) -> list[Item]:
-        """One or more items between commas, of which one may trail."""
+        """Read one or more items between commas. A comma may trail."""
         items = [rule(self)]
         while self.accept(",") and not self.is_after_list():
             items.append(rule(self))
         return items
 
     def listed_until(self, closer: str, rule: Rule[Item]) -> list[Item]:
-        """Any number of items between commas, of which one may trail, and then `closer`."""
+        """Read any number of items between commas, and then `closer`. A comma may trail."""
         items = []
         while not self.accept(closer):
             items.append(rule(self))
@@ -134,7 +134,7 @@ class Cursor:
         return self.bracketed(rule) if self.word == "(" else [rule(self)]
 
     def enclosed(self, rule: Rule[Item]) -> Item:
-        """Exactly one item, in brackets."""
+        """Read exactly one item, in brackets."""
         self.expect("(")
         item = rule(self)
         self.expect(")")

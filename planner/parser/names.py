@@ -31,7 +31,7 @@ def is_at_call(cursor: Cursor) -> bool:
 
 
 def name(cursor: Cursor) -> Node:
-    """A name where nothing else could stand, so that any keyword or string will do."""
+    """Read a name where nothing else could stand, so that any keyword or string will do."""
     token = cursor.token
     if token.kind not in (Kind.WORD, Kind.QUOTED_NAME, Kind.STRING):
         cursor.fail()
@@ -47,7 +47,7 @@ def dotted_name(cursor: Cursor, most: int | None = None) -> list[Node]:
 
 
 def object_name(cursor: Cursor) -> syntax.Table:
-    """The name of a table or the like, perhaps after its schema and database."""
+    """Read the name of a table or the like, perhaps after its schema and database."""
     return table_of(dotted_name(cursor, len(syntax.TABLE_PARTS)))
 
 
@@ -56,7 +56,7 @@ def table_of(parts: list[Node]) -> syntax.Table:
 
 
 def leading_alias(cursor: Cursor) -> Node | None:
-    """The name in `name: value`."""
+    """Read the name in `name: value`."""
     if cursor.peek().word != ":" or not (is_name(cursor.token) or cursor.token.kind is Kind.STRING):
         return None
     alias = name(cursor)
@@ -65,7 +65,7 @@ def leading_alias(cursor: Cursor) -> Node | None:
 
 
 def aliased(cursor: Cursor) -> Node:
-    """An expression, with the alias that is before or after it, if any."""
+    """Read an expression, with the alias that is before or after it, if any."""
     alias, node = leading_alias(cursor), cursor.expression()
     if not alias and (cursor.accept("AS") or is_name(cursor.token, _NEVER_ALIASES)):
         alias = name(cursor)

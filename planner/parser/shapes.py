@@ -25,7 +25,7 @@ def number_node(number: int) -> Node:
 
 
 def everything_of(item: Node) -> Node:
-    """`SELECT * FROM item`."""
+    """Return the tree of `SELECT * FROM item`."""
     return syntax.Select(expressions=[syntax.Star()], from_=item)
 
 

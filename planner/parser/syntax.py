@@ -177,7 +177,7 @@ class Subquery(Query):
 
 
 class SetOperation(Query):
-    """It combines `this` with `expression`, and may be `distinct` and `by_name`."""
+    """A set operation of `this` and `expression`, which may be `distinct` and `by_name`."""
 
     @property
     def keyword(self) -> str:
@@ -197,7 +197,7 @@ class Except(SetOperation):
 
 
 class Describing(Query):
-    """Its `kind` is DESCRIBE or SUMMARIZE of the query `this`, or TABLES or ALL TABLES of a `schema`."""
+    """DESCRIBE or SUMMARIZE of the query `this`, or TABLES or ALL TABLES of a `schema`, by its `kind`."""
 
 
 class With(Node):
@@ -276,7 +276,7 @@ class Pivoting(Node):
 
 
 class PivotKey(Node):
-    """Its `values` are those listed, or else those of `query` or `enum`, or else all that the rows have."""
+    """A PIVOT's key, with the listed `values`, or those of `query` or `enum`, or all that the rows have."""
 
 
 class Unpivoting(Node):

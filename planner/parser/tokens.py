@@ -44,7 +44,7 @@ class Kind(Enum):
 
 
 class Token:
-    """`word` is a keyword, bare name or symbol in upper case. `text` is without its quotes and escapes."""
+    """A token. `word` is a keyword, bare name or symbol in upper case. `text` has no quotes or escapes."""
 
     __slots__ = ("end", "kind", "start", "text", "word")
 

@@ -7,7 +7,7 @@ Found = TypeVar("Found", bound="Node")
 
 
 class Node:
-    """`args` has the parts by name. A part that is a node, or a list of them, holds this node's children.
+    """A syntax node. `args` has its parts by name, and those that are nodes, or lists of them, are children.
 
     A child is the part `arg_key` of its `parent`. `place` is an offset in the text, which is the `source` of
     the tree's root.

@@ -49,7 +49,7 @@ _OBSTACLES = {
 
 
 class Cut(NamedTuple):
-    """`source` feeds `aggregate`, and has the CTEs that it needs. `finishing` is in the order it runs.
+    """A query cut at its `aggregate`, which `source` feeds with its CTEs. `finishing` then runs in order.
 
     The source's nodes either take rows `by_row`, or are those of `lookups`. They include the nodes of other
     queries' results, which the `expansion` looks through.
@@ -100,7 +100,7 @@ def cut_at_aggregation(plan: Plan) -> Cut:
 
 
 def _spine(plan: Plan, definitions: Mapping[int, Plan]) -> list[Plan]:
-    """From the top, down to the first node that hasn't exactly one input."""
+    """List the nodes from the top, down to the first that hasn't exactly one input."""
     spine = []
     while True:
         if isinstance(plan, Ref):
@@ -179,7 +179,7 @@ def _together(sides: list[_Reads]) -> _Reads:
 
 
 def _apart(left: _Reads, right: _Reads) -> list[_Reads]:
-    """A table on both sides of a join is a lookup, but the first table is taken for the one that is split."""
+    """Make a table on both sides of a join a lookup, but take the first table for the one that is split."""
     twice = {id(scan): scan for scan in _among(left.by_row, right.by_row) + _among(right.by_row, left.by_row)}
     if twice and id(first := _scans(left.by_row)[0]) in twice:
         raise _not_additive(f'it joins "{printable(first.table.name)}" with itself')
@@ -198,7 +198,7 @@ def _among(nodes: Nodes, others: Nodes) -> list[Scan]:
 
 
 def fingerprint(nodes: Iterable[Plan], of_table: Callable[[Table], str]) -> str:
-    """It is saved, so it must stay the same from one release to the next."""
+    """Return a digest of some nodes. It is saved, so it must stay the same from release to release."""
     show = Printer()
     return digest([of_table(n.table) if isinstance(n, Scan) else show.list(n.expressions) for n in nodes])
 

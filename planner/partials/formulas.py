@@ -24,7 +24,7 @@ class Formula:
     sql: str
 
     def fits(self, other: "Formula", *, is_alone: bool) -> bool:
-        """A constant may stand in for a column that a file lacks.
+        """Tell whether two formulas match. A constant may stand in for a column that a file lacks.
 
         If it `is_alone` in a key or value, it may also tag each part with its own day or source.
         """
@@ -85,7 +85,7 @@ def is_null(value: ex.Expr) -> bool:
 
 
 def is_rules(argument: ex.Expr) -> TypeGuard[ex.Literal]:
-    """A function of moments is given its zone's rules as a constant blob."""
+    """Tell whether an argument is a zone's rules, which a function of moments gets as a constant blob."""
     return isinstance(argument, ex.Literal) and argument.type is BLOB
 
 

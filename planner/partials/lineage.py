@@ -57,7 +57,7 @@ class Lineage:
         self._visit(cut.aggregate.source)
 
     def formulas(self, value: ex.Expr) -> tuple[Formula, ...]:
-        """Of each of the source's columns that `value` reads."""
+        """Return the formula of each of the source's columns that `value` reads."""
         columns = dict.fromkeys(part for part in value.walk() if isinstance(part, ex.Column))
         return tuple(self._formulas[column] for column in columns if column in self._formulas)
 

@@ -38,7 +38,7 @@ class Input:
 
 @frozen
 class Step:
-    """Its expressions know the columns before it as "#1", "#2" and so on."""
+    """A step after the aggregation, whose expressions know the columns before it as "#1", "#2" and so on."""
 
     kind: Literal["filter", "project", "distinct", "sort", "limit"]
     expressions: tuple[str, ...] = ()
@@ -49,7 +49,7 @@ class Step:
 
 @frozen
 class Recipe:
-    """`aggregates` read the `operands` by name. The first step reads the keys, and then the aggregates.
+    """A saved query. `aggregates` read the `operands` by name, and the first step the keys and then those.
 
     `names` are those of the last step's columns. `functions` are the user's own that any expression calls.
     """
@@ -89,7 +89,7 @@ class Recipe:
 
 
 def widened(one: SqlType, other: SqlType) -> SqlType | None:
-    """Decimals of one scale widen too, since an integer's width shows in its product with a decimal."""
+    """Return the type for both, if any. Decimals of one scale widen, as an integer's width shows in them."""
     is_alike = one.family is other.family and one.scale == other.scale
     if one is other or NULL in (one, other) or (is_alike and (one.bounds or one.ticks_per_second)):
         return coercion.combined(coercion.Typing(one), coercion.Typing(other))

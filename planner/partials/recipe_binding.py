@@ -31,7 +31,7 @@ def column_name(position: int) -> str:
 
 
 class BoundRecipe:
-    """The finishing steps are bound only when they are needed, so a merge needs none of their functions."""
+    """A recipe as plans. Finishing steps are bound on demand, so a merge needs none of their functions."""
 
     @allowing_deep_nesting
     def __init__(self, recipe: Recipe, catalog: Catalog, fields_of: FieldsOf) -> None:
@@ -54,7 +54,7 @@ class BoundRecipe:
     @cached_property
     @allowing_deep_nesting
     def finishing(self) -> list[Plan]:
-        """Each node is the input of the next. The first reads a stand-in for the aggregation."""
+        """The finishing steps, each the input of the next. The first reads a stand-in for the aggregation."""
         aggregation = self.aggregation
         plan: Plan = Values((*aggregation.keys, *(column for column, _ in aggregation.totals)), ())
         values: Sequence[Expr] = [*aggregation.keys, *self._results]
@@ -106,7 +106,7 @@ def _refuse(*_: object) -> NoReturn:
 
 
 class _OnlyFunctions:
-    """Of the user's functions, only those that the recipe was written with: another may hide a built-in."""
+    """A catalog of only the user's functions that the recipe names, since another may hide a built-in."""
 
     relation = relation_names = graph_function = table_function = staticmethod(_refuse)
     constraints = texts_of = own_names = has_row_ids = is_temporary = setting = staticmethod(_refuse)

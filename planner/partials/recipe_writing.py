@@ -31,7 +31,7 @@ from pelton.planner.types import NULL, VARCHAR
 
 
 class PartialQuery(NamedTuple):
-    """`inputs` are the recipe's keys and operands, over the rows of the cut's source."""
+    """A query for a partial result. `inputs` are the recipe's keys and operands, over the cut's source."""
 
     cut: Cut
     recipe: BoundRecipe
@@ -100,7 +100,7 @@ class _Writer:
         return step
 
     def _written(self, value: Expr) -> str:
-        """Over the current step's columns."""
+        """Write a value as SQL over the current step's columns."""
         original = value
         while original not in self._provenance.nodes and original in self._provenance.unlifted:
             original = self._provenance.unlifted[original]
@@ -174,7 +174,7 @@ class _Writer:
         return self._provenance.output_names.get(value) or self._sql(value)
 
     def _sql(self, value: Expr) -> str:
-        """Over the source's columns, in a form that doesn't depend on what the tables are called."""
+        """Write a value as SQL over the source's columns, whatever the tables are called."""
         if value in self._provenance.members:
             whole, name = self._provenance.members[value]
             return f"{self._sql(whole)}.{quoted(name.lower())}"
@@ -198,7 +198,7 @@ class _Writer:
 
 
 def _is_parameter(node: Node) -> bool:
-    """Whether it names a parameter of a lambda around it, or a part of one."""
+    """Tell whether a node names a parameter of a lambda around it, or a part of one."""
     name = node.parts[0].name.lower() if type(node) is syntax.Column else None
     while name and (around := node.find_ancestor(syntax.Lambda)):
         if any(label.name.lower() == name for label in around.expressions):
@@ -208,7 +208,7 @@ def _is_parameter(node: Node) -> bool:
 
 
 def _check_meaning(made: PartialQuery, catalog: Catalog) -> None:
-    """Text that was bound again must mean what the query does, or `finalize` would give a wrong answer."""
+    """Raise unless the recipe, bound again, means what the query does, or `finalize` would be wrong."""
     cut, aggregation = made.cut, made.recipe.aggregation
 
     def simple(value: Expr) -> Expr:

@@ -43,7 +43,7 @@ class ValueSet(NamedTuple):
 
 @frozen
 class Aggregation:
-    """The `totals` read the `operands`, and they and the `keys` are its output."""
+    """An aggregation whose `totals` read the `operands`. Its output is the `keys` and the totals."""
 
     keys: tuple[Column, ...]
     operands: tuple[Column, ...]
@@ -117,7 +117,7 @@ class Aggregation:
         return Aggregate(source, tuple((key.copy(), inputs[key]) for key in self.keys), self._fields(calls))
 
     def _distinct(self, values: ValueSet, source: Plan, inputs: Mapping[Column, Expr]) -> Plan:
-        """The filter is a last key, since only a grouping directly over the shared rows can share a pass."""
+        """Group a set's values. The filter is a last key, since only a plain grouping can share a pass."""
         keys = [(column.copy(), inputs[column]) for column in (*self.keys, *values.operands)]
         if values.filter:
             wanted = Cast(values.filter.substitute(inputs), BOOLEAN)

@@ -24,7 +24,7 @@ _SPLIT_BYTES = 8 << 20
 
 
 class _Contents(NamedTuple):
-    """A stream doesn't say how many `batches` it has."""
+    """A file's fields and its number of `batches`, which a stream doesn't tell."""
 
     fields: Sequence[Field]
     batches: int | None
@@ -71,7 +71,7 @@ class ArrowFilesTable(FilesTable):
         return self._holds_for_each(number, 0, lambda column: not len(column))
 
     def _holds_for_each(self, number: int, position: int, test: Callable[[pa.Array], bool]) -> bool:
-        """Of the batches of one column. The first usually tells that it doesn't."""
+        """Tell whether `test` holds for every batch of a column. The first usually shows that it doesn't."""
         count = self._contents[number].batches
         with _opened(open_file(self.files[number].file), [position]) as reader:
             batches = reader if count is None else map(reader.get_batch, range(count))

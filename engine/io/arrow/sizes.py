@@ -7,7 +7,7 @@ _VIEW_BYTES = 16
 
 
 def size_of(batch: pa.RecordBatch) -> int:
-    """The bytes that its rows take. That is an estimate for views, which older pyarrows can't measure."""
+    """Return the bytes that a batch's rows take, estimated for views, which older pyarrows can't measure."""
     try:
         return int(batch.nbytes)
     except pa.ArrowTypeError:

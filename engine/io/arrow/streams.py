@@ -24,7 +24,7 @@ Opener = Callable[[Sequence[int]], Iterable[pa.RecordBatch]]
 
 
 class StreamTable(BaseTable):
-    """`open` gives batches of the columns at some positions. A query's result has a `definition`."""
+    """A table whose `open` gives batches of the chosen columns. A query's result has a `definition`."""
 
     def __init__(
         self,
@@ -124,7 +124,7 @@ _kept_alive: list[object] = []
 
 
 def foreign_stream(name: str, source: Any) -> StreamTable:
-    """A reader can be read once. Any other object is trusted again only if it then gives no fewer rows."""
+    """Wrap an Arrow stream. A reader is read once, and other objects again only if no rows go missing."""
     if id(source) not in _histories:
         _histories[id(source)] = _History()
         try:

@@ -25,13 +25,13 @@ _SMALL_CHUNK_ROWS = 8192
 
 
 def fields_of(schema: pa.Schema, types: Sequence[SqlType] | None = None) -> list[Field]:
-    """A schema's word that a column has no NULL isn't enforced by Arrow, so it isn't taken."""
+    """Return a schema's fields, all nullable, since Arrow doesn't enforce that a column has no NULL."""
     types = types or [sql_type(type) for type in schema.types]
     return [Field(name, type) for name, type in zip(unique_names(schema.names), types, strict=True)]
 
 
 class ArrowTable(BaseTable):
-    """`types` keeps those that Arrow has no name for, such as HUGEINT."""
+    """An Arrow table in memory. `types` keeps the SQL types that Arrow has no name for, such as HUGEINT."""
 
     def __init__(self, name: str, table: pa.Table, types: Sequence[SqlType] | None = None) -> None:
         self.name, self._table = name, table

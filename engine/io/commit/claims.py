@@ -25,7 +25,7 @@ def new_claim(path: str) -> str:
 
 
 def other_claims(store: Store, claim: str) -> dict[str, bool]:
-    """The paths of the others on the same file, each with whether its writer may still be at work."""
+    """Return the paths of other claims on the same file, each with whether its writer may be at work."""
     folder, name = posixpath.split(claim)
     own = _NAME.fullmatch(name)
     assert own

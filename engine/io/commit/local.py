@@ -23,7 +23,7 @@ class LocalDestination(Destination):
         self._is_merged = target.mode not in (Mode.ERROR, Mode.OVERWRITE)
 
     def staging(self) -> Staging:
-        """Beside the target, where no reader of it looks; or within, where a rename couldn't get in."""
+        """Stage beside the target, where no reader looks; or within it, if a rename couldn't get in."""
         path, parent = self._path, os.path.dirname(self._path)
         tree = LocalTree(minds_gaps=False)
         lakes.check_writing(tree, [path, *(folder for folder, _ in tree.ancestors(path))])
@@ -103,7 +103,7 @@ class LocalDestination(Destination):
             undo.callback(os.rename, path, new)
 
     def _merge(self, staging: Staging, files: Sequence[str], undo: contextlib.ExitStack) -> None:
-        """A file or a partition at a time."""
+        """Move the staged output into the target folder, a file or a partition at a time."""
         _make_folders(self._path, undo)
         places, replaced, _ = self._placement(files)
         if replaces := self._target.mode is Mode.OVERWRITE_PARTITIONS:
@@ -131,7 +131,7 @@ def _holds_cwd(path: str) -> bool:
 
 
 def _folders(files: Iterable[str]) -> set[str]:
-    """All that lead to these files, from '' down."""
+    """Return all the folders that lead to these files, from '' down."""
     ways = (name.split("/") for name in files)
     return {"", *("/".join(way[:depth]) for way in ways for depth in range(len(way)))}
 
@@ -150,7 +150,7 @@ def _remove_if_empty(path: str) -> None:
 
 
 def _sync(paths: Sequence[str]) -> None:
-    """Side by side, so that they share the journal's commits."""
+    """Sync the paths to disk side by side, so that they share the journal's commits."""
     shares = [paths[first::_CONCURRENT_SYNCS] for first in range(min(len(paths), _CONCURRENT_SYNCS))]
     with ThreadPoolExecutor(_CONCURRENT_SYNCS, "pelton-sync") as pool:
         list((pool.map if len(shares) > 1 else map)(lambda share: list(map(renames.sync, share)), shares))

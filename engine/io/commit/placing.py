@@ -16,7 +16,7 @@ Values = tuple[Hashable, ...]
 
 
 class Placement(NamedTuple):
-    """All paths are within the target.
+    """Where a write's files go and what they replace, all as paths within the target.
 
     `places` has where each staged file goes. `replaced` are the folders to be emptied, with '' for the target
     itself, and `old` the files in them.
@@ -38,7 +38,7 @@ def present_in(tree: Tree, folder: str) -> list[str]:
 
 
 def placement(target: Target, present: Sequence[str], staged: Sequence[str]) -> Placement:
-    """Raises if the write would delete what isn't data, or would leave a folder with two layouts."""
+    """Place the staged files. Raise if that would delete what isn't data, or mix two layouts in a folder."""
     if target.mode is Mode.ERROR:
         return Placement({name: name for name in staged}, (), ())
     if target.mode is Mode.OVERWRITE:
@@ -73,7 +73,7 @@ class _Partitions:
                     self.known[values[:depth]].append(path)
 
     def values_of(self, folder: str) -> Values:
-        """For as many levels as the folder is named by the keys."""
+        """Return a folder's partition values, for as many levels as it is named by the keys."""
         values = []
         for key, pair in zip(self._keys, map(pair_in, folder.split("/")), strict=False):
             if not pair or pair[0] != key.name:
@@ -85,7 +85,7 @@ class _Partitions:
         return self.known.get(self.values_of(folder), [])
 
     def homes(self, folders: Sequence[str]) -> dict[str, str]:
-        """Each goes into the folders that its values have already. No two share one, as 0 and -0 would."""
+        """Map each new folder to the one that its values already have. No two share one, not 0 and -0."""
         homes, taken = {}, set(folders)
         for folder in folders:
             values, parts, home = self.values_of(folder), folder.split("/"), folder
@@ -123,7 +123,7 @@ def _layout(keys: Sequence[str]) -> str:
 
 
 def _check_zones(target: Target, partitions: _Partitions, folders: Sequence[str]) -> None:
-    """Which instant a time without a zone is, only its writer knows."""
+    """Raise if keys with and without a time zone meet, since only a writer knows the latter's instant."""
     ours = {
         (depth, value.is_zoned)
         for folder in folders

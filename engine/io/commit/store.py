@@ -44,7 +44,7 @@ class StoreDestination(Destination):
 
     @contextlib.contextmanager
     def drop_for_workers(self, staging: Staging) -> Iterator[Drop]:
-        """Beside the target, unless that is a whole bucket."""
+        """Give workers a hidden folder beside the target, or within it if that is a whole bucket."""
         parent = StoreTree(self._store).parent(self._path)
         parent = self._path * self._target.is_folder if parent is None else parent
         drop = posixpath.join(parent, os.path.basename(staging.folder))
@@ -103,7 +103,7 @@ class StoreDestination(Destination):
         return {name: tree.infos[self._within(name)] for name in present_in(tree, self._path)}
 
     def _replace_file(self, staging: Staging, files: Sequence[str]) -> None:
-        """The old file stays until the folder is whole. Where the two can't share a name, it waits aside."""
+        """Replace a file by a folder. It stays until that is whole, aside if they can't share a name."""
         aside = self._hidden_beside(self._path) if self._store.has_renames else self._path
         with contextlib.ExitStack() as undo, failing_as("write", self._target.path, Exception):
             if aside != self._path:
@@ -120,7 +120,7 @@ class StoreDestination(Destination):
             self._store.move(aside, self._path)
 
     def _fill(self, staging: Staging, files: Sequence[str], present: Mapping[str, Any]) -> None:
-        """Old files go only after the new have come, and `journal` says how readers tell them apart."""
+        """Upload the new files and then delete the old. `journal` says how readers tell them apart."""
         mode, planned = self._target.mode, placement(self._target, list(present), files)
         new = {f"{staging.output}/{name}": self._within(place) for name, place in planned.places.items()}
         if mode in (Mode.APPEND, Mode.OVERWRITE_OR_IGNORE):
@@ -141,7 +141,7 @@ class StoreDestination(Destination):
         self._forget([*map(self._within, sorted(records)), begun, done])
 
     def _check_alone(self, before: Mapping[str, Any], planned: Placement) -> None:
-        """Each of two writers looks after it has uploaded, so at least one sees the other's files."""
+        """Raise if another write overlaps. Each looks after uploading, so at least one sees the other."""
         own, now = set(planned.places.values()), self._listed()
         theirs = [name for name in now if name not in before and name not in own and not is_marker(name)]
         if self._target.mode is Mode.OVERWRITE_PARTITIONS:
@@ -186,7 +186,7 @@ class StoreDestination(Destination):
             )
 
     def _forget(self, records: Sequence[str]) -> None:
-        """In order, and up to the first that stays. Those that are left do no harm."""
+        """Delete a write's records in order, up to the first that stays. Those that are left do no harm."""
         if records and not any(self._delete([record]) for record in records):
             folder = posixpath.dirname(records[-1])
             with contextlib.suppress(Exception):
@@ -194,7 +194,7 @@ class StoreDestination(Destination):
                     self._store.filesystem.delete_dir(self._store.inner(folder))
 
     def _delete(self, paths: Sequence[str]) -> dict[str, str]:
-        """Returns those that remain, each with the reason."""
+        """Delete these objects, and return those that remain, each with the reason."""
         remaining = {}
 
         def delete(path: str) -> None:
@@ -221,7 +221,7 @@ class StoreDestination(Destination):
         side_by_side(lambda source: self._put(source, paths[source], staging), paths, _CONCURRENT_WRITES)
 
     def _put(self, source: str, path: str, staging: Staging) -> None:
-        """An object appears whole or not at all. Where files don't, one is renamed into place."""
+        """Store one file so that it appears whole or not at all, by a rename where an upload isn't atomic."""
         store = self._store
         self._added.append(path)  # A request that fails may still have been carried out.
         if not (dropped := self._dropped.get(source)):

@@ -22,7 +22,7 @@ class Mode(StrEnum):
 
 
 class Target(NamedTuple):
-    """`path` is as the user gave it. `remedy` tells how to write over what is there, in the user's terms.
+    """Where a write goes, by the user's own `path`. `remedy` tells the user how to write over what is there.
 
     A folder is partitioned by `keys`, and its new files end in `extension`.
     """
@@ -38,7 +38,7 @@ class Target(NamedTuple):
         return OperationalError(f'"{self.path}" already exists. {self.remedy}')
 
     def check(self, *, is_file: bool, is_folder: bool, is_empty: bool) -> None:
-        """Of what is there now. An empty folder has nothing to lose."""
+        """Raise if what is at the target now forbids the write. An empty folder has nothing to lose."""
         if is_folder and not self.is_folder:
             raise OperationalError(
                 f'Could not write "{self.path}": it is a folder. End the path with / to fill it'
@@ -60,7 +60,7 @@ class Destination:
     """Stages a target's files, and then puts them in place."""
 
     def staging(self) -> Staging:
-        """Raises if the write is sure to be refused."""
+        """Make the staging folder, or raise if the write is sure to be refused."""
         raise NotImplementedError
 
     def drop_for_workers(self, staging: Staging) -> AbstractContextManager[Drop]:
@@ -71,12 +71,12 @@ class Destination:
         raise NotImplementedError
 
     def commit(self, staging: Staging, files: Sequence[str]) -> None:
-        """`files` are paths within a staged folder. If it raises, it has changed nothing, or says what."""
+        """Put the staged `files` in place. If this raises, it has changed nothing, or says what."""
         raise NotImplementedError
 
 
 def stream_at(path: str) -> BinaryIO | None:
-    """A device or a pipe, opened. It takes bytes as they come, and must never be replaced."""
+    """Open the path if it is a device or a pipe, which takes bytes as they come and is never replaced."""
     if (descriptor := descriptor_of(path)) is not None:
         return open(descriptor, "wb", closefd=False)
     is_special = os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)

@@ -21,7 +21,7 @@ class Choice(NamedTuple):
 
 
 def choose(name: str, evidence: Evidence, type: SqlType | None, habits: Habits) -> Choice:
-    """`type` is the one that the options give, if any."""
+    """Choose how a column is read. `type` is the one that the options give, if any."""
     options = habits.options
     if type is not None:
         return Choice(_as_given(evidence, type, habits))
@@ -45,13 +45,13 @@ def choose(name: str, evidence: Evidence, type: SqlType | None, habits: Habits) 
 
 
 def _are_truths(evidence: Evidence) -> bool:
-    """`NO` on its own may be Norway, and `F` a grade."""
+    """Tell whether a column is of booleans. `NO` on its own may be Norway, and `F` a grade."""
     has_both = evidence.some & kinds.SAYS_YES and evidence.some & kinds.SAYS_NO
     return bool(evidence.count and evidence.every & (kinds.BOOLEAN if has_both else kinds.TRUE_OR_FALSE))
 
 
 def _why_text(evidence: Evidence) -> str:
-    """Of a column that would be taken for numbers at a glance."""
+    """Say why a column is text, if it would be taken for numbers at a glance."""
     has_units = evidence.every & kinds.WITH_UNIT and not decimal_marks(evidence)
     if has_units and not _CODE.fullmatch(evidence.example):
         return "it is text, since its numbers have units or signs beside them, or too many digits"

@@ -20,7 +20,7 @@ _DIGITS_ONLY = re.compile(r"[-\d,;|]*")
 
 
 class Trial(NamedTuple):
-    """`rows` are the `lines` that hold values. Most have the `width`, and `share` is the part that has."""
+    """One way to cut `lines`. `rows` are those with values, of which the `share` has the usual `width`."""
 
     fields: Fields
     lines: Sequence[Line]
@@ -41,17 +41,17 @@ class Trial(NamedTuple):
 
 
 def has_width(line: Line, width: int) -> bool:
-    """Empty cells may follow."""
+    """Tell whether a line has `width` cells, apart from any empty ones that follow."""
     return len(line.cells) >= width and not any(line.cells[width:])
 
 
 def is_note(line: Line) -> bool:
-    """Whether it looks like a comment or a code fence, whatever its width."""
+    """Tell whether a line looks like a comment or a code fence, whatever its width."""
     return line.text.startswith(("# ", "##", "```")) or (line.text[:1] == "#" and len(line.cells) == 1)
 
 
 def trials_of(chunk: Chunk, options: CsvOptions, delimiter: str | None) -> list[Trial]:
-    """The likeliest first. Among equals that is the tab, and then the comma, since values hold the others."""
+    """Try each delimiter, and list the likeliest first. Tab and then comma win ties: values hold the rest."""
     text, taken = chunk.text(), (options.quote, options.escape, options.comment)
     present = [each for each in _DELIMITERS if each == "," or (each.encode() in text and each not in taken)]
     trials = [quoted(chunk, each, options) for each in delimiter or (present if options.auto_detect else ",")]
@@ -64,7 +64,7 @@ def _merit(trial: Trial, options: CsvOptions) -> tuple[object, ...]:
 
 
 def tie_winner(comma: Trial, rival: Trial, options: CsvOptions) -> Trial | None:
-    """Of the comma and another delimiter that cuts as evenly. None where the cells don't tell."""
+    """Choose between the comma and a delimiter that cuts as evenly, or give None if the cells don't tell."""
     if _merit(comma, options) != _merit(rival, options) or not has_width(rival.rows[0], rival.width):
         return comma
     if all(_DIGITS_ONLY.fullmatch(line.text) for line in comma.rows):
@@ -77,7 +77,7 @@ def tie_winner(comma: Trial, rival: Trial, options: CsvOptions) -> Trial | None:
 
 
 def quoted(chunk: Chunk, delimiter: str, options: CsvOptions) -> Trial:
-    """With the usual quoting, unless the bytes break its rules or plainly follow others."""
+    """Try a delimiter with the usual quoting, unless the bytes break its rules or plainly follow others."""
     quote, text = '"' if options.quote is None else options.quote, chunk.text()
     syntax = Syntax(delimiter, quote, options.escape or quote, options.comment or "")
     usual, others = _tried(chunk, syntax), []
@@ -105,7 +105,7 @@ def _strays(fields: Fields) -> int:
 
 
 def _faults(trial: Trial) -> int:
-    """In all its bytes, and not only in the lines that were looked at. Those above the table aren't any."""
+    """Count stray quotes and uneven rows in all of a trial's bytes, except the lines above the table."""
     first = next((line.start for line in trial.rows if has_width(line, trial.width)), 0)
     misfits = trial.fields.choose(RowShape(trial.width, trial.width, skips_notes=True))[2]
     return _strays(trial.fields) + sum(trial.fields.start_of(row) >= first for row in misfits)

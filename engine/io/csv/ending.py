@@ -60,7 +60,7 @@ class Footer:
         return 0, 0
 
     def _is_comment(self, line: bytes) -> bool:
-        """One with a quote may be the end of a value that has line breaks."""
+        """Tell whether a line is a comment. One with a quote may end a value that has line breaks."""
         syntax = self.parser.syntax
         if not line.startswith((syntax.comment or "#").encode()) or (syntax.quote or '"').encode() in line:
             return False
@@ -73,7 +73,7 @@ class Footer:
         return end < len(tail) or bool(self._totals_in(tail[start:end]))
 
     def ending(self, body: Body, tail: bytes, offset: int) -> Ending:
-        """`tail` is the content from `offset` on. It has all the rows, or two lines of values."""
+        """Find the rows' end in `tail`, the content from `offset` on: all rows, or two lines of values."""
         (start, end), path = self.last_line(tail), body.content.file.path
         if line := self._totals_in(tail[start:end]):
             above = replace(body, end=offset + self.last_line(tail[:start])[1])
@@ -106,7 +106,7 @@ class Footer:
         return None
 
     def _adds_up(self, line: Line, above: Body) -> bool | None:
-        """Whether its numbers are the sums of their columns. None where that could be chance."""
+        """Tell whether a line's numbers are the sums of their columns, or None if that could be chance."""
         figures = [(at, cell) for at, cell in enumerate(line.cells) if look_of(cell) == NUMBER]
         sums = [_Sum(at, cell, point) for at, cell in figures for point in (POINT, numbers.COMMA)]
         sums = [each for each in sums if each.stated]
@@ -150,7 +150,7 @@ class UnseenEnd(Body):
     footer: Footer
 
     def chunks(self, start: int | None = None, end: int | None = None) -> Iterator[Chunk]:
-        """A chunk is held back for as long as the footer may start in it."""
+        """Yield the rows' chunks, holding each back for as long as the footer may start in it."""
         body = Body(self.content, self.framing, self.start, None, self.longest_row)
         held: list[Chunk] = []
         for chunk in body.chunks():

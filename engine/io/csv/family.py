@@ -66,7 +66,7 @@ class Family:
         return replace(body, end=end) if end < size else body
 
     def gather(self) -> None:
-        """Look at the sample."""
+        """Read the family's sample, and collect the evidence for each column's type."""
         first = joined([first_rows(*member) for member in self.members])
         lines = sum(count_lines(chunk.text()) for chunk in first)
         self.row_bytes = max(sum(chunk.size for chunk in first), 1) / max(lines, 1)
@@ -89,7 +89,7 @@ class Family:
         self._drop_unused_columns()
 
     def _drop_unused_columns(self) -> None:
-        """Those at the end that have neither a name nor a value are only delimiters that end each line."""
+        """Drop the last columns if they have no name or value, and so are only trailing delimiters."""
         shape, told = self.parser.shape, len(self._options.names or self._options.columns)
         width = _named_width(self.layout, told)
         width = max([width, *(at for at, each in enumerate(self.evidence, 1) if not each.is_empty)])
@@ -122,7 +122,7 @@ class Family:
 
 
 def _named_width(layout: Layout, told: int) -> int:
-    """Up to the last column that has a name. Without a header, all count."""
+    """Count the columns up to the last that has a name. Without a header, all count."""
     named = [at for at, name in enumerate(layout.header or (), 1) if name]
     return max(*named[-1:] or [layout.width], min(told, layout.width))
 

@@ -16,7 +16,7 @@ _NO_UNIT = "-\u2013\u2014/#"
 def is_header(
     line: Line, rows: Sequence[Line], columns: Sequence[Column], options: CsvOptions
 ) -> bool | None:
-    """None where that is in doubt. As in DuckDB, a table of nothing but text has one."""
+    """Tell whether a line is the header, or None in doubt. As in DuckDB, a table of only text has one."""
     if not options.auto_detect or not line.filled:
         return False
     if [cell.lower() for cell in line.cells] == [name.lower() for name, _ in options.columns]:
@@ -51,7 +51,7 @@ def is_header(
 def _figures_are_names(
     line: Line, figures: Sequence[int], columns: Sequence[Column], names: int
 ) -> bool | None:
-    """As in `land,2020,2021,2022`. That takes other names beside them, or a series of years."""
+    """Tell whether figures are names, as in `land,2020,2021`: beside other names, or as a series of years."""
     cells = [line.cells[at] for at in figures]
     under = [value for at in figures for value in columns[at].values]
     steps = {int(b) - int(a) for a, b in pairwise(cells)} if all(map(str.isdecimal, cells)) else set()
@@ -65,7 +65,7 @@ def _figures_are_names(
 
 
 def are_units(line: Line, columns: Sequence[Column]) -> bool:
-    """Whether it has nothing but known units, each above a column of numbers."""
+    """Tell whether a line has nothing but known units, each above a column of numbers."""
     pairs = [pair for pair in zip(line.cells, columns, strict=False) if pair[0].strip(_NO_UNIT)]
     return (
         len(columns) > 1

@@ -32,7 +32,7 @@ _SEP_LINE = re.compile(rb'"?sep=([\t -~])"?[,;\t]*(\r\n?|\n)', re.IGNORECASE)
 
 @frozen
 class Layout:
-    """`lead` is all that precedes the rows. A file with no columns has no `width`.
+    """How a CSV file is laid out. `lead` is all that precedes the rows. With no columns it has no `width`.
 
     It `is_sheet` if it has a title or a byte-order mark, as a spreadsheet's has. It `expects_notes` if a line
     that starts with `# ` would more likely be a comment than a row.
@@ -55,7 +55,7 @@ class Layout:
 
 
 def detect_layout(head: Head, options: CsvOptions) -> tuple[Head, Layout]:
-    """The head grows if it must, to hold a few rows."""
+    """Return a file's head, which grows if it must to hold a few rows, and the layout that it shows."""
     if len(set(head.text[:_FIRST_BYTES]) & set(range(9))) > _MOST_CONTROL_BYTES:
         raise DataError(f'"{head.content.file.path}" is binary, and not a text file')
     size = _FIRST_BYTES
@@ -77,7 +77,7 @@ def detect_layout(head: Head, options: CsvOptions) -> tuple[Head, Layout]:
 
 
 def _after_marks(text: bytes, options: CsvOptions) -> tuple[int, str | None]:
-    """Past a byte-order mark, and lines that are to be skipped or that tell Excel the delimiter."""
+    """Return where the text starts, past a byte-order mark, skipped lines and `sep=`, and any delimiter."""
     start = len(codecs.BOM_UTF8) * text.startswith(codecs.BOM_UTF8)
     if options.skip is None and (told := _SEP_LINE.match(text, start)):
         return told.end(), options.delim or told[1].decode()
@@ -89,7 +89,7 @@ def _after_marks(text: bytes, options: CsvOptions) -> tuple[int, str | None]:
 
 
 class _Sniffer:
-    """The lines of its trials count from `start` in the head."""
+    """Works out a layout from trials, whose lines count from `start` in the head."""
 
     def __init__(self, head: Head, start: int, options: CsvOptions) -> None:
         self._head, self._start, self._options = head, start, options
@@ -120,7 +120,7 @@ class _Sniffer:
         return self._table(*self._requoted(trial, self._top(trial)))
 
     def _requoted(self, trial: Trial, top: int) -> tuple[Trial, int]:
-        """What tells the quoting may first show further down in the head."""
+        """Try the quoting again on the whole head, since what tells it may first show further down."""
         head, delimiter = self._head, trial.syntax.delimiter
         if trial.fields.chunk.is_last or (b'"' if delimiter == "\t" else b"\\") not in head.text:
             return trial, top

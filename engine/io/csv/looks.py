@@ -38,7 +38,7 @@ def look_of(cell: str) -> str:
 
 
 class Column(NamedTuple):
-    """Half of the `values` have the `look`, or more. It `is_pure` if that is a figure's, and all have."""
+    """A sampled column. Half its `values` or more have the `look`. It `is_pure` if all have a figure's."""
 
     cells: Sequence[str]
     values: Sequence[str]

@@ -86,7 +86,7 @@ def _may_be_decimals(evidence: Evidence) -> bool:
 
 
 def given_number(evidence: Evidence, type: SqlType, habits: Habits) -> Spelling:
-    """The type says that the column holds numbers, but not that a stray `2,4` among them is one."""
+    """Choose the marks for a column that was given a numeric type, in which a stray `2,4` is no number."""
     options, number = habits.options, _number(evidence, habits)
     if number and (number.point == POINT or COMMA in habits.points or habits.delimiter in _BESIDE_COMMAS):
         return Spelling(type, False, number.point, number.group, doubt=number.doubt)
@@ -125,7 +125,7 @@ def _number(evidence: Evidence, habits: Habits) -> Spelling | None:
 
 
 def guessed_number(evidence: Evidence, habits: Habits) -> Spelling | None:
-    """None too where the marks may well be those of lists, phone numbers, addresses or spans of years."""
+    """Guess how numbers are spelt, or give None if they may be lists, phones, addresses or spans of years."""
     number, options, delimiter = _number(evidence, habits), habits.options, habits.delimiter
     if not number or number.doubt or evidence.narrowest(NUMBERS):
         return number

@@ -30,7 +30,7 @@ _OTHER_ENDS = {"\n": rb"\r(?!\n)", "\r\n": rb"\r(?!\n)|\n(?<!\r\n)", "\r": rb"\n
 
 @frozen
 class CsvParser(Parser):
-    """The header ends in `spare` columns more than the shape has, which have no name and seemed unused."""
+    """Parses one family of files. The header ends in `spare` unnamed columns beyond the `shape`'s."""
 
     syntax: Syntax
     shape: RowShape
@@ -45,7 +45,7 @@ class CsvParser(Parser):
         return self.options.rejects_rows
 
     def rows_of(self, chunk: Chunk, positions: Sequence[int]) -> Iterator["CsvRows"]:
-        """After a quote that is never closed, reading goes on from the next line."""
+        """Cut a chunk into rows. After a quote that is never closed, reading goes on from the next line."""
         start, places = 0, bad_bytes(chunk.data, chunk.size)
         while start < chunk.size:
             rows = CsvRows(self, chunk, start, places)
@@ -54,7 +54,7 @@ class CsvParser(Parser):
 
 
 class CsvRows(Rows):
-    """Those of a chunk from `origin` to `end`."""
+    """The rows of a chunk from `origin` to `end`."""
 
     def __init__(self, parser: CsvParser, chunk: Chunk, origin: int, bad_bytes: Sequence[int]) -> None:
         self.chunk, self._parser, self._origin, self.bad_bytes = chunk, parser, origin, bad_bytes
@@ -80,7 +80,7 @@ class CsvRows(Rows):
             self.end = start + found.end() if found else chunk.size
 
     def _swallowing_rows(self) -> list[int]:
-        """Those that run over several lines of a tab-separated file, each of which could be a row itself."""
+        """Find the rows of a tab-separated file that span several lines, each of which could be a row."""
         fields, parser = self._fields, self._parser
         may_be_unquoted = parser.syntax.delimiter == "\t" and parser.options.quote is None
         if not may_be_unquoted or fields.rows == fields.breaks:
@@ -173,7 +173,7 @@ class CsvRows(Rows):
         return self._hinted(Flaw(start, end, kind, f"the row {row} {problem}", remedy=remedy))
 
     def _hinted(self, flaw: Flaw) -> Flaw:
-        """With the remedy for what most likely caused it, where the row shows that."""
+        """Give a flaw the remedy for what most likely caused it, where the row shows that."""
         row = self.chunk.text(flaw.start, flaw.end)
         options, syntax = self._parser.options, self._parser.syntax
         if row.startswith(b"#") and options.comment is None:

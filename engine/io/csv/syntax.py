@@ -17,7 +17,7 @@ from pelton.planner.common.frozen import frozen
 
 @frozen
 class Syntax(Framing):
-    """`quote` and `comment` are empty where there is none."""
+    """The marks that structure a CSV file. `quote` and `comment` are empty where there is none."""
 
     size_option = "max_line_size"
 
@@ -34,7 +34,7 @@ class Syntax(Framing):
         return self._last_end(data, size, is_quoted=False)
 
     def last_end_within(self, data: int, size: int, longest_row: int) -> int | None:
-        """They start inside quotes or outside. Mostly the two soon agree, or the first ends no row."""
+        """Scan as if inside quotes and outside. Mostly the two soon agree, or the first ends no row."""
         outside = self.last_end(data, size)
         inside = self._last_end(data, size, is_quoted=True) if self.quote else outside
         is_certain = inside == outside > 0 or not self.quote or (not inside and size >= longest_row)
@@ -68,7 +68,7 @@ class RowShape(NamedTuple):
 
 
 class Fields:
-    """The tables that `kernels.formats.text.rows` describes. An unclosed quote leaves bytes after `end`."""
+    """The kernels' tables of where fields and rows end. An unclosed quote leaves bytes after `end`."""
 
     def __init__(self, chunk: Chunk, syntax: Syntax) -> None:
         self.chunk, self.syntax, self.record = chunk, syntax, syntax.record()
@@ -108,7 +108,7 @@ class Fields:
         return chosen, count, window(misfits, 4 * native.RowRules.view(record).misfits).cast("i").tolist()
 
     def lines(self) -> Iterator[Line]:
-        """With cells that are trimmed and unquoted, and without comments."""
+        """Yield the lines, without comments, and with cells that are trimmed and unquoted."""
         chunk, comment = self.chunk, self.syntax.comment.encode()
         for row in range(self.rows):
             start, end = self.start_of(row), min(self.start_of(row + 1), chunk.size)

@@ -84,7 +84,7 @@ class CsvTable(TextTable):
         return TextFile(body, parser, [Field(name, VARCHAR) for name in names], 0, 1)
 
     def _files_of(self, families: Sequence[Family]) -> Iterator[TextFile]:
-        """A column has one type in all files, so that `1.50` in one stays as it is if another has text."""
+        """Type each column alike in all files, so that `1.50` in one stays as it is if another has text."""
         self._check_names(families)
         orders = date_orders((each for family in families for each in family.evidence), self.options)
         habits = [habits_of(f.evidence, self.options, f.layout.syntax.delimiter, orders) for f in families]

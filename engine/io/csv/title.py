@@ -73,14 +73,14 @@ class _Title:
         return signs
 
     def _of_notes(self) -> int:
-        """They start with `#` and have the table's width. The last may be its header, as NumPy writes it."""
+        """Count the signs for `#` lines of the table's width. The last may be a header, as NumPy's is."""
         if self._trial.width == 1 and not self._lines[0].text.startswith("```"):
             return min(self._names, 1) + (len(self._lines) > 1)
         last = self._lines[-1]
         return PROOF if len(last.filled) == 1 else self._names + bool(self._names and _is_caption(last))
 
     def _of_narrow_captions(self) -> int:
-        """They can't be rows. But all the lines may be one column, whose values have delimiters in them."""
+        """Count the signs for captions too narrow to be rows, unless all is one column with delimiters."""
         trial, has_gap = self._trial, self._gap is not None and '"' not in self._gap.text
         if self._names:
             return self._names + 1
@@ -94,7 +94,7 @@ class _Title:
         return has_gap + self._is_prose + is_no_column
 
     def _of_padded_captions(self) -> int:
-        """A spreadsheet pads its title with delimiters, which makes it look like a sparse row."""
+        """Count the signs for a title that a spreadsheet has padded, so that it looks like a sparse row."""
         stands_out = self._is_prose or (self._names > 0 and not any(map(self._is_like_a_row, self._lines)))
         signs = self._names + stands_out
         if len(self._lines) == 1:
@@ -102,7 +102,7 @@ class _Title:
         return signs + 1 if self._gap else max(signs - 1, min(self._names, DOUBT))
 
     def _of_cells(self) -> int:
-        """Details of an export, set off by an empty line, or else one line that names groups of columns."""
+        """Count the signs for an export's details above an empty line, or one line of column groups."""
         first, *others = self._lines
         if self._gap:
             is_a_table = len(others) > 1 and any(
@@ -120,6 +120,6 @@ class _Title:
 
 
 def _is_caption(line: Line) -> bool:
-    """Whether it is one phrase, which may have commas, or a label with its value."""
+    """Tell whether a line is one phrase, which may have commas, or a label with its value."""
     is_phrase = ", ".join(line.filled) == line.text.rstrip(", ")
     return len(line.filled) == 1 or is_phrase or line.filled[0].endswith(":")

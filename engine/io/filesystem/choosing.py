@@ -65,7 +65,7 @@ def _by_name(paths: Sequence[str]) -> tuple[dict[str, str], list[str]]:
 
 
 def _taken(tree: Tree, doubtful: Sequence[str], underscored: Sequence[str], model: str) -> list[str]:
-    """A `.txt` file that starts as the data does is data. Under another name it may as well be a copy."""
+    """Take the `.txt` files that start as the data does. Any other that does may be a copy, and raises."""
     alike = _starting_alike(tree, doubtful, model) if doubtful else []
     for path in alike:
         if format_of(path) != CSV:
@@ -79,7 +79,7 @@ def _taken(tree: Tree, doubtful: Sequence[str], underscored: Sequence[str], mode
 
 
 def _only_format(extensions: dict[str, str]) -> str | None:
-    """Notes and manifests often lie beside the data, so their formats count only if there is no other."""
+    """Return the files' one format. Those of notes and manifests count only if there is no other."""
     examples = {
         FORMATS[extension]: path
         for path, extension in reversed(extensions.items())

@@ -46,7 +46,7 @@ def _copied(descriptor: int) -> str:
 
 @cache
 def _folder() -> str:
-    """If this process is killed, the next to make such a folder removes it."""
+    """Make the folder for copies of pipes. If this process is killed, the next to make one removes it."""
     import tempfile
 
     from pelton.io.filesystem.staging import Staging

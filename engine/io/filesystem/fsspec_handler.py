@@ -36,7 +36,7 @@ class FsspecHandler(fs.FSSpecHandler):  # type: ignore[misc]
         ]
 
     def open_input_file(self, path: str) -> Any:
-        """Those that go over a network would otherwise fetch many megabytes beyond each read."""
+        """Open a file without a cache, which over a network would fetch megabytes beyond each read."""
         self.fs.invalidate_cache(path)
         options = {"cache_type": "none"} if self.fs.async_impl else {}
         return pa.PythonFile(self.fs.open(path, mode="rb", **options), mode="r")

@@ -28,12 +28,12 @@ _PAGE_OBJECTS = 1000
 
 
 def record_of(files: Mapping[str, Any]) -> str:
-    """`files` has what pyarrow knows of each, or None for those to come."""
+    """Return a record's JSON. `files` has what pyarrow knows of each, or None for those to come."""
     return json.dumps({name: info and stamp_of(info) for name, info in files.items()})
 
 
 def stamp_of(info: Any) -> list[int]:
-    """It tells an object from a later one of the same name. Clients differ in how finely they give a time."""
+    """Return what tells an object from a later one of its name. Clients' times differ below a second."""
     return [info.size, (info.mtime_ns or 0) // 10**9]
 
 

@@ -11,7 +11,7 @@ from pelton.planner.common.errors import NotSupportedError
 
 
 class _Lake(NamedTuple):
-    """A table's folder has a folder `log`, with an entry that fits `sign`.
+    """A table format, known by a folder `log` that has an entry which fits `sign`.
 
     Its data lies in the table's folder, or below it on a path that fits `layout`.
     """

@@ -18,7 +18,7 @@ from pelton.planner.common.urls import url_of, without_credentials
 
 
 class Listed(NamedTuple):
-    """`name` is the file's path in the words of the pattern that found it."""
+    """A file that was found, with its path in the words of the pattern that found it as its `name`."""
 
     name: str
     file: FileIdentity
@@ -34,7 +34,7 @@ class Files:
 
     @property
     def patterns(self) -> list[str]:
-        """Those by which another process would find the same files. Credentials are never passed on."""
+        """The patterns that find the same files in another process. Credentials are never passed on."""
         return [] if self._is_private else [anchored(location.path) for location in self._locations]
 
     def listed(self, format: str | None = None) -> list[Listed]:
@@ -94,7 +94,7 @@ def _in_folder(tree: Tree, folder: str, format: str | None) -> list[Listed]:
 
 
 def _by_glob(pattern: str, tree_at: Callable[[str, bool], Tree]) -> list[Listed]:
-    """If it finds nothing, its brackets are taken for part of a name."""
+    """List a glob's files. If it finds none, its brackets are taken for part of a name."""
     parts = pattern.split("/")
     for wildcards in ("*?[", "*?")[: 1 + ("[" in pattern)]:
         fixed = next((at for at, part in enumerate(parts) if set(part) & set(wildcards)), None)

@@ -38,7 +38,7 @@ def locate(text: str, filesystem: object = None) -> Location:
 
 
 def _on(filesystem: Any, url: Url) -> Location:
-    """The user's file system has its own keys, but one for the web takes the whole URL."""
+    """Locate a URL on the user's file system, which has its own keys. One for the web takes it whole."""
     if url.is_web:
         root = url.scheme + url.login + url.host
         return Location(url.origin + url.path, Store(filesystem, url.origin, root, query=url.options))
@@ -58,7 +58,7 @@ def _container(url: Url) -> str:
 
 
 def _at_url(url: Url) -> Location:
-    """pyarrow is shown only the URL's root, since it would trip over wildcards and spaces in the rest."""
+    """Make a URL's store. pyarrow sees only the root, since it would trip over wildcards and spaces."""
     from pyarrow import ArrowException, fs
 
     shown, account = url.origin + url.path, url.is_azure and _AZURE_ACCOUNT.fullmatch(url.host)
@@ -83,7 +83,7 @@ def _at_url(url: Url) -> Location:
 
 
 def _settled(options: str, s3: Any) -> str:
-    """With the region and the endpoint that were found here, so that every worker goes to the same place."""
+    """Add the region and the endpoint that were found here, so that every worker goes to the same place."""
     _, (found,) = s3.__reduce__()
     for name in ("region", "endpoint_override"):
         if found[name] and name not in parse_qs(options[1:]):

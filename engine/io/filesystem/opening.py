@@ -28,7 +28,7 @@ class Pin:
 
 
 class FileIdentity(NamedTuple):
-    """`changed_ns` tells apart files that a copy or an archive gave one size and modification time.
+    """One version of a file. `changed_ns` tells apart copies that have one size and modification time.
 
     A file that wasn't settled has the moment of its listing in `unsettled_ns`. So it equals no later listing,
     and nothing that is kept under its identity is taken for the file as it is then. In a store it has a `pin`
@@ -45,7 +45,7 @@ class FileIdentity(NamedTuple):
 
     @property
     def is_settled(self) -> bool:
-        """Whether its times were old enough, when it was listed, that any later rewrite shows in them."""
+        """Whether the file's times were old enough, when it was listed, for any rewrite to show in them."""
         return not self.unsettled_ns
 
     @property
@@ -72,14 +72,14 @@ def seconds_to_settle(file: FileIdentity) -> float:
 
 
 def _end_of_tick(modified: int, changed: int, now: int) -> int:
-    """A time in whole seconds is taken for a sign of a coarse clock."""
+    """Return when the tick of a file's last change ends. Whole seconds are a sign of a coarse clock."""
     # A modification time that was set to the future says nothing of when the file was written.
     times = (changed,) if modified > now + _COARSE_TICK_NS else (modified, changed)
     return max(each + (_CLOCK_TICK_NS if each % 10**9 else _COARSE_TICK_NS) for each in times)
 
 
 def stored_identity(path: str, size: int, modified_ns: int | None, store: Store) -> FileIdentity:
-    """A file whose store tells no time is never settled."""
+    """Return the identity of a file in a store. One whose store tells no time is never settled."""
     now = time.time_ns()
     modified = modified_ns or now
     if now - modified > _STORE_TICK_NS:
@@ -88,7 +88,7 @@ def stored_identity(path: str, size: int, modified_ns: int | None, store: Store)
 
 
 class OpenFile:
-    """Closed when the last reader of it goes."""
+    """A file that is open for reading, until the last reader of it goes."""
 
     identity: FileIdentity
     descriptor: int | None = None  # A local file's.
@@ -97,7 +97,7 @@ class OpenFile:
         raise NotImplementedError
 
     def as_arrow(self) -> Any:
-        """As one of pyarrow's files, with a position of its own."""
+        """Return the file as one of pyarrow's, with a position of its own."""
         import pyarrow as pa
 
         return pa.PythonFile(_Cursor(self), mode="r")
@@ -120,7 +120,7 @@ class OpenFile:
 
     @contextmanager
     def staying_unchanged(self) -> Iterator[None]:
-        """Around reads of `as_arrow`. A change is also the better account of any damage that they find."""
+        """Raise if the file changes during the block's reads. That also explains any damage they find."""
         try:
             yield
         except DataError:
@@ -129,7 +129,7 @@ class OpenFile:
         self.check_unchanged()
 
     def read(self, offset: int, size: int) -> int:
-        """A buffer with those bytes."""
+        """Return a new buffer that holds `size` bytes from `offset` on."""
         buffer = allocate(size)
         self.read_into(window(buffer, size), offset)
         return buffer
@@ -144,7 +144,7 @@ class OpenFile:
 
 
 class _Cursor(io.RawIOBase):
-    """It fetches ever more ahead while each read follows the last, since a request takes long to answer."""
+    """A file object that fetches ever more ahead while reads follow each other, since requests are slow."""
 
     def __init__(self, file: OpenFile) -> None:
         self._file, self._position = file, 0
@@ -196,7 +196,7 @@ class _LocalFile(OpenFile):
             raise self._changed()
 
     def as_arrow(self) -> Any:
-        """pyarrow's own reads are quicker, while the path still leads to the file that is open."""
+        """Use pyarrow's own reads, which are quicker, while the path still leads to the open file."""
         import pyarrow as pa
 
         with suppress(OSError, AttributeError):  # In older pyarrows, `fileno` raises the latter.
@@ -210,7 +210,7 @@ class _LocalFile(OpenFile):
 
 
 class _StoredFile(OpenFile):
-    """A store answers each request from the latest version. So the version is looked at after every read."""
+    """A file in a store, which answers from the latest version. So that is checked after every read."""
 
     def __init__(self, identity: FileIdentity, store: Store) -> None:
         self.identity, self._store, self._is_checked = identity, store, False

@@ -79,7 +79,7 @@ class Options:
 
     @classmethod
     def of(cls, owner: str, given: Mapping[str, object]) -> Self:
-        """An option that is None is as if not given."""
+        """Parse the options that were given. One that is None is as if not given."""
         declared, parsed = _declarations(cls), dict[str, Any]()
         for spelling, value in given.items():
             if value is None or spelling in cls.ignored or (spelling in cls.lacking and value is False):

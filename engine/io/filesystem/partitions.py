@@ -67,7 +67,7 @@ class PartitionKey(NamedTuple):
         return self.is_text and not self.is_noted and is_unlike_a_date and bool(re.fullmatch(MOMENT, value))
 
     def value_of(self, text: str | None) -> Hashable:
-        """It is equal for two texts just if they are one value of this key, whoever has spelled them."""
+        """Return what is equal for two texts just if they are one value of this key, however spelt."""
         if text is None or self.is_text:
             return text
         if is_null(text):
@@ -101,7 +101,7 @@ def partition_of(path: str) -> dict[str, str | None]:
 
 
 def is_null(text: str) -> bool:
-    """As some writers spell it. It is NULL only where the other values aren't text."""
+    """Tell whether a value is NULL as some writers spell it, which counts only among values not of text."""
     return text.upper() == "NULL" and not isinstance(text, Verbatim)
 
 

@@ -10,7 +10,7 @@ _libc = ctypes.CDLL(None, use_errno=True)
 
 
 def _renamed(source: str, target: str, flag: int) -> bool:
-    """False where this kind of rename isn't offered."""
+    """Rename with one of `renameat2`'s flags, and return False where that isn't offered."""
     if not hasattr(_libc, "renameat2"):
         return False
     if not _libc.renameat2(_CURRENT_FOLDER, os.fsencode(source), _CURRENT_FOLDER, os.fsencode(target), flag):
@@ -21,7 +21,7 @@ def _renamed(source: str, target: str, flag: int) -> bool:
 
 
 def rename_new(source: str, target: str) -> None:
-    """Raises FileExistsError rather than replace a file."""
+    """Rename a file, but raise FileExistsError rather than replace another."""
     if _renamed(source, target, _NO_REPLACE):
         return
     try:

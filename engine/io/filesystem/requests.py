@@ -14,7 +14,7 @@ _CONCURRENT_READS = 16
 def side_by_side(
     request: Callable[[Item], Outcome], items: Iterable[Item], at_once: int = _CONCURRENT_READS
 ) -> list[Outcome]:
-    """On threads, where Ctrl-C can't cut one short. None is left running if one fails, but in planning."""
+    """Make requests on threads, where Ctrl-C can't cut one short. Only planning leaves any running."""
     from concurrent.futures import ThreadPoolExecutor
 
     pool, may_leave = ThreadPoolExecutor(at_once, "pelton-store"), is_planning()
@@ -26,5 +26,5 @@ def side_by_side(
 
 
 def interruptible(request: Callable[[], Outcome]) -> Outcome:
-    """One request, which in planning is made on another thread, since a call of C can't be broken into."""
+    """Make one request: in planning on another thread, since a call of C can't be broken into."""
     return side_by_side(lambda _: request(), [None])[0] if is_planning() else request()

@@ -25,7 +25,7 @@ _WRITTEN = r"part-|data_\d|\d{6}_\d|\d{8}_\d{6}_"
 
 
 def is_hidden(name: str) -> bool:
-    """Writers leave markers and staging folders beside the data. A partition's key may start with `_`.
+    """Tell whether a name is a writer's marker or staging folder. A partition's key may start with `_`.
 
     >>> [is_hidden(name) for name in ("_SUCCESS", ".k=1.tmp", "k=1_$folder$", "_k=1")]
     [True, True, True, False]

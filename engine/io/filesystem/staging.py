@@ -62,7 +62,7 @@ class Staging:
                 (shutil.rmtree if os.path.isdir(path) else os.unlink)(path)
 
     def replace(self, staged: str, target: str, undo: contextlib.ExitStack) -> None:
-        """What was at `target` is kept in here, for `undo`."""
+        """Put `staged` in place of `target`, whose old content is kept in this folder for `undo`."""
         if renames.exchanged(staged, target):
             undo.callback(renames.exchanged, staged, target)
             return
@@ -101,7 +101,7 @@ def clean_up(parent: str) -> None:
 
 
 def _locked(folder: str, *, is_own: bool) -> int | None:
-    """Where a file system has no locks, a writer goes on, and nobody cleans up."""
+    """Lock a staging folder, or give None. Where there are no locks, a writer goes on and nobody cleans."""
     path = os.path.join(folder, "lock")
     try:
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
@@ -119,7 +119,7 @@ def _locked(folder: str, *, is_own: bool) -> int | None:
 
 
 def _remove(folder: str, lock: int) -> None:
-    """It stays if it holds an old output that can't be put back."""
+    """Remove a staging folder, unless it holds an old output that can't be put back."""
     try:
         with contextlib.suppress(OSError):
             for name in os.listdir(folder):
@@ -139,7 +139,7 @@ def _remove(folder: str, lock: int) -> None:
 
 
 def _is_own(path: str) -> bool:
-    """In a shared folder, another user's staging mustn't have us move things."""
+    """Tell whether this user moved it aside. Another's staging in a shared folder mustn't move things."""
     return os.lstat(path + _HOME).st_uid == os.geteuid()
 
 

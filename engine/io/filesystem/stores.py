@@ -38,7 +38,7 @@ class Store:
         self.is_sendable = self.is_portable and (bool(url) or self.kind != "s3")
 
     def __getstate__(self) -> dict[str, object]:
-        """Each job makes its own file system, which looks for credentials afresh."""
+        """Leave the file system out, so that each job makes its own and looks for credentials afresh."""
         return vars(self) | {"_filesystem": None} if self._recipe else vars(self)
 
     @property
@@ -131,7 +131,7 @@ def _innermost(filesystem: Any) -> tuple[Any, str]:
 
 
 def _from_url(url: str) -> Any:
-    """A pickled file system lacks some of what its URL said, such as Azure's kind of credential."""
+    """Make a file system anew, since a pickled one lacks some of its URL, such as Azure's credential."""
     from pyarrow import fs
 
     return fs.FileSystem.from_uri(url)[0]

@@ -24,7 +24,7 @@ _FORBIDDEN = r"(?i)denied|forbidden|permi|authoriz|not a directory"
 
 
 def _joined(folder: str, name: str) -> str:
-    """As `posixpath.join` of a bare name, but quicker, for listings of many files."""
+    """Join a bare name to a folder, more quickly than `posixpath.join`, for listings of many files."""
     return folder + name if folder[-1:] in ("", "/") else f"{folder}/{name}"
 
 
@@ -32,7 +32,7 @@ class Tree:
     _entries: dict[str, dict[str, bool]]
 
     def may_hold(self, folder: str, name: str) -> bool:
-        """False if the folder has been listed, and lacks that name."""
+        """Return False only if the folder has been listed, and lacks that name."""
         return name in self._entries.get(folder, (name,))
 
     def entries(self, folder: str) -> Mapping[str, bool]:
@@ -67,7 +67,7 @@ class Tree:
             yield folder, way
 
     def folders(self, top: str, is_skipped: Callable[[str], object] = is_hidden) -> Iterator[str]:
-        """`top` and those below it. A link back to a folder on the way is not followed."""
+        """Yield `top` and the folders below it. A link back to a folder on the way is not followed."""
         pending = [(top, tuple[str, ...]())]
         while pending:
             folder, above = pending.pop()
@@ -80,7 +80,7 @@ class Tree:
                         pending.append((path, above))
 
     def files(self, top: str, is_skipped: Callable[[str], object] = is_hidden) -> list[str]:
-        """All in `top` and in the folders below it that aren't skipped."""
+        """List the files in `top`, and in the folders below it that aren't skipped."""
         return [
             _joined(folder, name)
             for folder in self.folders(top, is_skipped)
@@ -122,7 +122,7 @@ def _is_unwanted(name: str, part: str, is_folder: bool) -> bool:
 
 
 class LocalTree(Tree):
-    """One that `minds_gaps` refuses a folder from which a write has moved another aside."""
+    """Local folders. One that `minds_gaps` refuses a folder from which a write has moved another aside."""
 
     def __init__(self, *, minds_gaps: bool = True) -> None:
         self._entries = {}
@@ -155,7 +155,7 @@ class LocalTree(Tree):
         return entries
 
     def _check_gap(self, folder: str) -> None:
-        """Raises if its parent showed it, since its rows would otherwise be missing."""
+        """Raise if a missing folder showed in its parent, since its rows would otherwise be lost."""
         parent, name = posixpath.split(folder)
         if self._minds_gaps and self._entries.get(parent, {}).get(name):
             raise OperationalError(
@@ -189,7 +189,7 @@ class LocalTree(Tree):
 
 
 class StoreTree(Tree):
-    """It asks for a whole subtree at once where it is told to `load` one, and else for a folder at a time."""
+    """A store's folders, listed a whole subtree at once by `load`, and else a folder at a time."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -260,7 +260,7 @@ class StoreTree(Tree):
         return stored_identity(path, info.size, info.mtime_ns, self._store)
 
     def parent(self, folder: str) -> str | None:
-        """Never above a bucket, where other names are other people's."""
+        """Return the folder above, but never one above a bucket, where other names are other people's."""
         parent = posixpath.dirname(folder)
         if folder == parent or len(parent) < len(self._store.prefix):
             return None

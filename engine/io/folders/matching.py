@@ -107,7 +107,7 @@ def can_round(stored: SqlType, wanted: SqlType) -> bool:
 
 
 def disagreement(name: str, *files: tuple[str, SqlType | None]) -> DataError:
-    """Each of the two files has its path, and the column's type unless it lacks it."""
+    """Return the error for two files, each given as its path and the column's type unless it lacks it."""
     (path, one), (other_path, other) = files
     return DataError(
         f'"{path}" and "{other_path}" differ in the column "{name}", which is {one or "missing"} in the '
@@ -116,12 +116,12 @@ def disagreement(name: str, *files: tuple[str, SqlType | None]) -> DataError:
 
 
 def _in_order(types: Iterable[SqlType]) -> list[SqlType]:
-    """An order that doesn't depend on the files'. Text is late, since the fewest expressions take it."""
+    """Sort types regardless of the files' order. Text is late, since the fewest expressions take it."""
     return sorted(types, key=lambda type: (type.family is Family.UNSUPPORTED, type.is_text, type.name))
 
 
 def _widest(types: Sequence[SqlType]) -> SqlType:
-    """A type that doesn't fit those before it is left out, and is an error if its file is read."""
+    """Widen over the types in turn. One that doesn't fit is left out, and fails if its file is read."""
     common = NULL
     for type in types:
         common = lossless(common, type) or common

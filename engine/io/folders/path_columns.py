@@ -38,14 +38,14 @@ _PADDED = r"\+|-?0[0-9]"
 
 
 class PathColumn(NamedTuple):
-    """`values` has one for each file."""
+    """A column that comes from paths, with one of its `values` for each file."""
 
     field: Field
     values: Sequence[Raw]
 
 
 def partitions_of(files: Sequence[Listed], options: FileOptions) -> list[Partition]:
-    """One for each file, or none at all if they aren't partitioned."""
+    """Return each file's partition, or none at all if the files aren't partitioned."""
     if options.hive_partitioning is False:
         return []
     partitions: list[Partition] = [partition_of(listed.name) for listed in files]
@@ -63,7 +63,7 @@ def partitions_of(files: Sequence[Listed], options: FileOptions) -> list[Partiti
 def partition_columns(
     partitions: Sequence[Partition], options: FileOptions, written: Mapping[str, SqlType]
 ) -> list[PathColumn]:
-    """In order of name, as in DuckDB. `written` has the types that the files' writer has left a note of."""
+    """Return the keys' columns by name, as DuckDB does. `written` has the types that the writer noted."""
     keys = sorted({key.lower(): key for partition in reversed(partitions) for key in partition}.values())
     given = {name.lower(): type for name, type in options.hive_types}
     for name in given.keys() - set(map(str.lower, keys)):
@@ -90,7 +90,7 @@ def _in_another_case(partition: Partition, key: str) -> str | None:
 
 
 def _candidates(texts: Sequence[str], noted: SqlType | None) -> Iterator[SqlType]:
-    """The note is one file's. Others may have been written with a wider type, or with another."""
+    """Yield the types to try. The noted one is one file's, and others may have a wider one, or another."""
     values = [text for text in texts if not is_null(text)]
     if noted and not (noted.is_numeric and any(re.match(_PADDED, text) for text in values)):
         yield noted
@@ -125,7 +125,7 @@ def _typed(texts: Sequence[str], types: Iterable[SqlType]) -> tuple[SqlType, dic
 
 
 def _converted(texts: Sequence[str], type: SqlType) -> dict[str, Raw]:
-    """With NULL for each text that isn't of the type."""
+    """Convert each text to the type, or to NULL if it isn't of that type."""
     return dict(zip(texts, _cast(list(map(storable, texts)), VARCHAR, type), strict=True))
 
 
@@ -139,5 +139,5 @@ def _cast(values: Sequence[Raw], source: SqlType, target: SqlType) -> Sequence[R
 
 
 def storable(name: str) -> str:
-    """A path may hold bytes that are no UTF-8, and a VARCHAR may not."""
+    """Replace the bytes that are no UTF-8, which a path may hold and a VARCHAR may not."""
     return name.encode(errors="surrogateescape").decode(errors="replace")

@@ -24,7 +24,7 @@ _SMALL_FILE_ROWS = 2048
 
 
 class Conversion(NamedTuple):
-    """From a file's type to the table's. One that `is_checked` is an error if it changes a value."""
+    """A cast from a file's type to the table's. One that `is_checked` is an error if it changes a value."""
 
     stored: Column
     column: Column
@@ -101,7 +101,7 @@ class _FilesReader(Reader):
         return f"the files from {first} to {last}" if bundle[1:] else first
 
     def share(self, splits: range) -> Reader:
-        """It names only its own files, since it is sent to a task."""
+        """Return a reader of these splits that names only their files, since it is sent to a task."""
         first = bisect(self._starts, splits.start) - 1
         end = bisect(self._starts, splits.stop - 1) if splits else first
         own, skipped = copy.copy(self), self._starts[first]
@@ -114,7 +114,7 @@ class _FilesReader(Reader):
         return self._bundles[at], split - self._starts[at]
 
     def _together(self, bundle: Sequence[Part], task: Task) -> Iterator[Batch]:
-        """Each file is decoded at once, so that only one is open. The rows before a bad one still go on."""
+        """Read small files as one, with only one open at a time. The rows before a bad one still go on."""
         held: list[list[Vector]] = []
         rows = 0
         try:

@@ -58,7 +58,7 @@ class _Match(NamedTuple):
 
 
 class FilesTable(BaseTable):
-    """A format says what columns each file has, and reads them. Files go by their `number` in `files`."""
+    """A table of files, whose format says their columns and reads them. Each goes by its `number`."""
 
     format: ClassVar[str]
     options_type: ClassVar[type[FileOptions]] = FileOptions
@@ -84,7 +84,7 @@ class FilesTable(BaseTable):
         """Learn what `_fields_of` needs."""
 
     def _fields_of(self, number: int) -> Sequence[Field]:
-        """Files that are alike should give the same object."""
+        """Return a file's own fields. Files that are alike should give the same object."""
         raise NotImplementedError
 
     def _is_blank(self, number: int, position: int) -> bool:
@@ -96,7 +96,7 @@ class FilesTable(BaseTable):
         return False
 
     def _readers_of(self, scan: FileScan, request: ScanRequest, stats: Tally) -> Reader | Iterator[Reader]:
-        """An iterator's readers are made as they are needed, and each runs alone."""
+        """Return a file's reader, or an iterator of readers that are made as needed and each run alone."""
         raise NotImplementedError
 
     def _split_rows(self, scan: FileScan, workers: int) -> Sequence[float]:
@@ -106,13 +106,13 @@ class FilesTable(BaseTable):
         return {}
 
     def _prepare(self, numbers: Sequence[int]) -> None:
-        """These files are about to be read."""
+        """Get ready for these files, which are about to be read."""
 
     def _announce(self, scans: Sequence[FileScan]) -> None:
         """Raise or warn, if there is cause to before these are read."""
 
     def for_each_file(self, numbers: Sequence[int], look: Callable[[int], Outcome]) -> list[Outcome]:
-        """Side by side where each look waits on a network."""
+        """Call `look` for each file, side by side where each call waits on a network."""
         if not numbers or not self.files[numbers[0]].file.store:
             return list(map(look, numbers))
         return side_by_side(lambda number: self._context.copy().run(look, number), numbers)
@@ -132,7 +132,7 @@ class FilesTable(BaseTable):
 
     @cached_property
     def is_provisional(self) -> bool:
-        """Whether its files may differ, so that its columns depend on which of them a query reads."""
+        """Whether the files may differ, so that the table's columns depend on which a query reads."""
         if self.options.union_by_name or len(self.files) == 1:
             return False
         return self.is_lazy or len({tuple(files.fields) for files in self._alike(self._seen)}) > 1
@@ -205,7 +205,7 @@ class FilesTable(BaseTable):
         return [PathColumn(Field(name, VARCHAR, nullable=False), names)] * bool(name)
 
     def _take_fields(self) -> None:
-        """A partition's key takes the place of a column of that name, as in DuckDB."""
+        """Set the table's fields. A partition's key replaces a column of that name, as in DuckDB."""
         fields, name = self._stored_fields(), self.options.filename
         if name and any(field.name.lower() == name.lower() for field in fields):
             raise ProgrammingError(
@@ -228,7 +228,7 @@ class FilesTable(BaseTable):
         return [Field(field.name, field.type) for field in fields] if self.is_lazy else fields
 
     def _look_for_types(self) -> None:
-        """The binder folds away a column of the type NULL, and with it the reason to open other files."""
+        """Open more files while a column's type is NULL, which the binder would fold away unopened."""
         unseen = [number for number in range(len(self.files)) if number not in self._seen]
         count = 1
         while unseen and any(field.type.holds(Family.NULL) for field in self.fields):
@@ -237,7 +237,7 @@ class FilesTable(BaseTable):
             self._take_fields()
 
     def _readable(self, numbers: Iterable[int]) -> frozenset[int]:
-        """Look at their columns. A damaged file is an error only for a run that comes to it."""
+        """Return the files whose columns can be read. Damage is an error only for a run that comes to it."""
 
         def is_readable(number: int) -> bool:
             with suppress(Error):

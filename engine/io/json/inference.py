@@ -75,7 +75,7 @@ class Seen:
             self.fields[key].add(values)
 
     def _add_numbers(self, numbers: Sequence[Any], classes: Set[type]) -> None:
-        """Only the long ones could be too much for a BIGINT or a DOUBLE."""
+        """Note the long numbers, since only they could be too much for a BIGINT or a DOUBLE."""
         if classes == {float} or (classes == {int} and max(map(abs, numbers)) < EXACT_IN_DOUBLE):
             return
         long = [
@@ -106,7 +106,7 @@ class Seen:
         yield vector_of(list(self._dates or {self.evidence.example}), VARCHAR)
 
     def spelling(self, options: TextOptions, orders: Set[str], given: SqlType | None) -> Spelling:
-        """Only a whole column's dates may be in another format than ISO 8601."""
+        """Choose how a column is read. Only a whole column's dates may be other than ISO 8601."""
         moment, evidence = None, self.evidence
         if is_moment(given) if given else self.classes == {str}:
             moment = given_moment(evidence, options, given) or guessed_moment(evidence, orders, given)
@@ -127,7 +127,7 @@ class Seen:
         return types.BOOLEAN if self.classes == {bool} else JSON
 
     def _object_type(self) -> SqlType:
-        """One with very many keys, or with keys that a struct can't have, is a map."""
+        """Return an object's type: a struct, or a map if it has very many keys or ones no struct can have."""
         field_types = [seen.type() for seen in self.fields.values()]
         labels = {key.lower() for key in self.fields if key}
         if 0 < len(labels) == len(self.fields) <= _MOST_STRUCT_FIELDS:

@@ -33,7 +33,7 @@ _MOST_TABLE_BYTES = 4 << 20
 
 @frozen
 class JsonFraming(Framing):
-    """The body of an array starts after its `[`."""
+    """Finds where JSON values end. The body of an array starts after its `[`."""
 
     size_option = "maximum_object_size"
 
@@ -62,7 +62,7 @@ class JsonFraming(Framing):
 
 @frozen
 class JsonParser(Parser):
-    """Without `keys`, each value is a row of one column."""
+    """Parses JSON values into the columns of their `keys`, or without those into rows of one column."""
 
     framing: JsonFraming
     ignores_errors: bool = False

@@ -152,7 +152,7 @@ def _format(body: Body) -> str:
 
 
 def _detected(head: Head, start: int) -> str:
-    """Lines, if they are values. The first may be damaged, and the last cut short."""
+    """Detect a file's format. It is lines if they are values; the first may be damaged and the last cut."""
     lines = [found[0] for found in islice(_LINE.finditer(head.text, start), _LINES_TRIED)]
     if not lines or (lines[0].startswith(b"[") and not (lines[1:] and _is_value(lines[0]))):
         return ARRAY if lines else LINES
@@ -169,7 +169,7 @@ def _is_value(line: bytes) -> bool:
 
 
 def _values_in(chunk: Chunk, parser: JsonParser, path: str) -> list[Any]:
-    """Those that are sound. Python's parser is given them without what only DuckDB allows."""
+    """Parse a chunk's sound values. Python's parser is given them without what only DuckDB allows."""
     values, keeps_digits = [], has_long_reals(chunk.text())
     for rows in parser.rows_of(chunk, [0]):
         if rows.count:

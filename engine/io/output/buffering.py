@@ -11,7 +11,7 @@ _MOST_BATCHES = 4096
 def buffered_tables(
     batches: Iterable[pa.RecordBatch], schema: pa.Schema, most_rows: int, most_bytes: int
 ) -> Iterator[tuple[pa.Table, bool]]:
-    """Each with whether it is the last. There is always one, even with no rows."""
+    """Gather batches into tables, each with whether it is the last. There is always one, even if empty."""
     held: list[pa.RecordBatch] = []
     rows = size = 0
     for batch in batches:

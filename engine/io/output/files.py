@@ -23,13 +23,13 @@ class Assembly:
 
 
 class Encoding:
-    """`chunk_rows` is the size that chunks should have."""
+    """How a format turns rows into bytes. `chunk_rows` is the size that chunks should have."""
 
     extension = ""
     chunk_rows = 1 << 17
 
     def encode(self, table: pa.Table, *, is_first: bool) -> Sequence[Any]:
-        """Buffers of bytes."""
+        """Encode one chunk of rows as buffers of bytes."""
         raise NotImplementedError
 
     def assembly(self) -> Assembly:
@@ -37,7 +37,7 @@ class Encoding:
 
 
 class OutputFile:
-    """It is open only while a chunk is added, so there can be any number. A `stream` stands in for it."""
+    """A file that is open only while a chunk is added, so there can be any number. A `stream` replaces it."""
 
     def __init__(self, path: str, encoding: Encoding, stream: BinaryIO | None = None) -> None:
         self.path, self.encoding, self._stream = path, encoding, stream
@@ -73,7 +73,7 @@ class Encoders:
     def add(
         self, file: OutputFile, rows: Callable[[], pa.Table] | None, size: float, *, is_last: bool
     ) -> None:
-        """A chunk may wait for the one before it, which has started already, since the pool goes in order."""
+        """Queue a chunk. It may wait for the one before, which has started, since the pool goes in order."""
         pending = self._pending
         while pending and (
             pending[0][0].done() or self._bytes > self.most_bytes or len(pending) > _MOST_PENDING

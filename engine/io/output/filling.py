@@ -20,7 +20,7 @@ _BUFFERS_IN_THE_LIMIT = 32
 
 @frozen
 class Filling:
-    """The last columns of the `schema` are the texts of the `keys`."""
+    """Fills an output's files from batches. The last columns of the `schema` are the texts of the `keys`."""
 
     schema: pa.Schema
     encoding: Encoding
@@ -34,7 +34,7 @@ class Filling:
     def files(
         self, output: str, scratch: str, name: str, batches: Iterable[pa.RecordBatch], scheduler: Scheduler
     ) -> list[str]:
-        """Returns the files' paths within `output`, each of which ends in `name` and an extension."""
+        """Write the files, and return their paths within `output`. Each ends in `name` and an extension."""
         files = []
 
         def new_file(folder: str) -> OutputFile:

@@ -50,7 +50,7 @@ class ParquetOptions(WriteOptions):
 
 @frozen
 class LineOptions(WriteOptions):
-    """Of JSON Lines."""
+    """The options of writing JSON Lines, which CSV has too."""
 
     lacking = (*WriteOptions.lacking, "array", "prefix", "suffix")
 
@@ -88,7 +88,7 @@ _COPY_MODES = {mode.value: mode for mode in Mode if mode is not Mode.ERROR}
 
 
 def copy_options(path: str, given: Mapping[str, object]) -> WriteOptions:
-    """As in DuckDB, the format is CSV unless the name tells another, and a single file is replaced."""
+    """Parse COPY's options. As in DuckDB, it is CSV unless the name tells, and one file is replaced."""
     rest, path = dict(given), without_credentials(path)
     named = str(rest.pop("format", "") or formats.format_of(path) or formats.CSV).lower()
     options = next((each for format, each in _OPTIONS.items() if format.lower() == named), None)

@@ -32,7 +32,7 @@ Key = tuple[str | None, ...]
 
 
 class _Spilling(Encoding):
-    """Each chunk is a whole Arrow stream."""
+    """Encodes each chunk of a spill file as a whole Arrow stream."""
 
     def encode(self, table: pa.Table, *, is_first: bool) -> Sequence[Any]:
         sink = pa.BufferOutputStream()
@@ -49,7 +49,7 @@ def _unspilled(path: str) -> Iterator[pa.RecordBatch]:
 
 
 class Partitioner:
-    """The last columns of its batches are the texts of the `keys`. `new_file` takes a partition's folder."""
+    """Divides batches by their last columns, the `keys` as text. `new_file` takes a partition's folder."""
 
     def __init__(
         self,
@@ -67,7 +67,7 @@ class Partitioner:
         self.spilled_bytes = 0
 
     def write(self, batches: Iterable[pa.RecordBatch], schema: pa.Schema, level: int = 0) -> None:
-        """A thread divides each buffer while the next is gathered."""
+        """Write all the batches. A thread divides each buffer while the next is gathered."""
         homes: dict[Key, OutputFile] = {}
         buckets: dict[int, OutputFile] = {}
         with ThreadPoolExecutor(1, "pelton-dividing", self._encoders.prepare_thread) as thread:

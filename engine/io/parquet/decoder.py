@@ -23,7 +23,7 @@ _SPREAD_BY_WIDTH = {pointer.width: pointer for pointer in (U32, I64, I128)}
 
 
 class ChunkDecoder:
-    """Rows must be asked for in order, but any may be skipped."""
+    """Decodes a column chunk's rows, which must be asked for in order, though any may be skipped."""
 
     def __init__(self, leaf: Leaf, pages: Pages) -> None:
         summary = pages.summary

@@ -21,7 +21,7 @@ _SAMPLE_ROWS = 4096
 
 @lru_cache(4)
 def _known_metadata(file: FileIdentity) -> list[pq.FileMetaData]:
-    """A place to keep it. Parsing a footer for each of its chunks would take quadratic time."""
+    """Return a place for a file's parsed footer, since parsing it for each chunk takes quadratic time."""
     return []
 
 
@@ -83,7 +83,7 @@ def _reader_of(source: pa.NativeFile, metadata: pq.FileMetaData, unit: str) -> p
 
 
 def _intervals(stored: pa.Array) -> pa.Array:
-    """Parquet has months, days and milliseconds, where Arrow has nanoseconds."""
+    """Convert Parquet's intervals, of months, days and milliseconds, to Arrow's, which have nanoseconds."""
     validity, content = stored.buffers()
     count = stored.offset + len(stored)
     parts = np.frombuffer(content, "<i4, <i4, <u4", count).astype("<i4, <i4, <i8")

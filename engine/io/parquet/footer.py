@@ -26,7 +26,7 @@ _CACHED_FOOTERS = 16384
 
 
 class Footer:
-    """A column's details are unpacked when first asked for, since a wide file has a great many.
+    """A file's footer. A column's details are unpacked when first asked for, since there may be very many.
 
     `wide_type` is the type of decimals that have too many digits for a DECIMAL. `int96_unit` is the one that
     the user chose, if any.
@@ -105,7 +105,7 @@ _latest: deque[tuple[object, _Columns]] = deque(maxlen=4)
 
 
 def _columns_of(metadata: Metadata, wide_type: SqlType) -> _Columns:
-    """A folder's files are mostly alike, and comparing two schemas is far quicker than reading one."""
+    """Return a file's columns, reusing a recent file's: comparing schemas is far quicker than reading one."""
     stored = metadata.parsed.schema
     # Only its text tells a legacy timestamp from one in UTC. The first line is the object's address.
     text = repr(stored).partition("\n")[2]
@@ -124,5 +124,5 @@ _kept_footer = lru_cache(_CACHED_FOOTERS)(Footer)
 
 
 def footer_of(file: FileIdentity, wide_type: SqlType, int96_unit: str | None) -> Footer:
-    """A file that isn't settled could be written again without a change of its identity."""
+    """Return a file's footer, cached only if the file is settled, so that a rewrite changes its identity."""
     return (_kept_footer if file.is_settled else Footer)(file, wide_type, int96_unit)

@@ -53,7 +53,7 @@ def checked(read: Callable[[str], Any], leaf: Leaf, metadata: Any, path: str) ->
 
 
 def _needs(coarse: Any, fine: Any, metadata: Any) -> _Needs:
-    """The last digits of a far time don't count, since that is a marker such as 9999-12-31."""
+    """Find what the values need. The last digits of a far time, a marker such as 9999-12-31, don't count."""
     nanoseconds = far_years = wrapping = False
     for (unit, micro), (other, nano) in zip(_ticks(coarse.chunks), _ticks(fine.chunks), strict=True):
         if unit != other:  # Other timestamps within the same column have one unit in both.

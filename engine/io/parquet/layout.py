@@ -11,7 +11,7 @@ _CHUNK = struct.Struct("3q16s")
 
 
 class Leaf(NamedTuple):
-    """A column. `form` is as `kernels.parquet.values` has it, or None if only pyarrow can read it.
+    """A file's column. `form` is as the kernels' `parquet.values` has it, or None if it needs pyarrow.
 
     A nested one is stored as `parts` columns from `number` on. Unless it `has_bounds`, the least and greatest
     values in the footer may follow another order than its type's. Any INT96 values are read in
@@ -51,7 +51,7 @@ class Chunk(NamedTuple):
 
 
 class RowGroup(NamedTuple):
-    """`leaves` and `chunks` are those of the columns that are read."""
+    """One row group of a file, with the `leaves` and `chunks` of the columns that are read."""
 
     file: FileIdentity
     number: int

@@ -30,8 +30,7 @@ _ENCRYPTED = b"PARE"
 
 
 class Metadata(NamedTuple):
-    """Of the columns that `parsed` has without their annotation, some had an `unknown` one, and some one that
-    is `invalid`. They go by their numbers among the leaves."""
+    """A `parsed` footer, with the numbers of the leaves that lost an `unknown` or `invalid` annotation."""
 
     parsed: Any
     unknown: Set[int] = frozenset()
@@ -63,7 +62,7 @@ def content_of(file: OpenFile) -> bytes:
 
 
 def metadata_of(footer: bytes) -> Metadata:
-    """`footer` includes its trailer."""
+    """Parse a footer, which includes its trailer."""
     with suppress(*_REFUSALS):
         if not _has_undefined_type(parsed := _parsed(footer)):
             return Metadata(parsed)
@@ -104,7 +103,7 @@ def _drop_annotations(fields: thrift.Struct) -> tuple[set[int], set[int]]:
 
 
 def _is_understood(fields: thrift.Struct, root: thrift.Struct, leaf: thrift.Struct) -> bool:
-    """By a footer of that column alone."""
+    """Tell whether pyarrow understands a column, by parsing a footer of that column alone."""
     alone = {number: field for number, field in fields.items() if number not in (_NOTES, _ORDERS)}
     alone[_SCHEMA] = thrift.LIST, (thrift.STRUCT, [{**root, _CHILDREN: (thrift.I32, 1)}, leaf])
     alone[_GROUPS] = thrift.LIST, (thrift.STRUCT, [])
@@ -115,7 +114,7 @@ def _is_understood(fields: thrift.Struct, root: thrift.Struct, leaf: thrift.Stru
 
 
 def _has_undefined_type(parsed: Any) -> bool:
-    """pyarrow says this both of a type that it doesn't know and of one that doesn't suit its column."""
+    """Tell whether pyarrow has met a type that it doesn't know, or one that doesn't suit its column."""
     return any(column.logical_type.type == "UNDEFINED" for column in parsed.schema)
 
 

@@ -37,7 +37,7 @@ class ChecksumError(DamagedError):
 
 
 def check_sums(table: int, first: int, end: int) -> None:
-    """Of those pages of a listing that have a checksum."""
+    """Verify the checksums of those of a listing's pages that have one."""
     for number in range(first, end):
         page = Page.view(table + number * Page.size)
         size = page.source + page.stored_size - page.start

@@ -1,4 +1,4 @@
-"""Row groups as batches of deferred columns, so that a chunk is read only if some row needs it."""
+"""Row groups as batches of lazy vectors, so that a chunk is read only if some row needs it."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -21,7 +21,7 @@ class _Chunk(Protocol):
 
 
 class GroupReader:
-    """`unusual` has the columns whose chunks haven't suited the quick way, and gains any others."""
+    """Reads one row group. `unusual` collects the columns whose chunks haven't suited the shortcut."""
 
     def __init__(self, group: RowGroup, stats: Tally, unusual: set[int]) -> None:
         self._unusual = unusual

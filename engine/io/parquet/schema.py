@@ -39,7 +39,7 @@ _WIDTHS = {"INT32": 4, "INT64": 8, "FLOAT": 4, "DOUBLE": 8}
 
 
 def leaves(metadata: Metadata, wide_type: SqlType, in_nanoseconds: Set[int] = frozenset()) -> list[Leaf]:
-    """One for each top-level column. Decimals of too many digits have the `wide_type`.
+    """Return a Leaf for each top-level column. Decimals of too many digits have the `wide_type`.
 
     `in_nanoseconds` has the numbers of the INT96 columns that are to keep theirs.
     """
@@ -70,7 +70,7 @@ def _leaf_count(type: pa.DataType) -> int:
 
 
 def _nested(type: pa.DataType, columns: Iterator[SqlType]) -> SqlType:
-    """Arrow's type gives the shape, and `columns` the types within."""
+    """Build a nested type, whose structure Arrow's type gives, and whose inner types `columns` does."""
     type = _storage(type)
     if not type.num_fields:
         within = next(columns)

@@ -14,7 +14,7 @@ from pelton.planner.common.errors import DataError
 
 
 def converted(leaf: Leaf, data: int, count: int, room: int) -> int:
-    """`count` stored values in the column's own type, in a buffer with `room` for that many."""
+    """Return `count` stored values in the column's own type, in a buffer with `room` for that many."""
     form = leaf.form or values.TEXT
     is_big_endian = leaf.physical == "FIXED_LEN_BYTE_ARRAY"
     if form in (values.TEXT, leaf.type.width) and not is_big_endian and not leaf.in_milliseconds:
@@ -30,7 +30,7 @@ def converted(leaf: Leaf, data: int, count: int, room: int) -> int:
 
 
 def dictionary_of(leaf: Leaf, page: Page, owner: object) -> Vector:
-    """`owner` holds the page's content."""
+    """Decode a dictionary page, whose content `owner` holds."""
     rows, data, size = page.rows, page.content, page.content_size
     if page.encoding not in (PLAIN, PLAIN_DICTIONARY) or rows * (leaf.form or 4) > size:
         raise DamagedError
@@ -42,7 +42,7 @@ def dictionary_of(leaf: Leaf, page: Page, owner: object) -> Vector:
 
 
 def with_null(dictionary: Vector) -> Vector:
-    """NULL is one more entry. Its value may be padding, unless it is a text, for which there is room."""
+    """Add NULL as a dictionary's last entry. Its value may be padding, but for a text there is room."""
     type, rows, valid = dictionary.type, dictionary.rows, allocate(dictionary.rows + 1)
     ctypes.memset(valid, 1, rows)
     ctypes.memset(valid + rows, 0, 1)

@@ -38,7 +38,7 @@ class _Options(FileOptions):
 
 
 class ParquetTable(FilesTable):
-    """Its estimates go by the footers that binding has read: all of them, or else the first."""
+    """Parquet files as a table. Estimates go by the footers that binding has read: all, or the first."""
 
     format, options_type, is_reusable = PARQUET, _Options, True
     options: _Options
@@ -74,7 +74,7 @@ class ParquetTable(FilesTable):
             return {}
 
     def fingerprint(self) -> str:
-        """Without times, so that a file which is exported again each night is still the same."""
+        """Identify the files without their times, so that one exported again each night is the same."""
         numbers = range(len(self.files))
         self._prepare(numbers)
         return repr([(f.file.path, f.file.size, f.checksum) for f in map(self._footers.__getitem__, numbers)])
@@ -153,7 +153,7 @@ class ParquetTable(FilesTable):
         return found if found is not None and fields[found].type is wanted.type else None
 
     def _measured(self, position: int) -> ColumnStatistics:
-        """One row group's dictionary says how dense the values are, and the bounds how far they spread."""
+        """Estimate a column's statistics: density from one row group's dictionary, spread from the bounds."""
         footer, number = self._sampled_group
         if self._rows == 0 or (own := self._place(footer, position)) is None:
             return ColumnStatistics()
@@ -176,7 +176,7 @@ class ParquetTable(FilesTable):
 
 
 def _distinct_in(footer: Footer, position: int, number: int) -> float:
-    """The values that a row group's are drawn from, going by its dictionary; infinite without a whole one."""
+    """Estimate from a row group's dictionary how many values there are; infinite without a whole one."""
     group = footer.columns([position]).row_group(number)
     if group.leaves[0].type.is_nested:
         return math.inf

@@ -12,7 +12,7 @@ _LONG_LIST = 15
 
 
 class Decoder:
-    """It checks nothing, so a caller with a foreign footer must expect any error from it."""
+    """Decodes Thrift. It checks nothing, so a caller with a foreign footer must expect any error."""
 
     def __init__(self, content: bytes) -> None:
         self._content, self._position = content, 0
@@ -50,7 +50,7 @@ class Decoder:
 
 
 def encoded(type: int, value: Any) -> bytes:
-    """A struct that is given as bytes is taken to be encoded already.
+    """Encode a value as Thrift. A struct that is given as bytes is taken to be encoded already.
 
     >>> fields = {1: (I64, -300), 20: (LIST, (BINARY, [b"a"] * 16)), 21: (TRUE, None)}
     >>> Decoder(encoded(STRUCT, fields)).struct() == fields

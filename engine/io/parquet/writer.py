@@ -58,7 +58,7 @@ class ParquetEncoding(Encoding):
         return [sink.getvalue()]
 
     def _worth_dictionaries(self, table: pa.Table) -> list[str] | bool:
-        """pyarrow would try one for each column, which for unique values triples the time and adds bytes."""
+        """Pick the columns to give dictionaries. For unique values one triples the time and adds bytes."""
         if len(table) < 4 * _SAMPLED_ROWS or any(type.num_fields for type in table.schema.types):
             return True
         sample = table.slice(len(table) // 2, _SAMPLED_ROWS).columns
@@ -111,7 +111,7 @@ def _joined(footers: Sequence[tuple[bytes, int]]) -> bytes:
 
 
 def _move(struct: thrift.Struct, offsets: Sequence[int], distance: int) -> None:
-    """An offset of 0 stands for none."""
+    """Add `distance` to a struct's offsets, except those of 0, which stands for none."""
     for number in offsets:
         if number in struct and struct[number][1]:
             struct[number] = thrift.I64, struct[number][1] + distance
@@ -132,7 +132,7 @@ def _has_empty_struct(type: SqlType) -> bool:
 
 
 def _stored_type(type: SqlType) -> pa.DataType:
-    """Parquet has annotations for these two, which Arrow's readers are given as plain text."""
+    """Return the Arrow type to write. Parquet annotates UUID and JSON, which Arrow's readers get as text."""
     return {UUID: pa.uuid(), JSON: pa.json_()}.get(type) or arrow_type(type)
 
 

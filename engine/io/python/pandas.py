@@ -50,7 +50,7 @@ class PandasTable(ArrowTable):
 
 
 def _sql_type(dtype: Any, type: pa.DataType) -> SqlType:
-    """Categories of text keep their order, as an ENUM."""
+    """Return a column's SQL type. Categories of text keep their order, as an ENUM."""
     categories = list(getattr(dtype, "categories", ()))
     return (
         enum_of(categories) if categories and all(isinstance(c, str) for c in categories) else sql_type(type)

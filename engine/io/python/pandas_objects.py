@@ -39,7 +39,7 @@ _TIMES = {dt.date, dt.datetime, dt.time, dt.timedelta}
 
 
 def array_of(objects: Iterable[Any], *, is_column: bool = False) -> Any:
-    """A column's own dictionaries are structs only if they all have the same keys."""
+    """Convert objects to an array. A column's own dicts are structs only if all have the same keys."""
     values = np.fromiter(objects, object)
     missing = sys.modules["pandas"].isna(values)
     values[missing] = None
@@ -62,7 +62,7 @@ def _kinds_of(values: Iterable[Any]) -> set[type]:
 
 
 def _of_kinds(values: Any, present: Any, kinds: set[type]) -> Any:
-    """None for a mixture."""
+    """Convert values of these kinds to an array, or return None for a mixture."""
     if kinds and kinds <= {int, float, Decimal}:
         return _numbers(values, kinds)
     if kinds - {dt.date} == {dt.datetime}:
@@ -89,7 +89,7 @@ def _numbers(values: Any, kinds: set[type]) -> Any:
 
 
 def _moments(values: Any, present: Any) -> Any:
-    """None if only some have an offset, since the others would have to be given one."""
+    """Convert datetimes, or return None if only some have an offset, which the others would need."""
     are_zoned = {isinstance(value, dt.datetime) and value.utcoffset() is not None for value in present}
     if len(are_zoned) > 1:
         return None
@@ -107,7 +107,7 @@ def _moments(values: Any, present: Any) -> Any:
 
 
 def _durations(values: Any, present: Any) -> Any:
-    """None if one has nanoseconds, which an INTERVAL lacks."""
+    """Convert durations, or return None if one has nanoseconds, which an INTERVAL lacks."""
     if any(isinstance(value, np.timedelta64) and value != value.astype("m8[us]") for value in present):
         return None
     if any(getattr(value, "nanoseconds", 0) for value in present):
@@ -116,7 +116,7 @@ def _durations(values: Any, present: Any) -> Any:
 
 
 def _hold_times(containers: Iterable[Any]) -> bool:
-    """An array of numbers is not looked into, as it may be long."""
+    """Tell whether containers hold a time at any depth. An array of numbers may be long, and is skipped."""
     parts = list(
         chain.from_iterable(
             each.values() if isinstance(each, dict) else each

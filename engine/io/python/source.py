@@ -40,7 +40,7 @@ class Source(ABC):
 
     @abstractmethod
     def splits(self) -> Sequence[Any]:
-        """One picklable value for each piece of work, in the order of the rows. Asked anew for each scan."""
+        """Return a picklable value for each unit of work, in the rows' order. Each scan asks anew."""
 
     @abstractmethod
     def read(self, split: Any, columns: Sequence[str]) -> Iterator["pyarrow.RecordBatch"]:

@@ -126,7 +126,7 @@ class _SourceReader(Reader):
             yield part
 
     def _checked(self, part: Any) -> list[pa.RecordBatch]:
-        """The wanted columns, by name. Any others are let be."""
+        """Check a batch against the schema, and select the wanted columns by name. Others are let be."""
         fault = f"A batch of {self._what} does not match its schema"
         if not isinstance(part, pa.RecordBatch | pa.Table):
             raise DataError(f"{fault}: it is a {type(part).__name__}, not a pyarrow.RecordBatch")

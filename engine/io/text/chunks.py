@@ -20,7 +20,7 @@ LINE_BREAK = re.compile(rb"\r\n?|\n")
 
 
 class Chunk(NamedTuple):
-    """`data` has room for one more byte. It lies at `offset` in the content, and came from its `encoding`."""
+    """Whole rows from `offset` in the content, once in `encoding`. `data` has room for one more byte."""
 
     data: int
     size: int
@@ -43,11 +43,11 @@ class Framing:
     size_option = ""
 
     def last_end(self, data: int, size: int) -> int:
-        """Of the rows in bytes that start with one, or 0 if none ends."""
+        """Return where the last row ends in bytes that start with a row, or 0 if none ends."""
         raise NotImplementedError
 
     def last_end_within(self, data: int, size: int, longest_row: int) -> int | None:
-        """The same, for bytes that start a line which may be within a row. None if they don't show it."""
+        """Return where the last row ends, in bytes whose first line may be mid-row. None if in doubt."""
         return self.last_end(data, size)
 
 
@@ -71,7 +71,7 @@ class Body:
         return self.content.file.size if self.end is None else self.end
 
     def chunks(self, start: int | None = None, end: int | None = None) -> Iterator[Chunk]:
-        """Of the rows that end after `start` and by `end`. So ranges that meet share none and lose none."""
+        """Yield the rows that end after `start` and by `end`, so adjacent ranges share and lose none."""
         is_final, offset = end is None, self.start if start is None else self._row_start(start)
         end = self.end if is_final else end
         fill, rest = self.content.opened(offset, end), b""
@@ -100,7 +100,7 @@ class Body:
                 return
 
     def spot(self, start: int, size: int) -> bytes:
-        """Some rows from about there, for a sample. Their start is only the likeliest."""
+        """Return some rows from about `start`, for a sample. Where they begin is only the likeliest place."""
         end = None if start + size >= self.limit else start + size
         hasty = replace(self, longest_row=_FIRST_WINDOW_BYTES // 2)
         try:
@@ -109,7 +109,7 @@ class Body:
             return b""
 
     def _row_start(self, offset: int) -> int:
-        """The last one at or before `offset`, from as few bytes before it as make that certain."""
+        """Find the last start of a row at or before `offset`, from as few bytes as make that certain."""
         span = _FIRST_WINDOW_BYTES
         while True:
             start = max(offset - span, self.start)

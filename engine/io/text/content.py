@@ -33,7 +33,7 @@ codecs.register_error(_SPOILING, lambda error: ("\udcff", getattr(error, "end", 
 
 
 class Content(NamedTuple):
-    """`encoding` is one that must be transcoded, if any."""
+    """A file's bytes as UTF-8 text. `encoding` is one that must be transcoded, if any."""
 
     file: FileIdentity
     compression: str = ""
@@ -103,7 +103,7 @@ class Content(NamedTuple):
 
 
 def content_of(file: FileIdentity, encoding: str, first_bytes: bytes) -> Content:
-    """By the bytes, since names lie. A byte-order mark overrules the `encoding` that was asked for."""
+    """Detect compression and encoding by the bytes, since names lie. A byte-order mark beats `encoding`."""
     compression = _found(_COMPRESSIONS, first_bytes)
     if compression:
         first_bytes = Content(file, compression).bytes_at(0, _PEEKED_BYTES)

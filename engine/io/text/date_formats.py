@@ -36,7 +36,7 @@ _MAY_BE_A_DATE = re.compile(r"\d{1,4}[-/. :]\w|[A-Za-z]{3,9} \d")
 
 
 class Formats(NamedTuple):
-    """Each of the `dates` fits every text, with one of the `clocks` after it. A time has the date ''."""
+    """Formats that fit every text: each of the `dates`, then one of the `clocks`. A time has the date ''."""
 
     dates: tuple[str, ...] = ()
     clocks: tuple[str, ...] = ()
@@ -50,7 +50,7 @@ def may_be_a_date(text: str) -> bool:
 
 
 def formats_of(texts: Collection[str]) -> Formats:
-    """One for each order of day, month and year that fits.
+    """Find a format for each order of day, month and year that fits all the texts.
 
     >>> formats_of(["3/4/2026", "13/4/2026 9:30"]), formats_of(["3/4/2026"]).dates
     (Formats(dates=('%d/%m/%Y',), clocks=('', ' %H:%M')), ('%d/%m/%Y', '%m/%d/%Y'))

@@ -23,7 +23,7 @@ def marked_encoding(first_bytes: bytes) -> str:
 
 
 def bad_bytes(data: int, size: int) -> list[int]:
-    """Where there are bytes that are no UTF-8."""
+    """Return the offsets of the bytes that are no UTF-8."""
     if is_ascii(data, size):
         return []
     content, places, position = window(data, size), [], 0
@@ -39,7 +39,7 @@ def bad_bytes(data: int, size: int) -> list[int]:
 
 
 def decoded(content: bytes) -> str:
-    """For a look or a message. Bad bytes are replaced here, and refused where rows are read."""
+    """Decode bytes for a look or a message. Bad ones are replaced here, and refused where rows are read."""
     return content.decode(errors="replace")
 
 

@@ -26,7 +26,7 @@ class Flaw(NamedTuple):
 
 
 class Fault(NamedTuple):
-    """`kind` is as DuckDB's `error_type`. A row lies `lines` lines after the `offset` of its chunk."""
+    """A bad row, `lines` lines after the `offset` of its chunk. `kind` is as DuckDB's `error_type`."""
 
     content: Content
     offset: int
@@ -55,7 +55,7 @@ def undecodable(chunk: Chunk, start: int, end: int) -> Flaw:
 
 
 def line_numbers(faults: Sequence[Fault]) -> list[int]:
-    """Lines are counted only now, in one pass over each file, since a split doesn't know its first."""
+    """Find each fault's line number, in one pass over each file, since a split doesn't know its first."""
     offsets: defaultdict[Content, list[int]] = defaultdict(list)
     for fault in faults:
         offsets[fault.content].append(fault.offset)

@@ -68,7 +68,7 @@ class Evidence:
         return not self.count and not self.marker
 
     def narrowest(self, choices: dict[int, SqlType]) -> SqlType | None:
-        """The first that every value is. Words such as `nan` and `infinity` make no type on their own."""
+        """Return the first type that every value is. Words such as `nan` make no type on their own."""
         fitting = self.every if self.some & (kinds.FINITE | kinds.UUID) else 0
         return next((type for kind, type in choices.items() if fitting & kind), None)
 
@@ -100,7 +100,7 @@ def date_orders(columns: Iterable[Evidence], options: TextOptions) -> set[str]:
 
 
 def given_moment(evidence: Evidence, options: TextOptions, type: SqlType | None = None) -> Spelling | None:
-    """By a format that the options give: if it fits, or if the column was given its `type`."""
+    """Return the spelling of a format from the options, if it fits or the column was given its `type`."""
     for format, own in ((options.dateformat, DATE), (options.timestampformat, TIMESTAMP)):
         own = types.TIMESTAMPTZ if "%z" in format.lower() else own
         is_for_type = type is not None and (type is DATE) == (own is DATE) and type is not TIME

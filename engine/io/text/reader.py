@@ -41,7 +41,7 @@ class Rows:
         raise NotImplementedError
 
     def verbatim(self, position: int, start: int, rows: int) -> Vector:
-        """The same rows as the file spells them, where the format keeps that."""
+        """Return some rows of a column as the file spells them, where the format keeps that."""
         raise NotImplementedError
 
 
@@ -80,7 +80,7 @@ class Wanted(NamedTuple):
             raise self._faults(rows.chunk, [first])[0].error()
 
     def _batch(self, rows: Rows, start: int, count: int, values: Callable[[int], Vector]) -> Batch:
-        """A column that isn't of its position's type is wanted as the file spells it."""
+        """Make a batch, in which a column that isn't of its position's type is as the file spells it."""
         spellings, texts = self.parser.spellings, partial(rows.verbatim, start=start, rows=count)
         wanted = zip(self.columns, self.positions, strict=True)
         reads = {c.id: partial(values if c.type is spellings[at].type else texts, at) for c, at in wanted}
@@ -93,7 +93,7 @@ class Wanted(NamedTuple):
         return vector
 
     def _without_flaws(self, rows: Rows, task: Task) -> Iterator[Batch]:
-        """Every column is checked, so that which rows are left out doesn't depend on the query."""
+        """Yield the sound rows. Every column is checked, so that which they are is the same in any query."""
         pending, wanted = sorted(rows.flaws, reverse=True), set(self.positions)
         for start, count in spans(rows.count, task):
             vectors, failed = dict[int, Vector](), dict[int, Flaw]()
@@ -171,7 +171,7 @@ class _BufferedReader(_TextReader):
 def read_ahead(
     wanted: Wanted, row_bytes: float, request: ScanRequest, stats: Tally, context: contextvars.Context
 ) -> Iterator[Reader]:
-    """For a file that only reads from its start. A thread cuts the next chunks while tasks parse these."""
+    """Read a file that can't be split. A thread cuts the next chunks while tasks parse these."""
     most = max(min(_MOST_BUFFERED_CHUNKS, request.ahead_bytes // CHUNK_BYTES), 2 * request.workers)
     ahead: queue.Queue[Chunk | Exception] = queue.Queue(most)
     is_dropped = threading.Event()

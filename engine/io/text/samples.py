@@ -31,7 +31,7 @@ class Head(NamedTuple):
         return _read(self.content, 8 * len(self.text))
 
     def check_encoding(self, start: int, end: int) -> None:
-        """Raise unless these whole lines are text. It is for those that no row would be refused for."""
+        """Raise unless these whole lines are text. It is for lines that no row would be refused for."""
         chunk, place = Chunk.of(self.text[start:end]), f'"{self.content.file.path}", line'
         for bad in bad_bytes(chunk.data, chunk.size):
             line, encoding = count_lines(self.text[: start + bad]) + 1, self.content.encoding or UTF8

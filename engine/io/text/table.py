@@ -27,7 +27,7 @@ _FINGERPRINTED_BYTES = 64 << 20
 
 
 class TextFile(NamedTuple):
-    """By position: `doubts` are why columns can't be read yet, and `cautions` why they may mislead."""
+    """A file's layout. By position, `doubts` say why columns can't be read, `cautions` why they mislead."""
 
     body: Body
     parser: Parser
@@ -39,7 +39,7 @@ class TextFile(NamedTuple):
 
 
 class Survey(NamedTuple):
-    """`decisions` are for the log, and `warnings` for every query."""
+    """What sampling the files has found. `decisions` are for the log, and `warnings` for every query."""
 
     files: Sequence[TextFile]
     decisions: Sequence[str] = ()
@@ -50,7 +50,7 @@ _surveys: dict[object, Survey] = {}
 
 
 def content_bytes(head: Head) -> float:
-    """If the file is compressed, a guess from how well its head compresses."""
+    """Return the content's size, which for a compressed file is guessed from how its head compresses."""
     if head.is_whole or not head.content.compression:
         return len(head.text) if head.is_whole else head.content.file.size
     sample = head.text[:_COMPRESSED_SAMPLE_BYTES]
@@ -85,7 +85,7 @@ class TextTable(FilesTable):
         return round(sum(text.size / text.row_bytes for text in self._texts))
 
     def fingerprint(self) -> str:
-        """Without times, so that a file which is exported again each night is still the same."""
+        """Identify the files without their times, so that one exported again each night is the same."""
         options = replace(self.options, filesystem=None)
         digest = hashlib.sha256(repr(options).encode())
         for each in fields(options):
@@ -125,7 +125,7 @@ class TextTable(FilesTable):
         return [text.size / text.row_bytes / splits] * splits
 
     def _is_read_ahead(self, text: TextFile, workers: int) -> bool:
-        """Whether it can't be split, and is too much for one task while others have little to do."""
+        """Tell whether a file can't be split, and is too much for one task while others have little to do."""
         is_large = text.size > 2 * CHUNK_BYTES and workers > 1 and not text.body.is_splittable
         return is_large and text.size * workers > 1.5 * self._size
 

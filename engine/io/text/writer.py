@@ -51,7 +51,7 @@ class LineStyle:
 
 
 class _LineAssembly(Assembly):
-    """Bare delimiters at a file's end read as a spreadsheet's empty row. So NULLs are marked there."""
+    """Marks a last row of NULLs, since bare delimiters there read as a spreadsheet's empty row."""
 
     _null_row: tuple[Any, Any] | None = None
 
@@ -68,7 +68,7 @@ class _LineAssembly(Assembly):
 
 @dataclass
 class LineEncoding(Encoding):
-    """Chunks are compressed one by one, since gzip and zstd both allow that.
+    """Encodes rows as lines. Chunks are compressed one by one, since gzip and zstd both allow that.
 
     `last_null_row` is how a row of nothing but NULLs is written at the end, if otherwise than elsewhere.
     """

@@ -31,7 +31,7 @@ def read_codes(
     codes: U8,
     tags: CopyTag,
 ) -> int:
-    """Returns how many rows have a value. It is negative for anything but sound pages of codes."""
+    """Read a chunk's codes, and return how many rows have a value: negative unless all are sound codes."""
     summary, pages, stored = Summary(memory), Page(memory + STATE_BYTES), address(memory + _STORED_AT)
     if c_read_at(descriptor, stored, stored_size, offset) != stored_size:
         return UNUSUAL

@@ -24,7 +24,7 @@ _FOLDS = {
 
 
 def bind_operands(symbol: str, operands: Sequence[Node], scope: Scope) -> list[Expr]:
-    """One operand's collation applies to all that it is compared with."""
+    """Bind an operator's operands. One operand's collation applies to all that it is compared with."""
     bind = scope.context.bind_expression
     collated = [operand for operand in operands if type(operand) is syntax.Collate and symbol in _COMPARING]
     if not collated:
@@ -38,7 +38,7 @@ def bind_operands(symbol: str, operands: Sequence[Node], scope: Scope) -> list[E
 
 
 def bind_collated_key(node: Node, scope: Scope) -> Expr:
-    """Elsewhere a collation would have to follow its value through the query."""
+    """Bind COLLATE on a sort or partition key. Elsewhere it would have to follow its value, so it raises."""
     order = node.parent.parent if isinstance(node.parent, syntax.Ordered) else None
     is_distinct = order and order.parent and order.parent.args.get("distinct")
     is_sort_key = order and order.arg_key != "within" and type(node.this) is not syntax.Literal

@@ -98,7 +98,7 @@ def _operation(node: Node, scope: Scope) -> Expr:
 
 
 def _once(value: Expr, use: Callable[[Expr], Expr], scope: Scope) -> Expr:
-    """`use` of a value that it may repeat. A volatile one is then computed once, as a list's only element."""
+    """Apply `use`, which may repeat the value. A volatile one is computed once, as a list's only element."""
     plain = use(value)
     if not value.is_volatile or sum(part is value for part in plain.walk()) < 2:
         return plain
@@ -156,7 +156,7 @@ def _case(node: Node, scope: Scope) -> Expr:
 
 
 def _switch(node: Node, scope: Scope) -> Expr:
-    """`switch(subject, MAP {when: then}, otherwise)` is a CASE."""
+    """Bind `switch(subject, MAP {when: then}, otherwise)` as a CASE."""
     match node.expressions:
         case [subject, syntax.Call(name="map", expressions=[tests, results]), *rest] if len(rest) < 2:
             if tests.name == results.name == "list_value" and 0 < len(tests.expressions) == len(
@@ -198,7 +198,7 @@ def _array(node: Node, scope: Scope) -> Expr:
 
 
 def _positional(node: Node, scope: Scope) -> Expr:
-    """`#n` is the nth column of FROM."""
+    """Bind `#n`, which is the nth column of FROM."""
     if isinstance(node.parent, syntax.Ordered | syntax.Group):
         raise not_supported(node, "#n as a key that is no output's position")
     entries = [entry for _, table in scope.names.tables for entry in table.entries]

@@ -63,7 +63,7 @@ def name_parameters(wanted: frozenset[str], given: Parameters) -> dict[str, obje
 
 
 def bind_parameter(value: object) -> Expr:
-    """Text adapts as a written string does, but an integer keeps its type. EXECUTE gives bound values."""
+    """Bind a parameter. Text adapts as if written, an integer keeps its type, and EXECUTE's are bound."""
     if isinstance(value, Expr):
         return value
     constant = values.literal(value)

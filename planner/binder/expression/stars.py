@@ -44,7 +44,7 @@ def expanded_item(item: Node, scope: Scope) -> list[tuple[Node, str | None]]:
 
 
 def expanded(node: Node, scope: Scope) -> list[Node]:
-    """For any other clause."""
+    """Expand the stars and COLUMNS of an expression in any clause but the select list."""
     if is_star(node):
         return [member.node for member in _star(node, scope)]
     return [copy for copy, _ in _copies(node, scope)]
@@ -76,7 +76,7 @@ def _calls(node: Node, name: str) -> Iterator[Node]:
 
 
 def _copy(node: Node) -> Node:
-    """It keeps its place in the statement, for errors to point at."""
+    """Copy a node, keeping its place in the statement for errors to point at."""
     return _beside(node.copy(), node)
 
 
@@ -104,7 +104,7 @@ def _copies(node: Node, scope: Scope) -> list[tuple[Node, Member | None]]:
 
 
 def _with_paths(node: Node, names: Names) -> Node:
-    """An unpacked column shows in an output's name after its table."""
+    """Give an unpacked column its table's path, which shows before it in an output's name."""
     for known in node.find_all(syntax.Known):
         owners = (
             table for _, table in names.tables if Entry(known.this, known.args["value"]) in table.entries
@@ -216,7 +216,7 @@ def _means(column: Node, entry: Entry, names: Names) -> bool:
 
 
 def _left(entries: Sequence[Entry], excluded: Sequence[Node], names: Names) -> list[Entry]:
-    """To exclude one table's key of a USING join leaves the other's, in its own place."""
+    """Drop the excluded entries. Excluding one table's key of a USING join leaves the other's in place."""
 
     def is_excluded(entry: Entry) -> bool:
         return any(_means(column, entry, names) for column in excluded)

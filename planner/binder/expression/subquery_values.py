@@ -18,7 +18,7 @@ from pelton.planner.parser.tree import Node
 
 
 def _subquery_plan(node: Node, scope: Scope, width: int) -> Plan:
-    """It has `width` columns, or else one."""
+    """Bind a subquery, which must have `width` columns, or else one."""
     query = scope.context.bind_query(node, scope)
     if len(query.names) not in (width, 1):
         raise error_at(node, f"The subquery returns {len(query.names)} columns, but {width} expected")
@@ -43,7 +43,7 @@ def bind_exists(node: Node, scope: Scope) -> Expr:
 
 
 def bind_quantified(node: Node, scope: Scope) -> Expr:
-    """A row equals several columns one by one, so that a NULL leaves it in doubt. Otherwise it is a value."""
+    """Bind ANY of a subquery. A row meets several columns one by one, so a NULL leaves it in doubt."""
     left, symbol, query = take(node, "this", "comparison", "query")
     operands = left.expressions if is_row(left) else [left]
     values = [scope.context.bind_expression(operand, scope) for operand in operands]
@@ -64,7 +64,7 @@ def bind_quantified(node: Node, scope: Scope) -> Expr:
 
 
 def bind_array_subquery(node: Node, scope: Scope) -> Expr:
-    """`ARRAY(query)`. Its order rides in the list as keys, since a correlated subquery can't keep a Sort."""
+    """Bind `ARRAY(query)`. Its order rides in the list as keys: a correlated subquery can't keep a Sort."""
     functions, plan = scope.context.catalog.functions, _subquery_plan(node, scope, 1)
     value: Expr = plan.columns[0]
     match plan:

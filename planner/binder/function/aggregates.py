@@ -90,12 +90,12 @@ def aggregate_value(node: Node, scope: Scope) -> Expr:
 
 
 def _lacks_value(name: str, values: Sequence[Expr], keys: Sequence[SortKey]) -> bool:
-    """`quantile_cont(0.5 ORDER BY x)` is how DuckDB writes WITHIN GROUP, and it reads that too."""
+    """Tell whether a call is as `quantile_cont(0.5 ORDER BY x)`, DuckDB's way to write WITHIN GROUP."""
     return bool(keys) and len(values) == (1 if name in ORDERED_SETS.values() else 0 if name == "mode" else -1)
 
 
 def sort_keys(order: Node | None, scope: Scope) -> tuple[SortKey, ...]:
-    """Of an ORDER BY within a call, where a number is no position."""
+    """Bind the keys of an ORDER BY within a call, where a number is no position."""
     keys = []
     for item in take(order, "expressions")[0] if order else ():
         key = item.this

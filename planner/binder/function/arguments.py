@@ -47,7 +47,7 @@ def _labelled(node: Node, scope: Scope) -> Expr:
 
 
 def _lambda(node: Node, needed: Sequence[SqlType], scope: Scope) -> Lambda:
-    """Its parameters have the `needed` types, and one more may take the element's position."""
+    """Bind a lambda whose parameters have the `needed` types. One more may take the element's position."""
     if type(node) is not syntax.Lambda:
         is_arrow = type(node) is syntax.Operation and node.this == "->"
         raise error_at(node, "A lambda is written `lambda x: x + 1`" + ", and no longer with ->" * is_arrow)
@@ -67,7 +67,7 @@ def _lambda(node: Node, needed: Sequence[SqlType], scope: Scope) -> Lambda:
 
 
 def _reducing(node: Node, start: SqlType, element: SqlType, scope: Scope) -> Lambda:
-    """What is carried along has a type that holds both its start and the lambda's result."""
+    """Bind the lambda of a reduction, carrying a type that holds both its start and the lambda's result."""
     function = _lambda(node, [start, element], scope)
     carried = coercion.combined(coercion.Typing(start), coercion.Typing(function.type))
     if carried is None:

@@ -14,7 +14,7 @@ from pelton.planner.types import BOOLEAN
 
 
 def paddable(join: Node, side: Source) -> Source:
-    """A side that `join` may pad. Its tables get a mark only if the query counts one, since marks cost."""
+    """Prepare a side that `join` may pad. Marks cost, so its tables get one only if the query counts one."""
     select = join.find_ancestor(syntax.Select)
     is_counted = select is not None and any(map(counts_table, select.find_all(syntax.Call)))
     mark = Column.new("present", BOOLEAN) if is_counted else None

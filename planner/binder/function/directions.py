@@ -22,7 +22,7 @@ def direction_of(item: Node, scope: Scope) -> Direction:
 
 
 def check_default_order(node: Node, scope: Scope) -> None:
-    """A partial result keeps a call as text, which must mean the same to every connection that reads it."""
+    """Raise if a partial result sorts under changed defaults, since it keeps the call as text for others."""
     if scope.context.provenance and scope.context.catalog.conventions[:2] != Conventions()[:2]:
         raise error_at(
             node,

@@ -69,7 +69,7 @@ _BETWEEN_WIDE = """
 
 
 def filled(node: Node, value: Expr, key: Expr, collect: Callable[[WindowCall], Column], scope: Scope) -> Expr:
-    """`collect` gives a call's column, over rows in the order of `key`."""
+    """Build `fill` of a value. `collect` gives a call's column, over rows in the order of `key`."""
     for each in (value, key):
         if each.type.family not in _AS_NUMBERS:
             raise error_at(node, f"fill needs a value and a key that can be subtracted, not a {each.type}")

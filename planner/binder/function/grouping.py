@@ -17,7 +17,7 @@ from pelton.planner.parser.tree import Node
 
 
 class Grouping(NamedTuple):
-    """Each of `sets` has some of the `keys`. With none, there is one set of them all."""
+    """The keys of GROUP BY. Each of `sets` has some of them, and with none there is one set of them all."""
 
     keys: Sequence[Expr]
     sets: Sequence[Sequence[Expr]] = ()

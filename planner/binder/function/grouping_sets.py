@@ -20,7 +20,7 @@ Level = tuple[Plan, Mapping[Column, Expr]]
 
 
 def by_sets(whole: Aggregate, sets: Sequence[Keys], functions: Functions) -> Plan:
-    """`whole`'s columns for each set of its keys. A `grouping` among its aggregates has keys as arguments."""
+    """Compute `whole` for each set of its keys. A `grouping` among its aggregates has keys as arguments."""
     markers = {column: call for column, call in whole.aggregates if is_marker(call)}
     totals = tuple(pair for pair in whole.aggregates if pair[0] not in markers)
     keys = {column: column.copy() for column, _ in whole.keys}
@@ -77,7 +77,7 @@ def _marker(call: AggregateCall, own: Keys) -> Expr:
 
 
 def _parents(sets: Sequence[Keys]) -> dict[Keys, Keys | None]:
-    """Each set after the one that it is grouped from, if any."""
+    """Map each set to the one that it is grouped from, if any, which comes before it."""
     parents: dict[Keys, Keys | None] = {}
     for own in sorted(dict.fromkeys(sets), key=len, reverse=True):
         parents[own] = next((larger for larger in reversed(parents) if larger > own), None)

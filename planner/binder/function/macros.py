@@ -80,7 +80,7 @@ def _cost(overload: Overload, passed: dict[str, Node], scope: Scope) -> int | No
 
 
 def _resolved(argument: Node, scope: Scope) -> Node:
-    """With its columns bound where the call stands, so that no table or lambda of the body captures them."""
+    """Bind an argument's columns where the call stands, so that nothing in the body captures them."""
 
     def resolved(part: Node) -> Node:
         if isinstance(part, syntax.Query | syntax.Lambda):
@@ -117,7 +117,7 @@ def _substituted(body: Node, arguments: dict[str, Node]) -> Node:
 
 
 def _with_modifiers(node: Node, body: Node, macro: Macro, scope: Scope) -> Node:
-    """OVER, and whatever comes with it, goes to the one aggregate in the body."""
+    """Move a macro call's OVER, and whatever comes with it, to the one aggregate in the body."""
     parts = body.walk(prune=lambda part: isinstance(part, syntax.Query))
     calls = [part for part in parts if type(part) is syntax.Call and is_aggregate(part.name, scope)]
     if not node.args.get("over") or len(calls) != 1:

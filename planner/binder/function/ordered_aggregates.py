@@ -59,7 +59,7 @@ def _negated(node: Node, scope: Scope, value: Expr) -> Expr:
 
 
 def _rounds_in_order(node: Node, values: Sequence[Expr], built: Expr, scope: Scope) -> bool:
-    """Whether it does arithmetic on floats, whose rounding must then follow the order that was asked for."""
+    """Tell whether a call does arithmetic on floats, whose rounding must follow the order asked for."""
     window = node.args.get("over")
     is_in_order_already = window is not None and are_alike(window.args.get("order"), node.args.get("order"))
     if is_in_order_already or scope.context.is_partial:
@@ -70,7 +70,7 @@ def _rounds_in_order(node: Node, values: Sequence[Expr], built: Expr, scope: Sco
 def in_order(
     node: Node, name: str, built: Expr, values: Sequence[Expr], keys: Sequence[SortKey], scope: Scope
 ) -> Expr:
-    """`built`, which is `name` of `values`, as if its rows came in the order of `keys`."""
+    """Rewrite `built`, which is `name` of `values`, as if its rows came in the order of `keys`."""
     catalog = scope.context.catalog
     functions, calls = catalog.functions, [part for part in built.walk() if isinstance(part, AggregateCall)]
     if not any(call.is_order_dependent for call in calls) and (

@@ -47,7 +47,7 @@ def bind_unnest(node: Node, scope: Scope) -> Expr:
 
 
 def unnested(node: Node, scope: Scope) -> tuple[Expr, list[Entry]]:
-    """The elements, and where a struct is taken apart, its fields."""
+    """Bind UNNEST, and return the elements, and their fields where a struct is taken apart."""
     collected, functions = scope.unnests, scope.context.catalog.functions
     if collected is None:
         raise error_at(node, f"{scope.clause} cannot contain UNNEST")
@@ -103,7 +103,7 @@ def needed_by(values: Set[Column], unnests: Unnests) -> Unnests:
 
 
 def repeated(plan: Plan, unnests: Unnests, lift: Callable[[Expr], Expr], functions: Functions) -> Plan:
-    """`plan` with a column for each list's elements. Those of one level go side by side, padded with NULL."""
+    """Add a column for each list's elements. Those of one level go side by side, padded with NULL."""
     for level in sorted({level for level, _ in unnests}, reverse=True):
         columns = {elements: column for (own, elements), column in unnests.items() if own == level}
         plan, lists = evaluable(plan, list(map(lift, columns)))

@@ -75,7 +75,7 @@ def bind_window(node: Node, scope: Scope) -> Expr:
 
 
 def _sliding(node: Node, framed: WindowCall, scope: Scope) -> WindowCall | None:
-    """Aggregates whose states would hold each frame whole are window functions of their own instead."""
+    """Return an aggregate as a window function of its own, if its states would hold each frame whole."""
     name, bind = node.this.name.lower(), scope.context.bind_expression
     is_plain = not any(node.args.get(modifier) for modifier in ("distinct", "order", "within"))
     if not is_plain or framed.is_whole_partition or scope.context.catalog.user_function(name):
@@ -165,7 +165,7 @@ def _range(
 
 
 def windowed(plan: Plan, windows: Windows, lift: Callable[[Expr], Expr]) -> Plan:
-    """`plan` with a column for each call. Calls that sort alike share a Window."""
+    """Return `plan` with a column for each call. Calls that sort alike share a Window."""
     shared: dict[tuple[frozenset[Expr], tuple[SortKey, ...]], tuple[WindowKey, list[Named]]] = {}
     for key, column in windows.items():
         shared.setdefault((frozenset(key.groups), key.keys), (key, []))[1].append((column, key.call))

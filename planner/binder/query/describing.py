@@ -75,7 +75,7 @@ def _all_tables(node: Node, scope: Scope) -> Query:
 
 
 def _summary(node: Node, query: Query, outer: Scope) -> Query:
-    """One aggregation, whose one row then becomes a row for each column."""
+    """Build SUMMARIZE as one aggregation, whose one row then becomes a row for each column."""
     (formulas,) = parse("SELECT " + ", ".join(text for text, _ in _SUMMARIES.values()))
     functions, rows = outer.context.catalog.functions, []
     calls: dict[AggregateCall, Column] = {}

@@ -38,7 +38,7 @@ def bind_whole_query(node: Node, scope: Scope) -> Query:
 
 
 def bind_query(node: Node, scope: Scope) -> Query:
-    """`scope` is that of the clause in which the query stands."""
+    """Bind any kind of query. `scope` is that of the clause in which it stands."""
     scope.context.queries += 1
     limits.QUERIES.check(scope.context.queries)
     modifiers: dict[str, Node] = {}
@@ -103,7 +103,7 @@ def _values(node: Node, outer: Scope) -> Query:
 
 
 def rows_of(rows: Sequence[Sequence[Expr]]) -> Plan:
-    """Rows whose values already have their columns' types."""
+    """Return a plan of rows whose values already have their columns' types."""
     columns = tuple(Column.new(f"col{position}", value.type) for position, value in enumerate(rows[0]))
     if any(subqueries(value) for row in rows for value in row if type(value) is not Literal):
         return UnionAll(tuple(projected(*evaluable(ONE_ROW, list(row))) for row in rows), columns)
@@ -111,7 +111,7 @@ def rows_of(rows: Sequence[Sequence[Expr]]) -> Plan:
 
 
 def _position_of(key: Node, operands: Sequence[Node]) -> int | None:
-    """Of an output that has an alias, but that some SELECT computes as `key` is written."""
+    """Find the output that has an alias, but that some SELECT computes as `key` is written."""
     for items in (query.expressions for query in map(unbracketed, operands) if type(query) is syntax.Select):
         written = [
             render(unaliased(item)).lower()

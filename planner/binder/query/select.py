@@ -109,7 +109,7 @@ def _condition(clause: Node, scope: Scope) -> Expr:
 
 
 def _distinct_keys(node: Node, selected: SelectList, scope: Scope) -> list[Expr]:
-    """Those of DISTINCT ON."""
+    """Bind the keys of DISTINCT ON."""
     keys = []
     for key in [part for item in node.expressions for part in expanded(item, scope)]:
         output = output_at(key, selected.outputs, "DISTINCT ON")
@@ -132,7 +132,7 @@ def _distinct(
 
 
 def _having(node: Node, keys: Sequence[Expr], scope: Scope) -> Expr:
-    """Here an alias hides a column of the same name, unless that column is a key."""
+    """Bind HAVING, where an alias hides a column of the same name unless that column is a key."""
     grouped = {entry.name.lower() for entry in scope.names.entries if entry.value in keys}
     overriding = frozenset(scope.aliases) - grouped
     return _condition(

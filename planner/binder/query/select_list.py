@@ -19,7 +19,7 @@ Item = tuple[Node, str | None]
 
 
 class SelectList(NamedTuple):
-    """No two bindings of a subquery or a volatile aggregate are equal, so those are known `by_text`."""
+    """A SELECT's outputs. Subqueries and volatile aggregates never bind equal, so are known `by_text`."""
 
     outputs: list[Entry]
     by_alias: dict[str, Entry]
@@ -76,7 +76,7 @@ def _is_unrepeatable(value: Expr, scope: Scope) -> bool:
 
 
 def _output(node: Node, name: str | None, scope: Scope) -> Entry:
-    """A column of a type that Pelton can't read may pass through, as long as nothing uses it."""
+    """Bind one output. A column of a type that Pelton can't read may pass, as long as nothing uses it."""
     if type(node) is syntax.Known:
         return Entry(name or node.this, node.args["value"])
     if type(node) is syntax.Column and not name:

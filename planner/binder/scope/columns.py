@@ -88,14 +88,14 @@ def _named(node: Node, names: list[str], scope: Scope) -> tuple[Entry | Alias, S
 
 
 def _table_name(path: Sequence[str]) -> str:
-    """As `Names.tables_named` takes it."""
+    """Join a column's qualifiers into a table's name, as `Names.tables_named` takes it."""
     if len(path) < 2 or (len(path) == 2 and path[0].lower() == "memory"):
         return "".join(path[-1:])
     return f"{schema_of(path[:-1]) or 'main'}.{path[-1]}"
 
 
 def _alias(name: str, scope: Scope) -> tuple[Alias, Scope] | None:
-    """`alias.name` is a select alias, even where a column has that name."""
+    """Resolve `alias.name`, which is a select alias even where a column has that name."""
     for owner in scope.outwards():
         if (alias := owner.aliases.get(name.lower())) and alias.position < owner.position:
             return alias, owner
@@ -122,7 +122,7 @@ def bare_name(node: Node) -> str | None:
 
 
 def usable(node: Node, name: str, value: Expr) -> Expr:
-    """`value`, unless it is a column of a type that Pelton can't read."""
+    """Return `value`, or raise if it is a column of a type that Pelton can't read."""
     if value.type.family is Family.UNSUPPORTED:
         raise not_supported(node, f'The type {value.type} of column "{name}"')
     return value

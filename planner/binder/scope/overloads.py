@@ -55,7 +55,7 @@ def called(node: Node, name: str, arguments: Sequence[Expr], scope: Scope) -> Ex
 def resolved_call(
     name: str, overloads: Sequence[Signature], arguments: Sequence[Expr], functions: Functions
 ) -> Expr:
-    """`bind_overload`, with errors that point nowhere."""
+    """Do as `bind_overload`, but with errors that point at no place in the statement."""
     typings = tuple([coercion.typing(argument) for argument in arguments])
     # The cache would keep a user's function alive, and all that it holds.
     cheapest = _cheapest.__wrapped__ if overloads[0].is_defined_by_user else _cheapest

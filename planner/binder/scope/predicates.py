@@ -33,13 +33,13 @@ _EQUALITIES = (Comparison.EQUAL, Comparison.NOT_EQUAL, Comparison.DISTINCT, Comp
 
 
 def unified(node: Node, values: Sequence[Expr], place: str, meet: Meet = coercion.combined) -> list[Expr]:
-    """`values`, each cast to the type in which they all meet."""
+    """Return `values`, each cast to the type in which they all meet."""
     common = _common(node, values, place, meet)
     return [coercion.cast(value, common) for value in values]
 
 
 def _comparable(node: Node, values: Sequence[Expr], place: str, meet: Meet) -> list[Expr]:
-    """As `unified`, where the first value is only compared with the rest.
+    """Cast the values as `unified` does, where the first is only compared with the rest.
 
     So the year 9999 can stand at the end of the nanoseconds' range. Two that both stood there would be equal.
     """
@@ -69,7 +69,7 @@ def between(node: Node, values: Sequence[Expr]) -> Expr:
 
 
 def any_element(node: Node, comparison: Comparison, value: Expr, members: Expr, *, scope: Scope) -> Expr:
-    """`value <comparison> ANY (list)`, which is NULL if only NULLs keep it from being true."""
+    """Return `value <comparison> ANY (list)`, which is NULL if only NULLs keep it from being true."""
     functions = scope.context.catalog.functions
     members = folded(members, functions)
     if members.type is types.NULL:

@@ -9,8 +9,8 @@ from pelton.planner.parser.tree import Node
 
 
 class Provenance:
-    """Syntax nodes go by `id`. `aggregates` has each aggregate call's arguments and filter, and `members` the
-    struct and field of each dotted name."""
+    """Maps values to their syntax nodes, which go by `id`, and back. `aggregates` has each aggregate call's
+    arguments and filter, and `members` the struct and field of each dotted name."""
 
     def __init__(self) -> None:
         self.values: dict[int, Expr] = {}
@@ -29,12 +29,12 @@ class Provenance:
             self.nodes.setdefault(value, node)
 
     def note_lift(self, value: Expr, lifted: Expr) -> None:
-        """`lifted` is `value`, restated over a query's groups."""
+        """Record that `lifted` is `value`, restated over a query's groups."""
         if lifted != value:
             self.lifted[value], self.unlifted[lifted] = lifted, value
 
     def note_names(self, columns: Iterable[tuple[str, Expr]], outputs: Iterable[tuple[str, Expr]]) -> None:
-        """Of one SELECT. A column that passes through several is known as the outermost knows it.
+        """Record one SELECT's names. A column that passes through several keeps the outermost's name.
 
         `repeats` counts the earlier columns of the same name, which is all that tells joined tables' apart.
         """

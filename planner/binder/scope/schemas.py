@@ -15,7 +15,7 @@ DEFAULT_SCHEMAS = frozenset([MAIN, DATABASE, TEMPORARY])
 
 
 def schema_of(qualifiers: Sequence[str]) -> str:
-    """What is left of them without the database and the default schema."""
+    """Return the schema that qualifiers name, without the database and the default schema."""
     if [part.lower() for part in qualifiers] in ([TEMPORARY], [TEMPORARY, MAIN]):
         return TEMPORARY
     return ".".join(dropwhile(lambda part: part.lower() in (DATABASE, MAIN), qualifiers))

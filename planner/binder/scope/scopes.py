@@ -73,7 +73,7 @@ class Names:
         return references(values + [table.presence for _, table in self.tables if table.presence])
 
     def tables_named(self, alias: str) -> list["Names"]:
-        """`alias` may follow a schema and a dot."""
+        """Return the tables that go by `alias`, which may follow a schema and a dot."""
         key = alias.lower()
         return [
             table
@@ -192,14 +192,14 @@ class Scope:
 
 
 def renamed(node: Node, names: Sequence[str], aliases: Sequence[str]) -> list[str]:
-    """`names`, with the first ones replaced by column `aliases`."""
+    """Return `names`, with the first ones replaced by column `aliases`."""
     if len(aliases) > len(names):
         raise error_at(node, f"{len(aliases)} column names were given for {len(names)} columns")
     return [*aliases, *names[len(aliases) :]]
 
 
 def position_of(node: Node, names: Sequence[str], name: str | None = None) -> int:
-    """Of the column that `node` names, unless `name` does."""
+    """Return the position of the column that `name` names, or else `node`."""
     name = name or node.name
     position = next((at for at, own in enumerate(names) if own.lower() == name.lower()), None)
     if position is None:

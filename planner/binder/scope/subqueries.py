@@ -37,13 +37,13 @@ class Subquery(Expr):
 
 
 def subqueries(expression: Expr) -> list[Subquery]:
-    """Those within `expression`, each after any that its test reads."""
+    """List the subqueries within `expression`, each after any that its test reads."""
     found = [inner for operand in expression.operands for inner in subqueries(operand)]
     return [*found, expression] if isinstance(expression, Subquery) else found
 
 
 def attach(plan: Plan, wanted: Iterable[Subquery]) -> Plan:
-    """`plan` with each subquery's result as a further column."""
+    """Return `plan` with each subquery's result as a further column."""
     for subquery in dict.fromkeys(wanted):
         mark = subquery.result if subquery.kind is JoinKind.MARK else None
         plan = DependentJoin(plan, subquery.plan, subquery.kind, TRUE, mark, resolved(subquery.test))
@@ -51,7 +51,7 @@ def attach(plan: Plan, wanted: Iterable[Subquery]) -> Plan:
 
 
 def resolved(expression: Expr) -> Expr:
-    """`expression` over the results of its subqueries."""
+    """Return `expression` over the results of its subqueries."""
     return expression.result if isinstance(expression, Subquery) else expression.map_operands(resolved)
 
 
@@ -62,6 +62,6 @@ def filtered_by(plan: Plan, condition: Expr) -> Plan:
 
 
 def evaluable(plan: Plan, expressions: list[Expr]) -> tuple[Plan, list[Expr]]:
-    """`plan` with the subqueries of `expressions` attached, and `expressions` over their results."""
+    """Attach the subqueries of `expressions` to `plan`, and restate the expressions over their results."""
     wanted = [subquery for expression in expressions for subquery in subqueries(expression)]
     return (attach(plan, wanted), list(map(resolved, expressions))) if wanted else (plan, expressions)

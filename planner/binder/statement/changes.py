@@ -92,7 +92,7 @@ class _Target:
         return projected(plan, [values.get(at) or self._default(at) for at in range(len(fields))])
 
     def altered(self) -> Plan:
-        """Rows keep their order."""
+        """Return the plan of an UPDATE or a DELETE, in which the table's rows keep their order."""
         node, rows = self._node, scan(self._table)
         if node.args.get("from_") or node.find(syntax.Subquery):
             return self._by_number(rows)
@@ -102,7 +102,7 @@ class _Target:
         return self._applied(plan, rows.columns, is_chosen, values)
 
     def _by_number(self, rows: Plan) -> Plan:
-        """The chosen rows are found apart, and joined back. One that is chosen twice changes once."""
+        """Find the chosen rows apart, and join them back by number. One chosen twice changes once."""
         plan, number = numbered(rows)
         shared = Shared(plan)
         (whole, ours), (chosen, theirs) = shared.read(), shared.read()

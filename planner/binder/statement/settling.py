@@ -19,7 +19,7 @@ Outcome = TypeVar("Outcome")
 def settled_binding(
     bind: Callable[[], Outcome], plan_of: Callable[[Outcome], Plan | None], catalog: Catalog
 ) -> Outcome:
-    """What `bind` gives in the end. `plan_of` tells what that would run, if anything."""
+    """Call `bind` until its tables' columns stand. `plan_of` tells what its outcome would run, if any."""
     while True:
         try:
             outcome = bind()
@@ -35,7 +35,7 @@ def settled_binding(
 
 
 def _settle(tables: Sequence[ProvisionalTable], plan: Plan | None, catalog: Catalog) -> bool:
-    """It stops at the first change, which may change what is read of the other tables."""
+    """Settle tables up to the first change, which may change what is read of others. Tell if one did."""
     if plan is None:
         return any(table.settle([]) for table in tables)
     named = {id(scan.table) for scan, _ in _scans(plan)}

@@ -12,7 +12,7 @@ _NAMES_OVER_WINDOWS = {"count_star": "count", "first": "first_value", "last": "l
 
 
 class QueryText:
-    """`show` writes the expressions within."""
+    """Writes queries as text. `show` writes the expressions within."""
 
     def __init__(self, show: Callable[[Node], str]) -> None:
         self._show = show

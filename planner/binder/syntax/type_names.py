@@ -53,7 +53,7 @@ _FLOAT_BITS, _DOUBLE_BITS = 24, 53
 
 
 def bind_type(node: Node, catalog: Catalog | None = None) -> SqlType:
-    """`catalog` has the types that CREATE TYPE has named."""
+    """Return the type that a node names. `catalog` has the types that CREATE TYPE has named."""
     spelling, modifiers = take(node, "this", "modifiers")
     name = spelling.lower()
     if name in _NESTED:

@@ -26,7 +26,7 @@ RECURRING = "recurring."
 
 
 def declare_common_tables(node: Node, scope: Scope) -> Scope:
-    """`scope` with the CTEs of a WITH clause, each of which sees those before it."""
+    """Return `scope` with the CTEs of a WITH clause, each of which sees those before it."""
     definitions, recursive = take(node, "expressions", "recursive")
     declared = set()
     for definition in definitions:
@@ -118,7 +118,7 @@ def _plain(table: CommonTable, definition: Node, scope: Scope) -> Query:
 
 
 def define_common_tables(plan: Plan, context: Context) -> Plan:
-    """`plan` with each CTE that was read once in place of its Ref, and beneath a Let for each other."""
+    """Put each CTE that was read once in place of its Ref, and give each other a Let above `plan`."""
     inlined: dict[int, Plan] = {}
 
     def inline(node: Plan) -> Plan:

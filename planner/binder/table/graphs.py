@@ -62,7 +62,7 @@ def _edges(node: Node, scope: Scope, read_table: Callable[[Node, str], Query]) -
 
 
 def _name(node: Node, what: str, scope: Scope) -> str:
-    """It may be written as text or as an identifier."""
+    """Read the name of a table or a column, which may be written as text or as an identifier."""
     name = node.name if bare_name(node) else python_constant(node, scope)
     if not isinstance(name, str | PurePath):
         raise error_at(node, f"The name of {what} is needed here, not {name!r}")

@@ -44,7 +44,7 @@ def bind_from(first: Node, joins: Sequence[Node] | None, outer: Scope) -> Source
 
 
 def _joined(current: Source, joins: Sequence[Node] | None, outer: Scope) -> Source:
-    """A comma binds more loosely than JOIN, so the items `before` it wait for those after it."""
+    """Bind the joins after an item. A comma binds more loosely than JOIN, so items `before` it wait."""
     before: Source | None = None
     scope = outer
     limits.JOINED_TABLES.check(len(joins or ()) + 1)
@@ -85,7 +85,7 @@ def _item(node: Node, scope: Scope) -> Source:
 
 
 def _with_row_id(node: Node, query: Query, scope: Scope) -> tuple[Plan, tuple[Entry, ...]]:
-    """A table's rows are numbered only if the query around it may read `rowid`."""
+    """Number a table's rows, but only if the query around it may read `rowid`."""
     plan, select = query.plan, node.find_ancestor(syntax.Select)
     if not isinstance(plan, Scan) or select is None or "rowid" in map(str.lower, query.names):
         return plan, ()
@@ -106,7 +106,7 @@ def _names_row_id(select: Node, scope: Scope) -> bool:
 
 
 def _completed(node: Node, source: Source, scope: Scope) -> Source:
-    """With the sample, pivots and joins that follow an item."""
+    """Apply the sample, pivots and joins that follow an item."""
     if sample := node.args.get("sample"):
         source = Source(sampled(source.plan, sample, scope), source.names)
     for pivot in node.args.get("pivots") or ():
@@ -138,7 +138,7 @@ def _aliased(
 
 
 def _is_series(node: Node) -> bool:
-    """The alias of a series names its one column too."""
+    """Tell whether an item is a series, whose alias names its one column too."""
     return type(node.this) is syntax.Call and node.this.name.lower() in _SERIES
 
 

@@ -29,7 +29,7 @@ _OPPOSITES = {
 
 
 def as_of(node: syntax.Join, left: Plan, right: Plan, kind: JoinKind, condition: Expr) -> Plan:
-    """A right row is the nearest where the inequality holds for its key, and wouldn't for the next one."""
+    """Plan an ASOF JOIN. A right row is nearest if the inequality holds for its key and not for the next."""
     if subqueries(condition) or condition.is_volatile or not right.free_columns.isdisjoint(left.columns):
         raise not_supported(node, "An ASOF JOIN that is lateral, or has a subquery or a volatile condition,")
     ours, theirs = set(left.columns), set(right.columns)

@@ -101,7 +101,7 @@ def _pivot(node: Node, source: Source, scope: Scope) -> tuple[Plan, list[Entry]]
 
 
 def _results(nodes: Sequence[Node], has_keys: bool, scope: Scope) -> list[Entry]:
-    """What each cell holds. One alone adds nothing to the names, unless it has an alias."""
+    """Bind what each cell holds. One value alone adds nothing to the names, unless it has an alias."""
     items = [item for node in nodes for item in expanded_item(node, scope)]
     results = []
     for node, name in items:
@@ -143,7 +143,7 @@ def _present(source: Plan, key: Expr) -> Plan:
 
 
 def _heading(entry: Node, width: int, scope: Scope) -> _Heading:
-    """A bare name stands for its text."""
+    """Bind one value of a PIVOT's IN list, where a bare name stands for its text."""
     node, alias = (entry.this, entry.alias) if type(entry) is syntax.Alias else (entry, "")
     parts = node.expressions if type(node) is syntax.Tuple and width > 1 else [node]
     if len(parts) != width:

@@ -27,7 +27,7 @@ from pelton.planner.types import BIGINT
 
 
 class Rounds:
-    """The base gives the `columns`, to whose types the step's rows are cast."""
+    """A recursive CTE's rounds. The base gives the `columns`, to whose types the step's rows are cast."""
 
     def __init__(self, names: tuple[str, ...], columns: tuple[Column, ...], is_distinct: bool) -> None:
         self.name, self.history = new_let_name(), new_let_name()
@@ -49,7 +49,7 @@ class Rounds:
 
 
 class Keyed(Rounds):
-    """The rounds hold every candidate row, with its turn among them all in a further column.
+    """The rounds under USING KEY, which hold every candidate row, with its turn in a further column.
 
     The CTE's rows are the candidates, grouped by the key. A column that USING KEY doesn't mention takes its
     last value. The step reads the last candidates under UNION ALL, and else the rows that they changed.
@@ -120,7 +120,7 @@ class Keyed(Rounds):
 
 
 def _placed(item: Node, names: Sequence[str]) -> tuple[int, Node]:
-    """An aggregate gives the column of its alias, or else of its first argument."""
+    """Find the column that an item gives. An aggregate's is its alias, or else its first argument."""
     call = item.this if type(item) is syntax.Modified else item
     named = next(iter(call.expressions), call) if type(call) is syntax.Call else call
     if type(named) not in (syntax.Column, syntax.Alias):

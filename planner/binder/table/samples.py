@@ -41,7 +41,7 @@ def sampled(source: Plan, node: Node, scope: Scope) -> Plan:
 
 
 def _drawn(plan: Plan, seed: Node | None, node: Node, scope: Scope) -> tuple[Plan, Expr]:
-    """`plan` with a number from 0 to 1 for each row. With a seed, it follows from the row's position."""
+    """Give each row a number from 0 to 1. With a seed, it follows from the row's position."""
     if seed:
         plan, number = numbered(plan)
         mixed = called(node, "hash", [number, bind_constant(seed, scope, "SAMPLE", types.BIGINT)], scope)

@@ -21,7 +21,7 @@ from pelton.planner.types.nested_types import element_of, list_of
 
 
 def bind_series(node: Node, name: str, outer: Scope) -> Query | None:
-    """`unnest`, `repeat`, and any series but one of constant integers, which a table makes without a list."""
+    """Bind `unnest`, `repeat`, or any series but one of constant integers, which needs no list."""
     if name == "repeat_row":
         return _repeated_row(node, outer)
     if name not in ("unnest", "repeat", "range", "generate_series"):

@@ -52,7 +52,7 @@ def bind_named(node: Node, qualifiers: list[Node | None], scope: Scope) -> tuple
 
 
 def bind_stored(node: Node, name: str, scope: Scope) -> tuple[Query, str]:
-    """As `bind_named`, for a full name from the catalog, which nothing hides."""
+    """Do as `bind_named`, for a full name from the catalog, which nothing hides."""
     return _read(node, [DATABASE], name, scope)
 
 
@@ -81,7 +81,7 @@ def _read(node: Node, qualifiers: list[str], written: str, scope: Scope) -> tupl
 
 
 def _read_by_text(scope: Scope, node: Node, text: str) -> Query:
-    """`main.edges` is a table in the default schema if there is one, and else a path."""
+    """Read a table named by text. `main.edges` is in the default schema if it exists, and else a path."""
     schema, _, name = text.partition(".")
     catalog = scope.context.catalog
     if schema.lower() in DEFAULT_SCHEMAS:
@@ -92,7 +92,7 @@ def _read_by_text(scope: Scope, node: Node, text: str) -> Query:
 
 
 def bind_view(view: View, scope: Scope) -> Query:
-    """A view sees nothing of the query that uses it."""
+    """Bind a view, which sees nothing of the query that uses it."""
     definition = view.definition
     assert isinstance(definition, Node)
     query = scope.context.bind_query(
@@ -106,7 +106,7 @@ def _scan(table: Table) -> Query:
 
 
 def _listed_tables(node: Node, scope: Scope) -> Query:
-    """`query_table`, of a table or a list of them. A bare name stands for its text."""
+    """Bind `query_table`, of a table or a list of them. A bare name stands for its text."""
     tables, *options = node.expressions
     is_list = type(tables) is syntax.Call and tables.name == "list_value"
     names: list[object] = []

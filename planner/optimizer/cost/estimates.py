@@ -52,13 +52,13 @@ class Estimator:
         self._definitions[name] = definition
 
     def define_rounds(self, recursion: Recursion) -> None:
-        """A round counts as all of them, so that what it joins is hashed once, not scanned each time."""
+        """Count one round as all of them, so that what it joins is hashed once, not scanned each time."""
         for name, rows in ((recursion.name, _ROWS_OF_ALL_ROUNDS), (recursion.history, _MOST_ROWS)):
             self.define(name, rounds := Values(recursion.columns, ()))
             self.assume(rounds, rows)
 
     def statistics(self, column: Column) -> ColumnStatistics:
-        """Those of the table's column that `column` carries, before any filter."""
+        """Return the statistics of the table's column that `column` carries, before any filter."""
         origin = self._origins.get(column)
         return origin[0].statistics(origin[1]) if origin else ColumnStatistics()
 

@@ -27,7 +27,7 @@ def is_reorderable(plan: Plan) -> bool:
 
 
 class JoinGraph:
-    """`classes` are sets of columns that must all be equal. `terms` are the other conditions."""
+    """The relations of some joins. `classes` are sets of equal columns, and `terms` the other conditions."""
 
     def __init__(self, root: Plan, prepare: Callable[[Plan], Plan]) -> None:
         self.relations: list[Relation] = []
@@ -90,7 +90,7 @@ class JoinGraph:
                     self.terms.append((self._guarded(mask) if term.can_fail else mask, term))
 
     def _guarded(self, mask: int) -> int:
-        """`mask` with all that earlier conditions link to it, since those may drop the rows that would raise.
+        """Add to `mask` all that earlier conditions link to it, since those may drop rows that would raise.
 
         A cross product drops none. Waiting for one would force it on `a, b, c` in which only `c` joins both.
         """

@@ -77,7 +77,7 @@ class _Search:
         return next(iter(levels[-1]), None)
 
     def _is_small_enough(self) -> bool:
-        """Counts the pairs beforehand, since that is far quicker than costing them."""
+        """Tell whether there are few enough pairs. Counting them is far quicker than costing them."""
         levels, pairs = [[], self._singles], 0
         for size in range(2, len(self._singles) + 1) if len(self._singles) > _ALWAYS_EXHAUSTIVE else ():
             pairs += sum(len(levels[at]) * len(levels[size - at]) for at in range(1, size // 2 + 1))
@@ -88,7 +88,7 @@ class _Search:
         return True
 
     def greedy(self) -> _Tree:
-        """Only the pairs with the tree that was made last are new at each step."""
+        """Take the best join at each step. Only the pairs with the tree that was made last are new."""
         trees = list(self._singles)
         connected = self._connected(itertools.combinations(trees, 2))
         crossed: list[_Tree] | None = None
@@ -136,7 +136,7 @@ class _Search:
         return filtered(plan, terms + [term for mask, term in self._graph.terms if mask == bit])
 
     def _joined(self, left: _Tree, right: _Tree) -> _Tree | None:
-        """None if an attached relation forbids the join. An inner join's right side is its smaller one."""
+        """Join two trees, an inner join's smaller one on the right. None if an attachment forbids it."""
         if left.mask in self._attachments or (left.rows < right.rows and right.mask not in self._attachments):
             left, right = right, left
         relation = self._attachments.get(right.mask)
@@ -171,7 +171,7 @@ class _Search:
         return [Equality(column, theirs[number]) for number, column in ours.items() if number in theirs]
 
     def _first_members(self, side: int) -> dict[int, Column]:
-        """Of each class that has any on this side."""
+        """Return the first column on this side of each class that has any there."""
         if side not in self._members:
             owner = self._graph.owner
             self._members[side] = {
@@ -204,6 +204,6 @@ def _apart(trees: list[_Tree], other: _Tree) -> list[_Tree]:
 
 
 def _growth(tree: _Tree) -> tuple[float, float]:
-    """Greedily, the join that shrinks its larger input most comes first, or if none does, the cheapest."""
+    """Rank a greedy step: first the join that shrinks its larger input most, or else the cheapest."""
     left, right = tree.sides or (tree, tree)
     return min(tree.rows / max(left.rows, right.rows), _SHRINKING), tree.cost

@@ -29,7 +29,7 @@ Statistics = Callable[[Column], ColumnStatistics]
 def selectivity(
     terms: Sequence[Expr], statistics: Statistics, sample: Callable[[Expr], float | None] = lambda term: None
 ) -> float:
-    """Numbers are judged by their range, because a sample of sorted data misleads. The rest is sampled."""
+    """Estimate the share that passes: numbers by range, since sorted data misleads a sample, else sampled."""
     ranges: dict[Column, tuple[float, float]] = {}
     share = 1.0
     for term in terms:

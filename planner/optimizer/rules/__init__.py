@@ -37,7 +37,7 @@ from pelton.planner.optimizer.rules.tighten_outer_joins import tighten_outer_joi
 
 
 class Rule(NamedTuple):
-    """`apply` rewrites a whole plan. It is skipped unless the plan, as it was bound, has a `trigger` node."""
+    """A rewrite of a whole plan, which is skipped unless the plan, as it was bound, has a `trigger` node."""
 
     name: str
     trigger: type[Plan]
@@ -74,7 +74,7 @@ RULES = (
 
 @allowing_deep_nesting
 def rewrite(plan: Plan, functions: Functions, trace: Callable[[str, Plan], None] | None = None) -> Plan:
-    """`plan` with the same columns, but no DependentJoin, no DISTINCT aggregate, and only Literals in Values.
+    """Return `plan` with its columns, no DependentJoin or DISTINCT aggregate, and only Literals in Values.
 
     `trace` is told of each rule that changed the plan.
     """

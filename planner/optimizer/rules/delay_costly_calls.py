@@ -96,7 +96,7 @@ def _rejoined(join: Join, side: Plan, other: Plan, is_left: bool) -> Join:
 
 
 def _apart(plan: Plan) -> tuple[Plan, Delayed]:
-    """`plan` without its costly outputs, but with the columns that they read, and those outputs."""
+    """Return `plan` without its costly outputs, but with the columns that they read, and those outputs."""
     if not isinstance(plan, Project):
         return plan, {}
     calls = {column: value for column, value in plan.outputs if value.is_costly and not value.is_volatile}

@@ -24,7 +24,7 @@ from pelton.planner.types import Raw
 
 
 def factored(either: Expr) -> Expr:
-    """`(a AND b) OR (a AND c)` as `a AND (b OR c)`, which holds for NULLs too."""
+    """Rewrite `(a AND b) OR (a AND c)` as `a AND (b OR c)`, which holds for NULLs too."""
     if not isinstance(either, Or) or either.is_volatile:
         return either
     options = [conjuncts(option) for option in either.terms]
@@ -53,7 +53,7 @@ def implied(either: Or, columns: Set[Column]) -> Expr | None:
 
 
 def merged_equalities(either: Or) -> Expr:
-    """`x = 1 OR x IN (2, 3)` as `x IN (1, 2, 3)`."""
+    """Rewrite `x = 1 OR x IN (2, 3)` as `x IN (1, 2, 3)`."""
     operands: set[Expr] = set()
     members: set[Raw] = set()
     for option in either.terms:

@@ -17,7 +17,7 @@ Renames = dict[Column, Expr]
 
 
 def merge_projections(plan: Plan) -> Plan:
-    """`plan`, with exactly the columns that it had."""
+    """Merge the Projects of `plan`, which keeps exactly the columns that it had."""
     merged, renames = _merged(plan)
     if merged.columns == plan.columns:
         return merged

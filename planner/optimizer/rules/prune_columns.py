@@ -38,7 +38,7 @@ def prune_columns(plan: Plan, needed: Sequence[Column]) -> Plan:
 
 
 def _pruned(plan: Plan, needed: Set[Column], reads: dict[int, set[int]]) -> Plan:
-    """`reads` collects, for each Let, the positions that its Refs still read."""
+    """Prune `plan` to `needed`. `reads` collects, for each Let, the positions that its Refs still read."""
     match plan:
         case Project(source, outputs):
             outputs = tuple([output for output in outputs if output[0] in needed or output[1].is_serial])

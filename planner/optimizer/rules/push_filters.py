@@ -106,7 +106,7 @@ class _Pusher:
                 return _guarded(plan.map_inputs(lambda source: self.push(source, [])), terms)
 
     def _wanted_of(self, name: int, definition: Plan) -> list[Expr]:
-        """For each column that all of a Let's readers test, that some reader's tests of it pass."""
+        """Derive, for each column that all of a Let's readers test, that some reader's tests of it pass."""
         readers, wanted = self._readers.pop(name, []), []
         for position, column in enumerate(definition.columns if readers else ()):
             options = []

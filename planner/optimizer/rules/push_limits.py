@@ -5,7 +5,7 @@ from pelton.planner.types import BIGINT_MAX
 
 
 def push_limits(plan: Plan) -> Plan:
-    """The trap is the offset, which counts rows of the whole input.
+    """Push a Limit down. The trap is the offset, which counts rows of the whole input.
 
     A union's branch can't skip any, and must supply enough for the offset too. Over another Limit, it uses
     up rows that the inner one let through: keeping the smaller count would give 8 below, instead of 6. A call

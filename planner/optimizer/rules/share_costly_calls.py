@@ -52,14 +52,14 @@ from pelton.planner.logical.plan import (
 
 
 class _Made(NamedTuple):
-    """`result` is the call's for the rows where `guard` is true. A guard is never NULL, and can't fail."""
+    """A call's `result` for the rows where `guard` is true. A guard is never NULL, and can't fail."""
 
     guard: Expr
     result: Column
 
 
 def share_costly_calls(plan: Plan) -> Plan:
-    """`plan`, with exactly the columns that it had."""
+    """Share the costly calls of `plan`, which keeps exactly the columns that it had."""
     return keeping(_shared(plan).plan, plan.columns)
 
 
@@ -79,7 +79,7 @@ class _Rows:
         return _Rows(filtered(self.plan, waiting), self.made)
 
     def read(self, value: Expr, guard: Expr = TRUE) -> Expr:
-        """`value` with no costly call left in it, for the rows where `guard` is true."""
+        """Return `value` with no costly call left in it, for the rows where `guard` is true."""
         if not value.is_costly:
             return value
         match value:
@@ -174,7 +174,7 @@ def _shared(plan: Plan) -> _Rows:
 
 
 def _joined(join: Join) -> _Rows:
-    """A call on one side is made for each of its rows, if it is remote, a key, or in a join with no key.
+    """Share a join's calls. One on one side is made for each of its rows if remote, a key, or with no key.
 
     A padded side's calls are then forgotten, since a function may give something else for NULL.
     """

@@ -25,7 +25,7 @@ def split_distinct_aggregates(plan: Plan, functions: Functions) -> Plan:
 
 
 def plainest(call: AggregateCall) -> AggregateCall:
-    """`call` without a DISTINCT that makes no difference."""
+    """Return `call` without a DISTINCT that makes no difference."""
     return replace(call, distinct=False) if call.properties.ignores_duplicates else call
 
 
@@ -42,7 +42,7 @@ def _split(plan: Aggregate, functions: Functions) -> Plan:
 
 
 def _with_costly_operands_computed(plan: Aggregate) -> Aggregate:
-    """Or each kind would call a user's function again."""
+    """Compute costly operands once beforehand, or each kind would call a user's function again."""
     operands = (operand for _, call in plan.aggregates for operand in call.operands)
     columns = {value: column_for(value) for value in operands if value.is_costly}
     calls = [(c, call.map_operands(lambda value: columns.get(value, value))) for c, call in plan.aggregates]
@@ -51,7 +51,7 @@ def _with_costly_operands_computed(plan: Aggregate) -> Aggregate:
 
 
 def _varying(call: AggregateCall) -> tuple[Expr, ...]:
-    """Never empty, or the first grouping could be left with no key, and give a row where there was none."""
+    """Return the arguments to group by: at least one, or no rows could give a row, for lack of a key."""
     return tuple(value for value in call.arguments if not isinstance(value, Literal)) or call.arguments
 
 

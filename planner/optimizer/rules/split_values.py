@@ -12,7 +12,7 @@ from pelton.planner.logical.plan import Plan, Project, UnionAll, Values
 
 
 def split_values(plan: Plan) -> Plan:
-    """The trap is order, which VALUES promises: constant rows stay together only while they are adjacent."""
+    """Split a Values. It promises order, so constant rows stay together only while they are adjacent."""
     if not isinstance(plan, Values) or all(map(_is_constant, plan.rows)):
         return plan
     if len(plan.rows) == 1:

@@ -23,7 +23,7 @@ def tighten_outer_joins(plan: Plan) -> Plan:
 
 
 def _tightened(plan: Plan, rejected: frozenset[Column]) -> Plan:
-    """Rows of `plan` with a NULL in any `rejected` column make no difference to the result."""
+    """Tighten the joins in `plan`, whose rows with a NULL in a `rejected` column make no difference."""
     match plan:
         case Joining():
             return _join(plan, rejected)

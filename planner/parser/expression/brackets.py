@@ -26,14 +26,14 @@ def subquery(cursor: Cursor) -> Node:
 
 
 def continued(cursor: Cursor, first: Node) -> Node:
-    """`first`, or the whole query if it turns out to begin one, as in `((SELECT 1) UNION SELECT 2)`."""
+    """Read on if `first` turns out to begin a query, as in `((SELECT 1) UNION SELECT 2)`."""
     if type(first) is syntax.Subquery and cursor.word in _AFTER_QUERIES and len(first.args) == 1:
         return syntax.Subquery(this=cursor.query(first))
     return first
 
 
 def bracketed_values(cursor: Cursor) -> tuple[list[Node], bool]:
-    """The expressions in brackets, or the one Subquery, and whether they are written as a row."""
+    """Read the expressions in brackets, or the one Subquery, and whether they are written as a row."""
     if is_at_query(cursor, 1):
         return [subquery(cursor)], False
     cursor.expect("(")
@@ -46,6 +46,6 @@ def bracketed_values(cursor: Cursor) -> tuple[list[Node], bool]:
 
 
 def bracketed_value(cursor: Cursor) -> Node:
-    """Brackets around one expression leave no node."""
+    """Read a value in brackets. Those around one expression leave no node."""
     values, is_row = bracketed_values(cursor)
     return syntax.Tuple(expressions=values) if is_row else values[0]

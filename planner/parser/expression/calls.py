@@ -11,7 +11,7 @@ from pelton.planner.parser.tree import Node
 
 
 def call(cursor: Cursor) -> Node:
-    """A Call, which is within a Modified if it has more than arguments."""
+    """Read a Call, which is within a Modified if it has more than arguments."""
     node = syntax.Call(cursor.token.start, this=name(cursor).name, expressions=[])
     cursor.expect("(")
     modifiers: dict[str, Any] = {"distinct": cursor.accept("DISTINCT", "ALL") == "DISTINCT"}

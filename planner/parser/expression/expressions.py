@@ -29,7 +29,7 @@ _INFIXES = {
 
 
 def expression(cursor: Cursor, lowest: int) -> Node:
-    """An expression whose operators bind at least as tightly as `lowest`."""
+    """Read an expression whose operators bind at least as tightly as `lowest`."""
     left, previous = _prefixed(cursor), None
     while True:
         negated = cursor.word == "NOT"
@@ -47,7 +47,7 @@ def expression(cursor: Cursor, lowest: int) -> Node:
 
 
 def _is_at_operator(cursor: Cursor) -> bool:
-    """AT may be an alias instead, and `%` may end a share, as in `LIMIT 10%`."""
+    """Tell whether AT or `%` is an operator here, and not an alias, or a share's end as in `LIMIT 10%`."""
     following = cursor.peek()
     if cursor.word == "AT":
         return following.word == "TIME"
@@ -104,7 +104,7 @@ def _infix(cursor: Cursor, left: Node, symbol: str, level: Level, negated: bool)
 
 
 def _chain(cursor: Cursor, first: Node, symbol: str, level: Level) -> Node:
-    """A run of AND or of OR is one node, so that its length is no depth."""
+    """Read a run of AND or of OR as one node, so that its length is no depth."""
     terms = [first, expression(cursor, level + 1)]
     while cursor.accept(symbol):
         terms.append(expression(cursor, level + 1))

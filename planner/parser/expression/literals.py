@@ -13,7 +13,7 @@ from pelton.planner.parser.tree import Node
 
 
 def literal(cursor: Cursor) -> Node:
-    """A string, a number or a parameter. A number keeps its spelling, which shows in a column's name."""
+    """Read a string, a number or a parameter. A number keeps its spelling, which shows in a column's name."""
     first = cursor.token
     if first.kind is Kind.STRING:
         return syntax.Literal(first.start, this=cursor.advance().text, is_string=True)

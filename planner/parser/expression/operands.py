@@ -49,7 +49,7 @@ def with_suffixes(cursor: Cursor, node: Node) -> Node:
 
 
 def _constructed(cursor: Cursor) -> Node | None:
-    """A value that a symbol, a keyword or the name of a type introduces, if one starts here."""
+    """Read a value that a symbol, a keyword or the name of a type introduces, if one starts here."""
     match cursor.word:
         case "*" | "[" | "{" | "#":
             return _AFTER_SYMBOLS[cursor.advance().word](cursor)
@@ -67,7 +67,7 @@ def _constructed(cursor: Cursor) -> Node | None:
 
 
 def _named(cursor: Cursor) -> Node:
-    """A column, a call, or a value that is a keyword."""
+    """Read a column, a call, or a value that is a keyword."""
     if is_at_call(cursor):
         if cursor.word in KEYWORD_CALLS:
             return cursor.enclosed(KEYWORD_CALLS[cursor.advance().word])

@@ -10,7 +10,7 @@ from pelton.planner.parser.tree import Node
 
 
 def star(cursor: Cursor) -> Node:
-    """The `*` has been read."""
+    """Read what follows a `*`, which has been read itself."""
     node = syntax.Star(cursor.last_place)
     if cursor.is_at("COLUMNS", "("):
         return call_node("unpack", call(cursor))

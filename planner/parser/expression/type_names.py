@@ -13,7 +13,7 @@ SECOND_WORDS = ("PRECISION", "VARYING")
 
 
 def type_name(cursor: Cursor) -> Node:
-    """A nested type's modifiers are types, each after its field's name in a struct. So are a list's."""
+    """Read a type. A nested one's modifiers are types, each after its field's name in a struct."""
     place = cursor.token.start
     node = _plain_type_name(cursor)
     node.place = place

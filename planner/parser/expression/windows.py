@@ -10,7 +10,7 @@ _FRAME_UNITS = ("ROWS", "RANGE", "GROUPS")
 
 
 def named_window(cursor: Cursor) -> Node:
-    """One definition of a WINDOW clause."""
+    """Read one definition of a WINDOW clause."""
     alias = name(cursor)
     cursor.expect("AS")
     return syntax.Alias(this=window(cursor), alias=alias)

@@ -9,7 +9,7 @@ from pelton.planner.parser.tree import Node
 
 
 def add_pivots(cursor: Cursor, item: Node) -> None:
-    """Give `item` those of the standard form that follow it."""
+    """Give `item` the PIVOTs and UNPIVOTs of the standard form that follow it."""
     while keyword := cursor.accept("PIVOT", "UNPIVOT"):
         pivot = _standard_pivot(cursor) if keyword == "PIVOT" else _standard_unpivot(cursor)
         pivot.set("alias", table_alias(cursor))
@@ -17,7 +17,7 @@ def add_pivots(cursor: Cursor, item: Node) -> None:
 
 
 def pivot_clauses(cursor: Cursor, place: int) -> Node:
-    """What follows `PIVOT table`."""
+    """Read what follows `PIVOT table`."""
     pivot = syntax.Pivoting(place)
     pivot.set("on", cursor.listed(_simple_key) if cursor.accept("ON") else None)
     pivot.set("aggregates", cursor.listed(aliased) if cursor.accept("USING") else None)
@@ -26,7 +26,7 @@ def pivot_clauses(cursor: Cursor, place: int) -> Node:
 
 
 def unpivot_clauses(cursor: Cursor, place: int) -> Node:
-    """What follows `UNPIVOT table`."""
+    """Read what follows `UNPIVOT table`."""
     cursor.expect("ON")
     pivot = syntax.Unpivoting(place, on=cursor.listed(aliased))
     if cursor.accept_phrase("INTO", "NAME"):
@@ -65,7 +65,7 @@ def _standard_unpivot(cursor: Cursor) -> Node:
 
 
 def _simple_key(cursor: Cursor) -> Node:
-    """Any expression, but that IN ends it."""
+    """Read a PIVOT's key, which is any expression, but that IN ends it."""
     start, key = cursor.position, cursor.expression(Level.OTHER)
     if cursor.word not in ("IN", "USING", ",", ")", "GROUP BY"):
         cursor.move_to(start)

@@ -21,7 +21,7 @@ _SET_OPERATIONS = {"UNION": syntax.Union, "INTERSECT": syntax.Intersect, "EXCEPT
 
 
 def query(cursor: Cursor, first: Node | None = None) -> Node:
-    """A query, of which the `first` operand may have been read."""
+    """Read a query, of which the `first` operand may have been read."""
     if first is None and cursor.word == "WITH":
         return query_after(cursor, with_clause(cursor))
     if first is None and cursor.word in DESCRIPTIONS:
@@ -44,7 +44,7 @@ def with_clause(cursor: Cursor) -> Node:
 
 
 def query_after(cursor: Cursor, common: Node) -> Node:
-    """The query that follows a WITH clause."""
+    """Read the query that follows a WITH clause."""
     node = cursor.fail() if cursor.word == "WITH" else query(cursor)
     if unbracketed(node).args.get("with_"):
         node = everything_of(syntax.Subquery(this=node))
@@ -89,7 +89,7 @@ def _simple_query(cursor: Cursor) -> Node:
 
 
 def _intersection(cursor: Cursor, node: Node) -> Node:
-    """INTERSECT binds more tightly than UNION and EXCEPT."""
+    """Read any INTERSECTs after `node`, which bind more tightly than UNION and EXCEPT."""
     while cursor.word == "INTERSECT":
         node = _set_operation(cursor, node)
         node.set("expression", _simple_query(cursor))
@@ -97,7 +97,7 @@ def _intersection(cursor: Cursor, node: Node) -> Node:
 
 
 def _set_operation(cursor: Cursor, left: Node) -> Node:
-    """The operator, without its right operand."""
+    """Read the operator, without its right operand."""
     kind = _SET_OPERATIONS[cursor.advance().word]
     is_distinct = cursor.accept("ALL", "DISTINCT") != "ALL"
     return kind(this=left, distinct=is_distinct, by_name=cursor.accept_phrase("BY", "NAME"))

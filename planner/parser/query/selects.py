@@ -10,7 +10,7 @@ from pelton.planner.parser.tree import Node
 
 
 def select(cursor: Cursor) -> Node:
-    """It may start with FROM, and then needs no select list."""
+    """Read a SELECT. It may start with FROM, and then needs no select list."""
     node = syntax.Select(distinct=None, expressions=[syntax.Star()])
     is_from_first = _add_from(cursor, node)
     if cursor.accept("SELECT"):
@@ -27,7 +27,7 @@ def select(cursor: Cursor) -> Node:
 
 
 def add_clauses(cursor: Cursor, node: Node) -> None:
-    """Give a Select those from WHERE to QUALIFY. A sample can stand anywhere among them."""
+    """Give a Select its clauses from WHERE to QUALIFY. A sample can stand anywhere among them."""
     reached = 0
     while True:
         if "sample" not in node.args and (

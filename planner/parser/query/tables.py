@@ -26,7 +26,7 @@ _JOIN_STARTS = frozenset(["JOIN", *_METHODS, *_SIDES, *_KINDS])
 
 
 def item(cursor: Cursor) -> Node:
-    """One item, with its alias, sample and pivots. Every item is lateral, so LATERAL changes nothing."""
+    """Read one item, with its alias, sample and pivots. Every item is lateral, so LATERAL changes nothing."""
     leading = leading_alias(cursor)
     cursor.accept("LATERAL")
     if cursor.word == "(":
@@ -46,7 +46,7 @@ def item(cursor: Cursor) -> Node:
 
 
 def joined_items(cursor: Cursor, *, takes_commas: bool = True) -> Node:
-    """The first item, which holds the joins that follow it."""
+    """Read the first item, which holds the joins that follow it."""
     first = item(cursor)
     add_joins(cursor, first, takes_commas=takes_commas)
     return first
@@ -63,7 +63,7 @@ def add_joins(cursor: Cursor, owner: Node, *, takes_commas: bool = True) -> None
 
 
 def table(cursor: Cursor) -> Node:
-    """A table, a file or a call of a table function."""
+    """Read a table, a file or a call of a table function."""
     if cursor.word == "ONLY" or cursor.is_at("ROWS", "FROM"):
         cursor.refuse("ONLY" if cursor.word == "ONLY" else "ROWS FROM")
     if cursor.token.kind is Kind.PARAMETER:
@@ -107,7 +107,7 @@ def _bracketed(cursor: Cursor) -> Node:
 
 
 def _refuse_extensions(cursor: Cursor) -> None:
-    """These would pass for an alias."""
+    """Refuse the extensions that Pelton lacks and that would pass for an alias."""
     if cursor.is_at("AT", "(") and cursor.peek(3).word == "=>":
         cursor.refuse("Time travel")
     if cursor.is_at("MATCH_RECOGNIZE", "("):

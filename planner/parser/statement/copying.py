@@ -10,7 +10,7 @@ from pelton.planner.parser.tree import Node
 
 
 def copy(cursor: Cursor) -> Node:
-    """The word COPY has been read."""
+    """Read COPY, after its first word."""
     if cursor.word == "FROM":
         cursor.refuse("COPY FROM DATABASE")
     node = syntax.Copying(cursor.last_place, this=_copied(cursor))
@@ -55,7 +55,7 @@ def _option(cursor: Cursor) -> Node:
 
 
 def _option_value(cursor: Cursor) -> Node:
-    """A bare word stands for itself, even if it is a keyword."""
+    """Read an option's value. A bare word stands for itself, even if it is a keyword."""
     is_word = cursor.token.kind is Kind.WORD and cursor.word not in ("TRUE", "FALSE", "NULL")
     is_alone = is_word and cursor.peek().word in (",", ")")
     return syntax.Column(this=name(cursor)) if is_alone else cursor.expression()

@@ -120,7 +120,7 @@ class _Domain:
                 raise NotSupportedError(f"A {type(plan).__name__} in a correlated subquery is not supported")
 
     def _over(self, plan: Plan, source: Plan, values: tuple[Column, ...]) -> _Carried:
-        """`plan` over a `source` that carries the domain."""
+        """Return `plan` over a `source` that carries the domain."""
         match plan:
             case Project(_, outputs):
                 return _Carried(Project(source, outputs + passed(values)), values)
@@ -142,7 +142,7 @@ class _Domain:
                 return _Carried(plan.map_inputs(lambda _: source), values)
 
     def _recursion(self, plan: Recursion) -> _Carried:
-        """Each row holds its value of the domain from round to round."""
+        """Carry the domain through a Recursion, in which each row holds its value from round to round."""
         width = len(plan.columns)
 
         def selecting(node: Plan) -> Plan:

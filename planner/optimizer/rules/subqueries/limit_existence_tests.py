@@ -7,7 +7,7 @@ from pelton.planner.logical.plan import Join, Limit, Plan
 
 
 def limit_existence_tests(plan: Plan) -> Plan:
-    """The trap is a condition or a test, which a later row might pass though the first does not.
+    """Limit a join's right side to one row, unless a later row might pass a condition or a test.
 
     >>> from pelton.planner.logical.plan import JoinKind, Values
     >>> limit_existence_tests(Join(Values((), ()), Values((), ()), JoinKind.SEMI)).right.count

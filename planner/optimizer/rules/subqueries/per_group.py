@@ -52,7 +52,7 @@ def padded_totals(aggregates: Totals, functions: Functions) -> tuple[Totals, lis
 
 
 def limit_per_group(limit: Limit, source: Plan, groups: Iterable[Expr]) -> Plan:
-    """`limit` within each group of `source`, in the order that `source` has."""
+    """Return `limit` within each group of `source`, in the order that `source` has."""
     source, keys = _ordering(source)
     if isinstance(source, Sort):
         source = source.source
@@ -60,7 +60,7 @@ def limit_per_group(limit: Limit, source: Plan, groups: Iterable[Expr]) -> Plan:
 
 
 def exposing(plan: Project, source: Plan, columns: Iterable[Column]) -> Plan:
-    """`plan` over a new `source`, also letting `columns` of that source through."""
+    """Return `plan` over a new `source`, also letting `columns` of that source through."""
     hidden = set(columns).intersection(source.columns).difference(plan.columns)
     return Project(source, plan.outputs + passed(sorted(hidden, key=lambda column: column.id)))
 

@@ -72,7 +72,7 @@ def pull_up_correlation(plan: Plan, functions: Functions) -> Plan:
 
 
 def _over_each_row(left: Plan, right: Plan, *, has_unnest: bool = False) -> Plan | None:
-    """`right` with `left` in place of its missing FROM, if it only unnests, filters and computes."""
+    """Return `right` with `left` in place of its missing FROM, if it only unnests, filters and computes."""
     match right:
         case Values((), [_]) if has_unnest:
             return left
