@@ -3,18 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from pelton.planner.logical.expressions import (
-    And,
-    Column,
-    Compare,
-    Comparison,
-    Expr,
-    InList,
-    IsNull,
-    Literal,
-    Not,
-    Or,
-)
+from pelton.planner.logical import expressions as ex
+from pelton.planner.logical.expressions import Column, Comparison, Expr
 from pelton.planner.types import Family
 
 _MOST_VALUES_TESTED = 256
@@ -47,22 +37,22 @@ def may_pass(
 ) -> list[int]:
     """Return the splits that can't be ruled out. `extents_of` gives a column's extent in every split."""
     match condition:
-        case And(terms):
+        case ex.And(terms):
             for term in terms:
                 splits = may_pass(term, splits, extents_of)
-        case Or(terms):
+        case ex.Or(terms):
             return sorted({split for term in terms for split in may_pass(term, splits, extents_of)})
-        case IsNull(Column() as column):
+        case ex.IsNull(Column() as column):
             extents = extents_of(column)
             return [split for split in splits if extents[split].may_have_null]
-        case Not(IsNull(Column() as column)):
+        case ex.Not(ex.IsNull(Column() as column)):
             extents = extents_of(column)
             return [split for split in splits if extents[split].may_have_value]
-        case Compare(comparison, Column() as column, Literal(value)) if (
+        case ex.Compare(comparison, Column() as column, ex.Literal(value)) if (
             comparison.is_strict and value is not None
         ):
             return _may_hold(comparison, column, value, splits, extents_of(column))
-        case InList(Column() as column, values) if len(values) <= _MOST_VALUES_TESTED:
+        case ex.InList(Column() as column, values) if len(values) <= _MOST_VALUES_TESTED:
             ruled_out = set(splits)
             for value in values:
                 ruled_out -= set(

@@ -6,37 +6,10 @@ named certainly is.
 
 from collections.abc import Set
 
-from pelton.planner.logical.expressions import (
-    AggregateCall,
-    And,
-    Call,
-    Case,
-    Cast,
-    Coalesce,
-    Column,
-    Compare,
-    Expr,
-    InList,
-    IsNull,
-    Literal,
-    Not,
-    Or,
-)
-from pelton.planner.logical.plan import (
-    Aggregate,
-    Extending,
-    Filter,
-    Graph,
-    Joining,
-    JoinKind,
-    Let,
-    Passing,
-    Plan,
-    Project,
-    Scan,
-    UnionAll,
-    Values,
-)
+from pelton.planner.logical import expressions as ex
+from pelton.planner.logical import plan as logical
+from pelton.planner.logical.expressions import Column, Expr
+from pelton.planner.logical.plan import JoinKind, Plan
 from pelton.planner.types import cast_can_fail
 
 _NONE: frozenset[Column] = frozenset()
@@ -45,38 +18,38 @@ _NONE: frozenset[Column] = frozenset()
 def non_null_columns(plan: Plan) -> frozenset[Column]:
     """The output columns of `plan` that hold no NULL."""
     match plan:
-        case Scan(table, columns, positions):
+        case logical.Scan(table, columns, positions):
             fields = table.fields
             return frozenset(c for c, at in zip(columns, positions, strict=True) if not fields[at].nullable)
-        case Values(columns, rows):
+        case logical.Values(columns, rows):
             pairs = (pair for row in rows for pair in zip(columns, row, strict=True))
             return frozenset(columns).difference(c for c, value in pairs if not is_non_null(value, _NONE))
-        case Filter(source, predicate):
+        case logical.Filter(source, predicate):
             return non_null_columns(source) | null_rejected(predicate).intersection(plan.columns)
-        case Passing(source) | Extending(source) | Let(body=source):
+        case logical.Passing(source) | logical.Extending(source) | logical.Let(body=source):
             return non_null_columns(source)
-        case Project(source, outputs):
+        case logical.Project(source, outputs):
             known = non_null_columns(source)
             return frozenset(column for column, value in outputs if is_non_null(value, known))
-        case Aggregate(source, keys, aggregates):
+        case logical.Aggregate(source, keys, aggregates):
             known = non_null_columns(source)
             totals = [column for column, call in aggregates if _has_value(call, bool(keys), known)]
             return frozenset(column for column, key in keys if is_non_null(key, known)).union(totals)
-        case UnionAll(branches, columns):
+        case logical.UnionAll(branches, columns):
             found = set(columns)
             for branch in branches:
                 known = non_null_columns(branch)
                 found -= {ours for ours, its in zip(columns, branch.columns, strict=True) if its not in known}
             return frozenset(found)
-        case Graph():
+        case logical.Graph():
             return frozenset(plan.columns)
-        case Joining():
+        case logical.Joining():
             return _joined(plan)
         case _:
             return _NONE
 
 
-def non_null_in_pairs(join: Joining) -> frozenset[Column]:
+def non_null_in_pairs(join: logical.Joining) -> frozenset[Column]:
     """The columns, of either side, that hold no NULL in a pair of rows that meets the condition."""
     return non_null_columns(join.left) | non_null_columns(join.right) | null_rejected(join.condition)
 
@@ -86,24 +59,24 @@ def is_non_null(value: Expr, non_null: Set[Column]) -> bool:
     match value:
         case Column():
             return value in non_null
-        case Literal():
+        case ex.Literal():
             return value.value is not None
-        case IsNull():
+        case ex.IsNull():
             return True
-        case Compare() if not value.comparison.is_strict:
+        case ex.Compare() if not value.comparison.is_strict:
             return True
-        case Coalesce(choices):
+        case ex.Coalesce(choices):
             return any(is_non_null(choice, non_null) for choice in choices)
-        case Case(branches, otherwise):
+        case ex.Case(branches, otherwise):
             return is_non_null(otherwise, non_null) and all(
                 is_non_null(result, non_null) for _, result in branches
             )
         # Or count() of a call that is made for its effects would become count(*), and make none.
-        case Call() if value.function.partial or value.is_costly:
+        case ex.Call() if value.function.partial or value.is_costly:
             return False
-        case Cast() if value.lenient and cast_can_fail(value.operand.type, value.type):
+        case ex.Cast() if value.lenient and cast_can_fail(value.operand.type, value.type):
             return False
-        case Call() | Cast() | Compare() | And() | Or() | Not() | InList():
+        case ex.Call() | ex.Cast() | ex.Compare() | ex.And() | ex.Or() | ex.Not() | ex.InList():
             return all(is_non_null(operand, non_null) for operand in value.operands)
         case _:
             return False
@@ -112,11 +85,11 @@ def is_non_null(value: Expr, non_null: Set[Column]) -> bool:
 def null_rejected(predicate: Expr) -> frozenset[Column]:
     """The columns that are not NULL wherever `predicate` is true."""
     match predicate:
-        case And(terms):
+        case ex.And(terms):
             return _NONE.union(*map(null_rejected, terms))
-        case Or(terms):
+        case ex.Or(terms):
             return frozenset.intersection(*map(null_rejected, terms))
-        case Not(IsNull(operand)):
+        case ex.Not(ex.IsNull(operand)):
             return null_propagating(operand)
         case _:
             return null_propagating(predicate)
@@ -127,19 +100,19 @@ def null_propagating(value: Expr) -> frozenset[Column]:
     match value:
         case Column():
             return value.references
-        case Call() if not value.function.strict:
+        case ex.Call() if not value.function.strict:
             return _NONE
-        case Compare() if not value.comparison.is_strict:
+        case ex.Compare() if not value.comparison.is_strict:
             return _NONE
-        case Call() | Cast() | Compare() | Not() | InList():
+        case ex.Call() | ex.Cast() | ex.Compare() | ex.Not() | ex.InList():
             return _NONE.union(*map(null_propagating, value.operands))
-        case And() | Or() | Coalesce():
+        case ex.And() | ex.Or() | ex.Coalesce():
             return frozenset.intersection(*map(null_propagating, value.operands))
         case _:
             return _NONE
 
 
-def _has_value(call: AggregateCall, is_grouped: bool, known: Set[Column]) -> bool:
+def _has_value(call: ex.AggregateCall, is_grouped: bool, known: Set[Column]) -> bool:
     if call.definition or call.empty is not None:
         return not call.definition
     sees_a_row = is_grouped and call.filter is None
@@ -150,7 +123,7 @@ def _has_value(call: AggregateCall, is_grouped: bool, known: Set[Column]) -> boo
     )
 
 
-def _joined(join: Joining) -> frozenset[Column]:
+def _joined(join: logical.Joining) -> frozenset[Column]:
     if join.kind is JoinKind.FULL:
         return _NONE
     if join.kind in (JoinKind.INNER, JoinKind.SEMI):

@@ -2,23 +2,12 @@
 
 from collections.abc import Set
 
+from pelton.planner.logical import plan as logical
 from pelton.planner.logical.expressions import Compare, Comparison, Expr, conjuncts
-from pelton.planner.logical.plan import (
-    Aggregate,
-    Graph,
-    Joining,
-    JoinKind,
-    Let,
-    Limit,
-    LimitPerGroup,
-    Passing,
-    Plan,
-    Project,
-    Values,
-)
+from pelton.planner.logical.plan import JoinKind, Plan
 
 
-def matches_once(join: Joining) -> bool:
+def matches_once(join: logical.Joining) -> bool:
     """Whether each left row meets at most one right row."""
     keys = set()
     for term in conjuncts(join.condition):
@@ -32,24 +21,24 @@ def matches_once(join: Joining) -> bool:
 def _is_unique(plan: Plan, keys: Set[Expr]) -> bool:
     """Whether no two rows agree on `keys`."""
     match plan:
-        case Aggregate():
+        case logical.Aggregate():
             return all(column in keys for column, _ in plan.keys)
-        case Graph():
+        case logical.Graph():
             return plan.columns[0] in keys
-        case Values(rows=rows):
+        case logical.Values(rows=rows):
             return len(rows) <= 1
-        case Limit(count=1):
+        case logical.Limit(count=1):
             return True
-        case LimitPerGroup(count=1) if keys >= set(plan.groups):
+        case logical.LimitPerGroup(count=1) if keys >= set(plan.groups):
             return True
-        case Passing(source) | Let(body=source):
+        case logical.Passing(source) | logical.Let(body=source):
             return _is_unique(source, keys)
-        case Project(source, outputs):
+        case logical.Project(source, outputs):
             values = dict(outputs)
             return _is_unique(source, {key.substitute(values) for key in keys})
-        case Joining(kind=JoinKind.INNER | JoinKind.LEFT):
+        case logical.Joining(kind=JoinKind.INNER | JoinKind.LEFT):
             return matches_once(plan) and _is_unique(plan.left, keys)
-        case Joining():
+        case logical.Joining():
             return plan.kind is not JoinKind.FULL and _is_unique(plan.left, keys)
         case _:
             return False

@@ -4,18 +4,8 @@ from itertools import product
 from typing import NamedTuple
 
 from pelton.planner.explain.expressions import Printer
-from pelton.planner.logical.plan import (
-    Filter,
-    Joining,
-    JoinKind,
-    Plan,
-    Project,
-    Scan,
-    Sort,
-    UnionAll,
-    Unnest,
-    Values,
-)
+from pelton.planner.logical import plan as logical
+from pelton.planner.logical.plan import JoinKind, Plan
 from pelton.planner.logical.tables import Table
 from pelton.planner.partials.expansion import Expansion
 
@@ -34,18 +24,18 @@ def branches(plan: Plan, expansion: Expansion, show: Printer) -> list[Branch]:
     if (meant := expansion.meant(plan)) is not plan:
         return of(meant)
     match plan:
-        case Scan(table):
+        case logical.Scan(table):
             return [Branch((table,), ())]
-        case Project(source) | Sort(source) | Unnest(source):
+        case logical.Project(source) | logical.Sort(source) | logical.Unnest(source):
             return of(source)
-        case UnionAll(sides):
+        case logical.UnionAll(sides):
             return [branch for side in sides for branch in of(side)]
-        case Filter(source, predicate):
+        case logical.Filter(source, predicate):
             left, right = of(source), [Branch((), (show(predicate),))]
-        case Joining(kind=JoinKind.INNER):
+        case logical.Joining(kind=JoinKind.INNER):
             on, left = show(plan.condition), of(plan.left)
             right = [Branch(tables, (*own, on)) for tables, own in of(plan.right)]
-        case Joining(kind=kind) if kind is not JoinKind.FULL:
+        case logical.Joining(kind=kind) if kind is not JoinKind.FULL:
             left = of(plan.left)
             right = [Branch((), (show(plan.condition), *conditions_beneath(plan.right, expansion, show)))]
         case _:
@@ -55,4 +45,6 @@ def branches(plan: Plan, expansion: Expansion, show: Printer) -> list[Branch]:
 
 def conditions_beneath(plan: Plan, expansion: Expansion, show: Printer) -> tuple[str, ...]:
     nodes = expansion.beneath(plan).values()
-    return tuple(show.list(node.expressions) for node in nodes if isinstance(node, Filter | Values))
+    return tuple(
+        show.list(node.expressions) for node in nodes if isinstance(node, logical.Filter | logical.Values)
+    )

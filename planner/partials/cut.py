@@ -11,40 +11,21 @@ from typing import NamedTuple
 
 from pelton.planner.common.errors import NoPartialError
 from pelton.planner.explain.expressions import Printer
+from pelton.planner.logical import plan as logical
 from pelton.planner.logical.building import ONE_ROW
-from pelton.planner.logical.plan import (
-    Aggregate,
-    Filter,
-    Graph,
-    Join,
-    Joining,
-    JoinKind,
-    Let,
-    Limit,
-    LimitPerGroup,
-    Plan,
-    Project,
-    Recursion,
-    Ref,
-    Scan,
-    Sort,
-    UnionAll,
-    Unnest,
-    Values,
-    Window,
-)
+from pelton.planner.logical.plan import JoinKind, Plan
 from pelton.planner.logical.tables import Table
 from pelton.planner.logical.values import printable
 from pelton.planner.partials.expansion import Expansion, Nodes
 
 _OBSTACLES = {
-    Aggregate: "another aggregation",
-    Graph: "a graph function",
-    Join: "a FULL JOIN",
-    Limit: "a LIMIT",
-    LimitPerGroup: "DISTINCT ON",
-    Recursion: "a recursive CTE",
-    Window: "a window function",
+    logical.Aggregate: "another aggregation",
+    logical.Graph: "a graph function",
+    logical.Join: "a FULL JOIN",
+    logical.Limit: "a LIMIT",
+    logical.LimitPerGroup: "DISTINCT ON",
+    logical.Recursion: "a recursive CTE",
+    logical.Window: "a window function",
 }
 
 
@@ -56,7 +37,7 @@ class Cut(NamedTuple):
     """
 
     source: Plan
-    aggregate: Aggregate
+    aggregate: logical.Aggregate
     finishing: list[Plan]
     by_row: Nodes
     lookups: Nodes
@@ -81,12 +62,12 @@ class _Reads(NamedTuple):
 
 def cut_at_aggregation(plan: Plan) -> Cut:
     lets = []
-    while isinstance(plan, Let):
+    while isinstance(plan, logical.Let):
         lets.append(plan)
         plan = plan.body
     definitions = {let.name: let.definition for let in lets}
     spine, expansion = _spine(plan, definitions), Expansion(definitions)
-    groupings = [(at, node) for at, node in enumerate(spine) if isinstance(node, Aggregate)]
+    groupings = [(at, node) for at, node in enumerate(spine) if isinstance(node, logical.Aggregate)]
     if not groupings:
         raise _without_aggregation(spine[-1], expansion)
     # A DISTINCT can wait for the merge, but an aggregate of aggregates is more likely meant for each part.
@@ -95,7 +76,7 @@ def cut_at_aggregation(plan: Plan) -> Cut:
     _check_additive(reads)
     source = aggregate.source
     for let in reversed(lets):
-        source = Let(let.name, let.definition, source)
+        source = logical.Let(let.name, let.definition, source)
     return Cut(source, aggregate, spine[:place][::-1], reads.by_row, reads.whole, expansion)
 
 
@@ -103,18 +84,20 @@ def _spine(plan: Plan, definitions: Mapping[int, Plan]) -> list[Plan]:
     """List the nodes from the top, down to the first that hasn't exactly one input."""
     spine = []
     while True:
-        if isinstance(plan, Ref):
+        if isinstance(plan, logical.Ref):
             definition = definitions[plan.name]
-            plan = Project(definition, tuple(zip(plan.columns, definition.columns, strict=True)))
+            plan = logical.Project(definition, tuple(zip(plan.columns, definition.columns, strict=True)))
         spine.append(plan)
-        if not isinstance(plan, Aggregate | Filter | Limit | Project | Sort):
+        if not isinstance(
+            plan, logical.Aggregate | logical.Filter | logical.Limit | logical.Project | logical.Sort
+        ):
             return spine
         plan = plan.source
 
 
 def _without_aggregation(foot: Plan, expansion: Expansion) -> NoPartialError:
-    beneath = () if isinstance(foot, Scan) else expansion.beneath(foot).values()
-    if any(isinstance(node, Aggregate) for node in beneath):
+    beneath = () if isinstance(foot, logical.Scan) else expansion.beneath(foot).values()
+    if any(isinstance(node, logical.Aggregate) for node in beneath):
         return NoPartialError(
             "partial() needs a query that ends with its aggregation, but this one has a join, a subquery or "
             "a UNION ALL after it, or a window, UNNEST or grouping sets, which finalize() could not repeat. "
@@ -124,7 +107,7 @@ def _without_aggregation(foot: Plan, expansion: Expansion) -> NoPartialError:
 
 
 def _check_additive(reads: _Reads) -> None:
-    if not any(isinstance(node, Scan | Values) for node in reads.by_row.values()):
+    if not any(isinstance(node, logical.Scan | logical.Values) for node in reads.by_row.values()):
         raise _not_additive(f"its aggregation reads the result of {reads.obstacle}")
     if twice := _among(reads.by_row, reads.whole):
         name = printable(twice[0].table.name)
@@ -151,20 +134,25 @@ class _Roles:
     def _of(self, plan: Plan) -> _Reads:
         own = {id(plan): plan}
         match plan:
-            case Scan() | Values():
+            case logical.Scan() | logical.Values():
                 return _Reads(own, {})
-            case Filter(source) | Project(source) | Sort(source) | Unnest(source):
+            case (
+                logical.Filter(source)
+                | logical.Project(source)
+                | logical.Sort(source)
+                | logical.Unnest(source)
+            ):
                 return _together([self.of(source), _Reads(own, {})])
-            case UnionAll(branches):
+            case logical.UnionAll(branches):
                 sides = list(map(self.of, branches))
                 for side in sides:
                     _check_additive(side)
                 if len({bool(_scans(side.by_row)) for side in sides}) > 1:
                     raise _not_additive("each part would have the constant rows of its UNION ALL")
                 return _together(sides)
-            case Joining(left, right, JoinKind.INNER):
+            case logical.Joining(left, right, JoinKind.INNER):
                 return _together([*_apart(self.of(left), self.of(right)), _Reads(own, {})])
-            case Joining(left, right, kind) if kind is not JoinKind.FULL:
+            case logical.Joining(left, right, kind) if kind is not JoinKind.FULL:
                 obstacle = "an outer join" if kind is JoinKind.LEFT else "a subquery"
                 return _together([self.of(left), _Reads({}, self._expansion.beneath(right) | own, obstacle)])
         return _Reads({}, self._expansion.beneath(plan), _OBSTACLES.get(type(plan), type(plan).__name__))
@@ -187,11 +175,11 @@ def _apart(left: _Reads, right: _Reads) -> list[_Reads]:
     return [*kept, _Reads({}, dict(twice), "a join with itself" * bool(twice))]
 
 
-def _scans(nodes: Nodes) -> list[Scan]:
-    return [node for node in nodes.values() if isinstance(node, Scan)]
+def _scans(nodes: Nodes) -> list[logical.Scan]:
+    return [node for node in nodes.values() if isinstance(node, logical.Scan)]
 
 
-def _among(nodes: Nodes, others: Nodes) -> list[Scan]:
+def _among(nodes: Nodes, others: Nodes) -> list[logical.Scan]:
     """The scans that share rows with any of the others'."""
     origins = {origin for scan in _scans(others) for origin in scan.table.origins}
     return [scan for scan in _scans(nodes) if origins and not origins.isdisjoint(scan.table.origins)]
@@ -200,7 +188,9 @@ def _among(nodes: Nodes, others: Nodes) -> list[Scan]:
 def fingerprint(nodes: Iterable[Plan], of_table: Callable[[Table], str]) -> str:
     """Return a digest of some nodes. It is saved, so it must stay the same from release to release."""
     show = Printer()
-    return digest([of_table(n.table) if isinstance(n, Scan) else show.list(n.expressions) for n in nodes])
+    return digest(
+        [of_table(n.table) if isinstance(n, logical.Scan) else show.list(n.expressions) for n in nodes]
+    )
 
 
 def digest(value: object) -> str:

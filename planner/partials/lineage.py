@@ -10,23 +10,9 @@ from pelton.planner.common.errors import DataError
 from pelton.planner.common.keywords import quoted
 from pelton.planner.explain.windows import window_calls
 from pelton.planner.logical import expressions as ex
+from pelton.planner.logical import plan as logical
 from pelton.planner.logical.catalog import Functions
-from pelton.planner.logical.plan import (
-    Aggregate,
-    Filter,
-    Graph,
-    Joining,
-    JoinKind,
-    Plan,
-    Project,
-    Recursion,
-    Ref,
-    Scan,
-    UnionAll,
-    Unnest,
-    Values,
-    Window,
-)
+from pelton.planner.logical.plan import JoinKind, Plan
 from pelton.planner.partials.branches import Branch, branches, conditions_beneath
 from pelton.planner.partials.cut import Cut
 from pelton.planner.partials.formulas import (
@@ -81,52 +67,54 @@ class Lineage:
         for source in plan.inputs if meant is plan else [meant]:
             self._visit(source)
         match plan:
-            case Scan(_, columns, positions) | Ref(_, columns, positions) if meant is not plan:
+            case logical.Scan(_, columns, positions) | logical.Ref(_, columns, positions) if (
+                meant is not plan
+            ):
                 for column, position in zip(columns, positions, strict=True):
                     self._define(column, meant.columns[position])
-            case Scan(table, columns, positions):
+            case logical.Scan(table, columns, positions):
                 for column, position in zip(columns, positions, strict=True):
                     name = table.fields[position].name.lower()
                     self._formulas[column] = Formula("data" if name in _SERIES else "column", quoted(name))
                     is_parsed = position in table.parsed_positions and has_zone(column.type)
                     self._dependencies[column] = frozenset([SESSION_ZONE] * is_parsed)
-            case Values(columns, rows):
+            case logical.Values(columns, rows):
                 for at, column in enumerate(columns):
                     self._formulas[column] = Formula("data", quoted(column.name.lower()))
                     self._dependencies[column] = self._dependencies_of(row[at] for row in rows)
-            case Project(_, outputs):
+            case logical.Project(_, outputs):
                 for column, value in outputs:
                     self._define(column, value)
-            case Aggregate(_, keys, aggregates):
+            case logical.Aggregate(_, keys, aggregates):
                 for column, value in (*keys, *aggregates):
                     self._define(column, value)
-            case Window(_, added, groups, keys):
+            case logical.Window(_, added, groups, keys):
                 over = f"PARTITION BY {self._show.list(groups)} ORDER BY {self._show.order(keys)}"
                 for column, value in added:
                     self._compute(
                         column, f"{window_calls([(column, value)], self._show)} OVER ({over})", plan
                     )
-            case Unnest(_, added):
+            case logical.Unnest(_, added):
                 for column, value in added:
                     self._compute(column, f"unnest({self._show(value)})", plan)
-            case UnionAll(sides, columns):
+            case logical.UnionAll(sides, columns):
                 self._unite(columns, sides)
-            case Recursion(base=base, step=step, columns=columns):
+            case logical.Recursion(base=base, step=step, columns=columns):
                 self._unite(columns, (base, step))
-            case Graph(_, function, arguments, ends, weight, columns):
+            case logical.Graph(_, function, arguments, ends, weight, columns):
                 call = self._show.graph(function, arguments, ends, weight)
                 for column in columns:
                     self._compute(column, f"{column.name} of {call}", plan)
-            case Joining():
+            case logical.Joining():
                 self._join(plan)
-            case Filter(_, predicate):
+            case logical.Filter(_, predicate):
                 self._pairings += [term for term in ex.conjuncts(predicate) if len(term.references) > 1]
             case _ if len(plan.inputs) == 1:
                 call = f"{type(plan).__name__}({self._show.list(plan.expressions)})"
                 for column in set(plan.columns).difference(plan.inputs[0].columns):
                     self._compute(column, f"{column.name} of {call}", plan)
 
-    def _join(self, join: Joining) -> None:
+    def _join(self, join: logical.Joining) -> None:
         self._pairings += [term for term in ex.conjuncts(join.condition) if len(term.references) > 1]
         if join.kind in (JoinKind.MARK, JoinKind.SINGLE):
             # A subquery is a part of the formula that holds it, so its conditions are too.

@@ -4,25 +4,10 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
+from pelton.planner.logical import plan as logical
 from pelton.planner.logical.equalities import Equality, split_equalities
 from pelton.planner.logical.expressions import Column, Expr, conjuncts
-from pelton.planner.logical.plan import (
-    Aggregate,
-    Filter,
-    Graph,
-    Join,
-    JoinKind,
-    Let,
-    Limit,
-    Plan,
-    Project,
-    Recursion,
-    Ref,
-    Scan,
-    UnionAll,
-    Unnest,
-    Values,
-)
+from pelton.planner.logical.plan import JoinKind, Plan
 from pelton.planner.logical.tables import ColumnStatistics, Table
 from pelton.planner.optimizer.cost.selectivity import selectivity
 
@@ -51,10 +36,10 @@ class Estimator:
     def define(self, name: int, definition: Plan) -> None:
         self._definitions[name] = definition
 
-    def define_rounds(self, recursion: Recursion) -> None:
+    def define_rounds(self, recursion: logical.Recursion) -> None:
         """Count one round as all of them, so that what it joins is hashed once, not scanned each time."""
         for name, rows in ((recursion.name, _ROWS_OF_ALL_ROUNDS), (recursion.history, _MOST_ROWS)):
-            self.define(name, rounds := Values(recursion.columns, ()))
+            self.define(name, rounds := logical.Values(recursion.columns, ()))
             self.assume(rounds, rows)
 
     def statistics(self, column: Column) -> ColumnStatistics:
@@ -97,51 +82,51 @@ class Estimator:
         return max([1.0, *counts])
 
     def _estimate(self, plan: Plan) -> float:
-        if isinstance(plan, Let):
+        if isinstance(plan, logical.Let):
             self.define(plan.name, plan.definition)
-        elif isinstance(plan, Recursion):
+        elif isinstance(plan, logical.Recursion):
             self.define_rounds(plan)
         inputs = [self.rows(source) for source in plan.inputs]
         match plan:
-            case Scan(table, columns, positions):
+            case logical.Scan(table, columns, positions):
                 self._origins.update(
                     {c: (table, at, id(plan)) for c, at in zip(columns, positions, strict=True)}
                 )
                 return table.estimated_rows()
-            case Ref(name, columns, positions):
+            case logical.Ref(name, columns, positions):
                 definition = self._definitions[name]
                 rows = self.rows(definition)
                 self._carry([(c, definition.columns[at]) for c, at in zip(columns, positions, strict=True)])
                 return rows
-            case Values(_, values):
+            case logical.Values(_, values):
                 return len(values)
-            case Filter(Scan(table, columns, positions), predicate):
+            case logical.Filter(logical.Scan(table, columns, positions), predicate):
                 places = dict(zip(columns, positions, strict=True))
                 terms = conjuncts(predicate)
                 return inputs[0] * selectivity(
                     terms, self.statistics, lambda term: table.selectivity(term, places)
                 )
-            case Filter(_, predicate):
+            case logical.Filter(_, predicate):
                 return inputs[0] * self.selectivity(conjuncts(predicate))
-            case Project(_, outputs):
+            case logical.Project(_, outputs):
                 self._carry(outputs)
-            case UnionAll(branches, columns):
+            case logical.UnionAll(branches, columns):
                 self._carry(list(zip(columns, branches[inputs.index(max(inputs))].columns, strict=True)))
-            case Aggregate(_, keys):
+            case logical.Aggregate(_, keys):
                 self._carry(keys)
                 return min(inputs[0], math.prod(self._distinct(key, inputs[0] / 10) for _, key in keys[:8]))
-            case Join(left, right, kind, condition):
+            case logical.Join(left, right, kind, condition):
                 equal, rest = split_equalities(conjuncts(condition), set(left.columns), set(right.columns))
                 return self.joined(kind, inputs[0], inputs[1], equal, rest)
-            case Graph(ends=ends):
+            case logical.Graph(ends=ends):
                 return min(2 * inputs[0], max(self._distinct(end, inputs[0] / 4) for end in ends))
-            case Limit(count=int() as count):
+            case logical.Limit(count=int() as count):
                 return min(inputs[0], count)
-            case Recursion():
+            case logical.Recursion():
                 return inputs[0] * _RECURSIVE_GROWTH
-            case Unnest():
+            case logical.Unnest():
                 return inputs[0] * _ELEMENTS_PER_LIST
-            case Let():
+            case logical.Let():
                 return inputs[1]
         return sum(inputs)
 

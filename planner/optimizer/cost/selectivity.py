@@ -3,18 +3,8 @@
 import math
 from collections.abc import Callable, Sequence
 
-from pelton.planner.logical.expressions import (
-    And,
-    Column,
-    Compare,
-    Comparison,
-    Expr,
-    InList,
-    IsNull,
-    Literal,
-    Not,
-    Or,
-)
+from pelton.planner.logical import expressions as ex
+from pelton.planner.logical.expressions import Column, Comparison, Expr
 from pelton.planner.logical.tables import ColumnStatistics
 
 UNKNOWN_EQUALITY = 0.05
@@ -34,7 +24,7 @@ def selectivity(
     share = 1.0
     for term in terms:
         match term:
-            case Compare(comparison, Column() as column, Literal(int() | float() as value)) if (
+            case ex.Compare(comparison, Column() as column, ex.Literal(int() | float() as value)) if (
                 comparison in _LOWER_BOUNDS + _UPPER_BOUNDS
                 and math.isfinite(value)
                 and statistics(column).bounds
@@ -43,9 +33,9 @@ def selectivity(
                 ranges[column] = (
                     (max(low, value), high) if comparison in _LOWER_BOUNDS else (low, min(high, value))
                 )
-            case Compare(Comparison.EQUAL, Column() as column, Literal()) | InList(Column() as column) if (
-                statistics(column).bounds
-            ):
+            case ex.Compare(Comparison.EQUAL, Column() as column, ex.Literal()) | ex.InList(
+                Column() as column
+            ) if statistics(column).bounds:
                 share *= _guess(term, statistics)
             case _:
                 sampled = sample(term)
@@ -58,19 +48,19 @@ def selectivity(
 
 def _guess(term: Expr, statistics: Statistics) -> float:
     match term:
-        case And(terms):
+        case ex.And(terms):
             return selectivity(terms, statistics)
-        case Or(terms):
+        case ex.Or(terms):
             return 1 - math.prod(1 - selectivity([part], statistics) for part in terms)
-        case Not(operand):
+        case ex.Not(operand):
             return max(1 - _guess(operand, statistics), UNKNOWN_EQUALITY)
-        case Compare(Comparison.EQUAL | Comparison.NOT_DISTINCT, operand):
+        case ex.Compare(Comparison.EQUAL | Comparison.NOT_DISTINCT, operand):
             return _one_value(operand, statistics)
-        case Compare(Comparison.NOT_EQUAL | Comparison.DISTINCT, operand):
+        case ex.Compare(Comparison.NOT_EQUAL | Comparison.DISTINCT, operand):
             return max(1 - _one_value(operand, statistics), 0.5)
-        case InList(operand, values):
+        case ex.InList(operand, values):
             return min(len(values) * _one_value(operand, statistics), 1)
-        case IsNull():
+        case ex.IsNull():
             return UNKNOWN_EQUALITY
         case _:
             return UNKNOWN

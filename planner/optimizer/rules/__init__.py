@@ -4,19 +4,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from pelton.planner.common.nesting import allowing_deep_nesting
+from pelton.planner.logical import plan as logical
 from pelton.planner.logical.catalog import Functions
-from pelton.planner.logical.plan import (
-    Aggregate,
-    DependentJoin,
-    Joining,
-    Limit,
-    Plan,
-    Recursion,
-    Scan,
-    Sort,
-    Values,
-    Window,
-)
+from pelton.planner.logical.plan import Plan
 from pelton.planner.optimizer.rules.bound_rankings import bound_rankings
 from pelton.planner.optimizer.rules.drop_repeated_rows import drop_repeated_rows
 from pelton.planner.optimizer.rules.drop_sorts import drop_sorts
@@ -45,30 +35,30 @@ class Rule(NamedTuple):
 
 
 RULES = (
-    Rule("read_verbatim", Scan, lambda plan, _: read_verbatim(plan)),
+    Rule("read_verbatim", logical.Scan, lambda plan, _: read_verbatim(plan)),
     Rule("simplify", Plan, simplify),
-    Rule("split_values", Values, lambda plan, _: plan.rewrite(split_values)),
-    Rule("marks_to_semi_joins", DependentJoin, lambda plan, _: plan.rewrite(marks_to_semi_joins)),
+    Rule("split_values", logical.Values, lambda plan, _: plan.rewrite(split_values)),
+    Rule("marks_to_semi_joins", logical.DependentJoin, lambda plan, _: plan.rewrite(marks_to_semi_joins)),
     # Filters go down before unnesting, so that an outer side that must be shared is never a cross product.
-    Rule("tighten_outer_joins", Joining, lambda plan, _: tighten_outer_joins(plan)),
+    Rule("tighten_outer_joins", logical.Joining, lambda plan, _: tighten_outer_joins(plan)),
     Rule("push_filters", Plan, push_filters),
     Rule(
         "pull_up_correlation",
-        DependentJoin,
+        logical.DependentJoin,
         lambda plan, functions: plan.rewrite(lambda node: pull_up_correlation(node, functions)),
     ),
-    Rule("join_with_domain", DependentJoin, join_with_domain),
-    Rule("relax_single_joins", DependentJoin, lambda plan, _: plan.rewrite(relax_single_joins)),
-    Rule("tighten_outer_joins", DependentJoin, lambda plan, _: tighten_outer_joins(plan)),
-    Rule("push_filters", DependentJoin, push_filters),
-    Rule("drop_repeated_rows", Recursion, lambda plan, _: plan.rewrite(drop_repeated_rows)),
-    Rule("push_limits", Limit, lambda plan, _: plan.rewrite(push_limits)),
-    Rule("limit_existence_tests", DependentJoin, lambda plan, _: plan.rewrite(limit_existence_tests)),
-    Rule("drop_sorts", Sort, lambda plan, _: plan.rewrite(drop_sorts)),
+    Rule("join_with_domain", logical.DependentJoin, join_with_domain),
+    Rule("relax_single_joins", logical.DependentJoin, lambda plan, _: plan.rewrite(relax_single_joins)),
+    Rule("tighten_outer_joins", logical.DependentJoin, lambda plan, _: tighten_outer_joins(plan)),
+    Rule("push_filters", logical.DependentJoin, push_filters),
+    Rule("drop_repeated_rows", logical.Recursion, lambda plan, _: plan.rewrite(drop_repeated_rows)),
+    Rule("push_limits", logical.Limit, lambda plan, _: plan.rewrite(push_limits)),
+    Rule("limit_existence_tests", logical.DependentJoin, lambda plan, _: plan.rewrite(limit_existence_tests)),
+    Rule("drop_sorts", logical.Sort, lambda plan, _: plan.rewrite(drop_sorts)),
     Rule("prune_columns", Plan, lambda plan, _: prune_columns(plan, plan.columns)),
-    Rule("split_distinct_aggregates", Aggregate, split_distinct_aggregates),
+    Rule("split_distinct_aggregates", logical.Aggregate, split_distinct_aggregates),
     Rule("merge_projections", Plan, lambda plan, _: merge_projections(plan)),
-    Rule("bound_rankings", Window, lambda plan, _: plan.rewrite(bound_rankings)),
+    Rule("bound_rankings", logical.Window, lambda plan, _: plan.rewrite(bound_rankings)),
 )
 
 

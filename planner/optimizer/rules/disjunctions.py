@@ -9,23 +9,14 @@ The trap is a term that can fail, which its neighbours may be guarding: in
 
 from collections.abc import Set
 
-from pelton.planner.logical.expressions import (
-    Column,
-    Compare,
-    Comparison,
-    Expr,
-    InList,
-    Literal,
-    Or,
-    conjunction,
-    conjuncts,
-)
+from pelton.planner.logical import expressions as ex
+from pelton.planner.logical.expressions import Column, Comparison, Expr, conjunction, conjuncts
 from pelton.planner.types import Raw
 
 
 def factored(either: Expr) -> Expr:
     """Rewrite `(a AND b) OR (a AND c)` as `a AND (b OR c)`, which holds for NULLs too."""
-    if not isinstance(either, Or) or either.is_volatile:
+    if not isinstance(either, ex.Or) or either.is_volatile:
         return either
     options = [conjuncts(option) for option in either.terms]
     common = options[0]
@@ -40,7 +31,7 @@ def factored(either: Expr) -> Expr:
     return conjunction(sorted(common + remainder, key=lambda term: term.can_fail))
 
 
-def implied(either: Or, columns: Set[Column]) -> Expr | None:
+def implied(either: ex.Or, columns: Set[Column]) -> Expr | None:
     """A predicate over `columns` alone that is true wherever `either` is."""
     options = []
     for option in either.terms:
@@ -52,21 +43,21 @@ def implied(either: Or, columns: Set[Column]) -> Expr | None:
     return factored(_either(list(dict.fromkeys(options))))
 
 
-def merged_equalities(either: Or) -> Expr:
+def merged_equalities(either: ex.Or) -> Expr:
     """Rewrite `x = 1 OR x IN (2, 3)` as `x IN (1, 2, 3)`."""
     operands: set[Expr] = set()
     members: set[Raw] = set()
     for option in either.terms:
         match option:
-            case Compare(Comparison.EQUAL, operand, Literal(value)) if value is not None:
+            case ex.Compare(Comparison.EQUAL, operand, ex.Literal(value)) if value is not None:
                 members.add(value)
-            case InList(operand, values):
+            case ex.InList(operand, values):
                 members |= values
             case _:
                 return either
         operands.add(operand)
     return (
-        InList(operands.pop(), frozenset(members))
+        ex.InList(operands.pop(), frozenset(members))
         if len(operands) == 1 and not either.is_volatile
         else either
     )
@@ -74,6 +65,6 @@ def merged_equalities(either: Or) -> Expr:
 
 def _either(options: list[Expr]) -> Expr:
     flat = tuple(
-        part for option in options for part in (option.terms if isinstance(option, Or) else [option])
+        part for option in options for part in (option.terms if isinstance(option, ex.Or) else [option])
     )
-    return merged_equalities(Or(flat)) if len(flat) > 1 else flat[0]
+    return merged_equalities(ex.Or(flat)) if len(flat) > 1 else flat[0]

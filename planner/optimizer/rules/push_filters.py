@@ -18,25 +18,11 @@ The traps:
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
+from pelton.planner.logical import plan as logical
 from pelton.planner.logical.building import filtered
 from pelton.planner.logical.catalog import Functions
 from pelton.planner.logical.expressions import Column, Expr, Literal, Or, conjunction, conjuncts
-from pelton.planner.logical.plan import (
-    Aggregate,
-    Filter,
-    Joining,
-    JoinKind,
-    Let,
-    LimitPerGroup,
-    Plan,
-    Project,
-    Ref,
-    Sort,
-    UnionAll,
-    Unnest,
-    Values,
-    Window,
-)
+from pelton.planner.logical.plan import JoinKind, Plan
 from pelton.planner.optimizer.rules.disjunctions import implied
 from pelton.planner.optimizer.rules.simplify import simplified_condition
 from pelton.planner.optimizer.rules.transitive_predicates import transitive_predicates
@@ -55,28 +41,28 @@ class _Pusher:
     def push(self, plan: Plan, terms: list[Expr]) -> Plan:
         """The rows of `plan` for which all `terms` are true. None of them is volatile."""
         if any(type(term) is Literal for term in terms):  # TRUE is never a conjunct.
-            return Values(plan.columns, ())
+            return logical.Values(plan.columns, ())
         if terms and plan.is_serial:
             return _guarded(self.push(plan, []), terms)
         match plan:
-            case Filter(source, predicate):
+            case logical.Filter(source, predicate):
                 stable: list[Expr] = []
                 late: list[Expr] = []
                 for term in conjuncts(predicate) + terms:
                     (late if term.is_volatile or (late and term.can_fail) else stable).append(term)
                 return filtered(self.push(source, stable), late)
-            case Joining():
+            case logical.Joining():
                 return self._join(plan, terms)
-            case Project(source, outputs):
+            case logical.Project(source, outputs):
                 held, terms = _split(terms, lambda term: term.can_fail)
                 return self._through(plan, source, dict(outputs) if terms else {}, terms, held)
-            case Aggregate(source, keys, aggregates) if keys:
+            case logical.Aggregate(source, keys, aggregates) if keys:
                 totals = [column for column, _ in aggregates]
                 held, terms = _split(
                     terms, lambda term: term.is_costly or not term.references.isdisjoint(totals)
                 )
                 return self._through(plan, source, dict(keys), terms, held)
-            case UnionAll(branches, columns):
+            case logical.UnionAll(branches, columns):
                 # A correlated term is easier to unnest from above.
                 terms, held = _split(terms, lambda term: term.references.issubset(columns))
                 renamings = [dict(zip(columns, branch.columns, strict=True)) for branch in branches]
@@ -84,22 +70,22 @@ class _Pusher:
                     self.push(branch, [term.substitute(renaming) for term in terms])
                     for branch, renaming in zip(branches, renamings, strict=True)
                 ]
-                return _guarded(UnionAll(tuple(pushed), columns), held)
-            case Sort(source, keys):
-                return Sort(self.push(source, terms), keys)
-            case Window(source, groups=groups) | LimitPerGroup(source, groups):
+                return _guarded(logical.UnionAll(tuple(pushed), columns), held)
+            case logical.Sort(source, keys):
+                return logical.Sort(self.push(source, terms), keys)
+            case logical.Window(source, groups=groups) | logical.LimitPerGroup(source, groups):
                 # Equal floats and intervals can be told apart, so a term could divide their group.
                 whole = {g for g in groups if g.type.family not in (Family.FLOAT, Family.INTERVAL)}
                 terms, held = _split(terms, lambda term: term.references <= whole and not term.can_fail)
                 return _guarded(plan.map_inputs(lambda _: self.push(source, terms)), held)
-            case Unnest(source):
+            case logical.Unnest(source):
                 own = frozenset(source.columns)
                 terms, held = _split(terms, lambda term: term.references <= own and not term.can_fail)
                 return _guarded(plan.map_inputs(lambda _: self.push(source, terms)), held)
-            case Let(name, definition, body):
+            case logical.Let(name, definition, body):
                 body = self.push(body, terms)
-                return Let(name, self.push(definition, self._wanted_of(name, definition)), body)
-            case Ref(name, columns, positions):
+                return logical.Let(name, self.push(definition, self._wanted_of(name, definition)), body)
+            case logical.Ref(name, columns, positions):
                 self._readers.setdefault(name, []).append((dict(zip(positions, columns, strict=True)), terms))
                 return _guarded(plan, terms)
             case _:
@@ -136,7 +122,7 @@ class _Pusher:
         pushed = self.push(source, beneath)
         return _guarded(plan.map_inputs(lambda _: pushed), held)
 
-    def _join(self, join: Joining, terms: list[Expr]) -> Plan:
+    def _join(self, join: logical.Joining, terms: list[Expr]) -> Plan:
         ours, theirs = frozenset(join.left.columns), frozenset(join.right.columns)
         volatile, condition = _split(conjuncts(join.condition), lambda term: term.is_volatile)
         left: list[Expr] = []

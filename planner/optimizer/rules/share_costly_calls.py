@@ -16,39 +16,22 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from pelton.planner.logical import expressions as ex
+from pelton.planner.logical import plan as logical
 from pelton.planner.logical.building import column_for, extended, filtered, keeping, passed
 from pelton.planner.logical.equalities import split_equalities
 from pelton.planner.logical.expressions import (
     FALSE,
     TRUE,
-    AggregateCall,
-    And,
-    Call,
-    Case,
-    Coalesce,
     Column,
-    Compare,
     Comparison,
     Expr,
-    IsNull,
-    Literal,
-    Or,
     conjunction,
     conjuncts,
     only_where,
     references,
 )
-from pelton.planner.logical.plan import (
-    Aggregate,
-    Extending,
-    Filter,
-    Join,
-    JoinKind,
-    Let,
-    Passing,
-    Plan,
-    Project,
-)
+from pelton.planner.logical.plan import JoinKind, Plan
 
 
 class _Made(NamedTuple):
@@ -68,7 +51,7 @@ class _Rows:
 
     def __init__(self, plan: Plan, made: dict[Expr, _Made] | None = None) -> None:
         self.plan, self.made = plan, made or {}
-        self._turns: Project | None = None
+        self._turns: logical.Project | None = None
 
     def filtered(self, terms: Sequence[Expr]) -> "_Rows":
         waiting: list[Expr] = []
@@ -83,23 +66,23 @@ class _Rows:
         if not value.is_costly:
             return value
         match value:
-            case Case(branches, otherwise):
+            case ex.Case(branches, otherwise):
                 rebuilt = []
                 for condition, result in branches:
                     condition = self._settled(condition, guard)
                     result = self.read(result, _narrowed(guard, condition, TRUE, equal=True))
                     rebuilt.append((condition, result))
                     guard = _narrowed(guard, condition, TRUE, equal=False)
-                return Case(tuple(rebuilt), self.read(otherwise, guard))
-            case And(parts) | Or(parts) | Coalesce(parts):
+                return ex.Case(tuple(rebuilt), self.read(otherwise, guard))
+            case ex.And(parts) | ex.Or(parts) | ex.Coalesce(parts):
                 return type(value)(self._in_turn(value, parts, guard))
-            case AggregateCall(arguments=arguments, filter=Expr() as wanted):
+            case ex.AggregateCall(arguments=arguments, filter=Expr() as wanted):
                 wanted = self._settled(wanted, guard)
                 guard = _narrowed(guard, wanted, TRUE, equal=True)
                 arguments = tuple(self.read(each, guard) for each in arguments)
                 return replace(value, arguments=arguments, filter=wanted)
         call = value.map_operands(lambda operand: self.read(operand, guard))
-        is_itself_costly = isinstance(call, Call) and call.is_costly
+        is_itself_costly = isinstance(call, ex.Call) and call.is_costly
         return self._call(call, guard) if is_itself_costly else call
 
     def _in_turn(self, value: Expr, parts: Sequence[Expr], guard: Expr) -> tuple[Expr, ...]:
@@ -108,10 +91,10 @@ class _Rows:
             if not any(later.is_costly for later in parts[at + 1 :]):
                 return (*done, self.read(part, guard), *parts[at + 1 :])
             done.append(self._settled(part, guard))
-            if isinstance(value, Coalesce):
-                guard = conjunction([guard, IsNull(done[-1])])
+            if isinstance(value, ex.Coalesce):
+                guard = conjunction([guard, ex.IsNull(done[-1])])
             else:
-                guard = _narrowed(guard, done[-1], FALSE if isinstance(value, And) else TRUE, equal=False)
+                guard = _narrowed(guard, done[-1], FALSE if isinstance(value, ex.And) else TRUE, equal=False)
         return tuple(done)
 
     def _settled(self, value: Expr, guard: Expr) -> Expr:
@@ -120,25 +103,25 @@ class _Rows:
         return self._column(_only_where(guard, value)) if value.can_fail or value.is_volatile else value
 
     def _call(self, call: Expr, guard: Expr) -> Column:
-        is_drawn_anew = call.is_volatile and not (isinstance(call, Call) and call.occurrence)
+        is_drawn_anew = call.is_volatile and not (isinstance(call, ex.Call) and call.occurrence)
         value, before = _only_where(guard, call), None if is_drawn_anew else self.made.get(call)
         if before and before.guard in (TRUE, guard):
             return before.result
         if before:
-            value = Case(((before.guard, before.result),), value)
-            guard = TRUE if guard == TRUE else Or((before.guard, guard))
+            value = ex.Case(((before.guard, before.result),), value)
+            guard = TRUE if guard == TRUE else ex.Or((before.guard, guard))
         self.made[call] = _Made(guard, self._column(value, call))
         return self.made[call].result
 
     def _column(self, value: Expr, call: Expr | None = None) -> Column:
-        column = Column.new(call.function.name, call.type) if isinstance(call, Call) else column_for(value)
-        takes_turn = isinstance(value, Call) and value.function.definition and value.is_serial
+        column = Column.new(call.function.name, call.type) if isinstance(call, ex.Call) else column_for(value)
+        takes_turn = isinstance(value, ex.Call) and value.function.definition and value.is_serial
         turns = self._turns
         if takes_turn and turns is self.plan and value.references.issubset(turns.source.columns):
-            self.plan = Project(turns.source, (*turns.outputs, (column, value)))
+            self.plan = logical.Project(turns.source, (*turns.outputs, (column, value)))
         else:
             self.plan = extended(self.plan, [(column, value)])
-        self._turns = self.plan if takes_turn and isinstance(self.plan, Project) else None
+        self._turns = self.plan if takes_turn and isinstance(self.plan, logical.Project) else None
         return column
 
 
@@ -146,34 +129,34 @@ def _only_where(guard: Expr, value: Expr) -> Expr:
     return value if guard == TRUE else only_where(guard, value)
 
 
-def _narrowed(guard: Expr, condition: Expr, truth: Literal, *, equal: bool) -> Expr:
+def _narrowed(guard: Expr, condition: Expr, truth: ex.Literal, *, equal: bool) -> Expr:
     comparison = Comparison.NOT_DISTINCT if equal else Comparison.DISTINCT
-    return conjunction([guard, Compare(comparison, condition, truth)])
+    return conjunction([guard, ex.Compare(comparison, condition, truth)])
 
 
 def _shared(plan: Plan) -> _Rows:
     match plan:
-        case Filter(source, predicate):
+        case logical.Filter(source, predicate):
             return _shared(source).filtered(conjuncts(predicate))
-        case Project(source, outputs):
+        case logical.Project(source, outputs):
             rows = _shared(source)
             values = {column: rows.read(value) for column, value in outputs}
             held = references(part for made in rows.made.values() for part in made)
             values |= passed(column for column in rows.plan.columns if column in held)
-            return _Rows(Project(rows.plan, tuple(values.items())), rows.made)
-        case Passing(source) | Extending(source) | Aggregate(source):
+            return _Rows(logical.Project(rows.plan, tuple(values.items())), rows.made)
+        case logical.Passing(source) | logical.Extending(source) | logical.Aggregate(source):
             rows = _shared(source)
             node = plan.map_expressions(rows.read).map_inputs(lambda _: rows.plan)
-            return _Rows(node, {} if isinstance(plan, Aggregate) else rows.made)
-        case Join():
+            return _Rows(node, {} if isinstance(plan, logical.Aggregate) else rows.made)
+        case logical.Join():
             return _joined(plan)
-        case Let(name, definition, body):
+        case logical.Let(name, definition, body):
             rows = _shared(body)
-            return _Rows(Let(name, share_costly_calls(definition), rows.plan), rows.made)
+            return _Rows(logical.Let(name, share_costly_calls(definition), rows.plan), rows.made)
     return _Rows(plan.map_inputs(share_costly_calls))
 
 
-def _joined(join: Join) -> _Rows:
+def _joined(join: logical.Join) -> _Rows:
     """Share a join's calls. One on one side is made for each of its rows if remote, a key, or with no key.
 
     A padded side's calls are then forgotten, since a function may give something else for NULL.
@@ -187,7 +170,7 @@ def _joined(join: Join) -> _Rows:
         for side, own in zip(sides, columns, strict=True):
             if value.is_costly and value.references and value.references <= own and not value.is_volatile:
                 return side.read(value)
-        is_conditional = isinstance(value, Case | And | Or | Coalesce)
+        is_conditional = isinstance(value, ex.Case | ex.And | ex.Or | ex.Coalesce)
         return value if not value.is_costly or is_conditional else value.map_operands(by_row)
 
     terms = [by_row(term) if term.is_remote or not keys or term not in rest else term for term in terms]

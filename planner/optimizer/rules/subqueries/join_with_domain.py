@@ -19,6 +19,7 @@ from typing import NamedTuple
 
 from pelton.planner.common.errors import NotSupportedError
 from pelton.planner.common.frozen import frozen
+from pelton.planner.logical import plan as logical
 from pelton.planner.logical.building import (
     ONE_ROW,
     distinct,
@@ -33,47 +34,29 @@ from pelton.planner.logical.building import (
 )
 from pelton.planner.logical.catalog import Functions
 from pelton.planner.logical.expressions import Coalesce, Column, conjunction
-from pelton.planner.logical.plan import (
-    Aggregate,
-    DependentJoin,
-    Filter,
-    Join,
-    Joining,
-    JoinKind,
-    Let,
-    Limit,
-    LimitPerGroup,
-    Plan,
-    Project,
-    Recursion,
-    Ref,
-    Sort,
-    UnionAll,
-    Unnest,
-    Window,
-)
+from pelton.planner.logical.plan import JoinKind, Plan
 from pelton.planner.optimizer.rules.subqueries.per_group import limit_per_group, padded_totals
 from pelton.planner.optimizer.rules.subqueries.pull_up_correlation import pull_up_correlation
 
 
 def join_with_domain(plan: Plan, functions: Functions) -> Plan:
-    if isinstance(plan, DependentJoin):
+    if isinstance(plan, logical.DependentJoin):
         plan = pull_up_correlation(plan, functions)  # Unnesting the query around it may have cleared its way.
-    if isinstance(plan, DependentJoin):
+    if isinstance(plan, logical.DependentJoin):
         plan = _unnested(plan, functions)
     return plan.map_inputs(lambda source: join_with_domain(source, functions))
 
 
-def _unnested(join: DependentJoin, functions: Functions) -> Plan:
+def _unnested(join: logical.DependentJoin, functions: Functions) -> Plan:
     columns, name = join.left.columns, new_let_name()
     positions = tuple(at for at, column in enumerate(columns) if column in join.right.free_columns)
     domain = _Domain(name, tuple(columns[at] for at in positions), positions, functions)
     right = domain.carry(join.right)
     condition = conjunction([*same_values(domain.outer, right.values), join.condition])
-    body = Join(ref_to(name, columns), right.plan, join.kind, condition, join.mark, join.test)
+    body = logical.Join(ref_to(name, columns), right.plan, join.kind, condition, join.mark, join.test)
     # The Ref now defines the outer side's columns, so the definition needs new ones.
-    definition = substituted(Project(join.left, passed(columns)), {c: c.copy() for c in columns})
-    return Let(name, definition, body)
+    definition = substituted(logical.Project(join.left, passed(columns)), {c: c.copy() for c in columns})
+    return logical.Let(name, definition, body)
 
 
 class _Carried(NamedTuple):
@@ -95,22 +78,29 @@ class _Domain:
     def carry(self, plan: Plan) -> _Carried:
         if not self._is_read_by(plan):
             domain = self._read()
-            return _Carried(domain if plan == ONE_ROW else Join(domain, plan), domain.columns)
+            return _Carried(domain if plan == ONE_ROW else logical.Join(domain, plan), domain.columns)
         match plan:
-            case Joining():
+            case logical.Joining():
                 return self._join(plan)
-            case UnionAll(branches, columns):
+            case logical.UnionAll(branches, columns):
                 carried = [(branch.columns, self.carry(branch)) for branch in branches]
                 values = self._new_values()
                 aligned = tuple(keeping(branch.plan, own + branch.values) for own, branch in carried)
-                return _Carried(UnionAll(aligned, columns + values), values)
-            case Recursion():
+                return _Carried(logical.UnionAll(aligned, columns + values), values)
+            case logical.Recursion():
                 return self._recursion(plan)
-            case Let(name, definition, body) if not self._is_read_by(definition):
+            case logical.Let(name, definition, body) if not self._is_read_by(definition):
                 body, values = self.carry(body)
-                return _Carried(Let(name, definition, body), values)
+                return _Carried(logical.Let(name, definition, body), values)
             case (
-                Project() | Aggregate() | Filter() | Sort() | Limit() | LimitPerGroup() | Window() | Unnest()
+                logical.Project()
+                | logical.Aggregate()
+                | logical.Filter()
+                | logical.Sort()
+                | logical.Limit()
+                | logical.LimitPerGroup()
+                | logical.Window()
+                | logical.Unnest()
             ):
                 source, values = self.carry(plan.source)
                 renaming = self._renaming(values)
@@ -122,35 +112,37 @@ class _Domain:
     def _over(self, plan: Plan, source: Plan, values: tuple[Column, ...]) -> _Carried:
         """Return `plan` over a `source` that carries the domain."""
         match plan:
-            case Project(_, outputs):
-                return _Carried(Project(source, outputs + passed(values)), values)
-            case Limit():
+            case logical.Project(_, outputs):
+                return _Carried(logical.Project(source, outputs + passed(values)), values)
+            case logical.Limit():
                 return _Carried(limit_per_group(plan, source, values), values)
-            case LimitPerGroup() | Window():
+            case logical.LimitPerGroup() | logical.Window():
                 return _Carried(replace(plan, source=source, groups=plan.groups + values), values)
-            case Aggregate(_, keys, aggregates):
+            case logical.Aggregate(_, keys, aggregates):
                 groups = self._new_values()
                 added = tuple(zip(groups, values, strict=True))
                 if keys:
-                    return _Carried(Aggregate(source, keys + added, aggregates), groups)
+                    return _Carried(logical.Aggregate(source, keys + added, aggregates), groups)
                 domain = self._read()
                 totals, restored = padded_totals(aggregates, self.functions)
                 condition = conjunction(same_values(domain.columns, groups))
-                padded = Join(domain, Aggregate(source, added, totals), JoinKind.LEFT, condition)
+                padded = logical.Join(
+                    domain, logical.Aggregate(source, added, totals), JoinKind.LEFT, condition
+                )
                 return _Carried(extended(padded, restored), domain.columns)
             case _:
                 return _Carried(plan.map_inputs(lambda _: source), values)
 
-    def _recursion(self, plan: Recursion) -> _Carried:
+    def _recursion(self, plan: logical.Recursion) -> _Carried:
         """Carry the domain through a Recursion, in which each row holds its value from round to round."""
         width = len(plan.columns)
 
         def selecting(node: Plan) -> Plan:
-            if not isinstance(node, Ref) or node.name not in (plan.name, plan.history):
+            if not isinstance(node, logical.Ref) or node.name not in (plan.name, plan.history):
                 return node
             values = self._new_values()
             positions = (*node.positions, *range(width, width + len(values)))
-            wider = Ref(node.name, node.columns + values, positions)
+            wider = logical.Ref(node.name, node.columns + values, positions)
             return keeping(filtered(wider, same_values(values, self.outer)), node.columns)
 
         carried = [(part.columns, self.carry(part)) for part in (plan.base, plan.step.rewrite(selecting))]
@@ -158,8 +150,8 @@ class _Domain:
         values = self._new_values()
         return _Carried(replace(plan, base=base, step=step, columns=plan.columns + values), values)
 
-    def _join(self, join: Joining) -> _Carried:
-        is_dependent = isinstance(join, DependentJoin)
+    def _join(self, join: logical.Joining) -> _Carried:
+        is_dependent = isinstance(join, logical.DependentJoin)
         right, same = join.right, []
         if join.kind is JoinKind.INNER and not is_dependent and not self._is_read_by(join.left):
             left, (right, values) = join.left, self.carry(right)
@@ -187,7 +179,7 @@ class _Domain:
         return tuple(column.copy() for column in self.outer)
 
     def _read(self) -> Plan:
-        return distinct(Ref(self.name, self._new_values(), self.positions))
+        return distinct(logical.Ref(self.name, self._new_values(), self.positions))
 
     def _renaming(self, values: tuple[Column, ...]) -> Mapping[Column, Column]:
         return dict(zip(self.outer, values, strict=True))

@@ -3,33 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from pelton.planner.logical import expressions as ex
+from pelton.planner.logical import plan as logical
 from pelton.planner.logical.building import built_in_aggregate, column_for, passed
 from pelton.planner.logical.catalog import Functions
-from pelton.planner.logical.expressions import (
-    TRUE,
-    AggregateCall,
-    Case,
-    Coalesce,
-    Column,
-    Expr,
-    IsNull,
-    Literal,
-    references,
-)
-from pelton.planner.logical.plan import (
-    Filter,
-    Join,
-    JoinKind,
-    Limit,
-    LimitPerGroup,
-    Named,
-    Plan,
-    Project,
-    Sort,
-    SortKey,
-)
+from pelton.planner.logical.expressions import TRUE, Column, Expr, references
+from pelton.planner.logical.plan import JoinKind, Named, Plan, SortKey
 
-Totals = tuple[tuple[Column, AggregateCall], ...]
+Totals = tuple[tuple[Column, ex.AggregateCall], ...]
 
 
 def padded_totals(aggregates: Totals, functions: Functions) -> tuple[Totals, list[Named]]:
@@ -45,38 +26,40 @@ def padded_totals(aggregates: Totals, functions: Functions) -> tuple[Totals, lis
         if call.empty is not None and call.definition:  # A user's aggregate may give NULL for some rows.
             rows = built_in_aggregate(functions, "count_star")
             totals.append((counted := column_for(rows), rows))
-            restored.append((column, Case(((IsNull(counted), Literal(call.empty, column.type)),), total)))
+            restored.append(
+                (column, ex.Case(((ex.IsNull(counted), ex.Literal(call.empty, column.type)),), total))
+            )
         elif call.empty is not None:
-            restored.append((column, Coalesce((total, Literal(call.empty, column.type)))))
+            restored.append((column, ex.Coalesce((total, ex.Literal(call.empty, column.type)))))
     return tuple(totals), restored
 
 
-def limit_per_group(limit: Limit, source: Plan, groups: Iterable[Expr]) -> Plan:
+def limit_per_group(limit: logical.Limit, source: Plan, groups: Iterable[Expr]) -> Plan:
     """Return `limit` within each group of `source`, in the order that `source` has."""
     source, keys = _ordering(source)
-    if isinstance(source, Sort):
+    if isinstance(source, logical.Sort):
         source = source.source
-    return LimitPerGroup(source, tuple(groups), keys, limit.count, limit.offset)
+    return logical.LimitPerGroup(source, tuple(groups), keys, limit.count, limit.offset)
 
 
-def exposing(plan: Project, source: Plan, columns: Iterable[Column]) -> Plan:
+def exposing(plan: logical.Project, source: Plan, columns: Iterable[Column]) -> Plan:
     """Return `plan` over a new `source`, also letting `columns` of that source through."""
     hidden = set(columns).intersection(source.columns).difference(plan.columns)
-    return Project(source, plan.outputs + passed(sorted(hidden, key=lambda column: column.id)))
+    return logical.Project(source, plan.outputs + passed(sorted(hidden, key=lambda column: column.id)))
 
 
 def _ordering(plan: Plan) -> tuple[Plan, tuple[SortKey, ...]]:
     """The keys that the rows of `plan` are sorted by, and `plan` with the columns that they read."""
     match plan:
-        case Sort(keys=keys) | LimitPerGroup(keys=keys):
+        case logical.Sort(keys=keys) | logical.LimitPerGroup(keys=keys):
             return plan, keys
-        case Filter(source) | Limit(source):
+        case logical.Filter(source) | logical.Limit(source):
             source, keys = _ordering(source)
             return plan.map_inputs(lambda _: source), keys
-        case Join(right=source, kind=JoinKind.INNER) if plan.condition == TRUE:  # As with a domain.
+        case logical.Join(right=source, kind=JoinKind.INNER) if plan.condition == TRUE:  # As with a domain.
             source, keys = _ordering(source)
             return replace(plan, right=source), keys
-        case Project(source):
+        case logical.Project(source):
             source, keys = _ordering(source)
             return exposing(plan, source, references(key for key, _ in keys)), keys
         case _:

@@ -11,6 +11,7 @@ must also answer for outer rows that match nothing. What can't be lifted is left
 from dataclasses import replace
 from typing import NamedTuple
 
+from pelton.planner.logical import plan as logical
 from pelton.planner.logical.building import column_for, extended, filtered
 from pelton.planner.logical.catalog import Functions
 from pelton.planner.logical.expressions import (
@@ -23,20 +24,7 @@ from pelton.planner.logical.expressions import (
     conjuncts,
     references,
 )
-from pelton.planner.logical.plan import (
-    Aggregate,
-    DependentJoin,
-    Filter,
-    Join,
-    Joining,
-    JoinKind,
-    Limit,
-    Plan,
-    Project,
-    Sort,
-    Unnest,
-    Values,
-)
+from pelton.planner.logical.plan import JoinKind, Plan
 from pelton.planner.optimizer.rules.subqueries.per_group import exposing, limit_per_group, padded_totals
 
 Outer = frozenset[Column]
@@ -50,12 +38,12 @@ class Lifted(NamedTuple):
 
 
 def pull_up_correlation(plan: Plan, functions: Functions) -> Plan:
-    if not isinstance(plan, DependentJoin):
+    if not isinstance(plan, logical.DependentJoin):
         return plan
     outer = plan.right.free_columns.intersection(plan.left.columns)
     if lifted := _lift(plan.right, outer):
         condition = conjunction([*lifted.terms, plan.condition])
-        return Join(plan.left, lifted.plan, plan.kind, condition, plan.mark, plan.test)
+        return logical.Join(plan.left, lifted.plan, plan.kind, condition, plan.mark, plan.test)
     if plan.kind is JoinKind.INNER and (unnested := _over_each_row(plan.left, plan.right)):
         return filtered(unnested, conjuncts(plan.condition))
     keeps_every_pair = plan.kind in (JoinKind.LEFT, JoinKind.SINGLE, JoinKind.MARK) and plan.condition == TRUE
@@ -74,11 +62,11 @@ def pull_up_correlation(plan: Plan, functions: Functions) -> Plan:
 def _over_each_row(left: Plan, right: Plan, *, has_unnest: bool = False) -> Plan | None:
     """Return `right` with `left` in place of its missing FROM, if it only unnests, filters and computes."""
     match right:
-        case Values((), [_]) if has_unnest:
+        case logical.Values((), [_]) if has_unnest:
             return left
-        case Unnest(source) | Filter(source) | Project(source):
-            below = _over_each_row(left, source, has_unnest=has_unnest or isinstance(right, Unnest))
-            if below and isinstance(right, Project):
+        case logical.Unnest(source) | logical.Filter(source) | logical.Project(source):
+            below = _over_each_row(left, source, has_unnest=has_unnest or isinstance(right, logical.Unnest))
+            if below and isinstance(right, logical.Project):
                 return extended(
                     below, [(column, value) for column, value in right.outputs if column != value]
                 )
@@ -89,20 +77,20 @@ def _over_each_row(left: Plan, right: Plan, *, has_unnest: bool = False) -> Plan
 def _beside_one_row(left: Plan, right: Plan, outer: Outer, functions: Functions) -> Plan | None:
     """Each row of `left` with the one row that `right` yields for it, if it yields exactly one."""
     match right:
-        case Values(rows=[_]):
-            return Join(left, right) if right.columns else left
-        case Project(source, outputs):
+        case logical.Values(rows=[_]):
+            return logical.Join(left, right) if right.columns else left
+        case logical.Project(source, outputs):
             paired = _beside_one_row(left, source, outer, functions)
             return paired and extended(
                 paired, [(column, value) for column, value in outputs if column != value]
             )
-        case Aggregate(keys=()) if right.free_columns.isdisjoint(outer):
-            return Join(left, right)
-        case Aggregate(source, (), aggregates):
+        case logical.Aggregate(keys=()) if right.free_columns.isdisjoint(outer):
+            return logical.Join(left, right)
+        case logical.Aggregate(source, (), aggregates):
             totals, restored = padded_totals(aggregates, functions)
-            lifted = _lift_past_aggregate(Aggregate(source, (), totals), outer)
+            lifted = _lift_past_aggregate(logical.Aggregate(source, (), totals), outer)
             return lifted and extended(
-                Join(left, lifted.plan, JoinKind.LEFT, conjunction(lifted.terms)), restored
+                logical.Join(left, lifted.plan, JoinKind.LEFT, conjunction(lifted.terms)), restored
             )
         case _:
             return None
@@ -112,33 +100,37 @@ def _lift(plan: Plan, outer: Outer) -> Lifted | None:
     if plan.free_columns.isdisjoint(outer):
         return Lifted(plan, [])
     match plan:
-        case Filter(source, predicate):
+        case logical.Filter(source, predicate):
             lifted = _lift(source, outer)
             inner, correlated = _separated(predicate, outer)
             return lifted and Lifted(filtered(lifted.plan, inner), lifted.terms + correlated)
-        case Joining(kind=JoinKind.INNER):
+        case logical.Joining(kind=JoinKind.INNER):
             left, right = _lift(plan.left, outer), _lift(plan.right, outer)
             if left is None or right is None:
                 return None
             inner, correlated = _separated(plan.condition, outer)
             join = replace(plan, left=left.plan, right=right.plan, condition=conjunction(inner))
             return Lifted(join, left.terms + right.terms + correlated)
-        case Aggregate(keys=keys) if keys:
+        case logical.Aggregate(keys=keys) if keys:
             return _lift_past_aggregate(plan, outer)
         case _ if not references(plan.expressions).isdisjoint(outer):
             return None
-        case Joining(kind=JoinKind.SINGLE) if plan.condition != TRUE or isinstance(plan, DependentJoin):
+        case logical.Joining(kind=JoinKind.SINGLE) if plan.condition != TRUE or isinstance(
+            plan, logical.DependentJoin
+        ):
             return None  # It would complain of second matches for rows that no outer row selects.
-        case Joining() if plan.kind is not JoinKind.FULL and plan.right.free_columns.isdisjoint(outer):
+        case logical.Joining() if plan.kind is not JoinKind.FULL and plan.right.free_columns.isdisjoint(
+            outer
+        ):
             lifted = _lift(plan.left, outer)
             return lifted and Lifted(replace(plan, left=lifted.plan), lifted.terms)
-        case Project(source):
+        case logical.Project(source):
             lifted = _lift(source, outer)
             return lifted and Lifted(exposing(plan, lifted.plan, references(lifted.terms)), lifted.terms)
-        case Sort(source) | Unnest(source):
+        case logical.Sort(source) | logical.Unnest(source):
             lifted = _lift(source, outer)
             return lifted and Lifted(replace(plan, source=lifted.plan), lifted.terms)
-        case Limit(source):
+        case logical.Limit(source):
             lifted = _lift(source, outer)
             groups = lifted and _groups(lifted)
             if lifted is None or groups is None:
@@ -151,7 +143,7 @@ def _lift(plan: Plan, outer: Outer) -> Lifted | None:
             return None
 
 
-def _lift_past_aggregate(plan: Aggregate, outer: Outer) -> Lifted | None:
+def _lift_past_aggregate(plan: logical.Aggregate, outer: Outer) -> Lifted | None:
     lifted = _lift(plan.source, outer) if references(plan.expressions).isdisjoint(outer) else None
     groups = lifted and _groups(lifted)
     if lifted is None or groups is None:
@@ -159,7 +151,7 @@ def _lift_past_aggregate(plan: Aggregate, outer: Outer) -> Lifted | None:
     keys = {value: column for column, value in plan.keys}
     added = tuple((keys.setdefault(value, column_for(value)), value) for value in groups if value not in keys)
     terms = [term.map_operands(lambda side: keys[side] if side in groups else side) for term in lifted.terms]
-    return Lifted(Aggregate(lifted.plan, plan.keys + added, plan.aggregates), terms)
+    return Lifted(logical.Aggregate(lifted.plan, plan.keys + added, plan.aggregates), terms)
 
 
 def _separated(predicate: Expr, outer: Outer) -> tuple[list[Expr], list[Expr]]:
