@@ -55,9 +55,8 @@ def may_pass(
         case ex.InList(Column() as column, values) if len(values) <= _MOST_VALUES_TESTED:
             ruled_out = set(splits)
             for value in values:
-                ruled_out -= set(
-                    _may_hold(Comparison.EQUAL, column, value, list(ruled_out), extents_of(column))
-                )
+                passing = _may_hold(Comparison.EQUAL, column, value, list(ruled_out), extents_of(column))
+                ruled_out -= set(passing)
             return [split for split in splits if split not in ruled_out]
     return splits
 

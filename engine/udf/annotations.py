@@ -110,12 +110,7 @@ def _part_type(declared: Parameter) -> SqlType:
 
 def _resolved(text: str, namespace: dict[str, Any]) -> Any:
     """Evaluate an annotation, with the usual classes at hand, which only an outer function may import."""
-    usual: dict[str, Any] = {
-        "date": dt.date,
-        "datetime": dt.datetime,
-        "timedelta": dt.timedelta,
-        "Decimal": Decimal,
-    }
+    usual: dict[str, Any] = {kind.__name__: kind for kind in (dt.date, dt.datetime, dt.timedelta, Decimal)}
     usual |= vars(typing) | {"dt": dt, "decimal": decimal, "np": np, "pa": pa}
     # `datetime` may be the class or the module.
     spelled = text if "datetime" in namespace else text.replace("datetime.", "dt.")

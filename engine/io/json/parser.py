@@ -26,7 +26,7 @@ from pelton.scheduler.task import Task
 
 LINES, ARRAY, VALUES = "newline_delimited", "array", "unstructured"
 
-_VALUE = Column(0, JSON, "")
+VALUE = Column(0, JSON, "")
 _SPAN_BYTES = 8
 _MOST_TABLE_BYTES = 4 << 20
 
@@ -119,10 +119,10 @@ class JsonRows(Rows):
         self, position: int, start: int, rows: int, task: Task
     ) -> tuple[Vector, Iterator[tuple[int, Flaw]]]:
         spelling, texts = self._parser.spellings[position], self.texts(position, start, rows)
-        projection = task.remembered(spelling, lambda: Projection([read_json(_VALUE, spelling)]))
+        projection = task.remembered(spelling, lambda: Projection([read_json(VALUE, spelling)]))
 
         def read(part: Vector) -> Vector:
-            return projection(Batch(part.rows, {_VALUE.id: part}))[0].flat()
+            return projection(Batch(part.rows, {VALUE.id: part}))[0].flat()
 
         try:
             values = read(texts)

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 
 from pelton.io.filesystem.formats import JSON as JSON_FORMAT
 from pelton.io.json.inference import Seen, has_long_reals, real_number
-from pelton.io.json.parser import ARRAY, LINES, VALUES, JsonFraming, JsonParser
+from pelton.io.json.parser import ARRAY, LINES, VALUE, VALUES, JsonFraming, JsonParser
 from pelton.io.text.chunks import Body, Chunk
 from pelton.io.text.decoding import decoded
 from pelton.io.text.guessing import date_orders
@@ -29,16 +29,14 @@ from pelton.planner.common.allowed import SWITCH, Between, OneOf, Phrase
 from pelton.planner.common.errors import DataError, ProgrammingError
 from pelton.planner.common.frozen import frozen
 from pelton.planner.common.naming import unique_names
-from pelton.planner.logical.expressions import Column
 from pelton.planner.logical.tables import Field
 from pelton.planner.logical.values import printable
-from pelton.planner.types import JSON, VARCHAR
+from pelton.planner.types import VARCHAR
 
 _DEEPEST = 12
 _LINES_TRIED = 5
 _LINE = re.compile(rb"\S[^\r\n]*")
 _ODD_NUMBER = re.compile(r'("(?:[^"\\]|\\.)*")|-?(?:inf(?:inity)?|nan|\d{400,}[-+.\de]*)', re.IGNORECASE)
-_VALUE = Column(0, JSON, "")
 
 
 @frozen
@@ -184,7 +182,7 @@ def _parsed(values: Vector, *, keeps_digits: bool) -> list[Any]:
     if keeps_digits:  # Minifying would round long numbers.
         with suppress(ValueError):
             return list(json.loads(_as_array(values), parse_float=real_number))
-    text = _as_array(Projection([minified(_VALUE)])(Batch(values.rows, {_VALUE.id: values}))[0].flat())
+    text = _as_array(Projection([minified(VALUE)])(Batch(values.rows, {VALUE.id: values}))[0].flat())
     try:
         return list(json.loads(text))
     except ValueError:  # Python knows one spelling of each, and integers of only so many digits.

@@ -52,10 +52,8 @@ def name_parameters(wanted: frozenset[str], given: Parameters) -> dict[str, obje
         raise ProgrammingError(f"Parameters must be a list, tuple or dict, not {type(given).__name__}")
     else:
         named = {str(position): value for position, value in enumerate(() if given is None else given, 1)}
-    for names, fault in (
-        (wanted - named.keys(), "No value was given for"),
-        (named.keys() - wanted, "Unused:"),
-    ):
+    faults = {"No value was given for": wanted - named.keys(), "Unused:": named.keys() - wanted}
+    for fault, names in faults.items():
         if names:
             listed = ", ".join(f"${name}" for name in sorted(names, key=lambda name: (len(name), name)))
             raise ProgrammingError(f"The parameters don't match the statement. {fault} {listed}")

@@ -55,9 +55,8 @@ def group(
         if isinstance(value, Column) and value in hidden:
             raise _ungrouped(node, value)
         if isinstance(value, Subquery):
-            return replace(
-                value, plan=map_all_expressions(value.plan, lift_correlated), test=lift(value.test)
-            )
+            plan = map_all_expressions(value.plan, lift_correlated)
+            return replace(value, plan=plan, test=lift(value.test))
         return value.map_operands(lift)
 
     def lift_correlated(value: Expr) -> Expr:

@@ -1,7 +1,5 @@
 """Table functions that give the elements of a list, and WITH ORDINALITY."""
 
-from collections.abc import Sequence
-
 from pelton.planner.binder.expression.constants import python_constant
 from pelton.planner.binder.expression.expressions import bind_constant, bind_expression
 from pelton.planner.binder.scope.overloads import called
@@ -9,15 +7,17 @@ from pelton.planner.binder.scope.scopes import Names, Scope
 from pelton.planner.binder.scope.subqueries import evaluable
 from pelton.planner.logical import coercion
 from pelton.planner.logical.building import ONE_ROW, keeping, numbered, projected, scan
-from pelton.planner.logical.expressions import Column, Expr, references
+from pelton.planner.logical.expressions import Column, references
 from pelton.planner.logical.plan import Scan, Unnest
 from pelton.planner.logical.statements import Query
 from pelton.planner.parser import syntax
 from pelton.planner.parser.errors import error_at, not_supported
 from pelton.planner.parser.shapes import cast_node
 from pelton.planner.parser.tree import Node
-from pelton.planner.types import INTERVAL, NULL, Family
+from pelton.planner.types import NULL, Family
 from pelton.planner.types.nested_types import element_of, list_of
+
+_TEMPORAL = (Family.DATE, Family.TIMESTAMP, Family.TIMESTAMPTZ, Family.INTERVAL)
 
 
 def bind_series(node: Node, name: str, outer: Scope) -> Query | None:
@@ -39,7 +39,7 @@ def bind_series(node: Node, name: str, outer: Scope) -> Query | None:
         if len(values) != 1 or not (values[0].type.is_list or values[0].type is NULL):
             raise error_at(node, "unnest() in FROM takes one list")
         elements = coercion.cast(values[0], list_of(NULL)) if values[0].type is NULL else values[0]
-    elif references(values) or any(value.type is INTERVAL for value in values) or _has_times(values):
+    elif references(values) or any(value.type.family in _TEMPORAL for value in values):
         elements = called(node, name, values, scope)
     else:
         return None
@@ -63,10 +63,6 @@ def _repeated_row(node: Node, scope: Scope) -> Query:
 
 def _rows(count: Node, scope: Scope) -> Scan:
     return scan(scope.context.catalog.table_function("range", [python_constant(count, scope)], {}))
-
-
-def _has_times(values: Sequence[Expr]) -> bool:
-    return any(value.type.family in (Family.DATE, Family.TIMESTAMP, Family.TIMESTAMPTZ) for value in values)
 
 
 def with_ordinality(node: Node, query: Query, scope: Scope) -> Query:

@@ -44,9 +44,8 @@ def _join(join: Joining, rejected: frozenset[Column]) -> Plan:
     kind = join.kind
     needs_left, needs_right = (not rejected.isdisjoint(side.columns) for side in (join.left, join.right))
     if kind is JoinKind.FULL and needs_right and not needs_left:
-        return keeping(
-            _join(Join(join.right, join.left, JoinKind.LEFT, join.condition), rejected), join.columns
-        )
+        swapped = Join(join.right, join.left, JoinKind.LEFT, join.condition)
+        return keeping(_join(swapped, rejected), join.columns)
     if kind is JoinKind.FULL and needs_left:
         kind = JoinKind.LEFT
     if kind is JoinKind.LEFT and needs_right:
