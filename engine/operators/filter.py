@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, cast
 from pelton.execution.protocols import Inputs, LocalOperator, Operator
 from pelton.kernels.evaluator.predicate import Predicate
 from pelton.memory.reservation import Reservation
-from pelton.operators.join.build import JoinBuild
 from pelton.operators.table import implements
 from pelton.planner.logical.expressions import Column, Expr, conjunction
 from pelton.planner.physical import pipelines as p
 from pelton.scheduler.task import Task
 
 if TYPE_CHECKING:
+    from pelton.operators.join.build import JoinBuild
     from pelton.operators.join.hash_table import KeySets
 
 

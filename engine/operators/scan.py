@@ -8,13 +8,15 @@ from pelton.execution.protocols import Inputs, Source
 from pelton.execution.reader import Reader, Reading, ScanRequest, spans
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import Batch
-from pelton.operators.join.build import JoinBuild
 from pelton.operators.table import implements
 from pelton.planner.physical import pipelines as p
 from pelton.scheduler.task import Task
 
 if TYPE_CHECKING:
     pass
+
+if TYPE_CHECKING:
+    from pelton.operators.join.build import JoinBuild
 
 # What a source reads ahead is in the caller's own memory, outside the account.
 _AHEAD_SHARE, _MOST_BYTES_AHEAD = 1 / 16, 128 << 20

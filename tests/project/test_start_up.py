@@ -67,10 +67,22 @@ def test_a_short_script_imports_nothing_costly_that_it_does_not_use(tmp_path):
         pelton.sql("SELECT coalesce(nullif(v, 1), ifnull(k, 0), if(v > 1, 2, 3)) FROM 'a.parquet'").fetchall()
         pelton.sql("SELECT grouping(k) FROM 'a.parquet' GROUP BY ROLLUP (k)").fetchall()
         unused = ["sqlglot.generators.duckdb", "pandas", "pelton.kernels.functions.scalar.json"]
-        unused += ["pelton.kernels.udf.python.state"]
+        unused += ["pelton.kernels.udf.python.state", "pelton.operators.join", "tqdm"]
         print([module for module in unused if module in sys.modules])
     """
     assert run_script(tmp_path, code) == "[]"
+
+
+def test_a_worker_can_load_the_operators_without_pyarrow(tmp_path):
+    code = """
+        import sys
+        import pelton.scheduler.worker
+        from pelton.operators.table import preload
+
+        preload()
+        print([name in sys.modules for name in ("pelton.operators.join.operator", "pyarrow")])
+    """
+    assert run_script(tmp_path, code) == "[True, False]"
 
 
 def test_a_function_that_is_not_listed_yet_is_found(tmp_path):

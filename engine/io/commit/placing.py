@@ -47,9 +47,10 @@ def placement(target: Target, present: Sequence[str], staged: Sequence[str]) -> 
     _check_keys(target, present)
     partitions = _Partitions(target.keys, map(posixpath.dirname, present))
     folders = list(dict.fromkeys(map(posixpath.dirname, staged)))
-    homes = partitions.homes(folders)
+    destinations = partitions.destinations(folders)
     places = {
-        name: posixpath.join(homes[posixpath.dirname(name)], posixpath.basename(name)) for name in staged
+        name: posixpath.join(destinations[posixpath.dirname(name)], posixpath.basename(name))
+        for name in staged
     }
     if target.mode is not Mode.OVERWRITE_PARTITIONS:
         return Placement(places, (), ())
@@ -84,19 +85,19 @@ class _Partitions:
     def spellings(self, folder: str) -> list[str]:
         return self.known.get(self.values_of(folder), [])
 
-    def homes(self, folders: Sequence[str]) -> dict[str, str]:
+    def destinations(self, folders: Sequence[str]) -> dict[str, str]:
         """Map each new folder to the one that its values already have. No two share one, not 0 and -0."""
-        homes, taken = {}, set(folders)
+        destinations, taken = {}, set(folders)
         for folder in folders:
-            values, parts, home = self.values_of(folder), folder.split("/"), folder
+            values, parts, destination = self.values_of(folder), folder.split("/"), folder
             for depth in range(len(values), 0, -1):
                 if spellings := self.known.get(values[:depth]):
                     if "/".join(parts[:depth]) not in spellings:
-                        home = "/".join([spellings[0], *parts[depth:]])
+                        destination = "/".join([spellings[0], *parts[depth:]])
                     break
-            homes[folder] = folder if home in taken else home
-            taken.add(home)
-        return homes
+            destinations[folder] = folder if destination in taken else destination
+            taken.add(destination)
+        return destinations
 
 
 def _check_keys(target: Target, present: Sequence[str]) -> None:

@@ -46,30 +46,30 @@ class CsvTable(TextTable):
 
     def _survey(self, heads: Sequence[Head]) -> Survey:
         families: list[Family] = []
-        homes = []
+        members = []
         for head in heads:
-            home = next((each for each in families[-_MOST_FAMILIES_TRIED:] if each.admits(head)), None)
-            if home is None:
+            own = next((each for each in families[-_MOST_FAMILIES_TRIED:] if each.admits(head)), None)
+            if own is None:
                 head, layout = detect_layout(head, self.options)
-                home = self._home_for(layout, head, families)
-            home.add(head)
-            homes.append((home, home.members[-1]))
+                own = self._family_for(layout, head, families)
+            own.add(head)
+            members.append((own, own.members[-1]))
         for family in families:
             family.gather()
         present = [family for family in families if family.layout.width]
         files = dict(zip(present, self._files_of(present), strict=True))
         # An empty file has no say in the columns.
-        blank = next(iter(files.values()), None) or self._only_empty(homes[0][1][1], families[0])
+        blank = next(iter(files.values()), None) or self._only_empty(members[0][1][1], families[0])
         return Survey(
             [
-                files.get(home, blank)._replace(body=body, size=content_bytes(head))
-                for home, (head, body) in homes
+                files.get(own, blank)._replace(body=body, size=content_bytes(head))
+                for own, (head, body) in members
             ],
             [f'"{family.path}": {family.layout}; {_described(files[family])}' for family in present],
             [warning for family in families for warning in family.warnings][:_MOST_WARNINGS],
         )
 
-    def _home_for(self, layout: Layout, head: Head, families: list[Family]) -> Family:
+    def _family_for(self, layout: Layout, head: Head, families: list[Family]) -> Family:
         for family in families[-_MOST_FAMILIES_TRIED:]:
             if family.layout == layout:
                 return family

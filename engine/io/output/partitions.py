@@ -68,7 +68,7 @@ class Partitioner:
 
     def write(self, batches: Iterable[pa.RecordBatch], schema: pa.Schema, level: int = 0) -> None:
         """Write all the batches. A thread divides each buffer while the next is gathered."""
-        homes: dict[Key, OutputFile] = {}
+        routes: dict[Key, OutputFile] = {}
         buckets: dict[int, OutputFile] = {}
         with ThreadPoolExecutor(1, "pelton-dividing", self._encoders.prepare_thread) as thread:
             latest: Future[None] | None = None
@@ -76,7 +76,7 @@ class Partitioner:
                 self._check_interrupt()
                 if latest:
                     latest.result()
-                latest = thread.submit(self._divide, table, homes, buckets, level, is_last)
+                latest = thread.submit(self._divide, table, routes, buckets, level, is_last)
                 del table
             assert latest
             latest.result()
@@ -89,7 +89,7 @@ class Partitioner:
     def _divide(
         self,
         table: pa.Table,
-        homes: dict[Key, OutputFile],
+        routes: dict[Key, OutputFile],
         buckets: dict[int, OutputFile],
         level: int,
         is_last: bool,
@@ -98,20 +98,20 @@ class Partitioner:
         codes, keys = _coded(table.columns[width:])
         shares = np.bincount(codes, minlength=len(keys)) / max(len(table), 1)
         spills = set(buckets.values())
-        direct = len(set(homes.values()) - spills)
+        direct = len(set(routes.values()) - spills)
         for key, share in zip(keys, shares, strict=True):
-            if key in homes:
+            if key in routes:
                 continue
             number = self._numbers.setdefault(key, len(self._numbers))
             if is_last or (share * _MOST_DIRECT >= 1 and direct < _MOST_DIRECT):
-                homes[key], direct = self._new_file(self._folder(key)), direct + 1
+                routes[key], direct = self._new_file(self._folder(key)), direct + 1
                 continue
             if (at := number // _BUCKETS**level % _BUCKETS) not in buckets:
                 buckets[at] = OutputFile(os.path.join(self._spill_folder, f"spill-{level}-{at}"), _Spilling())
-            homes[key] = buckets[at]
-        spills, files = set(buckets.values()), list(dict.fromkeys(homes[key] for key in keys))
+            routes[key] = buckets[at]
+        spills, files = set(buckets.values()), list(dict.fromkeys(routes[key] for key in keys))
         places = {file: at for at, file in enumerate(files)}
-        order, ends = _ordered(codes, [places[homes[key]] for key in keys], len(files))
+        order, ends = _ordered(codes, [places[routes[key]] for key in keys], len(files))
         stored, row_bytes = table.select(range(width)), table.nbytes / max(len(table), 1)
         for file, (start, end) in zip(files, pairwise([0, *ends]), strict=True):
             for first in range(start, end, file.encoding.chunk_rows):
@@ -121,7 +121,7 @@ class Partitioner:
                 self._encoders.add(
                     file, take, len(rows) * row_bytes, is_last=is_last and first + len(rows) == end
                 )
-        for file in set(homes.values()) - spills - set(files) if is_last else ():
+        for file in set(routes.values()) - spills - set(files) if is_last else ():
             self._encoders.add(file, None, 0, is_last=True)
 
     def _folder(self, key: Key) -> str:
