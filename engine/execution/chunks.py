@@ -1,6 +1,7 @@
 """The chunks that stages keep for later. A chunk may be spilled at any time, until a job is to read it."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -124,7 +125,8 @@ def read_chunks(
 
 
 def keep_all(scheduler: Scheduler, stream: OutputStream) -> list[Chunk]:
-    return [each for outputs in stream for each in keep(scheduler, outputs)]
+    with closing(stream):
+        return [each for outputs in stream for each in keep(scheduler, outputs)]
 
 
 def as_one(scheduler: Scheduler, chunks: Sequence[Chunk], columns: Columns) -> tuple[Rows, Reservation]:
