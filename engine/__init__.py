@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from pelton.common.version import VERSION
 from pelton.planner.common.collector import collector_paused
-from pelton.planner.common.errors import (
+from pelton.planner.errors import (
     DatabaseError,
     DataError,
     DataWarning,

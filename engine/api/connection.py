@@ -14,7 +14,7 @@ from pelton.config.settings import Settings
 from pelton.io.filesystem.listing import Files, anchored
 from pelton.io.objects import as_patterns, table_of
 from pelton.kernels.compiler.store import CompileTally
-from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.errors import ProgrammingError
 from pelton.session.commands import end_transaction
 from pelton.session.database import Database
 from pelton.session.session import Parameters, Session

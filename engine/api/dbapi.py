@@ -13,7 +13,7 @@ from pelton.api import python_rows
 from pelton.api.scripts import last_of, run_script
 from pelton.api.streaming import BatchStream
 from pelton.api.variables import variables_of
-from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.types import Family, SqlType
 from pelton.session.commands import end_transaction
 from pelton.session.session import Parameters, Session

@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from pelton.kernels.arrow.python_values import python_values
 from pelton.planner import types
-from pelton.planner.common.errors import DataError, InterfaceError, NotSupportedError
 from pelton.planner.common.naming import unique_names
+from pelton.planner.errors import DataError, InterfaceError, NotSupportedError
 from pelton.planner.types import Family, SqlType
 
 _VALUES_AT_A_TIME = 1 << 17

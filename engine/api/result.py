@@ -14,7 +14,7 @@ from pelton.api.streaming import BatchStream
 from pelton.common.stats import Stats, merged_stats
 from pelton.kernels.compiler.store import CompileTally
 from pelton.kernels.functions.clock import Clock
-from pelton.planner.common.errors import NoPartialError, ProgrammingError
+from pelton.planner.errors import NoPartialError, ProgrammingError
 from pelton.planner.logical.statements import Explain, Query
 from pelton.planner.types import VARCHAR, Family, SqlType
 from pelton.session.explain import explain, explanation

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from pelton.api.result import Result
 from pelton.planner.binder import name_parameters
-from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical.statements import Explain, Query, Transaction
 from pelton.planner.parser import Parsed, parse
 from pelton.session.commands import execute

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from pelton.planner.common.errors import OperationalError
+from pelton.planner.errors import OperationalError
 
 
 class BatchStream(Iterator[pa.RecordBatch]):

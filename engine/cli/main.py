@@ -13,7 +13,7 @@ from typing import NoReturn
 
 import pelton
 from pelton.cli.messages import complain
-from pelton.planner.common.urls import redacted
+from pelton.planner.urls import redacted
 
 FORMATS = ("table", "csv", "jsonl", "markdown")
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")

@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 import pelton
 from pelton.cli.messages import complain
 from pelton.cli.printing import Printer
-from pelton.planner.common.urls import redacted
 from pelton.planner.parser import is_complete
+from pelton.planner.urls import redacted
 
 _HISTORY_LINES = 1000
 _FAREWELLS = ("exit", "quit", ".exit", ".quit", "\\q")

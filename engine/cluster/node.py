@@ -23,7 +23,7 @@ from pelton.config.settings import Settings
 from pelton.kernels.compiler.store import CompileTally
 from pelton.kernels.functions.clock import system_zone
 from pelton.kernels.functions.scalar.times.zones.rules import spelled_out
-from pelton.planner.common.errors import OperationalError
+from pelton.planner.errors import OperationalError
 from pelton.planner.logical.expressions import number_columns_apart
 from pelton.scheduler.admission import slots_under
 from pelton.scheduler.host import use_kernels

@@ -15,8 +15,8 @@ from pelton.common.stats import Tally
 from pelton.execution.profile import QueryProfile
 from pelton.kernels.vectors.buffers import PADDING
 from pelton.operators.delivery import copied
-from pelton.planner.common.errors import Error
 from pelton.planner.common.frozen import frozen
+from pelton.planner.errors import Error
 from pelton.scheduler.handle import WorkerLostError
 
 CALLER = "the calling process"

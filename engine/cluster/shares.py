@@ -8,7 +8,7 @@ from pelton.execution.reader import Reader, ScanRequest
 from pelton.io.table import BaseTable
 from pelton.planner.cluster.fragments import Fragment
 from pelton.planner.cluster.placed import ClusterPolicy
-from pelton.planner.common.errors import OperationalError
+from pelton.planner.errors import OperationalError
 from pelton.planner.logical.sending import Route, Site
 from pelton.planner.logical.tables import Table
 from pelton.planner.logical.values import printable

@@ -15,7 +15,7 @@ from distributed import Client, Future, KilledWorker
 
 from pelton.config.settings import Settings
 from pelton.planner.cluster.placed import ClusterPolicy
-from pelton.planner.common.errors import Error, OperationalError
+from pelton.planner.errors import Error, OperationalError
 from pelton.planner.logical.values import printable
 from pelton.scheduler.handle import WorkerLostError
 

@@ -22,8 +22,8 @@ from pelton.kernels.udf.python.shipping import UnloadableError
 from pelton.operators.delivery import batches_of
 from pelton.operators.table import implement
 from pelton.planner.cluster.fragments import Fragment
-from pelton.planner.common.errors import OperationalError
 from pelton.planner.common.frozen import frozen
+from pelton.planner.errors import OperationalError
 from pelton.planner.logical.expressions import Definition
 from pelton.planner.logical.sending import Route
 from pelton.planner.physical import pipelines as p

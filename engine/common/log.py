@@ -4,8 +4,8 @@ import logging
 import sys
 import warnings
 
-from pelton.planner.common.errors import DataWarning
-from pelton.planner.common.urls import redacted
+from pelton.planner.errors import DataWarning
+from pelton.planner.urls import redacted
 
 log = logging.getLogger("pelton")
 

@@ -1,7 +1,7 @@
 """DuckDB's settings that Pelton doesn't have, so that scripts which were written for DuckDB still run."""
 
-from pelton.planner.common.errors import NotSupportedError
 from pelton.planner.common.keywords import words
+from pelton.planner.errors import NotSupportedError
 
 # These steer DuckDB's optimizer, storage, self-checks and EXPLAIN. No answer depends on them.
 _TUNING = words(

@@ -6,8 +6,8 @@ import sys
 from decimal import Decimal
 
 from pelton.planner.common.allowed import OneOf
-from pelton.planner.common.errors import DataError
 from pelton.planner.common.frozen import frozen
+from pelton.planner.errors import DataError
 from pelton.planner.logical.expressions import number_columns_apart
 
 _SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?)b?|b|bytes?)?\s*", re.IGNORECASE)

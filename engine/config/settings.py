@@ -10,8 +10,8 @@ from pelton.kernels.compiler.store import default_directory
 from pelton.kernels.functions.clock import system_zone
 from pelton.memory.budget import SharedLimit
 from pelton.planner.common.allowed import SWITCH, Allowed, Between, OneOf, Phrase
-from pelton.planner.common.errors import NotSupportedError, ProgrammingError, suggestion
 from pelton.planner.common.frozen import frozen
+from pelton.planner.errors import NotSupportedError, ProgrammingError, suggestion
 from pelton.planner.logical.catalog import Conventions
 from pelton.platform import resources
 

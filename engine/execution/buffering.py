@@ -7,7 +7,7 @@ from pelton.execution.chunks import Chunk, keep, keep_all
 from pelton.execution.protocols import StageResult
 from pelton.execution.reader import Reading
 from pelton.kernels.vectors.vector import BATCH_ROWS
-from pelton.planner.common.errors import Error
+from pelton.planner.errors import Error
 from pelton.planner.physical import pipelines as p
 from pelton.scheduler.reorder import OutputStream
 from pelton.scheduler.scheduler import Scheduler

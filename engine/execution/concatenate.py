@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 from pelton.execution.rows import Rows, RowsLayout
-from pelton.planner.common.errors import OperationalError
 from pelton.planner.common.frozen import frozen
+from pelton.planner.errors import OperationalError
 from pelton.planner.types import SqlType
 from pelton.scheduler.task import Task
 

@@ -6,7 +6,7 @@ from contextlib import closing
 from pelton.execution.protocols import LocalSink
 from pelton.kernels.operators.limit_counter import Observer
 from pelton.kernels.vectors.vector import Batch
-from pelton.planner.common.errors import Error
+from pelton.planner.errors import Error
 from pelton.scheduler.reorder import OutputStream
 from pelton.scheduler.task import Task
 

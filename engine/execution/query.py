@@ -14,7 +14,7 @@ from pelton.execution.protocols import Implement, Inputs, Sink, StageResult
 from pelton.execution.reader import Scannable
 from pelton.execution.shortage import naming_shortage
 from pelton.kernels.operators.limit_counter import threshold
-from pelton.planner.common.errors import Error
+from pelton.planner.errors import Error
 from pelton.planner.physical import pipelines as p
 from pelton.planner.physical.cut import PhysicalPlan
 from pelton.scheduler.host import as_pelton_error

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from pelton.memory.reservation import MemoryRefusedError
-from pelton.planner.common.errors import OperationalError
+from pelton.planner.errors import OperationalError
 from pelton.planner.physical import pipelines as p
 
 

@@ -12,8 +12,8 @@ from pelton.execution.reader import Reader, Reading
 from pelton.execution.serial import in_slices
 from pelton.kernels.udf.python.definitions import ScalarFunction
 from pelton.kernels.vectors.vector import BATCH_ROWS, NO_ROWS, Batch
-from pelton.planner.common.errors import DataError, FunctionError
 from pelton.planner.common.frozen import frozen
+from pelton.planner.errors import DataError, FunctionError
 from pelton.planner.logical.expressions import references, serial_calls
 from pelton.planner.physical import pipelines as p
 from pelton.scheduler.reorder import OutputStream

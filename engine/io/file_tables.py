@@ -7,7 +7,7 @@ from pelton.io.filesystem.formats import CSV, JSON, PARQUET, SIGNATURES, format_
 from pelton.io.filesystem.listing import Files, Listed
 from pelton.io.filesystem.opening import open_file
 from pelton.io.folders.table import FilesTable
-from pelton.planner.common.errors import NotSupportedError
+from pelton.planner.errors import NotSupportedError
 
 
 def _table_type(format: str) -> type[FilesTable]:

@@ -14,7 +14,7 @@ from pelton.io.python.pandas import PandasTable
 from pelton.io.python.source import Source
 from pelton.io.python.table import SourceTable
 from pelton.io.table import BaseTable
-from pelton.planner.common.errors import Error, ProgrammingError
+from pelton.planner.errors import Error, ProgrammingError
 from pelton.planner.types import MAX_DECIMAL_PRECISION
 
 

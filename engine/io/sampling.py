@@ -6,7 +6,7 @@ import math
 from pelton.kernels.evaluator import fusion
 from pelton.kernels.evaluator.predicate import Predicate
 from pelton.kernels.vectors.vector import Batch
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.logical.expressions import Expr
 
 SAMPLE_ROWS = 20_000

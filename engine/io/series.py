@@ -10,7 +10,7 @@ from pelton.kernels.compiler.memory import I64
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, Vector
-from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical.expressions import Column, Expr
 from pelton.planner.logical.tables import ColumnStatistics, Field, ScanSize
 from pelton.planner.types import BIGINT, BIGINT_MAX

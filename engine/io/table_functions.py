@@ -8,7 +8,7 @@ from pelton.io.filesystem.formats import ARROW, CSV, JSON, PARQUET
 from pelton.io.objects import as_patterns
 from pelton.io.series import RangeTable
 from pelton.io.table import BaseTable
-from pelton.planner.common.errors import NotSupportedError, ProgrammingError, suggestion
+from pelton.planner.errors import NotSupportedError, ProgrammingError, suggestion
 from pelton.planner.logical.graphs import GraphFunction
 
 Arguments = Sequence[object]

@@ -23,7 +23,7 @@ from pelton.memory.mapping import HUGE_PAGE_BYTES, Block, Mapping, libc, new_sha
 from pelton.memory.reservation import MemoryRefusedError, Reservation
 from pelton.memory.segment import Segment
 from pelton.memory.spillable import Offers
-from pelton.planner.common.errors import OperationalError
+from pelton.planner.errors import OperationalError
 
 _MOST_SEGMENT_BYTES, _SEGMENTS_IN_THE_LIMIT = 256 << 20, 4
 IDLE_SECONDS = 10.0

@@ -13,7 +13,7 @@ from pelton.kernels.compiler.memory import window
 from pelton.kernels.operators.aggregate.sections import UNREADABLE
 from pelton.memory.mapping import ON_DISK, Block, libc
 from pelton.memory.reservation import Reservation
-from pelton.planner.common.errors import OperationalError
+from pelton.planner.errors import OperationalError
 from pelton.planner.logical.values import printable
 
 _PUNCH_HOLE_AND_KEEP_SIZE = 3

@@ -13,7 +13,7 @@ import threading
 import weakref
 from typing import NamedTuple
 
-from pelton.planner.common.errors import OperationalError
+from pelton.planner.errors import OperationalError
 
 HUGE_PAGE_BYTES = 2 << 20
 ON_DISK, IN_PROCESS = -1, -2

@@ -1,7 +1,7 @@
 """A hold on some bytes, in shared memory or on disk."""
 
 from pelton.memory.mapping import Block
-from pelton.planner.common.errors import OperationalError
+from pelton.planner.errors import OperationalError
 
 
 class MemoryRefusedError(OperationalError):

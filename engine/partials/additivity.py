@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from pelton.partials.header import BranchRead, Part, Zone
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.logical.values import printable
 from pelton.planner.partials.formulas import Formula
 from pelton.planner.partials.recipe import Recipe

@@ -16,7 +16,7 @@ from pelton.kernels.compiler.store import CompileTally
 from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.functions.scalar.hashing import hash_of
 from pelton.kernels.vectors.vector import BATCH_ROWS
-from pelton.planner.common.errors import DataError, NotSupportedError
+from pelton.planner.errors import DataError, NotSupportedError
 from pelton.planner.logical.expressions import Column
 from pelton.planner.logical.tables import Table
 from pelton.planner.types import Family

@@ -14,7 +14,7 @@ from pelton.partials.additivity import Additivity
 from pelton.partials.header import Header, InputError
 from pelton.partials.partial import Partial, naming
 from pelton.partials.reading import StateTable
-from pelton.planner.common.errors import (
+from pelton.planner.errors import (
     DataError,
     Error,
     NoPartialError,
@@ -22,11 +22,11 @@ from pelton.planner.common.errors import (
     ProgrammingError,
     UnregisteredError,
 )
-from pelton.planner.common.urls import redacted, url_of
 from pelton.planner.logical.catalog import Catalog
 from pelton.planner.logical.values import printable
 from pelton.planner.partials.recipe import Recipe
 from pelton.planner.partials.recipe_binding import BoundRecipe
+from pelton.planner.urls import redacted, url_of
 from pelton.session.catalog import state_fields
 from pelton.session.session import Session
 

@@ -12,7 +12,7 @@ from pelton.common.stats import Stats, merged_stats
 from pelton.io.filesystem.formats import format_of
 from pelton.io.filesystem.listing import Files
 from pelton.io.filesystem.opening import FileIdentity
-from pelton.planner.common.errors import DataError, Error
+from pelton.planner.errors import DataError, Error
 from pelton.planner.partials.formulas import Formula
 from pelton.planner.partials.recipe import Recipe
 

@@ -9,7 +9,7 @@ from pelton.partials.gathering import Gathering, Partials, load_all
 from pelton.partials.header import Header
 from pelton.partials.partial import Partial, naming
 from pelton.partials.reading import finalized, groups_of, values_of
-from pelton.planner.common.errors import Error, IncompleteResultWarning
+from pelton.planner.errors import Error, IncompleteResultWarning
 from pelton.planner.logical.statements import Statement
 from pelton.session.catalog import StatementCatalog
 from pelton.session.prepared import Bound

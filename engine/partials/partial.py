@@ -11,7 +11,7 @@ from pelton.common.stats import Stats
 from pelton.io.filesystem.stores import path_of
 from pelton.partials import storage
 from pelton.partials.header import Header, InputError, InputFile, Trace
-from pelton.planner.common.errors import DataError, Error, ProgrammingError, UnregisteredError
+from pelton.planner.errors import DataError, Error, ProgrammingError, UnregisteredError
 from pelton.planner.logical.values import printable
 
 _LABELS_SHOWN = 3

@@ -12,7 +12,7 @@ from pelton.kernels.arrow.types import arrow_type, sql_type
 from pelton.memory.file_views import let_go, visiting
 from pelton.partials.checksum import is_list, value_bytes
 from pelton.partials.held import Later, scan_of
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.logical.plan import Plan
 from pelton.planner.logical.tables import Field
 from pelton.planner.logical.values import printable

@@ -15,7 +15,7 @@ from pelton.memory.file_views import view_of, visiting
 from pelton.memory.table_store import TableStore
 from pelton.partials.checksum import checksum, is_list
 from pelton.partials.header import Header
-from pelton.planner.common.errors import DataError, OperationalError
+from pelton.planner.errors import DataError, OperationalError
 from pelton.planner.types import Family
 
 FORMAT_VERSION = 1

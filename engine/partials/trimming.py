@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from pelton.partials.assembly import GROUP_NUMBER, Assembly, numbered
 from pelton.partials.reading import StateTable, finalized
-from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical.building import keeping
 from pelton.planner.logical.expressions import TRUE, Column, Expr, conjunction, only_where
 from pelton.planner.logical.plan import Aggregate, Direction, Filter, Limit, Plan, Project, Sort, SortKey

@@ -11,7 +11,7 @@ from pelton.memory.disk import Disk
 from pelton.memory.mapping import Block
 from pelton.memory.reservation import Reservation
 from pelton.memory.spillable import Spillable
-from pelton.planner.common.errors import OperationalError
+from pelton.planner.errors import OperationalError
 from pelton.scheduler.host import use_kernels
 from pelton.scheduler.task import Morsel, Report, Start
 

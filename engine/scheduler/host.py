@@ -10,8 +10,8 @@ from pelton.kernels.functions import clock
 from pelton.kernels.udf.python import supervision
 from pelton.kernels.vectors import buffers
 from pelton.memory.mapping import Mapping
-from pelton.planner.common.errors import Error, InternalError, OperationalError, ProgrammingError
-from pelton.planner.common.urls import redacted
+from pelton.planner.errors import Error, InternalError, OperationalError, ProgrammingError
+from pelton.planner.urls import redacted
 from pelton.scheduler.scratch import Scratch
 from pelton.scheduler.task import Morsel, Parent, Report, Start, Task
 

@@ -7,7 +7,7 @@ import weakref
 
 from pelton.memory.arena import Arena
 from pelton.memory.budget import SharedLimit
-from pelton.planner.common.errors import OperationalError
+from pelton.planner.errors import OperationalError
 from pelton.scheduler.admission import AdmissionControl
 from pelton.scheduler.host import Caller
 from pelton.scheduler.runners import InlineRunner, ProcessRunner, Runner

@@ -10,8 +10,8 @@ from pelton.config.settings import Settings
 from pelton.kernels.compiler.store import CompileTally
 from pelton.memory.disk import Disk
 from pelton.memory.reservation import Reservation
-from pelton.planner.common.errors import OperationalError
 from pelton.planner.common.interrupts import INTERRUPTED
+from pelton.planner.errors import OperationalError
 from pelton.scheduler.handle import Inbox, TaskHandle
 from pelton.scheduler.pool import Pool
 from pelton.scheduler.runners import Runner

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable
 from queue import SimpleQueue
 
-from pelton.planner.common.errors import OperationalError
+from pelton.planner.errors import OperationalError
 from pelton.scheduler.handle import TaskHandle
 from pelton.scheduler.runners import InlineRunner, ProcessRunner
 

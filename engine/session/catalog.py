@@ -9,12 +9,12 @@ from pelton.io.table import BaseTable
 from pelton.io.table_functions import graph_function, table_function
 from pelton.kernels.expression.state_fields import stored_fields
 from pelton.kernels.library import library
-from pelton.planner.common.urls import without_credentials
 from pelton.planner.logical.catalog import TEMPORARY, Constraints, Macro, Stored, UserFunction, View
 from pelton.planner.logical.expressions import AggregateCall
 from pelton.planner.logical.plan import Plan
 from pelton.planner.logical.tables import Field
 from pelton.planner.types import SqlType
+from pelton.planner.urls import without_credentials
 from pelton.session.names import Names
 from pelton.session.query import texts_of
 from pelton.session.session import Session

@@ -10,7 +10,7 @@ import pyarrow as pa
 from pelton.kernels.compiler.store import CompileTally
 from pelton.memory.table_store import StoredBatch
 from pelton.planner.binder import violations
-from pelton.planner.common.errors import IntegrityError
+from pelton.planner.errors import IntegrityError
 from pelton.planner.logical.catalog import Constraints
 from pelton.planner.logical.statements import Change
 from pelton.session.catalog import StatementCatalog

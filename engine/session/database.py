@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from pelton.common.recent import Recent
 from pelton.config.settings import Settings
 from pelton.kernels.compiler.store import CompileTally
-from pelton.planner.common.errors import ProgrammingError, suggestion
 from pelton.planner.common.interrupts import INTERRUPTED
+from pelton.planner.errors import ProgrammingError, suggestion
 from pelton.planner.parser import Parsed
 from pelton.scheduler.pool import Pool
 from pelton.scheduler.scheduler import Scheduler

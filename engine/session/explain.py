@@ -6,12 +6,12 @@ from collections.abc import Callable
 
 from pelton.common.stats import Stats
 from pelton.kernels.compiler.store import CompileTally
-from pelton.planner.common.urls import redacted
 from pelton.planner.explain import logical, physical
 from pelton.planner.logical.expressions import Column, Literal
 from pelton.planner.logical.plan import Plan, Values
 from pelton.planner.logical.statements import Query
 from pelton.planner.types import VARCHAR
+from pelton.planner.urls import redacted
 from pelton.session.notes import decisions_at, milliseconds, notes_on
 from pelton.session.query import PlannedQuery
 from pelton.session.session import Session

@@ -13,8 +13,8 @@ from contextlib import suppress
 from types import FrameType
 from typing import TypeVar
 
-from pelton.planner.common.errors import OperationalError
 from pelton.planner.common.interrupts import INTERRUPTED, Heeding
+from pelton.planner.errors import OperationalError
 
 Outcome = TypeVar("Outcome")
 

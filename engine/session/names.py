@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from pelton.planner.common.errors import OperationalError, ProgrammingError, TransactionError, suggestion
+from pelton.planner.errors import OperationalError, ProgrammingError, TransactionError, suggestion
 from pelton.planner.logical.catalog import TEMPORARY
 from pelton.session.transactions.entries import (
     OUTLASTING,

@@ -6,7 +6,7 @@ from pelton.common.log import log
 from pelton.execution.shortage import OutOfMemoryError
 from pelton.io.arrow.streams import StreamTable
 from pelton.kernels.udf.python.shipping import UnloadableError
-from pelton.planner.common.errors import OperationalError
+from pelton.planner.errors import OperationalError
 from pelton.planner.physical.cut import PhysicalPlan
 from pelton.scheduler.admission import slots_under
 from pelton.scheduler.handle import WorkerLostError

@@ -23,8 +23,8 @@ from pelton.io.output.files import Encoding
 from pelton.io.output.filling import Filling
 from pelton.io.output.options import CsvOptions, LineOptions, ParquetOptions, WriteOptions
 from pelton.kernels.compiler.store import CompileTally
-from pelton.planner.common.errors import ProgrammingError, suggestion
 from pelton.planner.common.naming import unique_names
+from pelton.planner.errors import ProgrammingError, suggestion
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Column, Expr
 from pelton.planner.logical.plan import Project

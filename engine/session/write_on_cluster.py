@@ -12,8 +12,8 @@ import pyarrow as pa
 from pelton.io.commit.targets import Drop
 from pelton.io.filesystem.stores import failing_as
 from pelton.io.output.filling import Filling
-from pelton.planner.common.errors import OperationalError
 from pelton.planner.common.frozen import frozen
+from pelton.planner.errors import OperationalError
 from pelton.scheduler.scheduler import Scheduler
 
 _SCHEMA = pa.schema({"name": pa.binary(), "place": pa.binary(), "is_empty": pa.bool_()})

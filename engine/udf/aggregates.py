@@ -16,7 +16,7 @@ from pelton.kernels.udf.python.supervision import function_error
 from pelton.kernels.udf.translator import drivers
 from pelton.kernels.udf.translator.drivers import Slot, StateClass
 from pelton.planner import types
-from pelton.planner.common.errors import FunctionError, NotSupportedError, ProgrammingError
+from pelton.planner.errors import FunctionError, NotSupportedError, ProgrammingError
 from pelton.planner.logical.catalog import Parameter, Wildcard
 from pelton.planner.logical.expressions import AggregateCall, Expr
 from pelton.planner.logical.values import printable, python_value

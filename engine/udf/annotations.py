@@ -19,7 +19,7 @@ import pyarrow as pa
 from pelton.kernels.arrow.types import arrow_type, sql_type
 from pelton.planner import types
 from pelton.planner.binder import named_type
-from pelton.planner.common.errors import Error, NotSupportedError, ProgrammingError
+from pelton.planner.errors import Error, NotSupportedError, ProgrammingError
 from pelton.planner.logical.catalog import Parameter, Wildcard
 from pelton.planner.types import Family, SqlType, nested_types
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from pelton.kernels.udf.python.definitions import Manner, ScalarFunction, UserDefinition
 from pelton.planner import types
-from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical.catalog import Signature, UserFunction, Wildcard
 from pelton.planner.logical.expressions import Call, Expr, Function
 from pelton.planner.logical.values import printable

@@ -5,8 +5,8 @@ from dataclasses import fields
 from typing import Annotated, Any, get_args
 
 from pelton.planner.common.allowed import SWITCH, Between, OneOf
-from pelton.planner.common.errors import ProgrammingError, suggestion
 from pelton.planner.common.frozen import frozen
+from pelton.planner.errors import ProgrammingError, suggestion
 
 _LEAST_POSITIVE = 1e-6
 _ONLY_REMOTE = ("concurrency", "retries", "timeout", "rate_limit")

@@ -16,7 +16,7 @@ from typing import Any
 
 from pelton.kernels.udf.python import supervision
 from pelton.kernels.udf.python.definitions import Failure, ScalarFunction
-from pelton.planner.common.errors import FunctionError, OperationalError
+from pelton.planner.errors import FunctionError, OperationalError
 from pelton.udf.options import Options
 
 _FIRST_BACKOFF_SECONDS, _MOST_BACKOFF_SECONDS = 0.05, 10.0

@@ -8,8 +8,8 @@ from typing import Any
 
 from pelton.kernels.udf.translator.drivers import Slot
 from pelton.planner import types
-from pelton.planner.common.errors import ProgrammingError
 from pelton.planner.common.frozen import frozen
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.types import SqlType
 from pelton.udf.annotations import Declared, declared, given
 

@@ -14,7 +14,7 @@ from pelton.kernels.compiler.primitives import checked_multiply, empty_text, mak
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate, ones
 from pelton.kernels.vectors.vector import DictionaryVector, Selection, Vector, nulls
-from pelton.planner.common.errors import DataError, InternalError
+from pelton.planner.errors import DataError, InternalError
 from pelton.planner.types import BLOB, BOOLEAN, INTERVAL, MAX_DECIMAL_PRECISION, NULL, UUID, Family, SqlType
 from pelton.planner.types.enums import code_type
 

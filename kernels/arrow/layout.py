@@ -12,7 +12,7 @@ from pelton.kernels.compiler.primitives import checked_multiply, copy_bytes
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import aligned
 from pelton.kernels.vectors.vector import Vector
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.types import BOOLEAN, INTERVAL, NULL, UUID, Family, SqlType
 
 Extent = tuple[int, int]

@@ -3,7 +3,7 @@
 import pyarrow as pa
 
 from pelton.planner import types
-from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.types import Family, SqlType, nested_types
 from pelton.planner.types.enums import code_type
 

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pyarrow as pa
 
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.types import SqlType
 
 

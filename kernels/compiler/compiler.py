@@ -20,7 +20,7 @@ from pelton.kernels.compiler.frontend.routines import callable_from_kernels
 from pelton.kernels.compiler.helpers import pending_helpers
 from pelton.kernels.compiler.lowering.access import reference_type
 from pelton.kernels.compiler.routine import Routine
-from pelton.planner.common.errors import InternalError
+from pelton.planner.errors import InternalError
 
 # These run a loop up to a fifth slower if one of its jumps crosses a 32-byte line: Intel's "JCC erratum".
 _CPUS_WANTING_ALIGNED_JUMPS = "skylake", "skylake-avx512", "cascadelake", "cooperlake"

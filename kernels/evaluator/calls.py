@@ -9,7 +9,7 @@ from pelton.kernels.expression.nodes import Computed, NativeNodeBuilder, Node, f
 from pelton.kernels.expression.step import naming_columns
 from pelton.kernels.udf.python.definitions import ScalarFunction
 from pelton.kernels.vectors.vector import AnyVector, Batch, concatenated, nulls
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.logical.expressions import Call, Closure, Expr, Literal, serial_calls
 
 Projector = Callable[[Sequence[Expr]], Callable[[Batch], list[AnyVector]]]

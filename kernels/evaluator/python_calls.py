@@ -17,7 +17,7 @@ from pelton.kernels.vectors.buffers import ones, zeroed
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import AnyVector, Selection, Vector, nulls
 from pelton.planner import types
-from pelton.planner.common.errors import FunctionResultError
+from pelton.planner.errors import FunctionResultError
 from pelton.planner.types import Family
 
 # Where every result is of this class, Arrow converts them just as `raw_result` would.

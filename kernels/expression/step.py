@@ -9,7 +9,7 @@ from pelton.kernels.expression.programs import Body, Program, StepRecipe, progra
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate
 from pelton.kernels.vectors.raw import decode
 from pelton.kernels.vectors.vector import Vector
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.logical.expressions import Call, Column, Expr
 from pelton.planner.logical.values import describe
 

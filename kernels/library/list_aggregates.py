@@ -19,7 +19,7 @@ from pelton.kernels.values.nested.mapping import Element, flat_map, only_if
 from pelton.kernels.values.nested.spans import split
 from pelton.kernels.vectors.buffers import zeros
 from pelton.kernels.vectors.vector import BATCH_ROWS, AnyVector, Batch, DictionaryVector, Vector
-from pelton.planner.common.errors import NotSupportedError, ProgrammingError, suggestion
+from pelton.planner.errors import NotSupportedError, ProgrammingError, suggestion
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import AggregateCall, Expr, IsNull, Literal
 from pelton.planner.logical.nested import closed

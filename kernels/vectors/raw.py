@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pelton.kernels.compiler.memory import INLINE_BYTES, read_text, text_view
 from pelton.kernels.vectors.buffers import HeapBuffer
 from pelton.kernels.vectors.vector import Vector, storage
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.logical.values import nested_python_value, python_value
 from pelton.planner.types import BOOLEAN, DATE, Family, Raw, SqlType
 

@@ -16,7 +16,7 @@ from typing import Any
 from pelton.kernels.compiler.memory import POINTERS, U32, AnyPointer
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import allocate, ones, zeros
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.types import SqlType
 
 BATCH_ROWS = 1 << 17

@@ -1,1 +1,1 @@
-"""Errors, limits and trees, which every layer uses."""
+"""Limits, names and trees, which every layer uses."""

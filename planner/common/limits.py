@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from pelton.planner.common.errors import DataError, Error, ProgrammingError
+from pelton.planner.errors import DataError, Error, ProgrammingError
 
 
 class Limit(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
-from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.errors import ProgrammingError
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.logical.catalog import Functions
 from pelton.planner.logical.coercion import converted
 from pelton.planner.logical.expressions import (

@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any, cast
 
 from pelton.planner import types
-from pelton.planner.common.errors import DataError, NotSupportedError, ProgrammingError
+from pelton.planner.errors import DataError, NotSupportedError, ProgrammingError
 from pelton.planner.logical import coercion
 from pelton.planner.logical.expressions import Literal
 from pelton.planner.types import Family, Raw, SqlType, items, nested_types

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from enum import IntEnum, auto
 from typing import NoReturn, TypeVar
 
-from pelton.planner.common.errors import NotSupportedError
 from pelton.planner.common.keywords import words
+from pelton.planner.errors import NotSupportedError
 from pelton.planner.parser.errors import excerpt, syntax_error
 from pelton.planner.parser.tokens import Kind, Token
 from pelton.planner.parser.tree import Node

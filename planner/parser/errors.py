@@ -1,8 +1,8 @@
 """Errors that point into the text of a statement."""
 
-from pelton.planner.common.errors import Error, NotSupportedError, ProgrammingError
-from pelton.planner.common.urls import redacted_at
+from pelton.planner.errors import Error, NotSupportedError, ProgrammingError
 from pelton.planner.parser.tree import Node
+from pelton.planner.urls import redacted_at
 
 _EXCERPT_RADIUS = 50
 # What people call the constructs whose classes' names would puzzle them.

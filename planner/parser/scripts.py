@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from itertools import groupby
 
-from pelton.planner.common.errors import ProgrammingError
 from pelton.planner.common.nesting import allowing_deep_nesting
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.parser import syntax
 from pelton.planner.parser.cursor import Cursor
 from pelton.planner.parser.expression.expressions import expression

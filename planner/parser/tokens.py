@@ -11,8 +11,8 @@ from typing import ClassVar
 from sqlglot import Dialect, TokenError, Tokenizer, TokenType
 
 from pelton.planner.common import limits
-from pelton.planner.common.errors import ProgrammingError
 from pelton.planner.common.keywords import words
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.parser.errors import excerpt, syntax_error
 
 _OPERATORS = words(

@@ -9,7 +9,7 @@ import hashlib
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-from pelton.planner.common.errors import NoPartialError
+from pelton.planner.errors import NoPartialError
 from pelton.planner.explain.expressions import Printer
 from pelton.planner.logical import plan as logical
 from pelton.planner.logical.building import ONE_ROW

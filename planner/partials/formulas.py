@@ -5,13 +5,13 @@ from typing import Literal, TypeGuard
 
 from pelton.planner.common.frozen import frozen
 from pelton.planner.common.keywords import quoted
-from pelton.planner.common.urls import redacted
 from pelton.planner.explain.expressions import Printer
 from pelton.planner.logical import coercion
 from pelton.planner.logical import expressions as ex
 from pelton.planner.logical.values import describe
 from pelton.planner.partials.cut import digest
 from pelton.planner.types import BLOB, Family, SqlType
+from pelton.planner.urls import redacted
 
 _LONGEST_FORMULA = 200
 

@@ -6,8 +6,8 @@ A recipe has only the outermost query's text. A merge compares these formulas to
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
-from pelton.planner.common.errors import DataError
 from pelton.planner.common.keywords import quoted
+from pelton.planner.errors import DataError
 from pelton.planner.explain.windows import window_calls
 from pelton.planner.logical import expressions as ex
 from pelton.planner.logical import plan as logical

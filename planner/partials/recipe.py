@@ -10,8 +10,8 @@ from dataclasses import replace
 from typing import Literal
 
 from pelton.planner.binder.syntax.type_names import named_type
-from pelton.planner.common.errors import DataError
 from pelton.planner.common.frozen import frozen
+from pelton.planner.errors import DataError
 from pelton.planner.logical import coercion
 from pelton.planner.logical.plan import Direction
 from pelton.planner.logical.values import printable

@@ -8,8 +8,8 @@ from typing import NoReturn
 from pelton.planner.binder.expression.expressions import bind_condition, bind_expression
 from pelton.planner.binder.scope.scopes import Context, Names, Scope
 from pelton.planner.binder.syntax.parts import take
-from pelton.planner.common.errors import DataError, UnregisteredError
 from pelton.planner.common.nesting import allowing_deep_nesting
+from pelton.planner.errors import DataError, UnregisteredError
 from pelton.planner.logical.building import column_for
 from pelton.planner.logical.catalog import Catalog, Conventions, UserFunction
 from pelton.planner.logical.expressions import AggregateCall, Column, Expr

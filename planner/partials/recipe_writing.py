@@ -11,11 +11,10 @@ from pelton.planner.binder.scope.scopes import Context, Scope
 from pelton.planner.binder.scope.subqueries import resolved
 from pelton.planner.binder.statement.settling import settled_binding
 from pelton.planner.binder.syntax.output_names import render, text_literal
-from pelton.planner.common.errors import NoPartialError
 from pelton.planner.common.keywords import quoted
 from pelton.planner.common.naming import unique_names
 from pelton.planner.common.nesting import allowing_deep_nesting
-from pelton.planner.common.urls import redacted
+from pelton.planner.errors import NoPartialError
 from pelton.planner.explain.expressions import Printer
 from pelton.planner.logical.catalog import Catalog
 from pelton.planner.logical.expressions import Cast, Column, Expr, Literal
@@ -28,6 +27,7 @@ from pelton.planner.partials.cut import Cut, cut_at_aggregation
 from pelton.planner.partials.recipe import Input, Recipe, Step
 from pelton.planner.partials.recipe_binding import BoundRecipe, FieldsOf, column_name
 from pelton.planner.types import NULL, VARCHAR
+from pelton.planner.urls import redacted
 
 
 class PartialQuery(NamedTuple):

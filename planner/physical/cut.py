@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import field
 
-from pelton.planner.common.errors import InternalError
 from pelton.planner.common.frozen import frozen
 from pelton.planner.common.lazy import cached_property
+from pelton.planner.errors import InternalError
 from pelton.planner.logical import plan as logical
 from pelton.planner.logical.building import passed
 from pelton.planner.logical.catalog import Functions

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cache
 
 from pelton.planner import types
-from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.types import Family, SqlType
 
 _CODES = (types.UTINYINT, types.USMALLINT, types.UINTEGER)

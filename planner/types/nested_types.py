@@ -5,8 +5,8 @@ from functools import cache
 from itertools import repeat
 
 from pelton.planner import types
-from pelton.planner.common.errors import ProgrammingError
 from pelton.planner.common.keywords import quoted
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.types import Family, SqlType
 
 MAX_ARRAY_SIZE = 100_000

@@ -8,7 +8,7 @@ from planning import TABLES, Catalog
 
 from pelton.planner import types
 from pelton.planner.binder import bind
-from pelton.planner.common.errors import NotSupportedError, ProgrammingError
+from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.logical.expressions import InList
 from pelton.planner.logical.plan import Let, Ref, UnionAll
 from pelton.planner.logical.statements import Drop, Explain, Reset, Set

@@ -3,7 +3,7 @@
 import duckdb
 import pytest
 
-from pelton.planner.common.errors import NotSupportedError, ProgrammingError
+from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.parser import is_complete, parse, syntax
 
 # sqlglot's versions disagree on several of these.

@@ -10,7 +10,7 @@ import pytest
 from failures import Failures
 
 from pelton.planner import types
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 
 DUCKDB = duckdb.connect(config={"threads": 1})
 MOST_ERRORS_TRIED = 60

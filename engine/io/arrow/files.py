@@ -16,7 +16,7 @@ from pelton.io.filesystem.opening import FileIdentity, OpenFile, open_file
 from pelton.io.filesystem.stores import failure
 from pelton.io.folders.table import FileScan, FilesTable
 from pelton.kernels.vectors.vector import Batch
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.logical.tables import Field
 from pelton.scheduler.task import Task
 

@@ -14,7 +14,7 @@ from pelton.io.arrow.table import ArrowReader, ArrowTable, fields_of
 from pelton.io.table import UNKNOWN_ROWS, BaseTable
 from pelton.kernels.vectors.vector import BATCH_ROWS
 from pelton.memory.table_store import StoredBatch, TableStore, table_of
-from pelton.planner.common.errors import DataError, Error, ProgrammingError
+from pelton.planner.errors import DataError, Error, ProgrammingError
 from pelton.planner.logical.plan import Plan
 from pelton.planner.types import SqlType
 

@@ -12,7 +12,7 @@ from pelton.io.commit.targets import Destination, Drop, Mode, Target
 from pelton.io.filesystem import lakes, renames
 from pelton.io.filesystem.staging import Staging, clean_up
 from pelton.io.filesystem.trees import LocalTree
-from pelton.planner.common.errors import OperationalError
+from pelton.planner.errors import OperationalError
 
 _CONCURRENT_SYNCS = 16
 

@@ -10,7 +10,7 @@ from pelton.io.filesystem.partitions import Moment, PartitionKey, pair_in
 from pelton.io.filesystem.roles import is_hidden, is_marker, is_surely_data
 from pelton.io.filesystem.staging import STAGING_NAME
 from pelton.io.filesystem.trees import Tree
-from pelton.planner.common.errors import OperationalError
+from pelton.planner.errors import OperationalError
 
 Values = tuple[Hashable, ...]
 

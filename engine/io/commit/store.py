@@ -20,7 +20,7 @@ from pelton.io.filesystem.roles import is_marker
 from pelton.io.filesystem.staging import Staging
 from pelton.io.filesystem.stores import Store, failing_as, failure, reason_for
 from pelton.io.filesystem.trees import StoreTree
-from pelton.planner.common.errors import Error, OperationalError
+from pelton.planner.errors import Error, OperationalError
 
 _CONCURRENT_WRITES = 8
 # A move is a copy in S3, whose single request takes no larger object. pyarrow doesn't copy in parts.

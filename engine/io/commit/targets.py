@@ -10,7 +10,7 @@ from pelton.io.filesystem.descriptors import descriptor_of
 from pelton.io.filesystem.partitions import PartitionKey
 from pelton.io.filesystem.staging import Staging
 from pelton.io.filesystem.stores import Store
-from pelton.planner.common.errors import OperationalError
+from pelton.planner.errors import OperationalError
 
 
 class Mode(StrEnum):

@@ -21,8 +21,8 @@ from pelton.kernels.functions.scalar.casts.scanning import POINT
 from pelton.kernels.vectors.buffers import HeapBuffer
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import Batch, Vector
-from pelton.planner.common.errors import DataError
 from pelton.planner.common.frozen import frozen
+from pelton.planner.errors import DataError
 from pelton.planner.types import DOUBLE, VARCHAR
 
 TAIL_BYTES = 16 << 10

@@ -21,8 +21,8 @@ from pelton.io.text.content import count_lines
 from pelton.io.text.faults import shown
 from pelton.io.text.samples import Head
 from pelton.planner.common import limits
-from pelton.planner.common.errors import DataError
 from pelton.planner.common.frozen import frozen
+from pelton.planner.errors import DataError
 
 _FIRST_BYTES, _MOST_BYTES = 32 << 10, 8 << 20
 _ENOUGH_ROWS = 10

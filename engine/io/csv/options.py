@@ -7,8 +7,8 @@ from pelton.io.filesystem.options import CHARACTER, SEPARATOR, TEXTS, Checked
 from pelton.io.folders.options import type_named, typed
 from pelton.io.text.options import TextOptions
 from pelton.planner.common.allowed import SWITCH, Between, OneOf
-from pelton.planner.common.errors import ProgrammingError
 from pelton.planner.common.frozen import frozen
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.types import SqlType
 
 

@@ -18,7 +18,7 @@ from pelton.io.text.guessing import date_orders, is_moment
 from pelton.io.text.samples import Head
 from pelton.io.text.table import Survey, TextFile, TextTable, content_bytes
 from pelton.kernels.formats.text.spellings import Spelling
-from pelton.planner.common.errors import ProgrammingError, suggestion
+from pelton.planner.errors import ProgrammingError, suggestion
 from pelton.planner.logical.tables import Field
 from pelton.planner.logical.values import printable
 from pelton.planner.types import VARCHAR, SqlType

@@ -10,7 +10,7 @@ from pelton.io.output.options import CsvOptions
 from pelton.io.text.writer import LineEncoding, LineStyle, compression_of, formatted
 from pelton.kernels.arrow.arrays import to_arrow
 from pelton.kernels.vectors.raw import vector_of
-from pelton.planner.common.errors import ProgrammingError, suggestion
+from pelton.planner.errors import ProgrammingError, suggestion
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Column, Expr
 from pelton.planner.types import BOOLEAN, VARCHAR

@@ -18,7 +18,7 @@ from pelton.io.filesystem.formats import (
 from pelton.io.filesystem.opening import open_file
 from pelton.io.filesystem.roles import is_aside, is_hidden
 from pelton.io.filesystem.trees import Tree
-from pelton.planner.common.errors import DataError, NotSupportedError, OperationalError
+from pelton.planner.errors import DataError, NotSupportedError, OperationalError
 
 _ARCHIVES = ("zip", "7z")
 _REMEDY = "Choose the files with a glob or a list"

@@ -19,7 +19,7 @@ from pelton.io.filesystem.opening import open_file
 from pelton.io.filesystem.partitions import PARTITION_PATH
 from pelton.io.filesystem.stores import Store
 from pelton.io.filesystem.trees import StoreTree
-from pelton.planner.common.errors import DataError, OperationalError
+from pelton.planner.errors import DataError, OperationalError
 
 FOLDER, BEGUN, DONE = ".pelton-commits", ".begun", ".done"
 _ATTEMPTS = 5

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pelton.io.filesystem.partitions import PARTITION_PATH
 from pelton.io.filesystem.trees import Tree
-from pelton.planner.common.errors import NotSupportedError
+from pelton.planner.errors import NotSupportedError
 
 
 class _Lake(NamedTuple):

@@ -13,8 +13,8 @@ from pelton.io.filesystem.locations import has_wildcard, locate
 from pelton.io.filesystem.opening import FileIdentity
 from pelton.io.filesystem.stores import Store
 from pelton.io.filesystem.trees import LocalTree, StoreTree, Tree
-from pelton.planner.common.errors import OperationalError
-from pelton.planner.common.urls import url_of, without_credentials
+from pelton.planner.errors import OperationalError
+from pelton.planner.urls import url_of, without_credentials
 
 
 class Listed(NamedTuple):

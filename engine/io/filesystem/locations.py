@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qs, quote, unquote
 
 from pelton.io.filesystem.stores import Store
-from pelton.planner.common.errors import NotSupportedError, OperationalError, ProgrammingError
-from pelton.planner.common.urls import Url, url_of
+from pelton.planner.errors import NotSupportedError, OperationalError, ProgrammingError
+from pelton.planner.urls import Url, url_of
 
 _WILDCARD = re.compile(r"[*?\[]")
 _AZURE_ACCOUNT = re.compile(r"[^.]+\.(?:dfs|blob)\.(.+)")

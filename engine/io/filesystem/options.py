@@ -5,8 +5,8 @@ from dataclasses import fields
 from typing import Any, ClassVar, Self, get_args
 
 from pelton.planner.common.allowed import Allowed
-from pelton.planner.common.errors import NotSupportedError, ProgrammingError, suggestion
 from pelton.planner.common.frozen import frozen
+from pelton.planner.errors import NotSupportedError, ProgrammingError, suggestion
 
 
 @frozen

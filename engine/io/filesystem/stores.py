@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from pelton.planner.common.errors import Error, OperationalError, ProgrammingError
+from pelton.planner.errors import Error, OperationalError, ProgrammingError
 
 _OBJECT_STORES = ("s3", "gcs", "abfs")
 # The keys under which S3, Azure and Google tell one version of an object from the next.

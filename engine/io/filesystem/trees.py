@@ -17,7 +17,7 @@ from pelton.io.filesystem.opening import FileIdentity, local_identity, stored_id
 from pelton.io.filesystem.requests import interruptible, side_by_side
 from pelton.io.filesystem.roles import GAP, is_hidden
 from pelton.io.filesystem.stores import Store, failing_as, failure
-from pelton.planner.common.errors import OperationalError
+from pelton.planner.errors import OperationalError
 
 # pyarrow gives each store's refusal as a plain OSError.
 _FORBIDDEN = r"(?i)denied|forbidden|permi|authoriz|not a directory"

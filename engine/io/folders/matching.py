@@ -7,7 +7,7 @@ Without, files must agree in the columns that are read, so far that no value is 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.logical.coercion import Typing, ordered, united
 from pelton.planner.logical.tables import Field
 from pelton.planner.types import DOUBLE, NULL, VARCHAR, Family, SqlType, nested_types

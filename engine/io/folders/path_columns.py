@@ -10,7 +10,7 @@ from pelton.io.folders.options import FileOptions
 from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.vectors.raw import value_at, vector_of
 from pelton.kernels.vectors.vector import Batch
-from pelton.planner.common.errors import DataError, ProgrammingError, suggestion
+from pelton.planner.errors import DataError, ProgrammingError, suggestion
 from pelton.planner.logical.expressions import Cast, Column
 from pelton.planner.logical.tables import Field
 from pelton.planner.logical.values import describe

@@ -12,7 +12,7 @@ from pelton.kernels.evaluator.predicate import Predicate
 from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import Batch, DictionaryVector, LazyVector, Vector, concatenated, repeated
-from pelton.planner.common.errors import DataError, Error
+from pelton.planner.errors import DataError, Error
 from pelton.planner.logical.expressions import Cast, Column, Compare, Comparison
 from pelton.planner.types import Raw
 from pelton.scheduler.task import Task

@@ -32,7 +32,7 @@ from pelton.kernels.evaluator import fusion
 from pelton.kernels.evaluator.predicate import Predicate
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import Batch
-from pelton.planner.common.errors import DataError, Error, ProgrammingError
+from pelton.planner.errors import DataError, Error, ProgrammingError
 from pelton.planner.logical.catalog import Reading
 from pelton.planner.logical.expressions import Column, Expr
 from pelton.planner.logical.tables import ColumnStatistics, Field, ScanSize

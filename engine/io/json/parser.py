@@ -18,8 +18,8 @@ from pelton.kernels.formats.text.spellings import Spelling
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate
 from pelton.kernels.vectors.raw import value_at, vector_of
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, Vector
-from pelton.planner.common.errors import DataError
 from pelton.planner.common.frozen import frozen
+from pelton.planner.errors import DataError
 from pelton.planner.logical.expressions import Column
 from pelton.planner.types import JSON, VARCHAR
 from pelton.scheduler.task import Task

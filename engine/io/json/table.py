@@ -26,9 +26,9 @@ from pelton.kernels.functions.scalar.json.spelling import minified
 from pelton.kernels.vectors.vector import Batch, Vector
 from pelton.planner.common import limits
 from pelton.planner.common.allowed import SWITCH, Between, OneOf, Phrase
-from pelton.planner.common.errors import DataError, ProgrammingError
 from pelton.planner.common.frozen import frozen
 from pelton.planner.common.naming import unique_names
+from pelton.planner.errors import DataError, ProgrammingError
 from pelton.planner.logical.tables import Field
 from pelton.planner.logical.values import printable
 from pelton.planner.types import VARCHAR

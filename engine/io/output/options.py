@@ -7,9 +7,9 @@ from pelton.io.commit.targets import Mode
 from pelton.io.filesystem import formats
 from pelton.io.filesystem.options import ANYTHING, CHARACTER, FORMAT, SEPARATOR, TEXT, TEXTS, Checked, Options
 from pelton.planner.common.allowed import SWITCH, Between, OneOf, Phrase
-from pelton.planner.common.errors import NotSupportedError, ProgrammingError
 from pelton.planner.common.frozen import frozen
-from pelton.planner.common.urls import without_credentials
+from pelton.planner.errors import NotSupportedError, ProgrammingError
+from pelton.planner.urls import without_credentials
 
 _LINE_ENDS = {"\n": "\n", "\r\n": "\r\n", "\\n": "\n", "\\r\\n": "\r\n"}
 

@@ -21,7 +21,7 @@ from pelton.io.filesystem.partitions import PartitionKey
 from pelton.io.output.buffering import buffered_tables
 from pelton.io.output.files import Encoders, Encoding, OutputFile
 from pelton.kernels.vectors.bins import order_by_bin
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.logical.values import printable
 
 _BUCKETS = 64

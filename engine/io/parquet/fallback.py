@@ -13,7 +13,7 @@ from pelton.io.parquet.metadata import content_of, metadata_of, reading
 from pelton.kernels.arrow.arrays import from_arrow
 from pelton.kernels.arrow.wide_decimals import LostDigitsError
 from pelton.kernels.vectors.vector import DictionaryVector, Vector
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.types import INTERVAL
 
 _SAMPLE_ROWS = 4096

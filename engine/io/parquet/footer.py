@@ -17,8 +17,8 @@ from pelton.io.parquet.layout import FileColumns, Leaf
 from pelton.io.parquet.metadata import Metadata, content_of, metadata_of, reading
 from pelton.io.pruning import Extent
 from pelton.planner.common import limits
-from pelton.planner.common.errors import DataError
 from pelton.planner.common.naming import unique_names_in_file
+from pelton.planner.errors import DataError
 from pelton.planner.logical.tables import Field
 from pelton.planner.types import SqlType
 

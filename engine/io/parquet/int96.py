@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from pelton.io.parquet.layout import Leaf
 from pelton.planner import types
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 
 TYPES = {"us": types.TIMESTAMP, "ns": types.TIMESTAMP_NS}
 # Spark has only microseconds, so its files need neither a sample nor a check.

@@ -19,7 +19,7 @@ from pelton.io.filesystem.opening import OpenFile
 from pelton.io.parquet import thrift
 from pelton.io.parquet.entries import Entries
 from pelton.planner.common import limits
-from pelton.planner.common.errors import DataError, NotSupportedError, OperationalError
+from pelton.planner.errors import DataError, NotSupportedError, OperationalError
 
 # The numbers of fields in parquet.thrift.
 _SCHEMA, _GROUPS, _NOTES, _ORDERS = 2, 4, 5, 7

@@ -12,7 +12,7 @@ from pelton.io.parquet.layout import FileColumns, RowGroup
 from pelton.io.parquet.pages import ChecksumError, DamagedError, Pages, UnfamiliarError
 from pelton.io.parquet.whole import whole_chunk
 from pelton.kernels.vectors.vector import Batch, DictionaryVector, LazyVector, Vector
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.scheduler.task import Task
 
 

@@ -10,7 +10,7 @@ from pelton.kernels.formats.parquet.pages import PLAIN, PLAIN_DICTIONARY, Page
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.vector import Vector, storage
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 
 
 def converted(leaf: Leaf, data: int, count: int, room: int) -> int:

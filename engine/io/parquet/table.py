@@ -19,8 +19,8 @@ from pelton.io.parquet.reader import GroupReader, ParquetReader
 from pelton.io.pruning import Extent, may_pass
 from pelton.io.sampling import SAMPLE_ROWS, passing_share, population
 from pelton.planner.common.allowed import SWITCH, OneOf
-from pelton.planner.common.errors import Error
 from pelton.planner.common.frozen import frozen
+from pelton.planner.errors import Error
 from pelton.planner.logical.expressions import And, Column, Expr
 from pelton.planner.logical.tables import ColumnStatistics, Field
 from pelton.planner.physical.runtime_filters import fits_in_a_word

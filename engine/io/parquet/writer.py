@@ -12,7 +12,7 @@ from pelton.io.output.options import ParquetOptions
 from pelton.io.parquet import thrift
 from pelton.io.sampling import population
 from pelton.kernels.arrow.types import arrow_type
-from pelton.planner.common.errors import NotSupportedError, ProgrammingError
+from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.types import JSON, UUID, Family, SqlType
 
 _SAMPLED_ROWS, _LEAST_ROWS_PER_VALUE = 1024, 3

@@ -9,7 +9,7 @@ import pyarrow as pa
 from pelton.io.arrow.table import ArrowTable
 from pelton.io.python.pandas_objects import UNCONVERTIBLE, array_of
 from pelton.kernels.arrow.types import sql_type
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.types import SqlType
 from pelton.planner.types.enums import enum_of
 

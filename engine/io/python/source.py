@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.errors import ProgrammingError
 
 if TYPE_CHECKING:
     import pyarrow

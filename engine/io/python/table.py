@@ -17,7 +17,7 @@ from pelton.kernels.arrow.types import sql_type
 from pelton.kernels.udf.python import supervision
 from pelton.kernels.udf.python.shipping import Shipment
 from pelton.kernels.vectors.vector import NO_ROWS, Batch
-from pelton.planner.common.errors import DataError, ProgrammingError
+from pelton.planner.errors import DataError, ProgrammingError
 from pelton.planner.logical.expressions import Column, Expr
 from pelton.planner.logical.tables import ScanSize
 from pelton.planner.logical.values import printable

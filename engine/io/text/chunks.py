@@ -9,8 +9,8 @@ from typing import NamedTuple
 from pelton.io.text.content import Content
 from pelton.kernels.compiler.memory import window
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate
-from pelton.planner.common.errors import DataError
 from pelton.planner.common.frozen import frozen
+from pelton.planner.errors import DataError
 
 CHUNK_BYTES = 2 << 20
 # No row may be longer, unless the option is raised. It keeps an unclosed quote from filling the memory.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pelton.io.filesystem.opening import FileIdentity, open_file
 from pelton.io.filesystem.stores import failure
 from pelton.io.text.decoding import marked_encoding
-from pelton.planner.common.errors import DataError, NotSupportedError
+from pelton.planner.errors import DataError, NotSupportedError
 
 Fill = Callable[[memoryview], int]
 

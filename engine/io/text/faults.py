@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pelton.io.text.chunks import Chunk
 from pelton.io.text.content import Content
 from pelton.io.text.decoding import UTF8, decoded, naming_encoding
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.logical.values import printable
 
 MOST_KEPT = 100_000

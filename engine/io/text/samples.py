@@ -8,7 +8,7 @@ from pelton.io.filesystem.opening import FileIdentity
 from pelton.io.text.chunks import CHUNK_BYTES, Body, Chunk
 from pelton.io.text.content import Content, content_of, count_lines
 from pelton.io.text.decoding import UTF8, bad_bytes, naming_encoding
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 
 # A file of up to this size is looked at whole. A larger one gives its head, its tail, and spots in between.
 WHOLE_BYTES = 4 << 20

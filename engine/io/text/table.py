@@ -16,7 +16,7 @@ from pelton.io.text.chunks import CHUNK_BYTES, Body
 from pelton.io.text.options import TextOptions
 from pelton.io.text.reader import Parser, RangeReader, Wanted, read_ahead
 from pelton.io.text.samples import Head, head_of
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.logical.tables import Field
 
 _MOST_SPLIT_BYTES = 32 << 20

@@ -14,8 +14,8 @@ from pelton.kernels.formats.text.rows import NONE
 from pelton.kernels.functions.scalar.times.formats.printing import strftime
 from pelton.kernels.vectors.buffers import PADDING, HeapBuffer
 from pelton.kernels.vectors.raw import vector_of
-from pelton.planner.common.errors import NotSupportedError
 from pelton.planner.common.frozen import frozen
+from pelton.planner.errors import NotSupportedError
 from pelton.planner.logical.expressions import Column, Expr, Literal
 from pelton.planner.types import DATE, VARCHAR, Family
 

@@ -20,7 +20,7 @@ from pelton.kernels.operators.join.runtime_filter import bounds_of
 from pelton.kernels.vectors.raw import value_at
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, Selection, Vector, storage
 from pelton.memory.mapping import Block
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.logical.graphs import Role
 from pelton.planner.logical.values import describe
 from pelton.planner.physical.pipelines import Graph

@@ -18,7 +18,7 @@ from pelton.operators.graph.jobs import GraphJobs, Reserved
 from pelton.operators.graph.reader import GraphReader, Solved
 from pelton.operators.graph.vertices import Vertices, number_vertices
 from pelton.operators.table import implements
-from pelton.planner.common.errors import MissingVertexError
+from pelton.planner.errors import MissingVertexError
 from pelton.planner.logical.graphs import Role
 from pelton.planner.logical.values import describe
 from pelton.planner.physical import pipelines as p

@@ -23,8 +23,8 @@ from pelton.memory.reservation import Reservation
 from pelton.operators.graph.edges import MOST_CODES, Coder, Dictionary, StoredEdges
 from pelton.operators.graph.jobs import GraphJobs, Reserved
 from pelton.operators.sort.reader import SortedReader
-from pelton.planner.common.errors import OperationalError
 from pelton.planner.common.frozen import frozen
+from pelton.planner.errors import OperationalError
 from pelton.planner.logical.expressions import Column
 from pelton.planner.logical.plan import Direction
 from pelton.planner.physical.pipelines import ReadStage, Sort

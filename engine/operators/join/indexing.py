@@ -12,7 +12,7 @@ from pelton.kernels.operators.join.keys import is_one_word, key_layout
 from pelton.kernels.operators.join.ranges import index_bytes
 from pelton.memory.reservation import Reservation
 from pelton.operators.join.hash_table import Bounds, ClearIndex, FillIndex, FillRanges, HashTable, KeySets
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.physical.pipelines import Build
 from pelton.scheduler.scheduler import Scheduler
 from pelton.scheduler.task_group import complete

@@ -22,7 +22,7 @@ from pelton.kernels.vectors.vector import (
     nulls,
 )
 from pelton.operators.join.hash_table import HashTable
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.logical.expressions import TRUE, Compare, Comparison, conjunction
 from pelton.planner.physical.pipelines import Probe, Yields
 from pelton.planner.types import BOOLEAN

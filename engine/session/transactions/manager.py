@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from pelton.common.recent import Recent
 from pelton.memory.table_store import StoredBatch, TableStore
-from pelton.planner.common.errors import TransactionError
+from pelton.planner.errors import TransactionError
 from pelton.session.transactions.entries import Entries, Entry, Key, Writes, dependents, key_of, with_writes
 from pelton.session.transactions.row_changes import Cells, RowChanges, overlap
 from pelton.tables.created import CreatedTable

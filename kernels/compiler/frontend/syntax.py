@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
-from pelton.planner.common.errors import InternalError
+from pelton.planner.errors import InternalError
 
 
 def statements_of(function: Callable[..., Any]) -> list[ast.stmt]:

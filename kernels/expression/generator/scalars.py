@@ -16,7 +16,7 @@ from pelton.kernels.values import comparing
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import storage
 from pelton.planner import types
-from pelton.planner.common.errors import InternalError
+from pelton.planner.errors import InternalError
 from pelton.planner.logical import expressions as ex
 from pelton.planner.types import Family, SqlType
 

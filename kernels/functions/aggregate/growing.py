@@ -16,7 +16,7 @@ from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import I64, INLINE_BYTES, MAX_TEXT_BYTES, U32, Record, Text
 from pelton.kernels.compiler.primitives import choose, copy_bytes, prefetch
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 
 _FIRST_CHUNK_BYTES, _LARGEST_CHUNK_BYTES = 16 << 10, 1 << 20
 _LOOKAHEAD = 8

@@ -2,7 +2,7 @@
 
 from pelton.kernels.compiler.memory import Text
 from pelton.kernels.declarations.scalar import SCALARS, call, macro, native
-from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical import coercion
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.expressions import Case, Coalesce, Expr, IsNull, Literal, Or

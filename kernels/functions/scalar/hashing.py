@@ -23,7 +23,7 @@ from pelton.kernels.values.nested.building import fields, length
 from pelton.kernels.values.nested.decoding import unsigned
 from pelton.kernels.values.nested.encoding import encoded
 from pelton.kernels.values.nested.mapping import flat_map
-from pelton.planner.common.errors import NotSupportedError
+from pelton.planner.errors import NotSupportedError
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.expressions import (
     Case,

@@ -10,7 +10,7 @@ from pelton.kernels.compiler.primitives import address, c_read_at, choose, copy_
 from pelton.kernels.operators.aggregate.runs import HEADER_BYTES
 from pelton.kernels.operators.aggregate.table import RowShape
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate
-from pelton.planner.common.errors import OperationalError
+from pelton.planner.errors import OperationalError
 
 UNREADABLE = "Spilled rows could not be read back"
 

@@ -21,8 +21,8 @@ from pelton.kernels.operators.aggregate.table import GroupTable, RowLayout
 from pelton.kernels.operators.aggregate.visits import by_group
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate, ones
 from pelton.kernels.vectors.vector import Batch, Selection, Vector
-from pelton.planner.common.errors import DataError
 from pelton.planner.common.tree import map_children
+from pelton.planner.errors import DataError
 from pelton.planner.logical.expressions import AggregateCall, Column, Expr
 
 

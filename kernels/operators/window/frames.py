@@ -8,7 +8,7 @@ from pelton.kernels.keys.sort_words import sortable
 from pelton.kernels.operators.window.partitions import Partitions
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.vector import storage
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.logical.expressions import Expr
 from pelton.planner.logical.frames import Exclusion, Side, Unit, WindowCall
 

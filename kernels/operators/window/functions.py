@@ -11,7 +11,7 @@ from pelton.kernels.operators.window.partitions import Partitions
 from pelton.kernels.operators.window.ranks import Counted, Placed, Ranked
 from pelton.kernels.vectors.buffers import allocate, ones, zeros
 from pelton.kernels.vectors.vector import AnyVector, Batch, DictionaryVector, Vector
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.logical.expressions import Case, Column, Expr, IsNull, Literal
 from pelton.planner.logical.frames import WindowCall
 from pelton.planner.types import BIGINT, BOOLEAN, DOUBLE

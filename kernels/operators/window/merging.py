@@ -27,7 +27,7 @@ from pelton.kernels.operators.window.frames import Frames
 from pelton.kernels.operators.window.sliding_distinct import merges, move_forward
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate, zeroed, zeros
 from pelton.kernels.vectors.vector import BATCH_ROWS, AnyVector, Batch, DictionaryVector, Selection, Vector
-from pelton.planner.common.errors import OperationalError
+from pelton.planner.errors import OperationalError
 from pelton.planner.logical.expressions import AggregateCall
 
 _RESULTS_PER_BLOCK = 4096

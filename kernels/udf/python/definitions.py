@@ -13,8 +13,8 @@ from pelton.kernels.udf.python.whereabouts import Whereabouts
 from pelton.kernels.udf.translator import drivers
 from pelton.kernels.udf.translator.drivers import Driver, Slot, StateClass
 from pelton.kernels.udf.translator.translation import Translation
-from pelton.planner.common.errors import FunctionError
 from pelton.planner.common.frozen import frozen
+from pelton.planner.errors import FunctionError
 from pelton.planner.logical.values import printable
 from pelton.planner.types import BOOLEAN, Raw
 

@@ -14,7 +14,7 @@ from pelton.kernels.udf.python.definitions import Procedure
 from pelton.kernels.udf.python.results import raw_result
 from pelton.kernels.vectors.buffers import HeapBuffer
 from pelton.kernels.vectors.raw import decode, encode, nearest_python_value
-from pelton.planner.common.errors import FunctionError
+from pelton.planner.errors import FunctionError
 from pelton.planner.types import Raw
 
 RERUN_FAILED = -2

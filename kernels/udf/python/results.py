@@ -15,7 +15,7 @@ from typing import Any
 from pelton.kernels.udf.python.supervision import shown
 from pelton.kernels.udf.translator.drivers import Slot
 from pelton.planner import types
-from pelton.planner.common.errors import Error, FunctionResultError
+from pelton.planner.errors import Error, FunctionResultError
 from pelton.planner.logical.values import literal, without_numpy
 from pelton.planner.types import Family, Raw, SqlType
 from pelton.planner.types.enums import codes_of

@@ -15,7 +15,7 @@ from typing import Any
 
 from pelton.kernels.udf.python.pickling import Pickled, pickled, unpickled
 from pelton.kernels.udf.python.surroundings import Surroundings, caller_decimals
-from pelton.planner.common.errors import OperationalError
+from pelton.planner.errors import OperationalError
 
 # A query may have several jobs, and a model or a session that its function sets up should serve them all.
 _loaded: OrderedDict[bytes, tuple[Any, dict[str, Any]]] = OrderedDict()

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 
 from pelton.kernels.compiler.memory import read_integer
 from pelton.kernels.vectors.buffers import zeroed
-from pelton.planner.common.errors import FunctionError
+from pelton.planner.errors import FunctionError
 from pelton.planner.logical.values import printable
 
 _MOST_SHOWN = 80

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from pelton.kernels.udf.python.shipping import Shipment
 from pelton.kernels.udf.translator.drivers import StateClass
-from pelton.planner.common.errors import NotSupportedError
+from pelton.planner.errors import NotSupportedError
 from pelton.planner.logical.values import printable
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from pelton.kernels.values.nested.scanning import between, count_items, item_end
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.vector import Selection, Vector
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.types import BIGINT, BLOB, SqlType
 
 _MOST = (1 << 31) - 1

@@ -23,7 +23,7 @@ from pelton.planner.binder.syntax.parts import take
 from pelton.planner.binder.syntax.type_names import bind_type
 from pelton.planner.binder.syntax.vocabulary import CONDITIONALS, is_duckdb_function
 from pelton.planner.common import limits
-from pelton.planner.common.errors import suggestion
+from pelton.planner.errors import suggestion
 from pelton.planner.logical import coercion, nested
 from pelton.planner.logical.expressions import And, Case, Coalesce, Comparison, Expr, IsNull, Literal, Not, Or
 from pelton.planner.parser import syntax

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from pelton.planner import types
 from pelton.planner.binder.syntax.parts import take
-from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical import values
 from pelton.planner.logical.coercion import settled
 from pelton.planner.logical.expressions import Expr, Literal

@@ -9,7 +9,7 @@ from pelton.planner.binder.function.unnests import fields_of
 from pelton.planner.binder.scope.scopes import Entry, Names, Scope
 from pelton.planner.binder.syntax.output_names import render
 from pelton.planner.binder.syntax.parts import take
-from pelton.planner.common.errors import suggestion
+from pelton.planner.errors import suggestion
 from pelton.planner.parser import syntax
 from pelton.planner.parser.errors import error_at
 from pelton.planner.parser.shapes import are_alike, is_star, string_node

@@ -2,7 +2,7 @@
 
 from pelton.planner.binder.scope.scopes import Scope
 from pelton.planner.binder.syntax.parts import take
-from pelton.planner.common.errors import NoPartialError
+from pelton.planner.errors import NoPartialError
 from pelton.planner.logical.catalog import Conventions
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.logical.plan import Direction

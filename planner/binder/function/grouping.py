@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 from pelton.planner.binder.function.grouping_sets import by_sets, is_marker
 from pelton.planner.binder.scope.scopes import Context
 from pelton.planner.binder.scope.subqueries import Subquery, evaluable
-from pelton.planner.common.errors import Error
+from pelton.planner.errors import Error
 from pelton.planner.logical.building import column_for, map_all_expressions
 from pelton.planner.logical.expressions import AggregateCall, Column, Expr, Literal
 from pelton.planner.logical.plan import Aggregate, Plan

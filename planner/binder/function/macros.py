@@ -7,7 +7,7 @@ from pelton.planner.binder.function.aggregates import is_aggregate
 from pelton.planner.binder.scope.columns import resolve, value_of
 from pelton.planner.binder.scope.scopes import Scope
 from pelton.planner.binder.syntax.type_names import bind_type
-from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical import coercion
 from pelton.planner.logical.catalog import Macro
 from pelton.planner.parser import syntax

@@ -6,7 +6,7 @@ from pelton.planner.binder.scope.overloads import called
 from pelton.planner.binder.scope.scopes import Names, Scope
 from pelton.planner.binder.scope.subqueries import filtered_by
 from pelton.planner.binder.syntax.parts import take
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.logical import coercion
 from pelton.planner.logical.building import counted, keeping, numbered
 from pelton.planner.logical.expressions import (

@@ -9,7 +9,7 @@ from pelton.planner.binder.scope.overloads import called
 from pelton.planner.binder.scope.schemas import schema_of
 from pelton.planner.binder.scope.scopes import Alias, Entry, Scope
 from pelton.planner.binder.syntax.parts import take
-from pelton.planner.common.errors import Error, suggestion
+from pelton.planner.errors import Error, suggestion
 from pelton.planner.logical.expressions import Expr
 from pelton.planner.logical.nested import packed
 from pelton.planner.parser import syntax

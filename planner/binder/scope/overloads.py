@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from pelton.planner import types
 from pelton.planner.binder.scope.scopes import Scope
-from pelton.planner.common.errors import NotSupportedError, ProgrammingError
+from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.logical import coercion
 from pelton.planner.logical.building import folded
 from pelton.planner.logical.catalog import Functions, Parameter, Signature, Wildcard

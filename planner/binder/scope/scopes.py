@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from pelton.planner.binder.scope.provenance import Provenance
 from pelton.planner.binder.scope.schemas import full_path
-from pelton.planner.common.errors import suggestion
 from pelton.planner.common.frozen import frozen
 from pelton.planner.common.lazy import cached_property
 from pelton.planner.common.naming import unique_names
+from pelton.planner.errors import suggestion
 from pelton.planner.logical.catalog import Catalog
 from pelton.planner.logical.expressions import TRUE, AggregateCall, Column, Expr, references
 from pelton.planner.logical.frames import WindowCall

@@ -11,7 +11,7 @@ from pelton.planner.binder.scope.scopes import Names, Scope, position_of
 from pelton.planner.binder.scope.subqueries import evaluable, filtered_by
 from pelton.planner.binder.table.common_tables import declare_common_tables, define_common_tables
 from pelton.planner.binder.table.joins import bind_from
-from pelton.planner.common.errors import suggestion
+from pelton.planner.errors import suggestion
 from pelton.planner.logical.building import ONE_ROW, Shared, column_for, extended, numbered, projected, scan
 from pelton.planner.logical.catalog import Constraints, View
 from pelton.planner.logical.coercion import asked_cast, cast

@@ -7,7 +7,7 @@ without columns. So it starts with those of one file, and corrects them once it 
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-from pelton.planner.common.errors import DataError, NotSupportedError, ProgrammingError
+from pelton.planner.errors import DataError, NotSupportedError, ProgrammingError
 from pelton.planner.logical.catalog import Catalog, ProvisionalTable, Reading
 from pelton.planner.logical.expressions import Expr, conjuncts
 from pelton.planner.logical.plan import Filter, Plan, Scan

@@ -6,9 +6,9 @@ from functools import partial
 from pelton.planner.binder.syntax.query_text import QueryText
 from pelton.planner.binder.syntax.type_names import type_text
 from pelton.planner.common.keywords import quoted
-from pelton.planner.common.urls import redacted
 from pelton.planner.parser import syntax
 from pelton.planner.parser.tree import Node
+from pelton.planner.urls import redacted
 
 _KEYWORD_CALLS = {"coalesce": "COALESCE", "ifnull": "COALESCE", "try": "TRY"}
 # Within these, `#1` stays as it is written. Elsewhere it has its column's name.

@@ -6,8 +6,8 @@ from typing import Any
 
 from pelton.planner import types
 from pelton.planner.binder.syntax.parts import take
-from pelton.planner.common.errors import suggestion
 from pelton.planner.common.keywords import quoted
+from pelton.planner.errors import suggestion
 from pelton.planner.logical.catalog import Catalog
 from pelton.planner.parser import parse_type
 from pelton.planner.parser.errors import error_at, not_supported

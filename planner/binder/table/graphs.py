@@ -8,7 +8,7 @@ from pelton.planner.binder.expression.constants import python_constant
 from pelton.planner.binder.scope.columns import bare_name, usable
 from pelton.planner.binder.scope.scopes import Names, Scope
 from pelton.planner.common.allowed import Allowed
-from pelton.planner.common.errors import suggestion
+from pelton.planner.errors import suggestion
 from pelton.planner.logical import coercion
 from pelton.planner.logical.expressions import Column, Expr
 from pelton.planner.logical.graphs import GraphFunction, Option, Role

@@ -23,8 +23,7 @@ from pelton.planner.binder.table.common_tables import RECURRING, read_common_tab
 from pelton.planner.binder.table.graphs import bind_graph
 from pelton.planner.binder.table.series import bind_series
 from pelton.planner.binder.table.set_operations import combine
-from pelton.planner.common.errors import suggestion
-from pelton.planner.common.urls import without_credentials
+from pelton.planner.errors import suggestion
 from pelton.planner.logical.building import scan
 from pelton.planner.logical.catalog import View
 from pelton.planner.logical.statements import Query
@@ -32,6 +31,7 @@ from pelton.planner.logical.tables import Table
 from pelton.planner.parser import parse, syntax
 from pelton.planner.parser.errors import error_at, not_supported
 from pelton.planner.parser.tree import Node
+from pelton.planner.urls import without_credentials
 
 _CATALOG_VIEWS = ("information_schema.", "pg_", "sqlite_", "duckdb_", "pragma_", "system.")
 

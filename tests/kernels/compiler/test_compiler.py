@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from pelton.kernels.compiler.declare import Kernel
-from pelton.planner.common.errors import InternalError
+from pelton.planner.errors import InternalError
 
 HEAD = "from pelton.kernels.compiler.primitives import narrow, wide\ndef kernel(a: int, b: int) -> int:\n"
 BODIES = {

@@ -8,7 +8,7 @@ import pytest
 from differential import DUCKDB, answer, raw_values, table_of
 from oracle import assert_same_answer
 
-from pelton.planner.common.errors import DataError, ProgrammingError
+from pelton.planner.errors import DataError, ProgrammingError
 
 GROUPS = ("INTEGER", [1, 2])
 INTERVALS = ("INTERVAL", ["1 month", "-3 days", "25 hours", "2 years 5 us", "-7 months 11 days"])

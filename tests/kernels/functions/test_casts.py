@@ -9,7 +9,7 @@ from differential import INTEGER_TYPES, assert_agrees, spelt_decimal
 
 from pelton.kernels.expression.generator.lower import lower
 from pelton.planner import types
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.logical.expressions import Cast, Column
 
 DECIMALS = ["DECIMAL(3,3)", "DECIMAL(9,0)", "DECIMAL(18,4)", "DECIMAL(24,2)", "DECIMAL(38,20)"]

@@ -10,7 +10,7 @@ import pytest
 from differential import INTEGER_TYPES, assert_agrees
 
 from pelton.kernels.functions.scalar.times.units import LENGTHS, PARTS
-from pelton.planner.common.errors import DataError, NotSupportedError, ProgrammingError
+from pelton.planner.errors import DataError, NotSupportedError, ProgrammingError
 
 ARITHMETIC = ["x + y", "x - y", "x * y", "x // y", "x % y", "-x", "abs(x)"]
 BITWISE = ["x & y", "x | y", "xor(x, y)", "~x", "x << y", "x >> y"]

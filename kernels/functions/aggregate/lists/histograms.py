@@ -18,7 +18,7 @@ from pelton.kernels.values.nested.building import joined, or_empty, packed, unle
 from pelton.kernels.values.nested.encoding import canonical, encoded, integer_size, write_integer
 from pelton.kernels.values.nested.mapping import flat_map, only_if
 from pelton.kernels.values.nested.scanning import item_end
-from pelton.planner.common.errors import NotSupportedError, ProgrammingError
+from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import And, Coalesce, Compare, Comparison, Expr, Literal, Not

@@ -11,7 +11,7 @@ from pelton.kernels.functions.scalar.nested.parts import list_slice
 from pelton.kernels.values.nested.building import bracketed, item_at, unless_null
 from pelton.kernels.values.nested.encoding import encoded, sort_key
 from pelton.kernels.values.nested.mapping import flat_map
-from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical.catalog import Parameter, Wildcard
 from pelton.planner.logical.expressions import FALSE, TRUE, Expr, Literal
 from pelton.planner.types import BIGINT

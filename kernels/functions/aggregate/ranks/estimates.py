@@ -9,7 +9,7 @@ from pelton.kernels.functions.scalar.nested.parts import list_extract
 from pelton.kernels.functions.scalar.nested.sorting import list_sort
 from pelton.kernels.values.nested.building import length, retyped, unless_null
 from pelton.kernels.values.nested.encoding import encoded
-from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.expressions import TRUE, Expr, Literal
 from pelton.planner.types import BIGINT, FLOATS, HUGEINT, INTEGER, SMALLINT, TINYINT, UBIGINT

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pelton.kernels.values.nested.building import packed, unless_null
-from pelton.planner.common.errors import NotSupportedError, ProgrammingError
+from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.logical.values import python_value
 from pelton.planner.types import DOUBLE

@@ -13,7 +13,7 @@ from pelton.kernels.functions.scalar.casts.parse_times import parse_time
 from pelton.kernels.functions.scalar.casts.times import convert_time
 from pelton.kernels.functions.scalar.casts.uuids import convert_uuid
 from pelton.kernels.functions.scalar.casts.zoned import convert_zoned
-from pelton.planner.common.errors import NotSupportedError
+from pelton.planner.errors import NotSupportedError
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.types import Family, SqlType
 

@@ -15,8 +15,8 @@ from pelton.kernels.values.nested import guards
 from pelton.kernels.values.nested.building import fields, packed, retyped, unless_null
 from pelton.kernels.values.nested.encoding import encoded
 from pelton.kernels.values.nested.mapping import Element, flat_map
-from pelton.planner.common.errors import ProgrammingError
 from pelton.planner.common.frozen import frozen
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical.expressions import TRUE, Case, Cast, Expr, IsNull, Literal, Not, conjunction
 from pelton.planner.types import BOOLEAN, DOUBLE, JSON, VARCHAR, Family, SqlType
 from pelton.planner.types.nested_types import element_of, list_of, struct_of

@@ -8,7 +8,7 @@ from pelton.kernels.functions.scalar.json.paths import AFTER_LAST, Step, steps_o
 from pelton.kernels.functions.scalar.json.spelling import minified
 from pelton.kernels.functions.scalar.json.trees import parsed, per_document, written
 from pelton.kernels.functions.scalar.nested.common import ANY
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.logical.expressions import FALSE, TRUE, Expr
 from pelton.planner.types import JSON, VARCHAR
 

@@ -19,7 +19,7 @@ from pelton.kernels.functions.scalar.nested.parts import pop_front
 from pelton.kernels.values.nested.building import field, or_empty, retyped, unless_null
 from pelton.kernels.values.nested.encoding import encoded
 from pelton.kernels.values.nested.mapping import flat_map
-from pelton.planner.common.errors import DataError, ProgrammingError
+from pelton.planner.errors import DataError, ProgrammingError
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Case, Expr, IsNull, Literal, Not
 from pelton.planner.types import BIGINT, JSON, NULL, VARCHAR, Family

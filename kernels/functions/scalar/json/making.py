@@ -12,7 +12,7 @@ from pelton.kernels.functions.scalar.nested.formatting import separator_before
 from pelton.kernels.values.nested import guards
 from pelton.kernels.values.nested.building import fields, joined, retyped, unless_null
 from pelton.kernels.values.nested.mapping import Element, flat_map
-from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Coalesce, Expr, IsNull, Literal, Not
 from pelton.planner.types import BOOLEAN, DOUBLE, JSON, NULL, VARCHAR, Family

@@ -23,7 +23,7 @@ from pelton.kernels.functions.scalar.json.scanning import (
     value_end,
 )
 from pelton.kernels.values.nested.scanning import between
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.types import BIGINT_MAX, BLOB, JSON
 

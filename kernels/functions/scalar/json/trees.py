@@ -6,7 +6,7 @@ from functools import wraps
 from typing import Any
 
 from pelton.kernels.functions.scalar.per_row import per_row
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 
 
 class Number(bytes):

@@ -6,7 +6,7 @@ from pelton.kernels.declarations.scalar import body_of
 from pelton.kernels.declarations.vector import Invocation, on_vectors, unlisted, vector_call
 from pelton.kernels.vectors.buffers import zeroed
 from pelton.kernels.vectors.vector import Vector
-from pelton.planner.common.errors import DataError, ProgrammingError
+from pelton.planner.errors import DataError, ProgrammingError
 from pelton.planner.logical.expressions import Call, Cast, Expr
 from pelton.planner.logical.nested import closed
 

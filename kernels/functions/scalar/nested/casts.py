@@ -8,7 +8,7 @@ from pelton.kernels.values.nested import guards
 from pelton.kernels.values.nested.building import field, fields, length, packed, retyped, unless_null
 from pelton.kernels.values.nested.encoding import encoded
 from pelton.kernels.values.nested.mapping import flat_map
-from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical.expressions import Cast, Expr, Literal
 from pelton.planner.types import DOUBLE, FLOAT, JSON, NULL, VARCHAR, Family, SqlType, cast_can_fail
 from pelton.planner.types.nested_types import element_of, list_of, position_of, struct_of

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical import coercion
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.coercion import Typing

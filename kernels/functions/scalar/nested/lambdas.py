@@ -14,7 +14,7 @@ from pelton.kernels.values.nested.spans import split
 from pelton.kernels.vectors.buffers import zeroed
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import AnyVector, DictionaryVector, Selection, Vector, repeated
-from pelton.planner.common.errors import NotSupportedError, ProgrammingError
+from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Column, Expr, Lambda, Not
 from pelton.planner.logical.nested import closed

@@ -10,7 +10,7 @@ from pelton.kernels.values.nested.building import joined, length, or_empty, pack
 from pelton.kernels.values.nested.encoding import encoded
 from pelton.kernels.values.nested.mapping import flat_map
 from pelton.kernels.values.nested.scanning import after_items, count_items, item_end
-from pelton.planner.common.errors import NotSupportedError, ProgrammingError
+from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import FALSE, Coalesce, Expr, Literal

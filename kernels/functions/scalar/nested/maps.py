@@ -20,7 +20,7 @@ from pelton.kernels.values.nested.building import item_at, joined, length, or_em
 from pelton.kernels.values.nested.decoding import decoded
 from pelton.kernels.values.nested.encoding import canonical, encoded
 from pelton.kernels.values.nested.mapping import Element, flat_map
-from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical.coercion import Typing, cast, typing
 from pelton.planner.logical.expressions import Case, Expr, IsNull, Labelled, Literal, conjunction
 from pelton.planner.types import NULL, UBIGINT, Family

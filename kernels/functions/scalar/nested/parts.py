@@ -19,7 +19,7 @@ from pelton.kernels.values.nested.spans import join, split
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import Vector
-from pelton.planner.common.errors import NotSupportedError, ProgrammingError
+from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Case, Compare, Comparison, Expr, Not
 from pelton.planner.types import BIGINT, BLOB, BOOLEAN, NULL, VARCHAR

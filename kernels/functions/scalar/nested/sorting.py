@@ -7,7 +7,7 @@ from pelton.kernels.functions.scalar.nested.ordering import sorted_by
 from pelton.kernels.values.nested.building import item_at, joined
 from pelton.kernels.values.nested.encoding import encoded, sort_key
 from pelton.kernels.values.nested.mapping import flat_map
-from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical.expressions import FALSE, TRUE, Expr, Literal
 from pelton.planner.logical.nested import SORT_KEY, VALUES_BY_KEY
 from pelton.planner.types import BIGINT, NULL, VARCHAR

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pelton.kernels.declarations.scalar import macro
 from pelton.kernels.functions.scalar.nested.common import ANY, STRUCT, UNTYPED_NULL, constant_text
 from pelton.kernels.values.nested.building import field, fields, packed, retyped, unless_null
-from pelton.planner.common.errors import ProgrammingError, suggestion
+from pelton.planner.errors import ProgrammingError, suggestion
 from pelton.planner.logical.coercion import Typing, cast, combined
 from pelton.planner.logical.expressions import Case, Compare, Comparison, Expr, IsNull, Labelled, Literal, Not
 from pelton.planner.types import BIGINT, INTEGER, NULL, VARCHAR

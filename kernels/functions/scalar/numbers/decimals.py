@@ -6,7 +6,7 @@ from decimal import Decimal
 from pelton.kernels.declarations.scalar import call, macro
 from pelton.kernels.functions.scalar.constants import is_wide
 from pelton.kernels.functions.scalar.numbers import arithmetic
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Expr

@@ -7,7 +7,7 @@ from pelton.kernels.compiler.primitives import c_math, checked_multiply, quotien
 from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.constants import integer, power_of_ten
 from pelton.kernels.functions.scalar.numbers.arithmetic import multiply, times
-from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.types import (

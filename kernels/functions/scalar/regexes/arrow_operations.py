@@ -14,7 +14,7 @@ from pelton.kernels.functions.scalar.regexes.patterns import (
     prepared,
     replacement_parts,
 )
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 
 
 def matches(texts: Any, pattern: str, options: str) -> Any:

@@ -14,7 +14,7 @@ from pelton.kernels.functions.scalar.regexes.patterns import (
     replacement_parts,
 )
 from pelton.kernels.values.nested.building import packed, retyped, unless_null
-from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical.expressions import And, Case, Expr, IsNull, Literal, Not
 from pelton.planner.logical.values import python_value
 from pelton.planner.types import BOOLEAN, INTEGER, VARCHAR, SqlType

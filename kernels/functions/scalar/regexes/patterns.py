@@ -5,7 +5,7 @@ from collections.abc import Collection
 from functools import lru_cache
 from typing import Any
 
-from pelton.planner.common.errors import DataError, ProgrammingError
+from pelton.planner.errors import DataError, ProgrammingError
 
 # Quoted text, an escape, a class, the opening of a group that captures, or any other character.
 _TOKEN = re.compile(

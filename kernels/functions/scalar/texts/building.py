@@ -7,7 +7,7 @@ from pelton.kernels.declarations.scalar import macro, native
 from pelton.kernels.functions.scalar.constants import TOO_MANY
 from pelton.kernels.functions.scalar.texts.scanning import NOT_FOUND, after_characters, count_characters, find
 from pelton.kernels.values.joining import joined_bytes
-from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Coalesce, Expr, Literal

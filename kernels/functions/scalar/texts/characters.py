@@ -6,7 +6,7 @@ from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import make_text
 from pelton.kernels.declarations.scalar import arrow, native
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.types import INTEGER, VARCHAR
 
 _LAST_CODE_POINT = 0x10FFFF

@@ -9,7 +9,7 @@ from pelton.kernels.functions.scalar.casts.scanning import LOWER_CASE, byte_at, 
 from pelton.kernels.functions.scalar.casts.writing import LOWER_A, UPPER_A, digit_of
 from pelton.kernels.functions.scalar.per_row import per_row
 from pelton.kernels.functions.scalar.texts.scanning import continues_character
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.types import BIGINT, BLOB, VARCHAR
 
 _PERCENT = ord("%")

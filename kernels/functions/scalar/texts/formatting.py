@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from pelton.kernels.declarations.scalar import call, macro
 from pelton.kernels.functions.scalar.per_row import per_row
 from pelton.kernels.functions.scalar.texts.plain_formats import PLAIN_BRACES, PLAIN_PERCENT, in_pieces
-from pelton.planner.common.errors import DataError, NotSupportedError
+from pelton.planner.errors import DataError, NotSupportedError
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Expr, Literal

@@ -8,7 +8,7 @@ from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.texts.characters import lower, lower_constant
 from pelton.kernels.functions.scalar.texts.scanning import NOT_FOUND, after_characters, find
-from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical.expressions import Compare, Comparison, Expr, Literal, Not, written_as
 from pelton.planner.types import BLOB, BOOLEAN, VARCHAR
 

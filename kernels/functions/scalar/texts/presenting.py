@@ -5,7 +5,7 @@ import re
 from decimal import Decimal
 
 from pelton.kernels.functions.scalar.per_row import per_row
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.types import BIGINT, DOUBLE, UBIGINT, VARCHAR
 
 _EIGHTHS = ("", *"▏▎▍▌▋▊▉")

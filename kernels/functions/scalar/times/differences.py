@@ -21,7 +21,7 @@ from pelton.kernels.functions.scalar.times.units import LENGTHS, part_named, uni
 from pelton.kernels.functions.scalar.times.varying import for_part
 from pelton.kernels.functions.scalar.times.zones.conversion import local, session_rules
 from pelton.kernels.functions.scalar.times.zones.zoned import days_and_time
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Expr
 from pelton.planner.types import BIGINT, DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ, VARCHAR

@@ -29,7 +29,7 @@ from pelton.kernels.functions.scalar.times.varying import for_part
 from pelton.kernels.functions.scalar.times.zones.conversion import local
 from pelton.kernels.functions.scalar.times.zones.offsets import ZONE_PARTS, zone_part
 from pelton.kernels.values.nested.building import packed, unless_null
-from pelton.planner.common.errors import DataError, NotSupportedError, ProgrammingError
+from pelton.planner.errors import DataError, NotSupportedError, ProgrammingError
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.logical.values import python_value
 from pelton.planner.types import (

@@ -1,7 +1,7 @@
 """The names of the parts of a date, and the lengths of those that are units of time."""
 
 from pelton.kernels.functions.scalar.times.calendar import HOUR, MILLISECOND, MINUTE, SECOND
-from pelton.planner.common.errors import DataError, suggestion
+from pelton.planner.errors import DataError, suggestion
 
 # In months, days and microseconds.
 LENGTHS = {

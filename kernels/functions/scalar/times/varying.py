@@ -7,7 +7,7 @@ from pelton.kernels.compiler.memory import Text
 from pelton.kernels.declarations.scalar import call, native
 from pelton.kernels.functions.scalar.texts.characters import lower
 from pelton.kernels.functions.scalar.times.units import PARTS
-from pelton.planner.common.errors import DataError, NotSupportedError
+from pelton.planner.errors import DataError, NotSupportedError
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Case, Expr, InList, Literal
 from pelton.planner.types import BOOLEAN, VARCHAR, SqlType

@@ -10,7 +10,7 @@ from pelton.kernels.operators.graph.declare import Answer, algorithm
 from pelton.kernels.operators.graph.flooding import UNREACHED, flood
 from pelton.kernels.operators.graph.supersteps import Graph, Vertex
 from pelton.planner.common.allowed import Between
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.logical.graphs import Role
 from pelton.planner.types import BIGINT, DOUBLE, SqlType
 

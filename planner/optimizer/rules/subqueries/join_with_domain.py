@@ -17,8 +17,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from pelton.planner.common.errors import NotSupportedError
 from pelton.planner.common.frozen import frozen
+from pelton.planner.errors import NotSupportedError
 from pelton.planner.logical import plan as logical
 from pelton.planner.logical.building import (
     ONE_ROW,

@@ -8,7 +8,7 @@ import re
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import Text
 from pelton.kernels.compiler.primitives import make_text
-from pelton.planner.common.errors import ProgrammingError
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical.expressions import Literal
 from pelton.planner.types import BLOB
 

@@ -25,7 +25,7 @@ from pelton.kernels.functions.scalar.times.formats.parsing import (
 )
 from pelton.kernels.functions.scalar.times.parts import day_of_week, month
 from pelton.kernels.functions.scalar.times.zones.conversion import local, offset_seconds, session_rules
-from pelton.planner.common.errors import NotSupportedError
+from pelton.planner.errors import NotSupportedError
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.types import (

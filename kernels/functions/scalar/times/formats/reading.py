@@ -35,7 +35,7 @@ from pelton.kernels.functions.scalar.times.formats.parsing import (
     program_of,
 )
 from pelton.kernels.functions.scalar.times.zones.conversion import named_rules, session_rules, universal
-from pelton.planner.common.errors import NotSupportedError, ProgrammingError
+from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.logical.expressions import Case, Coalesce, Expr, IsNull, Literal, Not
 from pelton.planner.logical.values import python_value
 from pelton.planner.types import (

@@ -17,7 +17,7 @@ from functools import cache, lru_cache
 from pelton.kernels.functions.clock import POSIX_PREFIX, system_zone
 from pelton.kernels.functions.scalar.times.calendar import DAY, SECOND, civil, days_of
 from pelton.kernels.functions.scalar.times.zones.posix_rules import Period, posix_periods
-from pelton.planner.common.errors import DataError
+from pelton.planner.errors import DataError
 from pelton.planner.types import BIGINT_MAX
 
 _FIRST_POSIX_YEAR, _LAST_YEAR = 1900, 2500

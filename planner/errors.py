@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterable
 from typing import Any
 
-from pelton.planner.common.urls import redacted
+from pelton.planner.urls import redacted
 
 
 class Error(Exception):
