@@ -29,6 +29,8 @@ _MOST_SEGMENT_BYTES, _SEGMENTS_IN_THE_LIMIT = 256 << 20, 4
 IDLE_SECONDS = 10.0
 # The most of the limit that is charged for memory outside the arena.
 _CHARGED_SHARE = 1 / 3
+# Holes between blocks can push the pages in use past the limit. Beyond this factor, idle pages go back.
+_RESIDENT_SLACK = 1.25
 _MADV_REMOVE, _MADV_COLLAPSE = 9, 25
 
 _budget: Budget["Arena"] = Budget()
@@ -201,10 +203,12 @@ class Arena:
             block.offset // HUGE_PAGE_BYTES * HUGE_PAGE_BYTES, block.offset + block.size, HUGE_PAGE_BYTES
         )
         fresh = [page for page in pages if page not in segment.touched]
-        resident = len(fresh) + sum(len(other.touched) for other in self._segments.values())
-        if fresh and resident * HUGE_PAGE_BYTES > most_resident:
+        resident = len(fresh) + self._bytes_resident // HUGE_PAGE_BYTES
+        traded = len(fresh) if resident * HUGE_PAGE_BYTES > most_resident else 0
+        excess = resident - int(most_resident * _RESIDENT_SLACK / HUGE_PAGE_BYTES) if most_resident else 0
+        if (wanted := max(traded, excess)) > 0:
             idle = [(other, page) for other in self._segments.values() for page in other.idle_pages()]
-            for other, page in idle[: len(fresh)]:
+            for other, page in idle[:wanted]:
                 other.touched.remove(page)
                 self._return_to_system(other.block(page, page + HUGE_PAGE_BYTES))
         for page in fresh:

@@ -102,6 +102,27 @@ def test_a_reservation_that_releases_holes_gives_back_the_holes_that_it_cannot_u
         )
 
 
+def test_pages_that_holes_have_pushed_far_past_the_limit_go_back_once_idle():
+    limit, megabyte = 32 << 20, 1 << 20
+
+    def filled(size):
+        reservation = arena.reserve(size, limit)
+        ctypes.memset(reservation.address, 1, size)
+        return reservation
+
+    def resident():
+        return os.fstat(arena.mapping.descriptor).st_blocks * 512
+
+    with contextlib.closing(Arena()) as arena:
+        scattered = [filled(megabyte) for _ in range(32)][::2]
+        large = filled(16 * megabyte)
+        assert resident() == 1.5 * limit
+        del large
+        filled(megabyte)
+        assert resident() <= 1.25 * limit
+        assert all(ctypes.string_at(each.address, megabyte) == b"\1" * megabyte for each in scattered)
+
+
 def test_script_needs_no_main_guard_and_is_run_once(tmp_path):
     (tmp_path / "pickle.py").write_text("raise SystemExit('a file in the working folder was imported')")
     code = f"""
