@@ -10,14 +10,13 @@ from pelton.execution.reader import Reading
 from pelton.execution.rows import Rows
 from pelton.kernels.vectors.vector import Batch, Vector
 from pelton.planner.physical import pipelines as p
-from pelton.planner.physical.pipelines import Columns
 from pelton.scheduler.reorder import OutputStream
 from pelton.scheduler.scheduler import Scheduler
 from pelton.scheduler.task import Task
 
 
 class LocalMaterialize(LocalSink):
-    def __init__(self, columns: Columns, task: Task) -> None:
+    def __init__(self, columns: p.Columns, task: Task) -> None:
         self._columns, self._task = columns, task
 
     def consume(self, batch: Batch) -> None:
@@ -41,7 +40,7 @@ class Materialize(Sink):
         return any(column.type.is_text for column in self.node.columns)
 
 
-def storing(columns: Columns) -> Materialize:
+def storing(columns: p.Columns) -> Materialize:
     return Materialize(p.Collect(columns))
 
 

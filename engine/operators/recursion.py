@@ -10,7 +10,6 @@ from pelton.execution.materialize import Materialize, read_rows
 from pelton.execution.protocols import Repeat
 from pelton.operators.table import implements
 from pelton.planner.physical import pipelines as p
-from pelton.planner.physical.pipelines import Columns
 from pelton.scheduler.reorder import OutputStream
 from pelton.scheduler.scheduler import Scheduler
 
@@ -46,7 +45,7 @@ def _noting(scheduler: Scheduler, stream: OutputStream, noted: list[Chunk]) -> O
 class _History:
     """All the rows that a loop has given so far, in few chunks however many rounds there were."""
 
-    def __init__(self, scheduler: Scheduler, columns: Columns) -> None:
+    def __init__(self, scheduler: Scheduler, columns: p.Columns) -> None:
         self._scheduler, self._columns = scheduler, columns
         self._large: list[Chunk] = []
         self._small: list[Chunk] = []

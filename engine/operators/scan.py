@@ -13,9 +13,6 @@ from pelton.planner.physical import pipelines as p
 from pelton.scheduler.task import Task
 
 if TYPE_CHECKING:
-    pass
-
-if TYPE_CHECKING:
     from pelton.operators.join.build import JoinBuild
 
 # What a source reads ahead is in the caller's own memory, outside the account.

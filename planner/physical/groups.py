@@ -34,7 +34,7 @@ def as_grouping(aggregate: Aggregate, functions: Functions) -> Grouping:
         for (c, _), key in zip(aggregate.keys, keys, strict=True)
         if key.type.holds(Family.INTERVAL)
     ]
-    deep: dict[Expr, Column] = {}  # A Compute has room for any depth, and the sink does not.
+    deep: dict[Expr, Column] = {}  # A Project has room for any depth, and the sink does not.
     fields: dict[Column, tuple[int, int]] = {}
     for column, call in (*aggregate.aggregates, *spellings):
         field, call = call.field, call if call.field is None else replace(call, field=None)

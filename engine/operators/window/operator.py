@@ -14,7 +14,6 @@ from pelton.operators.table import implements
 from pelton.operators.window import long_partition
 from pelton.operators.window.reader import WindowReader
 from pelton.planner.physical import pipelines as p
-from pelton.planner.physical.pipelines import ReadWindows
 from pelton.scheduler.reorder import Output, OutputStream
 from pelton.scheduler.scheduler import Scheduler
 from pelton.scheduler.task import Job
@@ -32,7 +31,7 @@ class Window(Materialize):
         return WindowedRows(scheduler, self.node, keep_all(scheduler, outputs))
 
 
-class WindowedRows(SortedRows[ReadWindows]):
+class WindowedRows(SortedRows[p.ReadWindows]):
     """Spills by ranges of whole partitions. One partition that doesn't fit is sorted, and then streamed."""
 
     _sink: p.Window
@@ -51,13 +50,13 @@ class WindowedRows(SortedRows[ReadWindows]):
             self._in_order += chunks_of(scheduler, reading, storing(sink.columns))
             del reading
 
-    def _read_in_order(self, source: ReadWindows) -> Reading:
+    def _read_in_order(self, source: p.ReadWindows) -> Reading:
         from pelton.operators.window.streamed_partition import StreamedPartition
 
         reader, held = read_chunks(self._scheduler, self._in_order, self._sink.columns)
         return StreamedPartition(source, self._sink, reader), held
 
-    def _read_whole(self, source: ReadWindows, stored: Rows, reservation: Reservation) -> Reading:
+    def _read_whole(self, source: p.ReadWindows, stored: Rows, reservation: Reservation) -> Reading:
         """Make the reader, after any jobs that let several workers share one partition."""
         scheduler, order = self._scheduler, None
         whole, held = WindowReader(source, self._sink, stored, scheduler.settings.workers), [reservation]
