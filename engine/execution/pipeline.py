@@ -20,7 +20,7 @@ from pelton.execution.morsels import MorselReader
 from pelton.execution.pacing import Pace
 from pelton.execution.placement import Placement
 from pelton.execution.profile import PipelineProfile
-from pelton.execution.protocols import Input, Inputs, Operator, Sink, Source
+from pelton.execution.protocols import Input, Inputs, Operator, Sink, Source, StageResult
 from pelton.execution.reader import Reader
 from pelton.execution.segments import Segment, columns_after, is_honoured, segments_of
 from pelton.execution.task import PipelineTask
@@ -89,6 +89,9 @@ class PipelineExecutor:
     def resume_at(self, at: int, columns: p.Columns, rows: Iterable[Input], held_bytes: int) -> None:
         self._source, self._rows = p.read_all(-1, columns), rows
         self._passed, self.held_bytes = at, held_bytes
+
+    def resume_from(self, at: int, columns: p.Columns, stored: StageResult[p.ReadStage]) -> None:
+        self.resume_at(at, columns, starmap(Input, stored.readings(p.read_all(-1, columns))), stored.size)
 
     @property
     def _has_enough(self) -> bool:

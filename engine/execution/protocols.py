@@ -95,6 +95,9 @@ class Breakable(Protocol):
     def resume_at(self, at: int, columns: p.Columns, rows: Iterable[Input], held_bytes: int) -> None:
         """Have the next pass give these rows to operator number `at`."""
 
+    def resume_from(self, at: int, columns: p.Columns, stored: StageResult[p.ReadStage]) -> None:
+        """Do as `resume_at`, with all the rows of a result whose first columns are these."""
+
 
 class Step(Protocol):
     """What operators and sinks have in common."""

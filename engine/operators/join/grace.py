@@ -7,7 +7,6 @@ be, so its rows are indexed a block at a time, and its probe rows pass over each
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import starmap
 
 from pelton.execution.chunks import PART_SHARE, Chunk, keep_all, read_chunks
 from pelton.execution.materialize import storing
@@ -165,4 +164,4 @@ def _restore_order(pipeline: Breakable, at: int, place: Column) -> None:
     scheduler, columns = pipeline.inputs.scheduler, pipeline.columns_at(at)
     sink = Sort(p.Sort((*columns, place), ((place, Direction()),)))
     rows = sink.finalize(scheduler, p.Stage((), sink.node), pipeline.run_until(at, sink))
-    pipeline.resume_at(at, columns, starmap(Input, rows.readings(p.read_all(-1, columns))), rows.size)
+    pipeline.resume_from(at, columns, rows)

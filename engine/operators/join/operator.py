@@ -1,13 +1,12 @@
 """The hash join: a sink for the build side, and an operator for the probe side."""
 
 from functools import partial
-from itertools import starmap
 from typing import Any, cast
 
 from pelton.execution.buffering import BufferedResult
 from pelton.execution.chunks import keep_all
 from pelton.execution.materialize import read_rows, storing
-from pelton.execution.protocols import Breakable, Input, Inputs, LocalOperator, Operator, StageResult
+from pelton.execution.protocols import Breakable, Inputs, LocalOperator, Operator, StageResult
 from pelton.memory.reservation import Reservation
 from pelton.operators.join.build import JoinBuild
 from pelton.operators.join.hash_table import BuildRows, HashTable
@@ -45,8 +44,7 @@ class Probe(Operator):
         if pipeline.held_bytes and pipeline.held_bytes + table.size > pipeline.free_bytes * _HELD_SHARE:
             columns = pipeline.columns_at(at)
             chunks = keep_all(scheduler, pipeline.run_until(at, storing(columns)))
-            stored = BufferedResult(chunks, partial(read_rows, scheduler))
-            pipeline.resume_at(at, columns, starmap(Input, stored.readings(p.read_all(-1, columns))), 0)
+            pipeline.resume_from(at, columns, BufferedResult(chunks, partial(read_rows, scheduler)))
         pipeline.held_bytes += table.size
 
     def load(self, inputs: Inputs) -> tuple[Operator, list[Reservation]]:
