@@ -1,0 +1,1 @@
+"""Times every declared function, cast, aggregate and window function beside DuckDB."""

@@ -1,0 +1,176 @@
+"""Time every function, cast, aggregate and window function beside DuckDB, and list them worst first.
+
+With one worker the times are CPU time, and with more they are elapsed time.
+"""
+
+import argparse
+import re
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import count
+from typing import Any, NamedTuple
+
+import duckdb
+
+import pelton
+from pelton.planner.types import SqlType
+
+from .cases import FAMILIES, Case, cases
+from .queries import Query, select_list, with_columns, with_constants
+from .values import Values
+
+INPUTS = ("plain", "constant", "dictionary")
+_DICTIONARY_ENTRIES = 1000
+# Each query first runs on a sample, which compiles it. If all rows would take too long, that run counts.
+_SAMPLE_SHARE, _LONGEST_SECONDS, _REPEATED_SECONDS = 20, 1.0, 0.1
+
+
+class Timing(NamedTuple):
+    case: Case
+    inputs: str
+    rows: int
+    ours: float
+    theirs: float
+
+    @property
+    def ratio(self) -> float:
+        return self.ours / self.theirs
+
+    def __str__(self) -> str:
+        times = f"{self.ratio:7.2f}x {self.ours * 1e3:8.1f} {self.theirs * 1e3:8.1f} {self.rows:9}"
+        return f"{times}  {self.inputs:17}{self.case.family:10}{self.case.name}"
+
+
+class Benchmark:
+    def __init__(self, options: argparse.Namespace, folder: str) -> None:
+        self._options, self._folder, self._serials = options, folder, count()
+        self._clock = time.process_time if options.workers == 1 else time.perf_counter
+        self._ours = pelton.connect(workers=options.workers)
+        self._theirs = duckdb.connect(config={"threads": options.workers, "memory_limit": "6GB"})
+        self._sizes = {"sample": options.rows // _SAMPLE_SHARE, "whole": options.rows}
+        self.not_run: list[str] = []
+        for engine in (self._ours, self._theirs):
+            engine.sql("SET TimeZone = 'Europe/Oslo'")
+
+    def timings(self) -> Iterator[Timing]:
+        queries = self._queries()
+        for inputs in self._options.inputs:
+            names = dict.fromkeys(values for query in queries[inputs] for values in query.columns)
+            names = {values: f"c{at}" for at, values in enumerate(names)}
+            for nulls in {"both": (False, True), "with": (True,), "without": (False,)}[self._options.nulls]:
+                self._load(names, nulls=nulls, as_dictionaries=inputs == "dictionary")
+                label = inputs + " nulls" * nulls
+                for query in queries[inputs]:
+                    try:
+                        yield self._timing(query, names, label)
+                    except (pelton.Error, duckdb.Error) as error:
+                        self._note(query.case, label, error)
+
+    def _queries(self) -> dict[str, list[Query]]:
+        options, found = self._options, {inputs: [] for inputs in INPUTS}
+        for case in cases(cache(self._type_of), every_overload=options.every_overload):
+            is_named = not options.only or any(re.match(each, case.name) for each in options.only)
+            if not is_named or case.family not in (options.family or [case.family]):
+                continue
+            try:
+                query = with_columns(case, self._theirs)
+                found["plain"].append(query)
+                found["dictionary"] += [query] * bool(query.columns)
+                found["constant"] += filter(None, [with_constants(query, self._theirs)])
+            except duckdb.Error as error:
+                self._note(case, "", error)
+        return found
+
+    def _type_of(self, value: str) -> SqlType | None:
+        """Return the type of a constant, or None if DuckDB can't compute it or Pelton can't bind it."""
+        try:
+            self._theirs.sql(f"SELECT {value}").to_arrow_table()
+            return self._ours.sql(f"SELECT {value}")._shape().plan.columns[0].type
+        except (pelton.Error, duckdb.Error):
+            return None
+
+    def _load(self, names: dict[Values, str], *, nulls: bool, as_dictionaries: bool) -> None:
+        """Give both engines the same rows: in their own tables, or in a dictionary-coded Parquet file."""
+        columns = select_list(names, nulls=nulls, distinct=_DICTIONARY_ENTRIES * as_dictionaries)
+        for size, rows in self._sizes.items():
+            source, kind = f"SELECT {columns} FROM range({rows})", "TABLE"
+            if as_dictionaries:
+                path, made = f"{self._folder}/{next(self._serials)}.parquet", self._theirs.sql(source)
+                made.write_parquet(path)
+                typed = [
+                    f"{name}::{type} AS {name}" for name, type in zip(made.columns, made.types, strict=True)
+                ]
+                source, kind = f"SELECT {', '.join(typed)} FROM '{path}'", "VIEW"
+            for engine in (self._ours, self._theirs):
+                engine.sql(f"CREATE OR REPLACE {kind} {kind}_{size} AS {source}")
+                engine.sql(f"CREATE OR REPLACE VIEW {size} AS FROM {kind}_{size}")
+
+    def _timing(self, query: Query, names: dict[Values, str], label: str) -> Timing:
+        self._seconds(self._ours, query.sql("sample", names))
+        for table in self._sizes:
+            sql = query.sql(table, names)
+            times = [self._seconds(engine, sql) for engine in (self._ours, self._theirs)]
+            if max(times) * _SAMPLE_SHARE > _LONGEST_SECONDS:
+                break
+        # The first run over all rows may compile kernels that the sample didn't need.
+        for run in range(self._options.runs):
+            for at, engine in enumerate((self._ours, self._theirs)):
+                if (not run and not at and times[0] > times[1]) or (run and times[at] < _REPEATED_SECONDS):
+                    times[at] = min(times[at], self._seconds(engine, sql))
+        return Timing(query.case, label, self._sizes[table], *times)
+
+    def _seconds(self, engine: Any, sql: str) -> float:
+        """Time planning and running. The comment keeps a plan from being reused."""
+        started = self._clock()
+        engine.sql(f"/* {next(self._serials)} */ {sql}").to_arrow_table()
+        return self._clock() - started
+
+    def _note(self, case: Case, inputs: str, error: Exception) -> None:
+        engine = "Pelton" if isinstance(error, pelton.Error) else "DuckDB"
+        self.not_run.append(f"{case.name} {inputs}: {engine}: {str(error).splitlines()[0][:140]}")
+
+
+def report(timings: Sequence[Timing], not_run: Sequence[str]) -> Iterator[str]:
+    yield f"{'ratio':>8} {'ms':>8} {'DuckDB':>8} {'rows':>9}  {'inputs':17}{'family':10}call"
+    yield from map(str, sorted(timings, key=lambda each: -each.ratio))
+    yield from (f"not run: {each}" for each in not_run)
+    for family in [*sorted({each.case.family for each in timings}), "all"] if timings else []:
+        ratios = [each.ratio for each in timings if family in (each.case.family, "all")]
+        mean, above = statistics.geometric_mean(ratios), sum(ratio > 2 for ratio in ratios)
+        figures = f"geometric mean {mean:.2f}, worst {max(ratios):.2f}, {above} above 2"
+        yield f"{family:10}{len(ratios):5} timed, {figures}"
+    yield f"{len(not_run)} not run"
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="python -m asv_benchmarks.derived", description=__doc__)
+    parser.add_argument("--only", nargs="+", metavar="REGEX", help="calls whose names start with a match")
+    parser.add_argument(
+        "--family",
+        nargs="+",
+        choices=FAMILIES,
+    )
+    parser.add_argument("--inputs", nargs="+", choices=INPUTS, default=INPUTS)
+    parser.add_argument("--nulls", choices=["both", "with", "without"], default="both")
+    parser.add_argument("--every-overload", action="store_true", help="each width of integer, and so on")
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--workers", type=int, default=1)
+    parser.add_argument("--runs", type=int, default=2, help="the best of so many, for quick queries")
+    parser.add_argument("--progress", action="store_true", help="print each timing to stderr as it comes")
+    options, timings = parser.parse_args(arguments), []
+    with tempfile.TemporaryDirectory() as folder:
+        benchmark = Benchmark(options, folder)
+        for timing in benchmark.timings():
+            timings.append(timing)
+            if options.progress:
+                print(timing, file=sys.stderr, flush=True)
+    print("\n".join(report(timings, benchmark.not_run)))
+    return int(not timings)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
