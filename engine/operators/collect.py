@@ -1,11 +1,12 @@
 """Sinks that keep rows as they come: for later stages, or in Arrow's layout for the caller."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from pelton.execution.materialize import LocalMaterialize, Materialize
 from pelton.execution.protocols import LocalSink
 from pelton.kernels.arrow.layout import ArrowColumn, ArrowLayout, TooMuchTextError
-from pelton.kernels.vectors.vector import Batch, Vector
+from pelton.kernels.vectors.vector import AnyVector, Batch
 from pelton.memory.mapping import Block
 from pelton.operators.table import implements
 from pelton.planner.physical import pipelines as p
@@ -38,9 +39,9 @@ class LocalDeliver(LocalMaterialize):
     _unreported_bytes = 0
 
     def consume(self, batch: Batch) -> None:
-        self._deliver(self._vectors(batch), batch.rows)
+        self._deliver([batch.columns[column.id] for column in self._columns], batch.rows)
 
-    def _deliver(self, vectors: list[Vector], rows: int, target: int = 0) -> None:
+    def _deliver(self, vectors: Sequence[AnyVector], rows: int, target: int = 0) -> None:
         try:
             layout = ArrowLayout(vectors)
         except TooMuchTextError:

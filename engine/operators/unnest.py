@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pelton.execution.protocols import LocalOperator, Operator
 from pelton.kernels.evaluator.projection import Projection
-from pelton.kernels.expression.nested_columns import explode
+from pelton.kernels.vectors.from_bytes import as_lists
 from pelton.kernels.vectors.vector import Batch
 from pelton.operators.table import implements
 from pelton.planner.physical import pipelines as p
@@ -19,7 +19,9 @@ class Unnest(Operator):
         lists, kept = Projection([self.node.elements]), [column.id for column in self.node.kept]
 
         def unnest(batch: Batch) -> Iterator[Batch]:
-            parents, elements = explode(lists(batch)[0].flat())
+            nested = as_lists(lists(batch)[0])
+            spans, elements = nested.packed()
+            parents = spans.parents()
             for start in range(0, parents.rows, task.most_batch_rows):
                 rows = min(task.most_batch_rows, parents.rows - start)
                 output = batch.take(parents.slice(start, rows), kept)

@@ -13,7 +13,7 @@ from pelton.kernels.compiler.memory import I32, I64, I128, INLINE_BYTES, U8, U32
 from pelton.kernels.compiler.primitives import checked_multiply, empty_text, make_text, quotient
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate, ones
-from pelton.kernels.vectors.vector import DictionaryVector, Selection, Vector, nulls
+from pelton.kernels.vectors.vector import AnyVector, DictionaryVector, Selection, Vector, gathered, nulls
 from pelton.planner.errors import DataError, InternalError
 from pelton.planner.types import BLOB, BOOLEAN, INTERVAL, MAX_DECIMAL_PRECISION, NULL, UUID, Family, SqlType
 from pelton.planner.types.enums import code_type
@@ -23,7 +23,8 @@ OFFSETS = {pa.string(): I32, pa.binary(): I32, pa.large_string(): I64, pa.large_
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 
 
-def to_arrow(vector: Vector) -> pa.Array:
+def to_arrow(column: AnyVector) -> pa.Array:
+    vector = gathered(column)
     layout = ArrowLayout([vector])
     memory = pa.allocate_buffer(layout.size)
     return array_in(memory, layout.write(memory.address)[0], vector.type, vector.rows)
@@ -74,7 +75,7 @@ def _entries(structs: pa.StructArray, map_type: pa.MapType) -> pa.StructArray:
     return pa.StructArray.from_arrays([keys, values], fields=[map_type.key_field, map_type.item_field])
 
 
-def from_arrow(array: pa.Array, type: SqlType) -> Vector | DictionaryVector:
+def from_arrow(array: pa.Array, type: SqlType) -> AnyVector:
     """`array` as a column of `type`, which is its own type or one that it converts to without loss."""
     rows = len(array)
     if array.null_count == rows:
@@ -124,7 +125,7 @@ def _converted(array: pa.Array, type: SqlType) -> pa.Array:
         raise DataError(f"Could not read {array.type} values as {type}: {error}") from None
 
 
-def _from_dictionary(array: pa.DictionaryArray, type: SqlType) -> Vector | DictionaryVector:
+def _from_dictionary(array: pa.DictionaryArray, type: SqlType) -> AnyVector:
     values, codes = array.dictionary, array.indices
     if type.is_text and not type.is_nested and values.type not in OFFSETS:
         values = values.cast(pa.large_binary())

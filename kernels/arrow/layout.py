@@ -10,8 +10,11 @@ from pelton.kernels.compiler.declare import kernel
 from pelton.kernels.compiler.memory import I32, I64, I128, INLINE_BYTES, MAX_TEXT_BYTES, U8, Bools, Texts
 from pelton.kernels.compiler.primitives import checked_multiply, copy_bytes
 from pelton.kernels.vectors import moves
+from pelton.kernels.vectors.assembling import padded
 from pelton.kernels.vectors.buffers import aligned
-from pelton.kernels.vectors.vector import Vector
+from pelton.kernels.vectors.from_bytes import as_lists, as_structs
+from pelton.kernels.vectors.spans import Spans
+from pelton.kernels.vectors.vector import AnyVector, NestedVector, Vector, gathered
 from pelton.planner.errors import DataError
 from pelton.planner.types import BOOLEAN, INTERVAL, NULL, UUID, Family, SqlType
 
@@ -32,7 +35,7 @@ class ArrowColumn(NamedTuple):
 class _Measured(NamedTuple):
     """A vector with the extents of its Arrow buffers. Only a list or a map has `offsets`."""
 
-    vector: Vector
+    vector: Vector | NestedVector
     extents: tuple[Extent | None, ...]
     children: Sequence["_Measured"] = ()
     offsets: int = 0
@@ -52,36 +55,34 @@ class TooMuchTextError(DataError):
 class ArrowLayout:
     """Measures vectors for Arrow's layout, so that the caller can provide `size` bytes to `write` into."""
 
-    def __init__(self, vectors: Sequence[Vector]) -> None:
+    def __init__(self, vectors: Sequence[AnyVector]) -> None:
         self.size = 0
         self._columns = [self._measured(vector) for vector in vectors]
 
     def write(self, address: int) -> tuple[ArrowColumn, ...]:
         return tuple(column.write(address) for column in self._columns)
 
-    def _measured(self, vector: Vector) -> _Measured:
+    def _measured(self, column: AnyVector) -> _Measured:
+        vector = gathered(column)
         type, extents = vector.type, self._extents(vector)
         if not type.is_nested:
             return _Measured(vector, extents)
-        from pelton.kernels.expression import nested_columns
-
         if type.family is Family.STRUCT:
-            fields = [nested_columns.field(vector, at) for at in range(len(type.children))]
-            return _Measured(vector, extents, [self._measured(field) for field in fields])
-        spans, elements = nested_columns.elements(
-            nested_columns.with_room_under_nulls(vector) if type.size else vector
-        )
-        if type.size:
-            return _Measured(vector, extents, [self._measured(elements)])
-        offsets = self._reserve(I32.width * (vector.rows + 1))
-        return _Measured(vector, (*extents, offsets), [self._measured(elements)], spans.offsets)
+            return _Measured(vector, extents, [self._measured(field) for field in as_structs(vector).fields])
+        lists = as_lists(vector)
+        if type.size:  # Arrow wants room for the elements of a NULL too.
+            return _Measured(
+                lists, extents, [self._measured(padded(lists, Spans.even(lists.rows, type.size)))]
+            )
+        (spans, elements), offsets = lists.packed(), self._reserve(I32.width * (lists.rows + 1))
+        return _Measured(lists, (*extents, offsets), [self._measured(elements)], spans.offsets)
 
-    def _extents(self, vector: Vector) -> tuple[Extent | None, ...]:
+    def _extents(self, vector: Vector | NestedVector) -> tuple[Extent | None, ...]:
         rows, type = vector.rows, vector.type
         if type is NULL:
             return (None,)
         validity = self._reserve(-(-rows // 8)) if vector.valid else None
-        if type.is_nested:
+        if isinstance(vector, NestedVector) or type.is_nested:
             return (validity,)
         if type.is_text or type is UUID:
             content = (
@@ -101,11 +102,13 @@ class ArrowLayout:
         return start, size
 
 
-def _write(vector: Vector, validity: int, data: int = 0, content: int = 0) -> bool:
+def _write(vector: Vector | NestedVector, validity: int, data: int = 0, content: int = 0) -> bool:
     rows, type = vector.rows, vector.type
     if validity:
         moves.pack_bits(vector.valid, rows, validity)
-    if type.is_text and not type.is_nested:
+    if isinstance(vector, NestedVector) or type.is_nested:
+        return True
+    if type.is_text:
         return bool(_join_texts(vector.data, rows, data, content))
     if type is BOOLEAN:
         moves.pack_bits(vector.data, rows, data)

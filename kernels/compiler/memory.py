@@ -177,6 +177,10 @@ def read_integer(address: int) -> int:
     return ctypes.c_int64.from_address(address).value
 
 
+def read_offset(offsets: int, index: int = 0) -> int:
+    return ctypes.c_uint32.from_address(offsets + U32.width * index).value
+
+
 def read_text(view: int) -> bytes:
     length, tail = struct.unpack("<I4xQ", ctypes.string_at(view, VIEW_BYTES))
     return ctypes.string_at(view + 4 if length <= INLINE_BYTES else tail, length)

@@ -3,12 +3,11 @@
 Such kernels depend only on an operation and its types, so the cache soon holds them all.
 """
 
-import ctypes
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from pelton.kernels.expression.step import Projecting
-from pelton.kernels.vectors.buffers import allocate
+from pelton.kernels.vectors.assembling import interleaved
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import AnyVector, Batch, DictionaryVector, Selection, Vector, repeated
 from pelton.planner.logical.expressions import And, Case, Column, Expr, Literal, Or
@@ -101,7 +100,7 @@ class Choice(Computed):
         self._otherwise, self._type = node(case.otherwise), case.type
 
     def compute(self, batch: Batch) -> AnyVector:
-        parts: list[tuple[Selection, Vector]] = []
+        parts: list[tuple[Selection, AnyVector]] = []
         left, places, last = batch, None, self._otherwise
         for condition, result in self._branches:
             mask = condition.evaluate(left).flat()
@@ -110,25 +109,12 @@ class Choice(Computed):
                 last = result
                 break
             if hits.rows:
-                parts.append((hits.of(places) if places else hits, result.evaluate(left.take(hits)).flat()))
+                parts.append((hits.of(places) if places else hits, result.evaluate(left.take(hits))))
                 misses = Selection.where(mask.data, mask.valid, left.rows, wanted=False)
                 left, places = _narrowed(left, places, misses)
         if places is None:
             return last.evaluate(batch)
-        parts.append((places, last.evaluate(left).flat()))
-        return self._interleaved(parts, batch.rows)
-
-    def _interleaved(self, parts: list[tuple[Selection, Vector]], rows: int) -> Vector:
-        type, values = self._type, [part for _, part in parts]
-        merged = Vector(type, rows, allocate(type.width * rows), 0, values if type.is_text else None)
-        if any(part.valid for part in values):
-            merged.valid = allocate(rows)
-            ctypes.memset(merged.valid, 1, rows)
-        for places, part in parts:
-            places.scatter(type.width, part.data, merged.data)
-            if part.valid:
-                places.scatter(1, part.valid, merged.valid)
-        return merged
+        return interleaved(self._type, [*parts, (places, last.evaluate(left))], batch.rows)
 
 
 def _narrowed(left: Batch, places: Selection | None, kept: Selection) -> tuple[Batch, Selection]:

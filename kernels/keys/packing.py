@@ -18,10 +18,10 @@ from pelton.kernels.compiler.primitives import (
     wrapping_add,
 )
 from pelton.kernels.declarations.scalar import call, native
-from pelton.kernels.values.comparing import NAN_BITS, interval_key
 from pelton.kernels.values.nested.building import retyped
 from pelton.kernels.values.nested.encoding import canonical, has_twins
 from pelton.kernels.vectors.buffers import allocate, ones, zeroed
+from pelton.kernels.vectors.comparing import NAN_BITS, interval_key
 from pelton.kernels.vectors.vector import Vector
 from pelton.planner.logical.expressions import Expr
 from pelton.planner.types import HUGEINT, INTERVAL, Family, SqlType

@@ -17,8 +17,8 @@ from pelton.kernels.compiler.memory import I64, INLINE_BYTES, U32, Bools, Pointe
 from pelton.kernels.compiler.primitives import choose, make_text, narrow, shift_right, swap_bytes, wide
 from pelton.kernels.declarations.scalar import call, native
 from pelton.kernels.keys.packing import comparable
-from pelton.kernels.values.comparing import float_key
 from pelton.kernels.vectors.buffers import ones
+from pelton.kernels.vectors.comparing import float_key
 from pelton.kernels.vectors.vector import Vector, storage
 from pelton.planner.logical.expressions import Expr
 from pelton.planner.logical.plan import Direction

@@ -6,6 +6,9 @@ a NULL is arbitrary, but a text's is always a view that is safe to read. Kernels
 A `DictionaryVector` is some rows of another column: a filter's or a join's output, a constant, or a
 dictionary with its codes. A `LazyVector` hasn't been read yet. So a column is decoded and gathered only when
 something needs it, and only for the rows that are left by then.
+
+Nested values have two forms. A `NestedVector` has columns for their parts (`nested.py`). Its flat form has
+each value's bytes (`pelton.planner.types.items`), as keys and states need them, and is stored as a blob is.
 """
 
 import ctypes
@@ -120,16 +123,48 @@ class Vector:
             ctypes.memmove(valid, self.validity(), self.rows)
 
 
+class NestedVector:
+    """A column of lists, structs or maps, whose parts are columns too. `owner` holds its own arrays."""
+
+    def __init__(self, type: SqlType, rows: int, valid: int | Callable[[], int], owner: object) -> None:
+        self.type, self.rows, self.owner, self._valid = type, rows, owner, valid
+
+    @property
+    def valid(self) -> int:
+        if callable(self._valid):
+            self._valid = self._valid()
+        return self._valid
+
+    def validity(self) -> int:
+        return self.valid or ones(self.rows)
+
+    def encoded(self) -> tuple[Vector, None]:
+        return self.flat(), None
+
+    def flat(self) -> Vector:
+        raise NotImplementedError
+
+    def slice(self, start: int, rows: int) -> "NestedVector":
+        raise NotImplementedError
+
+    def gather(self, selection: Selection) -> "NestedVector":
+        raise NotImplementedError
+
+    def measure(self, sizes: int) -> Callable[[int], object]:
+        """Add the size of each row's byte form to `sizes`, and return what writes it (`to_bytes.py`)."""
+        raise NotImplementedError
+
+
 class LazyVector:
     """A column that is loaded on first use. A failed load isn't retried: its decoder may be halfway."""
 
     __slots__ = ("_failure", "_load", "_loaded")
 
-    def __init__(self, load: Callable[[], "Vector | DictionaryVector"]) -> None:
+    def __init__(self, load: Callable[[], "AnyVector"]) -> None:
         self._load, self._failure = load, ""
-        self._loaded: Vector | DictionaryVector | None = None
+        self._loaded: AnyVector | None = None
 
-    def loaded(self) -> "Vector | DictionaryVector":
+    def loaded(self) -> "AnyVector":
         if self._failure:
             raise DataError(self._failure)
         if self._loaded is None:
@@ -160,22 +195,26 @@ class DictionaryVector:
     def flat(self) -> Vector:
         if self._flat is None:
             source, selection = self._resolved(nearest=True)
-            self._flat = source.gather(selection)
+            is_repeated = isinstance(source, NestedVector) and source.rows < selection.rows
+            self._flat = (source.flat() if is_repeated else source).gather(selection).flat()
         return self._flat
 
-    def encoded(self) -> tuple[Vector, Selection]:
+    def encoded(self) -> tuple[Vector, Selection | None]:
         """The innermost values, such as a dictionary, and this column's row numbers in them."""
-        return self._resolved(nearest=False)
+        source, selection = self._resolved(nearest=False)
+        if isinstance(source, Vector):
+            return source, selection
+        return (source.flat(), selection) if source.rows < selection.rows else (self.flat(), None)
 
     def slice(self, start: int, rows: int) -> "Vector | DictionaryVector":
-        if self._flat:
+        if self._flat and not self._flat.type.is_nested:
             return self._flat.slice(start, rows)
         return DictionaryVector(self.source, self.selection.slice(start, rows))
 
-    def _resolved(self, *, nearest: bool) -> tuple[Vector, Selection]:
+    def _resolved(self, *, nearest: bool) -> tuple[Vector | NestedVector, Selection]:
         # From the outside in, because the outermost selection is usually the shortest.
         source, selection = self.source, self.selection
-        while not isinstance(source, Vector):
+        while isinstance(source, (LazyVector, DictionaryVector)):
             if isinstance(source, LazyVector):
                 source = source.loaded()
             elif nearest and source._flat:
@@ -186,7 +225,22 @@ class DictionaryVector:
         return source, selection
 
 
-AnyVector = Vector | DictionaryVector | LazyVector
+AnyVector = Vector | NestedVector | DictionaryVector | LazyVector
+
+
+def resolved(column: AnyVector) -> tuple[Vector | NestedVector, Selection | None]:
+    """A column's innermost values and its row numbers in them, with nested values left in their form."""
+    while isinstance(column, LazyVector):
+        column = column.loaded()
+    return column._resolved(nearest=False) if isinstance(column, DictionaryVector) else (column, None)
+
+
+def gathered(column: AnyVector) -> Vector | NestedVector:
+    """A column's own rows: flat, unless they are nested and have columns for their parts."""
+    source, selection = resolved(column)
+    if isinstance(source, Vector):
+        return column.flat()
+    return source.gather(selection) if selection else source
 
 
 def repeated(value: Vector, rows: int) -> DictionaryVector:

@@ -254,6 +254,8 @@ class Function:
     written: tuple[int | Literal, ...] | None = field(default=None, compare=False)
     definition: Definition | None = None
     closure: Closure | None = None
+    # The position, from 0, of the field that it takes of its one argument, if that is all that it does.
+    taken_field: int | None = None
 
 
 @frozen

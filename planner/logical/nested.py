@@ -41,6 +41,14 @@ def field(functions: Functions, struct: Expr, position: int) -> Expr:
     return built(functions, "struct_extract_at", struct, Literal(position + 1, INTEGER))
 
 
+def field_path(value: Expr) -> tuple[Expr, tuple[int, ...]]:
+    """The struct of which `value` is a field at any depth, and the positions that lead there, if any."""
+    if not isinstance(value, Call) or value.function.taken_field is None:
+        return value, ()
+    struct, path = field_path(value.arguments[0])
+    return struct, (*path, value.function.taken_field)
+
+
 def transformed(functions: Functions, elements: Expr, change: Callable[[Expr], Expr]) -> Expr:
     """A list with `change` applied to each element."""
     element = Column.new("element", element_of(elements.type))

@@ -12,7 +12,7 @@ from pelton.io.parquet.layout import Leaf, RowGroup
 from pelton.io.parquet.metadata import content_of, metadata_of, reading
 from pelton.kernels.arrow.arrays import from_arrow
 from pelton.kernels.arrow.wide_decimals import LostDigitsError
-from pelton.kernels.vectors.vector import DictionaryVector, Vector
+from pelton.kernels.vectors.vector import AnyVector
 from pelton.planner.errors import DataError
 from pelton.planner.types import INTERVAL
 
@@ -46,7 +46,7 @@ class ArrowChunk:
             if len(self._values) != group.rows:
                 raise ValueError(f'column "{leaf.name}" has {len(self._values)} rows instead of {group.rows}')
 
-    def read(self, start: int, rows: int) -> Vector | DictionaryVector:
+    def read(self, start: int, rows: int) -> AnyVector:
         part = self._values.slice(start, rows)
         is_text = self._type.is_text and not self._type.is_nested and not pa.types.is_decimal(part.type)
         if part.num_chunks > 1 and is_text:

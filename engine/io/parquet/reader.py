@@ -11,13 +11,13 @@ from pelton.io.parquet.decoder import ChunkDecoder
 from pelton.io.parquet.layout import FileColumns, RowGroup
 from pelton.io.parquet.pages import ChecksumError, DamagedError, Pages, UnfamiliarError
 from pelton.io.parquet.whole import whole_chunk
-from pelton.kernels.vectors.vector import Batch, DictionaryVector, LazyVector, Vector
+from pelton.kernels.vectors.vector import AnyVector, Batch, LazyVector
 from pelton.planner.errors import DataError
 from pelton.scheduler.task import Task
 
 
 class _Chunk(Protocol):
-    def read(self, start: int, rows: int) -> Vector | DictionaryVector: ...
+    def read(self, start: int, rows: int) -> AnyVector: ...
 
 
 class GroupReader:
@@ -33,7 +33,7 @@ class GroupReader:
             rows, {id: LazyVector(partial(self._read, at, start, rows)) for at, id in enumerate(ids)}
         )
 
-    def _read(self, position: int, start: int, rows: int) -> Vector | DictionaryVector:
+    def _read(self, position: int, start: int, rows: int) -> AnyVector:
         try:
             if position not in self._chunks:
                 group = self._group

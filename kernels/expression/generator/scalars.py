@@ -12,7 +12,7 @@ from pelton.kernels.expression.generator.procedures import write_procedure
 from pelton.kernels.expression.generator.source import Source
 from pelton.kernels.udf.python.definitions import Procedure
 from pelton.kernels.udf.python.reruns import Reruns
-from pelton.kernels.values import comparing
+from pelton.kernels.vectors import comparing
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import storage
 from pelton.planner import types

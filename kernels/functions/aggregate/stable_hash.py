@@ -9,7 +9,7 @@ from pelton.kernels.compiler.memory import I64, Text
 from pelton.kernels.compiler.primitives import narrow, shift_right, wide, wrapping_add, wrapping_multiply
 from pelton.kernels.declarations.scalar import call, native
 from pelton.kernels.functions.scalar.ordering import kind_of
-from pelton.kernels.values.comparing import float_key, interval_key
+from pelton.kernels.vectors.comparing import float_key, interval_key
 from pelton.planner.logical.expressions import Expr
 from pelton.planner.types import BIGINT
 

@@ -10,7 +10,7 @@ from pelton.kernels.compiler.primitives import make_text
 from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.nested.parts import list_slice
-from pelton.kernels.values.comparing import text_order, texts_equal
+from pelton.kernels.vectors.comparing import text_order, texts_equal
 from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.expressions import Cast, Coalesce, Expr, Literal

@@ -18,11 +18,11 @@ from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.nested.lambdas import list_reduce
 from pelton.kernels.functions.scalar.times.intervals import normalized_interval, split_interval
-from pelton.kernels.values.comparing import NAN_BITS
 from pelton.kernels.values.nested.building import fields, length
-from pelton.kernels.values.nested.decoding import unsigned
 from pelton.kernels.values.nested.encoding import encoded
 from pelton.kernels.values.nested.mapping import flat_map
+from pelton.kernels.vectors.comparing import NAN_BITS
+from pelton.kernels.vectors.items import unsigned
 from pelton.planner.errors import NotSupportedError
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.expressions import (

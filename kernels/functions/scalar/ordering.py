@@ -5,7 +5,7 @@ from typing import Any
 
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import Text
-from pelton.kernels.values.comparing import float_key, interval_key, text_order
+from pelton.kernels.vectors.comparing import float_key, interval_key, text_order
 from pelton.planner.types import Family, SqlType
 
 Order = Callable[[Any, Any], bool]

@@ -9,7 +9,7 @@ from pelton.kernels.declarations.scalar import call, native
 from pelton.kernels.values.joining import joined_bytes
 from pelton.kernels.values.nested.decoding import decoded
 from pelton.kernels.values.nested.encoding import encoded
-from pelton.kernels.values.nested.scanning import after_items, between, count_items, item_end
+from pelton.kernels.vectors.items import after_items, between, count_items, item_end
 from pelton.planner.logical.expressions import Call, Case, Coalesce, Expr, IsNull, Literal
 from pelton.planner.types import BIGINT, BLOB, NULL, SqlType
 

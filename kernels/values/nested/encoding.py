@@ -7,34 +7,37 @@ from pelton.kernels.compiler.memory import I64, U8, Text
 from pelton.kernels.compiler.primitives import (
     choose,
     copy_bytes,
-    float_bits,
-    leading_zeros,
     make_text,
-    narrow,
     swap_bytes,
-    wide,
 )
 from pelton.kernels.declarations.scalar import Space, call, native
-from pelton.kernels.values.comparing import NAN_BITS, interval_key
-from pelton.kernels.values.nested.scanning import FLOAT_ITEM_BYTES, INTERVAL_ITEM_BYTES, is_present, token_end
+from pelton.kernels.vectors.items import (
+    FLOAT_ITEM_BYTES,
+    INTERVAL_ITEM_BYTES,
+    SIGN,
+    integer_size,
+    is_present,
+    text_item_size,
+    token_end,
+    write_float,
+    write_integer,
+    write_interval,
+    write_nested,
+    write_text,
+)
 from pelton.planner.logical.expressions import FALSE, TRUE, Case, Expr, IsNull, Literal
 from pelton.planner.types import (
     BLOB,
     END_TAG,
     FLOAT_TAG,
     INTERVAL_TAG,
-    NESTED_TAG,
     NULL,
     NULL_TAG,
-    TEXT_TAG,
-    ZERO_TAG,
     Family,
     SqlType,
     items,
 )
 
-SIGN = -(1 << 63)
-ESCAPE = 1
 NULL_ITEM = Literal(items.NULL_ITEM, BLOB)
 
 
@@ -70,96 +73,37 @@ def orderable(value: Expr) -> Expr:
 
 
 @helper
-def _finished(space: U8, tag: int, length: int, present: bool) -> Text:
-    space[0] = choose(present, tag, NULL_TAG)
+def _finished(space: U8, length: int, present: bool) -> Text:
+    space[0] = choose(present, space[0], NULL_TAG)
     return make_text(space, choose(present, length, 1))
-
-
-@helper
-def _digits(number: int) -> int:
-    magnitude = wide(number) ^ wide(number) >> 127
-    high = narrow(magnitude >> 64)
-    return (choose(high != 0, 135 - leading_zeros(high), 71 - leading_zeros(narrow(magnitude)))) >> 3
-
-
-@helper
-def integer_size(number: int, present: bool) -> int:
-    return 1 + _digits(number)
-
-
-@helper
-def write_integer(space: U8, number: int) -> int:
-    """Write an integer's item, and return its length."""
-    count, rest = _digits(number), wide(number)
-    space[0] = choose(rest < 0, ZERO_TAG - 1 - count, ZERO_TAG + count)
-    for place in range(count, 0, -1):
-        space[place] = narrow(rest)
-        rest >>= 8
-    return 1 + count
 
 
 @native(size=integer_size)
 def _integer_item(space: U8, number: int, present: bool) -> Text:
-    length = write_integer(space, number)
-    return _finished(space, space[0], length, present)
+    return _finished(space, write_integer(space, number), present)
 
 
 @native(size=Space(FLOAT_ITEM_BYTES))
 def _float_item(space: U8, number: float, present: bool) -> Text:
-    bits = choose(number != number, NAN_BITS, float_bits(float(number)))
-    I64(space + 1)[0] = swap_bytes(bits ^ (bits >> 63 | SIGN))
-    return _finished(space, FLOAT_TAG, FLOAT_ITEM_BYTES, present)
+    return _finished(space, write_float(space, number), present)
 
 
 @native(size=Space(INTERVAL_ITEM_BYTES))
 def _interval_item(space: U8, interval: int, present: bool) -> Text:
-    length, words = interval_key(interval), I64(space + 1)
-    words[0], words[1] = swap_bytes(narrow(length >> 64) ^ SIGN), swap_bytes(narrow(length))
-    words[2] = swap_bytes(narrow(interval))
-    return _finished(space, INTERVAL_TAG, INTERVAL_ITEM_BYTES, present)
+    return _finished(space, write_interval(space, interval), present)
 
 
 _ENCODERS = {Family.FLOAT: _float_item, Family.INTERVAL: _interval_item}
 
 
-@helper
-def text_item_size(text: Text, present: bool) -> int:
-    size = len(text) + 2
-    for position in range(len(text)):
-        size += text.data[position] <= ESCAPE
-    return size
-
-
-@helper
-def write_escaped(space: U8, end: int, byte: int) -> int:
-    """Writes one byte of a text item at `end`, and returns the new end."""
-    space[end] = ESCAPE
-    end += byte <= ESCAPE
-    space[end] = byte + (byte <= ESCAPE)
-    return end + 1
-
-
-@helper
-def write_text(space: U8, end: int, text: Text) -> int:
-    """Writes an item at `end`, and returns the new end."""
-    space[end] = TEXT_TAG
-    end += 1
-    for position in range(len(text)):
-        end = write_escaped(space, end, text.data[position])
-    space[end] = END_TAG
-    return end + 1
-
-
 @native(size=text_item_size)
 def _text_item(space: U8, text: Text, present: bool) -> Text:
-    return _finished(space, TEXT_TAG, write_text(space, 0, text), present)
+    return _finished(space, write_text(space, 0, text), present)
 
 
 @native(size=Space(2, per_byte=1))
 def _nested_item(space: U8, value: Text, present: bool) -> Text:
-    copy_bytes(space + 1, value.data, len(value))
-    space[len(value) + 1] = END_TAG
-    return _finished(space, NESTED_TAG, len(value) + 2, present)
+    return _finished(space, write_nested(space, value), present)
 
 
 @native(size=Space(per_byte=1))

@@ -5,9 +5,9 @@ from typing import NamedTuple
 from pelton.kernels.compiler.declare import kernel
 from pelton.kernels.compiler.memory import I32, I64, U8, U32, Bools, Texts
 from pelton.kernels.compiler.primitives import copy_bytes, make_text
-from pelton.kernels.values.nested.scanning import between, count_items, item_end
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import allocate
+from pelton.kernels.vectors.items import between, count_items, item_end
 from pelton.kernels.vectors.vector import Selection, Vector
 from pelton.planner.errors import DataError
 from pelton.planner.types import BIGINT, BLOB, SqlType

@@ -16,11 +16,14 @@ from hypothesis import strategies as st
 from oracle import assert_same_answer
 
 import pelton
-from pelton.kernels.expression.nested_columns import computed
+from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.values.nested.decoding import decoded
 from pelton.kernels.values.nested.encoding import canonical, encoded
+from pelton.kernels.vectors.from_bytes import as_lists
 from pelton.kernels.vectors.raw import value_at, vector_of
+from pelton.kernels.vectors.vector import Batch
 from pelton.planner import types
+from pelton.planner.logical.expressions import Column
 from pelton.planner.types import items
 from pelton.planner.types.nested_types import list_of
 
@@ -62,10 +65,16 @@ def test_items_read_back_and_order_as_their_values_do(type, data):
     def contents(vector):
         return [value_at(vector, row) for row in range(vector.rows)]
 
+    def computed(build, vector):
+        return Projection([build(Column(0, vector.type, ""))])(Batch(vector.rows, {0: vector}))[0].flat()
+
     written = computed(encoded, vector_of(raws, type))
     assert contents(written) == [items.item(raw, type) for raw in raws]
     assert repr(contents(computed(lambda item: decoded(item, type), written))) == repr(raws)
     assert repr([raw for raw, _ in items.parts_of(b"".join(contents(written)), list_of(type))]) == repr(raws)
+    lists = as_lists(vector_of([None, b"".join(contents(written)), b""], list_of(type)))
+    assert repr(contents(lists.child.flat())) == repr(raws)
+    assert contents(lists.flat()) == [None, b"".join(contents(written)), b""]
     keys = contents(computed(lambda item: canonical(item, type), written))
     orders = [sql_order(raw, type) for raw in raws]
     assert [a < b for a in keys for b in keys] == [a < b for a in orders for b in orders]

@@ -15,9 +15,9 @@ from pelton.kernels.functions.scalar.nested.searching import list_contains, list
 from pelton.kernels.functions.scalar.nested.sorting import list_sort
 from pelton.kernels.functions.scalar.times.calendar import DAY, SECOND
 from pelton.kernels.values.nested.building import joined, or_empty, packed, unless_null
-from pelton.kernels.values.nested.encoding import canonical, encoded, integer_size, write_integer
+from pelton.kernels.values.nested.encoding import canonical, encoded
 from pelton.kernels.values.nested.mapping import flat_map, only_if
-from pelton.kernels.values.nested.scanning import item_end
+from pelton.kernels.vectors.items import integer_size, item_end, write_integer
 from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.coercion import cast

@@ -14,7 +14,7 @@ from pelton.kernels.compiler.primitives import (
 from pelton.kernels.declarations.scalar import native
 from pelton.kernels.functions.scalar.casts.numbers import to_double, whole_float_to_wide
 from pelton.kernels.functions.scalar.times.intervals import of_microseconds
-from pelton.kernels.values.comparing import interval_key
+from pelton.kernels.vectors.comparing import interval_key
 
 # 0.55 of 100 values is 55 of them, though the product of the doubles is a little more.
 _SLACK = 1 - 2.0**-51

@@ -27,7 +27,7 @@ from pelton.kernels.functions.aggregate.ranks.interpolation import neighbours
 from pelton.kernels.functions.aggregate.ranks.selection import ranked_pair
 from pelton.kernels.functions.aggregate.stable_hash import hash_of_text
 from pelton.kernels.functions.scalar.times.intervals import normalized_interval
-from pelton.kernels.values.comparing import float_key, float_of_key, text_order, texts_equal
+from pelton.kernels.vectors.comparing import float_key, float_of_key, text_order, texts_equal
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Coalesce, Expr, Literal

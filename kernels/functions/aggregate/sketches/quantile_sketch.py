@@ -40,7 +40,7 @@ from pelton.kernels.functions.aggregate.growing import (
 from pelton.kernels.functions.aggregate.ranks.fractions import FRACTIONS, for_each_fraction
 from pelton.kernels.functions.scalar.casts.numbers import to_double, whole_float_to_wide
 from pelton.kernels.functions.scalar.constants import integer
-from pelton.kernels.values.comparing import float_key, float_of_key
+from pelton.kernels.vectors.comparing import float_key, float_of_key
 from pelton.planner import types
 from pelton.planner.logical.catalog import Parameter, Wildcard
 from pelton.planner.logical.expressions import Expr, Literal

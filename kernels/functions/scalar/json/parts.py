@@ -20,8 +20,7 @@ from pelton.kernels.functions.scalar.json.scanning import (
 from pelton.kernels.functions.scalar.json.spelling import is_whole, minified, unquoted
 from pelton.kernels.functions.scalar.nested.common import number
 from pelton.kernels.values.nested.building import retyped
-from pelton.kernels.values.nested.encoding import text_item_size, write_text
-from pelton.kernels.values.nested.scanning import between, item_end
+from pelton.kernels.vectors.items import between, item_end, text_item_size, write_text
 from pelton.planner.logical.expressions import Case, Expr, InList, Literal
 from pelton.planner.types import BIGINT, END_TAG, JSON, NESTED_TAG, UBIGINT, VARCHAR
 from pelton.planner.types.nested_types import list_of, map_of

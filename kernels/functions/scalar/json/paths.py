@@ -22,7 +22,7 @@ from pelton.kernels.functions.scalar.json.scanning import (
     string_end,
     value_end,
 )
-from pelton.kernels.values.nested.scanning import between
+from pelton.kernels.vectors.items import between
 from pelton.planner.errors import DataError
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.types import BIGINT_MAX, BLOB, JSON

@@ -33,7 +33,7 @@ from pelton.kernels.functions.scalar.json.scanning import (
     string_end,
     word_end,
 )
-from pelton.kernels.values.nested.scanning import between
+from pelton.kernels.vectors.items import between
 from pelton.planner.logical.expressions import Expr
 from pelton.planner.types import JSON, VARCHAR
 

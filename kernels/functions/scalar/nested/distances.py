@@ -13,7 +13,7 @@ from pelton.kernels.functions.scalar.nested.searching import without_nulls
 from pelton.kernels.values.nested import guards
 from pelton.kernels.values.nested.building import length, packed, unless_null
 from pelton.kernels.values.nested.decoding import float_value
-from pelton.kernels.values.nested.scanning import FLOAT_ITEM_BYTES, between
+from pelton.kernels.vectors.items import FLOAT_ITEM_BYTES, between
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.types import BOOLEAN, FLOAT, FLOATS

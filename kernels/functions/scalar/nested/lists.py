@@ -9,7 +9,7 @@ from pelton.kernels.functions.scalar.nested.common import ANY, LIST, UNTYPED_NUL
 from pelton.kernels.values.nested.building import joined, length, or_empty, packed, retyped, unless_null
 from pelton.kernels.values.nested.encoding import encoded
 from pelton.kernels.values.nested.mapping import flat_map
-from pelton.kernels.values.nested.scanning import after_items, count_items, item_end
+from pelton.kernels.vectors.items import after_items, count_items, item_end
 from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.coercion import cast

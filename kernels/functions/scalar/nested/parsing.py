@@ -12,9 +12,9 @@ from pelton.kernels.functions.scalar.nested.parts import list_extract
 from pelton.kernels.functions.scalar.nested.searching import has_all
 from pelton.kernels.values.nested import guards
 from pelton.kernels.values.nested.building import fields, length, packed, unless_null
-from pelton.kernels.values.nested.encoding import encoded, write_text
+from pelton.kernels.values.nested.encoding import encoded
 from pelton.kernels.values.nested.mapping import Element, flat_map
-from pelton.kernels.values.nested.scanning import between
+from pelton.kernels.vectors.items import between, write_text
 from pelton.planner.logical.expressions import Case, Cast, Compare, Comparison, Expr, Literal
 from pelton.planner.types import BOOLEAN, END_TAG, NESTED_TAG, VARCHAR, Family, SqlType
 from pelton.planner.types.nested_types import element_of, list_of, map_of

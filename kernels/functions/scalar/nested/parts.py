@@ -14,9 +14,9 @@ from pelton.kernels.values.nested.building import field, item_at, unless_null
 from pelton.kernels.values.nested.decoding import decoded, integer_value
 from pelton.kernels.values.nested.encoding import NULL_ITEM
 from pelton.kernels.values.nested.mapping import flat_map, kept, only_if
-from pelton.kernels.values.nested.scanning import after_items, between, count_items
 from pelton.kernels.values.nested.spans import join, split
 from pelton.kernels.vectors.buffers import allocate
+from pelton.kernels.vectors.items import after_items, between, count_items
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import Vector
 from pelton.planner.errors import NotSupportedError, ProgrammingError

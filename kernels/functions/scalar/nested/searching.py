@@ -25,7 +25,7 @@ from pelton.kernels.values.nested.building import (
 )
 from pelton.kernels.values.nested.encoding import NULL_ITEM, canonical, encoded
 from pelton.kernels.values.nested.mapping import Element, kept
-from pelton.kernels.values.nested.scanning import item_end
+from pelton.kernels.vectors.items import item_end
 from pelton.planner.logical.expressions import (
     FALSE,
     And,

@@ -16,10 +16,9 @@ from pelton.kernels.functions.scalar.times.calendar import DAY, is_finite_timest
 from pelton.kernels.functions.scalar.times.intervals import split_interval
 from pelton.kernels.functions.scalar.times.zones.conversion import session_rules
 from pelton.kernels.functions.scalar.times.zones.zoned import moved_in_zone
-from pelton.kernels.values.comparing import interval_key
 from pelton.kernels.values.nested.building import packed, unless_null
-from pelton.kernels.values.nested.encoding import integer_size, text_item_size, write_integer, write_text
-from pelton.kernels.values.nested.scanning import between
+from pelton.kernels.vectors.comparing import interval_key
+from pelton.kernels.vectors.items import between, integer_size, text_item_size, write_integer, write_text
 from pelton.planner.logical.expressions import FALSE, TRUE, Case, Expr, IsNull, Literal
 from pelton.planner.types import BIGINT, BLOB, INTERVAL, NULL, TIMESTAMP, TIMESTAMPTZ, VARCHAR
 from pelton.planner.types.nested_types import list_of

@@ -45,7 +45,7 @@ from pelton.kernels.udf.translator.values import (
     Value,
     items_of,
 )
-from pelton.kernels.values.comparing import last_not_above
+from pelton.kernels.vectors.comparing import last_not_above
 
 _SEQUENCES = (tuple, list)
 

@@ -10,7 +10,7 @@ from pelton.kernels.functions import clock
 from pelton.kernels.functions.scalar.times.calendar import DAY, SECOND, is_finite_timestamp
 from pelton.kernels.functions.scalar.times.nanoseconds import keeping_nanoseconds
 from pelton.kernels.functions.scalar.times.zones.rules import LAST_LISTED, rules_of
-from pelton.kernels.values.comparing import last_not_above
+from pelton.kernels.vectors.comparing import last_not_above
 from pelton.planner.errors import DataError
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.types import BLOB, TIMESTAMP, TIMESTAMPTZ, Family

@@ -1,0 +1,174 @@
+"""Any column of nested values as a nested vector. The byte form is taken apart lazily, a level at a time."""
+
+from functools import partial
+from typing import Any, TypeVar
+
+from pelton.kernels.compiler.declare import kernel
+from pelton.kernels.compiler.memory import I128, U8, U32, Bools, Pointer, Texts
+from pelton.kernels.compiler.primitives import empty_text
+from pelton.kernels.vectors import items
+from pelton.kernels.vectors.buffers import allocate
+from pelton.kernels.vectors.nested import ListVector, StructVector
+from pelton.kernels.vectors.spans import Spans, offsets_for
+from pelton.kernels.vectors.vector import (
+    AnyVector,
+    LazyVector,
+    NestedVector,
+    Vector,
+    nulls,
+    resolved,
+    storage,
+)
+from pelton.planner.types import BLOB, BOOLEAN, NULL, Family, SqlType
+from pelton.planner.types.nested_types import element_of, list_of
+
+Values = TypeVar("Values", bound=Pointer[Any])
+
+
+def as_lists(column: AnyVector) -> ListVector:
+    """A column of lists, arrays or maps. A bare NULL passes for a list."""
+    vector = as_nested(column)
+    assert isinstance(vector, ListVector)
+    return vector
+
+
+def as_structs(column: AnyVector) -> StructVector:
+    vector = as_nested(column)
+    assert isinstance(vector, StructVector)
+    return vector
+
+
+def as_nested(column: AnyVector) -> NestedVector:
+    source, selection = resolved(column)
+    if isinstance(source, Vector):
+        if selection and selection.rows < source.rows:
+            source, selection = source.gather(selection), None
+        source = nulls(list_of(NULL), source.rows) if source.type is NULL else source.flat()
+        source = _structs(source) if source.type.family is Family.STRUCT else _lists(source)
+    return source.gather(selection) if selection else source
+
+
+def _lists(values: Vector) -> ListVector:
+    rows, offsets = values.rows, offsets_for(values.rows)
+    spans = Spans.counted(offsets, rows, _count_items(values.data, values.validity(), rows, offsets))
+
+    def elements() -> Vector:
+        found = Vector(BLOB, spans.items, allocate(BLOB.width * spans.items), 0, values)
+        _split_elements(values.data, offsets, rows, found.data)
+        return _values(found, element_of(values.type))
+
+    return ListVector.of_offsets(
+        values.type, rows, offsets, spans.items, LazyVector(elements), values.valid, values
+    )
+
+
+def _structs(values: Vector) -> StructVector:
+    rows, types = values.rows, values.type.children
+
+    def split() -> Vector:
+        found = Vector(BLOB, rows * len(types), allocate(BLOB.width * rows * len(types)), 0, values)
+        _split_fields(values.data, values.validity(), rows, len(types), found.data)
+        return found
+
+    def field(position: int) -> Vector:
+        return _values(every.flat().slice(position * rows, rows), types[position])
+
+    every = LazyVector(split)
+    fields = [LazyVector(partial(field, position)) for position in range(len(types))]
+    return StructVector(values.type, rows, fields, values.valid, values)
+
+
+def _values(found: Vector, type: SqlType) -> Vector:
+    """Read a vector of items."""
+    rows = found.rows
+    if type is NULL:
+        return nulls(type, rows)
+    data, valid, heap = allocate(type.width * rows), allocate(rows), 0
+    has_nulls = _find_nulls(found.data, rows, valid)
+    if type.is_nested:
+        _read_nested(found.data, rows, data)
+    elif type.is_text:
+        if escaped := _read_texts(found.data, rows, data, heap):
+            _read_texts(found.data, rows, data, heap := allocate(escaped))
+    elif type.family is Family.INTERVAL:
+        _read_intervals(found.data, rows, data)
+    else:
+        read = _read_floats if type.family is Family.FLOAT else _read_integers
+        read.of(U8 if type is BOOLEAN else storage(type))(found.data, rows, data)
+    return Vector(type, rows, data, valid if has_nulls else 0, (found.owner, heap) if type.is_text else None)
+
+
+@kernel
+def _count_items(values: Texts, valid: Bools, rows: int, offsets: U32) -> int:
+    count = offsets[0] = 0
+    for row in range(rows):
+        if valid[row]:
+            count += items.count_items(values[row])
+        offsets[row + 1] = count
+    return count
+
+
+@kernel
+def _split_elements(values: Texts, offsets: U32, rows: int, found: Texts) -> None:
+    for row in range(rows):
+        value, start = values[row], 0
+        for place in range(offsets[row], offsets[row + 1]):
+            end = items.item_end(value, start)
+            found[place] = items.between(value, start, end)
+            start = end
+
+
+@kernel
+def _split_fields(values: Texts, valid: Bools, rows: int, fields: int, found: Texts) -> None:
+    """List every row's first item, then every row's second, and so on."""
+    for row in range(rows):
+        value, start = values[row] if valid[row] else empty_text(), 0
+        for field in range(fields):
+            end = items.item_end(value, start)
+            found[field * rows + row] = items.between(value, start, end)
+            start = end
+
+
+@kernel
+def _find_nulls(found: Texts, rows: int, valid: Bools) -> int:
+    count = 0
+    for row in range(rows):
+        valid[row] = items.is_present(found[row])
+        count += not valid[row]
+    return count
+
+
+@kernel
+def _read_integers(found: Texts, rows: int, values: Values) -> None:
+    for row in range(rows):
+        values[row] = items.read_integer_item(found[row])
+
+
+@kernel
+def _read_floats(found: Texts, rows: int, values: Values) -> None:
+    for row in range(rows):
+        values[row] = items.read_float_item(found[row])
+
+
+@kernel
+def _read_intervals(found: Texts, rows: int, values: I128) -> None:
+    for row in range(rows):
+        values[row] = items.read_interval_item(found[row])
+
+
+@kernel
+def _read_nested(found: Texts, rows: int, values: Texts) -> None:
+    for row in range(rows):
+        values[row] = items.between(found[row], 1, len(found[row]) - 1)
+
+
+@kernel
+def _read_texts(found: Texts, rows: int, values: Texts, heap: int) -> int:
+    """Read the texts, and return the bytes that those with escapes need. With no `heap`, skip those."""
+    size = 0
+    for row in range(rows):
+        needed = items.unescaped_size(found[row])
+        if heap != 0 or needed == 0:
+            values[row] = items.read_text_item(U8(heap + size), found[row])
+        size += needed
+    return size
