@@ -7,8 +7,9 @@ from typing import NamedTuple
 from pelton.kernels.arrow import uuids
 from pelton.kernels.arrow.utf8 import is_surely_utf8
 from pelton.kernels.compiler.declare import kernel
-from pelton.kernels.compiler.memory import I32, I64, I128, INLINE_BYTES, MAX_TEXT_BYTES, U8, Bools, Texts
-from pelton.kernels.compiler.primitives import checked_multiply, copy_bytes
+from pelton.kernels.compiler.memory import I32, I64, I128, MAX_TEXT_BYTES, U8, Bools, Texts
+from pelton.kernels.compiler.primitives import checked_multiply
+from pelton.kernels.values.joining import append_text
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.assembling import padded
 from pelton.kernels.vectors.buffers import aligned
@@ -132,11 +133,7 @@ def _join_texts(texts: Texts, rows: int, offsets: I32, content: U8) -> int:
         text = texts[row]
         offsets[row] = end
         starts_within |= text.head >> 32 & 0xC0 == 0x80
-        if len(text) <= INLINE_BYTES:
-            copy_bytes(content + end, text.data, INLINE_BYTES)
-        else:
-            copy_bytes(content + end, text.data, len(text))
-        end += len(text)
+        end = append_text(content, end, text)
     offsets[rows] = end
     return int(not starts_within and is_surely_utf8(content, end))
 

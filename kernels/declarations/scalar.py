@@ -100,7 +100,7 @@ def native(
     """Declare a compiled body. One with no `names` is for macros to `call`. Other bodies may call it too."""
 
     def declare(code: Declared) -> Declared:
-        _declare(Body(code, True, fails, partial, size, volatile), names, overloads, examples)
+        declare_body(Body(code, True, fails, partial, size, volatile), names, overloads, examples)
         return helper(code)
 
     return declare
@@ -117,7 +117,7 @@ def arrow(
     """Declare a body over Arrow arrays. A Literal argument arrives as its raw value. It raises DataError."""
 
     def declare(code: Declared) -> Declared:
-        _declare(
+        declare_body(
             Body(code, False, "" if can_fail else None, partial, None, volatile), names, overloads, examples
         )
         return code
@@ -151,8 +151,11 @@ def result_type(result: SqlType | Callable[..., SqlType], arguments: Sequence[Ex
     return result if isinstance(result, SqlType) else result(*[argument.type for argument in arguments])
 
 
-def _declare(
-    body: Body, names: str, overloads: Sequence[Overload], examples: Mapping[str, object] | None
+def declare_body(
+    body: Body,
+    names: str = "",
+    overloads: Sequence[Overload] = (),
+    examples: Mapping[str, object] | None = None,
 ) -> None:
     def builder(result: SqlType | Callable[..., SqlType]) -> Callable[..., Expr]:
         return lambda *arguments: call(body.code, arguments, result_type(result, arguments))

@@ -1,16 +1,33 @@
 """Bodies that take whole vectors, for the work on nested values that spans many items or runs a closure."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
-from pelton.kernels.declarations.scalar import SCALARS, Declared, arrow, call, key_of
-from pelton.kernels.vectors.vector import AnyVector
+from pelton.kernels.compiler.memory import read_offset
+from pelton.kernels.declarations.scalar import SCALARS, Body, Declared, call, declare_body, key_of
+from pelton.kernels.vectors.assembling import masked
+from pelton.kernels.vectors.from_bytes import as_lists, as_structs
+from pelton.kernels.vectors.nested import ListVector, StructVector
+from pelton.kernels.vectors.vector import AnyVector, Selection, Vector
 from pelton.planner.logical.catalog import Signature, Wildcard
-from pelton.planner.logical.expressions import Call, Closure, Expr
+from pelton.planner.logical.expressions import Call, Closure, Expr, Literal
 from pelton.planner.types import SqlType
 
-_KEYS: set[str] = set()
+Form = Callable[[AnyVector], Any]
+
+_FORMS: dict[object, Form] = {
+    AnyVector: lambda column: column,
+    Vector: lambda column: column.flat(),
+    ListVector: as_lists,
+    StructVector: as_structs,
+}
+_FORMS_BY_BODY: dict[str, list[Form]] = {}
+
+
+class RowError(Exception):
+    """A vector body has failed on the row with this number. Its declaration has the message."""
 
 
 class Invocation(NamedTuple):
@@ -20,13 +37,32 @@ class Invocation(NamedTuple):
     rows: int
     apply: Callable[[int, Sequence[AnyVector]], AnyVector]
 
+    def constant(self, position: int) -> int:
+        """The value of an argument that is a literal integer or boolean."""
+        argument = self.call.arguments[position]
+        assert isinstance(argument, Literal)
+        assert isinstance(argument.value, int)
+        return argument.value
 
-def on_vectors(*, can_fail: bool = False) -> Callable[[Declared], Declared]:
-    """Declare a body that takes an Invocation and flat vectors. It runs as a step of its own."""
+    def checked(self, result: AnyVector, ok: int) -> AnyVector:
+        """Fail on the first row whose byte in `ok` isn't set, or if the call is lenient, make each NULL."""
+        failed = Selection.where(ok, 0, self.rows, wanted=False)
+        if failed.rows and self.call.function.can_fail:
+            raise RowError(read_offset(failed.data))
+        return masked(result, ok) if failed.rows else result
+
+
+def on_vectors(*, fails: str | None = None) -> Callable[[Declared], Declared]:
+    """Declare a body that takes an Invocation and vectors. It runs as a step of its own.
+
+    Each vector arrives in the form that its parameter is annotated with. `fails` is as for a native body.
+    """
 
     def declare(code: Declared) -> Declared:
-        _KEYS.add(key_of(code))
-        return arrow(can_fail=can_fail, partial=True)(code)
+        _, *parameters, _ = code.__annotations__.values()
+        _FORMS_BY_BODY[key_of(code)] = [_FORMS[parameter] for parameter in parameters]
+        declare_body(Body(code, False, fails, partial=True))
+        return code
 
     return declare
 
@@ -37,15 +73,27 @@ def unlisted(name: str, build: Callable[..., Expr]) -> None:
 
 
 def takes_vectors(call: Call) -> bool:
-    return call.function.key in _KEYS
+    return call.function.key in _FORMS_BY_BODY
+
+
+def forms_of(call: Call) -> Iterator[Form]:
+    """What brings each argument of a vector body into the form that it takes."""
+    forms = _FORMS_BY_BODY[call.function.key]
+    return chain(forms, repeat(forms[-1]))
 
 
 def vector_call(
-    code: Callable[..., Any], arguments: Sequence[Expr], type: SqlType, closure: Closure | None = None
+    code: Callable[..., Any],
+    arguments: Sequence[Expr],
+    type: SqlType,
+    closure: Closure | None = None,
+    *,
+    strict: bool = False,
+    lenient: bool = False,
 ) -> Call:
-    """A call of a vector body, which decides for itself what a NULL argument gives."""
-    made = call(code, arguments, type)
-    function = replace(made.function, strict=False, closure=closure)
+    """A call of a vector body, which handles NULLs itself. If `strict`, any NULL argument gives NULL."""
+    made = call(code, arguments, type, lenient=lenient)
+    function = replace(made.function, strict=strict, closure=closure)
     if closure:
         can_fail = function.can_fail or closure.body.can_fail
         function = replace(function, can_fail=can_fail, volatile=closure.body.is_volatile)

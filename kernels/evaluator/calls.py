@@ -4,13 +4,18 @@ from collections.abc import Callable, Sequence
 from typing import cast
 
 from pelton.kernels.declarations.scalar import body_of
-from pelton.kernels.declarations.vector import Invocation, takes_vectors
+from pelton.kernels.declarations.vector import Invocation, RowError, forms_of, takes_vectors
 from pelton.kernels.expression.nodes import Computed, NativeNodeBuilder, Node, flatten
-from pelton.kernels.expression.step import naming_columns
+from pelton.kernels.expression.step import failure, naming_columns
 from pelton.kernels.udf.python.definitions import ScalarFunction
-from pelton.kernels.vectors.vector import AnyVector, Batch, concatenated, nulls
+from pelton.kernels.vectors import moves
+from pelton.kernels.vectors.assembling import validity_of
+from pelton.kernels.vectors.buffers import allocate, ones
+from pelton.kernels.vectors.raw import value_at
+from pelton.kernels.vectors.vector import AnyVector, Batch, Vector, concatenated, nulls
 from pelton.planner.errors import DataError
-from pelton.planner.logical.expressions import Call, Closure, Expr, Literal, serial_calls
+from pelton.planner.logical.expressions import Call, Case, Closure, Expr, IsNull, Literal, serial_calls
+from pelton.planner.types import BOOLEAN
 
 Projector = Callable[[Sequence[Expr]], Callable[[Batch], list[AnyVector]]]
 
@@ -30,7 +35,7 @@ class ArrowCall(Computed):
         if any(isinstance(argument, Literal) and argument.value is None for argument in self._arguments):
             return nulls(self._call.type, batch.rows)
         values = [
-            argument.value if isinstance(argument, Literal) else to_arrow(argument.evaluate(batch).flat())
+            argument.value if isinstance(argument, Literal) else to_arrow(argument.evaluate(batch))
             for argument in self._arguments
         ]
         try:
@@ -51,7 +56,14 @@ class VectorCall(Computed):
 
     def compute(self, batch: Batch) -> AnyVector:
         invocation = Invocation(self._call, batch.rows, self._apply)
-        result: AnyVector = body_of(self._call.function).code(invocation, *flatten(self._arguments, batch))
+        columns = [argument.evaluate(batch) for argument in self._arguments]
+        vectors = [form(column) for form, column in zip(forms_of(self._call), columns, strict=False)]
+        try:
+            result: AnyVector = body_of(self._call.function).code(invocation, *vectors)
+        except RowError as error:
+            raise failure(
+                self._call, [value_at(each.slice(error.args[0], 1).flat(), 0) for each in columns]
+            ) from None
         return result
 
     def _apply(self, rows: int, parameters: Sequence[AnyVector]) -> AnyVector:
@@ -60,6 +72,19 @@ class VectorCall(Computed):
         if rows > 1 and self._is_serial:
             return concatenated([self._closure(batch.slice(row, 1))[0].flat() for row in range(rows)])
         return self._closure(batch)[0]
+
+
+class NullTest(Computed):
+    """Tests nested values for NULL, which needs none of their parts."""
+
+    def __init__(self, operand: Node) -> None:
+        self._operand = operand
+
+    def compute(self, batch: Batch) -> AnyVector:
+        column = self._operand.evaluate(batch)
+        flags, valid = allocate(batch.rows), validity_of(column)
+        moves.negate(valid or ones(batch.rows), batch.rows, flags)
+        return Vector(BOOLEAN, batch.rows, flags)
 
 
 class PythonCall(Computed):
@@ -77,8 +102,11 @@ class PythonCall(Computed):
 
 
 def is_native(expression: Expr) -> bool:
+    """Whether a generated kernel should do the operation itself. It would need nested values as bytes."""
+    if isinstance(expression, IsNull):
+        return not expression.operand.type.is_nested
     if not isinstance(expression, Call):
-        return True
+        return not (isinstance(expression, Case) and expression.type.is_nested)
     definition = expression.function.definition
     return definition.is_compiled if definition else body_of(expression.function).is_native
 
@@ -91,6 +119,8 @@ class NodeBuilder(NativeNodeBuilder):
         self._projector = projector
 
     def operation(self, expression: Expr) -> Computed:
+        if isinstance(expression, IsNull) and not is_native(expression):
+            return NullTest(self(expression.operand))
         if not isinstance(expression, Call) or is_native(expression):
             return super().operation(expression)
         if expression.function.definition:

@@ -69,8 +69,9 @@ def can_fuse(expressions: Sequence[Expr], *, building_text: bool) -> bool:
     """Whether these can be fused. Arrow calls run first, on every row, so a fallible one rules it out."""
     if mode.get() == "never" or any(operations(value) > MAX_FUSED_OPERATIONS for value in expressions):
         return False
-    calls = [part for expression in expressions for part in expression.walk() if isinstance(part, Call)]
-    return not any(call.can_fail and not is_native(call) for call in calls) and (
+    parts = [part for expression in expressions for part in expression.walk()]
+    calls = [part for part in parts if isinstance(part, Call)]
+    return not any(part.can_fail and not is_native(part) for part in parts) and (
         building_text
         or not any(body_of(call.function).size for call in calls if not call.function.definition)
     )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pelton.kernels.evaluator import fusion
-from pelton.kernels.evaluator.calls import NodeBuilder
+from pelton.kernels.evaluator.calls import NodeBuilder, is_native
 from pelton.kernels.expression.generator.lower import lower
 from pelton.kernels.expression.nodes import Node, OnDictionary, Read, flatten, sole_column
 from pelton.kernels.expression.step import Projecting
@@ -52,7 +52,7 @@ class Projection:
             self._is_deep |= given.depth > SHALLOW
             expression = lower(given)
             size = fusion.operations(expression)
-            if size < 2 or not fusion.can_fuse([expression], building_text=True):
+            if size < 2 or not is_native(expression) or not fusion.can_fuse([expression], building_text=True):
                 self._single.append((position, node(expression)))
             elif column := sole_column(expression):
                 inner = _Fusable([expression], NodeBuilder(Projection), on_dictionaries=False)

@@ -9,7 +9,15 @@ from typing import Any
 from pelton.kernels.expression.step import Projecting
 from pelton.kernels.vectors.assembling import interleaved
 from pelton.kernels.vectors.raw import vector_of
-from pelton.kernels.vectors.vector import AnyVector, Batch, DictionaryVector, Selection, Vector, repeated
+from pelton.kernels.vectors.vector import (
+    AnyVector,
+    Batch,
+    DictionaryVector,
+    Selection,
+    Vector,
+    gathered,
+    repeated,
+)
 from pelton.planner.logical.expressions import And, Case, Column, Expr, Literal, Or
 
 
@@ -140,7 +148,7 @@ class OnDictionary(Computed):
     def __init__(self, column: Column, inner: Node) -> None:
         self._id, self._inner = column.id, inner
         self._dictionary: Vector | None = None
-        self._results: Vector | None = None
+        self._results: AnyVector | None = None
         self._rows_seen = 0
 
     def compute(self, batch: Batch) -> AnyVector:
@@ -151,7 +159,7 @@ class OnDictionary(Computed):
             self._dictionary, self._results, self._rows_seen = values, None, 0
         self._rows_seen += batch.rows
         if self._results is None and self._rows_seen >= 2 * values.rows:
-            self._results = self._inner.evaluate(Batch(values.rows, {self._id: values})).flat()
+            self._results = gathered(self._inner.evaluate(Batch(values.rows, {self._id: values})))
         return DictionaryVector(self._results, codes) if self._results else self._inner.evaluate(batch)
 
 
@@ -159,7 +167,8 @@ def sole_column(expression: Expr) -> Column | None:
     """The column on whose dictionary `expression` could run."""
     if len(expression.references) != 1 or expression.can_fail or expression.is_volatile:
         return None
-    return None if isinstance(expression, Column) else next(iter(expression.references))
+    (column,) = expression.references
+    return None if isinstance(expression, Column) or column.type.is_nested else column
 
 
 class NativeNodeBuilder:

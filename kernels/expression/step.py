@@ -12,6 +12,7 @@ from pelton.kernels.vectors.vector import Vector
 from pelton.planner.errors import DataError
 from pelton.planner.logical.expressions import Call, Column, Expr
 from pelton.planner.logical.values import describe
+from pelton.planner.types import Raw
 
 _REPORT_SLOTS = 16
 
@@ -61,12 +62,17 @@ class Step:
         return size
 
     def _failure(self, call: Call) -> DataError:
-        values = [
-            describe(decode(self._report + REPORT_SLOT_BYTES * slot, argument.type), argument.type)
-            for slot, argument in enumerate(call.arguments)
-        ]
-        message = (body_of(call.function).fails or "").format(*values, type=call.type)
-        return DataError(message + naming_columns(call))
+        slots = enumerate(call.arguments)
+        return failure(
+            call, [decode(self._report + REPORT_SLOT_BYTES * slot, each.type) for slot, each in slots]
+        )
+
+
+def failure(call: Call, arguments: Sequence[Raw]) -> DataError:
+    """The error of a call that has failed on these arguments."""
+    values = [describe(raw, argument.type) for raw, argument in zip(arguments, call.arguments, strict=True)]
+    message = (body_of(call.function).fails or "").format(*values, type=call.type)
+    return DataError(message + naming_columns(call))
 
 
 def naming_columns(expression: Expr) -> str:

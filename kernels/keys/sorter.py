@@ -5,9 +5,12 @@ import itertools
 import struct
 from collections.abc import Generator, Iterable, Iterator
 
+from pelton.kernels.compiler.declare import kernel
+from pelton.kernels.compiler.memory import U32
 from pelton.kernels.keys import radix
 from pelton.kernels.keys.sort_words import INTEGER_WORDS, TEXT_CONTINUES, write_words
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate
+from pelton.kernels.vectors.spans import Spans
 from pelton.kernels.vectors.vector import BATCH_ROWS, Selection, Vector
 from pelton.planner.logical.plan import Direction
 
@@ -30,6 +33,13 @@ class Sorter:
         ctypes.memmove(self._tied, struct.pack("2I", 0, rows), 8)
         self._tied_count = int(rows > 1)
         self._ties = HeapBuffer.of(radix.Ties.size)
+
+    @staticmethod
+    def within(spans: Spans) -> "Sorter":
+        """A sorter of the elements of lists, each of which stays within its own list."""
+        sorter = Sorter(Selection.span(0, spans.items))
+        sorter._tied_count = _tie_lists(spans.offsets, spans.rows, sorter._tied)
+        return sorter
 
     @property
     def has_ties(self) -> bool:
@@ -88,6 +98,15 @@ class Sorter:
             count = radix.sort_ranges(self._words, *place, count, self._limit, *spares, self._ties)
             if count == 0:
                 return has_extreme
+
+
+@kernel
+def _tie_lists(offsets: U32, rows: int, tied: U32) -> int:
+    count = 0
+    for row in range(rows):
+        tied[2 * count], tied[2 * count + 1] = offsets[row], offsets[row + 1]
+        count += offsets[row + 1] - offsets[row] > 1
+    return count
 
 
 def sorted_by(rows: int, keys: Iterable[tuple[Vector, Direction]], limit: int | None = None) -> Sorter:

@@ -13,18 +13,16 @@ from pelton.kernels.library import library
 from pelton.kernels.operators.aggregate.keys import GroupKeys
 from pelton.kernels.operators.aggregate.states import States, Updater
 from pelton.kernels.operators.aggregate.table import GroupTable
-from pelton.kernels.values.nested.building import retyped, unless_null
-from pelton.kernels.values.nested.encoding import encoded
-from pelton.kernels.values.nested.mapping import Element, flat_map, only_if
-from pelton.kernels.values.nested.spans import split
+from pelton.kernels.values.nested.building import unless_null
+from pelton.kernels.values.nested.mapping import Element, joined_elements, transformed
 from pelton.kernels.vectors.buffers import zeros
+from pelton.kernels.vectors.nested import ListVector
 from pelton.kernels.vectors.vector import BATCH_ROWS, AnyVector, Batch, DictionaryVector, Vector
 from pelton.planner.errors import NotSupportedError, ProgrammingError, suggestion
 from pelton.planner.logical.coercion import cast
-from pelton.planner.logical.expressions import AggregateCall, Expr, IsNull, Literal
+from pelton.planner.logical.expressions import AggregateCall, Expr, Literal
 from pelton.planner.logical.nested import closed
-from pelton.planner.types import BLOB, NULL, VARCHAR
-from pelton.planner.types.nested_types import list_of
+from pelton.planner.types import NULL, VARCHAR
 
 _WITH_SHORTHANDS = """
     any_value approx_count_distinct avg bit_and bit_or bit_xor bool_and bool_or count entropy first histogram
@@ -60,27 +58,25 @@ def list_aggregate(elements: Expr, name: Expr, *options: Expr) -> Expr:
             return part.map_operands(over_list)
         if part.distinct:
             raise NotSupportedError(f"{key} of a list's elements is not supported")
-        closure, captured = closed([each.item], part)
-        return vector_call(_aggregated, [retyped(elements, BLOB), *captured], part.type, closure)
+        closure, captured = closed([each.value], part)
+        return vector_call(_aggregated, [elements, *captured], part.type, closure)
 
-    # An aggregate that read no item would be taken for one of the query's own.
-    value = only_if(IsNull(each.item), each.value) if each.value.type is NULL else each.value
-    result = resolved_call(key, functions.aggregates[key], [value, *options], functions)
+    result = resolved_call(key, functions.aggregates[key], [each.value, *options], functions)
     return unless_null(elements, over_list(result))
 
 
-@on_vectors(can_fail=True)
-def _aggregated(invocation: Invocation, lists: Vector, *captured: Vector) -> Vector:
+@on_vectors(fails="")
+def _aggregated(invocation: Invocation, lists: ListVector, *captured: AnyVector) -> Vector:
     closure = invocation.call.function.closure
     assert closure is not None
     assert isinstance(closure.body, AggregateCall)
     states = States(GroupKeys([], []), [closure.body])
     table, updater = GroupTable(states.layout), Updater(states, grouped=True)
     table.append(zeros(8), zeros(8 * lists.rows), lists.rows)
-    spans, items = split(lists)
+    spans, items = lists.packed()
     parents, texts = spans.parents(), []
-    for start in range(0, items.rows, BATCH_ROWS):
-        groups = parents.slice(start, min(BATCH_ROWS, items.rows - start))
+    for start in range(0, spans.items, BATCH_ROWS):
+        groups = parents.slice(start, min(BATCH_ROWS, spans.items - start))
         columns: list[AnyVector] = [
             items.slice(start, groups.rows),
             *[DictionaryVector(each, groups) for each in captured],
@@ -112,7 +108,5 @@ def _after_separator(separator: Expr, value: Expr) -> Expr:
     if not value.type.is_list:
         return concatenate(separator, cast(value, VARCHAR))
 
-    pieces = flat_map(
-        value, lambda each: encoded(concatenate(separator, cast(each.value, VARCHAR))), list_of(VARCHAR)
-    )
-    return list_aggregate(pieces, Literal("string_agg", VARCHAR), Literal("", VARCHAR))
+    pieces = transformed(value, lambda each: concatenate(separator, cast(each.value, VARCHAR)))
+    return joined_elements(pieces, Literal("", VARCHAR), VARCHAR)

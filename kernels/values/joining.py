@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pelton.kernels.compiler.declare import helper
-from pelton.kernels.compiler.memory import U8, Text
+from pelton.kernels.compiler.memory import INLINE_BYTES, U8, Text
 from pelton.kernels.compiler.primitives import copy_bytes, make_text
 from pelton.kernels.declarations.scalar import call, native
 from pelton.planner.logical.expressions import Expr
@@ -28,3 +28,13 @@ def _joined(space: U8, left: Text, right: Text) -> Text:
     copy_bytes(space, left.data, len(left))
     copy_bytes(space + len(left), right.data, len(right))
     return make_text(space, len(left) + len(right))
+
+
+@helper
+def append_text(space: U8, end: int, text: Text) -> int:
+    """Copy a text to `end` of a padded buffer, and return the new end."""
+    if len(text) <= INLINE_BYTES:
+        copy_bytes(space + end, text.data, INLINE_BYTES)
+    else:
+        copy_bytes(space + end, text.data, len(text))
+    return end + len(text)

@@ -38,6 +38,12 @@ def both_valid(one: int, other: int, rows: int) -> int:
     return valid
 
 
+def validity_of(column: AnyVector) -> int:
+    """A column's validity, which it holds, or 0 if nothing is NULL. No value is gathered for it."""
+    source, selection = resolved(column)
+    return selection.gather(1, source.valid) if selection and source.valid else source.valid
+
+
 def masked(column: AnyVector, valid: int, owner: object = None) -> AnyVector:
     """`column`, with NULL wherever `valid` has no flag. `owner` holds the flags, if they aren't a buffer."""
     if not valid:

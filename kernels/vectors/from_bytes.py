@@ -1,5 +1,6 @@
 """Any column of nested values as a nested vector. The byte form is taken apart lazily, a level at a time."""
 
+from copy import copy
 from functools import partial
 from typing import Any, TypeVar
 
@@ -12,8 +13,10 @@ from pelton.kernels.vectors.nested import ListVector, StructVector
 from pelton.kernels.vectors.spans import Spans, offsets_for
 from pelton.kernels.vectors.vector import (
     AnyVector,
+    DictionaryVector,
     LazyVector,
     NestedVector,
+    Selection,
     Vector,
     nulls,
     resolved,
@@ -39,13 +42,27 @@ def as_structs(column: AnyVector) -> StructVector:
 
 
 def as_nested(column: AnyVector) -> NestedVector:
-    source, selection = resolved(column)
-    if isinstance(source, Vector):
-        if selection and selection.rows < source.rows:
-            source, selection = source.gather(selection), None
-        source = nulls(list_of(NULL), source.rows) if source.type is NULL else source.flat()
-        source = _structs(source) if source.type.family is Family.STRUCT else _lists(source)
+    source, selection = _taken_apart(column)
     return source.gather(selection) if selection else source
+
+
+def field_of(structs: AnyVector, position: int) -> AnyVector:
+    source, selection = _taken_apart(structs)
+    assert isinstance(source, StructVector)
+    return DictionaryVector(source.fields[position], selection) if selection else source.fields[position]
+
+
+def _taken_apart(column: AnyVector) -> tuple[NestedVector, Selection | None]:
+    source, selection = resolved(column)
+    if isinstance(source, NestedVector):
+        return source, selection
+    if selection and selection.rows < source.rows:
+        source, selection = column.flat(), None
+    if not source.parts:
+        # The parts hold a copy, since a cycle would keep the buffers from their pool.
+        values = nulls(list_of(NULL), source.rows) if source.type is NULL else copy(source).flat()
+        source.parts = _structs(values) if values.type.family is Family.STRUCT else _lists(values)
+    return source.parts, selection
 
 
 def _lists(values: Vector) -> ListVector:

@@ -72,6 +72,12 @@ def select_by_code(mask: U8, valid: int, codes: U32, rows: int, chosen: U32) -> 
 
 
 @kernel
+def negate(flags: U8, rows: int, opposite: U8) -> None:
+    for row in range(rows):
+        opposite[row] = flags[row] ^ 1
+
+
+@kernel
 def count_up(target: Target, start: int, step: int, rows: int) -> None:
     """Write an arithmetic series, whose values must all fit."""
     for row in range(rows):

@@ -88,6 +88,10 @@ class ListVector(_Columnar):
         """Other lists, which are NULL where these are."""
         return ListVector.of_offsets(type, self.rows, spans.offsets, spans.items, child, self.valid, self)
 
+    def within(self, type: SqlType, starts: int, ends: int, child: AnyVector | None = None) -> "ListVector":
+        """Other ranges of the child, or of another that is as long. They are NULL where these lists are."""
+        return ListVector(type, self.rows, starts, ends, self.items, child or self.child, self.valid, self)
+
     def slice(self, start: int, rows: int) -> "ListVector":
         starts, ends = self.starts + U32.width * start, self.ends + U32.width * start
         valid = self.valid and self.valid + start

@@ -82,13 +82,15 @@ class Selection:
 class Vector:
     """A flat column. Texts that aren't inline lie at `base` plus their view's tail; `owner` holds them."""
 
-    __slots__ = ("base", "data", "owner", "rows", "type", "valid")
+    __slots__ = ("base", "data", "owner", "parts", "rows", "type", "valid")
 
     def __init__(
         self, type: SqlType, rows: int, data: int, valid: int = 0, owner: object = None, base: int = 0
     ) -> None:
         self.type, self.rows, self.data, self.valid = type, rows, data, valid
         self.owner, self.base = owner, base
+        # Nested values, once they have been taken apart.
+        self.parts: NestedVector | None = None
 
     def flat(self) -> "Vector":
         """The column as kernels take it, with addresses in its views."""

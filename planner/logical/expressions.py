@@ -256,6 +256,8 @@ class Function:
     closure: Closure | None = None
     # The position, from 0, of the field that it takes of its one argument, if that is all that it does.
     taken_field: int | None = None
+    # Whether it tells if its first argument, a list, holds its second.
+    finds_member: bool = False
 
 
 @frozen

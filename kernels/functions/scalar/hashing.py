@@ -19,8 +19,7 @@ from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.nested.lambdas import list_reduce
 from pelton.kernels.functions.scalar.times.intervals import normalized_interval, split_interval
 from pelton.kernels.values.nested.building import fields, length
-from pelton.kernels.values.nested.encoding import encoded
-from pelton.kernels.values.nested.mapping import flat_map
+from pelton.kernels.values.nested.mapping import transformed
 from pelton.kernels.vectors.comparing import NAN_BITS
 from pelton.kernels.vectors.items import unsigned
 from pelton.planner.errors import NotSupportedError
@@ -36,7 +35,6 @@ from pelton.planner.logical.expressions import (
     Literal,
 )
 from pelton.planner.types import BLOB, DOUBLE, FLOAT, INTERVAL, JSON, UBIGINT, VARCHAR, Family, SqlType
-from pelton.planner.types.nested_types import list_of
 
 _FACTOR, _LENGTH_FACTOR = (bits - (1 << 64) for bits in (0xD6E8FEB86659FD93, 0xC6A4A7935BD1E995))
 _TEXT_SEED = 0xE17A1465
@@ -58,7 +56,7 @@ def _folded(start: Expr | None, value: Expr) -> Expr:
         first, *rest = fields(value)
         return reduce(_folded, rest, _folded(start, first))
     if value.type.is_nested and value.type.children:
-        hashes = flat_map(value, lambda each: encoded(hash_of(each.value)), list_of(UBIGINT))
+        hashes = transformed(value, lambda each: hash_of(each.value))
         pair = Column.new("", UBIGINT), Column.new("", UBIGINT)
         folded = list_reduce(hashes, Lambda(pair, call(_combined, pair, UBIGINT)), start)
         has_parts = Compare(Comparison.GREATER, length(value), integer(0))

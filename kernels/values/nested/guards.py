@@ -1,18 +1,38 @@
-"""Checks on nested values, each of which passes a value through or fails with its own message."""
+"""Checks on values, each of which passes a value through or fails with its own message."""
 
 from typing import Protocol
 
-from pelton.kernels.compiler.memory import Text
+from pelton.kernels.compiler.declare import kernel
+from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.declarations.naming import named
 from pelton.kernels.declarations.scalar import call, native
+from pelton.kernels.declarations.vector import Invocation, on_vectors, vector_call
+from pelton.kernels.vectors.assembling import masked, validity_of
+from pelton.kernels.vectors.buffers import allocate, ones
+from pelton.kernels.vectors.vector import AnyVector, Vector
 from pelton.planner.logical.expressions import Expr
+
+UNEQUAL_LENGTHS = "The lists must be of the same length, and {0} is not"
+HOLDS_A_NULL = "The list {0} must not hold a NULL"
 
 
 class Guard(Protocol):
     def __call__(self, value: Expr, condition: Expr, *, lenient: bool = False) -> Expr: ...
 
 
-def _guard(name: str, message: str) -> Guard:
+def _nested_guard(name: str, message: str) -> Guard:
+    def check(invocation: Invocation, values: AnyVector, condition: Vector) -> AnyVector:
+        values, ok = masked(values, condition.valid, condition), allocate(condition.rows)
+        _true_or_null(condition.data, validity_of(values) or ones(condition.rows), condition.rows, ok)
+        return invocation.checked(values, ok)
+
+    body = on_vectors(fails=message)(named(f"_{name}", check))
+    return lambda value, condition, *, lenient=False: vector_call(
+        body, [value, condition], value.type, strict=True, lenient=lenient
+    )
+
+
+def _text_guard(name: str, message: str) -> Guard:
     def check(value: Text, ok: bool) -> tuple[Text, bool]:
         return value, ok
 
@@ -22,13 +42,17 @@ def _guard(name: str, message: str) -> Guard:
     )
 
 
-equal_lengths = _guard("equal_lengths", "The lists must be of the same length, and {0} is not")
-array_size = _guard("array_size", "The list {0} does not have as many elements as the array type")
-no_nulls = _guard("no_nulls", "The list {0} must not hold a NULL")
-not_empty = _guard("not_empty", "Cannot reduce an empty list that has no initial value")
-present_keys = _guard("present_keys", "A map's keys can't be NULL")
-unique_keys = _guard("unique_keys", "A map's keys must be unique, and those of {0} are not")
-known_fields = _guard("known_fields", "Could not convert {0} to a struct, which has other fields")
-nonzero_step = _guard("nonzero_step", "A slice's step cannot be zero")
-json_key = _guard("json_key", "A JSON object's key can't be NULL")
-json_shape = _guard("json_shape", "The JSON {0} does not have the shape of the type that it is cast to")
+@kernel
+def _true_or_null(condition: U8, valid: U8, rows: int, ok: U8) -> None:
+    for row in range(rows):
+        ok[row] = (condition[row] | ~valid[row]) & 1
+
+
+equal_lengths = _nested_guard("equal_lengths", UNEQUAL_LENGTHS)
+array_size = _nested_guard("array_size", "The list {0} does not have as many elements as the array type")
+no_nulls = _nested_guard("no_nulls", HOLDS_A_NULL)
+present_keys = _nested_guard("present_keys", "A map's keys can't be NULL")
+unique_keys = _nested_guard("unique_keys", "A map's keys must be unique, and those of {0} are not")
+known_fields = _nested_guard("known_fields", "Could not convert {0} to a struct, which has other fields")
+json_key = _text_guard("json_key", "A JSON object's key can't be NULL")
+json_shape = _text_guard("json_shape", "The JSON {0} does not have the shape of the type that it is cast to")

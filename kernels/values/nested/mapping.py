@@ -1,74 +1,135 @@
-"""The loop behind most functions of lists: a piece of bytes for each item, and the pieces joined."""
+"""The loops behind most functions of lists. Each runs once over all of a batch's elements."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from pelton.kernels.compiler.declare import kernel
+from pelton.kernels.compiler.memory import MAX_TEXT_BYTES, U8, U32, Bools, Texts
+from pelton.kernels.compiler.primitives import make_text
 from pelton.kernels.declarations.vector import Invocation, on_vectors, vector_call
-from pelton.kernels.values.nested.building import retyped
-from pelton.kernels.values.nested.decoding import decoded
-from pelton.kernels.values.nested.spans import Spans, join, split
-from pelton.kernels.vectors.vector import AnyVector, DictionaryVector, LazyVector, Vector
-from pelton.planner.logical.expressions import Case, Column, Expr, Lambda, Literal
+from pelton.kernels.values.joining import append_text
+from pelton.kernels.vectors.assembling import both_valid
+from pelton.kernels.vectors.buffers import allocate
+from pelton.kernels.vectors.nested import ListVector
+from pelton.kernels.vectors.vector import AnyVector, DictionaryVector, LazyVector, Selection, Vector, nulls
+from pelton.planner.errors import DataError
+from pelton.planner.logical.expressions import Column, Expr, Lambda
 from pelton.planner.logical.nested import closed
-from pelton.planner.types import BIGINT, BLOB, SqlType
-from pelton.planner.types.nested_types import element_of
+from pelton.planner.types import BIGINT, SqlType
+from pelton.planner.types.nested_types import element_of, list_of
 
 
 class Element(NamedTuple):
     """What the loop knows of one element. `position` counts from 1."""
 
-    item: Column
-    value: Expr
+    value: Column
     position: Column
 
     @staticmethod
     def of(elements: Expr) -> "Element":
-        item = Column.new("", BLOB)
-        return Element(item, decoded(item, element_of(elements.type)), Column.new("", BIGINT))
+        return Element(Column.new("", element_of(elements.type)), Column.new("", BIGINT))
 
     def applied(self, function: Lambda) -> Expr:
-        return function.body.substitute(dict(zip(function.parameters, self[1:], strict=False)))
+        return function.body.substitute(dict(zip(function.parameters, self, strict=False)))
 
 
-def flat_map(
-    elements: Expr, piece: Callable[[Element], Expr], type: SqlType, *, is_lazy: bool = False
-) -> Expr:
-    """For a list or a map that isn't NULL, the bytes of each `piece` that isn't, as a `type`."""
-    return over_items(_flat_map, elements, piece, type, is_lazy=is_lazy)
+def transformed(elements: Expr, change: Callable[[Element], Expr], *, is_lazy: bool = False) -> Expr:
+    """A list of what `change` makes of each element of a list or a map."""
+    each = Element.of(elements)
+    result = change(each)
+    return over_elements(_transformed, elements, each, result, list_of(result.type), is_lazy=is_lazy)
 
 
 def kept(elements: Expr, test: Callable[[Element], Expr], *, is_lazy: bool = False) -> Expr:
     """The elements that pass `test`."""
-    return flat_map(elements, lambda each: only_if(test(each), each.item), elements.type, is_lazy=is_lazy)
+    each = Element.of(elements)
+    return over_elements(_kept, elements, each, test(each), elements.type, is_lazy=is_lazy)
 
 
-def only_if(condition: Expr, piece: Expr) -> Expr:
-    return Case(((condition, piece),), Literal(None, piece.type))
+def joined_elements(texts: Expr, separator: Expr, type: SqlType) -> Expr:
+    """The bytes of a list's elements that aren't NULL, with a separator between them."""
+    return vector_call(_joined, [texts, separator], type, strict=True)
 
 
-def over_items(
+def over_elements(
     code: Callable[..., AnyVector],
     elements: Expr,
-    result: Callable[[Element], Expr],
+    each: Element,
+    result: Expr,
     type: SqlType,
-    *,
+    *constants: Expr,
     is_lazy: bool = False,
 ) -> Expr:
-    """A call of a body that evaluates `result` by `for_each_item`. `is_lazy` is as for `closed`."""
-    each = Element.of(elements)
-    closure, captured = closed([each.item, each.position], result(each), is_lazy=is_lazy)
-    return vector_call(code, [retyped(elements, BLOB), *captured], type, closure)
+    """A call of a body that evaluates `result` by `for_each_element`. `is_lazy` is as for `closed`."""
+    closure, captured = closed(each, result, is_lazy=is_lazy)
+    return vector_call(code, [elements, *constants, *captured], type, closure)
 
 
-def for_each_item(invocation: Invocation, spans: Spans, items: Vector, *captured: Vector) -> Vector:
-    if not items.rows:
-        return items
+def for_each_element(invocation: Invocation, lists: ListVector, captured: Sequence[AnyVector]) -> AnyVector:
+    spans, elements = lists.packed()
+    if not spans.items:
+        assert invocation.call.function.closure
+        return nulls(invocation.call.function.closure.body.type, 0)
     parents = spans.parents() if captured else None
     repeated = [DictionaryVector(vector, parents) for vector in captured if parents]
-    return invocation.apply(items.rows, [items, LazyVector(spans.positions), *repeated]).flat()
+    return invocation.apply(spans.items, [elements, LazyVector(lambda: lists.spans().positions()), *repeated])
+
+
+def keeping(lists: ListVector, kept: Selection, elements: AnyVector) -> ListVector:
+    """Lists of only the `kept` ones of `elements`, which stand for the packed elements of `lists`."""
+    return lists.holding(lists.type, lists.spans().keeping(kept), DictionaryVector(elements, kept))
 
 
 @on_vectors()
-def _flat_map(invocation: Invocation, lists: Vector, *captured: Vector) -> Vector:
-    spans, items = split(lists)
-    return join(spans, for_each_item(invocation, spans, items, *captured), invocation.call.type, lists)
+def _transformed(invocation: Invocation, lists: ListVector, *captured: AnyVector) -> AnyVector:
+    return lists.holding(
+        invocation.call.type, lists.packed()[0], for_each_element(invocation, lists, captured)
+    )
+
+
+@on_vectors()
+def _kept(invocation: Invocation, lists: ListVector, *captured: AnyVector) -> AnyVector:
+    return keeping(
+        lists, Selection.where_true(for_each_element(invocation, lists, captured)), lists.packed()[1]
+    )
+
+
+@on_vectors()
+def _joined(invocation: Invocation, lists: ListVector, separators: Vector) -> AnyVector:
+    type, rows, (spans, elements) = invocation.call.type, lists.rows, lists.packed()
+    pieces, valid = elements.flat(), both_valid(lists.valid, separators.valid, rows)
+    arguments = pieces.data, pieces.validity(), spans.offsets, separators.data, rows
+    size = _measure_pieces(*arguments)
+    if size < 0:
+        raise DataError(f"A text would be longer than the limit of {MAX_TEXT_BYTES} bytes")
+    heap, texts = allocate(size), allocate(type.width * rows)
+    _join_pieces(*arguments, heap, texts)
+    return Vector(type, rows, texts, valid, (heap, lists.valid and lists, separators.valid and separators))
+
+
+@kernel
+def _measure_pieces(pieces: Texts, valid: Bools, offsets: U32, separators: Texts, rows: int) -> int:
+    """The room that the joined texts need, or -1 if one would be too long for a view."""
+    total = 0
+    for row in range(rows):
+        size = 0
+        for place in range(offsets[row], offsets[row + 1]):
+            size += (len(pieces[place]) + len(separators[row])) * valid[place]
+        if size > MAX_TEXT_BYTES:
+            return -1
+        total += size
+    return total
+
+
+@kernel
+def _join_pieces(
+    pieces: Texts, valid: Bools, offsets: U32, separators: Texts, rows: int, heap: U8, joined: Texts
+) -> None:
+    for row in range(rows):
+        length, gap, separator = 0, 0, separators[row]
+        for place in range(offsets[row], offsets[row + 1]):
+            if valid[place]:
+                length = append_text(heap, length, separator) if gap else length
+                length, gap = append_text(heap, length, pieces[place]), 1
+        joined[row] = make_text(heap, length)
+        heap += length

@@ -17,6 +17,7 @@ from pelton.planner.logical.frames import WindowCall
 from pelton.planner.logical.plan import Filter, Limit, Plan, Scan, Values
 from pelton.planner.optimizer.rules.disjunctions import factored, merged_equalities
 from pelton.planner.optimizer.rules.unwrap_casts import unwrap_comparison, unwrap_in_list
+from pelton.planner.types.items import parts_of
 
 _PAIRS = (
     (Comparison.EQUAL, Comparison.NOT_EQUAL),
@@ -72,6 +73,9 @@ def _reduced(value: Expr) -> Expr:
             return _comparison(value)
         case ex.Call(function, arguments) if function.strict and any(map(_is_null, arguments)):
             return ex.Literal(None, value.type)
+        case ex.Call(function, (ex.Literal(bytes() as known, type), sought)) if function.finds_member:
+            members = frozenset(raw for raw, _ in parts_of(known, type)) - {None}
+            return _reduced(ex.InList(sought, members)) if members else value
         case ex.Cast(operand, target) if operand.type is target:
             return operand
         case ex.And(terms):

@@ -9,19 +9,29 @@ from pelton.kernels.declarations.scalar import call, native
 from pelton.kernels.functions.aggregate.declare import aggregate, aggregate_call, aggregate_macro
 from pelton.kernels.functions.aggregate.lists.items import Items
 from pelton.kernels.functions.scalar.nested.common import LIST, number, with_element
+from pelton.kernels.functions.scalar.nested.lists import concatenated
 from pelton.kernels.functions.scalar.nested.maps import map_contains, map_extract_value
 from pelton.kernels.functions.scalar.nested.parts import list_extract
 from pelton.kernels.functions.scalar.nested.searching import list_contains, list_distinct, without_nulls
 from pelton.kernels.functions.scalar.nested.sorting import list_sort
 from pelton.kernels.functions.scalar.times.calendar import DAY, SECOND
-from pelton.kernels.values.nested.building import joined, or_empty, packed, unless_null
+from pelton.kernels.values.nested.building import packed, retyped, unless_null
 from pelton.kernels.values.nested.encoding import canonical, encoded
-from pelton.kernels.values.nested.mapping import flat_map, only_if
+from pelton.kernels.values.nested.mapping import kept, transformed
 from pelton.kernels.vectors.items import integer_size, item_end, write_integer
 from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.coercion import cast
-from pelton.planner.logical.expressions import And, Coalesce, Compare, Comparison, Expr, Literal, Not
+from pelton.planner.logical.expressions import (
+    And,
+    Coalesce,
+    Compare,
+    Comparison,
+    Expr,
+    Literal,
+    Not,
+    only_where,
+)
 from pelton.planner.types import DOUBLE, END_TAG, NESTED_TAG, UBIGINT, Family, Raw, SqlType
 from pelton.planner.types.nested_types import element_of, list_of, map_of
 
@@ -74,18 +84,16 @@ def _binned(value: Expr, bounds: Expr, comparison: Comparison) -> Expr:
         bounds, value = cast(bounds, list_of(DOUBLE)), cast(value, DOUBLE)
     bounds = list_sort(list_distinct(without_nulls(bounds)))
     rest = Literal(_other_bin(value.type), value.type)
-    reached = flat_map(
-        bounds, lambda each: only_if(Compare(comparison, value, each.value), each.item), bounds.type
-    )
+    reached = kept(bounds, lambda each: Compare(comparison, value, each.value))
     counts = histogram(unless_null(value, Coalesce((list_extract(reached, number(1)), rest))))
 
     def entry(key: Expr) -> Expr:
         count = Coalesce((map_extract_value(counts, key), Literal(0, UBIGINT)))
-        return encoded(packed([key, count], element_of(counts.type)))
+        return packed([key, count], element_of(counts.type))
 
-    others = only_if(And((map_contains(counts, rest), Not(list_contains(bounds, rest)))), entry(rest))
-    entries = flat_map(bounds, lambda each: entry(each.value), counts.type)
-    return unless_null(counts, joined([entries, or_empty(others)], counts.type))
+    has_others = And((map_contains(counts, rest), Not(list_contains(bounds, rest))))
+    keys = concatenated([bounds, only_where(has_others, packed([rest], bounds.type))])
+    return unless_null(counts, retyped(transformed(keys, lambda each: entry(each.value)), counts.type))
 
 
 def _other_bin(type: SqlType) -> Raw:

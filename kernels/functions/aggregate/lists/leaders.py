@@ -8,14 +8,14 @@ from pelton.kernels.functions.aggregate.lists.items import Items
 from pelton.kernels.functions.scalar.nested.common import number
 from pelton.kernels.functions.scalar.nested.ordering import sorted_by
 from pelton.kernels.functions.scalar.nested.parts import list_slice
-from pelton.kernels.values.nested.building import bracketed, item_at, unless_null
-from pelton.kernels.values.nested.encoding import encoded, sort_key
-from pelton.kernels.values.nested.mapping import flat_map
+from pelton.kernels.values.nested.building import field, field_of_each, joined, unless_null
+from pelton.kernels.values.nested.encoding import encoded
 from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical.catalog import Parameter, Wildcard
 from pelton.planner.logical.expressions import FALSE, TRUE, Expr, Literal
+from pelton.planner.logical.plan import Direction
 from pelton.planner.types import BIGINT
-from pelton.planner.types.nested_types import element_of, list_of, struct_of
+from pelton.planner.types.nested_types import list_of, struct_of
 
 _ROWS = "FROM (VALUES ('b', 2), ('c', 3), ('a', 1), (NULL, NULL)) t(x, key)"
 _MOST = 999_999
@@ -23,7 +23,7 @@ _MOST = 999_999
 
 def _leaders(value: Expr, key: Expr, count: Literal, descending: Expr, *, takes_nulls: bool = False) -> Expr:
     pair = struct_of(None, [value.type, key.type])
-    item = bracketed([encoded(value), encoded(key)], pair)
+    item = encoded(joined([encoded(value), encoded(key)], pair))
     wanted = item if takes_nulls else unless_null(value, unless_null(key, item))
     return first_by_key(aggregate_call("pairs", Items, [wanted], list_of(pair)), count, descending)
 
@@ -32,10 +32,8 @@ def first_by_key(pairs: Expr, count: Literal, descending: Expr) -> Expr:
     """From a list of tuples, each of a value and a key: the first `count` values, by their keys."""
     if not isinstance(count.value, int) or not 1 <= count.value <= _MOST:
         raise ProgrammingError(f"The number of values must be from 1 to {_MOST}")
-    value, key = element_of(pairs.type).children
-    ordered = sorted_by(pairs, lambda each: sort_key(item_at(each.value, number(2)), key, descending))
-    best = list_slice(ordered, number(1), count)
-    return flat_map(best, lambda each: item_at(each.value, number(1)), list_of(value))
+    ordered = sorted_by(pairs, lambda each: field(each.value, 1), Direction(descending == TRUE))
+    return field_of_each(list_slice(ordered, number(1), count), 0)
 
 
 def _declare(end: str, word: str, descending: Expr, example: list[str]) -> None:

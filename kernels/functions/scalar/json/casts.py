@@ -13,8 +13,7 @@ from pelton.kernels.functions.scalar.nested.parts import list_extract
 from pelton.kernels.functions.scalar.nested.searching import has_all
 from pelton.kernels.values.nested import guards
 from pelton.kernels.values.nested.building import fields, packed, retyped, unless_null
-from pelton.kernels.values.nested.encoding import encoded
-from pelton.kernels.values.nested.mapping import Element, flat_map
+from pelton.kernels.values.nested.mapping import Element, transformed
 from pelton.planner.common.frozen import frozen
 from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical.expressions import TRUE, Case, Cast, Expr, IsNull, Literal, Not, conjunction
@@ -53,14 +52,14 @@ class Reading:
         is_map = type.family is Family.MAP
         value = self._shaped(value, parts.is_kind(value, "OBJECT" if is_map else "ARRAY"))
         if is_map:
-            entries = flat_map(parts.members(value), lambda each: self._entry(each, type), type)
+            entries = retyped(transformed(parts.members(value), lambda each: self._entry(each, type)), type)
             return checked(entries, lenient=self.lenient)
         elements = parts.elements(value)
         if type.family is Family.STRUCT:
             found = [list_extract(elements, number(at + 1)) for at in range(len(type.children))]
             return unless_null(elements, packed(list(map(self.read, found, type.children)), type))
         element = element_of(type)
-        values = flat_map(elements, lambda each: encoded(self.read(each.value, element)), list_of(element))
+        values = transformed(elements, lambda each: self.read(each.value, element))
         return Cast(values, type, self.lenient)
 
     def _shaped(self, value: Expr, fits: Expr) -> Expr:
@@ -69,7 +68,7 @@ class Reading:
     def _entry(self, each: Element, type: SqlType) -> Expr:
         (key, value), (key_type, value_type) = fields(each.value), type.children
         pair = [Cast(unquoted(key), key_type, self.lenient), self.read(value, value_type)]
-        return encoded(packed(pair, element_of(type)))
+        return packed(pair, element_of(type))
 
     def _struct(self, value: Expr, type: SqlType) -> Expr:
         labels = type.labels or ()

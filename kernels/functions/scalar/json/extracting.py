@@ -14,16 +14,15 @@ from pelton.kernels.functions.scalar.json.paths import (
 )
 from pelton.kernels.functions.scalar.json.spelling import minified, unquoted
 from pelton.kernels.functions.scalar.nested.common import ANY, equal, number
+from pelton.kernels.functions.scalar.nested.lists import flatten, list_value
 from pelton.kernels.functions.scalar.nested.maps import map_values
 from pelton.kernels.functions.scalar.nested.parts import pop_front
 from pelton.kernels.values.nested.building import field, or_empty, retyped, unless_null
-from pelton.kernels.values.nested.encoding import encoded
-from pelton.kernels.values.nested.mapping import flat_map
+from pelton.kernels.values.nested.mapping import transformed
 from pelton.planner.errors import DataError, ProgrammingError
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Case, Expr, IsNull, Literal, Not
 from pelton.planner.types import BIGINT, JSON, NULL, VARCHAR, Family
-from pelton.planner.types.nested_types import list_of
 
 _ROOT = Literal("$", VARCHAR)
 _WITH_OR_WITHOUT_PATH = (ANY,), (ANY, ANY)
@@ -46,8 +45,7 @@ def _at_path(json: Expr, path: Expr, read: Callable[[Expr], Expr]) -> Expr:
     """Apply `read` to each value that `path` finds, or to NULL where there is none."""
     json = as_json(json)
     if path.type.is_list:
-        type = list_of(read(json).type)
-        return unless_null(json, flat_map(path, lambda each: encoded(_at_path(json, each.value, read)), type))
+        return unless_null(json, transformed(path, lambda each: _at_path(json, each.value, read)))
     if path.type.family is Family.INTEGER:
         found = element_at(json, cast(path, BIGINT))
     elif not isinstance(path, Literal) or not isinstance(path.value, str):
@@ -58,20 +56,20 @@ def _at_path(json: Expr, path: Expr, read: Callable[[Expr], Expr]) -> Expr:
         except DataError as error:
             raise ProgrammingError(str(error)) from None
         if any(isinstance(step, Every) for step in steps):
-            return unless_null(json, retyped(_all_found(json, steps, read), list_of(read(json).type)))
+            return unless_null(json, _all_found(json, steps, read))
         found = followed(json, [step for step in steps if isinstance(step, Step)])
     return read(found)
 
 
 def _all_found(json: Expr, steps: Sequence[Step | Every], read: Callable[[Expr], Expr]) -> Expr:
-    """The items of what `read` makes of each match."""
+    """A list of what `read` makes of each match."""
     plain = next((at for at, step in enumerate(steps) if isinstance(step, Every)), len(steps))
     found = followed(json, [step for step in steps[:plain] if isinstance(step, Step)])
     if plain == len(steps):
-        return or_empty(unless_null(found, encoded(read(found))))
+        return or_empty(unless_null(found, list_value(read(found))))
     children = _EXPANSIONS[steps[plain]](found)
     return or_empty(
-        flat_map(children, lambda each: _all_found(each.value, steps[plain + 1 :], read), children.type)
+        flatten(transformed(children, lambda each: _all_found(each.value, steps[plain + 1 :], read)))
     )
 
 
@@ -131,9 +129,7 @@ def json_keys(json: Expr, path: Expr = _ROOT) -> Expr:
     """An object's keys. Any other value has none."""
 
     def keys(value: Expr) -> Expr:
-        return flat_map(
-            parts.members(value), lambda each: encoded(unquoted(field(each.value, 0))), list_of(VARCHAR)
-        )
+        return transformed(parts.members(value), lambda each: unquoted(field(each.value, 0)))
 
     return _at_path(json, path, keys)
 

@@ -8,10 +8,9 @@ from pelton.kernels.declarations.scalar import Space, call, macro, native
 from pelton.kernels.functions.scalar.casts.scanning import MINUS, ZERO, byte_at
 from pelton.kernels.functions.scalar.json.spelling import minified, quoted, spelled_double
 from pelton.kernels.functions.scalar.nested.common import ANY, LIST, STRUCT
-from pelton.kernels.functions.scalar.nested.formatting import separator_before
 from pelton.kernels.values.nested import guards
 from pelton.kernels.values.nested.building import fields, joined, retyped, unless_null
-from pelton.kernels.values.nested.mapping import Element, flat_map
+from pelton.kernels.values.nested.mapping import Element, joined_elements, transformed
 from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Coalesce, Expr, IsNull, Literal, Not
@@ -63,10 +62,9 @@ def _sequence(value: Expr) -> Expr:
     is_map = value.type.family is Family.MAP
 
     def piece(each: Element) -> Expr:
-        part = _member(*fields(each.value)) if is_map else _part(each.value)
-        return joined([separator_before(each, _text(",")), part])
+        return _member(*fields(each.value)) if is_map else _part(each.value)
 
-    return _enclosed("{}" if is_map else "[]", [flat_map(value, piece, JSON)])
+    return _enclosed("{}" if is_map else "[]", [joined_elements(transformed(value, piece), _text(","), JSON)])
 
 
 def _part(value: Expr) -> Expr:

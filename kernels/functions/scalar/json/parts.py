@@ -1,15 +1,14 @@
 """What a JSON value is and holds. These take a value as a path finds it, with no blanks around it."""
 
-from pelton.kernels.compiler.declare import helper
-from pelton.kernels.compiler.memory import U8, Text
-from pelton.kernels.compiler.primitives import make_text, wide
+from pelton.kernels.compiler.declare import helper, kernel
+from pelton.kernels.compiler.memory import U32, Bools, Text, Texts
+from pelton.kernels.compiler.primitives import wide
 from pelton.kernels.declarations.scalar import call, native
+from pelton.kernels.declarations.vector import Invocation, on_vectors, vector_call
 from pelton.kernels.functions.scalar.casts.scanning import END, MINUS, ZERO, byte_at, word
 from pelton.kernels.functions.scalar.json.scanning import (
     ARRAY,
-    ARRAY_END,
     OBJECT,
-    OBJECT_END,
     QUOTE,
     count_elements,
     member_value,
@@ -18,11 +17,12 @@ from pelton.kernels.functions.scalar.json.scanning import (
     value_end,
 )
 from pelton.kernels.functions.scalar.json.spelling import is_whole, minified, unquoted
-from pelton.kernels.functions.scalar.nested.common import number
 from pelton.kernels.values.nested.building import retyped
-from pelton.kernels.vectors.items import between, item_end, text_item_size, write_text
+from pelton.kernels.values.nested.pieces import add_piece, pieces_of
+from pelton.kernels.vectors.items import between
+from pelton.kernels.vectors.vector import AnyVector, Vector
 from pelton.planner.logical.expressions import Case, Expr, InList, Literal
-from pelton.planner.types import BIGINT, END_TAG, JSON, NESTED_TAG, UBIGINT, VARCHAR
+from pelton.planner.types import BIGINT, JSON, UBIGINT, VARCHAR
 from pelton.planner.types.nested_types import list_of, map_of
 
 KINDS = ("NULL", "BOOLEAN", "UBIGINT", "BIGINT", "DOUBLE", "VARCHAR", "ARRAY", "OBJECT")
@@ -49,17 +49,17 @@ def as_text(value: Expr) -> Expr:
 
 def elements(value: Expr) -> Expr:
     """The elements of a JSON array as a list, which is empty for any other value."""
-    return call(_children, [value, number(ARRAY)], list_of(JSON))
+    return vector_call(_children, [value], list_of(JSON), strict=True)
 
 
 def members(value: Expr) -> Expr:
     """The members of a JSON object as a map, whose keys are quoted and may repeat. Other values have none."""
-    return call(_children, [value, number(OBJECT)], map_of(JSON, JSON))
+    return vector_call(_children, [value], map_of(JSON, JSON), strict=True)
 
 
 def values_within(value: Expr) -> Expr:
     """A list of the value, and then of all that it holds, a level at a time."""
-    return call(_values_within, [value], list_of(JSON))
+    return vector_call(_values_within, [value], list_of(JSON), strict=True)
 
 
 def array_length(value: Expr) -> Expr:
@@ -88,57 +88,53 @@ def _array_length(value: Text) -> int:
     return count_elements(value, 0)
 
 
+@on_vectors()
+def _children(invocation: Invocation, values: Vector) -> AnyVector:
+    type = invocation.call.type
+    return pieces_of(values, type, _list_children, ARRAY if type.is_list else OBJECT)
+
+
+@kernel
+def _list_children(
+    values: Texts, valid: Bools, rows: int, offsets: U32, pieces: Texts, room: int, opener: int
+) -> int:
+    count = offsets[0] = 0
+    for row in range(rows):
+        if valid[row] and byte_at(values[row], 0) == opener:
+            count = _add_children(values[row], opener == OBJECT, pieces, room, count)
+        offsets[row + 1] = count >> (opener == OBJECT)
+    return count
+
+
 @helper
-def _children_size(value: Text, opener: int) -> int:
-    return text_item_size(value, True) + 3 * len(value)
-
-
-@native(size=_children_size)
-def _children(space: U8, value: Text, opener: int) -> Text:
-    child, end = next_child(value, 1) if byte_at(value, 0) == opener else END, 0
+def _add_children(value: Text, with_keys: bool, pieces: Texts, room: int, count: int) -> int:
+    child = next_child(value, 1)
     while child != END:
-        if opener == OBJECT:
-            space[end] = NESTED_TAG
-            end = write_text(space, end + 1, between(value, child, string_end(value, child)))
-            child = member_value(value, child)
+        if with_keys:
+            count = add_piece(pieces, room, count, between(value, child, string_end(value, child)))
+        child = member_value(value, child) if value.data[0] == OBJECT else child
         after = value_end(value, child)
-        end = write_text(space, end, between(value, child, after))
-        if opener == OBJECT:
-            space[end] = END_TAG
-            end += 1
-        child = next_child(value, after)
-    return make_text(space, end)
+        count, child = add_piece(pieces, room, count, between(value, child, after)), next_child(value, after)
+    return count
 
 
-@helper
-def _within_size(value: Text) -> int:
-    """The bytes that `_values_within` needs, which writes each byte once for each level that it lies at."""
-    size, position, depth = 2, 0, 0
-    while position < len(value):
-        byte = value.data[position]
-        after = string_end(value, position) if byte == QUOTE else position + 1
-        depth += byte in (ARRAY, OBJECT)
-        size += (after - position) * (depth + 1) + 2
-        depth, position = max(depth - (byte in (ARRAY_END, OBJECT_END)), 0), after
-    return size
+@on_vectors()
+def _values_within(invocation: Invocation, values: Vector) -> AnyVector:
+    return pieces_of(values, invocation.call.type, _list_values)
 
 
-@native(size=_within_size, fails="Malformed JSON: {0}")
-def _values_within(space: U8, value: Text) -> tuple[Text, bool]:
-    """List a value and all within it. The list is its own queue. JSON has no byte that items escape."""
-    size, start, end = _within_size(value), 0, len(value) + 2
-    if text_item_size(value, True) != end:
-        return value, False
-    write_text(space, 0, value)
-    while start < end:
-        after = item_end(make_text(space, end), start)
-        parent = make_text(space + (start + 1), after - start - 2)
-        child = next_child(parent, 1) if byte_at(parent, 0) in (ARRAY, OBJECT) else END
-        while child != END:
-            child = member_value(parent, child) if parent.data[0] == OBJECT else child
-            part = between(parent, child, value_end(parent, child))
-            if end + len(part) + 2 > size:
-                return value, False
-            end, child = write_text(space, end, part), next_child(parent, child + len(part))
-        start = after
-    return make_text(space, end), True
+@kernel
+def _list_values(values: Texts, valid: Bools, rows: int, offsets: U32, pieces: Texts, room: int) -> int:
+    """List each value and all within it. The list is its own queue, so it can't go on without room."""
+    count = offsets[0] = 0
+    for row in range(rows):
+        parent = count
+        count = add_piece(pieces, room, count, values[row]) if valid[row] else count
+        while parent < count <= room:
+            if byte_at(pieces[parent], 0) in (ARRAY, OBJECT):
+                count = _add_children(pieces[parent], False, pieces, room, count)
+            parent += 1
+        if count > room:
+            return 2 * count
+        offsets[row + 1] = count
+    return count

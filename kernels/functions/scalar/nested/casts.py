@@ -6,8 +6,7 @@ from pelton.kernels.functions.scalar.nested.maps import checked
 from pelton.kernels.functions.scalar.nested.parsing import from_text
 from pelton.kernels.values.nested import guards
 from pelton.kernels.values.nested.building import field, fields, length, packed, retyped, unless_null
-from pelton.kernels.values.nested.encoding import encoded
-from pelton.kernels.values.nested.mapping import flat_map
+from pelton.kernels.values.nested.mapping import transformed
 from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical.expressions import Cast, Expr, Literal
 from pelton.planner.types import DOUBLE, FLOAT, JSON, NULL, VARCHAR, Family, SqlType, cast_can_fail
@@ -17,7 +16,7 @@ from pelton.planner.types.nested_types import element_of, list_of, position_of, 
 def nested_cast(value: Expr, target: SqlType, *, lenient: bool) -> Expr | None:
     """A cast of nested values, or None between unrelated types. If `lenient`, parts that fail become NULL."""
     source = value.type
-    if _is_spelt_alike(source, target):
+    if _is_stored_alike(source, target):
         return retyped(value, target)
     if target is VARCHAR:
         return as_text(value)
@@ -35,7 +34,7 @@ def nested_cast(value: Expr, target: SqlType, *, lenient: bool) -> Expr | None:
             return unless_null(value, packed([Cast(*pair, lenient) for pair in pairs], target))
         case Family.MAP, Family.MAP:
             entries = _each_cast(value, target, lenient)
-            keeps_keys = _is_spelt_alike(source.children[0], target.children[0])
+            keeps_keys = _keeps_apart(source.children[0], target.children[0])
             return entries if keeps_keys else checked(entries, lenient=lenient)
         case Family.STRUCT, Family.MAP if source.labels is not None:
             named = zip(source.labels, fields(value), strict=True)
@@ -49,9 +48,9 @@ def nested_cast(value: Expr, target: SqlType, *, lenient: bool) -> Expr | None:
 
 
 def _each_cast(elements: Expr, target: SqlType, lenient: bool) -> Expr:
-    if _is_spelt_alike(element_of(elements.type), element_of(target)):
+    if _is_stored_alike(element_of(elements.type), element_of(target)):
         return retyped(elements, target)
-    return flat_map(elements, lambda each: encoded(Cast(each.value, element_of(target), lenient)), target)
+    return retyped(transformed(elements, lambda each: Cast(each.value, element_of(target), lenient)), target)
 
 
 def _matched_fields(struct: Expr, target: SqlType) -> list[Expr]:
@@ -67,12 +66,17 @@ def _matched_fields(struct: Expr, target: SqlType) -> list[Expr]:
     return [Literal(None, NULL) if position is None else field(struct, position) for position in positions]
 
 
-def _is_spelt_alike(source: SqlType, target: SqlType) -> bool:
-    """Whether every item of `source` is already the item of its cast."""
-    if source in (target, NULL) or (source, target) == (FLOAT, DOUBLE):
-        return True
+def _keeps_apart(source: SqlType, target: SqlType) -> bool:
+    """Whether a cast surely leaves different values different, and none NULL."""
     if source.bounds and target.bounds:
         return source.scale == target.scale and not cast_can_fail(source, target)
+    return (source, target) == (FLOAT, DOUBLE) or _is_stored_alike(source, target)
+
+
+def _is_stored_alike(source: SqlType, target: SqlType) -> bool:
+    """Whether a cast would change only the names of types and fields."""
+    if source in (target, NULL):
+        return True
     is_same_shape = (
         source.is_nested
         and (source.family is target.family or (source.is_list and target.is_list))
@@ -80,4 +84,4 @@ def _is_spelt_alike(source: SqlType, target: SqlType) -> bool:
         and len(source.children) == len(target.children)
         and (source.labels is None or target.labels in (None, source.labels))
     )
-    return is_same_shape and all(map(_is_spelt_alike, source.children, target.children))
+    return is_same_shape and all(map(_is_stored_alike, source.children, target.children))

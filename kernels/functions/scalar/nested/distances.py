@@ -1,24 +1,32 @@
 """Lists and arrays of numbers as points: products, distances and angles."""
 
+import ctypes
 import math
 from functools import partial
+from typing import TypeVar
 
-from pelton.kernels.compiler.declare import helper
-from pelton.kernels.compiler.memory import Text
-from pelton.kernels.compiler.primitives import single
+from pelton.kernels.compiler.declare import helper, kernel
+from pelton.kernels.compiler.memory import U32, Bools, Pointer
+from pelton.kernels.compiler.primitives import address, single
 from pelton.kernels.declarations.scalar import SCALARS, call, macro, native
-from pelton.kernels.functions.scalar.nested.common import equal, number
+from pelton.kernels.declarations.vector import Invocation, RowError, on_vectors, vector_call
+from pelton.kernels.functions.scalar.nested.common import number
 from pelton.kernels.functions.scalar.nested.parts import list_extract
 from pelton.kernels.functions.scalar.nested.searching import without_nulls
 from pelton.kernels.values.nested import guards
-from pelton.kernels.values.nested.building import length, packed, unless_null
-from pelton.kernels.values.nested.decoding import float_value
-from pelton.kernels.vectors.items import FLOAT_ITEM_BYTES, between
+from pelton.kernels.values.nested.building import packed, unless_null
+from pelton.kernels.vectors.assembling import both_valid
+from pelton.kernels.vectors.buffers import allocate, ones
+from pelton.kernels.vectors.nested import ListVector
+from pelton.kernels.vectors.vector import AnyVector, Vector, storage
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.types import BOOLEAN, FLOAT, FLOATS
 from pelton.planner.types.nested_types import array_of, list_of
 
+Numbers = TypeVar("Numbers", bound=Pointer[float])
+
+_FLOAT_BYTES = FLOAT.width
 _PRODUCT, _NEGATIVE_PRODUCT, _DISTANCE, _SIMILARITY, _COSINE_DISTANCE = range(5)
 _MEASURES = {
     "inner_product dot_product": (_PRODUCT, "The sum of the products of two lists' elements.", 12.0),
@@ -40,33 +48,74 @@ def _plus_product(total: float, left: float, right: float, is_single: bool) -> f
     return _rounded(total + _rounded(left * right, is_single), is_single)
 
 
-@native(partial=True)
-def _measured(left: Text, right: Text, measure: int, is_single: bool) -> tuple[float, bool]:
+@helper
+def _measured(left: Numbers, right: Numbers, count: int, measure: int, is_single: bool) -> float:
     total = left_size = right_size = 0.0
-    for start in range(0, min(len(left), len(right)) - FLOAT_ITEM_BYTES + 1, FLOAT_ITEM_BYTES):
-        one = float_value(between(left, start, start + FLOAT_ITEM_BYTES))[0]
-        other = float_value(between(right, start, start + FLOAT_ITEM_BYTES))[0]
-        if measure == _DISTANCE:
-            one = other = _rounded(one - other, is_single)
-        elif measure >= _SIMILARITY:
-            left_size = _plus_product(left_size, one, one, is_single)
-            right_size = _plus_product(right_size, other, other, is_single)
+    if measure < _DISTANCE:
+        for index in range(count):
+            total = _plus_product(total, left[index], right[index], is_single)
+        return -total if measure == _NEGATIVE_PRODUCT else total
+    if measure == _DISTANCE:
+        for index in range(count):
+            gap = _rounded(left[index] - right[index], is_single)
+            total = _plus_product(total, gap, gap, is_single)
+        return math.sqrt(total)
+    for index in range(count):
+        one, other = left[index], right[index]
+        left_size = _plus_product(left_size, one, one, is_single)
+        right_size = _plus_product(right_size, other, other, is_single)
         total = _plus_product(total, one, other, is_single)
-    if measure < _SIMILARITY:
-        total = -total if measure == _NEGATIVE_PRODUCT else total
-        return math.sqrt(total) if measure == _DISTANCE else total, True
     cosine = _rounded(
         total / _rounded(math.sqrt(_rounded(left_size * right_size, is_single)), is_single), is_single
     )
     cosine = math.copysign(1.0, cosine) if abs(cosine) > 1 else cosine
-    return cosine if measure == _SIMILARITY else 1 - cosine, len(left) > 0
+    return cosine if measure == _SIMILARITY else 1 - cosine
+
+
+@kernel
+def _measure_all(
+    left: Numbers,
+    left_starts: U32,
+    left_ends: U32,
+    right: Numbers,
+    right_starts: U32,
+    right_ends: U32,
+    rows: int,
+    measure: int,
+    results: Numbers,
+    valid: Bools,
+) -> int:
+    """Measure each pair whose flag in `valid` is set. Returns the first row of unequal lengths, or -1."""
+    for row in range(rows):
+        if valid[row]:
+            count = left_ends[row] - left_starts[row]
+            if count != right_ends[row] - right_starts[row]:
+                return row
+            is_single = address(results + 1) - address(results) == _FLOAT_BYTES
+            results[row] = _measured(
+                left + left_starts[row], right + right_starts[row], count, measure, is_single
+            )
+            valid[row] = count > 0 or measure < _SIMILARITY
+    return -1
+
+
+@on_vectors(fails=guards.UNEQUAL_LENGTHS)
+def _between_lists(invocation: Invocation, left: ListVector, right: ListVector, measure: AnyVector) -> Vector:
+    type, rows, left, right = invocation.call.type, invocation.rows, left.compact(), right.compact()
+    result = Vector(type, rows, allocate(type.width * rows), allocate(rows))
+    valid = both_valid(left.valid, right.valid, rows) or ones(rows)
+    ctypes.memmove(result.valid, valid, rows)
+    one, other = left.child.flat(), right.child.flat()
+    lists = one.data, left.starts, left.ends, other.data, right.starts, right.ends
+    unequal = _measure_all.of(storage(type))(*lists, rows, invocation.constant(2), result.data, result.valid)
+    if unequal >= 0:
+        raise RowError(unequal)
+    return result
 
 
 def _measure(measure: int, left: Expr, right: Expr) -> Expr:
-    (type,) = left.type.children
-    matched = guards.equal_lengths(without_nulls(left), equal(length(left), length(right)))
-    is_single = Literal(type is FLOAT, BOOLEAN)
-    return call(_measured, [matched, without_nulls(right), number(measure), is_single], type)
+    lists = without_nulls(left), without_nulls(right)
+    return vector_call(_between_lists, [*lists, number(measure)], left.type.children[0], strict=True)
 
 
 def _declare_measures() -> None:

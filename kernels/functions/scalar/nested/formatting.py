@@ -8,10 +8,11 @@ from pelton.kernels.functions.scalar.casts.scanning import is_space
 from pelton.kernels.functions.scalar.nested.common import LIST, equal, number
 from pelton.kernels.functions.scalar.nested.searching import is_present
 from pelton.kernels.values.nested.building import fields, joined, length, unless_null
-from pelton.kernels.values.nested.mapping import Element, flat_map, kept
+from pelton.kernels.values.nested.mapping import Element, joined_elements, kept, transformed
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Case, Coalesce, Expr, Literal, Not
 from pelton.planner.types import JSON, VARCHAR, Family
+from pelton.planner.types.nested_types import list_of
 
 APOSTROPHE, QUOTE, BACKSLASH = b"'\"\\"
 _SPECIAL = tuple(b"\"'(),:=[\\]{}")
@@ -31,12 +32,10 @@ def as_text(value: Expr) -> Expr:
 
     def piece(each: Element) -> Expr:
         parts = list(map(_spelled, fields(each.value) if is_map else [each.value]))
-        return joined(
-            [separator_before(each, _text(", ")), *([parts[0], _text("="), parts[1]] if is_map else parts)]
-        )
+        return joined([parts[0], _text("="), parts[1]] if is_map else parts, VARCHAR)
 
     opener, closer = map(_text, "{}" if is_map else "[]")
-    return joined([opener, flat_map(value, piece, VARCHAR), closer], VARCHAR)
+    return joined([opener, joined_elements(transformed(value, piece), _text(", "), VARCHAR), closer], VARCHAR)
 
 
 def _struct_pieces(struct: Expr) -> list[Expr]:
@@ -46,10 +45,6 @@ def _struct_pieces(struct: Expr) -> list[Expr]:
         pieces += [_text(", " * bool(at) + label), _spelled(part)]
     opener, closer = "{}" if labels is not None else ("(", ",)" if len(pieces) == 2 else ")")
     return [_text(opener), *pieces, _text(closer)]
-
-
-def separator_before(each: Element, separator: Expr) -> Expr:
-    return Case(((equal(each.position, number(1)), _text("")),), separator)
 
 
 def _spelled(part: Expr) -> Expr:
@@ -93,9 +88,7 @@ def _quoted(space: U8, text: Text) -> Text:
 def array_to_string(elements: Expr, separator: Expr) -> Expr:
     """The elements that aren't NULL as one text, with a separator between them. NULL if all are NULL."""
     present, between = kept(elements, is_present), Coalesce((separator, _text(",")))
-    text = flat_map(
-        present, lambda each: joined([separator_before(each, between), cast(each.value, VARCHAR)]), VARCHAR
-    )
+    text = joined_elements(cast(present, list_of(VARCHAR)), between, VARCHAR)
     is_empty, has_text = equal(length(elements), number(0)), Not(equal(length(present), number(0)))
     return Case(((is_empty, _text("")), (has_text, text)), Literal(None, VARCHAR))
 

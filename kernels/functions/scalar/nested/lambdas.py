@@ -1,25 +1,24 @@
 """The functions that take a lambda, whose parameters the binder has typed."""
 
-from pelton.kernels.compiler.memory import read_integer
+from dataclasses import replace
+
+from pelton.kernels.compiler.declare import kernel
+from pelton.kernels.compiler.memory import U32, Bools
 from pelton.kernels.declarations.scalar import macro
 from pelton.kernels.declarations.vector import Invocation, on_vectors, vector_call
-from pelton.kernels.functions.scalar.nested.common import ANY, LIST, equal, number
-from pelton.kernels.functions.scalar.nested.parts import list_extract, pop_front
-from pelton.kernels.values.nested import guards
-from pelton.kernels.values.nested.building import joined, length
-from pelton.kernels.values.nested.decoding import decoded
-from pelton.kernels.values.nested.encoding import encoded
-from pelton.kernels.values.nested.mapping import Element, flat_map, kept
-from pelton.kernels.values.nested.spans import split
-from pelton.kernels.vectors.buffers import zeroed
+from pelton.kernels.functions.scalar.nested.common import ANY, LIST, number
+from pelton.kernels.values.nested.building import element_at
+from pelton.kernels.values.nested.mapping import Element, kept, transformed
+from pelton.kernels.vectors.assembling import detached, interleaved, masked
+from pelton.kernels.vectors.buffers import allocate
+from pelton.kernels.vectors.nested import ListVector
 from pelton.kernels.vectors.raw import vector_of
-from pelton.kernels.vectors.vector import AnyVector, DictionaryVector, Selection, Vector, repeated
+from pelton.kernels.vectors.vector import AnyVector, DictionaryVector, Selection, repeated
 from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.logical.coercion import cast
-from pelton.planner.logical.expressions import Column, Expr, Lambda, Not
+from pelton.planner.logical.expressions import Column, Expr, Lambda
 from pelton.planner.logical.nested import closed
-from pelton.planner.types import BIGINT, BLOB, BOOLEAN, NULL
-from pelton.planner.types.nested_types import list_of
+from pelton.planner.types import BIGINT, BOOLEAN, NULL
 
 
 @macro(
@@ -31,9 +30,7 @@ def list_transform(elements: Expr, function: Lambda) -> Expr:
     """The lambda's result for each element. A second parameter takes the element's position."""
     if elements.type is NULL:
         return elements
-    return flat_map(
-        elements, lambda each: encoded(each.applied(function)), list_of(function.type), is_lazy=True
-    )
+    return transformed(elements, lambda each: each.applied(function), is_lazy=True)
 
 
 @macro("list_filter array_filter filter", (LIST, ANY), examples={"list_filter([4, 5], lambda x: x > 4)": [5]})
@@ -54,38 +51,68 @@ def list_reduce(elements: Expr, function: Lambda, initial: Expr | None = None) -
     """Carries a value along the list, from the third argument or else the first element."""
     if elements.type is NULL:
         return elements
-    each, carried, type = Element.of(elements), Column.new("", BLOB), function.type
-    first_position = number(1 if initial else 2)
-    if initial is None:
-        elements = guards.not_empty(elements, Not(equal(length(elements), number(0))))
-        initial, elements = list_extract(elements, number(1)), pop_front(elements)
-    values = decoded(carried, type), each.value, each.position
-    body = function.body.substitute(dict(zip(function.parameters, values, strict=False)))
-    closure, captured = closed([carried, each.item, each.position], encoded(body), is_lazy=True)
-    items = joined([encoded(cast(initial, type)), elements])
-    return decoded(vector_call(_reduced, [items, first_position, *captured], BLOB, closure), type)
+    each, carried = Element.of(elements), Column.new("", function.type)
+    body = function.body.substitute(dict(zip(function.parameters, (carried, *each), strict=False)))
+    closure, captured = closed([carried, *each], body, is_lazy=True)
+    start = cast(initial or element_at(elements, number(1)), function.type)
+    made = vector_call(
+        _reduced, [elements, start, number(int(initial is None)), *captured], function.type, closure
+    )
+    return made if initial is None else replace(made, function=replace(made.function, can_fail=body.can_fail))
 
 
-@on_vectors()
-def _reduced(invocation: Invocation, lists: Vector, first_position: Vector, *captured: Vector) -> Vector:
-    """Reduce each list, starting from its first item. All lists take a step together, while they last."""
-    spans, items = split(lists)
-    result = Vector(BLOB, lists.rows, zeroed(BLOB.width * lists.rows))
-    step, rows = 0, Selection.span(0, lists.rows)
-    held: list[Vector] = []
-    while (taken := spans.nth(rows, step))[0].rows:
-        rows, places = taken
-        carried = items.gather(places)
-        if step:
-            position = repeated(vector_of([read_integer(first_position.data) + step - 1], BIGINT), rows.rows)
-            own: list[AnyVector] = [result.gather(rows), carried, position]
-            carried = invocation.apply(
-                rows.rows, own + [DictionaryVector(each, rows) for each in captured]
-            ).flat()
-        rows.scatter(BLOB.width, carried.data, result.data)
-        held.append(carried)
+@on_vectors(fails="Cannot reduce an empty list that has no initial value")
+def _reduced(
+    invocation: Invocation, lists: ListVector, start: AnyVector, skipped: AnyVector, *captured: AnyVector
+) -> AnyVector:
+    """Reduce each list, past so many `skipped` elements. All lists take a step together, while they last."""
+    type, step, is_going = invocation.call.type, invocation.constant(2), allocate(lists.rows)
+    rows, carried = Selection.span(0, lists.rows), start
+    _flag_longer(lists.starts, lists.ends, lists.validity(), rows.data, rows.rows, step - 1, True, is_going)
+    invocation.checked(start, is_going)
+    finished: list[tuple[Selection, AnyVector]] = []
+    while True:
+        going = _flag_longer(
+            lists.starts, lists.ends, lists.validity(), rows.data, rows.rows, step, False, is_going
+        )
+        if going < rows.rows:
+            over = Selection.where(is_going, 0, rows.rows, wanted=False)
+            finished.append(
+                (
+                    Selection(over.gather(4, rows.data), over.rows),
+                    detached(DictionaryVector(carried, over).flat()),
+                )
+            )
+            if not going:
+                return masked(interleaved(type, finished, lists.rows), lists.valid, lists)
+            left = Selection.where(is_going, 0, rows.rows)
+            rows, carried = Selection(left.gather(4, rows.data), going), DictionaryVector(carried, left)
+        places = Selection(allocate(U32.width * going), going)
+        _find_nth(lists.starts, rows.data, going, step, places.data)
         step += 1
-    return Vector(BLOB, lists.rows, result.data, 0, held)
+        own = carried, DictionaryVector(lists.child, places), repeated(vector_of([step], BIGINT), going)
+        result = invocation.apply(going, [*own, *[DictionaryVector(each, rows) for each in captured]]).flat()
+        # A text holds those that it was made from, so only a copy lets them go.
+        carried = detached(result) if type.is_text else result
+
+
+@kernel
+def _flag_longer(
+    starts: U32, ends: U32, valid: Bools, rows: U32, count: int, length: int, or_null: int, flags: Bools
+) -> int:
+    """Flag those of `rows` whose lists are longer than `length`, and return how many they are."""
+    found = 0
+    for index in range(count):
+        row = rows[index]
+        flags[index] = (ends[row] - starts[row] > length) | (or_null != 0 and not valid[row])
+        found += flags[index]
+    return found
+
+
+@kernel
+def _find_nth(starts: U32, rows: U32, count: int, skipped: int, places: U32) -> None:
+    for index in range(count):
+        places[index] = starts[rows[index]] + skipped
 
 
 @macro("invoke", (ANY, ANY), examples={"invoke(lambda x, y: x * y + y, 3, 4)": 16}, variadic=True)

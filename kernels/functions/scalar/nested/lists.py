@@ -1,21 +1,25 @@
 """Making lists, and putting them together."""
 
-from pelton.kernels.compiler.declare import helper
-from pelton.kernels.compiler.memory import U8, Text
-from pelton.kernels.compiler.primitives import copy_bytes, make_text
-from pelton.kernels.declarations.scalar import Space, call, macro, native
-from pelton.kernels.functions.scalar.constants import TOO_MANY
+from collections.abc import Sequence
+
+from pelton.kernels.compiler.declare import kernel
+from pelton.kernels.compiler.memory import I64, U32, Bools
+from pelton.kernels.compiler.primitives import choose
+from pelton.kernels.declarations.scalar import macro
+from pelton.kernels.declarations.vector import Invocation, on_vectors, vector_call
 from pelton.kernels.functions.scalar.nested.common import ANY, LIST, UNTYPED_NULL, alike, as_list, number
-from pelton.kernels.values.nested.building import joined, length, or_empty, packed, retyped, unless_null
-from pelton.kernels.values.nested.encoding import encoded
-from pelton.kernels.values.nested.mapping import flat_map
-from pelton.kernels.vectors.items import after_items, count_items, item_end
+from pelton.kernels.values.nested.building import length, packed, unless_null
+from pelton.kernels.vectors.assembling import appended, both_valid, masked, padded, transposed
+from pelton.kernels.vectors.buffers import allocate
+from pelton.kernels.vectors.from_bytes import as_lists
+from pelton.kernels.vectors.nested import ListVector, StructVector
+from pelton.kernels.vectors.spans import Spans
+from pelton.kernels.vectors.vector import AnyVector, DictionaryVector, Selection, Vector
 from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import FALSE, Coalesce, Expr, Literal
-from pelton.planner.types import BIGINT, BLOB, BOOLEAN, END_TAG, NESTED_TAG, NULL, NULL_TAG
-from pelton.planner.types.items import NULL_ITEM
+from pelton.planner.types import BIGINT, BOOLEAN, NULL, SqlType
 from pelton.planner.types.nested_types import array_of, element_of, list_of, struct_of
 
 
@@ -63,16 +67,38 @@ def dimension_length(elements: Expr, dimension: Literal) -> Expr:
 def list_concat(*lists: Expr) -> Expr:
     """The elements of the lists that aren't NULL, one after another."""
     lists = tuple(alike(*lists))
-    return (
-        UNTYPED_NULL if lists[0].type is NULL else joined([or_empty(each) for each in lists], lists[0].type)
-    )
+    return UNTYPED_NULL if lists[0].type is NULL else concatenated(lists)
 
 
 @macro("|| + add", (LIST, LIST), examples={"[1] || [2]": [1, 2]})
 def concatenate(left: Expr, right: Expr) -> Expr:
     """One list after the other."""
     lists = alike(left, right)
-    return joined(lists, lists[0].type)
+    return UNTYPED_NULL if lists[0].type is NULL else concatenated(lists, strict=True)
+
+
+def concatenated(lists: Sequence[Expr], *, strict: bool = False) -> Expr:
+    """Lists or maps of one type, one after another. A NULL is empty, or if `strict`, gives NULL."""
+    return vector_call(_concatenated, lists, lists[0].type, strict=strict)
+
+
+@on_vectors()
+def _concatenated(invocation: Invocation, *lists: ListVector) -> AnyVector:
+    type, rows, valid = invocation.call.type, invocation.rows, 0
+    for each in lists if invocation.call.function.strict else ():
+        valid = both_valid(valid, each.valid, rows)
+    whole = _flat_lists(type, Spans.even(rows, len(lists)), transposed(type, lists, rows))
+    return masked(whole, valid, lists)
+
+
+def _flat_lists(
+    type: SqlType, outer: Spans, lists: AnyVector, valid: int = 0, owner: object = None
+) -> ListVector:
+    """For each of the `outer` spans, the elements of its `lists`."""
+    inner = as_lists(lists)
+    spans, elements = inner.packed()
+    offsets = Selection(outer.offsets, outer.rows + 1).gather(U32.width, spans.offsets)
+    return ListVector.of_offsets(type, outer.rows, offsets, spans.items, elements, valid, owner)
 
 
 @macro("list_append array_append array_push_back", (LIST, ANY), examples={"list_append([1], 2)": [1, 2]})
@@ -98,26 +124,38 @@ def flatten(lists: Expr) -> Expr:
     """The elements of a list's lists, one after another."""
     inner = element_of(lists.type)
     if inner is NULL:
-        return lists if lists.type is NULL else flat_map(lists, lambda _: Literal(b"", BLOB), lists.type)
+        return lists if lists.type is NULL else unless_null(lists, Literal(b"", lists.type))
     if not inner.is_list:
         raise ProgrammingError(f"flatten takes a list of lists, not {lists.type}")
-    return flat_map(lists, lambda each: each.value, list_of(element_of(inner)))
+    return vector_call(_flattened, [lists], list_of(element_of(inner)), strict=True)
 
 
-@macro("list_reverse array_reverse", (LIST,), examples={"list_reverse([1, 2])": [2, 1]})
-def list_reverse(elements: Expr) -> Expr:
-    """The elements from last to first."""
-    return elements if elements.type is NULL else call(_reversed, [elements], elements.type)
+@on_vectors()
+def _flattened(invocation: Invocation, lists: ListVector) -> AnyVector:
+    return _flat_lists(invocation.call.type, *lists.packed(), lists.valid, lists)
 
 
-@native(size=Space(per_byte=1))
-def _reversed(space: U8, items: Text) -> Text:
-    start = 0
-    while start < len(items):
-        end = item_end(items, start)
-        copy_bytes(space + (len(items) - end), items.data + start, end - start)
-        start = end
-    return make_text(space, len(items))
+@macro("repeat", (LIST, BIGINT), examples={"repeat([1], 2)": [1, 1]})
+def repeat_list(elements: Expr, count: Expr) -> Expr:
+    """A list's elements so many times over."""
+    if elements.type is NULL:
+        return elements
+    return vector_call(_repeated, [elements, count], elements.type, strict=True)
+
+
+@on_vectors()
+def _repeated(invocation: Invocation, lists: ListVector, counts: Vector) -> AnyVector:
+    rows, valid = lists.rows, both_valid(lists.valid, counts.valid, lists.rows)
+    filled = allocate(rows)
+    _flag_filled(lists.starts, lists.ends, counts.validity(), rows, filled)
+    copies = Spans.of_lengths(Vector(BIGINT, rows, counts.data, filled))
+    return _flat_lists(lists.type, copies, lists.gather(copies.parents()), valid, (lists, counts))
+
+
+@kernel
+def _flag_filled(starts: U32, ends: U32, valid: Bools, rows: int, filled: Bools) -> None:
+    for row in range(rows):
+        filled[row] = valid[row] & (starts[row] < ends[row])
 
 
 @macro(
@@ -127,23 +165,47 @@ def list_resize(elements: Expr, size: Expr, filler: Expr = UNTYPED_NULL) -> Expr
     """The list cut to a size, or padded to it with NULL or the third argument."""
     if elements.type is NULL:
         return elements
-    count, item = Coalesce((cast(size, BIGINT), number(0))), encoded(cast(filler, element_of(elements.type)))
-    return call(_resized, [elements, count, item], elements.type)
+    count = Coalesce((cast(size, BIGINT), number(0)))
+    return vector_call(_resized, [elements, count, cast(filler, element_of(elements.type))], elements.type)
 
 
-@helper
-def _resized_size(items: Text, count: int, filler: Text) -> int:
-    return len(items) + min(max(count, 0), TOO_MANY) * len(filler)
+@on_vectors(fails="A list can't be resized to {1} elements")
+def _resized(invocation: Invocation, lists: ListVector, counts: Vector, fillers: AnyVector) -> AnyVector:
+    lists = lists.compact()
+    spans, ok = Spans.of_lengths(Vector(BIGINT, lists.rows, counts.data, lists.valid)), allocate(lists.rows)
+    places = Selection(allocate(U32.width * spans.items), spans.items)
+    _resize(
+        lists.starts,
+        lists.ends,
+        lists.validity(),
+        counts.data,
+        spans.offsets,
+        lists.rows,
+        lists.items,
+        places.data,
+        ok,
+    )
+    choices = appended(element_of(lists.type), [lists.child, fillers])
+    return invocation.checked(lists.holding(lists.type, spans, DictionaryVector(choices, places)), ok)
 
 
-@native(size=_resized_size, fails="A list can't be resized to {1} elements")
-def _resized(space: U8, items: Text, count: int, filler: Text) -> tuple[Text, bool]:
-    end = after_items(items, 0, count)
-    copy_bytes(space, items.data, end)
-    for _ in range(count_items(items), count):
-        copy_bytes(space + end, filler.data, len(filler))
-        end += len(filler)
-    return make_text(space, end), count >= 0
+@kernel
+def _resize(
+    starts: U32,
+    ends: U32,
+    valid: Bools,
+    counts: I64,
+    offsets: U32,
+    rows: int,
+    fillers: int,
+    places: U32,
+    ok: Bools,
+) -> None:
+    """Place each row's elements and then its filler, which follow each other in one column."""
+    for row in range(rows):
+        shift, ok[row] = starts[row] - offsets[row], counts[row] >= 0 or not valid[row]
+        for place in range(offsets[row], offsets[row + 1]):
+            places[place] = choose(place + shift < ends[row], place + shift, fillers + row)
 
 
 @macro(
@@ -156,31 +218,23 @@ def list_zip(*lists: Expr) -> Expr:
         lists, cuts = lists[:-1], Coalesce((lists[-1], FALSE))
     if not lists or not all(as_list(each).type.is_list for each in lists):
         raise ProgrammingError("list_zip takes lists, and then perhaps a boolean")
-    rows: Expr = Literal(b"", BLOB)
-    for width, each in enumerate(lists):
-        blank = Literal(NULL_ITEM * width, BLOB)
-        rows = call(_widened, [rows, or_empty(each), blank, cuts if width else FALSE], BLOB)
-    return retyped(rows, list_of(struct_of(None, [element_of(each.type) for each in lists])))
+    type = list_of(struct_of(None, [element_of(each.type) for each in lists]))
+    return vector_call(_zipped, [cuts, *lists], type)
 
 
-@helper
-def _widened_size(rows: Text, column: Text, blank: Text, cuts: bool) -> int:
-    return 2 * len(rows) + len(column) + count_items(column) * (len(blank) + 2)
+@on_vectors()
+def _zipped(invocation: Invocation, cuts: Vector, *lists: ListVector) -> AnyVector:
+    type, rows = invocation.call.type, invocation.rows
+    lengths = Vector(BIGINT, rows, allocate(BIGINT.width * rows))
+    for at, each in enumerate(lists):
+        _meet_lengths(each.starts, each.ends, cuts.data, rows, at == 0, lengths.data)
+    spans = Spans.of_lengths(lengths)
+    tuples = StructVector(element_of(type), spans.items, [padded(each, spans) for each in lists])
+    return ListVector.of_offsets(type, rows, spans.offsets, spans.items, tuples)
 
 
-@native(size=_widened_size)
-def _widened(space: U8, rows: Text, column: Text, blank: Text, cuts: bool) -> Text:
-    """Each tuple of `rows` with one more field from `column`. A missing row has the fields `blank`."""
-    row, cell, end = 0, 0, 0
-    while (row < len(rows)) + (cell < len(column)) > cuts:
-        row_end, cell_end = item_end(rows, row), item_end(column, cell)
-        fields = make_text(rows.data + row + 1, max(row_end - row - 2, 0)) if row < row_end else blank
-        space[end] = NESTED_TAG
-        copy_bytes(space + end + 1, fields.data, len(fields))
-        end += 1 + len(fields)
-        space[end] = NULL_TAG
-        copy_bytes(space + end, column.data + cell, cell_end - cell)
-        end += max(cell_end - cell, 1)
-        space[end] = END_TAG
-        row, cell, end = row_end, cell_end, end + 1
-    return make_text(space, end)
+@kernel
+def _meet_lengths(starts: U32, ends: U32, cuts: Bools, rows: int, is_first: int, lengths: I64) -> None:
+    for row in range(rows):
+        own = ends[row] - starts[row]
+        lengths[row] = choose(is_first != 0 or (own < lengths[row]) == cuts[row], own, lengths[row])

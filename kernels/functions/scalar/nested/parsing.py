@@ -1,9 +1,10 @@
 """Texts as nested values: split at their outermost commas, and each part then cast."""
 
-from pelton.kernels.compiler.declare import helper
-from pelton.kernels.compiler.memory import U8, Text
+from pelton.kernels.compiler.declare import helper, kernel
+from pelton.kernels.compiler.memory import U8, U32, Bools, Text, Texts
 from pelton.kernels.compiler.primitives import make_text, shift_right
 from pelton.kernels.declarations.scalar import Space, call, native
+from pelton.kernels.declarations.vector import Invocation, on_vectors, vector_call
 from pelton.kernels.functions.scalar.casts.scanning import after_spaces, is_space
 from pelton.kernels.functions.scalar.nested.common import number
 from pelton.kernels.functions.scalar.nested.formatting import APOSTROPHE, BACKSLASH, QUOTE, spells_null
@@ -11,12 +12,14 @@ from pelton.kernels.functions.scalar.nested.maps import checked, map_extract_val
 from pelton.kernels.functions.scalar.nested.parts import list_extract
 from pelton.kernels.functions.scalar.nested.searching import has_all
 from pelton.kernels.values.nested import guards
-from pelton.kernels.values.nested.building import fields, length, packed, unless_null
-from pelton.kernels.values.nested.encoding import encoded
-from pelton.kernels.values.nested.mapping import Element, flat_map
-from pelton.kernels.vectors.items import between, write_text
+from pelton.kernels.values.nested.building import fields, length, packed, retyped, unless_null
+from pelton.kernels.values.nested.mapping import Element, transformed
+from pelton.kernels.values.nested.pieces import add_piece, pieces_of
+from pelton.kernels.vectors.buffers import allocate
+from pelton.kernels.vectors.items import between
+from pelton.kernels.vectors.vector import AnyVector, Vector
 from pelton.planner.logical.expressions import Case, Cast, Compare, Comparison, Expr, Literal
-from pelton.planner.types import BOOLEAN, END_TAG, NESTED_TAG, VARCHAR, Family, SqlType
+from pelton.planner.types import BOOLEAN, VARCHAR, Family, SqlType
 from pelton.planner.types.nested_types import element_of, list_of, map_of
 
 _COLON, _COMMA, _ROUND, _SQUARE, _CURLY, _ROUND_END, _SQUARE_END, _CURLY_END = b":,([{)]}"
@@ -27,22 +30,23 @@ def from_text(text: Expr, target: SqlType, *, lenient: bool) -> Expr:
     def split(marks: str) -> Expr:
         """Split the text into parts. `marks` are the brackets, and then what divides a key from its value."""
         opener, closer, divider = map(number, marks.ljust(3, "\0").encode())
-        return call(_split, [text, opener, closer, divider], _PAIRS if marks[2:] else _TEXTS, lenient=lenient)
+        type = _PAIRS if marks[2:] else _TEXTS
+        return vector_call(_split, [text, opener, closer, divider], type, strict=True, lenient=lenient)
 
     def converted(part: Expr, type: SqlType) -> Expr:
         return Cast(call(_unless_null if type.is_nested else _unquoted, [part], VARCHAR), type, lenient)
 
     def entries(pairs: Expr, type: SqlType) -> Expr:
         def entry(each: Element) -> Expr:
-            return encoded(packed(list(map(converted, fields(each.value), type.children)), element_of(type)))
+            return packed(list(map(converted, fields(each.value), type.children)), element_of(type))
 
-        return flat_map(pairs, entry, type)
+        return retyped(transformed(pairs, entry), type)
 
     if target.family is Family.MAP:
         return checked(entries(split("{}="), target), lenient=lenient)
     if target.is_list:
         element = element_of(target)
-        values = flat_map(split("[]"), lambda each: encoded(converted(each.value, element)), list_of(element))
+        values = transformed(split("[]"), lambda each: converted(each.value, element))
         return Cast(values, target, lenient)
 
     def struct(source: Expr, parts: list[Expr]) -> Expr:
@@ -55,7 +59,7 @@ def from_text(text: Expr, target: SqlType, *, lenient: bool) -> Expr:
     if target.labels is None:
         return by_position
     labels = [Literal(label, VARCHAR) for label in target.labels]
-    named = checked(flat_map(split("{}:"), _with_plain_key, _PAIRS), lenient=lenient)
+    named = checked(retyped(transformed(split("{}:"), _with_plain_key), _PAIRS), lenient=lenient)
     named = guards.known_fields(named, has_all(packed(labels, _TEXTS), map_keys(named)), lenient=lenient)
     by_name = struct(named, [map_extract_value(named, label) for label in labels])
     return Case(((call(_is_tuple, [text], BOOLEAN), by_position),), by_name)
@@ -63,7 +67,7 @@ def from_text(text: Expr, target: SqlType, *, lenient: bool) -> Expr:
 
 def _with_plain_key(entry: Element) -> Expr:
     key, value = fields(entry.value)
-    return encoded(packed([call(_field_name, [key], VARCHAR), value], entry.value.type))
+    return packed([call(_field_name, [key], VARCHAR), value], entry.value.type)
 
 
 @native()
@@ -117,28 +121,55 @@ def _trimmed(text: Text, start: int, end: int) -> Text:
     return between(text, after_spaces(text, start), end)
 
 
-@native(size=Space(8, per_byte=4), fails="Could not convert {0} to a list, struct or map")
-def _split(space: U8, text: Text, opener: int, closer: int, divider: int) -> tuple[Text, bool]:
+@on_vectors(fails="Could not convert {0} to a list, struct or map")
+def _split(invocation: Invocation, texts: Vector, *marks: AnyVector) -> AnyVector:
+    ok = allocate(texts.rows)
+    parts = pieces_of(texts, invocation.call.type, _split_texts, *map(invocation.constant, (1, 2, 3)), ok)
+    return invocation.checked(parts, ok)
+
+
+@kernel
+def _split_texts(
+    texts: Texts,
+    valid: Bools,
+    rows: int,
+    offsets: U32,
+    pieces: Texts,
+    room: int,
+    opener: int,
+    closer: int,
+    divider: int,
+    ok: Bools,
+) -> int:
+    count = offsets[0] = 0
+    for row in range(rows):
+        ok[row] = True
+        if valid[row]:
+            count, ok[row] = _add_parts(texts[row], opener, closer, divider, pieces, room, count)
+        offsets[row + 1] = count >> (divider != 0)
+    return count
+
+
+@helper
+def _add_parts(
+    text: Text, opener: int, closer: int, divider: int, pieces: Texts, room: int, count: int
+) -> tuple[int, bool]:
     """The parts between the brackets as they are written: texts, or pairs of them if there is a `divider`."""
-    position, end = after_spaces(text, 0), 0
+    position, first = after_spaces(text, 0), count
     ok = position < len(text) and text.data[position] == opener
     while ok and text.data[position] != closer:
         start = after_spaces(text, position + 1)
         # Only a tuple may end in a comma.
-        if start < len(text) and text.data[start] == closer and (end == 0 or opener == _ROUND):
+        if start < len(text) and text.data[start] == closer and (count == first or opener == _ROUND):
             position = start
             break
         if divider:
             position = _part_end(text, start, divider, divider)
-            space[end] = NESTED_TAG
-            end, start = write_text(space, end + 1, _trimmed(text, start, position)), position + 1
+            count, start = add_piece(pieces, room, count, _trimmed(text, start, position)), position + 1
         position = _part_end(text, start, _COMMA, closer)
         ok = position < len(text)
-        end = write_text(space, end, _trimmed(text, start, position if ok else start))
-        if divider:
-            space[end] = END_TAG
-            end += 1
-    return make_text(space, end), ok and after_spaces(text, position + 1) == len(text)
+        count = add_piece(pieces, room, count, _trimmed(text, start, position if ok else start))
+    return count, ok and after_spaces(text, position + 1) == len(text)
 
 
 @native(partial=True)

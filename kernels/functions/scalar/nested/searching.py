@@ -1,8 +1,13 @@
 """Finding values in lists, and lists as sets."""
 
-from pelton.kernels.compiler.memory import Text
-from pelton.kernels.compiler.primitives import compare_bytes
-from pelton.kernels.declarations.scalar import call, macro, native
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from pelton.kernels.compiler.declare import helper, kernel
+from pelton.kernels.compiler.memory import I32, U32, Bools, Pointer, Texts
+from pelton.kernels.declarations.scalar import macro
+from pelton.kernels.declarations.vector import Invocation, on_vectors, vector_call
 from pelton.kernels.functions.scalar.nested.common import (
     ANY,
     LIST,
@@ -12,60 +17,118 @@ from pelton.kernels.functions.scalar.nested.common import (
     number,
     with_element,
 )
-from pelton.kernels.functions.scalar.nested.ordering import distinct_by
+from pelton.kernels.functions.scalar.nested.lists import concatenated
+from pelton.kernels.functions.scalar.nested.ordering import distinct_by, itself
+from pelton.kernels.keys.packing import comparable
 from pelton.kernels.values.nested import guards
-from pelton.kernels.values.nested.building import (
-    NO_ITEMS,
-    items_after,
-    joined,
-    length,
-    or_empty,
-    retyped,
-    unless_null,
-)
-from pelton.kernels.values.nested.encoding import NULL_ITEM, canonical, encoded
-from pelton.kernels.values.nested.mapping import Element, kept
-from pelton.kernels.vectors.items import item_end
-from pelton.planner.logical.expressions import (
-    FALSE,
-    And,
-    Case,
-    Compare,
-    Comparison,
-    Expr,
-    InList,
-    IsNull,
-    Literal,
-    Not,
-)
-from pelton.planner.types import BLOB, INTEGER, NULL, UBIGINT, SqlType
-from pelton.planner.types.items import parts_of
-from pelton.planner.types.nested_types import element_of
+from pelton.kernels.values.nested.building import length, unless_null
+from pelton.kernels.values.nested.encoding import has_twins
+from pelton.kernels.values.nested.mapping import Element, kept, transformed
+from pelton.kernels.vectors.assembling import validity_of
+from pelton.kernels.vectors.buffers import allocate, ones
+from pelton.kernels.vectors.comparing import texts_equal
+from pelton.kernels.vectors.nested import ListVector
+from pelton.kernels.vectors.vector import AnyVector, Vector, storage
+from pelton.planner.logical.expressions import And, Call, Case, Compare, Comparison, Expr, IsNull, Not
+from pelton.planner.types import BOOLEAN, INTEGER, INTERVAL, NULL, UBIGINT, SqlType
+
+Values = TypeVar("Values", bound=Pointer[Any])
 
 # Searching one list for each element of another beats sorting, unless both are longer than this.
 _MOST_SEARCHED = number(64)
 
 
-def position_in(items: Expr, item: Expr, type: SqlType, *, of_key: bool = False) -> Expr:
-    """Where `item`, of `type`, is among `items` or is the key of one; else NULL."""
-    haystack, needle = canonical(retyped(items, BLOB), type), canonical(item, type)
-    return call(_position, [haystack, needle, number(of_key)], INTEGER)
+def position_in(elements: Expr, value: Expr) -> Expr:
+    """The first position of a value in a list of its type, or NULL if it has none. NULL equals NULL here."""
+    return _search(_position, elements, value, INTEGER)
 
 
-@native(partial=True)
-def _position(items: Text, wanted: Text, skipped: int) -> tuple[int, bool]:
-    """The position of an item in a list. No item is a prefix of another, so the start of each decides."""
-    start, position = 0, 1
-    while start + skipped + len(wanted) <= len(items):
-        place = items.data + start + skipped
-        if place[0] == wanted.data[0] and compare_bytes(place, wanted.data, len(wanted)) == 0:
-            return position, True
-        start, position = item_end(items, start), position + 1
-    return 0, False
+def _search(code: Callable[..., AnyVector], elements: Expr, value: Expr, type: SqlType) -> Call:
+    if value.type is INTERVAL or has_twins(value.type):
+        elements, value = transformed(elements, lambda each: comparable(each.value)), comparable(value)
+    return vector_call(code, [elements, value], type)
+
+
+@on_vectors()
+def _position(invocation: Invocation, lists: ListVector, values: Vector) -> Vector:
+    lists, rows = lists.compact(), lists.rows
+    elements, positions, found = lists.child.flat(), allocate(I32.width * rows), allocate(rows)
+    find = _find_texts if values.type.is_text else _find_numbers.of(storage(values.type))
+    find(lists.starts, lists.ends, elements.data, elements.validity(), values.data, rows, positions)
+    _settle(lists.starts, lists.ends, elements.validity(), values.validity(), rows, positions, found)
+    return Vector(INTEGER, rows, positions, found)
+
+
+@kernel
+def _find_numbers(
+    starts: U32, ends: U32, elements: Values, valid: Bools, values: Values, rows: int, positions: I32
+) -> None:
+    for row in range(rows):
+        value, position = values[row], 0
+        for place in range(starts[row], ends[row]):
+            element = elements[place]
+            if ((element == value) | ((element != element) & (value != value))) & valid[place]:
+                position = place - starts[row] + 1
+                break
+        positions[row] = position
+
+
+@kernel
+def _find_texts(
+    starts: U32, ends: U32, elements: Texts, valid: Bools, values: Texts, rows: int, positions: I32
+) -> None:
+    for row in range(rows):
+        value, position = values[row], 0
+        for place in range(starts[row], ends[row]):
+            if texts_equal(elements[place], value) & valid[place]:
+                position = place - starts[row] + 1
+                break
+        positions[row] = position
+
+
+@kernel
+def _settle(
+    starts: U32, ends: U32, valid: Bools, has_value: Bools, rows: int, positions: I32, found: Bools
+) -> None:
+    """Seek NULL in the rows that have no value, and flag the rows that have found a position."""
+    for row in range(rows):
+        if not has_value[row]:
+            positions[row] = _first_null(valid, starts[row], ends[row])
+        found[row] = positions[row] != 0
+
+
+@helper
+def _first_null(valid: Bools, start: int, end: int) -> int:
+    for place in range(start, end):
+        if not valid[place]:
+            return place - start + 1
+    return 0
 
 
 def lacks_nulls(elements: Expr) -> Expr:
-    return IsNull(position_in(elements, NULL_ITEM, NULL))
+    """Whether no element of a list is NULL."""
+    return vector_call(_lacks_nulls, [elements], BOOLEAN)
+
+
+@on_vectors()
+def _lacks_nulls(invocation: Invocation, lists: ListVector) -> Vector:
+    return Vector(BOOLEAN, lists.rows, lacking_nulls(lists))
+
+
+def lacking_nulls(lists: ListVector) -> int:
+    """A byte for each list, which is set if none of its elements is NULL."""
+    valid = validity_of(lists.child)
+    if not valid:
+        return ones(lists.rows)
+    flags = allocate(lists.rows)
+    _flag_whole(lists.starts, lists.ends, valid, lists.rows, flags)
+    return flags
+
+
+@kernel
+def _flag_whole(starts: U32, ends: U32, valid: Bools, rows: int, flags: Bools) -> None:
+    for row in range(rows):
+        flags[row] = _first_null(valid, starts[row], ends[row]) == 0
 
 
 def without_nulls(elements: Expr) -> Expr:
@@ -74,7 +137,7 @@ def without_nulls(elements: Expr) -> Expr:
 
 
 def is_present(each: Element) -> Expr:
-    return Not(equal(each.item, NULL_ITEM))
+    return Not(IsNull(each.value))
 
 
 @macro(
@@ -84,8 +147,7 @@ def is_present(each: Element) -> Expr:
 )
 def list_position(elements: Expr, value: Expr) -> Expr:
     """The first position of a value, or NULL if the list lacks it."""
-    elements, value = with_element(elements, value)
-    return position_in(elements, encoded(value), value.type)
+    return position_in(*with_element(elements, value))
 
 
 @macro(
@@ -95,19 +157,23 @@ def list_position(elements: Expr, value: Expr) -> Expr:
 )
 def list_contains(elements: Expr, value: Expr) -> Expr:
     """Whether the list holds a value. Also written `value IN list`."""
-    known = elements.value if isinstance(elements, Literal) else None
-    cast_elements, value = with_element(elements, value)
-    if isinstance(known, bytes) and cast_elements is elements:
-        members = frozenset(raw for raw, _ in parts_of(known, elements.type)) - {None}
-        if members:
-            return InList(value, members)
-    return is_found(elements, value, list_position(cast_elements, value))
+    elements, value = with_element(elements, value)
+    made = _search(_contains, elements, value, BOOLEAN)
+    return replace(made, function=replace(made.function, finds_member=True))
 
 
-def is_found(container: Expr, sought: Expr, finding: Expr) -> Expr:
-    """Whether `finding` isn't NULL. Seeking NULL leaves that in doubt, unless `container` is empty."""
-    is_empty = equal(retyped(container, BLOB), NO_ITEMS)
-    return Case(((is_empty, FALSE),), unless_null(sought, unless_null(container, Not(IsNull(finding)))))
+@on_vectors()
+def _contains(invocation: Invocation, lists: ListVector, values: Vector) -> Vector:
+    """Seeking NULL leaves the answer in doubt, unless the list is empty."""
+    found, valid = _position(invocation, lists, values).valid, allocate(lists.rows)
+    _flag_known(lists.starts, lists.ends, lists.validity(), values.validity(), lists.rows, valid)
+    return Vector(BOOLEAN, lists.rows, found, valid if lists.valid or values.valid else 0)
+
+
+@kernel
+def _flag_known(starts: U32, ends: U32, has_list: Bools, has_value: Bools, rows: int, valid: Bools) -> None:
+    for row in range(rows):
+        valid[row] = has_list[row] & (has_value[row] | (starts[row] == ends[row]))
 
 
 @macro("list_distinct array_distinct", (LIST,), examples={"list_distinct([4, NULL, 4])": [4]})
@@ -115,7 +181,7 @@ def list_distinct(elements: Expr) -> Expr:
     """Each element that isn't NULL, once."""
     if elements.type is NULL:
         return elements
-    return distinct_by(kept(elements, is_present), lambda each: canonical(each.item, each.value.type))
+    return distinct_by(kept(elements, is_present), itself)
 
 
 @macro("list_unique array_unique", (LIST,), examples={"list_unique([4, NULL, 4, 5])": 2})
@@ -129,7 +195,7 @@ def _among(elements: Expr, others: Expr, *, wanted: bool = True) -> Expr:
     elements, others = alike(as_list(elements), as_list(others))
 
     def test(each: Element) -> Expr:
-        lacks = IsNull(position_in(or_empty(others), each.item, element_of(others.type)))
+        lacks = IsNull(position_in(others, each.value))
         return And((is_present(each), Not(lacks) if wanted else lacks))
 
     lacking = _beyond(elements, others)
@@ -141,9 +207,8 @@ def _among(elements: Expr, others: Expr, *, wanted: bool = True) -> Expr:
 
 def _beyond(elements: Expr, others: Expr) -> Expr:
     """The distinct elements that `others` lacks, by sorting: of both lists', they come last."""
-    return items_after(
-        list_distinct(joined([others, elements], elements.type)), length(list_distinct(others))
-    )
+    both, count = list_distinct(concatenated([others, elements], strict=True)), length(list_distinct(others))
+    return kept(both, lambda each: Compare(Comparison.GREATER, each.position, count))
 
 
 @macro("list_intersect array_intersect", (LIST, LIST), examples={"list_intersect([4, 5, 4], [4, 6])": [4]})

@@ -3,25 +3,36 @@
 import datetime as dt
 from collections.abc import Sequence
 
-from pelton.kernels.compiler.declare import helper
-from pelton.kernels.compiler.memory import U8, Text
-from pelton.kernels.compiler.primitives import choose, make_text, narrow, quotient, wide, wrapping_add
+from pelton.kernels.compiler.declare import helper, kernel
+from pelton.kernels.compiler.memory import I64, I128, U32, Bools, Text, Texts
+from pelton.kernels.compiler.primitives import (
+    choose,
+    narrow,
+    quotient,
+    trailing_zeros,
+    wide,
+    wrapping_add,
+)
 from pelton.kernels.declarations.scalar import call, macro, native
+from pelton.kernels.declarations.vector import Invocation, on_vectors, vector_call
 from pelton.kernels.functions.scalar.constants import TOO_MANY
-from pelton.kernels.functions.scalar.nested.common import LIST, number
-from pelton.kernels.functions.scalar.texts.building import fill_with, repeated_size
-from pelton.kernels.functions.scalar.texts.scanning import NOT_FOUND, after_characters, find
+from pelton.kernels.functions.scalar.nested.common import number
+from pelton.kernels.functions.scalar.texts.scanning import NOT_FOUND, after_characters, find, marks_of
 from pelton.kernels.functions.scalar.times.arithmetic import moved
 from pelton.kernels.functions.scalar.times.calendar import DAY, is_finite_timestamp
 from pelton.kernels.functions.scalar.times.intervals import split_interval
 from pelton.kernels.functions.scalar.times.zones.conversion import session_rules
 from pelton.kernels.functions.scalar.times.zones.zoned import moved_in_zone
-from pelton.kernels.values.nested.building import packed, unless_null
+from pelton.kernels.values.nested.pieces import add_piece, pieces_of
+from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.comparing import interval_key
-from pelton.kernels.vectors.items import between, integer_size, text_item_size, write_integer, write_text
-from pelton.planner.logical.expressions import FALSE, TRUE, Case, Expr, IsNull, Literal
-from pelton.planner.types import BIGINT, BLOB, INTERVAL, NULL, TIMESTAMP, TIMESTAMPTZ, VARCHAR
-from pelton.planner.types.nested_types import list_of
+from pelton.kernels.vectors.items import between
+from pelton.kernels.vectors.nested import ListVector
+from pelton.kernels.vectors.spans import Spans, offsets_for
+from pelton.kernels.vectors.vector import AnyVector, Vector
+from pelton.planner.logical.expressions import FALSE, TRUE, Expr, Literal
+from pelton.planner.types import BIGINT, BLOB, INTERVAL, TIMESTAMP, TIMESTAMPTZ, VARCHAR
+from pelton.planner.types.nested_types import element_of, list_of
 
 _SERIES = (
     (BIGINT,),
@@ -29,7 +40,6 @@ _SERIES = (
     (BIGINT, BIGINT, BIGINT),
     *[(type, type, INTERVAL) for type in (TIMESTAMP, TIMESTAMPTZ)],
 )
-_INTEGER_ITEM_BYTES = 9
 _LEAST_DAYS_IN_A_MONTH = 28
 _SHORTEST_DAY = DAY // 2
 
@@ -55,30 +65,36 @@ def inclusive_range(*bounds: Expr) -> Expr:
 def _series(bounds: Sequence[Expr], has_stop: Expr) -> Expr:
     start, stop, step = [number(0)] * (len(bounds) == 1) + [*bounds] + [number(1)] * (len(bounds) < 3)
     if step.type is not INTERVAL:
-        return call(_integers, [start, stop, step, has_stop], list_of(BIGINT))
+        count = call(_count, [start, stop, step, has_stop], BIGINT)
+        return vector_call(_integers, [count, start, step], list_of(BIGINT), strict=True)
     rules = session_rules() if stop.type is TIMESTAMPTZ else Literal(b"", BLOB)
-    return call(_moments, [start, stop, step, has_stop, rules], list_of(stop.type))
+    most = call(_most_moments, [start, stop, step, has_stop], BIGINT)
+    return vector_call(_moments, [start, stop, step, has_stop, rules, most], list_of(stop.type), strict=True)
 
 
-@helper
+@native()
 def _count(start: int, stop: int, step: int, has_stop: bool) -> int:
     distance = (wide(stop) - start) * choose(step < 0, -1, 1) - int(not has_stop)
     count = quotient(distance, abs(wide(step))) + 1 if step != 0 and distance >= 0 else wide(0)
     return narrow(count) if count < TOO_MANY else TOO_MANY
 
 
-@helper
-def _integers_size(start: int, stop: int, step: int, has_stop: bool) -> int:
-    return _count(start, stop, step, has_stop) * max(integer_size(start, True), integer_size(stop, True))
+@on_vectors()
+def _integers(invocation: Invocation, counts: Vector, starts: Vector, steps: Vector) -> AnyVector:
+    rows, spans = counts.rows, Spans.of_lengths(counts)
+    numbers = Vector(BIGINT, spans.items, allocate(BIGINT.width * spans.items))
+    _count_up(spans.offsets, starts.data, steps.data, rows, numbers.data)
+    return ListVector.of_offsets(
+        invocation.call.type, rows, spans.offsets, spans.items, numbers, counts.valid, counts
+    )
 
 
-@native(size=_integers_size)
-def _integers(space: U8, start: int, stop: int, step: int, has_stop: bool) -> Text:
-    end = 0
-    for _ in range(_count(start, stop, step, has_stop)):
-        end += write_integer(space + end, start)
-        start = wrapping_add(start, step)
-    return make_text(space, end)
+@kernel
+def _count_up(offsets: U32, starts: I64, steps: I64, rows: int, numbers: I64) -> None:
+    for row in range(rows):
+        number, step = starts[row], steps[row]
+        for place in range(offsets[row], offsets[row + 1]):
+            numbers[place], number = number, wrapping_add(number, step)
 
 
 @helper
@@ -88,40 +104,51 @@ def _is_usable(start: int, stop: int, step: int) -> bool:
     return is_finite_timestamp(start) and is_finite_timestamp(stop) and not is_mixed
 
 
-@helper
-def _moments_size(start: int, stop: int, step: int, has_stop: bool, rules: Text) -> int:
+@native()
+def _most_moments(start: int, stop: int, step: int, has_stop: bool) -> int:
     months, days, time = split_interval(step)
     shortest = wide(months * _LEAST_DAYS_IN_A_MONTH + days) * _SHORTEST_DAY + time
-    count = _count(start, stop, shortest, has_stop) if _is_usable(start, stop, step) else 0
-    return (count + 1) * _INTEGER_ITEM_BYTES
+    return _count(start, stop, shortest, has_stop) if _is_usable(start, stop, step) else 0
 
 
-@native(
-    size=_moments_size,
-    fails="A series from {0} to {1} needs finite ends, and a step whose parts share a sign",
-)
-def _moments(space: U8, start: int, stop: int, step: int, has_stop: bool, rules: Text) -> tuple[Text, bool]:
-    """List moments, each a step past the last, so a day that a month cuts stays cut. Zones have `rules`."""
-    end, ok, is_forwards = 0, _is_usable(start, stop, step), interval_key(step) > 0
-    has_more, room = step != 0, _moments_size(start, stop, step, has_stop, rules) - _INTEGER_ITEM_BYTES
-    while ok and has_more and (has_stop if start == stop else (start < stop) == is_forwards):
-        end += write_integer(space + end, start)
-        start, has_more = moved_in_zone(start, step, rules) if len(rules) else moved(start, step)
-        ok = end <= room
-    return make_text(space, end), ok
+@on_vectors(fails="A series from {0} to {1} needs finite ends, and a step whose parts share a sign")
+def _moments(invocation: Invocation, *arguments: Vector) -> AnyVector:
+    *bounds, most = arguments
+    type, rows, room = invocation.call.type, most.rows, Spans.of_lengths(most)
+    moments, offsets, ok = allocate(I64.width * room.items), offsets_for(rows), allocate(rows)
+    count = _list_moments(
+        *[each.data for each in bounds], most.data, most.validity(), rows, offsets, moments, ok
+    )
+    child = Vector(element_of(type), count, moments)
+    return invocation.checked(ListVector.of_offsets(type, rows, offsets, count, child, most.valid, most), ok)
 
 
-@macro("repeat", (LIST, BIGINT), examples={"repeat([1], 2)": [1, 1]})
-def repeat_list(elements: Expr, count: Expr) -> Expr:
-    """A list's elements so many times over."""
-    return elements if elements.type is NULL else call(_repeated, [elements, count], elements.type)
-
-
-@native(size=repeated_size)
-def _repeated(space: U8, items: Text, count: int) -> Text:
-    size = repeated_size(items, count)
-    fill_with(space, size, items)
-    return make_text(space, size)
+@kernel
+def _list_moments(
+    starts: I64,
+    stops: I64,
+    steps: I128,
+    has_stop: Bools,
+    zones: Texts,
+    most: I64,
+    valid: Bools,
+    rows: int,
+    offsets: U32,
+    moments: I64,
+    ok: Bools,
+) -> int:
+    """List moments, each a step past the last, so a day that a month cuts stays cut."""
+    count = offsets[0] = 0
+    for row in range(rows):
+        start, stop, step, rules = starts[row], stops[row], steps[row], zones[row]
+        is_sound, is_forwards = not valid[row] or _is_usable(start, stop, step), interval_key(step) > 0
+        has_more, limit = valid[row] and step != 0, count + most[row]
+        while is_sound and has_more and (has_stop[row] if start == stop else (start < stop) == is_forwards):
+            is_sound = count < limit
+            moments[count], count = start, count + is_sound
+            start, has_more = moved_in_zone(start, step, rules) if len(rules) else moved(start, step)
+        offsets[row + 1], ok[row] = count, is_sound
+    return count
 
 
 @macro(
@@ -131,27 +158,58 @@ def _repeated(space: U8, items: Text, count: int) -> Text:
 )
 def string_split(text: Expr, separator: Expr) -> Expr:
     """The pieces between separators. An empty separator gives characters, and a NULL one the whole text."""
-    type = list_of(VARCHAR)
-    whole = IsNull(separator), unless_null(text, packed([text], type))
-    pieces = call(_split, [text, separator], type)
-    return (
-        pieces if isinstance(separator, Literal) and separator.value is not None else Case((whole,), pieces)
-    )
+    return vector_call(_split, [text, separator], list_of(VARCHAR))
+
+
+@on_vectors()
+def _split(invocation: Invocation, texts: Vector, separators: Vector) -> AnyVector:
+    return pieces_of(texts, invocation.call.type, _split_texts, separators.data, separators.validity())
+
+
+@kernel
+def _split_texts(
+    texts: Texts,
+    valid: Bools,
+    rows: int,
+    offsets: U32,
+    pieces: Texts,
+    room: int,
+    separators: Texts,
+    has_separator: Bools,
+) -> int:
+    count = offsets[0] = 0
+    for row in range(rows):
+        text, separator = texts[row], separators[row]
+        if valid[row] and not has_separator[row]:
+            count = add_piece(pieces, room, count, text)
+        elif valid[row] and len(separator) == 1:
+            count = _split_at_byte(text, separator.data[0], pieces, room, count)
+        elif valid[row]:
+            count = _split_at_text(text, separator, pieces, room, count)
+        offsets[row + 1] = count
+    return count
 
 
 @helper
-def _split_size(text: Text, separator: Text) -> int:
-    return text_item_size(text, True) + (2 * len(text) if len(separator) == 0 else len(text))
+def _split_at_byte(text: Text, separator: int, pieces: Texts, room: int, count: int) -> int:
+    start = 0
+    for block in range(0, len(text), 32):
+        marks = marks_of(text, block, separator)
+        while marks:
+            found = block + trailing_zeros(marks)
+            count, start = add_piece(pieces, room, count, between(text, start, found)), found + 1
+            marks &= marks - 1
+    return add_piece(pieces, room, count, between(text, start, len(text)))
 
 
-@native(size=_split_size)
-def _split(space: U8, text: Text, separator: Text) -> Text:
-    start, end = 0, 0
+@helper
+def _split_at_text(text: Text, separator: Text, pieces: Texts, room: int, count: int) -> int:
+    start = 0
     while start < len(text) + (len(separator) > 0):
         if len(separator) == 0:
             found = after_characters(text, start, 1)
         else:
             found = find(text.data, start, len(text), separator.data, len(separator))
             found = len(text) if found == NOT_FOUND else found
-        start, end = found + len(separator), write_text(space, end, between(text, start, found))
-    return make_text(space, end)
+        start, count = found + len(separator), add_piece(pieces, room, count, between(text, start, found))
+    return count

@@ -2,30 +2,31 @@
 
 from pelton.kernels.declarations.scalar import macro
 from pelton.kernels.declarations.vector import unlisted
-from pelton.kernels.functions.scalar.nested.common import LIST, UNTYPED_NULL, number
-from pelton.kernels.functions.scalar.nested.ordering import sorted_by
-from pelton.kernels.values.nested.building import item_at, joined
+from pelton.kernels.functions.scalar.nested.common import LIST, UNTYPED_NULL
+from pelton.kernels.functions.scalar.nested.ordering import itself, sorted_by
+from pelton.kernels.functions.scalar.nested.structs import row
+from pelton.kernels.values.nested.building import field, field_of_each, joined
 from pelton.kernels.values.nested.encoding import encoded, sort_key
-from pelton.kernels.values.nested.mapping import flat_map
+from pelton.kernels.values.nested.mapping import transformed
 from pelton.planner.errors import ProgrammingError
-from pelton.planner.logical.expressions import FALSE, TRUE, Expr, Literal
+from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.logical.nested import SORT_KEY, VALUES_BY_KEY
-from pelton.planner.types import BIGINT, NULL, VARCHAR
-from pelton.planner.types.nested_types import element_of, list_of, struct_of
+from pelton.planner.logical.plan import Direction
+from pelton.planner.types import NULL, VARCHAR
 
 _OVERLOADS = (LIST,), (LIST, VARCHAR), (LIST, VARCHAR, VARCHAR)
-_DESCENDING = {"ASC": FALSE, "ASCENDING": FALSE, "DESC": TRUE, "DESCENDING": TRUE, "DEFAULT": FALSE}
-_NULLS_FIRST = {"NULLS LAST": FALSE, "NULLS FIRST": TRUE, "DEFAULT": FALSE}
+_DESCENDING = {"ASC": False, "ASCENDING": False, "DESC": True, "DESCENDING": True, "DEFAULT": False}
+_NULLS_FIRST = {"NULLS LAST": False, "NULLS FIRST": True, "DEFAULT": False}
 
 
-def _direction(options: tuple[Literal, ...]) -> list[Expr]:
-    flags: list[Expr] = []
+def _direction(options: tuple[Literal, ...]) -> Direction:
+    flags: list[bool] = []
     for option, meanings in zip(options, (_DESCENDING, _NULLS_FIRST), strict=False):
         flag = meanings.get(str(option.value).upper().replace("_", " "))
         if flag is None:
             raise ProgrammingError(f"The order must be one of {', '.join(meanings)}, not {option.value!r}")
         flags.append(flag)
-    return flags
+    return Direction(*flags)
 
 
 @macro(
@@ -41,7 +42,7 @@ def list_sort(elements: Expr, *options: Literal) -> Expr:
     """The elements in order: ascending and with NULLs last, unless told otherwise."""
     if elements.type is NULL or any(option.value is None for option in options):
         return UNTYPED_NULL
-    return sorted_by(elements, lambda each: sort_key(each.item, each.value.type, *_direction(options)))
+    return sorted_by(elements, itself, _direction(options))
 
 
 @macro(
@@ -65,15 +66,8 @@ def grade_up(elements: Expr, *options: Literal) -> Expr:
     """The positions of the elements, in the order that `list_sort` would put them."""
     if elements.type is NULL:
         return elements
-    element = element_of(elements.type)
-    pair = struct_of(None, [element, BIGINT])
-    pairs = flat_map(
-        elements, lambda each: encoded(joined([each.item, encoded(each.position)], pair)), list_of(pair)
-    )
-    ordered = sorted_by(
-        pairs, lambda each: sort_key(item_at(each.value, number(1)), element, *_direction(options))
-    )
-    return flat_map(ordered, lambda each: item_at(each.value, number(2)), list_of(BIGINT))
+    pairs = transformed(elements, lambda each: row(each.value, each.position))
+    return _values_by_key(pairs, _direction(options))
 
 
 def _sort_keys(*parts: Expr) -> Expr:
@@ -82,11 +76,8 @@ def _sort_keys(*parts: Expr) -> Expr:
     return joined([sort_key(encoded(value), value.type, *direction) for value, *direction in keys])
 
 
-def _values_by_key(pairs: Expr) -> Expr:
-    ordered = sorted_by(pairs, lambda each: item_at(each.value, number(1)))
-    return flat_map(
-        ordered, lambda each: item_at(each.value, number(2)), list_of(element_of(pairs.type).children[1])
-    )
+def _values_by_key(pairs: Expr, direction: Direction | None = None) -> Expr:
+    return field_of_each(sorted_by(pairs, lambda each: field(each.value, 0), direction), 1)
 
 
 unlisted(SORT_KEY, _sort_keys)

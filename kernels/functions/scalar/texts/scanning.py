@@ -57,6 +57,17 @@ def count_characters(data: U8, size: int) -> int:
 
 
 @helper
+def marks_of(text: Text, start: int, byte: int) -> int:
+    """Bit i is set where the text has `byte` at `start + i`, of up to 32 bytes. `start` is within it."""
+    count, marks = min(len(text) - start, 32), 0
+    if count == 32 or _may_overread(text.data + len(text)):
+        return match_mask(text.data + start, byte) & (1 << count) - 1
+    for index in range(count):
+        marks |= (text.data[start + index] == byte) << index
+    return marks
+
+
+@helper
 def after_characters(text: Text, position: int, count: int) -> int:
     """The byte that lies `count` characters on from `position`, or the end."""
     while count > 0 and position < len(text):
