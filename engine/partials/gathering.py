@@ -12,6 +12,7 @@ from pelton.memory.table_store import TableStore
 from pelton.partials import storage
 from pelton.partials.additivity import Additivity
 from pelton.partials.header import Header, InputError
+from pelton.partials.migration import from_version_1
 from pelton.partials.partial import Partial, naming
 from pelton.partials.reading import StateTable
 from pelton.planner.errors import (
@@ -138,7 +139,9 @@ class Gathering:
         return header
 
     def _state_table(self, partial: Partial) -> StateTable:
-        table = StateTable(partial._states, self._bind(partial._header.recipe).aggregation)
+        aggregation = self._bind(partial._header.recipe).aggregation
+        states = from_version_1(partial._states, aggregation) if partial._version == 1 else partial._states
+        table = StateTable(states, aggregation)
         table.check()
         return table
 

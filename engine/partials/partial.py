@@ -21,8 +21,8 @@ class Partial:
     """An aggregation's states, with what it takes to merge and finalize them. It never changes, and needs no
     connection. Make one with `Result.partial`, `Connection.merge`, `load` or `from_arrow`."""
 
-    def __init__(self, states: pa.Table, header: Header) -> None:
-        self._states, self._header = states, header
+    def __init__(self, states: pa.Table, header: Header, version: int = storage.FORMAT_VERSION) -> None:
+        self._states, self._header, self._version = states, header, version
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Partial":
@@ -48,7 +48,7 @@ class Partial:
 
     def to_arrow_table(self) -> pa.Table:
         """A row for each group: its keys, then its states. The rest is in the schema's metadata."""
-        return storage.sealed(self._states, self._header)
+        return storage.sealed(self._states, self._header, self._version)
 
     @property
     def groups_trimmed(self) -> bool:

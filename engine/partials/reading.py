@@ -52,7 +52,7 @@ class StateTable(NamedTuple):
             return bool(columns[position].null_count == len(self.states))
         operand = aggregation.operands[position - keys]
         for state, column in zip(aggregation.states, columns[keys:], strict=False):
-            if operand in state.total[1].references and not all(map(_is_zero, column.flatten())):
+            if operand in state.call.references and not all(map(_is_zero, column.flatten())):
                 return False
         for values, column in zip(aggregation.sets, columns[keys + states :], strict=True):
             is_read = any(operand in call.references for _, call in values.totals)
@@ -65,9 +65,9 @@ class StateTable(NamedTuple):
         aggregation = self.aggregation
         held = (*aggregation.keys, *aggregation.operands)[position]
         return all(
-            call.properties.counts_values or any(field.type is held.type for field in fields)
-            for _, (_, call), fields in aggregation.states
-            if held in call.references
+            state.call.properties.counts_values or any(field.type is held.type for field in state.fields)
+            for state in aggregation.states
+            if held in state.call.references
         )
 
 
@@ -98,7 +98,7 @@ def finalized(tables: Sequence[StateTable], target: Aggregation) -> Plan:
 def groups_of(tables: Sequence[StateTable], target: Aggregation) -> Plan:
     fields = target.key_fields
     for state in target.states:  # An error names the columns that a call reads.
-        name = ", ".join(sorted(operand.name for operand in state.total[1].references))
+        name = ", ".join(sorted(operand.name for operand in state.call.references))
         fields += [Field(name, field.type) for field in state.fields]
     return scan_of(fields, (batch for table in tables for batch in _groups(table, target)))
 

@@ -18,7 +18,7 @@ from pelton.partials.header import Header
 from pelton.planner.errors import DataError, OperationalError
 from pelton.planner.types import Family
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _VERSION_KEY, _HEADER_KEY, _CHECKSUM_KEY = b"pelton.format_version", b"pelton.partial", b"pelton.checksum"
 _FILE_CHECKSUM_KEY, _BLANK_CHECKSUM = b"pelton.file_checksum", b"0" * 64
@@ -26,15 +26,15 @@ _HASHED_BYTES = 8 << 20
 _LARGE_TYPES = (pa.large_string(), pa.large_binary())
 
 
-def sealed(states: pa.Table, header: Header) -> pa.Table:
-    version, description = str(FORMAT_VERSION).encode(), header.encoded()
+def sealed(states: pa.Table, header: Header, format_version: int) -> pa.Table:
+    version, description = str(format_version).encode(), header.encoded()
     digest = checksum(version, description, states)
     return states.replace_schema_metadata(
         {_VERSION_KEY: version, _HEADER_KEY: description, _CHECKSUM_KEY: digest}
     )
 
 
-def unsealed(table: pa.Table, *, is_verified: bool = False) -> tuple[pa.Table, Header]:
+def unsealed(table: pa.Table, *, is_verified: bool = False) -> tuple[pa.Table, Header, int]:
     metadata = _checked_metadata(table.schema)
     version, description, digest = (metadata.get(k, b"") for k in (_VERSION_KEY, _HEADER_KEY, _CHECKSUM_KEY))
     try:
@@ -48,7 +48,7 @@ def unsealed(table: pa.Table, *, is_verified: bool = False) -> tuple[pa.Table, H
         raise DataError(f"it is damaged: {error}") from None
     if not is_verified:
         raise DataError("it is damaged or has been changed: its checksum doesn't match")
-    return table.replace_schema_metadata(None), Header.decoded(description)
+    return table.replace_schema_metadata(None), Header.decoded(description), int(version[:20])
 
 
 def save(table: pa.Table, path: str) -> None:
@@ -62,7 +62,7 @@ def save(table: pa.Table, path: str) -> None:
         file.write(_file_checksum(written, start, len(_BLANK_CHECKSUM)))
 
 
-def load(path: str, table_store: TableStore | None = None) -> tuple[pa.Table, Header]:
+def load(path: str, table_store: TableStore | None = None) -> tuple[pa.Table, Header, int]:
     """Open a saved result. If the store has no room, it is read from a private copy of the file."""
     try:
         with pa.OSFile(path) as file:

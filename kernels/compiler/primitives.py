@@ -10,6 +10,7 @@ from pelton.kernels.compiler.memory import U8, U16, U32, Pointer, Record, Text
 
 Value = TypeVar("Value")
 Address = int | Pointer[Any] | Record
+WORD_LANES = 16
 
 
 # mypy: disable-error-code="empty-body"
@@ -184,6 +185,21 @@ def gather_group(source: U32, present: int, first: int, places: U32, target: U32
 
 def beyond_mask(source: U32, limit: int) -> int:
     """Bit i is set where value i of the eight at `source` is `limit` or more."""
+
+
+def load_words(source: U32) -> int:
+    """`WORD_LANES` words as one value, which takes `+`, `>>` and bitwise operators lane by lane.
+
+    An integer beside such a value stands for itself in every lane.
+    """
+
+
+def store_words(target: U32, words: int) -> None:
+    """Store what `load_words` loads."""
+
+
+def rotate_words(words: int, count: int) -> int:
+    """Rotate each lane's word to the left."""
 
 
 def survey_pairs(source: Address, sizes: U8, offsets: U16) -> None:

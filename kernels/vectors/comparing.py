@@ -65,12 +65,23 @@ def texts_equal(left: Text, right: Text) -> bool:
 
 
 @helper
+def inline_rank(text: Text) -> int:
+    """For a text that lies in its view, 128 bits that order as it does when they are taken as unsigned."""
+    rest = swap_bytes(text.tail)
+    high = swap_bytes(shift_right(text.head, 32)) | shift_right(rest, 32)
+    return wide(high) << 64 | wide(rest << 32 | len(text)) & (wide(1) << 64) - 1
+
+
+@helper
 def text_order(left: Text, right: Text) -> int:
     """Compare two texts by their bytes, and return a negative number, zero or a positive one."""
     left_prefix = swap_bytes(shift_right(left.head, 32))
     right_prefix = swap_bytes(shift_right(right.head, 32))
     if left_prefix != right_prefix:
         return choose(is_below(left_prefix, right_prefix), -1, 1)
+    if (len(left) <= INLINE_BYTES) & (len(right) <= INLINE_BYTES):
+        ours, theirs = inline_rank(left), inline_rank(right)
+        return is_below(theirs, ours) - is_below(ours, theirs)
     order = compare_bytes(left.data, right.data, min(len(left), len(right)))
     return choose(order != 0, order, len(left) - len(right))
 

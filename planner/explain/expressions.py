@@ -30,8 +30,9 @@ class Printer:
                 return self._call(expression)
             case ex.AggregateCall(name, stored=stored) if stored:
                 return f"{name}(stored {self.list(stored)})"
-            case ex.AggregateCall(name, _, arguments, distinct=distinct, filter=filter):
-                text = f"{name}({'DISTINCT ' * distinct}{self.list(arguments)})"
+            case ex.AggregateCall(name, _, arguments, distinct=distinct, filter=filter, options=options):
+                fractions = "".join(f", {option}" for option in options if isinstance(option, float))
+                text = f"{name}({'DISTINCT ' * distinct}{self.list(arguments)}{fractions})"
                 return f"{text} FILTER ({self(filter)})" if filter else text
             case ex.Cast(operand, type, lenient):
                 return f"{'TRY_' * lenient}CAST({self(operand)} AS {type})"

@@ -14,6 +14,8 @@ class AggregateProperties(NamedTuple):
     ignores_order: bool = False
     # DISTINCT makes no difference to it.
     ignores_duplicates: bool = False
+    # Its `update` may be passed one more argument: how many equal rows this one stands for.
+    takes_count: bool = False
     # It is not NULL once it has seen one row with no NULL argument.
     has_value_after_one_row: bool = False
     # Unless its type holds floats or intervals, every order of merging gives the same bytes.

@@ -5,7 +5,7 @@ import random
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import field, replace
 from enum import Enum
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from pelton.planner.common import tree
 from pelton.planner.common.frozen import frozen
@@ -414,7 +414,7 @@ class AggregateCall(Expr):
     """An aggregate over the rows that pass `filter`. It stands only in an Aggregate's own list.
 
     `key` finds a built-in's state among the kernels, and is empty for a user's. With no rows it gives
-    `empty`, a raw value.
+    `empty`, a raw value. `options` are floats and booleans that only finalizing needs, such as a fraction.
 
     For partial results, a call with a `field` gives that stored field of its state, in place of its result.
     With `stored`, each row holds the fields of a whole state to be merged, and `arguments` only give types.
@@ -431,6 +431,12 @@ class AggregateCall(Expr):
     definition: Definition | None = None
     field: int | None = None
     stored: tuple[Expr, ...] = ()
+    options: tuple[Any, ...] = ()
+
+    @property
+    def state(self) -> "AggregateCall":
+        """What the calls that can share this one's state have in common."""
+        return replace(self, name="", options=()) if self.options else self
 
     @property
     def is_order_dependent(self) -> bool:

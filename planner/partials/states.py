@@ -24,8 +24,13 @@ Total = tuple[Column, AggregateCall]
 
 class State(NamedTuple):
     name: str
-    total: Total
+    totals: Sequence[Total]
     fields: Sequence[Field]
+
+    @property
+    def call(self) -> AggregateCall:
+        """One of the calls that share the state."""
+        return self.totals[0][1]
 
 
 class ValueSet(NamedTuple):
@@ -57,11 +62,13 @@ class Aggregation:
 
     @cached_property
     def states(self) -> list[State]:
-        plain = [(column, plainest(call)) for column, call in self.totals if not plainest(call).distinct]
-        names = unique_names([_name(call.name, _read(call), call.filter) for _, call in plain])
-        return [
-            State(name, total, self.fields_of(total[1])) for name, total in zip(names, plain, strict=True)
-        ]
+        shared: dict[object, list[Total]] = {}
+        for column, call in self.totals:
+            if not (plain := plainest(call)).distinct:
+                shared.setdefault(plain.state if plain.options else column, []).append((column, plain))
+        calls = [totals[0][1] for totals in shared.values()]
+        names = unique_names([_name(call.name, _read(call), call.filter) for call in calls])
+        return list(map(State, names, shared.values(), map(self.fields_of, calls)))
 
     @cached_property
     def sets(self) -> list[ValueSet]:
@@ -106,14 +113,19 @@ class Aggregation:
         """The aggregation's output. `groups` gives a new scan at each call."""
         branches = [self._of_values(*pair, groups) for pair in zip(self.sets, values, strict=True)]
         if self.states or not branches:
-            scan, columns = groups(), [state.total[0] for state in self.states]
-            branches.append(self._branch(scan, list(zip(columns, self._restored(scan), strict=True))))
+            scan = groups()
+            totals = [
+                (column, replace(restored, name=call.name, options=call.options))
+                for state, restored in zip(self.states, self._restored(scan), strict=True)
+                for column, call in state.totals
+            ]
+            branches.append(self._branch(scan, totals))
         if len(branches) == 1:
             return Project(branches[0][0], tuple(branches[0][1].items()))
         return side_by_side(self.keys, [column for column, _ in self.totals], branches, self.functions)
 
     def _grouped(self, source: Plan, inputs: Mapping[Column, Expr]) -> Plan:
-        calls = [cast(AggregateCall, state.total[1].substitute(inputs)) for state in self.states]
+        calls = [cast(AggregateCall, state.call.substitute(inputs)) for state in self.states]
         return Aggregate(source, tuple((key.copy(), inputs[key]) for key in self.keys), self._fields(calls))
 
     def _distinct(self, values: ValueSet, source: Plan, inputs: Mapping[Column, Expr]) -> Plan:
@@ -137,12 +149,12 @@ class Aggregation:
         columns = iter(groups.columns[len(self.keys) :])
         return [
             replace(
-                call,
-                arguments=tuple(Literal(None, argument.type) for argument in call.arguments),
+                state.call,
+                arguments=tuple(Literal(None, argument.type) for argument in state.call.arguments),
                 filter=None,
-                stored=tuple(next(columns) for _ in fields),
+                stored=tuple(next(columns) for _ in state.fields),
             )
-            for _, (_, call), fields in self.states
+            for state in self.states
         ]
 
     def _of_values(self, values: ValueSet, rows: Plan, groups: Callable[[], Plan]) -> Branch:

@@ -1,5 +1,14 @@
 """Teaches Numba the pointers, records, texts, 128-bit integers and primitives. Imports Numba."""
 
-from pelton.kernels.compiler.lowering import access, c_library, integers, lanes, raw_memory, snappy, texts
+from pelton.kernels.compiler.lowering import (
+    access,
+    c_library,
+    integers,
+    lanes,
+    raw_memory,
+    snappy,
+    texts,
+    words,
+)
 
-__all__ = ["access", "c_library", "integers", "lanes", "raw_memory", "snappy", "texts"]
+__all__ = ["access", "c_library", "integers", "lanes", "raw_memory", "snappy", "texts", "words"]

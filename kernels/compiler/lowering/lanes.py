@@ -41,7 +41,7 @@ _SET_LANES = bytearray(
 )
 
 
-def _splat(builder: Any, value: Any, lanes: int) -> Any:
+def splat(builder: Any, value: Any, lanes: int) -> Any:
     shape = ir.VectorType(value.type, lanes)
     first = builder.insert_element(shape(None), value, HALF_WORD(0))
     return builder.shuffle_vector(first, first, ir.VectorType(HALF_WORD, lanes)(None))
@@ -49,7 +49,7 @@ def _splat(builder: Any, value: Any, lanes: int) -> Any:
 
 def _byte_mask(comparison: str) -> Callable[..., Any]:
     def emit(builder: Any, signature: Any, source: Any, byte: Any) -> Any:
-        wanted = _splat(builder, builder.trunc(byte, BYTE), 32)
+        wanted = splat(builder, builder.trunc(byte, BYTE), 32)
         holds = builder.icmp_signed(comparison, load(builder, source, wanted.type), wanted)
         return builder.zext(builder.bitcast(holds, HALF_WORD), WORD)
 
@@ -69,7 +69,7 @@ def _unpack_groups(builder: Any, signature: Any, source: Any, bits: Any, groups:
     high_words = builder.and_(builder.add(low_words, lanes(1)), lanes(_LANES - 1))
     shifts = builder.and_(starts, lanes(31))
     ones = builder.trunc(builder.sub(builder.shl(WORD(1), bits), WORD(1)), HALF_WORD)
-    mask = _splat(builder, ones, _LANES)
+    mask = splat(builder, ones, _LANES)
     with cgutils.for_range(builder, groups) as loop:
         words = load(builder, moved(builder, source, builder.mul(loop.index, bits)), lanes)
         halves = _permuted(builder, words, high_words), _permuted(builder, words, low_words)
@@ -79,7 +79,7 @@ def _unpack_groups(builder: Any, signature: Any, source: Any, bits: Any, groups:
 
 
 def _group_of(builder: Any, number: Any) -> Any:
-    return _splat(builder, builder.trunc(number, HALF_WORD), _LANES)
+    return splat(builder, builder.trunc(number, HALF_WORD), _LANES)
 
 
 @lowers(primitives.fill_group, gives(types.none))

@@ -17,6 +17,7 @@ from pelton.kernels.functions.aggregate.growing import Room, warm
 from pelton.kernels.udf.python.definitions import AggregateFunction
 from pelton.kernels.vectors.buffers import PADDING
 from pelton.planner.logical.expressions import AggregateCall
+from pelton.planner.types import BOOLEAN, DOUBLE
 
 OVERFLOW_FIELD = "overflowed"
 _LOOKAHEAD = PADDING // U32.width
@@ -85,7 +86,8 @@ def write_finalize(writer: ScalarWriter, calls: Sequence[AggregateCall]) -> list
     if isinstance(call.definition, AggregateFunction):
         outcome = user_states.write_finalize(writer, call.definition, state)
     else:
-        outcome = f"{_method(source, call, 'finalize')}({state})"
+        options = [source.constant(each, BOOLEAN if type(each) is bool else DOUBLE) for each in call.options]
+        outcome = f"{_method(source, call, 'finalize')}({', '.join([state, *options])})"
     source.line(f"result, present = {outcome}")
     source.line(f"output[row] = {writer.held('result', call.type)}")
     source.line("output_valid[row] = present")

@@ -3,7 +3,8 @@
 Zeroed bytes are the empty state. A `FirstArgument` or `SecondArgument` field is stored as that one is.
 `update` sees only rows with no NULL argument. `merge` takes in another state, which may be empty, as if its
 rows came later, and leaves it as it was. `finalize` returns (value, present), where a value that isn't
-present is NULL, and may be called again after more rows. A state with a true
+present is NULL, and may be called again after more rows. It is passed the call's
+`options`, and calls that differ only in those share one state. A state with a true
 `overflowed` field, or a value outside the result type, is an error. A text in a state may point at the
 current batch: the table copies it before the batch goes. `growing.py` describes states of varying size.
 
@@ -83,6 +84,13 @@ def is_growing(call: AggregateCall) -> bool:
 
 def is_rearranging(call: AggregateCall) -> bool:
     return is_growing(call) and state_of(call).rearranges
+
+
+def ranking_of(call: AggregateCall) -> tuple[Expr, int] | None:
+    """For a state that keeps its few best rows: their key, and how many, negated if the greatest are best."""
+    ranking: Callable[[AggregateCall], tuple[Expr, int] | None] | None
+    ranking = None if call.definition else getattr(state_of(call), "ranking", None)
+    return ranking(call) if ranking else None
 
 
 def aggregate_macro(

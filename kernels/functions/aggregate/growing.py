@@ -13,8 +13,8 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 from pelton.kernels.compiler.declare import helper
-from pelton.kernels.compiler.memory import I64, INLINE_BYTES, MAX_TEXT_BYTES, U32, Record, Text
-from pelton.kernels.compiler.primitives import choose, copy_bytes, prefetch
+from pelton.kernels.compiler.memory import I64, INLINE_BYTES, MAX_TEXT_BYTES, U8, U32, Record, Text
+from pelton.kernels.compiler.primitives import choose, copy_bytes, make_text, prefetch
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate
 from pelton.planner.errors import DataError
 
@@ -79,6 +79,11 @@ def size_of(state: Any) -> int:
 @helper
 def words_of(state: Any) -> I64:
     return I64(I64(state)[1])
+
+
+@helper
+def content_of(state: Any) -> Text:
+    return make_text(U8(words_of(state)), size_of(state))
 
 
 @helper

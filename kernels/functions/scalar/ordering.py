@@ -5,7 +5,7 @@ from typing import Any
 
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import Text
-from pelton.kernels.vectors.comparing import float_key, interval_key, text_order
+from pelton.kernels.vectors.comparing import interval_key, text_order
 from pelton.planner.types import Family, SqlType
 
 Order = Callable[[Any, Any], bool]
@@ -18,7 +18,7 @@ def _integer_precedes(left: int, right: int) -> bool:
 
 @helper
 def _float_precedes(left: float, right: float) -> bool:
-    return float_key(left) < float_key(right)
+    return (left == left) & (not left >= right)  # NaN follows every number.
 
 
 @helper

@@ -20,6 +20,7 @@ _RECENT_CODES = 1 << 14
 # Looking among recent codes pays only for keys as wide as this, and if it spares a good share of the rows.
 _WIDE_KEY_BYTES, _LEAST_ROWS, _USEFUL_SHARE = 16, 4096, 0.7
 _BATCHES_BETWEEN_RETRIES = 16
+_FREQUENT, _COUNTERS = 8, 4
 
 
 class Repeats(NamedTuple):
@@ -32,6 +33,28 @@ class Repeats(NamedTuple):
         """Every row's group, from those of the `firsts`."""
         return Selection(self.places.gather(4, groups.data), self.places.rows)
 
+    def counts(self) -> int:
+        """How many rows each of the `firsts` stands for, as 64-bit integers."""
+        counts = zeroed(8 * _COUNTERS * self.firsts.rows)
+        _count_places(self.places.data, self.places.rows, self.firsts.rows, counts)
+        return counts
+
+
+def code_sizes(columns: Sequence[AnyVector]) -> dict[Selection, int]:
+    """The codes of some columns, each with the size of its dictionary. Empty unless all have codes."""
+    sizes = {}
+    for column in columns:
+        values, codes = column.encoded()
+        if codes is None:
+            return {}
+        sizes[codes] = values.rows
+    return sizes
+
+
+def frequent_repeats(sizes: dict[Selection, int], rows: int) -> Repeats | None:
+    possible = math.prod(sizes.values())
+    return _among_all(sizes, possible, rows) if _FREQUENT * possible <= rows else None
+
 
 class RepeatFinder:
     def __init__(self) -> None:
@@ -39,13 +62,9 @@ class RepeatFinder:
 
     def __call__(self, keys: Sequence[AnyVector], rows: int) -> Repeats | None:
         """Find the rows that repeat a key. None unless all keys have codes that are likely to repeat."""
-        sizes: dict[Selection, int] = {}
-        width = 0
-        for key in keys:
-            values, codes = key.encoded()
-            if codes is None:
-                return None
-            sizes[codes], width = values.rows, width + values.type.width
+        if not (sizes := code_sizes(keys)):
+            return None
+        width = sum(key.encoded()[0].type.width for key in keys)
         possible = math.prod(sizes.values())
         if 2 * possible <= rows:
             return _among_all(sizes, possible, rows)
@@ -109,3 +128,13 @@ def _number_recent_codes(codes: I64, rows: int, recent: I64, firsts: U32, places
         slot[0] = code
         count += int(is_new)
     return count
+
+
+@kernel
+def _count_places(places: U32, rows: int, count: int, counts: I64) -> None:
+    """Rows take turns among several counters, so that a run of one place doesn't wait on its own stores."""
+    for row in range(rows):
+        counts[(row & _COUNTERS - 1) * count + places[row]] += 1
+    for place in range(count):
+        for counter in range(1, _COUNTERS):
+            counts[place] += counts[counter * count + place]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, groupby, starmap
+from typing import Protocol
 
 from pelton.kernels.compiler.memory import Texts, window
 from pelton.kernels.evaluator import fusion
@@ -14,8 +15,11 @@ from pelton.kernels.expression.generator.states import write_finalize, write_mer
 from pelton.kernels.expression.nodes import flatten
 from pelton.kernels.expression.state_fields import fields_of, stored_fields
 from pelton.kernels.expression.step import Step, naming_columns
-from pelton.kernels.functions.aggregate.declare import is_growing
+from pelton.kernels.functions.aggregate.declare import is_growing, ranking_of
 from pelton.kernels.keys.packing import copy_strided
+from pelton.kernels.keys.sort_words import sortable
+from pelton.kernels.operators.aggregate.codes import code_sizes, frequent_repeats
+from pelton.kernels.operators.aggregate.contenders import contenders, is_worth_finding
 from pelton.kernels.operators.aggregate.keys import GroupKeys
 from pelton.kernels.operators.aggregate.table import GroupTable, RowLayout
 from pelton.kernels.operators.aggregate.visits import by_group
@@ -23,23 +27,27 @@ from pelton.kernels.vectors.buffers import HeapBuffer, allocate, ones
 from pelton.kernels.vectors.vector import Batch, Selection, Vector
 from pelton.planner.common.tree import map_children
 from pelton.planner.errors import DataError
-from pelton.planner.logical.expressions import AggregateCall, Column, Expr
+from pelton.planner.logical.expressions import AggregateCall, Column, Expr, Literal, references
+from pelton.planner.types import BIGINT
 
 
 class States:
     def __init__(self, keys: GroupKeys, calls: Sequence[AggregateCall]) -> None:
-        self.calls = calls
-        *offsets, size = accumulate((fields_of(call)[1] for call in calls), initial=0)
-        contents = [offset for call, offset in zip(calls, offsets, strict=True) if is_growing(call)]
+        """Lay out a state for each of the `calls`, but only one for those that can share it."""
+        self.calls, owners = calls, list({call.state: call for call in calls}.values())
+        *offsets, size = accumulate((fields_of(call)[1] for call in owners), initial=0)
+        contents = [offset for call, offset in zip(owners, offsets, strict=True) if is_growing(call)]
         texts = [
             offset + field_offset
-            for call, offset in zip(calls, offsets, strict=True)
+            for call, offset in zip(owners, offsets, strict=True)
             for _, storage, field_offset in fields_of(call)[0]
             if storage is Texts and offset not in contents
         ]
         self.layout = RowLayout(keys, size, texts, contents)
-        self.offsets = [self.layout.states + offset for offset in offsets]
-        self._merges = [Step((), write_merge, [call]) for call in calls]
+        places = {call.state: self.layout.states + at for call, at in zip(owners, offsets, strict=True)}
+        self.offsets = [places[call.state] for call in calls]
+        self.placed = [(call, places[call.state]) for call in owners]
+        self._merges = [Step((), write_merge, [call]) for call in owners]
         self._finals = [Step((), write_finalize, [call]) for call in calls]
 
     def merge(self, table: GroupTable, groups: Selection, others: int) -> object:
@@ -49,7 +57,7 @@ class States:
             change_states(
                 call, step, table, groups.rows, (), (table.rows + at, stride, groups.data, others + at)
             )
-            for call, step, at in zip(self.calls, self._merges, self.offsets, strict=True)
+            for (call, at), step in zip(self.placed, self._merges, strict=True)
         ]
 
     def finalize(self, index: int, rows: int, count: int, owner: object) -> Vector:
@@ -90,21 +98,22 @@ def change_states(
     return None
 
 
+class _Updating(Protocol):
+    def update(self, batch: Batch, table: GroupTable, groups: Selection) -> object: ...
+
+
 class Updater:
     """Adds batches to the states. Fused, one kernel computes the arguments and updates several states."""
 
     def __init__(self, states: States, *, grouped: bool) -> None:
-        placed = [
-            (map_children(call, Expr, lower), offset)
-            for call, offset in zip(states.calls, states.offsets, strict=True)
-        ]
-        self._groups: list[_UpdateGroup | _Restorer] = []
+        placed = [(map_children(call, Expr, lower), offset) for call, offset in states.placed]
+        self._groups: list[_Updating] = []
         for is_stored, adjacent in groupby(placed, lambda pair: bool(pair[0].stored)):
             if is_stored:
                 self._groups += starmap(_Restorer, adjacent)
             else:
                 sized = ((pair, _operations(pair[0])) for pair in adjacent)
-                self._groups += [_UpdateGroup(each, grouped) for each in fusion.in_kernel_sized_groups(sized)]
+                self._groups += [_group_of(each, grouped) for each in fusion.in_kernel_sized_groups(sized)]
 
     def update(self, batch: Batch, table: GroupTable, groups: Selection) -> object:
         """Add a batch to the groups. Returns what holds the arguments' texts, until the table adopts them."""
@@ -117,6 +126,60 @@ def _operations(call: AggregateCall) -> int:
     if is_growing(call):
         return fusion.MAX_FUSED_OPERATIONS
     return 1 + sum(map(fusion.operations, call.operands))
+
+
+def _group_of(placed: Sequence[tuple[AggregateCall, int]], grouped: bool) -> _Updating:
+    """Choose how to update some states. Where their arguments are pure, most rows may be passed over."""
+    calls, each_row = [call for call, _ in placed], _UpdateGroup(placed, grouped)
+    if any(call.is_volatile or call.definitions for call in calls) or not references(calls):
+        return each_row
+    if ranking := ranking_of(calls[0]):
+        return _Contenders(each_row, *ranking, grouped)
+    is_costly = any(value.type.is_text or value.operands for call in calls for value in call.arguments)
+    if is_costly and all(each.properties.ignores_duplicates or each.properties.takes_count for each in calls):
+        return _ByCodes(each_row, placed, grouped)
+    return each_row
+
+
+class _Contenders:
+    """Updates a state that keeps the `wanted` best rows by `key`, with only the rows that could be those."""
+
+    def __init__(self, each_row: _Updating, key: Expr, wanted: int, grouped: bool) -> None:
+        self._each_row, self._wanted, self._grouped = each_row, wanted, grouped
+        self._keys = Projection([sortable(key)])
+
+    def update(self, batch: Batch, table: GroupTable, groups: Selection) -> object:
+        if is_worth_finding(self._wanted, table.count, batch.rows):
+            rows = contenders(
+                self._keys(batch)[0].flat(), self._wanted, groups if self._grouped else None, table.count
+            )
+            batch, groups = batch.take(rows), rows.of(groups) if self._grouped else groups
+        return self._each_row.update(batch, table, groups)
+
+
+class _ByCodes:
+    """Updates states once for each combination of group and dictionary codes, if a batch has few."""
+
+    def __init__(
+        self, each_row: _Updating, placed: Sequence[tuple[AggregateCall, int]], grouped: bool
+    ) -> None:
+        self._read, self._grouped = [column.id for column in references(call for call, _ in placed)], grouped
+        self._each_row = self._each_code = each_row
+        self._count = Column.new("", BIGINT)
+        if any(call.properties.takes_count for call, _ in placed):
+            counted = [(replace(call, arguments=(*call.arguments, self._count)), at) for call, at in placed]
+            self._each_code = _UpdateGroup(counted, grouped)
+
+    def update(self, batch: Batch, table: GroupTable, groups: Selection) -> object:
+        sizes = code_sizes([batch.columns[column] for column in self._read])
+        if sizes and self._grouped:
+            sizes[groups] = table.count
+        if not sizes or not (repeats := frequent_repeats(sizes, batch.rows)):
+            return self._each_row.update(batch, table, groups)
+        firsts = batch.take(repeats.firsts, self._read)
+        if self._each_code is not self._each_row:
+            firsts.columns[self._count.id] = Vector(BIGINT, firsts.rows, repeats.counts())
+        return self._each_code.update(firsts, table, repeats.firsts.of(groups) if self._grouped else groups)
 
 
 class _Restorer:
@@ -174,10 +237,9 @@ class _UpdateGroup:
         arguments: dict[Expr, int] = {}
         steps = []
         for call in self._calls:
-            positions = [arguments.setdefault(operand, len(arguments)) for operand in call.operands]
-            columns = [Column(index, operand.type, "") for index, operand in enumerate(call.operands)]
-            standing = replace(
-                call, arguments=tuple(columns[: len(call.arguments)]), filter=call.filter and columns[-1]
-            )
-            steps.append((Step(columns, write_update, [standing], self._grouped), positions))
+            varying = [each for each in dict.fromkeys(call.operands) if not isinstance(each, Literal)]
+            columns: dict[Expr, Column] = {each: Column(at, each.type, "") for at, each in enumerate(varying)}
+            standing = call.map_operands(lambda operand, columns=columns: columns.get(operand, operand))  # type: ignore[misc]
+            positions = [arguments.setdefault(operand, len(arguments)) for operand in varying]
+            steps.append((Step(list(columns.values()), write_update, [standing], self._grouped), positions))
         return Projection(list(arguments)), steps

@@ -22,7 +22,7 @@ def text_quantile(call: WindowCall, rows: Partitions) -> AnyVector:
     value, fraction = call.arguments
     assert isinstance(fraction, Literal) and isinstance(fraction.value, float)
     ranked = Ranked(rows, frames_of(call, rows), rows.value(value).valid, [(value, Direction())])
-    return moving_quantile(call, Rule(fraction.value, False), ranked, rows)
+    return moving_quantile(call, Rule(fraction.value, False, False), ranked, rows)
 
 
 def moving_quantile(
@@ -31,7 +31,7 @@ def moving_quantile(
     value, count, fraction = call.arguments[0], rows.rows, vector_of([rule.fraction], DOUBLE)
     lows, highs, shares = (allocate(8 * count) for _ in range(3))
     _place(ranked.sizes, fraction.data, rule.is_continuous, count, lows, highs, shares)
-    if isinstance(call, WindowCall) or not rule.is_continuous:
+    if isinstance(call, WindowCall) or not rule.interpolates:
         return picked(value, ranked, lows, rows)
     vectors = [
         *(picked(value, ranked, indexes, rows) for indexes in (lows, highs)),

@@ -7,10 +7,13 @@ from pelton.kernels.compiler.memory import I64, U8, Text
 from pelton.kernels.compiler.primitives import (
     choose,
     copy_bytes,
+    float_bits,
     make_text,
+    narrow,
     swap_bytes,
 )
 from pelton.kernels.declarations.scalar import Space, call, native
+from pelton.kernels.vectors.comparing import NAN_BITS
 from pelton.kernels.vectors.items import (
     FLOAT_ITEM_BYTES,
     INTERVAL_ITEM_BYTES,
@@ -19,7 +22,6 @@ from pelton.kernels.vectors.items import (
     is_present,
     text_item_size,
     token_end,
-    write_float,
     write_integer,
     write_interval,
     write_nested,
@@ -33,6 +35,7 @@ from pelton.planner.types import (
     INTERVAL_TAG,
     NULL,
     NULL_TAG,
+    ZERO_TAG,
     Family,
     SqlType,
     items,
@@ -78,14 +81,23 @@ def _finished(space: U8, length: int, present: bool) -> Text:
     return make_text(space, choose(present, length, 1))
 
 
-@native(size=integer_size)
+@native(size=Space(17))
 def _integer_item(space: U8, number: int, present: bool) -> Text:
+    if present and narrow(number) == number:  # Whole words, since reading back single bytes would stall.
+        count = integer_size(number, present) - 1
+        tag = choose(number < 0, ZERO_TAG - 1 - count, ZERO_TAG + count)
+        digits = choose(count > 0, swap_bytes(narrow(number) << (64 - 8 * count & 63)), 0)
+        I64(space)[0], I64(space)[1] = tag | digits << 8, digits >> 56
+        return make_text(space, 1 + count)
     return _finished(space, write_integer(space, number), present)
 
 
-@native(size=Space(FLOAT_ITEM_BYTES))
+@native(size=Space(16))
 def _float_item(space: U8, number: float, present: bool) -> Text:
-    return _finished(space, write_float(space, number), present)
+    bits = choose(number != number, NAN_BITS, float_bits(float(number)))
+    digits = swap_bytes(bits ^ (bits >> 63 | SIGN))
+    I64(space)[0], I64(space)[1] = choose(present, FLOAT_TAG, NULL_TAG) | digits << 8, digits >> 56
+    return make_text(space, choose(present, FLOAT_ITEM_BYTES, 1))
 
 
 @native(size=Space(INTERVAL_ITEM_BYTES))

@@ -56,13 +56,13 @@ def resealed(table, change=lambda description: None):
     description = json.loads(table.schema.metadata[b"pelton.partial"])
     change(description)
     text = json.dumps(description).encode()
-    return with_metadata(table, **{"pelton.partial": text, "pelton.checksum": checksum(b"1", text, table)})
+    return with_metadata(table, **{"pelton.partial": text, "pelton.checksum": checksum(b"2", text, table)})
 
 
 def test_other_readers_open_it(saved):
     table = read(saved)
     table.validate(full=True)
-    assert table.schema.metadata[b"pelton.format_version"] == b"1"
+    assert table.schema.metadata[b"pelton.format_version"] == b"2"
     assert table.column_names[:3] == ["city", "sum(fare)", "count(fare)"]
     counts = pl.read_ipc(saved)["count(fare)"].struct.field("rows")
     assert counts.sum() == len(TRIPS) - TRIPS["fare"].null_count
@@ -96,7 +96,7 @@ def test_a_changed_table_is_refused(saved, tmp_path):
             pelton.Partial.load(write(changed, tmp_path / "changed.partial"))
 
 
-@pytest.mark.parametrize(("version", "message"), [("2", "version 2.*newer.*Upgrade"), ("one", "damaged")])
+@pytest.mark.parametrize(("version", "message"), [("3", "version 3.*newer.*Upgrade"), ("one", "damaged")])
 def test_another_version_is_refused(saved, version, message):
     with pytest.raises(pelton.DataError, match=message):
         pelton.Partial.load(write(with_metadata(read(saved), **{"pelton.format_version": version}), saved))

@@ -6,6 +6,8 @@ import statistics
 import pyarrow as pa
 import pytest
 from differential import DUCKDB, answer, raw_values, table_of
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 from oracle import assert_same_answer
 
 from pelton.planner.errors import DataError, ProgrammingError
@@ -169,3 +171,69 @@ def test_order_is_the_sources_across_splits(db):
 def test_a_quantile_is_checked(plain_db, call):
     with pytest.raises(ProgrammingError, match="quantile"):
         plain_db.sql(f"SELECT {call}")
+
+
+SPELLINGS = {
+    "number": "(v - 20) * 1000003",
+    "float": "v / 3 - 4",
+    "short": "v::VARCHAR",
+    "long": "repeat('x', v % 40) || v",
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS.values(), ids=list(SPELLINGS))
+def test_bounded_states_agree_over_many_rows(db, spelling):
+    """Ascending keys replace a leader in every row, and several splits make the states merge."""
+    rows = "SELECT range AS id, range % 3 AS g, nullif(range * range % 1009 // 3, 7) AS v FROM range(300000)"
+    source = f"(SELECT id, g, {spelling} AS x FROM ({rows}))"
+    calls = """min(x, 3), max(x, 700), arg_max(x, id, 5), arg_min(id, x || lpad(id::VARCHAR, 9, '0'), 40),
+        max(x, 2) FILTER (WHERE id % 50 = 1), histogram(x), round(entropy(x), 9),
+        quantile_disc(x, [0.1, 0.5]), quantile_disc(x, 0.99)"""
+    assert_same_answer(db, f"SELECT g, {calls} FROM {source} GROUP BY g")
+
+
+@settings(max_examples=25, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@given(
+    st.lists(
+        st.tuples(st.none() | st.text("ab\0", max_size=30), st.none() | st.integers(-3, 3)), max_size=80
+    ),
+    st.integers(1, 12),
+)
+def test_leaders_are_the_start_of_a_stable_sort(plain_db, rows, count):
+    columns = {
+        "x": pa.array([x for x, _ in rows], pa.string()),
+        "k": pa.array([k for _, k in rows], pa.int8()),
+    }
+    calls = f"arg_max(x, k, {count}), arg_max_nulls_last(x, k, {count}), arg_min(k, x, {count}), mode(x)"
+    (got,) = plain_db.register("t", pa.table(columns)).sql(f"SELECT {calls} FROM t").fetchall()
+    whole = [row for row in rows if None not in row]
+    assert got == (
+        [x for x, _ in sorted(whole, key=lambda row: -row[1])][:count] or None,
+        [x for x, _ in sorted(rows, key=lambda row: 9 if row[1] is None else -row[1])][:count] or None,
+        [k for _, k in sorted(whole, key=lambda row: row[0])][:count] or None,
+        statistics.mode([x for x, _ in rows if x is not None] or [None]),
+    )
+
+
+def test_states_over_a_dictionary_count_each_row(db):
+    codes = pa.array([None if row % 11 == 0 else row * row % 5 for row in range(5000)], pa.int32())
+    words = pa.DictionaryArray.from_arrays(
+        codes, ["a", "b", "unused", "a long word, and unused", "the longest word"]
+    )
+    table = pa.table({"g": [row % 4 for row in range(5000)], "w": words})
+    calls = "histogram(w), round(entropy(w), 9), max(w), min(w || 'x'), max(length(w)) FILTER (WHERE w < 'c')"
+    for query in (f"SELECT {calls} FROM t", f"SELECT g, {calls} FROM t GROUP BY g"):
+        assert_same_answer(db, query, {"t": table})
+
+
+@pytest.mark.parametrize(
+    ("calls", "most_bytes"),
+    [
+        ("max(v, 3), arg_min(repeat('x', 50) || v, -range, 3)", 2000),
+        ("histogram(v), mode(v), entropy(v)", 2000),
+        ("median(v), quantile_cont(v, [0.1, 0.9]), quantile_cont(v, 0.3)", 8 * 50_000 + 100),
+    ],
+)
+def test_a_state_grows_only_with_its_job(plain_db, calls, most_bytes):
+    partial = plain_db.sql(f"SELECT {calls} FROM (SELECT range, range % 9 AS v FROM range(50000))").partial()
+    assert partial.to_arrow_table().nbytes <= most_bytes

@@ -1,13 +1,23 @@
-"""Counts of each value or bin, from the gathered values once they are sorted."""
+"""Counts of each value or bin, and the commonest values."""
 
 import math
 
 from pelton.kernels.compiler.declare import helper
-from pelton.kernels.compiler.memory import U8, Text
-from pelton.kernels.compiler.primitives import compare_bytes, copy_bytes, make_text
-from pelton.kernels.declarations.scalar import call, native
+from pelton.kernels.compiler.memory import U8, U32, Text
+from pelton.kernels.compiler.primitives import copy_bytes, make_text
+from pelton.kernels.declarations.scalar import Space, call, native
 from pelton.kernels.functions.aggregate.declare import aggregate, aggregate_call, aggregate_macro
-from pelton.kernels.functions.aggregate.lists.items import Items
+from pelton.kernels.functions.aggregate.growing import Room
+from pelton.kernels.functions.aggregate.lists.leaders import checked_count
+from pelton.kernels.functions.aggregate.ranks.selection import ranked_pair, sort_in_place
+from pelton.kernels.functions.aggregate.tallies import (
+    TALLY_BYTES,
+    Tallies,
+    after,
+    count_at,
+    count_value,
+    value_at,
+)
 from pelton.kernels.functions.scalar.nested.common import LIST, number, with_element
 from pelton.kernels.functions.scalar.nested.lists import concatenated
 from pelton.kernels.functions.scalar.nested.maps import map_contains, map_extract_value
@@ -18,11 +28,13 @@ from pelton.kernels.functions.scalar.times.calendar import DAY, SECOND
 from pelton.kernels.values.nested.building import packed, retyped, unless_null
 from pelton.kernels.values.nested.encoding import canonical, encoded
 from pelton.kernels.values.nested.mapping import kept, transformed
-from pelton.kernels.vectors.items import integer_size, item_end, write_integer
+from pelton.kernels.vectors.comparing import text_order
+from pelton.kernels.vectors.items import is_present, write_integer
 from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import (
+    AggregateCall,
     And,
     Coalesce,
     Compare,
@@ -32,15 +44,24 @@ from pelton.planner.logical.expressions import (
     Not,
     only_where,
 )
-from pelton.planner.types import DOUBLE, END_TAG, NESTED_TAG, UBIGINT, Family, Raw, SqlType
+from pelton.planner.types import BIGINT, BLOB, DOUBLE, END_TAG, NESTED_TAG, UBIGINT, Family, Raw, SqlType
 from pelton.planner.types.nested_types import element_of, list_of, map_of
 
 _BINNED = "x, [1, 3]) FROM range(1, 4) t(x)"
 
 
-@aggregate()
-class Bag(Items):
-    """The items of a group, for results that sort them and so don't depend on the order of the rows."""
+@aggregate(takes_count=True)
+class ItemTallies(Tallies):
+    """The tallies of items that aren't NULL. Results sort them, so the order of rows makes no difference."""
+
+    def update(self, room: Room, item: Text, count: int = 1) -> bool:
+        return not is_present(item) or count_value(self, room, item, count)
+
+
+def tallied(value: Expr) -> AggregateCall:
+    if value.type.holds(Family.INTERVAL):
+        raise NotSupportedError("A histogram of intervals is not supported")
+    return aggregate_call("histogram", ItemTallies, [canonical(encoded(value), value.type)], BLOB)
 
 
 @aggregate_macro(
@@ -50,11 +71,18 @@ class Bag(Items):
 )
 def histogram(value: Expr) -> Expr:
     """A map from each value that isn't NULL to its count, in order."""
-    if value.type.holds(Family.INTERVAL):
-        raise NotSupportedError("A histogram of intervals is not supported")
-    items = aggregate_call("histogram", Bag, [unless_null(value, encoded(value))], list_of(value.type))
-    ordered = canonical(list_sort(items))
-    return call(_counted, [ordered], map_of(value.type, UBIGINT))
+    return call(_counted, [tallied(value)], map_of(value.type, UBIGINT))
+
+
+@aggregate_macro(
+    "approx_top_k",
+    (Wildcard.ANY, BIGINT),
+    examples={"approx_top_k(x, 1) FROM (VALUES ('a'), ('b'), ('b')) t(x)": ["b"]},
+    constants=(1,),
+)
+def commonest(value: Expr, count: Literal) -> Expr:
+    """That many of the commonest values, the commonest first. It is exact, and ties go to the least."""
+    return call(_commonest, [tallied(value), Literal(checked_count(count), BIGINT)], list_of(value.type))
 
 
 @aggregate_macro(
@@ -111,33 +139,50 @@ def _other_bin(type: SqlType) -> Raw:
 
 
 @helper
-def _run_end(items: Text, start: int) -> tuple[int, int, int]:
-    """The length of the item at `start`, how often it repeats, and where that ends."""
-    end = item_end(items, start)
-    size, count = end - start, 1
-    while end + size <= len(items) and compare_bytes(items.data + start, items.data + end, size) == 0:
-        end, count = end + size, count + 1
-    return size, count, end
+def _list_starts(starts: U32, tallies: Text) -> int:
+    count = start = 0
+    while start + TALLY_BYTES <= len(tallies):
+        starts[count], count, start = start, count + 1, after(tallies, start)
+    return count
 
 
 @helper
-def _counted_size(items: Text) -> int:
-    start, total = 0, 0
-    while start < len(items):
-        size, count, start = _run_end(items, start)
-        total += size + integer_size(count, True) + 2
-    return total
+def _is_less(one: int, other: int, tallies: Text) -> bool:
+    return text_order(value_at(tallies, one), value_at(tallies, other)) < 0
 
 
-@native(size=_counted_size)
-def _counted(space: U8, items: Text) -> Text:
-    start, end = 0, 0
-    while start < len(items):
-        size, count, after = _run_end(items, start)
-        space[end] = NESTED_TAG
-        copy_bytes(space + (end + 1), items.data + start, size)
-        end += 1 + size
-        end += write_integer(space + end, count)
-        space[end] = END_TAG
-        start, end = after, end + 1
-    return make_text(space, end)
+@helper
+def _is_commoner(one: int, other: int, tallies: Text) -> bool:
+    lead = count_at(tallies, one) - count_at(tallies, other)
+    return lead > 0 if lead else _is_less(one, other, tallies)
+
+
+# A tally's start and its entry in the result take less than twice its own bytes.
+@native(size=Space(per_byte=2))
+def _counted(space: U8, tallies: Text) -> Text:
+    count = _list_starts(U32(space), tallies)
+    sort_in_place(U32(space), count, _is_less, tallies)
+    entries, end = space + 4 * count, 0
+    for at in range(count):
+        item = value_at(tallies, U32(space)[at])
+        entries[end] = NESTED_TAG
+        copy_bytes(entries + (end + 1), item.data, len(item))
+        end += 1 + len(item)
+        end += write_integer(entries + end, count_at(tallies, U32(space)[at]))
+        entries[end] = END_TAG
+        end += 1
+    return make_text(entries, end)
+
+
+@native(size=Space(per_byte=1))
+def _commonest(space: U8, tallies: Text, wanted: int) -> Text:
+    count = _list_starts(U32(space), tallies)
+    if wanted < count:
+        ranked_pair(U32(space), count, wanted - 1, wanted - 1, _is_commoner, tallies)
+    sort_in_place(U32(space), min(wanted, count), _is_commoner, tallies)
+    items, end = space + 4 * count, 0
+    for at in range(min(wanted, count)):
+        item = value_at(tallies, U32(space)[at])
+        copy_bytes(items + end, item.data, len(item))
+        end += len(item)
+    return make_text(items, end)

@@ -1,6 +1,7 @@
 """Exact quantiles, and the median absolute deviation."""
 
 import datetime as dt
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -8,9 +9,10 @@ from pelton.kernels.declarations.scalar import call
 from pelton.kernels.functions.aggregate.declare import aggregate_call, aggregate_macro, state_of
 from pelton.kernels.functions.aggregate.ranks.fractions import FRACTIONS, for_each_fraction
 from pelton.kernels.functions.aggregate.ranks.ranked_states import DEVIATIONS, QUANTILES, state_name
-from pelton.kernels.functions.aggregate.ranks.tallies import text_quantile
+from pelton.kernels.functions.aggregate.ranks.text_quantiles import text_quantile
 from pelton.kernels.functions.scalar.times.intervals import of_microseconds
 from pelton.planner import types
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import AggregateCall, Expr, Literal
@@ -21,34 +23,35 @@ _HALF = Literal(0.5, DOUBLE)
 _MOMENTS = (types.DATE, types.TIMESTAMP, types.TIMESTAMPTZ, types.TIME)
 _SPREAD = (types.DATE, INTERVAL, types.NULL)
 _CONTINUOUS = (Wildcard.DECIMAL, *types.FLOATS, *_MOMENTS)
+_NUMBERS = (*types.INTEGERS[:5], Wildcard.DECIMAL, *types.FLOATS)
+# Whether each is continuous, and whether it interpolates.
+_NAMES = {"quantile_cont": (True, True), "quantile_disc": (False, False), "reservoir_quantile": (True, False)}
 
 
 class Rule(NamedTuple):
-    """Which quantile is wanted. A negative `fraction` counts from the greatest value."""
+    """Which quantile is wanted. A negative `fraction` counts from the greatest value.
+
+    One that `is_continuous` may lie between two values, and is the first of them unless it `interpolates`.
+    """
 
     fraction: float
     is_continuous: bool
+    interpolates: bool
 
 
 def quantile_of(total: AggregateCall) -> Rule | None:
     """What a quantile of the first argument asks for. None for other aggregates, and for one of texts."""
-    if not total.is_built_in("quantile_cont", "quantile_disc"):
-        return None
-    fraction = total.arguments[1]
-    assert isinstance(fraction, Literal) and isinstance(fraction.value, float)
-    return Rule(fraction.value, total.name == "quantile_cont")
+    return Rule(*total.options) if total.is_built_in(*_NAMES) else None
 
 
 def interpolated(total: AggregateCall, low: Expr, high: Expr, share: Expr) -> Expr:
     """A quantile's result, from the values of the ranks that `neighbours` gives."""
-    if total.name == "quantile_disc":
-        return low
     return call(state_of(total).interpolation, [low, high, share], total.type)
 
 
-def _ranked(name: str, value: Expr, fraction: Expr) -> Expr:
-    arguments = [value, fraction, Literal(name == "quantile_cont", BOOLEAN)]
-    return aggregate_call(name, QUANTILES[state_name(value.type)], arguments, value.type)
+def _ranked(name: str, value: Expr, fraction: Literal) -> Expr:
+    total = aggregate_call(name, QUANTILES[state_name(value.type)], [value], value.type)
+    return replace(total, options=(fraction.value, *_NAMES[name]))
 
 
 def _continuous(value: Expr) -> Expr:
@@ -112,7 +115,26 @@ def median(value: Expr) -> Expr:
 def median_deviation(value: Expr) -> Expr:
     """The median of the distances from the median."""
     value = _continuous(value)
-    arguments, state = [value, _HALF, Literal(True, BOOLEAN)], DEVIATIONS[state_name(value.type)]
+    arguments, state = [value], DEVIATIONS[state_name(value.type)]
     if value.type.is_numeric:
         return aggregate_call("mad", state, arguments, value.type)
     return call(of_microseconds, [aggregate_call("mad", state, arguments, types.BIGINT)], INTERVAL)
+
+
+@aggregate_macro(
+    "reservoir_quantile",
+    *[
+        (type, fraction, *size)
+        for type in _NUMBERS
+        for fraction in FRACTIONS
+        for size in ((), (types.INTEGER,))
+    ],
+    examples={"reservoir_quantile(x, 0.99) FROM range(10) t(x)": 8},
+    constants=(1, 2),
+)
+def reservoir_quantile(value: Expr, fraction: Literal, size: Literal | None = None) -> Expr:
+    """The last value, in order, that is at most this far from the least to the greatest by rank. The sample
+    is all the values, whatever size is given for it."""
+    if size and not (isinstance(size.value, int) and size.value > 0):
+        raise ProgrammingError("The size of a sample must be above 0")
+    return for_each_fraction(fraction, partial(_ranked, "reservoir_quantile", value), least=0)

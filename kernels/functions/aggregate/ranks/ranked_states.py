@@ -44,24 +44,22 @@ def _quantile(name: str, pointer: AnyPointer, precedes: Precedes, between: Calla
 
     class Quantile(Growing):
         growth, rearranges, interpolation = f"{width} for each value", True, between
-        fraction: float
-        is_continuous: bool
 
-        def update(self, room: Room, value: Any, fraction: float, is_continuous: bool) -> bool:
+        def update(self, room: Room, value: Any) -> bool:
             place = extend(self, room, width)
             if place:
-                pointer(place)[0], self.fraction, self.is_continuous = held(value), fraction, is_continuous
+                pointer(place)[0] = held(value)
             return place != 0
 
         def merge(self, room: Room, other: Self) -> bool:
-            if value_bytes(other):
-                self.fraction, self.is_continuous = other.fraction, other.is_continuous
             return append_all(self, room, other)
 
-        def finalize(self) -> tuple[Any, bool]:
+        def finalize(self, fraction: float, is_continuous: bool, interpolates: bool) -> tuple[Any, bool]:
             count, low, high, share = value_bytes(self) // width, held(0), held(0), 0.0
             if count:
-                one, other, share = neighbours(count, self.fraction, self.is_continuous)
+                one, other, share = neighbours(count, fraction, is_continuous)
+                if not interpolates:
+                    other, share = one, 0.0
                 low, high = ranked_pair(pointer(values_of(self)), count, one, other, precedes, low)
             return between(low, high, share), count > 0
 

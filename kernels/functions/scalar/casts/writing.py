@@ -2,7 +2,7 @@
 
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8
-from pelton.kernels.compiler.primitives import quotient, remainder, shift_right
+from pelton.kernels.compiler.primitives import quotient, remainder, shift_right, swap_bytes
 from pelton.kernels.functions.scalar.casts.scanning import ZERO
 
 UPPER_A, LOWER_A = b"Aa"
@@ -34,3 +34,13 @@ def write_digits(space: U8, position: int, number: int, least: int) -> int:
         space[place] = ZERO + abs(remainder(number, 10))
         number = quotient(number, 10)
     return position + count
+
+
+@helper
+def eight_hex_digits(word: int) -> int:
+    """The lower-case digits of a 32-bit word, as the bytes of an integer that is ready to be stored."""
+    spread = (word | word << 16) & 0x0000FFFF0000FFFF
+    spread = (spread | spread << 8) & 0x00FF00FF00FF00FF
+    spread = (spread | spread << 4) & 0x0F0F0F0F0F0F0F0F
+    letters = spread + 0x0606060606060606 >> 4 & 0x0101010101010101
+    return swap_bytes(spread + 0x3030303030303030 + (LOWER_A - ZERO - 10) * letters)

@@ -1,30 +1,43 @@
-"""MD5 (RFC 1321), SHA-1 and SHA-256 (FIPS 180-4), in words of 32 bits."""
+"""MD5 (RFC 1321), SHA-1 and SHA-256 (FIPS 180-4), in words of 32 bits.
+
+Each step of a digest waits for the one before, so `WORD_LANES` texts are digested at once, one in each lane
+of a vector. A lane that finishes takes the next text. States and blocks lie word by word, with all lanes of
+a word side by side.
+"""
 
 import math
-import struct
 from collections.abc import Callable
 from typing import Any
 
-from pelton.kernels.compiler.declare import helper
-from pelton.kernels.compiler.memory import I64, U8, U32, Text
+from pelton.kernels.compiler.declare import helper, kernel
+from pelton.kernels.compiler.memory import I64, U8, U32, Text, Texts
 from pelton.kernels.compiler.primitives import (
+    WORD_LANES,
     copy_bytes,
     fill_bytes,
+    load_words,
     make_text,
+    rotate_words,
     shift_right,
     stack_bytes,
+    store_words,
     swap_bytes,
     wide,
 )
 from pelton.kernels.declarations.naming import named
-from pelton.kernels.declarations.scalar import SCALARS, Space, call, native
-from pelton.kernels.functions.scalar.casts.writing import LOWER_A, digit_of
+from pelton.kernels.declarations.scalar import SCALARS, call, native
+from pelton.kernels.declarations.vector import Invocation, on_vectors, vector_call
+from pelton.kernels.functions.scalar.casts.writing import eight_hex_digits
 from pelton.kernels.functions.scalar.constants import integer
-from pelton.planner.logical.expressions import Expr, Literal
+from pelton.kernels.vectors.buffers import HeapBuffer, allocate
+from pelton.kernels.vectors.vector import Vector
+from pelton.planner.logical.expressions import Expr
 from pelton.planner.types import BLOB, UBIGINT, VARCHAR
 
-_MASK = 0xFFFFFFFF
-_BLOCK_BYTES, _STATE_WORDS, _STATE_BYTES, _SCHEDULE_BYTES = 64, 8, 32, 320
+_BLOCK_BYTES, _ROW_BYTES = 64, 4 * WORD_LANES
+_STATE_BYTES, _SCHEDULE_BYTES, _PROGRESS_BYTES = 8 * _ROW_BYTES, 80 * _ROW_BYTES, 8 * WORD_LANES
+_BLOCKS_BYTES = _BLOCK_BYTES * WORD_LANES
+_IDLE = -1
 _PRIMES = [n for n in range(2, 312) if all(n % divisor for divisor in range(2, math.isqrt(n) + 1))]
 _MD5_START = [0x67452301, 0xEFCDAB89, 0x98BADCFE, 0x10325476]
 _MD5_SHIFTS = [7, 12, 17, 22, 5, 9, 14, 20, 4, 11, 16, 23, 6, 10, 15, 21]
@@ -35,14 +48,18 @@ def _fraction_bits(number: float) -> int:
 
 
 @helper
-def _rotated(word: int, count: int) -> int:
-    """Rotate a 32-bit word to the left."""
-    return (word << count | word >> 32 - count) & _MASK
+def _word(words: U32, at: int) -> int:
+    return load_words(words + WORD_LANES * at)
 
 
 @helper
-def _md5_block(state: U32, words: U32, constants: U32) -> None:
-    a, b, c, d = state[0], state[1], state[2], state[3]
+def _add_to(state: U32, at: int, words: int) -> None:
+    store_words(state + WORD_LANES * at, _word(state, at) + words)
+
+
+@helper
+def _md5_block(state: U32, words: U32, constants: I64) -> None:
+    a, b, c, d = _word(state, 0), _word(state, 1), _word(state, 2), _word(state, 3)
     for step in range(64):
         if step < 16:
             mixed, word = d ^ b & (c ^ d), step
@@ -52,70 +69,107 @@ def _md5_block(state: U32, words: U32, constants: U32) -> None:
             mixed, word = b ^ c ^ d, 3 * step + 5
         else:
             mixed, word = c ^ (b | ~d), 7 * step
-        total = a + mixed + constants[step] + words[word & 15] & _MASK
-        a, b, c, d = d, b + _rotated(total, constants[64 + (step >> 4 << 2 | step & 3)]) & _MASK, b, c
-    state[0], state[1], state[2], state[3] = state[0] + a, state[1] + b, state[2] + c, state[3] + d
+        total = a + constants[step] + _word(words, word & 15) + mixed
+        a, b, c, d = d, b + rotate_words(total, constants[64 + (step >> 4 << 2 | step & 3)]), b, c
+    for at, word in enumerate((a, b, c, d)):
+        _add_to(state, at, word)
 
 
 @helper
-def _sha1_block(state: U32, words: U32, constants: U32) -> None:
+def _sha1_block(state: U32, words: U32, constants: I64) -> None:
     for at in range(16, 80):
-        words[at] = _rotated(words[at - 3] ^ words[at - 8] ^ words[at - 14] ^ words[at - 16], 1)
-    a, b, c, d, e = state[0], state[1], state[2], state[3], state[4]
+        mixed = _word(words, at - 3) ^ _word(words, at - 8) ^ _word(words, at - 14) ^ _word(words, at - 16)
+        store_words(words + WORD_LANES * at, rotate_words(mixed, 1))
+    a, b, c, d, e = _word(state, 0), _word(state, 1), _word(state, 2), _word(state, 3), _word(state, 4)
     for step in range(80):
         mixed = d ^ b & (c ^ d) if step < 20 else b & c | d & (b | c) if 40 <= step < 60 else b ^ c ^ d
-        total = _rotated(a, 5) + mixed + e + constants[step // 20] + words[step] & _MASK
-        a, b, c, d, e = total, a, _rotated(b, 30), c, d
+        total = e + constants[step // 20] + _word(words, step) + mixed + rotate_words(a, 5)
+        a, b, c, d, e = total, a, rotate_words(b, 30), c, d
     for at, word in enumerate((a, b, c, d, e)):
-        state[at] += word
+        _add_to(state, at, word)
 
 
 @helper
-def _sha256_block(state: U32, words: U32, constants: U32) -> None:
+def _sha256_block(state: U32, words: U32, constants: I64) -> None:
     for at in range(16, 64):
-        early, late = words[at - 15], words[at - 2]
-        spread = _rotated(early, 25) ^ _rotated(early, 14) ^ early >> 3
-        words[at] = (
-            words[at - 16] + words[at - 7] + spread + (_rotated(late, 15) ^ _rotated(late, 13) ^ late >> 10)
-        )
-    a, b, c, d, e, f, g, h = state[0], state[1], state[2], state[3], state[4], state[5], state[6], state[7]
+        early, late = _word(words, at - 15), _word(words, at - 2)
+        spread = rotate_words(early, 25) ^ rotate_words(early, 14) ^ early >> 3
+        spread += rotate_words(late, 15) ^ rotate_words(late, 13) ^ late >> 10
+        store_words(words + WORD_LANES * at, _word(words, at - 16) + _word(words, at - 7) + spread)
+    a, b, c, d = _word(state, 0), _word(state, 1), _word(state, 2), _word(state, 3)
+    e, f, g, h = _word(state, 4), _word(state, 5), _word(state, 6), _word(state, 7)
     for step in range(64):
-        one = h + (_rotated(e, 26) ^ _rotated(e, 21) ^ _rotated(e, 7)) + (g ^ e & (f ^ g))
-        one += constants[step] + words[step]
-        two = (_rotated(a, 30) ^ _rotated(a, 19) ^ _rotated(a, 10)) + (a & b | c & (a | b))
-        a, b, c, d, e, f, g, h = one + two & _MASK, a, b, c, d + one & _MASK, e, f, g
+        one = h + constants[step] + _word(words, step) + (g ^ e & (f ^ g))
+        one += rotate_words(e, 26) ^ rotate_words(e, 21) ^ rotate_words(e, 7)
+        two = (rotate_words(a, 30) ^ rotate_words(a, 19) ^ rotate_words(a, 10)) + (a & b | c & (a | b))
+        a, b, c, d, e, f, g, h = one + two, a, b, c, d + one, e, f, g
     for at, word in enumerate((a, b, c, d, e, f, g, h)):
-        state[at] += word
+        _add_to(state, at, word)
+
+
+@helper
+def _pad(block: U8, text: Text, first: int, is_big_endian: bool) -> None:
+    """Copy the block at `first` of a text that is followed by a one bit, zeros, and its length."""
+    length = len(text)
+    fill_bytes(block, 0, _BLOCK_BYTES)
+    copy_bytes(block, text.data + first, min(max(length - first, 0), _BLOCK_BYTES))
+    if first <= length < first + _BLOCK_BYTES:
+        block[length - first] = 0x80
+    if length + 9 <= first + _BLOCK_BYTES:
+        I64(block)[7] = swap_bytes(8 * length) if is_big_endian else 8 * length
+
+
+@helper
+def _swapped(word: int, is_swapped: bool) -> int:
+    return shift_right(swap_bytes(word), 32) if is_swapped else word
 
 
 def _declare(
-    name: str, absorb: Callable[[U32, U32, U32], None], start: list[int], constants: list[int], example: str
+    name: str, absorb: Callable[[U32, U32, I64], None], start: list[int], constants: list[int], example: str
 ) -> None:
-    digits, is_big_endian = 8 * len(start), name != "md5"
-    order = 3 if is_big_endian else 0
+    size, digits, is_big_endian = len(start), 8 * len(start), name != "md5"
 
-    def digest(space: U8, text: Text, table: Text) -> Text:
-        state, block, length = stack_bytes(_STATE_BYTES), stack_bytes(_SCHEDULE_BYTES), len(text)
-        copy_bytes(state, table.data, _STATE_BYTES)
-        for first in range(0, length + 9, _BLOCK_BYTES):
-            fill_bytes(block, 0, _BLOCK_BYTES)
-            copy_bytes(block, text.data + first, min(max(length - first, 0), _BLOCK_BYTES))
-            if first <= length < first + _BLOCK_BYTES:
-                block[length - first] = 0x80
-            if length + 9 <= first + _BLOCK_BYTES:
-                I64(block)[7] = swap_bytes(8 * length) if is_big_endian else 8 * length
-            for at in range(16 * is_big_endian):
-                U32(block)[at] = shift_right(swap_bytes(U32(block)[at]), 32)
-            absorb(U32(state), U32(block), U32(table.data) + _STATE_WORDS)
-        for at in range(digits):
-            space[at] = digit_of(state[at >> 1 ^ order] >> 4 * (~at & 1) & 15, LOWER_A)
-        return make_text(space, digits)
+    def digest_all(texts: Texts, rows: int, table: I64, heap: U8, results: Texts) -> None:
+        state, words = U32(stack_bytes(_STATE_BYTES)), U32(stack_bytes(_SCHEDULE_BYTES))
+        owners, firsts = I64(stack_bytes(_PROGRESS_BYTES)), I64(stack_bytes(_PROGRESS_BYTES))
+        blocks, taken, done = stack_bytes(_BLOCKS_BYTES), 0, 0
+        fill_bytes(owners, _IDLE, _PROGRESS_BYTES)
+        fill_bytes(blocks, 0, _BLOCKS_BYTES)
+        fill_bytes(state, 0, _STATE_BYTES)
+        while done < rows:
+            for lane in range(WORD_LANES):
+                if owners[lane] == _IDLE and taken < rows:
+                    owners[lane], firsts[lane], taken = taken, 0, taken + 1
+                    for at in range(size):
+                        state[WORD_LANES * at + lane] = table[at]
+                if owners[lane] != _IDLE:
+                    _pad(blocks + _BLOCK_BYTES * lane, texts[owners[lane]], firsts[lane], is_big_endian)
+            for at in range(16):
+                for lane in range(WORD_LANES):
+                    words[WORD_LANES * at + lane] = _swapped(U32(blocks)[16 * lane + at], is_big_endian)
+            absorb(state, words, table + size)
+            for lane in range(WORD_LANES):
+                row = owners[lane]
+                firsts[lane] += _BLOCK_BYTES
+                if row != _IDLE and firsts[lane] >= len(texts[row]) + 9:
+                    for at in range(size):
+                        word = _swapped(state[WORD_LANES * at + lane], not is_big_endian)
+                        I64(heap + digits * row)[at] = eight_hex_digits(word)
+                    owners[lane], done = _IDLE, done + 1
+        for row in range(rows):
+            results[row] = make_text(heap + digits * row, digits)
 
-    body: Any = native(size=Space(2 * _STATE_BYTES))(named(name, digest))
-    words = [*start, *[0] * (_STATE_WORDS - len(start)), *constants]
-    table = Literal(struct.pack(f"{len(words)}I", *words), BLOB)
+    run, table = kernel(named(f"{name}_all", digest_all)), HeapBuffer.of_words([*start, *constants])
+
+    def digest(invocation: Invocation, texts: Vector) -> Vector:
+        heap = allocate(digits * texts.rows)
+        results = Vector(VARCHAR, texts.rows, allocate(16 * texts.rows), texts.valid, (heap, texts))
+        run(texts.data, texts.rows, table, heap, results.data)
+        return results
+
+    body: Any = on_vectors()(named(name, digest))
     description = f"The {name.upper()} digest, as {digits} hexadecimal digits."
-    builders = [((type,), lambda value: call(body, [value, table], VARCHAR)) for type in (VARCHAR, BLOB)]
+    builders = [((type,), lambda value: vector_call(body, [value], VARCHAR)) for type in (VARCHAR, BLOB)]
     SCALARS.add(name, builders, description, {f"left({name}('abc'), 8)": example})
 
 
@@ -132,7 +186,7 @@ _declare(
 _declare(
     "sha256",
     _sha256_block,
-    [_fraction_bits(math.sqrt(prime)) for prime in _PRIMES[:_STATE_WORDS]],
+    [_fraction_bits(math.sqrt(prime)) for prime in _PRIMES[:8]],
     [_fraction_bits(math.cbrt(prime)) for prime in _PRIMES],
     "ba7816bf",
 )
