@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from pelton.common.stats import Tally
 from pelton.kernels.udf.python.shipping import Shipment
-from pelton.kernels.vectors.vector import Batch
+from pelton.kernels.vectors.vector import MOST_BATCH_ROWS, Batch
 from pelton.memory.reservation import Reservation
 from pelton.planner.logical.expressions import Column, Definition, Expr
 from pelton.scheduler.task import Task
@@ -61,11 +61,11 @@ class _Share(Reader):
 Reading = tuple[Reader, list[Reservation]]
 
 
-def spans(rows: int, task: Task) -> Iterator[tuple[int, int]]:
+def spans(rows: int, task: Task, most_rows: int = MOST_BATCH_ROWS) -> Iterator[tuple[int, int]]:
     """Yield the start and length of each batch. They are of even size, so that none is left tiny."""
     start = 0
     while start < rows:
-        batches = -(-(rows - start) // task.batch_rows)
+        batches = -(-(rows - start) // min(task.batch_rows, most_rows))
         length = -(-(rows - start) // batches)
         yield start, length
         start += length

@@ -32,6 +32,18 @@ class Extent(NamedTuple):
     may_have_value: bool = True
 
 
+def can_prune(condition: Expr) -> bool:
+    """Whether `may_pass` could rule a split out by this condition. If so, it calls no function."""
+    match condition:
+        case ex.And(terms) | ex.Or(terms):
+            return all(map(can_prune, terms))
+        case ex.IsNull(Column()) | ex.Not(ex.IsNull(Column())) | ex.Compare(_, Column(), ex.Literal()):
+            return True
+        case ex.InList(Column(), values):
+            return len(values) <= _MOST_VALUES_TESTED
+    return False
+
+
 def may_pass(
     condition: Expr, splits: list[int], extents_of: Callable[[Column], Sequence[Extent]]
 ) -> list[int]:

@@ -158,12 +158,19 @@ class NestedVector:
 
 
 class LazyVector:
-    """A column that is loaded on first use. A failed load isn't retried: its decoder may be halfway."""
+    """A column that is loaded on first use. A failed load isn't retried: its decoder may be halfway.
 
-    __slots__ = ("_failure", "_load", "_loaded")
+    `load_part` may answer a selection with a shorter column, and the selected rows' numbers in that.
+    """
 
-    def __init__(self, load: Callable[[], "AnyVector"]) -> None:
-        self._load, self._failure = load, ""
+    __slots__ = ("_failure", "_load", "_load_part", "_loaded")
+
+    def __init__(
+        self,
+        load: Callable[[], "AnyVector"],
+        load_part: Callable[[Selection], "tuple[AnyVector, Selection] | None"] | None = None,
+    ) -> None:
+        self._load, self._load_part, self._failure = load, load_part, ""
         self._loaded: AnyVector | None = None
 
     def loaded(self) -> "AnyVector":
@@ -176,6 +183,11 @@ class LazyVector:
                 self._failure = str(error)
                 raise
         return self._loaded
+
+    def loaded_for(self, selection: Selection) -> tuple["AnyVector", Selection]:
+        """A column that has the selected rows, and their numbers in it."""
+        part = self._load_part(selection) if self._load_part and self._loaded is None else None
+        return part or (self.loaded(), selection)
 
     def slice(self, start: int, rows: int) -> "LazyVector":
         return LazyVector(lambda: self.loaded().slice(start, rows))
@@ -218,7 +230,7 @@ class DictionaryVector:
         source, selection = self.source, self.selection
         while isinstance(source, (LazyVector, DictionaryVector)):
             if isinstance(source, LazyVector):
-                source = source.loaded()
+                source, selection = source.loaded_for(selection)
             elif nearest and source._flat:
                 source = source._flat
             else:

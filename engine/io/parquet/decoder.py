@@ -1,98 +1,161 @@
-"""Decodes one column chunk with the kernels, a batch at a time. Dictionary pages stay as codes."""
+"""Decodes one column chunk, a batch at a time: first its levels, and its values only if they are needed."""
 
-from bisect import bisect_left, bisect_right
+from itertools import groupby
+from typing import NamedTuple
 
-from pelton.io.parquet.layout import Leaf
-from pelton.io.parquet.pages import DamagedError, Pages, UnfamiliarError
-from pelton.io.parquet.stored_values import converted, dictionary_of, with_null
-from pelton.kernels.compiler.memory import I64, I128, U32
-from pelton.kernels.formats.parquet import values
-from pelton.kernels.formats.parquet.pages import Summary
-from pelton.kernels.vectors.buffers import allocate
-from pelton.kernels.vectors.vector import (
-    BATCH_ROWS,
-    DictionaryVector,
-    Selection,
-    Vector,
-    concatenated,
-    storage,
-)
+from pelton.io.parquet.conversions import converted
+from pelton.io.parquet.dictionaries import dictionary_of, with_null
+from pelton.io.parquet.encodings import Pieces, stored_values
+from pelton.io.parquet.layout import Leaf, Levels, Ranges
+from pelton.io.parquet.pages import HeldPage, Pages
+from pelton.kernels.compiler.memory import I64, I128, U8, U16, U32, AnyPointer
+from pelton.kernels.formats.parquet import levels, nesting, values
+from pelton.kernels.formats.parquet.levels import CURSOR_BYTES
+from pelton.kernels.formats.parquet.pages import CODED, EVERYTHING, LEVELS
+from pelton.kernels.vectors.buffers import allocate, zeroed
+from pelton.kernels.vectors.vector import DictionaryVector, Selection, Vector, concatenated, nulls
+from pelton.planner.common.lazy import cached_property
+from pelton.planner.errors import DataError
+from pelton.planner.types import NULL
 
-_WIDTHS = {values.CODES: U32.width, values.TEXT: I128.width}
-_SPREAD_BY_WIDTH = {pointer.width: pointer for pointer in (U32, I64, I128)}
+_MOST_ENTRIES = (1 << 31) - 1
+_BY_WIDTH: dict[int, AnyPointer] = {pointer.width: pointer for pointer in (U8, U16, U32, I64, I128)}
+# Where each stream's cursor lies among a decoder's.
+_ROWS, _REPETITIONS, _DEFINITIONS, _VALUES, _CURSORS_BYTES = range(0, 5 * CURSOR_BYTES, CURSOR_BYTES)
+
+
+class Entries(NamedTuple):
+    """A leaf's levels for some rows, as the kernels' `nesting` takes them, and where its values are."""
+
+    repetitions: int
+    definitions: int
+    entries: int
+    values: int
+    pieces: Pieces
 
 
 class ChunkDecoder:
-    """Decodes a column chunk's rows, which must be asked for in order, though any may be skipped."""
+    """Decodes ranges of a chunk's rows. None may start before `end`, where the last one ended."""
 
     def __init__(self, leaf: Leaf, pages: Pages) -> None:
-        summary = pages.summary
-        if leaf.form is None or (leaf.has_levels and not summary.has_usual_levels):
-            raise UnfamiliarError
-        self._leaf, self._form, self._pages, self._coded_rows = leaf, leaf.form, pages, summary.coded_rows
-        self._row = self._inflated_end = self._last_inflated = 0
-        # What holds the dictionary's page, once that is inflated.
-        self._first_inflated = 0
-        self._dictionary: Vector | None = None
-        self._with_null: Vector | None = None
+        self._leaf, self._pages, self._cursors = leaf, pages, zeroed(_CURSORS_BYTES)
+        self.end = 0
 
-    def read(self, start: int, rows: int) -> Vector | DictionaryVector:
-        if start > self._row:
-            self._skip_to(start)
-        coded = min(max(self._coded_rows - start, 0), rows)
-        if coded == rows:
-            return self._codes(rows)
-        if not coded:
-            return self._plain(rows)
-        return concatenated([self._codes(coded).flat(), self._plain(rows - coded)])
+    def entries(self, ranges: Ranges) -> Entries:
+        leaf, cursors, pieces = self._leaf, self._cursors, self._pieces(ranges)
+        depth, _, defined = leaf.levels
+        if defined and not pieces.inflate(leaf, LEVELS):
+            raise self._pages.damaged()
+        table, count, repetitions = pieces.address, len(pieces), 0
+        if depth:
+            entries = self._sound(levels.find_entries(cursors + _ROWS, table, count, depth))
+            if entries > _MOST_ENTRIES:
+                raise DataError(f'The lists of column "{leaf.name}" are too long')
+            repetitions = allocate(entries)
+            self._sound(levels.read_repetitions(cursors + _REPETITIONS, table, count, depth, repetitions))
+        else:
+            entries = pieces.total()
+        if not defined:
+            return Entries(0, 0, entries, entries, pieces)
+        definitions = allocate(entries)
+        present = self._sound(
+            levels.read_definitions(cursors + _DEFINITIONS, table, count, defined, definitions)
+        )
+        return Entries(repetitions, definitions if present < entries else 0, entries, present, pieces)
 
-    def _skip_to(self, row: int) -> None:
-        pages = self._pages
-        page = bisect_right(pages.starts, row) - 1
-        if pages.starts[page] > self._row:
-            cursor = values.Cursor.view(pages.state + Summary.size)
-            cursor.next_page, cursor.rows_left = page - pages.summary.first_data, 0
-            self._row, self._inflated_end = pages.starts[page], page
-        while self._row < row:
-            self._decode(
-                values.CODES if self._row < self._coded_rows else self._form, min(row - self._row, BATCH_ROWS)
+    def offsets(self, entries: Entries, lists: Levels, rows: int) -> tuple[int, int]:
+        """Return the offsets of `rows` lists that the leaf lies in, and how many items they have."""
+        offsets = allocate(U32.width * (rows + 1))
+        items = nesting.list_offsets(
+            *entries[:3], lists.depth, lists.present, lists.defined + 1, rows, offsets
+        )
+        return offsets, self._sound(items)
+
+    def validity(self, entries: Entries, node: Levels, rows: int) -> int:
+        """Return the validity of a node that the leaf lies in, or 0 if none of its `rows` is NULL."""
+        if not entries.definitions or not nesting.count_nulls(*entries[:3], *node):
+            return 0
+        valid = allocate(rows)
+        self._sound(nesting.flag_slots(*entries[:3], *node, rows, valid))
+        return valid
+
+    def vector(self, entries: Entries, rows: int) -> Vector | DictionaryVector:
+        """Return the leaf's own `rows` rows. Dictionary pages stay as codes."""
+        leaf, present, pieces, valid = self._leaf, entries.values, entries.pieces, 0
+        if present != rows:
+            if leaf.is_optional_key:
+                raise self._pages.damaged("has a map with a NULL key")
+            valid = (
+                entries.definitions if leaf.levels == (0, 0, 1) else self.validity(entries, leaf.levels, rows)
             )
+            if not valid:
+                raise self._pages.damaged("has other lists than its neighbours")
+        if not present or leaf.type is NULL:
+            return nulls(leaf.type, rows)
+        encodings = [page.view.encoding for page in pieces.pages]
+        if CODED.issuperset(encodings):
+            return self._codes(pieces, present, valid, rows)
+        if len(set(encodings)) == 1:
+            dense = self._values(encodings[0], pieces, present)
+        else:
+            parts, first = [], 0
+            for encoding, alike in groupby(encodings):
+                part = pieces.part(first, first := first + len(list(alike)))
+                parts.append(self._values(encoding, part, part.total()))
+            dense = concatenated(parts)
+        if not valid:
+            return dense
+        data = allocate(leaf.type.width * rows)
+        values.spread.of(_BY_WIDTH[leaf.type.width])(dense.data, valid, rows, data)
+        return Vector(leaf.type, rows, data, valid, dense.owner if leaf.type.is_text else None)
 
-    def _decode(self, form: int, rows: int) -> tuple[int, int, int, object]:
-        """The values as `decode_rows` leaves them, their count, their validity, and what holds any texts."""
-        pages, last_row = self._pages, self._row + rows
-        owner = [pages.stored, self._last_inflated]
-        end = pages.count if last_row == pages.rows else bisect_left(pages.starts, last_row)
-        if end > self._inflated_end:
-            self._last_inflated = pages.inflate(self._inflated_end, end)
-            if self._inflated_end == 0 and form == values.CODES:
-                self._first_inflated = self._last_inflated
-            self._inflated_end = end
-            owner.append(self._last_inflated)
-        data = allocate(rows * _WIDTHS.get(form, form))
-        valid = allocate(rows) if self._leaf.has_levels and form != values.CODES else 0
-        present = values.decode_rows(pages.state, pages.table, self._leaf.has_levels, form, rows, data, valid)
-        if present < 0:
-            raise DamagedError
-        self._row = last_row
-        return data, present, valid if present < rows else 0, owner
+    def _pieces(self, ranges: Ranges) -> Pieces:
+        pages: list[HeldPage] = []
+        words: list[int] = []
+        is_repeated = self._leaf.levels.depth > 0
+        for first, end in ranges:
+            for page in self._pages.within(first, end):
+                low, high = first - page.first_row, end - page.first_row
+                if is_repeated:
+                    words += page.address, max(low, -1), high if end < page.end_row else -1
+                else:
+                    words += page.address, max(low, 0), min(high, page.end_row - page.first_row)
+                pages.append(page)
+        self.end = ranges[-1][1]
+        return Pieces(pages, words)
 
-    def _codes(self, rows: int) -> DictionaryVector:
-        codes, present, _, _ = self._decode(values.CODES, rows)
-        dictionary = self._dictionary = self._dictionary or self._read_dictionary()
-        if present < rows:
-            dictionary = self._with_null = self._with_null or with_null(dictionary)
-        return DictionaryVector(dictionary, Selection(codes, rows))
+    def _sound(self, status: int) -> int:
+        if status < 0:
+            raise self._pages.damaged()
+        return status
 
-    def _plain(self, rows: int) -> Vector:
-        data, present, valid, owner = self._decode(self._form, rows)
-        type = self._leaf.type
-        data = converted(self._leaf, data, present, rows)
+    def _values(self, encoding: int, pieces: Pieces, count: int) -> Vector:
+        if encoding in CODED:
+            return self._codes(pieces, count, 0, count).flat()
+        data = stored_values(self._leaf, encoding, self._cursors + _VALUES, pieces, count)
+        if data is None:
+            raise self._pages.damaged()
+        return converted(self._leaf, data, count, pieces.pages)
+
+    def _codes(self, pieces: Pieces, present: int, valid: int, rows: int) -> DictionaryVector:
+        if not pieces.inflate(self._leaf, EVERYTHING):
+            raise self._pages.damaged()
+        dictionary, codes = self._dictionary, allocate(U32.width * (rows + values.SPREAD_GAP))
+        dense = codes + U32.width * (rows - present + values.SPREAD_GAP) if valid else codes
+        self._sound(
+            values.read_codes(self._cursors + _VALUES, pieces.address, len(pieces), dictionary.rows, dense)
+        )
         if valid:
-            values.spread.of(_SPREAD_BY_WIDTH.get(type.width) or storage(type))(data, present, valid, rows)
-        return Vector(type, rows, data, valid, owner)
+            values.spread_codes(codes, present, valid, rows, dictionary.rows)
+        return DictionaryVector(self._with_null if valid else dictionary, Selection(codes, rows))
 
-    def _read_dictionary(self) -> Vector:
-        pages = self._pages
-        owner = pages.stored, self._first_inflated or pages.inflate(0, 1)
-        return dictionary_of(self._leaf, pages.page(0), owner)
+    @cached_property
+    def _dictionary(self) -> Vector:
+        dictionary = dictionary_of(self._leaf, self._pages.dictionary())
+        if dictionary is None:
+            raise self._pages.damaged()
+        return dictionary
+
+    @cached_property
+    def _with_null(self) -> Vector:
+        return with_null(self._dictionary)

@@ -3,7 +3,6 @@
 import zlib
 from collections import deque
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -11,16 +10,15 @@ from typing import Any
 from pelton.io.filesystem.formats import PARQUET_TRAILER_BYTES
 from pelton.io.filesystem.opening import FileIdentity, open_file
 from pelton.io.filesystem.partitions import TYPES_KEY
-from pelton.io.parquet import schema
+from pelton.io.parquet import int96, schema
 from pelton.io.parquet.entries import Entries
-from pelton.io.parquet.layout import FileColumns, Leaf
+from pelton.io.parquet.layout import FileColumns, Leaf, Node
 from pelton.io.parquet.metadata import Metadata, content_of, metadata_of, reading
 from pelton.io.pruning import Extent
 from pelton.planner.common import limits
 from pelton.planner.common.naming import unique_names_in_file
-from pelton.planner.errors import DataError
 from pelton.planner.logical.tables import Field
-from pelton.planner.types import SqlType
+from pelton.planner.types import TIMESTAMP, TIMESTAMP_NS, SqlType
 
 _CACHED_FOOTERS = 16384
 
@@ -39,7 +37,7 @@ class Footer:
             understood = metadata_of(content)
             metadata = understood.parsed
             limits.COLUMNS.check_file(metadata.num_columns, file.path)
-            self.leaves, self.fields = _columns_of(understood, wide_type)
+            self.nodes, self.fields, has_int96 = _columns_of(understood, wide_type)
             self.group_rows = [metadata.row_group(at).num_rows for at in range(metadata.num_row_groups)]
             if min(self.group_rows, default=0) < 0:
                 raise ValueError("a row group has a negative number of rows")
@@ -49,50 +47,47 @@ class Footer:
             )
             # Some writers get the total wrong. It is outvoted if the chunks agree with their groups.
             if sum(self.group_rows) != metadata.num_rows and not all(
-                map(self._entries.has_every_row, self.leaves)
+                self._entries.has_every_row(leaf) for node in self.nodes for leaf in node.leaves()
             ):
                 raise ValueError("its row groups don't add up to its rows")
-        if any(leaf.checks_int96 for leaf in self.leaves):
-            self._choose_int96_units(understood, wide_type, int96_unit)
         self.checksum = zlib.crc32(content[:-PARQUET_TRAILER_BYTES])
         self.partition_types: bytes | None = (metadata.metadata or {}).get(TYPES_KEY)
         self.sampled: dict[object, Any] = {}
         self._chunks: dict[int, bytes] = {}
         self._extents: dict[int, list[Extent]] = {}
+        if has_int96:
+            self._choose_int96_units(understood, int96_unit)
 
-    def columns(self, positions: Sequence[int]) -> FileColumns:
-        leaves = tuple(self.leaves[position] for position in positions)
-        return FileColumns(self.file, self.group_rows, leaves, tuple(map(self._chunks_of, leaves)))
+    def columns(self, nodes: Sequence[Node]) -> FileColumns:
+        chunks = {leaf.number: self._chunks_of(leaf) for node in nodes for leaf in node.leaves()}
+        return FileColumns(self.file, self.group_rows, tuple(nodes), chunks)
 
-    def extents(self, position: int) -> list[Extent]:
-        if position not in self._extents:
-            self._extents[position] = self._entries.extents(self.leaves[position])
-        return self._extents[position]
+    def extents(self, node: Node) -> list[Extent]:
+        """Bound a column, or a field of a struct, in each row group."""
+        if not isinstance(node, Leaf):
+            return [Extent()] * len(self.group_rows)
+        if node.number not in self._extents:
+            self._extents[node.number] = self._entries.extents(node)
+        return self._extents[node.number]
 
-    def _choose_int96_units(self, metadata: Metadata, wide_type: SqlType, chosen: str | None) -> None:
-        from pelton.io.parquet import int96
-
-        parsed, units = metadata.parsed, dict[int, str]()
-        may_guess = chosen is None and int96.may_have_nanoseconds(parsed)
-        for leaf in (leaf for leaf in self.leaves if leaf.checks_int96):
-            units[leaf.number] = chosen or "us"
-            if may_guess:
-                from pelton.io.parquet.fallback import sampled_int96_unit
-
-                # Damage is an error only for a query that reads the column.
-                with suppress(DataError), reading(self.file.path):
-                    units[leaf.number] = sampled_int96_unit(open_file(self.file), parsed, leaf)
-        fine = [at for leaf in self.leaves if units.get(leaf.number) == "ns" for at in leaf.numbers]
-        typed = schema.leaves(
-            metadata, wide_type, {at for at in fine if parsed.schema[at].physical_type == "INT96"}
-        )
-        self.leaves = [
-            leaf._replace(int96_unit=units[leaf.number], checks_int96=may_guess or chosen == "ns")
-            if leaf.checks_int96
-            else leaf
-            for leaf in typed
+    def _choose_int96_units(self, metadata: Metadata, chosen: str | None) -> None:
+        """Give each column's INT96 leaves one type, which is the user's or suits their first values."""
+        may_guess = chosen is None and int96.SPARK_KEY not in (metadata.parsed.metadata or {})
+        leaves = []
+        for node in self.nodes:
+            own = [leaf for leaf in node.leaves() if _is_int96(leaf)]
+            is_fine = chosen == "ns" or (
+                may_guess and any(int96.starts_with_nanoseconds(self.columns([leaf]), leaf) for leaf in own)
+            )
+            for leaf in node.leaves():
+                typed = leaf._replace(
+                    type=TIMESTAMP_NS if is_fine else TIMESTAMP, checks_int96=is_fine or may_guess
+                )
+                leaves.append(typed if leaf in own else leaf)
+        self.nodes = schema.columns_of(metadata, leaves)
+        self.fields = [
+            replace(field, type=node.type) for field, node in zip(self.fields, self.nodes, strict=True)
         ]
-        self.fields = [replace(field, type=leaf.type) for field, leaf in zip(self.fields, typed, strict=True)]
 
     def _chunks_of(self, leaf: Leaf) -> bytes:
         if leaf.number not in self._chunks:
@@ -100,22 +95,30 @@ class Footer:
         return self._chunks[leaf.number]
 
 
-_Columns = tuple[list[Leaf], list[Field]]
+def _is_int96(leaf: Leaf) -> bool:
+    return leaf.physical == "INT96" and leaf.type is TIMESTAMP
+
+
+_Columns = tuple[list[Node], list[Field], bool]
 _latest: deque[tuple[object, _Columns]] = deque(maxlen=4)
 
 
 def _columns_of(metadata: Metadata, wide_type: SqlType) -> _Columns:
-    """Return a file's columns, reusing a recent file's: comparing schemas is far quicker than reading one."""
+    """Return a file's columns and whether any has INT96 values. Files that are alike share theirs."""
     stored = metadata.parsed.schema
     # Only its text tells a legacy timestamp from one in UTC. The first line is the object's address.
     text = repr(stored).partition("\n")[2]
-    own = text, stored, stored.to_arrow_schema(), metadata.unknown, metadata.invalid, wide_type
+    own = text, stored, stored.to_arrow_schema(), metadata[1:], wide_type
     for known, columns in list(_latest):
         if known == own:
             return columns
-    leaves = schema.leaves(metadata, wide_type)
-    names = unique_names_in_file(leaf.name for leaf in leaves)
-    columns = leaves, [Field(n, leaf.type, leaf.has_levels) for n, leaf in zip(names, leaves, strict=True)]
+    leaves = schema.leaves_of(metadata, wide_type)
+    nodes = schema.columns_of(metadata, leaves)
+    names = unique_names_in_file(node.name for node in nodes)
+    fields = [
+        Field(name, node.type, node.levels.defined > 0) for name, node in zip(names, nodes, strict=True)
+    ]
+    columns = nodes, fields, any(map(_is_int96, leaves))
     _latest.appendleft((own, columns))
     return columns
 

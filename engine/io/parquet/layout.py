@@ -1,73 +1,119 @@
 """What a worker needs to know of a file, as plain data."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from pelton.io.filesystem.opening import FileIdentity
 from pelton.planner.types import SqlType
 
-_CHUNK = struct.Struct("3q16s")
+_CHUNK = struct.Struct("10q")
+
+# Rows of a row group: the first of each range and its end, in order.
+Ranges = Sequence[tuple[int, int]]
+
+
+def joined(ranges: Iterable[tuple[int, int]]) -> Ranges:
+    """Make one of ranges that meet.
+
+    >>> joined([(0, 2), (2, 5), (6, 7)])
+    [(0, 5), (6, 7)]
+    """
+    result: list[tuple[int, int]] = []
+    for first, end in ranges:
+        result.append((result.pop()[0] if result and result[-1][1] == first else first, end))
+    return result
+
+
+class Levels(NamedTuple):
+    """Where a node of the schema stands, in the terms of the kernels' `parquet.nesting`.
+
+    It lies in `depth` lists, has a slot from definition level `present` on, and isn't NULL from `defined`.
+    """
+
+    depth: int = 0
+    present: int = 0
+    defined: int = 0
 
 
 class Leaf(NamedTuple):
-    """A file's column. `form` is as the kernels' `parquet.values` has it, or None if it needs pyarrow.
+    """A column as it is stored, whose plain values have `width` bytes each, or else 0.
 
-    A nested one is stored as `parts` columns from `number` on. Unless it `has_bounds`, the least and greatest
-    values in the footer may follow another order than its type's. Any INT96 values are read in
-    `int96_unit`, and if it `checks_int96`, one that would change is an error.
+    Unless it `has_bounds`, its least and greatest values may follow another order than its type's. If it
+    `checks_int96`, a value that its type would change is an error. A decimal that has too many digits for a
+    DECIMAL has its precision and scale in `wide_decimal`.
     """
 
     number: int
     name: str
     type: SqlType
+    levels: Levels
     physical: str
-    form: int | None = None
-    has_levels: bool = True
+    width: int
     in_milliseconds: bool = False
-    parts: int = 1
-    has_bounds: bool = True
-    int96_unit: str = "us"
+    has_bounds: bool = False
+    is_nested: bool = False
+    is_optional_key: bool = False
     checks_int96: bool = False
+    wide_decimal: tuple[int, int] | None = None
 
-    @property
-    def numbers(self) -> list[int]:
-        return list(range(self.number, self.number + self.parts))
+    def leaves(self) -> Iterator["Leaf"]:
+        yield self
+
+
+class Branch(NamedTuple):
+    """A struct with its fields, or a list or a map with its element."""
+
+    name: str
+    type: SqlType
+    levels: Levels
+    children: tuple["Node", ...]
+
+    def leaves(self) -> Iterator[Leaf]:
+        for child in self.children:
+            yield from child.leaves()
+
+
+Node = Leaf | Branch
 
 
 class Chunk(NamedTuple):
+    """A leaf's pages in one row group. The offset of an index or a filter that it lacks is negative."""
+
     offset: int
     stored_size: int
     size: int
-    codec: str
+    codec: int
+    entries: int
+    offset_index: int
+    offset_index_size: int
+    column_index: int
+    column_index_size: int
+    bloom_filter: int
 
     def packed(self) -> bytes:
-        return _CHUNK.pack(self.offset, self.stored_size, self.size, self.codec.encode())
-
-    @staticmethod
-    def unpacked(chunks: bytes, number: int) -> "Chunk":
-        offset, stored_size, size, codec = _CHUNK.unpack_from(chunks, number * _CHUNK.size)
-        return Chunk(offset, stored_size, size, codec.rstrip(b"\0").decode())
+        return _CHUNK.pack(*self)
 
 
 class RowGroup(NamedTuple):
-    """One row group of a file, with the `leaves` and `chunks` of the columns that are read."""
+    """One row group of a file, with the `columns` that are read, and their leaves' `chunks` by number."""
 
     file: FileIdentity
     number: int
     rows: int
-    leaves: tuple[Leaf, ...]
-    chunks: tuple[Chunk, ...]
+    columns: tuple[Node, ...]
+    chunks: Mapping[int, Chunk]
 
 
 class FileColumns(NamedTuple):
-    """Some columns of a file. Each one's `chunks` are packed, since thousands go to every worker."""
+    """Some columns of a file. Each leaf's `chunks` are packed, since thousands go to every worker."""
 
     file: FileIdentity
     group_rows: Sequence[int]
-    leaves: tuple[Leaf, ...]
-    chunks: tuple[bytes, ...]
+    columns: tuple[Node, ...]
+    chunks: Mapping[int, bytes]
 
     def row_group(self, number: int) -> RowGroup:
-        chunks = tuple([Chunk.unpacked(column, number) for column in self.chunks])
-        return RowGroup(self.file, number, self.group_rows[number], self.leaves, chunks)
+        at = number * _CHUNK.size
+        chunks = {leaf: Chunk._make(_CHUNK.unpack_from(packed, at)) for leaf, packed in self.chunks.items()}
+        return RowGroup(self.file, number, self.group_rows[number], self.columns, chunks)

@@ -1,7 +1,7 @@
 """pyarrow's reading of a footer. A column that pyarrow doesn't understand must not spoil the others.
 
-pyarrow refuses a whole file for one annotation, or for one type in the Arrow schema that some writers add.
-Such a footer is parsed again without them.
+pyarrow refuses a whole file for one annotation, for a map whose keys are optional, or for one type in the
+Arrow schema that some writers add. Such a footer is parsed again without them.
 """
 
 import os
@@ -23,18 +23,24 @@ from pelton.planner.errors import DataError, NotSupportedError, OperationalError
 
 # The numbers of fields in parquet.thrift.
 _SCHEMA, _GROUPS, _NOTES, _ORDERS = 2, 4, 5, 7
-_PHYSICAL_TYPE, _CHILDREN, _CONVERTED_TYPE, _LOGICAL_TYPE = 1, 5, 6, 10
+_PHYSICAL_TYPE, _REPETITION, _CHILDREN, _CONVERTED_TYPE, _LOGICAL_TYPE = 1, 3, 5, 6, 10
+_REQUIRED, _OPTIONAL, _REPEATED = ((thrift.I32, number) for number in range(3))
+_CONVERTED_MAPS, _LOGICAL_MAP = ((thrift.I32, 1), (thrift.I32, 2)), 2
 _KNOWN_LOGICAL_TYPES = range(1, 19)
 _REFUSALS = (pa.ArrowException, OSError)
 _ENCRYPTED = b"PARE"
 
 
 class Metadata(NamedTuple):
-    """A `parsed` footer, with the numbers of the leaves that lost an `unknown` or `invalid` annotation."""
+    """A `parsed` footer, with the numbers of the leaves that lost an `unknown` or `invalid` annotation.
+
+    The leaves that are `optional_keys` of maps pass for required ones in it.
+    """
 
     parsed: Any
     unknown: Set[int] = frozenset()
     invalid: Set[int] = frozenset()
+    optional_keys: Set[int] = frozenset()
 
 
 @contextmanager
@@ -75,12 +81,35 @@ def _without_foreign_types(footer: bytes) -> Metadata:
     try:
         fields = thrift.Decoder(content).struct()
         unknown, invalid = _drop_annotations(fields)
+        optional_keys = _require_keys(fields[_SCHEMA][1][1][1:])
         if _NOTES in fields:
             notes = fields[_NOTES][1][1]
             notes[:] = [note for note in notes if note[1][1] != b"ARROW:schema"]
-        return Metadata(_parsed(_encoded(fields)), unknown, invalid)
+        return Metadata(_parsed(_encoded(fields)), unknown, invalid, optional_keys)
     except (TypeError, AttributeError):  # A field holds another kind of value than it should.
         raise ValueError("its footer is malformed") from None
+
+
+def _is_leaf(element: thrift.Struct) -> bool:
+    return _PHYSICAL_TYPE in element and not element.get(_CHILDREN, (thrift.I32, 0))[1]
+
+
+def _require_keys(elements: list[thrift.Struct]) -> set[int]:
+    """Make maps' keys required, which Presto's and Hive's aren't, and return the numbers of those changed."""
+    changed, number = set(), 0
+    for outer, entry, key in zip([{}, {}, *elements], [{}, *elements], elements, strict=False):
+        is_map = (
+            outer.get(_CONVERTED_TYPE) in _CONVERTED_MAPS
+            or _LOGICAL_MAP in outer.get(_LOGICAL_TYPE, (0, ()))[1]
+        )
+        is_key = (
+            is_map and outer.get(_REPETITION) != _REPEATED == entry.get(_REPETITION) and not _is_leaf(entry)
+        )
+        if is_key and _is_leaf(key) and key.get(_REPETITION) == _OPTIONAL:
+            key[_REPETITION] = _REQUIRED
+            changed.add(number)
+        number += _is_leaf(key)
+    return changed
 
 
 def _drop_annotations(fields: thrift.Struct) -> tuple[set[int], set[int]]:
@@ -90,7 +119,7 @@ def _drop_annotations(fields: thrift.Struct) -> tuple[set[int], set[int]]:
         kinds = element.get(_LOGICAL_TYPE, (thrift.STRUCT, {}))[1]
         if is_unknown := any(kind not in _KNOWN_LOGICAL_TYPES for kind in kinds):
             del element[_LOGICAL_TYPE]
-        if _PHYSICAL_TYPE not in element or element.get(_CHILDREN, (thrift.I32, 0))[1]:
+        if not _is_leaf(element):
             continue
         if is_unknown:
             unknown.add(number)

@@ -1,123 +1,214 @@
-"""The pages of one column chunk: read whole, and decompressed as decoding reaches them."""
+"""The pages of one column chunk, read in order, a window of the file at a time."""
 
-import math
 import zlib
-from collections.abc import Callable
-from itertools import accumulate
-from typing import Any
+from bisect import bisect_right
+from collections import deque
 
+from pelton.common.stats import Tally
 from pelton.io.filesystem.opening import OpenFile
-from pelton.io.parquet.layout import Chunk
+from pelton.io.parquet import codecs
+from pelton.io.parquet.indexes import OffsetIndex, offset_index
+from pelton.io.parquet.layout import Leaf, RowGroup
 from pelton.kernels.compiler.memory import window
+from pelton.kernels.formats.parquet import levels
 from pelton.kernels.formats.parquet import pages as native
-from pelton.kernels.formats.parquet.pages import Page, Summary
-from pelton.kernels.formats.parquet.snappy import COPY_TAGS
-from pelton.kernels.formats.parquet.values import STATE_BYTES
+from pelton.kernels.formats.parquet.pages import DICTIONARY_PAGE, RLE, Page
 from pelton.kernels.vectors.buffers import allocate
 from pelton.planner.common import limits
 from pelton.planner.common.lazy import cached_property
+from pelton.planner.errors import DataError, NotSupportedError
 
-NATIVE_CODECS = ("UNCOMPRESSED", "SNAPPY")
-_LIBRARY_CODECS = {"ZSTD": "zstd", "GZIP": "gzip", "BROTLI": "brotli"}
-# The most that each codec can expand. A page that claims more is refused before it takes any memory.
-_GREATEST_RATIOS = {"UNCOMPRESSED": 1, "SNAPPY": 22, "GZIP": 1032, "ZSTD": 1 << 15}
-_FIELDS = [name for name, _, _ in Page.fields]
-
-
-class UnfamiliarError(Exception):
-    """The chunk is in a form that the kernels don't know, or its page headers make no sense to them."""
-
-
-class DamagedError(Exception):
-    """A page's content contradicts its header."""
+MOST_WINDOW_BYTES = 16 << 20
+_LEAST_LOCAL_WINDOW_BYTES, _LEAST_REMOTE_WINDOW_BYTES = 256 << 10, 4 << 20
+# Enough for most headers. Beyond a page that is larger than a few of these, it pays to read only that much.
+_PROBE_BYTES = 4096
+_LISTED_AT_ONCE = 32
+# A page that is larger than this must be borne out by its chunk's size.
+_PLAUSIBLE_PAGE_BYTES = 16 << 20
 
 
-class ChecksumError(DamagedError):
-    """A page's bytes are not those that were written."""
+class HeldPage:
+    """A page's record at `address`, what holds its bytes, and the rows that start in it."""
 
+    __slots__ = ("address", "end_row", "expanded", "first_row", "owner", "view")
 
-def check_sums(table: int, first: int, end: int) -> None:
-    """Verify the checksums of those of a listing's pages that have one."""
-    for number in range(first, end):
-        page = Page.view(table + number * Page.size)
-        size = page.source + page.stored_size - page.start
-        if page.checksum and zlib.crc32(window(page.start, size)) != page.checksum:
-            raise ChecksumError
+    def __init__(self, address: int, owner: object) -> None:
+        self.address, self.view, self.owner = address, Page.view(address), owner
+        self.first_row = self.end_row = 0
+        self.expanded: HeldPage | None = None  # Its values as plain ones, if they have to be made so.
+
+    def passes_checksum(self) -> bool:
+        view = self.view
+        return not view.checksum or zlib.crc32(window(view.start, view.end - view.start)) == view.checksum
 
 
 class Pages:
-    def __init__(self, file: OpenFile, chunk: Chunk, rows: int) -> None:
-        is_in_file = chunk.offset > 0 and 0 <= chunk.stored_size <= file.identity.size - chunk.offset
-        if not is_in_file or (chunk.codec not in NATIVE_CODECS and chunk.codec not in _LIBRARY_CODECS):
-            raise UnfamiliarError
-        self._codec, self.rows = chunk.codec, rows
-        self.stored = stored = file.read(chunk.offset, chunk.stored_size)
-        count, capacity = native.TABLE_FULL, 16
-        while count == native.TABLE_FULL:
-            capacity *= 4
-            self.state = listing = allocate(STATE_BYTES + capacity * Page.size)
-            self.table = listing + STATE_BYTES
-            count = native.list_pages(stored, stored + chunk.stored_size, rows, self.table, capacity, listing)
-        if count <= 0:
-            raise UnfamiliarError
-        self.count, self.summary = count, (summary := Summary.view(listing))
-        limits.PAGE_BYTES.check_file(summary.greatest_size, file.identity.path)
-        if summary.content_size > _GREATEST_RATIOS.get(chunk.codec, math.inf) * chunk.stored_size:
-            raise DamagedError
-        if summary.greatest_size > chunk.size or not summary.has_usual_values:
-            raise UnfamiliarError
+    """Gives the pages of ranges of rows. Each range must lie after the one before."""
 
-    @cached_property
-    def starts(self) -> list[int]:
-        """Each page's first row, and then the end. A dictionary has no rows."""
-        rows, first = self._field("rows"), self.summary.first_data
-        return [0] * first + list(accumulate(rows[first:], initial=0))
+    def __init__(self, file: OpenFile, group: RowGroup, leaf: Leaf, stats: Tally) -> None:
+        self._file, self._group, self._leaf, self._stats = file, group, leaf, stats
+        self._chunk = chunk = group.chunks[leaf.number]
+        if chunk.codec == codecs.LZO:
+            raise NotSupportedError(f'"{group.file.path}" is compressed with LZO, which is not supported')
+        is_in_file = chunk.offset > 0 and 0 < chunk.stored_size <= file.identity.size - chunk.offset
+        if not is_in_file or chunk.codec not in codecs.GREATEST_RATIOS:
+            raise self.damaged()
+        self._end = chunk.offset + chunk.stored_size
+        # The whole pages that have been read and not yet passed, and what follows them.
+        self._listed: deque[HeldPage] = deque()
+        self._offset = chunk.offset
+        self._ahead: HeldPage | None = None
+        # How many rows and entries the pages that have been passed have.
+        self._row = self._entries = 0
+        self._last: HeldPage | None = None
+        self._dictionary: HeldPage | None = None
 
-    @cached_property
-    def _sizes(self) -> list[int]:
-        return self._field("content_size")
+    def damaged(self, fault: str = "can't be decoded") -> DataError:
+        self._file.check_unchanged()
+        return DataError(
+            f'"{self._group.file.path}" is damaged: a page of column "{self._leaf.name}" '
+            f"in row group {self._group.number} {fault}"
+        )
 
-    def _field(self, name: str) -> list[int]:
-        words = window(self.table, self.count * Page.size).cast("q")
-        return words[_FIELDS.index(name) :: len(_FIELDS)].tolist()
-
-    def page(self, number: int) -> Page:
-        return Page.view(self.table + number * Page.size)
-
-    def inflate(self, first: int, end: int) -> int:
-        """Give these pages their content, which lasts as long as the buffer returned and `stored`."""
-        if self.summary.has_checksums:
-            check_sums(self.table, first, end)
-        is_compressed = self._codec != "UNCOMPRESSED"
-        size = self.summary.content_size if end - first == self.count else sum(self._sizes[first:end])
-        buffer = allocate(size * is_compressed)
-        if self._codec in NATIVE_CODECS:
-            if native.inflate_pages(
-                self.table + first * Page.size, end - first, is_compressed, buffer, COPY_TAGS
-            ):
-                raise DamagedError
-            return buffer
-        target = int(buffer)
-        for page in map(self.page, range(first, end)):
-            if page.is_compressed and page.content_size:
-                _decompress(
-                    self._codec, window(page.source, page.stored_size), window(target, page.content_size)
-                )
-                page.content, target = target, target + page.content_size
-            elif page.content_size <= page.stored_size:
-                page.content = page.source
+    def within(self, first: int, end: int) -> list[HeldPage]:
+        """Return the data pages that have a part of these rows, each with room for its content."""
+        pages = [self._last] if self._last and self._last.end_row > first else []
+        # A list may go on in any page up to the one in which the next row starts.
+        is_repeated = self._leaf.levels.depth > 0
+        while self._row < end + is_repeated and (page := self._next(first, end)):
+            page.first_row = self._row
+            if is_repeated:
+                self._row += self._count_rows(page)
             else:
-                raise DamagedError
-        return buffer
+                self._row += page.view.entries
+            page.end_row = self._row
+            if self._row > first:
+                pages.append(page if is_repeated else self._prepared(page))
+        if not end <= self._row <= self._group.rows or (self._row == end < self._group.rows and is_repeated):
+            raise self.damaged("has too many or too few rows")
+        self._last = pages[-1]
+        return pages
+
+    def dictionary(self) -> HeldPage:
+        if self._dictionary is None:
+            listed, ahead = self._read(self._chunk.offset, _PROBE_BYTES)
+            first = (listed or self._read(self._chunk.offset, _stored_size(ahead))[0])[0]
+            if first.view.kind != DICTIONARY_PAGE:
+                raise self.damaged()
+            self._dictionary = first
+        return self._prepared(self._dictionary)
+
+    def dictionary_size(self) -> tuple[int, int]:
+        """Return how many values the dictionary has, and how many entries of the first window are codes."""
+        listed, _ = self._read(self._chunk.offset, MOST_WINDOW_BYTES)
+        views = [page.view for page in listed]
+        if not views or views[0].kind != DICTIONARY_PAGE:
+            return 0, 0
+        return views[0].entries, sum(view.entries for view in views[1:] if view.encoding in native.CODED)
+
+    def _next(self, first: int, end: int) -> HeldPage | None:
+        while True:
+            while self._listed:
+                page = self._listed.popleft()
+                if page.view.kind == DICTIONARY_PAGE:
+                    if page.view.offset != self._chunk.offset:
+                        raise self.damaged()
+                    self._dictionary = page
+                elif page.view.entries:
+                    return page
+            if self._offset >= self._end or 0 < self._chunk.entries <= self._entries:
+                return None
+            size = self._window_size(first, end)
+            listed, ahead = self._read(self._offset, size)
+            self._listed.extend(listed)
+            self._offset, self._ahead = ahead.view.offset, ahead if ahead.view.next_offset else None
+
+    def _window_size(self, first: int, end: int) -> int:
+        """Skip what is known to lie before the row `first`, and decide how much to read from there."""
+        is_local = self._file.descriptor is not None
+        least = _LEAST_LOCAL_WINDOW_BYTES if is_local else _LEAST_REMOTE_WINDOW_BYTES
+        rest, ahead = self._end - self._offset, self._ahead
+        if self._row < first and rest > least:
+            if index := self._index:
+                at = bisect_right(index.first_rows, first) - 1
+                if index.offsets[at] > self._offset:
+                    self._offset, self._row, ahead = index.offsets[at], index.first_rows[at], None
+            elif not self._leaf.levels.depth:
+                if ahead is None:
+                    return least
+                rows = ahead.view.entries * (ahead.view.kind != DICTIONARY_PAGE)
+                if self._row + rows <= first:
+                    self._offset, self._row = ahead.view.next_offset, self._row + rows
+                    return _PROBE_BYTES if is_local and _stored_size(ahead) > 8 * _PROBE_BYTES else least
+        size = min(
+            max((end - self._row) * self._chunk.stored_size // self._group.rows, least), MOST_WINDOW_BYTES
+        )
+        size = rest if rest < size + least else size
+        return max(size, _stored_size(ahead) + _PROBE_BYTES) if ahead else size
+
+    @cached_property
+    def _index(self) -> OffsetIndex | None:
+        return offset_index(self._file, self._chunk, self._group.rows)
+
+    def _read(self, offset: int, size: int) -> tuple[list[HeldPage], HeldPage]:
+        """Read a window, and return its whole pages and the record after them. It has a header at least."""
+        # Old writers left the dictionary's header out of a chunk's size, so its last page may pass its end.
+        end = max(self._end, self._ahead.view.next_offset) if self._ahead else self._end
+        size = min(size, end - offset)
+        if not 0 < size <= self._file.identity.size - offset:
+            raise self.damaged()
+        stored, listed = self._file.read(offset, size), list[HeldPage]()
+        self._stats.record(bytes_scanned=size)
+        position = offset
+        while True:
+            table = allocate(_LISTED_AT_ONCE * Page.size)
+            count = native.list_pages(
+                stored + position - offset, stored + size, position, table, _LISTED_AT_ONCE
+            )
+            listed += [HeldPage(table + at * Page.size, (stored, table)) for at in range(count)]
+            ahead = HeldPage(table + count * Page.size, table)
+            if count + 1 < _LISTED_AT_ONCE:
+                break
+            position = ahead.view.offset
+        if listed or ahead.view.next_offset:
+            return listed, ahead
+        if size >= min(end - offset, MOST_WINDOW_BYTES):
+            raise self.damaged()
+        return self._read(offset, 8 * size)
+
+    def _prepared(self, page: HeldPage) -> HeldPage:
+        """Check a page, and give it its content or, for Snappy, room for that."""
+        view, chunk = page.view, self._chunk
+        if view.content:
+            return page
+        if not page.passes_checksum():
+            raise self.damaged("fails its checksum")
+        _, _, defined = own = self._leaf.levels
+        if (defined and view.definition_encoding != RLE) or (own.depth and view.repetition_encoding != RLE):
+            raise self.damaged("has its levels in an encoding that is unknown or was never agreed on")
+        size, codec = view.content_size, chunk.codec if view.is_compressed else codecs.UNCOMPRESSED
+        limits.PAGE_BYTES.check_file(size, self._group.file.path)
+        most = codecs.GREATEST_RATIOS[codec] * max(view.end - view.source, codec != codecs.UNCOMPRESSED)
+        if size > min(most, max(chunk.size, _PLAUSIBLE_PAGE_BYTES)):
+            raise self.damaged()
+        if codec == codecs.UNCOMPRESSED:
+            view.content, view.ready = view.source, size
+            return page
+        content = allocate(size)
+        if codec != codecs.SNAPPY:
+            if not codecs.decompress(codec, view.source, view.end, content, size):
+                raise self.damaged()
+            view.ready = size
+        view.content, page.owner = content, (page.owner, content)
+        return page
+
+    def _count_rows(self, page: HeldPage) -> int:
+        self._entries += page.view.entries
+        rows = levels.count_rows(self._prepared(page).address, self._leaf.levels.depth)
+        if rows < 0 or self._entries > self._chunk.entries:
+            raise self.damaged()
+        return rows
 
 
-def _decompress(codec: str, source: memoryview, target: memoryview) -> None:
-    import cramjam
-
-    into: Callable[[Any, Any], int] = getattr(cramjam, _LIBRARY_CODECS[codec]).decompress_into
-    try:
-        written = into(source, target)
-    except cramjam.DecompressionError:
-        raise DamagedError from None
-    if written != len(target):
-        raise DamagedError
+def _stored_size(page: HeldPage) -> int:
+    return page.view.next_offset - page.view.offset

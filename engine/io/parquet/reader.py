@@ -1,90 +1,76 @@
-"""Row groups as batches of lazy vectors, so that a chunk is read only if some row needs it."""
+"""Reads splits of a file's row groups as batches."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
-from typing import Protocol
 
-from pelton.common.stats import Tally
 from pelton.execution.reader import Reader, spans
-from pelton.io.filesystem.opening import open_file
-from pelton.io.parquet.decoder import ChunkDecoder
-from pelton.io.parquet.layout import FileColumns, RowGroup
-from pelton.io.parquet.pages import ChecksumError, DamagedError, Pages, UnfamiliarError
-from pelton.io.parquet.whole import whole_chunk
-from pelton.kernels.vectors.vector import AnyVector, Batch, LazyVector
-from pelton.planner.errors import DataError
+from pelton.io.parquet.group import GroupReader
+from pelton.io.parquet.layout import FileColumns, Leaf, Ranges
+from pelton.io.parquet.pages import MOST_WINDOW_BYTES
+from pelton.io.parquet.skipping import Skipping
+from pelton.io.parquet.splits import Split, decoded_sizes, most_batch_rows
+from pelton.kernels.vectors.vector import Batch
+from pelton.planner.logical.expressions import Column, Expr
 from pelton.scheduler.task import Task
 
 
-class _Chunk(Protocol):
-    def read(self, start: int, rows: int) -> AnyVector: ...
+class _Progress:
+    """What a task keeps from one split to the next."""
 
-
-class GroupReader:
-    """Reads one row group. `unusual` collects the columns whose chunks haven't suited the shortcut."""
-
-    def __init__(self, group: RowGroup, stats: Tally, unusual: set[int]) -> None:
-        self._unusual = unusual
-        self._group, self._file, self._stats = group, open_file(group.file), stats
-        self._chunks: dict[int, _Chunk] = {}
-
-    def batch(self, ids: Sequence[int], start: int, rows: int) -> Batch:
-        return Batch(
-            rows, {id: LazyVector(partial(self._read, at, start, rows)) for at, id in enumerate(ids)}
-        )
-
-    def _read(self, position: int, start: int, rows: int) -> AnyVector:
-        try:
-            if position not in self._chunks:
-                group = self._group
-                chunk = group.chunks[position]
-                self._stats.record(bytes_scanned=chunk.stored_size)
-                if rows == group.rows and position not in self._unusual:
-                    if column := whole_chunk(self._file, group.leaves[position], chunk, rows):
-                        return column
-                    self._unusual.add(position)
-                self._chunks[position] = self._open(position)
-            return self._chunks[position].read(start, rows)
-        except DamagedError as error:
-            group = self._group
-            self._file.check_unchanged()
-            fault = "fails its checksum" if isinstance(error, ChecksumError) else "can't be decoded"
-            raise DataError(
-                f'"{group.file.path}" is damaged: a page of column "{group.leaves[position].name}" '
-                f"in row group {group.number} {fault}"
-            ) from None
-
-    def _open(self, position: int) -> _Chunk:
-        group = self._group
-        leaf, chunk = group.leaves[position], group.chunks[position]
-        if leaf.form is not None:
-            try:
-                return ChunkDecoder(leaf, Pages(self._file, chunk, group.rows))
-            except UnfamiliarError:
-                pass
-        from pelton.io.parquet.fallback import ArrowChunk
-
-        return ArrowChunk(self._file, group, leaf)
+    def __init__(self, skipping: Skipping | None) -> None:
+        self.skipping, self.unusual = skipping, set[int]()
+        # The row group that it last read a part of, and the rows of that which may be wanted.
+        self.reader: GroupReader | None = None
+        self.ranges: Ranges = ()
 
 
 class ParquetReader(Reader):
-    """Reads the numbered row groups of a file."""
+    """Reads `splits` of a file. Rows that can't pass `conditions` may be left out."""
 
-    def __init__(self, ids: Sequence[int], columns: FileColumns, numbers: Sequence[int]) -> None:
-        self._ids, self._columns, self._numbers = ids, columns, numbers
-        self.splits, self.rows = len(numbers), sum(columns.group_rows[number] for number in numbers)
-        self.is_local = not columns.file.is_sendable
-        if numbers:
-            largest = columns.row_group(max(numbers, key=columns.group_rows.__getitem__))
-            self.split_bytes = sum(chunk.stored_size for chunk in largest.chunks)
-            self.row_bytes = sum(chunk.size for chunk in largest.chunks) // largest.rows
+    def __init__(
+        self,
+        columns: Sequence[Column],
+        stored: FileColumns,
+        splits: Sequence[Split],
+        conditions: Sequence[Expr],
+    ) -> None:
+        self._ids, self._stored, self._splits = [column.id for column in columns], stored, splits
+        self.splits, self.rows = len(splits), sum(end - first for _, first, end in splits)
+        self.is_local = not stored.file.is_sendable
+        self._conditions: Sequence[Expr] = ()
+        if not splits:
+            return
+        largest = stored.row_group(max(splits, key=lambda split: split[2] - split[1])[0])
+        self.split_bytes = sum(
+            min(chunk.stored_size, 2 * MOST_WINDOW_BYTES) for chunk in largest.chunks.values()
+        )
+        self.row_bytes = sum(decoded_sizes(largest)) // largest.rows
+        self._indexed = {
+            column: node
+            for column, node in zip(columns, stored.columns, strict=True)
+            if isinstance(node, Leaf) and any(column in condition.references for condition in conditions)
+        }
+        self._conditions = conditions if self._indexed else ()
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
-        group = self._columns.row_group(self._numbers[split])
-        reader = GroupReader(group, task.stats, task.remembered(self, set))
-        for start, rows in spans(group.rows, task):
-            task.stats.record(rows_scanned=rows)
-            yield reader.batch(self._ids, start, rows)
+        number, first, end = self._splits[split]
+        progress = task.remembered(self, self._start)
+        reader = progress.reader
+        if reader is None or reader.group.number != number:
+            reader = GroupReader(self._stored.row_group(number), task.stats, progress.unusual)
+            skipping = progress.skipping
+            progress.ranges = (
+                skipping.ranges(reader.file, reader.group) if skipping else [(0, reader.group.rows)]
+            )
+        progress.reader = reader if end < reader.group.rows else None
+        most_rows = most_batch_rows(reader.group)
+        for low, high in progress.ranges:
+            low = max(low, first)
+            for start, rows in spans(min(high, end) - low, task, most_rows):
+                task.stats.record(rows_scanned=rows)
+                yield reader.batch(self._ids, low + start, rows)
 
     def origin(self, split: int) -> str:
-        return f'"{self._columns.file.path}"'
+        return f'"{self._stored.file.path}"'
+
+    def _start(self) -> _Progress:
+        return _Progress(Skipping(self._conditions, self._indexed) if self._conditions else None)

@@ -1,14 +1,14 @@
 """A file's columns, typed as DuckDB types them: by Parquet's own annotations, not by Arrow's metadata."""
 
 import json
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pyarrow as pa
 
-from pelton.io.parquet.layout import Leaf
+from pelton.io.parquet.layout import Branch, Leaf, Levels, Node
 from pelton.io.parquet.metadata import Metadata
-from pelton.kernels.formats.parquet.values import TEXT
+from pelton.kernels.formats.parquet.levels import MAX_LEVEL
 from pelton.planner import types
 from pelton.planner.common.naming import unique_names
 from pelton.planner.types import SqlType, nested_types
@@ -35,74 +35,67 @@ _ANNOTATED_TYPES = {
     "Float16": types.FLOAT,
     "Null": types.NULL,
 }
-_WIDTHS = {"INT32": 4, "INT64": 8, "FLOAT": 4, "DOUBLE": 8}
+_WIDTHS = {"BOOLEAN": 1, "INT32": 4, "INT64": 8, "INT96": 12, "FLOAT": 4, "DOUBLE": 8, "BYTE_ARRAY": 0}
+_UNORDERED = ("Interval", "Float16", "Null", *_SHAPES)
 
 
-def leaves(metadata: Metadata, wide_type: SqlType, in_nanoseconds: Set[int] = frozenset()) -> list[Leaf]:
-    """Return a Leaf for each top-level column. Decimals of too many digits have the `wide_type`.
-
-    `in_nanoseconds` has the numbers of the INT96 columns that are to keep theirs.
-    """
-    stored = metadata.parsed.schema
-    flat = [_flat(number, column, metadata, wide_type) for number, column in enumerate(stored)]
-    for number in in_nanoseconds:
-        flat[number] = flat[number]._replace(type=types.TIMESTAMP_NS)
-    result, number = [], 0
-    for field in stored.to_arrow_schema():
-        count = _leaf_count(field.type)
-        has_int96 = any(part.physical == "INT96" for part in flat[number : number + count])
-        if _storage(field.type).num_fields:
-            type = _nested(field.type, (flat[at].type for at in range(number, number + count)))
-            result.append(Leaf(number, field.name, type, "", parts=count, checks_int96=has_int96))
-        else:
-            result.append(flat[number]._replace(name=field.name, checks_int96=has_int96))
-        number += count
-    return result
+def leaves_of(metadata: Metadata, wide_type: SqlType) -> list[Leaf]:
+    """Return every leaf, yet without its name. Decimals of too many digits have the `wide_type`."""
+    return [
+        _leaf(number, column, metadata, wide_type) for number, column in enumerate(metadata.parsed.schema)
+    ]
 
 
-def _storage(type: pa.DataType) -> pa.DataType:
-    return type.storage_type if isinstance(type, pa.BaseExtensionType) else type
+def columns_of(metadata: Metadata, leaves: Iterable[Leaf]) -> list[Node]:
+    """Return the top-level columns. pyarrow knows what each legacy layout of lists and maps stands for."""
+    remaining = iter(leaves)
+    return [
+        _node(field, field.name, Levels(), remaining) for field in metadata.parsed.schema.to_arrow_schema()
+    ]
 
 
-def _leaf_count(type: pa.DataType) -> int:
-    type = _storage(type)
-    return sum(_leaf_count(type.field(index).type) for index in range(type.num_fields)) or 1
+def _node(
+    field: pa.Field, name: str, outer: Levels, leaves: Iterator[Leaf], *, is_nested: bool = False
+) -> Node:
+    stored = field.type.storage_type if isinstance(field.type, pa.BaseExtensionType) else field.type
+    levels = outer._replace(defined=outer.defined + field.nullable)
+    if not stored.num_fields:
+        leaf = next(leaves)
+        is_as_stored = leaf.levels[::2] == levels[::2] and levels.defined < MAX_LEVEL
+        type = leaf.type if is_as_stored else types.unsupported(f"{leaf.physical} nested in an unknown way")
+        levels = levels._replace(defined=levels.defined + leaf.is_optional_key)
+        return leaf._replace(name=name, type=type, levels=levels, is_nested=is_nested)
+    if pa.types.is_struct(stored):
+        fields = tuple(_node(own, f"{name}.{own.name}", levels, leaves, is_nested=True) for own in stored)
+        type = nested_types.struct_of(unique_names(stored.names), [own.type for own in fields])
+        return Branch(name, type, levels, fields)
+    inner = Levels(levels.depth + 1, levels.defined + 1, levels.defined + 1)
+    element = _node(stored.field(0), name, inner, leaves, is_nested=True)
+    if pa.types.is_map(stored) and isinstance(element, Branch):
+        type = nested_types.map_of(*(own.type for own in element.children))
+        if type.family is types.Family.MAP:
+            element = element._replace(type=nested_types.element_of(type))
+        return Branch(name, type, levels, (element,))
+    return Branch(name, nested_types.list_of(element.type), levels, (element,))
 
 
-def _nested(type: pa.DataType, columns: Iterator[SqlType]) -> SqlType:
-    """Build a nested type, whose structure Arrow's type gives, and whose inner types `columns` does."""
-    type = _storage(type)
-    if not type.num_fields:
-        within = next(columns)
-        return types.unsupported("INTERVAL within a nested column") if within is types.INTERVAL else within
-    if pa.types.is_map(type):
-        return nested_types.map_of(_nested(type.key_type, columns), _nested(type.item_type, columns))
-    children = [_nested(type.field(index).type, columns) for index in range(type.num_fields)]
-    if pa.types.is_struct(type):
-        return nested_types.struct_of(unique_names(type.names), children)
-    return nested_types.list_of(*children)
-
-
-def _flat(number: int, column: Any, metadata: Metadata, wide_type: SqlType) -> Leaf:
+def _leaf(number: int, column: Any, metadata: Metadata, wide_type: SqlType) -> Leaf:
     annotation, physical = json.loads(column.logical_type.to_json()), column.physical_type
-    has_levels = column.max_definition_level > 0
+    levels = Levels(column.max_repetition_level, 0, column.max_definition_level)
+    leaf = Leaf(number, "", types.NULL, levels, physical, width := _WIDTHS.get(physical, column.length))
+    leaf = leaf._replace(is_optional_key=number in metadata.optional_keys)
     if number in metadata.invalid:
-        return Leaf(number, "", types.unsupported(f"{physical} with an invalid annotation"), physical)
+        return leaf._replace(type=types.unsupported(f"{physical} with an invalid annotation"))
     if annotation["Type"] == "Decimal" and annotation["precision"] > types.MAX_DECIMAL_PRECISION:
-        return Leaf(number, "", wide_type, physical, has_levels=has_levels)
+        return leaf._replace(type=wide_type, wide_decimal=(annotation["precision"], annotation["scale"]))
     type = _type(annotation, physical)
-    form = _WIDTHS.get(physical)
-    if physical == "BYTE_ARRAY" and type.is_text:
-        form = TEXT
-    elif (
-        physical == "FIXED_LEN_BYTE_ARRAY" and type.family is types.Family.DECIMAL and 0 < column.length <= 16
-    ):
-        form = column.length
+    is_ordered = (
+        number not in metadata.unknown and annotation["Type"] not in _UNORDERED and physical != "INT96"
+    )
     in_milliseconds = annotation.get("timeUnit") == "milliseconds"
-    if type is types.NULL or (in_milliseconds and type is types.TIME):
-        form = None
-    has_bounds = number not in metadata.unknown and annotation["Type"] not in _SHAPES
-    return Leaf(number, "", type, physical, form, has_levels, in_milliseconds, has_bounds=has_bounds)
+    return leaf._replace(
+        type=type, in_milliseconds=in_milliseconds, has_bounds=is_ordered and (type.is_text or width > 0)
+    )
 
 
 def _type(annotation: dict[str, Any], physical: str) -> SqlType:

@@ -14,13 +14,16 @@ from pelton.io.filesystem.opening import open_file
 from pelton.io.folders.options import FileOptions, typed
 from pelton.io.folders.table import FileScan, FilesTable
 from pelton.io.parquet.footer import Footer, footer_of
-from pelton.io.parquet.pages import DamagedError, Pages, UnfamiliarError
-from pelton.io.parquet.reader import GroupReader, ParquetReader
-from pelton.io.pruning import Extent, may_pass
+from pelton.io.parquet.group import GroupReader
+from pelton.io.parquet.layout import Leaf, Node
+from pelton.io.parquet.pages import Pages
+from pelton.io.parquet.reader import ParquetReader
+from pelton.io.parquet.splits import most_batch_rows, splits_of
+from pelton.io.pruning import Extent, can_prune, may_pass
 from pelton.io.sampling import SAMPLE_ROWS, passing_share, population
 from pelton.planner.common.allowed import SWITCH, OneOf
 from pelton.planner.common.frozen import frozen
-from pelton.planner.errors import Error
+from pelton.planner.errors import DataError, Error, NotSupportedError
 from pelton.planner.logical.expressions import And, Column, Expr
 from pelton.planner.logical.tables import ColumnStatistics, Field
 from pelton.planner.physical.runtime_filters import fits_in_a_word
@@ -61,7 +64,7 @@ class ParquetTable(FilesTable):
 
     def _is_blank(self, number: int, position: int) -> bool:
         footer = self._footers[number]
-        groups = zip(footer.group_rows, footer.extents(position), strict=True)
+        groups = zip(footer.group_rows, footer.extents(footer.nodes[position]), strict=True)
         return not any(rows and extent.may_have_value for rows, extent in groups)
 
     def _is_empty(self, number: int) -> bool:
@@ -81,23 +84,34 @@ class ParquetTable(FilesTable):
 
     def _readers_of(self, scan: FileScan, request: ScanRequest, stats: Tally) -> Reader:
         footer, numbers = self._footers[scan.number], self._worth_reading(scan)
-        stats.record(splits_total=len(footer.group_rows), splits_pruned=len(footer.group_rows) - len(numbers))
-        columns = footer.columns(scan.positions if numbers else ())
-        return ParquetReader([column.id for column in scan.columns], columns, numbers)
+        stored = footer.columns(self._nodes(scan) if numbers else ())
+        splits, pruned = (
+            splits_of(stored, numbers, len(self.files), request.workers),
+            len(footer.group_rows) - len(numbers),
+        )
+        stats.record(splits_total=len(splits) + pruned, splits_pruned=pruned)
+        return ParquetReader(scan.columns, stored, splits, list(filter(can_prune, scan.conditions)))
 
     def _split_rows(self, scan: FileScan, workers: int) -> Sequence[float]:
-        return [self._footers[scan.number].group_rows[number] for number in self._worth_reading(scan)]
+        stored = self._footers[scan.number].columns(self._nodes(scan))
+        return [
+            end - first
+            for _, first, end in splits_of(stored, self._worth_reading(scan), len(self.files), workers)
+        ]
+
+    def _nodes(self, scan: FileScan) -> list[Node]:
+        return [self._footers[scan.number].nodes[position] for position in scan.positions]
 
     def _worth_reading(self, scan: FileScan) -> list[int]:
         footer = self._footers[scan.number]
         numbers = [number for number, rows in enumerate(footer.group_rows) if rows]
         if not scan.conditions:
             return numbers
-        positions, unknown = dict(zip(scan.columns, scan.positions, strict=True)), [Extent()]
+        nodes, unknown = dict(zip(scan.columns, self._nodes(scan), strict=True)), [Extent()]
         return may_pass(
             And(tuple(scan.conditions)),
             numbers,
-            lambda c: footer.extents(positions[c]) if c in positions else unknown * len(footer.group_rows),
+            lambda c: footer.extents(nodes[c]) if c in nodes else unknown * len(footer.group_rows),
         )
 
     @cached_property
@@ -123,17 +137,23 @@ class ParquetTable(FilesTable):
 
     def selectivity(self, predicate: Expr, positions: Mapping[Column, int]) -> float | None:
         footer, number = self._sampled_group
-        own = {column: self._place(footer, positions[column]) for column in predicate.references}
-        standing = {column: Column(at, column.type, "") for column, at in own.items() if at is not None}
-        if self._rows == 0 or len(standing) < len(own):
+        nodes = {column: self._place(footer, positions[column]) for column in predicate.references}
+        own = {column: node for column, node in nodes.items() if node}
+        if self._rows == 0 or len(own) < len(nodes):
+            return None
+        # A node is known by its first leaf, and by its type from any other that starts there.
+        standing = {column: Column(next(node.leaves()).number, node.type, "") for column, node in own.items()}
+        if len({column.id for column in standing.values()}) < len(standing):
             return None
         key = predicate.substitute(standing)
         if key not in footer.sampled:
             if len(footer.sampled) > _MOST_SAMPLED_PREDICATES:
                 footer.sampled.clear()
             ids = [column.id for column in standing.values()]
-            group = footer.columns(ids).row_group(number)
-            sample = GroupReader(group, Tally(), set()).batch(ids, 0, min(group.rows, SAMPLE_ROWS))
+            group = footer.columns(list(own.values())).row_group(number)
+            sample = GroupReader(group, Tally(), set()).batch(
+                ids, 0, min(group.rows, SAMPLE_ROWS, most_batch_rows(group))
+            )
             footer.sampled[key] = passing_share(key, sample)
         share: float | None = footer.sampled.get(key)
         return share
@@ -143,14 +163,14 @@ class ParquetTable(FilesTable):
         footer = max(self._known, key=lambda footer: sum(footer.group_rows))
         return footer, (len(footer.group_rows) - 1) // 2
 
-    def _place(self, footer: Footer, position: int) -> int | None:
-        """Where the file has the table's column, if it has it in the table's type."""
+    def _place(self, footer: Footer, position: int) -> Node | None:
+        """Find the table's column in a file, if that has it in the table's type."""
         if self.is_from_path(position):
             return None
         wanted, fields = self.fields[position], footer.fields
         likeliest_first = chain(range(position, len(fields)), range(min(position, len(fields))))
         found = next((at for at in likeliest_first if fields[at].name.lower() == wanted.name.lower()), None)
-        return found if found is not None and fields[found].type is wanted.type else None
+        return footer.nodes[found] if found is not None and fields[found].type is wanted.type else None
 
     def _measured(self, position: int) -> ColumnStatistics:
         """Estimate a column's statistics: density from one row group's dictionary, spread from the bounds."""
@@ -175,14 +195,12 @@ class ParquetTable(FilesTable):
         return ColumnStatistics(min(density * (greatest - least + 1), self._rows), (least, greatest))
 
 
-def _distinct_in(footer: Footer, position: int, number: int) -> float:
-    """Estimate from a row group's dictionary how many values there are; infinite without a whole one."""
-    group = footer.columns([position]).row_group(number)
-    if group.leaves[0].type.is_nested:
+def _distinct_in(footer: Footer, node: Node, number: int) -> float:
+    """Estimate from a row group's dictionary how many values there are; infinite without one."""
+    if not isinstance(node, Leaf):
         return math.inf
     try:
-        pages = Pages(open_file(group.file), group.chunks[0], group.rows)
-    except (UnfamiliarError, DamagedError):
+        pages = Pages(open_file(footer.file), footer.columns([node]).row_group(number), node, Tally())
+        return population(*pages.dictionary_size())
+    except (DataError, NotSupportedError):
         return math.inf
-    summary = pages.summary
-    return population(summary.dictionary_rows, summary.coded_rows) if summary.first_data else math.inf

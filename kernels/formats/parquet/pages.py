@@ -1,69 +1,60 @@
-"""Lists a column chunk's pages from their Thrift headers, and decompresses them."""
+"""Lists a column chunk's pages from their Thrift headers, and decompresses as much of each as is needed."""
 
 from pelton.kernels.compiler.declare import helper, kernel
-from pelton.kernels.compiler.memory import I64, U8, Record
-from pelton.kernels.compiler.primitives import address, fill_bytes, is_below, stack_bytes
+from pelton.kernels.compiler.memory import I64, U8, U32, Record
+from pelton.kernels.compiler.primitives import fill_bytes, is_below, stack_bytes
 from pelton.kernels.formats.parquet import snappy, thrift
+from pelton.kernels.formats.parquet.varint import read_varint
 
 DAMAGED = -1
-TABLE_FULL = -2
 
 DATA_PAGE, INDEX_PAGE, DICTIONARY_PAGE, DATA_PAGE_V2 = range(4)
-PLAIN, PLAIN_DICTIONARY, RLE, RLE_DICTIONARY = 0, 2, 3, 8
+PLAIN, _, PLAIN_DICTIONARY, RLE, BIT_PACKED = range(5)
+DELTA_BINARY_PACKED, DELTA_LENGTH_BYTE_ARRAY, DELTA_BYTE_ARRAY, RLE_DICTIONARY, BYTE_STREAM_SPLIT = range(
+    5, 10
+)
+CODED = frozenset((PLAIN_DICTIONARY, RLE_DICTIONARY))
 
 _KNOWN_FIELDS = 9
 _MAX_DEPTH = 8
 
 
 class Page(Record):
-    """One page. The sizes leave out a version 2 page's levels, which lie uncompressed before `source`."""
+    """One page. It has an *entry* for each value, NULL and empty list: a pair of levels.
+
+    Its `content_size` bytes leave out a version 2 page's levels, which lie uncompressed at `start`. The
+    first `ready` of them are at `content`, and Snappy goes on from `source` to make the rest.
+    """
 
     kind: int
     encoding: int
-    level_encoding: int
-    rows: int
+    entries: int
+    offset: int  # Where its header lies in the file.
+    next_offset: int
+    checksum: int  # The CRC-32 of the bytes from `start` to `end`, or 0 for none.
+    start: int
     source: int
-    stored_size: int
-    content_size: int
-    level_bytes: int
+    end: int
     is_compressed: int
-    content: int  # Where the uncompressed bytes are, once they are somewhere.
-    checksum: int  # The CRC-32 of the bytes from `start`, or 0 for none.
-    start: int  # Where the header ends.
-
-
-class Summary(Record):
-    """Totals over a column chunk's pages. `first_data` is 1 if there is a dictionary page."""
-
-    first_data: int
-    dictionary_rows: int
-    coded_rows: int
+    content: int
     content_size: int
-    greatest_size: int
-    has_usual_values: int
-    has_usual_levels: int
-    has_checksums: int
-    pages: int
+    ready: int
+    # The encodings of a version 1 page's levels, and where the levels and the values are once that is known.
+    repetition_encoding: int
+    definition_encoding: int
+    repetitions: int
+    repetition_bytes: int
+    definitions: int
+    definition_bytes: int
+    values: int  # Counted from `content`.
 
 
-@helper
-def _summarize(pages: Page, count: int, summary: Summary) -> None:
-    """Total up the pages. Writers start with a dictionary, and go on in plain values if it gets too large."""
-    summary.has_usual_values = summary.has_usual_levels = 1
-    summary.pages, takes_codes = count, False
-    for index in range(count):
-        page = pages + index
-        summary.content_size += page.content_size
-        summary.greatest_size = max(summary.greatest_size, page.content_size)
-        summary.has_usual_levels &= page.level_encoding == RLE
-        summary.has_checksums |= page.checksum != 0
-        if page.kind == DICTIONARY_PAGE:
-            summary.first_data, summary.dictionary_rows, takes_codes = 1, page.rows, True
-        elif takes_codes and page.encoding in (RLE_DICTIONARY, PLAIN_DICTIONARY):
-            summary.coded_rows += page.rows
-        else:
-            summary.has_usual_values &= page.encoding == PLAIN
-            takes_codes = False
+class Piece(Record):
+    """A range of one page. It counts rows at first, then entries, and at last values."""
+
+    page: int
+    first: int
+    end: int
 
 
 @helper
@@ -92,68 +83,122 @@ def _read_header(position: int, end: int, fields: I64) -> int:
 
 
 @helper
-def listing(position: int, end: int, rows: int, pages: Page, capacity: int, summary: Summary) -> int:
-    """Describe the pages that hold exactly `rows` rows, and return how many they are.
-
-    `summary` lies before `pages`, and what is between them is cleared.
-    """
+def _describe(page: Page, position: int, end: int) -> bool:
+    """Describe the page whose header is at `position`. False if that is cut off or makes no sense."""
     fields = I64(stack_bytes(648))
     version_1, version_2 = fields + 5 * _KNOWN_FIELDS, fields + 8 * _KNOWN_FIELDS
     dictionary = fields + 7 * _KNOWN_FIELDS
-    count = 0
-    while rows > 0:
-        if count == capacity:
-            return TABLE_FULL
-        fill_bytes(fields, 0, 648)
-        version_2[7] = 1
-        position = _read_header(position, end, fields)
-        kind, size, stored_size = fields[1], fields[2], fields[3]
-        if position > end or not is_below(size, 1 << 31) or not is_below(stored_size, end - position + 1):
-            return DAMAGED
-        page = pages + count
-        page.kind, page.level_bytes, page.level_encoding, page.is_compressed = kind, 0, RLE, 1
-        page.checksum, page.start = fields[4] & 0xFFFFFFFF, position
-        if kind == DATA_PAGE:
-            page.rows, page.encoding, page.level_encoding = version_1[1], version_1[2], version_1[3]
-        elif kind == DATA_PAGE_V2:
-            page.rows, page.encoding, page.is_compressed = version_2[1], version_2[4], version_2[7]
-            page.level_bytes = version_2[5]
-            if not is_below(version_2[5] | version_2[6], 1 << 31):
-                return DAMAGED
-            levels = version_2[5] + version_2[6]
-            position, size, stored_size = position + levels, size - levels, stored_size - levels
-        elif kind == DICTIONARY_PAGE and count == 0:
-            page.rows, page.encoding = dictionary[1], dictionary[2]
-            rows += page.rows & 0x7FFFFFFF
-        elif kind == INDEX_PAGE:
-            page.rows = 0
-        else:
-            return DAMAGED
-        if min(size, stored_size) < 0 or not is_below(page.rows, min(rows + 1, 1 << 31)):
-            return DAMAGED
-        page.source, page.content_size, page.stored_size, page.content = position, size, stored_size, 0
-        position += stored_size
-        rows -= page.rows
-        count += int(page.rows > 0 or kind == DICTIONARY_PAGE)
-    fill_bytes(summary, 0, address(pages) - address(summary))
-    _summarize(pages, count, summary)
-    return count
+    fill_bytes(fields, 0, 648)
+    version_2[7] = 1
+    start = _read_header(position, end, fields)
+    page.kind, page.content_size, stored_size, page.checksum = (
+        fields[1],
+        fields[2],
+        fields[3],
+        fields[4] & 0xFFFFFFFF,
+    )
+    page.entries, page.is_compressed, page.repetition_bytes, page.definition_bytes = 0, 1, 0, 0
+    page.repetition_encoding = page.definition_encoding = RLE
+    if page.kind == DATA_PAGE:
+        page.entries, page.encoding = version_1[1], version_1[2]
+        page.definition_encoding, page.repetition_encoding = version_1[3], version_1[4]
+    elif page.kind == DATA_PAGE_V2:
+        page.entries, page.encoding, page.is_compressed = version_2[1], version_2[4], version_2[7]
+        page.definition_bytes, page.repetition_bytes = version_2[5], version_2[6]
+    elif page.kind == DICTIONARY_PAGE:
+        page.entries, page.encoding = dictionary[1], dictionary[2]
+    elif page.kind != INDEX_PAGE:
+        return False
+    numbers = page.content_size | stored_size | page.entries | page.repetition_bytes | page.definition_bytes
+    if start > end or not is_below(numbers, 1 << 31):
+        return False
+    levels = page.repetition_bytes + page.definition_bytes
+    page.start, page.source, page.end = start, start + levels, start + stored_size
+    page.repetitions, page.definitions = start, start + page.repetition_bytes
+    page.content_size, page.content, page.ready, page.values = page.content_size - levels, 0, 0, 0
+    page.is_compressed &= page.content_size > 0
+    return min(page.content_size, stored_size - levels) >= 0
 
 
 @helper
-def inflating(pages: Page, count: int, is_snappy: int, target: U8, tags: snappy.CopyTag) -> int:
-    """Give each page its `content`. They are Snappy or uncompressed, and `target` has room for all."""
+def listing(position: int, end: int, offset: int, pages: Page, capacity: int) -> int:
+    """Describe the whole pages in bytes from the file's `offset`, and return how many they are.
+
+    One more record has the `offset` that follows them, and a `next_offset` if a header could be read there.
+    """
+    count = 0
+    while True:
+        page = pages + count
+        page.offset, page.next_offset = offset, 0
+        if position >= end or not _describe(page, position, end):
+            return count
+        page.next_offset = offset + (page.end - position)
+        if page.end > end or count + 1 == capacity:
+            return count
+        position, offset, count = page.end, page.next_offset, count + 1
+
+
+list_pages = kernel(listing)
+
+
+@helper
+def inflate(page: Page, wanted: int) -> bool:
+    """Make at least `wanted` bytes of the content ready, or all. Only Snappy's are ever missing."""
+    wanted, source, end = min(wanted, page.content_size), page.source, page.end
+    if page.ready >= wanted:
+        return True
+    if page.ready == 0:
+        claimed, source = read_varint(source, end)
+        if claimed != page.content_size or source >= end:
+            return False
+        content, length = snappy.literal_extent(source)
+        if U8(source)[0] & 3 == 0 and length == claimed and content + length == end:
+            page.content, page.ready = content, length  # It lies uncompressed in the stream.
+            return True
+    start, limit = page.content, page.content + page.content_size
+    source, target = snappy.expand(source, end, start, start + page.ready, start + wanted, limit)
+    if source > end or not start + wanted <= target <= limit or (target == limit and source < end):
+        return False
+    page.source, page.ready = source, target - start
+    return True
+
+
+@helper
+def _find_parts(page: Page, has_repetitions: int, has_definitions: int) -> int:
+    """Set where the levels and the values are. Returns how many bytes must be ready for that to be right."""
+    at = 0
+    if page.kind == DATA_PAGE and has_repetitions:
+        if page.ready < 4:
+            return 4
+        page.repetitions, page.repetition_bytes = page.content + 4, U32(page.content)[0]
+        at = 4 + page.repetition_bytes
+    if page.kind == DATA_PAGE and has_definitions:
+        if page.ready < at + 4:
+            return at + 4
+        page.definitions, page.definition_bytes = page.content + at + 4, U32(page.content + at)[0]
+        at += 4 + page.definition_bytes
+    page.values = at
+    return at
+
+
+# What to make ready besides the levels, where that isn't a piece's plain values of some width.
+LEVELS, EVERYTHING = 0, -1
+
+
+@helper
+def inflating(pieces: Piece, count: int, has_repetitions: int, has_definitions: int, width: int) -> int:
+    """Make each piece's levels ready, and its values as far as `width` says."""
     for index in range(count):
-        page = pages + index
-        if is_snappy and page.is_compressed and page.content_size:
-            end = page.source + page.stored_size
-            page.content = snappy.decompress(page.source, end, address(target), page.content_size, tags)
-            target += page.content_size
-        else:
-            page.content = page.source if page.content_size <= page.stored_size else 0
-        if not page.content:
-            return DAMAGED
+        piece = pieces + index
+        page = Page(piece.page)
+        while True:
+            wanted = _find_parts(page, has_repetitions, has_definitions)
+            wanted = max(wanted, page.content_size) if width == EVERYTHING else wanted + piece.end * width
+            if wanted <= page.ready:
+                break
+            if wanted > page.content_size or not inflate(page, wanted):
+                return DAMAGED
     return 0
 
 
-list_pages, inflate_pages = kernel(listing), kernel(inflating)
+inflate_pieces = kernel(inflating)

@@ -1,7 +1,7 @@
-"""Parquet's hybrid of repeated and bit-packed runs, which holds dictionary codes and definition levels."""
+"""Parquet's hybrid of repeated and bit-packed runs, which holds dictionary codes, levels and booleans."""
 
 from pelton.kernels.compiler.declare import helper
-from pelton.kernels.compiler.memory import I64, U8, U32, Record
+from pelton.kernels.compiler.memory import I64, U8, U16, U32, Record
 from pelton.kernels.compiler.primitives import (
     choose,
     count_ones,
@@ -12,10 +12,18 @@ from pelton.kernels.compiler.primitives import (
     shift_right,
     unlikely,
     unpack_groups,
+    wrapping_add,
+    wrapping_multiply,
 )
 from pelton.kernels.formats.parquet.varint import read_varint
+from pelton.kernels.vectors.buffers import PADDING
 
+# Values are decoded a block at a time, so that each pass finds the last one's output in the nearest cache.
+BLOCK = 2048
+BITMAP_BYTES, BLOCK_BYTES = BLOCK // 8 + PADDING, U32.width * BLOCK + PADDING
 _GROUP = 8
+# A one in every byte, and bit i of byte i.
+_EVERY_BYTE, _DIAGONAL = 0x0101010101010101, 0x8040201008040201 - (1 << 64)
 # With up to seven bits left over from before, these still fit in a word.
 _FLAGS_AT_ONCE = 56
 
@@ -45,6 +53,20 @@ def _header(position: int, end: int) -> tuple[int, int]:
         header, position = read_varint(position, end)
         return header, choose(is_below(header, 1 << 33), position, end + 1)
     return header, position + 1
+
+
+@helper
+def skip_repeats(runs: Runs, count: int, value: int) -> bool:
+    """Pass over the next `count` values if one run says that they are all `value`, which fits a byte."""
+    if runs.left == 0:
+        header, position = _header(runs.position, runs.end)
+        if header & 1 or position >= runs.end:
+            return False
+        runs.left, runs.value, runs.packed, runs.position = header >> 1, U8(position)[0], 0, position + 1
+    if runs.packed or runs.value != value or runs.left < count:
+        return False
+    runs.left -= count
+    return True
 
 
 @helper
@@ -106,12 +128,12 @@ def read_flags(runs: Runs, count: int, bitmap: U8) -> int:
             size = choose(is_packed, min(header >> 1, end - position), 1)
             if unlikely(max(position, position + size) > end):
                 return -1
-            left, value = choose(is_packed, size * _GROUP, header >> 1), -int(U8(position)[0] != 0)
+            left, value = choose(is_packed, size * _GROUP, header >> 1), int(U8(position)[0] != 0)
             packed, taken = choose(is_packed, position, 0), 0
             position += size
         step = min(count, left, _FLAGS_AT_ONCE)
         stored = I64(choose(packed != 0, packed + (taken >> 3), position))[0]
-        flags = choose(packed != 0, stored >> (taken & 7), value) & (1 << step) - 1
+        flags = choose(packed != 0, stored >> (taken & 7), -value) & (1 << step) - 1
         total += count_ones(flags)
         I64(bitmap)[0] = pending = pending | flags << pending_bits
         pending_bits += step
@@ -120,3 +142,12 @@ def read_flags(runs: Runs, count: int, bitmap: U8) -> int:
         left, taken, count = left - step, taken + step, count - step
     runs.position, runs.left, runs.value, runs.packed, runs.taken = position, left, value, packed, taken
     return total
+
+
+@helper
+def spread_flags(bitmap: U8, first: int, count: int, flags: U8) -> None:
+    """Give a byte to each of `count` bits, from bit `first` on."""
+    for group in range((count + 7) >> 3):
+        byte = U16(bitmap + (first >> 3) + group)[0] >> (first & 7) & 255
+        own_bits = wrapping_multiply(byte, _EVERY_BYTE) & _DIAGONAL
+        I64(flags)[group] = shift_right(wrapping_add(own_bits, 127 * _EVERY_BYTE), 7) & _EVERY_BYTE

@@ -1,174 +1,188 @@
-"""Decodes the rows of uncompressed pages into dictionary codes, fixed-width values or text views."""
+"""Decodes pieces of pages to their values, side by side: dictionary codes, fixed widths or text views."""
 
 from typing import TypeVar
 
 from pelton.kernels.compiler.declare import helper, kernel
-from pelton.kernels.compiler.memory import I64, I128, U8, U32, Bools, Pointer, Record, Texts
+from pelton.kernels.compiler.memory import I64, U8, U32, Bools, Pointer, Texts
 from pelton.kernels.compiler.primitives import (
     address,
     beyond_mask,
-    checked_multiply,
     choose,
     copy_bytes,
     count_ones,
     make_text,
-    shift_right,
+    match_mask,
+    quotient,
     spread_group,
     stack_bytes,
-    swap_bytes,
-    wrapping_add,
-    wrapping_multiply,
+    unlikely,
 )
-from pelton.kernels.formats.parquet.pages import DAMAGED, DATA_PAGE, Page, Summary
-from pelton.kernels.formats.parquet.runs import Runs, read_flags, read_runs, start_runs
-from pelton.kernels.vectors.buffers import PADDING
+from pelton.kernels.formats.parquet.levels import LANES, Cursor, must_restart, next_step
+from pelton.kernels.formats.parquet.pages import DAMAGED, Page, Piece, inflate
+from pelton.kernels.formats.parquet.runs import (
+    BITMAP_BYTES,
+    BLOCK_BYTES,
+    Runs,
+    read_flags,
+    read_runs,
+    spread_flags,
+    start_runs,
+)
 
 Values = TypeVar("Values", bound=Pointer[int])
 
-# How values are stored, where that isn't as plain values of some width in bytes.
-CODES, TEXT = -1, 0
-# Rows are decoded a block at a time, so that each pass finds the last one's output in the nearest cache.
-_BLOCK_ROWS = 2048
-_BITMAP_BYTES, _DENSE_BYTES = _BLOCK_ROWS // 8 + PADDING, U32.width * _BLOCK_ROWS + PADDING
-# A one in every byte, and bit i of byte i.
-_EVERY_BYTE, _DIAGONAL = 0x0101010101010101, 0x8040201008040201 - (1 << 64)
-
-
-class Cursor(Record):
-    """Where decoding stands, from zeros on. Two `Runs` follow it: the levels', and the codes'."""
-
-    next_page: int  # Of the data pages. It is opened when the one before has no rows left.
-    rows_left: int
-    position: int
-    end: int
-
-
-# A chunk's summary, and then its cursor.
-STATE_BYTES = Summary.size + Cursor.size + 2 * Runs.size
+# How many more codes than rows a buffer has room for, if they are spread out within it.
+SPREAD_GAP = 8
+# Texts are decompressed this far ahead, so that they are still in the nearest cache when they are measured.
+_TEXT_BYTES_AHEAD = 16 << 10
 
 
 @helper
-def _open(cursor: Cursor, page: Page, levels: Runs, codes: Runs, form: int, has_levels: int) -> bool:
-    position, end = page.content, page.content + page.content_size
-    if has_levels and page.kind == DATA_PAGE:
-        start = position + 4
-        position = start + U32(position)[0]
-        start_runs(levels, start, position, 1)
-    else:
-        start_runs(levels, page.source - page.level_bytes, page.source, 1)
-    cursor.rows_left, cursor.position, cursor.end = page.rows, position, end
-    if form == CODES:
-        # A page of nothing but NULLs may have no codes at all, not even their width.
-        start_runs(codes, position + 1, end, U8(position)[0] if position < end else 0)
-        return position <= end and codes.bits <= 32
-    return position <= end
-
-
-@helper
-def _read_codes(codes: Runs, count: int, limit: int, target: U32) -> bool:
-    if not read_runs(codes, count, target):
-        return False
+def _are_below(codes: U32, count: int, limit: int) -> bool:
     whole = count & -8
-    outside = beyond_mask(target + whole, limit) & (1 << (count & 7)) - 1
+    outside = beyond_mask(codes + whole, limit) & (1 << (count & 7)) - 1
     for start in range(0, whole, 8):
-        outside |= beyond_mask(target + start, limit)
+        outside |= beyond_mask(codes + start, limit)
     return outside == 0
 
 
 @helper
-def _spread_flags(bitmap: U8, rows: int, valid: I64) -> None:
-    for group in range((rows + 7) >> 3):
-        own_bits = wrapping_multiply(bitmap[group], _EVERY_BYTE) & _DIAGONAL
-        valid[group] = shift_right(wrapping_add(own_bits, 127 * _EVERY_BYTE), 7) & _EVERY_BYTE
-
-
-@helper
-def _read_texts(position: int, end: int, count: int, texts: Texts) -> int:
-    """Read `count` plain texts. Returns the position after them, which is beyond `end` if they don't fit."""
+def reading_codes(cursor: Cursor, pieces: Piece, count: int, limit: int, codes: U32) -> int:
+    """Decode the codes of a dictionary that has `limit` values."""
+    runs, skipped = Runs(address(cursor + 1)), U32(stack_bytes(BLOCK_BYTES))
     for index in range(count):
-        length = U32(position)[0]
-        position += 4 + length
-        if position > end:
-            break
-        texts[index] = make_text(U8(position - length), length)
-    return position
-
-
-@kernel
-def decode_texts(position: int, end: int, count: int, texts: Texts) -> int:
-    return DAMAGED if _read_texts(position, end, count, texts) > end else 0
+        piece = pieces + index
+        page = Page(piece.page)
+        if must_restart(cursor, page, piece.first):
+            # A page of nothing but NULLs may have no codes at all, not even their width.
+            position, end = page.content + page.values, page.content + page.content_size
+            start_runs(runs, position + 1, end, U8(position)[0] if position < end else 0)
+        while cursor.done < piece.end:
+            step, is_wanted = next_step(cursor, piece), cursor.done >= piece.first
+            target = codes if is_wanted else skipped
+            if runs.bits > 32 or not read_runs(runs, step, target) or not _are_below(target, step, limit):
+                return DAMAGED
+            cursor.done += step
+            codes += step * is_wanted
+    return 0
 
 
 @helper
-def decoding(
-    summary: Summary, pages: Page, has_levels: int, form: int, rows: int, target: U8, valid: Bools
-) -> int:
-    """Decode `rows` rows whose pages all have one form, and count those that have a value.
+def spreading_codes(codes: U32, present: int, valid: U8, rows: int, null: int) -> None:
+    """Move codes out to their rows, with `null` between. They end `SPREAD_GAP` after the last row."""
+    source = codes + (rows - present + SPREAD_GAP)
+    for start in range(0, rows, LANES):
+        flags = match_mask(valid + start, 1)
+        for group in range(start, min(start + LANES, rows), 8):
+            spread_group(source, flags & 255, null, codes + group)
+            source, flags = source + count_ones(flags & 255), flags >> 8
 
-    A NULL's code is the one past the dictionary. Other values are left side by side, and `valid` is set.
-    """
-    cursor = Cursor(address(summary + 1))
-    levels = Runs(address(cursor + 1))
-    codes, limit = levels + 1, summary.dictionary_rows
-    bitmap, dense = stack_bytes(_BITMAP_BYTES), U32(stack_bytes(_DENSE_BYTES))
-    total = done = 0
-    while done < rows:
-        if cursor.rows_left == 0:
-            page, cursor.next_page = pages + summary.first_data + cursor.next_page, cursor.next_page + 1
-            if not _open(cursor, page, levels, codes, form, has_levels):
+
+read_codes, spread_codes = kernel(reading_codes), kernel(spreading_codes)
+
+
+@kernel
+def read_plain(cursor: Cursor, pieces: Piece, count: int, width: int, target: U8) -> None:
+    for index in range(count):
+        piece = pieces + index
+        page, size = Page(piece.page), (piece.end - piece.first) * width
+        copy_bytes(target, page.content + page.values + piece.first * width, size)
+        target += size
+
+
+@kernel
+def read_texts(cursor: Cursor, pieces: Piece, count: int, _: int, texts: Texts) -> int:
+    """Decode plain texts, each a length and its bytes, and decompress no further than they go."""
+    resumed = I64(address(cursor + 1))
+    for index in range(count):
+        piece = pieces + index
+        page = Page(piece.page)
+        if must_restart(cursor, page, piece.first):
+            resumed[0] = page.values
+        at, done, first, last = resumed[0], cursor.done, piece.first, piece.end
+        while done < last:
+            content, ready, wanted = U8(page.content), page.ready, 0
+            while done < last:
+                length = U32(content + at)[0]
+                if unlikely(at + 4 + length > ready):
+                    wanted = at + 4 + (length if at + 4 <= ready else 0)
+                    break
+                if done >= first:
+                    texts[done - first] = make_text(content + at + 4, length)
+                at, done = at + 4 + length, done + 1
+            if wanted and (wanted > page.content_size or not inflate(page, wanted + _TEXT_BYTES_AHEAD)):
                 return DAMAGED
-        step = min(rows - done, cursor.rows_left, _BLOCK_ROWS)
-        count = read_flags(levels, step, bitmap) if has_levels else step
-        if count < 0:
+        resumed[0], cursor.done = at, done
+        texts += last - first
+    return 0
+
+
+@kernel
+def read_bits(cursor: Cursor, pieces: Piece, count: int, _: int, flags: U8) -> int:
+    """Decode plain booleans."""
+    for index in range(count):
+        piece = pieces + index
+        page = Page(piece.page)
+        if piece.end > 8 * (page.content_size - page.values):
             return DAMAGED
-        if form == CODES:
-            placed = U32(target) + done
-            if not _read_codes(codes, count, limit, placed if count == step else dense):
+        spread_flags(U8(page.content + page.values), piece.first, piece.end - piece.first, flags)
+        flags += piece.end - piece.first
+    return 0
+
+
+@kernel
+def read_bit_runs(cursor: Cursor, pieces: Piece, count: int, _: int, flags: U8) -> int:
+    """Decode booleans from runs, which follow their length."""
+    runs, bitmap = Runs(address(cursor + 1)), stack_bytes(BITMAP_BYTES)
+    for index in range(count):
+        piece = pieces + index
+        page = Page(piece.page)
+        if must_restart(cursor, page, piece.first):
+            start_runs(runs, page.content + page.values + 4, page.content + page.content_size, 1)
+        while cursor.done < piece.end:
+            step = next_step(cursor, piece)
+            if read_flags(runs, step, bitmap) < 0:
                 return DAMAGED
-            unspread = dense
-            for start in range(0, step if count < step else 0, 8):
-                spread_group(unspread, bitmap[start >> 3], limit, placed + start)
-                unspread += count_ones(bitmap[start >> 3])
+            if cursor.done >= piece.first:
+                spread_flags(bitmap, 0, step, flags)
+                flags += step
+            cursor.done += step
+    return 0
+
+
+@helper
+def _four_bytes(streams: U8, stride: int) -> int:
+    return streams[0] | streams[stride] << 8 | streams[2 * stride] << 16 | streams[3 * stride] << 24
+
+
+@kernel
+def read_byte_streams(cursor: Cursor, pieces: Piece, count: int, width: int, target: U8) -> int:
+    """Decode BYTE_STREAM_SPLIT: all the values' first bytes, then their second bytes, and so on."""
+    for index in range(count):
+        piece = pieces + index
+        page, wanted = Page(piece.page), piece.end - piece.first
+        stride = quotient(page.content_size - page.values, width)
+        if piece.end > stride or stride * width != page.content_size - page.values:
+            return DAMAGED
+        streams = U8(page.content + page.values + piece.first)
+        if width == 4:
+            for at in range(wanted):
+                U32(target)[at] = _four_bytes(streams + at, stride)
+        elif width == 8:
+            for at in range(wanted):
+                high = _four_bytes(streams + (4 * stride + at), stride)
+                I64(target)[at] = _four_bytes(streams + at, stride) | high << 32
         else:
-            if has_levels:
-                _spread_flags(bitmap, step, I64(valid + done))
-            if form == TEXT:
-                cursor.position = _read_texts(cursor.position, cursor.end, count, Texts(target) + total)
-            else:
-                cursor.position += count * form
-                if cursor.position <= cursor.end:
-                    copy_bytes(target + total * form, cursor.position - count * form, count * form)
-            if cursor.position > cursor.end:
-                return DAMAGED
-        cursor.rows_left -= step
-        done += step
-        total += count
-    return total
-
-
-decode_rows = kernel(decoding)
+            for byte in range(width):
+                for at in range(wanted):
+                    target[at * width + byte] = streams[byte * stride + at]
+        target += wanted * width
+    return 0
 
 
 @kernel
-def spread(values: Values, present: int, valid: Bools, rows: int) -> None:
-    """Move the first `present` values out to their rows, and put zero under each NULL."""
-    for row in range(rows - 1, -1, -1):
-        present -= int(valid[row])
-        values[row] = choose(valid[row], values[present], 0)
-
-
-@kernel
-def from_big_endian(source: U8, width: int, rows: int, target: Values) -> None:
-    """Convert big-endian decimals of 1 to 16 bytes to integers."""
+def spread(values: Values, valid: Bools, rows: int, target: Values) -> None:
+    """Copy values out to the rows that have one, and put zero under each NULL."""
     for row in range(rows):
-        target[row] = swap_bytes(I128(source + row * width)[0]) >> 8 * (16 - width)
-
-
-@kernel
-def to_microseconds(milliseconds: I64, rows: int, target: I64) -> int:
-    """Convert milliseconds to microseconds. Returns whether all of them fit."""
-    fits = True
-    for row in range(rows):
-        target[row], ok = checked_multiply(milliseconds[row], 1000)
-        fits &= ok
-    return int(fits)
+        target[row] = choose(valid[row], values[0], 0)
+        values += int(valid[row])

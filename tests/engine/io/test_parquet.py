@@ -16,7 +16,7 @@ import pytest
 from oracle import assert_same_answer, assert_same_table
 
 import pelton
-from pelton.io.parquet import reader, thrift
+from pelton.io.parquet import thrift
 from pelton.io.parquet.whole import whole_chunk
 
 
@@ -267,14 +267,6 @@ def test_files_whose_columns_differ(plain_db, tmp_path):
         plain_db.sql(f"FROM '{tmp_path}/*.parquet'")
 
 
-def test_unreadable_column_matters_only_when_used(plain_db, tmp_path):
-    duckdb.sql(f"COPY (SELECT [INTERVAL 1 DAY] AS nested, 3 AS x) TO '{tmp_path}/t.parquet'")
-    plain_db.register("t", tmp_path / "t.parquet")
-    assert plain_db.sql("SELECT x FROM t").fetchall() == [(3,)]
-    with pytest.raises(pelton.NotSupportedError, match="nested"):
-        plain_db.sql("SELECT nested FROM t")
-
-
 def test_each_run_reads_the_files_as_they_are_now(plain_db, tmp_path):
     pq.write_table(pa.table({"x": [1]}), tmp_path / "a.parquet")
     result = plain_db.sql(f"SELECT sum(x) FROM '{tmp_path}/*.parquet'")
@@ -394,8 +386,8 @@ def test_whole_chunks_read_as_the_general_decoder_reads_them(
         taken.append(column := whole_chunk(*arguments))
         return column
 
-    monkeypatch.setattr(reader, "whole_chunk", watched)
+    monkeypatch.setattr("pelton.io.parquet.group.whole_chunk", watched)
     quick = plain_db.sql("FROM ?", [path]).to_arrow_table()
-    monkeypatch.setattr(reader, "whole_chunk", lambda *_: None)
+    monkeypatch.setattr("pelton.io.parquet.group.whole_chunk", lambda *_: None)
     assert quick.equals(plain_db.sql("FROM ?", [path]).to_arrow_table())
     assert sum(column is not None for column in taken) > len(taken) / 2

@@ -93,7 +93,7 @@ def test_cache_is_bounded_and_drops_the_oldest(tmp_path, monkeypatch):
 
 
 def test_name_changes_with_any_module_that_a_kernel_reaches(monkeypatch):
-    source = "from pelton.kernels.formats.parquet.pages import inflate_pages as kernel\n"
+    source = "from pelton.kernels.formats.parquet.pages import inflate_pieces as kernel\n"
     before, module = fingerprint.fingerprint(source), fingerprint._module
     for edited, matters in (("varint.py", True), ("radix.py", False)):
         monkeypatch.setattr(

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from pelton.kernels.compiler.declare import Kernel
 from pelton.kernels.compiler.memory import window
-from pelton.kernels.formats.parquet.snappy import COPY_TAGS
+from pelton.kernels.formats.parquet.pages import Page
 from pelton.kernels.vectors.buffers import PADDING, HeapBuffer
 
-DECOMPRESS = Kernel("from pelton.kernels.formats.parquet.snappy import decompress as kernel\n", 5)
+INFLATE = Kernel("from pelton.kernels.formats.parquet.pages import inflate as kernel\n", 2)
 FENCE = b"\xa5" * 256
 
 
@@ -51,9 +51,16 @@ def varint(number):
 def ours(stream, size):
     source, room = HeapBuffer.of(len(stream), stream), size + PADDING
     target = HeapBuffer.of(room + 2 * len(FENCE), FENCE + bytes(room) + FENCE)
-    content = DECOMPRESS(source, source + len(stream), target + len(FENCE), size, COPY_TAGS)
+    page = Page.view(record := HeapBuffer.of(Page.size))
+    page.source, page.end, page.content, page.content_size = (
+        source,
+        source + len(stream),
+        target + len(FENCE),
+        size,
+    )
+    is_sound = all(INFLATE(record, wanted) for wanted in (size // 7, size // 2, size))
     assert window(target, len(FENCE)) == FENCE == window(target + len(FENCE) + room, len(FENCE))
-    return bytes(window(content, size)) if content else None
+    return bytes(window(page.content, size)) if is_sound else None
 
 
 def theirs(stream):

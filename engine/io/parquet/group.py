@@ -1,0 +1,135 @@
+"""A row group's columns as lazy vectors, so that a leaf is read only if some row needs it, and only there."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from pelton.common.stats import Tally
+from pelton.io.filesystem.opening import open_file
+from pelton.io.parquet.decoder import ChunkDecoder, Entries
+from pelton.io.parquet.layout import Branch, Leaf, Node, Ranges, RowGroup, joined
+from pelton.io.parquet.pages import Pages
+from pelton.io.parquet.whole import whole_chunk
+from pelton.kernels.formats.parquet import blocks
+from pelton.kernels.vectors.buffers import allocate
+from pelton.kernels.vectors.nested import ListVector, StructVector
+from pelton.kernels.vectors.vector import AnyVector, Batch, LazyVector, Selection
+from pelton.planner.types import Family
+
+# In a batch of fewer rows, skipping some saves less than it costs to find out which.
+_LEAST_ROWS_TO_NARROW = 1024
+
+
+class GroupReader:
+    """Reads one row group. `unusual` collects the leaves whose chunks haven't suited the shortcut."""
+
+    def __init__(self, group: RowGroup, stats: Tally, unusual: set[int]) -> None:
+        self.group, self.file, self._stats, self._unusual = group, open_file(group.file), stats, unusual
+        self._decoders: dict[int, ChunkDecoder] = {}
+
+    def batch(self, ids: Sequence[int], start: int, rows: int) -> Batch:
+        ranges, narrowing = [(start, start + rows)], _Narrowing(self, start, rows)
+        columns: dict[int, AnyVector] = {
+            id: LazyVector(partial(self.column, node, ranges, rows), partial(narrowing.column, id, node))
+            for id, node in zip(ids, self.group.columns, strict=True)
+        }
+        return Batch(rows, columns)
+
+    def column(self, node: Node, ranges: Ranges, rows: int) -> AnyVector:
+        """Read the `rows` rows that lie in `ranges`."""
+        if isinstance(node, Branch):
+            return _Assembly(self, ranges).vector(node, rows)
+        if rows == self.group.rows and node.number not in self._unusual:
+            chunk = self.group.chunks[node.number]
+            if column := whole_chunk(self.file, node, chunk, rows):
+                self._stats.record(bytes_scanned=chunk.stored_size)
+                return column
+            self._unusual.add(node.number)
+        decoder, entries = self.entries(node, ranges)
+        return decoder.vector(entries, rows)
+
+    def entries(self, leaf: Leaf, ranges: Ranges) -> tuple[ChunkDecoder, Entries]:
+        # A decoder is put back only if it hasn't failed halfway.
+        decoder = self._decoders.pop(leaf.number, None)
+        if decoder is None or ranges[0][0] < decoder.end:
+            decoder = ChunkDecoder(leaf, Pages(self.file, self.group, leaf, self._stats))
+        entries = decoder.entries(ranges)
+        if decoder.end < self.group.rows:
+            self._decoders[leaf.number] = decoder
+        return decoder, entries
+
+
+class _Assembly:
+    """Makes a nested column's vectors. Any leaf has the levels of all that it lies in."""
+
+    def __init__(self, reader: GroupReader, ranges: Ranges) -> None:
+        self._reader, self._ranges = reader, ranges
+        self._read: dict[int, tuple[ChunkDecoder, Entries]] = {}
+
+    def vector(self, node: Node, rows: int) -> AnyVector:
+        if isinstance(node, Leaf):
+            if not node.levels.depth and node.number not in self._read:
+                return self._reader.column(node, self._ranges, rows)
+            decoder, entries = self._any_leaf(node)
+            return decoder.vector(entries, rows)
+        if node.type.family is Family.STRUCT:
+            valid = partial(self._validity, node, rows) if node.levels.defined > node.levels.present else 0
+            return StructVector(node.type, rows, [self._lazy(field, rows) for field in node.children], valid)
+        decoder, entries = self._any_leaf(node)
+        offsets, items = decoder.offsets(entries, node.levels, rows)
+        child = self._lazy(node.children[0], items)
+        return ListVector.of_offsets(node.type, rows, offsets, items, child, self._validity(node, rows))
+
+    def _lazy(self, node: Node, rows: int) -> LazyVector:
+        return LazyVector(partial(self.vector, node, rows))
+
+    def _validity(self, node: Node, rows: int) -> int:
+        decoder, entries = self._any_leaf(node)
+        return decoder.validity(entries, node.levels, rows)
+
+    def _any_leaf(self, node: Node) -> tuple[ChunkDecoder, Entries]:
+        """Return the levels of a leaf of `node`: one that has been read already, or else the smallest."""
+        chunks = self._reader.group.chunks
+        leaf = min(node.leaves(), key=lambda leaf: (leaf.number not in self._read, chunks[leaf.number].size))
+        if leaf.number not in self._read:
+            self._read[leaf.number] = self._reader.entries(leaf, self._ranges)
+        return self._read[leaf.number]
+
+
+class _Narrowing:
+    """Reads only those blocks of a batch that a selection has rows in, if they are no more than half."""
+
+    def __init__(self, reader: GroupReader, start: int, rows: int) -> None:
+        self._reader, self._start, self._rows = reader, start, rows
+        self._shift = ((rows - 1) // blocks.MOST_BLOCKS).bit_length()
+        # Each column that has been read, with its blocks.
+        self._read: dict[int, tuple[AnyVector, int]] = {}
+        # The columns share their selections.
+        self._marked: dict[Selection, int] = {}
+        self._renumbered: dict[tuple[Selection, int], Selection] = {}
+
+    def column(self, id: int, node: Node, selection: Selection) -> tuple[AnyVector, Selection] | None:
+        if self._rows < _LEAST_ROWS_TO_NARROW or 2 * selection.rows > self._rows:
+            return None
+        if selection not in self._marked:
+            most = self._rows >> self._shift + 1
+            self._marked[selection] = blocks.mark_blocks(selection.data, selection.rows, self._shift, most)
+        if not (wanted := self._marked[selection]):
+            return None
+        if id not in self._read:
+            ranges = self._ranges(wanted)
+            self._read[id] = (
+                self._reader.column(node, ranges, sum(end - first for first, end in ranges)),
+                wanted,
+            )
+        vector, held = self._read[id]
+        if wanted & ~held:
+            return None
+        if (selection, held) not in self._renumbered:
+            own = self._renumbered[selection, held] = Selection(allocate(4 * selection.rows), selection.rows)
+            blocks.renumber(selection.data, selection.rows, self._shift, held, own.data)
+        return vector, self._renumbered[selection, held]
+
+    def _ranges(self, marked: int) -> Ranges:
+        start, size, end = self._start, 1 << self._shift, self._start + self._rows
+        firsts = (start + block * size for block in range(marked.bit_length()) if marked >> block & 1)
+        return joined((first, min(first + size, end)) for first in firsts)

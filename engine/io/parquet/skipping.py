@@ -1,0 +1,82 @@
+"""Finds the rows of a row group that its Bloom filters and page indexes can't rule out.
+
+A task does that, so that the look-ups run in parallel, and only for the row groups that a limit gets to.
+"""
+
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+
+from pelton.io.filesystem.opening import OpenFile
+from pelton.io.parquet.bloom import BloomFilter
+from pelton.io.parquet.bounds import stored_form
+from pelton.io.parquet.indexes import offset_index, page_extents
+from pelton.io.parquet.layout import Leaf, Ranges, RowGroup, joined
+from pelton.io.pruning import Extent, may_pass
+from pelton.planner.logical import expressions as ex
+from pelton.planner.logical.expressions import Column, Comparison, Expr
+
+_MOST_VALUES_LOOKED_UP = 64
+
+
+class Skipping:
+    """Judges row groups in turn. The more of them in a row it fails to shorten, the fewer it looks at."""
+
+    def __init__(self, conditions: Sequence[Expr], leaves: Mapping[Column, Leaf]) -> None:
+        self._condition, self._leaves = ex.And(tuple(conditions)), leaves
+        self._pause = self._paused = 0
+
+    def ranges(self, file: OpenFile, group: RowGroup) -> Ranges:
+        everything = [(0, group.rows)]
+        if self._paused:
+            self._paused -= 1
+            return everything
+        ranges = self._by_pages(file, group) if self._may_have(self._condition, file, group) else []
+        self._pause = self._paused = 4 * self._pause + 1 if ranges == everything else 0
+        # The first failure may be the one row group that has the wanted rows.
+        self._paused -= bool(self._paused)
+        return ranges
+
+    def _may_have(self, condition: Expr, file: OpenFile, group: RowGroup) -> bool:
+        """Whether the Bloom filters allow that some row passes."""
+        values: Sequence[object]
+        match condition:
+            case ex.And(terms):
+                return all(self._may_have(term, file, group) for term in terms)
+            case ex.Or(terms):
+                return any(self._may_have(term, file, group) for term in terms)
+            case ex.Compare(Comparison.EQUAL, Column() as column, ex.Literal(value)):
+                values = [value]
+            case ex.InList(Column() as column, listed) if len(listed) <= _MOST_VALUES_LOOKED_UP:
+                values = list(listed)
+            case _:
+                return True
+        leaf = self._leaves.get(column)
+        if leaf is None or (offset := group.chunks[leaf.number].bloom_filter) < 0:
+            return True
+        bloom = BloomFilter(file, offset)
+        forms = (stored_form(leaf, value) for value in values if value is not None)
+        return any(stored is None or bloom.may_have(stored) for stored in forms)
+
+    def _by_pages(self, file: OpenFile, group: RowGroup) -> Ranges:
+        """Judge each stretch of rows in which no column starts a new page."""
+        indexed: dict[Column, tuple[list[int], list[Extent]]] = {}
+        for column, leaf in self._leaves.items():
+            chunk = group.chunks[leaf.number]
+            index = chunk.column_index > 0 and offset_index(file, chunk, group.rows)
+            if (
+                index
+                and index.offsets[1:]
+                and (extents := page_extents(file, leaf, chunk, len(index.offsets)))
+            ):
+                indexed[column] = index.first_rows, extents
+        starts = sorted({0}.union(*(first_rows for first_rows, _ in indexed.values())))
+
+        def extents_of(column: Column) -> list[Extent]:
+            first_rows, extents = indexed.get(column) or ([0], [Extent()])
+            return [extents[bisect_right(first_rows, start) - 1] for start in starts]
+
+        ends, passing = (
+            [*starts[1:], group.rows],
+            may_pass(self._condition, list(range(len(starts))), extents_of),
+        )
+        return joined((starts[at], ends[at]) for at in passing)
