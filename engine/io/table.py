@@ -10,7 +10,7 @@ from pelton.io.filesystem.opening import FileIdentity
 from pelton.kernels.vectors.vector import BATCH_ROWS
 from pelton.planner.logical.expressions import Column, Expr
 from pelton.planner.logical.plan import Plan
-from pelton.planner.logical.tables import ColumnStatistics, Field, ScanSize
+from pelton.planner.logical.tables import ColumnStatistics, Field, FieldPath, ScanSize
 
 if TYPE_CHECKING:
     from pelton.memory.table_store import TableStore
@@ -69,6 +69,12 @@ class BaseTable:
 
     def selectivity(self, predicate: Expr, positions: Mapping[Column, int]) -> float | None:
         return None
+
+    def offers_fields(self, position: int) -> bool:
+        return False
+
+    def with_fields(self, paths: Sequence[tuple[int, FieldPath]]) -> "BaseTable":
+        raise NotImplementedError
 
     def file_set(self) -> FileSet:
         return FileSet((), ())

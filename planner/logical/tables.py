@@ -7,6 +7,9 @@ from pelton.planner.common.frozen import frozen
 from pelton.planner.logical.expressions import Column, Expr
 from pelton.planner.types import SqlType
 
+# The positions that lead to a field of a struct, at any depth.
+FieldPath = tuple[int, ...]
+
 
 @frozen
 class Field:
@@ -52,6 +55,12 @@ class Table(Protocol):
     @property
     def parsed_positions(self) -> Set[int]:
         """The fields whose types were guessed from text. A scan gets that text by asking for a VARCHAR."""
+
+    def offers_fields(self, position: int) -> bool:
+        """Whether it can read the fields of a column of structs without the rest."""
+
+    def with_fields(self, paths: Sequence[tuple[int, FieldPath]]) -> "Table":
+        """Return the table with further columns, each a field of the struct at a position that offers it."""
 
     def definition(self) -> object:
         """Return the Plan of the query whose result the table is, or else None."""

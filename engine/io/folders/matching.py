@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from pelton.planner.errors import DataError
 from pelton.planner.logical.coercion import Typing, ordered, united
-from pelton.planner.logical.tables import Field
+from pelton.planner.logical.tables import Field, FieldPath
 from pelton.planner.types import DOUBLE, NULL, VARCHAR, Family, SqlType, nested_types
 
 
@@ -99,6 +99,27 @@ def lossless(one: SqlType, other: SqlType) -> SqlType | None:
     ours, theirs = ({label.lower() for label in type.labels or ()} for type in (one, other))
     is_same_shape = one.is_nested and ours == theirs and one.size == other.size
     return nested_types.merged(one, other, lossless) if is_same_shape else None
+
+
+def field_in(struct: SqlType, labels: Sequence[str]) -> tuple[SqlType, FieldPath] | None:
+    """Follow labels through a file's structs to a type and its path there, or None if the file lacks it."""
+    path = []
+    for label in labels:
+        if (position := nested_types.position_of(label, struct)) is None:
+            return None
+        struct = struct.children[position]
+        path.append(position)
+    return struct, tuple(path)
+
+
+def has_structs_of(stored: SqlType, wanted: SqlType) -> bool:
+    """Whether each struct in a table's type, outside lists, is a struct in a file's, or missing from it."""
+    if wanted.family is not Family.STRUCT or stored is NULL:
+        return True
+    if not (wanted.labels and stored.labels):
+        return False
+    pairs = zip(wanted.labels, wanted.children, strict=True)
+    return all(has_structs_of(own[0], type) for label, type in pairs if (own := field_in(stored, [label])))
 
 
 def can_round(stored: SqlType, wanted: SqlType) -> bool:

@@ -1,6 +1,7 @@
 """What every table of files does: match their columns, add those of their paths, and skip partitions."""
 
 import contextvars
+import copy
 import datetime as dt
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -19,6 +20,8 @@ from pelton.io.folders.matching import (
     can_round,
     common_fields,
     disagreement,
+    field_in,
+    has_structs_of,
     holders,
     lossless,
     union_of,
@@ -35,19 +38,23 @@ from pelton.kernels.vectors.vector import Batch
 from pelton.planner.errors import DataError, Error, ProgrammingError
 from pelton.planner.logical.catalog import Reading
 from pelton.planner.logical.expressions import Column, Expr
-from pelton.planner.logical.tables import ColumnStatistics, Field, ScanSize
+from pelton.planner.logical.tables import ColumnStatistics, Field, FieldPath, ScanSize
 from pelton.planner.types import NULL, VARCHAR, Family, Raw, SqlType
 
 Outcome = TypeVar("Outcome")
 
 
 class FileScan(NamedTuple):
-    """What is wanted of one file: `columns` in its own types, at its own `positions`."""
+    """What is wanted of one file: `columns` in its own types, at its own `positions`.
+
+    Where a column is a field of a struct, its one of `paths` leads there from the position.
+    """
 
     number: int
     columns: Sequence[Column]
     positions: Sequence[int]
     conditions: Sequence[Expr]
+    paths: Sequence[FieldPath]
 
 
 class _Match(NamedTuple):
@@ -55,6 +62,7 @@ class _Match(NamedTuple):
     positions: list[int]
     absent: list[tuple[Column, Raw]]
     casts: list[Conversion]
+    paths: list[FieldPath]
 
 
 class FilesTable(BaseTable):
@@ -62,10 +70,13 @@ class FilesTable(BaseTable):
 
     format: ClassVar[str]
     options_type: ClassVar[type[FileOptions]] = FileOptions
+    reads_fields: ClassVar[bool] = False
 
     def __init__(self, name: str, source: Files, files: Sequence[Listed], options: FileOptions) -> None:
         self.name, self._source, self.files, self.options = name, source, files, options
         self._context = contextvars.copy_context()
+        # For each column that `with_fields` has added, its struct's position and the labels that lead to it.
+        self._within: Mapping[int, tuple[int, Sequence[str]]] = {}
         partitions = partitions_of(files, options)
         # A partition that a query skips is then never opened, if the format can do without.
         self.is_lazy = bool(partitions) and not options.union_by_name
@@ -156,6 +167,33 @@ class FilesTable(BaseTable):
         self._read, self._is_settled = self._readable(range(len(self.files))), True
         self._take_fields()
         return self.fields != before
+
+    def offers_fields(self, position: int) -> bool:
+        """Only with `union_by_name` can a file have something else where the table has a struct."""
+        if not self.reads_fields or position in self._from_path:
+            return False
+        wanted = self.fields[position]
+        files = self._alike(self._seen) if self.options.union_by_name else ()
+        own = (field for each in files for field in each.fields if field.name.lower() == wanted.name.lower())
+        return all(has_structs_of(field.type, wanted.type) for field in own)
+
+    def with_fields(self, paths: Sequence[tuple[int, FieldPath]]) -> BaseTable:
+        fields, within = list(self.fields), dict(self._within)
+        for position, path in paths:
+            type, labels = fields[position].type, []
+            for at in path:
+                labels.append((type.labels or ())[at])
+                type = type.children[at]
+            within[len(fields)] = position, labels
+            fields.append(Field(".".join([fields[position].name, *labels]), type))
+        extended = copy.copy(self)
+        extended.fields, extended._within = fields, within
+        return extended
+
+    def place_of(self, position: int) -> tuple[Field, Sequence[str]]:
+        """Return the top-level column that a position is or lies in, and the labels that lead from there."""
+        outer, labels = self._within.get(position, (position, ()))
+        return self.fields[outer], labels
 
     def is_from_path(self, position: int) -> bool:
         return position in self._from_path
@@ -263,31 +301,36 @@ class FilesTable(BaseTable):
         self._prepare(numbers)
         matches = self._matches(positions, numbers)
         return [
-            (FileScan(number, match.columns, match.positions, request.conditions), match)
+            (FileScan(number, match.columns, match.positions, request.conditions, match.paths), match)
             for number, match in sorted(matches.items())
         ]
 
     def _matches(self, positions: Mapping[Column, int], numbers: Sequence[int]) -> dict[int, _Match]:
-        wanted = {c: self.fields[at] for c, at in positions.items() if at not in self._from_path}
+        wanted = {c: at for c, at in positions.items() if at not in self._from_path}
         matches = {}
         for files in self._alike(numbers):
             places = {field.name.lower(): at for at, field in enumerate(files.fields)}
-            match = _Match([], [], [], [])
-            for column, field in wanted.items():
+            match = _Match([], [], [], [], [])
+            for column, position in wanted.items():
+                field, labels = self.place_of(position)
                 own = places.get(field.name.lower())
                 if own is None or not self._converts(files.fields[own].type, field.type):
                     self._check_null(field.name, files, own)
                     match.absent.append((column, None))
                     continue
-                type = files.fields[own].type
+                if (found := field_in(files.fields[own].type, labels)) is None:
+                    match.absent.append((column, None))
+                    continue
+                type, path = found
                 # A column of another type than its field asks for the text that it is parsed from.
-                is_as_stored = type is column.type or column.type is not field.type
+                is_as_stored = type is column.type or column.type is not self.fields[position].type
                 stored = column if is_as_stored else Column.new(column.name, type)
                 if stored is not column:
                     is_checked = can_round(type, column.type) and not self.options.union_by_name
                     match.casts.append(Conversion(stored, column, is_checked))
                 match.columns.append(stored)
                 match.positions.append(own)
+                match.paths.append(path)
             matches.update(dict.fromkeys(files.numbers, match))
         return matches
 

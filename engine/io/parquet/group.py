@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from pelton.common.stats import Tally
-from pelton.io.filesystem.opening import open_file
+from pelton.io.filesystem.opening import OpenFile, open_file
 from pelton.io.parquet.decoder import ChunkDecoder, Entries
 from pelton.io.parquet.layout import Branch, Leaf, Node, Ranges, RowGroup, joined
 from pelton.io.parquet.pages import Pages
@@ -23,24 +23,32 @@ class GroupReader:
     """Reads one row group. `unusual` collects the leaves whose chunks haven't suited the shortcut."""
 
     def __init__(self, group: RowGroup, stats: Tally, unusual: set[int]) -> None:
-        self.group, self.file, self._stats, self._unusual = group, open_file(group.file), stats, unusual
-        self._decoders: dict[int, ChunkDecoder] = {}
+        self.group, self.file = group, open_file(group.file)
+        self._columns = [_ColumnReader(self.file, group, node, stats, unusual) for node in group.columns]
 
     def batch(self, ids: Sequence[int], start: int, rows: int) -> Batch:
-        ranges, narrowing = [(start, start + rows)], _Narrowing(self, start, rows)
+        ranges, narrowing = [(start, start + rows)], _Narrowing(start, rows)
         columns: dict[int, AnyVector] = {
-            id: LazyVector(partial(self.column, node, ranges, rows), partial(narrowing.column, id, node))
-            for id, node in zip(ids, self.group.columns, strict=True)
+            id: LazyVector(partial(column.read, column.node, ranges, rows), partial(narrowing.read, column))
+            for id, column in zip(ids, self._columns, strict=True)
         }
         return Batch(rows, columns)
 
-    def column(self, node: Node, ranges: Ranges, rows: int) -> AnyVector:
-        """Read the `rows` rows that lie in `ranges`."""
+
+class _ColumnReader:
+    def __init__(self, file: OpenFile, group: RowGroup, node: Node, stats: Tally, unusual: set[int]) -> None:
+        self._file, self.group, self.node, self._stats, self._unusual = file, group, node, stats, unusual
+        self._decoders: dict[int, ChunkDecoder] = {}
+        # Whether it has had to start a chunk again, for rows that it had passed over.
+        self.has_gone_back = False
+
+    def read(self, node: Node, ranges: Ranges, rows: int) -> AnyVector:
+        """Read the `rows` rows that lie in `ranges`, of the column or of a part that lies in no list."""
         if isinstance(node, Branch):
             return _Assembly(self, ranges).vector(node, rows)
         if rows == self.group.rows and node.number not in self._unusual:
             chunk = self.group.chunks[node.number]
-            if column := whole_chunk(self.file, node, chunk, rows):
+            if column := whole_chunk(self._file, node, chunk, rows):
                 self._stats.record(bytes_scanned=chunk.stored_size)
                 return column
             self._unusual.add(node.number)
@@ -51,7 +59,8 @@ class GroupReader:
         # A decoder is put back only if it hasn't failed halfway.
         decoder = self._decoders.pop(leaf.number, None)
         if decoder is None or ranges[0][0] < decoder.end:
-            decoder = ChunkDecoder(leaf, Pages(self.file, self.group, leaf, self._stats))
+            self.has_gone_back |= decoder is not None
+            decoder = ChunkDecoder(leaf, Pages(self._file, self.group, leaf, self._stats))
         entries = decoder.entries(ranges)
         if decoder.end < self.group.rows:
             self._decoders[leaf.number] = decoder
@@ -61,14 +70,14 @@ class GroupReader:
 class _Assembly:
     """Makes a nested column's vectors. Any leaf has the levels of all that it lies in."""
 
-    def __init__(self, reader: GroupReader, ranges: Ranges) -> None:
+    def __init__(self, reader: _ColumnReader, ranges: Ranges) -> None:
         self._reader, self._ranges = reader, ranges
         self._read: dict[int, tuple[ChunkDecoder, Entries]] = {}
 
     def vector(self, node: Node, rows: int) -> AnyVector:
         if isinstance(node, Leaf):
-            if not node.levels.depth and node.number not in self._read:
-                return self._reader.column(node, self._ranges, rows)
+            if not node.levels.depth and node.number not in self._read and rows == self._reader.group.rows:
+                return self._reader.read(node, self._ranges, rows)
             decoder, entries = self._any_leaf(node)
             return decoder.vector(entries, rows)
         if node.type.family is Family.STRUCT:
@@ -98,30 +107,30 @@ class _Assembly:
 class _Narrowing:
     """Reads only those blocks of a batch that a selection has rows in, if they are no more than half."""
 
-    def __init__(self, reader: GroupReader, start: int, rows: int) -> None:
-        self._reader, self._start, self._rows = reader, start, rows
+    def __init__(self, start: int, rows: int) -> None:
+        self._start, self._rows = start, rows
         self._shift = ((rows - 1) // blocks.MOST_BLOCKS).bit_length()
         # Each column that has been read, with its blocks.
-        self._read: dict[int, tuple[AnyVector, int]] = {}
+        self._read: dict[_ColumnReader, tuple[AnyVector, int]] = {}
         # The columns share their selections.
         self._marked: dict[Selection, int] = {}
         self._renumbered: dict[tuple[Selection, int], Selection] = {}
 
-    def column(self, id: int, node: Node, selection: Selection) -> tuple[AnyVector, Selection] | None:
-        if self._rows < _LEAST_ROWS_TO_NARROW or 2 * selection.rows > self._rows:
+    def read(self, column: _ColumnReader, selection: Selection) -> tuple[AnyVector, Selection] | None:
+        if self._rows < _LEAST_ROWS_TO_NARROW or column.has_gone_back or 2 * selection.rows > self._rows:
             return None
         if selection not in self._marked:
             most = self._rows >> self._shift + 1
             self._marked[selection] = blocks.mark_blocks(selection.data, selection.rows, self._shift, most)
         if not (wanted := self._marked[selection]):
             return None
-        if id not in self._read:
+        if column not in self._read:
             ranges = self._ranges(wanted)
-            self._read[id] = (
-                self._reader.column(node, ranges, sum(end - first for first, end in ranges)),
+            self._read[column] = (
+                column.read(column.node, ranges, sum(end - first for first, end in ranges)),
                 wanted,
             )
-        vector, held = self._read[id]
+        vector, held = self._read[column]
         if wanted & ~held:
             return None
         if (selection, held) not in self._renumbered:

@@ -77,6 +77,13 @@ class Branch(NamedTuple):
 Node = Leaf | Branch
 
 
+def node_at(node: Node, path: Sequence[int]) -> Node:
+    for position in path:
+        assert isinstance(node, Branch)
+        node = node.children[position]
+    return node
+
+
 class Chunk(NamedTuple):
     """A leaf's pages in one row group. The offset of an index or a filter that it lacks is negative."""
 

@@ -11,11 +11,12 @@ from pelton.common.stats import Tally
 from pelton.execution.reader import Reader, ScanRequest
 from pelton.io.filesystem.formats import PARQUET
 from pelton.io.filesystem.opening import open_file
+from pelton.io.folders.matching import field_in
 from pelton.io.folders.options import FileOptions, typed
 from pelton.io.folders.table import FileScan, FilesTable
 from pelton.io.parquet.footer import Footer, footer_of
 from pelton.io.parquet.group import GroupReader
-from pelton.io.parquet.layout import Leaf, Node
+from pelton.io.parquet.layout import Leaf, Node, node_at
 from pelton.io.parquet.pages import Pages
 from pelton.io.parquet.reader import ParquetReader
 from pelton.io.parquet.splits import most_batch_rows, splits_of
@@ -43,7 +44,7 @@ class _Options(FileOptions):
 class ParquetTable(FilesTable):
     """Parquet files as a table. Estimates go by the footers that binding has read: all, or the first."""
 
-    format, options_type, is_reusable = PARQUET, _Options, True
+    format, options_type, is_reusable, reads_fields = PARQUET, _Options, True, True
     options: _Options
 
     def _look_at_files(self) -> None:
@@ -100,7 +101,8 @@ class ParquetTable(FilesTable):
         ]
 
     def _nodes(self, scan: FileScan) -> list[Node]:
-        return [self._footers[scan.number].nodes[position] for position in scan.positions]
+        nodes = self._footers[scan.number].nodes
+        return [node_at(nodes[at], path) for at, path in zip(scan.positions, scan.paths, strict=True)]
 
     def _worth_reading(self, scan: FileScan) -> list[int]:
         footer = self._footers[scan.number]
@@ -132,7 +134,7 @@ class ParquetTable(FilesTable):
         field = self.fields[position]
         if field not in self._statistics:
             kept = self._footers[0].sampled if len(self.files) == 1 else {}
-            self._statistics[field] = kept[position] = kept.get(position) or self._measured(position)
+            self._statistics[field] = kept[field] = kept.get(field) or self._measured(position)
         return self._statistics[field]
 
     def selectivity(self, predicate: Expr, positions: Mapping[Column, int]) -> float | None:
@@ -167,10 +169,12 @@ class ParquetTable(FilesTable):
         """Find the table's column in a file, if that has it in the table's type."""
         if self.is_from_path(position):
             return None
-        wanted, fields = self.fields[position], footer.fields
+        (wanted, labels), fields = self.place_of(position), footer.fields
         likeliest_first = chain(range(position, len(fields)), range(min(position, len(fields))))
         found = next((at for at in likeliest_first if fields[at].name.lower() == wanted.name.lower()), None)
-        return footer.nodes[found] if found is not None and fields[found].type is wanted.type else None
+        if found is None or not (own := field_in(fields[found].type, labels)):
+            return None
+        return node_at(footer.nodes[found], own[1]) if own[0] is self.fields[position].type else None
 
     def _measured(self, position: int) -> ColumnStatistics:
         """Estimate a column's statistics: density from one row group's dictionary, spread from the bounds."""

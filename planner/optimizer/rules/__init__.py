@@ -14,6 +14,7 @@ from pelton.planner.optimizer.rules.merge_projections import merge_projections
 from pelton.planner.optimizer.rules.prune_columns import prune_columns
 from pelton.planner.optimizer.rules.push_filters import push_filters
 from pelton.planner.optimizer.rules.push_limits import push_limits
+from pelton.planner.optimizer.rules.read_fields import read_fields
 from pelton.planner.optimizer.rules.read_verbatim import read_verbatim
 from pelton.planner.optimizer.rules.simplify import simplify
 from pelton.planner.optimizer.rules.split_distinct_aggregates import split_distinct_aggregates
@@ -36,6 +37,7 @@ class Rule(NamedTuple):
 
 RULES = (
     Rule("read_verbatim", logical.Scan, lambda plan, _: read_verbatim(plan)),
+    Rule("read_fields", logical.Scan, read_fields),
     Rule("simplify", Plan, simplify),
     Rule("split_values", logical.Values, lambda plan, _: plan.rewrite(split_values)),
     Rule("marks_to_semi_joins", logical.DependentJoin, lambda plan, _: plan.rewrite(marks_to_semi_joins)),

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from oracle import assert_same_answer
+from oracle import assert_same_answer, assert_same_table
 from parquet_files import AS_LIST, MAP, MAP_KEY_VALUE, OPTIONAL, REPEATED, REQUIRED, group, ints, write
 
 import pelton
@@ -196,3 +196,73 @@ def test_long_vectors_in_one_row_group_need_little_memory(tmp_path):
         assert first.fetchall() == [(4,)]
         assert first.stats.bytes_scanned < path.stat().st_size / 4
         assert db.sql("SELECT sum(e[5]) FROM ?", [path]).fetchall() == [(items[4::size].sum(dtype=float),)]
+
+
+@pytest.fixture
+def devices(tmp_path):
+    rows = """
+        SELECT i AS id, if(i % 11 > 0, {'version': i // 2048, 'agent': md5(i::TEXT),
+            'geo': if(i % 7 > 0, {'lat': nullif(i % 90, 5), 'tags': ['a', 't' || i % 3]}, NULL)}, NULL) AS d
+        FROM range(8192) t(i)
+    """
+    duckdb.sql(f"COPY ({rows}) TO '{tmp_path}/t.parquet' (ROW_GROUP_SIZE 2048)")
+    return tmp_path / "t.parquet"
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT d.version, avg(d.geo.lat), count(d.geo.tags) FROM t GROUP BY 1",
+        "SELECT d.geo.lat FROM t ORDER BY id DESC LIMIT 5000",
+        "SELECT g.lat, g.tags[2] FROM (SELECT d.geo AS g, id + 1 AS n FROM t) WHERE n % 5 = 0",
+        "SELECT a.d.version, b.d.geo FROM t a FULL JOIN t b ON a.id = b.id + 4000",
+        "WITH c AS MATERIALIZED (FROM t) SELECT a.d.version, b.d.geo.lat FROM c a JOIN c b USING (id)",
+        "SELECT g.lat FROM (SELECT d.geo AS g FROM t UNION ALL SELECT {'lat': 7, 'tags': ['z']})",
+        "SELECT id FROM t a WHERE d.geo.lat > (SELECT avg(d.geo.lat) FROM t WHERE d.version < a.d.version)",
+        "SELECT d.version, sum(d.geo.lat) OVER (ORDER BY id), [x || d.version FOR x IN d.geo.tags] FROM t",
+        "SELECT d.version, d.geo.lat, count(*) FROM t GROUP BY ROLLUP (1, 2)",
+        """WITH RECURSIVE r AS (SELECT d.geo AS g, 0 AS n FROM t WHERE d.version = 1
+            UNION ALL SELECT g, n + 1 FROM r WHERE n < g.lat % 2) SELECT g.lat, n FROM r""",
+    ],
+)
+def test_only_the_leaves_that_a_query_names_are_read(db, devices, query):
+    wanted = assert_same_answer(db, query, {"t": devices})
+    agent = pq.read_metadata(devices).row_group(0).column(2)
+    with devices.open("r+b") as file:
+        file.seek(agent.data_page_offset)
+        file.write(b"\xff" * 99)
+    assert_same_table(db.sql(query).to_arrow_table(), wanted)
+    with pytest.raises(pelton.DataError, match=r'"d\.agent"'):
+        db.sql("SELECT d FROM t").fetchall()
+
+
+@pytest.mark.parametrize(
+    ("where", "pruned"),
+    [
+        ("d.version = 2", 3),
+        ("d.geo.lat > 90", 4),
+        ("d.version IS NULL", 0),
+        ("d.version IN (SELECT range FROM range(2))", 2),
+    ],
+)
+def test_row_groups_are_pruned_by_the_fields_of_structs(plain_db, devices, where, pruned):
+    assert_same_answer(plain_db, query := f"FROM t WHERE {where}", {"t": devices})
+    (result := plain_db.sql(query)).fetchall()
+    assert result.stats.splits_pruned == pruned
+
+
+@pytest.mark.parametrize(
+    ("options", "structs"),
+    [
+        ("", ["{'a': 1, 'b': {'c': 2}}", "{'b': {'c': 3::BIGINT}, 'a': 4::BIGINT}"]),
+        (", union_by_name = true", ["{'a': 1, 'b': {'c': 2}}", "{'z': 0, 'B': {'C': 2.5}}", "{'a': 7}"]),
+    ],
+)
+def test_fields_of_files_whose_structs_differ(db, tmp_path, options, structs):
+    for number, struct in enumerate(structs):
+        duckdb.sql(f"COPY (SELECT {struct} AS s) TO '{tmp_path}/{number}.parquet'")
+    files = f"read_parquet('{tmp_path}/*.parquet'{options})"
+    whole = [s for (s,) in db.sql(f"SELECT s FROM {files}").fetchall()]
+    wanted = [(s["a"], s["b"] and s["b"]["c"], s["b"]) for s in whole]
+    assert db.sql(f"SELECT s.a, s.b.c, s.b FROM {files}").fetchall() == wanted
+    assert db.sql(f"SELECT s.a, s.b.c, s.b FROM {files} WHERE s.b.c > 2").fetchall() == wanted[1:2]
