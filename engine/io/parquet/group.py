@@ -8,7 +8,7 @@ from pelton.io.filesystem.opening import OpenFile, open_file
 from pelton.io.parquet.decoder import ChunkDecoder, Entries
 from pelton.io.parquet.layout import Branch, Leaf, Node, Ranges, RowGroup, joined
 from pelton.io.parquet.pages import Pages
-from pelton.io.parquet.whole import whole_chunk
+from pelton.io.parquet.whole import may_be_whole, whole_chunk
 from pelton.kernels.formats.parquet import blocks
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.nested import ListVector, StructVector
@@ -46,7 +46,7 @@ class _ColumnReader:
         """Read the `rows` rows that lie in `ranges`, of the column or of a part that lies in no list."""
         if isinstance(node, Branch):
             return _Assembly(self, ranges).vector(node, rows)
-        if rows == self.group.rows and node.number not in self._unusual:
+        if self.takes_shortcut(node, rows):
             chunk = self.group.chunks[node.number]
             if column := whole_chunk(self._file, node, chunk, rows):
                 self._stats.record(bytes_scanned=chunk.stored_size)
@@ -54,6 +54,11 @@ class _ColumnReader:
             self._unusual.add(node.number)
         decoder, entries = self.entries(node, ranges)
         return decoder.vector(entries, rows)
+
+    def takes_shortcut(self, node: Node, rows: int) -> bool:
+        if rows < self.group.rows or not isinstance(node, Leaf) or node.number in self._unusual:
+            return False
+        return may_be_whole(self._file, node, self.group.chunks[node.number])
 
     def entries(self, leaf: Leaf, ranges: Ranges) -> tuple[ChunkDecoder, Entries]:
         # A decoder is put back only if it hasn't failed halfway.
@@ -118,6 +123,9 @@ class _Narrowing:
 
     def read(self, column: _ColumnReader, selection: Selection) -> tuple[AnyVector, Selection] | None:
         if self._rows < _LEAST_ROWS_TO_NARROW or column.has_gone_back or 2 * selection.rows > self._rows:
+            return None
+        # The shortcut reads all the codes sooner than the decoder could find some.
+        if column not in self._read and column.takes_shortcut(column.node, self._rows):
             return None
         if selection not in self._marked:
             most = self._rows >> self._shift + 1

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pelton.io.filesystem.opening import FileIdentity
 from pelton.planner.types import SqlType
 
-_CHUNK = struct.Struct("10q")
+_CHUNK = struct.Struct("5q?6q")
 
 # Rows of a row group: the first of each range and its end, in order.
 Ranges = Sequence[tuple[int, int]]
@@ -85,13 +85,18 @@ def node_at(node: Node, path: Sequence[int]) -> Node:
 
 
 class Chunk(NamedTuple):
-    """A leaf's pages in one row group. The offset of an index or a filter that it lacks is negative."""
+    """A leaf's pages in one row group. The offset of an index or a filter that it lacks is negative.
+
+    `decoded_size` is an estimate. For a list it may be far more than the `size` of its pages.
+    """
 
     offset: int
     stored_size: int
     size: int
     codec: int
     entries: int
+    has_codes: bool
+    decoded_size: int
     offset_index: int
     offset_index_size: int
     column_index: int

@@ -18,22 +18,40 @@ from pelton.planner.logical.expressions import Column, Comparison, Expr
 _MOST_VALUES_LOOKED_UP = 64
 
 
+class _Backoff:
+    """Passes over ever more row groups after each look that gains nothing."""
+
+    def __init__(self, first_pause: int) -> None:
+        self._first_pause = self._pause = first_pause
+        self._left = 0
+
+    def is_due(self) -> bool:
+        self._left -= 1
+        return self._left < 0
+
+    def note(self, *, has_gained: bool) -> None:
+        self._left, self._pause = (0, self._first_pause) if has_gained else (self._pause, 4 * self._pause + 1)
+
+
 class Skipping:
-    """Judges row groups in turn. The more of them in a row it fails to shorten, the fewer it looks at."""
+    """Judges row groups in turn, for as long as that pays."""
 
     def __init__(self, conditions: Sequence[Expr], leaves: Mapping[Column, Leaf]) -> None:
         self._condition, self._leaves = ex.And(tuple(conditions)), leaves
-        self._pause = self._paused = 0
+        # A row group with the wanted value says little of the next, but one whose pages are alike does.
+        self._filters, self._indexes = _Backoff(0), _Backoff(32)
 
     def ranges(self, file: OpenFile, group: RowGroup) -> Ranges:
+        if self._filters.is_due():
+            is_absent = not self._may_have(self._condition, file, group)
+            self._filters.note(has_gained=is_absent)
+            if is_absent:
+                return []
         everything = [(0, group.rows)]
-        if self._paused:
-            self._paused -= 1
+        if not self._indexes.is_due():
             return everything
-        ranges = self._by_pages(file, group) if self._may_have(self._condition, file, group) else []
-        self._pause = self._paused = 4 * self._pause + 1 if ranges == everything else 0
-        # The first failure may be the one row group that has the wanted rows.
-        self._paused -= bool(self._paused)
+        ranges = self._by_pages(file, group)
+        self._indexes.note(has_gained=ranges != everything)
         return ranges
 
     def _may_have(self, condition: Expr, file: OpenFile, group: RowGroup) -> bool:

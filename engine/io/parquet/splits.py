@@ -5,7 +5,6 @@ from itertools import pairwise
 
 from pelton.io.parquet import codecs
 from pelton.io.parquet.layout import FileColumns, RowGroup
-from pelton.kernels.compiler.memory import VIEW_BYTES
 from pelton.kernels.vectors.vector import MOST_BATCH_ROWS
 
 # A row group's number, and the first row and the end of a range of it.
@@ -44,13 +43,7 @@ def _most_parts(group: RowGroup) -> int:
 
 
 def decoded_sizes(group: RowGroup) -> list[int]:
-    """Estimate each leaf's bytes. Those of lists may be far more than their pages have."""
-    return [
-        max(chunk.size, chunk.entries * (leaf.width or VIEW_BYTES) if leaf.levels.depth else 0, 0)
-        for column in group.columns
-        for leaf in column.leaves()
-        for chunk in [group.chunks[leaf.number]]
-    ]
+    return [chunk.decoded_size for chunk in group.chunks.values()]
 
 
 def most_batch_rows(group: RowGroup) -> int:

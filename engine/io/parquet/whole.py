@@ -22,15 +22,23 @@ from pelton.planner.types import NULL
 _MOST_BYTES = 4 << 20
 
 
+def may_be_whole(file: OpenFile, leaf: Leaf, chunk: Chunk) -> bool:
+    """Whether the shortcut is worth trying for a leaf that lies in no list."""
+    return (
+        chunk.has_codes
+        and chunk.codec in codecs.ON_DEMAND
+        and chunk.offset > 0
+        and 0 < chunk.stored_size <= _MOST_BYTES
+        and 0 < chunk.size <= min(_MOST_BYTES, limits.PAGE_BYTES.most)
+        and file.descriptor is not None
+        and leaf.type is not NULL
+    )
+
+
 def whole_chunk(file: OpenFile, leaf: Leaf, chunk: Chunk, rows: int) -> DictionaryVector | None:
-    """Read a leaf that lies in no list, if all its pages are codes."""
+    """Read a chunk that `may_be_whole`, if all its pages are codes."""
     offset, stored_size, size, codec = chunk[:4]
-    if file.descriptor is None or codec not in codecs.ON_DEMAND or leaf.type is NULL:
-        return None
-    if not (
-        offset > 0 and 0 < stored_size <= _MOST_BYTES and 0 < size <= min(_MOST_BYTES, limits.PAGE_BYTES.most)
-    ):
-        return None
+    assert file.descriptor is not None
     is_snappy, defined = codec == codecs.SNAPPY, leaf.levels.defined
     memory = allocate(EXTRA_BYTES + stored_size + size * is_snappy + rows * bool(defined))
     codes = allocate(4 * (rows + SPREAD_GAP))

@@ -4,6 +4,7 @@ from pelton.kernels.compiler.declare import helper, kernel
 from pelton.kernels.compiler.memory import Record
 from pelton.kernels.compiler.primitives import is_below, stack_bytes
 from pelton.kernels.formats.parquet import thrift
+from pelton.kernels.formats.parquet.pages import PLAIN_DICTIONARY, RLE_DICTIONARY
 
 _ROW_GROUP, _CHUNK = 0x4, 0x41
 
@@ -11,6 +12,7 @@ _ROW_GROUP, _CHUNK = 0x4, 0x41
 class ChunkEntry(Record):
     """A column chunk's metadata. A bound is its footer offset << 32 | length. Absent fields aren't set."""
 
+    has_codes: int
     codec: int
     values: int
     content_size: int
@@ -31,7 +33,9 @@ class ChunkEntry(Record):
 
 @helper
 def _note_number(entry: ChunkEntry, path: int, number: int) -> None:
-    if path == 0x4134:
+    if path == 0x4132 and number in (PLAIN_DICTIONARY, RLE_DICTIONARY):
+        entry.has_codes = 1
+    elif path == 0x4134:
         entry.codec = number
     elif path == 0x4135:
         entry.values = number
