@@ -89,8 +89,8 @@ class Vector:
     ) -> None:
         self.type, self.rows, self.data, self.valid = type, rows, data, valid
         self.owner, self.base = owner, base
-        # Nested values, once they have been taken apart.
-        self.parts: NestedVector | None = None
+        # What nested values or JSON have been taken apart into, for others that ask.
+        self.parts: Any = None
 
     def flat(self) -> "Vector":
         """The column as kernels take it, with addresses in its views."""

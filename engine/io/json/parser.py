@@ -1,32 +1,39 @@
 """Turns chunks of a JSON file into columns."""
 
-import struct
 from array import array
 from bisect import bisect, bisect_left
 from collections.abc import Callable, Iterator, Sequence
 
+from pelton.io.json.lazy_parts import VALUE, LazyParts
 from pelton.io.text.chunks import Chunk, Framing
 from pelton.io.text.conversion import SAMPLE_MORE, failures, misfit
 from pelton.io.text.decoding import bad_bytes, decoded
 from pelton.io.text.faults import Flaw, shown, undecodable
 from pelton.io.text.reader import Parser, Rows
-from pelton.kernels.compiler.memory import window
+from pelton.kernels.compiler.memory import I64, U32, window
 from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.formats.text import records
-from pelton.kernels.formats.text.json_values import read_json
+from pelton.kernels.formats.text.json_values import nested_reading, read_json
 from pelton.kernels.formats.text.spellings import Spelling
+from pelton.kernels.functions.scalar.json.members import (
+    ABSENT,
+    NO_OBJECT,
+    REPEATED_KEY,
+    UNKNOWN_KEY,
+    flag_without,
+    members_of,
+)
+from pelton.kernels.functions.scalar.json.tape import parsed
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate
-from pelton.kernels.vectors.raw import value_at, vector_of
-from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, Vector
+from pelton.kernels.vectors.raw import value_at
+from pelton.kernels.vectors.vector import BATCH_ROWS, AnyVector, Batch, Selection, Vector
 from pelton.planner.common.frozen import frozen
 from pelton.planner.errors import DataError
-from pelton.planner.logical.expressions import Column
-from pelton.planner.types import JSON, VARCHAR
+from pelton.planner.types import JSON
 from pelton.scheduler.task import Task
 
 LINES, ARRAY, VALUES = "newline_delimited", "array", "unstructured"
 
-VALUE = Column(0, JSON, "")
 _SPAN_BYTES = 8
 _MOST_TABLE_BYTES = 4 << 20
 
@@ -82,7 +89,7 @@ class JsonParser(Parser):
             bad = {bisect(spans[::2], place) - 1 for place in places}
             flaws += [undecodable(chunk, spans[2 * at], spans[2 * at + 1]) for at in bad]
             spans = memoryview(array("i", (end for at, end in enumerate(spans) if at // 2 not in bad)))
-        step = 2 * min(max(_MOST_TABLE_BYTES // (_SPAN_BYTES * max(len(positions), 1)), 1), BATCH_ROWS)
+        step = 2 * min(max(_MOST_TABLE_BYTES // (U32.width * max(len(positions), 1)), 1), BATCH_ROWS)
         for start in range(0, max(len(spans), 1), step):
             rows = JsonRows(self, chunk, spans[start : start + step], positions)
             limit = spans[start + step] if start + step < len(spans) else chunk.size + 1
@@ -93,27 +100,46 @@ class JsonParser(Parser):
 
 class JsonRows(Rows):
     def __init__(self, parser: JsonParser, chunk: Chunk, spans: memoryview, positions: Sequence[int]) -> None:
-        self.chunk, self._parser, values = chunk, parser, len(spans) // 2
-        self._slots = {position: slot for slot, position in enumerate(positions)}
-        self._stride = 2 * max(len(positions), 1)
-        keys, space = vector_of(parser.keys or (), VARCHAR), allocate(chunk.size)
-        slots = _buffer(array("i", (self._slots.get(at, -1) for at in range(keys.rows))).tobytes())
-        switches = parser.keys is not None, parser.refuses_other_keys
-        members = HeapBuffer.of_words([keys.data, keys.rows, slots, len(positions), *switches, space])
-        self._table, self._kept = allocate(4 * self._stride * values), allocate(_SPAN_BYTES * values)
-        faults, given = allocate(2 * _SPAN_BYTES * values), _buffer(spans.tobytes())
-        self.count = records.find_members(chunk.data, given, values, members, self._table, self._kept, faults)
-        failed = struct.iter_unpack("4i", window(faults, 2 * _SPAN_BYTES * (values - self.count)))
-        self.flaws = [self._flaw(*fault) for fault in failed]
+        self.chunk, self._parser, rows = chunk, parser, len(spans) // 2
+        given, texts = (
+            _buffer(spans.tobytes()),
+            Vector(JSON, rows, allocate(JSON.width * rows), 0, chunk.data),
+        )
+        records.view_spans(chunk.data, given, rows, texts.data)
+        whole, are_records = parsed(texts), parser.keys is not None
+        found = members_of(whole, parser.keys or (), positions if are_records else ())
+        refused = ABSENT | (NO_OBJECT | REPEATED_KEY | UNKNOWN_KEY * parser.refuses_other_keys) * are_records
+        is_sound = allocate(rows)
+        self.count = flag_without(found.states, rows, refused, is_sound)
+        self._values = dict(zip(positions, found.values if are_records else [whole], strict=False))
+        self._kept, self.flaws = given, []
+        if self.count < rows:
+            kept, failed = (Selection.where(is_sound, 0, rows, wanted=wanted) for wanted in (True, False))
+            self._kept = kept.gather(_SPAN_BYTES, given)
+            for position, values in self._values.items():
+                self._values[position] = values.at(kept.gather(U32.width, values.nodes), kept.rows)
+            states, culprits = window(found.states, rows), window(found.culprits, I64.width * rows).cast("q")
+            for row in window(failed.data, U32.width * failed.rows).cast("I"):
+                self.flaws.append(
+                    self._flaw(spans[2 * row], spans[2 * row + 1], states[row] & refused, culprits[row])
+                )
 
     def rows_before(self, position: int) -> int:
         return bisect_left(self._spans()[::2], position)
 
     def texts(self, position: int, start: int, rows: int) -> Vector:
-        data, valid = allocate(JSON.width * rows), allocate(rows)
-        first = self._table + 4 * (self._stride * start + 2 * self._slots[position])
-        nulls = records.member_texts(self.chunk.data, first, self._stride, rows, data, valid)
-        return Vector(JSON, rows, data, valid if nulls else 0, self.chunk.data)
+        values = self._values[position]
+        return values.at(values.nodes + U32.width * start, rows).values(nulls_are_absent=True)
+
+    def lazy_column(
+        self, position: int, start: int, rows: int, task: Task, read: Callable[[], Vector]
+    ) -> AnyVector:
+        spelling = self._parser.spellings[position]
+        if not spelling.type.is_nested:
+            return read()
+        return LazyParts(nested_reading(spelling), task, read).of(
+            self.texts(position, start, rows), rows, spelling.type
+        )
 
     def column(
         self, position: int, start: int, rows: int, task: Task
@@ -146,19 +172,21 @@ class JsonRows(Rows):
         return window(self._kept, _SPAN_BYTES * self.count).cast("i")
 
     def _flaw(self, start: int, end: int, state: int, key_start: int) -> Flaw:
+        """Describe a row by its refused state. If a key is at fault, it starts so far into the row."""
         text = shown(decoded(self.chunk.text(start, end)))
-        key = shown(decoded(self.chunk.text(key_start + 1, end).partition(b'"')[0]))
-        if state == records.UNKNOWN_KEY:
+        has_key = state & (UNKNOWN_KEY | REPEATED_KEY)
+        key = shown(decoded(self.chunk.text(start + key_start, end).partition(b'"')[0])) if has_key else ""
+        if state == UNKNOWN_KEY:
             problem = f"the key {key} is in no row that the columns were guessed from"
             return Flaw(
                 start, end, "TOO MANY COLUMNS", problem, remedy=f"Give the option columns, {SAMPLE_MORE}"
             )
         problems = {
-            records.BROKEN: f"{text} is malformed JSON",
-            records.NO_OBJECT: f"{text} is no object, as the other rows are",
-            records.REPEATED_KEY: f"the key {key} is there twice",
+            ABSENT: f"{text} is malformed JSON",
+            NO_OBJECT: f"{text} is no object, as the other rows are",
+            REPEATED_KEY: f"the key {key} is there twice",
         }
-        return Flaw(start, end, "INVALID STATE", problems[state])
+        return Flaw(start, end, "INVALID STATE", problems[state & ~UNKNOWN_KEY])
 
 
 def _buffer(content: bytes) -> int:

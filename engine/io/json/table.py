@@ -12,7 +12,8 @@ from typing import Annotated, Any
 
 from pelton.io.filesystem.formats import JSON as JSON_FORMAT
 from pelton.io.json.inference import Seen, has_long_reals, real_number
-from pelton.io.json.parser import ARRAY, LINES, VALUE, VALUES, JsonFraming, JsonParser
+from pelton.io.json.lazy_parts import VALUE
+from pelton.io.json.parser import ARRAY, LINES, VALUES, JsonFraming, JsonParser
 from pelton.io.text.chunks import Body, Chunk
 from pelton.io.text.decoding import decoded
 from pelton.io.text.guessing import date_orders

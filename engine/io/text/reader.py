@@ -17,7 +17,7 @@ from pelton.io.text.faults import MOST_KEPT, Fault, Flaw
 from pelton.kernels.compiler.memory import window
 from pelton.kernels.formats.text.spellings import Spelling
 from pelton.kernels.vectors.buffers import HeapBuffer
-from pelton.kernels.vectors.vector import NO_ROWS, Batch, LazyVector, Selection, Vector
+from pelton.kernels.vectors.vector import NO_ROWS, AnyVector, Batch, LazyVector, Selection, Vector
 from pelton.planner.logical.expressions import Column
 from pelton.scheduler.task import Task
 
@@ -39,6 +39,12 @@ class Rows:
     ) -> tuple[Vector, Iterator[tuple[int, Flaw]]]:
         """Some rows of the file's column, and the flaws of those that fail, counted from `start`."""
         raise NotImplementedError
+
+    def lazy_column(
+        self, position: int, start: int, rows: int, task: Task, read: Callable[[], Vector]
+    ) -> AnyVector:
+        """What `read` gives, which raises for a flaw. A format may leave nested parts unread."""
+        return read()
 
     def verbatim(self, position: int, start: int, rows: int) -> Vector:
         """Return some rows of a column as the file spells them, where the format keeps that."""
@@ -79,18 +85,21 @@ class Wanted(NamedTuple):
         if first:
             raise self._faults(rows.chunk, [first])[0].error()
 
-    def _batch(self, rows: Rows, start: int, count: int, values: Callable[[int], Vector]) -> Batch:
+    def _batch(self, rows: Rows, start: int, count: int, values: Callable[[int], AnyVector]) -> Batch:
         """Make a batch, in which a column that isn't of its position's type is as the file spells it."""
         spellings, texts = self.parser.spellings, partial(rows.verbatim, start=start, rows=count)
         wanted = zip(self.columns, self.positions, strict=True)
         reads = {c.id: partial(values if c.type is spellings[at].type else texts, at) for c, at in wanted}
         return Batch(count, {id: LazyVector(read) for id, read in reads.items()})
 
-    def _column(self, rows: Rows, start: int, count: int, task: Task, position: int) -> Vector:
-        vector, flaws = rows.column(position, start, count, task)
-        for _, flaw in flaws:
-            raise self._faults(rows.chunk, [flaw])[0].error()
-        return vector
+    def _column(self, rows: Rows, start: int, count: int, task: Task, position: int) -> AnyVector:
+        def read() -> Vector:
+            vector, flaws = rows.column(position, start, count, task)
+            for _, flaw in flaws:
+                raise self._faults(rows.chunk, [flaw])[0].error()
+            return vector
+
+        return rows.lazy_column(position, start, count, task, read)
 
     def _without_flaws(self, rows: Rows, task: Task) -> Iterator[Batch]:
         """Yield the sound rows. Every column is checked, so that which they are is the same in any query."""

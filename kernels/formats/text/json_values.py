@@ -16,14 +16,19 @@ def read_json(value: Expr, spelling: Spelling) -> Expr:
     if type is VARCHAR or type is JSON:
         return parts.as_text(value) if type is VARCHAR else minified(value)
     if type.is_nested:
-        reading = _Exact if spelling.is_guessed else Reading
-        return reading(False, refuses_other_keys=spelling.is_guessed, needs_all_keys=False).read(value, type)
+        return nested_reading(spelling).read(value, type)
     if not spelling.is_guessed and not spelling.formats:
         return Reading(lenient=True).read(value, type)
     if type is BOOLEAN:
         exact = Case(((parts.is_kind(value, "BOOLEAN"), retyped(value, VARCHAR)),), Literal(None, VARCHAR))
         return spelling.read(exact)
     return spelling.read(retyped(value, VARCHAR) if type.is_numeric else parts.as_text(value))
+
+
+def nested_reading(spelling: Spelling) -> Reading:
+    """How a nested column and the values within it are read."""
+    reading = _Exact if spelling.is_guessed else Reading
+    return reading(False, refuses_other_keys=spelling.is_guessed, needs_all_keys=False)
 
 
 class _Exact(Reading):

@@ -56,6 +56,11 @@ def packed(values: Sequence[Expr], type: SqlType) -> Expr:
     return vector_call(_struct if type.family is Family.STRUCT else _list, parts, type)
 
 
+def packed_like(source: Expr, values: Sequence[Expr], type: SqlType) -> Expr:
+    """`packed`, or NULL wherever `source` is. There, the values must be computed without failing."""
+    return vector_call(_masked, [source, packed(values, type)], type, strict=True)
+
+
 def or_empty(elements: Expr) -> Expr:
     """A list or a map, of which a NULL is empty."""
     empty = Literal(b"", elements.type)

@@ -13,7 +13,7 @@ from pelton.kernels.vectors.vector import AnyVector, Vector
 from pelton.planner.logical.expressions import Expr
 
 UNEQUAL_LENGTHS = "The lists must be of the same length, and {0} is not"
-HOLDS_A_NULL = "The list {0} must not hold a NULL"
+JSON_SHAPE = "The JSON {0} does not have the shape of the type that it is cast to"
 
 
 class Guard(Protocol):
@@ -50,9 +50,9 @@ def _true_or_null(condition: U8, valid: U8, rows: int, ok: U8) -> None:
 
 equal_lengths = _nested_guard("equal_lengths", UNEQUAL_LENGTHS)
 array_size = _nested_guard("array_size", "The list {0} does not have as many elements as the array type")
-no_nulls = _nested_guard("no_nulls", HOLDS_A_NULL)
+no_nulls = _nested_guard("no_nulls", "The list {0} must not hold a NULL")
 present_keys = _nested_guard("present_keys", "A map's keys can't be NULL")
 unique_keys = _nested_guard("unique_keys", "A map's keys must be unique, and those of {0} are not")
 known_fields = _nested_guard("known_fields", "Could not convert {0} to a struct, which has other fields")
 json_key = _text_guard("json_key", "A JSON object's key can't be NULL")
-json_shape = _text_guard("json_shape", "The JSON {0} does not have the shape of the type that it is cast to")
+json_shape = _text_guard("json_shape", JSON_SHAPE)

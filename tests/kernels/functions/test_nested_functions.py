@@ -131,3 +131,29 @@ def test_any_document_and_any_damage_to_it(lasting_db, document, is_ascii, inden
     sql = f"SELECT if(json_valid(j), ({looks}), NULL) FROM t"
     DUCKDB.register("t", table)
     assert lasting_db.register("t", table).sql(sql).fetchall() == DUCKDB.sql(sql).fetchall()
+
+
+KEYS = st.sampled_from(["a", "b", "é", '"', "\n", "\\n", "a key that is long"])
+OBJECTS = st.recursive(
+    st.sampled_from([None, True, 1, -1, 1.5, "a", "null"]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=4),
+    max_leaves=10,
+).map(json.dumps)
+PATHS = st.lists(st.sampled_from([".a", ".b", '."\\""', "[0]", "[1]", "[#]", "[#-1]"]), max_size=3).map(
+    "".join
+)
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(st.lists(OBJECTS, min_size=8, max_size=8), st.lists(PATHS, min_size=8, max_size=8))
+def test_documents_are_searched_merged_and_edited(lasting_db, documents, paths):
+    rows = [(a, b, f"${path}") for a in documents for b, path in zip(documents, paths, strict=True)]
+    table = pa.table(list(zip(*rows, strict=True)), ["a", "b", "path"])
+    calls = [f"json_{name}(a, b)" for name in ("contains", "merge_patch", "deep_merge", "merge_patch_diff")]
+    calls += [f"json_{name}(a)" for name in ("normalize", "strip_nulls", "structure")]
+    calls += [f"json_{name}(a, path, b)" for name in ("set", "insert", "replace")]
+    calls += ["json_remove(a, path)", "a -> path", "json_merge_patch_diff(a, json_normalize(a))"]
+    DUCKDB.register("t", table)
+    for call in calls:
+        sql = f"SELECT a, b, path, {call} FROM t"
+        assert lasting_db.register("t", table).sql(sql).fetchall() == DUCKDB.sql(sql).fetchall()

@@ -2,21 +2,26 @@
 
 from pelton.kernels.declarations.scalar import call, macro
 from pelton.kernels.functions.scalar.json import parts
-from pelton.kernels.functions.scalar.json.extracting import as_json, json_keys
+from pelton.kernels.functions.scalar.json.extracting import as_json
 from pelton.kernels.functions.scalar.json.making import to_json
-from pelton.kernels.functions.scalar.json.paths import Step, followed
+from pelton.kernels.functions.scalar.json.members import MISSING_KEY, NO_OBJECT, UNKNOWN_KEY
+from pelton.kernels.functions.scalar.json.paths import followed
 from pelton.kernels.functions.scalar.json.spelling import is_whole, minified, unquoted
 from pelton.kernels.functions.scalar.json.validating import validated
 from pelton.kernels.functions.scalar.nested.common import ANY, constant_text, number
 from pelton.kernels.functions.scalar.nested.maps import checked
-from pelton.kernels.functions.scalar.nested.parts import list_extract
-from pelton.kernels.functions.scalar.nested.searching import has_all
 from pelton.kernels.values.nested import guards
-from pelton.kernels.values.nested.building import fields, packed, retyped, unless_null
+from pelton.kernels.values.nested.building import (
+    element_at,
+    fields,
+    packed,
+    packed_like,
+    retyped,
+)
 from pelton.kernels.values.nested.mapping import Element, transformed
 from pelton.planner.common.frozen import frozen
 from pelton.planner.errors import ProgrammingError
-from pelton.planner.logical.expressions import TRUE, Case, Cast, Expr, IsNull, Literal, Not, conjunction
+from pelton.planner.logical.expressions import Case, Cast, Expr, Literal, Not
 from pelton.planner.types import BOOLEAN, DOUBLE, JSON, VARCHAR, Family, SqlType
 from pelton.planner.types.nested_types import element_of, list_of, struct_of
 
@@ -40,27 +45,29 @@ class Reading:
     def read(self, value: Expr, type: SqlType) -> Expr:
         if type is VARCHAR:
             return parts.as_text(value)
-        return Case(((parts.is_kind(value, "NULL"), Literal(None, type)),), self._present(value, type))
+        if type.is_nested:
+            return self._nested(self.parts_of(value, type), type)
+        present = minified(value) if type is JSON else self._scalar(value, type)
+        return Case(((parts.is_kind(value, "NULL"), Literal(None, type)),), present)
 
-    def _present(self, value: Expr, type: SqlType) -> Expr:
-        if type is JSON:
-            return minified(value)
-        if type.labels is not None:
-            return self._struct(value, type)
-        if not type.is_nested:
-            return self._scalar(value, type)
-        is_map = type.family is Family.MAP
-        value = self._shaped(value, parts.is_kind(value, "OBJECT" if is_map else "ARRAY"))
-        if is_map:
-            entries = retyped(transformed(parts.members(value), lambda each: self._entry(each, type)), type)
+    def parts_of(self, value: Expr, type: SqlType) -> Expr:
+        """Take a value apart for a nested type, into a struct, a list or a map of JSON."""
+        if type.labels is None:
+            return parts.contents(value, type, lenient=self.lenient)
+        refused = NO_OBJECT | UNKNOWN_KEY * self.refuses_other_keys | MISSING_KEY * self.needs_all_keys
+        return parts.labelled(value, type.labels, 0 if self.lenient else refused)
+
+    def _nested(self, found: Expr, type: SqlType) -> Expr:
+        if type.family is Family.MAP:
+            entries = retyped(transformed(found, lambda each: self._entry(each, type)), type)
             return checked(entries, lenient=self.lenient)
-        elements = parts.elements(value)
-        if type.family is Family.STRUCT:
-            found = [list_extract(elements, number(at + 1)) for at in range(len(type.children))]
-            return unless_null(elements, packed(list(map(self.read, found, type.children)), type))
-        element = element_of(type)
-        values = transformed(elements, lambda each: self.read(each.value, element))
-        return Cast(values, type, self.lenient)
+        if type.is_list:
+            return Cast(
+                transformed(found, lambda each: self.read(each.value, element_of(type))), type, self.lenient
+            )
+        places = range(1, len(type.children) + 1)
+        values = [element_at(found, number(at)) for at in places] if type.labels is None else fields(found)
+        return packed_like(found, list(map(self.read, values, type.children)), type)
 
     def _shaped(self, value: Expr, fits: Expr) -> Expr:
         return guards.json_shape(value, fits, lenient=self.lenient)
@@ -69,18 +76,6 @@ class Reading:
         (key, value), (key_type, value_type) = fields(each.value), type.children
         pair = [Cast(unquoted(key), key_type, self.lenient), self.read(value, value_type)]
         return packed(pair, element_of(type))
-
-    def _struct(self, value: Expr, type: SqlType) -> Expr:
-        labels = type.labels or ()
-        found = [followed(value, [Step(label)]) for label in labels]
-        known = packed([Literal(label, VARCHAR) for label in labels], list_of(VARCHAR))
-        needs = [
-            parts.is_kind(value, "OBJECT"),
-            *[Not(IsNull(each)) for each in found if self.needs_all_keys],
-        ]
-        needs += [has_all(known, json_keys(value))] if self.refuses_other_keys else []
-        whole = self._shaped(value, TRUE if self.lenient else conjunction(needs))
-        return unless_null(whole, packed(list(map(self.read, found, type.children)), type))
 
     def _scalar(self, value: Expr, type: SqlType) -> Expr:
         if not type.is_numeric and type is not BOOLEAN:

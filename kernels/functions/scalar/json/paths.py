@@ -6,26 +6,24 @@ from collections.abc import Iterable
 from enum import Enum, auto
 from typing import TYPE_CHECKING, NamedTuple
 
-from pelton.kernels.compiler.declare import helper
-from pelton.kernels.compiler.memory import I64, Text
+from pelton.kernels.compiler.declare import helper, kernel
+from pelton.kernels.compiler.memory import I64, U8, U32, Bools, Text, Texts
 from pelton.kernels.compiler.primitives import make_text
-from pelton.kernels.declarations.scalar import arrow, call, native
-from pelton.kernels.functions.scalar.casts.scanning import END, byte_at
-from pelton.kernels.functions.scalar.json.scanning import (
-    ARRAY,
-    OBJECT,
-    after_blanks,
-    count_elements,
-    member_value,
-    next_bytes,
-    next_child,
-    string_end,
-    value_end,
+from pelton.kernels.declarations.scalar import Space, arrow, call, native
+from pelton.kernels.declarations.vector import Invocation, on_vectors, vector_call
+from pelton.kernels.functions.scalar.json.scanning import ARRAY, OBJECT
+from pelton.kernels.functions.scalar.json.tape import (
+    NO_VALUE,
+    after_node,
+    has_key,
+    opener_of,
+    parsed,
 )
-from pelton.kernels.vectors.items import between
+from pelton.kernels.vectors.buffers import allocate
+from pelton.kernels.vectors.vector import AnyVector, Selection, Vector
 from pelton.planner.errors import DataError
 from pelton.planner.logical.expressions import Expr, Literal
-from pelton.planner.types import BIGINT_MAX, BLOB, JSON
+from pelton.planner.types import BIGINT_MAX, BLOB, JSON, VARCHAR
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -95,15 +93,20 @@ def _pointer_step(token: str) -> Step:
 
 def followed(json: Expr, steps: Iterable[Step]) -> Expr:
     """The JSON value at the end of `steps` as it is written, or NULL if there is none."""
-    return call(_followed, [json, Literal(_packed(steps), BLOB)], JSON)
+    return vector_call(_followed, [json, Literal(_packed(steps), BLOB)], JSON, strict=True)
 
 
 def followed_varying(json: Expr, path: Expr) -> Expr:
-    return call(_followed, [json, call(_packed_paths, [path], BLOB)], JSON)
+    return vector_call(_followed, [json, packed_path(path, "must be a constant")], JSON, strict=True)
+
+
+def packed_path(path: Expr, limit: str) -> Expr:
+    """A path as kernels take it. `limit` says what is so of one with a wildcard, which is an error."""
+    return call(_packed_paths, [path, Literal(limit, VARCHAR)], BLOB)
 
 
 def element_at(json: Expr, place: Expr) -> Expr:
-    return call(_element_at, [json, place], JSON)
+    return vector_call(_followed, [json, call(_packed_place, [place], BLOB)], JSON, strict=True)
 
 
 def _packed(steps: Iterable[Step]) -> bytes:
@@ -115,70 +118,70 @@ def _packed(steps: Iterable[Step]) -> bytes:
 
 
 @arrow(can_fail=True)
-def _packed_paths(paths: "pa.StringArray") -> "pa.BinaryArray":
+def _packed_paths(paths: "pa.StringArray", limit: str) -> "pa.BinaryArray":
     import pyarrow as pa
 
     coded, packed = paths.dictionary_encode(), []
     for path in coded.dictionary.to_pylist():
         steps = steps_of(path)
         if any(isinstance(step, Every) for step in steps):
-            raise DataError(f"The JSON path {path!r} has a wildcard, and so must be a constant")
+            raise DataError(f"The JSON path {path!r} has a wildcard, and so {limit}")
         packed.append(_packed(step for step in steps if isinstance(step, Step)))
     return pa.array(packed, pa.binary()).take(coded.indices)
 
 
-@helper
-def _is_key(json: Text, start: int, key: Text) -> bool:
-    position, end, matched = start + 1, string_end(json, start) - 1, 0
-    while position < end:
-        spelled, count, position = next_bytes(json, position)
-        for place in range(count):
-            if byte_at(key, matched + place) != spelled >> 8 * place & 0xFF:
-                return False
-        matched += count
-    return matched == len(key)
+@native(size=Space(_STEP_BYTES))
+def _packed_place(space: U8, place: int) -> Text:
+    I64(space)[0], I64(space)[1] = place, _NO_KEY
+    return make_text(space, _STEP_BYTES)
 
 
 @helper
-def _member(json: Text, start: int, key: Text) -> int:
-    child = next_child(json, start + 1)
-    while child != END:
-        value = member_value(json, child)
-        if _is_key(json, child, key):
-            return value
-        child = next_child(json, value_end(json, value))
-    return END
+def step_at(steps: Text, start: int) -> tuple[int, bool, Text, int]:
+    """A packed step's place, whether it has a key, that key, and where the next step starts."""
+    place, length = I64(steps.data + start)[0], I64(steps.data + start)[1]
+    key = make_text(steps.data + (start + _STEP_BYTES), max(length, 0))
+    return place, length != _NO_KEY, key, start + _STEP_BYTES + len(key)
 
 
 @helper
-def _element(json: Text, start: int, place: int) -> int:
-    if place < 0:
-        place += count_elements(json, start)
-    child = next_child(json, start + 1) if place >= 0 and byte_at(json, start) == ARRAY else END
-    while child != END and place > 0:
-        child, place = next_child(json, value_end(json, child)), place - 1
-    return child
+def count_children(tape: I64, node: int) -> int:
+    count, child = 0, node + 1
+    while child < after_node(tape, node):
+        count, child = count + 1, after_node(tape, child)
+    return count
 
 
 @helper
-def _value_at(json: Text, start: int) -> tuple[Text, bool]:
-    return (json, False) if start == END else (between(json, start, value_end(json, start)), True)
+def child_at(tape: I64, node: int, place: int, is_keyed: bool, key: Text) -> int:
+    """The node that one step leads to, or NO_VALUE."""
+    child, end = node + 1, after_node(tape, node)
+    if is_keyed and opener_of(tape, node) == OBJECT:
+        while child < end and not has_key(tape, child, key):
+            child = after_node(tape, child)
+        return child if child < end else NO_VALUE
+    if opener_of(tape, node) == ARRAY:
+        place += count_children(tape, node) if place < 0 else 0
+        while child < end and place > 0:
+            child, place = after_node(tape, child), place - 1
+        return child if child < end and place == 0 else NO_VALUE
+    return NO_VALUE
 
 
-@native(partial=True)
-def _followed(json: Text, steps: Text) -> tuple[Text, bool]:
-    start, step = after_blanks(json, 0), 0
-    while start != END and step < len(steps):
-        place, length = I64(steps.data + step)[0], I64(steps.data + step)[1]
-        step += _STEP_BYTES
-        if length != _NO_KEY and byte_at(json, start) == OBJECT:
-            start = _member(json, start, make_text(steps.data + step, length))
-        else:
-            start = _element(json, start, place)
-        step += max(length, 0)
-    return _value_at(json, start)
+@on_vectors()
+def _followed(invocation: Invocation, json: AnyVector, paths: AnyVector) -> Vector:
+    roots, (steps, codes) = parsed(json), paths.encoded()
+    steps, codes = steps.flat(), codes or Selection.span(0, roots.rows)
+    nodes = allocate(U32.width * roots.rows)
+    _follow(roots.tape, roots.nodes, steps.data, steps.validity(), codes.data, roots.rows, nodes)
+    return roots.at(nodes, roots.rows).values()
 
 
-@native(partial=True)
-def _element_at(json: Text, place: int) -> tuple[Text, bool]:
-    return _value_at(json, _element(json, after_blanks(json, 0), place))
+@kernel
+def _follow(tape: I64, roots: U32, paths: Texts, has_path: Bools, codes: U32, rows: int, nodes: U32) -> None:
+    for row in range(rows):
+        node, steps, start = roots[row] * has_path[codes[row]], paths[codes[row]], 0
+        while node != NO_VALUE and start < len(steps):
+            place, is_keyed, key, start = step_at(steps, start)
+            node = child_at(tape, node, place, is_keyed, key)
+        nodes[row] = node

@@ -1,103 +1,133 @@
-"""Functions that search, tidy or sum up a whole document. They recurse, and so run in Python."""
+"""Functions that search or tidy a whole document."""
 
-from collections.abc import Callable
-from typing import Any
-
-from pelton.kernels.declarations.scalar import call, macro
-from pelton.kernels.functions.scalar.json.extracting import minify
-from pelton.kernels.functions.scalar.json.spelling import minified
-from pelton.kernels.functions.scalar.json.trees import Number, parsed, per_document, written
+from pelton.kernels.compiler.declare import helper
+from pelton.kernels.compiler.memory import I32, U8, Text
+from pelton.kernels.compiler.primitives import make_text
+from pelton.kernels.declarations.scalar import Space, call, macro, native
+from pelton.kernels.functions.scalar.casts.scanning import END, byte_at
+from pelton.kernels.functions.scalar.json.documents import (
+    SORTING_BYTES,
+    are_alike,
+    copy_part,
+    count_openers,
+    document,
+    is_null_at,
+    next_member,
+    sort_members,
+    token_end,
+    value_for,
+)
+from pelton.kernels.functions.scalar.json.scanning import (
+    ARRAY,
+    COLON,
+    COMMA,
+    OBJECT,
+    QUOTE,
+    member_value,
+    next_child,
+    value_end,
+)
 from pelton.kernels.functions.scalar.nested.common import ANY
-from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Expr
 from pelton.planner.types import BOOLEAN, JSON, VARCHAR
 
-_NUMBERS = {"UBIGINT", "BIGINT", "HUGEINT", "DOUBLE"}
+_FRAME_WORDS = 3
 
 
 @macro("json_contains", (ANY, ANY), examples={"""json_contains('{"a": [1, 2]}', '[2]')""": True})
 def json_contains(haystack: Expr, needle: Expr) -> Expr:
     """Whether some value within the first has at least the keys and elements of the second."""
-    return call(_contains, [minify(haystack), minify(needle)], BOOLEAN)
+    return call(_contains, [document(haystack), document(needle)], BOOLEAN)
 
 
-@per_document
-def _contains(haystack: str, needle: str) -> bool:
-    return _holds(parsed(haystack), parsed(needle))
+@helper
+def _stack_size(haystack: Text, needle: Text) -> int:
+    return 4 * _FRAME_WORDS * (count_openers(needle) + 1)
 
 
-def _holds(value: Any, needle: Any) -> bool:
-    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return _covers(value, needle) or any(_holds(part, needle) for part in parts)
+@native(size=_stack_size)
+def _contains(space: U8, haystack: Text, needle: Text) -> bool:
+    position = 0
+    while position < len(haystack):
+        after = token_end(haystack, position)
+        is_key = haystack.data[position] == QUOTE and byte_at(haystack, after) == COLON
+        if (
+            haystack.data[position] == needle.data[0]
+            and not is_key
+            and _covers(I32(space), haystack, position, needle)
+        ):
+            return True
+        position = after
+    return False
 
 
-def _covers(value: Any, needle: Any) -> bool:
-    if isinstance(value, dict) and isinstance(needle, dict):
-        return all(key in value and _covers(value[key], part) for key, part in needle.items())
-    if isinstance(value, list) and isinstance(needle, list):
-        return all(any(_covers(own, part) for own in value) for part in needle)
-    return bool(value == needle)
+@helper
+def _covers(stack: I32, haystack: Text, start: int, needle: Text) -> bool:
+    """Whether the value at `start` has all that the needle has.
+
+    A frame has a container of the haystack, the needle's child that is sought in it, and the one last tried.
+    """
+    depth = sought = 0
+    while True:
+        opener, length = needle.data[sought], value_end(needle, sought) - sought
+        is_covered = value_end(haystack, start) - start == length and are_alike(
+            haystack, start, needle, sought, length
+        )
+        if not is_covered and opener in (ARRAY, OBJECT) and haystack.data[start] == opener:
+            frame, depth = stack + _FRAME_WORDS * depth, depth + 1
+            frame[0], frame[1], frame[2] = start, next_child(needle, sought + 1), END
+        start = END
+        while start == END:
+            if depth == 0:
+                return is_covered
+            frame = stack + _FRAME_WORDS * (depth - 1)
+            is_object, wanted, tried = haystack.data[frame[0]] == OBJECT, frame[1], frame[2]
+            if tried != END and is_covered:
+                wanted = (
+                    next_member(needle, wanted)
+                    if is_object
+                    else next_child(needle, value_end(needle, wanted))
+                )
+                tried = END
+            if wanted != END and is_object:
+                start = value_for(haystack, frame[0], needle, wanted) if tried == END else END
+                sought = member_value(needle, wanted)
+            elif wanted != END:
+                start, sought = (
+                    next_child(haystack, frame[0] + 1 if tried == END else value_end(haystack, tried)),
+                    wanted,
+                )
+            frame[1], frame[2], is_covered, depth = wanted, start, wanted == END, depth - (start == END)
 
 
 @macro("json_normalize", (ANY,), examples={"""json_normalize('{"b": 1, "a": 2}')""": '{"a":2,"b":1}'})
-def json_normalize(document: Expr) -> Expr:
+def json_normalize(value: Expr) -> Expr:
     """The text without spaces, and with each object's keys in order."""
-    return cast(minified(call(_normalize, [minify(document)], JSON)), VARCHAR)
+    return call(_normalized, [document(value)], VARCHAR)
 
 
-@per_document
-def _normalize(document: str) -> str:
-    return written(_with_members(sorted, parsed(document)))
+@native(size=Space(8, per_byte=1 + SORTING_BYTES))
+def _normalized(space: U8, json: Text) -> Text:
+    sort_members(space, copy_part(space, 0, json, 0, len(json)), space + len(json))
+    return make_text(space, len(json))
 
 
 @macro("json_strip_nulls", (ANY,), examples={"""json_strip_nulls('[{"a": null}, null]')""": "[{},null]"})
-def json_strip_nulls(document: Expr) -> Expr:
+def json_strip_nulls(value: Expr) -> Expr:
     """The document without the members of objects that are null."""
-    return minified(call(_strip_nulls, [minify(document)], JSON))
+    return call(_without_nulls, [document(value)], JSON)
 
 
-@per_document
-def _strip_nulls(document: str) -> str:
-    return written(
-        _with_members(lambda each: [key for key in each if each[key] is not None], parsed(document))
-    )
-
-
-def _with_members(chosen: Callable[[dict[str, Any]], list[str]], value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _with_members(chosen, value[key]) for key in chosen(value)}
-    return [_with_members(chosen, part) for part in value] if isinstance(value, list) else value
-
-
-@macro(
-    "json_structure", (ANY,), examples={"""json_structure('[{"a": 1}, {"a": 1.5}]')""": '[{"a":"DOUBLE"}]'}
-)
-def json_structure(document: Expr) -> Expr:
-    """The types within, as `from_json` takes them. Elements that have no type in common are JSON."""
-    return minified(call(_describe, [minify(document)], JSON))
-
-
-@per_document
-def _describe(document: str) -> str:
-    return written(_structure([parsed(document)]))
-
-
-def _structure(values: list[Any]) -> Any:
-    present = [value for value in values if value is not None]
-    kinds = set(map(_kind, present))
-    if kinds == {"ARRAY"}:
-        return [_structure([part for value in present for part in value])]
-    if kinds == {"OBJECT"}:
-        keys = dict.fromkeys(key for value in present for key in value)
-        return {key: _structure([value.get(key) for value in present]) for key in keys} or "JSON"
-    if len(kinds) > 1 and kinds <= _NUMBERS:
-        return "DOUBLE" if "DOUBLE" in kinds else "HUGEINT"
-    return "JSON" if len(kinds) > 1 else next(iter(kinds), "NULL")
-
-
-def _kind(value: Any) -> str:
-    if not isinstance(value, Number):
-        return {dict: "OBJECT", list: "ARRAY", str: "VARCHAR", bool: "BOOLEAN"}[type(value)]
-    if not value.lstrip(b"-").isdigit() or len(value) > 20 or not -(1 << 63) <= int(value) < 1 << 64:
-        return "DOUBLE"
-    return "BIGINT" if value.startswith(b"-") else "UBIGINT"
+@native(size=Space(per_byte=1))
+def _without_nulls(space: U8, json: Text) -> Text:
+    position = end = 0
+    while position < len(json):
+        after = token_end(json, position)
+        if json.data[position] == QUOTE and byte_at(json, after) == COLON and is_null_at(json, after + 1):
+            after = token_end(json, after + 1)
+            end -= json.data[after] != COMMA and space[end - 1] == COMMA
+            after += json.data[after] == COMMA
+        else:
+            end = copy_part(space, end, json, position, after)
+        position = after
+    return make_text(space, end)

@@ -1,28 +1,69 @@
-"""Steps through JSON text. They assume that it is valid, and stay within it even if it isn't."""
+"""Steps through JSON text, which stay within it. Only those that may return MALFORMED check it."""
 
 from pelton.kernels.compiler.declare import helper
-from pelton.kernels.compiler.memory import Text
-from pelton.kernels.functions.scalar.casts.scanning import BACKSLASH, END, byte_at, hex_digit
+from pelton.kernels.compiler.memory import U8, Text
+from pelton.kernels.compiler.primitives import below_mask, make_text, match_mask, trailing_zeros
+from pelton.kernels.functions.scalar.casts.scanning import (
+    BACKSLASH,
+    END,
+    INF,
+    INFINITY,
+    LOWER_CASE,
+    MINUS,
+    NAN,
+    PLUS,
+    POINT,
+    ZERO,
+    byte_at,
+    hex_digit,
+    is_digit,
+    read_word,
+    word,
+)
+from pelton.kernels.functions.scalar.texts.scanning import may_overread
 
 QUOTE, COMMA, COLON, ARRAY, ARRAY_END, OBJECT, OBJECT_END = b'",:[]{}'
 SPACE = 0x20
-NO_CHARACTER = -1
+NO_CHARACTER = MALFORMED = -1
+# In ASCII, each closing bracket lies this far after its opening one.
+TO_CLOSER = 2
 
-_B, _F, _N, _R, _T, _U, _SLASH = b"bfnrtu/"
+_BLANKS = tuple(b" \t\n\r")
+_B, _F, _N, _R, _T, _U, _SLASH, _E = b"bfnrtu/e"
+_WORDS = word("true"), word("false"), word("null")
 
 
 @helper
 def after_blanks(json: Text, position: int) -> int:
-    while position < len(json) and json.data[position] in (SPACE, 0x09, 0x0A, 0x0D):
+    while position < len(json) and json.data[position] <= SPACE and json.data[position] in _BLANKS:
         position += 1
     return position
 
 
 @helper
+def next_special(text: Text, position: int) -> int:
+    """Where the next quote, backslash or control character is, or else the text's end."""
+    while position < len(text) and (position + 32 <= len(text) or may_overread(text.data + len(text))):
+        block = text.data + position
+        controls = below_mask(block, SPACE) & ~below_mask(block, 0)
+        marks = match_mask(block, QUOTE) | match_mask(block, BACKSLASH) | controls
+        if marks:
+            return min(position + trailing_zeros(marks), len(text))
+        position += 32
+    while (
+        position < len(text)
+        and text.data[position] >= SPACE
+        and text.data[position] not in (QUOTE, BACKSLASH)
+    ):
+        position += 1
+    return min(position, len(text))
+
+
+@helper
 def string_end(json: Text, start: int) -> int:
-    position = start + 1
+    position = next_special(json, start + 1)
     while position < len(json) and json.data[position] != QUOTE:
-        position += 1 + (json.data[position] == BACKSLASH)
+        position = next_special(json, position + 1 + (json.data[position] == BACKSLASH))
     return min(position + 1, len(json))
 
 
@@ -64,14 +105,6 @@ def member_value(json: Text, key: int) -> int:
 
 
 @helper
-def count_elements(json: Text, start: int) -> int:
-    count, child = 0, next_child(json, start + 1) if byte_at(json, start) == ARRAY else END
-    while child != END:
-        count, child = count + 1, next_child(json, value_end(json, child))
-    return count
-
-
-@helper
 def _code_unit(json: Text, position: int) -> int:
     r"""The value of `\uXXXX`."""
     unit, ok = 0, byte_at(json, position) == BACKSLASH and byte_at(json, position + 1) == _U
@@ -110,3 +143,53 @@ def next_bytes(json: Text, position: int) -> tuple[int, int, int]:
     for _ in range(count - 1):
         spelled, code = spelled << 8 | 0x80 | code & 0x3F, code >> 6
     return spelled << 8 | 0xF00 >> count & 0xFF | code, count, end
+
+
+@helper
+def is_key(start: U8, length: int, key: Text) -> bool:
+    """Whether the content of a string is `key`, once it is unescaped."""
+    content, position, matched = make_text(start, length), 0, 0
+    while position < length:
+        spelled, count, position = next_bytes(content, position)
+        for place in range(count):
+            if byte_at(key, matched + place) != spelled >> 8 * place & 0xFF:
+                return False
+        matched += count
+    return matched == len(key)
+
+
+@helper
+def after_string(text: Text, position: int) -> int:
+    position = next_special(text, position + 1)
+    while byte_at(text, position) == BACKSLASH:
+        code, position = escaped_character(text, position)
+        if code == NO_CHARACTER:
+            return MALFORMED
+        position = next_special(text, position)
+    return position + 1 if byte_at(text, position) == QUOTE else MALFORMED
+
+
+@helper
+def _after_digits(text: Text, start: int) -> int:
+    end = start
+    while is_digit(byte_at(text, end)):
+        end += 1
+    return end if end > start else MALFORMED
+
+
+@helper
+def after_word(text: Text, start: int) -> int:
+    first = start + (byte_at(text, start) == MINUS)
+    letters, end = read_word(text, first)
+    if end > first:
+        is_plain = first == start
+        for position in range(first, end):
+            is_plain &= text.data[position] & LOWER_CASE != 0
+        is_known = (is_plain and letters in _WORDS) or (letters in (INF, INFINITY, NAN) and end - first <= 8)
+        return end if is_known else MALFORMED
+    end = first + 1 if byte_at(text, first) == ZERO else _after_digits(text, first)
+    if end != MALFORMED and byte_at(text, end) == POINT:
+        end = _after_digits(text, end + 1)
+    if end != MALFORMED and byte_at(text, end) | LOWER_CASE == _E:
+        end = _after_digits(text, end + 1 + (byte_at(text, end + 1) in (PLUS, MINUS)))
+    return end

@@ -30,9 +30,10 @@ from pelton.kernels.functions.scalar.json.scanning import (
     SPACE,
     after_blanks,
     next_bytes,
-    string_end,
+    next_special,
     word_end,
 )
+from pelton.kernels.values.joining import append_text
 from pelton.kernels.vectors.items import between
 from pelton.planner.logical.expressions import Expr
 from pelton.planner.types import JSON, VARCHAR
@@ -45,15 +46,15 @@ _FIRST_LETTERED, _LETTERS = 8, word("btn\0fr")
 
 
 def minified(json: Expr) -> Expr:
-    return call(_minified, [json, powers_of_ten()], JSON)
+    return call(minify_text, [json, powers_of_ten()], JSON)
 
 
 def quoted(text: Expr) -> Expr:
-    return call(_quoted, [text], JSON)
+    return call(quote, [text], JSON)
 
 
 def unquoted(string: Expr) -> Expr:
-    return call(_unquoted, [string], VARCHAR)
+    return call(unquote, [string], VARCHAR)
 
 
 def spelled_double(number: Expr) -> Expr:
@@ -76,23 +77,41 @@ def _write_escaped(space: U8, end: int, byte: int) -> int:
 
 @helper
 def _quoted_size(text: Text) -> int:
-    size = len(text) + 2
-    for position in range(len(text)):
-        size += 5 * (text.data[position] < SPACE) + (text.data[position] in (QUOTE, BACKSLASH))
+    size, position = len(text) + 2, next_special(text, 0)
+    while position < len(text):
+        size, position = size + 1 + 4 * (text.data[position] < SPACE), next_special(text, position + 1)
     return size
 
 
+@helper
+def _write_plain(space: U8, end: int, text: Text, position: int) -> tuple[int, int]:
+    """Copy the bytes up to the next special one. Returns the new end, and where that byte is."""
+    special = next_special(text, position)
+    return append_text(space, end, between(text, position, special)), special
+
+
 @native(size=_quoted_size)
-def _quoted(space: U8, text: Text) -> Text:
-    space[0], end = QUOTE, 1
-    for position in range(len(text)):
-        end = _write_escaped(space, end, text.data[position])
+def quote(space: U8, text: Text) -> Text:
+    space[0] = QUOTE
+    end, position = _write_plain(space, 1, text, 0)
+    while position < len(text):
+        end, position = _write_plain(
+            space, _write_escaped(space, end, text.data[position]), text, position + 1
+        )
     space[end] = QUOTE
     return make_text(space, end + 1)
 
 
-@native(size=Space(per_byte=1))
-def _unquoted(space: U8, string: Text) -> Text:
+@helper
+def unquoted_size(string: Text) -> int:
+    """The room that a string's content needs, which is none unless it has escapes."""
+    return 0 if next_special(string, 1) >= len(string) - 1 else len(string)
+
+
+@native(size=unquoted_size)
+def unquote(space: U8, string: Text) -> Text:
+    if unquoted_size(string) == 0:
+        return between(string, 1, len(string) - 1)
     position, end = 1, 0
     while position < len(string) - 1:
         spelled, count, position = next_bytes(string, position)
@@ -146,6 +165,13 @@ def is_whole(number: Text) -> bool:
 
 
 @helper
+def is_as_minified(value: Text) -> bool:
+    """Whether a value is a word or a whole number that is surely in its one spelling."""
+    first = byte_at(value, 0)
+    return first not in (QUOTE, ARRAY, OBJECT, MINUS) and (not is_digit(first) or is_whole(value))
+
+
+@helper
 def _write_word(space: U8, end: int, written: Text, powers: Text) -> int:
     """Write a number in its one spelling. A word, or a number that a double can't hold, stays as written."""
     first = written.data[0] == MINUS
@@ -159,7 +185,7 @@ def _write_word(space: U8, end: int, written: Text, powers: Text) -> int:
 
 
 @helper
-def _minified_size(json: Text, powers: Text) -> int:
+def minified_size(json: Text, powers: Text) -> int:
     """A bound on the minified size. Only an exponent or an invalid control character more than doubles it."""
     size = 2 * len(json) + _NUMBER_BYTES
     for position in range(1, len(json)):
@@ -169,18 +195,20 @@ def _minified_size(json: Text, powers: Text) -> int:
     return size
 
 
-@native(size=_minified_size)
-def _minified(space: U8, json: Text, powers: Text) -> Text:
+@native(size=minified_size)
+def minify_text(space: U8, json: Text, powers: Text) -> Text:
     position, end = after_blanks(json, 0), 0
     while position < len(json):
         byte, after = json.data[position], position + 1
         if byte == QUOTE:
-            after, space[end] = string_end(json, position), QUOTE
-            position, end = position + 1, end + 1
-            while position < after - 1:
+            space[end] = QUOTE
+            end, position = _write_plain(space, end + 1, json, position + 1)
+            while position < len(json) and json.data[position] != QUOTE:
                 spelled, count, position = next_bytes(json, position)
                 for place in range(count):
                     end = _write_escaped(space, end, spelled >> 8 * place & 0xFF)
+                end, position = _write_plain(space, end, json, position)
+            after = position + 1
         if byte in (QUOTE, COMMA, COLON, ARRAY, ARRAY_END, OBJECT, OBJECT_END):
             end -= byte in (ARRAY_END, OBJECT_END) and end > 0 and space[end - 1] == COMMA
             space[end] = byte

@@ -1,131 +1,45 @@
-"""Whether a text is JSON. As in DuckDB, a last comma, NaN and Infinity are allowed."""
+"""Whether a text is JSON."""
 
-from pelton.kernels.compiler.declare import helper
-from pelton.kernels.compiler.memory import U8, Text
-from pelton.kernels.declarations.scalar import call, macro, native
-from pelton.kernels.functions.scalar.casts.scanning import (
-    BACKSLASH,
-    INF,
-    INFINITY,
-    LOWER_CASE,
-    MINUS,
-    NAN,
-    PLUS,
-    POINT,
-    ZERO,
-    byte_at,
-    is_digit,
-    read_word,
-    word,
-)
-from pelton.kernels.functions.scalar.json.scanning import (
-    ARRAY,
-    COLON,
-    COMMA,
-    NO_CHARACTER,
-    OBJECT,
-    QUOTE,
-    SPACE,
-    after_blanks,
-    escaped_character,
-)
+from pelton.kernels.compiler.declare import kernel
+from pelton.kernels.compiler.memory import U32, Bools
+from pelton.kernels.declarations.scalar import macro
+from pelton.kernels.declarations.vector import Invocation, on_vectors, vector_call
+from pelton.kernels.functions.scalar.json.tape import NO_VALUE, parsed
+from pelton.kernels.vectors.assembling import validity_of
+from pelton.kernels.vectors.buffers import allocate, ones
+from pelton.kernels.vectors.vector import AnyVector, Vector
 from pelton.planner.logical.expressions import Expr
 from pelton.planner.types import BOOLEAN, JSON, VARCHAR
 
-MALFORMED = -1
-_WORDS = word("true"), word("false"), word("null")
-_E = word("e")
-# In ASCII, each closing bracket lies this far after its opening one.
-_TO_CLOSER = 2
-
 
 def validated(text: Expr, *, lenient: bool = False) -> Expr:
-    return call(_validated, [text], JSON, lenient=lenient)
+    return vector_call(_validated, [text], JSON, strict=True, lenient=lenient)
 
 
 @macro("json_valid", (VARCHAR,), examples={"json_valid('[1')": False})
 def json_valid(text: Expr) -> Expr:
     """Whether the text is JSON."""
-    return call(is_valid, [text], BOOLEAN)
+    return vector_call(_is_valid, [text], BOOLEAN, strict=True)
 
 
-@helper
-def after_string(text: Text, position: int) -> int:
-    position += 1
-    while byte_at(text, position) >= SPACE and text.data[position] != QUOTE:
-        if text.data[position] == BACKSLASH:
-            code, position = escaped_character(text, position)
-            if code == NO_CHARACTER:
-                return MALFORMED
-        else:
-            position += 1
-    return position + 1 if byte_at(text, position) == QUOTE else MALFORMED
+@on_vectors()
+def _is_valid(invocation: Invocation, texts: AnyVector) -> Vector:
+    rows, values, valid = invocation.rows, parsed(texts), validity_of(texts)
+    flags = allocate(rows)
+    _flag_sound(values.nodes, valid or ones(rows), rows, flags)
+    return Vector(BOOLEAN, rows, flags, valid, texts)
 
 
-@helper
-def _after_digits(text: Text, start: int) -> int:
-    end = start
-    while is_digit(byte_at(text, end)):
-        end += 1
-    return end if end > start else MALFORMED
+@on_vectors(fails="Malformed JSON: {0}")
+def _validated(invocation: Invocation, texts: AnyVector) -> AnyVector:
+    ok, flat = _is_valid(invocation, texts).data, texts.flat()
+    json = Vector(JSON, flat.rows, flat.data, flat.valid, flat)
+    result = invocation.checked(json, ok).flat()
+    result.parts = parsed(texts)
+    return result
 
 
-@helper
-def after_word(text: Text, start: int) -> int:
-    first = start + (byte_at(text, start) == MINUS)
-    letters, end = read_word(text, first)
-    if end > first:
-        is_plain = first == start
-        for position in range(first, end):
-            is_plain &= text.data[position] & LOWER_CASE != 0
-        is_known = (is_plain and letters in _WORDS) or (letters in (INF, INFINITY, NAN) and end - first <= 8)
-        return end if is_known else MALFORMED
-    end = first + 1 if byte_at(text, first) == ZERO else _after_digits(text, first)
-    if end != MALFORMED and byte_at(text, end) == POINT:
-        end = _after_digits(text, end + 1)
-    if end != MALFORMED and byte_at(text, end) | LOWER_CASE == _E:
-        end = _after_digits(text, end + 1 + (byte_at(text, end + 1) in (PLUS, MINUS)))
-    return end
-
-
-@helper
-def _stack_size(text: Text) -> int:
-    return len(text) // 2 + 2
-
-
-@native(size=_stack_size)
-def is_valid(openers: U8, text: Text) -> bool:
-    """Whether the text is JSON. Each round reads what may follow an opening bracket or a comma."""
-    position, depth, wants_key = 0, 0, False
-    while position != MALFORMED and depth <= len(text) // 2:
-        position = after_blanks(text, position)
-        byte = byte_at(text, position)
-        if depth and byte == openers[depth] + _TO_CLOSER and (wants_key or openers[depth] == ARRAY):
-            position, depth = position + 1, depth - 1
-        elif wants_key and byte != QUOTE:
-            return False
-        elif byte in (ARRAY, OBJECT):
-            position, depth, wants_key = position + 1, depth + 1, byte == OBJECT
-            openers[depth] = byte
-            continue
-        else:
-            position = after_string(text, position) if byte == QUOTE else after_word(text, position)
-            if position == MALFORMED:
-                return False
-            if wants_key:
-                position, wants_key = after_blanks(text, position), False
-                position = position + 1 if byte_at(text, position) == COLON else MALFORMED
-                continue
-        position = after_blanks(text, position)
-        while depth and byte_at(text, position) == openers[depth] + _TO_CLOSER:
-            position, depth = after_blanks(text, position + 1), depth - 1
-        if depth == 0:
-            return position == len(text)
-        position = position + 1 if byte_at(text, position) == COMMA else MALFORMED
-        wants_key = openers[depth] == OBJECT
-    return False
-
-
-@native(size=_stack_size, fails="Malformed JSON: {0}")
-def _validated(openers: U8, text: Text) -> tuple[Text, bool]:
-    return text, is_valid(openers, text)
+@kernel
+def _flag_sound(nodes: U32, valid: Bools, rows: int, flags: Bools) -> None:
+    for row in range(rows):
+        flags[row] = (nodes[row] != NO_VALUE) | (not valid[row])

@@ -5,7 +5,15 @@ from pelton.kernels.functions.scalar.nested.formatting import as_text
 from pelton.kernels.functions.scalar.nested.maps import checked
 from pelton.kernels.functions.scalar.nested.parsing import from_text
 from pelton.kernels.values.nested import guards
-from pelton.kernels.values.nested.building import field, fields, length, packed, retyped, unless_null
+from pelton.kernels.values.nested.building import (
+    field,
+    fields,
+    length,
+    packed,
+    packed_like,
+    retyped,
+    unless_null,
+)
 from pelton.kernels.values.nested.mapping import transformed
 from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical.expressions import Cast, Expr, Literal
@@ -31,7 +39,7 @@ def nested_cast(value: Expr, target: SqlType, *, lenient: bool) -> Expr | None:
     match source.family, target.family:
         case Family.STRUCT, Family.STRUCT:
             pairs = zip(_matched_fields(value, target), target.children, strict=True)
-            return unless_null(value, packed([Cast(*pair, lenient) for pair in pairs], target))
+            return packed_like(value, [Cast(*pair, lenient) for pair in pairs], target)
         case Family.MAP, Family.MAP:
             entries = _each_cast(value, target, lenient)
             keeps_keys = _keeps_apart(source.children[0], target.children[0])

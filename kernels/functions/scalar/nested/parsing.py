@@ -12,7 +12,7 @@ from pelton.kernels.functions.scalar.nested.maps import checked, map_extract_val
 from pelton.kernels.functions.scalar.nested.parts import list_extract
 from pelton.kernels.functions.scalar.nested.searching import has_all
 from pelton.kernels.values.nested import guards
-from pelton.kernels.values.nested.building import fields, length, packed, retyped, unless_null
+from pelton.kernels.values.nested.building import fields, length, packed, packed_like, retyped
 from pelton.kernels.values.nested.mapping import Element, transformed
 from pelton.kernels.values.nested.pieces import add_piece, pieces_of
 from pelton.kernels.vectors.buffers import allocate
@@ -50,7 +50,7 @@ def from_text(text: Expr, target: SqlType, *, lenient: bool) -> Expr:
         return Cast(values, target, lenient)
 
     def struct(source: Expr, parts: list[Expr]) -> Expr:
-        return unless_null(source, packed(list(map(converted, parts, target.children)), target))
+        return packed_like(source, list(map(converted, parts, target.children)), target)
 
     listed, count = split("()"), len(target.children)
     fits = Compare(Comparison.LESS_OR_EQUAL, length(listed), number(count))

@@ -26,7 +26,7 @@ def continues_character(byte: int) -> bool:
 
 
 @helper
-def _may_overread(end: U8) -> bool:
+def may_overread(end: U8) -> bool:
     """Whether a block that starts before `end` stays within the page of the byte before it."""
     return address(end) - 1 & PAGE_BYTES - 1 < PAGE_BYTES - _BLOCK_BYTES
 
@@ -39,7 +39,7 @@ def _continuing(block: U8) -> int:
 @helper
 def count_characters(data: U8, size: int) -> int:
     """Count the bytes that start a character, eight at a time. The last word overlaps the one before."""
-    if size <= 2 * _BLOCK_BYTES and _may_overread(data + size) and size > 0:
+    if size <= 2 * _BLOCK_BYTES and may_overread(data + size) and size > 0:
         first, second = _continuing(data), _continuing(data + min(_BLOCK_BYTES, size - 1))
         in_second = max(size - _BLOCK_BYTES, 0)
         first &= shift_right(-1, _BLOCK_BYTES - (size - in_second))
@@ -60,7 +60,7 @@ def count_characters(data: U8, size: int) -> int:
 def marks_of(text: Text, start: int, byte: int) -> int:
     """Bit i is set where the text has `byte` at `start + i`, of up to 32 bytes. `start` is within it."""
     count, marks = min(len(text) - start, 32), 0
-    if count == 32 or _may_overread(text.data + len(text)):
+    if count == 32 or may_overread(text.data + len(text)):
         return match_mask(text.data + start, byte) & (1 << count) - 1
     for index in range(count):
         marks |= (text.data[start + index] == byte) << index
@@ -83,11 +83,11 @@ def find(data: U8, start: int, end: int, needle: U8, size: int) -> int:
     Three of its bytes are tried at 64 places at once. That reads past `end`, but never into another page.
     """
     middle, last = size >> 1, size - 1
-    may_overread = _may_overread(data + end)
+    is_padded = may_overread(data + end)
     while start + size <= end:
         places, here = end - last - start, data + start
         candidates = 0
-        if may_overread or places >= _BLOCK_BYTES:
+        if is_padded or places >= _BLOCK_BYTES:
             for half in range(0, _BLOCK_BYTES, 32):
                 ends = match_mask(here + half, needle[0]) & match_mask(here + half + last, needle[last])
                 candidates |= (ends & match_mask(here + half + middle, needle[middle])) << half
