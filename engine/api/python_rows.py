@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from pelton.kernels.arrow.python_values import python_values
 from pelton.planner import types
+from pelton.planner.common.collector import collector_paused
 from pelton.planner.common.naming import unique_names
 from pelton.planner.errors import DataError, InterfaceError, NotSupportedError
 from pelton.planner.types import Family, SqlType
@@ -22,8 +23,9 @@ def rows_of(table: pa.Table, column_types: Sequence[SqlType]) -> list[tuple[Any,
     """Convert a table to tuples, a slice at a time so that Ctrl-C is heard in between."""
     rows: list[tuple[Any, ...]] = []
     step = max(_VALUES_AT_A_TIME // len(column_types), 1)
-    for start in range(0, table.num_rows, step):
-        rows += zip(*map(python_values, table.slice(start, step).columns, column_types), strict=True)
+    with collector_paused():
+        for start in range(0, table.num_rows, step):
+            rows += zip(*map(python_values, table.slice(start, step).columns, column_types), strict=True)
     return rows
 
 

@@ -108,12 +108,14 @@ class Write:
 
             return as_json_lines(own_names, columns, options, self._path)
         from pelton.io.parquet.writer import ParquetEncoding
+        from pelton.kernels.formats.parquet.stored_forms import stored_form
 
         assert isinstance(options, ParquetOptions)
         types = {names[at]: query.plan.columns[at].type for at in keys}
         noted = {name: str(_as_read(type)) for name, type in types.items()}
         notes = {TYPES_KEY: json.dumps(noted)} if noted else {}
-        return list(columns), ParquetEncoding(own_names, [column.type for column in columns], options, notes)
+        encoding = ParquetEncoding(own_names, [column.type for column in columns], options, notes)
+        return list(map(stored_form, columns)), encoding
 
     def _destination(self) -> Destination:
         if not self._store:

@@ -52,11 +52,3 @@ def _from_zero(offsets: Offsets, rows: int, shifted: U32) -> int:
     for index in range(rows + 1):
         shifted[index] = offsets[index] - offsets[0]
     return offsets[rows] - offsets[0]
-
-
-def as_entries(maps: pa.Array) -> pa.Array:
-    """Maps as lists of structs, which more of pyarrow can take."""
-    entries = maps.values
-    return pa.Array.from_buffers(
-        pa.list_(entries.type), len(maps), maps.buffers()[:2], offset=maps.offset, children=[entries]
-    )

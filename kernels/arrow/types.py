@@ -54,11 +54,11 @@ def arrow_type(type: SqlType, zone: str = "UTC") -> pa.DataType:
     if type.family is Family.ENUM:
         return pa.dictionary(_ARROW[code_type(len(type.members))], pa.string())
     if type.is_nested:
-        return _nested_arrow_type(type, [arrow_type(child, zone) for child in type.children])
+        return nested_arrow_type(type, [arrow_type(child, zone) for child in type.children])
     return pa.string() if type in (types.UUID, types.JSON) else _ARROW[type]
 
 
-def _nested_arrow_type(type: SqlType, children: list[pa.DataType]) -> pa.DataType:
+def nested_arrow_type(type: SqlType, children: list[pa.DataType]) -> pa.DataType:
     if type.family is Family.STRUCT:
         labels = type.labels or [f"element{at}" for at in range(1, len(children) + 1)]
         return pa.struct(zip(labels, children, strict=True))

@@ -1,6 +1,7 @@
 """Parquet. pyarrow encodes each chunk as a file, and their row groups are joined under one footer."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, compress
 from typing import Any
 
 import pyarrow as pa
@@ -11,13 +12,15 @@ from pelton.io.output.files import Assembly, Encoding
 from pelton.io.output.options import ParquetOptions
 from pelton.io.parquet import thrift
 from pelton.io.sampling import population
-from pelton.kernels.arrow.types import arrow_type
+from pelton.kernels.arrow.types import arrow_type, nested_arrow_type
+from pelton.kernels.formats.parquet.stored_forms import INTERVAL_BYTES
 from pelton.planner.errors import NotSupportedError, ProgrammingError
-from pelton.planner.types import JSON, UUID, Family, SqlType
+from pelton.planner.types import INTERVAL, JSON, UUID, Family, SqlType
 
 _SAMPLED_ROWS, _LEAST_ROWS_PER_VALUE = 1024, 3
 # The numbers of fields in parquet.thrift.
-_FILE_ROWS, _FILE_GROUPS = 3, 4
+_FILE_SCHEMA, _FILE_ROWS, _FILE_GROUPS = 2, 3, 4
+_ELEMENT_TYPE, _ELEMENT_CONVERTED_TYPE, _INTERVAL = 1, 6, 21
 _GROUP_CHUNKS, _GROUP_OFFSETS, _GROUP_ORDINAL = 1, (5,), 7
 _CHUNK_DETAILS, _CHUNK_OFFSETS, _DETAIL_OFFSETS = 3, (2,), (9, 10, 11)
 
@@ -33,12 +36,12 @@ class ParquetEncoding(Encoding):
         notes: Mapping[bytes, str],
     ) -> None:
         for type in types:
-            is_lacking = type.holds(Family.INTERVAL) or (type.is_nested and type.holds(Family.UUID))
-            if is_lacking or _has_empty_struct(type):
+            if _has_empty_struct(type):
                 raise NotSupportedError(f"Writing a column of type {type} to Parquet is not supported")
         if options.compression_level is not None:
             _check_level(options.compression, options.compression_level)
         self._schema = pa.schema(zip(names, map(_stored_type, types), strict=True), notes or None)
+        self._leaves = [leaf for name, type in zip(names, types, strict=True) for leaf in _leaves(name, type)]
         self._options, self.chunk_rows = options, options.row_group_size
 
     def encode(self, table: pa.Table, *, is_first: bool) -> Sequence[Any]:
@@ -49,33 +52,35 @@ class ParquetEncoding(Encoding):
             compression=options.compression,
             compression_level=options.compression_level,
             use_dictionary=self._worth_dictionaries(table),
+            # Intervals have no order in Parquet.
+            write_statistics=[path for path, type in self._leaves if type is not INTERVAL],
             store_decimal_as_integer=True,
             write_page_index=False,  # It would hold offsets too.
         ) as writer:
             if len(table):
-                columns = list(map(_stored, table.columns, self._schema.types))
-                writer.write_table(pa.table(columns, schema=self._schema), self.chunk_rows)
+                columns = map(pa.ChunkedArray.cast, table.columns, self._schema.types)
+                writer.write_table(pa.table(list(columns), schema=self._schema), self.chunk_rows)
         return [sink.getvalue()]
 
     def _worth_dictionaries(self, table: pa.Table) -> list[str] | bool:
         """Pick the columns to give dictionaries. For unique values one triples the time and adds bytes."""
-        if len(table) < 4 * _SAMPLED_ROWS or any(type.num_fields for type in table.schema.types):
+        if len(table) < 4 * _SAMPLED_ROWS:
             return True
         sample = table.slice(len(table) // 2, _SAMPLED_ROWS).columns
+        leaves = (leaf for column in sample for leaf in _leaf_values(column.combine_chunks()))
         return [
-            name
-            for name, column in zip(self._schema.names, sample, strict=True)
-            if pa.types.is_dictionary(column.type)
-            or population(len(column.unique()), _SAMPLED_ROWS) * _LEAST_ROWS_PER_VALUE < len(table)
+            path
+            for (path, _), values in zip(self._leaves, leaves, strict=True)
+            if pa.types.is_dictionary(values.type) or _repeats(values, len(table) / _SAMPLED_ROWS)
         ]
 
     def assembly(self) -> Assembly:
-        return _Joining()
+        return _Joining([type is INTERVAL for _, type in self._leaves])
 
 
 class _Joining(Assembly):
-    def __init__(self) -> None:
-        self._size = 0
+    def __init__(self, are_intervals: Sequence[bool]) -> None:
+        self._size, self._are_intervals = 0, are_intervals
         self._footers: list[tuple[bytes, int]] = []
 
     def added(self, chunk: Sequence[Any]) -> Sequence[Any]:
@@ -90,11 +95,15 @@ class _Joining(Assembly):
 
     def ending(self) -> Sequence[Any]:
         footers, self._footers = self._footers, []
-        footer = _joined(footers) if footers[1:] else footers[0][0]
+        footer = (
+            _joined(footers, self._are_intervals)
+            if footers[1:] or any(self._are_intervals)
+            else footers[0][0]
+        )
         return footer, len(footer).to_bytes(4, "little"), PARQUET_MAGIC
 
 
-def _joined(footers: Sequence[tuple[bytes, int]]) -> bytes:
+def _joined(footers: Sequence[tuple[bytes, int]], are_intervals: Sequence[bool]) -> bytes:
     rows, groups = 0, []
     for content, distance in footers:
         footer = thrift.Decoder(content).struct()
@@ -106,6 +115,11 @@ def _joined(footers: Sequence[tuple[bytes, int]]) -> bytes:
                 _move(chunk, _CHUNK_OFFSETS, distance)
                 _move(chunk[_CHUNK_DETAILS][1], _DETAIL_OFFSETS, distance)
             groups.append(thrift.encoded(thrift.STRUCT, group))
+    leaves = [element for element in footer[_FILE_SCHEMA][1][1] if _ELEMENT_TYPE in element]
+    for leaf in compress(
+        leaves, are_intervals
+    ):  # pyarrow writes no intervals, and took them for plain bytes.
+        leaf[_ELEMENT_CONVERTED_TYPE] = thrift.I32, _INTERVAL
     footer[_FILE_ROWS], footer[_FILE_GROUPS] = (thrift.I64, rows), (thrift.LIST, (thrift.STRUCT, groups))
     return thrift.encoded(thrift.STRUCT, footer)
 
@@ -133,20 +147,36 @@ def _has_empty_struct(type: SqlType) -> bool:
 
 def _stored_type(type: SqlType) -> pa.DataType:
     """Return the Arrow type to write. Parquet annotates UUID and JSON, which Arrow's readers get as text."""
-    return {UUID: pa.uuid(), JSON: pa.json_()}.get(type) or arrow_type(type)
-
-
-def _stored(column: pa.ChunkedArray, type: pa.DataType) -> pa.ChunkedArray:
-    if type == pa.uuid():
-        column = pa.chunked_array(map(_uuid_bytes, column.chunks), type.storage_type)
-    return type.wrap_array(column) if isinstance(type, pa.BaseExtensionType) else column.cast(type)
-
-
-def _uuid_bytes(texts: pa.Array) -> pa.Array:
-    import pyarrow.compute as pc
-
-    digits = pc.replace_substring(texts.fill_null("0" * 32), "-", "").cast(pa.binary(32))
-    content = pa.py_buffer(bytes.fromhex(digits.buffers()[1][: 32 * len(texts)].to_pybytes().decode()))
-    return pc.if_else(
-        texts.is_valid(), pa.Array.from_buffers(pa.binary(16), len(texts), [None, content]), None
+    if type.is_nested:
+        return nested_arrow_type(type, list(map(_stored_type, type.children)))
+    return {UUID: pa.uuid(), JSON: pa.json_(), INTERVAL: pa.binary(INTERVAL_BYTES)}.get(type) or arrow_type(
+        type
     )
+
+
+def _leaves(path: str, type: SqlType) -> Iterator[tuple[str, SqlType]]:
+    """The path and the type of each leaf, as pyarrow names them."""
+    if not type.is_nested:
+        yield path, type
+        return
+    steps = ["list.element"] if type.is_list else ["key_value.key", "key_value.value"]
+    for step, child in zip(
+        arrow_type(type).names if type.family is Family.STRUCT else steps, type.children, strict=True
+    ):
+        yield from _leaves(f"{path}.{step}", child)
+
+
+def _leaf_values(array: pa.Array) -> Iterator[pa.Array]:
+    if pa.types.is_struct(array.type):
+        yield from chain.from_iterable(map(_leaf_values, array.flatten()))
+    elif pa.types.is_map(array.type):
+        first, last = array.offsets[0].as_py(), array.offsets[-1].as_py()
+        yield from _leaf_values(array.values[first:last])
+    else:
+        yield from _leaf_values(array.flatten()) if array.type.num_fields else [array]
+
+
+def _repeats(sample: pa.Array, scale: float) -> bool:
+    """Whether values seem to repeat enough for a dictionary, in a leaf that is `scale` times its sample."""
+    first = sample[:_SAMPLED_ROWS]
+    return population(len(first.unique()), len(first)) * _LEAST_ROWS_PER_VALUE < len(sample) * scale
