@@ -297,3 +297,24 @@ def test_nightly_example_gives_duckdb_s_rows_as_a_script_and_as_sql(db, tmp_path
     ).to_arrow_table()
     for target in ("script", "sql"):
         assert_same_table(duckdb.sql(f"FROM '{tmp_path / target}/*/*.parquet'").to_arrow_table(), want)
+
+
+def test_intervals_and_uuids_are_written_at_any_depth(plain_db, tmp_path):
+    sql = """
+        SELECT i, [i, NULL] AS l, if(x % 3 = 0, {'u': u, 'm': MAP {u: i}}, NULL) AS s
+        FROM (
+            SELECT x, to_months(x::INT) + to_milliseconds(x * 999_999) AS i, md5(x::TEXT)::UUID AS u
+            FROM range(5000) t(x)
+        )
+    """
+    path = tmp_path / "t.parquet"
+    plain_db.sql(sql).write_parquet(path, row_group_size=3000)
+    for reader in (duckdb, plain_db):
+        assert reader.sql(f"FROM '{path}'").fetchall() == duckdb.sql(sql).fetchall()
+
+
+@pytest.mark.parametrize("interval", ["-1 day", "1 month -1 second", "1500 microseconds"])
+def test_an_interval_that_parquet_cannot_hold_is_refused(plain_db, tmp_path, interval):
+    with pytest.raises(pelton.DataError, match="Parquet can't hold the interval"):
+        plain_db.sql(f"SELECT [INTERVAL '{interval}']").write_parquet(tmp_path / "t.parquet")
+    assert not list(tmp_path.iterdir())
