@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from pelton.io.arrow.lazy import DatasetTable, LazyFrameTable, from_polars
 from pelton.io.arrow.streams import StreamTable, foreign_stream
 from pelton.io.arrow.table import ArrowTable
 from pelton.io.file_tables import read_by_name
@@ -15,7 +16,6 @@ from pelton.io.python.source import Source
 from pelton.io.python.table import SourceTable
 from pelton.io.table import BaseTable
 from pelton.planner.errors import Error, ProgrammingError
-from pelton.planner.types import MAX_DECIMAL_PRECISION
 
 
 def as_patterns(source: object) -> list[str] | None:
@@ -66,7 +66,7 @@ def _in_memory(name: str, source: Any) -> BaseTable:
     if isinstance(source, pa.Table | pa.RecordBatch):
         return ArrowTable(name, source if isinstance(source, pa.Table) else pa.table(source))
     if _is(source, "polars", "DataFrame"):
-        return ArrowTable(name, _from_polars(source))
+        return ArrowTable(name, from_polars(source))
     if _is(source, "pelton.api.result", "Result"):
         return StreamTable(
             name,
@@ -76,28 +76,14 @@ def _in_memory(name: str, source: Any) -> BaseTable:
             definition=lambda: source._query()[0].plan,
         )
     if _is(source, "polars", "LazyFrame"):
-        schema = _from_polars(source.head(0).collect()).schema
-        return StreamTable(name, schema, lambda at: _from_polars(source.collect()).select(at).to_batches())
+        return LazyFrameTable(name, source)
     if _is(source, "pyarrow.dataset", "Dataset"):
-        return StreamTable(
-            name, source.schema, lambda at: source.to_batches(columns=[source.schema.names[i] for i in at])
-        )
+        return DatasetTable(name, source)
     if _is(source, "pyarrow.dataset", "Scanner"):
         return StreamTable(
             name, source.projected_schema, lambda at: (b.select(at) for b in source.to_batches())
         )
     return foreign_stream(name, source)
-
-
-def _from_polars(frame: Any) -> pa.Table:
-    """Convert a Polars frame. Arrow has no 128-bit integers, and would take objects' addresses for blobs."""
-    polars = sys.modules["polars"]
-    for name, dtype in frame.schema.items():
-        if dtype == polars.Object:
-            raise TypeError(f'its column "{name}" holds Python objects')
-        if str(dtype) in ("Int128", "UInt128"):
-            frame = frame.with_columns(frame[name].cast(polars.Decimal(MAX_DECIMAL_PRECISION, 0)))
-    return pa.table(frame)
 
 
 def _is(value: object, module: str, *classes: str) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import TYPE_CHECKING, cast
 
 from pelton.execution.protocols import Inputs, Source
@@ -25,7 +26,8 @@ class TableScan(Source):
 
     def readings(self, inputs: Inputs) -> Iterator[Reading]:
         scan, scheduler = self.node, inputs.scheduler
-        conditions = list(scan.conditions)
+        # A call with state must see every row that the conditions before it keep.
+        conditions = list(takewhile(lambda condition: not condition.is_serial, scan.conditions))
         for test in scan.runtime_filters:
             conditions += cast("JoinBuild", inputs.results[test.stage]).bounds_on(test)
         ahead_bytes = min(int(scheduler.free_bytes() * _AHEAD_SHARE), _MOST_BYTES_AHEAD)

@@ -7,6 +7,7 @@ import duckdb
 import pytest
 from analyst_generator import CONSTRUCTS, AnalystGenerator
 from failures import Failures
+from nested_generator import NestedGenerator, file_definitions
 from query_generator import QueryGenerator, table_definitions
 from random_queries import LONGEST_QUERY, CallingGenerator, compare, declare_functions, random_settings
 
@@ -15,7 +16,7 @@ import pelton
 QUERIES_PER_BATCH = 50
 
 
-def compare_batch(batch, count, generator=QueryGenerator, **settings):
+def compare_batch(batch, count, generator=QueryGenerator, folder=None, **settings):
     """Returns how many queries were compared, were refused, had rows, and had each kind of construct."""
     tally = Counter()
     with (
@@ -25,7 +26,7 @@ def compare_batch(batch, count, generator=QueryGenerator, **settings):
     ):
         oracle.sql("SET disabled_optimizers = 'join_elimination'")  # It can fail an internal assertion.
         declare_functions(db, oracle)
-        for statement in table_definitions(batch):
+        for statement in file_definitions(batch, oracle, folder) if folder else table_definitions(batch):
             db.sql(statement)
             oracle.sql(statement)
         for seed in range(batch * QUERIES_PER_BATCH, batch * QUERIES_PER_BATCH + count):
@@ -54,6 +55,13 @@ def test_with_python_functions_and_exchanges(batch):
     strategy = "always" if batch % 2 else "cost_based"
     settings = {"fusion": "never", "workers": 1 + batch % 3, "scan_shuffle_strategy": strategy}
     compare_batch(batch, QUERIES_PER_BATCH, CallingGenerator, **settings)
+
+
+@pytest.mark.parametrize(
+    "batch", [20, 21, *(pytest.param(batch, marks=pytest.mark.slow) for batch in range(400, 430))]
+)
+def test_nested_columns_of_parquet(batch, tmp_path):
+    compare_batch(batch, QUERIES_PER_BATCH, NestedGenerator, tmp_path, fusion="never", workers=1 + batch % 2)
 
 
 @pytest.mark.parametrize("batch", range(10, 13))

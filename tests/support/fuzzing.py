@@ -8,6 +8,7 @@ import sys
 import warnings
 from pathlib import Path
 
+import duckdb
 import guarded_memory
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -23,6 +24,11 @@ ROWS = """
         (range * 37)::DECIMAL(24, 2) AS price, TIMESTAMP '2026-01-01' + INTERVAL (range) HOUR AS moment
     FROM range(200)
 """
+NESTED_ROWS = f"""
+    SELECT *, [range(n) FOR n IN range(id % 3)] AS grid, MAP {{id % 2: note}} AS notes,
+        if(id % 9 > 0, {{'on': flag, 'all': [{{'at': share}}, NULL]}}, NULL) AS part
+    FROM ({ROWS})
+"""
 GROUPS = f"""
     SELECT note, sum(price), avg(share), max(note), count(DISTINCT day), approx_count_distinct(id),
         median(id), approx_quantile(share, 0.5), arg_min(note, id)
@@ -35,7 +41,26 @@ PARQUET_WAYS = [
     {"data_page_version": "2.0", "row_group_size": 70},
     {"data_page_version": "2.0", "compression": "none", "store_decimal_as_integer": True},
     {"compression": "zstd"},
+    {"compression": "lz4", "use_dictionary": False, "use_deprecated_int96_timestamps": True},
+    {"compression": "none", "write_page_index": True, "data_page_size": 200, "write_batch_size": 20},
+    *(
+        {
+            "compression": "none",
+            "use_dictionary": False,
+            "data_page_version": version,
+            "column_encoding": {
+                "flag": "RLE",
+                "note": texts,
+                "price": "DELTA_BYTE_ARRAY",
+                "share": "BYTE_STREAM_SPLIT",
+                **dict.fromkeys(["id", "day", "grid.list.element.list.element"], "DELTA_BINARY_PACKED"),
+            },
+        }
+        for version, texts in (("1.0", "DELTA_BYTE_ARRAY"), ("2.0", "DELTA_LENGTH_BYTE_ARRAY"))
+    ),
 ]
+# Each is read whole, or else skips rows by the indexes, the Bloom filters or a sparse selection.
+PARQUET_CONDITIONS = ["id > 3", "id > 3", "id > 150 AND small = 2", "id + 0 IN (9, 1100)"]
 EXTREMES = [
     b"\0",
     b"\1",
@@ -82,9 +107,14 @@ def mutated(content, chance, tokens, *, keeps_length):
 
 
 def parquet_files(db, chance, path):
-    table, originals = db.sql(ROWS).to_arrow_table(), []
-    for way in PARQUET_WAYS:
-        pq.write_table(table, path, store_schema=False, **way)
+    long, originals = NESTED_ROWS.replace("range(200)", "range(1200)"), []
+    for table in (duckdb.sql(rows).to_arrow_table() for rows in (NESTED_ROWS, long)):
+        for way in PARQUET_WAYS:
+            pq.write_table(table, path, store_schema=False, **way)
+            originals.append(path.read_bytes())
+    for options in ("COMPRESSION snappy", "COMPRESSION uncompressed, PARQUET_VERSION v2"):
+        rare = "md5(note)::UUID AS key, [to_days(small)] AS spans"
+        duckdb.sql(f"COPY (SELECT *, {rare} FROM ({long})) TO '{path}' (FORMAT parquet, {options})")
         originals.append(path.read_bytes())
     while True:
         content = chance.choice(originals)
@@ -93,6 +123,13 @@ def parquet_files(db, chance, path):
         which = int(chance.random() < 0.25)
         parts[which] = mutated(parts[which], chance, EXTREMES, keeps_length=True)
         yield b"".join(parts)
+
+
+def read_parquet(db, path):
+    condition = PARQUET_CONDITIONS[int(path.name) % len(PARQUET_CONDITIONS)]
+    return db.sql(
+        f"FROM read_parquet('{path}') WHERE {condition}{' ORDER BY note' * (int(path.name) % 3 == 0)}"
+    )
 
 
 def csv_files(db, chance, path):
@@ -147,10 +184,7 @@ def changed(value, chance):
 
 
 KINDS = {
-    "parquet": (
-        parquet_files,
-        lambda db, path: db.sql(f"FROM read_parquet('{path}') WHERE id > 3 ORDER BY note"),
-    ),
+    "parquet": (parquet_files, read_parquet),
     "csv": (csv_files, lambda db, path: db.sql(f"FROM read_csv('{path}')")),
     "partial": (partial_files, lambda db, path: db.finalize(db.merge([path, path.with_name("other")]))),
 }

@@ -139,6 +139,9 @@ class QueryGenerator:
             return f"{source} {alias}", [
                 (f"{alias}.c{position}", kind) for position, kind in enumerate(kinds)
             ]
+        return self.stored_table(source, alias)
+
+    def stored_table(self, source, alias):
         kinds = {name: "text" if type == "VARCHAR" else "number" for name, type in COLUMNS.items()}
         return f"{source} {alias}", [(f"{alias}.{name}", kind) for name, kind in kinds.items()]
 

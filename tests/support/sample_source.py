@@ -3,6 +3,7 @@
 import os
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 import pelton
 
@@ -29,3 +30,16 @@ class Tickets(pelton.Source):
 
     def statistics(self):
         return self._statistics or super().statistics()
+
+
+class Filtered(pelton.Source):
+    """An Arrow table that leaves out all that its filter allows, with a split for each `part`."""
+
+    def __init__(self, table):
+        self.schema, self._table = table.schema, table
+
+    def splits(self, filter):
+        return self._table.filter(filter)["part"].unique().to_pylist()
+
+    def read(self, split, columns, *, filter):
+        yield self._table.filter(filter & (pc.field("part") == split)).select(columns)

@@ -61,6 +61,8 @@ class ParquetReader(Reader):
             progress.ranges = (
                 skipping.ranges(reader.file, reader.group) if skipping else [(0, reader.group.rows)]
             )
+        if not progress.ranges:
+            task.stats.record(splits_pruned=1)
         progress.reader = reader if end < reader.group.rows else None
         most_rows = most_batch_rows(reader.group)
         for low, high in progress.ranges:

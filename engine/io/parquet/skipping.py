@@ -19,18 +19,18 @@ _MOST_VALUES_LOOKED_UP = 64
 
 
 class _Backoff:
-    """Passes over ever more row groups after each look that gains nothing."""
+    """Passes over ever more row groups, once more than `patience` looks in a row have gained nothing."""
 
-    def __init__(self, first_pause: int) -> None:
-        self._first_pause = self._pause = first_pause
-        self._left = 0
+    def __init__(self, patience: int) -> None:
+        self._patience, self._failures, self._left = patience, 0, 0
 
     def is_due(self) -> bool:
         self._left -= 1
         return self._left < 0
 
     def note(self, *, has_gained: bool) -> None:
-        self._left, self._pause = (0, self._first_pause) if has_gained else (self._pause, 4 * self._pause + 1)
+        self._failures = 0 if has_gained else self._failures + 1
+        self._left = 8 << self._failures - self._patience if self._failures > self._patience else 0
 
 
 class Skipping:
@@ -39,7 +39,7 @@ class Skipping:
     def __init__(self, conditions: Sequence[Expr], leaves: Mapping[Column, Leaf]) -> None:
         self._condition, self._leaves = ex.And(tuple(conditions)), leaves
         # A row group with the wanted value says little of the next, but one whose pages are alike does.
-        self._filters, self._indexes = _Backoff(0), _Backoff(32)
+        self._filters, self._indexes = _Backoff(4), _Backoff(0)
 
     def ranges(self, file: OpenFile, group: RowGroup) -> Ranges:
         if self._filters.is_due():

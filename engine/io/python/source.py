@@ -34,7 +34,11 @@ class SourceStatistics:
 
 
 class Source(ABC):
-    """A table that is read split by split, in worker processes if it can be pickled and else on threads."""
+    """A table that is read split by split, in worker processes if it can be pickled and else on threads.
+
+    If `splits` or `read` has a parameter named `filter`, it is given a `pyarrow.compute.Expression`. Rows
+    that fail it aren't wanted, and may be left out. Pelton still applies the query's whole condition.
+    """
 
     schema: "pyarrow.Schema"
 

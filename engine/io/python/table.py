@@ -1,5 +1,6 @@
 """Tables that users write in Python."""
 
+import inspect
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import cached_property
@@ -9,6 +10,7 @@ import pyarrow as pa
 
 from pelton.common.stats import Tally
 from pelton.execution.reader import Reader, ScanRequest, spans
+from pelton.io.arrow.filters import ArrowFilter
 from pelton.io.arrow.sizes import size_of
 from pelton.io.arrow.table import batch_of, fields_of
 from pelton.io.python.source import Source, SourceStatistics
@@ -64,15 +66,31 @@ class SourceTable(BaseTable):
         return ScanSize(self.estimated_rows(), self._statistics.parallelism_factor)
 
     def readers(self, request: ScanRequest, stats: Tally) -> Iterable[Reader]:
-        splits = self._asked("splits()", lambda: list(self._source.splits()))
+        splits = self._asked(
+            "splits()", lambda: list(self._source.splits(**self._filter_for(self._source.splits, request)))
+        )
         # A batch with no columns can't say how many rows it has, so a count asks for the narrowest.
         usable = [at for at, field in enumerate(self.fields) if field.type.family is not Family.UNSUPPORTED]
         positions = request.positions or [min(usable, key=lambda at: self.fields[at].type.width, default=0)]
         wanted = [self._schema.field(position) for position in positions]
         stats.record(splits_total=len(splits))
+        shipment = Shipment((self._source, splits, self._filter_for(self._source.read, request)))
         return [
-            _SourceReader(self._what, self._source, splits, request.columns, wanted, self.estimated_rows())
+            _SourceReader(self._what, shipment, len(splits), request.columns, wanted, self.estimated_rows())
         ]
+
+    def _filter_for(self, method: Callable[..., Any], request: ScanRequest) -> dict[str, Any]:
+        """Return the keyword argument `filter`, if the method has such a parameter."""
+        try:
+            parameters = inspect.signature(method).parameters
+        except ValueError:  # A built-in may have no signature.
+            return {}
+        if "filter" not in parameters:
+            return {}
+        import pyarrow.compute as pc
+
+        wanted = ArrowFilter(self._schema, request).expression()
+        return {"filter": pc.scalar(True) if wanted is None else wanted}
 
     def _asked(self, what: str, ask: Callable[[], Any]) -> Any:
         try:
@@ -85,15 +103,15 @@ class _SourceReader(Reader):
     def __init__(
         self,
         what: str,
-        source: Source,
-        splits: Sequence[object],
+        shipment: Shipment,
+        splits: int,
         columns: Sequence[Column],
         wanted: Sequence[pa.Field],
         rows: float,
     ) -> None:
         self._what, self.columns, self._wanted = what, columns, wanted
-        self.splits, self.rows = len(splits), rows
-        self.user_code = self._shipment = Shipment((source, splits))
+        self.splits, self.rows = splits, rows
+        self.user_code = self._shipment = shipment
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
         with closing(self._given(split)) as given:
@@ -110,10 +128,10 @@ class _SourceReader(Reader):
         parts = None
         while True:
             with supervision.current.get():
-                source, splits = self._shipment.opened()
+                source, splits, keywords = self._shipment.opened()
                 try:
                     if parts is None:
-                        given = source.read(splits[split], [field.name for field in self._wanted])
+                        given = source.read(splits[split], [field.name for field in self._wanted], **keywords)
                         parts = iter([given] if isinstance(given, pa.RecordBatch | pa.Table) else given)
                     part = next(parts, _END)
                 except BaseException as error:
