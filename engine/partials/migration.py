@@ -11,7 +11,7 @@ from pelton.kernels.arrow.arrays import from_arrow, to_arrow
 from pelton.kernels.declarations.scalar import call as call_of
 from pelton.kernels.functions.aggregate.lists.histograms import tallied
 from pelton.kernels.operators.aggregate.replay import Kept, member, replayed
-from pelton.kernels.values.nested.decoding import decoded
+from pelton.kernels.values.nested.building import element_at, retyped
 from pelton.kernels.values.nested.encoding import canonical
 from pelton.memory.file_views import visiting
 from pelton.planner.errors import DataError
@@ -19,6 +19,7 @@ from pelton.planner.logical.expressions import AggregateCall, Column, Expr, Lite
 from pelton.planner.optimizer.rules.split_distinct_aggregates import plainest
 from pelton.planner.partials.states import Aggregation
 from pelton.planner.types import BIGINT, BLOB, DOUBLE
+from pelton.planner.types.nested_types import list_of
 
 _VALUE = Column(0, BLOB, "")
 
@@ -65,7 +66,8 @@ def _former(call: AggregateCall) -> _Former:
             return _Former(("bag", arguments, call.filter), Kept.ITEMS, [canonical(_VALUE, DOUBLE)])
         case "reservoir_quantile":
             identity = "bag", tallied(arguments[0]).arguments, call.filter
-            return _Former(identity, Kept.ITEMS, [decoded(_VALUE, arguments[0].type)])
+            alone = retyped(_VALUE, list_of(arguments[0].type))
+            return _Former(identity, Kept.ITEMS, [element_at(alone, Literal(1, BIGINT))])
         case "leaders":
             value, key, wanted, takes_nulls = arguments
             members = [call_of(member, [_VALUE, Literal(at, BIGINT)], BLOB) for at in (0, 1)]

@@ -3,19 +3,20 @@
 from collections.abc import Callable, Sequence
 from typing import cast
 
-from pelton.kernels.declarations.scalar import body_of
+from pelton.kernels.declarations.scalar import body_of, key_of
 from pelton.kernels.declarations.vector import Invocation, RowError, forms_of, takes_vectors
 from pelton.kernels.expression.nodes import Computed, NativeNodeBuilder, Node, flatten
 from pelton.kernels.expression.step import failure, naming_columns
 from pelton.kernels.udf.python.definitions import ScalarFunction
+from pelton.kernels.values.nested.building import same_bytes
 from pelton.kernels.vectors import moves
-from pelton.kernels.vectors.assembling import validity_of
+from pelton.kernels.vectors.assembling import relabelled, validity_of
 from pelton.kernels.vectors.buffers import allocate, ones
 from pelton.kernels.vectors.raw import value_at
 from pelton.kernels.vectors.vector import AnyVector, Batch, Vector, concatenated, nulls
 from pelton.planner.errors import DataError
 from pelton.planner.logical.expressions import Call, Case, Closure, Expr, IsNull, Literal, serial_calls
-from pelton.planner.types import BOOLEAN
+from pelton.planner.types import BOOLEAN, SqlType
 
 Projector = Callable[[Sequence[Expr]], Callable[[Batch], list[AnyVector]]]
 
@@ -74,6 +75,16 @@ class VectorCall(Computed):
         return self._closure(batch)[0]
 
 
+class Relabelling(Computed):
+    """Gives texts another type, which needs no kernel."""
+
+    def __init__(self, operand: Node, type: SqlType) -> None:
+        self._operand, self._type = operand, type
+
+    def compute(self, batch: Batch) -> AnyVector:
+        return relabelled(self._operand.evaluate(batch).flat(), self._type)
+
+
 class NullTest(Computed):
     """Tests nested values for NULL, which needs none of their parts."""
 
@@ -121,6 +132,8 @@ class NodeBuilder(NativeNodeBuilder):
     def operation(self, expression: Expr) -> Computed:
         if isinstance(expression, IsNull) and not is_native(expression):
             return NullTest(self(expression.operand))
+        if isinstance(expression, Call) and expression.function.key == key_of(same_bytes):
+            return Relabelling(self(expression.arguments[0]), expression.type)
         if not isinstance(expression, Call) or is_native(expression):
             return super().operation(expression)
         if expression.function.definition:

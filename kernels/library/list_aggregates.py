@@ -14,7 +14,8 @@ from pelton.kernels.operators.aggregate.keys import GroupKeys
 from pelton.kernels.operators.aggregate.states import States, Updater
 from pelton.kernels.operators.aggregate.table import GroupTable
 from pelton.kernels.values.nested.building import unless_null
-from pelton.kernels.values.nested.mapping import Element, joined_elements, transformed
+from pelton.kernels.values.nested.mapping import Element, transformed
+from pelton.kernels.values.nested.texts import joined_elements
 from pelton.kernels.vectors.buffers import zeros
 from pelton.kernels.vectors.nested import ListVector
 from pelton.kernels.vectors.vector import BATCH_ROWS, AnyVector, Batch, DictionaryVector, Vector

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pelton.kernels.compiler.declare import helper
-from pelton.kernels.compiler.memory import INLINE_BYTES, U8, Text
+from pelton.kernels.compiler.memory import I32, I64, INLINE_BYTES, U8, Text
 from pelton.kernels.compiler.primitives import copy_bytes, make_text
 from pelton.kernels.declarations.scalar import call, native
 from pelton.planner.logical.expressions import Expr
@@ -34,7 +34,7 @@ def _joined(space: U8, left: Text, right: Text) -> Text:
 def append_text(space: U8, end: int, text: Text) -> int:
     """Copy a text to `end` of a padded buffer, and return the new end."""
     if len(text) <= INLINE_BYTES:
-        copy_bytes(space + end, text.data, INLINE_BYTES)
+        I32(space + end)[0], I64(space + (end + 4))[0] = text.head >> 32, text.tail
     else:
         copy_bytes(space + end, text.data, len(text))
     return end + len(text)

@@ -12,7 +12,7 @@ from pelton.kernels.compiler.memory import I64, U32, Pointer
 from pelton.kernels.compiler.primitives import choose, fill_bytes, unlikely
 from pelton.kernels.keys.packing import hash_word
 from pelton.kernels.vectors.buffers import allocate, zeroed
-from pelton.kernels.vectors.vector import AnyVector, Selection
+from pelton.kernels.vectors.vector import AnyVector, Selection, resolved
 
 Codes = TypeVar("Codes", bound=Pointer[int])
 
@@ -44,7 +44,7 @@ def code_sizes(columns: Sequence[AnyVector]) -> dict[Selection, int]:
     """The codes of some columns, each with the size of its dictionary. Empty unless all have codes."""
     sizes = {}
     for column in columns:
-        values, codes = column.encoded()
+        values, codes = resolved(column)
         if codes is None:
             return {}
         sizes[codes] = values.rows

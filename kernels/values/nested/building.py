@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby
 
 from pelton.kernels.compiler.declare import kernel
 from pelton.kernels.compiler.memory import I64, U32, Bools, Text
 from pelton.kernels.compiler.primitives import choose, is_below
-from pelton.kernels.declarations.scalar import call, native
+from pelton.kernels.declarations.scalar import call, key_of, native
 from pelton.kernels.declarations.vector import Invocation, on_vectors, vector_call
-from pelton.kernels.values.joining import joined_bytes
 from pelton.kernels.vectors.assembling import elements_at, masked, relabelled, transposed, validity_of
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.from_bytes import field_of
@@ -17,7 +15,7 @@ from pelton.kernels.vectors.nested import ListVector, StructVector
 from pelton.kernels.vectors.spans import Spans
 from pelton.kernels.vectors.vector import AnyVector, LazyVector, Selection, Vector
 from pelton.planner.logical.expressions import Call, Case, Cast, Coalesce, Expr, IsNull, Literal
-from pelton.planner.types import BIGINT, BLOB, NULL, VARCHAR, Family, SqlType, items
+from pelton.planner.types import BIGINT, NULL, VARCHAR, Family, SqlType, items
 from pelton.planner.types.nested_types import element_of, list_of, part_types
 
 
@@ -32,18 +30,9 @@ def retyped(value: Expr, type: SqlType) -> Expr:
         return Literal(content.decode() if type.is_unicode else content, type)
     if value.type.is_nested and type.is_nested:
         return vector_call(_relabelled, [value], type, strict=True)
-    if isinstance(value, Call) and value.type is BLOB and value.function.key.startswith(__package__):
-        return replace(value, type=type)
-    return call(_same, [value], type)
-
-
-def joined(pieces: Sequence[Expr], type: SqlType = BLOB) -> Expr:
-    """The bytes of each piece in turn, or NULL if any is."""
-    merged: list[Expr] = []
-    for is_known, run in groupby([retyped(piece, BLOB) for piece in pieces], _is_known):
-        parts = list(run)
-        merged += [Literal(b"".join(map(_content, parts)), BLOB)] if is_known else parts
-    return retyped(joined_bytes(merged or [Literal(b"", BLOB)], BLOB), type)
+    if isinstance(value, Call) and value.function.key == key_of(same_bytes):
+        return retyped(value.arguments[0], type)
+    return call(same_bytes, [value], type)
 
 
 def packed(values: Sequence[Expr], type: SqlType) -> Expr:
@@ -108,18 +97,8 @@ def field_of_each(structs: Expr, position: int) -> Expr:
     return vector_call(_field_of_each, [structs, Literal(position, BIGINT)], type, strict=True)
 
 
-def _is_known(piece: Expr) -> bool:
-    return isinstance(piece, Literal) and piece.value is not None
-
-
-def _content(piece: Expr) -> bytes:
-    assert isinstance(piece, Literal)
-    assert isinstance(piece.value, bytes)
-    return piece.value
-
-
 @native()
-def _same(value: Text) -> Text:
+def same_bytes(value: Text) -> Text:
     return value
 
 

@@ -3,16 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from pelton.kernels.compiler.declare import kernel
-from pelton.kernels.compiler.memory import MAX_TEXT_BYTES, U8, U32, Bools, Texts
-from pelton.kernels.compiler.primitives import make_text
 from pelton.kernels.declarations.vector import Invocation, on_vectors, vector_call
-from pelton.kernels.values.joining import append_text
-from pelton.kernels.vectors.assembling import both_valid
-from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.nested import ListVector
-from pelton.kernels.vectors.vector import AnyVector, DictionaryVector, LazyVector, Selection, Vector, nulls
-from pelton.planner.errors import DataError
+from pelton.kernels.vectors.vector import AnyVector, DictionaryVector, LazyVector, Selection, nulls
 from pelton.planner.logical.expressions import Column, Expr, Lambda
 from pelton.planner.logical.nested import closed
 from pelton.planner.types import BIGINT, SqlType
@@ -44,11 +37,6 @@ def kept(elements: Expr, test: Callable[[Element], Expr], *, is_lazy: bool = Fal
     """The elements that pass `test`."""
     each = Element.of(elements)
     return over_elements(_kept, elements, each, test(each), elements.type, is_lazy=is_lazy)
-
-
-def joined_elements(texts: Expr, separator: Expr, type: SqlType) -> Expr:
-    """The bytes of a list's elements that aren't NULL, with a separator between them."""
-    return vector_call(_joined, [texts, separator], type, strict=True)
 
 
 def over_elements(
@@ -92,44 +80,3 @@ def _kept(invocation: Invocation, lists: ListVector, *captured: AnyVector) -> An
     return keeping(
         lists, Selection.where_true(for_each_element(invocation, lists, captured)), lists.packed()[1]
     )
-
-
-@on_vectors()
-def _joined(invocation: Invocation, lists: ListVector, separators: Vector) -> AnyVector:
-    type, rows, (spans, elements) = invocation.call.type, lists.rows, lists.packed()
-    pieces, valid = elements.flat(), both_valid(lists.valid, separators.valid, rows)
-    arguments = pieces.data, pieces.validity(), spans.offsets, separators.data, rows
-    size = _measure_pieces(*arguments)
-    if size < 0:
-        raise DataError(f"A text would be longer than the limit of {MAX_TEXT_BYTES} bytes")
-    heap, texts = allocate(size), allocate(type.width * rows)
-    _join_pieces(*arguments, heap, texts)
-    return Vector(type, rows, texts, valid, (heap, lists.valid and lists, separators.valid and separators))
-
-
-@kernel
-def _measure_pieces(pieces: Texts, valid: Bools, offsets: U32, separators: Texts, rows: int) -> int:
-    """The room that the joined texts need, or -1 if one would be too long for a view."""
-    total = 0
-    for row in range(rows):
-        size = 0
-        for place in range(offsets[row], offsets[row + 1]):
-            size += (len(pieces[place]) + len(separators[row])) * valid[place]
-        if size > MAX_TEXT_BYTES:
-            return -1
-        total += size
-    return total
-
-
-@kernel
-def _join_pieces(
-    pieces: Texts, valid: Bools, offsets: U32, separators: Texts, rows: int, heap: U8, joined: Texts
-) -> None:
-    for row in range(rows):
-        length, gap, separator = 0, 0, separators[row]
-        for place in range(offsets[row], offsets[row + 1]):
-            if valid[place]:
-                length = append_text(heap, length, separator) if gap else length
-                length, gap = append_text(heap, length, pieces[place]), 1
-        joined[row] = make_text(heap, length)
-        heap += length

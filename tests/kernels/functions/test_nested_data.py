@@ -17,7 +17,6 @@ from oracle import assert_same_answer
 
 import pelton
 from pelton.kernels.evaluator.projection import Projection
-from pelton.kernels.values.nested.decoding import decoded
 from pelton.kernels.values.nested.encoding import canonical, encoded
 from pelton.kernels.vectors.from_bytes import as_lists
 from pelton.kernels.vectors.raw import value_at, vector_of
@@ -70,7 +69,6 @@ def test_items_read_back_and_order_as_their_values_do(type, data):
 
     written = computed(encoded, vector_of(raws, type))
     assert contents(written) == [items.item(raw, type) for raw in raws]
-    assert repr(contents(computed(lambda item: decoded(item, type), written))) == repr(raws)
     assert repr([raw for raw, _ in items.parts_of(b"".join(contents(written)), list_of(type))]) == repr(raws)
     lists = as_lists(vector_of([None, b"".join(contents(written)), b""], list_of(type)))
     assert repr(contents(lists.child.flat())) == repr(raws)

@@ -150,7 +150,7 @@ def test_documents_are_searched_merged_and_edited(lasting_db, documents, paths):
     rows = [(a, b, f"${path}") for a in documents for b, path in zip(documents, paths, strict=True)]
     table = pa.table(list(zip(*rows, strict=True)), ["a", "b", "path"])
     calls = [f"json_{name}(a, b)" for name in ("contains", "merge_patch", "deep_merge", "merge_patch_diff")]
-    calls += [f"json_{name}(a)" for name in ("normalize", "strip_nulls", "structure")]
+    calls += [f"json_{name}(a)" for name in ("normalize", "strip_nulls", "structure", "pretty")]
     calls += [f"json_{name}(a, path, b)" for name in ("set", "insert", "replace")]
     calls += ["json_remove(a, path)", "a -> path", "json_merge_patch_diff(a, json_normalize(a))"]
     DUCKDB.register("t", table)

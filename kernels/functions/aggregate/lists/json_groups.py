@@ -2,8 +2,8 @@
 
 from pelton.kernels.functions.aggregate.declare import aggregate_macro
 from pelton.kernels.functions.aggregate.lists.items import gather
+from pelton.kernels.functions.scalar.json.following import element_at
 from pelton.kernels.functions.scalar.json.making import to_json
-from pelton.kernels.functions.scalar.json.paths import element_at
 from pelton.kernels.functions.scalar.json.structure import json_structure
 from pelton.kernels.functions.scalar.nested.common import number
 from pelton.kernels.functions.scalar.nested.structs import row

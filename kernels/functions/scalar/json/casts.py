@@ -3,9 +3,9 @@
 from pelton.kernels.declarations.scalar import call, macro
 from pelton.kernels.functions.scalar.json import parts
 from pelton.kernels.functions.scalar.json.extracting import as_json
+from pelton.kernels.functions.scalar.json.following import followed
 from pelton.kernels.functions.scalar.json.making import to_json
 from pelton.kernels.functions.scalar.json.members import MISSING_KEY, NO_OBJECT, UNKNOWN_KEY
-from pelton.kernels.functions.scalar.json.paths import followed
 from pelton.kernels.functions.scalar.json.spelling import is_whole, minified, unquoted
 from pelton.kernels.functions.scalar.json.validating import validated
 from pelton.kernels.functions.scalar.nested.common import ANY, constant_text, number

@@ -1,13 +1,12 @@
-"""Steps through a whole document that is valid and minified, so that equal keys and numbers have equal bytes.
+"""What the functions of whole documents share. They take JSON minified, so that equal parts have equal bytes.
 
-Kernels can't recurse. One that must return to a container keeps a stack in its space, past its output.
+Kernels can't recurse, so one that must return to a container keeps a stack in scratch memory.
 """
 
-from pelton.kernels.compiler.declare import helper
-from pelton.kernels.compiler.memory import I32, U8, Text
-from pelton.kernels.compiler.primitives import compare_bytes, copy_bytes, make_text
-from pelton.kernels.functions.scalar.casts.scanning import END, byte_at
-from pelton.kernels.functions.scalar.json.extracting import as_json
+from pelton.kernels.compiler.declare import helper, kernel
+from pelton.kernels.compiler.memory import I64, U8, U32, Text
+from pelton.kernels.compiler.primitives import address, copy_bytes, make_text
+from pelton.kernels.functions.scalar.json.extracting import minify
 from pelton.kernels.functions.scalar.json.scanning import (
     ARRAY,
     ARRAY_END,
@@ -16,35 +15,46 @@ from pelton.kernels.functions.scalar.json.scanning import (
     OBJECT,
     OBJECT_END,
     QUOTE,
-    member_value,
     next_bytes,
-    next_child,
     string_end,
-    value_end,
     word_end,
 )
-from pelton.kernels.functions.scalar.json.spelling import minified
+from pelton.kernels.functions.scalar.json.tape import (
+    NO_VALUE,
+    Parsed,
+    after_node,
+    key_of,
+    length_of,
+    opener_of,
+    start_of,
+    text_of,
+)
 from pelton.kernels.functions.scalar.json.validating import validated
+from pelton.kernels.vectors.buffers import allocate
+from pelton.kernels.vectors.comparing import texts_equal
 from pelton.planner.logical.expressions import Expr
-from pelton.planner.types import VARCHAR
 
 PUNCTUATION = (ARRAY, ARRAY_END, OBJECT, OBJECT_END, COMMA, COLON)
-# The scratch bytes that sorting members takes, for each byte of the document.
-SORTING_BYTES = 3
+SORTING_BYTES = 8
+_SHORT_COPY_BYTES = 32
 
 
 def document(value: Expr) -> Expr:
-    """A value as these steps need it. A column of JSON is checked too."""
-    return minified(validated(value if value.type is VARCHAR else as_json(value)))
+    """A value as these functions need it. Even a column of JSON is checked, which gives it its tape."""
+    return validated(minify(value))
 
 
-@helper
-def count_openers(json: Text) -> int:
-    """A bound on the depth."""
-    count = 1
-    for position in range(len(json)):
-        count += json.data[position] in (ARRAY, OBJECT)
-    return count
+def scratch_for(values: Parsed, bytes_per_byte: int) -> int:
+    """Memory in proportion to the longest value. No value has more nodes or levels than bytes."""
+    return allocate(bytes_per_byte * (_longest(values.tape, values.nodes, values.rows) + 1))
+
+
+@kernel
+def _longest(tape: I64, nodes: U32, rows: int) -> int:
+    longest = 0
+    for row in range(rows):
+        longest = max(longest, length_of(tape, nodes[row]))
+    return longest
 
 
 @helper
@@ -60,76 +70,95 @@ def token_end(json: Text, start: int) -> int:
 
 
 @helper
-def is_null_at(json: Text, start: int) -> bool:
-    return byte_at(json, start) == ord("n") and byte_at(json, start + 1) == ord("u")
-
-
-@helper
 def copy_part(space: U8, end: int, json: Text, start: int, after: int) -> int:
     copy_bytes(space + end, json.data + start, after - start)
     return end + after - start
 
 
 @helper
-def are_alike(one: Text, start: int, other: Text, other_start: int, length: int) -> bool:
-    fits = start + length <= len(one) and other_start + length <= len(other)
-    return fits and compare_bytes(one.data + start, other.data + other_start, length) == 0
+def copy_padded(space: U8, end: int, source: U8, length: int) -> int:
+    """Copy between two padded buffers, and return the new end. It may write past that."""
+    if length <= _SHORT_COPY_BYTES:
+        copy_bytes(space + end, source, _SHORT_COPY_BYTES)
+    else:
+        copy_bytes(space + end, source, length)
+    return end + length
 
 
 @helper
-def next_member(json: Text, key: int) -> int:
-    """Where the key after this one starts, or END."""
-    return next_child(json, value_end(json, member_value(json, key)))
+def member_of(tape: I64, node: int) -> tuple[U8, int]:
+    """The start and the length of a member, with its key."""
+    start = key_of(tape, node)[0] + -1
+    return start, address(start_of(tape, node)) + length_of(tape, node) - address(start)
 
 
 @helper
-def value_for(json: Text, start: int, other: Text, key: int) -> int:
-    """Where the object at `start` has the value for a key of `other`, or END. `start` may be END too."""
-    length = string_end(other, key) - key
-    member = next_child(json, start + 1) if start != END else END
-    while member != END and not are_alike(json, member, other, key, length):
-        member = next_member(json, member)
-    return END if member == END else member + length + 1
+def are_alike(tape: I64, node: int, other_tape: I64, other: int) -> bool:
+    length = length_of(tape, node)
+    return length == length_of(other_tape, other) and texts_equal(
+        text_of(tape, node), text_of(other_tape, other)
+    )
 
 
 @helper
-def _precedes(json: Text, key: int, other_key: int) -> bool:
-    one, other = key + 1, other_key + 1
-    while json.data[one] != QUOTE and json.data[other] != QUOTE:
-        byte, _, one = next_bytes(json, one)
-        other_byte, _, other = next_bytes(json, other)
+def member_like(tape: I64, node: int, other_tape: I64, other: int) -> int:
+    """An object's member that has the same key as one on another tape, or NO_VALUE. So may `node` be."""
+    start, length = key_of(other_tape, other)
+    child, key = node + 1, make_text(start, length)
+    while child < after_node(tape, node):
+        own, own_length = key_of(tape, child)
+        if own_length == length and texts_equal(make_text(own, length), key):
+            return child
+        child = after_node(tape, child)
+    return NO_VALUE
+
+
+@helper
+def _precedes(tape: I64, node: int, other: int) -> bool:
+    start, length = key_of(tape, node)
+    other_start, other_length = key_of(tape, other)
+    key, other_key = make_text(start, length), make_text(other_start, other_length)
+    position = other_position = 0
+    while position < length and other_position < other_length:
+        byte, _, position = next_bytes(key, position)
+        other_byte, _, other_position = next_bytes(other_key, other_position)
         if byte != other_byte:
             return byte < other_byte
-    return json.data[one] == QUOTE and (json.data[other] != QUOTE or key < other_key)
+    return position == length and (other_position < other_length or node < other)
 
 
 @helper
-def _shell_sort(json: Text, keys: I32, count: int) -> None:
+def _shell_sort(tape: I64, members: U32, count: int) -> None:
     gap = count
     while gap > 1:
         gap = max(gap * 5 // 11, 1)
         for index in range(gap, count):
-            key, place = keys[index], index
-            while place >= gap and _precedes(json, key, keys[place - gap]):
-                keys[place], place = keys[place - gap], place - gap
-            keys[place] = key
+            member, place = members[index], index
+            while place >= gap and _precedes(tape, member, members[place - gap]):
+                members[place], place = members[place - gap], place - gap
+            members[place] = member
 
 
 @helper
-def sort_members(content: U8, length: int, scratch: U8) -> None:
-    """Put every object's members in the order of their keys, in place and from the outside in."""
-    position, json, keys = 0, make_text(content, length), I32(scratch + length)
-    while position < length:
-        if content[position] == OBJECT:
-            count, key = 0, next_child(json, position + 1)
-            while key != END:
-                keys[count], count, key = key, count + 1, next_member(json, key)
-            _shell_sort(json, keys, count)
-            end = 0
-            for index in range(count):
-                end = copy_part(
-                    scratch, end, json, keys[index], value_end(json, member_value(json, keys[index]))
-                )
-                scratch[end], end = COMMA, end + 1
-            copy_bytes(content + (position + 1), scratch, max(end - 1, 0))
-        position = token_end(json, position)
+def write_sorted(space: U8, tape: I64, root: int, scratch: U32) -> None:
+    """Copy a value with every object's members in the order of their keys. It takes SORTING_BYTES per node.
+
+    Sorting changes no length. So each object in turn, from the outside in, moves its own members.
+    """
+    places, members = scratch + -root, scratch + (after_node(tape, root) - root)
+    copy_bytes(space, start_of(tape, root), length_of(tape, root))
+    places[root] = 0
+    for node in range(root, after_node(tape, root)):
+        count, child, place = 0, node + 1, places[node] + 1
+        while child < after_node(tape, node):
+            members[count], count, child = child, count + 1, after_node(tape, child)
+        is_object = opener_of(tape, node) == OBJECT
+        _shell_sort(tape, members, count * is_object)
+        for index in range(count):
+            child = members[index]
+            length = length_of(tape, child)
+            if is_object:
+                start, length = member_of(tape, child)
+                copy_bytes(space + place, start, length)
+                space[place + length] = COMMA if index + 1 < count else OBJECT_END
+            places[child], place = place + length - length_of(tape, child), place + length + 1

@@ -5,11 +5,7 @@ from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import make_text
 from pelton.kernels.declarations.scalar import Space, call, macro, native
 from pelton.kernels.functions.scalar.casts.scanning import END
-from pelton.kernels.functions.scalar.json.documents import (
-    copy_part,
-    document,
-    next_member,
-)
+from pelton.kernels.functions.scalar.json.documents import copy_part, document
 from pelton.kernels.functions.scalar.json.paths import AFTER_LAST, packed_path, step_at
 from pelton.kernels.functions.scalar.json.scanning import (
     ARRAY,
@@ -29,7 +25,6 @@ from pelton.planner.logical.expressions import FALSE, TRUE, Expr
 from pelton.planner.types import JSON, VARCHAR
 
 _EDIT = (ANY, VARCHAR, ANY)
-_UNCHANGEABLE = "can't be changed"
 # A control character in a key takes this many to escape.
 _MOST_BYTES_PER_PATH_BYTE = 6
 
@@ -55,13 +50,16 @@ def json_replace(json: Expr, path: Expr, value: Expr) -> Expr:
 @macro("json_remove", (ANY, VARCHAR), examples={"json_remove('[1, 2]', '$[0]')": "[2]"})
 def json_remove(json: Expr, path: Expr) -> Expr:
     """The document without the value at a path."""
-    return call(_removed, [document(json), packed_path(path, _UNCHANGEABLE)], JSON)
+    return call(_removed, [document(json), packed_path(path)], JSON)
 
 
 def _edited(json: Expr, path: Expr, value: Expr, *, adds: Expr, replaces: Expr) -> Expr:
-    return call(
-        _edit, [document(json), packed_path(path, _UNCHANGEABLE), document(value), adds, replaces], JSON
-    )
+    return call(_edit, [document(json), packed_path(path), document(value), adds, replaces], JSON)
+
+
+@helper
+def _next_member(json: Text, key: int) -> int:
+    return next_child(json, value_end(json, member_value(json, key)))
 
 
 @helper
@@ -83,7 +81,7 @@ def _descend(json: Text, steps: Text) -> tuple[int, int, int]:
             while child != END and not is_key(
                 json.data + (child + 1), string_end(json, child) - child - 2, key
             ):
-                child = next_member(json, child)
+                child = _next_member(json, child)
         elif json.data[value] == ARRAY:
             place += _count_elements(json, value) if place < 0 else 0
             while child != END and place != 0:

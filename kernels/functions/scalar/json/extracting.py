@@ -4,14 +4,8 @@ from collections.abc import Callable, Sequence
 
 from pelton.kernels.declarations.scalar import macro
 from pelton.kernels.functions.scalar.json import parts
-from pelton.kernels.functions.scalar.json.paths import (
-    Every,
-    Step,
-    element_at,
-    followed,
-    followed_varying,
-    steps_of,
-)
+from pelton.kernels.functions.scalar.json.following import at_packed_path, element_at, followed
+from pelton.kernels.functions.scalar.json.paths import Every, Step, packed_path, steps_of
 from pelton.kernels.functions.scalar.json.spelling import minified, unquoted
 from pelton.kernels.functions.scalar.nested.common import ANY, equal, number
 from pelton.kernels.functions.scalar.nested.lists import flatten, list_value
@@ -19,7 +13,7 @@ from pelton.kernels.functions.scalar.nested.maps import map_values
 from pelton.kernels.functions.scalar.nested.parts import pop_front
 from pelton.kernels.values.nested.building import field, or_empty, retyped, unless_null
 from pelton.kernels.values.nested.mapping import transformed
-from pelton.planner.errors import DataError, ProgrammingError
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Case, Expr, IsNull, Literal, Not
 from pelton.planner.types import BIGINT, JSON, NULL, VARCHAR, Family
@@ -49,12 +43,9 @@ def _at_path(json: Expr, path: Expr, read: Callable[[Expr], Expr]) -> Expr:
     if path.type.family is Family.INTEGER:
         found = element_at(json, cast(path, BIGINT))
     elif not isinstance(path, Literal) or not isinstance(path.value, str):
-        found = followed_varying(json, cast(path, VARCHAR))
+        found = at_packed_path(json, packed_path(cast(path, VARCHAR)))
     else:
-        try:
-            steps = steps_of(path.value)
-        except DataError as error:
-            raise ProgrammingError(str(error)) from None
+        steps = steps_of(path.value)
         if any(isinstance(step, Every) for step in steps):
             return unless_null(json, _all_found(json, steps, read))
         found = followed(json, [step for step in steps if isinstance(step, Step)])

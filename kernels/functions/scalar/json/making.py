@@ -9,8 +9,9 @@ from pelton.kernels.functions.scalar.casts.scanning import MINUS, ZERO, byte_at
 from pelton.kernels.functions.scalar.json.spelling import minified, quoted, spelled_double
 from pelton.kernels.functions.scalar.nested.common import ANY, LIST, STRUCT
 from pelton.kernels.values.nested import guards
-from pelton.kernels.values.nested.building import fields, joined, retyped, unless_null
-from pelton.kernels.values.nested.mapping import Element, joined_elements, transformed
+from pelton.kernels.values.nested.building import fields, retyped, unless_null
+from pelton.kernels.values.nested.mapping import Element, transformed
+from pelton.kernels.values.nested.texts import joined, joined_elements
 from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Coalesce, Expr, IsNull, Literal, Not

@@ -9,8 +9,8 @@ from pelton.kernels.declarations.scalar import call, native
 from pelton.kernels.declarations.vector import Invocation, on_vectors, vector_call
 from pelton.kernels.functions.scalar.casts.scanning import MINUS, ZERO, byte_at, word
 from pelton.kernels.functions.scalar.casts.shortest import powers_of_ten
+from pelton.kernels.functions.scalar.json.following import count_children
 from pelton.kernels.functions.scalar.json.members import ABSENT, IS_NULL, flag_without, members_of
-from pelton.kernels.functions.scalar.json.paths import count_children
 from pelton.kernels.functions.scalar.json.scanning import ARRAY, OBJECT, QUOTE
 from pelton.kernels.functions.scalar.json.spelling import (
     is_as_minified,

@@ -60,6 +60,14 @@ def next_special(text: Text, position: int) -> int:
 
 
 @helper
+def end_of_plain_key(json: Text, position: int) -> int:
+    """`next_special`, a byte at a time. Keys are short and recur, so the CPU predicts where each ends."""
+    while position < len(json) and (json.data[position] > QUOTE) & (json.data[position] != BACKSLASH):
+        position += 1
+    return position if byte_at(json, position) == QUOTE else next_special(json, position)
+
+
+@helper
 def string_end(json: Text, start: int) -> int:
     position = next_special(json, start + 1)
     while position < len(json) and json.data[position] != QUOTE:
@@ -180,8 +188,8 @@ def _after_digits(text: Text, start: int) -> int:
 @helper
 def after_word(text: Text, start: int) -> int:
     first = start + (byte_at(text, start) == MINUS)
-    letters, end = read_word(text, first)
-    if end > first:
+    if not is_digit(byte_at(text, first)):
+        letters, end = read_word(text, first)
         is_plain = first == start
         for position in range(first, end):
             is_plain &= text.data[position] & LOWER_CASE != 0

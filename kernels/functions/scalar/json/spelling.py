@@ -4,11 +4,21 @@ import math
 
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U8, U64, Text
-from pelton.kernels.compiler.primitives import copy_bytes, float_bits, make_text, move_bytes
+from pelton.kernels.compiler.primitives import (
+    below_mask,
+    copy_bytes,
+    count_ones,
+    float_bits,
+    make_text,
+    match_mask,
+    move_bytes,
+    trailing_zeros,
+)
 from pelton.kernels.declarations.scalar import Space, call, native
 from pelton.kernels.functions.scalar.casts.parse_numbers import parse_float
 from pelton.kernels.functions.scalar.casts.scanning import (
     BACKSLASH,
+    END,
     LOWER_CASE,
     MINUS,
     POINT,
@@ -33,6 +43,7 @@ from pelton.kernels.functions.scalar.json.scanning import (
     next_special,
     word_end,
 )
+from pelton.kernels.functions.scalar.texts.scanning import may_overread
 from pelton.kernels.values.joining import append_text
 from pelton.kernels.vectors.items import between
 from pelton.planner.logical.expressions import Expr
@@ -188,15 +199,65 @@ def _write_word(space: U8, end: int, written: Text, powers: Text) -> int:
 def minified_size(json: Text, powers: Text) -> int:
     """A bound on the minified size. Only an exponent or an invalid control character more than doubles it."""
     size = 2 * len(json) + _NUMBER_BYTES
-    for position in range(1, len(json)):
-        byte, before = json.data[position], json.data[position - 1]
-        size += _NUMBER_BYTES * (byte | LOWER_CASE == _E and is_digit(before))
-        size += 4 * (byte < SPACE or byte == BACKSLASH)
+    for start in range(0, len(json), 32):
+        block = json.data + start
+        if start + 32 > len(json) and not may_overread(json.data + len(json)):
+            return size + _NUMBER_BYTES * (len(json) - start)
+        exponents = (match_mask(block, _E) | match_mask(block, _E & ~LOWER_CASE)) & (
+            below_mask(block, ZERO + 10) << 1 | 1
+        )
+        size += _NUMBER_BYTES * count_ones(exponents) + 4 * count_ones(
+            below_mask(block, SPACE) & ~below_mask(block, 0)
+        )
     return size
+
+
+@helper
+def _without_blanks(space: U8, json: Text) -> int:
+    """Minify JSON 32 bytes at a time, if it only has blanks to drop. Returns the length, or else END.
+
+    Bit 32 of a mask carries into the next block.
+    """
+    end = within = after_digit = after_minus = after_comma = 0
+    for start in range(0, len(json), 32):
+        block, own = json.data + start, (1 << min(len(json) - start, 32)) - 1
+        within = _running_parity(match_mask(block, QUOTE)) ^ -(within >> 31 & 1)
+        outside, high = ~within & own, below_mask(block, 0)
+        low = below_mask(block, SPACE) & ~high
+        blanks = (low | match_mask(block, SPACE)) & outside
+        after_digit = (below_mask(block, ZERO + 10) & ~below_mask(block, ZERO)) << 1 | after_digit >> 32
+        after_minus = match_mask(block, MINUS) << 1 | after_minus >> 32
+        # Adding carries each comma's bit past the blanks that follow it.
+        after_comma = ((match_mask(block, COMMA) & outside) << 1 | after_comma >> 32) + blanks
+        respelled = after_digit & (
+            match_mask(block, POINT) | match_mask(block, _E) | match_mask(block, _E & ~LOWER_CASE)
+        )
+        respelled |= after_minus & match_mask(block, ZERO)
+        respelled |= after_comma & (match_mask(block, ARRAY_END) | match_mask(block, OBJECT_END))
+        if respelled & outside or (match_mask(block, BACKSLASH) | low & within) & own:
+            return END
+        kept = own & ~blanks
+        while kept:
+            first = trailing_zeros(kept)
+            copy_bytes(space + end, block + first, 32)
+            end += trailing_zeros(~(kept >> first))
+            kept &= kept + (1 << first)
+    return END if within >> (len(json) - 1 & 31) & 1 else end
+
+
+@helper
+def _running_parity(bits: int) -> int:
+    """Bit i is set if an odd number of bits up to it are."""
+    for shift in (1, 2, 4, 8, 16):
+        bits ^= bits << shift
+    return bits
 
 
 @native(size=minified_size)
 def minify_text(space: U8, json: Text, powers: Text) -> Text:
+    end = _without_blanks(space, json) if len(json) and may_overread(json.data + len(json)) else END
+    if end != END:
+        return make_text(space, end)
     position, end = after_blanks(json, 0), 0
     while position < len(json):
         byte, after = json.data[position], position + 1

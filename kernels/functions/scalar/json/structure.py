@@ -6,17 +6,11 @@ A second prints it.
 
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import I64, U8, Record, Text
-from pelton.kernels.compiler.primitives import make_text, trailing_zeros
+from pelton.kernels.compiler.primitives import compare_bytes, make_text, trailing_zeros
 from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.casts.scanning import byte_at
 from pelton.kernels.functions.scalar.casts.writing import write_word
-from pelton.kernels.functions.scalar.json.documents import (
-    PUNCTUATION,
-    are_alike,
-    copy_part,
-    document,
-    token_end,
-)
+from pelton.kernels.functions.scalar.json.documents import PUNCTUATION, copy_part, document, token_end
 from pelton.kernels.functions.scalar.json.parts import KINDS, kind_of
 from pelton.kernels.functions.scalar.json.scanning import (
     ARRAY,
@@ -80,7 +74,7 @@ def _child(places: _Place, count: int, parent: int, json: Text, key: int, length
     child, last = (places + parent).child, 0
     while child:
         place = places + child
-        if place.key_length == length and are_alike(json, place.key, json, key, length):
+        if place.key_length == length and not compare_bytes(json.data + place.key, json.data + key, length):
             return child, count
         child, last = place.sibling, child
     place = places + count

@@ -32,8 +32,8 @@ from pelton.kernels.functions.scalar.json.scanning import (
     after_blanks,
     after_string,
     after_word,
+    end_of_plain_key,
     is_key,
-    next_special,
 )
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate
@@ -45,7 +45,7 @@ from pelton.planner.types import JSON
 
 NO_VALUE = 0
 _NODE_BYTES = 16
-_GUESSED_BYTES_PER_NODE = 10
+_GUESSED_BYTES_PER_NODE = 6
 _NO_ROOM = -2
 _ADDRESS, _MOST_KEY_DISTANCE = (1 << 48) - 1, 255
 
@@ -173,7 +173,7 @@ def _parse_text(text: Text, tape: I64, room: int, count: int) -> int:
     while count < room:
         key_bits = 0
         if closer == OBJECT_END:
-            key, end = position + 1, next_special(text, position + 1)
+            key, end = position + 1, end_of_plain_key(text, position + 1)
             if byte_at(text, position) != QUOTE:
                 return MALFORMED
             is_plain = byte_at(text, end) == QUOTE

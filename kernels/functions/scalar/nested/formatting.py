@@ -7,8 +7,9 @@ from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.casts.scanning import is_space
 from pelton.kernels.functions.scalar.nested.common import LIST, equal, number
 from pelton.kernels.functions.scalar.nested.searching import is_present
-from pelton.kernels.values.nested.building import fields, joined, length, unless_null
-from pelton.kernels.values.nested.mapping import Element, joined_elements, kept, transformed
+from pelton.kernels.values.nested.building import fields, length, unless_null
+from pelton.kernels.values.nested.mapping import Element, kept, transformed
+from pelton.kernels.values.nested.texts import joined, joined_elements
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Case, Coalesce, Expr, Literal, Not
 from pelton.planner.types import JSON, VARCHAR, Family

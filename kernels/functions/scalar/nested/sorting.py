@@ -5,9 +5,10 @@ from pelton.kernels.declarations.vector import unlisted
 from pelton.kernels.functions.scalar.nested.common import LIST, UNTYPED_NULL
 from pelton.kernels.functions.scalar.nested.ordering import itself, sorted_by
 from pelton.kernels.functions.scalar.nested.structs import row
-from pelton.kernels.values.nested.building import field, field_of_each, joined
+from pelton.kernels.values.nested.building import field, field_of_each
 from pelton.kernels.values.nested.encoding import encoded, sort_key
 from pelton.kernels.values.nested.mapping import transformed
+from pelton.kernels.values.nested.texts import joined
 from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.logical.nested import SORT_KEY, VALUES_BY_KEY
