@@ -3,16 +3,17 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, repeat
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from pelton.kernels.compiler.memory import read_offset
 from pelton.kernels.declarations.scalar import SCALARS, Body, Declared, call, declare_body, key_of
 from pelton.kernels.vectors.assembling import masked
 from pelton.kernels.vectors.from_bytes import as_lists, as_structs
 from pelton.kernels.vectors.nested import ListVector, StructVector
-from pelton.kernels.vectors.vector import AnyVector, Selection, Vector
+from pelton.kernels.vectors.spans import Spans
+from pelton.kernels.vectors.vector import AnyVector, Batch, Selection, Vector, concatenated
 from pelton.planner.logical.catalog import Signature, Wildcard
-from pelton.planner.logical.expressions import Call, Closure, Expr, Literal
+from pelton.planner.logical.expressions import Call, Closure, Expr, Literal, serial_calls
 from pelton.planner.types import SqlType
 
 Form = Callable[[AnyVector], Any]
@@ -30,12 +31,30 @@ class RowError(Exception):
     """A vector body has failed on the row with this number. Its declaration has the message."""
 
 
+class Evaluator(Protocol):
+    """Evaluates expressions over batches, whose columns are numbered from 0."""
+
+    def __call__(self, batch: Batch) -> list[AnyVector]: ...
+
+    def fold(self, spans: Spans, skipped: int, batch: Batch) -> AnyVector | None:
+        """Carry column 0, which has a row for each span, along the others' rows. None if a loop won't pay."""
+
+
 class Invocation(NamedTuple):
-    """A vector body's first argument. `apply` evaluates the closure for so many rows of its parameters."""
+    """A vector body's first argument. `closure` gives what evaluates the call's closure."""
 
     call: Call
     rows: int
-    apply: Callable[[int, Sequence[AnyVector]], AnyVector]
+    closure: Callable[[], Evaluator]
+
+    def apply(self, rows: int, parameters: Sequence[AnyVector]) -> AnyVector:
+        """Evaluate the closure for so many rows of its parameters."""
+        evaluate, batch = self.closure(), Batch(rows, dict(enumerate(parameters)))
+        assert self.call.function.closure
+        # Calls that have state are all made for one element before any is made for the next.
+        if rows > 1 and len(serial_calls([self.call.function.closure.body])) > 1:
+            return concatenated([evaluate(batch.slice(row, 1))[0].flat() for row in range(rows)])
+        return evaluate(batch)[0]
 
     def constant(self, position: int) -> int:
         """The value of an argument that is a literal integer or boolean."""

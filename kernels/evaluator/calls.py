@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import cast
 
 from pelton.kernels.declarations.scalar import body_of, key_of
-from pelton.kernels.declarations.vector import Invocation, RowError, forms_of, takes_vectors
+from pelton.kernels.declarations.vector import Evaluator, Invocation, RowError, forms_of, takes_vectors
 from pelton.kernels.expression.nodes import Computed, NativeNodeBuilder, Node, flatten
 from pelton.kernels.expression.step import failure, naming_columns
 from pelton.kernels.udf.python.definitions import ScalarFunction
@@ -13,12 +13,12 @@ from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.assembling import relabelled, validity_of
 from pelton.kernels.vectors.buffers import allocate, ones
 from pelton.kernels.vectors.raw import value_at
-from pelton.kernels.vectors.vector import AnyVector, Batch, Vector, concatenated, nulls
+from pelton.kernels.vectors.vector import AnyVector, Batch, Vector, nulls
 from pelton.planner.errors import DataError
-from pelton.planner.logical.expressions import Call, Case, Closure, Expr, IsNull, Literal, serial_calls
+from pelton.planner.logical.expressions import Call, Case, Closure, Expr, IsNull, Literal
 from pelton.planner.types import BOOLEAN, SqlType
 
-Projector = Callable[[Sequence[Expr]], Callable[[Batch], list[AnyVector]]]
+Projector = Callable[[Sequence[Expr]], Evaluator]
 
 
 class ArrowCall(Computed):
@@ -51,12 +51,10 @@ class VectorCall(Computed):
     def __init__(self, call: Call, node: Callable[[Expr], Node], projector: Projector) -> None:
         self._projector = projector
         self._call, self._arguments = call, [node(argument) for argument in call.arguments]
-        self._closure: Callable[[Batch], list[AnyVector]] | None = None
-        # Calls that have state are all made for one element before any is made for the next.
-        self._is_serial = bool(call.function.closure and len(serial_calls([call.function.closure.body])) > 1)
+        self._evaluator: Evaluator | None = None
 
     def compute(self, batch: Batch) -> AnyVector:
-        invocation = Invocation(self._call, batch.rows, self._apply)
+        invocation = Invocation(self._call, batch.rows, self._closure)
         columns = [argument.evaluate(batch) for argument in self._arguments]
         vectors = [form(column) for form, column in zip(forms_of(self._call), columns, strict=False)]
         try:
@@ -67,12 +65,11 @@ class VectorCall(Computed):
             ) from None
         return result
 
-    def _apply(self, rows: int, parameters: Sequence[AnyVector]) -> AnyVector:
-        self._closure = self._closure or self._projector([cast(Closure, self._call.function.closure).body])
-        batch = Batch(rows, dict(enumerate(parameters)))
-        if rows > 1 and self._is_serial:
-            return concatenated([self._closure(batch.slice(row, 1))[0].flat() for row in range(rows)])
-        return self._closure(batch)[0]
+    def _closure(self) -> Evaluator:
+        self._evaluator = self._evaluator or self._projector(
+            [cast(Closure, self._call.function.closure).body]
+        )
+        return self._evaluator
 
 
 class Relabelling(Computed):

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from pelton.kernels.evaluator import fusion
 from pelton.kernels.evaluator.calls import NodeBuilder, is_native
+from pelton.kernels.evaluator.folding import Folding
 from pelton.kernels.expression.generator.lower import lower
 from pelton.kernels.expression.nodes import Node, OnDictionary, Read, flatten, sole_column
 from pelton.kernels.expression.step import Projecting
+from pelton.kernels.vectors.spans import Spans
 from pelton.kernels.vectors.vector import AnyVector, Batch
 from pelton.planner.common.nesting import SHALLOW, allowing_deep_nesting
 from pelton.planner.logical.expressions import Column, Expr
@@ -42,7 +44,8 @@ class Projection:
     @allowing_deep_nesting
     def __init__(self, expressions: Sequence[Expr]) -> None:
         self._is_deep, node = False, NodeBuilder(Projection)
-        self._count = len(expressions)
+        self._expressions, self._count = expressions, len(expressions)
+        self._folding: Folding | None = None
         self._single: list[tuple[int, Node]] = []
         together = []
         for position, given in enumerate(expressions):
@@ -66,6 +69,10 @@ class Projection:
 
     def __call__(self, batch: Batch) -> list[AnyVector]:
         return allowing_deep_nesting(self._evaluate)(batch) if self._is_deep else self._evaluate(batch)
+
+    def fold(self, spans: Spans, skipped: int, batch: Batch) -> AnyVector | None:
+        self._folding = self._folding or Folding(lower(self._expressions[0]))
+        return self._folding(spans, skipped, batch)
 
     def _evaluate(self, batch: Batch) -> list[AnyVector]:
         # A batch of its own, since nodes leave shared results in it.

@@ -7,18 +7,30 @@ from functools import partial
 
 from pelton.kernels.declarations.scalar import SCALARS, call, macro
 from pelton.kernels.declarations.vector import Invocation, on_vectors, vector_call
+from pelton.kernels.evaluator.projection import Projection
+from pelton.kernels.expression.generator.states import write_update_in_runs
+from pelton.kernels.expression.step import Step
+from pelton.kernels.functions.aggregate.declare import is_growing
 from pelton.kernels.functions.scalar.nested.common import ANY, LIST, constant_text
 from pelton.kernels.functions.scalar.texts.building import concat, concatenate, without_separator
 from pelton.kernels.library import library
 from pelton.kernels.operators.aggregate.keys import GroupKeys
-from pelton.kernels.operators.aggregate.states import States, Updater
+from pelton.kernels.operators.aggregate.states import States, Updater, standing_in
 from pelton.kernels.operators.aggregate.table import GroupTable
 from pelton.kernels.values.nested.building import unless_null
 from pelton.kernels.values.nested.mapping import Element, transformed
 from pelton.kernels.values.nested.texts import joined_elements
-from pelton.kernels.vectors.buffers import zeros
+from pelton.kernels.vectors.buffers import allocate, zeros
 from pelton.kernels.vectors.nested import ListVector
-from pelton.kernels.vectors.vector import BATCH_ROWS, AnyVector, Batch, DictionaryVector, Vector
+from pelton.kernels.vectors.vector import (
+    BATCH_ROWS,
+    AnyVector,
+    Batch,
+    DictionaryVector,
+    Selection,
+    Vector,
+    nulls,
+)
 from pelton.planner.errors import NotSupportedError, ProgrammingError, suggestion
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import AggregateCall, Expr, Literal
@@ -63,7 +75,7 @@ def list_aggregate(elements: Expr, name: Expr, *options: Expr) -> Expr:
         return vector_call(_aggregated, [elements, *captured], part.type, closure)
 
     result = resolved_call(key, functions.aggregates[key], [each.value, *options], functions)
-    return unless_null(elements, over_list(result))
+    return unless_null(elements, over_list(result), is_safe=True)
 
 
 @on_vectors(fails="")
@@ -71,19 +83,29 @@ def _aggregated(invocation: Invocation, lists: ListVector, *captured: AnyVector)
     closure = invocation.call.function.closure
     assert closure is not None
     assert isinstance(closure.body, AggregateCall)
-    states = States(GroupKeys([], []), [closure.body])
+    states, (spans, elements) = States(GroupKeys([], []), [closure.body]), lists.packed()
+    parents = spans.parents() if captured or is_growing(closure.body) else None
+    columns = [elements, *[DictionaryVector(each, parents) for each in captured if parents]]
+    batch = Batch(spans.items, dict(enumerate(columns)))
+    if parents and is_growing(closure.body):
+        return _in_a_table(states, batch, parents, spans.rows)
+    (varying, inputs, standing), stride = standing_in(closure.body), states.layout.stride
+    operands = Projection(varying)(batch) if batch.rows else [nulls(each.type, 0) for each in varying]
+    vectors, rows = [operand.flat() for operand in operands], allocate(stride * spans.rows)
+    step = Step(inputs, write_update_in_runs, [standing])
+    texts = step.run(
+        step.program(vectors), spans.rows, vectors, (rows + states.offsets[0], stride, spans.offsets)
+    )
+    return states.finalize(0, rows, spans.rows, (rows, vectors, texts))
+
+
+def _in_a_table(states: States, elements: Batch, parents: Selection, rows: int) -> Vector:
+    """Aggregate by states that grow, and so need a table's memory."""
     table, updater = GroupTable(states.layout), Updater(states, grouped=True)
-    table.append(zeros(8), zeros(8 * lists.rows), lists.rows)
-    spans, items = lists.packed()
-    parents, texts = spans.parents(), []
-    for start in range(0, spans.items, BATCH_ROWS):
-        groups = parents.slice(start, min(BATCH_ROWS, spans.items - start))
-        columns: list[AnyVector] = [
-            items.slice(start, groups.rows),
-            *[DictionaryVector(each, groups) for each in captured],
-        ]
-        texts.append(updater.update(Batch(groups.rows, dict(enumerate(columns))), table, groups))
-    return states.finalize(0, table.rows, lists.rows, (table, items, texts))
+    table.append(zeros(8), zeros(8 * rows), rows)
+    parts = [(start, min(BATCH_ROWS, elements.rows - start)) for start in range(0, elements.rows, BATCH_ROWS)]
+    texts = [updater.update(elements.slice(*part), table, parents.slice(*part)) for part in parts]
+    return states.finalize(0, table.rows, rows, (table, elements, texts))
 
 
 def _declare_shorthand(name: str) -> None:

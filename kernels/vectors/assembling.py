@@ -10,7 +10,7 @@ from pelton.kernels.compiler.memory import INLINE_BYTES, U8, U32, Bools
 from pelton.kernels.compiler.primitives import choose
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import allocate
-from pelton.kernels.vectors.from_bytes import as_lists, as_structs
+from pelton.kernels.vectors.from_bytes import as_lists, as_nested, as_structs
 from pelton.kernels.vectors.nested import ListVector, StructVector
 from pelton.kernels.vectors.spans import Spans, offsets_for
 from pelton.kernels.vectors.vector import (
@@ -48,7 +48,9 @@ def masked(column: AnyVector, valid: int, owner: object = None) -> AnyVector:
     """`column`, with NULL wherever `valid` has no flag. `owner` holds the flags, if they aren't a buffer."""
     if not valid:
         return column
-    vector = gathered(column)
+    source, selection = resolved(column)
+    is_repeated = selection and source.rows < selection.rows and source.type.is_nested
+    vector = as_nested(column) if is_repeated else gathered(column)  # Each value is taken apart only once.
     type, rows, both = vector.type, vector.rows, both_valid(vector.valid, valid, vector.rows)
     if isinstance(vector, StructVector):
         fields = [LazyVector(partial(masked, field, valid, owner)) for field in vector.fields]

@@ -61,6 +61,9 @@ class Spans(NamedTuple):
         _write_series.of(I64)(self.offsets, self.rows, one.data, 0, 1, positions)
         return Vector(BIGINT, self.items, positions)
 
+    def longest(self) -> int:
+        return _longest(self.offsets, self.rows)
+
     def keeping(self, kept: Selection) -> "Spans":
         """The spans of only the `kept` elements, which ascend."""
         offsets, before = offsets_for(self.rows), offsets_for(self.items)
@@ -80,6 +83,14 @@ def add_up_ranges(starts: U32, ends: U32, rows: int, offsets: U32) -> int:
         items += ends[row] - starts[row]
         offsets[row + 1] = items
     return items
+
+
+@kernel
+def _longest(offsets: U32, rows: int) -> int:
+    longest = 0
+    for row in range(rows):
+        longest = max(longest, offsets[row + 1] - offsets[row])
+    return longest
 
 
 @kernel

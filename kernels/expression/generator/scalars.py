@@ -65,6 +65,10 @@ class ScalarWriter:
                 source.assign("value", f"{data}[row]"), valid and source.assign("valid", f"{valid}[row]")
             )
 
+    def define(self, expression: ex.Expr, value: Value) -> None:
+        """Let the caller's own variables stand for an expression."""
+        self._known[expression] = value
+
     def value(self, expression: ex.Expr) -> Value:
         # Equal literals stay apart, or the code would depend on their values.
         if isinstance(expression, ex.Literal):

@@ -1,7 +1,7 @@
 """The emitter: owns a kernel's parameters, imports, indentation, fresh names and constants."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,7 +15,7 @@ _SLOT_BYTES = 16
 
 
 class Source:
-    """A kernel of the form: a prologue, one loop over `row`, and an epilogue.
+    """A kernel of the form: a prologue, a loop over `row`, and an epilogue.
 
     Constants never enter the text. They lie in a buffer whose address is a parameter, so that users' values
     are never executed, and queries that differ only in a literal share their code.
@@ -28,6 +28,7 @@ class Source:
         self._prologue: list[str] = []
         self._loop: list[str] = []
         self._epilogue: list[str] = []
+        self._around_runs: tuple[Sequence[str], Sequence[str]] | None = None
         self._depth = 0
         self.row_range = "rows"
         self._numbers = itertools.count()
@@ -62,6 +63,10 @@ class Source:
     def after_loop(self, line: str) -> None:
         self._epilogue.append(f"    {line}")
 
+    def in_runs(self, before: Sequence[str], after: Sequence[str]) -> None:
+        """Repeat the loop for each `run` of `rows`, between these lines. `row_range` gives a run's rows."""
+        self._around_runs = before, after
+
     def constant(self, value: Raw, type: SqlType) -> str:
         name = self.name("constant")
         self.before_loop(f"{name} = {self.pointer(type)}(constants + {_SLOT_BYTES * len(self._slots)})[0]")
@@ -95,8 +100,12 @@ class Source:
             for (module, name), alias in self._imports.items()
         ]
         head = f"def kernel({', '.join(self._parameters)}) -> int:"
-        loop = [f"    for row in range({self.row_range}):", *self._loop, *self._epilogue, "    return 0", ""]
-        lines = [*imports, "", *self._declarations, head, *self._prologue, *loop]
+        loop = [f"    for row in range({self.row_range}):", *self._loop]
+        if self._around_runs:
+            before, after = ([f"    {line}" for line in lines] for lines in self._around_runs)
+            loop = ["    for run in range(rows):", *[f"    {line}" for line in (*before, *loop, *after)]]
+        body = [*self._prologue, *loop, *self._epilogue, "    return 0", ""]
+        lines = [*imports, "", *self._declarations, head, *body]
         return Kernel("\n".join(lines), len(self._parameters))
 
     def constants(self) -> HeapBuffer:
@@ -108,5 +117,5 @@ class Source:
 
 
 _RESERVED = frozenset(
-    {"kernel", "rows", "row", "constants", "report", "heap", "range", "min", "int", "float"}
+    {"kernel", "rows", "row", "run", "constants", "report", "heap", "range", "min", "int", "float"}
 )

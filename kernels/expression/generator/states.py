@@ -39,7 +39,26 @@ def write_update(writer: ScalarWriter, calls: Sequence[AggregateCall], grouped: 
         source.before_loop(f"local = {source.use(primitives.stack_bytes)}({total_bytes + PADDING})")
         source.before_loop(f"{copy}(local, states, {total_bytes})")
         source.after_loop(f"{copy}(states, local, {total_bytes})")
-    offset = 0
+    _update(writer, calls, place)
+    return []
+
+
+def write_update_in_runs(writer: ScalarWriter, calls: Sequence[AggregateCall]) -> list[bool]:
+    """Make a state of fixed size for each run of rows. Run r lies from `groups[r]` up to `groups[r + 1]`."""
+    source, size = writer.source, sum(fields_of(call)[1] for call in calls)
+    _row_parameters(source)
+    source.before_loop(f"local = {source.use(primitives.stack_bytes)}({size + PADDING})")
+    source.row_range = "groups[run], groups[run + 1]"
+    source.in_runs(
+        [f"{source.use(primitives.fill_bytes)}(local, 0, {size})"],
+        [f"{source.use(primitives.copy_bytes)}(states + run * stride, local, {size})"],
+    )
+    _update(writer, calls, "local")
+    return []
+
+
+def _update(writer: ScalarWriter, calls: Sequence[AggregateCall], place: str) -> None:
+    source, offset = writer.source, 0
     for call in calls:
         # As in DuckDB, the arguments are computed even for rows that the aggregate's FILTER leaves out.
         arguments = [writer.value(argument) for argument in call.arguments]
@@ -56,7 +75,6 @@ def write_update(writer: ScalarWriter, calls: Sequence[AggregateCall], grouped: 
                 presences = [arguments[at].valid or "True" for at in optional]
                 _change(source, call, "update", state, [value.name for value in arguments] + presences)
         offset += fields_of(call)[1]
-    return []
 
 
 def write_merge(writer: ScalarWriter, calls: Sequence[AggregateCall], indexed: bool = False) -> list[bool]:

@@ -237,9 +237,14 @@ class _UpdateGroup:
         arguments: dict[Expr, int] = {}
         steps = []
         for call in self._calls:
-            varying = [each for each in dict.fromkeys(call.operands) if not isinstance(each, Literal)]
-            columns: dict[Expr, Column] = {each: Column(at, each.type, "") for at, each in enumerate(varying)}
-            standing = call.map_operands(lambda operand, columns=columns: columns.get(operand, operand))  # type: ignore[misc]
+            varying, columns, standing = standing_in(call)
             positions = [arguments.setdefault(operand, len(arguments)) for operand in varying]
-            steps.append((Step(list(columns.values()), write_update, [standing], self._grouped), positions))
+            steps.append((Step(columns, write_update, [standing], self._grouped), positions))
         return Projection(list(arguments)), steps
+
+
+def standing_in(call: AggregateCall) -> tuple[list[Expr], list[Column], Expr]:
+    """A call's operands that aren't literals, a column for each, and the call of those columns."""
+    varying = [each for each in dict.fromkeys(call.operands) if not isinstance(each, Literal)]
+    columns: dict[Expr, Column] = {each: Column(at, each.type, "") for at, each in enumerate(varying)}
+    return varying, list(columns.values()), call.map_operands(lambda operand: columns.get(operand, operand))

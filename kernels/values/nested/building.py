@@ -46,8 +46,8 @@ def packed(values: Sequence[Expr], type: SqlType) -> Expr:
 
 
 def packed_like(source: Expr, values: Sequence[Expr], type: SqlType) -> Expr:
-    """`packed`, or NULL wherever `source` is. There, the values must be computed without failing."""
-    return vector_call(_masked, [source, packed(values, type)], type, strict=True)
+    """`packed`, or NULL wherever `source` is. The values must be made of the source's parts."""
+    return unless_null(source, packed(values, type), is_safe=True)
 
 
 def or_empty(elements: Expr) -> Expr:
@@ -56,9 +56,10 @@ def or_empty(elements: Expr) -> Expr:
     return empty if elements == Literal(None, elements.type) else Coalesce((elements, empty))
 
 
-def unless_null(guard: Expr, value: Expr) -> Expr:
-    """`value`, or NULL wherever `guard` is."""
-    if value.type.is_nested and not (value.can_fail or value.is_volatile or value.definitions):
+def unless_null(guard: Expr, value: Expr, *, is_safe: bool = False) -> Expr:
+    """`value`, or NULL wherever `guard` is. If it `is_safe`, it can be computed there too without failing."""
+    is_harmless = not (value.can_fail or value.is_volatile or value.definitions)
+    if is_safe or (is_harmless and (value.type.is_nested or guard.type.is_nested)):
         return vector_call(_masked, [guard, value], value.type, strict=True)
     return Case(((IsNull(guard), Literal(None, value.type)),), value)
 

@@ -54,13 +54,19 @@ def over_elements(
 
 
 def for_each_element(invocation: Invocation, lists: ListVector, captured: Sequence[AnyVector]) -> AnyVector:
-    spans, elements = lists.packed()
+    spans = lists.packed()[0]
     if not spans.items:
         assert invocation.call.function.closure
         return nulls(invocation.call.function.closure.body.type, 0)
+    return invocation.apply(spans.items, element_columns(lists, captured))
+
+
+def element_columns(lists: ListVector, captured: Sequence[AnyVector]) -> list[AnyVector]:
+    """For each element: itself, its position, and its row's `captured` values."""
+    spans, elements = lists.packed()
     parents = spans.parents() if captured else None
     repeated = [DictionaryVector(vector, parents) for vector in captured if parents]
-    return invocation.apply(spans.items, [elements, LazyVector(lambda: lists.spans().positions()), *repeated])
+    return [elements, LazyVector(lambda: lists.spans().positions()), *repeated]
 
 
 def keeping(lists: ListVector, kept: Selection, elements: AnyVector) -> ListVector:

@@ -132,3 +132,15 @@ def test_a_json_file_converts_only_the_parts_that_are_read(plain_db, tmp_path):
 def test_long_columns_are_fetched_as_duckdbs_are(plain_db, value):
     sql = f"SELECT if(x % 5 = 0, NULL, {value}) FROM range(12000) t(x) OFFSET 3"
     assert plain_db.sql(sql).fetchall() == duckdb.sql(sql).fetchall()
+
+
+def test_one_long_list_is_reduced_as_many_short_ones_are(db):
+    sql = """
+        SELECT list_reduce(l, lambda total, x, i: (total * 31 + x + i + n) % 1009), list_max(l), list_avg(l)
+        FROM (SELECT n, if(n = 2, NULL, range(n)) AS l FROM (VALUES (1), (2), (3000)) t(n))
+    """
+    assert_same_answer(db, sql)
+    with pytest.raises(pelton.DataError, match="Overflow"):
+        db.sql(
+            "SELECT list_reduce(range(1, n), lambda total, x: total * x) FROM range(30, 32) t(n)"
+        ).fetchall()

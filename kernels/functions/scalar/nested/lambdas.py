@@ -1,5 +1,6 @@
 """The functions that take a lambda, whose parameters the binder has typed."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from pelton.kernels.compiler.declare import kernel
@@ -8,12 +9,12 @@ from pelton.kernels.declarations.scalar import macro
 from pelton.kernels.declarations.vector import Invocation, on_vectors, vector_call
 from pelton.kernels.functions.scalar.nested.common import ANY, LIST, number
 from pelton.kernels.values.nested.building import element_at
-from pelton.kernels.values.nested.mapping import Element, kept, transformed
+from pelton.kernels.values.nested.mapping import Element, element_columns, kept, transformed
 from pelton.kernels.vectors.assembling import detached, interleaved, masked
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.nested import ListVector
 from pelton.kernels.vectors.raw import vector_of
-from pelton.kernels.vectors.vector import AnyVector, DictionaryVector, Selection, repeated
+from pelton.kernels.vectors.vector import AnyVector, Batch, DictionaryVector, Selection, repeated
 from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Column, Expr, Lambda
@@ -65,11 +66,20 @@ def list_reduce(elements: Expr, function: Lambda, initial: Expr | None = None) -
 def _reduced(
     invocation: Invocation, lists: ListVector, start: AnyVector, skipped: AnyVector, *captured: AnyVector
 ) -> AnyVector:
-    """Reduce each list, past so many `skipped` elements. All lists take a step together, while they last."""
-    type, step, is_going = invocation.call.type, invocation.constant(2), allocate(lists.rows)
-    rows, carried = Selection.span(0, lists.rows), start
+    """Reduce each list, past so many `skipped` elements."""
+    step, rows, is_going = invocation.constant(2), Selection.span(0, lists.rows), allocate(lists.rows)
     _flag_longer(lists.starts, lists.ends, lists.validity(), rows.data, rows.rows, step - 1, True, is_going)
     invocation.checked(start, is_going)
+    spans, columns = lists.packed()[0], dict(enumerate([start, *element_columns(lists, captured)]))
+    folded = invocation.closure().fold(spans, step, Batch(spans.items, columns))
+    return masked(folded or _in_steps(invocation, lists, start, step, captured), lists.valid, lists)
+
+
+def _in_steps(
+    invocation: Invocation, lists: ListVector, carried: AnyVector, step: int, captured: Sequence[AnyVector]
+) -> AnyVector:
+    """Let all lists take a step together, while they last."""
+    type, rows, is_going = invocation.call.type, Selection.span(0, lists.rows), allocate(lists.rows)
     finished: list[tuple[Selection, AnyVector]] = []
     while True:
         going = _flag_longer(
@@ -84,7 +94,7 @@ def _reduced(
                 )
             )
             if not going:
-                return masked(interleaved(type, finished, lists.rows), lists.valid, lists)
+                return interleaved(type, finished, lists.rows)
             left = Selection.where(is_going, 0, rows.rows)
             rows, carried = Selection(left.gather(4, rows.data), going), DictionaryVector(carried, left)
         places = Selection(allocate(U32.width * going), going)
