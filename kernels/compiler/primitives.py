@@ -210,6 +210,20 @@ def survey_pairs(source: Address, sizes: U8, offsets: U16) -> None:
     """
 
 
+def survey_elements(source: Address, sizes: U8, lengths: U8, offsets: U16) -> None:
+    """For each of 32 bytes of Snappy, the size, length and offset of the element that would start there.
+
+    A literal's offset is 0. The size is 0 for what is rare: a long literal, a far copy, or one that overlaps.
+    """
+
+
+def hop_twice(sizes: U8, doubled: U8) -> None:
+    """For each of 32 sizes, add the size that lies that far ahead. It reads 48.
+
+    The sum is 0 if either is, and perhaps if the first is over 16.
+    """
+
+
 def make_text(data: U8, length: int) -> Text:
     """The `length` bytes at `data`, which must outlive the value. Safe at the very end of a mapping."""
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pelton.kernels.compiler.memory import window
-from pelton.kernels.formats.parquet import lz4
+from pelton.kernels.formats.compression import lz4
 
 UNCOMPRESSED, SNAPPY, GZIP, LZO, BROTLI, LZ4, ZSTD, LZ4_RAW = range(8)
 # The most that each can expand. A page that claims more is refused before it takes any memory.

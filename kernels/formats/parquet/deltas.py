@@ -13,7 +13,6 @@ from pelton.kernels.compiler.primitives import (
     copy_bytes,
     is_below,
     make_text,
-    move_bytes,
     narrow,
     quotient,
     shift_right,
@@ -21,6 +20,7 @@ from pelton.kernels.compiler.primitives import (
     unlikely,
     wrapping_add,
 )
+from pelton.kernels.formats.compression.copies import copy_literal
 from pelton.kernels.formats.parquet.levels import Cursor, must_restart, next_step
 from pelton.kernels.formats.parquet.pages import DAMAGED, Page, Piece
 from pelton.kernels.formats.parquet.runs import BLOCK, BLOCK_BYTES
@@ -210,16 +210,8 @@ def expand_prefixes(page: Page, width: int, target: int) -> int:
             length = prefix + suffix
             if target:
                 I32(target + size)[0] = length
-                _copy(target + size + gap, last, prefix)
+                copy_literal(target + size + gap, last, prefix)
                 last = target + size + gap
-                _copy(last + prefix, content, suffix)
+                copy_literal(last + prefix, content, suffix)
             content, size = content + suffix, size + gap + length
     return size
-
-
-@helper
-def _copy(target: int, source: int, length: int) -> None:
-    if length <= 32:
-        move_bytes(target, source, 32)
-    else:
-        copy_bytes(target, source, length)

@@ -3,7 +3,8 @@
 from pelton.kernels.compiler.declare import helper, kernel
 from pelton.kernels.compiler.memory import I64, U8, U32, Record
 from pelton.kernels.compiler.primitives import fill_bytes, is_below, stack_bytes
-from pelton.kernels.formats.parquet import snappy, thrift
+from pelton.kernels.formats.compression import snappy
+from pelton.kernels.formats.parquet import thrift
 from pelton.kernels.formats.parquet.varint import read_varint
 
 DAMAGED = -1

@@ -44,6 +44,20 @@ def elements(rng, words, odd_share):
     return stream, size
 
 
+def any_elements(rng, count):
+    """Literals and copies of every length, from near and far."""
+    stream, size = bytearray(literal(rng, 1)), 1
+    for _ in range(count):
+        length = rng.randint(1, rng.choice([8, 8, 20, 60]))
+        if rng.random() < 0.3:
+            stream += literal(rng, length)
+        else:
+            length += rng.choice([0, 4])
+            stream += copy(rng, length, rng.randint(1, min(size, rng.choice([40, 2000, 65535, 65535]))))
+        size += length
+    return stream, size
+
+
 def varint(number):
     return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
 
@@ -70,16 +84,16 @@ def theirs(stream):
         return None
 
 
-@settings(max_examples=150, derandomize=True, deadline=None, database=None)
-@given(st.integers(), st.sampled_from([3, 40, 300, 3000]), st.sampled_from([0, 0.01, 0.3]))
-def test_streams_of_words_and_their_damaged_copies(seed, words, odd_share):
+@settings(max_examples=200, derandomize=True, deadline=None, database=None)
+@given(st.integers(), st.sampled_from([3, 40, 300, 3000]), st.sampled_from([0, 0.01, 0.3, None]))
+def test_streams_and_their_damaged_copies(seed, words, odd_share):
     rng = random.Random(seed)
-    body, size = elements(rng, words, odd_share)
+    body, size = any_elements(rng, words) if odd_share is None else elements(rng, words, odd_share)
     assert ours(varint(size) + body, size) == theirs(varint(size) + body) is not None
     for _ in range(20):
         damaged, claimed = bytearray(body), size
         if (fault := rng.random()) < 0.7:
-            damaged[rng.randrange(len(body) if fault < 0.4 else 20)] = rng.choice(
+            damaged[rng.randrange(len(body) if fault < 0.4 else min(len(body), 20))] = rng.choice(
                 [0, 7, 8, rng.randrange(256)]
             )
         elif fault < 0.85:

@@ -7,14 +7,12 @@ are the two lengths, and a half of 15 goes on in further bytes. The last sequenc
 from pelton.kernels.compiler.declare import helper, kernel
 from pelton.kernels.compiler.memory import U8, U16, U32
 from pelton.kernels.compiler.primitives import (
-    copy_bytes,
     is_below,
-    move_bytes,
     shift_right,
     swap_bytes,
     unlikely,
 )
-from pelton.kernels.formats.parquet.snappy import copy_overlapping
+from pelton.kernels.formats.compression.copies import copy_literal, copy_match
 
 _SHORTEST_COPY = 4
 
@@ -39,10 +37,7 @@ def _expand(source: int, end: int, start: int, limit: int) -> int:
             length, source = _long_length(source, end)
         if unlikely(length > min(end - source, limit - target)):
             return 0
-        if length <= 16:
-            copy_bytes(target, source, 16)
-        else:
-            copy_bytes(target, source, length)
+        copy_literal(target, source, length)
         source, target = source + length, target + length
         if unlikely(source + 2 > end):
             break
@@ -52,10 +47,7 @@ def _expand(source: int, end: int, start: int, limit: int) -> int:
         length += _SHORTEST_COPY
         if unlikely((length > limit - target) | (not is_below(offset - 1, target - start))):
             return 0
-        if unlikely(length > min(offset, 32)):
-            copy_overlapping(target, offset, length)
-        else:
-            move_bytes(target, target - offset, 32)
+        copy_match(target, offset, length)
         target += length
     return target if source == end else 0
 
