@@ -151,8 +151,9 @@ class ChunkDecoder:
 
     @cached_property
     def _dictionary(self) -> Vector:
-        dictionary = dictionary_of(self._leaf, self._pages.dictionary())
-        if dictionary is None:
+        page = self._pages.dictionary()
+        is_ready = Pieces([page], (page.address, 0, 0)).inflate(self._leaf, EVERYTHING)
+        if not is_ready or (dictionary := dictionary_of(self._leaf, page)) is None:
             raise self._pages.damaged()
         return dictionary
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from pelton.common.stats import Tally
-from pelton.io.filesystem.opening import OpenFile, open_file
+from pelton.io.filesystem.opening import OpenFile
 from pelton.io.parquet.decoder import ChunkDecoder, Entries
 from pelton.io.parquet.layout import Branch, Leaf, Node, Ranges, RowGroup, joined
 from pelton.io.parquet.pages import Pages
@@ -22,9 +22,9 @@ _LEAST_ROWS_TO_NARROW = 1024
 class GroupReader:
     """Reads one row group. `unusual` collects the leaves whose chunks haven't suited the shortcut."""
 
-    def __init__(self, group: RowGroup, stats: Tally, unusual: set[int]) -> None:
-        self.group, self.file = group, open_file(group.file)
-        self._columns = [_ColumnReader(self.file, group, node, stats, unusual) for node in group.columns]
+    def __init__(self, file: OpenFile, group: RowGroup, stats: Tally, unusual: set[int]) -> None:
+        self.group = group
+        self._columns = [_ColumnReader(file, group, node, stats, unusual) for node in group.columns]
 
     def batch(self, ids: Sequence[int], start: int, rows: int) -> Batch:
         ranges, narrowing = [(start, start + rows)], _Narrowing(start, rows)

@@ -15,6 +15,8 @@ from pelton.io.pruning import Extent, may_pass
 from pelton.planner.logical import expressions as ex
 from pelton.planner.logical.expressions import Column, Comparison, Expr
 
+_Leaves = Mapping[Column, Leaf]
+
 _MOST_VALUES_LOOKED_UP = 64
 
 
@@ -36,65 +38,64 @@ class _Backoff:
 class Skipping:
     """Judges row groups in turn, for as long as that pays."""
 
-    def __init__(self, conditions: Sequence[Expr], leaves: Mapping[Column, Leaf]) -> None:
-        self._condition, self._leaves = ex.And(tuple(conditions)), leaves
+    def __init__(self) -> None:
         # A row group with the wanted value says little of the next, but one whose pages are alike does.
         self._filters, self._indexes = _Backoff(4), _Backoff(0)
 
-    def ranges(self, file: OpenFile, group: RowGroup) -> Ranges:
+    def ranges(self, file: OpenFile, group: RowGroup, condition: Expr, leaves: _Leaves) -> Ranges:
         if self._filters.is_due():
-            is_absent = not self._may_have(self._condition, file, group)
+            is_absent = not _may_have(file, group, condition, leaves)
             self._filters.note(has_gained=is_absent)
             if is_absent:
                 return []
         everything = [(0, group.rows)]
         if not self._indexes.is_due():
             return everything
-        ranges = self._by_pages(file, group)
+        ranges = _by_pages(file, group, condition, leaves)
         self._indexes.note(has_gained=ranges != everything)
         return ranges
 
-    def _may_have(self, condition: Expr, file: OpenFile, group: RowGroup) -> bool:
-        """Whether the Bloom filters allow that some row passes."""
-        values: Sequence[object]
-        match condition:
-            case ex.And(terms):
-                return all(self._may_have(term, file, group) for term in terms)
-            case ex.Or(terms):
-                return any(self._may_have(term, file, group) for term in terms)
-            case ex.Compare(Comparison.EQUAL, Column() as column, ex.Literal(value)):
-                values = [value]
-            case ex.InList(Column() as column, listed) if len(listed) <= _MOST_VALUES_LOOKED_UP:
-                values = list(listed)
-            case _:
-                return True
-        leaf = self._leaves.get(column)
-        if leaf is None or (offset := group.chunks[leaf.number].bloom_filter) < 0:
+
+def _may_have(file: OpenFile, group: RowGroup, condition: Expr, leaves: _Leaves) -> bool:
+    """Whether the Bloom filters allow that some row passes."""
+    values: Sequence[object]
+    match condition:
+        case ex.And(terms):
+            return all(_may_have(file, group, term, leaves) for term in terms)
+        case ex.Or(terms):
+            return any(_may_have(file, group, term, leaves) for term in terms)
+        case ex.Compare(Comparison.EQUAL, Column() as column, ex.Literal(value)):
+            values = [value]
+        case ex.InList(Column() as column, listed) if len(listed) <= _MOST_VALUES_LOOKED_UP:
+            values = list(listed)
+        case _:
             return True
-        bloom = BloomFilter(file, offset)
-        forms = (stored_form(leaf, value) for value in values if value is not None)
-        return any(stored is None or bloom.may_have(stored) for stored in forms)
+    leaf = leaves.get(column)
+    if leaf is None or (offset := group.chunks[leaf.number].bloom_filter) < 0:
+        return True
+    bloom = BloomFilter(file, offset)
+    forms = (stored_form(leaf, value) for value in values if value is not None)
+    return any(stored is None or bloom.may_have(stored) for stored in forms)
 
-    def _by_pages(self, file: OpenFile, group: RowGroup) -> Ranges:
-        """Judge each stretch of rows in which no column starts a new page."""
-        indexed: dict[Column, tuple[list[int], list[Extent]]] = {}
-        for column, leaf in self._leaves.items():
-            chunk = group.chunks[leaf.number]
-            index = chunk.column_index > 0 and offset_index(file, chunk, group.rows)
-            if (
-                index
-                and index.offsets[1:]
-                and (extents := page_extents(file, leaf, chunk, len(index.offsets)))
-            ):
-                indexed[column] = index.first_rows, extents
-        starts = sorted({0}.union(*(first_rows for first_rows, _ in indexed.values())))
 
-        def extents_of(column: Column) -> list[Extent]:
-            first_rows, extents = indexed.get(column) or ([0], [Extent()])
-            return [extents[bisect_right(first_rows, start) - 1] for start in starts]
+def _by_pages(file: OpenFile, group: RowGroup, condition: Expr, leaves: _Leaves) -> Ranges:
+    """Judge each stretch of rows in which no column starts a new page."""
+    indexed: dict[Column, tuple[list[int], list[Extent]]] = {}
+    for column, leaf in leaves.items():
+        chunk = group.chunks[leaf.number]
+        index = chunk.column_index > 0 and offset_index(file, chunk, group.rows)
+        if index and index.offsets[1:] and (extents := page_extents(file, leaf, chunk, len(index.offsets))):
+            indexed[column] = index.first_rows, extents
+    if not indexed:
+        return [(0, group.rows)]
+    starts = sorted({0}.union(*(first_rows for first_rows, _ in indexed.values())))
 
-        ends, passing = (
-            [*starts[1:], group.rows],
-            may_pass(self._condition, list(range(len(starts))), extents_of),
-        )
-        return joined((starts[at], ends[at]) for at in passing)
+    def extents_of(column: Column) -> list[Extent]:
+        first_rows, extents = indexed.get(column) or ([0], [Extent()])
+        return [extents[bisect_right(first_rows, start) - 1] for start in starts]
+
+    ends, passing = (
+        [*starts[1:], group.rows],
+        may_pass(condition, list(range(len(starts))), extents_of),
+    )
+    return joined((starts[at], ends[at]) for at in passing)

@@ -153,7 +153,7 @@ class ParquetTable(FilesTable):
                 footer.sampled.clear()
             ids = [column.id for column in standing.values()]
             group = footer.columns(list(own.values())).row_group(number)
-            sample = GroupReader(group, Tally(), set()).batch(
+            sample = GroupReader(open_file(group.file), group, Tally(), set()).batch(
                 ids, 0, min(group.rows, SAMPLE_ROWS, most_batch_rows(group))
             )
             footer.sampled[key] = passing_share(key, sample)

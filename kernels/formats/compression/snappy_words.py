@@ -7,7 +7,14 @@ pair started there, in vectors, and the loop that follows the true ones has litt
 
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import I64, U8, U16, U32, Record
-from pelton.kernels.compiler.primitives import choose, prefetch, survey_pairs, unlikely, wrapping_add
+from pelton.kernels.compiler.primitives import (
+    choose,
+    hop_twice,
+    prefetch,
+    survey_pairs,
+    unlikely,
+    wrapping_add,
+)
 
 # A literal of one byte, then a copy of 7 from 8 bytes back: numbers that count upwards.
 _COUNTING, _COUNTING_MASK = 0x080D0000, 0xFFFF00FF
@@ -15,13 +22,14 @@ _SHORT_RANGE, _LONG_RANGE = 32, 1024
 
 
 class Survey(Record):
-    """The range of the stream that was read last. Its bytes' sizes follow, and then their offsets."""
+    """The range of the stream that was read last. What was found for each of its bytes follows."""
 
     start: int
     end: int
 
 
-SURVEY_BYTES = Survey.size + _LONG_RANGE * (U8.width + U16.width)
+SURVEY_BYTES = Survey.size + _LONG_RANGE * (2 * U8.width + U16.width)
+_LONGEST_PAIR = 8
 
 
 @helper
@@ -40,12 +48,19 @@ def _last_start(source: int, end: int, room: int) -> int:
 
 
 @helper
+def _expand_pair(pair: U8, origin: int, target: int) -> None:
+    word = I64(pair)[0]
+    copied = -256 << (wrapping_add(word, word) & 63)
+    I64(target)[0] = I64(origin)[0] & copied | word >> 8 & ~copied
+
+
+@helper
 def expand_words(
     source: int, end: int, start: int, target: int, limit: int, survey: Survey
 ) -> tuple[int, int]:
     """Expand pairs for as long as they come. At least a word must lie between `start` and `target`."""
     sizes = U8(survey + 1)
-    offsets = U16(sizes + _LONG_RANGE)
+    doubled, offsets = sizes + _LONG_RANGE, U16(sizes + 2 * _LONG_RANGE)
     while True:
         source, target = _count_up(source, target, _last_start(source, end, limit - target))
         stop = _last_start(source, end, limit - target)
@@ -58,13 +73,22 @@ def expand_words(
                 prefetch(source + at + _LONG_RANGE)
                 prefetch(target + 2 * at)
                 survey_pairs(source + at, sizes + at, offsets + at)
+            for at in range(0, length, 32):
+                hop_twice(sizes + at, doubled + at)
         at, stop = source - survey.start, min(stop, survey.end) - survey.start
         stream, done = U8(survey.start), target - start
+        while at < stop - _LONGEST_PAIR:
+            both, second = doubled[at], at + sizes[at]
+            origin, next_origin = done - offsets[at], done + 8 - offsets[second]
+            if unlikely((both - 1 | origin | next_origin) < 0):
+                break
+            _expand_pair(stream + at, start + origin, start + done)
+            _expand_pair(stream + second, start + next_origin, start + done + 8)
+            at, done = at + both, done + 16
         while at < stop:
-            size, origin, word = sizes[at], done - offsets[at], I64(stream + at)[0]
+            size, origin = sizes[at], done - offsets[at]
             if unlikely((size - 1 | origin) < 0):
                 return survey.start + at, start + done
-            copied = -256 << (wrapping_add(word, word) & 63)
-            I64(U8(start) + done)[0] = I64(U8(start) + origin)[0] & copied | word >> 8 & ~copied
+            _expand_pair(stream + at, start + origin, start + done)
             at, done = at + size, done + 8
         source, target = survey.start + at, start + done

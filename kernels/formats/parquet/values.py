@@ -118,6 +118,19 @@ def read_texts(cursor: Cursor, pieces: Piece, count: int, _: int, texts: Texts) 
 
 
 @kernel
+def read_dictionary_texts(page: Page, texts: Texts) -> int:
+    """Decode a dictionary's texts, which are all ready."""
+    position, end = page.content, page.content + page.content_size
+    for index in range(page.entries):
+        length = U32(position)[0]
+        position += 4 + length
+        if unlikely(position > end):
+            return DAMAGED
+        texts[index] = make_text(U8(position - length), length)
+    return 0
+
+
+@kernel
 def read_bits(cursor: Cursor, pieces: Piece, count: int, _: int, flags: U8) -> int:
     """Decode plain booleans."""
     for index in range(count):
