@@ -24,7 +24,7 @@ from .queries import Query, select_list, with_columns, with_constants
 from .values import Values
 
 INPUTS = ("plain", "constant", "dictionary")
-_DICTIONARY_ENTRIES = 1000
+_DICTIONARY_ENTRIES, _MEMORY_LIMIT = 1000, "6GB"
 # Each query first runs on a sample, which compiles it. If all rows would take too long, that run counts.
 _SAMPLE_SHARE, _LONGEST_SECONDS, _REPEATED_SECONDS = 20, 1.0, 0.1
 
@@ -49,9 +49,10 @@ class Benchmark:
     def __init__(self, options: argparse.Namespace, folder: str) -> None:
         self._options, self._folder, self._serials = options, folder, count()
         self._clock = time.process_time if options.workers == 1 else time.perf_counter
-        self._ours = pelton.connect(workers=options.workers)
-        self._theirs = duckdb.connect(config={"threads": options.workers, "memory_limit": "6GB"})
-        self._sizes = {"sample": options.rows // _SAMPLE_SHARE, "whole": options.rows}
+        self._ours = pelton.connect(workers=options.workers, memory_limit=_MEMORY_LIMIT)
+        self._theirs = duckdb.connect(config={"threads": options.workers, "memory_limit": _MEMORY_LIMIT})
+        self._sizes = {"few": options.rows // _SAMPLE_SHARE, "whole": options.rows}
+        self._files: dict[tuple[str, str], str] | None = None
         self.not_run: list[str] = []
         for engine in (self._ours, self._theirs):
             engine.sql("SET TimeZone = 'Europe/Oslo'")
@@ -94,25 +95,29 @@ class Benchmark:
             return None
 
     def _load(self, names: dict[Values, str], *, nulls: bool, as_dictionaries: bool) -> None:
-        """Give both engines the same rows: in their own tables, or in a dictionary-coded Parquet file."""
         columns = select_list(names, nulls=nulls, distinct=_DICTIONARY_ENTRIES * as_dictionaries)
+        self._files = {} if as_dictionaries else None
         for size, rows in self._sizes.items():
-            source, kind = f"SELECT {columns} FROM range({rows})", "TABLE"
-            if as_dictionaries:
-                path, made = f"{self._folder}/{next(self._serials)}.parquet", self._theirs.sql(source)
-                made.write_parquet(path)
-                typed = [
-                    f"{name}::{type} AS {name}" for name, type in zip(made.columns, made.types, strict=True)
-                ]
-                source, kind = f"SELECT {', '.join(typed)} FROM '{path}'", "VIEW"
-            for engine in (self._ours, self._theirs):
-                engine.sql(f"CREATE OR REPLACE {kind} {kind}_{size} AS {source}")
-                engine.sql(f"CREATE OR REPLACE VIEW {size} AS FROM {kind}_{size}")
+            for engine in [self._theirs] if as_dictionaries else [self._ours, self._theirs]:
+                engine.sql(f"DROP TABLE IF EXISTS {size}")
+                engine.sql(f"CREATE TABLE {size} AS SELECT {columns} FROM range({rows})")
+
+    def _sql(self, query: Query, names: dict[Values, str], size: str) -> str:
+        """Dictionaries come from a Parquet file of just these columns, whose footer is then quick to read."""
+        if self._files is None:
+            return query.sql(size, names)
+        columns = ", ".join(dict.fromkeys(["id", "part", *map(names.get, query.columns)]))
+        if (size, columns) not in self._files:
+            path = f"{self._folder}/{next(self._serials)}.parquet"
+            (made := self._theirs.sql(f"SELECT {columns} FROM {size}")).write_parquet(path)
+            typed = [f"{name}::{type} AS {name}" for name, type in zip(made.columns, made.types, strict=True)]
+            self._files[size, columns] = f"(SELECT {', '.join(typed)} FROM '{path}')"
+        return query.sql(self._files[size, columns], names)
 
     def _timing(self, query: Query, names: dict[Values, str], label: str) -> Timing:
-        self._seconds(self._ours, query.sql("sample", names))
+        self._seconds(self._ours, self._sql(query, names, "few"))
         for table in self._sizes:
-            sql = query.sql(table, names)
+            sql = self._sql(query, names, table)
             times = [self._seconds(engine, sql) for engine in (self._ours, self._theirs)]
             if max(times) * _SAMPLE_SHARE > _LONGEST_SECONDS:
                 break

@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import starmap
 
 from pelton.execution.chunks import Chunk, keep, keep_all
 from pelton.execution.protocols import StageResult
@@ -22,7 +24,7 @@ ReadChunks = Callable[[p.ReadStage, list[Chunk], list[Chunk]], Reading]
 
 def buffered(
     scheduler: Scheduler, stage: p.Stage, outputs: OutputStream, read: ReadChunks, *, rereads: bool
-) -> StageResult[p.ReadStage]:
+) -> "BufferedResult | OnDemandResult":
     """Make a stage's result. If reading `rereads` the earlier chunks, they are all kept."""
     if stage.on_demand:
         return OnDemandResult(scheduler, outputs, read, rereads)
@@ -36,6 +38,9 @@ class BufferedResult(StageResult[p.ReadStage]):
     def readings(self, source: p.ReadStage) -> Iterator[Reading]:
         yield self._read(source, [], self._chunks)
 
+    def increments(self) -> Iterator[tuple[list[Chunk], list[Chunk]]]:
+        yield [], self._chunks
+
 
 class OnDemandResult(StageResult[p.ReadStage]):
     """Runs its stage an increment at a time. Rows only pass through it once a single reader is left."""
@@ -48,7 +53,10 @@ class OnDemandResult(StageResult[p.ReadStage]):
         self._failure: Error | None = None
 
     def readings(self, source: p.ReadStage) -> Iterator[Reading]:
-        """Yield a reader for each increment. An error is raised only if the rows from it on are wanted.
+        return starmap(partial(self._read, source), self.increments())
+
+    def increments(self) -> Iterator[tuple[list[Chunk], list[Chunk]]]:
+        """Yield the earlier chunks and the new. An error is raised only if the rows from it on are wanted.
 
         An increment may be empty. That lets a reader that is itself on demand hand over what it has.
         """
@@ -61,7 +69,7 @@ class OnDemandResult(StageResult[p.ReadStage]):
             if self._is_passing:
                 self._chunks.clear()
             read = len(self._chunks)
-            yield self._read(source, earlier, new)
+            yield earlier, new
             del earlier, new
         if self._failure:
             raise self._failure

@@ -28,7 +28,7 @@ class LocalMaterialize(LocalSink):
 
 
 class Materialize(Sink):
-    node: p.Collect | p.Sort | p.Build
+    node: p.Collect | p.Sort | p.Build | p.StreamingWindow
 
     def start(self, task: Task, expected_rows: float) -> LocalSink:
         return LocalMaterialize(self.node.columns, task)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pelton.planner.logical import expressions as ex
 from pelton.planner.logical.graphs import Arguments
 from pelton.planner.logical.plan import Direction
+from pelton.planner.logical.sharing import SHARED
 from pelton.planner.logical.values import describe, printable
 from pelton.planner.types import VARCHAR
 
@@ -76,6 +77,10 @@ class Printer:
 
     def _call(self, call: ex.Call) -> str:
         name, arguments = call.function.name, [*call.arguments]
+        if call.function.key == SHARED and (closure := call.function.closure):
+            labels = {each: ex.Column.new("shared", each.type) for each in closure.parameters}
+            named = self.named(zip(labels.values(), arguments, strict=True))
+            return f"({self(closure.body.substitute(labels))} WITH {named})"
         if call.function.written is not None:
             arguments = [arguments[part] if isinstance(part, int) else part for part in call.function.written]
         if not _is_operator(call):

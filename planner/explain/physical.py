@@ -141,6 +141,8 @@ def _sink(sink: p.Sink, show: Printer) -> str:
                 f"its last round as stage {sink.last + 1}, and all its rounds as stage {sink.history + 1}"
             )
             return f"Loop over stage {sink.step + 1}, with {rounds}: {show.list(columns)}"
+        case p.StreamingWindow(columns):
+            return f"Stream to windows: {show.list(columns)}"
         case p.Collect(columns, offset, count):
             return f"{type(sink).__name__}{limits(offset, count)}: {show.list(columns)}"
         case p.Group(keys, _, aggregates):

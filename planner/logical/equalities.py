@@ -43,6 +43,10 @@ class Inequality(NamedTuple):
     def is_right_greater(self) -> bool:
         return self.comparison in (Comparison.LESS, Comparison.LESS_OR_EQUAL)
 
+    @property
+    def is_strict(self) -> bool:
+        return self.comparison in (Comparison.LESS, Comparison.GREATER)
+
 
 def split_inequalities(terms: Iterable[Expr], left: Set[Column], right: Set[Column]) -> list[Inequality]:
     """The terms that order a value of one side against one of the other, as `a < b OR b IS NULL` does too."""

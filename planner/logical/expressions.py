@@ -54,6 +54,8 @@ class Definition(Protocol):
 class Expr:
     """A scalar expression. Every field that holds an Expr, even inside tuples, is an operand."""
 
+    _twin: object = None
+
     if TYPE_CHECKING:
 
         @property
@@ -63,13 +65,27 @@ class Expr:
         # The hash that a dataclass would get visits the whole tree on every look-up.
         if "__hash__" not in vars(cls):
             cls.__hash__ = Expr._cached_hash  # type: ignore[method-assign, assignment]
+        if "__eq__" not in vars(cls):
+            cls.__eq__ = Expr._equals  # type: ignore[method-assign, assignment]
+
+    def _equals(self, other: "Expr") -> bool:
+        """Compare the fields. It remembers an equal, or an operand used twice would be compared twice."""
+        if self is other or self._twin is other is not None:
+            return True
+        if type(other) is not type(self) or self._fields() != other._fields():
+            return False
+        vars(self)["_twin"] = other
+        return True
+
+    def _fields(self) -> tuple[object, ...]:
+        return tuple([getattr(self, name) for name in self.__match_args__])  # type: ignore[attr-defined]
 
     def _cached_hash(self) -> int:
         return self._hash
 
     @cached_property
     def _hash(self) -> int:
-        return hash(tuple([getattr(self, name) for name in self.__match_args__]))  # type: ignore[attr-defined]
+        return hash(self._fields())
 
     @cached_property
     def operands(self) -> list["Expr"]:
@@ -156,7 +172,7 @@ class Expr:
         if self.depth > SHALLOW:  # Pickle would recurse.
             return _assembled, ([node.map_operands(lambda _: TRUE) for node in self.walk()],)
         # Only the fields travel: cached properties would double a pickled plan.
-        return type(self), tuple([getattr(self, name) for name in self.__match_args__])  # type: ignore[attr-defined]
+        return type(self), self._fields()
 
 
 def _assembled(nodes: list[Expr]) -> Expr:

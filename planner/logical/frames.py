@@ -1,7 +1,7 @@
 """Calls of window functions, and their frames."""
 
 import math
-from enum import Enum, IntEnum
+from enum import Enum, IntEnum, auto
 
 from pelton.planner.common.frozen import frozen
 from pelton.planner.logical.expressions import AggregateCall, Expr, Literal
@@ -26,6 +26,18 @@ class Exclusion(Enum):
     CURRENT_ROW = "CURRENT ROW"
     GROUP = "GROUP"
     TIES = "TIES"
+
+
+class Streaming(Enum):
+    """What a call needs to know of other rows, where that can be had before they have all come."""
+
+    NOTHING = auto()
+    NUMBERED = auto()  # How many came before.
+    NEARBY = auto()  # Those within its `reach`.
+    RUNNING = auto()  # The state of all that came before.
+
+
+_WIDEST_STREAMED_REACH = 1 << 14
 
 
 @frozen
@@ -76,6 +88,29 @@ class WindowCall(Expr):
             return math.inf
         pairs = zip(self.sides, self.ends, strict=True)
         return max(0 if side is Side.CURRENT else _distance(end) for side, end in pairs)
+
+    @property
+    def streaming(self) -> Streaming | None:
+        """How it streams over a window with no partitions and no order, or None if it needs every row."""
+        if self.is_volatile or self.definitions or self.order:
+            return None
+        if self.name == "row_number":
+            return Streaming.NUMBERED
+        if self.name in ("rank", "dense_rank", "percent_rank", "cume_dist"):  # All rows are peers.
+            return Streaming.NOTHING
+        if self.reach <= _WIDEST_STREAMED_REACH:
+            return Streaming.NEARBY
+        is_running = self.is_from_first_row and self.unit is Unit.ROWS and self.sides[1] is Side.CURRENT
+        if self.name == "first_value" and (
+            is_running or (self.is_whole_partition and not self.ignores_nulls)
+        ):
+            return Streaming.RUNNING
+        aggregate = self.aggregate
+        return (
+            Streaming.RUNNING
+            if is_running and aggregate and not (aggregate.distinct or aggregate.options)
+            else None
+        )
 
 
 def _distance(rows: Expr | None) -> float:

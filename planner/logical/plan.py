@@ -68,9 +68,12 @@ class Plan:
         return rule(self.map_inputs(lambda source: source.rewrite(rule)))
 
     def walk(self) -> Iterator["Plan"]:
-        yield self
-        for source in self.inputs:
-            yield from source.walk()
+        """Yield each node before its inputs."""
+        pending = [self]
+        while pending:
+            node = pending.pop()
+            yield node
+            pending += reversed(node.inputs)
 
 
 @frozen

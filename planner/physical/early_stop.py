@@ -70,7 +70,7 @@ def _refusals(stages: Sequence[p.Stage], serial: set[int]) -> dict[int, str]:
     stoppable = limited | {last}
     for number in reversed(range(last)):
         sink, own = stages[number].sink, readers[number]
-        allowed = stoppable if isinstance(sink, p.Collect) else limited
+        allowed = stoppable if isinstance(sink, p.Collect) or sink.always_streams else limited
         greedy = [reader for reader, line in own if reader not in allowed or not _is_row_by_row(line)]
         depth = 1 + max((depths[reader] for reader, _ in own), default=0)
         if reason := sink.blocking_reason:
@@ -81,14 +81,14 @@ def _refusals(stages: Sequence[p.Stage], serial: set[int]) -> dict[int, str]:
             refusals[number] = "calls that have state are made one stage after another"
         elif number in looped:
             refusals[number] = "a recursive CTE reads all of it"
-        elif greedy:
+        elif greedy and not sink.always_streams:
             refusals[number] = f"stage {greedy[0] + 1} reads all of stage {number + 1}"
         elif depth > _DEEPEST_DEMAND:
             refusals[number] = f"more than {_DEEPEST_DEMAND} stages lie between"
         else:
             depths[number] = depth
-            stoppable.add(number)
-            if all(reader in limited for reader, _ in own):
+            stoppable |= set() if greedy else {number}
+            if not greedy and all(reader in limited for reader, _ in own):
                 limited.add(number)
     return refusals
 

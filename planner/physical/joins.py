@@ -78,7 +78,7 @@ def _bounds(terms: Sequence[Expr], probed: Set[Column], built: Set[Column]) -> t
     by_value: dict[Expr, dict[bool, Bound]] = {}
     for each in split_inequalities(terms, probed, built):
         if not (each.left.definitions or each.right.definitions):
-            bound = Bound(each.left, each.right, each.is_right_greater, each.is_open)
+            bound = Bound(each.left, each.right, each.is_right_greater, each.is_open, each.is_strict)
             by_value.setdefault(each.right, {}).setdefault(bound.is_least, bound)
     ranked = [list(own.values()) for own in sorted(by_value.values(), key=len, reverse=True)]
     return (*ranked[0], *(own[0] for own in ranked[1:2])) if ranked else ()

@@ -76,6 +76,8 @@ class Sink(Node):
 
     # Whether its output is in an order that the query asked for, and whether that goes to the caller.
     sorts = is_delivered = False
+    # Whether it runs on demand even for a reader that wants every row, so as to hold only a few.
+    always_streams = False
     # The stages that it runs again and again, and the others that those read, which run once.
     repeated: frozenset[int] = frozenset()
     constant: frozenset[int] = frozenset()
@@ -217,13 +219,14 @@ class GroupEach(Aggregation):
 class Bound:
     """A pair needs the build's `built` to be at least the probe's `probed`, or else at most.
 
-    If it `is_open`, a NULL on either side may do too.
+    If it `is_open`, a NULL on either side may do too. If it `is_strict`, an equal value won't.
     """
 
     probed: Expr
     built: Expr
     is_least: bool
     is_open: bool
+    is_strict: bool
 
 
 @frozen
@@ -277,6 +280,15 @@ class Window(Sort):
     calls: int = 0
 
     home = "window"
+
+
+@frozen
+class StreamingWindow(Sink):
+    """Pass rows on in source order, to a reader that computes windows that need no sort."""
+
+    columns: Columns
+
+    home, memory_user, blocking_reason, is_keyed, always_streams = "window", "the window", None, False, True
 
 
 @frozen

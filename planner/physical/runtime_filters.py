@@ -21,6 +21,8 @@ from pelton.planner.logical.plan import (
 from pelton.planner.physical.pipelines import RuntimeFilter
 from pelton.planner.types import BIGINT, DATE, Family, SqlType, cast_can_fail
 
+_MOST_ROUTED = 16
+
 
 def fits_in_a_word(type: SqlType) -> bool:
     """Whether values are integers in the range of BIGINT."""
@@ -43,8 +45,9 @@ def route(
     below: list[list[RuntimeFilter]] = [[] for _ in plan.inputs]
     if tests and plan.is_serial:
         return below, list(tests)
-    stuck = []
-    for test in tests:
+    # The nearest builds' filters come last. Farther ones have little to add, and would each cost every level.
+    stuck = [test for test in tests[:-_MOST_ROUTED] if not test.optional]
+    for test in tests[-_MOST_ROUTED:]:
         moves = [
             (index, column)
             for index, value in _sources(plan, test.column)
@@ -71,9 +74,9 @@ def _sources(plan: Plan, column: Column) -> Iterable[tuple[int, Expr]]:
             return [(0, value) for output, value in named if output == column]
         case UnionAll(branches, columns):
             return [(index, branch.columns[columns.index(column)]) for index, branch in enumerate(branches)]
-        case Join(left, right, JoinKind.INNER | JoinKind.SEMI, condition):
-            side = int(column not in left.columns)
-            keys, _ = split_equalities(conjuncts(condition), set(left.columns), set(right.columns))
+        case Join(_, right, JoinKind.INNER | JoinKind.SEMI, condition):
+            side, theirs = int(column in right.columns), condition.references.intersection(right.columns)
+            keys, _ = split_equalities(conjuncts(condition), condition.references - theirs, theirs)
             across = [(1 - side, (key.right, key.left)[side]) for key in keys if key[side] == column]
             return [(side, column), *across[:1]]
         case Join(left, kind=kind) if kind is not JoinKind.FULL and column in left.columns:

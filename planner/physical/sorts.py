@@ -54,7 +54,10 @@ def cut_window(
     if window.groups or (window.best is not None and all(call.name == "row_number" for _, call in calls)):
         below = _with_top_n(below, sink, window.best)
     columns = kept + tuple(column for column, _ in calls)
-    stage = stages.add(below, p.Window(sink.columns, sink.keys, groups=sink.groups, calls=len(calls)))
+    if sink.keys or not all(call.streaming for _, call in calls):
+        stage = stages.add(below, p.Window(sink.columns, sink.keys, groups=sink.groups, calls=len(calls)))
+    else:
+        stage = stages.add(below, p.StreamingWindow(sink.columns))
     return p.Pipeline(p.ReadWindows(stage, columns, tuple(range(len(kept))), calls))
 
 

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -72,7 +73,7 @@ def doubling(first, step, levels):
             9,
             f"SELECT {each(10, '(SELECT max(range) FROM range({1}) WHERE range = i)')} FROM t",
         ),
-        ("EXPRESSION_SIZE", None, "SELECT " + "greatest(" * 30 + "i" + ", i + 1)" * 30 + " FROM t"),
+        ("EXPRESSION_SIZE", 50, "SELECT " + "i + " * 40 + "i FROM t"),
         ("COLUMNS", None, "SELECT *, *, *, * FROM (" * 9 + "FROM t" + ")" * 9),
         (
             "QUERIES",
@@ -129,3 +130,32 @@ def test_the_manual_states_every_limit():
     manual = (Path(__file__).parents[2] / "docs" / "operations.md").read_text()
     for limit in (each for each in vars(limits).values() if isinstance(each, limits.Limit)):
         assert f"| {limit.counted[0].upper()}{limit.counted[1:]} | {limit.most:,} |" in manual
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("greatest(", ", i + 1)"),
+        ("nullif(", ", 7 - i)"),
+        ("CASE ", " WHEN 1 THEN 2 WHEN 2 THEN 4 ELSE i END"),
+        ("(", " BETWEEN 1 AND 3)::INTEGER"),
+        ("(", " IN (i, i - 1))::INTEGER"),
+    ],
+)
+def test_an_operand_that_is_read_twice_does_not_double_with_depth(db, before, after):
+    """The oracle takes one level at a time, in a query of its own."""
+    nested, rows = (
+        before * 60 + "i" + after * 60,
+        duckdb.sql("SELECT i, i AS x FROM range(6) t(i)").to_arrow_table(),
+    )
+    for _ in range(60):
+        rows = duckdb.from_arrow(rows).select(f"i, {before}x{after} AS x").to_arrow_table()
+    result = db.sql(f"SELECT i, {nested} FROM range(6) t(i) GROUP BY i, {nested} ORDER BY i")
+    assert result.fetchall() == [(row["i"], row["x"]) for row in rows.to_pylist()]
+    assert len(result.explain()) < 50 * len(nested)
+
+
+def test_a_shared_operand_sees_only_the_rows_that_reach_it(plain_db):
+    fallible = "nullif(" * 12 + "x::INTEGER" + ", 0)" * 12
+    query = f"SELECT if(x <> 'no', {fallible}, -1) FROM (VALUES ('no'), ('0'), ('5')) t(x)"
+    assert plain_db.sql(query).fetchall() == [(-1,), (None,), (5,)]

@@ -85,7 +85,7 @@ class HashTable:
     probe_pass: ProbePass | None = None
 
     def open_ranges(self, task: Task) -> RangeIndex | None:
-        return self.ranges and RangeIndex(self.sink, self.shape.rows, task.address(self.ranges))
+        return self.ranges and RangeIndex(self.sink, self.batch(task), task.address(self.ranges))
 
     def open_index(self, task: Task) -> JoinIndex:
         layout = key_layout(self.sink.keys, self.sink.nulls_match)
@@ -173,7 +173,7 @@ class FillRanges:
     def run(self, task: Task) -> Iterator[None]:
         for _ in task.splits():
             if ranges := self.table.open_ranges(task):
-                yield from ranges.fill(self.table.batch(task))
+                yield from ranges.fill()
 
 
 @dataclass

@@ -1,9 +1,11 @@
 """Window functions: a sort by partition and order, whose readers compute the calls."""
 
+from functools import partial
 from typing import Any
 
+from pelton.execution.buffering import buffered
 from pelton.execution.chunks import Chunk, concatenate, keep_all, read_chunks
-from pelton.execution.materialize import Materialize, storing
+from pelton.execution.materialize import Materialize, read_rows, storing
 from pelton.execution.protocols import StageResult
 from pelton.execution.reader import Reading
 from pelton.execution.rows import Rows
@@ -29,6 +31,15 @@ class Window(Materialize):
 
     def finalize(self, scheduler: Scheduler, stage: p.Stage, outputs: OutputStream) -> StageResult[Any]:
         return WindowedRows(scheduler, self.node, keep_all(scheduler, outputs))
+
+
+@implements(p.StreamingWindow)
+class StreamingWindow(Materialize):
+    def finalize(self, scheduler: Scheduler, stage: p.Stage, outputs: OutputStream) -> StageResult[Any]:
+        from pelton.operators.window.streaming import StreamingRows
+
+        rows = buffered(scheduler, stage, outputs, partial(read_rows, scheduler), rereads=False)
+        return StreamingRows(scheduler, self.node.columns, rows)
 
 
 class WindowedRows(SortedRows[p.ReadWindows]):

@@ -50,14 +50,14 @@ class StreamedPartition(Reader):
 
     def __init__(self, source: ReadWindows, sink: Sort, chunks: ChunkReader) -> None:
         self.source, self.sink, self.chunks, self.rows = source, sink, chunks, chunks.rows
-        self.calls = {column.id: _as_aggregate(call) for column, call in source.calls}
+        self.calls = {column.id: as_aggregate(call) for column, call in source.calls}
         self.definitions = definitions(self.calls.values())
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
         return _Walk(self, task).batches()
 
 
-def _as_aggregate(call: WindowCall) -> WindowCall:
+def as_aggregate(call: WindowCall) -> WindowCall:
     if call.name not in _AS_AGGREGATES or call.order:
         return call
     aggregate = built_in_aggregate(library(), _AS_AGGREGATES[call.name], call.arguments[0])

@@ -25,6 +25,7 @@ from pelton.planner.logical.expressions import (
     Not,
     Or,
 )
+from pelton.planner.logical.sharing import SHARED, inlined
 from pelton.planner.types import JSON, NULL, Family, SqlType
 
 _occurrences = count(1)
@@ -48,6 +49,8 @@ def lower(expression: Expr) -> Expr:
 def _reduced(expression: Expr, lower: Callable[[Expr], Expr]) -> Expr:
     """Lower a node whose operands are lowered already."""
     match expression:
+        case Call(function) if function.key == SHARED:
+            return lower(inlined(expression))
         case Call(function, occurrence=0) if function.volatile:
             # A COALESCE or a macro may repeat it, and all its copies must then share one value.
             return replace(expression, occurrence=next(_occurrences))

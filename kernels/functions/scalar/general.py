@@ -1,23 +1,25 @@
 """Functions that take values of any type."""
 
 from collections.abc import Callable
-from functools import reduce
+from dataclasses import replace
 from typing import Any
 
+from pelton.kernels.compiler.primitives import choose
 from pelton.kernels.declarations.naming import named
 from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.ordering import ASCENDING, DESCENDING, Order, kind_of
 from pelton.kernels.values.nested.encoding import orderable
 from pelton.planner.logical.catalog import Wildcard
-from pelton.planner.logical.expressions import Coalesce, Expr, Literal
+from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.types import NULL, VARCHAR
 
 
 def _picker(name: str, precedes: Order) -> Callable[..., Any]:
-    def pick(kept: object, candidate: object) -> object:
-        return candidate if precedes(candidate, kept) else kept
+    def pick(kept: object, candidate: object, has_kept: bool, has_candidate: bool) -> tuple[object, bool]:
+        is_better = has_candidate & ((not has_kept) | precedes(candidate, kept))
+        return choose(is_better, candidate, kept), has_kept | has_candidate
 
-    return native()(named(name, pick))
+    return native(partial=True)(named(name, pick))
 
 
 _LESSER = {kind: _picker(f"lesser_{kind}", order) for kind, order in ASCENDING.items()}
@@ -37,14 +39,12 @@ def greatest(*values: Expr) -> Expr:
 
 
 def _picked(pick: Callable[..., Any], values: tuple[Expr, ...]) -> Expr:
-    """Fold the values by `pick`. A NULL is replaced by another of them, which can't change the outcome."""
-    values = tuple(map(orderable, values))
-    known = [value for value in values if isinstance(value, Literal) and value.value is not None]
-    filled = [
-        value if value in known else Coalesce((value, *(known[:1] or values[:place] + values[place + 1 :])))
-        for place, value in enumerate(values)
-    ]
-    return reduce(lambda kept, candidate: call(pick, [kept, candidate], kept.type), filled)
+    """Fold the values by `pick`, which is told of NULLs. Halving keeps the expression shallow."""
+    if len(values) == 1:
+        return orderable(values[0])
+    halves = values[: len(values) // 2], values[len(values) // 2 :]
+    made = call(pick, [_picked(pick, half) for half in halves], values[0].type)
+    return replace(made, function=replace(made.function, strict=False))
 
 
 @macro("typeof", (Wildcard.ANY,), examples={"typeof(1.5)": "DECIMAL(2,1)"})

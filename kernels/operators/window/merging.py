@@ -74,7 +74,7 @@ class Merger:
     def __init__(self, call: AggregateCall) -> None:
         self._call, self._states = call, States(GroupKeys([], []), [call])
         self._updater = Updater(self._states, grouped=True)
-        indexed = True
+        self.layout, indexed = self._states.layout, True
         self._merging = Step((), write_merge, [call], indexed)
         self.outside: tuple[Summaries | None, Summaries | None] = None, None
 
@@ -85,6 +85,13 @@ class Merger:
         """Add a batch to the groups' states, so that the table needs nothing of the batch afterwards."""
         texts = self._update(batch, table, groups)
         table.adopt_texts(groups)
+        del texts
+
+    def start_from(self, table: GroupTable, earlier: Summaries) -> None:
+        """Merge states into the table's only one, so that it needs nothing of theirs afterwards."""
+        only = Selection(zeros(4), 1)
+        texts = self._take_in(table, only, earlier)
+        table.adopt_texts(only)
         del texts
 
     def by_group(self, batch: Batch, groups: Selection, count: int) -> AnyVector:

@@ -26,6 +26,7 @@ from pelton.planner.common import limits
 from pelton.planner.errors import suggestion
 from pelton.planner.logical import coercion, nested
 from pelton.planner.logical.expressions import And, Case, Coalesce, Comparison, Expr, IsNull, Literal, Not, Or
+from pelton.planner.logical.sharing import with_repeats_shared
 from pelton.planner.parser import syntax
 from pelton.planner.parser.errors import error_at, not_supported
 from pelton.planner.parser.tree import Node
@@ -37,7 +38,7 @@ def bind_expression(node: Node, scope: Scope) -> Expr:
         bind = _BINDERS.get(type(node))
         if bind is None:
             raise not_supported(node)
-        value = bind(node, scope)
+        value = with_repeats_shared(bind(node, scope))
     limits.EXPRESSION_SIZE.check(value.size)
     if provenance := scope.context.provenance:
         provenance.note(node, value)

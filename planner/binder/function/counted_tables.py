@@ -13,10 +13,10 @@ from pelton.planner.parser.tree import Node
 from pelton.planner.types import BOOLEAN
 
 
-def paddable(join: Node, side: Source) -> Source:
+def paddable(join: Node, side: Source, scope: Scope) -> Source:
     """Prepare a side that `join` may pad. Marks cost, so its tables get one only if the query counts one."""
     select = join.find_ancestor(syntax.Select)
-    is_counted = select is not None and any(map(counts_table, select.find_all(syntax.Call)))
+    is_counted = select is not None and scope.context.finding(_counts_a_table, select)
     mark = Column.new("present", BOOLEAN) if is_counted else None
     tables = tuple(
         (alias, replace(table, presence=mark) if table.presence == TRUE else table)
@@ -25,6 +25,10 @@ def paddable(join: Node, side: Source) -> Source:
     return Source(
         extended(side.plan, [(mark, TRUE)]) if mark else side.plan, replace(side.names, tables=tables)
     )
+
+
+def _counts_a_table(select: Node) -> bool:
+    return any(map(counts_table, select.find_all(syntax.Call)))
 
 
 def counts_table(call: Node) -> bool:

@@ -78,7 +78,8 @@ class Names:
         return [
             table
             for name, table in self.tables
-            if key in (name, f"{table.schema}.{name}", ".".join(full_path(table.schema, name)[1:]))
+            if key.endswith(name)
+            and key in (name, f"{table.schema}.{name}", ".".join(full_path(table.schema, name)[1:]))
         ]
 
     def find(self, node: Node, name: str, table: str = "") -> Entry | None:
@@ -131,11 +132,17 @@ class Context:
     shared: list[CommonTable] = field(default_factory=list)
     unnamed_subqueries: int = 0
     queries: int = 0
-    # By the id of each SELECT that has been searched: it, and whether it names `rowid`.
-    row_id_readers: dict[int, tuple[Node, bool]] = field(default_factory=dict)
+    # By a search and the id of the node that it has been through: that node, and the outcome.
+    findings: dict[tuple[object, int], tuple[Node, bool]] = field(default_factory=dict)
     open_recursions: set[int] = field(default_factory=set)
     # For each output of a set operation, its lower-case names in all the branches, however deep.
     branch_names: dict[Column, set[str]] = field(default_factory=dict)
+
+    def finding(self, search: Callable[[Node], bool], node: Node) -> bool:
+        """Search a node once, however many of its tables ask."""
+        if (search, id(node)) not in self.findings:
+            self.findings[search, id(node)] = node, search(node)
+        return self.findings[search, id(node)][1]
 
 
 class WindowKey(NamedTuple):

@@ -21,6 +21,7 @@ _SHOWING_POSITIONS = (
     syntax.Array,
     syntax.Collate,
 )
+_LONGEST_REPEATED = 1000
 
 
 def output_name(node: Node) -> str:
@@ -133,9 +134,11 @@ def _call(name: str, arguments: list[Node], show: Callable[[Node], str]) -> str:
 
 
 def _case(node: Node, show: Callable[[Node], str]) -> str:
-    text = "CASE "
+    subject = show(node.this) if node.this else ""
+    # DuckDB repeats the subject in each branch, which would double the name at each level of nesting.
+    text, subject = (f"CASE {subject}", "") if len(subject) > _LONGEST_REPEATED else ("CASE ", subject)
     for branch in node.args["branches"]:
-        condition = f"({show(node.this)} = {show(branch.this)})" if node.this else show(branch.this)
+        condition = f"({subject} = {show(branch.this)})" if subject else show(branch.this)
         text += f" WHEN ({condition}) THEN ({show(branch.expression)})"
     return f"{text} ELSE {show(node.args['default'])} END"
 

@@ -89,7 +89,9 @@ def _with_row_id(node: Node, query: Query, scope: Scope) -> tuple[Plan, tuple[En
     plan, select = query.plan, node.find_ancestor(syntax.Select)
     if not isinstance(plan, Scan) or select is None or "rowid" in map(str.lower, query.names):
         return plan, ()
-    if not scope.context.catalog.has_row_ids(plan.table.name) or not _names_row_id(select, scope):
+    if not scope.context.catalog.has_row_ids(plan.table.name) or not scope.context.finding(
+        _names_row_id, select
+    ):
         return plan, ()
     rows, number = numbered(plan)
     row_id = Column.new("rowid", BIGINT)
@@ -97,12 +99,8 @@ def _with_row_id(node: Node, query: Query, scope: Scope) -> tuple[Plan, tuple[En
     return extended(rows, [(row_id, position)]), (Entry("rowid", row_id),)
 
 
-def _names_row_id(select: Node, scope: Scope) -> bool:
-    known = scope.context.row_id_readers
-    if id(select) not in known:
-        names = (name.name.lower() for name in select.find_all(syntax.Identifier))
-        known[id(select)] = select, "rowid" in names
-    return known[id(select)][1]
+def _names_row_id(select: Node) -> bool:
+    return any(name.name.lower() == "rowid" for name in select.find_all(syntax.Identifier))
 
 
 def _completed(node: Node, source: Source, scope: Scope) -> Source:
@@ -151,9 +149,9 @@ def _join(node: Node, left: Source, scope: Scope) -> Source:
         raise error_at(node, "Syntax error: a join needs exactly one of ON, USING, NATURAL and CROSS")
     right = _item(item, scope.nested(left.names, "FROM"))
     if node.side in ("RIGHT", "FULL") or node.method == "POSITIONAL":
-        left = paddable(node, left)
+        left = paddable(node, left, scope)
     if node.side in ("LEFT", "FULL") or node.method == "POSITIONAL":
-        right = paddable(node, right)
+        right = paddable(node, right, scope)
     names = left.names + right.names
     if node.method == "POSITIONAL":
         return Source(by_position(node, left.plan, right.plan), names)

@@ -5,12 +5,15 @@ only be joined, as that same kind, onto a set that holds all that its condition 
 reordering which is valid for semi, anti, mark, single and left joins alike.
 """
 
-from collections.abc import Callable, Iterable
+import itertools
+from collections.abc import Callable, Iterable, Iterator
 
 from pelton.planner.common import limits
 from pelton.planner.common.frozen import frozen
 from pelton.planner.logical.expressions import Column, Compare, Comparison, Expr, conjuncts
 from pelton.planner.logical.plan import Filter, Join, JoinKind, Plan
+
+_FEW_MEMBERS = 24
 
 
 @frozen
@@ -32,12 +35,18 @@ class JoinGraph:
     def __init__(self, root: Plan, prepare: Callable[[Plan], Plan]) -> None:
         self.relations: list[Relation] = []
         self.terms: list[tuple[int, Expr]] = []
-        self.classes: list[list[Column]] = []
+        self._classes: dict[int, list[Column]] = {}
+        self._class_keys: dict[Column, int] = {}
+        self._keys = itertools.count()
         self.owner: dict[Column, int] = {}
         self._prepare = prepare
         self._attached = 0
         self._add(root)
         self.neighbours = self._neighbours()
+
+    @property
+    def classes(self) -> list[list[Column]]:
+        return list(self._classes.values())
 
     def mask(self, columns: Iterable[Column]) -> int:
         mask = 0
@@ -81,13 +90,20 @@ class JoinGraph:
                 case Compare(Comparison.EQUAL, Column() as left, Column() as right) if (
                     mask.bit_count() == 2 and not mask & self._attached
                 ):
-                    joined = [members for members in self.classes if left in members or right in members]
-                    self.classes = [members for members in self.classes if members not in joined]
-                    self.classes.append(list(dict.fromkeys([*(c for m in joined for c in m), left, right])))
+                    self._unite(left, right)
                 case _ if term.is_volatile or not mask:
                     self.terms.append((below, term))
                 case _:
                     self.terms.append((self._guarded(mask) if term.can_fail else mask, term))
+
+    def _unite(self, left: Column, right: Column) -> None:
+        """Merge two columns' classes. The newest class is listed last, with the older one's members first."""
+        keys = sorted({self._class_keys[column] for column in (left, right) if column in self._class_keys})
+        merged = [self._classes.pop(key) for key in keys]
+        members = [*(column for each in merged for column in each)]
+        members += [column for column in (left, right) if column not in self._class_keys]
+        self._classes[key := next(self._keys)] = members
+        self._class_keys.update(dict.fromkeys(members, key))
 
     def _guarded(self, mask: int) -> int:
         """Add to `mask` all that earlier conditions link to it, since those may drop rows that would raise.
@@ -100,19 +116,39 @@ class JoinGraph:
             mask |= link
         return mask
 
-    def _neighbours(self) -> list[int]:
+    def links(self) -> list[tuple[int, int]]:
+        """The pairs of relations that a condition joins. In a large class, each is paired with only a few."""
+        pairs: set[tuple[int, int]] = set()
+        for edge in self._edges():
+            bits = list(bits_of(edge))
+            for at, bit in enumerate(bits):
+                earlier = (
+                    bits[:at] if len(bits) <= _FEW_MEMBERS else {*bits[: min(at, 1)], *bits[at - 1 : at]}
+                )
+                pairs.update((other, bit) for other in earlier)
+        return sorted(pairs)
+
+    def _edges(self) -> list[int]:
+        """Masks within which any two relations are neighbours."""
         edges = [self.mask(members) for members in self.classes]
         edges += [mask for _, term in self.terms if (mask := self.mask(term.references)).bit_count() == 2]
+        for at, relation in enumerate(self.relations):
+            required = list(bits_of(relation.requires))
+            edges += [bit | 1 << at for bit in required[-_FEW_MEMBERS:]]
+        return edges
+
+    def _neighbours(self) -> list[int]:
         neighbours = [0] * len(self.relations)
-        for index, relation in enumerate(self.relations):
-            bit = 1 << index
-            for edge in edges:
-                neighbours[index] |= edge if edge & bit else 0
-            for other in range(index):
-                if relation.requires >> other & 1:
-                    neighbours[other] |= bit
-                    neighbours[index] |= 1 << other
+        for edge in self._edges():
+            for bit in bits_of(edge):
+                neighbours[bit.bit_length() - 1] |= edge
         return neighbours
+
+
+def bits_of(mask: int) -> Iterator[int]:
+    while mask:
+        yield mask & -mask
+        mask &= mask - 1
 
 
 def _is_pinned(term: Expr) -> bool:

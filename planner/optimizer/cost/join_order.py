@@ -4,20 +4,34 @@ Dynamic programming over connected sets finds the cheapest bushy tree. Where tha
 graph needs a cross product, the cheapest next join is taken greedily instead.
 """
 
+import heapq
 import itertools
+import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 from pelton.planner.logical.building import filtered, keeping
 from pelton.planner.logical.equalities import Equality, split_equalities
-from pelton.planner.logical.expressions import Column, Compare, Comparison, Expr, conjunction, conjuncts
+from pelton.planner.logical.expressions import (
+    Column,
+    Compare,
+    Comparison,
+    Expr,
+    conjunction,
+    conjuncts,
+    references,
+)
 from pelton.planner.logical.plan import Join, JoinKind, Let, Plan, Recursion
 from pelton.planner.optimizer.cost.estimates import Estimator
-from pelton.planner.optimizer.cost.join_graph import JoinGraph, is_reorderable
+from pelton.planner.optimizer.cost.join_graph import JoinGraph, bits_of, is_reorderable
 
 _MAX_PAIRS, _ALWAYS_EXHAUSTIVE = 6000, 6
 _SHRINKING = 0.95
+# With more relations, a greedy step costs only so many joins again.
+_FEW_RELATIONS, _MOST_RECOSTED = 24, 4
+_IMPOSSIBLE = (math.inf, math.inf)
 
 # Per row, relative to a row of output. Most probe rows meet only a filter pushed into their scan.
 _BUILD_COST, _PROBE_COST = 2.0, 0.3
@@ -48,11 +62,23 @@ class _Tree(NamedTuple):
     sides: "tuple[_Tree, _Tree] | None" = None
 
 
+class _Step(NamedTuple):
+    """A join of the trees that had the masks `sides` when it was costed. It has no `tree` if it must wait."""
+
+    growth: tuple[float, float]
+    link: int
+    sides: tuple[int, int]
+    tree: _Tree | None
+
+
 class _Search:
     def __init__(self, graph: JoinGraph, estimator: Estimator) -> None:
         self._graph, self._estimator = graph, estimator
         self._attachments = {1 << at: r for at, r in enumerate(graph.relations) if r.attachment}
         self._classes = [(graph.mask(members), members) for members in graph.classes]
+        # For each relation, the numbers of the classes and of the terms that it has a part in.
+        self._classes_of = _by_relation(mask for mask, _ in self._classes)
+        self._terms_of = _by_relation(mask for mask, _ in graph.terms)
         self._leaves = {
             1 << at: self._leaf(1 << at, relation.plan) for at, relation in enumerate(graph.relations)
         }
@@ -61,7 +87,6 @@ class _Search:
             for (bit, leaf), neighbours in zip(self._leaves.items(), graph.neighbours, strict=True)
         ]
         self._sizes: dict[int, float] = {}
-        self._members: dict[int, dict[int, Column]] = {}
 
     def exhaustive(self) -> _Tree | None:
         if not self._is_small_enough():
@@ -88,25 +113,52 @@ class _Search:
         return True
 
     def greedy(self) -> _Tree:
-        """Take the best join at each step. Only the pairs with the tree that was made last are new."""
-        trees = list(self._singles)
-        connected = self._connected(itertools.combinations(trees, 2))
-        crossed: list[_Tree] | None = None
+        """Take the best join at each step, of those few that were best when they were last costed."""
+        trees = {tree.mask: tree for tree in self._singles}
+        parents = {bit: bit for bit in trees}
+        width = _MOST_RECOSTED if len(trees) > _FEW_RELATIONS else len(trees) ** 2
+
+        def tree_of(mask: int) -> _Tree:
+            root = mask
+            while root not in trees:
+                root = parents[root]
+            parents[mask] = root
+            return trees[root]
+
+        def costed(one: _Tree, other: _Tree, link: int) -> _Step:
+            masks = one.mask, other.mask
+            is_linked = (
+                self._keys(*masks)
+                or self._new_terms(*masks)
+                or not self._attachments.keys().isdisjoint(masks)
+            )
+            tree = self._joined(one, other) if is_linked else None
+            return _Step(_growth(tree) if tree else _IMPOSSIBLE, link, masks, tree)
+
+        steps = sorted(costed(trees[a], trees[b], link) for link, (a, b) in enumerate(self._graph.links()))
         while len(trees) > 1:
-            if not connected and crossed is None:
-                crossed = self._possible(itertools.combinations(trees, 2))
-            best = min(connected or crossed or (), key=_growth)
-            trees = [best, *_apart(trees, best)]
-            pairs = [(best, tree) for tree in trees[1:]]
-            connected = self._connected(pairs) + _apart(connected, best)
-            crossed = None if crossed is None else self._possible(pairs) + _apart(crossed, best)
-        return trees[0]
+            current: dict[int, _Step] = {}
+            is_possible = False
+            while steps and not (is_possible and len(current) >= width):
+                step = heapq.heappop(steps)
+                one, other = map(tree_of, step.sides)
+                if one is not other and one.mask | other.mask not in current:
+                    step = step if step.sides == (one.mask, other.mask) else costed(one, other, step.link)
+                    current[one.mask | other.mask], is_possible = step, is_possible or step.tree is not None
+            best = min(current.values()).tree if is_possible else self._crossed(trees.values(), width)
+            assert best and best.sides
+            for step in current.values():
+                heapq.heappush(steps, step)
+            for side in best.sides:
+                parents[trees.pop(side.mask).mask] = best.mask
+            trees[best.mask] = best
+        return next(iter(trees.values()))
 
-    def _connected(self, pairs: Iterable[tuple[_Tree, _Tree]]) -> list[_Tree]:
-        return self._possible(pair for pair in pairs if pair[0].neighbours & pair[1].mask)
-
-    def _possible(self, pairs: Iterable[tuple[_Tree, _Tree]]) -> list[_Tree]:
-        return [tree for pair in pairs if (tree := self._joined(*pair))]
+    def _crossed(self, trees: Iterable[_Tree], width: int) -> _Tree:
+        """Join two of the smallest trees, though no condition links them."""
+        ordered = sorted(trees, key=lambda tree: tree.rows)
+        pairs = ((earlier, tree) for at, tree in enumerate(ordered) for earlier in ordered[:at])
+        return min(itertools.islice(filter(None, itertools.starmap(self._joined, pairs)), width), key=_growth)
 
     def plan(self, tree: _Tree) -> Plan:
         if tree.sides is None:
@@ -130,10 +182,11 @@ class _Search:
         if bit in self._attachments:
             return plan
         terms: list[Expr] = []
-        for _, members in self._classes:
-            own = [column for column in members if self._graph.owner[column] == bit]
+        for number in self._classes_of[bit]:
+            own = [column for column in self._classes[number][1] if self._graph.owner[column] == bit]
             terms += [Compare(Comparison.EQUAL, *pair) for pair in itertools.pairwise(own)]
-        return filtered(plan, terms + [term for mask, term in self._graph.terms if mask == bit])
+        alone = (self._graph.terms[number] for number in self._terms_of[bit])
+        return filtered(plan, terms + [term for mask, term in alone if mask == bit])
 
     def _joined(self, left: _Tree, right: _Tree) -> _Tree | None:
         """Join two trees, an inner join's smaller one on the right. None if an attachment forbids it."""
@@ -149,7 +202,7 @@ class _Search:
             keys, rest = self._split(condition, left.mask, set(relation.plan.columns))
         else:
             kind, after = JoinKind.INNER, []
-            keys, rest = self._split(terms, left.mask, self._columns(right.mask)) if terms else ([], [])
+            keys, rest = self._split(terms, left.mask, self._columns(terms, right.mask))
             keys = self._keys(left.mask, right.mask) + keys
         if mask not in self._sizes:
             rows = self._estimator.joined(kind, left.rows, right.rows, keys, rest)
@@ -160,35 +213,42 @@ class _Search:
         return _Tree(mask, left.neighbours | right.neighbours, self._sizes[mask], cost, (left, right))
 
     def _split(self, terms: list[Expr], left: int, right: set[Column]) -> tuple[list[Equality], list[Expr]]:
-        return split_equalities(terms, self._columns(left), right)
+        return split_equalities(terms, self._columns(terms, left), right)
 
-    def _columns(self, mask: int) -> set[Column]:
-        return {column for column, bit in self._graph.owner.items() if bit & mask}
+    def _columns(self, terms: list[Expr], mask: int) -> set[Column]:
+        return {column for column in references(terms) if self._graph.owner.get(column, 0) & mask}
 
     def _keys(self, left: int, right: int) -> list[Equality]:
         """One equality for each class with members on both sides; those within a side are equal already."""
-        ours, theirs = self._first_members(left), self._first_members(right)
-        return [Equality(column, theirs[number]) for number, column in ours.items() if number in theirs]
-
-    def _first_members(self, side: int) -> dict[int, Column]:
-        """Return the first column on this side of each class that has any there."""
-        if side not in self._members:
-            owner = self._graph.owner
-            self._members[side] = {
-                number: next(column for column in members if owner[column] & side)
-                for number, (mask, members) in enumerate(self._classes)
-                if mask & side
-            }
-        return self._members[side]
+        owner, keys = self._graph.owner, []
+        for number in _touched(self._classes_of, min(left, right, key=int.bit_count)):
+            mask, members = self._classes[number]
+            if mask & left and mask & right:
+                ours, theirs = (next(c for c in members if owner[c] & side) for side in (left, right))
+                keys.append(Equality(ours, theirs))
+        return keys
 
     def _new_terms(self, left: int, right: int) -> list[Expr]:
         """The conditions that this join is the first to cover."""
         is_new_side = right in self._attachments
+        numbers = _touched(self._terms_of, right if is_new_side else min(left, right, key=int.bit_count))
         return [
             term
-            for mask, term in self._graph.terms
+            for mask, term in map(self._graph.terms.__getitem__, numbers)
             if not mask & ~(left | right) and mask & right and (mask & left or is_new_side)
         ]
+
+
+def _by_relation(masks: Iterable[int]) -> dict[int, list[int]]:
+    numbers = defaultdict(list)
+    for number, mask in enumerate(masks):
+        for bit in bits_of(mask):
+            numbers[bit].append(number)
+    return numbers
+
+
+def _touched(numbers: dict[int, list[int]], side: int) -> list[int]:
+    return sorted({number for bit in bits_of(side) for number in numbers[bit]}) if numbers else []
 
 
 def _linked(levels: list[list[_Tree]], size: int) -> Iterator[tuple[_Tree, _Tree]]:
@@ -197,10 +257,6 @@ def _linked(levels: list[list[_Tree]], size: int) -> Iterator[tuple[_Tree, _Tree
         for one, other in itertools.product(levels[size - smaller], levels[smaller]):
             if one.neighbours & other.mask and not one.mask & other.mask:
                 yield one, other
-
-
-def _apart(trees: list[_Tree], other: _Tree) -> list[_Tree]:
-    return [tree for tree in trees if not tree.mask & other.mask]
 
 
 def _growth(tree: _Tree) -> tuple[float, float]:

@@ -16,6 +16,7 @@ from pelton.planner.optimizer.rules.push_filters import push_filters
 from pelton.planner.optimizer.rules.push_limits import push_limits
 from pelton.planner.optimizer.rules.read_fields import read_fields
 from pelton.planner.optimizer.rules.read_verbatim import read_verbatim
+from pelton.planner.optimizer.rules.reduce_existence_tests import reduce_existence_tests
 from pelton.planner.optimizer.rules.simplify import simplify
 from pelton.planner.optimizer.rules.split_distinct_aggregates import split_distinct_aggregates
 from pelton.planner.optimizer.rules.split_values import split_values
@@ -53,6 +54,11 @@ RULES = (
     Rule("relax_single_joins", logical.DependentJoin, lambda plan, _: plan.rewrite(relax_single_joins)),
     Rule("tighten_outer_joins", logical.DependentJoin, lambda plan, _: tighten_outer_joins(plan)),
     Rule("push_filters", logical.DependentJoin, push_filters),
+    Rule(
+        "reduce_existence_tests",
+        logical.Joining,
+        lambda plan, functions: plan.rewrite(lambda node: reduce_existence_tests(node, functions)),
+    ),
     Rule("drop_repeated_rows", logical.Recursion, lambda plan, _: plan.rewrite(drop_repeated_rows)),
     Rule("push_limits", logical.Limit, lambda plan, _: plan.rewrite(push_limits)),
     Rule("limit_existence_tests", logical.DependentJoin, lambda plan, _: plan.rewrite(limit_existence_tests)),

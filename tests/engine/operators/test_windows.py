@@ -93,6 +93,8 @@ def test_columns_that_a_worker_makes_are_not_taken_for_those_of_a_first_query():
         "FULL JOIN few b ON a.moment < b.moment + 2 AND b.moment < a.moment + 2 AND a.label = b.label",
         "ASOF LEFT JOIN few b ON a.label = b.label AND a.id > b.id",
         "ASOF JOIN few b ON a.id <= b.id",
+        "ASOF JOIN few b ON a.kind % 2 = b.kind % 2 AND 'a long prefix ' || a.id < 'a long prefix ' || b.id",
+        "JOIN few b ON a.moment > b.moment AND a.moment < b.moment + 3 AND b.amount > a.amount",
     ],
 )
 def test_range_joins_agree(parallel_db, events, join):
@@ -134,3 +136,39 @@ def test_python_functions_and_aggregates_run_in_windows(plain_db, is_compiled):
     assert plain_db.sql(query).fetchall() == [
         (sum(4 * j * j for j in range(i, max(i - 5, -1), -2)), 2 * i - 4 if i > 1 else None) for i in range(9)
     ]
+
+
+@pytest.mark.parametrize("comparison", [">=", ">", "<=", "<"])
+def test_as_of_joins_search_among_tied_and_null_times(parallel_db, events, comparison):
+    """Comparing the pairs that tie would take minutes."""
+    sides = "WITH t AS (SELECT kind % 2 AS k, nullif(moment // 10000, 2) AS step FROM events, range(3))"
+    on = f"t b ON a.k = b.k AND a.step {comparison} b.step"
+    for kind, outputs in (("LEFT", "a.step, b.step"), ("SEMI", "a.step"), ("ANTI", "a.step")):
+        query = f"{sides} SELECT {outputs}, count(*) FROM t a ASOF {kind} JOIN {on} GROUP BY ALL"
+        assert_same_answer(parallel_db, query, events)
+
+
+STREAMED = """row_number() OVER (), rank() OVER (), lag(label, 2) OVER (), lead(amount, 9000, 0) OVER (),
+    first_value(label) OVER (), sum(amount) OVER (ROWS UNBOUNDED PRECEDING),
+    max(label) OVER (ROWS UNBOUNDED PRECEDING), max(amount) OVER (ROWS BETWEEN 3 PRECEDING AND 1 FOLLOWING)"""
+
+
+@pytest.mark.parametrize("condition", ["true", "id % 1000 = 0", "id < 0"])
+def test_windows_with_no_keys_agree_across_chunks(parallel_db, events, condition):
+    source = " UNION ALL ".join([f"(FROM events WHERE {condition})"] * 3)
+    assert_same_answer(parallel_db, f"SELECT id, {STREAMED} FROM ({source})", events, ordered=True)
+
+
+def test_a_limit_stops_a_window_with_no_keys(parallel_db):
+    source = "(SELECT range AS amount, range::VARCHAR AS label FROM range(1_000_000_000_000))"
+    rows = parallel_db.sql(f"SELECT {STREAMED} FROM {source} LIMIT 1 OFFSET 3").fetchall()
+    assert rows == [(4, 1, "1", 9003, "0", 6, "3", 4)]
+
+
+def test_a_window_with_no_keys_holds_few_rows():
+    with pelton.connect(workers=1, memory_limit="100MB") as db:
+        result = db.sql(
+            "SELECT max(n - range) FROM (SELECT range, row_number() OVER () AS n FROM range(40000000))"
+        )
+        assert result.fetchall() == [(1,)]
+        assert not result.stats.spilled_bytes
