@@ -21,10 +21,10 @@ class Unnest(Operator):
         def unnest(batch: Batch) -> Iterator[Batch]:
             nested = as_lists(lists(batch)[0])
             spans, elements = nested.packed()
-            parents = spans.parents()
-            for start in range(0, parents.rows, task.most_batch_rows):
-                rows = min(task.most_batch_rows, parents.rows - start)
-                output = batch.take(parents.slice(start, rows), kept)
+            parents = spans.parents() if kept else None
+            for start in range(0, spans.items, task.most_batch_rows):
+                rows = min(task.most_batch_rows, spans.items - start)
+                output = batch.take(parents.slice(start, rows), kept) if parents else Batch(rows, {})
                 output.columns[self.node.element.id] = elements.slice(start, rows)
                 yield output
 

@@ -1,6 +1,6 @@
 """Arrow arrays as vectors, in place where the layouts agree, and vectors as Arrow arrays."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TypeVar
 
 import pyarrow as pa
@@ -13,13 +13,22 @@ from pelton.kernels.compiler.memory import I32, I64, I128, INLINE_BYTES, U8, U32
 from pelton.kernels.compiler.primitives import checked_multiply, empty_text, make_text, quotient
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate, ones
-from pelton.kernels.vectors.vector import AnyVector, DictionaryVector, Selection, Vector, gathered, nulls
+from pelton.kernels.vectors.vector import (
+    AnyVector,
+    DictionaryVector,
+    LazyVector,
+    Selection,
+    Vector,
+    gathered,
+    nulls,
+)
 from pelton.planner.errors import DataError, InternalError
 from pelton.planner.types import BLOB, BOOLEAN, INTERVAL, MAX_DECIMAL_PRECISION, NULL, UUID, Family, SqlType
 from pelton.planner.types.enums import code_type
 
 Offsets = TypeVar("Offsets", bound=Pointer[int])
 OFFSETS = {pa.string(): I32, pa.binary(): I32, pa.large_string(): I64, pa.large_binary(): I64}
+_SPARSE = 8
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 
 
@@ -75,6 +84,26 @@ def _entries(structs: pa.StructArray, map_type: pa.MapType) -> pa.StructArray:
     return pa.StructArray.from_arrays([keys, values], fields=[map_type.key_field, map_type.item_field])
 
 
+def lazy_from_arrow(array: pa.Array, type: SqlType) -> LazyVector:
+    """`from_arrow`, once it is needed. Of texts, a few rows can be had without the rest."""
+    is_plain_text = type.is_text and array.type in OFFSETS
+    return LazyVector(
+        partial(from_arrow, array, type), partial(_some_texts, array, type) if is_plain_text else None
+    )
+
+
+def _some_texts(array: pa.Array, type: SqlType, rows: Selection) -> tuple[Vector, Selection] | None:
+    if rows.rows * _SPARSE > len(array):
+        return None
+    pointer, (bitmap, offsets, content) = OFFSETS[array.type], array.buffers()
+    texts = Vector(type, rows.rows, allocate(type.width * rows.rows), 0, array)
+    first = offsets.address + pointer.width * array.offset
+    _from_some_offsets.of(pointer)(first, content.address if content else 0, rows.data, rows.rows, texts.data)
+    if array.null_count:
+        texts.valid = rows.gather(1, _flags(bitmap, array))
+    return texts, Selection.span(0, rows.rows)
+
+
 def from_arrow(array: pa.Array, type: SqlType) -> AnyVector:
     """`array` as a column of `type`, which is its own type or one that it converts to without loss."""
     rows = len(array)
@@ -94,7 +123,7 @@ def from_arrow(array: pa.Array, type: SqlType) -> AnyVector:
         from pelton.kernels.arrow.nested import nested_vector
 
         return nested_vector(
-            array, type, _flags(array.buffers()[0], array) if array.null_count else 0, from_arrow
+            array, type, _flags(array.buffers()[0], array) if array.null_count else 0, lazy_from_arrow
         )
     if type is UUID:
         texts, data = from_arrow(array, BLOB).flat(), allocate(type.width * rows)
@@ -178,6 +207,13 @@ def _values(array: pa.Array, buffers: list[pa.Buffer], type: SqlType, valid: int
 def _from_offsets(offsets: Offsets, content: U8, rows: int, texts: Texts) -> None:
     for row in range(rows):
         texts[row] = make_text(content + offsets[row], offsets[row + 1] - offsets[row])
+
+
+@kernel
+def _from_some_offsets(offsets: Offsets, content: U8, rows: U32, count: int, texts: Texts) -> None:
+    for index in range(count):
+        start = offsets[rows[index]]
+        texts[index] = make_text(content + start, offsets[rows[index] + 1] - start)
 
 
 @kernel

@@ -1,7 +1,7 @@
 """Arrow's lists, structs and maps as nested vectors. A child is converted only if it is asked for."""
 
 from collections.abc import Callable
-from functools import partial
+from itertools import starmap
 from typing import TypeVar
 
 import numpy as np
@@ -12,7 +12,7 @@ from pelton.kernels.compiler.memory import I32, I64, U32, Pointer, window
 from pelton.kernels.vectors.assembling import masked
 from pelton.kernels.vectors.nested import ListVector, StructVector
 from pelton.kernels.vectors.spans import Spans, offsets_for
-from pelton.kernels.vectors.vector import AnyVector, LazyVector
+from pelton.kernels.vectors.vector import AnyVector
 from pelton.planner.types import Family, SqlType
 from pelton.planner.types.nested_types import element_of
 
@@ -26,9 +26,9 @@ def nested_vector(array: pa.Array, type: SqlType, valid: int, read: Reading) -> 
     if type.family is Family.STRUCT:
         # Flattening makes each field NULL wherever the struct is.
         parts = zip(array.flatten(), type.children, strict=True)
-        return StructVector(type, rows, [LazyVector(partial(read, *part)) for part in parts], valid)
+        return StructVector(type, rows, list(starmap(read, parts)), valid)
     spans, values = _elements(array)
-    child = LazyVector(partial(read, values, element_of(type)))
+    child = read(values, element_of(type))
     return masked(ListVector.of_offsets(type, rows, spans.offsets, spans.items, child, 0, array), valid)
 
 

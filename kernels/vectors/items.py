@@ -14,7 +14,9 @@ from pelton.kernels.compiler.primitives import (
     make_text,
     narrow,
     swap_bytes,
+    trailing_zeros,
     wide,
+    wrapping_subtract,
 )
 from pelton.kernels.vectors.comparing import NAN_BITS, interval_key
 from pelton.planner.types import END_TAG, FLOAT_TAG, INTERVAL_TAG, NESTED_TAG, NULL_TAG, TEXT_TAG, ZERO_TAG
@@ -23,6 +25,21 @@ FLOAT_ITEM_BYTES = 9
 INTERVAL_ITEM_BYTES = 25
 SIGN = -(1 << 63)
 ESCAPE = 1
+_ONES, _HIGH_BITS = 0x0101010101010101, ~0x7F7F7F7F7F7F7F7F
+
+
+@helper
+def _first_below(text: Text, start: int, limit: int) -> int:
+    """Where the next byte below `limit` is, or the text's end. It tries eight bytes at a time."""
+    while start + 8 <= len(text):
+        eight = I64(text.data + start)[0]
+        marks = wrapping_subtract(eight, _ONES * limit) & ~eight & _HIGH_BITS
+        if marks:
+            return start + (trailing_zeros(marks) >> 3)
+        start += 8
+    while start < len(text) and text.data[start] >= limit:
+        start += 1
+    return start
 
 
 @helper
@@ -32,9 +49,7 @@ def token_end(items: Text, start: int) -> int:
     if tag > INTERVAL_TAG:
         end += 0 if tag == NULL_TAG else max(tag - ZERO_TAG, ZERO_TAG - 1 - tag)
     elif tag == TEXT_TAG:
-        while end < len(items) and items.data[end] != END_TAG:
-            end += 1
-        end += 1
+        end = _first_below(items, end, END_TAG + 1) + 1
     elif tag >= FLOAT_TAG:
         end = start + (FLOAT_ITEM_BYTES if tag == FLOAT_TAG else INTERVAL_ITEM_BYTES)
     return min(end, len(items))
@@ -112,10 +127,7 @@ def read_interval_item(item: Text) -> int:
 @helper
 def unescaped_size(item: Text) -> int:
     """The bytes that a text item needs to be unescaped, or 0 if the text can be read where it is."""
-    has_escape = False
-    for position in range(1, len(item)):
-        has_escape |= item.data[position] == ESCAPE
-    return choose(has_escape, len(item), 0)
+    return choose(_first_below(item, 1, ESCAPE + 1) < len(item) - 1, len(item), 0)
 
 
 @helper
@@ -181,7 +193,7 @@ def write_nested(space: U8, value: Text) -> int:
 @helper
 def text_item_size(text: Text, present: bool) -> int:
     size = len(text) + 2
-    for position in range(len(text)):
+    for position in range(_first_below(text, 0, ESCAPE + 1), len(text)):
         size += text.data[position] <= ESCAPE
     return size
 
@@ -190,8 +202,10 @@ def text_item_size(text: Text, present: bool) -> int:
 def write_text(space: U8, end: int, text: Text) -> int:
     """Write a text's item at `end`, and return the new end."""
     space[end] = TEXT_TAG
-    end += 1
-    for position in range(len(text)):
+    plain = _first_below(text, 0, ESCAPE + 1)
+    copy_bytes(space + (end + 1), text.data, plain)
+    end += 1 + plain
+    for position in range(plain, len(text)):
         byte = text.data[position]
         space[end] = ESCAPE
         end += byte <= ESCAPE

@@ -1,7 +1,6 @@
 """Tables in the caller's memory, read in place."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
 
 import pyarrow as pa
 
@@ -10,9 +9,9 @@ from pelton.execution.reader import Reader, ScanRequest, spans
 from pelton.io.arrow.sizes import size_of
 from pelton.io.sampling import SAMPLE_ROWS, passing_share
 from pelton.io.table import BaseTable, size_in_batches
-from pelton.kernels.arrow.arrays import from_arrow
+from pelton.kernels.arrow.arrays import lazy_from_arrow
 from pelton.kernels.arrow.types import sql_type
-from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, LazyVector
+from pelton.kernels.vectors.vector import BATCH_ROWS, Batch
 from pelton.memory.file_views import let_go
 from pelton.planner.common.naming import unique_names
 from pelton.planner.logical.expressions import Column, Expr
@@ -98,4 +97,4 @@ def _combined(table: pa.Table) -> list[pa.RecordBatch]:
 
 def batch_of(columns: Sequence[Column], batch: pa.RecordBatch) -> Batch:
     pairs = zip(columns, batch.columns, strict=True)
-    return Batch(len(batch), {c.id: LazyVector(partial(from_arrow, array, c.type)) for c, array in pairs})
+    return Batch(len(batch), {c.id: lazy_from_arrow(array, c.type) for c, array in pairs})

@@ -8,6 +8,9 @@ So statistics, estimates and runtime filters see plain columns, and pruning drop
 read whole. Each field that is taken gets a *twin* column, which goes wherever its struct goes. That holds
 for the NULLs of an outer join too, since a NULL's fields are NULL. The trap: a union's branches, a Let's
 readers and a recursion know their columns by position.
+
+Where a table doesn't offer its fields, they are taken just above its scan, so that no join or sort stores
+the whole struct.
 """
 
 from collections import defaultdict
@@ -30,8 +33,8 @@ def read_fields(plan: Plan, functions: Functions) -> Plan:
         column
         for node in nodes
         if isinstance(node, Scan)
-        for column, position in zip(node.columns, node.positions, strict=True)
-        if column.type.family is Family.STRUCT and node.table.offers_fields(position)
+        for column in node.columns
+        if column.type.family is Family.STRUCT
     }
     if not scanned:
         return plan
@@ -59,12 +62,15 @@ class _Twins:
                     (twin, (at, path))
                     for c, at in zip(columns, positions, strict=True)
                     for path, twin in self._of(c)
+                    if table.offers_fields(at)
                 ]
-                if not own:
-                    return plan
-                twins, paths = zip(*own, strict=True)
-                added = range(len(table.fields), len(table.fields) + len(own))
-                return Scan(table.with_fields(paths), (*columns, *twins), (*positions, *added))
+                if own:
+                    twins, paths = zip(*own, strict=True)
+                    added = range(len(table.fields), len(table.fields) + len(own))
+                    plan = Scan(table.with_fields(paths), (*columns, *twins), (*positions, *added))
+                others = [c for c, at in zip(columns, positions, strict=True) if not table.offers_fields(at)]
+                taken = [(twin, self._taken(c, path)) for c in others for path, twin in self._of(c)]
+                return Project(plan, (*passed(plan.columns), *taken)) if taken else plan
             case Ref(name, columns, positions) if name in self._definitions:
                 shared = self._definitions[name]
                 places = {column: at for at, column in enumerate(self._with_twins(shared))}
@@ -112,7 +118,7 @@ class _Twins:
                 yield from zip(columns, (self._definitions[name][at] for at in positions), strict=True)
 
     def _is_traced(self, value: Expr) -> bool:
-        """Whether a struct comes, in some branch at least, from a scan that offers its fields."""
+        """Whether a struct comes, in some branch at least, from a scan."""
         column = field_path(value)[0]
         if not isinstance(column, Column):
             return False

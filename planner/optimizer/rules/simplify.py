@@ -8,6 +8,7 @@ such a constant stays as it is. Pushing NOT into a comparison is safe, since NaN
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from pelton.planner.logical import expressions as ex
 from pelton.planner.logical.building import folded
@@ -76,6 +77,10 @@ def _reduced(value: Expr) -> Expr:
         case ex.Call(function, (ex.Literal(bytes() as known, type), sought)) if function.finds_member:
             members = frozenset(raw for raw, _ in parts_of(known, type)) - {None}
             return _reduced(ex.InList(sought, members)) if members else value
+        case ex.AggregateCall(arguments=(counted,), distinct=False, stored=()) if (
+            value.properties.counts_values and counted.type.is_nested
+        ):
+            return replace(value, arguments=(ex.only_where(ex.Not(ex.IsNull(counted)), TRUE),))
         case ex.Cast(operand, target) if operand.type is target:
             return operand
         case ex.And(terms):

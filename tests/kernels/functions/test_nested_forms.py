@@ -1,6 +1,7 @@
 """Nested functions give the same answers whichever form their columns arrive in."""
 
 import random
+import re
 
 import duckdb
 import pyarrow as pa
@@ -144,3 +145,17 @@ def test_one_long_list_is_reduced_as_many_short_ones_are(db):
         db.sql(
             "SELECT list_reduce(range(1, n), lambda total, x: total * x) FROM range(30, 32) t(n)"
         ).fetchall()
+
+
+def test_a_join_stores_only_the_fields_that_are_read(plain_db, table):
+    sql = "SELECT a.s.x, b.s.item.n FROM t a JOIN t b ON a.id = b.id + 1 WHERE b.s.x > 0"
+    assert_same_answer(plain_db, sql, {"t": table})
+    (build,) = [line for line in plain_db.sql(sql).explain().splitlines() if "Build" in line]
+    assert "s." in build
+    assert not re.search(r"\bs(#\d)?(,|$)", build)
+
+
+def test_a_few_rows_of_arrow_texts_are_read_alone(plain_db):
+    texts = pa.array([None if n % 3 == 0 else f"text number {n}" for n in range(1000)], pa.large_string())
+    rows = pa.table({"n": range(1000), "text": texts, "l": [[text] for text in texts.to_pylist()]}).slice(5)
+    assert_same_answer(plain_db, "SELECT *, count(l) OVER () FROM t WHERE n % 50 = 7", {"t": rows})
