@@ -1,6 +1,7 @@
 """Arrow columns as the Python values, and the frames, that DuckDB's client gives."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -39,8 +40,11 @@ def to_pandas(table: pa.Table, column_types: Sequence[SqlType]) -> Any:
 
 def _series(pandas: Any, column: pa.ChunkedArray, type: SqlType) -> Any:
     if type.is_nested:
-        values = [value for chunk in column.chunks for value in _nested_objects(pandas, chunk, type)]
-        return pandas.Series(_objects([pandas.NA if value is None else value for value in values]))
+        values = _objects(
+            list(chain.from_iterable(_nested_objects(pandas, each, type) for each in column.chunks))
+        )
+        values[column.is_null().to_numpy()] = pandas.NA
+        return pandas.Series(values)
     if type.family is Family.DECIMAL or type is types.HUGEINT:
         # Through text, because pyarrow's direct cast doesn't always give the nearest double.
         column = column.cast(pa.string()).cast(pa.float64())
@@ -74,18 +78,13 @@ def _nested_objects(pandas: Any, array: pa.Array, type: SqlType) -> list[Any]:
     else:
         filled = flat.fill_null(pa.scalar(0).cast(flat.type)) if element in _NULLABLE_DTYPES else flat
         values = _series(pandas, pa.chunked_array([filled]), element).to_numpy().copy()
-    lists, start = [], 0
-    for length in array.value_lengths().to_pylist():
-        span = slice(start, start := start + (length or 0))
-        is_masked = flat.null_count and missing[span].any()
-        lists.append(
-            None
-            if length is None
-            else np.ma.array(values[span], mask=missing[span])
-            if is_masked
-            else values[span]
-        )
-    return lists
+    ends = np.cumsum(array.value_lengths().fill_null(0).to_numpy())
+    spans = list(map(slice, chain([0], ends.tolist()), ends.tolist()))
+    lists = _objects(list(map(values.__getitem__, spans)))
+    for row in np.unique(np.searchsorted(ends, np.flatnonzero(missing), "right")).tolist():
+        lists[row] = np.ma.array(lists[row], mask=missing[spans[row]])
+    lists[array.is_null().to_numpy(zero_copy_only=False)] = None
+    return list(lists)
 
 
 def _objects(values: list[Any]) -> Any:

@@ -159,3 +159,15 @@ def test_a_few_rows_of_arrow_texts_are_read_alone(plain_db):
     texts = pa.array([None if n % 3 == 0 else f"text number {n}" for n in range(1000)], pa.large_string())
     rows = pa.table({"n": range(1000), "text": texts, "l": [[text] for text in texts.to_pylist()]}).slice(5)
     assert_same_answer(plain_db, "SELECT *, count(l) OVER () FROM t WHERE n % 50 = 7", {"t": rows})
+
+
+def test_try_passes_over_failing_rows_of_nested_functions(db):
+    sql = """
+        SELECT TRY(list_distance(l, [1, 2])), TRY(l[1:2:x % 2]), TRY((j ->> 'a')::INT), TRY(map(l, l))
+        FROM (
+            SELECT x, [1, nullif(x % 4, 3), 5][:2 + x % 5 // 4] AS l,
+                ['{"a": 1}', '{"a": "x"}', '{'][x % 3 + 1] AS j
+            FROM range(20) t(x)
+        )
+    """
+    assert_same_answer(db, sql)

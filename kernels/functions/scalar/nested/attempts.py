@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from pelton.kernels.declarations.scalar import body_of
-from pelton.kernels.declarations.vector import Invocation, on_vectors, unlisted, vector_call
+from pelton.kernels.declarations.vector import Invocation, on_vectors, takes_vectors, unlisted, vector_call
 from pelton.kernels.vectors.buffers import zeroed
 from pelton.kernels.vectors.vector import Vector
 from pelton.planner.errors import DataError, ProgrammingError
@@ -33,10 +33,14 @@ def _lenient(value: Expr) -> Expr | None:
     match value:
         case Cast(operand, type) if not type.is_nested and not operand.type.is_nested:
             return replace(value, operand=passed[0], lenient=True)
-        case Call(function) if function.strict and not function.definition and body_of(function).is_native:
+        case Call(function) if function.strict and not function.definition and _can_be_lenient(value):
             partial = function.partial or function.can_fail
             return Call(replace(function, partial=partial, can_fail=False), passed, value.type)
     return None
+
+
+def _can_be_lenient(call: Call) -> bool:
+    return body_of(call.function).is_native or (takes_vectors(call) and not call.function.closure)
 
 
 @on_vectors()

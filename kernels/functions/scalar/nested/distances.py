@@ -9,7 +9,7 @@ from pelton.kernels.compiler.declare import helper, kernel
 from pelton.kernels.compiler.memory import U32, Bools, Pointer
 from pelton.kernels.compiler.primitives import address, single
 from pelton.kernels.declarations.scalar import SCALARS, call, macro, native
-from pelton.kernels.declarations.vector import Invocation, RowError, on_vectors, vector_call
+from pelton.kernels.declarations.vector import Invocation, on_vectors, vector_call
 from pelton.kernels.functions.scalar.nested.common import number
 from pelton.kernels.functions.scalar.nested.parts import list_extract
 from pelton.kernels.functions.scalar.nested.searching import without_nulls
@@ -84,33 +84,33 @@ def _measure_all(
     measure: int,
     results: Numbers,
     valid: Bools,
-) -> int:
-    """Measure each pair whose flag in `valid` is set. Returns the first row of unequal lengths, or -1."""
+    ok: Bools,
+) -> None:
+    """Measure each pair whose flag in `valid` is set. Those of unequal lengths aren't `ok`."""
     for row in range(rows):
-        if valid[row]:
-            count = left_ends[row] - left_starts[row]
-            if count != right_ends[row] - right_starts[row]:
-                return row
+        count = left_ends[row] - left_starts[row]
+        ok[row] = count == right_ends[row] - right_starts[row] or not valid[row]
+        if valid[row] and ok[row]:
             is_single = address(results + 1) - address(results) == _FLOAT_BYTES
             results[row] = _measured(
                 left + left_starts[row], right + right_starts[row], count, measure, is_single
             )
             valid[row] = count > 0 or measure < _SIMILARITY
-    return -1
 
 
 @on_vectors(fails=guards.UNEQUAL_LENGTHS)
-def _between_lists(invocation: Invocation, left: ListVector, right: ListVector, measure: AnyVector) -> Vector:
+def _between_lists(
+    invocation: Invocation, left: ListVector, right: ListVector, measure: AnyVector
+) -> AnyVector:
     type, rows, left, right = invocation.call.type, invocation.rows, left.compact(), right.compact()
     result = Vector(type, rows, allocate(type.width * rows), allocate(rows))
     valid = both_valid(left.valid, right.valid, rows) or ones(rows)
     ctypes.memmove(result.valid, valid, rows)
     one, other = left.child.flat(), right.child.flat()
     lists = one.data, left.starts, left.ends, other.data, right.starts, right.ends
-    unequal = _measure_all.of(storage(type))(*lists, rows, invocation.constant(2), result.data, result.valid)
-    if unequal >= 0:
-        raise RowError(unequal)
-    return result
+    ok = allocate(rows)
+    _measure_all.of(storage(type))(*lists, rows, invocation.constant(2), result.data, result.valid, ok)
+    return invocation.checked(result, ok)
 
 
 def _measure(measure: int, left: Expr, right: Expr) -> Expr:
