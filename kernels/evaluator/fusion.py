@@ -85,7 +85,7 @@ class FusedInputs(Inputs):
         self._on_dictionaries = on_dictionaries
 
     def cut(self, expression: Expr) -> Expr:
-        column = sole_column(expression) if self._on_dictionaries else None
+        column = sole_column(expression) if self._on_dictionaries and not expression.can_fail else None
         if isinstance(expression, Column) or not is_native(expression) or (column and column.type.is_text):
             return self.stand_in(expression)
         return expression.map_operands(self.cut)

@@ -3,6 +3,7 @@
 Such kernels depend only on an operation and its types, so the cache soon holds them all.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -18,6 +19,7 @@ from pelton.kernels.vectors.vector import (
     gathered,
     repeated,
 )
+from pelton.planner.errors import DataError
 from pelton.planner.logical.expressions import And, Case, Column, Expr, Literal, Or
 
 
@@ -142,14 +144,14 @@ def _narrowed(left: Batch, places: Selection | None, kept: Selection) -> tuple[B
 class OnDictionary(Computed):
     """Evaluates an expression of one column on its distinct values, where it has few.
 
-    Only for expressions that can't fail: a dictionary holds values that filters have removed.
+    A dictionary holds values that filters have removed, so if one of its values fails, the rows decide.
     """
 
     def __init__(self, column: Column, inner: Node) -> None:
         self._id, self._inner = column.id, inner
         self._dictionary: Vector | None = None
         self._results: AnyVector | None = None
-        self._rows_seen = 0
+        self._rows_seen: float = 0
 
     def compute(self, batch: Batch) -> AnyVector:
         values, codes = batch.columns[self._id].encoded()
@@ -159,16 +161,20 @@ class OnDictionary(Computed):
             self._dictionary, self._results, self._rows_seen = values, None, 0
         self._rows_seen += batch.rows
         if self._results is None and self._rows_seen >= 2 * values.rows:
-            self._results = gathered(self._inner.evaluate(Batch(values.rows, {self._id: values})))
+            try:
+                self._results = gathered(self._inner.evaluate(Batch(values.rows, {self._id: values})))
+            except DataError:
+                self._rows_seen = -math.inf
         return DictionaryVector(self._results, codes) if self._results else self._inner.evaluate(batch)
 
 
 def sole_column(expression: Expr) -> Column | None:
-    """The column on whose dictionary `expression` could run."""
-    if len(expression.references) != 1 or expression.can_fail or expression.is_volatile:
+    """The column on whose dictionary `expression` could run. One that can fail is tried only for texts."""
+    if len(expression.references) != 1 or expression.is_volatile or isinstance(expression, Column):
         return None
     (column,) = expression.references
-    return None if isinstance(expression, Column) or column.type.is_nested else column
+    is_risky = expression.can_fail and (bool(expression.definitions) or not column.type.is_text)
+    return None if is_risky or column.type.is_nested else column
 
 
 class NativeNodeBuilder:

@@ -4,9 +4,11 @@ import itertools
 import random
 import struct
 
+import pyarrow as pa
 import pytest
 from differential import INTEGER_TYPES, assert_agrees, spelt_decimal
 
+import pelton
 from pelton.kernels.expression.generator.lower import lower
 from pelton.planner import types
 from pelton.planner.errors import DataError
@@ -230,3 +232,12 @@ def test_safe_and_lenient_casts_lower_to_calls_that_cannot_fail():
 def test_error_names_the_value_and_the_type(plain_db, expression, message):
     with pytest.raises(DataError, match=message):
         plain_db.sql(f"SELECT {expression}").fetchall()
+
+
+def test_a_dictionary_s_bad_text_fails_only_the_rows_that_have_it(db):
+    texts = pa.array(["1", "22", "x"] * 50).dictionary_encode()
+    db.register("t", pa.table({"text": texts, "n": range(150)}))
+    assert db.sql("SELECT sum(text::INT) FROM t WHERE n % 3 < 2").fetchall() == [(1150,)]
+    assert db.sql("SELECT max(if(n % 3 = 2, 0, text::INT + 1)) FROM t").fetchall() == [(23,)]
+    with pytest.raises(pelton.DataError, match="'x'"):
+        db.sql("SELECT text::INT FROM t").fetchall()

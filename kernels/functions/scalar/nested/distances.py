@@ -8,20 +8,19 @@ from typing import TypeVar
 from pelton.kernels.compiler.declare import helper, kernel
 from pelton.kernels.compiler.memory import U32, Bools, Pointer
 from pelton.kernels.compiler.primitives import address, single
-from pelton.kernels.declarations.scalar import SCALARS, call, macro, native
+from pelton.kernels.declarations.scalar import SCALARS, macro
 from pelton.kernels.declarations.vector import Invocation, on_vectors, vector_call
 from pelton.kernels.functions.scalar.nested.common import number
-from pelton.kernels.functions.scalar.nested.parts import list_extract
 from pelton.kernels.functions.scalar.nested.searching import without_nulls
 from pelton.kernels.values.nested import guards
-from pelton.kernels.values.nested.building import packed, unless_null
-from pelton.kernels.vectors.assembling import both_valid
+from pelton.kernels.vectors.assembling import both_valid, masked, padded
 from pelton.kernels.vectors.buffers import allocate, ones
 from pelton.kernels.vectors.nested import ListVector
+from pelton.kernels.vectors.spans import Spans
 from pelton.kernels.vectors.vector import AnyVector, Vector, storage
 from pelton.planner.logical.coercion import cast
-from pelton.planner.logical.expressions import Expr, Literal
-from pelton.planner.types import BOOLEAN, FLOAT, FLOATS
+from pelton.planner.logical.expressions import Expr
+from pelton.planner.types import FLOAT, FLOATS
 from pelton.planner.types.nested_types import array_of, list_of
 
 Numbers = TypeVar("Numbers", bound=Pointer[float])
@@ -36,6 +35,11 @@ _MEASURES = {
     "cosine_distance": (_COSINE_DISTANCE, "One less the cosine similarity.", 0.0),
 }
 _OPERATORS = {_DISTANCE: " <->", _COSINE_DISTANCE: " <=>"}
+
+
+@helper
+def _is_single(numbers: Pointer[float]) -> bool:
+    return address(numbers + 1) - address(numbers) == _FLOAT_BYTES
 
 
 @helper
@@ -91,7 +95,7 @@ def _measure_all(
         count = left_ends[row] - left_starts[row]
         ok[row] = count == right_ends[row] - right_starts[row] or not valid[row]
         if valid[row] and ok[row]:
-            is_single = address(results + 1) - address(results) == _FLOAT_BYTES
+            is_single = _is_single(results)
             results[row] = _measured(
                 left + left_starts[row], right + right_starts[row], count, measure, is_single
             )
@@ -138,21 +142,25 @@ def cross_product(left: Expr, right: Expr) -> Expr:
     """The cross product of two arrays of three numbers."""
     (type,) = left.type.children
     triple = array_of(type, 3)
-    one, other = (
-        [list_extract(cast(without_nulls(each), triple), number(at)) for at in (1, 2, 3)]
-        for each in (left, right)
-    )
-    parts = [
-        call(
-            _determinant,
-            [one[at - 2], other[at - 1], one[at - 1], other[at - 2], Literal(type is FLOAT, BOOLEAN)],
-            type,
-        )
-        for at in range(3)
-    ]
-    return unless_null(parts[0], packed(parts, triple))
+    points = [cast(without_nulls(each), triple) for each in (left, right)]
+    return vector_call(_crossed, points, triple, strict=True)
 
 
-@native()
-def _determinant(first: float, second: float, third: float, fourth: float, is_single: bool) -> float:
-    return _plus_product(_rounded(first * second, is_single), -third, fourth, is_single)
+@on_vectors()
+def _crossed(invocation: Invocation, left: ListVector, right: ListVector) -> AnyVector:
+    type, spans = invocation.call.type, Spans.even(invocation.rows, 3)
+    one, other = padded(left, spans).flat(), padded(right, spans).flat()
+    products = Vector(one.type, spans.items, allocate(one.type.width * spans.items))
+    _cross_all.of(storage(one.type))(one.data, other.data, spans.rows, products.data)
+    result = ListVector.of_offsets(type, spans.rows, spans.offsets, spans.items, products)
+    return masked(result, both_valid(left.valid, right.valid, spans.rows), (left, right))
+
+
+@kernel
+def _cross_all(left: Numbers, right: Numbers, rows: int, products: Numbers) -> None:
+    for row in range(rows):
+        one, other, is_single = left + 3 * row, right + 3 * row, _is_single(left)
+        for at in range(3):
+            second, third = (at + 1) % 3, (at + 2) % 3
+            first = _rounded(one[second] * other[third], is_single)
+            products[3 * row + at] = _plus_product(first, -one[third], other[second], is_single)
