@@ -1,11 +1,21 @@
-"""The nodes of calls that no generated kernel can make: Arrow bodies, vector bodies and plain Python."""
+"""The nodes of calls that no generated kernel makes, and the choice of a node for each expression."""
 
 from collections.abc import Callable, Sequence
 from typing import cast
 
 from pelton.kernels.declarations.scalar import body_of, key_of
 from pelton.kernels.declarations.vector import Evaluator, Invocation, RowError, forms_of, takes_vectors
-from pelton.kernels.expression.nodes import Computed, NativeNodeBuilder, Node, flatten
+from pelton.kernels.expression.nodes import (
+    Choice,
+    Computed,
+    Constant,
+    Node,
+    OnDictionary,
+    Operation,
+    Read,
+    flatten,
+    sole_column,
+)
 from pelton.kernels.expression.step import failure, naming_columns
 from pelton.kernels.udf.python.definitions import ScalarFunction
 from pelton.kernels.values.nested.building import same_bytes
@@ -15,7 +25,7 @@ from pelton.kernels.vectors.buffers import allocate, ones
 from pelton.kernels.vectors.raw import value_at
 from pelton.kernels.vectors.vector import AnyVector, Batch, Vector, nulls
 from pelton.planner.errors import DataError
-from pelton.planner.logical.expressions import Call, Case, Closure, Expr, IsNull, Literal
+from pelton.planner.logical.expressions import And, Call, Case, Closure, Column, Expr, IsNull, Literal, Or
 from pelton.planner.types import BOOLEAN, SqlType
 
 Projector = Callable[[Sequence[Expr]], Evaluator]
@@ -119,22 +129,51 @@ def is_native(expression: Expr) -> bool:
     return definition.is_compiled if definition else body_of(expression.function).is_native
 
 
-class NodeBuilder(NativeNodeBuilder):
-    """Builds nodes for any lowered expression. `projector` makes what evaluates the body of a closure."""
+class NodeBuilder:
+    """Builds nodes for lowered expressions. Equal subexpressions get one node.
+
+    `projector` makes what evaluates the body of a closure.
+    """
 
     def __init__(self, projector: Projector) -> None:
-        super().__init__()
         self._projector = projector
+        self._built: dict[Expr, Computed] = {}
 
-    def operation(self, expression: Expr) -> Computed:
-        if isinstance(expression, IsNull) and not is_native(expression):
-            return NullTest(self(expression.operand))
-        if isinstance(expression, Call) and expression.function.key == key_of(same_bytes):
-            return Relabelling(self(expression.arguments[0]), expression.type)
-        if not isinstance(expression, Call) or is_native(expression):
-            return super().operation(expression)
-        if expression.function.definition:
-            return PythonCall(expression, self)
-        if takes_vectors(expression):
-            return VectorCall(expression, self, self._projector)
-        return ArrowCall(expression, self)
+    def __call__(self, expression: Expr) -> Node:
+        if isinstance(expression, Column):
+            return Read(expression)
+        if isinstance(expression, Literal):
+            return Constant(expression)
+        node = self._built.get(expression)
+        if node:
+            node.shared = True
+        else:
+            node, column = self._operation(expression), sole_column(expression)
+            node = self._built[expression] = OnDictionary(column, node) if column else node
+        return node
+
+    def _operation(self, expression: Expr) -> Computed:
+        match expression:
+            case Case():
+                return Choice(expression, self)
+            case IsNull(operand) if not is_native(expression):
+                return NullTest(self(operand))
+            case And(terms) | Or(terms) if len(terms) > 2:
+                return Operation(_in_pairs(expression), self)
+            case Call(function, arguments) if function.key == key_of(same_bytes):
+                return Relabelling(self(arguments[0]), expression.type)
+            case Call(function) if not is_native(expression):
+                if function.definition:
+                    return PythonCall(expression, self)
+                return (
+                    VectorCall(expression, self, self._projector)
+                    if takes_vectors(expression)
+                    else ArrowCall(expression, self)
+                )
+        return Operation(expression, self)
+
+
+def _in_pairs(connective: And | Or) -> Expr:
+    kind, half = type(connective), len(connective.terms) // 2
+    halves = connective.terms[:half], connective.terms[half:]
+    return kind(tuple(kind(terms) if len(terms) > 1 else terms[0] for terms in halves))

@@ -20,7 +20,7 @@ from pelton.kernels.vectors.vector import (
     repeated,
 )
 from pelton.planner.errors import DataError
-from pelton.planner.logical.expressions import And, Case, Column, Expr, Literal, Or
+from pelton.planner.logical.expressions import Case, Column, Expr, Literal
 
 
 class Node:
@@ -175,36 +175,3 @@ def sole_column(expression: Expr) -> Column | None:
     (column,) = expression.references
     is_risky = expression.can_fail and (bool(expression.definitions) or not column.type.is_text)
     return None if is_risky or column.type.is_nested else column
-
-
-class NativeNodeBuilder:
-    """Builds nodes for lowered expressions whose calls are all native. Equal subexpressions get one node."""
-
-    def __init__(self) -> None:
-        self._built: dict[Expr, Computed] = {}
-
-    def __call__(self, expression: Expr) -> Node:
-        if isinstance(expression, Column):
-            return Read(expression)
-        if isinstance(expression, Literal):
-            return Constant(expression)
-        node = self._built.get(expression)
-        if node:
-            node.shared = True
-        else:
-            node, column = self.operation(expression), sole_column(expression)
-            node = self._built[expression] = OnDictionary(column, node) if column else node
-        return node
-
-    def operation(self, expression: Expr) -> Computed:
-        if isinstance(expression, Case):
-            return Choice(expression, self)
-        if isinstance(expression, And | Or) and len(expression.terms) > 2:
-            expression = _in_pairs(expression)
-        return Operation(expression, self)
-
-
-def _in_pairs(connective: And | Or) -> Expr:
-    kind, half = type(connective), len(connective.terms) // 2
-    halves = connective.terms[:half], connective.terms[half:]
-    return kind(tuple(kind(terms) if len(terms) > 1 else terms[0] for terms in halves))

@@ -1,7 +1,7 @@
 """Casts to and from JSON, and the functions that give JSON a structure."""
 
 from pelton.kernels.declarations.scalar import call, macro
-from pelton.kernels.functions.scalar.json import parts
+from pelton.kernels.functions.scalar.json import children, parts
 from pelton.kernels.functions.scalar.json.extracting import as_json
 from pelton.kernels.functions.scalar.json.following import followed
 from pelton.kernels.functions.scalar.json.making import to_json
@@ -53,9 +53,9 @@ class Reading:
     def parts_of(self, value: Expr, type: SqlType) -> Expr:
         """Take a value apart for a nested type, into a struct, a list or a map of JSON."""
         if type.labels is None:
-            return parts.contents(value, type, lenient=self.lenient)
+            return children.contents(value, type, lenient=self.lenient)
         refused = NO_OBJECT | UNKNOWN_KEY * self.refuses_other_keys | MISSING_KEY * self.needs_all_keys
-        return parts.labelled(value, type.labels, 0 if self.lenient else refused)
+        return children.labelled(value, type.labels, 0 if self.lenient else refused)
 
     def _nested(self, found: Expr, type: SqlType) -> Expr:
         if type.family is Family.MAP:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from pelton.kernels.declarations.scalar import macro
-from pelton.kernels.functions.scalar.json import parts
+from pelton.kernels.functions.scalar.json import children, parts
 from pelton.kernels.functions.scalar.json.following import at_packed_path, element_at, followed
 from pelton.kernels.functions.scalar.json.paths import Every, Step, packed_path, steps_of
 from pelton.kernels.functions.scalar.json.spelling import minified, unquoted
@@ -21,10 +21,10 @@ from pelton.planner.types import BIGINT, JSON, NULL, VARCHAR, Family
 _ROOT = Literal("$", VARCHAR)
 _WITH_OR_WITHOUT_PATH = (ANY,), (ANY, ANY)
 _EXPANSIONS: dict[Step | Every, Callable[[Expr], Expr]] = {
-    Every.ELEMENT: parts.elements,
-    Every.MEMBER: lambda value: map_values(parts.members(value)),
-    Every.DESCENDANT: lambda value: pop_front(parts.values_within(value)),
-    Every.VALUE_WITHIN: parts.values_within,
+    Every.ELEMENT: children.elements,
+    Every.MEMBER: lambda value: map_values(children.members(value)),
+    Every.DESCENDANT: lambda value: pop_front(children.values_within(value)),
+    Every.VALUE_WITHIN: children.values_within,
 }
 _ORDER = """'{"id": 7, "items": [{"sku": "a"}, {"sku": "b"}]}'"""
 
@@ -58,9 +58,9 @@ def _all_found(json: Expr, steps: Sequence[Step | Every], read: Callable[[Expr],
     found = followed(json, [step for step in steps[:plain] if isinstance(step, Step)])
     if plain == len(steps):
         return or_empty(unless_null(found, list_value(read(found))))
-    children = _EXPANSIONS[steps[plain]](found)
+    matches = _EXPANSIONS[steps[plain]](found)
     return or_empty(
-        flatten(transformed(children, lambda each: _all_found(each.value, steps[plain + 1 :], read)))
+        flatten(transformed(matches, lambda each: _all_found(each.value, steps[plain + 1 :], read)))
     )
 
 
@@ -120,7 +120,7 @@ def json_keys(json: Expr, path: Expr = _ROOT) -> Expr:
     """An object's keys. Any other value has none."""
 
     def keys(value: Expr) -> Expr:
-        return transformed(parts.members(value), lambda each: unquoted(field(each.value, 0)))
+        return transformed(children.members(value), lambda each: unquoted(field(each.value, 0)))
 
     return _at_path(json, path, keys)
 
@@ -128,7 +128,7 @@ def json_keys(json: Expr, path: Expr = _ROOT) -> Expr:
 @macro("json_array_length", *_WITH_OR_WITHOUT_PATH, examples={f"json_array_length({_ORDER}, 'items')": 2})
 def json_array_length(json: Expr, path: Expr = _ROOT) -> Expr:
     """An array's number of elements, or 0 for any other value."""
-    return _at_path(json, path, parts.array_length)
+    return _at_path(json, path, children.array_length)
 
 
 @macro("json", (ANY,), examples={"json('[1, 2.50]')": "[1,2.5]"})
