@@ -91,6 +91,8 @@ def _statements() -> Iterator[str]:
         yield "FROM '{folder}/parts' WHERE flag"
         for extension in ("csv", "jsonl"):
             yield f"COPY t TO '{{folder}}/t.{extension}'; FROM '{{folder}}/t.{extension}'"
+    nested = "SELECT range AS n, [[range], NULL] AS grid, {'at': nullif(range, 7)} AS part FROM range(9000)"
+    yield f"COPY ({nested}) TO '{{folder}}/nested.parquet'; FROM '{{folder}}/nested.parquet' WHERE n + 0 = 5"
     # Too many values for a dictionary, and too many groups to aggregate early.
     numbers = "SELECT nullif(range, 299_999) AS n FROM range(300_000)"
     long = f"SELECT n, n::INTEGER AS i, n::TEXT AS s FROM ({numbers})"

@@ -38,6 +38,8 @@ _LOW_MEMORY_BATCH_ROWS = 2048
 _FIRST_SHORT_BATCH_ROWS = 2048
 # With this many, one split that is read before the workers start delays them little.
 _SPLITS_PER_WORKER_TO_SCOUT = 4
+# What a row costs that is only counted, beside one that is read.
+_COUNTING_SHARE = 1 / 256
 
 
 class PipelineExecutor:
@@ -145,10 +147,12 @@ class PipelineExecutor:
         if len(segments) > 1:
             yield self._chained(reader, segments, placement, held)
             return
+        is_volatile = any(value.is_volatile for value in self._sink.node.expressions())
+        is_counting = reader.only_counts and not operators and not is_volatile
         for splits in self._shares(reader, operators):
             rows = reader.rows * len(splits) / max(reader.splits, 1)
             tasks = self._tasks(placement, self._fitting(reader, len(splits)), is_last=True)
-            runners = placement.runners(tasks, rows)
+            runners = placement.runners(tasks, rows * (_COUNTING_SHARE if is_counting else 1))
             rows_per_task = rows / max(len(runners), 1)
             job = self._job(reader, operators, placement, rows_per_task, is_first=not splits.start)
             yield TaskGroup(scheduler, job, runners, held, self._flow(placement), splits)

@@ -22,6 +22,8 @@ class Reader:
     is_local = False
     # Whether the parent deals its splits to the tasks, which otherwise claim them.
     is_dealt = False
+    # Whether its batches have no columns, and take no work to make.
+    only_counts = False
     # Where it is known, the working memory that reading a split takes, and the size of a row.
     split_bytes = row_bytes = 0
     # The users' code that it runs: aggregates that it finishes, and the object that it asks for rows.

@@ -10,11 +10,22 @@ from typing import NamedTuple
 from pelton.execution.reader import Reader
 from pelton.kernels.evaluator.predicate import Predicate
 from pelton.kernels.evaluator.projection import Projection
+from pelton.kernels.vectors.assembling import appended
+from pelton.kernels.vectors.from_bytes import as_nested
+from pelton.kernels.vectors.nested import ListVector, StructVector
 from pelton.kernels.vectors.raw import vector_of
-from pelton.kernels.vectors.vector import Batch, DictionaryVector, LazyVector, Vector, concatenated, repeated
+from pelton.kernels.vectors.vector import (
+    AnyVector,
+    Batch,
+    DictionaryVector,
+    LazyVector,
+    Vector,
+    repeated,
+)
 from pelton.planner.errors import DataError, Error
 from pelton.planner.logical.expressions import Cast, Column, Compare, Comparison
-from pelton.planner.types import Raw
+from pelton.planner.types import Raw, SqlType
+from pelton.planner.types.nested_types import element_of
 from pelton.scheduler.task import Task
 
 # Among many files, small ones share a split and a batch, so that the steps after the scan run once for all.
@@ -89,6 +100,7 @@ class _FilesReader(Reader):
             self.rows = max(self.rows, len(parts) * _SMALL_FILE_ROWS)
         self.split_bytes = max((part.reader.split_bytes for part in parts), default=0)
         self.row_bytes = max((part.reader.row_bytes for part in parts), default=0)
+        self.only_counts = not columns and all(part.reader.only_counts for part in parts)
         self.is_local = any(part.reader.is_local for part in parts)
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
@@ -115,20 +127,32 @@ class _FilesReader(Reader):
 
     def _together(self, bundle: Sequence[Part], task: Task) -> Iterator[Batch]:
         """Read small files as one, with only one open at a time. The rows before a bad one still go on."""
-        held: list[list[Vector]] = []
+        held: list[list[AnyVector]] = []
         rows = 0
         try:
             for batch in (batch for part in bundle for batch in part.read(0, task) if batch.rows):
                 if rows + batch.rows > task.most_batch_rows:
                     yield self._joined(held, rows)
                     held, rows = [], 0
-                held.append([batch.columns[column.id].flat() for column in self._columns])
+                held.append([_read_now(batch.columns[column.id], column.type) for column in self._columns])
                 rows += batch.rows
         except Error:
             yield self._joined(held, rows)
             raise
         yield self._joined(held, rows)
 
-    def _joined(self, held: Sequence[Sequence[Vector]], rows: int) -> Batch:
+    def _joined(self, held: Sequence[Sequence[AnyVector]], rows: int) -> Batch:
         pairs = zip(self._columns, zip(*held, strict=True), strict=False)
-        return Batch(rows, {column.id: concatenated(vectors) for column, vectors in pairs})
+        return Batch(rows, {column.id: appended(column.type, vectors) for column, vectors in pairs})
+
+
+def _read_now(column: AnyVector, type: SqlType) -> AnyVector:
+    """Load every part of a column, so that it no longer holds its file open."""
+    if not type.is_nested:
+        return column.flat()
+    own = as_nested(column)
+    if isinstance(own, ListVector):
+        child = _read_now(own.child, element_of(type))
+        return ListVector(type, own.rows, own.starts, own.ends, own.items, child, own.valid, own.owner)
+    assert isinstance(own, StructVector)
+    return StructVector(type, own.rows, list(map(_read_now, own.fields, type.children)), own.valid, own.owner)

@@ -3,16 +3,17 @@
 It is blocks of eight words. A value's hash picks a block, and one bit in each of its words.
 """
 
+import re
 import struct
 from functools import lru_cache
 
 from pelton.io.filesystem.opening import OpenFile
-from pelton.io.parquet.indexes import Stored
+from pelton.io.parquet.thrift import Decoder
 
 _BLOCK = struct.Struct("<8I")
 _SALTS = (0x47B6137B, 0x44974D91, 0x8824AD5B, 0xA2B7289D, 0x705495C7, 0x2DF1424B, 0x9EFC4947, 0x5C6BFB31)
-# The paths of a header's size, and of the only algorithm, hash and compression that there are.
-_SIZE, _KNOWN_CHOICES = 0x1, (0x21, 0x31, 0x41)
+# A header has the filter's size in bytes, and names the only algorithm, hash and compression that there are.
+_HEADER = re.compile(rb"\x15[\x80-\xff]{0,4}[\x00-\x7f](\x1c\x1c\x00\x00){3}\x00")
 # The header is read with this much of the filter, which is all of most.
 _FIRST_BYTES = 4096
 
@@ -24,24 +25,22 @@ class BloomFilter:
     """The filter at a file's `offset`. One that makes no sense may have anything."""
 
     def __init__(self, file: OpenFile, offset: int) -> None:
-        self._file, self._offset = file, offset
-        self._first = first = Stored(file, offset, min(_FIRST_BYTES, file.identity.size - offset))
-        size = sum(first.field(_SIZE))
-        is_known = all(map(first.field, _KNOWN_CHOICES)) and size % _BLOCK.size == 0
-        self._blocks = (
-            size // _BLOCK.size if is_known and 0 < size <= file.identity.size - offset - first.length else 0
-        )
+        self._file, self._offset, room = file, offset, max(file.identity.size - offset, 0)
+        self._held = file.bytes_at(offset, min(_FIRST_BYTES, room)) if room else b""
+        self._start = self._blocks = 0
+        if header := _HEADER.match(self._held):
+            size = Decoder(header[0]).struct()[1][1]
+            if 0 < size <= room - header.end() and size % _BLOCK.size == 0:
+                self._start, self._blocks = header.end(), size // _BLOCK.size
 
     def may_have(self, stored: bytes) -> bool:
         if not self._blocks:
             return True
         high, low = divmod(xxh64(stored), 1 << 32)
-        at, held = self._first.length + (high * self._blocks >> 32) * _BLOCK.size, self._first.content
-        is_held = at + _BLOCK.size <= len(held)
-        words = (
-            _BLOCK.unpack_from(held, at)
-            if is_held
-            else _BLOCK.unpack(self._file.bytes_at(self._offset + at, _BLOCK.size))
+        at = self._start + (high * self._blocks >> 32) * _BLOCK.size
+        block = self._held[at : at + _BLOCK.size]
+        words = _BLOCK.unpack(
+            block if len(block) == _BLOCK.size else self._file.bytes_at(self._offset + at, _BLOCK.size)
         )
         return all(word >> (low * salt >> 27 & 31) & 1 for word, salt in zip(words, _SALTS, strict=True))
 

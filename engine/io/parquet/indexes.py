@@ -10,7 +10,7 @@ from pelton.io.filesystem.opening import OpenFile
 from pelton.io.parquet.bounds import bounds_of, bytes_at
 from pelton.io.parquet.layout import Chunk, Leaf
 from pelton.io.pruning import Extent
-from pelton.kernels.compiler.memory import read_integer, window
+from pelton.kernels.compiler.memory import window
 from pelton.kernels.formats.parquet import thrift
 from pelton.kernels.vectors.buffers import allocate
 
@@ -20,21 +20,20 @@ _OFFSET, _FIRST_ROW = 0x11, 0x13
 _IS_ALL_NULL, _LEAST, _GREATEST, _NULLS = 0x1, 0x2, 0x3, 0x5
 
 
-class Stored:
-    """A Thrift struct that starts within a file's `size` bytes from `offset`. If not, it has no fields."""
+class _Stored:
+    """A Thrift struct in a file's `size` bytes from `offset`. One that is malformed has no fields."""
 
     def __init__(self, file: OpenFile, offset: int, size: int) -> None:
         is_in_file = offset > 0 and 0 < size <= min(file.identity.size - offset, _MOST_BYTES)
         self._size = size if is_in_file else 0
         self._buffer = file.read(offset, size) if is_in_file else allocate(0)
         self.content = window(self._buffer, self._size)
-        self.length = 0  # Known once a field has been asked for.
 
     def field(self, path: int) -> list[int]:
         """Return the values at a path, as `thrift.collect` lists them."""
-        values = allocate(8 * (self._size + 1))
-        self.length = thrift.collect(self._buffer, self._buffer + self._size, path, values)
-        return window(values + 8, 8 * read_integer(values) * (self.length > 0)).cast("q").tolist()
+        values = allocate(8 * self._size)
+        count = thrift.collect(self._buffer, self._buffer + self._size, path, values)
+        return window(values, 8 * count).cast("q").tolist()
 
 
 class OffsetIndex(NamedTuple):
@@ -47,7 +46,7 @@ class OffsetIndex(NamedTuple):
 def offset_index(file: OpenFile, chunk: Chunk, rows: int) -> OffsetIndex | None:
     if chunk.offset_index < 0:
         return None
-    stored = Stored(file, chunk.offset_index, chunk.offset_index_size)
+    stored = _Stored(file, chunk.offset_index, chunk.offset_index_size)
     offsets, first_rows = stored.field(_OFFSET), stored.field(_FIRST_ROW)
     places = [chunk.offset - 1, *offsets, chunk.offset + chunk.stored_size]
     is_ordered = all(a < b for numbers in (places, [*first_rows, rows]) for a, b in pairwise(numbers))
@@ -57,7 +56,7 @@ def offset_index(file: OpenFile, chunk: Chunk, rows: int) -> OffsetIndex | None:
 
 def page_extents(file: OpenFile, leaf: Leaf, chunk: Chunk, pages: int) -> list[Extent] | None:
     """Read the column index of a chunk that has this many data pages."""
-    stored = Stored(file, chunk.column_index, chunk.column_index_size)
+    stored = _Stored(file, chunk.column_index, chunk.column_index_size)
     are_all_null, least, greatest = map(stored.field, (_IS_ALL_NULL, _LEAST, _GREATEST))
     nulls = stored.field(_NULLS) or [1] * pages
     if not len(are_all_null) == len(least) == len(greatest) == len(nulls) == pages:

@@ -37,7 +37,7 @@ class ParquetReader(Reader):
     ) -> None:
         self._ids, self._stored, self._splits = [column.id for column in columns], stored, splits
         self.splits, self.rows = len(splits), sum(end - first for _, first, end in splits)
-        self.is_local = not stored.file.is_sendable
+        self.is_local, self.only_counts = not stored.file.is_sendable, not columns
         if not splits:
             return
         largest = stored.row_group(max(splits, key=lambda split: split[2] - split[1])[0])

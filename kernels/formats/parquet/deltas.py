@@ -12,7 +12,6 @@ from pelton.kernels.compiler.primitives import (
     address,
     copy_bytes,
     is_below,
-    make_text,
     narrow,
     quotient,
     shift_right,
@@ -24,6 +23,7 @@ from pelton.kernels.formats.compression.copies import copy_literal
 from pelton.kernels.formats.parquet.levels import Cursor, must_restart, next_step
 from pelton.kernels.formats.parquet.pages import DAMAGED, Page, Piece
 from pelton.kernels.formats.parquet.runs import BLOCK, BLOCK_BYTES
+from pelton.kernels.formats.parquet.values import write_view
 from pelton.kernels.formats.parquet.varint import read_varint
 
 Integers = TypeVar("Integers", bound=Pointer[int])
@@ -173,7 +173,7 @@ def read_delta_lengths(cursor: Cursor, pieces: Piece, count: int, _: int, texts:
                 if unlikely(length > end - content):
                     return DAMAGED
                 if is_wanted:
-                    texts[at] = make_text(U8(content), length)
+                    write_view(texts + at, U8(content), length)
                 content += length
             deltas.content, cursor.done = content, cursor.done + step
             texts += step * is_wanted

@@ -112,17 +112,16 @@ def place_of(walk: Walk, start: int, length: int) -> int:
 
 @kernel
 def collect(start: int, end: int, wanted: int, values: I64) -> int:
-    """List the values at one path after their count, and return the struct's size, or MALFORMED.
+    """List the values at one path, and return how many they are: none in a malformed struct.
 
-    `values` has room for a word for each byte. A BINARY is listed as its place, and a struct as 0.
+    `values` has room for a word for each byte. A BINARY is listed as its place.
     """
     walk, count = Walk(stack_bytes(WALK_BYTES)), 0
     start_walk(walk, start, end)
     while True:
         kind, path, value = next_field(walk)
         if kind < 0:
-            values[0] = count
-            return walk.position - start if kind == FINISHED else MALFORMED
+            return count if kind == FINISHED else 0
         if path == wanted and count < end - start:
-            count += 1
             values[count] = place_of(walk, start, value) if kind == BINARY else value
+            count += 1

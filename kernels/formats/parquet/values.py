@@ -3,14 +3,13 @@
 from typing import TypeVar
 
 from pelton.kernels.compiler.declare import helper, kernel
-from pelton.kernels.compiler.memory import I64, U8, U32, Bools, Pointer, Texts
+from pelton.kernels.compiler.memory import I64, INLINE_BYTES, U8, U32, Bools, Pointer, Texts
 from pelton.kernels.compiler.primitives import (
     address,
     beyond_mask,
     choose,
     copy_bytes,
     count_ones,
-    make_text,
     match_mask,
     quotient,
     spread_group,
@@ -90,6 +89,15 @@ def read_plain(cursor: Cursor, pieces: Piece, count: int, width: int, target: U8
         target += size
 
 
+@helper
+def write_view(view: Texts, data: U8, length: int) -> None:
+    """Store what `make_text` would make, with no branch. It reads 12 bytes, however few the text has."""
+    half = 4 * min(max(length - 4, 0), 8)
+    inline = I64(data + 4)[0] & ~(-1 << half << half)
+    I64(view)[0] = length | (U32(data)[0] & ~(-1 << 8 * min(length, 4))) << 32
+    I64(view)[1] = choose(length > INLINE_BYTES, address(data), inline)
+
+
 @kernel
 def read_texts(cursor: Cursor, pieces: Piece, count: int, _: int, texts: Texts) -> int:
     """Decode plain texts, each a length and its bytes, and decompress no further than they go."""
@@ -108,7 +116,7 @@ def read_texts(cursor: Cursor, pieces: Piece, count: int, _: int, texts: Texts) 
                     wanted = at + 4 + (length if at + 4 <= ready else 0)
                     break
                 if done >= first:
-                    texts[done - first] = make_text(content + at + 4, length)
+                    write_view(texts + (done - first), content + at + 4, length)
                 at, done = at + 4 + length, done + 1
             if wanted and (wanted > page.content_size or not inflate(page, wanted + _TEXT_BYTES_AHEAD)):
                 return DAMAGED
@@ -126,7 +134,7 @@ def read_dictionary_texts(page: Page, texts: Texts) -> int:
         position += 4 + length
         if unlikely(position > end):
             return DAMAGED
-        texts[index] = make_text(U8(position - length), length)
+        write_view(texts + index, U8(position - length), length)
     return 0
 
 

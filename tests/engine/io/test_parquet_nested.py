@@ -266,3 +266,10 @@ def test_fields_of_files_whose_structs_differ(db, tmp_path, options, structs):
     wanted = [(s["a"], s["b"] and s["b"]["c"], s["b"]) for s in whole]
     assert db.sql(f"SELECT s.a, s.b.c, s.b FROM {files}").fetchall() == wanted
     assert db.sql(f"SELECT s.a, s.b.c, s.b FROM {files} WHERE s.b.c > 2").fetchall() == wanted[1:2]
+
+
+def test_many_small_files_of_nested_values(db, tmp_path):
+    value = "if(i % 4 > 0, [{'a': range(i % 3), 'm': MAP {'k': i}}], NULL)"
+    rows = f"SELECT i, i // 3 AS k, {value} AS v FROM range(300) t(i)"
+    duckdb.sql(f"COPY ({rows}) TO '{tmp_path}/t' (FORMAT parquet, PARTITION_BY k)")
+    assert_same_answer(db, f"SELECT i, v, v[1].a[2] FROM '{tmp_path}/t/*/*.parquet' ORDER BY i", ordered=True)
