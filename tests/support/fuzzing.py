@@ -6,12 +6,14 @@ import json
 import random
 import sys
 import warnings
+from contextlib import nullcontext
 from pathlib import Path
 
 import duckdb
 import guarded_memory
 import pyarrow as pa
 import pyarrow.parquet as pq
+from parquet_files import small_windows
 
 import pelton
 from pelton.partials import storage
@@ -122,7 +124,8 @@ def parquet_files(db, chance, path):
         parts = [content[:footer], content[footer:]]
         which = int(chance.random() < 0.25)
         parts[which] = mutated(parts[which], chance, EXTREMES, keeps_length=True)
-        yield b"".join(parts)
+        with chance.choice([nullcontext, small_windows])():
+            yield b"".join(parts)
 
 
 def read_parquet(db, path):

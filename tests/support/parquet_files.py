@@ -1,14 +1,20 @@
 """Writes Parquet files level by level, in the forms that no installed library writes."""
 
 from typing import NamedTuple
+from unittest.mock import patch
 
-from pelton.io.parquet import thrift
+from pelton.io.parquet import pages, thrift
 from pelton.io.parquet.thrift import BINARY, I32, I64, LIST, STRUCT
 
 REQUIRED, OPTIONAL, REPEATED = range(3)
 INT32, INT96, BYTE_ARRAY, FIXED = 1, 3, 6, 7
 # Converted types.
 UTF8, MAP, MAP_KEY_VALUE, AS_LIST, DECIMAL = 0, 1, 2, 3, 5
+
+
+def small_windows():
+    """Have this process read a small file as it would a huge one, while the returned context lasts."""
+    return patch.multiple(pages, _LEAST_LOCAL_WINDOW_BYTES=150, _PROBE_BYTES=8, MOST_WINDOW_BYTES=2000)
 
 
 class Node(NamedTuple):

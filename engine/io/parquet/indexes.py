@@ -3,6 +3,7 @@
 An index only saves work, so one that makes no sense is ignored.
 """
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -54,20 +55,23 @@ def offset_index(file: OpenFile, chunk: Chunk, rows: int) -> OffsetIndex | None:
     return OffsetIndex(offsets, first_rows) if is_sound else None
 
 
-def page_extents(file: OpenFile, leaf: Leaf, chunk: Chunk, pages: int) -> list[Extent] | None:
-    """Read the column index of a chunk that has this many data pages."""
+def page_extents(file: OpenFile, leaf: Leaf, chunk: Chunk, page_rows: Sequence[int]) -> list[Extent] | None:
+    """Read the column index of a chunk whose data pages have these numbers of rows.
+
+    A writer that has no bounds leaves them empty, or calls the page all NULL. So only its count says that.
+    """
     stored = _Stored(file, chunk.column_index, chunk.column_index_size)
-    are_all_null, least, greatest = map(stored.field, (_IS_ALL_NULL, _LEAST, _GREATEST))
-    nulls = stored.field(_NULLS) or [1] * pages
-    if not len(are_all_null) == len(least) == len(greatest) == len(nulls) == pages:
+    least, greatest = (
+        [bytes_at(stored.content, at) for at in stored.field(path)] for path in (_LEAST, _GREATEST)
+    )
+    are_null, nulls = stored.field(_IS_ALL_NULL), stored.field(_NULLS) or [-1] * len(page_rows)
+    if not len(least) == len(greatest) == len(are_null) == len(nulls) == len(page_rows):
         return None
     return [
-        # Some writers call a page all NULL when they have no bounds for it. They count no NULL then.
-        Extent(may_have_value=count <= 0)
-        if is_all_null
-        else Extent(
-            *bounds_of(leaf, bytes_at(stored.content, low), bytes_at(stored.content, high)),
-            may_have_null=count != 0 or leaf.is_nested,
+        Extent(
+            *(bounds_of(leaf, low, high) if high and not is_null else (None, None)),
+            count != 0 or leaf.is_nested,
+            count != rows,
         )
-        for is_all_null, low, high, count in zip(are_all_null, least, greatest, nulls, strict=True)
+        for low, high, count, rows, is_null in zip(least, greatest, nulls, page_rows, are_null, strict=True)
     ]

@@ -23,6 +23,8 @@ _LEAST_LOCAL_WINDOW_BYTES, _LEAST_REMOTE_WINDOW_BYTES = 256 << 10, 4 << 20
 # Enough for most headers. Beyond a page that is larger than a few of these, it pays to read only that much.
 _PROBE_BYTES = 4096
 _LISTED_AT_ONCE = 32
+# Old writers left the dictionary's header out of a chunk's size, so its last page may pass its end.
+_MOST_UNCOUNTED_BYTES = 100
 # A page that is larger than this must be borne out by its chunk's size.
 _PLAUSIBLE_PAGE_BYTES = 16 << 20
 
@@ -100,7 +102,7 @@ class Pages:
 
     def dictionary_size(self) -> tuple[int, int]:
         """Return how many values the dictionary has, and how many entries of the first window are codes."""
-        listed, _ = self._read(self._chunk.offset, MOST_WINDOW_BYTES)
+        listed, _ = self._read(self._chunk.offset, min(self._chunk.stored_size, MOST_WINDOW_BYTES))
         views = [page.view for page in listed]
         if not views or views[0].kind != DICTIONARY_PAGE:
             return 0, 0
@@ -120,7 +122,7 @@ class Pages:
                 return None
             size = self._window_size(first, end)
             listed, ahead = self._read(self._offset, size)
-            self._listed.extend(listed)
+            self._listed.extend(page for page in listed if page.view.offset < self._end)
             self._offset, self._ahead = ahead.view.offset, ahead if ahead.view.next_offset else None
 
     def _window_size(self, first: int, end: int) -> int:
@@ -152,10 +154,8 @@ class Pages:
 
     def _read(self, offset: int, size: int) -> tuple[list[HeldPage], HeldPage]:
         """Read a window, and return its whole pages and the record after them. It has a header at least."""
-        # Old writers left the dictionary's header out of a chunk's size, so its last page may pass its end.
-        end = max(self._end, self._ahead.view.next_offset) if self._ahead else self._end
-        size = min(size, end - offset)
-        if not 0 < size <= self._file.identity.size - offset:
+        end = min(self._end + _MOST_UNCOUNTED_BYTES, self._file.identity.size)
+        if (size := min(size, end - offset)) <= 0:
             raise self.damaged()
         stored, listed = self._file.read(offset, size), list[HeldPage]()
         self._stats.record(bytes_scanned=size)
@@ -170,9 +170,9 @@ class Pages:
             if count + 1 < _LISTED_AT_ONCE:
                 break
             position = ahead.view.offset
-        if listed or ahead.view.next_offset:
+        if listed or 0 < ahead.view.next_offset <= end:
             return listed, ahead
-        if size >= min(end - offset, MOST_WINDOW_BYTES):
+        if ahead.view.next_offset or size >= min(end - offset, MOST_WINDOW_BYTES):
             raise self.damaged()
         return self._read(offset, 8 * size)
 

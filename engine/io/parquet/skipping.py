@@ -5,6 +5,7 @@ A task does that, so that the look-ups run in parallel, and only for the row gro
 
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 from pelton.io.filesystem.opening import OpenFile
 from pelton.io.parquet.bloom import BloomFilter
@@ -84,8 +85,10 @@ def _by_pages(file: OpenFile, group: RowGroup, condition: Expr, leaves: _Leaves)
     for column, leaf in leaves.items():
         chunk = group.chunks[leaf.number]
         index = chunk.column_index > 0 and offset_index(file, chunk, group.rows)
-        if index and index.offsets[1:] and (extents := page_extents(file, leaf, chunk, len(index.offsets))):
-            indexed[column] = index.first_rows, extents
+        if index and index.offsets[1:]:
+            page_rows = [end - first for first, end in pairwise([*index.first_rows, group.rows])]
+            if extents := page_extents(file, leaf, chunk, page_rows):
+                indexed[column] = index.first_rows, extents
     if not indexed:
         return [(0, group.rows)]
     starts = sorted({0}.union(*(first_rows for first_rows, _ in indexed.values())))

@@ -117,7 +117,9 @@ def _describe(page: Page, position: int, end: int) -> bool:
     page.start, page.source, page.end = start, start + levels, start + stored_size
     page.repetitions, page.definitions = start, start + page.repetition_bytes
     page.content_size, page.content, page.ready, page.values = page.content_size - levels, 0, 0, 0
-    page.is_compressed &= page.content_size > 0
+    # Old pyarrows compressed pages that they marked as not compressed.
+    is_resized = stored_size - levels != page.content_size
+    page.is_compressed = int(page.content_size > 0 and (page.is_compressed != 0 or is_resized))
     return min(page.content_size, stored_size - levels) >= 0
 
 

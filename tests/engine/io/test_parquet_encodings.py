@@ -15,7 +15,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from oracle import assert_same_answer
-from parquet_files import BYTE_ARRAY, DECIMAL, FIXED, INT96, REQUIRED, Node, ints, write
+from parquet_files import BYTE_ARRAY, DECIMAL, FIXED, INT96, REQUIRED, Node, ints, small_windows, write
 
 import pelton
 from pelton.io.parquet.thrift import I32
@@ -95,7 +95,8 @@ def test_each_encoding(plain_db, tmp_path, type, make, encoding, seed):
     wanted, few = values.to_pylist(), sorted(rng.choice(ROWS, 7, replace=False).tolist())
     assert plain_db.sql("SELECT v FROM ?", [path]).fetchall() == [(value,) for value in wanted]
     some = plain_db.sql(f"SELECT v FROM ? WHERE id + 0 IN {tuple(few)}", [path])
-    assert some.fetchall() == [(wanted[row],) for row in few]
+    with small_windows():
+        assert some.fetchall() == [(wanted[row],) for row in few]
 
 
 @pytest.mark.parametrize("options", ["PARQUET_VERSION v2", "COMPRESSION lz4_raw"])

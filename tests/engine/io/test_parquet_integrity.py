@@ -185,3 +185,26 @@ def test_a_wide_decimal_loses_no_digit(plain_db, path, is_nested):
         plain_db.sql(f"SELECT {value} FROM ?", [path]).fetchall()
     as_text = f"SELECT {value} FROM read_parquet(?, wide_decimals_as_text = true)"
     assert plain_db.sql(as_text, [path]).fetchall() == [(long,)]
+
+
+@pytest.mark.parametrize("values", [["a", "b", "a"], [["a"], ["b", "a"]]])
+def test_a_chunk_whose_size_leaves_out_its_dictionarys_header(plain_db, path, values):
+    pq.write_table(table := pa.table({"v": values, "w": values}), path, write_statistics=False)
+
+    def as_written_then(footer):
+        for chunk in footer[GROUPS][1][1][0][1][1][1]:
+            chunk[3][1][7] = thrift.I64, chunk[3][1][7][1] - 16
+
+    rewrite_footer(path, as_written_then)
+    assert plain_db.sql("FROM ?", [path]).to_arrow_table().equals(table)
+
+
+def test_a_compressed_page_that_says_it_is_not(plain_db, path):
+    table = pa.table({"v": [7] * 500})
+    pq.write_table(table, path, data_page_version="2.0", use_dictionary=False, write_statistics=False)
+    # The header's length of repetition levels, and then its flag.
+    said, unsaid = b"\x15\x00\x11", b"\x15\x00\x12"
+    content = path.read_bytes()
+    assert said in content[:40]
+    path.write_bytes(content.replace(said, unsaid, 1))
+    assert plain_db.sql("FROM ?", [path]).to_arrow_table().equals(table)

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import random
+from contextlib import nullcontext
 from decimal import Decimal
 
 import duckdb
@@ -13,7 +14,18 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from oracle import assert_same_answer, assert_same_table
-from parquet_files import AS_LIST, MAP, MAP_KEY_VALUE, OPTIONAL, REPEATED, REQUIRED, group, ints, write
+from parquet_files import (
+    AS_LIST,
+    MAP,
+    MAP_KEY_VALUE,
+    OPTIONAL,
+    REPEATED,
+    REQUIRED,
+    group,
+    ints,
+    small_windows,
+    write,
+)
 
 import pelton
 
@@ -79,8 +91,10 @@ def test_any_nesting_is_read_as_it_was_written(plain_db, tmp_path, field, writin
         (f"id + 0 IN {tuple(few)}", few),
         ("id > 2100", range(2101, 2500)),
     ):
-        found = plain_db.sql(f"SELECT f FROM ? WHERE {where}", [path]).to_arrow_table()["f"].to_pylist()
-        assert found == [values[row] for row in rows]
+        for windows in (nullcontext, small_windows):
+            with windows():
+                found = plain_db.sql(f"SELECT f FROM ? WHERE {where}", [path]).to_arrow_table()
+            assert found["f"].to_pylist() == [values[row] for row in rows]
 
 
 @pytest.mark.parametrize("writer", ["duckdb", "duckdb v2", "polars"])

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from oracle import assert_same_answer
+from pyarrow.fs import LocalFileSystem, SubTreeFileSystem
 
 import pelton
 
@@ -132,3 +133,14 @@ def test_one_large_row_group_is_shared_among_workers(tmp_path, options):
         result = db.sql("FROM ?", [path])
         assert result.to_arrow_table().equals(table)
         assert (result.stats.splits_total, result.stats.rows_scanned) == (3, rows)
+
+
+@pytest.mark.parametrize("has_index", [False, True])
+def test_a_store_is_asked_only_for_the_pages_that_an_index_points_to(plain_db, tmp_path, has_index):
+    ids, path = np.arange(2_500_000), tmp_path / "t.parquet"
+    options = {"use_dictionary": False, "compression": "none", "write_page_index": has_index}
+    pq.write_table(pa.table({"id": ids, "twice": 2 * ids}), path, row_group_size=len(ids), **options)
+    plain_db.register("t", "t.parquet", filesystem=SubTreeFileSystem(str(tmp_path), LocalFileSystem()))
+    result = plain_db.sql("SELECT twice FROM t WHERE id = 1_700_000")
+    assert result.fetchall() == [(3_400_000,)]
+    assert (result.stats.bytes_scanned < path.stat().st_size / 2) == has_index
