@@ -38,14 +38,14 @@ class ChunkDecoder:
     """Decodes ranges of a chunk's rows. None may start before `end`, where the last one ended."""
 
     def __init__(self, leaf: Leaf, pages: Pages) -> None:
-        self._leaf, self._pages, self._cursors = leaf, pages, zeroed(_CURSORS_BYTES)
+        self._leaf, self.pages, self._cursors = leaf, pages, zeroed(_CURSORS_BYTES)
         self.end = 0
 
     def entries(self, ranges: Ranges) -> Entries:
         leaf, cursors, pieces = self._leaf, self._cursors, self._pieces(ranges)
         depth, _, defined = leaf.levels
         if defined and not pieces.inflate(leaf, LEVELS):
-            raise self._pages.damaged()
+            raise self.pages.damaged()
         table, count, repetitions = pieces.address, len(pieces), 0
         if depth:
             entries = self._sound(levels.find_entries(cursors + _ROWS, table, count, depth))
@@ -84,12 +84,12 @@ class ChunkDecoder:
         leaf, present, pieces, valid = self._leaf, entries.values, entries.pieces, 0
         if present != rows:
             if leaf.is_optional_key:
-                raise self._pages.damaged("has a map with a NULL key")
+                raise self.pages.damaged("has a map with a NULL key")
             valid = (
                 entries.definitions if leaf.levels == (0, 0, 1) else self.validity(entries, leaf.levels, rows)
             )
             if not valid:
-                raise self._pages.damaged("has other lists than its neighbours")
+                raise self.pages.damaged("has other lists than its neighbours")
         if not present or leaf.type is NULL:
             return nulls(leaf.type, rows)
         encodings = [page.view.encoding for page in pieces.pages]
@@ -114,7 +114,7 @@ class ChunkDecoder:
         words: list[int] = []
         is_repeated = self._leaf.levels.depth > 0
         for first, end in ranges:
-            for page in self._pages.within(first, end):
+            for page in self.pages.within(first, end):
                 low, high = first - page.first_row, end - page.first_row
                 if is_repeated:
                     words += page.address, max(low, -1), high if end < page.end_row else -1
@@ -126,7 +126,7 @@ class ChunkDecoder:
 
     def _sound(self, status: int) -> int:
         if status < 0:
-            raise self._pages.damaged()
+            raise self.pages.damaged()
         return status
 
     def _values(self, encoding: int, pieces: Pieces, count: int) -> Vector:
@@ -134,12 +134,12 @@ class ChunkDecoder:
             return self._codes(pieces, count, 0, count).flat()
         data = stored_values(self._leaf, encoding, self._cursors + _VALUES, pieces, count)
         if data is None:
-            raise self._pages.damaged()
+            raise self.pages.damaged()
         return converted(self._leaf, data, count, pieces.pages)
 
     def _codes(self, pieces: Pieces, present: int, valid: int, rows: int) -> DictionaryVector:
         if not pieces.inflate(self._leaf, EVERYTHING):
-            raise self._pages.damaged()
+            raise self.pages.damaged()
         dictionary, codes = self._dictionary, allocate(U32.width * (rows + values.SPREAD_GAP))
         dense = codes + U32.width * (rows - present + values.SPREAD_GAP) if valid else codes
         self._sound(
@@ -151,10 +151,10 @@ class ChunkDecoder:
 
     @cached_property
     def _dictionary(self) -> Vector:
-        page = self._pages.dictionary()
+        page = self.pages.dictionary()
         is_ready = Pieces([page], (page.address, 0, 0)).inflate(self._leaf, EVERYTHING)
         if not is_ready or (dictionary := dictionary_of(self._leaf, page)) is None:
-            raise self._pages.damaged()
+            raise self.pages.damaged()
         return dictionary
 
     @cached_property

@@ -10,7 +10,7 @@ from typing import Any
 from pelton.io.parquet.bounds import bounds_of, bytes_at, is_unsigned
 from pelton.io.parquet.layout import Chunk, Leaf
 from pelton.io.pruning import Extent
-from pelton.kernels.compiler.memory import VIEW_BYTES, window
+from pelton.kernels.compiler.memory import window
 from pelton.kernels.formats.parquet.chunks import ChunkEntry, list_chunks
 from pelton.kernels.vectors.buffers import HeapBuffer
 from pelton.planner.types import Family
@@ -35,7 +35,6 @@ class Entries:
             raise ValueError("its footer is malformed")
 
     def chunks(self, leaf: Leaf) -> list[Chunk]:
-        item_bytes = (leaf.width or VIEW_BYTES) if leaf.levels.depth else 0
         return [
             Chunk(
                 e.dictionary_offset if _starts_with_dictionary(e) else e.data_offset,
@@ -44,7 +43,7 @@ class Entries:
                 e.codec,
                 e.values,
                 e.has_codes == 1,
-                min(max(e.content_size, e.values * item_bytes, 0), _MOST_BYTES),
+                min(leaf.decoded_size(e.content_size, e.values), _MOST_BYTES),
                 e.offset_index,
                 e.offset_index_size,
                 e.column_index,

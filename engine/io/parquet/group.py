@@ -1,6 +1,7 @@
 """A row group's columns as lazy vectors, so that a leaf is read only if some row needs it, and only there."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 from pelton.common.stats import Tally
@@ -13,6 +14,7 @@ from pelton.kernels.formats.parquet import blocks
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.nested import ListVector, StructVector
 from pelton.kernels.vectors.vector import AnyVector, Batch, LazyVector, Selection
+from pelton.planner.errors import DataError, NotSupportedError
 from pelton.planner.types import Family
 
 # In a batch of fewer rows, skipping some saves less than it costs to find out which.
@@ -25,6 +27,19 @@ class GroupReader:
     def __init__(self, file: OpenFile, group: RowGroup, stats: Tally, unusual: set[int]) -> None:
         self.group = group
         self._columns = [_ColumnReader(file, group, node, stats, unusual) for node in group.columns]
+
+    def fitting_rows(self, start: int, rows: int, leaf_bytes: int, *, is_sure: bool) -> int:
+        """Cut a batch short where the pages of a large leaf show that its rows are far above the average.
+
+        That reads them, so it is done only for a leaf that the last batch needed, or if all `is_sure` to be.
+        """
+        for column in self._columns:
+            for leaf in column.node.leaves():
+                if self.group.chunks[leaf.number].decoded_size > 2 * leaf_bytes:
+                    rows = (
+                        column.end_within(leaf, start, start + rows, 2 * leaf_bytes, is_sure=is_sure) - start
+                    )
+        return rows
 
     def batch(self, ids: Sequence[int], start: int, rows: int) -> Batch:
         ranges, narrowing = [(start, start + rows)], _Narrowing(start, rows)
@@ -61,15 +76,28 @@ class _ColumnReader:
         return may_be_whole(self._file, node, self.group.chunks[node.number])
 
     def entries(self, leaf: Leaf, ranges: Ranges) -> tuple[ChunkDecoder, Entries]:
-        # A decoder is put back only if it hasn't failed halfway.
-        decoder = self._decoders.pop(leaf.number, None)
-        if decoder is None or ranges[0][0] < decoder.end:
-            self.has_gone_back |= decoder is not None
-            decoder = ChunkDecoder(leaf, Pages(self._file, self.group, leaf, self._stats))
+        decoder = self._taken(leaf, ranges[0][0])
         entries = decoder.entries(ranges)
         if decoder.end < self.group.rows:
             self._decoders[leaf.number] = decoder
         return decoder, entries
+
+    def end_within(self, leaf: Leaf, first: int, end: int, most_bytes: int, *, is_sure: bool) -> int:
+        last = self._decoders.get(leaf.number)
+        if is_sure or (last and last.end == first):
+            with suppress(DataError, NotSupportedError):  # It is an error only if the rows are needed.
+                decoder = self._taken(leaf, first)
+                decoder.end, end = first, decoder.pages.end_within(first, end, most_bytes)
+                self._decoders[leaf.number] = decoder
+        return end
+
+    def _taken(self, leaf: Leaf, first: int) -> ChunkDecoder:
+        """Take a decoder that can go on to the row `first`. It is put back unless it fails halfway."""
+        decoder = self._decoders.pop(leaf.number, None)
+        if decoder is None or first < decoder.end:
+            self.has_gone_back |= decoder is not None
+            return ChunkDecoder(leaf, Pages(self._file, self.group, leaf, self._stats))
+        return decoder
 
 
 class _Assembly:

@@ -67,11 +67,11 @@ def page_extents(file: OpenFile, leaf: Leaf, chunk: Chunk, page_rows: Sequence[i
     are_null, nulls = stored.field(_IS_ALL_NULL), stored.field(_NULLS) or [-1] * len(page_rows)
     if not len(least) == len(greatest) == len(are_null) == len(nulls) == len(page_rows):
         return None
+    bounds = (
+        bounds_of(leaf, low, high) if high and not is_null else (None, None)
+        for low, high, is_null in zip(least, greatest, are_null, strict=True)
+    )
     return [
-        Extent(
-            *(bounds_of(leaf, low, high) if high and not is_null else (None, None)),
-            count != 0 or leaf.is_nested,
-            count != rows,
-        )
-        for low, high, count, rows, is_null in zip(least, greatest, nulls, page_rows, are_null, strict=True)
+        Extent(low, high, count != 0 or leaf.is_nested, count != rows)
+        for (low, high), count, rows in zip(bounds, nulls, page_rows, strict=True)
     ]

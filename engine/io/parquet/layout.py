@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from pelton.io.filesystem.opening import FileIdentity
+from pelton.kernels.compiler.memory import VIEW_BYTES
 from pelton.planner.types import SqlType
 
 _CHUNK = struct.Struct("5q?6q")
@@ -60,6 +61,10 @@ class Leaf(NamedTuple):
     def leaves(self) -> Iterator["Leaf"]:
         yield self
 
+    def decoded_size(self, size: int, entries: int) -> int:
+        """Estimate the bytes that pages of this size take once decoded. For lists that may be far more."""
+        return max(size, entries * (self.width or VIEW_BYTES) if self.levels.depth else 0, 0)
+
 
 class Branch(NamedTuple):
     """A struct with its fields, or a list or a map with its element."""
@@ -85,10 +90,7 @@ def node_at(node: Node, path: Sequence[int]) -> Node:
 
 
 class Chunk(NamedTuple):
-    """A leaf's pages in one row group. The offset of an index or a filter that it lacks is negative.
-
-    `decoded_size` is an estimate. For a list it may be far more than the `size` of its pages.
-    """
+    """A leaf's pages in one row group. The offset of an index or a filter that it lacks is negative."""
 
     offset: int
     stored_size: int

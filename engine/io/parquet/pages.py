@@ -3,6 +3,7 @@
 import zlib
 from bisect import bisect_right
 from collections import deque
+from collections.abc import Iterator
 
 from pelton.common.stats import Tally
 from pelton.io.filesystem.opening import OpenFile
@@ -62,7 +63,7 @@ class Pages:
         self._ahead: HeldPage | None = None
         # How many rows and entries the pages that have been passed have.
         self._row = self._entries = 0
-        self._last: HeldPage | None = None
+        self._kept: list[HeldPage] = []  # Those of them that a later range may need.
         self._dictionary: HeldPage | None = None
 
     def damaged(self, fault: str = "can't be decoded") -> DataError:
@@ -74,22 +75,39 @@ class Pages:
 
     def within(self, first: int, end: int) -> list[HeldPage]:
         """Return the data pages that have a part of these rows, each with room for its content."""
-        pages = [self._last] if self._last and self._last.end_row > first else []
+        pages = list(map(self._prepared, self._walk(first, end)))
+        if not end <= self._row <= self._group.rows or (
+            self._leaf.levels.depth and self._row == end < self._group.rows
+        ):
+            raise self.damaged("has too many or too few rows")
+        self._kept = [page for page in self._kept if page.end_row > end]
+        return pages
+
+    def end_within(self, first: int, end: int, most_bytes: float) -> int:
+        """Return where these rows must end to take about `most_bytes`, which is after one at least."""
+        for page in self._walk(first, end):
+            size = self._leaf.decoded_size(page.view.content_size, page.view.entries)
+            start, rows = max(first, page.first_row), page.end_row - page.first_row
+            own = size * (page.end_row - start) / rows if rows else size
+            if own > most_bytes:
+                return min(max(start + int(rows * most_bytes / size), first + 1), end)
+            most_bytes -= own
+        return end
+
+    def _walk(self, first: int, end: int) -> Iterator[HeldPage]:
         # A list may go on in any page up to the one in which the next row starts.
         is_repeated = self._leaf.levels.depth > 0
-        while self._row < end + is_repeated and (page := self._next(first, end)):
+        reach = end + is_repeated
+        self._kept = [page for page in self._kept if page.end_row > first]
+        yield from [page for page in self._kept if page.first_row < reach]
+        while self._row < reach and (page := self._next(first, end)):
             page.first_row = self._row
-            if is_repeated:
-                self._row += self._count_rows(page)
-            else:
-                self._row += page.view.entries
-            page.end_row = self._row
+            page.end_row = self._row = self._row + (
+                self._count_rows(page) if is_repeated else page.view.entries
+            )
             if self._row > first:
-                pages.append(page if is_repeated else self._prepared(page))
-        if not end <= self._row <= self._group.rows or (self._row == end < self._group.rows and is_repeated):
-            raise self.damaged("has too many or too few rows")
-        self._last = pages[-1]
-        return pages
+                self._kept.append(page)
+                yield page
 
     def dictionary(self) -> HeldPage:
         if self._dictionary is None:

@@ -8,7 +8,7 @@ from pelton.io.parquet.group import GroupReader
 from pelton.io.parquet.layout import FileColumns, Leaf, Ranges
 from pelton.io.parquet.pages import MOST_WINDOW_BYTES
 from pelton.io.parquet.skipping import Skipping
-from pelton.io.parquet.splits import Split, decoded_sizes, most_batch_rows
+from pelton.io.parquet.splits import Split, decoded_sizes, leaf_bytes_for, most_batch_rows
 from pelton.kernels.vectors.vector import Batch
 from pelton.planner.logical.expressions import And, Column, Expr, references
 from pelton.scheduler.task import Task
@@ -56,12 +56,19 @@ class ParquetReader(Reader):
         progress.place, progress.group = (self, number), (reader, ranges) if end < reader.group.rows else None
         if not ranges:
             task.stats.record(splits_pruned=1)
-        most_rows = most_batch_rows(reader.group)
+        leaf_bytes = leaf_bytes_for(task.share)
+        most_rows = most_batch_rows(reader.group, leaf_bytes)
         for low, high in ranges:
-            low = max(low, first)
-            for start, rows in spans(min(high, end) - low, task, most_rows):
+            start, stop = max(low, first), min(high, end)
+            while start < stop:
+                _, rows = next(spans(stop - start, task, most_rows))
+                if most_rows < reader.group.rows:
+                    rows = reader.fitting_rows(
+                        start, rows, leaf_bytes, is_sure=start == first and not self._tested
+                    )
                 task.stats.record(rows_scanned=rows)
-                yield reader.batch(self._ids, low + start, rows)
+                yield reader.batch(self._ids, start, rows)
+                start += rows
 
     def origin(self, split: int) -> str:
         return f'"{self._stored.file.path}"'

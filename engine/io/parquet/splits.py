@@ -12,7 +12,9 @@ Split = tuple[int, int, int]
 
 _SPLITS_PER_WORKER = 4
 _LEAST_SPLIT_ROWS, _LEAST_SPLIT_BYTES = MOST_BATCH_ROWS, 64 << 20
-_MOST_LEAF_BYTES_IN_A_BATCH = 16 << 20
+_LEAST_LEAF_BYTES, _MOST_LEAF_BYTES = 1 << 20, 16 << 20
+# A leaf is in memory as stored, decompressed, decoded and as levels, and the last batch may still be held.
+_LEAF_SHARE = 1 / 8
 
 
 def splits_of(columns: FileColumns, numbers: Sequence[int], files: int, workers: int) -> list[Split]:
@@ -46,6 +48,11 @@ def decoded_sizes(group: RowGroup) -> list[int]:
     return [chunk.decoded_size for chunk in group.chunks.values()]
 
 
-def most_batch_rows(group: RowGroup) -> int:
+def leaf_bytes_for(share: float) -> int:
+    """Return how much of one leaf a batch should have, in a task that has this much working memory."""
+    return int(min(max(share * _LEAF_SHARE, _LEAST_LEAF_BYTES), _MOST_LEAF_BYTES))
+
+
+def most_batch_rows(group: RowGroup, leaf_bytes: int = _MOST_LEAF_BYTES) -> int:
     """Return how many of the row group's average rows a batch has room for."""
-    return max(_MOST_LEAF_BYTES_IN_A_BATCH * group.rows // max([1, *decoded_sizes(group)]), 1)
+    return max(leaf_bytes * group.rows // max([1, *decoded_sizes(group)]), 1)

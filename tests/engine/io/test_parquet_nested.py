@@ -209,7 +209,8 @@ def test_long_vectors_in_one_row_group_need_little_memory(tmp_path):
         first = db.sql("SELECT e[5] FROM ? LIMIT 1", [path])
         assert first.fetchall() == [(4,)]
         assert first.stats.bytes_scanned < path.stat().st_size / 4
-        assert db.sql("SELECT sum(e[5]) FROM ?", [path]).fetchall() == [(items[4::size].sum(dtype=float),)]
+        whole = db.sql("SELECT sum(e[5]) FROM ?", [path])
+        assert (whole.fetchall(), whole.stats.retries) == ([(items[4::size].sum(dtype=float),)], 0)
 
 
 @pytest.fixture
@@ -287,3 +288,15 @@ def test_many_small_files_of_nested_values(db, tmp_path):
     rows = f"SELECT i, i // 3 AS k, {value} AS v FROM range(300) t(i)"
     duckdb.sql(f"COPY ({rows}) TO '{tmp_path}/t' (FORMAT parquet, PARTITION_BY k)")
     assert_same_answer(db, f"SELECT i, v, v[1].a[2] FROM '{tmp_path}/t/*/*.parquet' ORDER BY i", ordered=True)
+
+
+def test_batches_are_cut_where_the_lists_turn_long(tmp_path):
+    ends, path = np.cumsum([0, *[0] * 200_000, *[6000] * 6000, *[0] * 200_000]), tmp_path / "t.parquet"
+    pq.write_table(
+        pa.table({"e": pa.ListArray.from_arrays(ends, np.ones(ends[-1], np.float32))}),
+        path,
+        use_dictionary=False,
+    )
+    with pelton.connect(workers=1, memory_limit="150MB") as db:
+        result = db.sql("SELECT sum(e[9]), count(*) FROM ?", [path])
+        assert (result.fetchall(), result.stats.retries) == ([(6000, 406_000)], 0)
