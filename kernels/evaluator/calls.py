@@ -5,6 +5,7 @@ from typing import cast
 
 from pelton.kernels.declarations.scalar import body_of, key_of
 from pelton.kernels.declarations.vector import Evaluator, Invocation, RowError, forms_of, takes_vectors
+from pelton.kernels.expression.days import OnDays, spelt_date
 from pelton.kernels.expression.nodes import (
     Choice,
     Computed,
@@ -25,10 +26,24 @@ from pelton.kernels.vectors.buffers import allocate, ones
 from pelton.kernels.vectors.raw import value_at
 from pelton.kernels.vectors.vector import AnyVector, Batch, Vector, nulls
 from pelton.planner.errors import DataError
-from pelton.planner.logical.expressions import And, Call, Case, Closure, Column, Expr, IsNull, Literal, Or
+from pelton.planner.logical.expressions import (
+    And,
+    Call,
+    Case,
+    Closure,
+    Column,
+    Compare,
+    Expr,
+    InList,
+    IsNull,
+    Literal,
+    Not,
+    Or,
+)
 from pelton.planner.types import BOOLEAN, SqlType
 
 Projector = Callable[[Sequence[Expr]], Evaluator]
+_MOST_SELECTED = 8
 
 
 class ArrowCall(Computed):
@@ -154,6 +169,9 @@ class NodeBuilder:
 
     def _operation(self, expression: Expr) -> Computed:
         match expression:
+            case Case(branches, otherwise) if _is_mere_selection(expression):
+                rest = Case(branches[1:], otherwise) if branches[1:] else otherwise
+                return Operation(Case(branches[:1], rest), self)
             case Case():
                 return Choice(expression, self)
             case IsNull(operand) if not is_native(expression):
@@ -170,7 +188,26 @@ class NodeBuilder:
                     if takes_vectors(expression)
                     else ArrowCall(expression, self)
                 )
+        if date := spelt_date(expression):
+            return OnDays(expression, date, self)
         return Operation(expression, self)
+
+
+def _is_mere_selection(case: Case) -> bool:
+    """Whether a CASE only tests and picks values that are at hand, so that every row may take every step."""
+    first = case.branches[0][0]
+    tests = (Compare, IsNull, Not, InList)
+    known = set(first.operands) if isinstance(first, Compare | IsNull | InList) else set()
+    known |= (
+        set(first.operand.operands) if isinstance(first, Not) and isinstance(first.operand, IsNull) else set()
+    )
+
+    def is_cheap(part: Expr) -> bool:
+        if isinstance(part, Column | Literal) or part in known:
+            return not part.type.is_nested
+        return isinstance(part, tests) and all(map(is_cheap, part.operands))
+
+    return len(case.branches) <= _MOST_SELECTED and all(map(is_cheap, case.operands[1:]))
 
 
 def _in_pairs(connective: And | Or) -> Expr:

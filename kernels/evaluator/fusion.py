@@ -9,9 +9,10 @@ from typing import TypeVar
 from pelton.kernels.compiler import store
 from pelton.kernels.declarations.scalar import body_of
 from pelton.kernels.evaluator.calls import NodeBuilder, is_native
+from pelton.kernels.expression.days import spelt_date
 from pelton.kernels.expression.nodes import Inputs, sole_column
 from pelton.kernels.expression.programs import Program
-from pelton.planner.logical.expressions import Call, Column, Expr, Literal
+from pelton.planner.logical.expressions import Call, Case, Column, Expr, Literal
 
 Item = TypeVar("Item")
 
@@ -66,11 +67,15 @@ def in_kernel_sized_groups(items: Iterable[tuple[Item, int]]) -> Iterator[list[I
 
 
 def can_fuse(expressions: Sequence[Expr], *, building_text: bool) -> bool:
-    """Whether these can be fused. Arrow calls run first, on every row, so a fallible one rules it out."""
+    """Whether these can be fused. Arrow calls run first, on every row, so one that is fallible, or that
+    a CASE keeps for some rows, rules it out."""
     if mode.get() == "never" or any(operations(value) > MAX_FUSED_OPERATIONS for value in expressions):
         return False
     parts = [part for expression in expressions for part in expression.walk()]
     calls = [part for part in parts if isinstance(part, Call)]
+    lazy = (value for part in parts if isinstance(part, Case) for value in part.operands[1:])
+    if not all(is_native(part) for value in lazy for part in value.walk()):
+        return False
     return not any(part.can_fail and not is_native(part) for part in parts) and (
         building_text
         or not any(body_of(call.function).size for call in calls if not call.function.definition)
@@ -86,6 +91,9 @@ class FusedInputs(Inputs):
 
     def cut(self, expression: Expr) -> Expr:
         column = sole_column(expression) if self._on_dictionaries and not expression.can_fail else None
-        if isinstance(expression, Column) or not is_native(expression) or (column and column.type.is_text):
+        is_on_dictionary = (column and column.type.is_text) or (
+            spelt_date(expression) and not expression.can_fail
+        )
+        if isinstance(expression, Column) or not is_native(expression) or is_on_dictionary:
             return self.stand_in(expression)
         return expression.map_operands(self.cut)

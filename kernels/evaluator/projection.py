@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pelton.kernels.evaluator import fusion
 from pelton.kernels.evaluator.calls import NodeBuilder, is_native
 from pelton.kernels.evaluator.folding import Folding
+from pelton.kernels.expression.days import spelt_date
 from pelton.kernels.expression.generator.lower import lower
 from pelton.kernels.expression.nodes import Node, OnDictionary, Read, flatten, sole_column
 from pelton.kernels.expression.step import Projecting
@@ -55,7 +56,8 @@ class Projection:
             self._is_deep |= given.depth > SHALLOW
             expression = lower(given)
             size = fusion.operations(expression)
-            if size < 2 or not is_native(expression) or not fusion.can_fuse([expression], building_text=True):
+            is_alone = size < 2 or not is_native(expression) or spelt_date(expression)
+            if is_alone or not fusion.can_fuse([expression], building_text=True):
                 self._single.append((position, node(expression)))
             elif column := sole_column(expression):
                 inner = _Fusable([expression], NodeBuilder(Projection), on_dictionaries=False)

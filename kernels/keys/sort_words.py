@@ -14,7 +14,15 @@ from typing import TypeVar
 
 from pelton.kernels.compiler.declare import kernel
 from pelton.kernels.compiler.memory import I64, INLINE_BYTES, U32, Bools, Pointer, Texts
-from pelton.kernels.compiler.primitives import choose, make_text, narrow, shift_right, swap_bytes, wide
+from pelton.kernels.compiler.primitives import (
+    choose,
+    make_text,
+    narrow,
+    prefetch,
+    shift_right,
+    swap_bytes,
+    wide,
+)
 from pelton.kernels.declarations.scalar import call, native
 from pelton.kernels.keys.packing import comparable
 from pelton.kernels.vectors.buffers import ones
@@ -29,7 +37,7 @@ Values = TypeVar("Values", bound=Pointer[int])
 LEAST, GREATEST = -BIGINT_MAX - 1, BIGINT_MAX
 INTEGER_WORDS = 4
 TEXT_CONTINUES = 9
-_TEXT_BYTES_PER_WORD = 7
+_TEXT_BYTES_PER_WORD, _LOOKAHEAD = 7, 12
 
 
 def sortable(key: Expr) -> Expr:
@@ -52,6 +60,36 @@ def write_words(
     # `validity()` would keep a byte for each row of the largest sort for as long as the process lives.
     valid = (key.valid, -1) if key.valid else (ones(1), 0)
     return bool(fill(key.data, *valid, key.base, flip, null_word, word, order, ranges, count, words))
+
+
+def shared_words(key: Vector, word: int, order: int, ranges: int, count: int) -> int:
+    """How many words from `word` on are alike within each range, whose texts all go on after them.
+
+    Those texts have tied on word 0, so none is NULL, and one with a further whole word is not inline.
+    """
+    return (
+        _shared_bytes(key.data, key.base, word * _TEXT_BYTES_PER_WORD, order, ranges, count)
+        // _TEXT_BYTES_PER_WORD
+    )
+
+
+@kernel
+def _shared_bytes(texts: Texts, base: int, skipped: int, order: U32, ranges: U32, count: int) -> int:
+    shared = GREATEST
+    for index in range(count):
+        first = texts[order[ranges[2 * index]]]
+        for position in range(ranges[2 * index], ranges[2 * index + 1]):
+            text = texts[order[position]]
+            shared = min(shared, len(text) - skipped - 1)
+            if shared < _TEXT_BYTES_PER_WORD:
+                return 0
+            ours, theirs, same = text.data + (base + skipped), first.data + (base + skipped), 0
+            while same + 8 <= shared and I64(ours + same)[0] == I64(theirs + same)[0]:
+                same += 8
+            while same < shared and ours[same] == theirs[same]:
+                same += 1
+            shared = same
+    return shared
 
 
 @kernel
@@ -103,6 +141,9 @@ def _text_words(
     skipped = word * _TEXT_BYTES_PER_WORD
     for index in range(count):
         for position in range(ranges[2 * index], ranges[2 * index + 1]):
+            if position + 2 * _LOOKAHEAD < ranges[2 * index + 1]:
+                prefetch(texts + order[position + 2 * _LOOKAHEAD])
+                prefetch(texts[order[position + _LOOKAHEAD]].tail + base + skipped)
             row = order[position]
             text = texts[row]
             left = max(len(text) - skipped, 0)

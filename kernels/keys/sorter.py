@@ -8,7 +8,7 @@ from collections.abc import Generator, Iterable, Iterator
 from pelton.kernels.compiler.declare import kernel
 from pelton.kernels.compiler.memory import U32
 from pelton.kernels.keys import radix
-from pelton.kernels.keys.sort_words import INTEGER_WORDS, TEXT_CONTINUES, write_words
+from pelton.kernels.keys.sort_words import INTEGER_WORDS, TEXT_CONTINUES, shared_words, write_words
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate
 from pelton.kernels.vectors.spans import Spans
 from pelton.kernels.vectors.vector import BATCH_ROWS, Selection, Vector
@@ -73,12 +73,14 @@ class Sorter:
 
     def _refine_by_text(self, key: Vector, direction: Direction) -> Iterator[None]:
         ties = self._fresh_ties((TEXT_CONTINUES ^ -direction.descending) & 255)
-        for word in itertools.count():
+        word = 0
+        while True:
             ties.open, ties.open_count = self._open, 0
             yield from self._sort_by(key, direction, word)
             if not ties.open_count:
                 break
             self._tied, self._open, self._tied_count = self._open, self._tied, ties.open_count
+            word += 1 + shared_words(key, word + 1, self.order.data, self._tied, self._tied_count)
         self._take_closed(ties)
 
     def _fresh_ties(self, open_byte: int) -> radix.Ties:

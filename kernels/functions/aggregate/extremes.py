@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any, Self
 
 from pelton.kernels.compiler.declare import helper
+from pelton.kernels.compiler.primitives import unlikely
 from pelton.kernels.declarations.naming import named
 from pelton.kernels.functions.aggregate.declare import (
     FirstArgument,
@@ -26,7 +27,8 @@ def _keeper(name: str, beats: Order, **properties: Any) -> type:
         seen: bool
 
         def update(self, value: Any) -> None:
-            if not self.seen or beats(value, self.value):
+            # A branch that is seldom taken costs less than having each row wait for the one before.
+            if unlikely(not self.seen or beats(value, self.value)):
                 self.value, self.seen = value, True
 
         def merge(self, other: Self) -> None:

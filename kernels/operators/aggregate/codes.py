@@ -1,6 +1,7 @@
 """Finds groups by codes, so that a key which a batch repeats is packed, hashed and compared about once.
 
-A code is a row number in a dictionary, or in a join's build side, whose columns all share it.
+A code is a row number in a dictionary, or in a join's build side, whose columns all share it. An integer key
+with a narrow range in the batch is its own code, less the least.
 """
 
 import math
@@ -8,11 +9,12 @@ from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
 from pelton.kernels.compiler.declare import kernel
-from pelton.kernels.compiler.memory import I64, U32, Pointer
-from pelton.kernels.compiler.primitives import choose, fill_bytes, unlikely
+from pelton.kernels.compiler.memory import I64, U8, U32, Bools, Pointer
+from pelton.kernels.compiler.primitives import choose, fill_bytes, is_below, unlikely, wrapping_subtract
 from pelton.kernels.keys.packing import hash_word
 from pelton.kernels.vectors.buffers import allocate, zeroed
-from pelton.kernels.vectors.vector import AnyVector, Selection, resolved
+from pelton.kernels.vectors.vector import BATCH_ROWS, AnyVector, Selection, Vector, resolved, storage
+from pelton.planner.types import BIGINT_MAX
 
 Codes = TypeVar("Codes", bound=Pointer[int])
 
@@ -58,12 +60,12 @@ def frequent_repeats(sizes: dict[Selection, int], rows: int) -> Repeats | None:
 
 class RepeatFinder:
     def __init__(self) -> None:
-        self._resting = 0
+        self._resting = self._resting_from_ranges = 0
 
     def __call__(self, keys: Sequence[AnyVector], rows: int) -> Repeats | None:
         """Find the rows that repeat a key. None unless all keys have codes that are likely to repeat."""
         if not (sizes := code_sizes(keys)):
-            return None
+            return self._by_ranges(keys, rows)
         width = sum(key.encoded()[0].type.width for key in keys)
         possible = math.prod(sizes.values())
         if 2 * possible <= rows:
@@ -74,6 +76,27 @@ class RepeatFinder:
         repeats = _among_recent(sizes, rows)
         self._resting = _BATCHES_BETWEEN_RETRIES * (repeats.firsts.rows > _USEFUL_SHARE * rows)
         return repeats
+
+    def _by_ranges(self, keys: Sequence[AnyVector], rows: int) -> Repeats | None:
+        self._resting_from_ranges -= 1
+        if self._resting_from_ranges > 0 or rows < _LEAST_ROWS:
+            return None
+        sizes: dict[Selection, int] = {}
+        for key in keys:
+            sizes |= code_sizes([key]) or _range_codes(key.flat(), rows // _FREQUENT)
+            if not 0 < _FREQUENT * math.prod(sizes.values()) <= rows:
+                self._resting_from_ranges = _BATCHES_BETWEEN_RETRIES * (2 * rows > BATCH_ROWS)
+                return None
+        return frequent_repeats(sizes, rows)
+
+
+def _range_codes(key: Vector, most: int) -> dict[Selection, int]:
+    """Codes for a key whose values lie within `most` of each other, or else a size of 0."""
+    pointer, codes = storage(key.type), Selection(allocate(4 * key.rows), key.rows)
+    if pointer is not Bools and pointer.register != "integer":
+        return {codes: 0}
+    coding = _code_by_range.of(U8 if pointer is Bools else pointer)
+    return {codes: coding(key.data, key.validity(), key.rows, most, codes.data)}
 
 
 def _among_all(sizes: dict[Selection, int], possible: int, rows: int) -> Repeats:
@@ -138,3 +161,19 @@ def _count_places(places: U32, rows: int, count: int, counts: I64) -> None:
     for place in range(count):
         for counter in range(1, _COUNTERS):
             counts[place] += counts[counter * count + place]
+
+
+@kernel
+def _code_by_range(values: Codes, valid: Bools, rows: int, most: int, codes: U32) -> int:
+    """Code each value by its distance from the least, with NULL last, and return the number of codes."""
+    least, greatest, has_null = BIGINT_MAX, -BIGINT_MAX - 1, False
+    for row in range(rows):
+        least = min(least, choose(valid[row], values[row], BIGINT_MAX))
+        greatest = max(greatest, choose(valid[row], values[row], -BIGINT_MAX - 1))
+        has_null |= not valid[row]
+    last = wrapping_subtract(greatest, least)
+    if not is_below(last, most):
+        return 0
+    for row in range(rows):
+        codes[row] = choose(valid[row], wrapping_subtract(values[row], least), last + 1)
+    return last + 1 + has_null

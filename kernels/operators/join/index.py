@@ -131,6 +131,9 @@ class JoinIndex:
         self, vectors: Sequence[Vector], usable: int, rows: int, want: int, most_pairs: int
     ) -> Iterator[tuple[Selection, Selection]]:
         """Pairs of probe and build rows with equal keys, in probe order, a batch at a time."""
+        if not vectors and want == ALL_MATCHES:
+            yield from _all_pairs(rows, self._shape.rows, most_pairs)
+            return
         keys, places = self._places(vectors, rows, 0)
         candidates, heads = allocate(4 * rows), allocate(4 * rows)
         count = _look_up(self._block, places, usable or ones(rows), rows, candidates, heads)
@@ -163,6 +166,14 @@ class JoinIndex:
         return keys, keys if self._shape.least is not None else self._keys.hashes(keys, rows, base)
 
 
+def _all_pairs(rows: int, build_rows: int, most_pairs: int) -> Iterator[tuple[Selection, Selection]]:
+    for first in range(0, rows * build_rows, most_pairs):
+        count = min(most_pairs, rows * build_rows - first)
+        left, right = allocate(4 * count), allocate(4 * count)
+        _list_all_pairs(*divmod(first, build_rows), build_rows, count, left, right)
+        yield Selection(left, count), Selection(right, count)
+
+
 def pairs_by_code(partners: int, codes: Selection) -> tuple[Selection, Selection]:
     """The pairs of rows whose keys are `codes`, from the `partners` of their dictionary."""
     left, right = allocate(4 * codes.rows), allocate(4 * codes.rows)
@@ -181,6 +192,15 @@ def _list_present(heads: U32, rows: int, chosen: U32) -> int:
     for row in range(count):
         heads[row] -= 1
     return count
+
+
+@kernel
+def _list_all_pairs(row: int, build_row: int, build_rows: int, count: int, left: U32, right: U32) -> None:
+    while count > 0:
+        run = min(build_rows - build_row, count)
+        for at in range(run):
+            left[at], right[at] = row, build_row + at
+        left, right, count, row, build_row = left + run, right + run, count - run, row + 1, 0
 
 
 @kernel

@@ -27,6 +27,7 @@ from pelton.planner.common.naming import unique_names
 from pelton.planner.logical import coercion, nested
 from pelton.planner.logical.building import built_in_aggregate, distinct, filtered, projected
 from pelton.planner.logical.expressions import (
+    TRUE,
     AggregateCall,
     Case,
     Coalesce,
@@ -45,6 +46,8 @@ from pelton.planner.logical.statements import Query
 from pelton.planner.parser import syntax
 from pelton.planner.parser.errors import error_at
 from pelton.planner.parser.tree import Node
+
+_MOST_FILTERED_CELLS = 8
 
 
 class _Heading(NamedTuple):
@@ -78,8 +81,17 @@ def _pivot(node: Node, source: Source, scope: Scope) -> tuple[Plan, list[Entry]]
             Entry(name.name, bind_expression(syntax.Column(this=name.copy()), scope)) for name in group_names
         ]
     values = [usable(node, *entry) for entry in groups]
-    plan, lift = group(node, source.plan, Grouping([*values, *keys]), calls, scope.context)
-    values, keys = list(map(lift, values)), list(map(lift, keys))
+    # A few cells each filter the rows. More pick from a first grouping, so that a row updates only one state.
+    is_direct = 0 < len(calls) * prod(
+        len(headings) for _, headings in levels
+    ) <= _MOST_FILTERED_CELLS and not any(
+        each.can_fail or each.is_volatile or each.definitions or getattr(each, "distinct", False)
+        for each in (*keys, *calls)
+    )
+    plan, picks = source.plan, [value for _, value in results]
+    if not is_direct:
+        plan, lift = group(node, plan, Grouping([*values, *keys]), calls, scope.context)
+        values, keys, picks = (list(map(lift, each)) for each in (values, keys, picks))
 
     cells: dict[AggregateCall, Column] = {}
     outputs = [Entry(entry.name, value) for entry, value in zip(groups, values, strict=True)]
@@ -88,12 +100,16 @@ def _pivot(node: Node, source: Source, scope: Scope) -> tuple[Plan, list[Entry]]
         test = conjunction(Compare(Comparison.NOT_DISTINCT, *pair) for pair in zip(keys, wanted, strict=True))
         picked: dict[Column, Expr] = {}
         for call, column in calls.items():
+            if is_direct:
+                filtered = replace(call, filter=conjunction([test, call.filter or TRUE]))
+                picked[column] = cells.setdefault(filtered, column.copy())
+                continue
             any_value = built_in_aggregate(scope.context.catalog.functions, "any_value", column)
             cell = cells.setdefault(replace(any_value, filter=test), column.copy())
             picked[column] = cell if call.empty is None else Coalesce((cell, Literal(call.empty, cell.type)))
-        for name, value in results:
+        for (name, _), value in zip(results, picks, strict=True):
             title = "_".join([*(heading.name for heading in headings), *[name] * bool(name)])
-            outputs.append(Entry(title, lift(value).substitute(picked)))
+            outputs.append(Entry(title, value.substitute(picked)))
     if not outputs:
         raise error_at(node, "This PIVOT has no columns")
     plan, lift = group(node, plan, Grouping(values), cells, scope.context)

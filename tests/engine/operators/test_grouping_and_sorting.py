@@ -130,3 +130,22 @@ def test_any_values_sort_group_and_join_as_in_duckdb(plain_db, type):
         assert_same_answer(plain_db, "SELECT a.n, b.n FROM t a JOIN t b USING (v)", tables)
 
     check()
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "nullif(range % 7, 3), range % 2 = 0",
+        "9223372036854775807 - range % 5, (range % 3 - 128)::TINYINT",
+        "if(range % 2 = 0, -9223372036854775807, 9223372036854775807)",
+        "DATE '1969-12-30' + (range // 9000)::INTEGER, NULL::INTEGER",
+    ],
+)
+def test_keys_with_a_narrow_range_group_as_others_do(db, keys):
+    assert_same_answer(db, f"SELECT {keys}, sum(range) FROM range(150000) GROUP BY ALL")
+
+
+@pytest.mark.parametrize("direction", ["ASC", "DESC NULLS FIRST"])
+def test_texts_with_long_common_beginnings_sort(db, direction):
+    text = "nullif(range % 3 || repeat('abcdefg', 4 + range % 3)[:20 + range * range % 23] || range % 11, '')"
+    assert_same_answer(db, f"SELECT {text} AS s FROM range(3000) ORDER BY s {direction}", ordered=True)

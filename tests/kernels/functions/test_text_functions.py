@@ -1,6 +1,9 @@
 """Regular expressions, digests, encodings, similarity and formatting, against DuckDB."""
 
+import pyarrow as pa
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 from oracle import assert_same_answer
 
 import pelton
@@ -90,3 +93,38 @@ def test_random_values_never_repeat(db):
         "SELECT count(DISTINCT random()), count(DISTINCT uuid()), round(avg(random()), 1) FROM range(400000)"
     )
     assert db.sql(query).fetchall() == [(400_000, 400_000, 0.5)]
+
+
+@settings(max_examples=40, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@given(
+    st.lists(
+        st.floats(allow_nan=False, allow_infinity=False) | st.integers(-999, 999).map(lambda n: n / 8),
+        min_size=1,
+    ),
+    st.sampled_from(["", "-", "+0"]),
+    st.integers(0, 25),
+    st.sampled_from("feEgG"),
+)
+def test_floats_are_printed_as_c_prints_them(plain_db, numbers, flags, precision, kind):
+    template = f"%{flags}14.{precision}{kind}"
+    rows = (
+        plain_db.register("t", pa.table({"x": numbers}))
+        .sql(f"SELECT printf('{template}', x) FROM t")
+        .fetchall()
+    )
+    assert [text for (text,) in rows] == [template % number for number in numbers]
+
+
+@pytest.mark.parametrize(
+    "expressions",
+    [
+        "printf(['%d', '%5x|', NULL][i % 3 + 1], i), format('{:>{}}|{:,}', s, i % 9, i * i)",
+        "upper(s), lower(s || s || s), s ILIKE '%É%', reverse(s), right_grapheme(s, i % 5 - 2)",
+        "parse_path(s), parse_dirname(s), parse_dirpath(s), parse_filename(s, true), format_bytes(i * i * i)",
+        "strftime(d, '%a %d %B %Y'), strftime(d::TIMESTAMP + to_hours(i), '%Y-%V'), d::VARCHAR || s",
+    ],
+)
+def test_many_rows_agree(db, expressions):
+    words = "['a/b.c', '/Éa', 'ǆɐȺ/x.', 'e' || chr(769) || 'Я🇳🇴', NULL, 'a rather longer name']"
+    columns = f"range AS i, {words}[i % 7] AS s, DATE '1969-12-01' + nullif(i % 90, 3)::INTEGER AS d"
+    assert_same_answer(db, f"SELECT {expressions} FROM (SELECT {columns} FROM range(2000))", ordered=True)

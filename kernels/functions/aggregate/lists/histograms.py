@@ -18,18 +18,17 @@ from pelton.kernels.functions.aggregate.tallies import (
     count_value,
     value_at,
 )
-from pelton.kernels.functions.scalar.nested.common import LIST, number, with_element
+from pelton.kernels.functions.scalar.nested.common import LIST, with_element
 from pelton.kernels.functions.scalar.nested.lists import concatenated
 from pelton.kernels.functions.scalar.nested.maps import map_contains, map_extract_value
-from pelton.kernels.functions.scalar.nested.parts import list_extract
 from pelton.kernels.functions.scalar.nested.searching import list_contains, list_distinct, without_nulls
 from pelton.kernels.functions.scalar.nested.sorting import list_sort
 from pelton.kernels.functions.scalar.times.calendar import DAY, SECOND
 from pelton.kernels.values.nested.building import packed, retyped, unless_null
 from pelton.kernels.values.nested.encoding import canonical, encoded
-from pelton.kernels.values.nested.mapping import kept, transformed
+from pelton.kernels.values.nested.mapping import transformed
 from pelton.kernels.vectors.comparing import text_order
-from pelton.kernels.vectors.items import is_present, write_integer
+from pelton.kernels.vectors.items import between, is_present, item_end, write_integer
 from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.coercion import cast
@@ -37,14 +36,24 @@ from pelton.planner.logical.expressions import (
     AggregateCall,
     And,
     Coalesce,
-    Compare,
     Comparison,
     Expr,
     Literal,
     Not,
     only_where,
 )
-from pelton.planner.types import BIGINT, BLOB, DOUBLE, END_TAG, NESTED_TAG, UBIGINT, Family, Raw, SqlType
+from pelton.planner.types import (
+    BIGINT,
+    BLOB,
+    BOOLEAN,
+    DOUBLE,
+    END_TAG,
+    NESTED_TAG,
+    UBIGINT,
+    Family,
+    Raw,
+    SqlType,
+)
 from pelton.planner.types.nested_types import element_of, list_of, map_of
 
 _BINNED = "x, [1, 3]) FROM range(1, 4) t(x)"
@@ -59,9 +68,13 @@ class ItemTallies(Tallies):
 
 
 def tallied(value: Expr) -> AggregateCall:
-    if value.type.holds(Family.INTERVAL):
+    return _tallies_of(canonical(encoded(value), value.type), value.type)
+
+
+def _tallies_of(item: Expr, type: SqlType) -> AggregateCall:
+    if type.holds(Family.INTERVAL):
         raise NotSupportedError("A histogram of intervals is not supported")
-    return aggregate_call("histogram", ItemTallies, [canonical(encoded(value), value.type)], BLOB)
+    return aggregate_call("histogram", ItemTallies, [item], BLOB)
 
 
 @aggregate_macro(
@@ -112,8 +125,9 @@ def _binned(value: Expr, bounds: Expr, comparison: Comparison) -> Expr:
         bounds, value = cast(bounds, list_of(DOUBLE)), cast(value, DOUBLE)
     bounds = list_sort(list_distinct(without_nulls(bounds)))
     rest = Literal(_other_bin(value.type), value.type)
-    reached = kept(bounds, lambda each: Compare(comparison, value, each.value))
-    counts = histogram(unless_null(value, Coalesce((list_extract(reached, number(1)), rest))))
+    items = canonical(encoded(value), value.type), canonical(retyped(bounds, BLOB), value.type)
+    bin = call(_bin, [*items, encoded(rest), Literal(comparison is Comparison.EQUAL, BOOLEAN)], BLOB)
+    counts = call(_counted, [_tallies_of(bin, value.type)], map_of(value.type, UBIGINT))
 
     def entry(key: Expr) -> Expr:
         count = Coalesce((map_extract_value(counts, key), Literal(0, UBIGINT)))
@@ -136,6 +150,19 @@ def _other_bin(type: SqlType) -> Raw:
     if type.family not in (Family.FLOAT, Family.TEXT):
         raise NotSupportedError(f"A histogram with bins of {type} is not supported")
     return math.inf if type.family is Family.FLOAT else ""
+
+
+@native()
+def _bin(item: Text, bounds: Text, other: Text, is_exact: bool) -> Text:
+    """The first of the ascending bounds that an item doesn't exceed, or if `is_exact`, that it equals."""
+    start = 0
+    while is_present(item) and start < len(bounds):
+        end = item_end(bounds, start)
+        order = text_order(item, between(bounds, start, end))
+        if order <= 0:
+            return other if is_exact and order < 0 else between(bounds, start, end)
+        start = end
+    return other if is_present(item) else item
 
 
 @helper

@@ -3,18 +3,16 @@
 import math
 
 from pelton.kernels.compiler.memory import U8, U64, Text
-from pelton.kernels.compiler.primitives import float_bits, make_text, narrow, quotient
+from pelton.kernels.compiler.primitives import float_bits, make_text
 from pelton.kernels.declarations.scalar import Space, call, native
-from pelton.kernels.functions.scalar.casts.scanning import INF, MINUS, NAN, PLUS, POINT, ZERO, word
+from pelton.kernels.functions.scalar.casts.scanning import INF, MINUS, NAN, PLUS, word
 from pelton.kernels.functions.scalar.casts.shortest import powers_of_ten, shortest_digits
-from pelton.kernels.functions.scalar.casts.writing import write_digits, write_word
+from pelton.kernels.functions.scalar.casts.writing import insert_point, write_digits, write_word
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.types import BOOLEAN, DOUBLE, FLOAT, VARCHAR, SqlType
 
 _EXACT_BYTES, _FLOAT_BYTES = 41, 24
-_CHUNK_DIGITS = 18
-_CHUNK = 10**_CHUNK_DIGITS
 _E = word("e")
 # Significant bits, and the exponent of the least subnormal.
 _DOUBLE_FORMAT = 53, -1074
@@ -38,22 +36,9 @@ def _either(truth: bool, if_true: Text, if_false: Text) -> Text:
 
 @native(size=Space(_EXACT_BYTES))
 def _format_exact(space: U8, number: int, scale: int, least_digits: int) -> Text:
-    """Write an integer or a decimal backwards, by 64-bit chunks, since dividing a Wide is slow."""
-    start, count, rest, chunk = _EXACT_BYTES, 0, number, 0
-    while rest != 0 or chunk != 0 or count < least_digits:
-        if count % _CHUNK_DIGITS == 0:
-            higher = quotient(rest, _CHUNK)
-            chunk, rest = abs(narrow(rest - higher * _CHUNK)), higher
-        start, count = start - 1, count + 1
-        space[start] = ZERO + chunk - 10 * quotient(chunk, 10)
-        chunk = quotient(chunk, 10)
-        if count == scale:
-            start -= 1
-            space[start] = POINT
-    if number < 0:
-        start -= 1
-        space[start] = MINUS
-    return make_text(space + start, _EXACT_BYTES - start)
+    space[0] = MINUS
+    end = write_digits(space, int(number < 0), number, least_digits)
+    return make_text(space, insert_point(space, end, scale) if scale else end)
 
 
 @native(size=Space(_FLOAT_BYTES))
@@ -71,18 +56,15 @@ def _format_float(space: U8, number: float, precision: int, least_exponent: int,
         precision, least_exponent = _DOUBLE_FORMAT  # Where a FLOAT's digits are in doubt, DuckDB gives these.
     count = write_digits(space, start, digits, 1) - start
     magnitude = exponent + count - 1
+    decimals, end = count - 1, start + count
     if -4 <= magnitude < 16:
-        for _ in range(exponent + 1):
-            digits *= 10
         decimals = max(-exponent, 1)
-        end = write_digits(space, start, digits, decimals + 1)
-    else:
-        decimals, end = count - 1, start + count
+        if exponent >= 0 or magnitude < 0:
+            for _ in range(exponent + 1):
+                digits *= 10
+            end = write_digits(space, start, digits, decimals + 1)
     if decimals > 0:
-        for place in range(end, end - decimals, -1):
-            space[place] = space[place - 1]
-        space[end - decimals] = POINT
-        end += 1
+        end = insert_point(space, end, decimals)
     if not -4 <= magnitude < 16:
         space[end], space[end + 1] = _E, MINUS if magnitude < 0 else PLUS
         end = write_digits(space, end + 2, magnitude, 2)

@@ -55,6 +55,8 @@ def _format_time(space: U8, ticks: int, ticks_per_second: int) -> Text:
 
 @helper
 def split_ticks(ticks: int, ticks_per_second: int) -> tuple[int, int]:
+    if ticks_per_second == SECOND:  # Division by a constant is far quicker.
+        return ticks // SECOND, ticks % SECOND * 1000
     return ticks // ticks_per_second, ticks % ticks_per_second * (10**9 // ticks_per_second)
 
 
@@ -126,6 +128,9 @@ def _write_clock(space: U8, position: int, seconds: int, nanoseconds: int) -> in
 def _write_two_fields(space: U8, position: int, separator: int, first: int, second: int) -> int:
     for field in (first, second):
         space[position] = separator
-        space[position + 1], space[position + 2] = ZERO + field // 10, ZERO + field % 10
+        space[position + 1], space[position + 2] = (
+            ZERO + (field * 103 >> 10),
+            ZERO + field - 10 * (field * 103 >> 10),
+        )
         position += 3
     return position

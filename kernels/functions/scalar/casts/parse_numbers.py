@@ -9,7 +9,10 @@ from pelton.kernels.compiler.primitives import (
     checked_add,
     checked_multiply,
     checked_subtract,
+    shift_right,
     stack_bytes,
+    wrapping_add,
+    wrapping_multiply,
 )
 from pelton.kernels.declarations.scalar import call, native
 from pelton.kernels.functions.scalar.casts.numbers import EXACT_IN_DOUBLE
@@ -99,6 +102,10 @@ def _scan_unsigned(text: Text, start: int) -> tuple[int, int, bool]:
 @native(fails=NOT_CONVERTIBLE)
 def _parse_exact(text: Text, scale: int, least: int, is_integer: bool) -> tuple[int, bool]:
     """Parse an integer or a decimal in the width of `least`. It rounds once, on the first digit dropped."""
+    if scale == 0 and 0 < len(text) <= 8:
+        value, is_plain = _short_integer(text)
+        if is_plain:
+            return least - least + value, True
     start = after_spaces(text, 0)
     sign, base_letter = byte_at(text, start), byte_at(text, start + 1) | LOWER_CASE
     total = least - least
@@ -127,6 +134,17 @@ def _parse_exact(text: Text, scale: int, least: int, is_integer: bool) -> tuple[
         return total, ok and fits
     total, has_opposite = checked_subtract(0, total)
     return total, ok and fits and has_opposite
+
+
+@helper
+def _short_integer(text: Text) -> tuple[int, bool]:
+    """The value of one to eight bytes, and whether all are digits. It has no branch on their number."""
+    digits = ((shift_right(text.head, 32) | text.tail << 32) ^ 0x3030303030303030) << 64 - 8 * len(text)
+    is_plain = not (digits | wrapping_add(digits, 0x0606060606060606)) & ~0x0F0F0F0F0F0F0F0F
+    digits &= 0x0F0F0F0F0F0F0F0F
+    twos = wrapping_add(wrapping_multiply(digits, 10), digits >> 8) & 0x00FF00FF00FF00FF
+    fours = wrapping_add(wrapping_multiply(twos, 100), twos >> 16) & 0x0000FFFF0000FFFF
+    return (fours & 0xFFFF) * 10_000 + (fours >> 32), is_plain
 
 
 @helper

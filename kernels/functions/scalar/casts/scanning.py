@@ -56,6 +56,10 @@ def read_word(text: Text, position: int) -> tuple[int, int]:
 def read_digits(text: Text, position: int, most: int) -> tuple[int, int]:
     """The value of up to `most` digits, and where they end."""
     value, end = 0, min(position + most, len(text))
+    if position + 2 <= end:  # Most fields of times have two.
+        tens, ones = text.data[position] - ZERO, text.data[position + 1] - ZERO
+        if is_below(tens, 10) & is_below(ones, 10):
+            value, position = 10 * tens + ones, position + 2
     while position < end and is_below(text.data[position] - ZERO, 10):
         value = value * 10 + text.data[position] - ZERO
         position += 1

@@ -8,7 +8,7 @@ from functools import cache
 
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U64
-from pelton.kernels.compiler.primitives import float_bits, narrow, quotient, remainder
+from pelton.kernels.compiler.primitives import choose, float_bits, narrow, quotient, remainder
 from pelton.planner.logical.expressions import Literal
 from pelton.planner.types import BLOB
 
@@ -70,6 +70,11 @@ def shortest_digits(number: float, precision: int, least_exponent: int, powers: 
     else:
         tied |= middle == 4 * digits + 2
         digits += middle + (digits & 1) > 4 * digits + 2
-    while digits != 0 and remainder(digits, 10) == 0:
-        digits, exponent = quotient(digits, 10), exponent + 1
+    if digits != 0 and remainder(digits, 10) == 0:
+        for factor, zeros in ((10**8, 8), (10**8, 8), (10**4, 4), (100, 2), (10, 1)):
+            is_multiple = remainder(digits, factor) == 0
+            digits, exponent = (
+                choose(is_multiple, quotient(digits, factor), digits),
+                exponent + zeros * is_multiple,
+            )
     return digits, exponent, tied

@@ -1,11 +1,11 @@
 """Casts between a UUID and its text or its bytes."""
 
 from pelton.kernels.compiler.declare import helper
-from pelton.kernels.compiler.memory import U8, Text
-from pelton.kernels.compiler.primitives import make_text, narrow, wide
+from pelton.kernels.compiler.memory import I64, I128, U8, U32, Text
+from pelton.kernels.compiler.primitives import make_text, narrow, swap_bytes, wide
 from pelton.kernels.declarations.scalar import Space, call, native
 from pelton.kernels.functions.scalar.casts.scanning import MINUS, NOT_CONVERTIBLE, hex_digit
-from pelton.kernels.functions.scalar.casts.writing import LOWER_A, digit_of
+from pelton.kernels.functions.scalar.casts.writing import eight_hex_digits
 from pelton.planner.logical.expressions import Expr
 from pelton.planner.types import BLOB, UUID, SqlType
 
@@ -26,19 +26,18 @@ def _flipped(bits: int) -> int:
 
 @native(size=Space(_DIGITS + 4))
 def _format_uuid(space: U8, uuid: int) -> Text:
-    end = 0
-    for place in range(_DIGITS):
-        space[end] = MINUS
-        end += place in (8, 12, 16, 20)
-        space[end] = digit_of(narrow(_flipped(uuid) >> 124 - 4 * place) & 15, LOWER_A)
-        end += 1
-    return make_text(space, end)
+    bits = _flipped(uuid)
+    for at, start in enumerate((0, 9, 19, 28)):
+        digits = eight_hex_digits(narrow(bits >> 96 - 32 * at) & 0xFFFFFFFF)
+        I64(space + start)[0] = digits
+        if at in (1, 2):
+            space[start - 1], space[start + 4], U32(space + (start + 5))[0] = MINUS, MINUS, digits >> 32
+    return make_text(space, _DIGITS + 4)
 
 
-@native(size=Space(_DIGITS + 4))
+@native(size=Space(_BYTES))
 def _to_bytes(space: U8, uuid: int) -> Text:
-    for place in range(_BYTES):
-        space[place] = narrow(_flipped(uuid) >> 120 - 8 * place)
+    I128(space)[0] = swap_bytes(_flipped(uuid))
     return make_text(space, _BYTES)
 
 

@@ -1,1 +1,1 @@
-"""Regular expressions and globs, by the RE2 in Arrow, which is the library that DuckDB uses too."""
+"""Regular expressions and globs: by a matcher of our own where it can, and else by the RE2 in Arrow."""

@@ -71,11 +71,11 @@ def extract_all(texts: Any, pattern: str, group: int, options: str) -> Any:
         )
         if reported != group and hits.any():
             raise DataError(f"The pattern has {group_count(pattern)} groups, and so no group {group}")
-        rows, places, whole, wanted = rows[hits], places[hits], spans[0], spans[reported]
+        rows, whole, wanted = rows[hits], spans[0], spans[reported]
         starts, ends = (np.where(wanted.present, bound, whole.starts) for bound in wanted[:2])
         pieces.append((rows, Spans(starts, ends, wanted.present)))
         places = np.where(
-            whole.ends > places, whole.ends, haystack.after_character(places, haystack.ends[rows])
+            whole.ends > whole.starts, whole.ends, haystack.after_character(whole.ends, haystack.ends[rows])
         )
         unfinished = places <= haystack.ends[rows]
         rows, places = rows[unfinished], places[unfinished]

@@ -1,5 +1,6 @@
 """The functions. Constant patterns are checked while binding, so that a call can run on a dictionary."""
 
+from collections.abc import Callable
 from typing import Any
 
 from pelton.kernels.compiler.memory import U8, Text
@@ -7,17 +8,20 @@ from pelton.kernels.compiler.primitives import is_below, make_text
 from pelton.kernels.declarations.scalar import Space, arrow, call, macro, native
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.nested.lists import list_zip
+from pelton.kernels.functions.scalar.regexes import matcher
 from pelton.kernels.functions.scalar.regexes.patterns import (
     check_options,
     group_count,
+    of_glob,
     prepared,
     replacement_parts,
 )
+from pelton.kernels.functions.scalar.regexes.programs import MOST_GROUPS, program_of
 from pelton.kernels.values.nested.building import packed, retyped, unless_null
 from pelton.planner.errors import ProgrammingError
-from pelton.planner.logical.expressions import And, Case, Expr, IsNull, Literal, Not
+from pelton.planner.logical.expressions import And, Case, Coalesce, Expr, IsNull, Literal, Not
 from pelton.planner.logical.values import python_value
-from pelton.planner.types import BOOLEAN, INTEGER, VARCHAR, SqlType
+from pelton.planner.types import BLOB, BOOLEAN, INTEGER, VARCHAR, SqlType
 from pelton.planner.types.nested_types import list_of, struct_of
 
 _NO_OPTIONS = Literal("", VARCHAR)
@@ -41,6 +45,16 @@ def _operation(name: str, type: SqlType, text: Expr, *arguments: Expr, is_safe: 
     return call(_by_regex, [text, Literal(name, VARCHAR), *arguments], type, is_safe=is_safe)
 
 
+def _by_program(
+    body: Callable[..., Any], pattern: str | None, slow: Expr, text: Expr, *options: Expr
+) -> Expr:
+    """Try the matcher first, if it knows the pattern, and leave the rows on which it gives up to `slow`."""
+    program = pattern and program_of(pattern)
+    if not program:
+        return slow
+    return Coalesce((call(body, [text, Literal(program, BLOB), *options], slow.type), slow))
+
+
 def _checked(pattern: Expr, options: Literal, extra: str = "") -> str | None:
     """Check the options and the pattern. Returns the prepared pattern if it is constant, and else None."""
     letters = check_options(options.value, extra)
@@ -59,7 +73,13 @@ def _checked(pattern: Expr, options: Literal, extra: str = "") -> str | None:
 def regexp_matches(text: Expr, pattern: Expr, options: Literal = _NO_OPTIONS) -> Expr:
     """Whether a pattern, in RE2's syntax, matches anywhere. The options are `i` to ignore case, `s` to let
     `.` match a newline, and `l` for a literal pattern."""
-    return _operation("matches", BOOLEAN, text, pattern, options, is_safe=bool(_checked(pattern, options)))
+    known = _checked(pattern, options)
+    return _by_program(
+        matcher.matches,
+        known,
+        _operation("matches", BOOLEAN, text, pattern, options, is_safe=bool(known)),
+        text,
+    )
 
 
 @macro(
@@ -71,15 +91,20 @@ def regexp_matches(text: Expr, pattern: Expr, options: Literal = _NO_OPTIONS) ->
 )
 def regexp_full_match(text: Expr, pattern: Expr, options: Literal = _NO_OPTIONS) -> Expr:
     """Whether a pattern matches the whole text, also written `~` and SIMILAR TO."""
-    return _operation(
-        "matches_fully", BOOLEAN, text, pattern, options, is_safe=bool(_checked(pattern, options))
-    )
+    known = _checked(pattern, options)
+    slow = _operation("matches_fully", BOOLEAN, text, pattern, options, is_safe=bool(known))
+    return _by_program(matcher.matches, known and rf"\A{known}\z", slow, text)
 
 
 @macro("~~~", _TEXT_AND_PATTERN, examples={"\"~~~\"('a.csv', '[a-c]*.cs?')": True})
 def glob(text: Expr, pattern: Expr) -> Expr:
     """GLOB: `*` matches any characters, `?` one, `[a-c]` one of those, and `[!a-c]` any other."""
-    return _operation("matches_glob", BOOLEAN, text, pattern, is_safe=True)
+    known = (
+        of_glob(pattern.value) if isinstance(pattern, Literal) and isinstance(pattern.value, str) else None
+    )
+    return _by_program(
+        matcher.matches, known, _operation("matches_glob", BOOLEAN, text, pattern, is_safe=True), text
+    )
 
 
 @macro(
@@ -95,7 +120,10 @@ def regexp_replace(text: Expr, pattern: Expr, replacement: Expr, options: Litera
     known, is_safe = _checked(pattern, options, "g"), False
     if known and isinstance(replacement, Literal) and isinstance(replacement.value, str):
         is_safe = bool(replacement_parts(replacement.value, known))
-    return _operation("replace", VARCHAR, text, pattern, replacement, options, is_safe=is_safe)
+    slow = _operation("replace", VARCHAR, text, pattern, replacement, options, is_safe=is_safe)
+    return _by_program(
+        matcher.replace, known if is_safe else None, slow, text, replacement, _has("g", options)
+    )
 
 
 @macro(
@@ -116,8 +144,24 @@ def regexp_extract(
         return _operation("extract", VARCHAR, text, Literal("", VARCHAR), _WHOLE, _NO_OPTIONS, is_safe=True)
     if not 0 <= group.value <= 9:
         raise ProgrammingError("The group of regexp_extract must be from 0 to 9")
-    is_safe = bool(_checked(pattern, options, "k"))
-    return _operation("extract", VARCHAR, text, pattern, group, options, is_safe=is_safe)
+    return _extracted(text, pattern, group, options)
+
+
+def _extracted(text: Expr, pattern: Expr, group: Literal, options: Literal) -> Expr:
+    known = _checked(pattern, options, "k")
+    slow = _operation("extract", VARCHAR, text, pattern, group, options, is_safe=bool(known))
+    return _by_program(
+        matcher.extract, known if _is_group(group, known) else None, slow, text, group, _has("k", options)
+    )
+
+
+def _has(option: str, options: Literal) -> Literal:
+    return Literal(option in str(options.value), BOOLEAN)
+
+
+def _is_group(group: Expr, pattern: str | None) -> bool:
+    number = group.value if isinstance(group, Literal) else None
+    return bool(pattern and isinstance(number, int) and 0 <= number <= min(group_count(pattern), MOST_GROUPS))
 
 
 @macro(
@@ -129,10 +173,7 @@ def regexp_extract(
 def regexp_extract_groups(text: Expr, pattern: Expr, names: Literal, options: Literal = _NO_OPTIONS) -> Expr:
     """The first groups of the first match, as a struct with these names."""
     labels = _group_names(pattern, names, options)
-    groups = [
-        _operation("extract", VARCHAR, text, pattern, integer(group + 1), options, is_safe=True)
-        for group in range(len(labels))
-    ]
+    groups = [_extracted(text, pattern, integer(group + 1), options) for group in range(len(labels))]
     type = struct_of(tuple(labels), (VARCHAR,) * len(labels))
     return Case(((IsNull(text), Literal(None, type)),), packed(groups, type))
 
@@ -148,8 +189,10 @@ def regexp_extract_all(
     text: Expr, pattern: Expr, group: Expr = _WHOLE, options: Literal = _NO_OPTIONS
 ) -> Expr:
     """Every match, or one group of each."""
-    is_safe = bool(_checked(pattern, options)) and group == _WHOLE
-    return _operation("extract_all", _TEXTS, text, pattern, group, options, is_safe=is_safe)
+    known = _checked(pattern, options)
+    is_safe = _is_group(group, known)
+    slow = _operation("extract_all", _TEXTS, text, pattern, group, options, is_safe=is_safe)
+    return _by_program(matcher.extract_all, known if is_safe else None, slow, text, group)
 
 
 @macro(
@@ -188,10 +231,10 @@ def _group_names(pattern: Expr, names: Literal, options: Literal) -> list[str]:
 )
 def split_by_regex(text: Expr, pattern: Expr, options: Literal = _NO_OPTIONS) -> Expr:
     """The pieces between the matches. A NULL pattern leaves the text whole."""
-    is_safe = bool(_checked(pattern, options))
-    pieces = _operation("split", _TEXTS, text, pattern, options, is_safe=is_safe)
-    if is_safe:
-        return pieces
+    known = _checked(pattern, options)
+    pieces = _operation("split", _TEXTS, text, pattern, options, is_safe=bool(known))
+    if known:
+        return _by_program(matcher.split, known, pieces, text)
     return Case(((And((IsNull(pattern), Not(IsNull(text)))), packed([text], _TEXTS)),), pieces)
 
 

@@ -1,29 +1,42 @@
 """Code points, and letter case."""
 
-from typing import Any
+import struct
+from functools import cache
 
 from pelton.kernels.compiler.declare import helper
-from pelton.kernels.compiler.memory import U8, Text
-from pelton.kernels.compiler.primitives import make_text
-from pelton.kernels.declarations.scalar import arrow, native
-from pelton.planner.errors import DataError
-from pelton.planner.types import INTEGER, VARCHAR
+from pelton.kernels.compiler.memory import I64, INLINE_BYTES, U8, U16, Text
+from pelton.kernels.compiler.primitives import make_text, shift_right, wrapping_add
+from pelton.kernels.declarations.scalar import call, macro, native
+from pelton.kernels.functions.scalar.constants import integer
+from pelton.kernels.vectors.comparing import last_not_above
+from pelton.planner.logical.expressions import Expr, Literal
+from pelton.planner.types import BLOB, INTEGER, VARCHAR
 
 _LAST_CODE_POINT = 0x10FFFF
 _FIRST_SURROGATE, _LAST_SURROGATE = 0xD800, 0xDFFF
+_CASED_RANGES = (1, 0x2E00), (0xA640, 0xAC00), (0xFB00, 0x11900), (0x16E00, 0x16F00), (0x1E900, 0x1EA00)
+_LISTED_POINTS = 0x600
+_UPPER_A, _LOWER_A = b"Aa"
+_ONES = 0x0101010101010101
 
 
 @native("unicode ord", ((VARCHAR,), INTEGER), examples={"unicode('é')": 233, "unicode('')": -1})
 def first_code_point(text: Text) -> int:
     """The code point of the first character, or -1."""
-    if len(text) == 0:
-        return -1
-    lead = text.data[0]
+    return code_point_at(text, 0)[0] if len(text) else -1
+
+
+@helper
+def code_point_at(text: Text, start: int) -> tuple[int, int]:
+    """The character that starts within a text, and where it ends."""
+    lead = text.data[start]
+    if lead < 0x80:
+        return lead, start + 1
     following = (lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0)
-    point = lead & 0x7F >> following
-    for position in range(1, min(following + 1, len(text))):
+    point, end = lead & 0x7F >> following, min(start + following + 1, len(text))
+    for position in range(start + 1, end):
         point = point << 6 | text.data[position] & 0x3F
-    return point
+    return point, end
 
 
 @native("ascii", ((VARCHAR,), INTEGER), examples={"ascii('Abc')": 65})
@@ -55,28 +68,94 @@ def character(space: U8, point: int) -> tuple[Text, bool]:
     return make_text(space, size), exists
 
 
-@arrow("upper ucase", ((VARCHAR,), VARCHAR), examples={"upper('año')": "AÑO"})
-def upper(texts: Any) -> Any:
+@macro("upper ucase", (VARCHAR,), examples={"upper('año')": "AÑO"})
+def upper(text: Expr) -> Expr:
     """The text with every letter in upper case."""
-    return _by_arrow("utf8_upper", texts)
+    return call(_in_case, [text, integer(_LOWER_A), _case_table("utf8_upper")], VARCHAR)
 
 
-@arrow("lower lcase", ((VARCHAR,), VARCHAR), examples={"lower('AÑO')": "año"})
-def lower(texts: Any) -> Any:
+@macro("lower lcase", (VARCHAR,), examples={"lower('AÑO')": "año"})
+def lower(text: Expr) -> Expr:
     """The text with every letter in lower case."""
-    return _by_arrow("utf8_lower", texts)
+    return call(_in_case, [text, integer(_UPPER_A), _case_table("utf8_lower")], VARCHAR)
 
 
 def lower_constant(text: str) -> str:
     """What SQL's `lower` gives for a constant. Beyond ASCII, Python's own rules differ."""
-    return text.lower() if text.isascii() else str(lower(text).as_py())
+    return text.lower() if text.isascii() else text.translate(_case_changes("utf8_lower"))
 
 
-def _by_arrow(function: str, texts: Any) -> Any:
+@cache
+def _case_changes(function: str) -> dict[int, int]:
+    """The characters that change, by the same utf8proc library that DuckDB uses, which Arrow has too."""
+    import numpy as np
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    try:
-        return getattr(pc, function)(texts)
-    except pa.ArrowInvalid as error:
-        raise DataError(f"Could not change the case of a VARCHAR: {error}") from None
+    points = np.concatenate([np.arange(*ends, dtype="<u4") for ends in _CASED_RANGES])
+    changed = pc.call_function(function, [pa.scalar(points.tobytes().decode("utf-32-le"))]).as_py()
+    results = np.frombuffer(changed.encode("utf-32-le"), "<u4")
+    return dict(np.stack([points, results], axis=1)[points != results].tolist())
+
+
+@cache
+def _case_table(function: str) -> Literal:
+    """What each common character becomes, and then each later one that changes, above its result."""
+    changes = _case_changes(function)
+    common = [changes.get(point, point) for point in range(_LISTED_POINTS)]
+    later = [point << 32 | result for point, result in changes.items() if point >= _LISTED_POINTS]
+    return Literal(struct.pack(f"<{len(common)}H{len(later)}q", *common, *later), BLOB)
+
+
+@helper
+def _changed_point(point: int, table: Text) -> int:
+    if point < _LISTED_POINTS:
+        return U16(table.data)[point]
+    later = I64(table.data + 2 * _LISTED_POINTS)
+    entry = later[last_not_above(later, len(table) - 2 * _LISTED_POINTS >> 3, point << 32 | 0xFFFFFFFF)]
+    return entry & 0xFFFFFFFF if entry >> 32 == point else point
+
+
+@helper
+def _flipped_letters(word: int, first: int) -> int:
+    """Change the case of those of eight ASCII bytes that are among the 26 letters from `first`."""
+    is_letter = wrapping_add(word, (0x80 - first) * _ONES) & ~wrapping_add(word, (0x80 - 26 - first) * _ONES)
+    return word ^ shift_right(is_letter, 2) & _ONES << 5
+
+
+@helper
+def _case_size(text: Text, first: int, table: Text) -> int:
+    return len(text) + (len(text) >> 1)  # At worst, a character of two bytes becomes one of three.
+
+
+@native(size=_case_size)
+def _in_case(space: U8, text: Text, first: int, table: Text) -> Text:
+    length = len(text)
+    if length <= INLINE_BYTES:
+        low, high = shift_right(text.head, 32) | text.tail << 32, shift_right(text.tail, 32)
+        I64(space)[0], I64(space)[1], seen = (
+            _flipped_letters(low, first),
+            _flipped_letters(high, first),
+            low | high,
+        )
+    else:
+        seen = last = I64(text.data + (length - 8))[0]
+        for at in range(length >> 3):
+            seen |= I64(text.data)[at]
+            I64(space)[at] = _flipped_letters(I64(text.data)[at], first)
+        I64(space + (length - 8))[0] = _flipped_letters(last, first)
+    if not seen & _ONES << 7:
+        return make_text(space, length)
+    start = end = 0
+    while start < length:
+        point, after = code_point_at(text, start)
+        changed = _changed_point(point, table)
+        if point < 0x80:
+            space[end], end = changed, end + 1
+        elif changed == point or after - start != _character_size(point):
+            for at in range(start, after):
+                space[end], end = text.data[at], end + 1
+        else:
+            end += len(character(space + end, changed)[0])
+        start = after
+    return make_text(space, end)

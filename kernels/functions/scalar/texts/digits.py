@@ -3,10 +3,17 @@
 from collections.abc import Callable
 
 from pelton.kernels.compiler.declare import helper
-from pelton.kernels.compiler.memory import U8, Text
-from pelton.kernels.compiler.primitives import fill_bytes, leading_zeros, make_text, narrow, shift_right
+from pelton.kernels.compiler.memory import I64, U8, U16, Text
+from pelton.kernels.compiler.primitives import (
+    fill_bytes,
+    leading_zeros,
+    make_text,
+    narrow,
+    shift_right,
+    wrapping_multiply,
+)
 from pelton.kernels.declarations.scalar import Space, call, macro, native
-from pelton.kernels.functions.scalar.casts.scanning import hex_digit
+from pelton.kernels.functions.scalar.casts.scanning import ZERO, hex_digit
 from pelton.kernels.functions.scalar.casts.writing import UPPER_A, digit_of
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.planner.logical.expressions import Expr, Literal
@@ -17,6 +24,8 @@ _BASE64 = Literal(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz01234567
 _BASE64_VALUES = Literal(bytes(bytes(_BASE64.value).find(byte) & 0xFF for byte in range(256)), BLOB)  # type: ignore[arg-type]
 _EQUALS = ord("=")
 _MOST_DIGITS = 64
+# A byte times this has each of its bits, from the highest, at the top of a byte.
+_BIT_SPREADER, _ONES = 0x8040201008040201 - (1 << 64), 0x0101010101010101
 _NO_PADDING = integer(0)
 
 
@@ -88,10 +97,13 @@ def _digits_size(text: Text, bits: int) -> int:
 
 @native(size=_digits_size)
 def _digits_of_bytes(space: U8, text: Text, bits: int) -> Text:
-    for at in range(_digits_size(text, bits)):
-        space[at] = digit_of(
-            text.data[at * bits >> 3] >> 8 - bits - (at * bits & 7) & (1 << bits) - 1, UPPER_A
-        )
+    for at in range(len(text)):
+        byte = text.data[at]
+        if bits == 1:
+            I64(space)[at] = shift_right(wrapping_multiply(byte, _BIT_SPREADER), 7) & _ONES | ZERO * _ONES
+        else:
+            pair = byte >> 4 | (byte & 15) << 8
+            U16(space)[at] = pair + 0x3030 + (UPPER_A - ZERO - 10) * (pair + 0x0606 >> 4 & 0x0101)
     return make_text(space, _digits_size(text, bits))
 
 

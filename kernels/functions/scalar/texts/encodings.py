@@ -1,20 +1,25 @@
 """Between texts and their UTF-8 bytes, and the escapes of URLs."""
 
-import re
-
-from pelton.kernels.compiler.memory import U8, Text
-from pelton.kernels.compiler.primitives import is_below, make_text
+from pelton.kernels.compiler.declare import helper
+from pelton.kernels.compiler.memory import I64, U8, Text
+from pelton.kernels.compiler.primitives import copy_bytes, is_below, make_text
 from pelton.kernels.declarations.scalar import Space, native
-from pelton.kernels.functions.scalar.casts.scanning import LOWER_CASE, byte_at, hex_digit, is_digit
+from pelton.kernels.functions.scalar.casts.scanning import (
+    LOWER_CASE,
+    byte_at,
+    hex_digit,
+    is_digit,
+    read_word,
+    word,
+)
 from pelton.kernels.functions.scalar.casts.writing import LOWER_A, UPPER_A, digit_of
-from pelton.kernels.functions.scalar.per_row import per_row
 from pelton.kernels.functions.scalar.texts.scanning import continues_character
-from pelton.planner.errors import DataError
 from pelton.planner.types import BIGINT, BLOB, VARCHAR
 
 _PERCENT = ord("%")
 _UNRESERVED = tuple(b"-._~")
-_ESCAPED_BYTE = re.compile(r"[\udc80-\udcff]")
+_QUESTION, _REPLACE, _IGNORE, _STRICT = map(word, ("?", "replace", "ignore", "strict"))
+_HIGH_BITS = ~0x7F7F7F7F7F7F7F7F
 _TEXT = ((VARCHAR,), VARCHAR)
 
 
@@ -29,18 +34,30 @@ def encode(text: Text) -> Text:
 )
 def decode(blob: Text) -> tuple[Text, bool]:
     """The text that bytes spell in UTF-8."""
-    at, ok = 0, True
-    while ok and at < len(blob):
+    return blob, _valid_until(blob, 0) == len(blob)
+
+
+@helper
+def _valid_until(blob: Text, at: int) -> int:
+    while at < len(blob):
+        if at + 8 <= len(blob) and not I64(blob.data + at)[0] & _HIGH_BITS:
+            at += 8
+            continue
         lead, second = blob.data[at], byte_at(blob, at + 1)
+        if lead < 0x80:
+            at += 1
+            continue
         following = (lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0)
         # These ranges rule out overlong forms, surrogates, and points beyond Unicode's last.
         least = 0xA0 if lead == 0xE0 else 0x90 if lead == 0xF0 else 0x80
         greatest = 0x9F if lead == 0xED else 0x8F if lead == 0xF4 else 0xBF
-        ok = lead < 0x80 or (0xC2 <= lead <= 0xF4 and least <= second <= greatest)
+        ok = 0xC2 <= lead <= 0xF4 and least <= second <= greatest
         for later in range(2, following + 1):
             ok &= continues_character(byte_at(blob, at + later))
+        if not ok:
+            break
         at += 1 + following
-    return blob, ok
+    return at
 
 
 @native("bit_length", ((VARCHAR,), BIGINT), examples={"bit_length('é')": 16})
@@ -76,21 +93,31 @@ def url_decode(space: U8, text: Text) -> tuple[Text, bool]:
     """The text with the bytes that its escapes stand for."""
     at = end = 0
     while at < len(text):
-        high, low = hex_digit(byte_at(text, at + 1)), hex_digit(byte_at(text, at + 2))
-        is_escape = text.data[at] == _PERCENT and max(high, low) < 16
-        space[end] = high << 4 | low if is_escape else text.data[at]
-        at, end = at + 1 + 2 * is_escape, end + 1
+        space[end] = text.data[at]
+        if text.data[at] == _PERCENT:
+            high, low = hex_digit(byte_at(text, at + 1)), hex_digit(byte_at(text, at + 2))
+            if max(high, low) < 16:
+                space[end], at = high << 4 | low, at + 2
+        at, end = at + 1, end + 1
     return decode(make_text(space, end))
 
 
-@per_row(
-    "decode", ((BLOB, VARCHAR), VARCHAR), examples={r"decode('a\xFF'::BLOB, 'replace')": "a?"}, can_fail=True
+@native(
+    "decode",
+    ((BLOB, VARCHAR), VARCHAR),
+    examples={r"decode('a\xFF'::BLOB, 'replace')": "a?"},
+    size=Space(per_byte=1),
+    fails="{0} can't be decoded as UTF-8 with the treatment {1}",
 )
-def decode_leniently(blob: bytes, treatment: str) -> str:
+def decode_leniently(space: U8, blob: Text, treatment: Text) -> tuple[Text, bool]:
     """The same, where `replace` puts `?` for each byte that isn't valid, `ignore` drops it and `strict`
     fails."""
-    replacement = {"replace": "?", "ignore": "", "strict": None}.get(treatment.lower(), False)
-    text = blob.decode(errors="surrogateescape")
-    if replacement is False or (replacement is None and _ESCAPED_BYTE.search(text)):
-        raise DataError(f"{blob!r} can't be decoded as UTF-8 with the treatment {treatment!r}")
-    return _ESCAPED_BYTE.sub(str(replacement), text)
+    name, length = read_word(treatment, 0)
+    start, end, ok = 0, 0, length == len(treatment) and name in (_REPLACE, _IGNORE, _STRICT)
+    while start < len(blob):
+        stop = _valid_until(blob, start)
+        copy_bytes(space + end, blob.data + start, stop - start)
+        start, end = stop + 1, end + stop - start
+        if stop < len(blob):
+            space[end], end, ok = _QUESTION, end + (name == _REPLACE), ok and name != _STRICT
+    return make_text(space, end), ok

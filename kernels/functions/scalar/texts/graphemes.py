@@ -1,77 +1,210 @@
-"""What readers see as one character, such as a letter with its accents or a flag; and Unicode's normal
-forms."""
+"""What readers see as one character, such as a letter with its accents or a flag, after Unicode's Annex 29.
 
-from typing import Any
+A table lists where the code points' kinds change: each entry is a code point, above 16 bits of kinds.
+"""
 
-from pelton.kernels.declarations.scalar import arrow, call, macro
+import struct
+import unicodedata
+from functools import cache
+
+from pelton.kernels.compiler.declare import helper
+from pelton.kernels.compiler.memory import I64, U8, Text
+from pelton.kernels.compiler.primitives import copy_bytes, make_text
+from pelton.kernels.declarations.scalar import Space, call, macro, native
 from pelton.kernels.functions.scalar.constants import integer
-from pelton.kernels.functions.scalar.per_row import per_row
-from pelton.planner.logical.expressions import Expr
-from pelton.planner.types import BIGINT, VARCHAR
-from pelton.planner.types.nested_types import list_of
+from pelton.kernels.functions.scalar.texts.characters import code_point_at
+from pelton.kernels.vectors.comparing import last_not_above
+from pelton.planner.logical.expressions import Expr, Literal
+from pelton.planner.types import BIGINT, BLOB, VARCHAR
 
-# The rules of Unicode's Annex 29, in the classes that RE2 has.
-_EXTENDING = r"\p{M}\x{200C}\x{200D}\x{0E33}\x{0EB3}\x{FF9E}\x{FF9F}\x{1F3FB}-\x{1F3FF}\x{E0020}-\x{E007F}"
-_FLAG, _PREPENDED = r"\x{1F1E6}-\x{1F1FF}", r"\x{0600}-\x{0605}\x{06DD}\x{070F}\x{08E2}\x{0D4E}"
-_LEAD, _VOWEL, _TRAIL = r"\x{1100}-\x{115F}", r"\x{1160}-\x{11A7}", r"\x{11A8}-\x{11FF}"
-_PICTURE = r"[\p{So}\x{1F000}-\x{1FAFF}\x{2194}\x{203C}\x{2049}]"
-_LINKER = r"[\x{094D}\x{09CD}\x{0ACD}\x{0B4D}\x{0C4D}\x{0D4D}]"
-_CONSONANT = r"[\x{915}-\x{939}\x{995}-\x{9B9}\x{A95}-\x{AB9}\x{B15}-\x{B39}\x{C15}-\x{C39}\x{D15}-\x{D3A}]"
-_CORES = (
-    f"[{_FLAG}]{{2}}",
-    rf"[{_LEAD}]*[{_VOWEL}\x{{AC00}}-\x{{D7A3}}][{_VOWEL}]*[{_TRAIL}]*|[{_LEAD}]+|[{_TRAIL}]+",
-    rf"{_PICTURE}(?:[{_EXTENDING}]*\x{{200D}}{_PICTURE})*",
-    rf"{_CONSONANT}(?:\p{{Mn}}*{_LINKER}[\p{{Mn}}\x{{200D}}]*{_CONSONANT})*",
-    r"[^\p{Cc}]",
-)
-_GRAPHEME = rf"\r\n|[\p{{Cc}}\p{{Zl}}\p{{Zp}}]|[{_PREPENDED}]*(?:{'|'.join(_CORES)})[{_EXTENDING}]*"
-_JOINING = rf"[\r{_EXTENDING}{_FLAG}{_PREPENDED}{_LEAD}{_VOWEL}{_TRAIL}]"
-_TEXT = ((VARCHAR,), VARCHAR)
+_CONTROL, _BREAK, _EXTENDING, _SPACELESS, _JOINER, _LINKER, _PREPENDED = (1 << bit for bit in range(7))
+_FLAG, _PICTURE, _CONSONANT, _LEAD, _VOWEL, _SYLLABLE, _TRAIL = (1 << bit for bit in range(7, 14))
+_OF_CATEGORIES = {
+    "Cc": _CONTROL | _BREAK,
+    "Zl": _BREAK,
+    "Zp": _BREAK,
+    "Mn": _EXTENDING | _SPACELESS,
+    "Mc": _EXTENDING,
+    "Me": _EXTENDING,
+    "So": _PICTURE,
+}
+_RANGES = {
+    _EXTENDING: "200C-200D E33 EB3 FF9E-FF9F 1F3FB-1F3FF E0020-E007F",
+    _JOINER: "200D",
+    _LINKER: "94D 9CD ACD B4D C4D D4D",
+    _PREPENDED: "600-605 6DD 70F 8E2 D4E",
+    _FLAG: "1F1E6-1F1FF",
+    _PICTURE: "1F000-1FAFF 2194 203C 2049",
+    _CONSONANT: "915-939 995-9B9 A95-AB9 B15-B39 C15-C39 D15-D3A",
+    _LEAD: "1100-115F",
+    _VOWEL: "1160-11A7",
+    _SYLLABLE: "AC00-D7A3",
+    _TRAIL: "11A8-11FF",
+}
+_PLANES_WITH_KINDS = range(0x20001), range(0xE0000, 0xE0201)
+_RETURN, _NEWLINE = b"\r\n"
+_FIRST_JOINING_BYTE = 0xCC
 _ACCENTED = "'ae' || chr(769) || 'z'"
 _THE_REST = integer(1 << 32)
+_FARTHEST = 1 << 40
 
 
-@arrow()
-def _graphemes(texts: Any) -> Any:
-    from pelton.kernels.functions.scalar.regexes.arrow_operations import extract_all
+@cache
+def _table() -> Literal:
+    points = [point for plane in _PLANES_WITH_KINDS for point in plane]
+    kinds = {point: _OF_CATEGORIES.get(unicodedata.category(chr(point)), 0) for point in points}
+    for kind, ranges in _RANGES.items():
+        for ends in (each.split("-") for each in ranges.split()):
+            for point in range(int(ends[0], 16), int(ends[-1], 16) + 1):
+                kinds[point] |= kind
+    entries = [point << 16 | own for point, own in kinds.items() if own != kinds.get(point - 1)]
+    return Literal(struct.pack(f"{len(entries)}q", *entries), BLOB)
 
-    return extract_all(texts, _GRAPHEME, 0, "")
+
+@helper
+def _kind_at(text: Text, start: int, table: Text) -> tuple[int, int]:
+    """The kinds of the character at `start`, and where it ends. The end of the text is a control."""
+    if start >= len(text):
+        return _CONTROL | _BREAK, start
+    point, end = code_point_at(text, start)
+    entries = I64(table.data)
+    return entries[last_not_above(entries, len(table) >> 3, point << 16 | 0xFFFF)] & 0xFFFF, end
 
 
-def _split(text: Expr) -> Expr:
-    return call(_graphemes, [text], list_of(VARCHAR))
+@helper
+def _after_run(text: Text, start: int, kinds: int, table: Text) -> int:
+    while True:
+        kind, end = _kind_at(text, start, table)
+        if not kind & kinds:
+            return start
+        start = end
 
 
-@arrow("reverse", _TEXT, examples={"reverse('żółw')": "włóż"})
-def reverse(texts: Any) -> Any:
+@helper
+def _after_core(text: Text, start: int, table: Text) -> int:
+    kind, end = _kind_at(text, start, table)
+    following, after = _kind_at(text, end, table)
+    if kind & following & _FLAG:
+        return after
+    if kind & (_LEAD | _VOWEL | _SYLLABLE):
+        end = _after_run(text, start, _LEAD, table)
+        kind, after = _kind_at(text, end, table)
+        if not kind & (_VOWEL | _SYLLABLE):
+            return end
+        return _after_run(text, _after_run(text, after, _VOWEL, table), _TRAIL, table)
+    if kind & _TRAIL:
+        return _after_run(text, end, _TRAIL, table)
+    # Pictures join across a joiner, and consonants across a linker that no joiner precedes.
+    joined, between = kind & (_PICTURE | _CONSONANT), _EXTENDING if kind & _PICTURE else _SPACELESS | _JOINER
+    position, is_joining, has_joiner = end, False, False
+    while joined:
+        kind, position = _kind_at(text, position, table)
+        if is_joining and kind & joined:
+            end, is_joining, has_joiner = position, False, False
+        elif not kind & between:
+            break
+        elif joined & _PICTURE:
+            is_joining = kind & _JOINER != 0
+        else:
+            is_joining |= kind & _LINKER != 0 and not has_joiner
+            has_joiner |= kind & _JOINER != 0
+    return end
+
+
+@helper
+def _after_grapheme(text: Text, start: int, table: Text) -> int:
+    lead, end = code_point_at(text, start)
+    if lead < 0x300 and (end == len(text) or text.data[end] < _FIRST_JOINING_BYTE):
+        return end + (lead == _RETURN and end < len(text) and text.data[end] == _NEWLINE)
+    if _kind_at(text, start, table)[0] & _BREAK:
+        return end
+    end = _after_run(text, start, _PREPENDED, table)
+    if _kind_at(text, end, table)[0] & _CONTROL:
+        return end
+    return _after_run(text, _after_core(text, end, table), _EXTENDING, table)
+
+
+@helper
+def _after_graphemes(text: Text, start: int, count: int, table: Text) -> int:
+    while count > 0 and start < len(text):
+        start, count = _after_grapheme(text, start, table), count - 1
+    return start
+
+
+@native()
+def _count(text: Text, table: Text) -> int:
+    start = count = 0
+    while start < len(text):
+        start, count = _after_grapheme(text, start, table), count + 1
+    return count
+
+
+@native(size=Space(per_byte=1))
+def _reversed(space: U8, text: Text, table: Text) -> Text:
+    start, length = 0, len(text)
+    while start < length:
+        end = _after_grapheme(text, start, table)
+        if end == start + 1:
+            space[length - end] = text.data[start]
+        else:
+            copy_bytes(space + (length - end), text.data + start, end - start)
+        start = end
+    return make_text(space, length)
+
+
+@helper
+def _between(text: Text, first: int, end: int, table: Text) -> Text:
+    start = _after_graphemes(text, 0, first, table)
+    return make_text(text.data + start, _after_graphemes(text, start, end - max(first, 0), table) - start)
+
+
+@helper
+def _near(count: int) -> int:
+    """A count that no text reaches, but which can be added to without overflow."""
+    return min(max(count, -_FARTHEST), _FARTHEST)
+
+
+@native()
+def _first(text: Text, count: int, table: Text) -> Text:
+    return _between(text, 0, count if count >= 0 else _count(text, table) + count, table)
+
+
+@native()
+def _last(text: Text, count: int, table: Text) -> Text:
+    skipped = -_near(count) if count < 0 else _count(text, table) - count
+    start = _after_graphemes(text, 0, skipped, table)
+    return make_text(text.data + start, len(text) - start)
+
+
+@native()
+def _some(text: Text, first: int, count: int, table: Text) -> Text:
+    one_end = _near(first) - 1 if first >= 0 else _count(text, table) + _near(first)
+    other_end = one_end + _near(count)
+    return _between(text, min(one_end, other_end), max(one_end, other_end), table)
+
+
+@macro("reverse", (VARCHAR,), examples={"reverse('żółw')": "włóż"})
+def reverse(text: Expr) -> Expr:
     """The graphemes in reverse order."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    plainly = pc.utf8_reverse(texts)
-    joins = pc.and_not(pc.match_substring_regex(texts, _JOINING), pc.string_is_ascii(texts))
-    if not pc.any(joins).as_py():
-        return plainly
-    carefully = ["".join(reversed(graphemes)) for graphemes in _graphemes(texts.filter(joins)).to_pylist()]
-    return pc.replace_with_mask(plainly, joins, pa.array(carefully, plainly.type))
+    return call(_reversed, [text, _table()], VARCHAR)
 
 
-@arrow("length_grapheme", ((VARCHAR,), BIGINT), examples={f"length_grapheme({_ACCENTED})": 3})
-def grapheme_count(texts: Any) -> Any:
+@macro("length_grapheme", (VARCHAR,), examples={f"length_grapheme({_ACCENTED})": 3})
+def grapheme_count(text: Expr) -> Expr:
     """The number of graphemes."""
-    return _graphemes(texts).value_lengths()
+    return call(_count, [text, _table()], BIGINT)
 
 
 @macro("left_grapheme", (VARCHAR, BIGINT), examples={f"length(left_grapheme({_ACCENTED}, 2))": 3})
 def first_graphemes(text: Expr, count: Expr) -> Expr:
     """As `left`, in graphemes."""
-    return call(_first, [_split(text), count], VARCHAR)
+    return call(_first, [text, count, _table()], VARCHAR)
 
 
 @macro("right_grapheme", (VARCHAR, BIGINT), examples={f"length(right_grapheme({_ACCENTED}, 2))": 3})
 def last_graphemes(text: Expr, count: Expr) -> Expr:
     """As `right`, in graphemes."""
-    return call(_last, [_split(text), count], VARCHAR)
+    return call(_last, [text, count, _table()], VARCHAR)
 
 
 @macro(
@@ -82,43 +215,4 @@ def last_graphemes(text: Expr, count: Expr) -> Expr:
 )
 def some_graphemes(text: Expr, first: Expr, count: Expr = _THE_REST) -> Expr:
     """As `substring`, in graphemes."""
-    return call(_some, [_split(text), first, count], VARCHAR)
-
-
-@per_row()
-def _first(graphemes: list[str], count: int) -> str:
-    return "".join(graphemes[:count])
-
-
-@per_row()
-def _last(graphemes: list[str], count: int) -> str:
-    return "".join(graphemes[-count:]) if count else ""
-
-
-@per_row()
-def _some(graphemes: list[str], first: int, count: int) -> str:
-    one_end = first - 1 if first >= 0 else len(graphemes) + first
-    start, end = sorted([max(one_end, 0), max(one_end + count, 0)])
-    return "".join(graphemes[start:end])
-
-
-@arrow("nfc_normalize", _TEXT, examples={f"nfc_normalize({_ACCENTED})": "aéz"})
-def composed(texts: Any) -> Any:
-    """The text in Unicode's normal form C, where letters and their accents are one character if they can
-    be."""
-    import unicodedata
-
-    import pyarrow as pa
-
-    # Arrow's own only decomposes.
-    return pa.array([text and unicodedata.normalize("NFC", text) for text in texts.to_pylist()], texts.type)
-
-
-@arrow("strip_accents", _TEXT, examples={"strip_accents('crème brûlée')": "creme brulee"})
-def strip_accents(texts: Any) -> Any:
-    """The text without accents and other combining marks."""
-    import pyarrow.compute as pc
-
-    stripped = pc.replace_substring_regex(pc.utf8_normalize(texts, "NFD"), r"\p{M}", "")
-    has_hangul = pc.any(pc.match_substring_regex(stripped, f"[{_VOWEL}]")).as_py()
-    return composed(stripped) if has_hangul else stripped
+    return call(_some, [text, first, count, _table()], VARCHAR)

@@ -1,5 +1,6 @@
 """LIKE. A constant pattern without `_` is split while binding, and any other is matched as it stands."""
 
+import re
 import struct
 
 from pelton.kernels.compiler.memory import I32, Text
@@ -67,6 +68,8 @@ def _test(text: Expr, pattern: Expr, escape: str) -> Expr:
             return Compare(Comparison.EQUAL, text, Literal(segments[0], VARCHAR))
         if segments:
             return call(_has_segments, [text, Literal(_packed(segments), BLOB)], BOOLEAN)
+        if not escape and (longest := max(re.split("[%_]", pattern.value), key=len)):
+            return call(_matches_if_holding, [text, pattern, Literal(longest, VARCHAR)], BOOLEAN)
     byte = integer(ord(escape) if escape else _NO_ESCAPE)
     if escape:
         pattern = call(_complete_pattern, [pattern, byte, text], VARCHAR)
@@ -74,7 +77,7 @@ def _test(text: Expr, pattern: Expr, escape: str) -> Expr:
 
 
 def _lowered(text: Expr) -> Expr:
-    return _lowered_constant(text) if isinstance(text, Literal) else call(lower, [text], VARCHAR)
+    return _lowered_constant(text) if isinstance(text, Literal) else lower(text)
 
 
 def _lowered_constant(text: Literal) -> Literal:
@@ -163,7 +166,20 @@ def _matches(text: Text, pattern: Text, escape: int) -> bool:
         if retry_step == NOT_FOUND:
             return False
         retry_position = after_characters(text, retry_position, 1)
+        wanted = pattern.data[retry_step]
+        if wanted not in (escape, _ANY_RUN, _ANY_ONE):
+            retry_position = find(text.data, retry_position, len(text), pattern.data + retry_step, 1)
+            if retry_position == NOT_FOUND:
+                return False
         position, step = retry_position, retry_step
     while step < len(pattern) and pattern.data[step] == _ANY_RUN and escape != _ANY_RUN:
         step += 1
     return step == len(pattern)
+
+
+@native()
+def _matches_if_holding(text: Text, pattern: Text, part: Text) -> bool:
+    """Match a pattern that has this plain part, for which most texts are soon searched in vain."""
+    return find(text.data, 0, len(text), part.data, len(part)) != NOT_FOUND and _matches(
+        text, pattern, _NO_ESCAPE
+    )

@@ -1,75 +1,105 @@
-"""The parts of paths."""
+"""The parts of paths. An option that is NULL has its default."""
 
-import re
-from collections.abc import Callable, Mapping
-from functools import partial
-from typing import Any
-
-from pelton.kernels.declarations.scalar import SCALARS, call
-from pelton.kernels.functions.scalar.per_row import per_row
-from pelton.planner.logical.expressions import FALSE, Coalesce, Expr, Literal
-from pelton.planner.types import BOOLEAN, VARCHAR, SqlType
+from pelton.kernels.compiler.declare import helper
+from pelton.kernels.compiler.memory import U8, Text
+from pelton.kernels.compiler.primitives import make_text
+from pelton.kernels.declarations.scalar import Space, call, macro, native
+from pelton.kernels.functions.scalar.constants import integer
+from pelton.kernels.vectors.items import between, write_text
+from pelton.planner.logical.expressions import FALSE, Case, Coalesce, Expr, InList, Literal
+from pelton.planner.types import BOOLEAN, VARCHAR
 from pelton.planner.types.nested_types import list_of
 
-_SEPARATORS = {"system": "/", "forward_slash": "/", "backslash": "\\"}
-_PATH = [((VARCHAR,), VARCHAR), ((VARCHAR, VARCHAR), VARCHAR)]
-_DEFAULTS = {VARCHAR: Literal("", VARCHAR), BOOLEAN: FALSE}
+_SLASH, _BACKSLASH, _POINT = b"/\\."
+_PATH = (VARCHAR,), (VARCHAR, VARCHAR)
+_BOTH = Literal("", VARCHAR)
 
 
-def _of_path(
-    name: str, *overloads: tuple[tuple[SqlType, ...], SqlType], examples: Mapping[str, object]
-) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Declare a function of a path as `per_row` does, except that an option that is NULL has its default."""
-
-    def declare(body: Callable[..., Any]) -> Callable[..., Any]:
-        def build(type: SqlType, path: Expr, *options: Expr) -> Expr:
-            return call(body, [path, *[Coalesce((each, _DEFAULTS[each.type])) for each in options]], type)
-
-        SCALARS.add(name, [(taken, partial(build, type)) for taken, type in overloads], body, examples)
-        return per_row()(body)
-
-    return declare
+def _separators(option: Expr) -> Expr:
+    """Two bytes in one integer, either of which separates names."""
+    choices = {("system", "forward_slash"): _SLASH, ("backslash",): _BACKSLASH}
+    branches = tuple(
+        (InList(option, frozenset(names)), integer(byte * 0x101)) for names, byte in choices.items()
+    )
+    return Case(branches, integer(_SLASH << 8 | _BACKSLASH))
 
 
-def _pieces(path: str, separators: str) -> list[str]:
-    """Split a path into its names, with the separator between each two."""
-    return re.split("([" + re.escape(_SEPARATORS.get(separators, "/\\")) + "])", path)
-
-
-@_of_path(
-    "parse_path",
-    *[(parameters, list_of(VARCHAR)) for parameters, _ in _PATH],
-    examples={"parse_path('/data/a.csv')": ["/", "data", "a.csv"]},
-)
-def path_parts(path: str, separators: str = "") -> list[str]:
+@macro("parse_path", *_PATH, examples={"parse_path('/data/a.csv')": ["/", "data", "a.csv"]})
+def path_parts(path: Expr, separators: Expr = _BOTH) -> Expr:
     """The root and the names in a path. Both slashes separate, or `forward_slash`, `backslash` or
     `system`."""
-    pieces = _pieces(path, separators)
-    return [*([] if pieces[0] else pieces[1:2]), *filter(None, pieces[::2])]
+    return call(_parts, [path, _separators(separators)], list_of(VARCHAR))
 
 
-@_of_path("parse_dirname", *_PATH, examples={"parse_dirname('data/2024/a.csv')": "data"})
-def top_folder(path: str, separators: str = "") -> str:
+@macro("parse_dirname", *_PATH, examples={"parse_dirname('data/2024/a.csv')": "data"})
+def top_folder(path: Expr, separators: Expr = _BOTH) -> Expr:
     """The first folder in a path."""
-    pieces = _pieces(path, separators)
-    return pieces[0] or pieces[1] if len(pieces) > 1 else ""
+    return call(_top_folder, [path, _separators(separators)], VARCHAR)
 
 
-@_of_path("parse_dirpath", *_PATH, examples={"parse_dirpath('data/2024/a.csv')": "data/2024"})
-def folder_path(path: str, separators: str = "") -> str:
+@macro("parse_dirpath", *_PATH, examples={"parse_dirpath('data/2024/a.csv')": "data/2024"})
+def folder_path(path: Expr, separators: Expr = _BOTH) -> Expr:
     """A path up to its last separator."""
-    pieces = _pieces(path, separators)
-    return path if len(path) == 1 < len(pieces) else "".join(pieces[:-2])
+    return call(_folder_path, [path, _separators(separators)], VARCHAR)
 
 
-@_of_path(
+@macro(
     "parse_filename",
     *_PATH,
-    ((VARCHAR, BOOLEAN), VARCHAR),
-    ((VARCHAR, BOOLEAN, VARCHAR), VARCHAR),
+    (VARCHAR, BOOLEAN),
+    (VARCHAR, BOOLEAN, VARCHAR),
     examples={"parse_filename('data/a.csv', true)": "a"},
 )
-def file_name(path: str, trims: bool | str = False, separators: str = "") -> str:
+def file_name(path: Expr, trims: Expr = FALSE, separators: Expr = _BOTH) -> Expr:
     """The last name in a path, without its extension if asked."""
-    name = _pieces(path, trims if isinstance(trims, str) else separators)[-1]
-    return name.rpartition(".")[0] if trims is True and "." in name else name
+    if trims.type is VARCHAR:
+        trims, separators = FALSE, trims
+    return call(_file_name, [path, Coalesce((trims, FALSE)), _separators(separators)], VARCHAR)
+
+
+@helper
+def _is_among(byte: int, pair: int) -> bool:
+    return (byte == pair & 0xFF) | (byte == pair >> 8)
+
+
+@helper
+def _next(path: Text, start: int, pair: int) -> int:
+    while start < len(path) and not _is_among(path.data[start], pair):
+        start += 1
+    return start
+
+
+@helper
+def _last(path: Text, pair: int) -> int:
+    at = len(path) - 1
+    while at >= 0 and not _is_among(path.data[at], pair):
+        at -= 1
+    return at
+
+
+@native(size=Space(3, per_byte=3))
+def _parts(space: U8, path: Text, separators: int) -> Text:
+    start = end = 0
+    while start < len(path):
+        stop = _next(path, start, separators)
+        if stop > start or start == 0:
+            end = write_text(space, end, between(path, start, max(stop, 1)))
+        start = stop + 1
+    return make_text(space, end)
+
+
+@native()
+def _top_folder(path: Text, separators: int) -> Text:
+    first = _next(path, 0, separators)
+    return between(path, 0, max(first, 1) if first < len(path) else 0)
+
+
+@native()
+def _folder_path(path: Text, separators: int) -> Text:
+    return between(path, 0, _last(path, separators) + (len(path) == 1))
+
+
+@native()
+def _file_name(path: Text, trims: bool, separators: int) -> Text:
+    start, point = _last(path, separators) + 1, _last(path, _POINT * 0x101) if trims else -1
+    return between(path, start, point if point >= start else len(path))

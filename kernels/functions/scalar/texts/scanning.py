@@ -70,6 +70,9 @@ def marks_of(text: Text, start: int, byte: int) -> int:
 @helper
 def after_characters(text: Text, position: int, count: int) -> int:
     """The byte that lies `count` characters on from `position`, or the end."""
+    while count >= 8 and position + 9 <= len(text):  # Each byte that starts a character ends the one before.
+        word = I64(text.data + (position + 1))[0]
+        position, count = position + 8, count - 8 + count_ones(word >> 7 & ~word >> 6 & _LOW_BITS)
     while count > 0 and position < len(text):
         position += 1
         count -= position == len(text) or text.data[position] & 0xC0 != 0x80

@@ -4,7 +4,11 @@ from pelton.kernels.compiler.memory import Text
 from pelton.kernels.compiler.primitives import make_text
 from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.constants import integer
-from pelton.kernels.functions.scalar.texts.scanning import after_characters, count_characters
+from pelton.kernels.functions.scalar.texts.scanning import (
+    after_characters,
+    continues_character,
+    count_characters,
+)
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.types import BIGINT, VARCHAR
 
@@ -58,6 +62,8 @@ def first_characters(text: Text, count: int) -> Text:
 @native("right", _END, examples={"right('żółw', 2)": "łw", "right('żółw', -1)": "ółw"})
 def last_characters(text: Text, count: int) -> Text:
     """The last characters. A negative count takes all but that many of the first."""
-    skipped = -max(count, -len(text)) if count < 0 else count_characters(text.data, len(text)) - count
-    start = after_characters(text, 0, skipped)
+    start = after_characters(text, 0, -max(count, -len(text))) if count < 0 else len(text)
+    while count > 0 and start > 0:
+        start -= 1
+        count -= not continues_character(text.data[start])
     return make_text(text.data + start, len(text) - start)

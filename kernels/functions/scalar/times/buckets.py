@@ -89,7 +89,8 @@ def _bucket(width: int, moment: int, origin: int) -> tuple[int, bool]:
         if narrow(length) != length:
             return 0, False
         period = narrow(length)
-        start = wide(moment) - (moment % period - origin % period) % period
+        distance, is_near = checked_subtract(moment, origin)
+        start = wide(moment) - (distance if is_near else moment % period - origin % period) % period
         return narrow(start), narrow(start) == start
     year, month, _ = civil(moment // DAY)
     first_year, first_month, _ = civil(origin // DAY)

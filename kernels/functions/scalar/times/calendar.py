@@ -41,9 +41,11 @@ def civil(days: int) -> tuple[int, int, int]:
     """The year, month and day of a date."""
     quarter_days = 4 * (days + _EPOCH_DAY) + 3 & _POSITIVE
     century, within_century = quarter_days // _CYCLE_DAYS, quarter_days % _CYCLE_DAYS | 3
-    year, day_of_year = 100 * century + within_century // 1461, within_century % 1461 >> 2
-    month = (5 * day_of_year + 2) // 153
-    day = day_of_year - (153 * month + 2) // 5 + 1
+    # Each product and shift is an exact division, by 1461 or by 2141, for numbers as small as these.
+    years = within_century * 2_939_745 >> 32
+    year, day_of_year = 100 * century + years, within_century - 1461 * years >> 2
+    scaled = 2141 * day_of_year + 1305
+    month, day = scaled >> 16, ((scaled & 0xFFFF) * 31_345 >> 26) + 1
     next_year = month >= 10
     return year - _YEARS_BACK + next_year, month + 3 - 12 * next_year, day
 

@@ -3,8 +3,10 @@
 import datetime as dt
 
 from pelton.kernels.declarations.scalar import call, macro, native
+from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.times.calendar import (
     INFINITE_DATE,
+    INFINITE_TIMESTAMP,
     checked_date,
     civil,
     is_finite_date,
@@ -62,7 +64,9 @@ def last_day(moment: Expr) -> Expr:
 @macro("isfinite", *_MOMENTS, examples={"isfinite(DATE 'infinity')": False})
 def is_finite_moment(moment: Expr) -> Expr:
     """Whether a date or timestamp is other than infinity and -infinity."""
-    return call(_is_finite, [cast(moment, DATE)], BOOLEAN)
+    return call(
+        _is_finite, [moment, integer(INFINITE_DATE if moment.type is DATE else INFINITE_TIMESTAMP)], BOOLEAN
+    )
 
 
 @macro("isinf", *_MOMENTS, examples={"isinf(TIMESTAMP '-infinity')": True})
@@ -79,5 +83,5 @@ def _end_of_month(days: int) -> tuple[int, bool]:
 
 
 @native()
-def _is_finite(days: int) -> bool:
-    return is_finite_date(days)
+def _is_finite(moment: int, infinity: int) -> bool:
+    return (moment != infinity) & (moment != -infinity)

@@ -10,7 +10,7 @@ from pelton.kernels.functions.scalar.times.units import PARTS
 from pelton.planner.errors import DataError, NotSupportedError
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Case, Expr, InList, Literal
-from pelton.planner.types import BOOLEAN, VARCHAR, SqlType
+from pelton.planner.types import BOOLEAN, SqlType
 
 
 def for_part(part: Expr, type: SqlType, build: Callable[[str], Expr]) -> Expr:
@@ -19,7 +19,7 @@ def for_part(part: Expr, type: SqlType, build: Callable[[str], Expr]) -> Expr:
     null = Literal(None, type)
     if isinstance(part, Literal):
         return build(part.value) if isinstance(part.value, str) else null
-    name, branches = call(lower, [part], VARCHAR), []
+    name, branches = lower(part), []
     for known in dict.fromkeys(PARTS.values()):
         spellings = frozenset(spelling for spelling, meaning in PARTS.items() if meaning == known)
         with suppress(DataError, NotSupportedError):

@@ -1,17 +1,27 @@
 """strftime, and the names of days and months."""
 
 from pelton.kernels.compiler.declare import helper
-from pelton.kernels.compiler.memory import U8, Text
-from pelton.kernels.compiler.primitives import copy_bytes, make_text
+from pelton.kernels.compiler.memory import I64, U8, Text
+from pelton.kernels.compiler.primitives import (
+    copy_bytes,
+    empty_text,
+    make_text,
+    quotient,
+    stack_bytes,
+    unlikely,
+)
 from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.casts.format_times import split_ticks, write_infinity, write_offset
-from pelton.kernels.functions.scalar.casts.scanning import MINUS
+from pelton.kernels.functions.scalar.casts.scanning import MINUS, ZERO
 from pelton.kernels.functions.scalar.casts.writing import write_digits
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.times.calendar import (
+    DAY,
     DAY_SECONDS,
+    INFINITE_DATE,
     civil,
     days_of,
+    is_finite_date,
     is_finite_timestamp,
     iso_year_and_week,
 )
@@ -20,6 +30,7 @@ from pelton.kernels.functions.scalar.times.formats.parsing import (
     FIRST_HALF_NAME,
     FIRST_MONTH_NAME,
     NAMES,
+    letters_of,
     name_at,
     program_of,
 )
@@ -41,7 +52,8 @@ from pelton.planner.types import (
 )
 
 _MOMENTS = (DATE, TIMESTAMP, TIMESTAMPTZ)
-_MOST_STEP_BYTES = 10
+_DATE_LETTERS = frozenset("aAbBdGjmuUVwWyY")
+_MOST_STEP_BYTES, _USUAL_BYTES = 10, 8 * 64
 
 
 @macro(
@@ -62,12 +74,27 @@ def strftime(left: Expr, right: Expr) -> Expr:
     if not isinstance(format.value, str):
         return Literal(None, VARCHAR)
     rules = session_rules() if left.type.family is Family.TIMESTAMPTZ else Literal(b"", BLOB)
-    zone = Literal(getattr(rules.value, "name", ""), VARCHAR)
+    zone = getattr(rules.value, "name", "")
+    steps = program_of(format.value)
+    if not rules.value and letters_of(steps) <= _DATE_LETTERS:  # The evaluator spells each date only once.
+        date = (
+            moment
+            if moment.type is DATE
+            else call(_date_of, [moment, integer(DAY_SECONDS * moment.type.ticks_per_second)], DATE)
+        )
+        return call(
+            _printed_date, [date, Literal(steps, BLOB), NAMES, integer(_most_bytes(steps, ""))], VARCHAR
+        )
     moment = cast(moment, TIMESTAMP) if moment.type is DATE else moment
-    program = Literal(program_of(format.value), BLOB)
+    ticks, size = integer(moment.type.ticks_per_second), integer(_most_bytes(steps, zone))
     return call(
-        _printed, [moment, integer(moment.type.ticks_per_second), program, NAMES, rules, zone], VARCHAR
+        _printed, [moment, ticks, Literal(steps, BLOB), NAMES, rules, Literal(zone, VARCHAR), size], VARCHAR
     )
+
+
+def _most_bytes(program: bytes, zone: str) -> int:
+    sizes = {0: 1, specifiers.ZONE: len(zone.encode())}
+    return _MOST_STEP_BYTES + sum(sizes.get(letter, _MOST_STEP_BYTES) for letter in program[::2])
 
 
 @macro("dayname", *[(type,) for type in _MOMENTS], examples={"dayname(DATE '1992-09-20')": "Sunday"})
@@ -90,32 +117,55 @@ def _name(number: int, first: int, names: Text) -> Text:
 
 @helper
 def _printed_size(
-    ticks: int, ticks_per_second: int, program: Text, names: Text, rules: Text, zone: Text
+    ticks: int, ticks_per_second: int, program: Text, names: Text, rules: Text, zone: Text, size: int
 ) -> int:
-    size = _MOST_STEP_BYTES
-    for step in range(0, len(program), 2):
-        letter = program.data[step]
-        size += len(zone) if letter == specifiers.ZONE else _MOST_STEP_BYTES if letter else 1
     return size
 
 
 @native(size=_printed_size)
 def _printed(
-    space: U8, ticks: int, ticks_per_second: int, program: Text, names: Text, rules: Text, zone: Text
+    space: U8,
+    ticks: int,
+    ticks_per_second: int,
+    program: Text,
+    names: Text,
+    rules: Text,
+    zone: Text,
+    size: int,
 ) -> Text:
     if not is_finite_timestamp(ticks):
         return make_text(space, write_infinity(space, ticks))
     offset = offset_seconds(ticks, ticks_per_second, rules)
     seconds, nanoseconds = split_ticks(ticks, ticks_per_second)
     days, seconds, end = (seconds + offset) // DAY_SECONDS, (seconds + offset) % DAY_SECONDS, 0
-    date = civil(days)
+    date, usual = civil(days), I64(stack_bytes(_USUAL_BYTES))
+    minutes = quotient(seconds, 60)
+    hours = quotient(minutes, 60)
+    for letter, number in (
+        (specifiers.YEAR, date[0]),
+        (specifiers.MONTH, date[1]),
+        (specifiers.DAY, date[2]),
+    ):
+        usual[letter & 63] = number
+    usual[specifiers.HOUR & 63], usual[specifiers.MINUTE & 63] = hours, minutes - 60 * hours
+    usual[specifiers.SECOND & 63] = seconds - 60 * minutes
     for step in range(0, len(program), 2):
         letter, detail = program.data[step], program.data[step + 1]
         if letter == 0:
             space[end] = detail
             end += 1
         elif detail > 0:
-            number = _number(letter, days, date, seconds, nanoseconds)
+            number = usual[letter & 63]
+            if unlikely(not specifiers.USUAL >> (letter & 63) & 1):
+                # A letter has no high bit. Adding it keeps LLVM from computing all these before the loop.
+                zero = letter >> 7
+                number = _unusual_number(
+                    letter, days + zero, date[0] + zero, hours + zero, nanoseconds + zero
+                )
+            if detail == 2 and 0 <= number < 100:
+                tens = number * 103 >> 10
+                space[end], space[end + 1], end = ZERO + tens, ZERO + number - 10 * tens, end + 2
+                continue
             space[end] = MINUS
             end = write_digits(space, end + (number < 0), number, detail if number >= 0 else 1)
         elif letter == specifiers.OFFSET:
@@ -132,6 +182,24 @@ def _printed(
     return make_text(space, end)
 
 
+@native()
+def _date_of(ticks: int, ticks_per_day: int) -> int:
+    days = ticks // DAY if ticks_per_day == DAY else ticks // ticks_per_day
+    return days if is_finite_timestamp(ticks) else INFINITE_DATE if ticks > 0 else -INFINITE_DATE
+
+
+@helper
+def _date_size(days: int, program: Text, names: Text, size: int) -> int:
+    return size
+
+
+@native(size=_date_size)
+def _printed_date(space: U8, days: int, program: Text, names: Text, size: int) -> Text:
+    if not is_finite_date(days):
+        return make_text(space, write_infinity(space, days))
+    return _printed(space, days * DAY_SECONDS, 1, program, names, empty_text(), empty_text(), size)
+
+
 @helper
 def _name_number(letter: int, days: int, month: int, seconds: int) -> int:
     if letter == specifiers.HALF:
@@ -141,16 +209,9 @@ def _name_number(letter: int, days: int, month: int, seconds: int) -> int:
 
 
 @helper
-def _number(letter: int, days: int, date: tuple[int, int, int], seconds: int, nanoseconds: int) -> int:
-    year, month, day = date
-    if letter in (specifiers.YEAR, specifiers.SHORT_YEAR):
-        return year if letter == specifiers.YEAR else abs(year) % 100
-    if letter in (specifiers.MONTH, specifiers.DAY):
-        return month if letter == specifiers.MONTH else day
-    if letter in (specifiers.HOUR, specifiers.CLOCK_HOUR):
-        return seconds // 3600 if letter == specifiers.HOUR else (seconds // 3600 + 11) % 12 + 1
-    if letter in (specifiers.MINUTE, specifiers.SECOND):
-        return (seconds // 60 if letter == specifiers.MINUTE else seconds) % 60
+def _unusual_number(letter: int, days: int, year: int, hours: int, nanoseconds: int) -> int:
+    if letter in (specifiers.SHORT_YEAR, specifiers.CLOCK_HOUR):
+        return abs(year) % 100 if letter == specifiers.SHORT_YEAR else (hours + 11) % 12 + 1
     if letter in (specifiers.MILLISECOND, specifiers.MICROSECOND, specifiers.NANOSECOND):
         return nanoseconds // (
             10**6 if letter == specifiers.MILLISECOND else 1000 if letter == specifiers.MICROSECOND else 1

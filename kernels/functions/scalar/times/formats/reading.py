@@ -122,7 +122,9 @@ def _moment(text: Text, format: Text, program: Text, names: Text, ticks_per_seco
         return ticks, ok and end > len(text)
     days, is_date = _date(fields)
     seconds, is_time = _seconds(fields)
-    ticks = seconds * ticks_per_second + max(fields[specifiers.NANOSECOND], 0) // tick
+    ticks = seconds * ticks_per_second
+    if fields[specifiers.NANOSECOND] > 0:
+        ticks += fields[specifiers.NANOSECOND] // tick
     moment, fits = checked_timestamp(days, ticks, DAY_SECONDS * ticks_per_second)
     return moment, is_date and is_time and fits
 
@@ -181,6 +183,9 @@ def _is_in_zone_name(byte: int) -> bool:
 def _read_number(fields: I32, text: Text, start: int, letter: int, digits: int) -> int:
     """Read a specifier's number into `fields`. Returns where it ends, which is `start` if there is none."""
     number, end = read_digits(text, start, digits)
+    if specifiers.USUAL >> (letter & 63) & 1:
+        fields[letter] = number
+        return end
     if letter in (specifiers.MILLISECOND, specifiers.MICROSECOND, specifiers.NANOSECOND):
         for _ in range(9 - (end - start)):
             number *= 10
@@ -220,6 +225,14 @@ def _given(fields: I32, letter: int, default: int) -> int:
 
 @helper
 def _date(fields: I32) -> tuple[int, bool]:
+    others = fields[specifiers.DAY_OF_WEEK] & fields[specifiers.ISO_YEAR] & fields[specifiers.ISO_WEEK]
+    if (
+        others & fields[specifiers.SUNDAY_WEEK] & fields[specifiers.MONDAY_WEEK]
+        == _UNREAD
+        != fields[specifiers.DAY]
+    ):
+        year, month = _given(fields, specifiers.YEAR, 1900), _given(fields, specifiers.MONTH, 1)
+        return checked_date(year, month, fields[specifiers.DAY])
     year, weekday = _given(fields, specifiers.YEAR, 1900), fields[specifiers.DAY_OF_WEEK]
     new_year = days_of(year, 1, 1)
     week = max(fields[specifiers.SUNDAY_WEEK], fields[specifiers.MONDAY_WEEK], fields[specifiers.ISO_WEEK])

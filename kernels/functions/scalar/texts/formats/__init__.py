@@ -1,0 +1,1 @@
+"""printf and format, as the {fmt} library that DuckDB uses has them."""

@@ -1,0 +1,42 @@
+"""The backtracking matcher finds what DuckDB's RE2 does, and leaves to RE2 what it can't do."""
+
+import itertools
+
+import pyarrow as pa
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from oracle import assert_same_answer
+
+from pelton.kernels.functions.scalar.regexes.programs import program_of
+
+WORDS = ["".join(each) for size in range(4) for each in itertools.product("abé 1", repeat=size)]
+TEXTS = {"t": pa.table({"s": [None, "K\u212ak\u017f", "A\nb-]", "ab" * 20 + "é1 a", *WORDS]})}
+ATOMS = [*"abék. ^$", r"\d", r"\W", r"\b", r"\s", r"\x62", "[a-b]", "[^a]", r"[^\w-]", "[]1]"]
+REPEATS = ["", "", "*", "+", "?", "*?", "+?", "??", "{2}", "{1,2}", "{0,2}?", "{2,}"]
+
+
+def patterns(inner):
+    pieces = st.tuples(st.sampled_from(ATOMS) | inner, st.sampled_from(REPEATS)).map("".join)
+    options = st.lists(st.lists(pieces, max_size=3).map("".join), min_size=1, max_size=2).map("|".join)
+    return st.tuples(st.sampled_from(["(", "(?:", "(?i:", "(?s:"]), options).map(
+        lambda parts: "".join(parts) + ")"
+    )
+
+
+@settings(max_examples=60, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@given(patterns(patterns(st.sampled_from(ATOMS))), patterns(st.sampled_from(ATOMS)))
+def test_any_pattern_agrees(plain_db, first, second):
+    p = f"'({first}){second}'"
+    calls = rf"""regexp_matches(s, {p}), regexp_full_match(s, {p}), regexp_extract(s, {p}, 1),
+        regexp_extract(s, {p}, 2), regexp_replace(s, {p}, '<\1\\>'), regexp_replace(s, {p}, '[\0]', 'g'),
+        regexp_extract_all(s, {p}, 1), string_split_regex(s, {p})"""
+    assert_same_answer(plain_db, f"SELECT {calls} FROM t", TEXTS, ordered=True)
+
+
+@pytest.mark.parametrize("pattern", ["(a|aa)+c", "(ab?)*$", ".*.*.*c"])
+def test_a_text_that_would_take_long_goes_to_re2(db, pattern):
+    source = "(SELECT repeat('a', range * 20) || repeat('c', range % 2) AS s FROM range(20))"
+    assert program_of(pattern)
+    calls = f"regexp_matches(s, '{pattern}') AND length(s) > 0, regexp_replace(s, '{pattern}', '\\0\\0', 'g')"
+    assert_same_answer(db, f"SELECT {calls} FROM {source}", ordered=True)
