@@ -65,6 +65,7 @@ class Pages:
         self._row = self._entries = 0
         self._kept: list[HeldPage] = []  # Those of them that a later range may need.
         self._dictionary: HeldPage | None = None
+        self._indexed_rows: dict[int, int] = {}  # By their pages' offsets, once the index has been relied on.
 
     def damaged(self, fault: str = "can't be decoded") -> DataError:
         self._file.check_unchanged()
@@ -76,9 +77,8 @@ class Pages:
     def within(self, first: int, end: int) -> list[HeldPage]:
         """Return the data pages that have a part of these rows, each with room for its content."""
         pages = list(map(self._prepared, self._walk(first, end)))
-        if not end <= self._row <= self._group.rows or (
-            self._leaf.levels.depth and self._row == end < self._group.rows
-        ):
+        # A list's last row is whole only once the next has started, or the chunk has ended.
+        if not min(end + bool(self._leaf.levels.depth), self._group.rows) <= self._row <= self._group.rows:
             raise self.damaged("has too many or too few rows")
         self._kept = [page for page in self._kept if page.end_row > end]
         return pages
@@ -102,9 +102,10 @@ class Pages:
         yield from [page for page in self._kept if page.first_row < reach]
         while self._row < reach and (page := self._next(first, end)):
             page.first_row = self._row
-            page.end_row = self._row = self._row + (
-                self._count_rows(page) if is_repeated else page.view.entries
-            )
+            self._row += self._count_rows(page) if is_repeated else page.view.entries
+            page.end_row = self._row
+            if self._indexed_rows.get(page.view.next_offset, self._row) != self._row:
+                raise self.damaged("has other rows than its index says")
             if self._row > first:
                 self._kept.append(page)
                 yield page
@@ -153,6 +154,7 @@ class Pages:
                 at = bisect_right(index.first_rows, first) - 1
                 if index.offsets[at] > self._offset:
                     self._offset, self._row, ahead = index.offsets[at], index.first_rows[at], None
+                    self._indexed_rows = self._indexed_rows or dict(zip(*index, strict=True))
             elif not self._leaf.levels.depth:
                 if ahead is None:
                     return least
@@ -160,9 +162,8 @@ class Pages:
                 if self._row + rows <= first:
                     self._offset, self._row = ahead.view.next_offset, self._row + rows
                     return _PROBE_BYTES if is_local and _stored_size(ahead) > 8 * _PROBE_BYTES else least
-        size = min(
-            max((end - self._row) * self._chunk.stored_size // self._group.rows, least), MOST_WINDOW_BYTES
-        )
+        likely = (end - self._row) * self._chunk.stored_size // self._group.rows
+        size = min(max(likely, least), MOST_WINDOW_BYTES)
         size = rest if rest < size + least else size
         return max(size, _stored_size(ahead) + _PROBE_BYTES) if ahead else size
 
@@ -201,12 +202,13 @@ class Pages:
             return page
         if not page.passes_checksum():
             raise self.damaged("fails its checksum")
-        _, _, defined = own = self._leaf.levels
-        if (defined and view.definition_encoding != RLE) or (own.depth and view.repetition_encoding != RLE):
-            raise self.damaged("has its levels in an encoding that is unknown or was never agreed on")
+        depth, _, defined = self._leaf.levels
+        if (defined and view.definition_encoding != RLE) or (depth and view.repetition_encoding != RLE):
+            raise self.damaged("has its levels in another encoding than RLE")
         size, codec = view.content_size, chunk.codec if view.is_compressed else codecs.UNCOMPRESSED
         limits.PAGE_BYTES.check_file(size, self._group.file.path)
-        most = codecs.GREATEST_RATIOS[codec] * max(view.end - view.source, codec != codecs.UNCOMPRESSED)
+        stored_size = view.end - view.source
+        most = stored_size and codecs.GREATEST_RATIOS[codec] * stored_size
         if size > min(most, max(chunk.size, _PLAUSIBLE_PAGE_BYTES)):
             raise self.damaged()
         if codec == codecs.UNCOMPRESSED:

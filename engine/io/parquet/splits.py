@@ -23,11 +23,9 @@ def splits_of(columns: FileColumns, numbers: Sequence[int], files: int, workers:
     wanted, total = _SPLITS_PER_WORKER * workers * (workers > 1), sum(sizes) * files
     splits: list[Split] = []
     for number, rows in zip(numbers, sizes, strict=True):
-        parts = (
-            max(min(wanted * rows // total, _most_parts(columns.row_group(number))), 1)
-            if wanted * rows >= 2 * total
-            else 1
-        )
+        parts = max(wanted * rows // total, 1)
+        if parts > 1:
+            parts = min(parts, _most_parts(columns.row_group(number)))
         splits += [(number, *ends) for ends in pairwise(rows * part // parts for part in range(parts + 1))]
     return splits
 
@@ -41,7 +39,7 @@ def _most_parts(group: RowGroup) -> int:
         if is_dear and chunk.offset_index < 0:
             return 1
     by_bytes = sum(decoded_sizes(group)) // _LEAST_SPLIT_BYTES
-    return min(max(group.rows // _LEAST_SPLIT_ROWS, by_bytes), group.rows)
+    return min(max(group.rows // _LEAST_SPLIT_ROWS, by_bytes, 1), group.rows)
 
 
 def decoded_sizes(group: RowGroup) -> list[int]:

@@ -21,7 +21,7 @@ from pelton.kernels.compiler.primitives import (
 )
 from pelton.kernels.formats.compression.copies import copy_literal
 from pelton.kernels.formats.parquet.levels import Cursor, must_restart, next_step
-from pelton.kernels.formats.parquet.pages import DAMAGED, Page, Piece
+from pelton.kernels.formats.parquet.pages import DAMAGED, Page, Piece, values_of
 from pelton.kernels.formats.parquet.runs import BLOCK, BLOCK_BYTES
 from pelton.kernels.formats.parquet.values import write_view
 from pelton.kernels.formats.parquet.varint import read_varint
@@ -142,7 +142,7 @@ def read_deltas(cursor: Cursor, pieces: Piece, count: int, _: int, target: Integ
     for index in range(count):
         piece = pieces + index
         page = Page(piece.page)
-        start, end = page.content + page.values, page.content + page.content_size
+        start, end = values_of(page)
         if piece.end and must_restart(cursor, page, piece.first) and not _start(deltas, start, end):
             return DAMAGED
         while piece.end and cursor.done < piece.end:
@@ -161,7 +161,7 @@ def read_delta_lengths(cursor: Cursor, pieces: Piece, count: int, _: int, texts:
     for index in range(count):
         piece = pieces + index
         page = Page(piece.page)
-        start, end = page.content + page.values, page.content + page.content_size
+        start, end = values_of(page)
         if piece.end and must_restart(cursor, page, piece.first) and not _start_lengths(deltas, start, end):
             return DAMAGED
         while piece.end and cursor.done < piece.end:
@@ -189,7 +189,7 @@ def expand_prefixes(page: Page, width: int, target: int) -> int:
     """
     prefixes, suffixes = Deltas(stack_bytes(_DELTAS_BYTES)), Deltas(stack_bytes(_DELTAS_BYTES))
     shared, own = U32(stack_bytes(BLOCK_BYTES)), U32(stack_bytes(BLOCK_BYTES))
-    start, end = page.content + page.values, page.content + page.content_size
+    start, end = values_of(page)
     if start == end:
         return 0
     if not _start_lengths(prefixes, start, end) or not _start_lengths(suffixes, prefixes.content, end):

@@ -184,6 +184,12 @@ def _find_parts(page: Page, has_repetitions: int, has_definitions: int) -> int:
     return at
 
 
+@helper
+def values_of(page: Page) -> tuple[int, int]:
+    """Where the values of a page that is all ready start and end."""
+    return page.content + page.values, page.content + page.content_size
+
+
 # What to make ready besides the levels, where that isn't a piece's plain values of some width.
 LEVELS, EVERYTHING = 0, -1
 

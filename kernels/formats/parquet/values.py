@@ -17,7 +17,7 @@ from pelton.kernels.compiler.primitives import (
     unlikely,
 )
 from pelton.kernels.formats.parquet.levels import LANES, Cursor, must_restart, next_step
-from pelton.kernels.formats.parquet.pages import DAMAGED, Page, Piece, inflate
+from pelton.kernels.formats.parquet.pages import DAMAGED, Page, Piece, inflate, values_of
 from pelton.kernels.formats.parquet.runs import (
     BITMAP_BYTES,
     BLOCK_BYTES,
@@ -54,7 +54,7 @@ def reading_codes(cursor: Cursor, pieces: Piece, count: int, limit: int, codes: 
         page = Page(piece.page)
         if must_restart(cursor, page, piece.first):
             # A page of nothing but NULLs may have no codes at all, not even their width.
-            position, end = page.content + page.values, page.content + page.content_size
+            position, end = values_of(page)
             start_runs(runs, position + 1, end, U8(position)[0] if position < end else 0)
         while cursor.done < piece.end:
             step, is_wanted = next_step(cursor, piece), cursor.done >= piece.first

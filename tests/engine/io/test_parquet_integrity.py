@@ -8,6 +8,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from parquet_files import small_windows
 
 import pelton
 from pelton.io.parquet import thrift
@@ -208,3 +209,13 @@ def test_a_compressed_page_that_says_it_is_not(plain_db, path):
     assert said in content[:40]
     path.write_bytes(content.replace(said, unsaid, 1))
     assert plain_db.sql("FROM ?", [path]).to_arrow_table().equals(table)
+
+
+def test_an_offset_index_that_contradicts_its_pages(plain_db, path):
+    options = {"write_page_index": True, "use_dictionary": False, "max_rows_per_page": 1000}
+    pq.write_table(pa.table({"id": np.arange(9000), "v": np.arange(9000)}), path, **options)
+    true, false = (thrift.encoded(thrift.STRUCT, {1: (thrift.I64, row)}) for row in (5000, 4999))
+    before, _, after = path.read_bytes().rpartition(true)
+    path.write_bytes(before + false + after)
+    with small_windows(), pytest.raises(pelton.DataError, match="its index"):
+        plain_db.sql("SELECT v FROM ? WHERE id + 0 = 5500", [path]).fetchall()

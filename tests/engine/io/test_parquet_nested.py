@@ -16,11 +16,13 @@ from hypothesis import strategies as st
 from oracle import assert_same_answer, assert_same_table
 from parquet_files import (
     AS_LIST,
+    BYTE_ARRAY,
     MAP,
     MAP_KEY_VALUE,
     OPTIONAL,
     REPEATED,
     REQUIRED,
+    Node,
     group,
     ints,
     small_windows,
@@ -300,3 +302,11 @@ def test_batches_are_cut_where_the_lists_turn_long(tmp_path):
     with pelton.connect(workers=1, memory_limit="150MB") as db:
         result = db.sql("SELECT sum(e[9]), count(*) FROM ?", [path])
         assert (result.fetchall(), result.stats.retries) == ([(6000, 406_000)], 0)
+
+
+def test_the_length_of_a_list_needs_none_of_its_values(plain_db, tmp_path):
+    cut_off = Node("v", REPEATED, entries=((0, 1, b"\xff" * 4), (1, 1, b""), (0, 0)), physical=BYTE_ARRAY)
+    plain_db.register("t", write(tmp_path / "t.parquet", 2, cut_off))
+    assert plain_db.sql("SELECT len(v) FROM t").fetchall() == [(2,), (0,)]
+    with pytest.raises(pelton.DataError, match="damaged"):
+        plain_db.sql("SELECT v FROM t").fetchall()
