@@ -25,23 +25,29 @@ from .values import Values
 
 INPUTS = ("plain", "constant", "dictionary")
 _DICTIONARY_ENTRIES, _MEMORY_LIMIT = 1000, "6GB"
-# Each query first runs on a sample, which compiles it. If all rows would take too long, that run counts.
-_SAMPLE_SHARE, _LONGEST_SECONDS, _REPEATED_SECONDS = 20, 1.0, 0.1
+# Each query first runs on a sample. If all rows would take too long, that run counts.
+_LEAST_SECONDS = 1e-4
+_SAMPLE_SHARE, _LONGEST_SECONDS, _REPEATED_SECONDS = 20, 0.4, 0.05
+_MOST_COMPILING_SECONDS = 5
 
 
 class Timing(NamedTuple):
+    """`net_ratio` leaves out what each engine takes for the same query over one row."""
+
     case: Case
     inputs: str
     rows: int
     ours: float
     theirs: float
+    net_ratio: float
 
     @property
     def ratio(self) -> float:
         return self.ours / self.theirs
 
     def __str__(self) -> str:
-        times = f"{self.ratio:7.2f}x {self.ours * 1e3:8.1f} {self.theirs * 1e3:8.1f} {self.rows:9}"
+        times = f"{self.ours * 1e3:8.1f} {self.theirs * 1e3:8.1f} {self.rows:9}"
+        times = f"{self.ratio:7.2f}x {self.net_ratio:7.2f}x {times}"
         return f"{times}  {self.inputs:17}{self.case.family:10}{self.case.name}"
 
 
@@ -51,7 +57,7 @@ class Benchmark:
         self._clock = time.process_time if options.workers == 1 else time.perf_counter
         self._ours = pelton.connect(workers=options.workers, memory_limit=_MEMORY_LIMIT)
         self._theirs = duckdb.connect(config={"threads": options.workers, "memory_limit": _MEMORY_LIMIT})
-        self._sizes = {"few": options.rows // _SAMPLE_SHARE, "whole": options.rows}
+        self._sizes = {"one": 1, "few": options.rows // _SAMPLE_SHARE, "whole": options.rows}
         self._files: dict[tuple[str, str], str] | None = None
         self.not_run: list[str] = []
         for engine in (self._ours, self._theirs):
@@ -115,18 +121,24 @@ class Benchmark:
         return query.sql(self._files[size, columns], names)
 
     def _timing(self, query: Query, names: dict[Values, str], label: str) -> Timing:
-        self._seconds(self._ours, self._sql(query, names, "few"))
-        for table in self._sizes:
+        least = self._sql(query, names, "one")
+        fixed = [min(self._seconds(engine, least) for _ in range(2)) for engine in (self._ours, self._theirs)]
+        for table in ("few", "whole"):
             sql = self._sql(query, names, table)
             times = [self._seconds(engine, sql) for engine in (self._ours, self._theirs)]
+            if times[0] > times[1] and table == "few" and times[0] < _MOST_COMPILING_SECONDS:
+                times[0] = min(times[0], self._seconds(self._ours, sql))
             if max(times) * _SAMPLE_SHARE > _LONGEST_SECONDS:
                 break
-        # The first run over all rows may compile kernels that the sample didn't need.
+        # The first run may compile kernels that fewer rows didn't need.
         for run in range(self._options.runs):
             for at, engine in enumerate((self._ours, self._theirs)):
-                if (not run and not at and times[0] > times[1]) or (run and times[at] < _REPEATED_SECONDS):
+                if (not run and not at and times[1] < times[0] < _MOST_COMPILING_SECONDS) or (
+                    run and times[at] < _REPEATED_SECONDS
+                ):
                     times[at] = min(times[at], self._seconds(engine, sql))
-        return Timing(query.case, label, self._sizes[table], *times)
+        ours, theirs = (max(whole - part, _LEAST_SECONDS) for whole, part in zip(times, fixed, strict=True))
+        return Timing(query.case, label, self._sizes[table], *times, ours / theirs)
 
     def _seconds(self, engine: Any, sql: str) -> float:
         """Time planning and running. The comment keeps a plan from being reused."""
@@ -140,15 +152,19 @@ class Benchmark:
 
 
 def report(timings: Sequence[Timing], not_run: Sequence[str]) -> Iterator[str]:
-    yield f"{'ratio':>8} {'ms':>8} {'DuckDB':>8} {'rows':>9}  {'inputs':17}{'family':10}call"
+    yield f"{'ratio':>8} {'net':>8} {'ms':>8} {'DuckDB':>8} {'rows':>9}  {'inputs':17}{'family':10}call"
     yield from map(str, sorted(timings, key=lambda each: -each.ratio))
     yield from (f"not run: {each}" for each in not_run)
     for family in [*sorted({each.case.family for each in timings}), "all"] if timings else []:
-        ratios = [each.ratio for each in timings if family in (each.case.family, "all")]
-        mean, above = statistics.geometric_mean(ratios), sum(ratio > 2 for ratio in ratios)
-        figures = f"geometric mean {mean:.2f}, worst {max(ratios):.2f}, {above} above 2"
-        yield f"{family:10}{len(ratios):5} timed, {figures}"
+        own = [each for each in timings if family in (each.case.family, "all")]
+        whole, net = _summary([each.ratio for each in own]), _summary([each.net_ratio for each in own])
+        yield f"{family:10}{len(own):5} timed: {whole}; net: {net}"
     yield f"{len(not_run)} not run"
+
+
+def _summary(ratios: Sequence[float]) -> str:
+    mean, above = statistics.geometric_mean(ratios), sum(ratio > 2 for ratio in ratios)
+    return f"geometric mean {mean:.2f}, worst {max(ratios):.2f}, {above} above 2"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

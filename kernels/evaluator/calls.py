@@ -5,6 +5,7 @@ from typing import cast
 
 from pelton.kernels.declarations.scalar import body_of, key_of
 from pelton.kernels.declarations.vector import Evaluator, Invocation, RowError, forms_of, takes_vectors
+from pelton.kernels.expression.choices import ConstantChoice, branch_numbers
 from pelton.kernels.expression.days import OnDays, spelt_date
 from pelton.kernels.expression.nodes import (
     Choice,
@@ -169,6 +170,8 @@ class NodeBuilder:
 
     def _operation(self, expression: Expr) -> Computed:
         match expression:
+            case Case() if numbers := branch_numbers(expression):
+                return ConstantChoice(expression, numbers, self)
             case Case(branches, otherwise) if _is_mere_selection(expression):
                 rest = Case(branches[1:], otherwise) if branches[1:] else otherwise
                 return Operation(Case(branches[:1], rest), self)

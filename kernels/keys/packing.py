@@ -14,18 +14,20 @@ from pelton.kernels.compiler.primitives import (
     bits_float,
     choose,
     compare_bytes,
+    fill_bytes,
     folded_multiply,
     wrapping_add,
 )
 from pelton.kernels.declarations.scalar import call, native
 from pelton.kernels.values.nested.building import retyped
 from pelton.kernels.values.nested.encoding import canonical, has_twins
-from pelton.kernels.vectors.buffers import allocate, ones, zeroed
+from pelton.kernels.vectors.buffers import HeapBuffer, allocate, ones
 from pelton.kernels.vectors.comparing import NAN_BITS, interval_key
 from pelton.kernels.vectors.vector import Vector
 from pelton.planner.logical.expressions import Expr
 from pelton.planner.types import HUGEINT, INTERVAL, Family, SqlType
 
+_BLOCK_BYTES = 16 << 10
 _SEED = 0x243F6A8885A308D3
 _MULTIPLIER = 0x5851F42D4C957F2D
 
@@ -76,12 +78,13 @@ class KeyLayout:
         if is_as_stored and not (zero_nulls and vectors[0].valid):
             return vectors[0].data
         stride = 8 * self.words
-        keys = (zeroed if self._is_padded else allocate)(stride * rows)
+        if not stride:
+            return allocate(0)
+        keys, all_valid, parts = allocate(stride * rows), ones(rows), list[int]()
         for vector, offset, flag in zip(vectors, self._offsets, self._flags, strict=True):
-            width = vector.type.width
-            copy_strided(width, vector.data, width, keys + offset, stride, vector.validity(), rows)
-            if flag is not None:
-                copy_strided(1, vector.validity(), 1, keys + flag, stride, ones(rows), rows)
+            parts += vector.type.width, vector.data, vector.valid or all_valid, offset
+            parts += () if flag is None else (1, vector.valid or all_valid, all_valid, flag)
+        _pack(HeapBuffer.of_words(parts), len(parts) // 4, self._is_padded, keys, stride, rows)
         return keys
 
     def unpack(self, index: int, keys: int, stride: int, rows: int, owner: object) -> Vector:
@@ -111,10 +114,32 @@ def _copy(
 
 
 @kernel
+def _pack(parts: I64, count: int, is_padded: int, keys: int, stride: int, rows: int) -> None:
+    """Each part is a width, values, their validity and an offset. A block of keys stays in the cache."""
+    block = _BLOCK_BYTES // stride + 8
+    for first in range(0, rows, block):
+        target, length = keys + first * stride, min(block, rows - first)
+        if is_padded:
+            fill_bytes(target, 0, length * stride)
+        for at in range(0, 4 * count, 4):
+            width, valid = parts[at], Bools(parts[at + 2] + first)
+            _copy_any(
+                width, parts[at + 1] + first * width, width, target + parts[at + 3], stride, valid, length
+            )
+
+
+@kernel
 def copy_strided(
     width: int, source: int, step: int, target: int, target_step: int, valid: Bools, rows: int
 ) -> None:
     """Copy values of `width` bytes, and zeros in place of those that aren't valid. Steps are in bytes."""
+    _copy_any(width, source, step, target, target_step, valid, rows)
+
+
+@helper
+def _copy_any(
+    width: int, source: int, step: int, target: int, target_step: int, valid: Bools, rows: int
+) -> None:
     if width == 8:
         _copy(I64(source), step, I64(target), target_step, valid, rows)
     elif width == 4:

@@ -5,6 +5,7 @@ Floats and intervals are compared through an integer *key*, which is equal where
 
 import math
 import struct
+from collections.abc import Sequence
 
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import INLINE_BYTES, Pointer, Text, Texts
@@ -18,10 +19,12 @@ from pelton.kernels.compiler.primitives import (
     shift_right,
     swap_bytes,
     wide,
+    wrapping_subtract,
 )
 from pelton.planner.types import BIGINT_MAX, DAYS_PER_MONTH, unpack_interval
 
 NAN_BITS = 0x7FF8000000000000
+_LEAST_KEYS_IN_BITMAP, _MOST_BITS_PER_KEY = 9, 1024
 _DAY_MICROSECONDS = 86_400_000_000
 
 
@@ -100,6 +103,24 @@ def last_not_above(sorted_keys: Pointer[int], count: int, key: int) -> int:
 @helper
 def is_among(key: int, sorted_keys: Pointer[int], count: int) -> bool:
     return sorted_keys[last_not_above(sorted_keys, count, key)] == key
+
+
+def bitmap_of(keys: Sequence[int]) -> bytes | None:
+    """A bit for each integer from the least key on, if the keys are many and lie close enough together."""
+    least, span = min(keys), max(keys) - min(keys)
+    if len(keys) < _LEAST_KEYS_IN_BITMAP or span > _MOST_BITS_PER_KEY * len(keys):
+        return None
+    bits = bytearray(span // 8 + 1)
+    for key in keys:
+        bits[key - least >> 3] |= 1 << (key - least & 7)
+    return bytes(bits)
+
+
+@helper
+def is_in_bitmap(key: int, least: int, bits: Text) -> bool:
+    offset = wrapping_subtract(key, least)
+    is_within = is_below(offset, 8 * len(bits))
+    return is_within & (bits.data[choose(is_within, offset >> 3, 0)] >> (offset & 7) & 1 != 0)
 
 
 @helper

@@ -12,7 +12,7 @@ def test_it_times_each_kind_of_call_and_lists_the_rest() -> None:
         command, cwd=Path(__file__).parents[2], capture_output=True, text=True, check=True
     )
     timed = [
-        " ".join(line.split()[4:]) for line in report.stdout.splitlines() if line.split()[0].endswith("x")
+        " ".join(line.split()[5:]) for line in report.stdout.splitlines() if line.split()[0].endswith("x")
     ]
     assert {
         "plain texts upper(VARCHAR)",

@@ -21,6 +21,9 @@ from pelton.planner.logical.expressions import AggregateCall
 from pelton.planner.physical.pipelines import Aggregation, Group
 from pelton.scheduler.task import Task
 
+# Wide keys are packed a slice of a batch at a time, which stays in the CPU's cache until it is looked up.
+_MOST_PACKED_WORDS = 1 << 20
+
 
 class StoredRun(NamedTuple):
     block: Block
@@ -149,7 +152,8 @@ class _Grouped(LocalSink):
         task.histories[part] = strategy.history
 
     def consume(self, batch: Batch) -> None:
-        while (rows := self._strategy.rows_at_once()) < batch.rows:
+        most_rows = _MOST_PACKED_WORDS // max(self._table.layout.keys.words, 1) + 1
+        while (rows := min(self._strategy.rows_at_once(), most_rows)) < batch.rows:
             head, batch = batch.split(int(rows))
             self._add(head)
         self._add(batch)

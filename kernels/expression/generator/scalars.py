@@ -180,6 +180,10 @@ class ScalarWriter:
             members, key_type = [comparing.float_key_of(member) for member in members], types.BIGINT
         elif type.family is Family.INTERVAL:
             members = [comparing.interval_key_of(member) for member in members]
+        if storage(key_type).register == "integer" and (bits := comparing.bitmap_of(members)):
+            bitmap, least = source.constant(bits, types.BLOB), source.constant(min(members), types.BIGINT)
+            found = f"{source.use(comparing.is_in_bitmap)}({self.key(value, type)}, {least}, {bitmap})"
+            return Value(source.assign("value", found), value.valid)
         table = vector_of(sorted(members), key_type)
         source.hold(table)
         address, count = (source.constant(int(number), types.BIGINT) for number in (table.data, table.rows))

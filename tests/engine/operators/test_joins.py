@@ -102,3 +102,12 @@ def test_scalar_subquery_with_two_rows_is_an_error(db):
 def test_forty_tables(plain_db):
     joins = " ".join(f"JOIN range({30 + n}) t{n}(k) ON t{n}.k = t{n // 2}.k" for n in range(1, 40))
     assert plain_db.sql(f"SELECT count(*), sum(t39.k) FROM range(25) t0(k) {joins}").fetchall() == [(25, 300)]
+
+
+@pytest.mark.parametrize("test", ["> ALL", "<= ANY", "= ALL", "<> ANY"])
+@pytest.mark.parametrize("where", ["true", "y IS NOT NULL", "b.k = a.k", "b.k = a.k AND y = 3", "false"])
+def test_a_comparison_with_all_or_any_needs_only_the_extremes(plain_db, test, where):
+    """Trying every pair would take minutes."""
+    rows = "SELECT range % 7 AS k, nullif(range % 35, 8) AS {} FROM range(200000)"
+    query = f"SELECT k, x, x {test} (SELECT y FROM ({rows.format('y')}) b WHERE {where}) AS holds"
+    assert_same_answer(plain_db, f"SELECT DISTINCT * FROM ({query} FROM ({rows.format('x')}) a)")

@@ -128,3 +128,25 @@ def test_many_rows_agree(db, expressions):
     words = "['a/b.c', '/Éa', 'ǆɐȺ/x.', 'e' || chr(769) || 'Я🇳🇴', NULL, 'a rather longer name']"
     columns = f"range AS i, {words}[i % 7] AS s, DATE '1969-12-01' + nullif(i % 90, 3)::INTEGER AS d"
     assert_same_answer(db, f"SELECT {expressions} FROM (SELECT {columns} FROM range(2000))", ordered=True)
+
+
+@pytest.mark.parametrize(
+    "subject", ["i - 20", "'a rather long name ' || i", "i::VARCHAR", "DATE '1970-01-01' - i"]
+)
+def test_many_constants_are_searched(db, subject):
+    def constant(number):
+        return (
+            f"({subject})".replace("i -", f"{number} -")
+            .replace(" i)", f" {number})")
+            .replace("i::", f"{number}::")
+        )
+
+    keys = [constant(number) for number in (*range(0, 60, 3), 3)]
+    texts, numbers = (
+        " ".join(f"WHEN {key} THEN {form.format(at)}" for at, key in enumerate(keys))
+        for form in ("'n{}'", "{}")
+    )
+    cases = f"CASE {subject} {texts} END, CASE {subject} {numbers} ELSE -1 END"
+    outputs = f"{cases}, ({subject}) IN ({', '.join(keys)})"
+    rows = "SELECT nullif(range - 9, 6)::INTEGER AS i FROM range(90)"
+    assert_same_answer(db, f"SELECT {outputs}, if(i < 5, 'low', NULL) FROM ({rows})", ordered=True)

@@ -144,10 +144,14 @@ def _search(state: I64, text: Text, start: int, program: Text) -> int:
     header, firsts = Header(program.data), program.data + _HEADER_BYTES
     if state[_BUDGET] <= 0:
         return _GAVE_UP
+    needle, size = firsts + programs.TABLE_BYTES, header.needle_size
+    is_wanted = size > 0 and not (header.is_prefix or header.is_anchored)
+    if is_wanted and find(text.data, start, len(text), needle, size) == NOT_FOUND:
+        return _NO_MATCH
     fill_bytes(state + _FIRST_GROUP, _UNSET, 8 * (_BUDGET - _FIRST_GROUP))
     while start <= (0 if header.is_anchored else len(text)):
-        if header.prefix_size:
-            start = find(text.data, start, len(text), firsts + programs.TABLE_BYTES, header.prefix_size)
+        if header.is_prefix:
+            start = find(text.data, start, len(text), needle, size)
         elif not header.is_anchored:
             while start < len(text) and not firsts[text.data[start]]:
                 start += 1

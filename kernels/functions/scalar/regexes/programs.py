@@ -1,7 +1,7 @@
 """Compiles the everyday patterns to programs for a backtracking matcher, which finds what RE2 would.
 
     header   a `Header`, and a table of the bytes that can start a match
-    prefix   `PREFIX_BYTES`, of which some are the text that every match starts with
+    needle   `NEEDLE_BYTES`, of which some are a text that every match holds, or even starts with
     steps    each a `Step`
     tables   a byte for each byte, set where it is in a class
 
@@ -14,12 +14,13 @@ import string
 import struct
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import groupby, takewhile
 from typing import NamedTuple
 
 from pelton.kernels.compiler.memory import Record
 
 BYTE, RUN, LAZY_RUN, SPLIT, JUMP, SAVE, BEGIN, END, BOUNDARY, MATCH = range(10)
-TABLE_BYTES, PREFIX_BYTES, MOST_GROUPS, UNBOUNDED = 256, 32, 9, 1 << 31
+TABLE_BYTES, NEEDLE_BYTES, MOST_GROUPS, UNBOUNDED = 256, 32, 9, 1 << 31
 _MOST_STEPS = 300
 
 
@@ -29,7 +30,8 @@ class Header(Record):
     is_anchored: int
     may_be_empty: int
     folds: int
-    prefix_size: int
+    needle_size: int
+    is_prefix: int
 
 
 class Step(Record):
@@ -44,7 +46,7 @@ class Step(Record):
     most: int
 
 
-STEPS_START = Header.size + TABLE_BYTES + PREFIX_BYTES
+STEPS_START = Header.size + TABLE_BYTES + NEEDLE_BYTES
 
 Class = frozenset[int]
 _ALL = frozenset(range(256))
@@ -83,12 +85,16 @@ def program_of(pattern: str) -> bytes | None:
         for field in step
     ]
     leading = [step for step in steps if step.kind != SAVE]
-    size = min(next(at for at, step in enumerate(leading) if step.kind != BYTE), PREFIX_BYTES)
-    prefix = bytes(step.value for step in leading[:size] if isinstance(step.value, int))
+    # Every match takes the steps before the first split. Of their plain texts, a leading one helps the most.
+    certain = takewhile(lambda step: step.kind != SPLIT, leading)
+    texts = [list(run) for is_plain, run in groupby(certain, lambda step: step.kind == BYTE) if is_plain]
+    is_prefix = leading[0].kind == BYTE
+    longest = texts[0] if is_prefix else max(texts, key=len, default=[])
+    needle = bytes(step.value for step in longest[:NEEDLE_BYTES] if isinstance(step.value, int))
     firsts, may_be_empty = _firsts(steps[:-1])
-    header = struct.pack("4q", leading[0].kind == BEGIN, may_be_empty, parser.folds, size)
+    header = struct.pack("5q", leading[0].kind == BEGIN, may_be_empty, parser.folds, len(needle), is_prefix)
     starts = _table((_ALL if may_be_empty else firsts) - frozenset(range(0x80, 0xC0)))
-    parts = header, starts, prefix.ljust(PREFIX_BYTES), struct.pack(f"{len(words)}q", *words)
+    parts = header, starts, needle.ljust(NEEDLE_BYTES), struct.pack(f"{len(words)}q", *words)
     return b"".join([*parts, *map(_table, tables)])
 
 

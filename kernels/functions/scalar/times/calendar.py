@@ -19,6 +19,7 @@ INFINITE_DATE = (1 << 31) - 1
 INFINITE_TIMESTAMP = BIGINT_MAX
 
 _CYCLE_DAYS = 146_097
+_CYCLES_PER_DAY = 1 / _CYCLE_DAYS
 # Counting from this many 400-year cycles back keeps every date positive, and so its divisions cheap.
 _CYCLES_BACK = 1 << 14
 _YEARS_BACK = 400 * _CYCLES_BACK
@@ -40,7 +41,8 @@ def is_finite_timestamp(ticks: int) -> bool:
 def civil(days: int) -> tuple[int, int, int]:
     """The year, month and day of a date."""
     quarter_days = 4 * (days + _EPOCH_DAY) + 3 & _POSITIVE
-    century, within_century = quarter_days // _CYCLE_DAYS, quarter_days % _CYCLE_DAYS | 3
+    century = int((quarter_days + 0.5) * _CYCLES_PER_DAY)  # This is exact, and unlike `//` it vectorizes.
+    within_century = quarter_days - century * _CYCLE_DAYS | 3
     # Each product and shift is an exact division, by 1461 or by 2141, for numbers as small as these.
     years = within_century * 2_939_745 >> 32
     year, day_of_year = 100 * century + years, within_century - 1461 * years >> 2
