@@ -1,28 +1,29 @@
 """UUIDs between their raw form and Arrow's two: text, and 16 big-endian bytes."""
 
 from pelton.kernels.compiler.declare import helper, kernel
-from pelton.kernels.compiler.memory import I32, I64, U8, Texts
-from pelton.kernels.compiler.primitives import choose, swap_bytes
+from pelton.kernels.compiler.memory import I32, I64, I128, U8, U32, Texts
+from pelton.kernels.compiler.primitives import swap_bytes
+from pelton.kernels.functions.scalar.casts.uuids import format_uuid
 
 TEXT_BYTES = 36
 _SIGN = -(1 << 63)
 
 
 @helper
-def _place(digit: int) -> int:
-    """Where a hexadecimal digit stands among the hyphens."""
-    return digit + (digit >= 8) + (digit >= 12) + (digit >= 16) + (digit >= 20)
+def _value_of(digits: int) -> int:
+    """The number that eight hexadecimal digits spell."""
+    value = swap_bytes(
+        (digits & 0x0F0F0F0F0F0F0F0F) + 9 * (digits >> 6 & 0x0101010101010101) & 0x0F0F0F0F0F0F0F0F
+    )
+    value = (value | value >> 4) & 0x00FF00FF00FF00FF
+    value = (value | value >> 8) & 0x0000FFFF0000FFFF
+    return (value | value >> 16) & 0xFFFFFFFF
 
 
 @kernel
 def to_texts(uuids: I64, rows: int, offsets: I32, content: U8) -> None:
     for row in range(rows):
-        text = content + TEXT_BYTES * row
-        text[8] = text[13] = text[18] = text[23] = ord("-")
-        for digit in range(32):
-            word = choose(digit < 16, uuids[2 * row + 1] ^ _SIGN, uuids[2 * row])
-            value = word >> 60 - 4 * (digit & 15) & 15
-            text[_place(digit)] = value + choose(value < 10, ord("0"), ord("a") - 10)
+        format_uuid(content + TEXT_BYTES * row, I128(uuids)[row])
         offsets[row] = TEXT_BYTES * row
     offsets[rows] = TEXT_BYTES * rows
 
@@ -35,10 +36,12 @@ def from_texts(texts: Texts, rows: int, uuids: I64) -> None:
         if len(text) == 16:
             high, low = swap_bytes(I64(text.data)[0]), swap_bytes(I64(text.data)[1])
         elif len(text) == TEXT_BYTES:
-            for digit in range(32):
-                character = text.data[_place(digit)]
-                high = high << 4 | low >> 60 & 15
-                low = low << 4 | (character & 15) + 9 * (character >> 6) & 15
+            second, third = (
+                U32(text.data + 9)[0] | U32(text.data + 14)[0] << 32,
+                U32(text.data + 19)[0] | U32(text.data + 24)[0] << 32,
+            )
+            high = _value_of(I64(text.data)[0]) << 32 | _value_of(second)
+            low = _value_of(third) << 32 | _value_of(I64(text.data + 28)[0])
         uuids[2 * row], uuids[2 * row + 1] = low, high ^ _SIGN
 
 

@@ -150,3 +150,16 @@ def test_many_constants_are_searched(db, subject):
     outputs = f"{cases}, ({subject}) IN ({', '.join(keys)})"
     rows = "SELECT nullif(range - 9, 6)::INTEGER AS i FROM range(90)"
     assert_same_answer(db, f"SELECT {outputs}, if(i < 5, 'low', NULL) FROM ({rows})", ordered=True)
+
+
+@settings(max_examples=15, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@given(
+    st.lists(
+        st.text("abc~", min_size=1, max_size=9) | st.text("ab", min_size=62, max_size=66),
+        min_size=1,
+        max_size=8,
+    )
+)
+def test_distances_between_plain_texts_agree(plain_db, texts):
+    calls = "levenshtein(a.s, b.s), jaccard(a.s, b.s), jaro_similarity(a.s, b.s, 0.8)"
+    assert_same_answer(plain_db, f"SELECT a.s, b.s, {calls} FROM t a, t b", {"t": pa.table({"s": texts})})

@@ -16,7 +16,7 @@ _DIGITS, _BYTES = 32, 16
 def convert_uuid(operand: Expr, target: SqlType, lenient: bool) -> Expr:
     if target is UUID:
         return call(_of_bytes if operand.type is BLOB else _parse_uuid, [operand], target, lenient=lenient)
-    return call(_to_bytes if target is BLOB else _format_uuid, [operand], target)
+    return call(_to_bytes if target is BLOB else format_uuid, [operand], target)
 
 
 @helper
@@ -25,7 +25,7 @@ def _flipped(bits: int) -> int:
 
 
 @native(size=Space(_DIGITS + 4))
-def _format_uuid(space: U8, uuid: int) -> Text:
+def format_uuid(space: U8, uuid: int) -> Text:
     bits = _flipped(uuid)
     for at, start in enumerate((0, 9, 19, 28)):
         digits = eight_hex_digits(narrow(bits >> 96 - 32 * at) & 0xFFFFFFFF)

@@ -1,8 +1,16 @@
 """How alike two texts are, by their characters."""
 
 from pelton.kernels.compiler.declare import helper
-from pelton.kernels.compiler.memory import U8, U32, Text
-from pelton.kernels.compiler.primitives import fill_bytes
+from pelton.kernels.compiler.memory import I64, INLINE_BYTES, U8, U32, Text
+from pelton.kernels.compiler.primitives import (
+    count_ones,
+    fill_bytes,
+    narrow,
+    shift_right,
+    stack_bytes,
+    wide,
+    wrapping_add,
+)
 from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.texts.scanning import after_characters, find
 from pelton.planner.logical.expressions import Expr, Literal
@@ -10,6 +18,7 @@ from pelton.planner.types import BIGINT, DOUBLE, VARCHAR
 
 _TEXTS = (VARCHAR, VARCHAR)
 _DISTANCE = (_TEXTS, BIGINT)
+_WORD_BITS, _PLACES_BYTES, _ROUNDING = 64, 8 * 128, 1e-9
 _NO_CUTOFF = Literal(0.0, DOUBLE)
 _WINKLER_WEIGHT, _WINKLER_THRESHOLD, _WINKLER_PREFIX = 0.1, 0.7, 4
 
@@ -41,6 +50,9 @@ def _linear_size(left: Text, right: Text) -> int:
 @native("levenshtein editdist3", _DISTANCE, examples={"levenshtein('duck', 'dock!')": 2}, size=_linear_size)
 def levenshtein(space: U8, left: Text, right: Text) -> int:
     """The fewest characters to insert, delete or replace to turn one text into the other."""
+    shorter, longer = (left, right) if len(left) < len(right) else (right, left)
+    if 0 < len(shorter) <= _WORD_BITS and _is_ascii(left) and _is_ascii(right):
+        return _distance_by_bits(shorter, longer)
     one, rows, other, columns, costs = _unpacked(space, left, right)
     for column in range(columns + 1):
         costs[column] = column
@@ -51,6 +63,43 @@ def levenshtein(space: U8, left: Text, right: Text) -> int:
             costs[column + 1] = min(above + 1, costs[column] + 1, diagonal + (one[row] != other[column]))
             diagonal = above
     return costs[columns]
+
+
+@helper
+def _is_ascii(text: Text) -> bool:
+    if len(text) <= INLINE_BYTES:
+        return not (shift_right(text.head, 32) | text.tail) & ~0x7F7F7F7F7F7F7F7F
+    seen = I64(text.data + (len(text) - 8))[0]
+    for at in range(len(text) >> 3):
+        seen |= I64(text.data)[at]
+    return not seen & ~0x7F7F7F7F7F7F7F7F
+
+
+@helper
+def _distance_by_bits(shorter: Text, longer: Text) -> int:
+    """Myers's method, which keeps a column of costs as the bits where it rises and those where it falls."""
+    places = I64(stack_bytes(_PLACES_BYTES))
+    for text in (longer, shorter):
+        for at in range(len(text)):
+            places[text.data[at]] = 0
+    for at in range(len(shorter)):
+        places[shorter.data[at]] |= 1 << at
+    rises, falls = -1, 0
+    for at in range(len(longer)):
+        matches = places[longer.data[at]] | falls
+        level = (wrapping_add(matches & rises, rises) ^ rises) | matches
+        rises_across, falls_across = (falls | ~(level | rises)) << 1 | 1, (level & rises) << 1
+        rises, falls = falls_across | ~(level | rises_across), level & rises_across
+    used = shift_right(-1, _WORD_BITS - len(shorter))
+    return len(longer) + count_ones(rises & used) - count_ones(falls & used)
+
+
+@helper
+def _ascii_members(text: Text) -> int:
+    members = wide(0)
+    for at in range(len(text)):
+        members |= wide(1) << text.data[at]
+    return members
 
 
 @helper
@@ -105,6 +154,9 @@ def hamming(space: U8, left: Text, right: Text) -> tuple[int, bool]:
 @native("jaccard", (_TEXTS, DOUBLE), examples={"jaccard('duck', 'luck')": 0.6}, fails="{0} or {1} is empty")
 def jaccard(left: Text, right: Text) -> tuple[float, bool]:
     """The share of the distinct characters of two texts that are in both."""
+    if len(left) > 0 and _is_ascii(left) and _is_ascii(right):
+        ours, theirs = _ascii_members(left), _ascii_members(right)
+        return narrow(count_ones(ours & theirs)) / narrow(count_ones(ours | theirs)), len(right) > 0
     distinct = shared = 0
     for text, other in ((left, right), (right, left)):
         at = 0
@@ -142,6 +194,10 @@ def _jaro_size(left: Text, right: Text, weight: float, cutoff: float) -> int:
 @native(size=_jaro_size)
 def _jaro(space: U8, left: Text, right: Text, weight: float, cutoff: float) -> float:
     one, count, other, other_count, rest = _unpacked(space, left, right)
+    # At best, all of the shorter text matches in order.
+    best = (min(count, other_count) / max(count, other_count, 1) + 2) / 3
+    if best + _WINKLER_PREFIX * weight * (1 - best) < cutoff - _ROUNDING:
+        return 0.0
     matched, taken = rest, U8(rest + count)
     fill_bytes(taken, 0, other_count)
     reach, matches, swapped, prefix = max(max(count, other_count) // 2 - 1, 0), 0, 0, 0
