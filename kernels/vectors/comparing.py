@@ -25,6 +25,7 @@ from pelton.planner.types import BIGINT_MAX, DAYS_PER_MONTH, unpack_interval
 
 NAN_BITS = 0x7FF8000000000000
 _LEAST_KEYS_IN_BITMAP, _MOST_BITS_PER_KEY = 9, 1024
+_BITS_IN_A_CACHE = 1 << 20
 _DAY_MICROSECONDS = 86_400_000_000
 
 
@@ -108,7 +109,7 @@ def is_among(key: int, sorted_keys: Pointer[int], count: int) -> bool:
 def bitmap_of(keys: Sequence[int]) -> bytes | None:
     """A bit for each integer from the least key on, if the keys are many and lie close enough together."""
     least, span = min(keys), max(keys) - min(keys)
-    if len(keys) < _LEAST_KEYS_IN_BITMAP or span > _MOST_BITS_PER_KEY * len(keys):
+    if len(keys) < _LEAST_KEYS_IN_BITMAP or span > max(_MOST_BITS_PER_KEY * len(keys), _BITS_IN_A_CACHE):
         return None
     bits = bytearray(span // 8 + 1)
     for key in keys:
