@@ -159,3 +159,12 @@ def test_a_shared_operand_sees_only_the_rows_that_reach_it(plain_db):
     fallible = "nullif(" * 12 + "x::INTEGER" + ", 0)" * 12
     query = f"SELECT if(x <> 'no', {fallible}, -1) FROM (VALUES ('no'), ('0'), ('5')) t(x)"
     assert plain_db.sql(query).fetchall() == [(-1,), (None,), (5,)]
+
+
+def test_a_macro_that_reads_its_parameter_twice_does_not_double_with_depth(plain_db):
+    plain_db.sql("CREATE TEMP MACRO collatz(n) AS if(n % 2 = 0, n // 2, 3 * n + 1)")
+    expected = list(range(1, 30))
+    for _ in range(40):
+        expected = [3 * n + 1 if n % 2 else n // 2 for n in expected]
+    query = f"SELECT {'collatz(' * 40}i{')' * 40} FROM range(1, 30) t(i) ORDER BY i"
+    assert plain_db.sql(query).fetchall() == [(n,) for n in expected]

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple, cast
 
 from pelton.planner.binder.function.aggregates import is_aggregate
+from pelton.planner.binder.function.unnests import is_unnest
 from pelton.planner.binder.scope.columns import resolve, value_of
 from pelton.planner.binder.scope.scopes import Scope
 from pelton.planner.binder.syntax.type_names import bind_type
@@ -48,6 +49,9 @@ def expansion(node: Node, macro: Macro, scope: Scope) -> tuple[Node, Scope]:
     arguments = {}
     for name, kind, _ in parameters:
         argument = _resolved(passed[name], scope) if not macro.is_table else passed[name]
+        if call is node and not macro.is_table and _is_worth_sharing(argument, name, body, scope):
+            value = scope.context.bind_expression(argument, scope)
+            argument = argument if value.is_volatile else syntax.Known(this=name, value=value)
         arguments[name] = syntax.Cast(this=argument.copy(), to=kind.copy()) if kind else argument
     expanded = _substituted(body, arguments)
     if call is not node:
@@ -93,6 +97,30 @@ def _resolved(argument: Node, scope: Scope) -> Node:
             return part
 
     return argument.transform(resolved)
+
+
+def _is_worth_sharing(argument: Node, name: str, body: Node, scope: Scope) -> bool:
+    """Whether to bind an argument once, since copies of a nested macro's call double with each level."""
+    reads = [part for part in body.find_all(syntax.Column) if part.parts[0].name.lower() == name]
+    macros = [
+        macro
+        for call in argument.find_all(syntax.Call)
+        if (macro := scope.context.catalog.macro(call.name.lower(), is_table=False))
+    ]
+    if len(reads) < 2 or not macros or list(argument.find_all(syntax.Column)):
+        return False
+    bodies = [body, *(each.body for macro in macros for each in cast(tuple[Overload, ...], macro.overloads))]
+    calls = (call.name.lower() for each in bodies for call in each.find_all(syntax.Call))
+    if any(scope.context.catalog.macro(called, is_table=False) for called in calls):
+        return False
+    return all(_is_row_wise(part, scope) for each in (argument, *bodies) for part in each.walk())
+
+
+def _is_row_wise(part: Node, scope: Scope) -> bool:
+    """Whether it neither opens a scope nor adds to the query around it."""
+    if type(part) is syntax.Call:
+        return not is_aggregate(part.name, scope) and not is_unnest(part, scope)
+    return not isinstance(part, syntax.Query | syntax.Lambda | syntax.Modified)
 
 
 def _substituted(body: Node, arguments: dict[str, Node]) -> Node:
