@@ -8,6 +8,7 @@ import re
 import statistics
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -25,10 +26,10 @@ from .values import Values
 
 INPUTS = ("plain", "constant", "dictionary")
 _DICTIONARY_ENTRIES, _MEMORY_LIMIT = 1000, "6GB"
-# Each query first runs on a sample. If all rows would take too long, that run counts.
 _LEAST_SECONDS = 1e-4
+# Each query first runs on two samples. If the next size would take too long, the last run counts.
 _SAMPLE_SHARE, _LONGEST_SECONDS, _REPEATED_SECONDS = 20, 0.4, 0.05
-_MOST_COMPILING_SECONDS = 5
+_MOST_COMPILING_SECONDS, _INTERRUPTED_SECONDS = 5, 30
 
 
 class Timing(NamedTuple):
@@ -57,7 +58,10 @@ class Benchmark:
         self._clock = time.process_time if options.workers == 1 else time.perf_counter
         self._ours = pelton.connect(workers=options.workers, memory_limit=_MEMORY_LIMIT)
         self._theirs = duckdb.connect(config={"threads": options.workers, "memory_limit": _MEMORY_LIMIT})
-        self._sizes = {"one": 1, "few": options.rows // _SAMPLE_SHARE, "whole": options.rows}
+        self._sizes = {"one": 1} | {
+            size: max(options.rows // _SAMPLE_SHARE**power, 1)
+            for size, power in (("fewest", 2), ("few", 1), ("whole", 0))
+        }
         self._files: dict[tuple[str, str], str] | None = None
         self.not_run: list[str] = []
         for engine in (self._ours, self._theirs):
@@ -123,12 +127,12 @@ class Benchmark:
     def _timing(self, query: Query, names: dict[Values, str], label: str) -> Timing:
         least = self._sql(query, names, "one")
         fixed = [min(self._seconds(engine, least) for _ in range(2)) for engine in (self._ours, self._theirs)]
-        for table in ("few", "whole"):
+        for table in ("fewest", "few", "whole"):
             sql = self._sql(query, names, table)
             times = [self._seconds(engine, sql) for engine in (self._ours, self._theirs)]
-            if times[0] > times[1] and table == "few" and times[0] < _MOST_COMPILING_SECONDS:
+            if table != "whole" and _LONGEST_SECONDS / _SAMPLE_SHARE < times[0] < _MOST_COMPILING_SECONDS:
                 times[0] = min(times[0], self._seconds(self._ours, sql))
-            if max(times) * _SAMPLE_SHARE > _LONGEST_SECONDS:
+            if max(times[0] - fixed[0], times[1] - fixed[1]) * _SAMPLE_SHARE > _LONGEST_SECONDS:
                 break
         # The first run may compile kernels that fewer rows didn't need.
         for run in range(self._options.runs):
@@ -142,9 +146,14 @@ class Benchmark:
 
     def _seconds(self, engine: Any, sql: str) -> float:
         """Time planning and running. The comment keeps a plan from being reused."""
-        started = self._clock()
-        engine.sql(f"/* {next(self._serials)} */ {sql}").to_arrow_table()
-        return self._clock() - started
+        watchdog = threading.Timer(_INTERRUPTED_SECONDS, engine.interrupt)
+        watchdog.start()
+        try:
+            started = self._clock()
+            engine.sql(f"/* {next(self._serials)} */ {sql}").to_arrow_table()
+            return self._clock() - started
+        finally:
+            watchdog.cancel()
 
     def _note(self, case: Case, inputs: str, error: Exception) -> None:
         engine = "Pelton" if isinstance(error, pelton.Error) else "DuckDB"
@@ -170,11 +179,7 @@ def _summary(ratios: Sequence[float]) -> str:
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m asv_benchmarks.derived", description=__doc__)
     parser.add_argument("--only", nargs="+", metavar="REGEX", help="calls whose names start with a match")
-    parser.add_argument(
-        "--family",
-        nargs="+",
-        choices=FAMILIES,
-    )
+    parser.add_argument("--family", nargs="+", choices=FAMILIES)
     parser.add_argument("--inputs", nargs="+", choices=INPUTS, default=INPUTS)
     parser.add_argument("--nulls", choices=["both", "with", "without"], default="both")
     parser.add_argument("--every-overload", action="store_true", help="each width of integer, and so on")
