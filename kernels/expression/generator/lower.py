@@ -6,6 +6,7 @@ from itertools import count
 
 from pelton.kernels.functions.scalar.casts import cast_expression
 from pelton.kernels.functions.scalar.casts.times import clamped_time
+from pelton.kernels.values.nested.comparing import compared_lists, is_plain_list
 from pelton.kernels.values.nested.encoding import canonical, has_twins
 from pelton.planner.logical.expressions import (
     FALSE,
@@ -65,6 +66,8 @@ def _reduced(expression: Expr, lower: Callable[[Expr], Expr]) -> Expr:
                 return lower(clamped_time(operand, type, lenient))
             converted = _structured_cast(operand, type, lenient=lenient)
             return lower(converted or cast_expression(operand, type, lenient=lenient))
+        case Compare(_, left) if is_plain_list(left.type):
+            return compared_lists(expression)
         case Compare(comparison, left, right) if has_twins(left.type):
             return Compare(comparison, canonical(left), canonical(right))
         case InList(operand, values) if has_twins(operand.type):

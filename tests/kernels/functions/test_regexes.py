@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from oracle import assert_same_answer
 
+import pelton
 from pelton.kernels.functions.scalar.regexes.programs import program_of
 
 WORDS = ["".join(each) for size in range(4) for each in itertools.product("abé 1", repeat=size)]
@@ -40,3 +41,17 @@ def test_a_text_that_would_take_long_goes_to_re2(db, pattern):
     assert program_of(pattern)
     calls = f"regexp_matches(s, '{pattern}') AND length(s) > 0, regexp_replace(s, '{pattern}', '\\0\\0', 'g')"
     assert_same_answer(db, f"SELECT {calls} FROM {source}", ordered=True)
+
+
+def test_patterns_may_differ_from_row_to_row(db):
+    sql = r"""
+        SELECT t, p, g, r, regexp_matches(t, p, 'i'), t ~ p, t GLOB p, regexp_extract(t, p, 1),
+            regexp_replace(t, p, r, 'g'), regexp_replace(t, 'a(b)?', r), regexp_extract_all(t, p, g),
+            regexp_extract_all(t, '(a)', g), string_split_regex(t, p)
+        FROM (VALUES ('ab aB'), ('éa'), (''), (NULL)) a(t),
+            (VALUES ('(a)(b)?'), ('(.*)'), ('(\pL)'), ('([é ])'), (NULL)) b(p),
+            (VALUES (0, '-'), (1, '<\1>'), (NULL, NULL)) c(g, r)
+    """
+    assert_same_answer(db, sql)
+    with pytest.raises(pelton.DataError, match="missing"):
+        db.sql("SELECT regexp_matches('a', p) FROM (VALUES ('a'), ('(')) t(p)").fetchall()

@@ -12,14 +12,22 @@ from pelton.kernels.functions.scalar.regexes import matcher
 from pelton.kernels.functions.scalar.regexes.patterns import (
     check_options,
     group_count,
-    of_glob,
     prepared,
     replacement_parts,
 )
-from pelton.kernels.functions.scalar.regexes.programs import MOST_GROUPS, program_of
+from pelton.kernels.functions.scalar.regexes.programs import MOST_GROUPS
+from pelton.kernels.functions.scalar.regexes.varying import (
+    ANYWHERE,
+    GLOB,
+    WHOLE,
+    has_group,
+    names_no_group,
+    program_for,
+    programs_of,
+)
 from pelton.kernels.values.nested.building import packed, retyped, unless_null
 from pelton.planner.errors import ProgrammingError
-from pelton.planner.logical.expressions import And, Case, Coalesce, Expr, IsNull, Literal, Not
+from pelton.planner.logical.expressions import And, Case, Coalesce, Expr, IsNull, Literal, Not, only_where
 from pelton.planner.logical.values import python_value
 from pelton.planner.types import BLOB, BOOLEAN, INTEGER, VARCHAR, SqlType
 from pelton.planner.types.nested_types import list_of, struct_of
@@ -45,14 +53,31 @@ def _operation(name: str, type: SqlType, text: Expr, *arguments: Expr, is_safe: 
     return call(_by_regex, [text, Literal(name, VARCHAR), *arguments], type, is_safe=is_safe)
 
 
+def _program(pattern: Expr, options: Literal, manner: str = ANYWHERE) -> Expr | None:
+    """The matcher's program for each row, or None if it can't run a constant pattern, which was checked."""
+    if not isinstance(pattern, Literal):
+        return programs_of(pattern, options, manner)
+    program = isinstance(pattern.value, str) and program_for(pattern.value, str(options.value), manner)
+    return Literal(program, BLOB) if program else None
+
+
 def _by_program(
-    body: Callable[..., Any], pattern: str | None, slow: Expr, text: Expr, *options: Expr
+    body: Callable[..., Any], program: Expr | None, slow: Expr, text: Expr, *options: Expr
 ) -> Expr:
-    """Try the matcher first, if it knows the pattern, and leave the rows on which it gives up to `slow`."""
-    program = pattern and program_of(pattern)
-    if not program:
-        return slow
-    return Coalesce((call(body, [text, Literal(program, BLOB), *options], slow.type), slow))
+    """Try the matcher first, and leave to `slow` the rows that have no program or on which it gives up."""
+    return Coalesce((call(body, [text, program, *options], slow.type), slow)) if program else slow
+
+
+def _with_group(pattern: Expr, options: Literal, group: Expr, known: str | None) -> Expr | None:
+    """The program, for the rows whose pattern has the group."""
+    program = _program(pattern, options)
+    if program is None or _is_group(group, known):
+        return program
+    return (
+        None
+        if known and isinstance(group, Literal)
+        else only_where(has_group(pattern, options, group), program)
+    )
 
 
 def _checked(pattern: Expr, options: Literal, extra: str = "") -> str | None:
@@ -76,7 +101,7 @@ def regexp_matches(text: Expr, pattern: Expr, options: Literal = _NO_OPTIONS) ->
     known = _checked(pattern, options)
     return _by_program(
         matcher.matches,
-        known,
+        _program(pattern, options),
         _operation("matches", BOOLEAN, text, pattern, options, is_safe=bool(known)),
         text,
     )
@@ -93,18 +118,14 @@ def regexp_full_match(text: Expr, pattern: Expr, options: Literal = _NO_OPTIONS)
     """Whether a pattern matches the whole text, also written `~` and SIMILAR TO."""
     known = _checked(pattern, options)
     slow = _operation("matches_fully", BOOLEAN, text, pattern, options, is_safe=bool(known))
-    return _by_program(matcher.matches, known and rf"\A{known}\z", slow, text)
+    return _by_program(matcher.matches, _program(pattern, options, WHOLE), slow, text)
 
 
 @macro("~~~", _TEXT_AND_PATTERN, examples={"\"~~~\"('a.csv', '[a-c]*.cs?')": True})
 def glob(text: Expr, pattern: Expr) -> Expr:
     """GLOB: `*` matches any characters, `?` one, `[a-c]` one of those, and `[!a-c]` any other."""
-    known = (
-        of_glob(pattern.value) if isinstance(pattern, Literal) and isinstance(pattern.value, str) else None
-    )
-    return _by_program(
-        matcher.matches, known, _operation("matches_glob", BOOLEAN, text, pattern, is_safe=True), text
-    )
+    slow = _operation("matches_glob", BOOLEAN, text, pattern, is_safe=True)
+    return _by_program(matcher.matches, _program(pattern, _NO_OPTIONS, GLOB), slow, text)
 
 
 @macro(
@@ -121,9 +142,10 @@ def regexp_replace(text: Expr, pattern: Expr, replacement: Expr, options: Litera
     if known and isinstance(replacement, Literal) and isinstance(replacement.value, str):
         is_safe = bool(replacement_parts(replacement.value, known))
     slow = _operation("replace", VARCHAR, text, pattern, replacement, options, is_safe=is_safe)
-    return _by_program(
-        matcher.replace, known if is_safe else None, slow, text, replacement, _has("g", options)
-    )
+    program = _program(pattern, options)
+    if program and not is_safe:
+        program = only_where(names_no_group(replacement), program)
+    return _by_program(matcher.replace, program, slow, text, replacement, _has("g", options))
 
 
 @macro(
@@ -151,7 +173,7 @@ def _extracted(text: Expr, pattern: Expr, group: Literal, options: Literal) -> E
     known = _checked(pattern, options, "k")
     slow = _operation("extract", VARCHAR, text, pattern, group, options, is_safe=bool(known))
     return _by_program(
-        matcher.extract, known if _is_group(group, known) else None, slow, text, group, _has("k", options)
+        matcher.extract, _with_group(pattern, options, group, known), slow, text, group, _has("k", options)
     )
 
 
@@ -192,7 +214,7 @@ def regexp_extract_all(
     known = _checked(pattern, options)
     is_safe = _is_group(group, known)
     slow = _operation("extract_all", _TEXTS, text, pattern, group, options, is_safe=is_safe)
-    return _by_program(matcher.extract_all, known if is_safe else None, slow, text, group)
+    return _by_program(matcher.extract_all, _with_group(pattern, options, group, known), slow, text, group)
 
 
 @macro(
@@ -233,8 +255,9 @@ def split_by_regex(text: Expr, pattern: Expr, options: Literal = _NO_OPTIONS) ->
     """The pieces between the matches. A NULL pattern leaves the text whole."""
     known = _checked(pattern, options)
     pieces = _operation("split", _TEXTS, text, pattern, options, is_safe=bool(known))
+    pieces = _by_program(matcher.split, _program(pattern, options), pieces, text)
     if known:
-        return _by_program(matcher.split, known, pieces, text)
+        return pieces
     return Case(((And((IsNull(pattern), Not(IsNull(text)))), packed([text], _TEXTS)),), pieces)
 
 
