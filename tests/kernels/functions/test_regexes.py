@@ -53,5 +53,9 @@ def test_patterns_may_differ_from_row_to_row(db):
             (VALUES (0, '-'), (1, '<\1>'), (NULL, NULL)) c(g, r)
     """
     assert_same_answer(db, sql)
+    lacking = "SELECT regexp_extract_all(t, p, 1) FROM (VALUES ('a', '(a)'), ('a', '{}')) t(t, p)"
+    assert db.sql(lacking.format("b")).fetchall() == [(["a"],), ([],)]
+    with pytest.raises(pelton.DataError, match="no group 1"):
+        db.sql(lacking.format("a")).fetchall()
     with pytest.raises(pelton.DataError, match="missing"):
         db.sql("SELECT regexp_matches('a', p) FROM (VALUES ('a'), ('(')) t(p)").fetchall()

@@ -31,7 +31,8 @@ def kind(value: Expr) -> Expr:
 
 
 def is_kind(value: Expr, *names: str) -> Expr:
-    return InList(kind(value), frozenset(map(KINDS.index, names)))
+    """Whether a value is of one of these kinds, of which none is a number's."""
+    return InList(call(_broad_kind, [value], BIGINT), frozenset(map(KINDS.index, names)))
 
 
 def as_text(value: Expr) -> Expr:
@@ -40,14 +41,19 @@ def as_text(value: Expr) -> Expr:
 
 
 @native()
-def kind_of(value: Text) -> int:
-    first = byte_at(value, 0)
+def _broad_kind(value: Text) -> int:
+    """A value's kind, with any number as DOUBLE. A view holds the bytes that decide it."""
+    first = value.head >> 32 & 0xFF
     if first in (QUOTE, ARRAY, OBJECT):
         return _VARCHAR if first == QUOTE else _ARRAY if first == ARRAY else _OBJECT
-    if first in _TRUTHS or value.head >> 32 == _NULL_WORD:
-        return _BOOLEAN if first in _TRUTHS else _NULL
-    if len(value) > _MOST_DIGITS or not is_whole(value):
-        return _DOUBLE
+    return _BOOLEAN if first in _TRUTHS else _NULL if value.head >> 32 == _NULL_WORD else _DOUBLE
+
+
+@native()
+def kind_of(value: Text) -> int:
+    first = byte_at(value, 0)
+    if _broad_kind(value) != _DOUBLE or len(value) > _MOST_DIGITS or not is_whole(value):
+        return _broad_kind(value)
     size = wide(0)
     for position in range(int(first == MINUS), len(value)):
         size = size * 10 + (value.data[position] - ZERO)

@@ -3,9 +3,11 @@
 from pelton.kernels.compiler.primitives import (
     checked_multiply,
     checked_subtract,
+    count_ones,
     narrow,
     quotient,
     remainder,
+    shift_right,
     wide,
 )
 from pelton.kernels.declarations.scalar import call, macro, native
@@ -89,7 +91,5 @@ def bit_count(number: Expr) -> Expr:
 
 @native()
 def _ones(number: int, bits: int) -> int:
-    count = 0
-    for bit in range(bits):
-        count += narrow(number >> bit) & 1
-    return count
+    low = narrow(number) & shift_right(-1, 64 - min(bits, 64))
+    return count_ones(low) + count_ones(narrow(wide(number) >> 64)) * (bits > 64)

@@ -214,6 +214,10 @@ def regexp_extract_all(
     known = _checked(pattern, options)
     is_safe = _is_group(group, known)
     slow = _operation("extract_all", _TEXTS, text, pattern, group, options, is_safe=is_safe)
+    if not is_safe and (program := _program(pattern, options)):
+        # A group that the pattern lacks is an error only where it matches.
+        is_empty = And((Not(IsNull(group)), Not(call(matcher.matches, [text, program], BOOLEAN))))
+        slow = Case(((is_empty, Literal(b"", _TEXTS)),), slow)
     return _by_program(matcher.extract_all, _with_group(pattern, options, group, known), slow, text, group)
 
 

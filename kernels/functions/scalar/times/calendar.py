@@ -4,6 +4,8 @@ Years are counted from March here, so that a leap day ends its year. The greates
 stands for infinity, and its opposite for -infinity.
 """
 
+import math
+
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.primitives import checked_add, checked_multiply
 from pelton.planner.types import BIGINT_MAX
@@ -38,6 +40,12 @@ def is_finite_timestamp(ticks: int) -> bool:
 
 
 @helper
+def small_quotient(number: int, divisor: int) -> int:
+    """`number // divisor` for a number of under 40 bits. Unlike `//`, it vectorizes."""
+    return math.floor((number + 0.5) * (1 / divisor))
+
+
+@helper
 def civil(days: int) -> tuple[int, int, int]:
     """The year, month and day of a date."""
     quarter_days = 4 * (days + _EPOCH_DAY) + 3 & _POSITIVE
@@ -57,8 +65,9 @@ def days_of(year: int, month: int, day: int) -> int:
     """The date of a year, month and day. Month 13 is the next January."""
     early = month <= 2
     year -= early
-    day_of_year = (153 * (month - 3 + 12 * early) + 2) // 5 + day - 1
-    return 365 * year + (year >> 2) - year // 100 + year // 400 + day_of_year - 719_468
+    day_of_year = small_quotient(153 * (month - 3 + 12 * early) + 2, 5) + day - 1
+    centuries = small_quotient(year, 100)
+    return 365 * year + (year >> 2) - centuries + (centuries >> 2) + day_of_year - 719_468
 
 
 @helper

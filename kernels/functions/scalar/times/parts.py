@@ -22,6 +22,7 @@ from pelton.kernels.functions.scalar.times.calendar import (
     is_finite_date,
     is_finite_timestamp,
     iso_year_and_week,
+    small_quotient,
 )
 from pelton.kernels.functions.scalar.times.intervals import split_interval
 from pelton.kernels.functions.scalar.times.units import LENGTHS, part_named
@@ -238,7 +239,7 @@ def day(days: int) -> tuple[int, bool]:
 @_part("quarter", 3)
 def quarter(days: int) -> tuple[int, bool]:
     """The quarter of the year, from 1."""
-    return (civil(days)[1] + 2) // 3, is_finite_date(days)
+    return small_quotient(civil(days)[1] + 2, 3), is_finite_date(days)
 
 
 @_part("decade", 199)
@@ -251,14 +252,14 @@ def decade(days: int) -> tuple[int, bool]:
 def century(days: int) -> tuple[int, bool]:
     """The century, of which the first began in year 1."""
     number = civil(days)[0]
-    return (number - 1) // 100 + (number > 0), is_finite_date(days)
+    return small_quotient(number - 1, 100) + (number > 0), is_finite_date(days)
 
 
 @_part("millennium", 2)
 def millennium(days: int) -> tuple[int, bool]:
     """The millennium, of which the first began in year 1."""
     number = civil(days)[0]
-    return (number - 1) // 1000 + (number > 0), is_finite_date(days)
+    return small_quotient(number - 1, 1000) + (number > 0), is_finite_date(days)
 
 
 @_part("era", 1)

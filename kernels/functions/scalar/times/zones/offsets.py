@@ -9,10 +9,9 @@ from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.environment import error
 from pelton.kernels.functions.scalar.times.calendar import DAY, HOUR, MINUTE, SECOND, is_finite_timestamp
 from pelton.kernels.functions.scalar.times.zones.conversion import offset_at, session_rules
-from pelton.kernels.functions.scalar.times.zones.rules import rules_of
 from pelton.kernels.values.nested.building import unless_null
 from pelton.planner.logical.expressions import Cast, Expr, Literal
-from pelton.planner.types import BIGINT, BLOB, DATE, TIME, TIMESTAMP, TIMESTAMPTZ, VARCHAR
+from pelton.planner.types import BIGINT, DATE, TIME, TIMESTAMP, TIMESTAMPTZ, VARCHAR
 
 # Each one's unit, the period after which it starts again, and its description.
 ZONE_PARTS = {
@@ -27,8 +26,14 @@ def zone_part(name: str, moment: Expr) -> Expr:
         failure = error(Literal(f"A {moment.type} has no {name}", VARCHAR))
         return unless_null(moment, Cast(failure, BIGINT))
     unit, period, _ = ZONE_PARTS[name]
-    rules = session_rules() if moment.type is TIMESTAMPTZ else Literal(rules_of("UTC"), BLOB)
-    return call(_offset_part, [moment, integer(unit), integer(period), rules], BIGINT)
+    if moment.type is not TIMESTAMPTZ:
+        return call(_no_offset, [moment], BIGINT)
+    return call(_offset_part, [moment, integer(unit), integer(period), session_rules()], BIGINT)
+
+
+@native(partial=True)
+def _no_offset(moment: int) -> tuple[int, bool]:
+    return 0, is_finite_timestamp(moment)
 
 
 @native(partial=True)
