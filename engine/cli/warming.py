@@ -6,6 +6,8 @@ import time
 from collections.abc import Iterator, Mapping
 from itertools import product
 
+import pyarrow.parquet as pq
+
 import pelton
 
 _NUMBERS = {"i": "INTEGER", "b": "BIGINT", "f": "DOUBLE", "d": "DECIMAL(15,2)", "p": "DECIMAL(7,2)"}
@@ -106,6 +108,10 @@ def warm(settings: Mapping[str, object]) -> None:
         for statement in _statements():
             if result := db.sql(statement.replace("{folder}", folder.replace("'", "''"))):
                 result.to_arrow_table()
+        # Other writers add a page index, which a filter then reads.
+        indexed = f"{folder}/indexed.parquet"
+        pq.write_table(db.sql("FROM range(90_000)").to_arrow_table(), indexed, write_page_index=True)
+        db.sql("FROM ? WHERE range < 5", [indexed]).to_arrow_table()
         cache = db._session.settings.cache_directory
     print(
         f'The common kernels are in "{cache}", after {time.perf_counter() - started:.0f} s.', file=sys.stderr

@@ -57,8 +57,12 @@ def test_with_python_functions_and_exchanges(batch):
     compare_batch(batch, QUERIES_PER_BATCH, CallingGenerator, **settings)
 
 
+# A query of batch 420 fails an assertion within DuckDB, which then answers no other.
+NESTED_BATCHES = [*range(400, 420), *range(421, 431)]
+
+
 @pytest.mark.parametrize(
-    "batch", [20, 21, *(pytest.param(batch, marks=pytest.mark.slow) for batch in range(400, 430))]
+    "batch", [20, 21, *(pytest.param(batch, marks=pytest.mark.slow) for batch in NESTED_BATCHES)]
 )
 def test_nested_columns_of_parquet(batch, tmp_path):
     compare_batch(batch, QUERIES_PER_BATCH, NestedGenerator, tmp_path, fusion="never", workers=1 + batch % 2)
