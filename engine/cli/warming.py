@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Mapping
 from itertools import product
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 import pelton
@@ -95,6 +96,7 @@ def _statements() -> Iterator[str]:
             yield f"COPY t TO '{{folder}}/t.{extension}'; FROM '{{folder}}/t.{extension}'"
     nested = "SELECT range AS n, [[range], NULL] AS grid, {'at': nullif(range, 7)} AS part FROM range(9000)"
     yield f"COPY ({nested}) TO '{{folder}}/nested.parquet'; FROM '{{folder}}/nested.parquet' WHERE n + 0 = 5"
+    yield "FROM '{folder}/indexed.parquet' WHERE n < 5"
     # Too many values for a dictionary, and too many groups to aggregate early.
     numbers = "SELECT nullif(range, 299_999) AS n FROM range(300_000)"
     long = f"SELECT n, n::INTEGER AS i, n::TEXT AS s FROM ({numbers})"
@@ -105,13 +107,11 @@ def _statements() -> Iterator[str]:
 def warm(settings: Mapping[str, object]) -> None:
     started = time.perf_counter()
     with tempfile.TemporaryDirectory() as folder, pelton.connect(**{**settings, "fusion": "never"}) as db:
+        # Pelton writes no page index, but others do.
+        pq.write_table(pa.table({"n": range(90_000)}), f"{folder}/indexed.parquet", write_page_index=True)
         for statement in _statements():
             if result := db.sql(statement.replace("{folder}", folder.replace("'", "''"))):
                 result.to_arrow_table()
-        # Other writers add a page index, which a filter then reads.
-        indexed = f"{folder}/indexed.parquet"
-        pq.write_table(db.sql("FROM range(90_000)").to_arrow_table(), indexed, write_page_index=True)
-        db.sql("FROM ? WHERE range < 5", [indexed]).to_arrow_table()
         cache = db._session.settings.cache_directory
     print(
         f'The common kernels are in "{cache}", after {time.perf_counter() - started:.0f} s.', file=sys.stderr
