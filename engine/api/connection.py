@@ -192,7 +192,7 @@ class Connection:
         self.close()
 
     def _sql(self, text: str, params: Parameters, caller: FrameType) -> Result | None:
-        return last_of(run_script(self._session, text, params, variables_of(caller)))
+        return last_of(run_script(self._session, text, params, variables_of(caller))).result
 
 
 def _check_name(name: object) -> None:

@@ -1,6 +1,7 @@
 """PEP 249: the cursor, and the module's own types and constructors."""
 
 import datetime as dt
+import struct
 import sys
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
@@ -10,11 +11,12 @@ from typing import TYPE_CHECKING, Any, Self
 import pyarrow as pa
 
 from pelton.api import python_rows
+from pelton.api.bulk import run_many
 from pelton.api.scripts import last_of, run_script
 from pelton.api.streaming import BatchStream
 from pelton.api.variables import variables_of
 from pelton.planner.errors import ProgrammingError
-from pelton.planner.types import Family, SqlType
+from pelton.planner.types import BIGINT, Family, SqlType
 from pelton.session.commands import end_transaction
 from pelton.session.session import Parameters, Session
 
@@ -67,7 +69,7 @@ def TimeFromTicks(ticks: float) -> dt.time:
 class Cursor:
     """Steps through a query's rows in bounded memory. Closing it, or executing again, cancels the query."""
 
-    rowcount = -1
+    rowcount: int
     description: list[Row] | None
     _batch: pa.RecordBatch
     _types: list[SqlType]
@@ -157,28 +159,46 @@ class Cursor:
         """Run a script as far as its first rows, so that most errors are raised here."""
         self._check_open()
         self._reset()
-        if result := last_of(run_script(self._session, text, params, variables_of(caller))):
+        result, written, _ = last_of(run_script(self._session, text, params, variables_of(caller)))
+        if result:
             self._query = result._batches()
-            self._batches, self._types = BatchStream(self._query, None), result._types
-            self._batch = next(self._batches, None) or pa.RecordBatch.from_pylist([], result.schema)
-            self.description = [
-                (name, TypeCode.of(type), None, None, None, None, None)
-                for name, type in zip(result.columns, self._types, strict=True)
-            ]
+            self._batches = BatchStream(self._query, None)
+            self._show(
+                next(self._batches, None) or pa.RecordBatch.from_pylist([], result.schema), result._types
+            )
+        if written is not None:
+            self._count(written, is_shown=not result)
         return self
 
     def _execute_many(self, text: str, params: Iterable[Parameters], caller: FrameType) -> Self:
         self._check_open()
         self._reset()
-        for each in params:
+
+        def execute_one(own: Parameters) -> int:
             deque(self._batches, maxlen=0)
-            self._execute(text, each, caller)
+            return self._execute(text, own, caller).rowcount
+
+        if counts := [count for count in run_many(self._session, text, params, execute_one) if count >= 0]:
+            self._count(sum(counts), is_shown=not self._query)
         return self
+
+    def _count(self, written: int, *, is_shown: bool) -> None:
+        self.rowcount = written
+        if is_shown:
+            column = pa.Array.from_buffers(pa.int64(), 1, [None, pa.py_buffer(struct.pack("q", written))])
+            self._show(pa.RecordBatch.from_arrays([column], ["Count"]), [BIGINT])
+
+    def _show(self, first: pa.RecordBatch, types: list[SqlType]) -> None:
+        self._batch, self._types = first, types
+        self.description = [
+            (name, TypeCode.of(type), None, None, None, None, None)
+            for name, type in zip(first.schema.names, types, strict=True)
+        ]
 
     def _reset(self) -> None:
         if self._query:
             self._query.close()
-        self.description, self._batch, self._types = None, None, []
+        self.description, self._batch, self._types, self.rowcount = None, None, [], -1
         self._query, self._batches = None, BatchStream(iter(()), None)
         self._converted: deque[Row] = deque()
 

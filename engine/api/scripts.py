@@ -1,6 +1,7 @@
 """Runs the statements of a text in turn."""
 
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from pelton.api.result import Result
 from pelton.planner.binder import name_parameters
@@ -12,6 +13,14 @@ from pelton.session.prepared import BoundText
 from pelton.session.session import Parameters, Session
 
 
+class Step(NamedTuple):
+    """A statement's result, which has not run yet, and how many rows it has `written`. It may lack either."""
+
+    result: Result | None = None
+    written: int | None = None
+    is_last: bool = True
+
+
 def run_script(
     session: Session,
     text: str,
@@ -19,39 +28,50 @@ def run_script(
     variables: Mapping[str, object],
     *,
     allows_unused: bool = False,
-) -> Iterator[tuple[Result | None, bool]]:
-    """Yield each statement's result, which has not run yet, or None, and whether it is the last."""
+) -> Iterator[Step]:
     session.check_open()
-    if not isinstance(text, str):
-        raise ProgrammingError(f"SQL must be text, not a {type(text).__name__}")
-    names, scripts = session.names, session.database.scripts
+    _check_text(text)
+    names = session.names
     try:
         if not params and (known := BoundText.recalled(session, text, variables)):
             names.check_usable()
-            yield Result(session, known), True
+            yield Step(Result(session, known))
             return
-        scripts.put(text, script := scripts.get(text) or session.database.planning.run(lambda: parse(text)))
+        script = parsed_script(session, text)
         for parsed, own in zip(script, _shares(script, params, allows_unused), strict=True):
             bound = BoundText(session, parsed, own, variables)
             if not (isinstance(bound.statement, Transaction) and bound.statement.step != "BEGIN"):
                 names.check_usable()
             if len(script) == 1 and not params:
                 bound.remember(text)
-            query = bound if isinstance(bound.statement, Query | Explain) else execute(session, bound)
-            yield Result(session, query) if query else None, parsed is script[-1]
+            is_query = isinstance(bound.statement, Query | Explain)
+            query, written = (bound, None) if is_query else execute(session, bound)
+            yield Step(Result(session, query) if query else None, written, parsed is script[-1])
     except (Exception, KeyboardInterrupt):
         names.fail_transaction()
         raise
 
 
-def last_of(results: Iterator[tuple[Result | None, bool]]) -> Result | None:
-    """Return the last result. The others are run for their errors and their functions' effects."""
-    for result, is_last in results:
-        if is_last:
-            return result
-        for _ in result.to_arrow_reader() if result else ():
+def parsed_script(session: Session, text: str) -> list[Parsed]:
+    _check_text(text)
+    scripts = session.database.scripts
+    scripts.put(text, script := scripts.get(text) or session.database.planning.run(lambda: parse(text)))
+    return script
+
+
+def last_of(steps: Iterator[Step]) -> Step:
+    """Return the last step. The others' results are run for their errors and their functions' effects."""
+    for step in steps:
+        if step.is_last:
+            return step
+        for _ in step.result.to_arrow_reader() if step.result else ():
             pass
-    return None
+    return Step()
+
+
+def _check_text(text: object) -> None:
+    if not isinstance(text, str):
+        raise ProgrammingError(f"SQL must be text, not a {type(text).__name__}")
 
 
 def _shares(script: list[Parsed], params: Parameters, allows_unused: bool) -> list[Parameters]:

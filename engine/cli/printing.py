@@ -25,7 +25,7 @@ class Printer:
         self._session, self._format, self._params = db._session, format, params
 
     def run(self, script: str) -> None:
-        for result, _ in run_script(self._session, script, self._params, {}, allows_unused=True):
+        for result, *_ in run_script(self._session, script, self._params, {}, allows_unused=True):
             if result is None:
                 continue
             if self._format == "table":

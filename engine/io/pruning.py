@@ -1,10 +1,13 @@
 """Which splits could have a row that passes a condition, judged by the least and greatest of their values."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import Any
 
 from pelton.planner.logical import expressions as ex
 from pelton.planner.logical.expressions import Column, Comparison, Expr
+from pelton.planner.logical.tables import Extent
 from pelton.planner.types import Family
 
 _MOST_VALUES_TESTED = 256
@@ -23,17 +26,8 @@ _MAY_HOLD: dict[Comparison, Callable[[Any, Any, Any], bool]] = {
 _PASSED_BY_NAN = (Comparison.GREATER, Comparison.GREATER_OR_EQUAL, Comparison.NOT_EQUAL)
 
 
-class Extent(NamedTuple):
-    """Bounds on the values that aren't NULL, as raw values or for text as bytes; None where unknown."""
-
-    least: Any = None
-    greatest: Any = None
-    may_have_null: bool = True
-    may_have_value: bool = True
-
-
 def can_prune(condition: Expr) -> bool:
-    """Whether `may_pass` could rule a split out by this condition. If so, it calls no function."""
+    """Whether this condition is worth testing on the parts of a split. If so, it calls no function."""
     match condition:
         case ex.And(terms) | ex.Or(terms):
             return all(map(can_prune, terms))
@@ -64,13 +58,26 @@ def may_pass(
             comparison.is_strict and value is not None
         ):
             return _may_hold(comparison, column, value, splits, extents_of(column))
-        case ex.InList(Column() as column, values) if len(values) <= _MOST_VALUES_TESTED:
-            ruled_out = set(splits)
-            for value in values:
-                passing = _may_hold(Comparison.EQUAL, column, value, list(ruled_out), extents_of(column))
-                ruled_out -= set(passing)
-            return [split for split in splits if split not in ruled_out]
+        case ex.InList(Column() as column, values) if wanted := _ascending(values):
+            return _may_have(wanted, splits, extents_of(column))
     return splits
+
+
+@lru_cache(16)
+def _ascending(values: frozenset[Any]) -> list[Any]:
+    """Sort a list's values once for all files. With a NaN, which bounds leave out, it returns none."""
+    if any(value != value for value in values):
+        return []
+    return sorted(value.encode() if isinstance(value, str) else value for value in values)
+
+
+def _may_have(wanted: Sequence[Any], splits: list[int], extents: Sequence[Extent]) -> list[int]:
+    return [
+        split
+        for split in splits
+        for least, greatest, _, may_have_value in [extents[split]]
+        if may_have_value and (least is None or bisect_left(wanted, least) < bisect_right(wanted, greatest))
+    ]
 
 
 def _may_hold(

@@ -1,4 +1,4 @@
-"""Nameless files that Arrow reads in place. A page takes memory only from its use until it is let go."""
+"""Nameless files that are read in place. A page takes memory only from its use until it is let go."""
 
 import mmap
 import os
@@ -25,8 +25,8 @@ def nameless(folder: str) -> Iterator[BinaryIO]:
 
 
 class _View:
-    def __init__(self, descriptor: int, size: int) -> None:
-        self.start = map_memory(0, size, mmap.PROT_READ, mmap.MAP_SHARED, descriptor, 0)
+    def __init__(self, descriptor: int, size: int, access: int = mmap.PROT_READ) -> None:
+        self.start = map_memory(0, size, access, mmap.MAP_SHARED, descriptor, 0)
         weakref.finalize(self, _unmap, self.start, size).atexit = False
         _views[self.start] = self.start + size
 
@@ -41,6 +41,15 @@ def view_of(file: BinaryIO) -> pa.Buffer:
     file.flush()
     size = os.fstat(file.fileno()).st_size
     view = _View(file.fileno(), size)
+    return pa.foreign_buffer(view.start, size, view)
+
+
+def writable_view(file: BinaryIO, size: int) -> pa.Buffer:
+    """Fill an empty file with zeros, and map it. A full disk shows now, and not as a signal later."""
+    for start in range(0, size, HUGE_PAGE_BYTES):
+        file.write(bytes(min(HUGE_PAGE_BYTES, size - start)))
+    file.flush()
+    view = _View(file.fileno(), size, mmap.PROT_READ | mmap.PROT_WRITE)
     return pa.foreign_buffer(view.start, size, view)
 
 

@@ -1,7 +1,7 @@
 """Tells whether two parts have read the same rows of a table."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
@@ -9,18 +9,20 @@ import numpy as np
 import pyarrow as pa
 
 from pelton.io.arrow.streams import StreamTable
-from pelton.io.arrow.table import ArrowTable, batch_of
+from pelton.io.arrow.table import ArrowTable
 from pelton.io.table import BaseTable
+from pelton.kernels.arrow.arrays import from_arrow
 from pelton.kernels.compiler.memory import window
 from pelton.kernels.compiler.store import CompileTally
 from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.functions.scalar.hashing import hash_of
-from pelton.kernels.vectors.vector import BATCH_ROWS
+from pelton.kernels.vectors.vector import BATCH_ROWS, AnyVector, Batch
 from pelton.planner.errors import DataError, NotSupportedError
 from pelton.planner.logical.expressions import Column
 from pelton.planner.logical.tables import Table
-from pelton.planner.types import Family
+from pelton.planner.types import Family, SqlType
 from pelton.session.session import Session
+from pelton.tables.created import CreatedTable
 
 _ODD_FACTOR = np.uint64(0x9E3779B97F4A7C15)
 
@@ -56,16 +58,21 @@ class Fingerprints:
             if isinstance(table, ArrowTable):
                 for _ in self._hashed(table, _batches(table)):
                     pass
+            elif isinstance(table, CreatedTable):
+                hasher = _Hasher(table.rows.types)
+                for ids in table.rows.id_batches():
+                    self._planning(partial(hasher.add, len(ids), partial(table.rows.column_of, ids)))
+                self._known[table] = hasher.fingerprint
         return self._known[table]
 
     def _hashed(self, table: BaseTable, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         """Passes on the batches, which have all the table's columns."""
         usable = [at for at, field in enumerate(table.fields) if field.type.family is not Family.UNSUPPORTED]
-        hasher = _Hasher([Column.new("", table.fields[at].type) for at in usable])
+        hasher = _Hasher([table.fields[at].type for at in usable])
         for batch in batches:
-            self._planning(partial(hasher.add, batch.select(usable)))
+            self._planning(partial(hasher.add_batch, batch.select(usable)))
             yield batch
-        self._known[table] = f"{hasher.rows} {hasher.total % 2**64:x}" if hasher.rows else unique()
+        self._known[table] = hasher.fingerprint
 
 
 def _batches(table: ArrowTable) -> Iterator[pa.RecordBatch]:
@@ -80,21 +87,33 @@ def _batches(table: ArrowTable) -> Iterator[pa.RecordBatch]:
 
 
 class _Hasher:
-    def __init__(self, columns: list[Column]) -> None:
-        self.rows = self.total = 0
-        self._columns = columns
+    def __init__(self, types: Sequence[SqlType]) -> None:
+        self._rows = self._total = 0
+        self._columns = [Column.new("", type) for type in types]
         self._projections: dict[int, Projection | None] = {}
 
-    def add(self, batch: pa.RecordBatch) -> None:
+    @property
+    def fingerprint(self) -> str:
+        return f"{self._rows} {self._total % 2**64:x}" if self._rows else unique()
+
+    def add_batch(self, batch: pa.RecordBatch) -> None:
         for start in range(0, len(batch), BATCH_ROWS):
             rows = batch.slice(start, BATCH_ROWS)
-            hashes = np.zeros(len(rows), np.uint64)
-            for position in range(len(self._columns)):
-                hashes = (hashes ^ self._column_hashes(position, rows)) * _ODD_FACTOR
-                hashes ^= hashes >> np.uint64(32)
-            self.rows, self.total = self.rows + len(rows), self.total + int(hashes.sum())
+            self.add(len(rows), partial(self._converted, rows))
 
-    def _column_hashes(self, position: int, rows: pa.RecordBatch) -> np.ndarray | np.uint64:
+    def add(self, rows: int, read: Callable[[int], AnyVector]) -> None:
+        hashes = np.zeros(rows, np.uint64)
+        for position in range(len(self._columns)):
+            hashes = (hashes ^ self._column_hashes(position, rows, read)) * _ODD_FACTOR
+            hashes ^= hashes >> np.uint64(32)
+        self._rows, self._total = self._rows + rows, self._total + int(hashes.sum())
+
+    def _converted(self, batch: pa.RecordBatch, position: int) -> AnyVector:
+        return from_arrow(batch.column(position), self._columns[position].type)
+
+    def _column_hashes(
+        self, position: int, rows: int, read: Callable[[int], AnyVector]
+    ) -> np.ndarray | np.uint64:
         """Hash a column, but not values that can't be read or hashed, which the query can't have needed."""
         column = self._columns[position]
         try:
@@ -103,7 +122,7 @@ class _Hasher:
                 self._projections[position] = Projection([hash_of(column)])
             if (projection := self._projections[position]) is None:
                 return np.uint64(0)
-            hashes = projection(batch_of([column], rows.select([position])))[0].flat()
+            hashes = projection(Batch(rows, {column.id: read(position)}))[0].flat()
         except (DataError, NotSupportedError):
             return np.uint64(0)
-        return np.frombuffer(window(hashes.data, 8 * len(rows)), np.uint64).copy()
+        return np.frombuffer(window(hashes.data, 8 * rows), np.uint64).copy()

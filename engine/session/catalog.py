@@ -18,7 +18,7 @@ from pelton.planner.urls import without_credentials
 from pelton.session.names import Names
 from pelton.session.query import texts_of
 from pelton.session.session import Session
-from pelton.session.transactions.entries import Entries, Entry, is_local, key_of
+from pelton.session.transactions.entries import Entries, Entry, constraints_of, is_local, key_of
 from pelton.tables.created import CreatedTable
 
 
@@ -113,13 +113,20 @@ class StatementCatalog:
         entry = self._entry(name)
         return entry is not None and isinstance(entry.source, CreatedTable) and entry.source.has_row_ids
 
+    def with_row_ids(self, name: str) -> BaseTable:
+        table = self.relation(name)
+        assert isinstance(table, CreatedTable)
+        return table.with_row_ids()
+
     def named_type(self, name: str) -> SqlType | None:
         entry = self._nearest(name, "type")
         return entry.source if entry and isinstance(entry.source, SqlType) else None
 
     def constraints(self, name: str) -> Constraints | None:
         entry = self._entry(name)
-        return entry.source.constraints if entry and isinstance(entry.source, CreatedTable) else None
+        if not (entry and isinstance(entry.source, CreatedTable)):
+            return None
+        return constraints_of(entry.source, self._local if is_local(key_of(name)) else self._shared_entries())
 
     def texts_of(self, plan: Plan) -> list[str | None]:
         self.has_run_a_query = True

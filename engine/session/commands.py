@@ -1,14 +1,19 @@
 """Carries out the statements that are no queries. One that fails changes nothing."""
 
 from functools import partial
+from typing import NamedTuple
 
 from pelton.config.settings import is_ignored
 from pelton.io.filesystem.stores import path_of
 from pelton.kernels.compiler.store import CompileTally
 from pelton.planner.logical import statements
-from pelton.planner.logical.catalog import Constraints, Index
+from pelton.planner.logical.catalog import Index
+from pelton.planner.logical.plan import Values
 from pelton.session.catalog import StatementCatalog
-from pelton.session.changes import apply_change, check_constraints, commit
+from pelton.session.changes.applying import apply_change
+from pelton.session.changes.committing import commit
+from pelton.session.changes.constraints import check_constraints, check_key
+from pelton.session.changes.work import Work
 from pelton.session.explain import explain, explanation
 from pelton.session.prepared import Bound
 from pelton.session.query import PlannedQuery
@@ -17,21 +22,27 @@ from pelton.session.transactions.entries import Entry
 from pelton.tables.created import CreatedTable
 
 
-def execute(session: Session, bound: Bound) -> Bound | None:
-    """Carry out a statement. Only EXPLAIN ANALYZE of a change has rows, whose query is returned."""
+class Outcome(NamedTuple):
+    """The query for the rows that a statement gives, and how many it has `written`."""
+
+    rows: Bound | None = None
+    written: int | None = None
+
+
+def execute(session: Session, bound: Bound) -> Outcome:
     names, database = session.names, session.database
     writing = partial(names.writing, commit=partial(commit, session))
     match bound.statement:
         case statements.CreateTable(name, query, replace, if_not_exists, constraints):
             if names.may_create(name, "table", replace=replace, if_not_exists=if_not_exists):
-                run, types = (
-                    PlannedQuery(session, query, bound.take_compiles()),
-                    [c.type for c in query.plan.columns],
-                )
-                table = CreatedTable(name, run.stored(), run.schema, types, constraints)
-                check_constraints(session, table, table, constraints)
+                work = Work(session, bound.take_compiles())
+                table = CreatedTable(name, query.names, work.rows_of(query), constraints)
+                work.run(lambda: check_constraints(work, table, None, constraints))
                 with writing(name):
                     names.create(Entry(name, table), replace=replace, if_not_exists=if_not_exists)
+                return Outcome(
+                    written=table.rows.count if query.plan != Values(query.plan.columns, ()) else None
+                )
         case statements.CreateView(named, replace, if_not_exists) | statements.CreateMacro(
             named, replace, if_not_exists
         ):
@@ -59,7 +70,8 @@ def execute(session: Session, bound: Bound) -> Bound | None:
                     if isinstance(index := stored.value, Index) and index.unique_key:
                         indexed = StatementCatalog(session, {}).relation(index.table)
                         assert isinstance(indexed, CreatedTable)
-                        check_constraints(session, indexed, indexed, Constraints(keys=(index.unique_key,)))
+                        work = Work(session, bound.take_compiles())
+                        work.run(lambda: check_key(work, indexed, index.unique_key))
                     names.create(Entry(name, stored), replace=replace)
         case statements.Drop(name, kind, if_exists, cascade):
             with writing(name):
@@ -74,7 +86,7 @@ def execute(session: Session, bound: Bound) -> Bound | None:
         case statements.Reset(name) if not is_ignored(name):
             with database.lock:
                 database.settings = database.settings.reset(name)
-    return None
+    return Outcome()
 
 
 def end_transaction(session: Session, *, commits: bool, must_be_open: bool = False) -> None:
@@ -82,11 +94,13 @@ def end_transaction(session: Session, *, commits: bool, must_be_open: bool = Fal
     session.names.end(partial(commit, session) if commits else None, must_be_open=must_be_open)
 
 
-def _change(session: Session, change: statements.Statement, compiles: CompileTally) -> Bound | None:
+def _change(session: Session, change: statements.Statement, compiles: CompileTally) -> Outcome:
     assert isinstance(change, statements.Change)
-    apply = partial(apply_change, session, change)
-    if not change.is_analyzed:
-        apply(PlannedQuery(session, change.query, compiles))
-        return None
-    text, _ = explain(session, change.query, compiles, analyze=True, consume=apply)
-    return Bound(session, lambda _: explanation("analyzed_plan", text), {})
+    work = Work(session, compiles)
+    if change.is_analyzed:
+        text, _ = explain(
+            session, change.query, compiles, analyze=True, consume=partial(apply_change, work, change)
+        )
+        return Outcome(Bound(session, lambda _: explanation("analyzed_plan", text), {}))
+    count, returned = apply_change(work, change, PlannedQuery(session, change.query, compiles))
+    return Outcome(Bound(session, lambda _: returned, {}) if returned else None, count)

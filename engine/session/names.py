@@ -38,7 +38,7 @@ class Names:
         self._begun: Transaction | None = None
         # That of a statement outside BEGIN, by its thread. Other threads go on reading what is committed.
         self._implicit: dict[int, Transaction] = {}
-        self._local_at_begin, self._has_failed = NO_ENTRIES, False
+        self._local_at_begin, self.has_failed = NO_ENTRIES, False
 
     def shared(self) -> Entries:
         """Return the transaction's snapshot. As in DuckDB, it is taken when it is first asked for."""
@@ -57,7 +57,7 @@ class Names:
         with self._lock:
             if self._begun:
                 raise ProgrammingError("Cannot BEGIN: another transaction is open")
-            self._begun, self._local_at_begin, self._has_failed = Transaction(), self.local, False
+            self._begun, self._local_at_begin, self.has_failed = Transaction(), self.local, False
 
     def end(self, commit: Commit | None, *, must_be_open: bool) -> None:
         """End the transaction. It is rolled back without `commit`, or if that or any statement failed."""
@@ -70,11 +70,11 @@ class Names:
                     )
                 return
             try:
-                if commit and not self._has_failed:
+                if commit and not self.has_failed:
                     commit(transaction)
                     before = self.local
             finally:
-                self._begun, self._local_at_begin, self._has_failed = None, NO_ENTRIES, False
+                self._begun, self._local_at_begin, self.has_failed = None, NO_ENTRIES, False
                 self.manager.end(transaction)
                 self.manager.forget_queries()
                 if before is not self.local:
@@ -83,10 +83,10 @@ class Names:
 
     def fail_transaction(self) -> None:
         """Note an error, after which the open transaction can only be rolled back."""
-        self._has_failed = self.is_in_transaction
+        self.has_failed = self.is_in_transaction
 
     def check_usable(self) -> None:
-        if self._has_failed:
+        if self.has_failed:
             raise TransactionError("The current transaction is aborted by an earlier error: please ROLLBACK")
 
     @contextmanager
@@ -140,7 +140,6 @@ class Names:
         if (existing := self.around(key).get(key)) is None or existing.source is not before:
             raise OperationalError(f'The table "{before.name}" was dropped or replaced during a change')
         if is_local(key):
-            after.renumber()
             self._write(key, {key: Entry(before.name, after)})
         else:
             self.manager.change(self.transaction, before, after, chosen, altered)
@@ -169,7 +168,7 @@ class Names:
         """Roll back, and let go of all that is temporary."""
         if transaction := self._begun:
             self.manager.end(transaction)
-        self._begun, self.rejects, self._has_failed = None, None, False
+        self._begun, self.rejects, self.has_failed = None, None, False
         self.local = self._local_at_begin = NO_ENTRIES
 
     @property

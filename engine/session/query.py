@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, closing
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, TypeVar, cast
 
@@ -14,7 +15,9 @@ import pyarrow as pa
 from pelton.common.log import log
 from pelton.common.stats import Stats
 from pelton.execution.profile import QueryProfile
+from pelton.execution.protocols import Sink
 from pelton.execution.query import QueryExecutor
+from pelton.kernels.arrow.arrays import from_arrow
 from pelton.kernels.arrow.types import arrow_type
 from pelton.kernels.compiler.store import CompileTally
 from pelton.kernels.udf.python.definitions import ScalarFunction, UserDefinition
@@ -26,16 +29,25 @@ from pelton.planner.logical.plan import Limit, Plan, Project
 from pelton.planner.logical.sending import Site
 from pelton.planner.logical.statements import Query
 from pelton.planner.types import VARCHAR
+from pelton.scheduler.reorder import Output
 from pelton.session.notes import decisions_made
 from pelton.session.planning import PlanMemo, plan_query
 from pelton.session.progress import progress_bar
 from pelton.session.retries import RETRIED, Retries
 from pelton.session.session import Session
+from pelton.tables.chunks import Chunk
+from pelton.tables.editing import ChunkEditor
+from pelton.tables.rows import TableRows
+from pelton.tables.sink import WriteChunks
 
 if TYPE_CHECKING:
     from pelton.cluster.work import Finish
 
 Outcome = TypeVar("Outcome")
+Part = TypeVar("Part")
+Stream = Generator[Part, None, None]
+
+_MOST_SMALL_CHUNKS = 128
 
 
 def schema_of(query: Query, zone: str = "UTC") -> pa.Schema:
@@ -82,7 +94,7 @@ class PlannedQuery:
         """
         self._session, self._lends, settings = session, lends, session.settings
         if query.changing and not settings.preserve_order:
-            # An UPDATE's or a DELETE's rows are matched with the table's by position.
+            # The ids of an UPDATE's or a DELETE's rows must ascend.
             settings = replace(settings, preserve_order=True)
         self._client, self._cluster = settings.client, None
         self.scheduler = session.scheduler(
@@ -128,13 +140,39 @@ class PlannedQuery:
     def stored(self) -> list[StoredBatch]:
         return self.consumed_by(self.table_store.keep)
 
+    def table_rows(self) -> TableRows:
+        """Run the query, and keep its rows as a table does."""
+        editor = ChunkEditor(self._types, self.table_store)
+
+        def gathered(parts: Iterator[Part], chunk_of: Callable[[Part], Chunk]) -> TableRows:
+            chunks, context = list[Chunk](), self._session.context(self.scheduler.compiles)
+            for chunk in (context.run(chunk_of, part) for part in parts):
+                context.run(editor.add, chunks, chunk, _MOST_SMALL_CHUNKS)
+            context.run(editor.gather, chunks)
+            return TableRows.of(self._types, chunks)
+
+        def from_batch(batch: pa.RecordBatch) -> Chunk:
+            return editor.written(list(map(from_arrow, batch.columns, self._types)), len(batch))
+
+        if self._is_distributed:
+            return self.consumed_by(lambda batches: gathered(filter(len, batches), from_batch))
+        sink = WriteChunks(self.plan.stages[-1].sink)
+        return self._completed(
+            partial(self._outputs, sink), lambda outputs: gathered(outputs, editor.adopted)
+        )
+
     def consumed_by(self, consume: Callable[[Iterator[pa.RecordBatch]], Outcome]) -> Outcome:
         """Run the query, and give its batches to `consume`, which is called afresh on a restart."""
+        return self._completed(self._executed, consume)
+
+    def _completed(
+        self, run: Callable[[], Stream[Part]], consume: Callable[[Iterator[Part]], Outcome]
+    ) -> Outcome:
         with progress_bar(self.scheduler.settings.progress, self._progress):
             while True:
                 try:
-                    with self._admitted(), closing(self._attempt()) as batches:
-                        outcome = consume(batches)
+                    with self._admitted(), closing(self._attempt(run)) as parts:
+                        outcome = consume(parts)
                     break
                 except RETRIED as error:
                     self._retries.recover(error)
@@ -145,7 +183,7 @@ class PlannedQuery:
         has_delivered = False
         while True:
             try:
-                with closing(self._attempt()) as batches:
+                with closing(self._attempt(self._executed)) as batches:
                     while True:
                         with self._admitted(waits=not has_delivered):
                             coming = list(islice(batches, 1))
@@ -174,10 +212,10 @@ class PlannedQuery:
         """Take a slot among the queries that share its memory. A stream gives it up while it is paused."""
         return self.scheduler.admission.admitted(self._retries.slots, self.check_interrupt, waits=waits)
 
-    def _attempt(self) -> Generator[pa.RecordBatch, None, None]:
+    def _attempt(self, run: Callable[[], Stream[Part]]) -> Stream[Part]:
         handled = sys.exception()
         try:
-            yield from self._executed()
+            yield from run()
         except BaseException as error:
             if isinstance(error, KeyboardInterrupt):
                 self.scheduler.pool.suspect_workers()
@@ -190,8 +228,12 @@ class PlannedQuery:
                 cause = BaseException.__getattribute__(cause, "__context__")  # Pelton's errors hide theirs.
             raise
 
-    def _executed(self) -> Generator[pa.RecordBatch, None, None]:
-        if self._cluster and self.plan.is_distributed:
+    @property
+    def _is_distributed(self) -> bool:
+        return bool(self._cluster) and self.plan.is_distributed
+
+    def _executed(self) -> Stream[pa.RecordBatch]:
+        if self._cluster and self._is_distributed:
             from pelton.cluster.driver import Driver
             from pelton.cluster.work import Answer
 
@@ -199,6 +241,9 @@ class PlannedQuery:
             self.profile = driver = Driver(self._client, self._cluster, self.plan, self.scheduler, answer)
             yield from driver.batches(lends=self._lends)
             return
-        self.profile = executor = QueryExecutor(self.plan, self.scheduler, implement)
-        with closing(executor.outputs()) as outputs:
+        with closing(self._outputs()) as outputs:
             yield from batches_of(outputs, self._types, self.schema, self._zone, lends=self._lends)
+
+    def _outputs(self, sink: Sink | None = None) -> Stream[Output]:
+        self.profile = executor = QueryExecutor(self.plan, self.scheduler, implement, sink=sink)
+        return executor.outputs()

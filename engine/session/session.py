@@ -38,9 +38,13 @@ class Session:
         return self.scheduler(self.settings, CompileTally()).table_store
 
     def planning(self, compiles: CompileTally, step: Callable[[], Outcome]) -> Outcome:
-        """Run a step of the planner, which needs kernels to fold constants and to sample."""
+        """Run a step that may be interrupted at any point, such as one of the planner's."""
+        return self.context(compiles).run(self.database.planning.run, step)
+
+    def context(self, compiles: CompileTally) -> contextvars.Context:
+        """Make a context for calling kernels outside any task, as folding a constant does."""
         context = contextvars.Context()
         context.run(use_kernels, self.settings.cache_directory, compiles)
         context.run(clock.current.set, clock.Clock(self.settings.TimeZone))
         context.run(caller_decimals.set, decimal.getcontext().copy())
-        return context.run(self.database.planning.run, step)
+        return context

@@ -1,111 +1,170 @@
-"""Tables that SQL has created. A change makes a new one, so a query that is running sees none of it."""
+"""Tables that SQL has created. A change makes a new version, so a query that is running sees none of it."""
 
-from collections.abc import Iterator, Sequence
-from itertools import accumulate
-from typing import Any
+import copy
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
-from pelton.io.arrow.table import ArrowTable
-from pelton.kernels.vectors.vector import BATCH_ROWS
-from pelton.memory.table_store import StoredBatch, TableStore, table_of
+from pelton.common.stats import Tally
+from pelton.execution.reader import Reader, ScanRequest
+from pelton.io.table import BaseTable, parallelism_factor
+from pelton.kernels.formats.chunks.statistics import has_null
+from pelton.kernels.vectors.assembling import validity_of
+from pelton.kernels.vectors.vector import AnyVector
+from pelton.memory.table_store import TableStore
 from pelton.planner.logical.catalog import Constraints
-from pelton.planner.types import SqlType
+from pelton.planner.logical.expressions import Column, Expr
+from pelton.planner.logical.tables import ROW_ID, ColumnStatistics, Field, ScanSize
+from pelton.tables.chunks import Chunk
+from pelton.tables.ids import NO_IDS, Ids
+from pelton.tables.keys import Key, KeyIndex
+from pelton.tables.lookups import LookupReader, keys_among, wanted_values
+from pelton.tables.picked import PickedRows
+from pelton.tables.reader import TableReader
+from pelton.tables.rows import TableRows
+from pelton.tables.statistics import TableStatistics
 
-# The ids or positions of rows, ascending.
-Ids = np.ndarray[Any, np.dtype[np.int64]]
-Mask = np.ndarray[Any, np.dtype[np.bool_]]
-
-NO_IDS: Ids = np.zeros(0, np.int64)
-_MOST_SMALL_CHUNKS, _SMALL_CHUNK_BYTES = 32, 512 << 10
+# Beyond this many chunks to a worker, more change little in how busy the workers are.
+_CHUNKS_SIZED_PER_WORKER = 100
 
 
-class CreatedTable(ArrowTable):
-    """One version of a table that SQL has created. All its versions have the same `lineage`.
+class _Indexed(NamedTuple):
+    """A key's index, and the ids of the rows whose keys have yet to be put in it."""
 
-    A row's id is its position plus the number of `deleted_ids` before it.
+    hints: KeyIndex
+    pending: tuple[Ids, ...] = ()
+
+
+class CreatedTable(BaseTable):
+    """One version of a table. All its versions have the same `lineage`.
+
+    Unless it `has_row_ids`, its ids may differ from the `rowid` that DuckDB would give.
     """
 
     def __init__(
         self,
         name: str,
-        rows: Sequence[StoredBatch],
-        schema: pa.Schema,
-        types: Sequence[SqlType],
-        constraints: Constraints,
+        names: Sequence[str],
+        rows: TableRows,
+        constraints: Constraints = Constraints(),  # noqa: B008
     ) -> None:
-        super().__init__(name, table_of(rows, schema), types)
-        self._rows, self.constraints, self.has_row_ids = rows, constraints, True
-        self.lineage, self.deleted_ids = object(), NO_IDS
+        self.name, self.rows, self.constraints = name, rows, constraints
+        self.names, self.fields = names, list(map(Field, names, rows.types))
+        self.lineage, self.has_row_ids = object(), True
+        self._statistics = TableStatistics(rows)
+        self._indexes: dict[Key, _Indexed] = {}
 
     @property
-    def row_count(self) -> int:
-        return len(self._table)
+    def origins(self) -> Set[object]:
+        return {self._statistics}  # Which is this version's own, with its row ids or without.
 
-    @property
-    def id_count(self) -> int:
-        return self.row_count + len(self.deleted_ids)
+    def with_row_ids(self) -> "CreatedTable":
+        """Return the same rows, with their ids as a last column."""
+        twin = copy.copy(self)
+        twin.fields = [*self.fields, ROW_ID]
+        return twin
 
-    def ids_of(self, positions: Ids) -> Ids:
-        rows_before_each_gap = self.deleted_ids - np.arange(len(self.deleted_ids))
-        return positions + np.searchsorted(rows_before_each_gap, positions, side="right")
+    def estimated_rows(self) -> float:
+        return self.rows.count
 
-    def positions_of(self, ids: Ids) -> Ids:
-        return ids - np.searchsorted(self.deleted_ids, ids)
+    def scan_size(
+        self, positions: Mapping[Column, int], conditions: Sequence[Expr], workers: int
+    ) -> ScanSize:
+        sizes = [chunk.live_rows for chunk in self._statistics.worth_reading(positions, conditions)]
+        return ScanSize(sum(sizes), parallelism_factor(sizes[: _CHUNKS_SIZED_PER_WORKER * workers], workers))
 
-    def renumber(self) -> None:
-        """Forget the deleted rows, which changes the ids of the others."""
-        self.deleted_ids = NO_IDS
+    def statistics(self, position: int) -> ColumnStatistics:
+        return self._statistics.of_column(position)
 
-    def batches(self) -> Iterator[pa.RecordBatch]:
-        return (each.batch for each in self._rows)
+    def selectivity(self, predicate: Expr, positions: Mapping[Column, int]) -> float | None:
+        return self._statistics.selectivity(predicate, positions)
 
-    def column(self, position: int) -> pa.ChunkedArray:
-        return self._table.column(position)
-
-    def rows_from(self, position: int) -> list[StoredBatch]:
-        return [
-            StoredBatch(batch.slice(max(position - start, 0)), charge)
-            for (batch, charge), start in zip(self._rows, self._starts(), strict=False)
-            if start + len(batch) > position
-        ]
-
-    def holding(self, rows: Sequence[StoredBatch]) -> "CreatedTable":
-        """Return another version of the table, which has these rows."""
-        types = [field.type for field in self.fields]
-        version = CreatedTable(self.name, rows, self._table.schema, types, self.constraints)
-        version.lineage, version.deleted_ids = self.lineage, self.deleted_ids
-        version.has_row_ids = self.has_row_ids
-        return version
-
-    def followed_by(self, added: Sequence[StoredBatch], table_store: TableStore) -> "CreatedTable":
-        """Return a version with rows added. Small last chunks are combined at times, or they'd pile up."""
-        rows = [*self._rows, *added]
-        start = next((at for at in range(len(rows), 0, -1) if not _is_small(rows[at - 1].batch)), 0)
-        if len(rows) - start > _MOST_SMALL_CHUNKS:
-            rows[start:] = table_store.keep(
-                table_of(rows[start:], self._table.schema).combine_chunks().to_batches()
-            )
-        return self.holding(rows)
-
-    def without(self, is_deleted: Mask, table_store: TableStore) -> "CreatedTable":
-        """Return a version without the deleted rows. It shares the chunks that lose no row with this one."""
-        masks = np.split(~is_deleted, self._starts()[1:])
+    def readers(self, request: ScanRequest, stats: Tally) -> Iterable[Reader]:
+        positions, total = dict(zip(request.columns, request.positions, strict=True)), len(self.rows.chunks)
+        if lookup := self._lookup(request):
+            stats.record(splits_total=total, splits_pruned=total)
+            return [lookup]
+        stored = {column: at for column, at in positions.items() if at < len(self.rows.types)}
+        row_ids, places = [column for column in positions if column not in stored], list(stored.values())
         chunks = [
-            (chunk, mask, mask.all()) for chunk, mask in zip(self._rows, masks, strict=False) if mask.any()
+            Chunk(tuple([columns[at] for at in places]), rows, first_id, ids, deleted)
+            for columns, rows, first_id, ids, deleted in self._statistics.worth_reading(
+                positions, request.conditions
+            )
         ]
-        thinned = iter(
-            table_store.keep(chunk.batch.filter(mask) for chunk, mask, is_whole in chunks if not is_whole)
-        )
-        version = self.holding([chunk if is_whole else next(thinned) for chunk, _, is_whole in chunks])
-        deleted = self.ids_of(np.flatnonzero(is_deleted))
-        version.deleted_ids = np.insert(deleted, np.searchsorted(deleted, self.deleted_ids), self.deleted_ids)
+        stats.record(splits_total=total, splits_pruned=total - len(chunks))
+        return [TableReader(list(stored), row_ids, chunks)]
+
+    def picked(self, ids: Ids) -> PickedRows:
+        return PickedRows(self.name, self.fields, self.rows.picks(ids))
+
+    def followed_by(self, added: TableRows, store: TableStore) -> "CreatedTable":
+        rows = self.rows.followed_by(added, store)
+        ids = np.arange(self.rows.id_count, rows.id_count) if self._indexes else NO_IDS
+        return self._holding(rows, self._indexes, ids)
+
+    def without(self, ids: Ids, store: TableStore) -> "CreatedTable":
+        return self._holding(self.rows.without(ids, store), (), NO_IDS)
+
+    def updated(self, ids: Ids, values: Mapping[int, AnyVector], store: TableStore) -> "CreatedTable":
+        changed = [key for key in self._indexes if not values.keys().isdisjoint(key)]
+        return self._holding(self.rows.updated(ids, values, store), changed, ids)
+
+    def keep_indexes(self, keys: Collection[Key]) -> None:
+        """Let go of the indexes of keys that it no longer has."""
+        self._indexes = {key: indexed for key, indexed in self._indexes.items() if key in keys}
+
+    def repeated(self, key: Key, store: TableStore, *, is_tolerated: bool = False) -> int | None:
+        """Bring a key's index up to date, or stop and return the id of a row whose key another has too."""
+        known, rows = self._indexes.get(key), self.rows
+        if known and not known.pending:
+            return None
+        if known and known.hints.claim(sum(map(len, known.pending))):
+            index, live = known.hints, (ids[rows.holds(ids)] for ids in known.pending)
+            batches: Iterable[Ids] = (batch for ids in live for batch in rows.batched(ids))
+        else:
+            index, batches = (
+                KeyIndex(key, [rows.types[at] for at in key], rows.count, store),
+                rows.id_batches(),
+            )
+            index.claim(rows.count)
+        for ids in batches:
+            for _, others in index.matches(rows, rows.taken(ids, key), len(ids), ids):
+                if not is_tolerated:
+                    return int(others[0])
+        self._indexes = {**self._indexes, key: _Indexed(index)}
+        return None
+
+    def found(self, key: Key, values: Sequence[AnyVector], rows: int) -> tuple[Ids, Ids]:
+        """Return the positions of those values that a row has as its key, and those rows' ids.
+
+        The key's index must be up to date.
+        """
+        return self._indexes[key].hints.found(self.rows, values, rows)
+
+    def has_null(self, position: int, batches: Iterable[Ids]) -> bool:
+        """Tell whether a column has a NULL in any of the rows with these ids."""
+        if not any(extent.may_have_null for extent in self._statistics.extents(position)):
+            return False
+        columns = ((self.rows.column_of(ids, position), len(ids)) for ids in batches)
+        return any(has_null(validity_of(column), rows) for column, rows in columns)
+
+    def _lookup(self, request: ScanRequest) -> Reader | None:
+        """Make a reader of just the rows that may pass, if the conditions name a few values of a key."""
+        usable = [key for key, indexed in self._indexes.items() if not indexed.pending]
+        values = wanted_values(request) if usable else {}
+        for key in usable:
+            if keys := keys_among(values, key):
+                return LookupReader(request, self.rows, self._indexes[key].hints, keys)
+        return None
+
+    def _holding(self, rows: TableRows, changed: Collection[Key], ids: Ids) -> "CreatedTable":
+        """Make the next version, in which the rows with `ids` have new values for the `changed` keys."""
+        version = copy.copy(self)
+        version.rows, version._statistics = rows, TableStatistics(rows)
+        version._indexes = {
+            key: _Indexed(index, (*pending, ids) if key in changed else pending)
+            for key, (index, pending) in self._indexes.items()
+        }
         return version
-
-    def _starts(self) -> list[int]:
-        return list(accumulate((len(batch) for batch in self.batches()), initial=0))
-
-
-def _is_small(batch: pa.RecordBatch) -> bool:
-    return len(batch) < BATCH_ROWS // 16 and batch.get_total_buffer_size() < _SMALL_CHUNK_BYTES

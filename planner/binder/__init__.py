@@ -5,8 +5,18 @@ syntax node in a plan.
 """
 
 from pelton.planner.binder.expression.literals import name_parameters
-from pelton.planner.binder.statement.constraints import violations
+from pelton.planner.binder.statement.bulk import bind_in_bulk, may_be_bulk
+from pelton.planner.binder.statement.constraints import broken_checks, later_repeats, spelt_keys
 from pelton.planner.binder.statement.statements import bind
 from pelton.planner.binder.syntax.type_names import named_type
 
-__all__ = ["bind", "name_parameters", "named_type", "violations"]
+__all__ = [
+    "bind",
+    "bind_in_bulk",
+    "broken_checks",
+    "later_repeats",
+    "may_be_bulk",
+    "name_parameters",
+    "named_type",
+    "spelt_keys",
+]

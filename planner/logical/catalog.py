@@ -66,7 +66,7 @@ class Constraints:
 
 
 class Index(NamedTuple):
-    """An index, which no query reads. It only keeps the columns of `unique_key` from repeating."""
+    """An index. With a `unique_key` it is one more of its table's keys, and without one it does nothing."""
 
     table: str
     unique_key: tuple[int, ...] = ()
@@ -157,7 +157,10 @@ class Catalog(Protocol):
         """Whether the temporary schema has something of this kind and name. Views count as tables."""
 
     def has_row_ids(self, name: str) -> bool:
-        """Tell whether this is a created table in which each row's position is still its `rowid`."""
+        """Tell whether this is a created table whose rows' ids are the `rowid` that DuckDB would give."""
+
+    def with_row_ids(self, name: str) -> Table:
+        """Return a created table with its rows' ids as a last column."""
 
     def user_function(self, name: str) -> UserFunction | None:
         """Find a user's function. It hides a built-in, so that a new built-in breaks no program."""
@@ -173,7 +176,7 @@ class Catalog(Protocol):
     def named_type(self, name: str) -> SqlType | None: ...
 
     def constraints(self, name: str) -> Constraints | None:
-        """Return a table's constraints, or None unless SQL created it, and so can change it."""
+        """Return a table's constraints and unique indexes, or None unless SQL created it."""
 
     def texts_of(self, plan: Plan) -> list[str | None]:
         """Run a query of one VARCHAR column now."""

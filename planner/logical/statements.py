@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from dataclasses import field
 
 from pelton.planner.common.frozen import frozen
+from pelton.planner.logical.building import projected
 from pelton.planner.logical.catalog import Constraints, Macro, Stored, View
-from pelton.planner.logical.plan import Plan
+from pelton.planner.logical.expressions import TRUE, Column, Expr
+from pelton.planner.logical.plan import Filter, Plan, Scan
 from pelton.planner.logical.tables import Table
 from pelton.planner.types import SqlType
 
@@ -62,16 +64,62 @@ class CreateType:
 
 
 @frozen
-class Change:
-    """A change, whose `kind` is "INSERT", "UPDATE" or "DELETE". An INSERT's `query` gives the rows to add.
+class Action:
+    """An "INSERT", a "DELETE", an "UPDATE" of the columns at `positions`, or a MERGE's "ERROR"."""
 
-    The others give a row for each of the table's, in order, whose last column says whether it is chosen.
-    An UPDATE's have the new row before that, in which only the `updated` columns can differ.
+    kind: str
+    positions: tuple[int, ...] = ()
+
+
+@frozen
+class Rowwise:
+    """Outputs for each row that passes `condition`, of rows that the engine supplies as `columns`."""
+
+    columns: tuple[Column, ...]
+    values: tuple[Expr, ...]
+    names: tuple[str, ...]
+    condition: Expr = TRUE
+
+    def over(self, table: Table) -> Query:
+        rows = Scan(table, self.columns, tuple(range(len(self.columns))))
+        return Query(
+            projected(rows if self.condition == TRUE else Filter(rows, self.condition), self.values),
+            self.names,
+        )
+
+
+@frozen
+class OnConflict:
+    """What becomes of a new row that has the values of another in one of the `keys`.
+
+    Without an `update` it is left out. That is supplied the old row, its id and the new row, and gives
+    values for the columns at `positions`, and then the id.
+    """
+
+    keys: tuple[tuple[int, ...], ...]
+    update: Rowwise | None = None
+    positions: tuple[int, ...] = ()
+
+
+@frozen
+class Change:
+    """INSERT, UPDATE, DELETE or MERGE. Each row of its `query` undergoes one of the `actions`.
+
+    That row has values for the table's columns at `positions`. Unless the statement is an INSERT, they are
+    followed by the id of the table's row, and ids ascend. A MERGE's rows go on with the number of their
+    action, and with a message for an error.
+
+    `returning` is supplied each changed row, its id, and the kind of its action. A change that `is_bulk`
+    stands for a statement for each of its rows.
     """
 
     query: Query
-    kind: str
-    updated: frozenset[int] = frozenset()
+    actions: tuple[Action, ...]
+    positions: tuple[int, ...] = ()
+    is_merge: bool = False
+    on_conflict: OnConflict | None = None
+    returning: Rowwise | None = None
+    is_bulk: bool = False
     is_analyzed: bool = False
 
 

@@ -1,11 +1,11 @@
 """What the planner knows of a table: its columns, its size and its statistics."""
 
 from collections.abc import Mapping, Sequence, Set
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from pelton.planner.common.frozen import frozen
 from pelton.planner.logical.expressions import Column, Expr
-from pelton.planner.types import SqlType
+from pelton.planner.types import BIGINT, SqlType
 
 # The positions that lead to a field of a struct, at any depth.
 FieldPath = tuple[int, ...]
@@ -20,12 +20,24 @@ class Field:
     nullable: bool = True
 
 
+ROW_ID = Field("rowid", BIGINT, nullable=False)
+
+
 @frozen
 class ColumnStatistics:
     """Guesses for the cost model, which no answer depends on. `bounds` are raw values."""
 
     distinct: float | None = None
     bounds: tuple[float, float] | None = None
+
+
+class Extent(NamedTuple):
+    """Bounds on the values other than NULL and NaN, as raw values or for text as bytes; None if unknown."""
+
+    least: Any = None
+    greatest: Any = None
+    may_have_null: bool = True
+    may_have_value: bool = True
 
 
 class ScanSize(NamedTuple):

@@ -347,4 +347,21 @@ class Copying(Command):
 
 
 class Changing(Command):
-    """INSERT, UPDATE or DELETE. `columns` are those inserted, or those updated to `expressions`."""
+    """INSERT, UPDATE, DELETE or MERGE. `columns` are those inserted, or those updated to `expressions`.
+
+    A MERGE has its source as the Join `using`, and `clauses`. Any may be `returning` a select list.
+    """
+
+
+class Conflict(Node):
+    """ON CONFLICT of the `key`, which may update `columns` to `expressions`, or else all if it `replaces`."""
+
+
+MATCHED, NOT_IN_TARGET, NOT_IN_SOURCE = "MATCHED", "NOT MATCHED", "NOT MATCHED BY SOURCE"
+
+
+class Clause(Node):
+    """WHEN `this` AND `where` THEN an action of a `kind`, with `columns` and `expressions` as a Changing has.
+
+    Without those it takes all the source's columns, which may be `by_name`.
+    """

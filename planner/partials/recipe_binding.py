@@ -109,7 +109,9 @@ class _OnlyFunctions:
     """A catalog of only the user's functions that the recipe names, since another may hide a built-in."""
 
     relation = relation_names = graph_function = table_function = staticmethod(_refuse)
-    constraints = texts_of = own_names = has_row_ids = is_temporary = setting = staticmethod(_refuse)
+    constraints = texts_of = own_names = has_row_ids = with_row_ids = is_temporary = setting = staticmethod(
+        _refuse
+    )
     provisional_tables = staticmethod(_refuse)
     conventions = Conventions()
 

@@ -108,7 +108,7 @@ class _Scan:
         if policy.is_between_machines and not self._is_unbounded:
             set_up, moving = set_up * _DISTANT_SET_UP, moving * _DISTANT_ROW
         cost = set_up + moving
-        if self._table is policy.changing:
+        if policy.changing and self._table.origins == policy.changing.origins:
             decision = False, "the statement changes this table"
         elif self._is_serial:
             decision = False, "a function with state takes one row after another"

@@ -1,7 +1,7 @@
 """Runs a script of `tests/queries/agreement/` in Pelton and in DuckDB, a statement to a line.
 
-Queries must agree in names, types and rows, and in order if the line ends with `-- ordered`. A line that ends
-with `-- error: text` must fail in both, and in Pelton with that text.
+Queries and changes must agree in names, types and rows, and in order if the line ends with `-- ordered`. A line
+that ends with `-- error: text` must fail in both, and in Pelton with that text.
 """
 
 from pathlib import Path
@@ -42,5 +42,9 @@ def check(db, rival, line):
 
 
 def answer(engine, sql):
+    if sql.startswith(("INSERT", "UPDATE", "DELETE", "MERGE", "TRUNCATE")) and isinstance(
+        engine, pelton.Connection
+    ):
+        return engine.execute(sql).to_arrow_table()  # Only a cursor has the count.
     result = engine.sql(sql)
     return None if result is None else result.to_arrow_table()

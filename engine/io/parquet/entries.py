@@ -9,10 +9,10 @@ from typing import Any
 
 from pelton.io.parquet.bounds import bounds_of, bytes_at, is_unsigned
 from pelton.io.parquet.layout import Chunk, Leaf
-from pelton.io.pruning import Extent
 from pelton.kernels.compiler.memory import window
 from pelton.kernels.formats.parquet.chunks import ChunkEntry, list_chunks
 from pelton.kernels.vectors.buffers import HeapBuffer
+from pelton.planner.logical.tables import Extent
 from pelton.planner.types import Family
 
 _ABSENT = -1

@@ -14,10 +14,9 @@ from pelton.io.parquet import int96, schema
 from pelton.io.parquet.entries import Entries
 from pelton.io.parquet.layout import FileColumns, Leaf, Node
 from pelton.io.parquet.metadata import Metadata, content_of, metadata_of, reading
-from pelton.io.pruning import Extent
 from pelton.planner.common import limits
 from pelton.planner.common.naming import unique_names_in_file
-from pelton.planner.logical.tables import Field
+from pelton.planner.logical.tables import Extent, Field
 from pelton.planner.types import TIMESTAMP, TIMESTAMP_NS, SqlType
 
 _CACHED_FOOTERS = 16384

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from pelton.io.filesystem.opening import OpenFile
 from pelton.io.parquet.bounds import bounds_of, bytes_at
 from pelton.io.parquet.layout import Chunk, Leaf
-from pelton.io.pruning import Extent
 from pelton.kernels.compiler.memory import window
 from pelton.kernels.formats.parquet import thrift
 from pelton.kernels.vectors.buffers import allocate
+from pelton.planner.logical.tables import Extent
 
 _MOST_BYTES = 4 << 20
 # The paths of fields in parquet.thrift.

@@ -12,9 +12,10 @@ from pelton.io.parquet.bloom import BloomFilter
 from pelton.io.parquet.bounds import stored_form
 from pelton.io.parquet.indexes import offset_index, page_extents
 from pelton.io.parquet.layout import Leaf, Ranges, RowGroup, joined
-from pelton.io.pruning import Extent, may_pass
+from pelton.io.pruning import may_pass
 from pelton.planner.logical import expressions as ex
 from pelton.planner.logical.expressions import Column, Comparison, Expr
+from pelton.planner.logical.tables import Extent
 
 _Leaves = Mapping[Column, Leaf]
 

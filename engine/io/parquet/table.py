@@ -20,13 +20,13 @@ from pelton.io.parquet.layout import Leaf, Node, node_at
 from pelton.io.parquet.pages import Pages
 from pelton.io.parquet.reader import ParquetReader
 from pelton.io.parquet.splits import most_batch_rows, splits_of
-from pelton.io.pruning import Extent, can_prune, may_pass
+from pelton.io.pruning import can_prune, may_pass
 from pelton.io.sampling import SAMPLE_ROWS, passing_share, population
 from pelton.planner.common.allowed import SWITCH, OneOf
 from pelton.planner.common.frozen import frozen
 from pelton.planner.errors import DataError, Error, NotSupportedError
 from pelton.planner.logical.expressions import And, Column, Expr
-from pelton.planner.logical.tables import ColumnStatistics, Field
+from pelton.planner.logical.tables import ColumnStatistics, Extent, Field
 from pelton.planner.physical.runtime_filters import fits_in_a_word
 from pelton.planner.types import DOUBLE, VARCHAR, SqlType
 

@@ -1,11 +1,13 @@
 """The catalog's entries. Mappings of them are replaced and never changed, so holding one is a snapshot."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from pelton.io.table import BaseTable
-from pelton.planner.logical.catalog import TEMPORARY, Index, Macro, Stored
+from pelton.planner.logical.catalog import TEMPORARY, Constraints, Index, Macro, Stored
 from pelton.planner.types import SqlType
+from pelton.tables.created import CreatedTable
 
 Key = tuple[str, str]
 
@@ -57,6 +59,12 @@ def with_writes(entries: Entries, writes: Writes) -> Entries:
 def indexes_of(entries: Entries, table: str) -> dict[Key, Index]:
     indexes = {key: entry.as_index for key, entry in entries.items() if key[1] == "index"}
     return {key: index for key, index in indexes.items() if index and index.table.lower() == table.lower()}
+
+
+def constraints_of(table: CreatedTable, entries: Entries) -> Constraints:
+    """Return a table's constraints, with the keys of its unique indexes."""
+    keys = [index.unique_key for index in indexes_of(entries, table.name).values() if index.unique_key]
+    return replace(table.constraints, keys=(*table.constraints.keys, *keys)) if keys else table.constraints
 
 
 def dependents(entries: Entries, entry: Entry) -> list[Key]:

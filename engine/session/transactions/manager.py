@@ -11,11 +11,12 @@ from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 from pelton.common.recent import Recent
-from pelton.memory.table_store import StoredBatch, TableStore
+from pelton.memory.table_store import TableStore
 from pelton.planner.errors import TransactionError
 from pelton.session.transactions.entries import Entries, Entry, Key, Writes, dependents, key_of, with_writes
-from pelton.session.transactions.row_changes import Cells, RowChanges, overlap
+from pelton.session.transactions.row_changes import Cells, Rebased, RowChanges, overlap
 from pelton.tables.created import CreatedTable
+from pelton.tables.ids import NO_IDS, Ids
 
 
 class Footprint(NamedTuple):
@@ -120,45 +121,41 @@ class TransactionManager:
         is_shared = key_of(table.name) not in transaction.written
         return is_shared and any(table.lineage in rival.cells for rival in transaction.missed)
 
-    def rebased(
-        self, transaction: Transaction, table: CreatedTable, table_store: TableStore
-    ) -> tuple[CreatedTable, list[StoredBatch]]:
-        """Apply a transaction's updates and deletions to the latest commit, and list the rows it adds."""
-        changes = transaction.changes[key_of(table.name)]
-        return changes.replayed(table, self._latest(table), table_store), changes.added(table)
+    def is_alone(self, transaction: Transaction) -> bool:
+        return not any(self._others(transaction))
+
+    def rebased(self, transaction: Transaction, table: CreatedTable, table_store: TableStore) -> Rebased:
+        """Apply a transaction's updates and deletions to the latest commit."""
+        return transaction.changes[key_of(table.name)].rebased(table, self._latest(table), table_store)
 
     def commit(
         self,
         transaction: Transaction,
-        table_store: Callable[[], TableStore],
-        check: Callable[[CreatedTable, Entries], None],
+        merge: Callable[[CreatedTable], tuple[CreatedTable, Ids]],
+        check: Callable[[CreatedTable, Ids, Entries], None],
     ) -> None:
-        """Commit. `check` is given each table whose constraints the commits of others may have broken."""
+        """Commit. `merge` is given each table that others have changed too, and returns it with both changes.
+
+        `check` is given each table whose constraints may then be broken, and the ids of the rows at stake.
+        """
         if not transaction.written and not transaction.changes:
             return
         with self.committing:
             own = self.entries_of(transaction)
-            tables = {
-                key: self._merged(transaction, own[key].source, table_store) for key in transaction.changes
-            }
+            tables = {key: self._merged(transaction, own[key].source, merge) for key in transaction.changes}
             writes = {key: own.get(key) for key in transaction.written}
-            writes |= {key: Entry(table.name, table) for key, table in tables.items()}
+            writes |= {key: Entry(table.name, table) for key, (table, _) in tables.items()}
             entries = with_writes(self.committed, writes)
             if transaction.missed:
                 indexed = self._check_dependencies(transaction, entries)
-                may_have_index = any(rival.names for rival in transaction.missed)
-                for table in {*tables.values(), *indexed}:
-                    if may_have_index or self.is_behind(transaction, table):
-                        check(table, entries)
+                for table, ids in (dict.fromkeys(indexed, NO_IDS) | dict(tables.values())).items():
+                    check(table, ids, entries)
             with self._lock:
                 others = list(self._others(transaction))
                 for name, _ in (key for other in others for key in other.written & tables.keys()):
                     raise TransactionError(f'Conflict: another transaction has dropped or replaced "{name}"')
                 for other in others:
                     other.missed.append(transaction.footprint)
-                for entry in () if others else filter(None, writes.values()):
-                    if isinstance(entry.source, CreatedTable):
-                        entry.source.renumber()  # No transaction is left that knows the rows' ids.
                 self.committed, self._open = entries, list(map(weakref.ref, others))
                 self.forget_queries()
 
@@ -167,16 +164,14 @@ class TransactionManager:
             self._open = list(map(weakref.ref, self._others(transaction)))
 
     def _merged(
-        self, transaction: Transaction, table: object, table_store: Callable[[], TableStore]
-    ) -> CreatedTable:
+        self,
+        transaction: Transaction,
+        table: object,
+        merge: Callable[[CreatedTable], tuple[CreatedTable, Ids]],
+    ) -> tuple[CreatedTable, Ids]:
         assert isinstance(table, CreatedTable)
-        latest = self._latest(table)
-        if not self.is_behind(transaction, table):
-            return table
-        kept, added = self.rebased(transaction, table, place := table_store())
-        merged = kept.followed_by(added, place)
-        merged.has_row_ids = table.has_row_ids and latest.has_row_ids
-        return merged
+        self._latest(table)
+        return merge(table) if self.is_behind(transaction, table) else (table, NO_IDS)
 
     def _check_dependencies(self, transaction: Transaction, entries: Entries) -> list[CreatedTable]:
         """Raise if anything would lose its schema or table, and return the tables with new indexes."""

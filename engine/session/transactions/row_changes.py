@@ -1,24 +1,32 @@
 """What a transaction has done to one table's rows, and how that joins what others have committed since.
 
-A row's *id* is its position among all the rows that the table has had, deleted ones included. So it is the
-same in every transaction, but for the rows that one has added and not yet committed.
+A row's id is the same in every transaction, but for the rows that one has added and not yet committed.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
-from pelton.memory.table_store import StoredBatch, TableStore
-from pelton.tables.created import NO_IDS, CreatedTable, Ids, Mask
+from pelton.memory.table_store import TableStore
+from pelton.tables.created import CreatedTable
+from pelton.tables.ids import NO_IDS, Ids, joined, union
+from pelton.tables.rows import TableRows
 
 # A DELETE claims this in place of a column, and so does an UPDATE of a key.
 EXISTENCE = -1
 
-# The ids of rows, by the position of a column.
+# The ascending ids of rows, by the position of a column.
 Cells = Mapping[int, Ids]
+
+
+class Rebased(NamedTuple):
+    """The latest commit with a transaction's updates and deletions, and the rows that it is still to add."""
+
+    table: CreatedTable
+    updated: Ids
+    added: TableRows
 
 
 @dataclass(frozen=True)
@@ -29,67 +37,34 @@ class RowChanges:
     claimed: Cells = field(default_factory=dict)
 
     def claiming(self, cells: Cells) -> "RowChanges":
-        added = {
-            at: np.union1d(self.claimed[at], ids) if at in self.claimed else ids for at, ids in cells.items()
-        }
-        return RowChanges(self.base, {**self.claimed, **added})
+        return RowChanges(self.base, united(self.claimed, cells))
 
     def shared(self, cells: Cells) -> Cells:
         """Leave out the rows that the transaction itself has added, which no other can see."""
-        return {at: ids[ids < self.base.id_count] for at, ids in cells.items()}
+        return {at: ids[: np.searchsorted(ids, self.base.rows.id_count)] for at, ids in cells.items()}
 
-    def replayed(self, own: CreatedTable, latest: CreatedTable, table_store: TableStore) -> CreatedTable:
+    def rebased(self, own: CreatedTable, latest: CreatedTable, store: TableStore) -> Rebased:
         """Apply to `latest` the updates and deletions that made `own` of the base."""
-        deleted = np.setdiff1d(own.deleted_ids[own.deleted_ids < self.base.id_count], latest.deleted_ids)
-        gone = np.union1d(deleted, latest.deleted_ids)
-        updated = {at: np.setdiff1d(ids, gone) for at, ids in self.claimed.items() if at != EXISTENCE}
-        merged = latest
-        if updated := {at: ids for at, ids in updated.items() if len(ids)}:
-            merged = merged.holding(table_store.keep(_overwritten(latest, own, updated)))
-        if len(deleted):
-            is_deleted = np.zeros(merged.row_count, bool)
-            is_deleted[merged.positions_of(deleted)] = True
-            merged = merged.without(is_deleted, table_store)
-        return merged
+        table, updated = latest, NO_IDS
+        for at, claimed in self.claimed.items():
+            ids = claimed[table.rows.holds(claimed)]
+            is_kept = own.rows.holds(ids)
+            if at == EXISTENCE:
+                table = table.without(ids[~is_kept], store)
+                continue
+            for batch in own.rows.batched(ids[is_kept]):
+                table = table.updated(batch, {at: own.rows.column_of(batch, at)}, store)
+            updated = union(updated, ids[is_kept])
+        new_ids = joined(list(own.rows.id_batches(self.base.rows.id_count)))
+        added = own.rows.selected(new_ids, range(len(own.fields)), store)
+        return Rebased(table, updated[table.rows.holds(updated)], added)
 
-    def added(self, own: CreatedTable) -> list[StoredBatch]:
-        return own.rows_from(int(own.positions_of(np.array([self.base.id_count]))[0]))
+
+def united(ours: Cells, theirs: Cells) -> Cells:
+    return {**ours, **{at: union(ours.get(at, NO_IDS), ids) for at, ids in theirs.items()}}
 
 
 def overlap(ours: Cells, theirs: Cells) -> bool:
     return any(
         len(np.intersect1d(ids, theirs.get(at, NO_IDS), assume_unique=True)) for at, ids in ours.items()
     )
-
-
-def differing(before: pa.ChunkedArray, after: pa.ChunkedArray, is_chosen: Mask) -> Any:
-    """Tell for each chosen row whether its value differs. It does if Arrow can't compare the type."""
-    import pyarrow.compute as pc
-
-    old, new = before.filter(is_chosen), after.filter(is_chosen)
-    try:
-        are_same = pc.equal(old, new)
-    except pa.ArrowNotImplementedError:
-        return np.ones(len(old), bool)
-    if pa.types.is_floating(old.type):  # The two zeros are equal, but aren't the same.
-        are_same = pc.and_(are_same, np.signbit(old.to_numpy()) == np.signbit(new.to_numpy()))
-    return ~pc.coalesce(are_same, pc.and_(old.is_null(), new.is_null())).to_numpy()
-
-
-def _overwritten(latest: CreatedTable, own: CreatedTable, cells: Cells) -> Iterator[pa.RecordBatch]:
-    """Yield the batches of `latest`, with the values that `own` has in these cells."""
-    places = {at: (latest.positions_of(ids), own.positions_of(ids)) for at, ids in cells.items()}
-    start = 0
-    for batch in latest.batches():
-        for at, (targets, sources) in places.items():
-            first, last = np.searchsorted(targets, [start, start + len(batch)])
-            if first < last:
-                # Slicing first keeps Arrow from joining all the column's chunks.
-                near = own.column(at).slice(sources[first], sources[last - 1] + 1 - sources[first])
-                values = near.take(sources[first:last] - sources[first])
-                picks = np.arange(len(batch))
-                picks[targets[first:last] - start] = len(batch) + np.arange(last - first)
-                column = pa.concat_arrays([batch.column(at), *values.chunks]).take(picks)
-                batch = batch.set_column(at, batch.schema.field(at), column)
-        start += len(batch)
-        yield batch

@@ -135,7 +135,9 @@ def _unknown(node: Node, name: str, table: str, scope: Scope) -> Error:
         known = [alias for owner in scopes for alias, _ in owner.names.tables]
         return error_at(node, f'Table "{table}" not found in FROM.{suggestion(table, known)}')
     if name.lower() == "rowid":
-        return not_supported(node, "rowid, other than in a query of a created table that has lost no row,")
+        return not_supported(
+            node, "rowid, other than of a created table in which no UPDATE may have moved a row,"
+        )
     if not table and name.lower() in scope.aliases:
         return error_at(node, f'The alias "{name}" can\'t be used before it is defined')
     known = [entry.name for names in tables or [owner.names for owner in scopes] for entry in names.entries]

@@ -11,9 +11,10 @@ from pelton.planner.binder.scope.columns import bare_name
 from pelton.planner.binder.scope.schemas import found_name, names_of
 from pelton.planner.binder.scope.scopes import Context, Names, Scope, position_of
 from pelton.planner.binder.scope.subqueries import evaluable
-from pelton.planner.binder.statement.changes import bind_change, created_table
+from pelton.planner.binder.statement.changes import bind_change
 from pelton.planner.binder.statement.creations import bind_creation, bind_index
 from pelton.planner.binder.statement.settling import settled_binding
+from pelton.planner.binder.statement.targets import created_table
 from pelton.planner.binder.syntax.parts import take
 from pelton.planner.binder.table.common_tables import define_common_tables
 from pelton.planner.common.nesting import allowing_deep_nesting

@@ -6,7 +6,6 @@ from pelton.planner.binder.expression.expressions import bind_condition
 from pelton.planner.binder.function.counted_tables import paddable
 from pelton.planner.binder.scope import predicates, subqueries
 from pelton.planner.binder.scope.columns import usable
-from pelton.planner.binder.scope.overloads import called
 from pelton.planner.binder.scope.schemas import split_name
 from pelton.planner.binder.scope.scopes import Entry, Names, Scope, Source, renamed
 from pelton.planner.binder.syntax.parts import take
@@ -17,16 +16,15 @@ from pelton.planner.binder.table.samples import sampled
 from pelton.planner.binder.table.series import with_ordinality
 from pelton.planner.binder.table.tables import bind_named
 from pelton.planner.common import limits
-from pelton.planner.logical.building import extended, numbered
-from pelton.planner.logical.expressions import TRUE, Coalesce, Column, Comparison, Expr, Literal, conjunction
+from pelton.planner.logical.expressions import TRUE, Coalesce, Column, Comparison, Expr, conjunction
 from pelton.planner.logical.plan import DependentJoin, Filter, Join, JoinKind, Plan, Scan
 from pelton.planner.logical.statements import Query
+from pelton.planner.logical.tables import ROW_ID
 from pelton.planner.parser import syntax
 from pelton.planner.parser.errors import error_at, not_supported
 from pelton.planner.parser.shapes import holds_tables
 from pelton.planner.parser.syntax import ITEM_PARTS
 from pelton.planner.parser.tree import Node
-from pelton.planner.types import BIGINT
 
 _SERIES = ("range", "generate_series", "unnest")
 # By side and kind. RIGHT is LEFT with its inputs swapped.
@@ -85,7 +83,7 @@ def _item(node: Node, scope: Scope) -> Source:
 
 
 def _with_row_id(node: Node, query: Query, scope: Scope) -> tuple[Plan, tuple[Entry, ...]]:
-    """Number a table's rows, but only if the query around it may read `rowid`."""
+    """Read a table's row ids too, but only if the query around it may read `rowid`."""
     plan, select = query.plan, node.find_ancestor(syntax.Select)
     if not isinstance(plan, Scan) or select is None or "rowid" in map(str.lower, query.names):
         return plan, ()
@@ -93,10 +91,9 @@ def _with_row_id(node: Node, query: Query, scope: Scope) -> tuple[Plan, tuple[En
         _names_row_id, select
     ):
         return plan, ()
-    rows, number = numbered(plan)
-    row_id = Column.new("rowid", BIGINT)
-    position = called(node, "-", [number, Literal(1, BIGINT)], scope)
-    return extended(rows, [(row_id, position)]), (Entry("rowid", row_id),)
+    table, row_id = scope.context.catalog.with_row_ids(plan.table.name), Column.new(ROW_ID.name, ROW_ID.type)
+    rows = Scan(table, (*plan.columns, row_id), (*plan.positions, len(plan.table.fields)))
+    return rows, (Entry(row_id.name, row_id),)
 
 
 def _names_row_id(select: Node) -> bool:
@@ -168,6 +165,16 @@ def _join(node: Node, left: Source, scope: Scope) -> Source:
         return Source(as_of(node, left.plan, right.plan, kind, condition), names)
     first, second = (right, left) if node.side == "RIGHT" else (left, right)
     return Source(_pair(node, first.plan, second.plan, kind, condition), names)
+
+
+def joined_on(node: syntax.Join, left: Source, right: Source, kind: JoinKind, scope: Scope) -> Source:
+    """Join two sides that are bound already, by the ON or the USING of `node`."""
+    if on := node.args.get("on"):
+        names = left.names + right.names
+        condition = bind_condition(on, scope.nested(names, "ON"))
+    else:
+        condition, names = _using(node, [name.name for name in node.args["using"]], left.names, right.names)
+    return Source(_pair(node, left.plan, right.plan, kind, condition), names)
 
 
 def _common_names(node: Node, left: Names, right: Names) -> list[str]:

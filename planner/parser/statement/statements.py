@@ -11,7 +11,7 @@ from pelton.planner.parser.statement.definitions import create, drop
 from pelton.planner.parser.statement.session import SESSION_STATEMENTS
 from pelton.planner.parser.tree import Node
 
-_UNSUPPORTED = ("ALTER", "ATTACH", "COMMENT", "DETACH", "EXPORT", "IMPORT", "MERGE")
+_UNSUPPORTED = ("ALTER", "ATTACH", "COMMENT", "DETACH", "EXPORT", "IMPORT")
 
 
 def statement(cursor: Cursor) -> Node:

@@ -28,7 +28,7 @@ def test_only_other_tables_than_the_one_being_changed_get_an_exchange(change):
 def test_explain_analyze_makes_its_change_once(plain_db):
     plain_db.sql("CREATE TABLE t AS SELECT 1 AS x")
     report = plain_db.sql("EXPLAIN ANALYZE UPDATE t SET x = x + 1")
-    assert "Scan t: x  [1 row]" in report.fetchone()[1] and report.fetchall()
+    assert "Scan t: x, rowid  [1 row]" in report.fetchone()[1] and report.fetchall()
     assert plain_db.sql("FROM t").fetchall() == [(2,)]
 
 
@@ -67,10 +67,14 @@ def test_the_callers_own_data_is_never_changed(plain_db):
         plain_db.sql("DELETE FROM frame")
 
 
-def test_rowid_is_refused_once_it_is_no_position(plain_db):
-    plain_db.sql("CREATE TABLE gapped AS FROM range(3); DELETE FROM gapped WHERE range = 1")
+def test_rowid_is_refused_once_duckdb_would_have_moved_a_row(plain_db):
+    plain_db.sql(
+        "CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t FROM range(3); DELETE FROM t WHERE id = 1"
+    )
+    assert plain_db.sql("SELECT rowid FROM t").fetchall() == [(0,), (2,)]
+    plain_db.sql("UPDATE t SET id = 5 WHERE id = 0")
     with pytest.raises(pelton.NotSupportedError, match="rowid"):
-        plain_db.sql("SELECT rowid FROM gapped")
+        plain_db.sql("SELECT rowid FROM t")
 
 
 def test_changes_find_their_rows_where_order_is_not_kept():

@@ -1,0 +1,102 @@
+"""Turns the rows of a change's query into the next version of its table."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from pelton.kernels.vectors.raw import vector_of
+from pelton.kernels.vectors.vector import AnyVector, repeated
+from pelton.planner.errors import IntegrityError
+from pelton.planner.logical.building import scan
+from pelton.planner.logical.statements import Change, Query, Rowwise
+from pelton.planner.logical.tables import Field
+from pelton.planner.types import VARCHAR
+from pelton.session.changes.constraints import check_constraints, check_key, check_rows
+from pelton.session.changes.draft import Draft
+from pelton.session.changes.results import ChangedRows
+from pelton.session.changes.upserts import upsert
+from pelton.session.changes.work import Work
+from pelton.session.query import PlannedQuery
+from pelton.session.transactions.entries import constraints_of, key_of
+from pelton.tables.created import CreatedTable
+from pelton.tables.ids import joined
+from pelton.tables.picked import PickedRows, Picks
+from pelton.tables.rows import TableRows
+
+
+def apply_change(work: Work, change: Change, run: PlannedQuery) -> tuple[int, Query | None]:
+    """Carry out a change, whose query is `run`. Returns the count of its rows, and a query for RETURNING."""
+    before, names, rows = change.query.changing, work.session.names, run.table_rows()
+    assert isinstance(before, CreatedTable)
+    work.store = run.table_store
+    constraints = constraints_of(before, names.around(key_of(before.name)))
+    # Only a rival can tell whether an update has left a value as it was.
+    may_have_rival = names.is_in_transaction or not names.manager.is_alone(names.transaction)
+    draft = Draft(before, constraints, work.store, compares=may_have_rival)
+    is_behind = names.manager.is_behind(names.transaction, before)
+
+    def drafted() -> int:
+        count = _apply(work, change, rows, draft)
+        (check_rows if is_behind else check_constraints)(work, draft.table, draft.written, constraints)
+        return count
+
+    count = work.run(drafted)
+    returned = _returned(work, change.returning, draft) if change.returning else None
+    names.change(before, draft.table, draft.chosen, draft.altered)
+    if is_behind and constraints.keys:
+        work.run(lambda: _check_latest_keys(work, draft))
+    return count, returned
+
+
+def _apply(work: Work, change: Change, rows: TableRows, draft: Draft) -> int:
+    """Make the changes, and count them as DuckDB does: but for a DELETE, a row chosen twice counts twice."""
+    if change.on_conflict:
+        return upsert(work, draft, rows, change.on_conflict, is_bulk=change.is_bulk)
+    parts = [
+        (action, ChangedRows(rows, change.positions, number if change.is_merge else None))
+        for number, action in enumerate(change.actions)
+    ]
+    for action, own in parts:
+        if own.count and action.kind == "ERROR":
+            raise IntegrityError(own.first_message())
+        if own.count and action.kind == "INSERT":
+            draft.insert(own.new_rows(work.store))
+        elif own.count and action.kind == "UPDATE":
+            draft.update(action.positions, own.updates(action.positions))
+    # Deletions come last, since another action may have chosen the same row.
+    if deleted := [own.ids() for action, own in parts if own.count and action.kind == "DELETE"]:
+        draft.delete(deleted[0] if len(deleted) == 1 else np.sort(joined(deleted)))
+    is_deletion = deleted and not change.is_merge
+    return draft.before.rows.count - draft.table.rows.count if is_deletion else rows.count
+
+
+def _returned(work: Work, returning: Rowwise, draft: Draft) -> Query:
+    fields = draft.before.with_row_ids().fields
+
+    def column(kind: str, rows: int, of_table: Callable[[int], AnyVector], at: int) -> AnyVector:
+        return of_table(at) if at < len(fields) else repeated(vector_of([kind], VARCHAR), rows)
+
+    parts = [
+        Picks(picks.rows, partial(column, kind, *picks))
+        for kind, table, ids in draft.steps
+        for picks in table.rows.picks(ids)
+    ]
+    changed = PickedRows(draft.before.name, [*fields, Field("merge_action", VARCHAR)], parts)
+    kept = CreatedTable("returning", returning.names, work.rows_of(returning.over(changed)))
+    return Query(scan(kept), returning.names)
+
+
+def _check_latest_keys(work: Work, draft: Draft) -> None:
+    """Keys must be free in the latest commit, although the transaction can't see it."""
+    names, table = work.session.names, draft.table
+    if not any(kind != "DELETE" for kind, *_ in draft.steps):
+        return
+    kept, _, own = names.manager.rebased(names.transaction, table, work.store)
+    written, snapshot = draft.written, names.transaction.changes[key_of(table.name)].base
+    new = table.rows.selected(
+        written[written >= snapshot.rows.id_count], range(len(table.fields)), work.store
+    )
+    for version in (kept.followed_by(new, work.store), CreatedTable(table.name, table.names, own)):
+        for key in draft.constraints.keys:
+            check_key(work, version, key)

@@ -1,0 +1,1 @@
+"""How a created table's columns lie in memory."""
