@@ -163,7 +163,7 @@ class Arena:
 
     @property
     def _bytes_resident(self) -> int:
-        return HUGE_PAGE_BYTES * sum(len(segment.touched) for segment in list(self._segments.values()))
+        return HUGE_PAGE_BYTES * sum([len(segment.touched) for segment in list(self._segments.values())])
 
     def _reclaim(self) -> None:
         while self._refunds:
@@ -204,6 +204,8 @@ class Arena:
         )
         fresh = [page for page in pages if page not in segment.touched]
         resident = len(fresh) + self._bytes_resident // HUGE_PAGE_BYTES
+        if not fresh and resident * HUGE_PAGE_BYTES <= most_resident and self._trimmer:
+            return
         traded = len(fresh) if resident * HUGE_PAGE_BYTES > most_resident else 0
         excess = resident - int(most_resident * _RESIDENT_SLACK / HUGE_PAGE_BYTES) if most_resident else 0
         if (wanted := max(traded, excess)) > 0:

@@ -22,6 +22,8 @@ _FIRST_DAY, _LAST_DAY = (dt.datetime.min - _EPOCH).days + 1, (dt.datetime.max - 
 _UNITS = {0: "D", 1: "s", 10**3: "ms", 10**6: "us"}
 # A shorter column isn't worth importing Arrow's casts for.
 _ROWS_WORTH_A_CAST = 10_000
+# For so few, calling NumPy costs more than it saves.
+_FEW_ROWS = 8
 
 
 def python_values(column: Any, type: SqlType) -> list[Any]:
@@ -102,6 +104,10 @@ def _intervals(array: Any) -> list[Any]:
 
 
 def _times(array: Any, type: SqlType) -> list[Any]:
+    if len(array) <= _FEW_ROWS and type in (types.DATE, types.TIMESTAMP) and not array.null_count:
+        stored = array.buffers()[1].slice(type.width * array.offset, type.width * len(array))
+        raws = memoryview(stored).cast("B").cast("q" if type.width == 8 else "i")
+        return [nearest_python_value(raw, type) for raw in raws]
     ticks, is_time = _stored(array, f"<i{type.width}").astype(np.int64), type.family is Family.TIME
     own = types.IN_MICROSECONDS.get(type, type)
     if own is not type:

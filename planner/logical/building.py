@@ -171,6 +171,8 @@ def folded(value: Expr, functions: Functions) -> Expr:
     if type(value) is Literal or value.references or value.is_volatile or value.definitions:
         return value
     operand = value.operand if type(value) is Cast else None
+    if type(operand) is Cast and operand.operand.type is operand.type:  # As a parameter is.
+        operand = operand.operand
     if type(operand) is Literal and (plain := converted(operand, value.type)):
         return plain
     try:

@@ -4,6 +4,7 @@ In the other order, or with no rule for what moves, the costly work would end up
 the few tasks that it was meant to leave.
 """
 
+import operator
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -61,7 +62,8 @@ def add_exchanges(
                 if explaining or scan.is_candidate:
                     verdicts[number, branch] = verdict = scan.verdict()
                     pipelines[branch] = scan.exchanged() if verdict.is_inserted else pipeline
-        changed.append(replace(stage, pipelines=tuple(pipelines)))
+        is_same = all(map(operator.is_, pipelines, stage.pipelines))
+        changed.append(stage if is_same else replace(stage, pipelines=tuple(pipelines)))
     return tuple(changed), verdicts
 
 
@@ -86,10 +88,19 @@ class _Scan:
     @property
     def is_candidate(self) -> bool:
         """Whether an exchange could pay. A glance rules one out for most scans."""
-        if self._policy.strategy != "cost_based":
-            return self._policy.strategy == "always"
-        per_row = sum(work.step(step, lambda _: False) for step in (*self._pipeline.operators, self._sink))
-        return self._is_unbounded or per_row * self._table.estimated_rows() > _SET_UP_NANOSECONDS
+        policy = self._policy
+        if self._is_changed or policy.strategy != "cost_based":
+            return policy.strategy == "always" and not self._is_changed
+        if self._is_unbounded:
+            return True
+        # What a cheap filter costs stays below the exchange, and one worker has none to hand work to.
+        steps = (*self._around_cheap_filters(lambda _: False)[1], self._sink) if policy.workers > 1 else ()
+        per_row = sum(work.step(step, lambda _: False) for step in steps)
+        return per_row * self._table.estimated_rows() > _SET_UP_NANOSECONDS
+
+    @property
+    def _is_changed(self) -> bool:
+        return self._policy.changing is not None and self._table.origins == self._policy.changing.origins
 
     def verdict(self) -> Verdict:
         policy = self._policy
@@ -108,7 +119,7 @@ class _Scan:
         if policy.is_between_machines and not self._is_unbounded:
             set_up, moving = set_up * _DISTANT_SET_UP, moving * _DISTANT_ROW
         cost = set_up + moving
-        if policy.changing and self._table.origins == policy.changing.origins:
+        if self._is_changed:
             decision = False, "the statement changes this table"
         elif self._is_serial:
             decision = False, "a function with state takes one row after another"

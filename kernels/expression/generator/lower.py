@@ -37,14 +37,19 @@ def lower(expression: Expr) -> Expr:
     """Rewrite an expression so that casts become calls, and all that evaluates lazily becomes a Case."""
     if isinstance(expression, Column):
         return expression
-    known: dict[int, tuple[Expr, Expr]] = {}  # Holding a part keeps its id from being reused.
+    return _Lowering()(expression)
 
-    def lowered(part: Expr) -> Expr:
-        if id(part) not in known:
-            known[id(part)] = part, _reduced(part.map_operands(lowered), lowered)
-        return known[id(part)][1]
 
-    return lowered(expression)
+class _Lowering:
+    """Lowers a part that is used twice only once. As a closure it would be a cycle, for the collector."""
+
+    def __init__(self) -> None:
+        self._known: dict[int, tuple[Expr, Expr]] = {}  # Holding a part keeps its id from being reused.
+
+    def __call__(self, part: Expr) -> Expr:
+        if id(part) not in self._known:
+            self._known[id(part)] = part, _reduced(part.map_operands(self), self)
+        return self._known[id(part)][1]
 
 
 def _reduced(expression: Expr, lower: Callable[[Expr], Expr]) -> Expr:

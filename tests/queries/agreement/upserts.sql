@@ -1,5 +1,5 @@
 CREATE TABLE t (k INTEGER PRIMARY KEY, v INTEGER DEFAULT 7, w VARCHAR)
-INSERT INTO t VALUES (1, 100, 'one'), (2, 200, 'two') RETURNING *, v + 1 AS next, t.k
+INSERT INTO t VALUES (1, 100, 'one'), (2, 200, 'two') RETURNING *, v + 1 AS next, t.k AS again
 -- Of new rows with one key, the first counts.
 INSERT INTO t VALUES (3, 1, 'a'), (3, 2, 'b'), (1, 3, 'c'), (1, 4, 'd') ON CONFLICT DO UPDATE SET v = excluded.v + v RETURNING *
 INSERT OR REPLACE INTO t VALUES (4, 1, 'a'), (4, 2, 'b'), (2, 3, 'c')
