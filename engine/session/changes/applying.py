@@ -90,13 +90,11 @@ def _returned(work: Work, returning: Rowwise, draft: Draft) -> Query:
 def _check_latest_keys(work: Work, draft: Draft) -> None:
     """Keys must be free in the latest commit, although the transaction can't see it."""
     names, table = work.session.names, draft.table
-    if not any(kind != "DELETE" for kind, *_ in draft.steps):
+    if not len(keyed := draft.keyed):
         return
     kept, _, own = names.manager.rebased(names.transaction, table, work.store)
-    written, snapshot = draft.written, names.transaction.changes[key_of(table.name)].base
-    new = table.rows.selected(
-        written[written >= snapshot.rows.id_count], range(len(table.fields)), work.store
-    )
+    first_new = names.transaction.changes[key_of(table.name)].base.rows.id_count
+    new = table.rows.selected(keyed[keyed >= first_new], range(len(table.fields)), work.store)
     for version in (kept.followed_by(new, work.store), CreatedTable(table.name, table.names, own)):
         for key in draft.constraints.keys:
             check_key(work, version, key)

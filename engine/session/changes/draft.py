@@ -37,8 +37,15 @@ class Draft:
     @property
     def written(self) -> Ids:
         """The ids of the rows that are new or updated, and are still there."""
-        ids = reduce(union, (ids for kind, _, ids in self.steps if kind != "DELETE"), NO_IDS)
-        return ids[self.table.rows.holds(ids)] if any(kind == "DELETE" for kind, *_ in self.steps) else ids
+        return self._still_there([ids for kind, _, ids in self.steps if kind != "DELETE"])
+
+    @property
+    def keyed(self) -> Ids:
+        """Those of the `written` rows that may have new keys."""
+        added = [ids for kind, _, ids in self.steps if kind == "INSERT"]
+        return self._still_there(
+            [*added, *(self.chosen.get(at, NO_IDS) for key in self.constraints.keys for at in key)]
+        )
 
     def insert(self, rows: TableRows) -> None:
         first, self.table = self.table.rows.id_count, self.table.followed_by(rows, self._store)
@@ -73,6 +80,10 @@ class Draft:
             self.table.has_row_ids = False
         differing = {at: joined(parts) if self._compares else ids for at, parts in altered.items()}
         self._claim(dict.fromkeys(positions, ids) | moved, differing | moved)
+
+    def _still_there(self, parts: Sequence[Ids]) -> Ids:
+        ids = reduce(union, parts, NO_IDS)
+        return ids[self.table.rows.holds(ids)] if any(kind == "DELETE" for kind, *_ in self.steps) else ids
 
     def _claim(self, chosen: Cells, altered: Cells) -> None:
         self.chosen, self.altered = united(self.chosen, chosen), united(self.altered, altered)
