@@ -8,14 +8,11 @@ from pelton.io.filesystem.formats import ARROW, CSV, JSON, PARQUET
 from pelton.io.objects import as_patterns
 from pelton.io.series import RangeTable
 from pelton.io.table import BaseTable
-from pelton.planner.errors import NotSupportedError, ProgrammingError, suggestion
+from pelton.planner.errors import ProgrammingError, suggestion
 from pelton.planner.logical.graphs import GraphFunction
 
 Arguments = Sequence[object]
 Options = Mapping[str, object]
-
-_LACKING = ("glob", "repeat", "query_table", "json_each", "json_tree")
-_LACKING_FAMILIES = ("read_json_", "read_ndjson_", "read_text", "read_blob", "parquet_", "duckdb_", "pragma_")
 
 
 def _range(name: str, arguments: Arguments, options: Options) -> BaseTable:
@@ -52,10 +49,12 @@ def graph_function(name: str) -> GraphFunction | None:
     return None if name in _FUNCTIONS else _graph_functions().get(name)
 
 
+def has_table_function(name: str) -> bool:
+    return name in _FUNCTIONS
+
+
 def table_function(name: str, arguments: Arguments, options: Options) -> BaseTable:
     name = name.lower()
-    if name not in _FUNCTIONS and (name in _LACKING or name.startswith(_LACKING_FAMILIES)):
-        raise NotSupportedError(f"The table function {name}() is not supported")
     if name not in _FUNCTIONS:
         hint = suggestion(name, [*_FUNCTIONS, *_graph_functions()])
         raise ProgrammingError(f'The table function "{name}" was not found.{hint}')

@@ -6,7 +6,7 @@ from pelton.io.filesystem.listing import looks_like_path
 from pelton.io.folders.table import FilesTable
 from pelton.io.objects import is_table, table_of
 from pelton.io.table import BaseTable
-from pelton.io.table_functions import graph_function, table_function
+from pelton.io.table_functions import graph_function, has_table_function, table_function
 from pelton.kernels.expression.state_fields import stored_fields
 from pelton.kernels.library import library
 from pelton.planner.logical.catalog import TEMPORARY, Constraints, Macro, Stored, UserFunction, View
@@ -30,6 +30,7 @@ class StatementCatalog:
     """Answers the binder. Each name gives one table, however often the statement uses it."""
 
     graph_function = staticmethod(graph_function)
+    has_table_function = staticmethod(has_table_function)
 
     def __init__(self, session: Session, variables: Mapping[str, object]) -> None:
         names, settings = session.names, session.settings

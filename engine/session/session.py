@@ -7,12 +7,13 @@ from typing import TypeVar
 
 from pelton.config.settings import Settings
 from pelton.kernels.compiler.store import CompileTally
-from pelton.kernels.functions import clock
+from pelton.kernels.functions import clock, draws
 from pelton.kernels.udf.python.surroundings import caller_decimals
 from pelton.memory.table_store import TableStore
 from pelton.scheduler.host import use_kernels
 from pelton.scheduler.scheduler import Scheduler
 from pelton.session.database import Database
+from pelton.session.draws import SeededDraws
 from pelton.session.names import Names
 
 Outcome = TypeVar("Outcome")
@@ -23,6 +24,7 @@ class Session:
     def __init__(self, database: Database, *, is_primary: bool = True) -> None:
         """Open a session. The connection's own `is_primary`, and lasts as long as the database."""
         self.database, self.names, self.is_primary = database, Names(database.transactions), is_primary
+        self._draws = SeededDraws(database)
 
     @property
     def settings(self) -> Settings:
@@ -46,5 +48,6 @@ class Session:
         context = contextvars.Context()
         context.run(use_kernels, self.settings.cache_directory, compiles)
         context.run(clock.current.set, clock.Clock(self.settings.TimeZone))
+        context.run(draws.current.set, self._draws)
         context.run(caller_decimals.set, decimal.getcontext().copy())
         return context

@@ -191,5 +191,7 @@ class Catalog(Protocol):
 
     def graph_function(self, name: str) -> GraphFunction | None: ...
 
+    def has_table_function(self, name: str) -> bool: ...
+
     def table_function(self, name: str, arguments: Sequence[object], options: Mapping[str, object]) -> Table:
         """Call `range`, `read_parquet` and the like, with Python values or lists of them."""

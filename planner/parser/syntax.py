@@ -233,7 +233,7 @@ class All(Node):
 
 
 class Limit(Node):
-    """LIMIT `this`, which counts rows unless it `is_percentage`."""
+    """LIMIT `this`, which counts rows unless it `is_percentage`. One that `has_ties` keeps the last's peers."""
 
 
 # The items of FROM.

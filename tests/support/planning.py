@@ -76,6 +76,9 @@ class Catalog:
     def graph_function(self, name):
         return None
 
+    def has_table_function(self, name):
+        return True
+
     def table_function(self, name, arguments, options):
         self.calls.append((name, arguments, options))
         return EmptyTable(name, (Field(name, types.BIGINT),))

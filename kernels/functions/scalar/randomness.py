@@ -5,10 +5,11 @@ from typing import Any
 
 from pelton.kernels.compiler.primitives import narrow, shift_right, wide
 from pelton.kernels.declarations.scalar import arrow, call, macro, native
+from pelton.kernels.functions import clock, draws
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.times.calendar import MILLISECOND
-from pelton.planner.logical.expressions import Expr
-from pelton.planner.types import BIGINT, DOUBLE, TIMESTAMPTZ, UINTEGER, UUID
+from pelton.planner.logical.expressions import Case, Expr, IsNull, Literal
+from pelton.planner.types import BIGINT, DOUBLE, NULL, TIMESTAMPTZ, UINTEGER, UUID
 
 _SAMPLE = "UUID '019482e4-1441-7aad-8127-eec99573b0a0'"
 _TOP_BIT = -(1 << 63)
@@ -18,6 +19,13 @@ _TOP_BIT = -(1 << 63)
 def random() -> Expr:
     """A random number from 0 up to 1."""
     return call(_fraction, [_random_word()], DOUBLE)
+
+
+@macro("setseed", (DOUBLE,), examples={"setseed(0.5) IS NULL": True})
+def set_seed(seed: Expr) -> Expr:
+    """Seeds the session's later `random()`, UUIDs and samples, with a number from -1 to 1. Gives NULL."""
+    checked, session, nothing = call(_checked_seed, [seed], DOUBLE), _session_draws(), Literal(None, NULL)
+    return Case(((IsNull(session.seeding(checked) if session else checked), nothing),), nothing)
 
 
 @macro("uuid gen_random_uuid uuidv4", (), examples={"uuid_extract_version(uuid())": 4})
@@ -50,7 +58,18 @@ def uuid_time(uuid: int) -> tuple[int, bool]:
 
 
 def _random_word() -> Expr:
-    return call(_random_words, [integer(0)], BIGINT)
+    session = _session_draws()
+    return (session and session.words()) or call(_random_words, [integer(0)], BIGINT)
+
+
+def _session_draws() -> draws.Draws | None:
+    clock.running().was_read = True  # The session may have a seed by the next run, so each binds anew.
+    return draws.current.get()
+
+
+@native(fails="setseed takes a seed from -1 to 1, not {0}")
+def _checked_seed(seed: float) -> tuple[float, bool]:
+    return seed, -1 <= seed <= 1
 
 
 @arrow(volatile=True)

@@ -16,9 +16,14 @@ from pelton.planner.types import SqlType
 from pelton.planner.types.nested_types import element_of
 
 # By each function's first name: where its labelled arguments start, and which take a lambda second.
-_LABELLED_FROM = {"struct_pack": 0, "struct_insert": 1, "struct_update": 1}
+_LABELLED_FROM = {"struct_pack": 0, "struct_insert": 1, "struct_update": 1, "union_value": 0}
 _REDUCING = "list_reduce"
 _TAKING_LAMBDAS = ("list_transform", "list_filter", _REDUCING)
+
+
+def takes_labels(name: str) -> bool:
+    """Whether the names of a function's arguments are data, and not those of its parameters."""
+    return name in _LABELLED_FROM
 
 
 def bind_arguments(name: str, nodes: Sequence[Node], scope: Scope) -> list[Expr]:

@@ -1,8 +1,10 @@
 """The calls whose meaning depends on the query around them, rather than on their arguments alone."""
 
 from pelton.planner.binder.function.aggregates import bind_aggregate, is_aggregate
+from pelton.planner.binder.function.arguments import takes_labels
 from pelton.planner.binder.function.connection_values import CONNECTION_FUNCTIONS, connection_value
 from pelton.planner.binder.function.macros import expansion
+from pelton.planner.binder.function.named_arguments import names_arguments, with_placed_arguments
 from pelton.planner.binder.function.unnests import bind_unnest, is_unnest
 from pelton.planner.binder.function.windows import bind_window, is_window_function
 from pelton.planner.binder.scope.columns import bare_name, usable
@@ -32,6 +34,8 @@ def bind_query_call(node: Node, scope: Scope) -> Expr | None:
         return scope.context.bind_expression(*expansion(plain, macro, scope))
     if macro := scope.context.catalog.macro(name, is_table=False):
         return scope.context.bind_expression(*expansion(node, macro, scope))
+    if _has_built_in_parameters(call, scope):
+        return scope.context.bind_expression(with_placed_arguments(node, call), scope)
     if node.args.get("over"):
         return bind_window(node, scope)
     if is_aggregate(name, scope):
@@ -49,3 +53,12 @@ def bind_query_call(node: Node, scope: Scope) -> Expr | None:
         return None
     scope.context.bind_expression(call, scope)
     raise error_at(node, f"DISTINCT, ORDER BY and FILTER apply only to aggregates, and {name} is not one")
+
+
+def _has_built_in_parameters(call: Node, scope: Scope) -> bool:
+    """Whether a call names some arguments, and those are the parameters of a built-in function."""
+    name, catalog = call.name.lower(), scope.context.catalog
+    if not names_arguments(call) or takes_labels(name) or catalog.user_function(name):
+        return False
+    is_special = is_window_function(call) or name in (*CONNECTION_FUNCTIONS, "nullif")
+    return is_special or is_aggregate(name, scope) or name in catalog.functions.scalars

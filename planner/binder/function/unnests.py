@@ -4,6 +4,7 @@ from collections.abc import Callable, Set
 from dataclasses import replace
 
 from pelton.planner import types
+from pelton.planner.binder.function.named_arguments import names_arguments, with_placed_arguments
 from pelton.planner.binder.scope.overloads import called
 from pelton.planner.binder.scope.scopes import Entry, Scope, Unnests
 from pelton.planner.binder.scope.subqueries import evaluable
@@ -52,7 +53,9 @@ def unnested(node: Node, scope: Scope) -> tuple[Expr, list[Entry]]:
     if collected is None:
         raise error_at(node, f"{scope.clause} cannot contain UNNEST")
     inner = replace(scope, clause="UNNEST", unnests=None)
-    values, options = [], {}
+    values, options, maker = [], {}, _MAKERS.get(node.name.lower())
+    if maker and names_arguments(node):
+        node = with_placed_arguments(node, node)
     for argument in take(node, "this", "expressions")[1] or ():
         if type(argument) is not syntax.NamedArgument:
             values.append(scope.context.bind_expression(argument, inner))
@@ -62,7 +65,6 @@ def unnested(node: Node, scope: Scope) -> tuple[Expr, list[Entry]]:
             options[argument.name.lower()] = option.value if isinstance(option, Literal) else None
         else:
             raise error_at(argument, f'UNNEST has no option "{argument.name}"')
-    maker = _MAKERS.get(node.name.lower())
     values = [maker(node, values, scope)] if maker else values
     depth = options.get("max_depth", types.BIGINT_MAX if options.get("recursive") else 1)
     if len(values) != 1 or None in options.values() or not isinstance(depth, int) or depth < 1:

@@ -12,6 +12,7 @@ from pelton.planner.logical.building import counted, keeping, numbered
 from pelton.planner.logical.expressions import (
     Case,
     Coalesce,
+    Column,
     Compare,
     Comparison,
     Expr,
@@ -20,18 +21,36 @@ from pelton.planner.logical.expressions import (
     Or,
     conjunction,
 )
-from pelton.planner.logical.plan import Limit, Plan
+from pelton.planner.logical.frames import WindowCall
+from pelton.planner.logical.plan import Filter, Limit, Plan, Sort, Window
 from pelton.planner.parser import syntax
 from pelton.planner.parser.errors import error_at
 from pelton.planner.parser.tree import Node
 
 
 def bind_limit(plan: Plan, limit: Node | None, start: Node | None, scope: Scope) -> Plan:
-    count, is_percentage = take(limit, "this", "is_percentage") if limit else (None, False)
+    count, is_percentage, has_ties = take(limit, "this", "is_percentage", "has_ties") if limit else [None] * 3
+    if has_ties:
+        return _with_ties(plan, count, start, scope)
     if is_percentage or any(node and node.find(syntax.Subquery) for node in (count, start)):
         return keeping(_by_number(plan, count, start, is_percentage, scope), plan.columns)
     rows, skipped = _row_count(count, scope, "LIMIT"), _row_count(start, scope, "OFFSET")
     return plan if rows is None and not skipped else Limit(plan, rows, skipped or 0)
+
+
+def _with_ties(plan: Plan, count: Node, start: Node | None, scope: Scope) -> Plan:
+    """Keep the rows that rank no lower than the last one asked for."""
+    if not isinstance(plan, Sort):
+        raise error_at(count, "FETCH ... WITH TIES needs ORDER BY")
+    rows, skipped = _row_count(count, scope, "FETCH"), _row_count(start, scope, "OFFSET") or 0
+    if rows:
+        rank = Column.new("rank", types.BIGINT)
+        ranked = Window(plan.source, ((rank, WindowCall("rank", (), types.BIGINT)),), (), plan.keys)
+        last = Literal(min(rows + skipped, types.BIGINT_MAX), types.BIGINT)
+        plan = Sort(
+            keeping(Filter(ranked, Compare(Comparison.LESS_OR_EQUAL, rank, last)), plan.columns), plan.keys
+        )
+    return Limit(plan, 0 if rows == 0 else None, skipped) if skipped or rows == 0 else plan
 
 
 def _row_count(node: Node | None, scope: Scope, clause: str) -> int | None:

@@ -1,7 +1,7 @@
 """What a name can mean at one place in a query."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from pelton.planner.binder.scope.provenance import Provenance
@@ -59,6 +59,15 @@ class Names:
 
     def __add__(self, other: "Names") -> "Names":
         return Names(self.entries + other.entries, self.tables + other.tables, self.synonyms + other.synonyms)
+
+    def substituted(self, replacements: Mapping[Column, Expr]) -> "Names":
+        entries, synonyms = (
+            tuple(Entry(name, value.substitute(replacements)) for name, value in listed)
+            for listed in (self.entries, self.synonyms)
+        )
+        tables = tuple((alias, table.substituted(replacements)) for alias, table in self.tables)
+        presence = self.presence and self.presence.substitute(replacements)
+        return replace(self, entries=entries, tables=tables, synonyms=synonyms, presence=presence)
 
     @cached_property
     def _by_name(self) -> dict[str, list[Entry]]:

@@ -92,7 +92,10 @@ class QueryText:
         if order := node.args.get("order"):
             parts.append(f"ORDER BY {', '.join(map(self._sort_key, order.expressions))}")
         if limit := node.args.get("limit"):
-            parts.append(f"LIMIT {self._show(limit.this)}")
+            count = self._show(limit.this)
+            parts.append(
+                f"FETCH FIRST {count} ROWS WITH TIES" if limit.args.get("has_ties") else f"LIMIT {count}"
+            )
         if offset := node.args.get("offset"):
             parts.append(f"OFFSET {self._show(offset)}")
         return " ".join(parts)

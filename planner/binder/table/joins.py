@@ -10,6 +10,7 @@ from pelton.planner.binder.scope.schemas import split_name
 from pelton.planner.binder.scope.scopes import Entry, Names, Scope, Source, renamed
 from pelton.planner.binder.syntax.parts import take
 from pelton.planner.binder.table.common_tables import table_alias
+from pelton.planner.binder.table.full_joins import by_pairs, has_subquery_of_both
 from pelton.planner.binder.table.ordered_joins import as_of, by_position
 from pelton.planner.binder.table.pivots import bind_pivot
 from pelton.planner.binder.table.samples import sampled
@@ -21,7 +22,7 @@ from pelton.planner.logical.plan import DependentJoin, Filter, Join, JoinKind, P
 from pelton.planner.logical.statements import Query
 from pelton.planner.logical.tables import ROW_ID
 from pelton.planner.parser import syntax
-from pelton.planner.parser.errors import error_at, not_supported
+from pelton.planner.parser.errors import error_at
 from pelton.planner.parser.shapes import holds_tables
 from pelton.planner.parser.syntax import ITEM_PARTS
 from pelton.planner.parser.tree import Node
@@ -163,6 +164,8 @@ def _join(node: Node, left: Source, scope: Scope) -> Source:
     names = names if kind.yields_right else left.names
     if node.method == "ASOF":
         return Source(as_of(node, left.plan, right.plan, kind, condition), names)
+    if kind is JoinKind.FULL and has_subquery_of_both(condition, left.plan, right.plan):
+        return by_pairs(node, left.plan, right.plan, condition, names)
     first, second = (right, left) if node.side == "RIGHT" else (left, right)
     return Source(_pair(node, first.plan, second.plan, kind, condition), names)
 
@@ -224,6 +227,4 @@ def _pair(node: Node, left: Plan, right: Plan, kind: JoinKind, condition: Expr) 
             right = subqueries.attach(right, [subquery])
     if not right.free_columns or right.free_columns.isdisjoint(left.columns):
         return Join(left, right, kind, condition)
-    if kind is JoinKind.FULL:
-        raise not_supported(node, "A subquery that reads both sides of a FULL JOIN")
     return DependentJoin(left, right, kind, condition)

@@ -17,7 +17,7 @@ from pelton.planner.binder.scope.schemas import (
 )
 from pelton.planner.binder.scope.scopes import Scope, renamed
 from pelton.planner.binder.syntax.parts import take
-from pelton.planner.binder.syntax.vocabulary import DUCKDB_TABLE_FUNCTIONS
+from pelton.planner.binder.syntax.vocabulary import is_duckdb_table_function
 from pelton.planner.binder.table.column_facts import table_info
 from pelton.planner.binder.table.common_tables import RECURRING, read_common_table
 from pelton.planner.binder.table.graphs import bind_graph
@@ -139,7 +139,7 @@ def _call(node: Node, full_name: str, scope: Scope) -> Query:
         return _listed_tables(node, scope)
     if function_name == "pragma_table_info" and len(node.expressions) == 1:
         return table_info(_listed_tables(node, scope), scope)
-    if function_name in DUCKDB_TABLE_FUNCTIONS:
+    if not catalog.has_table_function(function_name) and is_duckdb_table_function(function_name):
         raise not_supported(node, f"The table function {function_name}()")
     arguments, options = [], {}
     for argument in take(node, "this", "expressions")[1] or ():

@@ -48,4 +48,5 @@ def argument(cursor: Cursor) -> Node:
         return cursor.expression()
     label = name(cursor)
     cursor.advance()
-    return syntax.NamedArgument(this=label, expression=cursor.expression())
+    is_lambda = cursor.word == "LAMBDA"
+    return syntax.NamedArgument(this=label, expression=argument(cursor) if is_lambda else cursor.expression())

@@ -125,9 +125,9 @@ def _limit(cursor: Cursor) -> Node:
     cursor.expect("FIRST", "NEXT")
     rows = number_node(1) if cursor.word in ("ROW", "ROWS") else cursor.expression()
     cursor.expect("ROW", "ROWS")
-    if cursor.expect("ONLY", "WITH") == "WITH":
-        cursor.refuse("FETCH WITH TIES")
-    return syntax.Limit(this=rows)
+    if has_ties := cursor.expect("ONLY", "WITH") == "WITH":
+        cursor.expect("TIES")
+    return syntax.Limit(this=rows, has_ties=has_ties)
 
 
 def _description(cursor: Cursor) -> Node:

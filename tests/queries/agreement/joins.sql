@@ -47,3 +47,12 @@ SELECT * FROM t LEFT JOIN unnest(range(b // 20)) WITH ORDINALITY AS u(v, n) ON t
 SELECT a, (SELECT sum(v) FROM unnest([a, b]) AS u(v)), 10 IN (SELECT unnest([a, b])) FROM t
 FROM generate_series(DATE '2024-01-31', DATE '2024-05-01', INTERVAL 1 MONTH), repeat('x', 2)
 SELECT a FROM t WHERE unnest([true]) -- error: WHERE cannot contain UNNEST
+
+-- A subquery may read both sides of a FULL JOIN.
+CREATE TABLE lefts AS FROM (VALUES (1, 'a'), (1, 'a'), (2, 'b'), (5, 'c'), (NULL, 'd')) v(x, s)
+CREATE TABLE rights AS FROM (VALUES (1), (2), (2), (9), (NULL)) v(y)
+FROM lefts FULL JOIN rights ON x = y AND (SELECT x + y) > 2
+FROM lefts FULL JOIN rights ON EXISTS (FROM range(5) WHERE range = x + y AND range > 2)
+SELECT l.s, r.*, count(*) FROM lefts l FULL JOIN rights r ON x IN (SELECT y - range FROM range(2)) GROUP BY ALL
+FROM lefts FULL JOIN rights ON (SELECT x = y) FULL JOIN range(3) ON (SELECT range + x = y) WHERE s IS DISTINCT FROM 'b'
+FROM lefts FULL JOIN (FROM rights WHERE false) ON (SELECT x = y)
