@@ -103,7 +103,8 @@ class Result:
 
         `mode` is "error", "overwrite", "append", "overwrite_partitions" or "overwrite_or_ignore". A write
         that raises changes nothing, or on a store names the objects that remain. The other options are
-        `filesystem`, `row_group_size`, `compression_level` and `write_partition_columns`.
+        `filesystem`, `row_group_size`, `compression_level`, `write_partition_columns`, `filename_pattern`,
+        `per_thread_output` and `file_size_bytes`.
         """
         from pelton.io.output.options import ParquetOptions
 
@@ -122,8 +123,8 @@ class Result:
     ) -> None:
         """Write CSV as `write_parquet` writes Parquet. `escape_formulas` puts `'` before formula-like text.
 
-        The other options are `filesystem`, `header`, `delim`, `quote`, `escape`, `nullstr`, `new_line`,
-        `force_quote`, `dateformat`, `timestampformat` and `write_partition_columns`.
+        Beside the options of files and folders, it has `header`, `delim`, `quote`, `escape`, `nullstr`,
+        `new_line`, `force_quote`, `dateformat` and `timestampformat`.
         """
         from pelton.io.output.options import CsvOptions
 

@@ -30,12 +30,30 @@ def _read(format: str, name: str, arguments: Arguments, options: Options) -> Bas
     )
 
 
+def _inspect(name: str, arguments: Arguments, options: Options) -> BaseTable:
+    from pelton.io.inspection import contents, csv_layout, facts, parquet_footers
+
+    patterns = [] if arguments == [[]] else as_patterns(arguments[0]) if len(arguments) == 1 else None
+    if patterns is None or (not patterns and name == "sniff_csv"):
+        raise ProgrammingError(f"{name}() takes one path, glob or list of them")
+    tables: dict[str, Callable[[str, Sequence[str], Options], BaseTable]] = {
+        "glob": facts.glob,
+        "parquet_metadata": parquet_footers.parquet_metadata,
+        "parquet_schema": parquet_footers.parquet_schema,
+        "sniff_csv": csv_layout.sniff_csv,
+    }
+    return tables.get(name, contents.ContentsTable)(name, patterns, options)
+
+
 _FUNCTIONS: dict[str, Callable[[str, Arguments, Options], BaseTable]] = {
     **dict.fromkeys(["range", "generate_series"], _range),
     **dict.fromkeys(["read_parquet", "parquet_scan"], partial(_read, PARQUET)),
     **dict.fromkeys(["read_csv", "read_csv_auto"], partial(_read, CSV)),
     **dict.fromkeys(["read_json", "read_json_auto", "read_ndjson", "read_ndjson_auto"], partial(_read, JSON)),
     "read_arrow": partial(_read, ARROW),
+    **dict.fromkeys(
+        ["glob", "read_text", "read_blob", "parquet_metadata", "parquet_schema", "sniff_csv"], _inspect
+    ),
 }
 
 

@@ -1,8 +1,8 @@
 """A session's random numbers after `setseed`.
 
 They must not depend on which worker has which rows. So they are drawn by functions with state, which the
-calling process runs in the rows' order. Each written call has a stream of its own, so that the sizes of batches
-don't matter either.
+calling process runs in the rows' order. Each written call has a stream of its own, so that the sizes of
+batches don't matter either.
 """
 
 import struct

@@ -1,8 +1,6 @@
 """One write, from a bound query to committed files."""
 
-import datetime as dt
 import json
-import secrets
 import tempfile
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
@@ -19,12 +17,13 @@ from pelton.io.filesystem.locations import locate
 from pelton.io.filesystem.partitions import TYPES_KEY, PartitionKey
 from pelton.io.filesystem.staging import Staging
 from pelton.io.filesystem.stores import failing_as, path_of
+from pelton.io.output import naming
 from pelton.io.output.files import Encoding
 from pelton.io.output.filling import Filling
 from pelton.io.output.options import CsvOptions, LineOptions, ParquetOptions, WriteOptions
 from pelton.kernels.compiler.store import CompileTally
 from pelton.planner.common.naming import unique_names
-from pelton.planner.errors import ProgrammingError, suggestion
+from pelton.planner.errors import NotSupportedError, ProgrammingError, suggestion
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Column, Expr
 from pelton.planner.logical.plan import Project
@@ -32,6 +31,8 @@ from pelton.planner.logical.statements import Query
 from pelton.planner.types import BIGINT, VARCHAR, Family, SqlType, cast_can_fail
 from pelton.session.query import PlannedQuery
 from pelton.session.session import Session
+
+_REPLACING = (Mode.OVERWRITE, Mode.OVERWRITE_PARTITIONS)
 
 
 class Write:
@@ -48,7 +49,7 @@ class Write:
     ) -> None:
         self._settings = session.settings
         self._path, self._store = locate(path_of(path), options.filesystem)
-        is_folder = bool(options.partition_by) or options.mode == Mode.APPEND or self._path.endswith("/")
+        is_folder = options.is_divided or options.mode == Mode.APPEND or self._path.endswith("/")
         names = unique_names(query.names)
         keys = _positions(options.partition_by, names)
         values, encoding = session.planning(compiles, lambda: self._encoded(query, names, keys, options))
@@ -63,11 +64,14 @@ class Write:
         if values != list(query.plan.columns):
             query = replace(query, plan=plan, names=tuple(map(str, range(len(values)))))
         tasks = None if keys else 1
-        is_one_file = not is_folder or mode is Mode.OVERWRITE_OR_IGNORE
+        self._pattern = self._pattern_of(options) if is_folder else ""
+        is_one_file = not is_folder or bool(self._pattern and not naming.is_unique(self._pattern))
+        if options.file_size_bytes is not None:
+            encoding = encoding.for_files_of(options.file_size_bytes)
         self.run = PlannedQuery(
             session, query, compiles, sink_tasks=tasks, lends=True, is_one_file=is_one_file
         )
-        self._filling = Filling(self.run.schema, encoding, by, is_folder)
+        self._filling = Filling(self.run.schema, encoding, by, is_folder, options.file_size_bytes)
 
     def carry_out(self) -> None:
         with failing_as("write", self._path):
@@ -136,17 +140,29 @@ class Write:
     def _staged_by_workers(self, destination: Destination, staging: Staging, drop: Drop) -> list[str]:
         from pelton.session.write_on_cluster import TaskWriter, accepted
 
-        is_alone = self._target.mode is Mode.OVERWRITE_OR_IGNORE
-        self.run.finish = TaskWriter(self._filling, drop, self._new_name(), self._path, is_alone)
+        self.run.finish = TaskWriter(self._filling, drop, self._new_name(), self._path, bool(self._pattern))
         files = self.run.consumed_by(accepted)
         destination.take_over(staging, files)
         return list(files)
 
     def _new_name(self) -> str:
-        """Make a file's name. Names sort by time, so appended rows are read in the order of their writes."""
-        if self._target.mode is Mode.OVERWRITE_OR_IGNORE:
-            return "data_0"  # DuckDB's, so that a job which runs again replaces its own files and no others.
-        return f"part-{dt.datetime.now(dt.UTC):%Y%m%dT%H%M%S%f}-{secrets.token_hex(6)}"
+        return self._pattern or naming.new_name()
+
+    def _pattern_of(self, options: WriteOptions) -> str:
+        """The pattern of a folder's names, or nothing if they are to be Pelton's own, which never repeat."""
+        pattern, mode = options.filename_pattern, self._target.mode
+        if self._store and pattern and mode in _REPLACING and not naming.is_unique(pattern):
+            # A store has no rename, so its old objects must stand until all the new ones do.
+            raise NotSupportedError(
+                f"On a store, the mode {mode} needs {{uuid}} in filename_pattern. Or use overwrite_or_ignore"
+            )
+        # With DuckDB's names, a job that runs again replaces its own files and no others.
+        is_as_duckdbs = mode is Mode.OVERWRITE_OR_IGNORE or (
+            (options.per_thread_output or options.file_size_bytes is not None)
+            and mode is not Mode.APPEND
+            and not self._store
+        )
+        return pattern or naming.NUMBERED * is_as_duckdbs
 
 
 def _positions(keys: Sequence[str], names: Sequence[str]) -> list[int]:

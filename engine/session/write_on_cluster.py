@@ -21,13 +21,13 @@ _SCHEMA = pa.schema({"name": pa.binary(), "place": pa.binary(), "is_empty": pa.b
 
 @frozen
 class TaskWriter:
-    """Writes one task's files, numbered unless it `is_alone`. `shown` is the target in errors."""
+    """Writes one task's files, numbered unless `name` `is_pattern`. `shown` is the target in errors."""
 
     filling: Filling
     drop: Drop
     name: str
     shown: str
-    is_alone: bool
+    is_pattern: bool
 
     def __call__(
         self, batches: Iterator[pa.RecordBatch], position: int, scheduler: Scheduler
@@ -42,7 +42,7 @@ class TaskWriter:
                 yield batch
 
         with failing_as("write", self.shown), self._local_folder(attempt, scheduler) as folder:
-            output, name = f"{folder}/output", self.name if self.is_alone else f"{self.name}-{position:06}"
+            output, name = f"{folder}/output", self.name if self.is_pattern else f"{self.name}-{position:06}"
             names = self.filling.files(output, f"{folder}/scratch", name, counted(), scheduler)
             endings = [f"/output/{own}" if self.filling.is_folder else "/output" for own in names]
             for ending in endings:

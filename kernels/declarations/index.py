@@ -44,6 +44,7 @@ INDEX = {
     "functions.scalar.json.reshaping": ["json_contains", "json_normalize", "json_strip_nulls"],
     "functions.scalar.json.structure": ["json_structure"],
     "functions.scalar.json.validating": ["json_valid"],
+    "functions.scalar.json.walking": ["json nodes"],
     "functions.scalar.nested.attempts": ["try"],
     "functions.scalar.nested.distances": ["<->", "<=>", "array_cosine_distance", "array_cosine_similarity",
         "array_cross_product", "array_distance", "array_dot_product", "array_inner_product",

@@ -22,7 +22,7 @@ from pelton.planner.types import BOOLEAN, INTEGER, VARCHAR
 from pelton.planner.types.nested_types import element_of, struct_of
 
 # The names of functions that SQL doesn't offer.
-SORT_KEY, VALUES_BY_KEY = "sort key", "values by key"
+SORT_KEY, VALUES_BY_KEY, JSON_NODES = "sort key", "values by key", "json nodes"
 
 
 def built(functions: Functions, name: str, *arguments: Expr) -> Expr:

@@ -233,7 +233,7 @@ class All(Node):
 
 
 class Limit(Node):
-    """LIMIT `this`, which counts rows unless it `is_percentage`. One that `has_ties` keeps the last's peers."""
+    """LIMIT `this`, which counts rows unless it `is_percentage`. It may keep the last one's ties."""
 
 
 # The items of FROM.

@@ -65,7 +65,7 @@ def functions_module():
 
 
 def parameters_module():
-    ours = {*library().scalars, *library().aggregates, *WINDOW_FUNCTIONS, "fill", "nullif"}
+    ours = {*library().scalars, *library().aggregates, *WINDOW_FUNCTIONS, "fill"}
     ours |= {"current_setting", "getvariable", "generate_subscripts", "regexp_split_to_table"}
     forms = defaultdict(set)
     for name, is_table, parameters in _listed():

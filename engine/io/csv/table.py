@@ -34,7 +34,7 @@ class CsvTable(TextTable):
     def parsed_positions(self) -> Set[int]:  # type: ignore[override]
         given = {
             text.fields[at].name.lower()
-            for text in {id(text.fields): text for text in self._texts}.values()
+            for text in {id(text.fields): text for text in self.texts}.values()
             for at in range(len(text.fields))
             if self._given_type(at, text.fields[at].name)
         }

@@ -48,6 +48,15 @@ class Files:
             files += found
         return files
 
+    def names(self) -> list[str]:
+        """The paths that each pattern matches, be they data or not. A folder doesn't stand for its files."""
+        return [path for location in self._locations for path in _matched(*location)[1]]
+
+    def matched(self) -> list[Listed]:
+        """The files among `names`."""
+        found = (_matched(*location) for location in self._locations if not location.path.endswith("/"))
+        return [listed for tree, paths in found for listed in _identified(tree, paths)]
+
 
 def looks_like_path(name: str) -> bool:
     """Whether an unknown table name was meant as files."""
@@ -60,6 +69,22 @@ def anchored(pattern: str) -> str:
         return pattern
     path = os.path.expanduser(pattern)
     return os.path.join(os.getcwd() if os.path.exists(path) else glob.escape(os.getcwd()), path)
+
+
+def _matched(pattern: str, store: Store | None) -> tuple[Tree, list[str]]:
+    path, tree = (pattern, StoreTree(store)) if store else (os.path.expanduser(pattern), LocalTree())
+    if not path.endswith("/") and tree.is_file(path):
+        return tree, [path]
+
+    def tree_at(top: str, is_deep: bool) -> Tree:
+        from pelton.io.filesystem.journal import committed
+
+        own = committed(store, top, is_deep=is_deep) if store else tree
+        own.shows_all = True
+        return own
+
+    found = _globbed(path, tree_at) if "\0" not in path else None
+    return (found[0], sorted(found[2])) if found else (tree, [])
 
 
 def _local(pattern: str, format: str | None) -> list[Listed]:
@@ -94,7 +119,15 @@ def _in_folder(tree: Tree, folder: str, format: str | None) -> list[Listed]:
 
 
 def _by_glob(pattern: str, tree_at: Callable[[str, bool], Tree]) -> list[Listed]:
-    """List a glob's files. If it finds none, its brackets are taken for part of a name."""
+    if not (found := _globbed(pattern, tree_at)):
+        return []
+    tree, top, files = found
+    lakes.check_reading(tree, top, files)
+    return _identified(tree, files)
+
+
+def _globbed(pattern: str, tree_at: Callable[[str, bool], Tree]) -> tuple[Tree, str, set[str]] | None:
+    """A glob's tree, top folder and files. If it finds none, its brackets are taken for part of a name."""
     parts = pattern.split("/")
     for wildcards in ("*?[", "*?")[: 1 + ("[" in pattern)]:
         fixed = next((at for at, part in enumerate(parts) if set(part) & set(wildcards)), None)
@@ -104,9 +137,8 @@ def _by_glob(pattern: str, tree_at: Callable[[str, bool], Tree]) -> list[Listed]
         rest = [part if "[" in wildcards else part.replace("[", "[[]") for part in parts[fixed:]]
         tree = tree_at(top, len(rest) > 1 or rest[0] == "**")
         if files := set(tree.matches(top, rest)):
-            lakes.check_reading(tree, top, files)
-            return _identified(tree, files)
-    return []
+            return tree, top, files
+    return None
 
 
 def _identified(tree: Tree, paths: Iterable[str]) -> list[Listed]:

@@ -30,6 +30,8 @@ def _joined(folder: str, name: str) -> str:
 
 class Tree:
     _entries: dict[str, dict[str, bool]]
+    # Whether globs match whatever is there, and not only data. One that ends in `/` then matches folders.
+    shows_all = False
 
     def may_hold(self, folder: str, name: str) -> bool:
         """Return False only if the folder has been listed, and lacks that name."""
@@ -93,25 +95,27 @@ class Tree:
         part, rest = parts[0], parts[1:]
         if part == "**":
             rest = list(dropwhile("**".__eq__, rest))
-            for each in self.folders(folder):
+            for each in self.folders(folder, lambda name: not self.shows_all and is_hidden(name)):
                 yield from self._matches_in(each, rest or ["*"], is_deep=True)
         else:
             yield from self._matches_in(folder, parts, is_deep=False)
 
     def _matches_in(self, folder: str, parts: Sequence[str], *, is_deep: bool) -> Iterator[str]:
         part, rest = parts[0], parts[1:]
-        if rest and not has_wildcard(part):
+        if any(rest) and not has_wildcard(part):
             yield from self.matches(posixpath.join(folder, part), rest)
             return
         for name, is_folder in self.entries(folder).items():
-            if not fnmatchcase(name, part) or _is_unwanted(name, part, is_folder):
+            if not fnmatchcase(name, part) or (not self.shows_all and _is_unwanted(name, part, is_folder)):
                 continue
             path = _joined(folder, name)
-            if is_folder and rest:
+            if is_folder and self.shows_all and rest == [""]:
+                yield path
+            elif is_folder and rest:
                 yield from self.matches(path, rest)
             elif not is_folder and not rest:
                 yield path
-            elif is_folder and format_of(name) and not is_deep:
+            elif is_folder and format_of(name) and not is_deep and not self.shows_all:
                 warn(f'"{path}" is a folder, so the glob passes over it. Name it to read its files')
 
 

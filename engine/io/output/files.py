@@ -32,6 +32,14 @@ class Encoding:
         """Encode one chunk of rows as buffers of bytes."""
         raise NotImplementedError
 
+    def opening(self) -> Sequence[Any] | None:
+        """A chunk of no rows that starts a file, if the first chunk differs from the others."""
+        return None
+
+    def for_files_of(self, size: int) -> "Encoding":
+        """The encoding for files that end at the first chunk to reach `size` bytes."""
+        return self
+
     def assembly(self) -> Assembly:
         return Assembly()
 
@@ -53,6 +61,32 @@ class OutputFile:
         with nullcontext(self._stream) if self._stream else open(self.path, "ab") as file:
             file.writelines(self._assembly.added(chunk) if chunk is not None else ())
             file.writelines(self._assembly.ending() if is_last else ())
+
+
+class FileSeries(OutputFile):
+    """Files that take chunks in turn. Each ends once it has `most_bytes`, and `new_path` names the next."""
+
+    def __init__(self, new_path: Callable[[], str], encoding: Encoding, most_bytes: int) -> None:
+        super().__init__("", encoding)
+        self._new_path, self._most_bytes = new_path, most_bytes
+
+    def add(self, rows: Callable[[], pa.Table] | None, earlier: Future[None] | None, is_last: bool) -> None:
+        table = rows() if rows else None
+        chunks = [] if table is None else [self.encoding.encode(table, is_first=False)]
+        if earlier:
+            earlier.result()
+        if not self.path:
+            if table is None:
+                return
+            self.path, self._assembly = self._new_path(), self.encoding.assembly()
+            os.makedirs(os.path.dirname(self.path), exist_ok=True)
+            chunks[:0] = filter(None, [self.encoding.opening()])
+        with open(self.path, "ab") as file:
+            for chunk in chunks:
+                file.writelines(self._assembly.added(chunk))
+            if is_last or file.tell() >= self._most_bytes:
+                file.writelines(self._assembly.ending())
+                self.path = ""
 
 
 class Encoders:

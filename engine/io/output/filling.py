@@ -3,13 +3,15 @@
 import os
 from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import count
 from typing import BinaryIO
 
 import pyarrow as pa
 
 from pelton.io.filesystem.partitions import PartitionKey
 from pelton.io.output.buffering import buffered_tables
-from pelton.io.output.files import Encoders, Encoding, OutputFile
+from pelton.io.output.files import Encoders, Encoding, FileSeries, OutputFile
+from pelton.io.output.naming import name_of
 from pelton.planner.common.frozen import frozen
 from pelton.scheduler.host import use_kernels
 from pelton.scheduler.scheduler import Scheduler
@@ -26,6 +28,7 @@ class Filling:
     encoding: Encoding
     keys: Sequence[PartitionKey]
     is_folder: bool
+    file_bytes: int | None = None
 
     def into(self, stream: BinaryIO, batches: Iterable[pa.RecordBatch], scheduler: Scheduler) -> None:
         with _encoders(scheduler) as encoders:
@@ -34,12 +37,21 @@ class Filling:
     def files(
         self, output: str, scratch: str, name: str, batches: Iterable[pa.RecordBatch], scheduler: Scheduler
     ) -> list[str]:
-        """Write the files, and return their paths within `output`. Each ends in `name` and an extension."""
+        """Write the files, and return their paths within `output`. `name` is the pattern of their names."""
         files = []
 
         def new_file(folder: str) -> OutputFile:
-            files.append(os.path.join(folder, name + self.encoding.extension))
-            return OutputFile(os.path.join(output, files[-1]) if self.is_folder else output, self.encoding)
+            numbers = count()
+
+            def new_path() -> str:
+                files.append(
+                    own := os.path.join(folder, name_of(name, next(numbers)) + self.encoding.extension)
+                )
+                return os.path.join(output, own) if self.is_folder else output
+
+            if self.file_bytes is None:
+                return OutputFile(new_path(), self.encoding)
+            return FileSeries(new_path, self.encoding, self.file_bytes)
 
         if self.is_folder:
             os.mkdir(output)

@@ -1,38 +1,48 @@
 """The options of `write_parquet`, `write_csv` and COPY."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Annotated, ClassVar
 
+from pelton.config.setting_values import Size
 from pelton.io.commit.targets import Mode
 from pelton.io.filesystem import formats
 from pelton.io.filesystem.options import ANYTHING, CHARACTER, FORMAT, SEPARATOR, TEXT, TEXTS, Checked, Options
+from pelton.io.output.naming import checked_pattern, is_unique
 from pelton.planner.common.allowed import SWITCH, Between, OneOf, Phrase
 from pelton.planner.common.frozen import frozen
 from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.urls import without_credentials
 
 _LINE_ENDS = {"\n": "\n", "\r\n": "\r\n", "\\n": "\n", "\\r\\n": "\r\n"}
+_PATTERN = Checked("a file's name, with no / or \\, and no . or _ at its start", checked_pattern)
 
 
 @frozen
 class WriteOptions(Options):
     ignored = ("use_tmp_file", "preserve_order")
-    lacking: ClassVar[tuple[str, ...]] = (
-        "per_thread_output",
-        "filename_pattern",
-        "file_extension",
-        "file_size_bytes",
-        "return_files",
-    )
+    lacking: ClassVar[tuple[str, ...]] = ("file_extension", "return_files")
 
     partition_by: Annotated[tuple[str, ...], TEXTS] = ()
     write_partition_columns: Annotated[bool, SWITCH] = False
     mode: Annotated[str, OneOf(*(mode.value for mode in Mode))] = Mode.ERROR
     filesystem: Annotated[object, ANYTHING] = None
+    filename_pattern: Annotated[str, _PATTERN] = ""
+    per_thread_output: Annotated[bool, SWITCH] = False
+    file_size_bytes: Annotated[int | None, Size()] = None
+
+    @property
+    def is_divided(self) -> bool:
+        """Whether they ask for a folder of files, whatever the path."""
+        return bool(self.partition_by) or self.per_thread_output or self.file_size_bytes is not None
 
     def __post_init__(self) -> None:
         if self.mode == Mode.OVERWRITE_PARTITIONS and not self.partition_by:
             raise ProgrammingError("The mode overwrite_partitions needs partition_by")
+        if self.per_thread_output and self.partition_by:
+            raise NotSupportedError("per_thread_output together with partition_by is not supported")
+        if self.mode == Mode.APPEND and self.filename_pattern and not is_unique(self.filename_pattern):
+            raise ProgrammingError("The mode append needs {uuid} in filename_pattern")
 
 
 @frozen
@@ -100,6 +110,6 @@ def copy_options(path: str, given: Mapping[str, object]) -> WriteOptions:
         raise ProgrammingError(f"Each of {', '.join(_COPY_MODES)} in COPY must be {SWITCH}") from None
     if len(modes) + ("mode" in rest) > 1:
         raise ProgrammingError(f"COPY takes only one of mode, {', '.join(_COPY_MODES)}")
-    is_partitioned = bool(rest.get("partition_by"))
-    usual = Mode.ERROR if is_partitioned or path.endswith("/") else Mode.OVERWRITE
-    return options.of(f"COPY to {named}", {"mode": next(iter(modes), usual).value} | rest)
+    parsed = options.of(f"COPY to {named}", {"mode": mode.value for mode in modes} | rest)
+    is_as_parsed = modes or "mode" in rest or parsed.is_divided or path.endswith("/")
+    return parsed if is_as_parsed else replace(parsed, mode=Mode.OVERWRITE)

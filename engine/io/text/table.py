@@ -74,15 +74,15 @@ class TextTable(FilesTable):
             survey = self._survey(heads)
             if all(listed.file.is_settled for listed in self.files):
                 _surveys[key] = survey
-        self._texts, self._warnings = survey.files, survey.warnings
+        self.texts, self._warnings = survey.files, survey.warnings
         for decision in survey.decisions:
             log.info("%s", decision)
 
     def _fields_of(self, number: int) -> Sequence[Field]:
-        return self._texts[number].fields
+        return self.texts[number].fields
 
     def estimated_rows(self) -> float:
-        return round(sum(text.size / text.row_bytes for text in self._texts))
+        return round(sum(text.size / text.row_bytes for text in self.texts))
 
     def fingerprint(self) -> str:
         """Identify the files without their times, so that one exported again each night is the same."""
@@ -101,7 +101,7 @@ class TextTable(FilesTable):
     def _announce(self, scans: Sequence[FileScan]) -> None:
         cautions = dict.fromkeys(self._warnings)
         for scan in scans:
-            text = self._texts[scan.number]
+            text = self.texts[scan.number]
             wanted = zip(scan.positions, scan.columns, strict=True) if text.doubts or text.cautions else ()
             for position in (at for at, column in wanted if column.type is text.fields[at].type):
                 if position in text.doubts:
@@ -111,7 +111,7 @@ class TextTable(FilesTable):
             warn(caution)
 
     def _readers_of(self, scan: FileScan, request: ScanRequest, stats: Tally) -> Reader | Iterator[Reader]:
-        text = self._texts[scan.number]
+        text = self.texts[scan.number]
         wanted = Wanted(text.body, text.parser, scan.columns, scan.positions)
         if request.ahead_bytes and self._is_read_ahead(text, request.workers):
             return read_ahead(wanted, text.row_bytes, request, stats, self._context.copy())
@@ -120,7 +120,7 @@ class TextTable(FilesTable):
         return RangeReader(wanted, splits, text.size / text.row_bytes)
 
     def _split_rows(self, scan: FileScan, workers: int) -> Sequence[float]:
-        text = self._texts[scan.number]
+        text = self.texts[scan.number]
         splits = workers if self._is_read_ahead(text, workers) else self._splits(text, workers)
         return [text.size / text.row_bytes / splits] * splits
 
@@ -137,4 +137,4 @@ class TextTable(FilesTable):
 
     @cached_property
     def _size(self) -> float:
-        return sum(text.size for text in self._texts)
+        return sum(text.size for text in self.texts)

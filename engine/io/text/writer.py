@@ -1,5 +1,6 @@
 """What writing CSV and JSON Lines share. The query spells each value, and a kernel joins them into lines."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +21,8 @@ from pelton.planner.logical.expressions import Column, Expr, Literal
 from pelton.planner.types import DATE, VARCHAR, Family
 
 _GZIP_LEVEL = 6  # pyarrow's own is the slowest.
+# With rows of a hundred bytes, a file passes its size by at most a tenth.
+_FILE_BYTES_PER_CHUNK_ROW, _LEAST_CHUNK_ROWS = 1000, 2048
 
 
 @frozen
@@ -90,6 +93,14 @@ class LineEncoding(Encoding):
             null_row = self._packed([usual])[0], self._packed([self.last_null_row])[0]
         buffers = [*(self.header if is_first else ()), *map(self.style.lines, table.to_batches())]
         return self._packed(buffers) if len(table) or is_first else (), null_row
+
+    def opening(self) -> Sequence[Any]:
+        return self._packed(self.header), None
+
+    def for_files_of(self, size: int) -> Encoding:
+        finer = copy.copy(self)
+        finer.chunk_rows = min(max(size // _FILE_BYTES_PER_CHUNK_ROW, _LEAST_CHUNK_ROWS), self.chunk_rows)
+        return finer
 
     def assembly(self) -> Assembly:
         return _LineAssembly()

@@ -60,5 +60,5 @@ def _has_built_in_parameters(call: Node, scope: Scope) -> bool:
     name, catalog = call.name.lower(), scope.context.catalog
     if not names_arguments(call) or takes_labels(name) or catalog.user_function(name):
         return False
-    is_special = is_window_function(call) or name in (*CONNECTION_FUNCTIONS, "nullif")
+    is_special = is_window_function(call) or name in CONNECTION_FUNCTIONS
     return is_special or is_aggregate(name, scope) or name in catalog.functions.scalars

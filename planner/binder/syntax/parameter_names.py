@@ -104,7 +104,7 @@ CALLS = words(
     min_by(arg,val,n) minute(ts) mismatches(s1,s2) mod(left,right) mode(x) month(ts) monthname(ts)
     multiply(left,right) nanosecond(tsns) nextafter(x,y) nfc_normalize(string) normalized_interval(interval)
     not_ilike_escape(string,like_specifier,escape_character)
-    not_like_escape(string,like_specifier,escape_character) nth_value(expr,n) ntile(num_buckets) nullif(a,b)
+    not_like_escape(string,like_specifier,escape_character) nth_value(expr,n) ntile(num_buckets)
     octet_length(bitstring) octet_length(blob) ord(string) overlay(string,replacement,start)
     overlay(string,replacement,start,count) parse_dirname(path) parse_dirname(path,separator)
     parse_dirpath(path) parse_dirpath(path,separator) parse_filename(string) parse_filename(string,separator)

@@ -1,7 +1,7 @@
 """A FULL JOIN whose condition has a subquery that reads both sides.
 
-Such a subquery belongs to a pair of rows, and to neither side. So both sides are numbered, an inner join finds
-the pairs of numbers, and ordinary outer joins on those pad the other rows.
+Such a subquery belongs to a pair of rows, and to neither side. So both sides are numbered, an inner join
+finds the pairs of numbers, and ordinary outer joins on those pad the other rows.
 """
 
 from pelton.planner.binder.scope.scopes import Names, Source

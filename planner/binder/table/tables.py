@@ -21,6 +21,7 @@ from pelton.planner.binder.syntax.vocabulary import is_duckdb_table_function
 from pelton.planner.binder.table.column_facts import table_info
 from pelton.planner.binder.table.common_tables import RECURRING, read_common_table
 from pelton.planner.binder.table.graphs import bind_graph
+from pelton.planner.binder.table.json_tables import JSON_TABLES, bind_json_table
 from pelton.planner.binder.table.series import bind_series
 from pelton.planner.binder.table.set_operations import combine
 from pelton.planner.errors import suggestion
@@ -130,6 +131,8 @@ def _call(node: Node, full_name: str, scope: Scope) -> Query:
         return scope.context.bind_query(*expansion(node, macro, scope))
     if rows := bind_series(node, function_name, scope):
         return rows
+    if function_name in JSON_TABLES:
+        return bind_json_table(node, function_name, scope)
     if function_name == "query" and len(node.expressions) == 1:
         statements = parse(str(python_constant(node.expressions[0], scope)))
         if len(statements) != 1 or not statements[0].is_query or statements[0].parameter_names:

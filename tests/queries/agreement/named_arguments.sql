@@ -5,7 +5,7 @@ SELECT upper(string := s), s.replace(target := 'z', source := 'a'), substr(s, le
 SELECT list_append(e := i, l := [0]), list_transform([i], "lambda" := lambda v: v + 1) AS l FROM t
 SELECT strptime(format := '%Y', text := '2020'), make_date(day := 3, month := 2, year := 2001)
 SELECT date_diff('day', enddate := DATE '2020-01-05', startdate := DATE '2020-01-02'), atan2(x := 1, y := 2)
-SELECT greatest(1, other := 5), nullif(b := 1, a := 2) AS n, generate_subscripts(dim := 1, arr := [4, 5]) AS g
+SELECT greatest(1, other := 5), generate_subscripts(dim := 1, arr := [4, 5]) AS g
 SELECT quantile_cont(x, quantile := 0.25), max(arg := x) FILTER (i < 2), list(arg := i ORDER BY i DESC) FROM t
 SELECT lag(i, "default" := 0) OVER w, lead(i, "offset" := 2) OVER w, nth_value(n := 2, expr := i) OVER w FROM t WINDOW w AS (ORDER BY i)
 SELECT round(x, "precision" := 0) AS r, count(*) FROM t GROUP BY r

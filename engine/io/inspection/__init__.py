@@ -1,0 +1,1 @@
+"""Tables about files, and not of their rows."""
