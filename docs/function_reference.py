@@ -12,7 +12,7 @@ from pelton.kernels.functions.aggregate.declare import AGGREGATES, is_growing, s
 from pelton.kernels.values.nested.building import packed
 from pelton.planner.logical.catalog import Parameter, Signature, Wildcard
 from pelton.planner.logical.expressions import AggregateCall, Column, Expr, Literal
-from pelton.planner.types import BIGINT, INTEGER, INTEGERS, VARCHAR, SqlType, decimal
+from pelton.planner.types import BIGINT, INTEGERS, UHUGEINT, VARCHAR, SqlType, decimal
 from pelton.planner.types.nested_types import list_of
 
 PAGE = Path(__file__).with_name("functions.md")
@@ -93,7 +93,7 @@ def _state(entry: Entry) -> str:
 def _constant(type: SqlType) -> Expr:
     if type.is_list:
         return packed([_constant(*type.children)], type)
-    return Literal({VARCHAR: ",", BIGINT: 1, INTEGER: 1}.get(type, 0.5), type)
+    return Literal("," if type is VARCHAR else 1 if type in (*INTEGERS, UHUGEINT) else 0.5, type)
 
 
 def _argument_lists(signatures: tuple[Signature, ...]) -> Iterable[str]:

@@ -52,10 +52,10 @@ class _TypeGroup:
         return hash(self._families)
 
 
-STRING = _TypeGroup(Family.TEXT, Family.JSON, Family.ENUM)
+STRING = _TypeGroup(Family.TEXT, Family.JSON, Family.ENUM, Family.BIT)
 BINARY = _TypeGroup(Family.BLOB)
-NUMBER = _TypeGroup(Family.INTEGER, Family.DECIMAL, Family.FLOAT)
-DATETIME = _TypeGroup(Family.DATE, Family.TIME, Family.TIMESTAMP, Family.TIMESTAMPTZ)
+NUMBER = _TypeGroup(Family.INTEGER, Family.UHUGEINT, Family.DECIMAL, Family.FLOAT)
+DATETIME = _TypeGroup(Family.DATE, Family.TIME, Family.TIMETZ, Family.TIMESTAMP, Family.TIMESTAMPTZ)
 ROWID = _TypeGroup()
 
 Date, Time, Timestamp, Binary = dt.date, dt.time, dt.datetime, bytes
@@ -102,10 +102,13 @@ class Cursor:
         return rows
 
     def fetchall(self) -> list[Row]:
-        return python_rows.rows_of(self.to_arrow_table(), self._types)
+        return python_rows.rows_of(self._rest(), self._types)
 
     def to_arrow_table(self) -> pa.Table:
         """Return the rows that haven't been fetched. `df` and `pl` give the same rows."""
+        return python_rows.to_arrow(self._rest(), self._types)
+
+    def _rest(self) -> pa.Table:
         self._check_rows()
         table = pa.Table.from_batches([self._batch, *self._batches])
         self._batch = self._batch.slice(len(self._batch))
@@ -113,10 +116,10 @@ class Cursor:
         return table
 
     def df(self) -> "pandas.DataFrame":
-        return python_rows.to_pandas(self.to_arrow_table(), self._types)
+        return python_rows.to_pandas(self._rest(), self._types)
 
     def pl(self) -> "polars.DataFrame":
-        return python_rows.to_polars(self.to_arrow_table(), self._types)
+        return python_rows.to_polars(self._rest(), self._types)
 
     def setinputsizes(self, sizes: object) -> None:
         """Does nothing, as PEP 249 allows."""
@@ -164,7 +167,7 @@ class Cursor:
             self._query = result._batches()
             self._batches = BatchStream(self._query, None)
             self._show(
-                next(self._batches, None) or pa.RecordBatch.from_pylist([], result.schema), result._types
+                next(self._batches, None) or pa.RecordBatch.from_pylist([], result._held_schema), result._types
             )
         if written is not None:
             self._count(written, is_shown=not result)

@@ -30,6 +30,15 @@ def rows_of(table: pa.Table, column_types: Sequence[SqlType]) -> list[tuple[Any,
     return rows
 
 
+def to_arrow(table: pa.Table, column_types: Sequence[SqlType]) -> pa.Table:
+    """A table of the engine's, as users get it."""
+    if not any(type.has_export_form for type in column_types):
+        return table
+    from pelton.kernels.arrow.exports import exported_table
+
+    return exported_table(table, column_types)
+
+
 def to_pandas(table: pa.Table, column_types: Sequence[SqlType]) -> Any:
     pandas = optional_import("pandas")
     columns = [
@@ -45,6 +54,10 @@ def _series(pandas: Any, column: pa.ChunkedArray, type: SqlType) -> Any:
         )
         values[column.is_null().to_numpy()] = pandas.NA
         return pandas.Series(values)
+    if type is types.UHUGEINT:
+        return pandas.Series(python_values(column, type), dtype="float64")
+    if type is types.BIT:
+        return to_arrow(pa.table([column], [""]), [type]).column(0).to_pandas()
     if type.family is Family.DECIMAL or type is types.HUGEINT:
         # Through text, because pyarrow's direct cast doesn't always give the nearest double.
         column = column.cast(pa.string()).cast(pa.float64())
@@ -55,7 +68,7 @@ def _series(pandas: Any, column: pa.ChunkedArray, type: SqlType) -> Any:
     elif type.family is Family.ENUM:
         categories = pandas.CategoricalDtype(type.members, ordered=True)
         return column.cast(pa.string()).to_pandas().astype(categories)
-    elif type in (types.UUID, types.TIME_NS):
+    elif type in (types.UUID, types.TIME_NS, types.TIMETZ):
         return pandas.Series(python_values(column, type), dtype=object)
     elif column.null_count and type in _NULLABLE_DTYPES:
         return column.to_pandas(types_mapper=lambda _: pandas.api.types.pandas_dtype(_NULLABLE_DTYPES[type]))
@@ -73,7 +86,7 @@ def _nested_objects(pandas: Any, array: pa.Array, type: SqlType) -> list[Any]:
     flat, (element,) = array.flatten(), type.children
     missing = flat.is_null().to_numpy(zero_copy_only=False)
     if element.is_text or element.family is Family.ENUM:
-        parts = _nested_objects(pandas, flat, element) if element.is_nested else flat.to_pylist()
+        parts = _nested_objects(pandas, flat, element)
         values = _objects(parts)
     else:
         filled = flat.fill_null(pa.scalar(0).cast(flat.type)) if element in _NULLABLE_DTYPES else flat
@@ -108,13 +121,18 @@ def _as_durations(intervals: pa.ChunkedArray) -> pa.Array:
 
 
 def to_polars(table: pa.Table, column_types: Sequence[SqlType]) -> Any:
+    table = to_arrow(table, column_types)
     for position, type in enumerate(column_types):
         if type is types.INTERVAL:  # Polars has no months.
             durations = _as_durations(table.column(position))
             table = table.set_column(position, table.column_names[position], durations)
-        elif type.holds(Family.INTERVAL):
+        elif type.holds(Family.INTERVAL) or _holds_union(type):
             raise NotSupportedError(f"A {type} in a Polars frame is not supported")
     return optional_import("polars").from_arrow(table.rename_columns(unique_names(table.column_names)))
+
+
+def _holds_union(type: SqlType) -> bool:
+    return type.is_union or any(map(_holds_union, type.children))
 
 
 def optional_import(name: str) -> Any:

@@ -3,7 +3,8 @@
 import numbers
 import os
 import shutil
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -45,7 +46,11 @@ class Result:
     @property
     def schema(self) -> pa.Schema:
         """The Arrow schema, known without running."""
-        return schema_of(self._shape(), self._zone)
+        held = self._held_schema
+        is_as_held = not any(type.has_export_form for type in self._types)
+        return (
+            held if is_as_held else python_rows.to_arrow(pa.Table.from_batches([], held), self._types).schema
+        )
 
     @property
     def columns(self) -> list[str]:
@@ -64,16 +69,16 @@ class Result:
         return SCHEMA.empty_table() if self._rejects is None else self._rejects
 
     def to_arrow_table(self) -> pa.Table:
-        return self._table(*self._query())
+        return python_rows.to_arrow(self._table(*self._query()), self._types)
 
     def df(self) -> "pandas.DataFrame":
-        return python_rows.to_pandas(self.to_arrow_table(), self._types)
+        return python_rows.to_pandas(self._table(*self._query()), self._types)
 
     def pl(self) -> "polars.DataFrame":
-        return python_rows.to_polars(self.to_arrow_table(), self._types)
+        return python_rows.to_polars(self._table(*self._query()), self._types)
 
     def fetchall(self) -> list[tuple[Any, ...]]:
-        return python_rows.rows_of(self.to_arrow_table(), self._types)
+        return python_rows.rows_of(self._table(*self._query()), self._types)
 
     def fetchone(self) -> tuple[Any, ...] | None:
         """Return the first row, or None if there is none."""
@@ -82,10 +87,13 @@ class Result:
 
     def to_arrow_reader(self, batch_size: int | None = None) -> pa.RecordBatchReader:
         """Streams the rows in bounded memory. Dropping the reader cancels the query."""
-        batches = BatchStream(
-            self._batches(), None if batch_size is None else _count("batch_size", batch_size, 1)
-        )
-        return pa.RecordBatchReader.from_batches(self.schema, batches)
+        batches: Iterator[pa.RecordBatch] = self._batches()
+        if any(type.has_export_form for type in self._types):
+            from pelton.kernels.arrow.exports import exported_batch
+
+            batches = map(exported_batch, batches, repeat(self._types))
+        size = None if batch_size is None else _count("batch_size", batch_size, 1)
+        return pa.RecordBatchReader.from_batches(self.schema, BatchStream(batches, size))
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.to_arrow_reader().__arrow_c_stream__(requested_schema)
@@ -182,6 +190,11 @@ class Result:
     def _repr_html_(self) -> str | None:
         is_table = isinstance(self._bound.statement, Query) and not self._session.database.is_closed
         return self._preview(_SHOWN_ROWS).html() if is_table else None
+
+    @property
+    def _held_schema(self) -> pa.Schema:
+        """The schema of `_batches`, in which some types have their raw forms."""
+        return schema_of(self._shape(), self._zone)
 
     @property
     def _types(self) -> list[SqlType]:

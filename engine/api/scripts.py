@@ -64,7 +64,7 @@ def last_of(steps: Iterator[Step]) -> Step:
     for step in steps:
         if step.is_last:
             return step
-        for _ in step.result.to_arrow_reader() if step.result else ():
+        for _ in step.result._batches() if step.result else ():
             pass
     return Step()
 

@@ -70,7 +70,7 @@ def _in_memory(name: str, source: Any) -> BaseTable:
     if _is(source, "pelton.api.result", "Result"):
         return StreamTable(
             name,
-            source.schema,
+            source._held_schema,
             lambda at: (b.select(at) for b in source._batches()),
             source._types,
             definition=lambda: source._query()[0].plan,

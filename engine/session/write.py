@@ -179,4 +179,4 @@ def _as_read(type: SqlType) -> SqlType:
     """Return the type in which a partition key is read back. Others take any integer for a BIGINT."""
     if type.family is Family.INTEGER and not cast_can_fail(type, BIGINT):
         return BIGINT
-    return VARCHAR if type.family in (Family.ENUM, Family.NULL) else type
+    return VARCHAR if type.family in (Family.ENUM, Family.NULL) or type.is_union else type

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from pelton.kernels.udf.python.definitions import Manner, ScalarFunction, UserDefinition
 from pelton.planner import types
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.logical.catalog import Signature, UserFunction, Wildcard
 from pelton.planner.logical.expressions import Call, Expr, Function
 from pelton.planner.logical.values import printable
@@ -100,9 +100,11 @@ class FunctionDeclaration(Declaration):
         self._remote = Remote(options) if options.remote else None
 
     def _define(self, argument_types: Sequence[SqlType]) -> UserDefinition:
-        return ScalarFunction(
-            self.name, self._function, self._signature.slots(argument_types), self._manner, self._remote
-        )
+        inputs, result = self._signature.slots(argument_types)
+        for slot in (*inputs, result) if self._options.vectorized else ():
+            if slot.type.has_export_form:
+                raise NotSupportedError(f"A vectorized function of the type {slot.type} is not supported")
+        return ScalarFunction(self.name, self._function, (inputs, result), self._manner, self._remote)
 
     def _call(self, definition: ScalarFunction, arguments: tuple[Expr, ...]) -> Expr:
         (result,) = definition.outputs

@@ -107,6 +107,10 @@ def _some_texts(array: pa.Array, type: SqlType, rows: Selection) -> tuple[Vector
 def from_arrow(array: pa.Array, type: SqlType) -> AnyVector:
     """`array` as a column of `type`, which is its own type or one that it converts to without loss."""
     rows = len(array)
+    if isinstance(array, pa.UnionArray):
+        from pelton.kernels.arrow.unions import as_struct
+
+        array = as_struct(array)
     if array.null_count == rows:
         return nulls(type, rows)
     if type.family is Family.ENUM:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from decimal import Decimal
 from itertools import chain, repeat
+from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,13 @@ def _values(array: Any, type: SqlType) -> list[Any]:
         return _with_nulls(array, map(Decimal, array.cast("string").fill_null("0").to_pylist()))
     if type is types.HUGEINT:
         return [None if value is None else int(value) for value in array.to_pylist()]
+    if type is types.UHUGEINT:
+        raws = map(int, array.fill_null(0).to_pylist())
+        return _with_nulls(array, map(types.UUID_BIAS.__add__, raws))
+    if type is types.BIT:
+        return list(array.cast("string").to_pylist())
+    if type is types.TIMETZ:
+        return _offset_times(array)
     if type is types.INTERVAL:
         return _intervals(array)
     if type is types.UUID:
@@ -75,6 +83,11 @@ def _stored(array: Any, dtype: str) -> Any:
 
 def _structs(array: Any, type: SqlType) -> Iterable[Any]:
     fields = map(python_values, array.flatten(), type.children)
+    if type.is_union:
+        members = zip(*fields, strict=True)
+        return map(
+            getitem, members, (array.field(0).fill_null(0).to_numpy() % len(type.members) + 1).tolist()
+        )
     rows = zip(*fields, strict=True) if type.children else repeat((), len(array))
     return rows if type.labels is None else map(dict, map(zip, repeat(type.labels), rows))
 
@@ -123,6 +136,17 @@ def _times(array: Any, type: SqlType) -> list[Any]:
         return _with_nulls(array, map(zone.fromutc, map(_EPOCH.replace(tzinfo=zone).__add__, since_epoch)))
     moments = ticks.view(f"M8[{unit}]").tolist()
     return _with_nulls(array, map(dt.datetime.time, moments) if is_time else moments)
+
+
+def _offset_times(array: Any) -> list[Any]:
+    raws = _stored(array, "<i8")
+    behind = raws & (1 << types.OFFSET_BITS) - 1
+    microseconds = (raws >> types.OFFSET_BITS) - behind * 10**6
+    if microseconds.max() >= _DAY_SECONDS * 10**6:
+        return _with_nulls(array, map(nearest_python_value, raws.tolist(), repeat(types.TIMETZ)))
+    zones = map(dt.timezone, (types.MAX_OFFSET_SECONDS - behind).view("m8[s]").tolist())
+    times = map(dt.datetime.time, microseconds.view("M8[us]").tolist())
+    return _with_nulls(array, map(dt.datetime.timetz, map(dt.datetime.combine, repeat(_EPOCH), times, zones)))
 
 
 def _zone(name: str) -> dt.tzinfo:

@@ -1,4 +1,7 @@
-"""The correspondence between SQL types and Arrow's, which is DuckDB's."""
+"""The correspondence between SQL types and Arrow's, which is DuckDB's.
+
+A type that `has_export_form` is the exception. It is held in its raw form, until `exports.py` converts it.
+"""
 
 import pyarrow as pa
 
@@ -33,6 +36,7 @@ _ARROW = {
     types.TIME_NS: pa.time64("ns"),
     types.INTERVAL: pa.month_day_nano_interval(),
 }
+_RAW = {types.UHUGEINT: pa.decimal128(38, 0), types.TIMETZ: pa.int64(), types.BIT: pa.binary()}
 _SQL = {arrow: sql for sql, arrow in _ARROW.items()} | {
     pa.float16(): types.FLOAT,
     pa.large_string(): types.VARCHAR,
@@ -55,7 +59,7 @@ def arrow_type(type: SqlType, zone: str = "UTC") -> pa.DataType:
         return pa.dictionary(_ARROW[code_type(len(type.members))], pa.string())
     if type.is_nested:
         return nested_arrow_type(type, [arrow_type(child, zone) for child in type.children])
-    return pa.string() if type in (types.UUID, types.JSON) else _ARROW[type]
+    return pa.string() if type in (types.UUID, types.JSON) else _RAW.get(type) or _ARROW[type]
 
 
 def nested_arrow_type(type: SqlType, children: list[pa.DataType]) -> pa.DataType:
@@ -88,6 +92,8 @@ def sql_type(type: pa.DataType) -> SqlType:
 def _nested_sql_type(type: pa.DataType) -> SqlType | None:
     if pa.types.is_struct(type):
         return nested_types.struct_of(type.names, [sql_type(field.type) for field in type])
+    if pa.types.is_union(type):
+        return nested_types.union_of([field.name for field in type], [sql_type(field.type) for field in type])
     if pa.types.is_map(type):
         return nested_types.map_of(sql_type(type.key_type), sql_type(type.item_type))
     if pa.types.is_fixed_size_list(type):

@@ -8,9 +8,9 @@ from pelton.planner.logical.graphs import Arguments
 from pelton.planner.logical.plan import Direction
 from pelton.planner.logical.sharing import SHARED
 from pelton.planner.logical.values import describe, printable
-from pelton.planner.types import VARCHAR
+from pelton.planner.types import BLOB, VARCHAR
 
-_MOST_VALUES_SHOWN = 8
+_MOST_VALUES_SHOWN, _MOST_BYTES_SHOWN = 8, 1000
 _KEYWORDS = {"~~": "LIKE", "~~*": "ILIKE"}
 
 
@@ -25,6 +25,8 @@ class Printer:
         match expression:
             case ex.Column():
                 return self._name(expression)
+            case ex.Literal(bytes() as table, type) if len(table) > _MOST_BYTES_SHOWN and type is BLOB:
+                return f"<{len(table)} bytes>"
             case ex.Literal(value, type):
                 return describe(value, type)
             case ex.Call():

@@ -33,7 +33,14 @@ _TARGET_COSTS = {
     types.TIMESTAMPTZ_NS: 124,
     types.TIME_NS: _USUAL_COST + 1,
     types.VARCHAR: 149,
+    types.UHUGEINT: _USUAL_COST + 1,
+    types.BIT: 150,
+    types.TIMETZ: 150,
 }
+# A text literal becomes one of these only if nothing else will do.
+_LAST_RESORTS = (types.UHUGEINT, types.BIT, types.TIMETZ)
+# As in DuckDB, a UHUGEINT meets a signed integer in the next wider type, and may overflow that.
+_BESIDE_UHUGEINT = dict(zip(types.INTEGERS[:5], (*types.INTEGERS[1:5], types.DOUBLE), strict=True))
 _PLAIN_DATE = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _NARROWEST_FIRST = sorted(types.INTEGERS, key=lambda type: type.width)
 
@@ -89,8 +96,12 @@ def asked_cast(value: Expr, target: SqlType, *, lenient: bool = False) -> Cast:
 def converted(constant: Literal, target: SqlType) -> Literal | None:
     """Convert a constant without a kernel, in the many everyday cases that neither round nor fail."""
     raw, source = constant.value, constant.type
+    if raw is None and not types.cast_keeps_null(source, target):
+        return None
     if raw is None or source is target:
         return Literal(raw, target)
+    if isinstance(raw, int) and source.family is Family.INTEGER and target is types.UHUGEINT:
+        return Literal(raw - types.UUID_BIAS, target) if raw >= 0 else None
     if isinstance(raw, int) and source.bounds and target.bounds and target.scale >= source.scale:
         raw *= 10 ** (target.scale - source.scale)
         return Literal(raw, target) if target.bounds[0] <= raw <= target.bounds[1] else None
@@ -107,10 +118,12 @@ def converted(constant: Literal, target: SqlType) -> Literal | None:
 def implicit_cost(source: Typing, target: SqlType) -> int | None:
     """How reluctantly `source` becomes `target` unasked, or None if it never does."""
     if source.is_text_literal:
-        return 1 if target is types.VARCHAR else _TEXT_LITERAL_COST
+        return 1 if target is types.VARCHAR else _TEXT_LITERAL_COST + (target in _LAST_RESORTS)
     if source.type is target:
         return 0
     cost = _DECIMAL_COST if target.family is Family.DECIMAL else _TARGET_COSTS.get(target, _USUAL_COST)
+    if target.is_union and source.type is not types.NULL:
+        return _union_cost(source.type, target)
     if source.type.is_nested:
         return _nested_cost(source.type, target)
     if target in source.fits:
@@ -132,6 +145,9 @@ def combined(left: Typing, right: Typing) -> SqlType | None:
     for one, other in ((left, right), (right, left)):
         if one.type is types.NULL:
             return other.type
+    for one, other in ((left, right), (right, left)):
+        if one.type.is_union and not other.type.is_union:
+            return one.type if implicit_cost(other, one.type) is not None else None
     if left.type is not right.type and Family.ENUM in (left.type.family, right.type.family):
         return combined(_spelt(left), _spelt(right))
     for one, other in ((left, right), (right, left)):
@@ -156,14 +172,14 @@ def ordered(left: Typing, right: Typing) -> SqlType | None:
 
 def equated(left: Typing, right: Typing) -> SqlType | None:
     """The type in which `=` compares: it also parses text, and counts booleans."""
-    if left.type.is_nested and right.type.is_nested:
+    if _are_nested_alike(left.type, right.type):
         return _within(left, right, equated)
     return ordered(left, right) or _forced(left.type, right.type, text_wins=False)
 
 
 def united(left: Typing, right: Typing) -> SqlType | None:
     """The type of a set operation's column, which falls back on text."""
-    if left.type.is_nested and right.type.is_nested:
+    if _are_nested_alike(left.type, right.type):
         return _within(left, right, united)
     return combined(left, right) or _forced(left.type, right.type, text_wins=True)
 
@@ -184,13 +200,36 @@ def _spelt(value: Typing) -> Typing:
     return Typing(types.VARCHAR) if value.type.family is Family.ENUM else value
 
 
+def nearest_members(source: SqlType, union: SqlType) -> list[int]:
+    """The tags of the members that `source` becomes most readily. A cast needs there to be just one."""
+    costs = [implicit_cost(Typing(source), member) for member in union.children[1:]]
+    least = min((cost for cost in costs if cost is not None), default=-1)
+    return [tag for tag, cost in enumerate(costs) if cost == least]
+
+
+def _union_cost(source: SqlType, target: SqlType) -> int | None:
+    if not source.is_union:
+        return _USUAL_COST if nearest_members(source, target) else None
+    members = nested_types.members_of(target)
+    places = [nested_types.position_of(name, members) for name in source.members]
+    pairs = zip(source.children[1:], places, strict=True)
+    is_held = all(
+        at is not None and implicit_cost(Typing(own), members.children[at]) is not None for own, at in pairs
+    )
+    return _USUAL_COST if is_held else None
+
+
+def _are_nested_alike(one: SqlType, other: SqlType) -> bool:
+    return one.is_nested and other.is_nested and one.is_union == other.is_union
+
+
 def _within(left: Typing, right: Typing, meet: Meet) -> SqlType | None:
     return nested_types.merged(left.type, right.type, lambda one, other: meet(Typing(one), Typing(other)))
 
 
 def _nested_cost(source: SqlType, target: SqlType) -> int | None:
     """Return the cost of widening a nested value, which widens as its parts do."""
-    if source.family is not target.family and not (source.is_list and target.is_list):
+    if source.is_union or (source.family is not target.family and not (source.is_list and target.is_list)):
         return None
     if len(source.children) != len(target.children) or source.labels not in (None, target.labels):
         return None
@@ -201,14 +240,15 @@ def _nested_cost(source: SqlType, target: SqlType) -> int | None:
 @cache
 def _holding(negative: bool, bits: int) -> frozenset[SqlType]:
     extreme = -(1 << bits) if negative else (1 << bits) - 1
-    return frozenset(t for t in types.INTEGERS if t.bounds and t.bounds[0] <= extreme <= t.bounds[1])
+    holding = [t for t in types.INTEGERS if t.bounds and t.bounds[0] <= extreme <= t.bounds[1]]
+    return frozenset(holding + [types.UHUGEINT] * (not negative))
 
 
 def _widens(source: SqlType, target: SqlType) -> bool:
     match source.family, target.family:
-        case Family.INTEGER, Family.INTEGER:
+        case Family.INTEGER, Family.INTEGER | Family.UHUGEINT:
             return not types.cast_can_fail(source, target)
-        case (Family.INTEGER | Family.DECIMAL, Family.DECIMAL | Family.FLOAT) | (
+        case (Family.INTEGER | Family.UHUGEINT | Family.DECIMAL, Family.DECIMAL | Family.FLOAT) | (
             Family.DATE,
             Family.TIMESTAMP,
         ):
@@ -231,7 +271,9 @@ def _wider(one: SqlType, other: SqlType) -> SqlType | None:
     match one.family, other.family:
         case Family.INTEGER, Family.INTEGER:
             return next(type for type in _NARROWEST_FIRST if _widens(one, type) and _widens(other, type))
-        case Family.INTEGER, Family.DECIMAL:
+        case Family.INTEGER, Family.UHUGEINT:
+            return _BESIDE_UHUGEINT.get(one, other)
+        case Family.INTEGER | Family.UHUGEINT, Family.DECIMAL:
             digits = max(one.precision + other.scale, other.precision)
             return types.decimal(min(digits, types.MAX_DECIMAL_PRECISION), other.scale)
         case Family.DECIMAL, Family.DECIMAL:
@@ -242,7 +284,7 @@ def _wider(one: SqlType, other: SqlType) -> SqlType | None:
             return max(one, other, key=lambda type: type.ticks_per_second)
         case Family.TIMESTAMP, Family.TIMESTAMPTZ if one is types.TIMESTAMP_NS:
             return types.TIMESTAMPTZ_NS
-        case Family.BOOLEAN, Family.INTEGER:
+        case Family.BOOLEAN, Family.INTEGER | Family.UHUGEINT:
             return other
         case _:
             return other if _widens(one, other) else None
@@ -252,6 +294,6 @@ def _forced(left: SqlType, right: SqlType, *, text_wins: bool) -> SqlType | None
     for one, other in ((left, right), (right, left)):
         if one is types.VARCHAR or one.family is Family.ENUM:
             return types.VARCHAR if text_wins and other is not types.BLOB and not other.is_nested else other
-        if one is types.BOOLEAN and other.is_numeric:
+        if (one is types.BOOLEAN and other.is_numeric) or (one, other) == (types.TIME, types.TIMETZ):
             return other
     return None

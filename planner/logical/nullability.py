@@ -10,7 +10,7 @@ from pelton.planner.logical import expressions as ex
 from pelton.planner.logical import plan as logical
 from pelton.planner.logical.expressions import Column, Expr
 from pelton.planner.logical.plan import JoinKind, Plan
-from pelton.planner.types import cast_can_fail
+from pelton.planner.types import cast_can_fail, cast_keeps_null
 
 _NONE: frozenset[Column] = frozenset()
 
@@ -103,6 +103,8 @@ def null_propagating(value: Expr) -> frozenset[Column]:
         case ex.Call() if not value.function.strict:
             return _NONE
         case ex.Compare() if not value.comparison.is_strict:
+            return _NONE
+        case ex.Cast() if not cast_keeps_null(value.operand.type, value.type):
             return _NONE
         case ex.Call() | ex.Cast() | ex.Compare() | ex.Not() | ex.InList():
             return _NONE.union(*map(null_propagating, value.operands))

@@ -40,7 +40,7 @@ def literal(value: object) -> Literal:
         case dt.time(tzinfo=None):
             return Literal((dt.datetime.combine(_EPOCH, value) - _EPOCH) // _MICROSECOND, types.TIME)
         case dt.time():
-            raise NotSupportedError("A time with a time zone (TIMETZ) is not supported")
+            return _time_with_offset(value)
         case dt.date():
             return Literal((value - _EPOCH.date()).days, types.DATE)
         case dt.timedelta():
@@ -72,6 +72,14 @@ def _moment(value: dt.datetime) -> Literal:
     return Literal(microseconds, type)
 
 
+def _time_with_offset(value: dt.time) -> Literal:
+    offset = value.utcoffset()
+    if offset is None or offset.microseconds or abs(offset.total_seconds()) > types.MAX_OFFSET_SECONDS:
+        raise DataError(f"The time {value} needs a fixed offset, in whole seconds and of less than 16 hours")
+    microseconds = (dt.datetime.combine(_EPOCH, value, None) - _EPOCH) // _MICROSECOND
+    return Literal(types.pack_timetz(microseconds, int(offset.total_seconds())), types.TIMETZ)
+
+
 def _numpy_nanoseconds(value: Any) -> Literal | None:
     """Convert a NumPy datetime if it has digits below a microsecond, and else return None."""
     ticks = value.item()
@@ -95,7 +103,7 @@ def python_value(raw: Raw, type: SqlType) -> object:
     if isinstance(raw, bytes) and type.is_nested:
         return nested_python_value(raw, type, python_value)
     if not isinstance(raw, int):
-        return raw
+        return raw.decode() if isinstance(raw, bytes) and type is types.BIT else raw
     if type in types.IN_MICROSECONDS:
         return python_value(raw // 1000, types.IN_MICROSECONDS[type])
     match type.family:
@@ -110,6 +118,17 @@ def python_value(raw: Raw, type: SqlType) -> object:
         case Family.TIME:
             moment = _EPOCH + dt.timedelta(microseconds=raw)
             return moment.time() if moment.date() == _EPOCH.date() else "24:00:00"
+        case Family.TIMETZ:
+            microseconds, offset = types.unpack_timetz(raw)
+            time = python_value(microseconds, types.TIME)
+            zone = dt.timezone(dt.timedelta(seconds=offset))
+            return (
+                time.replace(tzinfo=zone)
+                if isinstance(time, dt.time)
+                else f"{time}{dt.time(tzinfo=zone).isoformat()[8:].removesuffix(':00')}"
+            )
+        case Family.UHUGEINT:
+            return raw + types.UUID_BIAS
         case Family.ENUM:
             return type.members[raw]
         case Family.UUID:
@@ -134,6 +153,8 @@ def nested_python_value(raw: bytes, type: SqlType, convert: Callable[[Raw, SqlTy
 
 def python_container(parts: list[Any], type: SqlType) -> object:
     """Return the Python value of a list, an array or a struct that has these parts."""
+    if type.is_union:
+        return parts[1 + parts[0]]
     if type.labels is not None:
         return dict(zip(type.labels, parts, strict=True))
     return parts if type.family is Family.LIST else tuple(parts)
@@ -190,6 +211,8 @@ def printable(text: str) -> str:
 def _list(elements: list[Literal]) -> Literal:
     kinds = dict.fromkeys([types.NULL, *(element.type for element in elements)])
     common = coercion.common_type(map(coercion.Typing, kinds))
+    if types.UHUGEINT in kinds and common and common.family is Family.INTEGER:
+        common = types.UHUGEINT  # Only it holds the largest of them.
     converted = [_widened(element, common) if common else None for element in elements]
     if common is None or None in converted:
         listed = " and ".join(kind.name for kind in kinds if kind is not types.NULL)
@@ -203,6 +226,8 @@ def _widened(value: Literal, target: SqlType) -> Literal | None:
     if value.type is target or not isinstance(value.value, bytes):
         if isinstance(value.value, int) and value.type.bounds and target is types.DOUBLE:
             return Literal(value.value / 10**value.type.scale, target)
+        if isinstance(value.value, int) and value.type is types.UHUGEINT and target is types.DOUBLE:
+            return Literal(float(value.value + types.UUID_BIAS), target)
         return coercion.converted(value, target)
     if value.type.family is not target.family or value.type.labels != target.labels:
         return None
@@ -235,6 +260,8 @@ def _integer(value: int) -> Literal:
     for type in (types.INTEGER, types.BIGINT, types.HUGEINT):
         if type.bounds and type.bounds[0] <= value <= type.bounds[1]:
             return Literal(value, type)
+    if 0 < value < 2 * types.UUID_BIAS:
+        return Literal(value - types.UUID_BIAS, types.UHUGEINT)
     try:
         return Literal(float(value), types.DOUBLE)
     except OverflowError:

@@ -10,11 +10,15 @@ A value's *raw* form is what a column holds and what a `Literal` carries:
 | TIMESTAMP, TIMESTAMP_S, _MS, _NS | ticks since 1970-01-01, `ticks_per_second` to a second |
 | TIMESTAMPTZ, TIMESTAMPTZ_NS | ticks since 1970-01-01 in UTC |
 | TIME, TIME_NS | ticks since midnight, up to and including 24:00:00 |
+| TIMETZ | one integer that orders as the times do: see `pack_timetz` |
 | UUID | its 128 bits, less `UUID_BIAS`, so that signed order is the order of its text |
+| UHUGEINT | the value less `UUID_BIAS`, likewise |
+| BIT | bytes: an ASCII 0 or 1 for each bit |
 | INTERVAL | one 128-bit integer: see `pack_interval` |
 | ENUM | the place of its text among `members`, from 0 |
 | JSON | its text |
 | LIST, ARRAY, STRUCT, MAP | bytes: see `pelton.planner.types.items` |
+| UNION | that of a struct of its tag and all its members, of which the others are NULL |
 """
 
 from dataclasses import dataclass
@@ -49,6 +53,9 @@ class Family(Enum):
     ARRAY = auto()
     STRUCT = auto()
     MAP = auto()
+    UHUGEINT = auto()
+    TIMETZ = auto()
+    BIT = auto()
     UNSUPPORTED = auto()
 
 
@@ -61,6 +68,7 @@ class SqlType:
 
     A nested type (`nested_types`) has `children`: its element, its fields, or its key and
     value. A struct has `labels` for them, unless it is a TUPLE. An array has a `size`.
+    A UNION is of the family of structs, and has `members`, as an ENUM does.
     """
 
     name: str
@@ -84,11 +92,11 @@ class SqlType:
             return decimal, (self.precision, self.scale)
         if self.family is Family.UNSUPPORTED:
             return unsupported, (self.name,)
-        return "TIMESTAMPTZ" if self is TIMESTAMPTZ else self.name
+        return "TIMESTAMPTZ" if self is TIMESTAMPTZ else "TIMETZ" if self is TIMETZ else self.name
 
     @cached_property
     def is_numeric(self) -> bool:
-        return self.family in (Family.INTEGER, Family.DECIMAL, Family.FLOAT)
+        return self.family in (Family.INTEGER, Family.UHUGEINT, Family.DECIMAL, Family.FLOAT)
 
     @cached_property
     def is_text(self) -> bool:
@@ -107,6 +115,21 @@ class SqlType:
     @cached_property
     def is_nested(self) -> bool:
         return self.family in (Family.LIST, Family.ARRAY, Family.STRUCT, Family.MAP)
+
+    @cached_property
+    def is_union(self) -> bool:
+        return self.family is Family.STRUCT and bool(self.members)
+
+    @cached_property
+    def is_struct(self) -> bool:
+        """Whether SQL takes it for a struct, and not only the code that stores it."""
+        return self.family is Family.STRUCT and not self.members
+
+    @cached_property
+    def has_export_form(self) -> bool:
+        """Whether users get it in another Arrow type than the one in which Pelton holds it."""
+        is_own = self.is_union or self.family in (Family.UHUGEINT, Family.TIMETZ, Family.BIT)
+        return is_own or any(child.has_export_form for child in self.children)
 
     def holds(self, *families: Family) -> bool:
         """Whether it is of one of `families`, or has such values at any depth."""
@@ -166,6 +189,9 @@ TIME_NS = SqlType("TIME_NS", Family.TIME, "I64", 8, ticks_per_second=10**9)
 INTERVAL = SqlType("INTERVAL", Family.INTERVAL, "I128", 16)
 UUID = SqlType("UUID", Family.UUID, "I128", 16)
 JSON = SqlType("JSON", Family.JSON, "Texts", 16)
+UHUGEINT = SqlType("UHUGEINT", Family.UHUGEINT, "I128", 16, precision=MAX_DECIMAL_PRECISION)
+TIMETZ = SqlType("TIME WITH TIME ZONE", Family.TIMETZ, "I64", 8)
+BIT = SqlType("BIT", Family.BIT, "Texts", 16)
 
 INTEGERS = (TINYINT, SMALLINT, INTEGER, BIGINT, HUGEINT, UTINYINT, USMALLINT, UINTEGER, UBIGINT)
 FLOATS = (FLOAT, DOUBLE)
@@ -176,6 +202,7 @@ IN_NANOSECONDS = {coarse: fine for fine, coarse in IN_MICROSECONDS.items()}
 
 BIGINT_MAX = (1 << 63) - 1
 UUID_BIAS = 1 << 127
+MAX_OFFSET_SECONDS, OFFSET_BITS = 16 * 3600 - 1, 24
 
 # The first byte of each item in a nested value, as `pelton.planner.types.items` describes.
 END_TAG, TEXT_TAG, NESTED_TAG, FLOAT_TAG, INTERVAL_TAG = range(5)
@@ -201,12 +228,35 @@ def unpack_interval(raw: int) -> tuple[int, int, int]:
     return months, days, raw >> 64
 
 
+def pack_timetz(microseconds: int, offset_seconds: int) -> int:
+    """The time in UTC above the offset, each shifted so as not to be negative. Larger offsets come first."""
+    behind = MAX_OFFSET_SECONDS - offset_seconds
+    return microseconds + behind * 10**6 << OFFSET_BITS | behind
+
+
+def unpack_timetz(raw: int) -> tuple[int, int]:
+    """The microseconds since midnight of a raw TIMETZ, and its offset in seconds.
+
+    >>> unpack_timetz(pack_timetz(5, -3600))
+    (5, -3600)
+    """
+    behind = raw & (1 << OFFSET_BITS) - 1
+    return (raw >> OFFSET_BITS) - behind * 10**6, MAX_OFFSET_SECONDS - behind
+
+
+def cast_keeps_null(source: SqlType, target: SqlType) -> bool:
+    """Whether a cast gives NULL for NULL. As in DuckDB, a NULL that has a type becomes a union's member."""
+    return not target.is_union or source.is_union or source in (NULL, JSON)
+
+
 def cast_can_fail(source: SqlType, target: SqlType) -> bool:
     """Whether some value of `source` has no counterpart in `target`."""
     if source is target or source is NULL or target is VARCHAR:
         return False
     if source.family is target.family is Family.LIST:
         return cast_can_fail(*source.children, *target.children)
+    if target is UHUGEINT and source.family is Family.INTEGER:
+        return source.storage[0] != "U"
     if source is BOOLEAN:
         return target.family not in (Family.INTEGER, Family.FLOAT)
     if source.is_numeric and target in (DOUBLE, BOOLEAN):

@@ -1,6 +1,7 @@
-"""LIST, ARRAY, STRUCT, TUPLE and MAP: making these types, and where two of them meet."""
+"""LIST, ARRAY, STRUCT, TUPLE, UNION and MAP: making these types, and where two of them meet."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import cache
 from itertools import repeat
 
@@ -10,10 +11,15 @@ from pelton.planner.errors import ProgrammingError
 from pelton.planner.types import Family, SqlType
 
 MAX_ARRAY_SIZE = 100_000
+_MOST_MEMBERS = 255
+# The field of a union that holds its tag, by the name that DuckDB writes to Parquet.
+_TAG = "element1"
 
 
 class _NestedType(SqlType):
     def __reduce__(self) -> tuple[object, tuple[object, ...]]:
+        if self.is_union:
+            return _union, (self.members, self.children[1:])
         return _nested, (self.family, self.children, self.labels, self.size)
 
 
@@ -46,6 +52,23 @@ def struct_of(labels: Iterable[str] | None, fields: Iterable[SqlType]) -> SqlTyp
     return _nested(Family.STRUCT, tuple(fields), names, 0)
 
 
+def union_of(names: Iterable[str], members: Iterable[SqlType]) -> SqlType:
+    """A UNION. Its first child is the tag, which counts the members from 0.
+
+    >>> union_of(["n", "order"], [types.INTEGER, types.VARCHAR])
+    UNION(n INTEGER, "order" VARCHAR)
+    """
+    tags = tuple(names)
+    if not 1 <= len(tags) <= _MOST_MEMBERS or len(set(map(str.lower, tags))) < len(tags):
+        raise ProgrammingError(f"A UNION has from 1 to {_MOST_MEMBERS} members, whose names all differ")
+    return _union(tags, tuple(members))
+
+
+def members_of(union: SqlType) -> SqlType:
+    """The struct of a union's members, without its tag."""
+    return struct_of(union.members, union.children[1:])
+
+
 def element_of(type: SqlType) -> SqlType:
     """What a list, an array or a map is a sequence of. A bare NULL passes for a list of them."""
     if type.family is Family.MAP:
@@ -69,6 +92,9 @@ def merged(
     """The type that holds two nested ones, given where their parts `meet`. Structs pool their fields."""
     if one.family is not other.family and not (one.is_list and other.is_list):
         return None
+    if one.is_union or other.is_union:
+        pooled = merged(members_of(one), members_of(other), meet) if one.is_union and other.is_union else None
+        return pooled and union_of(pooled.labels or (), pooled.children)
     labels, ours, theirs = one.labels, one.children, other.children
     if labels is not None and other.labels is not None:
         added = [label for label in other.labels if position_of(label, one) is None]
@@ -80,6 +106,17 @@ def merged(
         return None
     size = max(one.size, other.size)
     return _nested(Family.ARRAY if size else one.family, children, labels or other.labels, size)
+
+
+@cache
+def _union(names: tuple[str, ...], members: tuple[SqlType, ...]) -> SqlType:
+    struct = struct_of(names, members)
+    name = "UNION" + struct.name.removeprefix("STRUCT")
+    if struct.family is Family.UNSUPPORTED:
+        return types.unsupported(name)
+    return replace(
+        struct, name=name, children=(types.UTINYINT, *members), labels=(_TAG, *names), members=names
+    )
 
 
 @cache

@@ -28,7 +28,7 @@ class LazyParts(NamedTuple):
     def of(self, json: AnyVector, rows: int, type: SqlType) -> AnyVector:
         if not rows:
             return nulls(type, 0)
-        is_taken_apart = bool(type.labels) or type.family is Family.LIST
+        is_taken_apart = (bool(type.labels) and not type.is_union) or type.family is Family.LIST
         build = self.reading.parts_of if is_taken_apart else self.reading.read
         projections = self.task.remembered(LazyParts, dict[tuple[Reading, SqlType], Projection])
         if (self.reading, type) not in projections:

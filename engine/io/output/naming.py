@@ -14,7 +14,7 @@ _VERSION_7, _RANDOM_BITS = 0x7000 << 64 | 1 << 63, 0xFFF << 64 | (1 << 62) - 1
 
 
 def checked_pattern(pattern: str) -> str:
-    """Return a user's pattern, ending in a number if it has no label. It must name a file that readers see."""
+    """Return a user's pattern, with a number if it has no label. It must name a file that readers see."""
     if not pattern or re.search(r"[/\\\0]", pattern) or is_hidden(pattern):
         raise ValueError
     return pattern if _LABEL.search(pattern) else pattern + "{i}"

@@ -110,6 +110,6 @@ def copy_options(path: str, given: Mapping[str, object]) -> WriteOptions:
         raise ProgrammingError(f"Each of {', '.join(_COPY_MODES)} in COPY must be {SWITCH}") from None
     if len(modes) + ("mode" in rest) > 1:
         raise ProgrammingError(f"COPY takes only one of mode, {', '.join(_COPY_MODES)}")
-    parsed = options.of(f"COPY to {named}", {"mode": mode.value for mode in modes} | rest)
+    parsed = options.of(f"COPY to {named}", {"mode": modes[0].value if modes else None} | rest)
     is_as_parsed = modes or "mode" in rest or parsed.is_divided or path.endswith("/")
     return parsed if is_as_parsed else replace(parsed, mode=Mode.OVERWRITE)

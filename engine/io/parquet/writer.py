@@ -1,7 +1,7 @@
 """Parquet. pyarrow encodes each chunk as a file, and their row groups are joined under one footer."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, compress
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -15,12 +15,22 @@ from pelton.io.sampling import population
 from pelton.kernels.arrow.types import arrow_type, nested_arrow_type
 from pelton.kernels.formats.parquet.stored_forms import INTERVAL_BYTES
 from pelton.planner.errors import NotSupportedError, ProgrammingError
-from pelton.planner.types import INTERVAL, JSON, UUID, Family, SqlType
+from pelton.planner.types import BIT, INTERVAL, JSON, TIME, TIMETZ, UUID, VARCHAR, Family, SqlType
 
 _SAMPLED_ROWS, _LEAST_ROWS_PER_VALUE = 1024, 3
 # The numbers of fields in parquet.thrift.
 _FILE_SCHEMA, _FILE_ROWS, _FILE_GROUPS = 2, 3, 4
-_ELEMENT_TYPE, _ELEMENT_CONVERTED_TYPE, _INTERVAL = 1, 6, 21
+_ELEMENT_TYPE, _ELEMENT_CONVERTED_TYPE, _ELEMENT_LOGICAL_TYPE = 1, 6, 10
+_INTERVAL, _TIME_MICROS = 21, 8
+_TIME_IN_UTC = {7: (thrift.STRUCT, {1: (thrift.TRUE, None), 2: (thrift.STRUCT, {2: (thrift.STRUCT, {})})})}
+# What pyarrow can't say of a column. It writes no intervals, and takes them for plain bytes.
+_ANNOTATIONS: dict[SqlType, thrift.Struct] = {
+    INTERVAL: {_ELEMENT_CONVERTED_TYPE: (thrift.I32, _INTERVAL)},
+    TIMETZ: {
+        _ELEMENT_CONVERTED_TYPE: (thrift.I32, _TIME_MICROS),
+        _ELEMENT_LOGICAL_TYPE: (thrift.STRUCT, _TIME_IN_UTC),
+    },
+}
 _GROUP_CHUNKS, _GROUP_OFFSETS, _GROUP_ORDINAL = 1, (5,), 7
 _CHUNK_DETAILS, _CHUNK_OFFSETS, _DETAIL_OFFSETS = 3, (2,), (9, 10, 11)
 
@@ -75,12 +85,12 @@ class ParquetEncoding(Encoding):
         ]
 
     def assembly(self) -> Assembly:
-        return _Joining([type is INTERVAL for _, type in self._leaves])
+        return _Joining([_ANNOTATIONS.get(type, {}) for _, type in self._leaves])
 
 
 class _Joining(Assembly):
-    def __init__(self, are_intervals: Sequence[bool]) -> None:
-        self._size, self._are_intervals = 0, are_intervals
+    def __init__(self, annotations: Sequence[thrift.Struct]) -> None:
+        self._size, self._annotations = 0, annotations
         self._footers: list[tuple[bytes, int]] = []
 
     def added(self, chunk: Sequence[Any]) -> Sequence[Any]:
@@ -96,14 +106,12 @@ class _Joining(Assembly):
     def ending(self) -> Sequence[Any]:
         footers, self._footers = self._footers, []
         footer = (
-            _joined(footers, self._are_intervals)
-            if footers[1:] or any(self._are_intervals)
-            else footers[0][0]
+            _joined(footers, self._annotations) if footers[1:] or any(self._annotations) else footers[0][0]
         )
         return footer, len(footer).to_bytes(4, "little"), PARQUET_MAGIC
 
 
-def _joined(footers: Sequence[tuple[bytes, int]], are_intervals: Sequence[bool]) -> bytes:
+def _joined(footers: Sequence[tuple[bytes, int]], annotations: Sequence[thrift.Struct]) -> bytes:
     rows, groups = 0, []
     for content, distance in footers:
         footer = thrift.Decoder(content).struct()
@@ -116,10 +124,8 @@ def _joined(footers: Sequence[tuple[bytes, int]], are_intervals: Sequence[bool])
                 _move(chunk[_CHUNK_DETAILS][1], _DETAIL_OFFSETS, distance)
             groups.append(thrift.encoded(thrift.STRUCT, group))
     leaves = [element for element in footer[_FILE_SCHEMA][1][1] if _ELEMENT_TYPE in element]
-    for leaf in compress(
-        leaves, are_intervals
-    ):  # pyarrow writes no intervals, and took them for plain bytes.
-        leaf[_ELEMENT_CONVERTED_TYPE] = thrift.I32, _INTERVAL
+    for leaf, own in zip(leaves, annotations, strict=True):
+        leaf |= own
     footer[_FILE_ROWS], footer[_FILE_GROUPS] = (thrift.I64, rows), (thrift.LIST, (thrift.STRUCT, groups))
     return thrift.encoded(thrift.STRUCT, footer)
 
@@ -149,9 +155,8 @@ def _stored_type(type: SqlType) -> pa.DataType:
     """Return the Arrow type to write. Parquet annotates UUID and JSON, which Arrow's readers get as text."""
     if type.is_nested:
         return nested_arrow_type(type, list(map(_stored_type, type.children)))
-    return {UUID: pa.uuid(), JSON: pa.json_(), INTERVAL: pa.binary(INTERVAL_BYTES)}.get(type) or arrow_type(
-        type
-    )
+    own = {UUID: pa.uuid(), JSON: pa.json_(), INTERVAL: pa.binary(INTERVAL_BYTES)}
+    return own.get(type) or arrow_type({BIT: VARCHAR, TIMETZ: TIME}.get(type, type))
 
 
 def _leaves(path: str, type: SqlType) -> Iterator[tuple[str, SqlType]]:

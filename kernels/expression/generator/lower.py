@@ -27,7 +27,7 @@ from pelton.planner.logical.expressions import (
     Or,
 )
 from pelton.planner.logical.sharing import SHARED, inlined
-from pelton.planner.types import JSON, NULL, Family, SqlType
+from pelton.planner.types import BIT, JSON, NULL, TIMETZ, UHUGEINT, Family, SqlType, cast_keeps_null
 
 _occurrences = count(1)
 _SHIFTED = {Comparison.GREATER: Comparison.GREATER_OR_EQUAL, Comparison.LESS_OR_EQUAL: Comparison.LESS}
@@ -63,7 +63,9 @@ def _reduced(expression: Expr, lower: Callable[[Expr], Expr]) -> Expr:
         case Cast(operand, type, lenient):
             if operand.type is NULL and operand.can_fail:  # As `error()` does, which must still run.
                 return Case(((IsNull(operand), Literal(None, type)),), Literal(None, type))
-            if operand.type is NULL or operand == Literal(None, operand.type):
+            if operand.type is NULL or (
+                operand == Literal(None, operand.type) and cast_keeps_null(operand.type, type)
+            ):
                 return Literal(None, type)
             if operand.type is type:
                 return operand
@@ -96,11 +98,15 @@ def _reduced(expression: Expr, lower: Callable[[Expr], Expr]) -> Expr:
 
 
 def _structured_cast(operand: Expr, type: SqlType, *, lenient: bool) -> Expr | None:
-    """A cast to or from JSON, an ENUM or a nested type, or None. Each module is imported only if needed."""
+    """A cast to or from one of the less usual types, or None. Each module is imported only if needed."""
     if JSON in (operand.type, type):
         from pelton.kernels.functions.scalar.json.casts import json_cast
 
         return json_cast(operand, type, lenient=lenient)
+    if operand.type.is_union or type.is_union:
+        from pelton.kernels.functions.scalar.nested.unions import union_cast
+
+        return union_cast(operand, type, lenient=lenient)
     if Family.ENUM in (operand.type.family, type.family):
         from pelton.kernels.functions.scalar.enums import enum_cast
 
@@ -109,6 +115,18 @@ def _structured_cast(operand: Expr, type: SqlType, *, lenient: bool) -> Expr | N
         from pelton.kernels.functions.scalar.nested.casts import nested_cast
 
         return nested_cast(operand, type, lenient=lenient)
+    if BIT in (operand.type, type):
+        from pelton.kernels.functions.scalar.casts.bit_strings import bit_cast
+
+        return bit_cast(operand, type, lenient=lenient)
+    if UHUGEINT in (operand.type, type):
+        from pelton.kernels.functions.scalar.casts.unsigned import unsigned_cast
+
+        return unsigned_cast(operand, type, lenient=lenient)
+    if TIMETZ in (operand.type, type):
+        from pelton.kernels.functions.scalar.casts.offset_times import offset_time_cast
+
+        return offset_time_cast(operand, type, lenient=lenient)
     return None
 
 

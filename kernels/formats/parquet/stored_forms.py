@@ -1,26 +1,44 @@
-"""The values that Parquet stores as bytes of a fixed length, at any depth, as the query must give them."""
+"""The values that Parquet stores otherwise than Arrow holds them, at any depth, as a query must give them."""
 
 from pelton.kernels.compiler.memory import U8, U32, Text
 from pelton.kernels.compiler.primitives import make_text
 from pelton.kernels.declarations.scalar import Space, call, native
+from pelton.kernels.functions.scalar.casts.offset_times import time_in_utc
 from pelton.kernels.functions.scalar.times.calendar import DAY
 from pelton.kernels.functions.scalar.times.intervals import split_interval
 from pelton.kernels.values.nested.building import fields, packed_like, retyped
 from pelton.kernels.values.nested.mapping import transformed
 from pelton.planner.logical.expressions import Cast, Expr
-from pelton.planner.types import BLOB, INTERVAL, UUID, Family
+from pelton.planner.types import (
+    BIT,
+    BLOB,
+    INTERVAL,
+    MAX_DECIMAL_PRECISION,
+    TIME,
+    TIMETZ,
+    UHUGEINT,
+    UUID,
+    VARCHAR,
+    Family,
+    decimal,
+)
 from pelton.planner.types.nested_types import map_of, struct_of
 
 INTERVAL_BYTES = 12
+_STORED_TYPES = {UUID: BLOB, BIT: VARCHAR, UHUGEINT: decimal(MAX_DECIMAL_PRECISION, 0)}
 _MOST_MILLISECONDS = (1 << 32) - 1
 
 
 def stored_form(value: Expr) -> Expr:
-    """`value`, with a BLOB in place of each UUID and INTERVAL."""
+    """`value`, with each of its parts in the form that is written."""
     type = value.type
-    if type is UUID or type is INTERVAL:
-        return Cast(value, BLOB) if type is UUID else call(_interval_bytes, [value], BLOB)
-    if not type.holds(Family.UUID, Family.INTERVAL):
+    if type in _STORED_TYPES:
+        return Cast(value, _STORED_TYPES[type])
+    if type is INTERVAL:
+        return call(_interval_bytes, [value], BLOB)
+    if type is TIMETZ:
+        return call(time_in_utc, [value], TIME)
+    if not type.holds(Family.UUID, Family.INTERVAL) and not type.has_export_form:
         return value
     if type.family is Family.STRUCT:
         parts = list(map(stored_form, fields(value)))

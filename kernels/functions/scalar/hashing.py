@@ -17,6 +17,7 @@ from pelton.kernels.compiler.primitives import (
 from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.nested.lambdas import list_reduce
+from pelton.kernels.functions.scalar.numbers.unsigned_words import other_sign
 from pelton.kernels.functions.scalar.times.intervals import normalized_interval, split_interval
 from pelton.kernels.values.nested.building import fields, length
 from pelton.kernels.values.nested.mapping import transformed
@@ -34,7 +35,19 @@ from pelton.planner.logical.expressions import (
     Lambda,
     Literal,
 )
-from pelton.planner.types import BLOB, DOUBLE, FLOAT, INTERVAL, JSON, UBIGINT, VARCHAR, Family, SqlType
+from pelton.planner.types import (
+    BLOB,
+    DOUBLE,
+    FLOAT,
+    INTERVAL,
+    JSON,
+    TIMETZ,
+    UBIGINT,
+    UHUGEINT,
+    VARCHAR,
+    Family,
+    SqlType,
+)
 
 _FACTOR, _LENGTH_FACTOR = (bits - (1 << 64) for bits in (0xD6E8FEB86659FD93, 0xC6A4A7935BD1E995))
 _TEXT_SEED = 0xE17A1465
@@ -71,7 +84,9 @@ def _of_value(value: Expr) -> Expr:
     by_type |= {DOUBLE: _of_double, FLOAT: _of_float, INTERVAL: _of_interval}
     if type in by_type:
         return call(by_type[type], [value], UBIGINT)
-    if type.is_text:
+    if type is UHUGEINT:
+        return _of_value(other_sign(value))
+    if type.is_text or type is TIMETZ:
         raise NotSupportedError(f"The hash of a {type} is not supported")
     is_short = type.precision <= _MOST_DIGITS_IN_32_BITS if type.family is Family.DECIMAL else type.width <= 4
     return call(_of_short if is_short else _of_wide if type.width > 8 else _of_word, [value], UBIGINT)

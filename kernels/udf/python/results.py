@@ -30,6 +30,7 @@ _CLASSES: dict[Family, Any] = {
     Family.TIMESTAMP: dt.date,
     Family.TIMESTAMPTZ: dt.datetime,
     Family.TIME: dt.time,
+    Family.TIMETZ: dt.time,
     Family.INTERVAL: dt.timedelta,
     Family.UUID: uuid.UUID,
 }
@@ -54,6 +55,12 @@ def raw_result(value: Any, slot: Slot, what: str) -> Raw:
 
 
 def _raw(value: Any, type: SqlType) -> Raw:
+    if type.is_union:  # A value doesn't say which member it is.
+        raise TypeError
+    if type is types.BIT:
+        if not isinstance(value, str) or not value or value.strip("01"):
+            raise ValueError
+        return value.encode()
     if type.is_nested:
         return b"".join(map(_item, _parts(value, type), part_types(type)))
     if type.family is Family.ENUM:
@@ -74,6 +81,10 @@ def _raw(value: Any, type: SqlType) -> Raw:
         raise ValueError
     if type.bounds and not type.bounds[0] <= raw <= type.bounds[1]:
         raise OverflowError
+    if type is types.UHUGEINT:
+        if not 0 <= raw < 2 * types.UUID_BIAS:
+            raise OverflowError
+        return int(raw) - types.UUID_BIAS
     return bool(raw) if type is types.BOOLEAN else int(raw)
 
 
@@ -110,6 +121,8 @@ def _time_or_text(value: Any, type: SqlType) -> Raw:
     if type.family is Family.TIMESTAMP or type is types.DATE:
         value = value if isinstance(value, dt.datetime) else dt.datetime.combine(value, dt.time())
     given = literal(value)
+    if (given.type is types.TIMETZ) != (type is types.TIMETZ):
+        raise ValueError
     if not given.type.ticks_per_second:
         return given.value
     if (given.type.family is Family.TIMESTAMPTZ) != (type.family is Family.TIMESTAMPTZ):

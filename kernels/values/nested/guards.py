@@ -56,3 +56,4 @@ unique_keys = _nested_guard("unique_keys", "A map's keys must be unique, and tho
 known_fields = _nested_guard("known_fields", "Could not convert {0} to a struct, which has other fields")
 json_key = _text_guard("json_key", "A JSON object's key can't be NULL")
 json_shape = _text_guard("json_shape", JSON_SHAPE)
+one_member = _nested_guard("one_member", "A union must hold only the member that its tag names, unlike {0}")

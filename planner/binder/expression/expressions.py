@@ -25,6 +25,7 @@ from pelton.planner.binder.syntax.vocabulary import CONDITIONALS, is_duckdb_func
 from pelton.planner.common import limits
 from pelton.planner.errors import suggestion
 from pelton.planner.logical import coercion, nested
+from pelton.planner.logical.catalog import Functions
 from pelton.planner.logical.expressions import And, Case, Coalesce, Comparison, Expr, IsNull, Literal, Not, Or
 from pelton.planner.logical.sharing import with_repeats_shared
 from pelton.planner.parser import syntax
@@ -72,21 +73,17 @@ def _operation(node: Node, scope: Scope) -> Expr:
     if symbol in ("AND", "OR", "NOT"):
         terms = tuple([bind_condition(operand, scope) for operand in operands])
         return Not(*terms) if symbol == "NOT" else And(terms) if symbol == "AND" else Or(terms)
-    values = bind_operands(symbol, operands, scope)
+    values, functions = bind_operands(symbol, operands, scope), scope.context.catalog.functions
     if symbol in predicates.COMPARISONS:
-        return predicates.compare(node, predicates.COMPARISONS[symbol], *values)
+        return predicates.compare(node, predicates.COMPARISONS[symbol], values, functions)
     match symbol:
         case "IS NULL":
             return IsNull(*values)
         case "IS NOT NULL":
             return Not(IsNull(*values))
-        case "BETWEEN":
-            return _once(values[0], lambda value: predicates.between(node, [value, *values[1:]]), scope)
-        case "IN":
-            functions, members = scope.context.catalog.functions, values[1:]
-            return _once(
-                values[0], lambda value: predicates.in_list(node, [value, *members], functions), scope
-            )
+        case "BETWEEN" | "IN":
+            test = predicates.in_list if symbol == "IN" else predicates.between
+            return _once(values[0], lambda value: test(node, [value, *values[1:]], functions), scope)
         case _ if symbol.endswith(" ANY"):
             comparison = predicates.COMPARISONS[symbol.split()[0]]
             return predicates.any_element(node, comparison, *values, scope=scope)
@@ -119,7 +116,8 @@ def _call(node: Node, scope: Scope) -> Expr:
     if name == "switch":
         return _switch(node, scope)
     if name in CONDITIONALS:
-        return _conditional(node, name, [bind_expression(argument, scope) for argument in arguments or ()])
+        values = [bind_expression(argument, scope) for argument in arguments or ()]
+        return _conditional(node, name, values, functions)
     if FUNCTION_NAMES.get(name, name) not in functions.scalars:
         if is_duckdb_function(name):
             raise not_supported(node, f"The function {name}")
@@ -130,13 +128,13 @@ def _call(node: Node, scope: Scope) -> Expr:
     return called(node, name, values, scope)
 
 
-def _conditional(node: Node, name: str, values: list[Expr]) -> Expr:
+def _conditional(node: Node, name: str, values: list[Expr], functions: Functions) -> Expr:
     if not values or CONDITIONALS[name] not in (None, len(values)):
         raise error_at(node, f"Wrong number of arguments to {name}")
     if name == "if":
         return _choose(node, [coercion.cast(values[0], types.BOOLEAN)], values[1:2], values[2])
     if name == "nullif":
-        equal = predicates.compare(node, Comparison.EQUAL, *values)
+        equal = predicates.compare(node, Comparison.EQUAL, values, functions)
         return Case(((equal, Literal(None, values[0].type)),), values[0])
     return Coalesce(tuple(predicates.unified(node, values, "COALESCE")))
 
@@ -149,8 +147,10 @@ def _case(node: Node, scope: Scope) -> Expr:
     *values, otherwise = [bind_expression(result, scope) for result in (*results, default)]
 
     def matching(subject: Expr) -> Expr:
-        pairs = zip(tests, cases, strict=True)
-        conditions = [predicates.compare(test, Comparison.EQUAL, subject, case) for test, case in pairs]
+        pairs, functions = zip(tests, cases, strict=True), scope.context.catalog.functions
+        conditions = [
+            predicates.compare(test, Comparison.EQUAL, (subject, case), functions) for test, case in pairs
+        ]
         return _choose(node, conditions, values, otherwise)
 
     return _once(value, matching, scope) if value else _choose(node, cases, values, otherwise)

@@ -41,7 +41,7 @@ def _integer(node: Node, sign: str, digits: str) -> Literal:
             return Literal(constant.value, types.BIGINT)
         if constant.type is not types.DOUBLE:
             return constant
-    raise not_supported(node, "An integer beyond HUGEINT")
+    raise not_supported(node, "An integer beyond HUGEINT and UHUGEINT")
 
 
 def name_parameters(wanted: frozenset[str], given: Parameters) -> dict[str, object]:

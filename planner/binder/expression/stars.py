@@ -14,7 +14,6 @@ from pelton.planner.parser import syntax
 from pelton.planner.parser.errors import error_at
 from pelton.planner.parser.shapes import are_alike, is_star, string_node
 from pelton.planner.parser.tree import Node
-from pelton.planner.types import Family
 
 _PATTERN_OPERATORS = ("~~", "!~~", "~~*", "!~~*", "~~~", "NOT")
 _PATTERN_FUNCTIONS = ("regexp_full_match", "like_escape", "ilike_escape")
@@ -259,6 +258,6 @@ def _of_owner(node: Node, scope: Scope) -> Sequence[Entry]:
             raise error_at(table, f'Table "{table.name}" not found in FROM.{nearest}')
         owner = _beside(syntax.Column(this=table.copy(), table=path[-1].copy() if path else None), node)
     struct = scope.context.bind_expression(owner, scope)
-    if struct.type.family is not Family.STRUCT:
+    if not struct.type.is_struct:
         raise error_at(node, f".* takes a table or a struct, not a {struct.type}")
     return fields_of(struct, scope.context.catalog.functions)

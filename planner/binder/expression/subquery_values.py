@@ -49,16 +49,17 @@ def bind_quantified(node: Node, scope: Scope) -> Expr:
     values = [scope.context.bind_expression(operand, scope) for operand in operands]
     if any(value.is_volatile for value in values):
         raise not_supported(node, "A volatile value compared with a subquery's rows")
+    functions = scope.context.catalog.functions
     plan, comparison = _subquery_plan(query, scope, len(values)), predicates.COMPARISONS[symbol]
     if len(plan.columns) == 1 and is_row(left) and (len(values) != 1 or plan.columns[0].type.is_nested):
         if not plan.columns[0].type.is_nested:
             raise error_at(query, f"The subquery returns 1 columns, but {len(values)} expected")
-        values = [packed(scope.context.catalog.functions, values)]
+        values = [packed(functions, values)]
     others: Sequence[Expr] = plan.columns
     if len(values) != 1 and comparison not in (Comparison.EQUAL, Comparison.NOT_EQUAL):
-        values, others = ([packed(scope.context.catalog.functions, row)] for row in (values, others))
+        values, others = ([packed(functions, row)] for row in (values, others))
     pairs = zip(values, others, strict=True)
-    tests = [predicates.compare(node, comparison, *pair, parse_text=False) for pair in pairs]
+    tests = [predicates.compare(node, comparison, pair, functions, parse_text=False) for pair in pairs]
     test = Or(tuple(tests)) if len(tests) > 1 and comparison is Comparison.NOT_EQUAL else conjunction(tests)
     return Subquery(plan, JoinKind.MARK, Column.new("any", types.BOOLEAN), test)
 

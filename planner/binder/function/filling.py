@@ -71,6 +71,8 @@ _BETWEEN_WIDE = """
 def filled(node: Node, value: Expr, key: Expr, collect: Callable[[WindowCall], Column], scope: Scope) -> Expr:
     """Build `fill` of a value. `collect` gives a call's column, over rows in the order of `key`."""
     for each in (value, key):
+        if each.type.family in (Family.UHUGEINT, Family.TIMETZ):
+            raise not_supported(node, f"fill with a {each.type}")
         if each.type.family not in _AS_NUMBERS:
             raise error_at(node, f"fill needs a value and a key that can be subtracted, not a {each.type}")
         if each.is_volatile or each.type in (TIMESTAMP_S, TIMESTAMP_MS):

@@ -17,7 +17,6 @@ from pelton.planner.logical.plan import Plan, Unnest
 from pelton.planner.parser import syntax
 from pelton.planner.parser.errors import error_at
 from pelton.planner.parser.tree import Node
-from pelton.planner.types import Family
 from pelton.planner.types.nested_types import element_of, list_of
 
 _OPTIONS = {"recursive": types.BOOLEAN, "max_depth": types.BIGINT, "keep_parent_names": types.BOOLEAN}
@@ -70,14 +69,14 @@ def unnested(node: Node, scope: Scope) -> tuple[Expr, list[Entry]]:
     if len(values) != 1 or None in options.values() or not isinstance(depth, int) or depth < 1:
         raise error_at(node, "UNNEST takes one value, and constant options. Its max_depth is at least 1")
     value = coercion.cast(values[0], list_of(types.NULL)) if values[0].type is types.NULL else values[0]
-    if not value.type.is_list and value.type.family is not Family.STRUCT:
+    if not value.type.is_list and not value.type.is_struct:
         raise error_at(node, f"UNNEST takes a list or a struct, not a {value.type}")
     levels, innermost = 0, value.type
     while innermost.is_list and levels < depth:
         levels, innermost = levels + 1, element_of(innermost)
     for remaining in reversed(range(levels)):
         value = collected.setdefault((remaining, value), Column.new("unnest", element_of(value.type)))
-    if innermost.family is not Family.STRUCT or depth <= levels:
+    if not innermost.is_struct or depth <= levels:
         return value, []
     return value, fields_of(value, functions, depth - levels, bool(options.get("keep_parent_names")))
 
@@ -87,7 +86,7 @@ def fields_of(struct: Expr, functions: Functions, depth: int = 1, is_qualified: 
     for at, kind in enumerate(struct.type.children):
         name = struct.type.labels[at] if struct.type.labels else f"element{at + 1}"
         value = nested.field(functions, struct, at)
-        if kind.family is Family.STRUCT and depth > 1:
+        if kind.is_struct and depth > 1:
             inner = fields_of(value, functions, depth - 1, is_qualified)
             fields += [Entry(f"{name}.{own}" if is_qualified else own, part) for own, part in inner]
         else:

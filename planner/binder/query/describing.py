@@ -21,7 +21,7 @@ from pelton.planner.types import VARCHAR, Family
 from pelton.planner.types.nested_types import element_of, list_of
 
 # What SUMMARIZE gives for a column `c`, and the families of types that it applies to, if not all.
-_NUMBERS = (Family.INTEGER, Family.DECIMAL, Family.FLOAT)
+_NUMBERS = (Family.INTEGER, Family.UHUGEINT, Family.DECIMAL, Family.FLOAT)
 _QUANTITIES = (*_NUMBERS, Family.DATE, Family.TIME, Family.TIMESTAMP, Family.TIMESTAMPTZ)
 _SUMMARIES = {
     "min": ("min(c)::VARCHAR", None),

@@ -27,7 +27,8 @@ def member(node: Node, owner: Expr, name: str, scope: Scope) -> Expr:
             node, f'Cannot extract the field "{name}" from {owner.type}, which is not a struct or a map'
         )
     key = f'$."{name}"' if owner.type is types.JSON else name
-    return called(node, _EXTRACTORS[owner.type.family], [owner, Literal(key, types.VARCHAR)], scope)
+    extractor = "union_extract" if owner.type.is_union else _EXTRACTORS[owner.type.family]
+    return called(node, extractor, [owner, Literal(key, types.VARCHAR)], scope)
 
 
 def bind_member(node: Node, scope: Scope) -> Expr:

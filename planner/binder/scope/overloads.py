@@ -27,6 +27,7 @@ FUNCTION_NAMES = {
 }
 
 _ANY_DECIMAL = types.decimal(18, 3)
+_EXACT = (Family.INTEGER, Family.UHUGEINT, Family.DECIMAL, Family.NULL)
 _CANDIDATES_SHOWN = 6
 _NESTED = {Wildcard.LIST: Family.LIST, Wildcard.STRUCT: Family.STRUCT, Wildcard.MAP: Family.MAP}
 # A bare NULL is taken for a nested value only beside another, or where no other overload will do.
@@ -128,11 +129,13 @@ def _passing(
             return argument.type, coercion.WILDCARD_COST
         case Wildcard.COMMON:
             return common, coercion.WILDCARD_COST
-        case Wildcard.DECIMAL if argument.type.family in (Family.INTEGER, Family.DECIMAL, Family.NULL):
+        case Wildcard.DECIMAL if argument.type.family in _EXACT:
             target = _ANY_DECIMAL if argument.type is types.NULL else coercion.as_decimal(argument.type)
             return target, coercion.implicit_cost(argument, target)
         case Wildcard.LIST if argument.type.is_list:
             return nested_types.list_of(*argument.type.children), 0
+        case Wildcard.STRUCT if argument.type.is_union:
+            return None, None
         case Wildcard() if parameter in _NESTED and argument.type.family in (_NESTED[parameter], Family.NULL):
             return argument.type, 0
         case SqlType():

@@ -21,8 +21,10 @@ from pelton.planner.logical.expressions import (
     Literal,
     Not,
     Or,
+    conjunction,
+    only_where,
 )
-from pelton.planner.logical.nested import built, transformed
+from pelton.planner.logical.nested import built, field, transformed
 from pelton.planner.parser.errors import error_at, not_supported
 from pelton.planner.parser.tree import Node
 from pelton.planner.types.items import parts_of
@@ -56,16 +58,40 @@ def _common(node: Node, values: Sequence[Expr], place: str, meet: Meet) -> types
     return common
 
 
-def compare(node: Node, comparison: Comparison, left: Expr, right: Expr, *, parse_text: bool = True) -> Expr:
+def compare(
+    node: Node,
+    comparison: Comparison,
+    values: Sequence[Expr],
+    functions: Functions,
+    *,
+    parse_text: bool = True,
+) -> Expr:
     meet = coercion.equated if parse_text and comparison in _EQUALITIES else coercion.ordered
-    return Compare(comparison, *_comparable(node, (left, right), "a comparison", meet))
+    left, right = _comparable(node, values, "a comparison", meet)
+    return _compared(comparison, left, right, functions)
 
 
-def between(node: Node, values: Sequence[Expr]) -> Expr:
+def _compared(comparison: Comparison, left: Expr, right: Expr, functions: Functions) -> Expr:
+    """Compare values of one type. Two unions with the same tag compare as their members do, NULL or not."""
+    if not (left.type.is_union and comparison.is_strict):
+        return Compare(comparison, left, right)
+    tags = [field(functions, union, 0) for union in (left, right)]
+    members = Compare(comparison, *(_unless_empty(union, functions) for union in (left, right)))
+    same = And((Compare(Comparison.EQUAL, *tags), members))
+    if comparison is Comparison.EQUAL:
+        return same
+    return Or((Compare(Comparison(comparison.value.removesuffix("=")), *tags), same))
+
+
+def _unless_empty(union: Expr, functions: Functions) -> Expr:
+    members = [field(functions, union, at) for at in range(1, len(union.type.children))]
+    return only_where(Not(conjunction(map(IsNull, members))), union)
+
+
+def between(node: Node, values: Sequence[Expr], functions: Functions) -> Expr:
     value, low, high = _comparable(node, values, "BETWEEN", coercion.ordered)
-    return And(
-        (Compare(Comparison.GREATER_OR_EQUAL, value, low), Compare(Comparison.LESS_OR_EQUAL, value, high))
-    )
+    bounds = (Comparison.GREATER_OR_EQUAL, low), (Comparison.LESS_OR_EQUAL, high)
+    return And(tuple(_compared(comparison, value, bound, functions) for comparison, bound in bounds))
 
 
 def any_element(node: Node, comparison: Comparison, value: Expr, members: Expr, *, scope: Scope) -> Expr:
@@ -82,7 +108,9 @@ def any_element(node: Node, comparison: Comparison, value: Expr, members: Expr, 
     if comparison is Comparison.EQUAL and known and isinstance(known, bytes):
         constants = [coercion.settled(Literal(*part)) for part in parts_of(known, members.type)]
         return in_list(node, [value, *constants], functions)
-    truths = transformed(functions, members, lambda member: compare(node, comparison, value, member))
+    truths = transformed(
+        functions, members, lambda member: compare(node, comparison, (value, member), functions)
+    )
     unknown = Literal(None, types.BOOLEAN)
     finds = [Not(IsNull(built(functions, "list_position", truths, truth))) for truth in (TRUE, unknown)]
     return Case(tuple(zip(finds, (TRUE, unknown), strict=True)), FALSE)
@@ -91,6 +119,9 @@ def any_element(node: Node, comparison: Comparison, value: Expr, members: Expr, 
 def in_list(node: Node, values: Sequence[Expr], functions: Functions) -> Expr:
     """Whether the first value is among the rest. A NULL member turns every miss into NULL."""
     operand, *members = _comparable(node, values, "IN", coercion.equated)
+    if operand.type.is_union:
+        tests = [_compared(Comparison.EQUAL, operand, member, functions) for member in members]
+        return Or(tuple(tests)) if len(tests) > 1 else tests[0]
     members = [folded(member, functions) for member in members]
     constants = frozenset(member.value for member in members if type(member) is Literal)
     terms: list[Expr] = [InList(operand, constants - {None})] if constants - {None} else []

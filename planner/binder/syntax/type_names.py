@@ -44,11 +44,14 @@ _SPELLINGS = {
     types.INTERVAL: "interval|",
     types.UUID: "|uuid,guid",
     types.JSON: "|json",
+    types.UHUGEINT: "|uhugeint,uint128",
+    types.TIMETZ: "time with time zone|timetz",
+    types.BIT: "bit,bit varying|bitstring",
 }
 _TYPES = {name: type for type, names in _SPELLINGS.items() for name in names.replace("|", ",").split(",")}
 _KEYWORD_SPELLINGS = {name for names in _SPELLINGS.values() for name in names.partition("|")[0].split(",")}
-_UNSUPPORTED = "bignum bit bitstring geometry list timetz uhugeint uint128 variant varint"
-_NESTED = ("[]", "map", "row", "struct", "tuple")
+_UNSUPPORTED = "bignum geometry list variant varint"
+_NESTED = ("[]", "map", "row", "struct", "tuple", "union")
 _FLOAT_BITS, _DOUBLE_BITS = 24, 53
 
 
@@ -67,7 +70,7 @@ def bind_type(node: Node, catalog: Catalog | None = None) -> SqlType:
     if name not in _TYPES:
         if catalog and not modifiers and (created := catalog.named_type(name)):
             return created
-        if name.removesuffix(" varying") in _UNSUPPORTED.split():
+        if name in _UNSUPPORTED.split():
             raise not_supported(node, f"The type {name.upper()}")
         raise error_at(node, f'Type "{spelling}" not found.{suggestion(name, _TYPES)}')
     type = _TYPES[name]
@@ -79,7 +82,7 @@ def bind_type(node: Node, catalog: Catalog | None = None) -> SqlType:
         if 1 <= size <= types.MAX_DECIMAL_PRECISION and scale <= size:
             return types.decimal(size, scale)
         raise error_at(node, "A DECIMAL's precision must be from 1 to 38, and no less than its scale")
-    if not rest and type is types.VARCHAR:
+    if not rest and type in (types.VARCHAR, types.BIT):
         return type
     if not rest and name == "float" and 1 <= size <= _DOUBLE_BITS:
         return types.FLOAT if size <= _FLOAT_BITS else types.DOUBLE
@@ -92,6 +95,8 @@ def bind_type(node: Node, catalog: Catalog | None = None) -> SqlType:
 def _nested_type(node: Node, name: str, parts: Sequence[Any], bind: Callable[[Node], SqlType]) -> SqlType:
     if name in ("struct", "row"):
         return nested_types.struct_of([label for label, _ in parts], [bind(type) for _, type in parts])
+    if name == "union":
+        return nested_types.union_of([label for label, _ in parts], [bind(type) for _, type in parts])
     if name == "tuple":
         return nested_types.struct_of(None, map(bind, parts))
     if name == "map" and len(parts) == 2:
@@ -125,8 +130,9 @@ def type_text(node: Node) -> str:
         return f"{type_text(modifiers[0])}[{''.join(map(str, modifiers[1:]))}]"
     if name in _NESTED and not modifiers:
         return name.upper()
-    if name in ("struct", "row"):
-        return f"STRUCT({', '.join(f'{quoted(label)} {type_text(type)}' for label, type in modifiers or ())})"
+    if name in ("struct", "row", "union"):
+        listed = ", ".join(f"{quoted(label)} {type_text(type)}" for label, type in modifiers or ())
+        return f"{'UNION' if name == 'union' else 'STRUCT'}({listed})"
     if name in _NESTED:
         return f"{name.upper()}({', '.join(map(type_text, modifiers or ()))})"
     if name == "enum":

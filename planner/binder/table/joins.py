@@ -158,7 +158,7 @@ def _join(node: Node, left: Source, scope: Scope) -> Source:
         condition = bind_condition(on, scope.nested(names, "ON"))
     elif using or node.method:
         shared = [name.name for name in using] if using else _common_names(node, left.names, right.names)
-        condition, names = _using(node, shared, left.names, right.names)
+        condition, names = _using(node, shared, left.names, right.names, scope)
     if node.side in ("RIGHT", "FULL") and not right.plan.free_columns.isdisjoint(left.plan.columns):
         raise error_at(node, f"The right side of a {node.side} JOIN cannot read its left side")
     names = names if kind.yields_right else left.names
@@ -187,7 +187,9 @@ def _common_names(node: Node, left: Names, right: Names) -> list[str]:
     return shared
 
 
-def _using(node: syntax.Join, shared: list[str], left: Names, right: Names) -> tuple[Expr, Names]:
+def _using(
+    node: syntax.Join, shared: list[str], left: Names, right: Names, scope: Scope
+) -> tuple[Expr, Names]:
     """The condition of USING, and the names after it: each key once, where the left side had it."""
     terms = []
     merged: dict[Entry, Entry | None] = {}
@@ -200,7 +202,7 @@ def _using(node: syntax.Join, shared: list[str], left: Names, right: Names) -> t
         keys = [usable(node, *ours), usable(node, *theirs)]
         is_nearest = node.method == "ASOF" and name == shared[-1].lower()
         comparison = Comparison.GREATER_OR_EQUAL if is_nearest else Comparison.EQUAL
-        terms.append(predicates.compare(node, comparison, keys[0], keys[1]))
+        terms.append(predicates.compare(node, comparison, keys, scope.context.catalog.functions))
         merged[theirs] = None
         if node.side == "RIGHT":
             merged[ours] = theirs

@@ -57,9 +57,14 @@ def is_at_typed_literal(cursor: Cursor) -> bool:
 
 def typed_literal(cursor: Cursor) -> Node:
     if cursor.word in ("X", "B") and cursor.peek().start == cursor.token.end:
-        return _hexadecimal(cursor) if cursor.word == "X" else cursor.refuse("A bit string")
+        return _hexadecimal(cursor) if cursor.word == "X" else _binary(cursor)
     written = type_name(cursor)
     return syntax.Cast(this=literal(cursor), to=written)
+
+
+def _binary(cursor: Cursor) -> Node:
+    cursor.advance()
+    return cast_node(literal(cursor), "BIT")
 
 
 def _hexadecimal(cursor: Cursor) -> Node:

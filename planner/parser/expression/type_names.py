@@ -39,8 +39,6 @@ def _plain_type_name(cursor: Cursor) -> Node:
     word = spelling.upper()
     if spelling.lower() in _SCHEMAS and cursor.accept("."):
         return _plain_type_name(cursor)
-    if word == "UNION":
-        cursor.refuse("The type UNION")
     if word == "ENUM" and cursor.word == "(" and is_at_query(cursor, 1):
         return syntax.TypeName(this=spelling, modifiers=(subquery(cursor),))
     modifiers = cursor.listed_until(")", _MODIFIERS.get(word, size)) if cursor.accept("(") else []
@@ -63,6 +61,7 @@ def _member(cursor: Cursor) -> str:
 _MODIFIERS: dict[str, Rule[object]] = {
     "STRUCT": _field,
     "ROW": _field,
+    "UNION": _field,
     "MAP": type_name,
     "TUPLE": type_name,
     "ENUM": _member,

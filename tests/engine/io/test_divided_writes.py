@@ -110,7 +110,7 @@ def test_a_store_never_replaces_an_object_in_place_unasked(plain_db):
     options = {"filesystem": fsspec.filesystem("memory"), "file_size_bytes": "500kb"}
     folder, rows = f"/{uuid.uuid4()}", plain_db.sql(ROWS)
     rows.write_csv(folder, filename_pattern="a", **options)
-    with pytest.raises(pelton.NotSupportedError, match="needs {uuid}"):
+    with pytest.raises(pelton.NotSupportedError, match=r"needs \{uuid\}"):
         rows.write_csv(folder, filename_pattern="a", mode="overwrite", **options)
     for _ in range(2):
         rows.write_csv(folder, mode="overwrite", **options)

@@ -13,8 +13,9 @@ import pelton
 EVERY_TYPE = r"""
     SELECT range AS n, 'é' || range AS s, [range / 2, NULL] AS l, {d: DATE '2020-01-01', z: now()} AS st,
         uuid() AS u, range > 1 AS b, '\xff'::BLOB AS bytes, TIME '01:02:03' AS t, 3::UTINYINT AS small,
-        INTERVAL 1 DAY AS i, 1.5::DECIMAL(30, 2) AS wide, -2.5 AS narrow, '{}'::JSON AS j, MAP {1: [{x: 2}]} AS m,
-        [[1.5::FLOAT]] AS ll, TIMESTAMP_NS '2020-01-01 00:00:00.123456789' AS ns, NULL::INT AS nothing
+        INTERVAL 1 DAY AS i, 1.5::DECIMAL(30, 2) AS wide, -2.5 AS narrow, '{}'::JSON AS j,
+        MAP {1: [{x: 2}]} AS m, [[1.5::FLOAT]] AS ll, TIMESTAMP_NS '2020-01-01 00:00:00.123456789' AS ns,
+        NULL::INT AS nothing
     FROM range(5000)
 """
 FILES = {"a.txt": "żółw\r\n", "empty": "", ".hidden": "h", "_SUCCESS": "", "in/b.txt": "\ufeff" + "b\0" * 40}

@@ -12,7 +12,7 @@ from pelton.kernels.functions.aggregate.ranks.ranked_states import DEVIATIONS, Q
 from pelton.kernels.functions.aggregate.ranks.text_quantiles import text_quantile
 from pelton.kernels.functions.scalar.times.intervals import of_microseconds
 from pelton.planner import types
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import AggregateCall, Expr, Literal
@@ -56,7 +56,7 @@ def _ranked(name: str, value: Expr, fraction: Literal) -> Expr:
 
 def _continuous(value: Expr) -> Expr:
     """Cast a value to a type that has values between any two."""
-    if value.type.family in (Family.INTEGER, Family.NULL):
+    if value.type.family in (Family.INTEGER, Family.UHUGEINT, Family.NULL):
         return cast(value, DOUBLE)
     return cast(value, types.TIMESTAMP) if value.type is types.DATE else value
 
@@ -100,6 +100,8 @@ def _discrete(value: Expr, fraction: Literal) -> Expr:
 @aggregate_macro("median", (Wildcard.ANY,), examples={f"median(x) {_VALUES}": 3.5}, sliding="quantile_disc")
 def median(value: Expr) -> Expr:
     """The middle value. Of two, it is their mean, or the lesser if they have none."""
+    if value.type is types.TIMETZ:
+        raise NotSupportedError(f"The median of a {value.type} is not supported")
     is_discrete = not (value.type.is_numeric or value.type.ticks_per_second or value.type in _SPREAD)
     return (discrete_quantile if is_discrete else continuous_quantile)(value, _HALF)
 

@@ -50,7 +50,7 @@ def _format_timestamp(space: U8, ticks: int, ticks_per_second: int) -> Text:
 @native(size=Space(40))
 def _format_time(space: U8, ticks: int, ticks_per_second: int) -> Text:
     seconds, nanoseconds = split_ticks(ticks, ticks_per_second)
-    return make_text(space, _write_clock(space, 0, seconds, nanoseconds))
+    return make_text(space, write_clock(space, 0, seconds, nanoseconds))
 
 
 @helper
@@ -68,14 +68,14 @@ def write_timestamp(space: U8, ticks: int, ticks_per_second: int, offset_seconds
     seconds += offset_seconds
     end = _write_date(space, seconds // DAY_SECONDS)
     space[end] = SPACE
-    return _write_clock(space, end + 1, seconds % DAY_SECONDS, nanoseconds)
+    return write_clock(space, end + 1, seconds % DAY_SECONDS, nanoseconds)
 
 
 @helper
 def write_offset(space: U8, position: int, seconds: int) -> int:
     """Write an offset from UTC as +HH:MM:SS, without the fields at its end that are zero."""
     space[position] = MINUS if seconds < 0 else PLUS
-    end = _write_clock(space, position + 1, abs(seconds), 0)
+    end = write_clock(space, position + 1, abs(seconds), 0)
     return end - 3 * (seconds % 60 == 0) - 3 * (seconds % 3600 == 0)
 
 
@@ -95,7 +95,7 @@ def _format_interval(space: U8, interval: int) -> Text:
         return make_text(space, end - 1)
     space[end] = MINUS
     seconds, fraction = abs(quotient(microseconds, SECOND)), abs(remainder(microseconds, SECOND))
-    return make_text(space, _write_clock(space, end + (microseconds < 0), seconds, 1000 * fraction))
+    return make_text(space, write_clock(space, end + (microseconds < 0), seconds, 1000 * fraction))
 
 
 @helper
@@ -113,7 +113,7 @@ def _write_date(space: U8, days: int) -> int:
 
 
 @helper
-def _write_clock(space: U8, position: int, seconds: int, nanoseconds: int) -> int:
+def write_clock(space: U8, position: int, seconds: int, nanoseconds: int) -> int:
     end = write_digits(space, position, seconds // 3600, 2)
     end = _write_two_fields(space, end, COLON, seconds // 60 % 60, seconds % 60)
     if nanoseconds != 0:

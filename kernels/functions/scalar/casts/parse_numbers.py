@@ -80,7 +80,7 @@ def _after_digits(text: Text, position: int) -> tuple[int, int]:
 
 
 @helper
-def _scan_unsigned(text: Text, start: int) -> tuple[int, int, bool]:
+def scan_unsigned(text: Text, start: int) -> tuple[int, int, bool]:
     """Where the digits end, how many precede the point once the exponent moves it, and whether it parsed."""
     end, whole_digits = _after_digits(text, start)
     fraction_digits = 0
@@ -112,7 +112,7 @@ def _parse_exact(text: Text, scale: int, least: int, is_integer: bool) -> tuple[
     if is_integer and sign == ZERO and base_letter in (_X, _B):
         return _parse_in_base(text, start + 2, 16 if base_letter == _X else 2, total)
     start += sign in (MINUS, PLUS)
-    end, wanted, ok = _scan_unsigned(text, start)
+    end, wanted, ok = scan_unsigned(text, start)
     wanted += scale
     position, round_up = start, False
     # The total is kept negative, since the least integer has no opposite.
@@ -173,7 +173,7 @@ def parse_float(text: Text, to_single: bool) -> tuple[float, bool]:
         named = letters in (INF, INFINITY, NAN) and end - start <= 8
         value = math.copysign(math.nan if letters == NAN else math.inf, sign)
         return value, named and after_spaces(text, end) == len(text)
-    end, exponent, ok = _scan_unsigned(text, start)
+    end, exponent, ok = scan_unsigned(text, start)
     digits, count, mantissa = stack_bytes(_SCRATCH_BYTES), 0, 0
     for position in range(start, end):
         digit = text.data[position] - ZERO

@@ -72,7 +72,7 @@ def _parse_timestamp(text: Text, tick_nanoseconds: int) -> tuple[int, bool]:
 
 @native(fails=NOT_CONVERTIBLE + ": expected a real time, as HH:MM:SS")
 def _parse_time(text: Text, tick_nanoseconds: int) -> tuple[int, bool]:
-    nanoseconds, position, ok = _read_time_of_day(text, after_spaces(text, 0))
+    nanoseconds, position, ok = read_time_of_day(text, after_spaces(text, 0))
     if ok:
         _, _, name, is_zone = read_zone(text, position)
         ticks = nanoseconds // tick_nanoseconds
@@ -123,12 +123,12 @@ def _read_date(text: Text) -> tuple[int, int, bool]:
 
 @helper
 def _read_time_after_date(text: Text, position: int) -> tuple[int, int, bool]:
-    nanoseconds, end, ok = _read_time_of_day(text, after_spaces(text, position + 1))
+    nanoseconds, end, ok = read_time_of_day(text, after_spaces(text, position + 1))
     return nanoseconds, end, ok and text.data[position] in (SPACE, _T)
 
 
 @helper
-def _read_time_of_day(text: Text, start: int) -> tuple[int, int, bool]:
+def read_time_of_day(text: Text, start: int) -> tuple[int, int, bool]:
     """Nanoseconds since midnight, where they end, and whether they are a time."""
     hours, position = read_digits(text, start, 9)
     nanoseconds, end, ok = read_clock_after_hours(text, position)

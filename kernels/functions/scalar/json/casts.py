@@ -8,22 +8,24 @@ from pelton.kernels.functions.scalar.json.making import to_json
 from pelton.kernels.functions.scalar.json.members import MISSING_KEY, NO_OBJECT, UNKNOWN_KEY
 from pelton.kernels.functions.scalar.json.spelling import is_whole, minified, unquoted
 from pelton.kernels.functions.scalar.json.validating import validated
-from pelton.kernels.functions.scalar.nested.common import ANY, constant_text, number
+from pelton.kernels.functions.scalar.nested.common import ANY, constant_text, equal, number
 from pelton.kernels.functions.scalar.nested.maps import checked
 from pelton.kernels.values.nested import guards
 from pelton.kernels.values.nested.building import (
     element_at,
     fields,
+    length,
     packed,
     packed_like,
     retyped,
 )
 from pelton.kernels.values.nested.mapping import Element, transformed
+from pelton.kernels.values.nested.unions import tagged
 from pelton.planner.common.frozen import frozen
 from pelton.planner.errors import ProgrammingError
-from pelton.planner.logical.expressions import Case, Cast, Expr, Literal, Not
+from pelton.planner.logical.expressions import And, Case, Cast, Expr, IsNull, Literal, Not
 from pelton.planner.types import BOOLEAN, DOUBLE, JSON, VARCHAR, Family, SqlType
-from pelton.planner.types.nested_types import element_of, list_of, struct_of
+from pelton.planner.types.nested_types import element_of, list_of, map_of, struct_of
 
 
 def json_cast(value: Expr, target: SqlType, *, lenient: bool) -> Expr:
@@ -45,6 +47,8 @@ class Reading:
     def read(self, value: Expr, type: SqlType) -> Expr:
         if type is VARCHAR:
             return parts.as_text(value)
+        if type.is_union:
+            return self._union(value, type)
         if type.is_nested:
             return self._nested(self.parts_of(value, type), type)
         present = minified(value) if type is JSON else self._scalar(value, type)
@@ -68,6 +72,21 @@ class Reading:
         places = range(1, len(type.children) + 1)
         values = [element_at(found, number(at)) for at in places] if type.labels is None else fields(found)
         return packed_like(found, list(map(self.read, values, type.children)), type)
+
+    def _union(self, value: Expr, type: SqlType) -> Expr:
+        """Read an object whose one key names a member."""
+        entries = children.contents(value, map_of(JSON, JSON), lenient=self.lenient)
+        key, content = fields(element_at(entries, number(1)))
+        is_one = equal(length(entries), number(1))
+        branches = [
+            (
+                And((is_one, equal(unquoted(key), Literal(name, VARCHAR)))),
+                tagged(self.read(content, member), tag, type),
+            )
+            for tag, (name, member) in enumerate(zip(type.members, type.children[1:], strict=True))
+        ]
+        nothing = Literal(None, type)
+        return Case((*branches, (IsNull(self._shaped(value, IsNull(entries))), nothing)), nothing)
 
     def _shaped(self, value: Expr, fits: Expr) -> Expr:
         return guards.json_shape(value, fits, lenient=self.lenient)

@@ -12,6 +12,7 @@ from pelton.kernels.values.nested import guards
 from pelton.kernels.values.nested.building import fields, retyped, unless_null
 from pelton.kernels.values.nested.mapping import Element, transformed
 from pelton.kernels.values.nested.texts import joined, joined_elements
+from pelton.kernels.values.nested.unions import by_member
 from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Coalesce, Expr, IsNull, Literal, Not
@@ -31,6 +32,9 @@ def to_json(value: Expr) -> Expr:
     type = value.type
     if type is NULL or type is JSON:
         return minified(cast(value, JSON))
+    if type.is_union:
+        names = [Literal(name, VARCHAR) for name in type.members]
+        return by_member(value, lambda tag, member: _enclosed("{}", [_member(names[tag], member)]))
     if type.family is Family.STRUCT:
         labels = [Literal(label, VARCHAR) for label in type.labels or ()]
         pairs = list(map(_member, labels, fields(value)))

@@ -87,6 +87,7 @@ def _is_stored_alike(source: SqlType, target: SqlType) -> bool:
         return True
     is_same_shape = (
         source.is_nested
+        and source.members == target.members
         and (source.family is target.family or (source.is_list and target.is_list))
         and target.size in (0, source.size)
         and len(source.children) == len(target.children)

@@ -10,6 +10,7 @@ from pelton.kernels.functions.scalar.nested.searching import is_present
 from pelton.kernels.values.nested.building import fields, length, unless_null
 from pelton.kernels.values.nested.mapping import Element, kept, transformed
 from pelton.kernels.values.nested.texts import joined, joined_elements
+from pelton.kernels.values.nested.unions import by_member
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Case, Coalesce, Expr, Literal, Not
 from pelton.planner.types import JSON, VARCHAR, Family
@@ -49,6 +50,8 @@ def _struct_pieces(struct: Expr) -> list[Expr]:
 
 
 def _spelled(part: Expr) -> Expr:
+    if part.type.is_union:
+        return Coalesce((by_member(part, lambda _, member: _spelled(member)), _text("NULL")))
     text = cast(part, VARCHAR)
     is_plain = part.type.is_nested or part.type.is_numeric or part.type is JSON
     return Coalesce((text if is_plain else call(_quoted, [text], VARCHAR), _text("NULL")))

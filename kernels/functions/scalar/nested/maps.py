@@ -29,7 +29,7 @@ from pelton.kernels.values.nested.mapping import Element
 from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Case, Coalesce, Expr, IsNull, Labelled, Literal, conjunction
-from pelton.planner.types import BIGINT, NULL, UBIGINT, Family
+from pelton.planner.types import BIGINT, NULL, UBIGINT
 from pelton.planner.types.nested_types import element_of, list_of, map_of
 
 _EMPTY = Literal(b"", map_of(NULL, NULL))
@@ -71,7 +71,7 @@ def map_from_entries(entries: Expr) -> Expr:
     present = guards.present_keys(entries, lacks_nulls(entries))
     if entry is NULL:
         return retyped(present, _EMPTY.type)
-    if entry.family is not Family.STRUCT or len(entry.children) != 2:
+    if not entry.is_struct or len(entry.children) != 2:
         raise ProgrammingError(
             f"map_from_entries takes a list of structs with two fields, not {entries.type}"
         )

@@ -25,14 +25,15 @@ from pelton.kernels.compiler.primitives import (
     wide,
 )
 from pelton.kernels.declarations.naming import named
-from pelton.kernels.declarations.scalar import SCALARS, call, native
+from pelton.kernels.declarations.scalar import SCALARS, call, macro, native
 from pelton.kernels.declarations.vector import Invocation, on_vectors, vector_call
 from pelton.kernels.functions.scalar.casts.writing import eight_hex_digits
 from pelton.kernels.functions.scalar.constants import integer
+from pelton.kernels.functions.scalar.numbers.unsigned_words import flipped
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate
 from pelton.kernels.vectors.vector import Vector
 from pelton.planner.logical.expressions import Expr
-from pelton.planner.types import BLOB, UBIGINT, VARCHAR
+from pelton.planner.types import BLOB, UBIGINT, UHUGEINT, VARCHAR
 
 _BLOCK_BYTES, _ROW_BYTES = 64, 4 * WORD_LANES
 _STATE_BYTES, _SCHEDULE_BYTES, _PROGRESS_BYTES = 8 * _ROW_BYTES, 80 * _ROW_BYTES, 8 * WORD_LANES
@@ -211,3 +212,14 @@ def _half(digits: Text, start: int) -> int:
 
 _declare_half("md5_number_upper", 0, "first", 12_157_170_054_180_749_580)
 _declare_half("md5_number_lower", 16, "last", 7_000_413_967_451_013_937)
+
+
+@macro("md5_number", (VARCHAR,), (BLOB,), examples={"md5_number('a') % 1000": 772})
+def md5_number(value: Expr) -> Expr:
+    """The MD5 digest, as a little-endian number."""
+    return call(_whole, [SCALARS["md5"][0].build(value)], UHUGEINT)
+
+
+@native()
+def _whole(digits: Text) -> int:
+    return flipped(_half(digits, 16) << 64 | _half(digits, 0))

@@ -16,10 +16,11 @@ from pelton.kernels.declarations.scalar import Space, call, macro, native
 from pelton.kernels.functions.scalar.casts.scanning import ZERO, hex_digit
 from pelton.kernels.functions.scalar.casts.writing import UPPER_A, digit_of
 from pelton.kernels.functions.scalar.constants import integer
+from pelton.kernels.functions.scalar.numbers.unsigned_words import other_sign
 from pelton.planner.logical.expressions import Expr, Literal
-from pelton.planner.types import BIGINT, BLOB, HUGEINT, INTEGER, UBIGINT, VARCHAR
+from pelton.planner.types import BIGINT, BLOB, HUGEINT, INTEGER, UBIGINT, UHUGEINT, VARCHAR
 
-_SPELT = [(type,) for type in (BIGINT, UBIGINT, HUGEINT, VARCHAR)]
+_SPELT = [(type,) for type in (BIGINT, UBIGINT, HUGEINT, UHUGEINT, VARCHAR)]
 _BASE64 = Literal(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/", BLOB)
 _BASE64_VALUES = Literal(bytes(bytes(_BASE64.value).find(byte) & 0xFF for byte in range(256)), BLOB)  # type: ignore[arg-type]
 _EQUALS = ord("=")
@@ -73,7 +74,7 @@ def from_base64(text: Expr) -> Expr:
 
 def _spelt(value: Expr, bits: int) -> Expr:
     body: Callable[..., Text] = _digits_of_bytes if value.type.is_text else _digits_of_number
-    return call(body, [value, integer(bits)], VARCHAR)
+    return call(body, [other_sign(value) if value.type is UHUGEINT else value, integer(bits)], VARCHAR)
 
 
 @helper

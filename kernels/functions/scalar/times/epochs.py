@@ -33,12 +33,13 @@ from pelton.planner.types import (
     TIMESTAMP,
     TIMESTAMP_NS,
     TIMESTAMPTZ,
+    TIMETZ,
     VARCHAR,
     SqlType,
 )
 
 _FIELDS = (BIGINT, BIGINT, BIGINT, BIGINT, BIGINT, DOUBLE)
-_COUNTED = [(type,) for type in (DATE, TIMESTAMP, TIMESTAMPTZ, TIME, INTERVAL)]
+_COUNTED = [(type,) for type in (DATE, TIMESTAMP, TIMESTAMPTZ, TIME, INTERVAL, TIMETZ)]
 _MOMENT, _SECOND_DAY = "TIMESTAMP '1970-01-01 00:00:01.5'", dt.datetime(1970, 1, 2)
 _LARGEST_FIELD = 1 << 31
 
@@ -98,7 +99,7 @@ def epoch_milliseconds(value: Expr) -> Expr:
     """Milliseconds since 1970 began, since midnight, or in an interval."""
     if value.type is INTERVAL:
         return call(_length, [value, integer(MILLISECOND)], BIGINT)
-    return call(_truncated if value.type is TIME else _rounded, [epoch_microseconds(value)], BIGINT)
+    return call(_truncated if value.type in (TIME, TIMETZ) else _rounded, [epoch_microseconds(value)], BIGINT)
 
 
 @macro("epoch_us", *_COUNTED, examples={f"epoch_us({_MOMENT})": 1_500_000})
@@ -106,7 +107,7 @@ def epoch_microseconds(value: Expr) -> Expr:
     """Microseconds since 1970 began, since midnight, or in an interval."""
     if value.type is INTERVAL:
         return call(_length, [value, integer(1)], BIGINT)
-    return call(_ticks, [cast(value, TIMESTAMP) if value.type is DATE else value], BIGINT)
+    return call(_ticks, [cast(value, {DATE: TIMESTAMP, TIMETZ: TIME}.get(value.type, value.type))], BIGINT)
 
 
 @macro(

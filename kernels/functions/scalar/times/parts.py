@@ -31,6 +31,7 @@ from pelton.kernels.functions.scalar.times.zones.conversion import local
 from pelton.kernels.functions.scalar.times.zones.offsets import ZONE_PARTS, zone_part
 from pelton.kernels.values.nested.building import packed, unless_null
 from pelton.planner.errors import DataError, NotSupportedError, ProgrammingError
+from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.logical.values import python_value
 from pelton.planner.types import (
@@ -43,6 +44,7 @@ from pelton.planner.types import (
     TIME,
     TIMESTAMP,
     TIMESTAMPTZ,
+    TIMETZ,
     VARCHAR,
     SqlType,
 )
@@ -51,7 +53,7 @@ from pelton.planner.types.nested_types import list_of, struct_of
 Body = Callable[..., Any]
 
 _EXAMPLE = "TIMESTAMP '1992-09-20 11:30:45.123456'"
-_TYPES = (DATE, TIMESTAMP, TIMESTAMPTZ, TIME, INTERVAL)
+_TYPES = (DATE, TIMESTAMP, TIMESTAMPTZ, TIME, INTERVAL, TIMETZ)
 _EPOCH_JULIAN_DAY = 2_440_588
 # The part of an interval that starts again after this much of its field.
 _INTERVAL_PERIODS = {
@@ -79,7 +81,7 @@ def _part(names: str, example: float, *, of_date: Body | None = None) -> Callabl
 
     def declare(body: Body) -> Body:
         _PARTS[name] = _Part(type, of_date or body, of_date and body)
-        takes = [DATE, TIMESTAMP, TIMESTAMPTZ, INTERVAL] + [TIME] * bool(of_date and name != "julian")
+        takes = [DATE, TIMESTAMP, TIMESTAMPTZ, INTERVAL] + [TIME, TIMETZ] * bool(of_date and name != "julian")
         builders = [((argument,), partial(_extract, name)) for argument in takes]
         SCALARS.add(names, builders, body, {f"{name}({_EXAMPLE})": example})
         return native(partial=True)(body)
@@ -124,7 +126,7 @@ def _extract(name: str, value: Expr) -> Expr:
         return zone_part(name, value)
     if value.type is INTERVAL:
         return _of_interval(name, value)
-    part = _PARTS[name]
+    part, value = _PARTS[name], cast(value, TIME) if value.type is TIMETZ else value
     if value.type is TIME:
         if name == "julian" or not part.of_timestamp:
             raise DataError(f"A TIME has no {name}")

@@ -5,7 +5,7 @@ from pelton.kernels.functions import clock
 from pelton.kernels.functions.scalar.times.zones.zoned import earlier_in_zone
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Expr, Literal
-from pelton.planner.types import DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ
+from pelton.planner.types import DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ, TIMETZ
 
 
 @macro("now get_current_timestamp transaction_timestamp", (), examples={"now() > DATE '2024-01-01'": True})
@@ -30,6 +30,12 @@ def local_timestamp() -> Expr:
 def local_time() -> Expr:
     """The time of day in the time zone."""
     return cast(local_timestamp(), TIME)
+
+
+@macro("get_current_time", (), examples={"get_current_time() = now()::TIMETZ": True})
+def current_time() -> Expr:
+    """The time of day in the time zone, with its offset."""
+    return cast(now(), TIMETZ)
 
 
 @macro("ago", (INTERVAL,), examples={"ago(INTERVAL 1 HOUR) < now()": True})

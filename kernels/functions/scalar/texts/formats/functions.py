@@ -19,7 +19,7 @@ from pelton.planner.errors import DataError, Error, NotSupportedError
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Case, Expr, Literal, Or
-from pelton.planner.types import BIGINT, BOOLEAN, DOUBLE, HUGEINT, UBIGINT, VARCHAR, Family, SqlType
+from pelton.planner.types import BIGINT, BOOLEAN, DOUBLE, HUGEINT, UBIGINT, UHUGEINT, VARCHAR, Family, SqlType
 
 _UNSIGNED = re.compile(r"%[^a-zA-Z%]*[hl]*[uxXob]")
 _HEAP_BYTES_PER_ROW = 24
@@ -48,7 +48,7 @@ _FAULTS: dict[int, tuple[type[Error], str]] = {
 def printf(template: Expr, *values: Expr) -> Expr:
     """The values, written into a format as in C."""
     is_signed = isinstance(template, Literal) and not _UNSIGNED.search(str(template.value))
-    if not is_signed and any(value.type is HUGEINT for value in values):
+    if not is_signed and any(value.type in (HUGEINT, UHUGEINT) for value in values):
         raise NotSupportedError("A HUGEINT with an unsigned specifier of printf is not supported")
     return _formatted(template, values, "%")
 
@@ -72,8 +72,8 @@ def _formatted(template: Expr, values: Sequence[Expr], marks: str) -> Expr:
 
 
 def _passed(value: Expr) -> Expr:
-    if value.type.family is Family.INTEGER:
-        return cast(value, HUGEINT if value.type in (HUGEINT, UBIGINT) else BIGINT)
+    if value.type.family in (Family.INTEGER, Family.UHUGEINT):
+        return cast(value, HUGEINT if value.type in (HUGEINT, UHUGEINT, UBIGINT) else BIGINT)
     return value if value.type is BOOLEAN else cast(value, DOUBLE if value.type.is_numeric else VARCHAR)
 
 
