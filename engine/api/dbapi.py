@@ -167,7 +167,8 @@ class Cursor:
             self._query = result._batches()
             self._batches = BatchStream(self._query, None)
             self._show(
-                next(self._batches, None) or pa.RecordBatch.from_pylist([], result._held_schema), result._types
+                next(self._batches, None) or pa.RecordBatch.from_pylist([], result._held_schema),
+                result._types,
             )
         if written is not None:
             self._count(written, is_shown=not result)

@@ -36,7 +36,8 @@ def execute(session: Session, bound: Bound) -> Outcome:
         case statements.CreateTable(name, query, replace, if_not_exists, constraints):
             if names.may_create(name, "table", replace=replace, if_not_exists=if_not_exists):
                 work = Work(session, bound.take_compiles())
-                table = CreatedTable(name, query.names, work.rows_of(query), constraints)
+                collations = [column.collation for column in query.plan.columns]
+                table = CreatedTable(name, query.names, work.rows_of(query), constraints, collations)
                 work.run(lambda: check_constraints(work, table, None, constraints))
                 with writing(name):
                     names.create(Entry(name, table), replace=replace, if_not_exists=if_not_exists)

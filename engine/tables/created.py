@@ -48,9 +48,11 @@ class CreatedTable(BaseTable):
         names: Sequence[str],
         rows: TableRows,
         constraints: Constraints = Constraints(),  # noqa: B008
+        collations: Sequence[str] = (),
     ) -> None:
         self.name, self.rows, self.constraints = name, rows, constraints
-        self.names, self.fields = names, list(map(Field, names, rows.types))
+        columns = zip(names, rows.types, collations or [""] * len(names), strict=False)
+        self.names, self.fields = names, [Field(name, type, collation=own) for name, type, own in columns]
         self.lineage, self.has_row_ids = object(), True
         self._statistics = TableStatistics(rows)
         self._indexes: dict[Key, _Indexed] = {}

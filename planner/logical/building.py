@@ -46,7 +46,7 @@ def new_let_name() -> int:
 
 def column_for(value: Expr) -> Column:
     """A new column to hold `value`."""
-    return Column.new(value.name if isinstance(value, Column) else "value", value.type)
+    return Column.new(value.name if isinstance(value, Column) else "value", value.type, value.collation)
 
 
 def built_in_aggregate(functions: Functions, name: str, *arguments: Expr) -> AggregateCall:
@@ -59,7 +59,7 @@ def built_in_aggregate(functions: Functions, name: str, *arguments: Expr) -> Agg
 
 def scan(table: Table) -> Scan:
     """Return a scan of all of a table's fields, in new columns."""
-    columns = tuple([Column.new(field.name, field.type) for field in table.fields])
+    columns = tuple([Column.new(field.name, field.type, field.collation) for field in table.fields])
     return Scan(table, columns, tuple(range(len(columns))))
 
 
@@ -181,6 +181,6 @@ def folded(value: Expr, functions: Functions) -> Expr:
         return value
 
 
-def same_values(left: Sequence[Column], right: Sequence[Column]) -> list[Expr]:
+def same_values(left: Sequence[Expr], right: Sequence[Expr]) -> list[Expr]:
     """The terms of a join on which NULL meets NULL."""
     return [Compare(Comparison.NOT_DISTINCT, *pair) for pair in zip(left, right, strict=True)]

@@ -68,6 +68,11 @@ class Expr:
         if "__eq__" not in vars(cls):
             cls.__eq__ = Expr._equals  # type: ignore[method-assign, assignment]
 
+    @property
+    def collation(self) -> str:
+        """How its texts compare, if that was declared. Only the binder heeds it, and plans compare bytes."""
+        return ""
+
     def _equals(self, other: "Expr") -> bool:
         """Compare the fields. It remembers an equal, or an operand used twice would be compared twice."""
         if self is other or self._twin is other is not None:
@@ -202,14 +207,15 @@ class Column(Expr):
     id: int
     type: SqlType
     name: str
+    collation: str = ""
 
     @staticmethod
-    def new(name: str, type: SqlType) -> "Column":
-        return Column(next(_column_ids), type, name)
+    def new(name: str, type: SqlType, collation: str = "") -> "Column":
+        return Column(next(_column_ids), type, name, collation)
 
     def copy(self) -> "Column":
-        """A new column of the same name and type."""
-        return Column.new(self.name, self.type)
+        """A new column of the same name, type and collation."""
+        return Column.new(self.name, self.type, self.collation)
 
     @cached_property
     def references(self) -> frozenset["Column"]:
@@ -296,7 +302,7 @@ class Cast(Expr):
 
     One that `clamps` is of a time, to or from nanoseconds, and keeps it in order with other times: it rounds
     down, and stops at the ends of the range. One that `is_verbatim` is of a column to text, and gives the
-    text that the column was parsed from, if it was.
+    text that the column was parsed from, if it was. One with a `collation` changes nothing else.
     """
 
     operand: Expr
@@ -304,6 +310,7 @@ class Cast(Expr):
     lenient: bool = False
     clamps: bool = False
     is_verbatim: bool = False
+    collation: str = ""
 
     @property
     def fails_itself(self) -> bool:
@@ -323,6 +330,10 @@ class Lambda(Expr):
     def type(self) -> SqlType:
         return self.body.type
 
+    @property
+    def collation(self) -> str:
+        return self.body.collation
+
 
 @frozen
 class Labelled(Expr):
@@ -334,6 +345,10 @@ class Labelled(Expr):
     @property
     def type(self) -> SqlType:
         return self.value.type
+
+    @property
+    def collation(self) -> str:
+        return self.value.collation
 
 
 class Predicate(Expr):
@@ -413,6 +428,10 @@ class Case(Expr):
     def type(self) -> SqlType:
         return self.otherwise.type
 
+    @property
+    def collation(self) -> str:
+        return self.otherwise.collation
+
 
 @frozen
 class Coalesce(Expr):
@@ -423,6 +442,10 @@ class Coalesce(Expr):
     @property
     def type(self) -> SqlType:
         return self.choices[0].type
+
+    @property
+    def collation(self) -> str:
+        return self.choices[0].collation
 
 
 @frozen

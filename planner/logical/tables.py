@@ -18,6 +18,7 @@ class Field:
     name: str
     type: SqlType
     nullable: bool = True
+    collation: str = ""
 
 
 ROW_ID = Field("rowid", BIGINT, nullable=False)

@@ -81,3 +81,8 @@ def table_alias(cursor: Cursor) -> Node | None:
 def name_with_columns(cursor: Cursor) -> Node:
     table = name(cursor)
     return syntax.TableAlias(this=table, columns=cursor.bracketed(name) if cursor.word == "(" else None)
+
+
+def collation_name(cursor: Cursor) -> Node:
+    parts = dotted_name(cursor)
+    return syntax.Identifier(cursor.last_place, this=".".join(part.name for part in parts))

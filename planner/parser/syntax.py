@@ -327,7 +327,7 @@ class Creating(Command):
 
 
 class Declaration(Node):
-    """The name of a column or a macro's parameter, perhaps with the type `kind` and a `default`."""
+    """The name of a column or a macro's parameter, perhaps with a type `kind`, `default` or `collation`."""
 
 
 class Overload(Node):

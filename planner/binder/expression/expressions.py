@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from pelton.planner import types
-from pelton.planner.binder.expression.collations import bind_collated_key, bind_operands
 from pelton.planner.binder.expression.literals import bind_literal, bind_parameter
 from pelton.planner.binder.expression.subquery_values import (
     bind_array_subquery,
@@ -15,9 +14,10 @@ from pelton.planner.binder.function.arguments import bind_arguments
 from pelton.planner.binder.function.directions import in_default_order
 from pelton.planner.binder.function.query_calls import bind_query_call
 from pelton.planner.binder.scope import predicates
+from pelton.planner.binder.scope.collations import check_reach, collated, with_collate
 from pelton.planner.binder.scope.columns import resolve, usable, value_of
 from pelton.planner.binder.scope.members import bind_member, bind_subscript
-from pelton.planner.binder.scope.overloads import FUNCTION_NAMES, bind_overload, called
+from pelton.planner.binder.scope.overloads import FUNCTION_NAMES, called, scalar_call
 from pelton.planner.binder.scope.scopes import Names, Scope
 from pelton.planner.binder.syntax.parts import take
 from pelton.planner.binder.syntax.type_names import bind_type
@@ -34,12 +34,20 @@ from pelton.planner.parser.tree import Node
 
 
 def bind_expression(node: Node, scope: Scope) -> Expr:
+    value = bind_output(node, scope)
+    check_reach(node, value)
+    return value
+
+
+def bind_output(node: Node, scope: Scope) -> Expr:
+    """Bind an expression whose value nothing looks into."""
     value = bind_query_call(node, scope)
     if value is None:
         bind = _BINDERS.get(type(node))
         if bind is None:
             raise not_supported(node)
-        value = with_repeats_shared(bind(node, scope))
+        value = bind(node, scope)
+        value = collated(with_repeats_shared(value), value.collation)
     limits.EXPRESSION_SIZE.check(value.size)
     if provenance := scope.context.provenance:
         provenance.note(node, value)
@@ -73,7 +81,10 @@ def _operation(node: Node, scope: Scope) -> Expr:
     if symbol in ("AND", "OR", "NOT"):
         terms = tuple([bind_condition(operand, scope) for operand in operands])
         return Not(*terms) if symbol == "NOT" else And(terms) if symbol == "AND" else Or(terms)
-    values, functions = bind_operands(symbol, operands, scope), scope.context.catalog.functions
+    values, functions = (
+        [bind_expression(operand, scope) for operand in operands],
+        scope.context.catalog.functions,
+    )
     if symbol in predicates.COMPARISONS:
         return predicates.compare(node, predicates.COMPARISONS[symbol], values, functions)
     match symbol:
@@ -101,8 +112,11 @@ def _once(value: Expr, use: Callable[[Expr], Expr], scope: Scope) -> Expr:
     if not value.is_volatile or sum(part is value for part in plain.walk()) < 2:
         return plain
     functions = scope.context.catalog.functions
-    results = nested.transformed(functions, nested.built(functions, "list_value", value), use)
-    return nested.built(functions, "list_extract", results, Literal(1, types.BIGINT))
+    listed = nested.built(functions, "list_value", value)
+    results = nested.transformed(functions, listed, lambda only: use(collated(only, value.collation)))
+    return collated(
+        nested.built(functions, "list_extract", results, Literal(1, types.BIGINT)), plain.collation
+    )
 
 
 def _call(node: Node, scope: Scope) -> Expr:
@@ -112,7 +126,7 @@ def _call(node: Node, scope: Scope) -> Expr:
     functions, own = catalog.functions, catalog.user_function(name)
     if own:
         values = [bind_expression(argument, scope) for argument in arguments or ()]
-        return bind_overload(node, name, own.overloads, values, functions)
+        return scalar_call(node, name, own.overloads, values, functions)
     if name == "switch":
         return _switch(node, scope)
     if name in CONDITIONALS:
@@ -185,7 +199,8 @@ def _cast(node: Node, scope: Scope) -> Expr:
     # With a provenance it stays, since it does change the values of another part, whose integers are wider.
     if value.type is target and not scope.context.provenance:
         return coercion.settled(value)
-    return coercion.asked_cast(value, target, lenient=type(node) is syntax.TryCast)
+    result = coercion.asked_cast(value, target, lenient=type(node) is syntax.TryCast)
+    return collated(result, value.collation) if value.type is target else result
 
 
 def _values(node: Node, scope: Scope) -> list[Expr]:
@@ -223,7 +238,7 @@ _BINDERS: dict[type[Node], Callable[[Node, Scope], Expr]] = {
     syntax.Array: _array,
     syntax.PositionalColumn: _positional,
     syntax.Subscript: bind_subscript,
-    syntax.Collate: bind_collated_key,
+    syntax.Collate: lambda node, scope: with_collate(node, bind_expression(node.this, scope)),
     syntax.Column: lambda node, scope: value_of(node, *resolve(node, scope)),
     syntax.Field: bind_member,
     syntax.Lambda: _misplaced_lambda,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from pelton.planner import types
 from pelton.planner.binder.scope import predicates
+from pelton.planner.binder.scope.collations import collated
 from pelton.planner.binder.scope.columns import usable
 from pelton.planner.binder.scope.scopes import Scope
 from pelton.planner.binder.scope.subqueries import Subquery
@@ -68,6 +69,7 @@ def bind_array_subquery(node: Node, scope: Scope) -> Expr:
     """Bind `ARRAY(query)`. Its order rides in the list as keys: a correlated subquery can't keep a Sort."""
     functions, plan = scope.context.catalog.functions, _subquery_plan(node, scope, 1)
     value: Expr = plan.columns[0]
+    collation = value.collation
     match plan:
         case Project(Sort(source, keys), outputs):
             plan, value = source, packed(functions, [sort_key(functions, keys), outputs[0][1]])
@@ -85,7 +87,7 @@ def bind_array_subquery(node: Node, scope: Scope) -> Expr:
     if not isinstance(value, Column):
         pairs = built(functions, "list_sort", result)
         result = transformed(functions, pairs, lambda pair: field(functions, pair, 1))
-    return Coalesce((result, Literal(b"", result.type)))
+    return collated(Coalesce((result, Literal(b"", result.type))), collation)
 
 
 def _has_sort(plan: Plan) -> bool:

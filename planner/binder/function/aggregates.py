@@ -6,6 +6,7 @@ from dataclasses import replace
 from pelton.planner.binder.function.counted_tables import counted, counts_table
 from pelton.planner.binder.function.directions import check_default_order, direction_of
 from pelton.planner.binder.function.ordered_aggregates import aggregate_of, in_order, ordered_set
+from pelton.planner.binder.scope.collations import collated, is_folded, key_of, sorted_by_keys
 from pelton.planner.binder.scope.scopes import Scope
 from pelton.planner.binder.syntax.parts import take
 from pelton.planner.binder.syntax.vocabulary import CONDITIONALS, ORDERED_SETS
@@ -13,12 +14,14 @@ from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import AggregateCall, Column, Expr, map_aggregates
 from pelton.planner.logical.plan import SortKey
 from pelton.planner.parser import syntax
-from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.errors import error_at, not_supported
 from pelton.planner.parser.tree import Node
 from pelton.planner.types import BIGINT, BOOLEAN
 
 # It is collected as an aggregate is, and the grouping then gives it its value.
 GROUPING = ("grouping", "grouping_id")
+# Their results have no collation.
+_JOINING = ("string_agg", "group_concat", "listagg")
 
 
 def is_aggregate(name: str, scope: Scope) -> bool:
@@ -79,14 +82,38 @@ def aggregate_value(node: Node, scope: Scope) -> Expr:
         name, values, keys = *ordered_set(node, name, values[1:], [(values[0], keys[0][1])], scope), ()
     elif is_ordered_set:  # The order still breaks a mode's ties.
         name, values, keys = *ordered_set(node, name, values, keys, scope), keys if name == "mode" else ()
+    if distinct and any(key not in values for key, _ in keys):
+        raise error_at(node, "With DISTINCT, an aggregate can be ordered only by its arguments")
+    collation = values[0].collation if values and name not in _JOINING else ""
+    if any(map(is_folded, values)):
+        name, values = _over_keys(node, name, values, distinct, scope)
     built = aggregate_of(node, name, values, scope)
     if keys:
-        if distinct and any(key not in values for key, _ in keys):
-            raise error_at(node, "With DISTINCT, an aggregate can be ordered only by its arguments")
-        built = in_order(node, name, built, values, keys, scope)
+        built = in_order(
+            node, name, built, values, sorted_by_keys(keys, scope.context.catalog.functions), scope
+        )
     if distinct or keep:
-        return map_aggregates(built, lambda call: replace(call, distinct=distinct, filter=keep))
-    return built
+        built = map_aggregates(built, lambda call: replace(call, distinct=distinct, filter=keep))
+    return collated(built, collation)
+
+
+def _over_keys(
+    node: Node, name: str, values: list[Expr], distinct: bool, scope: Scope
+) -> tuple[str, list[Expr]]:
+    """Restate an aggregate of collated texts. As in DuckDB, most of them see only the bytes."""
+    if scope.context.provenance:
+        raise not_supported(node, "A partial result of an aggregate of collated texts")
+    catalog = scope.context.catalog
+    keys = [key_of(value, catalog.functions) for value in values]
+    built_in = "" if catalog.user_function(name) else name
+    if built_in in ("min", "max") and not values[0].is_volatile:
+        return f"arg_{name}", [values[0], *keys]
+    if built_in == "count":
+        return name, keys
+    if distinct or built_in in ("min", "max"):
+        raise not_supported(node, f"{name} of {'DISTINCT' if distinct else 'volatile'} collated texts")
+    is_ranking = built_in.startswith(("arg_m", "argm")) or built_in in ("min_by", "max_by")
+    return name, [values[0], *keys[1:]] if is_ranking else values
 
 
 def _lacks_value(name: str, values: Sequence[Expr], keys: Sequence[SortKey]) -> bool:

@@ -5,14 +5,15 @@ from dataclasses import replace
 from typing import NamedTuple, cast
 
 from pelton.planner.binder.function.grouping_sets import by_sets, is_marker
+from pelton.planner.binder.scope.collations import is_folded, key_of
 from pelton.planner.binder.scope.scopes import Context
 from pelton.planner.binder.scope.subqueries import Subquery, evaluable
 from pelton.planner.errors import Error
-from pelton.planner.logical.building import column_for, map_all_expressions
-from pelton.planner.logical.expressions import AggregateCall, Column, Expr, Literal
+from pelton.planner.logical.building import built_in_aggregate, column_for, extended, map_all_expressions
+from pelton.planner.logical.expressions import AggregateCall, Column, Expr, IsNull, Literal, Not, only_where
 from pelton.planner.logical.plan import Aggregate, Plan
 from pelton.planner.parser import syntax
-from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.errors import error_at, not_supported
 from pelton.planner.parser.tree import Node
 
 
@@ -30,16 +31,24 @@ def group(
 
     That function raises for a column that is neither grouped nor aggregated.
     """
-    keys, provenance = grouping.keys, context.provenance
-    columns = {key: column_for(key) for key in keys}
+    keys, provenance, functions = grouping.keys, context.provenance, context.catalog.functions
+    grouped = {key: column_for(key) for key in keys}
     hidden = frozenset(source.columns)
-    markers = {column: _marker(node, call, columns) for call, column in aggregates.items() if is_marker(call)}
-    totals = {call: column for call, column in aggregates.items() if column not in markers}
-    source, values = evaluable(source, [*columns, *totals])
-    calls = tuple(zip(totals.values(), cast(list[AggregateCall], values[len(columns) :]), strict=True))
-    whole = Aggregate(source, tuple(zip(columns.values(), values, strict=False)), (*calls, *markers.items()))
-    sets = [frozenset(columns[key] for key in own) for own in grouping.sets or [keys]]
-    plan = by_sets(whole, sets, context.catalog.functions) if markers or len(sets) > 1 else whole
+    markers = {column: _marker(node, call, grouped) for call, column in aggregates.items() if is_marker(call)}
+    totals = {column: call for call, column in aggregates.items() if column not in markers}
+    # A group of collated texts shows the first of them.
+    firsts = {key: column_for(key) for key in keys if is_folded(key)}
+    if firsts and (provenance or any(key.is_volatile for key in firsts)):
+        raise not_supported(node, "Grouping by a collated text that is volatile, or for a partial result,")
+    totals |= {column: built_in_aggregate(functions, "any_value", key) for key, column in firsts.items()}
+    source, values = evaluable(source, [*(key_of(key, functions) for key in grouped), *totals.values()])
+    calls = tuple(zip(totals, cast(list[AggregateCall], values[len(grouped) :]), strict=True))
+    whole = Aggregate(source, tuple(zip(grouped.values(), values, strict=False)), (*calls, *markers.items()))
+    sets = [frozenset(grouped[key] for key in own) for own in grouping.sets or [keys]]
+    plan = by_sets(whole, sets, functions) if markers or len(sets) > 1 else whole
+    columns = grouped | {key: column_for(key) for key in firsts}
+    shown = [(columns[key], only_where(Not(IsNull(grouped[key])), first)) for key, first in firsts.items()]
+    plan = extended(plan, shown)
 
     def lift(value: Expr) -> Expr:
         lifted = restated(value)

@@ -8,6 +8,7 @@ from pelton.planner import types
 from pelton.planner.binder.function.aggregates import aggregate_value, is_aggregate, sort_keys
 from pelton.planner.binder.function.filling import filled
 from pelton.planner.binder.scope import predicates
+from pelton.planner.binder.scope.collations import collated, key_of, sorted_by_keys
 from pelton.planner.binder.scope.overloads import bind_overload
 from pelton.planner.binder.scope.scopes import Scope, WindowKey, Windows
 from pelton.planner.binder.scope.subqueries import evaluable
@@ -45,8 +46,9 @@ def bind_window(node: Node, scope: Scope) -> Expr:
         raise error_at(node, f"{scope.clause} cannot contain window functions")
     inner = replace(scope, clause="A window function", windows=None, unnests=None)
     over, written = node.args["over"], node.this.name.lower()
-    groups = tuple(scope.context.bind_expression(group, inner) for group in over.args.get("partition") or ())
-    keys = sort_keys(over.args.get("order"), inner)
+    bind, functions = scope.context.bind_expression, scope.context.catalog.functions
+    groups = tuple(key_of(bind(group, inner), functions) for group in over.args.get("partition") or ())
+    keys = sorted_by_keys(sort_keys(over.args.get("order"), inner), functions)
     framed, name = _frame(over, keys, inner), _SYNONYMS.get(written, written)
 
     def collect(call: WindowCall) -> Column:
@@ -57,11 +59,12 @@ def bind_window(node: Node, scope: Scope) -> Expr:
         return collect(replace(framed, name=call.name, arguments=(call,), type=call.type))
 
     if name in WINDOW_FUNCTIONS and not scope.context.catalog.user_function(written):
-        return collect(_function(node, name, framed, inner))
+        function = _function(node, name, framed, inner)
+        return collated(collect(function), function.arguments[0].collation if function.arguments else "")
     if is_aggregate(written, scope):
         value, sliding = aggregate_value(node, inner), _sliding(node, framed, inner)
         if sliding:
-            return collect(replace(sliding, type=value.type))
+            return collated(collect(replace(sliding, type=value.type)), value.collation)
         return map_aggregates(value, collect_aggregate)
     if name == "fill":
         call, order, _ = take(node, "this", "order", "over")
@@ -110,7 +113,7 @@ def _function(node: Node, name: str, framed: WindowCall, scope: Scope) -> Window
         if coercion.implicit_cost(coercion.typing(arguments[at]), types.BIGINT) is None:
             raise error_at(node, f"{name} takes a BIGINT as argument {at + 1}, not a {arguments[at].type}")
         arguments[at] = coercion.cast(arguments[at], types.BIGINT)
-    order = sort_keys(node.args.get("order"), scope)
+    order = sorted_by_keys(sort_keys(node.args.get("order"), scope), scope.context.catalog.functions)
     if not order and not name.endswith("_value"):  # These see their whole partition.
         framed = WindowCall(name, (), framed.type)
     ignores_nulls = node.args.get("nulls") == "IGNORE"

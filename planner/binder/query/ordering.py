@@ -6,6 +6,7 @@ from pelton.planner import types
 from pelton.planner.binder.expression.literals import bind_literal
 from pelton.planner.binder.expression.stars import expanded
 from pelton.planner.binder.function.directions import direction_of
+from pelton.planner.binder.scope.collations import sorted_by_keys, with_collate
 from pelton.planner.binder.scope.columns import usable
 from pelton.planner.binder.scope.scopes import Entry, Scope
 from pelton.planner.binder.syntax.parts import take
@@ -33,7 +34,7 @@ def bind_order(
                 raise error_at(key, "ORDER BY a constant that is not an integer has no effect")
             else:
                 keys.append((usable(key, key.name, bind_key(key)), direction))
-    return keys
+    return list(sorted_by_keys(keys, scope.context.catalog.functions))
 
 
 def _is_all(key: Node) -> bool:
@@ -47,6 +48,9 @@ def output_at(node: Node, outputs: Sequence[Entry], clause: str) -> Entry | None
     """The output that `node` stands for, if it is a position."""
     if type(node) is syntax.Parameter:
         raise error_at(node, f"{clause} cannot take a bare parameter")
+    if type(node) is syntax.Collate and clause == "ORDER BY" and type(node.this) is not syntax.Parameter:
+        output = output_at(node.this, outputs, clause)
+        return output and Entry(output.name, with_collate(node, output.value))
     node = node.this if type(node) is syntax.PositionalColumn else node
     if type(node) is not syntax.Literal:
         return None

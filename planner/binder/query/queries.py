@@ -33,7 +33,8 @@ def bind_whole_query(node: Node, scope: Scope) -> Query:
     """A statement's outermost query, with its CTEs defined."""
     query = bind_query(node, scope)
     for name, column in zip(query.names, query.plan.columns, strict=True):
-        usable(node, name, column)
+        if not column.collation:
+            usable(node, name, column)
     return Query(define_common_tables(query.plan, scope.context), query.names)
 
 
@@ -63,7 +64,7 @@ def bind_query(node: Node, scope: Scope) -> Query:
         query = bind_describing(node, scope)
     elif isinstance(node, syntax.SetOperation):
         branches = [bind_query(operand, scope) for operand in operands_of(node)]
-        query = combine(node, branches)
+        query = combine(node, branches, scope.context)
         _note_branch_names(query, branches, bool(node.args.get("by_name")), scope.context.branch_names)
         if not node.args.get("by_name"):
             return _modified(query, branches, modifiers, scope, operands_of(node))
@@ -104,7 +105,9 @@ def _values(node: Node, outer: Scope) -> Query:
 
 def rows_of(rows: Sequence[Sequence[Expr]]) -> Plan:
     """Return a plan of rows whose values already have their columns' types."""
-    columns = tuple(Column.new(f"col{position}", value.type) for position, value in enumerate(rows[0]))
+    columns = tuple(
+        Column.new(f"col{position}", value.type, value.collation) for position, value in enumerate(rows[0])
+    )
     if any(subqueries(value) for row in rows for value in row if type(value) is not Literal):
         return UnionAll(tuple(projected(*evaluable(ONE_ROW, list(row))) for row in rows), columns)
     return Values(columns, tuple(map(tuple, rows)))

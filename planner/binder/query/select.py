@@ -16,6 +16,7 @@ from pelton.planner.binder.query.group_keys import bind_grouping
 from pelton.planner.binder.query.limits import bind_limit
 from pelton.planner.binder.query.ordering import bind_order, output_at
 from pelton.planner.binder.query.select_list import SelectList, aliases_of, bind_select_list, items_of
+from pelton.planner.binder.scope.collations import key_of
 from pelton.planner.binder.scope.columns import bare_name, usable
 from pelton.planner.binder.scope.scopes import Entry, Names, Scope, Source, Unnests, Windows
 from pelton.planner.binder.scope.subqueries import Subquery, evaluable, filtered_by
@@ -116,7 +117,7 @@ def _distinct_keys(node: Node, selected: SelectList, scope: Scope) -> list[Expr]
         keys.append(
             usable(key, *output) if output else usable(key, key.name, _sort_key(key, selected, scope))
         )
-    return keys
+    return [key_of(key, scope.context.catalog.functions) for key in keys]
 
 
 def _distinct(
@@ -185,7 +186,7 @@ def _sorted(plan: Plan, outputs: Sequence[Entry], order: Sequence[SortKey], firs
             passable.remove(value)
             named.append((value, value))
         else:
-            named.append((Column.new(output.name, value.type), value))
+            named.append((Column.new(output.name, value.type, value.collation), value))
     if not order and not firsts:
         return Project(plan, tuple(named))
     columns = {value: column for column, value in reversed(named)}

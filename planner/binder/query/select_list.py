@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from pelton.planner.binder.expression.expressions import bind_expression
+from pelton.planner.binder.expression.expressions import bind_expression, bind_output
 from pelton.planner.binder.expression.stars import expanded_item
 from pelton.planner.binder.function.unnests import is_unnest, unnested
 from pelton.planner.binder.scope.columns import resolve
@@ -82,7 +82,7 @@ def _output(node: Node, name: str | None, scope: Scope) -> Entry:
     if type(node) is syntax.Column and not name:
         found, _ = resolve(node, scope)
         return found if isinstance(found, Entry) else Entry(node.name, bind_expression(node, scope))
-    value = bind_expression(node, scope)
+    value = bind_output(node, scope)
     return Entry(
         name or (node.name if type(node) is syntax.Field and node.is_path else output_name(node)), value
     )

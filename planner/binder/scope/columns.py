@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import cast
 
+from pelton.planner.binder.scope.collations import check_reach, collated, held_collation
 from pelton.planner.binder.scope.members import has_members, member
 from pelton.planner.binder.scope.overloads import called
 from pelton.planner.binder.scope.schemas import schema_of
@@ -107,7 +108,7 @@ def _row(node: Node, table: str, scope: Scope) -> tuple[Entry, Scope] | None:
         for names in owner.names.tables_named(table):
             values = [usable(node, *entry) for entry in names.entries]
             row = packed(scope.context.catalog.functions, values, [entry.name for entry in names.entries])
-            return Entry(table.rpartition(".")[2], row), owner
+            return Entry(table.rpartition(".")[2], collated(row, held_collation(values))), owner
     return None
 
 
@@ -123,6 +124,7 @@ def bare_name(node: Node) -> str | None:
 
 def usable(node: Node, name: str, value: Expr) -> Expr:
     """Return `value`, or raise if it is a column of a type that Pelton can't read."""
+    check_reach(node, value)
     if value.type.family is Family.UNSUPPORTED:
         raise not_supported(node, f'The type {value.type} of column "{name}"')
     return value

@@ -1,9 +1,10 @@
 """Choosing among a function's overloads: the cheapest implicit casts win, and a tie is an error."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from pelton.planner import types
+from pelton.planner.binder.scope.collations import collated_call
 from pelton.planner.binder.scope.scopes import Scope
 from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.logical import coercion
@@ -50,7 +51,17 @@ def called(node: Node, name: str, arguments: Sequence[Expr], scope: Scope) -> Ex
     overloads = functions.scalars.get(FUNCTION_NAMES.get(name, name))
     if not overloads:
         raise not_supported(node, f"The function {name}")
-    return bind_overload(node, name, overloads, arguments, functions)
+    return scalar_call(node, name, overloads, arguments, functions)
+
+
+def scalar_call(
+    node: Node, name: str, overloads: Sequence[Signature], arguments: Sequence[Expr], functions: Functions
+) -> Expr:
+    """Do as `bind_overload`, and heed the arguments' collations."""
+    if not any(argument.collation for argument in arguments):
+        return bind_overload(node, name, overloads, arguments, functions)
+    bind = partial(bind_overload, node, name, overloads, functions=functions)
+    return collated_call(node, name, overloads, arguments, bind, functions)
 
 
 def resolved_call(

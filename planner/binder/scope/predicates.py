@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from pelton.planner import types
+from pelton.planner.binder.scope.collations import collated, key_of, shared_collation
 from pelton.planner.binder.scope.scopes import Scope
 from pelton.planner.logical import coercion
 from pelton.planner.logical.building import folded
@@ -35,19 +36,23 @@ _EQUALITIES = (Comparison.EQUAL, Comparison.NOT_EQUAL, Comparison.DISTINCT, Comp
 
 
 def unified(node: Node, values: Sequence[Expr], place: str, meet: Meet = coercion.combined) -> list[Expr]:
-    """Return `values`, each cast to the type in which they all meet."""
-    common = _common(node, values, place, meet)
-    return [coercion.cast(value, common) for value in values]
+    """Return `values`, each with the type and the collation in which they all meet."""
+    common, collation = _common(node, values, place, meet), shared_collation(node, values)
+    return [collated(coercion.cast(value, common), collation) for value in values]
 
 
-def _comparable(node: Node, values: Sequence[Expr], place: str, meet: Meet) -> list[Expr]:
+def _comparable(
+    node: Node, values: Sequence[Expr], place: str, meet: Meet, functions: Functions
+) -> list[Expr]:
     """Cast the values as `unified` does, where the first is only compared with the rest.
 
     So the year 9999 can stand at the end of the nanoseconds' range. Two that both stood there would be equal.
     """
     common, (first, *rest) = _common(node, values, place, meet), values
     convert = coercion.clamped if all(value.type is common for value in rest) else coercion.cast
-    return [convert(first, common), *(coercion.clamped(value, common) for value in rest)]
+    alike = [convert(first, common), *(coercion.clamped(value, common) for value in rest)]
+    collation = shared_collation(node, values)
+    return [key_of(value, functions, collation) for value in alike] if collation else alike
 
 
 def _common(node: Node, values: Sequence[Expr], place: str, meet: Meet) -> types.SqlType:
@@ -67,7 +72,7 @@ def compare(
     parse_text: bool = True,
 ) -> Expr:
     meet = coercion.equated if parse_text and comparison in _EQUALITIES else coercion.ordered
-    left, right = _comparable(node, values, "a comparison", meet)
+    left, right = _comparable(node, values, "a comparison", meet, functions)
     return _compared(comparison, left, right, functions)
 
 
@@ -89,7 +94,7 @@ def _unless_empty(union: Expr, functions: Functions) -> Expr:
 
 
 def between(node: Node, values: Sequence[Expr], functions: Functions) -> Expr:
-    value, low, high = _comparable(node, values, "BETWEEN", coercion.ordered)
+    value, low, high = _comparable(node, values, "BETWEEN", coercion.ordered, functions)
     bounds = (Comparison.GREATER_OR_EQUAL, low), (Comparison.LESS_OR_EQUAL, high)
     return And(tuple(_compared(comparison, value, bound, functions) for comparison, bound in bounds))
 
@@ -118,7 +123,7 @@ def any_element(node: Node, comparison: Comparison, value: Expr, members: Expr, 
 
 def in_list(node: Node, values: Sequence[Expr], functions: Functions) -> Expr:
     """Whether the first value is among the rest. A NULL member turns every miss into NULL."""
-    operand, *members = _comparable(node, values, "IN", coercion.equated)
+    operand, *members = _comparable(node, values, "IN", coercion.equated, functions)
     if operand.type.is_union:
         tests = [_compared(Comparison.EQUAL, operand, member, functions) for member in members]
         return Or(tuple(tests)) if len(tests) > 1 else tests[0]

@@ -25,6 +25,10 @@ class Subquery(Expr):
     def type(self) -> SqlType:
         return self.result.type
 
+    @property
+    def collation(self) -> str:
+        return self.result.collation
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Subquery) and other.result == self.result
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pelton.planner.binder.expression.expressions import bind_expression
 from pelton.planner.binder.function.macros import Overload, Parameter
 from pelton.planner.binder.query.queries import bind_whole_query
+from pelton.planner.binder.scope.collations import named_collation
 from pelton.planner.binder.scope.schemas import (
     DEFAULT_SCHEMAS,
     changed_name,
@@ -76,10 +77,16 @@ def bind_creation(node: Node, scope: Scope) -> Statement:
         query = Query(query.plan, tuple(unique_names(renamed(node, query.names, names))))
     else:
         _check_different(node, names, "column")
-        catalog = scope.context.catalog
-        fields = tuple(Column.new(each.name, bind_type(each.args["kind"], catalog)) for each in columns)
+        fields = tuple(declared_column(each, scope) for each in columns)
         query = Query(Values(fields, ()), tuple(names))
     return CreateTable(name, query, replace, if_not_exists, bind_constraints(constraints or (), query, scope))
+
+
+def declared_column(node: Node, scope: Scope) -> Column:
+    type, collation = bind_type(node.args["kind"], scope.context.catalog), node.args.get("collation")
+    if collation and type is not VARCHAR:
+        raise error_at(collation, f"COLLATE applies only to VARCHAR, not {type}")
+    return Column.new(node.name, type, named_collation(collation) if collation else "")
 
 
 def bind_index(node: Node, outer: Scope) -> Store:

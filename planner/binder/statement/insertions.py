@@ -52,7 +52,10 @@ def _on_conflict(node: Node, target: Target, given: Collection[int], outer: Scop
         return OnConflict(keys)
     if len(keys) > 1:
         raise error_at(node, "The table has several keys, so ON CONFLICT must name the one for its DO UPDATE")
-    old, new = target.read(), [Column.new(field.name, field.type) for field in target.table.fields]
+    old, new = (
+        target.read(),
+        [Column.new(field.name, field.type, field.collation) for field in target.table.fields],
+    )
     excluded = Names.of_table("excluded", target.names, new)
     scope = outer.nested(old.names + Names(tables=excluded.tables), "DO UPDATE")
     values: Assignments = {at: new[at] for at in given if at not in keys[0]}

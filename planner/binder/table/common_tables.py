@@ -91,7 +91,7 @@ def _bound(table: CommonTable, outer: Scope) -> Query:
         raise error_at(node, "A recursive CTE can't have ORDER BY, LIMIT or OFFSET")
     context = outer.context
     base = _plain(table, first, declare_common_tables(common, outer) if common else outer)
-    columns = tuple(Column.new(c.name, usable(node, c.name, c).type) for c in base.plan.columns)
+    columns = tuple(Column.new(c.name, usable(node, c.name, c).type, c.collation) for c in base.plan.columns)
     keyed = Keyed(table.key, base.names, columns, bool(is_distinct), outer) if table.key else None
     rounds = keyed or Rounds(base.names, columns, bool(is_distinct))
     own = {

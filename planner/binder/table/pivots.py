@@ -15,6 +15,7 @@ from pelton.planner.binder.expression.expressions import bind_constant, bind_exp
 from pelton.planner.binder.expression.stars import expanded_item
 from pelton.planner.binder.function.grouping import Grouping, group
 from pelton.planner.binder.scope import predicates
+from pelton.planner.binder.scope.collations import is_folded
 from pelton.planner.binder.scope.columns import bare_name, usable
 from pelton.planner.binder.scope.scopes import Entry, Scope, Source
 from pelton.planner.binder.scope.subqueries import evaluable
@@ -44,7 +45,7 @@ from pelton.planner.logical.expressions import (
 from pelton.planner.logical.plan import Direction, Limit, Plan, Sort, Unnest
 from pelton.planner.logical.statements import Query
 from pelton.planner.parser import syntax
-from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.errors import error_at, not_supported
 from pelton.planner.parser.tree import Node
 
 _MOST_FILTERED_CELLS = 8
@@ -134,6 +135,8 @@ def _level(node: Node, source: Plan, scope: Scope) -> tuple[list[Expr], list[_He
     keys = [coercion.cast(bind_expression(key, scope), types.VARCHAR) for key in written]
     if any(not key.references for key in keys):
         raise error_at(node, "A PIVOT can't be ON a constant")
+    if any(map(is_folded, keys)):
+        raise not_supported(node, "A PIVOT ON a collated text")
     if enum:
         members = bind_type(enum, scope.context.catalog)
         if members.family is not types.Family.ENUM or len(keys) != 1:

@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 
+from pelton.planner.binder.function.grouping import Grouping, group
+from pelton.planner.binder.scope.collations import is_folded, key_of
 from pelton.planner.binder.scope.columns import usable
 from pelton.planner.binder.scope.predicates import unified
+from pelton.planner.binder.scope.scopes import Context
 from pelton.planner.binder.syntax.parts import take
 from pelton.planner.logical import coercion
 from pelton.planner.logical.building import distinct, keeping, numbered, projected, same_values
@@ -39,7 +42,7 @@ def operands_of(node: syntax.SetOperation) -> list[Node]:
     return operands
 
 
-def combine(node: syntax.SetOperation, branches: Sequence[Query]) -> Query:
+def combine(node: syntax.SetOperation, branches: Sequence[Query], context: Context) -> Query:
     keyword = node.keyword
     names, rows = _by_name(node, branches) if node.args.get("by_name") else _by_position(node, branches)
     vectors = [unified(node, values, keyword, coercion.united) for values in zip(*rows, strict=True)]
@@ -53,14 +56,26 @@ def combine(node: syntax.SetOperation, branches: Sequence[Query]) -> Query:
             usable(node, name, column)
     plan: Plan
     if type(node) is syntax.Union:
-        plan = UnionAll(tuple(plans), tuple(map(Column.new, names, [vector[0].type for vector in vectors])))
+        pairs = zip(names, plans[0].columns, strict=True)
+        plan = UnionAll(tuple(plans), tuple(Column.new(name, own.type, own.collation) for name, own in pairs))
     else:
         # With ALL, the nth copy of a row meets only the other side's nth.
-        left, right = (side if is_distinct else numbered(side, side.columns)[0] for side in plans)
+        left, right = (side if is_distinct else numbered(side, _keys(side, context))[0] for side in plans)
         kind = JoinKind.SEMI if type(node) is syntax.Intersect else JoinKind.ANTI
-        plan = Join(left, right, kind, conjunction(same_values(left.columns, right.columns)))
+        plan = Join(left, right, kind, conjunction(same_values(_keys(left, context), _keys(right, context))))
         plan = keeping(plan, plans[0].columns)
-    return Query(distinct(plan) if is_distinct else plan, names)
+    return Query(_distinct(node, plan, context) if is_distinct else plan, names)
+
+
+def _keys(plan: Plan, context: Context) -> list[Expr]:
+    return [key_of(column, context.catalog.functions) for column in plan.columns]
+
+
+def _distinct(node: Node, plan: Plan, context: Context) -> Plan:
+    if not any(map(is_folded, plan.columns)):
+        return distinct(plan)
+    groups, lift = group(node, plan, Grouping(plan.columns), {}, context)
+    return projected(groups, list(map(lift, plan.columns)))
 
 
 def _by_position(

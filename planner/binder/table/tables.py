@@ -122,7 +122,7 @@ def _listed_tables(node: Node, scope: Scope) -> Query:
     branches = [_read_by_text(scope, node, str(name)) for name in names]
     union = syntax.Union(by_name=any(python_constant(option, scope) for option in options))
     union.parent = node
-    return combine(union, branches) if branches[1:] else branches[0]
+    return combine(union, branches, scope.context) if branches[1:] else branches[0]
 
 
 def _call(node: Node, full_name: str, scope: Scope) -> Query:

@@ -4,7 +4,7 @@ from pelton.planner.parser import syntax
 from pelton.planner.parser.cursor import Cursor, Level
 from pelton.planner.parser.expression.brackets import bracketed_values
 from pelton.planner.parser.expression.operands import operand, with_suffixes
-from pelton.planner.parser.names import dotted_name
+from pelton.planner.parser.names import collation_name
 from pelton.planner.parser.shapes import call_node, cast_node, operation_node, string_node
 from pelton.planner.parser.tokens import Kind
 from pelton.planner.parser.tree import Node
@@ -77,8 +77,7 @@ def _infix(cursor: Cursor, left: Node, symbol: str, level: Level, negated: bool)
         case Level.MEMBERSHIP:
             return _membership(cursor, left, symbol, negated)
         case Level.ZONE if symbol == "COLLATE":
-            collation = ".".join(part.name for part in dotted_name(cursor))
-            return syntax.Collate(this=left, expression=syntax.Identifier(this=collation))
+            return syntax.Collate(this=left, expression=collation_name(cursor))
         case Level.ZONE:
             cursor.expect("TIME")
             cursor.expect("ZONE")

@@ -4,7 +4,7 @@ from pelton.planner.parser import syntax
 from pelton.planner.parser.cursor import Cursor, Level
 from pelton.planner.parser.expression.ordering import sort_key
 from pelton.planner.parser.expression.type_names import type_name
-from pelton.planner.parser.names import name, object_name
+from pelton.planner.parser.names import collation_name, name, object_name
 from pelton.planner.parser.shapes import everything_of, number_node
 from pelton.planner.parser.tokens import Kind
 from pelton.planner.parser.tree import Node
@@ -121,7 +121,10 @@ def _add_element(cursor: Cursor, table: Node) -> None:
     if cursor.word not in (",", ")"):
         column.set("kind", type_name(cursor))
     while cursor.word not in (",", ")"):
-        _add_constraint(cursor, table, column.this)
+        if cursor.accept("COLLATE"):
+            column.set("collation", collation_name(cursor))
+        else:
+            _add_constraint(cursor, table, column.this)
 
 
 def _add_constraint(cursor: Cursor, table: Node, column: Node | None) -> None:
@@ -131,7 +134,7 @@ def _add_constraint(cursor: Cursor, table: Node, column: Node | None) -> None:
     if column and cursor.accept_phrase("USING", "COMPRESSION"):  # It changes no value.
         name(cursor)
         return
-    if cursor.word in ("AS", "GENERATED", "REFERENCES", "FOREIGN KEY", "COLLATE"):
+    if cursor.word in ("AS", "GENERATED", "REFERENCES", "FOREIGN KEY"):
         cursor.refuse("A generated column" if cursor.word in ("AS", "GENERATED") else cursor.word)
     kind = cursor.expect("PRIMARY KEY", "UNIQUE", "CHECK", *("NOT", "NULL", "DEFAULT") * bool(column))
     constraint = syntax.Constraint(kind=kind, expressions=[column.copy()] if column else None)
