@@ -115,6 +115,8 @@ class _Writer:
             return self._constant(value)
         if isinstance(value, Cast):
             return f"CAST({self._written(value.operand)} AS {value.type})"
+        if any(part.collation for part in value.walk()):
+            raise NoPartialError("partial() can't keep an ORDER BY of collated texts")
         raise NoPartialError(
             "partial() keeps only keys and aggregates, but what follows this aggregation reads another "
             "value, as when a DISTINCT is ordered by one that it doesn't select"

@@ -63,5 +63,7 @@ def test_a_partial_result_keeps_no_collation(names, query):
 
 def test_a_partial_result_may_compare_by_one(names):
     query = """SELECT s::BLOB::TEXT AS k, string_agg(n ORDER BY s, n) FROM t WHERE s::TEXT <= 'B' GROUP BY k
-        HAVING k COLLATE NOCASE = 'a' ORDER BY k COLLATE NOCASE, k"""
+        HAVING k COLLATE NOCASE = 'a' ORDER BY k"""
     assert names.finalize(names.sql(query).partial()).fetchall() == [("A", "2"), ("a", "3")]
+    with pytest.raises(pelton.Error, match="ORDER BY of collated texts"):
+        names.sql(f"{query} COLLATE NOCASE").partial()

@@ -1,7 +1,7 @@
 """Runs a script of `tests/queries/agreement/` in Pelton and in DuckDB, a statement to a line.
 
-Queries and changes must agree in names, types and rows, and in order if the line ends with `-- ordered`. A line
-that ends with `-- error: text` must fail in both, and in Pelton with that text.
+Queries and changes must agree in names, types and rows, and in order if the line ends with `-- ordered`. A
+line that ends with `-- error: text` must fail in both, and in Pelton with that text.
 """
 
 from pathlib import Path

@@ -42,7 +42,7 @@ def test_a_number_too_large_for_arrow_is_an_error(plain_db):
 
 def test_frames(plain_db):
     frame = plain_db.sql(ROWS).df()
-    assert frame.iloc[0].tolist() == [7.0, dt.time(1, 2, 3, 500_000, EAST), "0101", 1]
+    assert frame.iloc[0].tolist() == [7.0, dt.time(1, 2, 3, 500_000, EAST), b"\x04\xf5", 1]
     assert frame.iloc[2].isna().all()
     assert plain_db.sql(f"SELECT h {ROWS}").pl()["h"].to_list() == [7, 2**64, None]
     with pytest.raises(pelton.NotSupportedError, match="UNION"):
@@ -83,10 +83,10 @@ def test_arrow_unions_are_read(plain_db):
 @pytest.mark.parametrize("extension", ["csv", "json"])
 def test_text_files_are_duckdbs(plain_db, tmp_path, extension):
     ours, theirs = tmp_path / f"ours.{extension}", tmp_path / f"theirs.{extension}"
-    plain_db.execute(f"COPY ({ROWS}) TO '{ours}'")
-    duckdb.execute(f"COPY ({ROWS}) TO '{theirs}'")
+    plain_db.execute(f"COPY (SELECT *, 1 AS n {ROWS}) TO '{ours}'")
+    duckdb.execute(f"COPY (SELECT *, 1 AS n {ROWS}) TO '{theirs}'")
     assert ours.read_text() == theirs.read_text()
-    columns = "{h: 'UHUGEINT', z: 'TIMETZ', b: 'VARCHAR', u: 'UNION(i INT, s TEXT)'}"
+    columns = "{h: 'UHUGEINT', z: 'TIMETZ', b: 'VARCHAR', u: 'UNION(i INT, s TEXT)', n: 'INT'}"
     query = f"FROM read_{extension}('{ours}', columns = {columns})"
     assert repr(plain_db.sql(query).fetchall()) == repr(duckdb.sql(query).fetchall())
 
