@@ -112,7 +112,7 @@ class _OnlyFunctions:
     constraints = texts_of = own_names = has_row_ids = with_row_ids = is_temporary = setting = staticmethod(
         _refuse
     )
-    provisional_tables = staticmethod(_refuse)
+    provisional_tables = has_table_function = staticmethod(_refuse)
     conventions = Conventions()
 
     def __init__(self, catalog: Catalog, names: Sequence[str]) -> None:

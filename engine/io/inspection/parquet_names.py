@@ -48,7 +48,9 @@ def shape(code: int) -> str:
 
 def value_of(struct: thrift.Struct, number: int) -> Any:
     """A field's plain value, or None if it is absent."""
-    type, value = struct.get(number, (None, None))
+    if number not in struct:
+        return None
+    type, value = struct[number]
     if type in (thrift.TRUE, thrift.FALSE):
         return type == thrift.TRUE
     return value[1] if type in (thrift.LIST, thrift.SET) else value

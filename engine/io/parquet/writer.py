@@ -22,7 +22,9 @@ _SAMPLED_ROWS, _LEAST_ROWS_PER_VALUE = 1024, 3
 _FILE_SCHEMA, _FILE_ROWS, _FILE_GROUPS = 2, 3, 4
 _ELEMENT_TYPE, _ELEMENT_CONVERTED_TYPE, _ELEMENT_LOGICAL_TYPE = 1, 6, 10
 _INTERVAL, _TIME_MICROS = 21, 8
-_TIME_IN_UTC = {7: (thrift.STRUCT, {1: (thrift.TRUE, None), 2: (thrift.STRUCT, {2: (thrift.STRUCT, {})})})}
+_TIME_IN_UTC: thrift.Struct = {
+    7: (thrift.STRUCT, {1: (thrift.TRUE, None), 2: (thrift.STRUCT, {2: (thrift.STRUCT, {})})})
+}
 # What pyarrow can't say of a column. It writes no intervals, and takes them for plain bytes.
 _ANNOTATIONS: dict[SqlType, thrift.Struct] = {
     INTERVAL: {_ELEMENT_CONVERTED_TYPE: (thrift.I32, _INTERVAL)},

@@ -30,10 +30,10 @@ from pelton.planner.parser.tree import Node
 
 def bind_limit(plan: Plan, limit: Node | None, start: Node | None, scope: Scope) -> Plan:
     count, is_percentage, has_ties = take(limit, "this", "is_percentage", "has_ties") if limit else [None] * 3
-    if has_ties:
+    if has_ties and count:
         return _with_ties(plan, count, start, scope)
     if is_percentage or any(node and node.find(syntax.Subquery) for node in (count, start)):
-        return keeping(_by_number(plan, count, start, is_percentage, scope), plan.columns)
+        return keeping(_by_number(plan, count, start, bool(is_percentage), scope), plan.columns)
     rows, skipped = _row_count(count, scope, "LIMIT"), _row_count(start, scope, "OFFSET")
     return plan if rows is None and not skipped else Limit(plan, rows, skipped or 0)
 

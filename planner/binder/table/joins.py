@@ -176,7 +176,9 @@ def joined_on(node: syntax.Join, left: Source, right: Source, kind: JoinKind, sc
         names = left.names + right.names
         condition = bind_condition(on, scope.nested(names, "ON"))
     else:
-        condition, names = _using(node, [name.name for name in node.args["using"]], left.names, right.names)
+        condition, names = _using(
+            node, [name.name for name in node.args["using"]], left.names, right.names, scope
+        )
     return Source(_pair(node, left.plan, right.plan, kind, condition), names)
 
 
