@@ -5,10 +5,11 @@ from functools import partial
 from pelton.kernels.declarations.scalar import call
 from pelton.kernels.functions.aggregate.declare import AGGREGATES, aggregate_call, aggregate_macro
 from pelton.kernels.functions.aggregate.mean_times import MeanTimestamp
+from pelton.kernels.functions.aggregate.ranks.fractions import FRACTIONS
 from pelton.kernels.functions.scalar.casts.offset_times import time_in_utc, with_offset
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.planner.errors import NotSupportedError
-from pelton.planner.logical.catalog import Signature, Wildcard
+from pelton.planner.logical.catalog import Signature
 from pelton.planner.logical.expressions import Expr
 from pelton.planner.types import TIME, TIMETZ
 
@@ -28,5 +29,6 @@ def _refuse(name: str, *_: Expr) -> Expr:
     raise NotSupportedError(f"{name} of a {TIMETZ} is not supported")
 
 
-for _name, *_rest in (("mad",), ("quantile_cont", Wildcard.ANY), ("approx_quantile", Wildcard.ANY)):
-    AGGREGATES.offer(_name, [Signature(_name, (TIMETZ, *_rest), partial(_refuse, _name))])
+AGGREGATES.offer("mad", [Signature("mad", (TIMETZ,), partial(_refuse, "mad"))])
+for _name in ("quantile_cont", "approx_quantile"):
+    AGGREGATES.offer(_name, [Signature(_name, (TIMETZ, each), partial(_refuse, _name)) for each in FRACTIONS])

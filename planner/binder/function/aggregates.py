@@ -89,9 +89,11 @@ def aggregate_value(node: Node, scope: Scope) -> Expr:
         name, values = _over_keys(node, name, values, distinct, scope)
     built = aggregate_of(node, name, values, scope)
     if keys:
-        built = in_order(
-            node, name, built, values, sorted_by_keys(keys, scope.context.catalog.functions), scope
-        )
+        keys = sorted_by_keys(keys, scope.context.catalog.functions)
+        if provenance and not is_ordered_set:  # A state holds what it sorts by.
+            for written, (key, _) in zip(ordering, keys, strict=True):
+                provenance.note(written, key)
+        built = in_order(node, name, built, values, keys, scope)
     if distinct or keep:
         built = map_aggregates(built, lambda call: replace(call, distinct=distinct, filter=keep))
     return collated(built, collation)

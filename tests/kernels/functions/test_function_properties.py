@@ -220,7 +220,7 @@ def test_making_dates_and_intervals(plain_db):
         ("date_part('yaer', DATE '2020-01-01')", DataError, 'Did you mean "year"'),
         ("date_trunc('era', DATE '2020-01-01')", DataError, "not a unit of time"),
         ("dayofweek(INTERVAL 1 DAY)", NotSupportedError, "INTERVAL has no dayofweek"),
-        ("get_bit('01'::BIT, 1)", NotSupportedError, "BIT|get_bit"),
+        ("hash('01'::BIT)", NotSupportedError, "BIT"),
     ],
 )
 def test_errors_say_what_is_wrong(plain_db, expression, error, message):
