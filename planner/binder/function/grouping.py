@@ -40,7 +40,7 @@ def group(
     firsts = {key: column_for(key) for key in keys if is_folded(key)}
     if firsts and (provenance or any(key.is_volatile for key in firsts)):
         raise not_supported(node, "Grouping by a collated text that is volatile, or for a partial result,")
-    totals |= {column: built_in_aggregate(functions, "any_value", key) for key, column in firsts.items()}
+    totals |= {column: built_in_aggregate(functions, "first", key) for key, column in firsts.items()}
     source, values = evaluable(source, [*(key_of(key, functions) for key in grouped), *totals.values()])
     calls = tuple(zip(totals, cast(list[AggregateCall], values[len(grouped) :]), strict=True))
     whole = Aggregate(source, tuple(zip(grouped.values(), values, strict=False)), (*calls, *markers.items()))
