@@ -8,14 +8,11 @@ from pelton.io.filesystem.formats import ARROW, CSV, JSON, PARQUET
 from pelton.io.objects import as_patterns
 from pelton.io.series import RangeTable
 from pelton.io.table import BaseTable
-from pelton.planner.errors import NotSupportedError, ProgrammingError, suggestion
+from pelton.planner.errors import ProgrammingError, suggestion
 from pelton.planner.logical.graphs import GraphFunction
 
 Arguments = Sequence[object]
 Options = Mapping[str, object]
-
-_LACKING = ("glob", "repeat", "query_table", "json_each", "json_tree")
-_LACKING_FAMILIES = ("read_json_", "read_ndjson_", "read_text", "read_blob", "parquet_", "duckdb_", "pragma_")
 
 
 def _range(name: str, arguments: Arguments, options: Options) -> BaseTable:
@@ -33,12 +30,30 @@ def _read(format: str, name: str, arguments: Arguments, options: Options) -> Bas
     )
 
 
+def _inspect(name: str, arguments: Arguments, options: Options) -> BaseTable:
+    from pelton.io.inspection import contents, csv_layout, facts, parquet_footers
+
+    patterns = [] if arguments == [[]] else as_patterns(arguments[0]) if len(arguments) == 1 else None
+    if patterns is None or (not patterns and name == "sniff_csv"):
+        raise ProgrammingError(f"{name}() takes one path, glob or list of them")
+    tables: dict[str, Callable[[str, Sequence[str], Options], BaseTable]] = {
+        "glob": facts.glob,
+        "parquet_metadata": parquet_footers.parquet_metadata,
+        "parquet_schema": parquet_footers.parquet_schema,
+        "sniff_csv": csv_layout.sniff_csv,
+    }
+    return tables.get(name, contents.ContentsTable)(name, patterns, options)
+
+
 _FUNCTIONS: dict[str, Callable[[str, Arguments, Options], BaseTable]] = {
     **dict.fromkeys(["range", "generate_series"], _range),
     **dict.fromkeys(["read_parquet", "parquet_scan"], partial(_read, PARQUET)),
     **dict.fromkeys(["read_csv", "read_csv_auto"], partial(_read, CSV)),
     **dict.fromkeys(["read_json", "read_json_auto", "read_ndjson", "read_ndjson_auto"], partial(_read, JSON)),
     "read_arrow": partial(_read, ARROW),
+    **dict.fromkeys(
+        ["glob", "read_text", "read_blob", "parquet_metadata", "parquet_schema", "sniff_csv"], _inspect
+    ),
 }
 
 
@@ -52,10 +67,12 @@ def graph_function(name: str) -> GraphFunction | None:
     return None if name in _FUNCTIONS else _graph_functions().get(name)
 
 
+def has_table_function(name: str) -> bool:
+    return name in _FUNCTIONS
+
+
 def table_function(name: str, arguments: Arguments, options: Options) -> BaseTable:
     name = name.lower()
-    if name not in _FUNCTIONS and (name in _LACKING or name.startswith(_LACKING_FAMILIES)):
-        raise NotSupportedError(f"The table function {name}() is not supported")
     if name not in _FUNCTIONS:
         hint = suggestion(name, [*_FUNCTIONS, *_graph_functions()])
         raise ProgrammingError(f'The table function "{name}" was not found.{hint}')

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from pelton.planner import types
-from pelton.planner.binder.expression.collations import bind_collated_key, bind_operands
 from pelton.planner.binder.expression.literals import bind_literal, bind_parameter
 from pelton.planner.binder.expression.subquery_values import (
     bind_array_subquery,
@@ -15,9 +14,10 @@ from pelton.planner.binder.function.arguments import bind_arguments
 from pelton.planner.binder.function.directions import in_default_order
 from pelton.planner.binder.function.query_calls import bind_query_call
 from pelton.planner.binder.scope import predicates
+from pelton.planner.binder.scope.collations import check_reach, collated, with_collate
 from pelton.planner.binder.scope.columns import resolve, usable, value_of
 from pelton.planner.binder.scope.members import bind_member, bind_subscript
-from pelton.planner.binder.scope.overloads import FUNCTION_NAMES, bind_overload, called
+from pelton.planner.binder.scope.overloads import FUNCTION_NAMES, called, scalar_call
 from pelton.planner.binder.scope.scopes import Names, Scope
 from pelton.planner.binder.syntax.parts import take
 from pelton.planner.binder.syntax.type_names import bind_type
@@ -25,6 +25,7 @@ from pelton.planner.binder.syntax.vocabulary import CONDITIONALS, is_duckdb_func
 from pelton.planner.common import limits
 from pelton.planner.errors import suggestion
 from pelton.planner.logical import coercion, nested
+from pelton.planner.logical.catalog import Functions
 from pelton.planner.logical.expressions import And, Case, Coalesce, Comparison, Expr, IsNull, Literal, Not, Or
 from pelton.planner.logical.sharing import with_repeats_shared
 from pelton.planner.parser import syntax
@@ -33,12 +34,20 @@ from pelton.planner.parser.tree import Node
 
 
 def bind_expression(node: Node, scope: Scope) -> Expr:
+    value = bind_output(node, scope)
+    check_reach(node, value)
+    return value
+
+
+def bind_output(node: Node, scope: Scope) -> Expr:
+    """Bind an expression whose value nothing looks into."""
     value = bind_query_call(node, scope)
     if value is None:
         bind = _BINDERS.get(type(node))
         if bind is None:
             raise not_supported(node)
-        value = with_repeats_shared(bind(node, scope))
+        value = bind(node, scope)
+        value = collated(with_repeats_shared(value), value.collation)
     limits.EXPRESSION_SIZE.check(value.size)
     if provenance := scope.context.provenance:
         provenance.note(node, value)
@@ -72,21 +81,20 @@ def _operation(node: Node, scope: Scope) -> Expr:
     if symbol in ("AND", "OR", "NOT"):
         terms = tuple([bind_condition(operand, scope) for operand in operands])
         return Not(*terms) if symbol == "NOT" else And(terms) if symbol == "AND" else Or(terms)
-    values = bind_operands(symbol, operands, scope)
+    values, functions = (
+        [bind_expression(operand, scope) for operand in operands],
+        scope.context.catalog.functions,
+    )
     if symbol in predicates.COMPARISONS:
-        return predicates.compare(node, predicates.COMPARISONS[symbol], *values)
+        return predicates.compare(node, predicates.COMPARISONS[symbol], values, functions)
     match symbol:
         case "IS NULL":
             return IsNull(*values)
         case "IS NOT NULL":
             return Not(IsNull(*values))
-        case "BETWEEN":
-            return _once(values[0], lambda value: predicates.between(node, [value, *values[1:]]), scope)
-        case "IN":
-            functions, members = scope.context.catalog.functions, values[1:]
-            return _once(
-                values[0], lambda value: predicates.in_list(node, [value, *members], functions), scope
-            )
+        case "BETWEEN" | "IN":
+            test = predicates.in_list if symbol == "IN" else predicates.between
+            return _once(values[0], lambda value: test(node, [value, *values[1:]], functions), scope)
         case _ if symbol.endswith(" ANY"):
             comparison = predicates.COMPARISONS[symbol.split()[0]]
             return predicates.any_element(node, comparison, *values, scope=scope)
@@ -104,8 +112,11 @@ def _once(value: Expr, use: Callable[[Expr], Expr], scope: Scope) -> Expr:
     if not value.is_volatile or sum(part is value for part in plain.walk()) < 2:
         return plain
     functions = scope.context.catalog.functions
-    results = nested.transformed(functions, nested.built(functions, "list_value", value), use)
-    return nested.built(functions, "list_extract", results, Literal(1, types.BIGINT))
+    listed = nested.built(functions, "list_value", value)
+    results = nested.transformed(functions, listed, lambda only: use(collated(only, value.collation)))
+    return collated(
+        nested.built(functions, "list_extract", results, Literal(1, types.BIGINT)), plain.collation
+    )
 
 
 def _call(node: Node, scope: Scope) -> Expr:
@@ -115,11 +126,12 @@ def _call(node: Node, scope: Scope) -> Expr:
     functions, own = catalog.functions, catalog.user_function(name)
     if own:
         values = [bind_expression(argument, scope) for argument in arguments or ()]
-        return bind_overload(node, name, own.overloads, values, functions)
+        return scalar_call(node, name, own.overloads, values, functions)
     if name == "switch":
         return _switch(node, scope)
     if name in CONDITIONALS:
-        return _conditional(node, name, [bind_expression(argument, scope) for argument in arguments or ()])
+        values = [bind_expression(argument, scope) for argument in arguments or ()]
+        return _conditional(node, name, values, functions)
     if FUNCTION_NAMES.get(name, name) not in functions.scalars:
         if is_duckdb_function(name):
             raise not_supported(node, f"The function {name}")
@@ -130,13 +142,13 @@ def _call(node: Node, scope: Scope) -> Expr:
     return called(node, name, values, scope)
 
 
-def _conditional(node: Node, name: str, values: list[Expr]) -> Expr:
+def _conditional(node: Node, name: str, values: list[Expr], functions: Functions) -> Expr:
     if not values or CONDITIONALS[name] not in (None, len(values)):
         raise error_at(node, f"Wrong number of arguments to {name}")
     if name == "if":
         return _choose(node, [coercion.cast(values[0], types.BOOLEAN)], values[1:2], values[2])
     if name == "nullif":
-        equal = predicates.compare(node, Comparison.EQUAL, *values)
+        equal = predicates.compare(node, Comparison.EQUAL, values, functions)
         return Case(((equal, Literal(None, values[0].type)),), values[0])
     return Coalesce(tuple(predicates.unified(node, values, "COALESCE")))
 
@@ -149,8 +161,10 @@ def _case(node: Node, scope: Scope) -> Expr:
     *values, otherwise = [bind_expression(result, scope) for result in (*results, default)]
 
     def matching(subject: Expr) -> Expr:
-        pairs = zip(tests, cases, strict=True)
-        conditions = [predicates.compare(test, Comparison.EQUAL, subject, case) for test, case in pairs]
+        pairs, functions = zip(tests, cases, strict=True), scope.context.catalog.functions
+        conditions = [
+            predicates.compare(test, Comparison.EQUAL, (subject, case), functions) for test, case in pairs
+        ]
         return _choose(node, conditions, values, otherwise)
 
     return _once(value, matching, scope) if value else _choose(node, cases, values, otherwise)
@@ -185,7 +199,8 @@ def _cast(node: Node, scope: Scope) -> Expr:
     # With a provenance it stays, since it does change the values of another part, whose integers are wider.
     if value.type is target and not scope.context.provenance:
         return coercion.settled(value)
-    return coercion.asked_cast(value, target, lenient=type(node) is syntax.TryCast)
+    result = coercion.asked_cast(value, target, lenient=type(node) is syntax.TryCast)
+    return collated(result, value.collation) if value.type is target else result
 
 
 def _values(node: Node, scope: Scope) -> list[Expr]:
@@ -223,7 +238,7 @@ _BINDERS: dict[type[Node], Callable[[Node, Scope], Expr]] = {
     syntax.Array: _array,
     syntax.PositionalColumn: _positional,
     syntax.Subscript: bind_subscript,
-    syntax.Collate: bind_collated_key,
+    syntax.Collate: lambda node, scope: with_collate(node, bind_expression(node.this, scope)),
     syntax.Column: lambda node, scope: value_of(node, *resolve(node, scope)),
     syntax.Field: bind_member,
     syntax.Lambda: _misplaced_lambda,

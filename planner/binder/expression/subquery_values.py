@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from pelton.planner import types
 from pelton.planner.binder.scope import predicates
+from pelton.planner.binder.scope.collations import collated
 from pelton.planner.binder.scope.columns import usable
 from pelton.planner.binder.scope.scopes import Scope
 from pelton.planner.binder.scope.subqueries import Subquery
@@ -49,16 +50,17 @@ def bind_quantified(node: Node, scope: Scope) -> Expr:
     values = [scope.context.bind_expression(operand, scope) for operand in operands]
     if any(value.is_volatile for value in values):
         raise not_supported(node, "A volatile value compared with a subquery's rows")
+    functions = scope.context.catalog.functions
     plan, comparison = _subquery_plan(query, scope, len(values)), predicates.COMPARISONS[symbol]
     if len(plan.columns) == 1 and is_row(left) and (len(values) != 1 or plan.columns[0].type.is_nested):
         if not plan.columns[0].type.is_nested:
             raise error_at(query, f"The subquery returns 1 columns, but {len(values)} expected")
-        values = [packed(scope.context.catalog.functions, values)]
+        values = [packed(functions, values)]
     others: Sequence[Expr] = plan.columns
     if len(values) != 1 and comparison not in (Comparison.EQUAL, Comparison.NOT_EQUAL):
-        values, others = ([packed(scope.context.catalog.functions, row)] for row in (values, others))
+        values, others = ([packed(functions, row)] for row in (values, others))
     pairs = zip(values, others, strict=True)
-    tests = [predicates.compare(node, comparison, *pair, parse_text=False) for pair in pairs]
+    tests = [predicates.compare(node, comparison, pair, functions, parse_text=False) for pair in pairs]
     test = Or(tuple(tests)) if len(tests) > 1 and comparison is Comparison.NOT_EQUAL else conjunction(tests)
     return Subquery(plan, JoinKind.MARK, Column.new("any", types.BOOLEAN), test)
 
@@ -67,6 +69,7 @@ def bind_array_subquery(node: Node, scope: Scope) -> Expr:
     """Bind `ARRAY(query)`. Its order rides in the list as keys: a correlated subquery can't keep a Sort."""
     functions, plan = scope.context.catalog.functions, _subquery_plan(node, scope, 1)
     value: Expr = plan.columns[0]
+    collation = value.collation
     match plan:
         case Project(Sort(source, keys), outputs):
             plan, value = source, packed(functions, [sort_key(functions, keys), outputs[0][1]])
@@ -84,7 +87,7 @@ def bind_array_subquery(node: Node, scope: Scope) -> Expr:
     if not isinstance(value, Column):
         pairs = built(functions, "list_sort", result)
         result = transformed(functions, pairs, lambda pair: field(functions, pair, 1))
-    return Coalesce((result, Literal(b"", result.type)))
+    return collated(Coalesce((result, Literal(b"", result.type))), collation)
 
 
 def _has_sort(plan: Plan) -> bool:

@@ -1,9 +1,10 @@
 """Choosing among a function's overloads: the cheapest implicit casts win, and a tie is an error."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from pelton.planner import types
+from pelton.planner.binder.scope.collations import collated_call
 from pelton.planner.binder.scope.scopes import Scope
 from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.logical import coercion
@@ -27,6 +28,7 @@ FUNCTION_NAMES = {
 }
 
 _ANY_DECIMAL = types.decimal(18, 3)
+_EXACT = (Family.INTEGER, Family.UHUGEINT, Family.DECIMAL, Family.NULL)
 _CANDIDATES_SHOWN = 6
 _NESTED = {Wildcard.LIST: Family.LIST, Wildcard.STRUCT: Family.STRUCT, Wildcard.MAP: Family.MAP}
 # A bare NULL is taken for a nested value only beside another, or where no other overload will do.
@@ -49,7 +51,17 @@ def called(node: Node, name: str, arguments: Sequence[Expr], scope: Scope) -> Ex
     overloads = functions.scalars.get(FUNCTION_NAMES.get(name, name))
     if not overloads:
         raise not_supported(node, f"The function {name}")
-    return bind_overload(node, name, overloads, arguments, functions)
+    return scalar_call(node, name, overloads, arguments, functions)
+
+
+def scalar_call(
+    node: Node, name: str, overloads: Sequence[Signature], arguments: Sequence[Expr], functions: Functions
+) -> Expr:
+    """Do as `bind_overload`, and heed the arguments' collations."""
+    if not any(argument.collation for argument in arguments):
+        return bind_overload(node, name, overloads, arguments, functions)
+    bind = partial(bind_overload, node, name, overloads, functions=functions)
+    return collated_call(node, name, overloads, arguments, bind, functions)
 
 
 def resolved_call(
@@ -128,11 +140,13 @@ def _passing(
             return argument.type, coercion.WILDCARD_COST
         case Wildcard.COMMON:
             return common, coercion.WILDCARD_COST
-        case Wildcard.DECIMAL if argument.type.family in (Family.INTEGER, Family.DECIMAL, Family.NULL):
+        case Wildcard.DECIMAL if argument.type.family in _EXACT:
             target = _ANY_DECIMAL if argument.type is types.NULL else coercion.as_decimal(argument.type)
             return target, coercion.implicit_cost(argument, target)
         case Wildcard.LIST if argument.type.is_list:
             return nested_types.list_of(*argument.type.children), 0
+        case Wildcard.STRUCT if argument.type.is_union:
+            return None, None
         case Wildcard() if parameter in _NESTED and argument.type.family in (_NESTED[parameter], Family.NULL):
             return argument.type, 0
         case SqlType():

@@ -10,6 +10,7 @@ from pelton.planner.binder.scope.schemas import split_name
 from pelton.planner.binder.scope.scopes import Entry, Names, Scope, Source, renamed
 from pelton.planner.binder.syntax.parts import take
 from pelton.planner.binder.table.common_tables import table_alias
+from pelton.planner.binder.table.full_joins import by_pairs, has_subquery_of_both
 from pelton.planner.binder.table.ordered_joins import as_of, by_position
 from pelton.planner.binder.table.pivots import bind_pivot
 from pelton.planner.binder.table.samples import sampled
@@ -21,7 +22,7 @@ from pelton.planner.logical.plan import DependentJoin, Filter, Join, JoinKind, P
 from pelton.planner.logical.statements import Query
 from pelton.planner.logical.tables import ROW_ID
 from pelton.planner.parser import syntax
-from pelton.planner.parser.errors import error_at, not_supported
+from pelton.planner.parser.errors import error_at
 from pelton.planner.parser.shapes import holds_tables
 from pelton.planner.parser.syntax import ITEM_PARTS
 from pelton.planner.parser.tree import Node
@@ -157,12 +158,14 @@ def _join(node: Node, left: Source, scope: Scope) -> Source:
         condition = bind_condition(on, scope.nested(names, "ON"))
     elif using or node.method:
         shared = [name.name for name in using] if using else _common_names(node, left.names, right.names)
-        condition, names = _using(node, shared, left.names, right.names)
+        condition, names = _using(node, shared, left.names, right.names, scope)
     if node.side in ("RIGHT", "FULL") and not right.plan.free_columns.isdisjoint(left.plan.columns):
         raise error_at(node, f"The right side of a {node.side} JOIN cannot read its left side")
     names = names if kind.yields_right else left.names
     if node.method == "ASOF":
         return Source(as_of(node, left.plan, right.plan, kind, condition), names)
+    if kind is JoinKind.FULL and has_subquery_of_both(condition, left.plan, right.plan):
+        return by_pairs(node, left.plan, right.plan, condition, names)
     first, second = (right, left) if node.side == "RIGHT" else (left, right)
     return Source(_pair(node, first.plan, second.plan, kind, condition), names)
 
@@ -173,7 +176,9 @@ def joined_on(node: syntax.Join, left: Source, right: Source, kind: JoinKind, sc
         names = left.names + right.names
         condition = bind_condition(on, scope.nested(names, "ON"))
     else:
-        condition, names = _using(node, [name.name for name in node.args["using"]], left.names, right.names)
+        condition, names = _using(
+            node, [name.name for name in node.args["using"]], left.names, right.names, scope
+        )
     return Source(_pair(node, left.plan, right.plan, kind, condition), names)
 
 
@@ -184,7 +189,9 @@ def _common_names(node: Node, left: Names, right: Names) -> list[str]:
     return shared
 
 
-def _using(node: syntax.Join, shared: list[str], left: Names, right: Names) -> tuple[Expr, Names]:
+def _using(
+    node: syntax.Join, shared: list[str], left: Names, right: Names, scope: Scope
+) -> tuple[Expr, Names]:
     """The condition of USING, and the names after it: each key once, where the left side had it."""
     terms = []
     merged: dict[Entry, Entry | None] = {}
@@ -197,7 +204,7 @@ def _using(node: syntax.Join, shared: list[str], left: Names, right: Names) -> t
         keys = [usable(node, *ours), usable(node, *theirs)]
         is_nearest = node.method == "ASOF" and name == shared[-1].lower()
         comparison = Comparison.GREATER_OR_EQUAL if is_nearest else Comparison.EQUAL
-        terms.append(predicates.compare(node, comparison, keys[0], keys[1]))
+        terms.append(predicates.compare(node, comparison, keys, scope.context.catalog.functions))
         merged[theirs] = None
         if node.side == "RIGHT":
             merged[ours] = theirs
@@ -224,6 +231,4 @@ def _pair(node: Node, left: Plan, right: Plan, kind: JoinKind, condition: Expr) 
             right = subqueries.attach(right, [subquery])
     if not right.free_columns or right.free_columns.isdisjoint(left.columns):
         return Join(left, right, kind, condition)
-    if kind is JoinKind.FULL:
-        raise not_supported(node, "A subquery that reads both sides of a FULL JOIN")
     return DependentJoin(left, right, kind, condition)

@@ -17,10 +17,11 @@ from pelton.planner.binder.scope.schemas import (
 )
 from pelton.planner.binder.scope.scopes import Scope, renamed
 from pelton.planner.binder.syntax.parts import take
-from pelton.planner.binder.syntax.vocabulary import DUCKDB_TABLE_FUNCTIONS
+from pelton.planner.binder.syntax.vocabulary import is_duckdb_table_function
 from pelton.planner.binder.table.column_facts import table_info
 from pelton.planner.binder.table.common_tables import RECURRING, read_common_table
 from pelton.planner.binder.table.graphs import bind_graph
+from pelton.planner.binder.table.json_tables import JSON_TABLES, bind_json_table
 from pelton.planner.binder.table.series import bind_series
 from pelton.planner.binder.table.set_operations import combine
 from pelton.planner.errors import suggestion
@@ -121,7 +122,7 @@ def _listed_tables(node: Node, scope: Scope) -> Query:
     branches = [_read_by_text(scope, node, str(name)) for name in names]
     union = syntax.Union(by_name=any(python_constant(option, scope) for option in options))
     union.parent = node
-    return combine(union, branches) if branches[1:] else branches[0]
+    return combine(union, branches, scope.context) if branches[1:] else branches[0]
 
 
 def _call(node: Node, full_name: str, scope: Scope) -> Query:
@@ -130,6 +131,8 @@ def _call(node: Node, full_name: str, scope: Scope) -> Query:
         return scope.context.bind_query(*expansion(node, macro, scope))
     if rows := bind_series(node, function_name, scope):
         return rows
+    if function_name in JSON_TABLES:
+        return bind_json_table(node, function_name, scope)
     if function_name == "query" and len(node.expressions) == 1:
         statements = parse(str(python_constant(node.expressions[0], scope)))
         if len(statements) != 1 or not statements[0].is_query or statements[0].parameter_names:
@@ -139,7 +142,7 @@ def _call(node: Node, full_name: str, scope: Scope) -> Query:
         return _listed_tables(node, scope)
     if function_name == "pragma_table_info" and len(node.expressions) == 1:
         return table_info(_listed_tables(node, scope), scope)
-    if function_name in DUCKDB_TABLE_FUNCTIONS:
+    if not catalog.has_table_function(function_name) and is_duckdb_table_function(function_name):
         raise not_supported(node, f"The table function {function_name}()")
     arguments, options = [], {}
     for argument in take(node, "this", "expressions")[1] or ():
