@@ -7,9 +7,9 @@ from pelton.config.settings import is_ignored
 from pelton.io.filesystem.stores import path_of
 from pelton.kernels.compiler.store import CompileTally
 from pelton.planner.logical import statements
-from pelton.planner.logical.catalog import Index
-from pelton.planner.logical.plan import Values
+from pelton.planner.logical.catalog import Index, View
 from pelton.session.catalog import StatementCatalog
+from pelton.session.changes.altering import alter_table
 from pelton.session.changes.applying import apply_change
 from pelton.session.changes.committing import commit
 from pelton.session.changes.constraints import check_constraints, check_key
@@ -20,6 +20,7 @@ from pelton.session.query import PlannedQuery
 from pelton.session.session import Session
 from pelton.session.transactions.entries import Entry
 from pelton.tables.created import CreatedTable
+from pelton.tables.rows import TableRows
 
 
 class Outcome(NamedTuple):
@@ -33,17 +34,20 @@ def execute(session: Session, bound: Bound) -> Outcome:
     names, database = session.names, session.database
     writing = partial(names.writing, commit=partial(commit, session))
     match bound.statement:
-        case statements.CreateTable(name, query, replace, if_not_exists, constraints):
+        case statements.CreateTable(name, replace=replace, if_not_exists=if_not_exists):
             if names.may_create(name, "table", replace=replace, if_not_exists=if_not_exists):
-                work = Work(session, bound.take_compiles())
-                collations = [column.collation for column in query.plan.columns]
-                table = CreatedTable(name, query.names, work.rows_of(query), constraints, collations)
-                work.run(lambda: check_constraints(work, table, None, constraints))
-                with writing(name):
-                    names.create(Entry(name, table), replace=replace, if_not_exists=if_not_exists)
-                return Outcome(
-                    written=table.rows.count if query.plan != Values(query.plan.columns, ()) else None
-                )
+                return _create_table(session, bound)
+        case statements.AlterTable(table):
+            with writing(table.name):
+                alteration, compiles = bound.current()
+                if isinstance(alteration, statements.AlterTable):
+                    alter_table(Work(session, compiles), alteration)
+        case statements.RenameView(name, new_name):
+            with writing(name):
+                bound.current()  # The view must still be there.
+                view = StatementCatalog(session, {}).relation(name)
+                if isinstance(view, View):
+                    names.alter(name, Entry(new_name, View(new_name, view.definition, view.column_names)))
         case statements.CreateView(named, replace, if_not_exists) | statements.CreateMacro(
             named, replace, if_not_exists
         ):
@@ -93,6 +97,25 @@ def execute(session: Session, bound: Bound) -> Outcome:
 def end_transaction(session: Session, *, commits: bool, must_be_open: bool = False) -> None:
     session.check_open()
     session.names.end(partial(commit, session) if commits else None, must_be_open=must_be_open)
+
+
+def _create_table(session: Session, bound: Bound) -> Outcome:
+    creation, work = bound.statement, Work(session, bound.take_compiles())
+    assert isinstance(creation, statements.CreateTable)
+    rows = (
+        work.rows_of(creation.query)
+        if creation.query
+        else TableRows([field.type for field in creation.fields])
+    )
+    table = CreatedTable(creation.name, creation.fields, rows, creation.constraints)
+    work.run(lambda: check_constraints(work, table, None, creation.constraints))
+    with session.names.writing(creation.name, partial(commit, session)):
+        if creation.constraints.foreign_keys:
+            bound.current()  # The tables that it refers to must still be there.
+        session.names.create(
+            Entry(table.name, table), replace=creation.replace, if_not_exists=creation.if_not_exists
+        )
+    return Outcome(written=rows.count if creation.query else None)
 
 
 def _change(session: Session, change: statements.Statement, compiles: CompileTally) -> Outcome:

@@ -16,6 +16,7 @@ from pelton.session.transactions.entries import (
     dependents,
     is_local,
     key_of,
+    referrers,
     with_writes,
 )
 from pelton.session.transactions.manager import Transaction, TransactionManager
@@ -116,6 +117,7 @@ class Names:
             entries = self.around(key)
             if entry.kind == "schema" and dependents(entries, entry):
                 raise ProgrammingError(f'The schema "{entry.name}" is not empty')
+            _check_unreferred(entries, key)
             lost = dependents(entries, entries[key]) if key in entries else []
             self._write(key, {**dict.fromkeys(lost), key: entry})
 
@@ -130,10 +132,23 @@ class Names:
             known = [entry.name for entry in entries.values()]
             raise ProgrammingError(f'The {kind} "{name}" was not found.{suggestion(name, known)}')
         _check_kind(existing, kind)
+        _check_unreferred(entries, key)
         lost = dependents(entries, existing)
         if kind == "schema" and lost and not cascade:
             raise ProgrammingError(f'The schema "{existing.name}" is not empty: drop it with CASCADE')
         self._write(key, dict.fromkeys([*lost, key]))
+
+    def alter(self, name: str, entry: Entry) -> None:
+        """Put an entry in the place of the table or view that it was made from. It may have another name."""
+        old, new = key_of(name), key_of(entry.name)
+        entries = self.around(old)
+        if new != old:
+            _may_replace(entries.get(new), entry.kind, replace=False, if_not_exists=False)
+        writes = {old: None, new: entry}
+        if is_local(old):
+            self._write(old, writes)
+        else:
+            self.manager.alter(self.transaction, entries[old], writes)
 
     def change(self, before: CreatedTable, after: CreatedTable, chosen: Cells, altered: Cells) -> None:
         key = key_of(before.name)
@@ -198,6 +213,14 @@ def _may_replace(existing: Entry | None, kind: str, *, replace: bool, if_not_exi
     if if_not_exists:
         return False
     raise ProgrammingError(f'A {existing.kind} named "{existing.name}" already exists')
+
+
+def _check_unreferred(entries: Entries, key: Key) -> None:
+    for child, _ in referrers(entries, key[0]) if key[1] == "table" else ():
+        if key_of(child.name) != key:
+            raise ProgrammingError(
+                f'"{entries[key].name}" must stay, since a foreign key of "{child.name}" refers to it'
+            )
 
 
 def _check_kind(existing: Entry, kind: str) -> None:

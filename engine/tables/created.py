@@ -43,16 +43,9 @@ class CreatedTable(BaseTable):
     """
 
     def __init__(
-        self,
-        name: str,
-        names: Sequence[str],
-        rows: TableRows,
-        constraints: Constraints = Constraints(),  # noqa: B008
-        collations: Sequence[str] = (),
+        self, name: str, fields: Sequence[Field], rows: TableRows, constraints: Constraints | None = None
     ) -> None:
-        self.name, self.rows, self.constraints = name, rows, constraints
-        columns = zip(names, rows.types, collations or [""] * len(names), strict=False)
-        self.names, self.fields = names, [Field(name, type, collation=own) for name, type, own in columns]
+        self.name, self.fields, self.rows, self.constraints = name, fields, rows, constraints or Constraints()
         self.lineage, self.has_row_ids = object(), True
         self._statistics = TableStatistics(rows)
         self._indexes: dict[Key, _Indexed] = {}
@@ -112,6 +105,23 @@ class CreatedTable(BaseTable):
     def updated(self, ids: Ids, values: Mapping[int, AnyVector], store: TableStore) -> "CreatedTable":
         changed = [key for key in self._indexes if not values.keys().isdisjoint(key)]
         return self._holding(self.rows.updated(ids, values, store), changed, ids)
+
+    def altered(
+        self,
+        name: str,
+        fields: Sequence[Field],
+        rows: TableRows,
+        constraints: Constraints,
+        sources: Sequence[int | None],
+    ) -> "CreatedTable":
+        """Make another table of the same rows, whose columns were at the positions `sources`."""
+        table, unmoved = (
+            CreatedTable(name, fields, rows, constraints),
+            {at for at, old in enumerate(sources) if at == old},
+        )
+        table.has_row_ids = self.has_row_ids
+        table._indexes = {key: indexed for key, indexed in self._indexes.items() if unmoved.issuperset(key)}
+        return table
 
     def keep_indexes(self, keys: Collection[Key]) -> None:
         """Let go of the indexes of keys that it no longer has."""

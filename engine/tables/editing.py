@@ -150,6 +150,15 @@ def live_ids(chunk: Chunk) -> Ids:
     return numbers_in(ids.gather(live) if live else ids)
 
 
+def spread(chunk: Chunk, values: AnyVector) -> AnyVector:
+    """Put a value for each live row at its position. Deleted rows are given the first."""
+    if (live := chunk.live()) is None:
+        return values
+    picks = np.zeros(chunk.rows, np.int64)
+    picks[listed(live)] = np.arange(live.rows)
+    return DictionaryVector(values, selection_of(picks))
+
+
 def positions_in(chunk: Chunk, ids: Ids) -> tuple[Ids, Mask]:
     """Find the positions of ids that are at least the chunk's first, and tell which of them are in it."""
     if chunk.ids:

@@ -14,8 +14,8 @@ from pelton.kernels.vectors.assembling import appended
 from pelton.kernels.vectors.vector import AnyVector, DictionaryVector
 from pelton.memory.table_store import TableStore
 from pelton.planner.types import SqlType
-from pelton.tables.chunks import Chunk
-from pelton.tables.editing import ChunkEditor, live_ids, positions_in
+from pelton.tables.chunks import Chunk, StoredColumn
+from pelton.tables.editing import ChunkEditor, live_ids, positions_in, spread
 from pelton.tables.ids import Ids, Mask, selection_of, vector_from
 from pelton.tables.picked import Picks
 
@@ -116,6 +116,21 @@ class TableRows:
             chunks[number] = editor.updated(chunk, positions_in(chunk, ids[part])[0], own)
             chunk.let_go()
         return TableRows(self.types, chunks, self.id_count)
+
+    def rearranged(
+        self, sources: Sequence[int | None], computed: "TableRows | None", store: TableStore
+    ) -> "TableRows":
+        """Keep the columns at the positions `sources`. For None, take the one column of `computed`."""
+        types = [self.types[at] if at is not None else (computed or self).types[0] for at in sources]
+        editor, chunks, start = ChunkEditor(types, store), [], 0
+        for chunk in self.chunks:
+            added: tuple[StoredColumn, ...] = ()
+            if computed:
+                values = computed.column_of(np.arange(start, start := start + chunk.live_rows), 0)
+                added = editor.written([spread(chunk, values)], chunk.rows).columns
+            columns = tuple(added[0] if at is None else chunk.columns[at] for at in sources)
+            chunks.append(chunk._replace(columns=columns))
+        return TableRows(types, chunks, self.id_count)
 
     def selected(self, ids: Ids, positions: Sequence[int], store: TableStore) -> "TableRows":
         """Copy some columns of some rows, and number the copies afresh."""

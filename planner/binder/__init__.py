@@ -6,7 +6,13 @@ syntax node in a plan.
 
 from pelton.planner.binder.expression.literals import name_parameters
 from pelton.planner.binder.statement.bulk import bind_in_bulk, may_be_bulk
-from pelton.planner.binder.statement.constraints import broken_checks, later_repeats, spelt_keys
+from pelton.planner.binder.statement.constraints import (
+    broken_checks,
+    computed_formulas,
+    later_repeats,
+    referred_rows,
+    spelt_keys,
+)
 from pelton.planner.binder.statement.statements import bind
 from pelton.planner.binder.syntax.type_names import named_type
 
@@ -14,9 +20,11 @@ __all__ = [
     "bind",
     "bind_in_bulk",
     "broken_checks",
+    "computed_formulas",
     "later_repeats",
     "may_be_bulk",
     "name_parameters",
     "named_type",
+    "referred_rows",
     "spelt_keys",
 ]

@@ -32,7 +32,7 @@ from pelton.planner.logical.plan import (
     Values,
     Window,
 )
-from pelton.planner.logical.tables import Table
+from pelton.planner.logical.tables import Field, Table
 from pelton.planner.types import BIGINT
 
 ONE_ROW = Values((), ((),))
@@ -57,9 +57,13 @@ def built_in_aggregate(functions: Functions, name: str, *arguments: Expr) -> Agg
     return call
 
 
+def columns_of(fields: Iterable[Field]) -> tuple[Column, ...]:
+    return tuple([Column.new(field.name, field.type, field.collation) for field in fields])
+
+
 def scan(table: Table) -> Scan:
     """Return a scan of all of a table's fields, in new columns."""
-    columns = tuple([Column.new(field.name, field.type, field.collation) for field in table.fields])
+    columns = columns_of(table.fields)
     return Scan(table, columns, tuple(range(len(columns))))
 
 

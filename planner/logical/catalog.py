@@ -51,11 +51,19 @@ class Macro:
     is_table: bool
 
 
+class ForeignKey(NamedTuple):
+    """Unless one is NULL, the values in `columns` are those of some row of `table` in its `key`."""
+
+    columns: tuple[int, ...]
+    table: str
+    key: tuple[int, ...]
+
+
 @frozen
 class Constraints:
     """A created table's constraints. Columns go by position, and expressions are the binder's business.
 
-    No two rows agree on any of `keys`, unless they have a NULL there.
+    No two rows agree on any of `keys`, or of those that are `indexed`, unless they have a NULL there.
     """
 
     defaults: tuple[tuple[int, object], ...] = ()
@@ -63,6 +71,12 @@ class Constraints:
     keys: tuple[tuple[int, ...], ...] = ()
     primary_key: tuple[int, ...] = ()
     checks: tuple[object, ...] = ()
+    foreign_keys: tuple[ForeignKey, ...] = ()
+    indexed: tuple[tuple[int, ...], ...] = ()
+
+    @property
+    def all_keys(self) -> tuple[tuple[int, ...], ...]:
+        return self.keys + self.indexed
 
 
 class Index(NamedTuple):

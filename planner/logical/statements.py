@@ -8,7 +8,7 @@ from pelton.planner.logical.building import projected
 from pelton.planner.logical.catalog import Constraints, Macro, Stored, View
 from pelton.planner.logical.expressions import TRUE, Column, Expr
 from pelton.planner.logical.plan import Filter, Plan, Scan
-from pelton.planner.logical.tables import Table
+from pelton.planner.logical.tables import Field, Table
 from pelton.planner.types import SqlType
 
 
@@ -23,6 +23,12 @@ class Query:
     names: tuple[str, ...]
     changing: Table | None = None
 
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        """Those of a table that holds its rows."""
+        pairs = zip(self.names, self.plan.columns, strict=True)
+        return tuple([Field(name, column.type, collation=column.collation) for name, column in pairs])
+
 
 @frozen
 class Explain:
@@ -32,13 +38,37 @@ class Explain:
 
 @frozen
 class CreateTable:
-    """CREATE TABLE. The query's names are unique, and are the table's."""
+    """CREATE TABLE, which is empty unless it has a `query`."""
 
     name: str
-    query: Query
+    fields: tuple[Field, ...]
+    query: Query | None
     replace: bool
     if_not_exists: bool
     constraints: Constraints = field(default_factory=Constraints)
+
+
+@frozen
+class AlterTable:
+    """ALTER TABLE, as what `table` becomes. Each field is the old one at its position in `sources`.
+
+    For None, it is what `query` gives for each row in turn. Unless the change `suits_dependents`, no index
+    or other table may depend on this one.
+    """
+
+    table: Table
+    name: str
+    fields: tuple[Field, ...]
+    sources: tuple[int | None, ...]
+    constraints: Constraints
+    query: Query | None
+    suits_dependents: bool
+
+
+@frozen
+class RenameView:
+    name: str
+    new_name: str
 
 
 @frozen
@@ -174,4 +204,7 @@ class Reset:
 
 
 Creation = CreateTable | CreateView | CreateMacro | CreateType | Store
-Statement = Query | Explain | Creation | Change | Copy | Drop | Set | Reset | Transaction | Nothing
+Alteration = AlterTable | RenameView
+Statement = (
+    Query | Explain | Creation | Alteration | Change | Copy | Drop | Set | Reset | Transaction | Nothing
+)

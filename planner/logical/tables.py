@@ -11,14 +11,25 @@ from pelton.planner.types import BIGINT, SqlType
 FieldPath = tuple[int, ...]
 
 
+class Formula(NamedTuple):
+    """How a generated column is computed. The `expression` is the binder's own business."""
+
+    expression: object
+    type: SqlType | None
+
+
 @frozen
 class Field:
-    """A table's column. `nullable` is False only where a NULL is impossible."""
+    """A table's column. `nullable` is False only where a NULL is impossible.
+
+    One with a `formula` is generated, and what is stored for it has the type NULL.
+    """
 
     name: str
     type: SqlType
     nullable: bool = True
     collation: str = ""
+    formula: Formula | None = None
 
 
 ROW_ID = Field("rowid", BIGINT, nullable=False)

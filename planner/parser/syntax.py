@@ -327,7 +327,7 @@ class Creating(Command):
 
 
 class Declaration(Node):
-    """The name of a column or a macro's parameter, perhaps with a type `kind`, `default` or `collation`."""
+    """A column or a macro's parameter, perhaps with a type `kind`, `default`, `collation` or `formula`."""
 
 
 class Overload(Node):
@@ -335,7 +335,14 @@ class Overload(Node):
 
 
 class Constraint(Node):
-    """NOT NULL, DEFAULT, UNIQUE, PRIMARY KEY or CHECK, of the columns in `expressions`."""
+    """A constraint of a `kind`, on the columns in `expressions`. A FOREIGN KEY has a `table` and a `key`."""
+
+
+class Altering(Command):
+    """ALTER of the table or view `this`, by an `action` on the column, or a struct's field, at `path`.
+
+    What it adds is in `columns` and `constraints`. A new name is `to`, and a default or a USING is `value`.
+    """
 
 
 class Dropping(Command):

@@ -18,9 +18,13 @@ TABLES = """
     CREATE TABLE keyed (id INT PRIMARY KEY, a INT NOT NULL DEFAULT 1 CHECK (a < 100000), b VARCHAR);
     INSERT INTO keyed FROM plain WHERE id % 3 > 0;
     CREATE TABLE pairs (name VARCHAR, id INT, a INT, b VARCHAR DEFAULT 'none', UNIQUE (name, id));
-    INSERT INTO pairs SELECT 'a name that is long ' || id % 2, id // 2, a, b FROM plain WHERE id < 20
+    INSERT INTO pairs SELECT 'a name that is long ' || id % 2, id // 2, a, b FROM plain WHERE id < 20;
+    CREATE TABLE parent (id INT PRIMARY KEY, a INT, b VARCHAR, twice AS (a * 2));
+    INSERT INTO parent FROM plain WHERE id < 9;
+    CREATE TABLE child (id INT REFERENCES parent, a INT)
 """
 NAMES = ("plain", "keyed", "pairs")
+TYPES = ("INT", "BIGINT", "VARCHAR", "DOUBLE", "TINYINT")
 SOURCE = "(SELECT (range * {step} + {id})::INT AS id, {n} + range AS a, 'from {n}' AS b FROM range({rows}))"
 NAME = "'a name that is long ' || {id} % 3"
 
@@ -35,7 +39,8 @@ CHANGES = {
     "INSERT INTO keyed BY NAME FROM "
     + SOURCE
     + " ON CONFLICT DO UPDATE SET a = a + excluded.a WHERE id % 4 > 0": 3,
-    f"INSERT INTO pairs (name, id, a) VALUES ({NAME}, {{id}} % 12, {{n}}) ON CONFLICT DO UPDATE SET b = 'b{{n}}'": 3,
+    f"INSERT INTO pairs (name, id, a) VALUES ({NAME}, {{id}} % 12, {{n}}) "
+    "ON CONFLICT DO UPDATE SET b = 'b{n}'": 3,
     "UPDATE {t} SET a = {n} WHERE id = {id}": 5,
     "UPDATE {t} SET a = {bad} WHERE id = {id}": 1,
     "UPDATE {t} SET a = a % 1000 + {n} WHERE id % 17 = {id} % 17": 2,
@@ -62,10 +67,29 @@ OTHERS = {
 }
 # What DuckDB gives for these depends on how far other transactions have got, so none is open meanwhile.
 ALONE = {
+    "INSERT INTO child VALUES ({id} % 12, {n}), (NULL, {n})": 1,
+    "UPDATE child SET id = {id} % 12 WHERE a % 3 = {other} % 3": 0.5,
+    "DELETE FROM child WHERE id = {id} % 12": 0.5,
+    "INSERT OR REPLACE INTO parent (id, a) VALUES ({id} % 12, {n})": 0.5,
+    "DELETE FROM parent WHERE id = {id} % 12 RETURNING twice": 1,
+    "UPDATE parent SET id = {other} % 12 WHERE id = {id} % 12": 0.5,
     "UPDATE {t} SET a = {n} WHERE id % 40 = {id} RETURNING id, a": 1,
     "UPDATE keyed SET id = id + {other} WHERE id = {id}": 1,
     "UPDATE pairs SET name = " + NAME + " WHERE id = {other} % 12": 1,
     "INSERT INTO keyed (id) VALUES ({id}) ON CONFLICT DO UPDATE SET id = {other} RETURNING *": 1,
+}
+# These are made alone too, and half of them between other changes in a transaction.
+ALTERATIONS = {
+    "ALTER TABLE {t} ADD COLUMN {extra} {type} DEFAULT {id}": 1.5,
+    "ALTER TABLE {t} ADD COLUMN IF NOT EXISTS {extra} {type}": 0.5,
+    "ALTER TABLE {t} DROP COLUMN {extra}": 1,
+    "ALTER TABLE {t} RENAME {extra} TO x0": 0.5,
+    "ALTER TABLE {t} ALTER {extra} TYPE {type} USING a + id": 1,
+    "ALTER TABLE {t} ALTER a SET NOT NULL": 0.3,
+    "ALTER TABLE {t} ALTER a DROP NOT NULL": 0.3,
+    "ALTER TABLE {t} ALTER b SET DEFAULT 'default {n}'": 0.5,
+    "ALTER TABLE {t} DROP COLUMN id": 0.05,
+    "ALTER TABLE parent RENAME TO moved": 0.1,
 }
 
 ERRORS = {
@@ -99,16 +123,21 @@ class Script:
         self._open = set()
 
     def run(self):
-        forms, draw = CHANGES | OTHERS | ALONE, self._draw
+        draw = self._draw
+        # Half the scripts let their transactions run long.
+        forms = CHANGES | OTHERS | (ALONE | ALTERATIONS if draw.random() < 0.5 else {})
         for n in range(1, STEPS + 1):
             who, (form,) = draw.randrange(CURSORS), draw.choices(list(forms), list(forms.values()))
             if form == "BEGIN" and who in self._open and draw.random() < 0.9:
                 form = "COMMIT"  # It would abort the transaction, and too few would get far.
-            if form in ALONE:
+            if form in ALONE or form in ALTERATIONS:
                 self._end_all()
+            if form in ALTERATIONS and draw.random() < 0.5:
+                self._alter_in_transaction(who, form, n)
+                continue
             self._both(who, form.format(**self._blanks(n)))
         self._end_all()
-        for name in NAMES:
+        for name in (*NAMES, "parent", "child"):
             self._both(0, f"FROM {name}")
 
     def _blanks(self, n):
@@ -124,7 +153,17 @@ class Script:
             "bad": bad,
             "step": step,
             "rows": rows,
+            "extra": f"x{draw.randrange(2)}",
+            "type": draw.choice(TYPES),
         }
+
+    def _alter_in_transaction(self, who, form, n):
+        draw = self._draw
+        changes = draw.choices(list(CHANGES), k=2)
+        for own in ("BEGIN", *changes[: draw.randrange(2)], form, changes[1], "FROM {t}"):
+            if self._both(who, own.format(**self._blanks(n))) in ERRORS:
+                break
+        self._both(who, draw.choice(["COMMIT", "ROLLBACK"]))
 
     def _end_all(self):
         for who in sorted(self._open):
@@ -140,7 +179,9 @@ class Script:
             self._open.add(who)
         elif sql in ("COMMIT", "ROLLBACK"):
             self._open.discard(who)
-        self.outcomes[sql.split()[0], ours if isinstance(ours, str) else "done"] += 1
+        kind = ours if isinstance(ours, str) else "done"
+        self.outcomes[sql.split()[0], kind] += 1
+        return kind
 
 
 def run_seed(seed, **settings):

@@ -14,6 +14,7 @@ from pelton.planner.logical.tables import Field
 from pelton.planner.types import VARCHAR
 from pelton.session.changes.constraints import check_constraints, check_key, check_rows
 from pelton.session.changes.draft import Draft
+from pelton.session.changes.references import check_references
 from pelton.session.changes.results import ChangedRows
 from pelton.session.changes.upserts import upsert
 from pelton.session.changes.work import Work
@@ -30,7 +31,8 @@ def apply_change(work: Work, change: Change, run: PlannedQuery) -> tuple[int, Qu
     before, names, rows = change.query.changing, work.session.names, run.table_rows()
     assert isinstance(before, CreatedTable)
     work.store = run.table_store
-    constraints = constraints_of(before, names.around(key_of(before.name)))
+    entries = names.around(key_of(before.name))
+    constraints = constraints_of(before, entries)
     # Only a rival can tell whether an update has left a value as it was.
     may_have_rival = names.is_in_transaction or not names.manager.is_alone(names.transaction)
     draft = Draft(before, constraints, work.store, compares=may_have_rival)
@@ -39,12 +41,13 @@ def apply_change(work: Work, change: Change, run: PlannedQuery) -> tuple[int, Qu
     def drafted() -> int:
         count = _apply(work, change, rows, draft)
         (check_rows if is_behind else check_constraints)(work, draft.table, draft.written, constraints)
+        check_references(work, draft, entries)
         return count
 
     count = work.run(drafted)
     returned = _returned(work, change.returning, draft) if change.returning else None
     names.change(before, draft.table, draft.chosen, draft.altered)
-    if is_behind and constraints.keys:
+    if is_behind and constraints.all_keys:
         work.run(lambda: _check_latest_keys(work, draft))
     return count, returned
 
@@ -83,18 +86,18 @@ def _returned(work: Work, returning: Rowwise, draft: Draft) -> Query:
         for picks in table.rows.picks(ids)
     ]
     changed = PickedRows(draft.before.name, [*fields, Field("merge_action", VARCHAR)], parts)
-    kept = CreatedTable("returning", returning.names, work.rows_of(returning.over(changed)))
-    return Query(scan(kept), returning.names)
+    query = returning.over(changed)
+    return Query(scan(CreatedTable("returning", query.fields, work.rows_of(query))), query.names)
 
 
 def _check_latest_keys(work: Work, draft: Draft) -> None:
     """Keys must be free in the latest commit, although the transaction can't see it."""
     names, table = work.session.names, draft.table
-    if not len(keyed := draft.keyed):
+    if not len(keyed := draft.written_in(draft.keyed_positions)):
         return
     kept, _, own = names.manager.rebased(names.transaction, table, work.store)
     first_new = names.transaction.changes[key_of(table.name)].base.rows.id_count
     new = table.rows.selected(keyed[keyed >= first_new], range(len(table.fields)), work.store)
-    for version in (kept.followed_by(new, work.store), CreatedTable(table.name, table.names, own)):
-        for key in draft.constraints.keys:
+    for version in (kept.followed_by(new, work.store), CreatedTable(table.name, table.fields, own)):
+        for key in draft.constraints.all_keys:
             check_key(work, version, key)

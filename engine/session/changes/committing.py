@@ -1,9 +1,13 @@
 """Commits, which join a transaction's changes to a table with those that others have committed meanwhile."""
 
+from collections.abc import Mapping
+from functools import partial
+
 import numpy as np
 
 from pelton.kernels.compiler.store import CompileTally
 from pelton.session.changes.constraints import check_constraints
+from pelton.session.changes.references import check_merged_references
 from pelton.session.changes.work import Work
 from pelton.session.session import Session
 from pelton.session.transactions.entries import Entries, constraints_of
@@ -21,7 +25,14 @@ def commit(session: Session, transaction: Transaction) -> None:
         merged.has_row_ids &= own.has_row_ids
         return merged, np.concatenate([updated, np.arange(kept.rows.id_count, merged.rows.id_count)])
 
-    def check(table: CreatedTable, written: Ids, entries: Entries) -> None:
-        work.run(lambda: check_constraints(work, table, written, constraints_of(table, entries)))
+    def check(tables: Mapping[CreatedTable, Ids], entries: Entries) -> None:
+        for table, written in tables.items():
+            check_constraints(work, table, written, constraints_of(table, entries))
+        touched = {*transaction.written, *transaction.changes}
+        check_merged_references(work, entries, manager.entries_of(transaction), touched)
 
-    manager.commit(transaction, lambda own: work.run(lambda: merge(own)), check)
+    manager.commit(
+        transaction,
+        lambda own: work.run(partial(merge, own)),
+        lambda tables, entries: work.run(partial(check, tables, entries)),
+    )

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from pelton.planner.binder import broken_checks, spelt_keys
-from pelton.planner.errors import IntegrityError
+from pelton.planner.binder import broken_checks, computed_formulas, spelt_keys
+from pelton.planner.errors import DataError, IntegrityError
 from pelton.planner.logical.catalog import Constraints
+from pelton.planner.logical.statements import Query
 from pelton.session.changes.work import Work
 from pelton.tables.created import CreatedTable
 from pelton.tables.ids import Ids
@@ -14,8 +15,8 @@ from pelton.tables.keys import Key
 def check_constraints(work: Work, table: CreatedTable, written: Ids | None, constraints: Constraints) -> None:
     """Raise if the table breaks a constraint. Only the `written` rows are new, or all if that is None."""
     check_rows(work, table, written, constraints)
-    table.keep_indexes(constraints.keys)
-    for key in constraints.keys:
+    table.keep_indexes(constraints.all_keys)
+    for key in constraints.all_keys:
         check_key(work, table, key)
 
 
@@ -28,12 +29,18 @@ def check_rows(work: Work, table: CreatedTable, written: Ids | None, constraints
             position, table.rows.id_batches() if written is None else table.rows.batched(written)
         ):
             raise IntegrityError(f'Column "{table.fields[position].name}" of "{table.name}" can\'t be NULL')
-    if constraints.checks:
-        for plan in broken_checks(
-            table if written is None else table.picked(written), constraints, work.catalog
-        ):
-            for message in work.texts_of(plan):
-                raise IntegrityError(message)
+    has_formulas = written is not None and any(field.formula for field in table.fields)
+    if not constraints.checks and not has_formulas:
+        return
+    rows = table if written is None else table.picked(written)
+    for plan in broken_checks(rows, constraints, work.catalog):
+        for message in work.texts_of(plan):
+            raise IntegrityError(message)
+    if has_formulas and (formulas := computed_formulas(rows, work.catalog)):
+        try:
+            work.rows_of(Query(formulas, tuple(column.name for column in formulas.columns)))
+        except DataError as error:
+            raise IntegrityError(f'A generated column of "{table.name}" would fail: {error}') from None
 
 
 def check_key(work: Work, table: CreatedTable, key: Key) -> None:

@@ -1,6 +1,6 @@
 """The next version of a table, as a statement makes it a step at a time."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 
 import numpy as np
@@ -40,12 +40,20 @@ class Draft:
         return self._still_there([ids for kind, _, ids in self.steps if kind != "DELETE"])
 
     @property
-    def keyed(self) -> Ids:
-        """Those of the `written` rows that may have new keys."""
+    def keyed_positions(self) -> set[int]:
+        references = (each.columns for each in self.constraints.foreign_keys)
+        return {at for key in (*self.constraints.all_keys, *references) for at in key}
+
+    @property
+    def removed(self) -> Ids:
+        """The ids of the rows that are deleted, or of which a key is updated."""
+        deleted = [ids for kind, _, ids in self.steps if kind == "DELETE"]
+        return reduce(union, [*deleted, *self._chosen_in(self.keyed_positions)], NO_IDS)
+
+    def written_in(self, positions: Iterable[int]) -> Ids:
+        """Those of the `written` rows that have new values in any of these columns."""
         added = [ids for kind, _, ids in self.steps if kind == "INSERT"]
-        return self._still_there(
-            [*added, *(self.chosen.get(at, NO_IDS) for key in self.constraints.keys for at in key)]
-        )
+        return self._still_there([*added, *self._chosen_in(positions)])
 
     def insert(self, rows: TableRows) -> None:
         first, self.table = self.table.rows.id_count, self.table.followed_by(rows, self._store)
@@ -73,13 +81,16 @@ class Draft:
                 chosen.append(ids)
         self.steps.append(("UPDATE", self.table, ids := joined(chosen)))
         # DuckDB deletes a row whose key or nested value it updates, and adds it again.
-        moving = {at for key in self.constraints.keys for at in key}
+        moving = self.keyed_positions
         moving |= {at for at, field in enumerate(self.table.fields) if field.type.is_nested}
         moved = {EXISTENCE: ids} if moving.intersection(positions) else {}
         if moved and chosen:
             self.table.has_row_ids = False
         differing = {at: joined(parts) if self._compares else ids for at, parts in altered.items()}
         self._claim(dict.fromkeys(positions, ids) | moved, differing | moved)
+
+    def _chosen_in(self, positions: Iterable[int]) -> list[Ids]:
+        return [self.chosen[at] for at in positions if at in self.chosen]
 
     def _still_there(self, parts: Sequence[Ids]) -> Ids:
         ids = reduce(union, parts, NO_IDS)

@@ -22,7 +22,7 @@ from pelton.tables.rows import TableRows
 def upsert(work: Work, draft: Draft, rows: TableRows, conflict: OnConflict, *, is_bulk: bool) -> int:
     """Add the rows whose keys are free, and return how many rows were added or updated."""
     table = draft.table
-    new = CreatedTable(table.name, table.names, rows)
+    new = CreatedTable(table.name, table.fields, rows)
     for key in conflict.keys if rows.count > 1 else ():
         if new.repeated(key, work.store) is not None:
             if is_bulk and conflict.update:

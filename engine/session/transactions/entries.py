@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pelton.io.table import BaseTable
-from pelton.planner.logical.catalog import TEMPORARY, Constraints, Index, Macro, Stored
+from pelton.planner.logical.catalog import TEMPORARY, Constraints, ForeignKey, Index, Macro, Stored
 from pelton.planner.types import SqlType
 from pelton.tables.created import CreatedTable
 
@@ -64,7 +64,23 @@ def indexes_of(entries: Entries, table: str) -> dict[Key, Index]:
 def constraints_of(table: CreatedTable, entries: Entries) -> Constraints:
     """Return a table's constraints, with the keys of its unique indexes."""
     keys = [index.unique_key for index in indexes_of(entries, table.name).values() if index.unique_key]
-    return replace(table.constraints, keys=(*table.constraints.keys, *keys)) if keys else table.constraints
+    return replace(table.constraints, indexed=tuple(keys)) if keys else table.constraints
+
+
+def created(entry: Entry) -> CreatedTable:
+    assert isinstance(entry.source, CreatedTable)
+    return entry.source
+
+
+def referrers(entries: Entries, table: str) -> list[tuple[CreatedTable, ForeignKey]]:
+    """List the foreign keys that refer to a table, each with the table that has it."""
+    return [
+        (entry.source, reference)
+        for entry in entries.values()
+        if isinstance(entry.source, CreatedTable)
+        for reference in entry.source.constraints.foreign_keys
+        if reference.table.lower() == table.lower()
+    ]
 
 
 def dependents(entries: Entries, entry: Entry) -> list[Key]:

@@ -92,6 +92,13 @@ class TransactionManager:
             }
             self.forget_queries()
 
+    def alter(self, transaction: Transaction, before: Entry, writes: Writes) -> None:
+        """Replace an entry by one made from it, which would lose what others have committed to it."""
+        with self._lock:
+            if isinstance(before.source, CreatedTable) and self.is_behind(transaction, before.source):
+                raise TransactionError(f'Conflict: another transaction has changed "{before.name}" meanwhile')
+            self.write(transaction, writes)
+
     def change(
         self,
         transaction: Transaction,
@@ -132,11 +139,12 @@ class TransactionManager:
         self,
         transaction: Transaction,
         merge: Callable[[CreatedTable], tuple[CreatedTable, Ids]],
-        check: Callable[[CreatedTable, Ids, Entries], None],
+        check: Callable[[Mapping[CreatedTable, Ids], Entries], None],
     ) -> None:
         """Commit. `merge` is given each table that others have changed too, and returns it with both changes.
 
-        `check` is given each table whose constraints may then be broken, and the ids of the rows at stake.
+        If others have committed at all, `check` is given the tables whose constraints may be broken, each
+        with the ids of the rows at stake, and the entries that would be committed.
         """
         if not transaction.written and not transaction.changes:
             return
@@ -148,8 +156,7 @@ class TransactionManager:
             entries = with_writes(self.committed, writes)
             if transaction.missed:
                 indexed = self._check_dependencies(transaction, entries)
-                for table, ids in (dict.fromkeys(indexed, NO_IDS) | dict(tables.values())).items():
-                    check(table, ids, entries)
+                check(dict.fromkeys(indexed, NO_IDS) | dict(tables.values()), entries)
             with self._lock:
                 others = list(self._others(transaction))
                 for name, _ in (key for other in others for key in other.written & tables.keys()):

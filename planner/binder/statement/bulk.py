@@ -44,7 +44,7 @@ def bind_in_bulk(parsed: Parsed, catalog: Catalog, rows: Sequence[Parameters]) -
             return given.cast(written.name.lower(), target.table.fields[position].type)
         return target.value(written, position, scope)
 
-    positions = target.positions(node, node.args.get("columns") or ()) or target.everything
+    positions = target.positions(node, node.args.get("columns") or ()) or target.writable
     pairs = target.paired(node, positions, node.args["query"].expressions[0].expressions)
     change = insertion(node, target, given.plan, {at: value_of(value, at) for at, value in pairs}, scope)
     return replace(change, is_bulk=True) if _is_repeatable(change, target) else None
@@ -77,10 +77,12 @@ class _Parameters:
 def _is_repeatable(change: Change, target: Target) -> bool:
     """Tell whether the rows may be tried again in halves, and whether only their keys tie them together."""
     expressions, conflict = list(change.query.plan.expressions), change.on_conflict
+    if any(each.table.lower() == target.table.name.lower() for each in target.constraints.foreign_keys):
+        return False
     if conflict and conflict.update:
         expressions += [*conflict.update.values, conflict.update.condition]
     if conflict and (
-        len(target.constraints.keys) > 1
+        len(target.constraints.all_keys) > 1
         or not set(conflict.positions).isdisjoint(conflict.keys[0])
         or any(value.is_volatile for value in expressions)
     ):

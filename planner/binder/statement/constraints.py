@@ -1,49 +1,40 @@
-"""A created table's defaults and constraints, and the queries that find rows which break those."""
+"""The queries that find rows which break a table's constraints."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from pelton.planner import types
 from pelton.planner.binder.expression.expressions import bind_condition, bind_expression
 from pelton.planner.binder.query.queries import bind_query
-from pelton.planner.binder.scope.scopes import Context, Names, Scope, position_of
-from pelton.planner.binder.scope.subqueries import subqueries
+from pelton.planner.binder.scope.scopes import Context, Names, Scope
 from pelton.planner.binder.syntax.output_names import render
-from pelton.planner.binder.syntax.parts import take
+from pelton.planner.binder.table.generated_columns import column_values
 from pelton.planner.logical import nested
-from pelton.planner.logical.building import filtered, projected, scan
-from pelton.planner.logical.catalog import Catalog, Constraints
-from pelton.planner.logical.expressions import Cast, Expr, IsNull, Literal, Not
-from pelton.planner.logical.plan import Direction, Filter, Limit, LimitPerGroup, Plan, Sort
-from pelton.planner.logical.statements import Query
+from pelton.planner.logical.building import built_in_aggregate, column_for, filtered, projected, scan
+from pelton.planner.logical.catalog import Catalog, Constraints, ForeignKey
+from pelton.planner.logical.expressions import (
+    Cast,
+    Column,
+    Compare,
+    Comparison,
+    Expr,
+    IsNull,
+    Literal,
+    Not,
+    conjunction,
+)
+from pelton.planner.logical.plan import (
+    Aggregate,
+    Direction,
+    Filter,
+    Join,
+    JoinKind,
+    Limit,
+    LimitPerGroup,
+    Plan,
+    Sort,
+)
 from pelton.planner.logical.tables import Table
-from pelton.planner.parser.errors import error_at
 from pelton.planner.parser.tree import Node
-
-
-def bind_constraints(nodes: Sequence[Node], table: Query, outer: Scope) -> Constraints:
-    scope = outer.nested(Names.of_table("", table.names, table.plan.columns), "CHECK")
-    found = Constraints()
-    for node in nodes:
-        kind, value, names = take(node, "kind", "this", "expressions")
-        positions = tuple(position_of(name, table.names) for name in names or ())
-        if value and subqueries(
-            bind_expression(value, scope if kind == "CHECK" else outer.nested(Names(), kind))
-        ):
-            raise error_at(node, f"{kind} cannot contain subqueries")
-        if kind == "DEFAULT":
-            found = replace(found, defaults=(*found.defaults, (positions[0], value)))
-        if kind == "CHECK":
-            found = replace(found, checks=(*found.checks, value))
-        if kind == "PRIMARY KEY":
-            if found.primary_key:
-                raise error_at(node, "A table can have only one primary key")
-            found = replace(found, primary_key=positions)
-        if kind in ("PRIMARY KEY", "UNIQUE"):
-            found = replace(found, keys=(*found.keys, positions))
-        if kind in ("PRIMARY KEY", "NOT NULL"):
-            found = replace(found, required=found.required.union(positions))
-    return found
 
 
 def broken_checks(written: Table, constraints: Constraints, catalog: Catalog) -> list[Plan]:
@@ -62,9 +53,28 @@ def broken_checks(written: Table, constraints: Constraints, catalog: Catalog) ->
 def spelt_keys(table: Table, key: Sequence[int], catalog: Catalog) -> Plan:
     """A query for each row's key, as text for a message."""
     rows = scan(table)
-    columns = [rows.columns[at] for at in key]
-    packed = nested.packed(catalog.functions, columns, [column.name for column in columns])
-    return projected(rows, [Cast(packed, types.VARCHAR)])
+    return projected(rows, [_spelt([rows.columns[at] for at in key], catalog)])
+
+
+def referred_rows(parent: Table, child: Table, reference: ForeignKey, catalog: Catalog) -> Plan:
+    """A query for the key, as text, of some row of `parent` that a row of `child` refers to."""
+    rows, referring = scan(parent), scan(child)
+    key = [rows.columns[at] for at in reference.key]
+    pairs = zip(key, (referring.columns[at] for at in reference.columns), strict=True)
+    condition = conjunction(Compare(Comparison.EQUAL, *pair) for pair in pairs)
+    return projected(Limit(Join(rows, referring, JoinKind.SEMI, condition), 1), [_spelt(key, catalog)])
+
+
+def computed_formulas(written: Table, catalog: Catalog) -> Plan | None:
+    """A query that computes each generated column that could fail, for all the `written` rows."""
+    rows = scan(written)
+    values = column_values(written.fields, rows.columns, Context(catalog, {}, bind_query, bind_expression))
+    counts = [built_in_aggregate(catalog.functions, "count", value) for value in values if value.can_fail]
+    return Aggregate(rows, (), tuple((column_for(count), count) for count in counts)) if counts else None
+
+
+def _spelt(columns: Sequence[Column], catalog: Catalog) -> Expr:
+    return Cast(nested.packed(catalog.functions, columns, [column.name for column in columns]), types.VARCHAR)
 
 
 def later_repeats(table: Table, key: Sequence[int]) -> Plan:

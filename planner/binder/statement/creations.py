@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pelton.planner.binder.expression.expressions import bind_expression
 from pelton.planner.binder.function.macros import Overload, Parameter
 from pelton.planner.binder.query.queries import bind_whole_query
-from pelton.planner.binder.scope.collations import named_collation
 from pelton.planner.binder.scope.schemas import (
     DEFAULT_SCHEMAS,
     changed_name,
@@ -15,15 +14,15 @@ from pelton.planner.binder.scope.schemas import (
 )
 from pelton.planner.binder.scope.scopes import Names, Scope, renamed
 from pelton.planner.binder.scope.subqueries import subqueries
-from pelton.planner.binder.statement.constraints import bind_constraints
+from pelton.planner.binder.statement.declarations import bind_constraints, declared_fields
 from pelton.planner.binder.syntax.parts import take
 from pelton.planner.binder.syntax.type_names import bind_type, is_built_in_type
 from pelton.planner.binder.table.tables import bind_stored, bind_view
 from pelton.planner.common.naming import unique_names
-from pelton.planner.logical.catalog import TEMPORARY, Index, Macro, Stored, View
+from pelton.planner.logical.catalog import TEMPORARY, Constraints, Index, Macro, Stored, View
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Column
-from pelton.planner.logical.plan import Project, Values
+from pelton.planner.logical.plan import Project
 from pelton.planner.logical.statements import (
     CreateMacro,
     CreateTable,
@@ -65,28 +64,24 @@ def bind_creation(node: Node, scope: Scope) -> Statement:
         return CreateType(name, _type(target, columns[0].args["kind"], scope), replace, if_not_exists)
     if kind == "MACRO":
         return CreateMacro(_macro(node, name, overloads, scope), replace, if_not_exists)
-    are_typed = [bool(column.args.get("kind")) for column in columns or ()]
+    are_typed = [bool(column.args.get("kind") or column.args.get("formula")) for column in columns or ()]
     if any(are_typed) if definition else not are_typed or not all(are_typed):
         raise error_at(node, "Syntax error: CREATE takes either a query, or columns that each have a type")
     if kind == "VIEW":
         view = View(name, definition, tuple(names))
         bind_view(view, scope)  # Its faults show now, a cycle among them.
         return CreateView(view, replace, if_not_exists)
+    query = None
     if definition:
         query = bind_whole_query(definition, scope)
         query = Query(query.plan, tuple(unique_names(renamed(node, query.names, names))))
     else:
         _check_different(node, names, "column")
-        fields = tuple(declared_column(each, scope) for each in columns)
-        query = Query(Values(fields, ()), tuple(names))
-    return CreateTable(name, query, replace, if_not_exists, bind_constraints(constraints or (), query, scope))
-
-
-def declared_column(node: Node, scope: Scope) -> Column:
-    type, collation = bind_type(node.args["kind"], scope.context.catalog), node.args.get("collation")
-    if collation and type is not VARCHAR:
-        raise error_at(collation, f"COLLATE applies only to VARCHAR, not {type}")
-    return Column.new(node.name, type, named_collation(collation) if collation else "")
+    fields = query.fields if query else declared_fields(node, columns, scope)
+    if query and any(each.args["kind"] == "FOREIGN KEY" for each in constraints or ()):
+        raise not_supported(node, "A foreign key in CREATE TABLE ... AS")
+    found = bind_constraints(constraints or (), name, fields, scope, Constraints())
+    return CreateTable(name, fields, query, replace, if_not_exists, found)
 
 
 def bind_index(node: Node, outer: Scope) -> Store:
@@ -104,7 +99,8 @@ def bind_index(node: Node, outer: Scope) -> Store:
     values = [bind_expression(key, scope) for key in keys]
     if any(map(subqueries, values)):
         raise error_at(node, "An index cannot contain subqueries")
-    if is_unique and not set(values) <= set(table.plan.columns):
+    stored = table.plan.source.columns if isinstance(table.plan, Project) else table.plan.columns
+    if is_unique and not set(values) <= set(stored):
         raise not_supported(node, "A UNIQUE index of expressions")
     unique_key = tuple(map(table.plan.columns.index, values)) if is_unique else ()
     own_name = qualified(split_name(name, catalog)[0], label.name)

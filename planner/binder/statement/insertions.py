@@ -6,8 +6,8 @@ from pelton.planner.binder.expression.expressions import bind_condition
 from pelton.planner.binder.query.queries import bind_query, rows_of
 from pelton.planner.binder.scope.scopes import Entry, Names, Scope
 from pelton.planner.binder.statement.targets import Assignments, Target, refuse_subqueries
-from pelton.planner.logical.building import ONE_ROW, projected
-from pelton.planner.logical.expressions import TRUE, Column
+from pelton.planner.logical.building import ONE_ROW, columns_of, projected
+from pelton.planner.logical.expressions import TRUE
 from pelton.planner.logical.plan import Plan
 from pelton.planner.logical.statements import Action, Change, OnConflict, Query, Rowwise
 from pelton.planner.parser import syntax
@@ -42,7 +42,7 @@ def insertion(node: Node, target: Target, rows: Plan, given: Assignments, scope:
     """Insert a row for each of `rows`, with the `given` values and otherwise the defaults."""
     query = Query(projected(rows, target.new_row(given)), target.names, target.table)
     conflict = node.args.get("conflict")
-    on_conflict = conflict and _on_conflict(conflict, target, given or target.everything, scope)
+    on_conflict = conflict and _on_conflict(conflict, target, given or target.writable, scope)
     return Change(query, (Action("INSERT", target.everything),), target.everything, on_conflict=on_conflict)
 
 
@@ -52,11 +52,8 @@ def _on_conflict(node: Node, target: Target, given: Collection[int], outer: Scop
         return OnConflict(keys)
     if len(keys) > 1:
         raise error_at(node, "The table has several keys, so ON CONFLICT must name the one for its DO UPDATE")
-    old, new = (
-        target.read(),
-        [Column.new(field.name, field.type, field.collation) for field in target.table.fields],
-    )
-    excluded = Names.of_table("excluded", target.names, new)
+    old, new = target.read(), columns_of(target.table.fields)
+    excluded = Names.of_table("excluded", target.names, target.values(new))
     scope = outer.nested(old.names + Names(tables=excluded.tables), "DO UPDATE")
     values: Assignments = {at: new[at] for at in given if at not in keys[0]}
     if node.expressions:
@@ -69,7 +66,7 @@ def _on_conflict(node: Node, target: Target, given: Collection[int], outer: Scop
 
 
 def _keys(node: Node, target: Target) -> tuple[tuple[int, ...], ...]:
-    keys = {frozenset(key): key for key in target.constraints.keys}
+    keys = {frozenset(key): key for key in target.constraints.all_keys}
     if not node.args.get("key"):
         if not keys:
             raise error_at(

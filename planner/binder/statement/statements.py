@@ -11,6 +11,7 @@ from pelton.planner.binder.scope.columns import bare_name
 from pelton.planner.binder.scope.schemas import found_name, names_of
 from pelton.planner.binder.scope.scopes import Context, Names, Scope, position_of
 from pelton.planner.binder.scope.subqueries import evaluable
+from pelton.planner.binder.statement.alterations import bind_alteration
 from pelton.planner.binder.statement.changes import bind_change
 from pelton.planner.binder.statement.creations import bind_creation, bind_index
 from pelton.planner.binder.statement.settling import settled_binding
@@ -52,7 +53,7 @@ def bind(parsed: Parsed, catalog: Catalog, parameters: Parameters = None) -> Sta
 
 def _plan_of(statement: Statement) -> Plan | None:
     if isinstance(statement, Explain | CreateTable | Change | Copy):
-        return statement.query.plan
+        return statement.query.plan if statement.query else None
     return statement.plan if isinstance(statement, Query) else None
 
 
@@ -91,6 +92,8 @@ def _bind(node: Node, scope: Scope) -> Statement:
             return Nothing()
         case syntax.Creating():
             return bind_creation(node, scope)
+        case syntax.Altering():
+            return bind_alteration(node, scope)
         case syntax.Indexing():
             return bind_index(node, scope)
         case syntax.Changing():

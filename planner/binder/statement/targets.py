@@ -9,6 +9,7 @@ from pelton.planner.binder.scope.columns import bare_name, usable
 from pelton.planner.binder.scope.schemas import changed_name, split_name
 from pelton.planner.binder.scope.scopes import Entry, Names, Scope, position_of
 from pelton.planner.binder.scope.subqueries import subqueries
+from pelton.planner.binder.table.generated_columns import column_values
 from pelton.planner.errors import suggestion
 from pelton.planner.logical.building import scan
 from pelton.planner.logical.catalog import Constraints, View
@@ -57,6 +58,7 @@ class Target:
         self.constraints, self.table = created_table(node.this, scope, "changed")
         self.names = tuple(field.name for field in self.table.fields)
         self.everything = tuple(range(len(self.names)))
+        self.writable = tuple(at for at, field in enumerate(self.table.fields) if not field.formula)
         self._node, self._context = node, scope.context
 
     def read(self, *hidden: Entry) -> Reading:
@@ -66,23 +68,31 @@ class Target:
         if catalog.has_row_ids(self.table.name) and row_id.name not in map(str.lower, self.names):
             hidden += (Entry(row_id.name, row_id),)
         schema = "" if named.alias else split_name(self.table.name, catalog)[0]
-        return Reading(rows, Names.of_table(named.alias or named.name, self.names, columns, hidden, schema))
+        return Reading(
+            rows, Names.of_table(named.alias or named.name, self.names, self.values(columns), hidden, schema)
+        )
+
+    def values(self, stored: Sequence[Column]) -> list[Expr]:
+        return column_values(self.table.fields, stored, self._context)
 
     def positions(self, node: Node, columns: Sequence[Node]) -> list[int]:
         positions = [position_of(column, self.names) for column in columns]
         if len(set(positions)) < len(positions):
             raise error_at(node, f"{self._node.args['kind']} names a column twice")
+        for field in (self.table.fields[at] for at in positions):
+            if field.formula:
+                raise error_at(node, f'The column "{field.name}" is generated, so it can\'t be given a value')
         return positions
 
     def written(self, node: Node, values: Sequence[Node], scope: Scope) -> Assignments:
         """Bind values for the `columns` of `node`, or for all if it names none."""
-        positions = self.positions(node, node.args.get("columns") or ()) or self.everything
+        positions = self.positions(node, node.args.get("columns") or ()) or self.writable
         return {at: self.value(value, at, scope) for at, value in self.paired(node, positions, values)}
 
     def copied(self, node: Node, entries: Sequence[Entry]) -> Assignments:
         """Match a query's outputs with columns: `by_name`, or with the `columns` of `node`, or with all."""
         named = [syntax.Identifier(this=name) for name, _ in entries] if node.args.get("by_name") else None
-        positions = self.positions(node, named or node.args.get("columns") or ()) or self.everything
+        positions = self.positions(node, named or node.args.get("columns") or ()) or self.writable
         given = {at: usable(node, *entry) for at, entry in self.paired(node, positions, entries)}
         types = [field.type for field in self.table.fields]
         return {at: c if c.type is types[at] else asked_cast(c, types[at]) for at, c in given.items()}

@@ -18,7 +18,7 @@ from pelton.planner.binder.table.series import with_ordinality
 from pelton.planner.binder.table.tables import bind_named
 from pelton.planner.common import limits
 from pelton.planner.logical.expressions import TRUE, Coalesce, Column, Comparison, Expr, conjunction
-from pelton.planner.logical.plan import DependentJoin, Filter, Join, JoinKind, Plan, Scan
+from pelton.planner.logical.plan import DependentJoin, Filter, Join, JoinKind, Plan, Project, Scan
 from pelton.planner.logical.statements import Query
 from pelton.planner.logical.tables import ROW_ID
 from pelton.planner.parser import syntax
@@ -85,16 +85,21 @@ def _item(node: Node, scope: Scope) -> Source:
 
 def _with_row_id(node: Node, query: Query, scope: Scope) -> tuple[Plan, tuple[Entry, ...]]:
     """Read a table's row ids too, but only if the query around it may read `rowid`."""
-    plan, select = query.plan, node.find_ancestor(syntax.Select)
-    if not isinstance(plan, Scan) or select is None or "rowid" in map(str.lower, query.names):
-        return plan, ()
-    if not scope.context.catalog.has_row_ids(plan.table.name) or not scope.context.finding(
-        _names_row_id, select
-    ):
-        return plan, ()
-    table, row_id = scope.context.catalog.with_row_ids(plan.table.name), Column.new(ROW_ID.name, ROW_ID.type)
-    rows = Scan(table, (*plan.columns, row_id), (*plan.positions, len(plan.table.fields)))
-    return rows, (Entry(row_id.name, row_id),)
+    select, catalog = node.find_ancestor(syntax.Select), scope.context.catalog
+    # Generated columns are a projection of the scan.
+    is_generating = isinstance(query.plan, Project) and type(node.this) is syntax.Identifier
+    rows = query.plan.inputs[0] if is_generating else query.plan
+    if not isinstance(rows, Scan) or select is None or not catalog.has_row_ids(rows.table.name):
+        return query.plan, ()
+    if is_generating and not any(field.formula for field in rows.table.fields):
+        return query.plan, ()
+    if "rowid" in map(str.lower, query.names) or not scope.context.finding(_names_row_id, select):
+        return query.plan, ()
+    table, row_id = catalog.with_row_ids(rows.table.name), Column.new(ROW_ID.name, ROW_ID.type)
+    plan: Plan = Scan(table, (*rows.columns, row_id), (*rows.positions, len(rows.table.fields)))
+    if isinstance(query.plan, Project):
+        plan = Project(plan, (*query.plan.outputs, (row_id, row_id)))
+    return plan, (Entry(row_id.name, row_id),)
 
 
 def _names_row_id(select: Node) -> bool:

@@ -20,6 +20,7 @@ from pelton.planner.binder.syntax.parts import take
 from pelton.planner.binder.syntax.vocabulary import is_duckdb_table_function
 from pelton.planner.binder.table.column_facts import table_info
 from pelton.planner.binder.table.common_tables import RECURRING, read_common_table
+from pelton.planner.binder.table.generated_columns import column_values
 from pelton.planner.binder.table.graphs import bind_graph
 from pelton.planner.binder.table.json_tables import JSON_TABLES, bind_json_table
 from pelton.planner.binder.table.series import bind_series
@@ -27,6 +28,8 @@ from pelton.planner.binder.table.set_operations import combine
 from pelton.planner.errors import suggestion
 from pelton.planner.logical.building import scan
 from pelton.planner.logical.catalog import View
+from pelton.planner.logical.expressions import Column
+from pelton.planner.logical.plan import Project
 from pelton.planner.logical.statements import Query
 from pelton.planner.logical.tables import Table
 from pelton.planner.parser import parse, syntax
@@ -78,7 +81,9 @@ def _read(node: Node, qualifiers: list[str], written: str, scope: Scope) -> tupl
     is_dotted = "." in name and not catalog.is_temporary(written, "table")
     is_path = is_dotted and name.lower() not in map(str.lower, catalog.relation_names())
     shown = without_credentials(name)
-    return _scan(relation), PurePath(shown).name.partition(".")[0] if is_path else shown
+    return _with_generated(_scan(relation), relation, scope), PurePath(shown).name.partition(".")[
+        0
+    ] if is_path else shown
 
 
 def _read_by_text(scope: Scope, node: Node, text: str) -> Query:
@@ -104,6 +109,22 @@ def bind_view(view: View, scope: Scope) -> Query:
 
 def _scan(table: Table) -> Query:
     return Query(scan(table), tuple([field.name for field in table.fields]))
+
+
+def _with_generated(stored: Query, table: Table, scope: Scope) -> Query:
+    if not any(field.formula for field in table.fields):
+        return stored
+    triples = zip(
+        table.fields,
+        stored.plan.columns,
+        column_values(table.fields, stored.plan.columns, scope.context),
+        strict=True,
+    )
+    outputs = tuple(
+        (Column.new(field.name, value.type) if field.formula else column, value)
+        for field, column, value in triples
+    )
+    return Query(Project(stored.plan, outputs), stored.names)
 
 
 def _listed_tables(node: Node, scope: Scope) -> Query:

@@ -1,15 +1,14 @@
 """CREATE and DROP. Each rule starts after that word."""
 
 from pelton.planner.parser import syntax
-from pelton.planner.parser.cursor import Cursor, Level
+from pelton.planner.parser.cursor import Cursor
 from pelton.planner.parser.expression.ordering import sort_key
 from pelton.planner.parser.expression.type_names import type_name
-from pelton.planner.parser.names import collation_name, name, object_name
+from pelton.planner.parser.names import name, object_name
 from pelton.planner.parser.shapes import everything_of, number_node
+from pelton.planner.parser.statement.columns import add_element
 from pelton.planner.parser.tokens import Kind
 from pelton.planner.parser.tree import Node
-
-_CONSTRAINTS = ("CONSTRAINT", "PRIMARY KEY", "UNIQUE", "CHECK", "FOREIGN KEY")
 
 
 def create(cursor: Cursor) -> Node:
@@ -58,7 +57,7 @@ def _kind(cursor: Cursor, verb: str) -> str:
 def _add_contents(cursor: Cursor, node: Node) -> None:
     """Give a table or a view its columns and its query."""
     if cursor.word == "(":
-        cursor.bracketed(lambda _: _add_element(cursor, node))
+        cursor.bracketed(lambda _: add_element(cursor, node))
     if node.args["kind"] == "VIEW" or cursor.word == "AS":
         cursor.expect("AS")
         query = cursor.query()
@@ -107,44 +106,3 @@ def _parameter(cursor: Cursor) -> Node:
         parameter.set("kind", type_name(cursor))
     parameter.set("default", cursor.expression() if cursor.accept(":=", "=>") else None)
     return parameter
-
-
-def _add_element(cursor: Cursor, table: Node) -> None:
-    """Give `table` a column with its constraints, or a constraint of its own."""
-    if cursor.word in _CONSTRAINTS:
-        _add_constraint(cursor, table, None)
-        return
-    column = syntax.Declaration(this=name(cursor))
-    table.append("columns", column)
-    if cursor.word in ("AS", "GENERATED"):
-        cursor.refuse("A generated column")
-    if cursor.word not in (",", ")"):
-        column.set("kind", type_name(cursor))
-    while cursor.word not in (",", ")"):
-        if cursor.accept("COLLATE"):
-            column.set("collation", collation_name(cursor))
-        else:
-            _add_constraint(cursor, table, column.this)
-
-
-def _add_constraint(cursor: Cursor, table: Node, column: Node | None) -> None:
-    """Give `table` a constraint on `column`, or else on the whole of it."""
-    if cursor.accept("CONSTRAINT"):
-        name(cursor)
-    if column and cursor.accept_phrase("USING", "COMPRESSION"):  # It changes no value.
-        name(cursor)
-        return
-    if cursor.word in ("AS", "GENERATED", "REFERENCES", "FOREIGN KEY"):
-        cursor.refuse("A generated column" if cursor.word in ("AS", "GENERATED") else cursor.word)
-    kind = cursor.expect("PRIMARY KEY", "UNIQUE", "CHECK", *("NOT", "NULL", "DEFAULT") * bool(column))
-    constraint = syntax.Constraint(kind=kind, expressions=[column.copy()] if column else None)
-    if kind == "NOT":
-        constraint.set("kind", f"NOT {cursor.expect('NULL')}")
-    elif kind == "DEFAULT":
-        constraint.set("this", cursor.expression(Level.OTHER))
-    elif kind == "CHECK":
-        constraint.set("this", cursor.enclosed(Cursor.expression))
-    elif not column:
-        constraint.set("expressions", cursor.bracketed(name))
-    constraint.place = cursor.last_place
-    table.append("constraints", constraint)

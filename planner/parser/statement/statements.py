@@ -5,13 +5,14 @@ from pelton.planner.parser.cursor import Cursor, Rule
 from pelton.planner.parser.expression.brackets import may_be_at_query
 from pelton.planner.parser.names import name
 from pelton.planner.parser.query.queries import query, query_after, with_clause
+from pelton.planner.parser.statement.alterations import alter
 from pelton.planner.parser.statement.changes import CHANGES, change
 from pelton.planner.parser.statement.copying import copy
 from pelton.planner.parser.statement.definitions import create, drop
 from pelton.planner.parser.statement.session import SESSION_STATEMENTS
 from pelton.planner.parser.tree import Node
 
-_UNSUPPORTED = ("ALTER", "ATTACH", "COMMENT", "DETACH", "EXPORT", "IMPORT")
+_UNSUPPORTED = ("ATTACH", "COMMENT", "DETACH", "EXPORT", "IMPORT")
 
 
 def statement(cursor: Cursor) -> Node:
@@ -48,6 +49,7 @@ _RULES: dict[str, Rule[Node]] = {
     "PREPARE": _prepare,
     "CREATE": create,
     "DROP": drop,
+    "ALTER": alter,
     "COPY": copy,
     **SESSION_STATEMENTS,
 }

@@ -3,13 +3,13 @@
 from collections import Counter
 
 import pytest
-from change_generator import run_seed
+from change_generator import ERRORS, run_seed
 
 
 def test_changes_agree_with_duckdb():
     outcomes = sum(map(run_seed, range(12)), Counter())
-    for verb in ("INSERT", "UPDATE", "MERGE"):
-        assert all(outcomes[verb, kind] for kind in ("done", "constraint", "transaction")), outcomes
+    assert all(outcomes[verb, "done"] for verb in ("INSERT", "UPDATE", "DELETE", "MERGE", "ALTER"))
+    assert {kind for _, kind in outcomes} == {"done", *ERRORS}
 
 
 @pytest.mark.slow

@@ -120,6 +120,11 @@ def test_large_changes_to_one_table_are_all_kept(db):
         ("CREATE UNIQUE INDEX i ON t (a)", "INSERT INTO t VALUES (2, 1, 1)", "COMMIT", "duplicate key"),
         ("UPDATE t SET a = 5", "UPDATE t SET b = 5", "COMMIT", "CHECK"),
         ("INSERT INTO t VALUES (2, 2, 2)", "DROP TABLE t", "COMMIT", "dropped or replaced"),
+        ("INSERT INTO t VALUES (2, 2, 2)", "ALTER TABLE t ADD c INT", "COMMIT", "dropped or replaced"),
+        ("FROM t", "INSERT INTO t VALUES (2, 2, 2)", "ALTER TABLE t ADD c INT", "meanwhile"),
+        ("ALTER TABLE t ADD c INT", "INSERT INTO t VALUES (2, 2, 2)", None, "dropped or replaced"),
+        ("CREATE TABLE u (id INT REFERENCES t)", "DROP TABLE t", "COMMIT", "came to need it"),
+        ("DROP TABLE t", "CREATE TABLE u (id INT REFERENCES t)", "COMMIT", "came to need it"),
         ("CREATE TABLE s.u (a INT)", "DROP SCHEMA s", "COMMIT", "was dropped while"),
         ("DROP SCHEMA s", "CREATE TABLE s.u (a INT)", "COMMIT", "was dropped while"),
         ("CREATE INDEX i ON t (a)", "DROP TABLE t", "COMMIT", "was dropped while"),
@@ -133,6 +138,17 @@ def test_conflict_is_an_error(plain_db, first, second, last, message):
         other.execute(second)
     with pytest.raises(pelton.DatabaseError, match=message):
         one.execute(last) if last else other.execute(second)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_two_transactions_never_leave_an_orphan(plain_db, order):
+    plain_db.sql("CREATE TABLE p (id INT PRIMARY KEY); CREATE TABLE c (id INT REFERENCES p)")
+    plain_db.sql("INSERT INTO p VALUES (1)")
+    changes = ["DELETE FROM p", "INSERT INTO c VALUES (1)"][::order]
+    first, second = (plain_db.cursor().execute(f"BEGIN; {change}") for change in changes)
+    first.commit()
+    with pytest.raises(pelton.IntegrityError, match="foreign key"):
+        second.commit()
 
 
 def test_update_that_changes_nothing_overwrites_nothing(plain_db):

@@ -15,8 +15,8 @@ EVERY_KIND = f"""
         CASE WHEN range % 11 > 0 THEN 'a kind of thing ' || range % 5 END AS kind,
         'row number ' || lpad(range::VARCHAR, 7, '0') AS name, to_days(range::INT % 9) AS span,
         (range * 7)::DECIMAL(30, 2) AS wide, CASE WHEN range % 5 > 0 THEN range(range % 3) END AS list,
-        CASE WHEN range % 13 > 0 THEN {{'n': range, 'tags': ['a long enough tag ' || range % 3, NULL]}} END AS part,
-        MAP {{'k' || range % 2: range}} AS pairs
+        CASE WHEN range % 13 > 0 THEN {{'n': range, 'tags': ['a longish tag ' || range % 3, NULL]}} END
+        AS part, MAP {{'k' || range % 2: range}} AS pairs
     FROM range({ROWS})
 """
 
@@ -137,7 +137,10 @@ def test_small_inserts_gather_into_few_chunks(plain_db):
 def test_the_planner_knows_how_many_values_a_column_has(plain_db):
     plain_db.sql(EVERY_KIND)
     table = plain_db._session.names.shared()["t", "table"].source
-    guesses = [table.statistics(table.names.index(name)).distinct for name in ("id", "name", "kind", "small")]
+    guesses = [
+        table.statistics([field.name for field in table.fields].index(name)).distinct
+        for name in ("id", "name", "kind", "small")
+    ]
     assert guesses == pytest.approx([ROWS, ROWS, 6, 6], rel=0.1)
 
 
