@@ -414,6 +414,16 @@ def test_object_too_large_to_copy_is_committed(shop_db, server, s3, bucket, monk
     assert_same_table(pq.read_table(f"{bucket}/t.parquet", filesystem=s3), query.to_arrow_table())
 
 
+@pytest.mark.parametrize("pattern", ["sale_{i}", "sale_{uuid}"])
+def test_files_of_a_size_have_names_of_their_own(shop_db, tmp_path, pattern):
+    shop_db.sql("SET cluster_task_rows = 10000")
+    query = shop_db.sql("SELECT id, till, note FROM sales")
+    query.write_parquet(tmp_path, filename_pattern=pattern, file_size_bytes=1, row_group_size=4096)
+    names = os.listdir(tmp_path)
+    assert len(names) > 3 and all(name.startswith("sale_") for name in names)
+    assert_same_table(pq.read_table(tmp_path), query.to_arrow_table())
+
+
 def test_overwrite_or_ignore_replaces_its_own_files(shop_db, tmp_path):
     query = shop_db.sql("SELECT id, till, note FROM sales")
     for _ in range(2):

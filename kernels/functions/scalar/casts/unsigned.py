@@ -46,7 +46,9 @@ def unsigned_cast(value: Expr, target: SqlType, *, lenient: bool) -> Expr | None
         return call(_parse, [value], target, lenient=lenient)
     if source.family is Family.FLOAT:
         return call(_of_float, [Cast(value, DOUBLE)], target, lenient=lenient)
-    if source.bounds or source is BOOLEAN:
+    if source is BOOLEAN or (source.bounds and source.bounds[0] == 0):
+        return other_sign(Cast(value, HUGEINT))
+    if source.bounds:
         return call(_of_signed, [Cast(value, HUGEINT, lenient)], target, lenient=lenient)
     if target is VARCHAR:
         return call(_format, [value], target)
