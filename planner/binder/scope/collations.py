@@ -25,6 +25,8 @@ _SEARCHES = {
     *("contains", "starts_with", "^@", "instr", "strpos", "position", "hash"),
     *(f"{kind}_{verb}" for kind in ("list", "array") for verb in ("contains", "has", "position", "indexof")),
 }
+# The functions whose texts don't take their arguments' collation.
+_UNCOLLATED = ("typeof", "pg_typeof", "split_part", "json_pretty", "json_normalize")
 
 
 def named_collation(node: Node) -> str:
@@ -107,8 +109,10 @@ def collated_call(
         return collated(result, held_collation(arguments)) if may_hold else result
     if held_collation(arguments) and any(value.type.is_nested for value in arguments):
         raise not_supported(node, f"{name} of a collated text and a nested value")
-    is_of_texts = result.type is VARCHAR and name != "typeof"
-    return collated(result, shared_collation(node, arguments)) if is_of_texts else result
+    if result.type is not VARCHAR or name in _UNCOLLATED:
+        return result
+    sources = arguments[1:] if name == "cast_to_type" else arguments
+    return Cast(result, VARCHAR, collation=shared_collation(node, sources))
 
 
 def _searched(node: Node, value: Expr, collation: str, functions: Functions) -> Expr:

@@ -2,7 +2,7 @@
 CREATE TABLE t (n INTEGER, s VARCHAR COLLATE NOCASE, p VARCHAR, a TEXT COLLATE noaccent.nocase DEFAULT 'x')
 INSERT INTO t VALUES (1, 'b', 'b', 'é'), (2, 'A', 'A', 'E'), (3, 'a', 'a', 'f'), (4, 'B', 'B', 'É'), (5, NULL, NULL, NULL), (6, 'Cc', 'Cc', 'ñ')
 SELECT n, s = 'A' AS e, s < 'B' AS l, s IN ('a', 'CC') AS i, 'A' IN (s, 'x') AS j, s BETWEEN 'a' AND 'B' AS b, s IS DISTINCT FROM 'A' AS d, CASE s WHEN 'B' THEN 1 END AS c, nullif(s, 'a') AS u, s = ANY (['A']) AS y, a = 'e' AS x, s COLLATE "binary" = 'A' AS z FROM t
-SELECT n, upper(s) = 'a' AS u, s || '' = 'A' AS c, s[1] = 'c' AS f, s::TEXT = 'A' AS t, s::BLOB::TEXT = 'A' AS b, coalesce(p, s) = 'A' AS o, if(n > 0, p, s) = 'A' AS i, (SELECT s) = 'A' AS q, typeof(s) = 'varchar' AS y, string_split(s, ',')[1] = 'A' AS l FROM t
+SELECT n, upper(s) = 'a' AS u, s || '' = 'A' AS c, s[1] = 'c' AS f, s::TEXT = 'A' AS t, s::BLOB::TEXT = 'A' AS b, coalesce(p, s) = 'A' AS o, if(n > 0, p, s) = 'A' AS i, (SELECT s) = 'A' AS q, typeof(s) = 'varchar' AS y, string_split(s, ',')[1] = 'A' AS l, split_part(s, ',', 1) = 'A' AS p, cast_to_type(s, p) = 'A' AS k FROM t
 SELECT n, s LIKE 'c%' AS l, s NOT LIKE 'A' AS k, s LIKE 'Xa' ESCAPE 'X' AS e, s GLOB 'cC' AS g, contains(s, 'A'), starts_with(s, 'c'), instr(a, 'N'), s IN ['A'] AS i, list_position(['B'], s) AS m, hash(s), replace(s, 'A', 'x'), suffix(s, 'A'), greatest(s, 'B') FROM t
 SELECT n, s FROM t ORDER BY s DESC, n -- ordered
 SELECT p, n FROM t ORDER BY 1 COLLATE nocase, 2 DESC -- ordered
