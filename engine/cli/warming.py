@@ -92,6 +92,9 @@ def _statements() -> Iterator[str]:
         yield from _queries()
         yield "COPY t TO '{folder}/parts' (FORMAT parquet, PARTITION_BY flag, OVERWRITE)"
         yield "FROM '{folder}/parts' WHERE flag"
+        yield "CREATE OR REPLACE TABLE kept AS FROM t; CREATE UNIQUE INDEX by_id ON kept (id)"
+        yield "INSERT OR REPLACE INTO kept FROM t; DELETE FROM kept WHERE id = 5"
+        yield "UPDATE kept SET s = s || 'a', i = 1 WHERE id = 6; FROM kept JOIN t USING (i, s) LIMIT 1"
         for extension in ("csv", "jsonl"):
             yield f"COPY t TO '{{folder}}/t.{extension}'; FROM '{{folder}}/t.{extension}'"
     nested = "SELECT range AS n, [[range], NULL] AS grid, {'at': nullif(range, 7)} AS part FROM range(9000)"

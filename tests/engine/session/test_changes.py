@@ -2,6 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import duckdb
+import nightly_upsert
 import pyarrow as pa
 import pytest
 
@@ -86,3 +88,15 @@ def test_changes_find_their_rows_where_order_is_not_kept():
             "WHERE range % 7 > 0"
         )
         assert db.sql("SELECT sum(n), sum(n * x) FROM t").fetchall() == want.fetchall()
+
+
+def test_the_nightly_upsert_gives_the_same_table_when_it_is_run_twice(plain_db, tmp_path):
+    customers, nights = tmp_path / "customers.parquet", [tmp_path / f"{night}.csv" for night in (1, 2)]
+    for night, path in enumerate(nights, 1):
+        nightly_upsert.write_changes(plain_db, path, night)
+    counts, tables = [], []
+    for path in (*nights, nights[1], nights[0]):
+        counts.append(nightly_upsert.upsert(plain_db, path, customers))
+        tables.append(duckdb.sql(f"FROM '{customers}'").fetchall())
+    latest = duckdb.sql(f"SELECT DISTINCT ON (id) * FROM '{tmp_path}/*.csv' ORDER BY id, changed_at DESC")
+    assert counts == [6000, 9973, 0, 0] and tables[1:] == [latest.fetchall()] * 3
