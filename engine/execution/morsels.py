@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from pelton.execution.reader import Reader, spans
-from pelton.execution.rows import RowRange, heap_bytes_of
-from pelton.kernels.compiler.memory import U32
-from pelton.kernels.vectors.nested import ListVector, StructVector
-from pelton.kernels.vectors.vector import AnyVector, Batch, concatenated, gathered
+from pelton.execution.rows import RowRange
+from pelton.kernels.vectors.parts import bytes_of
+from pelton.kernels.vectors.vector import Batch, concatenated, gathered
 from pelton.planner.logical.expressions import Expr, references
 from pelton.planner.physical.pipelines import Columns
 from pelton.scheduler.task import Task
@@ -50,26 +49,10 @@ def slices_of(batch: Batch, stored: Sequence[Expr], most_bytes: int) -> Iterator
     batch = Batch(
         batch.rows, {column.id: gathered(batch.columns[column.id]) for column in references(stored)}
     )
-    size = sum(map(_bytes_of, batch.columns.values()))
+    size = sum(map(bytes_of, batch.columns.values()))
     step = max(batch.rows * most_bytes // max(size, 1), 1)
     for start in range(0, batch.rows, step):
         yield batch if step >= batch.rows else batch.slice(start, min(step, batch.rows - start))
-
-
-def _bytes_of(column: AnyVector) -> int:
-    vector = gathered(column)
-    if isinstance(vector, StructVector):
-        return sum(map(_bytes_of, vector.fields))
-    if isinstance(vector, ListVector):
-        items = vector.spans().items
-        # Lists that share their elements may be too large to gather before they are sliced.
-        elements = (
-            _bytes_of(vector.child) * items // vector.items
-            if items > vector.items
-            else _bytes_of(vector.packed()[1])
-        )
-        return vector.rows * U32.width + elements
-    return vector.rows * vector.type.width + heap_bytes_of([vector.flat()], vector.rows)
 
 
 def _contents(task: Task) -> MorselRows:

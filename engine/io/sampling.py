@@ -9,7 +9,7 @@ from pelton.kernels.vectors.vector import Batch
 from pelton.planner.errors import DataError
 from pelton.planner.logical.expressions import Expr
 
-SAMPLE_ROWS = 20_000
+SAMPLE_ROWS, MOST_SAMPLED_PREDICATES = 20_000, 256
 
 
 def passing_share(predicate: Expr, sample: Batch) -> float | None:

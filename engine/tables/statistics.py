@@ -1,12 +1,12 @@
 """What a table's chunks tell the planner, and which of them a scan can skip."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
 from pelton.io.pruning import may_pass
-from pelton.io.sampling import SAMPLE_ROWS, passing_share
+from pelton.io.sampling import MOST_SAMPLED_PREDICATES, SAMPLE_ROWS, passing_share
 from pelton.kernels.formats.chunks.statistics import SKETCH_REGISTERS, distinct_in, sketch_of
 from pelton.kernels.vectors.vector import Batch, resolved
 from pelton.planner.logical.expressions import And, Column, Expr
@@ -24,6 +24,7 @@ class TableStatistics:
         self._rows = rows
         self._columns: dict[int, ColumnStatistics] = {}
         self._extents: dict[int, list[Extent]] = {}
+        self._shares: dict[Expr, float | None] = {}
 
     def worth_reading(self, positions: Mapping[Column, int], conditions: Sequence[Expr]) -> Sequence[Chunk]:
         chunks = self._rows.chunks
@@ -53,16 +54,27 @@ class TableStatistics:
 
     def selectivity(self, predicate: Expr, positions: Mapping[Column, int]) -> float | None:
         chunks, places = self._rows.chunks, {column: positions[column] for column in predicate.references}
-        if not chunks or not places or len(self._rows.types) in places.values():
+        if not chunks or not places or len(self._rows.types) in places.values() or predicate.definitions:
             return None
-        # The largest chunk, and of several the one nearest to the middle.
-        number = max(
-            range(len(chunks)), key=lambda at: (min(chunks[at].rows, SAMPLE_ROWS), -abs(2 * at - len(chunks)))
-        )
-        chunk = chunks[number]
-        whole = Batch(chunk.rows, {c.id: chunk.columns[at].vector(c.type) for c, at in places.items()})
+        standing = predicate.substitute({c: Column(at, c.type, "") for c, at in places.items()})
+        if standing not in self._shares:
+            if len(self._shares) > MOST_SAMPLED_PREDICATES:
+                self._shares.clear()
+            self._shares[standing] = passing_share(standing, self._sample(standing.references))
+        return self._shares.get(standing)
+
+    def _sample(self, columns: Iterable[Column]) -> Batch:
+        """Take rows from the largest chunk, and of several the middle one. A column's id is its position."""
+        chunks = self._rows.chunks
+        ranks = [
+            (min(chunk.rows, SAMPLE_ROWS), -abs(2 * at - len(chunks))) for at, chunk in enumerate(chunks)
+        ]
+        chunk = chunks[ranks.index(max(ranks))]
         rows = min(chunk.rows, SAMPLE_ROWS)
-        return passing_share(predicate, whole.slice((chunk.rows - rows) // 2, rows))
+        whole = Batch(
+            chunk.rows, {column.id: chunk.columns[column.id].vector(column.type) for column in columns}
+        )
+        return whole.slice((chunk.rows - rows) // 2, rows)
 
     def _measured(self, position: int) -> ColumnStatistics:
         rows = self._rows

@@ -45,7 +45,7 @@ class Projection:
     @allowing_deep_nesting
     def __init__(self, expressions: Sequence[Expr]) -> None:
         self._is_deep, node = False, NodeBuilder(Projection)
-        self._expressions, self._count = expressions, len(expressions)
+        self._expressions = expressions
         self._folding: Folding | None = None
         self._single: list[tuple[int, Node]] = []
         together = []
@@ -82,4 +82,4 @@ class Projection:
         results = {position: node.evaluate(batch) for position, node in self._single}
         for positions, group in self._groups:
             results.update(zip(positions, group.evaluate_all(batch), strict=True))
-        return [results[position] for position in range(self._count)]
+        return [results[position] for position in range(len(self._expressions))]

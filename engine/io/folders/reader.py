@@ -11,8 +11,7 @@ from pelton.execution.reader import Reader
 from pelton.kernels.evaluator.predicate import Predicate
 from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.vectors.assembling import appended
-from pelton.kernels.vectors.from_bytes import as_nested
-from pelton.kernels.vectors.nested import ListVector, StructVector
+from pelton.kernels.vectors.parts import loaded
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import (
     AnyVector,
@@ -24,8 +23,7 @@ from pelton.kernels.vectors.vector import (
 )
 from pelton.planner.errors import DataError, Error
 from pelton.planner.logical.expressions import Cast, Column, Compare, Comparison
-from pelton.planner.types import Raw, SqlType
-from pelton.planner.types.nested_types import element_of
+from pelton.planner.types import Raw
 from pelton.scheduler.task import Task
 
 # Among many files, small ones share a split and a batch, so that the steps after the scan run once for all.
@@ -134,7 +132,7 @@ class _FilesReader(Reader):
                 if rows + batch.rows > task.most_batch_rows:
                     yield self._joined(held, rows)
                     held, rows = [], 0
-                held.append([_read_now(batch.columns[column.id], column.type) for column in self._columns])
+                held.append([loaded(batch.columns[column.id], column.type) for column in self._columns])
                 rows += batch.rows
         except Error:
             yield self._joined(held, rows)
@@ -144,15 +142,3 @@ class _FilesReader(Reader):
     def _joined(self, held: Sequence[Sequence[AnyVector]], rows: int) -> Batch:
         pairs = zip(self._columns, zip(*held, strict=True), strict=False)
         return Batch(rows, {column.id: appended(column.type, vectors) for column, vectors in pairs})
-
-
-def _read_now(column: AnyVector, type: SqlType) -> AnyVector:
-    """Load every part of a column, so that it no longer holds its file open."""
-    if not type.is_nested:
-        return column.flat()
-    own = as_nested(column)
-    if isinstance(own, ListVector):
-        child = _read_now(own.child, element_of(type))
-        return ListVector(type, own.rows, own.starts, own.ends, own.items, child, own.valid, own.owner)
-    assert isinstance(own, StructVector)
-    return StructVector(type, own.rows, list(map(_read_now, own.fields, type.children)), own.valid, own.owner)

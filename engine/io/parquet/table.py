@@ -21,7 +21,7 @@ from pelton.io.parquet.pages import Pages
 from pelton.io.parquet.reader import ParquetReader
 from pelton.io.parquet.splits import most_batch_rows, splits_of
 from pelton.io.pruning import can_prune, may_pass
-from pelton.io.sampling import SAMPLE_ROWS, passing_share, population
+from pelton.io.sampling import MOST_SAMPLED_PREDICATES, SAMPLE_ROWS, passing_share, population
 from pelton.planner.common.allowed import SWITCH, OneOf
 from pelton.planner.common.frozen import frozen
 from pelton.planner.errors import DataError, Error, NotSupportedError
@@ -29,8 +29,6 @@ from pelton.planner.logical.expressions import And, Column, Expr
 from pelton.planner.logical.tables import ColumnStatistics, Extent, Field
 from pelton.planner.physical.runtime_filters import fits_in_a_word
 from pelton.planner.types import DOUBLE, VARCHAR, SqlType
-
-_MOST_SAMPLED_PREDICATES = 256
 
 
 @frozen
@@ -149,7 +147,7 @@ class ParquetTable(FilesTable):
             return None
         key = predicate.substitute(standing)
         if key not in footer.sampled:
-            if len(footer.sampled) > _MOST_SAMPLED_PREDICATES:
+            if len(footer.sampled) > MOST_SAMPLED_PREDICATES:
                 footer.sampled.clear()
             ids = [column.id for column in standing.values()]
             group = footer.columns(list(own.values())).row_group(number)

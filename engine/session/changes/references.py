@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
+from pelton.kernels.compiler.memory import window
 from pelton.kernels.vectors.assembling import both_valid
 from pelton.kernels.vectors.buffers import ones
-from pelton.kernels.vectors.vector import Selection
 from pelton.planner.binder import referred_rows, spelt_keys
 from pelton.planner.errors import IntegrityError, TransactionError
 from pelton.planner.logical.catalog import ForeignKey
@@ -14,7 +14,7 @@ from pelton.session.changes.draft import Draft
 from pelton.session.changes.work import Work
 from pelton.session.transactions.entries import Entries, Key, created, key_of, referrers
 from pelton.tables.created import CreatedTable
-from pelton.tables.ids import Ids, listed
+from pelton.tables.ids import Ids
 
 
 def check_references(work: Work, draft: Draft, entries: Entries) -> None:
@@ -65,8 +65,9 @@ def _check_referring(
         values, valid = [each.flat() for each in child.rows.taken(ids, reference.columns)], 0
         for vector in values:
             valid = both_valid(valid, vector.valid, len(ids))
-        present = listed(Selection.where(valid or ones(len(ids)), 0, len(ids)))
-        if len(missing := np.setdiff1d(present, parent.found(reference.key, values, len(ids))[0])):
+        is_missing = np.frombuffer(window(valid or ones(len(ids)), len(ids)), bool).copy()
+        is_missing[parent.found(reference.key, values, len(ids))[0]] = False
+        if len(missing := np.flatnonzero(is_missing)):
             (key,) = work.texts_of(
                 spelt_keys(child.picked(ids[missing[:1]]), reference.columns, work.catalog)
             )

@@ -13,7 +13,7 @@ from pelton.session.changes.draft import Draft
 from pelton.session.changes.results import ChangedRows
 from pelton.session.changes.work import Work
 from pelton.tables.created import CreatedTable
-from pelton.tables.ids import NO_IDS, Ids, joined, union
+from pelton.tables.ids import NO_IDS, Ids, firsts_of_runs, joined, union
 from pelton.tables.keys import Key
 from pelton.tables.picked import PickedRows, Picks
 from pelton.tables.rows import TableRows
@@ -50,9 +50,9 @@ def _conflicts(work: Work, new: CreatedTable, table: CreatedTable, key: Key) -> 
     ours, theirs = [], []
     for ids in new.rows.id_batches():
         positions, found = table.found(key, new.rows.taken(ids, key), len(ids))
-        positions, firsts = np.unique(positions, return_index=True)
-        ours.append(ids[positions])
-        theirs.append(found[firsts])
+        is_first = firsts_of_runs(positions)
+        ours.append(ids[positions[is_first]])
+        theirs.append(found[is_first])
     return joined(ours), joined(theirs)
 
 
