@@ -7,6 +7,7 @@ import numpy as np
 from pelton.kernels.compiler.memory import window
 from pelton.kernels.vectors.buffers import HeapBuffer
 from pelton.kernels.vectors.vector import AnyVector, Selection, Vector
+from pelton.planner.errors import InternalError
 from pelton.planner.types import BIGINT, UINTEGER, SqlType
 
 Ids = np.ndarray[Any, np.dtype[np.int64]]
@@ -54,6 +55,8 @@ def union(ours: Ids, theirs: Ids) -> Ids:
 
 def firsts_of_runs(ascending: Ids, previous: int = -1) -> Mask:
     """Mark each id that differs from the one before it, which for the first is `previous`."""
+    if len(ascending) and (ascending[0] < previous or (ascending[1:] < ascending[:-1]).any()):
+        raise InternalError("The rows of a change are out of order")
     is_first: Mask = np.concatenate([ascending[:1] != previous, ascending[1:] != ascending[:-1]])
     return is_first
 

@@ -53,7 +53,7 @@ class KeyIndex:
     def matches(
         self, table: TableRows, keys: Sequence[AnyVector], rows: int, ids: Ids | None = None
     ) -> Iterator[tuple[Ids, Ids]]:
-        """Yield ascending positions among `keys`, beside the ids of the table's rows that have the same values.
+        """Yield ascending positions among `keys`, beside the ids of the rows that have the same values.
 
         A key with a NULL matches nothing. With `ids`, the keys are those of these rows of the table, which
         are added in slots that were claimed. Each then matches only other rows.
