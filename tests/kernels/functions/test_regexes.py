@@ -59,3 +59,42 @@ def test_patterns_may_differ_from_row_to_row(db):
         db.sql(lacking.format("a")).fetchall()
     with pytest.raises(pelton.DataError, match="missing"):
         db.sql("SELECT regexp_matches('a', p) FROM (VALUES ('a'), ('(')) t(p)").fetchall()
+
+
+@pytest.mark.parametrize("options", ["", "i", "l", "il"])
+def test_varying_patterns_that_are_plain_text_agree(db, options):
+    words = [
+        "a",
+        "ab",
+        "Ab",
+        "é",
+        "É",
+        "aéb",
+        "aÉb",
+        "k",
+        "\u212a",
+        "\u2c65",
+        "\u023a",
+        "a.",
+        "a]}",
+        "@",
+        "`",
+        "",
+    ]
+    tables = {
+        "t": pa.table({"s": [*words, "abAB" * 30, "xaébab", None]}),
+        "u": pa.table({"p": [*words, None]}),
+    }
+    calls = rf"""regexp_matches(s, p, '{options}'), regexp_full_match(s, p, '{options}'), s GLOB p,
+        regexp_extract(s, p, 0, '{options}'), regexp_extract(s, p, 1, '{options}'),
+        regexp_replace(s, p, '<\0>', 'g{options}'), regexp_extract_all(s, p, 0, '{options}'),
+        string_split_regex(s, p, '{options}')"""
+    # Through a function of both, the pattern has no dictionary.
+    assert_same_answer(db, f"SELECT s, p, {calls} FROM (SELECT s, p || left(s, 0) AS p FROM t, u)", tables)
+
+
+def test_empty_matches_within_a_character_are_counted(db):
+    source = "unnest(['é', 'aéb', 'aé', 'éa', 'a€b', 'éé', 'a😀', 'a€ €', '']) t(s)"
+    assert_same_answer(
+        db, rf"SELECT s, regexp_extract_all(s, '\B'), regexp_extract_all(s, 'a|\B') FROM {source}"
+    )

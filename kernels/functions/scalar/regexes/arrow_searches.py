@@ -1,6 +1,7 @@
 """Where patterns match in a whole array of texts. Places are offsets into the array's bytes."""
 
 from collections.abc import Callable, Collection
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pelton.kernels.functions.scalar.regexes.patterns import naming
+
+# The least first byte of a character of two, three and four bytes.
+_LONGER_LEADS = 0xC0, 0xE0, 0xF0
 
 
 class Spans(NamedTuple):
@@ -34,7 +38,7 @@ class Haystack:
     def search(
         self, pattern: str, groups: Collection[int], starts: Any, ends: Any, *, is_resumed: bool = False
     ) -> tuple[Any, dict[int, Spans]]:
-        """Which of the rangees hold a match, and for those, the spans of the groups in the first.
+        """Which of the ranges hold a match, and for those, the spans of the groups in the first.
 
         A resumed search starts a byte early and skips that byte, so that `^` and `\\b` see what went before.
         """
@@ -51,11 +55,10 @@ class Haystack:
         return hits, spans
 
     def after_character(self, places: Any, ends: Any) -> Any:
-        data, places = np.frombuffer(self._data, np.uint8), places + 1
-        for _ in range(3):
-            inside = np.flatnonzero(places < ends)
-            places[inside] += data[places[inside]] & 0xC0 == 0x80
-        return places
+        """The places a character on. Within one, where `\\B` can match, DuckDB steps a byte at a time."""
+        data, inside, after = np.frombuffer(self._data, np.uint8), np.flatnonzero(places < ends), places + 1
+        after[inside] += np.searchsorted(_LONGER_LEADS, data[places[inside]], side="right")
+        return after
 
     def lists(self, pieces: list[tuple[Any, Spans]]) -> Any:
         """A list for each text. Each piece adds a span to the lists of some rows."""
@@ -78,7 +81,10 @@ def for_each_value(compute: Callable[..., Any], texts: Any, *arguments: Any) -> 
     at = next((at for at, argument in enumerate(arguments) if isinstance(argument, pa.Array)), None)
     if at is None:
         return compute(texts, *arguments)
-    encoded = pc.if_else(texts.is_valid(), arguments[at], None).dictionary_encode()
+    is_known = reduce(
+        pc.and_, [each.is_valid() for each in (texts, *arguments) if isinstance(each, pa.Array)]
+    )
+    encoded = pc.if_else(is_known, arguments[at], None).dictionary_encode()
     codes = encoded.indices.fill_null(-1).to_numpy()
     order = np.argsort(codes, kind="stable")
     bounds = np.searchsorted(codes[order], np.arange(len(encoded.dictionary) + 1))

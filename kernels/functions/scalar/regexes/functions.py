@@ -12,15 +12,14 @@ from pelton.kernels.functions.scalar.regexes import matcher
 from pelton.kernels.functions.scalar.regexes.patterns import (
     check_options,
     group_count,
+    of_glob,
     prepared,
     replacement_parts,
 )
-from pelton.kernels.functions.scalar.regexes.programs import MOST_GROUPS
 from pelton.kernels.functions.scalar.regexes.varying import (
     ANYWHERE,
     GLOB,
     WHOLE,
-    has_group,
     names_no_group,
     program_for,
     programs_of,
@@ -53,11 +52,11 @@ def _operation(name: str, type: SqlType, text: Expr, *arguments: Expr, is_safe: 
     return call(_by_regex, [text, Literal(name, VARCHAR), *arguments], type, is_safe=is_safe)
 
 
-def _program(pattern: Expr, options: Literal, manner: str = ANYWHERE) -> Expr | None:
-    """The matcher's program for each row, or None if it can't run a constant pattern, which was checked."""
+def _program(pattern: Expr, known: str | None, options: Literal, manner: str = ANYWHERE) -> Expr | None:
+    """The matcher's program for each row, or None if it can't run a constant pattern."""
     if not isinstance(pattern, Literal):
         return programs_of(pattern, options, manner)
-    program = isinstance(pattern.value, str) and program_for(pattern.value, str(options.value), manner)
+    program = known and program_for(known, manner)
     return Literal(program, BLOB) if program else None
 
 
@@ -66,18 +65,6 @@ def _by_program(
 ) -> Expr:
     """Try the matcher first, and leave to `slow` the rows that have no program or on which it gives up."""
     return Coalesce((call(body, [text, program, *options], slow.type), slow)) if program else slow
-
-
-def _with_group(pattern: Expr, options: Literal, group: Expr, known: str | None) -> Expr | None:
-    """The program, for the rows whose pattern has the group."""
-    program = _program(pattern, options)
-    if program is None or _is_group(group, known):
-        return program
-    return (
-        None
-        if known and isinstance(group, Literal)
-        else only_where(has_group(pattern, options, group), program)
-    )
 
 
 def _checked(pattern: Expr, options: Literal, extra: str = "") -> str | None:
@@ -101,7 +88,7 @@ def regexp_matches(text: Expr, pattern: Expr, options: Literal = _NO_OPTIONS) ->
     known = _checked(pattern, options)
     return _by_program(
         matcher.matches,
-        _program(pattern, options),
+        _program(pattern, known, options),
         _operation("matches", BOOLEAN, text, pattern, options, is_safe=bool(known)),
         text,
     )
@@ -118,14 +105,17 @@ def regexp_full_match(text: Expr, pattern: Expr, options: Literal = _NO_OPTIONS)
     """Whether a pattern matches the whole text, also written `~` and SIMILAR TO."""
     known = _checked(pattern, options)
     slow = _operation("matches_fully", BOOLEAN, text, pattern, options, is_safe=bool(known))
-    return _by_program(matcher.matches, _program(pattern, options, WHOLE), slow, text)
+    return _by_program(matcher.matches, _program(pattern, known, options, WHOLE), slow, text)
 
 
 @macro("~~~", _TEXT_AND_PATTERN, examples={"\"~~~\"('a.csv', '[a-c]*.cs?')": True})
 def glob(text: Expr, pattern: Expr) -> Expr:
     """GLOB: `*` matches any characters, `?` one, `[a-c]` one of those, and `[!a-c]` any other."""
+    known = (
+        of_glob(pattern.value) if isinstance(pattern, Literal) and isinstance(pattern.value, str) else None
+    )
     slow = _operation("matches_glob", BOOLEAN, text, pattern, is_safe=True)
-    return _by_program(matcher.matches, _program(pattern, _NO_OPTIONS, GLOB), slow, text)
+    return _by_program(matcher.matches, _program(pattern, known, _NO_OPTIONS, GLOB), slow, text)
 
 
 @macro(
@@ -142,7 +132,7 @@ def regexp_replace(text: Expr, pattern: Expr, replacement: Expr, options: Litera
     if known and isinstance(replacement, Literal) and isinstance(replacement.value, str):
         is_safe = bool(replacement_parts(replacement.value, known))
     slow = _operation("replace", VARCHAR, text, pattern, replacement, options, is_safe=is_safe)
-    program = _program(pattern, options)
+    program = _program(pattern, known, options)
     if program and not is_safe:
         program = only_where(names_no_group(replacement), program)
     return _by_program(matcher.replace, program, slow, text, replacement, _has("g", options))
@@ -173,17 +163,12 @@ def _extracted(text: Expr, pattern: Expr, group: Literal, options: Literal) -> E
     known = _checked(pattern, options, "k")
     slow = _operation("extract", VARCHAR, text, pattern, group, options, is_safe=bool(known))
     return _by_program(
-        matcher.extract, _with_group(pattern, options, group, known), slow, text, group, _has("k", options)
+        matcher.extract, _program(pattern, known, options), slow, text, group, _has("k", options)
     )
 
 
 def _has(option: str, options: Literal) -> Literal:
     return Literal(option in str(options.value), BOOLEAN)
-
-
-def _is_group(group: Expr, pattern: str | None) -> bool:
-    number = group.value if isinstance(group, Literal) else None
-    return bool(pattern and isinstance(number, int) and 0 <= number <= min(group_count(pattern), MOST_GROUPS))
 
 
 @macro(
@@ -212,13 +197,10 @@ def regexp_extract_all(
 ) -> Expr:
     """Every match, or one group of each."""
     known = _checked(pattern, options)
-    is_safe = _is_group(group, known)
+    number = group.value if isinstance(group, Literal) else None
+    is_safe = bool(known and isinstance(number, int) and 0 <= number <= group_count(known))
     slow = _operation("extract_all", _TEXTS, text, pattern, group, options, is_safe=is_safe)
-    if not is_safe and (program := _program(pattern, options)):
-        # A group that the pattern lacks is an error only where it matches.
-        is_empty = And((Not(IsNull(group)), Not(call(matcher.matches, [text, program], BOOLEAN))))
-        slow = Case(((is_empty, Literal(b"", _TEXTS)),), slow)
-    return _by_program(matcher.extract_all, _with_group(pattern, options, group, known), slow, text, group)
+    return _by_program(matcher.extract_all, _program(pattern, known, options), slow, text, group)
 
 
 @macro(
@@ -259,7 +241,7 @@ def split_by_regex(text: Expr, pattern: Expr, options: Literal = _NO_OPTIONS) ->
     """The pieces between the matches. A NULL pattern leaves the text whole."""
     known = _checked(pattern, options)
     pieces = _operation("split", _TEXTS, text, pattern, options, is_safe=bool(known))
-    pieces = _by_program(matcher.split, _program(pattern, options), pieces, text)
+    pieces = _by_program(matcher.split, _program(pattern, known, options), pieces, text)
     if known:
         return pieces
     return Case(((And((IsNull(pattern), Not(IsNull(text)))), packed([text], _TEXTS)),), pieces)

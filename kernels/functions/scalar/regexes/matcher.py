@@ -22,7 +22,6 @@ from pelton.planner.types import NULL_TAG
 _NO_MATCH, _MATCHED, _GAVE_UP = range(3)
 _STEPS_PER_BYTE, _STEPS_PER_TEXT, _MOST_RETRIES = 12, 100, 200
 _UNSET, _FIRST_GROUP = -1, 2
-_FOLDING_LEADS = "\u017f".encode()[0], "\u212a".encode()[0]
 _BACKSLASH, _ZERO, _A, _UNDERSCORE = b"\\0a_"
 
 
@@ -50,7 +49,7 @@ def _new_state(memory: U8, text: Text, program: Text) -> I64:
     if Header(program.data).folds:
         is_doubtful = False
         for at in range(len(text)):
-            is_doubtful |= text.data[at] in _FOLDING_LEADS
+            is_doubtful |= text.data[at] in programs.FOLDING_LEADS
         state[_BUDGET] *= not is_doubtful
     return state
 
@@ -139,11 +138,41 @@ def _match_at(state: I64, text: Text, start: int, program: Text) -> int:
 
 
 @helper
+def _folded(byte: int) -> int:
+    return byte | 0x20 if is_below((byte | 0x20) - _A, 26) else byte
+
+
+@helper
+def _search_plainly(state: I64, text: Text, start: int, program: Text) -> int:
+    """Search for a plain text. Where case is ignored, only RE2 knows if two bytes beyond ASCII may differ."""
+    header, needle = Header(program.data), program.data + _HEADER_BYTES
+    size = header.needle_size
+    if not header.folds:
+        is_possible = not header.is_anchored or len(text) == size
+        state[0] = find(text.data, start, len(text), needle, size) if is_possible else NOT_FOUND
+        state[1] = state[0] + size
+        return _NO_MATCH if state[0] == NOT_FOUND else _MATCHED
+    for first in range(start, 1 if header.is_anchored else len(text)):
+        same, most = 0, min(size, len(text) - first)
+        while same < most and _folded(text.data[first + same]) == _folded(needle[same]):
+            same += 1
+        if same == size and (not header.is_anchored or size == len(text)):
+            state[0], state[1] = first, first + size
+            return _MATCHED
+        state[_BUDGET] -= same
+        if state[_BUDGET] <= 0 or (same < most and text.data[first + same] & needle[same] >= 0x80):
+            return _GAVE_UP
+    return _NO_MATCH
+
+
+@helper
 def _search(state: I64, text: Text, start: int, program: Text) -> int:
     """Find the first match that starts at `start` or later."""
     header, firsts = Header(program.data), program.data + _HEADER_BYTES
     if state[_BUDGET] <= 0:
         return _GAVE_UP
+    if header.is_plain:
+        return _search_plainly(state, text, start, program)
     needle, size = firsts + programs.TABLE_BYTES, header.needle_size
     is_wanted = size > 0 and not (header.is_prefix or header.is_anchored)
     if is_wanted and find(text.data, start, len(text), needle, size) == NOT_FOUND:
@@ -179,8 +208,8 @@ def matches(text: Text, program: Text) -> tuple[bool, bool]:
 @native(partial=True)
 def extract(text: Text, program: Text, group: int, keeps: bool) -> tuple[Text, bool]:
     state = _new_state(stack_bytes(_STATE_BYTES), text, program)
-    outcome = _search(state, text, 0, program)
-    if outcome == _MATCHED:
+    outcome = _search(state, text, 0, program) if group <= programs.MOST_GROUPS else _GAVE_UP
+    if outcome == _MATCHED and group <= Header(program.data).groups:
         return _group(state, text, group), True
     return between(text, 0, len(text) * keeps), outcome != _GAVE_UP
 
@@ -248,6 +277,10 @@ def extract_all(space: U8, text: Text, program: Text, group: int) -> tuple[Text,
     while start <= len(text) and end != _UNSET:
         outcome = _search(state, text, start, program)
         if outcome != _MATCHED:
+            break
+        # A group that the pattern lacks is an error only where it matches, and RE2's path raises that.
+        if not 0 <= group <= min(Header(program.data).groups, programs.MOST_GROUPS):
+            outcome = _GAVE_UP
             break
         after = _with_item(space, end, text, _group(state, text, group))
         if state[2 * group] == _UNSET and after != _UNSET:

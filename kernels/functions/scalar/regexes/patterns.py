@@ -29,6 +29,10 @@ def check_options(options: object, extra: str = "") -> str:
     return options
 
 
+def ignores_case(options: str) -> bool:
+    return options.rfind("i") > options.rfind("c")
+
+
 def escaped(text: str) -> str:
     return "".join(c if c.isalnum() or not c.isascii() else f"\\x{ord(c):02x}" for c in text)
 
@@ -47,7 +51,7 @@ def prepared(pattern: str, options: str) -> str:
     last = _TOKEN.findall(plain)[-1:]
     if last and last[0][0] and not last[0][0][2:].endswith(r"\E"):
         plain += r"\E"
-    flags = "i" * (options.rfind("i") > options.rfind("c"))
+    flags = "i" * ignores_case(options)
     flags += "s" * (options.rfind("s") > max(map(options.rfind, "mnp")))
     return f"(?{flags}:{plain})"
 

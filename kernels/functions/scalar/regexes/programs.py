@@ -7,6 +7,8 @@
 
 A class holds some ASCII characters, and either all others or none. Anything else is left to RE2, as is a loop
 over what may be empty, on which backtracking and RE2 differ.
+
+A program that `is_plain` is only a `Header` and the text to look for. If anchored, it is so at both ends.
 """
 
 import re
@@ -21,6 +23,8 @@ from pelton.kernels.compiler.memory import Record
 
 BYTE, RUN, LAZY_RUN, SPLIT, JUMP, SAVE, BEGIN, END, BOUNDARY, MATCH = range(10)
 TABLE_BYTES, NEEDLE_BYTES, MOST_GROUPS, UNBOUNDED = 256, 32, 9, 1 << 31
+# The first bytes of the long s and the Kelvin sign, which match ASCII letters when case is ignored.
+FOLDING_LEADS = "\u017f".encode()[0], "\u212a".encode()[0]
 _MOST_STEPS = 300
 
 
@@ -32,6 +36,8 @@ class Header(Record):
     folds: int
     needle_size: int
     is_prefix: int
+    groups: int
+    is_plain: int
 
 
 class Step(Record):
@@ -92,13 +98,22 @@ def program_of(pattern: str) -> bytes | None:
     longest = texts[0] if is_prefix else max(texts, key=len, default=[])
     needle = bytes(step.value for step in longest[:NEEDLE_BYTES] if isinstance(step.value, int))
     firsts, may_be_empty = _firsts(steps[:-1])
-    header = struct.pack("5q", leading[0].kind == BEGIN, may_be_empty, parser.folds, len(needle), is_prefix)
-    starts = _table((_ALL if may_be_empty else firsts) - frozenset(range(0x80, 0xC0)))
+    fields = (
+        leading[0].kind == BEGIN,
+        may_be_empty,
+        parser.folds,
+        len(needle),
+        is_prefix,
+        parser.groups,
+        False,
+    )
+    header = struct.pack(f"{len(fields)}q", *fields)
+    starts = table_of((_ALL if may_be_empty else firsts) - frozenset(range(0x80, 0xC0)))
     parts = header, starts, needle.ljust(NEEDLE_BYTES), struct.pack(f"{len(words)}q", *words)
-    return b"".join([*parts, *map(_table, tables)])
+    return b"".join([*parts, *map(table_of, tables)])
 
 
-def _table(members: Class) -> bytes:
+def table_of(members: Class) -> bytes:
     return bytes(byte in members for byte in range(TABLE_BYTES))
 
 
@@ -122,7 +137,7 @@ def _firsts(steps: Sequence[_Step]) -> tuple[Class, bool]:
 
 class _Parser:
     def __init__(self, pattern: str) -> None:
-        self._pattern, self._at, self._groups, self.folds = pattern, 0, 0, False
+        self._pattern, self._at, self.groups, self.folds = pattern, 0, 0, False
 
     def choice(self, flags: str) -> list[_Step]:
         """Parse as far as a closing bracket or the end."""
@@ -156,7 +171,7 @@ class _Parser:
         if token == "(?" or token in "{*+?":
             raise _UnsupportedError
         if token[0] == "(":
-            number = self._groups = self._groups + 1
+            number = self.groups = self.groups + 1
             inner = self.choice(flags)
             saved = [_Step(SAVE, 2 * number), *inner, _Step(SAVE, 2 * number + 1)]
             return saved if number <= MOST_GROUPS else inner
