@@ -5,6 +5,8 @@ from typing import Any
 
 from pelton.kernels.compiler.primitives import narrow, shift_right, wide
 from pelton.kernels.declarations.scalar import arrow, call, macro, native
+from pelton.kernels.functions.scalar.casts.scanning import ZERO
+from pelton.kernels.functions.scalar.casts.writing import LOWER_A, digit_of
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.times.calendar import MILLISECOND
 from pelton.planner.logical.expressions import Expr
@@ -34,8 +36,8 @@ def timed_uuid() -> Expr:
 
 @native("uuid_extract_version", ((UUID,), UINTEGER), examples={f"uuid_extract_version({_SAMPLE})": 7})
 def uuid_version(uuid: int) -> int:
-    """The version of a UUID."""
-    return narrow(uuid >> 76) & 15
+    """The version of a UUID. As in DuckDB, the digits `a` to `f`, which no version has, give 49 to 54."""
+    return digit_of(narrow(uuid >> 76) & 15, LOWER_A) - ZERO
 
 
 @native(

@@ -7,6 +7,7 @@ import struct
 import pyarrow as pa
 import pytest
 from differential import INTEGER_TYPES, assert_agrees, spelt_decimal
+from oracle import assert_same_answer
 
 import pelton
 from pelton.kernels.expression.generator.lower import lower
@@ -241,3 +242,12 @@ def test_a_dictionary_s_bad_text_fails_only_the_rows_that_have_it(db):
     assert db.sql("SELECT max(if(n % 3 = 2, 0, text::INT + 1)) FROM t").fetchall() == [(23,)]
     with pytest.raises(pelton.DataError, match="'x'"):
         db.sql("SELECT text::INT FROM t").fetchall()
+
+
+def test_short_fractions_are_read_and_written_exactly(db):
+    texts = ["".join(each) for size in range(1, 5) for each in itertools.product("07./-", repeat=size)]
+    texts += [f"{digits[:at]}.{digits[at:]}" for digits in ("1677721", "99999999") for at in range(9)]
+    texts += ["16777217", "99999999999.9999", "100000000000.0001", "0.0001", "0.00001", "1e10", "0.1e-3"]
+    double = "TRY_CAST(s AS DOUBLE)"
+    calls = f"{double}::VARCHAR, TRY_CAST(s AS FLOAT)::DOUBLE::VARCHAR, {double}::JSON::VARCHAR"
+    assert_same_answer(db, f"SELECT s, {calls} FROM t", {"t": pa.table({"s": texts})}, ordered=True)

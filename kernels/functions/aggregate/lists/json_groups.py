@@ -4,12 +4,13 @@ from pelton.kernels.functions.aggregate.declare import aggregate_macro
 from pelton.kernels.functions.aggregate.lists.items import gather
 from pelton.kernels.functions.scalar.json.following import element_at
 from pelton.kernels.functions.scalar.json.making import to_json
-from pelton.kernels.functions.scalar.json.structure import json_structure
+from pelton.kernels.functions.scalar.json.structure import json_structure, structure_of
 from pelton.kernels.functions.scalar.nested.common import number
 from pelton.kernels.functions.scalar.nested.structs import row
 from pelton.kernels.values.nested.building import retyped
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.expressions import Expr
+from pelton.planner.types import Family
 from pelton.planner.types.nested_types import map_of
 
 
@@ -40,4 +41,8 @@ def json_group_object(key: Expr, value: Expr) -> Expr:
 )
 def json_group_structure(value: Expr) -> Expr:
     """The `json_structure` that holds all the values."""
-    return element_at(json_structure(json_group_array(value)), number(0))
+    array = json_group_array(value)
+    # Only a value that was JSON already may be malformed, and so needs a check.
+    return element_at(
+        json_structure(array) if value.type.holds(Family.JSON) else structure_of(array), number(0)
+    )

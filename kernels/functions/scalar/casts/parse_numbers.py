@@ -9,10 +9,13 @@ from pelton.kernels.compiler.primitives import (
     checked_add,
     checked_multiply,
     checked_subtract,
+    choose,
     shift_right,
     stack_bytes,
+    trailing_zeros,
     wrapping_add,
     wrapping_multiply,
+    wrapping_subtract,
 )
 from pelton.kernels.declarations.scalar import call, native
 from pelton.kernels.functions.scalar.casts.numbers import EXACT_IN_DOUBLE
@@ -43,6 +46,7 @@ _TRUE_WORDS = tuple(map(word, ("t", "true", "y", "yes")))
 _FALSE_WORDS = tuple(map(word, ("f", "false", "n", "no")))
 _EXPONENT_LIMIT = 10**10
 _EXACT_IN_SINGLE = 1 << 24
+_ONES, _HIGH_BITS = 0x0101010101010101, ~0x7F7F7F7F7F7F7F7F
 _EXACT_DOUBLE_POWERS, _EXACT_SINGLE_POWERS = 23, 11
 # No double's rounding depends on more digits than these, beyond whether any of the rest isn't zero.
 _DECIDING_DIGITS = 770
@@ -103,7 +107,7 @@ def _scan_unsigned(text: Text, start: int) -> tuple[int, int, bool]:
 def _parse_exact(text: Text, scale: int, least: int, is_integer: bool) -> tuple[int, bool]:
     """Parse an integer or a decimal in the width of `least`. It rounds once, on the first digit dropped."""
     if scale == 0 and 0 < len(text) <= 8:
-        value, is_plain = _short_integer(text)
+        value, is_plain = _short_integer(_first_bytes(text), len(text))
         if is_plain:
             return least - least + value, True
     start = after_spaces(text, 0)
@@ -137,9 +141,15 @@ def _parse_exact(text: Text, scale: int, least: int, is_integer: bool) -> tuple[
 
 
 @helper
-def _short_integer(text: Text) -> tuple[int, bool]:
+def _first_bytes(text: Text) -> int:
+    """The first eight bytes of a text that lies in its view, with zeros after its end."""
+    return shift_right(text.head, 32) | text.tail << 32
+
+
+@helper
+def _short_integer(eight: int, count: int) -> tuple[int, bool]:
     """The value of one to eight bytes, and whether all are digits. It has no branch on their number."""
-    digits = ((shift_right(text.head, 32) | text.tail << 32) ^ 0x3030303030303030) << 64 - 8 * len(text)
+    digits = (eight ^ ZERO * _ONES) << 64 - 8 * count
     is_plain = not (digits | wrapping_add(digits, 0x0606060606060606)) & ~0x0F0F0F0F0F0F0F0F
     digits &= 0x0F0F0F0F0F0F0F0F
     twos = wrapping_add(wrapping_multiply(digits, 10), digits >> 8) & 0x00FF00FF00FF00FF
@@ -162,8 +172,26 @@ def _parse_in_base(text: Text, start: int, base: int, total: int) -> tuple[int, 
     return total, after_digit
 
 
+@helper
+def _short_fraction(text: Text) -> tuple[int, int, bool]:
+    """For one to eight bytes: the digits' value, its divisor, and whether all but one point are digits."""
+    eight = _first_bytes(text)
+    others = eight ^ POINT * _ONES
+    point = trailing_zeros(wrapping_subtract(others, _ONES) & ~others & _HIGH_BITS) >> 3
+    count = len(text) - (point < 8)
+    before = shift_right(-1, 64 - 8 * point & 63) if point else 0
+    digits, is_plain = _short_integer(eight & before | shift_right(eight, 8) & ~before, max(count, 1))
+    places = max(count - point, 0)
+    power = choose(places & 1 > 0, 10, 1) * choose(places & 2 > 0, 100, 1) * choose(places & 4 > 0, 10**4, 1)
+    return digits, power, is_plain
+
+
 @native(fails=NOT_CONVERTIBLE)
 def parse_float(text: Text, to_single: bool) -> tuple[float, bool]:
+    if 0 < len(text) <= 8:
+        numerator, divisor, is_plain = _short_fraction(text)
+        if is_plain:
+            return float(numerator) / float(divisor), True
     start = after_spaces(text, 0)
     start += byte_at(text, start) == PLUS
     sign = -1.0 if byte_at(text, start) == MINUS else 1.0

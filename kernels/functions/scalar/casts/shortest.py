@@ -8,13 +8,16 @@ from functools import cache
 
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import U64
-from pelton.kernels.compiler.primitives import choose, float_bits, narrow, quotient, remainder
+from pelton.kernels.compiler.primitives import c_math, choose, float_bits, narrow, quotient, remainder
 from pelton.planner.logical.expressions import Literal
 from pelton.planner.types import BLOB
 
 _LEAST_POWER, _GREATEST_POWER = -292, 324
 _FRACTION_BITS = 52
 _EXPONENT_BIAS = 1075
+# Most doubles in data were written with no more decimal places than these.
+_SMALL_PLACES = 4
+_SMALL_UNITS, _MOST_IN_SMALL_UNITS = 10.0**_SMALL_PLACES, 10.0 ** (15 - _SMALL_PLACES)
 
 
 @cache
@@ -43,8 +46,28 @@ def _scaled(quarters: int, power: U64) -> int:
 
 
 @helper
+def _without_zeros(digits: int, exponent: int) -> tuple[int, int]:
+    """Move the trailing zeros of digits that aren't 0 into their power of ten."""
+    while remainder(digits, 10**4) == 0:
+        digits, exponent = quotient(digits, 10**4), exponent + 4
+    for factor, zeros in ((100, 2), (10, 1)):
+        is_multiple = remainder(digits, factor) == 0
+        digits, exponent = (
+            choose(is_multiple, quotient(digits, factor), digits),
+            exponent + zeros * is_multiple,
+        )
+    return digits, exponent
+
+
+@helper
 def shortest_digits(number: float, precision: int, least_exponent: int, powers: U64) -> tuple[int, int, bool]:
     """For a positive float of `precision` bits: its digits, their power of ten, and whether a tie decided."""
+    if precision > _FRACTION_BITS and number < _MOST_IN_SMALL_UNITS:
+        # No two decimals of up to 15 digits are the same double, so one that reads back is the shortest.
+        units = c_math("llvm.rint.f64", number * _SMALL_UNITS)
+        if units / _SMALL_UNITS == number:
+            digits, exponent = _without_zeros(int(units), -_SMALL_PLACES)
+            return digits, exponent, False
     bits = float_bits(number)
     stored_exponent = bits >> _FRACTION_BITS
     significand = bits & (1 << _FRACTION_BITS) - 1 | (stored_exponent > 0) << _FRACTION_BITS
@@ -71,10 +94,5 @@ def shortest_digits(number: float, precision: int, least_exponent: int, powers: 
         tied |= middle == 4 * digits + 2
         digits += middle + (digits & 1) > 4 * digits + 2
     if digits != 0 and remainder(digits, 10) == 0:
-        for factor, zeros in ((10**8, 8), (10**8, 8), (10**4, 4), (100, 2), (10, 1)):
-            is_multiple = remainder(digits, factor) == 0
-            digits, exponent = (
-                choose(is_multiple, quotient(digits, factor), digits),
-                exponent + zeros * is_multiple,
-            )
+        digits, exponent = _without_zeros(digits, exponent)
     return digits, exponent, tied

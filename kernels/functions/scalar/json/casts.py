@@ -88,8 +88,12 @@ class Reading:
         ways = [
             (parts.is_kind(value, "VARCHAR"), unquoted(value)),
             (parts.is_kind(value, "BOOLEAN"), Cast(text, BOOLEAN, self.lenient)),
-            (call(is_whole, [value], BOOLEAN), Cast(text, DOUBLE, self.lenient) if type is BOOLEAN else text),
         ]
+        if type not in (
+            BOOLEAN,
+            DOUBLE,
+        ):  # On the way through a double, a long whole number would be rounded.
+            ways.append((call(is_whole, [value], BOOLEAN), text))
         branches = tuple((test, Cast(way, type, self.lenient)) for test, way in ways)
         return Case(branches, Cast(Cast(text, DOUBLE, self.lenient), type, self.lenient))
 

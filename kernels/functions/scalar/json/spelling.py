@@ -11,7 +11,6 @@ from pelton.kernels.compiler.primitives import (
     float_bits,
     make_text,
     match_mask,
-    move_bytes,
     trailing_zeros,
 )
 from pelton.kernels.declarations.scalar import Space, call, native
@@ -28,7 +27,13 @@ from pelton.kernels.functions.scalar.casts.scanning import (
     word,
 )
 from pelton.kernels.functions.scalar.casts.shortest import powers_of_ten, shortest_digits
-from pelton.kernels.functions.scalar.casts.writing import UPPER_A, digit_of, write_digits, write_word
+from pelton.kernels.functions.scalar.casts.writing import (
+    UPPER_A,
+    digit_of,
+    insert_point,
+    write_digits,
+    write_word,
+)
 from pelton.kernels.functions.scalar.json.scanning import (
     ARRAY,
     ARRAY_END,
@@ -150,13 +155,9 @@ def _write_double(space: U8, start: int, number: float, powers: Text) -> int:
     if is_plain and exponent >= 0:
         return write_word(space, write_digits(space, end, 0, exponent), _NO_FRACTION)
     if is_plain:
-        end, decimals = write_digits(space, start, digits, 1 - exponent), -exponent
-    if decimals:
-        move_bytes(space + (end - decimals + 1), space + (end - decimals), decimals)
-        space[end - decimals] = POINT
-        end += 1
-    if is_plain:
-        return end
+        end = write_digits(space, start, digits, 1 - exponent) if magnitude < 0 else end
+        return insert_point(space, end, -exponent)
+    end = insert_point(space, end, decimals) if decimals else end
     return write_digits(
         space, write_word(space, end, _E | (MINUS << 8 if magnitude < 0 else 0)), magnitude, 1
     )
@@ -169,6 +170,9 @@ def _spelled_double(space: U8, number: float, powers: Text) -> Text:
 
 @native()
 def is_whole(number: Text) -> bool:
+    if 0 < len(number) <= 32 and may_overread(number.data + len(number)):
+        digits = below_mask(number.data, ZERO + 10) & ~below_mask(number.data, ZERO)
+        return trailing_zeros(~(digits | match_mask(number.data, MINUS))) >= len(number)
     whole = True
     for position in range(len(number)):
         whole &= is_digit(number.data[position]) or number.data[position] == MINUS

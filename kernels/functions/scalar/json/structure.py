@@ -51,8 +51,12 @@ _PLACE_BYTES = _Place.size
 )
 def json_structure(value: Expr) -> Expr:
     """The types within, as `from_json` takes them. Elements that have no type in common are JSON."""
+    return structure_of(document(value))
+
+
+def structure_of(minified: Expr) -> Expr:
     names = Literal(b"".join(name.encode().ljust(I64.width, b"\0") for name in _NAMES), BLOB)
-    return call(_structure, [document(value), names], JSON)
+    return call(_structure, [minified, names], JSON)
 
 
 @helper

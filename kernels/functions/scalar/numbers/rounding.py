@@ -120,6 +120,8 @@ def _divided(number: int, divisor: int, mode: int) -> int:
 
 @native(fails="Overflow in {type}: {0} rounded to {1} places")
 def _round_integer(number: int, places: int, mode: int) -> tuple[int, bool]:
+    if places >= 0:
+        return wide(number), True
     unit = wide(1)
     for _ in range(-places):
         unit, fits = checked_multiply(unit, 10)

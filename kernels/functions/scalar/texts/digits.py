@@ -5,7 +5,6 @@ from collections.abc import Callable
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import I64, U8, U16, Text
 from pelton.kernels.compiler.primitives import (
-    fill_bytes,
     leading_zeros,
     make_text,
     narrow,
@@ -114,12 +113,17 @@ def _bytes_size(digits: Text, bits: int) -> int:
 
 @native(size=_bytes_size, fails="{0} has a character that is not a digit of its base")
 def _bytes_of_digits(space: U8, digits: Text, bits: int) -> tuple[Text, bool]:
-    size, ok = _bytes_size(digits, bits), True
-    fill_bytes(space, 0, size)
-    for at in range(len(digits)):
-        digit, place = hex_digit(digits.data[at]), (len(digits) - 1 - at) * bits
-        space[size - 1 - (place >> 3)] |= digit << (place & 7)
-        ok &= digit < 1 << bits
+    size, start, ok = _bytes_size(digits, bits), 0, True
+    for at in range(size):
+        end, byte = len(digits) - (size - 1 - at) * (8 if bits == 1 else 2), 0
+        if end - start == 8:
+            eight = I64(digits.data + start)[0] ^ ZERO * _ONES
+            byte, ok = wrapping_multiply(eight, _BIT_SPREADER) >> 56, ok & (eight & ~_ONES == 0)
+        else:
+            for place in range(start, end):
+                digit = hex_digit(digits.data[place])
+                byte, ok = byte << bits | digit, ok & (digit < 1 << bits)
+        space[at], start = byte, end
     return make_text(space, size), ok
 
 

@@ -1,5 +1,6 @@
 """How many units of time lie between two moments. With infinity, the answer is NULL."""
 
+from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import Text
 from pelton.kernels.compiler.primitives import quotient
 from pelton.kernels.declarations.scalar import call, macro, native
@@ -27,6 +28,7 @@ from pelton.planner.logical.expressions import Expr
 from pelton.planner.types import BIGINT, DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ, VARCHAR
 
 _OVERLOADS = [(VARCHAR, type, type) for type in (DATE, TIMESTAMP, TIMESTAMPTZ, TIME)]
+_SHORT_UNITS = tuple(microseconds for _, _, microseconds in LENGTHS.values() if microseconds)
 
 
 @macro(
@@ -120,9 +122,18 @@ def _whole_days_in_zone(end: int, start: int, days: int, rules: Text) -> tuple[i
     return quotient(split_interval(interval)[1], days), is_finite
 
 
+@helper
+def _in_units(microseconds: int, unit: int) -> int:
+    """Divide, rounding down. A divisor that the compiler knows becomes a much quicker multiplication."""
+    for known in _SHORT_UNITS:
+        if unit == known:
+            return microseconds // known
+    return microseconds // unit
+
+
 @native(partial=True)
 def _tick_number(microseconds: int, unit: int) -> tuple[int, bool]:
-    return microseconds // unit, is_finite_timestamp(microseconds)
+    return _in_units(microseconds, unit), is_finite_timestamp(microseconds)
 
 
 @native(partial=True)
