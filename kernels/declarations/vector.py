@@ -13,7 +13,7 @@ from pelton.kernels.vectors.nested import ListVector, StructVector
 from pelton.kernels.vectors.spans import Spans
 from pelton.kernels.vectors.vector import AnyVector, Batch, Selection, Vector, concatenated
 from pelton.planner.logical.catalog import Signature, Wildcard
-from pelton.planner.logical.expressions import Call, Closure, Expr, Literal, serial_calls
+from pelton.planner.logical.expressions import Call, Closure, Expr, Literal
 from pelton.planner.types import SqlType
 
 Form = Callable[[AnyVector], Any]
@@ -41,18 +41,20 @@ class Evaluator(Protocol):
 
 
 class Invocation(NamedTuple):
-    """A vector body's first argument. `closure` gives what evaluates the call's closure."""
+    """A vector body's first argument. `closure` gives what evaluates the call's closure.
+
+    If that `takes_turns`, its calls that have state are all made for one element before any for the next.
+    """
 
     call: Call
     rows: int
     closure: Callable[[], Evaluator]
+    takes_turns: bool
 
     def apply(self, rows: int, parameters: Sequence[AnyVector]) -> AnyVector:
         """Evaluate the closure for so many rows of its parameters."""
         evaluate, batch = self.closure(), Batch(rows, dict(enumerate(parameters)))
-        assert self.call.function.closure
-        # Calls that have state are all made for one element before any is made for the next.
-        if rows > 1 and len(serial_calls([self.call.function.closure.body])) > 1:
+        if rows > 1 and self.takes_turns:
             return concatenated([evaluate(batch.slice(row, 1))[0].flat() for row in range(rows)])
         return evaluate(batch)[0]
 

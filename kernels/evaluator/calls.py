@@ -40,6 +40,7 @@ from pelton.planner.logical.expressions import (
     Literal,
     Not,
     Or,
+    serial_calls,
 )
 from pelton.planner.types import BOOLEAN, SqlType
 
@@ -78,9 +79,11 @@ class VectorCall(Computed):
         self._projector = projector
         self._call, self._arguments = call, [node(argument) for argument in call.arguments]
         self._evaluator: Evaluator | None = None
+        closure = call.function.closure
+        self._takes_turns = closure is not None and len(serial_calls([closure.body])) > 1
 
     def compute(self, batch: Batch) -> AnyVector:
-        invocation = Invocation(self._call, batch.rows, self._closure)
+        invocation = Invocation(self._call, batch.rows, self._closure, self._takes_turns)
         columns = [argument.evaluate(batch) for argument in self._arguments]
         vectors = [form(column) for form, column in zip(forms_of(self._call), columns, strict=False)]
         try:

@@ -18,7 +18,7 @@ from pelton.kernels.operators.aggregate.keys import GroupKeys
 from pelton.kernels.operators.aggregate.states import States, Updater, standing_in
 from pelton.kernels.operators.aggregate.table import GroupTable
 from pelton.kernels.values.nested.building import unless_null
-from pelton.kernels.values.nested.mapping import Element, transformed
+from pelton.kernels.values.nested.mapping import Element, element_columns, transformed
 from pelton.kernels.values.nested.texts import joined_elements
 from pelton.kernels.vectors.buffers import allocate, zeros
 from pelton.kernels.vectors.nested import ListVector
@@ -26,7 +26,6 @@ from pelton.kernels.vectors.vector import (
     BATCH_ROWS,
     AnyVector,
     Batch,
-    DictionaryVector,
     Selection,
     Vector,
     nulls,
@@ -71,7 +70,7 @@ def list_aggregate(elements: Expr, name: Expr, *options: Expr) -> Expr:
             return part.map_operands(over_list)
         if part.distinct:
             raise NotSupportedError(f"{key} of a list's elements is not supported")
-        closure, captured = closed([each.value], part)
+        closure, captured = closed(each, part)
         return vector_call(_aggregated, [elements, *captured], part.type, closure)
 
     result = resolved_call(key, functions.aggregates[key], [each.value, *options], functions)
@@ -83,12 +82,10 @@ def _aggregated(invocation: Invocation, lists: ListVector, *captured: AnyVector)
     closure = invocation.call.function.closure
     assert closure is not None
     assert isinstance(closure.body, AggregateCall)
-    states, (spans, elements) = States(GroupKeys([], []), [closure.body]), lists.packed()
-    parents = spans.parents() if captured or is_growing(closure.body) else None
-    columns = [elements, *[DictionaryVector(each, parents) for each in captured if parents]]
-    batch = Batch(spans.items, dict(enumerate(columns)))
-    if parents and is_growing(closure.body):
-        return _in_a_table(states, batch, parents, spans.rows)
+    states, spans = States(GroupKeys([], []), [closure.body]), lists.packed()[0]
+    batch = Batch(spans.items, dict(enumerate(element_columns(lists, captured))))
+    if is_growing(closure.body):
+        return _in_a_table(states, batch, spans.parents(), spans.rows)
     (varying, inputs, standing), stride = standing_in(closure.body), states.layout.stride
     operands = Projection(varying)(batch) if batch.rows else [nulls(each.type, 0) for each in varying]
     vectors, rows = [operand.flat() for operand in operands], allocate(stride * spans.rows)

@@ -145,16 +145,17 @@ class _Reader(Reader):
     def __post_init__(self) -> None:
         self._starts = starts = list(accumulate((each.rows for each in self.chunks.ranges), initial=0))
         self.splits, self.rows = len(self.own), starts[self.own.stop] - starts[self.own.start]
+        self._margin, self._running = _margin(self.source), _running(self.source)
+        self._nearby = [call for _, call in self.source.calls if call.streaming is Streaming.NEARBY]
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
-        number, running = self.own[split], _running(self.source)
+        number, running = self.own[split], self._running
         chunk, start = self.chunks.whole(number, task), self._starts[number]
         output = Batch(
             chunk.rows, {c.id: chunk.columns[c.id] for c in self.source.columns if c.id in chunk.columns}
         )
-        nearby = [call for _, call in self.source.calls if call.streaming is Streaming.NEARBY]
-        first = max(start - _margin(self.source), 0)
-        alone, widened = _partition(chunk), nearby and self._with_margins(number, first, nearby, task)
+        first = max(start - self._margin, 0)
+        alone, widened = _partition(chunk), self._nearby and self._with_margins(number, first, task)
         evaluators = task.remembered(
             self, lambda: {c: evaluator(running.get(c, call)) for c, call in self.source.calls}
         )
@@ -175,9 +176,9 @@ class _Reader(Reader):
         for span in spans(output.rows, task):
             yield output.slice(*span)
 
-    def _with_margins(self, number: int, first: int, calls: Sequence[WindowCall], task: Task) -> Partitions:
+    def _with_margins(self, number: int, first: int, task: Task) -> Partitions:
         starts = self._starts
-        end = min(starts[number + 1] + _margin(self.source), starts[-1])
+        end = min(starts[number + 1] + self._margin, starts[-1])
         parts = []
         for at in range(bisect_right(starts, first) - 1, bisect_left(starts, end)):
             skipped = max(first - starts[at], 0)
@@ -185,7 +186,7 @@ class _Reader(Reader):
             parts.append(self.chunks.whole(at, task).slice(skipped, rows))
         columns: dict[int, AnyVector] = {
             column.id: concatenated([part.columns[column.id].flat() for part in parts])
-            for column in references(calls)
+            for column in references(self._nearby)
         }
         return _partition(Batch(end - first, columns))
 

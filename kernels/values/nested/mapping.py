@@ -1,6 +1,7 @@
 """The loops behind most functions of lists. Each runs once over all of a batch's elements."""
 
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 from pelton.kernels.declarations.vector import Invocation, on_vectors, vector_call
@@ -62,10 +63,14 @@ def for_each_element(invocation: Invocation, lists: ListVector, captured: Sequen
 
 
 def element_columns(lists: ListVector, captured: Sequence[AnyVector]) -> list[AnyVector]:
-    """For each element: itself, its position, and its row's `captured` values."""
+    """For each element: itself, its position, and its row's `captured` values, made when first read."""
     spans, elements = lists.packed()
-    parents = spans.parents() if captured else None
-    repeated = [DictionaryVector(vector, parents) for vector in captured if parents]
+    parents = cache(spans.parents)
+
+    def spread(vector: AnyVector) -> AnyVector:
+        return DictionaryVector(vector, parents())
+
+    repeated = [LazyVector(partial(spread, vector)) for vector in captured]
     return [elements, LazyVector(lambda: lists.spans().positions()), *repeated]
 
 

@@ -112,17 +112,11 @@ def lacks_nulls(elements: Expr) -> Expr:
 
 @on_vectors()
 def _lacks_nulls(invocation: Invocation, lists: ListVector) -> Vector:
-    return Vector(BOOLEAN, lists.rows, lacking_nulls(lists))
-
-
-def lacking_nulls(lists: ListVector) -> int:
-    """A byte for each list, which is set if none of its elements is NULL."""
     valid = validity_of(lists.child)
-    if not valid:
-        return ones(lists.rows)
-    flags = allocate(lists.rows)
-    _flag_whole(lists.starts, lists.ends, valid, lists.rows, flags)
-    return flags
+    flags = allocate(lists.rows) if valid else ones(lists.rows)
+    if valid:
+        _flag_whole(lists.starts, lists.ends, valid, lists.rows, flags)
+    return Vector(BOOLEAN, lists.rows, flags)
 
 
 @kernel
