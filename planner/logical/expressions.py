@@ -274,6 +274,8 @@ class Function:
     taken_field: int | None = None
     # Whether it tells if its first argument, a list, holds its second.
     finds_member: bool = False
+    # Whether it gives its first argument as an item, or that item in the form that orders as the value does.
+    encodes: bool = False
 
 
 @frozen

@@ -12,7 +12,7 @@ from pelton.kernels.operators.window.aggregates import WindowAggregate
 from pelton.kernels.operators.window.functions import FUNCTIONS
 from pelton.kernels.operators.window.partitions import Partitions
 from pelton.kernels.operators.window.quantiles import text_quantile
-from pelton.kernels.operators.window.tallies import entropy, mode
+from pelton.kernels.operators.window.tallies import commonest_values, entropy, mode
 from pelton.kernels.vectors.vector import BATCH_ROWS, NO_ROWS, AnyVector, Batch, DictionaryVector, Selection
 from pelton.operators.sort.reader import SortedReader
 from pelton.planner.logical.expressions import definitions
@@ -23,7 +23,12 @@ from pelton.scheduler.task import Task
 # Short enough for a range's arrays to stay in the CPU's cache.
 ROWS_PER_RANGE = BATCH_ROWS // 2
 
-_FUNCTIONS = FUNCTIONS | {"mode": mode, "entropy": entropy, "quantile_disc": text_quantile}
+_FUNCTIONS = FUNCTIONS | {
+    "mode": mode,
+    "entropy": entropy,
+    "approx_top_k": commonest_values,
+    "quantile_disc": text_quantile,
+}
 
 
 class Sorted(NamedTuple):

@@ -58,8 +58,9 @@ class ScalarWriter:
         self._known: ChainMap[ex.Expr, Value] = ChainMap()
         for name in ("report", "heap", "heap_end"):
             source.parameter(name, "int")
+        self.arrays: dict[ex.Expr, str] = {}
         for index, column in enumerate(inputs):
-            data = source.parameter(f"input{index}", source.pointer(column.type))
+            data = self.arrays[column] = source.parameter(f"input{index}", source.pointer(column.type))
             valid = source.parameter(f"input{index}_valid", source.use(Bools)) if nullable else None
             self._known[column] = Value(
                 source.assign("value", f"{data}[row]"), valid and source.assign("valid", f"{valid}[row]")

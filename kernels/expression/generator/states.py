@@ -39,6 +39,7 @@ def write_update(writer: ScalarWriter, calls: Sequence[AggregateCall], grouped: 
         source.before_loop(f"local = {source.use(primitives.stack_bytes)}({total_bytes + PADDING})")
         source.before_loop(f"{copy}(local, states, {total_bytes})")
         source.after_loop(f"{copy}(states, local, {total_bytes})")
+        _anticipate(writer, calls[0], place)
     _update(writer, calls, place)
     return []
 
@@ -140,6 +141,13 @@ def _fetch_ahead(source: Source, size: int) -> None:
     coming = source.assign("coming", f"states + groups[row + {_LOOKAHEAD}] * stride")
     for offset in (0, size - 1):
         source.line(f"{source.use(primitives.prefetch)}({coming} + {offset})")
+
+
+def _anticipate(writer: ScalarWriter, call: AggregateCall, place: str) -> None:
+    source = writer.source
+    if is_growing(call) and hasattr(state_of(call), "anticipate") and call.arguments[0] in writer.arrays:
+        coming = f"{writer.arrays[call.arguments[0]]}[min(row + {_LOOKAHEAD}, rows - 1)]"
+        source.line(f"{_method(source, call, 'anticipate')}({_record(source, call)}({place}), {coming})")
 
 
 def _record(source: Source, call: AggregateCall) -> str:

@@ -53,7 +53,7 @@ def aggregate(
             return lambda *arguments: aggregate_call(name, state, arguments, result_type(result, arguments))
 
         state.empty, state.optional, state.properties = empty, optional, AggregateProperties(**properties)
-        for method in ("update", "merge", "finalize"):
+        for method in ("update", "anticipate", "merge", "finalize"):
             if method in vars(state):
                 helper(vars(state)[method])
         if names:

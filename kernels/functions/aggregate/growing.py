@@ -6,7 +6,8 @@ place. Anywhere else it is only read. Content is empty or longer than a view hol
 come from a file, a state must stay within `size_of` whatever the bytes are.
 
 `update` and `merge` take the room as their first argument. When it is full they return False, and are
-called again with the same arguments once it has been refilled.
+called again with the same arguments once it has been refilled. A state of one argument may have a method
+`anticipate`, which is shown a later row's value so that it can start loading what that will need.
 """
 
 from collections.abc import Callable

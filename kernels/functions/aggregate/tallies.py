@@ -21,6 +21,7 @@ from pelton.kernels.compiler.primitives import (
     folded_multiply,
     make_text,
     move_bytes,
+    prefetch,
 )
 from pelton.kernels.functions.aggregate.declare import aggregate
 from pelton.kernels.functions.aggregate.growing import (
@@ -35,6 +36,7 @@ from pelton.kernels.functions.aggregate.growing import (
 from pelton.kernels.functions.aggregate.stable_hash import hash_of_text
 
 _LEAST_SLOTS = 4
+_CACHED_BYTES, _LOOKAHEAD_BYTES = 2 << 20, 512
 _SCRAMBLER = 0x2545F4914F6CDD1D
 
 
@@ -64,10 +66,18 @@ class Tallies(Growing):
     def update(self, room: Room, value: Text, count: int = 1) -> bool:
         return count_value(self, room, value, count)
 
+    def anticipate(self, value: Text) -> None:
+        """Start loading the slot for a value that is soon to be counted."""
+        if size_of(self) > _CACHED_BYTES:
+            prefetch(_home_in(self, value.head, _tail_of(value)))
+
     def merge(self, room: Room, other: Self) -> bool:
         tallies = tallies_of(content_of(other))
         start = Header(words_of(self)).resumed if size_of(self) else 0
+        far = near = start
         while start + TALLY_BYTES <= len(tallies):
+            if size_of(self) > _CACHED_BYTES:
+                far, near = _fetch_ahead(self, tallies, start, far, near)
             if not count_value(self, room, value_at(tallies, start), count_at(tallies, start)):
                 break
             start = after(tallies, start)
@@ -117,9 +127,36 @@ def _home(head: int, tail: int, slots: int) -> int:
 
 
 @helper
+def _home_in(state: Any, head: int, tail: int) -> U32:
+    return U32(U8(words_of(state)) + _HEADER_BYTES) + _home(head, tail, Header(words_of(state)).slots)
+
+
+@helper
+def _fetch_ahead(state: Any, tallies: Text, start: int, far: int, near: int) -> tuple[int, int]:
+    """While merging the tally at `start`, load the slots of later ones, and then what those point to."""
+    last = len(tallies) - TALLY_BYTES
+    while far <= min(start + 2 * _LOOKAHEAD_BYTES, last):
+        coming = Tally(tallies.data + far)
+        prefetch(_home_in(state, coming.head, coming.tail))
+        far = after(tallies, far)
+    own = U8(words_of(state)) + (_HEADER_BYTES + 4 * Header(words_of(state)).slots)
+    while near <= min(start + _LOOKAHEAD_BYTES, last):
+        coming = Tally(tallies.data + near)
+        slot = _home_in(state, coming.head, coming.tail)
+        prefetch(own + slot[0])
+        prefetch(own + choose(address(slot + 1) < address(own), slot[1], 0))
+        near = after(tallies, near)
+    return far, near
+
+
+@helper
+def _tail_of(value: Text) -> int:
+    return hash_of_text(value) if len(value) > INLINE_BYTES else value.tail
+
+
+@helper
 def count_value(state: Any, room: Room, value: Text, count: int) -> bool:
-    is_long = len(value) > INLINE_BYTES
-    tail = hash_of_text(value) if is_long else value.tail
+    is_long, tail = len(value) > INLINE_BYTES, _tail_of(value)
     if size_of(state):
         slots, index = Header(words_of(state)).slots, U32(U8(words_of(state)) + _HEADER_BYTES)
         slot = _home(value.head, tail, slots)
@@ -156,7 +193,12 @@ def _add_tally(state: Any, room: Room, value: Text, tail: int, count: int) -> bo
     added.count, added.head, added.tail = count, value.head, tail
     if len(value) > INLINE_BYTES:
         copy_bytes(added + 1, value.data, len(value))
+    ahead = start
     while start <= used:
+        while ahead < min(start + _LOOKAHEAD_BYTES, used):
+            coming = Tally(tallies + ahead)
+            prefetch(index + _home(coming.head, coming.tail, wanted))
+            ahead += _tally_size(coming.head)
         tally = Tally(tallies + start)
         slot = _home(tally.head, tally.tail, wanted)
         while index[slot]:

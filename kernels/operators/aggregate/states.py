@@ -18,7 +18,7 @@ from pelton.kernels.expression.step import Step, naming_columns
 from pelton.kernels.functions.aggregate.declare import is_growing, ranking_of
 from pelton.kernels.keys.packing import copy_strided
 from pelton.kernels.keys.sort_words import sortable
-from pelton.kernels.operators.aggregate.codes import code_sizes, frequent_repeats
+from pelton.kernels.operators.aggregate.codes import RepeatFinder, code_sizes, frequent_repeats
 from pelton.kernels.operators.aggregate.contenders import contenders, is_worth_finding
 from pelton.kernels.operators.aggregate.keys import GroupKeys
 from pelton.kernels.operators.aggregate.table import GroupTable, RowLayout
@@ -27,8 +27,8 @@ from pelton.kernels.vectors.buffers import HeapBuffer, allocate, ones
 from pelton.kernels.vectors.vector import Batch, Selection, Vector
 from pelton.planner.common.tree import map_children
 from pelton.planner.errors import DataError
-from pelton.planner.logical.expressions import AggregateCall, Column, Expr, Literal, references
-from pelton.planner.types import BIGINT
+from pelton.planner.logical.expressions import AggregateCall, Call, Column, Expr, Literal, references
+from pelton.planner.types import BIGINT, UINTEGER
 
 
 class States:
@@ -137,8 +137,31 @@ def _group_of(placed: Sequence[tuple[AggregateCall, int]], grouped: bool) -> _Up
         return _Contenders(each_row, *ranking, grouped)
     is_costly = any(value.type.is_text or value.operands for call in calls for value in call.arguments)
     if is_costly and all(each.properties.ignores_duplicates or each.properties.takes_count for each in calls):
-        return _ByCodes(each_row, placed, grouped)
+        return _ByCodes(_by_range(placed, grouped) or each_row, placed, grouped)
     return each_row
+
+
+def _by_range(placed: Sequence[tuple[AggregateCall, int]], grouped: bool) -> "_ByRange | None":
+    (call, offset), *others = placed
+    if others or not call.properties.takes_count or len(call.arguments) > 1:
+        return None
+    source = call.arguments[0]
+    while (
+        source.type.is_text and isinstance(source, Call) and len(varying := _varying(source.arguments)) == 1
+    ):
+        source = varying[0]
+    return None if source.type.is_text else _ByRange(call, offset, source, grouped)
+
+
+def _varying(operands: Sequence[Expr]) -> list[Expr]:
+    return [each for each in dict.fromkeys(operands) if not isinstance(each, Literal)]
+
+
+def _counting(placed: Sequence[tuple[AggregateCall, int]], count: Column, grouped: bool) -> _Updating:
+    """What updates states with rows that each stand for `count` equal ones."""
+    return _UpdateGroup(
+        [(replace(call, arguments=(*call.arguments, count)), at) for call, at in placed], grouped
+    )
 
 
 class _Contenders:
@@ -167,8 +190,7 @@ class _ByCodes:
         self._each_row = self._each_code = each_row
         self._count = Column.new("", BIGINT)
         if any(call.properties.takes_count for call, _ in placed):
-            counted = [(replace(call, arguments=(*call.arguments, self._count)), at) for call, at in placed]
-            self._each_code = _UpdateGroup(counted, grouped)
+            self._each_code = _counting(placed, self._count, grouped)
 
     def update(self, batch: Batch, table: GroupTable, groups: Selection) -> object:
         sizes = code_sizes([batch.columns[column] for column in self._read])
@@ -180,6 +202,37 @@ class _ByCodes:
         if self._each_code is not self._each_row:
             firsts.columns[self._count.id] = Vector(BIGINT, firsts.rows, repeats.counts())
         return self._each_code.update(firsts, table, repeats.firsts.of(groups) if self._grouped else groups)
+
+
+class _ByRange:
+    """Updates a state once for each group and value of `source`, if a batch's values have a narrow range.
+
+    The state's argument is made from that alone, as a histogram's item is from the number of its bin.
+    """
+
+    def __init__(self, call: AggregateCall, offset: int, source: Expr, grouped: bool) -> None:
+        columns = {each: Column.new("", each.type) for each in (source, call.filter) if each}
+
+        def standing(part: Expr) -> Expr:
+            return columns.get(part) or part.map_operands(standing)
+
+        placed, self._count = [(map_children(call, Expr, standing), offset)], Column.new("", BIGINT)
+        self._each_row, self._each_value = (
+            _UpdateGroup(placed, grouped),
+            _counting(placed, self._count, grouped),
+        )
+        self._keys, self._ids = Projection(list(columns)), [column.id for column in columns.values()]
+        self._repeats, self._grouped = RepeatFinder(), grouped
+
+    def update(self, batch: Batch, table: GroupTable, groups: Selection) -> object:
+        keys = self._keys(batch)
+        batch = Batch(batch.rows, dict(zip(self._ids, keys, strict=True)))
+        numbers = [Vector(UINTEGER, batch.rows, groups.data)] if self._grouped else []
+        if not (repeats := self._repeats([*keys, *numbers], batch.rows)):
+            return self._each_row.update(batch, table, groups)
+        firsts = batch.take(repeats.firsts)
+        firsts.columns[self._count.id] = Vector(BIGINT, firsts.rows, repeats.counts())
+        return self._each_value.update(firsts, table, repeats.firsts.of(groups) if self._grouped else groups)
 
 
 class _Restorer:
@@ -245,6 +298,6 @@ class _UpdateGroup:
 
 def standing_in(call: AggregateCall) -> tuple[list[Expr], list[Column], Expr]:
     """A call's operands that aren't literals, a column for each, and the call of those columns."""
-    varying = [each for each in dict.fromkeys(call.operands) if not isinstance(each, Literal)]
+    varying = _varying(call.operands)
     columns: dict[Expr, Column] = {each: Column(at, each.type, "") for at, each in enumerate(varying)}
     return varying, list(columns.values()), call.map_operands(lambda operand: columns.get(operand, operand))

@@ -127,7 +127,9 @@ class Merger:
         memory, offsets = HeapBuffer.of(Block.size), HeapBuffer.of_words(starts)
         block = Block.view(memory)
         block.carried, block.most_merges = carried, _MERGES_PER_BLOCK
-        block.most_rows = _GROWING_ROWS_PER_BLOCK if is_growing(self._call) else rows * _RESULTS_PER_BLOCK
+        # A result that is a text may lie in its state, which is then kept however short the block is.
+        is_freed = is_growing(self._call) and not type.is_text
+        block.most_rows = _GROWING_ROWS_PER_BLOCK if is_freed else rows * _RESULTS_PER_BLOCK
         capacity = _MERGES_PER_BLOCK + (longest if codes else 2 * frames.parts * levels) + 1
         targets, sources, slots = allocate(4 * capacity), allocate(4 * capacity), allocate(4 * rows)
         seen = zeroed(4 * rows) if codes else 0

@@ -5,14 +5,22 @@ from collections.abc import Sequence
 from pelton.kernels.compiler.declare import helper, kernel
 from pelton.kernels.compiler.memory import F64, I64, U32, Bools
 from pelton.kernels.compiler.primitives import c_math
-from pelton.kernels.operators.window.distinct import codes_of
+from pelton.kernels.functions.aggregate.lists.histograms import counted_item
+from pelton.kernels.keys.sorter import sorted_by
+from pelton.kernels.operators.window.distinct import codes_of, passing
 from pelton.kernels.operators.window.frames import Frames, frames_of
-from pelton.kernels.operators.window.partitions import Partitions
+from pelton.kernels.operators.window.partitions import Partitions, Spans
 from pelton.kernels.operators.window.ranks import moved
+from pelton.kernels.values.nested.building import element_at, retyped
 from pelton.kernels.vectors.buffers import allocate, zeroed
-from pelton.kernels.vectors.vector import AnyVector, Selection, Vector
-from pelton.planner.logical.expressions import Expr
+from pelton.kernels.vectors.nested import ListVector
+from pelton.kernels.vectors.spans import Spans as ListSpans
+from pelton.kernels.vectors.spans import offsets_for
+from pelton.kernels.vectors.vector import AnyVector, DictionaryVector, Selection, Vector
+from pelton.planner.logical.coercion import cast
+from pelton.planner.logical.expressions import Expr, IsNull, Literal, Not
 from pelton.planner.logical.frames import WindowCall
+from pelton.planner.logical.plan import Direction
 from pelton.planner.types import BIGINT, DOUBLE
 
 
@@ -37,6 +45,24 @@ def mode(call: WindowCall, rows: Partitions) -> AnyVector:
     result = values.gather(chosen)
     result.valid = found
     return result
+
+
+def commonest_values(call: WindowCall, rows: Partitions) -> AnyVector:
+    """A list of each frame's commonest values. A value's code is its first place among them all in order."""
+    value, count, frames = call.arguments[0], rows.rows, frames_of(call, rows)
+    item, usable = counted_item(value), passing(Not(IsNull(value)), rows)
+    sorter, codes = sorted_by(count, [(rows.value(item), Direction())]), allocate(4 * count)
+    ties = Spans(sorter.first_of_ties(), count)
+    sorter.order.scatter(4, ties.first, codes)
+    kinds, offsets, found = allocate(8 * count), offsets_for(count), allocate(count)
+    _tally(*frames, codes, usable, zeroed(4 * count), count, kinds, 0)
+    wanted = rows.value(cast(call.arguments[1], BIGINT))
+    spans = ListSpans.counted(offsets, count, _add_up_lengths(kinds, wanted.data, count, offsets, found))
+    chosen, popped = Selection(allocate(4 * spans.items), spans.items), allocate(8 * count)
+    _list_commonest(*frames, codes, usable, zeroed(16 * count), count, offsets, popped, chosen.data)
+    values = rows.value(element_at(retyped(item, call.type), Literal(1, BIGINT)))
+    elements = DictionaryVector(values, chosen.of(sorter.order))
+    return ListVector.of_offsets(call.type, count, offsets, spans.items, elements, found)
 
 
 @helper
@@ -68,13 +94,21 @@ def _tally(
             I64(kinds)[row] = present
 
 
+@helper
+def _set_leaf(tree: I64, node: int, leaf: int) -> None:
+    """Change a leaf of a tree in which each node has the greater of its children."""
+    while node and tree[node] != leaf:
+        tree[node] = leaf
+        node, leaf = node >> 1, max(leaf, tree[node ^ 1])
+
+
 @kernel
 def _commonest(
     bounds: U32, parts: int, codes: U32, usable: Bools, tree: I64, rows: int, chosen: U32, found: Bools
 ) -> None:
     """Find each frame's mode in a max-tree. A code's leaf has its count above its inverted first row.
 
-    A node has its greater child. As in DuckDB, a mode stays until it loses a row or is outnumbered.
+    As in DuckDB, a mode stays until it loses a row or is outnumbered.
     """
     best = 0
     for row in range(rows):
@@ -84,14 +118,50 @@ def _commonest(
                 if usable[member]:
                     node = rows + codes[member]
                     leaf = tree[node] if tree[node] >> 32 else 0xFFFFFFFF - member
-                    tree[node] = leaf = leaf + (change << 32)
+                    leaf += change << 32
+                    _set_leaf(tree, node, leaf)
                     if change < 0 and best and codes[~best & 0xFFFFFFFF] == codes[member]:
                         best = 0
                     elif best and leaf >> 32 > best >> 32:
                         best = leaf
-                    while node > 1:
-                        node >>= 1
-                        tree[node] = max(tree[2 * node], tree[2 * node + 1])
         if not best and tree[1] >> 32:
             best = tree[1]
         chosen[row], found[row] = ~best & 0xFFFFFFFF if best else row, best != 0
+
+
+@kernel
+def _add_up_lengths(kinds: I64, wanted: I64, rows: int, offsets: U32, found: Bools) -> int:
+    total = offsets[0] = 0
+    for row in range(rows):
+        total += min(kinds[row], wanted[row])
+        offsets[row + 1], found[row] = total, kinds[row] > 0
+    return total
+
+
+@kernel
+def _list_commonest(
+    bounds: U32,
+    parts: int,
+    codes: U32,
+    usable: Bools,
+    tree: I64,
+    rows: int,
+    offsets: U32,
+    taken: I64,
+    chosen: U32,
+) -> None:
+    """Take each frame's best codes from a max-tree, and put them back. A leaf has a count above its code."""
+    for row in range(rows):
+        for move in range(4 * parts):
+            start, end, change = moved(bounds, parts, row, move)
+            for member in range(start, end):
+                if usable[member]:
+                    code = codes[member]
+                    _set_leaf(tree, rows + code, (tree[rows + code] >> 32) + change << 32 | 0xFFFFFFFF - code)
+        own, length = chosen + offsets[row], offsets[row + 1] - offsets[row]
+        for at in range(length):
+            taken[at], own[at] = tree[1], ~tree[1] & 0xFFFFFFFF
+            if at + 1 < length:
+                _set_leaf(tree, rows + own[at], 0)
+        for at in range(length - 1):
+            _set_leaf(tree, rows + own[at], taken[at])

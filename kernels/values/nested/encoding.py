@@ -54,7 +54,7 @@ def encoded(value: Expr) -> Expr:
         made = call(_nested_item if type.is_nested else _text_item, [value], BLOB)
     else:
         made = call(_ENCODERS.get(type.family, _integer_item), [value], BLOB)
-    return replace(made, function=replace(made.function, strict=False))
+    return replace(made, function=replace(made.function, strict=False, encodes=True))
 
 
 def has_twins(type: SqlType) -> bool:
@@ -62,17 +62,21 @@ def has_twins(type: SqlType) -> bool:
     return type.is_nested and type.holds(Family.FLOAT, Family.INTERVAL)
 
 
-def canonical(value: Expr, type: SqlType | None = None) -> Expr:
-    """A nested value, or an item of `type`, in a form whose bytes are equal exactly when the values are."""
+def canonical(value: Expr, type: SqlType | None = None, *, intervals: Expr = TRUE) -> Expr:
+    """A nested value, or an item of `type`, in a form whose bytes are equal exactly when the values are.
+
+    Without `intervals`, those keep their months and days, and so can be read back but may have twins.
+    """
     if (type or value.type).holds(Family.FLOAT, Family.INTERVAL):
-        return call(_canonical, [value, TRUE], BLOB)
+        made = call(canonical_bytes, [value, intervals], BLOB)
+        return replace(made, function=replace(made.function, encodes=True))
     return value
 
 
 def orderable(value: Expr) -> Expr:
     """`value`, for a function that picks by `kind_of`'s order. In a nested one, -0.0 would precede 0.0."""
     has_floats = value.type.is_nested and value.type.holds(Family.FLOAT)
-    return call(_canonical, [value, FALSE], value.type) if has_floats else value
+    return call(canonical_bytes, [value, FALSE], value.type) if has_floats else value
 
 
 @helper
@@ -119,7 +123,7 @@ def _nested_item(space: U8, value: Text, present: bool) -> Text:
 
 
 @native(size=Space(per_byte=1))
-def _canonical(space: U8, value: Text, intervals: bool) -> Text:
+def canonical_bytes(space: U8, value: Text, intervals: bool) -> Text:
     """Copy a nested value with each -0.0 as 0.0. With `intervals`, each of those keeps only its length."""
     copy_bytes(space, value.data, len(value))
     start = 0

@@ -1,5 +1,8 @@
 """Regular expressions, digests, encodings, similarity and formatting, against DuckDB."""
 
+import random
+import unicodedata
+
 import pyarrow as pa
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -163,3 +166,40 @@ def test_many_constants_are_searched(db, subject):
 def test_distances_between_plain_texts_agree(plain_db, texts):
     calls = "levenshtein(a.s, b.s), jaccard(a.s, b.s), jaro_similarity(a.s, b.s, 0.8)"
     assert_same_answer(plain_db, f"SELECT a.s, b.s, {calls} FROM t a, t b", {"t": pa.table({"s": texts})})
+
+
+def test_normal_form_c_agrees_with_unicode(db):
+    changing = [
+        each
+        for each in map(chr, range(0x110000))
+        if unicodedata.combining(each) or unicodedata.decomposition(each)
+    ]
+    marks = [each for each in changing if unicodedata.combining(each)]
+    pools = (
+        changing,
+        marks,
+        "aeo\0\u0300\u0301\u0323\u0328",
+        "\u1100\u1161\u11a7\u11a8\uac00\uac01\u0b47\u0b3e",
+    )
+    draw = random.Random(1)
+    texts = [*changing, *(unicodedata.normalize("NFD", each) for each in changing), "a" + "".join(marks) * 9]
+    texts += [
+        "".join(draw.choice(draw.choice(pools)) for _ in range(draw.randrange(9))) for _ in range(20_000)
+    ]
+    db.register("t", pa.table({"s": texts}))
+    found = db.sql("SELECT nfc_normalize(s) FROM t").to_arrow_table().column(0).to_pylist()
+    assert found == [unicodedata.normalize("NFC", text) for text in texts]
+
+
+def test_digits_become_bytes_at_every_length(db):
+    source = "(SELECT right(bin((7919 * range + 99999)::VARCHAR), range) AS s FROM range(40))"
+    assert_same_answer(
+        db, f"SELECT unbin(s), unhex(s), unhex(replace(s, '0', 'c')) FROM {source}", ordered=True
+    )
+    with pytest.raises(pelton.DataError, match="not a digit"):
+        db.sql("SELECT unbin('0101010121010101')").fetchall()
+
+
+def test_the_version_of_a_uuid_may_be_any_digit(db):
+    uuid = "('019482e4-1441-' || hex(range) || 'aad-8127-eec99573b0a0')::UUID"
+    assert_same_answer(db, f"SELECT uuid_extract_version({uuid}) FROM range(16)", ordered=True)

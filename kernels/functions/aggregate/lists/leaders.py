@@ -35,9 +35,9 @@ from pelton.kernels.functions.aggregate.growing import (
     size_of,
     words_of,
 )
-from pelton.kernels.functions.aggregate.ranks.selection import sort_in_place
 from pelton.kernels.values.nested.building import unless_null
 from pelton.kernels.values.nested.encoding import encoded, sort_key
+from pelton.kernels.values.selection import sort_in_place
 from pelton.kernels.vectors.comparing import inline_rank, text_order
 from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical.catalog import Parameter, Wildcard
@@ -297,10 +297,10 @@ def _listed(space: U8, content: Text) -> Text:
 
 
 def _before_encoding(item: Expr) -> Expr | None:
-    if not (isinstance(item, Call) and item.function.key.startswith(encoded.__module__)):
-        return None
-    is_encoder = not item.function.strict  # Otherwise it makes an item canonical.
-    return item.arguments[0] if is_encoder else _before_encoding(item.arguments[0])
+    value = item
+    while isinstance(value, Call) and value.function.encodes:
+        value = value.arguments[0]
+    return None if value is item else value
 
 
 def checked_count(count: Literal) -> int:

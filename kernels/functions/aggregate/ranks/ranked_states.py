@@ -23,8 +23,8 @@ from pelton.kernels.functions.aggregate.ranks.interpolation import (
     between_wide_decimals,
     neighbours,
 )
-from pelton.kernels.functions.aggregate.ranks.selection import Precedes, ranked_pair
 from pelton.kernels.functions.scalar.ordering import ASCENDING, Order
+from pelton.kernels.values.selection import Precedes, ranked_pair
 from pelton.planner.types import Family, SqlType
 
 

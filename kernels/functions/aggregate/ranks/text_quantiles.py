@@ -18,7 +18,7 @@ from pelton.kernels.functions.aggregate.collected import append_all, extend, val
 from pelton.kernels.functions.aggregate.declare import aggregate, aggregate_call
 from pelton.kernels.functions.aggregate.growing import Growing, Room
 from pelton.kernels.functions.aggregate.ranks.interpolation import neighbours
-from pelton.kernels.functions.aggregate.ranks.selection import ranked_pair
+from pelton.kernels.values.selection import ranked_pair
 from pelton.kernels.vectors.comparing import text_order
 from pelton.planner.logical.expressions import Expr
 from pelton.planner.types import BLOB

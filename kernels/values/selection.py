@@ -1,4 +1,4 @@
-"""Ordering a group's values: all of them, or just enough to find those of a given rank."""
+"""Ordering some values in place: all of them, or just enough to find those of a given rank."""
 
 from collections.abc import Callable
 from typing import Any
