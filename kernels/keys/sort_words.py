@@ -12,7 +12,7 @@ An integer's later words matter only when some word 0 is an extreme.
 
 from typing import TypeVar
 
-from pelton.kernels.compiler.declare import kernel
+from pelton.kernels.compiler.declare import helper, kernel
 from pelton.kernels.compiler.memory import I64, INLINE_BYTES, U32, Bools, Pointer, Texts
 from pelton.kernels.compiler.primitives import (
     choose,
@@ -37,7 +37,7 @@ Values = TypeVar("Values", bound=Pointer[int])
 LEAST, GREATEST = -BIGINT_MAX - 1, BIGINT_MAX
 INTEGER_WORDS = 4
 TEXT_CONTINUES = 9
-_TEXT_BYTES_PER_WORD, _LOOKAHEAD = 7, 12
+_TEXT_BYTES_PER_WORD, _LOOKAHEAD, _RANGES_AHEAD = 7, 16, 4
 
 
 def sortable(key: Expr) -> Expr:
@@ -73,12 +73,34 @@ def shared_words(key: Vector, word: int, order: int, ranges: int, count: int) ->
     )
 
 
+@helper
+def _fetch_rows(texts: Texts, offset: int, order: U32, position: int, end: int) -> None:
+    """Start loading the view of a later row of the range, and the bytes of one whose view has come."""
+    if position + 2 * _LOOKAHEAD < end:
+        prefetch(texts + order[position + 2 * _LOOKAHEAD])
+    if position + _LOOKAHEAD < end:
+        prefetch(texts[order[position + _LOOKAHEAD]].tail + offset)
+
+
+@helper
+def _fetch_ranges(texts: Texts, offset: int, order: U32, ranges: U32, count: int) -> None:
+    """Do the same for the first rows of later ranges, which in the last rounds are all that they have."""
+    if count > 2 * _RANGES_AHEAD:
+        far, near = ranges + 4 * _RANGES_AHEAD, ranges + 2 * _RANGES_AHEAD
+        for position in range(far[0], min(far[1], far[0] + 2 * _LOOKAHEAD)):
+            prefetch(texts + order[position])
+        for position in range(near[0], min(near[1], near[0] + _LOOKAHEAD)):
+            prefetch(texts[order[position]].tail + offset)
+
+
 @kernel
 def _shared_bytes(texts: Texts, base: int, skipped: int, order: U32, ranges: U32, count: int) -> int:
     shared = GREATEST
     for index in range(count):
+        _fetch_ranges(texts, base + skipped, order, ranges + 2 * index, count - index)
         first = texts[order[ranges[2 * index]]]
         for position in range(ranges[2 * index], ranges[2 * index + 1]):
+            _fetch_rows(texts, base + skipped, order, position, ranges[2 * index + 1])
             text = texts[order[position]]
             shared = min(shared, len(text) - skipped - 1)
             if shared < _TEXT_BYTES_PER_WORD:
@@ -140,10 +162,9 @@ def _text_words(
 ) -> None:
     skipped = word * _TEXT_BYTES_PER_WORD
     for index in range(count):
+        _fetch_ranges(texts, base + skipped, order, ranges + 2 * index, count - index)
         for position in range(ranges[2 * index], ranges[2 * index + 1]):
-            if position + 2 * _LOOKAHEAD < ranges[2 * index + 1]:
-                prefetch(texts + order[position + 2 * _LOOKAHEAD])
-                prefetch(texts[order[position + _LOOKAHEAD]].tail + base + skipped)
+            _fetch_rows(texts, base + skipped, order, position, ranges[2 * index + 1])
             row = order[position]
             text = texts[row]
             left = max(len(text) - skipped, 0)

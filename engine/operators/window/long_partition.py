@@ -7,13 +7,14 @@ range of the sorted rows is a split, which computes the other calls with a margi
 import ctypes
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
+from functools import partial
 
 from pelton.execution.reader import Reader, spans
 from pelton.execution.rows import Rows
 from pelton.kernels.operators.window.partitions import Partitions
 from pelton.kernels.vectors.buffers import allocate, zeroed
-from pelton.kernels.vectors.vector import NO_ROWS, Batch, Selection, Vector
-from pelton.operators.window.reader import ROWS_PER_RANGE, Sorted, WindowReader, evaluator
+from pelton.kernels.vectors.vector import Batch, Selection, Vector
+from pelton.operators.window.reader import ROWS_PER_RANGE, Sorted, WindowReader, evaluator, pieces_of
 from pelton.planner.common.frozen import frozen
 from pelton.planner.logical.expressions import Column
 from pelton.planner.logical.frames import WindowCall
@@ -21,8 +22,6 @@ from pelton.planner.types import BOOLEAN, UINTEGER
 from pelton.scheduler.task import Task
 
 ORDER = Column.new("row", UINTEGER), Column.new("starts a tie", BOOLEAN)
-
-_WIDEST_MARGIN = ROWS_PER_RANGE // 4
 
 
 def is_long(whole: WindowReader) -> bool:
@@ -34,7 +33,8 @@ def is_long(whole: WindowReader) -> bool:
 
 def far_calls(whole: WindowReader) -> dict[int, WindowCall]:
     """Find the calls that no margin serves, by their columns' ids."""
-    return {column.id: call for column, call in whole.source.calls if call.reach > _WIDEST_MARGIN}
+    near = whole.near_calls()
+    return {column.id: call for column, call in whole.source.calls if column.id not in near}
 
 
 class SortRanges:
@@ -87,24 +87,15 @@ class RangeReader(Reader):
     def __init__(self, partition: Partition, computed: Mapping[int, Rows]) -> None:
         self._partition, self._computed = partition, computed
         self.rows = rows = partition.whole.stored.shape.rows
-        self.splits = -(-rows // ROWS_PER_RANGE)
+        self.splits = pieces_of(rows)
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
-        whole, total = self._partition.whole, int(self.rows)
-        near = [(column, call) for column, call in whole.source.calls if column.id not in self._computed]
-        evaluators = task.remembered(self, lambda: {column.id: evaluator(call) for column, call in near})
-        margin = int(max((call.reach for _, call in near), default=0))
-        start, end = (total * at // self.splits for at in (split, split + 1))
-        first = max(start - margin, 0)
-        rows = self._partition.part(first, min(end + margin, total), task)
-        output = whole.passed(rows)
-        for id, evaluate in evaluators.items():
-            output.columns[id] = evaluate(rows)
-            yield NO_ROWS
-        output = output.slice(start - first, end - start)
+        whole, load = self._partition.whole, partial(self._partition.part, task=task)
+        near = task.remembered(self, lambda: {id: evaluator(call) for id, call in whole.near_calls().items()})
+        start, output = yield from whole.with_margins(load, int(self.rows), split, near)
         for column, _ in whole.source.calls:
             if stored := self._computed.get(column.id):
-                output.columns[column.id] = stored.vector(0, column.type, task).slice(start, end - start)
+                output.columns[column.id] = stored.vector(0, column.type, task).slice(start, output.rows)
         for span in spans(output.rows, task):
             yield output.slice(*span)
 

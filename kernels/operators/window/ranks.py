@@ -1,6 +1,6 @@
 """The rows of each frame in some order: how many there are, how many precede one, and which is the kth.
 
-In the window's own order, prefix counts answer at once. In any other, a Fenwick tree of ranks follows the
+In the window's own order, prefix counts answer at once. In any other, a tree of counts of ranks follows the
 frames as they slide, so each row that enters or leaves costs a logarithm.
 """
 
@@ -10,12 +10,20 @@ from functools import cached_property
 
 from pelton.kernels.compiler.declare import helper, kernel
 from pelton.kernels.compiler.memory import I64, U8, U32, Bools
-from pelton.kernels.compiler.primitives import leading_zeros
+from pelton.kernels.compiler.primitives import stack_bytes
 from pelton.kernels.keys.sort_words import sortable
 from pelton.kernels.keys.sorter import sorted_by
+from pelton.kernels.operators.window.counts import (
+    CHANGES_BYTES,
+    add,
+    count_below,
+    empty_tree,
+    nth,
+    set_change,
+)
 from pelton.kernels.operators.window.frames import Frames
 from pelton.kernels.operators.window.partitions import Partitions, Spans
-from pelton.kernels.vectors.buffers import allocate, ones, zeroed
+from pelton.kernels.vectors.buffers import allocate, ones
 from pelton.kernels.vectors.vector import Selection
 from pelton.planner.logical.plan import SortKey
 
@@ -115,7 +123,7 @@ class Ranked(Counted):
 
     def _slid(self, limits: int, indexes: int) -> int:
         rows = self._rows.rows
-        tree, answers = zeroed(4 * rows + 4), allocate(8 * rows)
+        tree, answers = empty_tree(rows), allocate(8 * rows)
         _slide(*self._frames, self._ranks.data, self.usable, rows, tree, limits, indexes, answers)
         return answers
 
@@ -190,34 +198,6 @@ def moved(bounds: U32, parts: int, row: int, step: int) -> tuple[int, int, int]:
     return max(own[0], held_end), own[1], 1
 
 
-@helper
-def _add(tree: U32, size: int, rank: int, change: int) -> None:
-    node = rank + 1
-    while node <= size:
-        tree[node] += change
-        node += node & -node
-
-
-@helper
-def _below(tree: U32, rank: int) -> int:
-    count = 0
-    while rank > 0:
-        count += tree[rank]
-        rank &= rank - 1
-    return count
-
-
-@helper
-def _kth(tree: U32, size: int, index: int) -> int:
-    rank, step = 0, 1 << 63 - leading_zeros(size)
-    while step:
-        if rank + step <= size and tree[rank + step] <= index:
-            rank += step
-            index -= tree[rank]
-        step >>= 1
-    return rank
-
-
 @kernel
 def _slide(
     bounds: U32,
@@ -231,10 +211,15 @@ def _slide(
     answers: I64,
 ) -> None:
     """For each frame, how many of its ranks are below its limit, or else the rank at its index."""
+    entering, leaving = U32(stack_bytes(CHANGES_BYTES)), U32(stack_bytes(CHANGES_BYTES))
+    set_change(entering, 1)
+    set_change(leaving, -1)
     for row in range(rows):
         for move in range(4 * parts):
             start, end, change = moved(bounds, parts, row, move)
             for member in range(start, end):
                 if usable[member]:
-                    _add(tree, rows, ranks[member], change)
-        answers[row] = _below(tree, U32(limits)[row]) if limits else _kth(tree, rows, I64(indexes)[row])
+                    add(tree, rows, ranks[member], entering if change > 0 else leaving)
+        answers[row] = (
+            count_below(tree, rows, U32(limits)[row]) if limits else nth(tree, rows, I64(indexes)[row])
+        )
