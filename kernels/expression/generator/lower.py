@@ -29,6 +29,8 @@ from pelton.planner.logical.expressions import (
 from pelton.planner.logical.sharing import SHARED, inlined
 from pelton.planner.types import JSON, NULL, Family, SqlType
 
+# Comparing a list with this many others where it lies takes less time than making its bytes.
+_MOST_LISTS_COMPARED = 4
 _occurrences = count(1)
 _SHIFTED = {Comparison.GREATER: Comparison.GREATER_OR_EQUAL, Comparison.LESS_OR_EQUAL: Comparison.LESS}
 
@@ -70,6 +72,11 @@ def _reduced(expression: Expr, lower: Callable[[Expr], Expr]) -> Expr:
             return compared_lists(expression)
         case Compare(comparison, left, right) if has_twins(left.type):
             return Compare(comparison, canonical(left), canonical(right))
+        case InList(operand, values) if (
+            is_plain_list(operand.type) and 1 < len(values) <= _MOST_LISTS_COMPARED
+        ):
+            literals = [Literal(value, operand.type) for value in sorted(values, key=repr)]
+            return Or(tuple(compared_lists(Compare(Comparison.EQUAL, operand, each)) for each in literals))
         case InList(operand, values) if has_twins(operand.type):
             members = [Literal(value, operand.type) for value in values]
             return lower(Or(tuple(Compare(Comparison.EQUAL, operand, member) for member in members)))

@@ -157,3 +157,9 @@ def test_documents_are_searched_merged_and_edited(lasting_db, documents, paths):
     for call in calls:
         sql = f"SELECT a, b, path, {call} FROM t"
         assert lasting_db.register("t", table).sql(sql).fetchall() == DUCKDB.sql(sql).fetchall()
+
+
+def test_a_list_is_found_among_a_few_constants(db):
+    source = "(VALUES ([1.0::DOUBLE, NULL]), ([-0.0::DOUBLE]), (['nan'::DOUBLE]), ([]), ([1]), (NULL)) t(x)"
+    tests = "x IN ([1, NULL], [0], ['nan'::DOUBLE]), x NOT IN ([], [1]), x IN ([1], [2], NULL)"
+    assert_same_answer(db, f"SELECT x::VARCHAR, {tests} FROM {source}", ordered=True)

@@ -203,3 +203,11 @@ def test_digits_become_bytes_at_every_length(db):
 def test_the_version_of_a_uuid_may_be_any_digit(db):
     uuid = "('019482e4-1441-' || hex(range) || 'aad-8127-eec99573b0a0')::UUID"
     assert_same_answer(db, f"SELECT uuid_extract_version({uuid}) FROM range(16)", ordered=True)
+
+
+def test_jaro_agrees_on_either_side_of_a_word_of_places(db):
+    draw = random.Random(2)
+    lengths = [1, 2, 5, 31, 32, 33, 63, 64, 65, 150]
+    texts = pa.table({"s": ["".join(draw.choices("abcde", k=length)) for length in lengths * 2]})
+    sql = "SELECT a.s, b.s, jaro_similarity(a.s, b.s), jaro_winkler_similarity(a.s, b.s) FROM t a, t b"
+    assert_same_answer(db, sql, {"t": texts})

@@ -8,7 +8,7 @@ import math
 
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import I64, U8, U32, Text
-from pelton.kernels.compiler.primitives import choose, make_text, move_bytes, narrow
+from pelton.kernels.compiler.primitives import choose, make_text, move_bytes, narrow, shift_right, swap_bytes
 from pelton.kernels.declarations.scalar import Space, call, native
 from pelton.kernels.functions.aggregate.declare import aggregate_macro
 from pelton.kernels.functions.aggregate.growing import first_not_below
@@ -129,9 +129,11 @@ def _bin_number(value: Expr, bounds: Expr, is_exact: Expr) -> Expr:
     if not type.is_text and type.width <= BIGINT.width and type is not UBIGINT:
         return call(_among_words, [value, call(_words, [items, FALSE], BLOB), is_exact], BIGINT)
     if type.is_text and not type.is_nested:
-        return call(_among_texts, [value, call(_table, [items, TRUE], BLOB), is_exact], BIGINT)
-    table = call(_table, [canonical(items, type), FALSE], BLOB)
-    return unless_null(value, call(_among_texts, [canonical(encoded(value), type), table, is_exact], BIGINT))
+        key, table = value, call(_table, [items, TRUE], BLOB)
+    else:
+        key, table = canonical(encoded(value), type), call(_table, [canonical(items, type), FALSE], BLOB)
+    number = call(_among_texts, [key, table, call(_prefixes, [table], BLOB), is_exact], BIGINT)
+    return number if key is value else unless_null(value, number)
 
 
 @native(size=Space(per_byte=8))
@@ -171,6 +173,19 @@ def _entry_count(table: Text) -> int:
     return U32(table.data)[0] if len(table) else 0
 
 
+@helper
+def _prefix(text: Text) -> int:
+    """A number for a text's first four bytes, which decide most comparisons without a branch."""
+    return shift_right(swap_bytes(shift_right(text.head, 32)), 32)
+
+
+@native(size=Space(per_byte=2))
+def _prefixes(space: U8, table: Text) -> Text:
+    for at in range(_entry_count(table)):
+        I64(space)[at] = _prefix(_entry(table, at))
+    return make_text(space, 8 * _entry_count(table))
+
+
 @native()
 def _among_words(number: int, words: Text, is_exact: bool) -> int:
     count = len(words) >> 3
@@ -184,8 +199,11 @@ def _among_floats(number: float, words: Text, is_exact: bool) -> int:
 
 
 @native()
-def _among_texts(text: Text, table: Text, is_exact: bool) -> int:
-    low, high = 0, _entry_count(table)
+def _among_texts(text: Text, table: Text, prefixes: Text, is_exact: bool) -> int:
+    known, high = I64(prefixes.data), _entry_count(table)
+    low = first_not_below(known, 1, high, _prefix(text))
+    if high and known[min(low, high - 1)] != _prefix(text):
+        return choose(is_exact, high, low)
     while low < high:
         middle = low + high >> 1
         order = text_order(_entry(table, middle), text)

@@ -144,13 +144,21 @@ def _counted(space: U8, tallies: Text, keys: Text) -> Text:
 
 @native(size=Space(per_byte=1))
 def _commonest(space: U8, tallies: Text, wanted: int) -> Text:
-    count = _list_starts(U32(space), tallies)
-    if wanted < count:
-        ranked_pair(U32(space), count, wanted - 1, wanted - 1, _is_commoner, tallies)
-    sort_in_place(U32(space), min(wanted, count), _is_commoner, tallies)
+    starts, count, start, worst = U32(space), 0, 0, -1
+    # Whenever the candidates have doubled, the best are kept, and the worst of those turns most others away.
+    while start + TALLY_BYTES <= len(tallies):
+        if worst < 0 or _is_commoner(start, worst, tallies):
+            starts[count], count = start, count + 1
+        if count == 2 * wanted:
+            worst, count = (
+                ranked_pair(starts, count, wanted - 1, wanted - 1, _is_commoner, tallies)[0],
+                wanted,
+            )
+        start = after(tallies, start)
+    sort_in_place(starts, count, _is_commoner, tallies)
     items, end = space + 4 * count, 0
     for at in range(min(wanted, count)):
-        item = value_at(tallies, U32(space)[at])
+        item = value_at(tallies, starts[at])
         copy_bytes(items + end, item.data, len(item))
         end += len(item)
     return make_text(items, end)

@@ -12,7 +12,7 @@ from pelton.kernels.compiler.primitives import (
     wrapping_add,
 )
 from pelton.kernels.declarations.scalar import call, macro, native
-from pelton.kernels.functions.scalar.texts.scanning import after_characters, find
+from pelton.kernels.functions.scalar.texts.scanning import after_characters, find, marks_of
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.types import BIGINT, DOUBLE, VARCHAR
 
@@ -191,6 +191,37 @@ def _jaro_size(left: Text, right: Text, weight: float, cutoff: float) -> int:
     return _linear_size(left, right)
 
 
+@helper
+def _match_in_turn(
+    one: U32, count: int, other: U32, other_count: int, reach: int, matched: U32, taken: U8
+) -> int:
+    """Pair each character with the first equal one within reach that isn't `taken`, and list those paired."""
+    matches = 0
+    for at in range(count):
+        for place in range(max(at - reach, 0), min(at + reach + 1, other_count)):
+            if not taken[place] and one[at] == other[place]:
+                taken[place], matched[matches], matches = 1, one[at], matches + 1
+                break
+    return matches
+
+
+@helper
+def _match_by_bits(left: Text, right: Text, reach: int, matched: U32, taken: U8) -> int:
+    """Do the same for ASCII, where the places in `right` fit in a word and can all be tried at once."""
+    matches, free = 0, -1
+    for at in range(min(len(left), len(right) + reach)):
+        equal = marks_of(right, 0, left.data[at])
+        if len(right) > 32:
+            equal |= marks_of(right, 32, left.data[at]) << 32
+        within = shift_right(-1, max(_WORD_BITS - 1 - at - reach, 0)) & -1 << max(at - reach, 0)
+        found = equal & within & free
+        matched[matches], matches = left.data[at], matches + (found != 0)
+        free ^= found & wrapping_add(~found, 1)
+    for place in range(len(right)):
+        taken[place] = ~free >> place & 1
+    return matches
+
+
 @native(size=_jaro_size)
 def _jaro(space: U8, left: Text, right: Text, weight: float, cutoff: float) -> float:
     one, count, other, other_count, rest = _unpacked(space, left, right)
@@ -200,12 +231,11 @@ def _jaro(space: U8, left: Text, right: Text, weight: float, cutoff: float) -> f
         return 0.0
     matched, taken = rest, U8(rest + count)
     fill_bytes(taken, 0, other_count)
-    reach, matches, swapped, prefix = max(max(count, other_count) // 2 - 1, 0), 0, 0, 0
-    for at in range(count):
-        for place in range(max(at - reach, 0), min(at + reach + 1, other_count)):
-            if not taken[place] and one[at] == other[place]:
-                taken[place], matched[matches], matches = 1, one[at], matches + 1
-                break
+    reach, swapped, prefix = max(max(count, other_count) // 2 - 1, 0), 0, 0
+    if 0 < len(right) <= _WORD_BITS and _is_ascii(left) and _is_ascii(right):
+        matches = _match_by_bits(left, right, reach, matched, taken)
+    else:
+        matches = _match_in_turn(one, count, other, other_count, reach, matched, taken)
     if matches == 0:
         return 0.0
     for place in range(other_count):
