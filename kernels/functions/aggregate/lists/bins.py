@@ -10,7 +10,8 @@ from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import I64, U8, U32, Text
 from pelton.kernels.compiler.primitives import choose, make_text, move_bytes, narrow, shift_right, swap_bytes
 from pelton.kernels.declarations.scalar import Space, call, native
-from pelton.kernels.functions.aggregate.declare import aggregate_macro
+from pelton.kernels.functions.aggregate.counts import CountValues
+from pelton.kernels.functions.aggregate.declare import aggregate_call, aggregate_macro
 from pelton.kernels.functions.aggregate.growing import first_not_below
 from pelton.kernels.functions.aggregate.lists.histograms import counts_of
 from pelton.kernels.functions.scalar.nested.common import LIST, with_element
@@ -39,6 +40,7 @@ from pelton.planner.logical.expressions import (
     TRUE,
     And,
     Coalesce,
+    Compare,
     Comparison,
     Expr,
     Literal,
@@ -47,11 +49,9 @@ from pelton.planner.logical.expressions import (
 )
 from pelton.planner.types import (
     BIGINT,
-    BIGINT_MAX,
     BLOB,
     BOOLEAN,
     DOUBLE,
-    INTERVAL,
     UBIGINT,
     Family,
     Raw,
@@ -60,7 +60,6 @@ from pelton.planner.types import (
 from pelton.planner.types.nested_types import element_of, list_of
 
 _BINNED = "x, [1, 3]) FROM range(1, 4) t(x)"
-_LONGEST_INTERVAL = BIGINT_MAX << 64 | 0x7FFFFFFF_7FFFFFFF
 
 
 @aggregate_macro(
@@ -98,22 +97,27 @@ def _binned(value: Expr, bounds: Expr, comparison: Comparison) -> Expr:
         count = Coalesce((map_extract_value(counts, key), Literal(0, UBIGINT)))
         return packed([key, count], element_of(counts.type))
 
-    has_others = And((map_contains(counts, rest), Not(list_contains(bounds, rest))))
-    keys = concatenated([bounds, only_where(has_others, packed([rest], bounds.type))])
-    if value.type is INTERVAL:  # DuckDB has no bin for the other intervals.
-        keys = bounds
-    return unless_null(counts, retyped(transformed(keys, lambda each: entry(each.value)), counts.type))
+    # With no values the result is NULL, as `witness` is.
+    if rest.value is None:
+        values = aggregate_call("count", CountValues, [value], BIGINT)
+        keys, witness = bounds, only_where(Compare(Comparison.GREATER, values, Literal(0, BIGINT)), TRUE)
+    else:
+        has_others = And((map_contains(counts, rest), Not(list_contains(bounds, rest))))
+        keys = concatenated([bounds, only_where(has_others, packed([rest], bounds.type))])
+        witness = counts
+    return unless_null(witness, retyped(transformed(keys, lambda each: entry(each.value)), counts.type))
 
 
 def _other_bin(type: SqlType) -> Raw:
+    """The key for the values that are in no bin, or None where DuckDB leaves those out."""
     if type.bounds:
         return type.bounds[1]
     if type.family in (Family.DATE, Family.TIMESTAMP, Family.TIMESTAMPTZ):
         return (1 << 8 * type.width - 1) - 1
     if type.family in (Family.BLOB, Family.LIST):
         return b""
-    if type is INTERVAL:
-        return _LONGEST_INTERVAL
+    if type.family in (Family.BOOLEAN, Family.ENUM, Family.INTERVAL, Family.UUID):
+        return None
     if type.family is Family.TIME:
         return DAY // SECOND * type.ticks_per_second
     if type.family not in (Family.FLOAT, Family.TEXT):
