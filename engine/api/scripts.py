@@ -39,7 +39,7 @@ def run_script(
             return
         script = parsed_script(session, text)
         for parsed, own in zip(script, _shares(script, params, allows_unused), strict=True):
-            bound = BoundText(session, parsed, own, variables)
+            bound = BoundText(session, parsed, own, variables, text * (len(script) == 1))
             if not (isinstance(bound.statement, Transaction) and bound.statement.step != "BEGIN"):
                 names.check_usable()
             if len(script) == 1 and not params:

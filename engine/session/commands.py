@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from pelton.config.settings import is_ignored
 from pelton.io.filesystem.stores import path_of
-from pelton.kernels.compiler.store import CompileTally
 from pelton.planner.logical import statements
 from pelton.planner.logical.catalog import Index, View
 from pelton.session.catalog import StatementCatalog
@@ -59,7 +58,7 @@ def execute(session: Session, bound: Bound) -> Outcome:
         case statements.Change(query):
             assert query.changing
             with writing(query.changing.name):
-                return _change(session, *bound.current())
+                return _change(session, bound)
         case statements.Copy(query, path, given):
             from pelton.io.output.options import copy_options
             from pelton.session.write import Write
@@ -118,7 +117,8 @@ def _create_table(session: Session, bound: Bound) -> Outcome:
     return Outcome(written=rows.count if creation.query else None)
 
 
-def _change(session: Session, change: statements.Statement, compiles: CompileTally) -> Outcome:
+def _change(session: Session, bound: Bound) -> Outcome:
+    change, compiles = bound.current()
     assert isinstance(change, statements.Change)
     work = Work(session, compiles)
     if change.is_analyzed:
@@ -126,5 +126,7 @@ def _change(session: Session, change: statements.Statement, compiles: CompileTal
             session, change.query, compiles, analyze=True, consume=partial(apply_change, work, change)
         )
         return Outcome(Bound(session, lambda _: explanation("analyzed_plan", text), {}))
-    count, returned = apply_change(work, change, PlannedQuery(session, change.query, compiles))
+    count, returned = apply_change(
+        work, change, PlannedQuery(session, change.query, compiles, memo=bound.memo)
+    )
     return Outcome(Bound(session, lambda _: returned, {}) if returned else None, count)

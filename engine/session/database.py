@@ -3,7 +3,7 @@
 import threading
 import weakref
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pelton.common.recent import Recent
 from pelton.config.settings import Settings
@@ -28,6 +28,7 @@ class Database:
         # Until then, planning need not look for calls of users' functions.
         self.has_had_functions = False
         self.scripts, self.planning = Recent[list[Parsed]](), Planning()
+        self.templates = Recent[Any]()
         self.lock = threading.RLock()
         self.is_closed = False
         self._pool: Pool | None = None

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Mapping
+from functools import partial
 
 from pelton.kernels.compiler.store import CompileTally
 from pelton.kernels.functions import clock
@@ -12,6 +13,7 @@ from pelton.planner.parser import Parsed
 from pelton.session.catalog import StatementCatalog
 from pelton.session.planning import PlanMemo
 from pelton.session.session import Outcome, Parameters, Session
+from pelton.session.templates import from_template
 
 
 class Bound:
@@ -64,10 +66,23 @@ class BoundText(Bound):
     """A bound statement that the user wrote."""
 
     def __init__(
-        self, session: Session, parsed: Parsed, parameters: Parameters, variables: Mapping[str, object]
+        self,
+        session: Session,
+        parsed: Parsed,
+        parameters: Parameters,
+        variables: Mapping[str, object],
+        text: str = "",
     ) -> None:
+        """Bind a statement. If it has parameters and is the whole of `text`, a template may serve."""
         self._parsed, self._parameters = parsed, parameters
-        super().__init__(session, lambda catalog: bind(parsed, catalog, parameters), variables)
+        if not (text and parsed.parameter_names):
+            super().__init__(session, lambda catalog: bind(parsed, catalog, parameters), variables)
+            return
+        memos: list[PlanMemo] = []
+        super().__init__(
+            session, partial(_bound_by_template, session, text, parsed, parameters, memos), variables
+        )
+        self.memo = memos[0] if memos else self.memo
 
     def remember(self, text: str) -> None:
         if self.memo and isinstance(self.statement, Query):
@@ -104,3 +119,18 @@ class BoundText(Bound):
         session.check_open()
         catalog = StatementCatalog(session, self._catalog.variables_used)
         return session.planning(compiles, lambda: binder(self._parsed, catalog, self._parameters)), compiles
+
+
+def _bound_by_template(
+    session: Session,
+    text: str,
+    parsed: Parsed,
+    parameters: Parameters,
+    memos: list[PlanMemo],
+    catalog: StatementCatalog,
+) -> Statement:
+    """Bind a statement. If a template serves, its plan is added to `memos`."""
+    if (made := from_template(session, text, parsed, parameters, catalog)) is None:
+        return bind(parsed, catalog, parameters)
+    memos.append(made[1])
+    return made[0]

@@ -114,6 +114,12 @@ class Chunk(NamedTuple):
         moves.count_up.of(I64)(ids.data, self.first_id, 1, self.rows)
         return ids
 
+    def some_ids(self, positions: Selection) -> tuple[Vector, Selection]:
+        """Make the ids of only some rows, as a LazyVector's `load_part`. The chunk must not list its ids."""
+        ids = Vector(BIGINT, positions.rows, allocate(BIGINT.width * positions.rows))
+        moves.add_to_each(positions.data, self.first_id, positions.rows, ids.data)
+        return ids, Selection.span(0, positions.rows)
+
     def let_go(self) -> None:
         """Give back the pages of those of its columns that lie in a file."""
         for release in {column.memory.let_go for column in self.columns}:

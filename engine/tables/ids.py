@@ -55,9 +55,12 @@ def union(ours: Ids, theirs: Ids) -> Ids:
 
 def firsts_of_runs(ascending: Ids, previous: int = -1) -> Mask:
     """Mark each id that differs from the one before it, which for the first is `previous`."""
-    if len(ascending) and (ascending[0] < previous or (ascending[1:] < ascending[:-1]).any()):
+    steps = ascending.copy()
+    steps[1:] -= ascending[:-1]
+    steps[:1] -= previous
+    if steps.min(initial=0) < 0:
         raise InternalError("The rows of a change are out of order")
-    is_first: Mask = np.concatenate([ascending[:1] != previous, ascending[1:] != ascending[:-1]])
+    is_first: Mask = steps > 0
     return is_first
 
 

@@ -30,7 +30,9 @@ class TableReader(Reader):
             for column, stored in zip(self._columns, chunk.columns, strict=True)
         }
         for column in self._row_ids:
-            vectors[column.id] = LazyVector(partial(chunk.row_ids, locate))
+            vectors[column.id] = LazyVector(
+                partial(chunk.row_ids, locate), None if chunk.ids else chunk.some_ids
+            )
         whole = Batch(chunk.rows, vectors)
         if live := chunk.live(locate):
             whole = whole.take(live)

@@ -4,20 +4,25 @@ A row is given its id when it is added, and keeps it. Ids ascend in the order of
 deleted row is never used again.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 from itertools import pairwise
+from operator import attrgetter
 
 import numpy as np
 
 from pelton.kernels.vectors.assembling import appended
 from pelton.kernels.vectors.vector import AnyVector, DictionaryVector
 from pelton.memory.table_store import TableStore
+from pelton.planner.common.lazy import cached_property
 from pelton.planner.types import SqlType
 from pelton.tables.chunks import Chunk, StoredColumn
 from pelton.tables.editing import ChunkEditor, live_ids, positions_in, spread
 from pelton.tables.ids import Ids, Mask, selection_of, vector_from
 from pelton.tables.picked import Picks
+
+_FIRST_ID = attrgetter("first_id")
 
 
 class TableRows:
@@ -41,7 +46,7 @@ class TableRows:
 
     def id_batches(self, start: int = 0) -> Iterator[Ids]:
         """Yield the ids from `start` on, a chunk at a time."""
-        first = max(int(np.searchsorted(self._first_ids, start, side="right")) - 1, 0)
+        first = max(bisect_right(self.chunks, start, key=_FIRST_ID) - 1, 0)
         for ids in map(live_ids, self.chunks[first:]):
             if ids[-1] >= start:
                 yield ids[np.searchsorted(ids, start) :]
@@ -140,22 +145,22 @@ class TableRows:
         return TableRows.of(types, copies)
 
     @cached_property
-    def _first_ids(self) -> Ids:
-        return np.array([chunk.first_id for chunk in self.chunks], np.int64)
-
-    @cached_property
     def _batch_rows(self) -> int:
         return max((chunk.rows for chunk in self.chunks), default=1)
 
     def _by_chunk(self, ascending: Ids) -> Iterator[tuple[int, slice]]:
         """Yield the number of each chunk that may have some of the ids, and the range of those."""
-        if len(ascending):
-            low, high = np.searchsorted(self._first_ids, ascending[[0, -1]], side="right").tolist()
-            first = max(low - 1, 0)
-            starts = [*np.searchsorted(ascending, self._first_ids[first:high]).tolist(), len(ascending)]
-            for number, (start, end) in enumerate(pairwise(starts), first):
-                if start < end:
-                    yield number, slice(start, end)
+        if not len(ascending):
+            return
+        low, high = (bisect_right(self.chunks, int(ascending[at]), key=_FIRST_ID) for at in (0, -1))
+        if low == high > 0:
+            yield low - 1, slice(0, len(ascending))
+            return
+        first = max(low - 1, 0)
+        starts = np.searchsorted(ascending, list(map(_FIRST_ID, self.chunks[first:high]))).tolist()
+        for number, (start, end) in enumerate(pairwise([*starts, len(ascending)]), first):
+            if start < end:
+                yield number, slice(start, end)
 
 
 def _ascending_order(ids: Ids) -> Ids | None:

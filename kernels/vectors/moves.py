@@ -85,6 +85,12 @@ def count_up(target: Target, start: int, step: int, rows: int) -> None:
 
 
 @kernel
+def add_to_each(numbers: U32, amount: int, rows: int, sums: I64) -> None:
+    for row in range(rows):
+        sums[row] = numbers[row] + amount
+
+
+@kernel
 def convert(source: Source, target: Target, rows: int) -> None:
     """Change the width of integers that are known to fit."""
     for row in range(rows):

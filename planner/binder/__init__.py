@@ -4,7 +4,7 @@
 syntax node in a plan.
 """
 
-from pelton.planner.binder.expression.literals import name_parameters
+from pelton.planner.binder.expression.literals import bind_parameter, name_parameters
 from pelton.planner.binder.statement.bulk import bind_in_bulk, may_be_bulk
 from pelton.planner.binder.statement.constraints import (
     broken_checks,
@@ -13,16 +13,20 @@ from pelton.planner.binder.statement.constraints import (
     referred_rows,
     spelt_keys,
 )
+from pelton.planner.binder.statement.generic import bind_generic, may_be_generic
 from pelton.planner.binder.statement.statements import bind
 from pelton.planner.binder.syntax.type_names import named_type
 
 __all__ = [
     "bind",
+    "bind_generic",
     "bind_in_bulk",
+    "bind_parameter",
     "broken_checks",
     "computed_formulas",
     "later_repeats",
     "may_be_bulk",
+    "may_be_generic",
     "name_parameters",
     "named_type",
     "referred_rows",

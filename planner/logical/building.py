@@ -180,7 +180,7 @@ def folded(value: Expr, functions: Functions) -> Expr:
     if type(operand) is Literal and (plain := converted(operand, value.type)):
         return plain
     try:
-        return functions.evaluate(value)
+        return value if value.has_placeholder else functions.evaluate(value)
     except DataError:
         return value
 

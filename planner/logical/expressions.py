@@ -113,6 +113,10 @@ class Expr:
         return itself or any(operand.is_volatile for operand in self.operands)
 
     @cached_property
+    def has_placeholder(self) -> bool:
+        return type(self) is Placeholder or any(operand.has_placeholder for operand in self.operands)
+
+    @cached_property
     def definitions(self) -> tuple[Definition, ...]:
         """The users' functions that it calls."""
         itself = self.function.definition if isinstance(self, Call) else getattr(self, "definition", None)
@@ -244,6 +248,14 @@ class Literal(Expr):
 
     def __hash__(self) -> int:
         return hash(self._identity())
+
+
+@frozen
+class Placeholder(Expr):
+    """A parameter whose value is given only after planning. No kernel ever sees one."""
+
+    name: str
+    type: SqlType
 
 
 @frozen
@@ -533,6 +545,15 @@ def written_as(built: Expr, name: str, arguments: Sequence[Expr]) -> Expr:
     if len(known) < len(arguments):
         return built
     return Call(replace(built.function, name=name, written=known), built.arguments, built.type)
+
+
+def with_values(value: Expr, values: Mapping[str, Expr]) -> Expr:
+    """Return `value` with its placeholders' values in their places."""
+    if type(value) is Placeholder:
+        return values[value.name]
+    return (
+        value.map_operands(lambda operand: with_values(operand, values)) if value.has_placeholder else value
+    )
 
 
 def only_where(condition: Expr, value: Expr) -> Expr:

@@ -52,8 +52,29 @@ def is_local(key: Key) -> bool:
     return key[1] in OUTLASTING or key[0].startswith(f"{TEMPORARY}.")
 
 
+class _Shaped(dict[Key, Entry]):
+    shape: object
+
+
+def shape_of(entries: Entries) -> object:
+    """Return what two versions of the entries share if they differ only in the rows of tables."""
+    return entries.shape if isinstance(entries, _Shaped) else None
+
+
 def with_writes(entries: Entries, writes: Writes) -> Entries:
-    return {key: entry for key, entry in {**entries, **writes}.items() if entry}
+    written = _Shaped({key: entry for key, entry in {**entries, **writes}.items() if entry})
+    is_alike = all(_differs_in_rows(entries.get(key), entry) for key, entry in writes.items())
+    written.shape = shape_of(entries) if is_alike else object()
+    return written
+
+
+def _differs_in_rows(before: Entry | None, after: Entry | None) -> bool:
+    old, new = before and before.source, after and after.source
+    return (
+        isinstance(old, CreatedTable)
+        and isinstance(new, CreatedTable)
+        and (old.lineage, old.has_row_ids) == (new.lineage, new.has_row_ids)
+    )
 
 
 def indexes_of(entries: Entries, table: str) -> dict[Key, Index]:

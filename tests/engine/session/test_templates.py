@@ -1,0 +1,106 @@
+"""A statement that comes again with other parameters is planned once, and keeps its meaning."""
+
+import datetime as dt
+import gc
+import weakref
+from decimal import Decimal
+
+import duckdb
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import pelton
+from pelton.session import planning
+
+TABLE = """
+    CREATE TYPE size AS ENUM ('small', 'large');
+    CREATE TABLE t (
+        id SMALLINT PRIMARY KEY, n DECIMAL(9, 2), s VARCHAR, day DATE, z size, c VARCHAR COLLATE NOCASE
+    );
+    INSERT INTO t SELECT range, range / 4, range::VARCHAR, DATE '2026-01-01' + range::INT,
+        if(range % 2 = 0, 'small', 'large'), if(range % 3 = 0, 'Small', NULL) FROM range(12)
+"""
+STATEMENTS = [
+    *(f"FROM t WHERE {column} {symbol} ?" for column in ("id", "n", "s", "day", "z", "c") for symbol in "=<"),
+    "SELECT count(*), max(s) FROM t WHERE NOT (? IS DISTINCT FROM id) OR id > 10",
+    "FROM t WHERE id + ? > 7 ORDER BY id DESC LIMIT 3",
+    "UPDATE t SET n = n * ? WHERE id < 3 RETURNING n",
+    "UPDATE t SET s = ? WHERE id = 5",
+    "UPDATE t SET day = ?",
+    "DELETE FROM t WHERE id = ?",
+    "INSERT INTO t (id) VALUES (?)",
+    "INSERT OR REPLACE INTO t (id, n) VALUES (3, ?)",
+]
+VALUES = [
+    *(None, True, 0, 3, 20, -5, 100_000, 2**40, 0.75, 2.0, float("nan"), Decimal("0.5"), Decimal("1.5")),
+    *("3", "03", "small", "tiny", "2026-01-04", dt.date(2026, 1, 4), dt.datetime(2026, 1, 4, 1)),
+]
+
+
+def outcome(db, sql, value):
+    try:
+        return sorted(map(repr, db.execute(sql, [value]).fetchall()))
+    except pelton.Error as error:
+        return type(error)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.sampled_from(STATEMENTS), st.permutations(VALUES))
+def test_a_template_gives_what_planning_afresh_would(sql, values):
+    with pelton.connect(workers=1, fusion="never") as db, pelton.connect(workers=1, fusion="never") as fresh:
+        db.sql(TABLE)
+        fresh.sql(TABLE)
+        for number, value in enumerate(values):
+            assert outcome(db, sql, value) == outcome(fresh, f"/* {number} */ {sql}", value), (sql, value)
+        assert repr(db.sql("FROM t").fetchall()) == repr(fresh.sql("FROM t").fetchall())
+
+
+@pytest.mark.parametrize(
+    "sql", ["FROM t WHERE id = ?", "UPDATE t SET n = n + 1 WHERE id = ?", "DELETE FROM t WHERE id = ?"]
+)
+def test_many_values_take_two_plans(plain_db, monkeypatch, sql):
+    plain_db.sql(TABLE)
+    plans, optimize = [], planning.optimize
+    monkeypatch.setattr(planning, "optimize", lambda *a, **k: plans.append(1) or optimize(*a, **k))
+    plain_db.executemany(sql, [[id] for id in range(10)])
+    assert len(plans) == 2
+
+
+def test_a_template_uses_the_index(plain_db):
+    plain_db.sql(TABLE)
+    for id in range(4):
+        result = plain_db.sql("SELECT s FROM t WHERE id = ?", [id])
+        assert result.fetchall() == [(str(id),)] and result.stats.rows_scanned == 1
+    assert "id = 3" in result.explain()
+    plain_db.sql("UPDATE t SET s = 'later'")
+    assert result.fetchall() == [("later",)]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "ALTER TABLE t DROP n",
+        "CREATE TEMP TABLE t AS SELECT 'other' AS s, 2 AS id",
+        "CREATE OR REPLACE TABLE t AS SELECT 2.0 AS id, 'new' AS s",
+        "CREATE OR REPLACE MACRO shown(s) AS s || '!'",
+        "BEGIN; ALTER TABLE t RENAME s TO old; ALTER TABLE t RENAME c TO s",
+        "SET default_order = 'DESC'",
+    ],
+)
+def test_a_template_ends_with_what_it_was_bound_to(plain_db, change):
+    sql, rival = "SELECT shown(s) FROM t WHERE id <= ? ORDER BY id", duckdb.connect()
+    for step in (f"{TABLE}; CREATE MACRO shown(s) AS s", change):
+        plain_db.sql(step)
+        rival.sql(step)
+        for id in range(4):
+            assert plain_db.execute(sql, [id]).fetchall() == rival.execute(sql, [id]).fetchall()
+
+
+def test_a_template_keeps_no_rows_alive(plain_db):
+    plain_db.sql(TABLE)
+    plain_db.executemany("UPDATE t SET n = 0 WHERE id = ?", [[1], [2], [3]])
+    rows = weakref.ref(plain_db._session.names.shared()["t", "table"].source.rows)
+    plain_db.sql("DROP TABLE t")
+    gc.collect()
+    assert rows() is None
