@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Callable, Mapping
-from functools import partial
 
 from pelton.kernels.compiler.store import CompileTally
 from pelton.kernels.functions import clock
@@ -13,7 +12,7 @@ from pelton.planner.parser import Parsed
 from pelton.session.catalog import StatementCatalog
 from pelton.session.planning import PlanMemo
 from pelton.session.session import Outcome, Parameters, Session
-from pelton.session.templates import from_template
+from pelton.session.templates import consider_template, from_template
 
 
 class Bound:
@@ -54,12 +53,16 @@ class Bound:
 
     def _bind(self, variables: Mapping[str, object]) -> None:
         catalog = StatementCatalog(self._session, variables)
-        self.statement, self._clock = self._session.planning(
-            self._compiles, lambda: (self._binder(catalog), clock.current.get())
+        (self.statement, memo), self._clock = self._session.planning(
+            self._compiles, lambda: (self._made_in(catalog), clock.current.get())
         )
         catalog.let_go()
         self._catalog = catalog
-        self.memo = PlanMemo(catalog.settings) if catalog.is_reusable else None
+        self.memo = memo or (PlanMemo(catalog.settings) if catalog.is_reusable else None)
+
+    def _made_in(self, catalog: StatementCatalog) -> tuple[Statement, PlanMemo | None]:
+        """Return the statement, and its plan if that is known."""
+        return self._binder(catalog), None
 
 
 class BoundText(Bound):
@@ -73,16 +76,18 @@ class BoundText(Bound):
         variables: Mapping[str, object],
         text: str = "",
     ) -> None:
-        """Bind a statement. If it has parameters and is the whole of `text`, a template may serve."""
-        self._parsed, self._parameters = parsed, parameters
-        if not (text and parsed.parameter_names):
-            super().__init__(session, lambda catalog: bind(parsed, catalog, parameters), variables)
-            return
-        memos: list[PlanMemo] = []
-        super().__init__(
-            session, partial(_bound_by_template, session, text, parsed, parameters, memos), variables
-        )
-        self.memo = memos[0] if memos else self.memo
+        """Bind a statement. If it is the whole of `text`, a template may serve."""
+        self._parsed, self._parameters, self._text = parsed, parameters, text
+        super().__init__(session, lambda catalog: bind(parsed, catalog, parameters), variables)
+
+    def _made_in(self, catalog: StatementCatalog) -> tuple[Statement, PlanMemo | None]:
+        session, text, parsed = self._session, self._text, self._parsed
+        if text and (made := from_template(session, text, parsed, self._parameters, catalog)):
+            return made
+        statement = self._binder(catalog)
+        if text:
+            consider_template(session, text, parsed, statement, catalog)
+        return statement, None
 
     def remember(self, text: str) -> None:
         if self.memo and isinstance(self.statement, Query):
@@ -119,18 +124,3 @@ class BoundText(Bound):
         session.check_open()
         catalog = StatementCatalog(session, self._catalog.variables_used)
         return session.planning(compiles, lambda: binder(self._parsed, catalog, self._parameters)), compiles
-
-
-def _bound_by_template(
-    session: Session,
-    text: str,
-    parsed: Parsed,
-    parameters: Parameters,
-    memos: list[PlanMemo],
-    catalog: StatementCatalog,
-) -> Statement:
-    """Bind a statement. If a template serves, its plan is added to `memos`."""
-    if (made := from_template(session, text, parsed, parameters, catalog)) is None:
-        return bind(parsed, catalog, parameters)
-    memos.append(made[1])
-    return made[0]

@@ -41,20 +41,26 @@ class _Templates:
         self.by_types: dict[tuple[SqlType, ...], Template | None] = {}
 
 
+def consider_template(
+    session: Session, text: str, parsed: Parsed, statement: Statement, catalog: StatementCatalog
+) -> None:
+    """Note a text that may be given a template if it comes again: one that read only a created table."""
+    is_passing = catalog.has_read_settings or catalog.foreign_names or clock.running().was_read
+    if is_passing or catalog.tables or not catalog.is_reusable or not may_be_generic(parsed, statement):
+        return
+    settings, known = catalog.settings, session.database.templates.get(text)
+    if not settings.client and settings.preserve_order:
+        circumstances = _circumstances(session, catalog)
+        if known is None or known.circumstances != circumstances:
+            session.database.templates.put(text, _Templates(circumstances))
+
+
 def from_template(
     session: Session, text: str, parsed: Parsed, parameters: Parameters, catalog: StatementCatalog
 ) -> tuple[Statement, PlanMemo] | None:
-    """Bind and plan by a template, if one can be made. A text is given one only when it comes again."""
-    names, settings, kept = session.names, session.settings, session.database.templates
-    if settings.client or not settings.preserve_order:
-        return None
-    shapes = shape_of(names.local), shape_of(names.shared())
-    circumstances = *shapes, settings, catalog.declared, clock.zone_variable()
-    templates: _Templates | None = kept.get(text)
-    if templates is None or templates.circumstances != circumstances:
-        kept.put(text, _Templates(circumstances))
-        return None
-    if not templates.by_types and not may_be_generic(parsed):
+    """Bind and plan by a template, if the text has one or can be given one."""
+    templates: _Templates | None = session.database.templates.get(text)
+    if templates is None or templates.circumstances != _circumstances(session, catalog):
         return None
     named = name_parameters(parsed.parameter_names, parameters)
     values = {name: bind_parameter(named[name]) for name in sorted(named)}
@@ -70,29 +76,28 @@ def from_template(
         return found.with_row_ids() if table.fields[-1] is ROW_ID else found
 
     statement, plan = _with_tables(template, current, values)
-    memo = PlanMemo(settings)
+    memo = PlanMemo(catalog.settings)
     memo.plan = replace(plan, stages=given_values(plan.stages, values, catalog.functions))
     return statement, memo
+
+
+def _circumstances(session: Session, catalog: StatementCatalog) -> tuple[object, ...]:
+    shapes = shape_of(session.names.local), shape_of(session.names.shared())
+    return *shapes, catalog.settings, catalog.declared, clock.zone_variable()
 
 
 def _made(session: Session, parsed: Parsed, types: Mapping[str, SqlType]) -> Template | None:
     catalog, compiles = StatementCatalog(session, {}), CompileTally()
 
     def made() -> Template | None:
-        statement = bind_generic(parsed, catalog, types)
-        is_passing = catalog.has_read_settings or catalog.foreign_names or clock.running().was_read
-        if statement is None or is_passing or catalog.tables or not catalog.is_reusable:
+        if (statement := bind_generic(parsed, catalog, types)) is None:
             return None
-        query, memo = (
-            statement.query if isinstance(statement, Change) else statement,
-            PlanMemo(catalog.settings),
-        )
-        if not all(
-            isinstance(node.table, CreatedTable) for node in query.plan.walk() if isinstance(node, Scan)
-        ):
-            return None
+        query = statement.query if isinstance(statement, Change) else statement
+        memo = PlanMemo(catalog.settings)
         plan_query(session, query, catalog.settings, compiles, None, memo, None, False, None)
-        if not memo.plan or memo.plan.definitions or not can_be_given_values(memo.plan.stages):
+        if not memo.plan or not all(isinstance(table, CreatedTable) for table in memo.plan.tables):
+            return None
+        if memo.plan.definitions or not can_be_given_values(memo.plan.stages):
             return None
         return _with_tables(Template(statement, memo.plan), _emptied, {})
 

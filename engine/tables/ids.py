@@ -55,10 +55,8 @@ def union(ours: Ids, theirs: Ids) -> Ids:
 
 def firsts_of_runs(ascending: Ids, previous: int = -1) -> Mask:
     """Mark each id that differs from the one before it, which for the first is `previous`."""
-    steps = ascending.copy()
-    steps[1:] -= ascending[:-1]
-    steps[:1] -= previous
-    if steps.min(initial=0) < 0:
+    steps = ascending - np.concatenate([(previous,), ascending])[:-1]
+    if np.count_nonzero(steps < 0):
         raise InternalError("The rows of a change are out of order")
     is_first: Mask = steps > 0
     return is_first

@@ -9,8 +9,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from pelton.planner.common.lazy import cached_property
 from pelton.planner.logical.expressions import TRUE, Column, conjunction, conjuncts
-from pelton.planner.logical.tables import ColumnStatistics, Table
+from pelton.planner.logical.tables import ColumnStatistics, ScanSize, Table
 from pelton.planner.optimizer.cost.selectivity import UNKNOWN, selectivity
 from pelton.planner.physical import pipelines as p
 from pelton.planner.physical import work
@@ -96,7 +97,12 @@ class _Scan:
         # What a cheap filter costs stays below the exchange, and one worker has none to hand work to.
         steps = (*self._around_cheap_filters(lambda _: False)[1], self._sink) if policy.workers > 1 else ()
         per_row = sum(work.step(step, lambda _: False) for step in steps)
-        return per_row * self._table.estimated_rows() > _SET_UP_NANOSECONDS
+        is_worth = per_row * self._table.estimated_rows() > _SET_UP_NANOSECONDS
+        return is_worth and per_row * self._size.rows > _SET_UP_NANOSECONDS
+
+    @cached_property
+    def _size(self) -> ScanSize:
+        return self._table.scan_size(self._positions, self._source.conditions, self._policy.workers)
 
     @property
     def _is_changed(self) -> bool:
@@ -104,7 +110,7 @@ class _Scan:
 
     def verdict(self) -> Verdict:
         policy = self._policy
-        rows, factor = self._table.scan_size(self._positions, self._source.conditions, policy.workers)
+        rows, factor = self._size
         is_starved = factor is not None and factor < policy.threshold
         # Statistics take time to gather, which is spent only where they could change the verdict.
         has_few_values = self._has_few_values if is_starved else lambda _: False

@@ -70,7 +70,8 @@ class Draft:
         """Update rows, whose ids ascend through the batches. Of two updates of a row, the first counts."""
         chosen, altered = list[Ids](), {at: list[Ids]() for at in positions}
         for ids, values in batches:
-            if not (is_first := firsts_of_runs(ids, chosen[-1][-1] if chosen else -1)).all():
+            is_first = firsts_of_runs(ids, chosen[-1][-1] if chosen else -1)
+            if np.count_nonzero(is_first) < len(ids):
                 firsts = selection_of(np.flatnonzero(is_first))
                 ids, values = ids[is_first], {at: DictionaryVector(v, firsts) for at, v in values.items()}
             if len(ids):

@@ -11,8 +11,8 @@ from pelton.planner.binder.statement.insertions import has_bare_values
 from pelton.planner.binder.statement.statements import bind
 from pelton.planner.logical.catalog import Catalog
 from pelton.planner.logical.expressions import Column, Compare, Literal, Placeholder
-from pelton.planner.logical.plan import Joining, Plan
-from pelton.planner.logical.statements import Change, Query
+from pelton.planner.logical.plan import Joining, Plan, Scan
+from pelton.planner.logical.statements import Change, Query, Statement
 from pelton.planner.parser import Parsed, syntax
 from pelton.planner.parser.tree import Node
 from pelton.planner.types import NULL, VARCHAR, SqlType
@@ -20,8 +20,17 @@ from pelton.planner.types import NULL, VARCHAR, SqlType
 _OPERATORS = frozenset([*COMPARISONS, "+", "-", "*", "AND", "OR", "NOT"])
 
 
-def may_be_generic(parsed: Parsed) -> bool:
-    return all(_is_plain(each, parsed.node) for each in parsed.node.find_all(syntax.Parameter))
+def may_be_generic(parsed: Parsed, statement: Statement) -> bool:
+    """Judge by a statement as it was bound to some values. A join's order should follow values and rows."""
+    query = statement.query if isinstance(statement, Change) else statement
+    if not isinstance(query, Query) or type(parsed.node) not in (syntax.Select, syntax.Changing):
+        return False
+    nodes = list(query.plan.walk())
+    has_table = query.changing or any(isinstance(node, Scan) for node in nodes)
+    if not has_table or any(isinstance(node, Joining) for node in nodes):
+        return False
+    parameters = parsed.node.find_all(syntax.Parameter) if parsed.parameter_names else ()
+    return all(_is_plain(each, parsed.node) for each in parameters)
 
 
 def bind_generic(parsed: Parsed, catalog: Catalog, types: Mapping[str, SqlType]) -> Query | Change | None:
@@ -34,11 +43,12 @@ def bind_generic(parsed: Parsed, catalog: Catalog, types: Mapping[str, SqlType])
         name: Literal(None, NULL) if type is NULL else Placeholder(name, type) for name, type in types.items()
     }
     statement = bind(parsed, catalog, given)
-    if not isinstance(statement, Query | Change):
-        return None
-    plan = (statement.query if isinstance(statement, Change) else statement).plan
-    # The order of joins should follow the values.
-    return None if any(isinstance(node, Joining) for node in plan.walk()) or _adapts_text(plan) else statement
+    assert isinstance(statement, Query | Change)
+    return (
+        None
+        if _adapts_text((statement.query if isinstance(statement, Change) else statement).plan)
+        else statement
+    )
 
 
 def _is_plain(parameter: Node, root: Node) -> bool:
