@@ -66,6 +66,23 @@ def TimeFromTicks(ticks: float) -> dt.time:
     return dt.datetime.fromtimestamp(ticks).time()
 
 
+def _described(names: Iterable[str], types: Iterable[SqlType]) -> list[Row]:
+    return [
+        (name, TypeCode.of(type), None, None, None, None, None)
+        for name, type in zip(names, types, strict=True)
+    ]
+
+
+_NO_COUNT = pa.RecordBatch.from_arrays([pa.nulls(0, pa.int64())], ["Count"])
+_COUNT_DESCRIPTION = _described(["Count"], [BIGINT])
+
+
+def _count_row(count: int) -> Iterator[pa.RecordBatch]:
+    """Make a change's one row only if it is fetched. `pa.array` would import pandas."""
+    column = pa.Array.from_buffers(pa.int64(), 1, [None, pa.py_buffer(struct.pack("q", count))])
+    yield pa.RecordBatch.from_arrays([column], schema=_NO_COUNT.schema)
+
+
 class Cursor:
     """Steps through a query's rows in bounded memory. Closing it, or executing again, cancels the query."""
 
@@ -189,15 +206,12 @@ class Cursor:
     def _count(self, written: int, *, is_shown: bool) -> None:
         self.rowcount = written
         if is_shown:
-            column = pa.Array.from_buffers(pa.int64(), 1, [None, pa.py_buffer(struct.pack("q", written))])
-            self._show(pa.RecordBatch.from_arrays([column], ["Count"]), [BIGINT])
+            self._batches, self._batch = BatchStream(_count_row(written), None), _NO_COUNT
+            self._types, self.description = [BIGINT], list(_COUNT_DESCRIPTION)
 
     def _show(self, first: pa.RecordBatch, types: list[SqlType]) -> None:
         self._batch, self._types = first, types
-        self.description = [
-            (name, TypeCode.of(type), None, None, None, None, None)
-            for name, type in zip(first.schema.names, types, strict=True)
-        ]
+        self.description = _described(first.schema.names, types)
 
     def _reset(self) -> None:
         if self._query:

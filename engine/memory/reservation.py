@@ -1,6 +1,7 @@
 """A hold on some bytes, in shared memory or on disk."""
 
-from pelton.memory.mapping import Block
+from pelton.kernels.vectors.buffers import HeapBuffer
+from pelton.memory.mapping import IN_PROCESS, Block
 from pelton.planner.errors import OperationalError
 
 
@@ -23,3 +24,11 @@ class Reservation:
 
     def give_away(self) -> None:
         """Hand the memory to the caller as a result, so that it no longer counts against the limit."""
+
+
+class OnHeap(Reservation):
+    """A few bytes that only this process needs, which are quicker to have than a block of the arena."""
+
+    def __init__(self, size: int) -> None:
+        address = HeapBuffer.of(size)
+        super().__init__(Block(IN_PROCESS, 0, address, address, size), address)

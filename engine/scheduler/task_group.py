@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from pelton.kernels.operators.aggregate.strategy import History
 from pelton.kernels.operators.limit_counter import COUNTER_BYTES, start_counter
-from pelton.memory.reservation import Reservation
+from pelton.memory.reservation import OnHeap, Reservation
 from pelton.scheduler.handle import Inbox, TaskHandle
 from pelton.scheduler.reorder import Output, OutputStream, Reorder
 from pelton.scheduler.runners import InlineRunner, Runner
@@ -118,7 +118,8 @@ class TaskGroup:
         scheduler, settings, splits = self._scheduler, self._scheduler.settings, self._splits
         if not splits:
             return
-        reservation = scheduler.reserve(Control.size + COUNTER_BYTES)
+        size = Control.size + COUNTER_BYTES
+        reservation = scheduler.reserve(size) if self._runners[0].is_process else OnHeap(size)
         control = Control.view(reservation.address)
         control.next_split, control.end_split, control.stop = splits.start, splits.stop, 0
         self._control = control, reservation

@@ -24,6 +24,7 @@ from pelton.kernels.udf.python.definitions import ScalarFunction, UserDefinition
 from pelton.memory.table_store import StoredBatch
 from pelton.operators.delivery import batches_of
 from pelton.operators.table import implement
+from pelton.planner.common.lazy import cached_property
 from pelton.planner.logical.expressions import Cast, Column
 from pelton.planner.logical.plan import Limit, Plan, Project
 from pelton.planner.logical.sending import Site
@@ -102,7 +103,7 @@ class PlannedQuery:
         )
         self.table_store = self.scheduler.table_store
         self._types = [column.type for column in query.plan.columns]
-        self.schema, self._zone = schema_of(query, zone), zone
+        self._query, self._zone = query, zone
         if self._client:
             from pelton.cluster.submitting import policy_for
 
@@ -117,6 +118,10 @@ class PlannedQuery:
         # Where the answer `is_on_workers`, each task's rows go to this, and what it gives takes their place.
         self.finish: Finish | None = None
         self.rejects: pa.Table | None = None
+
+    @cached_property
+    def schema(self) -> pa.Schema:
+        return schema_of(self._query, self._zone)
 
     @property
     def stats(self) -> Stats:

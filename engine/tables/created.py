@@ -1,6 +1,5 @@
 """Tables that SQL has created. A change makes a new version, so a query that is running sees none of it."""
 
-import copy
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from typing import NamedTuple
 
@@ -56,7 +55,7 @@ class CreatedTable(BaseTable):
 
     def with_row_ids(self) -> "CreatedTable":
         """Return the same rows, with their ids as a last column."""
-        twin = copy.copy(self)
+        twin = self._copy()
         twin.fields = [*self.fields, ROW_ID]
         return twin
 
@@ -171,9 +170,14 @@ class CreatedTable(BaseTable):
                 return LookupReader(request, self.rows, self._indexes[key].hints, keys)
         return None
 
+    def _copy(self) -> "CreatedTable":
+        twin = object.__new__(CreatedTable)
+        vars(twin).update(vars(self))
+        return twin
+
     def _holding(self, rows: TableRows, changed: Collection[Key], ids: Ids) -> "CreatedTable":
         """Make the next version, in which the rows with `ids` have new values for the `changed` keys."""
-        version = copy.copy(self)
+        version = self._copy()
         version.rows, version._statistics = rows, TableStatistics(rows)
         version._indexes = {
             key: _Indexed(index, (*pending, ids) if key in changed else pending)

@@ -13,9 +13,9 @@ from pelton.planner.types import BIGINT, UINTEGER, SqlType
 from pelton.scheduler.reorder import Output
 from pelton.tables.chunks import Chunk, Patch, StoredColumn, overwritten
 from pelton.tables.ids import (
-    NO_IDS,
     Ids,
     Mask,
+    firsts_of_runs,
     joined,
     listed,
     numbers_in,
@@ -99,19 +99,21 @@ class ChunkEditor:
     ) -> StoredColumn:
         if len(positions) == column.rows:
             return self._stored([values])[0]
-        earlier = listed(column.patch.positions.selection()) if column.patch else NO_IDS
-        if len(earlier) + len(positions) > column.rows * _PATCHED_SHARE:
+        patched = len(positions) + (column.patch.positions.rows if column.patch else 0)
+        if patched > column.rows * _PATCHED_SHARE:
             return self._stored([overwritten(column.vector(type), selection_of(positions), values)])[0]
         if column.patch:
             # Of two values for one row, the first is the new one.
-            positions, picks = np.unique(np.concatenate([positions, earlier]), return_index=True)
+            every = np.concatenate([positions, listed(column.patch.positions.selection())])
+            order = every.argsort(kind="stable")
+            picks = order[firsts_of_runs(every[order])]
             both = appended(type, [values, column.patch.values.vector(type)])
-            values = DictionaryVector(both, selection_of(picks))
+            positions, values = every[picks], DictionaryVector(both, selection_of(picks))
         patch = Patch(*self._stored([vector_from(positions, UINTEGER), values]))
         extent = _covering(column.extent, patch.values.extent)
-        patched = StoredColumn(column.memory, column.layout, column.size, extent, patch)
-        patched.sketch = column.sketch
-        return patched
+        version = StoredColumn(column.memory, column.layout, column.size, extent, patch)
+        version.sketch = column.sketch
+        return version
 
     def _merged(self, chunks: Sequence[Chunk]) -> Chunk:
         """Make one chunk of the rows that aren't deleted. They keep their ids."""
