@@ -35,9 +35,9 @@ _LACKING = words(
     enable_macro_dependencies enable_profiling enable_view_dependencies errors_as_json file_search_path
     home_directory ieee_floating_point_ops immediate_transaction_mode integer_division lambda_syntax
     lock_configuration max_execution_time max_expression_depth max_temp_directory_size old_implicit_casting
-    order_by_non_integer_literal pivot_limit preserve_identifier_case profiling_mode profiling_output schema
+    order_by_non_integer_literal pivot_limit preserve_identifier_case profiling_mode profiling_output
     arrow_large_buffer_size arrow_lossless_conversion arrow_output_list_view arrow_output_version
-    search_path standard_vector_size storage_compatibility_version
+    standard_vector_size storage_compatibility_version
     """
 )
 

@@ -67,6 +67,10 @@ def graph_function(name: str) -> GraphFunction | None:
     return None if name in _FUNCTIONS else _graph_functions().get(name)
 
 
+def table_function_names() -> list[str]:
+    return [*_FUNCTIONS, *_graph_functions()]
+
+
 def has_table_function(name: str) -> bool:
     return name in _FUNCTIONS
 
@@ -74,6 +78,6 @@ def has_table_function(name: str) -> bool:
 def table_function(name: str, arguments: Arguments, options: Options) -> BaseTable:
     name = name.lower()
     if name not in _FUNCTIONS:
-        hint = suggestion(name, [*_FUNCTIONS, *_graph_functions()])
+        hint = suggestion(name, table_function_names())
         raise ProgrammingError(f'The table function "{name}" was not found.{hint}')
     return _FUNCTIONS[name](name, arguments, {option.lower(): value for option, value in options.items()})

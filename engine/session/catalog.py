@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from pelton.common.version import VERSION
 from pelton.io.filesystem.listing import looks_like_path
 from pelton.io.folders.table import FilesTable
 from pelton.io.objects import is_table, table_of
@@ -9,12 +10,15 @@ from pelton.io.table import BaseTable
 from pelton.io.table_functions import graph_function, has_table_function, table_function
 from pelton.kernels.expression.state_fields import stored_fields
 from pelton.kernels.library import library
-from pelton.planner.logical.catalog import TEMPORARY, Constraints, Macro, Stored, UserFunction, View
-from pelton.planner.logical.expressions import AggregateCall
+from pelton.planner.binder.scope.schemas import found_name
+from pelton.planner.errors import ProgrammingError
+from pelton.planner.logical.catalog import TEMPORARY, Constraints, Macro, Place, Stored, UserFunction, View
+from pelton.planner.logical.expressions import AggregateCall, Expr
 from pelton.planner.logical.plan import Plan
 from pelton.planner.logical.tables import Field
 from pelton.planner.types import SqlType
 from pelton.planner.urls import without_credentials
+from pelton.session.listings.names import LISTINGS
 from pelton.session.names import Names
 from pelton.session.query import texts_of
 from pelton.session.session import Session
@@ -30,13 +34,16 @@ class StatementCatalog:
     """Answers the binder. Each name gives one table, however often the statement uses it."""
 
     graph_function = staticmethod(graph_function)
-    has_table_function = staticmethod(has_table_function)
+    version = f"v{VERSION}"
 
     def __init__(self, session: Session, variables: Mapping[str, object]) -> None:
         names, settings = session.names, session.settings
         self.functions, self._session = library(), session
         self._names, self.declared, self._variables = names, session.database.functions, variables
-        self._local = names.local
+        self._local, self.search_path = names.local, names.search_path
+        self.homes: tuple[Place, ...] = ()
+        # One that binds a view for a listing needs only the columns of the listings that the view reads.
+        self._lists_rows = True
         self._shared: Entries | None = None
         self.settings, self.conventions, self.has_read_settings = settings, settings.conventions, False
         self._rejects, self._has_read_rejects = names.rejects, False
@@ -45,7 +52,7 @@ class StatementCatalog:
         self.tables: list[BaseTable] = []
         # The table names that weren't the connection's own, and whether a query ran for the binder.
         self.foreign_names: list[str] = []
-        self.has_run_a_query = False
+        self.has_run_a_query = self._calls_sequences = False
         self._by_source: dict[int | str, BaseTable] = {}
         self._calls: list[tuple[object, FilesTable]] = []
 
@@ -53,6 +60,7 @@ class StatementCatalog:
         """Whether every name that it was asked for still means the same."""
         return (
             self._local is names.local
+            and self.search_path == names.search_path
             and (self._shared is None or self._shared is names.shared())
             and (not self._has_read_rejects or self._rejects is names.rejects)
         )
@@ -66,13 +74,13 @@ class StatementCatalog:
         return self.declared
 
     def relation(self, name: str) -> BaseTable | View | None:
-        if entry := self._entry(name):
-            source = entry.source
-            return (
-                source
-                if isinstance(source, View | BaseTable)
-                else self._table(id(source), entry.name, source)
-            )
+        if (entry := self._entry(name)) and isinstance(entry.source, View | BaseTable):
+            return entry.source
+        return self.outside_relation(name)
+
+    def outside_relation(self, name: str) -> BaseTable | None:
+        if (entry := self._entry(name)) and entry.is_registered:
+            return self._table(id(entry.source), entry.name, entry.source)
         self.foreign_names.append(name)
         if is_table(variable := self._variables.get(name)):
             self.variables_used[name] = variable
@@ -92,12 +100,21 @@ class StatementCatalog:
         entries = [*self._local.values(), *self._shared_entries().values()]
         return [entry.name for entry in entries if entry.kind in ("table", "view")]
 
-    def is_temporary(self, name: str, kind: str) -> bool:
-        kinds = (kind, "macro table") if kind == "macro" else (kind,)
-        return any(key_of(f"{TEMPORARY}.{name}", each) in self._local for each in kinds)
+    def holds(self, name: str, kind: str) -> bool:
+        return self._entry(name, kind) is not None
 
-    def macro(self, name: str, *, is_table: bool) -> Macro | None:
-        entry = self._nearest(name, "macro table" if is_table else "macro")
+    def has_table_function(self, name: str) -> bool:
+        return has_table_function(name) or name in LISTINGS
+
+    def sequence_call(self, function: str, name: str) -> Expr:
+        from pelton.session.sequences import sequence_call
+
+        self._shared_entries()  # The call holds only for as long as they do.
+        self._calls_sequences = True
+        return sequence_call(self._session, function, name)
+
+    def macro(self, name: str, qualifiers: Sequence[str] = (), *, is_table: bool) -> Macro | None:
+        entry = self._nearest(qualifiers, name, "macro table" if is_table else "macro")
         return entry.source if entry and isinstance(entry.source, Macro) else None
 
     def setting(self, name: str) -> object:
@@ -119,8 +136,8 @@ class StatementCatalog:
         assert isinstance(table, CreatedTable)
         return table.with_row_ids()
 
-    def named_type(self, name: str) -> SqlType | None:
-        entry = self._nearest(name, "type")
+    def named_type(self, name: str, qualifiers: Sequence[str] = ()) -> SqlType | None:
+        entry = self._nearest(qualifiers, name, "type")
         return entry.source if entry and isinstance(entry.source, SqlType) else None
 
     def constraints(self, name: str) -> Constraints | None:
@@ -136,7 +153,9 @@ class StatementCatalog:
     @property
     def is_reusable(self) -> bool:
         """Whether what was bound holds while the names, the settings and the files stay as they are."""
-        is_passing = self.has_run_a_query or self.functions_used or self.variables_used
+        is_passing = (
+            self.has_run_a_query or self._calls_sequences or self.functions_used or self.variables_used
+        )
         are_all_files = all(name in self._by_source for name in self.foreign_names)
         return not is_passing and are_all_files and all(table.is_reusable for table in self.tables)
 
@@ -148,6 +167,10 @@ class StatementCatalog:
     def table_function(
         self, name: str, arguments: Sequence[object], options: Mapping[str, object]
     ) -> BaseTable:
+        if name in LISTINGS:
+            if arguments or options:
+                raise ProgrammingError(f"{name}() takes no arguments")
+            return self._listing(name)
         call = name, arguments, options
         if known := next((table for made_by, table in self._calls if made_by == call), None):
             return known
@@ -159,6 +182,21 @@ class StatementCatalog:
     def provisional_tables(self) -> list[FilesTable]:
         return [table for table in self.tables if isinstance(table, FilesTable) and table.is_provisional]
 
+    def _listing(self, name: str) -> BaseTable:
+        from pelton.session.listings.survey import Survey
+        from pelton.session.listings.table import listing
+
+        # Views are bound apart, so that this statement doesn't take their tables for its own.
+        inner = StatementCatalog(self._session, self._variables)
+        inner._shared, inner._local, inner._lists_rows = self._shared_entries(), self._local, False
+        survey = Survey({**inner._shared, **inner._local}, inner, self.settings) if self._lists_rows else None
+        self.tables.append(
+            table := listing(name, survey, lambda: any(each.is_stale() for each in inner.tables))
+        )
+        inner.let_go()
+        self.variables_used |= inner.variables_used
+        return table
+
     def _shared_entries(self) -> Entries:
         if self._shared is None:
             self._shared = self._names.shared()
@@ -168,8 +206,8 @@ class StatementCatalog:
         key = key_of(name, kind)
         return (self._local if is_local(key) else self._shared_entries()).get(key)
 
-    def _nearest(self, name: str, kind: str) -> Entry | None:
-        return self._entry(f"{TEMPORARY}.{name}", kind) or self._entry(name, kind)
+    def _nearest(self, qualifiers: Sequence[str], name: str, kind: str) -> Entry | None:
+        return self._entry(found_name(qualifiers, name, self, kind), kind)
 
     def _table(self, key: int | str, name: str, source: object) -> BaseTable:
         if key not in self._by_source:

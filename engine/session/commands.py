@@ -55,6 +55,18 @@ def execute(session: Session, bound: Bound) -> Outcome:
         case statements.CreateType(name, type, replace, if_not_exists):
             with writing(name):
                 names.create(Entry(name, type), replace=replace, if_not_exists=if_not_exists)
+        case (
+            statements.Attach(name)
+            | statements.CreateSequence(name)
+            | statements.OwnSequence(name)
+            | statements.Comment(name)
+        ):
+            from pelton.session.objects import write_object
+
+            with writing(name):
+                write_object(names, bound.current()[0])
+        case statements.Use(search_path):
+            names.search_path = search_path
         case statements.Change(query):
             assert query.changing
             with writing(query.changing.name):
@@ -120,6 +132,11 @@ def _create_table(session: Session, bound: Bound) -> Outcome:
 def _change(session: Session, bound: Bound) -> Outcome:
     change, compiles = bound.current()
     assert isinstance(change, statements.Change)
+    if change.draws:
+        from pelton.session.sequences import drawing
+
+        with drawing(session.names, change) as drawn:
+            return _change(session, drawn, compiles)
     work = Work(session, compiles)
     if change.is_analyzed:
         text, _ = explain(

@@ -34,7 +34,7 @@ class SeededDraws:
             self._seeds = PCG64(int.from_bytes(struct.pack("d", seeds[-1].as_py() + 0.0)))
             return pa.nulls(len(seeds), pa.int64())
 
-        return self._serial_call(setseed, seed)
+        return serial_call(self._database, setseed, seed)
 
     def words(self) -> Expr | None:
         if self._seeds is None:
@@ -51,16 +51,18 @@ class SeededDraws:
                 pa.int64(), len(rows), [None, pa.py_buffer(stream.random_raw(len(rows)))]
             )
 
-        return self._serial_call(random, Literal(0, BIGINT))
+        return serial_call(self._database, random, Literal(0, BIGINT))
 
-    def _serial_call(self, function: Callable[[pa.Array], pa.Array], argument: Expr) -> Expr:
-        from pelton.udf.annotations import Declared
-        from pelton.udf.declarations import FunctionDeclaration
-        from pelton.udf.options import Options
-        from pelton.udf.signatures import CallSignature
 
-        self._database.has_had_functions = True
-        signature = CallSignature((Declared(argument.type, False),), 1, Declared(BIGINT, False))
-        options = Options(vectorized=True, parallel=False)
-        (overload,) = FunctionDeclaration(function.__name__, function, signature, options).bound().overloads
-        return overload.build(argument)
+def serial_call(database: Database, function: Callable[[pa.Array], pa.Array], argument: Expr) -> Expr:
+    """Call a function of batches in the calling process, in the order of the rows. It gives BIGINTs."""
+    from pelton.udf.annotations import Declared
+    from pelton.udf.declarations import FunctionDeclaration
+    from pelton.udf.options import Options
+    from pelton.udf.signatures import CallSignature
+
+    database.has_had_functions = True
+    signature = CallSignature((Declared(argument.type, False),), 1, Declared(BIGINT, False))
+    options = Options(vectorized=True, parallel=False)
+    (overload,) = FunctionDeclaration(function.__name__, function, signature, options).bound().overloads
+    return overload.build(argument)

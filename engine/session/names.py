@@ -5,15 +5,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from pelton.planner.binder import needed_sequences
 from pelton.planner.errors import OperationalError, ProgrammingError, TransactionError, suggestion
-from pelton.planner.logical.catalog import TEMPORARY
+from pelton.planner.logical.catalog import TEMPORARY, Place
 from pelton.session.transactions.entries import (
     OUTLASTING,
     Entries,
     Entry,
     Key,
     Writes,
+    comment_key,
     dependents,
+    followers,
     is_local,
     key_of,
     referrers,
@@ -32,6 +35,7 @@ Commit = Callable[[Transaction], None]
 class Names:
     def __init__(self, manager: TransactionManager) -> None:
         self.manager, self.local = manager, NO_ENTRIES
+        self.search_path: tuple[Place, ...] = ()
         # The Arrow table that `reject_errors` names.
         self.rejects: Any = None
         # Threads may share a session, and then their changes take turns.
@@ -118,7 +122,12 @@ class Names:
             if entry.kind == "schema" and dependents(entries, entry):
                 raise ProgrammingError(f'The schema "{entry.name}" is not empty')
             _check_unreferred(entries, key)
-            lost = dependents(entries, entries[key]) if key in entries else []
+            # Comments outlast a view that a registered source has replaced.
+            lost = (
+                dependents(entries, entries[key]) if key in entries else {comment_key(key)} & entries.keys()
+            )
+            for user in self._users([key, *lost]) if key in entries else ():
+                raise _needed(entry, user)
             self._write(key, {**dict.fromkeys(lost), key: entry})
 
     def drop(self, name: str, kind: str, *, if_exists: bool, cascade: bool = False) -> None:
@@ -136,7 +145,15 @@ class Names:
         lost = dependents(entries, existing)
         if kind == "schema" and lost and not cascade:
             raise ProgrammingError(f'The schema "{existing.name}" is not empty: drop it with CASCADE')
+        for user in self._users([key, *lost]):
+            if not cascade or kind != "sequence":
+                raise _needed(existing, user)
+            self.drop(user.name, "table", if_exists=True, cascade=True)
         self._write(key, dict.fromkeys([*lost, key]))
+
+    def put(self, key: Key, entry: Entry | None) -> None:
+        """Write one entry, and leave what depends on the one that it replaces."""
+        self._write(key, {key: entry})
 
     def alter(self, name: str, entry: Entry) -> None:
         """Put an entry in the place of the table or view that it was made from. It may have another name."""
@@ -144,7 +161,7 @@ class Names:
         entries = self.around(old)
         if new != old:
             _may_replace(entries.get(new), entry.kind, replace=False, if_not_exists=False)
-        writes = {old: None, new: entry}
+        writes = {old: None, new: entry, **followers(entries, entries[old], entry)}
         if is_local(old):
             self._write(old, writes)
         else:
@@ -185,6 +202,7 @@ class Names:
             self.manager.end(transaction)
         self._begun, self.rejects, self.has_failed = None, None, False
         self.local = self._local_at_begin = NO_ENTRIES
+        self.search_path = ()
 
     @property
     def transaction(self) -> Transaction:
@@ -192,6 +210,18 @@ class Names:
         transaction = self._current()
         assert transaction, "Only a statement within `writing` may write."
         return transaction
+
+    def _users(self, lost: list[Key]) -> list[Entry]:
+        """List the tables that would stay, but whose defaults need a sequence among these entries."""
+        sequences = {name for name, kind in lost if kind == "sequence"}
+        return [
+            entry
+            for entries in ((self.shared(), self.local) if sequences else ())
+            for key, entry in entries.items()
+            if isinstance(entry.source, CreatedTable)
+            and key not in lost
+            and sequences & needed_sequences(entry.source.constraints)
+        ]
 
     def _current(self) -> Transaction | None:
         return self._begun or self._implicit.get(threading.get_ident())
@@ -221,6 +251,10 @@ def _check_unreferred(entries: Entries, key: Key) -> None:
             raise ProgrammingError(
                 f'"{entries[key].name}" must stay, since a foreign key of "{child.name}" refers to it'
             )
+
+
+def _needed(entry: Entry, user: Entry) -> ProgrammingError:
+    return ProgrammingError(f'"{entry.name}" must stay, since a default of "{user.name}" depends on it')
 
 
 def _check_kind(existing: Entry, kind: str) -> None:

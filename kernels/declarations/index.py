@@ -34,7 +34,7 @@ INDEX = {
         "length", "octet_length", "set_bit", "xor", "|", "~"],
     "functions.scalar.enums": ["enum_code", "enum_first", "enum_last", "enum_range", "enum_range_boundary"],
     "functions.scalar.environment": ["assert_true", "can_cast_implicitly", "cast_to_type",
-        "constant_or_null", "current_catalog", "current_database", "current_schema", "error"],
+        "constant_or_null", "error"],
     "functions.scalar.general": ["greatest", "least", "pg_typeof", "typeof"],
     "functions.scalar.hashing": ["hash"],
     "functions.scalar.json.casts": ["from_json", "from_json_strict", "json_transform",

@@ -5,6 +5,7 @@ syntax node in a plan.
 """
 
 from pelton.planner.binder.expression.literals import bind_parameter, name_parameters
+from pelton.planner.binder.function.sequences import needed_sequences
 from pelton.planner.binder.statement.bulk import bind_in_bulk, may_be_bulk
 from pelton.planner.binder.statement.constraints import (
     broken_checks,
@@ -29,6 +30,7 @@ __all__ = [
     "may_be_generic",
     "name_parameters",
     "named_type",
+    "needed_sequences",
     "referred_rows",
     "spelt_keys",
 ]

@@ -19,6 +19,24 @@ RESERVED_WORDS = words(
     """
 )
 
+# These can name a column but not a type or a function, and those below the reverse. A few can name both.
+COLUMN_WORDS = words(
+    """
+    between bigint bit boolean char character coalesce columns dec decimal exists extract float generated
+    grouping grouping_id inout int integer interval map national nchar none nullif numeric out overlay
+    position precision real row setof smallint struct substring time timestamp treat trim try_cast tuple
+    values varchar xmlattributes xmlconcat xmlelement xmlexists xmlforest xmlnamespaces xmlparse xmlpi xmlroot
+    xmlserialize xmltable
+    """
+)
+FUNCTION_WORDS = words(
+    """
+    anti asof at authorization binary by collation columns concurrently cross freeze full generated glob ilike
+    inner is isnull join left like map natural notnull outer overlaps positional right semi similar struct
+    tablesample try_cast tuple unpack verbose
+    """
+)
+
 # A generated column name quotes every one of these.
 KEYWORDS = RESERVED_WORDS | words(
     """

@@ -14,6 +14,21 @@ from pelton.planner.types import SqlType
 
 # The schema of what only one session sees.
 TEMPORARY = "temp"
+DATABASE, MAIN = "memory", "main"
+
+
+class Place(NamedTuple):
+    """A schema of a database."""
+
+    database: str = DATABASE
+    schema: str = MAIN
+
+    @property
+    def prefix(self) -> str:
+        """What the full names of its contents have before their last dot."""
+        if self.database == DATABASE:
+            return "" if self.schema == MAIN else self.schema
+        return TEMPORARY if self.database == TEMPORARY else f"{self.database}.{self.schema}"
 
 
 class Reading(NamedTuple):
@@ -84,10 +99,25 @@ class Index(NamedTuple):
 
     table: str
     unique_key: tuple[int, ...] = ()
+    expressions: tuple[str, ...] = ()
+
+
+class Progression(NamedTuple):
+    """The values of a sequence. One that `cycles` goes on from its other end."""
+
+    start: int
+    increment: int
+    least: int
+    greatest: int
+    cycles: bool
 
 
 class Stored(NamedTuple):
-    """A "schema", an "index", a "variable" with its Literal, or a "prepared statement" of the binder's."""
+    """A "schema", an "index", a "variable" with its Literal, or a "prepared statement" of the binder's.
+
+    A "database" and a "schema" have their names as they were written. A "sequence" and the comments on an
+    object are the engine's business.
+    """
 
     kind: str
     value: object = None
@@ -156,6 +186,16 @@ class UserFunction(NamedTuple):
 class Catalog(Protocol):
     """The names that a statement can use. Look-ups ignore case."""
 
+    # These come before the search path while the binder is within a view or another stored definition.
+    homes: tuple[Place, ...]
+
+    @property
+    def search_path(self) -> tuple[Place, ...]:
+        """The schemas that the session has chosen, if it has."""
+
+    @property
+    def version(self) -> str: ...
+
     @property
     def functions(self) -> Functions: ...
 
@@ -167,8 +207,14 @@ class Catalog(Protocol):
 
     def stored(self, name: str, kind: str) -> Stored | None: ...
 
-    def is_temporary(self, name: str, kind: str) -> bool:
-        """Whether the temporary schema has something of this kind and name. Views count as tables."""
+    def holds(self, name: str, kind: str) -> bool:
+        """Whether something of this kind has this full name. Views count as tables."""
+
+    def sequence_call(self, function: str, name: str) -> Expr:
+        """Return a call of `nextval` or `currval` for the sequence of this full name."""
+
+    def outside_relation(self, name: str) -> Table | None:
+        """The registered source or caller's variable of that name, or the files at that path."""
 
     def has_row_ids(self, name: str) -> bool:
         """Tell whether this is a created table whose rows' ids are the `rowid` that DuckDB would give."""
@@ -184,10 +230,10 @@ class Catalog(Protocol):
     def relation(self, name: str) -> Table | View | None:
         """The table, view or caller's variable of that name, or the files at that path."""
 
-    def macro(self, name: str, *, is_table: bool) -> Macro | None:
-        """Find a macro. A temporary one hides another of its name, as a temporary type does."""
+    def macro(self, name: str, qualifiers: Sequence[str] = (), *, is_table: bool) -> Macro | None:
+        """Find a macro along the search path, as `named_type` finds a type."""
 
-    def named_type(self, name: str) -> SqlType | None: ...
+    def named_type(self, name: str, qualifiers: Sequence[str] = ()) -> SqlType | None: ...
 
     def constraints(self, name: str) -> Constraints | None:
         """Return a table's constraints and unique indexes, or None unless SQL created it."""

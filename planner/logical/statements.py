@@ -5,7 +5,7 @@ from dataclasses import field
 
 from pelton.planner.common.frozen import frozen
 from pelton.planner.logical.building import projected
-from pelton.planner.logical.catalog import Constraints, Macro, Stored, View
+from pelton.planner.logical.catalog import Constraints, Macro, Place, Progression, Stored, View
 from pelton.planner.logical.expressions import TRUE, Column, Expr
 from pelton.planner.logical.plan import Filter, Plan, Scan
 from pelton.planner.logical.tables import Field, Table
@@ -94,6 +94,46 @@ class CreateType:
 
 
 @frozen
+class CreateSequence:
+    name: str
+    progression: Progression
+    replace: bool
+    if_not_exists: bool
+
+
+@frozen
+class OwnSequence:
+    """ALTER SEQUENCE ... OWNED BY, after which the sequence goes with that table or view."""
+
+    name: str
+    owner: str
+
+
+@frozen
+class Comment:
+    """COMMENT ON an object of a `kind`, or on its `column`."""
+
+    name: str
+    kind: str
+    column: str | None
+    text: str | None
+
+
+@frozen
+class Attach:
+    """ATTACH of a new database in memory."""
+
+    name: str
+    replace: bool
+    if_not_exists: bool
+
+
+@frozen
+class Use:
+    search_path: tuple[Place, ...]
+
+
+@frozen
 class Action:
     """An "INSERT", a "DELETE", an "UPDATE" of the columns at `positions`, or a MERGE's "ERROR"."""
 
@@ -140,7 +180,8 @@ class Change:
     action, and with a message for an error.
 
     `returning` is supplied each changed row, its id, and the kind of its action. A change that `is_bulk`
-    stands for a statement for each of its rows.
+    stands for a statement for each of its rows. `draws` are columns of the query's Values, which the engine
+    fills from the sequences of these names.
     """
 
     query: Query
@@ -151,6 +192,7 @@ class Change:
     returning: Rowwise | None = None
     is_bulk: bool = False
     is_analyzed: bool = False
+    draws: tuple[tuple[Column, str], ...] = ()
 
 
 @frozen
@@ -203,8 +245,8 @@ class Reset:
     name: str
 
 
-Creation = CreateTable | CreateView | CreateMacro | CreateType | Store
-Alteration = AlterTable | RenameView
+Creation = CreateTable | CreateView | CreateMacro | CreateType | CreateSequence | Attach | Store
+Alteration = AlterTable | RenameView | OwnSequence | Comment
 Statement = (
-    Query | Explain | Creation | Alteration | Change | Copy | Drop | Set | Reset | Transaction | Nothing
+    Query | Explain | Creation | Alteration | Change | Copy | Drop | Set | Reset | Use | Transaction | Nothing
 )

@@ -83,7 +83,7 @@ class TryCast(Cast):
 
 
 class TypeName(Node):
-    """A type as it was spelt, with the `modifiers` that follow it in brackets."""
+    """A type as it was spelt, with the `modifiers` that follow it in brackets, and perhaps `qualifiers`."""
 
 
 class Collate(Node):
@@ -128,9 +128,13 @@ class Known(Node):
 
 
 class Call(Node):
-    """The function named `this`, of `expressions`. It `is_chained` if the first is a name before a dot."""
+    """The function named `this`, of `expressions`. It `is_chained` if the first is a name before a dot.
+
+    In a column's default, the binder notes the full name of the `sequence` that it reads.
+    """
 
     is_chained = False
+    sequence = ""
 
 
 class NamedArgument(Node):
@@ -197,7 +201,10 @@ class Except(SetOperation):
 
 
 class Describing(Query):
-    """DESCRIBE or SUMMARIZE of the query `this`, or TABLES or ALL TABLES of a `schema`, by its `kind`."""
+    """DESCRIBE or SUMMARIZE of the query `this`, or TABLES or ALL TABLES of a `schema`, by its `kind`.
+
+    The kinds DATABASES and SCHEMAS have no other part.
+    """
 
 
 class With(Node):
@@ -323,7 +330,10 @@ class Indexing(Command):
 
 
 class Creating(Command):
-    """CREATE. A TABLE has `columns` and `constraints`, or a `query`. A TYPE is its one column's."""
+    """CREATE. A TABLE has `columns` and `constraints`, or a `query`. A TYPE is its one column's.
+
+    A SEQUENCE has `options`, which are whole numbers by their first words.
+    """
 
 
 class Declaration(Node):
@@ -349,8 +359,28 @@ class Dropping(Command):
     """DROP of the object `this`, of a `kind`."""
 
 
+class Sequencing(Command):
+    """ALTER SEQUENCE `this`, which is given an `owner`."""
+
+
+class Attaching(Command):
+    """ATTACH of the database at a `path`, under the name `this`."""
+
+
+class Using(Command):
+    """USE of the database or schema `this`."""
+
+
+class Commenting(Command):
+    """COMMENT ON the object `this`, of a `kind`, or on its `column`. Without a `text` it removes one."""
+
+
 class Copying(Command):
     """COPY of a query to a `path`. Each of its `options` is a name, with a value, several or none."""
+
+
+class Loading(Command):
+    """COPY into some `columns` of the table `this`, from a `path`, with `options` as a Copying has."""
 
 
 class Changing(Command):

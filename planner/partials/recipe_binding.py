@@ -11,7 +11,7 @@ from pelton.planner.binder.syntax.parts import take
 from pelton.planner.common.nesting import allowing_deep_nesting
 from pelton.planner.errors import DataError, UnregisteredError
 from pelton.planner.logical.building import column_for
-from pelton.planner.logical.catalog import Catalog, Conventions, UserFunction
+from pelton.planner.logical.catalog import Catalog, Conventions, Place, UserFunction
 from pelton.planner.logical.expressions import AggregateCall, Column, Expr
 from pelton.planner.logical.plan import Aggregate, Filter, Limit, Plan, Project, Sort, Values
 from pelton.planner.logical.statements import Query
@@ -109,14 +109,15 @@ class _OnlyFunctions:
     """A catalog of only the user's functions that the recipe names, since another may hide a built-in."""
 
     relation = relation_names = graph_function = table_function = staticmethod(_refuse)
-    constraints = texts_of = own_names = has_row_ids = with_row_ids = is_temporary = setting = staticmethod(
-        _refuse
-    )
+    constraints = texts_of = own_names = has_row_ids = with_row_ids = holds = setting = staticmethod(_refuse)
     provisional_tables = has_table_function = staticmethod(_refuse)
+    sequence_call = outside_relation = staticmethod(_refuse)
     conventions = Conventions()
+    homes: tuple[Place, ...] = ()
 
     def __init__(self, catalog: Catalog, names: Sequence[str]) -> None:
         self.functions, self._catalog, self._names = catalog.functions, catalog, names
+        self.search_path, self.version = catalog.search_path, catalog.version
 
     def user_function(self, name: str) -> UserFunction | None:
         if name not in self._names:
@@ -131,10 +132,10 @@ class _OnlyFunctions:
     def stored(self, name: str, kind: str) -> None:
         return None
 
-    def named_type(self, name: str) -> None:
+    def named_type(self, name: str, qualifiers: Sequence[str] = ()) -> None:
         return None
 
-    def macro(self, name: str, *, is_table: bool) -> None:
+    def macro(self, name: str, qualifiers: Sequence[str] = (), *, is_table: bool) -> None:
         return None
 
     def user_function_names(self) -> Iterable[str]:

@@ -35,7 +35,7 @@ DRAW = Call(Function("draw", "draw", volatile=True), (), types.DOUBLE)
 
 
 class Catalog:
-    conventions = Conventions()
+    conventions, homes, search_path = Conventions(), (), ()
 
     def __init__(self):
         self.functions = Library()
@@ -48,19 +48,19 @@ class Catalog:
     def user_function(self, name):
         return None
 
-    def macro(self, name, *, is_table):
+    def macro(self, name, qualifiers=(), *, is_table):
         return None
 
     def stored(self, name, kind):
         return None
 
-    def is_temporary(self, name, kind):
+    def holds(self, name, kind):
         return False
 
     def has_row_ids(self, name):
         return False
 
-    def named_type(self, name):
+    def named_type(self, name, qualifiers=()):
         return None
 
     def user_function_names(self):

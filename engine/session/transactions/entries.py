@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pelton.io.table import BaseTable
-from pelton.planner.logical.catalog import TEMPORARY, Constraints, ForeignKey, Index, Macro, Stored
+from pelton.planner.logical.catalog import TEMPORARY, Constraints, ForeignKey, Index, Macro, Stored, View
 from pelton.planner.types import SqlType
+from pelton.session.counters import Sequence
 from pelton.tables.created import CreatedTable
 
 Key = tuple[str, str]
@@ -35,6 +36,15 @@ class Entry(NamedTuple):
     def as_index(self) -> Index | None:
         value = self.source.value if isinstance(self.source, Stored) else None
         return value if isinstance(value, Index) else None
+
+    @property
+    def as_sequence(self) -> Sequence | None:
+        value = self.source.value if isinstance(self.source, Stored) else None
+        return value if isinstance(value, Sequence) else None
+
+    @property
+    def is_registered(self) -> bool:
+        return self.kind == "view" and not isinstance(self.source, View)
 
 
 Entries = Mapping[Key, Entry]
@@ -104,8 +114,44 @@ def referrers(entries: Entries, table: str) -> list[tuple[CreatedTable, ForeignK
     ]
 
 
+def comment_key(key: Key) -> Key:
+    """Make the key of an object's comments. They are an entry of their own, which changes of rows leave."""
+    return key[0], f"comments on {key[1]}"
+
+
+def comments_of(entries: Entries, key: Key) -> Mapping[str | None, str]:
+    """Return the comments on an object's columns by their lower-case names, and its own under None."""
+    source = getattr(entries.get(comment_key(key)), "source", None)
+    return source.value if isinstance(source, Stored) and isinstance(source.value, dict) else {}
+
+
+def owned_by(entries: Entries, table: str) -> dict[Key, Sequence]:
+    sequences = {key: entry.as_sequence for key, entry in entries.items() if key[1] == "sequence"}
+    return {key: each for key, each in sequences.items() if each and each.owner.lower() == table.lower()}
+
+
 def dependents(entries: Entries, entry: Entry) -> list[Key]:
-    """List what can't outlast `entry`: a schema's contents, or a table's indexes."""
-    if entry.kind == "schema":
+    """List what can't outlast `entry`: its contents, indexes and sequences, and all their comments."""
+    if entry.kind in ("schema", "database"):
         return [key for key in entries if key[0].startswith(f"{entry.name.lower()}.")]
-    return list(indexes_of(entries, entry.name)) if entry.kind == "table" else []
+    own = key_of(entry.name, entry.kind)
+    keys = [*indexes_of(entries, entry.name), *owned_by(entries, entry.name)] if own[1] == "table" else []
+    return keys + [key for key in map(comment_key, [own, *keys]) if key in entries]
+
+
+def followers(entries: Entries, before: Entry, after: Entry) -> Writes:
+    """Return the writes by which comments and owned sequences follow an altered table or view."""
+    old, new = key_of(before.name), key_of(after.name)
+    writes: dict[Key, Entry | None] = {
+        key: Entry(entries[key].name, Stored("sequence", sequence._replace(owner=after.name)))
+        for key, sequence in owned_by(entries, before.name).items()
+    }
+    if comments := comments_of(entries, old):
+        if isinstance(before.source, CreatedTable):
+            olds, news = ([f.name.lower() for f in created(each).fields] for each in (before, after))
+            # One ALTER that adds or drops a column renames none.
+            pairs = zip(olds, news, strict=True) if len(olds) == len(news) else zip(news, news, strict=True)
+            comments = {to: comments[name] for name, to in [(None, None), *pairs] if name in comments}
+        writes[comment_key(old)] = None
+        writes[comment_key(new)] = Entry(after.name, Stored(comment_key(new)[1], comments))
+    return writes

@@ -1,7 +1,7 @@
 """Raising an error, and what a query can ask about types and about where it runs."""
 
 from pelton.kernels.compiler.memory import Text
-from pelton.kernels.declarations.scalar import SCALARS, call, macro, native
+from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical import coercion
 from pelton.planner.logical.catalog import Wildcard
@@ -54,11 +54,3 @@ def constant_or_null(value: Expr, *others: Expr) -> Expr:
         return Literal(None, NULL)
     tests = tuple([IsNull(other) for other in others])
     return Case(((Or(tests) if tests[1:] else tests[0], Literal(None, value.type)),), value)
-
-
-def _declare_name(names: str, value: str, description: str) -> None:
-    SCALARS.add(names, [((), lambda: Literal(value, VARCHAR))], description, {f"{names.split()[0]}()": value})
-
-
-_declare_name("current_schema", "main", "The only schema.")
-_declare_name("current_database current_catalog", "memory", "The only database.")

@@ -2,13 +2,18 @@
 
 from pelton.planner.binder.function.aggregates import bind_aggregate, is_aggregate
 from pelton.planner.binder.function.arguments import takes_labels
-from pelton.planner.binder.function.connection_values import CONNECTION_FUNCTIONS, connection_value
+from pelton.planner.binder.function.connection_values import (
+    CONNECTION_FUNCTIONS,
+    SESSION_FUNCTIONS,
+    connection_value,
+    session_value,
+)
 from pelton.planner.binder.function.macros import expansion
 from pelton.planner.binder.function.named_arguments import names_arguments, with_placed_arguments
+from pelton.planner.binder.function.sequences import SEQUENCE_FUNCTIONS, sequence_value
 from pelton.planner.binder.function.unnests import bind_unnest, is_unnest
 from pelton.planner.binder.function.windows import bind_window, is_window_function
 from pelton.planner.binder.scope.columns import bare_name, usable
-from pelton.planner.binder.scope.schemas import qualified
 from pelton.planner.binder.scope.scopes import Scope
 from pelton.planner.logical.expressions import Expr
 from pelton.planner.parser import syntax
@@ -28,7 +33,7 @@ def bind_query_call(node: Node, scope: Scope) -> Expr | None:
         return None
     name = call.name.lower()
     schema = call is node and call.is_chained and bare_name(call.expressions[0])
-    if schema and (macro := scope.context.catalog.macro(qualified(schema, name), is_table=False)):
+    if schema and (macro := scope.context.catalog.macro(name, [schema], is_table=False)):
         plain = call_node(name, *(argument.copy() for argument in call.expressions[1:]))
         plain.parent = node.parent
         return scope.context.bind_expression(*expansion(plain, macro, scope))
@@ -47,6 +52,10 @@ def bind_query_call(node: Node, scope: Scope) -> Expr | None:
             raise error_at(node, f"The window function {name} needs OVER")
         if name in CONNECTION_FUNCTIONS and call is node:
             return connection_value(node, scope)
+        if name in SESSION_FUNCTIONS and call is node:
+            return session_value(node, scope)
+        if name in SEQUENCE_FUNCTIONS and call is node:
+            return sequence_value(call, scope)
         if name in ("columns", "unpack"):
             raise error_at(node, f"{name.upper()} can't stand here")
     if call is node:

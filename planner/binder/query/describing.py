@@ -3,10 +3,11 @@
 from pelton.planner import types
 from pelton.planner.binder.expression.expressions import bind_expression
 from pelton.planner.binder.function.grouping import Grouping, group
-from pelton.planner.binder.scope.schemas import full_path, names_of, schema_of, split_name
+from pelton.planner.binder.scope.schemas import names_of, place_of, searched_schemas, split_name
 from pelton.planner.binder.scope.scopes import Names, Scope
 from pelton.planner.binder.syntax.parts import take
 from pelton.planner.binder.table.column_facts import constant_rows, described, type_name_of
+from pelton.planner.binder.table.system_views import system_query
 from pelton.planner.binder.table.tables import bind_stored
 from pelton.planner.logical import nested
 from pelton.planner.logical.building import projected
@@ -40,11 +41,16 @@ _SUMMARIES = {
 
 def bind_describing(node: Node, scope: Scope) -> Query:
     kind, subject, place = take(node, "kind", "this", "schema")
+    catalog = scope.context.catalog
+    if kind in ("DATABASES", "SCHEMAS"):
+        return system_query(f"show {kind.lower()}", scope)
     if subject is None:
-        schemas = [schema_of(names_of(place.parts)).lower()] if place else ["", TEMPORARY]
-        if schemas[0] and not scope.context.catalog.stored(schemas[0], "schema"):
+        schemas = [each.lower() for each in searched_schemas(names_of(place.parts) if place else [], catalog)]
+        if place and schemas[1:] and schemas[0] == TEMPORARY:
+            del schemas[0]
+        if place and schemas[0] and not catalog.stored(schemas[0], "schema"):
             raise error_at(place, f'Schema "{schemas[0]}" not found')
-        return _all_tables(node, scope) if kind == "ALL TABLES" else _tables(schemas, scope.context.catalog)
+        return _all_tables(node, scope) if kind == "ALL TABLES" else _tables(schemas, catalog)
     query = scope.context.bind_query(subject, scope)
     if kind == "SUMMARIZE":
         return _summary(node, query, scope)
@@ -59,7 +65,8 @@ def _tables(schemas: list[str], catalog: Catalog) -> Query:
 
 def _all_tables(node: Node, scope: Scope) -> Query:
     catalog, rows = scope.context.catalog, []
-    for path, name in sorted((full_path(*split_name(name, catalog)), name) for name in catalog.own_names()):
+    places = [(*split_name(name, catalog), name) for name in catalog.own_names()]
+    for path, name in sorted(((*place_of(schema, catalog), own), name) for schema, own, name in places):
         query, _ = bind_stored(node, name, Scope(scope.context))
         listed = [
             nested.built(catalog.functions, "list_value", *(Literal(text, VARCHAR) for text in texts))

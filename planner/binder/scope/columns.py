@@ -1,22 +1,21 @@
 """Resolving a column's name through the scopes around it."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import cast
 
 from pelton.planner.binder.scope.collations import check_reach, collated, held_collation
 from pelton.planner.binder.scope.members import has_members, member
 from pelton.planner.binder.scope.overloads import called
-from pelton.planner.binder.scope.schemas import schema_of
+from pelton.planner.binder.scope.schemas import current_place
 from pelton.planner.binder.scope.scopes import Alias, Entry, Scope
 from pelton.planner.binder.syntax.parts import take
 from pelton.planner.errors import Error, suggestion
-from pelton.planner.logical.expressions import Expr
+from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.logical.nested import packed
 from pelton.planner.parser import syntax
 from pelton.planner.parser.errors import error_at, not_supported
 from pelton.planner.parser.tree import Node
-from pelton.planner.types import Family
+from pelton.planner.types import VARCHAR, Family
 
 # Functions that are called without brackets, unless a column has their name.
 _BARE_CALLS = {
@@ -41,7 +40,7 @@ def resolve(node: Node, scope: Scope) -> tuple[Entry | Alias, Scope]:
     names = [part.name for part in (*path, last)]
     found = _named(node, names, scope)
     if found is None:
-        raise _unknown(node, names[-1], _table_name(names[:-1]), scope)
+        raise _unknown(node, names[-1], ".".join(names[:-1]), scope)
     return found
 
 
@@ -58,7 +57,7 @@ def value_of(node: Node, found: Entry | Alias, owner: Scope) -> Expr:
 
 def _named(node: Node, names: list[str], scope: Scope) -> tuple[Entry | Alias, Scope] | None:
     *path, name = names
-    table = _table_name(path)
+    table = ".".join(path)
     for owner in scope.outwards():
         alias = None if table else owner.aliases.get(name.lower())
         if alias and name.lower() in owner.overriding:
@@ -80,19 +79,12 @@ def _named(node: Node, names: list[str], scope: Scope) -> tuple[Entry | Alias, S
         return None
     whole = _named(node, path, scope)
     if whole is None:
-        return _row(node, _table_name(names), scope)
+        return _row(node, ".".join(names), scope)
     outer = value_of(node, *whole)
     value = member(node, outer, name, scope)
     if scope.context.provenance:
         scope.context.provenance.members[value] = outer, name
     return Entry(name, value), whole[1]
-
-
-def _table_name(path: Sequence[str]) -> str:
-    """Join a column's qualifiers into a table's name, as `Names.tables_named` takes it."""
-    if len(path) < 2 or (len(path) == 2 and path[0].lower() == "memory"):
-        return "".join(path[-1:])
-    return f"{schema_of(path[:-1]) or 'main'}.{path[-1]}"
 
 
 def _alias(name: str, scope: Scope) -> tuple[Alias, Scope] | None:
@@ -114,6 +106,11 @@ def _row(node: Node, table: str, scope: Scope) -> tuple[Entry, Scope] | None:
 
 def _bare_call(node: Node, name: str, scope: Scope) -> tuple[Entry, Scope] | None:
     function = _BARE_CALLS.get(name.lower())
+    if function in ("current_catalog", "current_schema"):
+        place = current_place(scope.context.catalog)
+        return Entry(
+            name, Literal(place.schema if function == "current_schema" else place.database, VARCHAR)
+        ), scope
     return (Entry(name, called(node, function, [], scope)), scope) if function else None
 
 

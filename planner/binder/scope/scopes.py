@@ -82,13 +82,12 @@ class Names:
         return references(values + [table.presence for _, table in self.tables if table.presence])
 
     def tables_named(self, alias: str) -> list["Names"]:
-        """Return the tables that go by `alias`, which may follow a schema and a dot."""
+        """Return the tables that go by `alias`, which may follow a database, a schema or both."""
         key = alias.lower()
         return [
             table
             for name, table in self.tables
-            if key.endswith(name)
-            and key in (name, f"{table.schema}.{name}", ".".join(full_path(table.schema, name)[1:]))
+            if key.endswith(name) and (key == name or key in _spellings(table.schema, name))
         ]
 
     def find(self, node: Node, name: str, table: str = "") -> Entry | None:
@@ -101,6 +100,11 @@ class Names:
             owners = " or ".join(f'"{alias}.{name}"' for alias, names in self.tables if key in names._by_name)
             raise error_at(node, f'The column name "{name}" is ambiguous: it could mean {owners}')
         return found[0] if found else None
+
+
+def _spellings(schema: str, name: str) -> tuple[str, ...]:
+    database, own, _ = full_path(schema, name)
+    return f"{schema}.{name}", f"{own}.{name}", f"{database}.{name}", f"{database}.{own}.{name}"
 
 
 class Source(NamedTuple):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pelton.planner import types
 from pelton.planner.binder.expression.expressions import bind_condition, bind_expression
 from pelton.planner.binder.query.queries import bind_query
+from pelton.planner.binder.scope.schemas import beside
 from pelton.planner.binder.scope.scopes import Context, Names, Scope
 from pelton.planner.binder.syntax.output_names import render
 from pelton.planner.binder.table.generated_columns import column_values
@@ -44,7 +45,8 @@ def broken_checks(written: Table, constraints: Constraints, catalog: Catalog) ->
         assert isinstance(check, Node)
         rows = scan(written)
         names = Names.of_table(written.name, [field.name for field in written.fields], rows.columns)
-        broken = Filter(rows, Not(bind_condition(check, Scope(context, names=names, clause="CHECK"))))
+        with beside(written.name, catalog):
+            broken = Filter(rows, Not(bind_condition(check, Scope(context, names=names, clause="CHECK"))))
         message = _text(f'A row of "{written.name}" would break CHECK {render(check)}')
         plans.append(projected(Limit(broken, 1), [message]))
     return plans

@@ -1,4 +1,4 @@
-"""CREATE TABLE, VIEW, MACRO, TYPE, SCHEMA and INDEX."""
+"""CREATE TABLE, VIEW, MACRO, TYPE, SEQUENCE, SCHEMA and INDEX."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,6 @@ from pelton.planner.binder.expression.expressions import bind_expression
 from pelton.planner.binder.function.macros import Overload, Parameter
 from pelton.planner.binder.query.queries import bind_whole_query
 from pelton.planner.binder.scope.schemas import (
-    DEFAULT_SCHEMAS,
     changed_name,
     created_name,
     qualified,
@@ -14,21 +13,24 @@ from pelton.planner.binder.scope.schemas import (
 )
 from pelton.planner.binder.scope.scopes import Names, Scope, renamed
 from pelton.planner.binder.scope.subqueries import subqueries
+from pelton.planner.binder.statement.databases import bind_schema
 from pelton.planner.binder.statement.declarations import bind_constraints, declared_fields
+from pelton.planner.binder.statement.sequences import bind_progression
+from pelton.planner.binder.syntax.output_names import render
 from pelton.planner.binder.syntax.parts import take
 from pelton.planner.binder.syntax.type_names import bind_type, is_built_in_type
 from pelton.planner.binder.table.tables import bind_stored, bind_view
 from pelton.planner.common.naming import unique_names
-from pelton.planner.logical.catalog import TEMPORARY, Constraints, Index, Macro, Stored, View
+from pelton.planner.logical.catalog import Constraints, Index, Macro, Stored, View
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Column
 from pelton.planner.logical.plan import Project
 from pelton.planner.logical.statements import (
     CreateMacro,
+    CreateSequence,
     CreateTable,
     CreateType,
     CreateView,
-    Nothing,
     Query,
     Statement,
     Store,
@@ -39,28 +41,26 @@ from pelton.planner.parser.tree import Node
 from pelton.planner.types import VARCHAR, SqlType
 from pelton.planner.types.enums import enum_of
 
-_PARTS = ("this", "kind", "columns", "constraints", "query", "overloads")
+_PARTS = ("this", "kind", "columns", "constraints", "query", "overloads", "options")
 _SWITCHES = ("replace", "if_not_exists", "is_temporary")
 
 
 def bind_creation(node: Node, scope: Scope) -> Statement:
-    target, kind, columns, constraints, definition, overloads, *switches = take(node, *_PARTS, *_SWITCHES)
+    target, kind, columns, constraints, definition, overloads, options, *switches = take(
+        node, *_PARTS, *_SWITCHES
+    )
     replace, if_not_exists, is_temporary = switches
     if replace and if_not_exists:
         raise error_at(node, "Syntax error: OR REPLACE and IF NOT EXISTS exclude each other")
     if is_temporary and kind == "SCHEMA":
         raise error_at(node, "A schema can't be temporary")
+    if kind == "SCHEMA":
+        return bind_schema(target, scope.context.catalog, replace=replace, if_not_exists=if_not_exists)
     name = created_name(target, scope.context.catalog, is_temporary=bool(is_temporary))
     names = [column.name for column in columns or ()]
-    if kind == "SCHEMA":
-        if name.lower() not in DEFAULT_SCHEMAS:
-            return Store(name, Stored("schema"), replace, if_not_exists)
-        if not if_not_exists:
-            raise error_at(target, f'A schema named "{name}" already exists')
-        return Nothing()
+    if kind == "SEQUENCE":
+        return CreateSequence(name, bind_progression(node, options or {}), replace, if_not_exists)
     if kind == "TYPE":
-        if name not in (target.name, qualified(TEMPORARY, target.name)):
-            raise not_supported(target, "A type in a schema")
         return CreateType(name, _type(target, columns[0].args["kind"], scope), replace, if_not_exists)
     if kind == "MACRO":
         return CreateMacro(_macro(node, name, overloads, scope), replace, if_not_exists)
@@ -104,7 +104,9 @@ def bind_index(node: Node, outer: Scope) -> Store:
         raise not_supported(node, "A UNIQUE index of expressions")
     unique_key = tuple(map(table.plan.columns.index, values)) if is_unique else ()
     own_name = qualified(split_name(name, catalog)[0], label.name)
-    return Store(own_name, Stored("index", Index(name, unique_key)), False, if_not_exists)
+    return Store(
+        own_name, Stored("index", Index(name, unique_key, tuple(map(render, keys)))), False, if_not_exists
+    )
 
 
 def _type(target: Node, written: Node, scope: Scope) -> SqlType:

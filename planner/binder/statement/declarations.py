@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pelton.planner.binder.expression.expressions import bind_expression
+from pelton.planner.binder.function.sequences import drawn_sequence, pinned
 from pelton.planner.binder.scope.collations import named_collation
 from pelton.planner.binder.scope.schemas import changed_name, qualified, split_name
 from pelton.planner.binder.scope.scopes import Names, Scope, position_of
@@ -72,7 +73,8 @@ def bind_constraints(
 
 
 def with_default(constraints: Constraints, position: int, value: Node | None, scope: Scope) -> Constraints:
-    if value:
+    value = value and pinned(value, scope)
+    if value and not drawn_sequence(value):
         refuse_subqueries(value, [bind_expression(value, scope.nested(Names(), "DEFAULT"))], "DEFAULT")
     others = [(at, each) for at, each in constraints.defaults if at != position]
     return replace(constraints, defaults=(*others, *[(position, value)] * bool(value)))

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from pelton.planner.binder.expression.expressions import bind_condition
 from pelton.planner.binder.query.queries import bind_query, rows_of
 from pelton.planner.binder.scope.scopes import Entry, Names, Scope
+from pelton.planner.binder.statement.draws import with_draws
 from pelton.planner.binder.statement.targets import Assignments, Target, refuse_subqueries
 from pelton.planner.logical.building import ONE_ROW, columns_of, projected
 from pelton.planner.logical.expressions import TRUE
@@ -40,10 +41,12 @@ def has_bare_values(node: Node) -> bool:
 
 def insertion(node: Node, target: Target, rows: Plan, given: Assignments, scope: Scope) -> Change:
     """Insert a row for each of `rows`, with the `given` values and otherwise the defaults."""
-    query = Query(projected(rows, target.new_row(given)), target.names, target.table)
+    rows, drawn, draws = with_draws(target, rows, given)
+    query = Query(projected(rows, target.new_row(given | drawn)), target.names, target.table)
     conflict = node.args.get("conflict")
     on_conflict = conflict and _on_conflict(conflict, target, given or target.writable, scope)
-    return Change(query, (Action("INSERT", target.everything),), target.everything, on_conflict=on_conflict)
+    actions = (Action("INSERT", target.everything),)
+    return Change(query, actions, target.everything, on_conflict=on_conflict, draws=draws)
 
 
 def _on_conflict(node: Node, target: Target, given: Collection[int], outer: Scope) -> OnConflict:

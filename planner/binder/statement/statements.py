@@ -13,7 +13,18 @@ from pelton.planner.binder.scope.scopes import Context, Names, Scope, position_o
 from pelton.planner.binder.scope.subqueries import evaluable
 from pelton.planner.binder.statement.alterations import bind_alteration
 from pelton.planner.binder.statement.changes import bind_change
+from pelton.planner.binder.statement.comments import bind_comment
 from pelton.planner.binder.statement.creations import bind_creation, bind_index
+from pelton.planner.binder.statement.databases import (
+    PATH_SETTINGS,
+    bind_attach,
+    bind_detach,
+    bind_path_setting,
+    bind_use,
+    dropped_schema,
+)
+from pelton.planner.binder.statement.loading import bind_loading
+from pelton.planner.binder.statement.sequences import bind_ownership
 from pelton.planner.binder.statement.settling import settled_binding
 from pelton.planner.binder.statement.targets import created_table
 from pelton.planner.binder.syntax.parts import take
@@ -71,9 +82,10 @@ def _bind(node: Node, scope: Scope) -> Statement:
             return replace(change, is_analyzed=True) if analyze else Explain(change.query, analyze=False)
         case syntax.Setting():
             name, value = take(node, "this", "value")
-            if value is None:
-                return Reset(name)
-            return Set(name, value.name if bare_name(value) else python_constant(value, scope, "SET"))
+            given = value and (value.name if bare_name(value) else python_constant(value, scope, "SET"))
+            if name.lower() in PATH_SETTINGS:
+                return bind_path_setting(name.lower(), given, scope.context.catalog)
+            return Reset(name) if value is None else Set(name, given)
         case syntax.Assigning():
             return Store(node.name, Stored("variable", _assigned(node.args["value"], scope)))
         case syntax.Preparing():
@@ -99,29 +111,55 @@ def _bind(node: Node, scope: Scope) -> Statement:
         case syntax.Changing():
             return bind_change(node, scope)
         case syntax.Copying():
-            return _copy(node, scope)
+            path, options = _file_of(node, scope)
+            return Copy(bind_whole_query(node.this, scope), path, options)
+        case syntax.Loading():
+            return bind_loading(node, *_file_of(node, scope), scope)
+        case syntax.Sequencing():
+            return bind_ownership(node, scope.context.catalog)
+        case syntax.Commenting():
+            return bind_comment(node, scope)
+        case syntax.Attaching():
+            return bind_attach(node, scope.context.catalog)
+        case syntax.Using():
+            return bind_use(node, scope.context.catalog)
         case syntax.Dropping():
-            target, kind, if_exists, cascade = take(node, "this", "kind", "if_exists", "cascade")
-            name = found_name(names_of(target.parts[:-1]), target.name, scope.context.catalog, kind.lower())
-            return Drop(name, kind.lower(), bool(if_exists), bool(cascade))
+            return _drop(node, scope.context.catalog)
         case _:
             return bind_whole_query(node, scope)
 
 
-def _copy(node: Node, scope: Scope) -> Copy:
+def _drop(node: Node, catalog: Catalog) -> Drop:
+    target, written, if_exists, cascade = take(node, "this", "kind", "if_exists", "cascade")
+    if (kind := written.lower()) == "database":
+        return bind_detach(node, catalog)
+    if kind == "schema":
+        name = dropped_schema(target, catalog)
+    elif kind in ("variable", "prepared statement"):
+        name = target.name
+    else:
+        qualifiers = names_of(target.parts[:-1])
+        name = found_name(qualifiers, target.name, catalog, kind)
+        if kind == "macro" and not catalog.holds(name, kind):
+            name = found_name(qualifiers, target.name, catalog, "macro table")
+    return Drop(name, kind, bool(if_exists), bool(cascade))
+
+
+def _file_of(node: Node, scope: Scope) -> tuple[object, dict[str, object]]:
+    """The path and the options of a COPY."""
+
     def value_of(value: Node) -> object:
         if type(value) is syntax.Tuple:
             parts = list(map(value_of, value.expressions))
             return parts if parts[1:] else parts[0]
         return value.name if bare_name(value) else python_constant(value, scope, "COPY")
 
-    query, path, written = take(node, "this", "path", "options")
     options: dict[str, object] = {}
-    for option in written or ():
+    for option in node.args.get("options") or ():
         if option.name.lower() in options:
             raise error_at(option, f"The option {option.name} is given twice")
         options[option.name.lower()] = value_of(option.expression) if option.expression else True
-    return Copy(bind_whole_query(query, scope), value_of(path), options)
+    return value_of(node.args["path"]), options
 
 
 def _assigned(node: Node, scope: Scope) -> Literal:

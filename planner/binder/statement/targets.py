@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 from pelton.planner.binder.expression.expressions import bind_expression
 from pelton.planner.binder.query.select_list import bind_select_list, items_of
 from pelton.planner.binder.scope.columns import bare_name, usable
-from pelton.planner.binder.scope.schemas import changed_name, split_name
+from pelton.planner.binder.scope.schemas import beside, changed_name, split_name
 from pelton.planner.binder.scope.scopes import Entry, Names, Scope, position_of
 from pelton.planner.binder.scope.subqueries import subqueries
 from pelton.planner.binder.table.generated_columns import column_values
@@ -126,7 +126,8 @@ class Target:
         written, type = dict(self.constraints.defaults).get(position), self.table.fields[position].type
         if not isinstance(written, Node):
             return Literal(None, type)
-        return cast(bind_expression(written, Scope(self._context, clause="DEFAULT")), type)
+        with beside(self.table.name, self._context.catalog):
+            return cast(bind_expression(written, Scope(self._context, clause="DEFAULT")), type)
 
 
 def refuse_subqueries(node: Node, values: Sequence[Expr], clause: str) -> None:

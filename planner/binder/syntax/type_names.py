@@ -1,6 +1,6 @@
 """The types that a cast can name."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -57,7 +57,7 @@ _FLOAT_BITS, _DOUBLE_BITS = 24, 53
 
 def bind_type(node: Node, catalog: Catalog | None = None) -> SqlType:
     """Return the type that a node names. `catalog` has the types that CREATE TYPE has named."""
-    spelling, modifiers = take(node, "this", "modifiers")
+    spelling, modifiers, qualifiers = take(node, "this", "modifiers", "qualifiers")
     name = spelling.lower()
     if name in _NESTED:
         return _nested_type(node, name, modifiers or (), partial(bind_type, catalog=catalog))
@@ -68,7 +68,7 @@ def bind_type(node: Node, catalog: Catalog | None = None) -> SqlType:
             raise error_at(node, "Only CREATE TYPE can make an ENUM from a query")
         return enum_of(modifiers or ())
     if name not in _TYPES:
-        if catalog and not modifiers and (created := catalog.named_type(name)):
+        if catalog and not modifiers and (created := catalog.named_type(name, qualifiers or ())):
             return created
         if name in _UNSUPPORTED.split():
             raise not_supported(node, f"The type {name.upper()}")
@@ -105,6 +105,10 @@ def _nested_type(node: Node, name: str, parts: Sequence[Any], bind: Callable[[No
         element = bind(parts[0])
         return nested_types.array_of(element, parts[1]) if parts[1:] else nested_types.list_of(element)
     raise error_at(node, "A MAP takes two types" if name == "map" else "An array takes one size")
+
+
+def built_in_spellings() -> Mapping[str, SqlType]:
+    return _TYPES
 
 
 def is_built_in_type(name: str) -> bool:

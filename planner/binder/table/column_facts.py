@@ -10,6 +10,7 @@ from pelton.planner.logical.catalog import Catalog, Constraints
 from pelton.planner.logical.expressions import Column, Expr, Literal
 from pelton.planner.logical.plan import Scan, Values
 from pelton.planner.logical.statements import Query
+from pelton.planner.logical.tables import Field
 from pelton.planner.parser.tree import Node
 from pelton.planner.types import VARCHAR
 
@@ -33,11 +34,21 @@ def described(query: Query, scope: Scope) -> Query:
 
 def table_info(query: Query, scope: Scope) -> Query:
     titles = {"cid": types.INTEGER, "name": VARCHAR, "type": VARCHAR, "notnull": types.BOOLEAN}
+    tables = [step.table for step in query.plan.walk() if isinstance(step, Scan)]
+    is_whole = len(tables) == 1 and query.names == tuple(field.name for field in tables[0].fields)
+    formulas = dict(enumerate(map(formula_text, tables[0].fields))) if is_whole else {}
     rows = [
-        (at, name, type, is_required, default, key == "PRI")
+        (at, name, type, is_required, default or formulas.get(at), key == "PRI")
         for at, (name, type, is_required, key, default) in enumerate(_facts(query, scope.context.catalog))
     ]
     return _typed_rows(titles | {"dflt_value": VARCHAR, "pk": types.BOOLEAN}, rows)
+
+
+def formula_text(field: Field) -> str | None:
+    """A generated column's expression, as DuckDB shows it in the place of a default."""
+    if not (field.formula and isinstance(field.formula.expression, Node)):
+        return None
+    return f"CAST({render(field.formula.expression)} AS {field.formula.type})"
 
 
 def type_name_of(column: Column) -> str:

@@ -7,13 +7,11 @@ from pelton.planner.binder.expression.constants import python_constant
 from pelton.planner.binder.function.macros import expansion
 from pelton.planner.binder.scope.columns import bare_name
 from pelton.planner.binder.scope.schemas import (
-    DATABASE,
-    DEFAULT_SCHEMAS,
+    beside,
     found_name,
     names_of,
     qualified,
     schema_of,
-    split_name,
 )
 from pelton.planner.binder.scope.scopes import Scope, renamed
 from pelton.planner.binder.syntax.parts import take
@@ -25,9 +23,10 @@ from pelton.planner.binder.table.graphs import bind_graph
 from pelton.planner.binder.table.json_tables import JSON_TABLES, bind_json_table
 from pelton.planner.binder.table.series import bind_series
 from pelton.planner.binder.table.set_operations import combine
+from pelton.planner.binder.table.system_views import system_query, system_view_name
 from pelton.planner.errors import suggestion
 from pelton.planner.logical.building import scan
-from pelton.planner.logical.catalog import View
+from pelton.planner.logical.catalog import DATABASE, MAIN, View
 from pelton.planner.logical.expressions import Column
 from pelton.planner.logical.plan import Project
 from pelton.planner.logical.statements import Query
@@ -43,7 +42,7 @@ _CATALOG_VIEWS = ("information_schema.", "pg_", "sqlite_", "duckdb_", "pragma_",
 def bind_named(node: Node, qualifiers: list[Node | None], scope: Scope) -> tuple[Query, str]:
     """The rows that `node` names, and the alias that they have unless given another."""
     if type(node) is syntax.Call:
-        return _call(node, qualified(schema_of(names_of(qualifiers)), node.name), scope), node.name
+        return _call(node, names_of(qualifiers), scope), node.name
     if type(node) is syntax.Parameter:
         name = python_constant(node, scope)
         if not isinstance(name, str | PurePath):
@@ -57,20 +56,25 @@ def bind_named(node: Node, qualifiers: list[Node | None], scope: Scope) -> tuple
 
 def bind_stored(node: Node, name: str, scope: Scope) -> tuple[Query, str]:
     """Do as `bind_named`, for a full name from the catalog, which nothing hides."""
-    return _read(node, [DATABASE], name, scope)
+    return _read(node, [DATABASE, MAIN], name, scope)
 
 
 def _read(node: Node, qualifiers: list[str], written: str, scope: Scope) -> tuple[Query, str]:
     catalog, key = scope.context.catalog, qualified(schema_of(qualifiers), written).lower()
     if key in scope.common_tables and (not qualifiers or key.startswith(RECURRING)):
         return read_common_table(scope.common_tables[key]), key.removeprefix(RECURRING)
-    name = found_name(qualifiers, written, catalog)
-    if scope.views and not qualifiers and (schema := split_name(scope.views[-1], catalog)[0]):
-        beside = qualified(schema, key)  # A view looks in its own schema first.
-        name = beside if beside != scope.views[-1] and beside in map(str.lower, catalog.own_names()) else name
+    # A view in a schema may read what it hides in another.
+    viewed = scope.views[-1] if scope.views and not qualifiers else ""
+    name = found_name(qualifiers, written, catalog, passed_over=viewed)
     if name.lower() in scope.views:
         raise error_at(node, f'The view "{name}" would refer to itself')
-    relation = catalog.relation(name)
+    relation: Table | View | None
+    if qualifiers or name == written or catalog.holds(name, "table"):
+        relation = catalog.relation(name)
+    else:
+        name, relation = written, catalog.outside_relation(written)
+    if relation is None and (own := system_view_name(qualifiers, written)):
+        return system_query(own, scope), written
     if relation is None and key.startswith(_CATALOG_VIEWS):
         raise not_supported(node, f"The catalog's view {name}")
     if relation is None:
@@ -78,22 +82,20 @@ def _read(node: Node, qualifiers: list[str], written: str, scope: Scope) -> tupl
         raise error_at(node, f'Table "{name}" not found.{suggestion(name, known)}')
     if isinstance(relation, View):
         return bind_view(relation, scope), name
-    is_dotted = "." in name and not catalog.is_temporary(written, "table")
-    is_path = is_dotted and name.lower() not in map(str.lower, catalog.relation_names())
+    is_path = "." in name and not catalog.holds(name, "table")
+    is_path = is_path and name.lower() not in map(str.lower, catalog.relation_names())
     shown = without_credentials(name)
-    return _with_generated(_scan(relation), relation, scope), PurePath(shown).name.partition(".")[
-        0
-    ] if is_path else shown
+    alias = PurePath(shown).name.partition(".")[0] if is_path else shown
+    return _with_generated(_scan(relation), relation, scope), alias
 
 
 def _read_by_text(scope: Scope, node: Node, text: str) -> Query:
-    """Read a table named by text. `main.edges` is in the default schema if it exists, and else a path."""
-    schema, _, name = text.partition(".")
-    catalog = scope.context.catalog
-    if schema.lower() in DEFAULT_SCHEMAS:
-        meant = found_name([schema], name, catalog).lower()
-        if meant in map(str.lower, catalog.relation_names()):
-            return _read(node, [schema], name, scope)[0]
+    """Read a table named by text. `main.edges` is in that schema if it exists, and else a path."""
+    catalog, parts = scope.context.catalog, text.split(".")
+    for count in range(1, min(len(parts), 3)):
+        qualifiers, name = parts[:count], ".".join(parts[count:])
+        if found_name(qualifiers, name, catalog).lower() in map(str.lower, catalog.relation_names()):
+            return _read(node, qualifiers, name, scope)[0]
     return _read(node, [], text, scope)[0]
 
 
@@ -101,9 +103,10 @@ def bind_view(view: View, scope: Scope) -> Query:
     """Bind a view, which sees nothing of the query that uses it."""
     definition = view.definition
     assert isinstance(definition, Node)
-    query = scope.context.bind_query(
-        definition, Scope(scope.context, views=(*scope.views, view.name.lower()))
-    )
+    with beside(view.name, scope.context.catalog):
+        query = scope.context.bind_query(
+            definition, Scope(scope.context, views=(*scope.views, view.name.lower()))
+        )
     return Query(query.plan, tuple(renamed(definition, query.names, view.column_names)))
 
 
@@ -114,12 +117,9 @@ def _scan(table: Table) -> Query:
 def _with_generated(stored: Query, table: Table, scope: Scope) -> Query:
     if not any(field.formula for field in table.fields):
         return stored
-    triples = zip(
-        table.fields,
-        stored.plan.columns,
-        column_values(table.fields, stored.plan.columns, scope.context),
-        strict=True,
-    )
+    with beside(table.name, scope.context.catalog):
+        values = column_values(table.fields, stored.plan.columns, scope.context)
+    triples = zip(table.fields, stored.plan.columns, values, strict=True)
     outputs = tuple(
         (Column.new(field.name, value.type) if field.formula else column, value)
         for field, column, value in triples
@@ -146,9 +146,9 @@ def _listed_tables(node: Node, scope: Scope) -> Query:
     return combine(union, branches, scope.context) if branches[1:] else branches[0]
 
 
-def _call(node: Node, full_name: str, scope: Scope) -> Query:
+def _call(node: Node, qualifiers: list[str], scope: Scope) -> Query:
     catalog, function_name = scope.context.catalog, node.name.lower()
-    if macro := catalog.macro(full_name, is_table=True):
+    if macro := catalog.macro(node.name, qualifiers, is_table=True):
         return scope.context.bind_query(*expansion(node, macro, scope))
     if rows := bind_series(node, function_name, scope):
         return rows
@@ -163,6 +163,8 @@ def _call(node: Node, full_name: str, scope: Scope) -> Query:
         return _listed_tables(node, scope)
     if function_name == "pragma_table_info" and len(node.expressions) == 1:
         return table_info(_listed_tables(node, scope), scope)
+    if function_name == "pragma_database_list" and not node.expressions:
+        return system_query(f"main.{function_name}", scope)
     if not catalog.has_table_function(function_name) and is_duckdb_table_function(function_name):
         raise not_supported(node, f"The table function {function_name}()")
     arguments, options = [], {}

@@ -37,8 +37,12 @@ def _plain_type_name(cursor: Cursor) -> Node:
         cursor.fail()
     spelling = " ".join([*cursor.advance().text.split(), *cursor.accept(*SECOND_WORDS).split()])
     word = spelling.upper()
-    if spelling.lower() in _SCHEMAS and cursor.accept("."):
-        return _plain_type_name(cursor)
+    # Otherwise, a name and a bracket after the dot are a chained call.
+    if cursor.word == "." and (spelling.lower() in _SCHEMAS or cursor.peek(2).word != "("):
+        cursor.advance()
+        node = _plain_type_name(cursor)
+        node.set("qualifiers", (spelling, *node.args.get("qualifiers", ())))
+        return node
     if word == "ENUM" and cursor.word == "(" and is_at_query(cursor, 1):
         return syntax.TypeName(this=spelling, modifiers=(subquery(cursor),))
     modifiers = cursor.listed_until(")", _MODIFIERS.get(word, size)) if cursor.accept("(") else []

@@ -133,9 +133,11 @@ def _limit(cursor: Cursor) -> Node:
 def _description(cursor: Cursor) -> Node:
     token = cursor.advance()
     node = syntax.Describing(token.start, kind="SUMMARIZE" if token.word == "SUMMARIZE" else "DESCRIBE")
-    if token.word == "SHOW" and cursor.word in ("DATABASES", "SCHEMAS", "VARIABLES"):
-        cursor.refuse(f"SHOW {cursor.word}")
-    if token.word != "SUMMARIZE" and (cursor.is_at_end or cursor.word in ("ALL", "TABLES", ")")):
+    if token.word == "SHOW" and cursor.word == "VARIABLES":
+        cursor.refuse("SHOW VARIABLES")
+    if token.word == "SHOW" and cursor.word in ("DATABASES", "SCHEMAS"):
+        node.set("kind", cursor.advance().word)
+    elif token.word != "SUMMARIZE" and (cursor.is_at_end or cursor.word in ("ALL", "TABLES", ")")):
         node.set("kind", "TABLES" if cursor.word == "TABLES" else "ALL TABLES")
         cursor.accept("ALL")
         cursor.accept("TABLES")

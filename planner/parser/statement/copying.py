@@ -1,4 +1,4 @@
-"""COPY ... TO."""
+"""COPY ... TO and COPY ... FROM."""
 
 from pelton.planner.parser import syntax
 from pelton.planner.parser.cursor import Cursor
@@ -13,10 +13,7 @@ def copy(cursor: Cursor) -> Node:
     """Read COPY, after its first word."""
     if cursor.word == "FROM":
         cursor.refuse("COPY FROM DATABASE")
-    node = syntax.Copying(cursor.last_place, this=_copied(cursor))
-    if cursor.word == "FROM":
-        cursor.refuse("COPY FROM, where INSERT INTO ... FROM 'file' would serve,")
-    cursor.expect("TO")
+    node = _subject(cursor)
     node.set("path", _path(cursor))
     cursor.accept("WITH")
     if cursor.accept("("):
@@ -26,13 +23,20 @@ def copy(cursor: Cursor) -> Node:
     return node
 
 
-def _copied(cursor: Cursor) -> Node:
+def _subject(cursor: Cursor) -> Node:
+    """Read what is copied, and in which direction."""
+    place = cursor.last_place
     if cursor.word == "(":
-        return cursor.enclosed(Cursor.query)
-    query = everything_of(object_name(cursor))
-    if cursor.word == "(":
-        query.set("expressions", [syntax.Column(this=column) for column in cursor.bracketed(name)])
-    return query
+        query = cursor.enclosed(Cursor.query)
+    else:
+        table, columns = object_name(cursor), cursor.bracketed(name) if cursor.word == "(" else []
+        if cursor.accept("FROM"):
+            return syntax.Loading(place, this=table, columns=columns, kind="COPY")
+        query = everything_of(table)
+        if columns:
+            query.set("expressions", [syntax.Column(this=column) for column in columns])
+    cursor.expect("TO")
+    return syntax.Copying(place, this=query)
 
 
 def _path(cursor: Cursor) -> Node:

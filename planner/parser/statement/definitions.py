@@ -7,6 +7,7 @@ from pelton.planner.parser.expression.type_names import type_name
 from pelton.planner.parser.names import name, object_name
 from pelton.planner.parser.shapes import everything_of, number_node
 from pelton.planner.parser.statement.columns import add_element
+from pelton.planner.parser.statement.sequences import sequence_options
 from pelton.planner.parser.tokens import Kind
 from pelton.planner.parser.tree import Node
 
@@ -19,7 +20,7 @@ def create(cursor: Cursor) -> Node:
     if cursor.word in ("UNIQUE", "INDEX"):
         return _index(cursor)
     is_recursive = cursor.accept("RECURSIVE")
-    kind = _kind(cursor, "CREATE")
+    kind = object_kind(cursor, "CREATE")
     node.set("kind", kind)
     node.set("if_not_exists", cursor.accept_phrase("IF", "NOT", "EXISTS"))
     node.set("this", object_name(cursor))
@@ -28,6 +29,8 @@ def create(cursor: Cursor) -> Node:
         node.append("columns", syntax.Declaration(this=node.this.this.copy(), kind=type_name(cursor)))
     elif kind == "MACRO":
         node.set("overloads", cursor.listed(_overload))
+    elif kind == "SEQUENCE":
+        node.set("options", sequence_options(cursor, node))
     elif kind != "SCHEMA":
         _add_contents(cursor, node)
     if is_recursive:
@@ -36,7 +39,7 @@ def create(cursor: Cursor) -> Node:
 
 
 def drop(cursor: Cursor) -> Node:
-    kind = _kind(cursor, "DROP")
+    kind = object_kind(cursor, "DROP")
     kind += " TABLE" if kind == "MACRO" and cursor.accept("TABLE") else ""
     node = syntax.Dropping(
         kind=kind, if_exists=cursor.accept_phrase("IF", "EXISTS"), this=object_name(cursor)
@@ -47,8 +50,8 @@ def drop(cursor: Cursor) -> Node:
     return node
 
 
-def _kind(cursor: Cursor, verb: str) -> str:
-    kind = cursor.accept("TABLE", "VIEW", "MACRO", "FUNCTION", "TYPE", "SCHEMA", "INDEX")
+def object_kind(cursor: Cursor, verb: str) -> str:
+    kind = cursor.accept("TABLE", "VIEW", "MACRO", "FUNCTION", "TYPE", "SCHEMA", "INDEX", "SEQUENCE")
     if not kind and cursor.token.kind is Kind.WORD:
         cursor.refuse(f"{verb} {cursor.word}")
     return kind.replace("FUNCTION", "MACRO") or cursor.fail()

@@ -14,7 +14,6 @@ from pelton.planner.parser.query.tables import table
 from pelton.planner.parser.shapes import call_node, everything_of
 from pelton.planner.parser.tree import Node
 
-_DEFAULT_PLACES = ("main", "memory", "memory.main")
 _BUILT_IN_EXTENSIONS = ("core_functions", "icu", "json", "parquet")
 # These switch DuckDB's self-checks, optimizer and caches, and so change no answer.
 _IDLE_PRAGMAS = re.compile(
@@ -52,6 +51,8 @@ def _pragma(cursor: Cursor) -> Node:
         return syntax.Setting(this="progress", value=syntax.Boolean(this=pragma.startswith("enable")))
     if pragma in _SHOWING_PRAGMAS:
         return everything_of(syntax.Subquery(this=syntax.Describing(kind=_SHOWING_PRAGMAS[pragma])))
+    if pragma in ("database_list", "version"):
+        return everything_of(syntax.Table(this=call_node(f"pragma_{pragma}")))
     if pragma != "table_info":
         cursor.refuse(f"PRAGMA {pragma}")
     return everything_of(
@@ -73,12 +74,6 @@ def _deallocate(cursor: Cursor) -> Node:
 def _call(cursor: Cursor) -> Node:
     called = table(cursor)
     return everything_of(called) if type(called.this) is syntax.Call else cursor.fail()
-
-
-def _use(cursor: Cursor) -> Node:
-    if ".".join(part.name.lower() for part in object_name(cursor).parts) not in _DEFAULT_PLACES:
-        cursor.refuse("USE of another schema")
-    return syntax.Idling()
 
 
 def _extension(cursor: Cursor) -> Node:
@@ -117,7 +112,6 @@ SESSION_STATEMENTS: dict[str, Rule[Node]] = {
     "EXECUTE": _execute,
     "DEALLOCATE": _deallocate,
     "CALL": _call,
-    "USE": _use,
     "CHECKPOINT": _checkpoint,
     "FORCE": _force,
     **dict.fromkeys(["INSTALL", "LOAD"], _extension),

@@ -7,12 +7,14 @@ from pelton.planner.parser.names import name
 from pelton.planner.parser.query.queries import query, query_after, with_clause
 from pelton.planner.parser.statement.alterations import alter
 from pelton.planner.parser.statement.changes import CHANGES, change
+from pelton.planner.parser.statement.comments import comment
 from pelton.planner.parser.statement.copying import copy
+from pelton.planner.parser.statement.databases import attach, detach, use
 from pelton.planner.parser.statement.definitions import create, drop
 from pelton.planner.parser.statement.session import SESSION_STATEMENTS
 from pelton.planner.parser.tree import Node
 
-_UNSUPPORTED = ("ATTACH", "COMMENT", "DETACH", "EXPORT", "IMPORT")
+_UNSUPPORTED = ("EXPORT", "IMPORT")
 
 
 def statement(cursor: Cursor) -> Node:
@@ -51,5 +53,9 @@ _RULES: dict[str, Rule[Node]] = {
     "DROP": drop,
     "ALTER": alter,
     "COPY": copy,
+    "COMMENT": comment,
+    "ATTACH": attach,
+    "DETACH": detach,
+    "USE": use,
     **SESSION_STATEMENTS,
 }

@@ -1,0 +1,1 @@
+"""The `duckdb_` table functions, which list what the catalog holds."""

@@ -1,0 +1,45 @@
+"""Lists databases, schemas and sequences."""
+
+from collections.abc import Iterator
+
+from pelton.planner.binder.scope.schemas import place_of
+from pelton.planner.logical.catalog import DATABASE, MAIN, TEMPORARY, Place
+from pelton.session.listings.survey import SYSTEM, Row, Survey, oid, place_facts
+
+
+def databases(survey: Survey) -> Iterator[Row]:
+    attached = [entry.name for entry in survey.entries.values() if entry.kind == "database"]
+    for name in (DATABASE, *attached, SYSTEM.database, TEMPORARY):
+        yield place_facts(Place(name)) | {
+            "internal": name in (SYSTEM.database, TEMPORARY),
+            "type": "pelton",
+            "readonly": False,
+            "encrypted": False,
+            "options": [],
+        }
+
+
+def schemas(survey: Survey) -> Iterator[Row]:
+    own = [
+        place_of(entry.name, survey.catalog) for entry in survey.entries.values() if entry.kind == "schema"
+    ]
+    system = [SYSTEM._replace(schema=name) for name in ("information_schema", MAIN, "pg_catalog")]
+    for place in sorted([Place(), Place(TEMPORARY), *own, *system]):
+        yield place_facts(place) | {"oid": oid(*place), "internal": place.schema == MAIN or place in system}
+
+
+def sequences(survey: Survey) -> Iterator[Row]:
+    for found in survey.found("sequence"):
+        assert found.entry.as_sequence
+        counter = found.entry.as_sequence.counter
+        start, increment, least, greatest, cycles = counter.progression
+        yield found.facts("sequence") | {
+            "start_value": start,
+            "min_value": least,
+            "max_value": greatest,
+            "increment_by": increment,
+            "cycle": cycles,
+            "last_value": counter.last,
+            "sql": f"CREATE SEQUENCE {found.sql_name} INCREMENT BY {increment} MINVALUE {least} "
+            f"MAXVALUE {greatest} START {counter.value(counter.drawn)} {'CYCLE' if cycles else 'NO CYCLE'};",
+        }

@@ -1,0 +1,91 @@
+"""ATTACH, DETACH, USE, and the settings that choose the search path."""
+
+from collections.abc import Sequence
+
+from pelton.planner.binder.scope.schemas import (
+    DEFAULT_SCHEMAS,
+    current_place,
+    database_named,
+    names_of,
+    place_of,
+    schema_name,
+)
+from pelton.planner.errors import ProgrammingError
+from pelton.planner.logical.catalog import DATABASE, MAIN, TEMPORARY, Catalog, Place, Stored
+from pelton.planner.logical.statements import Attach, Drop, Nothing, Statement, Store, Use
+from pelton.planner.parser.errors import error_at, not_supported
+from pelton.planner.parser.scripts import parse_names
+from pelton.planner.parser.tree import Node
+
+PATH_SETTINGS = ("schema", "search_path")
+
+
+def bind_attach(node: Node, catalog: Catalog) -> Statement:
+    path, name = node.args["path"], node.name or DATABASE
+    if path and not path.startswith(":memory:"):
+        raise not_supported(node, "Attaching a file")
+    if path not in ("", ":memory:"):
+        raise not_supported(node, "Attaching a named database in memory")
+    if name.lower() in (MAIN, TEMPORARY, "system"):
+        raise error_at(node, f'The name "{name}" is reserved, so a database can\'t have it')
+    if name.lower() == DATABASE:
+        if node.args["if_not_exists"]:
+            return Nothing()
+        raise error_at(node, f'A database named "{DATABASE}" already exists')
+    if "." in name or catalog.stored(name, "schema"):
+        raise not_supported(node, "A database with a dot in its name, or with the name of a schema,")
+    return Attach(name, node.args["replace"], node.args["if_not_exists"])
+
+
+def bind_detach(node: Node, catalog: Catalog) -> Drop:
+    name = node.this.name
+    if name.lower() == current_place(catalog).database.lower():
+        raise error_at(node.this, f'"{name}" is the default database: USE another before you detach it')
+    if name.lower() == DATABASE:
+        raise not_supported(node.this, f'Detaching "{DATABASE}"')
+    return Drop(name, "database", node.args["if_exists"], cascade=True)
+
+
+def bind_schema(target: Node, catalog: Catalog, *, replace: bool, if_not_exists: bool) -> Statement:
+    name = schema_name(target, catalog)
+    if name.lower() in DEFAULT_SCHEMAS or target.name.lower() == MAIN:
+        if not if_not_exists:
+            raise error_at(target, f'A schema named "{target.name}" already exists')
+        return Nothing()
+    if catalog.stored(name, "database") or (
+        "." in target.name and catalog.stored(name.partition(".")[0], "database")
+    ):
+        raise not_supported(target, "A schema with the name of a database")
+    return Store(name, Stored("schema", name), replace, if_not_exists)
+
+
+def dropped_schema(target: Node, catalog: Catalog) -> str:
+    if target.name.lower() == MAIN:
+        raise error_at(target, f'The schema "{MAIN}" can\'t be dropped')
+    return schema_name(target, catalog)
+
+
+def bind_use(node: Node, catalog: Catalog) -> Use:
+    return Use((_place(names_of(node.this.parts), catalog),))
+
+
+def bind_path_setting(setting: str, value: object, catalog: Catalog) -> Use:
+    """Bind SET of one of the PATH_SETTINGS, or RESET for a value of None."""
+    names = parse_names(str(value)) if value else []
+    if setting == "schema" and (names[1:] or value == ""):
+        raise ProgrammingError("The setting schema takes one schema. For several, set search_path")
+    return Use(tuple(_place(parts, catalog) for parts in names))
+
+
+def _place(parts: Sequence[str], catalog: Catalog) -> Place:
+    named = database_named(parts[0], catalog)
+    database = named if parts[1:] else current_place(catalog).database
+    if database and len(parts) <= 2:
+        if parts[-1].lower() == MAIN:
+            return Place(database)
+        prefix = Place(database, parts[-1]).prefix
+        if prefix.lower() != TEMPORARY and catalog.stored(prefix, "schema"):
+            return place_of(prefix, catalog)
+    if named and not parts[1:]:
+        return Place(named)
+    raise ProgrammingError(f'The database or schema "{".".join(parts)}" was not found')
