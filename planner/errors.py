@@ -64,6 +64,10 @@ class FunctionResultError(FunctionError, DataError):
     """A user's function gave a value that its declared type can't hold."""
 
 
+class SequenceError(FunctionError, DataError):
+    """A sequence has no value to give."""
+
+
 class NoPartialError(ProgrammingError, NotSupportedError):
     """A statement can't have a partial result."""
 

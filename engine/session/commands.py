@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from pelton.config.settings import is_ignored
 from pelton.io.filesystem.stores import path_of
+from pelton.kernels.compiler.store import CompileTally
 from pelton.planner.logical import statements
 from pelton.planner.logical.catalog import Index, View
 from pelton.session.catalog import StatementCatalog
@@ -14,6 +15,7 @@ from pelton.session.changes.committing import commit
 from pelton.session.changes.constraints import check_constraints, check_key
 from pelton.session.changes.work import Work
 from pelton.session.explain import explain, explanation
+from pelton.session.planning import PlanMemo
 from pelton.session.prepared import Bound
 from pelton.session.query import PlannedQuery
 from pelton.session.session import Session
@@ -132,18 +134,22 @@ def _create_table(session: Session, bound: Bound) -> Outcome:
 def _change(session: Session, bound: Bound) -> Outcome:
     change, compiles = bound.current()
     assert isinstance(change, statements.Change)
-    if change.draws:
-        from pelton.session.sequences import drawing
+    if not change.draws:
+        return _apply(session, compiles, change, bound.memo)
+    from pelton.session.sequences import drawing
 
-        with drawing(session.names, change) as drawn:
-            return _change(session, drawn, compiles)
+    with drawing(session, change, bound.memo) as (drawn, memo):
+        return _apply(session, compiles, drawn, memo)
+
+
+def _apply(
+    session: Session, compiles: CompileTally, change: statements.Change, memo: PlanMemo | None
+) -> Outcome:
     work = Work(session, compiles)
     if change.is_analyzed:
         text, _ = explain(
             session, change.query, compiles, analyze=True, consume=partial(apply_change, work, change)
         )
         return Outcome(Bound(session, lambda _: explanation("analyzed_plan", text), {}))
-    count, returned = apply_change(
-        work, change, PlannedQuery(session, change.query, compiles, memo=bound.memo)
-    )
+    count, returned = apply_change(work, change, PlannedQuery(session, change.query, compiles, memo=memo))
     return Outcome(Bound(session, lambda _: returned, {}) if returned else None, count)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pelton.planner.errors import DataError
+from pelton.planner.errors import SequenceError
 from pelton.planner.logical.catalog import Progression
 from pelton.tables.ids import Ids
 
@@ -31,7 +31,7 @@ class Counter:
             if not self.progression.cycles and first + count > self._first_lap:
                 self.drawn = self._first_lap
                 end = "maximum" if self.progression.increment > 0 else "minimum"
-                raise DataError(f'nextval: reached {end} value of sequence "{self.name}" ({self._end})')
+                raise SequenceError(f'nextval: reached {end} value of sequence "{self.name}" ({self._end})')
             self.drawn += count
             return range(first, first + count)
 

@@ -1,20 +1,24 @@
 """Draws from sequences for statements."""
 
-from collections.abc import Iterator
+import copy
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
-from pelton.planner.errors import DataError, IntegrityError, ProgrammingError
+from pelton.kernels.library import library
+from pelton.planner.binder.statement.draws import drawn_placeholder
+from pelton.planner.errors import DataError, IntegrityError, ProgrammingError, SequenceError
 from pelton.planner.logical.expressions import Expr, Literal
-from pelton.planner.logical.plan import Plan, Values
 from pelton.planner.logical.statements import Change
+from pelton.planner.physical.generic import given_values
 from pelton.planner.types import BIGINT
 from pelton.session.counters import Counter
 from pelton.session.draws import serial_call
 from pelton.session.names import Names
+from pelton.session.planning import PlanMemo
 from pelton.session.session import Session
 from pelton.session.transactions.entries import key_of
 from pelton.tables.ids import Ids
@@ -28,33 +32,41 @@ def sequence_call(session: Session, function: str, name: str) -> Expr:
 
     def currval(rows: pa.Array) -> pa.Array:
         if (last := counter.last) is None:
-            raise DataError(f'currval: the sequence "{counter.name}" has given no value yet')
+            raise SequenceError(f'currval: the sequence "{counter.name}" has given no value yet')
         return _array(np.full(len(rows), last, np.int64))
 
     return serial_call(session.database, nextval if function == "nextval" else currval, Literal(0, BIGINT))
 
 
 @contextmanager
-def drawing(names: Names, change: Change) -> Iterator[Change]:
-    """Fill in a change's `draws`. A bulk that fails is tried again in parts, and so gives its values back."""
-    claims: list[tuple[Counter, range]] = []
+def drawing(
+    session: Session, change: Change, memo: PlanMemo | None
+) -> Iterator[tuple[Change, PlanMemo | None]]:
+    """Fill in a change's `draws`, and those of the plan that a template has made for its one row.
 
-    def filled(plan: Plan) -> Plan:
-        if not isinstance(plan, Values):
-            return plan.map_inputs(filled)
-        count, counters = len(plan.rows), [_counter(names, name) for _, name in change.draws]
-        if change.is_bulk and not all(counter.can_draw(count) for counter in counters):
-            raise DataError("A sequence has too few values left for all the rows")
-        claims.extend((counter, counter.draw(count)) for counter in counters)
-        drawn = zip(
-            *([Literal(n, BIGINT) for n in own.values(ordinals).tolist()] for own, ordinals in claims),
-            strict=True,
-        )
-        pairs = zip(plan.rows, drawn, strict=True)
-        return Values(plan.columns, tuple([row[: -len(claims)] + cells for row, cells in pairs]))
+    A bulk that fails is tried again in parts, and so gives its values back.
+    """
+    counters = [_counter(session.names, name) for name in change.draws]
+    claims: list[tuple[Counter, range]] = []
+    columns: list[list[Literal]] = []
+
+    def drawn(count: int) -> Iterable[tuple[Expr, ...]]:
+        for counter in counters:
+            if change.is_bulk and not counter.can_draw(count):
+                raise SequenceError(f'The sequence "{counter.name}" has too few values left')
+            claims.append((counter, ordinals := counter.draw(count)))
+            values = counter.values(ordinals).tolist() if count > 1 else map(counter.value, ordinals)
+            columns.append([Literal(value, BIGINT) for value in values])
+        return zip(*columns, strict=True)
 
     try:
-        yield replace(change, query=replace(change.query, plan=filled(change.query.plan)), draws=())
+        filled, planned = change.with_drawn(drawn), None
+        if memo and memo.plan and len(columns[0]) == 1:
+            pairs = zip(change.draws, columns, strict=True)
+            given = {drawn_placeholder(name).name: value for name, (value,) in pairs}
+            planned = copy.copy(memo)
+            planned.plan = replace(memo.plan, stages=given_values(memo.plan.stages, given, library()))
+        yield filled, planned
     except (DataError, IntegrityError):
         for counter, ordinals in claims if change.is_bulk else ():
             counter.give_back(ordinals)

@@ -83,7 +83,7 @@ def from_template(
 
 def _circumstances(session: Session, catalog: StatementCatalog) -> tuple[object, ...]:
     shapes = shape_of(session.names.local), shape_of(session.names.shared())
-    return *shapes, catalog.settings, catalog.declared, clock.zone_variable()
+    return *shapes, catalog.search_path, catalog.settings, catalog.declared, clock.zone_variable()
 
 
 def _made(session: Session, parsed: Parsed, types: Mapping[str, SqlType]) -> Template | None:

@@ -548,9 +548,9 @@ def written_as(built: Expr, name: str, arguments: Sequence[Expr]) -> Expr:
 
 
 def with_values(value: Expr, values: Mapping[str, Expr]) -> Expr:
-    """Return `value` with its placeholders' values in their places."""
+    """Return `value` with the given placeholders' values in their places."""
     if type(value) is Placeholder:
-        return values[value.name]
+        return values.get(value.name, value)
     return (
         value.map_operands(lambda operand: with_values(operand, values)) if value.has_placeholder else value
     )

@@ -1,13 +1,13 @@
 """Bound statements: what the binder hands to the engine."""
 
-from collections.abc import Mapping
-from dataclasses import field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import field, replace
 
 from pelton.planner.common.frozen import frozen
 from pelton.planner.logical.building import projected
 from pelton.planner.logical.catalog import Constraints, Macro, Place, Progression, Stored, View
 from pelton.planner.logical.expressions import TRUE, Column, Expr
-from pelton.planner.logical.plan import Filter, Plan, Scan
+from pelton.planner.logical.plan import Filter, Plan, Scan, Values
 from pelton.planner.logical.tables import Field, Table
 from pelton.planner.types import SqlType
 
@@ -180,8 +180,8 @@ class Change:
     action, and with a message for an error.
 
     `returning` is supplied each changed row, its id, and the kind of its action. A change that `is_bulk`
-    stands for a statement for each of its rows. `draws` are columns of the query's Values, which the engine
-    fills from the sequences of these names.
+    stands for a statement for each of its rows. `draws` names the sequences from which the engine fills the
+    last columns of the query's Values.
     """
 
     query: Query
@@ -192,7 +192,18 @@ class Change:
     returning: Rowwise | None = None
     is_bulk: bool = False
     is_analyzed: bool = False
-    draws: tuple[tuple[Column, str], ...] = ()
+    draws: tuple[str, ...] = ()
+
+    def with_drawn(self, rows: Callable[[int], Iterable[tuple[Expr, ...]]]) -> "Change":
+        """Fill the columns of its `draws` with what `rows` gives for their number."""
+
+        def filled(plan: Plan) -> Plan:
+            if not isinstance(plan, Values):
+                return plan.map_inputs(filled)
+            pairs = zip(plan.rows, rows(len(plan.rows)), strict=True)
+            return Values(plan.columns, tuple([row[: -len(cells)] + cells for row, cells in pairs]))
+
+        return replace(self, query=replace(self.query, plan=filled(self.query.plan)))
 
 
 @frozen

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 
 from pelton.kernels.compiler.memory import read_integer
 from pelton.kernels.vectors.buffers import zeroed
-from pelton.planner.errors import DataError, FunctionError
+from pelton.planner.errors import FunctionError, SequenceError
 from pelton.planner.logical.values import printable
 
 _MOST_SHOWN = 80
@@ -68,14 +68,12 @@ def pass_on_stop(error: BaseException) -> None:
         raise error
 
 
-def function_error(
-    what: str, error: BaseException, arguments: Sequence[object] = ()
-) -> FunctionError | DataError:
+def function_error(what: str, error: BaseException, arguments: Sequence[object] = ()) -> FunctionError:
     """Describe a user's exception, with its traceback from their code on as text, to outlive the worker."""
     frames = error.__traceback__
     while frames and frames.tb_frame.f_globals.get("__name__", "").startswith("pelton."):
         frames = frames.tb_next
-    if frames is None and type(error) is DataError:  # The function is Pelton's own, such as `nextval`.
+    if frames is None and isinstance(error, SequenceError):  # The function is Pelton's own.
         return error
     summary = "".join(traceback.format_exception_only(error)).strip()
     story = "".join(traceback.format_exception(type(error), error, frames)) if frames else ""

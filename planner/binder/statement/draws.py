@@ -7,14 +7,12 @@ from pelton.planner.binder.function.sequences import drawn_sequence, needed_sequ
 from pelton.planner.binder.statement.targets import Assignments, Target
 from pelton.planner.logical.catalog import Constraints
 from pelton.planner.logical.coercion import cast
-from pelton.planner.logical.expressions import Column, Literal, definitions
+from pelton.planner.logical.expressions import Column, Literal, Placeholder, definitions
 from pelton.planner.logical.plan import Plan, Project, Values
 from pelton.planner.types import BIGINT
 
 
-def with_draws(
-    target: Target, rows: Plan, given: Assignments
-) -> tuple[Plan, Assignments, tuple[tuple[Column, str], ...]]:
+def with_draws(target: Target, rows: Plan, given: Assignments) -> tuple[Plan, Assignments, tuple[str, ...]]:
     """Return the rows with a column for each such default, those defaults, and each column's sequence."""
     defaults = [(at, default) for at, default in target.constraints.defaults if at not in given]
     names = {at: name for at, default in defaults if (name := drawn_sequence(default))}
@@ -31,7 +29,7 @@ def with_draws(
         return rows, {}, ()
     columns = {at: Column.new("nextval", BIGINT) for at in names}
     drawn = {at: cast(column, target.table.fields[at].type) for at, column in columns.items()}
-    return _widened(rows, tuple(columns.values())), drawn, tuple((columns[at], names[at]) for at in names)
+    return _widened(rows, tuple(columns.values())), drawn, tuple(names.values())
 
 
 def _widened(rows: Plan, columns: tuple[Column, ...]) -> Plan:
@@ -40,3 +38,8 @@ def _widened(rows: Plan, columns: tuple[Column, ...]) -> Plan:
     assert isinstance(rows, Values)
     blanks = (Literal(None, BIGINT),) * len(columns)
     return Values(rows.columns + columns, tuple([row + blanks for row in rows.rows]))
+
+
+def drawn_placeholder(sequence: str) -> Placeholder:
+    """Stand for a sequence's next value in a template. No parameter's name has a space."""
+    return Placeholder(f"next {sequence}", BIGINT)

@@ -7,6 +7,7 @@ value may decide a type, as a scale does for `round`, or be needed at once, as a
 from collections.abc import Mapping
 
 from pelton.planner.binder.scope.predicates import COMPARISONS
+from pelton.planner.binder.statement.draws import drawn_placeholder
 from pelton.planner.binder.statement.insertions import has_bare_values
 from pelton.planner.binder.statement.statements import bind
 from pelton.planner.logical.catalog import Catalog
@@ -44,6 +45,9 @@ def bind_generic(parsed: Parsed, catalog: Catalog, types: Mapping[str, SqlType])
     }
     statement = bind(parsed, catalog, given)
     assert isinstance(statement, Query | Change)
+    if isinstance(statement, Change) and statement.draws:
+        cells = tuple(map(drawn_placeholder, statement.draws))
+        statement = statement.with_drawn(lambda count: [cells] * count)
     return (
         None
         if _adapts_text((statement.query if isinstance(statement, Change) else statement).plan)

@@ -45,6 +45,19 @@ def test_a_bulk_that_fails_numbers_the_earlier_rows_as_single_inserts_would(plai
     assert rows(plain_db, "SELECT count(*), bool_and(id = v), currval('s') FROM t") == [(99, True, 100)]
 
 
+def test_a_repeated_statement_draws_anew_and_follows_use(plain_db):
+    for name in ("memory", "o"):
+        plain_db.sql(f"ATTACH IF NOT EXISTS '' AS {name}; CREATE SEQUENCE {name}.s")
+        plain_db.sql(f"CREATE TABLE {name}.t (id INT PRIMARY KEY DEFAULT nextval('{name}.s'), v INT)")
+    for name in ("memory", "o"):
+        plain_db.sql(f"USE {name}")
+        for value in range(1, 6):
+            assert plain_db.execute("INSERT INTO t (v) VALUES (?) RETURNING id", [value]).fetchall() == [
+                (value,)
+            ]
+        assert rows(plain_db, f"FROM {name}.t") == [(value, value) for value in range(1, 6)]
+
+
 def test_each_cursor_has_its_own_search_path(plain_db):
     plain_db.sql("ATTACH '' AS o; CREATE TABLE t AS SELECT 1; CREATE TABLE o.t AS SELECT 2")
     cursor = plain_db.cursor()
