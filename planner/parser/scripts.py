@@ -9,7 +9,6 @@ from pelton.planner.parser import syntax
 from pelton.planner.parser.cursor import Cursor
 from pelton.planner.parser.expression.expressions import expression
 from pelton.planner.parser.expression.type_names import type_name
-from pelton.planner.parser.names import dotted_name
 from pelton.planner.parser.query.named_windows import spell_out_windows
 from pelton.planner.parser.query.queries import query
 from pelton.planner.parser.statement.statements import statement
@@ -63,21 +62,6 @@ def parse_type(text: str) -> Node:
     except ProgrammingError:
         raise ProgrammingError(f"{text!r} is not the name of a type") from None
     return node
-
-
-def parse_names(text: str) -> list[list[str]]:
-    """The dotted names that `text` lists between commas.
-
-    >>> parse_names('sales."Q 1", main')
-    [['sales', 'Q 1'], ['main']]
-    """
-    try:
-        cursor = Cursor(tokenize(text), text, expression, query)
-        names = cursor.listed(dotted_name)
-        cursor.expect_end()
-    except ProgrammingError:
-        raise ProgrammingError(f"{text!r} is not a name, or a list of them") from None
-    return [[part.name for part in parts] for parts in names]
 
 
 def _parsed(tokens: list[Token], text: str) -> Parsed:

@@ -164,7 +164,9 @@ class Bound(Node):
 
 
 class Query(Node):
-    """Anything that gives rows. It can have the MODIFIERS."""
+    """Anything that gives rows. It can have the MODIFIERS. That of a view keeps its text as `written`."""
+
+    written = ""
 
 
 class Select(Query):

@@ -6,11 +6,11 @@ the search path nor a later sequence changes its meaning, and the table is known
 
 from pelton.planner.binder.scope.schemas import found_name
 from pelton.planner.binder.scope.scopes import Scope
+from pelton.planner.binder.syntax.names_in_text import parse_names
 from pelton.planner.logical.catalog import Constraints
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.parser import syntax
 from pelton.planner.parser.errors import error_at
-from pelton.planner.parser.scripts import parse_names
 from pelton.planner.parser.tree import Node
 from pelton.planner.types import BIGINT, NULL, VARCHAR
 

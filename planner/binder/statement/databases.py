@@ -10,11 +10,11 @@ from pelton.planner.binder.scope.schemas import (
     place_of,
     schema_name,
 )
+from pelton.planner.binder.syntax.names_in_text import parse_names
 from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical.catalog import DATABASE, MAIN, TEMPORARY, Catalog, Place, Stored
 from pelton.planner.logical.statements import Attach, Drop, Nothing, Statement, Store, Use
 from pelton.planner.parser.errors import error_at, not_supported
-from pelton.planner.parser.scripts import parse_names
 from pelton.planner.parser.tree import Node
 
 PATH_SETTINGS = ("schema", "search_path")

@@ -42,12 +42,25 @@ def text_of(definition: object) -> str | None:
     """Return a stored query or expression as SQL, or None if it can't be written."""
     if not isinstance(definition, Node):
         return None
+    if any(map(_is_left_out, definition.walk())):
+        return getattr(definition, "written", "") or None
     try:
         if isinstance(definition, syntax.Query):
             return render(syntax.Subquery(this=definition.copy()))[1:-1]
         return render(definition)
     except (NotSupportedError, ProgrammingError):
         return None
+
+
+def _is_left_out(part: Node) -> bool:
+    """Tell whether `render`, which is for the names of columns, would write another query than this."""
+    if isinstance(part, syntax.Pivoting | syntax.Unpivoting | syntax.Sample | syntax.Describing):
+        return True
+    if isinstance(part, syntax.Join):
+        return bool(part.side and part.kind)
+    return any(
+        part.args.get(key) for key in ("by_name", "is_percentage", "ordinality", "key", "materialized")
+    )
 
 
 def _scope(catalog: Catalog) -> Scope:

@@ -6,6 +6,7 @@ from pathlib import PurePath
 from pelton.planner.binder.scope.scopes import Entry, Scope
 from pelton.planner.binder.statement.insertions import insertion
 from pelton.planner.binder.statement.targets import Target
+from pelton.planner.errors import DataError
 from pelton.planner.logical.building import scan
 from pelton.planner.logical.catalog import Catalog
 from pelton.planner.logical.statements import Change
@@ -33,13 +34,13 @@ def bind_loading(node: Node, path: object, given: Mapping[str, object], scope: S
     fields = [target.table.fields[at] for at in positions]
     if format == "json" and "array" in options:
         options["format"] = "array" if options.pop("array") else "newline_delimited"
-    if format == "csv" and "header" not in options and options.get("auto_detect", True):
-        options |= _header(node, path, fields, options, catalog)
+    if format == "csv" and options.get("header", options.get("auto_detect", True)):
+        options |= _header(node, _first_line(path, options, catalog), fields, options)
     if format != "parquet":
         options = {"hive_partitioning": False, "columns": {f.name: f.type.name for f in fields}} | options
     rows = scan(catalog.table_function(f"read_{format}", [path], options))
     if len(rows.columns) != len(fields):
-        raise error_at(node, f"The file has {len(rows.columns)} columns, but COPY needs {len(fields)}")
+        raise DataError(f"The file has {len(rows.columns)} columns, but COPY needs {len(fields)}")
     values = target.copied(node, [Entry(column.name, column) for column in rows.columns])
     return insertion(node, target, rows, values, scope)
 
@@ -49,19 +50,35 @@ def _format_of(path: str) -> str:
     return _FORMATS.get(name.removesuffix(".gz").removesuffix(".zst").rpartition(".")[2], "csv")
 
 
-def _header(
-    node: Node, path: object, fields: Sequence[Field], options: Mapping[str, object], catalog: Catalog
-) -> dict[str, object]:
-    """Settle whether there is a header, where no column's type can tell a name from a value."""
-    if any(field.type.is_numeric or field.type.family in _MOMENTS for field in fields):
-        return {}
+def _first_line(path: object, options: Mapping[str, object], catalog: Catalog) -> list[str]:
+    """Return the lower-case names that a CSV file's header would give, or none if that is in doubt."""
     layout = {name: value for name, value in options.items() if name in _LAYOUT}
     asked = layout | {"header": True, "all_varchar": True, "hive_partitioning": False}
-    names = [field.name.strip().lower() for field in catalog.table_function("read_csv", [path], asked).fields]
-    if names != [field.name.lower() for field in fields]:
+    try:
+        table = catalog.table_function("read_csv", [path], asked)
+    except DataError:  # The table's types may settle it. If they don't, the reader says so.
+        return []
+    return [field.name.strip().lower() for field in table.fields]
+
+
+def _header(
+    node: Node, names: Sequence[str], fields: Sequence[Field], options: Mapping[str, object]
+) -> dict[str, object]:
+    """Check the first line, so that the reader drops no column, and takes no row for a header."""
+    wanted = [field.name.lower() for field in fields]
+    if len(names) > len(wanted) and options.get("strict_mode", True):
+        raise DataError(f"The file has {len(names)} columns, but COPY needs {len(wanted)}")
+    if "header" in options:
+        return {}
+    if list(names) == wanted:
+        return {"header": True}
+    is_typed = any(field.type.is_numeric or field.type.family in _MOMENTS for field in fields)
+    # A first cell that is empty may be a NULL, or the name that pandas gives its index.
+    may_be_null = "column0" in names[:1] and set(names).isdisjoint(wanted)
+    if may_be_null or not is_typed:
         raise error_at(
             node,
             "The file's first line doesn't have the columns' names, and their types don't tell whether it "
             "is a row. Add (HEADER true) or (HEADER false)",
         )
-    return {"header": True}
+    return {}

@@ -63,7 +63,9 @@ def _add_contents(cursor: Cursor, node: Node) -> None:
         cursor.bracketed(lambda _: add_element(cursor, node))
     if node.args["kind"] == "VIEW" or cursor.word == "AS":
         cursor.expect("AS")
-        query = cursor.query()
+        start, query = cursor.token.start, cursor.query()
+        if node.args["kind"] == "VIEW" and isinstance(query, syntax.Query):
+            query.written = cursor.text[start : cursor.peek(-1).end]
         if cursor.accept_phrase("WITH", "NO", "DATA"):
             query = everything_of(syntax.Subquery(this=query))
             query.set("limit", syntax.Limit(this=number_node(0)))

@@ -88,6 +88,11 @@ def test_a_listing_has_sources_and_broken_views_but_no_credentials(plain_db):
     assert rows(plain_db, "SELECT table_name, column_name FROM duckdb_columns()") == [("source", "a")]
 
 
+def test_a_views_listed_text_leaves_no_clause_out(plain_db):
+    plain_db.sql(text := "CREATE VIEW v AS SELECT 1 AS a UNION BY NAME SELECT 2 AS b;")
+    assert rows(plain_db, "SELECT sql FROM duckdb_views()") == [(text,)]
+
+
 def test_settings_and_the_version_are_peltons(plain_db):
     plain_db.sql("SET threads = 3")
     assert rows(plain_db, "SELECT value FROM duckdb_settings() WHERE name = 'threads'") == [("3",)]
@@ -126,6 +131,8 @@ def test_copy_from_loads_what_duckdb_does(plain_db, tmp_path, name, text, statem
     ("columns", "text", "error", "message"),
     [
         ("a TEXT, b TEXT", "x,y\nz,w\n", pelton.ProgrammingError, "HEADER"),
+        ("a INT, b TEXT", ",x\n2,y\n", pelton.ProgrammingError, "HEADER"),
+        ("a INT, b TEXT", "a,b,c\n1,x,9\n", pelton.DataError, "has 3 columns"),
         ("a INT PRIMARY KEY", "1\n1\n", pelton.IntegrityError, "1"),
         ("a INT, b INT", "1,2\n3,x\n", pelton.DataError, "x"),
         ("a INT, b INT", "1,2,3\n4,5,6\n", pelton.DataError, "3"),

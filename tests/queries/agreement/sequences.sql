@@ -25,6 +25,8 @@ SELECT nextval('down')
 CREATE TEMP SEQUENCE s START 100
 SELECT nextval('s'), nextval('memory.s')
 DROP SEQUENCE s; CREATE OR REPLACE SEQUENCE s START 10
+CREATE SEQUENCE "my-own"
+SELECT nextval('my-own'), nextval('main."my-own"')
 -- Defaults.
 CREATE TABLE t (id INT PRIMARY KEY DEFAULT nextval('s'), v TEXT UNIQUE)
 INSERT INTO t (v) VALUES ('a')
