@@ -68,7 +68,7 @@ def _header(
     wanted = [field.name.lower() for field in fields]
     if len(names) > len(wanted) and options.get("strict_mode", True):
         raise DataError(f"The file has {len(names)} columns, but COPY needs {len(wanted)}")
-    if "header" in options:
+    if "header" in options or names == ["column0"]:  # That is what an empty file gives.
         return {}
     if list(names) == wanted:
         return {"header": True}

@@ -108,6 +108,7 @@ def test_settings_and_the_version_are_peltons(plain_db):
         ("a.txt", "x|1\nNA|2\n", "COPY t (code, id) FROM '{}' (DELIMITER '|', NULL 'NA', HEADER false)"),
         ("a.csv", "code\n007\n", "COPY t (code) FROM '{}'"),
         ("a.csv", "id,code,day\n", "COPY t FROM '{}' WITH CSV HEADER"),
+        ("a.csv", "", "COPY t (code) FROM '{}'"),
         ("a.json", '{"code": "007", "id": 1}\n{"id": 2}\n', "COPY t FROM '{}'"),
         ("a.dat", '[{"id": 1, "day": "2024-01-02"}]', "COPY t FROM '{}' (FORMAT json, ARRAY true)"),
         ("a.parquet", None, "COPY t (id, code) FROM '{}'"),

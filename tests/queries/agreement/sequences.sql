@@ -42,6 +42,14 @@ ALTER TABLE u ADD COLUMN n INT DEFAULT nextval('m')
 FROM u
 UPDATE u SET n = DEFAULT WHERE k = 2
 FROM u
+CREATE SEQUENCE r; CREATE TABLE again (id INT DEFAULT nextval('r'), k INT)
+INSERT INTO again (k) VALUES (1), (2)
+INSERT INTO again (k) VALUES (1), (2)
+INSERT INTO again (k) VALUES (1), (2)
+INSERT INTO again DEFAULT VALUES
+INSERT INTO again DEFAULT VALUES
+INSERT INTO again DEFAULT VALUES
+FROM again
 -- Dependencies.
 DROP SEQUENCE s -- error: depends on it
 CREATE OR REPLACE SEQUENCE s -- error: depends on it
