@@ -22,7 +22,7 @@ from pelton.session.listings.names import LISTINGS
 from pelton.session.names import Names
 from pelton.session.query import texts_of
 from pelton.session.session import Session
-from pelton.session.transactions.entries import Entries, Entry, constraints_of, is_local, key_of
+from pelton.session.transactions.entries import Entries, Entry, constraints_of, is_local, key_of, shape_of
 from pelton.tables.created import CreatedTable
 
 
@@ -64,6 +64,11 @@ class StatementCatalog:
             and (self._shared is None or self._shared is names.shared())
             and (not self._has_read_rejects or self._rejects is names.rejects)
         )
+
+    @property
+    def shapes(self) -> tuple[object, object]:
+        """What it has in common with any catalog that differs only in the rows of tables."""
+        return shape_of(self._local), shape_of(self._shared_entries())
 
     def user_function(self, name: str) -> UserFunction | None:
         if name in self.declared and name not in self.functions_used:

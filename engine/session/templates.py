@@ -19,7 +19,6 @@ from pelton.planner.types import SqlType
 from pelton.session.catalog import StatementCatalog
 from pelton.session.planning import PlanMemo, plan_query
 from pelton.session.session import Parameters, Session
-from pelton.session.transactions.entries import shape_of
 from pelton.tables.created import CreatedTable
 from pelton.tables.rows import TableRows
 
@@ -50,7 +49,7 @@ def consider_template(
         return
     settings, known = catalog.settings, session.database.templates.get(text)
     if not settings.client and settings.preserve_order:
-        circumstances = _circumstances(session, catalog)
+        circumstances = _circumstances(catalog)
         if known is None or known.circumstances != circumstances:
             session.database.templates.put(text, _Templates(circumstances))
 
@@ -60,13 +59,13 @@ def from_template(
 ) -> tuple[Statement, PlanMemo] | None:
     """Bind and plan by a template, if the text has one or can be given one."""
     templates: _Templates | None = session.database.templates.get(text)
-    if templates is None or templates.circumstances != _circumstances(session, catalog):
+    if templates is None or templates.circumstances != _circumstances(catalog):
         return None
     named = name_parameters(parsed.parameter_names, parameters)
     values = {name: bind_parameter(named[name]) for name in sorted(named)}
     types = tuple([value.type for value in values.values()])
     if types not in templates.by_types and len(templates.by_types) < _MOST_SIGNATURES:
-        templates.by_types[types] = _made(session, parsed, dict(zip(values, types, strict=True)))
+        templates.by_types[types] = _made(session, parsed, templates, dict(zip(values, types, strict=True)))
     if (template := templates.by_types.get(types)) is None:
         return None
 
@@ -81,15 +80,18 @@ def from_template(
     return statement, memo
 
 
-def _circumstances(session: Session, catalog: StatementCatalog) -> tuple[object, ...]:
-    shapes = shape_of(session.names.local), shape_of(session.names.shared())
-    return *shapes, catalog.search_path, catalog.settings, catalog.declared, clock.zone_variable()
+def _circumstances(catalog: StatementCatalog) -> tuple[object, ...]:
+    return *catalog.shapes, catalog.search_path, catalog.settings, catalog.declared, clock.zone_variable()
 
 
-def _made(session: Session, parsed: Parsed, types: Mapping[str, SqlType]) -> Template | None:
+def _made(
+    session: Session, parsed: Parsed, among: _Templates, types: Mapping[str, SqlType]
+) -> Template | None:
     catalog, compiles = StatementCatalog(session, {}), CompileTally()
 
     def made() -> Template | None:
+        if _circumstances(catalog) != among.circumstances:  # Another thread has changed a name.
+            return None
         if (statement := bind_generic(parsed, catalog, types)) is None:
             return None
         query = statement.query if isinstance(statement, Change) else statement

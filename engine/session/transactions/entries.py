@@ -68,7 +68,7 @@ class _Shaped(dict[Key, Entry]):
 
 def shape_of(entries: Entries) -> object:
     """Return what two versions of the entries share if they differ only in the rows of tables."""
-    return entries.shape if isinstance(entries, _Shaped) else None
+    return entries.shape if isinstance(entries, _Shaped) else object() if entries else None
 
 
 def with_writes(entries: Entries, writes: Writes) -> Entries:
