@@ -28,6 +28,7 @@ from pelton.kernels.udf.python.definitions import ScalarFunction
 from pelton.kernels.vectors.vector import BATCH_ROWS, MOST_BATCH_ROWS
 from pelton.memory.reservation import Reservation
 from pelton.planner.physical import pipelines as p
+from pelton.planner.physical import work
 from pelton.scheduler.reorder import OutputStream
 from pelton.scheduler.task_group import Flow, TaskGroup
 
@@ -40,6 +41,7 @@ _FIRST_SHORT_BATCH_ROWS = 2048
 _SPLITS_PER_WORKER_TO_SCOUT = 4
 # What a row costs that is only counted, beside one that is read.
 _COUNTING_SHARE = 1 / 256
+_BRIEF_NANOSECONDS, _MOST_BRIEF_ROWS = 3e6, 2_000_000
 
 
 class PipelineExecutor:
@@ -152,10 +154,22 @@ class PipelineExecutor:
         for splits in self._shares(reader, operators):
             rows = reader.rows * len(splits) / max(reader.splits, 1)
             tasks = self._tasks(placement, self._fitting(reader, len(splits)), is_last=True)
-            runners = placement.runners(tasks, rows * (_COUNTING_SHARE if is_counting else 1))
+            is_brief = tasks > 1 and not placement.has_user_code and self._is_brief(reader, operators, rows)
+            runners = placement.runners(
+                1 if is_brief else tasks, rows * (_COUNTING_SHARE if is_counting else 1)
+            )
             rows_per_task = rows / max(len(runners), 1)
             job = self._job(reader, operators, placement, rows_per_task, is_first=not splits.start)
             yield TaskGroup(scheduler, job, runners, held, self._flow(placement), splits)
+
+    def _is_brief(self, reader: Reader, operators: list[Operator], rows: float) -> bool:
+        """Tell whether this thread would be through the rows in little more than workers take to begin."""
+        if not reader.is_in_place or self._scheduler.settings.executor != "auto" or rows > _MOST_BRIEF_ROWS:
+            return False
+        nanoseconds = rows * work.of_pipeline([each.node for each in operators], self._sink.node)
+        return nanoseconds < _BRIEF_NANOSECONDS and not any(
+            o.may_multiply_rows(self._scheduler) for o in operators
+        )
 
     def _fitting(self, reader: Reader, splits: int) -> int:
         """Count how many of the splits there is room to read at once."""

@@ -127,6 +127,10 @@ class Operator(Step, Protocol):
         """Tell whether no row can pass, so that the source need not be read."""
         return False
 
+    def may_multiply_rows(self, scheduler: Scheduler) -> bool:
+        """Tell whether a row may become several, once the operator is loaded."""
+        return self.node.multiplies_rows
+
     def fit(self, pipeline: Breakable, at: int) -> None:
         """Break the pipeline in front of this operator, if what it needs doesn't fit in memory."""
         return

@@ -24,6 +24,8 @@ class Reader:
     is_dealt = False
     # Whether its batches have no columns, and take no work to make.
     only_counts = False
+    # Whether its columns lie ready in memory, so that reading them costs next to nothing.
+    is_in_place = False
     # Where it is known, the working memory that reading a split takes, and the size of a row.
     split_bytes = row_bytes = 0
     # The users' code that it runs: aggregates that it finishes, and the object that it asks for rows.

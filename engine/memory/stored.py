@@ -9,6 +9,7 @@ from pelton.memory.mapping import Block
 
 # Up to this size, memory is on Python's heap, and a worker is sent a copy.
 MOST_COPIED_BYTES = 16 << 10
+ANY_PROCESS, NO_PROCESS = 0, -1
 
 
 class StoredMemory:
@@ -36,9 +37,9 @@ class StoredMemory:
         return self._process != os.getpid()
 
     @property
-    def can_be_sent(self) -> bool:
-        """Whether a worker can read it. The workers of a forked child map another file than its parent's."""
-        return not self.is_inherited if self._block else self.size <= MOST_COPIED_BYTES
+    def sender(self) -> int:
+        """The process that can have workers read it. A forked child's map another file than its parent's."""
+        return self._process if self._block else ANY_PROCESS if self.size <= MOST_COPIED_BYTES else NO_PROCESS
 
     def located(self, address_of: Callable[[Block], int]) -> int:
         """Return its address in this process, which may be a worker."""

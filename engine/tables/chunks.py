@@ -11,7 +11,7 @@ from pelton.kernels.vectors.assembling import appended
 from pelton.kernels.vectors.buffers import allocate, zeros
 from pelton.kernels.vectors.vector import AnyVector, DictionaryVector, Selection, Vector, resolved
 from pelton.memory.mapping import Block
-from pelton.memory.stored import StoredMemory
+from pelton.memory.stored import ANY_PROCESS, NO_PROCESS, StoredMemory
 from pelton.planner.logical.tables import Extent
 from pelton.planner.types import BIGINT, UINTEGER, SqlType
 
@@ -32,7 +32,7 @@ class Patch(NamedTuple):
 class StoredColumn:
     """One chunk's values of a column. The planner's `sketch` of them is made when it is first needed."""
 
-    __slots__ = ("extent", "layout", "memory", "patch", "size", "sketch")
+    __slots__ = ("extent", "layout", "memory", "patch", "sender", "size", "sketch")
 
     def __init__(
         self,
@@ -44,6 +44,8 @@ class StoredColumn:
     ) -> None:
         self.memory, self.layout, self.size, self.extent, self.patch = memory, layout, size, extent, patch
         self.sketch: bytes | None = None
+        senders = {memory.sender, patch.values.sender if patch else ANY_PROCESS} - {ANY_PROCESS}
+        self.sender: int = NO_PROCESS if len(senders) > 1 else max(senders, default=ANY_PROCESS)
 
     @staticmethod
     def of(memory: StoredMemory, written: WrittenColumn) -> "StoredColumn":
@@ -52,10 +54,6 @@ class StoredColumn:
     @property
     def rows(self) -> int:
         return self.layout[0]
-
-    @property
-    def can_be_sent(self) -> bool:
-        return self.memory.can_be_sent and all(part.can_be_sent for part in self.patch or ())
 
     def vector(self, type: SqlType, locate: Locate = _here) -> AnyVector:
         stored = read_column(self.layout, type, self.memory.located(locate), self.memory)

@@ -1,10 +1,12 @@
 """Reads a table's chunks in place, one to a split."""
 
+import os
 from collections.abc import Iterator, Sequence
 from functools import partial
 
 from pelton.execution.reader import Reader, spans
 from pelton.kernels.vectors.vector import AnyVector, Batch, LazyVector
+from pelton.memory.stored import ANY_PROCESS
 from pelton.planner.logical.expressions import Column
 from pelton.scheduler.task import Task
 from pelton.tables.chunks import Chunk
@@ -13,6 +15,8 @@ from pelton.tables.chunks import Chunk
 class TableReader(Reader):
     """The `chunks` have just the `columns`, and each of `row_ids` is given the rows' ids."""
 
+    is_in_place = True
+
     def __init__(self, columns: Sequence[Column], row_ids: Sequence[Column], chunks: Sequence[Chunk]) -> None:
         self._columns, self._row_ids, self._chunks = columns, row_ids, chunks
         self.splits, self.rows = len(chunks), sum(chunk.live_rows for chunk in chunks)
@@ -20,8 +24,8 @@ class TableReader(Reader):
         if chunks:
             middle = chunks[len(chunks) // 2]
             self.row_bytes = middle.size // middle.rows
-        stored = (each for c in chunks for each in (*c.columns, c.ids, c.deleted) if each)
-        self.is_local = not all(each.can_be_sent for each in stored)
+        senders = {each.sender for c in chunks for each in (*c.columns, c.ids, c.deleted) if each}
+        self.is_local = not senders <= {ANY_PROCESS, os.getpid()}
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
         chunk, locate = self._chunks[split], task.address

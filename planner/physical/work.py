@@ -1,12 +1,14 @@
 """Rough nanoseconds for each row: of the steps of a pipeline, and of handing a row to another task."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
-from pelton.planner.logical.expressions import AggregateCall, Call, Cast, Column, Expr, Literal
+from pelton.planner.logical.expressions import AggregateCall, Call, Cast, Column, Expr, Literal, references
+from pelton.planner.optimizer.cost.selectivity import UNKNOWN
 from pelton.planner.physical import pipelines as p
 from pelton.planner.types import Family
 
 _SIMPLE, _MATHS, _TEXT, _LOOK_UP = 0.5, 8.0, 15.0, 5.0
+_RUNTIME_FILTER = 1.0
 _PER_BYTE_MOVED, _PER_TEXT_MOVED = 0.25, 12.0
 
 # Whether a column has so few values that an expression of it alone runs on its dictionary.
@@ -41,6 +43,16 @@ def step(step: p.Node, has_few_values: HasFewValues) -> float:
     elif isinstance(step, p.Aggregation):
         own = sum(_LOOK_UP for part in step.parts if not all(map(has_few_values, part.keys)))
     return own + evaluating(step.expressions(), has_few_values)
+
+
+def of_pipeline(operators: Sequence[p.Operator], sink: p.Sink) -> float:
+    """The work for each row of a pipeline's source, of which each filter is taken to drop most."""
+    total, share = 0.0, 1.0
+    for node in operators:
+        tests = len(node.runtime_filters) if isinstance(node, p.Filter) else 0
+        total += share * (step(node, lambda _: False) + tests * _RUNTIME_FILTER)
+        share *= UNKNOWN if isinstance(node, p.Filter) else 1
+    return total + share * (step(sink, lambda _: False) + moving(references(sink.expressions())))
 
 
 def _operation(value: Expr) -> float:

@@ -9,11 +9,12 @@ from pelton.execution.materialize import LocalMaterialize, Materialize
 from pelton.execution.protocols import LocalSink
 from pelton.execution.reader import Reader
 from pelton.execution.rows import Rows, RowsLayout
-from pelton.kernels.operators.join.index import IndexShape, JoinIndex
+from pelton.kernels.operators.join.index import Index, IndexShape, JoinIndex
 from pelton.kernels.operators.join.keys import JoinKeys, as_words, is_one_word, key_layout
 from pelton.kernels.operators.join.ranges import RangeIndex
 from pelton.kernels.operators.join.runtime_filter import KeySet, bounds_of
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, DictionaryVector, Selection, Vector, nulls
+from pelton.memory import mapping as memory
 from pelton.memory.mapping import Block
 from pelton.planner.common.frozen import frozen
 from pelton.planner.logical.expressions import Column
@@ -90,6 +91,10 @@ class HashTable:
     def open_index(self, task: Task) -> JoinIndex:
         layout = key_layout(self.sink.keys, self.sink.nulls_match)
         return JoinIndex(self.shape, task.address(self.index), layout, task.address(self.stored.block))
+
+    def has_chains(self, mapping: memory.Mapping) -> bool:
+        """Tell the parent whether a key may have several rows."""
+        return bool(self.ranges) or bool(Index.view(mapping.address(self.index)).has_chains)
 
     def vector(self, column: Column, task: Task) -> Vector:
         return self.stored.vector(self.sink.columns.index(column), column.type, task)

@@ -53,6 +53,10 @@ class Probe(Operator):
         table, held = index.load()
         return Probe(self.node, table), held
 
+    def may_multiply_rows(self, scheduler: Scheduler) -> bool:
+        table = self._table
+        return not (table and self.node.keys) or table.has_chains(scheduler.pool.arena.mapping)
+
     def input_column(self, column: Column) -> Column | None:
         assert self._table
         notices = self._table.sink.tracks_matches or self._table.probe_pass
