@@ -38,17 +38,21 @@ def apply_change(work: Work, change: Change, run: PlannedQuery) -> tuple[int, Qu
     draft = Draft(before, constraints, work.store, compares=may_have_rival)
     is_behind = names.manager.is_behind(names.transaction, before)
 
-    def drafted() -> int:
+    def drafted() -> tuple[int, bool]:
         count = _apply(work, change, rows, draft)
         (check_rows if is_behind else check_constraints)(work, draft.table, draft.written, constraints)
+        # In a snapshot that is behind, a key may repeat that of a row which others have deleted since.
+        repeats = is_behind and any(
+            draft.table.repeated(key, work.store) is not None for key in constraints.all_keys
+        )
         check_references(work, draft, entries)
-        return count
+        return count, repeats
 
-    count = work.run(drafted)
+    count, repeats = work.run(drafted)
     returned = _returned(work, change.returning, draft) if change.returning else None
     names.change(before, draft.table, draft.chosen, draft.altered)
     if is_behind and constraints.all_keys:
-        work.run(lambda: _check_latest_keys(work, draft))
+        work.run(lambda: _check_latest_keys(work, draft, repeats=repeats))
     return count, returned
 
 
@@ -90,14 +94,22 @@ def _returned(work: Work, returning: Rowwise, draft: Draft) -> Query:
     return Query(scan(CreatedTable("returning", query.fields, work.rows_of(query))), query.names)
 
 
-def _check_latest_keys(work: Work, draft: Draft) -> None:
-    """Keys must be free in the latest commit, although the transaction can't see it."""
-    names, table = work.session.names, draft.table
+def _check_latest_keys(work: Work, draft: Draft, *, repeats: bool) -> None:
+    """Keys must be free in the latest commit, although the transaction can't see it.
+
+    The rows that it has added earlier are looked at only if a key `repeats` in its own version.
+    """
+    names, table, keys = work.session.names, draft.table, draft.constraints.all_keys
     if not len(keyed := draft.written_in(draft.keyed_positions)):
         return
-    kept, _, own = names.manager.rebased(names.transaction, table, work.store)
-    first_new = names.transaction.changes[key_of(table.name)].base.rows.id_count
-    new = table.rows.selected(keyed[keyed >= first_new], range(len(table.fields)), work.store)
-    for version in (kept.followed_by(new, work.store), CreatedTable(table.name, table.fields, own)):
-        for key in draft.constraints.all_keys:
-            check_key(work, version, key)
+    kept = names.manager.rebased(names.transaction, table, work.store).table
+    changes = names.transaction.changes[key_of(table.name)]
+    new_ids = keyed[keyed >= changes.base.rows.id_count]
+    for key in keys:
+        check_key(work, kept, key)
+    # Adding the rows would fill the shared index with ids that no commit has, so they are only looked up.
+    batches = ((key, ids) for key in keys for ids in table.rows.batched(new_ids))
+    if repeats or any(len(kept.found(key, table.rows.taken(ids, key), len(ids))[0]) for key, ids in batches):
+        merged = kept.followed_by(changes.added(table, work.store), work.store)
+        for key in keys:
+            check_key(work, merged, key)

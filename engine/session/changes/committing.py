@@ -10,7 +10,7 @@ from pelton.session.changes.constraints import check_constraints
 from pelton.session.changes.references import check_merged_references
 from pelton.session.changes.work import Work
 from pelton.session.session import Session
-from pelton.session.transactions.entries import Entries, constraints_of
+from pelton.session.transactions.entries import Entries, constraints_of, key_of
 from pelton.session.transactions.manager import Transaction
 from pelton.tables.created import CreatedTable
 from pelton.tables.ids import Ids
@@ -20,7 +20,8 @@ def commit(session: Session, transaction: Transaction) -> None:
     work, manager = Work(session, CompileTally()), session.database.transactions
 
     def merge(own: CreatedTable) -> tuple[CreatedTable, Ids]:
-        kept, updated, added = manager.rebased(transaction, own, work.store)
+        kept, updated = manager.rebased(transaction, own, work.store)
+        added = transaction.changes[key_of(own.name)].added(own, work.store)
         merged = kept.followed_by(added, work.store)
         merged.has_row_ids &= own.has_row_ids
         return merged, np.concatenate([updated, np.arange(kept.rows.id_count, merged.rows.id_count)])

@@ -22,11 +22,10 @@ Cells = Mapping[int, Ids]
 
 
 class Rebased(NamedTuple):
-    """The latest commit with a transaction's updates and deletions, and the rows that it is still to add."""
+    """The latest commit with a transaction's updates and deletions, and the ids of the updated rows."""
 
     table: CreatedTable
     updated: Ids
-    added: TableRows
 
 
 @dataclass(frozen=True)
@@ -55,9 +54,12 @@ class RowChanges:
             for batch in own.rows.batched(ids[is_kept]):
                 table = table.updated(batch, {at: own.rows.column_of(batch, at)}, store)
             updated = union(updated, ids[is_kept])
+        return Rebased(table, updated[table.rows.holds(updated)])
+
+    def added(self, own: CreatedTable, store: TableStore) -> TableRows:
+        """Copy the rows that `own` has gained since the base."""
         new_ids = joined(list(own.rows.id_batches(self.base.rows.id_count)))
-        added = own.rows.selected(new_ids, range(len(own.fields)), store)
-        return Rebased(table, updated[table.rows.holds(updated)], added)
+        return own.rows.selected(new_ids, range(len(own.fields)), store)
 
 
 def united(ours: Cells, theirs: Cells) -> Cells:

@@ -159,6 +159,25 @@ def test_update_that_changes_nothing_overwrites_nothing(plain_db):
     assert rows(plain_db, "SELECT a, z::VARCHAR, n FROM t") == [(2, "-0.0", 3)]
 
 
+@pytest.mark.parametrize(
+    "clash",
+    [
+        "UPDATE keyed SET id = 100 WHERE id = 1",
+        "UPDATE keyed SET id = 2 WHERE id = 1",
+        "INSERT INTO keyed VALUES (100)",
+        "INSERT INTO keyed VALUES (2)",
+    ],
+)
+def test_transaction_that_is_behind_is_refused_a_taken_key_at_once(plain_db, clash):
+    plain_db.sql("CREATE TABLE keyed (id INT PRIMARY KEY); INSERT INTO keyed VALUES (1)")
+    cursor = plain_db.cursor()
+    cursor.execute("BEGIN; INSERT INTO keyed VALUES (100)")
+    plain_db.sql("INSERT INTO keyed VALUES (2)")
+    cursor.execute("INSERT INTO keyed VALUES (101)")
+    with pytest.raises(pelton.IntegrityError, match="duplicate key"):
+        cursor.execute(clash)
+
+
 def test_the_connections_own_calls_share_one_transaction(plain_db):
     cursor = plain_db.cursor()
     plain_db.sql("CREATE TABLE t (n INT); BEGIN; CREATE TEMP TABLE own (n INT); SET VARIABLE v = 1")
