@@ -1,5 +1,6 @@
 """INSERT ... ON CONFLICT, which looks each new row's keys up in the table's indexes."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -34,9 +35,9 @@ def upsert(work: Work, draft: Draft, rows: TableRows, conflict: OnConflict, *, i
         ours, theirs = _conflicts(work, new, table, key)
         taken = union(taken, ours)
         if conflict.update and len(ours):
-            updates = ChangedRows(
-                work.rows_of(conflict.update.over(_pairs(table, theirs, new, ours))), conflict.positions
-            )
+            # The query of a change keeps its rows' order, whatever the settings say.
+            query = replace(conflict.update.over(_pairs(table, theirs, new, ours)), changing=table)
+            updates = ChangedRows(work.rows_of(query), conflict.positions)
             draft.update(conflict.positions, updates.updates(conflict.positions))
             count = updates.count
     if added := new.rows.count - len(taken):

@@ -90,6 +90,17 @@ def test_changes_find_their_rows_where_order_is_not_kept():
         assert db.sql("SELECT sum(n), sum(n * x) FROM t").fetchall() == want.fetchall()
 
 
+def test_an_upsert_finds_its_rows_where_order_is_not_kept():
+    with pelton.connect(workers=3, executor="threads", preserve_order=False) as db:
+        db.sql("CREATE TABLE t (n BIGINT PRIMARY KEY, x TEXT); INSERT INTO t (n) FROM range(800000)")
+        # The first rows take the longest.
+        db.sql("""
+            INSERT INTO t (n) FROM range(800000)
+            ON CONFLICT DO UPDATE SET x = CASE WHEN n < 100000 THEN md5(n::TEXT) ELSE '' END
+        """)
+        assert db.sql("SELECT count(x), sum(length(x)) FROM t").fetchall() == [(800_000, 3_200_000)]
+
+
 def test_the_nightly_upsert_gives_the_same_table_when_it_is_run_twice(plain_db, tmp_path):
     customers, nights = tmp_path / "customers.parquet", [tmp_path / f"{night}.csv" for night in (1, 2)]
     for night, path in enumerate(nights, 1):
