@@ -66,9 +66,12 @@ class StatementCatalog:
         )
 
     @property
-    def shapes(self) -> tuple[object, object]:
-        """What it has in common with any catalog that differs only in the rows of tables."""
-        return shape_of(self._local), shape_of(self._shared_entries())
+    def has_read_shared(self) -> bool:
+        return self._shared is not None
+
+    def shape(self, *, is_shared: bool) -> object:
+        """What its shared or its local entries have in common with any that differ only in tables' rows."""
+        return shape_of(self._shared_entries() if is_shared else self._local)
 
     def user_function(self, name: str) -> UserFunction | None:
         if name in self.declared and name not in self.functions_used:

@@ -33,11 +33,20 @@ class Template(NamedTuple):
 
 
 class _Templates:
-    """A text's templates under some `circumstances`, by the types of its parameters."""
+    """A text's templates, by the types of its parameters, for catalogs like one that it was bound in."""
 
-    def __init__(self, circumstances: tuple[object, ...]) -> None:
-        self.circumstances = circumstances
+    def __init__(self, catalog: StatementCatalog) -> None:
+        self._circumstances, self._needs_shared = _circumstances(catalog), catalog.has_read_shared
+        self._shared_shape = catalog.shape(is_shared=True) if self._needs_shared else None
         self.by_types: dict[tuple[SqlType, ...], Template | None] = {}
+
+    def hold_in(self, catalog: StatementCatalog) -> bool:
+        if self._circumstances != _circumstances(catalog):
+            return False
+        # A look at what is shared takes the snapshot, which a statement of a temporary table must not.
+        if not self._needs_shared:
+            return not catalog.has_read_shared
+        return self._shared_shape is catalog.shape(is_shared=True)
 
 
 def consider_template(
@@ -48,10 +57,8 @@ def consider_template(
     if is_passing or catalog.tables or not catalog.is_reusable or not may_be_generic(parsed, statement):
         return
     settings, known = catalog.settings, session.database.templates.get(text)
-    if not settings.client and settings.preserve_order:
-        circumstances = _circumstances(catalog)
-        if known is None or known.circumstances != circumstances:
-            session.database.templates.put(text, _Templates(circumstances))
+    if not settings.client and settings.preserve_order and not (known and known.hold_in(catalog)):
+        session.database.templates.put(text, _Templates(catalog))
 
 
 def from_template(
@@ -59,7 +66,7 @@ def from_template(
 ) -> tuple[Statement, PlanMemo] | None:
     """Bind and plan by a template, if the text has one or can be given one."""
     templates: _Templates | None = session.database.templates.get(text)
-    if templates is None or templates.circumstances != _circumstances(catalog):
+    if templates is None or not templates.hold_in(catalog):
         return None
     named = name_parameters(parsed.parameter_names, parameters)
     values = {name: bind_parameter(named[name]) for name in sorted(named)}
@@ -81,7 +88,8 @@ def from_template(
 
 
 def _circumstances(catalog: StatementCatalog) -> tuple[object, ...]:
-    return *catalog.shapes, catalog.search_path, catalog.settings, catalog.declared, clock.zone_variable()
+    local = catalog.shape(is_shared=False)
+    return local, catalog.search_path, catalog.settings, catalog.declared, clock.zone_variable()
 
 
 def _made(
@@ -90,9 +98,9 @@ def _made(
     catalog, compiles = StatementCatalog(session, {}), CompileTally()
 
     def made() -> Template | None:
-        if _circumstances(catalog) != among.circumstances:  # Another thread has changed a name.
+        if not among.hold_in(catalog):  # Another thread has changed a name.
             return None
-        if (statement := bind_generic(parsed, catalog, types)) is None:
+        if (statement := bind_generic(parsed, catalog, types)) is None or not among.hold_in(catalog):
             return None
         query = statement.query if isinstance(statement, Change) else statement
         memo = PlanMemo(catalog.settings)

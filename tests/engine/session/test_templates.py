@@ -104,3 +104,12 @@ def test_a_template_keeps_no_rows_alive(plain_db):
     plain_db.sql("DROP TABLE t")
     gc.collect()
     assert rows() is None
+
+
+def test_a_statement_of_a_temporary_table_takes_no_snapshot(plain_db):
+    plain_db.sql("CREATE TABLE shared AS SELECT 1 AS n")
+    cursor = plain_db.cursor().execute("CREATE TEMP TABLE own AS SELECT range AS n FROM range(5)")
+    cursor.execute("BEGIN")
+    cursor.executemany("DELETE FROM own WHERE n = ?", [[0], [1], [2]])
+    plain_db.sql("UPDATE shared SET n = 2")
+    assert cursor.execute("SELECT n, (SELECT count(*) FROM own) FROM shared").fetchall() == [(2, 2)]
