@@ -11,15 +11,18 @@ from pelton.planner.binder.scope.subqueries import subqueries
 from pelton.planner.binder.statement.insertions import has_bare_values, insertion
 from pelton.planner.binder.statement.targets import Target
 from pelton.planner.common.nesting import allowing_deep_nesting
+from pelton.planner.errors import NotSupportedError
 from pelton.planner.logical import values
 from pelton.planner.logical.catalog import Catalog
 from pelton.planner.logical.coercion import cast
-from pelton.planner.logical.expressions import Coalesce, Column, Expr, Literal, definitions
+from pelton.planner.logical.expressions import And, Case, Coalesce, Column, Expr, IsNull, Literal, definitions
 from pelton.planner.logical.plan import Values
 from pelton.planner.logical.statements import Change
 from pelton.planner.parser import Parsed, syntax
 from pelton.planner.parser.tree import Node
 from pelton.planner.types import NULL, SqlType
+
+_MOST_NULL_SETS = 64
 
 
 def may_be_bulk(parsed: Parsed) -> bool:
@@ -36,13 +39,24 @@ def may_be_bulk(parsed: Parsed) -> bool:
 def bind_in_bulk(parsed: Parsed, catalog: Catalog, rows: Sequence[Parameters]) -> Change | None:
     """Bind a statement that `may_be_bulk`, or return None if each row needs a statement of its own."""
     node, given = parsed.node, _Parameters([name_parameters(parsed.parameter_names, row) for row in rows])
-    scope = Scope(Context(catalog, given.sole_columns(), bind_query, bind_expression), clause="VALUES")
+
+    def scope_with(nulls: Sequence[str]) -> Scope:
+        parameters = {**given.sole_columns(), **dict.fromkeys(nulls, Literal(None, NULL))}
+        return Scope(Context(catalog, parameters, bind_query, bind_expression), clause="VALUES")
+
+    scope = scope_with(())
     target = Target(node, scope)
 
     def value_of(written: Node, position: int) -> Expr:
         if type(written) is syntax.Parameter:
             return given.cast(written.name.lower(), target.table.fields[position].type)
-        return target.value(written, position, scope)
+        value = target.value(written, position, scope)
+        # A NULL has no type, so the expression around it may have another, as `coalesce(?, true)` does.
+        branches = tuple(
+            (given.are_null(nulls), target.value(written, position, scope_with(nulls)))
+            for nulls in given.nulls_among([each.name.lower() for each in written.find_all(syntax.Parameter)])
+        )
+        return Case(branches, value) if branches else value
 
     positions = target.positions(node, node.args.get("columns") or ()) or target.writable
     pairs = target.paired(node, positions, node.args["query"].expressions[0].expressions)
@@ -55,6 +69,7 @@ class _Parameters:
 
     def __init__(self, rows: Sequence[Mapping[str, object]]) -> None:
         self._columns: dict[str, list[Column]] = {}
+        self._rows = rows
         cells: list[list[Literal]] = []
         for name in rows[0]:
             constants = [values.literal(row[name]) for row in rows]
@@ -68,6 +83,18 @@ class _Parameters:
     def sole_columns(self) -> dict[str, Column]:
         """The parameters that have one type, and so can stand within an expression."""
         return {name: own[0] for name, own in self._columns.items() if len(own) == 1}
+
+    def nulls_among(self, names: Sequence[str]) -> list[tuple[str, ...]]:
+        """List the sets of these parameters that are NULL together in a row, the largest first."""
+        typed = [name for name in dict.fromkeys(names) if self._columns[name][0].type is not NULL]
+        found = dict.fromkeys(tuple([name for name in typed if row[name] is None]) for row in self._rows)
+        if len(found) > _MOST_NULL_SETS:
+            raise NotSupportedError("An expression's parameters are NULL in too many ways")
+        return sorted(filter(None, found), key=len, reverse=True)
+
+    def are_null(self, names: Sequence[str]) -> Expr:
+        tests = tuple(IsNull(self._columns[name][0]) for name in names)
+        return And(tests) if len(tests) > 1 else tests[0]
 
     def cast(self, name: str, type: SqlType) -> Expr:
         parts = tuple(cast(column, type) for column in self._columns[name])

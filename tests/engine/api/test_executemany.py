@@ -78,3 +78,10 @@ def test_counts_add_up(plain_db):
     assert cursor.execute("DELETE FROM t WHERE id > 6 RETURNING id").rowcount == 2
     assert cursor.fetchall() == [(7,), (8,)]
     assert cursor.execute("FROM t").rowcount == -1
+
+
+def test_a_null_has_no_type_although_other_rows_give_one(plain_db):
+    plain_db.sql("CREATE TABLE t (n BIGINT)")
+    rows = [(1.0, None), (None, None), (None, 2.0), (3.0, 4.0)]
+    plain_db.executemany(f"INSERT INTO t VALUES (coalesce(?, ?, {2**53 + 1}))", rows)
+    assert plain_db.sql("FROM t").fetchall() == [(1,), (2**53 + 1,), (2,), (3,)]
