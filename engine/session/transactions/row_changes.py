@@ -67,6 +67,6 @@ def united(ours: Cells, theirs: Cells) -> Cells:
 
 
 def overlap(ours: Cells, theirs: Cells) -> bool:
-    return any(
-        len(np.intersect1d(ids, theirs.get(at, NO_IDS), assume_unique=True)) for at, ids in ours.items()
-    )
+    # Each of the shorter list is sought in the longer, so a large claim doesn't slow every small change.
+    pairs = (sorted((ids, theirs[at]), key=len) for at, ids in ours.items() if at in theirs)
+    return any((many.take(np.searchsorted(many, few), mode="clip") == few).any() for few, many in pairs)
