@@ -26,6 +26,8 @@ from pelton.tables.statistics import TableStatistics
 
 # Beyond this many chunks to a worker, more change little in how busy the workers are.
 _CHUNKS_SIZED_PER_WORKER = 100
+# A new index has room for this share of its table's rows again.
+_FEW_SHARE = 1 / 4
 
 
 class _Indexed(NamedTuple):
@@ -132,20 +134,19 @@ class CreatedTable(BaseTable):
         if known and not known.pending:
             return None
         if known and known.hints.claim(sum(map(len, known.pending))):
-            index, live = known.hints, (ids[rows.holds(ids)] for ids in known.pending)
-            batches: Iterable[Ids] = (batch for ids in live for batch in rows.batched(ids))
-        else:
-            index, batches = (
-                KeyIndex(key, [rows.types[at] for at in key], rows.count, store),
-                rows.id_batches(),
-            )
-            index.claim(rows.count)
-        for ids in batches:
-            for _, others in index.matches(rows, rows.taken(ids, key), len(ids), ids):
-                if not is_tolerated:
-                    return int(others[0])
-        self._indexes = {**self._indexes, key: _Indexed(index)}
-        return None
+            live = (ids[rows.holds(ids)] for ids in known.pending)
+            batches = (batch for ids in live for batch in rows.batched(ids))
+            return self._index(known.hints, batches, is_tolerated=is_tolerated)
+        return self._index(self._new_index(key, store), rows.id_batches(), is_tolerated=is_tolerated)
+
+    def make_room(self, positions: Collection[int], rows: int, store: TableStore) -> None:
+        """Renew the indexes that are too full for a few more rows with values at these positions.
+
+        If that were left to the next version, each change that fails or is rolled back would do it again.
+        """
+        for key, (index, pending) in self._indexes.items() if rows <= self.rows.count * _FEW_SHARE else ():
+            if not pending and not index.can_take(rows) and any(at in positions for at in key):
+                self._index(self._new_index(key, store), self.rows.id_batches(), is_tolerated=True)
 
     def found(self, key: Key, values: Sequence[AnyVector], rows: int) -> tuple[Ids, Ids]:
         """Return the positions of those values that a row has as its key, and those rows' ids.
@@ -160,6 +161,19 @@ class CreatedTable(BaseTable):
             return False
         columns = ((self.rows.column_of(ids, position), len(ids)) for ids in batches)
         return any(has_null(validity_of(column), rows) for column, rows in columns)
+
+    def _new_index(self, key: Key, store: TableStore) -> KeyIndex:
+        index = KeyIndex(key, [self.rows.types[at] for at in key], self.rows.count, store)
+        index.claim(self.rows.count)
+        return index
+
+    def _index(self, index: KeyIndex, batches: Iterable[Ids], *, is_tolerated: bool) -> int | None:
+        for ids in batches:
+            for _, others in index.matches(self.rows, self.rows.taken(ids, index.key), len(ids), ids):
+                if not is_tolerated:
+                    return int(others[0])
+        self._indexes = {**self._indexes, index.key: _Indexed(index)}
+        return None
 
     def _lookup(self, request: ScanRequest) -> Reader | None:
         """Make a reader of just the rows that may pass, if the conditions name a few values of a key."""

@@ -37,15 +37,20 @@ class KeyIndex:
         self._memory, self._lock = store.zeroed(8 * self._slots), threading.Lock()
         self._used = self._stale_candidates = 0
 
-    def claim(self, rows: int) -> bool:
-        """Set aside slots for more rows, or return False if a new index should be made.
+    def can_take(self, rows: int) -> bool:
+        """Tell whether more rows should go in this index, and not in a new one.
 
-        That is so once it is full, or once the ids of rows that have gone have cost as much as making one.
+        Not once it is full, or once the ids of rows that have gone have cost as much as making one.
         """
-        if self._memory.is_inherited:
+        is_spent = self._used + rows > self._slots * _FULLEST or self._stale_candidates > self._slots
+        return not is_spent and not self._memory.is_inherited
+
+    def claim(self, rows: int) -> bool:
+        """Set aside slots for more rows, if it can take them."""
+        if self._memory.is_inherited:  # Its lock may have been held at the fork.
             return False
         with self._lock:
-            if self._used + rows > self._slots * _FULLEST or self._stale_candidates > self._slots:
+            if not self.can_take(rows):
                 return False
             self._used += rows
             return True

@@ -39,6 +39,7 @@ def apply_change(work: Work, change: Change, run: PlannedQuery) -> tuple[int, Qu
     is_behind = names.manager.is_behind(names.transaction, before)
 
     def drafted() -> tuple[int, bool]:
+        before.make_room(change.positions, rows.count, work.store)
         count = _apply(work, change, rows, draft)
         (check_rows if is_behind else check_constraints)(work, draft.table, draft.written, constraints)
         # In a snapshot that is behind, a key may repeat that of a row which others have deleted since.

@@ -7,6 +7,8 @@ import pytest
 from oracle import assert_same_table
 
 import pelton
+from pelton.tables import created
+from pelton.tables.keys import KeyIndex
 
 ROWS = 400_000
 EVERY_KIND = f"""
@@ -181,3 +183,14 @@ def test_a_forked_child_keeps_the_rows_that_its_parent_drops():
         db.sql(f"DROP TABLE t; CREATE TABLE u AS SELECT 7::INT FROM range({4 * ROWS})")
         os.write(go, b"!")
         assert os.waitpid(child, 0)[1] == 0
+
+
+def test_changes_that_are_undone_do_not_each_make_an_index(plain_db, monkeypatch):
+    plain_db.sql("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t FROM range(280)")
+    made = []
+    monkeypatch.setattr(created, "KeyIndex", lambda *given: made.append(1) or KeyIndex(*given))
+    for _ in range(8):
+        plain_db.sql("BEGIN; INSERT INTO t FROM range(280, 310); ROLLBACK")
+    assert len(made) <= 3
+    plain_db.sql("INSERT OR IGNORE INTO t FROM range(270, 310)")
+    assert plain_db.sql("SELECT count(*) FROM t").fetchall() == [(310,)]
