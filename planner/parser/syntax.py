@@ -130,10 +130,12 @@ class Known(Node):
 class Call(Node):
     """The function named `this`, of `expressions`. It `is_chained` if the first is a name before a dot.
 
+    Names before a dot that can only be a schema's, such as `memory.main`, are its `qualifiers` instead.
     In a column's default, the binder notes the full name of the `sequence` that it reads.
     """
 
     is_chained = False
+    qualifiers: tuple[str, ...] = ()
     sequence = ""
 
 

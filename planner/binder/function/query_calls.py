@@ -13,7 +13,8 @@ from pelton.planner.binder.function.named_arguments import names_arguments, with
 from pelton.planner.binder.function.sequences import SEQUENCE_FUNCTIONS, sequence_value
 from pelton.planner.binder.function.unnests import bind_unnest, is_unnest
 from pelton.planner.binder.function.windows import bind_window, is_window_function
-from pelton.planner.binder.scope.columns import bare_name, usable
+from pelton.planner.binder.scope.columns import usable
+from pelton.planner.binder.scope.schemas import names_of
 from pelton.planner.binder.scope.scopes import Scope
 from pelton.planner.logical.expressions import Expr
 from pelton.planner.parser import syntax
@@ -32,12 +33,13 @@ def bind_query_call(node: Node, scope: Scope) -> Expr | None:
     if type(call) is not syntax.Call:
         return None
     name = call.name.lower()
-    schema = call is node and call.is_chained and bare_name(call.expressions[0])
-    if schema and (macro := scope.context.catalog.macro(name, [schema], is_table=False)):
+    schema = _leading_names(call) if call is node else []
+    if schema and (macro := scope.context.catalog.macro(name, schema, is_table=False)):
         plain = call_node(name, *(argument.copy() for argument in call.expressions[1:]))
         plain.parent = node.parent
         return scope.context.bind_expression(*expansion(plain, macro, scope))
-    if macro := scope.context.catalog.macro(name, is_table=False):
+    macro = scope.context.catalog.macro(name, call.qualifiers, is_table=False) if call.qualifiers else None
+    if macro := macro or scope.context.catalog.macro(name, is_table=False):
         return scope.context.bind_expression(*expansion(node, macro, scope))
     if _has_built_in_parameters(call, scope):
         return scope.context.bind_expression(with_placed_arguments(node, call), scope)
@@ -62,6 +64,12 @@ def bind_query_call(node: Node, scope: Scope) -> Expr | None:
         return None
     scope.context.bind_expression(call, scope)
     raise error_at(node, f"DISTINCT, ORDER BY and FILTER apply only to aggregates, and {name} is not one")
+
+
+def _leading_names(call: syntax.Call) -> list[str]:
+    """Return the names before a call's dot, which may be a macro's schema and not its first argument."""
+    is_named = call.is_chained and type(call.expressions[0]) is syntax.Column
+    return names_of(call.expressions[0].parts) if is_named else []
 
 
 def _has_built_in_parameters(call: Node, scope: Scope) -> bool:

@@ -28,13 +28,15 @@ def bind_attach(node: Node, catalog: Catalog) -> Statement:
         raise not_supported(node, "Attaching a named database in memory")
     if name.lower() in (MAIN, TEMPORARY, "system"):
         raise error_at(node, f'The name "{name}" is reserved, so a database can\'t have it')
+    # DuckDB takes a database in memory for the one that `:memory:` names, so OR REPLACE keeps its tables.
+    keeps = node.args["if_not_exists"] or (node.args["replace"] and path == ":memory:")
     if name.lower() == DATABASE:
-        if node.args["if_not_exists"]:
+        if keeps:
             return Nothing()
         raise error_at(node, f'A database named "{DATABASE}" already exists')
     if "." in name or catalog.stored(name, "schema"):
         raise not_supported(node, "A database with a dot in its name, or with the name of a schema,")
-    return Attach(name, node.args["replace"], node.args["if_not_exists"])
+    return Attach(name, node.args["replace"] and not keeps, keeps)
 
 
 def bind_detach(node: Node, catalog: Catalog) -> Drop:

@@ -36,8 +36,13 @@ def bind_loading(node: Node, path: object, given: Mapping[str, object], scope: S
         options["format"] = "array" if options.pop("array") else "newline_delimited"
     if format == "csv" and options.get("header", options.get("auto_detect", True)):
         options |= _header(node, _first_line(path, options, catalog), fields, options)
-    if format != "parquet":
-        options = {"hive_partitioning": False, "columns": {f.name: f.type.name for f in fields}} | options
+    if format == "parquet":
+        # A script may repeat the options that it wrote with, but the file says how it is compressed.
+        options = {name: value for name, value in options.items() if name not in ("codec", "compression")}
+    else:
+        options["columns"] = {field.name: field.type.name for field in fields}
+    # Columns go by position, so a folder's name must not add or move one.
+    options.setdefault("hive_partitioning", False)
     rows = scan(catalog.table_function(f"read_{format}", [path], options))
     if len(rows.columns) != len(fields):
         raise DataError(f"The file has {len(rows.columns)} columns, but COPY needs {len(fields)}")

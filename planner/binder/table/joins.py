@@ -27,6 +27,7 @@ from pelton.planner.parser.shapes import holds_tables
 from pelton.planner.parser.syntax import ITEM_PARTS
 from pelton.planner.parser.tree import Node
 
+_CATALOG_SCHEMAS = ("information_schema", "pg_catalog")
 _SERIES = ("range", "generate_series", "unnest")
 # By side and kind. RIGHT is LEFT with its inputs swapped.
 _KINDS = {
@@ -135,6 +136,8 @@ def _aliased(
         not alias and type(node.this) is syntax.Identifier and default.lower() not in scope.common_tables
     )
     schema, alias = ("", alias) if alias else split_name(default, scope.context.catalog)
+    if is_stored and (written := node.args.get("db")) and written.name.lower() in _CATALOG_SCHEMAS:
+        schema = schema or written.name
     return Names.of_table(alias, renamed(node, names, columns), values, hidden, schema, is_stored)
 
 

@@ -121,7 +121,7 @@ def _with_generated(stored: Query, table: Table, scope: Scope) -> Query:
         values = column_values(table.fields, stored.plan.columns, scope.context)
     triples = zip(table.fields, stored.plan.columns, values, strict=True)
     outputs = tuple(
-        (Column.new(field.name, value.type) if field.formula else column, value)
+        (Column.new(field.name, value.type, value.collation) if field.formula else column, value)
         for field, column, value in triples
     )
     return Query(Project(stored.plan, outputs), stored.names)

@@ -112,8 +112,11 @@ def _after_dot(cursor: Cursor, owner: Node, *, may_be_table: bool) -> Node:
     parts = owner.parts if may_be_table and type(owner) is syntax.Column else []
     if cursor.peek().word == "(" and cursor.word != "*":
         node = call(cursor)
-        if not parts or parts[-1].name.lower() not in _FUNCTION_SCHEMAS:
-            plain = node if type(node) is syntax.Call else node.this
+        plain = node if type(node) is syntax.Call else node.this
+        if parts and parts[-1].name.lower() in _FUNCTION_SCHEMAS:
+            if type(plain) is syntax.Call:
+                plain.qualifiers = tuple([part.name for part in parts])
+        else:
             plain.set("expressions", [owner, *plain.expressions])
             plain.is_chained = bool(parts)
         return node

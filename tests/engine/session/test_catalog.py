@@ -112,10 +112,14 @@ def test_settings_and_the_version_are_peltons(plain_db):
         ("a.json", '{"code": "007", "id": 1}\n{"id": 2}\n', "COPY t FROM '{}'"),
         ("a.dat", '[{"id": 1, "day": "2024-01-02"}]', "COPY t FROM '{}' (FORMAT json, ARRAY true)"),
         ("a.parquet", None, "COPY t (id, code) FROM '{}'"),
+        ("a.parquet", None, "COPY t (id, code) FROM '{}' (FORMAT parquet, COMPRESSION zstd)"),
+        ("year=2024/a.parquet", None, "COPY t (id, code) FROM '{}'"),
+        ("a=9/a.parquet", None, "COPY t (id, code) FROM '{}'"),
     ],
 )
 def test_copy_from_loads_what_duckdb_does(plain_db, tmp_path, name, text, statement):
     path = tmp_path / name
+    path.parent.mkdir(exist_ok=True)
     if text is None:
         plain_db.sql("SELECT range AS a, range * 2 AS b FROM range(3)").write_parquet(path)
     else:

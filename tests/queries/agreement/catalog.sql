@@ -42,3 +42,5 @@ SELECT t.comment, column_name, c.comment FROM duckdb_tables t JOIN duckdb_column
 COMMENT ON TABLE c IS NULL; DROP TABLE k2; CREATE TABLE k2 (z INT); CREATE OR REPLACE VIEW v AS FROM duckdb_columns()
 SELECT table_name, table_comment FROM information_schema.tables
 SELECT count(*) FROM v WHERE table_name = 'v'
+SELECT information_schema.tables.table_name, upper(table_type) FROM information_schema.tables
+SELECT pg_catalog.pg_tables.tablename FROM pg_catalog.pg_tables

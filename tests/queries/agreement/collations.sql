@@ -33,3 +33,6 @@ SELECT s = a FROM t -- error: collations
 SELECT s || a FROM t -- error: collations
 CREATE TABLE e (n INTEGER COLLATE NOCASE) -- error: only to VARCHAR
 SELECT n COLLATE NOCASE FROM t -- error: only to VARCHAR
+CREATE TABLE g (s TEXT COLLATE NOCASE, p TEXT, a AS (s || 'x'), b TEXT AS (s), c TEXT AS (p COLLATE NOCASE), d AS (b), e AS (p))
+INSERT INTO g VALUES ('a', 'a'), ('A', 'A')
+SELECT s, a = 'AX' AS a, b = 'A' AS b, c = 'A' AS c, d = 'A' AS d, e = 'A' AS e FROM g

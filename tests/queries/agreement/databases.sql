@@ -43,3 +43,11 @@ FROM o.t2 -- error: not found
 DETACH o -- error: not found
 BEGIN; ATTACH '' AS o; CREATE TABLE o.t (a INT); ROLLBACK
 SHOW DATABASES
+ATTACH ':memory:' AS o; CREATE TABLE o.kept AS SELECT 1 AS a; ATTACH OR REPLACE ':memory:' AS o; ATTACH OR REPLACE ':memory:' AS memory
+FROM o.kept, t
+CREATE MACRO o.m() AS 3; CREATE MACRO s.m() AS 4
+SELECT m() AS a, o.main.m() AS b, memory.s.m() AS c
+USE s
+SELECT m() AS a, main.m() AS b, memory.main.m() AS c, main.lower('A') AS d
+USE memory.main; ATTACH OR REPLACE '' AS o
+FROM o.kept -- error: not found
