@@ -1,7 +1,7 @@
 """UUIDs between their raw form and Arrow's two: text, and 16 big-endian bytes."""
 
 from pelton.kernels.compiler.declare import helper, kernel
-from pelton.kernels.compiler.memory import I32, I64, I128, U8, U32, Texts
+from pelton.kernels.compiler.memory import I32, I64, I128, LOW_BITS, U8, U32, Texts
 from pelton.kernels.compiler.primitives import swap_bytes
 from pelton.kernels.functions.scalar.casts.uuids import format_uuid
 
@@ -12,9 +12,7 @@ _SIGN = -(1 << 63)
 @helper
 def _value_of(digits: int) -> int:
     """The number that eight hexadecimal digits spell."""
-    value = swap_bytes(
-        (digits & 0x0F0F0F0F0F0F0F0F) + 9 * (digits >> 6 & 0x0101010101010101) & 0x0F0F0F0F0F0F0F0F
-    )
+    value = swap_bytes((digits & 0x0F0F0F0F0F0F0F0F) + 9 * (digits >> 6 & LOW_BITS) & 0x0F0F0F0F0F0F0F0F)
     value = (value | value >> 4) & 0x00FF00FF00FF00FF
     value = (value | value >> 8) & 0x0000FFFF0000FFFF
     return (value | value >> 16) & 0xFFFFFFFF

@@ -26,6 +26,8 @@ INLINE_BYTES = 12
 VIEW_BYTES = 16
 MAX_TEXT_BYTES = (1 << 31) - 1
 PAGE_BYTES = 4096
+# The lowest bit of each of a word's bytes, and the highest.
+LOW_BITS, HIGH_BITS = 0x0101010101010101, ~0x7F7F7F7F7F7F7F7F
 
 
 class Layout(type):

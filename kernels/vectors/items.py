@@ -4,7 +4,7 @@ Finding and reading stay within the bytes whatever they are, as under a NULL. Ea
 """
 
 from pelton.kernels.compiler.declare import helper
-from pelton.kernels.compiler.memory import I64, U8, Text
+from pelton.kernels.compiler.memory import HIGH_BITS, I64, LOW_BITS, U8, Text
 from pelton.kernels.compiler.primitives import (
     bits_float,
     choose,
@@ -25,7 +25,6 @@ FLOAT_ITEM_BYTES = 9
 INTERVAL_ITEM_BYTES = 25
 SIGN = -(1 << 63)
 ESCAPE = 1
-_ONES, _HIGH_BITS = 0x0101010101010101, ~0x7F7F7F7F7F7F7F7F
 
 
 @helper
@@ -33,7 +32,7 @@ def _first_below(text: Text, start: int, limit: int) -> int:
     """Where the next byte below `limit` is, or the text's end. It tries eight bytes at a time."""
     while start + 8 <= len(text):
         eight = I64(text.data + start)[0]
-        marks = wrapping_subtract(eight, _ONES * limit) & ~eight & _HIGH_BITS
+        marks = wrapping_subtract(eight, LOW_BITS * limit) & ~eight & HIGH_BITS
         if marks:
             return start + (trailing_zeros(marks) >> 3)
         start += 8

@@ -1,7 +1,7 @@
 """Parquet's hybrid of repeated and bit-packed runs, which holds dictionary codes, levels and booleans."""
 
 from pelton.kernels.compiler.declare import helper
-from pelton.kernels.compiler.memory import I64, U8, U16, U32, Record
+from pelton.kernels.compiler.memory import I64, LOW_BITS, U8, U16, U32, Record
 from pelton.kernels.compiler.primitives import (
     choose,
     count_ones,
@@ -23,7 +23,7 @@ BLOCK = 2048
 BITMAP_BYTES, BLOCK_BYTES = BLOCK // 8 + PADDING, U32.width * BLOCK + PADDING
 _GROUP = 8
 # A one in every byte, and bit i of byte i.
-_EVERY_BYTE, _DIAGONAL = 0x0101010101010101, 0x8040201008040201 - (1 << 64)
+_DIAGONAL = 0x8040201008040201 - (1 << 64)
 # With up to seven bits left over from before, these still fit in a word.
 _FLAGS_AT_ONCE = 56
 
@@ -149,5 +149,5 @@ def spread_flags(bitmap: U8, first: int, count: int, flags: U8) -> None:
     """Give a byte to each of `count` bits, from bit `first` on."""
     for group in range((count + 7) >> 3):
         byte = U16(bitmap + (first >> 3) + group)[0] >> (first & 7) & 255
-        own_bits = wrapping_multiply(byte, _EVERY_BYTE) & _DIAGONAL
-        I64(flags)[group] = shift_right(wrapping_add(own_bits, 127 * _EVERY_BYTE), 7) & _EVERY_BYTE
+        own_bits = wrapping_multiply(byte, LOW_BITS) & _DIAGONAL
+        I64(flags)[group] = shift_right(wrapping_add(own_bits, 127 * LOW_BITS), 7) & LOW_BITS

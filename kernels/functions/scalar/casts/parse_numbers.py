@@ -3,7 +3,7 @@
 import math
 
 from pelton.kernels.compiler.declare import helper
-from pelton.kernels.compiler.memory import Text
+from pelton.kernels.compiler.memory import HIGH_BITS, LOW_BITS, Text
 from pelton.kernels.compiler.primitives import (
     c_parse_float,
     checked_add,
@@ -46,7 +46,6 @@ _TRUE_WORDS = tuple(map(word, ("t", "true", "y", "yes")))
 _FALSE_WORDS = tuple(map(word, ("f", "false", "n", "no")))
 _EXPONENT_LIMIT = 10**10
 _EXACT_IN_SINGLE = 1 << 24
-_ONES, _HIGH_BITS = 0x0101010101010101, ~0x7F7F7F7F7F7F7F7F
 _EXACT_DOUBLE_POWERS, _EXACT_SINGLE_POWERS = 23, 11
 # No double's rounding depends on more digits than these, beyond whether any of the rest isn't zero.
 _DECIDING_DIGITS = 770
@@ -149,7 +148,7 @@ def _first_bytes(text: Text) -> int:
 @helper
 def _short_integer(eight: int, count: int) -> tuple[int, bool]:
     """The value of one to eight bytes, and whether all are digits. It has no branch on their number."""
-    digits = (eight ^ ZERO * _ONES) << 64 - 8 * count
+    digits = (eight ^ ZERO * LOW_BITS) << 64 - 8 * count
     is_plain = not (digits | wrapping_add(digits, 0x0606060606060606)) & ~0x0F0F0F0F0F0F0F0F
     digits &= 0x0F0F0F0F0F0F0F0F
     twos = wrapping_add(wrapping_multiply(digits, 10), digits >> 8) & 0x00FF00FF00FF00FF
@@ -176,8 +175,8 @@ def _parse_in_base(text: Text, start: int, base: int, total: int) -> tuple[int, 
 def _short_fraction(text: Text) -> tuple[int, int, bool]:
     """For one to eight bytes: the digits' value, its divisor, and whether all but one point are digits."""
     eight = _first_bytes(text)
-    others = eight ^ POINT * _ONES
-    point = trailing_zeros(wrapping_subtract(others, _ONES) & ~others & _HIGH_BITS) >> 3
+    others = eight ^ POINT * LOW_BITS
+    point = trailing_zeros(wrapping_subtract(others, LOW_BITS) & ~others & HIGH_BITS) >> 3
     count = len(text) - (point < 8)
     before = shift_right(-1, 64 - 8 * point & 63) if point else 0
     digits, is_plain = _short_integer(eight & before | shift_right(eight, 8) & ~before, max(count, 1))

@@ -1,7 +1,7 @@
 """Small steps that the casts to text share. Each writes at `position`, and returns where it stopped."""
 
 from pelton.kernels.compiler.declare import helper
-from pelton.kernels.compiler.memory import I64, I128, U8
+from pelton.kernels.compiler.memory import I64, I128, LOW_BITS, U8
 from pelton.kernels.compiler.primitives import (
     fill_bytes,
     move_bytes,
@@ -93,5 +93,5 @@ def eight_hex_digits(word: int) -> int:
     spread = (word | word << 16) & 0x0000FFFF0000FFFF
     spread = (spread | spread << 8) & 0x00FF00FF00FF00FF
     spread = (spread | spread << 4) & 0x0F0F0F0F0F0F0F0F
-    letters = spread + 0x0606060606060606 >> 4 & 0x0101010101010101
+    letters = spread + 0x0606060606060606 >> 4 & LOW_BITS
     return swap_bytes(spread + _ZEROS + (LOWER_A - ZERO - 10) * letters)

@@ -4,7 +4,7 @@ import struct
 from functools import cache
 
 from pelton.kernels.compiler.declare import helper
-from pelton.kernels.compiler.memory import I64, INLINE_BYTES, U8, U16, Text
+from pelton.kernels.compiler.memory import I64, INLINE_BYTES, LOW_BITS, U8, U16, Text
 from pelton.kernels.compiler.primitives import make_text, shift_right, wrapping_add
 from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.constants import integer
@@ -17,7 +17,6 @@ _FIRST_SURROGATE, _LAST_SURROGATE = 0xD800, 0xDFFF
 _CASED_RANGES = (1, 0x2E00), (0xA640, 0xAC00), (0xFB00, 0x11900), (0x16E00, 0x16F00), (0x1E900, 0x1EA00)
 _LISTED_POINTS = 0x600
 _UPPER_A, _LOWER_A = b"Aa"
-_ONES = 0x0101010101010101
 
 
 @native("unicode ord", ((VARCHAR,), INTEGER), examples={"unicode('é')": 233, "unicode('')": -1})
@@ -119,8 +118,10 @@ def _changed_point(point: int, table: Text) -> int:
 @helper
 def _flipped_letters(word: int, first: int) -> int:
     """Change the case of those of eight ASCII bytes that are among the 26 letters from `first`."""
-    is_letter = wrapping_add(word, (0x80 - first) * _ONES) & ~wrapping_add(word, (0x80 - 26 - first) * _ONES)
-    return word ^ shift_right(is_letter, 2) & _ONES << 5
+    is_letter = wrapping_add(word, (0x80 - first) * LOW_BITS) & ~wrapping_add(
+        word, (0x80 - 26 - first) * LOW_BITS
+    )
+    return word ^ shift_right(is_letter, 2) & LOW_BITS << 5
 
 
 @helper
@@ -144,7 +145,7 @@ def _in_case(space: U8, text: Text, first: int, table: Text) -> Text:
             seen |= I64(text.data)[at]
             I64(space)[at] = _flipped_letters(I64(text.data)[at], first)
         I64(space + (length - 8))[0] = _flipped_letters(last, first)
-    if not seen & _ONES << 7:
+    if not seen & LOW_BITS << 7:
         return make_text(space, length)
     start = end = 0
     while start < length:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from pelton.kernels.compiler.declare import helper
-from pelton.kernels.compiler.memory import I64, U8, U16, Text
+from pelton.kernels.compiler.memory import I64, LOW_BITS, U8, U16, Text
 from pelton.kernels.compiler.primitives import (
     leading_zeros,
     make_text,
@@ -25,7 +25,7 @@ _BASE64_VALUES = Literal(bytes(bytes(_BASE64.value).find(byte) & 0xFF for byte i
 _EQUALS = ord("=")
 _MOST_DIGITS = 64
 # A byte times this has each of its bits, from the highest, at the top of a byte.
-_BIT_SPREADER, _ONES = 0x8040201008040201 - (1 << 64), 0x0101010101010101
+_BIT_SPREADER = 0x8040201008040201 - (1 << 64)
 _NO_PADDING = integer(0)
 
 
@@ -100,7 +100,9 @@ def _digits_of_bytes(space: U8, text: Text, bits: int) -> Text:
     for at in range(len(text)):
         byte = text.data[at]
         if bits == 1:
-            I64(space)[at] = shift_right(wrapping_multiply(byte, _BIT_SPREADER), 7) & _ONES | ZERO * _ONES
+            I64(space)[at] = (
+                shift_right(wrapping_multiply(byte, _BIT_SPREADER), 7) & LOW_BITS | ZERO * LOW_BITS
+            )
         else:
             pair = byte >> 4 | (byte & 15) << 8
             U16(space)[at] = pair + 0x3030 + (UPPER_A - ZERO - 10) * (pair + 0x0606 >> 4 & 0x0101)
@@ -118,8 +120,8 @@ def _bytes_of_digits(space: U8, digits: Text, bits: int) -> tuple[Text, bool]:
     for at in range(size):
         end, byte = len(digits) - (size - 1 - at) * (8 if bits == 1 else 2), 0
         if end - start == 8:
-            eight = I64(digits.data + start)[0] ^ ZERO * _ONES
-            byte, ok = wrapping_multiply(eight, _BIT_SPREADER) >> 56, ok & (eight & ~_ONES == 0)
+            eight = I64(digits.data + start)[0] ^ ZERO * LOW_BITS
+            byte, ok = wrapping_multiply(eight, _BIT_SPREADER) >> 56, ok & (eight & ~LOW_BITS == 0)
         else:
             for place in range(start, end):
                 digit = hex_digit(digits.data[place])

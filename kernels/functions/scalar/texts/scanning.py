@@ -1,7 +1,7 @@
 """Finding bytes and characters in text, safely even where it isn't valid UTF-8."""
 
 from pelton.kernels.compiler.declare import helper
-from pelton.kernels.compiler.memory import I64, PAGE_BYTES, U8, Text
+from pelton.kernels.compiler.memory import I64, LOW_BITS, PAGE_BYTES, U8, Text
 from pelton.kernels.compiler.primitives import (
     address,
     below_mask,
@@ -17,7 +17,6 @@ from pelton.kernels.compiler.primitives import (
 NOT_FOUND = -1
 _BLOCK_BYTES = 64
 _FIRST_LEAD = 0xC0
-_LOW_BITS = 0x0101010101010101
 
 
 @helper
@@ -49,7 +48,7 @@ def count_characters(data: U8, size: int) -> int:
     while size >= 8 and position < size:
         start = min(position, size - 8)
         word = shift_right(I64(data + start)[0], 8 * (position - start))
-        count -= wrapping_multiply(word >> 7 & ~word >> 6 & _LOW_BITS, _LOW_BITS) >> 56
+        count -= wrapping_multiply(word >> 7 & ~word >> 6 & LOW_BITS, LOW_BITS) >> 56
         position += 8
     for rest in range(position, size):
         count -= data[rest] & 0xC0 == 0x80
@@ -72,7 +71,7 @@ def after_characters(text: Text, position: int, count: int) -> int:
     """The byte that lies `count` characters on from `position`, or the end."""
     while count >= 8 and position + 9 <= len(text):  # Each byte that starts a character ends the one before.
         word = I64(text.data + (position + 1))[0]
-        position, count = position + 8, count - 8 + count_ones(word >> 7 & ~word >> 6 & _LOW_BITS)
+        position, count = position + 8, count - 8 + count_ones(word >> 7 & ~word >> 6 & LOW_BITS)
     while count > 0 and position < len(text):
         position += 1
         count -= position == len(text) or text.data[position] & 0xC0 != 0x80
