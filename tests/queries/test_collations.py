@@ -67,3 +67,11 @@ def test_a_partial_result_may_compare_by_one(names):
     assert names.finalize(names.sql(query).partial()).fetchall() == [("A", "2"), ("a", "3")]
     with pytest.raises(pelton.Error, match="ORDER BY of collated texts"):
         names.sql(f"{query} COLLATE NOCASE").partial()
+
+
+def test_an_upsert_by_a_collated_key_takes_a_merge(plain_db):
+    plain_db.sql("CREATE TABLE t (s TEXT COLLATE NOCASE PRIMARY KEY, n INT); INSERT INTO t VALUES ('a', 1)")
+    with pytest.raises(pelton.NotSupportedError, match="MERGE INTO"):
+        plain_db.sql("INSERT OR REPLACE INTO t VALUES ('A', 2)")
+    plain_db.sql("MERGE INTO t USING (SELECT 'A' AS s) USING (s) WHEN MATCHED THEN UPDATE SET n = 2")
+    assert plain_db.sql("FROM t").fetchall() == [("a", 2)]

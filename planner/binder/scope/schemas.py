@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from itertools import dropwhile
 
 from pelton.planner.logical.catalog import DATABASE, MAIN, TEMPORARY, Catalog, Place
-from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.errors import error_at, not_supported
 from pelton.planner.parser.tree import Node
 
 DEFAULT_SCHEMAS = frozenset([MAIN, DATABASE, TEMPORARY])
@@ -80,16 +80,23 @@ def changed_name(node: Node, catalog: Catalog, kind: str = "table") -> str:
     """The full name of a table that is changed, indexed or analyzed, or of another `kind` of object."""
     if qualifiers := _qualifiers(node):
         _checked_schema(node, qualifiers, catalog)
-    return found_name(qualifiers, node.name, catalog, kind)
+    return unmistakable(found_name(qualifiers, node.name, catalog, kind), node, catalog)
 
 
 def created_name(node: Node, catalog: Catalog, *, is_temporary: bool) -> str:
     qualifiers = _qualifiers(node)
     if not is_temporary:
-        return qualified(_checked_schema(node, qualifiers, catalog), node.name)
+        return unmistakable(qualified(_checked_schema(node, qualifiers, catalog), node.name), node, catalog)
     if TEMPORARY not in searched_schemas(qualifiers, catalog):
         raise error_at(node, f'What is temporary can be created only in "{TEMPORARY}"')
     return qualified(TEMPORARY, node.name)
+
+
+def unmistakable(name: str, node: Node, catalog: Catalog) -> str:
+    """Refuse the full name of `"s.t"` where it would be taken for that of `t` in the schema `s`."""
+    if "." in node.name and split_name(name, catalog)[1].lower() != node.name.lower():
+        raise not_supported(node, "A name that starts with a schema's name and a dot")
+    return name
 
 
 def schema_name(node: Node, catalog: Catalog) -> str:

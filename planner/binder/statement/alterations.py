@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from pelton.planner.binder.expression.expressions import bind_expression
-from pelton.planner.binder.scope.schemas import changed_name, qualified, split_name
+from pelton.planner.binder.scope.schemas import beside, changed_name, qualified, split_name, unmistakable
 from pelton.planner.binder.scope.scopes import Names, Scope, position_of
 from pelton.planner.binder.statement.declarations import (
     bind_constraints,
@@ -36,11 +36,13 @@ def bind_alteration(node: Node, scope: Scope) -> Statement:
         return RenameView(name, _renamed(name, node, scope))
     if node.args["kind"] == "VIEW":
         raise error_at(node.this, f'"{name}" is not a view that CREATE VIEW made')
-    return _Alteration(node, scope).bound()
+    with beside(name, catalog):
+        return _Alteration(node, scope).bound()
 
 
 def _renamed(name: str, node: Node, scope: Scope) -> str:
-    return qualified(split_name(name, scope.context.catalog)[0], node.args["to"].name)
+    catalog, new = scope.context.catalog, node.args["to"]
+    return unmistakable(qualified(split_name(name, catalog)[0], new.name), new, catalog)
 
 
 class _Alteration:

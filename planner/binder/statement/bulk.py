@@ -15,7 +15,7 @@ from pelton.planner.errors import NotSupportedError
 from pelton.planner.logical import values
 from pelton.planner.logical.catalog import Catalog
 from pelton.planner.logical.coercion import cast
-from pelton.planner.logical.expressions import And, Case, Coalesce, Column, Expr, IsNull, Literal, definitions
+from pelton.planner.logical.expressions import And, Case, Column, Expr, IsNull, Literal, Not, definitions
 from pelton.planner.logical.plan import Values
 from pelton.planner.logical.statements import Change
 from pelton.planner.parser import Parsed, syntax
@@ -97,8 +97,10 @@ class _Parameters:
         return And(tests) if len(tests) > 1 else tests[0]
 
     def cast(self, name: str, type: SqlType) -> Expr:
-        parts = tuple(cast(column, type) for column in self._columns[name])
-        return Coalesce(parts) if len(parts) > 1 else parts[0]
+        columns = self._columns[name]
+        # COALESCE would not do, since a NULL that is cast to a union gets a tag.
+        branches = tuple((Not(IsNull(column)), cast(column, type)) for column in columns)
+        return Case(branches, Literal(None, type)) if len(columns) > 1 or type.is_nested else branches[0][1]
 
 
 def _is_repeatable(change: Change, target: Target) -> bool:

@@ -8,7 +8,7 @@ from pelton.planner.binder.query.queries import bind_query
 from pelton.planner.binder.scope.schemas import beside
 from pelton.planner.binder.scope.scopes import Context, Names, Scope
 from pelton.planner.binder.syntax.output_names import render
-from pelton.planner.binder.table.generated_columns import column_values
+from pelton.planner.binder.table.generated_columns import table_values
 from pelton.planner.logical import nested
 from pelton.planner.logical.building import built_in_aggregate, column_for, filtered, projected, scan
 from pelton.planner.logical.catalog import Catalog, Constraints, ForeignKey
@@ -70,7 +70,7 @@ def referred_rows(parent: Table, child: Table, reference: ForeignKey, catalog: C
 def computed_formulas(written: Table, catalog: Catalog) -> Plan | None:
     """A query that computes each generated column that could fail, for all the `written` rows."""
     rows = scan(written)
-    values = column_values(written.fields, rows.columns, Context(catalog, {}, bind_query, bind_expression))
+    values = table_values(written, rows.columns, Context(catalog, {}, bind_query, bind_expression))
     counts = [built_in_aggregate(catalog.functions, "count", value) for value in values if value.can_fail]
     return Aggregate(rows, (), tuple((column_for(count), count) for count in counts)) if counts else None
 

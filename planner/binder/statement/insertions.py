@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from pelton.planner.binder.expression.expressions import bind_condition
 from pelton.planner.binder.query.queries import bind_query, rows_of
+from pelton.planner.binder.scope.collations import is_folded
 from pelton.planner.binder.scope.scopes import Entry, Names, Scope
 from pelton.planner.binder.statement.draws import with_draws
 from pelton.planner.binder.statement.targets import Assignments, Target, refuse_subqueries
@@ -12,7 +13,7 @@ from pelton.planner.logical.expressions import TRUE
 from pelton.planner.logical.plan import Plan
 from pelton.planner.logical.statements import Action, Change, OnConflict, Query, Rowwise
 from pelton.planner.parser import syntax
-from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.errors import error_at, not_supported
 from pelton.planner.parser.tree import Node
 
 
@@ -50,13 +51,17 @@ def insertion(node: Node, target: Target, rows: Plan, given: Assignments, scope:
 
 
 def _on_conflict(node: Node, target: Target, given: Collection[int], outer: Scope) -> OnConflict:
-    keys = _keys(node, target)
+    keys, new = _keys(node, target), columns_of(target.table.fields)
+    # An index compares the texts themselves, so it would miss a conflict that only the collation sees.
+    given_values = target.values(new)
+    if any(is_folded(given_values[at]) for key in keys for at in key):
+        raise not_supported(node, "ON CONFLICT with a key that has a collation, unlike MERGE INTO,")
     if not node.expressions and not node.args.get("replaces"):
         return OnConflict(keys)
     if len(keys) > 1:
         raise error_at(node, "The table has several keys, so ON CONFLICT must name the one for its DO UPDATE")
-    old, new = target.read(), columns_of(target.table.fields)
-    excluded = Names.of_table("excluded", target.names, target.values(new))
+    old = target.read()
+    excluded = Names.of_table("excluded", target.names, given_values)
     scope = outer.nested(old.names + Names(tables=excluded.tables), "DO UPDATE")
     values: Assignments = {at: new[at] for at in given if at not in keys[0]}
     if node.expressions:

@@ -8,7 +8,7 @@ from pelton.planner.binder.expression.expressions import bind_constant, bind_exp
 from pelton.planner.binder.expression.literals import Parameters, name_parameters
 from pelton.planner.binder.query.queries import bind_query, bind_whole_query
 from pelton.planner.binder.scope.columns import bare_name
-from pelton.planner.binder.scope.schemas import found_name, names_of
+from pelton.planner.binder.scope.schemas import found_name, names_of, unmistakable
 from pelton.planner.binder.scope.scopes import Context, Names, Scope, position_of
 from pelton.planner.binder.scope.subqueries import evaluable
 from pelton.planner.binder.statement.alterations import bind_alteration
@@ -139,7 +139,7 @@ def _drop(node: Node, catalog: Catalog) -> Drop:
         name = target.name
     else:
         qualifiers = names_of(target.parts[:-1])
-        name = found_name(qualifiers, target.name, catalog, kind)
+        name = unmistakable(found_name(qualifiers, target.name, catalog, kind), target, catalog)
         if kind == "macro" and not catalog.holds(name, kind):
             name = found_name(qualifiers, target.name, catalog, "macro table")
     return Drop(name, kind, bool(if_exists), bool(cascade))

@@ -9,7 +9,7 @@ from pelton.planner.binder.scope.columns import bare_name, usable
 from pelton.planner.binder.scope.schemas import beside, changed_name, split_name
 from pelton.planner.binder.scope.scopes import Entry, Names, Scope, position_of
 from pelton.planner.binder.scope.subqueries import subqueries
-from pelton.planner.binder.table.generated_columns import column_values
+from pelton.planner.binder.table.generated_columns import table_values
 from pelton.planner.errors import suggestion
 from pelton.planner.logical.building import scan
 from pelton.planner.logical.catalog import Constraints, View
@@ -73,7 +73,7 @@ class Target:
         )
 
     def values(self, stored: Sequence[Column]) -> list[Expr]:
-        return column_values(self.table.fields, stored, self._context)
+        return table_values(self.table, stored, self._context)
 
     def positions(self, node: Node, columns: Sequence[Node]) -> list[int]:
         positions = [position_of(column, self.names) for column in columns]

@@ -2,14 +2,23 @@
 
 from collections.abc import Sequence
 
+from pelton.planner.binder.scope.schemas import beside
 from pelton.planner.binder.scope.scopes import Context, Names, Scope
 from pelton.planner.binder.scope.subqueries import subqueries
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Column, Expr
-from pelton.planner.logical.tables import Field
+from pelton.planner.logical.tables import Field, Table
 from pelton.planner.parser import syntax
 from pelton.planner.parser.errors import error_at
 from pelton.planner.parser.tree import Node
+
+
+def table_values(table: Table, stored: Sequence[Column], context: Context) -> list[Expr]:
+    """Do as `column_values`, with the macros of the table's own schema."""
+    if not any(field.formula for field in table.fields):
+        return list(stored)
+    with beside(table.name, context.catalog):
+        return column_values(table.fields, stored, context)
 
 
 def column_values(fields: Sequence[Field], stored: Sequence[Column], context: Context) -> list[Expr]:

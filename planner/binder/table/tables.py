@@ -18,7 +18,7 @@ from pelton.planner.binder.syntax.parts import take
 from pelton.planner.binder.syntax.vocabulary import is_duckdb_table_function
 from pelton.planner.binder.table.column_facts import table_info
 from pelton.planner.binder.table.common_tables import RECURRING, read_common_table
-from pelton.planner.binder.table.generated_columns import column_values
+from pelton.planner.binder.table.generated_columns import table_values
 from pelton.planner.binder.table.graphs import bind_graph
 from pelton.planner.binder.table.json_tables import JSON_TABLES, bind_json_table
 from pelton.planner.binder.table.series import bind_series
@@ -117,8 +117,7 @@ def _scan(table: Table) -> Query:
 def _with_generated(stored: Query, table: Table, scope: Scope) -> Query:
     if not any(field.formula for field in table.fields):
         return stored
-    with beside(table.name, scope.context.catalog):
-        values = column_values(table.fields, stored.plan.columns, scope.context)
+    values = table_values(table, stored.plan.columns, scope.context)
     triples = zip(table.fields, stored.plan.columns, values, strict=True)
     outputs = tuple(
         (Column.new(field.name, value.type, value.collation) if field.formula else column, value)

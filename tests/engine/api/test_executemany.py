@@ -85,3 +85,11 @@ def test_a_null_has_no_type_although_other_rows_give_one(plain_db):
     rows = [(1.0, None), (None, None), (None, 2.0), (3.0, 4.0)]
     plain_db.executemany(f"INSERT INTO t VALUES (coalesce(?, ?, {2**53 + 1}))", rows)
     assert plain_db.sql("FROM t").fetchall() == [(1,), (2**53 + 1,), (2,), (3,)]
+
+
+def test_each_value_takes_its_own_member_of_a_union(plain_db):
+    plain_db.sql("CREATE TABLE t (u UNION(i INT, s TEXT))")
+    plain_db.executemany("INSERT INTO t VALUES (?)", [[1], ["x"], ["5"], [None]])
+    plain_db.executemany("INSERT INTO t VALUES (?)", [[None], [2]])
+    found = plain_db.sql("SELECT u, union_tag(u) FROM t").fetchall()
+    assert found == [(1, "i"), ("x", "s"), ("5", "s"), (None, None), (None, None), (2, "i")]

@@ -149,3 +149,29 @@ def test_copy_from_loads_nothing_of_a_doubtful_file(plain_db, tmp_path, columns,
     with pytest.raises(error, match=message):
         plain_db.sql("COPY t FROM ?", params=[str(path)])
     assert rows(plain_db, "FROM t") == []
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        'CREATE OR REPLACE TABLE "s.t" (b INT)',
+        'DROP TABLE IF EXISTS "s.t"',
+        'DELETE FROM "s.t"',
+        'ALTER TABLE "v1.2" RENAME TO "s.u"',
+    ],
+)
+def test_a_name_with_a_dot_is_not_taken_for_one_in_a_schema(plain_db, statement):
+    plain_db.sql('CREATE SCHEMA s; CREATE TABLE s.t AS SELECT 1; CREATE TABLE "v1.2" (a INT)')
+    with pytest.raises(pelton.NotSupportedError, match="a dot"):
+        plain_db.sql(statement)
+    assert rows(plain_db, "FROM s.t") == [(1,)]
+
+
+def test_a_table_finds_its_macros_from_another_database(plain_db):
+    plain_db.sql("""
+        ATTACH ':memory:' AS d; USE d; CREATE MACRO f(x) AS x + 1;
+        CREATE TABLE t (a INT DEFAULT f(1) CHECK (f(a) > 0), b AS (f(a)), c INT);
+        USE memory; CREATE MACRO f(x) AS -x; ALTER TABLE d.t RENAME TO u; ALTER TABLE d.u RENAME a TO z;
+        INSERT INTO d.u (c) VALUES (0); UPDATE d.u SET c = b
+    """)
+    assert rows(plain_db, "FROM d.u") == [(2, 3, 3)]
