@@ -42,9 +42,7 @@ def parallel_db():
         """median(amount) OVER (PARTITION BY id % 50 = 0 ORDER BY id ROWS 100 PRECEDING),
         lag(label, 7) OVER (PARTITION BY id % 50 = 0 ORDER BY id),
         row_number() OVER (PARTITION BY id % 50 = 0 ORDER BY id ROWS 1 PRECEDING)""",
-        "count(amount) OVER (PARTITION BY id < 9 ORDER BY id // 7 ROWS 20 PRECEDING EXCLUDE GROUP)",
         "lead(label, 900, kind::VARCHAR) OVER (ORDER BY moment, id), ntile(7) OVER (ORDER BY moment, id)",
-        "count(amount) OVER (ORDER BY id // 7 ROWS BETWEEN 20 PRECEDING AND 9 FOLLOWING EXCLUDE TIES)",
         "row_number() OVER (), avg(amount) OVER (), lag(id) OVER ()",
         "sum(amount) OVER (ORDER BY id ROWS BETWEEN 70000 PRECEDING AND kind FOLLOWING)",
         "max(label) OVER (PARTITION BY kind % 2 ORDER BY moment RANGE 9 PRECEDING EXCLUDE GROUP)",
@@ -59,6 +57,23 @@ def parallel_db():
 )
 def test_many_rows_agree(parallel_db, events, call):
     assert_same_answer(parallel_db, f"SELECT id, {call} FROM events ORDER BY id", events, ordered=True)
+
+
+@pytest.mark.parametrize(
+    "window",
+    [
+        "PARTITION BY week < 2 ORDER BY week ROWS 20 PRECEDING EXCLUDE GROUP",
+        "ORDER BY week ROWS BETWEEN 20 PRECEDING AND 9 FOLLOWING EXCLUDE TIES",
+    ],
+)
+def test_rows_among_peers_agree(parallel_db, events, window):
+    # DuckDB's order of peers varies from run to run, so here they are alike in every column.
+    sql = f"""
+        SELECT week, count(amount) OVER w, sum(amount) OVER w
+        FROM (SELECT id // 7 AS week, nullif(week * week % 11, 3) AS amount FROM events)
+        WINDOW w AS ({window}) ORDER BY ALL
+    """
+    assert_same_answer(parallel_db, sql, events, ordered=True)
 
 
 @pytest.mark.parametrize(
