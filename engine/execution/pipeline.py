@@ -156,7 +156,9 @@ class PipelineExecutor:
             tasks = self._tasks(placement, self._fitting(reader, len(splits)), is_last=True)
             is_brief = tasks > 1 and not placement.has_user_code and self._is_brief(reader, operators, rows)
             runners = placement.runners(
-                1 if is_brief else tasks, rows * (_COUNTING_SHARE if is_counting else 1)
+                1 if is_brief else tasks,
+                rows * (_COUNTING_SHARE if is_counting else 1),
+                prefers_threads=self._delivers_in_bulk(reader, operators),
             )
             rows_per_task = rows / max(len(runners), 1)
             job = self._job(reader, operators, placement, rows_per_task, is_first=not splits.start)
@@ -170,6 +172,11 @@ class PipelineExecutor:
         return nanoseconds < _BRIEF_NANOSECONDS and not any(
             o.may_multiply_rows(self._scheduler) for o in operators
         )
+
+    def _delivers_in_bulk(self, reader: Reader, operators: list[Operator]) -> bool:
+        """Tell whether most of a table goes to the caller. A process would ask for each batch's memory."""
+        is_whole = not any(operator.node.has_condition for operator in operators)
+        return reader.is_in_place and self._sink.node.is_delivered and is_whole
 
     def _fitting(self, reader: Reader, splits: int) -> int:
         """Count how many of the splits there is room to read at once."""

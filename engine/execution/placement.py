@@ -55,11 +55,14 @@ class Placement:
         is_wanted = executor == "processes" or (executor == "auto" and is_plain)
         return is_wanted and self._can_be_sent()
 
-    def runners(self, splits: int, rows: float, *, is_concurrent: bool = False) -> list[Runner]:
+    def runners(
+        self, splits: int, rows: float, *, is_concurrent: bool = False, prefers_threads: bool = False
+    ) -> list[Runner]:
         """Choose the runners. A job that `is_concurrent` with another avoids the caller's thread too."""
         scheduler = self._scheduler
         if not self.has_user_code and not is_concurrent:
-            return scheduler.runners(splits, rows, is_local=self._is_local)
+            is_local = self._is_local or (prefers_threads and scheduler.settings.executor == "auto")
+            return scheduler.runners(splits, rows, is_local=is_local)
         count = min(scheduler.settings.workers, splits)
         if self.is_serial:
             scheduler.has_changed_state = True

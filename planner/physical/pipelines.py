@@ -411,6 +411,11 @@ class Operator(Node):
     # Whether the rows change tasks here.
     is_exchange = False
 
+    @property
+    def has_condition(self) -> bool:
+        """Whether it drops rows by a condition of the query's, and so may leave only few."""
+        return False
+
     def output_columns(self, given: Columns) -> Columns:
         return given
 
@@ -421,6 +426,10 @@ class Filter(Operator):
     runtime_filters: tuple[RuntimeFilter, ...] = ()
 
     home = "filter"
+
+    @property
+    def has_condition(self) -> bool:
+        return self.predicate != TRUE
 
     def expressions(self) -> list[Expr]:
         return [self.predicate, *(test.column for test in self.runtime_filters)]
