@@ -135,7 +135,10 @@ class Script:
             if form in ALTERATIONS and draw.random() < 0.5:
                 self._alter_in_transaction(who, form, n)
                 continue
-            self._both(who, form.format(**self._blanks(n)))
+            sql = form.format(**self._blanks(n))
+            if "SET a = NULL" in sql:  # DuckDB sees no conflict between this and another update of the value.
+                self._end_all()
+            self._both(who, sql)
         self._end_all()
         for name in (*NAMES, "parent", "child"):
             self._both(0, f"FROM {name}")
@@ -160,7 +163,10 @@ class Script:
     def _alter_in_transaction(self, who, form, n):
         draw = self._draw
         changes = draw.choices(list(CHANGES), k=2)
-        for own in ("BEGIN", *changes[: draw.randrange(2)], form, changes[1], "FROM {t}"):
+        earlier = changes[: draw.randrange(2)]
+        if "SET NOT NULL" in form:  # DuckDB refuses it after an update that is not yet committed.
+            earlier = [change for change in earlier if "UPDATE" not in change and "REPLACE" not in change]
+        for own in ("BEGIN", *earlier, form, changes[1], "FROM {t}"):
             if self._both(who, own.format(**self._blanks(n))) in ERRORS:
                 break
         self._both(who, draw.choice(["COMMIT", "ROLLBACK"]))

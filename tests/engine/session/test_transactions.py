@@ -286,3 +286,13 @@ def test_threads_that_retry_their_conflicts_lose_nothing(plain_db):
         list(pool.map(pay, range(60)))
     assert rows(plain_db, "SELECT total FROM accounts") == [(20,)] * 3
     assert sorted(rows(plain_db, "FROM log")) == [(n,) for n in range(60)]
+
+
+@pytest.mark.parametrize("values", [("7", "NULL"), ("NULL", "7")])
+def test_an_update_to_null_conflicts_like_any_other(plain_db, values):
+    plain_db.sql("CREATE TABLE t AS SELECT 1 AS a")
+    first = plain_db.cursor().execute(f"BEGIN; UPDATE t SET a = {values[0]}")
+    with pytest.raises(pelton.OperationalError):
+        plain_db.sql(f"UPDATE t SET a = {values[1]}")
+    first.commit()
+    assert rows(plain_db, f"SELECT a IS NOT DISTINCT FROM {values[0]} FROM t") == [(True,)]
