@@ -1,4 +1,4 @@
-"""Pelton's errors, in the tree that PEP 249 lays out."""
+"""Pelton's errors. PEP 249 lays out the tree, and its leaves have DuckDB's names."""
 
 import difflib
 from collections.abc import Iterable
@@ -44,10 +44,6 @@ class OperationalError(DatabaseError):
     """A missing file, a full disk, the memory limit, a lost worker or an interrupt."""
 
 
-class TransactionError(OperationalError):
-    """A transaction conflicts with another, or an earlier error has aborted it."""
-
-
 class IntegrityError(DatabaseError):
     """A constraint was broken."""
 
@@ -56,7 +52,111 @@ class InternalError(DatabaseError):
     """A fault in Pelton itself."""
 
 
-class FunctionError(DatabaseError):
+class ParserException(ProgrammingError):
+    """The text is not valid SQL."""
+
+
+class BinderException(ProgrammingError):
+    """The SQL is valid, but a column is unknown, or its types or clauses don't fit together."""
+
+
+class CatalogException(ProgrammingError):
+    """A table, function, type or other named object is missing, or its name is taken."""
+
+
+class InvalidInputException(ProgrammingError):
+    """An argument or a parameter has a value that it can't have."""
+
+
+class DependencyException(ProgrammingError):
+    """An object must stay, since another depends on it."""
+
+
+class ConversionException(DataError):
+    """A value has no counterpart in the type that it is cast to."""
+
+
+class OutOfRangeException(DataError):
+    """A result is too large for its type, or an argument is outside a function's domain."""
+
+
+class IOException(OperationalError):
+    """A file can't be found, read or written."""
+
+
+class OutOfMemoryException(OperationalError):
+    """A query needs more memory than it may have."""
+
+
+class InterruptException(OperationalError):
+    """A query was cancelled."""
+
+
+class TransactionException(OperationalError):
+    """A transaction conflicts with another, or an earlier error has aborted it."""
+
+
+class ConnectionException(OperationalError, ProgrammingError):
+    """A connection is closed, or can't be opened as asked."""
+
+
+class ConstraintException(IntegrityError):
+    """A change would break a key, a check or NOT NULL."""
+
+
+class NotImplementedException(NotSupportedError):
+    """A statement, an option or a call that DuckDB has is missing from Pelton."""
+
+
+class InternalException(InternalError):
+    """Pelton has failed in a way that it never should."""
+
+
+class SequenceException(DatabaseError):
+    """A sequence has no value to give."""
+
+
+class FatalException(DatabaseError):
+    """Pelton never raises this. It exists for scripts that catch it."""
+
+
+class HTTPException(IOException):
+    """Pelton never raises this. It exists for scripts that catch it."""
+
+
+class InvalidTypeException(ProgrammingError):
+    """Pelton never raises this. It exists for scripts that catch it."""
+
+
+class PermissionException(DatabaseError):
+    """Pelton never raises this. It exists for scripts that catch it."""
+
+
+class ResourceInUseException(OperationalError):
+    """Pelton never raises this, since a connection can work while a result is unfinished."""
+
+
+class SerializationException(OperationalError):
+    """Pelton never raises this. It exists for scripts that catch it."""
+
+
+class SyntaxException(ProgrammingError):
+    """Pelton raises ParserException instead. This exists for scripts that catch it."""
+
+
+class TypeMismatchException(DataError):
+    """Pelton raises ConversionException instead. This exists for scripts that catch it."""
+
+
+class InvalidDataError(DataError, InvalidInputException):
+    """A file is malformed, or a function has met a value that it can't take."""
+
+
+class TransactionStateError(TransactionException, ProgrammingError):
+    """BEGIN came within a transaction, or COMMIT or ROLLBACK outside one."""
+
+
+class FunctionError(InvalidInputException):
     """A user's function raised."""
 
 
@@ -64,8 +164,8 @@ class FunctionResultError(FunctionError, DataError):
     """A user's function gave a value that its declared type can't hold."""
 
 
-class SequenceError(FunctionError, DataError):
-    """A sequence has no value to give."""
+class SequenceError(SequenceException, FunctionError, DataError):
+    """A sequence has no value to give. It is drawn from as a user's function is called."""
 
 
 class NoPartialError(ProgrammingError, NotSupportedError):
@@ -90,6 +190,17 @@ class DataWarning(Warning):
 
 class IncompleteResultWarning(Warning):
     """A partial result that lacks some groups or inputs was finalized."""
+
+
+def _publish(kind: type[Exception]) -> None:
+    """The package exports each class above, so tracebacks name it as the package's own."""
+    kind.__module__ = "pelton"
+    for subclass in kind.__subclasses__():
+        _publish(subclass)
+
+
+for _class in (Error, Warning):
+    _publish(_class)
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -1,165 +1,229 @@
-"""The entry point: connections, and the statements that change them."""
+"""Connections and their cursors."""
 
-import sys
-import threading
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
-from types import FrameType
-from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self
 
+from pelton.api.arguments import also_called
+from pelton.api.fetching import Row
+from pelton.api.functions import Functions
+from pelton.api.pending import PendingRows
+from pelton.api.readers import Readers
 from pelton.api.result import Result
-from pelton.api.scripts import last_of, run_script
-from pelton.api.variables import variables_of
-from pelton.config.settings import Settings
+from pelton.api.spelling import name_sql, type_sql
+from pelton.api.types import DuckDBPyType, TypeBuilders
 from pelton.io.filesystem.listing import Files, anchored
 from pelton.io.objects import as_patterns, table_of
 from pelton.kernels.compiler.store import CompileTally
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import InvalidInputException, NotImplementedException
 from pelton.session.commands import end_transaction
 from pelton.session.database import Database
 from pelton.session.session import Parameters, Session
 from pelton.session.transactions.entries import Entry
-from pelton.udf.options import Options, is_chosen
+from pelton.udf.options import is_chosen
 
 if TYPE_CHECKING:
-    from pelton.api.dbapi import Cursor
+    from pelton.api.appender import Appender
+    from pelton.api.statements import Statement
     from pelton.partials.gathering import Partials
     from pelton.partials.partial import Partial
 
-Declared = TypeVar("Declared", bound=Callable[..., Any])
+_NO_PROFILES = "Use explain(analyze=True), or a result's stats"
+# The calls of DuckDB's connection that Pelton lacks, and what to do instead.
+LACKING = {
+    "enable_profiling": _NO_PROFILES,
+    "disable_profiling": _NO_PROFILES,
+    "get_profiling_information": _NO_PROFILES,
+    "query_progress": "Connect with progress=True for a bar",
+    "enum_type": "As in DuckDB, use CREATE TYPE, and then type(name)",
+}
 
 
-class Connection:
+class Connection(Readers, Functions, TypeBuilders):
     """Tables, functions, settings and workers. Safe to share between threads. Make one with `connect`."""
 
-    def __init__(self, **settings: object) -> None:
-        self._database = Database(Settings().changed(settings))
-        self._session = Session(self._database)
+    __module__ = "pelton"
 
-    def sql(self, text: str, params: Parameters = None) -> Result | None:
-        """Run every statement but a final query, which is bound and returned.
-
-        A list of `params` is the last statement's. Of a dict, each statement takes those that it names.
-        """
-        return self._sql(text, params, sys._getframe(1))
+    def __init__(self, database: Database) -> None:
+        with database.lock:
+            super().__init__(Session(database, is_primary=not database.connections))
+            self._database = database
+            database.connections += 1
 
     def cursor(self) -> "Cursor":
         """Open a PEP 249 cursor, with a transaction, temporary tables and variables of its own."""
-        return self._cursor(Session(self._database, is_primary=False))
+        self._check_open()
+        return Cursor(self, Session(self._database, is_primary=False))
 
-    def execute(self, text: str, params: Parameters = None) -> "Cursor":
-        """Execute `text` in the connection's own transaction, and return a cursor over its rows."""
-        return self._cursor(self._session)._execute(text, params, sys._getframe(1))
+    duplicate = cursor
 
-    def executemany(self, text: str, params: Iterable[Parameters]) -> "Cursor":
-        return self._cursor(self._session)._execute_many(text, params, sys._getframe(1))
+    @also_called(query="text", parameters="params")
+    def execute(self, text: "str | Statement", params: Parameters = None) -> "Cursor":
+        """Execute `text` in the connection's own transaction, and return a cursor over its rows.
 
-    def _cursor(self, session: Session) -> "Cursor":
-        from pelton.api.dbapi import Cursor
+        Until the next `execute`, the connection's own `fetchall` and the like step through the same rows.
+        """
+        cursor = self._next_cursor()
+        return cursor._showing(cursor._executed(text, params))
 
-        session.check_open()
-        return Cursor(self, session)
+    @also_called(query="text", parameters="params")
+    def executemany(self, text: "str | Statement", params: Iterable[Parameters] | None = None) -> "Cursor":
+        """Execute `text` once for each row of `params`."""
+        cursor = self._next_cursor()
+        return cursor._showing(cursor._executed_for_each(text, params))
 
-    def commit(self) -> None:
+    def _next_cursor(self) -> "Cursor":
+        self._check_open()
+        self._pending = None
+        return Cursor(self, self._session)
+
+    def begin(self) -> Self:
+        """Open a transaction, as BEGIN does."""
+        self.sql("BEGIN")
+        return self
+
+    def commit(self) -> Self:
         """End the transaction that BEGIN has opened, if any. Without one, each statement is its own."""
+        self._check_open()
         end_transaction(self._session, commits=True)
+        return self
 
-    def rollback(self) -> None:
+    def rollback(self) -> Self:
         """Undo the transaction that BEGIN has opened, if any. Files that were written stay."""
+        self._check_open()
         end_transaction(self._session, commits=False)
+        return self
 
+    def checkpoint(self) -> Self:
+        """Run CHECKPOINT."""
+        self.sql("CHECKPOINT")
+        return self
+
+    @also_called(view_name="name", python_object="source")
     def register(self, name: str, source: object, *, filesystem: object = None) -> Self:
         """Name paths, a frame, an Arrow table, dataset or stream, a Result or a Source, as a view of it.
 
-        Paths are those of `filesystem`, if one of pyarrow's or fsspec's is given.
+        Paths are those of `filesystem`, if one of pyarrow's or fsspec's is given. What a connection
+        registers, all its cursors see. What a `cursor()` registers is its own.
         """
-        self._session.check_open()
-        _check_name(name)
-        if patterns := as_patterns(source):
-            source = Files(list(map(anchored, patterns)) if filesystem is None else patterns, filesystem)
-        elif filesystem is not None:
-            raise ProgrammingError(f"A filesystem goes with paths, not with a {type(source).__name__}")
-        self._session.planning(CompileTally(), lambda: table_of(name, source))
-        self._session.names.register(name, Entry(name, source))
+        self._check_name(name)
+
+        def checked() -> object:
+            found = source
+            if patterns := as_patterns(source):
+                found = Files(list(map(anchored, patterns)) if filesystem is None else patterns, filesystem)
+            elif filesystem is not None:
+                raise InvalidInputException(f"A filesystem goes with paths, not with {type(source).__name__}")
+            table_of(name, found)
+            return found
+
+        self._register(name, self._session.planning(CompileTally(), checked))
         return self
 
+    @also_called(view_name="name")
     def unregister(self, name: str) -> Self:
-        self._session.check_open()
-        _check_name(name)
-        self._session.names.register(name, None)
+        """Forget a registered name, if there is one."""
+        self._check_name(name)
+        self._register(name, None)
         return self
 
-    @overload
-    def function(self, function: Declared, /, *, name: str | None = None, **options: Any) -> Declared: ...
+    def _register(self, name: str, source: object) -> None:
+        self._session.names.register(name, None if source is None else Entry(name, source))
 
-    @overload
-    def function(self, /, *, name: str | None = None, **options: Any) -> Callable[[Declared], Declared]: ...
+    def _check_name(self, name: object) -> None:
+        self._check_open()
+        if not isinstance(name, str) or not name:
+            raise InvalidInputException(f"A table's name must be text, not {name!r}")
 
-    def function(self, function: Any = None, /, *, name: str | None = None, **options: Any) -> Any:
-        """Make a Python function callable from SQL, typed by its annotations. Returns it unchanged.
+    def append(self, table_name: str, df: object, *, by_name: bool = False) -> Self:
+        """Insert a frame's rows into a table. Its columns go by their positions, unless `by_name`."""
+        self.from_df(df)._into("INSERT INTO {}" + " BY NAME" * bool(by_name), table_name)
+        return self
 
-        The options are `compile`, `on_error`, `vectorized`, `side_effects`, `parallel` and `remote`, and
-        with that `concurrency`, `retries`, `timeout` and `rate_limit`.
-        """
-        from pelton.udf.declarations import FunctionDeclaration
-        from pelton.udf.signatures import signature_of
-
-        checked = Options.of(options)
-        if function is None:
-            return partial(self.function, name=name, **options)
-        signature = signature_of(function)
-        self._database.declare(
-            FunctionDeclaration(name or getattr(function, "__name__", None), function, signature, checked)
-        )
-        return function
-
-    @overload
-    def aggregate(self, state: Declared, /, *, name: str | None = None, **options: Any) -> Declared: ...
-
-    @overload
-    def aggregate(self, /, *, name: str | None = None, **options: Any) -> Callable[[Declared], Declared]: ...
-
-    def aggregate(self, state: Any = None, /, *, name: str | None = None, **options: Any) -> Any:
-        """Make an aggregate of a class with annotated fields, `update`, `merge` and `finalize`."""
-        from pelton.udf.aggregates import AggregateDeclaration
-
-        checked = Options.of(options, allowed=("compile", "parallel"))
-        if state is None:
-            return partial(self.aggregate, name=name, **options)
-        self._database.declare(AggregateDeclaration(name or getattr(state, "__name__", None), state, checked))
-        return state
-
-    def create_function(
+    def appender(
         self,
-        name: str,
-        function: Callable[..., Any],
-        parameters: Sequence[object] | None = None,
-        return_type: object = None,
+        table: str,
         *,
-        type: object = "native",
-        null_handling: object = "default",
-        exception_handling: object = "default",
-        **options: Any,
-    ) -> Self:
-        """Declare a function as DuckDB spells it. It takes the options of `function` too."""
-        from pelton.udf.declarations import FunctionDeclaration
-        from pelton.udf.signatures import signature_of
+        columns: Sequence[str] | None = None,
+        action: str = "insert",
+        key: Sequence[str] | None = None,
+    ) -> "Appender":
+        """Gather rows to insert or upsert, or to update or delete by the columns of a `key`."""
+        from pelton.api.appender import table_appender
 
-        is_arrow = is_chosen("type", type, "native", "arrow")
-        returns_null = is_chosen("exception_handling", exception_handling, "default", "return_null")
-        implied = {"vectorized": is_arrow, "on_error": "null" if returns_null else "raise"}
-        if parameters is not None and not isinstance(parameters, list | tuple):
-            raise ProgrammingError(f"parameters must be a list of types, not {parameters!r}")
-        signature = signature_of(function, parameters, return_type)
-        if is_chosen("null_handling", null_handling, "default", "special"):
-            signature = signature.taking_nulls()
-        checked = Options.of(implied | options)
-        self._database.declare(FunctionDeclaration(name, function, signature, checked, takes_chunks=is_arrow))
-        return self
+        return table_appender(self, table, columns, action, key)
 
-    def remove_function(self, name: str) -> Self:
-        self._database.remove_function(str(name))
-        return self
+    def query_appender(
+        self, dml: str, columns: Mapping[str, object], *, source: str | None = None
+    ) -> "Appender":
+        """Gather rows with these names and types, for a change that reads them as `appender_data`.
+
+        With `source`, it reads that query's rows instead, in which the gathered ones are `appender_buffer`.
+        """
+        from pelton.api.appender import Appender
+
+        self._check_open()
+        return Appender(self._session, dml, columns, source)
+
+    def extract_statements(self, query: str) -> "list[Statement]":
+        """Split a script into its statements, and run none."""
+        from pelton.api.statements import statements_of
+
+        self._check_open()
+        return statements_of(query)
+
+    def get_table_names(self, query: str, *, qualified: bool = False) -> set[str]:
+        """Return the tables that a script names, which needn't exist. A view stands for its own tables."""
+        from pelton.api.statements import table_names_in
+
+        self._check_open()
+        return table_names_in(self._session, query, qualified=qualified)
+
+    def type(self, type_str: str) -> DuckDBPyType:
+        """The type of this name, which may be one that CREATE TYPE has made."""
+        return self._relation(f"SELECT NULL::{type_sql(type_str)}", (), "QUERY").types[0]
+
+    dtype = sqltype = type
+
+    def string_type(self, collation: str = "") -> DuckDBPyType:
+        """VARCHAR. A collation is no part of a type here, so give it with COLLATE."""
+        if collation:
+            raise NotImplementedException(
+                "A type with a collation is not supported. Use COLLATE in the query"
+            )
+        return DuckDBPyType(str)
+
+    def install_extension(self, extension: str, **options: object) -> None:
+        """Run INSTALL, which accepts only what is built in: json, parquet and icu."""
+        self.sql(f"INSTALL {name_sql(extension)}")
+
+    def load_extension(self, extension: str) -> None:
+        """Run LOAD, which accepts only what is built in: json, parquet and icu."""
+        self.sql(f"LOAD {name_sql(extension)}")
+
+    def register_filesystem(self, filesystem: Any) -> None:
+        """Have the URLs with one of its protocols read from and written to one of fsspec's file systems."""
+        protocol = getattr(filesystem, "protocol", "abstract")
+        if protocol == "abstract":
+            raise InvalidInputException(
+                f"Expected one of fsspec's file systems, with a protocol, not {filesystem!r}"
+            )
+        protocols = [protocol] if isinstance(protocol, str) else protocol
+        self._database.set_filesystems({**self._database.filesystems, **dict.fromkeys(protocols, filesystem)})
+
+    def unregister_filesystem(self, name: str) -> None:
+        """Forget the file system that has this protocol."""
+        known = self._database.filesystems
+        if name not in known:
+            raise InvalidInputException(f"No file system is registered for {name!r}")
+        self._database.set_filesystems({key: each for key, each in known.items() if each is not known[name]})
+
+    def list_filesystems(self) -> list[str]:
+        """Return the first protocol of each registered file system."""
+        firsts = {id(each): protocol for protocol, each in reversed(list(self._database.filesystems.items()))}
+        return list(reversed(firsts.values()))
+
+    def filesystem_is_registered(self, name: str) -> bool:
+        return name in self._database.filesystems
 
     def merge(self, partials: "Partials", *, on_conflict: str = "error") -> "Partial":
         """Merge partial results, or the files that hold them, into another. Nothing is finalized.
@@ -182,7 +246,12 @@ class Connection:
 
     def close(self) -> None:
         """End the workers and free the memory. Rows that were fetched stay valid."""
-        self._database.close()
+        with self._database.lock:
+            self._database.connections -= not self._is_closed
+            self._is_closed, is_last = True, not self._database.connections
+        if is_last:
+            self._database.close()
+        self._pending = None
         self._session.names.clear()
 
     def __enter__(self) -> Self:
@@ -191,27 +260,76 @@ class Connection:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _sql(self, text: str, params: Parameters, caller: FrameType) -> Result | None:
-        return last_of(run_script(self._session, text, params, variables_of(caller))).result
+
+def _lacking(name: str, remedy: str) -> Any:
+    def refuse(self: Connection, *arguments: object, **keywords: object) -> None:
+        raise NotImplementedException(f"{name}() is not supported. {remedy}")
+
+    refuse.__name__, refuse.__doc__ = name, f"Not supported. {remedy}."
+    return refuse
 
 
-def _check_name(name: object) -> None:
-    if not isinstance(name, str) or not name:
-        raise ProgrammingError(f"A table's name must be text, not {name!r}")
+for _name, _remedy in LACKING.items():
+    setattr(Connection, _name, _lacking(_name, _remedy))
 
 
-def connect(**settings: object) -> Connection:
-    """Open a new connection. The keywords are the settings."""
-    return Connection(**settings)
+class Cursor(Connection):
+    """Steps through a query's rows in bounded memory. Closing it, or executing again, cancels the query.
 
+    It has all the methods of its connection.
+    """
 
-_default: list[Connection] = []
-_default_lock = threading.Lock()
+    __module__ = "pelton"
 
+    def __init__(self, connection: Connection, session: Session) -> None:
+        self.connection: Connection = getattr(connection, "connection", connection)
+        self._database, self._session = session.database, session
+        self._has_own_session = session is not self.connection._session
 
-def sql(text: str, params: Parameters = None) -> Result | None:
-    """Call `Connection.sql` on a default connection."""
-    with _default_lock:
-        if not _default:
-            _default.append(Connection())
-    return _default[0]._sql(text, params, sys._getframe(1))
+    def _next_cursor(self) -> "Cursor":
+        self._check_open()
+        self.abort()
+        self._pending = None
+        return self
+
+    def _showing(self, rows: PendingRows) -> Self:
+        self._pending = rows
+        if not self._has_own_session:
+            self.connection._pending = rows
+        return self
+
+    def _register(self, name: str, source: object) -> None:
+        # Threads often have a cursor each, and register their frames under one name.
+        if self._has_own_session:
+            self._session.names.register_privately(name, source)
+        else:
+            super()._register(name, source)
+
+    def _check_open(self) -> None:
+        self.connection._check_open()
+        super()._check_open()
+
+    def setinputsizes(self, sizes: object) -> None:
+        """Do nothing, as PEP 249 allows."""
+
+    def setoutputsize(self, size: object, column: object = None) -> None:
+        """Do nothing, as PEP 249 allows."""
+
+    def interrupt(self) -> None:
+        """From another thread, cancel the queries that are running in this cursor's session."""
+        self._database.interrupt_queries_of(self._session.names)
+
+    def close(self) -> None:
+        """Cancel the query. A cursor with its own session also rolls back, and drops temporary tables."""
+        self.abort()
+        self._pending, self._is_closed = None, True
+        if self._has_own_session:
+            self._session.names.clear()
+
+    def __iter__(self) -> Iterator[Row]:
+        return self
+
+    def __next__(self) -> Row:
+        if (row := self.fetchone()) is None:
+            raise StopIteration
+        return row

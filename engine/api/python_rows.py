@@ -10,7 +10,12 @@ from pelton.kernels.arrow.python_values import python_values
 from pelton.planner import types
 from pelton.planner.common.collector import collector_paused
 from pelton.planner.common.naming import unique_names
-from pelton.planner.errors import DataError, InterfaceError, NotSupportedError
+from pelton.planner.errors import (
+    ConversionException,
+    InterfaceError,
+    InvalidDataError,
+    NotImplementedException,
+)
 from pelton.planner.types import Family, SqlType
 
 _VALUES_AT_A_TIME = 1 << 17
@@ -30,19 +35,58 @@ def rows_of(table: pa.Table, column_types: Sequence[SqlType]) -> list[tuple[Any,
     return rows
 
 
+def are_exported(column_types: Sequence[SqlType]) -> bool:
+    """Whether users get any of these columns in another Arrow type than the engine holds it in."""
+    return any(type.has_export_form for type in column_types)
+
+
+def arrow_schema(held: pa.Schema, column_types: Sequence[SqlType]) -> pa.Schema:
+    is_as_held = not are_exported(column_types)
+    return held if is_as_held else to_arrow(pa.Table.from_batches([], held), column_types).schema
+
+
 def to_arrow(table: pa.Table, column_types: Sequence[SqlType]) -> pa.Table:
     """A table of the engine's, as users get it."""
-    if not any(type.has_export_form for type in column_types):
+    if not are_exported(column_types):
         return table
     from pelton.kernels.arrow.exports import exported_table
 
     return exported_table(table, column_types)
 
 
-def to_pandas(table: pa.Table, column_types: Sequence[SqlType]) -> Any:
+def to_numpy(table: pa.Table, column_types: Sequence[SqlType]) -> dict[str, Any]:
+    return dict(zip(unique_names(table.column_names), map(_array, table.columns, column_types), strict=True))
+
+
+def _array(column: pa.ChunkedArray, type: SqlType) -> Any:
+    import numpy as np
+
+    if type in _NULLABLE_DTYPES and type is not types.HUGEINT:
+        values = column.fill_null(pa.scalar(0).cast(column.type)).to_numpy()
+    elif type.is_unicode or type.family in (Family.FLOAT, Family.TIMESTAMP, Family.TIMESTAMPTZ):
+        values = column.to_numpy()
+    else:
+        values = _series(optional_import("pandas"), column, type).to_numpy()
+    values = values if values.flags.writeable else values.copy()
+    return np.ma.array(values, mask=column.is_null().to_numpy()) if column.null_count else values
+
+
+def unmasked(name: str, array: Any) -> Any:
+    """Return an array for a tensor, which would otherwise show the bytes under each NULL as a value."""
+    if not hasattr(array, "mask"):
+        return array
+    if array.dtype.kind != "f":
+        raise InvalidDataError(f'The column "{name}" has a NULL, which a tensor of its type can\'t hold')
+    return array.filled(float("nan"))
+
+
+def to_pandas(table: pa.Table, column_types: Sequence[SqlType], *, date_as_object: bool = False) -> Any:
     pandas = optional_import("pandas")
     columns = [
-        _series(pandas, column, type) for column, type in zip(table.columns, column_types, strict=True)
+        pandas.Series(python_values(column, type), dtype=object).fillna(pandas.NaT)
+        if date_as_object and type is types.DATE
+        else _series(pandas, column, type)
+        for column, type in zip(table.columns, column_types, strict=True)
     ]
     return pandas.DataFrame(dict(zip(unique_names(table.column_names), columns, strict=True)), copy=False)
 
@@ -110,14 +154,18 @@ def _as_timestamps(dates: pa.ChunkedArray) -> pa.ChunkedArray:
     try:
         return dates.cast(pa.timestamp("us"))
     except pa.ArrowInvalid:
-        raise DataError("A DATE is outside the range of pandas' timestamps. Cast it to VARCHAR") from None
+        raise ConversionException(
+            "A DATE is outside the range of pandas' timestamps. Cast it to VARCHAR"
+        ) from None
 
 
 def _as_durations(intervals: pa.ChunkedArray) -> pa.Array:
     try:
         return pa.array(python_values(intervals, types.INTERVAL), pa.duration("us"))
     except pa.ArrowInvalid:
-        raise DataError("An INTERVAL is too long for a frame's durations. Cast it to VARCHAR") from None
+        raise ConversionException(
+            "An INTERVAL is too long for a frame's durations. Cast it to VARCHAR"
+        ) from None
 
 
 def to_polars(table: pa.Table, column_types: Sequence[SqlType]) -> Any:
@@ -127,7 +175,7 @@ def to_polars(table: pa.Table, column_types: Sequence[SqlType]) -> Any:
             durations = _as_durations(table.column(position))
             table = table.set_column(position, table.column_names[position], durations)
         elif type.holds(Family.INTERVAL) or _holds_union(type):
-            raise NotSupportedError(f"A {type} in a Polars frame is not supported")
+            raise NotImplementedException(f"A {type} in a Polars frame is not supported")
     return optional_import("polars").from_arrow(table.rename_columns(unique_names(table.column_names)))
 
 

@@ -1,11 +1,11 @@
 """Runs the statements of a text in turn."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sized
 from typing import NamedTuple
 
 from pelton.api.result import Result
 from pelton.planner.binder import name_parameters
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import InvalidInputException
 from pelton.planner.logical.statements import Explain, Query, Transaction
 from pelton.planner.parser import Parsed, parse
 from pelton.session.commands import execute
@@ -28,21 +28,28 @@ def run_script(
     variables: Mapping[str, object],
     *,
     allows_unused: bool = False,
+    holds_sources: bool = False,
 ) -> Iterator[Step]:
+    """Run each statement. If `variables` `holds_sources`, what is known of the same text doesn't apply."""
     session.check_open()
     _check_text(text)
     names = session.names
     try:
-        if not params and (known := BoundText.recalled(session, text, variables)):
+        if (
+            _is_empty(params)
+            and not holds_sources
+            and (known := BoundText.recalled(session, text, variables))
+        ):
             names.check_usable()
             yield Step(Result(session, known))
             return
         script = parsed_script(session, text)
+        is_known_by_text = len(script) == 1 and not holds_sources
         for parsed, own in zip(script, _shares(script, params, allows_unused), strict=True):
-            bound = BoundText(session, parsed, own, variables, text * (len(script) == 1))
+            bound = BoundText(session, parsed, own, variables, text * is_known_by_text)
             if not (isinstance(bound.statement, Transaction) and bound.statement.step != "BEGIN"):
                 names.check_usable()
-            if len(script) == 1 and not params:
+            if is_known_by_text and _is_empty(params):
                 bound.remember(text)
             is_query = isinstance(bound.statement, Query | Explain)
             query, written = (bound, None) if is_query else execute(session, bound)
@@ -69,9 +76,13 @@ def last_of(steps: Iterator[Step]) -> Step:
     return Step()
 
 
+def _is_empty(params: Parameters) -> bool:
+    return params is None or (isinstance(params, Sized) and not len(params))
+
+
 def _check_text(text: object) -> None:
     if not isinstance(text, str):
-        raise ProgrammingError(f"SQL must be text, not a {type(text).__name__}")
+        raise InvalidInputException(f"SQL must be text, not {type(text).__name__}")
 
 
 def _shares(script: list[Parsed], params: Parameters, allows_unused: bool) -> list[Parameters]:

@@ -3,13 +3,16 @@
 import inspect
 import sys
 from collections.abc import Mapping
-from types import FrameType
 
 # The frame, this function, and the call that counts.
 _OWN_REFERENCES = 3
 
 
-def variables_of(frame: FrameType) -> Mapping[str, object]:
+def caller_variables() -> Mapping[str, object]:
+    """Return the variables of the nearest frame outside the Python interface."""
+    frame = sys._getframe(1)
+    while frame.f_back and str(frame.f_globals.get("__name__")).startswith("pelton.api."):
+        frame = frame.f_back
     own = frame.f_locals
     variables = {**frame.f_globals, **own}
     # Before Python 3.13, asking for a function's locals leaves a copy on its frame. That would keep alive

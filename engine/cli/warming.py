@@ -109,7 +109,7 @@ def _statements() -> Iterator[str]:
 
 def warm(settings: Mapping[str, object]) -> None:
     started = time.perf_counter()
-    with tempfile.TemporaryDirectory() as folder, pelton.connect(**{**settings, "fusion": "never"}) as db:
+    with tempfile.TemporaryDirectory() as folder, pelton.connect(config=settings, fusion="never") as db:
         # Pelton writes no page index, but others do.
         pq.write_table(pa.table({"n": range(90_000)}), f"{folder}/indexed.parquet", write_page_index=True)
         for statement in _statements():

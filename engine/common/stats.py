@@ -13,6 +13,7 @@ def _oldest(one: dt.datetime | None, other: dt.datetime | None) -> dt.datetime |
 
 @dataclass(frozen=True)
 class Stats:
+    __module__ = "pelton"
     rows_scanned: Annotated[int, add, "Rows read from tables, before filters."] = 0
     bytes_scanned: Annotated[int, add, "Bytes read from files, or from the caller's memory."] = 0
     rows_rejected: Annotated[int, add, "Rows of a file that were left out as unreadable."] = 0

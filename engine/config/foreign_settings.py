@@ -1,7 +1,7 @@
 """DuckDB's settings that Pelton doesn't have, so that scripts which were written for DuckDB still run."""
 
 from pelton.planner.common.keywords import words
-from pelton.planner.errors import NotSupportedError
+from pelton.planner.errors import NotImplementedException
 
 # These steer DuckDB's optimizer, storage, self-checks and EXPLAIN. No answer depends on them.
 _TUNING = words(
@@ -48,4 +48,4 @@ def is_tuning(name: str) -> bool:
 
 def refuse_if_lacking(name: str) -> None:
     if name.lower() in _LACKING:
-        raise NotSupportedError(f"The setting {name} is not supported")
+        raise NotImplementedException(f"The setting {name} is not supported")

@@ -11,7 +11,12 @@ from pelton.kernels.functions.clock import system_zone
 from pelton.memory.budget import SharedLimit
 from pelton.planner.common.allowed import SWITCH, Allowed, Between, OneOf, Phrase
 from pelton.planner.common.frozen import frozen
-from pelton.planner.errors import NotSupportedError, ProgrammingError, suggestion
+from pelton.planner.errors import (
+    CatalogException,
+    InvalidInputException,
+    NotImplementedException,
+    suggestion,
+)
 from pelton.planner.logical.catalog import Conventions
 from pelton.platform import resources
 
@@ -178,7 +183,7 @@ class Settings:
     def current(self, spelling: str) -> object:
         """Return a setting's value as `current_setting` gives it."""
         if is_ignored(spelling) or (name := _name(spelling)) in _SHOWN_OTHERWISE:
-            raise NotSupportedError(f"Reading the setting {spelling} is not supported")
+            raise NotImplementedException(f"Reading the setting {spelling} is not supported")
         value = getattr(self, name)
         if name == "executor" and self.client:
             return "dask"
@@ -194,7 +199,9 @@ class Settings:
             try:
                 parsed[name] = allowed.parse(value)
             except (ValueError, OverflowError):
-                raise ProgrammingError(f'The setting "{name}" must be {allowed}, not {value!r}') from None
+                raise InvalidInputException(
+                    f'The setting "{name}" must be {allowed}, not {value!r}'
+                ) from None
         return replace(self, **parsed)  # type: ignore[arg-type]
 
     def reset(self, spelling: str) -> "Settings":
@@ -221,7 +228,7 @@ def is_ignored(spelling: str) -> bool:
 def _name(spelling: str) -> str:
     if spelling.lower() not in _NAMES:
         refuse_if_lacking(spelling)
-        raise ProgrammingError(
+        raise CatalogException(
             f'There is no setting "{spelling}".{suggestion(spelling, _NAMES)} '
             f"The settings are: {', '.join(DECLARATIONS)}"
         )

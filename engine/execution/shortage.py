@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from pelton.memory.reservation import MemoryRefusedError
-from pelton.planner.errors import OperationalError
+from pelton.planner.errors import OutOfMemoryException
 from pelton.planner.physical import pipelines as p
 
 
-class OutOfMemoryError(OperationalError):
+class OutOfMemoryError(OutOfMemoryException):
     """Even with all else spilled, an operator could not have what it needed."""
 
 

@@ -7,10 +7,10 @@ from pelton.io.filesystem.formats import CSV, JSON, PARQUET, SIGNATURES, format_
 from pelton.io.filesystem.listing import Files, Listed
 from pelton.io.filesystem.opening import open_file
 from pelton.io.folders.table import FilesTable
-from pelton.planner.errors import NotSupportedError
+from pelton.planner.errors import NotImplementedException
 
 
-def _table_type(format: str) -> type[FilesTable]:
+def table_type(format: str) -> type[FilesTable]:
     """Import the format's table only now, since most scripts read only one format."""
     if format == PARQUET:
         from pelton.io.parquet.table import ParquetTable
@@ -30,7 +30,7 @@ def _table_type(format: str) -> type[FilesTable]:
 
 
 def read_as(format: str, function: str, patterns: Sequence[str], given: Mapping[str, object]) -> FilesTable:
-    table = _table_type(format)
+    table = table_type(format)
     options = table.options_type.of(f"{function}()", given)
     source = Files(patterns, options.filesystem)
     return table(function, source, source.listed(format), options)
@@ -39,7 +39,7 @@ def read_as(format: str, function: str, patterns: Sequence[str], given: Mapping[
 def read_by_name(name: str, source: Files) -> FilesTable:
     """Return the files' table, in the format that their names tell, or else their first bytes."""
     files = source.listed()
-    table = _table_type(_format_of(files))
+    table = table_type(_format_of(files))
     return table(name, source, files, table.options_type())
 
 
@@ -53,7 +53,7 @@ def _format_of(files: Sequence[Listed]) -> str:
     name, file = files[0]
     if format := SIGNATURES.get(open_file(file).bytes_at(0, min(file.size, 4))):
         return format
-    raise NotSupportedError(
+    raise NotImplementedException(
         f'The name of "{name}" tells no format that is supported. '
         "Read it with read_csv, read_json, read_parquet or read_arrow"
     )

@@ -15,7 +15,7 @@ from pelton.io.python.pandas import PandasTable
 from pelton.io.python.source import Source
 from pelton.io.python.table import SourceTable
 from pelton.io.table import BaseTable
-from pelton.planner.errors import Error, ProgrammingError
+from pelton.planner.errors import Error, InvalidInputException
 
 
 def as_patterns(source: object) -> list[str] | None:
@@ -26,13 +26,15 @@ def as_patterns(source: object) -> list[str] | None:
 
 
 def is_table(source: object) -> bool:
-    if isinstance(source, Source):
+    if isinstance(source, Source) or _is(source, "pandas", "Series") or _numpy_columns(source):
         return True
     is_lazy = _is(source, "polars", "LazyFrame") or _is(source, "pyarrow.dataset", "Dataset", "Scanner")
     return is_lazy or _is(source, "pandas", "DataFrame") or hasattr(type(source), "__arrow_c_stream__")
 
 
 def table_of(name: str, source: Any) -> BaseTable:
+    if isinstance(source, BaseTable):
+        return source
     if patterns := as_patterns(source):
         source = Files(patterns)
     if isinstance(source, Files):
@@ -40,9 +42,9 @@ def table_of(name: str, source: Any) -> BaseTable:
     if isinstance(source, Source):
         return _known_as(source, SourceTable(name, source))
     if not is_table(source):
-        raise ProgrammingError(
-            f'A {type(source).__name__} can\'t be the table "{name}". Use paths, a pandas or Polars frame, '
-            "an Arrow table, dataset or stream, a Result, or a pelton.Source"
+        raise InvalidInputException(
+            f"An object of type {type(source).__name__} can't be a table. Use paths, a pandas or Polars "
+            "frame, NumPy arrays, an Arrow table, dataset or stream, a Result, or a pelton.Source"
         )
     try:
         table = _in_memory(name, source)
@@ -52,7 +54,9 @@ def table_of(name: str, source: Any) -> BaseTable:
     except Error:
         raise
     except Exception as error:  # Each library has errors of its own.
-        raise ProgrammingError(f'A {type(source).__name__} can\'t be the table "{name}": {error}') from None
+        raise InvalidInputException(
+            f'This {type(source).__name__} can\'t be the table "{name}": {error}'
+        ) from None
 
 
 def _known_as(source: object, table: BaseTable) -> BaseTable:
@@ -61,6 +65,12 @@ def _known_as(source: object, table: BaseTable) -> BaseTable:
 
 
 def _in_memory(name: str, source: Any) -> BaseTable:
+    if _is(source, "pandas", "Series"):
+        source = source.to_frame("value" if source.name is None else source.name)
+    if columns := _numpy_columns(source):
+        import pandas
+
+        source = pandas.DataFrame(columns, copy=False)
     if _is(source, "pandas", "DataFrame"):
         return PandasTable(name, source)
     if isinstance(source, pa.Table | pa.RecordBatch):
@@ -84,6 +94,18 @@ def _in_memory(name: str, source: Any) -> BaseTable:
             name, source.projected_schema, lambda at: (b.select(at) for b in source.to_batches())
         )
     return foreign_stream(name, source)
+
+
+def _numpy_columns(source: Any) -> dict[str, Any]:
+    """Return the columns of a NumPy array, or of a list or dict of them. A matrix has one in each row."""
+    if _is(source, "numpy", "ndarray"):
+        source = [source] if source.ndim == 1 else list(source) if source.ndim == 2 else []
+    if type(source) not in (list, dict):
+        return {}
+    arrays = source.values() if type(source) is dict else source
+    if not all(_is(array, "numpy", "ndarray") and array.ndim == 1 for array in arrays):
+        return {}
+    return dict(source) if type(source) is dict else {f"column{at}": each for at, each in enumerate(arrays)}
 
 
 def _is(value: object, module: str, *classes: str) -> bool:

@@ -10,7 +10,7 @@ from pelton.kernels.compiler.memory import I64
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, Vector
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import BinderException
 from pelton.planner.logical.expressions import Column, Expr
 from pelton.planner.logical.tables import ColumnStatistics, Field, ScanSize
 from pelton.planner.types import BIGINT, BIGINT_MAX
@@ -23,13 +23,13 @@ class RangeTable(BaseTable):
     def __init__(self, name: str, arguments: Sequence[object], *, includes_stop: bool) -> None:
         self.name, self.fields = name, [Field(name, BIGINT, nullable=False)]
         if not 1 <= len(arguments) <= 3:
-            raise ProgrammingError(f"{name}() takes a stop, or a start, a stop and perhaps a step")
+            raise BinderException(f"{name}() takes a stop, or a start, a stop and perhaps a step")
         bounds = [_integer(name, argument) for argument in arguments if argument is not None]
         if len(bounds) < len(arguments):
             bounds, includes_stop = [0], False
         start, stop, step = (0, bounds[0], 1) if len(bounds) == 1 else (*bounds, 1)[:3]
         if step == 0:
-            raise ProgrammingError(f"The step of {name}() can't be 0")
+            raise BinderException(f"The step of {name}() can't be 0")
         stop += includes_stop * (1 if step > 0 else -1)
         self._start, self._step, self._count = start, step, max(-((start - stop) // step), 0)
 
@@ -62,7 +62,7 @@ def _integer(function: str, value: object) -> int:
     if isinstance(value, str) and value.strip().removeprefix("-").isdecimal():
         value = int(value)
     if isinstance(value, bool) or not isinstance(value, int) or not -BIGINT_MAX - 1 <= value <= BIGINT_MAX:
-        raise ProgrammingError(f"{function}() takes BIGINT arguments, not {value!r}")
+        raise BinderException(f"{function}() takes BIGINT arguments, not {value!r}")
     return value
 
 

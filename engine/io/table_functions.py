@@ -8,7 +8,7 @@ from pelton.io.filesystem.formats import ARROW, CSV, JSON, PARQUET
 from pelton.io.objects import as_patterns
 from pelton.io.series import RangeTable
 from pelton.io.table import BaseTable
-from pelton.planner.errors import ProgrammingError, suggestion
+from pelton.planner.errors import BinderException, CatalogException, suggestion
 from pelton.planner.logical.graphs import GraphFunction
 
 Arguments = Sequence[object]
@@ -17,14 +17,14 @@ Options = Mapping[str, object]
 
 def _range(name: str, arguments: Arguments, options: Options) -> BaseTable:
     if options:
-        raise ProgrammingError(f"{name}() takes no named argument")
+        raise BinderException(f"{name}() takes no named argument")
     return RangeTable(name, arguments, includes_stop=name == "generate_series")
 
 
 def _read(format: str, name: str, arguments: Arguments, options: Options) -> BaseTable:
     patterns = as_patterns(arguments[0]) if len(arguments) == 1 else None
     if patterns is None:
-        raise ProgrammingError(f"{name}() takes one path, glob, folder or list of them")
+        raise BinderException(f"{name}() takes one path, glob, folder or list of them")
     return read_as(
         format, name, patterns, {"format": "newline_delimited", **options} if "ndjson" in name else options
     )
@@ -35,7 +35,7 @@ def _inspect(name: str, arguments: Arguments, options: Options) -> BaseTable:
 
     patterns = [] if arguments == [[]] else as_patterns(arguments[0]) if len(arguments) == 1 else None
     if patterns is None or (not patterns and name == "sniff_csv"):
-        raise ProgrammingError(f"{name}() takes one path, glob or list of them")
+        raise BinderException(f"{name}() takes one path, glob or list of them")
     tables: dict[str, Callable[[str, Sequence[str], Options], BaseTable]] = {
         "glob": facts.glob,
         "parquet_metadata": parquet_footers.parquet_metadata,
@@ -79,5 +79,5 @@ def table_function(name: str, arguments: Arguments, options: Options) -> BaseTab
     name = name.lower()
     if name not in _FUNCTIONS:
         hint = suggestion(name, table_function_names())
-        raise ProgrammingError(f'The table function "{name}" was not found.{hint}')
+        raise CatalogException(f'The table function "{name}" was not found.{hint}')
     return _FUNCTIONS[name](name, arguments, {option.lower(): value for option, value in options.items()})

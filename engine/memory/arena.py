@@ -23,7 +23,7 @@ from pelton.memory.mapping import HUGE_PAGE_BYTES, Block, Mapping, libc, new_sha
 from pelton.memory.reservation import MemoryRefusedError, Reservation
 from pelton.memory.segment import Segment
 from pelton.memory.spillable import Offers
-from pelton.planner.errors import OperationalError
+from pelton.planner.errors import OutOfMemoryException
 
 _MOST_SEGMENT_BYTES, _SEGMENTS_IN_THE_LIMIT = 256 << 20, 4
 IDLE_SECONDS = 10.0
@@ -191,7 +191,7 @@ class Arena:
         try:
             os.ftruncate(self.mapping.descriptor, start + segment.size)
         except OSError as error:
-            raise OperationalError(f"Could not grow shared memory: {error.strerror}") from None
+            raise OutOfMemoryException(f"Could not grow shared memory: {error.strerror}") from None
         self.mapping.address(segment.block(start, start))  # A segment that can't be mapped isn't kept.
         self._segments[start] = segment
         return segment.take(size) or segment.block(start, start)

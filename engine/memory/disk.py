@@ -13,7 +13,7 @@ from pelton.kernels.compiler.memory import window
 from pelton.kernels.operators.aggregate.sections import UNREADABLE
 from pelton.memory.mapping import ON_DISK, Block, libc
 from pelton.memory.reservation import Reservation
-from pelton.planner.errors import OperationalError
+from pelton.planner.errors import IOException
 from pelton.planner.logical.values import printable
 
 _PUNCH_HOLE_AND_KEEP_SIZE = 3
@@ -26,7 +26,7 @@ def spilling_to(folder: str) -> Iterator[None]:
         yield
     except OSError as error:
         place = f'"{printable(folder or tempfile.tempdir or "the temporary folder")}"'
-        raise OperationalError(
+        raise IOException(
             f"Could not spill to {place}: {error.strerror}. Set temp_directory to a folder with room, "
             "or raise memory_limit"
         ) from None
@@ -49,7 +49,7 @@ def read_at(descriptor: int, offset: int, address: int, size: int) -> None:
     target = window(address, size)
     while target:
         if not (count := os.preadv(descriptor, [target], offset)):
-            raise OperationalError(UNREADABLE)
+            raise IOException(UNREADABLE)
         offset, target = offset + count, target[count:]
 
 

@@ -13,7 +13,7 @@ import threading
 import weakref
 from typing import NamedTuple
 
-from pelton.planner.errors import OperationalError
+from pelton.planner.errors import OutOfMemoryException
 
 HUGE_PAGE_BYTES = 2 << 20
 ON_DISK, IN_PROCESS = -1, -2
@@ -63,7 +63,7 @@ def new_shared_file() -> int:
             return os.memfd_create("pelton")
         descriptor, path = tempfile.mkstemp(prefix="pelton-")
     except OSError as error:
-        raise OperationalError(f"Could not create shared memory: {error.strerror}") from None
+        raise OutOfMemoryException(f"Could not create shared memory: {error.strerror}") from None
     os.unlink(path)
     return descriptor
 
@@ -100,7 +100,7 @@ class Mapping:
 def map_memory(address: int, size: int, access: int, flags: int, descriptor: int, offset: int) -> int:
     mapped: int = libc.mmap(address, size, access, flags, descriptor, offset)
     if mapped == -1:
-        raise OperationalError(f"Could not map {size} bytes of memory: {os.strerror(ctypes.get_errno())}")
+        raise OutOfMemoryException(f"Could not map {size} bytes of memory: {os.strerror(ctypes.get_errno())}")
     return mapped
 
 

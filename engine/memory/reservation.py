@@ -2,10 +2,10 @@
 
 from pelton.kernels.vectors.buffers import HeapBuffer
 from pelton.memory.mapping import IN_PROCESS, Block
-from pelton.planner.errors import OperationalError
+from pelton.planner.errors import OutOfMemoryException
 
 
-class MemoryRefusedError(OperationalError):
+class MemoryRefusedError(OutOfMemoryException):
     """The limit leaves no room, even with all else spilled. Its text is a clause about what asked."""
 
 

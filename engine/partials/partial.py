@@ -21,6 +21,8 @@ class Partial:
     """An aggregation's states, with what it takes to merge and finalize them. It never changes, and needs no
     connection. Make one with `Result.partial`, `Connection.merge`, `load` or `from_arrow`."""
 
+    __module__ = "pelton"
+
     def __init__(self, states: pa.Table, header: Header, version: int = storage.FORMAT_VERSION) -> None:
         self._states, self._header, self._version = states, header, version
 

@@ -15,7 +15,7 @@ from pelton.memory.file_views import view_of, visiting
 from pelton.memory.table_store import TableStore
 from pelton.partials.checksum import checksum, is_list
 from pelton.partials.header import Header
-from pelton.planner.errors import DataError, OperationalError
+from pelton.planner.errors import DataError, IOException
 from pelton.planner.types import Family
 
 FORMAT_VERSION = 2
@@ -72,7 +72,7 @@ def load(path: str, table_store: TableStore | None = None) -> tuple[pa.Table, He
                 content = file.read_buffer()
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno else "it is not a file"
-        raise OperationalError(f'Could not read "{path}": {reason}') from None
+        raise IOException(f'Could not read "{path}": {reason}') from None
     try:
         reader = pa.ipc.open_file(content)
         _checked_metadata(reader.schema)

@@ -10,7 +10,14 @@ from pelton.kernels.functions import clock
 from pelton.kernels.udf.python import supervision
 from pelton.kernels.vectors import buffers
 from pelton.memory.mapping import Mapping
-from pelton.planner.errors import Error, InternalError, OperationalError, ProgrammingError
+from pelton.planner.errors import (
+    Error,
+    InternalError,
+    InternalException,
+    IOException,
+    OutOfMemoryException,
+    ProgrammingError,
+)
 from pelton.planner.urls import redacted
 from pelton.scheduler.scratch import Scratch
 from pelton.scheduler.task import Morsel, Parent, Report, Start, Task
@@ -56,7 +63,7 @@ class HostedTask:
             is_done = self._context.run(self._run_slice)
         except supervision.Stopped:
             # Ending quietly would lose rows that are still wanted.
-            failure = None if task.control.stop else InternalError("A call into Python did not come back")
+            failure = None if task.control.stop else InternalException("A call into Python did not come back")
         except Exception as error:
             failure = as_pelton_error(error)
         task.stats.record(cpu_seconds=time.thread_time() - started)
@@ -85,12 +92,14 @@ def as_pelton_error(error: Exception) -> Error:
     """Make an error that can be pickled, and that holds no frame with buffers in it."""
     if isinstance(error, Error):
         converted = type(error)(*error.args)
-    elif isinstance(error, MemoryError | OSError):
-        converted = OperationalError(str(error) or "Out of memory")
+    elif isinstance(error, MemoryError):
+        converted = OutOfMemoryException(str(error) or "Out of memory")
+    elif isinstance(error, OSError):
+        converted = IOException(str(error))
     elif isinstance(error, RecursionError):
         converted = ProgrammingError("The statement is nested too deeply")
     else:
-        converted = InternalError(f"Pelton failed with {type(error).__name__}: {error}")
+        converted = InternalException(f"Pelton failed with {type(error).__name__}: {error}")
     if isinstance(converted, InternalError):
         import traceback
 

@@ -11,7 +11,7 @@ from pelton.kernels.compiler.store import CompileTally
 from pelton.memory.disk import Disk
 from pelton.memory.reservation import Reservation
 from pelton.planner.common.interrupts import INTERRUPTED
-from pelton.planner.errors import OperationalError
+from pelton.planner.errors import InterruptException, OperationalError
 from pelton.scheduler.handle import Inbox, TaskHandle
 from pelton.scheduler.pool import Pool
 from pelton.scheduler.runners import Runner
@@ -67,7 +67,7 @@ class Scheduler:
 
     def check_interrupt(self) -> None:
         if self._interruption:
-            raise OperationalError(self._interruption)
+            raise InterruptException(self._interruption)
         if self.pool.is_inherited:
             raise OperationalError(
                 "A query can't be continued in a forked child of the process that started it"

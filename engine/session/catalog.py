@@ -1,6 +1,8 @@
 """One statement's look at a connection's names and settings."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 
 from pelton.common.version import VERSION
 from pelton.io.filesystem.listing import looks_like_path
@@ -11,13 +13,23 @@ from pelton.io.table_functions import graph_function, has_table_function, table_
 from pelton.kernels.expression.state_fields import stored_fields
 from pelton.kernels.library import library
 from pelton.planner.binder.scope.schemas import found_name
-from pelton.planner.errors import ProgrammingError
-from pelton.planner.logical.catalog import TEMPORARY, Constraints, Macro, Place, Stored, UserFunction, View
+from pelton.planner.errors import BinderException
+from pelton.planner.logical.catalog import (
+    TEMPORARY,
+    Captured,
+    Constraints,
+    Macro,
+    Place,
+    Stored,
+    UserFunction,
+    View,
+)
 from pelton.planner.logical.expressions import AggregateCall, Expr
 from pelton.planner.logical.plan import Plan
 from pelton.planner.logical.tables import Field
 from pelton.planner.types import SqlType
 from pelton.planner.urls import without_credentials
+from pelton.session.composing import Composable, Held
 from pelton.session.listings.names import LISTINGS
 from pelton.session.names import Names
 from pelton.session.query import texts_of
@@ -48,7 +60,9 @@ class StatementCatalog:
         self.settings, self.conventions, self.has_read_settings = settings, settings.conventions, False
         self._rejects, self._has_read_rejects = names.rejects, False
         self.functions_used: dict[str, UserFunction] = {}
-        self.variables_used: dict[str, object] = {}
+        self.variables_used: dict[str, Held] = {}
+        # Within a view that SQL has defined, a table comes before whatever the statement holds.
+        self._holds_hide = True
         self.tables: list[BaseTable] = []
         # The table names that weren't the connection's own, and whether a query ran for the binder.
         self.foreign_names: list[str] = []
@@ -86,13 +100,37 @@ class StatementCatalog:
             return entry.source
         return self.outside_relation(name)
 
-    def outside_relation(self, name: str) -> BaseTable | None:
+    def held_relation(self, name: str) -> BaseTable | View | None:
+        for spelling in (name, name.lower()) if self._holds_hide else ():
+            if isinstance(held := self._variables.get(spelling), Held):
+                return self._variable(spelling, held.source)
+        return None
+
+    def captured(self) -> Captured | None:
+        held = {name: value for name, value in self._variables.items() if isinstance(value, Held)}
+        return Captured("", {}, held) if held else None
+
+    @contextmanager
+    def within(self, view: View) -> Iterator[None]:
+        outer = self._variables, self.variables_used, self._holds_hide
+        self._holds_hide = view.captured is not None
+        if view.captured:
+            self._variables, self.variables_used = view.captured.variables, {}
+        try:
+            yield
+        finally:
+            self._variables, self.variables_used, self._holds_hide = outer
+
+    def outside_relation(self, name: str) -> BaseTable | View | None:
         if (entry := self._entry(name)) and entry.is_registered:
+            if isinstance(view := self._composed(entry.source), View):
+                return replace(view, name=entry.name)
             return self._table(id(entry.source), entry.name, entry.source)
         self.foreign_names.append(name)
-        if is_table(variable := self._variables.get(name)):
-            self.variables_used[name] = variable
-            return self._table(id(variable), name, variable)
+        if isinstance(variable := self._variables.get(name), Held):
+            return self._variable(name, variable.source)
+        if is_table(variable):
+            return self._variable(name, variable)
         if name.lower() == "reject_errors":
             from pelton.session.rejects import SCHEMA
 
@@ -177,7 +215,7 @@ class StatementCatalog:
     ) -> BaseTable:
         if name in LISTINGS:
             if arguments or options:
-                raise ProgrammingError(f"{name}() takes no arguments")
+                raise BinderException(f"{name}() takes no arguments")
             return self._listing(name)
         call = name, arguments, options
         if known := next((table for made_by, table in self._calls if made_by == call), None):
@@ -216,6 +254,14 @@ class StatementCatalog:
 
     def _nearest(self, qualifiers: Sequence[str], name: str, kind: str) -> Entry | None:
         return self._entry(found_name(qualifiers, name, self, kind), kind)
+
+    def _variable(self, name: str, value: object) -> BaseTable | View:
+        source = self._composed(value)
+        self.variables_used[name] = Held(source)
+        return source if isinstance(source, View) else self._table(id(source), name, source)
+
+    def _composed(self, source: object) -> object:
+        return (isinstance(source, Composable) and source._view_in(self._session)) or source
 
     def _table(self, key: int | str, name: str, source: object) -> BaseTable:
         if key not in self._by_source:

@@ -1,5 +1,6 @@
 """Carries out the statements that are no queries. One that fails changes nothing."""
 
+import dataclasses
 from functools import partial
 from typing import NamedTuple
 
@@ -48,7 +49,7 @@ def execute(session: Session, bound: Bound) -> Outcome:
                 bound.current()  # The view must still be there.
                 view = StatementCatalog(session, {}).relation(name)
                 if isinstance(view, View):
-                    names.alter(name, Entry(new_name, View(new_name, view.definition, view.column_names)))
+                    names.alter(name, Entry(new_name, dataclasses.replace(view, name=new_name)))
         case statements.CreateView(named, replace, if_not_exists) | statements.CreateMacro(
             named, replace, if_not_exists
         ):
@@ -81,7 +82,8 @@ def execute(session: Session, bound: Bound) -> Outcome:
                 copy_options(path_of(path), given),
                 "Add OVERWRITE, APPEND or OVERWRITE_PARTITIONS",
             )
-            Write(session, query, bound.take_compiles(), path, options, remedy).carry_out()
+            write = Write(session, query, bound.take_compiles(), path, options, remedy)
+            return Outcome(written=write.carry_out())
         case statements.Store(name, stored, replace, if_not_exists):
             with writing(name):
                 if names.may_create(name, stored.kind, replace=replace, if_not_exists=if_not_exists):

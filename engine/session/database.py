@@ -9,7 +9,7 @@ from pelton.common.recent import Recent
 from pelton.config.settings import Settings
 from pelton.kernels.compiler.store import CompileTally
 from pelton.planner.common.interrupts import INTERRUPTED
-from pelton.planner.errors import ProgrammingError, suggestion
+from pelton.planner.errors import ConnectionException, InvalidInputException, suggestion
 from pelton.planner.parser import Parsed
 from pelton.scheduler.pool import Pool
 from pelton.scheduler.scheduler import Scheduler
@@ -27,17 +27,20 @@ class Database:
         self.functions: Mapping[str, Declaration] = {}
         # Until then, planning need not look for calls of users' functions.
         self.has_had_functions = False
+        self.filesystems: Mapping[str, object] = {}
+        # How many connections have it open. Those to one named database share it.
+        self.connections = 0
         self.scripts, self.planning = Recent[list[Parsed]](), Planning()
         self.templates = Recent[Any]()
         self.lock = threading.RLock()
         self.is_closed = False
         self._pool: Pool | None = None
         # Not a WeakSet, whose callbacks would drop a KeyboardInterrupt that landed in them.
-        self._schedulers: list[weakref.ref[Scheduler]] = []
+        self._schedulers: list[tuple[weakref.ref[Scheduler], int]] = []
 
     def check_open(self) -> None:
         if self.is_closed:
-            raise ProgrammingError("The connection is closed")
+            raise ConnectionException("The connection is closed")
 
     def declare(self, function: "Declaration") -> None:
         """Add a function. It replaces any of its name, so that a notebook's cell can be run again."""
@@ -51,12 +54,18 @@ class Database:
         self.check_open()
         with self.lock:
             if name.lower() not in self.functions:
-                raise ProgrammingError(
+                raise InvalidInputException(
                     f'No function "{name}" has been created.{suggestion(name, self.functions)}'
                 )
             self.functions = {key: each for key, each in self.functions.items() if key != name.lower()}
 
-    def scheduler(self, settings: Settings, compiles: CompileTally) -> Scheduler:
+    def set_filesystems(self, by_protocol: Mapping[str, object]) -> None:
+        self.check_open()
+        self.filesystems = by_protocol
+        self.transactions.forget_queries()
+
+    def scheduler(self, settings: Settings, compiles: CompileTally, owner: object) -> Scheduler:
+        """Make a query's scheduler, which `interrupt_queries_of` finds by its `owner`."""
         with self.lock:
             self.check_open()
             if self._pool is None or self._pool.is_inherited:
@@ -64,16 +73,23 @@ class Database:
                 # Also at exit, and when the connection is dropped without being closed.
                 weakref.finalize(self, self._pool.close)
             scheduler = Scheduler(self._pool, settings, compiles)
-            self._schedulers = list(map(weakref.ref, [*self._live_schedulers(), scheduler]))
+            live = [(reference, its) for reference, its in self._schedulers if reference()]
+            self._schedulers = [*live, (weakref.ref(scheduler), id(owner))]
             return scheduler
 
     def interrupt(self, reason: str = INTERRUPTED) -> None:
         with self.lock:
             self.planning.interrupt(reason)
-            for scheduler in self._live_schedulers():
-                scheduler.interrupt(reason)
+            self.interrupt_queries_of(None, reason)
             if self._pool:
                 self._pool.suspect_workers()
+
+    def interrupt_queries_of(self, owner: object, reason: str = INTERRUPTED) -> None:
+        """Cancel the running queries of one owner, or with None of all."""
+        with self.lock:
+            for reference, its in self._schedulers:
+                if (owner is None or its == id(owner)) and (scheduler := reference()):
+                    scheduler.interrupt(reason)
 
     def close(self) -> None:
         with self.lock:
@@ -83,6 +99,3 @@ class Database:
             self.interrupt("The connection was closed")
         if pool:
             pool.close()
-
-    def _live_schedulers(self) -> list[Scheduler]:
-        return [scheduler for reference in self._schedulers if (scheduler := reference())]

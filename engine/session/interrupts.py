@@ -14,7 +14,7 @@ from types import FrameType
 from typing import TypeVar
 
 from pelton.planner.common.interrupts import INTERRUPTED, Heeding
-from pelton.planner.errors import OperationalError
+from pelton.planner.errors import InterruptException
 
 Outcome = TypeVar("Outcome")
 
@@ -22,7 +22,13 @@ _RETRY_SECONDS, _REPEAT_SECONDS = 0.001, 0.2
 # Code in these holds locks, or accounts for memory.
 _DELICATE_MODULES = (
     *("threading", "queue", "concurrent.", "contextlib", "weakref", "_weakrefset", "logging", "llvmlite"),
-    *("pelton.memory.", "pelton.scheduler.", "pelton.execution.", "pelton.operators.", "pelton.api.result"),
+    *(
+        "pelton.memory.",
+        "pelton.scheduler.",
+        "pelton.execution.",
+        "pelton.operators.",
+        "pelton.api.relation.running",
+    ),
     *("pelton.session.database", "pelton.session.query", "pelton.session.progress", __name__),
     *("pelton.kernels.compiler.", "pelton.planner.common.collector", "pelton.planner.common.interrupts"),
 )
@@ -40,7 +46,7 @@ class _Step:
 
     def check(self) -> None:
         if self.interruption:
-            raise OperationalError(self.interruption)
+            raise InterruptException(self.interruption)
 
     def run(self, work: Callable[[], Outcome]) -> Outcome:
         self.frame = sys._getframe()
@@ -82,7 +88,7 @@ class Planning:
             step.check()
             return outcome
         except _Thrown:
-            raise OperationalError(step.interruption or INTERRUPTED) from None
+            raise InterruptException(step.interruption or INTERRUPTED) from None
         finally:
             self._steps.discard(step)
 

@@ -6,7 +6,15 @@ from contextlib import contextmanager
 from typing import Any
 
 from pelton.planner.binder import needed_sequences
-from pelton.planner.errors import OperationalError, ProgrammingError, TransactionError, suggestion
+from pelton.planner.errors import (
+    CatalogException,
+    DependencyException,
+    OperationalError,
+    ProgrammingError,
+    TransactionException,
+    TransactionStateError,
+    suggestion,
+)
 from pelton.planner.logical.catalog import TEMPORARY, Place
 from pelton.session.transactions.entries import (
     OUTLASTING,
@@ -61,7 +69,7 @@ class Names:
     def begin(self) -> None:
         with self._lock:
             if self._begun:
-                raise ProgrammingError("Cannot BEGIN: another transaction is open")
+                raise TransactionStateError("Cannot BEGIN: another transaction is open")
             self._begun, self._local_at_begin, self.has_failed = Transaction(), self.local, False
 
     def end(self, commit: Commit | None, *, must_be_open: bool) -> None:
@@ -70,7 +78,7 @@ class Names:
             transaction, before = self._begun, self._local_at_begin
             if transaction is None:
                 if must_be_open:
-                    raise ProgrammingError(
+                    raise TransactionStateError(
                         f"Cannot {'COMMIT' if commit else 'ROLLBACK'}: no transaction is open"
                     )
                 return
@@ -92,7 +100,9 @@ class Names:
 
     def check_usable(self) -> None:
         if self.has_failed:
-            raise TransactionError("The current transaction is aborted by an earlier error: please ROLLBACK")
+            raise TransactionException(
+                "The current transaction is aborted by an earlier error: please ROLLBACK"
+            )
 
     @contextmanager
     def writing(self, name: str, commit: Commit) -> Iterator[None]:
@@ -120,7 +130,7 @@ class Names:
             key = key_of(entry.name, entry.kind)
             entries = self.around(key)
             if entry.kind == "schema" and dependents(entries, entry):
-                raise ProgrammingError(f'The schema "{entry.name}" is not empty')
+                raise DependencyException(f'The schema "{entry.name}" is not empty')
             _check_unreferred(entries, key)
             # Comments outlast a view that a registered source has replaced.
             lost = (
@@ -139,12 +149,12 @@ class Names:
             if if_exists:
                 return
             known = [entry.name for entry in entries.values()]
-            raise ProgrammingError(f'The {kind} "{name}" was not found.{suggestion(name, known)}')
+            raise CatalogException(f'The {kind} "{name}" was not found.{suggestion(name, known)}')
         _check_kind(existing, kind)
         _check_unreferred(entries, key)
         lost = dependents(entries, existing)
         if kind == "schema" and lost and not cascade:
-            raise ProgrammingError(f'The schema "{existing.name}" is not empty: drop it with CASCADE')
+            raise DependencyException(f'The schema "{existing.name}" is not empty: drop it with CASCADE')
         for user in self._users([key, *lost]):
             if not cascade or kind != "sequence":
                 raise _needed(existing, user)
@@ -196,6 +206,14 @@ class Names:
             else:
                 self.manager.publish(key, entry)
 
+    def register_privately(self, name: str, source: object) -> None:
+        """Set, or with None remove, a source that only this session sees."""
+        key = key_of(name := f"{TEMPORARY}.{name}")
+        with self._lock:
+            if existing := self.local.get(key):
+                _check_kind(existing, "view")
+            self._write(key, {key: None if source is None else Entry(name, source)})
+
     def clear(self) -> None:
         """Roll back, and let go of all that is temporary."""
         if transaction := self._begun:
@@ -242,21 +260,21 @@ def _may_replace(existing: Entry | None, kind: str, *, replace: bool, if_not_exi
         return True
     if if_not_exists:
         return False
-    raise ProgrammingError(f'A {existing.kind} named "{existing.name}" already exists')
+    raise CatalogException(f'A {existing.kind} named "{existing.name}" already exists')
 
 
 def _check_unreferred(entries: Entries, key: Key) -> None:
     for child, _ in referrers(entries, key[0]) if key[1] == "table" else ():
         if key_of(child.name) != key:
-            raise ProgrammingError(
+            raise CatalogException(
                 f'"{entries[key].name}" must stay, since a foreign key of "{child.name}" refers to it'
             )
 
 
 def _needed(entry: Entry, user: Entry) -> ProgrammingError:
-    return ProgrammingError(f'"{entry.name}" must stay, since a default of "{user.name}" depends on it')
+    return DependencyException(f'"{entry.name}" must stay, since a default of "{user.name}" depends on it')
 
 
 def _check_kind(existing: Entry, kind: str) -> None:
     if existing.kind != kind:
-        raise ProgrammingError(f'"{existing.name}" is a {existing.kind}, not a {kind}')
+        raise CatalogException(f'"{existing.name}" is a {existing.kind}, not a {kind}')

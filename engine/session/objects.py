@@ -1,6 +1,6 @@
 """Carries out the statements about databases, sequences and comments."""
 
-from pelton.planner.errors import NotSupportedError, ProgrammingError
+from pelton.planner.errors import NotImplementedException, ProgrammingError
 from pelton.planner.logical.catalog import Place, Stored
 from pelton.planner.logical.statements import Attach, Comment, CreateSequence, OwnSequence, Statement
 from pelton.session.counters import Counter, Sequence
@@ -28,7 +28,7 @@ def write_object(names: Names, statement: Statement) -> None:
         case Comment(name, kind, column, text):
             entries = names.around(key := key_of(name, kind))
             if entries[key].is_registered:
-                raise NotSupportedError("A comment on a registered source is not supported")
+                raise NotImplementedException("A comment on a registered source is not supported")
             comments = {**comments_of(entries, key), column and column.lower(): text}
             kept = {subject: each for subject, each in comments.items() if each is not None}
             names.put(comment_key(key), Entry(name, Stored(comment_key(key)[1], kept)) if kept else None)

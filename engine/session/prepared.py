@@ -5,11 +5,12 @@ from collections.abc import Callable, Mapping
 
 from pelton.kernels.compiler.store import CompileTally
 from pelton.kernels.functions import clock
-from pelton.planner.binder import bind
-from pelton.planner.logical.catalog import Catalog
+from pelton.planner.binder import bind, name_parameters
+from pelton.planner.logical.catalog import Captured, Catalog, View
 from pelton.planner.logical.statements import Query, Statement
-from pelton.planner.parser import Parsed
+from pelton.planner.parser import Parsed, syntax
 from pelton.session.catalog import StatementCatalog
+from pelton.session.composing import Held
 from pelton.session.planning import PlanMemo
 from pelton.session.session import Outcome, Parameters, Session
 from pelton.session.templates import consider_template, from_template
@@ -47,6 +48,11 @@ class Bound:
             or any(table.is_stale() for table in catalog.tables)
         )
 
+    @property
+    def variables(self) -> Mapping[str, Held]:
+        """The caller's variables that the statement reads."""
+        return self._catalog.variables_used
+
     def take_compiles(self) -> CompileTally:
         compiles, self._compiles = self._compiles, CompileTally()
         return compiles
@@ -77,17 +83,27 @@ class BoundText(Bound):
         text: str = "",
     ) -> None:
         """Bind a statement. If it is the whole of `text`, a template may serve."""
-        self._parsed, self._parameters, self._text = parsed, parameters, text
+        self.parsed, self._parameters, self._text = parsed, parameters, text
         super().__init__(session, lambda catalog: bind(parsed, catalog, parameters), variables)
 
     def _made_in(self, catalog: StatementCatalog) -> tuple[Statement, PlanMemo | None]:
-        session, text, parsed = self._session, self._text, self._parsed
+        session, text, parsed = self._session, self._text, self.parsed
         if text and (made := from_template(session, text, parsed, self._parameters, catalog)):
             return made
         statement = self._binder(catalog)
         if text:
             consider_template(session, text, parsed, statement, catalog)
         return statement, None
+
+    @property
+    def captured(self) -> Captured:
+        parameters = name_parameters(self.parsed.parameter_names, self._parameters)
+        return Captured(self.parsed.text, parameters, self.variables)
+
+    def as_view(self) -> View | None:
+        """Return the query as a view for others to read, unless it can't stand in FROM."""
+        is_plain = isinstance(self.parsed.node, syntax.Query)
+        return View("", self.parsed.node, captured=self.captured) if is_plain else None
 
     def remember(self, text: str) -> None:
         if self.memo and isinstance(self.statement, Query):
@@ -123,4 +139,4 @@ class BoundText(Bound):
         session, compiles = self._session, self.take_compiles()
         session.check_open()
         catalog = StatementCatalog(session, self._catalog.variables_used)
-        return session.planning(compiles, lambda: binder(self._parsed, catalog, self._parameters)), compiles
+        return session.planning(compiles, lambda: binder(self.parsed, catalog, self._parameters)), compiles

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from pelton.kernels.library import library
 from pelton.planner.binder.statement.draws import drawn_placeholder
-from pelton.planner.errors import DataError, IntegrityError, ProgrammingError, SequenceError
+from pelton.planner.errors import CatalogException, DataError, IntegrityError, SequenceError
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.logical.statements import Change
 from pelton.planner.physical.generic import given_values
@@ -76,7 +76,7 @@ def drawing(
 def _counter(names: Names, name: str) -> Counter:
     key = key_of(name, "sequence")
     if not ((entry := names.around(key).get(key)) and entry.as_sequence):
-        raise ProgrammingError(f'The sequence "{name}" was not found')
+        raise CatalogException(f'The sequence "{name}" was not found')
     return entry.as_sequence.counter
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
 from pelton.config.settings import Settings
+from pelton.io.filesystem import locations
 from pelton.kernels.compiler.store import CompileTally
 from pelton.kernels.functions import clock, draws
 from pelton.kernels.udf.python.surroundings import caller_decimals
@@ -34,7 +35,7 @@ class Session:
         self.database.check_open()
 
     def scheduler(self, settings: Settings, compiles: CompileTally) -> Scheduler:
-        return self.database.scheduler(settings, compiles)
+        return self.database.scheduler(settings, compiles, self.names)
 
     def table_store(self) -> TableStore:
         return self.scheduler(self.settings, CompileTally()).table_store
@@ -48,6 +49,7 @@ class Session:
         context = contextvars.Context()
         context.run(use_kernels, self.settings.cache_directory, compiles)
         context.run(clock.current.set, clock.Clock(self.settings.TimeZone))
+        context.run(locations.registered.set, self.database.filesystems)
         context.run(draws.current.set, self._draws)
         context.run(caller_decimals.set, decimal.getcontext().copy())
         return context

@@ -19,11 +19,15 @@ from pelton.io.filesystem.staging import Staging
 from pelton.io.filesystem.stores import failing_as, path_of
 from pelton.io.output import naming
 from pelton.io.output.files import Encoding
-from pelton.io.output.filling import Filling
+from pelton.io.output.filling import Counted, Filling
 from pelton.io.output.options import CsvOptions, LineOptions, ParquetOptions, WriteOptions
 from pelton.kernels.compiler.store import CompileTally
 from pelton.planner.common.naming import unique_names
-from pelton.planner.errors import NotSupportedError, ProgrammingError, suggestion
+from pelton.planner.errors import (
+    BinderException,
+    NotImplementedException,
+    suggestion,
+)
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Column, Expr
 from pelton.planner.logical.plan import Project
@@ -48,7 +52,7 @@ class Write:
         remedy: str,
     ) -> None:
         self._settings = session.settings
-        self._path, self._store = locate(path_of(path), options.filesystem)
+        self._path, self._store = session.context(compiles).run(locate, path_of(path), options.filesystem)
         is_folder = options.is_divided or options.mode == Mode.APPEND or self._path.endswith("/")
         names = unique_names(query.names)
         keys = _positions(options.partition_by, names)
@@ -73,27 +77,29 @@ class Write:
         )
         self._filling = Filling(self.run.schema, encoding, by, is_folder, options.file_size_bytes)
 
-    def carry_out(self) -> None:
+    def carry_out(self) -> int:
+        """Write and commit the files, and return how many rows they have."""
         with failing_as("write", self._path):
             if not self._store and not self._target.is_folder and (stream := stream_at(self._path)):
                 with stream:
-                    self.into(stream)
-                return
+                    return self.into(stream)
             destination = self._destination()
             with destination.staging() as staging, ExitStack() as stack:
                 if self.run.is_on_workers and (not self._store or self._store.is_portable):
                     drop = stack.enter_context(destination.drop_for_workers(staging))
-                    files = self._staged_by_workers(destination, staging, drop)
+                    files, rows = self._staged_by_workers(destination, staging, drop)
                 else:
-                    files = self.run.consumed_by(partial(self._stage, staging))
+                    files, rows = self.run.consumed_by(partial(self._stage, staging))
                 self.run.check_interrupt()
                 destination.commit(staging, files)
         log.info('Wrote %d file(s) to "%s", in the mode %s', len(files), self._path, self._target.mode)
+        return rows
 
-    def into(self, stream: BinaryIO) -> None:
+    def into(self, stream: BinaryIO) -> int:
         """Write straight to a stream, with no staging."""
         with closing(self.run.batches()) as batches:
-            self._filling.into(stream, batches, self.run.scheduler)
+            self._filling.into(stream, counted := Counted(batches), self.run.scheduler)
+        return counted.rows
 
     def _encoded(
         self, query: Query, names: Sequence[str], keys: Sequence[int], options: WriteOptions
@@ -101,7 +107,7 @@ class Write:
         """Choose the encoding, and the values that the query must give for the files' contents."""
         kept = [at for at in range(len(names)) if at not in keys or options.write_partition_columns]
         if not kept:
-            raise ProgrammingError("Every column is in partition_by, which leaves none for the files")
+            raise BinderException("Every column is in partition_by, which leaves none for the files")
         own_names, columns = [names[at] for at in kept], [query.plan.columns[at] for at in kept]
         if isinstance(options, CsvOptions):
             from pelton.io.csv.writer import as_csv
@@ -130,20 +136,22 @@ class Write:
             self._target, self._store, self._settings.temp_directory or tempfile.gettempdir()
         )
 
-    def _stage(self, staging: Staging, batches: Iterable[pa.RecordBatch]) -> list[str]:
-        """Write the files, and return their paths within the output. A restart calls it again."""
+    def _stage(self, staging: Staging, batches: Iterable[pa.RecordBatch]) -> tuple[list[str], int]:
+        """Write the files, and return their paths in the output and their rows. A restart calls it again."""
         staging.clear()
-        return self._filling.files(
-            staging.output, staging.scratch, self._new_name(), batches, self.run.scheduler
-        )
+        name, counted = self._new_name(), Counted(batches)
+        files = self._filling.files(staging.output, staging.scratch, name, counted, self.run.scheduler)
+        return files, counted.rows
 
-    def _staged_by_workers(self, destination: Destination, staging: Staging, drop: Drop) -> list[str]:
+    def _staged_by_workers(
+        self, destination: Destination, staging: Staging, drop: Drop
+    ) -> tuple[list[str], int]:
         from pelton.session.write_on_cluster import TaskWriter, accepted
 
         self.run.finish = TaskWriter(self._filling, drop, self._new_name(), self._path, bool(self._pattern))
-        files = self.run.consumed_by(accepted)
+        files, rows = self.run.consumed_by(accepted)
         destination.take_over(staging, files)
-        return list(files)
+        return list(files), rows
 
     def _new_name(self) -> str:
         return self._pattern or naming.new_name()
@@ -153,7 +161,7 @@ class Write:
         pattern, mode = options.filename_pattern, self._target.mode
         if self._store and pattern and mode in _REPLACING and not naming.is_unique(pattern):
             # A store has no rename, so its old objects must stand until all the new ones do.
-            raise NotSupportedError(
+            raise NotImplementedException(
                 f"On a store, the mode {mode} needs {{uuid}} in filename_pattern. Or use overwrite_or_ignore"
             )
         # With DuckDB's names, a job that runs again replaces its own files and no others.
@@ -169,9 +177,9 @@ def _positions(keys: Sequence[str], names: Sequence[str]) -> list[int]:
     places = {name.lower(): at for at, name in enumerate(names)}
     for key in keys:
         if key.lower() not in places:
-            raise ProgrammingError(f'partition_by names "{key}", which is no column.{suggestion(key, names)}')
+            raise BinderException(f'partition_by names "{key}", which is no column.{suggestion(key, names)}')
     if len(set(map(str.lower, keys))) < len(keys):
-        raise ProgrammingError("partition_by names a column twice")
+        raise BinderException("partition_by names a column twice")
     return [places[key.lower()] for key in keys]
 
 

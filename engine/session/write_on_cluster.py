@@ -11,12 +11,14 @@ import pyarrow as pa
 
 from pelton.io.commit.targets import Drop
 from pelton.io.filesystem.stores import failing_as
-from pelton.io.output.filling import Filling
+from pelton.io.output.filling import Counted, Filling
 from pelton.planner.common.frozen import frozen
-from pelton.planner.errors import OperationalError
+from pelton.planner.errors import IOException
 from pelton.scheduler.scheduler import Scheduler
 
-_SCHEMA = pa.schema({"name": pa.binary(), "place": pa.binary(), "is_empty": pa.bool_()})
+_SCHEMA = pa.schema(
+    {"name": pa.binary(), "place": pa.binary(), "attempt": pa.binary(), "task_rows": pa.int64()}
+)
 
 
 @frozen
@@ -33,24 +35,18 @@ class TaskWriter:
         self, batches: Iterator[pa.RecordBatch], position: int, scheduler: Scheduler
     ) -> pa.RecordBatch:
         """Write the files, and list each one's name within the output and where it lies now."""
-        attempt, rows = f"{self.drop.folder}/attempt-{secrets.token_hex(8)}", 0
-
-        def counted() -> Iterator[pa.RecordBatch]:
-            nonlocal rows
-            for batch in batches:
-                rows += len(batch)
-                yield batch
-
+        attempt, counted = f"{self.drop.folder}/attempt-{secrets.token_hex(8)}", Counted(batches)
         with failing_as("write", self.shown), self._local_folder(attempt, scheduler) as folder:
             output, name = f"{folder}/output", self.name if self.is_pattern else f"{self.name}-{position:06}"
-            names = self.filling.files(output, f"{folder}/scratch", name, counted(), scheduler)
+            names = self.filling.files(output, f"{folder}/scratch", name, counted, scheduler)
             endings = [f"/output/{own}" if self.filling.is_folder else "/output" for own in names]
             for ending in endings:
                 scheduler.check_interrupt()
                 if self.drop.store:
                     self.drop.store.upload(folder + ending, attempt + ending)
         places = [os.fsencode(attempt + ending) for ending in endings]
-        return pa.record_batch([list(map(os.fsencode, names)), places, [not rows] * len(names)], _SCHEMA)
+        shared = [[each] * len(names) for each in (os.fsencode(attempt), counted.rows)]
+        return pa.record_batch([list(map(os.fsencode, names)), places, *shared], _SCHEMA)
 
     @contextlib.contextmanager
     def _local_folder(self, attempt: str, scheduler: Scheduler) -> Iterator[str]:
@@ -63,7 +59,7 @@ class TaskWriter:
         try:
             os.mkdir(attempt)
         except FileNotFoundError:
-            raise OperationalError(
+            raise IOException(
                 f'Could not write "{self.shown}": a worker can\'t reach its folder, which nodes must share'
             ) from None
         try:
@@ -77,9 +73,10 @@ class TaskWriter:
             raise
 
 
-def accepted(listings: Iterable[pa.RecordBatch]) -> dict[str, str]:
-    """Find where each file of the output lies. An empty one is kept only if there is no other."""
+def accepted(listings: Iterable[pa.RecordBatch]) -> tuple[dict[str, str], int]:
+    """Find where each file lies, and count their rows. An empty file is kept only if there is no other."""
     rows = [row for listing in listings for row in listing.to_pylist()]
-    kept = [row for row in rows if not row["is_empty"]] or rows[:1]
+    kept = [row for row in rows if row["task_rows"]] or rows[:1]
+    by_task = {row["attempt"]: row["task_rows"] for row in kept}
     assert len({row["name"] for row in kept}) == len(kept), "two tasks gave a file the same name"
-    return {os.fsdecode(row["name"]): os.fsdecode(row["place"]) for row in kept}
+    return {os.fsdecode(row["name"]): os.fsdecode(row["place"]) for row in kept}, sum(by_task.values())

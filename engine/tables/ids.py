@@ -7,7 +7,7 @@ import numpy as np
 from pelton.kernels.compiler.memory import window
 from pelton.kernels.vectors.buffers import HeapBuffer
 from pelton.kernels.vectors.vector import AnyVector, Selection, Vector
-from pelton.planner.errors import InternalError
+from pelton.planner.errors import InternalException
 from pelton.planner.types import BIGINT, UINTEGER, SqlType
 
 Ids = np.ndarray[Any, np.dtype[np.int64]]
@@ -57,7 +57,7 @@ def firsts_of_runs(ascending: Ids, previous: int = -1) -> Mask:
     """Mark each id that differs from the one before it, which for the first is `previous`."""
     steps = ascending - np.concatenate([(previous,), ascending])[:-1]
     if np.count_nonzero(steps < 0):
-        raise InternalError("The rows of a change are out of order")
+        raise InternalException("The rows of a change are out of order")
     is_first: Mask = steps > 0
     return is_first
 

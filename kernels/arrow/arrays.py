@@ -22,7 +22,7 @@ from pelton.kernels.vectors.vector import (
     gathered,
     nulls,
 )
-from pelton.planner.errors import DataError, InternalError
+from pelton.planner.errors import ConversionException, InternalException
 from pelton.planner.types import BLOB, BOOLEAN, INTERVAL, MAX_DECIMAL_PRECISION, NULL, UUID, Family, SqlType
 from pelton.planner.types.enums import code_type
 
@@ -53,7 +53,7 @@ def array_in(memory: pa.Buffer, column: ArrowColumn, type: SqlType, rows: int, z
         try:
             array.validate(full=True)
         except pa.ArrowInvalid:
-            raise DataError("The input holds text that is not valid UTF-8") from None
+            raise ConversionException("The input holds text that is not valid UTF-8") from None
     return array
 
 
@@ -70,7 +70,7 @@ def _from_members(array: pa.Array, type: SqlType) -> Vector:
     else:
         codes = pc.index_in(array.cast(pa.string()), _members(type))
     if codes.null_count > array.null_count:
-        raise DataError(f"The input holds a text that is not in {type}")
+        raise ConversionException(f"The input holds a text that is not in {type}")
     numbers = from_arrow(codes, code_type(len(type.members))).flat()
     return Vector(type, numbers.rows, numbers.data, numbers.valid, numbers)
 
@@ -80,7 +80,7 @@ def _entries(structs: pa.StructArray, map_type: pa.MapType) -> pa.StructArray:
     keys = keys.cast(map_type.key_type)
     # Before version 26, pyarrow aborts the process unless the keys' NULLs have been counted, as this does.
     if keys.null_count:
-        raise InternalError("A map has a NULL key")
+        raise InternalException("A map has a NULL key")
     return pa.StructArray.from_arrays([keys, values], fields=[map_type.key_field, map_type.item_field])
 
 
@@ -155,7 +155,7 @@ def _converted(array: pa.Array, type: SqlType) -> pa.Array:
         # Only nanoseconds can be cut, and DuckDB cuts them.
         return array.cast(arrow_type(type), safe=getattr(array.type, "unit", "") != "ns")
     except pa.ArrowInvalid as error:
-        raise DataError(f"Could not read {array.type} values as {type}: {error}") from None
+        raise ConversionException(f"Could not read {array.type} values as {type}: {error}") from None
 
 
 def _from_dictionary(array: pa.DictionaryArray, type: SqlType) -> AnyVector:
@@ -197,8 +197,8 @@ def _values(array: pa.Array, buffers: list[pa.Buffer], type: SqlType, valid: int
         nanoseconds = _NANOSECONDS[getattr(array.type, "unit", "ns")]
         if not _to_intervals(source, width // 8, nanoseconds, valid, rows, target):
             if nanoseconds > 1:
-                raise DataError(f"A {array.type} value is too long for an INTERVAL")
-            raise DataError(
+                raise ConversionException(f"A {array.type} value is too long for an INTERVAL")
+            raise ConversionException(
                 f"A {array.type} value has a fraction of a microsecond, which an INTERVAL can't hold. "
                 "Round the column to microseconds, or convert it to integers"
             )

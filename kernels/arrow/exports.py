@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from pelton.kernels.arrow.types import arrow_type, nested_arrow_type
 from pelton.kernels.arrow.unions import as_union
-from pelton.planner.errors import DataError
+from pelton.planner.errors import ConversionException
 from pelton.planner.types import BIT, OFFSET_BITS, TIME, TIMETZ, UHUGEINT, Family, SqlType
 from pelton.planner.types.nested_types import element_of
 
@@ -62,7 +62,9 @@ def _decimals(array: pa.Array) -> pa.Array:
     words = _words(array, 2)
     words[:, 1] ^= _SIGN
     if np.any((words[:, 1] >= _SIGN) & array.is_valid().to_numpy(zero_copy_only=False)):
-        raise DataError("A UHUGEINT is too large for Arrow's decimals. Cast it to VARCHAR or DOUBLE")
+        raise ConversionException(
+            "A UHUGEINT is too large for Arrow's decimals. Cast it to VARCHAR or DOUBLE"
+        )
     return _like(array, array.type, words)
 
 

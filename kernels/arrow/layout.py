@@ -16,7 +16,7 @@ from pelton.kernels.vectors.buffers import aligned
 from pelton.kernels.vectors.from_bytes import as_lists, as_structs
 from pelton.kernels.vectors.spans import Spans
 from pelton.kernels.vectors.vector import AnyVector, NestedVector, Vector, gathered
-from pelton.planner.errors import DataError
+from pelton.planner.errors import ConversionException, DataError
 from pelton.planner.types import BOOLEAN, INTERVAL, NULL, UUID, Family, SqlType
 
 Extent = tuple[int, int]
@@ -117,7 +117,9 @@ def _write(vector: Vector | NestedVector, validity: int, data: int = 0, content:
         uuids.to_texts(vector.data, rows, data, content)
     elif type is INTERVAL:
         if not _to_nanoseconds(vector.data, vector.validity(), rows, data):
-            raise DataError("An INTERVAL's time is too long for Arrow, which counts it in nanoseconds")
+            raise ConversionException(
+                "An INTERVAL's time is too long for Arrow, which counts it in nanoseconds"
+            )
     elif type.family is Family.DECIMAL and type.width < I128.width:
         moves.convert.of(I64, I128)(vector.data, data, rows)
     elif data:

@@ -20,7 +20,7 @@ from pelton.kernels.compiler.frontend.routines import callable_from_kernels
 from pelton.kernels.compiler.helpers import pending_helpers
 from pelton.kernels.compiler.lowering.access import reference_type
 from pelton.kernels.compiler.routine import Routine
-from pelton.planner.errors import InternalError
+from pelton.planner.errors import InternalException
 
 # These run a loop up to a fifth slower if one of its jumps crosses a 32-byte line: Intel's "JCC erratum".
 _CPUS_WANTING_ALIGNED_JUMPS = "skylake", "skylake-avx512", "cascadelake", "cooperlake"
@@ -52,7 +52,7 @@ def _optimized_module(source: str, symbol: str) -> Any:
     try:
         compiled = compile_function(function, tuple(parameters), numba.int64)
     except numba.NumbaError as error:
-        raise InternalError(f"Pelton could not compile one of its kernels:\n{source}") from error
+        raise InternalException(f"Pelton could not compile one of its kernels:\n{source}") from error
     finally:
         del linecache.cache[file_name]
     module = llvm.parse_assembly(_entry_point(symbol, compiled.symbol, parameters))
@@ -102,4 +102,4 @@ def _optimize(module: Any, symbol: str) -> None:
     for value in (*module.functions, *module.global_variables):
         name = value.name
         if value.is_declaration and not name.startswith("llvm.") and not hasattr(process, name):
-            raise InternalError(f"A kernel refers to {name}, which only Numba provides. Can it raise?")
+            raise InternalException(f"A kernel refers to {name}, which only Numba provides. Can it raise?")

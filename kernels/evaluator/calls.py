@@ -69,7 +69,7 @@ class ArrowCall(Computed):
         try:
             return from_arrow(body_of(self._call.function).code(*values), self._call.type)
         except DataError as error:
-            raise DataError(f"{error}{naming_columns(self._call)}") from None
+            raise type(error)(f"{error}{naming_columns(self._call)}") from None
 
 
 class VectorCall(Computed):

@@ -9,7 +9,7 @@ from pelton.kernels.expression.programs import Body, Program, StepRecipe, progra
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate
 from pelton.kernels.vectors.raw import decode
 from pelton.kernels.vectors.vector import Vector
-from pelton.planner.errors import DataError
+from pelton.planner.errors import ConversionException, DataError, InvalidDataError, OutOfRangeException
 from pelton.planner.logical.expressions import Call, Column, Expr
 from pelton.planner.logical.values import describe
 from pelton.planner.types import Raw
@@ -71,8 +71,16 @@ class Step:
 def failure(call: Call, arguments: Sequence[Raw]) -> DataError:
     """The error of a call that has failed on these arguments."""
     values = [describe(raw, argument.type) for raw, argument in zip(arguments, call.arguments, strict=True)]
-    message = (body_of(call.function).fails or "").format(*values, type=call.type)
-    return DataError(message + naming_columns(call))
+    template = body_of(call.function).fails or ""
+    return _error_class(call, template)(template.format(*values, type=call.type) + naming_columns(call))
+
+
+def _error_class(call: Call, template: str) -> type[DataError]:
+    """Choose the class that DuckDB raises for this kind of failure, from the words that declare it."""
+    if ".casts" in call.function.key or template.startswith(("Could not convert", "There is no {type}")):
+        return ConversionException
+    is_out_of_range = template.startswith("Overflow") or "out of range" in template
+    return OutOfRangeException if is_out_of_range else InvalidDataError
 
 
 def naming_columns(expression: Expr) -> str:

@@ -30,7 +30,11 @@ from pelton.kernels.vectors.vector import (
     Vector,
     nulls,
 )
-from pelton.planner.errors import NotSupportedError, ProgrammingError, suggestion
+from pelton.planner.errors import (
+    CatalogException,
+    NotImplementedException,
+    suggestion,
+)
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import AggregateCall, Expr, Literal
 from pelton.planner.logical.nested import closed
@@ -62,14 +66,14 @@ def list_aggregate(elements: Expr, name: Expr, *options: Expr) -> Expr:
     functions, key, each = library(), constant_text(name, "An aggregate's name").lower(), Element.of(elements)
     if key not in functions.aggregates:
         if is_duckdb_function(key) and key not in functions.scalars:
-            raise NotSupportedError(f"The aggregate {key} is not supported")
-        raise ProgrammingError(f'Aggregate "{key}" not found.{suggestion(key, functions.aggregates)}')
+            raise NotImplementedException(f"The aggregate {key} is not supported")
+        raise CatalogException(f'Aggregate "{key}" not found.{suggestion(key, functions.aggregates)}')
 
     def over_list(part: Expr) -> Expr:
         if not isinstance(part, AggregateCall):
             return part.map_operands(over_list)
         if part.distinct:
-            raise NotSupportedError(f"{key} of a list's elements is not supported")
+            raise NotImplementedException(f"{key} of a list's elements is not supported")
         closure, captured = closed(each, part)
         return vector_call(_aggregated, [elements, *captured], part.type, closure)
 

@@ -170,17 +170,18 @@ class LazyVector:
         load: Callable[[], "AnyVector"],
         load_part: Callable[[Selection], "tuple[AnyVector, Selection] | None"] | None = None,
     ) -> None:
-        self._load, self._load_part, self._failure = load, load_part, ""
+        self._load, self._load_part = load, load_part
+        self._failure: DataError | None = None
         self._loaded: AnyVector | None = None
 
     def loaded(self) -> "AnyVector":
         if self._failure:
-            raise DataError(self._failure)
+            raise type(self._failure)(*self._failure.args)
         if self._loaded is None:
             try:
                 self._loaded = self._load()
             except DataError as error:
-                self._failure = str(error)
+                self._failure = type(error)(*error.args)  # The error itself holds frames, with buffers.
                 raise
         return self._loaded
 

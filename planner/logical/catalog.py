@@ -1,6 +1,7 @@
 """What the planner is handed from above: named objects, function signatures, and a way to evaluate."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
@@ -48,13 +49,26 @@ class ProvisionalTable(Protocol):
         """Take the columns that a scan of everything would find."""
 
 
+@dataclass(frozen=True, eq=False)
+class Captured:
+    """What a query had from Python: its `text`, its parameters' values, and the variables that it read."""
+
+    text: str
+    parameters: Mapping[str, object]
+    variables: Mapping[str, object]
+
+
 @frozen
 class View:
-    """A stored query, bound afresh at each use. `definition` is the binder's own business."""
+    """A stored query, bound afresh at each use. `definition` is the binder's own business.
+
+    A Python result that another query reads is a view too. It has `captured` something, and may have no name.
+    """
 
     name: str
     definition: object
     column_names: tuple[str, ...] = ()
+    captured: Captured | None = None
 
 
 @frozen
@@ -213,7 +227,16 @@ class Catalog(Protocol):
     def sequence_call(self, function: str, name: str) -> Expr:
         """Return a call of `nextval` or `currval` for the sequence of this full name."""
 
-    def outside_relation(self, name: str) -> Table | None:
+    def held_relation(self, name: str) -> Table | View | None:
+        """The Python object that the statement holds under this name, which hides any table as a CTE does."""
+
+    def captured(self) -> Captured | None:
+        """What a view that the statement creates must keep of the objects that the statement holds."""
+
+    def within(self, view: View) -> AbstractContextManager[None]:
+        """Surrounds the binding of a view, which sees the variables that it has captured and no others."""
+
+    def outside_relation(self, name: str) -> Table | View | None:
         """The registered source or caller's variable of that name, or the files at that path."""
 
     def has_row_ids(self, name: str) -> bool:

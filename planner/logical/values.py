@@ -7,13 +7,27 @@ from decimal import Decimal
 from typing import Any, cast
 
 from pelton.planner import types
-from pelton.planner.errors import DataError, NotSupportedError, ProgrammingError
+from pelton.planner.errors import (
+    InvalidDataError,
+    InvalidInputException,
+    NotImplementedException,
+)
 from pelton.planner.logical import coercion
 from pelton.planner.logical.expressions import Literal
 from pelton.planner.types import Family, Raw, SqlType, items, nested_types
 
 _EPOCH = dt.datetime(1970, 1, 1)
 _MICROSECOND = dt.timedelta(microseconds=1)
+
+
+class TypedValue:
+    """A Python value that says which SQL type it has."""
+
+    object: Any
+    type: Any
+
+    def _literal(self) -> Literal:
+        raise NotImplementedError
 
 
 def literal(value: object) -> Literal:
@@ -58,7 +72,11 @@ def literal(value: object) -> Literal:
         return moment
     if type(plain := without_numpy(value)) is not type(value):
         return literal(plain)
-    raise NotSupportedError(f"A Python {type(value).__name__} is not supported as a SQL value")
+    if isinstance(value, TypedValue):
+        return value._literal()
+    if type(value).__name__ == "NAType":  # pandas.NA
+        return literal(None)
+    raise NotImplementedException(f"A Python {type(value).__name__} is not supported as a SQL value")
 
 
 def _moment(value: dt.datetime) -> Literal:
@@ -75,7 +93,9 @@ def _moment(value: dt.datetime) -> Literal:
 def _time_with_offset(value: dt.time) -> Literal:
     offset = value.utcoffset()
     if offset is None or offset.microseconds or abs(offset.total_seconds()) > types.MAX_OFFSET_SECONDS:
-        raise DataError(f"The time {value} needs a fixed offset, in whole seconds and of less than 16 hours")
+        raise InvalidDataError(
+            f"The time {value} needs a fixed offset, in whole seconds and of less than 16 hours"
+        )
     microseconds = (dt.datetime.combine(_EPOCH, value, None) - _EPOCH) // _MICROSECOND
     return Literal(types.pack_timetz(microseconds, int(offset.total_seconds())), types.TIMETZ)
 
@@ -216,7 +236,7 @@ def _list(elements: list[Literal]) -> Literal:
     converted = [_widened(element, common) if common else None for element in elements]
     if common is None or None in converted:
         listed = " and ".join(kind.name for kind in kinds if kind is not types.NULL)
-        raise NotSupportedError(f"A Python list that mixes {listed} is not supported as a SQL value")
+        raise NotImplementedException(f"A Python list that mixes {listed} is not supported as a SQL value")
     raw = b"".join(items.item(element.value, common) for element in filter(None, converted))
     return Literal(raw, nested_types.list_of(common))
 
@@ -243,7 +263,7 @@ def _dictionary(value: dict[Any, Any]) -> Literal:
     are_lists = isinstance(keys, list) and isinstance(values, list) and len(keys) == len(values)
     if are_lists and value.keys() in ({"key", "value"}, set()):
         if None in keys or len(set(map(repr, keys))) < len(keys):
-            raise DataError("A map's keys must be unique, and can't be NULL")
+            raise InvalidDataError("A map's keys must be unique, and can't be NULL")
         entries = _list([_struct(["key", "value"], pair) for pair in zip(keys, values, strict=True)])
         children = entries.type.children[0].children or (types.NULL, types.NULL)
         return Literal(entries.value, nested_types.map_of(*children))
@@ -265,7 +285,9 @@ def _integer(value: int) -> Literal:
     try:
         return Literal(float(value), types.DOUBLE)
     except OverflowError:
-        raise DataError(f"An integer of {value.bit_length()} bits is too large for any SQL type") from None
+        raise InvalidDataError(
+            f"An integer of {value.bit_length()} bits is too large for any SQL type"
+        ) from None
 
 
 def _decimal(value: Decimal) -> Literal:
@@ -283,5 +305,5 @@ def _text(value: str) -> Literal:
     try:
         value.encode()
     except UnicodeEncodeError as error:
-        raise ProgrammingError(f"Text is not valid Unicode: {error}") from None
+        raise InvalidInputException(f"Text is not valid Unicode: {error}") from None
     return Literal(str.__str__(value), types.VARCHAR)

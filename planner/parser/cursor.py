@@ -5,7 +5,7 @@ from enum import IntEnum, auto
 from typing import NoReturn, TypeVar
 
 from pelton.planner.common.keywords import words
-from pelton.planner.errors import NotSupportedError
+from pelton.planner.errors import NotImplementedException
 from pelton.planner.parser.errors import excerpt, syntax_error
 from pelton.planner.parser.tokens import Kind, Token
 from pelton.planner.parser.tree import Node
@@ -153,7 +153,9 @@ class Cursor:
         raise syntax_error(self.text, token.start, token.end)
 
     def refuse(self, construct: str) -> NoReturn:
-        raise NotSupportedError(f"{construct} is not supported{excerpt(self.text, self._blamed().start)}")
+        raise NotImplementedException(
+            f"{construct} is not supported{excerpt(self.text, self._blamed().start)}"
+        )
 
     def _blamed(self) -> Token:
         return self.peek(-1) if self.is_at_end else self.token

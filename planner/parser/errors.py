@@ -1,6 +1,11 @@
 """Errors that point into the text of a statement."""
 
-from pelton.planner.errors import Error, NotSupportedError, ProgrammingError
+from pelton.planner.errors import (
+    BinderException,
+    Error,
+    NotImplementedException,
+    ParserException,
+)
 from pelton.planner.parser.tree import Node
 from pelton.planner.urls import redacted_at
 
@@ -13,17 +18,17 @@ def syntax_error(text: str, start: int, end: int) -> Error:
     """The error for the token `text[start:end]`."""
     (shown, first), (_, last) = redacted_at(text, start), redacted_at(text, end)
     near = shown[first : max(last, first + 1)][:40]
-    return ProgrammingError(f'Syntax error at or near "{near}"{excerpt(text, start)}')
+    return ParserException(f'Syntax error at or near "{near}"{excerpt(text, start)}')
 
 
 def not_supported(node: Node, construct: str | None = None) -> Error:
     """The refusal of `construct`, by default the one that `node` stands for."""
     kind = type(node).__name__
     construct = construct or _CONSTRUCTS.get(kind) or kind.upper()
-    return error_at(node, f"{construct} is not supported", NotSupportedError)
+    return error_at(node, f"{construct} is not supported", NotImplementedException)
 
 
-def error_at(node: Node, message: str, kind: type[Error] = ProgrammingError) -> Error:
+def error_at(node: Node, message: str, kind: type[Error] = BinderException) -> Error:
     """An error that shows where `node` is in its statement, or else where the nearest known place is."""
     lineage = list(node.lineage())
     if text := lineage[-1].source:

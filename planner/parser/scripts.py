@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from pelton.planner.common.nesting import allowing_deep_nesting
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import ParserException, ProgrammingError
 from pelton.planner.parser import syntax
 from pelton.planner.parser.cursor import Cursor
 from pelton.planner.parser.expression.expressions import expression
@@ -22,6 +22,7 @@ class Parsed:
 
     node: Node
     parameter_names: frozenset[str]
+    text: str = ""
 
     @property
     def is_query(self) -> bool:
@@ -60,7 +61,7 @@ def parse_type(text: str) -> Node:
         cursor.accept(";")
         cursor.expect_end()
     except ProgrammingError:
-        raise ProgrammingError(f"{text!r} is not the name of a type") from None
+        raise ParserException(f"{text!r} is not the name of a type") from None
     return node
 
 
@@ -75,4 +76,4 @@ def _parsed(tokens: list[Token], text: str) -> Parsed:
     if type(node) is syntax.Preparing:  # Their values come with EXECUTE.
         node.set("parameters", names)
         names = frozenset()
-    return Parsed(node, names)
+    return Parsed(node, names, text[tokens[0].start : tokens[-1].end])

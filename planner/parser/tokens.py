@@ -12,7 +12,7 @@ from sqlglot import Dialect, TokenError, Tokenizer, TokenType
 
 from pelton.planner.common import limits
 from pelton.planner.common.keywords import words
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import ParserException, ProgrammingError
 from pelton.planner.parser.errors import excerpt, syntax_error
 
 _OPERATORS = words(
@@ -85,7 +85,7 @@ def tokenize(text: str) -> list[Token]:
     try:
         text.encode()
     except UnicodeEncodeError as error:
-        raise ProgrammingError(f"The SQL is not valid Unicode: {error}") from None
+        raise ParserException(f"The SQL is not valid Unicode: {error}") from None
     tokenizer = _Tokenizer(_DIALECT)
     try:
         # Parameters pass as names, since older versions would take `$1,$` for the start of a quotation.
@@ -177,4 +177,4 @@ def _continues(last: Token, token: Token, text: str) -> bool:
 
 
 def _malformed(text: str, offset: int) -> ProgrammingError:
-    return ProgrammingError(f"Syntax error: an unclosed or malformed quote or comment{excerpt(text, offset)}")
+    return ParserException(f"Syntax error: an unclosed or malformed quote or comment{excerpt(text, offset)}")

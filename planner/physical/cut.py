@@ -5,7 +5,7 @@ from dataclasses import field
 
 from pelton.planner.common.frozen import frozen
 from pelton.planner.common.lazy import cached_property
-from pelton.planner.errors import InternalError
+from pelton.planner.errors import InternalException
 from pelton.planner.logical import plan as logical
 from pelton.planner.logical.building import passed
 from pelton.planner.logical.catalog import Functions
@@ -185,7 +185,7 @@ class _Cutter:
                 return self.pipelines(body, needed, tests[1])
             case logical.Ref(name, columns, positions):
                 return [p.Pipeline(p.ReadStage(self._lets[name], columns, positions))]
-        raise InternalError(f"No pipeline can run a {type(plan).__name__}")
+        raise InternalException(f"No pipeline can run a {type(plan).__name__}")
 
     def _scan(self, scan: logical.Scan, predicate: Expr, tests: Sequence[p.RuntimeFilter]) -> p.Pipeline:
         self.tables.append(scan.table)

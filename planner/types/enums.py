@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cache
 
 from pelton.planner import types
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import BinderException
 from pelton.planner.types import Family, SqlType
 
 _CODES = (types.UTINYINT, types.USMALLINT, types.UINTEGER)
@@ -36,7 +36,7 @@ def codes_of(type: SqlType) -> dict[str, int]:
 @cache
 def _enum(members: tuple[str, ...]) -> SqlType:
     if len(set(members)) < len(members):
-        raise ProgrammingError("An ENUM's values must all differ")
+        raise BinderException("An ENUM's values must all differ")
     listed = ", ".join("'" + member.replace("'", "''") + "'" for member in members)
     codes = code_type(len(members))
     return _EnumType(f"ENUM({listed})", Family.ENUM, codes.storage, codes.width, members=members)

@@ -7,7 +7,7 @@ from itertools import repeat
 
 from pelton.planner import types
 from pelton.planner.common.keywords import quoted
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import BinderException
 from pelton.planner.types import Family, SqlType
 
 MAX_ARRAY_SIZE = 100_000
@@ -29,7 +29,7 @@ def list_of(element: SqlType) -> SqlType:
 
 def array_of(element: SqlType, size: int) -> SqlType:
     if not 1 <= size <= MAX_ARRAY_SIZE:
-        raise ProgrammingError(f"An array's size must be from 1 to {MAX_ARRAY_SIZE}")
+        raise BinderException(f"An array's size must be from 1 to {MAX_ARRAY_SIZE}")
     return _nested(Family.ARRAY, (element,), None, size)
 
 
@@ -47,7 +47,7 @@ def struct_of(labels: Iterable[str] | None, fields: Iterable[SqlType]) -> SqlTyp
     seen: set[str] = set()
     for name in names or ():
         if name.lower() in seen:
-            raise ProgrammingError(f'Duplicate struct field name "{name}"')
+            raise BinderException(f'Duplicate struct field name "{name}"')
         seen.add(name.lower())
     return _nested(Family.STRUCT, tuple(fields), names, 0)
 
@@ -60,7 +60,7 @@ def union_of(names: Iterable[str], members: Iterable[SqlType]) -> SqlType:
     """
     tags = tuple(names)
     if not 1 <= len(tags) <= _MOST_MEMBERS or len(set(map(str.lower, tags))) < len(tags):
-        raise ProgrammingError(f"A UNION has from 1 to {_MOST_MEMBERS} members, whose names all differ")
+        raise BinderException(f"A UNION has from 1 to {_MOST_MEMBERS} members, whose names all differ")
     return _union(tags, tuple(members))
 
 

@@ -16,7 +16,7 @@ from pelton.io.filesystem.opening import FileIdentity, OpenFile, open_file
 from pelton.io.filesystem.stores import failure
 from pelton.io.folders.table import FileScan, FilesTable
 from pelton.kernels.vectors.vector import Batch
-from pelton.planner.errors import DataError
+from pelton.planner.errors import InvalidDataError
 from pelton.planner.logical.tables import Field
 from pelton.scheduler.task import Task
 
@@ -41,7 +41,9 @@ def _opened(file: OpenFile, positions: Sequence[int] = ()) -> Iterator[Any]:
     except (pa.ArrowException, OSError, ValueError) as error:
         if isinstance(error, OSError) and error.errno:
             raise failure("read", identity.path, error) from None
-        raise DataError(f'"{identity.path}" is damaged, or is not an Arrow IPC file: {error}') from None
+        raise InvalidDataError(
+            f'"{identity.path}" is damaged, or is not an Arrow IPC file: {error}'
+        ) from None
 
 
 class ArrowFilesTable(FilesTable):

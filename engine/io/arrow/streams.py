@@ -14,7 +14,7 @@ from pelton.io.arrow.table import ArrowReader, ArrowTable, fields_of
 from pelton.io.table import UNKNOWN_ROWS, BaseTable
 from pelton.kernels.vectors.vector import BATCH_ROWS
 from pelton.memory.table_store import StoredBatch, TableStore, table_of
-from pelton.planner.errors import DataError, Error, ProgrammingError
+from pelton.planner.errors import Error, InvalidDataError, InvalidInputException
 from pelton.planner.logical.plan import Plan
 from pelton.planner.types import SqlType
 
@@ -82,7 +82,7 @@ class StreamTable(BaseTable):
             schema = pa.schema([self._schema.field(position) for position in positions])
             for batch in self._open(positions):
                 if batch.schema.types != schema.types:
-                    raise DataError(
+                    raise InvalidDataError(
                         f'A batch of "{self.name}" does not match its schema: {batch.schema.types}'
                     )
                 # Batches may differ in names or nullability, and then wouldn't make a table.
@@ -91,7 +91,7 @@ class StreamTable(BaseTable):
         except Error:
             raise
         except Exception as error:
-            raise DataError(f'Reading "{self.name}" failed: {error}') from error
+            raise InvalidDataError(f'Reading "{self.name}" failed: {error}') from error
 
 
 class _BufferedStream(ArrowTable):
@@ -136,7 +136,9 @@ def foreign_stream(name: str, source: Any) -> StreamTable:
     if history.schema is None:
         history.opened = None if is_reader else pa.RecordBatchReader.from_stream(source)
         history.schema = (history.opened or source).schema
-    spent = ProgrammingError(f'The stream "{name}" has been read already. Register a table, or a new stream')
+    spent = InvalidInputException(
+        f'The stream "{name}" has been read already. Register a table, or a new stream'
+    )
 
     def open(positions: Sequence[int]) -> Iterator[pa.RecordBatch]:
         with history.lock:

@@ -12,7 +12,7 @@ from pelton.io.commit.targets import Destination, Drop, Mode, Target
 from pelton.io.filesystem import lakes, renames
 from pelton.io.filesystem.staging import Staging, clean_up
 from pelton.io.filesystem.trees import LocalTree
-from pelton.planner.errors import OperationalError
+from pelton.planner.errors import IOException
 
 _CONCURRENT_SYNCS = 16
 
@@ -39,7 +39,7 @@ class LocalDestination(Destination):
         )
         self._is_merged |= is_pinned and is_empty
         if is_pinned and not self._is_merged:
-            raise OperationalError(
+            raise IOException(
                 f'Could not replace "{self._target.path}": it is a mount point, holds the working folder, '
                 "or lies in a folder that is read-only. Write to a folder within it"
             )

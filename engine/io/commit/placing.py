@@ -10,7 +10,7 @@ from pelton.io.filesystem.partitions import Moment, PartitionKey, pair_in
 from pelton.io.filesystem.roles import is_hidden, is_marker, is_surely_data
 from pelton.io.filesystem.staging import STAGING_NAME
 from pelton.io.filesystem.trees import Tree
-from pelton.planner.errors import OperationalError
+from pelton.planner.errors import IOException
 
 Values = tuple[Hashable, ...]
 
@@ -113,7 +113,7 @@ def _check_keys(target: Target, present: Sequence[str]) -> None:
         if theirs == ours and is_found:
             fitting.add(folder)
         elif is_surely_data(path, target.extension) and not any(map(is_hidden, path.split("/"))):
-            raise OperationalError(
+            raise IOException(
                 f'Could not add to "{target.path}": its "{path}" is partitioned otherwise, '
                 f"{_layout(theirs)}, and this write {_layout(ours)}"
             )
@@ -133,7 +133,7 @@ def _check_zones(target: Target, partitions: _Partitions, folders: Sequence[str]
     }
     for values, spellings in partitions.known.items() if ours else ():
         if isinstance(theirs := values[-1], Moment) and (len(values), not theirs.is_zoned) in ours:
-            raise OperationalError(
+            raise IOException(
                 f'Could not tell which partitions of "{target.path}" to replace: "{spellings[0]}" has '
                 f"{'a' if theirs.is_zoned else 'no'} time zone, unlike this write's key. "
                 f"Cast the key to {'TIMESTAMPTZ' if theirs.is_zoned else 'TIMESTAMP'}"
@@ -143,7 +143,7 @@ def _check_zones(target: Target, partitions: _Partitions, folders: Sequence[str]
 def _check_deleting(target: Target, paths: Iterable[str]) -> None:
     for path in paths:
         if not is_marker(path) and not is_surely_data(path, target.extension):
-            raise OperationalError(
+            raise IOException(
                 f'Could not overwrite "{target.path}": it holds "{path}", which is not known to be a data '
                 "file, and would be deleted. Move or delete that first"
             )

@@ -20,7 +20,7 @@ from pelton.io.filesystem.roles import is_marker
 from pelton.io.filesystem.staging import Staging
 from pelton.io.filesystem.stores import Store, failing_as, failure, reason_for
 from pelton.io.filesystem.trees import StoreTree
-from pelton.planner.errors import Error, OperationalError
+from pelton.planner.errors import Error, IOException
 
 _CONCURRENT_WRITES = 8
 # A move is a copy in S3, whose single request takes no larger object. pyarrow doesn't copy in parts.
@@ -79,7 +79,7 @@ class StoreDestination(Destination):
                 others = claims.other_claims(self._store, claim)
             abandoned = [other for other, is_live in others.items() if not is_live]
             for other in others.keys() - abandoned:
-                raise OperationalError(
+                raise IOException(
                     f'Could not write "{self._target.path}": another write is making it too. '
                     f'If that one was killed, delete "{other}"'
                 )
@@ -149,7 +149,7 @@ class StoreDestination(Destination):
         if theirs and self._target.mode is Mode.ERROR:
             raise self._target.exists()
         if theirs or not own <= now.keys():
-            raise OperationalError(f'Could not write "{self._target.path}": another write is changing it too')
+            raise IOException(f'Could not write "{self._target.path}": another write is changing it too')
 
     @contextlib.contextmanager
     def _taking_back(self, spared: Collection[str] = (), begun: str = "", done: str = "") -> Iterator[None]:
@@ -180,7 +180,7 @@ class StoreDestination(Destination):
             interrupt.add_note(f'Wrote "{self._target.path}"{account}')
             raise
         if remaining:
-            raise OperationalError(
+            raise IOException(
                 f'Wrote "{self._target.path}", but could not delete all that it replaces: '
                 f"{next(iter(remaining.values()))}{_naming('These old objects remain', remaining)}"
             )

@@ -10,7 +10,7 @@ from pelton.io.filesystem.descriptors import descriptor_of
 from pelton.io.filesystem.partitions import PartitionKey
 from pelton.io.filesystem.staging import Staging
 from pelton.io.filesystem.stores import Store
-from pelton.planner.errors import OperationalError
+from pelton.planner.errors import IOException, OperationalError
 
 
 class Mode(StrEnum):
@@ -35,18 +35,18 @@ class Target(NamedTuple):
     extension: str
 
     def exists(self) -> OperationalError:
-        return OperationalError(f'"{self.path}" already exists. {self.remedy}')
+        return IOException(f'"{self.path}" already exists. {self.remedy}')
 
     def check(self, *, is_file: bool, is_folder: bool, is_empty: bool) -> None:
         """Raise if what is at the target now forbids the write. An empty folder has nothing to lose."""
         if is_folder and not self.is_folder:
-            raise OperationalError(
+            raise IOException(
                 f'Could not write "{self.path}": it is a folder. End the path with / to fill it'
             )
         if self.mode is Mode.ERROR and (is_file or (is_folder and not is_empty)):
             raise self.exists()
         if is_file and self.is_folder and self.mode is not Mode.OVERWRITE:
-            raise OperationalError(f'Could not add to "{self.path}": it is a file, and not a folder')
+            raise IOException(f'Could not add to "{self.path}": it is a file, and not a folder')
 
 
 class Drop(NamedTuple):

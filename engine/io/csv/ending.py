@@ -22,7 +22,7 @@ from pelton.kernels.vectors.buffers import HeapBuffer
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import Batch, Vector
 from pelton.planner.common.frozen import frozen
-from pelton.planner.errors import DataError
+from pelton.planner.errors import InvalidDataError
 from pelton.planner.types import DOUBLE, VARCHAR
 
 TAIL_BYTES = 16 << 10
@@ -81,7 +81,7 @@ class Footer:
                 return Ending(above.limit)
             place = f'"{path}": the last row, {shown(line.text)},'
             if (adds_up := self._adds_up(line, above)) is None:
-                raise DataError(f"{place} may be totals. Set skip_totals = true, or false to keep it")
+                raise InvalidDataError(f"{place} may be totals. Set skip_totals = true, or false to keep it")
             done, undo = ("is totals and is left out", "false") if adds_up else ("is kept", "true")
             doubt = "" if adds_up else ", since it isn't the sum of the others"
             return Ending(

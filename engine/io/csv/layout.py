@@ -22,7 +22,7 @@ from pelton.io.text.faults import shown
 from pelton.io.text.samples import Head
 from pelton.planner.common import limits
 from pelton.planner.common.frozen import frozen
-from pelton.planner.errors import DataError
+from pelton.planner.errors import DataError, InvalidDataError
 
 _FIRST_BYTES, _MOST_BYTES = 32 << 10, 8 << 20
 _ENOUGH_ROWS = 10
@@ -57,7 +57,7 @@ class Layout:
 def detect_layout(head: Head, options: CsvOptions) -> tuple[Head, Layout]:
     """Return a file's head, which grows if it must to hold a few rows, and the layout that it shows."""
     if len(set(head.text[:_FIRST_BYTES]) & set(range(9))) > _MOST_CONTROL_BYTES:
-        raise DataError(f'"{head.content.file.path}" is binary, and not a text file')
+        raise InvalidDataError(f'"{head.content.file.path}" is binary, and not a text file')
     size = _FIRST_BYTES
     while True:
         start, delimiter = _after_marks(head.text, options)
@@ -193,4 +193,4 @@ class _Sniffer:
     def _doubt(self, line: Line, problem: str, choices: str) -> DataError:
         self._head.check_encoding(self._start, self._start + line.end)
         place = f'"{self._head.content.file.path}", line {self._line_number(line)}'
-        return DataError(f"{place}: {shown(line.text)} {problem}. Set {choices}")
+        return InvalidDataError(f"{place}: {shown(line.text)} {problem}. Set {choices}")

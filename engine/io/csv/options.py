@@ -8,7 +8,7 @@ from pelton.io.folders.options import type_named, typed
 from pelton.io.text.options import TextOptions
 from pelton.planner.common.allowed import SWITCH, Between, OneOf
 from pelton.planner.common.frozen import frozen
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import BinderException
 from pelton.planner.types import SqlType
 
 
@@ -57,12 +57,12 @@ class CsvOptions(TextOptions):
 
     def __post_init__(self) -> None:
         if self.columns and (self.names or self.types):
-            raise ProgrammingError("read_csv() takes columns, or else names and types")
+            raise BinderException("read_csv() takes columns, or else names and types")
         if not self.auto_detect and not self.columns:
-            raise ProgrammingError("Without auto_detect, read_csv() needs columns")
+            raise BinderException("Without auto_detect, read_csv() needs columns")
         if self.delim is not None and self.delim in (self.quote, self.escape):
-            raise ProgrammingError("The delimiter of read_csv() can't be its quote or its escape too")
+            raise BinderException("The delimiter of read_csv() can't be its quote or its escape too")
         if self.comment and self.comment in (self.delim, self.quote or '"', self.escape, " "):
-            raise ProgrammingError(f"The option comment of read_csv() can't be {self.comment!r} here")
+            raise BinderException(f"The option comment of read_csv() can't be {self.comment!r} here")
         if self.thousands and (self.thousands == self.decimal_separator or self.thousands.isalnum()):
-            raise ProgrammingError(f"The option thousands of read_csv() can't be {self.thousands!r} here")
+            raise BinderException(f"The option thousands of read_csv() can't be {self.thousands!r} here")

@@ -18,7 +18,7 @@ from pelton.io.text.guessing import date_orders, is_moment
 from pelton.io.text.samples import Head
 from pelton.io.text.table import Survey, TextFile, TextTable, content_bytes
 from pelton.kernels.formats.text.spellings import Spelling
-from pelton.planner.errors import ProgrammingError, suggestion
+from pelton.planner.errors import BinderException, suggestion
 from pelton.planner.logical.tables import Field
 from pelton.planner.logical.values import printable
 from pelton.planner.types import VARCHAR, SqlType
@@ -74,7 +74,7 @@ class CsvTable(TextTable):
             if family.layout == layout:
                 return family
         if layout.width and len(self.options.names) > layout.width:
-            raise ProgrammingError(f'More names were given than "{head.content.file.path}" has columns')
+            raise BinderException(f'More names were given than "{head.content.file.path}" has columns')
         families.append(Family(layout, head, self.options, len(self.files)))
         return families[-1]
 
@@ -136,8 +136,8 @@ class CsvTable(TextTable):
         known = {*map(str.lower, names), *range(max((len(family.names) for family in families), default=0))}
         for key in self._given_types.keys() - known if families else ():
             if isinstance(key, int):
-                raise ProgrammingError(f'More types were given than "{families[0].path}" has columns')
-            raise ProgrammingError(
+                raise BinderException(f'More types were given than "{families[0].path}" has columns')
+            raise BinderException(
                 f'types names "{key}", which "{families[0].path}" lacks.{suggestion(key, names)}'
             )
 

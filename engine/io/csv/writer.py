@@ -10,7 +10,7 @@ from pelton.io.output.options import CsvOptions
 from pelton.io.text.writer import LineEncoding, LineStyle, compression_of, formatted
 from pelton.kernels.arrow.arrays import to_arrow
 from pelton.kernels.vectors.raw import vector_of
-from pelton.planner.errors import ProgrammingError, suggestion
+from pelton.planner.errors import BinderException, suggestion
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Column, Expr
 from pelton.planner.types import BOOLEAN, VARCHAR
@@ -24,7 +24,7 @@ def as_csv(
     delimiter = options.delim or ("\t" if suffixes(path)[0] in (".tsv", ".tab") else ",")
     forced = set(map(str.lower, options.force_quote))
     for name in forced - {"*", *map(str.lower, names)}:
-        raise ProgrammingError(f'force_quote names "{name}", which is no column.{suggestion(name, names)}')
+        raise BinderException(f'force_quote names "{name}", which is no column.{suggestion(name, names)}')
     style = LineStyle(
         ["", *[delimiter] * (len(names) - 1), options.new_line],
         options.nullstr,

@@ -18,7 +18,12 @@ from pelton.io.filesystem.formats import (
 from pelton.io.filesystem.opening import open_file
 from pelton.io.filesystem.roles import is_aside, is_hidden
 from pelton.io.filesystem.trees import Tree
-from pelton.planner.errors import DataError, NotSupportedError, OperationalError
+from pelton.planner.errors import (
+    DataError,
+    InvalidDataError,
+    NotImplementedException,
+    OperationalError,
+)
 
 _ARCHIVES = ("zip", "7z")
 _REMEDY = "Choose the files with a glob or a list"
@@ -47,7 +52,7 @@ def data_among(tree: Tree, paths: Sequence[str], format: str | None) -> list[str
         chosen += _taken(tree, doubtful, underscored, chosen[0])
     for path in chosen if format in (CSV, JSON) else ():
         if (compression := suffixes(path)[1]) and compression not in READABLE_COMPRESSIONS.values():
-            raise NotSupportedError(f'The compression of "{path}" is not supported. Unpack it first')
+            raise NotImplementedException(f'The compression of "{path}" is not supported. Unpack it first')
     return chosen
 
 
@@ -69,7 +74,7 @@ def _taken(tree: Tree, doubtful: Sequence[str], underscored: Sequence[str], mode
     alike = _starting_alike(tree, doubtful, model) if doubtful else []
     for path in alike:
         if format_of(path) != CSV:
-            raise DataError(
+            raise InvalidDataError(
                 f'"{path}" starts as "{model}" does, but its name doesn\'t say that it is data. {_REMEDY}'
             )
     if skipped := sorted({*doubtful, *underscored} - {*alike}):
@@ -92,7 +97,7 @@ def _only_format(extensions: dict[str, str]) -> str | None:
 
 
 def different_formats(one: str, other: str) -> DataError:
-    return DataError(
+    return InvalidDataError(
         f'"{one}" and "{other}" differ in their format, and can\'t be one table. '
         "Choose with a glob, or with read_parquet, read_csv, read_json or read_arrow"
     )

@@ -19,7 +19,7 @@ from pelton.io.filesystem.opening import open_file
 from pelton.io.filesystem.partitions import PARTITION_PATH
 from pelton.io.filesystem.stores import Store
 from pelton.io.filesystem.trees import StoreTree
-from pelton.planner.errors import DataError, OperationalError
+from pelton.planner.errors import InvalidDataError, IOException, OperationalError
 
 FOLDER, BEGUN, DONE = ".pelton-commits", ".begun", ".done"
 _ATTEMPTS = 5
@@ -58,7 +58,7 @@ def committed(store: Store, top: str, *, is_deep: bool) -> StoreTree:
             if fault:
                 raise fault
             return tree
-    raise OperationalError(f'Could not list "{top}": writes keep replacing its files')
+    raise IOException(f'Could not list "{top}": writes keep replacing its files')
 
 
 def _apply(tree: StoreTree, folder: str, names: Mapping[str, bool]) -> None:
@@ -76,4 +76,4 @@ def _read(tree: StoreTree, path: str) -> dict[str, object]:
     try:
         return dict(json.loads(open_file(file).bytes_at(0, file.size)))
     except (ValueError, TypeError) as error:
-        raise DataError(f'"{path}", which is the record of a write, is damaged: {error}') from None
+        raise InvalidDataError(f'"{path}", which is the record of a write, is damaged: {error}') from None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pelton.io.filesystem.partitions import PARTITION_PATH
 from pelton.io.filesystem.trees import Tree
-from pelton.planner.errors import NotSupportedError
+from pelton.planner.errors import NotImplementedException
 
 
 class _Lake(NamedTuple):
@@ -62,6 +62,6 @@ def _refuse(tree: Tree, suspects: Sequence[tuple[str, _Lake]], action: str, reas
     logs = tree.probed([posixpath.join(folder, lake.log) for folder, lake in suspects])
     for (folder, lake), names in zip(suspects, logs, strict=True):
         if any(re.fullmatch(lake.sign, name) for name in names):
-            raise NotSupportedError(
+            raise NotImplementedException(
                 f'{action} "{folder or "."}", which is {lake.name} table, is not supported. {reason}'
             )

@@ -13,7 +13,7 @@ from pelton.io.filesystem.locations import has_wildcard, locate
 from pelton.io.filesystem.opening import FileIdentity
 from pelton.io.filesystem.stores import Store
 from pelton.io.filesystem.trees import LocalTree, StoreTree, Tree
-from pelton.planner.errors import OperationalError
+from pelton.planner.errors import IOException
 from pelton.planner.urls import url_of, without_credentials
 
 
@@ -44,7 +44,7 @@ class Files:
             found = _stored(path, store, format) if store else _local(path, format)
             if not found:
                 kind = format or format_of(path)
-                raise OperationalError(f'No {kind + " " if kind else ""}file found at "{path}"')
+                raise IOException(f'No {kind + " " if kind else ""}file found at "{path}"')
             files += found
         return files
 

@@ -1,16 +1,26 @@
 """Where a path or a URL leads: to the local file system, or to a place in a store."""
 
 import re
+from collections.abc import Mapping
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 from urllib.parse import parse_qs, quote, unquote
 
 from pelton.io.filesystem.stores import Store
-from pelton.planner.errors import NotSupportedError, OperationalError, ProgrammingError
+from pelton.planner.errors import (
+    InvalidInputException,
+    IOException,
+    NotImplementedException,
+)
 from pelton.planner.urls import Url, url_of
 
 _WILDCARD = re.compile(r"[*?\[]")
 _AZURE_ACCOUNT = re.compile(r"[^.]+\.(?:dfs|blob)\.(.+)")
 _AZURE_DOMAIN = "core.windows.net"
+_NONE_REGISTERED: Mapping[str, object] = {}
+
+# The file systems that the connection has registered, by their protocols.
+registered = ContextVar[Mapping[str, object]]("registered")
 
 
 class Location(NamedTuple):
@@ -26,6 +36,8 @@ def has_wildcard(text: str) -> bool:
 
 def locate(text: str, filesystem: object = None) -> Location:
     url = url_of(text)
+    if url and filesystem is None:
+        filesystem = registered.get(_NONE_REGISTERED).get(url.scheme.lower().removesuffix("://"))
     if filesystem is not None:
         adapted = _as_pyarrow(filesystem)
         if adapted.type_name != "local":
@@ -64,9 +76,9 @@ def _at_url(url: Url) -> Location:
     shown, account = url.origin + url.path, url.is_azure and _AZURE_ACCOUNT.fullmatch(url.host)
     if url.is_web or (account and account[1] != _AZURE_DOMAIN):
         example = "fsspec's for HTTP" if url.is_web else "pyarrow's AzureFileSystem"
-        raise NotSupportedError(f'Reading or writing "{shown}" needs a filesystem, such as {example}')
+        raise NotImplementedException(f'Reading or writing "{shown}" needs a filesystem, such as {example}')
     if has_wildcard(url.host):
-        raise ProgrammingError(f'The bucket or host of "{shown}" can\'t have a wildcard')
+        raise InvalidInputException(f'The bucket or host of "{shown}" can\'t have a wildcard')
     login = url.login and quote(url.login[:-1], safe="%:") + "@"
     start = f"{url.scheme}{login}{url.host}/"
     try:
@@ -75,7 +87,7 @@ def _at_url(url: Url) -> Location:
         reason = str(error)
         for secret in filter(None, (login, url.options)):
             reason = reason.replace(secret, "")
-        kind = OperationalError if isinstance(error, OSError) else NotSupportedError
+        kind = IOException if isinstance(error, OSError) else NotImplementedException
         raise kind(f'Could not reach "{shown}": {reason}') from None
     options = _settled(url.options, filesystem) if filesystem.type_name == "s3" else url.options
     root = _container(url) if url.is_azure else root
@@ -104,4 +116,6 @@ def _as_pyarrow(filesystem: Any) -> Any:
         from pelton.io.filesystem.fsspec_handler import FsspecHandler
 
         return fs.PyFileSystem(FsspecHandler(filesystem))
-    raise ProgrammingError(f"filesystem must be pyarrow's or fsspec's, not a {type(filesystem).__name__}")
+    raise InvalidInputException(
+        f"filesystem must be pyarrow's or fsspec's, not a {type(filesystem).__name__}"
+    )

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from pelton.io.filesystem.stores import Store, failing_as, failure
 from pelton.kernels.compiler.memory import window
 from pelton.kernels.vectors.buffers import allocate
-from pelton.planner.errors import DataError, OperationalError
+from pelton.planner.errors import DataError, IOException, OperationalError
 
 # A file can be rewritten within one tick of its file system's clock, and keep its times.
 _CLOCK_TICK_NS = 20 * 10**6
@@ -140,7 +140,7 @@ class OpenFile:
         return bytes(content)
 
     def _changed(self) -> OperationalError:
-        return OperationalError(f'"{self.identity.path}" changed while the query was reading it')
+        return IOException(f'"{self.identity.path}" changed while the query was reading it')
 
 
 class _Cursor(io.RawIOBase):

@@ -6,7 +6,11 @@ from typing import Any, ClassVar, Self, get_args
 
 from pelton.planner.common.allowed import Allowed
 from pelton.planner.common.frozen import frozen
-from pelton.planner.errors import NotSupportedError, ProgrammingError, suggestion
+from pelton.planner.errors import (
+    BinderException,
+    NotImplementedException,
+    suggestion,
+)
 
 
 @frozen
@@ -39,7 +43,7 @@ def _texts(value: Any) -> tuple[str, ...]:
 def _character(value: object) -> str:
     character = {"\\t": "\t"}.get(_text(value), _text(value))
     if len(character.encode()) > 1:
-        raise NotSupportedError(
+        raise NotImplementedException(
             f"A separator or a quote of more than one byte, as {character!r}, is not supported"
         )
     if character in ("\n", "\r"):
@@ -85,17 +89,26 @@ class Options:
             if value is None or spelling in cls.ignored or (spelling in cls.lacking and value is False):
                 continue
             if spelling in cls.lacking:
-                raise NotSupportedError(f"The option {spelling} of {owner} is not supported")
+                raise NotImplementedException(f"The option {spelling} of {owner} is not supported")
             if spelling not in declared:
-                raise ProgrammingError(f'{owner} has no option "{spelling}".{suggestion(spelling, declared)}')
+                raise BinderException(f'{owner} has no option "{spelling}".{suggestion(spelling, declared)}')
             name, allowed = declared[spelling]
             try:
                 parsed[name] = allowed.parse(value)
             except (ValueError, OverflowError):
-                raise ProgrammingError(
+                raise BinderException(
                     f"The option {spelling} of {owner} must be {allowed}, not {value!r}"
                 ) from None
         return cls(**parsed)
+
+    @classmethod
+    def described(cls) -> dict[str, tuple[object, str]]:
+        """Return each spelling's default, and what it may be."""
+        defaults = {option.name: option.default for option in fields(cls)}
+        return {
+            spelling: (defaults[name], str(allowed) if spelling == name else f"the same as {name}")
+            for spelling, (name, allowed) in _declarations(cls).items()
+        }
 
 
 def _declarations(options: type[Options]) -> dict[str, tuple[str, Allowed]]:

@@ -9,7 +9,12 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from pelton.planner.errors import Error, OperationalError, ProgrammingError
+from pelton.planner.errors import (
+    Error,
+    InvalidInputException,
+    IOException,
+    OperationalError,
+)
 
 _OBJECT_STORES = ("s3", "gcs", "abfs")
 # The keys under which S3, Azure and Google tell one version of an object from the next.
@@ -154,7 +159,7 @@ def _recipe_of(filesystem: Any) -> bytes:
 
 def path_of(path: object) -> str:
     if not isinstance(path, str | os.PathLike) or not os.fspath(path) or "\0" in os.fsdecode(path):
-        raise ProgrammingError(f"path must be the path of a file, not {path!r}")
+        raise InvalidInputException(f"path must be the path of a file, not {path!r}")
     return os.path.expanduser(os.fsdecode(path))
 
 
@@ -170,7 +175,7 @@ def failing_as(action: str, path: str, kind: type[Exception] = OSError) -> Itera
 
 
 def failure(action: str, path: str, error: BaseException) -> OperationalError:
-    return OperationalError(f'Could not {action} "{path}": {reason_for(error)}')
+    return IOException(f'Could not {action} "{path}": {reason_for(error)}')
 
 
 def reason_for(error: BaseException) -> str:

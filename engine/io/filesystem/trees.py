@@ -17,7 +17,7 @@ from pelton.io.filesystem.opening import FileIdentity, local_identity, stored_id
 from pelton.io.filesystem.requests import interruptible, side_by_side
 from pelton.io.filesystem.roles import GAP, is_hidden
 from pelton.io.filesystem.stores import Store, failing_as, failure
-from pelton.planner.errors import OperationalError
+from pelton.planner.errors import IOException, OperationalError
 
 # pyarrow gives each store's refusal as a plain OSError.
 _FORBIDDEN = r"(?i)denied|forbidden|permi|authoriz|not a directory"
@@ -162,7 +162,7 @@ class LocalTree(Tree):
         """Raise if a missing folder showed in its parent, since its rows would otherwise be lost."""
         parent, name = posixpath.split(folder)
         if self._minds_gaps and self._entries.get(parent, {}).get(name):
-            raise OperationalError(
+            raise IOException(
                 f'Could not list "{folder}": a write is replacing it. '
                 "If that write has died, the next one to the same target puts the folder back"
             ) from None
@@ -179,7 +179,7 @@ class LocalTree(Tree):
         except OSError as error:
             raise failure("open", path, error) from None
         if not stat.S_ISREG(status.st_mode):
-            raise OperationalError(f'"{path}" is a pipe or a device. Save what it gives to a file first')
+            raise IOException(f'"{path}" is a pipe or a device. Save what it gives to a file first')
         return local_identity(os.path.abspath(path), status)
 
     def parent(self, folder: str) -> str | None:
@@ -260,7 +260,7 @@ class StoreTree(Tree):
     def identity(self, path: str) -> FileIdentity:
         info = self.infos[path]
         if info.size is None:
-            raise OperationalError(f'Could not read "{path}": its file system doesn\'t tell its size')
+            raise IOException(f'Could not read "{path}": its file system doesn\'t tell its size')
         return stored_identity(path, info.size, info.mtime_ns, self._store)
 
     def parent(self, folder: str) -> str | None:

@@ -7,7 +7,7 @@ Without, files must agree in the columns that are read, so far that no value is 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from pelton.planner.errors import DataError
+from pelton.planner.errors import DataError, InvalidDataError
 from pelton.planner.logical.coercion import Typing, ordered, united
 from pelton.planner.logical.tables import Field, FieldPath
 from pelton.planner.types import DOUBLE, NULL, VARCHAR, Family, SqlType, nested_types
@@ -130,7 +130,7 @@ def can_round(stored: SqlType, wanted: SqlType) -> bool:
 def disagreement(name: str, *files: tuple[str, SqlType | None]) -> DataError:
     """Return the error for two files, each given as its path and the column's type unless it lacks it."""
     (path, one), (other_path, other) = files
-    return DataError(
+    return InvalidDataError(
         f'"{path}" and "{other_path}" differ in the column "{name}", which is {one or "missing"} in the '
         f"first and {other or 'missing'} in the second. Reading it from both needs union_by_name"
     )

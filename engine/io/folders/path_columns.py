@@ -10,7 +10,7 @@ from pelton.io.folders.options import FileOptions
 from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.vectors.raw import value_at, vector_of
 from pelton.kernels.vectors.vector import Batch
-from pelton.planner.errors import DataError, ProgrammingError, suggestion
+from pelton.planner.errors import BinderException, InvalidDataError, suggestion
 from pelton.planner.logical.expressions import Cast, Column
 from pelton.planner.logical.tables import Field
 from pelton.planner.logical.values import describe
@@ -53,7 +53,7 @@ def partitions_of(files: Sequence[Listed], options: FileOptions) -> list[Partiti
     if odd is None or (options.union_by_name and (options.hive_partitioning or all(partitions))):
         return partitions if any(partitions) else []
     if options.hive_partitioning or options.hive_types:
-        raise DataError(
+        raise InvalidDataError(
             f'"{files[0].name}" and "{files[odd].name}" differ in their partition keys. '
             "Reading them together needs union_by_name, or hive_partitioning = false"
         )
@@ -67,7 +67,7 @@ def partition_columns(
     keys = sorted({key.lower(): key for partition in reversed(partitions) for key in partition}.values())
     given = {name.lower(): type for name, type in options.hive_types}
     for name in given.keys() - set(map(str.lower, keys)):
-        raise ProgrammingError(
+        raise BinderException(
             f'hive_types names "{name}", which is no partition key.{suggestion(name, keys)}'
         )
     columns = []
@@ -77,7 +77,9 @@ def partition_columns(
         if type := given.get(key.lower()):
             values = _converted(distinct, type)
             for text in (text for text in distinct if values[text] is None and not is_null(text)):
-                raise DataError(f'The partition value {describe(text, VARCHAR)} of "{key}" is no {type}')
+                raise InvalidDataError(
+                    f'The partition value {describe(text, VARCHAR)} of "{key}" is no {type}'
+                )
         else:
             is_text = not options.hive_types_autocast or any(isinstance(text, Verbatim) for text in texts)
             type, values = _typed(distinct, () if is_text else _candidates(distinct, written.get(key)))

@@ -21,7 +21,7 @@ from pelton.kernels.vectors.vector import (
     Vector,
     repeated,
 )
-from pelton.planner.errors import DataError, Error
+from pelton.planner.errors import DataError, Error, InvalidDataError
 from pelton.planner.logical.expressions import Cast, Column, Compare, Comparison
 from pelton.planner.types import Raw
 from pelton.scheduler.task import Task
@@ -45,13 +45,13 @@ class Conversion(NamedTuple):
         try:
             is_changed = Compare(Comparison.DISTINCT, Cast(converted, stored.type, lenient=True), stored)
             if self.is_checked and ((changed := Predicate(is_changed).select(batch)) is None or changed.rows):
-                raise DataError(
+                raise InvalidDataError(
                     f"{origin} has an integer that would be rounded as a {column.type}, which other files "
                     "have. Rounding it needs union_by_name"
                 )
             return Projection([converted])(batch)[0].flat()
         except DataError as error:
-            raise DataError(f'{error}, in column "{column.name}"') from None
+            raise type(error)(f'{error}, in column "{column.name}"') from None
 
 
 class Part(NamedTuple):

@@ -35,7 +35,7 @@ from pelton.kernels.evaluator import fusion
 from pelton.kernels.evaluator.predicate import Predicate
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import Batch
-from pelton.planner.errors import DataError, Error, ProgrammingError
+from pelton.planner.errors import BinderException, DataError, Error
 from pelton.planner.logical.catalog import Reading
 from pelton.planner.logical.expressions import Column, Expr
 from pelton.planner.logical.tables import ColumnStatistics, Field, FieldPath, ScanSize
@@ -246,7 +246,7 @@ class FilesTable(BaseTable):
         """Set the table's fields. A partition's key replaces a column of that name, as in DuckDB."""
         fields, name = self._stored_fields(), self.options.filename
         if name and any(field.name.lower() == name.lower() for field in fields):
-            raise ProgrammingError(
+            raise BinderException(
                 f'"{self.files[0].name}" has a column "{name}" of its own. '
                 "Give the path another name, as in filename = 'path'"
             )

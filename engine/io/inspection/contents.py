@@ -19,7 +19,7 @@ from pelton.kernels.compiler.memory import MAX_TEXT_BYTES, window
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import AnyVector, Batch, LazyVector, Selection, Vector
-from pelton.planner.errors import DataError
+from pelton.planner.errors import InvalidDataError
 from pelton.planner.logical.expressions import Column
 from pelton.planner.logical.tables import Field
 from pelton.planner.types import BIGINT, BLOB, TIMESTAMPTZ, UINTEGER, VARCHAR, SqlType
@@ -99,7 +99,9 @@ def _some_contents(
 def _contents(files: Sequence[Listed], type: SqlType, task: Task) -> Vector:
     for name, file in files:
         if file.size > MAX_TEXT_BYTES:
-            raise DataError(f'"{name}" has {file.size:,} bytes, and a value holds at most {MAX_TEXT_BYTES:,}')
+            raise InvalidDataError(
+                f'"{name}" has {file.size:,} bytes, and a value holds at most {MAX_TEXT_BYTES:,}'
+            )
     ends = [0, *accumulate(file.size for _, file in files)]
     data = allocate(ends[-1])
     for (_, file), (start, end) in zip(files, pairwise(ends), strict=True):
@@ -111,5 +113,5 @@ def _contents(files: Sequence[Listed], type: SqlType, task: Task) -> Vector:
         try:
             texts.slice(at, 1).validate(full=True)
         except pa.ArrowInvalid:
-            raise DataError(f'"{name}" is not valid UTF-8 text. Read it with read_blob') from None
+            raise InvalidDataError(f'"{name}" is not valid UTF-8 text. Read it with read_blob') from None
     return from_arrow(texts, type).flat()

@@ -16,7 +16,7 @@ from pelton.io.text.guessing import is_moment
 from pelton.io.text.samples import Head, head_of
 from pelton.io.text.table import TextFile
 from pelton.kernels.formats.text.spellings import Spelling
-from pelton.planner.errors import DataError, NotSupportedError
+from pelton.planner.errors import InvalidDataError, NotImplementedException
 from pelton.planner.types import BOOLEAN, DATE, UBIGINT, VARCHAR, Family
 from pelton.planner.types.nested_types import list_of, struct_of
 
@@ -53,10 +53,10 @@ def sniff_csv(name: str, patterns: Sequence[str], options: Mapping[str, object])
     source = Files(patterns, parsed.filesystem)
     files = source.listed(CSV)
     if len(files) > 1:
-        raise NotSupportedError(f"{name}() of more than one file is not supported")
+        raise NotImplementedException(f"{name}() of more than one file is not supported")
     (text,) = CsvTable(name, source, files, parsed).texts
     for doubt in text.doubts.values():
-        raise DataError(doubt)
+        raise InvalidDataError(doubt)
     row = _facts(files[0].name, head_of(files[0].file, parsed.encoding, 1), text, parsed, given)
     return FactsTable(name, _COLUMNS, [row], partial(source.listed, CSV), files)
 

@@ -10,7 +10,7 @@ from pelton.io.filesystem.listing import Files
 from pelton.io.filesystem.options import ANYTHING, Options
 from pelton.kernels.arrow.types import arrow_type
 from pelton.planner.common.frozen import frozen
-from pelton.planner.errors import DataError, Error
+from pelton.planner.errors import Error, InvalidDataError
 from pelton.planner.types import VARCHAR, SqlType
 
 Row = Mapping[str, object]
@@ -36,7 +36,7 @@ def column_of(values: Sequence[object], type: SqlType) -> pa.Array:
     try:
         return pa.array(values, arrow_type(type))
     except UnicodeEncodeError as error:
-        raise DataError(f"The name {error.object!r} is not valid UTF-8") from None
+        raise InvalidDataError(f"The name {error.object!r} is not valid UTF-8") from None
 
 
 class FactsTable(ArrowTable):

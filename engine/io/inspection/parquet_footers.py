@@ -21,7 +21,7 @@ from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.vectors.buffers import HeapBuffer
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import Batch, Vector
-from pelton.planner.errors import DataError
+from pelton.planner.errors import InvalidDataError
 from pelton.planner.logical.expressions import Cast, Column
 from pelton.planner.types import BIGINT, BLOB, BOOLEAN, DOUBLE, INTEGER, NULL, VARCHAR, Family, SqlType
 from pelton.planner.types.nested_types import list_of, map_of, struct_of
@@ -89,7 +89,7 @@ def _table(
     try:
         return FactsTable(name, columns, rows, listing, files)
     except (pa.ArrowException, OverflowError) as error:
-        raise DataError(f"{name}() has met a malformed footer: {error}") from None
+        raise InvalidDataError(f"{name}() has met a malformed footer: {error}") from None
 
 
 def _of_file(listed: Listed, rows_of: _Rows) -> list[Row]:

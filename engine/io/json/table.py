@@ -29,7 +29,7 @@ from pelton.planner.common import limits
 from pelton.planner.common.allowed import SWITCH, Between, OneOf, Phrase
 from pelton.planner.common.frozen import frozen
 from pelton.planner.common.naming import unique_names
-from pelton.planner.errors import DataError, ProgrammingError
+from pelton.planner.errors import BinderException, InvalidDataError
 from pelton.planner.logical.tables import Field
 from pelton.planner.logical.values import printable
 from pelton.planner.types import VARCHAR
@@ -52,9 +52,9 @@ class JsonOptions(TextOptions):
 
     def __post_init__(self) -> None:
         if not self.auto_detect and not self.columns:
-            raise ProgrammingError("Without auto_detect, read_json() needs columns")
+            raise BinderException("Without auto_detect, read_json() needs columns")
         if self.records is False and len(self.columns) > 1:
-            raise ProgrammingError("Without records, read_json() gives just one column")
+            raise BinderException("Without records, read_json() gives just one column")
 
 
 class JsonTable(TextTable):
@@ -98,7 +98,7 @@ class JsonTable(TextTable):
         if format == ARRAY:
             first = _LINE.search(head.text, start)
             if first and not first[0].startswith(b"["):
-                raise DataError(f'"{head.content.file.path}" is no JSON array')
+                raise InvalidDataError(f'"{head.content.file.path}" is no JSON array')
             format, start = (format, first.start() + 1) if first else (LINES, start)
         return Body(head.content, JsonFraming(format), start, None, self.options.max_line_size)
 
@@ -175,7 +175,7 @@ def _values_in(chunk: Chunk, parser: JsonParser, path: str) -> list[Any]:
             try:
                 values += _parsed(rows.texts(0, 0, rows.count), keeps_digits=keeps_digits)
             except RecursionError:
-                raise DataError(f'A value in "{path}" is nested too deeply') from None
+                raise InvalidDataError(f'A value in "{path}" is nested too deeply') from None
     return values
 
 

@@ -1,7 +1,7 @@
 """Turns batches into the files of one output."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import count
 from typing import BinaryIO
@@ -75,6 +75,18 @@ class Filling:
         ):
             encoders.add(file, table.slice, table.nbytes, is_last=is_last)
         encoders.wait()
+
+
+class Counted(Iterable[pa.RecordBatch]):
+    """Batches that can be read once, and how many `rows` have been."""
+
+    def __init__(self, batches: Iterable[pa.RecordBatch]) -> None:
+        self._batches, self.rows = batches, 0
+
+    def __iter__(self) -> Iterator[pa.RecordBatch]:
+        for batch in self._batches:
+            self.rows += len(batch)
+            yield batch
 
 
 def _encoders(scheduler: Scheduler) -> Encoders:

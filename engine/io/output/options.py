@@ -11,7 +11,10 @@ from pelton.io.filesystem.options import ANYTHING, CHARACTER, FORMAT, SEPARATOR,
 from pelton.io.output.naming import checked_pattern, is_unique
 from pelton.planner.common.allowed import SWITCH, Between, OneOf, Phrase
 from pelton.planner.common.frozen import frozen
-from pelton.planner.errors import NotSupportedError, ProgrammingError
+from pelton.planner.errors import (
+    BinderException,
+    NotImplementedException,
+)
 from pelton.planner.urls import without_credentials
 
 _LINE_ENDS = {"\n": "\n", "\r\n": "\r\n", "\\n": "\n", "\\r\\n": "\r\n"}
@@ -38,11 +41,11 @@ class WriteOptions(Options):
 
     def __post_init__(self) -> None:
         if self.mode == Mode.OVERWRITE_PARTITIONS and not self.partition_by:
-            raise ProgrammingError("The mode overwrite_partitions needs partition_by")
+            raise BinderException("The mode overwrite_partitions needs partition_by")
         if self.per_thread_output and self.partition_by:
-            raise NotSupportedError("per_thread_output together with partition_by is not supported")
+            raise NotImplementedException("per_thread_output together with partition_by is not supported")
         if self.mode == Mode.APPEND and self.filename_pattern and not is_unique(self.filename_pattern):
-            raise ProgrammingError("The mode append needs {uuid} in filename_pattern")
+            raise BinderException("The mode append needs {uuid} in filename_pattern")
 
 
 @frozen
@@ -84,7 +87,7 @@ class CsvOptions(LineOptions):
         super().__post_init__()
         delimiter = self.delim or ","
         if delimiter in (self.quote, self.escape) or delimiter in self.nullstr:
-            raise ProgrammingError(
+            raise BinderException(
                 "The delimiter can't be the quote or the escape too, nor be part of nullstr"
             )
 
@@ -103,13 +106,13 @@ def copy_options(path: str, given: Mapping[str, object]) -> WriteOptions:
     named = str(rest.pop("format", "") or formats.format_of(path) or formats.CSV).lower()
     options = next((each for format, each in _OPTIONS.items() if format.lower() == named), None)
     if options is None:
-        raise NotSupportedError(f"COPY to the format {named} is not supported")
+        raise NotImplementedException(f"COPY to the format {named} is not supported")
     try:
         modes = [mode for name, mode in _COPY_MODES.items() if SWITCH.parse(rest.pop(name, False))]
     except ValueError:
-        raise ProgrammingError(f"Each of {', '.join(_COPY_MODES)} in COPY must be {SWITCH}") from None
+        raise BinderException(f"Each of {', '.join(_COPY_MODES)} in COPY must be {SWITCH}") from None
     if len(modes) + ("mode" in rest) > 1:
-        raise ProgrammingError(f"COPY takes only one of mode, {', '.join(_COPY_MODES)}")
+        raise BinderException(f"COPY takes only one of mode, {', '.join(_COPY_MODES)}")
     parsed = options.of(f"COPY to {named}", {"mode": modes[0].value if modes else None} | rest)
     is_as_parsed = modes or "mode" in rest or parsed.is_divided or path.endswith("/")
     return parsed if is_as_parsed else replace(parsed, mode=Mode.OVERWRITE)

@@ -21,7 +21,7 @@ from pelton.io.filesystem.partitions import PartitionKey
 from pelton.io.output.buffering import buffered_tables
 from pelton.io.output.files import Encoders, Encoding, OutputFile
 from pelton.kernels.vectors.bins import order_by_bin
-from pelton.planner.errors import DataError
+from pelton.planner.errors import InvalidDataError
 from pelton.planner.logical.values import printable
 
 _BUCKETS = 64
@@ -129,7 +129,7 @@ class Partitioner:
         for column, value, name in zip(self._keys, key, names, strict=True):
             if len(name.encode()) > _LONGEST_NAME_BYTES:
                 shown = printable(str(value)[:40])
-                raise DataError(
+                raise InvalidDataError(
                     f"The value '{shown}…' of \"{column.name}\" is too long for the name of a folder"
                 )
         return "/".join(names)

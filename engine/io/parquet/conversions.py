@@ -6,7 +6,7 @@ from pelton.kernels.formats.parquet import conversions as native
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.vector import Vector, storage
-from pelton.planner.errors import DataError
+from pelton.planner.errors import InvalidDataError
 from pelton.planner.types import BOOLEAN, INTERVAL, TIMESTAMP_NS, UUID, Family
 
 _WIDE_DECIMAL_BYTES = 32
@@ -29,7 +29,7 @@ def converted(leaf: Leaf, data: int, count: int, owner: object) -> Vector:
         if not leaf.in_milliseconds:
             moves.convert.of(source, storage(type))(data, target, count)
         elif not native.to_microseconds.of(source)(data, count, target):
-            raise DataError(f'Column "{leaf.name}" has a timestamp that is out of range')
+            raise InvalidDataError(f'Column "{leaf.name}" has a timestamp that is out of range')
     elif type is UUID:
         native.to_uuids(data, count, target)
     elif type is INTERVAL:
@@ -53,7 +53,7 @@ def _as_texts(leaf: Leaf, data: int, count: int) -> int:
 
 def _from_big_endian(leaf: Leaf, texts: int, width: int, count: int, target: int) -> None:
     if not native.from_big_endian_texts(texts, width, count, target):
-        raise DataError(f'Column "{leaf.name}" has a decimal with more digits than its type')
+        raise InvalidDataError(f'Column "{leaf.name}" has a decimal with more digits than its type')
 
 
 def _from_int96(leaf: Leaf, data: int, count: int, target: int) -> None:
@@ -66,7 +66,7 @@ def _from_int96(leaf: Leaf, data: int, count: int, target: int) -> None:
         native.FAR_YEAR if is_fine else native.NANOSECONDS
     )
     if lacking and leaf.checks_int96:
-        raise DataError(
+        raise InvalidDataError(
             f'Column "{leaf.name}": a later value has '
             f"{'a year beyond 2261 or before 1678' if is_fine else 'nanoseconds'}, which the "
             f"first values' type {leaf.type} lacks. Set int96_unit to 'us' or 'ns'"
@@ -85,6 +85,6 @@ def _from_wide_decimals(leaf: Leaf, texts: int, count: int, precision: int, scal
         decimals = pa.Array.from_buffers(pa.decimal256(precision, scale), count, [None, memory])
         return from_arrow(decimals, leaf.type).flat()
     except LostDigitsError as error:
-        raise DataError(
+        raise InvalidDataError(
             f'{error}, in column "{leaf.name}". Read it with wide_decimals_as_text = true, and cast it'
         ) from None

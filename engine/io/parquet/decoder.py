@@ -15,7 +15,7 @@ from pelton.kernels.formats.parquet.pages import CODED, EVERYTHING, LEVELS
 from pelton.kernels.vectors.buffers import allocate, zeroed
 from pelton.kernels.vectors.vector import DictionaryVector, Selection, Vector, concatenated, nulls
 from pelton.planner.common.lazy import cached_property
-from pelton.planner.errors import DataError
+from pelton.planner.errors import InvalidDataError
 from pelton.planner.types import NULL
 
 _MOST_ENTRIES = (1 << 31) - 1
@@ -50,7 +50,7 @@ class ChunkDecoder:
         if depth:
             entries = self._sound(levels.find_entries(cursors + _ROWS, table, count, depth))
             if entries > _MOST_ENTRIES:
-                raise DataError(f'The lists of column "{leaf.name}" are too long')
+                raise InvalidDataError(f'The lists of column "{leaf.name}" are too long')
             repetitions = allocate(entries)
             self._sound(levels.read_repetitions(cursors + _REPETITIONS, table, count, depth, repetitions))
         else:

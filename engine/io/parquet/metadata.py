@@ -19,7 +19,11 @@ from pelton.io.filesystem.opening import OpenFile
 from pelton.io.parquet import thrift
 from pelton.io.parquet.entries import Entries
 from pelton.planner.common import limits
-from pelton.planner.errors import DataError, NotSupportedError, OperationalError
+from pelton.planner.errors import (
+    InvalidDataError,
+    IOException,
+    NotImplementedException,
+)
 
 # The numbers of fields in parquet.thrift.
 _SCHEMA, _GROUPS, _NOTES, _ORDERS = 2, 4, 5, 7
@@ -50,8 +54,10 @@ def reading(path: str) -> Iterator[None]:
         yield
     except (pa.ArrowException, OSError, ValueError, LookupError) as error:
         if isinstance(error, OSError) and error.errno:
-            raise OperationalError(f'Could not read "{path}": {os.strerror(error.errno)}') from None
-        raise DataError(f'"{path}" is damaged, or is not a Parquet file: {str(error).strip()}') from None
+            raise IOException(f'Could not read "{path}": {os.strerror(error.errno)}') from None
+        raise InvalidDataError(
+            f'"{path}" is damaged, or is not a Parquet file: {str(error).strip()}'
+        ) from None
 
 
 def content_of(file: OpenFile) -> bytes:
@@ -59,7 +65,7 @@ def content_of(file: OpenFile) -> bytes:
     size = file.identity.size
     trailer = file.bytes_at(max(size - PARQUET_TRAILER_BYTES, 0), min(size, PARQUET_TRAILER_BYTES))
     if trailer.endswith(_ENCRYPTED):
-        raise NotSupportedError(f'"{file.identity.path}" is encrypted, which is not supported')
+        raise NotImplementedException(f'"{file.identity.path}" is encrypted, which is not supported')
     length = int.from_bytes(trailer[:4], "little") + PARQUET_TRAILER_BYTES
     if not trailer.endswith(PARQUET_MAGIC) or length > size:
         raise ValueError("it doesn't end with a footer" if size else "it is empty")

@@ -17,7 +17,7 @@ from pelton.kernels.formats.parquet.pages import DICTIONARY_PAGE, RLE, Page
 from pelton.kernels.vectors.buffers import allocate
 from pelton.planner.common import limits
 from pelton.planner.common.lazy import cached_property
-from pelton.planner.errors import DataError, NotSupportedError
+from pelton.planner.errors import DataError, InvalidDataError, NotImplementedException
 
 MOST_WINDOW_BYTES = 16 << 20
 _LEAST_LOCAL_WINDOW_BYTES, _LEAST_REMOTE_WINDOW_BYTES = 256 << 10, 4 << 20
@@ -52,7 +52,9 @@ class Pages:
         self._file, self._group, self._leaf, self._stats = file, group, leaf, stats
         self._chunk = chunk = group.chunks[leaf.number]
         if chunk.codec == codecs.LZO:
-            raise NotSupportedError(f'"{group.file.path}" is compressed with LZO, which is not supported')
+            raise NotImplementedException(
+                f'"{group.file.path}" is compressed with LZO, which is not supported'
+            )
         is_in_file = chunk.offset > 0 and 0 < chunk.stored_size <= file.identity.size - chunk.offset
         if not is_in_file or chunk.codec not in codecs.GREATEST_RATIOS:
             raise self.damaged()
@@ -69,7 +71,7 @@ class Pages:
 
     def damaged(self, fault: str = "can't be decoded") -> DataError:
         self._file.check_unchanged()
-        return DataError(
+        return InvalidDataError(
             f'"{self._group.file.path}" is damaged: a page of column "{self._leaf.name}" '
             f"in row group {self._group.number} {fault}"
         )

@@ -14,7 +14,10 @@ from pelton.io.parquet import thrift
 from pelton.io.sampling import population
 from pelton.kernels.arrow.types import arrow_type, nested_arrow_type
 from pelton.kernels.formats.parquet.stored_forms import INTERVAL_BYTES
-from pelton.planner.errors import NotSupportedError, ProgrammingError
+from pelton.planner.errors import (
+    InvalidInputException,
+    NotImplementedException,
+)
 from pelton.planner.types import BIT, INTERVAL, JSON, TIME, TIMETZ, UUID, VARCHAR, Family, SqlType
 
 _SAMPLED_ROWS, _LEAST_ROWS_PER_VALUE = 1024, 3
@@ -49,7 +52,7 @@ class ParquetEncoding(Encoding):
     ) -> None:
         for type in types:
             if _has_empty_struct(type):
-                raise NotSupportedError(f"Writing a column of type {type} to Parquet is not supported")
+                raise NotImplementedException(f"Writing a column of type {type} to Parquet is not supported")
         if options.compression_level is not None:
             _check_level(options.compression, options.compression_level)
         self._schema = pa.schema(zip(names, map(_stored_type, types), strict=True), notes or None)
@@ -141,10 +144,10 @@ def _move(struct: thrift.Struct, offsets: Sequence[int], distance: int) -> None:
 
 def _check_level(codec: str, level: int) -> None:
     if codec == "none" or not pa.Codec.supports_compression_level(codec):
-        raise ProgrammingError(f"The compression {codec} has no levels")
+        raise InvalidInputException(f"The compression {codec} has no levels")
     least, most = pa.Codec.minimum_compression_level(codec), pa.Codec.maximum_compression_level(codec)
     if not least <= level <= most:
-        raise ProgrammingError(
+        raise InvalidInputException(
             f"The compression level of {codec} must be from {least} to {most}, not {level}"
         )
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 from pelton.io.arrow.table import ArrowTable
 from pelton.io.python.pandas_objects import UNCONVERTIBLE, array_of
 from pelton.kernels.arrow.types import sql_type
-from pelton.planner.errors import DataError
+from pelton.planner.errors import InvalidDataError
 from pelton.planner.types import SqlType
 from pelton.planner.types.enums import enum_of
 
@@ -72,4 +72,4 @@ def _to_arrow(series: Any) -> Any:
     try:
         return array_of(series.to_numpy(object), is_column=True)
     except UnicodeError as error:
-        raise DataError(f'Could not read the frame\'s column "{series.name}": {error}') from None
+        raise InvalidDataError(f'Could not read the frame\'s column "{series.name}": {error}') from None

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import InvalidInputException
 
 if TYPE_CHECKING:
     import pyarrow
@@ -20,6 +20,8 @@ class SourceStatistics:
     `parallelism_factor` is the share of the workers that the splits can keep busy, from 0 to 1.
     """
 
+    __module__ = "pelton"
+
     rows: int | None = None
     bytes: int | None = None
     parallelism_factor: float | None = None
@@ -30,7 +32,9 @@ class SourceStatistics:
             is_number = isinstance(value, numbers.Real) and math.isfinite(value)
             if value is not None and not (is_number and 0 <= value <= most):
                 span = "from 0 up" if most == math.inf else f"from 0 to {most}"
-                raise ProgrammingError(f"A source's {name} must be None or a number {span}, not {value!r}")
+                raise InvalidInputException(
+                    f"A source's {name} must be None or a number {span}, not {value!r}"
+                )
 
 
 class Source(ABC):
@@ -39,6 +43,8 @@ class Source(ABC):
     If `splits` or `read` has a parameter named `filter`, it is given a `pyarrow.compute.Expression`. Rows
     that fail it aren't wanted, and may be left out. Pelton still applies the query's whole condition.
     """
+
+    __module__ = "pelton"
 
     schema: "pyarrow.Schema"
 

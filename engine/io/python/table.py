@@ -19,7 +19,7 @@ from pelton.kernels.arrow.types import sql_type
 from pelton.kernels.udf.python import supervision
 from pelton.kernels.udf.python.shipping import Shipment
 from pelton.kernels.vectors.vector import NO_ROWS, Batch
-from pelton.planner.errors import DataError, ProgrammingError
+from pelton.planner.errors import InvalidDataError, InvalidInputException
 from pelton.planner.logical.expressions import Column, Expr
 from pelton.planner.logical.tables import ScanSize
 from pelton.planner.logical.values import printable
@@ -34,9 +34,11 @@ class SourceTable(BaseTable):
         self.name, self._source, self._what = name, source, f'the source "{printable(name)}"'
         self._schema = self._asked("schema", lambda: getattr(source, "schema", None))
         if not isinstance(self._schema, pa.Schema) or not len(self._schema):
-            raise ProgrammingError(f"The schema of {self._what} must be a pyarrow.Schema with some fields")
+            raise InvalidInputException(
+                f"The schema of {self._what} must be a pyarrow.Schema with some fields"
+            )
         if len(set(self._schema.names)) < len(self._schema):
-            raise ProgrammingError(f"The schema of {self._what} has a name twice")
+            raise InvalidInputException(f"The schema of {self._what} has a name twice")
         self.fields = fields_of(self._schema)
 
     def is_stale(self) -> bool:
@@ -51,7 +53,7 @@ class SourceTable(BaseTable):
     def _statistics(self) -> SourceStatistics:
         statistics = self._asked("statistics()", self._source.statistics) or SourceStatistics()
         if not isinstance(statistics, SourceStatistics):
-            raise ProgrammingError(f"statistics() of {self._what} must give a pelton.SourceStatistics")
+            raise InvalidInputException(f"statistics() of {self._what} must give a pelton.SourceStatistics")
         return statistics
 
     def estimated_rows(self) -> float:
@@ -147,15 +149,15 @@ class _SourceReader(Reader):
         """Check a batch against the schema, and select the wanted columns by name. Others are let be."""
         fault = f"A batch of {self._what} does not match its schema"
         if not isinstance(part, pa.RecordBatch | pa.Table):
-            raise DataError(f"{fault}: it is a {type(part).__name__}, not a pyarrow.RecordBatch")
+            raise InvalidDataError(f"{fault}: it is a {type(part).__name__}, not a pyarrow.RecordBatch")
         for field in self._wanted:
             name, places = printable(field.name), part.schema.get_all_field_indices(field.name)
             if len(places) != 1:
-                raise DataError(f'{fault}: it has {len(places) or "no"} columns named "{name}"')
+                raise InvalidDataError(f'{fault}: it has {len(places) or "no"} columns named "{name}"')
             column = part.column(places[0])
             if sql_type(column.type) is not sql_type(field.type) and not pa.types.is_null(column.type):
-                raise DataError(f'{fault}: the column "{name}" is {column.type}, not {field.type}')
+                raise InvalidDataError(f'{fault}: the column "{name}" is {column.type}, not {field.type}')
             if column.null_count and not field.nullable:
-                raise DataError(f'{fault}: the column "{name}" has a NULL')
+                raise InvalidDataError(f'{fault}: the column "{name}" has a NULL')
         chosen = part.select([field.name for field in self._wanted])
         return list(chosen.to_batches()) if isinstance(chosen, pa.Table) else [chosen]

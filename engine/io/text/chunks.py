@@ -10,7 +10,7 @@ from pelton.io.text.content import Content
 from pelton.kernels.compiler.memory import window
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate
 from pelton.planner.common.frozen import frozen
-from pelton.planner.errors import DataError
+from pelton.planner.errors import DataError, InvalidDataError
 
 CHUNK_BYTES = 2 << 20
 # No row may be longer, unless the option is raised. It keeps an unclosed quote from filling the memory.
@@ -125,7 +125,7 @@ class Body:
 
     def _too_long(self, offset: int, size: int) -> DataError:
         line = self.content.lines_before([offset])[offset] + 1
-        return DataError(
+        return InvalidDataError(
             f'Line {line} of "{self.content.file.path}" starts a row of over {size:,} bytes. '
             f"A quote may be unclosed there. If not, raise the option {self.framing.size_option}"
         )

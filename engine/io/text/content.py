@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pelton.io.filesystem.opening import FileIdentity, open_file
 from pelton.io.filesystem.stores import failure
 from pelton.io.text.decoding import marked_encoding
-from pelton.planner.errors import DataError, NotSupportedError
+from pelton.planner.errors import InvalidDataError, NotImplementedException
 
 Fill = Callable[[memoryview], int]
 
@@ -91,7 +91,7 @@ class Content(NamedTuple):
             file.check_unchanged()
             yield decoder.decode(b"", final=True).encode(errors="surrogatepass") if decoder else b""
         except UnicodeError as error:
-            raise DataError(
+            raise InvalidDataError(
                 f'"{path}", line 1 is not {self.encoding} text: {error}. Set the option encoding, as to '
                 "'utf-16-le' or 'utf-16-be'"
             ) from None
@@ -99,7 +99,7 @@ class Content(NamedTuple):
             if isinstance(error, OSError) and error.errno:
                 raise failure("read", path, error) from None
             file.check_unchanged()
-            raise DataError(f'"{path}" is damaged or cut short: {error}') from None
+            raise InvalidDataError(f'"{path}" is damaged or cut short: {error}') from None
 
 
 def content_of(file: FileIdentity, encoding: str, first_bytes: bytes) -> Content:
@@ -108,7 +108,7 @@ def content_of(file: FileIdentity, encoding: str, first_bytes: bytes) -> Content
     if compression:
         first_bytes = Content(file, compression).bytes_at(0, _PEEKED_BYTES)
     if kind := _found(_NO_TEXT, first_bytes):
-        raise NotSupportedError(f'"{file.path}" is {kind}, which can\'t be read as text')
+        raise NotImplementedException(f'"{file.path}" is {kind}, which can\'t be read as text')
     encoding = marked_encoding(first_bytes) or encoding
     return Content(file, compression, "" if encoding in ("utf-8", "utf-8-sig", "ascii") else encoding)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pelton.io.text.chunks import Chunk
 from pelton.io.text.content import Content
 from pelton.io.text.decoding import UTF8, decoded, naming_encoding
-from pelton.planner.errors import DataError
+from pelton.planner.errors import ConversionException, DataError, InvalidDataError
 from pelton.planner.logical.values import printable
 
 MOST_KEPT = 100_000
@@ -39,7 +39,7 @@ class Fault(NamedTuple):
 
     def error(self) -> DataError:
         (line,) = line_numbers([self])
-        return DataError(
+        return (ConversionException if self.kind == "CAST" else InvalidDataError)(
             f"{self.described(line)}. {self.remedy + ', or l' if self.remedy else 'L'}eave such rows out "
             "with ignore_errors = true"
         )

@@ -8,7 +8,7 @@ from pelton.io.filesystem.opening import FileIdentity
 from pelton.io.text.chunks import CHUNK_BYTES, Body, Chunk
 from pelton.io.text.content import Content, content_of, count_lines
 from pelton.io.text.decoding import UTF8, bad_bytes, naming_encoding
-from pelton.planner.errors import DataError
+from pelton.planner.errors import InvalidDataError
 
 # A file of up to this size is looked at whole. A larger one gives its head, its tail, and spots in between.
 WHOLE_BYTES = 4 << 20
@@ -35,7 +35,7 @@ class Head(NamedTuple):
         chunk, place = Chunk.of(self.text[start:end]), f'"{self.content.file.path}", line'
         for bad in bad_bytes(chunk.data, chunk.size):
             line, encoding = count_lines(self.text[: start + bad]) + 1, self.content.encoding or UTF8
-            raise DataError(f"{place} {line} is not valid {encoding}. {naming_encoding()}")
+            raise InvalidDataError(f"{place} {line} is not valid {encoding}. {naming_encoding()}")
 
 
 def head_of(file: FileIdentity, encoding: str, files: int) -> Head:
@@ -45,7 +45,7 @@ def head_of(file: FileIdentity, encoding: str, files: int) -> Head:
     content = content_of(file, encoding, raw.text)
     head = raw if content.is_seekable else _read(content, size)
     if _WIDE_LETTERS.match(head.text):
-        raise DataError(
+        raise InvalidDataError(
             f'"{file.path}", line 1 has NUL bytes, as UTF-16 with no byte-order mark would. '
             f"{naming_encoding()}, or encoding = 'utf-16-le'"
         )

@@ -16,7 +16,7 @@ from pelton.io.text.chunks import CHUNK_BYTES, Body
 from pelton.io.text.options import TextOptions
 from pelton.io.text.reader import Parser, RangeReader, Wanted, read_ahead
 from pelton.io.text.samples import Head, head_of
-from pelton.planner.errors import DataError
+from pelton.planner.errors import InvalidDataError
 from pelton.planner.logical.tables import Field
 
 _MOST_SPLIT_BYTES = 32 << 20
@@ -105,7 +105,7 @@ class TextTable(FilesTable):
             wanted = zip(scan.positions, scan.columns, strict=True) if text.doubts or text.cautions else ()
             for position in (at for at, column in wanted if column.type is text.fields[at].type):
                 if position in text.doubts:
-                    raise DataError(text.doubts[position])
+                    raise InvalidDataError(text.doubts[position])
                 cautions.update(dict.fromkeys(filter(None, [text.cautions.get(position)])))
         for caution in cautions:
             warn(caution)

@@ -16,7 +16,7 @@ from pelton.kernels.functions.scalar.times.formats.printing import strftime
 from pelton.kernels.vectors.buffers import PADDING, HeapBuffer
 from pelton.kernels.vectors.raw import vector_of
 from pelton.planner.common.frozen import frozen
-from pelton.planner.errors import NotSupportedError
+from pelton.planner.errors import NotImplementedException
 from pelton.planner.logical.expressions import Column, Expr, Literal
 from pelton.planner.types import DATE, VARCHAR, Family
 
@@ -115,7 +115,7 @@ class LineEncoding(Encoding):
 def compression_of(options: LineOptions, path: str) -> str:
     compression = {"auto": suffixes(path)[1], "none": ""}.get(options.compression, options.compression)
     if compression not in ("", "gzip", "zstd"):
-        raise NotSupportedError(f"Writing with the compression {compression} is not supported")
+        raise NotImplementedException(f"Writing with the compression {compression} is not supported")
     return compression
 
 

@@ -20,7 +20,7 @@ from pelton.kernels.operators.join.runtime_filter import bounds_of
 from pelton.kernels.vectors.raw import value_at
 from pelton.kernels.vectors.vector import BATCH_ROWS, Batch, Selection, Vector, storage
 from pelton.memory.mapping import Block
-from pelton.planner.errors import DataError
+from pelton.planner.errors import InvalidDataError
 from pelton.planner.logical.graphs import Role
 from pelton.planner.logical.values import describe
 from pelton.planner.physical.pipelines import Graph
@@ -119,7 +119,7 @@ class StoringEdges(LocalSink):
             name = next(
                 str(value) for key, value in self._sink.arguments if options[key].allowed is Role.WEIGHT
             )
-            raise DataError(
+            raise InvalidDataError(
                 f'{self._sink.function}() needs weights of 0 or more, but "{name}" is '
                 f"{weight.replace('nan', 'NaN')} on the edge from {source} to {target}"
             )

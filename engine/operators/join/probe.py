@@ -22,7 +22,7 @@ from pelton.kernels.vectors.vector import (
     nulls,
 )
 from pelton.operators.join.hash_table import HashTable
-from pelton.planner.errors import DataError
+from pelton.planner.errors import DataError, InvalidDataError
 from pelton.planner.logical.expressions import TRUE, Compare, Comparison, conjunction
 from pelton.planner.physical.pipelines import Probe, Yields
 from pelton.planner.types import BOOLEAN
@@ -80,7 +80,7 @@ class LocalProbe:
             is_single = yields is Yields.PAIR_OR_UNMATCHED
             if (is_single or held is not None) and pairs > Selection.where(seen, 0, rows).rows:
                 if is_single:
-                    raise DataError(_MORE_THAN_ONE_ROW)
+                    raise InvalidDataError(_MORE_THAN_ONE_ROW)
                 yield from (self._output(batch, *each) for each in held or ())
                 held = None
             if held is not None and left.rows:
@@ -93,7 +93,7 @@ class LocalProbe:
             numbers, flags = batch.columns[probe_pass.numbers.id].flat(), self._task.address(probe_pass.flags)
             is_repeated = carry(numbers.data, rows, flags, probe_pass.is_first, seen, certain)
             if is_repeated and yields is Yields.PAIR_OR_UNMATCHED:
-                raise DataError(_MORE_THAN_ONE_ROW)
+                raise InvalidDataError(_MORE_THAN_ONE_ROW)
             seen = seen if probe_pass.is_last else 0
         if seen:
             yield self._by_row(batch, seen, certain)

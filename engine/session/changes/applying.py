@@ -7,7 +7,7 @@ import numpy as np
 
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import AnyVector, repeated
-from pelton.planner.errors import IntegrityError
+from pelton.planner.errors import ConstraintException
 from pelton.planner.logical.building import scan
 from pelton.planner.logical.statements import Change, Query, Rowwise
 from pelton.planner.logical.tables import Field
@@ -67,7 +67,7 @@ def _apply(work: Work, change: Change, rows: TableRows, draft: Draft) -> int:
     ]
     for action, own in parts:
         if own.count and action.kind == "ERROR":
-            raise IntegrityError(own.first_message())
+            raise ConstraintException(own.first_message())
         if own.count and action.kind == "INSERT":
             draft.insert(own.new_rows(work.store))
         elif own.count and action.kind == "UPDATE":

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pelton.planner.binder import broken_checks, computed_formulas, spelt_keys
-from pelton.planner.errors import DataError, IntegrityError
+from pelton.planner.errors import ConstraintException, DataError
 from pelton.planner.logical.catalog import Constraints
 from pelton.planner.logical.statements import Query
 from pelton.session.changes.work import Work
@@ -28,22 +28,24 @@ def check_rows(work: Work, table: CreatedTable, written: Ids | None, constraints
         if table.has_null(
             position, table.rows.id_batches() if written is None else table.rows.batched(written)
         ):
-            raise IntegrityError(f'Column "{table.fields[position].name}" of "{table.name}" can\'t be NULL')
+            raise ConstraintException(
+                f'Column "{table.fields[position].name}" of "{table.name}" can\'t be NULL'
+            )
     has_formulas = written is not None and any(field.formula for field in table.fields)
     if not constraints.checks and not has_formulas:
         return
     rows = table if written is None else table.picked(written)
     for plan in broken_checks(rows, constraints, work.catalog):
         for message in work.texts_of(plan):
-            raise IntegrityError(message)
+            raise ConstraintException(message)
     if has_formulas and (formulas := computed_formulas(rows, work.catalog)):
         try:
             work.rows_of(Query(formulas, tuple(column.name for column in formulas.columns)))
         except DataError as error:
-            raise IntegrityError(f'A generated column of "{table.name}" would fail: {error}') from None
+            raise ConstraintException(f'A generated column of "{table.name}" would fail: {error}') from None
 
 
 def check_key(work: Work, table: CreatedTable, key: Key) -> None:
     if (repeated := table.repeated(key, work.store)) is not None:
         (text,) = work.texts_of(spelt_keys(table.picked(np.array([repeated])), key, work.catalog))
-        raise IntegrityError(f'"{table.name}" would have a duplicate key {text}')
+        raise ConstraintException(f'"{table.name}" would have a duplicate key {text}')

@@ -8,7 +8,7 @@ from pelton.kernels.compiler.memory import window
 from pelton.kernels.vectors.assembling import both_valid
 from pelton.kernels.vectors.buffers import ones
 from pelton.planner.binder import referred_rows, spelt_keys
-from pelton.planner.errors import IntegrityError, TransactionError
+from pelton.planner.errors import ConstraintException, TransactionException
 from pelton.planner.logical.catalog import ForeignKey
 from pelton.session.changes.draft import Draft
 from pelton.session.changes.work import Work
@@ -30,7 +30,7 @@ def check_references(work: Work, draft: Draft, entries: Entries) -> None:
         for child, reference in referrers(entries, table.name):
             gone = before.picked(removed)
             for key in work.texts_of(referred_rows(gone, child, reference, work.catalog)):
-                raise IntegrityError(
+                raise ConstraintException(
                     f'A foreign key of "{child.name}" still refers to {key} in "{table.name}"'
                 )
 
@@ -51,7 +51,7 @@ def check_merged_references(work: Work, entries: Entries, own: Entries, touched:
                 and reference.key in parent.constraints.keys
                 and [parent.rows.types[at] for at in reference.key] == types
             ):
-                raise TransactionError(
+                raise TransactionException(
                     f'Conflict: "{reference.table}" was changed as "{child.name}" came to need it'
                 )
             _check_referring(work, child, child.rows.id_batches(), reference, parent)
@@ -71,4 +71,4 @@ def _check_referring(
             (key,) = work.texts_of(
                 spelt_keys(child.picked(ids[missing[:1]]), reference.columns, work.catalog)
             )
-            raise IntegrityError(f'The foreign key {key} of "{child.name}" is not in "{parent.name}"')
+            raise ConstraintException(f'The foreign key {key} of "{child.name}" is not in "{parent.name}"')

@@ -7,7 +7,7 @@ import numpy as np
 
 from pelton.kernels.vectors.vector import AnyVector
 from pelton.planner.binder import later_repeats
-from pelton.planner.errors import IntegrityError
+from pelton.planner.errors import ConstraintException
 from pelton.planner.logical.statements import OnConflict, Query
 from pelton.planner.logical.tables import ROW_ID
 from pelton.session.changes.draft import Draft
@@ -27,7 +27,7 @@ def upsert(work: Work, draft: Draft, rows: TableRows, conflict: OnConflict, *, i
     for key in conflict.keys if rows.count > 1 else ():
         if new.repeated(key, work.store) is not None:
             if is_bulk and conflict.update:
-                raise IntegrityError("Rows with one key must update it in turn")
+                raise ConstraintException("Rows with one key must update it in turn")
             repeats = work.rows_of(Query(later_repeats(new.with_row_ids(), key), (ROW_ID.name,)))
             new = new.without(ChangedRows(repeats, ()).ids(), work.store)
     taken, count = NO_IDS, 0

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from pelton.common.recent import Recent
 from pelton.memory.table_store import TableStore
-from pelton.planner.errors import TransactionError
+from pelton.planner.errors import TransactionException
 from pelton.session.transactions.entries import Entries, Entry, Key, Writes, dependents, key_of, with_writes
 from pelton.session.transactions.row_changes import Cells, Rebased, RowChanges, overlap
 from pelton.tables.created import CreatedTable
@@ -84,7 +84,9 @@ class TransactionManager:
             entries = self.entries_of(transaction)
             for rival in self._rivals(transaction):
                 for name, _ in rival.names & writes.keys():
-                    raise TransactionError(f'Conflict: another transaction has created or dropped "{name}"')
+                    raise TransactionException(
+                        f'Conflict: another transaction has created or dropped "{name}"'
+                    )
             transaction.entries = with_writes(entries, writes)
             transaction.written |= writes.keys()
             transaction.changes = {
@@ -96,7 +98,9 @@ class TransactionManager:
         """Replace an entry by one made from it, which would lose what others have committed to it."""
         with self._lock:
             if isinstance(before.source, CreatedTable) and self.is_behind(transaction, before.source):
-                raise TransactionError(f'Conflict: another transaction has changed "{before.name}" meanwhile')
+                raise TransactionException(
+                    f'Conflict: another transaction has changed "{before.name}" meanwhile'
+                )
             self.write(transaction, writes)
 
     def change(
@@ -116,7 +120,7 @@ class TransactionManager:
                 changes = transaction.changes.get(key) or RowChanges(before)
                 for rival in self._rivals(transaction):
                     if overlap(changes.shared(chosen), rival.cells.get(before.lineage, {})):
-                        raise TransactionError(
+                        raise TransactionException(
                             f'Conflict: another transaction has changed the same rows of "{before.name}"'
                         )
                 transaction.changes[key] = changes.claiming(changes.shared(altered))
@@ -160,7 +164,9 @@ class TransactionManager:
             with self._lock:
                 others = list(self._others(transaction))
                 for name, _ in (key for other in others for key in other.written & tables.keys()):
-                    raise TransactionError(f'Conflict: another transaction has dropped or replaced "{name}"')
+                    raise TransactionException(
+                        f'Conflict: another transaction has dropped or replaced "{name}"'
+                    )
                 for other in others:
                     other.missed.append(transaction.footprint)
                 self.committed, self._open = entries, list(map(weakref.ref, others))
@@ -190,7 +196,9 @@ class TransactionManager:
         ):
             for owner in filter(None, map(known.get, dropped)):
                 for name, _ in made.intersection(dependents(entries, owner)):
-                    raise TransactionError(f'Conflict: "{owner.name}" was dropped while "{name}" was created')
+                    raise TransactionException(
+                        f'Conflict: "{owner.name}" was dropped while "{name}" was created'
+                    )
         for entry in filter(None, map(own.get, transaction.written)):
             if entry.as_index and isinstance(
                 table := entries[key_of(entry.as_index.table)].source, CreatedTable
@@ -201,7 +209,9 @@ class TransactionManager:
     def _latest(self, table: CreatedTable) -> CreatedTable:
         entry = self.committed.get(key_of(table.name))
         if not (entry and isinstance(entry.source, CreatedTable) and entry.source.lineage is table.lineage):
-            raise TransactionError(f'Conflict: another transaction has dropped or replaced "{table.name}"')
+            raise TransactionException(
+                f'Conflict: another transaction has dropped or replaced "{table.name}"'
+            )
         return entry.source
 
     def _others(self, transaction: Transaction | None) -> Iterator[Transaction]:

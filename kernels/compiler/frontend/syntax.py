@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
-from pelton.planner.errors import InternalError
+from pelton.planner.errors import InternalException
 
 
 def statements_of(function: Callable[..., Any]) -> list[ast.stmt]:
@@ -16,7 +16,7 @@ def statements_of(function: Callable[..., Any]) -> list[ast.stmt]:
     source = "".join(linecache.getlines(code.co_filename, function.__globals__))
     statements = _definitions(source).get((code.co_name, code.co_firstlineno))
     if statements is None:
-        raise InternalError(
+        raise InternalException(
             f'The source of {code.co_name} is not in "{code.co_filename}". Has Pelton changed?'
         )
     return statements

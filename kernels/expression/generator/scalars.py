@@ -16,7 +16,7 @@ from pelton.kernels.vectors import comparing
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import storage
 from pelton.planner import types
-from pelton.planner.errors import InternalError
+from pelton.planner.errors import InternalException
 from pelton.planner.logical import expressions as ex
 from pelton.planner.types import Family, SqlType
 
@@ -144,7 +144,7 @@ class ScalarWriter:
             case ex.Case(branches, otherwise):
                 result = Value(self.source.name("value"), self.source.name("valid"))
                 return result if self._choose(branches, otherwise, result) else Value(result.name)
-        raise InternalError(f"No kernel can compute {expression}")
+        raise InternalException(f"No kernel can compute {expression}")
 
     def _compare(self, compare: ex.Compare) -> Value:
         left, right, type = self.value(compare.left), self.value(compare.right), compare.left.type

@@ -24,7 +24,7 @@ from pelton.kernels.functions.scalar.casts.scanning import ZERO
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.numbers.bits import bitwise_and, bitwise_or, bitwise_xor
 from pelton.kernels.functions.scalar.numbers.unsigned_words import other_sign
-from pelton.planner.errors import DataError, NotSupportedError
+from pelton.planner.errors import InvalidDataError, NotImplementedException
 from pelton.planner.logical.catalog import Signature, Wildcard
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.types import BIGINT, BIT, HUGEINT, INTEGERS, UHUGEINT
@@ -138,13 +138,13 @@ def bitstring_agg(value: Expr, least: Literal, greatest: Literal) -> Expr:
         return _without_range(value)
     count = greatest.value - least.value + 1
     if not 0 < count <= _MOST_BITS:
-        raise DataError(f"The range of bitstring_agg must have from 1 to {_MOST_BITS:,} numbers")
+        raise InvalidDataError(f"The range of bitstring_agg must have from 1 to {_MOST_BITS:,} numbers")
     index = call(_index, [value, least, greatest], BIGINT)
     return aggregate_call("bitstring_agg", MarkedBits, [index, integer(count)], BIT)
 
 
 def _without_range(_: Expr) -> Expr:
-    raise NotSupportedError("bitstring_agg without a least and a greatest value is not supported")
+    raise NotImplementedException("bitstring_agg without a least and a greatest value is not supported")
 
 
 AGGREGATES.offer("bitstring_agg", [Signature("bitstring_agg", (Wildcard.ANY,), _without_range)])

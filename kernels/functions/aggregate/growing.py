@@ -17,7 +17,7 @@ from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import I64, INLINE_BYTES, MAX_TEXT_BYTES, U8, U32, Record, Text
 from pelton.kernels.compiler.primitives import choose, copy_bytes, make_text, prefetch
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate
-from pelton.planner.errors import DataError
+from pelton.planner.errors import InvalidDataError
 
 _FIRST_CHUNK_BYTES, _LARGEST_CHUNK_BYTES = 16 << 10, 1 << 20
 _LOOKAHEAD = 8
@@ -63,7 +63,7 @@ class Chunks:
             if not room.wanted:
                 return
             if room.wanted > MAX_TEXT_BYTES:
-                raise DataError(
+                raise InvalidDataError(
                     f"One group's values would take more than the limit of {MAX_TEXT_BYTES} bytes"
                 )
             size = max(min(max(self.size, _FIRST_CHUNK_BYTES), _LARGEST_CHUNK_BYTES), room.wanted)

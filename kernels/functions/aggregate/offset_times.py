@@ -8,7 +8,7 @@ from pelton.kernels.functions.aggregate.mean_times import MeanTimestamp
 from pelton.kernels.functions.aggregate.ranks.fractions import FRACTIONS
 from pelton.kernels.functions.scalar.casts.offset_times import time_in_utc, with_offset
 from pelton.kernels.functions.scalar.constants import integer
-from pelton.planner.errors import NotSupportedError
+from pelton.planner.errors import NotImplementedException
 from pelton.planner.logical.catalog import Signature
 from pelton.planner.logical.expressions import Expr
 from pelton.planner.types import TIME, TIMETZ
@@ -26,7 +26,7 @@ def mean_offset_time(value: Expr) -> Expr:
 
 
 def _refuse(name: str, *_: Expr) -> Expr:
-    raise NotSupportedError(f"{name} of a {TIMETZ} is not supported")
+    raise NotImplementedException(f"{name} of a {TIMETZ} is not supported")
 
 
 AGGREGATES.offer("mad", [Signature("mad", (TIMETZ,), partial(_refuse, "mad"))])

@@ -11,7 +11,7 @@ from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.nested.parts import list_slice
 from pelton.kernels.vectors.comparing import text_order, texts_equal
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import BinderException
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.expressions import Cast, Coalesce, Expr, Literal
 from pelton.planner.types import BIGINT, BLOB, NULL, VARCHAR, Family, SqlType
@@ -69,7 +69,7 @@ def _same(code: int) -> int:
 
 def _members(value: Expr) -> tuple[str, ...]:
     if value.type.family is not Family.ENUM:
-        raise ProgrammingError(f"An ENUM is needed, not {value.type}")
+        raise BinderException(f"An ENUM is needed, not {value.type}")
     return value.type.members
 
 
@@ -106,7 +106,7 @@ def enum_range_boundary(first: Expr, last: Expr) -> Expr:
     """The texts from one value to another. A NULL leaves that end open."""
     typed = last if first.type is NULL else first
     if last.type not in (typed.type, NULL):
-        raise ProgrammingError("enum_range_boundary takes two values of one ENUM")
+        raise BinderException("enum_range_boundary takes two values of one ENUM")
 
     def position(end: Expr, otherwise: int) -> Expr:
         return Coalesce((call(_position, [Cast(end, typed.type)], BIGINT), integer(otherwise)))

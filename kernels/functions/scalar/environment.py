@@ -2,7 +2,7 @@
 
 from pelton.kernels.compiler.memory import Text
 from pelton.kernels.declarations.scalar import call, macro, native
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import BinderException
 from pelton.planner.logical import coercion
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.expressions import Case, Coalesce, Expr, IsNull, Literal, Or
@@ -35,7 +35,7 @@ def assert_true(condition: Expr, message: Expr | None = None) -> Expr:
 def cast_to_type(value: Expr, sample: Expr) -> Expr:
     """The first argument, cast to the type of the second."""
     if sample.type is NULL:
-        raise ProgrammingError("cast_to_type can't cast to the type of a bare NULL")
+        raise BinderException("cast_to_type can't cast to the type of a bare NULL")
     return coercion.cast(value, sample.type)
 
 

@@ -23,7 +23,7 @@ from pelton.kernels.values.nested.building import fields, length
 from pelton.kernels.values.nested.mapping import transformed
 from pelton.kernels.vectors.comparing import NAN_BITS
 from pelton.kernels.vectors.items import unsigned
-from pelton.planner.errors import NotSupportedError
+from pelton.planner.errors import NotImplementedException
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.expressions import (
     Case,
@@ -87,7 +87,7 @@ def _of_value(value: Expr) -> Expr:
     if type is UHUGEINT:
         return _of_value(other_sign(value))
     if type.is_text or type is TIMETZ:
-        raise NotSupportedError(f"The hash of a {type} is not supported")
+        raise NotImplementedException(f"The hash of a {type} is not supported")
     is_short = type.precision <= _MOST_DIGITS_IN_32_BITS if type.family is Family.DECIMAL else type.width <= 4
     return call(_of_short if is_short else _of_wide if type.width > 8 else _of_word, [value], UBIGINT)
 

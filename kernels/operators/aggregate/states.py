@@ -26,7 +26,7 @@ from pelton.kernels.operators.aggregate.visits import by_group
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate, ones
 from pelton.kernels.vectors.vector import Batch, Selection, Vector
 from pelton.planner.common.tree import map_children
-from pelton.planner.errors import DataError
+from pelton.planner.errors import OutOfRangeException
 from pelton.planner.logical.expressions import AggregateCall, Call, Column, Expr, Literal, references
 from pelton.planner.types import BIGINT, UINTEGER
 
@@ -69,7 +69,9 @@ class States:
         result.owner = owner, self, step.run(step.program(()), count, (), own)
         all_present, all_fit = window(outcome, 2)
         if not all_fit:
-            raise DataError(f"Overflow: {call.name}() is out of range for {call.type}{naming_columns(call)}")
+            raise OutOfRangeException(
+                f"Overflow: {call.name}() is out of range for {call.type}{naming_columns(call)}"
+            )
         if all_present:
             result.valid = 0
         return result

@@ -8,7 +8,7 @@ from pelton.kernels.keys.sort_words import sortable
 from pelton.kernels.operators.window.partitions import Partitions
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.vector import storage
-from pelton.planner.errors import DataError
+from pelton.planner.errors import InvalidDataError
 from pelton.planner.logical.expressions import Expr
 from pelton.planner.logical.frames import Exclusion, Side, Unit, WindowCall
 
@@ -62,7 +62,7 @@ def limit_of(call: WindowCall, rows: Partitions, is_end: bool) -> int:
         is_valid = _step(distances.data, distances.validity(), side, is_end, *runs, *place, limits)
     if not is_valid:
         fault = "negative" if call.unit is Unit.RANGE else "negative or NULL"
-        raise DataError(f"The distance of {call.unit.value} {side.name} in a window can't be {fault}")
+        raise InvalidDataError(f"The distance of {call.unit.value} {side.name} in a window can't be {fault}")
     return limits
 
 

@@ -11,7 +11,7 @@ from pelton.kernels.operators.window.partitions import Partitions
 from pelton.kernels.operators.window.ranks import Counted, Placed, Ranked
 from pelton.kernels.vectors.buffers import allocate, ones, zeros
 from pelton.kernels.vectors.vector import AnyVector, Batch, DictionaryVector, Vector
-from pelton.planner.errors import DataError
+from pelton.planner.errors import InvalidDataError
 from pelton.planner.logical.expressions import Case, Column, Expr, IsNull, Literal
 from pelton.planner.logical.frames import WindowCall
 from pelton.planner.types import BIGINT, BOOLEAN, DOUBLE
@@ -79,7 +79,7 @@ def _ntile(call: WindowCall, rows: Partitions) -> AnyVector:
     result = Vector(BIGINT, rows.rows, allocate(8 * rows.rows), allocate(rows.rows))
     before, sizes = counted.before_row, counted.sizes
     if not _tile(before, sizes, tiles.data, tiles.validity(), rows.rows, result.data, result.valid):
-        raise DataError("The argument of ntile() must be greater than zero")
+        raise InvalidDataError("The argument of ntile() must be greater than zero")
     return result
 
 

@@ -23,7 +23,7 @@ from pelton.planner.binder.syntax.parts import take
 from pelton.planner.binder.syntax.type_names import bind_type
 from pelton.planner.binder.syntax.vocabulary import CONDITIONALS, is_duckdb_function
 from pelton.planner.common import limits
-from pelton.planner.errors import suggestion
+from pelton.planner.errors import CatalogException, suggestion
 from pelton.planner.logical import coercion, nested
 from pelton.planner.logical.catalog import Functions
 from pelton.planner.logical.expressions import And, Case, Coalesce, Comparison, Expr, IsNull, Literal, Not, Or
@@ -68,8 +68,6 @@ def bind_constant(node: Node, scope: Scope, clause: str, type: types.SqlType | N
 
 
 def parameter_value(node: Node, scope: Scope) -> object:
-    if scope.views:
-        raise error_at(node, "A view can't have parameters")
     key = node.name.lower()
     if key not in scope.context.parameters:  # A macro's body can have one that its caller lacks.
         raise error_at(node, f"No value was given for ${key}")
@@ -137,7 +135,7 @@ def _call(node: Node, scope: Scope) -> Expr:
             raise not_supported(node, f"The function {name}")
         known = [*functions.scalars, *functions.aggregates, *CONDITIONALS, *catalog.user_function_names()]
         hint = suggestion(name, filter(str.isidentifier, known))
-        raise error_at(node, f'Function "{node.name}" not found.{hint}')
+        raise error_at(node, f'Function "{node.name}" not found.{hint}', CatalogException)
     name, values = in_default_order(node, name, bind_arguments(name, arguments or (), scope), scope)
     return called(node, name, values, scope)
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from pelton.planner import types
 from pelton.planner.binder.syntax.parts import take
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import InvalidInputException
 from pelton.planner.logical import values
 from pelton.planner.logical.coercion import settled
 from pelton.planner.logical.expressions import Expr, Literal
@@ -49,14 +49,14 @@ def name_parameters(wanted: frozenset[str], given: Parameters) -> dict[str, obje
     if isinstance(given, Mapping):
         named = {str(name).lower(): value for name, value in given.items()}
     elif isinstance(given, str | bytes) or not (given is None or hasattr(given, "__len__")):
-        raise ProgrammingError(f"Parameters must be a list, tuple or dict, not {type(given).__name__}")
+        raise InvalidInputException(f"Parameters must be a list, tuple or dict, not {type(given).__name__}")
     else:
         named = {str(position): value for position, value in enumerate(() if given is None else given, 1)}
     faults = {"No value was given for": wanted - named.keys(), "Unused:": named.keys() - wanted}
     for fault, names in faults.items():
         if names:
             listed = ", ".join(f"${name}" for name in sorted(names, key=lambda name: (len(name), name)))
-            raise ProgrammingError(f"The parameters don't match the statement. {fault} {listed}")
+            raise InvalidInputException(f"The parameters don't match the statement. {fault} {listed}")
     return named
 
 

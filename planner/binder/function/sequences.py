@@ -7,6 +7,7 @@ the search path nor a later sequence changes its meaning, and the table is known
 from pelton.planner.binder.scope.schemas import found_name
 from pelton.planner.binder.scope.scopes import Scope
 from pelton.planner.binder.syntax.names_in_text import parse_names
+from pelton.planner.errors import CatalogException
 from pelton.planner.logical.catalog import Constraints
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.parser import syntax
@@ -59,5 +60,5 @@ def _sequence_name(node: Node, scope: Scope) -> str:
         return ""
     (*qualifiers, own), *others = parse_names(str(text))
     if others or not catalog.holds(name := found_name(qualifiers, own, catalog, "sequence"), "sequence"):
-        raise error_at(node, f'The sequence "{text!s}" was not found')
+        raise error_at(node, f'The sequence "{text!s}" was not found', CatalogException)
     return name

@@ -9,6 +9,7 @@ from pelton.planner.binder.syntax.parts import take
 from pelton.planner.binder.table.column_facts import constant_rows, described, type_name_of
 from pelton.planner.binder.table.system_views import system_query
 from pelton.planner.binder.table.tables import bind_stored
+from pelton.planner.errors import CatalogException
 from pelton.planner.logical import nested
 from pelton.planner.logical.building import projected
 from pelton.planner.logical.catalog import TEMPORARY, Catalog
@@ -49,7 +50,7 @@ def bind_describing(node: Node, scope: Scope) -> Query:
         if place and schemas[1:] and schemas[0] == TEMPORARY:
             del schemas[0]
         if place and schemas[0] and not catalog.stored(schemas[0], "schema"):
-            raise error_at(place, f'Schema "{schemas[0]}" not found')
+            raise error_at(place, f'Schema "{schemas[0]}" not found', CatalogException)
         return _all_tables(node, scope) if kind == "ALL TABLES" else _tables(schemas, catalog)
     query = scope.context.bind_query(subject, scope)
     if kind == "SUMMARIZE":

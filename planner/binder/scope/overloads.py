@@ -6,7 +6,12 @@ from functools import lru_cache, partial
 from pelton.planner import types
 from pelton.planner.binder.scope.collations import collated_call
 from pelton.planner.binder.scope.scopes import Scope
-from pelton.planner.errors import NotSupportedError, ProgrammingError
+from pelton.planner.errors import (
+    BinderException,
+    NotImplementedException,
+    NotSupportedError,
+    ProgrammingError,
+)
 from pelton.planner.logical import coercion
 from pelton.planner.logical.building import folded
 from pelton.planner.logical.catalog import Functions, Parameter, Signature, Wildcard
@@ -74,7 +79,7 @@ def resolved_call(
     matches = cheapest(tuple(overloads), typings)
     # Overloads that tie over typed values are alike, but an untyped one could mean different things.
     if not matches or (len(matches) > 1 and any(t.is_text_literal or t.type is types.NULL for t in typings)):
-        raise ProgrammingError(_mismatch(name, typings, overloads, matches))
+        raise BinderException(_mismatch(name, typings, overloads, matches))
     signature, targets = matches[0]
     takes_type_from_arguments = Wildcard.DECIMAL in signature.parameters or name == "||"
     has_null = any(t.type is types.NULL for t in typings)
@@ -86,7 +91,7 @@ def resolved_call(
     for position in signature.constants:
         if position < len(passed) and type(passed[position]) is not Literal:
             if passed[position].references or passed[position].is_volatile:
-                raise NotSupportedError(f"A varying argument {position + 1} of {name} is not supported")
+                raise NotImplementedException(f"A varying argument {position + 1} of {name} is not supported")
             passed[position] = functions.evaluate(passed[position])
     return coercion.settled(written_as(signature.build(*passed), signature.name, passed))
 

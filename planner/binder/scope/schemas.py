@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import dropwhile
 
+from pelton.planner.errors import CatalogException
 from pelton.planner.logical.catalog import DATABASE, MAIN, TEMPORARY, Catalog, Place
 from pelton.planner.parser.errors import error_at, not_supported
 from pelton.planner.parser.tree import Node
@@ -136,7 +137,7 @@ def full_path(schema: str, name: str) -> tuple[str, str, str]:
 def beside(name: str, catalog: Catalog) -> Iterator[None]:
     """Look for names first in the schema and the database of the object that has this full name."""
     outer, place = catalog.homes, place_of(split_name(name, catalog)[0], catalog)
-    catalog.homes = () if place.database == TEMPORARY else (place, Place(place.database))
+    catalog.homes = () if place.database == TEMPORARY or not name else (place, Place(place.database))
     try:
         yield
     finally:
@@ -154,5 +155,5 @@ def _qualifiers(node: Node) -> list[str]:
 def _checked_schema(node: Node, qualifiers: Sequence[str], catalog: Catalog) -> str:
     schema = _first_lasting(searched_schemas(qualifiers, catalog))
     if schema and not catalog.stored(schema, "schema"):
-        raise error_at(node, f'Schema "{schema}" not found')
+        raise error_at(node, f'Schema "{schema}" not found', CatalogException)
     return schema

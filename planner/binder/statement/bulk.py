@@ -11,7 +11,7 @@ from pelton.planner.binder.scope.subqueries import subqueries
 from pelton.planner.binder.statement.insertions import has_bare_values, insertion
 from pelton.planner.binder.statement.targets import Target
 from pelton.planner.common.nesting import allowing_deep_nesting
-from pelton.planner.errors import NotSupportedError
+from pelton.planner.errors import NotImplementedException
 from pelton.planner.logical import values
 from pelton.planner.logical.catalog import Catalog
 from pelton.planner.logical.coercion import cast
@@ -89,7 +89,7 @@ class _Parameters:
         typed = [name for name in dict.fromkeys(names) if self._columns[name][0].type is not NULL]
         found = dict.fromkeys(tuple([name for name in typed if row[name] is None]) for row in self._rows)
         if len(found) > _MOST_NULL_SETS:
-            raise NotSupportedError("An expression's parameters are NULL in too many ways")
+            raise NotImplementedException("An expression's parameters are NULL in too many ways")
         return sorted(filter(None, found), key=len, reverse=True)
 
     def are_null(self, names: Sequence[str]) -> Expr:

@@ -21,6 +21,7 @@ from pelton.planner.binder.syntax.parts import take
 from pelton.planner.binder.syntax.type_names import bind_type, is_built_in_type
 from pelton.planner.binder.table.tables import bind_stored, bind_view
 from pelton.planner.common.naming import unique_names
+from pelton.planner.errors import CatalogException
 from pelton.planner.logical.catalog import Constraints, Index, Macro, Stored, View
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Column
@@ -68,7 +69,9 @@ def bind_creation(node: Node, scope: Scope) -> Statement:
     if any(are_typed) if definition else not are_typed or not all(are_typed):
         raise error_at(node, "Syntax error: CREATE takes either a query, or columns that each have a type")
     if kind == "VIEW":
-        view = View(name, definition, tuple(names))
+        if parameter := definition.find(syntax.Parameter):
+            raise error_at(parameter, "A view can't have parameters")
+        view = View(name, definition, tuple(names), scope.context.catalog.captured())
         bind_view(view, scope)  # Its faults show now, a cycle among them.
         return CreateView(view, replace, if_not_exists)
     query = None
@@ -111,7 +114,7 @@ def bind_index(node: Node, outer: Scope) -> Store:
 
 def _type(target: Node, written: Node, scope: Scope) -> SqlType:
     if is_built_in_type(target.name):
-        raise error_at(target, f'A type named "{target.name}" already exists')
+        raise error_at(target, f'A type named "{target.name}" already exists', CatalogException)
     source = next(iter(written.args["modifiers"]), None)
     if not isinstance(source, syntax.Subquery):
         return bind_type(written, scope.context.catalog)

@@ -11,7 +11,7 @@ from pelton.planner.binder.scope.schemas import (
     schema_name,
 )
 from pelton.planner.binder.syntax.names_in_text import parse_names
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import BinderException, CatalogException
 from pelton.planner.logical.catalog import DATABASE, MAIN, TEMPORARY, Catalog, Place, Stored
 from pelton.planner.logical.statements import Attach, Drop, Nothing, Statement, Store, Use
 from pelton.planner.parser.errors import error_at, not_supported
@@ -33,7 +33,7 @@ def bind_attach(node: Node, catalog: Catalog) -> Statement:
     if name.lower() == DATABASE:
         if keeps:
             return Nothing()
-        raise error_at(node, f'A database named "{DATABASE}" already exists')
+        raise error_at(node, f'A database named "{DATABASE}" already exists', CatalogException)
     if "." in name or catalog.stored(name, "schema"):
         raise not_supported(node, "A database with a dot in its name, or with the name of a schema,")
     return Attach(name, node.args["replace"] and not keeps, keeps)
@@ -52,7 +52,7 @@ def bind_schema(target: Node, catalog: Catalog, *, replace: bool, if_not_exists:
     name = schema_name(target, catalog)
     if name.lower() in DEFAULT_SCHEMAS or target.name.lower() == MAIN:
         if not if_not_exists:
-            raise error_at(target, f'A schema named "{target.name}" already exists')
+            raise error_at(target, f'A schema named "{target.name}" already exists', CatalogException)
         return Nothing()
     if catalog.stored(name, "database") or (
         "." in target.name and catalog.stored(name.partition(".")[0], "database")
@@ -75,7 +75,7 @@ def bind_path_setting(setting: str, value: object, catalog: Catalog) -> Use:
     """Bind SET of one of the PATH_SETTINGS, or RESET for a value of None."""
     names = parse_names(str(value)) if value else []
     if setting == "schema" and (names[1:] or value == ""):
-        raise ProgrammingError("The setting schema takes one schema. For several, set search_path")
+        raise BinderException("The setting schema takes one schema. For several, set search_path")
     return Use(tuple(_place(parts, catalog) for parts in names))
 
 
@@ -90,4 +90,4 @@ def _place(parts: Sequence[str], catalog: Catalog) -> Place:
             return place_of(prefix, catalog)
     if named and not parts[1:]:
         return Place(named)
-    raise ProgrammingError(f'The database or schema "{".".join(parts)}" was not found')
+    raise CatalogException(f'The database or schema "{".".join(parts)}" was not found')

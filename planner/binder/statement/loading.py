@@ -6,7 +6,7 @@ from pathlib import PurePath
 from pelton.planner.binder.scope.scopes import Entry, Scope
 from pelton.planner.binder.statement.insertions import insertion
 from pelton.planner.binder.statement.targets import Target
-from pelton.planner.errors import DataError
+from pelton.planner.errors import DataError, InvalidDataError
 from pelton.planner.logical.building import scan
 from pelton.planner.logical.catalog import Catalog
 from pelton.planner.logical.statements import Change
@@ -45,7 +45,7 @@ def bind_loading(node: Node, path: object, given: Mapping[str, object], scope: S
     options.setdefault("hive_partitioning", False)
     rows = scan(catalog.table_function(f"read_{format}", [path], options))
     if len(rows.columns) != len(fields):
-        raise DataError(f"The file has {len(rows.columns)} columns, but COPY needs {len(fields)}")
+        raise InvalidDataError(f"The file has {len(rows.columns)} columns, but COPY needs {len(fields)}")
     values = target.copied(node, [Entry(column.name, column) for column in rows.columns])
     return insertion(node, target, rows, values, scope)
 
@@ -72,7 +72,7 @@ def _header(
     """Check the first line, so that the reader drops no column, and takes no row for a header."""
     wanted = [field.name.lower() for field in fields]
     if len(names) > len(wanted) and options.get("strict_mode", True):
-        raise DataError(f"The file has {len(names)} columns, but COPY needs {len(wanted)}")
+        raise InvalidDataError(f"The file has {len(names)} columns, but COPY needs {len(wanted)}")
     if "header" in options or names == ["column0"]:  # That is what an empty file gives.
         return {}
     if list(names) == wanted:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from pelton.planner.binder.scope.schemas import changed_name, split_name
+from pelton.planner.errors import CatalogException
 from pelton.planner.logical.catalog import TEMPORARY, Catalog, Progression
 from pelton.planner.logical.statements import Nothing, OwnSequence, Statement
 from pelton.planner.parser.errors import error_at, not_supported
@@ -32,9 +33,9 @@ def bind_ownership(node: Node, catalog: Catalog) -> Statement:
     if not catalog.holds(name, "sequence"):
         if node.args["if_exists"]:
             return Nothing()
-        raise error_at(node.this, f'The sequence "{name}" was not found')
+        raise error_at(node.this, f'The sequence "{name}" was not found', CatalogException)
     if not catalog.holds(owner, "table"):
-        raise error_at(node.args["owner"], f'Table "{owner}" not found')
+        raise error_at(node.args["owner"], f'Table "{owner}" not found', CatalogException)
     if len({split_name(each, catalog)[0] == TEMPORARY for each in (name, owner)}) > 1:
         raise not_supported(node, "A sequence and its owner of which only one is temporary")
     return OwnSequence(name, owner)

@@ -10,7 +10,7 @@ from pelton.planner.binder.scope.schemas import beside, changed_name, split_name
 from pelton.planner.binder.scope.scopes import Entry, Names, Scope, position_of
 from pelton.planner.binder.scope.subqueries import subqueries
 from pelton.planner.binder.table.generated_columns import table_values
-from pelton.planner.errors import suggestion
+from pelton.planner.errors import CatalogException, suggestion
 from pelton.planner.logical.building import scan
 from pelton.planner.logical.catalog import Constraints, View
 from pelton.planner.logical.coercion import asked_cast, cast
@@ -34,7 +34,9 @@ def created_table(node: Node, scope: Scope, action: str) -> tuple[Constraints, T
     name = changed_name(node, catalog)
     constraints, table = catalog.constraints(name), catalog.relation(name)
     if table is None:
-        raise error_at(node, f'Table "{name}" not found.{suggestion(name, catalog.own_names())}')
+        raise error_at(
+            node, f'Table "{name}" not found.{suggestion(name, catalog.own_names())}', CatalogException
+        )
     if constraints is None or isinstance(table, View):
         raise error_at(node, f'"{name}" can\'t be {action}, since it is not a table that CREATE TABLE made')
     return constraints, table

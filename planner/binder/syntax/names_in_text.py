@@ -2,7 +2,7 @@
 
 import re
 
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import BinderException
 
 _PART = r'\s*"(?:[^"]|"")+"\s*|[^".,]+'
 _NAME = rf"(?:{_PART})(?:\.(?:{_PART}))*"
@@ -15,7 +15,7 @@ def parse_names(text: str) -> list[list[str]]:
     [['sales', 'Q.1'], ['my-schema']]
     """
     if not re.fullmatch(f"{_NAME}(?:,{_NAME})*", text):
-        raise ProgrammingError(f"{text!r} is not a name, or a list of them")
+        raise BinderException(f"{text!r} is not a name, or a list of them")
     return [[_unquoted(part.strip()) for part in re.findall(_PART, name)] for name in re.findall(_NAME, text)]
 
 

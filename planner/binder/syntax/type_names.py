@@ -7,7 +7,7 @@ from typing import Any
 from pelton.planner import types
 from pelton.planner.binder.syntax.parts import take
 from pelton.planner.common.keywords import quoted
-from pelton.planner.errors import suggestion
+from pelton.planner.errors import CatalogException, suggestion
 from pelton.planner.logical.catalog import Catalog
 from pelton.planner.parser import parse_type
 from pelton.planner.parser.errors import error_at, not_supported
@@ -72,7 +72,7 @@ def bind_type(node: Node, catalog: Catalog | None = None) -> SqlType:
             return created
         if name in _UNSUPPORTED.split():
             raise not_supported(node, f"The type {name.upper()}")
-        raise error_at(node, f'Type "{spelling}" not found.{suggestion(name, _TYPES)}')
+        raise error_at(node, f'Type "{spelling}" not found.{suggestion(name, _TYPES)}', CatalogException)
     type = _TYPES[name]
     if not modifiers:
         return type

@@ -24,7 +24,7 @@ from pelton.planner.binder.table.json_tables import JSON_TABLES, bind_json_table
 from pelton.planner.binder.table.series import bind_series
 from pelton.planner.binder.table.set_operations import combine
 from pelton.planner.binder.table.system_views import system_query, system_view_name
-from pelton.planner.errors import suggestion
+from pelton.planner.errors import CatalogException, suggestion
 from pelton.planner.logical.building import scan
 from pelton.planner.logical.catalog import DATABASE, MAIN, View
 from pelton.planner.logical.expressions import Column
@@ -63,6 +63,8 @@ def _read(node: Node, qualifiers: list[str], written: str, scope: Scope) -> tupl
     catalog, key = scope.context.catalog, qualified(schema_of(qualifiers), written).lower()
     if key in scope.common_tables and (not qualifiers or key.startswith(RECURRING)):
         return read_common_table(scope.common_tables[key]), key.removeprefix(RECURRING)
+    if not qualifiers and (held := catalog.held_relation(written)):
+        return bind_view(held, scope) if isinstance(held, View) else _scan(held), written
     # A view in a schema may read what it hides in another.
     viewed = scope.views[-1] if scope.views and not qualifiers else ""
     name = found_name(qualifiers, written, catalog, passed_over=viewed)
@@ -79,7 +81,7 @@ def _read(node: Node, qualifiers: list[str], written: str, scope: Scope) -> tupl
         raise not_supported(node, f"The catalog's view {name}")
     if relation is None:
         known = [*scope.common_tables, *catalog.relation_names()]
-        raise error_at(node, f'Table "{name}" not found.{suggestion(name, known)}')
+        raise error_at(node, f'Table "{name}" not found.{suggestion(name, known)}', CatalogException)
     if isinstance(relation, View):
         return bind_view(relation, scope), name
     is_path = "." in name and not catalog.holds(name, "table")
@@ -103,10 +105,13 @@ def bind_view(view: View, scope: Scope) -> Query:
     """Bind a view, which sees nothing of the query that uses it."""
     definition = view.definition
     assert isinstance(definition, Node)
-    with beside(view.name, scope.context.catalog):
-        query = scope.context.bind_query(
-            definition, Scope(scope.context, views=(*scope.views, view.name.lower()))
-        )
+    context, parameters = scope.context, scope.context.parameters
+    context.parameters = view.captured.parameters if view.captured else {}
+    try:
+        with beside(view.name, context.catalog), context.catalog.within(view):
+            query = context.bind_query(definition, Scope(context, views=(*scope.views, view.name.lower())))
+    finally:
+        context.parameters = parameters
     return Query(query.plan, tuple(renamed(definition, query.names, view.column_names)))
 
 

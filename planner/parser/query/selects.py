@@ -55,15 +55,15 @@ def _add_from(cursor: Cursor, node: Node) -> bool:
 def _group(cursor: Cursor) -> Node:
     if cursor.accept("ALL", "*"):
         return syntax.Group(all=True)
-    return syntax.Group(expressions=cursor.listed(_group_key))
+    return syntax.Group(expressions=cursor.listed(group_key))
 
 
-def _group_key(cursor: Cursor) -> Node:
+def group_key(cursor: Cursor) -> Node:
     if cursor.word not in ("ROLLUP", "CUBE", "GROUPING SETS") or cursor.peek().word != "(":
         return cursor.expression()
     token = cursor.advance()
     kind = token.word.removeprefix("GROUPING ")
-    return syntax.Sets(token.start, this=kind, expressions=cursor.bracketed(_group_key))
+    return syntax.Sets(token.start, this=kind, expressions=cursor.bracketed(group_key))
 
 
 # Each clause's rank, part and rule. None may follow one of a higher rank.

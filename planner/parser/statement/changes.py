@@ -1,5 +1,6 @@
 """INSERT, UPDATE, DELETE, TRUNCATE and MERGE."""
 
+from pelton.planner.errors import ParserException
 from pelton.planner.parser import syntax
 from pelton.planner.parser.cursor import Cursor
 from pelton.planner.parser.errors import error_at
@@ -109,7 +110,9 @@ def _add_merge(cursor: Cursor, node: Node) -> None:
         node.append("clauses", clause := _clause(cursor))
         if clause.this in unconditional:
             raise error_at(
-                clause, f"Syntax error: an earlier WHEN {clause.this} takes all the rows of this one"
+                clause,
+                f"Syntax error: an earlier WHEN {clause.this} takes all the rows of this one",
+                ParserException,
             )
         unconditional |= set() if clause.args["where"] else {clause.this}
 

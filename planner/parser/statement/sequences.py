@@ -1,5 +1,6 @@
 """The parts of CREATE SEQUENCE and ALTER SEQUENCE that follow the name."""
 
+from pelton.planner.errors import ParserException
 from pelton.planner.parser import syntax
 from pelton.planner.parser.cursor import Cursor
 from pelton.planner.parser.errors import error_at
@@ -17,7 +18,7 @@ def sequence_options(cursor: Cursor, node: Node) -> dict[str, int | None]:
         is_negated = cursor.accept("NO")
         word = cursor.expect("MINVALUE", "MAXVALUE", "CYCLE", *(() if is_negated else _FILLERS))
         if word in options:
-            raise error_at(node, f"{word} is given twice")
+            raise error_at(node, f"{word} is given twice", ParserException)
         if word in _FILLERS:
             cursor.accept(_FILLERS[word])
         options[word] = None if is_negated else 1 if word == "CYCLE" else _whole_number(cursor)

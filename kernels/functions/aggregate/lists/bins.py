@@ -32,7 +32,10 @@ from pelton.kernels.vectors.items import (
     read_integer_item,
     read_text_item,
 )
-from pelton.planner.errors import NotSupportedError, ProgrammingError
+from pelton.planner.errors import (
+    BinderException,
+    NotImplementedException,
+)
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import (
@@ -83,7 +86,7 @@ def histogram_exact(value: Expr, wanted: Expr) -> Expr:
 
 def _binned(value: Expr, bounds: Expr, comparison: Comparison) -> Expr:
     if isinstance(bounds, Literal) and bounds.value is None:
-        raise ProgrammingError("The bins of a histogram can't be NULL")
+        raise BinderException("The bins of a histogram can't be NULL")
     bounds, value = with_element(bounds, value)
     if value.type.family is Family.DECIMAL:
         bounds, value = cast(bounds, list_of(DOUBLE)), cast(value, DOUBLE)
@@ -121,7 +124,7 @@ def _other_bin(type: SqlType) -> Raw:
     if type.family is Family.TIME:
         return DAY // SECOND * type.ticks_per_second
     if type.family not in (Family.FLOAT, Family.TEXT):
-        raise NotSupportedError(f"A histogram with bins of {type} is not supported")
+        raise NotImplementedException(f"A histogram with bins of {type} is not supported")
     return math.inf if type.family is Family.FLOAT else ""
 
 

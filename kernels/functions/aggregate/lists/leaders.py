@@ -39,7 +39,7 @@ from pelton.kernels.values.nested.building import unless_null
 from pelton.kernels.values.nested.encoding import encoded, sort_key
 from pelton.kernels.values.selection import sort_in_place
 from pelton.kernels.vectors.comparing import inline_rank, text_order
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import BinderException
 from pelton.planner.logical.catalog import Parameter, Wildcard
 from pelton.planner.logical.expressions import TRUE, AggregateCall, Call, Expr, Literal, only_where
 from pelton.planner.types import BIGINT, BLOB, BOOLEAN, NULL_TAG
@@ -305,7 +305,7 @@ def _before_encoding(item: Expr) -> Expr | None:
 
 def checked_count(count: Literal) -> int:
     if not isinstance(count.value, int) or not 1 <= count.value <= _MOST:
-        raise ProgrammingError(f"The number of values must be from 1 to {_MOST}")
+        raise BinderException(f"The number of values must be from 1 to {_MOST}")
     return count.value
 
 

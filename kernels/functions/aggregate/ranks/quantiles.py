@@ -12,7 +12,10 @@ from pelton.kernels.functions.aggregate.ranks.ranked_states import DEVIATIONS, Q
 from pelton.kernels.functions.aggregate.ranks.text_quantiles import text_quantile
 from pelton.kernels.functions.scalar.times.intervals import of_microseconds
 from pelton.planner import types
-from pelton.planner.errors import NotSupportedError, ProgrammingError
+from pelton.planner.errors import (
+    BinderException,
+    NotImplementedException,
+)
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import AggregateCall, Expr, Literal
@@ -101,7 +104,7 @@ def _discrete(value: Expr, fraction: Literal) -> Expr:
 def median(value: Expr) -> Expr:
     """The middle value. Of two, it is their mean, or the lesser if they have none."""
     if value.type is types.TIMETZ:
-        raise NotSupportedError(f"The median of a {value.type} is not supported")
+        raise NotImplementedException(f"The median of a {value.type} is not supported")
     is_discrete = not (value.type.is_numeric or value.type.ticks_per_second or value.type in _SPREAD)
     return (discrete_quantile if is_discrete else continuous_quantile)(value, _HALF)
 
@@ -138,5 +141,5 @@ def reservoir_quantile(value: Expr, fraction: Literal, size: Literal | None = No
     """The last value, in order, that is at most this far from the least to the greatest by rank. The sample
     is all the values, whatever size is given for it."""
     if size and not (isinstance(size.value, int) and size.value > 0):
-        raise ProgrammingError("The size of a sample must be above 0")
+        raise BinderException("The size of a sample must be above 0")
     return for_each_fraction(fraction, partial(_ranked, "reservoir_quantile", value), least=0)

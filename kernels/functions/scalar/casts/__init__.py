@@ -13,7 +13,7 @@ from pelton.kernels.functions.scalar.casts.parse_times import parse_time
 from pelton.kernels.functions.scalar.casts.times import convert_time
 from pelton.kernels.functions.scalar.casts.uuids import convert_uuid
 from pelton.kernels.functions.scalar.casts.zoned import convert_zoned
-from pelton.planner.errors import NotSupportedError
+from pelton.planner.errors import NotImplementedException
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.types import Family, SqlType
 
@@ -52,7 +52,7 @@ def cast_expression(operand: Expr, target: SqlType, *, lenient: bool) -> Expr:
     if families in _CONVERSIONS:
         return _CONVERSIONS[families](operand, target, lenient)
     if Family.UNSUPPORTED in families:
-        raise NotSupportedError(f"A cast from {operand.type} to {target} is not supported")
+        raise NotImplementedException(f"A cast from {operand.type} to {target} is not supported")
     blank = Literal(b"" if target.is_text else 0, target)
     return call(_refuse, [operand, blank], target, lenient=lenient)
 

@@ -22,7 +22,7 @@ from pelton.kernels.values.nested.building import (
 from pelton.kernels.values.nested.mapping import Element, transformed
 from pelton.kernels.values.nested.unions import tagged
 from pelton.planner.common.frozen import frozen
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import BinderException
 from pelton.planner.logical.expressions import And, Case, Cast, Expr, IsNull, Literal, Not
 from pelton.planner.types import BOOLEAN, DOUBLE, JSON, VARCHAR, Family, SqlType
 from pelton.planner.types.nested_types import element_of, list_of, map_of, struct_of
@@ -127,7 +127,7 @@ def _described(structure: object) -> SqlType:
             return list_of(_described(element))
         case dict() if structure:
             return struct_of(structure, map(_described, structure.values()))
-    raise ProgrammingError("A JSON structure holds only names of types, objects, and arrays of one element")
+    raise BinderException("A JSON structure holds only names of types, objects, and arrays of one element")
 
 
 def _transformed(value: Expr, structure: Expr, *, lenient: bool) -> Expr:
@@ -136,7 +136,7 @@ def _transformed(value: Expr, structure: Expr, *, lenient: bool) -> Expr:
     try:
         type = _described(json.loads(constant_text(structure, "A JSON structure")))
     except ValueError as error:
-        raise ProgrammingError(f"The JSON structure is malformed: {error}") from None
+        raise BinderException(f"The JSON structure is malformed: {error}") from None
     return Reading(lenient).read(followed(as_json(value), []), type)
 
 

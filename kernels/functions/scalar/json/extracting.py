@@ -13,7 +13,7 @@ from pelton.kernels.functions.scalar.nested.maps import map_values
 from pelton.kernels.functions.scalar.nested.parts import pop_front
 from pelton.kernels.values.nested.building import field, or_empty, retyped, unless_null
 from pelton.kernels.values.nested.mapping import transformed
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import BinderException
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Case, Expr, IsNull, Literal, Not
 from pelton.planner.types import BIGINT, JSON, NULL, VARCHAR, Family
@@ -31,7 +31,7 @@ _ORDER = """'{"id": 7, "items": [{"sku": "a"}, {"sku": "b"}]}'"""
 
 def as_json(value: Expr) -> Expr:
     if not (value.type.is_unicode or value.type.is_nested or value.type is NULL):
-        raise ProgrammingError(f"A JSON function takes JSON or text, not {value.type}: add an explicit cast")
+        raise BinderException(f"A JSON function takes JSON or text, not {value.type}: add an explicit cast")
     return cast(value, JSON)
 
 

@@ -13,7 +13,7 @@ from pelton.kernels.values.nested.building import fields, retyped, unless_null
 from pelton.kernels.values.nested.mapping import Element, transformed
 from pelton.kernels.values.nested.texts import joined, joined_elements
 from pelton.kernels.values.nested.unions import by_member
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import BinderException
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Coalesce, Expr, IsNull, Literal, Not
 from pelton.planner.types import BOOLEAN, DOUBLE, JSON, NULL, VARCHAR, Family
@@ -110,5 +110,5 @@ def json_array(*values: Expr) -> Expr:
 def json_object(*pairs: Expr) -> Expr:
     """An object of keys and values, given in turn."""
     if len(pairs) % 2 or not all(key.type.is_unicode for key in pairs[::2]):
-        raise ProgrammingError("json_object takes a text for each key, and then its value")
+        raise BinderException("json_object takes a text for each key, and then its value")
     return _enclosed("{}", list(map(_member, pairs[::2], pairs[1::2])))

@@ -25,7 +25,7 @@ from pelton.kernels.functions.scalar.casts.scanning import (
 from pelton.kernels.functions.scalar.json.scanning import ARRAY, ARRAY_END, QUOTE
 from pelton.kernels.vectors.buffers import HeapBuffer
 from pelton.kernels.vectors.raw import vector_of
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import BinderException
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.types import BIGINT_MAX, BLOB, VARCHAR
 
@@ -59,7 +59,7 @@ def steps_of(path: str) -> list[Step | Every]:
     space = HeapBuffer.of(_STEP_BYTES * (len(content) + 2))
     end = _pack_one(text.data, space)
     if end < 0:
-        raise ProgrammingError(f"The JSON path {path!r} is malformed near {content[~end:].decode()!r}")
+        raise BinderException(f"The JSON path {path!r} is malformed near {content[~end:].decode()!r}")
     packed, start, steps = bytes(window(space, end)), 0, list[Step | Every]()
     while start < end:
         place, length = struct.unpack_from("2q", packed, start)

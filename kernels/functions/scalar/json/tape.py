@@ -40,7 +40,7 @@ from pelton.kernels.vectors.buffers import HeapBuffer, allocate
 from pelton.kernels.vectors.comparing import texts_equal
 from pelton.kernels.vectors.spans import MOST_ELEMENTS
 from pelton.kernels.vectors.vector import AnyVector, Vector, resolved
-from pelton.planner.errors import DataError
+from pelton.planner.errors import InvalidDataError
 from pelton.planner.types import JSON
 
 NO_VALUE = 0
@@ -89,7 +89,7 @@ def _parse(texts: Vector) -> Parsed:
     tape = allocate(_NODE_BYTES * room)
     while not _parse_rows(texts.data, texts.validity(), rows, tape, room, nodes, progress):
         if room == MOST_ELEMENTS:
-            raise DataError(f"A batch of JSON holds more than the limit of {MOST_ELEMENTS} values")
+            raise InvalidDataError(f"A batch of JSON holds more than the limit of {MOST_ELEMENTS} values")
         shorter, room = tape, min(2 * room + 16, MOST_ELEMENTS)
         tape = allocate(_NODE_BYTES * room)
         ctypes.memmove(tape, shorter, _NODE_BYTES * read_integer(progress + I64.width))

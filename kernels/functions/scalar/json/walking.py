@@ -17,7 +17,7 @@ from pelton.kernels.vectors.buffers import allocate, zeroed
 from pelton.kernels.vectors.nested import ListVector, StructVector
 from pelton.kernels.vectors.spans import Spans, offsets_for
 from pelton.kernels.vectors.vector import AnyVector, LazyVector, Vector
-from pelton.planner.errors import DataError
+from pelton.planner.errors import InvalidDataError
 from pelton.planner.logical.expressions import Expr
 from pelton.planner.logical.nested import JSON_NODES
 from pelton.planner.types import BIGINT, JSON, UBIGINT, VARCHAR
@@ -92,7 +92,7 @@ def _nodes(invocation: Invocation, json: AnyVector, steps: Vector, paths: Vector
     def spelt_paths() -> list[Vector]:
         size = _measure(tape, nodes, entries, offsets, paths.data, rows)
         if size > MAX_TEXT_BYTES:
-            raise DataError(f"The paths of a batch of JSON take {size} bytes, which is too many")
+            raise InvalidDataError(f"The paths of a batch of JSON take {size} bytes, which is too many")
         space, full, above = (
             allocate(size + _DIGITS_OVERRUN),
             *(allocate(VARCHAR.width * count) for _ in "12"),

@@ -6,14 +6,14 @@ from pelton.kernels.declarations.scalar import body_of
 from pelton.kernels.declarations.vector import Invocation, on_vectors, takes_vectors, unlisted, vector_call
 from pelton.kernels.vectors.buffers import zeroed
 from pelton.kernels.vectors.vector import Vector
-from pelton.planner.errors import DataError, ProgrammingError
+from pelton.planner.errors import BinderException, DataError
 from pelton.planner.logical.expressions import Call, Cast, Expr
 from pelton.planner.logical.nested import closed
 
 
 def _attempted(*values: Expr) -> Expr:
     if len(values) != 1 or values[0].is_volatile:
-        raise ProgrammingError("TRY takes one expression, whose value must not change from call to call")
+        raise BinderException("TRY takes one expression, whose value must not change from call to call")
     (value,) = values
     if lenient := _lenient(value):
         return lenient

@@ -15,7 +15,7 @@ from pelton.kernels.values.nested.building import (
     unless_null,
 )
 from pelton.kernels.values.nested.mapping import transformed
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import BinderException
 from pelton.planner.logical.expressions import Cast, Expr, Literal
 from pelton.planner.types import DOUBLE, FLOAT, JSON, NULL, VARCHAR, Family, SqlType, cast_can_fail
 from pelton.planner.types.nested_types import element_of, list_of, position_of, struct_of
@@ -66,11 +66,11 @@ def _matched_fields(struct: Expr, target: SqlType) -> list[Expr]:
     source = struct.type
     if source.labels is None or target.labels is None:
         if len(source.children) != len(target.children):
-            raise ProgrammingError(f"Cannot cast {source} to {target}, which has another number of fields")
+            raise BinderException(f"Cannot cast {source} to {target}, which has another number of fields")
         return fields(struct)
     positions = [position_of(label, source) for label in target.labels]
     if source.labels and all(position is None for position in positions):
-        raise ProgrammingError(f"Cannot cast {source} to {target}, which shares no field with it")
+        raise BinderException(f"Cannot cast {source} to {target}, which shares no field with it")
     return [Literal(None, NULL) if position is None else field(struct, position) for position in positions]
 
 

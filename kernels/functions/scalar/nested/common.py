@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import BinderException
 from pelton.planner.logical import coercion
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.coercion import Typing
@@ -26,7 +26,7 @@ def meeting(typings: Sequence[Typing]) -> SqlType:
     common = coercion.common_type(typings)
     if common is None:
         listed = " and ".join(dict.fromkeys(each.type.name for each in typings if each.type is not NULL))
-        raise ProgrammingError(f"Cannot mix values of type {listed}: add an explicit cast")
+        raise BinderException(f"Cannot mix values of type {listed}: add an explicit cast")
     return common
 
 
@@ -49,5 +49,5 @@ def as_list(value: Expr) -> Expr:
 
 def constant_text(value: Expr, role: str) -> str:
     if not isinstance(value, Literal) or not isinstance(value.value, str):
-        raise ProgrammingError(f"{role} must be a constant text")
+        raise BinderException(f"{role} must be a constant text")
     return value.value

@@ -15,7 +15,10 @@ from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.nested import ListVector
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import AnyVector, Batch, DictionaryVector, Selection, repeated
-from pelton.planner.errors import NotSupportedError, ProgrammingError
+from pelton.planner.errors import (
+    BinderException,
+    NotImplementedException,
+)
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Column, Expr, Lambda
 from pelton.planner.logical.nested import closed
@@ -129,7 +132,7 @@ def _find_nth(starts: U32, rows: U32, count: int, skipped: int, places: U32) -> 
 def invoke(function: Lambda, *values: Expr) -> Expr:
     """The lambda's result for the other arguments."""
     if len(function.parameters) != len(values):
-        raise ProgrammingError(f"The lambda takes {len(function.parameters)} arguments, not {len(values)}")
+        raise BinderException(f"The lambda takes {len(function.parameters)} arguments, not {len(values)}")
     if any(value.is_volatile for value in values):
-        raise NotSupportedError("A volatile argument of invoke is not supported")
+        raise NotImplementedException("A volatile argument of invoke is not supported")
     return function.body.substitute(dict(zip(function.parameters, values, strict=True)))

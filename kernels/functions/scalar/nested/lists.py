@@ -15,7 +15,10 @@ from pelton.kernels.vectors.from_bytes import as_lists
 from pelton.kernels.vectors.nested import ListVector, StructVector
 from pelton.kernels.vectors.spans import Spans
 from pelton.kernels.vectors.vector import AnyVector, DictionaryVector, Selection, Vector
-from pelton.planner.errors import NotSupportedError, ProgrammingError
+from pelton.planner.errors import (
+    BinderException,
+    NotImplementedException,
+)
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import FALSE, Coalesce, Expr, Literal
@@ -52,7 +55,7 @@ def dimension_length(elements: Expr, dimension: Literal) -> Expr:
         if not type.size:
             break
     if not type.size:
-        raise NotSupportedError(
+        raise NotImplementedException(
             f"array_length of dimension {dimension.value} of {elements.type} is not supported"
         )
     return unless_null(elements, number(type.size))
@@ -126,7 +129,7 @@ def flatten(lists: Expr) -> Expr:
     if inner is NULL:
         return lists if lists.type is NULL else unless_null(lists, Literal(b"", lists.type))
     if not inner.is_list:
-        raise ProgrammingError(f"flatten takes a list of lists, not {lists.type}")
+        raise BinderException(f"flatten takes a list of lists, not {lists.type}")
     return vector_call(_flattened, [lists], list_of(element_of(inner)), strict=True)
 
 
@@ -217,7 +220,7 @@ def list_zip(*lists: Expr) -> Expr:
     if lists[-1].type is BOOLEAN:
         lists, cuts = lists[:-1], Coalesce((lists[-1], FALSE))
     if not lists or not all(as_list(each).type.is_list for each in lists):
-        raise ProgrammingError("list_zip takes lists, and then perhaps a boolean")
+        raise BinderException("list_zip takes lists, and then perhaps a boolean")
     type = list_of(struct_of(None, [element_of(each.type) for each in lists]))
     return vector_call(_zipped, [cuts, *lists], type)
 

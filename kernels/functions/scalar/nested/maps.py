@@ -26,7 +26,7 @@ from pelton.kernels.values.nested.building import (
     unless_null,
 )
 from pelton.kernels.values.nested.mapping import Element
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import BinderException
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Case, Coalesce, Expr, IsNull, Labelled, Literal, conjunction
 from pelton.planner.types import BIGINT, NULL, UBIGINT
@@ -72,9 +72,7 @@ def map_from_entries(entries: Expr) -> Expr:
     if entry is NULL:
         return retyped(present, _EMPTY.type)
     if not entry.is_struct or len(entry.children) != 2:
-        raise ProgrammingError(
-            f"map_from_entries takes a list of structs with two fields, not {entries.type}"
-        )
+        raise BinderException(f"map_from_entries takes a list of structs with two fields, not {entries.type}")
     return checked(retyped(present, map_of(*entry.children)))
 
 

@@ -20,7 +20,10 @@ from pelton.kernels.vectors.items import between
 from pelton.kernels.vectors.nested import ListVector
 from pelton.kernels.vectors.spans import MOST_ELEMENTS, Spans, offsets_for
 from pelton.kernels.vectors.vector import AnyVector, DictionaryVector, Selection, Vector
-from pelton.planner.errors import NotSupportedError, ProgrammingError
+from pelton.planner.errors import (
+    BinderException,
+    NotImplementedException,
+)
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Case, Compare, Comparison, Expr
 from pelton.planner.types import BIGINT, BLOB, BOOLEAN, NULL, VARCHAR
@@ -54,9 +57,9 @@ def list_slice(elements: Expr, first: Expr, last: Expr, step: Expr | None = None
     if elements.type is VARCHAR and step is None:
         return call(_characters, [elements, first, last], VARCHAR)
     if elements.type is BLOB:
-        raise NotSupportedError("A slice of a BLOB is not supported")
+        raise NotImplementedException("A slice of a BLOB is not supported")
     if not elements.type.is_list:
-        raise ProgrammingError(f"Cannot slice {elements.type}" + " with a step" * bool(step))
+        raise BinderException(f"Cannot slice {elements.type}" + " with a step" * bool(step))
     elements = cast(elements, list_of(element_of(elements.type)))
     if step is None:
         return vector_call(_sliced, [elements, first, last], elements.type, strict=True)

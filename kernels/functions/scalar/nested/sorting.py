@@ -9,7 +9,7 @@ from pelton.kernels.values.nested.building import field, field_of_each
 from pelton.kernels.values.nested.encoding import encoded, sort_key
 from pelton.kernels.values.nested.mapping import transformed
 from pelton.kernels.values.nested.texts import joined
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import BinderException
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.logical.nested import SORT_KEY, VALUES_BY_KEY
 from pelton.planner.logical.plan import Direction
@@ -25,7 +25,7 @@ def _direction(options: tuple[Literal, ...]) -> Direction:
     for option, meanings in zip(options, (_DESCENDING, _NULLS_FIRST), strict=False):
         flag = meanings.get(str(option.value).upper().replace("_", " "))
         if flag is None:
-            raise ProgrammingError(f"The order must be one of {', '.join(meanings)}, not {option.value!r}")
+            raise BinderException(f"The order must be one of {', '.join(meanings)}, not {option.value!r}")
         flags.append(flag)
     return Direction(*flags)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pelton.kernels.declarations.scalar import macro
 from pelton.kernels.functions.scalar.nested.common import ANY, STRUCT, UNTYPED_NULL, constant_text
 from pelton.kernels.values.nested.building import field, fields, packed, retyped, unless_null
-from pelton.planner.errors import ProgrammingError, suggestion
+from pelton.planner.errors import BinderException, CatalogException, suggestion
 from pelton.planner.logical.coercion import Typing, cast, combined
 from pelton.planner.logical.expressions import Case, Compare, Comparison, Expr, IsNull, Labelled, Literal, Not
 from pelton.planner.types import BIGINT, INTEGER, NULL, VARCHAR
@@ -40,13 +40,13 @@ def struct_extract(struct: Expr, key: Literal) -> Expr:
         return UNTYPED_NULL
     if key.type is BIGINT:
         if struct.type.labels is not None:
-            raise ProgrammingError(f"A field of {struct.type} is taken by its name, not its position")
+            raise BinderException(f"A field of {struct.type} is taken by its name, not its position")
         return struct_extract_at(struct, key)
     label = constant_text(key, "A field's name")
     position = position_of(label, struct.type)
     if position is None:
         hint = suggestion(label, struct.type.labels or ())
-        raise ProgrammingError(f'Field "{label}" not found in {struct.type}.{hint}')
+        raise CatalogException(f'Field "{label}" not found in {struct.type}.{hint}')
     return field(struct, position)
 
 
@@ -54,7 +54,7 @@ def struct_extract(struct: Expr, key: Literal) -> Expr:
 def struct_extract_at(struct: Expr, position: Literal) -> Expr:
     """A field by its position, from 1."""
     if not isinstance(position.value, int) or not 1 <= position.value <= len(struct.type.children):
-        raise ProgrammingError(f"{struct.type} has no field at position {position.value!r}")
+        raise BinderException(f"{struct.type} has no field at position {position.value!r}")
     return field(struct, position.value - 1)
 
 
@@ -64,7 +64,7 @@ def _labelled(struct: Expr) -> list[Labelled]:
 
 def _labels(struct: Expr) -> Sequence[str]:
     if struct.type.labels is None:
-        raise ProgrammingError(f"A struct with named fields is needed, not {struct.type}")
+        raise BinderException(f"A struct with named fields is needed, not {struct.type}")
     return struct.type.labels
 
 
@@ -128,7 +128,7 @@ def struct_position(struct: Expr, value: Expr) -> Expr:
     if struct.type is NULL:
         return struct
     if struct.type.labels:
-        raise ProgrammingError(f"Only a tuple can be searched, not {struct.type}")
+        raise BinderException(f"Only a tuple can be searched, not {struct.type}")
     absent = Literal(None, INTEGER)
     matches = [
         (

@@ -6,7 +6,12 @@ from pelton.kernels.functions.scalar.nested.common import ANY, UNTYPED_NULL, con
 from pelton.kernels.values.nested import guards
 from pelton.kernels.values.nested.building import field, fields, packed_like
 from pelton.kernels.values.nested.unions import by_member, has_tag, tagged
-from pelton.planner.errors import DataError, ProgrammingError, suggestion
+from pelton.planner.errors import (
+    BinderException,
+    CatalogException,
+    ConversionException,
+    suggestion,
+)
 from pelton.planner.logical.coercion import nearest_members
 from pelton.planner.logical.expressions import (
     FALSE,
@@ -48,7 +53,7 @@ def union_extract(union: Expr, name: Literal) -> Expr:
     label = constant_text(name, "A member's name")
     tag = position_of(label, members_of(_checked(union).type))
     if tag is None:
-        raise ProgrammingError(
+        raise CatalogException(
             f'Member "{label}" not found in {union.type}.{suggestion(label, union.type.members)}'
         )
     return field(union, 1 + tag)
@@ -56,7 +61,7 @@ def union_extract(union: Expr, name: Literal) -> Expr:
 
 def _checked(union: Expr) -> Expr:
     if not union.type.is_union:
-        raise ProgrammingError(f"A UNION is needed, not {union.type}")
+        raise BinderException(f"A UNION is needed, not {union.type}")
     return union
 
 
@@ -74,7 +79,7 @@ def union_cast(value: Expr, target: SqlType, *, lenient: bool) -> Expr | None:
     tags = nearest_members(source, target)
     if len(tags) != 1:
         fault = "several of its members. Choose one with union_value" if tags else "none of its members"
-        raise DataError(f"Cannot cast {source} to {target}, since it suits {fault}")
+        raise ConversionException(f"Cannot cast {source} to {target}, since it suits {fault}")
     return tagged(Cast(value, target.children[1 + tags[0]], lenient), tags[0], target)
 
 
@@ -85,7 +90,9 @@ def _regrouped(union: Expr, target: SqlType, lenient: bool) -> Expr:
         name = union.type.members[own_tag]
         tag = position_of(name, members)
         if tag is None:
-            raise DataError(f'Cannot cast {union.type} to {target}, which lacks the member "{name}"')
+            raise ConversionException(
+                f'Cannot cast {union.type} to {target}, which lacks the member "{name}"'
+            )
         return tagged(Cast(member, members.children[tag], lenient), tag, target)
 
     return by_member(union, moved)

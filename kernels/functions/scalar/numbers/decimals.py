@@ -6,7 +6,7 @@ from decimal import Decimal
 from pelton.kernels.declarations.scalar import call, macro
 from pelton.kernels.functions.scalar.constants import is_wide
 from pelton.kernels.functions.scalar.numbers import arithmetic
-from pelton.planner.errors import DataError
+from pelton.planner.errors import OutOfRangeException
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Expr
@@ -32,7 +32,7 @@ def multiply_decimals(left: Expr, right: Expr) -> Expr:
     """The exact product of two decimals. Of two with up to 18 digits, it must fit in 18 too."""
     digits, scale = left.type.precision + right.type.precision, left.type.scale + right.type.scale
     if scale > MAX_DECIMAL_PRECISION:
-        raise DataError(
+        raise OutOfRangeException(
             f"The product of {left.type} and {right.type} needs a scale of {scale}, which is too large"
         )
     stays_narrow = not is_wide(left.type) and not is_wide(right.type) and scale < MAX_NARROW_DECIMAL_PRECISION

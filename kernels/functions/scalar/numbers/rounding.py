@@ -7,7 +7,7 @@ from pelton.kernels.compiler.primitives import c_math, checked_multiply, quotien
 from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.constants import integer, power_of_ten
 from pelton.kernels.functions.scalar.numbers.arithmetic import multiply, times
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import BinderException
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.types import (
@@ -87,7 +87,7 @@ def _rounded(number: Expr, places: Expr | None, direction: int) -> Expr:
 
 def _rounded_decimal(number: Expr, places: Expr, direction: int) -> Expr:
     if not isinstance(places, Literal):
-        raise ProgrammingError("A DECIMAL can only be rounded to a constant number of places")
+        raise BinderException("A DECIMAL can only be rounded to a constant number of places")
     source, kept = number.type, places.value
     if not isinstance(kept, int):
         return Literal(None, source)

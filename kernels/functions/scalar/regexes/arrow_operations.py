@@ -14,7 +14,7 @@ from pelton.kernels.functions.scalar.regexes.patterns import (
     prepared,
     replacement_parts,
 )
-from pelton.planner.errors import DataError
+from pelton.planner.errors import InvalidDataError
 
 
 def matches(texts: Any, pattern: str, options: str) -> Any:
@@ -70,7 +70,7 @@ def extract_all(texts: Any, pattern: str, group: int, options: str) -> Any:
             pattern, {0, reported}, places, haystack.ends[rows], is_resumed=bool(pieces)
         )
         if reported != group and hits.any():
-            raise DataError(f"The pattern has {group_count(pattern)} groups, and so no group {group}")
+            raise InvalidDataError(f"The pattern has {group_count(pattern)} groups, and so no group {group}")
         rows, whole, wanted = rows[hits], spans[0], spans[reported]
         starts, ends = (np.where(wanted.present, bound, whole.starts) for bound in wanted[:2])
         pieces.append((rows, Spans(starts, ends, wanted.present)))

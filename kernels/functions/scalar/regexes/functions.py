@@ -25,7 +25,7 @@ from pelton.kernels.functions.scalar.regexes.varying import (
     programs_of,
 )
 from pelton.kernels.values.nested.building import packed, retyped, unless_null
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import BinderException
 from pelton.planner.logical.expressions import And, Case, Coalesce, Expr, IsNull, Literal, Not, only_where
 from pelton.planner.logical.values import python_value
 from pelton.planner.types import BLOB, BOOLEAN, INTEGER, VARCHAR, SqlType
@@ -155,7 +155,7 @@ def regexp_extract(
     if not isinstance(group.value, int):
         return _operation("extract", VARCHAR, text, Literal("", VARCHAR), _WHOLE, _NO_OPTIONS, is_safe=True)
     if not 0 <= group.value <= 9:
-        raise ProgrammingError("The group of regexp_extract must be from 0 to 9")
+        raise BinderException("The group of regexp_extract must be from 0 to 9")
     return _extracted(text, pattern, group, options)
 
 
@@ -224,9 +224,9 @@ def regexp_extract_all_groups(
 def _group_names(pattern: Expr, names: Literal, options: Literal) -> list[str]:
     known, labels = _checked(pattern, options), python_value(names.value, names.type)
     if not known or not isinstance(labels, list) or not labels or None in labels:
-        raise ProgrammingError("Extracting groups by name needs a pattern, and names that aren't NULL")
+        raise BinderException("Extracting groups by name needs a pattern, and names that aren't NULL")
     if len({label.lower() for label in labels}) < len(labels) or len(labels) > group_count(known):
-        raise ProgrammingError("Extracting groups by name needs distinct names, and a group for each")
+        raise BinderException("Extracting groups by name needs distinct names, and a group for each")
     return labels
 
 

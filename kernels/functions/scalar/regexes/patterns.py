@@ -5,7 +5,7 @@ from collections.abc import Collection
 from functools import lru_cache
 from typing import Any
 
-from pelton.planner.errors import DataError, ProgrammingError
+from pelton.planner.errors import BinderException, InvalidDataError
 
 # Quoted text, an escape, a class, the opening of a group that captures, or any other character.
 _TOKEN = re.compile(
@@ -22,10 +22,10 @@ _NOTHING = r"[^\x00-\x{10FFFF}]"
 
 def check_options(options: object, extra: str = "") -> str:
     if not isinstance(options, str):
-        raise ProgrammingError("The options of a regular expression can't be NULL")
+        raise BinderException("The options of a regular expression can't be NULL")
     for option in options:
         if option not in f"cilmnps \t\n{extra}":
-            raise ProgrammingError(f'"{option}" is not an option of this regular expression function')
+            raise BinderException(f'"{option}" is not an option of this regular expression function')
     return options
 
 
@@ -47,7 +47,7 @@ def prepared(pattern: str, options: str) -> str:
     try:
         pc.match_substring_regex(pa.array([""]), plain)
     except pa.ArrowInvalid as error:
-        raise DataError(str(error)) from None
+        raise InvalidDataError(str(error)) from None
     last = _TOKEN.findall(plain)[-1:]
     if last and last[0][0] and not last[0][0][2:].endswith(r"\E"):
         plain += r"\E"
@@ -76,7 +76,9 @@ def replacement_parts(replacement: str, pattern: str) -> list[Any]:
         if parts[at].isascii() and parts[at].isdigit() and int(parts[at]) <= group_count(pattern):
             parts[at] = int(parts[at])
         elif parts[at] != "\\":
-            raise DataError(f"In a replacement, \\{parts[at]} is neither a backslash nor one of the groups")
+            raise InvalidDataError(
+                f"In a replacement, \\{parts[at]} is neither a backslash nor one of the groups"
+            )
     return parts
 
 

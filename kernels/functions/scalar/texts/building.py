@@ -7,7 +7,7 @@ from pelton.kernels.declarations.scalar import macro, native
 from pelton.kernels.functions.scalar.constants import TOO_MANY
 from pelton.kernels.functions.scalar.texts.scanning import NOT_FOUND, after_characters, count_characters, find
 from pelton.kernels.values.joining import joined_bytes
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import BinderException
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Coalesce, Expr, Literal
@@ -35,7 +35,7 @@ def concat(*values: Expr) -> Expr:
 
 def _check_no_list(*values: Expr) -> None:
     if any(value.type.is_list for value in values):
-        raise ProgrammingError("A list can only be concatenated with other lists")
+        raise BinderException("A list can only be concatenated with other lists")
 
 
 def _or_empty(text: Expr) -> Expr:

@@ -9,7 +9,7 @@ from pelton.kernels.declarations.scalar import call, macro, native
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.functions.scalar.texts.characters import lower, lower_constant
 from pelton.kernels.functions.scalar.texts.scanning import NOT_FOUND, after_characters, find
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import BinderException
 from pelton.planner.logical.expressions import Compare, Comparison, Expr, Literal, Not, written_as
 from pelton.planner.types import BLOB, BOOLEAN, VARCHAR
 
@@ -30,7 +30,7 @@ def like_escape(text: Expr, pattern: Expr, escape: Literal) -> Expr:
     if not isinstance(escape.value, str):
         return Literal(None, BOOLEAN)
     if len(escape.value.encode()) > 1:
-        raise ProgrammingError(f"A LIKE escape must be empty or one ASCII character, not {escape.value!r}")
+        raise BinderException(f"A LIKE escape must be empty or one ASCII character, not {escape.value!r}")
     test = _test(text, pattern, escape.value)
     if escape.value:
         return written_as(test, "like_escape", [text, pattern, escape])

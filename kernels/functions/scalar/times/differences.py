@@ -22,7 +22,7 @@ from pelton.kernels.functions.scalar.times.units import LENGTHS, part_named, uni
 from pelton.kernels.functions.scalar.times.varying import for_part
 from pelton.kernels.functions.scalar.times.zones.conversion import local, session_rules
 from pelton.kernels.functions.scalar.times.zones.zoned import days_and_time
-from pelton.planner.errors import DataError
+from pelton.planner.errors import InvalidDataError
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Expr
 from pelton.planner.types import BIGINT, DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ, VARCHAR
@@ -94,7 +94,7 @@ def age(*moments: Expr) -> Expr:
 def _unit(spelling: str, moment: Expr) -> str:
     unit = unit_named(spelling)
     if moment.type is TIME and not LENGTHS.get(unit, LENGTHS["year"])[2]:
-        raise DataError(f"A TIME has no {unit}")
+        raise InvalidDataError(f"A TIME has no {unit}")
     return unit
 
 

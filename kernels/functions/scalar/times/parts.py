@@ -30,7 +30,11 @@ from pelton.kernels.functions.scalar.times.varying import for_part
 from pelton.kernels.functions.scalar.times.zones.conversion import local
 from pelton.kernels.functions.scalar.times.zones.offsets import ZONE_PARTS, zone_part
 from pelton.kernels.values.nested.building import packed, unless_null
-from pelton.planner.errors import DataError, NotSupportedError, ProgrammingError
+from pelton.planner.errors import (
+    BinderException,
+    InvalidDataError,
+    NotImplementedException,
+)
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.logical.values import python_value
@@ -116,7 +120,7 @@ def date_parts(parts: Literal, value: Expr) -> Expr:
         or None in names
         or len({n.lower() for n in names}) < len(names)
     ):
-        raise ProgrammingError("date_part needs names of parts that are distinct and aren't NULL")
+        raise BinderException("date_part needs names of parts that are distinct and aren't NULL")
     fields = [_extract(part_named(name), value) for name in names]
     return unless_null(value, packed(fields, struct_of(names, [field.type for field in fields])))
 
@@ -129,7 +133,7 @@ def _extract(name: str, value: Expr) -> Expr:
     part, value = _PARTS[name], cast(value, TIME) if value.type is TIMETZ else value
     if value.type is TIME:
         if name == "julian" or not part.of_timestamp:
-            raise DataError(f"A TIME has no {name}")
+            raise InvalidDataError(f"A TIME has no {name}")
         return call(_hour_of_time if name == "hour" else part.of_timestamp, [value], part.type)
     if value.type is TIMESTAMPTZ and name in ("year", "decade"):
         return call(_year_of_era, [_extract("year", local(value)), integer(LENGTHS[name][0] // 12)], BIGINT)
@@ -162,7 +166,7 @@ def _of_interval(name: str, interval: Expr) -> Expr:
     if name == "quarter":
         return call(_interval_quarter, [interval], BIGINT)
     if name == "week" or name not in LENGTHS:
-        raise NotSupportedError(f"An INTERVAL has no {name}")
+        raise NotImplementedException(f"An INTERVAL has no {name}")
     field, unit = max(enumerate(LENGTHS[name]), key=lambda pair: pair[1])
     period = _INTERVAL_PERIODS.get(name, 0)
     return call(_interval_part, [interval, integer(field), integer(period), integer(unit)], BIGINT)

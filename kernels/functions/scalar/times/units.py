@@ -1,7 +1,7 @@
 """The names of the parts of a date, and the lengths of those that are units of time."""
 
 from pelton.kernels.functions.scalar.times.calendar import HOUR, MILLISECOND, MINUTE, SECOND
-from pelton.planner.errors import DataError, suggestion
+from pelton.planner.errors import ConversionException, suggestion
 
 # In months, days and microseconds.
 LENGTHS = {
@@ -51,7 +51,7 @@ _COUNTED = {
 
 def part_named(spelling: str) -> str:
     if spelling.lower() not in PARTS:
-        raise DataError(f'"{spelling}" is not a part of a date.{suggestion(spelling, PARTS)}')
+        raise ConversionException(f'"{spelling}" is not a part of a date.{suggestion(spelling, PARTS)}')
     return PARTS[spelling.lower()]
 
 
@@ -60,5 +60,5 @@ def unit_named(spelling: str) -> str:
     part = part_named(spelling)
     unit = _COUNTED.get(part, part)
     if unit not in LENGTHS and unit != "isoyear":
-        raise DataError(f'"{spelling}" is not a unit of time')
+        raise ConversionException(f'"{spelling}" is not a unit of time')
     return unit

@@ -18,7 +18,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pelton.planner.common.frozen import frozen
-from pelton.planner.errors import NotSupportedError
+from pelton.planner.errors import NotImplementedException
 from pelton.planner.logical import plan as logical
 from pelton.planner.logical.building import (
     ONE_ROW,
@@ -107,7 +107,9 @@ class _Domain:
                 renamed = plan.map_expressions(lambda value: value.substitute(renaming))
                 return self._over(renamed, source, values)
             case _:
-                raise NotSupportedError(f"A {type(plan).__name__} in a correlated subquery is not supported")
+                raise NotImplementedException(
+                    f"A {type(plan).__name__} in a correlated subquery is not supported"
+                )
 
     def _over(self, plan: Plan, source: Plan, values: tuple[Column, ...]) -> _Carried:
         """Return `plan` over a `source` that carries the domain."""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from pelton.kernels.compiler.memory import Record
-from pelton.planner.errors import DataError, NotSupportedError
+from pelton.planner.errors import InvalidDataError, NotImplementedException
 from pelton.planner.types import BOOLEAN, DOUBLE, VARCHAR, SqlType
 
 TEXT, TRUTH, CHARACTER, INTEGER, FLOAT = range(1, 6)
@@ -87,7 +87,7 @@ def _of_percent(match: re.Match[str], types: Sequence[SqlType], take: Take) -> S
     sizes = {name: take("") if match[name] == "*" else ABSENT for name in ("width", "precision")}
     place = take(match["place"] or "")
     if not kind:
-        raise DataError(f"The format {match.string!r} has an invalid specifier, {match[0]}")
+        raise InvalidDataError(f"The format {match.string!r} has an invalid specifier, {match[0]}")
     is_integer, precision = types[place] not in (VARCHAR, BOOLEAN, DOUBLE), match["precision"]
     if is_integer and precision == "" and kind != "c":  # A bare point parts the thousands.
         flags, precision = f"{flags}.", None
@@ -112,7 +112,7 @@ def _of_percent(match: re.Match[str], types: Sequence[SqlType], take: Take) -> S
 
 def _of_braces(match: re.Match[str], types: Sequence[SqlType], take: Take) -> Settings:
     if match["place"] is None:
-        raise DataError(f"The format {match.string!r} has a brace that opens or closes no valid field")
+        raise InvalidDataError(f"The format {match.string!r} has a brace that opens or closes no valid field")
     place, parts = take(match["place"]), _SPEC.fullmatch(match["spec"] or "")
     is_text = types[place] is VARCHAR
     if (
@@ -120,7 +120,7 @@ def _of_braces(match: re.Match[str], types: Sequence[SqlType], take: Take) -> Se
         or (is_text and (parts["zero"] or parts["sign"]))
         or (parts["precision"] and not is_text and types[place] is not DOUBLE)
     ):
-        raise DataError(f"The format {match[0]} doesn't suit a {types[place]}")
+        raise InvalidDataError(f"The format {match[0]} doesn't suit a {types[place]}")
     is_word = is_text or (types[place] is BOOLEAN and not parts["kind"])
     settings: Settings = {
         "place": place,
@@ -143,12 +143,14 @@ def _checked(settings: Settings, types: Sequence[SqlType]) -> Settings:
     """Add the field's style, if its kind suits the value."""
     kind, type = str(settings["kind"]), types[int(settings["place"])]
     if max(int(settings.get(name, 0)) for name in ("width", "precision")) > WIDEST:
-        raise DataError("A field of a format is too wide")
+        raise InvalidDataError("A field of a format is too wide")
     places = (int(settings.get(name, ABSENT)) for name in ("width_place", "precision_place"))
     if any(types[place] in (VARCHAR, DOUBLE) for place in places if place != ABSENT):
-        raise DataError("A format has an invalid specifier: a width or a precision must be an integer")
+        raise InvalidDataError("A format has an invalid specifier: a width or a precision must be an integer")
     if kind in ("a", "A", "n", "L") or (settings["separator"] and kind in ("x", "X", "o", "b", "B")):
-        raise NotSupportedError(f'The specifier "{settings["separator"]}{kind}" of a format is not supported')
+        raise NotImplementedException(
+            f'The specifier "{settings["separator"]}{kind}" of a format is not supported'
+        )
     if type in (VARCHAR, BOOLEAN) and kind in ("", "s"):
         return settings | {"style": TEXT if type is VARCHAR else TRUTH}
     if type not in (VARCHAR, DOUBLE) and kind in ("", "d", "x", "X", "o", "b", "B"):
@@ -156,7 +158,7 @@ def _checked(settings: Settings, types: Sequence[SqlType]) -> Settings:
     if type is DOUBLE and kind in ("", "e", "E", "f", "F", "g", "G"):
         return settings | {"style": FLOAT}
     if not settings.get("style"):
-        raise DataError(f'The specifier "{kind}" doesn\'t suit a {type}')
+        raise InvalidDataError(f'The specifier "{kind}" doesn\'t suit a {type}')
     return settings
 
 
@@ -169,7 +171,7 @@ def _taker(count: int, first: int) -> Take:
         kinds.add(bool(place))
         at = int(place) - first if place else next(following)
         if len(kinds) > 1 or not 0 <= at < count:
-            raise DataError("A format must number all its fields or none, and have a value for each")
+            raise InvalidDataError("A format must number all its fields or none, and have a value for each")
         return at
 
     return take

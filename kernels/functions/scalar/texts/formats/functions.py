@@ -15,7 +15,7 @@ from pelton.kernels.functions.scalar.texts.searching import contains
 from pelton.kernels.vectors.assembling import both_valid
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate, zeroed
 from pelton.kernels.vectors.vector import AnyVector, Vector
-from pelton.planner.errors import DataError, Error, NotSupportedError
+from pelton.planner.errors import DataError, Error, NotImplementedException, NotSupportedError
 from pelton.planner.logical.catalog import Wildcard
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Case, Expr, Literal, Or
@@ -49,7 +49,7 @@ def printf(template: Expr, *values: Expr) -> Expr:
     """The values, written into a format as in C."""
     is_signed = isinstance(template, Literal) and not _UNSIGNED.search(str(template.value))
     if not is_signed and any(value.type in (HUGEINT, UHUGEINT) for value in values):
-        raise NotSupportedError("A HUGEINT with an unsigned specifier of printf is not supported")
+        raise NotImplementedException("A HUGEINT with an unsigned specifier of printf is not supported")
     return _formatted(template, values, "%")
 
 

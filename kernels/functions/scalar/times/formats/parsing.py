@@ -8,7 +8,7 @@ import re
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import Text
 from pelton.kernels.compiler.primitives import make_text
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import BinderException
 from pelton.planner.logical.expressions import Literal
 from pelton.planner.types import BLOB
 
@@ -34,7 +34,7 @@ _PIECE = re.compile(r"%(-?)(.?)|[^%]+", re.DOTALL)
 
 def program_of(format: str) -> bytes:
     if not format:
-        raise ProgrammingError("The format of a time can't be empty")
+        raise BinderException("The format of a time can't be empty")
     steps = b""
     for piece in _PIECE.finditer(format):
         unpadded, letter = piece.groups()
@@ -45,7 +45,7 @@ def program_of(format: str) -> bytes:
         elif letter in (_UNPADDED if unpadded else _DIGITS):
             steps += bytes([ord(letter), 1 if unpadded else _DIGITS[letter]])
         else:
-            raise ProgrammingError(f'The format "{format}" has an unknown specifier, {piece[0]}')
+            raise BinderException(f'The format "{format}" has an unknown specifier, {piece[0]}')
     return steps
 
 

@@ -36,7 +36,7 @@ from pelton.kernels.functions.scalar.times.formats.parsing import (
 )
 from pelton.kernels.functions.scalar.times.parts import day_of_week, month
 from pelton.kernels.functions.scalar.times.zones.conversion import local, offset_seconds, session_rules
-from pelton.planner.errors import NotSupportedError
+from pelton.planner.errors import NotImplementedException
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.types import (
@@ -70,7 +70,7 @@ def strftime(left: Expr, right: Expr) -> Expr:
     TIMESTAMPTZ is shown in UTC."""
     moment, format = (right, left) if left.type is VARCHAR else (left, right)
     if not isinstance(format, Literal):
-        raise NotSupportedError("A varying format of strftime is not supported")
+        raise NotImplementedException("A varying format of strftime is not supported")
     if not isinstance(format.value, str):
         return Literal(None, VARCHAR)
     rules = session_rules() if left.type.family is Family.TIMESTAMPTZ else Literal(b"", BLOB)

@@ -35,7 +35,10 @@ from pelton.kernels.functions.scalar.times.formats.parsing import (
     program_of,
 )
 from pelton.kernels.functions.scalar.times.zones.conversion import named_rules, session_rules, universal
-from pelton.planner.errors import NotSupportedError, ProgrammingError
+from pelton.planner.errors import (
+    BinderException,
+    NotImplementedException,
+)
 from pelton.planner.logical.expressions import Case, Coalesce, Expr, IsNull, Literal, Not
 from pelton.planner.logical.values import python_value
 from pelton.planner.types import (
@@ -83,7 +86,7 @@ def _by_any(text: Expr, given: Literal, *, lenient: bool) -> Expr:
         return Literal(None, TIMESTAMP)
     formats: list[Any] = value if isinstance(value, list) else [value]
     if not formats or None in formats:
-        raise ProgrammingError("strptime needs formats that aren't NULL")
+        raise BinderException("strptime needs formats that aren't NULL")
     letters = set().union(*[letters_of(program_of(format)) for format in formats])
     type = TIMESTAMPTZ if letters & {"z", "Z"} else TIMESTAMP
     type = IN_NANOSECONDS[type] if "n" in letters else type
@@ -99,7 +102,9 @@ def _by(text: Expr, format: str, type: SqlType, *, lenient: bool) -> Expr:
     if letters & set("md") and not letters & set("GV"):  # Weeks and the day of the year then add nothing.
         of_date -= set("UWj")
     if not any(of_date <= set(calendar) for calendar in _CALENDARS):
-        raise NotSupportedError(f'The format "{format}" gives its date in two ways, which is not supported')
+        raise NotImplementedException(
+            f'The format "{format}" gives its date in two ways, which is not supported'
+        )
     read = [text, Literal(format, VARCHAR), Literal(program, BLOB), NAMES]
     is_shown = type.family is Family.TIMESTAMPTZ and "z" not in letters
     shown = TIMESTAMP if type is TIMESTAMPTZ else TIMESTAMP_NS

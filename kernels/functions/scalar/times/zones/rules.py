@@ -17,7 +17,7 @@ from functools import cache, lru_cache
 from pelton.kernels.functions.clock import POSIX_PREFIX, system_zone
 from pelton.kernels.functions.scalar.times.calendar import DAY, SECOND, civil, days_of
 from pelton.kernels.functions.scalar.times.zones.posix_rules import Period, posix_periods
-from pelton.planner.errors import DataError
+from pelton.planner.errors import InvalidDataError
 from pelton.planner.types import BIGINT_MAX
 
 _FIRST_POSIX_YEAR, _LAST_YEAR = 1900, 2500
@@ -77,7 +77,7 @@ def rules_of(name: str) -> Rules:
     elif name.startswith(POSIX_PREFIX):
         periods = posix_periods(name.removeprefix(POSIX_PREFIX), range(_FIRST_POSIX_YEAR, _LAST_YEAR + 1))
         if not periods:
-            raise DataError(f'There is no time zone "{name}": it is neither a name nor a POSIX rule')
+            raise InvalidDataError(f'There is no time zone "{name}": it is neither a name nor a POSIX rule')
     else:
         periods = list(_periods(_zone_file(name)))
     offsets = [offset * SECOND for _, offset in periods]
@@ -99,7 +99,7 @@ def _zone_file(name: str) -> bytes:
     if known is None:
         if os.path.isabs(name) and name == system_zone():
             return Path(name).read_bytes()
-        raise DataError(f'There is no time zone "{name}"')
+        raise InvalidDataError(f'There is no time zone "{name}"')
     for folder in zoneinfo.TZPATH:
         if Path(folder, known).is_file():
             return Path(folder, known).read_bytes()

@@ -1,0 +1,94 @@
+"""Opening connections, and the default one that the module's functions use."""
+
+import os
+import threading
+import weakref
+from collections.abc import Mapping
+from dataclasses import MISSING, fields
+from typing import Any
+
+from pelton.api.arguments import Keywords, listing
+from pelton.api.connection import Connection
+from pelton.config.settings import DECLARATIONS, Settings, is_ignored
+from pelton.planner.errors import (
+    CatalogException,
+    ConnectionException,
+    InvalidInputException,
+    NotImplementedException,
+)
+from pelton.session.database import Database
+
+_MEMORY, _DEFAULT = ":memory:", ":default:"
+
+_lock = threading.RLock()
+_default: list[Connection] = []
+# Each database that connections can share, and the settings that it was opened with.
+_shared = weakref.WeakValueDictionary[str, Database]()
+_opened_with = weakref.WeakKeyDictionary[Database, Mapping[str, object]]()
+
+
+def _settings() -> Keywords:
+    return {
+        setting.name: (
+            None if setting.default is MISSING else setting.default,
+            f"{doc.text} It is {allowed}.",
+        )
+        for setting in fields(Settings)
+        for allowed, doc in [DECLARATIONS[setting.name]]
+    }
+
+
+@listing(_settings)
+def connect(
+    database: str | os.PathLike[str] = _MEMORY,
+    read_only: bool = False,
+    config: Mapping[str, object] | None = None,
+    **settings: Any,
+) -> Connection:
+    """Open a connection to a new database in memory. Those to one `":memory:name"` share theirs.
+
+    The settings go in `config`, or are keywords:
+    """
+    if not isinstance(database, str | os.PathLike):
+        raise InvalidInputException(f'database must be ":memory:" or a path, not {database!r}')
+    if not isinstance(config, Mapping | None):
+        raise InvalidInputException(f"config must be a dict of settings, not {config!r}")
+    name = os.fsdecode(database) or _MEMORY
+    given = {key: value for key, value in {**(config or {}), **settings}.items() if not is_ignored(str(key))}
+    if name == _DEFAULT:
+        if given or read_only:
+            raise InvalidInputException("The default connection is open already. Change it with SET")
+        return default_connection()
+    if not name.startswith(_MEMORY):
+        raise NotImplementedException(f'A stored database is not supported. Use connect() for "{name}"')
+    if read_only:
+        raise ConnectionException("A database in memory starts empty, so it can't be read_only")
+    try:
+        chosen = Settings().changed(given)
+    except CatalogException as error:  # As in DuckDB, an unknown setting is that only for SET.
+        raise InvalidInputException(*error.args) from None
+    if name == _MEMORY:
+        return Connection(Database(chosen))
+    with _lock:
+        if (shared := _shared.get(name)) is None or shared.is_closed:
+            shared = _shared[name] = Database(chosen)
+            _opened_with[shared] = given
+        if given and given != _opened_with[shared]:
+            raise ConnectionException(f'"{name}" is open already, with other settings. Change them with SET')
+        return Connection(shared)
+
+
+def default_connection() -> Connection:
+    """Return the connection that the module's functions use. If it was closed, another is opened."""
+    with _lock:
+        if not _default or _default[0]._is_closed or _default[0]._database.is_closed:
+            _default[:] = [connect()]
+        return _default[0]
+
+
+def set_default_connection(connection: Connection) -> None:
+    """Have the module's functions use this connection."""
+    if not isinstance(connection, Connection):
+        raise TypeError(f"Expected a connection, not {connection!r}")
+    with _lock:
+        _default[:] = [connection]

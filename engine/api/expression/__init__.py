@@ -1,0 +1,1 @@
+"""SQL expressions that are built from Python objects and operators."""

@@ -1,0 +1,35 @@
+"""Copies of open files and buffers, which workers can read by their paths."""
+
+import os
+import shutil
+import tempfile
+import weakref
+from typing import Any
+
+from pelton.io.filesystem.stores import failing_as
+from pelton.planner.errors import InvalidInputException
+
+_READ_AT_ONCE = 1 << 20
+
+
+class _Spooled(str):
+    """The path of a private copy, which is deleted once nothing holds this."""
+
+
+def spooled(file: Any, folder: str) -> str:
+    """Copy what is left of an open file. Text is written as UTF-8."""
+    if not hasattr(file, "read"):
+        raise InvalidInputException(f"Expected a path or an open file, not {file!r}")
+    with failing_as("copy", str(getattr(file, "name", "the buffer"))):
+        home = tempfile.mkdtemp(prefix="pelton-", dir=folder or None)
+        path = _Spooled(os.path.join(home, "buffer"))
+        weakref.finalize(path, _remove, home, os.getpid())
+        with open(path, "wb") as copy:
+            while part := file.read(_READ_AT_ONCE):
+                copy.write(part.encode() if isinstance(part, str) else part)
+    return path
+
+
+def _remove(home: str, owner: int) -> None:
+    if os.getpid() == owner:  # A forked child must leave its parent's copy.
+        shutil.rmtree(home, ignore_errors=True)
