@@ -199,8 +199,8 @@ def _publish(kind: type[Exception]) -> None:
         _publish(subclass)
 
 
-for _class in (Error, Warning):
-    _publish(_class)
+_publish(Error)
+_publish(Warning)
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -194,6 +194,8 @@ class Connection(Readers, Functions, TypeBuilders):
 
     def install_extension(self, extension: str, **options: object) -> None:
         """Run INSTALL, which accepts only what is built in: json, parquet and icu."""
+        if options.get("repository") and options.get("repository_url"):
+            raise InvalidInputException("Give repository or repository_url, and not both")
         self.sql(f"INSTALL {name_sql(extension)}")
 
     def load_extension(self, extension: str) -> None:

@@ -9,7 +9,7 @@ STRING = DBAPITypeObject(Family.TEXT, Family.JSON, Family.ENUM, Family.BIT)
 BINARY = DBAPITypeObject(Family.BLOB)
 NUMBER = DBAPITypeObject(Family.INTEGER, Family.UHUGEINT, Family.DECIMAL, Family.FLOAT)
 DATETIME = DBAPITypeObject(Family.DATE, Family.TIME, Family.TIMETZ, Family.TIMESTAMP, Family.TIMESTAMPTZ)
-ROWID = DBAPITypeObject()
+ROWID = None
 
 Date, Time, Timestamp, Binary = dt.date, dt.time, dt.datetime, bytes
 DateFromTicks, TimestampFromTicks = dt.date.fromtimestamp, dt.datetime.fromtimestamp

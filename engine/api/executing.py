@@ -42,7 +42,9 @@ class Executing(Fetching):
         A list of `params` is the last statement's. Of a dict, each statement takes those that it names.
         """
         self._check_open()
-        result = last_of(run_script(self._session, _text_of(text), params, caller_variables())).result
+        result = last_of(
+            run_script(self._session, _text_of(text), params, caller_variables(self._session.settings))
+        ).result
         if result and alias:
             result.alias = alias
         return result
@@ -97,7 +99,9 @@ class Executing(Fetching):
 
     def _executed(self, text: "str | Statement", params: Parameters) -> PendingRows:
         """Run a script as far as its first rows, so that most errors are raised here."""
-        result, written, _ = last_of(run_script(self._session, _text_of(text), params, caller_variables()))
+        result, written, _ = last_of(
+            run_script(self._session, _text_of(text), params, caller_variables(self._session.settings))
+        )
         return PendingRows(result, written)
 
     def _executed_for_each(self, text: "str | Statement", params: Iterable[Parameters] | None) -> PendingRows:

@@ -3,16 +3,29 @@
 import inspect
 import sys
 from collections.abc import Mapping
+from types import FrameType
+
+from pelton.config.settings import Settings
 
 # The frame, this function, and the call that counts.
 _OWN_REFERENCES = 3
 
 
-def caller_variables() -> Mapping[str, object]:
-    """Return the variables of the nearest frame outside the Python interface."""
+def caller_variables(settings: Settings) -> Mapping[str, object]:
+    """Return the variables of the nearest frame outside the Python interface, if the settings allow."""
+    if not settings.python_enable_replacements:
+        return {}
     frame = sys._getframe(1)
     while frame.f_back and str(frame.f_globals.get("__name__")).startswith("pelton.api."):
         frame = frame.f_back
+    variables = _variables_of(frame)
+    while settings.python_scan_all_frames and frame.f_back:
+        frame = frame.f_back
+        variables = _variables_of(frame) | variables
+    return variables
+
+
+def _variables_of(frame: FrameType) -> dict[str, object]:
     own = frame.f_locals
     variables = {**frame.f_globals, **own}
     # Before Python 3.13, asking for a function's locals leaves a copy on its frame. That would keep alive

@@ -167,6 +167,12 @@ class Settings:
     scalar_subquery_error_on_multiple_rows: Annotated[
         bool, SWITCH, Doc("Whether a scalar subquery of several rows is an error, or gives one of them.")
     ] = True
+    python_enable_replacements: Annotated[
+        bool, SWITCH, Doc("Whether an unknown table name is looked up among the caller's variables.")
+    ] = True
+    python_scan_all_frames: Annotated[
+        bool, SWITCH, Doc("Whether the variables of the caller's callers count too.")
+    ] = False
 
     @property
     def conventions(self) -> Conventions:

@@ -79,7 +79,12 @@ class _RangeReader(Reader):
     def read(self, split: int, task: Task) -> Iterator[Batch]:
         first = split * BATCH_ROWS
         for start, length in spans(min(BATCH_ROWS, self.count - first), task):
-            data = allocate(BIGINT.width * length)
-            moves.count_up.of(I64)(data, self.start + (first + start) * self.step, self.step, length)
+            values = counting(self.start + (first + start) * self.step, self.step, length)
             task.stats.record(rows_scanned=length)
-            yield Batch(length, {column.id: Vector(BIGINT, length, data) for column in self.outputs})
+            yield Batch(length, {column.id: values for column in self.outputs})
+
+
+def counting(first: int, step: int, rows: int) -> Vector:
+    data = allocate(BIGINT.width * rows)
+    moves.count_up.of(I64)(data, first, step, rows)
+    return Vector(BIGINT, rows, data)

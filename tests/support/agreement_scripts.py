@@ -1,7 +1,8 @@
 """Runs a script of `tests/queries/agreement/` in Pelton and in DuckDB, a statement to a line.
 
 Queries and changes must agree in names, types and rows, and in order if the line ends with `-- ordered`. A
-line that ends with `-- error: text` must fail in both, and in Pelton with that text.
+line that ends with `-- error: text` must fail in both, and in Pelton with that text and the class of
+DuckDB's error. After `-- other error: text`, the classes may differ.
 """
 
 from pathlib import Path
@@ -26,12 +27,13 @@ def assert_script_agrees(db, script):
 
 def check(db, rival, line):
     sql, _, note = line.partition(" -- ")
-    if note.startswith("error: "):
-        with pytest.raises(duckdb.Error):
+    if note.startswith(("error: ", "other error: ")):
+        with pytest.raises(duckdb.Error) as theirs:
             answer(rival, sql)
         with pytest.raises(pelton.Error) as raised:
             answer(db, sql)
-        assert note.removeprefix("error: ") in str(raised.value), sql
+        assert note.partition(": ")[2] in str(raised.value), sql
+        assert note.startswith("other") or isinstance(raised.value, getattr(pelton, theirs.typename)), sql
         return
     got, want = answer(db, sql), answer(rival, sql)
     if got is None:  # DuckDB gives a count or a word of success for some commands.

@@ -1,5 +1,6 @@
 """A catalog of tables that have types but no rows, for testing the planner without the engine."""
 
+import contextlib
 from dataclasses import dataclass
 
 from pelton.kernels.library import Library
@@ -44,6 +45,15 @@ class Catalog:
 
     def provisional_tables(self):
         return []
+
+    def held_relation(self, name):
+        return None
+
+    def captured(self):
+        return None
+
+    def within(self, view):
+        return contextlib.nullcontext()
 
     def user_function(self, name):
         return None

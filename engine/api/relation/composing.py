@@ -77,7 +77,9 @@ class Composing(Running):
         session.check_open()
         session.names.check_usable()
         (parsed,) = session.database.planning.run(lambda: parse(text))
-        made = cls(session, BoundText(session, parsed, parameters, {**caller_variables(), **held}))
+        made = cls(
+            session, BoundText(session, parsed, parameters, {**caller_variables(session.settings), **held})
+        )
         made._kind, made.alias = f"{kind}_RELATION", alias
         return made
 

@@ -153,7 +153,7 @@ class Storing(Shorthands):
     def _executed(self, text: str, held: Mapping[str, Held] | None = None) -> Any:
         from pelton.api.scripts import last_of, run_script
 
-        variables = {**caller_variables(), **(held or {})}
+        variables = {**caller_variables(self._session.settings), **(held or {})}
         return last_of(run_script(self._session, text, None, variables, holds_sources=True)).result
 
 

@@ -1,6 +1,8 @@
 """Chooses how each column of a CSV file is read. Texts that allow two readings stay text, or raise."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from pelton.io.csv.numerals import Habits, decimal_marks, given_number, guessed_number
@@ -8,7 +10,7 @@ from pelton.io.text.faults import shown
 from pelton.io.text.guessing import MOMENTS, Evidence, given_moment, guessed_moment, is_moment
 from pelton.kernels.formats.text import kinds
 from pelton.kernels.formats.text.spellings import Spelling
-from pelton.planner.types import BOOLEAN, VARCHAR, SqlType
+from pelton.planner.types import BOOLEAN, DATE, TIMESTAMP, VARCHAR, Family, SqlType
 
 _CODE = re.compile("[0-9]+")
 _DATE_NAME = re.compile("date|datum|^day$|_(at|on)$", re.IGNORECASE)
@@ -22,9 +24,31 @@ class Choice(NamedTuple):
 
 def choose(name: str, evidence: Evidence, type: SqlType | None, habits: Habits) -> Choice:
     """Choose how a column is read. `type` is the one that the options give, if any."""
-    options = habits.options
     if type is not None:
         return Choice(_as_given(evidence, type, habits))
+    guess, candidates = _guessed(name, evidence, habits), habits.options.auto_type_candidates
+    return _among(candidates, guess, evidence) if candidates else guess
+
+
+def _among(candidates: Sequence[SqlType], guess: Choice, evidence: Evidence) -> Choice:
+    """Choose the narrowest of the candidates that holds what was guessed, or else text."""
+    own = guess.spelling.type
+    alike = [type for type in candidates if type is own or _may_stand_for(type, own)]
+    for type in sorted(alike, key=lambda type: (type.family is Family.FLOAT, type.width)):
+        spelling = replace(guess.spelling, type=type)
+        if type is own or evidence.fits(spelling):
+            return guess._replace(spelling=spelling)
+    return Choice(Spelling(VARCHAR))
+
+
+def _may_stand_for(type: SqlType, guessed: SqlType) -> bool:
+    if guessed.is_numeric:
+        return type.family is Family.FLOAT or type.family is guessed.family is Family.INTEGER
+    return guessed is DATE and type is TIMESTAMP
+
+
+def _guessed(name: str, evidence: Evidence, habits: Habits) -> Choice:
+    options = habits.options
     if options.all_varchar or evidence.is_empty:
         return Choice(Spelling(VARCHAR))
     if moment := given_moment(evidence, options):

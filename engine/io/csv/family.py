@@ -3,6 +3,7 @@
 import math
 import re
 import sys
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -19,6 +20,7 @@ from pelton.io.text.content import count_lines
 from pelton.io.text.guessing import Evidence
 from pelton.io.text.samples import Head, first_rows, joined, later_rows
 from pelton.kernels.vectors.vector import Vector
+from pelton.planner.common.keywords import COLUMN_WORDS, KEYWORDS
 from pelton.planner.common.naming import unique_names_in_file
 
 # With ignore_errors, a value after this many rows that would make a column text is rejected, as in DuckDB.
@@ -154,6 +156,21 @@ def _names(layout: Layout, width: int, options: CsvOptions) -> list[str]:
     if options.columns:
         return unique_names_in_file(name for name, _ in options.columns)
     digits, header = len(str(width - 1)), layout.header or ()
+    if options.normalize_names:
+        header = tuple(name and _normalized(name) for name in header)
     names = [*options.names, *header[len(options.names) :]]
     names += [""] * (width - len(names))
     return unique_names_in_file(name or f"column{at:0{digits}}" for at, name in enumerate(names))
+
+
+def _normalized(name: str) -> str:
+    """Make a name that SQL takes without quotes.
+
+    >>> list(map(_normalized, [" Café (2026) ", "2nd", "Select"]))
+    ['cafe_2026', '_2nd', '_select']
+    """
+    plain = "_".join(
+        re.sub(r"[^\w\s]", "", unicodedata.normalize("NFD", name), flags=re.ASCII).split()
+    ).lower()
+    is_keyword = plain in KEYWORDS and plain not in COLUMN_WORDS
+    return f"_{plain}" if is_keyword or not plain or plain[0].isdigit() else plain

@@ -8,14 +8,22 @@ from pelton.io.folders.options import type_named, typed
 from pelton.io.text.options import TextOptions
 from pelton.planner.common.allowed import SWITCH, Between, OneOf
 from pelton.planner.common.frozen import frozen
-from pelton.planner.errors import BinderException
-from pelton.planner.types import SqlType
+from pelton.planner.errors import BinderException, NotImplementedException
+from pelton.planner.types import Family, SqlType
 
 
 def _types(given: Any) -> tuple[tuple[str | int, SqlType], ...]:
     return tuple(enumerate(map(type_named, given))) if isinstance(given, list | tuple) else typed(given)
 
 
+def _candidates(given: Any) -> tuple[SqlType, ...]:
+    types = tuple(map(type_named, given))
+    if any(type.family is Family.DECIMAL for type in types):
+        raise NotImplementedException("A DECIMAL among the auto_type_candidates is not supported. Use types")
+    return types
+
+
+_CANDIDATES = Checked("a list of types", _candidates)
 _TYPES = Checked("a list of types, or names with types, as in {'id': 'BIGINT'}", _types)
 _LINE_ENDS = {way: end for end in ("\n", "\r\n", "\r") for way in (end, repr(end)[1:-1])}
 _LINE_END = Checked(r"'\n', '\r\n' or '\r'", _LINE_ENDS.__getitem__)
@@ -24,10 +32,7 @@ _LINE_END = Checked(r"'\n', '\r\n' or '\r'", _LINE_ENDS.__getitem__)
 @frozen
 class CsvOptions(TextOptions):
     ignored = ("parallel", "buffer_size", "compression", "files_to_sniff")
-    lacking = (
-        *("normalize_names", "auto_type_candidates", "force_not_null"),
-        *("rejects_table", "rejects_scan", "rejects_limit"),
-    )
+    lacking = ("rejects_table", "rejects_scan", "rejects_limit")
 
     delim: Annotated[str | None, SEPARATOR, "sep", "delimiter"] = None
     quote: Annotated[str | None, CHARACTER] = None
@@ -49,6 +54,9 @@ class CsvOptions(TextOptions):
     comment: Annotated[str | None, CHARACTER] = field(default=None, repr=False)
     new_line: Annotated[str | None, _LINE_END] = field(default=None, repr=False)
     strict_mode: Annotated[bool, SWITCH] = field(default=True, repr=False)
+    normalize_names: Annotated[bool, SWITCH] = field(default=False, repr=False)
+    force_not_null: Annotated[tuple[str, ...], TEXTS] = field(default=(), repr=False)
+    auto_type_candidates: Annotated[tuple[SqlType, ...], _CANDIDATES] = field(default=(), repr=False)
 
     @property
     def keeps_every_row(self) -> bool:

@@ -21,6 +21,7 @@ from pelton.kernels.vectors.buffers import HeapBuffer, allocate
 from pelton.kernels.vectors.raw import value_at, vector_of
 from pelton.kernels.vectors.vector import Batch, Vector
 from pelton.planner.common.frozen import frozen
+from pelton.planner.logical.expressions import Coalesce, Literal
 from pelton.planner.types import VARCHAR
 from pelton.scheduler.task import Task
 
@@ -39,6 +40,7 @@ class CsvParser(Parser):
     spare: int = 0
     names: tuple[str, ...] = ()
     spellings: tuple[Spelling, ...] = ()
+    never_null: frozenset[int] = frozenset()
 
     @property
     def ignores_errors(self) -> bool:  # type: ignore[override]
@@ -119,7 +121,12 @@ class CsvRows(Rows):
         if cells.heap_bytes:
             heap = cells.heap = allocate(cells.heap_bytes)
             missing = field_texts(fields.chunk.data, fields.record, record, *tables, rows, data, valid)
-        return Vector(VARCHAR, rows, data, valid if missing else 0, (self.chunk.data, heap))
+        texts = Vector(VARCHAR, rows, data, valid if missing else 0, (self.chunk.data, heap))
+        if missing and position in self._parser.never_null:
+            return Projection([Coalesce((TEXT, Literal("", VARCHAR)))])(Batch(rows, {TEXT.id: texts}))[
+                0
+            ].flat()
+        return texts
 
     def column(
         self, position: int, start: int, rows: int, task: Task

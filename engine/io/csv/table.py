@@ -112,9 +112,11 @@ class CsvTable(TextTable):
     def _file_of(self, family: Family, choices: Sequence[Choice]) -> TextFile:
         spellings = tuple(choice.spelling for choice in choices)
         places = [f'"{family.path}", column "{printable(name)}": ' for name in family.names]
+        forced = set(map(str.lower, self.options.force_not_null))
+        never_null = frozenset(at for at, name in enumerate(family.names) if forced & {name.lower(), "*"})
         return TextFile(
             family.members[0][1],
-            replace(family.parser, names=tuple(family.names), spellings=spellings),
+            replace(family.parser, names=tuple(family.names), spellings=spellings, never_null=never_null),
             [Field(name, spelling.type) for name, spelling in zip(family.names, spellings, strict=True)],
             0,
             family.row_bytes,
@@ -134,11 +136,13 @@ class CsvTable(TextTable):
     def _check_names(self, families: Sequence[Family]) -> None:
         names = [name for family in families for name in family.names]
         known = {*map(str.lower, names), *range(max((len(family.names) for family in families), default=0))}
-        for key in self._given_types.keys() - known if families else ():
+        forced = set(map(str.lower, self.options.force_not_null)) - {"*"}
+        for key in (self._given_types.keys() | forced) - known if families else ():
             if isinstance(key, int):
                 raise BinderException(f'More types were given than "{families[0].path}" has columns')
+            option = "force_not_null" if key in forced else "types"
             raise BinderException(
-                f'types names "{key}", which "{families[0].path}" lacks.{suggestion(key, names)}'
+                f'{option} names "{key}", which "{families[0].path}" lacks.{suggestion(key, names)}'
             )
 
 

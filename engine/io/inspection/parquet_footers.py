@@ -16,6 +16,7 @@ from pelton.io.parquet.conversions import converted
 from pelton.io.parquet.footer import Footer, footer_of
 from pelton.io.parquet.layout import Leaf, Node
 from pelton.io.parquet.metadata import content_of, reading
+from pelton.io.parquet.schema import Typing
 from pelton.kernels.arrow.arrays import to_arrow
 from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.vectors.buffers import HeapBuffer
@@ -93,7 +94,9 @@ def _table(
 
 
 def _of_file(listed: Listed, rows_of: _Rows) -> list[Row]:
-    footer = footer_of(listed.file, DOUBLE, "us")  # This checks the footer, which the decoder trusts.
+    footer = footer_of(
+        listed.file, Typing(DOUBLE, BLOB), "us"
+    )  # This checks the footer, which the decoder trusts.
     with reading(listed.file.path):
         fields = thrift.Decoder(content_of(open_file(listed.file))[:-PARQUET_TRAILER_BYTES]).struct()
         try:

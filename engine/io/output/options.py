@@ -50,7 +50,14 @@ class WriteOptions(Options):
 
 @frozen
 class ParquetOptions(WriteOptions):
-    lacking = (*WriteOptions.lacking, "field_ids", "kv_metadata", "encryption_config", "row_groups_per_file")
+    lacking = (
+        *WriteOptions.lacking,
+        "field_ids",
+        "kv_metadata",
+        "encryption_config",
+        "row_groups_per_file",
+        "row_group_size_bytes",
+    )
 
     compression: Annotated[
         str,

@@ -17,7 +17,7 @@ from pelton.io.parquet.metadata import Metadata, content_of, metadata_of, readin
 from pelton.planner.common import limits
 from pelton.planner.common.naming import unique_names_in_file
 from pelton.planner.logical.tables import Extent, Field
-from pelton.planner.types import TIMESTAMP, TIMESTAMP_NS, SqlType
+from pelton.planner.types import TIMESTAMP, TIMESTAMP_NS
 
 _CACHED_FOOTERS = 16384
 
@@ -25,18 +25,17 @@ _CACHED_FOOTERS = 16384
 class Footer:
     """A file's footer. A column's details are unpacked when first asked for, since there may be very many.
 
-    `wide_type` is the type of decimals that have too many digits for a DECIMAL. `int96_unit` is the one that
-    the user chose, if any.
+    `int96_unit` is the one that the user chose, if any.
     """
 
-    def __init__(self, file: FileIdentity, wide_type: SqlType, int96_unit: str | None) -> None:
+    def __init__(self, file: FileIdentity, typing: schema.Typing, int96_unit: str | None) -> None:
         self.file = file
         with reading(file.path):
             content = content_of(open_file(file))
             understood = metadata_of(content)
             metadata = understood.parsed
             limits.COLUMNS.check_file(metadata.num_columns, file.path)
-            self.nodes, self.fields, has_int96 = _columns_of(understood, wide_type)
+            self.nodes, self.fields, has_int96 = _columns_of(understood, typing)
             self.group_rows = [metadata.row_group(at).num_rows for at in range(metadata.num_row_groups)]
             if min(self.group_rows, default=0) < 0:
                 raise ValueError("a row group has a negative number of rows")
@@ -102,16 +101,16 @@ _Columns = tuple[list[Node], list[Field], bool]
 _latest: deque[tuple[object, _Columns]] = deque(maxlen=4)
 
 
-def _columns_of(metadata: Metadata, wide_type: SqlType) -> _Columns:
+def _columns_of(metadata: Metadata, typing: schema.Typing) -> _Columns:
     """Return a file's columns and whether any has INT96 values. Files that are alike share theirs."""
     stored = metadata.parsed.schema
     # Only its text tells a legacy timestamp from one in UTC. The first line is the object's address.
     text = repr(stored).partition("\n")[2]
-    own = text, stored, stored.to_arrow_schema(), metadata[1:], wide_type
+    own = text, stored, stored.to_arrow_schema(), metadata[1:], typing
     for known, columns in list(_latest):
         if known == own:
             return columns
-    leaves = schema.leaves_of(metadata, wide_type)
+    leaves = schema.leaves_of(metadata, typing)
     nodes = schema.columns_of(metadata, leaves)
     names = unique_names_in_file(node.name for node in nodes)
     fields = [
@@ -125,6 +124,6 @@ def _columns_of(metadata: Metadata, wide_type: SqlType) -> _Columns:
 _kept_footer = lru_cache(_CACHED_FOOTERS)(Footer)
 
 
-def footer_of(file: FileIdentity, wide_type: SqlType, int96_unit: str | None) -> Footer:
+def footer_of(file: FileIdentity, typing: schema.Typing, int96_unit: str | None) -> Footer:
     """Return a file's footer, cached only if the file is settled, so that a rewrite changes its identity."""
-    return (_kept_footer if file.is_settled else Footer)(file, wide_type, int96_unit)
+    return (_kept_footer if file.is_settled else Footer)(file, typing, int96_unit)

@@ -9,6 +9,7 @@ from pelton.io.parquet.layout import FileColumns, Leaf, Ranges
 from pelton.io.parquet.pages import MOST_WINDOW_BYTES
 from pelton.io.parquet.skipping import Skipping
 from pelton.io.parquet.splits import Split, decoded_sizes, leaf_bytes_for, most_batch_rows
+from pelton.io.series import counting
 from pelton.kernels.vectors.vector import Batch
 from pelton.planner.logical.expressions import And, Column, Expr, references
 from pelton.scheduler.task import Task
@@ -26,7 +27,10 @@ class _Progress:
 
 
 class ParquetReader(Reader):
-    """Reads `splits` of a file. Rows that can't pass `conditions` may be left out."""
+    """Reads `splits` of a file. Rows that can't pass `conditions` may be left out.
+
+    The `numbering` columns get each row's place in the file.
+    """
 
     def __init__(
         self,
@@ -34,10 +38,12 @@ class ParquetReader(Reader):
         stored: FileColumns,
         splits: Sequence[Split],
         conditions: Sequence[Expr],
+        numbering: Sequence[Column] = (),
     ) -> None:
+        self._numbering = [column.id for column in numbering]
         self._ids, self._stored, self._splits = [column.id for column in columns], stored, splits
         self.splits, self.rows = len(splits), sum(end - first for _, first, end in splits)
-        self.is_local, self.only_counts = not stored.file.is_sendable, not columns
+        self.is_local, self.only_counts = not stored.file.is_sendable, not (columns or numbering)
         if not splits:
             return
         largest = stored.row_group(max(splits, key=lambda split: split[2] - split[1])[0])
@@ -67,7 +73,11 @@ class ParquetReader(Reader):
                         start, rows, leaf_bytes, is_sure=start == first and not self._tested
                     )
                 task.stats.record(rows_scanned=rows)
-                yield reader.batch(self._ids, start, rows)
+                batch = reader.batch(self._ids, start, rows)
+                if self._numbering:
+                    places = counting(sum(self._stored.group_rows[:number]) + start, 1, rows)
+                    batch.columns.update(dict.fromkeys(self._numbering, places))
+                yield batch
                 start += rows
 
     def origin(self, split: int) -> str:

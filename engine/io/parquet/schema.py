@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -20,7 +20,6 @@ _PLAIN_TYPES = {
     "INT96": types.TIMESTAMP,
     "FLOAT": types.FLOAT,
     "DOUBLE": types.DOUBLE,
-    "BYTE_ARRAY": types.BLOB,
     "FIXED_LEN_BYTE_ARRAY": types.BLOB,
 }
 _SHAPES = ("Geometry", "Geography")
@@ -39,11 +38,16 @@ _WIDTHS = {"BOOLEAN": 1, "INT32": 4, "INT64": 8, "INT96": 12, "FLOAT": 4, "DOUBL
 _UNORDERED = ("Interval", "Float16", "Null", *_SHAPES)
 
 
-def leaves_of(metadata: Metadata, wide_type: SqlType) -> list[Leaf]:
-    """Return every leaf, yet without its name. Decimals of too many digits have the `wide_type`."""
-    return [
-        _leaf(number, column, metadata, wide_type) for number, column in enumerate(metadata.parsed.schema)
-    ]
+class Typing(NamedTuple):
+    """The types of decimals that have too many digits for a DECIMAL, and of bytes without an annotation."""
+
+    wide_decimal: SqlType
+    binary: SqlType
+
+
+def leaves_of(metadata: Metadata, typing: Typing) -> list[Leaf]:
+    """Return every leaf, yet without its name."""
+    return [_leaf(number, column, metadata, typing) for number, column in enumerate(metadata.parsed.schema)]
 
 
 def columns_of(metadata: Metadata, leaves: Iterable[Leaf]) -> list[Node]:
@@ -79,7 +83,7 @@ def _node(
     return Branch(name, nested_types.list_of(element.type), levels, (element,))
 
 
-def _leaf(number: int, column: Any, metadata: Metadata, wide_type: SqlType) -> Leaf:
+def _leaf(number: int, column: Any, metadata: Metadata, typing: Typing) -> Leaf:
     annotation, physical = json.loads(column.logical_type.to_json()), column.physical_type
     levels = Levels(column.max_repetition_level, 0, column.max_definition_level)
     leaf = Leaf(number, "", types.NULL, levels, physical, width := _WIDTHS.get(physical, column.length))
@@ -87,8 +91,11 @@ def _leaf(number: int, column: Any, metadata: Metadata, wide_type: SqlType) -> L
     if number in metadata.invalid:
         return leaf._replace(type=types.unsupported(f"{physical} with an invalid annotation"))
     if annotation["Type"] == "Decimal" and annotation["precision"] > types.MAX_DECIMAL_PRECISION:
-        return leaf._replace(type=wide_type, wide_decimal=(annotation["precision"], annotation["scale"]))
-    type = _type(annotation, physical)
+        return leaf._replace(
+            type=typing.wide_decimal, wide_decimal=(annotation["precision"], annotation["scale"])
+        )
+    is_binary = annotation["Type"] == "None" and physical == "BYTE_ARRAY"
+    type = typing.binary if is_binary else _type(annotation, physical)
     is_ordered = (
         number not in metadata.unknown and annotation["Type"] not in _UNORDERED and physical != "INT96"
     )

@@ -19,24 +19,29 @@ from pelton.io.parquet.group import GroupReader
 from pelton.io.parquet.layout import Leaf, Node, node_at
 from pelton.io.parquet.pages import Pages
 from pelton.io.parquet.reader import ParquetReader
+from pelton.io.parquet.schema import Typing
 from pelton.io.parquet.splits import most_batch_rows, splits_of
 from pelton.io.pruning import can_prune, may_pass
 from pelton.io.sampling import MOST_SAMPLED_PREDICATES, SAMPLE_ROWS, passing_share, population
 from pelton.planner.common.allowed import SWITCH, OneOf
 from pelton.planner.common.frozen import frozen
-from pelton.planner.errors import DataError, Error, NotSupportedError
+from pelton.planner.errors import BinderException, DataError, Error, NotSupportedError
 from pelton.planner.logical.expressions import And, Column, Expr
 from pelton.planner.logical.tables import ColumnStatistics, Extent, Field
 from pelton.planner.physical.runtime_filters import fits_in_a_word
-from pelton.planner.types import DOUBLE, VARCHAR, SqlType
+from pelton.planner.types import BIGINT, BLOB, DOUBLE, VARCHAR, SqlType
+
+_ROW_NUMBER = Field("file_row_number", BIGINT)
 
 
 @frozen
 class _Options(FileOptions):
-    lacking = ("file_row_number", "binary_as_string", "encryption_config", "schema")
+    lacking = ("encryption_config", "schema")
 
     wide_decimals_as_text: Annotated[bool, SWITCH] = False
     int96_unit: Annotated[str | None, OneOf("us", "ns")] = None
+    binary_as_string: Annotated[bool, SWITCH] = False
+    file_row_number: Annotated[bool, SWITCH] = False
 
 
 class ParquetTable(FilesTable):
@@ -48,21 +53,33 @@ class ParquetTable(FilesTable):
     def _look_at_files(self) -> None:
         self._footers: dict[int, Footer] = {}
         self._statistics: dict[Field, ColumnStatistics] = {}
+        self._numbered: dict[int, Sequence[Field]] = {}
         self._prepare([0])
 
     def _prepare(self, numbers: Sequence[int]) -> None:
         missing = [number for number in numbers if number not in self._footers]
-        wide_type = VARCHAR if self.options.wide_decimals_as_text else DOUBLE
+        options = self.options
+        typing = Typing(
+            VARCHAR if options.wide_decimals_as_text else DOUBLE,
+            VARCHAR if options.binary_as_string else BLOB,
+        )
         footers = self.for_each_file(
-            missing, lambda number: footer_of(self.files[number].file, wide_type, self.options.int96_unit)
+            missing, lambda number: footer_of(self.files[number].file, typing, options.int96_unit)
         )
         self._footers.update(zip(missing, footers, strict=True))
 
     def _fields_of(self, number: int) -> Sequence[Field]:
-        return self._footers[number].fields
+        own = self._footers[number].fields
+        if not self.options.file_row_number:
+            return own
+        if any(each.name.lower() == _ROW_NUMBER.name for each in own):
+            raise BinderException(f'"{self.files[number].name}" has a column "{_ROW_NUMBER.name}" of its own')
+        return self._numbered.setdefault(id(own), [*own, _ROW_NUMBER])
 
     def _is_blank(self, number: int, position: int) -> bool:
         footer = self._footers[number]
+        if position == len(footer.nodes):
+            return False
         groups = zip(footer.group_rows, footer.extents(footer.nodes[position]), strict=True)
         return not any(rows and extent.may_have_value for rows, extent in groups)
 
@@ -83,31 +100,37 @@ class ParquetTable(FilesTable):
 
     def _readers_of(self, scan: FileScan, request: ScanRequest, stats: Tally) -> Reader:
         footer, numbers = self._footers[scan.number], self._worth_reading(scan)
-        stored = footer.columns(self._nodes(scan) if numbers else ())
+        nodes = self._nodes(scan)
+        stored = footer.columns(list(nodes.values()) if numbers else ())
         splits, pruned = (
             splits_of(stored, numbers, len(self.files), request.workers),
             len(footer.group_rows) - len(numbers),
         )
         stats.record(splits_total=len(splits) + pruned, splits_pruned=pruned)
-        return ParquetReader(scan.columns, stored, splits, list(filter(can_prune, scan.conditions)))
+        numbering = [column for column in scan.columns if column not in nodes]
+        return ParquetReader(list(nodes), stored, splits, list(filter(can_prune, scan.conditions)), numbering)
 
     def _split_rows(self, scan: FileScan, workers: int) -> Sequence[float]:
-        stored = self._footers[scan.number].columns(self._nodes(scan))
+        stored = self._footers[scan.number].columns(list(self._nodes(scan).values()))
         return [
             end - first
             for _, first, end in splits_of(stored, self._worth_reading(scan), len(self.files), workers)
         ]
 
-    def _nodes(self, scan: FileScan) -> list[Node]:
-        nodes = self._footers[scan.number].nodes
-        return [node_at(nodes[at], path) for at, path in zip(scan.positions, scan.paths, strict=True)]
+    def _nodes(self, scan: FileScan) -> dict[Column, Node]:
+        """Find the columns that are stored, which all are but the rows' numbers."""
+        nodes, wanted = (
+            self._footers[scan.number].nodes,
+            zip(scan.columns, scan.positions, scan.paths, strict=True),
+        )
+        return {column: node_at(nodes[at], path) for column, at, path in wanted if at < len(nodes)}
 
     def _worth_reading(self, scan: FileScan) -> list[int]:
         footer = self._footers[scan.number]
         numbers = [number for number, rows in enumerate(footer.group_rows) if rows]
         if not scan.conditions:
             return numbers
-        nodes, unknown = dict(zip(scan.columns, self._nodes(scan), strict=True)), [Extent()]
+        nodes, unknown = self._nodes(scan), [Extent()]
         return may_pass(
             And(tuple(scan.conditions)),
             numbers,

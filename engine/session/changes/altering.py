@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from pelton.planner.errors import BinderException
+from pelton.planner.errors import DependencyException
 from pelton.planner.logical.statements import AlterTable
 from pelton.session.changes.constraints import check_constraints
 from pelton.session.changes.work import Work
@@ -17,7 +17,7 @@ def alter_table(work: Work, change: AlterTable) -> None:
     if not change.suits_dependents:
         others = [child.name for child, _ in referrers(entries, before.name) if child is not before]
         for name in [*(entries[key].name for key in indexes_of(entries, before.name)), *others]:
-            raise BinderException(
+            raise DependencyException(
                 f'The table "{before.name}" can\'t be altered so, since "{name}" depends on it'
             )
     computed = work.rows_of(change.query) if change.query else None

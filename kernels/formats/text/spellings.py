@@ -51,6 +51,8 @@ class Spelling:
             text = call(numbers.respelled, [text, *marks], VARCHAR, lenient=True)
         if self.is_guessed and self.type in _EXACT:
             return call(_EXACT[self.type], [text], self.type, lenient=True)
+        if self.is_guessed and self.type.family is Family.INTEGER:  # A cast of the text would round `1.5`.
+            return Cast(call(numbers.long_number, [text], types.HUGEINT, lenient=True), self.type, True)
         if self.is_guessed and self.type.family is Family.TIME:
             tick = integer(10**9 // self.type.ticks_per_second)
             return call(moments.iso_time, [text, tick], self.type, lenient=True)

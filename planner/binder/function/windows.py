@@ -13,6 +13,7 @@ from pelton.planner.binder.scope.overloads import bind_overload
 from pelton.planner.binder.scope.scopes import Scope, WindowKey, Windows
 from pelton.planner.binder.scope.subqueries import evaluable
 from pelton.planner.binder.syntax.parts import take
+from pelton.planner.errors import CatalogException, ParserException
 from pelton.planner.logical import coercion
 from pelton.planner.logical.expressions import (
     AggregateCall,
@@ -74,7 +75,11 @@ def bind_window(node: Node, scope: Scope) -> Expr:
         value = coercion.settled(scope.context.bind_expression(call.expressions[0], inner))
         return filled(node, value, coercion.settled(keys[0][0]), collect, scope)
     scope.context.bind_expression(node.this, inner)
-    raise error_at(node, f"OVER applies only to aggregates and window functions, and {written} is neither")
+    raise error_at(
+        node,
+        f"OVER applies only to aggregates and window functions, and {written} is neither",
+        CatalogException,
+    )
 
 
 def _sliding(node: Node, framed: WindowCall, scope: Scope) -> WindowCall | None:
@@ -131,7 +136,7 @@ def _frame(over: Node, keys: Sequence[SortKey], scope: Scope) -> WindowCall:
     ends = [b and b.this and scope.context.bind_expression(b.this, scope) for b in (start, end)]
     is_outside = (sides[0] is Side.FOLLOWING and not ends[0]) or (sides[1] is Side.PRECEDING and not ends[1])
     if is_outside or sides[0] > sides[1]:
-        raise error_at(over, "Syntax error: a window's frame can't end before it starts")
+        raise error_at(over, "Syntax error: a window's frame can't end before it starts", ParserException)
     position = None
     if unit is not Unit.RANGE:
         ends = [value and coercion.cast(value, types.BIGINT) for value in ends]

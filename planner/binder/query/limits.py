@@ -6,7 +6,7 @@ from pelton.planner.binder.scope.overloads import called
 from pelton.planner.binder.scope.scopes import Names, Scope
 from pelton.planner.binder.scope.subqueries import filtered_by
 from pelton.planner.binder.syntax.parts import take
-from pelton.planner.errors import DataError
+from pelton.planner.errors import OutOfRangeException
 from pelton.planner.logical import coercion
 from pelton.planner.logical.building import counted, keeping, numbered
 from pelton.planner.logical.expressions import (
@@ -89,7 +89,7 @@ def _amount(node: Node, type: types.SqlType, clause: str, scope: Scope) -> Expr:
         constant = bind_constant(node, scope, clause, type)
         greatest = 100 if is_percentage else 2**63
         if isinstance(constant.value, int | float) and not 0 <= constant.value <= greatest:
-            raise error_at(node, fault, DataError)
+            raise error_at(node, fault, OutOfRangeException)
         return constant
     value = coercion.cast(bind_expression(node, scope.nested(Names(), clause)), type)
     least, most = (Literal(0.0, type), Literal(100.0, type)) if is_percentage else (Literal(0, type), value)

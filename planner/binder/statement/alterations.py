@@ -14,6 +14,7 @@ from pelton.planner.binder.statement.declarations import (
 )
 from pelton.planner.binder.statement.struct_fields import altered_struct
 from pelton.planner.binder.statement.targets import Target, refuse_subqueries
+from pelton.planner.errors import CatalogException
 from pelton.planner.logical.building import projected
 from pelton.planner.logical.catalog import Constraints, View
 from pelton.planner.logical.coercion import cast
@@ -35,7 +36,7 @@ def bind_alteration(node: Node, scope: Scope) -> Statement:
     if isinstance(view, View) and node.args["action"] == "RENAME TO":
         return RenameView(name, _renamed(name, node, scope))
     if node.args["kind"] == "VIEW":
-        raise error_at(node.this, f'"{name}" is not a view that CREATE VIEW made')
+        raise error_at(node.this, f'"{name}" is not a view that CREATE VIEW made', CatalogException)
     with beside(name, catalog):
         return _Alteration(node, scope).bound()
 
@@ -204,7 +205,7 @@ class _Alteration:
 
     def _check_new(self, name: Node) -> None:
         if self._has_column(name.name):
-            raise error_at(name, f'The table has a column "{name.name}" already')
+            raise error_at(name, f'The table has a column "{name.name}" already', CatalogException)
 
     def _check_stored(self, position: int) -> None:
         if self._fields[position].formula:
@@ -230,7 +231,9 @@ class _Alteration:
 
     def _refusal(self, change: str, reason: str) -> Exception:
         column = self._node.args["path"][0]
-        return error_at(column, f'The column "{column.name}" can\'t be {change}, since {reason}')
+        return error_at(
+            column, f'The column "{column.name}" can\'t be {change}, since {reason}', CatalogException
+        )
 
 
 _ACTIONS: dict[str, Callable[[_Alteration], None]] = {

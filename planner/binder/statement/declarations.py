@@ -11,6 +11,7 @@ from pelton.planner.binder.scope.scopes import Names, Scope, position_of
 from pelton.planner.binder.statement.targets import refuse_subqueries
 from pelton.planner.binder.syntax.type_names import bind_type
 from pelton.planner.binder.table.generated_columns import column_values
+from pelton.planner.errors import ParserException
 from pelton.planner.logical.building import columns_of
 from pelton.planner.logical.catalog import Constraints, ForeignKey, View
 from pelton.planner.logical.expressions import Expr
@@ -30,7 +31,7 @@ def declared_field(node: Node, scope: Scope) -> Field:
         return Field(node.name, NULL, formula=Formula(formula, type))
     assert type
     if collation and type is not VARCHAR:
-        raise error_at(collation, f"COLLATE applies only to VARCHAR, not {type}")
+        raise error_at(collation, f"COLLATE applies only to VARCHAR, not {type}", ParserException)
     return Field(node.name, type, collation=named_collation(collation) if collation else "")
 
 

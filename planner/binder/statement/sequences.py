@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from pelton.planner.binder.scope.schemas import changed_name, split_name
-from pelton.planner.errors import CatalogException
+from pelton.planner.errors import CatalogException, ParserException
 from pelton.planner.logical.catalog import TEMPORARY, Catalog, Progression
 from pelton.planner.logical.statements import Nothing, OwnSequence, Statement
 from pelton.planner.parser.errors import error_at, not_supported
@@ -18,13 +18,15 @@ def bind_progression(node: Node, options: Mapping[str, int | None]) -> Progressi
         if not _LEAST <= number <= _GREATEST:
             raise error_at(node, f"{word} must fit in a BIGINT")
     if not (increment := given.get("INCREMENT", 1)):
-        raise error_at(node, "INCREMENT must not be zero")
+        raise error_at(node, "INCREMENT must not be zero", ParserException)
     least = given.get("MINVALUE", 1 if increment > 0 else _LEAST)
     greatest = given.get("MAXVALUE", _GREATEST if increment > 0 else -1)
     if least >= greatest:
-        raise error_at(node, f"MINVALUE ({least}) must be less than MAXVALUE ({greatest})")
+        raise error_at(node, f"MINVALUE ({least}) must be less than MAXVALUE ({greatest})", ParserException)
     if not least <= (start := given.get("START", least if increment > 0 else greatest)) <= greatest:
-        raise error_at(node, f"START ({start}) must be from MINVALUE ({least}) to MAXVALUE ({greatest})")
+        raise error_at(
+            node, f"START ({start}) must be from MINVALUE ({least}) to MAXVALUE ({greatest})", ParserException
+        )
     return Progression(start, increment, least, greatest, "CYCLE" in given)
 
 

@@ -38,7 +38,11 @@ def created_table(node: Node, scope: Scope, action: str) -> tuple[Constraints, T
             node, f'Table "{name}" not found.{suggestion(name, catalog.own_names())}', CatalogException
         )
     if constraints is None or isinstance(table, View):
-        raise error_at(node, f'"{name}" can\'t be {action}, since it is not a table that CREATE TABLE made')
+        raise error_at(
+            node,
+            f'"{name}" can\'t be {action}, since it is not a table that CREATE TABLE made',
+            CatalogException,
+        )
     return constraints, table
 
 

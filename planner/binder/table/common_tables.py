@@ -11,6 +11,7 @@ from pelton.planner.binder.scope.columns import usable
 from pelton.planner.binder.scope.scopes import CommonTable, Context, Scope
 from pelton.planner.binder.syntax.parts import take
 from pelton.planner.binder.table.recursion import Keyed, Rounds
+from pelton.planner.errors import ParserException
 from pelton.planner.logical.building import new_let_name, projected, ref_to
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Column
@@ -88,7 +89,7 @@ def _bound(table: CommonTable, outer: Scope) -> Query:
         return _plain(table, table.definition, outer)
     first, second, is_distinct, common, *refused = take(node, "this", "expression", "distinct", *MODIFIERS)
     if any(refused):
-        raise error_at(node, "A recursive CTE can't have ORDER BY, LIMIT or OFFSET")
+        raise error_at(node, "A recursive CTE can't have ORDER BY, LIMIT or OFFSET", ParserException)
     context = outer.context
     base = _plain(table, first, declare_common_tables(common, outer) if common else outer)
     columns = tuple(Column.new(c.name, usable(node, c.name, c).type, c.collation) for c in base.plan.columns)

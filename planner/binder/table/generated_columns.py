@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pelton.planner.binder.scope.schemas import beside
 from pelton.planner.binder.scope.scopes import Context, Names, Scope
 from pelton.planner.binder.scope.subqueries import subqueries
+from pelton.planner.errors import InvalidInputException
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Column, Expr
 from pelton.planner.logical.tables import Field, Table
@@ -31,7 +32,11 @@ def column_values(fields: Sequence[Field], stored: Sequence[Column], context: Co
         assert formula and isinstance(formula.expression, Node)
         node = formula.expression
         if position in waiting:
-            raise error_at(node, f'The generated column "{fields[position].name}" would depend on itself')
+            raise error_at(
+                node,
+                f'The generated column "{fields[position].name}" would depend on itself',
+                InvalidInputException,
+            )
         for name in (column.parts[0].name.lower() for column in node.find_all(syntax.Column)):
             if name in positions and positions[name] not in values:
                 compute(positions[name], (*waiting, position))

@@ -281,7 +281,7 @@ def test_column_that_may_mislead_is_warned_of_when_it_is_read(read, values, mess
         (CLEAN, "encoding = 'rot13'", pelton.ProgrammingError, "name of an encoding"),
         (CLEAN, "types = {'nmae': 'INT'}", pelton.ProgrammingError, 'Did you mean "name"'),
         (CLEAN, "types = {'id': 'INTT'}", pelton.ProgrammingError, "INTT"),
-        (CLEAN, "normalize_names = true", pelton.NotSupportedError, "normalize_names"),
+        (CLEAN, "rejects_limit = 1", pelton.NotSupportedError, "rejects_limit"),
     ],
 )
 def test_bad_input_is_named(read, content, options, error, message):
