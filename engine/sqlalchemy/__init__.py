@@ -1,0 +1,1 @@
+"""The SQLAlchemy dialect `pelton://`. Column types that SQLAlchemy lacks are in `types`."""
