@@ -8,6 +8,7 @@ from pelton.io.folders.table import FilesTable
 from pelton.io.objects import is_table, table_of
 from pelton.io.table import BaseTable
 from pelton.io.table_functions import graph_function, has_table_function, table_function
+from pelton.kernels.compiler.store import CompileTally
 from pelton.kernels.expression.state_fields import stored_fields
 from pelton.kernels.library import library
 from pelton.planner.binder.scope.schemas import found_name
@@ -190,6 +191,10 @@ class StatementCatalog:
     def provisional_tables(self) -> list[FilesTable]:
         return [table for table in self.tables if isinstance(table, FilesTable) and table.is_provisional]
 
+    def _used_bytes(self) -> int:
+        limit = self.settings.memory_limit
+        return limit - self._session.scheduler(self.settings, CompileTally()).pool.arena.free_bytes(limit)
+
     def _listing(self, name: str) -> BaseTable:
         from pelton.session.listings.survey import Survey
         from pelton.session.listings.table import listing
@@ -197,7 +202,8 @@ class StatementCatalog:
         # Views are bound apart, so that this statement doesn't take their tables for its own.
         inner = StatementCatalog(self._session, self._variables)
         inner._shared, inner._local, inner._lists_rows = self._shared_entries(), self._local, False
-        survey = Survey({**inner._shared, **inner._local}, inner, self.settings) if self._lists_rows else None
+        entries = {**inner._shared, **inner._local}
+        survey = Survey(entries, inner, self.settings, self._used_bytes) if self._lists_rows else None
         self.tables.append(
             table := listing(name, survey, lambda: any(each.is_stale() for each in inner.tables))
         )

@@ -12,7 +12,10 @@ from sqlalchemy.engine import Dialect
 from pelton.sqlalchemy.types import Array, Processor
 
 
-class _Numeric(types.Numeric[Any]):
+class _Number:
+    asdecimal: bool
+    _effective_decimal_return_scale: int
+
     def bind_processor(self, dialect: Dialect) -> None:
         return None
 
@@ -30,7 +33,11 @@ class _Numeric(types.Numeric[Any]):
         return exact
 
 
-class _Float(_Numeric, types.Float[Any]):
+class _Numeric(_Number, types.Numeric[Any]):
+    pass
+
+
+class _Float(_Number, types.Float[Any]):
     pass
 
 
@@ -40,6 +47,10 @@ class _Binary(types.LargeBinary):
 
 
 class _Interval(postgresql.INTERVAL):
+    @classmethod
+    def adapt_emulated_to_native(cls, interval: Any, **kw: Any) -> "_Interval":
+        return cls()
+
     def literal_processor(self, dialect: Dialect) -> Processor:
         def written(span: dt.timedelta) -> str:
             return f"INTERVAL '{span.days} days {span.seconds} seconds {span.microseconds} microseconds'"

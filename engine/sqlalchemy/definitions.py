@@ -48,7 +48,9 @@ class DefinitionCompiler(DDLCompiler):
         return f"DROP INDEX {guard}{self._prepared_index_name(drop.element, include_schema=True)}"
 
     def visit_create_enum_type(self, create: Any, **kw: Any) -> str:
-        return f"CREATE TYPE {self.type_compiler.type_name(create.element)} AS {enum_of(create.element.enums)}"
+        return (
+            f"CREATE TYPE {self.type_compiler.type_name(create.element)} AS {enum_of(create.element.enums)}"
+        )
 
     def visit_drop_enum_type(self, drop: Any, **kw: Any) -> str:
         return f"DROP TYPE {self.type_compiler.type_name(drop.element)}"

@@ -1,7 +1,5 @@
 """Turns rows of the catalog's listings into the dicts that SQLAlchemy reflects."""
 
-from collections.abc import Mapping
-
 from sqlalchemy import types
 from sqlalchemy.engine.interfaces import (
     ReflectedCheckConstraint,
@@ -18,21 +16,20 @@ from pelton.sqlalchemy.listings import Row
 from pelton.sqlalchemy.type_names import reflected_type
 
 
-def columns(rows: list[Row], relation: Row) -> list[ReflectedColumn]:
-    collations = _collations(relation["sql"]) if "table_name" in relation else {}
-    return [_column(row, collations) for row in rows]
+def columns(rows: list[Row]) -> list[ReflectedColumn]:
+    return list(map(_column, rows))
 
 
 def primary_key(rows: list[Row]) -> ReflectedPrimaryKeyConstraint:
     for row in _of_type(rows, "PRIMARY KEY"):
-        return {"name": row["constraint_name"], "constrained_columns": row["constraint_column_names"]}
+        return {"name": _name(row), "constrained_columns": row["constraint_column_names"]}
     return {"name": None, "constrained_columns": []}
 
 
 def foreign_keys(rows: list[Row], schema: str | None) -> list[ReflectedForeignKeyConstraint]:
     return [
         {
-            "name": row["constraint_name"],
+            "name": _name(row),
             "constrained_columns": row["constraint_column_names"],
             # A foreign key never leaves its schema.
             "referred_schema": schema,
@@ -46,22 +43,22 @@ def foreign_keys(rows: list[Row], schema: str | None) -> list[ReflectedForeignKe
 
 def unique_constraints(rows: list[Row]) -> list[ReflectedUniqueConstraint]:
     return [
-        {"name": row["constraint_name"], "column_names": row["constraint_column_names"]}
+        {"name": _name(row), "column_names": row["constraint_column_names"]}
         for row in _of_type(rows, "UNIQUE")
     ]
 
 
 def check_constraints(rows: list[Row]) -> list[ReflectedCheckConstraint]:
-    return [{"name": row["constraint_name"], "sqltext": row["expression"]} for row in _of_type(rows, "CHECK")]
+    return [{"name": _name(row), "sqltext": row["expression"]} for row in _of_type(rows, "CHECK")]
 
 
 def indexes(rows: list[Row]) -> list[ReflectedIndex]:
-    return list(map(_index, rows))
+    return sorted(map(_index, rows), key=lambda index: index["name"] or "")
 
 
-def _column(row: Row, collations: Mapping[str, str]) -> ReflectedColumn:
+def _column(row: Row) -> ReflectedColumn:
     name, default = row["column_name"], None if row["is_generated"] else row["column_default"]
-    type = types.VARCHAR(collation=collations[name]) if name in collations else reflected_type(row["data_type"])
+    type = reflected_type(row["data_type"], row["declared_type"], row["collation_name"])
     column: ReflectedColumn = {
         "name": name,
         "type": type,
@@ -71,26 +68,27 @@ def _column(row: Row, collations: Mapping[str, str]) -> ReflectedColumn:
         "comment": row["comment"],
     }
     if row["is_generated"]:
-        column["computed"] = {"sqltext": row["generation_expression"], "persisted": False}
+        column["computed"] = {"sqltext": row["formula"], "persisted": False}
     return column
-
-
-def _collations(definition: str) -> dict[str, str]:
-    """Read them from a table's definition, since no listing has them."""
-    if " COLLATE " not in definition:
-        return {}
-    declared = parse(definition)[0].node.args["columns"]
-    return {each.name: each.args["collation"].name for each in declared if each.args.get("collation")}
 
 
 def _index(row: Row) -> ReflectedIndex:
     keys = parse(row["sql"])[0].node.expressions
     names = [key.name if type(key) is syntax.Column else None for key in keys]
-    index: ReflectedIndex = {"name": row["index_name"], "column_names": names, "unique": row["is_unique"]}
+    index: ReflectedIndex = {
+        "name": row["index_name"],
+        "column_names": names,
+        "unique": row["is_unique"],
+        "dialect_options": {},
+    }
     if None in names:
         index["expressions"] = [name or text_of(key) or "" for name, key in zip(names, keys, strict=True)]
     return index
 
 
 def _of_type(rows: list[Row], type: str) -> list[Row]:
-    return sorted((row for row in rows if row["constraint_type"] == type), key=lambda row: row["constraint_name"])
+    return sorted((row for row in rows if row["constraint_type"] == type), key=_name)
+
+
+def _name(constraint: Row) -> str:
+    return str(constraint["declared_name"] or constraint["constraint_name"])

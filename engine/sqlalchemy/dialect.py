@@ -13,14 +13,16 @@ import pelton
 from pelton.planner.common.keywords import quoted
 from pelton.sqlalchemy.conversions import CONVERSIONS
 from pelton.sqlalchemy.definitions import DefinitionCompiler
-from pelton.sqlalchemy.driver import DriverConnection, DriverCursor
+from pelton.sqlalchemy.driver import AUTOCOMMIT, DriverConnection, DriverCursor
 from pelton.sqlalchemy.execution import ExecutionContext
 from pelton.sqlalchemy.names import Preparer
 from pelton.sqlalchemy.reflection import Reflection
 from pelton.sqlalchemy.statements import StatementCompiler
 from pelton.sqlalchemy.type_names import TypeCompiler
 
-_SNAPSHOT, _AUTOCOMMIT = "REPEATABLE READ", "AUTOCOMMIT"
+_SNAPSHOT = "REPEATABLE READ"
+# Every transaction reads a snapshot. SQL lets that stand in for the weaker levels, but not for SERIALIZABLE.
+_LEVELS = ("READ UNCOMMITTED", "READ COMMITTED", _SNAPSHOT, AUTOCOMMIT)
 # The statement by which duckdb_engine's users name a data frame.
 _REGISTER = re.compile(r"\s*register(\s*\(\s*(\?|\$1)\s*,\s*(\?|\$2)\s*\))?\s*", re.IGNORECASE)
 
@@ -40,7 +42,7 @@ class PeltonDialect(Reflection):
 
     # ALTER TABLE can't add or drop a foreign key, which is all that SQLAlchemy means by this.
     supports_alter = False
-    supports_comments = supports_server_side_cursors = True
+    supports_comments = True
     supports_native_boolean = supports_native_decimal = supports_native_enum = supports_native_uuid = True
     returns_native_bytes = True
     div_is_floordiv = False
@@ -92,16 +94,13 @@ class PeltonDialect(Reflection):
         return connection.native
 
     def get_isolation_level_values(self, dbapi_conn: Any) -> list[Any]:
-        return [_SNAPSHOT, _AUTOCOMMIT]
+        return list(_LEVELS)
 
     def get_isolation_level(self, dbapi_connection: Any) -> Any:
-        return _AUTOCOMMIT if dbapi_connection.autocommit else _SNAPSHOT
-
-    def get_default_isolation_level(self, dbapi_conn: Any) -> Any:
-        return _SNAPSHOT
+        return dbapi_connection.isolation_level or _SNAPSHOT
 
     def set_isolation_level(self, dbapi_connection: Any, level: str) -> None:
-        dbapi_connection.autocommit = level == _AUTOCOMMIT
+        dbapi_connection.isolation_level = level
 
     def detect_autocommit_setting(self, dbapi_conn: Any) -> bool:
         return bool(dbapi_conn.autocommit)
@@ -135,7 +134,9 @@ def _opened(
 ) -> pelton.Connection:
     settings = {**(config or {}), **settings}
     if connection is None:
-        connection = pelton.connect(**settings) if database == ":memory:" else pelton.connect(database, **settings)
+        connection = (
+            pelton.connect(**settings) if database == ":memory:" else pelton.connect(database, **settings)
+        )
     elif settings or database != ":memory:":
         raise exc.ArgumentError("A connection that is open already takes no database and no settings")
     for extension in preload_extensions:

@@ -12,6 +12,7 @@ from pelton.api.connection import Connection
 from pelton.api.dbapi import Cursor, Row
 from pelton.session.session import Parameters
 
+AUTOCOMMIT = "AUTOCOMMIT"
 # These pass on the SQL of others, so their variables are never the tables that it means.
 _INTERMEDIARIES = ("IPython", "pandas", "pelton", "polars", "sql", "sqlalchemy")
 
@@ -20,7 +21,8 @@ class DriverConnection:
     """One session of a database. What it lacks, such as `register`, it takes from the `native` connection."""
 
     def __init__(self, native: Connection) -> None:
-        self.native, self.autocommit = native, False
+        self.native = native
+        self.isolation_level: str | None = None
         self._own = native.cursor()
 
     def __getattr__(self, name: str) -> Any:
@@ -38,6 +40,10 @@ class DriverConnection:
 
     def executemany(self, text: str, params: Iterable[Parameters]) -> Cursor:
         return self._begun_cursor()._execute_many(text, params, _caller())
+
+    @property
+    def autocommit(self) -> bool:
+        return self.isolation_level == AUTOCOMMIT
 
     @property
     def in_transaction(self) -> bool:
@@ -84,6 +90,9 @@ class DriverCursor:
 
     def fetchmany(self, size: int | None = None) -> Sequence[Row]:
         return self._rows.fetchmany(self.arraysize if size is None else size)
+
+    def hide_rows(self) -> None:
+        self._rows.description = None
 
     def close(self) -> None:
         self._rows._reset()

@@ -1,22 +1,19 @@
-"""What one statement needs to ask the database before it runs."""
+"""What is done before and after one statement."""
 
 from typing import Any, cast
 
 from sqlalchemy import Column, Sequence, types
 from sqlalchemy.engine.default import DefaultExecutionContext
-from sqlalchemy.engine.interfaces import DBAPICursor
 from sqlalchemy.schema import CreateTable
+from sqlalchemy.sql.compiler import SQLCompiler
 
 from pelton.sqlalchemy.definitions import DefinitionCompiler
+from pelton.sqlalchemy.driver import DriverCursor
 from pelton.sqlalchemy.listings import Listings
 from pelton.sqlalchemy.names import Preparer
 
 
 class ExecutionContext(DefaultExecutionContext):
-    def create_server_side_cursor(self) -> DBAPICursor:
-        """Every cursor streams its rows."""
-        return self.create_default_cursor()
-
     @property
     def is_several_statements(self) -> bool:
         return isinstance(self.compiled, DefinitionCompiler) and bool(self.compiled.sequences)
@@ -38,6 +35,11 @@ class ExecutionContext(DefaultExecutionContext):
             schema_translate_map=self.compiled.schema_translate_map,
             render_schema_translate=bool(self.compiled.schema_translate_map),
         ).string
+
+    def post_exec(self) -> None:
+        """A change gives its count as a row too, which only one that was written as text should show."""
+        if self.isddl or (self.is_crud and not cast(SQLCompiler, self.compiled).effective_returning):
+            cast(DriverCursor, self.cursor).hide_rows()
 
     def fire_sequence(self, seq: Sequence, type_: types.TypeEngine[Any]) -> Any:
         call = cast(Preparer, self.identifier_preparer).next_value(seq)

@@ -1,4 +1,4 @@
-"""Reads the catalog's `duckdb_` listings for one schema."""
+"""Reads the catalog's listings for one schema."""
 
 from collections.abc import Collection, Iterator
 from functools import cached_property
@@ -11,6 +11,9 @@ from pelton.planner.logical.catalog import MAIN, TEMPORARY
 from pelton.sqlalchemy.names import schema_parts
 
 Row = dict[str, Any]
+
+# Pelton's own listings of these have what was declared, such as a constraint's name.
+_FULLER = ("columns", "constraints")
 
 
 class Relation(NamedTuple):
@@ -29,7 +32,7 @@ class Listings:
 
     def everywhere(self, subject: str) -> list[Row]:
         """Return a whole listing. It is made whole in any case, and picking rows here compiles nothing."""
-        return self._query(f"FROM duckdb_{subject}()")
+        return self._query(f"FROM {'pelton' if subject in _FULLER else 'duckdb'}_{subject}()")
 
     def rows(self, subject: str) -> list[Row]:
         """Return the schema's rows of a listing, with the temporary ones first."""
@@ -41,7 +44,9 @@ class Listings:
         found = [row for row in self.rows(subject) if row[column].lower() == name.lower()]
         return [row for row in found if _place_of(row) == _place_of(found[0])]
 
-    def relations(self, kind: ObjectKind, scope: ObjectScope, names: Collection[str] | None) -> list[Relation]:
+    def relations(
+        self, kind: ObjectKind, scope: ObjectScope, names: Collection[str] | None
+    ) -> list[Relation]:
         found: dict[str, Relation] = {}
         for relation in sorted(self._relations(kind, scope), key=lambda each: not each.row["temporary"]):
             found.setdefault(relation.name.lower(), relation)

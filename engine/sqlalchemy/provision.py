@@ -3,8 +3,8 @@
 from functools import cache
 from typing import Any
 
-from sqlalchemy import event
-from sqlalchemy.engine import URL, Engine
+from sqlalchemy import MetaData, event, exists
+from sqlalchemy.engine import URL, Connection, Engine
 from sqlalchemy.testing import provision
 
 import pelton
@@ -35,6 +35,18 @@ def _use_schema(config: object, connection: Any, schema: str) -> None:
     connection.commit()
 
 
+def _empty_tables(connection: Connection, config: object, metadata: MetaData) -> None:
+    """As in DuckDB, one DELETE can't take both a row and another of its table that refers to it."""
+    for table in metadata.tables.values():
+        for key in (key for key in table.foreign_keys if key.column.table is table):
+            referring = table.alias().c[key.parent.key]
+            leaves = table.delete().where(~exists().where(referring == key.column))
+            while connection.execute(leaves).rowcount:
+                pass
+    provision.delete_from_all_tables.call_original(connection, config, metadata)
+
+
+provision.delete_from_all_tables.for_db("pelton")(_empty_tables)
 provision.post_configure_testing_engine.for_db("pelton")(_share_database)
 provision.temp_table_keyword_args.for_db("pelton")(_temporary_table_options)
 provision.set_default_schema_on_connection.for_db("pelton")(_use_schema)

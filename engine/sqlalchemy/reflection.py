@@ -53,7 +53,7 @@ def _reflectors(method: str, subject: str | None, describe: Describe) -> tuple[A
 
 class Reflection(DefaultDialect):
     get_columns, get_multi_columns = _reflectors(
-        "get_columns", "columns", lambda rows, own, _: descriptions.columns(rows, own)
+        "get_columns", "columns", lambda rows, *_: descriptions.columns(rows)
     )
     get_pk_constraint, get_multi_pk_constraint = _reflectors(
         "get_pk_constraint", "constraints", lambda rows, *_: descriptions.primary_key(rows)
@@ -108,10 +108,14 @@ class Reflection(DefaultDialect):
         return _names(connection, schema, ObjectKind.VIEW, ObjectScope.TEMPORARY)
 
     @cache
-    def has_table(self, connection: Connection, table_name: str, schema: str | None = None, **kw: Any) -> bool:
+    def has_table(
+        self, connection: Connection, table_name: str, schema: str | None = None, **kw: Any
+    ) -> bool:
         self._ensure_has_table_connection(connection)
         # Views come last, since listing them binds each one.
-        return any(_find(connection, schema, kind, table_name) for kind in (ObjectKind.TABLE, ObjectKind.VIEW))
+        return any(
+            _find(connection, schema, kind, table_name) for kind in (ObjectKind.TABLE, ObjectKind.VIEW)
+        )
 
     @cache
     def get_view_definition(

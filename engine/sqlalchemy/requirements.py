@@ -18,7 +18,7 @@ PRESENT = words(
     fetch_ties float_or_double_precision_behaves_generically has_temp_table index_ddl_if_exists
     indexes_check_column_order indexes_with_expressions infinity_floats inline_check_constraint_reflection
     isolation_level json_type legacy_unconditional_json_extract nvarchar_types percent_schema_names
-    precision_numerics_many_significant_digits precision_numerics_retains_significant_digits
+    foreign_key_constraint_name_reflection precision_numerics_retains_significant_digits reflects_pk_names
     reflect_indexes_with_expressions regexp_match regexp_replace schema_create_delete server_defaults
     skip_autocommit_rollback supports_bitwise_and supports_bitwise_not supports_bitwise_or
     supports_bitwise_shift supports_bitwise_xor supports_distinct_on table_ddl_if_exists
@@ -30,17 +30,33 @@ PRESENT = words(
 
 # DuckDB 2.0 lacks each of these too.
 MISSING = {
-    "implements_get_lastrowid": "A new row's key comes from RETURNING.",
+    "computed_columns_stored": "A generated column is computed by each query.",
+    "constraint_comment_reflection": "There is no COMMENT ON CONSTRAINT.",
+    "cross_schema_fk_reflection": "A foreign key stays in its schema.",
+    "fetch_percent": "FETCH FIRST takes no percentage.",
+    "foreign_key_constraint_option_reflection_ondelete": "Nothing cascades.",
+    "foreign_key_constraint_option_reflection_onupdate": "Nothing cascades.",
+    "identity_columns": "There is no GENERATED AS IDENTITY. A sequence stands in for it.",
+    "index_reflects_included_columns": "An index has no INCLUDE.",
+    "materialized_views": "There is no CREATE MATERIALIZED VIEW.",
+    "precision_numerics_many_significant_digits": "A quotient of decimals is a DOUBLE.",
+    "reflect_table_options": "A table has no options.",
+    "reflect_tables_no_columns": "A table needs a column.",
+    "repeated_column_foreign_keys": "A foreign key names a column once.",
+    "repeated_remote_col_foreign_keys": "A foreign key names a column once.",
 }
 
 
 class Requirements(SuiteRequirements):
     def get_order_by_collation(self, config: Any) -> str:
-        return "NOCASE"
+        return "nocase"
 
     def get_isolation_levels(self, config: Any) -> dict[str, Any]:
         dialect = config.db.dialect
-        return {"default": dialect.default_isolation_level, "supported": dialect.get_isolation_level_values(None)}
+        return {
+            "default": dialect.default_isolation_level,
+            "supported": dialect.get_isolation_level_values(None),
+        }
 
 
 for _feature in PRESENT:

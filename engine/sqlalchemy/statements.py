@@ -1,4 +1,4 @@
-"""Compiles queries and changes. PostgreSQL's compiler is the base, for its upserts, arrays and DISTINCT ON."""
+"""Compiles queries and changes. PostgreSQL's compiler gives it upserts, arrays and DISTINCT ON."""
 
 from typing import Any
 

@@ -1,5 +1,6 @@
 """Writes SQLAlchemy's types as SQL, and finds the one that stands for each of Pelton's."""
 
+import re
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
@@ -35,8 +36,13 @@ _PLAIN: dict[str, Callable[[], Any]] = {
 }
 
 
-def reflected_type(name: str) -> types.TypeEngine[Any]:
+def reflected_type(name: str, declared: str | None, collation: str | None) -> types.TypeEngine[Any]:
     """Find the type of a listed column. A view's may be one that no table's can be, such as that of NULL."""
+    if name == "VARCHAR":
+        # A length isn't enforced, but a copy of the table in another database may need it.
+        sized = re.fullmatch(r"([\w ]+)\((\d+)\)", declared or "")
+        kind = types.CHAR if sized and sized[1].upper() in ("CHAR", "CHARACTER", "NCHAR") else types.VARCHAR
+        return kind(int(sized[2]) if sized else None, collation)
     try:
         return _counterpart(named_type(name))
     except Error:

@@ -102,10 +102,14 @@ class Array(types.ARRAY[Any]):
         if (write := self.item_type.dialect_impl(dialect).literal_processor(dialect)) is None:
             return None
 
+        takes_lists = isinstance(self.item_type, types.ARRAY | types.JSON)
+
         def listed(items: Any, depth: int) -> str:
             if items is None:
                 return "NULL"
-            return f"[{', '.join(listed(item, depth - 1) for item in items)}]" if depth else write(items)
+            if depth > 0 or (isinstance(items, list | tuple) and not takes_lists):
+                return f"[{', '.join(listed(item, depth - 1) for item in items)}]"
+            return write(items)
 
         return lambda items: listed(items, self.dimensions or 1)
 
@@ -144,11 +148,13 @@ class Struct(_Fields):
     def result_processor(self, dialect: Dialect, coltype: object) -> Processor:
         return self._of_fields(_reader, dialect)
 
-    def _of_fields(self, make: Callable[[types.TypeEngine[Any], Dialect], Processor], dialect: Dialect) -> Processor:
+    def _of_fields(
+        self, make: Callable[[types.TypeEngine[Any], Dialect], Processor], dialect: Dialect
+    ) -> Processor:
         own = {name.lower(): make(type, dialect) for name, type in self.fields.items()}
-        return lambda fields: fields and {
-            name: own.get(name.lower(), _unchanged)(value) for name, value in fields.items()
-        }
+        return lambda fields: (
+            fields and {name: own.get(name.lower(), _unchanged)(value) for name, value in fields.items()}
+        )
 
 
 class Union(_Fields):

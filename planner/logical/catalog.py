@@ -79,6 +79,9 @@ class Constraints:
     """A created table's constraints. Columns go by position, and expressions are the binder's business.
 
     No two rows agree on any of `keys`, or of those that are `indexed`, unless they have a NULL there.
+
+    The last four fields are only for listings: the name that each key, check and foreign key was given, if
+    any, and the types as they were written.
     """
 
     defaults: tuple[tuple[int, object], ...] = ()
@@ -88,6 +91,10 @@ class Constraints:
     checks: tuple[object, ...] = ()
     foreign_keys: tuple[ForeignKey, ...] = ()
     indexed: tuple[tuple[int, ...], ...] = ()
+    key_names: tuple[str | None, ...] = ()
+    check_names: tuple[str | None, ...] = ()
+    foreign_key_names: tuple[str | None, ...] = ()
+    written_types: tuple[tuple[int, object], ...] = ()
 
     @property
     def all_keys(self) -> tuple[tuple[int, ...], ...]:

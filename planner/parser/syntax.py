@@ -349,7 +349,10 @@ class Overload(Node):
 
 
 class Constraint(Node):
-    """A constraint of a `kind`, on the columns in `expressions`. A FOREIGN KEY has a `table` and a `key`."""
+    """A constraint of a `kind`, on the columns in `expressions`, and perhaps with a name, its `label`.
+
+    A FOREIGN KEY has a `table` and a `key`.
+    """
 
 
 class Altering(Command):

@@ -1,4 +1,4 @@
-"""Lists functions, keywords and settings, from their declarations."""
+"""Lists functions, keywords and settings, from their declarations, and the memory in use."""
 
 from collections.abc import Iterator, Sequence
 from typing import cast
@@ -8,6 +8,7 @@ from pelton.io.table_functions import table_function_names
 from pelton.kernels.library import library
 from pelton.planner.binder.function.connection_values import CONNECTION_FUNCTIONS, SESSION_FUNCTIONS
 from pelton.planner.binder.function.macros import Overload
+from pelton.planner.binder.function.postgres_macros import POSTGRES_MACROS
 from pelton.planner.binder.function.sequences import SEQUENCE_FUNCTIONS
 from pelton.planner.binder.statement.inspection import text_of
 from pelton.planner.binder.syntax.type_names import type_text
@@ -55,6 +56,10 @@ def settings(survey: Survey) -> Iterator[Row]:
             yield {**row, "name": own, "aliases": [other for other in spellings if other != own]}
 
 
+def memory(survey: Survey) -> Iterator[Row]:
+    yield {"used_bytes": survey.used_bytes(), "limit_bytes": survey.settings.memory_limit}
+
+
 def version(survey: Survey) -> Iterator[Row]:
     yield {"library_version": survey.catalog.version}
 
@@ -94,6 +99,7 @@ def _undeclared() -> Iterator[Row]:
     yield from (
         _system(name, "scalar") for name in (*CONNECTION_FUNCTIONS, *SESSION_FUNCTIONS, *SEQUENCE_FUNCTIONS)
     )
+    yield from (_system(name, "macro") for name in POSTGRES_MACROS)
     yield from (_system(name, "table") for name in (*table_function_names(), *LISTINGS))
 
 

@@ -53,3 +53,10 @@ LISTINGS = {
     """,
     "pragma_version": "library_version source_id codename",
 }
+# These add what DuckDB's listings lack.
+LISTINGS |= {
+    "pelton_columns": f"{LISTINGS['duckdb_columns']} declared_type collation_name formula pg_type_oid:bigint",
+    "pelton_constraints": f"{LISTINGS['duckdb_constraints']} declared_name constraint_oid:bigint",
+    "pelton_memory": "used_bytes:bigint limit_bytes:bigint",
+    "pelton_types": f"{LISTINGS['duckdb_types']} pg_name pg_oid:bigint is_postgres:bool",
+}

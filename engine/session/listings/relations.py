@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pelton.planner.binder.statement.inspection import named_positions, text_of, view_fields
+from pelton.planner.binder.syntax.type_names import type_text
 from pelton.planner.binder.table.column_facts import formula_text
 from pelton.planner.common.keywords import quoted
 from pelton.planner.logical.catalog import Constraints, View
 from pelton.planner.logical.tables import Field
+from pelton.planner.parser.tree import Node
 from pelton.planner.types import SqlType
-from pelton.session.listings.survey import Found, Row, Survey
+from pelton.session.listings.survey import Found, Row, Survey, oid
 from pelton.session.listings.types import column_type_facts
 from pelton.session.transactions.entries import created, indexes_of, key_of
 
@@ -30,6 +32,7 @@ class _Constraint(NamedTuple):
     expression: str | None = None
     parent: str | None = None
     parent_columns: Sequence[str] = ()
+    name: str | None = None
 
 
 def tables(survey: Survey) -> Iterator[Row]:
@@ -68,6 +71,7 @@ def columns(survey: Survey) -> Iterator[Row]:
         else:
             fields, own = view_fields(found.entry.name, survey.catalog) or (), Constraints()
         facts, defaults = found.facts("table"), dict(own.defaults)
+        written = {at: _written_text(type) for at, type in own.written_types if isinstance(type, Node)}
         for at, field in enumerate(fields):
             yield {
                 **facts,
@@ -79,6 +83,9 @@ def columns(survey: Survey) -> Iterator[Row]:
                 "is_nullable": at not in own.required,
                 "is_generated": bool(field.formula),
                 "generation_expression": formula_text(field),
+                "declared_type": written.get(at),
+                "collation_name": field.collation or None,
+                "formula": field.formula and text_of(field.formula.expression),
             }
 
 
@@ -97,6 +104,8 @@ def constraints(survey: Survey) -> Iterator[Row]:
             "constraint_column_indexes": list(each.positions),
             "constraint_column_names": names,
             "constraint_name": label if (count := uses[found.place, label]) == 1 else f"{label}_{count}",
+            "constraint_oid": oid("constraint", *found.place, label, str(count)),
+            "declared_name": each.name,
             "referenced_table": each.parent,
             "referenced_column_names": list(each.parent_columns),
         }
@@ -121,18 +130,19 @@ def indexes(survey: Survey) -> Iterator[Row]:
 def _constraints(found: Found, survey: Survey) -> Iterator[_Constraint]:
     table = created(found.entry)
     own = table.constraints
-    for key in own.keys:
+    for key, label in zip(own.keys, own.key_names, strict=True):
         kind = "PRIMARY KEY" if key == own.primary_key else "UNIQUE"
-        yield _Constraint(kind, key, f"{kind}({_listed(table.fields, key)})")
-    for check in own.checks:
-        text = text_of(check)
-        yield _Constraint("CHECK", named_positions(check, table, survey.catalog), f"CHECK({text})", text)
-    for positions, name, key in own.foreign_keys:
+        yield _Constraint(kind, key, f"{kind}({_listed(table.fields, key)})", name=label)
+    for check, label in zip(own.checks, own.check_names, strict=True):
+        text, checked = text_of(check), named_positions(check, table, survey.catalog)
+        yield _Constraint("CHECK", checked, f"CHECK({text})", text, name=label)
+    for (positions, name, key), label in zip(own.foreign_keys, own.foreign_key_names, strict=True):
         parent = survey.locate(survey.entries[key_of(name)])
         theirs = created(parent.entry).fields
         referred = f"{parent.sql_name}({_listed(theirs, key)})"
         text = f"FOREIGN KEY ({_listed(table.fields, positions)}) REFERENCES {referred}"
-        yield _Constraint("FOREIGN KEY", positions, text, None, parent.name, [theirs[at].name for at in key])
+        names = [theirs[at].name for at in key]
+        yield _Constraint("FOREIGN KEY", positions, text, None, parent.name, names, label)
     for position in sorted(own.required):
         yield _Constraint("NOT NULL", [position], "NOT NULL")
 
@@ -160,6 +170,14 @@ def _column_text(field: Field, position: int, own: Constraints) -> str:
     if (position,) in own.keys:
         text += " PRIMARY KEY" if (position,) == own.primary_key else " UNIQUE"
     return text
+
+
+def _written_text(type: Node) -> str:
+    """Spell a declared type. `type_text` would make VARCHAR(3) of CHAR(3)."""
+    match type.args.get("modifiers"):
+        case (int(size),):
+            return f"{type.this.upper()}({size})"
+    return type_text(type)
 
 
 def _listed(fields: Sequence[Field], positions: Sequence[int]) -> str:

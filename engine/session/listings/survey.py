@@ -1,7 +1,7 @@
 """The catalog as one listing sees it."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from pelton.config.settings import Settings
@@ -50,6 +50,7 @@ class Survey(NamedTuple):
     entries: Entries
     catalog: Catalog
     settings: Settings
+    used_bytes: Callable[[], int]
 
     def found(self, *kinds: str) -> Iterator[Found]:
         located = (self.locate(entry) for entry in self.entries.values() if entry.kind in kinds)

@@ -22,10 +22,14 @@ _ROWS: dict[str, Callable[[Survey], Iterable[Row]]] = {
     "duckdb_tables": relations.tables,
     "duckdb_types": types.types,
     "duckdb_views": relations.views,
+    "pelton_columns": relations.columns,
+    "pelton_constraints": relations.constraints,
+    "pelton_memory": language.memory,
+    "pelton_types": types.types,
     "pragma_version": language.version,
 }
 # These change while the catalog's entries stay the same.
-_PASSING = ("duckdb_sequences", "duckdb_settings")
+_PASSING = ("duckdb_sequences", "duckdb_settings", "pelton_memory")
 
 
 def listing(name: str, survey: Survey | None, is_stale: Callable[[], bool]) -> FactsTable:

@@ -13,7 +13,16 @@ from pelton.planner.types import BIGINT, BOOLEAN, INTEGER, NULL, VARCHAR
 from pelton.planner.types.nested_types import list_of
 
 CONNECTION_FUNCTIONS = ("current_setting", "getvariable")
-SESSION_FUNCTIONS = ("current_catalog", "current_database", "current_schema", "current_schemas", "version")
+# There are no users. DuckDB's one name for them all owns everything in the catalog's views.
+_USERS = dict.fromkeys(("current_role", "current_user", "session_user", "user"), "duckdb")
+SESSION_FUNCTIONS = (
+    "current_catalog",
+    "current_database",
+    "current_schema",
+    "current_schemas",
+    "version",
+    *_USERS,
+)
 
 
 def connection_value(node: Node, scope: Scope) -> Expr:
@@ -40,9 +49,8 @@ def session_value(node: Node, scope: Scope) -> Expr:
         if given:
             raise error_at(node, f"{function} takes no arguments")
         database, schema = current_place(catalog)
-        return Literal(
-            {"current_schema": schema, "version": catalog.version}.get(function, database), VARCHAR
-        )
+        known = {"current_schema": schema, "version": catalog.version, **_USERS}
+        return Literal(known.get(function, database), VARCHAR)
     if len(given) != 1 or given[0].references:
         raise error_at(node, "current_schemas takes one constant: whether to list the implicit schemas too")
     has_implicit = catalog.functions.evaluate(cast(given[0], BOOLEAN)).value

@@ -10,6 +10,7 @@ from pelton.planner.binder.function.connection_values import (
 )
 from pelton.planner.binder.function.macros import expansion
 from pelton.planner.binder.function.named_arguments import names_arguments, with_placed_arguments
+from pelton.planner.binder.function.postgres_macros import POSTGRES_MACROS, postgres_macro
 from pelton.planner.binder.function.sequences import SEQUENCE_FUNCTIONS, sequence_value
 from pelton.planner.binder.function.unnests import bind_unnest, is_unnest
 from pelton.planner.binder.function.windows import bind_window, is_window_function
@@ -56,6 +57,8 @@ def bind_query_call(node: Node, scope: Scope) -> Expr | None:
             return connection_value(node, scope)
         if name in SESSION_FUNCTIONS and call is node:
             return session_value(node, scope)
+        if name in POSTGRES_MACROS:
+            return scope.context.bind_expression(*expansion(node, postgres_macro(name), scope))
         if name in SEQUENCE_FUNCTIONS and call is node:
             return sequence_value(call, scope)
         if name in ("columns", "unpack"):

@@ -6,25 +6,32 @@ from typing import cast
 from pelton.planner.binder.scope.collations import check_reach, collated, held_collation
 from pelton.planner.binder.scope.members import has_members, member
 from pelton.planner.binder.scope.overloads import called
-from pelton.planner.binder.scope.schemas import current_place
 from pelton.planner.binder.scope.scopes import Alias, Entry, Scope
 from pelton.planner.binder.syntax.parts import take
 from pelton.planner.errors import Error, suggestion
-from pelton.planner.logical.expressions import Expr, Literal
+from pelton.planner.logical.expressions import Expr
 from pelton.planner.logical.nested import packed
 from pelton.planner.parser import syntax
 from pelton.planner.parser.errors import error_at, not_supported
+from pelton.planner.parser.shapes import call_node
 from pelton.planner.parser.tree import Node
-from pelton.planner.types import VARCHAR, Family
+from pelton.planner.types import Family
 
+_OF_THE_SESSION = (
+    "current_catalog",
+    "current_role",
+    "current_schema",
+    "current_user",
+    "session_user",
+    "user",
+)
 # Functions that are called without brackets, unless a column has their name.
 _BARE_CALLS = {
     "current_time": "get_current_time",
     "current_timestamp": "now",
     "localtime": "current_localtime",
     "localtimestamp": "current_localtimestamp",
-    **{name: name for name in ("current_date", "current_catalog", "current_role", "current_schema")},
-    **{name: name for name in ("current_user", "session_user", "user")},
+    **{name: name for name in ("current_date", *_OF_THE_SESSION)},
 }
 
 
@@ -106,11 +113,8 @@ def _row(node: Node, table: str, scope: Scope) -> tuple[Entry, Scope] | None:
 
 def _bare_call(node: Node, name: str, scope: Scope) -> tuple[Entry, Scope] | None:
     function = _BARE_CALLS.get(name.lower())
-    if function in ("current_catalog", "current_schema"):
-        place = current_place(scope.context.catalog)
-        return Entry(
-            name, Literal(place.schema if function == "current_schema" else place.database, VARCHAR)
-        ), scope
+    if function in _OF_THE_SESSION:
+        return Entry(name, scope.context.bind_expression(call_node(function), scope)), scope
     return (Entry(name, called(node, function, [], scope)), scope) if function else None
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from itertools import compress
 
 from pelton.planner.binder.expression.expressions import bind_expression
 from pelton.planner.binder.scope.schemas import beside, changed_name, qualified, split_name, unmistakable
@@ -11,6 +12,7 @@ from pelton.planner.binder.statement.declarations import (
     checked_positions,
     declared_field,
     with_default,
+    with_written_type,
 )
 from pelton.planner.binder.statement.struct_fields import altered_struct
 from pelton.planner.binder.statement.targets import Target, refuse_subqueries
@@ -117,6 +119,7 @@ class _Alteration:
         self._check_new(column.this)
         self._fields.append(field := declared_field(column, self._scope))
         self._sources.append(None)
+        self._constraints = with_written_type(self._constraints, len(self._fields) - 1, column.args["kind"])
         self.add_constraints()
         default = dict(self._constraints.defaults).get(len(self._fields) - 1)
         scope = self._scope.nested(Names(), "DEFAULT")
@@ -138,15 +141,20 @@ class _Alteration:
             if not self._node.args["cascade"]:
                 raise self._refusal("dropped", f'"{self._fields[dependent[0]].name}" is generated from it')
             dropped.update(dependent)
-        checks = {check: self._named_by(check) for check in constraints.checks}
-        if any(position in named and len(named) > 1 for named in checks.values()):
+        checked = [self._named_by(check) for check in constraints.checks]
+        if any(position in named and len(named) > 1 for named in checked):
             raise self._refusal("dropped", "a CHECK names it with another column")
         kept = [at for at in range(len(self._fields)) if at not in dropped]
         if all(self._fields[at].formula for at in kept):
             raise self._refusal("dropped", "it is the only one that is stored")
         self._fields, self._sources = [self._fields[at] for at in kept], list(kept)
-        remaining = tuple(check for check, named in checks.items() if position not in named)
-        self._constraints = _renumbered(replace(constraints, checks=remaining), kept, self._name)
+        stays = [position not in named for named in checked]
+        remaining = replace(
+            constraints,
+            checks=tuple(compress(constraints.checks, stays)),
+            check_names=tuple(compress(constraints.check_names, stays)),
+        )
+        self._constraints = _renumbered(remaining, kept, self._name)
 
     def set_type(self) -> None:
         position, (column,), written = self._position, self._node.args["columns"], self._node.args["value"]
@@ -158,7 +166,7 @@ class _Alteration:
         elif not column.args["kind"]:
             raise error_at(self._node, "Syntax error: a column's new type needs a name, or USING")
         field = declared_field(column, self._scope) if column.args["kind"] else Field("", value.type)
-        self._recompute(position, field, cast(value, field.type))
+        self._recompute(position, field, cast(value, field.type), column.args["kind"])
 
     def set_default(self) -> None:
         self._check_stored(self._position)
@@ -180,9 +188,10 @@ class _Alteration:
         position = self._position
         self._check_convertible(position)
         value = altered_struct(self._node, self._rows.plan.columns[position], self._scope)
-        self._recompute(position, Field("", value.type), value)
+        self._recompute(position, Field("", value.type), value, None)
 
-    def _recompute(self, position: int, field: Field, value: Expr) -> None:
+    def _recompute(self, position: int, field: Field, value: Expr, written_type: Node | None) -> None:
+        self._constraints = with_written_type(self._constraints, position, written_type)
         self._fields[position] = replace(field, name=self._fields[position].name)
         self._sources[position], self._computed = None, value
 
@@ -256,6 +265,7 @@ def _renumbered(constraints: Constraints, kept: list[int], name: str) -> Constra
     return replace(
         constraints,
         defaults=tuple((kept.index(at), value) for at, value in constraints.defaults if at in kept),
+        written_types=tuple((kept.index(at), type) for at, type in constraints.written_types if at in kept),
         required=frozenset(moved(constraints.required)),
         keys=tuple(map(moved, constraints.keys)),
         primary_key=moved(constraints.primary_key),

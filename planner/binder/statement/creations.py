@@ -80,7 +80,8 @@ def bind_creation(node: Node, scope: Scope) -> Statement:
     fields = query.fields if query else declared_fields(node, columns, scope)
     if query and any(each.args["kind"] == "FOREIGN KEY" for each in constraints or ()):
         raise not_supported(node, "A foreign key in CREATE TABLE ... AS")
-    found = bind_constraints(constraints or (), name, fields, scope, Constraints())
+    written = () if query else tuple((at, each.args.get("kind")) for at, each in enumerate(columns))
+    found = bind_constraints(constraints or (), name, fields, scope, Constraints(written_types=written))
     return CreateTable(name, fields, query, replace, if_not_exists, found)
 
 

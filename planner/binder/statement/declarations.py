@@ -51,9 +51,10 @@ def bind_constraints(
     """Add constraints to those `found` so far. Foreign keys come last, since they may name its own keys."""
     for node in sorted(nodes, key=lambda node: node.args["kind"] == "FOREIGN KEY"):
         kind, value, positions = node.args["kind"], node.this, _positions(node.expressions, fields)
+        label = node.args.get("label")
         if kind == "CHECK":
             positions = tuple(checked_positions(value, fields, scope))
-            found = replace(found, checks=(*found.checks, value))
+            found = replace(found, checks=(*found.checks, value), check_names=(*found.check_names, label))
         if any(fields[at].formula for at in positions):
             raise error_at(node, f"A generated column can't have {kind}")
         if kind == "DEFAULT":
@@ -63,12 +64,13 @@ def bind_constraints(
                 raise error_at(node, "A table can have only one primary key")
             found = replace(found, primary_key=positions)
         if kind in ("PRIMARY KEY", "UNIQUE"):
-            found = replace(found, keys=(*found.keys, positions))
+            found = replace(found, keys=(*found.keys, positions), key_names=(*found.key_names, label))
         if kind in ("PRIMARY KEY", "NOT NULL"):
             found = replace(found, required=found.required.union(positions))
         if kind == "FOREIGN KEY":
             reference = _foreign_key(node, positions, name, fields, found, scope)
-            found = replace(found, foreign_keys=(*found.foreign_keys, reference))
+            references, names = (*found.foreign_keys, reference), (*found.foreign_key_names, label)
+            found = replace(found, foreign_keys=references, foreign_key_names=names)
     return found
 
 
@@ -78,6 +80,11 @@ def with_default(constraints: Constraints, position: int, value: Node | None, sc
         refuse_subqueries(value, [bind_expression(value, scope.nested(Names(), "DEFAULT"))], "DEFAULT")
     others = [(at, each) for at, each in constraints.defaults if at != position]
     return replace(constraints, defaults=(*others, *[(position, value)] * bool(value)))
+
+
+def with_written_type(constraints: Constraints, position: int, written: Node | None) -> Constraints:
+    others = [(at, each) for at, each in constraints.written_types if at != position]
+    return replace(constraints, written_types=(*others, *[(position, written)] * bool(written)))
 
 
 def checked_positions(check: Node, fields: Sequence[Field], scope: Scope) -> list[int]:

@@ -1,5 +1,7 @@
 """The catalog's views, as queries of the `duckdb_` functions, which alone know the facts."""
 
+from pelton.planner.binder.table.postgres_definitions import POSTGRES_VIEWS
+
 
 def _nulls(names: str, type: str = "VARCHAR") -> str:
     return ", ".join(f"NULL::{type} AS {name}" for name in names.split())
@@ -37,6 +39,12 @@ DEFINITIONS = {
         SELECT database_oid AS seq, database_name AS name, path AS file
         FROM duckdb_databases() WHERE NOT internal
     """,
+    "pragma_database_size()": """
+        SELECT database_name, '0 bytes' AS database_size, 0::BIGINT AS block_size, 0::BIGINT AS total_blocks,
+            0::BIGINT AS used_blocks, 0::BIGINT AS free_blocks, '0 bytes' AS wal_size,
+            format_bytes(used_bytes) AS memory_usage, format_bytes(limit_bytes) AS memory_limit
+        FROM duckdb_databases(), pelton_memory() WHERE NOT internal
+    """,
     "show databases": "SELECT database_name FROM duckdb_databases() WHERE NOT internal ORDER BY ALL",
     "show schemas": """
         SELECT database_name, schema_name,
@@ -44,7 +52,7 @@ DEFINITIONS = {
         FROM duckdb_schemas() WHERE database_name NOT IN ('system', 'temp') ORDER BY ALL
     """,
     "information_schema.schemata": f"""
-        SELECT database_name AS catalog_name, schema_name, 'duckdb' AS schema_owner,
+        SELECT database_name AS catalog_name, schema_name, current_user AS schema_owner,
             {_nulls("default_character_set_catalog default_character_set_schema default_character_set_name")},
             {_nulls("sql_path")}
         FROM duckdb_schemas()
@@ -115,17 +123,15 @@ DEFINITIONS = {
                 AS check_clause
         FROM duckdb_constraints() WHERE constraint_type IN ('CHECK', 'NOT NULL')
     """,
-    "pg_catalog.pg_tables": """
-        SELECT schema_name AS schemaname, table_name AS tablename, 'duckdb' AS tableowner,
-            NULL AS "tablespace", index_count > 0 AS hasindexes, false AS hasrules, false AS hastriggers
-        FROM duckdb_tables()
+    "information_schema.constraint_table_usage": f"""
+        SELECT {_TABLE}, {_CONSTRAINT}, constraint_type
+        FROM duckdb_constraints() WHERE constraint_type <> 'NOT NULL'
     """,
-    "pg_catalog.pg_views": """
-        SELECT schema_name AS schemaname, view_name AS viewname, 'duckdb' AS viewowner, sql AS definition
-        FROM duckdb_views()
+    "information_schema.character_sets": f"""
+        SELECT {_nulls("character_set_catalog character_set_schema")}, 'UTF8' AS character_set_name,
+            'UCS' AS character_repertoire, 'UTF8' AS form_of_use,
+            current_database() AS default_collate_catalog,
+            'pg_catalog' AS default_collate_schema, 'ucs_basic' AS default_collate_name
     """,
-    "pg_catalog.pg_namespace": """
-        SELECT oid, schema_name AS nspname, 0 AS nspowner, NULL AS nspacl
-        FROM duckdb_schemas() WHERE database_name = current_database()
-    """,
+    **{f"pg_catalog.{name}": query for name, query in POSTGRES_VIEWS.items()},
 }

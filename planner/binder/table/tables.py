@@ -164,6 +164,8 @@ def _call(node: Node, qualifiers: list[str], scope: Scope) -> Query:
         return table_info(_listed_tables(node, scope), scope)
     if function_name == "pragma_database_list" and not node.expressions:
         return system_query(f"main.{function_name}", scope)
+    if function_name == "pragma_database_size" and not node.expressions:
+        return system_query(f"{function_name}()", scope)
     if not catalog.has_table_function(function_name) and is_duckdb_table_function(function_name):
         raise not_supported(node, f"The table function {function_name}()")
     arguments, options = [], {}

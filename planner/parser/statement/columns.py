@@ -52,14 +52,13 @@ def _formula(cursor: Cursor) -> Node:
 
 def add_constraint(cursor: Cursor, table: Node, column: Node | None) -> None:
     """Give `table` a constraint on `column`, or else on the whole of it."""
-    if cursor.accept("CONSTRAINT"):
-        name(cursor)
+    label = name(cursor).name if cursor.accept("CONSTRAINT") else None
     if column and cursor.accept_phrase("USING", "COMPRESSION"):  # It changes no value.
         name(cursor)
         return
     own = ("NOT", "NULL", "DEFAULT", "REFERENCES") if column else ("FOREIGN KEY",)
     kind = cursor.expect("PRIMARY KEY", "UNIQUE", "CHECK", *own)
-    constraint = syntax.Constraint(kind=kind, expressions=[column.copy()] if column else None)
+    constraint = syntax.Constraint(kind=kind, label=label, expressions=[column.copy()] if column else None)
     if kind == "NOT":
         constraint.set("kind", f"NOT {cursor.expect('NULL')}")
     elif kind == "DEFAULT":

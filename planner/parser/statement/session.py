@@ -51,7 +51,7 @@ def _pragma(cursor: Cursor) -> Node:
         return syntax.Setting(this="progress", value=syntax.Boolean(this=pragma.startswith("enable")))
     if pragma in _SHOWING_PRAGMAS:
         return everything_of(syntax.Subquery(this=syntax.Describing(kind=_SHOWING_PRAGMAS[pragma])))
-    if pragma in ("database_list", "version"):
+    if pragma in ("database_list", "database_size", "version"):
         return everything_of(syntax.Table(this=call_node(f"pragma_{pragma}")))
     if pragma != "table_info":
         cursor.refuse(f"PRAGMA {pragma}")
