@@ -5,12 +5,11 @@ import threading
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, cast
 
-from sqlalchemy import event, exc
+from sqlalchemy import event, exc, util
 from sqlalchemy.engine import URL, Connection, Engine
 from sqlalchemy.sql.compiler import InsertmanyvaluesSentinelOpts
 
 import pelton
-from pelton.planner.common.keywords import quoted
 from pelton.sqlalchemy.conversions import CONVERSIONS
 from pelton.sqlalchemy.definitions import DefinitionCompiler
 from pelton.sqlalchemy.driver import AUTOCOMMIT, DriverConnection, DriverCursor
@@ -107,14 +106,14 @@ class PeltonDialect(Reflection):
 
     def do_execute(self, cursor: Any, statement: str, parameters: Any, context: Any = None) -> None:
         if _REGISTER.fullmatch(statement):
-            cursor.connection.register(*parameters)
+            cursor.owner.register(*parameters)
         elif context and context.is_several_statements:
             _execute_as_one(cursor, statement)
         else:
             cursor.execute(statement, parameters)
 
     def do_savepoint(self, connection: Connection, name: str) -> None:
-        raise exc.NotSupportedError(None, None, pelton.NotSupportedError("A savepoint is not supported"))
+        raise exc.NotSupportedError(None, None, pelton.NotImplementedException("A savepoint is not supported"))
 
     def _get_server_version_info(self, connection: Connection) -> tuple[int, ...]:
         return tuple(map(int, re.findall(r"\d+", pelton.__version__)))
@@ -128,19 +127,17 @@ def _opened(
     database: str,
     *,
     connection: pelton.Connection | None = None,
+    read_only: bool | str = False,
     config: Mapping[str, object] | None = None,
     preload_extensions: Iterable[str] = (),
     **settings: object,
 ) -> pelton.Connection:
-    settings = {**(config or {}), **settings}
     if connection is None:
-        connection = (
-            pelton.connect(**settings) if database == ":memory:" else pelton.connect(database, **settings)
-        )
-    elif settings or database != ":memory:":
+        connection = pelton.connect(database, util.asbool(read_only), config, **settings)
+    elif settings or config or read_only or database != ":memory:":
         raise exc.ArgumentError("A connection that is open already takes no database and no settings")
     for extension in preload_extensions:
-        connection.execute(f"LOAD {quoted(extension)}")
+        connection.load_extension(extension)
     return connection
 
 
@@ -152,7 +149,7 @@ def _check_made_here(connection: object) -> None:
 
 def _execute_as_one(cursor: DriverCursor, statements: str) -> None:
     """Run statements so that a failure leaves nothing behind, even with AUTOCOMMIT."""
-    connection = cursor.connection
+    connection = cursor.owner
     if connection.in_transaction or not connection.autocommit:
         cursor.execute(statements)
         return

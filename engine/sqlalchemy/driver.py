@@ -3,27 +3,27 @@
 Pelton's own cursors have a transaction each, and commit every statement that is outside BEGIN.
 """
 
-import sys
-from collections.abc import Iterable, Sequence
-from types import FrameType
+from collections.abc import Iterable
 from typing import Any
 
-from pelton.api.connection import Connection
-from pelton.api.dbapi import Cursor, Row
+from pelton.api.connection import Connection, Cursor
+from pelton.api.pending import PendingRows
+from pelton.api.scripts import last_of, run_script
+from pelton.api.types import Description
 from pelton.session.session import Parameters
+from pelton.sqlalchemy.variables import users_variables
 
 AUTOCOMMIT = "AUTOCOMMIT"
-# These pass on the SQL of others, so their variables are never the tables that it means.
-_INTERMEDIARIES = ("IPython", "pandas", "pelton", "polars", "sql", "sqlalchemy")
 
 
 class DriverConnection:
-    """One session of a database. What it lacks, such as `register`, it takes from the `native` connection."""
+    """One session of a database. What it lacks, such as `sql`, it takes from that session's `native` cursor."""
 
-    def __init__(self, native: Connection) -> None:
-        self.native = native
+    def __init__(self, database: Connection) -> None:
+        self.native = database.cursor()
         self.isolation_level: str | None = None
-        self._own = native.cursor()
+        # The pool may hand out another connection next time, so a frame is registered for them all.
+        self.register, self.unregister = self.native.connection.register, self.native.connection.unregister
 
     def __getattr__(self, name: str) -> Any:
         # JupySQL would take these for the rows of its last statement, which only a cursor has.
@@ -36,10 +36,10 @@ class DriverConnection:
 
     def execute(self, text: str, params: Parameters = None) -> Cursor:
         """Run `text` in this connection's transaction. Each result has a cursor, so several may be open."""
-        return self._begun_cursor()._execute(text, params, _caller())
+        return self.cursor().execute(text, params)
 
     def executemany(self, text: str, params: Iterable[Parameters]) -> Cursor:
-        return self._begun_cursor()._execute_many(text, params, _caller())
+        return self.cursor().executemany(text, params)
 
     @property
     def autocommit(self) -> bool:
@@ -47,66 +47,34 @@ class DriverConnection:
 
     @property
     def in_transaction(self) -> bool:
-        return self._own._session.names.is_in_transaction
-
-    def begin(self) -> None:
-        self._own.execute("BEGIN")
-
-    def commit(self) -> None:
-        self._own.commit()
-
-    def rollback(self) -> None:
-        self._own.rollback()
-
-    def close(self) -> None:
-        self._own.close()
-
-    def _begun_cursor(self) -> Cursor:
-        self._own._check_open()
-        if not self.autocommit and not self.in_transaction:
-            self.begin()
-        return Cursor(self.native, self._own._session)
+        return self.native._session.names.is_in_transaction
 
 
-class DriverCursor:
+class DriverCursor(Cursor):
     """Streams the rows of its last statement. Closing it cancels that, and leaves the transaction open."""
 
-    def __init__(self, connection: DriverConnection) -> None:
-        self.connection, self.arraysize = connection, 1
-        self._rows = Cursor(connection.native, connection._own._session)
+    def __init__(self, owner: DriverConnection) -> None:
+        super().__init__(owner.native, owner.native._session)
+        self.owner, self.hides_count = owner, False
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._rows, name)
-
-    def execute(self, text: str, params: Parameters = None) -> "DriverCursor":
-        self.close()
-        self._rows = self.connection.execute(text, params)
-        return self
-
-    def executemany(self, text: str, params: Iterable[Parameters]) -> "DriverCursor":
-        self.close()
-        self._rows = self.connection.executemany(text, params)
-        return self
-
-    def fetchmany(self, size: int | None = None) -> Sequence[Row]:
-        return self._rows.fetchmany(self.arraysize if size is None else size)
-
-    def hide_rows(self) -> None:
-        self._rows.description = None
+    @property
+    def description(self) -> Description | None:
+        return None if self.hides_count else super().description
 
     def close(self) -> None:
-        self._rows._reset()
+        self.abort()
+        self._is_closed = True
 
-    def __enter__(self) -> "DriverCursor":
+    def _next_cursor(self) -> Cursor:
+        super()._next_cursor()
+        if not self.owner.autocommit and not self.owner.in_transaction:
+            self.owner.begin()
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+    def _executed(self, text: Any, params: Parameters) -> PendingRows:
+        step = last_of(run_script(self._session, text, params, users_variables()))
+        return PendingRows(step.result, step.written)
 
-
-def _caller() -> FrameType:
-    """Find the frame whose variables the SQL may name as tables."""
-    frame = sys._getframe()
-    while frame.f_back and str(frame.f_globals.get("__name__")).partition(".")[0] in _INTERMEDIARIES:
-        frame = frame.f_back
-    return frame
+    def _check_open(self) -> None:
+        self.owner.native._check_open()
+        super()._check_open()

@@ -39,7 +39,7 @@ class ExecutionContext(DefaultExecutionContext):
     def post_exec(self) -> None:
         """A change gives its count as a row too, which only one that was written as text should show."""
         if self.isddl or (self.is_crud and not cast(SQLCompiler, self.compiled).effective_returning):
-            cast(DriverCursor, self.cursor).hide_rows()
+            cast(DriverCursor, self.cursor).hides_count = True
 
     def fire_sequence(self, seq: Sequence, type_: types.TypeEngine[Any]) -> Any:
         call = cast(Preparer, self.identifier_preparer).next_value(seq)

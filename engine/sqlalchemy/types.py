@@ -6,12 +6,13 @@ from typing import Any, TypeAlias
 from sqlalchemy import types
 from sqlalchemy.engine import Dialect
 from sqlalchemy.sql.type_api import to_instance
+from sqlalchemy.sql.visitors import Visitable
 
 TypeOrClass: TypeAlias = types.TypeEngine[Any] | type[types.TypeEngine[Any]]
 Processor = Callable[[Any], Any]
 
 
-class Named:
+class Named(Visitable):
     """A type that has no parameters, and is written as its `sql_name`."""
 
     __visit_name__ = "named"

@@ -13,7 +13,7 @@ from pelton.planner.binder.function.sequences import SEQUENCE_FUNCTIONS
 from pelton.planner.binder.statement.inspection import text_of
 from pelton.planner.binder.syntax.type_names import type_text
 from pelton.planner.common.keywords import COLUMN_WORDS, FUNCTION_WORDS, KEYWORDS, RESERVED_WORDS
-from pelton.planner.errors import NotSupportedError
+from pelton.planner.errors import NotImplementedException
 from pelton.planner.logical.catalog import Macro, Signature, Wildcard
 from pelton.session.listings.names import LISTINGS
 from pelton.session.listings.survey import SYSTEM, Row, Survey, oid, place_facts
@@ -42,7 +42,7 @@ def settings(survey: Survey) -> Iterator[Row]:
     for name, (_, doc) in sorted(DECLARATIONS.items()):
         try:
             value = survey.settings.current(name)
-        except NotSupportedError:
+        except NotImplementedException:
             value = getattr(survey.settings, name)
         text = str(value).lower() if isinstance(value, bool) else str(value)
         row = {

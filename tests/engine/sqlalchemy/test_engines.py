@@ -2,6 +2,7 @@
 
 import datetime as dt
 import enum
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
@@ -41,9 +42,16 @@ def test_settings_come_from_the_url_or_the_arguments(url, arguments):
 
 def test_a_path_is_passed_on(monkeypatch):
     opened, connect = [], pelton.connect
-    monkeypatch.setattr(pelton, "connect", lambda *path, **settings: opened.append(path) or connect())
-    sa.create_engine("pelton:///shop/stock").connect().close()
-    assert opened == [("shop/stock",)]
+    monkeypatch.setattr(pelton, "connect", lambda *given: opened.append(given) or connect())
+    sa.create_engine("pelton:///shop/stock?read_only=true").connect().close()
+    sa.create_engine("pelton:///shop/stock?read_only=false").connect().close()
+    assert opened == [("shop/stock", True, None), ("shop/stock", False, None)]
+
+
+def test_a_named_database_is_shared():
+    with pelton.connect(":memory:shop") as db:
+        db.execute("CREATE TABLE t AS SELECT 1 AS n")
+        assert rows(sa.create_engine("pelton:///:memory:shop"), "FROM t") == [(1,)]
 
 
 def test_mistakes_in_connecting_are_named():
@@ -129,6 +137,23 @@ def test_frames_are_seen_by_name_or_registered(engine):
         connection.execute(text("register(:name, :df)"), {"name": "a", "df": fares})
         connection.connection.register("b", fares)
         assert connection.scalar(text("SELECT count(*) FROM a, b")) == 4
+
+
+def test_a_frame_that_was_only_in_sight_is_not_kept(engine):
+    fares = pd.DataFrame({"fare": [1, 2]})
+    held = weakref.ref(fares)
+    with engine.connect() as connection:
+        assert connection.scalar(text("SELECT 1")) == 1
+        del fares
+        assert held() is None
+
+
+def test_the_raw_connection_works_in_the_same_transaction(engine):
+    with engine.connect() as connection:
+        connection.execute(text("CREATE TABLE t AS SELECT 1 AS n"))
+        assert connection.connection.sql("FROM t").to_arrow_table().to_pylist() == [{"n": 1}]
+        assert connection.execute(text("FROM t")).cursor.df()["n"].tolist() == [1]
+        assert not sa.inspect(engine).has_table("t")
 
 
 def test_a_tables_sequence_comes_and_goes_with_it(engine):
