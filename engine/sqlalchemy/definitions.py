@@ -43,6 +43,10 @@ class DefinitionCompiler(DDLCompiler):
         default = super().get_column_default_string(column)
         return default and f"({default})"
 
+    def get_identity_options(self, identity_options: Any) -> str:
+        """CACHE only tunes speed, and CREATE SEQUENCE doesn't take it."""
+        return re.sub(r"CACHE \d+", "", super().get_identity_options(identity_options))
+
     def visit_drop_index(self, drop: Any, **kw: Any) -> str:
         guard = "IF EXISTS " if drop.if_exists else ""
         return f"DROP INDEX {guard}{self._prepared_index_name(drop.element, include_schema=True)}"

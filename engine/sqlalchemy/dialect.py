@@ -113,7 +113,8 @@ class PeltonDialect(Reflection):
             cursor.execute(statement, parameters)
 
     def do_savepoint(self, connection: Connection, name: str) -> None:
-        raise exc.NotSupportedError(None, None, pelton.NotImplementedException("A savepoint is not supported"))
+        refusal = pelton.NotImplementedException("A savepoint is not supported")
+        raise exc.NotSupportedError(None, None, refusal)
 
     def _get_server_version_info(self, connection: Connection) -> tuple[int, ...]:
         return tuple(map(int, re.findall(r"\d+", pelton.__version__)))

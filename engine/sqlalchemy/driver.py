@@ -17,7 +17,7 @@ AUTOCOMMIT = "AUTOCOMMIT"
 
 
 class DriverConnection:
-    """One session of a database. What it lacks, such as `sql`, it takes from that session's `native` cursor."""
+    """One session of a database. What it lacks, such as `sql`, it takes from its `native` cursor."""
 
     def __init__(self, database: Connection) -> None:
         self.native = database.cursor()

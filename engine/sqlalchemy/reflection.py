@@ -73,6 +73,8 @@ class Reflection(DefaultDialect):
     get_table_comment, get_multi_table_comment = _reflectors(
         "get_table_comment", None, lambda _, own, __: {"text": own["comment"]}
     )
+    # CREATE TABLE takes no options, so every table that exists has none.
+    get_table_options, get_multi_table_options = _reflectors("get_table_options", None, lambda *_: {})
 
     def _get_default_schema_name(self, connection: Connection) -> str:
         return Listings(connection, None).current[1]

@@ -25,22 +25,26 @@ PRESENT = words(
     table_value_constructor temp_table_comment_reflection temp_table_names temporary_views time_timezone
     timestamp_microseconds tuple_in unicode_ddl update_from uuid_data_type views window_functions
     window_range window_range_non_numeric window_range_numeric
+    fk_constraint_option_reflection_ondelete_noaction reflect_table_options
     """
 )
 
 # DuckDB 2.0 lacks each of these too.
 MISSING = {
+    "cast_precision_numerics_many_significant_digits": "A fraction in JSON is read as a DOUBLE.",
     "computed_columns_stored": "A generated column is computed by each query.",
     "constraint_comment_reflection": "There is no COMMENT ON CONSTRAINT.",
     "cross_schema_fk_reflection": "A foreign key stays in its schema.",
+    "dbapi_lastrowid": "A cursor has no lastrowid. New keys come from RETURNING.",
     "fetch_percent": "FETCH FIRST takes no percentage.",
+    "fk_constraint_option_reflection_ondelete_restrict": "RESTRICT isn't kept, as it equals NO ACTION here.",
+    "fk_constraint_option_reflection_onupdate_restrict": "RESTRICT isn't kept, as it equals NO ACTION here.",
     "foreign_key_constraint_option_reflection_ondelete": "Nothing cascades.",
     "foreign_key_constraint_option_reflection_onupdate": "Nothing cascades.",
     "identity_columns": "There is no GENERATED AS IDENTITY. A sequence stands in for it.",
     "index_reflects_included_columns": "An index has no INCLUDE.",
     "materialized_views": "There is no CREATE MATERIALIZED VIEW.",
     "precision_numerics_many_significant_digits": "A quotient of decimals is a DOUBLE.",
-    "reflect_table_options": "A table has no options.",
     "reflect_tables_no_columns": "A table needs a column.",
     "repeated_column_foreign_keys": "A foreign key names a column once.",
     "repeated_remote_col_foreign_keys": "A foreign key names a column once.",

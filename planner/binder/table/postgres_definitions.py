@@ -59,9 +59,8 @@ POSTGRES_VIEWS = {
             coalesce(has_primary_key, false) AS relhaspkey,
             {_all("false", "relhasrules relhastriggers relhassubclass relrowsecurity")},
             true AS relispopulated, NULL AS relreplident, false AS relispartition,
-            {_all("0", "relrewrite relfrozenxid")}, {
-        _all("NULL", "relminmxid relacl reloptions relpartbound")
-    }
+            {_all("0", "relrewrite relfrozenxid")},
+            {_all("NULL", "relminmxid relacl reloptions relpartbound")}
         FROM {_RELATIONS}
     """,
     "pg_collation": "SELECT NULL::BIGINT AS oid, NULL::VARCHAR AS collname WHERE false",
@@ -84,9 +83,8 @@ POSTGRES_VIEWS = {
         FROM ({_COMMENTED}) AS comments(objoid, classoid, objsubid, description)
     """,
     "pg_enum": """
-        SELECT NULL AS oid, type_oid AS enumtypid, unnest(range(1,
-            len(labels) + 1))::INTEGER AS enumsortorder,
-            unnest(labels) AS enumlabel
+        SELECT NULL AS oid, type_oid AS enumtypid,
+            unnest(range(1, len(labels) + 1))::INTEGER AS enumsortorder, unnest(labels) AS enumlabel
         FROM duckdb_types() WHERE logical_type = 'ENUM'
     """,
     "pg_index": f"""

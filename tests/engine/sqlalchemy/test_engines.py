@@ -189,7 +189,8 @@ def test_keys_are_drawn_wherever_the_table_is(engine, options):
 
 
 def test_an_identity_follows_its_options(engine):
-    table = sa.Table("t", sa.MetaData(), sa.Column("n", sa.Integer, sa.Identity(start=10, increment=5)))
+    identity = sa.Identity(start=10, increment=5, cache=4)
+    table = sa.Table("t", sa.MetaData(), sa.Column("n", sa.Integer, identity))
     with engine.begin() as connection:
         table.create(connection)
         assert [connection.scalar(table.insert().returning(table.c.n)) for _ in range(2)] == [10, 15]
@@ -198,7 +199,7 @@ def test_an_identity_follows_its_options(engine):
 def test_executemany_counts_its_rows_and_may_be_an_upsert(engine):
     (table := numbered_table()).create(engine)
     upsert = postgresql.insert(table)
-    upsert = upsert.on_conflict_do_update(["id"], set_={"n": table.c.n + upsert.excluded.n})
+    upsert = upsert.on_conflict_do_update(index_elements=["id"], set_={"n": table.c.n + upsert.excluded.n})
     with engine.begin() as connection:
         assert connection.execute(table.insert(), [{"n": n} for n in range(30_000)]).rowcount == 30_000
         connection.execute(upsert, [{"id": 2, "n": 10}, {"id": 0, "n": 7}])

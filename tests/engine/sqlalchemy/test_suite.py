@@ -27,4 +27,4 @@ def test_a_part_of_the_suite_passes():
 @pytest.mark.slow
 @pytest.mark.timeout(1800)
 def test_the_whole_suite_passes():
-    assert passed_in_suite() > 1750
+    assert passed_in_suite() > 1850

@@ -97,12 +97,12 @@ from IPython.core.interactiveshell import InteractiveShell
 
 shell = InteractiveShell.instance()
 shell.run_cell("import pandas, pelton\\n%load_ext sql").raise_error()
+shell.run_cell("fares = pandas.DataFrame({'fare': [1, 2, 3]})").raise_error()
 warnings.simplefilter("error")
 for cell in sys.stdin.read().splitlines():
     shell.run_cell(cell).raise_error()
 """
 CELLS = """
-fares = pandas.DataFrame({"fare": [1, 2, 3]})
 %sql CREATE TABLE t (n INTEGER)
 %sql INSERT INTO t SELECT fare FROM fares
 %sql CREATE VIEW v AS SELECT n * 2 AS m FROM t
@@ -121,12 +121,21 @@ described = %sql DESCRIBE fares
 assert described.DataFrame()["column_name"].tolist() == ["index", "fare"]
 tables = %sqlcmd tables
 assert "fares" in repr(tables)
+profile = %sqlcmd profile -t t
+assert "2.0000" in repr(profile)
+%config SqlMagic.named_parameters = "disabled"
+%config SqlMagic.autopandas = True
+nested = %sql SELECT {'a':1} AS s
+assert nested["s"].tolist() == [{"a": 1}]
 """
 
 
 @pytest.mark.parametrize(
     "cells",
-    [f"%sql pelton://{CELLS}{ENGINE_CELLS}", f"conn = pelton.connect()\n%sql conn{CELLS}"],
+    [
+        f"%sql pelton://{CELLS}{ENGINE_CELLS}",
+        f"conn = pelton.connect().register('fares', fares)\n%sql conn{CELLS}",
+    ],
     ids=["url", "native"],
 )
 def test_jupysql(cells, tmp_path):
