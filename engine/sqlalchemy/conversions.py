@@ -9,6 +9,7 @@ from sqlalchemy import types
 from sqlalchemy.dialects import postgresql
 from sqlalchemy.engine import Dialect
 
+from pelton.sqlalchemy.names import text_literal
 from pelton.sqlalchemy.types import Array, Processor
 
 
@@ -48,7 +49,7 @@ class _Binary(types.LargeBinary):
 
 class _Interval(postgresql.INTERVAL):
     @classmethod
-    def adapt_emulated_to_native(cls, interval: Any, **kw: Any) -> "_Interval":
+    def adapt_emulated_to_native(cls, impl: Any, /, **kw: Any) -> "_Interval":
         return cls()
 
     def literal_processor(self, dialect: Dialect) -> Processor:
@@ -63,8 +64,7 @@ class _JsonPath(types.JSON.JSONPathType):
         return _path
 
     def literal_processor(self, dialect: Dialect) -> Processor:
-        quoted = types.String().literal_processor(dialect)
-        return lambda steps: quoted(_path(steps))
+        return lambda steps: text_literal(_path(steps))
 
 
 class _JsonKey(types.JSON.JSONIndexType):
@@ -74,8 +74,7 @@ class _JsonKey(types.JSON.JSONIndexType):
         return lambda step: _path([step])
 
     def literal_processor(self, dialect: Dialect) -> Processor:
-        quoted = types.String().literal_processor(dialect)
-        return lambda step: quoted(_path([step]))
+        return lambda step: text_literal(_path([step]))
 
 
 def _path(steps: Sequence[int | str]) -> str:

@@ -28,7 +28,7 @@ class DefinitionCompiler(DDLCompiler):
         self.sequences = {column: self._sequence_for(column) for column in _numbered(table)}
         kind = "TEMP SEQUENCE" if _is_temporary(table) else "SEQUENCE"
         guard = " IF NOT EXISTS" if create.if_not_exists else ""
-        statements = [super().visit_create_table(create, **kw).strip()]
+        statements = [super().visit_create_table(create, **kw).strip()]  # type: ignore[no-untyped-call]
         for column, sequence in self.sequences.items():
             name = self.preparer.format_sequence(sequence)
             progression = column.identity or column.default

@@ -49,7 +49,7 @@ class ExecutionContext(DefaultExecutionContext):
         """Draw a key beforehand, for an INSERT that may not use RETURNING."""
         is_left = column.default is None or (isinstance(column.default, Sequence) and column.default.optional)
         if column is not column.table.autoincrement_column or not is_left:
-            return super().get_insert_default(column)
+            return super().get_insert_default(column)  # type: ignore[no-untyped-call]
         listings = Listings(self.root_connection, self.root_connection.schema_for_object(column.table))
         for row in listings.named("columns", "table_name", column.table.name):
             if row["column_name"].lower() == column.name.lower() and row["column_default"]:

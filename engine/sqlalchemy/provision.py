@@ -13,7 +13,7 @@ import pelton
 @cache
 def _database(url: URL) -> pelton.Connection:
     """The suite expects all its engines to see one database, with two schemas besides the first."""
-    database = pelton.connect(**url.query)
+    database = pelton.connect(config=url.query)
     database.execute("CREATE SCHEMA test_schema; CREATE SCHEMA test_schema_2")
     return database
 

@@ -63,7 +63,11 @@ class Requirements(SuiteRequirements):
         }
 
 
-for _feature in PRESENT:
-    setattr(Requirements, _feature, property(lambda _: exclusions.open()))
-for _feature, _reason in MISSING.items():
-    setattr(Requirements, _feature, property(lambda _, reason=_reason: exclusions.closed(reason)))
+def _requirement(lack: str | None) -> property:
+    """Make a requirement that is met, or else skips its tests and gives the `lack` as the reason."""
+    rule = exclusions.skip_if(lambda _: lack is not None, lack)  # type: ignore[no-untyped-call]
+    return property(lambda _: rule)
+
+
+for _feature in (*PRESENT, *MISSING):
+    setattr(Requirements, _feature, _requirement(MISSING.get(_feature)))

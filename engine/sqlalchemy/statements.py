@@ -19,8 +19,8 @@ class StatementCompiler(PGCompiler):
         """A backslash escapes nothing, which PostgreSQL's compiler would ask its server about."""
         return SQLCompiler.render_literal_value(self, value, type_)
 
-    def visit_sequence(self, seq: Sequence, **kw: Any) -> str:
-        return self.preparer.next_value(seq)
+    def visit_sequence(self, sequence: Sequence, /, **kw: Any) -> str:
+        return self.preparer.next_value(sequence)
 
     def for_update_clause(self, select: Any, **kw: Any) -> str:
         """No row is ever locked: of two transactions that change one, the later fails."""

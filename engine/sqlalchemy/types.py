@@ -128,7 +128,7 @@ class _Fields(types.TypeEngine[Any]):
         self.fields = {name: to_instance(type) for name, type in fields.items()}
 
     @property
-    def _static_cache_key(self) -> tuple[Any, ...]:  # type: ignore[override]
+    def _static_cache_key(self) -> tuple[Any, ...]:
         """A key is made of the constructor's arguments by default, and a dict can't be hashed."""
         return type(self), *((name, each._static_cache_key) for name, each in self.fields.items())
 
