@@ -49,7 +49,7 @@ class _Binary(types.LargeBinary):
 
 class _Interval(postgresql.INTERVAL):
     @classmethod
-    def adapt_emulated_to_native(cls, impl: Any, /, **kw: Any) -> "_Interval":
+    def adapt_emulated_to_native(cls, *emulated: Any, **kw: Any) -> "_Interval":
         return cls()
 
     def literal_processor(self, dialect: Dialect) -> Processor:

@@ -65,8 +65,8 @@ class Requirements(SuiteRequirements):
 
 def _requirement(lack: str | None) -> property:
     """Make a requirement that is met, or else skips its tests and gives the `lack` as the reason."""
-    rule = exclusions.skip_if(lambda _: lack is not None, lack)  # type: ignore[no-untyped-call]
-    return property(lambda _: rule)
+    # Each use needs a rule of its own, since the suite adds a test's other requirements to it.
+    return property(lambda _: exclusions.skip_if(lambda _: bool(lack), lack))  # type: ignore[no-untyped-call]
 
 
 for _feature in (*PRESENT, *MISSING):

@@ -19,7 +19,8 @@ class StatementCompiler(PGCompiler):
         """A backslash escapes nothing, which PostgreSQL's compiler would ask its server about."""
         return SQLCompiler.render_literal_value(self, value, type_)
 
-    def visit_sequence(self, sequence: Sequence, /, **kw: Any) -> str:
+    # The two base classes name this argument differently.
+    def visit_sequence(self, sequence: Sequence, **kw: Any) -> str:  # type: ignore[override]
         return self.preparer.next_value(sequence)
 
     def for_update_clause(self, select: Any, **kw: Any) -> str:
