@@ -7,22 +7,29 @@ from types import FrameType
 
 from pelton.config.settings import Settings
 
+_INTERMEDIARIES = frozenset(["IPython", "pandas", "pelton", "polars", "sqlalchemy"])
 # The frame, this function, and the call that counts.
 _OWN_REFERENCES = 3
 
 
 def caller_variables(settings: Settings) -> Mapping[str, object]:
-    """Return the variables of the nearest frame outside the Python interface, if the settings allow."""
+    """Return the variables of the nearest frame that is the user's own, if the settings allow."""
     if not settings.python_enable_replacements:
         return {}
     frame = sys._getframe(1)
-    while frame.f_back and str(frame.f_globals.get("__name__")).startswith("pelton.api."):
+    while frame.f_back and _only_passes_on(str(frame.f_globals.get("__name__"))):
         frame = frame.f_back
     variables = _variables_of(frame)
     while settings.python_scan_all_frames and frame.f_back:
         frame = frame.f_back
         variables = _variables_of(frame) | variables
     return variables
+
+
+def _only_passes_on(module: str) -> bool:
+    package = module.partition(".")[0]
+    # JupySQL's package has a name that a user's own could have.
+    return package in _INTERMEDIARIES or (package == "sql" and "sql.magic" in sys.modules)
 
 
 def _variables_of(frame: FrameType) -> dict[str, object]:

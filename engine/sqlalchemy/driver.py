@@ -7,11 +7,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from pelton.api.connection import Connection, Cursor
-from pelton.api.pending import PendingRows
-from pelton.api.scripts import last_of, run_script
 from pelton.api.types import Description
 from pelton.session.session import Parameters
-from pelton.sqlalchemy.variables import users_variables
 
 AUTOCOMMIT = "AUTOCOMMIT"
 
@@ -70,10 +67,6 @@ class DriverCursor(Cursor):
         if not self.owner.autocommit and not self.owner.in_transaction:
             self.owner.begin()
         return self
-
-    def _executed(self, text: Any, params: Parameters) -> PendingRows:
-        step = last_of(run_script(self._session, text, params, users_variables()))
-        return PendingRows(step.result, step.written)
 
     def _check_open(self) -> None:
         self.owner.native._check_open()

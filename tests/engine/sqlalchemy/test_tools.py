@@ -134,7 +134,7 @@ assert nested["s"].tolist() == [{"a": 1}]
     "cells",
     [
         f"%sql pelton://{CELLS}{ENGINE_CELLS}",
-        f"conn = pelton.connect().register('fares', fares)\n%sql conn{CELLS}",
+        f"conn = pelton.connect()\n%sql conn{CELLS}",
     ],
     ids=["url", "native"],
 )

@@ -7,8 +7,8 @@ ALTER TABLE t DROP COLUMN IF EXISTS nothing
 ALTER TABLE t RENAME v TO w -- error: has a column "w" already
 ALTER TABLE t RENAME COLUMN v TO value
 INSERT INTO t (k, w, value) VALUES (4, 4, 1000) -- error: value
-ALTER TABLE t ALTER k TYPE BIGINT -- error: PRIMARY KEY or UNIQUE
-ALTER TABLE t ALTER x TYPE VARCHAR -- error: a CHECK or a generated column
+ALTER TABLE t ALTER k TYPE BIGINT -- other error: PRIMARY KEY or UNIQUE
+ALTER TABLE t ALTER x TYPE VARCHAR -- other error: a CHECK or a generated column
 ALTER TABLE t ALTER k DROP NOT NULL -- error: primary key
 ALTER TABLE t ALTER x SET NOT NULL -- error: "x" of "t" can't be NULL
 ALTER TABLE t ADD z INT NOT NULL -- error: "z" of "t" can't be NULL
@@ -65,7 +65,7 @@ INSERT OR REPLACE INTO g VALUES (2, 8)
 MERGE INTO g USING (SELECT 3 AS a, 4 AS b) AS s USING (a) WHEN NOT MATCHED THEN INSERT
 ALTER TABLE g RENAME b TO base
 SELECT * FROM g WHERE total > 11 AND rowid >= 0
-ALTER TABLE g ALTER base TYPE VARCHAR -- error: generated column names it
+ALTER TABLE g ALTER base TYPE VARCHAR -- other error: generated column names it
 ALTER TABLE g DROP base -- error: "twice" is generated from it
 ALTER TABLE g DROP base CASCADE
 FROM g

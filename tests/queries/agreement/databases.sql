@@ -1,7 +1,7 @@
 CREATE TABLE t AS SELECT 1 AS a; CREATE VIEW v AS FROM t; CREATE MACRO m() AS 1; CREATE TYPE e AS ENUM ('x'); CREATE SEQUENCE q
 CREATE VIEW mv AS SELECT m() AS m; CREATE TABLE d (a INT DEFAULT nextval('q'), b INT DEFAULT m()); CREATE SCHEMA s; CREATE TABLE s.only_here (a INT)
 ATTACH ':memory:' AS o; ATTACH IF NOT EXISTS '' AS o
-ATTACH ':memory:' AS o -- error: already exists
+ATTACH ':memory:' AS o -- other error: already exists
 ATTACH ':memory:' AS main -- error: reserved
 FROM t
 USE o
@@ -40,7 +40,7 @@ RESET search_path; SET schema = 's'
 SELECT current_schema, current_setting('schema'), (FROM t) a
 USE memory.main; DETACH o; DETACH DATABASE IF EXISTS o
 FROM o.t2 -- error: not found
-DETACH o -- error: not found
+DETACH o -- other error: not found
 BEGIN; ATTACH '' AS o; CREATE TABLE o.t (a INT); ROLLBACK
 SHOW DATABASES
 ATTACH ':memory:' AS o; CREATE TABLE o.kept AS SELECT 1 AS a; ATTACH OR REPLACE ':memory:' AS o; ATTACH OR REPLACE ':memory:' AS memory

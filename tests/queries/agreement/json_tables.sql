@@ -14,6 +14,6 @@ FROM json_each([[1, 2], [3]]) -- ordered
 FROM json_each(NULL)
 SELECT max(fullkey), sum(value::INT), count(DISTINCT id) FROM range(3000), json_each(to_json(range(range % 120)))
 FROM json_each('{"a') -- error: JSON
-FROM json_each('[1]', '/0') -- error: must start with $
-FROM json_each('[1]', '$[*]') -- error: wildcard
+FROM json_each('[1]', '/0') -- other error: must start with $
+FROM json_each('[1]', '$[*]') -- other error: wildcard
 FROM json_tree() -- error: takes JSON

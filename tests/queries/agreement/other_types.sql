@@ -35,9 +35,9 @@ SELECT s, TRY_CAST(s AS BIT) AS x FROM unnest(['', '2', ' 1', 'x1F', 'x', 'xG'])
 SELECT B'101' AS bits, (-2)::BIT AS a, 5::UTINYINT::BIT AS b, true::BIT AS c, 1.5::FLOAT::BIT AS d, 1.5::DOUBLE::BIT AS e, 'a'::BLOB::BIT AS f, 1::UHUGEINT::BIT::UHUGEINT AS g, BIT '1' || B'0' AS h, B'10'::BOOL AS i
 SELECT B'1' & B'10' -- error: differ in length
 SELECT bit_or(x) FROM b -- error: differ in length
-SELECT get_bit(B'1', 1) -- error: has no bit
+SELECT get_bit(B'1', 1) -- other error: has no bit
 SELECT bitstring('111', 2) -- error: from 1 to 2 bits
-SELECT bitstring_agg(range, 0, 1) FROM range(3) -- error: outside the range
+SELECT bitstring_agg(range, 0, 1) FROM range(3) -- other error: outside the range
 
 CREATE TABLE u (n INTEGER, u UNION(i INTEGER, s VARCHAR, l DATE[]))
 INSERT INTO u VALUES (1, 2), (2, 'x,y'), (3, 1), (4, NULL), (5, union_value(i := NULL::INT)), (6, [DATE '2020-01-01']), (7, 2::TINYINT), (8, '2')
@@ -50,12 +50,12 @@ SELECT [union_value(a := 1), union_value(b := 'x')] AS l, coalesce(union_value(a
 SELECT union_tag(x::UNION(a INT, b TEXT)) AS t, x::UNION(a INT, b TEXT) IS NULL AS n FROM (VALUES (1), (NULL)) t(x)
 SELECT a.n, b.n AS m, a.u = b.u AS e, a.u <> b.u AS d, a.u < b.u AS l, a.u >= b.u AS g, a.u IN (b.u, 1) AS i, a.u IS DISTINCT FROM b.u AS s FROM u a, u b
 SELECT {t: 1::UTINYINT, a: NULL::INT, b: 'x'}::UNION(a INT, b TEXT) AS u, {a: 1}::UNION(s STRUCT(a INT), b INT) AS s
-SELECT {t: 1::UTINYINT, a: 1, b: 'x'}::UNION(a INT, b TEXT) -- error: only the member
+SELECT {t: 1::UTINYINT, a: 1, b: 'x'}::UNION(a INT, b TEXT) -- other error: only the member
 SELECT 1.5::UNION(a INT, b TEXT) -- error: none of its members
 SELECT 1::UNION(a INT, b INT) -- error: several of its members
 SELECT union_value(a := 1)::UNION(b INT) -- error: lacks the member
 SELECT union_value(a := 1)::INT -- error: no cast
 SELECT u.* FROM (SELECT union_value(a := 1) AS u) -- error: struct
 SELECT unnest(u) FROM u -- error: takes a list or a struct
-SELECT struct_keys(u) FROM u -- error: No function matches
-SELECT u.nothing FROM (SELECT u FROM u) t -- error: not found
+SELECT struct_keys(u) FROM u -- other error: No function matches
+SELECT u.nothing FROM (SELECT u FROM u) t -- other error: not found

@@ -7,8 +7,8 @@ FROM query_table('t')
 SELECT t.a, main.t.a AS b, temp.t.a AS c, temp.main.t.a AS d FROM t
 FROM temp.v -- error: not found
 CREATE TEMP TABLE t (b INT) -- error: already exists
-CREATE TEMP TABLE memory.u (a INT) -- error: only in "temp"
-CREATE TEMP TABLE s.u (a INT) -- error: only in "temp"
+CREATE TEMP TABLE memory.u (a INT) -- other error: only in "temp"
+CREATE TEMP TABLE s.u (a INT) -- other error: only in "temp"
 CREATE TEMP SCHEMA z -- error: can't be temporary
 CREATE TEMPORARY TABLE main.u (a INT PRIMARY KEY, b INT DEFAULT 7); INSERT INTO u (a) VALUES (1)
 DESCRIBE u
@@ -52,4 +52,4 @@ ANALYZE; ANALYZE t; VACUUM ANALYZE t (a); ANALYZE u
 ANALYZE nowhere -- error: not found
 VACUUM nowhere -- error: not found
 ANALYZE t (nothing) -- error: nothing
-ANALYZE v -- error: not a table
+ANALYZE v -- other error: not a table

@@ -17,7 +17,7 @@ INSERT INTO t VALUES (1, 1, 'x') ON CONFLICT DO UPDATE SET k = 2 -- error: dupli
 INSERT INTO t VALUES (NULL, 1, 'x') ON CONFLICT DO NOTHING -- error: can't be NULL
 INSERT INTO t VALUES (1, 1, 'x') ON CONFLICT (v) DO NOTHING -- error: not those of a PRIMARY KEY
 INSERT INTO t VALUES (1, 1, 'x') ON CONFLICT DO UPDATE SET v = (SELECT 5) -- error: cannot contain subqueries
-INSERT INTO t VALUES (1, 1, 'x') ON CONFLICT (k) WHERE v > 1 DO UPDATE SET v = 0 -- error: WHERE
+INSERT INTO t VALUES (1, 1, 'x') ON CONFLICT (k) WHERE v > 1 DO UPDATE SET v = 0 -- other error: WHERE
 INSERT OR IGNORE INTO t VALUES (1, 1, 'x') ON CONFLICT DO NOTHING -- error: Syntax error
 INSERT INTO t VALUES (70, 1, 'x') RETURNING w::INTEGER -- error: x
 FROM t

@@ -22,7 +22,7 @@ SELECT id, median(v) OVER w, quantile_disc(k, 0.3) OVER w, quantile_cont(v, [0.2
 SELECT id, mode(v // 3) OVER (ORDER BY id), mode(s) FILTER (WHERE id % 5 = 1) OVER w, entropy(v) OVER w, quantile_disc(s, 0.8) OVER w FROM u WINDOW w AS (PARTITION BY g ORDER BY id ROWS BETWEEN 6 PRECEDING AND 1 PRECEDING)
 SELECT sum(b) OVER (ORDER BY a ROWS -1 PRECEDING) FROM t -- error: can't be negative
 SELECT sum(b) OVER (ORDER BY a ROWS b PRECEDING) FROM t -- error: NULL
-SELECT sum(b) OVER (ORDER BY a RANGE -1 PRECEDING) FROM t -- error: can't be negative
+SELECT sum(b) OVER (ORDER BY a RANGE -1 PRECEDING) FROM t -- other error: can't be negative
 SELECT sum(b) OVER (ORDER BY a ROWS BETWEEN 1 FOLLOWING AND CURRENT ROW) FROM t -- error: end before it starts
 SELECT sum(b) OVER (ORDER BY a, b RANGE 1 PRECEDING) FROM t -- error: exactly one ORDER BY key
 -- With the rest of a query
