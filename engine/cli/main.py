@@ -8,14 +8,16 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from decimal import Decimal
-from typing import NoReturn
+from pathlib import Path
+from typing import Any, NoReturn
 
 import pelton
+from pelton.cli.formats import FORMATS
 from pelton.cli.messages import complain
 from pelton.planner.urls import redacted
 
-FORMATS = ("table", "csv", "jsonl", "markdown")
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
 
 
@@ -44,7 +46,16 @@ def _parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("sql", nargs="?", type=_in_utf8, help="statements, with semicolons between them")
-    add("-f", "--file", action="append", default=[], help="a script to run before those; may be repeated")
+    in_turn: dict[str, Any] = {"action": "append", "dest": "scripts", "default": []}
+    add("-c", "--command", **in_turn, type=_in_utf8, metavar="SQL", help="statements or a dot command")
+    add(
+        "-f",
+        "--file",
+        **in_turn,
+        type=Path,
+        metavar="FILE",
+        help="a script; -c and -f repeat, and run in turn",
+    )
     add("--encoding", default="utf-8", help="that of scripts with no byte-order mark (default: %(default)s)")
     add("--format", choices=FORMATS, default=FORMATS[0], help="how rows are printed (default: %(default)s)")
     add("--set", action="append", default=[], type=_pair, metavar="NAME=VALUE", help="a setting")
@@ -84,17 +95,20 @@ def _forget_output() -> None:
 
 
 def _run(given: argparse.Namespace) -> None:
-    from pelton.cli.printing import Printer
+    from pelton.cli.scripts import script_at
+    from pelton.cli.shell import Leaving, Shell
 
     if given.verbose:
         import logging
 
         logging.basicConfig(format="%(message)s")
         logging.getLogger("pelton").setLevel(logging.INFO)
-    scripts = [_script(path, given.encoding) for path in given.file]
+    scripts = [
+        script_at(str(each), given.encoding) if isinstance(each, Path) else each for each in given.scripts
+    ]
     scripts += [given.sql] if given.sql is not None else []
-    with pelton.connect(**dict(given.set)) as db:
-        printer = Printer(db, given.format, {name: _value(text) for name, text in given.param})
+    with pelton.connect(**dict(given.set)) as db, suppress(Leaving):
+        shell = Shell(db, given.format, {name: _value(text) for name, text in given.param}, given.encoding)
         if given.warm:
             from pelton.cli.warming import warm
 
@@ -102,28 +116,11 @@ def _run(given: argparse.Namespace) -> None:
         elif not scripts and sys.stdin and sys.stdin.isatty():
             from pelton.cli.prompt import converse
 
-            converse(printer)
+            converse(shell)
         elif not scripts:
-            scripts = [_script("-", given.encoding)]
+            scripts = [script_at("-", given.encoding)]
         for script in scripts:
-            printer.run(script)
-
-
-def _script(path: str, encoding: str) -> str:
-    from pelton.io.filesystem.stores import failing_as
-    from pelton.io.text.decoding import marked_encoding, naming_encoding
-
-    with failing_as("read", path), open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
-        content = file.read()
-    encoding = marked_encoding(content) or encoding
-    try:
-        return content.decode(encoding).removeprefix("\ufeff")
-    except LookupError:
-        raise pelton.ProgrammingError(f"--encoding must name an encoding, and not {encoding!r}") from None
-    except UnicodeDecodeError as error:
-        line = content[: error.start].decode(encoding).count("\n") + 1
-        remedy = naming_encoding("--encoding {}")
-        raise pelton.DataError(f'"{path}", line {line} is not valid {encoding}. {remedy}') from None
+            shell.run(script)
 
 
 def _value(text: str) -> object:

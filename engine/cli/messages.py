@@ -6,6 +6,9 @@ from pelton.planner.logical.values import printable
 
 
 def complain(kind: str, message: object) -> None:
-    """Print a message with its control characters spelt out, since it may quote the data."""
-    lines = str(message).replace("\r\n", "\n").split("\n")
-    print(f"{kind}: " + "\n".join(map(printable, lines)), file=sys.stderr)
+    print(f"{kind}: {safe_lines(str(message))}", file=sys.stderr)
+
+
+def safe_lines(text: str) -> str:
+    """Spell out the control characters of a text that may quote the data, but for its line breaks."""
+    return "\n".join(map(printable, text.replace("\r\n", "\n").split("\n")))

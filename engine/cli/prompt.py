@@ -2,65 +2,106 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.completion import ThreadedCompleter
+from prompt_toolkit.enums import DEFAULT_BUFFER
+from prompt_toolkit.filters import has_focus
+from prompt_toolkit.history import FileHistory
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.output import create_output
 
 import pelton
+from pelton.cli.completion import SqlCompleter
+from pelton.cli.lexing import Highlighter
 from pelton.cli.messages import complain
-from pelton.cli.printing import Printer
+from pelton.cli.scripts import parts_of
+from pelton.cli.shell import Shell
 from pelton.planner.parser import is_complete
 from pelton.planner.urls import redacted
 
-_HISTORY_LINES = 1000
-_FAREWELLS = ("exit", "quit", ".exit", ".quit", "\\q")
+_FAREWELLS = ("exit", "quit", "\\q")
 
 
-def converse(printer: Printer) -> None:
-    print(
-        f"Pelton {pelton.__version__}. A statement ends with a semicolon. Ctrl-C cancels, and Ctrl-D leaves."
+def converse(shell: Shell) -> None:
+    output = create_output(always_prefer_tty=True)
+    output.write(f"Pelton {pelton.__version__}. A statement ends with a semicolon. Type .help for more.\n")
+    output.flush()
+    prompt = PromptSession[str](
+        "pelton> ",
+        prompt_continuation="   ...> ",
+        multiline=True,
+        lexer=Highlighter(),
+        completer=ThreadedCompleter(SqlCompleter(shell)),
+        complete_while_typing=False,
+        history=_History(os.environ.get("PELTON_HISTORY") or os.path.expanduser("~/.pelton_history")),
+        key_bindings=_keys(),
+        enable_suspend=True,
+        output=output,
     )
-    with _history():
-        while True:
-            try:
-                if (text := _statement()) is None:
-                    return
-                printer.run(text)
-            except KeyboardInterrupt:
-                print()
-            except pelton.Error as error:
-                complain("Error", error)
-
-
-def _statement() -> str | None:
-    text = ""
-    while not is_complete(text):
+    while True:
         try:
-            text += input("   ...> " if text.strip() else "pelton> ") + "\n"
+            if _is_farewell(text := prompt.prompt()):
+                return
+            _answer(shell, text)
         except EOFError:
-            print()
-            return None
-        if text.strip().rstrip(";").lower() in _FAREWELLS:
-            return None
-    return text
+            return
+        except KeyboardInterrupt:
+            pass
 
 
-@contextmanager
-def _history() -> Iterator[None]:
-    """Load and save the history, without URLs' keys, in a file that only its owner may read."""
+def _answer(shell: Shell, text: str) -> None:
     try:
-        import readline
-    except ImportError:
-        yield
-        return
-    path = os.environ.get("PELTON_HISTORY") or os.path.expanduser("~/.pelton_history")
-    readline.set_history_length(_HISTORY_LINES)
-    with suppress(OSError):
-        os.close(os.open(path, os.O_CREAT | os.O_RDONLY, 0o600))
-        readline.read_history_file(path)
-    known = readline.get_current_history_length()
-    try:
-        yield
-    finally:
-        for at in range(known, readline.get_current_history_length()):
-            readline.replace_history_item(at, redacted(readline.get_history_item(at + 1) or ""))
+        shell.run(text)
+    except KeyboardInterrupt:
+        complain("\nInterrupted", "the statement was cancelled")
+    except pelton.Error as error:
+        complain("Error", error)
+
+
+def _is_farewell(text: str) -> bool:
+    return text.strip().rstrip(";").lower() in _FAREWELLS
+
+
+def _is_ready(text: str) -> bool:
+    """Whether the text ends in a whole statement or a command.
+
+    >>> [_is_ready(text) for text in ("", "FROM t;\\n.tables", "SELECT t\\n.name", "SELECT ';")]
+    [True, True, False, False]
+    """
+    *_, (statements, _) = parts_of(text)
+    return _is_farewell(text) or is_complete(";" + statements)
+
+
+def _keys() -> KeyBindings:
+    keys = KeyBindings()
+
+    @keys.add("enter", filter=has_focus(DEFAULT_BUFFER))
+    def enter(event: KeyPressEvent) -> None:
+        buffer = event.current_buffer
+        if buffer.complete_state and buffer.complete_state.current_completion:
+            buffer.complete_state = None
+        elif _is_ready(buffer.text):
+            buffer.validate_and_handle()
+        else:
+            buffer.newline(copy_margin=False)
+
+    @keys.add("escape", "enter", filter=has_focus(DEFAULT_BUFFER))
+    def add_line(event: KeyPressEvent) -> None:
+        event.current_buffer.newline(copy_margin=False)
+
+    return keys
+
+
+class _History(FileHistory):
+    """Keeps no URL's keys, in a file that only its owner may read. The prompt works without the file too."""
+
+    def load_history_strings(self) -> Iterator[str]:
         with suppress(OSError):
-            readline.append_history_file(readline.get_current_history_length() - known, path)
+            yield from super().load_history_strings()
+
+    def store_string(self, string: str) -> None:
+        with suppress(OSError, UnicodeError):
+            os.close(os.open(self.filename, os.O_CREAT | os.O_RDONLY, 0o600))
+            super().store_string(redacted(string))
