@@ -87,7 +87,7 @@ class Spread:
         steps: dict[str, list[tuple[int, int]]] = {"Scan": [], "Probe": [], "Build": []}
         rows = share = 0
         for line in lines:
-            kind = line.split()[0]
+            kind = line.strip().partition(" ")[0]
             if kind in ("Probe", "Build"):
                 steps[kind].append((rows, share))
             if counted := re.search(r"\[([\d,]+) rows?(?:, (\d+)% on the busiest)?", line):

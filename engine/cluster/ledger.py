@@ -65,8 +65,7 @@ class Ledger:
     def add_profile(self, profile: QueryProfile, worker: str) -> None:
         for place, own in profile.pipelines.items():
             self._profile.pipelines.setdefault(place, PipelineProfile()).add(own, worker)
-        for number, seconds in profile.finishing_seconds.items():
-            self._profile.finishing_seconds[number] += seconds
+        self._profile.meter.add(profile.meter)
         self._profile.notes |= profile.notes
 
     def count_through_caller(self, stage: int, size: int) -> None:

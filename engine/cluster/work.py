@@ -95,9 +95,14 @@ class Attempt:
     def profile(self) -> QueryProfile:
         """What it did, with the last stage's pipelines numbered as the whole plan has them."""
         own, fragment, profile = self._profile, self._work.fragment, QueryProfile()
-        profile.finishing_seconds, profile.notes = own.finishing_seconds, own.notes
-        for (number, branch), each in own.pipelines.items():
-            profile.pipelines[number, branch + fragment.first_branch * (number == fragment.number)] = each
+
+        def renumbered(place: tuple[int, ...]) -> Any:
+            is_shifted = len(place) > 1 and place[0] == fragment.number
+            return (place[0], place[1] + fragment.first_branch, *place[2:]) if is_shifted else place
+
+        profile.notes = own.notes
+        profile.meter.add(own.meter, renumbered)
+        profile.pipelines = {renumbered(place): each for place, each in own.pipelines.items()}
         return profile
 
     def answer(self, *, lends: bool) -> Iterator[pa.RecordBatch]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -44,6 +45,7 @@ def offered(scheduler: Scheduler, reservation: Reservation) -> Spillable:
     spillable = (
         reservation.spillable if isinstance(reservation, Pin) else Spillable(reservation, scheduler.disk)
     )
+    spillable.on_spill = spillable.on_spill or partial(scheduler.meter.count_spill, scheduler.meter.part)
     scheduler.pool.arena.offers.add(spillable)
     return spillable
 

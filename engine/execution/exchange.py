@@ -86,6 +86,12 @@ class ExchangeGroup(TaskGroup):
         earlier = self.producer.step_rows
         return earlier and earlier + super().step_rows[not self._is_planned :]
 
+    @property
+    def step_seconds(self) -> list[float]:
+        """Storing and reading the morsels count for the exchange, or with none planned, for the next step."""
+        earlier, own, joined = self.producer.step_seconds, super().step_seconds, 1 if self._is_planned else 2
+        return earlier and [*earlier[:-1], earlier[-1] + sum(own[:joined]), *own[joined:]]
+
     def is_busy_on(self, runner: Runner) -> bool:
         return super().is_busy_on(runner) or self.producer.is_busy_on(runner)
 

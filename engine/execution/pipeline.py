@@ -19,7 +19,7 @@ from pelton.execution.materialize import storing
 from pelton.execution.morsels import MorselReader
 from pelton.execution.pacing import Pace
 from pelton.execution.placement import Placement
-from pelton.execution.profile import PipelineProfile
+from pelton.execution.profile import PipelineProfile, Place
 from pelton.execution.protocols import Input, Inputs, Operator, Sink, Source, StageResult
 from pelton.execution.reader import Reader
 from pelton.execution.segments import Segment, columns_after, is_honoured, segments_of
@@ -55,11 +55,14 @@ class PipelineExecutor:
         operators: Sequence[Operator],
         sink: Sink,
         quota: int | None,
+        place: Place,
+        profile: PipelineProfile,
         *,
         is_sorted: bool,
         calls_functions: bool,
     ) -> None:
-        self.inputs, self.quota, self.is_sorted, self.profile = inputs, quota, is_sorted, PipelineProfile()
+        self.inputs, self.quota, self.is_sorted, self.profile = inputs, quota, is_sorted, profile
+        self._place, self._meter = place, inputs.scheduler.meter
         self._scheduler, self._stage, self._sink = inputs.scheduler, stage, sink
         self._whole = p.Pipeline(source.node, tuple(operator.node for operator in operators))
         self._calls_functions = calls_functions
@@ -74,7 +77,7 @@ class PipelineExecutor:
 
     def run(self) -> OutputStream:
         for at, operator in enumerate(self._operators):
-            operator.fit(self, at)
+            self._meter.call((*self._place, at + 1), operator.fit, self, at)
         if self._stage.on_demand and not self._sink.shows_order():
             self._in_order = False
         yield from self._pass()
@@ -101,12 +104,20 @@ class PipelineExecutor:
     def _has_enough(self) -> bool:
         return self.quota is not None and self.quota <= 0
 
+    @property
+    def _reading_step(self) -> int:
+        """The step that reading this pass's rows counts for: the source, or the operator that stored them."""
+        return 0 if self._passed is None else self._passed + 1
+
     def _pass(self) -> OutputStream:
         rows, self._rows = self._rows, ()
-        loaded = [operator.load(self.inputs) for operator in self._operators[self._passed :]]
+        loaded = [
+            self._meter.call((*self._place, step), operator.load, self.inputs)
+            for step, operator in enumerate(self._operators[self._passed :], (self._passed or 0) + 1)
+        ]
         operators, held = [operator for operator, _ in loaded], [each for _, own in loaded for each in own]
         self._paces: dict[int, Pace] = {}
-        for reader, own, first in rows:
+        for reader, own, first in self._meter.making((*self._place, self._reading_step), rows):
             yield from self._read(reader, [first, *operators[1:]] if first else operators, held + own)
             del reader, own, first
             if self._has_enough:
@@ -122,7 +133,7 @@ class PipelineExecutor:
                 groups.append(group)
                 earlier = profile.rows_so_far
                 with closing(group.stream()) as stream:
-                    for outputs in profile.timed(stream):
+                    for outputs in self._meter.making(self._place, stream):
                         profile.rows_so_far = earlier + sum(group.step_rows[:1]) * (self._passed is None)
                         if self.quota is not None:
                             self.quota -= sum(output.rows for output in outputs)
@@ -276,7 +287,9 @@ class PipelineExecutor:
             profile.tasks = max(profile.tasks, group.tasks)
             counts = list(enumerate(group.step_rows, self._passed or 0))
             profile.step_rows.update(dict(counts[self._passed is not None :]))
-            profile.histories += group.histories.values()
+            for step, seconds in enumerate(group.step_seconds, self._passed or 0):
+                profile.step_seconds[max(step, self._reading_step)] += seconds
+            profile.histories += filter(None, group.histories.values())
         stats.record(workers_used=profile.tasks)
         if was_stopped and self._source.is_scan:
             profile.was_stopped = True

@@ -1,14 +1,11 @@
 """What each part of a plan did, for EXPLAIN ANALYZE."""
 
-import time
 from collections import Counter, defaultdict
-from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
-from typing import TypeVar
 
+from pelton.common.meter import Meter
 from pelton.kernels.operators.aggregate.strategy import History
 
-Item = TypeVar("Item")
 Place = tuple[int, int]
 
 
@@ -16,14 +13,15 @@ Place = tuple[int, int]
 class PipelineProfile:
     """What one pipeline did. `step_rows` counts what its source and each operator yielded.
 
+    `step_seconds` has the time of all tasks in each of those, and then in the sink.
     `histories` has, for each task, what it did in each part of an aggregation. `handed_over` has the bytes
     that changed tasks after so many operators, not counting exchanges. `rows_so_far` are the source's, and
     are kept up to date for the progress bar. On a cluster, `by_worker` has each worker's `step_rows`.
     """
 
-    seconds: float = 0.0
     tasks: int = 0
     step_rows: Counter[int] = field(default_factory=Counter)
+    step_seconds: defaultdict[int, float] = field(default_factory=lambda: defaultdict(float))
     histories: list[dict[int, History]] = field(default_factory=list)
     handed_over: Counter[int] = field(default_factory=Counter)
     was_colocated: bool = False
@@ -35,7 +33,9 @@ class PipelineProfile:
 
     def add(self, other: "PipelineProfile", worker: str) -> None:
         """Add what one more task of a cluster did."""
-        self.seconds, self.tasks = self.seconds + other.seconds, self.tasks + other.tasks
+        self.tasks += other.tasks
+        for step, seconds in other.step_seconds.items():
+            self.step_seconds[step] += seconds
         self.step_rows.update(other.step_rows)
         self.by_worker.setdefault(worker, Counter()).update(other.step_rows)
         self.histories += other.histories
@@ -44,32 +44,19 @@ class PipelineProfile:
         self.was_stopped |= other.was_stopped
         self.splits_cancelled += other.splits_cancelled
 
-    def timed(self, items: Iterator[Item]) -> Generator[Item, None, None]:
-        """Time the making of the items, leaving out the time that the consumer takes between items."""
-        while True:
-            started = time.perf_counter()
-            try:
-                item = next(items)
-            except StopIteration:
-                return
-            finally:
-                self.seconds += time.perf_counter() - started
-            yield item
-
 
 class QueryProfile:
-    """What a query did, by stage and pipeline. `moved` has the bytes of each stage that changed machines."""
+    """What a query did, by stage and pipeline. `moved` has the bytes of each stage that changed machines.
+
+    The `meter` has the parent's time: in a stage's sink, waiting for a pipeline's tasks, and in each step.
+    """
 
     def __init__(self) -> None:
         self.pipelines: dict[Place, PipelineProfile] = {}
-        self.finishing_seconds: defaultdict[int, float] = defaultdict(float)
+        self.meter = Meter[tuple[int, ...]]()
         self.notes: dict[int, str] = {}
         self.moved: Counter[int] = Counter()
 
     @property
     def progress(self) -> float:
         raise NotImplementedError
-
-
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

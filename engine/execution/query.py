@@ -1,7 +1,6 @@
 """Runs a physical plan. A stage starts when its first reader needs it, and is freed after the last."""
 
 import copy
-import time
 from collections import Counter
 from collections.abc import Collection, Generator, Iterable, Mapping
 from contextlib import closing
@@ -9,7 +8,7 @@ from typing import Any, cast
 
 from pelton.execution.limits import limited
 from pelton.execution.pipeline import PipelineExecutor
-from pelton.execution.profile import Place, QueryProfile
+from pelton.execution.profile import PipelineProfile, Place, QueryProfile
 from pelton.execution.protocols import Implement, Inputs, Sink, StageResult
 from pelton.execution.reader import Scannable
 from pelton.execution.shortage import naming_shortage
@@ -48,7 +47,7 @@ class QueryExecutor(QueryProfile):
             for table, scans in Counter([*plan.tables, *again]).items()
         }
         self._tables = [shared[table] for table in plan.tables]
-        self._last_row_time = 0.0
+        scheduler.meter = self.meter
         self._take_on(range(len(plan.stages)), received or {})
 
     @property
@@ -115,9 +114,8 @@ class QueryExecutor(QueryProfile):
         stage = self._stages[number]
         sink: Sink = self._implement(stage.sink)
         with naming_shortage(self._stages, number):
-            result = sink.finalize(self._scheduler, stage, self._run_stage(number, sink, depth))
-        if stage.sink.blocking_reason:
-            self.finishing_seconds[number] = time.perf_counter() - self._last_row_time
+            outputs = self._run_stage(number, sink, depth)
+            result = self.meter.call((number,), sink.finalize, self._scheduler, stage, outputs)
         if result.note:
             self.notes[number] = result.note
         return result
@@ -150,7 +148,6 @@ class QueryExecutor(QueryProfile):
                 with naming_shortage(self._stages, number, branch):
                     quota = yield from self._run_pipeline((number, branch), sink, quota)
                 self._retire([(number, branch)])
-            self._last_row_time = time.perf_counter()
         except GeneratorExit:
             self._scheduler.stats.record(
                 stopped_early=(number, len(stage.pipelines) - 1) not in self.pipelines
@@ -172,11 +169,14 @@ class QueryExecutor(QueryProfile):
             list(map(self._implement, pipeline.operators)),
             sink,
             quota,
+            place,
+            # A recursion's pipelines run once in each round.
+            self.pipelines.setdefault(place, PipelineProfile()),
             is_sorted=self._plan.is_sorted(pipeline),
             calls_functions=bool(self._plan.definitions),
         )
-        self.pipelines[place] = executor.profile
-        yield from executor.run()
+        with closing(executor.run()) as outputs:
+            yield from self.meter.making((*place, 0), outputs)
         return executor.quota
 
     def _iterate(self, number: int, sink: Sink, first: OutputStream, depth: int) -> OutputStream:

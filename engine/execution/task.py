@@ -1,6 +1,7 @@
 """A pipeline's task claims splits, and pushes each of their batches through the operators to the sink."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
 from functools import partial
 
 from pelton.execution.chunks import Chunk, keep_all
@@ -24,6 +25,7 @@ from pelton.scheduler.task_group import TaskGroup
 # Guesses: a text's length, how many copies of a value exist at once, and a row's hashes and row numbers.
 _TEXT_BYTES, _COPIES, _WORKING_BYTES = 24, 3, 64
 _LEAST_BATCH_ROWS = 64
+_SOURCE = 0
 
 
 @frozen
@@ -52,9 +54,14 @@ class PipelineTask:
         return self.reader.splits
 
     def run(self, task: Task) -> Iterator[None]:
+        with closing(self._run(task)) as pauses:
+            yield from task.meter.making(_SOURCE, pauses)
+
+    def _run(self, task: Task) -> Generator[None, None, None]:
+        meter, last = task.meter, len(self.operators) + 1
         task.most_batch_rows = self._batch_rows(task.share)
         counts = task.step_rows = [0] * (len(self.operators) + 1)
-        sink = self.sink.start(task, self.rows_per_task)
+        sink = meter.call(last, self.sink.start, task, self.rows_per_task)
         counting = None if self.quota is None else CountingSink(sink, self.quota, task)
         sink = counting or sink
         # Texts may be of any length, and take their full size only once they are stored.
@@ -66,9 +73,9 @@ class PipelineTask:
                 task.wants_pause |= self.on_demand
                 yield NO_ROWS
 
-        steps = [*(operator.start(task) for operator in self.operators), consume]
+        steps = [*(meter.call(at, each.start, task) for at, each in enumerate(self.operators, 1)), consume]
         offers = (each.source_filter(self.operators, at, steps[at]) for at, each in enumerate(self.operators))
-        screen = next(filter(None, offers), None)
+        screen = next((partial(meter.call, at, offer) for at, offer in enumerate(offers, 1) if offer), None)
         rows_wanted = (lambda: counting.rows_left) if counting else None
         steps = [self._guarded(step, at, rows_wanted) for at, step in enumerate(steps)]
 
@@ -76,20 +83,25 @@ class PipelineTask:
             """Push a batch through the steps. It uses no recursion, since there may be any number."""
             pending = [iter([first])]
             while pending:
+                meter.switch(len(pending) - 1)
                 if (batch := next(pending[-1], None)) is None:
                     pending.pop()
                 elif batch.rows:
                     counts[len(pending) - 1] += batch.rows
+                    meter.switch(len(pending))
                     pending.append(iter(steps[len(pending) - 1](batch)))
                 else:
                     yield
 
+        # A column is decoded when a later step first needs it, but that is still the source's work.
+        as_source = partial(meter.call, _SOURCE)
         task.batch_rows = min(self.first_batch_rows, task.most_batch_rows)
         for split in task.dealt_splits() if self.reader.is_dealt else task.splits():
             if split is None:
                 yield
                 continue
             for batch in self.reader.read(split, task):
+                batch.load_through(as_source)
                 try:
                     screened = screen(batch) if screen else batch
                     counts[0] += batch.rows - screened.rows
@@ -98,10 +110,10 @@ class PipelineTask:
                     raise _located(error, self.reader.origin_of_rows(task)) from None
                 task.batch_rows = min(2 * task.batch_rows, task.most_batch_rows)
                 yield
-            sink.end_split()
+            meter.call(last, sink.end_split)
             if counting:
                 yield
-        sink.finish()
+        meter.call(last, sink.finish)
 
     def _batch_rows(self, share: int) -> int:
         """Size batches for the task's share of memory, going by the columns that the steps name."""

@@ -24,6 +24,7 @@ class Spillable:
     def __init__(self, held: Reservation, disk: Disk) -> None:
         self.size, self.is_offered = held.block.size, False
         self._held, self._disk = held, disk
+        self.on_spill: Callable[[int], None] | None = None
         self._pin: weakref.ref[Pin] | None = None
         self._lock = threading.Lock()
 
@@ -59,6 +60,8 @@ class Spillable:
         with self._lock:
             if self.is_idle:
                 self._held = self._disk.write(self._held)
+                if self.on_spill:
+                    self.on_spill(self.size)
 
 
 class Offers:

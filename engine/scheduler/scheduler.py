@@ -5,6 +5,7 @@ from functools import cached_property
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
 
+from pelton.common.meter import Meter
 from pelton.common.stats import Tally
 from pelton.config.settings import Settings
 from pelton.kernels.compiler.store import CompileTally
@@ -40,6 +41,8 @@ class Scheduler:
         # Once a function with state has had rows, the query can't start again.
         self.has_changed_state = False
         self.stats = Tally()
+        # That of the plan which is running.
+        self.meter = Meter[tuple[int, ...]]()
         self.rejects: list[Any] = []
         self._awaited: Inbox = SimpleQueue()
         self._interruption = ""

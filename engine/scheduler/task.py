@@ -4,6 +4,7 @@ import pickle
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Protocol, TypeVar
 
+from pelton.common.meter import Meter
 from pelton.common.stats import Tally
 from pelton.kernels.compiler.declare import kernel
 from pelton.kernels.compiler.memory import I64, Record
@@ -104,6 +105,7 @@ class Report(NamedTuple):
     open_slab: int | None
     stats: Tally
     step_rows: list[int]
+    step_seconds: list[float]
     histories: dict[int, History]
     rejects: list[Any]
     is_done: bool
@@ -115,6 +117,8 @@ class Task:
         self.address = mapping.address
         self.stats = Tally()
         self.step_rows: list[int] = []
+        # It runs for the step that has the thread. The last is the sink, which has no `step_rows`.
+        self.meter = Meter[int]()
         self.histories: dict[int, History] = {}
         self.batch_rows = self.most_batch_rows = BATCH_ROWS
         self.wants_pause = self.has_ended = False
@@ -189,6 +193,7 @@ class Task:
             slab,
             Tally(self.stats),
             self.step_rows[:],
+            [self.meter.seconds[step] for step in range(len(self.step_rows) + 1)] if self.step_rows else [],
             self.histories,
             self._rejects,
             is_done,

@@ -71,6 +71,7 @@ class TaskGroup:
         self._live: dict[TaskHandle, Runner] = {}
         self._paused: dict[TaskHandle, int] = {}
         self._step_rows: dict[int, list[int]] = {}
+        self._step_seconds: dict[int, list[float]] = {}
         self.inbox: Inbox = SimpleQueue()
         self.histories: dict[int, dict[int, History]] = {}
         self.tasks = min(len(runners), len(self._splits))
@@ -79,6 +80,10 @@ class TaskGroup:
     @property
     def step_rows(self) -> list[int]:
         return [sum(counts) for counts in zip(*filter(None, self._step_rows.values()), strict=True)]
+
+    @property
+    def step_seconds(self) -> list[float]:
+        return [sum(times) for times in zip(*filter(None, self._step_seconds.values()), strict=True)]
 
     @property
     def is_stopped(self) -> bool:
@@ -172,6 +177,7 @@ class TaskGroup:
         self._scheduler.stats.merge(report.stats)
         self._scheduler.rejects += report.rejects
         self._step_rows[handle.number] = report.step_rows
+        self._step_seconds[handle.number] = report.step_seconds
         self.histories[handle.number] = report.histories
         if report.error and not self._flow.may_stop:
             raise report.error

@@ -146,10 +146,9 @@ def _apply(
     session: Session, compiles: CompileTally, change: statements.Change, memo: PlanMemo | None
 ) -> Outcome:
     work = Work(session, compiles)
-    if change.is_analyzed:
-        text, _ = explain(
-            session, change.query, compiles, analyze=True, consume=partial(apply_change, work, change)
-        )
+    if format := change.analyzed_as:
+        consume = partial(apply_change, work, change)
+        text, _ = explain(session, change.query, compiles, analyze=True, format=format, consume=consume)
         return Outcome(Bound(session, lambda _: explanation("analyzed_plan", text), {}))
     count, returned = apply_change(work, change, PlannedQuery(session, change.query, compiles, memo=memo))
     return Outcome(Bound(session, lambda _: returned, {}) if returned else None, count)

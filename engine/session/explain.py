@@ -1,4 +1,4 @@
-"""The text of EXPLAIN and EXPLAIN ANALYZE."""
+"""EXPLAIN and EXPLAIN ANALYZE: a query is planned, perhaps run, and described."""
 
 import time
 from collections import deque
@@ -6,15 +6,25 @@ from collections.abc import Callable
 
 from pelton.common.stats import Stats
 from pelton.kernels.compiler.store import CompileTally
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.explain import logical, physical
+from pelton.planner.explain.outline import Outline
+from pelton.planner.explain.text import as_json, as_text
 from pelton.planner.logical.expressions import Column, Literal
 from pelton.planner.logical.plan import Plan, Values
-from pelton.planner.logical.statements import Query
+from pelton.planner.logical.statements import Query, explain_format
 from pelton.planner.types import VARCHAR
 from pelton.planner.urls import redacted
-from pelton.session.notes import decisions_at, milliseconds, notes_on
+from pelton.session.measures import add_measures, add_summary
 from pelton.session.query import PlannedQuery
 from pelton.session.session import Session
+
+COLUMNS = "explain_key", "explain_value"
+Consume = Callable[[PlannedQuery], object]
+
+
+def _discard(run: PlannedQuery) -> None:
+    deque(run.batches(), maxlen=0)
 
 
 def explain(
@@ -24,37 +34,60 @@ def explain(
     *,
     analyze: bool,
     trace_rules: bool = False,
-    consume: Callable[[PlannedQuery], object] = lambda run: deque(run.batches(), maxlen=0),
+    format: str = "text",
+    consume: Consume = _discard,
 ) -> tuple[str, Stats | None]:
-    """Return the text, and when analyzing, the statistics of the run that it describes."""
-    lines: list[str] = []
+    """Return the plan as text, JSON or HTML, and when analyzing, the statistics of the run."""
+    format, lines = explain_format(format), list[str]()
 
     def trace(rule: str, plan: Plan) -> None:
-        lines.extend([f"{rule}:", *(f"  {line}" for line in logical.render(plan))])
+        lines.extend([f"{rule}:\n", *(f"  {redacted(line)}\n" for line in logical.render(plan))])
 
     if trace_rules:
+        if format != "text":
+            raise ProgrammingError(f"trace_rules goes only with the format 'text', not with '{format}'")
         trace("bound", query.plan)
+    outline, stats = _outline(
+        session, query, compiles, trace if trace_rules else None, consume if analyze else None
+    )
+    return "".join(lines) + {"text": as_text, "json": as_json, "html": _as_html}[format](outline), stats
+
+
+def drawn(
+    session: Session, query: Query, compiles: CompileTally, *, analyze: bool
+) -> tuple[str, str, Stats | None]:
+    """Return the text and the HTML for a notebook, which describe one run, and that run's statistics."""
+    outline, stats = _outline(session, query, compiles, None, _discard if analyze else None)
+    return as_text(outline), _as_html(outline), stats
+
+
+def _as_html(outline: Outline) -> str:
+    from pelton.planner.explain.drawing import as_html  # `html` is slow to load.
+
+    return as_html(outline)
+
+
+def _outline(
+    session: Session,
+    query: Query,
+    compiles: CompileTally,
+    trace: Callable[[str, Plan], None] | None,
+    consume: Consume | None,
+) -> tuple[Outline, Stats | None]:
     started = time.perf_counter()
-    run = PlannedQuery(session, query, compiles, trace if trace_rules else None, explaining=True)
-    if not analyze:
-        return _text([*lines, *physical.render(run.plan, {}, {})]), None
+    run = PlannedQuery(session, query, compiles, trace, explaining=True)
+    if not consume:
+        return physical.outline(run.plan), None
+    planned = time.perf_counter()
     consume(run)
+    ended, stats = time.perf_counter(), run.stats
     assert run.profile
-    stats = run.stats
-    counted = ", ".join(f"{name}={_number(value)}" for name, value in stats.as_dict().items() if value)
-    lines += physical.render(run.plan, notes_on(run.plan, run.profile), decisions_at(run.plan, run.profile))
-    return _text([*lines, f"Total {milliseconds(time.perf_counter() - started)}: {counted}"]), stats
-
-
-def _text(lines: list[str]) -> str:
-    return redacted("\n".join([*lines, ""]))
-
-
-def _number(value: object) -> str:
-    return f"{value:.3f}" if isinstance(value, float) else str(value)
+    outline = physical.outline(run.plan, only_changes=True)
+    add_measures(outline, run.plan, run.profile)
+    add_summary(outline, stats, ended - started, planned - started)
+    return outline, stats
 
 
 def explanation(key: str, text: str) -> Query:
-    names = "explain_key", "explain_value"
-    columns = tuple(Column.new(name, VARCHAR) for name in names)
-    return Query(Values(columns, ((Literal(key, VARCHAR), Literal(text, VARCHAR)),)), names)
+    columns = tuple(Column.new(name, VARCHAR) for name in COLUMNS)
+    return Query(Values(columns, ((Literal(key, VARCHAR), Literal(text, VARCHAR)),)), COLUMNS)

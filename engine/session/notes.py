@@ -1,12 +1,14 @@
-"""What a run measured and decided, in words: for EXPLAIN ANALYZE, and for the log."""
+"""What a run decided, in words: for EXPLAIN ANALYZE, and for the log."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
-from pelton.execution.profile import PipelineProfile, QueryProfile, counted
+from pelton.execution.profile import PipelineProfile, QueryProfile
 from pelton.kernels.operators.aggregate.strategy import Change, History, Mode
 from pelton.planner.explain import physical
+from pelton.planner.explain.figures import counted
+from pelton.planner.explain.outline import Place
 from pelton.planner.physical import pipelines as p
 from pelton.planner.physical.cut import PhysicalPlan
 
@@ -20,51 +22,28 @@ def decisions_made(plan: PhysicalPlan, query: QueryProfile) -> list[str]:
     lines += [line for verdict in plan.colocations.values() for line in physical.colocation_lines(verdict)]
     lines += [line.strip() for own in decisions_at(plan, query).values() for line in own]
     stopped = [profile for profile in query.pipelines.values() if profile.was_stopped]
-    return lines + [f"A scan {_stop(profile)}" for profile in stopped]
+    return lines + [f"A scan {stop_of(profile)}" for profile in stopped]
 
 
-def _stop(profile: PipelineProfile) -> str:
+def stop_of(profile: PipelineProfile) -> str:
     return f"stopped early, {counted(profile.splits_cancelled, 'split')} cancelled"
 
 
-def notes_on(plan: PhysicalPlan, query: QueryProfile) -> dict[physical.Place, str]:
-    notes: dict[physical.Place, str] = {}
-    for number, stage in enumerate(plan.stages):
-        seconds = query.finishing_seconds[number]
-        for branch in range(len(stage.pipelines)):
-            profile = query.pipelines.get((number, branch))
-            notes[number, branch] = _pipeline_note(profile) if profile else "not run"
-            if profile:
-                seconds += profile.seconds
-                notes.update({(number, branch, at): _rows_at(profile, at) for at in profile.step_rows})
-                notes[(number,)] = f"stage took {milliseconds(seconds)}"
-    return notes
-
-
-def _rows_at(profile: PipelineProfile, step: int) -> str:
-    rows, shares = profile.step_rows[step], [own[step] for _, own in sorted(profile.by_worker.items())]
-    busiest = (
-        f", {max(shares) / rows:.0%} on the busiest of {len(shares)} workers" if rows and shares[1:] else ""
-    )
-    return counted(rows, "row") + busiest
-
-
-def _pipeline_note(profile: PipelineProfile) -> str:
-    stop = f", {_stop(profile)}" * profile.was_stopped
-    return f"{milliseconds(profile.seconds)}, {counted(profile.tasks, 'task')}{stop}"
-
-
-def decisions_at(plan: PhysicalPlan, query: QueryProfile) -> dict[physical.Place, list[str]]:
+def decisions_at(
+    plan: PhysicalPlan, query: QueryProfile, *, only_changes: bool = False
+) -> dict[Place, list[str]]:
+    """With `only_changes`, leave out the stages whose tasks all aggregated in one table from start to end."""
     histories: defaultdict[tuple[int, int], list[History]] = defaultdict(list)
     for (number, _), profile in query.pipelines.items():
         for part, history in (pair for task in profile.histories for pair in task.items() if pair[1].rows):
             histories[number, part].append(history)
-    decisions: defaultdict[physical.Place, list[str]] = defaultdict(list)
+    changed = {number for (number, _), tasks in histories.items() if any(map(_has_adapted, tasks))}
+    decisions: defaultdict[Place, list[str]] = defaultdict(list)
     for (number, part), tasks in sorted(histories.items()):
-        has_parts = isinstance(plan.stages[number].sink, p.GroupEach)
-        decisions[(number,)] += _aggregation(
-            "Partial aggregation" + f" of part {part + 1}" * has_parts, tasks
-        )
+        if number in changed or not only_changes:
+            has_parts = isinstance(plan.stages[number].sink, p.GroupEach)
+            title = "Partial aggregation" + f" of part {part + 1}" * has_parts
+            decisions[(number,)] += _aggregation(title, tasks)
     for number, size in query.moved.items():
         decisions[(number,)].append(f"Bytes moved between machines: {size:,}")
     for number, note in query.notes.items():
@@ -72,6 +51,11 @@ def decisions_at(plan: PhysicalPlan, query: QueryProfile) -> dict[physical.Place
     for (number, branch), profile in query.pipelines.items():
         decisions[number, branch] += _hand_overs(plan.stages[number].pipelines[branch], profile)
     return decisions
+
+
+def _has_adapted(task: History) -> bool:
+    modes = {task.start, *(change.mode for change in task.changes)}
+    return bool(task.flushes or Mode.SKIPPING in modes or (task.changes and Mode.GROWING in modes))
 
 
 def _hand_overs(pipeline: p.Pipeline, profile: PipelineProfile) -> list[str]:
@@ -109,7 +93,3 @@ def _change(change: Change) -> str:
     rows, mode, figure = change
     reason = f"about {figure:,.0f} keys keep returning" if mode is Mode.GROWING else f"ratio {figure:.3g}"
     return f"{mode.value} after {counted(rows, 'row')} ({reason})"
-
-
-def milliseconds(seconds: float) -> str:
-    return f"{seconds * 1e3:,.1f} ms"

@@ -13,6 +13,7 @@ each value's bytes (`pelton.planner.types.items`), as keys and states need them,
 
 import ctypes
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import accumulate
 from typing import Any
 
@@ -189,6 +190,12 @@ class LazyVector:
         part = self._load_part(selection) if self._load_part and self._loaded is None else None
         return part or (self.loaded(), selection)
 
+    def load_through(self, call: Callable[..., Any]) -> None:
+        """Have `call` make the calls that load it, as one that times them would."""
+        if self._loaded is None:
+            self._load = partial(call, self._load)
+            self._load_part = self._load_part and partial(call, self._load_part)
+
     def slice(self, start: int, rows: int) -> "LazyVector":
         return LazyVector(lambda: self.loaded().slice(start, rows))
 
@@ -288,6 +295,11 @@ class Batch:
         columns = self.columns
         kept = columns if keys is None else keys
         return Batch(selection.rows, {key: DictionaryVector(columns[key], selection) for key in kept})
+
+    def load_through(self, call: Callable[..., Any]) -> None:
+        for column in self.columns.values():
+            if isinstance(column, LazyVector):
+                column.load_through(call)
 
     def split(self, rows: int) -> tuple["Batch", "Batch"]:
         """The first `rows` rows, and the rest."""

@@ -1,9 +1,8 @@
-"""Stages and their pipelines, one line to a step."""
-
-from collections.abc import Mapping, Sequence
+"""Puts each step of a physical plan into words."""
 
 from pelton.planner.common.nesting import allowing_deep_nesting
 from pelton.planner.explain.expressions import Printer, limits
+from pelton.planner.explain.outline import Outline, Pipeline, Stage, Step
 from pelton.planner.explain.windows import window_calls
 from pelton.planner.logical.expressions import TRUE
 from pelton.planner.logical.sending import Route
@@ -12,39 +11,37 @@ from pelton.planner.physical import pipelines as p
 from pelton.planner.physical.colocation import Colocation, Condition
 from pelton.planner.physical.cut import PhysicalPlan
 from pelton.planner.physical.exchanges import Verdict
-
-# A stage, a pipeline within it, and a step within that; shorter for a whole pipeline or the stage's sink.
-Place = tuple[int, ...]
+from pelton.planner.urls import redacted
 
 
 @allowing_deep_nesting
-def render(
-    plan: PhysicalPlan, notes: Mapping[Place, str], decisions: Mapping[Place, Sequence[str]]
-) -> list[str]:
-    """Render a plan. `notes` end the lines at their places, and `decisions` follow a source or a sink."""
-    show = Printer()
-
-    def noted(text: str, *place: int) -> str:
-        return f"{text.rstrip(': ')}  [{notes[place]}]" if place in notes else text.rstrip(": ")
-
-    lines = []
+def outline(plan: PhysicalPlan, *, only_changes: bool = False) -> Outline:
+    """Describe a plan. With `only_changes`, leave out the exchanges and early stops that it doesn't have."""
+    show, stages = Printer(), []
     for number, stage in enumerate(plan.stages):
-        lines.append(f"Stage {number + 1}" + ", on demand" * stage.on_demand)
+        pipelines = []
         for branch, pipeline in enumerate(stage.pipelines):
-            lines.append(noted(f"  Pipeline {number + 1}.{branch + 1}", number, branch))
-            lines.append(noted(f"    {_source(pipeline.source, plan, show)}", number, branch, 0))
-            if verdict := plan.verdicts.get((number, branch)):
-                lines += [f"      {line}" for line in verdict_lines(verdict)]
+            source = _source(pipeline.source, plan, show)
+            if (verdict := plan.verdicts.get((number, branch))) and (verdict.is_inserted or not only_changes):
+                source.notes += verdict_lines(verdict)
             if colocation := plan.colocations.get((number, branch)):
-                lines += [f"      {line}" for line in colocation_lines(colocation)]
-            lines += [f"      {line}" for line in decisions.get((number, branch), ())]
-            for index, operator in enumerate(pipeline.operators, 1):
-                lines.append(noted(f"    {_operator(operator, show)}", number, branch, index))
-        lines.append(noted(f"  {_sink(stage.sink, show)}", number))
-        if stage.reach:
-            lines.append(f"    {_reach(stage.reach)}")
-        lines += [f"    {line}" for line in (*_send(stage, plan, show), *decisions.get((number,), ()))]
-    return lines + [f"Function {printable(each.name)}: {each.description}" for each in plan.definitions]
+                source.notes += colocation_lines(colocation)
+            pipelines.append(Pipeline([source, *(_operator(each, show) for each in pipeline.operators)]))
+        sink = _sink(stage.sink, show)
+        if stage.reach and not only_changes:
+            sink.notes.append(_reach(stage.reach))
+        sink.notes += _send(stage, plan, show)
+        stages.append(Stage(pipelines, sink, stage.on_demand))
+    for step in (step for described in stages for step in described.steps):
+        step.detail, step.activity = _shown(step.detail.rstrip(": ")), _shown(step.activity)
+        step.notes = list(map(_shown, step.notes))
+    functions = [f"Function {each.name}: {each.description}" for each in plan.definitions]
+    return Outline(stages, list(map(_shown, functions)))
+
+
+def _shown(text: str) -> str:
+    """Users' text is in names, literals and even types. It shows no control character, and no URL's keys."""
+    return redacted(text if text.isprintable() else printable(text))
 
 
 def verdict_lines(verdict: Verdict) -> list[str]:
@@ -87,78 +84,99 @@ def _reach(reach: p.Reach) -> str:
     return f"Can stop early: pipeline{'s' * (len(reach.producers) > 1)} {names}{others}"
 
 
-def _source(source: p.Source, plan: PhysicalPlan, show: Printer) -> str:
+def _source(source: p.Source, plan: PhysicalPlan, show: Printer) -> Step:
     match source:
         case p.ReadTable():
-            origin = f"Scan {printable(plan.tables[source.table].name)}"
+            name = plan.tables[source.table].name
+            return Step("Scan", f" {name}: {show.list(source.columns)}", f"reading {name}")
         case p.ReadValues():
-            origin = f"Values, {len(source.rows)} rows"
-        case p.ReadBuild():
-            origin = (
-                f"Read the {'matched' if source.matched else 'unmatched'} rows of stage {source.stage + 1}"
-            )
+            return Step("Values", f", {len(source.rows)} rows: {show.list(source.columns)}", "reading values")
         case p.ReadWindows(stage, columns, positions, calls):
-            listed = [show.list(columns[: len(positions)]), window_calls(calls, show)]
-            return f"Read stage {stage + 1} with windows: {', '.join(filter(None, listed))}"
+            kept, computed = show.list(columns[: len(positions)]), window_calls(calls, show)
+            detail = f" stage {stage + 1} with windows: {', '.join(filter(None, [kept, computed]))}"
+            return Step("Read", detail, f"computing {computed}", stage)
+        case p.ReadBuild():
+            part = f"the {'matched' if source.matched else 'unmatched'} rows of "
         case p.ReadPart():
-            origin = f"Read part {source.part + 1} of stage {source.stage + 1}"
+            part = f"part {source.part + 1} of "
         case p.ReadStage():
-            origin = f"Read stage {source.stage + 1}"
+            part = ""
         case _:
             return _unnamed(source, show)
-    return f"{origin}: {show.list(source.columns)}"
+    origin = f"{part}stage {source.stage + 1}"
+    # A join's rows are the input of its probe, although this reads some of them afterwards.
+    reads = None if isinstance(source, p.ReadBuild) else source.stage
+    return Step("Read", f" {origin}: {show.list(source.columns)}", f"reading {origin}", reads)
 
 
-def _operator(operator: p.Operator, show: Printer) -> str:
+def _operator(operator: p.Operator, show: Printer) -> Step:
     match operator:
         case p.Filter(predicate, tests):
             keys = [f"{show(test.column)} in runtime filter of stage {test.stage + 1}" for test in tests]
-            return "Filter " + "; ".join([show(predicate)] * (predicate != TRUE) + keys)
+            own = [show(predicate)] * (predicate != TRUE)
+            activity = f"testing {own[0]}" if own else "dropping rows that a join won't match"
+            return Step("Filter", f" {'; '.join(own + keys)}", activity)
         case p.Project(outputs):
-            return f"Project {show.named(outputs)}"
+            detail = f" {show.named(outputs)}"
+            computed = show.list(value for column, value in outputs if value != column)
+            return Step("Project", detail, f"computing {computed}" if computed else "choosing columns")
         case p.Exchange(columns):
-            return f"Round-robin exchange: {show.list(columns)}"
+            return Step("Round-robin exchange", f": {show.list(columns)}", "dealing rows to the workers")
         case p.TopN(keys, count):
-            return f"TopN {count} by {show.order(keys)}"
+            first = f"{count} by {show.order(keys)}"
+            return Step("TopN", f" {first}", f"keeping the first {first}")
         case p.TopNPerGroup(groups, key, direction, count):
-            return f"TopN {count} by {show.order([(key, direction)])} within {show.list(groups)}"
+            first = f"{count} by {show.order([(key, direction)])} within {show.list(groups)}"
+            return Step("TopN", f" {first}", f"keeping the first {first}")
         case p.Unnest(_, element, elements):
-            return f"Unnest {show.named([(element, elements)])}"
+            return Step("Unnest", f" {show.named([(element, elements)])}", f"unnesting {show(elements)}")
         case p.Probe(stage, keys, residual, yields, mark=mark, test=test):
             how = f"on {show.list(keys)}" if keys else "by nested loop"
             where = f" where {show(residual)}" if residual != TRUE else ""
             marking = (f" as {show(mark)}" if mark else "") + (f" by {show(test)}" if test != TRUE else "")
-            return f"Probe stage {stage + 1} {how}{where}, yielding {yields.value}{marking}"
+            detail = f" stage {stage + 1} {how}{where}, yielding {yields.value}{marking}"
+            return Step("Probe", detail, f"joining {how}", stage)
     return _unnamed(operator, show)
 
 
-def _sink(sink: p.Sink, show: Printer) -> str:
+def _sink(sink: p.Sink, show: Printer) -> Step:
     match sink:
         case p.Round(columns):
-            return f"Rows from a loop: {show.list(columns)}"
+            return Step("Rows from a loop", f": {show.list(columns)}", "reading a recursion's rows")
         case p.Loop(columns):
             rounds = (
                 f"its last round as stage {sink.last + 1}, and all its rounds as stage {sink.history + 1}"
             )
-            return f"Loop over stage {sink.step + 1}, with {rounds}: {show.list(columns)}"
+            detail = f" over stage {sink.step + 1}, with {rounds}: {show.list(columns)}"
+            return Step("Loop", detail, "going round a recursion")
         case p.StreamingWindow(columns):
-            return f"Stream to windows: {show.list(columns)}"
+            return Step("Stream to windows", f": {show.list(columns)}", "passing rows to a window")
         case p.Collect(columns, offset, count):
-            return f"{type(sink).__name__}{limits(offset, count)}: {show.list(columns)}"
+            activity = "making the answer's rows" if sink.is_delivered else "storing rows"
+            return Step(type(sink).__name__, f"{limits(offset, count)}: {show.list(columns)}", activity)
         case p.Group(keys, _, aggregates):
-            return f"Aggregate by {show.list(keys) or '()'}: {show.list(aggregates)}"
+            by, calls = show.list(keys), show.list(aggregates)
+            activity = f"grouping by {by}" if by else f"computing {calls}"
+            return Step("Aggregate", f" by {by or '()'}: {calls}", activity)
         case p.GroupEach(parts):
-            return " | ".join(_sink(part, show).rstrip(": ") for part in parts)
+            details = (_sink(part, show).detail.rstrip(": ") for part in parts)
+            return Step("Aggregate", " | Aggregate".join(details), f"grouping in {len(parts)} ways")
         case p.Build(columns, keys):
-            return f"Build on {show.list(keys) or '()'}: {show.list(columns)}"
+            on = show.list(keys)
+            activity = f"indexing a join's rows by {on}" if on else "storing a join's rows"
+            return Step("Build", f" on {on or '()'}: {show.list(columns)}", activity)
         case p.Graph(function, arguments, ends, weight):
-            return f"Graph {show.graph(function, arguments, ends, weight)}"
+            return Step("Graph", f" {show.graph(function, arguments, ends, weight)}", f"running {function}()")
         case p.Sort(_, keys, offset, count, groups):
             within = f" within {show.list(key for key, _ in keys[:groups])}" if groups else ""
-            return f"Sort by {show.order(keys[groups:]) or '()'}{limits(offset, count)}{within}"
+            detail = f" by {show.order(keys[groups:]) or '()'}{limits(offset, count)}{within}"
+            return Step(
+                "Sort", detail, f"sorting by {show.order(keys)}" if keys else "storing a window's rows"
+            )
     return _unnamed(sink, show)
 
 
-def _unnamed(node: p.Node, show: Printer) -> str:
+def _unnamed(node: p.Node, show: Printer) -> Step:
     """Show a node that has no wording of its own by its class and its expressions."""
-    return f"{type(node).__name__}: {show.list(node.expressions())}"
+    name = type(node).__name__
+    return Step(name, f": {show.list(node.expressions())}", f"running {name}")

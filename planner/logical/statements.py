@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import field, replace
 
 from pelton.planner.common.frozen import frozen
+from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.logical.building import projected
 from pelton.planner.logical.catalog import Constraints, Macro, Place, Progression, Stored, View
 from pelton.planner.logical.expressions import TRUE, Column, Expr
@@ -34,6 +35,18 @@ class Query:
 class Explain:
     query: Query
     analyze: bool
+    format: str = "text"
+
+
+def explain_format(written: object) -> str:
+    """Check the name of a format of EXPLAIN, and return it in lower case."""
+    name = str(written).lower()
+    if name in ("text", "json", "html", "default"):
+        return "text" if name == "default" else name
+    is_duckdbs = name in ("graphviz", "yaml", "mermaid", "compact", "query_tree", "no_output")
+    raise (NotSupportedError if is_duckdbs else ProgrammingError)(
+        f"EXPLAIN has no format {written!r}. Its formats are text, json and html"
+    )
 
 
 @frozen
@@ -191,7 +204,8 @@ class Change:
     on_conflict: OnConflict | None = None
     returning: Rowwise | None = None
     is_bulk: bool = False
-    is_analyzed: bool = False
+    # The format of the EXPLAIN ANALYZE that it is under, if any.
+    analyzed_as: str | None = None
     draws: tuple[str, ...] = ()
 
     def with_drawn(self, rows: Callable[[int], Iterable[tuple[Expr, ...]]]) -> "Change":

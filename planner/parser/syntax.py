@@ -298,7 +298,7 @@ class Unpivoting(Node):
 
 
 class Explaining(Node):
-    """EXPLAIN of the statement `this`, which `analyze` runs too."""
+    """EXPLAIN of the statement `this` in some `format`, which `analyze` runs too."""
 
 
 class Command(Node):

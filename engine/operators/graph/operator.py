@@ -4,7 +4,6 @@ import contextvars
 from collections.abc import Iterator
 from typing import Any
 
-from pelton.execution.profile import counted
 from pelton.execution.protocols import LocalSink, Sink, StageResult
 from pelton.execution.reader import Reading
 from pelton.kernels.compiler.memory import U32
@@ -19,6 +18,7 @@ from pelton.operators.graph.reader import GraphReader, Solved
 from pelton.operators.graph.vertices import Vertices, number_vertices
 from pelton.operators.table import implements
 from pelton.planner.errors import MissingVertexError
+from pelton.planner.explain.figures import counted
 from pelton.planner.logical.graphs import Role
 from pelton.planner.logical.values import describe
 from pelton.planner.physical import pipelines as p

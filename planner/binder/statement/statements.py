@@ -48,6 +48,7 @@ from pelton.planner.logical.statements import (
     Statement,
     Store,
     Transaction,
+    explain_format,
 )
 from pelton.planner.parser import Parsed, syntax
 from pelton.planner.parser.errors import error_at
@@ -75,11 +76,12 @@ def _scope(catalog: Catalog, parameters: Mapping[str, object]) -> Scope:
 def _bind(node: Node, scope: Scope) -> Statement:
     match node:
         case syntax.Explaining():
-            query, analyze = take(node, "this", "analyze")
+            query, analyze, written = take(node, "this", "analyze", "format")
+            format = explain_format(written or "")
             if type(query) is not syntax.Changing:
-                return Explain(bind_whole_query(query, scope), analyze)
+                return Explain(bind_whole_query(query, scope), analyze, format)
             change = bind_change(query, scope)
-            return replace(change, is_analyzed=True) if analyze else Explain(change.query, analyze=False)
+            return replace(change, analyzed_as=format) if analyze else Explain(change.query, False, format)
         case syntax.Setting():
             name, value = take(node, "this", "value")
             given = value and (value.name if bare_name(value) else python_constant(value, scope, "SET"))

@@ -1,5 +1,6 @@
 """One statement, whose first word picks its rule."""
 
+from pelton.planner.errors import ProgrammingError
 from pelton.planner.parser import syntax
 from pelton.planner.parser.cursor import Cursor, Rule
 from pelton.planner.parser.expression.brackets import may_be_at_query
@@ -31,12 +32,30 @@ def statement(cursor: Cursor) -> Node:
 
 
 def _explain(cursor: Cursor) -> Node:
-    analyze = cursor.accept("ANALYZE", "ANALYSE") or cursor.accept_phrase("(", "ANALYZE", ")")
+    options = [("ANALYZE", "")] if cursor.accept("ANALYZE", "ANALYSE") else []
     if cursor.word == "(" and not may_be_at_query(cursor, 1):
-        cursor.refuse("An option of EXPLAIN")
+        options += cursor.bracketed(_explain_option)
     if cursor.word in _RULES:
         cursor.refuse(f"EXPLAIN {cursor.word}")
-    return syntax.Explaining(this=statement(cursor), analyze=bool(analyze))
+    formats = [value for option, value in options if option == "FORMAT"]
+    if len(formats) > 1:
+        raise ProgrammingError("EXPLAIN takes only one FORMAT")
+    analyze = ("ANALYZE", "") in options
+    return syntax.Explaining(
+        this=statement(cursor), analyze=analyze, format=formats[0] if formats else "text"
+    )
+
+
+def _explain_option(cursor: Cursor) -> tuple[str, str]:
+    if cursor.accept("FORMAT"):
+        return "FORMAT", "" if cursor.word in (",", ")") else cursor.advance().text
+    if not cursor.accept("ANALYZE", "ANALYSE"):
+        cursor.refuse("An option of EXPLAIN other than ANALYZE and FORMAT")
+    if cursor.word in ("FALSE", "OFF") or cursor.token.text == "0":
+        # DuckDB would run the statement all the same.
+        cursor.refuse("Turning ANALYZE off, other than by leaving it out,")
+    cursor.accept("TRUE", "ON")
+    return "ANALYZE", ""
 
 
 def _prepare(cursor: Cursor) -> Node:

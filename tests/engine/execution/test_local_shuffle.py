@@ -7,7 +7,8 @@ import pytest
 
 import pelton
 from pelton.kernels.compiler.store import CompileTally
-from pelton.planner.explain.physical import render
+from pelton.planner.explain.physical import outline
+from pelton.planner.explain.text import as_text
 from pelton.session.query import PlannedQuery
 
 VERTICES = 200_001
@@ -78,7 +79,7 @@ def test_parallelism_must_divide(workers, sink_tasks, sql, line):
     with prepared(pelton.connect(workers=workers, executor="threads")) as db:
         result = db.sql(sql)
         run = PlannedQuery(db._session, result._bound.statement, CompileTally(), sink_tasks=sink_tasks)
-        assert re.search(line, "\n".join(render(run.plan, {}, {})))
+        assert re.search(line, as_text(outline(run.plan)))
         assert run.table() == result.to_arrow_table()
         assert run.stats.colocation_groups == ("group" in line) == (run.stats.exchanged_bytes == 0)
         assert "group" not in line or run.profile.pipelines[1, 0].tasks == int(line[-1])

@@ -1,4 +1,5 @@
 import re
+from unittest import TestCase
 
 import numpy as np
 import pyarrow as pa
@@ -19,8 +20,9 @@ def run(key, rows=ROWS, **options):
     groups = f"SELECT count(*) AS n, sum(i) AS total FROM range({rows}) t(i) GROUP BY {key}"
     with pelton.connect(workers=1, fusion="never", **options) as db:
         result = db.sql(f"SELECT sum(n), sum(total) FROM ({groups})")
-        assert result.fetchall() == [(rows, rows * (rows - 1) // 2)]
-        steps = re.search("Task 1: (.*)", result.explain(analyze=True))[1]
+        with TestCase().assertLogs("pelton") as log:
+            assert result.fetchall() == [(rows, rows * (rows - 1) // 2)]
+        steps = re.search("Task 1: (.*)", "\n".join(log.output))[1]
         return [step.split()[0] for step in steps.split("; ")], result.stats
 
 
