@@ -23,7 +23,7 @@ _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise pelton.ProgrammingError(f"{redacted(message)}. See {self.prog} --help")
+        raise pelton.InvalidInputException(f"{redacted(message)}. See {self.prog} --help")
 
 
 def _pair(text: str) -> tuple[str, str]:

@@ -18,11 +18,13 @@ def script_at(path: str, encoding: str) -> str:
     try:
         return content.decode(encoding).removeprefix("\ufeff")
     except LookupError:
-        raise pelton.ProgrammingError(f"--encoding must name an encoding, and not {encoding!r}") from None
+        raise pelton.InvalidInputException(
+            f"--encoding must name an encoding, and not {encoding!r}"
+        ) from None
     except UnicodeDecodeError as error:
         line = content[: error.start].decode(encoding).count("\n") + 1
         remedy = naming_encoding("--encoding {}")
-        raise pelton.DataError(f'"{path}", line {line} is not valid {encoding}. {remedy}') from None
+        raise pelton.InvalidDataError(f'"{path}", line {line} is not valid {encoding}. {remedy}') from None
 
 
 def parts_of(script: str) -> Iterator[tuple[str, str]]:

@@ -55,7 +55,7 @@ class Shell:
         name, *rest = line.rstrip().removesuffix(";").split(maxsplit=1)
         name, argument = name.lower(), "".join(rest).rstrip()
         if name not in COMMANDS:
-            raise pelton.ProgrammingError(
+            raise pelton.InvalidInputException(
                 f"There is no command {name}.{suggestion(name, COMMANDS)} Type .help for the list"
             )
         is_quoted = len(argument) > 1 and argument[0] == argument[-1] and argument[0] in "'\""
@@ -76,13 +76,13 @@ class Shell:
         listing = "SELECT sql FROM sqlite_master WHERE tbl_name ILIKE ? AND sql IS NOT NULL"
         found = self.rows(listing, pattern or "%")
         if pattern and not found:
-            raise pelton.ProgrammingError(f'No table or view is like "{pattern}". Type .tables for the list')
+            raise pelton.CatalogException(f'No table or view is like "{pattern}". Type .tables for the list')
         for (sql,) in found:
             print(safe_lines(sql))
 
     def _timer(self, switch: str) -> None:
         if switch.lower() not in ("on", "off"):
-            raise pelton.ProgrammingError("Write .timer on or .timer off")
+            raise pelton.InvalidInputException("Write .timer on or .timer off")
         self._is_timing = switch.lower() == "on"
 
     def _mode(self, written: str) -> None:
@@ -92,15 +92,17 @@ class Shell:
         elif format in FORMATS:
             self._format = format
         else:
-            raise pelton.ProgrammingError(f'There is no mode "{written}". The modes are {", ".join(FORMATS)}')
+            raise pelton.InvalidInputException(
+                f'There is no mode "{written}". The modes are {", ".join(FORMATS)}'
+            )
 
     def _read(self, written: str) -> None:
         if not written:
-            raise pelton.ProgrammingError("Name a script, as in .read job.sql")
+            raise pelton.InvalidInputException("Name a script, as in .read job.sql")
         path = os.path.expanduser(written)
         script = script_at(path, self._encoding)
         if (real := os.path.realpath(path)) in self._open_scripts:
-            raise pelton.ProgrammingError(f'"{written}" reads itself, and so would never end')
+            raise pelton.InvalidInputException(f'"{written}" reads itself, and so would never end')
         self._open_scripts.append(real)
         try:
             self.run(script)

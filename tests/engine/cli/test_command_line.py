@@ -7,6 +7,7 @@ import re
 import select
 import subprocess
 import sys
+import termios
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,7 @@ import tpch_data
 from wcwidth import wcswidth
 
 import pelton
+from pelton.cli.formats import FORMATS
 
 COMMAND = str(Path(sys.executable).with_name("pelton"))
 ROWS = "SELECT * FROM (VALUES (1, '日本語'), (22, 'a|b <i>\x1b[31m\n'), (NULL, 'किताब')) t(n, s)"
@@ -33,8 +35,8 @@ def output(*arguments, **options):
 
 
 def test_table_is_aligned_and_safe_whatever_the_locale():
-    *lines, summary = output(ROWS, LC_ALL="C", PYTHONUTF8="0", PYTHONCOERCECLOCALE="0").splitlines()
-    assert (len({wcswidth(line) for line in lines}), summary) == (1, "3 rows")
+    lines = output(ROWS, LC_ALL="C", PYTHONUTF8="0", PYTHONCOERCECLOCALE="0").splitlines()
+    assert (len({wcswidth(line) for line in lines}), len(lines)) == (1, 8)
     assert "a|b <i>\\x1b[31m\\n" in lines[5]
 
 
@@ -55,6 +57,39 @@ def test_script_with_settings_and_parameters(tmp_path, encoding):
     given = ["--param", "n=1", "--param", "zip=007", "--param", f"out={tmp_path}/t.csv", "--set", "workers=3"]
     given += ["--encoding", "cp1252"]  # A byte-order mark overrules it.
     assert output("-f", tmp_path / "job.sql", "--format", "csv", *given) == "n,zip\n2,007\né\n3\n"
+
+
+@pytest.mark.parametrize("rows", [0, 1, 200_000])
+def test_json_is_one_array(rows):
+    printed = output("--format=json", "-c", f"SELECT range AS n, 'a\nb' AS s FROM range({rows})")
+    assert json.loads(printed) == [{"n": n, "s": "a\nb"} for n in range(rows)]
+
+
+def test_commands_and_files_run_in_turn(tmp_path):
+    (tmp_path / "inner.sql").write_text("INSERT INTO t VALUES (2);\n.mode jsonl\n")
+    (tmp_path / "job.sql").write_text(f".read {tmp_path}/inner.sql\nSELECT t\n.n FROM t;\n.tables\n.schema t")
+    printed = output("-c", "CREATE TABLE t (n INT)", "-f", tmp_path / "job.sql", "-c", ".quit", "-c", "oops")
+    assert printed == '{"n":2}\nt\nCREATE TABLE t(n INTEGER);\n'
+
+
+def test_a_script_that_reads_itself_is_stopped(tmp_path):
+    (tmp_path / "job.sql").write_text(f".read {tmp_path}/job.sql")
+    assert "reads itself" in run("-f", tmp_path / "job.sql")[2]
+
+
+def test_the_timer_and_the_help():
+    status, printed, errors = run(stdin=b".help\n.timer on\nSELECT 1;\n.timer off\nSELECT 2;")
+    assert status == 0 and re.fullmatch(r"Time: [\d.]+ s\n", errors)
+    assert all(f".{name} " in printed for name in ("help", "tables", "schema", "timer", "mode", "read"))
+
+
+def test_a_plan_is_printed_as_lines():
+    assert output("EXPLAIN ANALYZE SELECT 1").startswith("The query took")
+
+
+def test_a_script_does_not_import_the_prompt():
+    status, _, imports = run("-c", ".tables", "-c", "SELECT 1", PYTHONPROFILEIMPORTTIME="1")
+    assert status == 0 and "pelton.cli.shell" in imports and "prompt_toolkit" not in imports
 
 
 def test_script_that_is_no_utf8_needs_its_encoding():
@@ -86,6 +121,11 @@ def test_standard_input_the_module_and_the_version():
         (["--param", "x", "SELECT 1"], "name=value"),
         (["--format", "xml", "SELECT 1"], "markdown"),
         (["SELECT 1; SELECT $x"], "$x"),
+        (["-c", ".tabels"], 'Did you mean ".tables"'),
+        (["-c", ".mode xml"], "markdown"),
+        (["-c", ".timer"], ".timer on"),
+        (["-c", ".schema absent"], "Type .tables"),
+        (["-c", ".read absent.sql"], "absent.sql"),
     ],
 )
 def test_error_is_short_and_sets_the_status(arguments, message):
@@ -104,7 +144,7 @@ def test_warnings_and_decisions_go_to_standard_error(tmp_path):
     assert "delimiter ';'" in errors and "\nWarning: 1 row was rejected" in errors
 
 
-@pytest.mark.parametrize("arguments", [["--format", each] for each in ("table", "csv", "jsonl", "markdown")])
+@pytest.mark.parametrize("arguments", [["--format", each] for each in FORMATS])
 def test_closed_pipe_is_quiet(arguments):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(
@@ -116,14 +156,19 @@ def test_closed_pipe_is_quiet(arguments):
 
 
 class Terminal:
+    """The prompt on a pseudo-terminal. It draws a prompt whole only once it has turned on bracketed paste."""
+
+    READY = r"\x1b\[\?2004h.*pelton>"
+
     def __init__(self, history):
         self._ours, theirs = pty.openpty()
-        environment = os.environ | {"PELTON_HISTORY": str(history), "TERM": "xterm"}
+        termios.tcsetwinsize(theirs, (24, 100))
+        environment = {"PELTON_HISTORY": str(history), "TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
         self.process = subprocess.Popen(
-            [COMMAND], stdin=theirs, stdout=theirs, stderr=theirs, env=environment
+            [COMMAND], stdin=theirs, stdout=theirs, stderr=theirs, env=os.environ | environment
         )
         os.close(theirs)
-        self.type("", "pelton> ")
+        self.type("", self.READY)
 
     def type(self, keys, awaited):
         os.write(self._ours, keys.encode())
@@ -132,6 +177,9 @@ class Terminal:
             assert select.select([self._ours], [], [], 200)[0], shown
             shown += os.read(self._ours, 4096)
         return shown.decode(errors="replace")
+
+    def enter(self, keys, awaited=""):
+        return self.type(f"{keys}\r", f"{awaited}.*{self.READY}")
 
     def leave(self):
         os.write(self._ours, b"\x04")
@@ -142,18 +190,27 @@ class Terminal:
 
 def test_prompt_survives_errors_shows_progress_and_remembers(tmp_path):
     terminal = Terminal(tmp_path / "history")
-    terminal.type("SELECT 'a;\n", r"\.\.\.> ")
-    terminal.type("b' AS s;\n", r"a;\\nb.*pelton> ")
-    terminal.type("SELECT oops, 's3://id:hush@bucket/a.csv';\n", "Error.*pelton> ")
-    terminal.type("SELECT sum(hash(range)) FROM range(10000000000000);\n", r"\d% \[")
+    terminal.type("SELECT 'a;\r", r"\.\.\.>")
+    terminal.enter("b' AS s;", r"a;\\nb")
+    terminal.enter("SELECT oops, 's3://id:hush@bucket/a.csv';", "Error")
+    terminal.type("SELECT sum(hash(range)) FROM range(10000000000000);\r", r"\d% \[")
     terminal.process.send_signal(2)
-    terminal.type("", "pelton> ")
-    terminal.type("SELECT 6 * 7;\n", "42.*pelton> ")
+    terminal.type("", f"cancelled.*{terminal.READY}")
+    terminal.enter("SELECT 6\r* 7;", "42")
     assert terminal.leave() == 0
     assert "s3://***@bucket" in (tmp_path / "history").read_text()
     terminal = Terminal(tmp_path / "history")
-    terminal.type("\x1b[A\n", "42.*pelton> ")
+    terminal.type("\x1b[A", r"\.\.\.>")
+    terminal.enter("", "42")
     assert (terminal.leave(), (tmp_path / "history").stat().st_mode & 0o077) == (0, 0)
+
+
+def test_prompt_highlights_and_completes(tmp_path):
+    terminal = Terminal(tmp_path / "history")
+    assert re.search(r"\x1b\[0;32;1mCREATE", terminal.enter("CREATE TABLE journeys AS SELECT 6 * 7;"))
+    terminal.type("FROM jour\t", "neys")
+    terminal.enter(";", "42")
+    assert terminal.leave() == 0
 
 
 @pytest.mark.slow
