@@ -8,7 +8,7 @@ from pelton.api.arguments import whole_number
 from pelton.api.display import Preview
 from pelton.api.relation.storing import Storing
 from pelton.planner.errors import InvalidInputException, NoPartialError
-from pelton.planner.logical.statements import Explain, Query
+from pelton.planner.logical.statements import Explain
 from pelton.planner.types import VARCHAR
 from pelton.session.prepared import BoundText
 from pelton.session.query import as_text, first_rows
@@ -79,8 +79,19 @@ class Result(Storing):
         )
 
     def _repr_html_(self) -> str | None:
-        is_table = isinstance(self._bound.statement, Query) and not self._session.database.is_closed
-        return self._preview(_SHOWN_ROWS).html() if is_table else None
+        if self._session.database.is_closed:
+            return None
+        if isinstance(statement := self._bound.statement, Explain) and statement.format == "json":
+            return None
+        plan = self._explanation()
+        return self._preview(_SHOWN_ROWS).html() if plan is None else plan._repr_html_()
+
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
+        """A notebook asks for both text and HTML, and an EXPLAIN ANALYZE gives them from one run."""
+        if self._session.database.is_closed or (plan := self._explanation()) is None:
+            return {}
+        drawing = plan._repr_html_()
+        return {"text/plain": plan.rstrip()} | ({"text/html": drawing} if drawing else {})
 
     def _text(
         self,
@@ -91,9 +102,8 @@ class Result(Storing):
         *,
         is_turned: bool = False,
     ) -> str:
-        statement = self._bound.statement
-        if isinstance(statement, Explain):
-            return self.explain(statement.analyze).rstrip()
+        if (plan := self._explanation()) is not None:
+            return plan.rstrip()
         if max_width is None:
             max_width = shutil.get_terminal_size((_WIDTH_WITHOUT_A_TERMINAL, 0)).columns
         cut_width = None if max_col_width is None else whole_number("max_col_width", max_col_width, 1)

@@ -15,7 +15,7 @@ from pelton.session.changes.applying import apply_change
 from pelton.session.changes.committing import commit
 from pelton.session.changes.constraints import check_constraints, check_key
 from pelton.session.changes.work import Work
-from pelton.session.explain import explain, explanation
+from pelton.session.explain import Analyzed, explain
 from pelton.session.planning import PlanMemo
 from pelton.session.prepared import Bound
 from pelton.session.query import PlannedQuery
@@ -150,7 +150,7 @@ def _apply(
     work = Work(session, compiles)
     if format := change.analyzed_as:
         consume = partial(apply_change, work, change)
-        text, _ = explain(session, change.query, compiles, analyze=True, format=format, consume=consume)
-        return Outcome(Bound(session, lambda _: explanation("analyzed_plan", text), {}))
+        plan, _ = explain(session, change.query, compiles, analyze=True, format=format, consume=consume)
+        return Outcome(Analyzed(session, plan))
     count, returned = apply_change(work, change, PlannedQuery(session, change.query, compiles, memo=memo))
     return Outcome(Bound(session, lambda _: returned, {}) if returned else None, count)

@@ -3,10 +3,11 @@
 import time
 from collections import deque
 from collections.abc import Callable
+from typing import Any
 
 from pelton.common.stats import Stats
 from pelton.kernels.compiler.store import CompileTally
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import InvalidInputException
 from pelton.planner.explain import logical, physical
 from pelton.planner.explain.outline import Outline
 from pelton.planner.explain.text import as_json, as_text
@@ -16,6 +17,7 @@ from pelton.planner.logical.statements import Query, explain_format
 from pelton.planner.types import VARCHAR
 from pelton.planner.urls import redacted
 from pelton.session.measures import add_measures, add_summary
+from pelton.session.prepared import Bound
 from pelton.session.query import PlannedQuery
 from pelton.session.session import Session
 
@@ -27,6 +29,26 @@ def _discard(run: PlannedQuery) -> None:
     deque(run.batches(), maxlen=0)
 
 
+class Explanation(str):
+    """A plan as text, JSON or HTML. A notebook draws it, unless it is JSON or traces the rules."""
+
+    outline: Outline | None = None
+
+    def _repr_html_(self) -> str | None:
+        return self.outline and _as_html(self.outline)
+
+    def _repr_pretty_(self, printer: Any, is_cycle: bool) -> None:
+        printer.text(self.rstrip())
+
+
+class Analyzed(Bound):
+    """The row that EXPLAIN ANALYZE of a change gives. It was made once, since the change must not repeat."""
+
+    def __init__(self, session: Session, plan: Explanation) -> None:
+        super().__init__(session, lambda _: explanation("analyzed_plan", plan), {})
+        self.plan = plan
+
+
 def explain(
     session: Session,
     query: Query,
@@ -36,8 +58,8 @@ def explain(
     trace_rules: bool = False,
     format: str = "text",
     consume: Consume = _discard,
-) -> tuple[str, Stats | None]:
-    """Return the plan as text, JSON or HTML, and when analyzing, the statistics of the run."""
+) -> tuple[Explanation, Stats | None]:
+    """Return the plan, and when analyzing, the statistics of the run."""
     format, lines = explain_format(format), list[str]()
 
     def trace(rule: str, plan: Plan) -> None:
@@ -45,20 +67,14 @@ def explain(
 
     if trace_rules:
         if format != "text":
-            raise ProgrammingError(f"trace_rules goes only with the format 'text', not with '{format}'")
+            raise InvalidInputException(f"trace_rules goes only with the format 'text', not with '{format}'")
         trace("bound", query.plan)
     outline, stats = _outline(
         session, query, compiles, trace if trace_rules else None, consume if analyze else None
     )
-    return "".join(lines) + {"text": as_text, "json": as_json, "html": _as_html}[format](outline), stats
-
-
-def drawn(
-    session: Session, query: Query, compiles: CompileTally, *, analyze: bool
-) -> tuple[str, str, Stats | None]:
-    """Return the text and the HTML for a notebook, which describe one run, and that run's statistics."""
-    outline, stats = _outline(session, query, compiles, None, _discard if analyze else None)
-    return as_text(outline), _as_html(outline), stats
+    plan = Explanation("".join(lines) + {"text": as_text, "json": as_json, "html": _as_html}[format](outline))
+    plan.outline = None if trace_rules or format == "json" else outline
+    return plan, stats
 
 
 def _as_html(outline: Outline) -> str:
@@ -90,4 +106,4 @@ def _outline(
 
 def explanation(key: str, text: str) -> Query:
     columns = tuple(Column.new(name, VARCHAR) for name in COLUMNS)
-    return Query(Values(columns, ((Literal(key, VARCHAR), Literal(text, VARCHAR)),)), COLUMNS)
+    return Query(Values(columns, ((Literal(key, VARCHAR), Literal(str(text), VARCHAR)),)), COLUMNS)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import field, replace
 
 from pelton.planner.common.frozen import frozen
-from pelton.planner.errors import NotSupportedError, ProgrammingError
+from pelton.planner.errors import InvalidInputException, NotImplementedException
 from pelton.planner.logical.building import projected
 from pelton.planner.logical.catalog import Constraints, Macro, Place, Progression, Stored, View
 from pelton.planner.logical.expressions import TRUE, Column, Expr
@@ -44,7 +44,7 @@ def explain_format(written: object) -> str:
     if name in ("text", "json", "html", "default"):
         return "text" if name == "default" else name
     is_duckdbs = name in ("graphviz", "yaml", "mermaid", "compact", "query_tree", "no_output")
-    raise (NotSupportedError if is_duckdbs else ProgrammingError)(
+    raise (NotImplementedException if is_duckdbs else InvalidInputException)(
         f"EXPLAIN has no format {written!r}. Its formats are text, json and html"
     )
 

@@ -19,7 +19,7 @@ from pelton.planner.logical.catalog import View
 from pelton.planner.logical.statements import Explain, Query
 from pelton.planner.types import Family, SqlType
 from pelton.session.composing import Composable
-from pelton.session.explain import explain, explanation
+from pelton.session.explain import Analyzed, Explanation, explain, explanation
 from pelton.session.prepared import Bound, BoundText
 from pelton.session.query import PlannedQuery, first_rows, schema_of
 from pelton.session.session import Session
@@ -123,13 +123,28 @@ class Running(Fetching, Composable):
         """Do nothing, since a result holds no rows."""
 
     @also_called(type="analyze")
-    def explain(self, analyze: Any = False, format: str | None = None, *, trace_rules: bool = False) -> str:
-        """Show the pipelines, with rows and times if `analyze`. `trace_rules` adds each rewrite's result."""
-        text, stats = explain(
-            self._session, *self._explained(), analyze=_is_analyzed(analyze), trace_rules=trace_rules
+    def explain(
+        self, analyze: Any = False, format: str | None = None, *, trace_rules: bool = False
+    ) -> Explanation:
+        """Return the plan as "text", "json" or "html", with rows and times if `analyze`. A notebook draws it.
+
+        `trace_rules` adds each rewrite's result.
+        """
+        plan, stats = explain(
+            self._session,
+            *self._explained(),
+            analyze=_is_analyzed(analyze),
+            trace_rules=trace_rules,
+            format="text" if format is None else format,
         )
         self._stats = stats or self._stats
-        return text
+        return plan
+
+    def _explanation(self) -> Explanation | None:
+        """The plan that this result holds, if it is that of an EXPLAIN."""
+        if isinstance(statement := self._bound.statement, Explain):
+            return self.explain(statement.analyze, statement.format)
+        return self._bound.plan if isinstance(self._bound, Analyzed) else None
 
     def _explained(self) -> tuple[Query, CompileTally]:
         statement, compiles = self._bound.current()
@@ -177,7 +192,7 @@ class Running(Fetching, Composable):
         statement = self._bound.statement
         if isinstance(statement, Explain):
             key = "analyzed_plan" if statement.analyze else "physical_plan"
-            return explanation(key, self.explain(statement.analyze)), CompileTally()
+            return explanation(key, self.explain(statement.analyze, statement.format)), CompileTally()
         query, compiles = self._bound.current()
         assert isinstance(query, Query)
         return query, compiles

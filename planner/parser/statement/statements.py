@@ -1,6 +1,6 @@
 """One statement, whose first word picks its rule."""
 
-from pelton.planner.errors import ProgrammingError
+from pelton.planner.errors import InvalidInputException
 from pelton.planner.parser import syntax
 from pelton.planner.parser.cursor import Cursor, Rule
 from pelton.planner.parser.expression.brackets import may_be_at_query
@@ -39,7 +39,7 @@ def _explain(cursor: Cursor) -> Node:
         cursor.refuse(f"EXPLAIN {cursor.word}")
     formats = [value for option, value in options if option == "FORMAT"]
     if len(formats) > 1:
-        raise ProgrammingError("EXPLAIN takes only one FORMAT")
+        raise InvalidInputException("EXPLAIN takes only one FORMAT")
     analyze = ("ANALYZE", "") in options
     return syntax.Explaining(
         this=statement(cursor), analyze=analyze, format=formats[0] if formats else "text"

@@ -9,7 +9,6 @@ import pyarrow as pa
 import pytest
 
 import pelton
-from pelton.session.explain import drawn, explain
 
 JOINED = "SELECT a.range % 7 AS k, count(*) FROM range(90000) a JOIN range(300) b USING (range) GROUP BY k"
 HOSTILE = [
@@ -21,13 +20,13 @@ HOSTILE = [
 ]
 
 
-def described(db, sql, function=explain, **options):
-    result = db.sql(sql)
-    return function(result._session, *result._bound.current(), **options)
+def drawn(db, sql, *, analyze):
+    plan = db.sql(sql).explain(analyze)
+    return plan, plan._repr_html_()
 
 
 def profile(db, sql):
-    plan = json.loads(described(db, sql, analyze=True, format="json")[0])
+    plan = json.loads(db.sql(sql).explain("analyze", "json"))
     steps = [s for stage in plan["stages"] for own in (*stage["pipelines"], [stage["sink"]]) for s in own]
     return plan, steps
 
@@ -111,18 +110,20 @@ def test_a_recursion_counts_all_its_rounds(plain_db):
 
 
 def test_the_text_and_the_drawing_describe_one_run(plain_db):
-    text, html, stats = described(plain_db, JOINED, drawn, analyze=True)
+    result = plain_db.sql(f"EXPLAIN ANALYZE {JOINED}")
+    text, html = result._repr_mimebundle_().values()
     shown = Page(html).text
     figures = re.findall(r"\[([\d,]+ rows?(?: in)?)\]  ([\d,.]+ ms)", text)
     assert len(figures) == html.count('class="pp-box') > 5
     assert all(rows + took in shown for rows, took in figures)
     assert text.partition("\n\n")[0] in shown
-    assert f"rows_scanned={stats.rows_scanned}" in text
+    assert f"rows_scanned={result.stats.rows_scanned}" in text
 
 
 def test_a_plan_that_has_not_run_is_drawn_without_figures(plain_db):
-    text, html, stats = described(plain_db, JOINED, drawn, analyze=False)
-    assert (text, stats) == (plain_db.sql(JOINED).explain(), None)
+    result = plain_db.sql(f"EXPLAIN {JOINED}")
+    html = result._repr_html_()
+    assert (f"{result}\n", result.stats.rows_scanned) == (plain_db.sql(JOINED).explain(), 0)
     assert "Probe" in html and not re.search(r"\d rows|not run|took", html)
 
 
@@ -132,7 +133,7 @@ def test_names_and_literals_stay_text(plain_db, text):
     name, literal = '"' + text.replace('"', '""') + '"', "'" + text.replace("'", "''") + "'"
     plain_db.register(text, pa.table({text: ["a"]})).create_function(text, str.upper, ["VARCHAR"], "VARCHAR")
     sql = f"SELECT {name}({name}), count(*) FROM {name} WHERE {name} <> {literal} GROUP BY {name}"
-    plain, html, _ = described(plain_db, sql, drawn, analyze=True)
+    plain, html = drawn(plain_db, sql, analyze=True)
     page = Page(html)
     assert page.tags <= {"div", "style", "b", "span", "bdi"} and html.count("<style") == 1
     assert page.attributes <= {"class", "dir", "style", "title"}
@@ -143,7 +144,7 @@ def test_names_and_literals_stay_text(plain_db, text):
 @pytest.mark.parametrize("format", ["text", "json", "html"])
 def test_keys_in_urls_are_masked(plain_db, format):
     sql = "FROM range(5) WHERE range::VARCHAR <> 's3://id:hunter2@bucket/a'"
-    text, _ = described(plain_db, sql, analyze=True, format=format)
+    text = plain_db.sql(sql).explain(type="analyze", format=format)
     assert "***@bucket" in text and "hunter2" not in text
 
 
@@ -151,7 +152,7 @@ def test_a_deep_plan_is_drawn_whole_and_shallow(plain_db):
     sql = "SELECT 1 AS x"
     for _ in range(40):
         sql = f"SELECT max(x) AS x FROM (SELECT range AS x FROM range(3) UNION ALL {sql})"
-    text, html, _ = described(plain_db, sql, drawn, analyze=False)
+    text, html = drawn(plain_db, sql, analyze=False)
     assert html.count("<b>Aggregate") == text.count("Aggregate") == 40
     assert Page(html).deepest < 30
 
@@ -166,8 +167,9 @@ def test_a_deep_plan_is_drawn_whole_and_shallow(plain_db):
     ],
 )
 def test_options(plain_db, options, analyze, format):
-    statement = plain_db.sql(f"EXPLAIN {options} (SELECT 1)")._bound.statement
-    assert (statement.analyze, statement.format) == (analyze, format)
+    key, text = plain_db.sql(f"EXPLAIN {options} (SELECT 1)").fetchone()
+    assert key == ("analyzed_plan" if analyze else "physical_plan")
+    assert ("The query took" in text, text[0]) == (analyze, {"json": "{", "html": "<", "text": "T"}[format])
 
 
 @pytest.mark.parametrize(
@@ -190,3 +192,35 @@ def test_a_change_is_analyzed_as_json(plain_db):
     key, text = plain_db.sql("EXPLAIN (ANALYZE, FORMAT json) DELETE FROM t WHERE range > 2").fetchone()
     assert (key, json.loads(text)["stages"][0]["sink"]["rows"]) == ("analyzed_plan", 2)
     assert plain_db.sql("SELECT count(*) FROM t").fetchone() == (3,)
+
+
+def test_an_analyzed_change_is_drawn_and_made_once(plain_db):
+    plain_db.sql("CREATE TABLE t (n BIGINT)")
+    result = plain_db.sql("EXPLAIN ANALYZE INSERT INTO t FROM range(5)")
+    assert "5 rows" in Page(result._repr_html_()).text and repr(result).startswith("The query took")
+    assert plain_db.sql("SELECT count(*) FROM t").fetchone() == (5,)
+
+
+@pytest.mark.parametrize(("format", "kinds"), [("text", {"plain", "html"}), ("json", {"plain"})])
+def test_a_notebook_runs_the_query_once(plain_db, format, kinds):
+    from IPython.core.formatters import DisplayFormatter
+
+    calls = []
+    plain_db.create_function("note", lambda n: calls.append(n) or n, [int], int)
+    shown, _ = DisplayFormatter().format(plain_db.sql(f"EXPLAIN (ANALYZE, FORMAT {format}) SELECT note(7)"))
+    assert (shown.keys(), calls) == ({f"text/{kind}" for kind in kinds}, [7])
+    shown, _ = DisplayFormatter().format(plain_db.sql("SELECT 1").explain(format=format))
+    assert shown.keys() == {f"text/{kind}" for kind in kinds} and "\n" in shown["text/plain"]
+
+
+@pytest.mark.parametrize(
+    ("format", "error"),
+    [
+        ("x", pelton.InvalidInputException),
+        ("", pelton.InvalidInputException),
+        ("yaml", pelton.NotSupportedError),
+    ],
+)
+def test_explain_checks_its_format(plain_db, format, error):
+    with pytest.raises(error, match="text, json and html"):
+        plain_db.sql("SELECT 1").explain(format=format)
