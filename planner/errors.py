@@ -160,8 +160,20 @@ class FunctionError(InvalidInputException):
     """A user's function raised."""
 
 
-class FunctionResultError(FunctionError, DataError):
+class FunctionResultError(FunctionError, ConversionException):
     """A user's function gave a value that its declared type can't hold."""
+
+
+class UnknownResultError(FunctionResultError, NotImplementedException):
+    """A user's function gave an object of a class that has no SQL type."""
+
+
+class ArgumentError(InvalidInputException, TypeError):
+    """A function was declared with an argument for which DuckDB's client raises TypeError."""
+
+
+class NoSqlTypeError(ArgumentError, NotImplementedException):
+    """A Python object was given as a type, but stands for none."""
 
 
 class SequenceError(SequenceException, FunctionError, DataError):

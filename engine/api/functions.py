@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Self, TypeVar, overload
 
-from pelton.planner.errors import InvalidInputException
+from pelton.api.types import DuckDBPyType
+from pelton.planner.errors import InvalidInputException, NotImplementedException
 from pelton.session.database import Database
 from pelton.udf.options import Options, is_chosen
 
@@ -66,21 +67,39 @@ class Functions:
         exception_handling: object = "default",
         **options: Any,
     ) -> Self:
-        """Declare a function as DuckDB spells it. It takes the options of `function` too."""
+        """Declare a function as DuckDB does, with its conversions. It takes the options of `function` too."""
+        from pelton.kernels.library.casting import cast_vector, cast_vector_in_utc
+        from pelton.kernels.udf.translator.drivers import Casting
         from pelton.udf.declarations import FunctionDeclaration
         from pelton.udf.signatures import signature_of
 
         is_arrow = is_chosen("type", type, "native", "arrow")
+        takes_nulls = is_chosen("null_handling", null_handling, "default", "special")
         returns_null = is_chosen("exception_handling", exception_handling, "default", "return_null")
         implied = {"vectorized": is_arrow, "on_error": "null" if returns_null else "raise"}
+        checked = Options.of(implied | options)
         if parameters is not None and not isinstance(parameters, list | tuple):
             raise InvalidInputException(f"parameters must be a list of types, not {parameters!r}")
-        signature = signature_of(function, parameters, return_type)
-        if is_chosen("null_handling", null_handling, "default", "special"):
-            signature = signature.taking_nulls()
-        checked = Options.of(implied | options)
+        self._database.check_open()
+        if str(name).lower() in self._database.functions:
+            raise NotImplementedException(
+                f'The function "{name}" has already been created. Call remove_function first, '
+                "or use the decorator `function`, which replaces it"
+            )
+        inputs = None if parameters is None else list(map(self._type_called, parameters))
+        signature = signature_of(function, inputs, self._type_called(return_type), as_duckdb=True)
+        casting = Casting(
+            cast_vector if checked.vectorized else cast_vector_in_utc,
+            allows_none=takes_nulls or signature.result.is_optional,
+            nulls_misfits=checked.on_error == "null" and not returns_null,
+        )
+        signature = signature.cast_by(casting, takes_nulls=takes_nulls)
         self._database.declare(FunctionDeclaration(name, function, signature, checked, takes_chunks=is_arrow))
         return self
+
+    def _type_called(self, given: object) -> object:
+        """Look up a type's name, which may be one that CREATE TYPE has made."""
+        return DuckDBPyType(given, self) if type(given) is str else given
 
     def remove_function(self, name: str) -> Self:
         self._database.remove_function(str(name))

@@ -1,27 +1,15 @@
 """SQL types as Python objects: those of columns, and those that users build."""
 
-import typing
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from types import NoneType, UnionType
 from typing import Any, Self
 
 from pelton.planner import types
-from pelton.planner.binder import named_type
 from pelton.planner.errors import Error, InvalidInputException
 from pelton.planner.types import Family, SqlType, nested_types
+from pelton.udf.python_types import sql_type_of
 
 Description = list[tuple[Any, ...]]
-
-_CLASSES = {
-    bool: types.BOOLEAN,
-    int: types.BIGINT,
-    float: types.DOUBLE,
-    str: types.VARCHAR,
-    bytes: types.BLOB,
-    bytearray: types.BLOB,
-}
-_NUMPY_FLOATS = {"float16": types.FLOAT, "float32": types.FLOAT, "float64": types.DOUBLE}
 
 
 class DuckDBPyType(str):
@@ -51,7 +39,7 @@ class DuckDBPyType(str):
             return other == self
         if type(other) is str:
             return self.lower() == other.lower()
-        with suppress(Error, TypeError):
+        with suppress(Error):
             return self.sql_type is sql_type_of(other)
         return False
 
@@ -92,32 +80,6 @@ class DuckDBPyType(str):
 
     def __getitem__(self, key: Any) -> Any:
         return self.__getattr__(key) if isinstance(key, str) else super().__getitem__(key)
-
-
-def sql_type_of(given: Any) -> SqlType:
-    if isinstance(given, DuckDBPyType):
-        return given.sql_type
-    if isinstance(given, SqlType):
-        return given
-    if isinstance(given, str):
-        return named_type(given)
-    if isinstance(given, Mapping):
-        return nested_types.struct_of(*_fields(given))
-    origin, arguments = typing.get_origin(given), typing.get_args(given)
-    if origin in (typing.Union, UnionType):
-        members = [sql_type_of(each) for each in arguments if each is not NoneType]
-        names = (f"u{number}" for number in range(1, len(members) + 1))
-        return nested_types.union_of(names, members) if members[1:] else members[0]
-    if (origin, len(arguments)) in ((list, 1), (dict, 2)):
-        return (nested_types.list_of if origin is list else nested_types.map_of)(*map(sql_type_of, arguments))
-    if isinstance(given, type) and given in _CLASSES:
-        return _CLASSES[given]
-    if isinstance(given, type) and given.__module__ == "numpy":
-        with suppress(Error):
-            # In SQL the digits of int8 count bytes, and in NumPy bits.
-            name = "tinyint" if given.__name__ == "int8" else given.__name__
-            return _NUMPY_FLOATS.get(name) or named_type(name)
-    raise TypeError(f"{given!r} stands for no SQL type. Give the type's name instead, such as 'DATE'")
 
 
 def _fields(given: Any) -> tuple[list[str], list[SqlType]]:

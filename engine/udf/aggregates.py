@@ -15,8 +15,9 @@ from pelton.kernels.udf.python.results import raw_result
 from pelton.kernels.udf.python.supervision import function_error
 from pelton.kernels.udf.translator import drivers
 from pelton.kernels.udf.translator.drivers import Slot, StateClass
+from pelton.kernels.udf.wording import with_article
 from pelton.planner import types
-from pelton.planner.errors import FunctionError, NotSupportedError, ProgrammingError
+from pelton.planner.errors import FunctionError, InvalidInputException, NotImplementedException
 from pelton.planner.logical.catalog import Parameter, Wildcard
 from pelton.planner.logical.expressions import AggregateCall, Expr
 from pelton.planner.logical.values import printable, python_value
@@ -34,10 +35,12 @@ class AggregateDeclaration(Declaration):
 
     def __init__(self, name: object, kind: Any, options: Options) -> None:
         if not issubclass(type(kind), type):
-            raise ProgrammingError(f"An aggregate is a class, not a {type(kind).__name__}")
+            raise InvalidInputException(
+                f"An aggregate is a class, not {with_article(type(kind))}. Pass the class itself"
+            )
         for method in ("update", "merge", "finalize"):
             if not inspect.isfunction(getattr(kind, method, None)):
-                raise ProgrammingError(f"The aggregate {kind.__name__} needs the method {method}()")
+                raise InvalidInputException(f"The aggregate {kind.__name__} needs the method {method}()")
         self._types = fields = _fields_of(kind)
         decimals = tuple(name for name, type in fields.items() if type is Wildcard.DECIMAL)
         self._states = StateClass(kind, tuple(fields), decimals)
@@ -60,7 +63,9 @@ class AggregateDeclaration(Declaration):
         has_init = inspect.isfunction(kind.__init__)
         if has_init and signature_of(kind.__init__, skipped=1, is_typed=False).required:
             if not dataclasses.is_dataclass(kind):
-                raise ProgrammingError(f"{what} can't have an __init__ that needs arguments")
+                raise InvalidInputException(
+                    f"{what} can't have an __init__ that needs arguments. Give them defaults"
+                )
             has_init = False
         zeros = [
             python_value(_ZEROS.get(t, 0), slot.type)
@@ -97,14 +102,17 @@ def _fields_of(kind: type) -> dict[str, Parameter]:
                 what = f"The field {name} of {kind.__name__}"
                 field = declared(annotation, namespace, what)
                 if field.is_optional or field.type is Wildcard.ANY:
-                    raise ProgrammingError(
-                        f"{what} needs one type, which can't be optional: it starts at zero"
+                    raise InvalidInputException(
+                        f"{what} needs one type, which can't be optional: it starts at zero. "
+                        "To tell whether it is set, add a bool field"
                     )
                 if field.type is Wildcard.LIST or getattr(field.type, "is_nested", False):
-                    raise NotSupportedError(f"{what} is nested, which is not supported")
+                    raise NotImplementedException(
+                        f"{what} is nested, which is not supported. Use a field for each part, or a str"
+                    )
                 fields[name] = field.type
     if not fields:
-        raise ProgrammingError(
+        raise InvalidInputException(
             f"The aggregate {kind.__name__} needs annotated fields, such as `total: float`"
         )
     return fields

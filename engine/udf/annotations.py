@@ -1,4 +1,4 @@
-"""SQL types from Python's annotations, and from the ways in which `create_function` may name them."""
+"""What an annotation says beyond a SQL type: that None is welcome, or that several types will do."""
 
 import datetime as dt
 import decimal
@@ -6,8 +6,6 @@ import inspect
 import operator
 import sys
 import typing
-import uuid
-from collections.abc import Sequence
 from decimal import Decimal
 from functools import reduce
 from types import NoneType, UnionType
@@ -16,35 +14,23 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from pelton.kernels.arrow.types import arrow_type, sql_type
+from pelton.kernels.arrow.types import arrow_type
 from pelton.planner import types
-from pelton.planner.binder import named_type
-from pelton.planner.errors import Error, NotSupportedError, ProgrammingError
+from pelton.planner.errors import Error, InvalidInputException, NoSqlTypeError
 from pelton.planner.logical.catalog import Parameter, Wildcard
-from pelton.planner.types import Family, SqlType, nested_types
+from pelton.planner.types import SqlType
+from pelton.udf.python_types import sql_type_of
 
 # Arrow's classes of array that say all about their type.
 _TYPES_OF_ARRAYS = {*types.INTEGERS, *types.FLOATS, types.BOOLEAN, types.VARCHAR, types.BLOB, types.DATE} - {
     types.HUGEINT
 }
 _CLASSES: dict[object, Parameter] = {
-    bool: types.BOOLEAN,
-    int: types.BIGINT,
-    float: types.DOUBLE,
-    str: types.VARCHAR,
-    bytes: types.BLOB,
-    dt.date: types.DATE,
-    dt.datetime: types.TIMESTAMP,
-    dt.time: types.TIME,
-    dt.timedelta: types.INTERVAL,
-    uuid.UUID: types.UUID,
     list: Wildcard.LIST,
     Decimal: Wildcard.DECIMAL,
     **dict.fromkeys((Any, object, inspect.Parameter.empty, pa.Array, pa.ChunkedArray), Wildcard.ANY),
     **{type(pa.nulls(0, arrow_type(each))): each for each in _TYPES_OF_ARRAYS},
 }
-_NESTED = (tuple, dict, set)
-_DECIMAL_WITHIN = types.decimal(types.MAX_DECIMAL_PRECISION, 10)
 
 
 class Declared(NamedTuple):
@@ -68,44 +54,54 @@ def annotations_of(owner: Any) -> dict[str, Any]:
     return dict(inspect.get_annotations(owner))
 
 
-def declared(annotation: Any, namespace: dict[str, Any], what: str) -> Declared:
-    """Return an annotation's type. `namespace` holds the names that one written as text may use."""
+def declared(annotation: Any, namespace: dict[str, Any], what: str, *, as_duckdb: bool = False) -> Declared:
+    """Return an annotation's type. `namespace` holds the names that one written as text may use.
+
+    DuckDB reads `int | float` as a UNION, and not as a number.
+    """
     try:
-        return _declared(annotation, namespace)
+        return _Reader(namespace, as_duckdb).declared(annotation)
     except Error as error:
         raise type(error)(f"{what}: {error}") from None
 
 
-def _declared(annotation: Any, namespace: dict[str, Any]) -> Declared:
-    if isinstance(annotation, typing.ForwardRef):
-        annotation = annotation.__forward_arg__
-    if isinstance(annotation, str):
-        return _declared(_resolved(annotation, namespace), namespace)
-    origin, members = typing.get_origin(annotation), typing.get_args(annotation)
-    if origin is Annotated:
-        inner = _declared(members[0], namespace)
-        spelled = [member for member in members[1:] if isinstance(member, pa.DataType)]
-        return inner._replace(type=_sql_type(spelled[0])) if spelled else inner
-    if origin in (typing.Union, UnionType):
-        choices = {_declared(member, namespace).type for member in members if member is not NoneType}
-        if choices == {types.BIGINT, types.DOUBLE}:
-            return Declared(types.DOUBLE, NoneType in members, keeps_integers=True)
-        if len(choices) == 1:
-            return Declared(choices.pop(), NoneType in members)
-    if members and origin in (list, Sequence, dict):
-        parts = [_part_type(_declared(member, namespace).type) for member in members]
-        return Declared(nested_types.map_of(*parts) if origin is dict else nested_types.list_of(*parts))
-    if origin is typing.Literal:
-        return _declared(reduce(operator.or_, map(type, members)), namespace)
-    return Declared(_sql_type(getattr(annotation, "__supertype__", annotation)))
+class _Reader(NamedTuple):
+    namespace: dict[str, Any]
+    as_duckdb: bool
 
+    def declared(self, annotation: Any) -> Declared:
+        if isinstance(annotation, typing.ForwardRef):
+            annotation = annotation.__forward_arg__
+        if type(annotation) is str:
+            return self.declared(_resolved(annotation, self.namespace))
+        origin, members = typing.get_origin(annotation), typing.get_args(annotation)
+        if origin is Annotated:
+            inner = self.declared(members[0])
+            spelled = [member for member in members[1:] if isinstance(member, pa.DataType)]
+            return inner._replace(type=sql_type_of(spelled[0])) if spelled else inner
+        if origin is typing.Literal:
+            return self.declared(reduce(operator.or_, map(type, members)))
+        if origin in (typing.Union, UnionType):
+            choices = {self.declared(member).type for member in members if member is not NoneType}
+            if choices == {types.BIGINT, types.DOUBLE} and not self.as_duckdb:
+                return Declared(types.DOUBLE, NoneType in members, keeps_integers=True)
+            chosen = choices.pop() if len(choices) == 1 else sql_type_of(annotation, self._part_type)
+            return Declared(chosen, NoneType in members)
+        annotation = getattr(annotation, "__supertype__", annotation)
+        if isinstance(annotation, type) and annotation in _CLASSES:
+            return Declared(_CLASSES[annotation])
+        if isinstance(annotation, type) and annotation.__name__ in ("ndarray", "Series"):
+            raise NoSqlTypeError("a vectorized function takes Arrow arrays. Annotate their elements' type")
+        # The fields of a struct may have SQL's names for their types.
+        return Declared(sql_type_of(annotation, None if isinstance(annotation, dict) else self._part_type))
 
-def _part_type(declared: Parameter) -> SqlType:
-    if declared is Wildcard.DECIMAL:
-        return _DECIMAL_WITHIN
-    if isinstance(declared, Wildcard):
-        raise ProgrammingError("the values in a list or a dict need one type, as in list[int]")
-    return declared
+    def _part_type(self, annotation: Any) -> SqlType:
+        found = self.declared(annotation).type
+        if found is Wildcard.DECIMAL:
+            return sql_type_of(Decimal)
+        if isinstance(found, Wildcard):
+            raise NoSqlTypeError("the values inside it have no one type. Name one, as in list[int]")
+        return found
 
 
 def _resolved(text: str, namespace: dict[str, Any]) -> Any:
@@ -117,37 +113,11 @@ def _resolved(text: str, namespace: dict[str, Any]) -> Any:
     try:
         return eval(spelled, usual | namespace)
     except Exception as error:
-        raise ProgrammingError(f"the annotation {text!r} can't be resolved: {error}") from None
+        raise InvalidInputException(
+            f"the annotation {text!r} can't be resolved ({error}). Import its names at the top of the module"
+        ) from None
 
 
-def given(name: Any) -> Declared:
-    """A type that was passed to `create_function`, where text is SQL's."""
-    return Declared(_sql_type(name)) if isinstance(name, str) else _declared(name, {})
-
-
-def _sql_type(name: Any) -> Parameter:
-    """Return the type for an SQL name, a Python class, or a type of Arrow, NumPy or DuckDB."""
-    library = (name if isinstance(name, type) else type(name)).__module__.partition(".")[0].lstrip("_")
-    if isinstance(name, str) or library == "duckdb":
-        return named_type(str(name))
-    if getattr(name, "__name__", "") in ("ndarray", "Series"):
-        raise ProgrammingError(
-            "a vectorized function takes Arrow arrays. Annotate the type of their elements"
-        )
-    if library == "numpy":
-        try:
-            name = pa.from_numpy_dtype(name)
-        except (pa.ArrowException, TypeError):
-            raise NotSupportedError(f"{name} is not supported") from None
-    if isinstance(name, pa.DataType):
-        if (found := sql_type(name)).family is Family.UNSUPPORTED:
-            raise NotSupportedError(f"the type {name} is not supported")
-        return found
-    if isinstance(name, type) and name in _CLASSES:
-        return _CLASSES[name]
-    if (typing.get_origin(name) or name) in _NESTED:
-        raise NotSupportedError(f"the nested type {name} is not supported")
-    raise ProgrammingError(
-        f"{inspect.formatannotation(name)} has no SQL type. "
-        "Use bool, int, float, str, bytes, date, datetime, timedelta, Decimal or list[T]"
-    )
+def given(type: Any, what: str) -> Declared:
+    """Read a type that was passed to `create_function`, where text is SQL's."""
+    return Declared(sql_type_of(type)) if isinstance(type, str) else declared(type, {}, what, as_duckdb=True)

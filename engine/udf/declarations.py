@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from pelton.kernels.udf.python.definitions import Manner, ScalarFunction, UserDefinition
 from pelton.planner import types
-from pelton.planner.errors import NotSupportedError, ProgrammingError
+from pelton.planner.errors import InvalidInputException, NotImplementedException
 from pelton.planner.logical.catalog import Signature, UserFunction, Wildcard
 from pelton.planner.logical.expressions import Call, Expr, Function
 from pelton.planner.logical.values import printable
@@ -27,9 +27,12 @@ class Declaration:
 
     def __init__(self, name: object, signature: CallSignature, options: Options) -> None:
         if not isinstance(name, str) or not name or name == "<lambda>":
-            raise ProgrammingError(f"A function needs a name, given as text with name=, not {name!r}")
+            raise InvalidInputException(f"A function needs a name, given as text with name=, not {name!r}")
         if signature.result.type in (Wildcard.ANY, Wildcard.LIST):
-            raise ProgrammingError(f'The function "{printable(name)}" needs a declared type for its result')
+            raise InvalidInputException(
+                f'The function "{printable(name)}" needs a declared type for its result. Annotate it, as in '
+                "`-> int` or `-> list[str]`, or pass return_type to create_function"
+            )
         self.name, self._signature, self._options = name, signature, options
         self._manner = Manner(options.compile is not False, options.on_error == "null", options.parallel)
 
@@ -62,7 +65,10 @@ class Declaration:
         definition = self._define(argument_types)
         for procedure in definition.procedures if self._options.compile else ():
             if procedure.refusal:
-                raise ProgrammingError(f"{procedure.what} has compile=True, but {procedure.refusal}")
+                raise InvalidInputException(
+                    f"{procedure.what} has compile=True, but {procedure.refusal}. "
+                    "Change that, or leave out compile=True to run it as plain Python"
+                )
         return definition
 
     def _define(self, argument_types: Sequence[SqlType]) -> UserDefinition:
@@ -87,13 +93,14 @@ class FunctionDeclaration(Declaration):
             name, replace(signature, result=Declared(signature.result.type, may_be_null)), options
         )
         if inspect.iscoroutinefunction(function) and not options.remote:
-            raise ProgrammingError(
+            raise InvalidInputException(
                 f'The function "{printable(self.name)}" is async, and so needs remote=True'
             )
         if options.vectorized:
-            if not signature.required:
-                raise ProgrammingError(
-                    "A vectorized function needs a parameter, to know how many rows there are"
+            if not signature.required and not signature.casting:
+                raise InvalidInputException(
+                    "A vectorized function needs a parameter, to know how many rows there are. "
+                    "Add one, or leave out vectorized=True"
                 )
             self._manner = replace(self._manner, arrays=_chunked if takes_chunks else _as_it_is)
         self._function = function
@@ -101,9 +108,12 @@ class FunctionDeclaration(Declaration):
 
     def _define(self, argument_types: Sequence[SqlType]) -> UserDefinition:
         inputs, result = self._signature.slots(argument_types)
-        for slot in (*inputs, result) if self._options.vectorized else ():
+        for slot in (*inputs, result) if self._options.vectorized and not result.casting else ():
             if slot.type.has_export_form:
-                raise NotSupportedError(f"A vectorized function of the type {slot.type} is not supported")
+                raise NotImplementedException(
+                    f"A vectorized function of the type {slot.type} is not supported. "
+                    "Cast it to VARCHAR, or leave out vectorized=True"
+                )
         return ScalarFunction(self.name, self._function, (inputs, result), self._manner, self._remote)
 
     def _call(self, definition: ScalarFunction, arguments: tuple[Expr, ...]) -> Expr:

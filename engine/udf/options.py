@@ -6,7 +6,7 @@ from typing import Annotated, Any, get_args
 
 from pelton.planner.common.allowed import SWITCH, Between, OneOf
 from pelton.planner.common.frozen import frozen
-from pelton.planner.errors import ProgrammingError, suggestion
+from pelton.planner.errors import ArgumentError, suggestion
 
 _LEAST_POSITIVE = 1e-6
 _ONLY_REMOTE = ("concurrency", "retries", "timeout", "rate_limit")
@@ -33,7 +33,7 @@ class Options:
         parsed = {}
         for name, value in given.items():
             if name not in declared:
-                raise ProgrammingError(
+                raise ArgumentError(
                     f'There is no option "{name}".{suggestion(name, declared)} '
                     f"The options are: name, {', '.join(declared)}"
                 )
@@ -41,19 +41,21 @@ class Options:
             try:
                 parsed[name] = None if value is None is declared[name].default else kind.parse(value)
             except (ValueError, OverflowError):
-                raise ProgrammingError(f'The option "{name}" must be {kind}, not {value!r}') from None
+                raise ArgumentError(f'The option "{name}" must be {kind}, not {value!r}') from None
         options = Options(**parsed)  # type: ignore[arg-type]
         for name in _ONLY_REMOTE:
             if not options.remote and getattr(options, name) != getattr(Options, name):
-                raise ProgrammingError(f'The option "{name}" applies only with remote=True')
+                raise ArgumentError(
+                    f'The option "{name}" applies only with remote=True. Add that, or drop it'
+                )
         if options.remote and options.parallel is not None:
-            raise ProgrammingError('The option "parallel" doesn\'t apply with remote=True. Use concurrency')
+            raise ArgumentError('The option "parallel" doesn\'t apply with remote=True. Use concurrency')
         return options
 
 
 def is_chosen(option: str, value: object, usual: str, other: str) -> bool:
-    """Whether one of DuckDB's two-way options, given as text or as its enum, is the `other`."""
+    """Whether a two-way option is the `other`. DuckDB's are given as text, as an enum or as its number."""
     text = str(getattr(value, "name", value)).lower()
-    if text not in (usual, other):
-        raise ProgrammingError(f"The option \"{option}\" must be '{usual}' or '{other}', not {value!r}")
-    return text == other
+    if text not in (usual, other, "", "0", "1"):
+        raise ArgumentError(f"The option \"{option}\" must be '{usual}' or '{other}', not {value!r}")
+    return text in (other, "1")

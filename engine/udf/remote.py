@@ -95,7 +95,9 @@ class Remote:
             except RuntimeError:
                 if self._threads:
                     return
-                raise OperationalError("Could not start a thread for a remote function") from None
+                raise OperationalError(
+                    "Could not start a thread for a remote function. Raise the limit on threads (ulimit -u)"
+                ) from None
             self._threads += 1
 
     def _serve(self) -> None:

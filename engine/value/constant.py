@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from pelton.api.types import DuckDBPyType, TypeBuilders, sql_type_of
+from pelton.api.types import DuckDBPyType, TypeBuilders
 from pelton.kernels.library import library
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import Literal
 from pelton.planner.logical.values import TypedValue, literal
 from pelton.planner.types import Family
+from pelton.udf.python_types import sql_type_of
 
 
 class Value(TypedValue):

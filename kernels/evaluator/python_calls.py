@@ -8,17 +8,20 @@ from typing import Any
 import pyarrow as pa
 
 from pelton.kernels.arrow.arrays import from_arrow, to_arrow
+from pelton.kernels.arrow.exports import exported
 from pelton.kernels.arrow.python_values import python_values
 from pelton.kernels.arrow.types import arrow_type, sql_type
-from pelton.kernels.udf.python import supervision
+from pelton.kernels.udf.python import misfits, supervision
 from pelton.kernels.udf.python.definitions import ROWS_PER_REMOTE_CALL, Failure, ScalarFunction
-from pelton.kernels.udf.python.results import raw_result
+from pelton.kernels.udf.python.results import raw_result, raw_results
 from pelton.kernels.vectors.buffers import ones, zeroed
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import AnyVector, Selection, Vector, nulls
 from pelton.planner import types
-from pelton.planner.errors import FunctionResultError
-from pelton.planner.types import Family
+from pelton.planner.errors import Error, FunctionResultError
+from pelton.planner.explain.figures import counted
+from pelton.planner.logical.values import printable
+from pelton.planner.types import Family, Raw
 
 # Where every result is of this class, Arrow converts them just as `raw_result` would.
 _PLAIN_CLASSES = {
@@ -59,8 +62,10 @@ def _call_on_arrays(
     """An Arrow array of the results, or a list of their raw values."""
     if function.arrays:
         step = ROWS_PER_REMOTE_CALL if function.is_remote else rows
-        if function.is_serial and function.nulls_on_error:  # Halving a failed call would repeat rows.
+        # Halving a failed call would repeat rows, and with no argument, a function can't count them.
+        if (function.is_serial and function.nulls_on_error) or not arrays:
             step = 1
+        arrays = [exported(array, slot.type) for array, slot in zip(arrays, function.inputs, strict=True)]
         parts = _vectorized(
             function, arrays, [range(at, min(at + step, rows)) for at in range(0, rows, step)]
         )
@@ -136,21 +141,32 @@ def _call_each(function: ScalarFunction, calls: Iterable[Sequence[Any]]) -> list
 
 def _converted(function: ScalarFunction, results: list[Any]) -> Any:
     slot = function.outputs[0]
-    classes = set(map(type, results)) - ({type(None)} if slot.is_optional else set())
+    classes = set(map(type, results)) - ({type(None)} if slot.allows_none else set())
     if classes == {_PLAIN_CLASSES.get(slot.type)}:
         with suppress(pa.ArrowException, OverflowError, UnicodeError):
-            if isinstance(array := pa.array(results, arrow_type(slot.type)), pa.Array):
+            # What pandas means by NaN is NULL.
+            array = pa.array(
+                results, arrow_type(slot.type), from_pandas=bool(slot.casting and float in classes)
+            )
+            if isinstance(array, pa.Array):
                 return array
-    raws = []
-    for result in results:
-        try:
-            if type(result) is Failure and result.error:
-                raise result.error
-            raws.append(None if type(result) is Failure else raw_result(result, slot, function.what))
-        except FunctionResultError:
-            if not function.nulls_on_error:
-                raise
-            raws.append(None)
+    values = [result for result in results if type(result) is not Failure]
+    raws = iter(_raws(function, values))
+    if error := next((r.error for r in results if type(r) is Failure and r.error), None):
+        raise error
+    return [None if type(result) is Failure else next(raws) for result in results]
+
+
+def _raws(function: ScalarFunction, values: list[Any]) -> list[Raw]:
+    try:
+        return raw_results(values, function.outputs[0], function.what)
+    except FunctionResultError:
+        if not function.nulls_misfits:
+            raise
+    raws: list[Raw] = [None] * len(values)
+    for at, value in enumerate(values):
+        with suppress(FunctionResultError):
+            raws[at] = raw_result(value, function.outputs[0], function.what)
     return raws
 
 
@@ -172,27 +188,48 @@ def _vectorized(function: ScalarFunction, arrays: Sequence[pa.Array], spans: lis
 
 
 def _as_array(function: ScalarFunction, result: Any, rows: int) -> pa.Array:
-    type = function.outputs[0].type
-    if isinstance(result, pa.Table) and result.num_columns == 1:
+    slot, array = function.outputs[0], _one_column(function, result, rows)
+    type, source = slot.type, sql_type(array.type)
+    if array.null_count and not slot.allows_none:
+        raise misfits.unwanted_none(slot).error(function.what, None, type)
+    if slot.casting and (source is not type or type.has_export_form):
+        try:
+            return to_arrow(slot.casting.cast(from_arrow(array, source).flat(), type))
+        except Error as error:
+            if not function.nulls_misfits:
+                fault = f"{function.what} gave an array of {array.type}, where {type} is declared: {error}"
+                raise FunctionResultError(
+                    printable(f"{fault}. Convert it, or declare another type")
+                ) from None
+    elif array.type == arrow_type(type):
+        return array
+    elif type.family in (Family.INTEGER, Family.TEXT, Family.BLOB) and source.family is type.family:
+        with suppress(pa.ArrowException):
+            return array.cast(arrow_type(type))
+    results = _converted(function, array.to_pylist())
+    return to_arrow(vector_of(results, type)) if isinstance(results, list) else results
+
+
+def _one_column(function: ScalarFunction, result: Any, rows: int) -> pa.Array:
+    if isinstance(result, pa.Table):
+        if result.num_columns != 1:
+            raise FunctionResultError(
+                f"{function.what} gave a table of {result.num_columns} columns. Give one, or a struct array"
+            )
         result = result.column(0)
     try:
         if isinstance(result, str | bytes | dict | set):
             raise TypeError
         array = result.to_arrow() if hasattr(result, "to_arrow") else result
         array = array if isinstance(array, pa.Array | pa.ChunkedArray) else pa.array(array)
-    except (pa.ArrowException, TypeError, OverflowError, UnicodeError):
-        shown = supervision.shown(result)
-        raise FunctionResultError(f"{function.what} gave {shown}, which is not an array of {type}") from None
+    except (pa.ArrowException, TypeError, LookupError, OverflowError, UnicodeError):
+        raise FunctionResultError(
+            f"{function.what} gave {supervision.shown(result)}, which is not an array of one type. "
+            "Give an Arrow or NumPy array, a series or a list, with a value for each row"
+        ) from None
     if len(array) != rows:
-        raise FunctionResultError(f"{function.what} gave {len(array):,} values for {rows:,} rows")
-    array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
-    if array.type == arrow_type(type):
-        return array
-    if (
-        type.family in (Family.INTEGER, Family.TEXT, Family.BLOB)
-        and sql_type(array.type).family is type.family
-    ):
-        with suppress(pa.ArrowException):
-            return array.cast(arrow_type(type))
-    results = _converted(function, array.to_pylist())
-    return to_arrow(vector_of(results, type)) if isinstance(results, list) else results
+        raise FunctionResultError(
+            f"{function.what} gave {counted(len(array), 'value')} for {counted(rows, 'row')}. "
+            "Give one for each row, in their order"
+        )
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array

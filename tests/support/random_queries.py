@@ -35,7 +35,12 @@ def declare_functions(db, oracle):
         db.create_function(f"{place}_test", lambda truth: truth, [bool], bool, **options)
         swap = {None: "a", "a": None}
         db.create_function(
-            f"{place}_text", lambda text, swap=swap: swap.get(text, text), [str | None], str, **options
+            f"{place}_text",
+            lambda text, swap=swap: swap.get(text, text),
+            [str],
+            str,
+            null_handling="special",
+            **options,
         )
         oracle.sql(f"CREATE MACRO {place}_test(truth) AS truth::BOOLEAN")
         oracle.sql(

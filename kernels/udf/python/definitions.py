@@ -99,6 +99,12 @@ class Procedure:
     def is_unbounded(self) -> bool:
         return self.translation is None or self.translation.has_loop
 
+    @property
+    def nulls_misfits(self) -> bool:
+        """Whether a result that doesn't fit its type is NULL, and not an error."""
+        casting = self.outputs[0].casting
+        return casting.nulls_misfits if casting else self.nulls_on_error
+
     def opened(self) -> Any:
         """The user's object. One with state runs in the caller's own context, which it may change."""
         return self.subject.opened(keeps_context=bool(self.whereabouts.state))

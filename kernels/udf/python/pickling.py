@@ -14,7 +14,7 @@ from itertools import chain
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
-from pelton.kernels.udf.python.origins import code_within, is_installed, is_installed_file, is_users_function
+from pelton.kernels.udf.origins import code_within, is_installed, is_installed_file, is_users_function
 
 _by_value = threading.RLock()
 _PLAIN = (bool, int, float, str)

@@ -14,7 +14,7 @@ from pelton.kernels.udf.python.definitions import Procedure
 from pelton.kernels.udf.python.results import raw_result
 from pelton.kernels.vectors.buffers import HeapBuffer
 from pelton.kernels.vectors.raw import decode, encode, nearest_python_value
-from pelton.planner.errors import FunctionError
+from pelton.planner.errors import FunctionError, FunctionResultError
 from pelton.planner.types import Raw
 
 RERUN_FAILED = -2
@@ -96,7 +96,8 @@ def run_in_python(procedure: Procedure, raws: list[Raw]) -> list[Raw]:
                 ) from None
             pairs = zip(results, procedure.outputs, strict=True)
             return [raw_result(result, slot, procedure.what) for result, slot in pairs]
-        except FunctionError:
-            if not procedure.nulls_on_error:
+        except FunctionError as error:
+            is_misfit = isinstance(error, FunctionResultError)
+            if not (procedure.nulls_misfits if is_misfit else procedure.nulls_on_error):
                 raise
             return [None]

@@ -1,137 +1,129 @@
-"""What a user's function returns, as a raw value of its declared type.
+"""What a user's function returns, as raw values of its declared type.
 
 A value of another kind is taken only if nothing is lost, as 2.0 for an int. But numbers are rounded to a
-float's or a decimal's digits, as a cast would.
+float's or a decimal's digits. A slot with a `Casting` goes further, as DuckDB does: whatever isn't of its
+type is cast, by the kernels that a CAST would use.
 """
 
 import datetime as dt
-import decimal
-import math
-import numbers
-import struct
-import uuid
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
-from pelton.kernels.udf.python.supervision import shown
-from pelton.kernels.udf.translator.drivers import Slot
+from pelton.kernels.udf.python import misfits
+from pelton.kernels.udf.python.exact_values import exact_raw
+from pelton.kernels.udf.python.misfits import MisfitError
+from pelton.kernels.udf.python.nested_results import parts_of
+from pelton.kernels.udf.translator.drivers import Casting, Slot
+from pelton.kernels.vectors.raw import value_at, vector_of
+from pelton.kernels.vectors.vector import MOST_BATCH_ROWS
 from pelton.planner import types
-from pelton.planner.errors import Error, FunctionResultError
+from pelton.planner.errors import DataError, Error, NotSupportedError, ProgrammingError
+from pelton.planner.logical.expressions import Literal
 from pelton.planner.logical.values import literal, without_numpy
 from pelton.planner.types import Family, Raw, SqlType
-from pelton.planner.types.enums import codes_of
 from pelton.planner.types.items import item
-from pelton.planner.types.nested_types import part_types
 
-_CLASSES: dict[Family, Any] = {
-    Family.TEXT: str,
-    Family.JSON: str,
-    Family.BLOB: (bytes, bytearray, memoryview),
-    Family.DATE: dt.date,
-    Family.TIMESTAMP: dt.date,
-    Family.TIMESTAMPTZ: dt.datetime,
-    Family.TIME: dt.time,
-    Family.TIMETZ: dt.time,
-    Family.INTERVAL: dt.timedelta,
-    Family.UUID: uuid.UUID,
-}
-_EXACT = decimal.Context(prec=2 * types.MAX_DECIMAL_PRECISION, rounding=decimal.ROUND_HALF_UP)
+_CAST_ERRORS = (DataError, NotSupportedError, ProgrammingError)
+_WALL_CLOCKS = (types.DATE, types.TIME, types.TIMESTAMP)
 
 
 def raw_result(value: Any, slot: Slot, what: str) -> Raw:
-    value = without_numpy(value)
-    if value is None or type(value).__name__ in ("NAType", "NaTType"):  # pandas has its own.
-        if slot.is_optional:
-            return None
-        raise FunctionResultError(
-            f"{what} gave None for a {slot.type}. To allow NULL, declare a result `| None`"
-        )
+    return raw_results([value], slot, what)[0]
+
+
+def raw_results(values: Sequence[Any], slot: Slot, what: str) -> list[Raw]:
+    """Convert many results at once, or raise for the first that doesn't fit."""
     try:
-        return _raw(value, slot.type)
-    except OverflowError:
-        fault = f"which is out of range for {slot.type}"
-    except (TypeError, ValueError, ArithmeticError, Error):
-        fault = f"a {type(value).__name__} that can't be a {slot.type}"
-    raise FunctionResultError(f"{what} gave {shown(value)}, {fault}")
+        raws = _raws(values, slot.type, slot.casting)
+        # NaN and pandas' NA become NULL even where DuckDB refuses None.
+        if not slot.allows_none and any(each is None for each in (values if slot.casting else raws)):
+            raise misfits.unwanted_none(slot)
+        return raws
+    except MisfitError as misfit:
+        if len(values) == 1:
+            raise misfit.error(what, values[0], slot.type) from None
+    middle = len(values) // 2
+    return raw_results(values[:middle], slot, what) + raw_results(values[middle:], slot, what)
 
 
-def _raw(value: Any, type: SqlType) -> Raw:
-    if type.is_union:  # A value doesn't say which member it is.
-        raise TypeError
-    if type is types.BIT:
-        if not isinstance(value, str) or not value or value.strip("01"):
-            raise ValueError
-        return value.encode()
-    if type.is_nested:
-        return b"".join(map(_item, _parts(value, type), part_types(type)))
-    if type.family is Family.ENUM:
-        if value not in codes_of(type):
-            raise ValueError
-        return codes_of(type)[value]
-    if type.family in _CLASSES:
-        if not isinstance(value, _CLASSES[type.family]):
-            raise TypeError
-        return _time_or_text(value, type)
-    if not isinstance(value, numbers.Real | decimal.Decimal):
-        raise TypeError
-    if type.family is Family.FLOAT:
-        number = float(value)
-        return float(struct.unpack("<f", struct.pack("<f", number))[0]) if type is types.FLOAT else number
-    raw: Any = _scaled(value, type.scale) if type.family is Family.DECIMAL else math.trunc(value)
-    if type.family is not Family.DECIMAL and (raw != value or (type is types.BOOLEAN and raw not in (0, 1))):
-        raise ValueError
-    if type.bounds and not type.bounds[0] <= raw <= type.bounds[1]:
-        raise OverflowError
-    if type is types.UHUGEINT:
-        if not 0 <= raw < 2 * types.UUID_BIAS:
-            raise OverflowError
-        return int(raw) - types.UUID_BIAS
-    return bool(raw) if type is types.BOOLEAN else int(raw)
+def _raws(values: Sequence[Any], type: SqlType, casting: Casting | None) -> list[Raw]:
+    """Values that need the same cast get it together, even from within lists, since a kernel does it."""
+    raws: list[Raw] = [None] * len(values)
+    uncast: defaultdict[SqlType, list[tuple[int, Raw]]] = defaultdict(list)
+    nested: dict[int, list[tuple[Any, SqlType]]] = {}
+    for at, value in enumerate(map(without_numpy, values)):
+        if _is_missing(value) or (casting and isinstance(value, float) and value != value):
+            continue
+        if type.is_nested and (parts := parts_of(value, type, casts=bool(casting))) is not None:
+            nested[at] = parts
+        elif not casting:
+            raws[at] = exact_raw(value, type)
+        elif (constant := _constant(value, type)).type is type:
+            raws[at] = constant.value
+        elif constant.value is not None:
+            uncast[constant.type].append((at, constant.value))
+    for source, own in uncast.items():
+        assert casting
+        for start in range(0, len(own), MOST_BATCH_ROWS):
+            places, given = zip(*own[start : start + MOST_BATCH_ROWS], strict=True)
+            try:
+                vector = casting.cast(vector_of(given, source), type)
+            except _CAST_ERRORS:
+                raise misfits.not_cast(values[_culprit(own[start:], source, type, casting)], type) from None
+            for row, at in enumerate(places):
+                raws[at] = value_at(vector, row)
+    if nested:
+        for at, raw in zip(nested, _joined(list(nested.values()), casting), strict=True):
+            raws[at] = raw
+            if type.family is Family.MAP:
+                misfits.check_keys(values[at], raw, type)
+    return raws
 
 
-def _item(value: Any, type: SqlType) -> bytes:
-    return item(None if value is None else _raw(without_numpy(value), type), type)
+def _culprit(own: Sequence[tuple[int, Raw]], source: SqlType, target: SqlType, casting: Casting) -> int:
+    """Find the place of the first value that can't be cast, by halving."""
+    own = own[:MOST_BATCH_ROWS]
+    while half := len(own) // 2:
+        try:
+            casting.cast(vector_of([raw for _, raw in own[:half]], source), target)
+            own = own[half:]
+        except _CAST_ERRORS:
+            own = own[:half]
+    return own[0][0]
 
 
-def _parts(value: Any, type: SqlType) -> list[Any]:
-    """What each item of a nested value is made from."""
-    if type.labels is not None and isinstance(value, dict):
-        if not value.keys() <= set(type.labels):
-            raise ValueError
-        return [value.get(label) for label in type.labels]
-    if type.family is Family.MAP:
-        entries = dict(value)
-        if None in entries:
-            raise ValueError
-        return list(entries.items())
-    if not isinstance(value, list | tuple) and getattr(value, "ndim", 0) < 1:
-        raise TypeError
-    if type.family is not Family.LIST and len(value) != (type.size or len(type.children)):
-        raise ValueError
-    return list(value)
+def _joined(wholes: Sequence[Sequence[tuple[Any, SqlType]]], casting: Casting | None) -> list[bytes]:
+    """Make each nested value's raw form from its parts."""
+    by_type = defaultdict(list)
+    for parts in wholes:
+        for part, type in parts:
+            by_type[type].append(part)
+    raws = {type: iter(_raws(parts, type, casting)) for type, parts in by_type.items()}
+    return [b"".join(item(next(raws[type]), type) for _, type in parts) for parts in wholes]
 
 
-def _scaled(value: Any, scale: int) -> int:
-    exact = decimal.Decimal(repr(value) if isinstance(value, float) else value)
-    if exact.is_finite() and exact and exact.adjusted() >= types.MAX_DECIMAL_PRECISION:
-        raise OverflowError
-    return int(exact.quantize(decimal.Decimal(f"1e-{scale}"), context=_EXACT).scaleb(scale, _EXACT))
+def _is_missing(value: Any) -> bool:
+    return value is None or type(value).__name__ in ("NAType", "NaTType")  # pandas has its own.
 
 
-def _time_or_text(value: Any, type: SqlType) -> Raw:
-    if type.family is Family.TIMESTAMP or type is types.DATE:
-        value = value if isinstance(value, dt.datetime) else dt.datetime.combine(value, dt.time())
-    given = literal(value)
-    if (given.type is types.TIMETZ) != (type is types.TIMETZ):
-        raise ValueError
-    if not given.type.ticks_per_second:
-        return given.value
-    if (given.type.family is Family.TIMESTAMPTZ) != (type.family is Family.TIMESTAMPTZ):
-        raise ValueError
-    assert isinstance(given.value, int)
-    per_second, seconds = (1, 86_400) if type is types.DATE else (type.ticks_per_second, 1)
-    ticks, rest = divmod(given.value * per_second, given.type.ticks_per_second * seconds)
-    if abs(ticks) > types.BIGINT_MAX:
-        raise OverflowError
-    if rest:
-        raise ValueError
-    return ticks
+def _constant(value: Any, target: SqlType) -> Literal:
+    """Give a value the SQL type from which DuckDB would cast it. The usual class needs no kernel."""
+    if type(value) is misfits.class_of(target) and target is not types.JSON:
+        with suppress(MisfitError):
+            return Literal(exact_raw(value, target), target)
+    if isinstance(value, dt.datetime) and target in _WALL_CLOCKS:
+        value = value.replace(tzinfo=None)
+    elif isinstance(value, dt.datetime) and target.family is Family.TIMESTAMPTZ and not value.tzinfo:
+        raise misfits.wrong_zone(value, target)
+    try:
+        constant = literal(value)
+    except NotSupportedError:
+        raise misfits.no_sql_type(value, target) from None
+    except Error:
+        raise misfits.not_cast(value, target) from None
+    if isinstance(value, int) and constant.type is types.DOUBLE:  # It would lose digits.
+        raise misfits.out_of_range(value, target)
+    is_narrow = target is types.BIT and constant.type is types.INTEGER
+    return Literal(constant.value, types.BIGINT) if is_narrow else constant

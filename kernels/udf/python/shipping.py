@@ -93,7 +93,10 @@ class _Arrived:
                 # Another machine's packages serve other programs too, and may be of other versions.
                 _loaded[self.token] = unpickled(self._content, adopts=bool(self._surroundings))
             except Exception as error:
-                raise UnloadableError(f"A worker could not load a Python function: {error!r}") from None
+                raise UnloadableError(
+                    f"A worker could not load a Python function: {error!r}. "
+                    "Install what it needs there, or pass parallel=False to run it in your process"
+                ) from None
             if len(_loaded) > _MOST_LOADED:
                 _loaded.popitem(last=False)
         return _loaded[self.token]

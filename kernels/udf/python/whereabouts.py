@@ -5,12 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 from pelton.kernels.udf.python.shipping import Shipment
 from pelton.kernels.udf.translator.drivers import StateClass
-from pelton.planner.errors import NotSupportedError
+from pelton.planner.errors import NotImplementedException
 from pelton.planner.logical.values import printable
 
 if TYPE_CHECKING:
     from pelton.kernels.udf.python.state.analysis import Verdict
     from pelton.kernels.udf.python.state.footprints import Footprint
+
+# These reasons end so where no state was found, but none could be ruled out.
+_DOUBTS = ("may have state", "check for state", "checked for state")
 
 
 class Whereabouts:
@@ -61,7 +64,7 @@ class Whereabouts:
     def admit(self, name: str, *, is_preliminary: bool) -> None:
         """Refuse a second pass if there is state. A PIVOT reads rows for its keys, then for its values."""
         if self.state and self._has_had_rows:
-            raise NotSupportedError(
+            raise NotImplementedException(
                 f'The function "{printable(name)}" has state, and this statement would call it twice for '
                 "each row. Store its results in a table first"
             )
@@ -90,7 +93,8 @@ class Whereabouts:
     @property
     def description(self) -> str:
         if self.state:
-            return f"in the calling process, row after row, since {self.state}"
+            advice = ". If each worker may have a copy, pass parallel=True" * self.state.endswith(_DOUBTS)
+            return f"in the calling process, row after row, since {self.state}{advice}"
         if obstacle := self.shipment.obstacle:
             return f"on threads, since it can't be sent to processes: {obstacle}"
         reason = "parallel=True" if self._parallel else "it has no state"

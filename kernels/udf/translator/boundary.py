@@ -9,12 +9,14 @@ import numpy as np
 from pelton.kernels.compiler import routine as r
 from pelton.kernels.compiler.routine import Operand
 from pelton.kernels.udf.translator.builder import Builder
+from pelton.kernels.udf.translator.drivers import Slot
 from pelton.kernels.udf.translator.semantics.numbers import is_within, real
 from pelton.kernels.udf.translator.semantics.numpy_scalars import plain
 from pelton.kernels.udf.translator.semantics.rules import INTEGERS, NUMBERS, applied, computed, lifted
 from pelton.kernels.udf.translator.semantics.texts import text_at
 from pelton.kernels.udf.translator.semantics.times import moment_at
 from pelton.kernels.udf.translator.values import Abstract, UnsupportedError, Value
+from pelton.kernels.udf.wording import with_article
 from pelton.planner import types
 from pelton.planner.types import SqlType
 
@@ -32,7 +34,7 @@ _KINDS = {bool: r.BOOLEAN, float: r.FLOAT, str: 2 * r.INTEGER, bytes: 2 * r.INTE
 
 def kinds_of(type: SqlType) -> str:
     if type not in _CLASSES:
-        raise UnsupportedError(f"the type {type}")
+        raise UnsupportedError(f"a parameter or a result of the type {type}")
     return _KINDS.get(_CLASSES[type], r.INTEGER)
 
 
@@ -43,9 +45,14 @@ def incoming(builder: Builder, type: SqlType, registers: list[str]) -> Value:
     return Value(kind, *registers) if kind in NUMBERS else moment_at(builder, kind, *registers)
 
 
-def outgoing(builder: Builder, type: SqlType, value: Abstract) -> list[Operand]:
+def outgoing(builder: Builder, slot: Slot, value: Abstract) -> list[Operand]:
     """Convert a result to its SQL type. Only plain conversions compile: Python decides on any other."""
-    kind, value = _CLASSES[type], plain(value)
+    type, kind, value = slot.type, _CLASSES[slot.type], plain(value)
+    if slot.casting and value.type is float:
+        if kind is int:
+            value = applied(builder, round, value)
+        else:  # NaN is NULL, as Python will find.
+            builder.guard(computed(builder, operator.eq, value, value))
     if kind is float and value.type in NUMBERS:
         if type is types.FLOAT:
             value = applied(builder, np.float32, Value(float, real(builder, value)))
@@ -60,5 +67,5 @@ def outgoing(builder: Builder, type: SqlType, value: Abstract) -> list[Operand]:
             builder.guard(builder.call(is_within, number, *type.bounds))
         return [number]
     if value.type is not kind:
-        raise UnsupportedError(f"giving a {value.type.__name__} for a {type}")
+        raise UnsupportedError(f"returning {with_article(value.type)} where {type} is declared")
     return list(lifted(builder, value).operands[:2])

@@ -38,6 +38,14 @@ COMPARISONS = {
     ">": operator.gt,
     ">=": operator.ge,
 }
+SYMBOLS: dict[object, str] = {
+    **{function: symbol for symbol, function in (_OPERATORS | COMPARISONS).items()},
+    operator.neg: "-",
+    operator.pos: "+",
+    operator.invert: "~",
+    operator.not_: "not ",
+    operator.is_: "is",
+}
 _NOT, _POP, _NULL, _NONE = ("apply", (operator.not_, 1)), ("pop", None), ("null", None), ("constant", None)
 _FIXED: dict[str, list[tuple[str, Any]]] = {
     **{name: [] for name in ("NOP", "RESUME", "EXTENDED_ARG", "PRECALL", "COPY_FREE_VARS", "NOT_TAKEN")},
@@ -93,7 +101,13 @@ _PAIRS = {
 _BUILT = {"BUILD_TUPLE": tuple, "BUILD_LIST": list, "BUILD_SET": set, "BUILD_SLICE": slice}
 _DESCRIPTIONS = {
     "STORE_GLOBAL": "assigning to a global",
-    "STORE_SUBSCR": "assigning to an item",
+    **dict.fromkeys(("STORE_SUBSCR", "STORE_SLICE"), "assigning to an item"),
+    **dict.fromkeys(("DELETE_SUBSCR", "DELETE_ATTR", "DELETE_GLOBAL", "DELETE_DEREF"), "a del statement"),
+    **dict.fromkeys(("DICT_MERGE", "DICT_UPDATE"), "unpacking with **"),
+    **dict.fromkeys(("MATCH_CLASS", "MATCH_MAPPING", "MATCH_SEQUENCE"), "a case that matches a structure"),
+    "UNPACK_EX": "assigning to a starred name",
+    "LOAD_BUILD_CLASS": "defining a class",
+    "GET_YIELD_FROM_ITER": "yield from",
     **dict.fromkeys(("LIST_APPEND", "SET_ADD", "MAP_ADD", "LOAD_FAST_AND_CLEAR"), "a comprehension"),
     **dict.fromkeys(("FORMAT_VALUE", "FORMAT_SIMPLE", "FORMAT_WITH_SPEC", "CONVERT_VALUE"), "an f-string"),
     **dict.fromkeys(("BEFORE_WITH", "LOAD_SPECIAL"), "a with statement"),
@@ -236,4 +250,9 @@ def _special(name: str, number: int, instruction: dis.Instruction, code: CodeTyp
             return [("build", (tuple, 2 * number)), ("dictionary", None)]
         case "BUILD_CONST_KEY_MAP":
             return [("build", (tuple, number + 1)), ("dictionary", number)]
-    return [("unsupported", _DESCRIPTIONS.get(name, f"the instruction {name}"))]
+    return [
+        (
+            "unsupported",
+            _DESCRIPTIONS.get(name, f"a construct whose bytecode is {name}"),
+        )
+    ]

@@ -8,17 +8,34 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any, NamedTuple
 
+from pelton.kernels.vectors.vector import Vector
 from pelton.planner.types import SqlType
 
 Values = tuple[Any, ...]
 Driver = Callable[[Any, Values], Values]
 
 
+class Casting(NamedTuple):
+    """DuckDB's treatment of results: one of another type is cast, and NaN is NULL, so any may be NULL.
+
+    None is an error all the same unless it `allows_none`, as is a failed cast unless it `nulls_misfits`.
+    """
+
+    cast: Callable[[Vector, SqlType], Vector]
+    allows_none: bool
+    nulls_misfits: bool
+
+
 class Slot(NamedTuple):
-    """An input or an output. NULL passes as None only where it `is_optional`."""
+    """An input or an output, which is NULL only where it `is_optional`."""
 
     type: SqlType
     is_optional: bool = False
+    casting: Casting | None = None
+
+    @property
+    def allows_none(self) -> bool:
+        return self.casting.allows_none if self.casting else self.is_optional
 
 
 class StateClass(NamedTuple):
@@ -67,7 +84,8 @@ def state_of(states: StateClass, inputs: Values) -> Any:
 def fields_of(states: StateClass, state: Any) -> Values:
     if stray := getattr(state, "__dict__", {}).keys() - set(states.names):
         raise AttributeError(
-            f"{min(stray)} is not an annotated field of {states.kind.__name__}, and would be lost"
+            f"{min(stray)} is not an annotated field of {states.kind.__name__}, and would be lost. "
+            "Annotate it in the class"
         )
     values = {name: getattr(state, name) for name in states.names}
     return tuple((values | {name: str(Decimal(values[name])) for name in states.decimals}).values())

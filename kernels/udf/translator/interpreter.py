@@ -16,6 +16,7 @@ from contextlib import suppress
 from typing import Any
 
 from pelton.kernels.compiler import routine as r
+from pelton.kernels.udf.origins import is_installed
 from pelton.kernels.udf.translator import calling
 from pelton.kernels.udf.translator.builder import STOP, Builder
 from pelton.kernels.udf.translator.bytecode import program_of
@@ -36,6 +37,7 @@ from pelton.kernels.udf.translator.values import (
     gathered,
     items_of,
 )
+from pelton.kernels.udf.wording import with_article
 
 _MOST_STEPS = 60_000
 _MOST_BLOCKS = 1_500
@@ -216,7 +218,7 @@ class Interpreter:
         elif target.type is list and (items := items_of(added)) is not None:
             self._push(gathered(list, [*(items_of(target) or ()), *items]))
         else:
-            raise UnsupportedError(f"unpacking a {added.type.__name__} with *")
+            raise UnsupportedError(f"unpacking {with_article(added.type)} with *")
 
     def _dictionary(self, count: int | None) -> None:
         """Build a dict from alternating keys and values, or from `count` values and a tuple of keys."""
@@ -279,7 +281,7 @@ class Interpreter:
         elif isinstance(function, Closure):
             self._enter(calling.new_frame(function, arguments, keywords))
         elif not isinstance(function, Known):
-            raise UnsupportedError(f"calling a {function.type.__name__}")
+            raise UnsupportedError(f"calling {with_article(function.type)}")
         elif rules.has_rules(target := function.value):
             self._push(rules.outcome(self._builder, target, arguments, keywords))
         elif function.type is not types.FunctionType:
@@ -321,7 +323,7 @@ class Interpreter:
         """Resume a generator for its next item. One that returns comes back to this operation, finished."""
         generator = self._frame.stack[-1]
         if not isinstance(generator, Frame) or generator in self._frames():
-            raise UnsupportedError(f"iterating over a {generator.type.__name__}")
+            raise UnsupportedError(f"iterating over {with_article(generator.type)}")
         if generator.is_finished:
             self._pop()
             self._jump(end)
@@ -380,9 +382,14 @@ class Interpreter:
 
 
 def _reason(error: UnsupportedError, frames: Sequence[Frame]) -> str:
-    """Word a refusal, with the outermost line of the user's own, which is the one that they can change."""
-    for frame in reversed(frames):
-        if not frame.namespace.value.get("__name__", "").startswith("pelton."):
+    """Word a refusal by the user's own line, and within a library, by the call that they wrote."""
+    what, callee = str(error), ""
+    for frame in frames:
+        module, code = frame.namespace.value.get("__name__", ""), frame.program.code
+        if module.startswith("pelton."):
+            continue
+        if not is_installed(module):
             line = frame.program.operations[frame.position - 1].line
-            return f"{error}, in line {line} of {frame.program.code.co_name}"
-    return str(error)
+            return f"{callee or what}, in line {line} of {code.co_name}"
+        callee = f"calling {module}.{code.co_qualname}"
+    return callee or what

@@ -64,13 +64,11 @@ class _Translator:
 
         def finish(returned: Abstract) -> None:
             values = items_of(returned) or []
-            if [(value.type, True) for value in values] == [(type(None), s.is_optional) for s in outputs[:1]]:
+            if [(value.type, True) for value in values] == [(type(None), s.allows_none) for s in outputs[:1]]:
                 builder.add("return", r.RETURNED_NONE)
                 return
             pairs = zip(outputs, values, strict=True)
-            operands = [
-                each for slot, value in pairs for each in boundary.outgoing(builder, slot.type, value)
-            ]
+            operands = [each for slot, value in pairs for each in boundary.outgoing(builder, slot, value)]
             builder.add("return", r.RETURNED, operands=operands)
 
         interpreter = Interpreter(builder, finish, self._recurse)
@@ -121,7 +119,7 @@ class _Translator:
                 self._recursive = dict(known)
                 del self.bodies[count:]
         raise RefusedError(
-            f"{function.__name__} recurses, with results of several types or steps it can't take"
+            f"{function.__name__} calls itself, and gives several types or has a step that doesn't compile"
         )
 
     def _recursive_body(self, function: Any, samples: Sequence[Value], kind: type) -> r.Body:

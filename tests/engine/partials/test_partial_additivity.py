@@ -2,6 +2,7 @@
 
 import functools
 import shutil
+from contextlib import suppress
 
 import pandas as pd
 import pyarrow as pa
@@ -290,6 +291,8 @@ RATE, FEES = 2, {}
 
 
 def part_with(db, function, day):
+    with suppress(pelton.InvalidInputException):
+        db.remove_function("f")
     db.create_function("f", function, ["BIGINT"], "DOUBLE")
     return db.sql(f"WITH t AS (SELECT f(x) AS v FROM '{day}.parquet') SELECT sum(v) FROM t").partial()
 

@@ -154,7 +154,11 @@ def test_any_integer_that_fits_is_an_int(plain_db):
 def test_a_function_replaces_its_namesakes(plain_db):
     result = plain_db.sql("SELECT abs(-3)")
     for answer in (1, 2):
-        plain_db.create_function("abs", lambda x, answer=answer: answer, [int], int)
+
+        @plain_db.function(name="abs")
+        def constant(x: int, answer: int = answer) -> int:
+            return answer
+
         assert result.fetchall() == [(answer,)]
     assert plain_db.remove_function("ABS").sql("SELECT abs(-3)").fetchall() == [(3,)]
     plain_db.function(steps)
@@ -207,10 +211,10 @@ def test_vectorized(db):
 @pytest.mark.parametrize(
     ("result", "message"),
     [
-        ([1], "1 values for 3 rows"),
+        ([1], "1 value for 3 rows. Give one for each row"),
         (7, "not an array"),
-        (["a", "b", "c"], "'a', a str"),
-        ([1.5, 2, 3], "1.5"),
+        (["a", "b", "c"], "an array of string, where BIGINT is declared.*'a'"),
+        (pa.table({"a": [1] * 3, "b": [2] * 3}), "a table of 2 columns"),
     ],
 )
 def test_vectorized_with_a_wrong_result(plain_db, result, message):
@@ -258,18 +262,22 @@ def test_any_exception_is_a_function_error(db, error):
 @pytest.mark.parametrize(
     ("kind", "value", "message"),
     [
-        (int, "12", "gave '12', a str that can't be a BIGINT"),
-        (int, 1.5, "gave 1.5, a float"),
+        (int, "12", "gave '12', a str, where BIGINT is declared. Convert it to an int, or declare another"),
+        (str, 5, "gave 5, an int, where VARCHAR is declared. Convert it to a str"),
+        (int, 1.5, "gave 1.5, but BIGINT has only whole numbers. Round it"),
         (int, 2**63, "out of range for BIGINT"),
         (int, 10**5000, "out of range for BIGINT"),
         (int, None, r"gave None.*\| None"),
         (float, 1j, "a complex"),
-        (bool, 2, "can't be a BOOLEAN"),
-        (str, b"x", "a bytes"),
-        (str, "\ud800", "can't be a VARCHAR"),
-        (dt.date, dt.datetime(2020, 1, 1, 5), "can't be a DATE"),
-        (dt.datetime, dt.datetime(2020, 1, 1, tzinfo=dt.UTC), "can't be a TIMESTAMP"),
-        (Decimal, Decimal("NaN"), "can't be a DECIMAL"),
+        (bool, 2, "Convert it to a bool"),
+        (str, b"x", "a bytes, where VARCHAR"),
+        (str, "\ud800", "not valid Unicode"),
+        (dt.date, dt.datetime(2020, 1, 1, 5), r"Call its date\(\)"),
+        (dt.datetime, dt.datetime(2020, 1, 1, tzinfo=dt.UTC), r"Drop it with replace\(tzinfo=None\)"),
+        (Decimal, Decimal("NaN"), "only finite numbers"),
+        (list[int], [1, "x"], r"for BIGINT\[\], and in it 'x', a str, where BIGINT is declared"),
+        (dict[str, int], {None: 1}, "a key is NULL"),
+        (int | str, b"x", "Convert it to an int or a str"),
     ],
     ids=lambda value: "",
 )
@@ -286,7 +294,11 @@ def test_a_result_of_the_wrong_type(db, kind, value, message):
 
 def test_numpy_results_and_whole_floats_are_taken(plain_db):
     results = [np.int8(3), 4.0, True, np.float32(5), Decimal(6)]
-    plain_db.create_function("f", lambda n: results[n], [int], int, compile=False)
+
+    @plain_db.function(compile=False)
+    def f(n: int) -> int:
+        return results[n]
+
     assert plain_db.sql("SELECT f(range) FROM range(5)").fetchall() == [(3,), (4,), (1,), (5,), (6,)]
 
 
@@ -399,7 +411,11 @@ def test_annotations_as_people_write_them(plain_db):
 
     query = "SELECT last_digit(9007199254740993, 'a', '2020-01-01'), last_digit(12.5, 'b', '2020-01-01')"
     assert plain_db.sql(query).fetchall() == [(3.0, 2.5)]
-    plain_db.create_function("f", lambda n: pandas.NA if n else 7, [int | None], int | None)
+
+    @plain_db.function
+    def f(n: int | None) -> int | None:
+        return pandas.NA if n else 7
+
     assert plain_db.sql("SELECT f(1), f(NULL)").fetchall() == [(None, 7)]
 
 
@@ -501,7 +517,10 @@ async def waits(n: int) -> int:
         (lambda db: db.function(steps, timeout=1), "only with remote=True"),
         (lambda db: db.function(steps, remote=True, concurrency=0), "from 1"),
         (lambda db: db.function(steps, remote=True, compile=True), "compile=True, but it is remote"),
-        (lambda db: db.create_function("f", steps, [int, int], int), "2 types were given"),
+        (
+            lambda db: db.create_function("f", steps, [int, int], int),
+            "1 parameter, but create_function was given 2 types",
+        ),
         (lambda db: db.create_function("f", steps, ["BIGNIT"], int), 'Did you mean "bigint"'),
         (lambda db: db.create_function("f", steps, type="pandas"), "'native' or 'arrow'"),
         (lambda db: db.remove_function("steps"), 'No function "steps"'),

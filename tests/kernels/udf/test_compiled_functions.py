@@ -5,6 +5,7 @@ import inspect
 import itertools
 import math
 import random
+import re
 import typing
 import warnings
 
@@ -223,7 +224,7 @@ def test_helpers_may_be_jitted_already(plain_db):
     plain_db.create_function("f", lambda x: cube(x) + 1, ["DOUBLE"], "DOUBLE", compile=True)
     assert plain_db.sql("SELECT f(2)").fetchall() == [(9.0,)]
     whole = numba.njit("int64(float64)")(lambda x: x / 2)
-    plain_db.create_function("f", lambda x: whole(x), ["DOUBLE"], "DOUBLE")
+    plain_db.remove_function("f").create_function("f", lambda x: whole(x), ["DOUBLE"], "DOUBLE")
     assert plain_db.sql("SELECT f(3)").fetchall() == [(1.0,)]
 
 
@@ -260,6 +261,10 @@ def hashes(n: int) -> int:
     return n & 0xFFFF_FFFF_FFFF_FFFF
 
 
+def matches(n: int) -> int:
+    return n if re.fullmatch("a+", "aa") else 0
+
+
 def adds_numpy_booleans(n: int) -> int:
     return (TABLE[n % 2] > 1) + (TABLE[0] > n) + 1
 
@@ -270,14 +275,15 @@ def adds_numpy_booleans(n: int) -> int:
         (counts, "assigning to a global, in line"),
         (prints, "calling print, in line"),
         (appends, "append"),
-        (draws, "of draws"),
+        (draws, "calling random.Random.randint, in line"),
         (builds_text, "an f-string"),
         (hashes, "an integer of more than 64 bits"),
-        (adds_numpy_booleans, "add of bool and bool"),
+        (adds_numpy_booleans, "numpy.bool + numpy.bool"),
+        (matches, "calling re.fullmatch, in line"),
     ],
 )
 def test_what_cannot_compile_runs_as_python_and_says_why(threads, function, reason):
-    with pytest.raises(pelton.ProgrammingError, match=f"compile=True.*{reason}"):
+    with pytest.raises(pelton.ProgrammingError, match=f"compile=True.*{re.escape(reason)}.*leave out"):
         threads.function(function, compile=True)
     threads.function(function, name="f")
     result = threads.sql("SELECT f(2)")

@@ -287,7 +287,9 @@ def test_the_callers_context_and_thread(spread):
     local.title = "Countess"
     spread.create_function("f", lambda: f"{local.title} {user.get()}", [], str)
     assert column(spread, "SELECT f()") == ["Countess Ada"]
-    spread.create_function("f", lambda: local and signal.raise_signal(signal.SIGINT), [], str)
+    spread.remove_function("f").create_function(
+        "f", lambda: local and signal.raise_signal(signal.SIGINT), [], str
+    )
     with pytest.raises(KeyboardInterrupt):
         spread.sql("SELECT f()").fetchall()
 
@@ -339,12 +341,12 @@ def test_changes_to_installed_modules_are_not_missed(spread, modules, monkeypatc
     tariffs.RATE = 3
     spread.create_function("f", lambda n: tariffs.charge(n), [int], int, compile=False)
     assert column(spread, "SELECT f(5)") == [15]
-    spread.create_function("f", lambda s: urllib.parse.urljoin(s, "b"), [str], str)
+    spread.remove_function("f").create_function("f", lambda s: urllib.parse.urljoin(s, "b"), [str], str)
     assert column(spread, "SELECT f('bucket://h/a')") == ["b"]
     for name in ("uses_relative", "uses_netloc"):
         monkeypatch.setattr(urllib.parse, name, [*getattr(urllib.parse, name), "bucket"])
     assert column(spread, "SELECT f('bucket://h/a')") == ["bucket://h/b"]
-    spread.create_function("f", lambda n: json.dumps(n), [int], str)
+    spread.remove_function("f").create_function("f", lambda n: json.dumps(n), [int], str)
     monkeypatch.setattr(json, "dumps", hex)
     assert column(spread, "SELECT f(1)") == ["0x1"]
     monkeypatch.setattr(json, "dumps", lambda value: "patched")

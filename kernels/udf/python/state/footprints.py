@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from pelton.kernels.udf.python.origins import code_within, is_installed, is_users_function
+from pelton.kernels.udf.origins import code_within, is_installed, is_users_function
 
 _MOST_OBJECTS = 2_000_000
 _ATOMIC = frozenset([type(None), bool, int, float, str, bytes])

@@ -16,7 +16,7 @@ from itertools import chain
 from typing import Any
 
 from pelton.kernels.compiler.dispatchers import is_dispatcher
-from pelton.kernels.udf.python.origins import is_installed
+from pelton.kernels.udf.origins import is_installed
 from pelton.kernels.udf.python.state import library
 from pelton.kernels.udf.python.state.values import (
     NOTHING,

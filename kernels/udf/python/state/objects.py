@@ -10,7 +10,7 @@ from collections.abc import Hashable, Iterator
 from typing import Any
 
 from pelton.kernels.compiler.dispatchers import is_dispatcher
-from pelton.kernels.udf.python.origins import is_installed, is_users_function
+from pelton.kernels.udf.origins import is_installed, is_users_function
 from pelton.kernels.udf.python.state import library
 from pelton.kernels.udf.python.state.frames import Frame
 from pelton.kernels.udf.python.state.heap import (

@@ -36,6 +36,7 @@ from pelton.kernels.udf.translator.semantics.rules import (
     tested,
 )
 from pelton.kernels.udf.translator.values import Abstract, Items, Known, UnsupportedError, Value
+from pelton.kernels.udf.wording import with_article
 from pelton.planner.types import BIGINT_MAX
 
 _LEAST = -BIGINT_MAX - 1
@@ -55,7 +56,7 @@ LIFTERS.update({int: _word, float: lambda _, number: [number], bool: lambda _, t
 def integer(builder: Builder, number: Abstract) -> Operand:
     held = operand(builder, number)
     if number.type not in INTEGERS:
-        raise UnsupportedError(f"a {number.type.__name__} in place of an int")
+        raise UnsupportedError(f"{with_article(number.type)} in place of an int")
     if r.kind_of(held) == r.INTEGER:
         return held
     return builder.apply(int, r.INTEGER, held) if isinstance(held, str) else int(held)

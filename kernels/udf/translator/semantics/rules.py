@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from pelton.kernels.compiler.routine import BOOLEAN, Operand
 from pelton.kernels.udf.translator.builder import Builder
+from pelton.kernels.udf.translator.bytecode import SYMBOLS
 from pelton.kernels.udf.translator.values import (
     Abstract,
     Delegation,
@@ -21,6 +22,7 @@ from pelton.kernels.udf.translator.values import (
     UnsupportedError,
     Value,
 )
+from pelton.kernels.udf.wording import class_name, with_article
 
 Outcome = Abstract | Delegation | None
 Emit = TypeVar("Emit", bound=Callable[..., Outcome])
@@ -91,15 +93,28 @@ def outcome(
     for patterns, emit in _RULES[function]:
         if _matches(patterns, arguments, bool(keywords)) and (found := emit(builder, *arguments, **keywords)):
             return found
-    types = " and ".join(each.type.__name__ for each in given) or "nothing"
-    raise UnsupportedError(f"{function.__name__} of {types}")
+    raise UnsupportedError(_spelled(function, given))
+
+
+def _spelled(function: Any, arguments: Sequence[Abstract]) -> str:
+    """Write an operation as it is in the source, with classes in place of values."""
+    names = [class_name(each.type) for each in arguments]
+    if function is operator.getitem:
+        return f"{names[0]}[{names[1]}]"
+    if function is operator.contains:
+        return f"{names[1]} in {names[0]}"
+    if function is iter:
+        return f"iterating over {with_article(arguments[0].type)}"
+    if symbol := SYMBOLS.get(function):
+        return f" {symbol} ".join(names) if names[1:] else symbol + names[0]
+    return f"{function.__name__}({', '.join(names)})"
 
 
 def applied(builder: Builder, function: Any, *arguments: Abstract) -> Abstract:
     """Apply another rule from within one, where that needs no branch."""
     result = outcome(builder, function, arguments, {})
     if isinstance(result, Delegation):
-        raise UnsupportedError(f"{function.__name__} of a {arguments[0].type.__name__} here")
+        raise UnsupportedError(_spelled(function, arguments))
     return result
 
 
@@ -127,7 +142,7 @@ def lifted(builder: Builder, value: Abstract) -> Value:
     if isinstance(value, Value):
         return value
     if not isinstance(value, Known) or value.type not in LIFTERS:
-        raise UnsupportedError(f"a {value.type.__name__} here")
+        raise UnsupportedError(f"computing with {with_article(value.type)}")
     return Value(value.type, *LIFTERS[value.type](builder, value.value))
 
 

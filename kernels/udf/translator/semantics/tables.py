@@ -45,6 +45,7 @@ from pelton.kernels.udf.translator.values import (
     Value,
     items_of,
 )
+from pelton.kernels.udf.wording import with_article
 from pelton.kernels.vectors.comparing import last_not_above
 
 _SEQUENCES = (tuple, list)
@@ -143,7 +144,7 @@ def _item(builder: Builder, sequence: Abstract, index: Abstract) -> Outcome:
             builder, stored, builder.checked(checked_index, integer(builder, index), len(sequence.value))
         )
     if len(items_of(sequence) or ()) > MOST_UNROLLED:
-        raise UnsupportedError(f"a long {sequence.type.__name__} whose items differ in type")
+        raise UnsupportedError(f"indexing a long {sequence.type.__name__} whose items differ in type")
     return delegated(prelude.pick, sequence, index)
 
 
@@ -239,7 +240,8 @@ def _position(builder: Builder, key: Abstract, keys: Abstract) -> Outcome:
         place = builder.address(stored.offset), len(keys.value)
         return Value(int, builder.call(_find_text, *lifted(builder, key).operands[:2], *place, DATA))
     raise UnsupportedError(
-        f"looking for a {key.type.__name__} among keys that aren't all ints, texts or times"
+        f"looking up {with_article(key.type)} in {with_article(keys.type)}, which compiles only if it and "
+        "all the keys are of one class: int, str, bytes, date or datetime"
     )
 
 
