@@ -11,6 +11,7 @@ from pelton.planner.logical.values import describe, printable
 from pelton.planner.types import BLOB, VARCHAR
 
 _MOST_VALUES_SHOWN, _MOST_BYTES_SHOWN = 8, 1000
+_PLANNERS_NAME = "value"
 _KEYWORDS = {"~~": "LIKE", "~~*": "ILIKE"}
 
 
@@ -20,6 +21,7 @@ class Printer:
     def __init__(self) -> None:
         self._names: dict[ex.Column, str] = {}
         self._uses: Counter[str] = Counter()
+        self._meanings: dict[ex.Expr, str] = {}
 
     def __call__(self, expression: ex.Expr) -> str:
         match expression:
@@ -62,6 +64,13 @@ class Printer:
 
     def list(self, expressions: Iterable[ex.Expr]) -> str:
         return ", ".join(map(self, expressions))
+
+    def define(self, outputs: Iterable[tuple[ex.Column, ex.Expr]]) -> None:
+        """Note what the planner's own columns stand for, since their name means nothing to a user."""
+        self._meanings |= {c: self.plainly([value]) for c, value in outputs if c.name == _PLANNERS_NAME}
+
+    def plainly(self, expressions: Iterable[ex.Expr]) -> str:
+        return ", ".join(self._meanings.get(each) or self(each) for each in expressions)
 
     def graph(
         self, function: str, arguments: Arguments, ends: Iterable[ex.Expr], weight: ex.Expr | None

@@ -101,6 +101,9 @@ def _source(source: p.Source, plan: PhysicalPlan, show: Printer) -> Step:
             part = f"part {source.part + 1} of "
         case p.ReadStage():
             part = ""
+            if isinstance(sink := plan.stages[source.stage].sink, p.Group):
+                read = zip(source.columns, source.positions, strict=True)
+                show.define((column, sink.keys[at]) for column, at in read if at < len(sink.keys))
         case _:
             return _unnamed(source, show)
     origin = f"{part}stage {source.stage + 1}"
@@ -118,6 +121,7 @@ def _operator(operator: p.Operator, show: Printer) -> Step:
             return Step("Filter", f" {'; '.join(own + keys)}", activity)
         case p.Project(outputs):
             detail = f" {show.named(outputs)}"
+            show.define(outputs)
             computed = show.list(value for column, value in outputs if value != column)
             return Step("Project", detail, f"computing {computed}" if computed else "choosing columns")
         case p.Exchange(columns):
@@ -135,7 +139,9 @@ def _operator(operator: p.Operator, show: Printer) -> Step:
             where = f" where {show(residual)}" if residual != TRUE else ""
             marking = (f" as {show(mark)}" if mark else "") + (f" by {show(test)}" if test != TRUE else "")
             detail = f" stage {stage + 1} {how}{where}, yielding {yields.value}{marking}"
-            return Step("Probe", detail, f"joining {how}", stage)
+            return Step(
+                "Probe", detail, f"joining on {show.plainly(keys)}" if keys else f"joining {how}", stage
+            )
     return _unnamed(operator, show)
 
 
@@ -156,14 +162,14 @@ def _sink(sink: p.Sink, show: Printer) -> Step:
             return Step(type(sink).__name__, f"{limits(offset, count)}: {show.list(columns)}", activity)
         case p.Group(keys, _, aggregates):
             by, calls = show.list(keys), show.list(aggregates)
-            activity = f"grouping by {by}" if by else f"computing {calls}"
+            activity = f"grouping by {show.plainly(keys)}" if by else f"computing {calls}"
             return Step("Aggregate", f" by {by or '()'}: {calls}", activity)
         case p.GroupEach(parts):
             details = (_sink(part, show).detail.rstrip(": ") for part in parts)
             return Step("Aggregate", " | Aggregate".join(details), f"grouping in {len(parts)} ways")
         case p.Build(columns, keys):
             on = show.list(keys)
-            activity = f"indexing a join's rows by {on}" if on else "storing a join's rows"
+            activity = f"indexing a join's rows by {show.plainly(keys)}" if on else "storing a join's rows"
             return Step("Build", f" on {on or '()'}: {show.list(columns)}", activity)
         case p.Graph(function, arguments, ends, weight):
             return Step("Graph", f" {show.graph(function, arguments, ends, weight)}", f"running {function}()")
@@ -171,7 +177,9 @@ def _sink(sink: p.Sink, show: Printer) -> Step:
             within = f" within {show.list(key for key, _ in keys[:groups])}" if groups else ""
             detail = f" by {show.order(keys[groups:]) or '()'}{limits(offset, count)}{within}"
             return Step(
-                "Sort", detail, f"sorting by {show.order(keys)}" if keys else "storing a window's rows"
+                "Sort",
+                detail,
+                f"sorting by {show.plainly(key for key, _ in keys)}" if keys else "storing a window's rows",
             )
     return _unnamed(sink, show)
 

@@ -104,6 +104,14 @@ def test_decisions_that_changed_nothing_are_left_out(plain_db):
     assert re.findall(idle, result.explain(analyze=True)) == []
 
 
+def test_computed_keys_are_named_as_they_were_written(plain_db):
+    sql = "SELECT a.range % 7 AS k FROM range(90) a JOIN range(30) b ON a.range + 1 = b.range GROUP BY k ORDER BY k"
+    outline = plain_db.sql(sql).explain(analyze=True).outline
+    activities = "\n".join(step.activity for stage in outline.stages for step in stage.steps)
+    for words in (r"joining on range(#2)? \+ 1", "grouping by range(#2)? % 7", "sorting by range(#2)? % 7"):
+        assert re.search(words, activities)
+
+
 def test_a_recursion_counts_all_its_rounds(plain_db):
     sql = "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 50) FROM r"
     assert [step["rows"] for step in profile(plain_db, sql)[1] if step["name"] == "Filter"] == [49]
