@@ -123,7 +123,8 @@ def _constant(value: Any, target: SqlType) -> Literal:
         raise misfits.no_sql_type(value, target) from None
     except Error:
         raise misfits.not_cast(value, target) from None
-    if isinstance(value, int) and constant.type is types.DOUBLE:  # It would lose digits.
+    if isinstance(value, int) and constant.type is types.DOUBLE and target is not types.DOUBLE:
+        # It is too large for any integer type, and has lost digits.
         raise misfits.out_of_range(value, target)
     is_narrow = target is types.BIT and constant.type is types.INTEGER
     return Literal(constant.value, types.BIGINT) if is_narrow else constant

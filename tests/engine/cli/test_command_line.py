@@ -208,7 +208,7 @@ def test_prompt_survives_errors_shows_progress_and_remembers(tmp_path):
 def test_prompt_highlights_and_completes(tmp_path):
     terminal = Terminal(tmp_path / "history")
     assert re.search(r"\x1b\[0;32;1mCREATE", terminal.enter("CREATE TABLE journeys AS SELECT 6 * 7;"))
-    terminal.type("FROM jour\t", "neys")
+    terminal.type("FROM jour\t", "(?<!jour)neys")  # A menu may show the whole name before it is filled in.
     terminal.enter(";", "42")
     assert terminal.leave() == 0
 

@@ -15,12 +15,23 @@ import pelton
 
 ROWS = "SELECT f(n) FROM (VALUES (1), (NULL), (3)) t(n)"
 ZONED = dt.datetime(2020, 1, 2, 23, tzinfo=dt.timezone(dt.timedelta(hours=-2)))
-NUMBERS = [2, 300, -1, 2**130, 1.5, 2.5, math.nan, math.inf, Decimal("2.5"), Decimal("1.005"), "12", "x", 1j]
+NUMBERS = [2, 300, -1, 1.5, 2.5, math.nan, math.inf, Decimal("2.5"), Decimal("1.005"), "12", "x", 1j]
 TIMES = [dt.date(2020, 1, 2), ZONED, "2020-01-02 03:04:05", 5, pandas.NaT]
 RESULTS = {
-    **dict.fromkeys(["BOOLEAN", "TINYINT", "UBIGINT", "DOUBLE", "DECIMAL(6, 2)"], NUMBERS),
+    **dict.fromkeys(["BOOLEAN", "TINYINT", "UBIGINT", "DECIMAL(6, 2)"], [*NUMBERS, 2**130]),
+    "DOUBLE": NUMBERS,
     **dict.fromkeys(["DATE", "TIMESTAMP", "TIMESTAMPTZ", "TIME"], TIMES),
-    "VARCHAR": [*NUMBERS, *TIMES, b"\xff", [1, 2], {"a": 1}, dt.timedelta(1, 2), uuid.UUID(int=5), pandas.NA],
+    "VARCHAR": [
+        *NUMBERS,
+        2**130,
+        *TIMES,
+        b"\xff",
+        [1, 2],
+        {"a": 1},
+        dt.timedelta(1, 2),
+        uuid.UUID(int=5),
+        pandas.NA,
+    ],
     "BLOB": ["a\\x41", bytearray(b"1"), 5],
     "UUID": [str(uuid.UUID(int=5)), "x"],
     "ENUM('a', 'b')": ["b", "c"],

@@ -46,7 +46,9 @@ def _connection():
 def spread(_connection, monkeypatch):
     """A connection that sends all it can to processes."""
     monkeypatch.setenv("PELTON_TEST", "")
-    return _connection
+    yield _connection
+    for name in _connection._database.functions:
+        _connection.remove_function(name)
 
 
 def place_of(db, query, name="f"):
