@@ -35,7 +35,7 @@ class Explanation(str):
     outline: Outline | None = None
 
     def _repr_html_(self) -> str | None:
-        return self.outline and _as_html(self.outline)
+        return _as_html(self.outline) if self.outline else None
 
     def _repr_pretty_(self, printer: Any, is_cycle: bool) -> None:
         printer.text(self.rstrip())

@@ -53,7 +53,9 @@ def sql_type_of(given: Any, part_type: Callable[[Any], SqlType] | None = None) -
     if (origin, len(arguments)) in ((list, 1), (Sequence, 1), (dict, 2)):
         return (nested_types.map_of if origin is dict else nested_types.list_of)(*map(part_type, arguments))
     found = _CLASSES.get(f"{library}.{kind.__name__}") if given is kind else None
-    if found := found or (library in ("numpy", "pyarrow") and _through_arrow(given)):
+    if library in ("numpy", "pyarrow"):
+        found = _through_arrow(given)
+    if found:
         return found
     raise NoSqlTypeError(
         f"{inspect.formatannotation(given)} has no SQL type. Use bool, int, float, str, bytes, date, "

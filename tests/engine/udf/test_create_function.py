@@ -18,7 +18,7 @@ ZONED = dt.datetime(2020, 1, 2, 23, tzinfo=dt.timezone(dt.timedelta(hours=-2)))
 NUMBERS = [2, 300, -1, 1.5, 2.5, math.nan, math.inf, Decimal("2.5"), Decimal("1.005"), "12", "x", 1j]
 TIMES = [dt.date(2020, 1, 2), ZONED, "2020-01-02 03:04:05", 5, pandas.NaT]
 RESULTS = {
-    **dict.fromkeys(["BOOLEAN", "TINYINT", "UBIGINT", "DECIMAL(6, 2)"], [*NUMBERS, 2**130]),
+    **dict.fromkeys(["BOOLEAN", "TINYINT", "UBIGINT", "DECIMAL(6, 2)"], (*NUMBERS, 2**130)),
     "DOUBLE": NUMBERS,
     **dict.fromkeys(["DATE", "TIMESTAMP", "TIMESTAMPTZ", "TIME"], TIMES),
     "VARCHAR": [
