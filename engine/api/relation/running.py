@@ -1,5 +1,6 @@
 """A bound query, and every way to run it for its rows."""
 
+import sys
 import warnings
 from collections.abc import Generator, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
@@ -123,19 +124,18 @@ class Running(Fetching, Composable):
         """Do nothing, since a result holds no rows."""
 
     @also_called(type="analyze")
-    def explain(
-        self, analyze: Any = False, format: str | None = None, *, trace_rules: bool = False
-    ) -> Explanation:
+    def explain(self, analyze: Any = False, format: str | None = None, *, trace_rules: bool = False) -> str:
         """Return the plan as "text", "json" or "html", with rows and times if `analyze`. A notebook draws it.
 
         `trace_rules` adds each rewrite's result.
         """
+        plan = self._described(_is_analyzed(analyze), "text" if format is None else format, trace_rules)
+        is_in_notebook = "IPython" in sys.modules and sys.modules["IPython"].get_ipython()
+        return plan if is_in_notebook else str(plan)
+
+    def _described(self, analyze: bool, format: str, trace_rules: bool = False) -> Explanation:
         plan, stats = explain(
-            self._session,
-            *self._explained(),
-            analyze=_is_analyzed(analyze),
-            trace_rules=trace_rules,
-            format="text" if format is None else format,
+            self._session, *self._explained(), analyze=analyze, trace_rules=trace_rules, format=format
         )
         self._stats = stats or self._stats
         return plan
@@ -143,7 +143,7 @@ class Running(Fetching, Composable):
     def _explanation(self) -> Explanation | None:
         """The plan that this result holds, if it is that of an EXPLAIN."""
         if isinstance(statement := self._bound.statement, Explain):
-            return self.explain(statement.analyze, statement.format)
+            return self._described(statement.analyze, statement.format)
         return self._bound.plan if isinstance(self._bound, Analyzed) else None
 
     def _explained(self) -> tuple[Query, CompileTally]:

@@ -131,7 +131,9 @@ def new_frame(function: Closure, arguments: Sequence[Abstract], keywords: Mappin
     defaults = dict(zip(reversed(names[:count]), reversed(function.defaults), strict=False))
     variables = {**defaults, **function.keyword_defaults, **variables, **keywords}
     if not is_known or len(variables) < len(names) or (len(arguments) > count and not has_rest):
-        raise UnsupportedError(f"calling {code.co_name.strip('_')} with these arguments")
+        # The callee goes unnamed, since it may be Pelton's stand-in for a built-in.
+        named = ", ".join(f"{name}=" for name in keywords)
+        raise UnsupportedError(f"a call with {named or 'this number of arguments'}")
     if has_rest:
         variables[code.co_varnames[len(names)]] = gathered(tuple, arguments[count:])
     if code.co_flags & inspect.CO_VARKEYWORDS:

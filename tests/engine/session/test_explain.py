@@ -21,8 +21,7 @@ HOSTILE = [
 
 
 def drawn(db, sql, *, analyze):
-    plan = db.sql(sql).explain(analyze)
-    return plan, plan._repr_html_()
+    return db.sql(f"EXPLAIN {'ANALYZE' * analyze} {sql}")._repr_mimebundle_().values()
 
 
 def profile(db, sql):
@@ -106,7 +105,7 @@ def test_decisions_that_changed_nothing_are_left_out(plain_db):
 
 def test_computed_keys_are_named_as_they_were_written(plain_db):
     sql = "SELECT a % 7 FROM range(90) t(a) JOIN range(30) u(b) ON a + 1 = b GROUP BY 1 ORDER BY 1"
-    outline = plain_db.sql(sql).explain(analyze=True).outline
+    outline = plain_db.sql(sql)._described(True, "text").outline
     activities = "\n".join(step.activity for stage in outline.stages for step in stage.steps)
     for words in (r"joining on \S+ \+ 1", r"grouping by \S+ % 7", r"sorting by \S+ % 7"):
         assert re.search(words, activities)
@@ -210,9 +209,10 @@ def test_an_analyzed_change_is_drawn_and_made_once(plain_db):
 
 
 @pytest.mark.parametrize(("format", "kinds"), [("text", {"plain", "html"}), ("json", {"plain"})])
-def test_a_notebook_runs_the_query_once(plain_db, format, kinds):
+def test_a_notebook_runs_the_query_once(plain_db, format, kinds, monkeypatch):
     from IPython.core.formatters import DisplayFormatter
 
+    monkeypatch.setattr("IPython.get_ipython", object)
     calls = []
     plain_db.create_function("note", lambda n: calls.append(n) or n, [int], int)
     shown, _ = DisplayFormatter().format(plain_db.sql(f"EXPLAIN (ANALYZE, FORMAT {format}) SELECT note(7)"))
