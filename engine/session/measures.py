@@ -44,9 +44,13 @@ def add_measures(outline: Outline, plan: PhysicalPlan, query: QueryProfile) -> N
 
 def _charged(place: Place, plan: PhysicalPlan) -> Place:
     """A sort or an aggregation does its last work as it is read, so reading a stage counts for its sink."""
-    if len(place) == 1 or place[2:] > (0,):
+    if len(place) == 1:
         return place
-    source = plan.stages[place[0]].pipelines[place[1]].source
+    pipeline = plan.stages[place[0]].pipelines[place[1]]
+    if place[2:] > (0,):
+        # The step after the last operator is the sink.
+        return place if place[2] <= len(pipeline.operators) else place[:1]
+    source = pipeline.source
     is_plain = isinstance(source, p.ReadStage) and not isinstance(source, p.ReadWindows)
     return (*source.stages_read(),) if is_plain else (*place[:2], 0)
 
