@@ -97,7 +97,8 @@ class Preview:
         ]
 
     def _summary(self) -> str:
-        return f"The first {len(self.rows)} rows" if self.has_more else f"{len(self.rows)} rows"
+        count = len(self.rows)
+        return f"The first {count} row{'s' * (count != 1)}" if self.has_more else f"{count} rows"
 
 
 def _label(type: SqlType) -> str:

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Mapping
+from typing import Any
 
 from pelton.kernels.compiler.store import CompileTally
 from pelton.kernels.functions import clock
@@ -47,6 +48,11 @@ class Bound:
             or catalog.functions_used
             or any(table.is_stale() for table in catalog.tables)
         )
+
+    @property
+    def shape(self) -> Statement:
+        """A statement that gives the same names and types."""
+        return self.statement
 
     @property
     def variables(self) -> Mapping[str, Held]:
@@ -140,3 +146,29 @@ class BoundText(Bound):
         session.check_open()
         catalog = StatementCatalog(session, self._catalog.variables_used)
         return session.planning(compiles, lambda: binder(self.parsed, catalog, self._parameters)), compiles
+
+
+class DeferredText(BoundText):
+    """A query that is known to bind and to have a given shape. So it is bound only once it is needed.
+
+    A loop that adds one relation after another would otherwise bind all the earlier ones in each turn.
+    """
+
+    def __init__(self, session: Session, parsed: Parsed, held: Mapping[str, Held], shape: Statement) -> None:
+        self._session, self._held, self._shape = session, held, shape
+        self.parsed, self._parameters, self._text = parsed, None, ""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") or "statement" in vars(self):
+            raise AttributeError(name)
+        super().__init__(self._session, self.parsed, None, self._held)
+        return getattr(self, name)
+
+    @property
+    def shape(self) -> Statement:
+        known: Statement = vars(self).get("statement", self._shape)
+        return known
+
+    @property
+    def variables(self) -> Mapping[str, Held]:
+        return self._held

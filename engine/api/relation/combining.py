@@ -9,6 +9,7 @@ from pelton.api.relation import items
 from pelton.api.relation.composing import Input, new_name
 from pelton.api.relation.steps import Steps
 from pelton.api.spelling import listed, name_sql
+from pelton.planner.common.naming import unique_names
 from pelton.planner.errors import InvalidInputException
 from pelton.planner.parser import syntax
 from pelton.planner.parser.fragments import fragments
@@ -85,8 +86,11 @@ class Combining(Steps):
 
     def _set_operation(self, keyword: str, other: Self) -> Self:
         left, right = self._input, self._beside(other)._input
-        both = left._replace(held={**left.held, **right.held})
-        return self._step("SET_OPERATION", rest=f"{keyword} SELECT * {right}", input=both)
+        text, held = f"SELECT * {left} {keyword} SELECT * {right}", {**left.held, **right.held}
+        names = self.columns
+        is_alike = (names, self._types) == (other.columns, other._types) and names == unique_names(names)
+        shape = self._shape() if is_alike else None
+        return self._of(self._session, text, held, "SET_OPERATION", self.alias, shape=shape)
 
 
 class _Side:

@@ -13,9 +13,10 @@ from pelton.api.variables import caller_variables
 from pelton.planner.common.lazy import cached_property
 from pelton.planner.errors import InvalidInputException
 from pelton.planner.logical.catalog import Captured, View
+from pelton.planner.logical.statements import Statement
 from pelton.planner.parser import parse
 from pelton.session.composing import Held
-from pelton.session.prepared import BoundText
+from pelton.session.prepared import BoundText, DeferredText
 from pelton.session.session import Parameters, Session
 
 _numbers = itertools.count(1)
@@ -73,13 +74,17 @@ class Composing(Running):
         kind: str,
         alias: str,
         parameters: Parameters = None,
+        shape: Statement | None = None,
     ) -> Self:
+        """Bind a step's text, or if its `shape` is known, leave that until it runs."""
         session.check_open()
         session.names.check_usable()
         (parsed,) = session.database.planning.run(lambda: parse(text))
-        made = cls(
-            session, BoundText(session, parsed, parameters, {**caller_variables(session.settings), **held})
-        )
+        if shape:
+            made = cls(session, DeferredText(session, parsed, held, shape))
+        else:
+            variables = {**caller_variables(session.settings), **held}
+            made = cls(session, BoundText(session, parsed, parameters, variables))
         made._kind, made.alias = f"{kind}_RELATION", alias
         return made
 

@@ -115,6 +115,10 @@ class Running(Fetching, Composable):
         """The interchange protocol, by which plotting libraries tell a frame."""
         return self.to_arrow_table().__dataframe__(nan_as_null, allow_copy)
 
+    def __narwhals_dataframe__(self) -> object:
+        """How Altair and Plotly take a frame. Only Narwhals calls this, so it is installed."""
+        return python_rows.optional_import("narwhals").from_native(self.df())._compliant_frame
+
     def to_pandas(self) -> "pandas.DataFrame":
         """The same as `df`, under the name that seaborn looks for."""
         return self.df()
@@ -170,7 +174,7 @@ class Running(Fetching, Composable):
             return "UTC"
 
     def _shape(self) -> Query:
-        statement = self._bound.statement
+        statement = self._bound.shape
         return statement if isinstance(statement, Query) else explanation("", "")
 
     def _query(self) -> tuple[Query, CompileTally]:

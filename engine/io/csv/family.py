@@ -20,7 +20,7 @@ from pelton.io.text.content import count_lines
 from pelton.io.text.guessing import Evidence
 from pelton.io.text.samples import Head, first_rows, joined, later_rows
 from pelton.kernels.vectors.vector import Vector
-from pelton.planner.common.keywords import COLUMN_WORDS, KEYWORDS
+from pelton.planner.common.keywords import COLUMN_WORDS, FUNCTION_WORDS, KEYWORDS
 from pelton.planner.common.naming import unique_names_in_file
 
 # With ignore_errors, a value after this many rows that would make a column text is rejected, as in DuckDB.
@@ -172,5 +172,5 @@ def _normalized(name: str) -> str:
     plain = "_".join(
         re.sub(r"[^\w\s]", "", unicodedata.normalize("NFD", name), flags=re.ASCII).split()
     ).lower()
-    is_keyword = plain in KEYWORDS and plain not in COLUMN_WORDS
+    is_keyword = plain in KEYWORDS - COLUMN_WORDS or plain in FUNCTION_WORDS
     return f"_{plain}" if is_keyword or not plain or plain[0].isdigit() else plain

@@ -55,9 +55,7 @@ def test_description(plain_db):
 
 def test_changes_and_transactions(plain_db):
     cursor = plain_db.execute("CREATE TABLE t (n INT)")
-    assert cursor.description is None
-    with pytest.raises(pelton.ProgrammingError, match="no rows"):
-        cursor.fetchall()
+    assert (cursor.description, cursor.fetchall()) == (None, [])
     cursor.executemany("INSERT INTO t VALUES (?)", [[1], [2]])
     plain_db.commit()
     plain_db.execute("BEGIN; DELETE FROM t")

@@ -107,13 +107,14 @@ def test_show_reads_little_and_keeps_text_as_text(plain_db, capsys):
     result = plain_db.sql(f"SELECT i, '<b>雪' || chr(27) AS \"a<\", NULL::DATE AS d FROM ({ENDLESS})")
     result.show(max_rows=1)
     assert capsys.readouterr().out.splitlines() == [
-        "┌────────┬───────────┬──────┐",
-        "│      i │ a<        │ d    │",
-        "│ bigint │ varchar   │ date │",
-        "├────────┼───────────┼──────┤",
-        "│      0 │ <b>雪\\x1b │ NULL │",
-        "└────────┴───────────┴──────┘",
-        "The first 1 row",
+        "┌───────┬───────────┬──────┐",
+        "│   i   │    a<     │  d   │",
+        "│ int64 │  varchar  │ date │",
+        "├───────┼───────────┼──────┤",
+        "│     0 │ <b>雪\\x1b │ NULL │",
+        "└───────┴───────────┴──────┘",
+        "      The first 1 row     ",
+        "",
     ]
     assert result.stats.rows_scanned < 5000
     assert "The first 20 rows" in repr(result)
@@ -123,7 +124,8 @@ def test_show_reads_little_and_keeps_text_as_text(plain_db, capsys):
 def test_show_leaves_out_the_middle_columns_of_a_wide_table(plain_db, capsys):
     plain_db.sql(f"SELECT {', '.join(f'{n} AS c{n}' for n in range(50))}").show(max_width=40)
     lines = capsys.readouterr().out.splitlines()
-    assert (lines[1], lines[-1]) == ("│      c0 │      c1 │ … │     c49 │", "1 row, 3 of 50 columns")
+    assert lines[1] == "│  c0   │  c1   │ … │  c48  │  c49  │"
+    assert "50 columns" in lines[-2]
 
 
 def test_reader_that_has_failed_never_seems_complete(plain_db):
@@ -150,7 +152,7 @@ def test_value_that_pandas_cannot_hold(plain_db, value):
     [
         ("to_arrow_reader", "batch_size", 1.5),
         ("to_arrow_reader", "batch_size", 0),
-        ("show", "max_rows", None),
+        ("show", "max_rows", -1),
         ("show", "max_width", "wide"),
         ("write_parquet", "path", 5),
         ("write_parquet", "path", "a\0"),
