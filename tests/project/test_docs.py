@@ -16,12 +16,20 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
+class BoxChecker(doctest.OutputChecker):
+    def check_output(self, want, got, optionflags):
+        """Spare the pages the empty line below a table."""
+        return super().check_output(want, got.replace("┘\n\n", "┘\n"), optionflags)
+
+
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if ">>>" in page.read_text("utf-8")], ids=lambda p: p.name
 )
 def test_examples_in_the_manual(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    outcome = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
+    names = {"__name__": "__main__"}
+    examples = doctest.DocTestParser().get_doctest(page.read_text("utf-8"), names, page.name, str(page), 0)
+    outcome = doctest.DocTestRunner(BoxChecker()).run(examples)
     assert outcome.failed == 0 < outcome.attempted
 
 
