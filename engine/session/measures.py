@@ -48,8 +48,8 @@ def _charged(place: Place, plan: PhysicalPlan) -> Place:
         return place
     pipeline = plan.stages[place[0]].pipelines[place[1]]
     if place[2:] > (0,):
-        # The step after the last operator is the sink.
-        return place if place[2] <= len(pipeline.operators) else place[:1]
+        # A join that sorts its rows back into order resumes after itself, where there may be no operator.
+        return (*place[:2], min(place[2], len(pipeline.operators)))
     source = pipeline.source
     is_plain = isinstance(source, p.ReadStage) and not isinstance(source, p.ReadWindows)
     return (*source.stages_read(),) if is_plain else (*place[:2], 0)
