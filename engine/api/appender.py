@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
 from pelton.api.executing import Executing
-from pelton.api.scripts import last_of, parsed_script, run_script
+from pelton.api.result import Result
+from pelton.api.scripts import last_step, parsed_script
 from pelton.api.spelling import listed, name_parts, name_sql, type_sql
 from pelton.kernels.compiler.store import CompileTally
 from pelton.kernels.library import library
@@ -100,7 +101,8 @@ class Appender:
             raise
 
     def _run(self, text: str, held: Mapping[str, Held]) -> Any:
-        return last_of(run_script(self._session, text, None, held, holds_sources=True)).result
+        query = last_step(self._session, text, None, held, holds_sources=True).query
+        return Result(self._session, query) if query else None
 
 
 def _generated_columns(session: Session, parts: Sequence[str]) -> list[str]:

@@ -12,7 +12,7 @@ from pelton.api.bulk import run_many
 from pelton.api.fetching import Fetching, Row
 from pelton.api.pending import PendingRows
 from pelton.api.result import Result
-from pelton.api.scripts import last_of, run_script
+from pelton.api.scripts import last_step
 from pelton.api.types import Description
 from pelton.api.variables import caller_variables
 from pelton.planner.errors import ConnectionException, InvalidInputException
@@ -42,9 +42,7 @@ class Executing(Fetching):
         A list of `params` is the last statement's. Of a dict, each statement takes those that it names.
         """
         self._check_open()
-        result = last_of(
-            run_script(self._session, _text_of(text), params, caller_variables(self._session.settings))
-        ).result
+        result, _ = self._last_outcome(text, params)
         if result and alias:
             result.alias = alias
         return result
@@ -99,10 +97,12 @@ class Executing(Fetching):
 
     def _executed(self, text: "str | Statement", params: Parameters) -> PendingRows:
         """Run a script as far as its first rows, so that most errors are raised here."""
-        result, written, _ = last_of(
-            run_script(self._session, _text_of(text), params, caller_variables(self._session.settings))
-        )
-        return PendingRows(result, written)
+        return PendingRows(*self._last_outcome(text, params))
+
+    def _last_outcome(self, text: "str | Statement", params: Parameters) -> tuple[Result | None, int | None]:
+        session = self._session
+        query, written, _ = last_step(session, _text_of(text), params, caller_variables(session.settings))
+        return Result(session, query) if query else None, written
 
     def _executed_for_each(self, text: "str | Statement", params: Iterable[Parameters] | None) -> PendingRows:
         if not isinstance(params, Iterable):

@@ -3,20 +3,20 @@
 from collections.abc import Iterator, Mapping, Sized
 from typing import NamedTuple
 
-from pelton.api.result import Result
+from pelton.api.relation.running import Running
 from pelton.planner.binder import name_parameters
 from pelton.planner.errors import InvalidInputException
 from pelton.planner.logical.statements import Explain, Query, Transaction
 from pelton.planner.parser import Parsed, parse
 from pelton.session.commands import execute
-from pelton.session.prepared import BoundText
+from pelton.session.prepared import Bound, BoundText
 from pelton.session.session import Parameters, Session
 
 
 class Step(NamedTuple):
-    """A statement's result, which has not run yet, and how many rows it has `written`. It may lack either."""
+    """A statement's query, which has not run yet, and how many rows it has `written`. It may lack either."""
 
-    result: Result | None = None
+    query: Bound | None = None
     written: int | None = None
     is_last: bool = True
 
@@ -41,7 +41,7 @@ def run_script(
             and (known := BoundText.recalled(session, text, variables))
         ):
             names.check_usable()
-            yield Step(Result(session, known))
+            yield Step(known)
             return
         script = parsed_script(session, text)
         is_known_by_text = len(script) == 1 and not holds_sources
@@ -53,7 +53,7 @@ def run_script(
                 bound.remember(text)
             is_query = isinstance(bound.statement, Query | Explain)
             query, written = (bound, None) if is_query else execute(session, bound)
-            yield Step(Result(session, query) if query else None, written, parsed is script[-1])
+            yield Step(query, written, parsed is script[-1])
     except (Exception, KeyboardInterrupt):
         names.fail_transaction()
         raise
@@ -66,12 +66,19 @@ def parsed_script(session: Session, text: str) -> list[Parsed]:
     return script
 
 
-def last_of(steps: Iterator[Step]) -> Step:
-    """Return the last step. The others' results are run for their errors and their functions' effects."""
-    for step in steps:
+def last_step(
+    session: Session,
+    text: str,
+    params: Parameters,
+    variables: Mapping[str, object],
+    *,
+    holds_sources: bool = False,
+) -> Step:
+    """Run up to the last step. The others' queries are run for their errors and their functions' effects."""
+    for step in run_script(session, text, params, variables, holds_sources=holds_sources):
         if step.is_last:
             return step
-        for _ in step.result._batches() if step.result else ():
+        for _ in Running(session, step.query)._batches() if step.query else ():
             pass
     return Step()
 

@@ -45,8 +45,8 @@ class Shell:
     def _statements(self, text: str) -> None:
         started = time.perf_counter()
         for step in run_script(self.db._session, text, self._params, {}, allows_unused=True):
-            if step.result is not None:
-                print_result(step.result, self._format)
+            if step.query:
+                print_result(pelton.Result(self.db._session, step.query), self._format)
             if self._is_timing:
                 print(f"Time: {time.perf_counter() - started:,.3f} s", file=sys.stderr)
             started = time.perf_counter()

@@ -9,6 +9,7 @@ from pelton.api.expression.expression import operand
 from pelton.api.relation import items
 from pelton.api.relation.composing import Input, is_all_text
 from pelton.api.relation.shorthands import Shorthands
+from pelton.api.scripts import last_step
 from pelton.api.spelling import listed, name_parts, name_sql
 from pelton.api.variables import caller_variables
 from pelton.io.arrow.table import ArrowTable
@@ -151,10 +152,9 @@ class Storing(Shorthands):
         self._executed(f"{head.format(name_sql(*name_parts(name)))} SELECT * {input}", input.held)
 
     def _executed(self, text: str, held: Mapping[str, Held] | None = None) -> Any:
-        from pelton.api.scripts import last_of, run_script
-
         variables = {**caller_variables(self._session.settings), **(held or {})}
-        return last_of(run_script(self._session, text, None, variables, holds_sources=True)).result
+        query = last_step(self._session, text, None, variables, holds_sources=True).query
+        return type(self)(self._session, query) if query else None
 
 
 def _with_mode(path: object, given: dict[str, Any], replaces: bool) -> dict[str, Any]:
