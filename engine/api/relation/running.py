@@ -1,5 +1,6 @@
 """A bound query, and every way to run it for its rows."""
 
+import sys
 import warnings
 from collections.abc import Generator, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
@@ -19,7 +20,7 @@ from pelton.planner.logical.catalog import View
 from pelton.planner.logical.statements import Explain, Query
 from pelton.planner.types import Family, SqlType
 from pelton.session.composing import Composable
-from pelton.session.explain import explain, explanation
+from pelton.session.explain import Analyzed, Explanation, explain, explanation
 from pelton.session.prepared import Bound, BoundText
 from pelton.session.query import PlannedQuery, first_rows, schema_of
 from pelton.session.session import Session
@@ -115,6 +116,10 @@ class Running(Fetching, Composable):
         """The interchange protocol, by which plotting libraries tell a frame."""
         return self.to_arrow_table().__dataframe__(nan_as_null, allow_copy)
 
+    def __narwhals_dataframe__(self) -> object:
+        """How Altair and Plotly take a frame. Only Narwhals calls this, so it is installed."""
+        return python_rows.optional_import("narwhals").from_native(self.df())._compliant_frame
+
     def to_pandas(self) -> "pandas.DataFrame":
         """The same as `df`, under the name that seaborn looks for."""
         return self.df()
@@ -124,12 +129,26 @@ class Running(Fetching, Composable):
 
     @also_called(type="analyze")
     def explain(self, analyze: Any = False, format: str | None = None, *, trace_rules: bool = False) -> str:
-        """Show the pipelines, with rows and times if `analyze`. `trace_rules` adds each rewrite's result."""
-        text, stats = explain(
-            self._session, *self._explained(), analyze=_is_analyzed(analyze), trace_rules=trace_rules
+        """Return the plan as "text", "json" or "html", with rows and times if `analyze`. A notebook draws it.
+
+        `trace_rules` adds each rewrite's result.
+        """
+        plan = self._described(_is_analyzed(analyze), "text" if format is None else format, trace_rules)
+        is_in_notebook = "IPython" in sys.modules and sys.modules["IPython"].get_ipython()
+        return plan if is_in_notebook else str(plan)
+
+    def _described(self, analyze: bool, format: str, trace_rules: bool = False) -> Explanation:
+        plan, stats = explain(
+            self._session, *self._explained(), analyze=analyze, trace_rules=trace_rules, format=format
         )
         self._stats = stats or self._stats
-        return text
+        return plan
+
+    def _explanation(self) -> Explanation | None:
+        """The plan that this result holds, if it is that of an EXPLAIN."""
+        if isinstance(statement := self._bound.statement, Explain):
+            return self._described(statement.analyze, statement.format)
+        return self._bound.plan if isinstance(self._bound, Analyzed) else None
 
     def _explained(self) -> tuple[Query, CompileTally]:
         statement, compiles = self._bound.current()
@@ -170,14 +189,14 @@ class Running(Fetching, Composable):
             return "UTC"
 
     def _shape(self) -> Query:
-        statement = self._bound.statement
+        statement = self._bound.shape
         return statement if isinstance(statement, Query) else explanation("", "")
 
     def _query(self) -> tuple[Query, CompileTally]:
         statement = self._bound.statement
         if isinstance(statement, Explain):
             key = "analyzed_plan" if statement.analyze else "physical_plan"
-            return explanation(key, self.explain(statement.analyze)), CompileTally()
+            return explanation(key, self.explain(statement.analyze, statement.format)), CompileTally()
         query, compiles = self._bound.current()
         assert isinstance(query, Query)
         return query, compiles
