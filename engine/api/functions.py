@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, Self, TypeVar, overload
 
 from pelton.api.types import DuckDBPyType
-from pelton.planner.errors import InvalidInputException, NotImplementedException
+from pelton.planner.errors import InvalidInputException
 from pelton.session.database import Database
 from pelton.udf.options import Options, is_chosen
 
@@ -80,17 +80,11 @@ class Functions:
         checked = Options.of(implied | options)
         if parameters is not None and not isinstance(parameters, list | tuple):
             raise InvalidInputException(f"parameters must be a list of types, not {parameters!r}")
-        self._database.check_open()
-        if str(name).lower() in self._database.functions:
-            raise NotImplementedException(
-                f'The function "{name}" has already been created. Call remove_function first, '
-                "or use the decorator `function`, which replaces it"
-            )
         inputs = None if parameters is None else list(map(self._type_called, parameters))
         signature = signature_of(function, inputs, self._type_called(return_type), as_duckdb=True)
         casting = Casting(
             cast_vector if checked.vectorized else cast_vector_in_utc,
-            allows_none=takes_nulls or signature.result.is_optional,
+            allows_none=takes_nulls or return_type is not None or signature.result.is_optional,
             nulls_misfits=checked.on_error == "null" and not returns_null,
         )
         signature = signature.cast_by(casting, takes_nulls=takes_nulls)

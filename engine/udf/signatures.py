@@ -42,8 +42,10 @@ class CallSignature:
         return inputs, Slot(result, self.result.is_optional or bool(self.casting), self.casting)
 
     def cast_by(self, casting: Casting, *, takes_nulls: bool) -> "CallSignature":
-        """Convert as DuckDB does, where one option says for all the parameters whether they take NULL."""
-        parameters = tuple(each._replace(is_optional=takes_nulls) for each in self.parameters)
+        """Convert as DuckDB does, where one option can let all the parameters take NULL."""
+        parameters = tuple(
+            each._replace(is_optional=takes_nulls or each.is_optional) for each in self.parameters
+        )
         return replace(self, parameters=parameters, casting=casting)
 
 

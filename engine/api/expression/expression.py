@@ -1,16 +1,17 @@
 """An expression, which is its SQL text and what a select list or an ORDER BY adds to that."""
 
 import copy
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Self
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, ClassVar, NamedTuple, NoReturn, Self
 
 from pelton.api.arguments import also_called
 from pelton.api.spelling import listed, name_sql, type_sql, value_sql
-from pelton.planner.common.keywords import quoted
+from pelton.planner.common.keywords import quoted, words
 from pelton.planner.errors import InvalidInputException
 
-if TYPE_CHECKING:
-    from pelton.api.expression.namespaces import Namespace
+# These functions take their subject second.
+_SUBJECT_SECOND = words("concat_ws date_diff date_part date_sub date_trunc list_prepend time_bucket")
 
 Text = str
 Bounds = tuple[int | None, int | None]
@@ -222,24 +223,19 @@ class Expression:
 
     def str(self) -> "Namespace":
         """The functions of text as methods, as in `col("name").str().upper()`."""
-        return self._namespace("str")
+        return Namespace(self)
 
     def dt(self) -> "Namespace":
         """The functions of dates and times as methods, as in `col("day").dt().trunc("month")`."""
-        return self._namespace("dt")
+        return _Times(self)
 
     def list(self) -> "Namespace":
         """The `list_` functions as methods, as in `col("tags").list().contains("new")`."""
-        return self._namespace("list")
+        return _Lists(self)
 
     def json(self) -> "Namespace":
         """The `json_` functions as methods, as in `col("body").json().extract("$.id")`."""
-        return self._namespace("json")
-
-    def _namespace(self, name: Text) -> "Namespace":
-        from pelton.api.expression.namespaces import NAMESPACES
-
-        return NAMESPACES[name](self)
+        return _Json(self)
 
     def _with(self, **changes: object) -> Self:
         changed = copy.copy(self)
@@ -259,6 +255,49 @@ class Expression:
         if not self._branches:
             raise ValueError(f"{method}() continues a CASE, so start with CaseExpression() or when()")
         return self._branches
+
+
+class Namespace(Expression):
+    """Any method that an expression lacks is the function of that name, after the `_prefix`."""
+
+    _prefix = ""
+    _renamed: ClassVar[Mapping[str, str]] = {}
+
+    def __init__(self, subject: Expression) -> None:
+        vars(self).update(vars(subject))
+
+    def __getattr__(self, method: str) -> Callable[..., Expression]:
+        if method.startswith("_"):
+            raise AttributeError(method)
+        return partial(self._applied, self._renamed.get(method, self._prefix + method))
+
+    def _applied(self, function: str, *arguments: object, **named: object) -> Expression:
+        at = function in _SUBJECT_SECOND
+        return called(function, *arguments[:at], self, *arguments[at:], **named)
+
+
+class _Times(Namespace):
+    _renamed: ClassVar = {method: f"date_{method}" for method in ("diff", "part", "sub", "trunc")}
+
+
+class _Json(Namespace):
+    _prefix = "json_"
+    _renamed: ClassVar = {"parse": "json"}
+
+
+class _Lists(Namespace):
+    _prefix = "list_"
+    _renamed: ClassVar = {"flatten": "flatten", "mask": "list_where"}
+    # Here these aggregate one list's elements, and not a column's rows.
+    _WITHIN_A_LIST = words(
+        """
+        any_value avg bit_and bit_or bool_and bool_or count entropy first kurtosis last max median min mode
+        product skewness string_agg sum
+        """
+    )
+
+    def __getattribute__(self, name: str) -> object:
+        return self.__getattr__(name) if name in _Lists._WITHIN_A_LIST else super().__getattribute__(name)
 
 
 def spelt(sql: str) -> Expression:

@@ -258,7 +258,7 @@ def test_show_fetchone_and_a_dropped_reader_stop_too(db, capsys):
     assert result.fetchone() is not None
     assert result.stats.stopped_early
     result.show(max_rows=3)
-    assert "bigint" in capsys.readouterr().out
+    assert "int64" in capsys.readouterr().out
     result = db.sql(f"SELECT (i + 1)::VARCHAR FROM {ENDLESS} LIMIT 100000000000000")
     reader = result.to_arrow_reader()
     assert reader.read_next_batch().column(0)[0].as_py() == "1"

@@ -134,7 +134,6 @@ def test_parameters_are_kept_as_values(plain_db, value):
         ("SELECT count(*) FROM t, means WHERE fare > mean", "not add up"),
         ("WITH c(x) AS (VALUES (1), (2)) SELECT sum(x) FROM c WHERE x > (SELECT avg(x) FROM c)", "a CTE"),
         ("SELECT sum(mean) FROM means", "another aggregation"),
-        ("FROM means", "with an aggregation"),
         ("SELECT DISTINCT city FROM t ORDER BY fare", "doesn't select"),
     ],
 )

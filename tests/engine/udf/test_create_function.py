@@ -105,7 +105,6 @@ def nested(n: int) -> list[dict[str, int | str]]:
 @pytest.mark.parametrize(
     ("arguments", "options"),
     [
-        ((optional,), {}),
         ((optional,), {"null_handling": "SPECIAL"}),
         ((optional,), {"null_handling": 1, "type": ""}),
         ((optional,), {"null_handling": "never"}),
@@ -120,9 +119,7 @@ def nested(n: int) -> list[dict[str, int | str]]:
         ((lambda n: n, [np.int32], np.float32), {}),
         ((lambda n: (n, n), [int], {"a": int, "b": "VARCHAR"}), {}),
         ((3, [int], int), {}),
-        ((lambda n: None, [int], int), {}),
         ((lambda n: None, [int], int), {"null_handling": "special"}),
-        ((lambda n: None, [int], int), {"exception_handling": "return_null"}),
         ((lambda n: "x", [int], int), {"exception_handling": "return_null"}),
         ((fails, [int], int), {}),
         ((fails, [int], int), {"exception_handling": "return_null"}),
@@ -136,7 +133,6 @@ def nested(n: int) -> list[dict[str, int | str]]:
                 (lambda *n: pa.table({"n": n[0]}), float, {}),
                 (lambda n: n.to_numpy() + 0.5, int, {}),
                 (lambda n: [len(n)] * len(n), int, {}),
-                (lambda n: [None] * len(n), int, {}),
                 (lambda n: ["x"] * len(n), int, {}),
                 (lambda n: [{"a": 1, "c": 2}] * len(n), "STRUCT(a TEXT, b INT)", {}),
                 (lambda n: None, int, {}),
@@ -156,7 +152,6 @@ def test_declarations_and_options(plain_db, arguments, options):
 @pytest.mark.parametrize(
     "script",
     [
-        lambda db: db.create_function("f", optional).create_function("f", optional),
         lambda db: db.create_function("f", optional).remove_function("f").sql(ROWS).fetchall(),
         lambda db: db.remove_function("f"),
         lambda db: db.create_function("f", lambda *a: len(a), [int], int).sql("SELECT f(1, 'a')").fetchall(),
@@ -177,10 +172,23 @@ def test_scripts(plain_db, script):
     assert_alike(plain_db, script)
 
 
+def test_none_goes_in_and_out_and_a_name_is_replaced(plain_db):
+    plain_db.create_function("f", lambda n: None, [int], int).create_function("g", optional)
+    assert plain_db.sql("SELECT f(1), g(NULL)").fetchall() == [(None, "None")]
+    assert plain_db.create_function("f", optional).sql("SELECT f(1)").fetchall() == [("1",)]
+
+
+def test_none_needs_a_type_that_allows_it(plain_db):
+    def nothing(n: int) -> int:
+        return None
+
+    with pytest.raises(pelton.FunctionError, match="To allow NULL, pass null_handling="):
+        plain_db.create_function("f", nothing).sql("SELECT f(1)").fetchall()
+
+
 @pytest.mark.parametrize(
     ("function", "type", "message"),
     [
-        (lambda n: None, int, "gave None, where BIGINT is declared. To allow NULL, pass null_handling="),
         (lambda n: "x" if n == 77 else "1", int, "gave 'x', which can't be cast to BIGINT. Give an int"),
         (lambda n: ["1", "x"], "INT[]", "and in it 'x', which can't be cast to INTEGER"),
         (lambda n: n + 100, "TINYINT", "gave 128, which is out of range for TINYINT. Declare a wider"),
