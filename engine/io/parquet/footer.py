@@ -35,7 +35,7 @@ class Footer:
             understood = metadata_of(content)
             metadata = understood.parsed
             limits.COLUMNS.check_file(metadata.num_columns, file.path)
-            self.nodes, self.fields, has_int96 = _columns_of(understood, typing)
+            self.nodes, self.fields, has_int96, self.arrow_schema = _columns_of(understood, typing)
             self.group_rows = [metadata.row_group(at).num_rows for at in range(metadata.num_row_groups)]
             if min(self.group_rows, default=0) < 0:
                 raise ValueError("a row group has a negative number of rows")
@@ -50,11 +50,15 @@ class Footer:
                 raise ValueError("its row groups don't add up to its rows")
         self.checksum = zlib.crc32(content[:-PARQUET_TRAILER_BYTES])
         self.partition_types: bytes | None = (metadata.metadata or {}).get(TYPES_KEY)
-        self.sampled: dict[object, Any] = {}
         self._chunks: dict[int, bytes] = {}
-        self._extents: dict[int, list[Extent]] = {}
+        self.forget_columns()
         if has_int96:
             self._choose_int96_units(understood, int96_unit)
+
+    def forget_columns(self) -> None:
+        """Drop what depends on the columns' names and types."""
+        self.sampled: dict[object, Any] = {}
+        self._extents: dict[int, list[Extent]] = {}
 
     def columns(self, nodes: Sequence[Node]) -> FileColumns:
         chunks = {leaf.number: self._chunks_of(leaf) for node in nodes for leaf in node.leaves()}
@@ -97,7 +101,7 @@ def _is_int96(leaf: Leaf) -> bool:
     return leaf.physical == "INT96" and leaf.type is TIMESTAMP
 
 
-_Columns = tuple[list[Node], list[Field], bool]
+_Columns = tuple[list[Node], list[Field], bool, Any]
 _latest: deque[tuple[object, _Columns]] = deque(maxlen=4)
 
 
@@ -106,7 +110,7 @@ def _columns_of(metadata: Metadata, typing: schema.Typing) -> _Columns:
     stored = metadata.parsed.schema
     # Only its text tells a legacy timestamp from one in UTC. The first line is the object's address.
     text = repr(stored).partition("\n")[2]
-    own = text, stored, stored.to_arrow_schema(), metadata[1:], typing
+    own = text, stored, (arrow_schema := stored.to_arrow_schema()), metadata[1:], typing
     for known, columns in list(_latest):
         if known == own:
             return columns
@@ -116,7 +120,7 @@ def _columns_of(metadata: Metadata, typing: schema.Typing) -> _Columns:
     fields = [
         Field(name, node.type, node.levels.defined > 0) for name, node in zip(names, nodes, strict=True)
     ]
-    columns = nodes, fields, any(map(_is_int96, leaves))
+    columns = nodes, fields, any(map(_is_int96, leaves)), arrow_schema
     _latest.appendleft((own, columns))
     return columns
 

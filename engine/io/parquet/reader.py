@@ -1,6 +1,7 @@
 """Reads splits of a file's row groups as batches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 from pelton.execution.reader import Reader, spans
 from pelton.io.filesystem.opening import OpenFile, open_file
@@ -15,6 +16,21 @@ from pelton.planner.logical.expressions import And, Column, Expr, references
 from pelton.scheduler.task import Task
 
 
+# Changes a batch, given the place of its first row in the file.
+Edit = Callable[[Batch, int], Batch]
+
+
+class Numbering(NamedTuple):
+    """Adds columns that count the file's rows from `first`."""
+
+    ids: Sequence[int]
+    first: int
+
+    def __call__(self, batch: Batch, place: int) -> Batch:
+        numbers = counting(self.first + place, 1, batch.rows)
+        return Batch(batch.rows, {**batch.columns, **dict.fromkeys(self.ids, numbers)})
+
+
 class _Progress:
     """What a task keeps from one split to the next, whichever file of the table that is in."""
 
@@ -27,10 +43,7 @@ class _Progress:
 
 
 class ParquetReader(Reader):
-    """Reads `splits` of a file. Rows that can't pass `conditions` may be left out.
-
-    The `numbering` columns get each row's place in the file.
-    """
+    """Reads `splits` of a file. Rows that can't pass `conditions` may be left out."""
 
     def __init__(
         self,
@@ -38,12 +51,12 @@ class ParquetReader(Reader):
         stored: FileColumns,
         splits: Sequence[Split],
         conditions: Sequence[Expr],
-        numbering: Sequence[Column] = (),
+        edits: Sequence[Edit] = (),
     ) -> None:
-        self._numbering = [column.id for column in numbering]
+        self._edits = edits
         self._ids, self._stored, self._splits = [column.id for column in columns], stored, splits
         self.splits, self.rows = len(splits), sum(end - first for _, first, end in splits)
-        self.is_local, self.only_counts = not stored.file.is_sendable, not (columns or numbering)
+        self.is_local, self.only_counts = not stored.file.is_sendable, not (columns or edits)
         if not splits:
             return
         largest = stored.row_group(max(splits, key=lambda split: split[2] - split[1])[0])
@@ -74,9 +87,8 @@ class ParquetReader(Reader):
                     )
                 task.stats.record(rows_scanned=rows)
                 batch = reader.batch(self._ids, start, rows)
-                if self._numbering:
-                    places = counting(sum(self._stored.group_rows[:number]) + start, 1, rows)
-                    batch.columns.update(dict.fromkeys(self._numbering, places))
+                for edit in self._edits:
+                    batch = edit(batch, sum(self._stored.group_rows[:number]) + start)
                 yield batch
                 start += rows
 

@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import chain
-from typing import Annotated
+from typing import Annotated, Any
 
 from pelton.common.stats import Tally
 from pelton.execution.reader import Reader, ScanRequest
@@ -18,7 +18,7 @@ from pelton.io.parquet.footer import Footer, footer_of
 from pelton.io.parquet.group import GroupReader
 from pelton.io.parquet.layout import Leaf, Node, node_at
 from pelton.io.parquet.pages import Pages
-from pelton.io.parquet.reader import ParquetReader
+from pelton.io.parquet.reader import Edit, Numbering, ParquetReader
 from pelton.io.parquet.schema import Typing
 from pelton.io.parquet.splits import most_batch_rows, splits_of
 from pelton.io.pruning import can_prune, may_pass
@@ -53,7 +53,7 @@ class ParquetTable(FilesTable):
     def _look_at_files(self) -> None:
         self._footers: dict[int, Footer] = {}
         self._statistics: dict[Field, ColumnStatistics] = {}
-        self._numbered: dict[int, Sequence[Field]] = {}
+        self._numbered: dict[object, Sequence[Field]] = {}
         self._prepare([0])
 
     def _prepare(self, numbers: Sequence[int]) -> None:
@@ -107,8 +107,16 @@ class ParquetTable(FilesTable):
             len(footer.group_rows) - len(numbers),
         )
         stats.record(splits_total=len(splits) + pruned, splits_pruned=pruned)
-        numbering = [column for column in scan.columns if column not in nodes]
-        return ParquetReader(list(nodes), stored, splits, list(filter(can_prune, scan.conditions)), numbering)
+        conditions = list(filter(can_prune, scan.conditions))
+        return ParquetReader(list(nodes), stored, splits, conditions, self._edits(scan))
+
+    def _edits(self, scan: FileScan) -> list[Edit]:
+        stored = self._nodes(scan)
+        ids = [column.id for column in scan.columns if column not in stored]
+        return [Numbering(ids, self._first_number(scan))] if ids else []
+
+    def _first_number(self, scan: FileScan) -> int:
+        return 0
 
     def _split_rows(self, scan: FileScan, workers: int) -> Sequence[float]:
         stored = self._footers[scan.number].columns(list(self._nodes(scan).values()))
@@ -154,9 +162,13 @@ class ParquetTable(FilesTable):
             return super().statistics(position)
         field = self.fields[position]
         if field not in self._statistics:
-            kept = self._footers[0].sampled if len(self.files) == 1 else {}
+            kept = self._kept_statistics()
             self._statistics[field] = kept[field] = kept.get(field) or self._measured(position)
         return self._statistics[field]
+
+    def _kept_statistics(self) -> dict[object, Any]:
+        """Return the place for statistics that later queries of the same files may use."""
+        return self._footers[0].sampled if len(self.files) == 1 else {}
 
     def selectivity(self, predicate: Expr, positions: Mapping[Column, int]) -> float | None:
         footer, number = self._sampled_group
