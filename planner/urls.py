@@ -16,6 +16,13 @@ _URL = rf"(?is)({_SCHEME}//)({_LOGIN})?([^/]*?)(/.*?)?({_OPTIONS})?"
 _REST_IN_TEXT = rf"""(?:[^/\s:]*:[^/\s]*@)?(?:(?!\b{_SCHEME}//)[^'"\n]|'')*(?:(?<==){_SCHEME}//[^'"\s]*)*"""
 _URL_IN_TEXT = rf"(?i)\b({_SCHEME})//?({_REST_IN_TEXT})"  # `pathlib` leaves it one slash.
 
+# PostgreSQL's `password=...` follows an opening quote or another pair, which a comparison in SQL doesn't.
+_PASSWORD_KEY = r"(?i)(?:ssl)?password\s*=\s*"
+_BEFORE_PAIR = r"""(?:['"$]\s*|=\s*\S+\s+)\Z"""
+_LOOKED_BACK = 300
+# Its value is quoted, within a SQL text or not, or else is taken to reach the next pair.
+_PASSWORD = r"""''(?:\\''|\\.|[^'\\])*''|'(?:\\.|[^'\\])*'|(?:(?!\s+\w+\s*=)(?:\\[^']|[^'\n]|''))+"""
+
 
 class Url(NamedTuple):
     """A URL's parts, each with its punctuation, so that they add up to the text."""
@@ -62,7 +69,7 @@ def without_credentials(text: str) -> str:
 
 
 def redacted(text: str) -> str:
-    """Any text, with the keys of the URLs in it masked.
+    """Any text, with the keys of the URLs and connection strings in it masked.
 
     >>> redacted("FROM 's3://id:secret@bucket/a.csv?region=r', 'https://example.com/?q=1'")
     "FROM 's3://***@bucket/a.csv?***', 'https://example.com/?q=1'"
@@ -73,12 +80,26 @@ def redacted(text: str) -> str:
 def redacted_at(text: str, offset: int) -> tuple[str, int]:
     """The `redacted` text, and where `offset` has moved to."""
     parts, done, moved = [], 0, offset
-    for start, end in _secrets(text) if ":/" in text else ():
+    for start, end in sorted([*(_secrets(text) if ":/" in text else ()), *_passwords(text)]):
+        if end <= done:
+            continue
+        start = max(start, done)
         parts += [text[done:start], _MASK]
         done = end
         if offset > start:
             moved += len(_MASK) * (offset >= end) - (min(offset, end) - start)
     return "".join([*parts, text[done:]]), moved
+
+
+def _passwords(text: str) -> Iterator[tuple[int, int]]:
+    """
+    >>> redacted("ATTACH 'host=h password=secret port=1'; FROM users WHERE password = 'x'")
+    "ATTACH 'host=h password=*** port=1'; FROM users WHERE password = 'x'"
+    """
+    for key in re.finditer(_PASSWORD_KEY, text) if "password" in text.lower() else ():
+        is_pair = re.search(_BEFORE_PAIR, text[max(key.start() - _LOOKED_BACK, 0) : key.start()])
+        if is_pair and (value := re.compile(_PASSWORD).match(text, key.end())):
+            yield value.span()
 
 
 def _secrets(text: str) -> Iterator[tuple[int, int]]:

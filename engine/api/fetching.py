@@ -9,6 +9,7 @@ import pyarrow as pa
 from pelton.api import python_rows
 from pelton.api.arguments import whole_number
 from pelton.api.streaming import BatchStream
+from pelton.common.extras import imported
 from pelton.planner.types import SqlType
 
 if TYPE_CHECKING:
@@ -46,11 +47,11 @@ class Fetching:
 
     def torch(self) -> dict[str, Any]:
         """Return each column as a PyTorch tensor."""
-        return self._tensors(python_rows.optional_import("torch").from_numpy)
+        return self._tensors(imported("torch").from_numpy)
 
     def tf(self) -> dict[str, Any]:
         """Return each column as a TensorFlow tensor."""
-        return self._tensors(python_rows.optional_import("tensorflow").convert_to_tensor)
+        return self._tensors(imported("tensorflow").convert_to_tensor)
 
     def _tensors(self, convert: Any) -> dict[str, Any]:
         return {name: convert(python_rows.unmasked(name, each)) for name, each in self.fetchnumpy().items()}

@@ -6,13 +6,13 @@ from typing import Any
 
 import pyarrow as pa
 
+from pelton.common.extras import imported
 from pelton.kernels.arrow.python_values import python_values
 from pelton.planner import types
 from pelton.planner.common.collector import collector_paused
 from pelton.planner.common.naming import unique_names
 from pelton.planner.errors import (
     ConversionException,
-    InterfaceError,
     InvalidDataError,
     NotImplementedException,
 )
@@ -66,7 +66,7 @@ def _array(column: pa.ChunkedArray, type: SqlType) -> Any:
     elif type.is_unicode or type.family in (Family.FLOAT, Family.TIMESTAMP, Family.TIMESTAMPTZ):
         values = column.to_numpy()
     else:
-        values = _series(optional_import("pandas"), column, type).to_numpy()
+        values = _series(imported("pandas", "pandas"), column, type).to_numpy()
     values = values if values.flags.writeable else values.copy()
     return np.ma.array(values, mask=column.is_null().to_numpy()) if column.null_count else values
 
@@ -81,7 +81,7 @@ def unmasked(name: str, array: Any) -> Any:
 
 
 def to_pandas(table: pa.Table, column_types: Sequence[SqlType], *, date_as_object: bool = False) -> Any:
-    pandas = optional_import("pandas")
+    pandas = imported("pandas", "pandas")
     columns = [
         pandas.Series(python_values(column, type), dtype=object).fillna(pandas.NaT)
         if date_as_object and type is types.DATE
@@ -176,15 +176,8 @@ def to_polars(table: pa.Table, column_types: Sequence[SqlType]) -> Any:
             table = table.set_column(position, table.column_names[position], durations)
         elif type.holds(Family.INTERVAL) or _holds_union(type):
             raise NotImplementedException(f"A {type} in a Polars frame is not supported")
-    return optional_import("polars").from_arrow(table.rename_columns(unique_names(table.column_names)))
+    return imported("polars", "polars").from_arrow(table.rename_columns(unique_names(table.column_names)))
 
 
 def _holds_union(type: SqlType) -> bool:
     return type.is_union or any(map(_holds_union, type.children))
-
-
-def optional_import(name: str) -> Any:
-    try:
-        return __import__(name)
-    except ImportError:
-        raise InterfaceError(f"This needs {name}, which is not installed: pip install {name}") from None

@@ -78,7 +78,8 @@ def spans(rows: int, task: Task, most_rows: int = MOST_BATCH_ROWS) -> Iterator[t
 class ScanRequest(NamedTuple):
     """What a scan asks of a table. Rows that fail `conditions` aren't wanted, but may be read all the same.
 
-    A source that must be read in turn keeps no more than about `ahead_bytes` ready.
+    A source that must be read in turn keeps no more than about `ahead_bytes` ready. With a `limit`, only
+    so many of the rows that pass are wanted.
     """
 
     columns: Sequence[Column]
@@ -86,6 +87,7 @@ class ScanRequest(NamedTuple):
     conditions: Sequence[Expr]
     workers: int
     ahead_bytes: int = 0
+    limit: int | None = None
 
 
 class Scannable(Protocol):

@@ -45,12 +45,19 @@ def _inspect(name: str, arguments: Arguments, options: Options) -> BaseTable:
     return tables.get(name, contents.ContentsTable)(name, patterns, options)
 
 
+def _database(name: str, arguments: Arguments, options: Options) -> BaseTable:
+    from pelton.io.databases.opening import scanned
+
+    return scanned(name, arguments, options)
+
+
 _FUNCTIONS: dict[str, Callable[[str, Arguments, Options], BaseTable]] = {
     **dict.fromkeys(["range", "generate_series"], _range),
     **dict.fromkeys(["read_parquet", "parquet_scan"], partial(_read, PARQUET)),
     **dict.fromkeys(["read_csv", "read_csv_auto"], partial(_read, CSV)),
     **dict.fromkeys(["read_json", "read_json_auto", "read_ndjson", "read_ndjson_auto"], partial(_read, JSON)),
     "read_arrow": partial(_read, ARROW),
+    **dict.fromkeys(["sqlite_scan", "postgres_scan"], _database),
     **dict.fromkeys(
         ["glob", "read_text", "read_blob", "parquet_metadata", "parquet_schema", "sniff_csv"], _inspect
     ),

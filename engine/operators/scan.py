@@ -32,7 +32,7 @@ class TableScan(Source):
             conditions += cast("JoinBuild", inputs.results[test.stage]).bounds_on(test)
         ahead_bytes = min(int(scheduler.free_bytes() * _AHEAD_SHARE), _MOST_BYTES_AHEAD)
         request = ScanRequest(
-            scan.columns, scan.positions, conditions, scheduler.settings.workers, ahead_bytes
+            scan.columns, scan.positions, conditions, scheduler.settings.workers, ahead_bytes, scan.limit
         )
         for reader in inputs.tables[scan.table].readers(request, scheduler.stats):
             yield reader, []

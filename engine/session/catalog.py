@@ -31,6 +31,7 @@ from pelton.planner.logical.tables import Field
 from pelton.planner.types import SqlType
 from pelton.planner.urls import without_credentials
 from pelton.session.composing import Composable, Held
+from pelton.session.external.names import ExternalNames
 from pelton.session.listings.names import LISTINGS
 from pelton.session.names import Names
 from pelton.session.query import texts_of
@@ -70,11 +71,13 @@ class StatementCatalog:
         self.has_run_a_query = self._calls_sequences = False
         self._by_source: dict[int | str, BaseTable] = {}
         self._calls: list[tuple[object, FilesTable]] = []
+        self._external = ExternalNames()
 
     def is_current_for(self, names: Names) -> bool:
         """Whether every name that it was asked for still means the same."""
         return (
             self._local is names.local
+            and not self._external.were_used
             and self.search_path == names.search_path
             and (self._shared is None or self._shared is names.shared())
             and (not self._has_read_rejects or self._rejects is names.rejects)
@@ -99,7 +102,7 @@ class StatementCatalog:
     def relation(self, name: str) -> BaseTable | View | None:
         if (entry := self._entry(name)) and isinstance(entry.source, View | BaseTable):
             return entry.source
-        return self.outside_relation(name)
+        return self._external.table(self._around(name), name) or self.outside_relation(name)
 
     def held_relation(self, name: str) -> BaseTable | View | None:
         for spelling in (name, name.lower()) if self._holds_hide else ():
@@ -141,14 +144,19 @@ class StatementCatalog:
 
     def relation_names(self) -> Iterable[str]:
         variables = [name for name, value in self._variables.items() if is_table(value)]
-        return [*self.own_names(), *variables]
+        return [*self.own_names(), *self._external.seen(), *variables]
 
     def own_names(self) -> Iterable[str]:
         entries = [*self._local.values(), *self._shared_entries().values()]
         return [entry.name for entry in entries if entry.kind in ("table", "view")]
 
+    def external_names(self, schemas: Sequence[str] | None) -> Iterable[str]:
+        return self._external.listed(self._shared_entries(), schemas)
+
     def holds(self, name: str, kind: str) -> bool:
-        return self._entry(name, kind) is not None
+        if self._entry(name, kind) is not None:
+            return True
+        return kind in ("table", "view") and self._external.holds(self._around(name), name)
 
     def has_table_function(self, name: str) -> bool:
         return has_table_function(name) or name in LISTINGS
@@ -172,6 +180,8 @@ class StatementCatalog:
         if key_of(name, kind) == (TEMPORARY, "schema"):
             return Stored(kind)
         entry = self._entry(name, kind)
+        if entry is None and kind == "schema":
+            return self._external.schema(self._around(name), name)
         return entry.source if entry and isinstance(entry.source, Stored) else None
 
     def has_row_ids(self, name: str) -> bool:
@@ -204,11 +214,14 @@ class StatementCatalog:
             self.has_run_a_query or self._calls_sequences or self.functions_used or self.variables_used
         )
         are_all_files = all(name in self._by_source for name in self.foreign_names)
-        return not is_passing and are_all_files and all(table.is_reusable for table in self.tables)
+        if is_passing or self._external.were_used:
+            return False
+        return are_all_files and all(table.is_reusable for table in self.tables)
 
     def let_go(self) -> None:
         """Drop the caller's frame and the session once binding is done, so as to keep neither alive."""
         self._variables = self.variables_used
+        self._external.close()
         del self._session, self._names
 
     def table_function(
@@ -240,8 +253,12 @@ class StatementCatalog:
         # Views are bound apart, so that this statement doesn't take their tables for its own.
         inner = StatementCatalog(self._session, self._variables)
         inner._shared, inner._local, inner._lists_rows = self._shared_entries(), self._local, False
-        entries = {**inner._shared, **inner._local}
-        survey = Survey(entries, inner, self.settings, self._used_bytes) if self._lists_rows else None
+        inner._external, entries = self._external, {**inner._shared, **inner._local}
+        survey = (
+            Survey(entries, inner, self.settings, self._used_bytes, self._external)
+            if self._lists_rows
+            else None
+        )
         self.tables.append(
             table := listing(name, survey, lambda: any(each.is_stale() for each in inner.tables))
         )
@@ -257,6 +274,9 @@ class StatementCatalog:
     def _entry(self, name: str, kind: str = "table") -> Entry | None:
         key = key_of(name, kind)
         return (self._local if is_local(key) else self._shared_entries()).get(key)
+
+    def _around(self, name: str) -> Entries:
+        return self._local if is_local(key_of(name)) else self._shared_entries()
 
     def _nearest(self, qualifiers: Sequence[str], name: str, kind: str) -> Entry | None:
         return self._entry(found_name(qualifiers, name, self, kind), kind)

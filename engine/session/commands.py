@@ -16,6 +16,7 @@ from pelton.session.changes.committing import commit
 from pelton.session.changes.constraints import check_constraints, check_key
 from pelton.session.changes.work import Work
 from pelton.session.explain import explain, explanation
+from pelton.session.external.targets import external_target
 from pelton.session.planning import PlanMemo
 from pelton.session.prepared import Bound
 from pelton.session.query import PlannedQuery
@@ -35,7 +36,16 @@ class Outcome(NamedTuple):
 def execute(session: Session, bound: Bound) -> Outcome:
     names, database = session.names, session.database
     writing = partial(names.writing, commit=partial(commit, session))
+    if target := external_target(names, bound.statement):
+        from pelton.session.external.commands import write_external
+
+        return Outcome(written=write_external(session, target, bound.statement, bound.take_compiles()))
     match bound.statement:
+        case statements.AttachExternal(name):
+            from pelton.session.external.commands import attach
+
+            with writing(name):
+                attach(session, bound.statement)
         case statements.CreateTable(name, replace=replace, if_not_exists=if_not_exists):
             if names.may_create(name, "table", replace=replace, if_not_exists=if_not_exists):
                 return _create_table(session, bound)

@@ -38,11 +38,16 @@ def is_planning() -> bool:
     return bool(_scopes.stack) and _scopes.stack[-1].is_planning
 
 
+def heed() -> None:
+    """Raise if this thread's statement has been interrupted."""
+    for scope in _scopes.stack:
+        scope.check()
+
+
 def awaited(future: "Future[Outcome]") -> Outcome:
     """Wait for a future's result. An interrupt ends the wait, and leaves the work to finish by itself."""
     is_done = threading.Event()
     future.add_done_callback(lambda _: is_done.set())
     while not is_done.wait(_POLL_SECONDS):
-        for scope in _scopes.stack:
-            scope.check()
+        heed()
     return future.result()

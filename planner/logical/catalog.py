@@ -274,6 +274,9 @@ class Catalog(Protocol):
     def own_names(self) -> Iterable[str]:
         """Return the names of the connection's tables and views, without the caller's variables."""
 
+    def external_names(self, schemas: Sequence[str] | None) -> Iterable[str]:
+        """Ask for the names in the external databases that have these schemas, or with None in all."""
+
     def relation_names(self) -> Iterable[str]: ...
 
     def provisional_tables(self) -> Sequence[ProvisionalTable]:

@@ -129,6 +129,18 @@ class Attach:
 
 
 @frozen
+class AttachExternal:
+    """ATTACH of a database that another engine keeps. The `options` are the engine's to check."""
+
+    name: str
+    type: str
+    address: str = field(repr=False)  # It may hold a password.
+    options: Mapping[str, object]
+    replace: bool
+    if_not_exists: bool
+
+
+@frozen
 class Use:
     search_path: tuple[Place, ...]
 
@@ -256,7 +268,9 @@ class Reset:
     name: str
 
 
-Creation = CreateTable | CreateView | CreateMacro | CreateType | CreateSequence | Attach | Store
+Creation = (
+    CreateTable | CreateView | CreateMacro | CreateType | CreateSequence | Attach | AttachExternal | Store
+)
 Alteration = AlterTable | RenameView | OwnSequence | Comment
 Statement = (
     Query | Explain | Creation | Alteration | Change | Copy | Drop | Set | Reset | Use | Transaction | Nothing

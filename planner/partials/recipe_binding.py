@@ -110,7 +110,7 @@ class _OnlyFunctions:
 
     relation = relation_names = graph_function = table_function = staticmethod(_refuse)
     constraints = texts_of = own_names = has_row_ids = with_row_ids = holds = setting = staticmethod(_refuse)
-    provisional_tables = has_table_function = staticmethod(_refuse)
+    provisional_tables = external_names = has_table_function = staticmethod(_refuse)
     sequence_call = outside_relation = held_relation = within = captured = staticmethod(_refuse)
     conventions = Conventions()
     homes: tuple[Place, ...] = ()

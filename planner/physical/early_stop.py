@@ -34,12 +34,27 @@ def mark_early_stops(stages: Sequence[p.Stage], *, enabled: bool, has_state: boo
         marked.append(
             replace(
                 stage,
+                pipelines=tuple([_with_limit(pipeline, stage.sink) for pipeline in stage.pipelines]),
                 stops_at_limit=_stops_at_limit(stage),
                 on_demand=number not in refusals,
                 reach=reaches[-1] if _has_limit(stage) else None,
             )
         )
     return tuple(marked)
+
+
+def _with_limit(pipeline: p.Pipeline, sink: p.Sink) -> p.Pipeline:
+    """Tell a scan how many rows are needed, if each one that passes its conditions reaches the limit."""
+    scan = pipeline.source
+    if not (isinstance(scan, p.ReadTable) and isinstance(sink, p.Collect)) or sink.count is None:
+        return pipeline
+    steps = [operator for operator in pipeline.operators if not operator.is_exchange]
+    after_conditions = steps[1:] if scan.conditions else steps
+    if scan.runtime_filters or any(condition.is_serial for condition in scan.conditions):
+        return pipeline
+    if not all(step.keeps_every_row for step in after_conditions):
+        return pipeline
+    return replace(pipeline, source=replace(scan, limit=sink.offset + sink.count))
 
 
 def _has_limit(stage: p.Stage) -> bool:

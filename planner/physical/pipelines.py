@@ -326,13 +326,17 @@ class Source(Node):
 
 @frozen
 class ReadTable(Source):
-    """A scan, which skips splits that fail `conditions` or `runtime_filters`. A later Filter tests rows."""
+    """A scan, which skips splits that fail `conditions` or `runtime_filters`. A later Filter tests rows.
+
+    With a `limit`, its stage needs no more than so many of the rows that pass.
+    """
 
     table: int
     columns: Columns
     positions: tuple[int, ...]
     conditions: tuple[Expr, ...] = ()
     runtime_filters: tuple[RuntimeFilter, ...] = ()
+    limit: int | None = None
 
     is_scan, memory_user = True, "the scan"
 

@@ -7,10 +7,11 @@ import pyarrow as pa
 
 from pelton.api import python_rows
 from pelton.api.spelling import listed, name_sql
+from pelton.common.extras import imported
 
 
 def lazy_frame(result: Any) -> Any:
-    python_rows.optional_import("polars")
+    imported("polars", "polars")
     from polars.io.plugins import register_io_source
 
     def frames(columns: list[str] | None, predicate: Any, rows: int | None, _: object) -> Iterator[Any]:

@@ -8,12 +8,13 @@ import pyarrow as pa
 from pelton.api import python_rows
 from pelton.api.relation.composing import Input
 from pelton.api.spelling import listed, name_sql, type_sql
+from pelton.common.extras import imported
 from pelton.io.arrow.streams import StreamTable
 from pelton.planner.errors import FunctionError, FunctionResultError, InvalidInputException
 
 
 def mapped(result: Any, function: Callable[[Any], Any], schema: Mapping[str, object] | None) -> StreamTable:
-    pandas, session = python_rows.optional_import("pandas"), result._session
+    pandas, session = imported("pandas", "pandas"), result._session
 
     def applied(rows: pa.Table) -> Any:
         frame = python_rows.to_pandas(rows, result._types)

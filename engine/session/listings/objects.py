@@ -4,16 +4,20 @@ from collections.abc import Iterator
 
 from pelton.planner.binder.scope.schemas import place_of
 from pelton.planner.logical.catalog import DATABASE, MAIN, TEMPORARY, Place
+from pelton.planner.logical.external import part_name
+from pelton.session.external.names import connector_of
 from pelton.session.listings.survey import SYSTEM, Row, Survey, oid, place_facts
 
 
 def databases(survey: Survey) -> Iterator[Row]:
     attached = [entry.name for entry in survey.entries.values() if entry.kind == "database"]
     for name in (DATABASE, *attached, SYSTEM.database, TEMPORARY):
+        connector = connector_of(survey.entries, part_name(name))
         yield place_facts(Place(name)) | {
             "internal": name in (SYSTEM.database, TEMPORARY),
-            "type": "pelton",
-            "readonly": False,
+            "path": connector and connector.path,
+            "type": connector.type if connector else "pelton",
+            "readonly": bool(connector and connector.is_read_only),
             "encrypted": False,
             "options": [],
         }

@@ -59,14 +59,16 @@ def bind_describing(node: Node, scope: Scope) -> Query:
 
 
 def _tables(schemas: list[str], catalog: Catalog) -> Query:
-    places = [split_name(name, catalog) for name in catalog.own_names()]
+    places = [split_name(name, catalog) for name in (*catalog.own_names(), *catalog.external_names(schemas))]
     names = sorted(name for schema, name in places if schema.lower() in schemas)
     return constant_rows({"name": VARCHAR}, [[Literal(name, VARCHAR)] for name in names])
 
 
 def _all_tables(node: Node, scope: Scope) -> Query:
     catalog, rows = scope.context.catalog, []
-    places = [(*split_name(name, catalog), name) for name in catalog.own_names()]
+    places = [
+        (*split_name(name, catalog), name) for name in (*catalog.own_names(), *catalog.external_names(None))
+    ]
     for path, name in sorted(((*place_of(schema, catalog), own), name) for schema, own, name in places):
         query, _ = bind_stored(node, name, Scope(scope.context))
         listed = [

@@ -123,6 +123,11 @@ def bare_name(node: Node) -> str | None:
     return node.name.lower() if type(node) is syntax.Column and not node.args.get("table") else None
 
 
+def is_default(node: Node) -> bool:
+    """Whether `node` is the word DEFAULT, in the place of a value."""
+    return bare_name(node) == "default" and not node.this.args["quoted"]
+
+
 def usable(node: Node, name: str, value: Expr) -> Expr:
     """Return `value`, or raise if it is a column of a type that Pelton can't read."""
     check_reach(node, value)

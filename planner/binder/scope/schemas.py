@@ -11,6 +11,7 @@ from itertools import dropwhile
 
 from pelton.planner.errors import CatalogException
 from pelton.planner.logical.catalog import DATABASE, MAIN, TEMPORARY, Catalog, Place
+from pelton.planner.logical.external import DEFAULT_SCHEMA, part_name
 from pelton.planner.parser.errors import error_at, not_supported
 from pelton.planner.parser.tree import Node
 
@@ -44,18 +45,25 @@ def database_named(name: str, catalog: Catalog) -> str | None:
     return str(stored.value) if stored else None
 
 
+def default_place(database: str, catalog: Catalog) -> Place:
+    """Return the schema that a database's name alone stands for. An external one may have no `main`."""
+    stored = catalog.stored(part_name(database), DEFAULT_SCHEMA) if database != DATABASE else None
+    return Place(database, str(stored.value) if stored else MAIN)
+
+
 def searched_schemas(qualifiers: Sequence[str], catalog: Catalog) -> list[str]:
     """List in order the schemas that a name after these qualifiers may be in. They need not exist."""
     if len(qualifiers) > 1:
         return [schema_of(qualifiers)]
-    path = (*catalog.homes, *catalog.search_path, Place(current_place(catalog).database))
+    path = (*catalog.homes, *catalog.search_path, default_place(current_place(catalog).database, catalog))
     if not qualifiers:
         return [TEMPORARY, *(place.prefix for place in path)]
     (written,), word = qualifiers, qualifiers[0].lower()
     if word == TEMPORARY:
         return [TEMPORARY]
     if database := database_named(word, catalog):
-        return [place.prefix for place in (*path, Place(database)) if place.database == database]
+        places = (*path, default_place(database, catalog))
+        return [place.prefix for place in places if place.database == database]
     if listed := [place.prefix for place in path if place.schema.lower() == word]:
         return [TEMPORARY] * (word == MAIN) + listed
     own = [Place(place.database, written).prefix for place in (path[0], path[-1])]

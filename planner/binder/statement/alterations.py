@@ -31,7 +31,7 @@ from pelton.planner.parser.tree import Node
 def bind_alteration(node: Node, scope: Scope) -> Statement:
     catalog = scope.context.catalog
     name = changed_name(node.this, catalog)
-    is_own = name.lower() in map(str.lower, catalog.own_names())
+    is_own = catalog.holds(name, "table")
     if node.args["if_exists"] and not is_own:
         return Nothing()
     view = catalog.relation(name) if is_own else None

@@ -48,6 +48,10 @@ def bind_in_bulk(parsed: Parsed, catalog: Catalog, rows: Sequence[Parameters]) -
     target = Target(node, scope)
 
     def value_of(written: Node, position: int) -> Expr:
+        if position in target.untyped and written.find(syntax.Parameter):
+            if type(written) is not syntax.Parameter or written.name.lower() not in given.sole_columns():
+                raise NotImplementedException("The values for a column without a type may differ in theirs")
+            return given.sole_columns()[written.name.lower()]
         if type(written) is syntax.Parameter:
             return given.cast(written.name.lower(), target.table.fields[position].type)
         value = target.value(written, position, scope)

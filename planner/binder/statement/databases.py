@@ -1,15 +1,18 @@
 """ATTACH, DETACH, USE, and the settings that choose the search path."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import PurePath
 
 from pelton.planner.binder.scope.schemas import (
     DEFAULT_SCHEMAS,
     current_place,
     database_named,
+    default_place,
     names_of,
     place_of,
     schema_name,
 )
+from pelton.planner.binder.statement.external import bind_external_attach
 from pelton.planner.binder.syntax.names_in_text import parse_names
 from pelton.planner.errors import BinderException, CatalogException
 from pelton.planner.logical.catalog import DATABASE, MAIN, TEMPORARY, Catalog, Place, Stored
@@ -20,23 +23,34 @@ from pelton.planner.parser.tree import Node
 PATH_SETTINGS = ("schema", "search_path")
 
 
-def bind_attach(node: Node, catalog: Catalog) -> Statement:
+def bind_attach(node: Node, options: Mapping[str, object], catalog: Catalog) -> Statement:
+    if "type" in options:
+        name = node.name or PurePath(node.args["path"]).stem
+        statement = bind_external_attach(node, name, options)
+        _check_name(node, name, catalog)
+        return statement
+    if options:
+        raise not_supported(node, "An option of ATTACH without TYPE")
     path, name = node.args["path"], node.name or DATABASE
     if path and not path.startswith(":memory:"):
         raise not_supported(node, "Attaching a file")
     if path not in ("", ":memory:"):
         raise not_supported(node, "Attaching a named database in memory")
-    if name.lower() in (MAIN, TEMPORARY, "system"):
-        raise error_at(node, f'The name "{name}" is reserved, so a database can\'t have it')
     # DuckDB takes a database in memory for the one that `:memory:` names, so OR REPLACE keeps its tables.
     keeps = node.args["if_not_exists"] or (node.args["replace"] and path == ":memory:")
+    if name.lower() == DATABASE and keeps:
+        return Nothing()
+    _check_name(node, name, catalog)
+    return Attach(name, node.args["replace"] and not keeps, keeps)
+
+
+def _check_name(node: Node, name: str, catalog: Catalog) -> None:
+    if name.lower() in (MAIN, TEMPORARY, "system"):
+        raise error_at(node, f'The name "{name}" is reserved, so a database can\'t have it')
     if name.lower() == DATABASE:
-        if keeps:
-            return Nothing()
         raise error_at(node, f'A database named "{DATABASE}" already exists', CatalogException)
     if "." in name or catalog.stored(name, "schema"):
         raise not_supported(node, "A database with a dot in its name, or with the name of a schema,")
-    return Attach(name, node.args["replace"] and not keeps, keeps)
 
 
 def bind_detach(node: Node, catalog: Catalog) -> Drop:
@@ -84,10 +98,10 @@ def _place(parts: Sequence[str], catalog: Catalog) -> Place:
     database = named if parts[1:] else current_place(catalog).database
     if database and len(parts) <= 2:
         if parts[-1].lower() == MAIN:
-            return Place(database)
+            return default_place(database, catalog)
         prefix = Place(database, parts[-1]).prefix
         if prefix.lower() != TEMPORARY and catalog.stored(prefix, "schema"):
             return place_of(prefix, catalog)
     if named and not parts[1:]:
-        return Place(named)
+        return default_place(named, catalog)
     raise CatalogException(f'The database or schema "{".".join(parts)}" was not found')

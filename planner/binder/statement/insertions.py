@@ -5,11 +5,14 @@ from collections.abc import Collection
 from pelton.planner.binder.expression.expressions import bind_condition
 from pelton.planner.binder.query.queries import bind_query, rows_of
 from pelton.planner.binder.scope.collations import is_folded
+from pelton.planner.binder.scope.predicates import unified
 from pelton.planner.binder.scope.scopes import Entry, Names, Scope
 from pelton.planner.binder.statement.draws import with_draws
+from pelton.planner.binder.statement.external import external_insertion
 from pelton.planner.binder.statement.targets import Assignments, Target, refuse_subqueries
 from pelton.planner.logical.building import ONE_ROW, columns_of, projected
 from pelton.planner.logical.expressions import TRUE
+from pelton.planner.logical.external import ExternalTable
 from pelton.planner.logical.plan import Plan
 from pelton.planner.logical.statements import Action, Change, OnConflict, Query, Rowwise
 from pelton.planner.parser import syntax
@@ -25,6 +28,9 @@ def bind_insertion(node: Node, target: Target, scope: Scope) -> Change:
     if has_bare_values(node):
         inner = scope.nested(Names(), "VALUES")
         rows = [target.written(node, row.expressions, inner) for row in written.expressions]
+        for at in target.untyped & rows[0].keys():
+            for row, value in zip(rows, unified(node, [row[at] for row in rows], "VALUES"), strict=True):
+                row[at] = value
         plan = rows_of([list(row.values()) for row in rows])
         return insertion(node, target, plan, dict(zip(rows[0], plan.columns, strict=True)), scope)
     query = bind_query(written, scope)
@@ -42,6 +48,8 @@ def has_bare_values(node: Node) -> bool:
 
 def insertion(node: Node, target: Target, rows: Plan, given: Assignments, scope: Scope) -> Change:
     """Insert a row for each of `rows`, with the `given` values and otherwise the defaults."""
+    if isinstance(target.table, ExternalTable):
+        return external_insertion(node, target.table, rows, given)
     rows, drawn, draws = with_draws(target, rows, given)
     query = Query(projected(rows, target.new_row(given | drawn)), target.names, target.table)
     conflict = node.args.get("conflict")

@@ -120,7 +120,7 @@ def _bind(node: Node, scope: Scope) -> Statement:
         case syntax.Commenting():
             return bind_comment(node, scope)
         case syntax.Attaching():
-            return bind_attach(node, scope.context.catalog)
+            return bind_attach(node, _options_of(node, scope, "ATTACH"), scope.context.catalog)
         case syntax.Using():
             return bind_use(node, scope.context.catalog)
         case syntax.Dropping():
@@ -147,19 +147,26 @@ def _drop(node: Node, catalog: Catalog) -> Drop:
 
 def _file_of(node: Node, scope: Scope) -> tuple[object, dict[str, object]]:
     """The path and the options of a COPY."""
+    options = _options_of(node, scope, "COPY")
+    return _option_value(node.args["path"], scope, "COPY"), options
 
-    def value_of(value: Node) -> object:
-        if type(value) is syntax.Tuple:
-            parts = list(map(value_of, value.expressions))
-            return parts if parts[1:] else parts[0]
-        return value.name if bare_name(value) else python_constant(value, scope, "COPY")
 
+def _options_of(node: Node, scope: Scope, clause: str) -> dict[str, object]:
     options: dict[str, object] = {}
     for option in node.args.get("options") or ():
         if option.name.lower() in options:
             raise error_at(option, f"The option {option.name} is given twice")
-        options[option.name.lower()] = value_of(option.expression) if option.expression else True
-    return value_of(node.args["path"]), options
+        options[option.name.lower()] = (
+            _option_value(option.expression, scope, clause) if option.expression else True
+        )
+    return options
+
+
+def _option_value(value: Node, scope: Scope, clause: str) -> object:
+    if type(value) is syntax.Tuple:
+        parts = [_option_value(part, scope, clause) for part in value.expressions]
+        return parts if parts[1:] else parts[0]
+    return value.name if bare_name(value) else python_constant(value, scope, clause)
 
 
 def _assigned(node: Node, scope: Scope) -> Literal:

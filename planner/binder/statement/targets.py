@@ -1,27 +1,29 @@
 """The table that a statement changes, and the values that are written for its columns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import NamedTuple, TypeVar
 
 from pelton.planner.binder.expression.expressions import bind_expression
 from pelton.planner.binder.query.select_list import bind_select_list, items_of
-from pelton.planner.binder.scope.columns import bare_name, usable
+from pelton.planner.binder.scope.columns import is_default, usable
 from pelton.planner.binder.scope.schemas import beside, changed_name, split_name
 from pelton.planner.binder.scope.scopes import Entry, Names, Scope, position_of
 from pelton.planner.binder.scope.subqueries import subqueries
+from pelton.planner.binder.statement.external import check_external_change
 from pelton.planner.binder.table.generated_columns import table_values
 from pelton.planner.errors import CatalogException, suggestion
 from pelton.planner.logical.building import scan
 from pelton.planner.logical.catalog import Constraints, View
 from pelton.planner.logical.coercion import asked_cast, cast
 from pelton.planner.logical.expressions import Column, Expr, Literal
+from pelton.planner.logical.external import ExternalTable
 from pelton.planner.logical.plan import Scan
 from pelton.planner.logical.statements import Rowwise
 from pelton.planner.logical.tables import Table
 from pelton.planner.parser import syntax
-from pelton.planner.parser.errors import error_at
+from pelton.planner.parser.errors import error_at, not_supported
 from pelton.planner.parser.tree import Node
-from pelton.planner.types import VARCHAR
+from pelton.planner.types import VARCHAR, Family, SqlType
 
 Part = TypeVar("Part")
 # Values by the positions of their columns.
@@ -37,6 +39,8 @@ def created_table(node: Node, scope: Scope, action: str) -> tuple[Constraints, T
         raise error_at(
             node, f'Table "{name}" not found.{suggestion(name, catalog.own_names())}', CatalogException
         )
+    if isinstance(table, ExternalTable):
+        constraints = Constraints()
     if constraints is None or isinstance(table, View):
         raise error_at(
             node,
@@ -66,6 +70,12 @@ class Target:
         self.everything = tuple(range(len(self.names)))
         self.writable = tuple(at for at, field in enumerate(self.table.fields) if not field.formula)
         self._node, self._context = node, scope.context
+        # The columns that take a value of any type.
+        self.untyped: Set[int] = frozenset()
+        if isinstance(table := self.table, ExternalTable):
+            check_external_change(node, table)
+            self.writable = tuple(at for at in self.everything if at not in table.generated)
+            self.untyped = table.untyped
 
     def read(self, *hidden: Entry) -> Reading:
         catalog, named = self._context.catalog, self._node.this
@@ -100,7 +110,7 @@ class Target:
         named = [syntax.Identifier(this=name) for name, _ in entries] if node.args.get("by_name") else None
         positions = self.positions(node, named or node.args.get("columns") or ()) or self.writable
         given = {at: usable(node, *entry) for at, entry in self.paired(node, positions, entries)}
-        types = [field.type for field in self.table.fields]
+        types = {at: self._type_for(value, at) for at, value in given.items()}
         return {at: c if c.type is types[at] else asked_cast(c, types[at]) for at, c in given.items()}
 
     def paired(self, node: Node, positions: Sequence[int], values: Sequence[Part]) -> list[tuple[int, Part]]:
@@ -114,9 +124,16 @@ class Target:
         return [given.get(at) or self._default(at) for at in self.everything]
 
     def value(self, node: Node, position: int, scope: Scope) -> Expr:
-        if bare_name(node) == "default" and not node.this.args["quoted"]:
+        if is_default(node):
             return self._default(position)
-        return cast(bind_expression(node, scope), self.table.fields[position].type)
+        value = bind_expression(node, scope)
+        return cast(value, self._type_for(value, position))
+
+    def _type_for(self, value: Expr, position: int) -> SqlType:
+        field = self.table.fields[position]
+        if field.type.family is Family.UNSUPPORTED:
+            raise not_supported(self._node, f'The type {field.type} of column "{field.name}"')
+        return value.type if position in self.untyped else field.type
 
     def returning(self) -> Rowwise | None:
         if not (nodes := self._node.args.get("returning")):

@@ -8,9 +8,10 @@ from pelton.planner.binder.scope.scopes import Scope
 from pelton.planner.binder.syntax.output_names import render
 from pelton.planner.logical.catalog import Catalog, Constraints
 from pelton.planner.logical.expressions import Column, Expr, Literal
+from pelton.planner.logical.external import ExternalTable
 from pelton.planner.logical.plan import Scan, Values
 from pelton.planner.logical.statements import Query
-from pelton.planner.logical.tables import Field
+from pelton.planner.logical.tables import Field, Table
 from pelton.planner.parser.tree import Node
 from pelton.planner.types import VARCHAR
 
@@ -65,11 +66,15 @@ def _typed_rows(columns: Mapping[str, types.SqlType], rows: Sequence[Sequence[st
     return constant_rows(columns, [list(map(Literal, row, columns.values())) for row in rows])
 
 
+def _constraints(table: Table, catalog: Catalog) -> Constraints | None:
+    return table.constraints if isinstance(table, ExternalTable) else catalog.constraints(table.name)
+
+
 def _facts(query: Query, catalog: Catalog) -> Iterator[_Facts]:
     origins = {
         column: (constraints, position)
         for scan in query.plan.walk()
-        if isinstance(scan, Scan) and (constraints := catalog.constraints(scan.table.name))
+        if isinstance(scan, Scan) and (constraints := _constraints(scan.table, catalog))
         for column, position in zip(scan.columns, scan.positions, strict=True)
     }
     for name, column in zip(query.names, query.plan.columns, strict=True):

@@ -17,7 +17,7 @@ def copy(cursor: Cursor) -> Node:
     node.set("path", _path(cursor))
     cursor.accept("WITH")
     if cursor.accept("("):
-        node.set("options", cursor.listed_until(")", _option))
+        node.set("options", cursor.listed_until(")", named_option))
     while not cursor.is_at_end:  # As PostgreSQL once had them.
         node.append("options", _bare_option(cursor))
     return node
@@ -47,7 +47,7 @@ def _path(cursor: Cursor) -> Node:
     return cursor.enclosed(Cursor.expression) if cursor.word == "(" else cursor.expression()
 
 
-def _option(cursor: Cursor) -> Node:
+def named_option(cursor: Cursor) -> Node:
     option = syntax.NamedArgument(this=name(cursor))
     if cursor.accept("*"):
         option.set("expression", string_node("*"))

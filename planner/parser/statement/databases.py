@@ -3,6 +3,7 @@
 from pelton.planner.parser import syntax
 from pelton.planner.parser.cursor import Cursor
 from pelton.planner.parser.names import dotted_name, name, table_of
+from pelton.planner.parser.statement.copying import named_option
 from pelton.planner.parser.tokens import Kind
 from pelton.planner.parser.tree import Node
 
@@ -14,8 +15,8 @@ def attach(cursor: Cursor) -> Node:
     cursor.accept("DATABASE")
     node.set("path", cursor.advance().text if cursor.token.kind is Kind.STRING else cursor.fail())
     node.set("this", name(cursor) if cursor.accept("AS") else None)
-    if cursor.word == "(":
-        cursor.refuse("An option of ATTACH")
+    if cursor.accept("("):
+        node.set("options", cursor.listed_until(")", named_option))
     return node
 
 

@@ -1,0 +1,1 @@
+"""Tables in SQLite and PostgreSQL, which are read and written through ADBC."""

@@ -1,0 +1,1 @@
+"""Attached databases that another engine keeps, such as SQLite or PostgreSQL."""
