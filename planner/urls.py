@@ -7,8 +7,10 @@ from typing import NamedTuple
 _MASK = "***"
 _SCHEME = r"[a-z][a-z0-9+]{1,30}:"
 _SECRET_OPTION = r"[\w-]*(?:sig|token|key|secret|pass|credential|auth)[\w-]*="
-# A password may hold a `/`, but `host:8020/a@b` is a port and a path. A bucket has no port.
-_LOGIN = r"[^/]*@|(?<=s3://)[^/:]*:[^@]*@|[^/:\[]*:(?!\d*/)[^@]*@"
+# A password may hold a `/`, but `host:8020/a@b` is a port and a path. A bucket has no port, and
+# PostgreSQL has no path but a database's name.
+_POSTGRES_LOGIN = r"(?:(?<=postgres://)|(?<=postgresql://))[^/:]*:[^?]*@"
+_LOGIN = rf"{_POSTGRES_LOGIN}|[^/]*@|(?<=s3://)[^/:]*:[^@]*@|[^/:\[]*:(?!\d*/)[^@]*@"
 # A `?` is a wildcard, unless what follows can only be options.
 _OPTIONS = rf"\?(?=[\w-]+=)(?:[^/]*(?://.*)?|.*&.*|{_SECRET_OPTION}.*)"
 _URL = rf"(?is)({_SCHEME}//)({_LOGIN})?([^/]*?)(/.*?)?({_OPTIONS})?"

@@ -59,10 +59,12 @@ class Bound:
 
     def _bind(self, variables: Mapping[str, object]) -> None:
         catalog = StatementCatalog(self._session, variables)
-        (self.statement, memo), self._clock = self._session.planning(
-            self._compiles, lambda: (self._made_in(catalog), clock.current.get())
-        )
-        catalog.let_go()
+        try:
+            (self.statement, memo), self._clock = self._session.planning(
+                self._compiles, lambda: (self._made_in(catalog), clock.current.get())
+            )
+        finally:
+            catalog.let_go()
         self._catalog = catalog
         self.memo = memo or (PlanMemo(catalog.settings) if catalog.is_reusable else None)
 

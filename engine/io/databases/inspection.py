@@ -69,7 +69,9 @@ def meant(written: str, candidates: Iterable[tuple[str, Named]]) -> Named | None
     """
     wanted = written.lower()
     alike = [(name, each) for name, each in candidates if name.lower() == wanted]
-    found = [pair for pair in alike if pair[0] == written] or alike
+    last = written.rpartition(".")[2]
+    found = [pair for pair in alike if pair[0] == written]
+    found = found or [pair for pair in alike if pair[0].rpartition(".")[2] == last] or alike
     if len(found) > 1:
         names = " or ".join(f'"{name}"' for name, _ in found)
         raise CatalogException(f'The name "{written}" is ambiguous: it could be {names}')

@@ -28,7 +28,8 @@ from pelton.planner.errors import (
 Outcome = TypeVar("Outcome")
 _Call = tuple[Callable[[], Any], Future[Any]]
 
-# PostgreSQL tells the kind of a failure by its SQLSTATE, and SQLite's driver only in words.
+# PostgreSQL tells the kind of a failure by its SQLSTATE, unless rows have come already. SQLite's driver has
+# only words.
 _KINDS: dict[str, type[Error]] = {
     r"SQLSTATE: 23|constraint failed|cannot store \w+ value": ConstraintException,
     r"SQLSTATE: 22|datatype mismatch|would overflow": ConversionException,

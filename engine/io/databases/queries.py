@@ -9,22 +9,18 @@ from pelton.io.databases.connector import Selection
 from pelton.planner.types import BIGINT_MAX
 
 
-def query_for(selection: Selection, parameters: Parameters, shown: str, *, checks_all: bool = False) -> str:
+def query_for(selection: Selection, parameters: Parameters, shown: str) -> str:
     """Write the query, and add its constants to `parameters`.
 
-    `shown` is SQL for the text by which an error shows a value. If it `checks_all` rows, no condition
-    hides one that has a misfit.
+    `shown` is SQL for the text by which an error shows a value.
     """
     columns, where = selection.columns, Where(selection.conditions, selection.tested, parameters)
     outputs = [column.transfer.selected.format(column.sql) for column in columns]
-    condition = " AND ".join(where.terms)
     if check := misfits(columns, shown):
         outputs.append(check)
-        if checks_all and condition:
-            condition = f"({condition}) OR {check} IS NOT NULL"
     sql = f"SELECT {', '.join(outputs) or 1} FROM {selection.relation.sql} AS t"
-    if condition:
-        sql += f" WHERE {condition}"
+    if where.terms:
+        sql += f" WHERE {' AND '.join(where.terms)}"
     if selection.limit is not None and selection.limit <= BIGINT_MAX and where.is_exact:
         sql += f" LIMIT {selection.limit:d}"
     if not columns:

@@ -75,7 +75,9 @@ class Sqlite(Connector):
             facts = bool(is_required), bool(place_in_key), hidden >= _GENERATED
             column = RemoteColumn(name, declared, sqlite_types.TEXT, *facts, is_untyped=True)
             if not self._as_text:
-                candidates = sqlite_types.candidates(declared, is_utf8=is_utf8)
+                # SQLite says BLOB of a view's column that has no one affinity, whatever it holds.
+                told = "" if relation.is_view and declared == "BLOB" else declared
+                candidates = sqlite_types.candidates(told, is_utf8=is_utf8)
                 transfer = _fitting(link, relation, column, candidates) if candidates[1:] else candidates[0]
                 is_untyped = len(candidates) > 1 and transfer.type.family is not Family.DECIMAL
                 column = column._replace(transfer=transfer, is_untyped=is_untyped)
@@ -84,10 +86,7 @@ class Sqlite(Connector):
 
     def fetch(self, link: Link, selection: Selection) -> Iterator[pa.RecordBatch]:
         parameters, columns = _Parameters(), selection.columns
-        # A view's column has the declared type of its first branch, but not always that one's affinity.
-        query = query_for(
-            selection, parameters, "substr(quote({0}), 1, 60)", checks_all=selection.relation.is_view
-        )
+        query = query_for(selection, parameters, "substr(quote({0}), 1, 60)")
         # The driver takes its types from the first values, so a row that has the right ones goes ahead.
         first = [sqlite_types.first_value(column.transfer) for column in columns] or ["0"]
         first += ["''"] * any(column.transfer.misfit for column in columns)

@@ -38,10 +38,11 @@ def test_a_scan_joins_and_aggregates_in_every_configuration(db, remote):
 @pytest.mark.slow
 def test_a_cluster_reads_and_writes(remote):
     remote.run(numbers(1000))
-    with cluster_client(2) as client, pelton.connect(client=client, **AS_IF_LARGE) as db:
+    with cluster_client(2) as client, pelton.connect(executor=client, **AS_IF_LARGE) as db:
         db.sql(f"ATTACH '{remote.address}' AS r (TYPE {remote.type})")
         db.sql(
-            "CREATE TABLE r.o AS SELECT n % 2 AS k, count(*) FROM r.numbers JOIN range(100) ON n = range GROUP BY k"
+            "CREATE TABLE r.o AS SELECT n % 2 AS k, count(*) "
+            "FROM r.numbers, range(100) WHERE n = range GROUP BY k"
         )
         assert db.sql("FROM r.o ORDER BY k").fetchall() == [(0, 50), (1, 50)]
         assert len(db.sql("FROM r.numbers WHERE n > 5 LIMIT 3").fetchall()) == 3
@@ -99,9 +100,8 @@ def test_nothing_stale_is_served(remote, attached):
     held = [db.sql(text) for text in texts]
     for _ in range(3):
         assert [db.sql(text).fetchall() for text in texts] == [[(1,)], [(1,)], [("t",)], [(1,)]]
-    remote.run(
-        "DROP TABLE t; CREATE TABLE t (a TEXT, b BIGINT); INSERT INTO t VALUES ('x', 2); CREATE TABLE u (c INT)"
-    )
+    remote.run("DROP TABLE t; CREATE TABLE t (a TEXT, b BIGINT); INSERT INTO t VALUES ('x', 2)")
+    remote.run("CREATE TABLE u (c INT)")
     expected = [[("x", 2)], [("x", 2)], [("t",), ("u",)], [(3,)]]
     assert [db.sql(text).fetchall() for text in texts] == expected
     assert [result.fetchall() for result in held] == expected
@@ -151,7 +151,9 @@ def test_a_limit_stays_behind_what_drops_rows(remote, plain_db, query):
 def test_pushed_filters_keep_the_rows_that_pelton_would(remote, attached):
     db = attached(remote)
     db.sql("""
-        CREATE TABLE own (i BIGINT, x DOUBLE, s VARCHAR, b BOOLEAN, d DATE, t TIMESTAMP, m DECIMAL(6, 2), y BLOB);
+        CREATE TABLE own (
+            i BIGINT, x DOUBLE, s VARCHAR, b BOOLEAN, d DATE, t TIMESTAMP, m DECIMAL(6, 2), y BLOB
+        );
         INSERT INTO own VALUES
             (9007199254740993, 0.1, 'a', true, '2024-02-29', '2024-02-29 01:02:03.5', 0.1, 'a'),
             (9007199254740992, -0.0, 'B', false, '1969-12-31', '1969-12-31 23:59:59', -19.99, ''),

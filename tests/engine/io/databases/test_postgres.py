@@ -111,7 +111,9 @@ def test_collations_and_padding_change_no_comparison(pg, attached):
     pg.run(f"""
         {TYPES}
         CREATE COLLATION folded (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
-        CREATE TABLE t (icu text COLLATE "en-x-icu", ci text COLLATE folded, pad char(3), m mood, f real, u uuid);
+        CREATE TABLE t (
+            icu text COLLATE "en-x-icu", ci text COLLATE folded, pad char(3), m mood, f real, u uuid
+        );
         INSERT INTO t VALUES ('a', 'a', 'a', 'sad', 0.1, '{UUID}'), ('B', 'A', 'a b', 'happy', 'NaN', NULL),
             ('é', 'b', '', 'calm', -1, '{"0" * 32}');
     """)
@@ -137,9 +139,8 @@ def test_collations_and_padding_change_no_comparison(pg, attached):
 
 
 def test_a_pushed_filter_can_use_an_index(pg, attached):
-    pg.run(
-        "CREATE TABLE t AS SELECT 'k' || n AS k FROM generate_series(1, 50000) n; CREATE INDEX ON t (k); ANALYZE"
-    )
+    pg.run("CREATE TABLE t AS SELECT 'k' || n AS k FROM generate_series(1, 50000) n")
+    pg.run("CREATE INDEX ON t (k); ANALYZE")
     assert attached(pg).sql("FROM r.t WHERE k = 'k7'").fetchall() == [("k7",)]
     wait_until(lambda: pg.run("SELECT idx_scan FROM pg_stat_user_tables") != ["0"])
 
@@ -216,7 +217,7 @@ def test_an_interrupt_cancels_the_query_on_the_server(pg, attached):
 def test_a_failure_on_the_server_is_no_short_answer_and_no_connection_stays(pg, attached):
     pg.run("CREATE VIEW v AS SELECT 1 / (900000 - n) AS c FROM generate_series(1, 900000) n")
     db = attached(pg)
-    with pytest.raises(pelton.DataError, match="division by zero") as failed:
+    with pytest.raises(pelton.IOException, match="division by zero") as failed:
         db.sql("SELECT sum(c) FROM r.v").fetchall()
     with pytest.raises(pelton.BinderException) as unbound:
         db.sql("SELECT none FROM r.v")

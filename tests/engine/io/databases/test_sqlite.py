@@ -127,7 +127,7 @@ def test_texts_in_utf16_are_ordered_by_pelton(lite, plain_db):
     assert plain_db.sql(f"FROM {lite.scan('t')} WHERE c > 'b'").fetchall() == [("Ā",)]
 
 
-def test_a_filter_hides_no_misfit_of_a_view(lite, plain_db):
+def test_a_view_of_mixed_branches_goes_by_its_values(lite, plain_db):
     lite.run("CREATE TABLE t (c INT); CREATE VIEW v AS SELECT c FROM t UNION ALL SELECT 'x'")
     query = f"FROM {lite.scan('v')} WHERE c = 'x'"
     assert plain_db.sql(query).fetchall() == [("x",)]
