@@ -14,7 +14,6 @@ from pelton.planner.errors import (
     CatalogException,
     ConnectionException,
     InvalidInputException,
-    NotImplementedException,
 )
 from pelton.session.database import Database
 
@@ -45,7 +44,9 @@ def connect(
     config: Mapping[str, object] | None = None,
     **settings: Any,
 ) -> Connection:
-    """Open a connection to a new database in memory. Those to one `":memory:name"` share theirs.
+    """Open a connection to a new database in memory, or to the one that is stored in a folder.
+
+    Connections to one `":memory:name"` share their database.
 
     The settings go in `config`, or are keywords:
     """
@@ -55,18 +56,23 @@ def connect(
         raise InvalidInputException(f"config must be a dict of settings, not {config!r}")
     name = os.fsdecode(database) or _MEMORY
     given = {key: value for key, value in {**(config or {}), **settings}.items() if not is_ignored(str(key))}
+    read_only = str(given.pop("access_mode", "")).lower() == "read_only" or read_only
     if name == _DEFAULT:
         if given or read_only:
             raise InvalidInputException("The default connection is open already. Change it with SET")
         return default_connection()
-    if not name.startswith(_MEMORY):
-        raise NotImplementedException(f'A stored database is not supported. Use connect() for "{name}"')
-    if read_only:
+    if read_only and name.startswith(_MEMORY):
         raise ConnectionException("A database in memory starts empty, so it can't be read_only")
     try:
         chosen = Settings().changed(given)
     except CatalogException as error:  # As in DuckDB, an unknown setting is that only for SET.
         raise InvalidInputException(*error.args) from None
+    if not name.startswith(_MEMORY):
+        from pelton.session.stored.attaching import open_as_home
+
+        connection = Connection(Database(chosen))
+        open_as_home(connection._session, name, is_read_only=bool(read_only))
+        return connection
     if name == _MEMORY:
         return Connection(Database(chosen))
     with _lock:

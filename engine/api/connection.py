@@ -15,10 +15,10 @@ from pelton.io.filesystem.listing import Files, anchored
 from pelton.io.objects import as_patterns, table_of
 from pelton.kernels.compiler.store import CompileTally
 from pelton.planner.errors import InvalidInputException, NotImplementedException
-from pelton.session.commands import end_transaction
 from pelton.session.database import Database
 from pelton.session.session import Parameters, Session
 from pelton.session.transactions.entries import Entry
+from pelton.session.writing import end_transaction
 from pelton.udf.options import is_chosen
 
 if TYPE_CHECKING:

@@ -167,6 +167,14 @@ class Settings:
     scalar_subquery_error_on_multiple_rows: Annotated[
         bool, SWITCH, Doc("Whether a scalar subquery of several rows is an error, or gives one of them.")
     ] = True
+    vacuum_retention_hours: Annotated[
+        int | None,
+        Between(0, 10**6, whole=True),
+        Doc(
+            "How long `VACUUM` spares a [stored table's](stored-tables.md#upkeep) old files.",
+            "the table's, or 168",
+        ),
+    ] = None
     python_enable_replacements: Annotated[
         bool, SWITCH, Doc("Whether an unknown table name is looked up among the caller's variables.")
     ] = True

@@ -38,6 +38,10 @@ def read_as(format: str, function: str, patterns: Sequence[str], given: Mapping[
 
 def read_by_name(name: str, source: Files) -> FilesTable:
     """Return the files' table, in the format that their names tell, or else their first bytes."""
+    if location := source.delta_table():
+        from pelton.io.lakes.delta_scan import delta_table
+
+        return delta_table(name, location)
     files = source.listed()
     table = table_type(_format_of(files))
     return table(name, source, files, table.options_type())

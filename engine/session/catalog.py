@@ -37,7 +37,7 @@ from pelton.session.names import Names
 from pelton.session.query import texts_of
 from pelton.session.session import Session
 from pelton.session.transactions.entries import Entries, Entry, constraints_of, is_local, key_of, shape_of
-from pelton.tables.created import CreatedTable
+from pelton.tables.defined import DefinedTable
 
 
 def state_fields(call: AggregateCall) -> list[Field]:
@@ -100,7 +100,9 @@ class StatementCatalog:
         return self.declared
 
     def relation(self, name: str) -> BaseTable | View | None:
-        if (entry := self._entry(name)) and isinstance(entry.source, View | BaseTable):
+        if (entry := self._entry(name)) and isinstance(table := entry.source, DefinedTable):
+            return self._by_source.get(id(table)) or self._by_source.setdefault(id(table), table.rebound())
+        if entry and isinstance(entry.source, View | BaseTable):
             return entry.source
         return self._external.table(self._around(name), name) or self.outside_relation(name)
 
@@ -108,6 +110,12 @@ class StatementCatalog:
         for spelling in (name, name.lower()) if self._holds_hide else ():
             if isinstance(held := self._variables.get(spelling), Held):
                 return self._variable(spelling, held.source)
+        # A registered source can't clash with a stored table, whose names are elsewhere. So it hides it.
+        entry = (
+            self._entry(name) if self._names.manager.home and not self._entry(f"{TEMPORARY}.{name}") else None
+        )
+        if entry and entry.is_registered and self._holds_hide:
+            return self.outside_relation(name)
         return None
 
     def captured(self) -> Captured | None:
@@ -186,11 +194,11 @@ class StatementCatalog:
 
     def has_row_ids(self, name: str) -> bool:
         entry = self._entry(name)
-        return entry is not None and isinstance(entry.source, CreatedTable) and entry.source.has_row_ids
+        return entry is not None and isinstance(entry.source, DefinedTable) and entry.source.has_row_ids
 
     def with_row_ids(self, name: str) -> BaseTable:
         table = self.relation(name)
-        assert isinstance(table, CreatedTable)
+        assert isinstance(table, DefinedTable)
         return table.with_row_ids()
 
     def named_type(self, name: str, qualifiers: Sequence[str] = ()) -> SqlType | None:
@@ -199,7 +207,7 @@ class StatementCatalog:
 
     def constraints(self, name: str) -> Constraints | None:
         entry = self._entry(name)
-        if not (entry and isinstance(entry.source, CreatedTable)):
+        if not (entry and isinstance(entry.source, DefinedTable)):
             return None
         return constraints_of(entry.source, self._local if is_local(key_of(name)) else self._shared_entries())
 
@@ -255,7 +263,7 @@ class StatementCatalog:
         inner._shared, inner._local, inner._lists_rows = self._shared_entries(), self._local, False
         inner._external, entries = self._external, {**inner._shared, **inner._local}
         survey = (
-            Survey(entries, inner, self.settings, self._used_bytes, self._external)
+            Survey(entries, inner, self.settings, self._used_bytes, self._external, self._session.database)
             if self._lists_rows
             else None
         )

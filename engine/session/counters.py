@@ -1,6 +1,7 @@
 """A sequence's state. Every version of the catalog shares it, so no ROLLBACK gives a value back."""
 
 import threading
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ class Counter:
     """Deals out a progression's values. Each is a function of how many were drawn before it."""
 
     def __init__(self, name: str, progression: Progression) -> None:
-        self.name, self.progression, self.drawn = name, progression, 0
+        self.name, self.progression, self._drawn = name, progression, 0
         start, increment, least, greatest, _ = progression
         self._restart, self._end = (least, greatest) if increment > 0 else (greatest, least)
         self._first_lap, self._lap = (
@@ -24,15 +25,25 @@ class Counter:
         )
         self._lock = threading.Lock()
 
+    @property
+    def drawn(self) -> int:
+        return self._drawn
+
+    def _keep(self, drawn: int) -> None:
+        self._drawn = drawn
+
+    def _locked(self) -> AbstractContextManager[object]:
+        return self._lock
+
     def draw(self, count: int) -> range:
         """Claim the next values, and return their ordinals."""
-        with self._lock:
+        with self._locked():
             first = self.drawn
             if not self.progression.cycles and first + count > self._first_lap:
-                self.drawn = self._first_lap
+                self._keep(self._first_lap)
                 end = "maximum" if self.progression.increment > 0 else "minimum"
                 raise SequenceError(f'nextval: reached {end} value of sequence "{self.name}" ({self._end})')
-            self.drawn += count
+            self._keep(first + count)
             return range(first, first + count)
 
     def can_draw(self, count: int) -> bool:
@@ -40,9 +51,9 @@ class Counter:
 
     def give_back(self, ordinals: range) -> None:
         """Undo a draw that no one has seen, unless another has followed it."""
-        with self._lock:
+        with self._locked():
             if self.drawn == ordinals.stop:
-                self.drawn = ordinals.start
+                self._keep(ordinals.start)
 
     def value(self, ordinal: int) -> int:
         start, increment, *_ = self.progression

@@ -3,21 +3,36 @@
 import threading
 import weakref
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from pelton.common.recent import Recent
 from pelton.config.settings import Settings
 from pelton.kernels.compiler.store import CompileTally
 from pelton.planner.common.interrupts import INTERRUPTED
 from pelton.planner.errors import ConnectionException, InvalidInputException, suggestion
+from pelton.planner.logical.catalog import Progression
 from pelton.planner.parser import Parsed
 from pelton.scheduler.pool import Pool
 from pelton.scheduler.scheduler import Scheduler
+from pelton.session.counters import Counter
 from pelton.session.interrupts import Planning
 from pelton.session.transactions.manager import TransactionManager
 
 if TYPE_CHECKING:
     from pelton.udf.declarations import Declaration
+
+
+class Attached(Protocol):
+    """What the rest of a session needs of a stored database."""
+
+    name: str
+    path: str
+    is_read_only: bool
+
+    def refresh(self, session: Any) -> None:
+        """Bring the committed entries up to date with its folder."""
+
+    def new_counter(self, name: str, progression: Progression) -> Counter: ...
 
 
 class Database:
@@ -28,6 +43,8 @@ class Database:
         # Until then, planning need not look for calls of users' functions.
         self.has_had_functions = False
         self.filesystems: Mapping[str, object] = {}
+        # The stored databases by their lower-case names. This too is replaced and never changed.
+        self.warehouses: Mapping[str, Attached] = {}
         # How many connections have it open. Those to one named database share it.
         self.connections = 0
         self.scripts, self.planning = Recent[list[Parsed]](), Planning()
@@ -41,6 +58,11 @@ class Database:
     def check_open(self) -> None:
         if self.is_closed:
             raise ConnectionException("The connection is closed")
+
+    def warehouse_of(self, name: str) -> Attached | None:
+        """Return the stored database in which a full name lies, if it lies in one."""
+        database, dot, _ = name.partition(".")
+        return self.warehouses.get(database.lower()) if dot else None
 
     def declare(self, function: "Declaration") -> None:
         """Add a function. It replaces any of its name, so that a notebook's cell can be run again."""
@@ -94,7 +116,7 @@ class Database:
     def close(self) -> None:
         with self.lock:
             self.is_closed, pool, self._pool = True, self._pool, None
-            self.transactions.committed, self.functions = {}, {}
+            self.transactions.committed, self.functions, self.warehouses = {}, {}, {}
             self.transactions.forget_queries()
             self.interrupt("The connection was closed")
         if pool:

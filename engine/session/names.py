@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from pelton.planner.binder import needed_sequences
@@ -33,6 +33,7 @@ from pelton.session.transactions.entries import (
 from pelton.session.transactions.manager import Transaction, TransactionManager
 from pelton.session.transactions.row_changes import Cells
 from pelton.tables.created import CreatedTable
+from pelton.tables.defined import DefinedTable
 
 # Sessions without temporary entries all have this one mapping, so they can share bound queries.
 NO_ENTRIES: Entries = {}
@@ -43,7 +44,7 @@ Commit = Callable[[Transaction], None]
 class Names:
     def __init__(self, manager: TransactionManager) -> None:
         self.manager, self.local = manager, NO_ENTRIES
-        self.search_path: tuple[Place, ...] = ()
+        self._search_path: tuple[Place, ...] = ()
         # The Arrow table that `reject_errors` names.
         self.rejects: Any = None
         # Threads may share a session, and then their changes take turns.
@@ -52,6 +53,23 @@ class Names:
         # That of a statement outside BEGIN, by its thread. Other threads go on reading what is committed.
         self._implicit: dict[int, Transaction] = {}
         self._local_at_begin, self.has_failed = NO_ENTRIES, False
+
+    @property
+    def search_path(self) -> tuple[Place, ...]:
+        return self._search_path or self.manager.home
+
+    @search_path.setter
+    def search_path(self, places: tuple[Place, ...]) -> None:
+        self._search_path = places
+
+    @property
+    def has_snapshot(self) -> bool:
+        transaction = self._current()
+        return transaction is not None and transaction.entries is not None
+
+    def in_turn(self) -> AbstractContextManager[object]:
+        """Keep out the changes of this session's other threads."""
+        return self._lock
 
     def shared(self) -> Entries:
         """Return the transaction's snapshot. As in DuckDB, it is taken when it is first asked for."""
@@ -236,7 +254,7 @@ class Names:
             entry
             for entries in ((self.shared(), self.local) if sequences else ())
             for key, entry in entries.items()
-            if isinstance(entry.source, CreatedTable)
+            if isinstance(entry.source, DefinedTable)
             and key not in lost
             and sequences & needed_sequences(entry.source.constraints)
         ]

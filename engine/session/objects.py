@@ -4,11 +4,12 @@ from pelton.planner.errors import NotImplementedException, ProgrammingError
 from pelton.planner.logical.catalog import Place, Stored
 from pelton.planner.logical.statements import Attach, Comment, CreateSequence, OwnSequence, Statement
 from pelton.session.counters import Counter, Sequence
-from pelton.session.names import Names
+from pelton.session.session import Session
 from pelton.session.transactions.entries import Entry, comment_key, comments_of, key_of
 
 
-def write_object(names: Names, statement: Statement) -> None:
+def write_object(session: Session, statement: Statement) -> None:
+    names = session.names
     match statement:
         case Attach(name, replace, if_not_exists):
             if names.may_create(name, "database", replace=replace, if_not_exists=if_not_exists):
@@ -16,12 +17,16 @@ def write_object(names: Names, statement: Statement) -> None:
                 schema = Place(name).prefix
                 names.put(key_of(schema, "schema"), Entry(schema, Stored("schema", schema)))
         case CreateSequence(name, progression, replace, if_not_exists):
-            stored = Stored("sequence", Sequence(Counter(name, progression)))
+            warehouse = session.database.warehouse_of(name)
+            counter = (warehouse.new_counter if warehouse else Counter)(name, progression)
+            stored = Stored("sequence", Sequence(counter))
             names.create(Entry(name, stored), replace=replace, if_not_exists=if_not_exists)
         case OwnSequence(name, owner):
             key = key_of(name, "sequence")
             entry = names.around(key)[key]
             assert entry.as_sequence
+            if session.database.warehouse_of(name) is not session.database.warehouse_of(owner):
+                raise NotImplementedException("A stored sequence and its owner must be in one database")
             if entry.as_sequence.owner.lower() not in ("", owner.lower()):
                 raise ProgrammingError(f'"{name}" is already owned by "{entry.as_sequence.owner}"')
             names.put(key, Entry(entry.name, Stored("sequence", entry.as_sequence._replace(owner=owner))))

@@ -25,6 +25,7 @@ class Bound:
     ) -> None:
         self._session, self._binder = session, bind
         self._compiles = CompileTally()
+        session.refresh()
         self._bind(variables)
 
     def current(self) -> tuple[Statement, CompileTally]:
@@ -36,6 +37,7 @@ class Bound:
 
     def _is_current(self) -> bool:
         session, catalog = self._session, self._catalog
+        session.refresh()
         is_renamed = (
             not catalog.is_current_for(session.names) or catalog.declared is not session.database.functions
         )

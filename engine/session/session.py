@@ -34,6 +34,12 @@ class Session:
     def check_open(self) -> None:
         self.database.check_open()
 
+    def refresh(self) -> None:
+        """Catch up with what has been committed to stored databases, unless a snapshot has been taken."""
+        if self.database.warehouses and not self.names.has_snapshot:
+            for warehouse in self.database.warehouses.values():
+                warehouse.refresh(self)
+
     def scheduler(self, settings: Settings, compiles: CompileTally) -> Scheduler:
         return self.database.scheduler(settings, compiles, self.names)
 

@@ -105,7 +105,8 @@ def _made(
         query = statement.query if isinstance(statement, Change) else statement
         memo = PlanMemo(catalog.settings)
         plan_query(session, query, catalog.settings, compiles, None, memo, None, False, None)
-        if not memo.plan or not all(isinstance(table, CreatedTable) for table in memo.plan.tables):
+        tables = [*(memo.plan.tables if memo.plan else ()), *filter(None, [query.changing])]
+        if not memo.plan or not all(isinstance(table, CreatedTable) for table in tables):
             return None
         if memo.plan.definitions or not can_be_given_values(memo.plan.stages):
             return None

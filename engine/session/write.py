@@ -55,7 +55,7 @@ class Write:
         self._path, self._store = session.context(compiles).run(locate, path_of(path), options.filesystem)
         is_folder = options.is_divided or options.mode == Mode.APPEND or self._path.endswith("/")
         names = unique_names(query.names)
-        keys = _positions(options.partition_by, names)
+        keys = key_positions(options.partition_by, names)
         values, encoding = session.planning(compiles, lambda: self._encoded(query, names, keys, options))
         is_noted = isinstance(options, ParquetOptions)
         by = [PartitionKey(names[at], query.plan.columns[at].type, is_noted) for at in keys]
@@ -173,7 +173,7 @@ class Write:
         return pattern or naming.NUMBERED * is_as_duckdbs
 
 
-def _positions(keys: Sequence[str], names: Sequence[str]) -> list[int]:
+def key_positions(keys: Sequence[str], names: Sequence[str]) -> list[int]:
     places = {name.lower(): at for at, name in enumerate(names)}
     for key in keys:
         if key.lower() not in places:

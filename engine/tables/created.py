@@ -7,7 +7,7 @@ import numpy as np
 
 from pelton.common.stats import Tally
 from pelton.execution.reader import Reader, ScanRequest
-from pelton.io.table import BaseTable, parallelism_factor
+from pelton.io.table import parallelism_factor
 from pelton.kernels.formats.chunks.statistics import has_null
 from pelton.kernels.vectors.assembling import validity_of
 from pelton.kernels.vectors.vector import AnyVector
@@ -16,6 +16,7 @@ from pelton.planner.logical.catalog import Constraints
 from pelton.planner.logical.expressions import Column, Expr
 from pelton.planner.logical.tables import ROW_ID, ColumnStatistics, Field, ScanSize
 from pelton.tables.chunks import Chunk
+from pelton.tables.defined import DefinedTable
 from pelton.tables.ids import NO_IDS, Ids
 from pelton.tables.keys import Key, KeyIndex
 from pelton.tables.lookups import LookupReader, keys_among, wanted_values
@@ -37,11 +38,8 @@ class _Indexed(NamedTuple):
     pending: tuple[Ids, ...] = ()
 
 
-class CreatedTable(BaseTable):
-    """One version of a table. All its versions have the same `lineage`.
-
-    Unless it `has_row_ids`, its ids may differ from the `rowid` that DuckDB would give.
-    """
+class CreatedTable(DefinedTable):
+    """One version of a table in memory."""
 
     def __init__(
         self, name: str, fields: Sequence[Field], rows: TableRows, constraints: Constraints | None = None

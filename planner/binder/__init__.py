@@ -11,6 +11,7 @@ from pelton.planner.binder.statement.constraints import (
     broken_checks,
     computed_formulas,
     later_repeats,
+    matching_ids,
     referred_rows,
     spelt_keys,
 )
@@ -26,6 +27,7 @@ __all__ = [
     "broken_checks",
     "computed_formulas",
     "later_repeats",
+    "matching_ids",
     "may_be_bulk",
     "may_be_generic",
     "name_parameters",

@@ -154,6 +154,25 @@ class AttachExternal:
 
 
 @frozen
+class AttachStored:
+    """ATTACH of the database in a folder."""
+
+    name: str
+    path: str
+    is_read_only: bool
+    replace: bool = False
+    if_not_exists: bool = False
+
+
+@frozen
+class Upkeep:
+    """A "CHECKPOINT" or a "VACUUM" of the database or the table with this full name, or of all."""
+
+    kind: str
+    name: str = ""
+
+
+@frozen
 class Use:
     search_path: tuple[Place, ...]
 
@@ -283,9 +302,17 @@ class Reset:
 
 
 Creation = (
-    CreateTable | CreateView | CreateMacro | CreateType | CreateSequence | Attach | AttachExternal | Store
+    CreateTable
+    | CreateView
+    | CreateMacro
+    | CreateType
+    | CreateSequence
+    | Attach
+    | AttachStored
+    | AttachExternal
+    | Store
 )
-Alteration = AlterTable | RenameView | OwnSequence | Comment
+Alteration = AlterTable | Upkeep | RenameView | OwnSequence | Comment
 Statement = (
     Query | Explain | Creation | Alteration | Change | Copy | Drop | Set | Reset | Use | Transaction | Nothing
 )

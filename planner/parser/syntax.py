@@ -326,7 +326,10 @@ class Transacting(Command):
 
 
 class Idling(Command):
-    """A statement that changes no answer. ANALYZE and VACUUM may name a table, and some of its `columns`."""
+    """A statement that changes no answer. ANALYZE and VACUUM may name a table, and some of its `columns`.
+
+    `upkeep` is "VACUUM", or "CHECKPOINT", which may name a `database`.
+    """
 
 
 class Indexing(Command):
@@ -346,6 +349,8 @@ class Declaration(Node):
 
 class Overload(Node):
     """A macro's body `this`, which may be a query if it `is_table`, and the Declarations in `expressions`."""
+
+    written = ""
 
 
 class Constraint(Node):

@@ -11,6 +11,7 @@ from pelton.api import python_rows
 from pelton.api.arguments import also_called, whole_number
 from pelton.api.fetching import Fetching, Row
 from pelton.api.types import Description, DuckDBPyType, described
+from pelton.common.extras import imported
 from pelton.common.stats import Stats, merged_stats
 from pelton.kernels.compiler.store import CompileTally
 from pelton.kernels.functions.clock import Clock
@@ -118,7 +119,7 @@ class Running(Fetching, Composable):
 
     def __narwhals_dataframe__(self) -> object:
         """How Altair and Plotly take a frame. Only Narwhals calls this, so it is installed."""
-        return python_rows.optional_import("narwhals").from_native(self.df())._compliant_frame
+        return imported("narwhals").from_native(self.df())._compliant_frame
 
     def to_pandas(self) -> "pandas.DataFrame":
         """The same as `df`, under the name that seaborn looks for."""

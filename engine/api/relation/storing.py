@@ -14,6 +14,7 @@ from pelton.api.spelling import listed, name_parts, name_sql
 from pelton.api.variables import caller_variables
 from pelton.io.arrow.table import ArrowTable
 from pelton.planner.errors import InvalidInputException
+from pelton.session.changes.work import Work
 from pelton.session.composing import Held
 
 if TYPE_CHECKING:
@@ -116,6 +117,18 @@ class Storing(Shorthands):
     def to_csv(self, file_name: Path, **options: Any) -> None:
         """Do as `write_csv`, but replace a single file that exists."""
         self._write_csv(file_name, options, replaces=True)
+
+    @listing(_options_of("DeltaOptions"))
+    def write_delta(
+        self, path: Path, mode: str = "error", partition_by: Sequence[str] = (), **options: Any
+    ) -> None:
+        """Write a Delta Lake table in one commit, with the modes of `write_parquet`."""
+        from pelton.io.output.options import DeltaOptions
+        from pelton.session.write_delta import write_delta
+
+        chosen = DeltaOptions.of("write_delta()", options | {"mode": mode, "partition_by": partition_by})
+        query, compiles = self._query()
+        write_delta(Work(self._session, compiles), query, path, chosen, 'Pass mode="overwrite" to replace it')
 
     def _write_parquet(self, path: Path, given: dict[str, Any], *, replaces: bool) -> None:
         from pelton.io.output.options import ParquetOptions

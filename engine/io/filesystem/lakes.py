@@ -9,6 +9,8 @@ from pelton.io.filesystem.partitions import PARTITION_PATH
 from pelton.io.filesystem.trees import Tree
 from pelton.planner.errors import NotImplementedException
 
+DELTA_LOG = "_delta_log"
+
 
 class _Lake(NamedTuple):
     """A table format, known by a folder `log` that has an entry which fits `sign`.
@@ -20,16 +22,18 @@ class _Lake(NamedTuple):
     log: str
     sign: str
     layout: str
+    reader: str = ""
 
 
 _LAKES = (
     # With column mapping, Delta puts files in folders with two random characters for a name.
-    _Lake("a Delta Lake", "_delta_log", ".*", rf"_change_data/.*|\w\w/|{PARTITION_PATH}"),
+    _Lake("a Delta Lake", DELTA_LOG, ".*", rf"_change_data/.*|\w\w/|{PARTITION_PATH}", "delta_scan"),
     _Lake(
         "an Iceberg",
         "metadata",
         r".*\.metadata\.json(\.gz)?|version-hint\.text|snap-.*\.avro",
         rf"data/.*|{PARTITION_PATH}",
+        "iceberg_scan",
     ),
     _Lake("a Hudi", ".hoodie", r"hoodie\.properties", PARTITION_PATH),
 )
@@ -62,6 +66,10 @@ def _refuse(tree: Tree, suspects: Sequence[tuple[str, _Lake]], action: str, reas
     logs = tree.probed([posixpath.join(folder, lake.log) for folder, lake in suspects])
     for (folder, lake), names in zip(suspects, logs, strict=True):
         if any(re.fullmatch(lake.sign, name) for name in names):
+            remedy = (
+                f". Read the whole table with {lake.reader}" if lake.reader and action == "Reading" else ""
+            )
             raise NotImplementedException(
-                f'{action} "{folder or "."}", which is {lake.name} table, is not supported. {reason}'
+                f'{action} "{folder or "."}", which is {lake.name} table, as plain files is not supported. '
+                f"{reason}{remedy}"
             )

@@ -9,7 +9,7 @@ from pelton.io.filesystem import lakes
 from pelton.io.filesystem.choosing import data_among
 from pelton.io.filesystem.descriptors import descriptor_of, file_behind
 from pelton.io.filesystem.formats import format_of
-from pelton.io.filesystem.locations import has_wildcard, locate
+from pelton.io.filesystem.locations import Location, has_wildcard, locate
 from pelton.io.filesystem.opening import FileIdentity
 from pelton.io.filesystem.stores import Store
 from pelton.io.filesystem.trees import LocalTree, StoreTree, Tree
@@ -47,6 +47,17 @@ class Files:
                 raise IOException(f'No {kind + " " if kind else ""}file found at "{path}"')
             files += found
         return files
+
+    def delta_table(self) -> Location | None:
+        """The Delta Lake table whose folder is all that the patterns name, if there is one."""
+        (path, store), *others = self._locations
+        if others or "\0" in path or (store and (format_of(path) or has_wildcard(path))):
+            return None
+        if not store:
+            path = os.path.expanduser(path)
+            return Location(path) if os.path.isdir(os.path.join(path, lakes.DELTA_LOG)) else None
+        tree, log = StoreTree(store), f"{path.rstrip('/')}/{lakes.DELTA_LOG}"
+        return Location(path, store) if not tree.is_file(path.rstrip("/")) and tree.probed([log])[0] else None
 
     def names(self) -> list[str]:
         """The paths that each pattern matches, be they data or not. A folder doesn't stand for its files."""

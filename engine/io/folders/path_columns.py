@@ -120,7 +120,7 @@ def _typed(texts: Sequence[str], types: Iterable[SqlType]) -> tuple[SqlType, dic
             continue
         if type is VARCHAR or _have_the_shape(spelled, type):
             return type, values
-        again = _cast([values[text] for text in spelled], type, VARCHAR)
+        again = cast_values([values[text] for text in spelled], type, VARCHAR)
         if all(meaning(str(back)) == meaning(text) for back, text in zip(again, spelled, strict=True)):
             return type, values
     return VARCHAR, _converted(texts, VARCHAR)
@@ -128,10 +128,10 @@ def _typed(texts: Sequence[str], types: Iterable[SqlType]) -> tuple[SqlType, dic
 
 def _converted(texts: Sequence[str], type: SqlType) -> dict[str, Raw]:
     """Convert each text to the type, or to NULL if it isn't of that type."""
-    return dict(zip(texts, _cast(list(map(storable, texts)), VARCHAR, type), strict=True))
+    return dict(zip(texts, cast_values(list(map(storable, texts)), VARCHAR, type), strict=True))
 
 
-def _cast(values: Sequence[Raw], source: SqlType, target: SqlType) -> Sequence[Raw]:
+def cast_values(values: Sequence[Raw], source: SqlType, target: SqlType) -> Sequence[Raw]:
     if source is target or not values:
         return values
     column = Column.new("", source)

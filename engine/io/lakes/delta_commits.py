@@ -58,7 +58,7 @@ def check_writable(log: DeltaLog, *, removes: bool) -> None:
     """Refuse a table that asks something of its writers which Pelton doesn't do."""
     for feature in _demands(log, removes=removes):
         raise NotImplementedException(
-            f'Changing the Delta Lake table "{log.location.path}" so is not supported, since it uses {feature}'
+            f'This change of "{log.location.path}" is not supported, since the table uses {feature}'
         )
 
 
@@ -92,7 +92,9 @@ def commit(location: Location, log: DeltaLog | None, change: Commit) -> None:
         if log.is_outdated():
             raise TransactionException(f'Conflict: another process has changed "{location.path}"')
     adds = [
-        actions.AddAction(f.name, os.path.getsize(f.source), f.partition, now, change.changes_data, f.statistics)
+        actions.AddAction(
+            f.name, os.path.getsize(f.source), f.partition, now, change.changes_data, f.statistics
+        )
         for f in change.added
     ]
     removes = [
@@ -143,12 +145,16 @@ def _create(
 
 
 def _is_special(log: DeltaLog) -> bool:
-    return set(log.protocol.writer_features or ["any"]) - {"timestampNtz", "appendOnly", "invariants"} != set()
+    return (
+        set(log.protocol.writer_features or ["any"]) - {"timestampNtz", "appendOnly", "invariants"} != set()
+    )
 
 
 def _allow_local_times(table: Any, log: DeltaLog, change: Commit) -> None:
     """The library would commit such a column without its feature, and then no one could open the table."""
-    if '"timestamp_ntz"' in _struct(change.columns) and "timestampNtz" not in (log.protocol.reader_features or ()):
+    if '"timestamp_ntz"' in _struct(change.columns) and "timestampNtz" not in (
+        log.protocol.reader_features or ()
+    ):
         library = deltalake()
         table.alter.add_feature(
             library.TableFeatures.TimestampWithoutTimezone,
@@ -172,7 +178,7 @@ def _struct(columns: Sequence[Json]) -> str:
 
 
 def has_log(folder: str) -> bool:
-    """Tell whether a local folder has a table. A writer that was killed may have left a log with no commit."""
+    """Tell whether a local folder has a table. A killed writer may have left a log with no commit."""
     try:
         with os.scandir(os.path.join(folder, LOG)) as entries:
             return any(entry.name[:20].isdecimal() and "#" not in entry.name for entry in entries)

@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from pelton.common.extras import imported
 from pelton.common.recent import Recent
+from pelton.io.filesystem import lakes
 from pelton.io.filesystem.locations import Location
 from pelton.io.filesystem.stores import failing_as
 from pelton.io.lakes.credentials import storage_options
@@ -31,7 +32,7 @@ from pelton.planner.errors import (
 )
 from pelton.planner.types import Raw
 
-LOG = "_delta_log"
+LOG = lakes.DELTA_LOG
 # A column of VARIANT is an error only for a query that uses it.
 _READ_FEATURES = frozenset(
     [
@@ -45,6 +46,14 @@ _OWN_NAME = re.compile(r"(?:.*/)?part-(\d{16})-(\d+)-[0-9a-f]{16}\.parquet")
 Order = tuple[int, int]
 
 _latest = Recent["DeltaLog"]()
+
+
+def file_name(order: Order, unique: str) -> str:
+    return f"part-{order[0]:016}-{order[1]}-{unique}.parquet"
+
+
+def is_own_file(path: str) -> bool:
+    return bool(_OWN_NAME.fullmatch(path))
 
 
 def deltalake() -> Any:
@@ -86,8 +95,8 @@ def opened(location: Location, version: int | None = None) -> Any:
 
 def latest_log(location: Location) -> "DeltaLog":
     """Open the latest version. One that is known already costs two looks at the log's folder."""
-    key = uri_of(location), location.store
-    if (known := _latest.get(key)) is None or known.is_outdated():
+    key = f"{hash(location.store)} {uri_of(location)}"
+    if (known := _latest.get(key)) is None or known.location.store != location.store or known.is_outdated():
         _latest.put(key, known := DeltaLog(location))
     return known
 
@@ -107,7 +116,7 @@ class DeltaLog:
             self.columns: Sequence[Mapping[str, Any]] = json.loads(self._table.schema().to_json())["fields"]
         if lacking := set(self.protocol.reader_features or ()) - _READ_FEATURES:
             raise NotImplementedException(
-                f'The feature {", ".join(sorted(lacking))} of the Delta Lake table "{location.path}" is not supported'
+                f'The feature {", ".join(sorted(lacking))} of the table "{location.path}" is not supported'
             )
         # Each file's path as the log spells it, and its place among the rows.
         self.spellings, self.orders = dict[str, str](), dict[str, Order]()
@@ -170,7 +179,9 @@ class DeltaLog:
             return f"{self.location.path}/{path}"
         path = re.sub(r"^file:(//)?", "", path) if not store else re.sub(r"^s3[an]:", "s3:", path)
         if not path.startswith(store.prefix + "/" if store else "/"):
-            raise NotImplementedException(f'"{self.location.path}" has files in another store, which is not supported')
+            raise NotImplementedException(
+                f'"{self.location.path}" has files in another store, which is not supported'
+            )
         return path
 
     def _deletions(self) -> Mapping[str, Positions]:

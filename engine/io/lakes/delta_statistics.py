@@ -63,7 +63,12 @@ def statistics_of(path: str, fields: Sequence[LakeField]) -> tuple[int, str]:
     """Return the rows of a file that has just these columns, and its statistics as the log has them."""
     metadata = pq.read_metadata(path)
     groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
-    found: dict[str, Any] = {"numRecords": metadata.num_rows, "minValues": {}, "maxValues": {}, "nullCount": {}}
+    found: dict[str, Any] = {
+        "numRecords": metadata.num_rows,
+        "minValues": {},
+        "maxValues": {},
+        "nullCount": {},
+    }
     leaf = 0
     for field in fields[:_MOST_COLUMNS]:
         parts, leaf = [group.column(leaf).statistics for group in groups], leaf + _leaf_count(field)

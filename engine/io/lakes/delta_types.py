@@ -45,7 +45,9 @@ def field_of(spelt: Json, mapping: str) -> LakeField:
     notes = spelt.get("metadata") or {}
     name = notes["delta.columnMapping.physicalName"] if mapping != "none" else spelt["name"]
     return _part(spelt["type"], mapping, spelt["nullable"])._replace(
-        name=spelt["name"], stored_names=(name,), id=notes["delta.columnMapping.id"] if mapping == "id" else None
+        name=spelt["name"],
+        stored_names=(name,),
+        id=notes["delta.columnMapping.id"] if mapping == "id" else None,
     )
 
 
@@ -83,7 +85,9 @@ def held_as(type: SqlType) -> SqlType:
     if type.family is Family.MAP:
         return nested_types.map_of(*map(held_as, nested_types.element_of(type).children))
     if type.is_union or not type.labels:
-        raise NotImplementedException(f"Delta Lake can't hold the type {type}. Cast it to JSON, or to a STRUCT")
+        raise NotImplementedException(
+            f"Delta Lake can't hold the type {type}. Cast it to JSON, or to a STRUCT"
+        )
     return nested_types.struct_of(type.labels, list(map(held_as, type.children)))
 
 

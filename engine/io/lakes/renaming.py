@@ -67,4 +67,6 @@ def _retyped(node: Node, stored: pa.DataType, wanted: LakeField) -> Node:
     assert isinstance(element, Branch)
     pair = tuple(map(_retyped, element.children, (each.type for each in inner), wanted.children))
     type = nested_types.map_of(*(each.type for each in pair))
-    return node._replace(type=type, children=(element._replace(type=nested_types.element_of(type), children=pair),))
+    return node._replace(
+        type=type, children=(element._replace(type=nested_types.element_of(type), children=pair),)
+    )

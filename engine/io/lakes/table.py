@@ -4,15 +4,17 @@ import contextvars
 import copy
 import os
 from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
 from pelton.io.filesystem.listing import Listed
 from pelton.io.filesystem.opening import local_identity, stored_identity
 from pelton.io.filesystem.stores import failing_as
+from pelton.io.folders.path_columns import cast_values
 from pelton.io.folders.table import FileScan
 from pelton.io.lakes.renaming import renamed
 from pelton.io.lakes.snapshot import Positions, Snapshot
@@ -55,7 +57,8 @@ class _Files(Sequence[Listed]):
         return self._known[number]
 
 
-class _Deleting(NamedTuple):
+@dataclass
+class _Deleting:
     positions: Positions
 
     def __call__(self, batch: Batch, first: int) -> Batch:
@@ -84,11 +87,13 @@ class LakeTable(ParquetTable):
         self._footers, self._statistics, self._numbered = {}, {}, {}
         self._id_position: int | None = None
         self._chosen: Sequence[int] = range(len(snapshot.files))
-        keys = set(map(str.lower, snapshot.partition_keys))
+        keys = {
+            each.name.lower(): each.type for each in snapshot.fields if each.name in snapshot.partition_keys
+        }
         self._from_path = {
-            at: [file.partition.get(field.name.lower()) for file in snapshot.files]
+            at: cast_values([file.partition.get(name) for file in snapshot.files], keys[name], field.type)
             for at, field in enumerate(self.fields)
-            if field.name.lower() in keys
+            if (name := field.name.lower()) in keys
         }
 
     def rebound(self) -> Self:
@@ -100,13 +105,14 @@ class LakeTable(ParquetTable):
     def with_row_ids(self) -> Self:
         """Return the same rows, with their ids as a last column. Ids count through the files in turn."""
         twin = self.rebound()
+        twin.first_ids = self.first_ids
         twin.fields, twin._id_position = [*self.fields, ROW_ID], len(self.fields)
         return twin
 
     def only(self, numbers: Sequence[int]) -> Self:
         """Return the rows of some files."""
         twin = copy.copy(self)
-        twin._chosen = numbers
+        twin._chosen, twin._statistics, twin.first_ids = numbers, {}, self.first_ids
         return twin
 
     @cached_property
@@ -143,7 +149,9 @@ class LakeTable(ParquetTable):
         return self.snapshot.store is None or self.snapshot.store.is_portable
 
     def fingerprint(self) -> str:
-        files = [(file.path, file.size, file.deleted and file.deleted().tolist()) for file in self.snapshot.files]
+        files = [
+            (file.path, file.size, file.deleted and file.deleted().tolist()) for file in self.snapshot.files
+        ]
         return repr((self.snapshot.fields, files))
 
     def is_stale(self) -> bool:
@@ -180,7 +188,9 @@ class LakeTable(ParquetTable):
     def _extents(self, column: Column, positions: Mapping[Column, int]) -> list[Extent]:
         at, unknown = positions.get(column), Extent()
         name = self.fields[at].name.lower() if at is not None and at not in self._within else ""
-        is_as_stored = any((each.name.lower(), each.type) == (name, column.type) for each in self.snapshot.fields)
+        is_as_stored = any(
+            (each.name.lower(), each.type) == (name, column.type) for each in self.snapshot.fields
+        )
         if not is_as_stored or at == self._id_position:
             return [unknown] * len(self.files)
         return [file.extents.get(name, unknown) for file in self.snapshot.files]
@@ -205,4 +215,4 @@ class LakeTable(ParquetTable):
         return sum(map(self._rows_of, self._chosen))
 
     def _kept_statistics(self) -> dict[object, Any]:
-        return self.snapshot.kept
+        return self.snapshot.kept if len(self._chosen) == len(self.files) else {}

@@ -69,6 +69,15 @@ class ParquetOptions(WriteOptions):
 
 
 @frozen
+class DeltaOptions(ParquetOptions):
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("write_partition_columns", "filename_pattern", "per_thread_output"):
+            if getattr(self, name):
+                raise NotImplementedException(f"The option {name} is not supported for Delta Lake")
+
+
+@frozen
 class LineOptions(WriteOptions):
     """The options of writing JSON Lines, which CSV has too."""
 
@@ -101,6 +110,7 @@ class CsvOptions(LineOptions):
 
 _OPTIONS: dict[str, type[WriteOptions]] = {
     formats.PARQUET: ParquetOptions,
+    "delta": DeltaOptions,
     formats.CSV: CsvOptions,
     formats.JSON: LineOptions,
 }
@@ -121,5 +131,7 @@ def copy_options(path: str, given: Mapping[str, object]) -> WriteOptions:
     if len(modes) + ("mode" in rest) > 1:
         raise BinderException(f"COPY takes only one of mode, {', '.join(_COPY_MODES)}")
     parsed = options.of(f"COPY to {named}", {"mode": modes[0].value if modes else None} | rest)
-    is_as_parsed = modes or "mode" in rest or parsed.is_divided or path.endswith("/")
+    is_as_parsed = (
+        modes or options is DeltaOptions or "mode" in rest or parsed.is_divided or path.endswith("/")
+    )
     return parsed if is_as_parsed else replace(parsed, mode=Mode.OVERWRITE)

@@ -1,7 +1,6 @@
 """Reads splits of a file's row groups as batches."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
 
 from pelton.execution.reader import Reader, spans
 from pelton.io.filesystem.opening import OpenFile, open_file
@@ -12,15 +11,16 @@ from pelton.io.parquet.skipping import Skipping
 from pelton.io.parquet.splits import Split, decoded_sizes, leaf_bytes_for, most_batch_rows
 from pelton.io.series import counting
 from pelton.kernels.vectors.vector import Batch
+from pelton.planner.common.frozen import frozen
 from pelton.planner.logical.expressions import And, Column, Expr, references
 from pelton.scheduler.task import Task
-
 
 # Changes a batch, given the place of its first row in the file.
 Edit = Callable[[Batch, int], Batch]
 
 
-class Numbering(NamedTuple):
+@frozen
+class Numbering:
     """Adds columns that count the file's rows from `first`."""
 
     ids: Sequence[int]

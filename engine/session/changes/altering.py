@@ -6,7 +6,7 @@ from pelton.planner.errors import DependencyException
 from pelton.planner.logical.statements import AlterTable
 from pelton.session.changes.constraints import check_constraints
 from pelton.session.changes.work import Work
-from pelton.session.transactions.entries import Entry, constraints_of, indexes_of, key_of, referrers
+from pelton.session.transactions.entries import Entries, Entry, constraints_of, indexes_of, key_of, referrers
 from pelton.tables.created import CreatedTable
 
 
@@ -14,12 +14,7 @@ def alter_table(work: Work, change: AlterTable) -> None:
     before, names = change.table, work.session.names
     assert isinstance(before, CreatedTable)
     entries = names.around(key_of(before.name))
-    if not change.suits_dependents:
-        others = [child.name for child, _ in referrers(entries, before.name) if child is not before]
-        for name in [*(entries[key].name for key in indexes_of(entries, before.name)), *others]:
-            raise DependencyException(
-                f'The table "{before.name}" can\'t be altered so, since "{name}" depends on it'
-            )
+    check_dependents(change, entries)
     computed = work.rows_of(change.query) if change.query else None
 
     def altered() -> CreatedTable:
@@ -30,3 +25,11 @@ def alter_table(work: Work, change: AlterTable) -> None:
         return table
 
     names.alter(before.name, Entry(change.name, work.run(altered)))
+
+
+def check_dependents(change: AlterTable, entries: Entries) -> None:
+    own = change.table.name
+    if not change.suits_dependents:
+        others = [child.name for child, _ in referrers(entries, own) if child.name != own]
+        for name in [*(entries[key].name for key in indexes_of(entries, own)), *others]:
+            raise DependencyException(f'The table "{own}" can\'t be altered so, since "{name}" depends on it')

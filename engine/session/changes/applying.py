@@ -38,9 +38,9 @@ def apply_change(work: Work, change: Change, run: PlannedQuery) -> tuple[int, Qu
     draft = Draft(before, constraints, work.store, compares=may_have_rival)
     is_behind = names.manager.is_behind(names.transaction, before)
 
-    def drafted() -> tuple[int, bool]:
+    def checked() -> tuple[int, bool]:
         before.make_room(change.positions, rows.count, work.store)
-        count = _apply(work, change, rows, draft)
+        count = drafted(work, change, rows, draft)
         (check_rows if is_behind else check_constraints)(work, draft.table, draft.written, constraints)
         # In a snapshot that is behind, a key may repeat that of a row which others have deleted since.
         repeats = is_behind and any(
@@ -49,15 +49,15 @@ def apply_change(work: Work, change: Change, run: PlannedQuery) -> tuple[int, Qu
         check_references(work, draft, entries)
         return count, repeats
 
-    count, repeats = work.run(drafted)
-    returned = _returned(work, change.returning, draft) if change.returning else None
+    count, repeats = work.run(checked)
+    returned = returned_rows(work, change.returning, draft) if change.returning else None
     names.change(before, draft.table, draft.chosen, draft.altered)
     if is_behind and constraints.all_keys:
         work.run(lambda: _check_latest_keys(work, draft, repeats=repeats))
     return count, returned
 
 
-def _apply(work: Work, change: Change, rows: TableRows, draft: Draft) -> int:
+def drafted(work: Work, change: Change, rows: TableRows, draft: Draft) -> int:
     """Make the changes, and count them as DuckDB does: but for a DELETE, a row chosen twice counts twice."""
     if change.on_conflict:
         return upsert(work, draft, rows, change.on_conflict, is_bulk=change.is_bulk)
@@ -79,7 +79,7 @@ def _apply(work: Work, change: Change, rows: TableRows, draft: Draft) -> int:
     return draft.before.rows.count - draft.table.rows.count if is_deletion else rows.count
 
 
-def _returned(work: Work, returning: Rowwise, draft: Draft) -> Query:
+def returned_rows(work: Work, returning: Rowwise, draft: Draft) -> Query:
     fields = draft.before.with_row_ids().fields
 
     def column(kind: str, rows: int, of_table: Callable[[int], AnyVector], at: int) -> AnyVector:

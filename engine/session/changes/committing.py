@@ -1,6 +1,6 @@
 """Commits, which join a transaction's changes to a table with those that others have committed meanwhile."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 
 import numpy as np
@@ -16,7 +16,9 @@ from pelton.tables.created import CreatedTable
 from pelton.tables.ids import Ids
 
 
-def commit(session: Session, transaction: Transaction) -> None:
+def commit(
+    session: Session, transaction: Transaction, persist: Callable[[Entries, Entries], None] | None = None
+) -> None:
     work, manager = Work(session, CompileTally()), session.database.transactions
 
     def merge(own: CreatedTable) -> tuple[CreatedTable, Ids]:
@@ -36,4 +38,5 @@ def commit(session: Session, transaction: Transaction) -> None:
         transaction,
         lambda own: work.run(partial(merge, own)),
         lambda tables, entries: work.run(partial(check, tables, entries)),
+        persist,
     )

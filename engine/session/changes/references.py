@@ -23,13 +23,19 @@ def check_references(work: Work, draft: Draft, entries: Entries) -> None:
     for reference in table.constraints.foreign_keys:
         is_own = key_of(reference.table) == key_of(table.name)
         for parent in (before, table) if is_own else (created(entries[key_of(reference.table)]),):
-            _check_referring(
+            check_referring(
                 work, table, table.rows.batched(draft.written_in(reference.columns)), reference, parent
             )
+    check_unreferred(work, draft, entries)
+
+
+def check_unreferred(work: Work, draft: Draft, entries: Entries) -> None:
+    """Raise if a row that has gone, or has lost its key, is still referred to."""
+    before, table = draft.before, draft.table
     if len(removed := draft.removed):
         for child, reference in referrers(entries, table.name):
             gone = before.picked(removed)
-            for key in work.texts_of(referred_rows(gone, child, reference, work.catalog)):
+            for key in work.texts_of(referred_rows(gone, child.rebound(), reference, work.catalog)):
                 raise ConstraintException(
                     f'A foreign key of "{child.name}" still refers to {key} in "{table.name}"'
                 )
@@ -54,10 +60,10 @@ def check_merged_references(work: Work, entries: Entries, own: Entries, touched:
                 raise TransactionException(
                     f'Conflict: "{reference.table}" was changed as "{child.name}" came to need it'
                 )
-            _check_referring(work, child, child.rows.id_batches(), reference, parent)
+            check_referring(work, child, child.rows.id_batches(), reference, parent)
 
 
-def _check_referring(
+def check_referring(
     work: Work, child: CreatedTable, batches: Iterable[Ids], reference: ForeignKey, parent: CreatedTable
 ) -> None:
     for ids in batches:

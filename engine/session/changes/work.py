@@ -18,7 +18,7 @@ Outcome = TypeVar("Outcome")
 
 class Work:
     def __init__(self, session: Session, compiles: CompileTally) -> None:
-        self.session, self._compiles = session, compiles
+        self.session, self.compiles = session, compiles
 
     @cached_property
     def store(self) -> TableStore:
@@ -30,10 +30,10 @@ class Work:
 
     def run(self, step: Callable[[], Outcome]) -> Outcome:
         """Run a step that calls kernels. It may be interrupted anywhere, so it must publish nothing."""
-        return self.session.planning(self._compiles, step)
+        return self.session.planning(self.compiles, step)
 
     def rows_of(self, query: Query) -> TableRows:
-        return PlannedQuery(self.session, query, self._compiles).table_rows()
+        return PlannedQuery(self.session, query, self.compiles).table_rows()
 
     def texts_of(self, plan: Plan) -> list[str | None]:
         return texts_of(self.session, plan)

@@ -54,7 +54,7 @@ def write_external(session: Session, name: str, statement: Statement, compiles: 
         match statement:
             case CreateTable():
                 return _create(session, inspection, statement, compiles)
-            case Change(is_analyzed=False):
+            case Change(analyzed_as=None):
                 return _insert(session, statement, compiles)
             case Drop(kind="table" | "view", cascade=False):
                 _drop(inspection, statement)

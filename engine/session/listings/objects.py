@@ -7,20 +7,32 @@ from pelton.planner.logical.catalog import DATABASE, MAIN, TEMPORARY, Place
 from pelton.planner.logical.external import part_name
 from pelton.session.external.names import connector_of
 from pelton.session.listings.survey import SYSTEM, Row, Survey, oid, place_facts
+from pelton.session.transactions.entries import OUTLASTING
 
 
 def databases(survey: Survey) -> Iterator[Row]:
     attached = [entry.name for entry in survey.entries.values() if entry.kind == "database"]
-    for name in (DATABASE, *attached, SYSTEM.database, TEMPORARY):
+    for name in (*_first(survey), *attached, SYSTEM.database, TEMPORARY):
+        stored = survey.database.warehouses.get(name.lower())
         connector = connector_of(survey.entries, part_name(name))
+        source = connector or stored
         yield place_facts(Place(name)) | {
             "internal": name in (SYSTEM.database, TEMPORARY),
-            "path": connector and connector.path,
+            "path": source and source.path,
             "type": connector.type if connector else "pelton",
-            "readonly": bool(connector and connector.is_read_only),
+            "readonly": bool(source and source.is_read_only),
             "encrypted": False,
             "options": [],
         }
+
+
+def _first(survey: Survey) -> list[str]:
+    """A connection to a stored database has one in memory too, which is listed only once it is used."""
+    own = (survey.locate(entry) for entry in survey.entries.values() if entry.kind != "database")
+    is_listed = not survey.database.transactions.home or any(
+        each.place.database == DATABASE and each.entry.kind not in OUTLASTING for each in own
+    )
+    return [DATABASE] * is_listed
 
 
 def schemas(survey: Survey) -> Iterator[Row]:
@@ -28,7 +40,7 @@ def schemas(survey: Survey) -> Iterator[Row]:
         place_of(entry.name, survey.catalog) for entry in survey.entries.values() if entry.kind == "schema"
     ]
     system = [SYSTEM._replace(schema=name) for name in ("information_schema", MAIN, "pg_catalog")]
-    for place in sorted([Place(), Place(TEMPORARY), *own, *system]):
+    for place in sorted([*map(Place, _first(survey)), Place(TEMPORARY), *own, *system]):
         yield place_facts(place) | {"oid": oid(*place), "internal": place.schema == MAIN or place in system}
 
 

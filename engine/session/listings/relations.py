@@ -14,7 +14,7 @@ from pelton.planner.parser.tree import Node
 from pelton.planner.types import SqlType
 from pelton.session.listings.survey import Found, Row, Survey, oid
 from pelton.session.listings.types import column_type_facts
-from pelton.session.transactions.entries import created, indexes_of, key_of
+from pelton.session.transactions.entries import defined, indexes_of, key_of
 
 _SUFFIXES = {
     "PRIMARY KEY": "pkey",
@@ -37,11 +37,11 @@ class _Constraint(NamedTuple):
 
 def tables(survey: Survey) -> Iterator[Row]:
     for found in survey.found("table"):
-        table = created(found.entry)
+        table = defined(found.entry)
         own = table.constraints
         yield found.facts("table") | {
             "has_primary_key": bool(own.primary_key),
-            "estimated_size": table.rows.count,
+            "estimated_size": int(table.estimated_rows()),
             "column_count": len(table.fields),
             "index_count": len(own.keys)
             + len(own.foreign_keys)
@@ -67,7 +67,7 @@ def views(survey: Survey) -> Iterator[Row]:
 def columns(survey: Survey) -> Iterator[Row]:
     for found in survey.found("table", "view"):
         if found.entry.kind == "table":
-            fields, own = created(found.entry).fields, created(found.entry).constraints
+            fields, own = defined(found.entry).fields, defined(found.entry).constraints
         else:
             fields, own = view_fields(found.entry.name, survey.catalog) or (), Constraints()
         facts, defaults = found.facts("table"), dict(own.defaults)
@@ -93,7 +93,7 @@ def constraints(survey: Survey) -> Iterator[Row]:
     listed = ((found, each) for found in survey.found("table") for each in _constraints(found, survey))
     uses = Counter[tuple[object, str]]()
     for index, (found, each) in enumerate(listed):
-        names = [created(found.entry).fields[at].name for at in each.positions]
+        names = [defined(found.entry).fields[at].name for at in each.positions]
         label = "_".join([found.name, *map(str.lower, [*names, *each.parent_columns]), _SUFFIXES[each.kind]])
         uses[found.place, label] += 1
         yield found.facts("table") | {
@@ -128,7 +128,7 @@ def indexes(survey: Survey) -> Iterator[Row]:
 
 
 def _constraints(found: Found, survey: Survey) -> Iterator[_Constraint]:
-    table = created(found.entry)
+    table = defined(found.entry)
     own = table.constraints
     for key, label in zip(own.keys, own.key_names, strict=True):
         kind = "PRIMARY KEY" if key == own.primary_key else "UNIQUE"
@@ -138,7 +138,7 @@ def _constraints(found: Found, survey: Survey) -> Iterator[_Constraint]:
         yield _Constraint("CHECK", checked, f"CHECK({text})", text, name=label)
     for (positions, name, key), label in zip(own.foreign_keys, own.foreign_key_names, strict=True):
         parent = survey.locate(survey.entries[key_of(name)])
-        theirs = created(parent.entry).fields
+        theirs = defined(parent.entry).fields
         referred = f"{parent.sql_name}({_listed(theirs, key)})"
         text = f"FOREIGN KEY ({_listed(table.fields, positions)}) REFERENCES {referred}"
         names = [theirs[at].name for at in key]
@@ -148,7 +148,7 @@ def _constraints(found: Found, survey: Survey) -> Iterator[_Constraint]:
 
 
 def _table_text(found: Found, survey: Survey) -> str:
-    table = created(found.entry)
+    table = defined(found.entry)
     parts = [_column_text(field, at, table.constraints) for at, field in enumerate(table.fields)]
     parts += [
         each.text

@@ -8,6 +8,7 @@ from pelton.config.settings import Settings
 from pelton.planner.binder.scope.schemas import place_of, split_name
 from pelton.planner.common.keywords import quoted
 from pelton.planner.logical.catalog import MAIN, TEMPORARY, Catalog, Place
+from pelton.session.database import Database
 from pelton.session.external.names import ExternalNames
 from pelton.session.transactions.entries import Entries, Entry, comments_of, key_of
 
@@ -53,6 +54,7 @@ class Survey(NamedTuple):
     settings: Settings
     used_bytes: Callable[[], int]
     external: ExternalNames
+    database: Database
 
     def found(self, *kinds: str) -> Iterator[Found]:
         located = (self.locate(entry) for entry in self.entries.values() if entry.kind in kinds)

@@ -9,6 +9,7 @@ from pelton.planner.logical.catalog import TEMPORARY, Constraints, ForeignKey, I
 from pelton.planner.types import SqlType
 from pelton.session.counters import Sequence
 from pelton.tables.created import CreatedTable
+from pelton.tables.defined import DefinedTable
 
 Key = tuple[str, str]
 
@@ -92,10 +93,15 @@ def indexes_of(entries: Entries, table: str) -> dict[Key, Index]:
     return {key: index for key, index in indexes.items() if index and index.table.lower() == table.lower()}
 
 
-def constraints_of(table: CreatedTable, entries: Entries) -> Constraints:
+def constraints_of(table: DefinedTable, entries: Entries) -> Constraints:
     """Return a table's constraints, with the keys of its unique indexes."""
     keys = [index.unique_key for index in indexes_of(entries, table.name).values() if index.unique_key]
     return replace(table.constraints, indexed=tuple(keys)) if keys else table.constraints
+
+
+def defined(entry: Entry) -> DefinedTable:
+    assert isinstance(entry.source, DefinedTable)
+    return entry.source
 
 
 def created(entry: Entry) -> CreatedTable:
@@ -103,12 +109,12 @@ def created(entry: Entry) -> CreatedTable:
     return entry.source
 
 
-def referrers(entries: Entries, table: str) -> list[tuple[CreatedTable, ForeignKey]]:
+def referrers(entries: Entries, table: str) -> list[tuple[DefinedTable, ForeignKey]]:
     """List the foreign keys that refer to a table, each with the table that has it."""
     return [
         (entry.source, reference)
         for entry in entries.values()
-        if isinstance(entry.source, CreatedTable)
+        if isinstance(entry.source, DefinedTable)
         for reference in entry.source.constraints.foreign_keys
         if reference.table.lower() == table.lower()
     ]
@@ -147,8 +153,8 @@ def followers(entries: Entries, before: Entry, after: Entry) -> Writes:
         for key, sequence in owned_by(entries, before.name).items()
     }
     if comments := comments_of(entries, old):
-        if isinstance(before.source, CreatedTable):
-            olds, news = ([f.name.lower() for f in created(each).fields] for each in (before, after))
+        if isinstance(before.source, DefinedTable):
+            olds, news = ([f.name.lower() for f in defined(each).fields] for each in (before, after))
             # One ALTER that adds or drops a column renames none.
             pairs = zip(olds, news, strict=True) if len(olds) == len(news) else zip(news, news, strict=True)
             comments = {to: comments[name] for name, to in [(None, None), *pairs] if name in comments}

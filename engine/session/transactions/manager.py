@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from pelton.common.recent import Recent
 from pelton.memory.table_store import TableStore
 from pelton.planner.errors import TransactionException
+from pelton.planner.logical.catalog import Place
 from pelton.session.transactions.entries import Entries, Entry, Key, Writes, dependents, key_of, with_writes
 from pelton.session.transactions.row_changes import Cells, Rebased, RowChanges, overlap
 from pelton.tables.created import CreatedTable
@@ -31,6 +32,9 @@ class Transaction:
 
     def __init__(self) -> None:
         self.entries: Entries | None = None
+        self.snapshot: Entries = {}
+        # The stored databases that it has written to.
+        self.warehouses: set[object] = set()
         self.written: frozenset[Key] = frozenset()
         self.changes: dict[Key, RowChanges] = {}
         # What others have committed since its snapshot.
@@ -44,6 +48,8 @@ class Transaction:
 class TransactionManager:
     def __init__(self) -> None:
         self.committed: Entries = {}
+        # Where sessions look for names until they choose otherwise.
+        self.home: tuple[Place, ...] = ()
         self.queries = Recent[Any]()
         self.committing = threading.RLock()
         self._name_locks = weakref.WeakValueDictionary[str, Any]()
@@ -67,7 +73,7 @@ class TransactionManager:
         with self._lock:
             if transaction.entries is None:
                 self._open = list(map(weakref.ref, [*self._others(transaction), transaction]))
-                transaction.entries = self.committed
+                transaction.entries = transaction.snapshot = self.committed
             return transaction.entries
 
     def publish(self, key: Key, entry: Entry | None) -> None:
@@ -79,13 +85,23 @@ class TransactionManager:
                     other.entries = with_writes(other.entries, {key: entry})
             self.forget_queries()
 
+    def adopt(self, writes: Writes) -> None:
+        """Take in what was committed elsewhere. Open transactions go on without seeing it."""
+        if not writes:
+            return
+        with self.committing, self._lock:
+            self.committed = with_writes(self.committed, writes)
+            for other in self._others(None):
+                other.missed.append(Footprint(frozenset(writes), {}))
+            self.forget_queries()
+
     def write(self, transaction: Transaction, writes: Writes) -> None:
         with self._lock:
             entries = self.entries_of(transaction)
             for rival in self._rivals(transaction):
                 for name, _ in rival.names & writes.keys():
                     raise TransactionException(
-                        f'Conflict: another transaction has created or dropped "{name}"'
+                        f'Conflict: another transaction has created or dropped "{name}", or has changed it'
                     )
             transaction.entries = with_writes(entries, writes)
             transaction.written |= writes.keys()
@@ -144,11 +160,13 @@ class TransactionManager:
         transaction: Transaction,
         merge: Callable[[CreatedTable], tuple[CreatedTable, Ids]],
         check: Callable[[Mapping[CreatedTable, Ids], Entries], None],
+        persist: Callable[[Entries, Entries], None] | None = None,
     ) -> None:
         """Commit. `merge` is given each table that others have changed too, and returns it with both changes.
 
         If others have committed at all, `check` is given the tables whose constraints may be broken, each
-        with the ids of the rows at stake, and the entries that would be committed.
+        with the ids of the rows at stake, and the entries that would be committed. Once nothing else can
+        fail, `persist` is given the entries as they are and as they will be.
         """
         if not transaction.written and not transaction.changes:
             return
@@ -167,6 +185,8 @@ class TransactionManager:
                     raise TransactionException(
                         f'Conflict: another transaction has dropped or replaced "{name}"'
                     )
+                if persist:
+                    persist(self.committed, entries)
                 for other in others:
                     other.missed.append(transaction.footprint)
                 self.committed, self._open = entries, list(map(weakref.ref, others))

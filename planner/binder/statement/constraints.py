@@ -60,11 +60,20 @@ def spelt_keys(table: Table, key: Sequence[int], catalog: Catalog) -> Plan:
 
 def referred_rows(parent: Table, child: Table, reference: ForeignKey, catalog: Catalog) -> Plan:
     """A query for the key, as text, of some row of `parent` that a row of `child` refers to."""
-    rows, referring = scan(parent), scan(child)
-    key = [rows.columns[at] for at in reference.key]
-    pairs = zip(key, (referring.columns[at] for at in reference.columns), strict=True)
-    condition = conjunction(Compare(Comparison.EQUAL, *pair) for pair in pairs)
-    return projected(Limit(Join(rows, referring, JoinKind.SEMI, condition), 1), [_spelt(key, catalog)])
+    rows = _matching(parent, reference.key, child, reference.columns)
+    return projected(Limit(rows, 1), [_spelt([rows.columns[at] for at in reference.key], catalog)])
+
+
+def matching_ids(table: Table, key: Sequence[int], other: Table, its_key: Sequence[int]) -> Plan:
+    """A query for the ids of the rows whose key some row of `other` has. Ids are the last column."""
+    rows = _matching(table, key, other, its_key)
+    return projected(rows, rows.columns[-1:])
+
+
+def _matching(table: Table, key: Sequence[int], other: Table, its_key: Sequence[int]) -> Plan:
+    rows, theirs = scan(table), scan(other)
+    pairs = ((rows.columns[at], theirs.columns[its]) for at, its in zip(key, its_key, strict=True))
+    return Join(rows, theirs, JoinKind.SEMI, conjunction(Compare(Comparison.EQUAL, *pair) for pair in pairs))
 
 
 def computed_formulas(written: Table, catalog: Catalog) -> Plan | None:

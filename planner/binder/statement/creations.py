@@ -64,7 +64,10 @@ def bind_creation(node: Node, scope: Scope) -> Statement:
     if kind == "TYPE":
         return CreateType(name, _type(target, columns[0].args["kind"], scope), replace, if_not_exists)
     if kind == "MACRO":
-        return CreateMacro(_macro(node, name, overloads, scope), replace, if_not_exists)
+        for parameter in (each for overload in overloads for each in overload.expressions):
+            if written_type := parameter.args.get("kind"):
+                bind_type(written_type, scope.context.catalog)
+        return CreateMacro(macro_of(node, name, overloads), replace, if_not_exists)
     are_typed = [bool(column.args.get("kind") or column.args.get("formula")) for column in columns or ()]
     if any(are_typed) if definition else not are_typed or not all(are_typed):
         raise error_at(node, "Syntax error: CREATE takes either a query, or columns that each have a type")
@@ -126,14 +129,12 @@ def _type(target: Node, written: Node, scope: Scope) -> SqlType:
     return enum_of(dict.fromkeys(text for text in scope.context.catalog.texts_of(spelt) if text is not None))
 
 
-def _macro(node: Node, name: str, written: Sequence[Node], scope: Scope) -> Macro:
+def macro_of(node: Node, name: str, written: Sequence[Node]) -> Macro:
     overloads = []
     for overload in written:
         own = overload.expressions
         _check_different(node, [parameter.name for parameter in own], "parameter")
         parameters = tuple(Parameter(p.name.lower(), p.args.get("kind"), p.args.get("default")) for p in own)
-        for kind in filter(None, (parameter.type for parameter in parameters)):
-            bind_type(kind, scope.context.catalog)
         overloads.append(Overload(parameters, overload.this))
     kinds = {bool(overload.args["is_table"]) for overload in written}
     if len(kinds) > 1:

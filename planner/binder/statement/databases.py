@@ -14,9 +14,10 @@ from pelton.planner.binder.scope.schemas import (
 )
 from pelton.planner.binder.statement.external import bind_external_attach
 from pelton.planner.binder.syntax.names_in_text import parse_names
+from pelton.planner.common.allowed import SWITCH
 from pelton.planner.errors import BinderException, CatalogException
 from pelton.planner.logical.catalog import DATABASE, MAIN, TEMPORARY, Catalog, Place, Stored
-from pelton.planner.logical.statements import Attach, Drop, Nothing, Statement, Store, Use
+from pelton.planner.logical.statements import Attach, AttachStored, Drop, Nothing, Statement, Store, Use
 from pelton.planner.parser.errors import error_at, not_supported
 from pelton.planner.parser.tree import Node
 
@@ -29,11 +30,11 @@ def bind_attach(node: Node, options: Mapping[str, object], catalog: Catalog) -> 
         statement = bind_external_attach(node, name, options)
         _check_name(node, name, catalog)
         return statement
-    if options:
-        raise not_supported(node, "An option of ATTACH without TYPE")
     path, name = node.args["path"], node.name or DATABASE
     if path and not path.startswith(":memory:"):
-        raise not_supported(node, "Attaching a file")
+        return _bind_stored(node, options, catalog)
+    if options:
+        raise not_supported(node, "An option of ATTACH for a database in memory")
     if path not in ("", ":memory:"):
         raise not_supported(node, "Attaching a named database in memory")
     # DuckDB takes a database in memory for the one that `:memory:` names, so OR REPLACE keeps its tables.
@@ -42,6 +43,28 @@ def bind_attach(node: Node, options: Mapping[str, object], catalog: Catalog) -> 
         return Nothing()
     _check_name(node, name, catalog)
     return Attach(name, node.args["replace"] and not keeps, keeps)
+
+
+def _bind_stored(node: Node, options: Mapping[str, object], catalog: Catalog) -> AttachStored:
+    for option in sorted(options.keys() - {"read_only"}):
+        raise not_supported(node, f"The option {option} of ATTACH")
+    try:
+        is_read_only = bool(SWITCH.parse(options.get("read_only", False)))
+    except ValueError:
+        raise error_at(node, f"READ_ONLY must be {SWITCH}") from None
+    path, if_not_exists = node.args["path"], bool(node.args["if_not_exists"])
+    _check_name(node, name := node.name or database_name(path), catalog)
+    return AttachStored(name, path, is_read_only, node.args["replace"] and not if_not_exists, if_not_exists)
+
+
+def database_name(path: str) -> str:
+    """Name a database after its folder.
+
+    >>> database_name("data/sales.2026.db/"), database_name("main"), database_name(".")
+    ('sales', 'main_db', 'warehouse')
+    """
+    name = PurePath(path).name.lstrip(".").partition(".")[0] or "warehouse"
+    return f"{name}_db" if name.lower() in (*DEFAULT_SCHEMAS, "system") else name
 
 
 def _check_name(node: Node, name: str, catalog: Catalog) -> None:

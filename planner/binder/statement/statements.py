@@ -8,7 +8,7 @@ from pelton.planner.binder.expression.expressions import bind_constant, bind_exp
 from pelton.planner.binder.expression.literals import Parameters, name_parameters
 from pelton.planner.binder.query.queries import bind_query, bind_whole_query
 from pelton.planner.binder.scope.columns import bare_name
-from pelton.planner.binder.scope.schemas import found_name, names_of, unmistakable
+from pelton.planner.binder.scope.schemas import database_named, found_name, names_of, unmistakable
 from pelton.planner.binder.scope.scopes import Context, Names, Scope, position_of
 from pelton.planner.binder.scope.subqueries import evaluable
 from pelton.planner.binder.statement.alterations import bind_alteration
@@ -48,6 +48,7 @@ from pelton.planner.logical.statements import (
     Statement,
     Store,
     Transaction,
+    Upkeep,
     explain_format,
 )
 from pelton.planner.parser import Parsed, syntax
@@ -99,11 +100,15 @@ def _bind(node: Node, scope: Scope) -> Statement:
         case syntax.Transacting():
             return Transaction(node.this)
         case syntax.Idling():
+            upkeep, subject = node.args.get("upkeep"), node.args.get("database") or ""
+            if subject and not database_named(subject, scope.context.catalog):
+                raise error_at(node, f'The database "{subject}" was not found')
             if node.this:
                 _, table = created_table(node.this, scope, "analyzed")
                 for column in node.args.get("columns") or ():
                     position_of(column, [field.name for field in table.fields])
-            return Nothing()
+                subject = table.name
+            return Upkeep(upkeep, subject) if upkeep else Nothing()
         case syntax.Creating():
             return bind_creation(node, scope)
         case syntax.Altering():

@@ -127,7 +127,7 @@ TABLE_FUNCTIONS = words(
     add_grammar_extension arrow_scan arrow_scan_dumb avro_metadata aws_system_table aws_system_table_families
     aws_system_tables check_peg_parser checkpoint cloudformation_create_stack cloudformation_delete_stack
     cloudformation_describe_stack cloudformation_describe_stacks cloudformation_list_stacks
-    create_external_resource dbgen delta_scan deregister_external_resource destroy_external_resource
+    create_external_resource dbgen deregister_external_resource destroy_external_resource
     disable_logging disable_profiling dsdgen duckdb_approx_database_count duckdb_available_metrics
     duckdb_columns duckdb_connection_count duckdb_constraints duckdb_coordinate_systems duckdb_databases
     duckdb_dependencies duckdb_dialects duckdb_encodings duckdb_eviction_queues duckdb_extension_repositories

@@ -97,12 +97,15 @@ def _index(cursor: Cursor) -> Node:
 
 
 def _overload(cursor: Cursor) -> Node:
+    start = cursor.token.start
     cursor.expect("(")
     parameters = cursor.listed_until(")", _parameter)
     cursor.expect("AS")
     is_table = bool(cursor.accept("TABLE"))
     body = cursor.query() if is_table else cursor.expression()
-    return syntax.Overload(this=body, expressions=parameters, is_table=is_table)
+    overload = syntax.Overload(this=body, expressions=parameters, is_table=is_table)
+    overload.written = cursor.text[start : cursor.peek(-1).end]
+    return overload
 
 
 def _parameter(cursor: Cursor) -> Node:

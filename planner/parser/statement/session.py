@@ -87,15 +87,15 @@ def _force(cursor: Cursor) -> Node:
 
 
 def _checkpoint(cursor: Cursor) -> Node:
-    if not cursor.is_at_end:
-        object_name(cursor)
-    return syntax.Idling()
+    return syntax.Idling(upkeep="CHECKPOINT", database=None if cursor.is_at_end else name(cursor).name)
 
 
-def _analyze(cursor: Cursor) -> Node:
+def _analyze(upkeep: str | None, cursor: Cursor) -> Node:
     cursor.accept("ANALYZE")
     analyzed = None if cursor.is_at_end else object_name(cursor)
-    return syntax.Idling(this=analyzed, columns=cursor.bracketed(name) if cursor.word == "(" else None)
+    return syntax.Idling(
+        upkeep=upkeep, this=analyzed, columns=cursor.bracketed(name) if cursor.word == "(" else None
+    )
 
 
 def _transaction(step: str, cursor: Cursor) -> Node:
@@ -115,7 +115,8 @@ SESSION_STATEMENTS: dict[str, Rule[Node]] = {
     "CHECKPOINT": _checkpoint,
     "FORCE": _force,
     **dict.fromkeys(["INSTALL", "LOAD"], _extension),
-    **dict.fromkeys(["ANALYZE", "VACUUM"], _analyze),
+    "ANALYZE": partial(_analyze, None),
+    "VACUUM": partial(_analyze, "VACUUM"),
     **dict.fromkeys(["BEGIN", "START"], partial(_transaction, "BEGIN")),
     **dict.fromkeys(["COMMIT", "END"], partial(_transaction, "COMMIT")),
     **dict.fromkeys(["ROLLBACK", "ABORT"], partial(_transaction, "ROLLBACK")),
