@@ -28,6 +28,8 @@ def as_patterns(source: object) -> list[str] | None:
 def is_table(source: object) -> bool:
     if isinstance(source, Source) or _is(source, "pandas", "Series") or _numpy_columns(source):
         return True
+    if _is(source, "pyiceberg.table", "Table"):
+        return True
     is_lazy = _is(source, "polars", "LazyFrame") or _is(source, "pyarrow.dataset", "Dataset", "Scanner")
     return is_lazy or _is(source, "pandas", "DataFrame") or hasattr(type(source), "__arrow_c_stream__")
 
@@ -39,6 +41,10 @@ def table_of(name: str, source: Any) -> BaseTable:
         source = Files(patterns)
     if isinstance(source, Files):
         return read_by_name(name, source)
+    if _is(source, "pyiceberg.table", "Table"):
+        from pelton.io.lakes.iceberg_scan import registered_table
+
+        return registered_table(name, source)
     if isinstance(source, Source):
         return _known_as(source, SourceTable(name, source))
     if not is_table(source):

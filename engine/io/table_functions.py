@@ -57,12 +57,19 @@ def _delta(name: str, arguments: Arguments, options: Options) -> BaseTable:
     return delta_scan(name, arguments, options)
 
 
+def _iceberg(name: str, arguments: Arguments, options: Options) -> BaseTable:
+    from pelton.io.lakes.iceberg_scan import iceberg_scan
+
+    return iceberg_scan(name, arguments, options)
+
+
 _FUNCTIONS: dict[str, Callable[[str, Arguments, Options], BaseTable]] = {
     **dict.fromkeys(["range", "generate_series"], _range),
     **dict.fromkeys(["read_parquet", "parquet_scan"], partial(_read, PARQUET)),
     **dict.fromkeys(["read_csv", "read_csv_auto"], partial(_read, CSV)),
     **dict.fromkeys(["read_json", "read_json_auto", "read_ndjson", "read_ndjson_auto"], partial(_read, JSON)),
     "delta_scan": _delta,
+    "iceberg_scan": _iceberg,
     "read_arrow": partial(_read, ARROW),
     **dict.fromkeys(["sqlite_scan", "postgres_scan"], _database),
     **dict.fromkeys(

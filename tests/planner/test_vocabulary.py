@@ -16,7 +16,7 @@ def test_generated_list_is_current(path, regenerate):
 
 def test_duckdb_confirms_the_functions_of_its_extensions():
     names = of_extensions(are_tables=True) | of_extensions(are_tables=False)
-    assert {"delta_scan", "iceberg_scan", "read_xlsx", "st_area", "stem"} <= names
+    assert {"delta_list_files", "iceberg_snapshots", "read_xlsx", "st_area", "stem"} <= names
     with duckdb.connect(config=OFFLINE) as rival:
         loaded = {
             name.lower() for (name,) in rival.sql("SELECT function_name FROM duckdb_functions()").fetchall()
@@ -39,7 +39,9 @@ def test_no_function_of_duckdbs_is_taken_for_a_misspelling(plain_db, query):
     assert unknown == []
 
 
-@pytest.mark.parametrize("query", ["FROM iceberg_scan('t')", "FROM read_xlsx('a.xlsx')", "SELECT st_area(1)"])
+@pytest.mark.parametrize(
+    "query", ["FROM iceberg_snapshots('t')", "FROM read_xlsx('a.xlsx')", "SELECT st_area(1)"]
+)
 def test_a_lacking_function_is_not_supported(plain_db, query):
     with pytest.raises(pelton.NotSupportedError, match="is not supported"):
         plain_db.sql(query)

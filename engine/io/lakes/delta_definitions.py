@@ -60,7 +60,7 @@ def declared_types(definition: Json | None) -> Mapping[str, SqlType]:
 
 def _content(location: Location) -> bytes:
     path, store = location
-    opening = (
+    opening: Any = (
         partial(store.filesystem.open_input_stream, store.inner(path)) if store else partial(open, path, "rb")
     )
     with failing_as("read", path), opening() as file:

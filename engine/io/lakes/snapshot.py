@@ -54,4 +54,4 @@ class Snapshot:
     store: Store | None = None
     is_outdated: Callable[[], bool] = lambda: False
     # Statistics, and the files' footers with the columns under their present names.
-    kept: dict[object, Any] = field(default_factory=dict, init=False)
+    kept: dict[object, Any] = field(default_factory=dict)

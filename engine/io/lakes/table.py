@@ -25,7 +25,7 @@ from pelton.io.parquet.table import ParquetTable
 from pelton.io.pruning import may_pass
 from pelton.io.table import FileSet
 from pelton.kernels.vectors.vector import Batch, Selection
-from pelton.planner.errors import IOException
+from pelton.planner.errors import IOException, NotImplementedException
 from pelton.planner.logical.expressions import And, Column, Expr
 from pelton.planner.logical.tables import ROW_ID, ColumnStatistics, Extent, Field
 from pelton.planner.types import BLOB, DOUBLE
@@ -165,9 +165,21 @@ class LakeTable(ParquetTable):
         file, known = self.files[number].file, self.snapshot.kept
         if not isinstance(footer := known.get(file), Footer):
             footer = renamed(footer_of(file, Typing(DOUBLE, BLOB), "us"), self.snapshot.fields)
+            self._check_partition(number, footer)
             if file.is_settled:
                 known[file] = footer
         return footer
+
+    def _check_partition(self, number: int, footer: Footer) -> None:
+        """A file must store the keys that only some files are partitioned by."""
+        path, _, _, partition, *_ = self.snapshot.files[number]
+        known = {
+            name.lower() for name in (*self.snapshot.partition_keys, *(each.name for each in footer.fields))
+        }
+        for name in partition.keys() - known:
+            raise NotImplementedException(
+                f'"{path}" has "{name}" only as its partition, which is not supported'
+            )
 
     def _fields_of(self, number: int) -> Sequence[Field]:
         own = tuple(self._footers[number].fields)

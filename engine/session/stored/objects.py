@@ -58,7 +58,7 @@ def record_of(entry: Entry, entries: Entries) -> Record | None:
     if isinstance(source, View):
         if source.captured:
             raise NotImplementedException(
-                f"The view \"{entry.name}\" reads Python's objects, so it can't be stored. Register it instead"
+                f'The view "{entry.name}" holds Python objects, so it can\'t be stored. Register it'
             )
         facts = {"sql": stored_text(source.definition), "columns": list(source.column_names)}
     elif isinstance(source, Macro):

@@ -149,7 +149,7 @@ TABLE_FUNCTIONS = words(
     gpu_execution histogram histogram_values hive_scan hnsw_index_scan iceberg_column_stats
     iceberg_expire_snapshots iceberg_files iceberg_history iceberg_load_table_response iceberg_manifests
     iceberg_metadata iceberg_partition_specs iceberg_partition_stats iceberg_partitions iceberg_refs
-    iceberg_rewrite_data_files iceberg_rollback_to_snapshot iceberg_scan iceberg_scan_plan iceberg_scan_tasks
+    iceberg_rewrite_data_files iceberg_rollback_to_snapshot iceberg_scan_plan iceberg_scan_tasks
     iceberg_schema_properties iceberg_schemas iceberg_snapshots iceberg_table_properties iceberg_to_ducklake
     iceberg_view_metadata icu_calendar_names json_each json_execute_serialized_sql json_tree
     load_aws_credentials mysql_clear_cache mysql_configure_pool mysql_execute mysql_query odbc_copy

@@ -1,4 +1,4 @@
-"""The folders of Delta Lake, Iceberg and Hudi tables are refused, however they are reached."""
+"""A Delta Lake, Iceberg or Hudi table's files are never taken for plain ones, however they are reached."""
 
 import deltalake
 import pyarrow as pa
@@ -40,7 +40,8 @@ def test_reading_is_refused(plain_db, lake, place):
     name, data = lake
     below = (f"{data}/k=1", f"{data}/k=1/*.parquet", f"{data}/*/*.parquet")
     for path in ("t", "t/", "", "**/*.parquet", "t/**", "*/**/k=1/*", data, *below):
-        for source in ("?", "read_parquet(?)"):
+        is_whole = name == "Delta" and path in ("t", "t/")
+        for source in ("?", "read_parquet(?)")[is_whole:]:
             with pytest.raises(pelton.NotSupportedError, match=f"lake/t.*{name}"):
                 plain_db.sql(f"FROM {source}", [place(path)])
 
