@@ -24,8 +24,8 @@ TABLE = f"""
 
 class PostgresScan:
     timeout = 900
-    params = ["*", "id, shop, item, weight"]  # noqa: RUF012
-    param_names = ["columns"]  # noqa: RUF012
+    # The driver is slow to spell a numeric, so the second case, which has none, is the harder.
+    params, param_names = (["*", "id, shop, item, weight"],), ("columns",)
 
     def setup(self, columns: str) -> None:
         self.opened = ExitStack()

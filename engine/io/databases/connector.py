@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -45,8 +46,12 @@ class Connector(ABC):
     is_read_only: bool
 
     @abstractmethod
-    def link(self, *, writes: bool = False) -> Link:
-        """Connect. A link that `writes` has begun a transaction."""
+    def link(self) -> Link:
+        """Connect, in order to read."""
+
+    @abstractmethod
+    def transaction(self) -> AbstractContextManager[Link]:
+        """Connect, and begin a transaction that writes. It is rolled back unless the link commits."""
 
     @abstractmethod
     def attach(self) -> str:

@@ -43,7 +43,7 @@ class Link:
     """A connection that commits each statement, unless it is sent BEGIN. Closing it rolls that back."""
 
     def __init__(self, label: str, open_database: Callable[[], Any]) -> None:
-        """Connect to the ADBC database that `open_database` makes. Errors call it `label`."""
+        """Connect to the ADBC database that `open_database` gives as a context. Errors call it `label`."""
         import adbc_driver_manager
 
         self._label, self._adbc = label, adbc_driver_manager
@@ -86,9 +86,9 @@ class Link:
         """Run a statement, once for each row of `values`, and return how many rows it has changed."""
         return awaited(self._submit(partial(self._update, sql, values, {})))
 
-    def commit(self) -> None:
-        """Commit. No interrupt ends this wait, since nobody would then know whether the rows are there."""
-        self._submit(partial(self._update, "COMMIT", None, {})).result()
+    def finish(self, sql: str) -> None:
+        """Run a statement whatever interrupts come, as COMMIT must be if its outcome is to be known."""
+        self._submit(partial(self._update, sql, None, {})).result()
 
     def append_to_temporary(self, table: str, rows: pa.RecordBatch) -> None:
         """Add rows to a temporary table by the driver's bulk ingestion."""

@@ -1,6 +1,7 @@
 """A PostgreSQL database."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 
 import pyarrow as pa
@@ -35,15 +36,19 @@ class Postgres(Connector):
     def __init__(self, address: str, schema: str, *, is_read_only: bool, as_text: bool) -> None:
         """Name a database, or with a `schema` only that one of it."""
         self._driver = imported("adbc_driver_postgresql", "postgres")
-        self._address, self._schema = Address(address), schema
+        self._address, self._schema = Address.of(address), schema
         self.path, self.is_read_only, self._as_text = self._address.shown, is_read_only, as_text
 
-    def link(self, *, writes: bool = False) -> Link:
+    def link(self) -> Link:
         link = Link("PostgreSQL", partial(self._address.opened, self._driver))
         link.run(_SETTINGS)
-        if writes:
-            link.run("BEGIN")
         return link
+
+    @contextmanager
+    def transaction(self) -> Iterator[Link]:
+        with self.link() as link:
+            link.run("BEGIN")
+            yield link
 
     def attach(self) -> str:
         with self.link() as link:

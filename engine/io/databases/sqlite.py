@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from urllib.parse import quote
 
@@ -36,15 +37,29 @@ class Sqlite(Connector):
         self.path = os.path.abspath(os.path.expanduser(path))
         self.is_read_only, self._as_text = is_read_only, as_text
 
-    def link(self, *, writes: bool = False) -> Link:
-        if not os.path.isfile(self.path):
-            raise IOException(f'The SQLite file "{self.path}" was not found')
-        link = self._opened("rw" if writes else "ro")
-        if writes:
+    def link(self) -> Link:
+        return self._opened("ro")
+
+    @contextmanager
+    def transaction(self) -> Iterator[Link]:
+        """Write, with a reader open for longer if the file has a write-ahead log.
+
+        The last connection to close deletes the log, unless it only reads. The driver's copy of SQLite
+        can't see the locks of another in this process, such as Python's, which would go on writing to it.
+        """
+        with ExitStack() as links:
+            if has_log := os.path.exists(f"{self.path}-wal"):
+                links.enter_context(self.link()).rows("PRAGMA schema_version")
+            link = links.enter_context(self._opened("rw"))
             link.run("BEGIN IMMEDIATE")
-        return link
+            yield link
+            if has_log:
+                with suppress(IOException):  # The rows are committed, whether or not they leave the log.
+                    link.finish("PRAGMA wal_checkpoint(PASSIVE)")
 
     def _opened(self, mode: str) -> Link:
+        if mode != "rwc" and not os.path.isfile(self.path):
+            raise IOException(f'The SQLite file "{self.path}" was not found')
         uri = f"file:{quote(os.fsencode(self.path))}?mode={mode}"
         link = Link(f'SQLite "{self.path}"', partial(self._driver.connect, uri))
         link.run(f"PRAGMA busy_timeout = {_LOCK_WAIT_MILLISECONDS}")
@@ -52,7 +67,9 @@ class Sqlite(Connector):
 
     def attach(self) -> str:
         is_new = not self.is_read_only and not os.path.exists(self.path)
-        with self._opened("rwc") if is_new else self.link() as link:
+        if is_new and not os.access(os.path.dirname(self.path), os.W_OK):
+            raise IOException(f'"{self.path}" can\'t be created, since its folder is missing or read-only')
+        with self._opened("rwc" if is_new else "ro") as link:
             self.contents(link)
         return MAIN
 

@@ -23,12 +23,12 @@ class Rows(NamedTuple):
 
 def write(connector: Connector, relation: Relation, definitions: Sequence[str], rows: Rows | None) -> int:
     """Run the statements in `definitions`, then add the rows, and return how many the table has taken."""
-    with connector.link(writes=True) as link:
+    with connector.transaction() as link:
         for statement in definitions:
             link.run(statement)
         count = connector.insert(link, relation, rows.targets, _in_parts(rows.batches)) if rows else 0
         heed()
-        link.commit()
+        link.finish("COMMIT")
     return count
 
 

@@ -16,6 +16,7 @@ from pelton.planner.binder.statement.external import bind_external_attach
 from pelton.planner.binder.syntax.names_in_text import parse_names
 from pelton.planner.errors import BinderException, CatalogException
 from pelton.planner.logical.catalog import DATABASE, MAIN, TEMPORARY, Catalog, Place, Stored
+from pelton.planner.logical.external import CONNECTOR, part_name
 from pelton.planner.logical.statements import Attach, Drop, Nothing, Statement, Store, Use
 from pelton.planner.parser.errors import error_at, not_supported
 from pelton.planner.parser.tree import Node
@@ -37,7 +38,8 @@ def bind_attach(node: Node, options: Mapping[str, object], catalog: Catalog) -> 
     if path not in ("", ":memory:"):
         raise not_supported(node, "Attaching a named database in memory")
     # DuckDB takes a database in memory for the one that `:memory:` names, so OR REPLACE keeps its tables.
-    keeps = node.args["if_not_exists"] or (node.args["replace"] and path == ":memory:")
+    is_same = path == ":memory:" and not catalog.stored(part_name(name), CONNECTOR)
+    keeps = node.args["if_not_exists"] or (node.args["replace"] and is_same)
     if name.lower() == DATABASE and keeps:
         return Nothing()
     _check_name(node, name, catalog)

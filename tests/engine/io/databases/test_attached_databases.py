@@ -126,6 +126,7 @@ def test_columns_filters_and_limits_are_pushed_down(remote, attached, sent):
         ("FROM r.numbers WHERE n BETWEEN 10 AND 19", 10, 10),
         ("FROM r.numbers WHERE n IN (1, 2, 3) OR n > 4997", 5, 5),
         ("SELECT n + 1 FROM r.numbers WHERE n > 100 LIMIT 3 OFFSET 4", 3, 7),
+        ("FROM r.numbers JOIN (VALUES (7), (9)) v(m) ON n = m", 2, 3),
         ("SELECT 1 FROM r.numbers LIMIT 2", 2, 2),
         ("FROM r.numbers ORDER BY n DESC LIMIT 2", 2, 5000),
     ]:

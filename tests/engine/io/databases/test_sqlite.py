@@ -1,6 +1,8 @@
 """SQLite's files, and its columns that may hold anything."""
 
 import datetime as dt
+import sqlite3
+from contextlib import closing
 from decimal import Decimal
 
 import pytest
@@ -207,6 +209,7 @@ def test_a_broken_view_can_be_listed_and_dropped(lite, attached):
         ("ATTACH 'a.db' (TYPE sqlite, READ_ONLY 'no')", "true or false"),
         ("ATTACH 'a.db' AS temp (TYPE sqlite)", "reserved"),
         ("ATTACH 'a.db' (TYPE mysql)", "TYPE mysql is not supported"),
+        ("ATTACH 'no/a.db' (TYPE sqlite)", "folder is missing"),
         ("ATTACH ':memory:' AS m (TYPE sqlite)", "local file"),
     ],
 )
@@ -215,3 +218,18 @@ def test_bad_arguments(plain_db, tmp_path, monkeypatch, statement, message):
     with pytest.raises(pelton.Error, match=message):
         plain_db.sql(statement)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_write_leaves_the_log_to_a_connection_of_this_process(lite, attached):
+    with closing(sqlite3.connect(lite.path, isolation_level=None)) as own:
+        own.executescript("PRAGMA journal_mode = wal; CREATE TABLE t (c INT); INSERT INTO t VALUES (1)")
+        db = attached(lite)
+        db.sql("INSERT INTO r.t VALUES (2)")
+        own.execute("INSERT INTO t VALUES (3)")
+        assert db.sql("FROM r.t").fetchall() == [(1,), (2,), (3,)]
+    assert lite.rows("SELECT c FROM t") == [(1,), (2,), (3,)]
+
+
+def test_a_database_in_memory_replaces_one_in_a_file(lite, attached):
+    attached(lite).sql("ATTACH OR REPLACE ':memory:' AS r; CREATE TABLE r.t AS SELECT 1")
+    assert lite.rows("SELECT name FROM sqlite_master") == []
