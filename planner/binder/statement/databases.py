@@ -99,8 +99,8 @@ def _place(parts: Sequence[str], catalog: Catalog) -> Place:
     named = database_named(parts[0], catalog)
     database = named if parts[1:] else current_place(catalog).database
     if database and len(parts) <= 2:
-        if parts[-1].lower() == MAIN:
-            return default_place(database, catalog)
+        if parts[-1].lower() == MAIN and default_place(database, catalog).schema == MAIN:
+            return Place(database)
         prefix = Place(database, parts[-1]).prefix
         if prefix.lower() != TEMPORARY and catalog.stored(prefix, "schema"):
             return place_of(prefix, catalog)

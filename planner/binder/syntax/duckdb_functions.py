@@ -172,7 +172,7 @@ TABLE_FUNCTIONS = words(
     s3tables_get_table_bucket s3tables_namespaces s3tables_table_bucket_tags s3tables_table_buckets
     s3tables_table_metadata_location s3tables_tables scan_data_from_quack_client seq_scan
     set_iceberg_schema_properties set_iceberg_table_properties shapefile_meta sirius_status sniff_csv
-    sql_auto_complete sql_tokenize sqlite_attach sqlite_query sqlsmith st_drivers
+    sql_auto_complete sql_tokenize sqlite_attach sqlite_query sqlite_scan sqlsmith st_drivers
     st_generatepoints st_read st_read_meta st_readosm st_readshp start_ui start_ui_server stop_ui_server
     summary test_all_types test_vector_types tpcds_answers tpcds_queries tpch_answers tpch_queries
     truncate_duckdb_logs ui_is_started unnest vss_join vss_match which_secret whoami
