@@ -18,6 +18,7 @@ from pelton.planner.common.allowed import SWITCH
 from pelton.planner.errors import BinderException, CatalogException
 from pelton.planner.logical.catalog import DATABASE, MAIN, TEMPORARY, Catalog, Place, Stored
 from pelton.planner.logical.statements import Attach, AttachStored, Drop, Nothing, Statement, Store, Use
+from pelton.planner.logical.external import CONNECTOR, part_name
 from pelton.planner.parser.errors import error_at, not_supported
 from pelton.planner.parser.tree import Node
 
@@ -38,7 +39,8 @@ def bind_attach(node: Node, options: Mapping[str, object], catalog: Catalog) -> 
     if path not in ("", ":memory:"):
         raise not_supported(node, "Attaching a named database in memory")
     # DuckDB takes a database in memory for the one that `:memory:` names, so OR REPLACE keeps its tables.
-    keeps = node.args["if_not_exists"] or (node.args["replace"] and path == ":memory:")
+    is_same = path == ":memory:" and not catalog.stored(part_name(name), CONNECTOR)
+    keeps = node.args["if_not_exists"] or (node.args["replace"] and is_same)
     if name.lower() == DATABASE and keeps:
         return Nothing()
     _check_name(node, name, catalog)
@@ -120,8 +122,8 @@ def _place(parts: Sequence[str], catalog: Catalog) -> Place:
     named = database_named(parts[0], catalog)
     database = named if parts[1:] else current_place(catalog).database
     if database and len(parts) <= 2:
-        if parts[-1].lower() == MAIN:
-            return default_place(database, catalog)
+        if parts[-1].lower() == MAIN and default_place(database, catalog).schema == MAIN:
+            return Place(database)
         prefix = Place(database, parts[-1]).prefix
         if prefix.lower() != TEMPORARY and catalog.stored(prefix, "schema"):
             return place_of(prefix, catalog)
