@@ -47,6 +47,8 @@ _HOMES = {
 }
 _MODULES = {name: home for home, names in _HOMES.items() for name in names.split()}
 _ALIASES = {"DuckDBPyConnection": "Connection", "DuckDBPyRelation": "Result"}
+# These must not hide Python's own: not after a star import, nor from the code that a dataclass makes here.
+_ALSO_BUILT_IN = ("filter", "type")
 _SUBMODULES = ("func", "sqltypes", "value")
 
 
@@ -71,7 +73,9 @@ _imported.__code__ = _imported.__code__.replace(co_stacksize=1 << 14)
 
 
 def __getattr__(name: str) -> Any:
-    globals()[name] = found = _found(name)
+    found = _found(name)
+    if name not in _ALSO_BUILT_IN:
+        globals()[name] = found
     return found
 
 
@@ -81,8 +85,7 @@ def _found(name: str) -> Any:
     if (own := _ALIASES.get(name, name)) in _MODULES:
         return getattr(_imported(_MODULES[own]), own)
     if name == "__all__":
-        # A star import must not hide Python's own `filter` and `type`.
-        return [each for each in __dir__() if each not in ("filter", "type", "__version__")]
+        return [each for each in __dir__() if each not in (*_ALSO_BUILT_IN, "__version__")]
     if name[0].isupper() and name in _imported("value.constant").__all__:
         return getattr(_imported("value.constant"), name)
     # Python asks here for each `from pelton import subpackage` too, and a worker's must import nothing more.

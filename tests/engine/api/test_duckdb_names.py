@@ -62,6 +62,7 @@ def public(owner):
     return {name for name in dir(owner) if not name.startswith("_")} - {
         "bytes_io_wrapper",
         "filesystem",
+        "func",
         "polars_io",
     }
 

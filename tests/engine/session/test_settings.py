@@ -70,6 +70,7 @@ def test_stats_are_a_frozen_value(plain_db):
         result.stats.as_dict().items()
         >= {"rows_scanned": 300_000, "splits_total": 3, "freshness": None}.items()
     )
+    assert pelton.type is not type
     with pytest.raises(dataclasses.FrozenInstanceError):
         result.stats.rows_scanned = 0
 
