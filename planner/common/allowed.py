@@ -31,7 +31,7 @@ class Between:
             self.whole and number % 1
         ):
             raise ValueError
-        return int(number) if self.whole else number
+        return int(Decimal(value) if isinstance(value, int | str) else number) if self.whole else number
 
     def __str__(self) -> str:
         kind = "a whole number" if self.whole else "a number"

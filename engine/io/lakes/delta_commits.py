@@ -86,8 +86,8 @@ def commit(location: Location, log: DeltaLog | None, change: Commit) -> None:
     """Commit the version after `log`, or without one the first. The new files must be in their places."""
     library, now = deltalake(), time.time_ns() // 10**6
     actions = library.transaction
-    removed = log.snapshot.files if log and change.replaces else change.removed
     if log:
+        removed = log.snapshot.files if change.replaces else change.removed
         check_writable(log, removes=bool(removed) and change.changes_data)
         if log.is_outdated():
             raise TransactionException(f'Conflict: another process has changed "{location.path}"')
@@ -99,7 +99,7 @@ def commit(location: Location, log: DeltaLog | None, change: Commit) -> None:
     ]
     removes = [
         actions.RemoveAction(_name_of(file, log), change.changes_data, now, file.size)
-        for file in (removed if log else ())
+        for file in change.removed
     ]
     markers = [library.Transaction(name, number) for name, number in change.markers.items()]
     # A retry would commit over what another writer has changed since the rows were read.

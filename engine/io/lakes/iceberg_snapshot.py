@@ -99,7 +99,7 @@ def snapshot_of(path: str, metadata: Any, snapshot_id: int | None, reach: Reach)
         reach = reach._replace(home=metadata.location.rstrip("/"))
         scan = _library("table").DataScan(metadata, reach, snapshot_id=snapshot_id)
         mapping = metadata.name_mapping()
-        fields = _fields(scan.projection().fields, mapping.root if mapping else None)
+        fields = _fields(scan.projection().fields, None if mapping is None else mapping.root)
         deletions = cache(partial(_deletions, reach))
         files = [_data_file(task, metadata, fields, reach, deletions) for task in scan.plan_files()]
     keys = [
@@ -116,14 +116,13 @@ def snapshot_of(path: str, metadata: Any, snapshot_id: int | None, reach: Reach)
 
 def _fields(written: Sequence[Any], mapped: Sequence[Any] | None) -> list[LakeField]:
     """Files without ids go by the names in the table's mapping, or if it has none by the present ones."""
-    fields = []
+    fields, known = [], {each.field_id: (each.names, each.fields) for each in mapped or ()}
     for field in written:
-        own = next((each for each in mapped or () if each.field_id == field.field_id), None)
-        names = (field.name,) if mapped is None else tuple(own.names if own else ())
-        type, children = _type(field.field_type, None if mapped is None else own.fields if own else ())
+        names, inner = ([field.name], None) if mapped is None else known.get(field.field_id, ((), ()))
+        type, children = _type(field.field_type, inner)
         if field.initial_default is not None:
             type = types.unsupported(f"{type} with Iceberg's initial-default")
-        fields.append(LakeField(field.name, type, names, field.field_id, tuple(children)))
+        fields.append(LakeField(field.name, type, tuple(names), field.field_id, tuple(children)))
     return fields
 
 

@@ -28,9 +28,12 @@ def databases(survey: Survey) -> Iterator[Row]:
 
 def _first(survey: Survey) -> list[str]:
     """A connection to a stored database has one in memory too, which is listed only once it is used."""
-    own = (survey.locate(entry) for entry in survey.entries.values() if entry.kind != "database")
+    elsewhere = tuple(
+        f"{key[0]}." for key in [*survey.entries, (TEMPORARY, "database")] if key[1] == "database"
+    )
     is_listed = not survey.database.transactions.home or any(
-        each.place.database == DATABASE and each.entry.kind not in OUTLASTING for each in own
+        not (f"{key[0]}.".startswith(elsewhere) or entry.is_registered or key[1] in OUTLASTING)
+        for key, entry in survey.entries.items()
     )
     return [DATABASE] * is_listed
 

@@ -1,13 +1,14 @@
 """Opens a folder as a database."""
 
 import os
+import re
 
 from pelton.io.filesystem.stores import path_of
 from pelton.planner.binder.statement.databases import database_name
 from pelton.planner.errors import BinderException, NotImplementedException, TransactionStateError
 from pelton.planner.logical.catalog import Place, Stored
 from pelton.planner.logical.statements import AttachStored
-from pelton.planner.urls import url_of, without_credentials
+from pelton.planner.urls import url_of
 from pelton.session.session import Session
 from pelton.session.stored.warehouse import Warehouse
 from pelton.session.transactions.entries import Entry, key_of
@@ -15,10 +16,10 @@ from pelton.session.transactions.entries import Entry, key_of
 
 def attach_stored(session: Session, statement: AttachStored) -> None:
     name, path, database = statement.name, path_of(statement.path), session.database
-    if url_of(path):
+    if url_of(path) or re.match(r"(md|motherduck|ducklake|sqlite|postgres|mysql):|.*\b(dbname|host)=", path):
         raise NotImplementedException(
-            f'A stored database must be a local folder, which "{without_credentials(path)}" is not. '
-            "In a store, use delta_scan and write_delta"
+            "A stored database must be a local folder. In a store, use delta_scan and write_delta. "
+            "For SQLite or PostgreSQL, use ATTACH with a TYPE"
         )
     _check_no_transaction(session, "ATTACH")
     with database.transactions.committing:

@@ -9,7 +9,7 @@ from pelton.planner.errors import InvalidInputException, IOException
 
 OWN_FOLDER = ".pelton"
 # A `%` would be decoded by tools that take the table's path for a URL.
-_UNSAFE = re.compile(r"[^\w \-.]|^[. ]|[. ]$")
+_UNSAFE = re.compile(r"[^\w \-.]|^[. ]|^_(?=delta_log$)|[. ]$")
 _ESCAPED = re.compile(r"(?:\+[0-9A-F]{2})+")
 _LONGEST_NAME_BYTES = 255
 _DUCKDB_MAGIC, _SQLITE_MAGIC = b"DUCK", b"SQLite format 3"

@@ -17,8 +17,8 @@ from pelton.planner.binder.syntax.names_in_text import parse_names
 from pelton.planner.common.allowed import SWITCH
 from pelton.planner.errors import BinderException, CatalogException
 from pelton.planner.logical.catalog import DATABASE, MAIN, TEMPORARY, Catalog, Place, Stored
-from pelton.planner.logical.statements import Attach, AttachStored, Drop, Nothing, Statement, Store, Use
 from pelton.planner.logical.external import CONNECTOR, part_name
+from pelton.planner.logical.statements import Attach, AttachStored, Drop, Nothing, Statement, Store, Use
 from pelton.planner.parser.errors import error_at, not_supported
 from pelton.planner.parser.tree import Node
 

@@ -102,7 +102,7 @@ def test_each_version_of_a_changing_table(db):
         assert query.to_arrow_table().to_pylist() == theirs()
     for version in range(len(steps)):
         assert ours(db, f"delta_scan('t', version := {version})") == theirs(version=version)
-    with pytest.raises(pelton.Error, match="99"):
+    with pytest.raises(pelton.Error, match="is missing"):
         db.sql("FROM delta_scan('t', version := 99)")
 
 

@@ -20,7 +20,7 @@ def files_of(path):
 
 
 def test_random_changes_agree_with_duckdb():
-    outcomes = sum((run_seed(seed) for seed in range(2)), Counter())
+    outcomes = sum((run_seed(seed) for seed in range(3)), Counter())
     assert {
         ("MERGE", "done"),
         ("INSERT", "constraint"),
@@ -69,8 +69,8 @@ def test_change_rewrites_only_its_files_and_keeps_the_order(connect, folder):
 VALUES = """
     255::UTINYINT, 65535::USMALLINT, 4294967295::UINTEGER, 18446744073709551615::UBIGINT,
     -99999999999999999999999999999999999999::HUGEINT, 99999999999999999999999999999999999999::UHUGEINT,
-    '00000000-0000-0000-0000-0000000000ff'::UUID, '{"a":  1.10}'::JSON, 'b''c'::ENUM('a', 'b''c'), '0101'::BIT,
-    TIME '24:00:00', TIMETZ '01:02:03.000004-04:30:10', '01:02:03.123456789'::TIME_NS,
+    '00000000-0000-0000-0000-0000000000ff'::UUID, '{"a":  1.10}'::JSON, 'b''c'::ENUM('a', 'b''c'),
+    '0101'::BIT, TIME '24:00:00', TIMETZ '01:02:03.000004-04:30:10', '01:02:03.123456789'::TIME_NS,
     INTERVAL '-14 months 3 days -25:00:00.000001', TIMESTAMP_NS '1900-01-02 03:04:05.123456789',
     '1880-01-02 03:04:05.123456789Z'::TIMESTAMPTZ_NS, TIMESTAMP_S '2026-01-02 03:04:05',
     TIMESTAMP_MS '2026-01-02 03:04:05.678', 'infinity'::DATE, '-infinity'::TIMESTAMP, DATE '0044-03-15 (BC)',
@@ -110,7 +110,10 @@ def test_what_cannot_be_held_is_refused(shop, folder, value, error):
 
 def test_failed_statement_publishes_nothing(shop, folder):
     shop.sql(
-        "CREATE TABLE t (id INT PRIMARY KEY, n INT NOT NULL CHECK (n > 0)); INSERT INTO t VALUES (1, 1), (2, 1)"
+        "CREATE TABLE t (id INT PRIMARY KEY, n INT NOT NULL CHECK (n > 0))"
+    )
+    shop.sql(
+        "INSERT INTO t VALUES (1, 1), (2, 1)"
     )
     before = sorted(folder.glob("main/**/*"))
     for change in [
