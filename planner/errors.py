@@ -1,7 +1,8 @@
 """Pelton's errors. PEP 249 lays out the tree, and its leaves have DuckDB's names."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
 from typing import Any
 
 from pelton.planner.urls import redacted
@@ -121,7 +122,10 @@ class FatalException(DatabaseError):
 
 
 class HTTPException(IOException):
-    """Pelton never raises this. It exists for scripts that catch it."""
+    """A web server has refused a request. The `body` stays empty, since servers quote signatures in it."""
+
+    status_code, reason, body = 0, "", ""
+    headers: Mapping[str, str] = MappingProxyType({})
 
 
 class InvalidTypeException(ProgrammingError):

@@ -12,6 +12,8 @@ _LOGIN = r"[^/]*@|(?<=s3://)[^/:]*:[^@]*@|[^/:\[]*:(?!\d*/)[^@]*@"
 # A `?` is a wildcard, unless what follows can only be options.
 _OPTIONS = rf"\?(?=[\w-]+=)(?:[^/]*(?://.*)?|.*&.*|{_SECRET_OPTION}.*)"
 _URL = rf"(?is)({_SCHEME}//)({_LOGIN})?([^/]*?)(/.*?)?({_OPTIONS})?"
+# A web server has no wildcards, so there any `?` starts the options.
+_WEB_URL = rf"(?is)(https?://)((?![^/?@]*\?[\w-]+=)(?:{_LOGIN}))?([^/?#]*)(/[^?#]*)?([?#].*)?"
 # Within other text, a URL ends at the next one, or at a quote that is no part of its password.
 _REST_IN_TEXT = rf"""(?:[^/\s:]*:[^/\s]*@)?(?:(?!\b{_SCHEME}//)[^'"\n]|'')*(?:(?<==){_SCHEME}//[^'"\s]*)*"""
 _URL_IN_TEXT = rf"(?i)\b({_SCHEME})//?({_REST_IN_TEXT})"  # `pathlib` leaves it one slash.
@@ -52,7 +54,7 @@ def url_of(text: str) -> Url | None:
     >>> url_of("hdfs://node:8020/me@work/a.csv")
     Url(scheme='hdfs://', login='', host='node:8020', path='/me@work/a.csv', options='')
     """
-    found = re.fullmatch(_URL, text) if "://" in text else None
+    found = re.fullmatch(_WEB_URL, text) or re.fullmatch(_URL, text) if "://" in text else None
     return Url(*found.groups("")) if found else None
 
 

@@ -193,13 +193,13 @@ class Connection(Readers, Functions, TypeBuilders):
         return DuckDBPyType(str)
 
     def install_extension(self, extension: str, **options: object) -> None:
-        """Run INSTALL, which accepts only what is built in: json, parquet and icu."""
+        """Run INSTALL, which accepts only what is built in, such as json, excel and httpfs."""
         if options.get("repository") and options.get("repository_url"):
             raise InvalidInputException("Give repository or repository_url, and not both")
         self.sql(f"INSTALL {name_sql(extension)}")
 
     def load_extension(self, extension: str) -> None:
-        """Run LOAD, which accepts only what is built in: json, parquet and icu."""
+        """Run LOAD, which accepts only what is built in, such as json, excel and httpfs."""
         self.sql(f"LOAD {name_sql(extension)}")
 
     def register_filesystem(self, filesystem: Any) -> None:

@@ -124,8 +124,17 @@ class Settings:
     temp_directory: Annotated[
         str,
         Folder(),
-        Doc("Where data spills, and where a write to an object store is staged.", "the system's"),
+        Doc("Where data spills, and where downloads and some writes are staged.", "the system's"),
     ] = ""
+    http_retries: Annotated[
+        int, Between(0, 100, whole=True), Doc("How often a request to a web server is tried again.")
+    ] = 3
+    http_timeout: Annotated[
+        float, Between(0.001), Doc("The seconds that a web server may take to connect, or stay silent.")
+    ] = 30
+    force_download: Annotated[
+        bool, SWITCH, Doc("Whether a web server's file is fetched whole, and not in ranges.")
+    ] = False
     progress: Annotated[
         str | bool,
         OneOf("auto", True, False),

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from pelton.io.filesystem.choosing import different_formats
-from pelton.io.filesystem.formats import CSV, JSON, PARQUET, SIGNATURES, format_of
+from pelton.io.filesystem.formats import CSV, JSON, PARQUET, SIGNATURES, XLSX, format_of
 from pelton.io.filesystem.listing import Files, Listed
 from pelton.io.filesystem.opening import open_file
 from pelton.io.folders.table import FilesTable
@@ -24,6 +24,10 @@ def table_type(format: str) -> type[FilesTable]:
         from pelton.io.json.table import JsonTable
 
         return JsonTable
+    if format == XLSX:
+        from pelton.io.excel.table import ExcelTable
+
+        return ExcelTable
     from pelton.io.arrow.files import ArrowFilesTable
 
     return ArrowFilesTable
@@ -55,5 +59,5 @@ def _format_of(files: Sequence[Listed]) -> str:
         return format
     raise NotImplementedException(
         f'The name of "{name}" tells no format that is supported. '
-        "Read it with read_csv, read_json, read_parquet or read_arrow"
+        "Read it with read_csv, read_json, read_parquet, read_xlsx or read_arrow"
     )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from pelton.io.file_tables import read_as
-from pelton.io.filesystem.formats import ARROW, CSV, JSON, PARQUET
+from pelton.io.filesystem.formats import ARROW, CSV, JSON, PARQUET, XLSX
 from pelton.io.objects import as_patterns
 from pelton.io.series import RangeTable
 from pelton.io.table import BaseTable
@@ -51,6 +51,7 @@ _FUNCTIONS: dict[str, Callable[[str, Arguments, Options], BaseTable]] = {
     **dict.fromkeys(["read_csv", "read_csv_auto"], partial(_read, CSV)),
     **dict.fromkeys(["read_json", "read_json_auto", "read_ndjson", "read_ndjson_auto"], partial(_read, JSON)),
     "read_arrow": partial(_read, ARROW),
+    "read_xlsx": partial(_read, XLSX),
     **dict.fromkeys(
         ["glob", "read_text", "read_blob", "parquet_metadata", "parquet_schema", "sniff_csv"], _inspect
     ),

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
 from pelton.config.settings import Settings
-from pelton.io.filesystem import locations
+from pelton.io.filesystem import locations, web
 from pelton.kernels.compiler.store import CompileTally
 from pelton.kernels.functions import clock, draws
 from pelton.kernels.udf.python.surroundings import caller_decimals
@@ -50,6 +50,7 @@ class Session:
         context.run(use_kernels, self.settings.cache_directory, compiles)
         context.run(clock.current.set, clock.Clock(self.settings.TimeZone))
         context.run(locations.registered.set, self.database.filesystems)
+        context.run(web.policy.set, web.WebPolicy.of(self.settings))
         context.run(draws.current.set, self._draws)
         context.run(caller_decimals.set, decimal.getcontext().copy())
         return context

@@ -20,7 +20,7 @@ from pelton.io.filesystem.stores import failing_as, path_of
 from pelton.io.output import naming
 from pelton.io.output.files import Encoding
 from pelton.io.output.filling import Counted, Filling
-from pelton.io.output.options import CsvOptions, LineOptions, ParquetOptions, WriteOptions
+from pelton.io.output.options import CsvOptions, ExcelOptions, LineOptions, ParquetOptions, WriteOptions
 from pelton.kernels.compiler.store import CompileTally
 from pelton.planner.common.naming import unique_names
 from pelton.planner.errors import (
@@ -113,6 +113,10 @@ class Write:
             from pelton.io.csv.writer import as_csv
 
             return as_csv(own_names, columns, options, self._path)
+        if isinstance(options, ExcelOptions):
+            from pelton.io.excel.writer import as_workbook
+
+            return as_workbook(own_names, columns, options, self._path, self._settings.temp_directory)
         if isinstance(options, LineOptions):
             from pelton.io.json.writer import as_json_lines
 

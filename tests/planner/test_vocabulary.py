@@ -39,7 +39,7 @@ def test_no_function_of_duckdbs_is_taken_for_a_misspelling(plain_db, query):
     assert unknown == []
 
 
-@pytest.mark.parametrize("query", ["FROM iceberg_scan('t')", "FROM read_xlsx('a.xlsx')", "SELECT st_area(1)"])
+@pytest.mark.parametrize("query", ["FROM iceberg_scan('t')", "FROM read_avro('a.avro')", "SELECT st_area(1)"])
 def test_a_lacking_function_is_not_supported(plain_db, query):
     with pytest.raises(pelton.NotSupportedError, match="is not supported"):
         plain_db.sql(query)

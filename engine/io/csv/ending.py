@@ -1,29 +1,20 @@
 """Finds where a CSV file's rows end: above a spreadsheet's empty rows, and above totals that add up."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
+from pelton.io.csv import totals
 from pelton.io.csv.dialect import has_width
-from pelton.io.csv.looks import NUMBER, TOTAL, look_of
-from pelton.io.csv.parser import CsvParser
+from pelton.io.csv.looks import TOTAL
+from pelton.io.csv.parser import CsvParser, CsvRows
 from pelton.io.csv.syntax import Fields, Line
 from pelton.io.text.chunks import LINE_BREAK, Body, Chunk
-from pelton.io.text.conversion import TEXT
 from pelton.io.text.decoding import decoded
 from pelton.io.text.faults import shown
-from pelton.kernels.compiler.memory import window
-from pelton.kernels.evaluator.projection import Projection
-from pelton.kernels.formats.text import numbers
-from pelton.kernels.formats.text.spellings import Spelling
-from pelton.kernels.functions.scalar.casts.scanning import POINT
-from pelton.kernels.vectors.buffers import HeapBuffer
-from pelton.kernels.vectors.raw import vector_of
-from pelton.kernels.vectors.vector import Batch, Vector
+from pelton.kernels.vectors.vector import Vector
 from pelton.planner.common.frozen import frozen
-from pelton.planner.errors import InvalidDataError
-from pelton.planner.types import DOUBLE, VARCHAR
 
 TAIL_BYTES = 16 << 10
 FENCE = b"```"
@@ -80,14 +71,8 @@ class Footer:
             if self.skips_totals:
                 return Ending(above.limit)
             place = f'"{path}": the last row, {shown(line.text)},'
-            if (adds_up := self._adds_up(line, above)) is None:
-                raise InvalidDataError(f"{place} may be totals. Set skip_totals = true, or false to keep it")
-            done, undo = ("is totals and is left out", "false") if adds_up else ("is kept", "true")
-            doubt = "" if adds_up else ", since it isn't the sum of the others"
-            return Ending(
-                above.limit if adds_up else offset + end,
-                f"{place} {done}{doubt}. Otherwise set skip_totals = {undo}",
-            )
+            adds_up = totals.adds_up(line, self._texts_of(above))
+            return Ending(above.limit if adds_up else offset + end, totals.verdict(place, adds_up))
         delimiter = self.parser.syntax.delimiter.encode()
         rows = sum(delimiter in each and not each.strip(delimiter + b" ") for each in tail[end:].splitlines())
         if not rows or self.parser.shape.skips_empty:
@@ -100,47 +85,18 @@ class Footer:
         if self.skips_totals is False or not TOTAL.search(decoded(text)) or text.count(b'"') % 2:
             return None
         for line in Fields(Chunk.of(text), self.parser.syntax).lines():
-            is_labelled = any(map(TOTAL.match, line.filled)) and NUMBER in map(look_of, line.filled)
-            if is_labelled and (self.skips_totals or has_width(line, self.parser.shape.width)):
+            if totals.is_labelled(line) and (self.skips_totals or has_width(line, self.parser.shape.width)):
                 return line
         return None
 
-    def _adds_up(self, line: Line, above: Body) -> bool | None:
-        """Tell whether a line's numbers are the sums of their columns, or None if that could be chance."""
-        figures = [(at, cell) for at, cell in enumerate(line.cells) if look_of(cell) == NUMBER]
-        sums = [_Sum(at, cell, point) for at, cell in figures for point in (POINT, numbers.COMMA)]
-        sums = [each for each in sums if each.stated]
-        for rows in (rows for chunk in above.chunks() for rows in self.parser.rows_of(chunk, ())):
-            for each in sums if rows.count else ():
-                each.add(rows.texts(each.position, 0, rows.count, trims=True))
-        right = {each.position: each.terms for each in sums if each.is_within(1)}
-        has_words = sum(look_of(cell) != NUMBER for cell in line.filled if cell.strip("-")) > 1
-        # Beside a sum of several, a number that is no sum is a mean or a share.
-        least_terms = 2 if right.keys() == {each.position for each in sums} else 3
-        if not has_words and any(terms >= least_terms for terms in right.values()):
-            return True
-        return None if any(each.is_within(each.terms) for each in sums) else False
+    def _texts_of(self, body: Body) -> Iterator[Callable[[int], Vector]]:
+        for rows in (rows for chunk in body.chunks() for rows in self.parser.rows_of(chunk, ())):
+            if rows.count:
+                yield partial(_texts, rows)
 
 
-class _Sum:
-    """A column's sum beside the one that a cell states, by one of the two decimal marks."""
-
-    def __init__(self, position: int, cell: str, point: int) -> None:
-        self._read = Projection([Spelling(DOUBLE, False, point, numbers.ANY_GROUPS).read(TEXT)])
-        self.position, self._total, self.terms = position, HeapBuffer.of(8), 0
-        self.add(vector_of([cell], VARCHAR))
-        self.stated, self._total, self.terms = window(self._total, 8).cast("d")[0], HeapBuffer.of(8), 0
-        decimals = re.search(rf"[{chr(point)}](\d+)", cell)
-        self._rounding = 10.0 ** -len(decimals[1] if decimals else "") / 2
-
-    def add(self, texts: Vector) -> None:
-        values = self._read(Batch(texts.rows, {TEXT.id: texts}))[0].flat()
-        self.terms += numbers.add_up(values.data, values.validity(), values.rows, self._total)
-
-    def is_within(self, roundings: int) -> bool:
-        """Whether the two differ by no more than so many roundings would explain, and by little."""
-        gap, size = abs(window(self._total, 8).cast("d")[0] - self.stated), abs(self.stated)
-        return bool(gap <= min(roundings * self._rounding, size / 1000) + size * 1e-11)
+def _texts(rows: CsvRows, position: int) -> Vector:
+    return rows.texts(position, 0, rows.count, trims=True)
 
 
 @frozen

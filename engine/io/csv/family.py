@@ -157,16 +157,16 @@ def _names(layout: Layout, width: int, options: CsvOptions) -> list[str]:
         return unique_names_in_file(name for name, _ in options.columns)
     digits, header = len(str(width - 1)), layout.header or ()
     if options.normalize_names:
-        header = tuple(name and _normalized(name) for name in header)
+        header = tuple(name and normalized(name) for name in header)
     names = [*options.names, *header[len(options.names) :]]
     names += [""] * (width - len(names))
     return unique_names_in_file(name or f"column{at:0{digits}}" for at, name in enumerate(names))
 
 
-def _normalized(name: str) -> str:
+def normalized(name: str) -> str:
     """Make a name that SQL takes without quotes.
 
-    >>> list(map(_normalized, [" Café (2026) ", "2nd", "Select"]))
+    >>> list(map(normalized, [" Café (2026) ", "2nd", "Select"]))
     ['cafe_2026', '_2nd', '_select']
     """
     plain = "_".join(

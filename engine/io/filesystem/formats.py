@@ -3,6 +3,7 @@
 import posixpath
 
 PARQUET, CSV, JSON, ARROW = "Parquet", "CSV", "JSON", "Arrow"
+XLSX, WORKBOOKS = "XLSX", (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 FORMATS = {
     **dict.fromkeys([".parquet", ".pq", ".parq"], PARQUET),
@@ -10,9 +11,10 @@ FORMATS = {
     **dict.fromkeys([".csv", ".tsv", ".tab", ".psv"], CSV),
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], JSON),
     ".txt": CSV,
+    **dict.fromkeys(WORKBOOKS, XLSX),
 }
 # These are as often notes and settings as they are data.
-AMBIGUOUS = (".json", ".txt")
+AMBIGUOUS = (".json", ".txt", *WORKBOOKS)
 # Text can be read through these.
 READABLE_COMPRESSIONS = {
     **dict.fromkeys([".gz", ".gzip"], "gzip"),

@@ -10,9 +10,10 @@ from pelton.io.filesystem.choosing import data_among
 from pelton.io.filesystem.descriptors import descriptor_of, file_behind
 from pelton.io.filesystem.formats import format_of
 from pelton.io.filesystem.locations import has_wildcard, locate
-from pelton.io.filesystem.opening import FileIdentity
+from pelton.io.filesystem.opening import FileIdentity, web_identity
 from pelton.io.filesystem.stores import Store
 from pelton.io.filesystem.trees import LocalTree, StoreTree, Tree
+from pelton.io.filesystem.web import WebStore
 from pelton.planner.errors import IOException
 from pelton.planner.urls import url_of, without_credentials
 
@@ -50,12 +51,21 @@ class Files:
 
     def names(self) -> list[str]:
         """The paths that each pattern matches, be they data or not. A folder doesn't stand for its files."""
-        return [path for location in self._locations for path in _matched(*location)[1]]
+        return [
+            name
+            for path, store in self._locations
+            for name in ([path] if isinstance(store, WebStore) else _matched(path, store)[1])
+        ]
 
     def matched(self) -> list[Listed]:
         """The files among `names`."""
-        found = (_matched(*location) for location in self._locations if not location.path.endswith("/"))
-        return [listed for tree, paths in found for listed in _identified(tree, paths)]
+        files = []
+        for path, store in self._locations:
+            if isinstance(store, WebStore):
+                files += _on_web(path, store, needs_ranges=False)
+            elif not path.endswith("/"):
+                files += _identified(*_matched(path, store))
+        return files
 
 
 def looks_like_path(name: str) -> bool:
@@ -101,6 +111,8 @@ def _local(pattern: str, format: str | None) -> list[Listed]:
 def _stored(pattern: str, store: Store, format: str | None) -> list[Listed]:
     from pelton.io.filesystem.journal import committed
 
+    if isinstance(store, WebStore):
+        return _on_web(pattern, store, needs_ranges=True)
     path, tree = pattern.rstrip("/") or pattern, StoreTree(store)
     if tree.is_file(path):
         return _identified(tree, [path])
@@ -110,6 +122,11 @@ def _stored(pattern: str, store: Store, format: str | None) -> list[Listed]:
     ):
         return _in_folder(tree, path, format)
     return _by_glob(path, lambda top, is_deep: committed(store, top, is_deep=is_deep))
+
+
+def _on_web(path: str, store: WebStore, *, needs_ranges: bool) -> list[Listed]:
+    """A web server has no listings, so its URL is one file, whatever the characters in it."""
+    return [Listed(path, web_identity(path, store.latest(needs_ranges=needs_ranges)))]
 
 
 def _in_folder(tree: Tree, folder: str, format: str | None) -> list[Listed]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qs, quote, unquote
 
 from pelton.io.filesystem.stores import Store
+from pelton.io.filesystem.web import WebStore
 from pelton.planner.errors import (
     InvalidInputException,
     IOException,
@@ -46,7 +47,7 @@ def locate(text: str, filesystem: object = None) -> Location:
         return Location(text)
     if url.scheme.lower() == "file://":
         return Location(unquote(url.host.removeprefix("localhost") + url.path))
-    return _at_url(url)
+    return Location(url.origin + url.path, WebStore(url)) if url.is_web else _at_url(url)
 
 
 def _on(filesystem: Any, url: Url) -> Location:
@@ -74,9 +75,10 @@ def _at_url(url: Url) -> Location:
     from pyarrow import ArrowException, fs
 
     shown, account = url.origin + url.path, url.is_azure and _AZURE_ACCOUNT.fullmatch(url.host)
-    if url.is_web or (account and account[1] != _AZURE_DOMAIN):
-        example = "fsspec's for HTTP" if url.is_web else "pyarrow's AzureFileSystem"
-        raise NotImplementedException(f'Reading or writing "{shown}" needs a filesystem, such as {example}')
+    if account and account[1] != _AZURE_DOMAIN:
+        raise NotImplementedException(
+            f'Reading or writing "{shown}" needs a filesystem, such as pyarrow\'s AzureFileSystem'
+        )
     if has_wildcard(url.host):
         raise InvalidInputException(f'The bucket or host of "{shown}" can\'t have a wildcard')
     login = url.login and quote(url.login[:-1], safe="%:") + "@"

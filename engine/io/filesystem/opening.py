@@ -8,10 +8,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from pelton.io.filesystem.stores import Store, failing_as, failure
+from pelton.io.filesystem.stores import Store, changed_file, failing_as, failure
+from pelton.io.filesystem.web import WebStore
 from pelton.kernels.compiler.memory import window
 from pelton.kernels.vectors.buffers import allocate
-from pelton.planner.errors import DataError, IOException, OperationalError
+from pelton.planner.errors import DataError, OperationalError
 
 # A file can be rewritten within one tick of its file system's clock, and keep its times.
 _CLOCK_TICK_NS = 20 * 10**6
@@ -87,6 +88,15 @@ def stored_identity(path: str, size: int, modified_ns: int | None, store: Store)
     return FileIdentity(path, size, modified, modified, store, now, Pin())
 
 
+def web_identity(path: str, store: WebStore) -> FileIdentity:
+    """Return the identity of the version that `store` has found. No cache may hold on to a copy."""
+    modified = store.modified_ns or store.found_ns
+    if store.found_ns - modified > _STORE_TICK_NS and not store.copy:
+        return FileIdentity(path, store.size, modified, modified, store)
+    pin = Pin(store.version(path)[1] if store.found.is_exact else "")
+    return FileIdentity(path, store.size, modified, modified, store, store.found_ns, pin)
+
+
 class OpenFile:
     """A file that is open for reading, until the last reader of it goes."""
 
@@ -140,7 +150,7 @@ class OpenFile:
         return bytes(content)
 
     def _changed(self) -> OperationalError:
-        return IOException(f'"{self.identity.path}" changed while the query was reading it')
+        return changed_file(self.identity.path)
 
 
 class _Cursor(io.RawIOBase):
@@ -174,6 +184,8 @@ class _Cursor(io.RawIOBase):
 
 
 def open_file(identity: FileIdentity) -> OpenFile:
+    if isinstance(identity.store, WebStore):
+        return _WebFile(identity, identity.store)
     return _StoredFile(identity, identity.store) if identity.store else _LocalFile(identity)
 
 
@@ -207,6 +219,22 @@ class _LocalFile(OpenFile):
 
     def _read_some(self, target: memoryview, offset: int) -> int:
         return os.preadv(self._descriptor, [target], offset)
+
+
+class _WebFile(OpenFile):
+    def __init__(self, identity: FileIdentity, store: WebStore) -> None:
+        self.identity, self._store = identity, store
+
+    def check_unchanged(self) -> None:
+        """Do nothing, since each answer is checked for its version, and a copy is private."""
+
+    def _read_some(self, target: memoryview, offset: int) -> int:
+        if self._store.copy:
+            with open(self._store.copy, "rb", buffering=0) as file:
+                return os.preadv(file.fileno(), [target], offset)
+        content = self._store.read(range(offset, offset + len(target)))
+        target[: len(content)] = content
+        return len(content)
 
 
 class _StoredFile(OpenFile):

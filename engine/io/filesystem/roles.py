@@ -3,12 +3,14 @@
 import posixpath
 import re
 
-from pelton.io.filesystem.formats import AMBIGUOUS, FORMATS, suffixes
+from pelton.io.filesystem.formats import AMBIGUOUS, FORMATS, WORKBOOKS, suffixes
 
 # It ends the name of a link that stands for a folder which a write has moved aside.
 GAP = ".staged.gap"
 # Hadoop marks a folder on a store with an empty object that has this after the folder's name.
 _FOLDER_MARK = "_$folder$"
+# Excel keeps a file with this before the name of a workbook that is open.
+_OWNER_MARK = "~$"
 _MARKER = (
     r"_SUCCESS.*|_(common_)?metadata|_(started|committed)_\w+|\..*\.crc|\.pelton-.*|\.nfs[0-9a-f]+"
     r"|\.DS_Store|\._.*|Thumbs\.db|desktop\.ini|\.(git)?keep"
@@ -30,7 +32,7 @@ def is_hidden(name: str) -> bool:
     >>> [is_hidden(name) for name in ("_SUCCESS", ".k=1.tmp", "k=1_$folder$", "_k=1")]
     [True, True, True, False]
     """
-    is_unseen = name.startswith(".") or name.endswith(_FOLDER_MARK) or name == "lost+found"
+    is_unseen = name.startswith((".", _OWNER_MARK)) or name.endswith(_FOLDER_MARK) or name == "lost+found"
     return is_unseen or (name.startswith("_") and "=" not in name)
 
 
@@ -59,5 +61,7 @@ def is_surely_data(path: str, written: str) -> bool:
     extension = suffixes(name)[0]
     if extension not in ("", *AMBIGUOUS):
         return extension in FORMATS
+    if extension in WORKBOOKS:  # It may be somebody's own work, even in a partition.
+        return extension == written and bool(re.match(_WRITTEN, name))
     is_expected = extension == suffixes(f"x{written}")[0] or (bool(extension) and "=" in folder)
     return bool(re.match(_WRITTEN, name)) or (is_expected and not is_hidden(name) and not is_aside(name))

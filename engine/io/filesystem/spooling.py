@@ -16,14 +16,20 @@ class _Spooled(str):
     """The path of a private copy, which is deleted once nothing holds this."""
 
 
+def private_path(folder: str) -> str:
+    """Return a path for a new file, which is deleted once nothing holds that very object."""
+    home = tempfile.mkdtemp(prefix="pelton-", dir=folder or None)
+    path = _Spooled(os.path.join(home, "buffer"))
+    weakref.finalize(path, _remove, home, os.getpid())
+    return path
+
+
 def spooled(file: Any, folder: str) -> str:
     """Copy what is left of an open file. Text is written as UTF-8."""
     if not hasattr(file, "read"):
         raise InvalidInputException(f"Expected a path or an open file, not {file!r}")
     with failing_as("copy", str(getattr(file, "name", "the buffer"))):
-        home = tempfile.mkdtemp(prefix="pelton-", dir=folder or None)
-        path = _Spooled(os.path.join(home, "buffer"))
-        weakref.finalize(path, _remove, home, os.getpid())
+        path = private_path(folder)
         with open(path, "wb") as copy:
             while part := file.read(_READ_AT_ONCE):
                 copy.write(part.encode() if isinstance(part, str) else part)

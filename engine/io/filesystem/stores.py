@@ -178,5 +178,9 @@ def failure(action: str, path: str, error: BaseException) -> OperationalError:
     return IOException(f'Could not {action} "{path}": {reason_for(error)}')
 
 
+def changed_file(path: str) -> OperationalError:
+    return IOException(f'"{path}" changed while the query was reading it')
+
+
 def reason_for(error: BaseException) -> str:
     return getattr(error, "strerror", None) or str(error) or type(error).__name__

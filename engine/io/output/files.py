@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext
 from typing import Any, BinaryIO, Self
@@ -18,7 +18,7 @@ class Assembly:
     def added(self, chunk: Sequence[Any]) -> Sequence[Any]:
         return chunk
 
-    def ending(self) -> Sequence[Any]:
+    def ending(self) -> Iterable[Any]:
         return ()
 
 

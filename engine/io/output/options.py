@@ -1,5 +1,6 @@
 """The options of `write_parquet`, `write_csv` and COPY."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, ClassVar
@@ -99,10 +100,27 @@ class CsvOptions(LineOptions):
             )
 
 
+def _sheet_name(name: str) -> str:
+    if not re.fullmatch(r"(?!')[^\[\]:*?/\\\0-\x1f]+(?<!')", name) or len(name.encode("utf-16-le")) > 2 * 31:
+        raise ValueError
+    return name
+
+
+@frozen
+class ExcelOptions(WriteOptions):
+    lacking = (*WriteOptions.lacking, "file_size_bytes", "sheet_row_limit")
+
+    sheet: Annotated[
+        str, Checked("1 to 31 characters, with none of []:*?/\\ and no ' at an end", _sheet_name)
+    ] = "Sheet1"
+    header: Annotated[bool, SWITCH] = True
+
+
 _OPTIONS: dict[str, type[WriteOptions]] = {
     formats.PARQUET: ParquetOptions,
     formats.CSV: CsvOptions,
     formats.JSON: LineOptions,
+    formats.XLSX: ExcelOptions,
 }
 _COPY_MODES = {mode.value: mode for mode in Mode if mode is not Mode.ERROR}
 

@@ -16,6 +16,7 @@ from pelton.planner.parser.tree import Node
 from pelton.planner.types import Family
 
 _FORMATS = {"csv": "csv", "parquet": "parquet", **dict.fromkeys(["json", "jsonl", "ndjson"], "json")}
+_FORMATS |= dict.fromkeys(["xlsx", "xlsm", "xlsb", "xls", "ods"], "xlsx")
 _MOMENTS = (Family.DATE, Family.TIME, Family.TIMESTAMP, Family.TIMESTAMPTZ)
 # The options that change what a CSV file's first line is.
 _LAYOUT = ("delim", "delimiter", "sep", "quote", "escape", "skip", "encoding", "comment", "new_line")
@@ -39,13 +40,15 @@ def bind_loading(node: Node, path: object, given: Mapping[str, object], scope: S
     if format == "parquet":
         # A script may repeat the options that it wrote with, but the file says how it is compressed.
         options = {name: value for name, value in options.items() if name not in ("codec", "compression")}
-    else:
+    elif format != "xlsx":
         options["columns"] = {field.name: field.type.name for field in fields}
     # Columns go by position, so a folder's name must not add or move one.
     options.setdefault("hive_partitioning", False)
     rows = scan(catalog.table_function(f"read_{format}", [path], options))
     if len(rows.columns) != len(fields):
         raise InvalidDataError(f"The file has {len(rows.columns)} columns, but COPY needs {len(fields)}")
+    if format == "xlsx":
+        _header(node, [column.name.lower() for column in rows.columns], fields, options)
     values = target.copied(node, [Entry(column.name, column) for column in rows.columns])
     return insertion(node, target, rows, values, scope)
 

@@ -14,7 +14,17 @@ from pelton.planner.parser.query.tables import table
 from pelton.planner.parser.shapes import call_node, everything_of
 from pelton.planner.parser.tree import Node
 
-_BUILT_IN_EXTENSIONS = ("core_functions", "icu", "json", "parquet")
+_BUILT_IN_EXTENSIONS: tuple[str, ...] = (
+    "core_functions",
+    "icu",
+    "json",
+    "parquet",
+    "excel",
+    "httpfs",
+    "delta",
+    "iceberg",
+)
+_BUILT_IN_EXTENSIONS += ("sqlite", "sqlite_scanner", "postgres", "postgres_scanner")
 # These switch DuckDB's self-checks, optimizer and caches, and so change no answer.
 _IDLE_PRAGMAS = re.compile(
     "(en|dis)able_(verification|optimizer|object_cache|checkpoint_on_shutdown|print_progress_bar)"

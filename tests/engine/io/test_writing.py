@@ -271,7 +271,7 @@ def test_pipe_is_written_to_and_not_replaced(plain_db, tmp_path):
         ("'new' (PARTITION_BY b)", pelton.DataError, "too long"),
         ("'new' (OVERWRITE_PARTITIONS)", pelton.ProgrammingError, "needs partition_by"),
         ("'new' (APPEND, OVERWRITE)", pelton.ProgrammingError, "only one"),
-        ("'new' (FORMAT xlsx)", pelton.NotSupportedError, "xlsx"),
+        ("'new' (FORMAT avro)", pelton.NotSupportedError, "avro"),
         ("'new' (HEADR)", pelton.ProgrammingError, 'Did you mean "header"'),
         ("'new.parquet' (HEADER)", pelton.ProgrammingError, "no option"),
         ("'new.parquet' (COMPRESSION gzip, COMPRESSION_LEVEL 20)", pelton.ProgrammingError, "level"),

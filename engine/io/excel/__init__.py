@@ -1,0 +1,1 @@
+"""Workbooks, which python-calamine reads and XlsxWriter writes."""
