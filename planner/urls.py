@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 _MASK = "***"
 _SCHEME = r"[a-z][a-z0-9+]{1,30}:"
-_SECRET_OPTION = r"[\w-]*(?:sig|token|key|secret|pass|credential|auth)[\w-]*="
+_SECRET_OPTION = r"[\w-]*(?:sig|token|key|secret|pass|credential|auth|code|jwt|hmac|session)[\w-]*="
 # A password may hold a `/`, but `host:8020/a@b` is a port and a path. A bucket has no port.
 _LOGIN = r"[^/]*@|(?<=s3://)[^/:]*:[^@]*@|[^/:\[]*:(?!\d*/)[^@]*@"
 # A `?` is a wildcard, unless what follows can only be options.

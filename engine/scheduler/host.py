@@ -12,6 +12,7 @@ from pelton.kernels.vectors import buffers
 from pelton.memory.mapping import Mapping
 from pelton.planner.errors import (
     Error,
+    HTTPException,
     InternalError,
     InternalException,
     IOException,
@@ -92,6 +93,8 @@ def as_pelton_error(error: Exception) -> Error:
     """Make an error that can be pickled, and that holds no frame with buffers in it."""
     if isinstance(error, Error):
         converted = type(error)(*error.args)
+        if isinstance(error, HTTPException):
+            vars(converted).update(vars(error))
     elif isinstance(error, MemoryError):
         converted = OutOfMemoryException(str(error) or "Out of memory")
     elif isinstance(error, OSError):

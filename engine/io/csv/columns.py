@@ -64,7 +64,7 @@ def _guessed(name: str, evidence: Evidence, habits: Habits) -> Choice:
         caution = f"{marker} makes it text. With nullstr = ['', {marker}] it would be {would_be}"
         return Choice(Spelling(VARCHAR), caution if would_be else "")
     if guess:
-        return Choice(guess, _serials(name, evidence, guess))
+        return Choice(guess, serials_caution(name, evidence.example) if guess.type.is_numeric else "")
     return Choice(Spelling(VARCHAR), _why_text(evidence))
 
 
@@ -83,11 +83,12 @@ def _why_text(evidence: Evidence) -> str:
     return f"it is text, since it has {shown(evidence.word)} among its numbers" if is_spoilt else ""
 
 
-def _serials(name: str, evidence: Evidence, guess: Spelling) -> str:
-    if not (guess.type.is_numeric and _DATE_NAME.search(name) and _SERIAL.fullmatch(evidence.example)):
+def serials_caution(name: str, example: str) -> str:
+    """Say so if a column of numbers, by its name and its first value, may be one of dates."""
+    if not (_DATE_NAME.search(name) and _SERIAL.fullmatch(example)):
         return ""
     return (
-        f"{shown(evidence.example)} may be a spreadsheet's serial number for a date. It is read as a number. "
+        f"{shown(example)} may be a spreadsheet's serial number for a date. It is read as a number. "
         "Add it to DATE '1899-12-30' for the date, or give the column a type"
     )
 

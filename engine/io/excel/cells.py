@@ -18,6 +18,9 @@ class Unknown:
 
     reason: str
 
+    def fault(self, name: str) -> str:
+        return f"{name} {self.reason}, or set ignore_errors = true to read NULL"
+
 
 def text_of(cell: Any) -> str | None:
     """Spell a value so that a cast gives it back. The cell's own format, which may round, plays no part.

@@ -1,14 +1,17 @@
 """Types a column by all its cells. Where no type but text holds them all, it is text."""
 
 import datetime as dt
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence, Set
+from itertools import islice
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pelton.io.csv.looks import look_of
+from pelton.io.csv.columns import serials_caution
+from pelton.io.csv.looks import MOMENT, NUMBER, look_of
 from pelton.io.excel.cells import MOST_EXACT, Unknown, text_of
 from pelton.io.excel.options import ExcelOptions
 from pelton.io.text.faults import shown
@@ -24,6 +27,8 @@ _TYPES = {
     dt.timedelta: pa.duration("us"),
     str: TEXT,
 }
+_CODE = re.compile(r"\+|0\d|\d{16}")
+_SAMPLED_TEXTS = 200
 _WIDER = {frozenset([_WHOLE, _NUMBER]): _NUMBER, frozenset([pa.date32(), _TIMESTAMP]): _TIMESTAMP}
 
 
@@ -47,7 +52,9 @@ def as_type(array: pa.Array, type: pa.DataType) -> pa.Array:
     return array.cast(type)
 
 
-def values_of(cells: Sequence[Any], name_of: Callable[[int], str], options: ExcelOptions) -> Values:
+def values_of(
+    name: str, cells: Sequence[Any], name_of: Callable[[int], str], options: ExcelOptions
+) -> Values:
     """Make a column of cells. `name_of` gives the name of the cell at a position."""
     if options.nullstr:
         cells = _without(cells, lambda cell: _is_words(cell) and text_of(cell) in options.nullstr)
@@ -57,20 +64,22 @@ def values_of(cells: Sequence[Any], name_of: Callable[[int], str], options: Exce
     kinds = _kinds(cells)
     if Unknown in kinds:
         at = list(map(type, cells)).index(Unknown)
-        fault = f"{name_of(at)} {cells[at].reason}, or set ignore_errors = true to read NULL"
+        fault = cells[at].fault(name_of(at))
         # The others still give the type, so that the query gets as far as this error.
         others = _without(cells, lambda cell: isinstance(cell, Unknown))
-        return Values(values_of(others, name_of, options).array, fault)
+        return Values(values_of(name, others, name_of, options).array, fault)
     if options.all_varchar:
         return Values(_texts(cells), caution=caution)
     if str in kinds and len(kinds) > 1:  # A formula gives empty text to show nothing.
         cells = _without(cells, lambda cell: isinstance(cell, str) and not cell.strip())
         kinds = _kinds(cells)
     own = _type_of(kinds)
+    if own in (_NUMBER, _WHOLE):
+        caution = caution or serials_caution(name, text_of(next(filter(None, cells), "")) or "")
     if own != TEXT:
         return Values(_typed(cells, kinds, own), caution=caution)
     if kinds == {str}:
-        return Values(pa.array(cells, TEXT), caution=caution)
+        return Values(pa.array(cells, TEXT), caution=caution or _stored_as_text(cells))
     return Values(_texts(cells), caution=caution or _why_text(cells, name_of))
 
 
@@ -120,6 +129,18 @@ def _without_errors(
     lost = [at for at, cell in enumerate(cells) if kept[at] is None and (text_of(cell) or "").strip()]
     count = "1 cell is" if len(lost) == 1 else f"{len(lost)} cells are"
     return kept, f"{count} read as NULL, from {name_of(lost[0])} on" if lost else ""
+
+
+def _stored_as_text(cells: Sequence[str | None]) -> str:
+    """Say so if texts would be taken for numbers or dates at a glance. Codes such as `007` wouldn't."""
+    texts = list(islice(filter(None, cells), _SAMPLED_TEXTS))
+    if not texts or (look := look_of(texts[0])) not in (NUMBER, MOMENT):
+        return ""
+    if any(look_of(text) != look or (look == NUMBER and _CODE.match(text)) for text in texts):
+        return ""
+    return (
+        f"values such as {shown(texts[0])} are stored as text, so they compare as text unless they are cast"
+    )
 
 
 def _why_text(cells: Sequence[Any], name_of: Callable[[int], str]) -> str:

@@ -12,8 +12,8 @@ from pelton.io.csv.looks import Column, columns_of, look_of
 from pelton.io.csv.options import CsvOptions
 from pelton.io.csv.syntax import Line
 from pelton.io.csv.title import DOUBT, PROOF, likeliest_title
-from pelton.io.excel.areas import letters_of
-from pelton.io.excel.cells import Row, is_empty, text_of
+from pelton.io.excel.areas import cell_name, letters_of
+from pelton.io.excel.cells import Row, Unknown, is_empty, text_of
 from pelton.io.excel.options import ExcelOptions
 from pelton.io.excel.workbook import Sheet
 from pelton.io.text.chunks import Chunk
@@ -36,7 +36,6 @@ def as_for_csv(options: ExcelOptions) -> CsvOptions:
     return CsvOptions(
         quote='"',
         escape='"',
-        comment="",
         header=options.header,
         all_varchar=options.all_varchar,
         nullstr=("", *options.nullstr),
@@ -73,6 +72,8 @@ def heading_of(sheet: Sheet, options: ExcelOptions) -> Heading:
         raise _doubt(sheet, first, line, "may be the header or a row", "header = true or header = false")
     if not has_header:
         return Heading((), top if options.range else first, columns)
+    for row in range(first, min(last + 1, len(sheet.rows))):
+        _refuse_unknown(sheet, row, options)
     names, start = _names(sheet, first, last), last + 1
     may_have_units = not options.range and not rules.keeps_every_row and rows[1:]
     if may_have_units and sheet.rows[start] is below[0] and are_units(rows[0], columns):
@@ -81,13 +82,24 @@ def heading_of(sheet: Sheet, options: ExcelOptions) -> Heading:
     return Heading(names, start, columns)
 
 
+def _refuse_unknown(sheet: Sheet, row: int, options: ExcelOptions) -> None:
+    """Raise for a name that can't be had, or with `ignore_errors` leave its column without one."""
+    for column, cell in enumerate(sheet.rows[row], sheet.left):
+        if isinstance(cell, Unknown):
+            if not options.ignore_errors:
+                raise InvalidDataError(f"{sheet.place}: {cell.fault(cell_name(row, column))}")
+            sheet.put(row, column, None)
+
+
 def _shows(cell: object) -> bool:
     return bool((text_of(cell) or "").strip())
 
 
 def _title_rows(sheet: Sheet, first: int, rules: CsvOptions) -> int:
     """Count the rows of the title that starts at the row `first`, if there is proof of one."""
-    trial = trial_of(sheet.rows[first : first + _SAMPLED_ROWS], rules)
+    window = sheet.rows[first : first + dialect.MOST_LINES]
+    *_, last = islice((at for at, row in enumerate(window) if not is_empty(row)), _SAMPLED_ROWS)
+    trial = trial_of(window[: last + 1], rules)
     if not trial.lines[0].filled:
         return 0
     count, signs = likeliest_title(trial, 0, rules)

@@ -14,7 +14,6 @@ from pelton.io.excel.areas import column_of
 _BOOK, _PARTS = "xl/workbook.xml", "xl/_rels/workbook.xml.rels"
 _BLOCK_BYTES = 1 << 20
 _CELL, _FORMULA, _VALUE = (rb"<(?:\w+:)?%b\b" % tag for tag in (b"c", b"f", b"v"))
-_HAS_FORMULA = re.compile(rb"[<:]f[ >/]")
 _FORMULA_CELL = re.compile(
     rb"%b([^>/]*)>\s*%b[^>]*?(?:/>|>[^<]*<[^>]*>)\s*(?:%b[^>/]*>([^<]*))?" % (_CELL, _FORMULA, _VALUE)
 )
@@ -47,7 +46,7 @@ class Markup:
     def uncalculated(self) -> list[tuple[int, int]]:
         """The formulas without a result. XlsxWriter stores 0 for every one, and asks for a calculation."""
         missing, zeros, has_results = list[bytes](), list[bytes](), not self._awaits_calculation
-        for block in filter(_HAS_FORMULA.search, self._blocks()):
+        for block in (block for block in self._blocks() if b"<f" in block or b":f" in block):
             for attributes, value in _FORMULA_CELL.findall(block):
                 if not value and not _GIVES_TEXT.search(attributes):
                     missing.append(attributes)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from pelton.planner.types import Family, SqlType
+from pelton.planner.types import UHUGEINT, Family, SqlType
 
 _MOST_DIGITS = 15
 # Excel counts a 29 February 1900 and other programs don't, so they agree only on the days after it.
@@ -75,4 +75,4 @@ _NUMBERINGS = {
 
 def numbering_of(type: SqlType) -> Numbering | None:
     """Return how a type's values become numbers, or None if they never do."""
-    return _NUMBERINGS.get(type.family)
+    return _NUMBERINGS.get(Family.INTEGER if type is UHUGEINT else type.family)

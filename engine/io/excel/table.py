@@ -75,15 +75,21 @@ class ExcelTable(FilesTable):
         kept = range(sheet.width) if is_given else range(used[0], used[-1] + 1) if used else range(0)
         if options.normalize_names:
             names = [name and normalized(name) for name in names]
-        names = unique_names_in_file(names[at] or letters_of(sheet.left + at) for at in kept)
+        # The header's own names go first, so that a column's letter never takes one of them.
+        order = sorted(kept, key=lambda at: not names[at])
+        unique = unique_names_in_file(names[at] or letters_of(sheet.left + at) for at in order)
+        names = [name for _, name in sorted(zip(order, unique, strict=True))]
         header = "a header" if heading.names else "no header"
         log.info("%s: %s, and %d rows from row %d", sheet.place, header, len(rows), heading.start + 1)
 
         def name_of(column: int, position: int) -> str:
             return cell_name(rows[position], sheet.left + column)
 
-        columns = [values_of(cells[at], partial(name_of, at), options) for at in kept]
-        return _Contents(sheet.place, dict(zip(names, columns, strict=True)), sheet.warnings)
+        columns = {
+            name: values_of(name, cells[at], partial(name_of, at), options)
+            for name, at in zip(names, kept, strict=True)
+        }
+        return _Contents(sheet.place, columns, sheet.warnings)
 
     @property
     def is_portable(self) -> bool:

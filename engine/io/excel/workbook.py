@@ -71,7 +71,7 @@ def sheet_of(file: FileIdentity, wanted: str | None) -> Sheet:
     calamine = imported("python_calamine", "excel")
     content = open_file(file).bytes_at(0, file.size)
     with (
-        _explained(file.path, calamine),
+        _explained(file.path),
         calamine.CalamineWorkbook.from_filelike(io.BytesIO(content)) as book,
     ):
         names = _candidates(book, wanted, file.path, calamine)
@@ -87,8 +87,13 @@ def sheet_of(file: FileIdentity, wanted: str | None) -> Sheet:
             sheet.warnings.append(
                 f'{sheet.place} is read, but "{other[0].name}" has cells too. Choose with the option sheet'
             )
-        if content.startswith(b"PK") and has_markup(archive := zipfile.ZipFile(io.BytesIO(content))):
-            _mark_unknown(sheet, Markup(archive, cells.name))
+        if content.startswith(b"PK"):
+            archive = zipfile.ZipFile(io.BytesIO(content))
+            # python-calamine does without a part that it can't find, and would then take dates for numbers.
+            if part := archive.testzip():
+                raise ValueError(f"its part {part} is not as it was written")
+            if has_markup(archive):
+                _mark_unknown(sheet, Markup(archive, cells.name))
     return sheet
 
 
@@ -123,14 +128,13 @@ def _mark_unknown(sheet: Sheet, markup: Markup) -> None:
 
 
 @contextmanager
-def _explained(path: str, calamine: Any) -> Iterator[None]:
+def _explained(path: str) -> Iterator[None]:
     try:
         yield
     except (Error, MemoryError, KeyboardInterrupt, SystemExit):
         raise
-    except calamine.PasswordError:
-        raise InvalidDataError(f'"{path}" is encrypted. Save it without its password') from None
     except BaseException as error:  # A panic in Rust arrives as no Exception.
         raise InvalidDataError(
-            f'"{path}" is damaged, encrypted or not a workbook: {error}. If it is text, use read_csv'
+            f'"{path}" is damaged, encrypted or not a workbook: {error}. '
+            "Save it again without a password, or if it is text, use read_csv"
         ) from None

@@ -1,17 +1,18 @@
 """A file on a web server. It is read in ranges of one version, or else from a copy that is made at once."""
 
 import copy
-import hashlib
+import os
 import re
 import time
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
+from functools import partial
 from typing import Any, NamedTuple, Self, TypeVar
 
 from pelton.config.settings import Settings
 from pelton.io.filesystem.formats import PARQUET_MAGIC
-from pelton.io.filesystem.spooling import private_path
 from pelton.io.filesystem.stores import Store, changed_file, failing_as
+from pelton.io.filesystem.web_copies import encoding_of, saved
 from pelton.planner.errors import IOException, NotImplementedException
 from pelton.planner.urls import Url
 
@@ -59,7 +60,7 @@ class WebStore(Store):
     kind, has_renames, is_sendable, is_portable = "http", False, True, True
 
     def __init__(self, url: Url) -> None:
-        self._url, self.prefix, self._recipe = url, url.origin, None
+        self._url, self.prefix, self._root, self._query = url, url.origin, url.origin, ""
         self._path, self._policy = url.origin + url.path, policy.get(_DEFAULT_POLICY)
         self.size, self.found, self.found_ns, self.copy = 0, Version("", ""), 0, ""
         self._previous: Self | None = None
@@ -82,38 +83,37 @@ class WebStore(Store):
 
     def latest(self, *, needs_ranges: bool) -> Self:
         """Look at the file as it is now. `needs_ranges` refuses a Parquet file that would be sent whole."""
+        self._policy, previous = policy.get(self._policy), self._previous
         own = copy.copy(self)
-        own._policy = self._policy = policy.get(self._policy)
-        previous, own._previous, own.found_ns = self._previous, None, time.time_ns()
-
-        async def take_whole(response: Any) -> bool:
-            own.found = _version_of(response)
-            if previous and previous.copy and own.found.etag and own.found[:2] == previous.found[:2]:
-                own.size, own.found, own.copy = previous.size, previous.found, previous.copy
-            else:
-                await own._download(response, refuses_parquet=False)
-            return True
-
-        async def take_start(response: Any) -> bool:
-            own.copy = ""  # An earlier attempt may have left half of one.
-            own.found, span = _version_of(response), _span_of(response)
-            if response.status == _WHOLE:
-                if needs_ranges and not _is_encoded(response):
-                    await own._download(response, refuses_parquet=True)
-                    return True
-                return await take_whole(response)
-            if span is None:
-                return False
-            own.size, start = span[1], await response.read()
-            # With nothing to tell versions apart, only one whole answer is sure to be of one version.
-            return any(own.found) or start == PARQUET_MAGIC
-
+        own._previous, own.found_ns = None, time.time_ns()
+        take_start = partial(own._take_start, previous, needs_ranges)
         if own._policy.force_download or not own._asked(range(len(PARQUET_MAGIC)), take_start):
-            own._asked(None, take_whole)
+            own._asked(None, partial(own._take_whole, previous, False))
         if previous and own.found.is_exact and (own.size, own.found) == (previous.size, previous.found):
             return previous
         own.is_portable, self._previous = not own.copy, own
         return own
+
+    async def _take_start(self, previous: Self | None, needs_ranges: bool, response: Any) -> bool:
+        """Take the answer to a request for the first bytes. Return False if it needs one for them all."""
+        if response.status == _WHOLE:
+            await self._take_whole(previous, needs_ranges, response)
+            return True
+        if (span := _span_of(response)) is None:
+            return False
+        self.found, self.size, start = _version_of(response), span[1], await _start_of(response)
+        # With nothing to tell versions apart, only one whole answer is sure to be of one version.
+        return any(self.found) or start == PARQUET_MAGIC
+
+    async def _take_whole(self, previous: Self | None, refuses_parquet: bool, response: Any) -> None:
+        found, start = _version_of(response), await _start_of(response)
+        if refuses_parquet and start == PARQUET_MAGIC:
+            raise self._ignoring_ranges()
+        if previous and previous.copy and found.etag and found == previous.found._replace(digest=""):
+            self.copy, digest = previous.copy, previous.found.digest
+        else:
+            self.copy, digest = await saved(start, response, self._policy.temp_directory)
+        self.found, self.size = found._replace(digest=digest), os.path.getsize(self.copy)
 
     def read(self, span: range) -> bytes:
         """Return these bytes of the version that was found, or at least the first of them."""
@@ -132,18 +132,6 @@ class WebStore(Store):
             return bytes(content)
 
         return self._asked(span, take)
-
-    async def _download(self, response: Any, *, refuses_parquet: bool) -> None:
-        digest, self.copy = hashlib.sha256(), private_path(self._policy.temp_directory)
-        start = b""
-        with open(self.copy, "wb") as file:
-            async for block in response.content.iter_any():
-                start += block[: len(PARQUET_MAGIC) - len(start)]
-                if refuses_parquet and start == PARQUET_MAGIC:
-                    raise self._ignoring_ranges()
-                digest.update(block)
-                file.write(block)
-            self.size, self.found = file.tell(), self.found._replace(digest=digest.hexdigest())
 
     def _asked(self, span: range | None, take: Callable[[Any], Awaitable[Outcome]]) -> Outcome:
         from pelton.io.filesystem.web_requests import Request, answer_to
@@ -168,14 +156,17 @@ def _version_of(response: Any) -> Version:
     return Version(response.headers.get("ETag", ""), response.headers.get("Last-Modified", ""))
 
 
-def _is_encoded(response: Any) -> bool:
-    return response.headers.get("Content-Encoding", "").lower() not in ("", "identity")
+async def _start_of(response: Any) -> bytes:
+    start = b""
+    while block := await response.content.read(len(PARQUET_MAGIC) - len(start)):
+        start += block
+    return start
 
 
 def _span_of(response: Any) -> tuple[range, int] | None:
     """Return which bytes of the file an answer has, and the file's size, if it is a usable part."""
     found = _CONTENT_RANGE.fullmatch(response.headers.get("Content-Range", ""))
-    if not found or response.status != _PARTIAL or _is_encoded(response):
+    if not found or response.status != _PARTIAL or encoding_of(response):
         return None
     first, last, size = map(int, found.groups())
     return range(first, last + 1), size

@@ -24,12 +24,14 @@ from pelton.planner.urls import Url
 
 Outcome = TypeVar("Outcome")
 
+_WHOLE_STATUSES = (200, 203, 204)
+_RANGE_STATUSES = (*_WHOLE_STATUSES, 206, 416)  # The last is what an empty file gives.
 _PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
 _FIRST_WAIT_SECONDS, _BACKOFF, _MOST_WAIT_SECONDS = 0.1, 4, 30
 _PRIVATE_HEADERS = ("location", "content-location", "set-cookie")
 # A signature covers the URL's very bytes, so only what can't be sent as it stands is escaped.
 _AS_WRITTEN = "%/?:@!$&'()*+,;=[]|"
-_SESSION = {"trust_env": True, "requote_redirect_url": False}
+_SESSION = {"trust_env": True, "auto_decompress": False, "requote_redirect_url": False}
 
 
 class Request(NamedTuple):
@@ -60,7 +62,7 @@ class Request(NamedTuple):
 
 
 def answer_to(request: Request, take: Callable[[Any], Awaitable[Outcome]]) -> Outcome:
-    """Return what `take` makes of aiohttp's response. It is called again if the body is cut short."""
+    """Return what `take` makes of aiohttp's response. If that raises EOFError, it is tried again."""
     aiohttp, http = imported("aiohttp", "http"), imported("fsspec.implementations.http", "http")
     filesystem = http.HTTPFileSystem(encoded=True, client_kwargs=_SESSION)
     future = asyncio.run_coroutine_threadsafe(
@@ -84,7 +86,7 @@ async def _persisting(
         try:
             target = filesystem.encode_url(request.target)
             async with session.get(target, headers=request.headers, timeout=timeout) as response:
-                if response.status < 300 or (response.status == 416 and request.span):
+                if response.status in (_RANGE_STATUSES if request.span else _WHOLE_STATUSES):
                     return await take(response)
                 failure: IOException = _refusal(start, response.status, response.headers)
                 may_pass, wait = (

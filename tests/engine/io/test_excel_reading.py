@@ -3,6 +3,7 @@
 import datetime as dt
 import sys
 import zipfile
+from functools import partial
 
 import openpyxl
 import pytest
@@ -10,6 +11,8 @@ import xlsxwriter
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
 import pelton
+from pelton.io.table_functions import table_function
+from pelton.kernels.compiler.store import CompileTally
 
 pytestmark = pytest.mark.filterwarnings("error::pelton.DataWarning")
 
@@ -96,7 +99,7 @@ def test_types(plain_db, is_1904):
     [
         ([[], []], []),
         ([["Sales by shop"]], []),
-        ([["Sales"], []], []),
+        ([["Sales"], *[[]] * 300], []),
         ([["Sales by shop"], ["Printed:", dt.date(2026, 3, 1)], []], []),
         ([[], ["Sales by shop"], ["All amounts in euros"]], ["A2:C2", "A3:C3"]),
     ],
@@ -136,6 +139,18 @@ def test_names(plain_db):
     save([[" Unit Price ", None, "a", "A", "two\nlines"], [1, 2, 3, 4, 5], [6, 7, 8, 9, 0]])
     assert read(plain_db)[0] == ["Unit Price", "B", "a", "A_1", "two\nlines"]
     assert read(plain_db, "normalize_names = true")[0][::4] == ["unit_price", "two_lines"]
+
+
+def test_letter_takes_no_name_from_the_header(plain_db):
+    save([[None, "a"], [0, 5], [1, 6]])
+    assert read(plain_db)[0] == ["A_1", "a"]
+
+
+def test_name_that_was_never_calculated(plain_db):
+    save([["n", '="m"'], [1, 5], [2, 6]])
+    with pytest.raises(pelton.DataError, match="B1 has a formula"):
+        read(plain_db)
+    assert read(plain_db, "ignore_errors = true") == [["n", "B"], (1, 5), (2, 6)]
 
 
 def test_header_of_merged_rows(plain_db):
@@ -328,11 +343,13 @@ def test_open_document(plain_db):
     assert plain_db.sql("FROM 'book.ods'").fetchall() == ROWS
 
 
-@pytest.mark.parametrize("damage", ["empty", "text", "cut", "markup", "far"])
+@pytest.mark.parametrize("damage", ["empty", "text", "cut", "lost part", "markup", "far"])
 def test_damage(plain_db, tmp_path, damage):
     save(TABLE)
     whole = (path := tmp_path / "book.xlsx").read_bytes()
     path.write_bytes({"empty": b"", "text": b"a,b\n1,2\n", "cut": whole[:-99]}.get(damage, whole))
+    if damage == "lost part":
+        path.write_bytes(b"xl/stylez.xml".join(whole.rsplit(b"xl/styles.xml", 1)))
     if damage == "markup":
         edit_sheet(b"</sheetData>", b"<row><c")
     if damage == "far":
@@ -368,13 +385,43 @@ def test_copy_from_takes_no_row_of_text_for_a_header(plain_db):
     assert plain_db.sql("FROM t").fetchall() == [("Ann", "Oslo"), ("Bo", "Rome")]
 
 
-def test_partial_results_tell_ranges_apart(plain_db):
-    def part(cells):
-        return plain_db.sql(f"SELECT sum(B) FROM read_xlsx('book.xlsx', range = '{cells}')").partial()
+def test_fingerprint_is_of_the_rows_that_are_read(plain_db):
+    def fingerprint(cells):
+        read = partial(table_function, "read_xlsx", ["book.xlsx"], {"range": cells})
+        return plain_db._session.planning(CompileTally(), read).fingerprint()
 
     save(TABLE)
-    assert part("B2:B3")._header.parts[0].fingerprints == part("b2:b3")._header.parts[0].fingerprints
-    assert part("B2:B3")._header.parts[0].fingerprints != part("B3:B4")._header.parts[0].fingerprints
+    before = fingerprint("B2:B3")
+    save(TABLE)
+    assert before == fingerprint("B2:B3") != fingerprint("B3:B4")
+
+
+def test_columns_that_may_mislead(plain_db):
+    save(
+        [
+            ["units", "zip", "sent", "due_date"],
+            ["9", "01067", "10/03/2026", 46091],
+            ["10", "80331", "11/03/2026", 46092],
+        ]
+    )
+    with pytest.warns(pelton.DataWarning) as caught:
+        assert read(plain_db)[1] == ("9", "01067", "10/03/2026", 46091)
+    assert [str(each.message).split('"')[5] for each in caught] == ["units", "sent", "due_date"]
+
+
+def test_comments_above_a_table_of_text(plain_db):
+    save(
+        [
+            ["# Exported: 2026-03-01"],
+            ["# Source: the tills"],
+            ["name", "town"],
+            ["#1 Ann", "Oslo"],
+            ["# 2", "Rome"],
+        ]
+    )
+    assert read(plain_db) == [["name", "town"], ("#1 Ann", "Oslo"), ("# 2", "Rome")]
+    save([["# of shops", "town"], [1, "Oslo"], [2, "Rome"]])
+    assert read(plain_db) == [["# of shops", "town"], (1, "Oslo"), (2, "Rome")]
 
 
 @pytest.mark.parametrize("name", ["excel", "httpfs", "sqlite", "postgres", "delta", "iceberg"])

@@ -39,6 +39,7 @@ def test_rows_keep_their_order(db):
         ("0.1::DOUBLE + 0.2::DOUBLE", 0.30000000000000004),
         ("1.7976931348623157e308", sys.float_info.max),
         ("0.1::FLOAT", 0.1),
+        ("5::UHUGEINT", 5),
         ("DATE '1900-03-01'", dt.date(1900, 3, 1)),
         ("TIMESTAMP '9999-12-31 23:59:59.999'", dt.datetime(9999, 12, 31, 23, 59, 59, 999_000)),
         ("TIMESTAMP_NS '2026-03-01 09:30:00'", dt.datetime(2026, 3, 1, 9, 30)),
@@ -57,7 +58,8 @@ def test_values(plain_db, value, wanted):
     plain_db.sql("SET TimeZone = 'Europe/Oslo'")
     cell = written(plain_db, f"SELECT 1 AS n, {value} AS v")["B2"].value
     assert (cell.date() if type(wanted) is dt.date else cell) == wanted
-    assert plain_db.sql("FROM 'book.xlsx'").fetchall() == [(1, wanted)]
+    as_text = ", all_varchar = true" * isinstance(wanted, str)
+    assert plain_db.sql(f"SELECT v FROM read_xlsx('book.xlsx'{as_text})").fetchall() == [(wanted,)]
 
 
 @pytest.mark.parametrize(
@@ -122,7 +124,8 @@ def test_row_of_nulls_is_warned_of(plain_db):
 def test_partitions(plain_db):
     for _ in range(2):
         plain_db.sql(
-            "COPY (SELECT range % 2 AS k, range AS n FROM range(4)) TO 'out' (FORMAT xlsx, PARTITION_BY k, OVERWRITE)"
+            "COPY (SELECT range % 2 AS k, range AS n FROM range(4)) TO 'out' "
+            "(FORMAT xlsx, PARTITION_BY k, OVERWRITE)"
         )
     assert plain_db.sql("FROM 'out'").fetchall() == [(0, 0), (2, 0), (1, 1), (3, 1)]
 

@@ -257,6 +257,13 @@ def test_keys_are_sent_and_not_shown(db, web, tmp_path, caplog, source, query):
     assert {path for path, _ in web.requests} == {f"/t.parquet?{query}"}
 
 
+@pytest.mark.parametrize("query", ["X-Amz-Signature=hush", "v=1&code=hush", "jwt=hush"])
+def test_keys_are_masked_in_a_quoted_statement(plain_db, web, query):
+    with pytest.raises(pelton.ParserException, match=r"t\.csv\?\*\*\*") as caught:
+        plain_db.sql(f"FROM t AS u '{web.url('t.csv')}?{query}'")
+    assert "hush" not in str(caught.value)
+
+
 def test_partial_result_knows_when_it_is_stale(plain_db, web):
     web.has_ranges, web.validators = False, ("ETag", "Last-Modified")
     part = plain_db.sql(f"SELECT sum(n) FROM '{web.serve('t.csv', CSV)}'").partial()
