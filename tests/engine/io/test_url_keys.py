@@ -1,6 +1,7 @@
 """A URL's keys are in nothing that is shown or saved."""
 
 import logging
+import socket
 from pathlib import PurePath
 
 import pytest
@@ -65,13 +66,20 @@ def test_caret_stays_under_the_fault(plain_db):
     [
         "s3://hushid:hush@bucket/x.csv?region=r&endpoint_override=127.0.0.1:9&nope=hush hush",
         "nowhere://me:hush@host/x.csv?token=hush",
-        "https://127.0.0.1:9/x.csv?signature=hush",
         PurePath("s3://hushid:hush@bucket/x.csv"),
     ],
 )
 def test_url_that_leads_nowhere(plain_db, path):
     with pytest.raises(pelton.Error) as caught:
         plain_db.sql("FROM ?", [path])
+    assert "hush" not in told_by(caught.value)
+
+
+def test_web_server_that_is_not_listening(plain_db):
+    plain_db.sql("SET http_retries = 0")
+    with socket.socket() as unused, pytest.raises(pelton.IOException, match="connecting failed") as caught:
+        unused.bind(("127.0.0.1", 0))
+        plain_db.sql("FROM ?", [f"https://me:hush@127.0.0.1:{unused.getsockname()[1]}/x.csv?signature=hush"])
     assert "hush" not in told_by(caught.value)
 
 

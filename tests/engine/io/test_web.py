@@ -86,6 +86,21 @@ def test_whatever_a_server_lacks(plain_db, web, framing, encoding, has_ranges, v
     assert rows(plain_db, web.serve("empty.csv", b"")) == []
 
 
+@pytest.mark.parametrize(("encoding", "codec"), [("br", "brotli"), ("zstd", "zstd"), ("gzip", "gzip")])
+def test_encoded_parquet(plain_db, web, encoding, codec):
+    body = pa.compress(parquet(10), codec, asbytes=True)
+    web.meddle = lambda request, answer: Answer(200, {"Content-Encoding": encoding}, body)
+    assert plain_db.sql("SELECT sum(n) FROM ?", [web.url("t.parquet")]).fetchall() == [(45,)]
+
+
+def test_proxy(plain_db, web, monkeypatch):
+    """The server is its own proxy, which is asked for the whole URL and not only for its path."""
+    monkeypatch.setenv("http_proxy", web.url(""))
+    monkeypatch.setenv("no_proxy", "")
+    web.files[web.url("t.csv")] = CSV
+    assert rows(plain_db, web.url("t.csv")) == ROWS
+
+
 def test_parquet_from_a_server_that_ignores_ranges(db, web, large):
     web.has_ranges, url = False, web.serve("t.parquet", large)
     with pytest.raises(pelton.IOException, match=r"ignores requests for a range.*force_download"):
