@@ -66,8 +66,12 @@ def make_up_inputs(db: pelton.Connection, folder: Path) -> None:
     with closing(sqlite3.connect(folder / "shop.sqlite")) as shop, shop:
         shop.execute("CREATE TABLE customers (id INTEGER PRIMARY KEY, address TEXT)")
         regions = [" north", "SOUTH ", "East"]
-        shop.executemany("INSERT INTO customers VALUES (?, ?)", [(n, f"{n} High St,{regions[n % 3]}") for n in range(50)])
-    prices = "SELECT 'P-' || range AS code, 'Product ' || range AS product, 2.5 + range AS price FROM range(7)"
+        shop.executemany(
+            "INSERT INTO customers VALUES (?, ?)", [(n, f"{n} High St,{regions[n % 3]}") for n in range(50)]
+        )
+    prices = (
+        "SELECT 'P-' || range AS code, 'Product ' || range AS product, 2.5 + range AS price FROM range(7)"
+    )
     db.execute(f"COPY ({prices}) TO ? (FORMAT xlsx, HEADER)", [folder / "prices.xlsx"])
     (folder / "events").mkdir()
     for day in (1, 2):

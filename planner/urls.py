@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 _MASK = "***"
 _SCHEME = r"[a-z][a-z0-9+]{1,30}:"
-_SECRET_OPTION = r"[\w-]*(?:sig|token|key|secret|pass|credential|auth)[\w-]*="
+_SECRET_OPTION = r"[\w-]*(?:sig|token|key|secret|pass|credential|auth|code|jwt|hmac|session)[\w-]*="
 # A password may hold a `/`, but `host:8020/a@b` is a port and a path. A bucket has no port, and
 # PostgreSQL has no path but a database's name.
 _POSTGRES_LOGIN = r"(?:(?<=postgres://)|(?<=postgresql://))[^/:]*:[^?]*@"
@@ -14,6 +14,8 @@ _LOGIN = rf"{_POSTGRES_LOGIN}|[^/]*@|(?<=s3://)[^/:]*:[^@]*@|[^/:\[]*:(?!\d*/)[^
 # A `?` is a wildcard, unless what follows can only be options.
 _OPTIONS = rf"\?(?=[\w-]+=)(?:[^/]*(?://.*)?|.*&.*|{_SECRET_OPTION}.*)"
 _URL = rf"(?is)({_SCHEME}//)({_LOGIN})?([^/]*?)(/.*?)?({_OPTIONS})?"
+# A web server has no wildcards, so there any `?` starts the options.
+_WEB_URL = rf"(?is)(https?://)((?![^/?@]*\?[\w-]+=)(?:{_LOGIN}))?([^/?#]*)(/[^?#]*)?([?#].*)?"
 # Within other text, a URL ends at the next one, or at a quote that is no part of its password.
 _REST_IN_TEXT = rf"""(?:[^/\s:]*:[^/\s]*@)?(?:(?!\b{_SCHEME}//)[^'"\n]|'')*(?:(?<==){_SCHEME}//[^'"\s]*)*"""
 _URL_IN_TEXT = rf"(?i)\b({_SCHEME})//?({_REST_IN_TEXT})"  # `pathlib` leaves it one slash.
@@ -61,7 +63,7 @@ def url_of(text: str) -> Url | None:
     >>> url_of("hdfs://node:8020/me@work/a.csv")
     Url(scheme='hdfs://', login='', host='node:8020', path='/me@work/a.csv', options='')
     """
-    found = re.fullmatch(_URL, text) if "://" in text else None
+    found = re.fullmatch(_WEB_URL, text) or re.fullmatch(_URL, text) if "://" in text else None
     return Url(*found.groups("")) if found else None
 
 

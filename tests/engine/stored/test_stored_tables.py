@@ -109,12 +109,8 @@ def test_what_cannot_be_held_is_refused(shop, folder, value, error):
 
 
 def test_failed_statement_publishes_nothing(shop, folder):
-    shop.sql(
-        "CREATE TABLE t (id INT PRIMARY KEY, n INT NOT NULL CHECK (n > 0))"
-    )
-    shop.sql(
-        "INSERT INTO t VALUES (1, 1), (2, 1)"
-    )
+    shop.sql("CREATE TABLE t (id INT PRIMARY KEY, n INT NOT NULL CHECK (n > 0))")
+    shop.sql("INSERT INTO t VALUES (1, 1), (2, 1)")
     before = sorted(folder.glob("main/**/*"))
     for change in [
         "INSERT INTO t VALUES (3, 1), (1, 1)",

@@ -49,7 +49,9 @@ def read_by_deltalake(path):
 
 
 @pytest.mark.parametrize(
-    "seeds", [range(6), *(pytest.param(range(n, n + 50), marks=pytest.mark.slow) for n in range(6, 206, 50))], ids=str
+    "seeds",
+    [range(6), *(pytest.param(range(n, n + 50), marks=pytest.mark.slow) for n in range(6, 206, 50))],
+    ids=str,
 )
 def test_killed_writer(shop, folder, tmp_path, seeds):
     shop.sql("CREATE TABLE t (id INT PRIMARY KEY, step INT, code UUID)")
