@@ -1,5 +1,6 @@
 """What the benchmarks share: the TPC-H example, and ways to measure."""
 
+import contextlib
 import os
 import runpy
 import statistics
@@ -56,7 +57,8 @@ def peak_bytes(work: Callable[[], object]) -> int:
     me, done, samples = psutil.Process(), threading.Event(), []
 
     def sample() -> None:
-        samples.append(sum(process.memory_full_info().pss for process in (me, *me.children())))
+        with contextlib.suppress(psutil.NoSuchProcess):  # A worker has just ended.
+            samples.append(sum(process.memory_full_info().pss for process in (me, *me.children())))
 
     def watch() -> None:
         while not done.wait(0.005):

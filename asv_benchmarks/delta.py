@@ -17,10 +17,11 @@ from .common import QUERIES, SCALE, connect, median_ratios, peak_bytes, seconds,
 ROWS = int(20_000_000 * SCALE)
 ORDERS = """
     SELECT n AS id, (hash(n, {salt}) % 1000000)::INT AS customer, 'item ' || hash(n + 1) % 5000 AS item,
-        (hash(n, {salt}) % 100000 / 100)::DECIMAL(12, 2) AS amount, TIMESTAMP '2026-01-01' + to_seconds(n) AS sold
+        (hash(n, {salt}) % 100000 / 100)::DECIMAL(12, 2) AS amount,
+        TIMESTAMP '2026-01-01' + to_seconds(n) AS sold
     FROM ({ids}) AS ids(n)
 """
-# One row in a hundred. Nine tenths are spread over the whole table, so every file is touched, and the rest are new.
+# One row in a hundred. Nine tenths are spread over all the files, and the rest are new.
 CHANGED_IDS = f"SELECT range * 1000 // 9 FROM range({ROWS // 100})"
 MERGE = "MERGE INTO orders USING changes USING (id) WHEN MATCHED THEN UPDATE WHEN NOT MATCHED THEN INSERT"
 
