@@ -80,7 +80,10 @@ def values_of(
         return Values(_typed(cells, kinds, own), caution=caution)
     if kinds == {str}:
         return Values(pa.array(cells, TEXT), caution=caution or _stored_as_text(cells))
-    return Values(_texts(cells), caution=caution or _why_text(cells, name_of))
+    texts = list(map(text_of, cells))
+    return Values(
+        pa.array(texts, TEXT), caution=caution or _why_text(cells, name_of) or _stored_as_text(texts)
+    )
 
 
 def _kinds(cells: Sequence[Any]) -> set[type]:

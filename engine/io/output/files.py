@@ -92,7 +92,14 @@ class FileSeries(OutputFile):
 class Encoders:
     """Threads that add chunks to files, with about `most_bytes` of rows waiting for them."""
 
-    def __init__(self, threads: int, most_bytes: int, prepare_thread: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        threads: int,
+        most_bytes: int,
+        prepare_thread: Callable[[], None],
+        check_interrupt: Callable[[], None],
+    ) -> None:
+        self._check_interrupt = check_interrupt
         self._pool = ThreadPoolExecutor(threads, "pelton-writing", prepare_thread)
         self.most_bytes, self.prepare_thread = most_bytes, prepare_thread
         self._pending: deque[tuple[Future[None], float]] = deque()
@@ -122,6 +129,7 @@ class Encoders:
             self._finish_one()
 
     def _finish_one(self) -> None:
+        self._check_interrupt()
         future, size = self._pending.popleft()
         self._bytes -= size
         future.result()

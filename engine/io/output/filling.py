@@ -94,5 +94,8 @@ def _encoders(scheduler: Scheduler) -> Encoders:
     share = settings.memory_limit // _BUFFERS_IN_THE_LIMIT
     use_own_kernels = partial(use_kernels, settings.cache_directory, scheduler.compiles)
     return Encoders(
-        settings.workers, min(max(share, _LEAST_BUFFER_BYTES), _MOST_BUFFER_BYTES), use_own_kernels
+        settings.workers,
+        min(max(share, _LEAST_BUFFER_BYTES), _MOST_BUFFER_BYTES),
+        use_own_kernels,
+        scheduler.check_interrupt,
     )

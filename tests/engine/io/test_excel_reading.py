@@ -409,6 +409,11 @@ def test_columns_that_may_mislead(plain_db):
     assert [str(each.message).split('"')[5] for each in caught] == ["units", "sent", "due_date"]
 
 
+def test_numbers_that_are_mostly_text(plain_db):
+    save([["id", "price"], [1, "1,5"], [2, "2,25"], [3, 4]])
+    assert warned(plain_db, "'1,5' are stored as text")[1:] == [(1, "1,5"), (2, "2,25"), (3, "4")]
+
+
 def test_comments_above_a_table_of_text(plain_db):
     save(
         [

@@ -166,6 +166,21 @@ def test_last_row_of_a_sheet_is_used(plain_db):
     assert openpyxl.load_workbook("book.xlsx").active["A1048576"].value == 7
 
 
+def test_interrupt_does_not_wait_for_queued_rows(plain_db, monkeypatch):
+    chunks, added = [], writer._Workbook.added
+
+    def interrupting(book, chunk):
+        chunks.append(added(book, chunk))
+        if len(chunks) == 2:
+            plain_db.interrupt()
+        return ()
+
+    monkeypatch.setattr(writer._Workbook, "added", interrupting)
+    with pytest.raises(pelton.InterruptException):
+        plain_db.sql("COPY (FROM range(1000000)) TO 'book.xlsx'")
+    assert len(chunks) < 10 and os.listdir() == []
+
+
 def test_too_many_columns(plain_db, monkeypatch):
     monkeypatch.setattr(writer, "MOST_COLUMNS", 2)
     with pytest.raises(pelton.DataError, match="2 columns, but there are 3"):
