@@ -16,6 +16,7 @@ from typing import Any, NoReturn
 import pelton
 from pelton.cli.formats import FORMATS
 from pelton.cli.messages import complain
+from pelton.planner.common.keywords import KEYWORDS
 from pelton.planner.urls import redacted
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
@@ -45,6 +46,7 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     add = parser.add_argument
+    add("database", nargs="?", help="the folder of a stored database")
     add("sql", nargs="?", type=_in_utf8, help="statements, with semicolons between them")
     in_turn: dict[str, Any] = {"action": "append", "dest": "scripts", "default": []}
     add("-c", "--command", **in_turn, type=_in_utf8, metavar="SQL", help="statements or a dot command")
@@ -60,6 +62,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--format", choices=FORMATS, default=FORMATS[0], help="how rows are printed (default: %(default)s)")
     add("--set", action="append", default=[], type=_pair, metavar="NAME=VALUE", help="a setting")
     add("--param", action="append", default=[], type=_pair, metavar="NAME=VALUE", help="the value of $NAME")
+    add("--read-only", "--readonly", action="store_true", help="write nothing to the database")
     add("--verbose", action="store_true", help="print the engine's decisions on standard error")
     add("--warm", action="store_true", help="compile the common kernels into the cache")
     add("--version", action="version", version=f"pelton {pelton.__version__}")
@@ -73,7 +76,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # So that a job which is stopped removes what it has staged.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        _run(_parser().parse_args(arguments))
+        _run(_parser().parse_intermixed_args(arguments))
         sys.stdout.flush()
     except BrokenPipeError:
         _forget_output()
@@ -106,8 +109,11 @@ def _run(given: argparse.Namespace) -> None:
     scripts = [
         script_at(str(each), given.encoding) if isinstance(each, Path) else each for each in given.scripts
     ]
-    scripts += [given.sql] if given.sql is not None else []
-    with pelton.connect(**dict(given.set)) as db, suppress(Leaving):
+    database, sql = given.database, given.sql
+    if database is not None and sql is None and not _is_database(database):
+        sql, database = _in_utf8(database), None
+    scripts += [sql] if sql is not None else []
+    with pelton.connect(database or "", given.read_only, dict(given.set)) as db, suppress(Leaving):
         shell = Shell(db, given.format, {name: _value(text) for name, text in given.param}, given.encoding)
         if given.warm:
             from pelton.cli.warming import warm
@@ -121,6 +127,16 @@ def _run(given: argparse.Namespace) -> None:
             scripts = [script_at("-", given.encoding)]
         for script in scripts:
             shell.run(script)
+
+
+def _is_database(argument: str) -> bool:
+    """Tell whether a lone argument is a path, and no statement or dot command.
+
+    >>> [_is_database(each) for each in ("data/shop", "../shop.db", "FROM t", "begin", ".tables")]
+    [True, True, False, False, False]
+    """
+    is_plain = re.fullmatch(r"(?!\.\w)[^\s;()'\"*]+", argument) and argument.lower() not in KEYWORDS
+    return bool(is_plain) or os.path.isdir(argument)
 
 
 def _value(text: str) -> object:

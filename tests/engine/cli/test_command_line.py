@@ -65,6 +65,15 @@ def test_json_is_one_array(rows):
     assert json.loads(printed) == [{"n": n, "s": "a\nb"} for n in range(rows)]
 
 
+def test_database_comes_first(tmp_path):
+    shop = tmp_path / "shop"
+    assert output(shop, "-c", "CREATE TABLE t AS SELECT 1 AS n") == ""
+    assert (
+        output(shop, "--format", "csv", "FROM t") == output("--format=csv", shop, stdin=b"FROM t") == "n\n1\n"
+    )
+    assert "read-only" in run(shop, "--read-only", "DROP TABLE t")[2]
+
+
 def test_commands_and_files_run_in_turn(tmp_path):
     (tmp_path / "inner.sql").write_text("INSERT INTO t VALUES (2);\n.mode jsonl\n")
     (tmp_path / "job.sql").write_text(f".read {tmp_path}/inner.sql\nSELECT t\n.n FROM t;\n.tables\n.schema t")

@@ -68,6 +68,21 @@ def tables(tmp_path_factory):
     return {name: in_a_file(table, folder, row_groups=6) for name, table in made.items()}
 
 
+def test_stored_table_is_read_by_the_workers(client, tables, tmp_path):
+    with pelton.connect(
+        tmp_path / "shop", executor=client, fusion="never", **AS_IF_LARGE | {"cluster_task_rows": 9000}
+    ) as db:
+        db.sql("CREATE TABLE sales AS FROM ?", [tables["sales"]])
+        db.sql("ALTER TABLE sales ADD PRIMARY KEY (id); DELETE FROM sales WHERE till = 1")
+        db.sql("INSERT OR REPLACE INTO sales (id, till) VALUES (0, 9), (1, 9)")
+        result = db.sql(
+            "SELECT till, count(*) FROM ? WHERE till > 0 GROUP BY 1 ORDER BY 1",
+            [tmp_path / "shop/main/sales"],
+        )
+        assert result.fetchall() == [(2, COUNT // 4), (3, COUNT // 4), (9, 2)]
+        assert "Scan" in result.explain().partition("workers")[2]
+
+
 @pytest.fixture
 def shop_db(db, tables):
     for name, path in tables.items():

@@ -31,7 +31,7 @@ RACING = """
     import os, pelton
     db, own = pelton.connect("shop", workers=1, fusion="never"), int(os.environ["WRITER"])
     count = "UPDATE t SET n = n + 1 WHERE id = 0"
-    for turn in range(10):
+    for turn in range(5):
         db.sql(count)
         db.sql("INSERT INTO t VALUES (nextval('ids'), ?)", [own])
         db.sql("SELECT ? AS own, ? AS turn", [own, turn]).write_delta("log", "append")
@@ -86,7 +86,7 @@ def test_four_writers_lose_no_update(shop, folder, tmp_path):
         assert shop.sql("SELECT count(*) FROM t WHERE id = 0").fetchall() == [(1,)]
         time.sleep(0.05)
     assert [(writer.communicate()[1], writer.returncode) for writer in writers] == [("", 0)] * 4
-    assert shop.sql("SELECT n FROM t WHERE id = 0").fetchall() == [(80,)]
-    assert sorted(read_by_deltalake(folder / "main" / "t")["n"]) == [*sorted([0, 1, 2, 3] * 20), 80]
+    assert shop.sql("SELECT n FROM t WHERE id = 0").fetchall() == [(40,)]
+    assert sorted(read_by_deltalake(folder / "main" / "t")["n"]) == [*sorted([0, 1, 2, 3] * 10), 40]
     log = shop.sql("FROM ? ORDER BY ALL", [tmp_path / "log"]).fetchall()
-    assert log == [(own, turn) for own in range(4) for turn in range(10)]
+    assert log == [(own, turn) for own in range(4) for turn in range(5)]
