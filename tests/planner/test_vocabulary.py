@@ -16,7 +16,7 @@ def test_generated_list_is_current(path, regenerate):
 
 def test_duckdb_confirms_the_functions_of_its_extensions():
     names = of_extensions(are_tables=True) | of_extensions(are_tables=False)
-    assert {"delta_list_files", "iceberg_snapshots", "read_xlsx", "st_area", "stem"} <= names
+    assert {"delta_scan", "iceberg_scan", "read_xlsx", "st_area", "stem"} <= names
     with duckdb.connect(config=OFFLINE) as rival:
         loaded = {
             name.lower() for (name,) in rival.sql("SELECT function_name FROM duckdb_functions()").fetchall()

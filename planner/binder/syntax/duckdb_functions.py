@@ -127,7 +127,7 @@ TABLE_FUNCTIONS = words(
     add_grammar_extension arrow_scan arrow_scan_dumb avro_metadata aws_system_table aws_system_table_families
     aws_system_tables check_peg_parser checkpoint cloudformation_create_stack cloudformation_delete_stack
     cloudformation_describe_stack cloudformation_describe_stacks cloudformation_list_stacks
-    create_external_resource dbgen deregister_external_resource destroy_external_resource
+    create_external_resource dbgen delta_scan deregister_external_resource destroy_external_resource
     disable_logging disable_profiling dsdgen duckdb_approx_database_count duckdb_available_metrics
     duckdb_columns duckdb_connection_count duckdb_constraints duckdb_coordinate_systems duckdb_databases
     duckdb_dependencies duckdb_dialects duckdb_encodings duckdb_eviction_queues duckdb_extension_repositories
@@ -149,7 +149,7 @@ TABLE_FUNCTIONS = words(
     gpu_execution histogram histogram_values hive_scan hnsw_index_scan iceberg_column_stats
     iceberg_expire_snapshots iceberg_files iceberg_history iceberg_load_table_response iceberg_manifests
     iceberg_metadata iceberg_partition_specs iceberg_partition_stats iceberg_partitions iceberg_refs
-    iceberg_rewrite_data_files iceberg_rollback_to_snapshot iceberg_scan_plan iceberg_scan_tasks
+    iceberg_rewrite_data_files iceberg_rollback_to_snapshot iceberg_scan iceberg_scan_plan iceberg_scan_tasks
     iceberg_schema_properties iceberg_schemas iceberg_snapshots iceberg_table_properties iceberg_to_ducklake
     iceberg_view_metadata icu_calendar_names json_each json_execute_serialized_sql json_tree
     load_aws_credentials mysql_clear_cache mysql_configure_pool mysql_execute mysql_query odbc_copy

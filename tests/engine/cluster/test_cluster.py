@@ -80,7 +80,7 @@ def test_stored_table_is_read_by_the_workers(client, tables, tmp_path):
             [tmp_path / "shop/main/sales"],
         )
         assert result.fetchall() == [(2, COUNT // 4), (3, COUNT // 4), (9, 2)]
-        assert "Scan" in result.explain().partition("workers")[2]
+        assert "Runs on every worker" in result.explain().partition("Stage 2")[0]
 
 
 @pytest.fixture
