@@ -14,8 +14,8 @@ from pelton.io.folders.matching import lossless
 from pelton.io.lakes.credentials import storage_options
 from pelton.io.lakes.delta_commits import Commit, check_writable
 from pelton.io.lakes.delta_definitions import APPLICATION, declared_types, definition_of
-from pelton.io.lakes.delta_log import LOG, DeltaLog, deltalake, is_own_file, latest_log, uri_of
-from pelton.io.lakes.delta_publishing import publish
+from pelton.io.lakes.delta_log import LOG, DeltaLog, deltalake, latest_log, uri_of
+from pelton.io.lakes.delta_publishing import check_vacant, publish
 from pelton.io.lakes.delta_types import Json, spelling_of
 from pelton.io.lakes.snapshot import DataFile, LakeField
 from pelton.io.output.options import DeltaOptions
@@ -108,9 +108,7 @@ def _existing(location: Location) -> DeltaLog | None:
         if any(name[:20].isdecimal() and "#" not in name for name in tree.entries(f"{path}/{LOG}")):
             return _with_files(latest_log(location))
         lakes.check_writing(tree, [folder for folder, _ in tree.ancestors(path)])
-        for file in tree.files(path):
-            if not is_own_file(file):  # A writer that was killed may have left those.
-                raise IOException(f'"{path}" is no Delta Lake table, and holds other files, such as "{file}"')
+        check_vacant(tree, path)
     return None
 
 

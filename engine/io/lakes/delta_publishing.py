@@ -8,11 +8,12 @@ import time
 from pelton.io.filesystem.locations import Location
 from pelton.io.filesystem.renames import sync
 from pelton.io.filesystem.stores import failing_as
+from pelton.io.filesystem.trees import Tree
 from pelton.io.lakes.delta_commits import Commit, commit
 from pelton.io.lakes.delta_definitions import APPLICATION, definition_name, encoded
-from pelton.io.lakes.delta_log import LOG, DeltaLog
+from pelton.io.lakes.delta_log import LOG, DeltaLog, is_own_file
 from pelton.io.lakes.delta_types import Json
-from pelton.planner.errors import NotSupportedError, TransactionException
+from pelton.planner.errors import IOException, NotSupportedError, TransactionException
 
 
 def publish(location: Location, log: DeltaLog | None, change: Commit, definition: Json | None) -> None:
@@ -41,6 +42,13 @@ def publish(location: Location, log: DeltaLog | None, change: Commit, definition
             first = log.version + 1 if log else 0
             commits = [f"{location.path}/{LOG}/{version:020}.json" for version in (first, first + 1)]
             _sync(location.path, list(filter(os.path.exists, commits)))
+
+
+def check_vacant(tree: Tree, folder: str) -> None:
+    """Refuse a new table where other files are, which VACUUM or DROP TABLE would then delete."""
+    for file in tree.files(folder):
+        if not is_own_file(file):  # A writer that was killed may have left those.
+            raise IOException(f'"{folder}" is no Delta Lake table, and holds other files, such as "{file}"')
 
 
 def _place(source: str, location: Location, name: str, placed: list[str]) -> None:

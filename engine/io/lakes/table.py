@@ -25,7 +25,7 @@ from pelton.io.parquet.table import ParquetTable
 from pelton.io.pruning import may_pass
 from pelton.io.table import FileSet
 from pelton.kernels.vectors.vector import Batch, Selection
-from pelton.planner.errors import IOException, NotImplementedException
+from pelton.planner.errors import InvalidDataError, IOException, NotImplementedException
 from pelton.planner.logical.expressions import And, Column, Expr
 from pelton.planner.logical.tables import ROW_ID, ColumnStatistics, Extent, Field
 from pelton.planner.types import BLOB, DOUBLE
@@ -186,6 +186,8 @@ class LakeTable(ParquetTable):
         return self._numbered.setdefault(own, [*own, _NUMBERING])
 
     def _first_number(self, scan: FileScan) -> int:
+        if sum(self._footers[scan.number].group_rows) != self._rows_of(scan.number):
+            raise InvalidDataError(f'The table\'s log miscounts the rows of "{self.files[scan.number].name}"')
         return self.first_ids[scan.number]
 
     def _edits(self, scan: FileScan) -> list[Edit]:

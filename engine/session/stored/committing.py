@@ -9,10 +9,10 @@ from pelton.io.filesystem.locations import Location
 from pelton.io.filesystem.renames import sync
 from pelton.io.filesystem.staging import Staging, staged
 from pelton.io.filesystem.stores import failing_as
+from pelton.io.filesystem.trees import LocalTree
 from pelton.io.lakes.delta_commits import Commit
 from pelton.io.lakes.delta_definitions import encoded
-from pelton.io.lakes.delta_log import LOG
-from pelton.io.lakes.delta_publishing import publish
+from pelton.io.lakes.delta_publishing import check_vacant, publish
 from pelton.io.lakes.delta_types import spelling_of
 from pelton.planner.errors import NotImplementedException, TransactionException
 from pelton.session.stored.definitions import definition
@@ -83,7 +83,8 @@ def persist(warehouse: Warehouse, transaction: Transaction, before: Entries, aft
     written = list(filter(warehouse.holds, transaction.written))
     change = table_change(written, before, after)
     check_undisturbed(transaction, written, change, after)
-    old_records, new_records = warehouse.records(before), warehouse.records(after)
+    old_records, new_records = warehouse.records(), warehouse.records(after)
+    warehouse.forget()
     with failing_as("write", warehouse.path), contextlib.ExitStack() as undo:
         # What a table needs, such as a sequence, must be there before the table is and until it has gone.
         is_removal = not change.new
@@ -92,7 +93,7 @@ def persist(warehouse: Warehouse, transaction: Transaction, before: Entries, aft
             undo.callback(_write_catalog, warehouse, old_records)
         for key in written:
             if key[1] == "schema" and key in before and key not in after:
-                _discard_schema(warehouse, warehouse.folder_of(before[key].name))
+                _discard_schema(warehouse, before[key].name, before)
         if change.new:
             _commit_table(warehouse, change.old, change.new, before, after)
         elif change.old:
@@ -114,7 +115,8 @@ def _commit_table(
         old.rebound()
     schema = warehouse.schema_of(new.name, after)
     described, folder = definition(new, schema, after), warehouse.folder_of(schema, new.name)
-    log = old.log if isinstance(old, StoredTable) else None
+    if (log := old.log if isinstance(old, StoredTable) else None) is None:
+        check_vacant(LocalTree(), folder)
     is_descended = bool(log and new.log and not new.is_rewritten)
     is_redefined = not (old and is_descended and described == definition(old, schema, before))
     paths = {file.path for file in new.snapshot.files}
@@ -147,13 +149,13 @@ def _folder_of(table: DefinedTable) -> str:
     return table.snapshot.location if isinstance(table, StoredTable) else table.location
 
 
-def _discard_schema(warehouse: Warehouse, folder: str) -> None:
-    """Remove a schema's folder in one step, unless it holds more than tables."""
-    if not os.path.isdir(folder):
-        return
-    names = os.listdir(folder)
-    tables = [name for name in names if os.path.isdir(os.path.join(folder, name, LOG))]
-    for path in [folder] if tables == names else (os.path.join(folder, name) for name in tables):
+def _discard_schema(warehouse: Warehouse, schema: str, entries: Entries) -> None:
+    """Remove a schema's folder in one step, unless it holds more than its tables."""
+    own = (entry.source for key, entry in entries.items() if key[0].startswith(f"{schema.lower()}."))
+    tables = {_folder_of(table) for table in own if isinstance(table, DefinedTable)}
+    folder = warehouse.folder_of(schema)
+    is_all = os.path.isdir(folder) and tables == {os.path.join(folder, name) for name in os.listdir(folder)}
+    for path in [folder] if is_all else tables:
         _discard(warehouse, path)
 
 

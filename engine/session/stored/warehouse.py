@@ -61,9 +61,15 @@ class Warehouse:
         names = [schema[len(self.name) + 1 :], *([table[len(schema) + 1 :]] if table else [])]
         return os.path.join(self.path, *map(folder_name, names))
 
-    def records(self, entries: Entries) -> list[Record]:
-        own = (entry for key, entry in sorted(entries.items(), key=lambda item: item[0]) if self.holds(key))
-        return list(filter(None, (record_of(entry, entries) for entry in own)))
+    def records(self, entries: Entries | None = None) -> list[Record]:
+        """Describe these entries as the catalog file would, or else those that it has."""
+        entries = self._objects if entries is None else entries
+        keys = sorted(filter(self.holds, entries.keys() - {key_of(f"{self.name}.{MAIN}", "schema")}))
+        return list(filter(None, (record_of(entries[key], entries) for key in keys)))
+
+    def forget(self) -> None:
+        """Have the next refresh look at everything, even if another writer has undone a change by then."""
+        self._catalog = None
 
     @contextlib.contextmanager
     def turn(self, session: Session) -> Iterator[None]:

@@ -217,6 +217,30 @@ def test_dropping_a_schema_leaves_what_is_no_table(shop, connect, folder):
     ]
 
 
+def test_other_files_never_become_a_tables(shop, folder):
+    (own := folder / "data" / "raw" / "sales.csv").parent.mkdir(parents=True)
+    own.write_text("n\n1\n")
+    with pytest.raises(pelton.IOException, match="holds other files"):
+        shop.sql("CREATE SCHEMA data; CREATE TABLE data.raw AS FROM ?", [own])
+    shop.sql("SET vacuum_retention_hours = 0; VACUUM; DROP SCHEMA data CASCADE")
+    assert list(own.parent.iterdir()) == [own]
+
+
+def test_schema_that_another_tool_has_made(shop, connect, folder):
+    for name in ("t", "u"):
+        write_deltalake(folder / "a+b" / name, pa.table({"n": [1]}))
+    write_deltalake(folder / "c" / "t", pa.table({"n": [1]}))
+    shop.sql('DROP SCHEMA "a+b" CASCADE; DROP TABLE c.t; CREATE TABLE c.u (n INT)')
+    assert [row[1:3] for row in connect().sql("SHOW ALL TABLES").fetchall()] == [("c", "u")]
+
+
+def test_what_another_has_undone_at_once_is_gone(shop, connect):
+    other = connect()
+    shop.sql("CREATE TABLE t (n INT)")
+    other.sql("DROP TABLE t")
+    assert shop.sql("SHOW TABLES").fetchall() == []
+
+
 def test_what_cannot_last_is_refused(shop, folder):
     with pytest.raises(pelton.NotSupportedError, match="password"):
         shop.sql("CREATE MACRO m() AS TABLE FROM 's3://key:hush@bucket/x.parquet'")

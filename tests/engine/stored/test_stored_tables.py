@@ -154,6 +154,14 @@ def test_taking_turns_with_other_tools(shop, folder):
     assert rows.fetchall() == [("x", "y")]
 
 
+def test_log_that_miscounts_rows_stops_a_change(shop, folder):
+    write_deltalake(folder / "main" / "t", pa.table({"n": [1, 2, 3]}))
+    (commit,) = folder.glob("main/t/_delta_log/*.json")
+    commit.write_text(commit.read_text().replace('numRecords\\":3', 'numRecords\\":2'))
+    with pytest.raises(pelton.DataError, match="miscounts"):
+        shop.sql("DELETE FROM t WHERE n = 3")
+
+
 def test_checkpoint_joins_small_files(shop, folder):
     shop.sql("CREATE TABLE t (n INT)")
     for number in range(5):
