@@ -139,6 +139,10 @@ class Arena:
         for reservation in list(self._given_away):
             reservation.is_reusable = False
 
+    def after_fork_in_child(self) -> None:
+        """Replace the lock, which a thread that the child lacks may have held."""
+        self._lock = threading.RLock()
+
     def close(self) -> None:
         """Free all but what the caller's results still hold."""
         self._is_closed = True

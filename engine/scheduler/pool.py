@@ -79,6 +79,7 @@ class Pool:
 
     def disown(self) -> None:
         self.is_inherited = True
+        self.arena.after_fork_in_child()
         for worker in self._processes:
             if isinstance(worker.runner, ProcessRunner):
                 worker.runner.abandon()

@@ -71,6 +71,9 @@ class Scheduler:
     def check_interrupt(self) -> None:
         if self._interruption:
             raise InterruptException(self._interruption)
+        self.check_process()
+
+    def check_process(self) -> None:
         if self.pool.is_inherited:
             raise OperationalError(
                 "A query can't be continued in a forked child of the process that started it"

@@ -196,6 +196,7 @@ class PlannedQuery:
                             break
                         has_delivered = True
                         yield coming.pop()
+                        self.scheduler.check_process()
                 break
             except RETRIED as error:
                 self._retries.recover(error, has_delivered=has_delivered)

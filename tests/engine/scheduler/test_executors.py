@@ -158,19 +158,31 @@ def test_from_a_child_of_the_users_own_pool(tmp_path, method):
 
 def test_forked_child_cannot_disturb_its_parents_stream(tmp_path):
     code = """
-        import os, warnings
+        import os, signal, threading, warnings
         import pelton
 
         warnings.simplefilter("ignore", DeprecationWarning)
-        reader = pelton.connect(workers=2, executor="processes").sql("FROM range(9000000)").to_arrow_reader()
+        db = pelton.connect(workers=2, executor="processes")
+        reader = db.sql("FROM range(9000000)").to_arrow_reader()
         rows = len(reader.read_next_batch())
+        steps = threading.Barrier(2)
+
+        def reserve_slowly():
+            with db._database._pool.arena._lock:
+                steps.wait(), steps.wait()
+
+        threading.Thread(target=reserve_slowly).start()
+        steps.wait()
         if os.fork() == 0:
+            signal.alarm(60)
             try:
-                reader.read_all()
+                reader.read_next_batch()
             except pelton.OperationalError as error:
                 print(error, flush=True)
+            db.close()
             os._exit(0)
-        os.wait()
+        steps.wait()
+        assert os.wait()[1] == 0
         print(rows + reader.read_all().num_rows)
     """
     refusal, rows = run_script(tmp_path, code).splitlines()

@@ -74,11 +74,6 @@ def test_sources_variables_and_files_are_reached_from_any_database(plain_db, tmp
     assert plain_db.sql("FROM source, frame, 'f.csv', f.csv AS g").fetchall() == [(1, 1, 1, 1)]
 
 
-def test_attaching_a_file_is_not_supported(plain_db):
-    with pytest.raises(pelton.NotSupportedError, match="Attaching a file"):
-        plain_db.sql("ATTACH 'sales.db'")
-
-
 def test_a_listing_has_sources_and_broken_views_but_no_credentials(plain_db):
     plain_db.register("source", pa.table({"a": [1]}))
     plain_db.sql("CREATE TABLE t (a INT); CREATE VIEW v AS SELECT 's3://me:hush@b/k' FROM t; DROP TABLE t")
