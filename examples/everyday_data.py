@@ -11,10 +11,16 @@ def _one_expression_of(*choices: str) -> str:
     return f"CASE n % {len(choices)} {branches} END"
 
 
-_FIRST = _one_of(3, "ada", "GRACE", "Dr. Alan", "mary-ann", "Omar", "li", "José", "Nia", "ms Ruth", "Tom", "Eve")
-_LAST = _one_of(5, "mcbride", "VAN DYKE", "Okafor", "smith", "O''Neil", "Chen", "de la Cruz", "Novak", "Patel")
+_FIRST = _one_of(
+    3, "ada", "GRACE", "Dr. Alan", "mary-ann", "Omar", "li", "José", "Nia", "ms Ruth", "Tom", "Eve"
+)
+_LAST = _one_of(
+    5, "mcbride", "VAN DYKE", "Okafor", "smith", "O''Neil", "Chen", "de la Cruz", "Novak", "Patel"
+)
 _LETTERS = "translate(n::VARCHAR, '0123456789', 'aeilnorstu')"
-_STREET = _one_of(11, "N. Main st", "Oak  Ave", "W 5th St.", "harbor blvd", "Müller Rd", "Elm dr Apt 4b", "S Park")
+_STREET = _one_of(
+    11, "N. Main st", "Oak  Ave", "W 5th St.", "harbor blvd", "Müller Rd", "Elm dr Apt 4b", "S Park"
+)
 _TOWN = _one_of(13, "springfield, IL", "Portland, OR", "SAN MATEO, CA", "Austin, TX")
 _DOMAIN = _one_of(17, "gmail.example", "Corp.Example", "mail.shop.example", "post.example", "localhost")
 _PATH = _one_of(19, "orders", "users/42/orders", "img/Logo.PNG", "search", "api/v2/items", "files/q3.pdf")
@@ -39,7 +45,8 @@ COLUMNS = {
     "line": f"'10.' || n // 65536 % 256 || '.' || n // 256 % 256 || '.' || n % 256 || ' - - [' "
     f"|| strftime({_MOMENT}, '%d/%b/%Y:%H:%M:%S') || ' +0000] \"' || {_one_of(41, 'GET', 'GET', 'POST')} "
     f"|| ' /' || {_PATH} || ' HTTP/1.1\" ' || {_one_of(43, '200', '200', '404', '500', '301')} "
-    f"|| ' ' || n % 70000 || ' level=' || {_one_of(47, 'info', 'warn', 'ERROR')} || ' took=' || n % 977 || 'ms'",
+    f"|| ' ' || n % 70000 || ' level=' || {_one_of(47, 'info', 'warn', 'ERROR')} "
+    "|| ' took=' || n % 977 || 'ms'",
     "price": _one_expression_of(
         f"'$' || format('{{:,}}', ({_CENTS}) // 100) || '.' || (n % 90 + 10)",
         f"'€' || ({_CENTS})::DECIMAL(18, 0) * 0.01",

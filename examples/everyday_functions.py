@@ -256,7 +256,8 @@ def file_extension(url: str) -> str | None:
 # Log lines
 
 REQUEST = re.compile(
-    r'(?P<ip>\S+) \S+ \S+ \[(?P<time>[^\]]+)\] "(?P<method>[A-Z]+) (?P<path>\S+)[^"]*" (?P<status>\d{3}) (\d+|-)'
+    r"(?P<ip>\S+) \S+ \S+ \[(?P<time>[^\]]+)\] "
+    r'"(?P<method>[A-Z]+) (?P<path>\S+)[^"]*" (?P<status>\d{3}) (\d+|-)'
 )
 LEVELS = ["DEBUG", "INFO", "WARN", "ERROR"]
 

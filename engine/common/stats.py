@@ -38,6 +38,7 @@ class Stats:
         "On a cluster, also one for each lost worker, whose tasks Dask ran again.",
     ] = 0
     remote_calls: Annotated[int, add, "Calls of remote functions, with their retries."] = 0
+    rows_left_to_python: Annotated[int, add, "Calls of compiled functions that Python made instead."] = 0
     kernels_compiled: Annotated[int, add, "Kernels that weren't in the cache."] = 0
     compile_seconds: Annotated[float, add, "Time spent compiling them."] = 0.0
     cpu_seconds: Annotated[float, add, "CPU time of all tasks."] = 0.0

@@ -67,7 +67,8 @@ class HostedTask:
             failure = None if task.control.stop else InternalException("A call into Python did not come back")
         except Exception as error:
             failure = as_pelton_error(error)
-        task.stats.record(cpu_seconds=time.thread_time() - started)
+        left, self.supervisor.rows_left_to_python = self.supervisor.rows_left_to_python, 0
+        task.stats.record(cpu_seconds=time.thread_time() - started, rows_left_to_python=left)
         return task.report(is_done=is_done, error=failure)
 
     def _run_slice(self) -> bool:

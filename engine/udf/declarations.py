@@ -34,7 +34,12 @@ class Declaration:
                 "`-> int` or `-> list[str]`, or pass return_type to create_function"
             )
         self.name, self._signature, self._options = name, signature, options
-        self._manner = Manner(options.compile is not False, options.on_error == "null", options.parallel)
+        self._manner = Manner(
+            options.compile is not False,
+            options.on_error == "null",
+            options.parallel,
+            must_compile=bool(options.compile),
+        )
 
     def check(self) -> None:
         """With compile=True, refuse a function that won't compile now, as far as its types are known."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from pelton.kernels.compiler import store
-from pelton.kernels.compiler.helpers import pending_helpers
+from pelton.kernels.compiler.helpers import outlined_helpers, pending_helpers
 from pelton.kernels.compiler.memory import AnyPointer
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -15,6 +15,12 @@ def helper(function: Function) -> Function:
     """Let kernels call `function`. It is specialised for its argument types, and inlined."""
     pending_helpers.append(function)
     return function
+
+
+def outlined(function: Function) -> Function:
+    """A helper that is called and not inlined, for a long one that a kernel may use in many places."""
+    outlined_helpers.add(function)
+    return helper(function)
 
 
 class Kernel:

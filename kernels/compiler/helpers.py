@@ -4,3 +4,4 @@ from collections.abc import Callable
 from typing import Any
 
 pending_helpers: list[Callable[..., Any]] = []
+outlined_helpers: set[Callable[..., Any]] = set()

@@ -5,12 +5,12 @@ number, or the name of a register, whose first letter is its kind. Registers may
 
 | Action | Subject | Does |
 |---|---|---|
-| call | a helper or an operator | Sets the targets from its results |
+| call | a helper or an operator | Sets the targets, if it has any, from its results |
 | c_math | a C function's name | Sets the target, to the very bits that the C library gives |
 | move | | Sets all the targets at once |
 | guard | | Gives up unless the operand is true |
 | poll | | Gives up if the word at the operand's address isn't zero |
-| recurse | a body's number | Calls it, and gives up unless it returns a value |
+| recurse | a body's number | Calls it, and gives up if it does |
 | jump | a block's number | |
 | branch | two blocks' numbers | Takes the first if the operand is true |
 | return | a status | Has operands only if that is RETURNED |
@@ -18,7 +18,7 @@ number, or the name of a register, whose first letter is its kind. Registers may
 
 from typing import Any, NamedTuple
 
-RETURNED, RETURNED_NONE, GAVE_UP = range(3)
+RETURNED, GAVE_UP = range(2)
 INTEGER, FLOAT, BOOLEAN = "i", "f", "b"
 
 Operand = str | int | float | bool

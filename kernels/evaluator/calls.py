@@ -1,10 +1,12 @@
 """The nodes of calls that no generated kernel makes, and the choice of a node for each expression."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import cast
 
 from pelton.kernels.declarations.scalar import body_of, key_of
 from pelton.kernels.declarations.vector import Evaluator, Invocation, RowError, forms_of, takes_vectors
+from pelton.kernels.evaluator.application import Application
 from pelton.kernels.expression.choices import ConstantChoice, branch_numbers
 from pelton.kernels.expression.days import OnDays, spelt_date
 from pelton.kernels.expression.nodes import (
@@ -15,7 +17,6 @@ from pelton.kernels.expression.nodes import (
     OnDictionary,
     Operation,
     Read,
-    flatten,
     sole_column,
 )
 from pelton.kernels.expression.step import failure, naming_columns
@@ -124,18 +125,24 @@ class NullTest(Computed):
         return Vector(BOOLEAN, batch.rows, flags)
 
 
-class PythonCall(Computed):
-    """Calls a user's function that isn't compiled."""
+class UserCall(Computed):
+    """Calls a user's function that can't be part of another kernel."""
 
     def __init__(self, call: Call, node: Callable[[Expr], Node]) -> None:
         self._arguments = [node(argument) for argument in call.arguments]
-        self._function = cast(ScalarFunction, call.function.definition)
-        self._unused: list[object] = []
+        function = cast(ScalarFunction, call.function.definition)
+        self._application = Application(function, partial(_in_python, function, []))
 
     def compute(self, batch: Batch) -> AnyVector:
-        from pelton.kernels.evaluator.python_calls import call_on_vectors
+        return self._application([argument.evaluate(batch) for argument in self._arguments], batch.rows)[0]
 
-        return call_on_vectors(self._function, flatten(self._arguments, batch), batch.rows, self._unused)
+
+def _in_python(
+    function: ScalarFunction, unused: list[object], columns: Sequence[AnyVector], rows: int
+) -> list[AnyVector]:
+    from pelton.kernels.evaluator.python_calls import call_on_vectors
+
+    return [call_on_vectors(function, [column.flat() for column in columns], rows, unused)]
 
 
 def is_native(expression: Expr) -> bool:
@@ -145,7 +152,9 @@ def is_native(expression: Expr) -> bool:
     if not isinstance(expression, Call):
         return not (isinstance(expression, Case) and expression.type.is_nested)
     definition = expression.function.definition
-    return definition.is_compiled if definition else body_of(expression.function).is_native
+    return (
+        cast(ScalarFunction, definition).is_fusible if definition else body_of(expression.function).is_native
+    )
 
 
 class NodeBuilder:
@@ -188,7 +197,7 @@ class NodeBuilder:
                 return Relabelling(self(arguments[0]), expression.type)
             case Call(function) if not is_native(expression):
                 if function.definition:
-                    return PythonCall(expression, self)
+                    return UserCall(expression, self)
                 return (
                     VectorCall(expression, self, self._projector)
                     if takes_vectors(expression)

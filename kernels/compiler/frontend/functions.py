@@ -18,6 +18,7 @@ from pelton.kernels.compiler.frontend.operations import Value
 from pelton.kernels.compiler.frontend.statements import RESULT, Statements, WidenedError
 from pelton.kernels.compiler.frontend.syntax import statements_of
 from pelton.kernels.compiler.frontend.variables import Types
+from pelton.kernels.compiler.helpers import outlined_helpers
 from pelton.kernels.compiler.lowering.registry import ADDRESS, HALF_WORD, call_external
 
 _EXCEPTION = callconv.excinfo_ptr_t.as_pointer()
@@ -49,7 +50,7 @@ def _attempt(
     library = context.codegen().create_library(symbol)
     shape = ir.FunctionType(HALF_WORD, [ADDRESS, _EXCEPTION, *map(context.get_value_type, parameters)])
     written = ir.Function(library.create_ir_module(symbol), shape, symbol)
-    written.attributes.add("alwaysinline")
+    written.attributes.add("noinline" if function in outlined_helpers else "alwaysinline")
     builder = ir.IRBuilder(written.append_basic_block())
     context.call_conv.init_call_helper(builder)
     body = Statements(context, builder, function, widened)

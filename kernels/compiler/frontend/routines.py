@@ -110,7 +110,7 @@ class _BodyWriter:
         signature = context.typing_context.resolve_function_type(callee, given, {})
         passed = [context.cast(builder, *each) for each in zip(values, given, signature.args, strict=True)]
         outcome, type = context.get_function(callee, signature)(builder, passed), signature.return_type
-        results = [(outcome, type)]
+        results = [(outcome, type)] if targets else []
         if len(targets) > 1:
             results = list(zip(cgutils.unpack_tuple(builder, outcome), type, strict=True))
         return [

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from pelton.kernels.compiler import primitives
 from pelton.kernels.compiler.memory import I64, U8, Bools
-from pelton.kernels.compiler.routine import GAVE_UP, RETURNED
+from pelton.kernels.compiler.routine import GAVE_UP
 from pelton.kernels.expression.generator.source import Source
 from pelton.kernels.udf.python import supervision
 from pelton.kernels.udf.python.definitions import Procedure
 from pelton.kernels.udf.python.reruns import RERUN_FAILED, Reruns
-from pelton.kernels.udf.translator.translation import Translation
+from pelton.kernels.udf.runtime.scratch import empty
 from pelton.kernels.vectors.buffers import HeapBuffer
 from pelton.planner.types import BIGINT, FLOAT, SqlType
 
@@ -21,50 +21,62 @@ def write_procedure(
     source: Source, reruns: Reruns, procedure: Procedure, arguments: Sequence[Argument]
 ) -> tuple[list[str], str]:
     """Write a call of a user's code. Returns the names of its outputs, and the test that they aren't NULL."""
-    status, outputs = source.name("status"), [source.name("output") for _ in procedure.outputs]
+    status, rerun = source.name("status"), reruns.add(procedure)
+    outputs: list[Argument] = [
+        (source.name("output"), source.name("valid") if slot.is_optional else None)
+        for slot in procedure.outputs
+    ]
     if translation := procedure.translation:
-        _write_routine(source, procedure, translation, arguments, status, outputs)
+        scratch = source.constant(int(rerun.scratch.address), BIGINT) if translation.uses_scratch else "0"
+        write_routine(source, procedure, scratch, arguments, status, outputs)
     with source.block(translation and f"if {source.use(primitives.unlikely)}({status} == {GAVE_UP})"):
-        rerun = reruns.add(procedure)
         callback, base = (source.constant(number, BIGINT) for number in (rerun.callback, int(rerun.memory)))
         for at, (slot, (name, valid)) in enumerate(zip(procedure.inputs, arguments, strict=True)):
             source.line(f"{source.pointer(slot.type)}({base} + {rerun.value_offset(at)})[0] = {name}")
             source.line(f"{source.use(Bools)}({base} + {rerun.valid_offset(at)})[0] = {valid or True}")
         source.line(f"{source.use(I64)}({base})[0] = {GAVE_UP}")
         source.line(f"{source.use(primitives.call_back)}({callback})")
-        source.line(f"{status} = {source.use(I64)}({base})[0]")
-        with source.block(f"if {status} == {GAVE_UP}"):
+        with source.block(f"if {source.use(I64)}({base})[0] == {GAVE_UP}"):
             source.line(f"return {RERUN_FAILED}")
-        for at, (slot, output) in enumerate(zip(procedure.outputs, outputs, strict=True)):
-            source.line(f"{output} = {source.pointer(slot.type)}({base} + {rerun.value_offset(at)})[0]")
-    return outputs, f"{status} == {RETURNED}"
+        for at, (slot, (name, valid)) in enumerate(zip(procedure.outputs, outputs, strict=True)):
+            source.line(f"{name} = {source.pointer(slot.type)}({base} + {rerun.value_offset(at)})[0]")
+            if valid:
+                source.line(f"{valid} = {source.use(Bools)}({base} + {rerun.valid_offset(at)})[0]")
+    return [name for name, _ in outputs], outputs[0][1] or "True"
 
 
-def _write_routine(
+def write_routine(
     source: Source,
     procedure: Procedure,
-    translation: Translation,
+    scratch: str,
     arguments: Sequence[Argument],
     status: str,
-    outputs: Sequence[str],
+    outputs: Sequence[Argument],
 ) -> None:
+    """Write a call of the compiled form. A nested argument is the address of its columns' records."""
+    translation = procedure.translation
+    assert translation
     routine, data = source.name("routine"), HeapBuffer.of(len(translation.data), translation.data)
     source.declare(*translation.imports, f"{routine} = {translation.source}", "")
     source.hold(data)
     passed = [
         source.constant(address, BIGINT) for address in (supervision.current.get().stop_address, int(data))
     ]
-    passed.append("0")
+    passed += [scratch, "0"]
+    if translation.uses_scratch:
+        source.line(f"{source.use(empty)}({scratch})")
     for slot, (name, valid) in zip(procedure.inputs, arguments, strict=True):
-        if slot.type.is_text:
+        if slot.type.is_nested:
+            passed += [name, "row"]
+        elif slot.type.is_text:
             passed += [f"{source.use(primitives.address)}({name}.data)", f"len({name})"]
         else:
             passed.append(f"float({name})" if slot.type is FLOAT else name)
         passed += [valid or "True"] * slot.is_optional
     results = [[source.name("result") for _ in range(1 + slot.type.is_text)] for slot in procedure.outputs]
-    targets = ", ".join([status, *(name for names in results for name in names)])
-    source.line(f"({targets},) = {routine}(({', '.join(passed)}))")
-    for slot, output, names in zip(procedure.outputs, outputs, results, strict=True):
+    targets = [name for names, (_, valid) in zip(results, outputs, strict=True) for name in (*names, valid)]
+    source.line(f"({', '.join([status, *filter(None, targets)])},) = {routine}(({', '.join(passed)}))")
+    for slot, (output, _), names in zip(procedure.outputs, outputs, results, strict=True):
         source.line(f"{output} = {_held(source, slot.type, names)}")
 
 

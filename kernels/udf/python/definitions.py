@@ -53,12 +53,13 @@ class Procedure:
         *,
         refusal: str,
         nulls_on_error: bool = False,
+        must_compile: bool = False,
         state_fields: int = 0,
     ) -> None:
         self.what, self.driver, self.nulls_on_error = what, driver, nulls_on_error
         self.whereabouts, self.subject = whereabouts, whereabouts.shipment
         self.inputs, self.outputs = slots
-        self._refusal, self.state_fields = refusal, state_fields
+        self._refusal, self.must_compile, self.state_fields = refusal, must_compile, state_fields
 
     @cached_property
     def _translated(self) -> Translation | str:
@@ -126,6 +127,7 @@ class Manner:
     nulls_on_error: bool = False
     parallel: bool | None = None
     arrays: Callable[[Any], Any] | None = None
+    must_compile: bool = False
 
     @property
     def refusal(self) -> str:
@@ -171,6 +173,7 @@ class ScalarFunction(Procedure, _Located):
             (slots[0], [slots[1]]),
             refusal="it is remote" if remote else manner.refusal,
             nulls_on_error=manner.nulls_on_error,
+            must_compile=manner.must_compile,
         )
         self.concurrency = remote.concurrency if remote else 1
 
@@ -183,7 +186,20 @@ class ScalarFunction(Procedure, _Located):
 
     @property
     def is_compiled(self) -> bool:
-        return self.translation is not None
+        return self.translation is not None and not self.translation.is_partial
+
+    @property
+    def is_fusible(self) -> bool:
+        """Whether other kernels may call it. They rerun rows singly, which is slow where many may give up."""
+        translation = self.translation
+        if (
+            translation is None
+            or translation.needs_application
+            or translation.has_loop
+            or self.nulls_on_error
+        ):
+            return False
+        return not any(slot.type.is_nested for slot in (*self.inputs, *self.outputs))
 
     @property
     def nanoseconds(self) -> float:

@@ -7,11 +7,13 @@ Each call in a kernel has memory of its own, at an address among the kernel's co
 """
 
 import ctypes
+from functools import cached_property
 
-from pelton.kernels.compiler.routine import RETURNED, RETURNED_NONE
+from pelton.kernels.compiler.routine import RETURNED
 from pelton.kernels.udf.python import supervision
 from pelton.kernels.udf.python.definitions import Procedure
 from pelton.kernels.udf.python.results import raw_result
+from pelton.kernels.udf.runtime.scratch import ScratchMemory
 from pelton.kernels.vectors.buffers import HeapBuffer
 from pelton.kernels.vectors.raw import decode, encode, nearest_python_value
 from pelton.planner.errors import FunctionError, FunctionResultError
@@ -55,6 +57,10 @@ class Rerun:
         self.callback = int(ctypes.cast(self._function, ctypes.c_void_p).value or 0)
         self._status = ctypes.c_int64.from_address(self.memory)
 
+    @cached_property
+    def scratch(self) -> ScratchMemory:
+        return ScratchMemory()
+
     @staticmethod
     def value_offset(slot: int) -> int:
         return _STATUS_BYTES + _SLOT_BYTES * slot
@@ -64,13 +70,17 @@ class Rerun:
 
     def _called_back(self) -> None:
         try:
+            if translation := self._procedure.translation:
+                supervision.current.get().rows_left_to_python += 1
+                if translation.uses_scratch:
+                    self.scratch.replenish()
             raws = run_in_python(
                 self._procedure, [self._input(at) for at in range(len(self._procedure.inputs))]
             )
             for at, (raw, slot) in enumerate(zip(raws, self._procedure.outputs, strict=True)):
-                content = encode(raw, slot.type, self.texts)
+                content = encode(raw, slot.type, self.texts).ljust(_VALUE_BYTES) + bytes([raw is not None])
                 ctypes.memmove(self.memory + self.value_offset(at), content, len(content))
-            self._status.value = RETURNED_NONE if None in raws else RETURNED
+            self._status.value = RETURNED
         except BaseException as error:  # ctypes would print it and go on.
             self.failures.append(error)
 

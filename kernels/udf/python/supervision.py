@@ -23,6 +23,7 @@ class Supervisor:
 
     def __init__(self, stop_address: int, *, is_on_callers_thread: bool) -> None:
         self.stop_address, self.is_on_callers_thread = stop_address, is_on_callers_thread
+        self.rows_left_to_python = 0
         self._thread = 0
         self._lock = threading.Lock()
 

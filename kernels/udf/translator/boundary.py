@@ -3,6 +3,7 @@
 import datetime as dt
 import math
 import operator
+from types import NoneType
 
 import numpy as np
 
@@ -29,6 +30,7 @@ _CLASSES: dict[SqlType, type] = {
     types.DATE: dt.date,
     types.TIMESTAMP: dt.datetime,
 }
+_BLANKS: dict[str, Operand] = {r.INTEGER: 0, r.FLOAT: 0.0, r.BOOLEAN: False}
 _KINDS = {bool: r.BOOLEAN, float: r.FLOAT, str: 2 * r.INTEGER, bytes: 2 * r.INTEGER}
 
 
@@ -46,6 +48,13 @@ def incoming(builder: Builder, type: SqlType, registers: list[str]) -> Value:
 
 
 def outgoing(builder: Builder, slot: Slot, value: Abstract) -> list[Operand]:
+    """A result's registers, and then its validity if it is optional."""
+    if value.type is NoneType and slot.allows_none:
+        return [*(_BLANKS[kind] for kind in kinds_of(slot.type)), False]
+    return _converted(builder, slot, value) + [True] * slot.is_optional
+
+
+def _converted(builder: Builder, slot: Slot, value: Abstract) -> list[Operand]:
     """Convert a result to its SQL type. Only plain conversions compile: Python decides on any other."""
     type, kind, value = slot.type, _CLASSES[slot.type], plain(value)
     if slot.casting and value.type is float:

@@ -9,8 +9,8 @@ from pelton.kernels.compiler import routine as r
 from pelton.kernels.compiler.primitives import wrapping_add
 from pelton.kernels.compiler.routine import Instruction, Operand
 
-# Every body's first parameters: the addresses of the stop flag and of the data, and how deep it has recursed.
-STOP, DATA, DEPTH = "istop", "idata", "idepth"
+# Every body's first parameters: three addresses, and how deep it has recursed.
+STOP, DATA, SCRATCH, DEPTH = "istop", "idata", "iscratch", "idepth"
 _KINDS = {int: r.INTEGER, float: r.FLOAT, bool: r.BOOLEAN}
 
 
@@ -40,6 +40,8 @@ class Builder:
         self.data = data
         self.blocks: list[list[Instruction]] = [[]]
         self.block = 0
+        # Writes what follows an exception in the current block. It is set where one might be caught.
+        self.catch: Callable[[type[Exception]], None] | None = None
         self._numbers = itertools.count()
 
     def register(self, kind: str) -> str:
@@ -64,6 +66,12 @@ class Builder:
         return self.results("call", operator, kind, operands)[0]
 
     def call_all(self, helper: Callable[..., Any], *operands: Operand) -> list[str]:
+        """Call a helper, with the scratch memory if its first parameter is named so.
+
+        The call is dropped if no result is needed. So one that changes anything returns None, or is guarded.
+        """
+        if helper.__code__.co_varnames[:1] == ("scratch",):
+            operands = (SCRATCH, *operands)
         return self.results("call", helper, _result_kinds(helper), operands)
 
     def call(self, helper: Callable[..., Any], *operands: Operand) -> str:
@@ -84,6 +92,17 @@ class Builder:
     def guard(self, condition: Operand) -> None:
         self.add("guard", operands=[condition])
 
+    def require(self, condition: Operand, error: type[Exception]) -> None:
+        """Guard on a condition without which Python is sure to raise `error`, so that it can be caught."""
+        if self.catch is None:
+            self.guard(condition)
+            return
+        onward, failing = self.new_block(), self.new_block()
+        self.add("branch", (onward, failing), operands=[condition])
+        self.block = failing
+        self.catch(error)
+        self.block = onward
+
     def address(self, offset: Operand) -> str:
         return self.call(wrapping_add, DATA, offset)
 
@@ -103,7 +122,7 @@ class Builder:
                 needed.add(operand)
                 pending += sources.get(operand, ())
         blocks = [[kept for each in block if (kept := _trimmed(each, needed))] for block in self.blocks]
-        return r.Body((STOP, DATA, DEPTH, *parameters), results, blocks)
+        return r.Body((STOP, DATA, SCRATCH, DEPTH, *parameters), results, blocks)
 
 
 def _trimmed(instruction: Instruction, needed: set[Operand]) -> Instruction | None:
@@ -117,4 +136,4 @@ def _trimmed(instruction: Instruction, needed: set[Operand]) -> Instruction | No
 @cache
 def _result_kinds(helper: Callable[..., Any]) -> str:
     returned = helper.__annotations__["return"]
-    return "".join(_KINDS[type] for type in get_args(returned) or [returned])
+    return "".join(_KINDS[type] for type in get_args(returned) or [returned] if type)

@@ -66,6 +66,8 @@ _FIXED: dict[str, list[tuple[str, Any]]] = {
     "UNARY_INVERT": [("apply", (operator.invert, 1))],
     "BINARY_SUBSCR": [("apply", (operator.getitem, 2))],
     "BINARY_SLICE": [("build", (slice, 2)), ("apply", (operator.getitem, 2))],
+    "FORMAT_SIMPLE": [("apply", (format, 1))],
+    "FORMAT_WITH_SPEC": [("apply", (format, 2))],
     "LIST_EXTEND": [("extend", None)],
     "SET_UPDATE": [("extend", None)],
     "DICT_MERGE": [("extend", None)],
@@ -98,6 +100,7 @@ _PAIRS = {
     "STORE_FAST_LOAD_FAST": ("store", "load"),
     "STORE_FAST_STORE_FAST": ("store", "store"),
 }
+_CONVERSIONS = {1: str, 2: repr, 3: ascii}
 _BUILT = {"BUILD_TUPLE": tuple, "BUILD_LIST": list, "BUILD_SET": set, "BUILD_SLICE": slice}
 _DESCRIPTIONS = {
     "STORE_GLOBAL": "assigning to a global",
@@ -109,7 +112,6 @@ _DESCRIPTIONS = {
     "LOAD_BUILD_CLASS": "defining a class",
     "GET_YIELD_FROM_ITER": "yield from",
     **dict.fromkeys(("LIST_APPEND", "SET_ADD", "MAP_ADD", "LOAD_FAST_AND_CLEAR"), "a comprehension"),
-    **dict.fromkeys(("FORMAT_VALUE", "FORMAT_SIMPLE", "FORMAT_WITH_SPEC", "CONVERT_VALUE"), "an f-string"),
     **dict.fromkeys(("BEFORE_WITH", "LOAD_SPECIAL"), "a with statement"),
 }
 JUMPS = ("jump", "jump_if_true", "jump_if_false", "iterate")
@@ -246,6 +248,15 @@ def _special(name: str, number: int, instruction: dis.Instruction, code: CodeTyp
             return [*[_NULL] * (sys.version_info < (3, 14) and not number & 1), ("call_spreading", None)]
         case "MAKE_FUNCTION":
             return [("function", None), *(("equip", flag) for flag in (8, 4, 2, 1) if number & flag)]
+        case "FORMAT_VALUE":
+            converting = [("apply", (_CONVERSIONS[number & 3], 1))] if number & 3 else []
+            if number & 4:
+                return [("swap", 2), *converting, ("swap", 2), ("apply", (format, 2))]
+            return [*converting, ("apply", (format, 1))]
+        case "CONVERT_VALUE":
+            return [("apply", (_CONVERSIONS[number], 1))]
+        case "BUILD_STRING":
+            return [("build", (tuple, number)), ("constant", ""), ("swap", 2), ("apply", (str.join, 2))]
         case "BUILD_MAP":
             return [("build", (tuple, 2 * number)), ("dictionary", None)]
         case "BUILD_CONST_KEY_MAP":

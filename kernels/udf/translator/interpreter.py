@@ -286,7 +286,7 @@ class Interpreter:
             self._push(rules.outcome(self._builder, target, arguments, keywords))
         elif function.type is not types.FunctionType:
             self._push(calling.unwrapped(target, arguments, keywords))
-        elif not keywords and self._is_running(target) and target.__globals__ is not vars(prelude):
+        elif not keywords and self._is_running(target) and not rules.is_stand_in(target.__globals__):
             self._push(self._recurse(self._builder, target, arguments))
         else:
             self._invoke(calling.closure_of(target), arguments, keywords)
@@ -339,9 +339,9 @@ class Interpreter:
 
     def _jump(self, target: int) -> None:
         frame = self._frame
-        # The prelude's generators yield in each round, to a loop that polls for them.
+        # The stand-ins' generators yield in each round, to a loop that polls for them.
         is_exempt = (
-            frame.namespace.value is vars(prelude) and frame.program.code.co_flags & inspect.CO_GENERATOR
+            rules.is_stand_in(frame.namespace.value) and frame.program.code.co_flags & inspect.CO_GENERATOR
         )
         if target < frame.position and not is_exempt:
             self._builder.add("poll", operands=[STOP])

@@ -7,7 +7,7 @@ from typing import Any
 from pelton.kernels.compiler import routine as r
 from pelton.kernels.compiler.primitives import wrapping_add
 from pelton.kernels.udf.translator import boundary, drivers
-from pelton.kernels.udf.translator.builder import DATA, DEPTH, STOP, Builder, Data
+from pelton.kernels.udf.translator.builder import DATA, DEPTH, SCRATCH, STOP, Builder, Data
 from pelton.kernels.udf.translator.bytecode import NEWEST_KNOWN_PYTHON
 from pelton.kernels.udf.translator.drivers import Slot
 from pelton.kernels.udf.translator.interpreter import Interpreter
@@ -47,7 +47,7 @@ def translate(driver: Any, subject: object, inputs: Sequence[Slot], outputs: Seq
         raise
     except Exception as error:  # Looking at a user's objects can fail in any way, and Python may yet run it.
         raise RefusedError(f"reading it raised {error!r}") from error
-    return Translation.of(r.Routine(*translator.bodies), bytes(translator.data.content))
+    return Translation.of(r.Routine(*translator.bodies), bytes(translator.data.content), is_partial=False)
 
 
 class _Translator:
@@ -58,16 +58,12 @@ class _Translator:
 
     def entry(self, driver: Any, subject: object, inputs: Sequence[Slot], outputs: Sequence[Slot]) -> None:
         builder = Builder(self.data)
-        results = "".join(boundary.kinds_of(slot.type) for slot in outputs)
+        results = "".join(boundary.kinds_of(slot.type) + r.BOOLEAN * slot.is_optional for slot in outputs)
         held = [[builder.register(kind) for kind in boundary.kinds_of(slot.type)] for slot in inputs]
         flags = [[builder.register(r.BOOLEAN)] * slot.is_optional for slot in inputs]
 
         def finish(returned: Abstract) -> None:
-            values = items_of(returned) or []
-            if [(value.type, True) for value in values] == [(type(None), s.allows_none) for s in outputs[:1]]:
-                builder.add("return", r.RETURNED_NONE)
-                return
-            pairs = zip(outputs, values, strict=True)
+            pairs = zip(outputs, items_of(returned) or [], strict=True)
             operands = [each for slot, value in pairs for each in boundary.outgoing(builder, slot, value)]
             builder.add("return", r.RETURNED, operands=operands)
 
@@ -101,6 +97,7 @@ class _Translator:
         operands = [
             STOP,
             DATA,
+            SCRATCH,
             builder.call(wrapping_add, DEPTH, 1),
             *(o for value in values for o in value.operands),
         ]

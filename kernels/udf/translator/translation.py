@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from pelton.kernels.compiler import routine as r
+from pelton.kernels.udf.translator.builder import SCRATCH
 
 _NANOSECONDS = {"call": 0.4, "c_math": 10.0}
 
@@ -11,7 +12,8 @@ class Translation(NamedTuple):
     """A translation: `source` spells the Routine, given the `imports`. `data` has its tables and texts.
 
     After the routine's own parameters come each input's registers, and if it is optional its validity.
-    `nanoseconds` is a guess at one call, which `has_loop` makes worthless.
+    `nanoseconds` is a guess at one call, which `has_loop` makes worthless. One that `is_partial` has steps
+    that only Python can take.
     """
 
     imports: tuple[str, ...]
@@ -19,9 +21,16 @@ class Translation(NamedTuple):
     data: bytes
     nanoseconds: float
     has_loop: bool
+    uses_scratch: bool
+    is_partial: bool
+
+    @property
+    def needs_application(self) -> bool:
+        """Whether it should have a kernel to itself, which keeps its texts and reruns its rows together."""
+        return self.uses_scratch or self.is_partial
 
     @staticmethod
-    def of(routine: r.Routine, data: bytes) -> "Translation":
+    def of(routine: r.Routine, data: bytes, *, is_partial: bool) -> "Translation":
         imports = {f"from {r.__name__} import Body, Routine"}
         lines = ["Routine("]
         for parameters, results, blocks in routine.bodies:
@@ -33,10 +42,15 @@ class Translation(NamedTuple):
                     "        ],",
                 ]
             lines.append("    ]),")
-        actions = [each.action for body in routine.bodies for block in body.blocks for each in block]
-        nanoseconds = sum(_NANOSECONDS.get(action, 0) for action in actions)
+        instructions = [each for body in routine.bodies for block in body.blocks for each in block]
         return Translation(
-            tuple(sorted(imports)), "\n".join([*lines, ")"]), data, nanoseconds, "poll" in actions
+            tuple(sorted(imports)),
+            "\n".join([*lines, ")"]),
+            data,
+            nanoseconds=sum(_NANOSECONDS.get(each.action, 0) for each in instructions),
+            has_loop=any(each.action == "poll" for each in instructions),
+            uses_scratch=any(each.action == "call" and SCRATCH in each.operands for each in instructions),
+            is_partial=is_partial,
         )
 
 
@@ -44,7 +58,7 @@ def _spelled(instruction: r.Instruction, imports: set[str]) -> str:
     action, subject, targets, operands = instruction
     name = repr(subject)
     if action == "call":
-        name = f"{subject.__module__.rpartition('.')[2]}_{subject.__name__}".lstrip("_")
+        name = f"{'_'.join(subject.__module__.split('.')[-2:])}_{subject.__name__}".lstrip("_")
         imports.add(f"from {subject.__module__} import {subject.__name__} as {name}")
     values = [f"float.fromhex({o.hex()!r})" if isinstance(o, float) else repr(o) for o in operands]
     return f"({action!r}, {name}, {list(targets)}, [{', '.join(values)}])"

@@ -13,8 +13,12 @@ class UnsupportedError(Exception):
     """Names something that a routine can't do."""
 
 
+class NeedsConstantError(UnsupportedError):
+    """Names something that compiles only if it is a constant."""
+
+
 class RaisesError(Exception):
-    """Python would raise here, whatever the row."""
+    """Python would raise here, whatever the row. With a class for its argument, that can be caught."""
 
 
 class RefusedError(Exception):

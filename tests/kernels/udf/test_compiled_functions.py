@@ -18,7 +18,6 @@ from hypothesis import strategies as st
 from python_samples import SAMPLES
 
 import pelton
-from pelton.kernels.udf.python import reruns
 
 LARGEST = 2**63 - 1
 EXTREME_FLOATS = [1e-320, 2.0**53, 2.0**63, 1e308, math.inf, -math.inf, math.nan]
@@ -55,16 +54,6 @@ def threads():
         yield connection
 
 
-@pytest.fixture
-def rows_rerun(monkeypatch):
-    """Giving up on every row would be right too, so the tests also count how often that happens."""
-    rows, run = [], reruns.run_in_python
-    monkeypatch.setattr(
-        reruns, "run_in_python", lambda *arguments: (rows.append(arguments[1]), run(*arguments))[1]
-    )
-    return rows
-
-
 def parameters_of(function):
     annotations = [parameter.annotation for parameter in inspect.signature(function).parameters.values()]
     return [(next(iter(typing.get_args(each)), each), bool(typing.get_args(each))) for each in annotations]
@@ -89,16 +78,17 @@ def assert_as_python(db, function, rows):
     db.register("t", pa.table(arrays, [f"c{at}" for at in range(len(arrays))]))
     db.function(function, name="f", compile=True, on_error="null")
     with warnings.catch_warnings(action="ignore"):
-        got = db.sql(f"SELECT f({', '.join(f'c{at}' for at in range(len(arrays)))}) FROM t").fetchall()
+        result = db.sql(f"SELECT f({', '.join(f'c{at}' for at in range(len(arrays)))}) FROM t")
+        got = result.fetchall()
         wanted = [in_python(function, row) for row in rows]
     spelled = lambda value: repr(int(value) if isinstance(value, bool) else value)  # noqa: E731
     wrong = [(row, g, w) for row, (g,), w in zip(rows, got, wanted, strict=True) if spelled(g) != spelled(w)]
     assert not wrong
-    return wanted
+    return wanted, result.stats.rows_left_to_python
 
 
 @pytest.mark.parametrize("function", SAMPLES, ids=lambda function: function.__name__)
-def test_sample_agrees_with_python_to_the_bit(threads, rows_rerun, function):
+def test_sample_agrees_with_python_to_the_bit(threads, function):
     kinds, draw = parameters_of(function), random.Random(1)
     choices = [range(function.choices)] if hasattr(function, "choices") else []
     rest = kinds[len(choices) :]
@@ -106,10 +96,10 @@ def test_sample_agrees_with_python_to_the_bit(threads, rows_rerun, function):
     assert_as_python(threads, function, list(rows))
 
     for choice in itertools.product(*choices):
-        rows_rerun.clear()
         rows = [(*choice, *(ORDINARY[kind](draw) for kind, _ in rest)) for _ in range(1500)]
-        answered = sum(value is not None for value in assert_as_python(threads, function, rows))
-        assert len(rows) - len(rows_rerun) > answered / 4, choice
+        wanted, rerun = assert_as_python(threads, function, rows)
+        # Giving up on every row would be right too.
+        assert len(rows) - rerun > sum(value is not None for value in wanted) / 4, choice
 
 
 def _expression(children):
@@ -253,10 +243,6 @@ def draws(n: int) -> int:
     return random.randint(n, n)
 
 
-def builds_text(n: int) -> int:
-    return len(f"{n}")
-
-
 def hashes(n: int) -> int:
     return n & 0xFFFF_FFFF_FFFF_FFFF
 
@@ -276,7 +262,6 @@ def adds_numpy_booleans(n: int) -> int:
         (prints, "calling print, in line"),
         (appends, "append"),
         (draws, "calling random.Random.randint, in line"),
-        (builds_text, "an f-string"),
         (hashes, "an integer of more than 64 bits"),
         (adds_numpy_booleans, "numpy.bool + numpy.bool"),
         (matches, "calling re.fullmatch, in line"),

@@ -9,15 +9,17 @@ import math
 import operator
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
-from pelton.kernels.compiler.routine import BOOLEAN, Operand
+from pelton.kernels.compiler.routine import BOOLEAN, FLOAT, INTEGER, Operand, kind_of
 from pelton.kernels.udf.translator.builder import Builder
 from pelton.kernels.udf.translator.bytecode import SYMBOLS
 from pelton.kernels.udf.translator.values import (
     Abstract,
     Delegation,
+    Items,
     Known,
+    NeedsConstantError,
     RaisesError,
     UnsupportedError,
     Value,
@@ -26,12 +28,14 @@ from pelton.kernels.udf.wording import class_name, with_article
 
 Outcome = Abstract | Delegation | None
 Emit = TypeVar("Emit", bound=Callable[..., Outcome])
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 # A pattern is a type, a tuple of types, or ANY. A last `...` takes any further arguments, and keywords.
 ANY = object
 INTEGERS = (int, bool)
 NUMBERS = (int, bool, float)
 
+_CLASSES = {INTEGER: int, FLOAT: float, BOOLEAN: bool}
 _IMMUTABLE = {*NUMBERS, str, bytes, type(None), range, dt.date, dt.datetime, dt.timedelta}
 # Worked out now, these could take minutes for a branch that no row reaches.
 _SLOW_ON_LARGE = (operator.pow, operator.lshift, math.factorial)
@@ -63,6 +67,58 @@ def rule(functions: Any, *patterns: Any, pure: bool = True) -> Callable[[Emit], 
     return declare
 
 
+def stand_in(functions: Any, *patterns: Any, pure: bool = True) -> Callable[[Function], Function]:
+    """Declare Python that is translated in place of a function, or of each in a list. It may branch and loop.
+
+    What it raises must be what Python would, since a user may catch it. If in doubt, it calls `give_up`.
+    """
+
+    def declare(code: Function) -> Function:
+        for function in functions if isinstance(functions, list) else [functions]:
+            rule(function, *patterns, pure=pure)(
+                lambda _, /, *given, **named: delegated(code, *given, **named)
+            )
+        return code
+
+    return declare
+
+
+def intrinsic(helper: Function) -> Function:
+    """Let stand-ins call a helper. A text is passed as its address and its size, and results are numbers."""
+
+    @rule(helper, ..., pure=False)
+    def emit(builder: Builder, *arguments: Abstract) -> Outcome:
+        operands = [held for each in arguments for held in lifted(builder, each).operands[:2]]
+        results: list[Abstract] = [
+            Value(_CLASSES[kind_of(r)], r) for r in builder.call_all(helper, *operands)
+        ]
+        return Items(tuple, results) if results[1:] else next(iter(results), Known(None))
+
+    return helper
+
+
+def give_up() -> NoReturn:
+    """Called by a stand-in, to leave the row to Python."""
+    raise NotImplementedError
+
+
+@rule(give_up, pure=False)
+def _give_up(builder: Builder) -> Outcome:
+    raise RaisesError
+
+
+def constant(value: Abstract, what: str) -> Any:
+    """The object that `value` must be known to be, such as a pattern or a format."""
+    if not isinstance(value, Known):
+        raise NeedsConstantError(f"{what} that isn't constant")
+    return value.value
+
+
+def is_stand_in(namespace: Mapping[str, Any]) -> bool:
+    """Whether these are the globals of Pelton's own stand-ins for built-ins."""
+    return bool(namespace.get("__package__", "") == __package__)
+
+
 def _telling(emit: Callable[..., Outcome], function: object) -> Callable[..., Outcome]:
     return lambda builder, /, *arguments, **keywords: emit(builder, function, *arguments, **keywords)
 
@@ -88,8 +144,8 @@ def outcome(
         try:
             named = dict(zip(keywords, values[len(arguments) :], strict=True))
             return Known(function(*values[: len(arguments)], **named))
-        except Exception:
-            raise RaisesError from None
+        except Exception as error:
+            raise RaisesError(type(error)) from None
     for patterns, emit in _RULES[function]:
         if _matches(patterns, arguments, bool(keywords)) and (found := emit(builder, *arguments, **keywords)):
             return found

@@ -1,0 +1,1 @@
+"""What translated functions call while they run: helpers on addresses and numbers, and their memory."""
