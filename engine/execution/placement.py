@@ -8,7 +8,7 @@ from typing import cast
 
 from pelton.execution.protocols import Step
 from pelton.execution.reader import Reader
-from pelton.kernels.udf.python.definitions import UserDefinition
+from pelton.kernels.udf.python.classes import UserDefinition
 from pelton.kernels.udf.python.shipping import Shipment
 from pelton.planner.physical import pipelines as p
 from pelton.scheduler.runners import Runner

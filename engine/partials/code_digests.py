@@ -14,7 +14,7 @@ from functools import partial
 from types import CodeType, FunctionType, MethodType, ModuleType
 
 from pelton.kernels.udf.origins import code_within, is_installed
-from pelton.kernels.udf.python.definitions import UserDefinition
+from pelton.kernels.udf.python.classes import UserDefinition
 from pelton.kernels.udf.translator.drivers import StateClass
 from pelton.planner.partials.cut import digest
 

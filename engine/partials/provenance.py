@@ -11,7 +11,7 @@ from pelton.kernels.compiler.store import CompileTally
 from pelton.kernels.functions import clock
 from pelton.kernels.functions.scalar.times.zones.conversion import session_rules
 from pelton.kernels.library import library
-from pelton.kernels.udf.python.definitions import UserDefinition
+from pelton.kernels.udf.python.classes import UserDefinition
 from pelton.partials.code_digests import code_digest
 from pelton.partials.fingerprints import Fingerprints, unique
 from pelton.partials.header import BranchRead, Part, TableRead, Zone, input_file

@@ -20,7 +20,8 @@ from pelton.execution.query import QueryExecutor
 from pelton.kernels.arrow.arrays import from_arrow
 from pelton.kernels.arrow.types import arrow_type
 from pelton.kernels.compiler.store import CompileTally
-from pelton.kernels.udf.python.definitions import ScalarFunction, UserDefinition
+from pelton.kernels.udf.python.classes import UserDefinition
+from pelton.kernels.udf.python.definitions import ScalarFunction
 from pelton.memory.table_store import StoredBatch
 from pelton.operators.delivery import batches_of
 from pelton.operators.table import implement

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from pelton.kernels.udf.python.definitions import AggregateFunction, UserDefinition
+from pelton.kernels.udf.python.classes import AggregateFunction
 from pelton.kernels.udf.python.reruns import run_in_python
 from pelton.kernels.udf.python.results import raw_result
 from pelton.kernels.udf.python.supervision import function_error
@@ -53,7 +53,7 @@ class AggregateDeclaration(Declaration):
         )
         self._initial()
 
-    def _define(self, argument_types: Sequence[SqlType]) -> UserDefinition:
+    def _define(self, argument_types: Sequence[SqlType]) -> AggregateFunction:
         slots = self._signature.slots(argument_types)
         return AggregateFunction(self.name, self._states, self._fields, self._initial(), slots, self._manner)
 

@@ -9,7 +9,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from pelton.kernels.udf.python.definitions import Manner, ScalarFunction, UserDefinition
+from pelton.kernels.udf.python.classes import UserDefinition
+from pelton.kernels.udf.python.definitions import Manner, ScalarFunction
 from pelton.planner import types
 from pelton.planner.errors import InvalidInputException, NotImplementedException
 from pelton.planner.logical.catalog import Signature, UserFunction, Wildcard

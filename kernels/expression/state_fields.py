@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from pelton.kernels.compiler.memory import POINTERS, Fields, lay_out
 from pelton.kernels.functions.aggregate.declare import SecondArgument, state_of
-from pelton.kernels.udf.python.definitions import AggregateFunction
+from pelton.kernels.udf.python.classes import AggregateFunction
 from pelton.planner import types
 from pelton.planner.logical.expressions import AggregateCall
 from pelton.planner.types import SqlType

@@ -14,7 +14,7 @@ from pelton.kernels.expression.generator.source import Source
 from pelton.kernels.expression.state_fields import fields_of
 from pelton.kernels.functions.aggregate.declare import is_growing, state_of
 from pelton.kernels.functions.aggregate.growing import Room, warm
-from pelton.kernels.udf.python.definitions import AggregateFunction
+from pelton.kernels.udf.python.classes import AggregateFunction
 from pelton.kernels.vectors.buffers import PADDING
 from pelton.planner.logical.expressions import AggregateCall
 from pelton.planner.types import BOOLEAN, DOUBLE

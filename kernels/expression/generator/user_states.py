@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from pelton.kernels.expression.generator.procedures import write_procedure
 from pelton.kernels.expression.generator.scalars import ScalarWriter, Value
-from pelton.kernels.udf.python.definitions import SEEN_FIELD, AggregateFunction
+from pelton.kernels.udf.python.classes import SEEN_FIELD, AggregateFunction
 
 
 def write_update(

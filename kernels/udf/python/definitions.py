@@ -1,4 +1,4 @@
-"""Users' functions and aggregates as one run of a query has them. They travel to workers inside its plan.
+"""Users' functions as one run of a query has them. They travel to workers inside its plan.
 
 Each run has new ones, which read the function and all that it uses afresh. So nothing is ever stale, and
 since a kernel is named by its source, an unchanged function compiles only once.
@@ -8,19 +8,16 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from pelton.kernels.compiler.memory import POINTERS, Fields, lay_out
 from pelton.kernels.udf.python.whereabouts import Whereabouts
 from pelton.kernels.udf.translator import drivers
-from pelton.kernels.udf.translator.drivers import Driver, Slot, StateClass
+from pelton.kernels.udf.translator.drivers import Driver, Slot
 from pelton.kernels.udf.translator.translation import Translation
 from pelton.planner.common.frozen import frozen
 from pelton.planner.errors import FunctionError
 from pelton.planner.logical.values import printable
-from pelton.planner.types import BOOLEAN, Raw
 
 Argument = TypeVar("Argument")
 
-SEEN_FIELD = "seen"
 ROWS_PER_REMOTE_CALL = 2048
 _PYTHON_NANOSECONDS, _REMOTE_NANOSECONDS, _LOOP_ROUNDS = 1e3, 1e7, 30
 
@@ -136,7 +133,7 @@ class Manner:
         return "" if self.may_compile else "compile=False"
 
 
-class _Located:
+class Located:
     """The properties by which the planner asks where a definition runs."""
 
     name: str
@@ -154,7 +151,7 @@ class _Located:
         self.whereabouts.meet(other.name, other.whereabouts)
 
 
-class ScalarFunction(Procedure, _Located):
+class ScalarFunction(Procedure, Located):
     def __init__(
         self,
         name: str,
@@ -209,73 +206,9 @@ class ScalarFunction(Procedure, _Located):
     def description(self) -> str:
         if self.is_remote:
             return f"remote, on threads of the calling process, {self.concurrency} calls at a time"
-        return _described(self.refusal, self.whereabouts)
+        return described(self.refusal, self.whereabouts)
 
 
-class AggregateFunction(_Located):
-    """A user's aggregate. `initial` has the raw values that its fields start with."""
-
-    is_remote = False
-
-    def __init__(
-        self,
-        name: str,
-        states: StateClass,
-        fields: Sequence[Slot],
-        initial: Sequence[Raw],
-        slots: tuple[Sequence[Slot], Slot],
-        manner: Manner,
-    ) -> None:
-        self.name, self.initial = name, initial
-        self.whereabouts = Whereabouts(states, any(slot.type.is_nested for slot in slots[0]), manner.parallel)
-        self.subject = self.whereabouts.shipment
-        refusal = "it has a Decimal field" if states.decimals else manner.refusal
-        self.update, self.merge, self.finalize = self.procedures = [
-            Procedure(
-                f'{driver.__name__}() of the aggregate "{printable(name)}"',
-                driver,
-                self.whereabouts,
-                own,
-                refusal=refusal,
-                state_fields=len(fields) * (1 + (driver is drivers.merge)),
-            )
-            for driver, own in (
-                (drivers.update, ([*fields, *slots[0]], fields)),
-                (drivers.merge, ([*fields, *fields], fields)),
-                (drivers.finalize, (fields, [slots[1]])),
-            )
-        ]
-        # No field of the user's can have a name with a space.
-        names = [name + " as text" * (name in states.decimals) for name in states.names]
-        self.stored = [*zip(names, (slot.type for slot in fields), strict=True), ("has rows", BOOLEAN)]
-        # The user's own names for the fields stay out of generated code.
-        self.field_names = [f"field{number}" for number in range(len(fields))]
-        storages = [POINTERS[slot.type.storage] for slot in fields]
-        self.layout: tuple[Fields, int] = lay_out(
-            dict(zip(self.field_names, storages, strict=True)) | {SEEN_FIELD: bool}
-        )
-
-    @property
-    def is_compiled(self) -> bool:
-        return all(procedure.translation for procedure in self.procedures)
-
-    @property
-    def nanoseconds(self) -> float:
-        return self.update.nanoseconds
-
-    @property
-    def is_unbounded(self) -> bool:
-        return self.update.is_unbounded
-
-    @property
-    def description(self) -> str:
-        reasons = [f"for {p.driver.__name__}(), {p.refusal}" for p in self.procedures if p.refusal]
-        return _described("; ".join(reasons), self.whereabouts)
-
-
-UserDefinition = ScalarFunction | AggregateFunction
-
-
-def _described(refusal: str, whereabouts: Whereabouts) -> str:
+def described(refusal: str, whereabouts: Whereabouts) -> str:
     how = "plain Python" + f", since {refusal}" * (refusal != whereabouts.state) if refusal else "compiled"
     return f"{how}; {printable(whereabouts.description)}"
