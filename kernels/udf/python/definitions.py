@@ -74,7 +74,11 @@ class Procedure:
     def _outcome(self) -> Translation | str:
         """The translation, or why there is none. State rules one out, since it is read as a constant."""
         translated = self._translated
-        return translated if isinstance(translated, str) else self.whereabouts.state or translated
+        if isinstance(translated, str):
+            return translated
+        if translated.missed and (self.whereabouts.state or self.whereabouts.has_copied_state):
+            return f"it can't be compiled: {translated.missed}"
+        return self.whereabouts.state or translated
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_translated": self._outcome}
@@ -183,7 +187,7 @@ class ScalarFunction(Procedure, Located):
 
     @property
     def is_compiled(self) -> bool:
-        return self.translation is not None and not self.translation.is_partial
+        return self.translation is not None and not self.translation.missed
 
     @property
     def is_fusible(self) -> bool:
@@ -206,6 +210,9 @@ class ScalarFunction(Procedure, Located):
     def description(self) -> str:
         if self.is_remote:
             return f"remote, on threads of the calling process, {self.concurrency} calls at a time"
+        if self.translation and self.translation.missed:
+            rest = f"compiled, but for rows that come to {self.translation.missed}"
+            return f"{rest}; {printable(self.whereabouts.description)}"
         return described(self.refusal, self.whereabouts)
 
 

@@ -71,6 +71,11 @@ class Whereabouts:
         self._has_had_rows |= is_preliminary
 
     @property
+    def has_copied_state(self) -> bool:
+        """Whether it may have state all the same, of which the user lets each worker have a copy."""
+        return bool(self._parallel and self._verdict.state)
+
+    @property
     def draws(self) -> bool:
         """Whether equal calls differ although there is no state, as those that make random ids do."""
         return self._is_checked and self._verdict.draws

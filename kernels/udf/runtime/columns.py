@@ -5,7 +5,9 @@ The records of a type lie in a row: its own, and then those of each of its `part
 
 from collections.abc import Iterator, Sequence
 
-from pelton.kernels.compiler.memory import Record
+from pelton.kernels.compiler.declare import helper
+from pelton.kernels.compiler.memory import F32, F64, I8, I16, I32, I64, U8, U16, U32, Bools, Record, Texts
+from pelton.kernels.compiler.primitives import address
 from pelton.kernels.vectors.buffers import HeapBuffer
 from pelton.kernels.vectors.from_bytes import as_nested
 from pelton.kernels.vectors.nested import ListVector, StructVector
@@ -20,6 +22,46 @@ class Part(Record):
     valid: int
     data: int
     ends: int
+
+
+@helper
+def is_present(part: int, row: int) -> bool:
+    return Part(part).valid == 0 or Bools(Part(part).valid)[row]
+
+
+@helper
+def range_in(part: int, row: int) -> tuple[int, int]:
+    """Where a list's elements start in the next column, and how many there are."""
+    start = U32(Part(part).data)[row]
+    return start, U32(Part(part).ends)[row] - start
+
+
+@helper
+def integer_in(part: int, row: int, width: int, is_signed: bool) -> int:
+    data = Part(part).data
+    if width == 1:
+        return I8(data)[row] if is_signed else U8(data)[row]
+    if width == 2:
+        return I16(data)[row] if is_signed else U16(data)[row]
+    if width == 4:
+        return I32(data)[row] if is_signed else U32(data)[row]
+    return I64(data)[row]
+
+
+@helper
+def float_in(part: int, row: int, width: int) -> float:
+    return float(F32(Part(part).data)[row]) if width == 4 else F64(Part(part).data)[row]
+
+
+@helper
+def truth_in(part: int, row: int) -> bool:
+    return Bools(Part(part).data)[row]
+
+
+@helper
+def text_in(part: int, row: int) -> tuple[int, int]:
+    text = Texts(Part(part).data)[row]
+    return address(text.data), len(text)
 
 
 def parts(type: SqlType) -> Sequence[SqlType]:

@@ -1,13 +1,15 @@
 """Collects a routine's instructions, and the texts and tables that they read."""
 
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cache
 from typing import Any, get_args
 
 from pelton.kernels.compiler import routine as r
 from pelton.kernels.compiler.primitives import wrapping_add
 from pelton.kernels.compiler.routine import Instruction, Operand
+from pelton.kernels.udf.translator.survey import Survey
 
 # Every body's first parameters: three addresses, and how deep it has recursed.
 STOP, DATA, SCRATCH, DEPTH = "istop", "idata", "iscratch", "idepth"
@@ -36,8 +38,11 @@ class Data:
 
 
 class Builder:
-    def __init__(self, data: Data) -> None:
-        self.data = data
+    """Writes one body. `site` names the operation that is being translated, the same in every pass."""
+
+    def __init__(self, data: Data, survey: Survey) -> None:
+        self.data, self.survey = data, survey
+        self.site: Hashable = None
         self.blocks: list[list[Instruction]] = [[]]
         self.block = 0
         # Writes what follows an exception in the current block. It is set where one might be caught.
@@ -108,7 +113,8 @@ class Builder:
 
     def body(self, parameters: Sequence[str], results: str) -> r.Body:
         """The body, without instructions whose results nothing needs, so that rules may compute eagerly."""
-        instructions = [instruction for block in self.blocks for instruction in block]
+        fruitful = _pruned(self.blocks)
+        instructions = [instruction for block in fruitful for instruction in block]
         sources: dict[Operand, list[Operand]] = {}
         pending: list[Operand] = []
         for action, _, targets, operands in instructions:
@@ -121,8 +127,33 @@ class Builder:
             if (operand := pending.pop()) not in needed:
                 needed.add(operand)
                 pending += sources.get(operand, ())
-        blocks = [[kept for each in block if (kept := _trimmed(each, needed))] for block in self.blocks]
+        blocks = [[kept for each in block if (kept := _trimmed(each, needed))] for block in fruitful]
         return r.Body((STOP, DATA, SCRATCH, DEPTH, *parameters), results, blocks)
+
+
+def _successors(block: Sequence[Instruction]) -> Sequence[int]:
+    action, subject, *_ = block[-1]
+    return [subject] if action == "jump" else subject if action == "branch" else ()
+
+
+def _pruned(blocks: Sequence[list[Instruction]]) -> list[list[Instruction]]:
+    """Replace all the blocks that can only give up by one that does so at once."""
+    predecessors = defaultdict(list)
+    for number, block in enumerate(blocks):
+        for successor in _successors(block):
+            predecessors[successor].append(number)
+    pending = [number for number, block in enumerate(blocks) if block[-1][:2] == ("return", r.RETURNED)]
+    kept: set[int] = set()
+    while pending:
+        if (number := pending.pop()) not in kept:
+            kept.add(number)
+            pending += predecessors[number]
+    numbers = defaultdict(lambda: len(kept), {old: new for new, old in enumerate(sorted(kept))})
+    pruned = []
+    for *body, last in (blocks[number] for number in sorted(kept)):
+        onward = tuple(numbers[successor] for successor in _successors([last]))
+        pruned.append([*body, last._replace(subject=onward if onward[1:] else onward[0]) if onward else last])
+    return [*pruned, [Instruction("return", r.GAVE_UP)]]
 
 
 def _trimmed(instruction: Instruction, needed: set[Operand]) -> Instruction | None:

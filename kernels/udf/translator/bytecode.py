@@ -1,16 +1,14 @@
-"""CPython's bytecode as a few operations that are the same in every version.
-
-Exception handlers are left out: whatever would raise gives up, and Python then runs the handler.
-"""
+"""CPython's bytecode as a few operations that are the same in every version."""
 
 import dis
+import inspect
 import opcode
 import operator
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from types import CodeType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 NEWEST_KNOWN_PYTHON = (3, 14)
 
@@ -38,6 +36,15 @@ COMPARISONS = {
     ">": operator.gt,
     ">=": operator.ge,
 }
+# Each operator that may change its left operand, and what it does to one that can't change.
+IN_PLACE: dict[Any, Any] = {
+    getattr(operator, f"i{function.__name__.rstrip('_')}"): function
+    for function in _OPERATORS.values()
+    if function is not operator.getitem
+}
+_OPERATORS |= {
+    f"{symbol}=": own for symbol, plain in _OPERATORS.items() for own in IN_PLACE if IN_PLACE[own] is plain
+}
 SYMBOLS: dict[object, str] = {
     **{function: symbol for symbol, function in (_OPERATORS | COMPARISONS).items()},
     operator.neg: "-",
@@ -47,6 +54,7 @@ SYMBOLS: dict[object, str] = {
     operator.is_: "is",
 }
 _NOT, _POP, _NULL, _NONE = ("apply", (operator.not_, 1)), ("pop", None), ("null", None), ("constant", None)
+_ASSIGN_ITEM = [("swap", 2), ("swap", 3), ("apply", (operator.setitem, 3)), _POP]
 _FIXED: dict[str, list[tuple[str, Any]]] = {
     **{name: [] for name in ("NOP", "RESUME", "EXTENDED_ARG", "PRECALL", "COPY_FREE_VARS", "NOT_TAKEN")},
     "POP_TOP": [_POP],
@@ -55,7 +63,10 @@ _FIXED: dict[str, list[tuple[str, Any]]] = {
     "RETURN_VALUE": [("return", None)],
     "RETURN_GENERATOR": [_NONE],
     "YIELD_VALUE": [("yield", None), _NONE],
-    "RAISE_VARARGS": [("raise", None)],
+    "PUSH_EXC_INFO": [_NONE, ("swap", 2)],
+    "POP_EXCEPT": [_POP],
+    "CHECK_EXC_MATCH": [("copy", 2), ("swap", 2), ("apply", (isinstance, 2))],
+    "LOAD_ASSERTION_ERROR": [("constant", AssertionError)],
     "RERAISE": [("raise", None)],
     "GET_ITER": [("apply", (iter, 1))],
     "TO_BOOL": [("apply", (bool, 1))],
@@ -68,9 +79,9 @@ _FIXED: dict[str, list[tuple[str, Any]]] = {
     "BINARY_SLICE": [("build", (slice, 2)), ("apply", (operator.getitem, 2))],
     "FORMAT_SIMPLE": [("apply", (format, 1))],
     "FORMAT_WITH_SPEC": [("apply", (format, 2))],
-    "LIST_EXTEND": [("extend", None)],
-    "SET_UPDATE": [("extend", None)],
-    "DICT_MERGE": [("extend", None)],
+    "STORE_SUBSCR": _ASSIGN_ITEM,
+    "STORE_SLICE": [("build", (slice, 2)), *_ASSIGN_ITEM],
+    "DELETE_SUBSCR": [("apply", (operator.delitem, 2)), _POP],
     "LIST_TO_TUPLE": [("apply", (tuple, 1))],
     "INTRINSIC_LIST_TO_TUPLE": [("apply", (tuple, 1))],
 }
@@ -81,7 +92,9 @@ _NAMED = {
     "LOAD_FAST_CHECK": "load",
     "LOAD_FAST_BORROW": "load",
     "LOAD_CLOSURE": "load",
+    "LOAD_FAST_AND_CLEAR": "set_aside",
     "STORE_FAST": "store",
+    "DELETE_FAST": "delete",
     "MAKE_CELL": "make_cell",
     "LOAD_DEREF": "load_cell",
     "STORE_DEREF": "store_cell",
@@ -93,6 +106,7 @@ _NAMED = {
     "SET_FUNCTION_ATTRIBUTE": "equip",
     "JUMP_FORWARD": "jump",
     "JUMP_BACKWARD": "jump",
+    "JUMP_BACKWARD_NO_INTERRUPT": "jump",
 }
 _PAIRS = {
     "LOAD_FAST_LOAD_FAST": ("load", "load"),
@@ -100,25 +114,37 @@ _PAIRS = {
     "STORE_FAST_LOAD_FAST": ("store", "load"),
     "STORE_FAST_STORE_FAST": ("store", "store"),
 }
+# What each instruction calls on a container that is being built, and with how many arguments.
+_FILLING = {
+    "LIST_APPEND": ("append", 1),
+    "LIST_EXTEND": ("extend", 1),
+    "SET_ADD": ("add", 1),
+    "MAP_ADD": ("__setitem__", 2),
+    **dict.fromkeys(("SET_UPDATE", "DICT_UPDATE"), ("update", 1)),
+}
 _CONVERSIONS = {1: str, 2: repr, 3: ascii}
 _BUILT = {"BUILD_TUPLE": tuple, "BUILD_LIST": list, "BUILD_SET": set, "BUILD_SLICE": slice}
 _DESCRIPTIONS = {
     "STORE_GLOBAL": "assigning to a global",
-    **dict.fromkeys(("STORE_SUBSCR", "STORE_SLICE"), "assigning to an item"),
-    **dict.fromkeys(("DELETE_SUBSCR", "DELETE_ATTR", "DELETE_GLOBAL", "DELETE_DEREF"), "a del statement"),
-    **dict.fromkeys(("DICT_MERGE", "DICT_UPDATE"), "unpacking with **"),
+    **dict.fromkeys(("DELETE_ATTR", "DELETE_GLOBAL", "DELETE_DEREF"), "a del statement"),
     **dict.fromkeys(("MATCH_CLASS", "MATCH_MAPPING", "MATCH_SEQUENCE"), "a case that matches a structure"),
-    "UNPACK_EX": "assigning to a starred name",
     "LOAD_BUILD_CLASS": "defining a class",
     "GET_YIELD_FROM_ITER": "yield from",
-    **dict.fromkeys(("LIST_APPEND", "SET_ADD", "MAP_ADD", "LOAD_FAST_AND_CLEAR"), "a comprehension"),
     **dict.fromkeys(("BEFORE_WITH", "LOAD_SPECIAL"), "a with statement"),
 }
-JUMPS = ("jump", "jump_if_true", "jump_if_false", "iterate")
+JUMPS = ("jump", "jump_if_true", "jump_if_false", "iterate", "delegate")
 _ENDS = ("jump", "return", "raise")
-_READS = ("load", "make_cell", "load_cell", "store_cell")
+_READS = ("load", "set_aside", "delete", "make_cell", "load_cell", "store_cell")
 # An exhausted FOR_ITER pops its iterator, and skips this many instructions at its target.
-SKIPPED_AFTER_LOOP = {(3, 11): 0, (3, 12): 1}.get(sys.version_info[:2], 2)
+_SKIPPED_AFTER_LOOP = {(3, 11): 0, (3, 12): 1}.get(sys.version_info[:2], 2)
+
+
+class Handler(NamedTuple):
+    """Where an exception goes. The stack is cut to `depth`, and gets `padding` before the exception."""
+
+    target: int
+    depth: int
+    padding: int
 
 
 class Operation(NamedTuple):
@@ -127,41 +153,58 @@ class Operation(NamedTuple):
     name: str
     argument: Any
     line: int
+    handler: Handler | None
 
 
 class Program:
     """A code object's operations.
 
-    `merges` are the positions that several paths reach. From each position, the variables in `live` may
-    yet be read, and one that is not `fruitful` can only end in a raise.
+    `merges` are the positions that several paths reach, and `loops` those where one starts again.
+    One that is not `fruitful` can only end in a raise.
     """
 
     def __init__(self, code: CodeType) -> None:
-        self.code, self.operations = code, _operations(code)
+        self.code, self.operations = code, laid_out(code, operations_for)
+        self.is_generator = bool(code.co_flags & inspect.CO_GENERATOR)
         names = [operation.name for operation in self.operations]
         self.assigned = {op.argument for op in self.operations if op.name in ("store", "make_cell")}
         self.has_many_exits = names.count("return") > 1
         successors = [
-            [at + 1] * (name not in _ENDS and at + 1 < len(names)) + [argument] * (name in JUMPS)
-            for at, (name, argument, _) in enumerate(self.operations)
+            [at + 1] * (op.name not in _ENDS and at + 1 < len(names)) + [op.argument] * (op.name in JUMPS)
+            for at, op in enumerate(self.operations)
         ]
         arrivals = [0, *(target for targets in successors for target in targets)]
         self.merges = {op.argument for op in self.operations if op.name in JUMPS}
         self.merges -= {target for target in self.merges if arrivals.count(target) < 2}
-        self.live: list[frozenset[str]] = [frozenset()] * (len(names) + 1)
+        jumps = ((at, op.argument) for at, op in enumerate(self.operations) if op.name in JUMPS)
+        self.loops = {target for at, target in jumps if target <= at}
+        self.merges |= self.loops
+        self._live: list[frozenset[str]] = [frozenset()] * (len(names) + 1)
         self.fruitful = [name in ("return", "yield") for name in names]
         while self._propagate(successors):
             pass
 
+    def live_after(self, position: int) -> frozenset[str]:
+        """The variables that may yet be read, if the operation before `position` is done or under way."""
+        name, _, _, handler = self.operations[position - 1]
+        # A frame that waits on a generator may yet take the loop's exit.
+        live = self._live[position - (name == "iterate")]
+        return live | self._live[handler.target] if handler else live
+
+    def catches(self, position: int) -> bool:
+        """Whether the function might go on after an exception in the operation before `position`."""
+        handler = self.operations[position - 1].handler
+        return handler is not None and self.fruitful[handler.target]
+
     def _propagate(self, successors: Sequence[Sequence[int]]) -> bool:
-        before = self.live[:], self.fruitful[:]
-        for at, (name, argument, _) in reversed(list(enumerate(self.operations))):
-            live = frozenset[str]().union(*(self.live[target] for target in successors[at]))
-            self.live[at] = (
-                live | {argument} if name in _READS else live - {argument} if name == "store" else live
-            )
-            self.fruitful[at] |= any(self.fruitful[target] for target in successors[at])
-        return before != (self.live, self.fruitful)
+        before = self._live[:], self.fruitful[:]
+        for at, (name, argument, _, handler) in reversed(list(enumerate(self.operations))):
+            live = frozenset[str]().union(*(self._live[target] for target in successors[at]))
+            live = live | {argument} if name in _READS else live - {argument} if name == "store" else live
+            onward = [*successors[at], handler.target] if handler else successors[at]
+            self._live[at] = live | self._live[handler.target] if handler else live
+            self.fruitful[at] |= any(self.fruitful[target] for target in onward)
+        return before != (self._live, self.fruitful)
 
 
 def program_of(code: CodeType) -> Program:
@@ -174,23 +217,30 @@ def _program(code: CodeType, identity: int) -> Program:
     return Program(code)
 
 
-def _operations(code: CodeType) -> list[Operation]:
+def laid_out(
+    code: CodeType, steps: Callable[[dis.Instruction, CodeType], Iterable[tuple[str, Any]]]
+) -> list[Operation]:
+    """The `steps` of each instruction in turn, with positions in place of offsets."""
     instructions = list(dis.get_instructions(code))
     numbers = {instruction.offset: number for number, instruction in enumerate(instructions)}
     operations: list[Operation] = []
+    covered = cast(Any, dis.Bytecode(code)).exception_entries
     starts, line = [], code.co_firstlineno
     for instruction in instructions:
         starts.append(len(operations))
         line = (instruction.positions and instruction.positions.lineno) or line
-        operations += [
-            Operation(name, argument, line) for name, argument in operations_for(instruction, code)
-        ]
-    return [
-        op._replace(argument=starts[numbers[op.argument] + SKIPPED_AFTER_LOOP * (op.name == "iterate")])
-        if op.name in JUMPS
-        else op
-        for op in operations
-    ]
+        entry = next((each for each in covered if each.start <= instruction.offset < each.end), None)
+        handler = entry and Handler(entry.target, entry.depth, entry.lasti)
+        operations += [Operation(*each, line, handler) for each in steps(instruction, code)]
+    for at, op in enumerate(operations):
+        if op.name in JUMPS:
+            op = op._replace(
+                argument=starts[numbers[op.argument] + _SKIPPED_AFTER_LOOP * (op.name == "iterate")]
+            )
+        if op.handler:
+            op = op._replace(handler=op.handler._replace(target=starts[numbers[op.handler.target]]))
+        operations[at] = op
+    return operations
 
 
 def operations_for(instruction: dis.Instruction, code: CodeType) -> Iterator[tuple[str, Any]]:
@@ -204,6 +254,9 @@ def operations_for(instruction: dis.Instruction, code: CodeType) -> Iterator[tup
         yield from zip(_PAIRS[name], value, strict=True)
     elif name in _BUILT:
         yield "build", (_BUILT[name], number)
+    elif name in _FILLING:
+        yield "fill", (*_FILLING[name], number)
+        yield _POP
     elif name.startswith("POP_JUMP"):
         if name.endswith("NONE"):
             yield from (_NONE, ("apply", (operator.is_, 2)))
@@ -216,8 +269,14 @@ def _special(name: str, number: int, instruction: dis.Instruction, code: CodeTyp
     value = instruction.argval
     match name:
         case "BINARY_OP":
-            # No value that the routine computes with can be changed in place.
-            return [("apply", (_OPERATORS[instruction.argrepr.removesuffix("=")], 2))]
+            return [("apply", (_OPERATORS[instruction.argrepr], 2))]
+        case "RAISE_VARARGS":
+            return [*([_POP] if number == 2 else [] if number else [_NONE]), ("raise", None)]
+        case "UNPACK_EX":
+            before, after = number & 255, number >> 8
+            return [("unpack_around", (before, after)), ("unpack", before + 1 + after)]
+        case "DICT_MERGE":
+            return [("merge_keywords", None)]
         case "COMPARE_OP":
             return [("apply", (COMPARISONS[value], 2))]
         case "IS_OP":
@@ -258,9 +317,9 @@ def _special(name: str, number: int, instruction: dis.Instruction, code: CodeTyp
         case "BUILD_STRING":
             return [("build", (tuple, number)), ("constant", ""), ("swap", 2), ("apply", (str.join, 2))]
         case "BUILD_MAP":
-            return [("build", (tuple, 2 * number)), ("dictionary", None)]
+            return [("dictionary", number)]
         case "BUILD_CONST_KEY_MAP":
-            return [("build", (tuple, number + 1)), ("dictionary", number)]
+            return [("keyed_dictionary", number)]
     return [
         (
             "unsupported",

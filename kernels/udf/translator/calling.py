@@ -4,19 +4,23 @@ import builtins
 import enum
 import functools
 import inspect
+import operator
 import types
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pelton.kernels.compiler.dispatchers import has_plain_options, is_dispatcher
 from pelton.kernels.udf.translator.bytecode import program_of
-from pelton.kernels.udf.translator.semantics.rules import has_rules
+from pelton.kernels.udf.translator.semantics.rules import LIFTERS, delegated, has_rules
+from pelton.kernels.udf.translator.semantics.unpacking import mapped
 from pelton.kernels.udf.translator.values import (
     Abstract,
     Closure,
     Delegation,
+    Entries,
     Frame,
     Instance,
+    Items,
     Known,
     Method,
     RaisesError,
@@ -25,7 +29,6 @@ from pelton.kernels.udf.translator.values import (
 )
 
 _MISSING: Any = object()
-_NO_KEYWORDS: dict[str, object] = {}
 _UNSUPPORTED_CODE = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
@@ -55,6 +58,12 @@ def attribute(owner: Abstract, name: str) -> Abstract | Delegation:
         return Delegation(Known(member.fget), [owner])
     if isinstance(owner, Instance) and name in owner.fields:
         return owner.fields[name]
+    if isinstance(owner, Items) and type(member).__name__ == "_tuplegetter":
+        return owner.items[int(owner.type._fields.index(name))]
+    if name == "__class__" and owner.type is not object and member is vars(object)[name]:
+        return Known(owner.type)
+    if member is _MISSING and (owner.type is types.NoneType or owner.type in LIFTERS):
+        raise RaisesError(AttributeError)
     if isinstance(owner, Known) and not _is_computed(member):
         own = getattr(owner.value, "__dict__", {}).get(name, _MISSING)
         is_stored = type(member).__name__ in ("member_descriptor", "_tuplegetter")
@@ -68,7 +77,7 @@ def _is_computed(member: object) -> bool:
 
 
 def _of_class(owner: Abstract, name: str, member: Any) -> Abstract | Delegation:
-    if isinstance(member, types.FunctionType | types.MethodDescriptorType):
+    if isinstance(member, types.FunctionType | types.MethodDescriptorType | types.WrapperDescriptorType):
         return Method(Known(member), owner)
     if isinstance(member, staticmethod | classmethod):
         return Known(getattr(owner.type, name))
@@ -80,7 +89,7 @@ def _of_class(owner: Abstract, name: str, member: Any) -> Abstract | Delegation:
 
 
 def assign_attribute(owner: Abstract, name: str, value: Abstract) -> None:
-    if not isinstance(owner, Instance) or name not in owner.fields:
+    if not isinstance(owner, Instance) or not (owner.is_open or name in owner.fields):
         raise UnsupportedError(f"assigning to the attribute {name}")
     if owner.type.__setattr__ is not object.__setattr__ or type(getattr(owner.type, name, None)) is property:
         raise UnsupportedError(f"{owner.type.__name__}, which controls assignment to {name}")
@@ -97,9 +106,17 @@ def closure_of(function: types.FunctionType) -> Closure:
     )
 
 
-def unwrapped(target: Any, arguments: Sequence[Abstract], keywords: Mapping[str, Abstract]) -> Delegation:
+def unwrapped(
+    target: Any, arguments: Sequence[Abstract], keywords: Mapping[str, Abstract]
+) -> Abstract | Delegation:
     """The call that a callable object stands for."""
     kind = type(target)
+    if kind is type and (constructing := _construction(target, arguments, keywords)):
+        return constructing
+    if target is operator.itemgetter and arguments and not keywords:
+        return Method(Known(_items_at), gathered(tuple, arguments))
+    if kind is operator.itemgetter and not keywords:
+        return delegated(_items_at, Known(target.__reduce__()[1]), *arguments)
     if kind is types.MethodType:
         return Delegation(Known(target.__func__), [Known(target.__self__), *arguments], keywords)
     if kind is functools.partial:
@@ -120,6 +137,39 @@ def unwrapped(target: Any, arguments: Sequence[Abstract], keywords: Mapping[str,
     raise UnsupportedError(f"calling {getattr(target, '__qualname__', None) or kind.__name__}")
 
 
+def is_plain_exception(kind: Any) -> bool:
+    """Whether this is a class of exception that takes any arguments, and runs no code of its own."""
+    return (
+        type(kind) is type
+        and issubclass(kind, Exception)
+        and not issubclass(kind, OSError | UnicodeError | SyntaxError | BaseExceptionGroup)
+        and not any(inspect.isfunction(getattr(kind, name)) for name in ("__new__", "__init__"))
+    )
+
+
+def _construction(
+    kind: Any, arguments: Sequence[Abstract], keywords: Mapping[str, Abstract]
+) -> Abstract | Delegation | None:
+    if is_plain_exception(kind) and not keywords:
+        return Instance(kind, {})
+    if issubclass(kind, tuple) and inspect.isfunction(kind.__new__) and kind.__init__ is object.__init__:
+        return Delegation(Known(kind.__new__), [Known(kind), *arguments], keywords)
+    is_plain = kind.__new__ is object.__new__ and not any(hasattr(kind, n) for n in ("__del__", "__slots__"))
+    if is_plain and inspect.isfunction(kind.__init__):
+        return Delegation(Known(_initialized), [Instance(kind, {}, is_open=True), *arguments], keywords)
+    return None
+
+
+def _initialized(instance: Any, /, *arguments: Any, **keywords: Any) -> Any:
+    if type(instance).__init__(instance, *arguments, **keywords) is not None:
+        raise TypeError
+    return instance
+
+
+def _items_at(keys: tuple[Any, ...], container: Any) -> Any:
+    return container[keys[0]] if len(keys) == 1 else mapped(lambda key: container[key], keys)
+
+
 def new_frame(function: Closure, arguments: Sequence[Abstract], keywords: Mapping[str, Abstract]) -> Frame:
     code = function.program.code
     count, names = code.co_argcount, code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
@@ -127,16 +177,21 @@ def new_frame(function: Closure, arguments: Sequence[Abstract], keywords: Mappin
     has_rest = code.co_flags & inspect.CO_VARARGS
     if code.co_flags & _UNSUPPORTED_CODE:
         raise UnsupportedError(f"{code.co_name}, which is async")
-    is_known = keywords.keys() <= set(names[code.co_posonlyargcount :]).difference(variables)
+    named = names[code.co_posonlyargcount :]
+    others = {k: v for k, v in keywords.items() if k not in named and code.co_flags & inspect.CO_VARKEYWORDS}
+    keywords = {name: value for name, value in keywords.items() if name not in others}
+    is_known = keywords.keys() <= set(named).difference(variables)
     defaults = dict(zip(reversed(names[:count]), reversed(function.defaults), strict=False))
     variables = {**defaults, **function.keyword_defaults, **variables, **keywords}
     if not is_known or len(variables) < len(names) or (len(arguments) > count and not has_rest):
         # The callee goes unnamed, since it may be Pelton's stand-in for a built-in.
-        named = ", ".join(f"{name}=" for name in keywords)
-        raise UnsupportedError(f"a call with {named or 'this number of arguments'}")
+        given = ", ".join(f"{name}=" for name in keywords)
+        raise UnsupportedError(f"a call with {given or 'this number of arguments'}")
     if has_rest:
         variables[code.co_varnames[len(names)]] = gathered(tuple, arguments[count:])
     if code.co_flags & inspect.CO_VARKEYWORDS:
-        variables[code.co_varnames[len(names) + bool(has_rest)]] = Known(_NO_KEYWORDS)
+        variables[code.co_varnames[len(names) + bool(has_rest)]] = Entries(
+            tuple(others), list(others.values()), None
+        )
     variables.update(zip(code.co_freevars, function.cells, strict=True))
-    return Frame(function.program, function.namespace, variables)
+    return Frame(function.program, function.namespace, variables, has_branched=function.program.is_generator)

@@ -1,50 +1,48 @@
 """Runs bytecode on abstract values, and writes a routine's body as it goes.
 
-Where paths meet, they share a block only if every live value has the same type. Otherwise each gets a version
-of its own. So a variable that is an int on one path and a float or None on another is exactly that, where a
-common type would change answers.
-
-A version that meets something unsupported gives up there, since it may be one that no row takes, or one in
-which Python raises. The function is refused only for a step that no version could take.
+A path that meets something unsupported gives up there, since it may be one that no row takes, or one in
+which Python raises. A step that no path could take is reported as `missed`.
 """
 
-import inspect
 import sys
 import types
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from pelton.kernels.compiler import routine as r
-from pelton.kernels.udf.origins import is_installed
-from pelton.kernels.udf.translator import calling
+from pelton.kernels.udf.translator import calling, stacks
 from pelton.kernels.udf.translator.builder import STOP, Builder
 from pelton.kernels.udf.translator.bytecode import program_of
-from pelton.kernels.udf.translator.semantics import prelude, rules
+from pelton.kernels.udf.translator.merging import Versions, copied
+from pelton.kernels.udf.translator.semantics import literals, rules, unpacking
 from pelton.kernels.udf.translator.values import (
     Abstract,
     Cell,
     Closure,
-    Copier,
     Delegation,
+    Entries,
+    Fork,
     Frame,
+    Instance,
     Known,
     Method,
+    NeedsConstantError,
     RaisesError,
     RefusedError,
     UnsupportedError,
-    Value,
     gathered,
     items_of,
 )
 from pelton.kernels.udf.wording import with_article
 
-_MOST_STEPS = 60_000
-_MOST_BLOCKS = 1_500
-_MOST_FRAMES = 40
+_MOST_STEPS, _MOST_STEPS_IN_A_LIBRARY = 100_000, 10_000
+_MOST_BLOCKS = 4_000
+_MOST_FRAMES = 60
 _DEFAULTS, _KEYWORD_DEFAULTS, _CELLS = 1, 2, 8
-
-Place = tuple[tuple[types.CodeType, int], ...]
+# An empty container that is followed by one of these is a variable's or a comprehension's.
+_KEEPING = ("store", "store_cell", "store_attribute", "swap")
 
 
 class Interpreter:
@@ -61,19 +59,19 @@ class Interpreter:
     ) -> None:
         self._builder, self._finish, self._recurse = builder, finish, recurse
         self._pending: list[tuple[int, Frame]] = []
-        self._versions: dict[tuple[object, ...], tuple[int, list[str]]] = {}
-        self._taken: set[Place] = set()
-        self._missed: dict[Place, str] = {}
+        self._versions = Versions(builder)
+        self._taken: set[Hashable] = set()
+        self._missed: dict[Hashable, str] = {}
         self._keywords: Sequence[str] = ()
         self._frame: Any = None
-        self._must_merge = False
-        self._steps = 0
+        self._must_merge = self.has_handlers = False
+        self._steps: Counter[Hashable] = Counter()
 
     def run(self, function: types.FunctionType, arguments: Sequence[Abstract]) -> None:
         """Write a call of `function`, starting in the builder's current block."""
-        if function.__code__.co_flags & inspect.CO_GENERATOR:
-            raise RefusedError("it is a generator")
         frame = calling.new_frame(calling.closure_of(function), arguments, {})
+        if frame.program.is_generator:
+            raise RefusedError("it is a generator")
         self._pending.append((self._builder.block, frame))
         while self._pending:
             self._builder.block, self._frame = self._pending.pop()
@@ -81,57 +79,70 @@ class Interpreter:
             while self._frame:
                 self._step()
 
-    def check(self) -> None:
-        for place, reason in self._missed.items():
-            if place not in self._taken:
-                raise RefusedError(reason)
+    @property
+    def missed(self) -> str:
+        """The first step that no path could take, or nothing."""
+        return next((reason for place, reason in self._missed.items() if place not in self._taken), "")
 
     def _step(self) -> None:
-        self._steps += 1
-        if self._steps > _MOST_STEPS or len(self._builder.blocks) > _MOST_BLOCKS:
-            raise RefusedError("it is too large, or its variables have too many types")
-        frames = list(self._frames())
-        frame, place = frames[0], tuple([(each.program.code, each.position) for each in frames])
-        name, argument, _ = frame.program.operations[frame.position]
+        builder, frame = self._builder, self._frame
+        name, argument, *_ = frame.program.operations[frame.position]
         frame.position += 1
+        builder.site = place = frame.callers.place, frame.program, frame.position
+        is_caught = frame.callers.catches or frame.program.catches(frame.position)
+        builder.catch = self._catch_in_a_copy if is_caught else None
+        self.has_handlers |= is_caught
         try:
+            if not is_caught and not frame.program.fruitful[frame.position - 1]:
+                raise RaisesError
+            self._count(frame.callers.library_call)
             getattr(self, f"_{name}")(argument)
             self._taken.add(place)
-        except (UnsupportedError, RaisesError) as error:
-            is_fruitful = all(each.program.fruitful[each.position - 1] for each in frames)
-            if isinstance(error, UnsupportedError) and is_fruitful:
-                self._missed.setdefault(place, _reason(error, frames))
-            self._raise(None)
-        if self._frame and (self._must_merge or self._frame.position in self._frame.program.merges):
+        except RaisesError as error:
+            self._throw(error.args[0] if error.args and is_caught else None)
+        except UnsupportedError as error:
+            frames = stacks.frames(frame)
+            if all(each.program.fruitful[each.position - 1] for each in frames):
+                self._missed.setdefault(place, stacks.reason(error, frames))
+                builder.survey.needs_constants |= isinstance(error, NeedsConstantError)
+            self._throw(None)
+        if self._frame and (self._must_merge or self._is_at_a_merge()):
             self._merge()
 
-    def _frames(self) -> Iterator[Frame]:
+    def _count(self, call: Hashable) -> None:
+        """Refuse a function that is too large. A call of a library that is gets left to Python instead."""
+        self._steps[None] += 1
+        if self._steps[None] > _MOST_STEPS or len(self._builder.blocks) > _MOST_BLOCKS:
+            raise RefusedError("it is too large, or its variables have too many types")
+        if call:
+            self._steps[call] += 1
+            if self._steps[call] == _MOST_STEPS_IN_A_LIBRARY:
+                self._builder.survey.avoid(call)
+            if call in self._builder.survey.opaque:
+                raise UnsupportedError("a call that is too large")
+
+    def _is_at_a_merge(self) -> bool:
         frame = self._frame
-        while frame:
-            yield frame
-            frame = frame.caller
+        return frame.position in (frame.program.merges if frame.has_branched else frame.program.loops)
 
     def _merge(self) -> None:
-        builder, fresh, moved = self._builder, list[str](), list[r.Operand]()
-
-        def renew(value: Abstract) -> Abstract:
-            with suppress(UnsupportedError):
-                operands = rules.lifted(builder, value).operands
-                registers = [builder.register(r.kind_of(operand)) for operand in operands]
-                fresh.extend(registers)
-                moved.extend(operands)
-                return Value(value.type, *registers)
-            return value
-
-        copy = Copier(renew)
-        frame, shape = copy(self._frame), tuple(copy.shape)
-        if shape not in self._versions:
-            self._versions[shape] = builder.new_block(), fresh
-            self._pending.append((self._versions[shape][0], frame))
-        block, registers = self._versions[shape]
-        builder.add("move", None, registers, moved)
-        builder.add("jump", block)
+        stacks.note_branch(self._frame)
+        if version := self._versions.join(self._frame):
+            self._pending.append(version)
         self._frame = None
+
+    def _in_a_copy(self, block: int, action: Callable[[], None]) -> None:
+        """Take one step in another block, with a copy of the state, and leave the rest of that for later."""
+        builder = self._builder
+        frame, own = self._frame, builder.block
+        stacks.note_branch(frame)
+        self._frame, builder.block = copied(frame), block
+        action()
+        if self._frame and self._is_at_a_merge():
+            self._merge()
+        elif self._frame:
+            self._pending.append((block, self._frame))
+        self._frame, builder.block = frame, own
 
     def _pop_many(self, count: int) -> list[Any]:
         stack = self._frame.stack
@@ -139,9 +150,14 @@ class Interpreter:
         del stack[len(stack) - count :]
         return taken
 
-    def _push(self, result: Abstract | Delegation) -> None:
+    def _push(self, result: Abstract | Delegation | Fork) -> None:
         if isinstance(result, Delegation):
             self._invoke(*result)
+        elif isinstance(result, Fork):
+            for block, value in result.arms[1:]:
+                self._in_a_copy(block, partial(self._push, value))
+            self._builder.block = result.arms[0][0]
+            self._push(result.arms[0][1])
         else:
             self._frame.stack.append(result)
 
@@ -170,6 +186,15 @@ class Interpreter:
 
     def _store(self, name: str) -> None:
         self._frame.variables[name] = self._pop()
+        if self._frame.variables[name] is None:
+            del self._frame.variables[name]
+
+    def _set_aside(self, name: str) -> None:
+        self._frame.stack.append(self._frame.variables.pop(name, None))
+
+    def _delete(self, name: str) -> None:
+        if self._frame.variables.pop(name, None) is None:
+            raise RaisesError
 
     def _load_global(self, name: str) -> None:
         self._push(calling.global_named(self._frame.namespace.value, name))
@@ -207,37 +232,52 @@ class Interpreter:
     # Containers and functions
 
     def _build(self, what: tuple[type, int]) -> None:
-        self._push(gathered(what[0], self._pop_many(what[1])))
-
-    def _extend(self, _: None) -> None:
-        target, added = self._pop_many(2)
-        if isinstance(added, Known) and added.type is dict and not added.value:
-            self._push(target)
-        elif target.type is set and isinstance(target, Known) and added.type is frozenset:
-            self._constant(target.value | added.value)
-        elif target.type is list and (items := items_of(added)) is not None:
-            self._push(gathered(list, [*(items_of(target) or ()), *items]))
+        kind, items = what[0], self._pop_many(what[1])
+        if kind in (tuple, slice):
+            self._push(gathered(kind, items))
         else:
-            raise UnsupportedError(f"unpacking {with_article(added.type)} with *")
+            self._push(literals.displayed(self._builder, kind, items, will_change=self._is_kept(items)))
 
-    def _dictionary(self, count: int | None) -> None:
-        """Build a dict from alternating keys and values, or from `count` values and a tuple of keys."""
-        if not isinstance(parts := self._pop(), Known):
-            raise UnsupportedError("a dict that isn't constant")
-        keys, values = (parts.value[-1], parts.value[:-1]) if count else (parts.value[::2], parts.value[1::2])
-        self._constant(dict(zip(keys, values, strict=True)))
+    def _dictionary(self, count: int) -> None:
+        parts = self._pop_many(2 * count)
+        self._push(literals.keyed(self._builder, parts[::2], parts[1::2], will_change=self._is_kept(parts)))
+
+    def _keyed_dictionary(self, count: int) -> None:
+        *values, keys = self._pop_many(count + 1)
+        self._push(literals.keyed(self._builder, list(map(Known, keys.value)), values))
+
+    def _is_kept(self, items: Sequence[Abstract]) -> bool:
+        """Guess whether a new container will be changed. A wrong guess only costs another pass."""
+        following = self._frame.program.operations[self._frame.position]
+        return not items and (following.name in _KEEPING or following.argument == ".0")
+
+    def _fill(self, what: tuple[str, int, int]) -> None:
+        """Add to a container that is being built. On top of the stack it is a display, and has no alias."""
+        method, count, depth = what
+        added, stack = self._pop_many(count), self._frame.stack
+        if depth == 1 and (longer := literals.lengthened(self._builder, stack[-1], method, added)):
+            stack[-1:] = longer, Known(None)
+        else:
+            self._invoke(Known(getattr(stack[-depth].type, method)), [stack[-depth], *added], {})
+
+    def _merge_keywords(self, _: None) -> None:
+        given, added = (literals.entries_of(each) for each in self._pop_many(2))
+        if given is None or added is None or given.keys() & added.keys():
+            raise UnsupportedError("a call with ** of a dict whose keys aren't constant")
+        self._push(Entries((*given, *added), [*given.values(), *added.values()], None))
 
     def _unpack(self, count: int) -> None:
         packed = self._pop()
-        if isinstance(packed, Frame):  # This operation then runs again, on a tuple.
+        if (items := items_of(packed)) is None:  # This operation then runs again, on a tuple.
             self._frame.position -= 1
-            self._invoke(Known(prelude.exactly), [packed, Known(count)], {})
-            return
-        if (items := items_of(packed)) is None:
-            items = rules.unpacked(self._builder, packed, count)
-        if len(items) != count:
-            raise RaisesError
-        self._frame.stack += reversed(items)
+            self._invoke(Known(unpacking.unpacked), [packed, Known(count)], {})
+        elif len(items) != count:
+            raise RaisesError(ValueError)
+        else:
+            self._frame.stack += reversed(items)
+
+    def _unpack_around(self, counts: tuple[int, int]) -> None:
+        self._invoke(Known(unpacking.around_a_star), [self._pop(), *map(Known, counts)], {})
 
     def _function(self, _: None) -> None:
         self._push(Closure(program_of(self._pop().value), self._frame.namespace))
@@ -249,7 +289,7 @@ class Interpreter:
         elif flag == _CELLS:
             function.cells = items_of(part)
         elif flag == _KEYWORD_DEFAULTS:
-            function.keyword_defaults = {name: Known(value) for name, value in part.value.items()}
+            function.keyword_defaults = literals.entries_of(part)
         self._push(function)
 
     # Calls
@@ -268,10 +308,18 @@ class Interpreter:
 
     def _call_spreading(self, _: None) -> None:
         *callee, arguments, keywords = self._pop_many(4)
-        items = items_of(arguments)
-        if items is None or (keywords and not (isinstance(keywords, Known) and keywords.value == {})):
-            raise UnsupportedError("a call with ** that isn't empty, or with * of other than a tuple")
-        self._invoke(next(each for each in callee if each is not None), items, {})
+        named = literals.entries_of(keywords) if keywords else {}
+        if named is None:
+            raise UnsupportedError("a call with ** of a dict whose keys aren't constant")
+        function = next(each for each in callee if each is not None)
+        if (items := items_of(arguments)) is None:
+            self._invoke(
+                Known(unpacking.call_spreading),
+                [function, arguments, Entries(tuple(named), list(named.values()), None)],
+                {},
+            )
+        else:
+            self._invoke(function, items, named)
 
     def _invoke(
         self, function: Abstract, arguments: Sequence[Abstract], keywords: Mapping[str, Abstract]
@@ -292,19 +340,20 @@ class Interpreter:
             self._invoke(calling.closure_of(target), arguments, keywords)
 
     def _is_running(self, function: types.FunctionType) -> bool:
-        return any(frame.program.code is function.__code__ for frame in self._frames())
+        return any(frame.program.code is function.__code__ for frame in stacks.frames(self._frame))
 
     def _enter(self, frame: Frame) -> None:
-        if frame.program.code.co_flags & inspect.CO_GENERATOR:
+        if frame.program.is_generator:
             self._push(frame)
-        elif len(list(self._frames())) == _MOST_FRAMES:
+        elif len(stacks.frames(self._frame)) == _MOST_FRAMES:
             raise UnsupportedError("calls that are nested so deeply")
         else:
-            frame.caller, self._frame = self._frame, frame
+            stacks.enter(frame, self._frame)
+            self._frame = frame
 
     def _leave(self) -> Frame:
         frame: Frame = self._frame
-        self._frame, frame.caller = frame.caller, None
+        self._frame = stacks.leave(frame)
         return frame
 
     def _return(self, _: None) -> None:
@@ -312,23 +361,24 @@ class Interpreter:
         if self._frame.caller is None:
             self._finish(result)
             self._frame = None
-        elif (left := self._leave()).program.code.co_flags & inspect.CO_GENERATOR:
-            left.is_finished, left.variables, left.stack, left.position = True, {}, [], 0
+        elif (left := self._leave()).program.is_generator:
+            stacks.finish(left)
             self._frame.position -= 1
         else:
             self._push(result)
-            self._must_merge = left.program.has_many_exits
+            self._must_merge = left.program.has_many_exits and left.has_branched
 
     def _iterate(self, end: int) -> None:
         """Resume a generator for its next item. One that returns comes back to this operation, finished."""
         generator = self._frame.stack[-1]
-        if not isinstance(generator, Frame) or generator in self._frames():
+        if not isinstance(generator, Frame) or generator in stacks.frames(self._frame):
             raise UnsupportedError(f"iterating over {with_article(generator.type)}")
         if generator.is_finished:
             self._pop()
             self._jump(end)
         else:
-            generator.caller, self._frame = self._frame, generator
+            stacks.enter(generator, self._frame)
+            self._frame = generator
 
     def _yield(self, _: None) -> None:
         item = self._pop()
@@ -340,9 +390,7 @@ class Interpreter:
     def _jump(self, target: int) -> None:
         frame = self._frame
         # The stand-ins' generators yield in each round, to a loop that polls for them.
-        is_exempt = (
-            rules.is_stand_in(frame.namespace.value) and frame.program.code.co_flags & inspect.CO_GENERATOR
-        )
+        is_exempt = frame.program.is_generator and rules.is_stand_in(frame.namespace.value)
         if target < frame.position and not is_exempt:
             self._builder.add("poll", operands=[STOP])
         frame.position = target
@@ -362,34 +410,25 @@ class Interpreter:
         jumping, staying = builder.new_block(), builder.new_block()
         blocks = (jumping, staying) if when else (staying, jumping)
         builder.add("branch", blocks, operands=[rules.operand(builder, truth)])
-        frame = self._frame
-        # The variables that are dropped in copying depend on the position.
-        position, builder.block = frame.position, jumping
-        self._jump(target)
-        self._frame = Copier(lambda value: value)(frame)
-        if target in frame.program.merges:
-            self._merge()
-        else:
-            self._pending.append((jumping, self._frame))
-        self._frame, frame.position, builder.block = frame, position, staying
+        self._in_a_copy(jumping, partial(self._jump, target))
+        builder.block = staying
 
     def _raise(self, _: None) -> None:
-        self._builder.add("return", r.GAVE_UP)
-        self._frame = None
+        raised = self._pop()
+        kind = raised.value if isinstance(raised, Known) else raised.type
+        is_plain = isinstance(raised, Instance) or calling.is_plain_exception(kind)
+        raise RaisesError(kind) if is_plain and issubclass(kind, Exception) else RaisesError
+
+    def _catch_in_a_copy(self, error: type[Exception]) -> None:
+        self._in_a_copy(self._builder.block, partial(self._throw, error))
+
+    def _throw(self, error: type[Exception] | None) -> None:
+        """Go to the handler of an exception. If its class isn't known or nothing handles it, give up."""
+        self._frame = error and stacks.unwound(self._frame, error)
+        if self._frame:
+            self._merge()
+        else:
+            self._builder.add("return", r.GAVE_UP)
 
     def _unsupported(self, what: str) -> None:
         raise UnsupportedError(what)
-
-
-def _reason(error: UnsupportedError, frames: Sequence[Frame]) -> str:
-    """Word a refusal by the user's own line, and within a library, by the call that they wrote."""
-    what, callee = str(error), ""
-    for frame in frames:
-        module, code = frame.namespace.value.get("__name__", ""), frame.program.code
-        if module.startswith("pelton."):
-            continue
-        if not is_installed(module):
-            line = frame.program.operations[frame.position - 1].line
-            return f"{callee or what}, in line {line} of {code.co_name}"
-        callee = f"calling {module}.{code.co_qualname}"
-    return callee or what

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from pelton.kernels.compiler import routine as r
 from pelton.kernels.udf.translator.builder import SCRATCH
+from pelton.planner.logical.values import printable
 
 _NANOSECONDS = {"call": 0.4, "c_math": 10.0}
 
@@ -12,8 +13,8 @@ class Translation(NamedTuple):
     """A translation: `source` spells the Routine, given the `imports`. `data` has its tables and texts.
 
     After the routine's own parameters come each input's registers, and if it is optional its validity.
-    `nanoseconds` is a guess at one call, which `has_loop` makes worthless. One that `is_partial` has steps
-    that only Python can take.
+    `nanoseconds` is a guess at one call, which `has_loop` makes worthless. `missed` names a step that
+    only Python can take, if there is one.
     """
 
     imports: tuple[str, ...]
@@ -22,15 +23,16 @@ class Translation(NamedTuple):
     nanoseconds: float
     has_loop: bool
     uses_scratch: bool
-    is_partial: bool
+    has_handlers: bool
+    missed: str
 
     @property
     def needs_application(self) -> bool:
         """Whether it should have a kernel to itself, which keeps its texts and reruns its rows together."""
-        return self.uses_scratch or self.is_partial
+        return self.uses_scratch or self.has_handlers or bool(self.missed)
 
     @staticmethod
-    def of(routine: r.Routine, data: bytes, *, is_partial: bool) -> "Translation":
+    def of(routine: r.Routine, data: bytes, *, missed: str, has_handlers: bool) -> "Translation":
         imports = {f"from {r.__name__} import Body, Routine"}
         lines = ["Routine("]
         for parameters, results, blocks in routine.bodies:
@@ -50,7 +52,8 @@ class Translation(NamedTuple):
             nanoseconds=sum(_NANOSECONDS.get(each.action, 0) for each in instructions),
             has_loop=any(each.action == "poll" for each in instructions),
             uses_scratch=any(each.action == "call" and SCRATCH in each.operands for each in instructions),
-            is_partial=is_partial,
+            has_handlers=has_handlers,
+            missed=printable(missed),
         )
 
 

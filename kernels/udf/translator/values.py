@@ -1,9 +1,10 @@
 """What the interpreter computes with: objects that are known now, and the shapes of those that aren't yet."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache, cached_property
 from types import GeneratorType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from pelton.kernels.compiler.routine import Operand
 from pelton.kernels.udf.translator.bytecode import Program
@@ -30,10 +31,19 @@ class Abstract:
 
     type: Any = object
 
+    @property
+    def form(self) -> Any:
+        """What the patterns of rules match."""
+        return self.type
+
 
 class Known(Abstract):
     def __init__(self, value: Any) -> None:
         self.value, self.type = value, type(value)
+
+    @cached_property
+    def same(self) -> "Same":
+        return Same(self.value)
 
 
 class Value(Abstract):
@@ -42,13 +52,75 @@ class Value(Abstract):
     def __init__(self, type: Any, *operands: Operand) -> None:
         self.type, self.operands = type, operands
 
+    @property
+    def kind(self) -> Hashable:
+        """All that is known of it before it runs."""
+        return cast(Hashable, self.type)
+
+    def holding(self, *operands: Operand) -> "Value":
+        """Another value of the same kind."""
+        return Value(self.type, *operands)
+
+
+class Form:
+    """A way of holding containers of a `type`. Rules for constants of that type don't match it."""
+
+    def __init__(self, type: Any) -> None:
+        self.type = type
+
+
+@cache
+def made(type: Any) -> Form:
+    """The form of a container in scratch memory."""
+    return Form(type)
+
+
+@cache
+def viewed(type: Any) -> Form:
+    """The form of a parameter, or of a part of one, that is read in place."""
+    return Form(type)
+
+
+class Container(Value):
+    """A value in memory, whose `detail` says how to read it."""
+
+    def __init__(self, form: Form, detail: Any, *operands: Operand) -> None:
+        super().__init__(form.type, *operands)
+        self._form, self.detail = form, detail
+
+    @property
+    def form(self) -> Form:
+        return self._form
+
+    @property
+    def kind(self) -> Hashable:
+        return self._form, self.detail
+
+    def holding(self, *operands: Operand) -> "Container":
+        return Container(self._form, self.detail, *operands)
+
 
 @dataclass(eq=False)
 class Items(Abstract):
-    """A tuple, a slice, or a list or set that is only read."""
+    """A tuple, a slice, or a list or set that is only read, and was made at `site`."""
 
     type: Any = field()
     items: list[Abstract]
+    site: Hashable = None
+
+
+@dataclass(eq=False)
+class Entries(Abstract):
+    """A dict with constant `keys` that is only read, and was made at `site`."""
+
+    keys: tuple[Hashable, ...]
+    items: list[Abstract]
+    site: Hashable
+    type = dict
+
+    @property
+    def form(self) -> Any:
+        return Entries
 
 
 @dataclass(eq=False)
@@ -63,8 +135,11 @@ class Rows(Abstract):
 
 @dataclass(eq=False)
 class Instance(Abstract):
+    """An object of a user's class, or an exception. Only one that `is_open` may get more fields."""
+
     type: Any = field()
     fields: dict[str, Abstract]
+    is_open: bool = False
 
 
 @dataclass(eq=False)
@@ -89,9 +164,23 @@ class Closure(Abstract):
     keyword_defaults: dict[str, Abstract] = field(default_factory=dict)
 
 
+class Callers(NamedTuple):
+    """What the frames around one have in common: their `place`, and whether any `catches` exceptions.
+
+    `library_call` is the place of the outermost call of a library's function, if this frame is within one.
+    """
+
+    place: Hashable = None
+    catches: bool = False
+    library_call: Hashable = None
+
+
 @dataclass(eq=False)
 class Frame(Abstract):
-    """A call in progress, or a generator. None on the stack is CPython's NULL."""
+    """A call in progress, or a generator. None on the stack is CPython's NULL.
+
+    Until it `has_branched`, no other path through this call exists, and so there is none to meet.
+    """
 
     program: Program
     namespace: Known
@@ -99,7 +188,9 @@ class Frame(Abstract):
     stack: list[Any] = field(default_factory=list)
     position: int = 0
     caller: "Frame | None" = None
+    callers: Callers = Callers()  # noqa: RUF009  It is immutable.
     is_finished: bool = False
+    has_branched: bool = False
     type = GeneratorType
 
 
@@ -111,8 +202,14 @@ class Delegation(NamedTuple):
     keywords: Mapping[str, Abstract] = {}
 
 
+class Fork(NamedTuple):
+    """What a rule gives when its result may be of several kinds: for each, a block in which it is so."""
+
+    arms: Sequence[tuple[int, Abstract]]
+
+
 def items_of(value: Abstract) -> list[Abstract] | None:
-    """The members of a tuple or a list."""
+    """The members of a tuple or a list, if it is known now how many there are."""
     if isinstance(value, Items) and issubclass(value.type, tuple | list):
         return value.items
     if isinstance(value, Known) and (value.type is list or isinstance(value.value, tuple)):
@@ -127,67 +224,19 @@ def gathered(kind: Any, items: Sequence[Abstract]) -> Abstract:
     return Known(slice(*known) if kind is slice else kind(known))
 
 
-class Copier:
-    """Copies all that a frame reaches, and records its `shape`: everything about it but the registers.
-
-    `renew` gives the copy of each Value, and of each Known that could differ from one arrival to the next.
-    """
-
-    def __init__(self, renew: Callable[[Abstract], Abstract]) -> None:
-        self.shape: list[object] = []
-        self._renew = renew
-        self._copies: dict[int, tuple[int, Abstract]] = {}
-
-    def __call__(self, thing: Any, *, is_fixed: bool = False) -> Any:
-        shape = self.shape
-        if isinstance(thing, Known | Value):
-            thing = thing if is_fixed and isinstance(thing, Known) else self._renew(thing)
-            shape.append(_Same(thing.value) if isinstance(thing, Known) else thing.type)
-            return thing
-        if isinstance(thing, list):
-            shape.append(len(thing))
-            return [self(item) for item in thing]
-        if isinstance(thing, dict):
-            shape.append(names := tuple(sorted(thing)))
-            return {name: self(thing[name]) for name in names}
-        if not isinstance(thing, Abstract):
-            shape.append(thing)
-            return thing
-        if id(thing) in self._copies:
-            number, copy = self._copies[id(thing)]
-            shape.append(("again", number))
-            return copy
-        copy = object.__new__(type(thing))
-        self._copies[id(thing)] = len(self._copies), copy
-        shape.append(type(thing))
-        for name, member in vars(thing).items():
-            is_variables = isinstance(thing, Frame) and name == "variables"
-            setattr(copy, name, self._variables(thing) if is_variables else self(member))
-        return copy
-
-    def _variables(self, frame: Any) -> dict[str, Abstract]:
-        """Copy a frame's live variables. Dead ones' types would tell apart paths that are alike."""
-        program = frame.program
-        # A frame that waits on a generator may yet take the loop's exit.
-        at = frame.position - (program.operations[frame.position - 1].name == "iterate")
-        names = tuple(sorted(program.live[at].intersection(frame.variables)))
-        self.shape.append(names)
-        return {name: self(frame.variables[name], is_fixed=name not in program.assigned) for name in names}
-
-
-class _Same:
+class Same:
     """A key that is equal for one object, or for simple ones spelled alike. It keeps the object alive."""
 
-    def __init__(self, value: object) -> None:
-        self._value = value
-        self._key = repr(value) if type(value) in (int, float, str, bytes) and _is_short(value) else id(value)
+    def __init__(self, value: Any) -> None:
+        self.value = value
+        self._key: object = id(value)
+        if type(value) in (int, float, str, bytes) and value.__sizeof__() < 256:
+            self._key = repr(value)
+        elif isinstance(value, tuple) and len(value) < 256:
+            self._key = type(value), *(Same(member)._key for member in value)
 
     def __hash__(self) -> int:
         return hash(self._key)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Same) and other._key == self._key
-
-
-def _is_short(value: Any) -> bool:
-    return bool(value.__sizeof__() < 256)
+        return isinstance(other, Same) and other._key == self._key

@@ -233,12 +233,6 @@ def prints(n: int) -> int:
     return n
 
 
-def appends(n: int) -> int:
-    items = [n]
-    items.append(n)
-    return len(items)
-
-
 def draws(n: int) -> int:
     return random.randint(n, n)
 
@@ -260,7 +254,6 @@ def adds_numpy_booleans(n: int) -> int:
     [
         (counts, "assigning to a global, in line"),
         (prints, "calling print, in line"),
-        (appends, "append"),
         (draws, "calling random.Random.randint, in line"),
         (hashes, "an integer of more than 64 bits"),
         (adds_numpy_booleans, "numpy.bool + numpy.bool"),

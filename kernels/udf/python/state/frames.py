@@ -74,11 +74,11 @@ class Frame:
 
     def _run_block(self, at: int) -> int:
         while True:
-            name, argument, handler = self._operations[at]
+            name, argument, _, handler = self._operations[at]
             self._site = id(self._code), at
             if handler:
                 caught = self._heap.parts([self._semantics.raised])
-                self._flow(handler.target, self._stack[: handler.depth] + [caught] * handler.pushed)
+                self._flow(handler.target, self._stack[: handler.depth] + [caught] * (1 + handler.padding))
             if getattr(self, f"_{name}")(argument):
                 return at
             at += 1
@@ -209,7 +209,7 @@ class Frame:
         if function is operator.is_ or everything == SCALARS:
             result = SCALARS
         elif function is operator.getitem:
-            name, key, _ = self._operations[self._site[1] - 1]
+            name, key, *_ = self._operations[self._site[1] - 1]
             is_written = name == "constant" and type(key) is str and self._site[1] not in self._targets
             result = semantics.item(operands[0], operands[1], self._site, key if is_written else None)
         elif function is iter or function is tuple:
@@ -241,7 +241,7 @@ class Frame:
             self._semantics.combined(held, self._site)
         self._push_made(kind, held).length = count
 
-    def _dictionary(self, _: int | None) -> None:
+    def _dictionary(self, _: None) -> None:
         held = self._heap.parts(self._stack.pop())
         self._semantics.combined(held, self._site)
         self._push_made(dict, held)

@@ -1,13 +1,13 @@
-"""A code object as the translator's operations, with all that the translator leaves out."""
+"""A code object as the translator's operations, but for those that are left out there or are too fine."""
 
 import dis
 import operator
 import sys
 from functools import lru_cache
 from types import CodeType
-from typing import Any, NamedTuple
+from typing import Any
 
-from pelton.kernels.udf.translator.bytecode import JUMPS, SKIPPED_AFTER_LOOP, operations_for
+from pelton.kernels.udf.translator.bytecode import JUMPS, Operation, laid_out, operations_for
 
 Step = tuple[str, Any]
 
@@ -18,8 +18,6 @@ _FIXED: dict[str, list[Step]] = {
     **{name: [("copy", 1), ("apply", (bool, 1))] for name in ("GET_LEN", "MATCH_MAPPING", "MATCH_SEQUENCE")},
     "FORMAT_WITH_SPEC": [("apply", (format, 2))],
     "LOAD_ASSERTION_ERROR": [_SCALAR],
-    "POP_EXCEPT": [_POP],
-    "PUSH_EXC_INFO": [_SCALAR, ("swap", 2)],
     "CHECK_EXC_MATCH": [_POP, _SCALAR],
     "RERAISE": [("raise", 0)],
     "BEFORE_WITH": [("enter", None), _SCALAR, ("swap", 2)],
@@ -30,24 +28,10 @@ _FIXED: dict[str, list[Step]] = {
     "STORE_SUBSCR": [("store_item", None)],
     "STORE_SLICE": [("build", (slice, 2)), ("store_item", None)],
     "DELETE_SUBSCR": [_SCALAR, ("swap", 3), ("swap", 2), ("store_item", None)],
-    "DICT_UPDATE": [("extend", None)],
+    **{name: [("extend", None)] for name in ("LIST_EXTEND", "SET_UPDATE", "DICT_UPDATE", "DICT_MERGE")},
     "MATCH_KEYS": [("copy", 2), ("select", 1)],
     "MATCH_CLASS": [_POP, _POP, ("select", 1)],
 }
-
-
-class Handler(NamedTuple):
-    """Where an exception goes, with how much of the stack, and how many values are pushed there."""
-
-    target: int
-    depth: int
-    pushed: int
-
-
-class Operation(NamedTuple):
-    name: str
-    argument: Any
-    handler: Handler | None
 
 
 def operations_of(code: CodeType) -> tuple[list[Operation], frozenset[int]]:
@@ -57,25 +41,8 @@ def operations_of(code: CodeType) -> tuple[list[Operation], frozenset[int]]:
 
 @lru_cache(maxsize=512)
 def _operations(code: CodeType, identity: int) -> tuple[list[Operation], frozenset[int]]:
-    instructions = list(dis.get_instructions(code))
-    numbers = {instruction.offset: number for number, instruction in enumerate(instructions)}
-    steps = [_steps(instruction, code) for instruction in instructions]
-    starts = [0]
-    for own in steps:
-        starts.append(starts[-1] + len(own))
-    entries = vars(dis.Bytecode(code))["exception_entries"]
-    operations, targets = [], set()
-    for instruction, own in zip(instructions, steps, strict=True):
-        entry = next((each for each in entries if each.start <= instruction.offset < each.end), None)
-        handler = entry and Handler(starts[numbers[entry.target]], entry.depth, 1 + entry.lasti)
-        for name, argument in own:
-            if name in JUMPS or name == "delegate":
-                target = starts[numbers[argument] + SKIPPED_AFTER_LOOP * (name == "iterate")]
-                targets.add(target)
-                operations.append(Operation(name, target, handler))
-            else:
-                operations.append(Operation(name, argument, handler))
-    return operations, frozenset(targets)
+    operations = laid_out(code, _steps)
+    return operations, frozenset(each.argument for each in operations if each.name in JUMPS)
 
 
 def _steps(instruction: dis.Instruction, code: CodeType) -> list[Step]:
@@ -107,8 +74,11 @@ def _steps(instruction: dis.Instruction, code: CodeType) -> list[Step]:
             steps = [("select", (number & 0xFF) + (number >> 8) + 1)]
         case "RAISE_VARARGS":
             steps = [("raise", number)]
-        case "JUMP_BACKWARD_NO_INTERRUPT":
-            steps = [("jump", value)]
+        case "BUILD_MAP" | "BUILD_CONST_KEY_MAP":
+            steps = [
+                ("build", (tuple, 2 * number if name == "BUILD_MAP" else number + 1)),
+                ("dictionary", None),
+            ]
         case "SEND":
             steps = [("delegate", value)]
         case "LOAD_SPECIAL":

@@ -1,13 +1,43 @@
 """What Python's operators and built-ins do with each type that a routine can hold."""
 
 from pelton.kernels.udf.translator.semantics import (
+    deques,
+    hashing,
+    iterators,
+    lists,
+    literals,
+    mappings,
     maths,
     numbers,
     numpy_scalars,
     objects,
+    sequences,
+    sets,
+    slices,
+    sorting,
     tables,
     texts,
     times,
+    views,
 )
 
-__all__ = ["maths", "numbers", "numpy_scalars", "objects", "tables", "texts", "times"]
+__all__ = [
+    "deques",
+    "hashing",
+    "iterators",
+    "lists",
+    "literals",
+    "mappings",
+    "maths",
+    "numbers",
+    "numpy_scalars",
+    "objects",
+    "sequences",
+    "sets",
+    "slices",
+    "sorting",
+    "tables",
+    "texts",
+    "times",
+    "views",
+]

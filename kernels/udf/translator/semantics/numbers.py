@@ -151,17 +151,22 @@ def _bitwise(builder: Builder, function: Any, left: Abstract, right: Abstract) -
 def _divide(builder: Builder, function: Any, *numbers: Abstract) -> Outcome:
     kind = float if any(number.type is float for number in numbers) else int
     divide, held = (_divide_floats, real) if kind is float else (_divide_integers, integer)
+    _require_divisor(builder, numbers[1])
     whole, rest = (Value(kind, x) for x in builder.checked_all(divide, *(held(builder, n) for n in numbers)))
     return (whole, rest, pair(whole, rest))[_PARTS_OF_DIVISION.index(function)]
 
 
 @rule(operator.truediv, NUMBERS, NUMBERS)
 def _true_divide(builder: Builder, left: Abstract, right: Abstract) -> Outcome:
+    _require_divisor(builder, right)
     if float not in (left.type, right.type):
         return Value(float, builder.checked(_ratio, integer(builder, left), integer(builder, right)))
-    divisor = real(builder, right)
-    builder.guard(builder.apply(operator.ne, r.BOOLEAN, divisor, 0.0))
-    return Value(float, builder.apply(operator.truediv, r.FLOAT, real(builder, left), divisor))
+    return Value(float, builder.apply(operator.truediv, r.FLOAT, real(builder, left), real(builder, right)))
+
+
+def _require_divisor(builder: Builder, number: Abstract) -> None:
+    if not (isinstance(number, Known) and number.value):
+        builder.require(operand(builder, applied(builder, bool, number)), ZeroDivisionError)
 
 
 @rule([operator.pow, pow], NUMBERS, NUMBERS)

@@ -26,6 +26,7 @@ from pelton.kernels.udf.translator.semantics.rules import (
     applied,
     computed,
     delegated,
+    give_up,
     has_rules,
     operand,
     outcome,
@@ -44,7 +45,7 @@ _TO_WHOLE = [math.floor, math.ceil]
 _OF_MATH = [
     function
     for function in vars(math).values()
-    if has_rules(function) and function not in (math.prod, math.trunc, *_TO_WHOLE)
+    if has_rules(function) and function not in (math.trunc, *_TO_WHOLE)
 ]
 _BITWISE = (operator.and_, operator.or_, operator.xor)
 _EXACT_AS_SINGLES = (operator.add, operator.sub, operator.mul, operator.truediv, operator.neg, abs, math.sqrt)
@@ -216,7 +217,7 @@ def _convert(builder: Builder, kind: Any, number: Abstract) -> Outcome:
 
 def _search_sorted(edges: Any, value: Any, side: str = "left") -> Any:
     if value != value or side not in ("left", "right"):
-        raise NotImplementedError
+        give_up()
     return np.int64(prelude.bisect_left(edges, value, side == "right"))
 
 

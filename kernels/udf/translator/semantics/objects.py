@@ -1,17 +1,24 @@
 """What holds for objects of every type: identity, truth, None, tuples, ranges and iteration."""
 
+import datetime as dt
 import enum
 import inspect
 import math
 import operator
-from types import GeneratorType, NoneType
+from collections import deque
+from types import NoneType
 from typing import Any
+
+import numpy as np
 
 from pelton.kernels.compiler import routine as r
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.primitives import checked_subtract, quotient
+from pelton.kernels.compiler.routine import Operand
 from pelton.kernels.udf.translator.builder import Builder, Data
+from pelton.kernels.udf.translator.bytecode import IN_PLACE
 from pelton.kernels.udf.translator.semantics import prelude
+from pelton.kernels.udf.translator.semantics.forms import CONTAINERS
 from pelton.kernels.udf.translator.semantics.numbers import integer
 from pelton.kernels.udf.translator.semantics.rules import (
     ANY,
@@ -19,6 +26,7 @@ from pelton.kernels.udf.translator.semantics.rules import (
     LIFTERS,
     Outcome,
     applied,
+    built_in,
     computed,
     delegated,
     lifted,
@@ -28,22 +36,40 @@ from pelton.kernels.udf.translator.semantics.rules import (
 )
 from pelton.kernels.udf.translator.values import (
     Abstract,
+    Closure,
+    Container,
     Frame,
     Instance,
     Items,
     Known,
+    RaisesError,
     Value,
     gathered,
     items_of,
+    made,
 )
 
 _EQUALITIES = [operator.eq, operator.ne]
-_CHOOSERS = {min: prelude.least, max: prelude.greatest}
+_CHANGEABLE = (list, set, dict, deque, np.ndarray)
+# Values of two of these families are never equal.
+_FAMILIES: list[Any] = [
+    (int, float),
+    str,
+    bytes,
+    dt.date,
+    dt.timedelta,
+    NoneType,
+    list,
+    tuple,
+    deque,
+    dict,
+    (set, frozenset),
+]
 _VIEWERS = {
     view: lambda _, mapping, view=view: view(mapping) for view in (dict.keys, dict.values, dict.items)
 }
 _VIEWS: list[type] = [type(view({})) for view in _VIEWERS]
-MOST_UNROLLED = 16
+MOST_UNROLLED, _MOST_ROUNDS = 16, 64
 
 
 def any_of(builder: Builder, truths: list[Abstract]) -> Abstract:
@@ -61,7 +87,7 @@ def _not(builder: Builder, value: Abstract) -> Outcome:
     return tested(builder, operator.not_, operand(builder, truth))
 
 
-@rule(bool, (tuple, list, set, frozenset, dict, range))
+@rule(bool, (*CONTAINERS, range))
 def _has_items(builder: Builder, value: Abstract) -> Outcome:
     return applied(builder, bool, applied(builder, len, value))
 
@@ -70,9 +96,37 @@ def _has_items(builder: Builder, value: Abstract) -> Outcome:
 def _is(builder: Builder, left: Abstract, right: Abstract) -> Outcome:
     if isinstance(left, Known) and isinstance(right, Known):
         return Known(left.value is right.value)
-    if left.type is not right.type or isinstance(left, Instance):
+    if (
+        left.type is not right.type
+        or isinstance(left, Instance | Frame | Closure)
+        or isinstance(right, Closure)
+    ):
         return Known(left is right)
+    if (
+        isinstance(left, Container)
+        and isinstance(right, Container)
+        and issubclass(left.type, _CHANGEABLE[:4])
+    ):
+        is_made = left.form is right.form is made(left.type)
+        return tested(builder, operator.eq, *left.operands, *right.operands) if is_made else None
     return applied(builder, operator.eq, left, right) if left.type is bool else None
+
+
+@rule(IN_PLACE, ANY, ANY)
+def _in_place(builder: Builder, function: Any, left: Abstract, right: Abstract) -> Outcome:
+    return None if issubclass(left.type, _CHANGEABLE) else delegated(IN_PLACE[function], left, right)
+
+
+@rule(_EQUALITIES, ANY, ANY)
+def _unlike(builder: Builder, function: Any, *values: Abstract) -> Outcome:
+    families = {
+        family
+        for value in values
+        if value.type.__module__ in ("builtins", "datetime", "collections")
+        for family in _FAMILIES
+        if issubclass(value.type, family)
+    }
+    return Known(function is operator.ne) if len(families) > 1 else None
 
 
 @rule(_EQUALITIES, ANY, NoneType)
@@ -86,6 +140,8 @@ def _equal_tuples(builder: Builder, function: Any, left: Abstract, right: Abstra
     ours, theirs = items_of(left) or [], items_of(right) or []
     if len(ours) != len(theirs):
         return Known(function is operator.ne)
+    if any(member.form in CONTAINERS and member.form is not tuple for member in (*ours, *theirs)):
+        return None
     differs = any_of(builder, [differing(builder, *pair) for pair in zip(ours, theirs, strict=True)])
     return differs if function is operator.ne else applied(builder, operator.not_, differs)
 
@@ -111,11 +167,22 @@ def _equal_members(builder: Builder, function: Any, left: Abstract, right: Abstr
 
 
 def differing(builder: Builder, left: Abstract, right: Abstract) -> Abstract:
-    """Whether items differ, as a container sees it. It takes a NaN for itself, which only Python can tell."""
-    if issubclass(left.type, float) and issubclass(right.type, float):
+    """Whether items differ, as a container sees it."""
+    _rule_out_twins(builder, left, right)
+    return applied(builder, operator.ne, left, right)
+
+
+@built_in(ANY, ANY)
+def are_same(builder: Builder, left: Abstract, right: Abstract) -> Outcome:
+    _rule_out_twins(builder, left, right)
+    return delegated(operator.eq, left, right)
+
+
+def _rule_out_twins(builder: Builder, left: Abstract, right: Abstract) -> None:
+    """Give up on two NaNs. A container takes a NaN for itself, which only Python can tell."""
+    if issubclass(left.type, float | np.floating) and issubclass(right.type, float | np.floating):
         both = [applied(builder, operator.not_, applied(builder, math.isnan, each)) for each in (left, right)]
         builder.guard(operand(builder, any_of(builder, both)))
-    return applied(builder, operator.ne, left, right)
 
 
 @rule(type, ANY)
@@ -136,13 +203,15 @@ def _length(builder: Builder, value: Abstract) -> Outcome:
     return Known(len(vars(value)["value"]))
 
 
-@rule(operator.getitem, ANY, (*INTEGERS, slice))
+@rule(operator.getitem, (tuple, list), (*INTEGERS, slice))
 def _item(builder: Builder, sequence: Abstract, index: Abstract) -> Outcome:
-    if not isinstance(sequence, Items) or items_of(sequence) is None or not isinstance(index, Known):
+    if not isinstance(sequence, Items) or not isinstance(index, Known):
         return None
     if index.type is slice:
-        return gathered(list if sequence.type is list else tuple, sequence.items[index.value])
-    return sequence.items[index.value] if -len(sequence.items) <= index.value < len(sequence.items) else None
+        return gathered(tuple, sequence.items[index.value]) if sequence.type is tuple else None
+    if not -len(sequence.items) <= index.value < len(sequence.items):
+        raise RaisesError(IndexError)
+    return sequence.items[int(index.value)]
 
 
 LIFTERS[range] = lambda builder, r: [operand(builder, Known(bound)) for bound in (r.start, r.stop, r.step)]
@@ -178,11 +247,17 @@ def checked_index(index: int, length: int) -> tuple[int, bool]:
     return position, (position >= 0) & (position < length)
 
 
+def position_in(builder: Builder, index: Abstract, length: Operand) -> Operand:
+    position, is_within = builder.call_all(checked_index, integer(builder, index), length)
+    builder.require(is_within, IndexError)
+    return position
+
+
 @rule(operator.getitem, range, INTEGERS)
 def _item_of_range(builder: Builder, numbers: Abstract, index: Abstract) -> Outcome:
     start, _, step = (Value(int, bound) for bound in lifted(builder, numbers).operands)
     length = computed(builder, len, numbers)
-    position = Value(int, builder.checked(checked_index, integer(builder, index), length))
+    position = Value(int, position_in(builder, index, length))
     return applied(builder, operator.add, start, applied(builder, operator.mul, position, step))
 
 
@@ -213,7 +288,11 @@ def _iterate(builder: Builder, value: Abstract) -> Outcome:
         return value
     if isinstance(value, Known) and value.type in (dict, set, frozenset, *_VIEWS):
         value = Known(builder.data.once(_listed, value.value))
-    return delegated(prelude.each, value) if value.type in (tuple, list) else None
+    if value.form not in (tuple, list):
+        return None
+    if isinstance(value, Known) and len(value.value) <= _MOST_ROUNDS * builder.survey.keeps_constants:
+        return delegated(prelude.unrolled, Known(tuple(value.value)))
+    return delegated(prelude.each, value)
 
 
 def _listed(data: Data, items: Any) -> list[Any]:
@@ -225,18 +304,11 @@ def _view(builder: Builder, method: Any, mapping: Known) -> Outcome:
     return Known(builder.data.once(_VIEWERS[method], mapping.value))
 
 
-@rule([enumerate, zip, map, sum, math.prod, any, all], ..., pure=False)
-@rule([list.index, tuple.index], (tuple, list), ANY)
-@rule([next], GeneratorType, ..., pure=False)
+@rule([len, bool, operator.contains], tuple(_VIEWS), ...)
+def _on_view(builder: Builder, function: Any, view: Known, *rest: Abstract) -> Outcome:
+    return delegated(function, Known(builder.data.once(_listed, view.value)), *rest)
+
+
 @rule([reversed], (tuple, list, range, str, bytes), pure=False)
 def in_python(builder: Builder, function: Any, *arguments: Abstract, **keywords: Abstract) -> Outcome:
     return delegated(prelude.STANDING_FOR[function], *arguments, **keywords)
-
-
-@rule(_CHOOSERS, ANY, ...)
-def _extreme(builder: Builder, function: Any, *arguments: Abstract, **keywords: Abstract) -> Outcome:
-    if len(arguments) == 1:
-        return delegated(prelude.best, Known(_CHOOSERS[function]), *arguments, **keywords)
-    if len(arguments) == 2:
-        return delegated(_CHOOSERS[function], *arguments, **keywords)
-    return None if keywords else delegated(function, gathered(tuple, arguments))

@@ -8,7 +8,7 @@ import datetime as dt
 import math
 import operator
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from pelton.kernels.compiler.routine import BOOLEAN, FLOAT, INTEGER, Operand, kind_of
@@ -16,7 +16,10 @@ from pelton.kernels.udf.translator.builder import Builder
 from pelton.kernels.udf.translator.bytecode import SYMBOLS
 from pelton.kernels.udf.translator.values import (
     Abstract,
+    Container,
     Delegation,
+    Entries,
+    Fork,
     Items,
     Known,
     NeedsConstantError,
@@ -26,11 +29,11 @@ from pelton.kernels.udf.translator.values import (
 )
 from pelton.kernels.udf.wording import class_name, with_article
 
-Outcome = Abstract | Delegation | None
+Outcome = Abstract | Delegation | Fork | None
 Emit = TypeVar("Emit", bound=Callable[..., Outcome])
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# A pattern is a type, a tuple of types, or ANY. A last `...` takes any further arguments, and keywords.
+# A pattern is a type or a Form, a tuple of those, or ANY. A last `...` takes the rest, and keywords.
 ANY = object
 INTEGERS = (int, bool)
 NUMBERS = (int, bool, float)
@@ -107,6 +110,30 @@ def _give_up(builder: Builder) -> Outcome:
     raise RaisesError
 
 
+def built_in(*patterns: Any) -> Callable[[Callable[..., Outcome]], Callable[..., Any]]:
+    """Declare a function for stand-ins to call, which is nothing but this rule."""
+
+    def declare(emit: Callable[..., Outcome]) -> Callable[..., Any]:
+        rule(emit, *patterns, pure=False)(emit)
+        return emit
+
+    return declare
+
+
+def forked(builder: Builder, arms: Sequence[tuple[Callable[[], Operand], Callable[[], Abstract]]]) -> Outcome:
+    """The value of the first arm whose condition holds. The last one's isn't tested."""
+    taken = []
+    for condition, value in arms[:-1]:
+        blocks = builder.new_block(), builder.new_block()
+        builder.add("branch", blocks, operands=[condition()])
+        builder.block = blocks[0]
+        result = value()
+        taken.append((builder.block, result))
+        builder.block = blocks[1]
+    result = arms[-1][1]()
+    return Fork([*taken, (builder.block, result)]) if taken else result
+
+
 def constant(value: Abstract, what: str) -> Any:
     """The object that `value` must be known to be, such as a pattern or a format."""
     if not isinstance(value, Known):
@@ -115,8 +142,8 @@ def constant(value: Abstract, what: str) -> Any:
 
 
 def is_stand_in(namespace: Mapping[str, Any]) -> bool:
-    """Whether these are the globals of Pelton's own stand-ins for built-ins."""
-    return bool(namespace.get("__package__", "") == __package__)
+    """Whether these are the globals of Pelton's own code, whose recursion ends on constants."""
+    return str(namespace.get("__name__")).startswith("pelton.")
 
 
 def _telling(emit: Callable[..., Outcome], function: object) -> Callable[..., Outcome]:
@@ -132,7 +159,7 @@ def has_rules(function: object) -> bool:
 
 def outcome(
     builder: Builder, function: Any, arguments: Sequence[Abstract], keywords: Mapping[str, Abstract]
-) -> Abstract | Delegation:
+) -> Abstract | Delegation | Fork:
     given: list[Any] = [*arguments, *keywords.values()]
     is_known = function in PURE and all(
         isinstance(each, Known) and _is_immutable(each.value) for each in given
@@ -143,13 +170,41 @@ def outcome(
         values = [each.value for each in given]
         try:
             named = dict(zip(keywords, values[len(arguments) :], strict=True))
-            return Known(function(*values[: len(arguments)], **named))
+            result = function(*values[: len(arguments)], **named)
         except Exception as error:
             raise RaisesError(type(error)) from None
+        if known := new_constant(builder, result):
+            return known
     for patterns, emit in _RULES[function]:
         if _matches(patterns, arguments, bool(keywords)) and (found := emit(builder, *arguments, **keywords)):
             return found
+    for argument in arguments:  # There may be a rule for what it would be.
+        thaw(builder, argument)
     raise UnsupportedError(_spelled(function, given))
+
+
+def new_constant(builder: Builder, value: Any) -> Known | None:
+    """A constant that was worked out just now, unless it is a container that is changed later."""
+    if type(value) not in (list, set, dict):
+        return Known(value)
+    survey = builder.survey
+    return None if builder.site in survey.thawed else Known(survey.literal(builder.site, value))
+
+
+def site_of(builder: Builder, value: Abstract) -> Hashable | None:
+    """Where a container came from, if it is the function's own but is read as though it couldn't change."""
+    if isinstance(value, Container):
+        return getattr(value.detail, "site", None)
+    if isinstance(value, Known):
+        return builder.survey.site_of(value.value)
+    return value.site if isinstance(value, Items | Entries) else None
+
+
+def thaw(builder: Builder, value: Abstract) -> bool:
+    """Have the next pass copy such a container to scratch memory. Returns whether it is one."""
+    if site := site_of(builder, value):
+        builder.survey.thaw(site)
+    return site is not None
 
 
 def _spelled(function: Any, arguments: Sequence[Abstract]) -> str:
@@ -157,6 +212,8 @@ def _spelled(function: Any, arguments: Sequence[Abstract]) -> str:
     names = [class_name(each.type) for each in arguments]
     if function is operator.getitem:
         return f"{names[0]}[{names[1]}]"
+    if function in (operator.setitem, operator.delitem):
+        return f"changing an item of {with_article(arguments[0].type)}"
     if function is operator.contains:
         return f"{names[1]} in {names[0]}"
     if function is iter:
@@ -167,9 +224,15 @@ def _spelled(function: Any, arguments: Sequence[Abstract]) -> str:
 
 
 def applied(builder: Builder, function: Any, *arguments: Abstract) -> Abstract:
-    """Apply another rule from within one, where that needs no branch."""
-    result = outcome(builder, function, arguments, {})
-    if isinstance(result, Delegation):
+    """Apply another rule from within one, where that needs no branch. What it would raise gives up."""
+    catch, builder.catch = builder.catch, None
+    try:
+        result = outcome(builder, function, arguments, {})
+    except RaisesError:
+        raise RaisesError from None
+    finally:
+        builder.catch = catch
+    if not isinstance(result, Abstract):
         raise UnsupportedError(_spelled(function, arguments))
     return result
 
@@ -180,14 +243,6 @@ def computed(builder: Builder, function: Any, *arguments: Abstract) -> Operand:
 
 def tested(builder: Builder, test: Any, *operands: Operand) -> Value:
     return Value(bool, builder.apply(test, BOOLEAN, *operands))
-
-
-def unpacked(builder: Builder, sequence: Abstract, count: int) -> list[Abstract]:
-    """The items of a text or an array, if it has `count` of them."""
-    if sequence.type is dict:
-        raise UnsupportedError("unpacking a dict")
-    builder.guard(computed(builder, operator.eq, applied(builder, len, sequence), Known(count)))
-    return [applied(builder, operator.getitem, sequence, Known(at)) for at in range(count)]
 
 
 def delegated(function: Callable[..., Any], *arguments: Abstract, **keywords: Abstract) -> Delegation:
@@ -221,6 +276,6 @@ def _matches(patterns: tuple[Any, ...], arguments: Sequence[Abstract], has_keywo
     elif has_keywords:
         return False
     return len(patterns) == len(arguments) and all(
-        pattern is ANY or argument.type is pattern or (type(pattern) is tuple and argument.type in pattern)
+        pattern is ANY or argument.form is pattern or (type(pattern) is tuple and argument.form in pattern)
         for pattern, argument in zip(patterns, arguments, strict=True)
     )

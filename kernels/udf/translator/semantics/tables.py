@@ -2,36 +2,39 @@
 
 import bisect
 import operator
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pelton.kernels.compiler.declare import helper
-from pelton.kernels.compiler.memory import F64, I64
+from pelton.kernels.compiler.memory import I64
 from pelton.kernels.compiler.primitives import wrapping_add, wrapping_multiply
 from pelton.kernels.compiler.routine import Operand
+from pelton.kernels.udf.runtime.words import float_at, integer_at, truth_at
 from pelton.kernels.udf.translator.builder import DATA, Builder, Data
 from pelton.kernels.udf.translator.semantics import prelude
-from pelton.kernels.udf.translator.semantics.numbers import integer
 from pelton.kernels.udf.translator.semantics.objects import (
     MOST_UNROLLED,
     any_of,
     checked_index,
     differing,
     in_python,
+    position_in,
 )
 from pelton.kernels.udf.translator.semantics.rules import (
     ANY,
     INTEGERS,
     LIFTERS,
+    NUMBERS,
     Outcome,
     applied,
-    computed,
     delegated,
     lifted,
+    new_constant,
     operand,
     rule,
+    stand_in,
 )
 from pelton.kernels.udf.translator.semantics.texts import TEXTS, order
 from pelton.kernels.udf.translator.semantics.times import TICKS
@@ -39,6 +42,7 @@ from pelton.kernels.udf.translator.values import (
     Abstract,
     Items,
     Known,
+    NeedsConstantError,
     RaisesError,
     Rows,
     UnsupportedError,
@@ -61,6 +65,7 @@ class _Column(NamedTuple):
 class _Table(NamedTuple):
     """Tuples of one length, as a column for each member."""
 
+    rows: Sequence[Any]
     columns: Sequence[Any]
 
 
@@ -75,9 +80,13 @@ def _stored(data: Data, items: Any) -> _Column | _Table | None:
     if len(kinds) != 1:
         return None
     kind = kinds.pop()
-    if kind in _SEQUENCES and len(set(map(len, items))) == 1 and len(items[0]) <= MOST_UNROLLED:
+    if (
+        (kind is list or issubclass(kind, tuple))
+        and len(set(map(len, items))) == 1
+        and len(items[0]) <= MOST_UNROLLED
+    ):
         columns = [_stored(data, column) for column in zip(*items, strict=True)]
-        return _Table([kind, *columns]) if all(columns) else None
+        return _Table(items, columns) if all(columns) else None
     if kind not in LIFTERS or kind is range:
         return None
     try:
@@ -93,21 +102,6 @@ def _stored(data: Data, items: Any) -> _Column | _Table | None:
 
 
 @helper
-def _integer_at(address: int, position: int) -> int:
-    return I64(address)[position]
-
-
-@helper
-def _float_at(address: int, position: int) -> float:
-    return F64(address)[position]
-
-
-@helper
-def _truth_at(address: int, position: int) -> bool:
-    return I64(address)[position] != 0
-
-
-@helper
 def _text_at(address: int, position: int, data: int) -> tuple[int, int, int]:
     words = I64(address) + 3 * position
     return data + words[0], words[1], words[2]
@@ -115,15 +109,16 @@ def _text_at(address: int, position: int, data: int) -> tuple[int, int, int]:
 
 def _read(builder: Builder, stored: _Column | _Table, position: Operand) -> Abstract:
     if isinstance(stored, _Table):
-        kind, *columns = stored.columns
-        return Items(kind, [_read(builder, column, position) for column in columns])
+        kind = type(stored.rows[0])
+        sites = frozenset(filter(None, map(builder.survey.site_of, stored.rows if kind is list else ())))
+        return Items(kind, [_read(builder, column, position) for column in stored.columns], sites or None)
     kind, address = stored.type, builder.address(stored.offset)
     if kind in TEXTS:
         return Value(kind, *builder.call_all(_text_at, address, position, DATA))
     is_float, is_truth = issubclass(kind, float | np.floating), kind in (bool, np.bool_)
     return Value(
         kind,
-        builder.call(_float_at if is_float else _truth_at if is_truth else _integer_at, address, position),
+        builder.call(float_at if is_float else truth_at if is_truth else integer_at, address, position),
     )
 
 
@@ -132,19 +127,18 @@ def _known_item(builder: Builder, container: Abstract, index: Abstract) -> Outco
     if not (isinstance(container, Known) and isinstance(index, Known)):
         return None
     try:
-        return Known(container.value[index.value])
-    except (LookupError, TypeError):
-        raise RaisesError from None
+        item = container.value[index.value]
+    except (LookupError, TypeError) as error:
+        raise RaisesError(type(error)) from None
+    return new_constant(builder, item) if index.type is slice else Known(item)
 
 
 @rule(operator.getitem, _SEQUENCES, INTEGERS)
 def _item(builder: Builder, sequence: Abstract, index: Abstract) -> Outcome:
     if isinstance(sequence, Known) and (stored := builder.data.once(_stored, sequence.value)):
-        return _read(
-            builder, stored, builder.checked(checked_index, integer(builder, index), len(sequence.value))
-        )
+        return _read(builder, stored, position_in(builder, index, len(sequence.value)))
     if len(items_of(sequence) or ()) > MOST_UNROLLED:
-        raise UnsupportedError(f"indexing a long {sequence.type.__name__} whose items differ in type")
+        raise NeedsConstantError(f"indexing a long {sequence.type.__name__} whose items differ in type")
     return delegated(prelude.pick, sequence, index)
 
 
@@ -196,8 +190,17 @@ rule([dict.get], dict, ...)(in_python)
 
 
 def _sorted_keys(data: Data, keys: Collection[Any]) -> Any:
-    kinds = set(map(type, keys))
-    return _stored(data, sorted(keys)) if len(kinds) == 1 and kinds <= {int, *TEXTS, *TICKS} else None
+    """The keys in order, if they are alike and so have one."""
+    kinds = {tuple(map(type, key)) if type(key) is tuple else (type(key),) for key in keys}
+    is_alike = len(kinds) == len(set(map(type, keys))) == 1 and set(*kinds) <= {
+        int,
+        bool,
+        float,
+        *TEXTS,
+        *TICKS,
+    }
+    has_nan = any(each != each for key in keys for each in (key if type(key) is tuple else [key]))
+    return tuple(sorted(keys)) if is_alike and not has_nan else None
 
 
 def _sorted_values(data: Data, mapping: dict[Any, Any]) -> list[Any]:
@@ -229,19 +232,26 @@ def _position(builder: Builder, key: Abstract, keys: Abstract) -> Outcome:
         return None
     if not keys.value:
         return Known(-1)
-    stored = builder.data.once(_sorted_keys, keys.value)
+    ordered = builder.data.once(_sorted_keys, keys.value)
+    stored = ordered and builder.data.once(_stored, ordered)
     if stored and key.type is type(None):
         return Known(-1)
+    if stored and (
+        key.form is type(ordered[0]) is tuple or (float in (key.type, stored[0]) and key.type in NUMBERS)
+    ):
+        return delegated(prelude.searched, key, Known(ordered))
     key = applied(builder, int, key) if issubclass(key.type, bool | np.integer) else key
-    if stored and stored.type is key.type and key.type not in TEXTS:
+    if stored and stored[0] in (bool, float) and key.type is int:
+        return delegated(prelude.searched, key, Known(ordered))
+    if isinstance(stored, _Column) and stored.type is key.type and key.type not in TEXTS:
         place = builder.address(stored.offset), len(keys.value)
         return Value(int, builder.call(_find_integer, operand(builder, key), *place))
-    if stored and stored.type is key.type:
+    if isinstance(stored, _Column) and stored.type is key.type:
         place = builder.address(stored.offset), len(keys.value)
         return Value(int, builder.call(_find_text, *lifted(builder, key).operands[:2], *place, DATA))
     raise UnsupportedError(
         f"looking up {with_article(key.type)} in {with_article(keys.type)}, which compiles only if it and "
-        "all the keys are of one class: int, str, bytes, date or datetime"
+        "all the keys are of one class: a number, a text, a time, or a tuple of those"
     )
 
 
@@ -250,21 +260,21 @@ def _value(builder: Builder, position: Abstract, mapping: Known) -> Outcome:
     return delegated(operator.getitem, Known(builder.data.once(_sorted_values, mapping.value)), position)
 
 
-@rule(operator.getitem, dict, ANY)
-def _look_up(builder: Builder, mapping: Abstract, key: Abstract) -> Outcome:
-    position = applied(builder, prelude.position_of, key, mapping)
-    builder.guard(computed(builder, operator.ge, position, Known(0)))
-    return delegated(prelude.value_at, position, mapping)
+stand_in(operator.getitem, dict, ANY)(prelude.look_up)
 
 
 @rule(operator.contains, (*_SEQUENCES, set, frozenset, dict), ANY)
 def _contains(builder: Builder, container: Abstract, wanted: Abstract) -> Outcome:
     members = container.items if isinstance(container, Items) else vars(container)["value"]
     if isinstance(container, Known) and len(members) > MOST_UNROLLED:
-        return applied(
-            builder, operator.ge, applied(builder, prelude.position_of, wanted, container), Known(0)
-        )
+        return delegated(_has, container, wanted)
     if isinstance(container, Known):
         # A set's order changes from one process to the next, and so would the kernel.
         members = [Known(member) for member in sorted(members, key=repr)]
+    if container.type not in _SEQUENCES and not issubclass(wanted.type, Hashable):
+        return None
     return any_of(builder, [applied(builder, operator.not_, differing(builder, m, wanted)) for m in members])
+
+
+def _has(keys: Any, key: Any) -> bool:
+    return prelude.position_of(key, keys) >= 0

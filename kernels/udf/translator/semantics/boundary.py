@@ -3,6 +3,7 @@
 import datetime as dt
 import math
 import operator
+from collections.abc import Sequence
 from types import NoneType
 
 import numpy as np
@@ -35,12 +36,15 @@ _KINDS = {bool: r.BOOLEAN, float: r.FLOAT, str: 2 * r.INTEGER, bytes: 2 * r.INTE
 
 
 def kinds_of(type: SqlType) -> str:
+    """The kinds of a value's registers. A nested one comes as its columns and its row, and goes as bytes."""
+    if type.is_nested and not type.is_union:
+        return 2 * r.INTEGER
     if type not in _CLASSES:
         raise UnsupportedError(f"a parameter or a result of the type {type}")
     return _KINDS.get(_CLASSES[type], r.INTEGER)
 
 
-def incoming(builder: Builder, type: SqlType, registers: list[str]) -> Value:
+def incoming(builder: Builder, type: SqlType, registers: Sequence[str]) -> Value:
     kind = _CLASSES[type]
     if type.is_text:
         return text_at(builder, kind, *registers)
@@ -48,14 +52,16 @@ def incoming(builder: Builder, type: SqlType, registers: list[str]) -> Value:
 
 
 def outgoing(builder: Builder, slot: Slot, value: Abstract) -> list[Operand]:
-    """A result's registers, and then its validity if it is optional."""
+    """A result's registers, and then its validity if it is optional. A nested one is in its byte form."""
     if value.type is NoneType and slot.allows_none:
         return [*(_BLANKS[kind] for kind in kinds_of(slot.type)), False]
-    return _converted(builder, slot, value) + [True] * slot.is_optional
+    held = lifted(builder, value).operands[:2] if slot.type.is_nested else converted(builder, slot, value)
+    return [*held, *[True] * slot.is_optional]
 
 
-def _converted(builder: Builder, slot: Slot, value: Abstract) -> list[Operand]:
+def converted(builder: Builder, slot: Slot, value: Abstract) -> list[Operand]:
     """Convert a result to its SQL type. Only plain conversions compile: Python decides on any other."""
+    kinds_of(slot.type)
     type, kind, value = slot.type, _CLASSES[slot.type], plain(value)
     if slot.casting and value.type is float:
         if kind is int:
