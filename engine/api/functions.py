@@ -11,6 +11,8 @@ from pelton.udf.options import Options, is_chosen
 
 Declared = TypeVar("Declared", bound=Callable[..., Any])
 
+_OPTIONS_OF_CLASSES = ("compile", "parallel")
+
 
 class Functions:
     _database: Database
@@ -47,12 +49,30 @@ class Functions:
 
     def aggregate(self, state: Any = None, /, *, name: str | None = None, **options: Any) -> Any:
         """Make an aggregate of a class with annotated fields, `update`, `merge` and `finalize`."""
-        from pelton.udf.aggregates import AggregateDeclaration
+        from pelton.udf.classes import AggregateDeclaration
 
-        checked = Options.of(options, allowed=("compile", "parallel"))
+        checked = Options.of(options, allowed=_OPTIONS_OF_CLASSES)
         if state is None:
             return partial(self.aggregate, name=name, **options)
         self._database.declare(AggregateDeclaration(name or getattr(state, "__name__", None), state, checked))
+        return state
+
+    @overload
+    def window_function(self, state: Declared, /, *, name: str | None = None, **options: Any) -> Declared: ...
+
+    @overload
+    def window_function(
+        self, /, *, name: str | None = None, **options: Any
+    ) -> Callable[[Declared], Declared]: ...
+
+    def window_function(self, state: Any = None, /, *, name: str | None = None, **options: Any) -> Any:
+        """Make a window function of a class with annotated fields, whose `step` sees each row in order."""
+        from pelton.udf.classes import WindowDeclaration
+
+        checked = Options.of(options, allowed=_OPTIONS_OF_CLASSES)
+        if state is None:
+            return partial(self.window_function, name=name, **options)
+        self._database.declare(WindowDeclaration(name or getattr(state, "__name__", None), state, checked))
         return state
 
     def create_function(

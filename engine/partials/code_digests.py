@@ -28,7 +28,9 @@ def code_digest(definition: UserDefinition) -> str:
     subject = definition.subject.value
     # State changes by design, and so do the keys that a remote function sends.
     walk = _Walk(takes_constants=not (definition.is_serial or definition.is_remote))
-    return digest(walk.described(subject.kind.update if isinstance(subject, StateClass) else subject))
+    if isinstance(subject, StateClass):
+        subject = subject.kind.update if "update" in subject.methods else subject.kind
+    return digest(walk.described(subject))
 
 
 class _Walk:

@@ -73,7 +73,7 @@ class _Reader(NamedTuple):
         if isinstance(annotation, typing.ForwardRef):
             annotation = annotation.__forward_arg__
         if type(annotation) is str:
-            return self.declared(_resolved(annotation, self.namespace))
+            return self.declared(resolved(annotation, self.namespace))
         origin, members = typing.get_origin(annotation), typing.get_args(annotation)
         if origin is Annotated:
             inner = self.declared(members[0])
@@ -104,7 +104,7 @@ class _Reader(NamedTuple):
         return found
 
 
-def _resolved(text: str, namespace: dict[str, Any]) -> Any:
+def resolved(text: str, namespace: dict[str, Any]) -> Any:
     """Evaluate an annotation, with the usual classes at hand, which only an outer function may import."""
     usual: dict[str, Any] = {kind.__name__: kind for kind in (dt.date, dt.datetime, dt.timedelta, Decimal)}
     usual |= vars(typing) | {"dt": dt, "decimal": decimal, "np": np, "pa": pa}

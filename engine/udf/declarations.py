@@ -13,7 +13,7 @@ from pelton.kernels.udf.python.classes import UserDefinition
 from pelton.kernels.udf.python.definitions import Manner, ScalarFunction
 from pelton.planner import types
 from pelton.planner.errors import InvalidInputException, NotImplementedException
-from pelton.planner.logical.catalog import Signature, UserFunction, Wildcard
+from pelton.planner.logical.catalog import FunctionKind, Signature, UserFunction, Wildcard
 from pelton.planner.logical.expressions import Call, Expr, Function
 from pelton.planner.logical.values import printable
 from pelton.planner.types import SqlType
@@ -24,7 +24,7 @@ from pelton.udf.signatures import CallSignature
 
 
 class Declaration:
-    is_aggregate = False
+    kind = FunctionKind.SCALAR
 
     def __init__(self, name: object, signature: CallSignature, options: Options) -> None:
         if not isinstance(name, str) or not name or name == "<lambda>":
@@ -65,7 +65,7 @@ class Declaration:
             for count in range(signature.required, most + 1)
             for kinds in itertools.product(*choices[:count])
         ]
-        return UserFunction(overloads, self.is_aggregate)
+        return UserFunction(overloads, self.kind)
 
     def _checked(self, argument_types: tuple[SqlType, ...]) -> UserDefinition:
         definition = self._define(argument_types)

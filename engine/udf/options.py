@@ -1,4 +1,4 @@
-"""The options of `function` and `aggregate`, checked as settings are."""
+"""The options of `function`, `aggregate` and `window_function`, checked as settings are."""
 
 from collections.abc import Mapping
 from dataclasses import fields

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from pelton.kernels.compiler.memory import POINTERS, Fields, lay_out
 from pelton.kernels.functions.aggregate.declare import SecondArgument, state_of
-from pelton.kernels.udf.python.classes import AggregateFunction
+from pelton.kernels.udf.python.classes import FusedAggregate, LoggedAggregate
 from pelton.planner import types
 from pelton.planner.logical.expressions import AggregateCall
 from pelton.planner.types import SqlType
@@ -22,7 +22,7 @@ class StoredField(NamedTuple):
 
 def fields_of(call: AggregateCall) -> tuple[Fields, int]:
     """The state's fields and size, which depend only on the aggregate and its SQL types."""
-    if isinstance(call.definition, AggregateFunction):
+    if isinstance(call.definition, FusedAggregate):
         return call.definition.layout
     return _fields(state_of(call), tuple([argument.type.storage for argument in call.arguments]))
 
@@ -30,8 +30,10 @@ def fields_of(call: AggregateCall) -> tuple[Fields, int]:
 def stored_fields(call: AggregateCall) -> list[StoredField]:
     """The fields that make up the state outside a table."""
     fields = fields_of(call)[0]
-    if isinstance(call.definition, AggregateFunction):
+    if isinstance(call.definition, FusedAggregate):
         return [StoredField(*own, at) for own, (*_, at) in zip(call.definition.stored, fields, strict=True)]
+    if isinstance(call.definition, LoggedAggregate):  # These are made from its log, and lie nowhere.
+        return [StoredField(*own, 0) for own in call.definition.stored]
     followed = _followed(state_of(call))
     return [
         StoredField(

@@ -199,9 +199,15 @@ class Functions(Protocol):
         """The value of an expression that reads no column. Raises DataError as a query would."""
 
 
+class FunctionKind(Enum):
+    SCALAR = "scalar"
+    AGGREGATE = "aggregate"
+    WINDOW = "window"
+
+
 class UserFunction(NamedTuple):
     overloads: Sequence[Signature]
-    is_aggregate: bool
+    kind: FunctionKind
 
 
 class Catalog(Protocol):

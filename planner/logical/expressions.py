@@ -466,7 +466,7 @@ class Coalesce(Expr):
 class AggregateCall(Expr):
     """An aggregate over the rows that pass `filter`. It stands only in an Aggregate's own list.
 
-    `key` finds a built-in's state among the kernels, and is empty for a user's. With no rows it gives
+    `key` finds its state among the kernels, and is empty where that is a user's fields. With no rows it gives
     `empty`, a raw value. `options` are floats and booleans that only finalizing needs, such as a fraction.
 
     For partial results, a call with a `field` gives that stored field of its state, in place of its result.

@@ -4,8 +4,9 @@ import math
 from enum import Enum, IntEnum, auto
 
 from pelton.planner.common.frozen import frozen
-from pelton.planner.logical.expressions import AggregateCall, Expr, Literal
+from pelton.planner.logical.expressions import AggregateCall, Definition, Expr, Literal
 from pelton.planner.logical.plan import SortKey
+from pelton.planner.logical.values import printable
 from pelton.planner.types import SqlType
 
 
@@ -47,7 +48,8 @@ class WindowCall(Expr):
     An end of the frame that is not CURRENT is unbounded if it has no value. For ROWS and GROUPS the value is
     a distance. For RANGE it is the farthest `position` within the frame, and the two have one type.
     `order` ranks the rows of each frame, in place of the window's order. Calls of volatile arguments that
-    were written apart differ in `occurrence`, so that each is computed.
+    were written apart differ in `occurrence`, so that each is computed. A user's window function has a
+    `definition`, and is made by `of_user`.
     """
 
     name: str
@@ -61,6 +63,12 @@ class WindowCall(Expr):
     ignores_nulls: bool = False
     order: tuple[SortKey, ...] = ()
     occurrence: int = 0
+    definition: Definition | None = None
+
+    @staticmethod
+    def of_user(definition: Definition, arguments: tuple[Expr, ...], type: SqlType) -> "WindowCall":
+        """Its name is none of the built-ins', which rules know by name and which the user's may hide."""
+        return WindowCall(f"{printable(definition.name)}.step", arguments, type, definition=definition)
 
     @property
     def aggregate(self) -> AggregateCall | None:

@@ -131,6 +131,10 @@ class WindowReader(SortedReader):
 
 
 def evaluator(call: WindowCall) -> Callable[[Partitions], AnyVector]:
+    if call.definition:
+        from pelton.kernels.operators.window.steps import Steps
+
+        return Steps(call)
     return WindowAggregate(call, call.aggregate) if call.aggregate else partial(_FUNCTIONS[call.name], call)
 
 

@@ -2,7 +2,8 @@
 
 A range is some chunks, with a margin of others on either side. The rows beyond it count by their number for
 a rank, and by their states for an aggregate. For any other call, and any frame with a distance, the margins
-grow until no frame reaches an edge.
+grow until no frame reaches an edge. A user's window function needs none: it keeps its state from one range
+to the next.
 
 Counts and states come from a first pass, which cuts each chunk in three parts: the rows that continue a set
 of peers, those of whole sets, and those of the last set. So any set that crosses chunks is a range of parts.
@@ -30,6 +31,7 @@ from pelton.kernels.operators.window.frames import limit_of
 from pelton.kernels.operators.window.functions import counts_beyond
 from pelton.kernels.operators.window.merging import Merger, Summaries
 from pelton.kernels.operators.window.partitions import Beyond, Partitions
+from pelton.kernels.operators.window.steps import Steps
 from pelton.kernels.operators.window.ties import REACHES_FIRST, REACHES_LAST, edges_reached, first_of_ties
 from pelton.kernels.vectors import moves
 from pelton.kernels.vectors.buffers import allocate
@@ -100,10 +102,12 @@ class _Walk:
     def __init__(self, partition: StreamedPartition, task: Task) -> None:
         self._partition, self._task, self._count = partition, task, partition.chunks.splits
         self._keys = Projection([comparable(key) for key, _ in partition.sink.keys])
-        self._evaluators = {id: evaluator(call) for id, call in partition.calls.items()}
+        self._calls = {id: call for id, call in partition.calls.items() if not call.definition}
+        self._evaluators = {id: evaluator(call) for id, call in self._calls.items()}
+        self._steps = {id: Steps(call) for id, call in partition.calls.items() if call.definition}
         self._summaries = [
             _Summary(call, own.merger, own.merger.summaries(_PARTS * self._count))
-            for call, own in zip(partition.calls.values(), self._evaluators.values(), strict=True)
+            for call, own in zip(self._calls.values(), self._evaluators.values(), strict=True)
             if isinstance(own, WindowAggregate) and _has_states(call)
             if _is_open(call, False) or _is_open(call, True)
         ]
@@ -115,7 +119,11 @@ class _Walk:
         yield from self._survey()
         start = 0
         while start < self._count:
-            wanted = self._rows[_PARTS * start] + min(ROWS_PER_RANGE, self._task.most_batch_rows)
+            rows = [
+                min(ROWS_PER_RANGE, self._task.most_batch_rows),
+                *(s.least_rows for s in self._steps.values()),
+            ]
+            wanted = self._rows[_PARTS * start] + max(rows)
             end = max(
                 bisect_left(self._rows, wanted) // _PARTS, start + 1, start + self._before + self._after
             )
@@ -148,9 +156,11 @@ class _Walk:
     def _compute(self, own: range) -> Generator[Batch, None, bool]:
         """Yield the rows of some chunks. If the margins are too narrow, widen them and return False."""
         chunks = range(max(own.start - self._before, 0), min(own.stop + self._after, self._count))
-        rows, calls = self._loaded(chunks), self._partition.calls
+        rows, calls = self._loaded(chunks), self._calls
         first, start, end = (self._rows[_PARTS * at] for at in (chunks.start, own.start, own.stop))
-        reached = reduce(or_, (_reached(call, rows, start - first, end - start) for call in calls.values()))
+        reached = reduce(
+            or_, (_reached(call, rows, start - first, end - start) for call in calls.values()), 0
+        )
         lacks_before = bool(reached & REACHES_FIRST and chunks.start)
         lacks_after = bool(reached & REACHES_LAST and chunks.stop < self._count)
         if lacks_before or lacks_after:
@@ -166,8 +176,11 @@ class _Walk:
         for id, evaluate in self._evaluators.items():
             output.columns[id] = evaluate(rows)
             yield NO_ROWS
-        for at, length in spans(end - start, self._task):
-            yield output.slice(start - first + at, length)
+        output = output.slice(start - first, end - start)
+        for id, steps in self._steps.items():
+            output.columns[id] = steps.going_on(rows.batch.slice(start - first, end - start))
+            yield NO_ROWS
+        yield from (output.slice(*span) for span in spans(output.rows, self._task))
         return True
 
     def _loaded(self, chunks: range) -> Partitions:

@@ -91,7 +91,7 @@ def _users(survey: Survey) -> Iterator[Row]:
     for name in survey.catalog.user_function_names():
         own = survey.catalog.user_function(name)
         assert own
-        facts = {**_system(name, "aggregate" if own.is_aggregate else "scalar"), "internal": False}
+        facts = {**_system(name, own.kind.value), "internal": False}
         yield from ({**facts, **_overload(each)} for each in own.overloads)
 
 

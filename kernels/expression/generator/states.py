@@ -14,7 +14,7 @@ from pelton.kernels.expression.generator.source import Source
 from pelton.kernels.expression.state_fields import fields_of
 from pelton.kernels.functions.aggregate.declare import is_growing, state_of
 from pelton.kernels.functions.aggregate.growing import Room, warm
-from pelton.kernels.udf.python.classes import AggregateFunction
+from pelton.kernels.udf.python.classes import FusedAggregate
 from pelton.kernels.vectors.buffers import PADDING
 from pelton.planner.logical.expressions import AggregateCall
 from pelton.planner.types import BOOLEAN, DOUBLE
@@ -64,7 +64,7 @@ def _update(writer: ScalarWriter, calls: Sequence[AggregateCall], place: str) ->
         # As in DuckDB, the arguments are computed even for rows that the aggregate's FILTER leaves out.
         arguments = [writer.value(argument) for argument in call.arguments]
         conditions = [Value("", writer.value(call.filter).is_true())] if call.filter else []
-        own = call.definition if isinstance(call.definition, AggregateFunction) else None
+        own = call.definition if isinstance(call.definition, FusedAggregate) else None
         optional = () if own else state_of(call).optional
         required = [argument for at, argument in enumerate(arguments) if at not in optional]
         condition = writer.all_valid((own.update.required(arguments) if own else required) + conditions)
@@ -86,7 +86,7 @@ def write_merge(writer: ScalarWriter, calls: Sequence[AggregateCall], indexed: b
     theirs = f"{source.parameter('sources', source.use(U32))}[row]" if indexed else "row"
     record = _record(source, call)
     state, other = f"{record}(states + groups[row] * stride)", f"{record}(others + {theirs} * stride)"
-    if isinstance(call.definition, AggregateFunction):
+    if isinstance(call.definition, FusedAggregate):
         user_states.write_merge(writer, call.definition, state, other)
     else:
         _change(source, call, "merge", state, [other])
@@ -102,7 +102,7 @@ def write_finalize(writer: ScalarWriter, calls: Sequence[AggregateCall]) -> list
     for name in ("output_valid", "outcome"):
         source.parameter(name, source.use(Bools))
     state = source.assign("state", f"{_record(source, call)}(states + row * stride)")
-    if isinstance(call.definition, AggregateFunction):
+    if isinstance(call.definition, FusedAggregate):
         outcome = user_states.write_finalize(writer, call.definition, state)
     else:
         options = [source.constant(each, BOOLEAN if type(each) is bool else DOUBLE) for each in call.options]

@@ -79,7 +79,7 @@ def _state(key: str) -> Any:
 
 
 def is_growing(call: AggregateCall) -> bool:
-    return not call.definition and issubclass(state_of(call), Growing)
+    return bool(call.key) and issubclass(state_of(call), Growing)
 
 
 def is_rearranging(call: AggregateCall) -> bool:

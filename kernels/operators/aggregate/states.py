@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, groupby, starmap
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol, cast
 
 from pelton.kernels.compiler.memory import Texts, window
 from pelton.kernels.evaluator import fusion
@@ -23,12 +23,29 @@ from pelton.kernels.operators.aggregate.contenders import contenders, is_worth_f
 from pelton.kernels.operators.aggregate.keys import GroupKeys
 from pelton.kernels.operators.aggregate.table import GroupTable, RowLayout
 from pelton.kernels.operators.aggregate.visits import by_group
-from pelton.kernels.vectors.buffers import HeapBuffer, allocate, ones
+from pelton.kernels.udf.python.classes import LoggedAggregate
+from pelton.kernels.values.nested.encoding import encoded
+from pelton.kernels.vectors.buffers import HeapBuffer, allocate, ones, zeros
+from pelton.kernels.vectors.nested import StructVector
 from pelton.kernels.vectors.vector import Batch, Selection, Vector
 from pelton.planner.common.tree import map_children
 from pelton.planner.errors import OutOfRangeException
-from pelton.planner.logical.expressions import AggregateCall, Call, Column, Expr, Literal, references
-from pelton.planner.types import BIGINT, UINTEGER
+from pelton.planner.logical.expressions import (
+    TRUE,
+    AggregateCall,
+    Call,
+    Column,
+    Expr,
+    IsNull,
+    Literal,
+    Not,
+    conjunction,
+    references,
+)
+from pelton.planner.types import BIGINT, BOOLEAN, UINTEGER
+
+if TYPE_CHECKING:
+    from pelton.kernels.operators.aggregate.logs import Logs
 
 
 class States:
@@ -49,19 +66,25 @@ class States:
         self.placed = [(call, places[call.state]) for call in owners]
         self._merges = [Step((), write_merge, [call]) for call in owners]
         self._finals = [Step((), write_finalize, [call]) for call in calls]
+        self.logs = {at: _logs_of(call, at) for call, at in self.placed if is_logged(call)}
 
     def merge(self, table: GroupTable, groups: Selection, others: int) -> object:
         """Merge `others` into the groups. Returns what holds any texts built, until the table adopts them."""
         stride = self.layout.stride
-        return [
+        texts = [
             change_states(
                 call, step, table, groups.rows, (), (table.rows + at, stride, groups.data, others + at)
             )
             for (call, at), step in zip(self.placed, self._merges, strict=True)
         ]
+        for logs in self.logs.values():
+            logs.shorten(table, groups)
+        return texts
 
     def finalize(self, index: int, rows: int, count: int, owner: object) -> Vector:
         """The results of one aggregate for the `count` rows at `rows`."""
+        if logs := self.logs.get(self.offsets[index]):
+            return logs.finalize(rows, self.layout.stride, count, owner)
         call, step = self.calls[index], self._finals[index]
         result = Vector(call.type, count, allocate(call.type.width * count), allocate(count))
         outcome = HeapBuffer.of(2, b"\1\1")
@@ -78,10 +101,22 @@ class States:
 
     def field(self, index: int, number: int, rows: int, count: int, owner: object) -> Vector:
         """One stored field of one aggregate's states."""
+        if logs := self.logs.get(self.offsets[index]):
+            return logs.field(number, rows, self.layout.stride, count, owner)
         _, type, offset = stored_fields(self.calls[index])[number]
         values, first = allocate(type.width * count), rows + self.offsets[index] + offset
         copy_strided(type.width, first, self.layout.stride, values, type.width, ones(count), count)
         return Vector(type, count, values, 0, (owner, self))
+
+
+def is_logged(call: AggregateCall) -> bool:
+    return isinstance(call.definition, LoggedAggregate)
+
+
+def _logs_of(call: AggregateCall, offset: int) -> "Logs":
+    from pelton.kernels.operators.aggregate.logs import Logs
+
+    return Logs(cast(LoggedAggregate, call.definition), offset)
 
 
 def change_states(
@@ -110,8 +145,10 @@ class Updater:
     def __init__(self, states: States, *, grouped: bool) -> None:
         placed = [(map_children(call, Expr, lower), offset) for call, offset in states.placed]
         self._groups: list[_Updating] = []
-        for is_stored, adjacent in groupby(placed, lambda pair: bool(pair[0].stored)):
-            if is_stored:
+        for (has_log, is_stored), adjacent in groupby(placed, lambda p: (is_logged(p[0]), bool(p[0].stored))):
+            if has_log:
+                self._groups += [_Logger(call, states.logs[at], grouped) for call, at in adjacent]
+            elif is_stored:
                 self._groups += starmap(_Restorer, adjacent)
             else:
                 sized = ((pair, _operations(pair[0])) for pair in adjacent)
@@ -251,6 +288,43 @@ class _Restorer:
             width = field.type.width
             copy_strided(width, field.data, width, first + offset, stride, field.validity(), batch.rows)
         return fields
+
+
+class _Logger:
+    """Adds rows or stored states to the logs of a user's aggregate."""
+
+    def __init__(self, call: AggregateCall, logs: "Logs", grouped: bool) -> None:
+        self._call, self._logs, self._grouped, own = call, logs, grouped, logs.aggregate
+        columns = [Column.new("", slot.type) for slot in own.arguments]
+        keep = Column.new("", BOOLEAN)
+        self._ids = [column.id for column in (keep, *columns)]
+        self._operands = Projection(call.stored or [call.filter or TRUE, *call.arguments])
+        required = [
+            column for column, slot in zip(columns, own.arguments, strict=True) if not slot.is_optional
+        ]
+        self._is_wanted = Projection([conjunction([keep, *(Not(IsNull(each)) for each in required)])])
+        self._row = Column.new("", own.row_type)
+        appending = replace(call, arguments=(encoded(self._row),), filter=None, stored=(), definition=None)
+        self._appender = _UpdateGroup([(map_children(appending, Expr, lower), logs.offset)], grouped=True)
+
+    def update(self, batch: Batch, table: GroupTable, groups: Selection) -> object:
+        operands, logs = self._operands(batch), self._logs
+        if self._call.stored:
+            logs.restore(table, groups, operands)
+            return None
+        batch = Batch(batch.rows, dict(zip(self._ids, operands, strict=True)))
+        groups = groups if self._grouped else Selection(zeros(4 * batch.rows), batch.rows)
+        if (wanted := Selection.where_true(self._is_wanted(batch)[0])).rows < batch.rows:
+            batch, groups = batch.take(wanted), wanted.of(groups)
+        if not batch.rows:
+            return None
+        rows = StructVector(self._row.type, batch.rows, [batch.columns[id] for id in self._ids[1:]])
+        if logs.aggregate.is_serial:
+            logs.update_live(table, groups, rows)
+        else:
+            self._appender.update(Batch(batch.rows, {self._row.id: rows}), table, groups)
+            logs.shorten(table, groups)
+        return None
 
 
 class _UpdateGroup:

@@ -25,6 +25,7 @@ from pelton.kernels.operators.aggregate.states import States, Updater, change_st
 from pelton.kernels.operators.aggregate.table import GroupTable, RowLayout
 from pelton.kernels.operators.window.frames import Frames
 from pelton.kernels.operators.window.sliding_distinct import merges, move_forward
+from pelton.kernels.vectors.assembling import detached
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate, zeroed, zeros
 from pelton.kernels.vectors.vector import BATCH_ROWS, AnyVector, Batch, DictionaryVector, Selection, Vector
 from pelton.planner.errors import OperationalError
@@ -34,6 +35,7 @@ _RESULTS_PER_BLOCK = 4096
 _MERGES_PER_BLOCK = 1 << 16
 # A growing state is about as large as its frame, so a block ends after frames of this many rows in all.
 _GROWING_ROWS_PER_BLOCK = 1 << 20
+_LOGGED_BYTES_PER_BLOCK = 4 << 20
 _MOST_STATES = (1 << 32) - 1
 
 
@@ -113,7 +115,9 @@ class Merger:
     def over(self, batch: Batch, frames: Frames, codes: int = 0) -> AnyVector:
         """The aggregate over each frame. With `codes`, as for `over_distinct`, no levels can help."""
         rows, type, stride = batch.rows, self._call.type, self._states.layout.stride
-        longest = _longest_addition(*frames, rows, bool(codes))
+        # A log that extended the frame before would have all its rows taken in again.
+        from_nothing = bool(codes or self._states.logs)
+        longest = _longest_addition(*frames, rows, from_nothing)
         levels = 1 if codes else max(longest.bit_length(), 1)
         *starts, carried = accumulate((rows >> level for level in range(levels)), initial=0)
         table = _Numbered(self._states.layout, carried + 1 + _RESULTS_PER_BLOCK)
@@ -128,7 +132,7 @@ class Merger:
         block = Block.view(memory)
         block.carried, block.most_merges = carried, _MERGES_PER_BLOCK
         # A result that is a text may lie in its state, which is then kept however short the block is.
-        is_freed = is_growing(self._call) and not type.is_text
+        is_freed = is_growing(self._call) and (not type.is_text or bool(self._states.logs))
         block.most_rows = _GROWING_ROWS_PER_BLOCK if is_freed else rows * _RESULTS_PER_BLOCK
         capacity = _MERGES_PER_BLOCK + (longest if codes else 2 * frames.parts * levels) + 1
         targets, sources, slots = allocate(4 * capacity), allocate(4 * capacity), allocate(4 * rows)
@@ -136,11 +140,17 @@ class Merger:
         result = Vector(type, rows, allocate(type.width * rows), allocate(rows), held)
         first_result = table.rows + (carried + 1) * stride
         while (start := block.row) < rows:
-            _list_merges(memory, *frames, rows, offsets, levels, codes, seen, targets, sources, slots)
+            _list_merges(
+                memory, *frames, rows, offsets, levels, from_nothing, codes, seen, targets, sources, slots
+            )
             earlier, table.chunks = table.chunks, Chunks()
             held.append(self._merge(table, targets, sources, block.merges))
             del earlier
             values = self._states.finalize(0, first_result, block.results, table.chunks)
+            if self._states.logs:  # Only a block tells how large a user's states are.
+                values = detached(values)
+                growth = min(_LOGGED_BYTES_PER_BLOCK / max(table.chunks.size, 1), 2)
+                block.most_rows = min(int(block.most_rows * growth) + 1, rows * _RESULTS_PER_BLOCK)
             chosen = Selection(slots + 4 * start, block.row - start)
             values.gather(chosen).copy_to(result.data + type.width * start, result.valid + start)
             held += [values] * type.is_text
@@ -167,7 +177,10 @@ class Merger:
     def _merge(self, table: GroupTable, targets: int, sources: int, count: int) -> object:
         states = table.rows + self._states.offsets[0]
         own = states, table.layout.stride, targets, states, sources
-        return change_states(self._call, self._merging, table, count, (), own) if count else None
+        texts = change_states(self._call, self._merging, table, count, (), own) if count else None
+        for logs in self._states.logs.values():
+            logs.shorten(table, Selection(targets, count))
+        return texts
 
 
 @helper
@@ -201,6 +214,7 @@ def _list_merges(
     rows: int,
     offsets: I64,
     levels: int,
+    from_nothing: int,
     codes: int,
     seen: U32,
     targets: U32,
@@ -220,7 +234,7 @@ def _list_merges(
             results += 1
             target = block.carried + results
             covered += own[2 * parts - 1] - own[0]
-            if codes:
+            if from_nothing:
                 shared = 0
             if shared:
                 targets[merges], sources[merges] = target, target - 1

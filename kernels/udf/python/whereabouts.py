@@ -40,11 +40,11 @@ class Whereabouts:
 
     @cached_property
     def _verdict(self) -> "Verdict":
-        from pelton.kernels.udf.python.state.analysis import check_aggregate, check_function
+        from pelton.kernels.udf.python.state.analysis import check_function, check_states
 
         subject = self.shipment.value
         if isinstance(subject, StateClass):
-            return check_aggregate(subject.kind, takes_containers=self._takes_containers)
+            return check_states(subject, takes_containers=self._takes_containers)
         return check_function(subject, takes_containers=self._takes_containers)
 
     @cached_property

@@ -1,13 +1,15 @@
 """How users' functions and methods are called. Each driver is both translated and run, so the two agree.
 
-A driver takes its subject and a tuple of inputs, and returns a tuple of outputs. An aggregate's state goes in
-and comes out as its fields, so a row that gives up has changed nothing.
+A driver takes its subject and a tuple of inputs, and returns a tuple of outputs. A class's state goes in and
+comes out as its fields, so a call that gives up has changed nothing. Fields that take time to store are
+passed in their stored form (`shapes.py`), once for a whole *run* of rows.
 """
 
-from collections.abc import Callable
-from decimal import Decimal
+import copy
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+from pelton.kernels.udf.translator.shapes import Row, check_unshared
 from pelton.kernels.vectors.vector import Vector
 from pelton.planner.types import SqlType
 
@@ -39,11 +41,18 @@ class Slot(NamedTuple):
 
 
 class StateClass(NamedTuple):
-    """A user's aggregate class. `decimals` names the fields that are kept as text, to lose no digit."""
+    """A user's aggregate or window function, the names of its fields, and their shapes.
+
+    `may_share` says whether the fields could hold a container twice, and `copies_results` whether a result
+    could be one that a later step changes.
+    """
 
     kind: Any
     names: tuple[str, ...]
-    decimals: tuple[str, ...]
+    shape: Row
+    methods: tuple[str, ...]
+    may_share: bool
+    copies_results: bool = False
 
 
 def call(function: Any, arguments: Values) -> Values:
@@ -52,7 +61,7 @@ def call(function: Any, arguments: Values) -> Values:
 
 def update(states: StateClass, inputs: Values) -> Values:
     state = state_of(states, inputs)
-    _check_in_place(state, state.update(*inputs[len(states.names) :]))
+    update_in_place(state, inputs[len(states.names) :])
     return fields_of(states, state)
 
 
@@ -66,26 +75,85 @@ def finalize(states: StateClass, inputs: Values) -> Values:
     return (state_of(states, inputs).finalize(),)
 
 
+def update_run(states: StateClass, inputs: Values) -> Values:
+    fields, rows = inputs
+    state = restored(states, fields)
+    for row in rows:
+        update_in_place(state, row)
+    return (stored(states, state, False),)
+
+
+def merge_run(states: StateClass, inputs: Values) -> Values:
+    fields, others = inputs
+    state = restored(states, fields)
+    for other in others:
+        _check_in_place(state, state.merge(restored(states, other)))
+    return (stored(states, state, False),)
+
+
+def finalize_run(states: StateClass, inputs: Values) -> Values:
+    return (restored(states, inputs[0]).finalize(),)
+
+
+def step_run(states: StateClass, inputs: Values) -> Values:
+    """The results, and the state if the partition goes on. Where a partition is cut must change nothing."""
+    fields, goes_on, rows = inputs
+    state = restored(states, fields)
+    results = steps(states, state, rows)
+    return results, stored(states, state, True) if goes_on else None
+
+
+def steps(states: StateClass, state: Any, rows: Iterable[Values]) -> list[Any]:
+    if states.copies_results:
+        return [snapshot(state.step(*row)) for row in rows]
+    return [state.step(*row) for row in rows]
+
+
+def update_in_place(state: Any, row: Values) -> None:
+    _check_in_place(state, state.update(*row))
+
+
+def restored(states: StateClass, fields: Values) -> Any:
+    return state_of(states, states.shape.restored(fields))
+
+
+def stored(states: StateClass, state: Any, is_exact: bool) -> Any:
+    values = fields_of(states, state)
+    fields = states.shape.stored(values, is_exact)
+    if states.may_share:
+        check_unshared(states.shape, values)
+    return fields
+
+
 def _check_in_place(state: object, returned: object) -> None:
     if type(returned) is type(state) and returned is not state:
         raise TypeError("it returned another state, which would be lost. Change self instead")
 
 
-# The translator has rules for these two.
+# The translator has rules for the rest.
 
 
 def state_of(states: StateClass, inputs: Values) -> Any:
     state = object.__new__(states.kind)
     for name, value in zip(states.names, inputs, strict=False):
-        setattr(state, name, Decimal(value) if name in states.decimals else value)
+        setattr(state, name, value)
     return state
 
 
 def fields_of(states: StateClass, state: Any) -> Values:
-    if stray := getattr(state, "__dict__", {}).keys() - set(states.names):
+    if stray := getattr(state, "__dict__", {}).keys() - states.names:
         raise AttributeError(
             f"{min(stray)} is not an annotated field of {states.kind.__name__}, and would be lost. "
             "Annotate it in the class"
         )
-    values = {name: getattr(state, name) for name in states.names}
-    return tuple((values | {name: str(Decimal(values[name])) for name in states.decimals}).values())
+    return tuple([getattr(state, name) for name in states.names])
+
+
+def snapshot(result: Any) -> Any:
+    """A result as it is now."""
+    kind = type(result)
+    if kind in (int, float, str, bool, bytes):
+        return result
+    if kind in (list, tuple):
+        return kind(map(snapshot, result))
+    return {key: snapshot(each) for key, each in result.items()} if kind is dict else copy.deepcopy(result)

@@ -7,7 +7,6 @@ from typing import Any, cast
 
 from pelton.kernels.compiler import routine as r
 from pelton.kernels.compiler.primitives import wrapping_add
-from pelton.kernels.udf.translator import drivers
 from pelton.kernels.udf.translator.builder import DATA, DEPTH, SCRATCH, STOP, Builder, Data
 from pelton.kernels.udf.translator.bytecode import NEWEST_KNOWN_PYTHON
 from pelton.kernels.udf.translator.drivers import Slot
@@ -18,13 +17,11 @@ from pelton.kernels.udf.translator.survey import Survey
 from pelton.kernels.udf.translator.translation import Translation
 from pelton.kernels.udf.translator.values import (
     Abstract,
-    Instance,
     Items,
     Known,
     RefusedError,
     UnsupportedError,
     Value,
-    gathered,
     items_of,
 )
 
@@ -190,14 +187,3 @@ class _Translator:
         if interpreter.missed:
             raise RefusedError
         return builder.body([str(o) for value in values for o in value.operands], _RECURSIVE_RESULTS[kind])
-
-
-@rules.rule(drivers.state_of, drivers.StateClass, tuple, pure=False)
-def _state(builder: Builder, states: Known, values: Abstract) -> rules.Outcome:
-    kind, names, _ = states.value
-    return Instance(kind, dict(zip(names, items_of(values) or [], strict=False)))
-
-
-@rules.rule(drivers.fields_of, drivers.StateClass, rules.ANY, pure=False)
-def _fields(builder: Builder, states: Known, state: Instance) -> rules.Outcome:
-    return gathered(tuple, [state.fields[name] for name in states.value.names])

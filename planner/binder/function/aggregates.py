@@ -10,6 +10,7 @@ from pelton.planner.binder.scope.collations import collated, is_folded, key_of, 
 from pelton.planner.binder.scope.scopes import Scope
 from pelton.planner.binder.syntax.parts import take
 from pelton.planner.binder.syntax.vocabulary import CONDITIONALS, ORDERED_SETS
+from pelton.planner.logical.catalog import FunctionKind
 from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.expressions import AggregateCall, Column, Expr, map_aggregates
 from pelton.planner.logical.plan import SortKey
@@ -27,7 +28,7 @@ _JOINING = ("string_agg", "group_concat", "listagg")
 def is_aggregate(name: str, scope: Scope) -> bool:
     catalog, name = scope.context.catalog, name.lower()
     if own := catalog.user_function(name):
-        return own.is_aggregate
+        return own.kind is FunctionKind.AGGREGATE
     # The library comes last, since it imports every function before it says that it lacks one.
     known = GROUPING, ORDERED_SETS, catalog.functions.aggregates
     return name not in CONDITIONALS and any(name in names for names in known)

@@ -13,7 +13,7 @@ from pelton.planner.binder.function.named_arguments import names_arguments, with
 from pelton.planner.binder.function.postgres_macros import POSTGRES_MACROS, postgres_macro
 from pelton.planner.binder.function.sequences import SEQUENCE_FUNCTIONS, sequence_value
 from pelton.planner.binder.function.unnests import bind_unnest, is_unnest
-from pelton.planner.binder.function.windows import bind_window, is_window_function
+from pelton.planner.binder.function.windows import bind_window, is_users_window_function, is_window_function
 from pelton.planner.binder.scope.columns import usable
 from pelton.planner.binder.scope.schemas import names_of
 from pelton.planner.binder.scope.scopes import Scope
@@ -50,9 +50,10 @@ def bind_query_call(node: Node, scope: Scope) -> Expr | None:
         return bind_aggregate(node, scope)
     if call is node and is_unnest(node, scope):
         return bind_unnest(node, scope)
-    if not scope.context.catalog.user_function(name):
-        if is_window_function(call):
-            raise error_at(node, f"The window function {name} needs OVER")
+    is_own = scope.context.catalog.user_function(name)
+    if is_users_window_function(name, scope) if is_own else is_window_function(call):
+        raise error_at(node, f"The window function {name} needs OVER")
+    if not is_own:
         if name in CONNECTION_FUNCTIONS and call is node:
             return connection_value(node, scope)
         if name in SESSION_FUNCTIONS and call is node:

@@ -15,6 +15,7 @@ from pelton.planner.binder.scope.subqueries import evaluable
 from pelton.planner.binder.syntax.parts import take
 from pelton.planner.errors import CatalogException, ParserException
 from pelton.planner.logical import coercion
+from pelton.planner.logical.catalog import FunctionKind, UserFunction
 from pelton.planner.logical.expressions import (
     AggregateCall,
     Column,
@@ -59,6 +60,8 @@ def bind_window(node: Node, scope: Scope) -> Expr:
     def collect_aggregate(call: AggregateCall) -> Expr:
         return collect(replace(framed, name=call.name, arguments=(call,), type=call.type))
 
+    if is_users_window_function(written, scope):
+        return collect(_users_function(node, written, inner))
     if name in WINDOW_FUNCTIONS and not scope.context.catalog.user_function(written):
         function = _function(node, name, framed, inner)
         return collated(collect(function), function.arguments[0].collation if function.arguments else "")
@@ -128,6 +131,19 @@ def _function(node: Node, name: str, framed: WindowCall, scope: Scope) -> Window
     )
 
 
+def _users_function(node: Node, name: str, scope: Scope) -> WindowCall:
+    clauses = {"distinct": "DISTINCT", "filter": "FILTER", "within": "WITHIN GROUP"}
+    clauses |= {"order": "an ORDER BY of its own", "nulls": "IGNORE NULLS or RESPECT NULLS"}
+    refused = [clause for modifier, clause in clauses.items() if node.args.get(modifier)]
+    refused += ["a frame"] * any(node.args["over"].args.get(part) for part in ("start", "exclude"))
+    if refused:
+        raise error_at(node, f"{name} cannot take {refused[0]}: it sees each row once, in the window's order")
+    catalog = scope.context.catalog
+    own = assume(UserFunction, catalog.user_function(name))
+    arguments = [scope.context.bind_expression(each, scope) for each in node.this.expressions]
+    return assume(WindowCall, bind_overload(node, name, own.overloads, arguments, catalog.functions))
+
+
 def _frame(over: Node, keys: Sequence[SortKey], scope: Scope) -> WindowCall:
     """A call of no function yet, with the window's frame."""
     _, _, unit, start, end, excluded = take(over, "partition", "order", "unit", "start", "end", "exclude")
@@ -191,6 +207,11 @@ def windowed(plan: Plan, windows: Windows, lift: Callable[[Expr], Expr]) -> Plan
 def _turn(window: tuple[WindowKey, list[Named]]) -> tuple[bool, bool]:
     key, calls = window
     return bool(key.groups or key.keys), not any(assume(WindowCall, call).arguments for _, call in calls)
+
+
+def is_users_window_function(name: str, scope: Scope) -> bool:
+    own = scope.context.catalog.user_function(name)
+    return own is not None and own.kind is FunctionKind.WINDOW
 
 
 def is_window_function(node: Node) -> bool:

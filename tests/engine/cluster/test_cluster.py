@@ -33,6 +33,7 @@ from partial_samples import (
 from query_generator import QueryGenerator, table_definitions
 from s3_server import bucket, s3, server, url  # noqa: F401  Fixtures.
 from sample_source import Tickets
+from state_samples import assert_aggregates_agree, assert_windows_agree, register, trades
 
 import pelton
 from pelton.io.commit import store as store_commit
@@ -504,3 +505,14 @@ def test_nodes_read_through_a_copy_of_a_file_system(shop_db, s3, bucket):  # noq
     answer, stats = ran(shop_db, "SELECT sum(n) FROM stored")
     assert answer == [(sum(range(100_000)),)]
     assert 0 < stats.client_bytes < 5000
+
+
+@pytest.mark.parametrize("compile", [False, pytest.param(None, marks=slow)])
+def test_users_window_functions_and_states_with_containers(client, tmp_path, compile):
+    with pelton.connect(workers=1) as here:
+        source = f"'{in_a_file(here.sql(f'FROM {trades(9000, 50)}').to_arrow_table(), tmp_path, 6)}'"
+    with pelton.connect(executor=client, fusion="never", cluster_task_rows=2000) as db:
+        register(db, compile=compile)
+        for result in (assert_windows_agree(db, source), assert_aggregates_agree(db, source)):
+            assert "every worker" in result.explain()
+            assert result.stats.exchanged_bytes > 0

@@ -250,7 +250,9 @@ def test_a_field_that_is_not_annotated_is_not_silently_lost(plain_db):
         ({"__annotations__": {}}, "needs annotated fields"),
         ({"__init__": lambda self, base: None}, "an __init__ that needs arguments"),
         ({"merge": None}, r"needs the method merge\(\)"),
-        ({"__annotations__": {"best": float | None}}, "can't be optional"),
+        ({"__annotations__": {"items": list}}, "needs the types of what it holds"),
+        ({"__annotations__": {"best": object}}, "needs one type"),
+        ({"count": None}, r"holds None where int is kept. Add `\| None`"),
         ({"finalize": lambda self: 1}, "needs a declared type for its result"),
     ],
 )

@@ -35,6 +35,8 @@ from pelton.kernels.udf.python.state.values import (
     only,
 )
 from pelton.kernels.udf.translator.bytecode import NEWEST_KNOWN_PYTHON
+from pelton.kernels.udf.translator.drivers import StateClass
+from pelton.kernels.udf.translator.shapes import Record, Shape, Table
 
 _CONTAINERS = (list, tuple, dict, set)
 _IMMUTABLE = (tuple, frozenset, int, float, str, bytes)
@@ -61,14 +63,34 @@ def check_function(function: object, *, takes_containers: bool) -> Verdict:
     return _verdict(start, takes_containers)
 
 
-def check_aggregate(kind: type, *, takes_containers: bool) -> Verdict:
-    """Check an aggregate for state. Its own fields are the engine's to keep, and so aren't state."""
+def check_states(states: StateClass, *, takes_containers: bool) -> Verdict:
+    """Check an aggregate or a window function for state. Its fields are the engine's, and don't count."""
+    kind, shapes = states.kind, list(states.shape.walk())[1:]
 
     def start(analysis: _Analysis, given: Value) -> None:
         check_class(kind, kind.__name__)
-        state = only(analysis.heap.made("state", kind, SCALARS))
-        for name, arguments in (("update", given), ("merge", state), ("finalize", NOTHING)):
-            analysis.call(analysis.attribute(state, name, name), Arguments(spread=arguments), name)
+        state = analysis.heap.made("state", kind, contents(analysis))
+        state.own_names = states.names
+        passed = {"merge": only(state), "finalize": NOTHING}
+        for name in states.methods:
+            method = analysis.attribute(only(state), name, name)
+            analysis.call(method, Arguments(spread=passed.get(name, given)), name)
+
+    def contents(analysis: _Analysis) -> Value:
+        """What the fields may hold when they have just been restored, or a defaultdict may add to that."""
+        heap = analysis.heap
+        kinds = {shape.kind if isinstance(shape, Record) else None for shape in shapes if shape.parts}
+        made = frozenset(heap.made("fields", each) for each in kinds)
+        held = made | SCALARS
+        for own in filter(None, kinds):
+            check_class(own, own.__name__)
+        for shape in shapes:
+            if isinstance(shape, Table) and not isinstance(getattr(shape.factory, "__self__", None), Shape):
+                factory = heap.atoms([shape.factory], "a default_factory")
+                held |= analysis.call(factory, Arguments(), "factory") if shape.factory else NOTHING
+        for each in made:
+            heap.store(each, held)
+        return held
 
     return _verdict(start, takes_containers)
 
@@ -307,7 +329,7 @@ class _Analysis(Objects):
         check_class(kind, of_class.label)
         thing = inspect.getattr_static(kind, name, None)
         if name == "__new__" or (name == "_make" and is_users_class(kind)):
-            given = arguments.everything
+            given = (arguments.without_first() if name == "__new__" else arguments).everything
             classes = [each.first for each in (*arguments.first, of_class) if isinstance(each, Shared)]
             made = [self.instance_of(each, site) for each in classes if isinstance(each, type)]
             self.heap.change(frozenset(made), given | self.heap.parts(given))

@@ -171,6 +171,9 @@ class Objects:
     def _of_instance(self, owner: Shared | Made, name: str, site: Hashable) -> Value:
         assert owner.kind
         home = next((ancestor for ancestor in owner.kind.__mro__ if name in vars(ancestor)), None)
+        is_own = isinstance(owner, Made) and name in owner.own_names
+        if home and is_own and not inspect.isdatadescriptor(vars(home)[name]):
+            home = None
         found = self._bound(home, name, owner, None, site) if home else NOTHING
         if isinstance(owner, Shared):
             held = [own[name] for own in map(attributes_of, owner.objects) if name in own]

@@ -38,9 +38,11 @@ class Made(Atom):
     """All the objects that one instruction makes. With no `kind`, installed code made them.
 
     Their `fields` have what they hold by attribute, and under "" all else. One that `is_consumed` changes as
-    it is read. One that a cache has returned is `kept_by` it, and so outlives the call.
+    it is read. One that a cache has returned is `kept_by` it, and so outlives the call. It is sure to have
+    its `own_names`, which hide its class's defaults.
     """
 
+    own_names: tuple[str, ...] = ()
     code: CodeType
     namespace: dict[str, Any]
 
