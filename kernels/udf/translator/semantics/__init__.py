@@ -11,21 +11,17 @@ from pelton.kernels.udf.translator.semantics import (
     numbers,
     numpy_scalars,
     objects,
-<<<<<<< HEAD
     sequences,
     sets,
     slices,
     sorting,
-=======
     states,
->>>>>>> 42f603e (Add window functions in Python, and let states hold texts and containers)
     tables,
     texts,
     times,
     views,
 )
 
-<<<<<<< HEAD
 __all__ = [
     "deques",
     "hashing",
@@ -41,11 +37,9 @@ __all__ = [
     "sets",
     "slices",
     "sorting",
+    "states",
     "tables",
     "texts",
     "times",
     "views",
 ]
-=======
-__all__ = ["maths", "numbers", "numpy_scalars", "objects", "states", "tables", "texts", "times"]
->>>>>>> 42f603e (Add window functions in Python, and let states hold texts and containers)
