@@ -57,7 +57,7 @@ class _OfClass(Located):
 
     @property
     def is_compiled(self) -> bool:
-        return all(each.translation and not each.translation.is_partial for each in self.procedures)
+        return all(each.translation and not each.translation.missed for each in self.procedures)
 
     @property
     def nanoseconds(self) -> float:
@@ -69,8 +69,15 @@ class _OfClass(Located):
 
     @property
     def description(self) -> str:
-        pairs = zip(self._names, self.procedures, strict=True)
+        pairs = list(zip(self._names, self.procedures, strict=True))
         reasons = [f"for {name}(), {procedure.refusal}" for name, procedure in pairs if procedure.refusal]
+        missed = [
+            each.translation.missed for _, each in pairs if each.translation and each.translation.missed
+        ]
+        if missed and not reasons:
+            return (
+                f"compiled, but for runs that come to {missed[0]}; {printable(self.whereabouts.description)}"
+            )
         return described("; ".join(reasons), self.whereabouts)
 
 
