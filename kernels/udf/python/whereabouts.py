@@ -32,7 +32,8 @@ class Whereabouts:
         self._keep_here(self._verdict.state if self._is_checked else "parallel=False" * (parallel is False))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"state": self.state}
+        # What `parallel` rules out has been ruled out before a procedure is sent.
+        return {"state": self.state, "_parallel": None}
 
     def _keep_here(self, state: str) -> None:
         if state:
