@@ -282,6 +282,11 @@ def _count(builder: Builder, numbers: Abstract) -> Outcome:
     return delegated(prelude.count, Value(int, start), Value(int, stop), stride)
 
 
+@rule(iter, NoneType, pure=False)
+def _iterate_over_none(builder: Builder, value: Abstract) -> Outcome:
+    raise RaisesError(TypeError)
+
+
 @rule(iter, ANY, pure=False)
 def _iterate(builder: Builder, value: Abstract) -> Outcome:
     if isinstance(value, Frame):
