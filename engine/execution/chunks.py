@@ -29,7 +29,7 @@ COPY_SHARE = 0.2
 # Of free memory: the most that one sort or one join's build holds, or else each of its parts.
 WHOLE_SHARE, PART_SHARE = 0.5, 0.3
 # And the most of a job's input that stays in memory, for a pipeline and for a mere copy.
-_READ_SHARE, _COPIED_SHARE = 0.5, 0.8
+_READ_SHARE, COPIED_SHARE = 0.5, 0.8
 
 
 class Chunk(NamedTuple):
@@ -141,7 +141,7 @@ def as_one(scheduler: Scheduler, chunks: Sequence[Chunk], columns: Columns) -> t
     reservation = scheduler.reserve(shape.size)
     stored, (values, reservations) = (
         Rows(reservation.block, shape),
-        readable(scheduler, chunks, _COPIED_SHARE),
+        readable(scheduler, chunks, COPIED_SHARE),
     )
     job = Concatenate([Rows(value.block, value.shape) for value in values], types, stored)
     complete(scheduler, job, shape.rows * COPY_SHARE, [reservation, *reservations])

@@ -45,6 +45,12 @@ def _insertion_sort(words: I64, order: U32, start: int, end: int, ties: Ties) ->
             words[place], order[place] = words[place - 1], order[place - 1]
             place -= 1
         words[place], order[place] = word, row
+    _report_runs(words, start, end, ties)
+
+
+@helper
+def _report_runs(words: I64, start: int, end: int, ties: Ties) -> None:
+    """Report the ties in a range that is sorted."""
     first = start
     for position in range(start + 1, end + 1):
         if position == end or words[position] != words[first]:
@@ -80,10 +86,15 @@ def sort_ranges(
             _insertion_sort(words, order, start, end, ties)
             continue
         least = greatest = words[start]
-        for position in range(start, end):
+        descents = 0
+        for position in range(start + 1, end):
             least, greatest = min(least, words[position]), max(greatest, words[position])
+            descents += words[position] < words[position - 1]
         if least == greatest:
             _report(ties, least, start, end)
+            continue
+        if descents == 0:
+            _report_runs(words, start, end, ties)
             continue
         span = wrapping_subtract(greatest, least)
         shift = max(64 - leading_zeros(span) - min(62 - leading_zeros(end - start), _MAX_DIGIT_BITS), 0)

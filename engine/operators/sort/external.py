@@ -48,7 +48,7 @@ class SortedRows(StageResult[Read]):
         rows, free = sum(chunk.rows for chunk in chunks), scheduler.free_bytes()
         self.size = bytes_of(chunks) + rows * self._working_row_bytes()
         if rows < 2 or (self.size <= free * WHOLE_SHARE and rows <= MAX_ROWS):
-            self._whole = keep_rows(scheduler, *as_one(scheduler, chunks, sink.columns))
+            self._whole = keep_rows(scheduler, *self._as_one(chunks))
         else:
             self.size = min(int(free * PART_SHARE), MAX_ROWS)
             self._spill(chunks)
@@ -66,6 +66,9 @@ class SortedRows(StageResult[Read]):
         """Size a row's working memory. Each task copies a key that doesn't sort as it is stored."""
         copied = sum(sortable(key).type.width for key, _ in self._sink.keys if sortable(key) != key)
         return SORTING_BYTES_PER_ROW + copied * self._scheduler.settings.workers
+
+    def _as_one(self, chunks: list[Chunk]) -> tuple[Rows, Reservation]:
+        return as_one(self._scheduler, chunks, self._sink.columns)
 
     def _spill(self, chunks: list[Chunk]) -> None:
         if keys := self._sink.keys:

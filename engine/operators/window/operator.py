@@ -14,6 +14,7 @@ from pelton.memory.reservation import Reservation
 from pelton.operators.sort.external import SortedRows
 from pelton.operators.table import implements
 from pelton.operators.window import long_partition
+from pelton.operators.window.buckets import Buckets
 from pelton.operators.window.reader import WindowReader
 from pelton.planner.physical import pipelines as p
 from pelton.scheduler.reorder import Output, OutputStream
@@ -46,6 +47,11 @@ class WindowedRows(SortedRows[p.ReadWindows]):
     """Spills by ranges of whole partitions. One partition that doesn't fit is sorted, and then streamed."""
 
     _sink: p.Window
+    _buckets: Buckets | None = None
+
+    def _as_one(self, chunks: list[Chunk]) -> tuple[Rows, Reservation]:
+        self._buckets = buckets = Buckets.of(chunks) if self._sink.groups else None
+        return buckets.store(self._scheduler, self._sink, chunks) if buckets else super()._as_one(chunks)
 
     def _working_row_bytes(self) -> int:
         return super()._working_row_bytes() + _WINDOW_BYTES_PER_ROW + _CALL_BYTES_PER_ROW * self._sink.calls
@@ -70,7 +76,10 @@ class WindowedRows(SortedRows[p.ReadWindows]):
     def _read_whole(self, source: p.ReadWindows, stored: Rows, reservation: Reservation) -> Reading:
         """Make the reader, after any jobs that let several workers share one partition."""
         scheduler, order = self._scheduler, None
-        whole, held = WindowReader(source, self._sink, stored, scheduler.settings.workers), [reservation]
+        whole, held = (
+            WindowReader(source, self._sink, stored, scheduler.settings.workers, self._buckets),
+            [reservation],
+        )
         if not long_partition.is_long(whole):
             return whole, held
 

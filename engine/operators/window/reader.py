@@ -3,6 +3,7 @@
 import ctypes
 from bisect import bisect_left
 from collections.abc import Callable, Generator, Iterator, Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from pelton.kernels.operators.window.tallies import commonest_values, entropy, m
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.vector import BATCH_ROWS, NO_ROWS, AnyVector, Batch, DictionaryVector, Selection
 from pelton.operators.sort.reader import SortedReader
+from pelton.operators.window.buckets import Buckets
 from pelton.planner.logical.expressions import definitions
 from pelton.planner.logical.frames import WindowCall
 from pelton.planner.physical.pipelines import ReadWindows
@@ -55,17 +57,22 @@ class Sorted(NamedTuple):
         return Sorted(self.order.slice(start, rows), *flags)
 
 
+@dataclass
 class WindowReader(SortedReader):
     source: ReadWindows
+    buckets: Buckets | None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.splits = self.splits if self.sink.groups else min(self.splits, 1)
+        self.splits = self.buckets.total if self.buckets else self.splits
         self.definitions = definitions(call for _, call in self.source.calls)
 
     def read(self, split: int, task: Task) -> Iterator[Batch]:
         sorted_rows = yield from self.partitioned(split, task)
-        evaluators = {column.id: evaluator(call) for column, call in self.source.calls}
+        evaluators = task.remembered(
+            self.source, lambda: {c.id: evaluator(call) for c, call in self.source.calls}
+        )
         near = {} if self.definitions else {id: evaluators[id] for id in self.near_calls()}
         for start, end in _ranges(sorted_rows.partitions, sorted_rows.order.rows):
             own = sorted_rows.slice(start, end - start)
@@ -114,6 +121,9 @@ class WindowReader(SortedReader):
         partitions = sorter.first_of_ties()
         yield from self._refined(sorter, sink.keys[sink.groups :], task)
         return Sorted(sorter.order, partitions, sorter.first_of_ties())
+
+    def _range(self, split: int, task: Task) -> Selection:
+        return self.buckets.rows_in(split, self.stored, task) if self.buckets else super()._range(split, task)
 
     def load(self, rows: Sorted, task: Task) -> Partitions:
         sink = self.sink

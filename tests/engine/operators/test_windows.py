@@ -60,6 +60,18 @@ def test_many_rows_agree(parallel_db, events, call):
 
 
 @pytest.mark.parametrize(
+    "keys", ["nullif(id % 1009, 3)", "label, id % 2", "(id % 3 - 1) * 0.0::DOUBLE, kind", "id // 250000"]
+)
+def test_partitions_in_buckets_agree(parallel_db, events, keys):
+    sql = f"""
+        SELECT id, row_number() OVER w, lag(label) OVER w, sum(amount) OVER w
+        FROM (SELECT events.* REPLACE (id * 4 + range AS id) FROM events, range(4))
+        WINDOW w AS (PARTITION BY {keys} ORDER BY moment, id) ORDER BY id
+    """
+    assert_same_answer(parallel_db, sql, events, ordered=True)
+
+
+@pytest.mark.parametrize(
     "window",
     [
         "PARTITION BY week < 2 ORDER BY week ROWS 20 PRECEDING EXCLUDE GROUP",

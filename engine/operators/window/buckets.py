@@ -1,0 +1,90 @@
+"""Stores a large window's rows by a hash of their partition, so that each bucket sorts in the CPU's cache.
+
+    rows     the chunks end to end, as in any `Rows`, but each in the order of its rows' buckets
+    starts   for each chunk, the row at which each bucket starts and then its end, in 32 bits
+
+The rows of one bucket, and so of one partition, keep their order.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+from pelton.execution.chunks import COPIED_SHARE, Chunk, readable
+from pelton.execution.concatenate import concatenated_shape
+from pelton.execution.rows import Rows
+from pelton.kernels.compiler.memory import U32
+from pelton.kernels.operators.window import bucketing
+from pelton.kernels.vectors.buffers import aligned
+from pelton.kernels.vectors.vector import Batch, Selection
+from pelton.memory.reservation import Reservation
+from pelton.operators.partition.rules import ByHash
+from pelton.planner.common.frozen import frozen
+from pelton.planner.physical.pipelines import Sort
+from pelton.scheduler.scheduler import Scheduler
+from pelton.scheduler.task import Task
+from pelton.scheduler.task_group import complete
+
+_ROWS_PER_BUCKET = 1 << 16
+_FEWEST_BUCKETS, _MOST_BUCKETS = 8, 1024
+# With fewer of a bucket's rows in each chunk, they would hardly share a line of the cache.
+_LEAST_ADJACENT_ROWS = 16
+# No join or exchange divides rows by this one.
+_HASH_LEVEL = 77
+
+
+class Buckets(NamedTuple):
+    total: int
+    chunks: int
+
+    @staticmethod
+    def of(chunks: Sequence[Chunk]) -> "Buckets | None":
+        """The buckets for these rows, if they are worth having."""
+        rows = sum(chunk.rows for chunk in chunks)
+        total = min(
+            rows // _ROWS_PER_BUCKET, rows // max(len(chunks), 1) // _LEAST_ADJACENT_ROWS, _MOST_BUCKETS
+        )
+        return Buckets(total, len(chunks)) if total >= _FEWEST_BUCKETS else None
+
+    def offset(self, stored: Rows, chunk: int) -> int:
+        """Where a chunk's starts lie in the block."""
+        return aligned(stored.shape.size) + U32.width * (self.total + 1) * chunk
+
+    def rows_in(self, bucket: int, stored: Rows, task: Task) -> Selection:
+        starts = task.address(stored.block) + self.offset(stored, 0)
+        return bucketing.rows_in(bucket, starts, self.total, self.chunks)
+
+    def store(self, scheduler: Scheduler, sink: Sort, chunks: Sequence[Chunk]) -> tuple[Rows, Reservation]:
+        shape = concatenated_shape([chunk.value.shape for chunk in chunks], [c.type for c in sink.columns])
+        reservation = scheduler.reserve(aligned(shape.size) + U32.width * (self.total + 1) * self.chunks)
+        stored, (values, held) = Rows(reservation.block, shape), readable(scheduler, chunks, COPIED_SHARE)
+        job = _Divide([Rows(value.block, value.shape) for value in values], sink, self, stored)
+        complete(scheduler, job, shape.rows, [reservation, *held])
+        return stored, reservation
+
+
+@frozen
+class _Divide:
+    chunks: Sequence[Rows]
+    sink: Sort
+    buckets: Buckets
+    target: Rows
+
+    @property
+    def splits(self) -> int:
+        return len(self.chunks)
+
+    def run(self, task: Task) -> Iterator[None]:
+        columns, keys = self.sink.columns, tuple(key for key, _ in self.sink.keys[: self.sink.groups])
+        rule = ByHash(keys, (True,) * len(keys), _HASH_LEVEL)
+        firsts = list(accumulate((chunk.shape.rows for chunk in self.chunks), initial=0))
+        heap_starts = list(accumulate((chunk.shape.heap_bytes for chunk in self.chunks), initial=0))
+        for split in task.splits():
+            chunk, first = self.chunks[split], firsts[split]
+            vectors = chunk.vectors(range(len(columns)), [column.type for column in columns], task)
+            batch = Batch(chunk.shape.rows, {c.id: v for c, v in zip(columns, vectors, strict=True)})
+            starts = task.address(self.target.block) + self.buckets.offset(self.target, split)
+            order = bucketing.ordered(rule.hashes(batch, task), batch.rows, self.buckets.total, first, starts)
+            self.target.write([each.gather(order) for each in vectors], first, heap_starts[split], task)
+            del vectors, batch, order
+            yield

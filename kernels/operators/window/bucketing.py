@@ -1,0 +1,54 @@
+"""Orders a chunk's rows by the buckets of their hashes, and finds one bucket's rows in all the chunks."""
+
+from pelton.kernels.compiler.declare import helper, kernel
+from pelton.kernels.compiler.memory import I64, U32
+from pelton.kernels.compiler.primitives import fill_bytes, shift_right
+from pelton.kernels.vectors.buffers import allocate
+from pelton.kernels.vectors.vector import Selection
+
+
+def ordered(hashes: int, rows: int, buckets: int, first: int, starts: int) -> Selection:
+    """The rows by bucket. `starts` gets where each bucket starts and the last ends, counted from `first`."""
+    order = allocate(U32.width * rows)
+    _order(hashes, rows, buckets, first, starts, allocate(U32.width * buckets), order)
+    return Selection(order, rows)
+
+
+def rows_in(bucket: int, starts: int, buckets: int, chunks: int) -> Selection:
+    """A bucket's rows, where `starts` has those of each chunk in turn."""
+    place = starts + U32.width * bucket, buckets + 1, chunks
+    numbers = allocate(U32.width * _list_rows(*place, 0))
+    return Selection(numbers, _list_rows(*place, numbers))
+
+
+@helper
+def _bucket(hash: int, buckets: int) -> int:
+    return shift_right(hash, 32) * buckets >> 32
+
+
+@kernel
+def _order(hashes: I64, rows: int, buckets: int, first: int, starts: U32, places: U32, order: U32) -> None:
+    fill_bytes(places, 0, 4 * buckets)
+    for row in range(rows):
+        places[_bucket(hashes[row], buckets)] += 1
+    total = 0
+    for bucket in range(buckets):
+        starts[bucket] = first + total
+        places[bucket], total = total, total + places[bucket]
+    starts[buckets] = first + total
+    for row in range(rows):
+        next_free = places + _bucket(hashes[row], buckets)
+        order[next_free[0]] = row
+        next_free[0] += 1
+
+
+@kernel
+def _list_rows(starts: U32, stride: int, chunks: int, numbers: int) -> int:
+    """Count the rows, and list them unless `numbers` is 0."""
+    count = 0
+    for chunk in range(chunks):
+        first, length = starts[chunk * stride], starts[chunk * stride + 1] - starts[chunk * stride]
+        for index in range(length if numbers else 0):
+            U32(numbers)[count + index] = first + index
+        count += length
+    return count
