@@ -25,7 +25,7 @@ from pelton.planner.logical.catalog import FunctionKind
 from pelton.planner.logical.expressions import AggregateCall, Expr
 from pelton.planner.logical.frames import WindowCall
 from pelton.planner.logical.values import printable
-from pelton.planner.types import BLOB, Raw, SqlType
+from pelton.planner.types import Raw, SqlType
 from pelton.udf.annotations import Declared
 from pelton.udf.declarations import Declaration
 from pelton.udf.fields import Fields
@@ -57,7 +57,7 @@ class _ClassDeclaration(Declaration):
         """What a definition is made of."""
         arguments, result = slots = self._signature.slots(argument_types)
         states, initial = self._fields.start(self._methods, self._what)
-        states = states._replace(copies_results=result.type.is_nested or result.type is BLOB)
+        states = states._replace(arguments=tuple(arguments), result=result)
         takes_containers = any(slot.type.is_nested for slot in arguments)
         return (
             self.name,

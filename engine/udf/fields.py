@@ -157,7 +157,10 @@ class _Reader(typing.NamedTuple):
         readers = _readers_of(kind, (*self.within, kind))
         if not readers:
             raise InvalidInputException(f"{self.what} is a {kind.__name__}, which needs annotated fields")
-        return shapes.Record(kind, list(readers), [each.shape(own) for own, each in readers.values()])
+        parts = [each.shape(own) for own, each in readers.values()]
+        return (
+            shapes.Row(parts, kind) if issubclass(kind, tuple) else shapes.Record(kind, list(readers), parts)
+        )
 
     def _table(self, kind: type, key: Any, value: Any, sample: Any) -> Shape:
         values, factory = self.shape(value), None
@@ -171,7 +174,7 @@ class _Reader(typing.NamedTuple):
                 values = self.shape(value, factory())
         elif kind is defaultdict:
             is_bare = type(values) in (shapes.Collection, shapes.Queue) or values.kind in _CALLABLE_BARE
-            factory = values.kind if is_bare and not isinstance(values, shapes.Optional) else values.new
+            factory = values.kind if is_bare else values.new
         return shapes.Table(kind, self.shape(key), values, factory)
 
     def _is_tied_to_state(self, factory: object) -> bool:

@@ -15,6 +15,7 @@ from pelton.kernels.udf.python.definitions import Procedure
 from pelton.kernels.udf.translator import drivers
 from pelton.kernels.udf.translator.drivers import StateClass, Values
 from pelton.kernels.udf.translator.shapes import UnstorableError
+from pelton.kernels.vectors.assembling import as_type
 from pelton.kernels.vectors.from_bytes import as_lists
 from pelton.kernels.vectors.nested import ListVector
 from pelton.kernels.vectors.raw import nearest_python_value
@@ -134,6 +135,7 @@ class PythonSteps:
                 results += drivers.steps(states, state, run)
                 drivers.fields_of(states, state)
         spans, values = as_lists(columns[-1]).spans(), results_of(results, function.result, procedure.what)
+        values = as_type(values.flat(), procedure.outputs[0].type.children[0])
         stored = self._stored(state) if any(goes_on) and procedure.translation else None
         self.live = state if any(goes_on) and not stored else None
         return [

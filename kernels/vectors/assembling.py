@@ -162,6 +162,11 @@ def relabelled(column: AnyVector, type: SqlType) -> AnyVector:
     return DictionaryVector(result, selection) if selection else result
 
 
+def as_type(values: Vector, type: SqlType) -> Vector:
+    """A flat column as another type that is stored alike, as a blob and a nested value's bytes are."""
+    return Vector(type, values.rows, values.data, values.valid, values, values.base)
+
+
 def detached(vector: Vector) -> Vector:
     """A copy of a flat column that holds none of what it was computed from."""
     rows, type = vector.rows, vector.type

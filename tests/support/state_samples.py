@@ -253,9 +253,11 @@ AGGREGATE_CALLS = {
 CALLS = WINDOW_CALLS | AGGREGATE_CALLS
 
 
-def register(db, kinds=CALLS, **options):
+def register(db, kinds=CALLS, compile=None):
+    """Without compile=True, so few rows as a test has would be left to Python."""
     for kind in kinds:
-        (db.window_function if kind in WINDOW_CALLS else db.aggregate)(kind, **options)
+        declare = db.window_function if kind in WINDOW_CALLS else db.aggregate
+        declare(kind, compile=compile and kind is not ledger)
     return db
 
 

@@ -17,13 +17,14 @@ from pelton.kernels.functions.aggregate.growing import Room, resize, size_of, wo
 from pelton.kernels.functions.aggregate.logs import HEADER_BYTES, append_state, segment_at
 from pelton.kernels.operators.aggregate.table import GroupTable
 from pelton.kernels.udf.python.classes import LoggedAggregate
+from pelton.kernels.vectors.assembling import as_type
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.from_bytes import field_of
 from pelton.kernels.vectors.nested import ListVector, StructVector
 from pelton.kernels.vectors.raw import value_at, vector_of
 from pelton.kernels.vectors.spans import offsets_for
 from pelton.kernels.vectors.vector import AnyVector, Selection, Vector
-from pelton.planner.types import BLOB, BOOLEAN, END_TAG, UINTEGER, SqlType
+from pelton.planner.types import BLOB, BOOLEAN, END_TAG, UINTEGER
 from pelton.planner.types.nested_types import list_of
 
 # Fewer new bytes than this aren't worth a call.
@@ -79,12 +80,12 @@ class Logs:
         values = field_of(self._latest[2], number).flat()
         if number + 1 == len(self.aggregate.state_type.children):
             self._latest = None
-        return _as_type(values, self.aggregate.stored[number][1])
+        return as_type(values, self.aggregate.stored[number][1])
 
     def restore(self, table: GroupTable, groups: Selection, columns: Sequence[AnyVector]) -> None:
         """Start the groups' logs with the states that a partial result has kept."""
         type, filled = self.aggregate.state_type, Selection.where_true(columns[-1])
-        fields = [_as_type(each.flat(), own) for each, own in zip(columns[:-1], type.children, strict=True)]
+        fields = [as_type(each.flat(), own) for each, own in zip(columns[:-1], type.children, strict=True)]
         states = StructVector(type, groups.rows, fields).gather(filled).flat()
         self._put(table, filled.of(groups), states, replaces=True)
 
@@ -149,10 +150,6 @@ class Logs:
         for row, at in enumerate(places):
             raws[at] = cast(bytes, value_at(stored, row))
         return vector_of(raws, states.type)
-
-
-def _as_type(values: Vector, type: SqlType) -> Vector:
-    return Vector(type, values.rows, values.data, values.valid, values)
 
 
 @helper

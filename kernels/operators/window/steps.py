@@ -16,7 +16,14 @@ from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.operators.window.partitions import Partitions
 from pelton.kernels.udf.python.classes import WindowFunction
 from pelton.kernels.vectors import moves
-from pelton.kernels.vectors.assembling import appended, both_valid, detached, interleaved, validity_of
+from pelton.kernels.vectors.assembling import (
+    appended,
+    as_type,
+    both_valid,
+    detached,
+    interleaved,
+    validity_of,
+)
 from pelton.kernels.vectors.buffers import HeapBuffer, ones, zeros
 from pelton.kernels.vectors.from_bytes import as_lists
 from pelton.kernels.vectors.nested import ListVector, StructVector
@@ -106,4 +113,4 @@ class Steps:
             self.least_rows = moves.text_bytes(self._state.data, 0, 1, 0) // _STATE_BYTES_PER_ROW
         elif self._function.procedures[0].translation:  # Each run ends with an attempt to store the state.
             self.least_rows += lists.items
-        return as_lists(results).packed()[1]
+        return as_type(as_lists(results).packed()[1].flat(), self._function.result.type)

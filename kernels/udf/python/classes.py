@@ -93,11 +93,14 @@ def _refusal(shape: Shape) -> str:
 
 
 class WindowFunction(_OfClass):
+    """A run's results come as a list, in which a nested one is its bytes."""
+
     noun = "window function"
 
     def _methods(self) -> Mapping[str, _Method]:
         inputs = [Slot(self.state_type), Slot(BOOLEAN)], [Slot(list_of(self.row_type))]
-        outputs = [Slot(list_of(self.result.type)), Slot(self.state_type, is_optional=True)]
+        results = list_of(BLOB if self.result.type.is_nested else self.result.type)
+        outputs = [Slot(results), Slot(self.state_type, is_optional=True)]
         return {"step": (drivers.step_run, *inputs, outputs)}
 
 

@@ -43,8 +43,7 @@ class Slot(NamedTuple):
 class StateClass(NamedTuple):
     """A user's aggregate or window function, the names of its fields, and their shapes.
 
-    `may_share` says whether the fields could hold a container twice, and `copies_results` whether a result
-    could be one that a later step changes.
+    `may_share` says whether the fields could hold a container twice. A call has `arguments` and a `result`.
     """
 
     kind: Any
@@ -52,7 +51,8 @@ class StateClass(NamedTuple):
     shape: Row
     methods: tuple[str, ...]
     may_share: bool
-    copies_results: bool = False
+    arguments: tuple[Slot, ...] = ()
+    result: Any = None
 
 
 def call(function: Any, arguments: Values) -> Values:
@@ -78,7 +78,7 @@ def finalize(states: StateClass, inputs: Values) -> Values:
 def update_run(states: StateClass, inputs: Values) -> Values:
     fields, rows = inputs
     state = restored(states, fields)
-    for row in rows:
+    for row in called(states, rows):
         update_in_place(state, row)
     return (stored(states, state, False),)
 
@@ -103,12 +103,6 @@ def step_run(states: StateClass, inputs: Values) -> Values:
     return results, stored(states, state, True) if goes_on else None
 
 
-def steps(states: StateClass, state: Any, rows: Iterable[Values]) -> list[Any]:
-    if states.copies_results:
-        return [snapshot(state.step(*row)) for row in rows]
-    return [state.step(*row) for row in rows]
-
-
 def update_in_place(state: Any, row: Values) -> None:
     _check_in_place(state, state.update(*row))
 
@@ -121,7 +115,7 @@ def stored(states: StateClass, state: Any, is_exact: bool) -> Any:
     values = fields_of(states, state)
     fields = states.shape.stored(values, is_exact)
     if states.may_share:
-        check_unshared(states.shape, values)
+        check_unshared(states.shape, values, set())
     return fields
 
 
@@ -149,8 +143,20 @@ def fields_of(states: StateClass, state: Any) -> Values:
     return tuple([getattr(state, name) for name in states.names])
 
 
+def called(states: StateClass, rows: Iterable[Values]) -> Iterable[Values]:
+    """The rows of a run, which have no NULL that would prevent a call."""
+    return rows
+
+
+def steps(states: StateClass, state: Any, rows: Iterable[Values]) -> list[Any]:
+    step = state.step
+    if states.result.type.is_text:
+        return [snapshot(step(*row)) for row in rows]
+    return [step(*row) for row in rows]
+
+
 def snapshot(result: Any) -> Any:
-    """A result as it is now."""
+    """A result as it is now, which a later step may change."""
     kind = type(result)
     if kind in (int, float, str, bool, bytes):
         return result

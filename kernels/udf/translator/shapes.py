@@ -7,6 +7,7 @@ drivers that call them, `restored` and `stored` are both translated and run.
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
+from types import NoneType
 from typing import Any
 
 from pelton.kernels.udf.wording import class_name, with_article
@@ -36,11 +37,10 @@ class UnstorableError(TypeError):
 class Shape:
     """`zero` is the stored form of what a field starts as. `kind` is the class of its values."""
 
-    type: SqlType
-    kind: Any
-    zero: Any
-    parts: tuple["Shape", ...] = ()
-    is_mutable = False
+    def __init__(self, type: SqlType, kind: Any, zero: Any, parts: Sequence["Shape"] = ()) -> None:
+        self.type, self.kind, self.zero, self.parts = type, kind, zero, tuple(parts)
+        self.is_mutable = bool(parts) and not issubclass(kind, tuple | frozenset | NoneType)
+        self.holds_mutables: bool = any(part.is_mutable or part.holds_mutables for part in parts)
 
     def restored(self, stored: Any) -> Any:
         raise NotImplementedError
@@ -49,7 +49,7 @@ class Shape:
         """Raises unless it would be restored as it is. Without `is_exact`, an int may turn into a float."""
         raise NotImplementedError
 
-    def members(self, value: Any) -> Iterable[Iterable[Any]]:
+    def members(self, value: Any) -> tuple[Iterable[Any], ...]:
         """For each of the `parts`, the values of that shape which this one holds."""
         return ()
 
@@ -67,7 +67,8 @@ class Shape:
 
 class Scalar(Shape):
     def __init__(self, type: SqlType, kind: Any, zero: Any) -> None:
-        self.type, self.kind, self.zero, self.is_faithful = type, kind, zero, type in _FAITHFUL
+        super().__init__(type, kind, zero)
+        self.is_faithful = type in _FAITHFUL
 
     def restored(self, stored: Any) -> Any:
         if stored is None:
@@ -85,7 +86,8 @@ class Scalar(Shape):
 class AnyDecimal(Shape):
     """It is stored as text, to lose no digit."""
 
-    type, kind, zero = types.VARCHAR, Decimal, "0"
+    def __init__(self) -> None:
+        super().__init__(types.VARCHAR, Decimal, "0")
 
     def restored(self, stored: Any) -> Any:
         return Decimal(stored)
@@ -97,10 +99,9 @@ class AnyDecimal(Shape):
 
 
 class Optional(Shape):
-    zero = None
-
     def __init__(self, present: Shape) -> None:
-        self.type, self.kind, self.present, self.parts = present.type, present.kind, present, (present,)
+        super().__init__(present.type, NoneType, None, [present])
+        self.present = present
 
     def restored(self, stored: Any) -> Any:
         return None if stored is None else self.present.restored(stored)
@@ -108,46 +109,42 @@ class Optional(Shape):
     def stored(self, value: Any, is_exact: bool) -> Any:
         return None if value is None else self.present.stored(value, is_exact)
 
-    def members(self, value: Any) -> Iterable[Iterable[Any]]:
-        return [[] if value is None else [value]]
+    def members(self, value: Any) -> tuple[Iterable[Any], ...]:
+        return (() if value is None else (value,),)
 
     def __str__(self) -> str:
         return f"{self.present} | None"
 
 
 class Row(Shape):
-    """A tuple with a shape for each place."""
+    """A tuple, or a named one, with a shape for each place."""
 
-    kind: Any = tuple
-
-    def __init__(self, parts: Sequence[Shape]) -> None:
-        self.parts, self.zero = tuple(parts), tuple(part.zero for part in parts)
-        self.type = struct_of(None, [part.type for part in parts])
-
-    def restored(self, stored: Any) -> Any:
-        return each_restored(self.parts, stored)
-
-    def stored(self, value: Any, is_exact: bool) -> Any:
-        if type(value) is not tuple or len(value) != len(self.parts):
-            raise UnstorableError(value, self)
-        return each_stored(self.parts, value, is_exact)
-
-    def members(self, value: Any) -> Iterable[Iterable[Any]]:
-        return zip(value)
-
-
-class Record(Row):
-    """A named tuple or a dataclass. It is restored without a call of its own code."""
-
-    def __init__(self, kind: Any, names: Sequence[str], parts: Sequence[Shape]) -> None:
-        super().__init__(parts)
-        self.kind, self.names, self.is_mutable = kind, tuple(names), not issubclass(kind, tuple)
+    def __init__(self, parts: Sequence[Shape], kind: Any = tuple) -> None:
+        zero = tuple(part.zero for part in parts)
+        super().__init__(struct_of(None, [part.type for part in parts]), kind, zero, parts)
 
     def restored(self, stored: Any) -> Any:
         values = each_restored(self.parts, stored)
-        if not self.is_mutable:
-            return tuple.__new__(self.kind, values)
-        record = object.__new__(self.kind)
+        return values if self.kind is tuple else tuple.__new__(self.kind, values)
+
+    def stored(self, value: Any, is_exact: bool) -> Any:
+        if type(value) is not self.kind or len(value) != len(self.parts):
+            raise UnstorableError(value, self)
+        return each_stored(self.parts, value, is_exact)
+
+    def members(self, value: Any) -> tuple[Iterable[Any], ...]:
+        return each_alone(value)
+
+
+class Record(Row):
+    """A dataclass. It is restored without a call of its own code."""
+
+    def __init__(self, kind: Any, names: Sequence[str], parts: Sequence[Shape]) -> None:
+        super().__init__(parts, kind)
+        self.names = tuple(names)
+
+    def restored(self, stored: Any) -> Any:
+        values, record = each_restored(self.parts, stored), object.__new__(self.kind)
         for name, value in zip(self.names, values, strict=True):
             object.__setattr__(record, name, value)
         return record
@@ -159,16 +156,16 @@ class Record(Row):
             raise UnstorableError(value, self, f"Its attribute {min(stray)} would be lost. Annotate that")
         return each_stored(self.parts, tuple([getattr(value, name) for name in self.names]), is_exact)
 
-    def members(self, value: Any) -> Iterable[Iterable[Any]]:
-        return [[getattr(value, name)] for name in self.names]
+    def members(self, value: Any) -> tuple[Iterable[Any], ...]:
+        return each_alone([getattr(value, name) for name in self.names])
 
 
 class Collection(Shape):
     """A list, a set, a frozenset, or a tuple of any length."""
 
     def __init__(self, kind: Any, item: Shape) -> None:
-        self.type, self.kind, self.item, self.parts, self.zero = list_of(item.type), kind, item, (item,), []
-        self.is_mutable = kind not in (tuple, frozenset)
+        super().__init__(list_of(item.type), kind, (), [item])
+        self.item = item
         # A set's own order differs from one process to the next.
         is_plain = all(type(part) in (Scalar, Row) for part in item.walk())
         self.is_sorted = kind in (set, frozenset) and is_plain
@@ -184,18 +181,16 @@ class Collection(Shape):
         item = self.item
         return [item.stored(each, is_exact) for each in (sorted(value) if self.is_sorted else value)]
 
-    def members(self, value: Any) -> Iterable[Iterable[Any]]:
-        return [value]
+    def members(self, value: Any) -> tuple[Iterable[Any], ...]:
+        return (value,)
 
 
 class Queue(Shape):
     """A deque, which is stored with its `maxlen`."""
 
-    kind, is_mutable = deque, True
-
     def __init__(self, item: Shape) -> None:
-        self.item, self.parts, self.zero = item, (item,), ([], None)
-        self.type = struct_of(None, [list_of(item.type), types.BIGINT])
+        super().__init__(struct_of(None, [list_of(item.type), types.BIGINT]), deque, ((), None), [item])
+        self.item = item
 
     def restored(self, stored: Any) -> Any:
         item, (items, most) = self.item, stored
@@ -207,18 +202,16 @@ class Queue(Shape):
         item = self.item
         return [item.stored(each, is_exact) for each in value], value.maxlen
 
-    def members(self, value: Any) -> Iterable[Iterable[Any]]:
-        return [value]
+    def members(self, value: Any) -> tuple[Iterable[Any], ...]:
+        return (value,)
 
 
 class Table(Shape):
     """A dict of any of the standard classes, stored as its pairs in order. A defaultdict has a `factory`."""
 
-    is_mutable = True
-
     def __init__(self, kind: Any, key: Shape, value: Shape, factory: Callable[[], Any] | None) -> None:
-        self.kind, self.key, self.value, self.factory = kind, key, value, factory
-        self.type, self.parts, self.zero = list_of(struct_of(None, [key.type, value.type])), (key, value), []
+        super().__init__(list_of(struct_of(None, [key.type, value.type])), kind, (), [key, value])
+        self.key, self.value, self.factory = key, value, factory
 
     def restored(self, stored: Any) -> Any:
         keys, values = self.key, self.value
@@ -230,21 +223,38 @@ class Table(Shape):
     def stored(self, value: Any, is_exact: bool) -> Any:
         if type(value) is not self.kind:
             raise UnstorableError(value, self)
-        if self.kind is defaultdict and not are_alike(value.default_factory, self.factory):
+        if self.kind is defaultdict and not are_alike(factory_of(value), self.factory):
             raise UnstorableError(value, self, "Its default_factory must stay the one that it started with")
         keys, values = self.key, self.value
         return [(keys.stored(key, is_exact), values.stored(each, is_exact)) for key, each in value.items()]
 
-    def members(self, value: Any) -> Iterable[Iterable[Any]]:
+    def members(self, value: Any) -> tuple[Iterable[Any], ...]:
         return value.keys(), value.values()
 
 
 def may_share(shape: Shape) -> bool:
     """Whether a value of this shape could hold one list, say, in two places."""
     mutables = [part.kind for part in shape.walk() if part.is_mutable]
-    holders = [part for part in shape.walk() if isinstance(part, Collection | Queue | Table)]
-    is_repeated = any(each.is_mutable for own in holders for part in own.parts for each in part.walk())
+    is_repeated = any(isinstance(p, Collection | Queue | Table) and p.holds_mutables for p in shape.walk())
     return is_repeated or len(set(mutables)) < len(mutables)
+
+
+def check_unshared(shape: Shape, value: Any, seen: set[int]) -> None:
+    """Refuse a container that is held in two places, since it would come back as two."""
+    if shape.is_mutable and (place := identity(value)):
+        if place in seen:
+            raise UnstorableError(value, shape, "It is held in two places, which would part. Copy it")
+        seen.add(place)
+    if shape.holds_mutables:
+        _check_members(shape.parts, shape.members(value), seen)
+
+
+def _check_members(shapes: tuple[Shape, ...], members: tuple[Iterable[Any], ...], seen: set[int]) -> None:
+    if shapes:
+        if shapes[0].is_mutable or shapes[0].holds_mutables:
+            for member in members[0]:
+                check_unshared(shapes[0], member, seen)
+        _check_members(shapes[1:], members[1:], seen)
 
 
 # The translator has rules for the rest.
@@ -267,14 +277,13 @@ def are_alike(one: Any, other: Any) -> bool:
     return bool(is_plain and code == getattr(other, "__code__", None))
 
 
-def check_unshared(shape: Shape, value: Any) -> None:
-    """Refuse a container that is held in two places, since it would come back as two."""
-    seen: set[int] = set()
-    pending: list[tuple[Shape, Iterable[Any]]] = [(shape, [value])]
-    while pending:
-        own, values = pending.pop()
-        for each in values if any(part.is_mutable for part in own.walk()) else ():
-            if own.is_mutable and id(each) in seen:
-                raise UnstorableError(each, own, "It is held in two places, which would part. Copy it")
-            seen.update([id(each)] * own.is_mutable)
-            pending += zip(own.parts, own.members(each), strict=True)
+def each_alone(values: Iterable[Any]) -> tuple[Iterable[Any], ...]:
+    return tuple(zip(values))
+
+
+def factory_of(table: Any) -> Any:
+    return table.default_factory
+
+
+def identity(container: object) -> int:
+    return id(container)

@@ -507,7 +507,7 @@ def test_nodes_read_through_a_copy_of_a_file_system(shop_db, s3, bucket):  # noq
     assert 0 < stats.client_bytes < 5000
 
 
-@pytest.mark.parametrize("compile", [False, pytest.param(None, marks=slow)])
+@pytest.mark.parametrize("compile", [False, pytest.param(True, marks=slow)])
 def test_users_window_functions_and_states_with_containers(client, tmp_path, compile):
     with pelton.connect(workers=1) as here:
         source = f"'{in_a_file(here.sql(f'FROM {trades(9000, 50)}').to_arrow_table(), tmp_path, 6)}'"

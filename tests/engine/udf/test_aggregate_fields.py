@@ -23,7 +23,7 @@ import pelton
 slow = pytest.mark.slow
 WAYS = pytest.mark.parametrize(
     ("kinds", "compile"),
-    [(AGGREGATE_CALLS, False), ([median_of], None), pytest.param(AGGREGATE_CALLS, None, marks=slow)],
+    [(AGGREGATE_CALLS, False), ([median_of], True), pytest.param(AGGREGATE_CALLS, True, marks=slow)],
     ids=["plain", "compiled", "all-compiled"],
 )
 

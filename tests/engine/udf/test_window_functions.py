@@ -15,7 +15,7 @@ QUICK = [drawdown, realized]
 # What may be compiled, and what is asked to be plain Python.
 WAYS = pytest.mark.parametrize(
     ("kinds", "compile"),
-    [(WINDOW_CALLS, False), (QUICK, None), pytest.param(WINDOW_CALLS, None, marks=slow)],
+    [(WINDOW_CALLS, False), (QUICK, True), pytest.param(WINDOW_CALLS, True, marks=slow)],
     ids=["plain", "compiled", "all-compiled"],
 )
 
@@ -37,7 +37,7 @@ def test_long_partitions_among_short_ones(kinds, compile):
 
 @pytest.mark.parametrize(
     ("kinds", "compile"),
-    [(QUICK, None), *(pytest.param(WINDOW_CALLS, compile, marks=slow) for compile in (False, None))],
+    [(QUICK, True), *(pytest.param(WINDOW_CALLS, compile, marks=slow) for compile in (False, True))],
     ids=["compiled", "plain", "all-compiled"],
 )
 @pytest.mark.parametrize("over", ["ORDER BY id", pytest.param("PARTITION BY k ORDER BY id", marks=slow)])
@@ -69,7 +69,7 @@ class counted:
 @pytest.fixture(scope="module")
 def shared_db():
     with pelton.connect(workers=1) as db:
-        yield register(db, QUICK)
+        yield register(db, QUICK, compile=True)
 
 
 _TRADES = st.lists(
@@ -148,7 +148,7 @@ def test_its_own_fields_are_not_outside_state(plain_db):
     assert plan.count("on the workers, since it has no state") == len(WINDOW_CALLS)
 
 
-@pytest.mark.parametrize("compile", [None, False])
+@pytest.mark.parametrize("compile", [True, False])
 def test_an_error_names_its_row(plain_db, compile):
     plain_db.window_function(drawdown, compile=compile)
     message = r'step\(\) of the window function "drawdown" raised ZeroDivisionError: .*, for \(-7.0\)'

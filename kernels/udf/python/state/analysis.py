@@ -36,7 +36,7 @@ from pelton.kernels.udf.python.state.values import (
 )
 from pelton.kernels.udf.translator.bytecode import NEWEST_KNOWN_PYTHON
 from pelton.kernels.udf.translator.drivers import StateClass
-from pelton.kernels.udf.translator.shapes import Record, Shape, Table
+from pelton.kernels.udf.translator.shapes import Shape, Table
 
 _CONTAINERS = (list, tuple, dict, set)
 _IMMUTABLE = (tuple, frozenset, int, float, str, bytes)
@@ -79,7 +79,7 @@ def check_states(states: StateClass, *, takes_containers: bool) -> Verdict:
     def contents(analysis: _Analysis) -> Value:
         """What the fields may hold when they have just been restored, or a defaultdict may add to that."""
         heap = analysis.heap
-        kinds = {shape.kind if isinstance(shape, Record) else None for shape in shapes if shape.parts}
+        kinds = {shape.kind if is_users_class(shape.kind) else None for shape in shapes if shape.parts}
         made = frozenset(heap.made("fields", each) for each in kinds)
         held = made | SCALARS
         for own in filter(None, kinds):
