@@ -19,6 +19,7 @@ from pelton.planner import types
 from pelton.planner.errors import Error, InvalidInputException, NoSqlTypeError
 from pelton.planner.logical.catalog import Parameter, Wildcard
 from pelton.planner.types import SqlType
+from pelton.planner.types.nested_types import list_of
 from pelton.udf.python_types import sql_type_of
 
 # Arrow's classes of array that say all about their type.
@@ -34,11 +35,15 @@ _CLASSES: dict[object, Parameter] = {
 
 
 class Declared(NamedTuple):
-    """A parameter's or a result's type. A DOUBLE that `keeps_integers` was written `int | float`."""
+    """A parameter's or a result's type. A DOUBLE that `keeps_integers` was written `int | float`.
+
+    A list with a `dtype` is passed as a NumPy array.
+    """
 
     type: Parameter
     is_optional: bool = False
     keeps_integers: bool = False
+    dtype: Any = None
 
     @property
     def choices(self) -> tuple[Parameter, ...]:
@@ -82,16 +87,26 @@ class _Reader(NamedTuple):
         if origin is typing.Literal:
             return self.declared(reduce(operator.or_, map(type, members)))
         if origin in (typing.Union, UnionType):
-            choices = {self.declared(member).type for member in members if member is not NoneType}
+            present = [self.declared(member) for member in members if member is not NoneType]
+            choices = {each.type for each in present}
             if choices == {types.BIGINT, types.DOUBLE} and not self.as_duckdb:
                 return Declared(types.DOUBLE, NoneType in members, keeps_integers=True)
             chosen = choices.pop() if len(choices) == 1 else sql_type_of(annotation, self._part_type)
-            return Declared(chosen, NoneType in members)
+            return Declared(
+                chosen, NoneType in members, dtype=present[0].dtype if len(present) == 1 else None
+            )
         annotation = getattr(annotation, "__supertype__", annotation)
         if isinstance(annotation, type) and annotation in _CLASSES:
             return Declared(_CLASSES[annotation])
+        if typing.is_typeddict(annotation):
+            return Declared(sql_type_of(typing.get_type_hints(annotation), self._part_type))
+        if getattr(origin, "__name__", "") in ("ndarray", "NDArray") and (dtype := _dtype_of(members[-1])):
+            return Declared(list_of(sql_type_of(dtype)), dtype=dtype)
         if isinstance(annotation, type) and annotation.__name__ in ("ndarray", "Series"):
-            raise NoSqlTypeError("a vectorized function takes Arrow arrays. Annotate their elements' type")
+            raise NoSqlTypeError(
+                "a vectorized function takes Arrow arrays. Annotate their elements' type. "
+                "For a list as an array, write NDArray[np.float64] or NDArray[np.int64]"
+            )
         # The fields of a struct may have SQL's names for their types.
         return Declared(sql_type_of(annotation, None if isinstance(annotation, dict) else self._part_type))
 
@@ -116,6 +131,11 @@ def resolved(text: str, namespace: dict[str, Any]) -> Any:
         raise InvalidInputException(
             f"the annotation {text!r} can't be resolved ({error}). Import its names at the top of the module"
         ) from None
+
+
+def _dtype_of(annotation: Any) -> Any:
+    named = next(iter(typing.get_args(annotation)), annotation)
+    return named if named in (np.float64, np.int64) else None
 
 
 def given(type: Any, what: str) -> Declared:

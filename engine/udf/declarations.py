@@ -34,6 +34,12 @@ class Declaration:
                 f'The function "{printable(name)}" needs a declared type for its result. Annotate it, as in '
                 "`-> int` or `-> list[str]`, or pass return_type to create_function"
             )
+        is_by_row = isinstance(self, FunctionDeclaration) and not (options.vectorized or options.remote)
+        if not is_by_row and any(each.dtype for each in signature.parameters):
+            raise NotImplementedException(
+                "Only a function that isn't vectorized or remote can take a list as a NumPy array. "
+                "Annotate it as a list, or if it is vectorized, with its elements' type"
+            )
         self.name, self._signature, self._options = name, signature, options
         self._manner = Manner(
             options.compile is not False,

@@ -32,8 +32,10 @@ class CallSignature:
 
     def slots(self, argument_types: Sequence[SqlType]) -> tuple[list[Slot], Slot]:
         last = len(self.parameters) - 1
+        own = [self.parameters[min(at, last)] for at in range(len(argument_types))]
         inputs = [
-            Slot(type, self.parameters[min(at, last)].is_optional) for at, type in enumerate(argument_types)
+            Slot(type, each.is_optional, dtype=each.dtype)
+            for type, each in zip(argument_types, own, strict=True)
         ]
         result = self.result.type
         if not isinstance(result, SqlType):

@@ -8,7 +8,9 @@ import operator
 import statistics
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
+
+import numpy as np
 
 SAMPLES = []
 
@@ -121,7 +123,7 @@ def counting(op: int, words: list[str], n: int) -> dict[str, list[int]]:
     if op == 2:
         return {word: [count, counts["absent"]] for word, count in (counts - Counter(["a"])).items()}
     if op == 3:
-        nested = defaultdict(lambda: Counter())
+        nested = defaultdict(lambda: defaultdict(int))
         for word in words:
             nested[word][len(word)] += 1
         return {word: list(inner.values()) for word, inner in nested.items()}
@@ -192,6 +194,57 @@ def iterating(op: int, xs: list[float], ys: list[int]) -> list[float]:
     if op == 6:
         return [ys < [2, 1], ys == ys[::-1], tuple(ys) == (1, 2)]
     return [a * b for a, b in itertools.combinations(ys, 2)]
+
+
+@choosing(9)
+def arrays(op: int, xs: list[float], ys: list[int]) -> list[float]:
+    if not xs or not ys:
+        return []
+    values, counts = np.array(xs), np.asarray(ys, dtype=int)
+    if op == 0:
+        return [values.sum(), np.mean(xs), values.std(), counts.mean(), counts.sum()]
+    if op == 1:
+        return (values - values.mean()) ** 2 / 3
+    if op == 2:
+        return [np.median(counts), np.percentile(counts, 90), np.quantile(values + 1, 0.3)]
+    if op == 3:
+        return values[(values > 1) & ~np.isnan(values)].tolist()
+    if op == 4:
+        return [(counts > 1).sum(), (values >= 1).mean(), values.size, np.argmax(counts), counts.min()]
+    if op == 5:
+        return np.cumsum(np.diff(values))
+    if op == 6:
+        return counts[1:] * values[0] - counts[:-1]
+    if op == 7:
+        return np.sqrt(abs(values)).clip(0.5, 1)
+    return [np.var(counts, ddof=1), max(values)]
+
+
+class Order(TypedDict):
+    item: str
+    sizes: list[int]
+    price: float
+
+
+@choosing(6)
+def structs(op: int, orders: list[Order], prices: dict[str, float]) -> list[Order]:
+    if op == 0:
+        return sorted(orders, key=lambda order: order["price"])
+    if op == 1:
+        return [{"item": order["item"], "price": prices.get(order["item"], 0)} for order in orders]
+    if op == 2:
+        return [(item, [len(prices)], price) for item, price in prices.items()]
+    if op == 3:
+        return [{"Item": "total", "price": sum(order["price"] * len(order["sizes"]) for order in orders)}]
+    return [order for order in orders if (order["item"] in prices) == (op == 4)]
+
+
+@choosing(2)
+def changing_structs(op: int, orders: list[Order], prices: dict[str, float]) -> Order | None:
+    for order in orders:
+        order["sizes"].append(op)
+        prices[order["item"]] = order["price"] = order["price"] + len(prices)
+    return orders[-1] if orders and op else {"item": max(prices, key=prices.get, default=""), "sizes": ()}
 
 
 class Point(NamedTuple):

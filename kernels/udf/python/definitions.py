@@ -5,7 +5,7 @@ since a kernel is named by its source, an unchanged function compiles only once.
 """
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from pelton.kernels.udf.python.whereabouts import Whereabouts
@@ -66,7 +66,7 @@ class Procedure:
         from pelton.kernels.udf.translator.values import RefusedError
 
         try:
-            return translate(self.driver, self.subject.value, self.inputs, self.outputs)
+            return translate(self.driver, self._prepared(self.subject.value), self.inputs, self.outputs)
         except RefusedError as error:
             return f"it can't be compiled: {printable(str(error))}"
 
@@ -109,7 +109,11 @@ class Procedure:
 
     def opened(self) -> Any:
         """The user's object. One with state runs in the caller's own context, which it may change."""
-        return self.subject.opened(keeps_context=bool(self.whereabouts.state))
+        return self._prepared(self.subject.opened(keeps_context=bool(self.whereabouts.state)))
+
+    def _prepared(self, subject: Any) -> Any:
+        dtypes = tuple(slot.dtype for slot in self.inputs)
+        return partial(drivers.with_arrays, subject, dtypes) if any(dtypes) else subject
 
     def required(self, arguments: Sequence[Argument]) -> list[Argument]:
         """Those of a row's inputs that, by being NULL, prevent the call."""

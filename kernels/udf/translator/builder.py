@@ -1,7 +1,6 @@
 """Collects a routine's instructions, and the texts and tables that they read."""
 
 import itertools
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cache
 from typing import Any, get_args
@@ -9,6 +8,7 @@ from typing import Any, get_args
 from pelton.kernels.compiler import routine as r
 from pelton.kernels.compiler.primitives import wrapping_add
 from pelton.kernels.compiler.routine import Instruction, Operand
+from pelton.kernels.udf.translator.simplifying import simplified
 from pelton.kernels.udf.translator.survey import Survey
 
 # Every body's first parameters: three addresses, and how deep it has recursed.
@@ -112,56 +112,7 @@ class Builder:
         return self.call(wrapping_add, DATA, offset)
 
     def body(self, parameters: Sequence[str], results: str) -> r.Body:
-        """The body, without instructions whose results nothing needs, so that rules may compute eagerly."""
-        fruitful = _pruned(self.blocks)
-        instructions = [instruction for block in fruitful for instruction in block]
-        sources: dict[Operand, list[Operand]] = {}
-        pending: list[Operand] = []
-        for action, _, targets, operands in instructions:
-            if not targets or action == "recurse":
-                pending += [*targets, *operands]
-            for position, target in enumerate(targets):
-                sources.setdefault(target, []).extend([operands[position]] if action == "move" else operands)
-        needed: set[Operand] = set()
-        while pending:
-            if (operand := pending.pop()) not in needed:
-                needed.add(operand)
-                pending += sources.get(operand, ())
-        blocks = [[kept for each in block if (kept := _trimmed(each, needed))] for block in fruitful]
-        return r.Body((STOP, DATA, SCRATCH, DEPTH, *parameters), results, blocks)
-
-
-def _successors(block: Sequence[Instruction]) -> Sequence[int]:
-    action, subject, *_ = block[-1]
-    return [subject] if action == "jump" else subject if action == "branch" else ()
-
-
-def _pruned(blocks: Sequence[list[Instruction]]) -> list[list[Instruction]]:
-    """Replace all the blocks that can only give up by one that does so at once."""
-    predecessors = defaultdict(list)
-    for number, block in enumerate(blocks):
-        for successor in _successors(block):
-            predecessors[successor].append(number)
-    pending = [number for number, block in enumerate(blocks) if block[-1][:2] == ("return", r.RETURNED)]
-    kept: set[int] = set()
-    while pending:
-        if (number := pending.pop()) not in kept:
-            kept.add(number)
-            pending += predecessors[number]
-    numbers = defaultdict(lambda: len(kept), {old: new for new, old in enumerate(sorted(kept))})
-    pruned = []
-    for *body, last in (blocks[number] for number in sorted(kept)):
-        onward = tuple(numbers[successor] for successor in _successors([last]))
-        pruned.append([*body, last._replace(subject=onward if onward[1:] else onward[0]) if onward else last])
-    return [*pruned, [Instruction("return", r.GAVE_UP)]]
-
-
-def _trimmed(instruction: Instruction, needed: set[Operand]) -> Instruction | None:
-    action, _, targets, operands = instruction
-    if action == "move":
-        pairs = [pair for pair in zip(targets, operands, strict=True) if pair[0] in needed]
-        return Instruction(action, None, *zip(*pairs, strict=True)) if pairs else None
-    return None if targets and needed.isdisjoint(targets) else instruction
+        return r.Body((STOP, DATA, SCRATCH, DEPTH, *parameters), results, simplified(self.blocks))
 
 
 @cache

@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pelton.kernels.compiler.dispatchers import has_plain_options, is_dispatcher
+from pelton.kernels.udf.origins import is_users_function
 from pelton.kernels.udf.translator.bytecode import program_of
 from pelton.kernels.udf.translator.semantics.rules import LIFTERS, delegated, has_rules
 from pelton.kernels.udf.translator.semantics.unpacking import mapped
@@ -29,6 +30,9 @@ from pelton.kernels.udf.translator.values import (
 )
 
 _MISSING: Any = object()
+_CACHED = type(functools.cache(print))
+# For others, a cache may answer with what it has for an equal value of another class, as 1 is to 1.0.
+_CACHE_KEYS = (str, bytes, int)
 _UNSUPPORTED_CODE = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
@@ -119,6 +123,12 @@ def unwrapped(
         return delegated(_items_at, Known(target.__reduce__()[1]), *arguments)
     if kind is types.MethodType:
         return Delegation(Known(target.__func__), [Known(target.__self__), *arguments], keywords)
+    if (
+        kind is _CACHED
+        and is_users_function(target.__wrapped__)
+        and all(each.type in _CACHE_KEYS for each in (*arguments, *keywords.values()))
+    ):
+        return Delegation(Known(target.__wrapped__), arguments, keywords)
     if kind is functools.partial:
         fixed = {name: Known(value) for name, value in target.keywords.items()}
         return Delegation(Known(target.func), [*map(Known, target.args), *arguments], {**fixed, **keywords})

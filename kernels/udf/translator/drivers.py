@@ -29,11 +29,12 @@ class Casting(NamedTuple):
 
 
 class Slot(NamedTuple):
-    """An input or an output, which is NULL only where it `is_optional`."""
+    """An input or an output, which is NULL only where it `is_optional`. A list with a `dtype` is an array."""
 
     type: SqlType
     is_optional: bool = False
     casting: Casting | None = None
+    dtype: Any = None
 
     @property
     def allows_none(self) -> bool:
@@ -57,6 +58,20 @@ class StateClass(NamedTuple):
 
 def call(function: Any, arguments: Values) -> Values:
     return (function(*arguments),)
+
+
+def with_arrays(function: Any, dtypes: Values, *arguments: Any) -> Any:
+    """Call a function with each list that has a dtype as an array."""
+    return function(*_as_arrays(arguments, dtypes))
+
+
+def _as_arrays(values: Values, dtypes: Values) -> Values:
+    import numpy as np
+
+    if not values:
+        return ()
+    first = values[0] if values[0] is None or dtypes[0] is None else np.array(values[0], dtypes[0])
+    return (first, *_as_arrays(values[1:], dtypes[1:]))
 
 
 def update(states: StateClass, inputs: Values) -> Values:

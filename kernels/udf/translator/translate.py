@@ -138,7 +138,8 @@ class _Translator:
         parameters = [
             register for pair in zip(held, flags, strict=True) for each in pair for register in each
         ]
-        self.bodies[0] = builder.body(parameters, kinds)
+        if self.survey.is_settled:
+            self.bodies[0] = builder.body(parameters, kinds)
 
     def _recurse(self, builder: Builder, function: Any, arguments: Sequence[Abstract]) -> Abstract:
         values = [rules.lifted(builder, argument) for argument in arguments]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from oracle import assert_same_answer
 
 import pelton
-from pelton.kernels.functions.scalar.regexes.programs import program_of
+from pelton.kernels.functions.scalar.regexes.syntax import program_of
 
 WORDS = ["".join(each) for size in range(4) for each in itertools.product("abé 1", repeat=size)]
 TEXTS = {"t": pa.table({"s": [None, "K\u212ak\u017f", "A\nb-]", "ab" * 20 + "é1 a", *WORDS]})}

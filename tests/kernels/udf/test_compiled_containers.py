@@ -3,10 +3,13 @@
 import inspect
 import itertools
 import math
+import random
 
+import numpy as np
 import pytest
 from compiled import compare_with_python
-from container_samples import SAMPLES
+from container_samples import SAMPLES, Order
+from numpy.typing import NDArray
 
 import pelton
 
@@ -14,9 +17,14 @@ ORDINARY = {
     int: [0, 1, 2, -2, 499],
     str: ["", "a", "tea"],
     list[int]: [[], [1, 2], [2, 1, 2, 5], [3, 0], [*range(40, -3, -1)]],
-    list[float]: [[], [2.5], [1.0, -0.0, 0.0, 3.5, 1.0], [number * 37 % 11 / 4 for number in range(30)]],
+    list[float]: [[], [2.5], [1.0, -0.0, 0.0, 3.5, 1.0], [number * 37 % 11 / 7 for number in range(300)]],
     list[str]: [[], ["a"], ["tea", "año", "tea", "", "a rather long name \0\1"], [*"the quick brown fox"]],
     list[list[int]]: [[], [[1, 2], []]],
+    list[Order]: [
+        [],
+        [{"item": "tea", "sizes": [1, 2], "price": 2.5}, {"item": "año", "sizes": [], "price": 1}],
+    ],
+    dict[str, float]: [{}, {"tea": 1.5, "a rather long name": 2.0}],
 }
 AWKWARD = {
     int: [7, 2**63 - 1, -(2**63)],
@@ -25,6 +33,8 @@ AWKWARD = {
     list[float]: [[None, 1.0], [math.nan, 1.0, math.nan, 0.5], [math.inf, -math.inf]],
     list[str]: [[None, "a"], [None], ["x" * 100_000, "y"]],
     list[list[int]]: [[None, [None]]],
+    list[Order]: [[None], [{"item": None, "sizes": None, "price": None}]],
+    dict[str, float]: [{"tea": None}, [("tea", 1.0), ("a", 2.0), ("tea", 3.0)]],
 }
 
 
@@ -43,3 +53,21 @@ def test_sample_agrees_with_python(threads, function):
     assert left == len(rows) - answered, "only rows that raise go to Python"
     every = (ORDINARY[kind] + AWKWARD[kind] for kind in kinds)
     compare_with_python(threads, function, list(itertools.product(range(function.choices), *every)))
+
+
+def test_a_list_is_passed_as_an_array_and_added_in_numpys_order(threads):
+    def summary(values: NDArray[np.float64], counts: NDArray[np.int64] | None) -> NDArray[np.float64]:
+        return np.array(
+            [values.sum(), values.std(), np.percentile(values, 37), 0 if counts is None else counts.mean()]
+        )
+
+    draw = random.Random(1)
+    lengths = [*range(1, 300), 1000, 4097, 8192]
+    rows = [
+        ([draw.lognormvariate(0, 9) for _ in range(n)], [2**60 + 1, n] if n % 2 else None) for n in lengths
+    ]
+    assert compare_with_python(threads, summary, rows) == (len(rows), 0)
+    assert compare_with_python(threads, summary, [([0.1] * 9000, None), ([None], [1]), ([1.0], [None])]) == (
+        2,
+        3,
+    )

@@ -10,7 +10,8 @@ from pelton.kernels.compiler.memory import U8, Text
 from pelton.kernels.compiler.primitives import copy_bytes, fill_bytes, make_text
 from pelton.kernels.declarations.scalar import Space, arrow, call, native
 from pelton.kernels.functions.scalar.regexes.patterns import ignores_case, of_glob, prepared
-from pelton.kernels.functions.scalar.regexes.programs import FOLDING_LEADS, Header, program_of, table_of
+from pelton.kernels.functions.scalar.regexes.programs import FOLDING_LEADS, Header, table_of
+from pelton.kernels.functions.scalar.regexes.syntax import program_of
 from pelton.planner.errors import Error
 from pelton.planner.logical.expressions import Coalesce, Expr, Literal
 from pelton.planner.types import BLOB, BOOLEAN, VARCHAR

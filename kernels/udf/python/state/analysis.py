@@ -248,6 +248,10 @@ class _Analysis(Objects):
             case "builtins.len":
                 self.special_methods(arguments.first, SCALARS)
                 return SCALARS
+            case "collections.defaultdict" if arguments == Arguments(arguments.positional[:1]):
+                return only(
+                    self.heap.made(site, None, self.call(arguments.first, Arguments(), (site, "value")))
+                )
             case "copy.deepcopy":
                 return self._deep_copy(arguments.everything, site)
             case "decimal.getcontext":

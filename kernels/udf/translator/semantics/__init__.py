@@ -1,6 +1,7 @@
 """What Python's operators and built-ins do with each type that a routine can hold."""
 
 from pelton.kernels.udf.translator.semantics import (
+    arrays,
     deques,
     hashing,
     iterators,
@@ -11,6 +12,7 @@ from pelton.kernels.udf.translator.semantics import (
     numbers,
     numpy_scalars,
     objects,
+    regexes,
     sequences,
     sets,
     slices,
@@ -23,6 +25,7 @@ from pelton.kernels.udf.translator.semantics import (
 )
 
 __all__ = [
+    "arrays",
     "deques",
     "hashing",
     "iterators",
@@ -33,6 +36,7 @@ __all__ = [
     "numbers",
     "numpy_scalars",
     "objects",
+    "regexes",
     "sequences",
     "sets",
     "slices",

@@ -2,10 +2,13 @@
 
 from collections import Counter, defaultdict, deque
 
+import numpy as np
+
 from pelton.kernels.udf.translator.values import Entries, Form, made, viewed
 
 LIST, TUPLE, DEQUE = MADE_SEQUENCES = made(list), made(tuple), made(deque)
 DICT, COUNTER, DEFAULTDICT = MADE_DICTS = made(dict), made(Counter), made(defaultdict)
+ARRAY = made(np.ndarray)
 MADE_SETS = made(set), made(frozenset)
 
 # A fixed-size array is a tuple in Python, as is a struct with no names. A struct with names is a dict.

@@ -18,6 +18,7 @@ from pelton.kernels.udf.translator.values import Abstract, Known, gathered
 Function = Callable[..., Any]
 
 _NOTHING: Any = object()
+_END: Any = object()
 _SUM_IS_COMPENSATED = sys.version_info >= (3, 12)
 _BEATS = {min: operator.lt, max: operator.gt}
 
@@ -233,15 +234,15 @@ class _Lookahead:
 
     def __init__(self, items: Iterator[Any], key_of: Function | None) -> None:
         self.items, self.key_of, self.group = items, key_of, 0
-        self.item = self.key = _NOTHING
+        self.item = self.key = _END
 
     def advance(self) -> None:
-        self.item = self.key = next(self.items, _NOTHING)
-        if self.item is not _NOTHING and self.key_of is not None:
+        self.item = self.key = next(self.items, _END)
+        if self.item is not _END and self.key_of is not None:
             self.key = self.key_of(self.item)
 
     def is_in(self, key: Any) -> bool:
-        return self.item is not _NOTHING and bool(are_same(key, self.key))
+        return self.item is not _END and bool(are_same(key, self.key))
 
 
 @_lazily(itertools.groupby)
@@ -251,7 +252,7 @@ def _group_by(iterable: Iterable[Any], key: Function | None = None) -> Iterator[
 
 def _groups(ahead: _Lookahead) -> Iterator[Any]:
     ahead.advance()
-    while ahead.item is not _NOTHING:
+    while ahead.item is not _END:
         key = ahead.key
         yield key, _group(ahead, key, ahead.group)
         ahead.group += 1

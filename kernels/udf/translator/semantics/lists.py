@@ -8,7 +8,7 @@ from pelton.kernels.compiler.routine import Operand
 from pelton.kernels.udf.runtime import sequences
 from pelton.kernels.udf.runtime.sequences import Sequence
 from pelton.kernels.udf.translator.builder import Builder
-from pelton.kernels.udf.translator.semantics.forms import DEQUE, LIST, LISTS, MADE_SEQUENCES, TUPLE
+from pelton.kernels.udf.translator.semantics.forms import ARRAY, DEQUE, LIST, LISTS, MADE_SEQUENCES, TUPLE
 from pelton.kernels.udf.translator.semantics.numbers import integer
 from pelton.kernels.udf.translator.semantics.objects import position_in
 from pelton.kernels.udf.translator.semantics.rules import (
@@ -42,7 +42,7 @@ def retyped(builder: Builder, items: Container, kind: Known) -> Outcome:
     return Container(made(kind.value), items.detail, *items.operands)
 
 
-@rule(len, MADE_SEQUENCES)
+@rule(len, (*MADE_SEQUENCES, ARRAY))
 def _length(builder: Builder, items: Container) -> Outcome:
     return Value(int, builder.call(sequences.length_of, *items.operands))
 
@@ -52,7 +52,7 @@ def _address(builder: Builder, items: Container, index: Abstract) -> Operand:
     return builder.call(sequences.item_address, *_layout(items), position)
 
 
-@rule(operator.getitem, MADE_SEQUENCES, INTEGERS)
+@rule(operator.getitem, (*MADE_SEQUENCES, ARRAY), INTEGERS)
 def _item(builder: Builder, items: Container, index: Abstract) -> Outcome:
     return load(builder, items.detail, _address(builder, items, index))
 

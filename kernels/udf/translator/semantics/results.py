@@ -135,7 +135,9 @@ def _write_entries(mapping: Any, key_slot: Slot, value_slot: Slot) -> None:
 
 
 def _write_all_fields(value: Any, keys: tuple[Any, ...], slots: tuple[Slot, ...]) -> None:
-    if len(value) != len(keys) or (isinstance(value, dict) and not all(key in value for key in keys)):
+    """Write a sequence with an item for each field, or a dict that has no other keys."""
+    found = sum(key in value for key in keys) if isinstance(value, dict) else len(keys)
+    if len(value) != found or (slots[0].casting is not None and found < len(keys)):
         give_up()
     _write_fields(value, keys, slots)
 
@@ -147,4 +149,4 @@ def _write_fields(value: Any, keys: tuple[Any, ...], slots: tuple[Slot, ...]) ->
 
 
 def _write_field(value: Any, key: Any, slot: Slot) -> None:
-    _write(None if key is _ABSENT else value[key], slot)
+    _write(None if key is _ABSENT else value.get(key) if isinstance(value, dict) else value[key], slot)

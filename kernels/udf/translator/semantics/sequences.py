@@ -10,6 +10,7 @@ from pelton.kernels.udf.translator.builder import Builder
 from pelton.kernels.udf.translator.bytecode import COMPARISONS
 from pelton.kernels.udf.translator.semantics import prelude, tables  # noqa: F401  Its rules come first.
 from pelton.kernels.udf.translator.semantics.forms import (
+    ARRAY,
     DEQUE,
     LIST,
     LISTS,
@@ -41,7 +42,7 @@ _INHERITED: dict[Any, str] = {
 }
 
 
-@stand_in(iter, (LIST, TUPLE), pure=False)
+@stand_in(iter, (LIST, TUPLE, ARRAY), pure=False)
 def _each(items: Any) -> Iterator[Any]:
     position = 0
     while position < len(items):
@@ -52,7 +53,7 @@ def _each(items: Any) -> Iterator[Any]:
 stand_in(iter, SEQUENCE_VIEWS, pure=False)(prelude.each)
 
 
-@stand_in(reversed, (LIST, TUPLE, *SEQUENCE_VIEWS), pure=False)
+@stand_in(reversed, (LIST, TUPLE, ARRAY, *SEQUENCE_VIEWS), pure=False)
 def _reversed(items: Any) -> Iterator[Any]:
     return _backward(items, len(items) - 1)
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import I64
-from pelton.kernels.compiler.primitives import wrapping_add, wrapping_multiply
-from pelton.kernels.compiler.routine import Operand
+from pelton.kernels.compiler.primitives import choose, wrapping_add, wrapping_multiply
+from pelton.kernels.compiler.routine import BOOLEAN, Operand, kind_of
 from pelton.kernels.udf.runtime.words import float_at, integer_at, truth_at
 from pelton.kernels.udf.translator.builder import DATA, Builder, Data
 from pelton.kernels.udf.translator.semantics import prelude
@@ -137,9 +137,28 @@ def _known_item(builder: Builder, container: Abstract, index: Abstract) -> Outco
 def _item(builder: Builder, sequence: Abstract, index: Abstract) -> Outcome:
     if isinstance(sequence, Known) and (stored := builder.data.once(_stored, sequence.value)):
         return _read(builder, stored, position_in(builder, index, len(sequence.value)))
-    if len(items_of(sequence) or ()) > MOST_UNROLLED:
+    items = items_of(sequence) or []
+    if len({getattr(item, "kind", item.type) for item in items}) == 1 and all(
+        isinstance(item, Value) or item.type in LIFTERS for item in items
+    ):
+        return _chosen(
+            builder, [lifted(builder, item) for item in items], position_in(builder, index, len(items))
+        )
+    if len(items) > MOST_UNROLLED:
         raise NeedsConstantError(f"indexing a long {sequence.type.__name__} whose items differ in type")
     return delegated(prelude.pick, sequence, index)
+
+
+def _chosen(builder: Builder, items: Sequence[Value], position: Operand) -> Value:
+    """One of several values of one kind, without a branch."""
+    held = items[0].operands
+    for at, item in enumerate(items[1:], 1):
+        is_here = builder.apply(operator.eq, BOOLEAN, position, at)
+        held = tuple(
+            builder.apply(choose, kind_of(one), is_here, other, one)
+            for one, other in zip(held, item.operands, strict=True)
+        )
+    return items[0].holding(*held)
 
 
 def _rows(array: Abstract) -> tuple[Rows, Any]:

@@ -22,7 +22,7 @@ def taken(items: Any, first: int, count: int) -> tuple[Any, ...]:
 
 
 @built_in(ANY, tuple)
-def _is_one_of(builder: Builder, value: Abstract, forms: Known) -> Outcome:
+def is_one_of(builder: Builder, value: Abstract, forms: Known) -> Outcome:
     return Known(value.form in forms.value)
 
 
@@ -30,7 +30,7 @@ _INDEXED, _OF_KNOWN_LENGTH = (*SEQUENCES, ROW_VIEW), (tuple, ROW_VIEW)
 
 
 def unpacked(items: Any, count: int) -> tuple[Any, ...]:
-    if not _is_one_of(items, _INDEXED):
+    if not is_one_of(items, _INDEXED):
         return _up_to(iter(items), count, True)
     if len(items) != count:
         raise ValueError
@@ -58,7 +58,7 @@ def around_a_star(packed: Any, before: int, after: int) -> tuple[Any, ...]:
 
 def call_spreading(function: Callable[..., Any], items: Any, keywords: dict[str, Any]) -> Any:
     """Make a call for each number of arguments that there may be."""
-    if _is_one_of(items, _OF_KNOWN_LENGTH):
+    if is_one_of(items, _OF_KNOWN_LENGTH):
         return function(*taken(items, 0, len(items)), **keywords)
     if (function is min or function is max) and not keywords:
         return function(items) if len(items) > 1 else give_up()
