@@ -45,8 +45,8 @@ class _OfClass(Located):
                 driver,
                 whereabouts,
                 ([*own, *others], outputs),
-                refusal=_refusal(states.shape) or manner.refusal,
-                must_compile=manner.must_compile,
+                manner,
+                refusal=_refusal(states.shape),
                 state_fields=len(own),
             )
             for method, (driver, own, others, outputs) in methods.items()

@@ -1,10 +1,12 @@
 """Users' functions as one run of a query has them. They travel to workers inside its plan.
 
-Each run has new ones, which read the function and all that it uses afresh. So nothing is ever stale, and
-since a kernel is named by its source, an unchanged function compiles only once.
+Each run has new ones, which translate the function again if anything that it uses has changed. So nothing is
+ever stale, and since a kernel is named by its source, an unchanged function compiles only once.
 """
 
-from collections.abc import Callable, Sequence
+import contextvars
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import field
 from functools import cached_property, partial
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -47,21 +49,33 @@ class Procedure:
         driver: Driver,
         whereabouts: Whereabouts,
         slots: tuple[Sequence[Slot], Sequence[Slot]],
+        manner: "Manner",
         *,
-        refusal: str,
-        nulls_on_error: bool = False,
-        must_compile: bool = False,
+        refusal: str = "",
         state_fields: int = 0,
     ) -> None:
-        self.what, self.driver, self.nulls_on_error = what, driver, nulls_on_error
+        self.what, self.driver, self.nulls_on_error = what, driver, manner.nulls_on_error
         self.whereabouts, self.subject = whereabouts, whereabouts.shipment
         self.inputs, self.outputs = slots
-        self._refusal, self.must_compile, self.state_fields = refusal, must_compile, state_fields
+        self._refusal, self.state_fields = refusal or manner.refusal, state_fields
+        self.must_compile, self._earlier = manner.must_compile, manner.translations
 
     @cached_property
     def _translated(self) -> Translation | str:
         if self._refusal:
             return self._refusal
+        from pelton.kernels.udf.translator import observations
+
+        key = self.driver, *self.inputs, *self.outputs
+        observed, outcome = self._earlier.get(key, (None, ""))
+        if observed is None or not observed.still_hold():
+            context = contextvars.copy_context()
+            context.run(observations.current.set, observed := observations.Observations())
+            outcome = context.run(self._translate)
+            self._earlier[key] = observed, outcome
+        return outcome
+
+    def _translate(self) -> Translation | str:
         from pelton.kernels.udf.translator.translate import translate
         from pelton.kernels.udf.translator.values import RefusedError
 
@@ -81,7 +95,7 @@ class Procedure:
         return self.whereabouts.state or translated
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_translated": self._outcome}
+        return vars(self) | {"_translated": self._outcome, "_earlier": None}
 
     @property
     def translation(self) -> Translation | None:
@@ -125,7 +139,8 @@ class Procedure:
 class Manner:
     """How a function is called. `arrays` makes what a vectorized one is passed of an Arrow array.
 
-    `parallel` is the user's word on whether workers may have copies, and is None if there is none.
+    `parallel` is the user's word on whether workers may have copies, and is None if there is none. `translations`
+    keeps the latest for each driver and types, with what it has read, from one run to the next.
     """
 
     may_compile: bool = True
@@ -133,6 +148,7 @@ class Manner:
     parallel: bool | None = None
     arrays: Callable[[Any], Any] | None = None
     must_compile: bool = False
+    translations: dict[Hashable, tuple[Any, Translation | str]] = field(default_factory=dict)
 
     @property
     def refusal(self) -> str:
@@ -176,9 +192,8 @@ class ScalarFunction(Procedure, Located):
             drivers.call,
             Whereabouts(function, takes_containers, manner.parallel, is_remote=self.is_remote),
             (slots[0], [slots[1]]),
-            refusal="it is remote" if remote else manner.refusal,
-            nulls_on_error=manner.nulls_on_error,
-            must_compile=manner.must_compile,
+            manner,
+            refusal="it is remote" if remote else "",
         )
         self.concurrency = remote.concurrency if remote else 1
 

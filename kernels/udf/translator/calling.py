@@ -11,6 +11,7 @@ from typing import Any
 
 from pelton.kernels.compiler.dispatchers import has_plain_options, is_dispatcher
 from pelton.kernels.udf.origins import is_users_function
+from pelton.kernels.udf.translator import observations
 from pelton.kernels.udf.translator.bytecode import program_of
 from pelton.kernels.udf.translator.semantics.rules import LIFTERS, delegated, has_rules
 from pelton.kernels.udf.translator.semantics.unpacking import mapped
@@ -24,6 +25,7 @@ from pelton.kernels.udf.translator.values import (
     Items,
     Known,
     Method,
+    Namespace,
     RaisesError,
     UnsupportedError,
     gathered,
@@ -37,7 +39,8 @@ _UNSUPPORTED_CODE = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
 def global_named(namespace: Mapping[str, object], name: str) -> Known:
-    value = namespace.get(name, vars(builtins).get(name, _MISSING))
+    look_up = observations.current.get().look_up
+    value = look_up(namespace, name, look_up(vars(builtins), name, _MISSING))
     if value is _MISSING:
         raise RaisesError
     return Known(value)
@@ -48,6 +51,7 @@ def attribute(owner: Abstract, name: str) -> Abstract | Delegation:
     if isinstance(owner, Known) and (
         is_of_member or isinstance(owner.value, types.ModuleType | enum.EnumMeta)
     ):
+        observations.current.get().look_up(vars(owner.value), name)
         if not hasattr(owner.value, name):
             raise RaisesError
         return Known(getattr(owner.value, name))
@@ -101,9 +105,10 @@ def assign_attribute(owner: Abstract, name: str, value: Abstract) -> None:
 
 
 def closure_of(function: types.FunctionType) -> Closure:
+    observations.current.get().note(function)
     return Closure(
         program_of(function.__code__),
-        Known(function.__globals__),
+        Namespace(function.__globals__),
         [Known(cell) for cell in function.__closure__ or ()],
         [Known(value) for value in function.__defaults__ or ()],
         {name: Known(value) for name, value in (function.__kwdefaults__ or {}).items()},

@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any
 
 from pelton.kernels.compiler import routine as r
-from pelton.kernels.udf.translator import calling, stacks
+from pelton.kernels.udf.translator import calling, observations, stacks
 from pelton.kernels.udf.translator.builder import STOP, Builder
 from pelton.kernels.udf.translator.bytecode import program_of
 from pelton.kernels.udf.translator.merging import Versions, copied
@@ -225,7 +225,12 @@ class Interpreter:
 
     def _import_module(self, name: str) -> None:
         level, names = self._pop_many(2)
-        if level.type is not int or not isinstance(level, Known) or level.value or name not in sys.modules:
+        if (
+            level.type is not int
+            or not isinstance(level, Known)
+            or level.value
+            or not observations.current.get().look_up(sys.modules, name)
+        ):
             raise UnsupportedError(f"importing {name}")
         self._constant(sys.modules[name if names.value else name.partition(".")[0]])
 

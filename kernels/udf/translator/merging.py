@@ -103,12 +103,11 @@ class _Copier:
         """Copy a frame's stack and live variables. Dead ones' types would tell apart paths that are alike."""
         program, is_running = frame.program, frame is self._running
         names = tuple(sorted(program.live_after(frame.position).intersection(frame.variables)))
-        self.shape += names, len(frame.stack), id(frame.namespace.value)
+        self.shape += names, len(frame.stack)
         # A function that waits for a call is as it was, on every path through that.
         changing = program.assigned if is_running or program.is_generator else ()
         top = len(frame.stack) - is_running
         return {
-            "namespace": frame.namespace,
             "callers": frame.callers,
             "has_branched": frame.has_branched,
             "variables": {name: self(frame.variables[name], is_fixed=name not in changing) for name in names},

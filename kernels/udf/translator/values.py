@@ -7,6 +7,7 @@ from types import GeneratorType
 from typing import Any, NamedTuple, cast
 
 from pelton.kernels.compiler.routine import Operand
+from pelton.kernels.udf.translator import observations
 from pelton.kernels.udf.translator.bytecode import Program
 
 
@@ -40,10 +41,23 @@ class Abstract:
 class Known(Abstract):
     def __init__(self, value: Any) -> None:
         self.value, self.type = value, type(value)
+        observations.current.get().note(value)
 
     @cached_property
     def same(self) -> "Same":
         return Same(self.value)
+
+
+class Namespace(NamedTuple):
+    """A function's globals, which are compared by identity."""
+
+    value: dict[str, Any]
+
+    def __hash__(self) -> int:
+        return id(self.value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Namespace) and other.value is self.value
 
 
 class Value(Abstract):
@@ -155,10 +169,10 @@ class Method(Abstract):
 
 @dataclass(eq=False)
 class Closure(Abstract):
-    """A Python function. `namespace` is its globals."""
+    """A Python function."""
 
     program: Program
-    namespace: Known
+    namespace: Namespace
     cells: list[Abstract] = field(default_factory=list)
     defaults: list[Abstract] = field(default_factory=list)
     keyword_defaults: dict[str, Abstract] = field(default_factory=dict)
@@ -183,7 +197,7 @@ class Frame(Abstract):
     """
 
     program: Program
-    namespace: Known
+    namespace: Namespace
     variables: dict[str, Abstract]
     stack: list[Any] = field(default_factory=list)
     position: int = 0

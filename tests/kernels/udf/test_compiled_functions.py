@@ -1,6 +1,7 @@
 """A compiled function gives what Python would, or an error."""
 
 import datetime as dt
+import functools
 import inspect
 import itertools
 import math
@@ -267,3 +268,46 @@ def test_what_cannot_compile_runs_as_python_and_says_why(threads, function, reas
     result = threads.sql("SELECT f(2)")
     assert result.fetchall() == [(function(2),)]
     assert "Function f: plain Python, since" in result.explain() and reason in result.explain()
+
+
+class Settings:
+    __slots__ = ("__dict__", "slotted")
+    shared = 1
+
+    def doubled(self, n):
+        return 2 * n
+
+
+def test_a_translation_is_kept_until_anything_that_it_read_changes(threads, monkeypatch):
+    own, nested, array = Settings(), {"a": [(1, [2, 3])]}, np.array([1, 2])
+    own.slotted = own.plain = 1
+    scaled = functools.partial(lambda n, *, by=1, plus=0: n * by + plus, by=2)
+
+    def total(n: int) -> int:
+        parts = own.slotted + own.plain + own.shared + own.doubled(n) + nested["a"][n][1][n] + array[n]
+        return parts + scaled(n + 1) + abs(n) + math.floor(math.pi)
+
+    def translation():
+        result = threads.sql("SELECT total(range) FROM range(1)")
+        assert result.fetchall() == [(total(0),)]
+        return result._bound.statement.plan.outputs[0][1].function.definition.translation
+
+    threads.function(total, compile=True)
+    changes = [
+        lambda: setattr(own, "slotted", 5),
+        lambda: setattr(own, "plain", 7),
+        lambda: monkeypatch.setattr(Settings, "shared", 9),
+        lambda: setattr(own, "shared", 20),
+        lambda: monkeypatch.setattr(Settings, "doubled", lambda self, n: 31),
+        lambda: nested["a"][0][1].reverse(),
+        lambda: array.fill(40),
+        lambda: scaled.keywords.update(by=3),
+        lambda: scaled.func.__kwdefaults__.update(plus=8),
+        lambda: monkeypatch.setitem(globals(), "abs", lambda n: 70),
+        lambda: monkeypatch.setattr(math, "pi", 4.0),
+    ]
+    for change in changes:
+        before, answer = translation(), total(0)
+        assert translation() is before
+        change()
+        assert total(0) != answer and translation() is not before
