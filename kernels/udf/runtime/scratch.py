@@ -1,12 +1,14 @@
 """The memory in which a routine builds texts and containers. It is emptied before each row.
 
-It is one region, filled from the bottom and never freed in parts. A helper that finds it too small notes
-that, and the routine gives up. Its caller may then `replenish` it and run the row again.
+It is one region, filled from the bottom and never freed in parts. A helper that finds it too small, or
+lacks one of the `code_pages`, notes that, and the routine gives up. Its caller may then `replenish` it and
+run the row again.
 """
 
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.memory import Record
 from pelton.kernels.compiler.primitives import is_below, unlikely
+from pelton.kernels.udf.runtime import code_pages
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate
 
 _FIRST_BYTES = 1 << 16
@@ -15,12 +17,17 @@ _MOST_BYTES = 1 << 26
 
 
 class Scratch(Record):
-    """Bytes from `start` up to `top` are in use. `is_short` is set when they would have passed `end`."""
+    """Bytes from `start` up to `top` are in use. `is_short` is set when they would have passed `end`.
+
+    `pages` is the directory of code pages, and `wanted_page` the number of one that was missing, or 0.
+    """
 
     start: int
     top: int
     end: int
     is_short: int
+    pages: int
+    wanted_page: int
 
 
 @helper
@@ -43,9 +50,17 @@ def reserve(scratch: int, size: int) -> tuple[int, bool]:
 
 
 @helper
+def claimed(scratch: int, end: int) -> tuple[int, int]:
+    """Keep what was written from the top up to `end`, after `has_room`. Returns its address and size."""
+    top = Scratch(scratch).top
+    Scratch(scratch).top = end
+    return top, end - top
+
+
+@helper
 def is_lacking(scratch: int) -> bool:
     """Whether the routine gave up for want of something that `replenish` may supply."""
-    return Scratch(scratch).is_short != 0
+    return Scratch(scratch).is_short | Scratch(scratch).wanted_page != 0
 
 
 @helper
@@ -59,11 +74,16 @@ class ScratchMemory:
     def __init__(self) -> None:
         self.address = HeapBuffer.of(Scratch.size)
         self._record = Scratch.view(self.address)
+        self._record.pages = code_pages.directory()
         self._use(HeapBuffer.of(_FIRST_BYTES), _FIRST_BYTES)
 
     def replenish(self) -> bool:
         """Supply what the last row lacked. Returns whether that row may now get further."""
         record = self._record
+        if record.wanted_page:
+            code_pages.load(record.wanted_page)
+            record.wanted_page = record.is_short = 0
+            return True
         was_short, record.is_short = record.is_short, 0
         size = 4 * (record.end - record.start)
         if not was_short or size > _MOST_BYTES:

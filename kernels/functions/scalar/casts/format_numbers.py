@@ -15,8 +15,8 @@ from pelton.planner.types import BOOLEAN, DOUBLE, FLOAT, VARCHAR, SqlType
 _EXACT_BYTES, _FLOAT_BYTES = 41, 24
 _E = word("e")
 # Significant bits, and the exponent of the least subnormal.
-_DOUBLE_FORMAT = 53, -1074
-_FORMATS = {FLOAT: (24, -149), DOUBLE: _DOUBLE_FORMAT}
+DOUBLE_FORMAT = 53, -1074
+_FORMATS = {FLOAT: (24, -149), DOUBLE: DOUBLE_FORMAT}
 
 
 def format_number(number: Expr, target: SqlType, lenient: bool) -> Expr:
@@ -24,7 +24,7 @@ def format_number(number: Expr, target: SqlType, lenient: bool) -> Expr:
     if type is BOOLEAN:
         return call(_either, [number, Literal("true", VARCHAR), Literal("false", VARCHAR)], target)
     if type in _FORMATS:
-        return call(_format_float, [number, *map(integer, _FORMATS[type]), powers_of_ten()], target)
+        return call(format_float, [number, *map(integer, _FORMATS[type]), powers_of_ten()], target)
     least_digits = type.scale + (type.precision > type.scale)
     return call(_format_exact, [number, integer(type.scale), integer(least_digits)], target)
 
@@ -42,7 +42,7 @@ def _format_exact(space: U8, number: int, scale: int, least_digits: int) -> Text
 
 
 @native(size=Space(_FLOAT_BYTES))
-def _format_float(space: U8, number: float, precision: int, least_exponent: int, powers: Text) -> Text:
+def format_float(space: U8, number: float, precision: int, least_exponent: int, powers: Text) -> Text:
     """The fewest digits that read back as the same float, laid out as Python's `repr` does."""
     space[0] = MINUS
     start = int(float_bits(number) < 0)
@@ -51,9 +51,9 @@ def _format_float(space: U8, number: float, precision: int, least_exponent: int,
     digits = exponent = 0
     while number != 0:
         digits, exponent, tied = shortest_digits(abs(number), precision, least_exponent, U64(powers.data))
-        if not tied or precision == _DOUBLE_FORMAT[0]:
+        if not tied or precision == DOUBLE_FORMAT[0]:
             break
-        precision, least_exponent = _DOUBLE_FORMAT  # Where a FLOAT's digits are in doubt, DuckDB gives these.
+        precision, least_exponent = DOUBLE_FORMAT  # Where a FLOAT's digits are in doubt, DuckDB gives these.
     count = write_digits(space, start, digits, 1) - start
     magnitude = exponent + count - 1
     decimals, end = count - 1, start + count

@@ -1,4 +1,4 @@
-"""Naive dates, datetimes and timedeltas. The register holds days, or microseconds, since 1970."""
+"""Naive dates, datetimes, times and timedeltas. The register holds days, or microseconds, since 1970."""
 
 import datetime as dt
 import operator
@@ -33,7 +33,7 @@ _CLOCK = {
     "microsecond": (1, calendar.SECOND),
 }
 _CALENDAR = ("year", "month", "day")
-_FIELDS = {dt.date: _CALENDAR, dt.datetime: (*_CALENDAR, *_CLOCK)}
+_FIELDS = {dt.date: _CALENDAR, dt.datetime: (*_CALENDAR, *_CLOCK), dt.time: tuple(_CLOCK)}
 _ISO_DATE: Any = type(_EPOCH.isocalendar())
 _ISO_PARTS = [_ISO_DATE.year, _ISO_DATE.week, _ISO_DATE.weekday]
 _UNITS = ("days", "seconds", "microseconds", "milliseconds", "minutes", "hours", "weeks")
@@ -48,6 +48,7 @@ def _microseconds(moment: dt.datetime) -> int:
 TICKS: dict[type, Callable[[Any], int]] = {
     dt.date: lambda day: day.toordinal() - _EPOCH.toordinal(),
     dt.datetime: _microseconds,
+    dt.time: lambda time: _microseconds(dt.datetime.combine(_EPOCH, time)),
     dt.timedelta: lambda span: span // _MICROSECOND,
 }
 LIFTERS.update(dict.fromkeys(TICKS, lambda builder, time: [operand(builder, Known(TICKS[type(time)](time)))]))
@@ -86,6 +87,7 @@ def _field(builder: Builder, moment: Abstract, name: str) -> Abstract:
 
 
 @rule([getattr(dt.datetime, name) for name in _FIELDS[dt.datetime]], _MOMENTS)
+@rule([getattr(dt.time, name) for name in _CLOCK], dt.time)
 def _part(builder: Builder, descriptor: Any, moment: Abstract) -> Outcome:
     return _field(builder, moment, descriptor.__name__)
 
@@ -126,12 +128,25 @@ def _date(builder: Builder, moment: Abstract) -> Outcome:
     return Value(dt.date, operand(builder, _days(builder, moment)))
 
 
+@rule(dt.datetime.time, dt.datetime)
+def _time(builder: Builder, moment: Abstract) -> Outcome:
+    return Value(
+        dt.time, operand(builder, _scaled(builder, operator.mod, _ticks(builder, moment), calendar.DAY))
+    )
+
+
+@rule(dt.datetime.combine, _MOMENTS, dt.time)
+def _combine(builder: Builder, day: Abstract, time: Abstract) -> Outcome:
+    ticks = _multiply_add(builder, _days(builder, day), calendar.DAY, _ticks(builder, time))
+    return Value(dt.datetime, operand(builder, ticks))
+
+
 @helper
 def _checked_day(year: int, month: int, day: int) -> tuple[int, bool]:
     return calendar.checked_date(year if 1 <= year <= 9999 else 1, month * (1 <= year <= 9999), day)
 
 
-def _named(
+def named(
     names: tuple[str, ...], given: tuple[Abstract, ...], keywords: dict[str, Abstract]
 ) -> dict[str, Abstract]:
     if len(given) > len(names) or not keywords.keys() <= set(names[len(given) :]):
@@ -139,30 +154,38 @@ def _named(
     return dict(zip(names, given, strict=False)) | keywords
 
 
-@rule(list(_MOMENTS), ...)
+@rule(list(_FIELDS), ...)
 def _construct(builder: Builder, kind: Any, /, *given: Abstract, **keywords: Abstract) -> Outcome:
-    fields = {name: integer(builder, value) for name, value in _named(_FIELDS[kind], given, keywords).items()}
-    if not fields.keys() >= set(_CALENDAR):
+    fields = {name: integer(builder, value) for name, value in named(_FIELDS[kind], given, keywords).items()}
+    if kind is not dt.time and not fields.keys() >= set(_CALENDAR):
         return None
-    ticks: Abstract = Value(int, builder.checked(_checked_day, *(fields[name] for name in _CALENDAR)))
-    for name, (_, count) in _CLOCK.items() if kind is dt.datetime else ():
-        builder.guard(builder.call(is_within, fields.get(name, 0), 0, count - 1))
+    for field in fields.values() if builder.catch else ():  # Beyond a C int, the error is of another class.
+        builder.guard(builder.call(is_within, field, -(2**31), 2**31 - 1))
+    ticks: Abstract = Known(0)
+    if kind is not dt.time:
+        days, exists = builder.call_all(_checked_day, *(fields[name] for name in _CALENDAR))
+        builder.require(exists, ValueError)
+        ticks = Value(int, days)
+    for name, (_, count) in _CLOCK.items() if kind is not dt.date else ():
+        if name in fields:
+            builder.require(builder.call(is_within, fields[name], 0, count - 1), ValueError)
         ticks = _multiply_add(builder, ticks, count, Value(int, fields.get(name, 0)))
     return Value(kind, operand(builder, ticks))
 
 
 @rule([dt.date.replace, dt.datetime.replace], _MOMENTS, ...)
+@rule([dt.time.replace], dt.time, ...)
 def _replace(
     builder: Builder, method: Any, moment: Abstract, /, *given: Abstract, **keywords: Abstract
 ) -> Outcome:
     kept = {name: _field(builder, moment, name) for name in _FIELDS[moment.type]}
-    return _construct(builder, moment.type, **kept | _named(_FIELDS[moment.type], given, keywords))
+    return _construct(builder, moment.type, **kept | named(_FIELDS[moment.type], given, keywords))
 
 
 @rule(dt.timedelta, ...)
 def _span(builder: Builder, /, *given: Abstract, **keywords: Abstract) -> Outcome:
     total: Abstract = Known(0)
-    for unit, count in _named(_UNITS, given, keywords).items():
+    for unit, count in named(_UNITS, given, keywords).items():
         each = TICKS[dt.timedelta](dt.timedelta(**{unit: 1}))
         total = _multiply_add(builder, Value(int, integer(builder, count)), each, total)
     return Value(dt.timedelta, operand(builder, total))
