@@ -314,6 +314,6 @@ def _on_view(builder: Builder, function: Any, view: Known, *rest: Abstract) -> O
     return delegated(function, Known(builder.data.once(_listed, view.value)), *rest)
 
 
-@rule([reversed], (tuple, list, range, str, bytes), pure=False)
+@rule([reversed], (tuple, list, range, bytes), pure=False)
 def in_python(builder: Builder, function: Any, *arguments: Abstract, **keywords: Abstract) -> Outcome:
     return delegated(prelude.STANDING_FOR[function], *arguments, **keywords)
