@@ -13,7 +13,7 @@ from text_expressions import function_of, rows_given_up
 import pelton
 
 TEXTS = [
-    *("", "a", "ab", "-7", "+", " ", "Tea for two", "they're MARY-ann's 2nd", "a,b,,c,", "aaaa", "a\0b"),
+    *("", "a", "ab", "-7", "+", " ", "Tea for two", "they're MARY-ann's 2nd", "a,b,,c,", "aaaaa", "a\0b"),
     *("  a \t b\n", "\x1c a\x1f", "one\r\ntwo\rthree\n\nfour\x85five\u2028\v", "\ta\tbé\n\tc", "x_1", "٣²½"),
     *(
         "año",
@@ -104,6 +104,13 @@ def test_splitting(threads):
     ]
     arguments = [*product(TEXTS, PARTS, (-1, 0, 1, 2)), *product(LONG_TEXTS, ",", [-1])]
     expressions = [f"''.join([part + '|' for part in {each}])" for each in splits]
+    expressions += [
+        "a.split(',')[-2]",
+        "a.split(b, n)[1]",
+        "a.rsplit()[0]",
+        "a.split('aa')[-1]",
+        "a.split(b)[0]",
+    ]
     assert not rows_given_up(threads, "a: str, b: str, n: int", expressions, arguments)
 
 

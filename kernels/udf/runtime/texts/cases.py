@@ -2,7 +2,7 @@
 
 from pelton.kernels.compiler.declare import helper, outlined
 from pelton.kernels.compiler.memory import HIGH_BITS, I64, LOW_BITS
-from pelton.kernels.compiler.primitives import shift_right, unlikely, wrapping_add
+from pelton.kernels.compiler.primitives import shift_right, trailing_zeros, unlikely, wrapping_add
 from pelton.kernels.udf.runtime.code_pages import CASE_IGNORABLE, CASED, LOWER, SIZE_SHIFT, UPPER
 from pelton.kernels.udf.runtime.scratch import Scratch, claimed, has_room
 from pelton.kernels.udf.runtime.texts.properties import character_of, flags_at
@@ -27,34 +27,47 @@ def _letters(word: int) -> int:
 
 
 @helper
+def _word_in_case(word: int, previous: int, is_first: bool, method: int) -> int:
+    letters, capitals = _letters(word), 0
+    if method == _UPPER:
+        capitals = letters
+    elif method == _TITLE:
+        capitals = letters & ~_letters(word << 8 | shift_right(previous, 56))
+    elif method == _CAPITALIZE:
+        capitals = letters & 0x80 * is_first
+    elif method == _SWAPCASE:
+        capitals = letters & word << 2
+    return (word | shift_right(letters, 2)) ^ shift_right(capitals, 2)
+
+
+@helper
 def in_case(scratch: int, start: int, size: int, method: int, is_str: bool) -> tuple[int, int, bool]:
-    if not has_room(scratch, size):
-        return 0, 0, False
-    top, seen, previous = Scratch(scratch).top, 0, 0
-    for position in range(0, size, 8):
-        word = word_at(start + position, size - position)
-        letters, capitals = _letters(word), 0
-        if method == _UPPER:
-            capitals = letters
-        elif method == _TITLE:
-            capitals = letters & ~(letters << 8 | shift_right(previous, 56))
-        elif method == _CAPITALIZE:
-            capitals = letters & 0x80 * (position == 0)
-        elif method == _SWAPCASE:
-            capitals = letters & word << 2
-        I64(top + position)[0] = (word | shift_right(letters, 2)) ^ shift_right(capitals, 2)
-        seen, previous = seen | word, letters
+    if size == 0 or not has_room(scratch, size):
+        return 0, 0, size == 0
+    top, last, seen, previous = Scratch(scratch).top, size - 1 >> 3, 0, 0
+    for at in range(last):
+        word = I64(start)[at]
+        I64(top)[at], seen, previous = _word_in_case(word, previous, at == 0, method), seen | word, word
+    word = word_at(start + 8 * last, size - 8 * last)
+    I64(top)[last], seen = _word_in_case(word, previous, last == 0, method), seen | word
     if unlikely(is_str and seen & HIGH_BITS != 0):
-        return _in_case_by_character(scratch, start, size, method)
+        return _in_case_beyond_ascii(scratch, start, size, method)
     Scratch(scratch).top = top + size
     return top, size, True
 
 
 @outlined
-def _in_case_by_character(scratch: int, start: int, size: int, method: int) -> tuple[int, int, bool]:
+def _in_case_beyond_ascii(scratch: int, start: int, size: int, method: int) -> tuple[int, int, bool]:
     at, position, is_after_cased = Scratch(scratch).top, 0, False
     is_right = has_room(scratch, _MOST_GROWTH * size)
     while position < size and is_right:
+        word = word_at(start + position, size - position)
+        count = min(trailing_zeros(word & HIGH_BITS) >> 3, size - position)
+        if count > 0:
+            I64(at)[0] = _word_in_case(word, _LOWER_A * is_after_cased << 56, position == 0, method)
+            at, position = at + count, position + count
+            is_after_cased = _letters(word) >> 8 * count - 1 & 1 == 1
+            continue
         point, after = point_at(start, size, position)
         character, is_right = character_of(scratch, point)
         if method == _CASEFOLD:
@@ -68,7 +81,7 @@ def _in_case_by_character(scratch: int, start: int, size: int, method: int) -> t
             if unlikely(point == _CAPITAL_SIGMA) and is_right:
                 is_final, is_right = _ends_word(scratch, start, size, position, after)
                 changed = _FINAL_SIGMA if is_final else changed
-        I64(at)[0] = changed if changed else word_at(start + position, after - position)
+        I64(at)[0] = changed if changed else word
         at += changed >> SIZE_SHIFT if changed else after - position
         position, is_after_cased = after, character.flags & CASED != 0
     top, written = claimed(scratch, at)

@@ -48,7 +48,8 @@ def kept(scratch: int, end: int) -> tuple[int, int, bool]:
 def in_decimal(scratch: int, number: int, least: int, plus: int) -> tuple[int, int, bool]:
     if not has_room(scratch, _NUMBER_BYTES + least):
         return 0, 0, False
-    return kept(scratch, put_digits(put_sign(Scratch(scratch).top, number < 0, plus), number, max(least, 1)))
+    at = put_sign(Scratch(scratch).top, number < 0, plus)
+    return kept(scratch, at + write_digits(U8(at), 0, number, max(least, 1)))
 
 
 @outlined

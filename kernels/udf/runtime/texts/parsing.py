@@ -104,13 +104,21 @@ def integer_of(scratch: int, start: int, size: int, base: int, is_str: bool) -> 
 
 
 @outlined
-def float_of(scratch: int, start: int, size: int, is_str: bool) -> tuple[float, bool, bool]:
-    is_sure = True
-    if is_str and not is_ascii(start, size):
-        start, size, is_sure = _in_ascii(scratch, start, size)
+def _float_in_ascii(start: int, size: int) -> tuple[float, bool]:
     text = make_text(U8(start), size)
     number, is_valid = parse_float(text, False)
-    first = after_spaces(text, 0)
     # SQL's syntax is Python's, but that it allows both signs.
-    has_both = byte_at(text, first) == PLUS and byte_at(text, first + 1) == MINUS
-    return number, is_valid and not has_both, is_sure
+    if not number > 0:
+        first = after_spaces(text, 0)
+        is_valid &= byte_at(text, first) != PLUS or byte_at(text, first + 1) != MINUS
+    return number, is_valid
+
+
+@helper
+def float_of(scratch: int, start: int, size: int, is_str: bool) -> tuple[float, bool, bool]:
+    number, is_valid = _float_in_ascii(start, size)
+    is_sure = True
+    if unlikely(not is_valid) and is_str and not is_ascii(start, size):
+        start, size, is_sure = _in_ascii(scratch, start, size)
+        number, is_valid = _float_in_ascii(start, size)
+    return number, is_valid, is_sure

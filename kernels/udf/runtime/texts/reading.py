@@ -35,13 +35,13 @@ def byte_at(start: int, position: int) -> int:
 
 @helper
 def is_ascii(start: int, size: int) -> bool:
-    seen = 0
-    for position in range(0, size, 8):
-        seen |= word_at(start + position, size - position)
+    seen = word_at(start + max(size - 8, 0), size) if size else 0
+    for position in range(0, size - 8, 8):
+        seen |= I64(start + position)[0]
     return seen & HIGH_BITS == 0
 
 
-@outlined
+@helper
 def length_of(start: int, size: int) -> int:
     return count_characters(U8(start), size)
 

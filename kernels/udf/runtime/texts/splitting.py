@@ -1,15 +1,15 @@
 """Finding where a text's fields, words and lines end."""
 
-from pelton.kernels.compiler.declare import helper
+from pelton.kernels.compiler.declare import helper, outlined
 from pelton.kernels.compiler.memory import U8
-from pelton.kernels.compiler.primitives import below_mask, is_below, trailing_zeros
+from pelton.kernels.compiler.primitives import below_mask, is_below, match_mask, trailing_zeros
 from pelton.kernels.udf.runtime.code_pages import SPACE, SPACE_IN_BYTES
 from pelton.kernels.udf.runtime.texts.properties import flags_at
 from pelton.kernels.udf.runtime.texts.reading import before_character, may_load, point_at
 from pelton.kernels.udf.runtime.texts.searching import found, found_last
 
 _BLOCK_BYTES = 32
-_FIRST_VISIBLE = ord("!")
+_BLANK, _FIRST_VISIBLE = b" !"
 _LINE_FEED, _RETURN = b"\n\r"
 _OTHER_LINE_ENDS = tuple(map(ord, "\v\f\x1c\x1d\x1e\x85\u2028\u2029"))
 
@@ -37,6 +37,20 @@ def previous_field(
 @helper
 def next_word(scratch: int, start: int, size: int, position: int, is_str: bool) -> tuple[int, int, bool]:
     """Where the next word starts and ends. It is empty if there is none."""
+    if position >= size:
+        return size, size, True
+    if may_load(start + position, _BLOCK_BYTES):  # Most words are short, ASCII, and between single blanks.
+        beyond = -1 << min(size - position, _BLOCK_BYTES)
+        blanks = match_mask(start + position, _BLANK) & ~beyond
+        first = blanks & 1
+        end = trailing_zeros((below_mask(start + position, _FIRST_VISIBLE) | beyond) ^ first)
+        if end > first and (blanks >> end & 1 or position + end == size):
+            return position + first, position + end, True
+    return _any_next_word(scratch, start, size, position, is_str)
+
+
+@outlined
+def _any_next_word(scratch: int, start: int, size: int, position: int, is_str: bool) -> tuple[int, int, bool]:
     first, space = position, SPACE if is_str else SPACE_IN_BYTES
     while position < size:
         flags, after, is_loaded = flags_at(scratch, start, size, position, is_str)

@@ -41,7 +41,8 @@ class Step(Record):
     """A `BYTE` matches one that equals `low` once it has the bits of `high`. Other steps set a `field`.
 
     A `NUMBER` has from `least` to `most` digits, and lies from `low` to `high`. If it `may_be_spaced`, it may
-    be a space and a digit. A `NAME` stands for one of those numbers, in a table at the offset `names`.
+    be a space and a digit, and if it `may_yield`, the next step could use its last digit. A `NAME` stands for
+    one of those numbers, in a table at the offset `names`.
     """
 
     kind: int
@@ -51,6 +52,7 @@ class Step(Record):
     least: int
     most: int
     may_be_spaced: int
+    may_yield: int
     names: int
 
 
@@ -136,7 +138,7 @@ def by_steps(
             end = position + 1 if byte_at(text, position) | step.high == step.low else -1
         elif step.kind == NUMBER:
             value, end = _number(step, text, position, most)
-            if end - position > step.least and text.data[position] != _BLANK:
+            if step.may_yield and end - position > step.least and text.data[position] != _BLANK:
                 choices[depth], choices[depth + 1], choices[depth + 2] = number, position, end - position - 1
                 depth += 3
         elif step.kind == NAME:

@@ -5,6 +5,7 @@ from typing import Any
 
 from pelton.kernels.udf.runtime.texts import encodings
 from pelton.kernels.udf.translator.builder import Builder
+from pelton.kernels.udf.translator.semantics.arguments import named
 from pelton.kernels.udf.translator.semantics.rules import Outcome, constant, delegated, rule
 from pelton.kernels.udf.translator.semantics.texts import spans, text_at
 from pelton.kernels.udf.translator.values import Abstract, Known, UnsupportedError
@@ -22,10 +23,10 @@ def _encoding(name: Any) -> int:
 
 @rule([str.encode], str, ...)
 @rule([bytes.decode], bytes, ...)
-def _recode(builder: Builder, method: Any, text: Abstract, /, *given: Abstract, **named: Abstract) -> Outcome:
-    if len(given) > len(_DEFAULTS) or not named.keys() <= set([*_DEFAULTS][len(given) :]):
-        return None
-    options = _DEFAULTS | dict(zip(_DEFAULTS, given, strict=False)) | named
+def _recode(
+    builder: Builder, method: Any, text: Abstract, /, *given: Abstract, **keywords: Abstract
+) -> Outcome:
+    options = _DEFAULTS | named(tuple(_DEFAULTS), given, keywords)
     encoding = _encoding(constant(options["encoding"], "an encoding"))
     errors = constant(options["errors"], "a treatment of errors")
     if errors not in ("strict", "ignore", "replace"):
@@ -43,8 +44,8 @@ def _recode(builder: Builder, method: Any, text: Abstract, /, *given: Abstract, 
 @rule([bytes], str, ...)
 @rule([str], bytes, ...)
 def _construct(
-    builder: Builder, kind: Any, text: Abstract, /, *given: Abstract, **named: Abstract
+    builder: Builder, kind: Any, text: Abstract, /, *given: Abstract, **keywords: Abstract
 ) -> Outcome:
-    if not given and "encoding" not in named:
+    if not given and "encoding" not in keywords:
         return None
-    return delegated(bytes.decode if kind is str else str.encode, text, *given, **named)
+    return delegated(bytes.decode if kind is str else str.encode, text, *given, **keywords)

@@ -2,18 +2,21 @@
 
 import operator
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 from pelton.kernels.compiler import routine as r
 from pelton.kernels.compiler.primitives import wrapping_subtract
 from pelton.kernels.udf.runtime.texts import joining, splitting
 from pelton.kernels.udf.translator.builder import Builder
+from pelton.kernels.udf.translator.bytecode import Program
+from pelton.kernels.udf.translator.semantics.arguments import named
 from pelton.kernels.udf.translator.semantics.objects import MOST_UNROLLED
 from pelton.kernels.udf.translator.semantics.rules import (
     ANY,
     Outcome,
     applied,
     built_in,
+    delegated,
     give_up,
     intrinsic,
     operand,
@@ -22,7 +25,7 @@ from pelton.kernels.udf.translator.semantics.rules import (
 )
 from pelton.kernels.udf.translator.semantics.text_formats import put_together
 from pelton.kernels.udf.translator.semantics.texts import TEXTS, concatenated, spans, text_at, total
-from pelton.kernels.udf.translator.values import Abstract, Items, Value, items_of
+from pelton.kernels.udf.translator.values import Abstract, Items, Known, Value, items_of
 
 # A stand-in passes a text where a helper takes its address and its size.
 _appended: Any = intrinsic(joining.appended)
@@ -109,29 +112,52 @@ def _fields(text: Any, separator: Any, splits: int, is_backward: bool) -> Iterat
         yield _cut(text, first, end)
 
 
-def _pieces(text: Any, separator: Any, splits: int, is_backward: bool) -> list[Any]:
-    splits, pieces = operator.index(splits), []
-    for piece in (
-        _words(text, splits, is_backward)
-        if separator is None
-        else _fields(text, separator, splits, is_backward)
-    ):
-        pieces.append(piece)
+def _pieces(text: Any, separator: Any, splits: int, is_backward: bool) -> Iterator[Any]:
+    if separator is None:
+        return _words(text, operator.index(splits), is_backward)
+    return _fields(text, separator, operator.index(splits), is_backward)
+
+
+def _all_pieces(text: Any, separator: Any, splits: int, is_backward: bool) -> list[Any]:
+    pieces = list(_pieces(text, separator, splits, is_backward))
+    if is_backward:
+        pieces.reverse()
     return pieces
 
 
-@stand_in(str.split, str, ...)
-@stand_in(bytes.split, bytes, ...)
-def _split(text: Any, /, sep: Any = None, maxsplit: int = -1) -> list[Any]:
-    return _pieces(text, sep, maxsplit, False)
+def _one_piece(text: Any, separator: Any, splits: int, is_backward: bool, skipped: int, index: int) -> Any:
+    """Something that has, at `index`, the piece that follows `skipped` others."""
+    for piece in _pieces(text, separator, splits, is_backward):
+        if skipped == 0:
+            return {index: piece}
+        skipped -= 1
+    raise IndexError
 
 
-@stand_in(str.rsplit, str, ...)
-@stand_in(bytes.rsplit, bytes, ...)
-def _split_backward(text: Any, /, sep: Any = None, maxsplit: int = -1) -> list[Any]:
-    pieces = _pieces(text, sep, maxsplit, True)
-    pieces.reverse()
-    return pieces
+@rule([str.split, str.rsplit], str, ...)
+@rule([bytes.split, bytes.rsplit], bytes, ...)
+def _split(
+    builder: Builder, method: Any, text: Abstract, /, *given: Abstract, **keywords: Abstract
+) -> Outcome:
+    """Split a text. If the list is only indexed, as in `email.split("@")[-1]`, none is made."""
+    options = named(("sep", "maxsplit"), given, keywords)
+    separator, splits = options.get("sep", Known(None)), options.get("maxsplit", Known(-1))
+    is_backward, index = method.__name__ == "rsplit", _index_that_follows(builder)
+    # Without a limit, the pieces are the same from either end, unless separators can overlap.
+    is_simple = isinstance(separator, Known) and (separator.type not in TEXTS or len(separator.value) == 1)
+    if index is None or not ((index < 0) == is_backward or (is_simple and "maxsplit" not in options)):
+        return delegated(_all_pieces, text, separator, splits, Known(is_backward))
+    skipped = ~index if index < 0 else index
+    return delegated(_one_piece, text, separator, splits, *map(Known, (index < 0, skipped, index)))
+
+
+def _index_that_follows(builder: Builder) -> int | None:
+    """The constant by which the result of the call that is being translated is at once indexed."""
+    _, program, position = cast(tuple[object, Program, int], builder.site)
+    match [operation[:2] for operation in program.operations[position - 1 : position + 2]]:
+        case [("call", _), ("constant", int(index)), ("apply", (operator.getitem, _))]:
+            return int(index)
+    return None
 
 
 @stand_in(str.splitlines, str, ...)

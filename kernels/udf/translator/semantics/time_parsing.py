@@ -72,11 +72,12 @@ def _steps(builder: Builder, layout: str) -> Iterator[bytes]:
         raise UnsupportedError("strptime with a format that gives a field twice")
     if sys.version_info >= (3, 13) and "d" in letters and not {"Y", "y"} & {*letters}:
         raise UnsupportedError("strptime with a day but no year, which Python warns of")
-    for piece in pieces:
+    for piece, following in zip(pieces, [*pieces[1:], ""], strict=False):
         if piece == "%%" or not piece.startswith("%"):
             yield from _literal_steps(piece.replace("%%", "%"))
         elif (letter := piece[1]) in _NUMBERS:
-            yield _step(p.NUMBER, *_NUMBERS[letter], _may_be_spaced(letter))
+            may_yield = following[:1] == "%" or following[:1].isdigit()
+            yield _step(p.NUMBER, *_NUMBERS[letter], _may_be_spaced(letter), may_yield)
         else:
             number, names = NAMES[letter]
             field = (

@@ -10,10 +10,11 @@ from pelton.kernels.compiler.routine import Operand
 from pelton.kernels.udf.runtime.texts import numerals, time_writing
 from pelton.kernels.udf.runtime.texts.time_writing import NAME_BYTES
 from pelton.kernels.udf.translator.builder import Builder
+from pelton.kernels.udf.translator.semantics.arguments import named
 from pelton.kernels.udf.translator.semantics.numbers import is_within
 from pelton.kernels.udf.translator.semantics.rules import Outcome, applied, constant, operand, rule
 from pelton.kernels.udf.translator.semantics.texts import built, stored, utf_8
-from pelton.kernels.udf.translator.semantics.times import TICKS, named
+from pelton.kernels.udf.translator.semantics.times import TICKS
 from pelton.kernels.udf.translator.values import Abstract, Known, RaisesError, UnsupportedError, Value
 
 _MONTHS = [

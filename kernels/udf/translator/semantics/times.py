@@ -10,6 +10,7 @@ from pelton.kernels.compiler.routine import Operand
 from pelton.kernels.functions.scalar.times import calendar
 from pelton.kernels.udf.translator.builder import Builder
 from pelton.kernels.udf.translator.bytecode import COMPARISONS
+from pelton.kernels.udf.translator.semantics.arguments import named
 from pelton.kernels.udf.translator.semantics.numbers import integer, is_within
 from pelton.kernels.udf.translator.semantics.rules import (
     INTEGERS,
@@ -144,14 +145,6 @@ def _combine(builder: Builder, day: Abstract, time: Abstract) -> Outcome:
 @helper
 def _checked_day(year: int, month: int, day: int) -> tuple[int, bool]:
     return calendar.checked_date(year if 1 <= year <= 9999 else 1, month * (1 <= year <= 9999), day)
-
-
-def named(
-    names: tuple[str, ...], given: tuple[Abstract, ...], keywords: dict[str, Abstract]
-) -> dict[str, Abstract]:
-    if len(given) > len(names) or not keywords.keys() <= set(names[len(given) :]):
-        raise UnsupportedError(f"arguments other than {', '.join(names)}")
-    return dict(zip(names, given, strict=False)) | keywords
 
 
 @rule(list(_FIELDS), ...)
