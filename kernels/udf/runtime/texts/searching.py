@@ -108,10 +108,7 @@ def _edge_size(start: int, size: int, among: int, among_size: int, is_str: bool,
     count = 1
     if is_str:
         count = size - before_character(start, size) if is_last else after_character(start, size, 0)
-    for position in range(among_size - count + 1):
-        if compare_bytes(among + position, start + (size - count) * is_last, count) == 0:
-            return count
-    return 0
+    return count * (_found_anywhere(among, among_size, start + (size - count) * is_last, count) >= 0)
 
 
 @helper
