@@ -11,26 +11,17 @@ from pelton.kernels.arrow.arrays import from_arrow, to_arrow
 from pelton.kernels.arrow.exports import exported
 from pelton.kernels.arrow.python_values import python_values
 from pelton.kernels.arrow.types import arrow_type, sql_type
+from pelton.kernels.evaluator.python_columns import plain_array
 from pelton.kernels.udf.python import misfits, supervision
 from pelton.kernels.udf.python.definitions import ROWS_PER_REMOTE_CALL, Failure, ScalarFunction
 from pelton.kernels.udf.python.results import raw_result, raw_results
 from pelton.kernels.vectors.buffers import ones, zeroed
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import AnyVector, Selection, Vector, nulls
-from pelton.planner import types
 from pelton.planner.errors import Error, FunctionResultError
 from pelton.planner.explain.figures import counted
 from pelton.planner.logical.values import printable
 from pelton.planner.types import Family, Raw
-
-# Where every result is of this class, Arrow converts them just as `raw_result` would.
-_PLAIN_CLASSES = {
-    **{type: int for type in types.INTEGERS if type is not types.HUGEINT},
-    types.BOOLEAN: bool,
-    types.DOUBLE: float,
-    types.VARCHAR: str,
-    types.BLOB: bytes,
-}
 
 
 def call_on_vectors(
@@ -140,16 +131,8 @@ def _call_each(function: ScalarFunction, calls: Iterable[Sequence[Any]]) -> list
 
 
 def _converted(function: ScalarFunction, results: list[Any]) -> Any:
-    slot = function.outputs[0]
-    classes = set(map(type, results)) - ({type(None)} if slot.allows_none else set())
-    if classes == {_PLAIN_CLASSES.get(slot.type)}:
-        with suppress(pa.ArrowException, OverflowError, UnicodeError):
-            # What pandas means by NaN is NULL.
-            array = pa.array(
-                results, arrow_type(slot.type), from_pandas=bool(slot.casting and float in classes)
-            )
-            if isinstance(array, pa.Array):
-                return array
+    if (plain := plain_array(results, function.outputs[0])) is not None:
+        return plain
     values = [result for result in results if type(result) is not Failure]
     raws = iter(_raws(function, values))
     if error := next((r.error for r in results if type(r) is Failure and r.error), None):

@@ -34,13 +34,21 @@ _PLAIN_CLASSES: dict[SqlType, type] = {
 
 def results_of(values: Sequence[Any], slot: Slot, what: str) -> AnyVector:
     """What a user's code has given, as a column. It raises for the first value that doesn't fit."""
+    if (plain := plain_array(values, slot)) is not None:
+        return from_arrow(plain, slot.type)
+    return vector_of(raw_results(values, slot, what), slot.type)
+
+
+def plain_array(values: Sequence[Any], slot: Slot) -> pa.Array | None:
+    """The results as an array, if they are all of their type's own class."""
     kind = _PLAIN_CLASSES.get(slot.type)
     is_plain = set(map(type, values)) - ({type(None)} if slot.allows_none else set()) == {kind}
     if is_plain and not (kind is dt.datetime and any(each.tzinfo for each in values if each)):
         with suppress(pa.ArrowException, OverflowError, UnicodeError):
-            if isinstance(made := pa.array(values, arrow_type(slot.type)), pa.Array):
-                return from_arrow(made, slot.type)
-    return vector_of(raw_results(values, slot, what), slot.type)
+            # What pandas means by NaN is NULL.
+            made = pa.array(values, arrow_type(slot.type), from_pandas=bool(slot.casting and kind is float))
+            return made if isinstance(made, pa.Array) else None
+    return None
 
 
 def column_of(values: Sequence[Any], type: SqlType, what: str) -> AnyVector:

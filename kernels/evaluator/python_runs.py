@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import chain
 from operator import length_hint
 from typing import Any, cast
 
@@ -24,27 +23,27 @@ from pelton.planner.errors import FunctionError, FunctionResultError
 from pelton.planner.logical.values import printable
 
 
-class _Run:
-    """Some rows, which tell the one that a failing call was given."""
+class _Position:
+    """Follows runs of rows, to tell which row a failing call was given."""
 
-    def __init__(self, rows: list[Values]) -> None:
-        self._rows, self._left, self._is_over = rows, iter(rows), False
+    def __init__(self) -> None:
+        self.leave()
 
-    def __iter__(self) -> Iterator[Values]:
-        return chain(self._left, self._end())
+    def along(self, rows: Sequence[Values]) -> Iterator[Values]:
+        self._rows, self._left = rows, iter(rows)
+        return self._left
 
-    def _end(self) -> Iterator[Values]:
-        self._is_over = True
-        yield from ()
+    def leave(self) -> None:
+        self.along(())
 
     @property
-    def current(self) -> Values:
+    def row(self) -> Values:
         taken = len(self._rows) - length_hint(self._left)
-        return self._rows[taken - 1] if taken and not self._is_over else ()
+        return self._rows[taken - 1] if taken else ()
 
 
 @contextmanager
-def _calling(procedure: Procedure, runs: Sequence[_Run] = ()) -> Iterator[StateClass]:
+def _calling(procedure: Procedure, position: _Position | None = None) -> Iterator[StateClass]:
     """Supervise calls of the user's code, and describe what they raise."""
     with supervision.current.get():
         states = procedure.opened()
@@ -54,8 +53,9 @@ def _calling(procedure: Procedure, runs: Sequence[_Run] = ()) -> Iterator[StateC
             raise FunctionResultError(printable(f"After {procedure.what}, {error}")) from None
         except BaseException as error:
             supervision.pass_on_stop(error)
-            arguments = next(filter(None, (run.current for run in runs)), ())
-            raise supervision.function_error(procedure.what, error, arguments) from None
+            raise supervision.function_error(
+                procedure.what, error, position.row if position else ()
+            ) from None
 
 
 def _inputs(procedure: Procedure, columns: Sequence[AnyVector]) -> list[list[Any]]:
@@ -74,11 +74,13 @@ class PythonAggregate:
         self._aggregate = aggregate
 
     def update(self, columns: Sequence[AnyVector], rows: int) -> list[AnyVector]:
-        procedure = self._aggregate.update
-        fields, lists = _inputs(procedure, columns)
-        runs = list(map(_Run, lists))
-        with _calling(procedure, runs) as states:
-            stored = [drivers.update_run(states, inputs)[0] for inputs in zip(fields, runs, strict=True)]
+        procedure, position, stored = self._aggregate.update, _Position(), []
+        fields, runs = _inputs(procedure, columns)
+        with _calling(procedure, position) as states:
+            for own, run in zip(fields, runs, strict=True):
+                state = drivers.updated(states, own, position.along(run))
+                position.leave()
+                stored.append(drivers.stored(states, state, False))
         return [column_of(stored, self._aggregate.state_type, procedure.what)]
 
     def merge(self, columns: Sequence[AnyVector], rows: int) -> list[AnyVector]:
@@ -102,8 +104,9 @@ class PythonAggregate:
 
     def update_each(self, objects: Sequence[Any], rows: AnyVector) -> None:
         """Give each row to its own state."""
-        run = _Run(python_values(to_arrow(rows), self._aggregate.row_type))
-        with _calling(self._aggregate.update, [run]):
+        position = _Position()
+        run = position.along(python_values(to_arrow(rows), self._aggregate.row_type))
+        with _calling(self._aggregate.update, position):
             for state, row in zip(objects, run, strict=True):
                 drivers.update_in_place(state, row)
 
@@ -117,37 +120,43 @@ class PythonAggregate:
 class PythonSteps:
     """What an Application leaves to Python of a window function.
 
-    Where a partition goes on, its state stays here as the `live` object, unless it can be stored as it is
-    and there is a compiled form to go back to.
+    Where a partition goes on, its state stays here as the `live` object. While that `may_return` to the
+    compiled form, there is an attempt to store it as it is each time that its rows have doubled.
     """
 
     def __init__(self, function: WindowFunction) -> None:
         self._function, (self._procedure,) = function, function.procedures
         self.live: Any = None
+        self.may_return = True
+        self._rows_lived = self._rows_at_attempt = 0
 
     def __call__(self, columns: Sequence[AnyVector], rows: int) -> list[AnyVector]:
-        function, procedure = self._function, self._procedure
-        fields, goes_on, lists = _inputs(procedure, columns)
-        runs, results, state = list(map(_Run, lists)), [], None
-        with _calling(procedure, runs) as states:
+        function, procedure, position = self._function, self._procedure, _Position()
+        fields, goes_on, runs = _inputs(procedure, columns)
+        results, state = [], None
+        with _calling(procedure, position) as states:
             for own, run in zip(fields, runs, strict=True):
                 state = drivers.restored(states, own) if self.live is None else self.live
-                results += drivers.steps(states, state, run)
-                drivers.fields_of(states, state)
-        spans, values = as_lists(columns[-1]).spans(), results_of(results, function.result, procedure.what)
-        values = as_type(values.flat(), procedure.outputs[0].type.children[0])
-        stored = self._stored(state) if any(goes_on) and procedure.translation else None
+                results += drivers.steps(states, state, position.along(run))
+                position.leave()
+                drivers.check_fields(states, state)
+        type, spans = procedure.outputs[0].type, as_lists(columns[-1]).spans()
+        values = as_type(results_of(results, function.result, procedure.what).flat(), type.children[0])
+        stored = self._stored(state, spans.items) if any(goes_on) else None
         self.live = state if any(goes_on) and not stored else None
+        if self.live is None:
+            self._rows_lived = self._rows_at_attempt = 0
         return [
-            ListVector.of_offsets(
-                procedure.outputs[0].type, rows, spans.offsets, spans.items, values, 0, columns
-            ),
+            ListVector.of_offsets(type, rows, spans.offsets, spans.items, values, 0, columns),
             stored or nulls(function.state_type, rows),
         ]
 
-    def _stored(self, state: Any) -> AnyVector | None:
-        with suppress(FunctionError):
-            with _calling(self._procedure) as states:
-                fields = drivers.stored(states, state, True)
-            return column_of([fields], self._function.state_type, self._procedure.what)
+    def _stored(self, state: Any, rows: int) -> AnyVector | None:
+        self._rows_lived += rows
+        if self.may_return and self._procedure.translation and self._rows_lived >= 2 * self._rows_at_attempt:
+            self._rows_at_attempt = self._rows_lived
+            with suppress(FunctionError):
+                with _calling(self._procedure) as states:
+                    fields = drivers.stored(states, state, True)
+                return column_of([fields], self._function.state_type, self._procedure.what)
         return None

@@ -45,6 +45,8 @@ from pelton.planner.types.nested_types import list_of
 _ROWS_PER_RUN = 1 << 15
 # A run has a row for every so many bytes of its state, so that passing that on takes linear time.
 _STATE_BYTES_PER_ROW = 8
+# A larger state that has gone to Python stays there, since it has most likely outgrown the scratch memory.
+_MOST_BYTES_RETURNED = 1 << 20
 
 
 class Steps:
@@ -109,8 +111,8 @@ class Steps:
         columns: list[AnyVector] = [repeated(self._state, count), flags, lists]
         results, state = (self._application if self._python.live is None else self._python)(columns, count)
         self._state = detached(state.flat()) if goes_on and self._python.live is None else self._initial
+        size = moves.text_bytes(self._state.data, 0, 1, 0)
+        self.least_rows = size // _STATE_BYTES_PER_ROW
         if self._python.live is None:
-            self.least_rows = moves.text_bytes(self._state.data, 0, 1, 0) // _STATE_BYTES_PER_ROW
-        elif self._function.procedures[0].translation:  # Each run ends with an attempt to store the state.
-            self.least_rows += lists.items
+            self._python.may_return = size < _MOST_BYTES_RETURNED
         return as_type(as_lists(results).packed()[1].flat(), self._function.result.type)

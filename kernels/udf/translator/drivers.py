@@ -91,11 +91,7 @@ def finalize(states: StateClass, inputs: Values) -> Values:
 
 
 def update_run(states: StateClass, inputs: Values) -> Values:
-    fields, rows = inputs
-    state = restored(states, fields)
-    for row in called(states, rows):
-        update_in_place(state, row)
-    return (stored(states, state, False),)
+    return (stored(states, updated(states, *inputs), False),)
 
 
 def merge_run(states: StateClass, inputs: Values) -> Values:
@@ -118,6 +114,13 @@ def step_run(states: StateClass, inputs: Values) -> Values:
     return results, stored(states, state, True) if goes_on else None
 
 
+def updated(states: StateClass, fields: Values, rows: Iterable[Values]) -> Any:
+    state = restored(states, fields)
+    for row in called(states, rows):
+        update_in_place(state, row)
+    return state
+
+
 def update_in_place(state: Any, row: Values) -> None:
     _check_in_place(state, state.update(*row))
 
@@ -134,9 +137,27 @@ def stored(states: StateClass, state: Any, is_exact: bool) -> Any:
     return fields
 
 
+def check_fields(states: StateClass, state: Any) -> None:
+    if stray := getattr(state, "__dict__", {}).keys() - states.names:
+        raise AttributeError(
+            f"{min(stray)} is not an annotated field of {states.kind.__name__}, and would be lost. "
+            "Annotate it in the class"
+        )
+
+
 def _check_in_place(state: object, returned: object) -> None:
     if type(returned) is type(state) and returned is not state:
         raise TypeError("it returned another state, which would be lost. Change self instead")
+
+
+def snapshot(result: Any) -> Any:
+    """A result as it is now, which a later step may change."""
+    kind = type(result)
+    if kind in (int, float, str, bool, bytes):
+        return result
+    if kind in (list, tuple):
+        return kind(map(snapshot, result))
+    return {key: snapshot(each) for key, each in result.items()} if kind is dict else copy.deepcopy(result)
 
 
 # The translator has rules for the rest.
@@ -150,11 +171,7 @@ def state_of(states: StateClass, inputs: Values) -> Any:
 
 
 def fields_of(states: StateClass, state: Any) -> Values:
-    if stray := getattr(state, "__dict__", {}).keys() - states.names:
-        raise AttributeError(
-            f"{min(stray)} is not an annotated field of {states.kind.__name__}, and would be lost. "
-            "Annotate it in the class"
-        )
+    check_fields(states, state)
     return tuple([getattr(state, name) for name in states.names])
 
 
@@ -168,13 +185,3 @@ def steps(states: StateClass, state: Any, rows: Iterable[Values]) -> list[Any]:
     if states.result.type.is_text:
         return [snapshot(step(*row)) for row in rows]
     return [step(*row) for row in rows]
-
-
-def snapshot(result: Any) -> Any:
-    """A result as it is now, which a later step may change."""
-    kind = type(result)
-    if kind in (int, float, str, bool, bytes):
-        return result
-    if kind in (list, tuple):
-        return kind(map(snapshot, result))
-    return {key: snapshot(each) for key, each in result.items()} if kind is dict else copy.deepcopy(result)
