@@ -8,6 +8,7 @@ import sys
 import typing
 from collections import Counter, OrderedDict, abc, defaultdict, deque
 from contextlib import suppress
+from itertools import repeat
 from types import NoneType, UnionType
 from typing import Any
 
@@ -60,6 +61,8 @@ class Fields:
         states = StateClass(self._kind, tuple(self._readers), row, methods, shapes.may_share(row))
         try:
             fields = drivers.stored(states, state, False)
+        except shapes.UnstorableError as error:
+            raise InvalidInputException(f"{what} can't start as it does: {error}") from None
         except Exception as error:
             raise function_error(what, error) from None
         raws = [
@@ -119,9 +122,10 @@ class _Reader(typing.NamedTuple):
             return self._scalar(annotation)
         kind = _ABSTRACT.get(origin, origin)
         if dataclasses.is_dataclass(kind) or (issubclass(kind, tuple) and hasattr(kind, "_fields")):
-            return self._record(kind)
+            return self._record(kind, sample)
         if kind is tuple and members and members[-1] is not ...:
-            return shapes.Row(list(map(self.shape, members)))
+            samples = sample if type(sample) is tuple and len(sample) == len(members) else repeat(None)
+            return shapes.Row(list(map(self.shape, members, samples)))
         if kind not in (*_COLLECTIONS, *_TABLES):
             return self._scalar(annotation)
         members = (*members, int) if kind is Counter else members
@@ -151,21 +155,24 @@ class _Reader(typing.NamedTuple):
             shape = shapes.Scalar(found.type, class_of(found.type), zero)
         return shapes.Optional(shape) if found.is_optional else shape
 
-    def _record(self, kind: type) -> Shape:
+    def _record(self, kind: type, sample: Any) -> Shape:
         if kind in self.within:
             raise NotImplementedException(f"{self.what} holds its own class, which is not supported")
         readers = _readers_of(kind, (*self.within, kind))
         if not readers:
             raise InvalidInputException(f"{self.what} is a {kind.__name__}, which needs annotated fields")
-        parts = [each.shape(own) for own, each in readers.values()]
+        parts = [
+            each._replace(state=self.state).shape(own, getattr(sample, name, None))
+            for name, (own, each) in readers.items()
+        ]
         return (
             shapes.Row(parts, kind) if issubclass(kind, tuple) else shapes.Record(kind, list(readers), parts)
         )
 
     def _table(self, kind: type, key: Any, value: Any, sample: Any) -> Shape:
         values, factory = self.shape(value), None
-        if type(sample) is defaultdict and not _is_made_up(factory := sample.default_factory):
-            if self._is_tied_to_state(factory):
+        if type(sample) is defaultdict:
+            if self._is_tied_to_state(factory := sample.default_factory):
                 raise NotImplementedException(
                     f"{self.what} has a default_factory that uses self, which is not supported. "
                     "Use a dict and setdefault()"
@@ -186,10 +193,6 @@ class _Reader(typing.NamedTuple):
         fields = [getattr(self.state, name, None) for name in _readers_of(type(self.state), ())]
         own = [self.state, *(each for each in fields if not isinstance(each, abc.Hashable))]
         return any(one is other for one in held for other in own)
-
-
-def _is_made_up(factory: object) -> bool:
-    return isinstance(getattr(factory, "__self__", None), Shape)
 
 
 def _readers_of(kind: type, within: tuple[type, ...]) -> dict[str, tuple[Any, _Reader]]:

@@ -205,6 +205,24 @@ def test_what_would_not_come_back_is_an_error(plain_db, change, message):
         plain_db.sql("SELECT careless(range) FROM range(5)").fetchall()
 
 
+def test_a_defaultdict_without_a_factory_gives_zeros(plain_db):
+    @plain_db.aggregate(compile=False)
+    class ends:
+        pairs: defaultdict[int, tuple[int, str]]
+
+        def update(self, n: int) -> None:
+            self.pairs[n % 2] = max(self.pairs[n % 2], (n, "seen"))
+
+        def merge(self, other) -> None:
+            self.pairs.update({key: max(self.pairs[key], pair) for key, pair in other.pairs.items()})
+
+        def finalize(self) -> str:
+            return repr([self.pairs[key] for key in range(3)])
+
+    wanted = "[(4, 'seen'), (3, 'seen'), (0, '')]"
+    assert plain_db.sql("SELECT ends(range) FROM range(5)").fetchall() == [(wanted,)]
+
+
 def test_a_factory_that_would_see_another_state_is_refused(plain_db):
     class numbering(in_order):
         def __init__(self):

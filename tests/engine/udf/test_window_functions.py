@@ -1,6 +1,9 @@
 """Users' window functions, against the same classes run as plain Python."""
 
+import datetime as dt
 import itertools
+from collections import defaultdict
+from typing import NamedTuple
 
 import pyarrow as pa
 import pytest
@@ -91,6 +94,53 @@ def test_any_rows_in_any_order(shared_db, rows, random):
     schema = pa.schema({"id": pa.int64(), "k": pa.int64(), "price": pa.float64(), "quantity": pa.int64()})
     table = pa.Table.from_pylist([row | {"id": id} for row, id in zip(rows, ids, strict=True)], schema)
     assert_windows_agree(shared_db.register("drawn", table), "drawn", QUICK)
+
+
+class Visit(NamedTuple):
+    number: int
+    day: dt.date
+
+
+class tabled:
+    nested: dict[int, dict[int, int]]
+    visits: defaultdict[int, list[Visit]]
+    pairs: defaultdict[int, tuple[int, int]]
+
+    def __init__(self):
+        self.nested = defaultdict(lambda: defaultdict(int))
+
+    def step(self, n: int) -> int:
+        self.nested[n % 3][n % 5] += 1
+        self.visits[n % 1000].append(Visit(n, dt.date(2024, 1, n % 28 + 1)))
+        self.pairs[n % 7] = self.pairs[n % 7][1], n
+        return self.nested[n % 3][n % 5] + self.visits[n % 1000][0].day.day + self.pairs[n % 7][0]
+
+
+@slow
+def test_factories_and_named_tuples_pass_from_one_run_to_the_next(plain_db):
+    plain_db.window_function(tabled, compile=True)
+    state = tabled()
+    state.visits, state.pairs = defaultdict(list), defaultdict(lambda: (0, 0))
+    result = plain_db.sql("SELECT tabled(range) OVER () FROM range(70000)")
+    assert result.fetchall() == [(state.step(n),) for n in range(70_000)]
+    assert result.stats.rows_left_to_python == 0
+
+
+def test_a_long_partition_comes_back_from_python(plain_db):
+    """The first run overflows, and then its state holds an int where a float is declared."""
+
+    @plain_db.window_function(compile=True)
+    class uneven:
+        level: float
+
+        def step(self, n: int) -> bool:
+            was_whole = isinstance(self.level, int)
+            self.level = n if n < 40_000 else 0.5
+            return was_whole and (2 if n == 9 else 1) * 2**62 > 0
+
+    result = plain_db.sql("SELECT count_if(x) FROM (SELECT uneven(range) OVER () AS x FROM range(300000))")
+    assert result.fetchall() == [(40_000,)]
+    assert 40_000 < result.stats.rows_left_to_python < 100_000
 
 
 def test_it_may_hide_a_built_in_whose_rules_must_not_apply(plain_db):
