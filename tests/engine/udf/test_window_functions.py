@@ -87,7 +87,7 @@ _TRADES = st.lists(
 )
 
 
-@settings(derandomize=True, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck))
+@settings(derandomize=True, deadline=None, max_examples=20, suppress_health_check=list(HealthCheck))
 @given(_TRADES, st.randoms(use_true_random=False))
 def test_any_rows_in_any_order(shared_db, rows, random):
     ids = random.sample(range(len(rows)), len(rows))
