@@ -139,8 +139,8 @@ class Procedure:
 class Manner:
     """How a function is called. `arrays` makes what a vectorized one is passed of an Arrow array.
 
-    `parallel` is the user's word on whether workers may have copies, and is None if there is none. `translations`
-    keeps the latest for each driver and types, with what it has read, from one run to the next.
+    `parallel` is the user's word on whether workers may have copies, and is None if there is none.
+    `translations` keeps the latest for each driver and types, with what it has read, from run to run.
     """
 
     may_compile: bool = True

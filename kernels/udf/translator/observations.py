@@ -25,7 +25,7 @@ _UNCHANGING = {
     types.ModuleType,
     types.BuiltinFunctionType,
 }
-_CONTAINERS = (
+_CONTAINERS: tuple[Any, ...] = (
     list,
     tuple,
     set,
