@@ -41,7 +41,8 @@ class Abstract:
 class Known(Abstract):
     def __init__(self, value: Any) -> None:
         self.value, self.type = value, type(value)
-        observations.current.get().note(value)
+        if observed := observations.current.get(None):
+            observed.note(value)
 
     @cached_property
     def same(self) -> "Same":
