@@ -1,5 +1,6 @@
 """Turns a list of expressions into one compiled function, and compares it with Python."""
 
+import calendar
 import datetime as dt
 import itertools
 import string
@@ -8,7 +9,7 @@ import unicodedata
 import numpy as np
 from compiled import register
 
-NAMES = {"dt": dt, "np": np, "string": string, "unicodedata": unicodedata}
+NAMES = {"calendar": calendar, "dt": dt, "np": np, "string": string, "unicodedata": unicodedata}
 CAUGHT = ["UnicodeEncodeError", "UnicodeDecodeError", "ValueError", "IndexError"]
 
 

@@ -181,7 +181,11 @@ def test_times_are_written(threads):
         "t.strftime('%a %A %b %B %d %e %f %H %I %j %m %M %p %S %u %w %y %Y%z %% 年 %-d')",
         *("f'{t.date():%G-%V %U %W %c}'", "t", "t.date()", "t.isoformat(timespec='milliseconds')"),
         *("t - dt.datetime(2021, 1, 2)", "t.time()", "dt.datetime.combine(t.date(), dt.time(t.day))"),
-        "'{0.year}'.format(t.replace(day=30))",
+        *(
+            "'{0.year}'.format(t.replace(day=30))",
+            "t.timetuple().tm_yday",
+            "dt.timedelta(t.day / 7, 0.1, 2.5)",
+        ),
     ]
     assert not rows_given_up(threads, "t: dt.datetime", expressions, list(product(MOMENTS)))
     early = [dt.datetime.min, dt.datetime(999, 1, 1)]
@@ -219,6 +223,25 @@ def test_times_are_parsed(threads):
     assert not rows_given_up(threads, "a: str", expressions, list(product(STAMPS)))
     expressions = ["dt.datetime.fromisoformat(a)", "dt.date.fromisoformat(a)"]
     assert rows_given_up(threads, "a: str", expressions, list(product(STAMPS))) < len(STAMPS) / 2
+
+
+class Tagged:
+    def __init__(self, text):
+        self.text = text
+
+    def __str__(self):
+        return f"<{self.text}>"
+
+
+def test_containers_and_objects_as_text(threads):
+    expressions = [
+        *("a.split()", "f'{(a,)} {[len(a), None, 1.5]} { {a: ()} }'", "f'{Tagged(a)}'", "a.encode().hex()"),
+        *("'{0.text}'.format(Tagged(a))", "'{x}'.format_map({'x': a})", "'%s-%3s' % tuple(a.split(','))"),
+        *("a.endswith(tuple(a.split()[:2]), 1)", "a.translate(str.maketrans(a[:2], 'xé', a[-1:]))"),
+        *("a.translate(str.maketrans({c: c * 2 for c in a[:3]}))", "calendar.month_abbr[len(a)]"),
+        "len(a) in a.encode()",
+    ]
+    assert not rows_given_up(threads, "a: str", expressions, list(product([*TEXTS, "a,b"])), Tagged=Tagged)
 
 
 def test_text_that_is_not_utf_8_is_no_danger(threads):
@@ -329,6 +352,12 @@ def test_random_times(threads):
     moments = [dt.datetime(1001, 1, 1) + dt.timedelta(draw.uniform(0, 3.28e6)) for _ in range(20_000)]
     expressions = [f"t.strftime('%{letter}|%-j')" for letter in "aAbBcCdDeFgGhIjklprRTuUVwWxXyY"]
     expressions += ["t - dt.datetime(5000, 1, 1)", "t.time().strftime('%c')", "t.isoformat('%', 'minutes')"]
+    expressions += [
+        "t.timetuple()[:]",
+        "t.date().timetuple()[:]",
+        "dt.timedelta(microseconds=t.second / 2 - 9)",
+    ]
+    expressions += ["dt.timedelta(t.day / -7, t.minute, t.second / 4, hours=t.microsecond / 1000)"]
     assert not rows_given_up(threads, "t: dt.datetime", expressions, list(product(moments)))
     layouts = [*LAYOUTS, "%Y%m%d%H%M%S", "%m%d%y", "%c", "%x %X", "%Y %H %p", "%I%%t %w", "%d%m%Y", "%f%S%M"]
     texts = [mutated(draw, t.strftime(draw.choice(layouts)), "0011236 \tTa-:\x1c") for t in moments]

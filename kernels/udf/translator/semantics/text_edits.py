@@ -10,13 +10,16 @@ from pelton.kernels.compiler.routine import Operand
 from pelton.kernels.udf.runtime.code_pages import LAST_POINT
 from pelton.kernels.udf.runtime.texts import building, editing
 from pelton.kernels.udf.translator.builder import Builder, Data
+from pelton.kernels.udf.translator.semantics.forms import DICT
 from pelton.kernels.udf.translator.semantics.numbers import integer, is_within
 from pelton.kernels.udf.translator.semantics.rules import (
     INTEGERS,
     Outcome,
     constant,
+    give_up,
     lifted,
     rule,
+    stand_in,
 )
 from pelton.kernels.udf.translator.semantics.texts import (
     ALIKE,
@@ -27,7 +30,14 @@ from pelton.kernels.udf.translator.semantics.texts import (
     text_method,
     utf_8,
 )
-from pelton.kernels.udf.translator.values import Abstract, Known, RaisesError, UnsupportedError, Value
+from pelton.kernels.udf.translator.values import (
+    Abstract,
+    Entries,
+    Known,
+    RaisesError,
+    UnsupportedError,
+    Value,
+)
 
 _SIDES = {"ljust": building.LEFT, "rjust": building.RIGHT, "center": building.CENTER}
 
@@ -84,14 +94,28 @@ def _made_table(data: Data, mapping: dict[Any, Any]) -> dict[int, Any]:
     return str.maketrans(mapping)
 
 
+@stand_in(str.maketrans, (DICT, Entries))
+def _table_of_dict(mapping: dict[Any, Any]) -> dict[int, Any]:
+    return {
+        key if type(key) is int else ord(key) if type(key) is str and len(key) == 1 else give_up(): value
+        for key, value in mapping.items()
+    }
+
+
+@stand_in(str.maketrans, str, str)
+@stand_in(str.maketrans, str, str, str)
+def _table_of_texts(old: str, new: str, removed: str = "") -> dict[int, int | None]:
+    if len(old) != len(new):
+        raise ValueError
+    table: dict[int, int | None] = {ord(one): ord(other) for one, other in zip(old, new, strict=False)}
+    for character in removed:
+        table[ord(character)] = None
+    return table
+
+
 @rule(bytes.maketrans, bytes, bytes)
-@rule(str.maketrans, str, str)
-@rule(str.maketrans, str, str, str)
-def _make_table_of_texts(builder: Builder, *texts: Abstract) -> Outcome:
-    """Refuse texts that aren't constants. With constants, the function is simply called."""
-    for text in texts:
-        constant(text, "a table")
-    return None
+def _table_of_bytes(builder: Builder, *texts: Abstract) -> Outcome:
+    return Known(bytes.maketrans(*(constant(text, "a table") for text in texts)))
 
 
 def _table(data: Data, replacements: dict[int, bytes]) -> int:
@@ -117,6 +141,16 @@ def _table_of_mapping(data: Data, mapping: dict[Any, Any]) -> int:
 def _translate(builder: Builder, text: Abstract, table: Abstract) -> Outcome:
     offset = builder.data.once(_table_of_mapping, constant(table, "a table"))
     return built(builder, str, editing.translated, *spans(builder, text), builder.address(offset), True)
+
+
+@stand_in(str.translate, str, (DICT, Entries))
+def _translate_by_looking_up(text: str, table: dict[int, Any]) -> str:
+    changes = (table.get(ord(character), character) for character in text)
+    return "".join(_replacement(change) for change in changes if change is not None)
+
+
+def _replacement(change: Any) -> Any:
+    return chr(change) if type(change) is int and 0 <= change <= LAST_POINT else change
 
 
 @rule(bytes.translate, bytes, (bytes, NoneType))

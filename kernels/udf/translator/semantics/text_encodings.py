@@ -1,4 +1,4 @@
-"""`encode` and `decode`, in UTF-8, ASCII and Latin-1."""
+"""`encode` and `decode`, in UTF-8, ASCII and Latin-1, and `bytes.hex`."""
 
 import codecs
 from typing import Any
@@ -6,11 +6,12 @@ from typing import Any
 from pelton.kernels.udf.runtime.texts import encodings
 from pelton.kernels.udf.translator.builder import Builder
 from pelton.kernels.udf.translator.semantics.arguments import named
-from pelton.kernels.udf.translator.semantics.rules import Outcome, constant, delegated, rule
+from pelton.kernels.udf.translator.semantics.rules import Outcome, constant, delegated, rule, stand_in
 from pelton.kernels.udf.translator.semantics.texts import spans, text_at
 from pelton.kernels.udf.translator.values import Abstract, Known, UnsupportedError
 
 _ENCODINGS = {"utf-8": encodings.UTF_8, "ascii": encodings.ASCII, "iso8859-1": encodings.LATIN_1}
+_DIGIT_PAIRS = tuple(f"{byte:02x}" for byte in range(256))
 _DEFAULTS: dict[str, Abstract] = {"encoding": Known("utf-8"), "errors": Known("strict")}
 
 
@@ -39,6 +40,11 @@ def _recode(
     if errors == "strict":
         builder.require(is_clean, UnicodeEncodeError if is_encoding else UnicodeDecodeError)
     return text_at(builder, bytes if is_encoding else str, start, size)
+
+
+@stand_in(bytes.hex, bytes)
+def _in_hexadecimal(content: bytes) -> str:
+    return "".join(_DIGIT_PAIRS[byte] for byte in content)
 
 
 @rule([bytes], str, ...)

@@ -4,6 +4,7 @@ A format is a constant, but for integers that give its width or its precision.
 """
 
 import operator
+import os
 import re
 from collections.abc import Sequence
 from types import NoneType
@@ -176,6 +177,7 @@ def formatted_number(builder: Builder, number: Abstract, spec: Spec) -> Abstract
 
 
 @rule(str, str)
+@rule(os.fspath, TEXTS)
 def _itself(builder: Builder, text: Abstract) -> Outcome:
     return text
 

@@ -10,8 +10,18 @@ from pelton.kernels.compiler import routine as r
 from pelton.kernels.compiler.routine import Operand
 from pelton.kernels.udf.runtime.texts import reading, searching
 from pelton.kernels.udf.translator.builder import Builder
+from pelton.kernels.udf.translator.semantics.forms import TUPLE
 from pelton.kernels.udf.translator.semantics.objects import any_of
-from pelton.kernels.udf.translator.semantics.rules import Outcome, lifted, rule, tested
+from pelton.kernels.udf.translator.semantics.rules import (
+    INTEGERS,
+    Outcome,
+    delegated,
+    give_up,
+    lifted,
+    rule,
+    stand_in,
+    tested,
+)
 from pelton.kernels.udf.translator.semantics.texts import (
     ALIKE,
     BOUND,
@@ -49,6 +59,11 @@ def _contains(builder: Builder, *texts: Abstract) -> Outcome:
     return tested(builder, operator.ge, builder.call(searching.found, *spans(builder, *texts)), 0)
 
 
+@stand_in(operator.contains, bytes, INTEGERS)
+def _contains_byte(content: bytes, wanted: int) -> bool:
+    return any(byte == wanted for byte in content) if 0 <= wanted < 256 else give_up()
+
+
 @text_method("find rfind index rindex", ALIKE, BOUND, BOUND, optional=2)
 def _search(builder: Builder, method: Any, text: Abstract, needle: Abstract, *bounds: Abstract) -> Outcome:
     start, size, first = _window(builder, text, bounds)
@@ -74,6 +89,15 @@ def _has_affix(
     span, is_suffix = _window(builder, text, bounds)[:2], method.__name__ == "endswith"
     found = [builder.call(searching.has_affix, *span, *spans(builder, each), is_suffix) for each in choices]
     return any_of(builder, [Value(bool, each) for each in found])
+
+
+def _has_any_affix(method: Any, text: Any, affixes: tuple[Any, ...], *bounds: Any) -> bool:
+    return any(method(text, affix, *bounds) if type(affix) is type(text) else give_up() for affix in affixes)
+
+
+@text_method("startswith endswith", TUPLE, BOUND, BOUND, optional=2)
+def _has_affix_of_many(builder: Builder, method: Any, *arguments: Abstract) -> Outcome:
+    return delegated(_has_any_affix, Known(method), *arguments)
 
 
 @text_method("removeprefix removesuffix", ALIKE)

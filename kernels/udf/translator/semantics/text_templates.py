@@ -1,5 +1,6 @@
 """Filling a constant template with values: `str.format` and `%`."""
 
+import inspect
 import itertools
 import operator
 import re
@@ -19,8 +20,11 @@ from pelton.kernels.udf.translator.semantics.rules import (
     Outcome,
     applied,
     constant,
+    delegated,
+    give_up,
     has_rules,
     rule,
+    stand_in,
 )
 from pelton.kernels.udf.translator.semantics.text_formats import (
     MOST_COLUMNS,
@@ -30,7 +34,16 @@ from pelton.kernels.udf.translator.semantics.text_formats import (
     put_together,
 )
 from pelton.kernels.udf.translator.semantics.texts import concatenated
-from pelton.kernels.udf.translator.values import Abstract, Known, RaisesError, UnsupportedError, items_of
+from pelton.kernels.udf.translator.semantics.unpacking import taken
+from pelton.kernels.udf.translator.values import (
+    Abstract,
+    Entries,
+    Instance,
+    Known,
+    RaisesError,
+    UnsupportedError,
+    items_of,
+)
 from pelton.kernels.udf.wording import with_article
 
 _CONVERSIONS = {"s": str, "r": repr, "a": ascii}
@@ -40,6 +53,17 @@ _PERCENT = re.compile(
     r"(?P<literal>[^%]+)|%(?P<percent>%)|%(?:\((?P<key>[^()]*)\))?(?P<flags>[-+ #0]*)(?P<width>\*|[0-9]{0,8})"
     r"(?:\.(?P<precision>\*|[0-9]{0,8}))?[hlL]?(?P<style>[diuoxXeEfFgGcsra])|%"
 )
+
+
+def _attribute(builder: Builder, owner: Abstract, name: str) -> Abstract:
+    member = getattr(owner.type, name, None)
+    if isinstance(owner, Instance) and name in owner.fields and not inspect.isdatadescriptor(member):
+        return owner.fields[name]
+    if type(member).__name__ == "_tuplegetter" and (items := items_of(owner)):
+        return items[list(owner.type._fields).index(name)]
+    if inspect.isdatadescriptor(member) and has_rules(member):
+        return applied(builder, member, owner)
+    raise UnsupportedError(f"the attribute {name} of {with_article(owner.type)} in a template")
 
 
 class _Fields:
@@ -76,10 +100,8 @@ class _Fields:
                 value = applied(
                     self._builder, operator.getitem, value, Known(int(key) if key.isdecimal() else key)
                 )
-            elif has_rules(member := getattr(value.type, name, None)) and not callable(member):
-                value = applied(self._builder, member, value)
             else:
-                raise UnsupportedError(f"the attribute {name} of {with_article(value.type)} in a template")
+                value = _attribute(self._builder, value, name)
         return value
 
     def _argument(self, name: str) -> Abstract:
@@ -97,6 +119,11 @@ class _Fields:
 @rule(str.format, str, ...)
 def _format(builder: Builder, template: Abstract, /, *given: Abstract, **named: Abstract) -> Outcome:
     return _Fields(builder, given, named).filled(constant(template, "a template"))
+
+
+@stand_in(str.format_map, str, (dict, Entries))
+def _format_map(template: str, mapping: dict[str, Any]) -> str:
+    return template.format(**mapping)
 
 
 def _next(values: Iterator[Abstract]) -> Abstract:
@@ -136,6 +163,10 @@ def _converted(builder: Builder, found: Any, values: Iterator[Abstract]) -> Abst
     return formatted_number(builder, value, spec)
 
 
+def _percent_of_tuple(template: str, items: tuple[Any, ...], count: int) -> str:
+    return template % taken(items, 0, count) if len(items) == count else give_up()
+
+
 @rule(operator.mod, str, ANY)
 def _percent(builder: Builder, template: Abstract, given: Abstract) -> Outcome:
     parts = list(_PERCENT.finditer(constant(template, "a template")))
@@ -143,8 +174,11 @@ def _percent(builder: Builder, template: Abstract, given: Abstract) -> Outcome:
     are_named = {found["key"] is not None for found in parts if found["style"]}
     if len(are_named) > 1 or any(found[0] == "%" for found in parts):
         raise UnsupportedError("this kind of template")
-    if items is None or (True in are_named and given.type is not dict):
+    if True in are_named and given.type is not dict:
         return None
+    if items is None:
+        count = sum(1 + found[0].count("*") for found in parts if found["style"])
+        return delegated(_percent_of_tuple, template, given, Known(count))
     values, texts = iter([] if True in are_named else items), list[Abstract]()
     for found in parts:
         if found["key"] is not None:

@@ -1,9 +1,11 @@
 """Times as text: `strftime`, `isoformat` and `str`. Names are those of an English locale."""
 
+import calendar
 import datetime as dt
 import operator
 import re
 from collections.abc import Callable, Iterator
+from time import struct_time
 from typing import Any
 
 from pelton.kernels.compiler.routine import Operand
@@ -12,10 +14,26 @@ from pelton.kernels.udf.runtime.texts.time_writing import NAME_BYTES
 from pelton.kernels.udf.translator.builder import Builder
 from pelton.kernels.udf.translator.semantics.arguments import named
 from pelton.kernels.udf.translator.semantics.numbers import is_within
-from pelton.kernels.udf.translator.semantics.rules import Outcome, applied, constant, operand, rule
-from pelton.kernels.udf.translator.semantics.texts import built, stored, utf_8
+from pelton.kernels.udf.translator.semantics.rules import (
+    INTEGERS,
+    Outcome,
+    applied,
+    constant,
+    delegated,
+    operand,
+    rule,
+)
+from pelton.kernels.udf.translator.semantics.texts import built, stored, total, utf_8
 from pelton.kernels.udf.translator.semantics.times import TICKS
-from pelton.kernels.udf.translator.values import Abstract, Known, RaisesError, UnsupportedError, Value
+from pelton.kernels.udf.translator.values import (
+    Abstract,
+    Items,
+    Known,
+    RaisesError,
+    UnsupportedError,
+    Value,
+    items_of,
+)
 
 _MONTHS = [
     *("", "January", "February", "March", "April", "May", "June"),
@@ -59,6 +77,7 @@ _ISO_TIMES = {
     "microseconds": [*_ISO_TIME, ".", "%f"],
 }
 _TIMES = (dt.date, dt.datetime, dt.time)
+_TUPLE_FIELDS = [getattr(struct_time, name) for name in vars(struct_time)["__match_args__"]]
 
 
 def _shown(directive: str, moment: dt.datetime = _SAMPLE) -> str:
@@ -179,6 +198,25 @@ def _iso_time(
 @rule(str, (dt.datetime, dt.time))
 def _text(builder: Builder, time: Abstract) -> Outcome:
     return applied(builder, time.type.isoformat, time, *[Known(" ")] * (time.type is dt.datetime))
+
+
+@rule(operator.getitem, (type(calendar.month_name), type(calendar.day_name)), INTEGERS)
+def _name(builder: Builder, names: Abstract, number: Abstract) -> Outcome:
+    return delegated(operator.getitem, Known(tuple(constant(names, "a list of names"))), number)
+
+
+@rule([dt.date.timetuple, dt.datetime.timetuple], (dt.date, dt.datetime))
+def _time_tuple(builder: Builder, method: Any, moment: Abstract) -> Outcome:
+    numbers = _numbers(builder, moment)
+    numbers["u"] = total(builder, [numbers["u"], -1])
+    fields: list[Abstract] = [Value(int, numbers[letter]) for letter in "YmdHMSuj"]
+    return Items(struct_time, [*fields, Known(-1)]) if moment.type is method.__objclass__ else None
+
+
+@rule(_TUPLE_FIELDS, struct_time)
+def _field_of_tuple(builder: Builder, descriptor: Any, fields: Abstract) -> Outcome:
+    items = items_of(fields)
+    return items[_TUPLE_FIELDS.index(descriptor)] if items else None
 
 
 @rule(str, dt.timedelta)

@@ -6,12 +6,13 @@ from collections.abc import Callable
 from typing import Any
 
 from pelton.kernels.compiler.declare import helper
+from pelton.kernels.compiler.primitives import c_math, checked_add
 from pelton.kernels.compiler.routine import Operand
 from pelton.kernels.functions.scalar.times import calendar
 from pelton.kernels.udf.translator.builder import Builder
 from pelton.kernels.udf.translator.bytecode import COMPARISONS
 from pelton.kernels.udf.translator.semantics.arguments import named
-from pelton.kernels.udf.translator.semantics.numbers import integer, is_within
+from pelton.kernels.udf.translator.semantics.numbers import integer, is_within, truncated
 from pelton.kernels.udf.translator.semantics.rules import (
     INTEGERS,
     LIFTERS,
@@ -175,13 +176,40 @@ def _replace(
     return _construct(builder, moment.type, **kept | named(_FIELDS[moment.type], given, keywords))
 
 
+@helper
+def _split_count(count: float, unit: int) -> tuple[int, int, float, bool]:
+    """A count's whole part, and the whole and the fractional microseconds of the rest."""
+    whole, fits = truncated(count)
+    rest = (count - whole) * unit if fits else 0.0
+    return whole, int(rest), rest - int(rest), fits
+
+
+@helper
+def _rounded_ticks(ticks: int, fraction: float) -> tuple[int, bool]:
+    """Add a fraction, and round half to even."""
+    whole = c_math("llvm.rint.f64", fraction)
+    if abs(whole - fraction) == 0.5 and ticks & 1:
+        whole = 2 * fraction - whole
+    return checked_add(ticks, int(whole))
+
+
 @rule(dt.timedelta, ...)
 def _span(builder: Builder, /, *given: Abstract, **keywords: Abstract) -> Outcome:
     total: Abstract = Known(0)
-    for unit, count in named(_UNITS, given, keywords).items():
-        each = TICKS[dt.timedelta](dt.timedelta(**{unit: 1}))
+    fraction: Abstract = Known(0.0)
+    counts = named(_UNITS, given, keywords)
+    # Python sums the fractions from the smallest unit up.
+    for each, unit in sorted((TICKS[dt.timedelta](dt.timedelta(**{unit: 1})), unit) for unit in counts):
+        if (count := counts[unit]).type is float:
+            whole, ticks, rest = builder.checked_all(_split_count, operand(builder, count), each)
+            count, total = Value(int, whole), applied(builder, operator.add, total, Value(int, ticks))
+            fraction = applied(builder, operator.add, fraction, Value(float, rest))
         total = _multiply_add(builder, Value(int, integer(builder, count)), each, total)
-    return Value(dt.timedelta, operand(builder, total))
+    if isinstance(fraction, Known):
+        return Value(dt.timedelta, operand(builder, total))
+    return Value(
+        dt.timedelta, builder.checked(_rounded_ticks, operand(builder, total), operand(builder, fraction))
+    )
 
 
 @rule([dt.timedelta.days, dt.timedelta.seconds, dt.timedelta.microseconds], dt.timedelta)
