@@ -57,6 +57,7 @@ _NOT, _POP, _NULL, _NONE = ("apply", (operator.not_, 1)), ("pop", None), ("null"
 _ASSIGN_ITEM = [("swap", 2), ("swap", 3), ("apply", (operator.setitem, 3)), _POP]
 _FIXED: dict[str, list[tuple[str, Any]]] = {
     **{name: [] for name in ("NOP", "RESUME", "EXTENDED_ARG", "PRECALL", "COPY_FREE_VARS", "NOT_TAKEN")},
+    "INTRINSIC_STOPITERATION_ERROR": [],  # A StopIteration in a generator gives up before it gets here.
     "POP_TOP": [_POP],
     "POP_ITER": [_POP],
     "PUSH_NULL": [_NULL],
