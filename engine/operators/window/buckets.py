@@ -16,14 +16,14 @@ from pelton.execution.rows import Rows
 from pelton.kernels.compiler.memory import U32
 from pelton.kernels.operators.window import bucketing
 from pelton.kernels.vectors.buffers import aligned
-from pelton.kernels.vectors.vector import Batch, Selection
+from pelton.kernels.vectors.vector import Batch, Selection, Vector
 from pelton.memory.reservation import Reservation
 from pelton.operators.partition.rules import ByHash
 from pelton.planner.common.frozen import frozen
 from pelton.planner.physical.pipelines import Sort
 from pelton.scheduler.scheduler import Scheduler
 from pelton.scheduler.task import Task
-from pelton.scheduler.task_group import complete
+from pelton.scheduler.task_group import TaskGroup, complete
 
 _ROWS_PER_BUCKET = 1 << 16
 _FEWEST_BUCKETS, _MOST_BUCKETS = 8, 1024
@@ -38,13 +38,17 @@ class Buckets(NamedTuple):
     chunks: int
 
     @staticmethod
-    def of(chunks: Sequence[Chunk]) -> "Buckets | None":
-        """The buckets for these rows, if they are worth having."""
+    def of(scheduler: Scheduler, sink: Sort, chunks: Sequence[Chunk]) -> "Buckets | None":
+        """The buckets for these rows, if they are worth having. One chunk tells how partitions lie."""
         rows = sum(chunk.rows for chunk in chunks)
-        total = min(
-            rows // _ROWS_PER_BUCKET, rows // max(len(chunks), 1) // _LEAST_ADJACENT_ROWS, _MOST_BUCKETS
-        )
-        return Buckets(total, len(chunks)) if total >= _FEWEST_BUCKETS else None
+        adjacent = rows // max(len(chunks), 1) // _LEAST_ADJACENT_ROWS
+        total = min(rows // _ROWS_PER_BUCKET, adjacent, _MOST_BUCKETS)
+        if total < _FEWEST_BUCKETS or not sink.groups:
+            return None
+        (sample,), held = readable(scheduler, [max(chunks, key=lambda chunk: chunk.rows)])
+        job = _Probe(Rows(sample.block, sample.shape), sink)
+        (is_scattered,) = TaskGroup(scheduler, job, scheduler.runners(1, 0), held).outputs()
+        return Buckets(total, len(chunks)) if is_scattered.value else None
 
     def offset(self, stored: Rows, chunk: int) -> int:
         """Where a chunk's starts lie in the block."""
@@ -75,16 +79,36 @@ class _Divide:
         return len(self.chunks)
 
     def run(self, task: Task) -> Iterator[None]:
-        columns, keys = self.sink.columns, tuple(key for key, _ in self.sink.keys[: self.sink.groups])
-        rule = ByHash(keys, (True,) * len(keys), _HASH_LEVEL)
         firsts = list(accumulate((chunk.shape.rows for chunk in self.chunks), initial=0))
         heap_starts = list(accumulate((chunk.shape.heap_bytes for chunk in self.chunks), initial=0))
         for split in task.splits():
-            chunk, first = self.chunks[split], firsts[split]
-            vectors = chunk.vectors(range(len(columns)), [column.type for column in columns], task)
-            batch = Batch(chunk.shape.rows, {c.id: v for c, v in zip(columns, vectors, strict=True)})
+            (vectors, hashes), first = _hashed(self.chunks[split], self.sink, task), firsts[split]
             starts = task.address(self.target.block) + self.buckets.offset(self.target, split)
-            order = bucketing.ordered(rule.hashes(batch, task), batch.rows, self.buckets.total, first, starts)
+            order = bucketing.ordered(hashes, vectors[0].rows, self.buckets.total, first, starts)
             self.target.write([each.gather(order) for each in vectors], first, heap_starts[split], task)
-            del vectors, batch, order
+            del vectors, hashes, order
             yield
+
+
+@frozen
+class _Probe:
+    """Emits whether a chunk's partitions are many and mingled. Otherwise a sort reads them nearly in turn."""
+
+    chunk: Rows
+    sink: Sort
+    splits: int = 1
+
+    def run(self, task: Task) -> Iterator[None]:
+        for _ in task.splits():
+            hashes = _hashed(self.chunk, self.sink, task)[1]
+            task.emit(bucketing.is_scattered(hashes, self.chunk.shape.rows), 1, task.output_block(1))
+            yield
+
+
+def _hashed(chunk: Rows, sink: Sort, task: Task) -> tuple[list[Vector], int]:
+    """A chunk's columns, and the hash of each row's partition."""
+    columns, keys = sink.columns, tuple(key for key, _ in sink.keys[: sink.groups])
+    rule = task.remembered(sink, lambda: ByHash(keys, (True,) * len(keys), _HASH_LEVEL))
+    vectors = chunk.vectors(range(len(columns)), [column.type for column in columns], task)
+    batch = Batch(chunk.shape.rows, {c.id: v for c, v in zip(columns, vectors, strict=True)})
+    return vectors, rule.hashes(batch, task)

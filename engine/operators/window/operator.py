@@ -50,7 +50,7 @@ class WindowedRows(SortedRows[p.ReadWindows]):
     _buckets: Buckets | None = None
 
     def _as_one(self, chunks: list[Chunk]) -> tuple[Rows, Reservation]:
-        self._buckets = buckets = Buckets.of(chunks) if self._sink.groups else None
+        self._buckets = buckets = Buckets.of(self._scheduler, self._sink, chunks)
         return buckets.store(self._scheduler, self._sink, chunks) if buckets else super()._as_one(chunks)
 
     def _working_row_bytes(self) -> int:

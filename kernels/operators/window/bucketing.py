@@ -6,6 +6,14 @@ from pelton.kernels.compiler.primitives import fill_bytes, shift_right
 from pelton.kernels.vectors.buffers import allocate
 from pelton.kernels.vectors.vector import Selection
 
+# Runs of this many rows fill whole lines of the cache, and the CPU can follow this many streams at once.
+_SHORT_RUN_ROWS, _FEW_PARTITIONS = 16, 16
+
+
+def is_scattered(hashes: int, rows: int) -> bool:
+    """Whether more than a few hashes take turns, in short runs."""
+    return bool(_is_scattered(hashes, rows))
+
 
 def ordered(hashes: int, rows: int, buckets: int, first: int, starts: int) -> Selection:
     """The rows by bucket. `starts` gets where each bucket starts and the last ends, counted from `first`."""
@@ -24,6 +32,18 @@ def rows_in(bucket: int, starts: int, buckets: int, chunks: int) -> Selection:
 @helper
 def _bucket(hash: int, buckets: int) -> int:
     return shift_right(hash, 32) * buckets >> 32
+
+
+@kernel
+def _is_scattered(hashes: I64, rows: int) -> int:
+    runs = seen = 0
+    for row in range(1, rows):
+        runs += hashes[row] != hashes[row - 1]
+        seen |= 1 << _bucket(hashes[row], 62)
+    kinds = 0
+    for bucket in range(62):
+        kinds += seen >> bucket & 1
+    return int(runs * _SHORT_RUN_ROWS > rows and kinds > _FEW_PARTITIONS)
 
 
 @kernel

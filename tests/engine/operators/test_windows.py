@@ -60,7 +60,7 @@ def test_many_rows_agree(parallel_db, events, call):
 
 
 @pytest.mark.parametrize(
-    "keys", ["nullif(id % 1009, 3)", "label, id % 2", "(id % 3 - 1) * 0.0::DOUBLE, kind", "id // 250000"]
+    "keys", ["nullif(id % 1009, 3)", "label, id % 9", "(id % 3 - 1) * 0.0::DOUBLE, kind", "id // 250000"]
 )
 def test_partitions_in_buckets_agree(parallel_db, events, keys):
     sql = f"""
