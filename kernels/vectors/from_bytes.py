@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from pelton.kernels.compiler.declare import kernel
-from pelton.kernels.compiler.memory import I128, U8, U32, Bools, Pointer, Texts
+from pelton.kernels.compiler.memory import F64, I128, U8, U32, Bools, Pointer, Texts
 from pelton.kernels.compiler.primitives import empty_text
 from pelton.kernels.vectors import items
 from pelton.kernels.vectors.buffers import allocate
@@ -22,7 +22,7 @@ from pelton.kernels.vectors.vector import (
     resolved,
     storage,
 )
-from pelton.planner.types import BLOB, BOOLEAN, NULL, Family, SqlType
+from pelton.planner.types import BLOB, BOOLEAN, DOUBLE, FLOAT_TAG, NULL, Family, SqlType
 from pelton.planner.types.nested_types import element_of, list_of
 
 Values = TypeVar("Values", bound=Pointer[Any])
@@ -68,15 +68,20 @@ def _taken_apart(column: AnyVector) -> tuple[NestedVector, Selection | None]:
 def _lists(values: Vector) -> ListVector:
     rows, offsets = values.rows, offsets_for(values.rows)
     spans = Spans.counted(offsets, rows, _count_items(values.data, values.validity(), rows, offsets))
+    elements = LazyVector(partial(elements_of, values, spans))
+    return ListVector.of_offsets(values.type, rows, offsets, spans.items, elements, values.valid, values)
 
-    def elements() -> Vector:
-        found = Vector(BLOB, spans.items, allocate(BLOB.width * spans.items), 0, values)
-        _split_elements(values.data, offsets, rows, found.data)
-        return _values(found, element_of(values.type))
 
-    return ListVector.of_offsets(
-        values.type, rows, offsets, spans.items, LazyVector(elements), values.valid, values
-    )
+def elements_of(lists: Vector, spans: Spans) -> Vector:
+    """The elements of lists in their byte form, whose lengths are known."""
+    type, count = element_of(lists.type), spans.items
+    if type is DOUBLE:
+        data, valid = allocate(type.width * count), allocate(count)
+        has_nulls = _read_doubles(lists.data, spans.offsets, spans.rows, data, valid)
+        return Vector(type, count, data, valid if has_nulls else 0)
+    found = Vector(BLOB, count, allocate(BLOB.width * count), 0, lists)
+    _split_elements(lists.data, spans.offsets, spans.rows, found.data)
+    return _values(found, type)
 
 
 def _structs(values: Vector) -> StructVector:
@@ -133,6 +138,21 @@ def _split_elements(values: Texts, offsets: U32, rows: int, found: Texts) -> Non
             end = items.item_end(value, start)
             found[place] = items.between(value, start, end)
             start = end
+
+
+@kernel
+def _read_doubles(values: Texts, offsets: U32, rows: int, numbers: F64, valid: Bools) -> int:
+    """Read the elements of lists of floats in one pass. Returns how many are NULL."""
+    count = 0
+    for row in range(rows):
+        value, start = values[row], 0
+        for place in range(offsets[row], offsets[row + 1]):
+            is_float = start + items.FLOAT_ITEM_BYTES <= len(value) and value.data[start] == FLOAT_TAG
+            numbers[place] = items.float_after_tag(value.data + start) if is_float else 0.0
+            valid[place] = is_float
+            start = start + items.FLOAT_ITEM_BYTES if is_float else items.item_end(value, start)
+            count += not is_float
+    return count
 
 
 @kernel

@@ -109,7 +109,12 @@ def read_integer_item(item: Text) -> int:
 def read_float_item(item: Text) -> float:
     if len(item) != FLOAT_ITEM_BYTES:
         return 0.0
-    key = swap_bytes(I64(item.data + 1)[0])
+    return float_after_tag(item.data)
+
+
+@helper
+def float_after_tag(tag: U8) -> float:
+    key = swap_bytes(I64(tag + 1)[0])
     return bits_float(key ^ (~key >> 63 | SIGN))
 
 

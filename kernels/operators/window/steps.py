@@ -25,7 +25,7 @@ from pelton.kernels.vectors.assembling import (
     validity_of,
 )
 from pelton.kernels.vectors.buffers import HeapBuffer, ones, zeros
-from pelton.kernels.vectors.from_bytes import as_lists
+from pelton.kernels.vectors.from_bytes import elements_of
 from pelton.kernels.vectors.nested import ListVector, StructVector
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.spans import Spans, offsets_for
@@ -115,4 +115,4 @@ class Steps:
         self.least_rows = size // _STATE_BYTES_PER_ROW
         if self._python.live is None:
             self._python.may_return = size < _MOST_BYTES_RETURNED
-        return as_type(as_lists(results).packed()[1].flat(), self._function.result.type)
+        return as_type(elements_of(results.flat(), lists.spans()), self._function.result.type)
