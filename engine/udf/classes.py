@@ -48,7 +48,7 @@ class _ClassDeclaration(Declaration):
         self._fields = Fields(kind, f"The {self._noun} {kind.__name__}")
         super().__init__(name, self._signature_of(kind), options)
         self._what = f'The {self._noun} "{printable(self.name)}"'
-        self._fields.start(self._methods, self._what)
+        self._shape = self._fields.start(self._methods, self._what)[0].shape
 
     def _signature_of(self, kind: Any) -> CallSignature:
         raise NotImplementedError
@@ -57,6 +57,8 @@ class _ClassDeclaration(Declaration):
         """What a definition is made of."""
         arguments, result = slots = self._signature.slots(argument_types)
         states, initial = self._fields.start(self._methods, self._what)
+        if not states.shape.is_like(self._shape):  # No translation has read the `__init__` that chose it.
+            self._shape, self._manner = states.shape, replace(self._manner, translations={})
         states = states._replace(arguments=tuple(arguments), result=result)
         takes_containers = any(slot.type.is_nested for slot in arguments)
         return (

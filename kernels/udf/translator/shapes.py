@@ -56,6 +56,12 @@ class Shape:
     def new(self) -> Any:
         return self.restored(self.zero)
 
+    def is_like(self, other: "Shape") -> bool:
+        """Whether two shapes of one annotation restore the same values."""
+        return self.kind is other.kind and all(
+            a.is_like(b) for a, b in zip(self.parts, other.parts, strict=True)
+        )
+
     def walk(self) -> Iterator["Shape"]:
         yield self
         for part in self.parts:
@@ -230,6 +236,9 @@ class Table(Shape):
 
     def members(self, value: Any) -> tuple[Iterable[Any], ...]:
         return value.keys(), value.values()
+
+    def is_like(self, other: Any) -> bool:
+        return super().is_like(other) and are_alike(self.factory, other.factory)
 
 
 def may_share(shape: Shape) -> bool:

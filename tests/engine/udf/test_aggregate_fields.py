@@ -93,8 +93,8 @@ def test_plain_fields_are_stored_alike_however_they_are_kept(plain_db):
     ("frame", "before", "after"),
     [
         ("ROWS BETWEEN 70 PRECEDING AND 2 FOLLOWING", 70, 2),
-        ("ROWS UNBOUNDED PRECEDING", 999, 0),
-        ("ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING", 999, 999),
+        pytest.param("ROWS UNBOUNDED PRECEDING", 999, 0, marks=slow),
+        pytest.param("ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING", 999, 999, marks=slow),
     ],
 )
 def test_over_frames(plain_db, kinds, compile, frame, before, after):
@@ -139,6 +139,7 @@ def test_order_and_maxlen_are_kept_and_defaults_are_not_shared(plain_db):
     assert not in_order.places and not in_order.last
 
 
+@slow
 def test_a_growing_state_is_restored_a_few_times_only():
     restored = []
 

@@ -126,6 +126,25 @@ def test_factories_and_named_tuples_pass_from_one_run_to_the_next(plain_db):
     assert result.stats.rows_left_to_python == 0
 
 
+@slow
+def test_a_field_is_set_up_afresh_for_each_query(plain_db):
+    factories = [lambda: 1]
+
+    @plain_db.window_function(compile=True)
+    class looked_up:
+        table: dict[int, int]
+
+        def __init__(self):
+            self.table = defaultdict(factories[0])
+
+        def step(self, n: int) -> int:
+            return self.table[n]
+
+    assert plain_db.sql("SELECT looked_up(0) OVER ()").fetchall() == [(1,)]
+    factories[0] = lambda: 2
+    assert plain_db.sql("SELECT looked_up(0) OVER ()").fetchall() == [(2,)]
+
+
 def test_a_long_partition_comes_back_from_python(plain_db):
     """The first run overflows, and then its state holds an int where a float is declared."""
 
