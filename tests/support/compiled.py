@@ -29,5 +29,5 @@ def compare_with_python(db, function, rows):
         result = db.sql(register(db, function, rows, compile=True))
         got = result.fetchall()
     wrong = [(row, g, w) for row, g, w in zip(rows, got, wanted, strict=True) if repr(g) != repr(w)]
-    assert not wrong[:5]
+    assert not wrong, wrong[:5]
     return sum(value is not None for (value,) in wanted), result.stats.rows_left_to_python

@@ -1,9 +1,11 @@
 """Functions that use containers and exceptions. Each takes `op`, which chooses what it does."""
 
 import bisect
+import datetime as dt
 import functools
 import heapq
 import itertools
+import math
 import operator
 import statistics
 from collections import Counter, defaultdict, deque
@@ -270,6 +272,26 @@ def records(op: int, xs: list[float]) -> float:
         total.add(point)
     _, y = max(points) if op == 2 else Point(y=2, x=1)
     return total.amount + y
+
+
+PLACES = {f"k{n}": {"rate": n / 10, "tags": ["a"] * (n % 3), "size": n if n % 2 else None} for n in range(50)}
+
+
+@choosing(5)
+def constant_tables(op: int, n: int, xs: list[float]) -> float:
+    key = f"k{n}"
+    if op == 0:
+        return PLACES.get(key, {}).get("rate", -1.0)
+    if op == 1:
+        return len(PLACES[key]["tags"]) + (PLACES[key]["size"] or 0.5)
+    if op == 2:
+        return {0.5: 1, 2.0: 2}.get(n, 0) + sum("a" in place["tags"] for place in PLACES.values())
+    if op == 3:
+        try:
+            return dt.date(2024, 3, 1).month + n
+        except TypeError:
+            return -1
+    return math.fsum(map(abs, xs)) + statistics.mean([n % 7, 3])
 
 
 class RefusedError(ValueError):

@@ -32,8 +32,9 @@ class Compiled(NamedTuple):
 @lru_cache(256)
 def compiled(pattern: re.Pattern[str], method: str) -> Compiled:
     """Compile a pattern for `match`, `fullmatch` or `search`. Raises UnsupportedPatternError."""
-    reader = _Reader(pattern.groups)
-    steps = reader.steps(_parser.parse(pattern.pattern, pattern.flags), pattern.flags, is_certain=True)
+    parsed = _parser.parse(pattern.pattern, pattern.flags)
+    reader = _Reader(parsed.state)
+    steps = reader.steps(parsed, pattern.flags, is_certain=True)
     if reader.slots > MOST_SLOTS or len(steps) > _MOST_STEPS:
         raise UnsupportedPatternError("a pattern that is so long")
     before, after = (list(map(Instruction, kinds)) for kinds in _ANCHORS[method])
@@ -41,8 +42,8 @@ def compiled(pattern: re.Pattern[str], method: str) -> Compiled:
 
 
 class _Reader:
-    def __init__(self, groups: int) -> None:
-        self.slots, self.certain = 2 * groups + 2, {0}
+    def __init__(self, state: Any) -> None:
+        self.slots, self.certain, self._widths = 2 * int(state.groups), {0}, state.groupwidths
 
     def steps(self, items: Any, flags: int, *, is_certain: bool = False) -> list[Instruction]:
         return [step for code, given in items for step in self._item(code, given, flags, is_certain)]
@@ -84,7 +85,7 @@ class _Reader:
                 back = [Instruction(p.BACK, body.getwidth()[0])] * (direction < 0)
                 return self._looking([*back, *self.steps(body, flags)], is_wanted=kind == "ASSERT")
             case "GROUPREF" if not flags & re.IGNORECASE:
-                return [Instruction(p.SAME, given)]
+                return [Instruction(p.SAME, given, self._widths[given][0])]
             case "FAILURE":
                 return [Instruction(p.FAIL)]
         raise UnsupportedPatternError("a pattern with a condition, or a reference that ignores case")

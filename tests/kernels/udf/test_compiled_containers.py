@@ -4,6 +4,7 @@ import inspect
 import itertools
 import math
 import random
+import statistics
 
 import numpy as np
 import pytest
@@ -71,3 +72,18 @@ def test_a_list_is_passed_as_an_array_and_added_in_numpys_order(threads):
         2,
         3,
     )
+
+
+def test_exact_sums(threads):
+    def sums(xs: list[float]) -> list[float]:
+        return [math.fsum(xs), statistics.mean(xs)]
+
+    draw = random.Random(2)
+    makers = [
+        draw.random,
+        lambda: round(draw.uniform(-99, 99), 2),
+        lambda: draw.choice([-1, 1, 3]) * 2.0 ** draw.randint(-60, 60),
+    ]
+    rows = [([make() for _ in range(draw.randint(1, 12))],) for make in makers for _ in range(3000)]
+    answered, left = compare_with_python(threads, sums, rows)
+    assert answered == len(rows) and left < len(rows) / 5

@@ -78,7 +78,7 @@ def random_pattern(draw, depth=2):
         if kind < 0.65 or not depth:
             return draw.choice(ATOMS) + draw.choice(REPEATS)
         if kind < 0.7:
-            return r"(?:\1)"
+            return r"(?:\1)" + draw.choice(REPEATS)
         opening = draw.choice(["(", "(", "(", "(?:", "(?:", "(?=", "(?!", "(?>", "(?i:"])
         return f"{opening}{random_pattern(draw, depth - 1)}){draw.choice(REPEATS)}"
 

@@ -51,7 +51,7 @@ class Step(Record):
     | MARK | Notes the position and the retries at the slot `value`. What it opens takes `least` steps |
     | CUT | Drops the retries since that mark, and goes back to its position if `least` is set |
     | BACK | Goes back by `value` characters |
-    | SAME | Takes what the group `value` took |
+    | SAME | Takes what the group `value` took, which is `least` characters or more |
     """
 
     kind: int
@@ -160,8 +160,10 @@ def _firsts(steps: Sequence[Instruction]) -> tuple[frozenset[int], bool]:
                 pending += [at + 1] * (least == 0 or kind == BOUNDARY)
             elif kind == BYTE:
                 found.add(value)
+            elif kind == SAME:
+                found |= ALL_BYTES
+                pending += [at + 1] * (least == 0)
             else:
-                found |= ALL_BYTES if kind == SAME else set()
                 pending += {SPLIT: [at + value, at + least], JUMP: [at + value], MARK: [at + least]}.get(
                     kind, [at + 1]
                 )

@@ -198,7 +198,8 @@ class _Analysis(Objects):
         is_copy = library.COPIES.fullmatch(full)
         if is_new_array or is_copy or full in library.PICKS:
             reached = self._given(given, site, every=every)
-            held = heap.parts(given) | (reached - heap.reach(given)) | joined(v for _, v in arguments.named)
+            kept = (value for name, value in arguments.named if name != "key" or full not in library.KEYED)
+            held = heap.parts(given) | (reached - heap.reach(given)) | joined(kept)
             if full in library.PICKS:
                 return held | (given if arguments.positional[1:] or arguments.spread else NOTHING)
             if full.endswith(("dict", "Dict")):  # They take pairs too.
@@ -252,6 +253,13 @@ class _Analysis(Objects):
                 return only(
                     self.heap.made(site, None, self.call(arguments.first, Arguments(), (site, "value")))
                 )
+            case "builtins.map" | "builtins.filter" if arguments.positional:
+                items = self._given(arguments.without_first().everything, site) | SCALARS
+                results = self.call(arguments.first, Arguments(spread=items), (site, "item"))
+                self.special_methods(results, SCALARS)
+                made = self.heap.made(site, None, results if name == "builtins.map" else items)
+                made.is_consumed = True
+                return only(made)
             case "copy.deepcopy":
                 return self._deep_copy(arguments.everything, site)
             case "decimal.getcontext":
@@ -284,7 +292,8 @@ class _Analysis(Objects):
             heap.change(given if name == "pack_into" else arguments.first)
         if name == "attrgetter":
             return self._anything(given, site) | self.attribute(given, "", site)
-        if owner is SCALAR:
+        # Only texts translate, and what they give doesn't hold the table.
+        if owner is SCALAR or (name == "translate" and owner.kind is None):
             if name == "format_map" or name == "translate" or "substitute" in name:
                 check_not_growing(heap.reach(given))
             reached = self._given(given, site, every=name in ("format", "format_map"))

@@ -259,13 +259,17 @@ class Frame:
     def _unpack(self, count: int) -> None:
         self._stack += [self._elements(self._stack.pop())] * count
 
-    def _select(self, count: int) -> None:
-        """Push what a pattern or a starred target gives: parts of its subject, or a new sequence of them."""
+    def _unpack_starred(self, counts: tuple[int, int]) -> None:
+        items = self._elements(self._stack.pop())
+        self._stack += [items] * counts[1]
+        self._push_made(list, items)
+        self._stack += [items] * counts[0]
+
+    def _select(self, _: None) -> None:
+        """Push what a pattern gives: a new sequence of its subject's parts."""
         subject = self._stack.pop()
         held = self._elements(subject) | self._semantics.attribute(subject, "", self._site)
-        is_starred = count > 1 or self._operations[self._site[1] + 1].name.startswith("store")
-        made = self._heap.made(self._site, list, held if is_starred else held | subject)
-        self._stack += [held | {made} if is_starred else only(made)] * count
+        self._push_made(list, held | subject)
 
     def _enter(self, _: None) -> None:
         manager = self._stack.pop()

@@ -72,6 +72,7 @@ NEW_ARRAYS = re.compile(
     r"|take|concatenate|stack|outer|round|isin|polyval|convolve)"
 )
 PICKS = words("builtins.min builtins.max builtins.next builtins.sum")
+KEYED = words("builtins.min builtins.max builtins.sorted")
 TYPE_TESTS = words("builtins.isinstance builtins.issubclass builtins.callable")
 CHANGES_FIRST = re.compile(
     r"builtins\.(setattr|delattr)|heapq\.heap\w+|bisect\.insort\w*|numpy\.(put\w*|place|copyto|fill_diagonal)"

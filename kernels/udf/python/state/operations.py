@@ -29,8 +29,8 @@ _FIXED: dict[str, list[Step]] = {
     "STORE_SLICE": [("build", (slice, 2)), ("store_item", None)],
     "DELETE_SUBSCR": [_SCALAR, ("swap", 3), ("swap", 2), ("store_item", None)],
     **{name: [("extend", None)] for name in ("LIST_EXTEND", "SET_UPDATE", "DICT_UPDATE", "DICT_MERGE")},
-    "MATCH_KEYS": [("copy", 2), ("select", 1)],
-    "MATCH_CLASS": [_POP, _POP, ("select", 1)],
+    "MATCH_KEYS": [("copy", 2), ("select", None)],
+    "MATCH_CLASS": [_POP, _POP, ("select", None)],
 }
 
 
@@ -71,7 +71,7 @@ def _steps(instruction: dis.Instruction, code: CodeType) -> list[Step]:
         case "BUILD_STRING":
             steps = [("apply", (operator.is_, number))]
         case "UNPACK_EX":
-            steps = [("select", (number & 0xFF) + (number >> 8) + 1)]
+            steps = [("unpack_starred", (number & 0xFF, number >> 8))]
         case "RAISE_VARARGS":
             steps = [("raise", number)]
         case "BUILD_MAP" | "BUILD_CONST_KEY_MAP":

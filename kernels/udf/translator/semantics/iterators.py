@@ -4,13 +4,12 @@ import functools
 import itertools
 import math
 import operator
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from types import GeneratorType
 from typing import Any
 
 from pelton.kernels.udf.translator.builder import Builder
-from pelton.kernels.udf.translator.semantics import sets  # noqa: F401  Its rules for min and sum come first.
+from pelton.kernels.udf.translator.semantics import sets  # noqa: F401  Its rules for min and max come first.
 from pelton.kernels.udf.translator.semantics.objects import are_same
 from pelton.kernels.udf.translator.semantics.rules import ANY, Outcome, delegated, give_up, rule, stand_in
 from pelton.kernels.udf.translator.values import Abstract, Known, gathered
@@ -19,7 +18,6 @@ Function = Callable[..., Any]
 
 _NOTHING: Any = object()
 _END: Any = object()
-_SUM_IS_COMPENSATED = sys.version_info >= (3, 12)
 _BEATS = {min: operator.lt, max: operator.gt}
 
 
@@ -80,22 +78,6 @@ def _map(function: Function, first: Iterable[Any], /, *others: Iterable[Any]) ->
 @_lazily(filter)
 def _filter(test: Function | None, items: Iterable[Any], /) -> Iterator[Any]:
     return (item for item in items if (item if test is None else test(item)))
-
-
-@_lazily(sum)
-def _sum(items: Iterable[Any], /, start: Any = 0) -> Any:
-    if isinstance(start, (str, bytes)):
-        raise TypeError
-    total, lost = start, 0.0
-    for item in items:
-        before, total = total, total + item
-        if _SUM_IS_COMPENSATED and type(before) is type(item) is float:
-            lost += before - total + item if abs(before) >= abs(item) else item - total + before
-        elif _SUM_IS_COMPENSATED and type(before) is float:  # Versions differ in what they do here.
-            give_up()
-    if _SUM_IS_COMPENSATED and type(total) is float and lost and math.isfinite(lost):
-        return total + lost
-    return total
 
 
 @_lazily(math.prod)

@@ -8,8 +8,15 @@ from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.primitives import c_math, narrow, remainder, wide
 from pelton.kernels.udf.translator.builder import Builder
 from pelton.kernels.udf.translator.semantics.numbers import c_function, integer, real, truncated
-from pelton.kernels.udf.translator.semantics.objects import in_python
-from pelton.kernels.udf.translator.semantics.rules import INTEGERS, NUMBERS, Outcome, applied, rule, tested
+from pelton.kernels.udf.translator.semantics.rules import (
+    INTEGERS,
+    NUMBERS,
+    Outcome,
+    applied,
+    rule,
+    stand_in,
+    tested,
+)
 from pelton.kernels.udf.translator.values import Abstract, Known, Value
 
 # Python takes these from the C library as they are.
@@ -101,6 +108,31 @@ def _pow(builder: Builder, *numbers: Abstract) -> Outcome:
     return Value(int, builder.checked(_modular_power, *(integer(builder, number) for number in numbers)))
 
 
-rule([math.gcd, math.lcm], INTEGERS, INTEGERS)(in_python)
-rule([math.factorial], INTEGERS)(in_python)
-rule([math.isclose], NUMBERS, NUMBERS, ...)(in_python)
+@stand_in(math.gcd, INTEGERS, INTEGERS)
+def _gcd(left: int, right: int) -> int:
+    while right:
+        left, right = right, left % right
+    return abs(left)
+
+
+@stand_in(math.lcm, INTEGERS, INTEGERS)
+def _lcm(left: int, right: int) -> int:
+    return abs(left // _gcd(left, right) * right) if left else 0
+
+
+@stand_in(math.factorial, INTEGERS)
+def _factorial(number: int) -> Any:
+    if number < 0:
+        raise ValueError
+    return math.prod(range(2, number + 1))
+
+
+@stand_in(math.isclose, NUMBERS, NUMBERS, ...)
+def _is_close(a: float, b: float, *, rel_tol: float = 1e-9, abs_tol: float = 0.0) -> bool:
+    a, b = float(a), float(b)
+    if rel_tol < 0 or abs_tol < 0:
+        raise ValueError
+    if a == b or math.isinf(a) or math.isinf(b):
+        return a == b
+    gap = abs(a - b)
+    return gap <= abs(rel_tol * a) or gap <= abs(rel_tol * b) or gap <= float(abs_tol)

@@ -312,8 +312,3 @@ def _view(builder: Builder, method: Any, mapping: Known) -> Outcome:
 @rule([len, bool, operator.contains], tuple(_VIEWS), ...)
 def _on_view(builder: Builder, function: Any, view: Known, *rest: Abstract) -> Outcome:
     return delegated(function, Known(builder.data.once(_listed, view.value)), *rest)
-
-
-@rule([reversed], (tuple, list, range, bytes), pure=False)
-def in_python(builder: Builder, function: Any, *arguments: Abstract, **keywords: Abstract) -> Outcome:
-    return delegated(prelude.STANDING_FOR[function], *arguments, **keywords)

@@ -170,7 +170,8 @@ def outcome(
         values = [each.value for each in given]
         try:
             named = dict(zip(keywords, values[len(arguments) :], strict=True))
-            result = function(*values[: len(arguments)], **named)
+            call = function if callable(function) else function.__get__
+            result = call(*values[: len(arguments)], **named)
         except Exception as error:
             raise RaisesError(type(error)) from None
         if known := new_constant(builder, result):

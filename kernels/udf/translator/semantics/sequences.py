@@ -6,9 +6,11 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
+
 from pelton.kernels.udf.translator.builder import Builder
 from pelton.kernels.udf.translator.bytecode import COMPARISONS
-from pelton.kernels.udf.translator.semantics import prelude, tables  # noqa: F401  Its rules come first.
+from pelton.kernels.udf.translator.semantics import lookups, prelude, tables  # noqa: F401  Their rules come first.
 from pelton.kernels.udf.translator.semantics.forms import (
     ARRAY,
     DEQUE,
@@ -53,7 +55,7 @@ def _each(items: Any) -> Iterator[Any]:
 stand_in(iter, SEQUENCE_VIEWS, pure=False)(prelude.each)
 
 
-@stand_in(reversed, (LIST, TUPLE, ARRAY, *SEQUENCE_VIEWS), pure=False)
+@stand_in(reversed, (*LISTS, *TUPLES, ARRAY, np.ndarray, range, bytes), pure=False)
 def _reversed(items: Any) -> Iterator[Any]:
     return _backward(items, len(items) - 1)
 
@@ -122,8 +124,9 @@ def _in_order(left: Any, right: Any, compare: Callable[[Any, Any], Any]) -> Any:
     return compare(len(left), len(right))
 
 
-stand_in(bisect.bisect_left, _OF_ANY_LENGTH, ANY)(prelude.bisect_left)
-stand_in(bisect.bisect_right, _OF_ANY_LENGTH, ANY)(prelude.STANDING_FOR[bisect.bisect_right])
+@rule([bisect.bisect_left, bisect.bisect_right], (*SEQUENCES, np.ndarray), ANY)
+def _bisect(builder: Builder, function: Any, items: Abstract, wanted: Abstract) -> Outcome:
+    return delegated(prelude.bisect_left, items, wanted, Known(function is bisect.bisect_right))
 
 
 @stand_in(bisect.insort, LIST, ANY)

@@ -79,12 +79,14 @@ def _descending(one: Any, other: Any) -> Any:
 
 
 def _in_order(items: list[Any], key: Key, reverse: bool, may_tie: bool) -> list[Any]:
+    if type(reverse) is not bool:
+        give_up()
     if key is None:
         _check_each(items)
-        return _merge_sorted(items, _descending if operator.index(reverse) else operator.lt)
+        return _merge_sorted(items, _descending if reverse else operator.lt)
     pairs = [(key(item), item) for item in items]
     _check_each(pair[0] for pair in pairs)
-    is_less = _by_key_descending if operator.index(reverse) else _by_key
+    is_less = _by_key_descending if reverse else _by_key
     pairs = _merge_sorted(pairs, is_less)
     if not may_tie and not all(is_less(pairs[at - 1], pairs[at]) for at in range(1, len(pairs))):
         give_up()

@@ -1,9 +1,9 @@
-"""Constant arrays, tuples, lists, sets and dictionaries, which are copied into the routine's data."""
+"""Constant arrays, tuples and lists, which are copied into the routine's data."""
 
-import bisect
 import operator
 from collections.abc import Collection, Hashable, Sequence
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -16,46 +16,41 @@ from pelton.kernels.udf.translator.builder import DATA, Builder, Data
 from pelton.kernels.udf.translator.semantics import prelude
 from pelton.kernels.udf.translator.semantics.objects import (
     MOST_UNROLLED,
-    any_of,
     checked_index,
-    differing,
-    in_python,
     position_in,
 )
 from pelton.kernels.udf.translator.semantics.rules import (
-    ANY,
     INTEGERS,
     LIFTERS,
-    NUMBERS,
     Outcome,
-    applied,
     delegated,
+    forked,
     lifted,
     new_constant,
     operand,
     rule,
-    stand_in,
 )
-from pelton.kernels.udf.translator.semantics.texts import TEXTS, order
+from pelton.kernels.udf.translator.semantics.texts import TEXTS
 from pelton.kernels.udf.translator.semantics.times import TICKS
 from pelton.kernels.udf.translator.values import (
     Abstract,
+    Entries,
     Items,
     Known,
     NeedsConstantError,
     RaisesError,
     Rows,
+    Same,
     UnsupportedError,
     Value,
     items_of,
 )
-from pelton.kernels.udf.wording import with_article
-from pelton.kernels.vectors.comparing import last_not_above
 
 _SEQUENCES = (tuple, list)
+_MOST_SHAPES, _MOST_DEPTH = 64, 4
 
 
-class _Column(NamedTuple):
+class Column(NamedTuple):
     """Items of one type, in words at `offset`. A text takes three: its offset, its bytes and its length."""
 
     type: Any
@@ -63,32 +58,76 @@ class _Column(NamedTuple):
 
 
 class _Table(NamedTuple):
-    """Tuples of one length, as a column for each member."""
+    """Tuples or lists of one length, or dicts with the same keys, as a column for each member."""
 
     rows: Sequence[Any]
     columns: Sequence[Any]
 
 
-def _stored(data: Data, items: Any) -> _Column | _Table | None:
-    """Copy constant items into the routine's data, or return None if they differ in type."""
+class _Mixture(NamedTuple):
+    """Items of several shapes. For each, `tags` has its part, and `ranks` its place in that."""
+
+    tags: Column
+    ranks: Column
+    parts: Sequence[Column | _Table | Known]
+
+
+def _members(item: Any) -> Collection[Any] | None:
+    is_record = type(item) in (list, dict) or isinstance(item, tuple)
+    return (
+        (item.values() if type(item) is dict else item) if is_record and len(item) <= MOST_UNROLLED else None
+    )
+
+
+def _shape(item: Any, depth: int) -> Any:
+    """What items must share to be in one table. One that no table can hold shares it only with itself."""
+    if type(item) in LIFTERS and type(item) is not range:
+        return type(item)
+    if not depth or (members := _members(item)) is None:
+        return id(item)
+    return (
+        type(item),
+        Same(tuple(item)) if type(item) is dict else None,
+        *(_shape(each, depth - 1) for each in members),
+    )
+
+
+def _mixture(data: Data, items: Sequence[Any]) -> _Mixture | None:
+    groups: dict[Hashable, tuple[int, list[Any]]] = {}
+    tags, ranks = [], []
+    # More compiles for a dict that is known than for one in a table.
+    depth = 0 if len(items) <= MOST_UNROLLED and dict in map(type, items) else _MOST_DEPTH
+    for item in items:
+        tag, group = groups.setdefault(_shape(item, depth), (len(groups), []))
+        tags.append(tag)
+        ranks.append(len(group))
+        group.append(item)
+        if len(groups) > _MOST_SHAPES:
+            return None
+    parts: list[Any] = [_alike(data, group) for _, group in groups.values()]
+    return _Mixture(_alike(data, tags), _alike(data, ranks), parts) if parts and all(parts) else None
+
+
+def _alike(data: Data, items: Sequence[Any]) -> Any:
+    """Store items of one shape."""
+    if type(items[0]) in LIFTERS and type(items[0]) is not range:
+        return stored_form(data, items)
+    if all(item is items[0] for item in items):
+        return Known(items[0])
+    columns = [_alike(data, column) for column in zip(*map(cast(Any, _members), items), strict=True)]
+    return _Table(items, columns) if all(columns) else None
+
+
+def stored_form(data: Data, items: Any) -> Column | _Table | _Mixture | None:
+    """Copy constant items into the routine's data, or return None if they are too unlike."""
     if isinstance(items, np.ndarray):
         if items.dtype.type not in LIFTERS:
             raise UnsupportedError(f"an array of {items.dtype}")
         words = items.astype(np.float64 if items.dtype.kind == "f" else np.int64)
-        return _Column(items.dtype.type, data.offset(words.tobytes()))
-    kinds = set(map(type, items))
-    if len(kinds) != 1:
-        return None
-    kind = kinds.pop()
-    if (
-        (kind is list or issubclass(kind, tuple))
-        and len(set(map(len, items))) == 1
-        and len(items[0]) <= MOST_UNROLLED
-    ):
-        columns = [_stored(data, column) for column in zip(*items, strict=True)]
-        return _Table(items, columns) if all(columns) else None
-    if kind not in LIFTERS or kind is range:
-        return None
+        return Column(items.dtype.type, data.offset(words.tobytes()))
+    kind, *others = set(map(type, items)) or [None]
+    if others or kind not in LIFTERS or kind is range:
+        return _mixture(data, items)
     try:
         if kind in TEXTS:
             encoded = [item.encode() if kind is str else item for item in items]
@@ -98,23 +137,45 @@ def _stored(data: Data, items: Any) -> _Column | _Table | None:
         words = np.array(items, np.float64 if issubclass(kind, float | np.floating) else np.int64)
     except (OverflowError, UnicodeError):
         return None
-    return _Column(kind, data.offset(words.tobytes()))
+    return Column(kind, data.offset(words.tobytes()))
 
 
 @helper
-def _text_at(address: int, position: int, data: int) -> tuple[int, int, int]:
+def text_in_table(address: int, position: int, data: int) -> tuple[int, int, int]:
     words = I64(address) + 3 * position
     return data + words[0], words[1], words[2]
 
 
-def _read(builder: Builder, stored: _Column | _Table, position: Operand) -> Abstract:
+def _read_any(builder: Builder, stored: Column | _Table | _Mixture, position: Operand) -> Outcome:
+    if not isinstance(stored, _Mixture):
+        return _read(builder, stored, position)
+    tag, rank = (operand(builder, _read(builder, each, position)) for each in (stored.tags, stored.ranks))
+    arms = [
+        (partial(builder.apply, operator.eq, BOOLEAN, tag, number), partial(_read, builder, part, rank))
+        for number, part in enumerate(stored.parts)
+    ]
+    return forked(builder, arms)
+
+
+def _read(builder: Builder, stored: Column | _Table | Known, position: Operand) -> Abstract:
+    if isinstance(stored, Known):
+        return stored
     if isinstance(stored, _Table):
-        kind = type(stored.rows[0])
-        sites = frozenset(filter(None, map(builder.survey.site_of, stored.rows if kind is list else ())))
-        return Items(kind, [_read(builder, column, position) for column in stored.columns], sites or None)
+        first, members = stored.rows[0], [_read(builder, column, position) for column in stored.columns]
+        sites = (
+            frozenset(
+                filter(None, map(builder.survey.site_of, () if isinstance(first, tuple) else stored.rows))
+            )
+            or None
+        )
+        return (
+            Entries(tuple(first), members, sites)
+            if type(first) is dict
+            else Items(type(first), members, sites)
+        )
     kind, address = stored.type, builder.address(stored.offset)
     if kind in TEXTS:
-        return Value(kind, *builder.call_all(_text_at, address, position, DATA))
+        return Value(kind, *builder.call_all(text_in_table, address, position, DATA))
     is_float, is_truth = issubclass(kind, float | np.floating), kind in (bool, np.bool_)
     return Value(
         kind,
@@ -135,8 +196,8 @@ def _known_item(builder: Builder, container: Abstract, index: Abstract) -> Outco
 
 @rule(operator.getitem, _SEQUENCES, INTEGERS)
 def _item(builder: Builder, sequence: Abstract, index: Abstract) -> Outcome:
-    if isinstance(sequence, Known) and (stored := builder.data.once(_stored, sequence.value)):
-        return _read(builder, stored, position_in(builder, index, len(sequence.value)))
+    if isinstance(sequence, Known) and (stored := builder.data.once(stored_form, sequence.value)):
+        return _read_any(builder, stored, position_in(builder, index, len(sequence.value)))
     items = items_of(sequence) or []
     if len({getattr(item, "kind", item.type) for item in items}) == 1 and all(
         isinstance(item, Value) or item.type in LIFTERS for item in items
@@ -177,7 +238,7 @@ def _element(builder: Builder, array: Abstract, index: Abstract) -> Outcome:
         offset = builder.call(wrapping_add, builder.call(wrapping_multiply, offset, lengths[position]), place)
     if len(indexes) < len(lengths):
         return Rows(np.ndarray, rows.array, rows.depth + len(indexes), Value(int, offset))
-    return _read(builder, builder.data.once(_stored, known), offset)
+    return _read(builder, builder.data.once(stored_form, known), offset)
 
 
 @rule([len, np.ndarray.shape, np.ndarray.size, np.ndarray.ndim], np.ndarray)
@@ -201,99 +262,3 @@ def _reduce(builder: Builder, function: Any, array: Abstract) -> Outcome:
 @rule(iter, np.ndarray, pure=False)
 def _iterate(builder: Builder, array: Abstract) -> Outcome:
     return delegated(prelude.each, array)
-
-
-rule([bisect.bisect_left, bisect.bisect_right], (*_SEQUENCES, np.ndarray), ANY)(in_python)
-rule([reversed], np.ndarray, pure=False)(in_python)
-rule([dict.get], dict, ...)(in_python)
-
-
-def _sorted_keys(data: Data, keys: Collection[Any]) -> Any:
-    """The keys in order, if they are alike and so have one."""
-    kinds = {tuple(map(type, key)) if type(key) is tuple else (type(key),) for key in keys}
-    is_alike = len(kinds) == len(set(map(type, keys))) == 1 and set(*kinds) <= {
-        int,
-        bool,
-        float,
-        *TEXTS,
-        *TICKS,
-    }
-    has_nan = any(each != each for key in keys for each in (key if type(key) is tuple else [key]))
-    return tuple(sorted(keys)) if is_alike and not has_nan else None
-
-
-def _sorted_values(data: Data, mapping: dict[Any, Any]) -> list[Any]:
-    return [mapping[key] for key in sorted(mapping)]
-
-
-@helper
-def _find_integer(wanted: int, address: int, count: int) -> int:
-    position = last_not_above(I64(address), count, wanted)
-    return position if I64(address)[position] == wanted else -1
-
-
-@helper
-def _find_text(start: int, size: int, address: int, count: int, data: int) -> int:
-    low = 0
-    while low < count:
-        middle = low + count >> 1
-        key_start, key_size, _ = _text_at(address, middle, data)
-        side = order(start, size, key_start, key_size)
-        if side == 0:
-            return middle
-        low, count = (middle + 1, count) if side > 0 else (low, middle)
-    return -1
-
-
-@rule(prelude.position_of, ANY, (*_SEQUENCES, set, frozenset, dict), pure=False)
-def _position(builder: Builder, key: Abstract, keys: Abstract) -> Outcome:
-    if not isinstance(keys, Known):
-        return None
-    if not keys.value:
-        return Known(-1)
-    ordered = builder.data.once(_sorted_keys, keys.value)
-    stored = ordered and builder.data.once(_stored, ordered)
-    if stored and key.type is type(None):
-        return Known(-1)
-    if stored and (
-        key.form is type(ordered[0]) is tuple or (float in (key.type, stored[0]) and key.type in NUMBERS)
-    ):
-        return delegated(prelude.searched, key, Known(ordered))
-    key = applied(builder, int, key) if issubclass(key.type, bool | np.integer) else key
-    if stored and stored[0] in (bool, float) and key.type is int:
-        return delegated(prelude.searched, key, Known(ordered))
-    if isinstance(stored, _Column) and stored.type is key.type and key.type not in TEXTS:
-        place = builder.address(stored.offset), len(keys.value)
-        return Value(int, builder.call(_find_integer, operand(builder, key), *place))
-    if isinstance(stored, _Column) and stored.type is key.type:
-        place = builder.address(stored.offset), len(keys.value)
-        return Value(int, builder.call(_find_text, *lifted(builder, key).operands[:2], *place, DATA))
-    raise UnsupportedError(
-        f"looking up {with_article(key.type)} in {with_article(keys.type)}, which compiles only if it and "
-        "all the keys are of one class: a number, a text, a time, or a tuple of those"
-    )
-
-
-@rule(prelude.value_at, int, dict, pure=False)
-def _value(builder: Builder, position: Abstract, mapping: Known) -> Outcome:
-    return delegated(operator.getitem, Known(builder.data.once(_sorted_values, mapping.value)), position)
-
-
-stand_in(operator.getitem, dict, ANY)(prelude.look_up)
-
-
-@rule(operator.contains, (*_SEQUENCES, set, frozenset, dict), ANY)
-def _contains(builder: Builder, container: Abstract, wanted: Abstract) -> Outcome:
-    members = container.items if isinstance(container, Items) else vars(container)["value"]
-    if isinstance(container, Known) and len(members) > MOST_UNROLLED:
-        return delegated(_has, container, wanted)
-    if isinstance(container, Known):
-        # A set's order changes from one process to the next, and so would the kernel.
-        members = [Known(member) for member in sorted(members, key=repr)]
-    if container.type not in _SEQUENCES and not issubclass(wanted.type, Hashable):
-        return None
-    return any_of(builder, [applied(builder, operator.not_, differing(builder, m, wanted)) for m in members])
-
-
-def _has(keys: Any, key: Any) -> bool:
-    return prelude.position_of(key, keys) >= 0

@@ -21,6 +21,7 @@ from pelton.kernels.udf.translator.semantics.rules import (
     computed,
     operand,
     rule,
+    stand_in,
     tested,
 )
 from pelton.kernels.udf.translator.values import Abstract, Items, Known, UnsupportedError, Value
@@ -110,6 +111,11 @@ def _from_ordinal(builder: Builder, ordinal: Abstract) -> Outcome:
     return moment_at(
         builder, dt.date, operand(builder, _scaled(builder, operator.sub, ordinal, _EPOCH.toordinal()))
     )
+
+
+@stand_in(dt.datetime.utcfromtimestamp, int, pure=False)
+def _from_seconds(seconds: int) -> dt.datetime:
+    return _EPOCH + dt.timedelta(seconds=seconds)
 
 
 @rule(dt.date.isocalendar, _MOMENTS)
