@@ -14,11 +14,12 @@ from pelton.execution.chunks import COPIED_SHARE, Chunk, readable
 from pelton.execution.concatenate import concatenated_shape
 from pelton.execution.rows import Rows
 from pelton.kernels.compiler.memory import U32
+from pelton.kernels.evaluator.projection import Projection
+from pelton.kernels.keys.packing import KeyLayout, comparable
 from pelton.kernels.operators.window import bucketing
 from pelton.kernels.vectors.buffers import aligned
 from pelton.kernels.vectors.vector import Batch, Selection, Vector
 from pelton.memory.reservation import Reservation
-from pelton.operators.partition.rules import ByHash
 from pelton.planner.common.frozen import frozen
 from pelton.planner.physical.pipelines import Sort
 from pelton.scheduler.scheduler import Scheduler
@@ -29,8 +30,6 @@ _ROWS_PER_BUCKET = 1 << 16
 _FEWEST_BUCKETS, _MOST_BUCKETS = 8, 1024
 # With fewer of a bucket's rows in each chunk, they would hardly share a line of the cache.
 _LEAST_ADJACENT_ROWS = 16
-# No join or exchange divides rows by this one.
-_HASH_LEVEL = 77
 
 
 class Buckets(NamedTuple):
@@ -84,9 +83,9 @@ class _Divide:
         for split in task.splits():
             (vectors, hashes), first = _hashed(self.chunks[split], self.sink, task), firsts[split]
             starts = task.address(self.target.block) + self.buckets.offset(self.target, split)
-            order = bucketing.ordered(hashes, vectors[0].rows, self.buckets.total, first, starts)
-            self.target.write([each.gather(order) for each in vectors], first, heap_starts[split], task)
-            del vectors, hashes, order
+            divided = bucketing.divided(vectors, hashes, self.buckets.total, first, starts)
+            self.target.write(divided, first, heap_starts[split], task)
+            del vectors, hashes, divided
             yield
 
 
@@ -107,8 +106,13 @@ class _Probe:
 
 def _hashed(chunk: Rows, sink: Sort, task: Task) -> tuple[list[Vector], int]:
     """A chunk's columns, and the hash of each row's partition."""
-    columns, keys = sink.columns, tuple(key for key, _ in sink.keys[: sink.groups])
-    rule = task.remembered(sink, lambda: ByHash(keys, (True,) * len(keys), _HASH_LEVEL))
+    columns, rows = sink.columns, chunk.shape.rows
+    values = task.remembered(
+        sink, lambda: Projection([comparable(key) for key, _ in sink.keys[: sink.groups]])
+    )
     vectors = chunk.vectors(range(len(columns)), [column.type for column in columns], task)
-    batch = Batch(chunk.shape.rows, {c.id: v for c, v in zip(columns, vectors, strict=True)})
-    return vectors, rule.hashes(batch, task)
+    keys = [
+        key.flat() for key in values(Batch(rows, {c.id: v for c, v in zip(columns, vectors, strict=True)}))
+    ]
+    layout = KeyLayout([key.type for key in keys], [False] * len(keys))  # NULL may share a bucket with zero.
+    return vectors, layout.hashes(layout.pack(keys, rows, zero_nulls=True), rows)

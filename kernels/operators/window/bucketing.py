@@ -1,10 +1,12 @@
 """Orders a chunk's rows by the buckets of their hashes, and finds one bucket's rows in all the chunks."""
 
+from collections.abc import Sequence
+
 from pelton.kernels.compiler.declare import helper, kernel
 from pelton.kernels.compiler.memory import I64, U32
-from pelton.kernels.compiler.primitives import fill_bytes, shift_right
+from pelton.kernels.compiler.primitives import fill_bytes
 from pelton.kernels.vectors.buffers import allocate
-from pelton.kernels.vectors.vector import Selection
+from pelton.kernels.vectors.vector import Selection, Vector
 
 # Runs of this many rows fill whole lines of the cache, and the CPU can follow this many streams at once.
 _SHORT_RUN_ROWS, _FEW_PARTITIONS = 16, 16
@@ -15,11 +17,24 @@ def is_scattered(hashes: int, rows: int) -> bool:
     return bool(_is_scattered(hashes, rows))
 
 
-def ordered(hashes: int, rows: int, buckets: int, first: int, starts: int) -> Selection:
+def divided(columns: Sequence[Vector], hashes: int, buckets: int, first: int, starts: int) -> list[Vector]:
     """The rows by bucket. `starts` gets where each bucket starts and the last ends, counted from `first`."""
-    order = allocate(U32.width * rows)
-    _order(hashes, rows, buckets, first, starts, allocate(U32.width * buckets), order)
-    return Selection(order, rows)
+    rows = columns[0].rows
+    places = Selection(allocate(U32.width * rows), rows)
+    _place(hashes, rows, buckets, first, starts, allocate(U32.width * buckets), places.data)
+    return [_scattered(column, places) for column in columns]
+
+
+def _scattered(column: Vector, places: Selection) -> Vector:
+    """Unlike a gather, it reads in turn what isn't in the cache."""
+    type, rows = column.type, column.rows
+    moved = Vector(
+        type, rows, allocate(type.width * rows), column.valid and allocate(rows), column, column.base
+    )
+    places.scatter(type.width, column.data, moved.data)
+    if column.valid:
+        places.scatter(1, column.valid, moved.valid)
+    return moved
 
 
 def rows_in(bucket: int, starts: int, buckets: int, chunks: int) -> Selection:
@@ -31,7 +46,8 @@ def rows_in(bucket: int, starts: int, buckets: int, chunks: int) -> Selection:
 
 @helper
 def _bucket(hash: int, buckets: int) -> int:
-    return shift_right(hash, 32) * buckets >> 32
+    """It takes the low bits, since rows have come to a cluster's task by the high ones."""
+    return (hash & 0xFFFFFFFF) * buckets >> 32
 
 
 @kernel
@@ -47,18 +63,18 @@ def _is_scattered(hashes: I64, rows: int) -> int:
 
 
 @kernel
-def _order(hashes: I64, rows: int, buckets: int, first: int, starts: U32, places: U32, order: U32) -> None:
-    fill_bytes(places, 0, 4 * buckets)
+def _place(hashes: I64, rows: int, buckets: int, first: int, starts: U32, nexts: U32, places: U32) -> None:
+    fill_bytes(nexts, 0, 4 * buckets)
     for row in range(rows):
-        places[_bucket(hashes[row], buckets)] += 1
+        nexts[_bucket(hashes[row], buckets)] += 1
     total = 0
     for bucket in range(buckets):
         starts[bucket] = first + total
-        places[bucket], total = total, total + places[bucket]
+        nexts[bucket], total = total, total + nexts[bucket]
     starts[buckets] = first + total
     for row in range(rows):
-        next_free = places + _bucket(hashes[row], buckets)
-        order[next_free[0]] = row
+        next_free = nexts + _bucket(hashes[row], buckets)
+        places[row] = next_free[0]
         next_free[0] += 1
 
 
