@@ -243,7 +243,11 @@ def hashes(n: int) -> int:
 
 
 def matches(n: int) -> int:
-    return n if re.fullmatch("a+", "aa") else 0
+    return n if re.fullmatch(f"a{{{n}}}", "aa") else 0
+
+
+def walks_a_set(n: int) -> int:
+    return [each for each in {n, n + 8}][0]  # noqa: C416, RUF015
 
 
 def adds_numpy_booleans(n: int) -> int:
@@ -258,7 +262,8 @@ def adds_numpy_booleans(n: int) -> int:
         (draws, "calling random.Random.randint, in line"),
         (hashes, "an integer of more than 64 bits"),
         (adds_numpy_booleans, "numpy.bool + numpy.bool"),
-        (matches, "calling re.fullmatch, in line"),
+        (matches, "a pattern that isn't constant, in line"),
+        (walks_a_set, "iterating over a set without sorted(), in line"),
     ],
 )
 def test_what_cannot_compile_runs_as_python_and_says_why(threads, function, reason):
