@@ -8,7 +8,7 @@ from pelton.kernels.compiler.declare import helper, outlined
 from pelton.kernels.compiler.memory import I64, U8, U32, Record, Text
 from pelton.kernels.compiler.primitives import compare_bytes, is_below
 from pelton.kernels.functions.scalar.regexes import programs
-from pelton.kernels.functions.scalar.regexes.programs import BY_EDGES, MEMBER, Header, Step
+from pelton.kernels.functions.scalar.regexes.programs import ASCII_MEMBER, BY_EDGES, Header, Step
 from pelton.kernels.functions.scalar.texts.characters import first_code_point
 from pelton.kernels.functions.scalar.texts.scanning import NOT_FOUND, continues_character, find
 from pelton.kernels.vectors.items import between
@@ -66,6 +66,15 @@ def _before(text: Text, position: int) -> int:
 
 
 @helper
+def _after_ascii(text: Text, position: int, members: U8, most: int) -> int:
+    """Where up to `most` members end that are ASCII."""
+    end = min(position + most, len(text))
+    while position < end and members[text.data[position]] == ASCII_MEMBER:
+        position += 1
+    return position
+
+
+@outlined
 def _after_run(text: Text, position: int, members: U8, most: int, is_rich: bool) -> tuple[int, int]:
     """Where up to `most` members end, and how many they are."""
     count = 0
@@ -121,22 +130,21 @@ def _match_at(state: I64, text: Text, start: int, program: Text, is_rich: bool) 
             holds = position < length and text.data[position] == step.value
             position += 1
         elif step.kind <= programs.LAZY_RUN:
-            members = program.data + step.value
-            position, count = _after_run(text, position, members, step.least, is_rich)
-            holds, retry.limit = count == step.least, step.most - count
-            if holds and step.kind == programs.RUN:
-                retry.limit = position
-                if step.most == programs.UNBOUNDED:
-                    while position < length and members[text.data[position]] == MEMBER:
-                        position += 1
-                    if is_rich and position < length and members[text.data[position]] == BY_EDGES:
-                        position = _after_run(text, position, members, step.most, is_rich)[0]
-                else:
-                    position = _after_run(text, position, members, step.most - count, is_rich)[0]
-                depth += position > retry.limit
-            else:
-                depth += holds and retry.limit > 0
-            budget, retry.position = budget - (position - retry.position), position
+            members, begin = program.data + step.value, position
+            most = step.least if step.kind == programs.LAZY_RUN else step.most
+            position = _after_ascii(text, position, members, most)
+            count, retry.limit = position - begin, begin + step.least
+            if count < most and position < length and members[text.data[position]] != 0:
+                position, count = _after_run(text, begin, members, most, is_rich)
+                retry.limit = _after_run(text, begin, members, step.least, is_rich)[0]
+            holds, budget, retry.position = count >= step.least, budget - count, position
+            if step.kind == programs.LAZY_RUN:
+                retry.limit = step.most - count
+            depth += (
+                holds
+                & (step.kind != programs.FINAL_RUN)
+                & (count > step.least or (count < step.most and step.kind == programs.LAZY_RUN))
+            )
         elif step.kind == programs.MATCH:
             if not is_rich or position != state[BARRED_END]:
                 state[0], state[1], state[BUDGET] = start, position, budget
@@ -234,7 +242,12 @@ def search(state: I64, text: Text, start: int, program: Text, is_rich: bool) -> 
         outcome = _match_at(state, text, start, program, is_rich)
         if outcome != NO_MATCH:
             return outcome
-        start += 1
+        after = (
+            _after_ascii(text, start, program.data + header.leading_run, len(text))
+            if header.leading_run
+            else 0
+        )
+        start = max(after, start + 1)
     return NO_MATCH
 
 

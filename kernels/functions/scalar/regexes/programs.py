@@ -17,19 +17,22 @@ from typing import NamedTuple
 
 from pelton.kernels.compiler.memory import Record
 
-BYTE, RUN, LAZY_RUN, SPLIT, JUMP, SAVE, BEGIN, END, BOUNDARY, MATCH = range(10)
+BYTE, RUN, FINAL_RUN, LAZY_RUN, SPLIT, JUMP, SAVE, BEGIN, END, BOUNDARY, MATCH = range(11)
 # Only Python's patterns have these.
-LINE_BEGIN, LINE_END, LAST_LINE_END, MARK, CUT, BACK, SAME, FAIL = range(10, 18)
+LINE_BEGIN, LINE_END, LAST_LINE_END, MARK, CUT, BACK, SAME, FAIL = range(11, 19)
 TABLE_BYTES, NEEDLE_BYTES, UNBOUNDED = 256, 32, 1 << 31
-# In a table, this says that the edges decide for a character that starts with the byte.
-MEMBER, BY_EDGES = 1, 2
+# What a class's table says of the characters that start with a byte, if any may be members.
+ASCII_MEMBER, LONG_MEMBER, BY_EDGES = 1, 2, 3
 # The first bytes of the long s and the Kelvin sign, which match ASCII letters when case is ignored.
 FOLDING_LEADS = "\u017f".encode()[0], "\u212a".encode()[0]
 ALL_BYTES, HIGH_BYTES = frozenset(range(256)), frozenset(range(128, 256))
 
 
 class Header(Record):
-    """A pattern that `folds` ignores case, and so can't tell whether the Kelvin sign or a long s matches."""
+    """A pattern that `folds` ignores case, and so can't tell whether the Kelvin sign or a long s matches.
+
+    One that starts with an endless run has its table at `leading_run`. If it fails, so it does within that.
+    """
 
     is_anchored: int
     may_be_empty: int
@@ -38,6 +41,7 @@ class Header(Record):
     is_prefix: int
     groups: int
     is_plain: int
+    leading_run: int
 
 
 class Step(Record):
@@ -46,6 +50,7 @@ class Step(Record):
     | Kind | Does |
     |---|---|
     | RUN | Takes from `least` to `most` characters of the table at the offset `value` |
+    | FINAL_RUN | The same, where to give any back could never help |
     | SPLIT | Goes on at `value` steps from itself, and if that fails, at `least` steps |
     | BOUNDARY | Holds if `least` says whether one side is in the table; in an empty text, if `most` is set |
     | MARK | Notes the position and the retries at the slot `value`. What it opens takes `least` steps |
@@ -120,12 +125,14 @@ def repeated(
 
 
 def assembled(body: Sequence[Instruction], groups: int, *, folds: bool = False) -> bytes:
-    steps = [*body, Instruction(MATCH)]
+    steps = [*(_without_retries(body, at) for at in range(len(body))), Instruction(MATCH)]
     tables, offsets = bytearray(), {}
     for members in dict.fromkeys(step.value for step in steps if isinstance(step.value, Class)):
         offsets[members] = STEPS_START + Step.size * len(steps) + len(tables)
         table = table_of(members.bytes)
-        tables += table[:128] + bytes([BY_EDGES] * 128) if members.edges else table
+        tables += table[:128] + table[128:].replace(
+            b"\1", bytes([BY_EDGES if members.edges else LONG_MEMBER])
+        )
         tables += struct.pack(f"{1 + len(members.edges)}I", len(members.edges), *members.edges)
     words = [offsets[field] if isinstance(field, Class) else field for step in steps for field in step]
     leading = [step for step in steps if step.kind != SAVE]
@@ -136,7 +143,10 @@ def assembled(body: Sequence[Instruction], groups: int, *, folds: bool = False) 
     longest = texts[0] if is_prefix else max(texts, key=len, default=[])
     needle = bytes(step.value for step in longest[:NEEDLE_BYTES] if isinstance(step.value, int))
     firsts, may_be_empty = _firsts(body)
-    fields = (leading[0].kind == BEGIN, may_be_empty, folds, len(needle), is_prefix, groups, False)
+    first, has_references = leading[0], any(step.kind == SAME for step in steps)
+    is_endless = first.kind in (RUN, FINAL_RUN) and first.most == UNBOUNDED and not has_references
+    skipped = offsets[first.value] if is_endless and isinstance(first.value, Class) else 0
+    fields = (leading[0].kind == BEGIN, may_be_empty, folds, len(needle), is_prefix, groups, False, skipped)
     header = struct.pack(f"{len(fields)}q", *fields)
     starts = table_of((ALL_BYTES if may_be_empty else firsts) - frozenset(range(0x80, 0xC0)))
     return b"".join(
@@ -144,13 +154,28 @@ def assembled(body: Sequence[Instruction], groups: int, *, folds: bool = False) 
     )
 
 
+def _without_retries(steps: Sequence[Instruction], at: int) -> Instruction:
+    """The step at a place, made final if it is a run, and what follows can't start with any of its members."""
+    step = steps[at]
+    if step.kind != RUN or step.least == step.most or not isinstance(step.value, Class):
+        return step
+    following, may_be_empty = _firsts(steps, at + 1)
+    # Before a cut, another way through would not be the same as failing.
+    is_before_a_cut = sum((each.kind == MARK) - (each.kind == CUT) for each in steps[:at]) > 0
+    return (
+        step
+        if may_be_empty or is_before_a_cut or following & step.value.bytes
+        else step._replace(kind=FINAL_RUN)
+    )
+
+
 def table_of(members: frozenset[int]) -> bytes:
     return bytes(byte in members for byte in range(TABLE_BYTES))
 
 
-def _firsts(steps: Sequence[Instruction]) -> tuple[frozenset[int], bool]:
+def _firsts(steps: Sequence[Instruction], start: int = 0) -> tuple[frozenset[int], bool]:
     """The bytes that a match can start with, and whether it may be empty."""
-    found, seen, pending = set[int](), set(), [0]
+    found, seen, pending = set[int](), set(), [start]
     while pending:
         at = pending.pop()
         if at not in seen and at < len(steps):
