@@ -59,7 +59,8 @@ def measure(name: str, rows: int) -> Ratios | None:
     """The ratios for one function, or None if it doesn't compile."""
     function = FUNCTIONS[name]
     columns = list(inspect.signature(function).parameters)
-    query = _summary(function, f"f({', '.join(columns)})")
+    call = f"f({', '.join(columns)})"
+    query = _summary(function, call)
     with pelton.connect() as db, duckdb.connect() as rival:
         try:
             db.function(function, name="f", compile=True)
@@ -68,7 +69,8 @@ def measure(name: str, rows: int) -> Ratios | None:
         made = ", ".join(f"{COLUMNS[column]} AS {column}" for column in columns)
         rival.execute(f"CREATE TABLE t AS SELECT {made} FROM range({rows}) numbers(n)")
         db.register("source", rival.table("t").to_arrow_table()).execute("CREATE TABLE t AS FROM source")
-        rival.create_function("f", function, null_handling="special")
+        result_type = db.sql(f"DESCRIBE SELECT {call} FROM t").fetchall()[0][1]
+        rival.create_function("f", function, None, result_type, null_handling="special")
 
         def compiled():
             return db.sql(query).fetchall()

@@ -294,6 +294,19 @@ def constant_tables(op: int, n: int, xs: list[float]) -> float:
     return math.fsum(map(abs, xs)) + statistics.mean([n % 7, 3])
 
 
+def _flattened(items, at, into, scale=1):
+    if at < len(items):
+        into.append(items[at] * scale)
+        return _flattened(items, at + 1, into, scale) + 1
+    return 0
+
+
+@choosing(1)
+def recursing(op: int, xs: list[int]) -> list[int]:
+    found = [7]
+    return [_flattened(xs, 0, found, 2), *found]
+
+
 class RefusedError(ValueError):
     pass
 

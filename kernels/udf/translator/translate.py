@@ -142,6 +142,9 @@ class _Translator:
             self.bodies[0] = builder.body(parameters, kinds)
 
     def _recurse(self, builder: Builder, function: Any, arguments: Sequence[Abstract]) -> Abstract:
+        for argument in arguments:
+            if not isinstance(argument, Value):
+                rules.thaw(builder, argument)
         values = [rules.lifted(builder, argument) for argument in arguments]
         key = function, *(value.kind for value in values)
         if key not in self._recursive:
@@ -165,11 +168,11 @@ class _Translator:
             try:
                 self.bodies[count] = self._recursive_body(function, samples, kind)
                 return
-            except RefusedError:
+            except (RefusedError, UnsupportedError):
                 self._recursive = dict(known)
                 del self.bodies[count:]
-        raise RefusedError(
-            f"{function.__name__} calls itself, and gives several types or has a step that doesn't compile"
+        raise UnsupportedError(
+            f"{function.__name__}, which calls itself, and gives several types or doesn't wholly compile"
         )
 
     def _recursive_body(self, function: Any, samples: Sequence[Value], kind: type) -> r.Body:

@@ -45,7 +45,25 @@ def threads():
         yield connection
 
 
-@pytest.mark.parametrize("function", SAMPLES, ids=lambda function: function.__name__)
+# Each sample takes seconds to compile, so only these are in `make test`.
+QUICK = {
+    "changing_lists",
+    "many_keys",
+    "changing_structs",
+    "records",
+    "constant_tables",
+    "recursing",
+    "catching",
+}
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        pytest.param(each, id=each.__name__, marks=[] if each.__name__ in QUICK else pytest.mark.slow)
+        for each in SAMPLES
+    ],
+)
 def test_sample_agrees_with_python(threads, function):
     kinds = [each.annotation for each in inspect.signature(function).parameters.values()][1:]
     rows = list(itertools.product(range(function.choices), *(ORDINARY[kind] for kind in kinds)))

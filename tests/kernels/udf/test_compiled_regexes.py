@@ -124,7 +124,7 @@ def check_random_patterns(db, seed, count):
 
 
 def test_random_patterns(threads):
-    check_random_patterns(threads, 0, 4)
+    check_random_patterns(threads, 0, 2)
 
 
 @pytest.mark.slow

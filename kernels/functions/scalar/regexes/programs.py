@@ -155,7 +155,7 @@ def assembled(body: Sequence[Instruction], groups: int, *, folds: bool = False) 
 
 
 def _without_retries(steps: Sequence[Instruction], at: int) -> Instruction:
-    """The step at a place, made final if it is a run, and what follows can't start with any of its members."""
+    """The step at a place, made final if it is a run and what follows can't start with a member."""
     step = steps[at]
     if step.kind != RUN or step.least == step.most or not isinstance(step.value, Class):
         return step

@@ -57,6 +57,7 @@ _FAMILIES: list[Any] = [
     str,
     bytes,
     dt.date,
+    dt.time,
     dt.timedelta,
     NoneType,
     list,
