@@ -99,7 +99,9 @@ def _of_class(owner: Abstract, name: str, member: Any) -> Abstract | Delegation:
 def assign_attribute(owner: Abstract, name: str, value: Abstract) -> None:
     if not isinstance(owner, Instance) or not (owner.is_open or name in owner.fields):
         raise UnsupportedError(f"assigning to the attribute {name}")
-    if owner.type.__setattr__ is not object.__setattr__ or type(getattr(owner.type, name, None)) is property:
+    member = type(inspect.getattr_static(owner.type, name, None))
+    is_managed = hasattr(member, "__set__") and member is not types.MemberDescriptorType
+    if owner.type.__setattr__ is not object.__setattr__ or is_managed:
         raise UnsupportedError(f"{owner.type.__name__}, which controls assignment to {name}")
     owner.fields[name] = value
 

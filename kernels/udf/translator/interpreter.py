@@ -378,6 +378,8 @@ class Interpreter:
         generator = self._frame.stack[-1]
         if not isinstance(generator, Frame) or generator in stacks.frames(self._frame):
             raise UnsupportedError(f"iterating over {with_article(generator.type)}")
+        if generator.is_lost:
+            raise RaisesError
         if generator.is_finished:
             self._pop()
             self._jump(end)

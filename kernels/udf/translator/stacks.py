@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from pelton.kernels.udf.origins import is_installed
+from pelton.kernels.udf.translator.semantics.rules import is_stand_in
 from pelton.kernels.udf.translator.values import Callers, Frame, Instance, Known, UnsupportedError
 
 
@@ -70,5 +71,6 @@ def unwound(frame: Frame | None, error: type[Exception]) -> Frame | None:
             frame.position = handler.target
             return frame
         finish(frame)
+        frame.is_lost = is_stand_in(frame.namespace.value)
         frame = leave(frame)
     return None

@@ -194,7 +194,8 @@ class Callers(NamedTuple):
 class Frame(Abstract):
     """A call in progress, or a generator. None on the stack is CPython's NULL.
 
-    Until it `has_branched`, no other path through this call exists, and so there is none to meet.
+    Until it `has_branched`, no other path through this call exists, and so there is none to meet. A stand-in
+    for an iterator `is_lost` once it has raised, since a real one such as `map` would go on.
     """
 
     program: Program
@@ -205,6 +206,7 @@ class Frame(Abstract):
     caller: "Frame | None" = None
     callers: Callers = Callers()  # noqa: RUF009  It is immutable.
     is_finished: bool = False
+    is_lost: bool = False
     has_branched: bool = False
     type = GeneratorType
 

@@ -105,3 +105,40 @@ def test_exact_sums(threads):
     rows = [([make() for _ in range(draw.randint(1, 12))],) for make in makers for _ in range(3000)]
     answered, left = compare_with_python(threads, sums, rows)
     assert answered == len(rows) and left < len(rows) / 5
+
+
+class Positive:
+    def __set__(self, instance, value):
+        instance.kept = abs(value)
+
+    def __get__(self, instance, owner):
+        return instance.kept
+
+
+class Box:
+    size = Positive()
+
+    def __init__(self, size):
+        self.size = size
+
+
+def test_what_a_stand_in_would_get_wrong_goes_to_python(threads):
+    def tricky(op: int, text: str) -> int:
+        if op == 0:
+            numbers, total = map(int, text.split()), 0
+            for _ in range(3):
+                try:
+                    total += next(numbers, 100)
+                except ValueError:
+                    total += 10
+            return total
+        if op == 1:
+            return Box(-len(text)).size
+        same, previous = 0, None
+        for _ in text:
+            current = [1, 2]
+            same, previous = same + (current is previous), current
+        return same
+
+    rows = list(itertools.product(range(3), ["1 2", "1 x 3"]))
+    assert compare_with_python(threads, tricky, rows) == (6, 3)

@@ -32,6 +32,7 @@ from pelton.kernels.udf.translator.semantics.rules import (
     lifted,
     operand,
     rule,
+    site_of,
     tested,
 )
 from pelton.kernels.udf.translator.values import (
@@ -95,6 +96,8 @@ def _has_items(builder: Builder, value: Abstract) -> Outcome:
 
 @rule(operator.is_, ANY, ANY)
 def _is(builder: Builder, left: Abstract, right: Abstract) -> Outcome:
+    if left.type is right.type and site_of(builder, left):  # One literal stands for all that are equal.
+        return None
     if isinstance(left, Known) and isinstance(right, Known):
         return Known(left.value is right.value)
     if (

@@ -89,12 +89,7 @@ def _write_parts(builder: Builder, value: Abstract, slot: Known) -> Outcome:
     if type.is_list and is_sequence and value.form is not ROW_VIEW:
         return delegated(_write_elements, value, Known(slots[0]), Known(type.size or 0))
     # Rounding could make two keys equal.
-    if (
-        type.family is Family.MAP
-        and value.form in DICTS
-        and type.children[0] not in types.FLOATS
-        and not slot.value.casting
-    ):
+    if type.family is Family.MAP and value.form in DICTS and type.children[0] not in types.FLOATS:
         return delegated(_write_entries, value, *map(Known, slots))
     if type.family is Family.STRUCT and not type.is_union:
         if is_sequence or (value.form in MADE_DICTS and type.labels):
@@ -126,7 +121,7 @@ def _write_elements(values: Any, slot: Slot, size: int) -> None:
 
 def _write_entries(mapping: Any, key_slot: Slot, value_slot: Slot) -> None:
     for key, value in mapping.items():
-        if key is None or isinstance(key, tuple):
+        if key is None or isinstance(key, (tuple, float, np.floating)):
             give_up()
         _write_tag(NESTED_TAG)
         _write(key, key_slot)
