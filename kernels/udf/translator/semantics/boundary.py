@@ -59,6 +59,10 @@ def outgoing(builder: Builder, slot: Slot, value: Abstract) -> list[Operand]:
     return [*held, *[True] * slot.is_optional]
 
 
+def misfit(value: Abstract, type: SqlType) -> UnsupportedError:
+    return UnsupportedError(f"returning {with_article(value.type)} where {type} is declared")
+
+
 def converted(builder: Builder, slot: Slot, value: Abstract) -> list[Operand]:
     """Convert a result to its SQL type. Only plain conversions compile: Python decides on any other."""
     kinds_of(slot.type)
@@ -82,5 +86,5 @@ def converted(builder: Builder, slot: Slot, value: Abstract) -> list[Operand]:
             builder.guard(builder.call(is_within, number, *type.bounds))
         return [number]
     if value.type is not kind:
-        raise UnsupportedError(f"returning {with_article(value.type)} where {type} is declared")
+        raise misfit(value, type)
     return list(lifted(builder, value).operands[:2])

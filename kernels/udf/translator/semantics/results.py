@@ -24,6 +24,7 @@ from pelton.kernels.udf.translator.semantics.forms import (
 from pelton.kernels.udf.translator.semantics.literals import entries_of
 from pelton.kernels.udf.translator.semantics.rules import (
     ANY,
+    LIFTERS,
     Outcome,
     built_in,
     delegated,
@@ -31,8 +32,7 @@ from pelton.kernels.udf.translator.semantics.rules import (
     intrinsic,
     thaw,
 )
-from pelton.kernels.udf.translator.values import Abstract, Known, UnsupportedError, Value, items_of
-from pelton.kernels.udf.wording import with_article
+from pelton.kernels.udf.translator.values import Abstract, Known, Value, items_of
 from pelton.planner import types
 from pelton.planner.types import END_TAG, NESTED_TAG, NULL_TAG, Family, SqlType
 
@@ -67,6 +67,8 @@ def _write(builder: Builder, value: Abstract, slot: Known) -> Outcome:
     if value.type is type(None):
         return delegated(_write_tag, Known(NULL_TAG))
     if slot.value.type.is_nested:
+        if value.type in LIFTERS:
+            raise boundary.misfit(value, slot.value.type)
         return delegated(_write_nested, value, slot)
     writer = _WRITERS.get(boundary.kinds_of(slot.value.type), items.add_integer)
     builder.guard(builder.call(writer, *boundary.converted(builder, slot.value, value)))
@@ -98,7 +100,7 @@ def _write_parts(builder: Builder, value: Abstract, slot: Known) -> Outcome:
         if keys := _keys_for(value, slot.value):
             return delegated(_write_fields, value, Known(keys), Known(slots))
     thaw(builder, value)
-    raise UnsupportedError(f"returning {with_article(value.type)} where {type} is declared")
+    raise boundary.misfit(value, type)
 
 
 def _keys_for(value: Abstract, slot: Slot) -> tuple[Any, ...]:

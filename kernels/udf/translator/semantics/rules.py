@@ -211,6 +211,8 @@ def thaw(builder: Builder, value: Abstract) -> bool:
 def _spelled(function: Any, arguments: Sequence[Abstract]) -> str:
     """Write an operation as it is in the source, with classes in place of values."""
     names = [class_name(each.type) for each in arguments]
+    if str(getattr(function, "__module__", "")).startswith("pelton."):  # The user never wrote its name.
+        return f"a call with {' and '.join(dict.fromkeys(with_article(each.type) for each in arguments))}"
     if function is operator.getitem:
         return f"{names[0]}[{names[1]}]"
     if function in (operator.setitem, operator.delitem):
