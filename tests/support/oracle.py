@@ -6,7 +6,7 @@ import duckdb
 import pyarrow as pa
 
 
-def assert_same_answer(db, sql, tables=None, *, ordered=False, names=False):
+def assert_same_answer(db, sql, tables=None, *, ordered=False, names=False, rivals_sql=None):
     """`tables` are registered in both engines. Values and Arrow types must agree; floats within rounding."""
     with duckdb.connect() as rival:
         for name, source in (tables or {}).items():
@@ -15,7 +15,7 @@ def assert_same_answer(db, sql, tables=None, *, ordered=False, names=False):
                 rival.register(name, source)
             else:
                 rival.read_parquet(str(source)).to_view(name)
-        want = rival.sql(sql).to_arrow_table()
+        want = rival.sql(rivals_sql or sql).to_arrow_table()
     got = db.sql(sql).to_arrow_table()
     assert_same_table(got, want, ordered=ordered, context=sql)
     assert not names or got.column_names == want.column_names

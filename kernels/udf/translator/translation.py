@@ -7,6 +7,7 @@ from pelton.kernels.udf.translator.builder import SCRATCH
 from pelton.planner.logical.values import printable
 
 _NANOSECONDS = {"call": 0.4, "c_math": 10.0}
+_BUILDING_NANOSECONDS = 15.0
 
 
 class Translation(NamedTuple):
@@ -45,13 +46,15 @@ class Translation(NamedTuple):
                 ]
             lines.append("    ]),")
         instructions = [each for body in routine.bodies for block in body.blocks for each in block]
+        building = sum(each.action == "call" and SCRATCH in each.operands for each in instructions)
         return Translation(
             tuple(sorted(imports)),
             "\n".join([*lines, ")"]),
             data,
-            nanoseconds=sum(_NANOSECONDS.get(each.action, 0) for each in instructions),
+            nanoseconds=sum(_NANOSECONDS.get(each.action, 0) for each in instructions)
+            + _BUILDING_NANOSECONDS * building,
             has_loop=any(each.action == "poll" for each in instructions),
-            uses_scratch=any(each.action == "call" and SCRATCH in each.operands for each in instructions),
+            uses_scratch=building > 0,
             has_handlers=has_handlers,
             missed=printable(missed),
         )

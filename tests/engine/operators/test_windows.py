@@ -171,12 +171,14 @@ def test_python_functions_and_aggregates_run_in_windows(plain_db, is_compiled):
 
 @pytest.mark.parametrize("comparison", [">=", ">", "<=", "<"])
 def test_as_of_joins_search_among_tied_and_null_times(parallel_db, events, comparison):
-    """Comparing the pairs that tie would take minutes."""
-    sides = "WITH t AS (SELECT kind % 2 AS k, nullif(moment // 10000, 2) AS step FROM events, range(3))"
+    """Comparing the pairs that tie would take minutes, as it does for DuckDB, which so gets them counted."""
+    rows = "SELECT kind % 2 AS k, nullif(moment // 10000, 2) AS step FROM events, range(3)"
+    counted = f"SELECT k, step, count(*) AS n FROM ({rows}) GROUP BY ALL"
     on = f"t b ON a.k = b.k AND a.step {comparison} b.step"
     for kind, outputs in (("LEFT", "a.step, b.step"), ("SEMI", "a.step"), ("ANTI", "a.step")):
-        query = f"{sides} SELECT {outputs}, count(*) FROM t a ASOF {kind} JOIN {on} GROUP BY ALL"
-        assert_same_answer(parallel_db, query, events)
+        query = f"WITH t AS ({{}}) SELECT {outputs}, {{}} FROM t a ASOF {kind} JOIN {on} GROUP BY ALL"
+        weighted = query.format(counted, "sum(a.n)::BIGINT")
+        assert_same_answer(parallel_db, query.format(rows, "count(*)"), events, rivals_sql=weighted)
 
 
 STREAMED = """row_number() OVER (), rank() OVER (), lag(label, 2) OVER (), lead(amount, 9000, 0) OVER (),
