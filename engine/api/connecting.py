@@ -16,6 +16,7 @@ from pelton.planner.errors import (
     InvalidInputException,
 )
 from pelton.session.database import Database
+from pelton.session.materialized import Views
 
 _MEMORY, _DEFAULT = ":memory:", ":default:"
 
@@ -70,18 +71,25 @@ def connect(
     if not name.startswith(_MEMORY):
         from pelton.session.stored.attaching import open_as_home
 
-        connection = Connection(Database(chosen))
+        connection = Connection(Database(chosen, _views))
         open_as_home(connection._session, name, is_read_only=bool(read_only))
         return connection
     if name == _MEMORY:
-        return Connection(Database(chosen))
+        return Connection(Database(chosen, _views))
     with _lock:
         if (shared := _shared.get(name)) is None or shared.is_closed:
-            shared = _shared[name] = Database(chosen)
+            shared = _shared[name] = Database(chosen, _views)
             _opened_with[shared] = given
         if given and given != _opened_with[shared]:
             raise ConnectionException(f'"{name}" is open already, with other settings. Change them with SET')
         return Connection(shared)
+
+
+def _views() -> Views:
+    """Import what keeps materialized views only once one is used."""
+    from pelton.views import statements
+
+    return statements
 
 
 def default_connection() -> Connection:

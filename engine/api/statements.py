@@ -24,7 +24,7 @@ _TYPES = {
     **dict.fromkeys(["CHECKPOINT", "FORCE"], "CALL"),
     "ANALYZE": "VACUUM",
     "INSTALL": "LOAD",
-    "COMMENT": "ALTER",
+    **dict.fromkeys(["COMMENT", "REFRESH"], "ALTER"),
     "DEALLOCATE": "DROP",
     "TRUNCATE": "DELETE",
     "MERGE": "MERGE_INTO",

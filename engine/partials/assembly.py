@@ -1,15 +1,18 @@
 """Runs the plans for an aggregation's states, and puts their rows together as a partial result's table."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pelton.common.stats import Stats, merged_stats
 from pelton.kernels.compiler.store import CompileTally
 from pelton.kernels.vectors.vector import BATCH_ROWS
 from pelton.memory.table_store import StoredBatch, table_of
 from pelton.partials.held import scan_of
+from pelton.partials.reading import StateTable, groups_of, values_of
 from pelton.planner.common.naming import unique_names
 from pelton.planner.logical.building import distinct, keeping, same_values
 from pelton.planner.logical.expressions import conjunction
@@ -47,7 +50,19 @@ class Assembly:
         self._stored.append(run.stored())
         return table_of(self._stored[-1], run.schema)
 
-    def states(self, groups: pa.Table, values: Sequence[Plan], *, may_repeat: bool) -> pa.Table:
+    def made(self, plan: Plan) -> pa.Table:
+        """Return the states that a plan from `Aggregation.made` gives."""
+        aggregation = self._aggregation
+        groups, values = _tables(self.run(plan), aggregation) if aggregation.sets else (self.table(plan), [])
+        return self._states(groups, values, may_repeat=False)
+
+    def merged(self, tables: Sequence[StateTable]) -> pa.Table:
+        target = self._aggregation
+        groups = self.table(target.merged(groups_of(tables, target)))
+        values = [values_of(tables, target, number) for number in range(len(target.sets))]
+        return self._states(groups, values, may_repeat=True)
+
+    def _states(self, groups: pa.Table, values: Sequence[Plan], *, may_repeat: bool) -> pa.Table:
         """One row for each of the `groups`, with a list of its rows among each of the sets' `values`."""
         aggregation = self._aggregation
         keys = len(aggregation.keys)
@@ -83,6 +98,23 @@ class Assembly:
         ]
         struct = pa.StructArray.from_arrays(arrays, [field.name for field in values.fields])
         return pa.LargeListArray.from_arrays(offsets, struct)
+
+
+def _tables(run: PlannedQuery, aggregation: Aggregation) -> tuple[pa.Table, list[Plan]]:
+    """The groups, and each set's values, out of the one result that holds them all."""
+    keys = list(range(len(aggregation.keys)))
+    widths = [sum(len(state.fields) for state in aggregation.states)]
+    widths += [len(values.fields) for values in aggregation.sets]
+    starts = np.cumsum([len(keys), *widths]).tolist()
+    positions = [keys + list(range(start, end)) for start, end in pairwise(starts)]
+    found: list[list[pa.RecordBatch]] = [[] for _ in positions]
+    for batch in run.batches():
+        numbers = batch.columns[-1]
+        for number in pc.unique(numbers).drop_null().to_pylist():
+            found[number].append(batch.select(positions[number]).filter(pc.equal(numbers, number)))
+    groups = pa.Table.from_batches(found[0], pa.schema([run.schema[at] for at in positions[0]]))
+    sets = zip(aggregation.sets, found[1:], strict=True)
+    return groups, [scan_of([*aggregation.key_fields, *values.fields], rows) for values, rows in sets]
 
 
 def numbered(table: pa.Table, position: int) -> pa.Table:

@@ -25,6 +25,12 @@ def is_list(type: pa.DataType) -> bool:
 
 
 def _buffers(name: str, type: pa.DataType, chunks: Sequence[pa.Array]) -> Iterator[pa.Buffer | bytes]:
+    if pa.types.is_map(type):
+        type = pa.list_(pa.struct([type.key_field, type.item_field]))
+        chunks = [chunk.view(type) for chunk in chunks]
+    elif pa.types.is_fixed_size_list(type) or pa.types.is_dictionary(type):
+        type = type.value_type if pa.types.is_dictionary(type) else pa.large_list(type.value_type)
+        chunks = [chunk.cast(type) for chunk in chunks]
     kind = "STRUCT" if pa.types.is_struct(type) else "LIST" if is_list(type) else sql_type(type).name
     nulls = sum(chunk.null_count for chunk in chunks)
     yield f"{name}\0{kind}\0{sum(map(len, chunks))}\0{nulls}\0".encode()

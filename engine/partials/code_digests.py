@@ -69,20 +69,26 @@ class _Walk:
         return [(name, self.described(getattr(own[name], "__func__", own[name]))) for name in names]
 
     def _function(self, function: FunctionType) -> object:
-        code = function.__code__
-        names = sorted({name for each in code_within(code) for name in each.co_names})
-        read = {name: function.__globals__[name] for name in names if name in function.__globals__}
-        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-            try:
-                read[name] = cell.cell_contents
-            except ValueError:  # It hasn't been assigned yet.
-                continue
-        for name, module in list(read.items()):
-            if isinstance(module, ModuleType) and not is_installed(module.__name__):
-                read |= {f"{name}.{each}": vars(module)[each] for each in names if each in vars(module)}
+        read = read_by(function)
         values = [(name, found) for name in sorted(read) if (found := self.described(read[name])) is not None]
         defaults = function.__defaults__, tuple(sorted((function.__kwdefaults__ or {}).items()))
-        return [_syntax_of(code), values, self.described(defaults)]
+        return [_syntax_of(function.__code__), values, self.described(defaults)]
+
+
+def read_by(function: FunctionType) -> dict[str, object]:
+    """Find what a function names: globals, captured variables, and attributes of the user's modules."""
+    code = function.__code__
+    names = sorted({name for each in code_within(code) for name in each.co_names})
+    read = {name: function.__globals__[name] for name in names if name in function.__globals__}
+    for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+        try:
+            read[name] = cell.cell_contents
+        except ValueError:  # It hasn't been assigned yet.
+            continue
+    for name, module in list(read.items()):
+        if isinstance(module, ModuleType) and not is_installed(module.__name__):
+            read |= {f"{name}.{each}": vars(module)[each] for each in names if each in vars(module)}
+    return read
 
 
 def _is_users(value: type | FunctionType) -> bool:

@@ -8,7 +8,7 @@ from pelton.partials.assembly import Assembly
 from pelton.partials.gathering import Gathering, Partials, load_all
 from pelton.partials.header import Header
 from pelton.partials.partial import Partial, naming
-from pelton.partials.reading import finalized, groups_of, values_of
+from pelton.partials.reading import finalized
 from pelton.planner.errors import Error, IncompleteResultWarning
 from pelton.planner.logical.statements import Statement
 from pelton.session.catalog import StatementCatalog
@@ -24,10 +24,7 @@ def merge(session: Session, given: Partials, *, drops: bool) -> Partial:
     tables, target = gathering.tables, gathering.target.aggregation
     if len(tables) == 1:
         return Partial(tables[0].states, gathering.header)
-    assembly = Assembly(session, target, compiles)
-    groups = assembly.table(target.merged(groups_of(tables, target)))
-    values = [values_of(tables, target, number) for number in range(len(target.sets))]
-    return Partial(assembly.states(groups, values, may_repeat=True), gathering.header)
+    return Partial(Assembly(session, target, compiles).merged(tables), gathering.header)
 
 
 def finalize(session: Session, given: Partials) -> tuple[Bound, Stats]:

@@ -6,6 +6,7 @@ A DataError from here is a clause about "it", which the caller completes by nami
 import hashlib
 import os
 from collections.abc import Iterator
+from typing import BinaryIO
 
 import pyarrow as pa
 
@@ -53,13 +54,17 @@ def unsealed(table: pa.Table, *, is_verified: bool = False) -> tuple[pa.Table, H
 
 def save(table: pa.Table, path: str) -> None:
     with staged(path) as file:
-        with pa.ipc.new_file(file, table.schema, metadata={_FILE_CHECKSUM_KEY: _BLANK_CHECKSUM}) as writer:
-            for batch in visiting(table.to_batches()):
-                writer.write_batch(batch)
-        written = view_of(file)
-        start = _place_of(_BLANK_CHECKSUM, written)
-        file.seek(start)
-        file.write(_file_checksum(written, start, len(_BLANK_CHECKSUM)))
+        write(table, file)
+
+
+def write(table: pa.Table, file: BinaryIO) -> None:
+    with pa.ipc.new_file(file, table.schema, metadata={_FILE_CHECKSUM_KEY: _BLANK_CHECKSUM}) as writer:
+        for batch in visiting(table.to_batches()):
+            writer.write_batch(batch)
+    written = view_of(file)
+    start = _place_of(_BLANK_CHECKSUM, written)
+    file.seek(start)
+    file.write(_file_checksum(written, start, len(_BLANK_CHECKSUM)))
 
 
 def load(path: str, table_store: TableStore | None = None) -> tuple[pa.Table, Header, int]:
@@ -116,6 +121,12 @@ def _without_decimals(type: pa.DataType) -> pa.DataType:
     if is_list(type):
         kind = pa.large_list if pa.types.is_large_list(type) else pa.list_
         return kind(type.value_field.with_type(_without_decimals(type.value_type)))
+    if pa.types.is_fixed_size_list(type):
+        return pa.list_(_without_decimals(type.value_type), type.list_size)
+    if pa.types.is_map(type):
+        return pa.map_(_without_decimals(type.key_type), _without_decimals(type.item_type))
+    if pa.types.is_dictionary(type) and type.value_type == pa.string():
+        return type
     own = sql_type(type)
     if own.family is Family.UNSUPPORTED or type not in (arrow_type(own), *_LARGE_TYPES):
         raise ValueError(f"no state has the type {type}")

@@ -68,7 +68,7 @@ class StatementCatalog:
         self.tables: list[BaseTable] = []
         # The table names that weren't the connection's own, and whether a query ran for the binder.
         self.foreign_names: list[str] = []
-        self.has_run_a_query = self._calls_sequences = False
+        self.has_run_a_query = self._calls_sequences = self._reads_states = False
         self._by_source: dict[int | str, BaseTable] = {}
         self._calls: list[tuple[object, FilesTable]] = []
         self._external = ExternalNames()
@@ -126,6 +126,8 @@ class StatementCatalog:
     def within(self, view: View) -> Iterator[None]:
         outer = self._variables, self.variables_used, self._holds_hide
         self._holds_hide = view.captured is not None
+        if view.materialization:
+            self._reads_states = self._session.database.has_had_materialized_views = True
         if view.captured:
             self._variables, self.variables_used = view.captured.variables, {}
         try:
@@ -222,7 +224,7 @@ class StatementCatalog:
             self.has_run_a_query or self._calls_sequences or self.functions_used or self.variables_used
         )
         are_all_files = all(name in self._by_source for name in self.foreign_names)
-        if is_passing or self._external.were_used:
+        if is_passing or self._reads_states or self._external.were_used:
             return False
         return are_all_files and all(table.is_reusable for table in self.tables)
 

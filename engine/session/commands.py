@@ -73,6 +73,10 @@ def execute(session: Session, bound: Bound) -> Outcome:
                 view = StatementCatalog(session, {}).relation(name)
                 if isinstance(view, View):
                     names.alter(name, Entry(new_name, dataclasses.replace(view, name=new_name)))
+        case statements.CreateMaterializedView():
+            database.views().create(session, bound.statement)
+        case statements.Refresh(view):
+            database.views().refresh(session, view)
         case statements.CreateView(named, replace, if_not_exists) | statements.CreateMacro(
             named, replace, if_not_exists
         ):

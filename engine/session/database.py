@@ -2,7 +2,7 @@
 
 import threading
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Protocol
 
 from pelton.common.recent import Recent
@@ -19,6 +19,7 @@ from pelton.session.interrupts import Planning
 from pelton.session.transactions.manager import TransactionManager
 
 if TYPE_CHECKING:
+    from pelton.session.materialized import Views
     from pelton.udf.declarations import Declaration
 
 
@@ -36,8 +37,10 @@ class Attached(Protocol):
 
 
 class Database:
-    def __init__(self, settings: Settings) -> None:
-        self.settings, self.transactions = settings, TransactionManager()
+    def __init__(self, settings: Settings, views: "Callable[[], Views]") -> None:
+        self.settings, self.transactions, self.views = settings, TransactionManager(), views
+        # Until one has been bound, no plan need be searched for materialized views.
+        self.has_had_materialized_views = False
         # It is replaced and never changed, so a statement can hold on to the one that it saw.
         self.functions: Mapping[str, Declaration] = {}
         # Until then, planning need not look for calls of users' functions.

@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from pelton.common.stats import Stats
@@ -91,14 +92,14 @@ def _outline(
     consume: Consume | None,
 ) -> tuple[Outline, Stats | None]:
     started = time.perf_counter()
-    run = PlannedQuery(session, query, compiles, trace, explaining=True)
+    run = PlannedQuery(session, query, compiles, trace, explaining=True, is_dry=not consume)
     if not consume:
-        return physical.outline(run.plan), None
+        return replace(physical.outline(run.plan), views=list(run.views.uses)), None
     planned = time.perf_counter()
     consume(run)
     ended, stats = time.perf_counter(), run.stats
     assert run.profile
-    outline = physical.outline(run.plan, only_changes=True)
+    outline = replace(physical.outline(run.plan, only_changes=True), views=list(run.views.uses))
     add_measures(outline, run.plan, run.profile)
     add_summary(outline, stats, ended - started, planned - started)
     return outline, stats

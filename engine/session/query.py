@@ -32,6 +32,7 @@ from pelton.planner.logical.sending import Site
 from pelton.planner.logical.statements import Query
 from pelton.planner.types import VARCHAR
 from pelton.scheduler.reorder import Output
+from pelton.session.materialized import NO_VIEWS, reads_states
 from pelton.session.notes import decisions_made
 from pelton.session.planning import PlanMemo, plan_query
 from pelton.session.progress import progress_bar
@@ -89,15 +90,21 @@ class PlannedQuery:
         is_one_file: bool = False,
         memo: PlanMemo | None = None,
         is_preliminary: bool = False,
+        is_dry: bool = False,
     ) -> None:
         """Plan the query. If it `lends` its batches, they count against the memory limit until dropped.
 
         A query that `is_preliminary` runs while another statement is being bound, with that one's functions.
+        Materialized views read their new files now, unless the query `is_dry`, and so will never run.
         """
         self._session, self._lends, settings = session, lends, session.settings
         if query.changing and not settings.preserve_order:
             # The ids of an UPDATE's or a DELETE's rows must ascend.
             settings = replace(settings, preserve_order=True)
+        self.views = NO_VIEWS
+        if session.database.has_had_materialized_views and reads_states(query.plan):
+            plan, self.views = session.database.views().with_states(session, query.plan, is_dry=is_dry)
+            query = replace(query, plan=plan)
         self._client, self._cluster = settings.client, None
         self.scheduler = session.scheduler(
             replace(settings, executor="auto") if self._client else settings, compiles
@@ -130,6 +137,8 @@ class PlannedQuery:
         tally.record(retries=self._retries.count)
         functions = [each for each in self.plan.definitions if isinstance(each, ScalarFunction)]
         tally.record(remote_calls=sum(function.remote_calls for function in functions))
+        if self.views.stats:
+            tally.merge(vars(self.views.stats))
         return Stats(**tally)
 
     @property

@@ -2,6 +2,7 @@
 
 import contextvars
 import decimal
+import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
@@ -19,6 +20,8 @@ from pelton.session.names import Names
 
 Outcome = TypeVar("Outcome")
 Parameters = Sequence[object] | Mapping[str, object] | None
+
+_SECONDS_BETWEEN_TRIES = 0.005
 
 
 class Session:
@@ -49,6 +52,12 @@ class Session:
     def planning(self, compiles: CompileTally, step: Callable[[], Outcome]) -> Outcome:
         """Run a step that may be interrupted at any point, such as one of the planner's."""
         return self.context(compiles).run(self.database.planning.run, step)
+
+    def wait_until(self, has_succeeded: Callable[[], bool]) -> None:
+        """Try again and again, unless the connection is interrupted or closed."""
+        while not has_succeeded():
+            self.check_open()
+            self.planning(CompileTally(), lambda: time.sleep(_SECONDS_BETWEEN_TRIES))
 
     def context(self, compiles: CompileTally) -> contextvars.Context:
         """Make a context for calling kernels outside any task, as folding a constant does."""

@@ -16,13 +16,14 @@ from pelton.planner.binder.statement.constraints import (
     spelt_keys,
 )
 from pelton.planner.binder.statement.generic import bind_generic, may_be_generic
-from pelton.planner.binder.statement.statements import bind
+from pelton.planner.binder.statement.statements import bind, bind_materialized
 from pelton.planner.binder.syntax.type_names import named_type
 
 __all__ = [
     "bind",
     "bind_generic",
     "bind_in_bulk",
+    "bind_materialized",
     "bind_parameter",
     "broken_checks",
     "computed_formulas",

@@ -10,6 +10,7 @@ from html import escape
 
 from pelton.planner.explain.figures import counted, megabytes, milliseconds
 from pelton.planner.explain.outline import Outline, Pipeline, Step
+from pelton.planner.explain.text import view_lines
 
 # A stage that would hang further to the right than this is drawn by itself.
 _MOST_COLUMNS = 3
@@ -46,6 +47,7 @@ border-left:0;border-right:7px solid #888}
 
 def as_html(outline: Outline) -> str:
     lead = _div("summary", "\n".join(map(_text, outline.summary))) if outline.summary else ""
+    lead += "".join(_div("summary", "\n".join(map(_text, view_lines(view)))) for view in outline.views)
     functions = "".join(_div("note", _text(line)) for line in outline.functions)
     body = lead + _Drawing(outline).trees() + (_div("title", "Python") + functions if functions else "")
     # Those two classes keep MathJax from typesetting what lies between dollar signs.

@@ -59,6 +59,8 @@ def _details(node: Plan, show: Printer, lets: dict[int, int]) -> str:
             )
         case logical.Graph(_, function, arguments, ends, weight, columns):
             return f"{show.graph(function, arguments, ends, weight)}: {show.list(columns)}"
+        case logical.Materialized(_, view):
+            return printable(view)
         case logical.Let(name):
             return f"#{lets[name]}"
         case logical.Ref(name, columns):

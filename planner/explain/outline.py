@@ -47,6 +47,21 @@ class Stage:
 
 
 @dataclass
+class ViewUse:
+    """What a query takes of a materialized view: the files that kept `states` stand for, and the others.
+
+    A `note` says why it takes no states, if it doesn't.
+    """
+
+    name: str
+    reused: list[str] = field(default_factory=list)
+    read: list[str] = field(default_factory=list)
+    dropped: list[str] = field(default_factory=list)
+    states: int = 0
+    note: str = ""
+
+
+@dataclass
 class Outline:
     """A plan. Once it has run, its `summary` says where the `seconds` went."""
 
@@ -55,3 +70,4 @@ class Outline:
     seconds: float | None = None
     summary: list[str] = field(default_factory=list)
     stats: dict[str, object] = field(default_factory=dict)
+    views: list[ViewUse] = field(default_factory=list)

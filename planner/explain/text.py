@@ -1,13 +1,18 @@
 """A plan's outline as lines of text, one to a step, and as JSON."""
 
 import json
+from dataclasses import asdict
 
 from pelton.planner.explain.figures import counted, megabytes, milliseconds
-from pelton.planner.explain.outline import Outline, Step
+from pelton.planner.explain.outline import Outline, Step, ViewUse
+from pelton.planner.logical.values import printable
+
+_MOST_FILES_SHOWN = 12
 
 
 def as_text(outline: Outline) -> str:
     lines = [*outline.summary, ""] if outline.summary else []
+    lines += [line for view in outline.views for line in view_lines(view)]
     for number, stage in enumerate(outline.stages, 1):
         lines.append(f"Stage {number}" + ", on demand" * stage.on_demand)
         for branch, pipeline in enumerate(stage.pipelines, 1):
@@ -19,6 +24,17 @@ def as_text(outline: Outline) -> str:
         listed = ", ".join(f"{name}={_number(value)}" for name, value in outline.stats.items() if value)
         lines.append(f"Total {milliseconds(outline.seconds)}: {listed}")
     return "".join(f"{line}\n" for line in lines)
+
+
+def view_lines(view: ViewUse) -> list[str]:
+    lines = [f"Materialized view {view.name}", *[f"  {view.note}"] * bool(view.note)]
+    for verb, files in ("Reused", view.reused), ("Read", view.read), ("Dropped", view.dropped):
+        if files:
+            states = f", in {counted(view.states, 'state')}" * (files is view.reused)
+            more = f" and {len(files) - _MOST_FILES_SHOWN:,} more" * (len(files) > _MOST_FILES_SHOWN)
+            named = ", ".join(files[:_MOST_FILES_SHOWN])
+            lines.append(f"  {verb} {counted(len(files), 'file')}{states}: {named}{more}")
+    return list(map(printable, lines))
 
 
 def _lines(step: Step, direction: str) -> list[str]:
@@ -47,7 +63,9 @@ def as_json(outline: Outline) -> str:
         for number, stage in enumerate(outline.stages, 1)
     ]
     run = {"summary": outline.summary, "seconds": outline.seconds, "stats": outline.stats}
-    whole = {"stages": stages, "functions": outline.functions}
+    whole: dict[str, object] = {"stages": stages, "functions": outline.functions}
+    if outline.views:
+        whole["materialized_views"] = list(map(asdict, outline.views))
     return json.dumps(whole if outline.seconds is None else run | whole, indent=2, default=str)
 
 

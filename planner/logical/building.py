@@ -138,6 +138,13 @@ def substituted(plan: Plan, replacements: Mapping[Column, Expr]) -> Plan:
     return map_all_expressions(plan, lambda value: value.substitute(replacements))
 
 
+def copied(plan: Plan) -> tuple[Plan, dict[Column, Column]]:
+    """Return `plan` with new columns in place of all that it defines, and a map from the old to the new."""
+    defined = references(value for node in plan.walk() for value in node.expressions) - plan.free_columns
+    copies = {column: column.copy() for column in defined}
+    return substituted(plan, copies), copies
+
+
 class Shared:
     """A plan that is read several times: through a Let, or as copies if it reads an outer query's columns."""
 
@@ -150,9 +157,7 @@ class Shared:
         if self._name:
             copies = {column: column.copy() for column in plan.columns}
             return ref_to(self._name, copies.values()), copies
-        defined = references(value for node in plan.walk() for value in node.expressions) - plan.free_columns
-        copies = {column: column.copy() for column in defined}
-        return substituted(plan, copies), copies
+        return copied(plan)
 
     def around(self, body: Plan) -> Plan:
         return Let(self._name, self._plan, body) if self._name else body

@@ -63,12 +63,14 @@ class View:
     """A stored query, bound afresh at each use. `definition` is the binder's own business.
 
     A Python result that another query reads is a view too. It has `captured` something, and may have no name.
+    A materialized one has a `materialization`, which is the engine's business.
     """
 
     name: str
     definition: object
     column_names: tuple[str, ...] = ()
     captured: Captured | None = None
+    materialization: object = None
 
 
 @frozen

@@ -311,6 +311,14 @@ class Ref(Plan):
 
 
 @frozen
+class Materialized(Passing):
+    """The query of a materialized view, with its own CTEs. The engine puts its states in before planning."""
+
+    view: str
+    materialization: object
+
+
+@frozen
 class Exchange(Passing):
     """On a cluster, `source` runs in other tasks than what reads it. Ranges are cut at the sorted `sample`.
 

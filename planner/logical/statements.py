@@ -92,6 +92,16 @@ class CreateView:
 
 
 @frozen
+class CreateMaterializedView(CreateView):
+    is_filled: bool
+
+
+@frozen
+class Refresh:
+    view: View
+
+
+@frozen
 class CreateMacro:
     macro: Macro
     replace: bool
@@ -314,5 +324,17 @@ Creation = (
 )
 Alteration = AlterTable | Upkeep | RenameView | OwnSequence | Comment
 Statement = (
-    Query | Explain | Creation | Alteration | Change | Copy | Drop | Set | Reset | Use | Transaction | Nothing
+    Query
+    | Explain
+    | Creation
+    | Alteration
+    | Change
+    | Copy
+    | Drop
+    | Refresh
+    | Set
+    | Reset
+    | Use
+    | Transaction
+    | Nothing
 )

@@ -339,7 +339,8 @@ class Indexing(Command):
 class Creating(Command):
     """CREATE. A TABLE has `columns` and `constraints`, or a `query`. A TYPE is its one column's.
 
-    A SEQUENCE has `options`, which are whole numbers by their first words.
+    A SEQUENCE has `options`, which are whole numbers by their first words. A VIEW that `is_materialized`
+    starts without states if it `has_no_data`.
     """
 
 
@@ -369,6 +370,10 @@ class Altering(Command):
 
 class Dropping(Command):
     """DROP of the object `this`, of a `kind`."""
+
+
+class Refreshing(Command):
+    """REFRESH of the materialized view `this`."""
 
 
 class Sequencing(Command):

@@ -18,7 +18,7 @@ from pelton.planner.logical.tables import Table
 from pelton.planner.logical.values import printable
 from pelton.planner.partials.expansion import Expansion, Nodes
 
-_OBSTACLES = {
+OBSTACLES = {
     logical.Aggregate: "another aggregation",
     logical.Graph: "a graph function",
     logical.Join: "a FULL JOIN",
@@ -155,7 +155,7 @@ class _Roles:
             case logical.Joining(left, right, kind) if kind is not JoinKind.FULL:
                 obstacle = "an outer join" if kind is JoinKind.LEFT else "a subquery"
                 return _together([self.of(left), _Reads({}, self._expansion.beneath(right) | own, obstacle)])
-        return _Reads({}, self._expansion.beneath(plan), _OBSTACLES.get(type(plan), type(plan).__name__))
+        return _Reads({}, self._expansion.beneath(plan), OBSTACLES.get(type(plan), type(plan).__name__))
 
 
 def _together(sides: list[_Reads]) -> _Reads:

@@ -49,6 +49,10 @@ class Files:
             files += found
         return files
 
+    def names_only(self, files: Sequence[Listed]) -> bool:
+        """Whether each pattern is the path of one of these files."""
+        return [os.path.expanduser(path) for path, _ in self._locations] == [each.name for each in files]
+
     def delta_table(self) -> Location | None:
         """The Delta Lake table whose folder is all that the patterns name, if there is one."""
         (path, store), *others = self._locations

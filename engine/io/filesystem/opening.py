@@ -3,7 +3,7 @@
 import io
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -64,6 +64,13 @@ def local_identity(path: str, status: os.stat_result) -> FileIdentity:
     now, modified, changed = time.time_ns(), status.st_mtime_ns, status.st_ctime_ns
     is_settled = _end_of_tick(modified, changed, now) < now
     return FileIdentity(path, status.st_size, modified, changed, None, 0 if is_settled else now)
+
+
+def has_waited_for(files: Iterable[FileIdentity]) -> bool:
+    """Wait until a rewrite of any local file would show. Tell whether they must be listed again for that."""
+    if young := [file for file in files if not file.is_settled and not file.store]:
+        time.sleep(max(map(seconds_to_settle, young)))
+    return bool(young)
 
 
 def seconds_to_settle(file: FileIdentity) -> float:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 from itertools import compress
 from operator import itemgetter
-from typing import ClassVar, NamedTuple, TypeVar
+from typing import ClassVar, NamedTuple, Self, TypeVar
 
 from pelton.common.log import log
 from pelton.common.stats import Tally
@@ -75,6 +75,7 @@ class FilesTable(BaseTable):
     def __init__(self, name: str, source: Files, files: Sequence[Listed], options: FileOptions) -> None:
         self.name, self._source, self.files, self.options = name, source, files, options
         self._context = contextvars.copy_context()
+        self._chosen: Sequence[int] = range(len(files))
         # For each column that `with_fields` has added, its struct's position and the labels that lead to it.
         self._within: Mapping[int, tuple[int, Sequence[str]]] = {}
         partitions = partitions_of(files, options)
@@ -128,8 +129,23 @@ class FilesTable(BaseTable):
             return list(map(look, numbers))
         return side_by_side(lambda number: self._context.copy().run(look, number), numbers)
 
+    def only(self, numbers: Sequence[int]) -> Self:
+        """Return the rows of some files, each read just as it is among all."""
+        twin = copy.copy(self)
+        twin._chosen = numbers
+        return twin
+
+    def interpretation(self, number: int) -> tuple[object, ...]:
+        """Return all that decides a file's rows, other than its bytes, the options and the table's types."""
+        return tuple([values[number] for values in self._from_path.values()])
+
+    @property
+    def has_pattern(self) -> bool:
+        """Whether a glob or a folder has found its files."""
+        return not self._source.names_only(self.files)
+
     def file_set(self) -> FileSet:
-        return FileSet(self._source.patterns, [listed.file for listed in self.files])
+        return FileSet(self._source.patterns, [self.files[number].file for number in self._chosen])
 
     @property
     def is_portable(self) -> bool:
@@ -211,9 +227,9 @@ class FilesTable(BaseTable):
     def readers(self, request: ScanRequest, stats: Tally) -> Iterable[Reader]:
         # With the kernels and the time zone that it was bound with.
         scans = self._context.copy().run(self._scans, request)
-        if skipped := len(self.files) - len(scans):
+        if skipped := len(self._chosen) - len(scans):
             stats.record(splits_total=skipped, splits_pruned=skipped)
-            log.info("%s: %d of %d files are skipped by their paths", self.name, skipped, len(self.files))
+            log.info("%s: %d of %d files are skipped by their paths", self.name, skipped, len(self._chosen))
         self._announce([scan for scan, _ in scans])
         if scans:
             oldest = min(self.files[scan.number].file.modified_ns for scan, _ in scans)
@@ -358,7 +374,7 @@ class FilesTable(BaseTable):
 
     def _passing(self, positions: Mapping[Column, int], conditions: Sequence[Expr]) -> Sequence[int]:
         """The files whose paths pass the conditions that read nothing else."""
-        numbers: Sequence[int] = range(len(self.files))
+        numbers = self._chosen
         for condition in conditions if self._from_path else ():
             if condition.is_volatile or condition.definitions or not numbers:
                 continue

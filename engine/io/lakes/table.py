@@ -77,7 +77,7 @@ def without_rows(batch: Batch, positions: Positions) -> Batch:
 class LakeTable(ParquetTable):
     """The table's `fields` may have other types than the snapshot's, to which those are then cast."""
 
-    is_provisional = False
+    is_provisional = has_pattern = False
 
     def __init__(self, name: str, snapshot: Snapshot, fields: Sequence[Field] = ()) -> None:
         self.name, self.snapshot, self.files = name, snapshot, _Files(snapshot)
@@ -86,7 +86,7 @@ class LakeTable(ParquetTable):
         self._context, self._within = contextvars.copy_context(), {}
         self._footers, self._statistics, self._numbered = {}, {}, {}
         self._id_position: int | None = None
-        self._chosen: Sequence[int] = range(len(snapshot.files))
+        self._chosen = range(len(snapshot.files))
         keys = {
             each.name.lower(): each.type for each in snapshot.fields if each.name in snapshot.partition_keys
         }
@@ -110,10 +110,13 @@ class LakeTable(ParquetTable):
         return twin
 
     def only(self, numbers: Sequence[int]) -> Self:
-        """Return the rows of some files."""
-        twin = copy.copy(self)
-        twin._chosen, twin._statistics, twin.first_ids = numbers, {}, self.first_ids
+        twin = super().only(numbers)
+        twin._statistics, twin.first_ids = {}, self.first_ids
         return twin
+
+    def interpretation(self, number: int) -> tuple[object, ...]:
+        deleted = self.snapshot.files[number].deleted
+        return *super().interpretation(number), self.snapshot.fields, deleted and deleted()
 
     @cached_property
     def first_ids(self) -> list[int]:
@@ -195,8 +198,7 @@ class LakeTable(ParquetTable):
         return [*super()._edits(scan), *([_Deleting(deleted())] if deleted else [])]
 
     def _passing(self, positions: Mapping[Column, int], conditions: Sequence[Expr]) -> Sequence[int]:
-        passing = set(super()._passing(positions, conditions))
-        numbers = [number for number in self._chosen if number in passing]
+        numbers = list(super()._passing(positions, conditions))
         return may_pass(And(tuple(conditions)), numbers, lambda column: self._extents(column, positions))
 
     def _extents(self, column: Column, positions: Mapping[Column, int]) -> list[Extent]:

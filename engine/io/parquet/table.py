@@ -103,7 +103,7 @@ class ParquetTable(FilesTable):
         nodes = self._nodes(scan)
         stored = footer.columns(list(nodes.values()) if numbers else ())
         splits, pruned = (
-            splits_of(stored, numbers, len(self.files), request.workers),
+            splits_of(stored, numbers, len(self._chosen), request.workers),
             len(footer.group_rows) - len(numbers),
         )
         stats.record(splits_total=len(splits) + pruned, splits_pruned=pruned)
@@ -122,7 +122,7 @@ class ParquetTable(FilesTable):
         stored = self._footers[scan.number].columns(list(self._nodes(scan).values()))
         return [
             end - first
-            for _, first, end in splits_of(stored, self._worth_reading(scan), len(self.files), workers)
+            for _, first, end in splits_of(stored, self._worth_reading(scan), len(self._chosen), workers)
         ]
 
     def _nodes(self, scan: FileScan) -> dict[Column, Node]:

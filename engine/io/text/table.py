@@ -81,6 +81,11 @@ class TextTable(FilesTable):
     def _fields_of(self, number: int) -> Sequence[Field]:
         return self.texts[number].fields
 
+    def interpretation(self, number: int) -> tuple[object, ...]:
+        text = self.texts[number]
+        body = type(text.body), text.body.framing, text.body.start, text.body.end
+        return *super().interpretation(number), *body, text.parser, *text.doubts
+
     def estimated_rows(self) -> float:
         return round(sum(text.size / text.row_bytes for text in self.texts))
 

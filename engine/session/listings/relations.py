@@ -56,7 +56,8 @@ def views(survey: Survey) -> Iterator[Row]:
         fields, view, sql = view_fields(found.entry.name, survey.catalog), found.entry.source, None
         if isinstance(view, View) and (query := text_of(view.definition)):
             names = f" ({', '.join(map(quoted, view.column_names))})" if view.column_names else ""
-            sql = f"CREATE {'TEMP ' * found.is_temporary}VIEW {found.sql_name}{names} AS {query};"
+            kind = "TEMP " * found.is_temporary + "MATERIALIZED " * bool(view.materialization)
+            sql = f"CREATE {kind}VIEW {found.sql_name}{names} AS {query};"
         yield found.facts("view") | {
             "column_count": fields and len(fields),
             "sql": sql,

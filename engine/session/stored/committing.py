@@ -16,6 +16,7 @@ from pelton.io.lakes.delta_publishing import check_vacant, publish
 from pelton.io.lakes.delta_types import spelling_of
 from pelton.planner.errors import NotImplementedException, TransactionException
 from pelton.session.stored.definitions import definition
+from pelton.session.stored.view_states import discard_states
 from pelton.session.stored.warehouse import Warehouse
 from pelton.session.transactions.entries import Entries, Key, comment_key, key_of, referrers
 from pelton.session.transactions.manager import Transaction
@@ -101,6 +102,8 @@ def persist(warehouse: Warehouse, transaction: Transaction, before: Entries, aft
         undo.pop_all()
         if new_records != old_records and is_removal:
             _write_catalog(warehouse, new_records)
+    if new_records != old_records:
+        discard_states(warehouse.own_folder, {record.get("states") for record in new_records})
 
 
 def _write_catalog(warehouse: Warehouse, records: object) -> None:

@@ -13,6 +13,7 @@ from pelton.planner.errors import InvalidDataError, InvalidInputException, NotIm
 from pelton.planner.logical.catalog import Macro, Progression, Stored, View
 from pelton.planner.types import SqlType
 from pelton.session.counters import Counter, Sequence
+from pelton.session.materialized import Materialization
 from pelton.session.stored.locks import new_lock
 from pelton.session.transactions.entries import Entries, Entry, comment_key, key_of
 from pelton.tables.defined import DefinedTable
@@ -61,6 +62,8 @@ def record_of(entry: Entry, entries: Entries) -> Record | None:
                 f'The view "{entry.name}" holds Python objects, so it can\'t be stored. Register it'
             )
         facts = {"sql": stored_text(source.definition), "columns": list(source.column_names)}
+        if isinstance(source.materialization, Materialization):
+            facts["states"] = source.materialization.id
     elif isinstance(source, Macro):
         facts = {"overloads": overload_texts(source)}
     elif isinstance(source, SqlType):
@@ -86,7 +89,8 @@ def record_of(entry: Entry, entries: Entries) -> Record | None:
 def entry_of(record: Record, database: str, folder: str, *, is_read_only: bool) -> Entry:
     kind, name = record["kind"], f"{database}.{record['name']}"
     if kind == "view":
-        return Entry(name, view_from(name, record["sql"], record["columns"]))
+        kept = Materialization(folder, record["states"]) if "states" in record else None
+        return Entry(name, view_from(name, record["sql"], record["columns"], kept))
     if kind.startswith("macro"):
         return Entry(name, macro_from(name, record["overloads"]))
     if kind == "type":

@@ -2,9 +2,7 @@
 
 import contextlib
 import os
-import time
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from pelton.io.filesystem.locations import Location
 from pelton.io.filesystem.stores import failing_as
@@ -18,12 +16,10 @@ from pelton.session.counters import Counter
 from pelton.session.session import Session
 from pelton.session.stored import definitions
 from pelton.session.stored.layout import OWN_FOLDER, check_folder, folder_name, folders_in, name_in
-from pelton.session.stored.locks import new_lock
+from pelton.session.stored.locks import is_taken, new_lock
 from pelton.session.stored.objects import Record, StoredCounter, entry_of, record_of
 from pelton.session.transactions.entries import Entries, Entry, Key, key_of
 from pelton.tables.stored import StoredTable, UnreadableTable
-
-_SECONDS_BETWEEN_TRIES = 0.005
 
 
 class Warehouse:
@@ -47,6 +43,9 @@ class Warehouse:
     def check_writable(self) -> None:
         if self.is_read_only:
             raise InvalidInputException(f'The database "{self.name}" is read-only')
+
+    def check_storable(self, entry: Entry) -> None:
+        record_of(entry, {})
 
     def new_counter(self, name: str, progression: Progression) -> Counter:
         return StoredCounter(name, progression, self.own_folder)
@@ -77,9 +76,7 @@ class Warehouse:
         self.check_writable()
         lock = new_lock(os.path.join(self.own_folder, "lock"))
         try:
-            while not _is_taken(lock):
-                session.check_open()
-                session.planning(CompileTally(), lambda: time.sleep(_SECONDS_BETWEEN_TRIES))
+            session.wait_until(lambda: is_taken(lock))
             self.refresh(session)
             yield
         finally:
@@ -170,12 +167,3 @@ class Warehouse:
             if known and getattr(known[key_of(name)].source, "fault", None) == table.fault:
                 return known
             return {key_of(name): Entry(name, table)}
-
-
-def _is_taken(lock: Any) -> bool:
-    with failing_as("lock", lock.lock_file):
-        try:
-            lock.acquire(blocking=False)
-        except TimeoutError:
-            return False
-    return True

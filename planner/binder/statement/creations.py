@@ -28,6 +28,7 @@ from pelton.planner.logical.expressions import Column
 from pelton.planner.logical.plan import Project
 from pelton.planner.logical.statements import (
     CreateMacro,
+    CreateMaterializedView,
     CreateSequence,
     CreateTable,
     CreateType,
@@ -43,14 +44,14 @@ from pelton.planner.types import VARCHAR, SqlType
 from pelton.planner.types.enums import enum_of
 
 _PARTS = ("this", "kind", "columns", "constraints", "query", "overloads", "options")
-_SWITCHES = ("replace", "if_not_exists", "is_temporary")
+_SWITCHES = ("replace", "if_not_exists", "is_temporary", "is_materialized", "has_no_data")
 
 
 def bind_creation(node: Node, scope: Scope) -> Statement:
     target, kind, columns, constraints, definition, overloads, options, *switches = take(
         node, *_PARTS, *_SWITCHES
     )
-    replace, if_not_exists, is_temporary = switches
+    replace, if_not_exists, is_temporary, is_materialized, has_no_data = switches
     if replace and if_not_exists:
         raise error_at(node, "Syntax error: OR REPLACE and IF NOT EXISTS exclude each other")
     if is_temporary and kind == "SCHEMA":
@@ -76,6 +77,8 @@ def bind_creation(node: Node, scope: Scope) -> Statement:
             raise error_at(parameter, "A view can't have parameters")
         view = View(name, definition, tuple(names), scope.context.catalog.captured())
         bind_view(view, scope)  # Its faults show now, a cycle among them.
+        if is_materialized:
+            return CreateMaterializedView(view, replace, if_not_exists, is_filled=not has_no_data)
         return CreateView(view, replace, if_not_exists)
     query = None
     if definition:

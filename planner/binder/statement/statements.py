@@ -8,7 +8,13 @@ from pelton.planner.binder.expression.expressions import bind_constant, bind_exp
 from pelton.planner.binder.expression.literals import Parameters, name_parameters
 from pelton.planner.binder.query.queries import bind_query, bind_whole_query
 from pelton.planner.binder.scope.columns import bare_name
-from pelton.planner.binder.scope.schemas import database_named, found_name, names_of, unmistakable
+from pelton.planner.binder.scope.schemas import (
+    changed_name,
+    database_named,
+    found_name,
+    names_of,
+    unmistakable,
+)
 from pelton.planner.binder.scope.scopes import Context, Names, Scope, position_of
 from pelton.planner.binder.scope.subqueries import evaluable
 from pelton.planner.binder.statement.alterations import bind_alteration
@@ -29,9 +35,11 @@ from pelton.planner.binder.statement.settling import settled_binding
 from pelton.planner.binder.statement.targets import created_table
 from pelton.planner.binder.syntax.parts import take
 from pelton.planner.binder.table.common_tables import define_common_tables
+from pelton.planner.binder.table.tables import bind_view
 from pelton.planner.common.nesting import allowing_deep_nesting
+from pelton.planner.errors import CatalogException, suggestion
 from pelton.planner.logical.building import ONE_ROW, projected
-from pelton.planner.logical.catalog import Catalog, Stored
+from pelton.planner.logical.catalog import Catalog, Stored, View
 from pelton.planner.logical.coercion import cast, settled
 from pelton.planner.logical.expressions import Literal
 from pelton.planner.logical.plan import Plan
@@ -43,6 +51,7 @@ from pelton.planner.logical.statements import (
     Explain,
     Nothing,
     Query,
+    Refresh,
     Reset,
     Set,
     Statement,
@@ -62,6 +71,12 @@ def bind(parsed: Parsed, catalog: Catalog, parameters: Parameters = None) -> Sta
     """Resolve every name of a statement, and type every expression."""
     named = name_parameters(parsed.parameter_names, parameters)
     return settled_binding(lambda: _bind(parsed.node, _scope(catalog, named)), _plan_of, catalog)
+
+
+@allowing_deep_nesting
+def bind_materialized(view: View, catalog: Catalog) -> Query:
+    """Bind the query for all of a materialized view's rows."""
+    return settled_binding(lambda: bind_view(view, _scope(catalog, {})), _plan_of, catalog)
 
 
 def _plan_of(statement: Statement) -> Plan | None:
@@ -130,6 +145,8 @@ def _bind(node: Node, scope: Scope) -> Statement:
             return bind_attach(node, _options_of(node, scope, "ATTACH"), scope.context.catalog)
         case syntax.Using():
             return bind_use(node, scope.context.catalog)
+        case syntax.Refreshing():
+            return Refresh(_materialized(node.this, scope.context.catalog))
         case syntax.Dropping():
             return _drop(node, scope.context.catalog)
         case _:
@@ -137,7 +154,9 @@ def _bind(node: Node, scope: Scope) -> Statement:
 
 
 def _drop(node: Node, catalog: Catalog) -> Drop:
-    target, written, if_exists, cascade = take(node, "this", "kind", "if_exists", "cascade")
+    target, written, if_exists, cascade, is_materialized = take(
+        node, "this", "kind", "if_exists", "cascade", "is_materialized"
+    )
     if (kind := written.lower()) == "database":
         return bind_detach(node, catalog)
     if kind == "schema":
@@ -149,7 +168,19 @@ def _drop(node: Node, catalog: Catalog) -> Drop:
         name = unmistakable(found_name(qualifiers, target.name, catalog, kind), target, catalog)
         if kind == "macro" and not catalog.holds(name, kind):
             name = found_name(qualifiers, target.name, catalog, "macro table")
+        if is_materialized and catalog.holds(name, kind):
+            _materialized(target, catalog)
     return Drop(name, kind, bool(if_exists), bool(cascade))
+
+
+def _materialized(target: Node, catalog: Catalog) -> View:
+    name = changed_name(target, catalog)
+    if not catalog.holds(name, "table"):
+        message = f'The materialized view "{name}" was not found.{suggestion(name, catalog.own_names())}'
+        raise error_at(target, message, CatalogException)
+    if not (isinstance(view := catalog.relation(name), View) and view.materialization):
+        raise error_at(target, f'"{name}" is not a materialized view', CatalogException)
+    return view
 
 
 def _file_of(node: Node, scope: Scope) -> tuple[object, dict[str, object]]:

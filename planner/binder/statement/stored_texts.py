@@ -46,8 +46,10 @@ def pinned_in(default: object) -> list[str]:
     return [call.sequence or "" for call in calls if call.name.lower() in SEQUENCE_FUNCTIONS]
 
 
-def view_from(name: str, text: str, column_names: Sequence[str]) -> View:
-    return View(name, _creation(f"VIEW v AS {text}").args["query"], tuple(column_names))
+def view_from(name: str, text: str, column_names: Sequence[str], materialization: object) -> View:
+    return View(
+        name, _creation(f"VIEW v AS {text}").args["query"], tuple(column_names), None, materialization
+    )
 
 
 def overload_texts(macro: Macro) -> list[str]:

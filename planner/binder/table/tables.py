@@ -13,11 +13,11 @@ from pelton.planner.binder.scope.schemas import (
     qualified,
     schema_of,
 )
-from pelton.planner.binder.scope.scopes import Scope, renamed
+from pelton.planner.binder.scope.scopes import Context, Scope, renamed
 from pelton.planner.binder.syntax.parts import take
 from pelton.planner.binder.syntax.vocabulary import is_duckdb_table_function
 from pelton.planner.binder.table.column_facts import table_info
-from pelton.planner.binder.table.common_tables import RECURRING, read_common_table
+from pelton.planner.binder.table.common_tables import RECURRING, define_common_tables, read_common_table
 from pelton.planner.binder.table.generated_columns import table_values
 from pelton.planner.binder.table.graphs import bind_graph
 from pelton.planner.binder.table.json_tables import JSON_TABLES, bind_json_table
@@ -28,7 +28,7 @@ from pelton.planner.errors import CatalogException, suggestion
 from pelton.planner.logical.building import scan
 from pelton.planner.logical.catalog import DATABASE, MAIN, View
 from pelton.planner.logical.expressions import Column
-from pelton.planner.logical.plan import Project
+from pelton.planner.logical.plan import Materialized, Project
 from pelton.planner.logical.statements import Query
 from pelton.planner.logical.tables import Table
 from pelton.planner.parser import parse, syntax
@@ -106,13 +106,19 @@ def bind_view(view: View, scope: Scope) -> Query:
     definition = view.definition
     assert isinstance(definition, Node)
     context, parameters = scope.context, scope.context.parameters
+    # A partial result has states of its own, so to it a materialized view is only its query.
+    if is_apart := view.materialization and not context.is_partial:
+        context = Context(context.catalog, {}, context.bind_query, context.bind_expression)
     context.parameters = view.captured.parameters if view.captured else {}
     try:
         with beside(view.name, context.catalog), context.catalog.within(view):
             query = context.bind_query(definition, Scope(context, views=(*scope.views, view.name.lower())))
     finally:
         context.parameters = parameters
-    return Query(query.plan, tuple(renamed(definition, query.names, view.column_names)))
+    plan = query.plan
+    if is_apart:
+        plan = Materialized(define_common_tables(plan, context), view.name, view.materialization)
+    return Query(plan, tuple(renamed(definition, query.names, view.column_names)))
 
 
 def _scan(table: Table) -> Query:

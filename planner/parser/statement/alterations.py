@@ -5,6 +5,7 @@ from pelton.planner.parser.cursor import Cursor
 from pelton.planner.parser.expression.type_names import type_name
 from pelton.planner.parser.names import collation_name, dotted_name, name, object_name
 from pelton.planner.parser.statement.columns import CONSTRAINTS, add_column, add_constraint
+from pelton.planner.parser.statement.definitions import is_materialized
 from pelton.planner.parser.statement.sequences import alter_sequence
 from pelton.planner.parser.tokens import Kind
 from pelton.planner.parser.tree import Node
@@ -13,6 +14,7 @@ from pelton.planner.parser.tree import Node
 def alter(cursor: Cursor) -> Node:
     if cursor.accept("SEQUENCE"):
         return alter_sequence(cursor)
+    is_materialized(cursor)
     if cursor.word not in ("TABLE", "VIEW") and cursor.token.kind is Kind.WORD:
         cursor.refuse(f"ALTER {cursor.word}")
     node = syntax.Altering(cursor.last_place, kind=cursor.expect("TABLE", "VIEW"))

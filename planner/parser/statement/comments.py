@@ -3,7 +3,7 @@
 from pelton.planner.parser import syntax
 from pelton.planner.parser.cursor import Cursor
 from pelton.planner.parser.names import dotted_name, object_name, table_of
-from pelton.planner.parser.statement.definitions import object_kind
+from pelton.planner.parser.statement.definitions import is_materialized, object_kind
 from pelton.planner.parser.tokens import Kind
 from pelton.planner.parser.tree import Node
 
@@ -19,6 +19,7 @@ def comment(cursor: Cursor) -> Node:
         node.set("this", table_of(table) if table else cursor.fail())
         node.set("column", column)
     else:
+        is_materialized(cursor)
         kind = object_kind(cursor, "COMMENT ON")
         node.set("kind", kind + " TABLE" * bool(kind == "MACRO" and cursor.accept("TABLE")))
         node.set("this", object_name(cursor))

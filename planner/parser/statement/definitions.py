@@ -1,4 +1,4 @@
-"""CREATE and DROP. Each rule starts after that word."""
+"""CREATE, DROP and REFRESH. Each rule starts after that word."""
 
 from pelton.planner.parser import syntax
 from pelton.planner.parser.cursor import Cursor
@@ -20,6 +20,7 @@ def create(cursor: Cursor) -> Node:
     if cursor.word in ("UNIQUE", "INDEX"):
         return _index(cursor)
     is_recursive = cursor.accept("RECURSIVE")
+    node.set("is_materialized", is_materialized(cursor))
     kind = object_kind(cursor, "CREATE")
     node.set("kind", kind)
     node.set("if_not_exists", cursor.accept_phrase("IF", "NOT", "EXISTS"))
@@ -39,15 +40,27 @@ def create(cursor: Cursor) -> Node:
 
 
 def drop(cursor: Cursor) -> Node:
-    kind = object_kind(cursor, "DROP")
+    materialized, kind = is_materialized(cursor), object_kind(cursor, "DROP")
     kind += " TABLE" if kind == "MACRO" and cursor.accept("TABLE") else ""
     node = syntax.Dropping(
         kind=kind, if_exists=cursor.accept_phrase("IF", "EXISTS"), this=object_name(cursor)
     )
+    node.set("is_materialized", materialized)
     if cursor.word == ",":
         cursor.refuse("Dropping more than one object at a time")
     node.set("cascade", cursor.accept("CASCADE", "RESTRICT") == "CASCADE")
     return node
+
+
+def refresh(cursor: Cursor) -> Node:
+    cursor.expect("MATERIALIZED")
+    cursor.expect("VIEW")
+    return syntax.Refreshing(this=object_name(cursor))
+
+
+def is_materialized(cursor: Cursor) -> bool:
+    """Take the word MATERIALIZED, if VIEW follows it."""
+    return cursor.peek().word == "VIEW" and bool(cursor.accept("MATERIALIZED"))
 
 
 def object_kind(cursor: Cursor, verb: str) -> str:
@@ -66,7 +79,10 @@ def _add_contents(cursor: Cursor, node: Node) -> None:
         start, query = cursor.token.start, cursor.query()
         if node.args["kind"] == "VIEW" and isinstance(query, syntax.Query):
             query.written = cursor.text[start : cursor.peek(-1).end]
-        if cursor.accept_phrase("WITH", "NO", "DATA"):
+        has_no_data = cursor.accept_phrase("WITH", "NO", "DATA")
+        if has_no_data and node.args.get("is_materialized"):
+            node.set("has_no_data", True)
+        elif has_no_data:
             query = everything_of(syntax.Subquery(this=query))
             query.set("limit", syntax.Limit(this=number_node(0)))
         cursor.accept_phrase("WITH", "DATA")

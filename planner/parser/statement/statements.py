@@ -11,7 +11,7 @@ from pelton.planner.parser.statement.changes import CHANGES, change
 from pelton.planner.parser.statement.comments import comment
 from pelton.planner.parser.statement.copying import copy
 from pelton.planner.parser.statement.databases import attach, detach, use
-from pelton.planner.parser.statement.definitions import create, drop
+from pelton.planner.parser.statement.definitions import create, drop, refresh
 from pelton.planner.parser.statement.session import SESSION_STATEMENTS
 from pelton.planner.parser.tree import Node
 
@@ -70,6 +70,7 @@ _RULES: dict[str, Rule[Node]] = {
     "PREPARE": _prepare,
     "CREATE": create,
     "DROP": drop,
+    "REFRESH": refresh,
     "ALTER": alter,
     "COPY": copy,
     "COMMENT": comment,
