@@ -30,7 +30,11 @@ _LARGE_TYPES = {pa.string(): pa.large_string(), pa.binary(): pa.large_binary()}
 
 
 class Assembly:
-    def __init__(self, session: Session, aggregation: Aggregation, compiles: CompileTally) -> None:
+    def __init__(
+        self, session: Session, aggregation: Aggregation, compiles: CompileTally, workers: int | None = None
+    ) -> None:
+        """Its queries have so many `workers`, in place of the connection's."""
+        self._workers = workers
         self._session, self._aggregation, self._compiles = session, aggregation, compiles
         self._runs: list[PlannedQuery] = []
         self._stored: list[list[StoredBatch]] = []
@@ -41,7 +45,8 @@ class Assembly:
 
     def run(self, plan: Plan) -> PlannedQuery:
         compiles, self._compiles = self._compiles, CompileTally()
-        self._runs.append(PlannedQuery(self._session, Query(plan, ("",) * len(plan.columns)), compiles))
+        query = Query(plan, ("",) * len(plan.columns))
+        self._runs.append(PlannedQuery(self._session, query, compiles, workers=self._workers))
         return self._runs[-1]
 
     def table(self, plan: Plan) -> pa.Table:

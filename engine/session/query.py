@@ -91,6 +91,7 @@ class PlannedQuery:
         memo: PlanMemo | None = None,
         is_preliminary: bool = False,
         is_dry: bool = False,
+        workers: int | None = None,
     ) -> None:
         """Plan the query. If it `lends` its batches, they count against the memory limit until dropped.
 
@@ -98,6 +99,7 @@ class PlannedQuery:
         Materialized views read their new files now, unless the query `is_dry`, and so will never run.
         """
         self._session, self._lends, settings = session, lends, session.settings
+        settings = replace(settings, workers=workers) if workers else settings
         if query.changing and not settings.preserve_order:
             # The ids of an UPDATE's or a DELETE's rows must ascend.
             settings = replace(settings, preserve_order=True)

@@ -15,12 +15,14 @@ from pelton.kernels.udf.python.surroundings import caller_decimals
 from pelton.kernels.udf.translator.drivers import StateClass
 from pelton.partials.storage import FORMAT_VERSION
 from pelton.planner.errors import NoPartialError
+from pelton.planner.explain.expressions import Printer
 from pelton.planner.logical import plan as logical
 from pelton.planner.logical.expressions import Call, Cast, Column, Expr, Literal, definitions
 from pelton.planner.logical.plan import Aggregate, Plan, Scan
 from pelton.planner.logical.values import printable
 from pelton.planner.partials.feeds import is_ordered
 from pelton.planner.types import TIMETZ, VARCHAR
+from pelton.planner.urls import redacted
 from pelton.views.digests import Digests
 
 
@@ -32,8 +34,9 @@ def check_repeatable(plan: Plan) -> None:
         if reason := _why_it_varies(definition):
             raise _because_of(definition, reason)
     for part in (part for value in values if value.is_volatile for part in value.walk()):
-        if isinstance(part, Call) and part.function.volatile:
-            raise NoPartialError(f"{part.function.name}() may give another value at each call")
+        # A call such as random() may be made of others, whose names mean nothing to the user.
+        if isinstance(part, Call) and (part.function.volatile or (part.is_volatile and not part.references)):
+            raise NoPartialError(f"{redacted(Printer()(part))} may give another value each time")
 
 
 def _why_it_varies(definition: UserDefinition) -> str:

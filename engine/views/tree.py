@@ -4,7 +4,7 @@ A node never changes. A changed file costs its leaf and that leaf's ancestors, a
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
@@ -52,6 +52,12 @@ class Node:
         """Return the same states, with other records of their files."""
         children = tuple(child.with_files(change) for child in self.children)
         return Node(self.id, tuple(map(change, self.files)), children)
+
+    def down_to(self, ids: Container[str]) -> Iterator["Node"]:
+        """Yield each node after its children, but none beneath those of these ids."""
+        for child in () if self.id in ids else self.children:
+            yield from child.down_to(ids)
+        yield self
 
     def walk(self) -> Iterator["Node"]:
         yield self

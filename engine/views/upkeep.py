@@ -20,7 +20,7 @@ from pelton.views import tree
 from pelton.views.analysis import Signed, SignedFeed
 from pelton.views.digests import Digests
 from pelton.views.files import Listing
-from pelton.views.states import Purpose, RowsOf, States
+from pelton.views.states import Purpose, Source, States
 from pelton.views.stores import Index, store_of
 from pelton.views.tree import Node, Version
 
@@ -49,6 +49,10 @@ class Upkeep:
 
     def answer(self, signed: Signed) -> Plan:
         """Return a plan for an aggregation's output."""
+        with self._states.helped():
+            return self._answer(signed)
+
+    def _answer(self, signed: Signed) -> Plan:
         aggregate, states = signed.kept.aggregate, self._states
         trees = [self._tree(feed, is_ordered(aggregate)) for feed in signed.feeds]
         roots = [root for own in trees for root in own]
@@ -62,9 +66,9 @@ class Upkeep:
             return _rows_of(answer, aggregate)
         tables: list[StateTable] = []
         for feed, own in zip(signed.feeds, trees, strict=True):
-            tables += states.of(own, aggregation, inputs, self._rows_for(signed, feed))
+            tables += states.of(own, Source(aggregation, inputs, self._rows_for(signed, feed)))
         plan = keeping(finalized(tables, aggregation), aggregate.columns)
-        if self._purpose.keeps:
+        if self._purpose.keeps and answer_id not in self._answers:
             self._answers.append(answer_id)
             answer = answer or states.compute(answer_id, as_keys, lambda assembly: assembly.made(plan))
         return _rows_of(answer, aggregate) if answer else plan
@@ -114,7 +118,7 @@ class Upkeep:
     def _answer_id(self, signed: Signed, roots: Sequence[Node]) -> str:
         return Digests().of([*(feed.signature for feed in signed.feeds), *(root.id for root in roots)])
 
-    def _rows_for(self, signed: Signed, own: SignedFeed) -> RowsOf:
+    def _rows_for(self, signed: Signed, own: SignedFeed) -> Callable[[Sequence[Version]], Plan]:
         feed = cache(lambda: own.feed._replace(plan=self._with_states(signed.lookups.frozen(own.feed.plan))))
 
         def rows_of(files: Sequence[Version]) -> Plan:

@@ -122,7 +122,7 @@ class _Search:
         feeds = self._feeds(plan.source, is_ordered(plan))
         if weight := _heaviest(feeds):
             # An aggregation of groups that are joined to a small file is not the one to keep.
-            return [Kept(plan, feeds, weight)] if all(weight > kept.weight for kept in inner) else inner
+            return [Kept(plan, feeds, weight)] if all(weight >= kept.weight for kept in inner) else inner
         obstacle = next((f"the result of {feed.obstacle}" for feed in feeds if feed.obstacle), "")
         self.reason = self.reason or f"its aggregation reads {obstacle or 'no files and no Delta table'}"
         return inner
