@@ -27,12 +27,16 @@ _HASHED_BYTES = 8 << 20
 _LARGE_TYPES = (pa.large_string(), pa.large_binary())
 
 
+def described(states: pa.Table, header: Header, format_version: int = FORMAT_VERSION) -> pa.Table:
+    """Add all the metadata that a file needs, which has a checksum of its own."""
+    version = str(format_version).encode()
+    return states.replace_schema_metadata({_VERSION_KEY: version, _HEADER_KEY: header.encoded()})
+
+
 def sealed(states: pa.Table, header: Header, format_version: int) -> pa.Table:
-    version, description = str(format_version).encode(), header.encoded()
-    digest = checksum(version, description, states)
-    return states.replace_schema_metadata(
-        {_VERSION_KEY: version, _HEADER_KEY: description, _CHECKSUM_KEY: digest}
-    )
+    metadata = described(states, header, format_version).schema.metadata
+    digest = checksum(metadata[_VERSION_KEY], metadata[_HEADER_KEY], states)
+    return states.replace_schema_metadata({**metadata, _CHECKSUM_KEY: digest})
 
 
 def unsealed(table: pa.Table, *, is_verified: bool = False) -> tuple[pa.Table, Header, int]:

@@ -154,7 +154,7 @@ class _Folder:
             with contextlib.suppress(FileNotFoundError):
                 os.unlink(path)
             with open(path, "x+b") as file:
-                storage.write(storage.sealed(states, header, storage.FORMAT_VERSION), file)
+                storage.write(storage.described(states, header), file)
 
     def publish(self, index: Index) -> None:
         if index != self.index():

@@ -14,7 +14,7 @@ from pelton.session.materialized import checked_id, new_id
 
 FAN_OUT = 4
 # Each state costs a query and a file, so files share one. But one that changes has the others read again.
-_FEWEST_LEAVES, _MOST_SHARING_FILES, _MOST_SHARED_BYTES = 32, 32, 64 << 20
+_FEWEST_LEAVES, _MOST_SHARING_FILES, _MOST_SHARED_BYTES = 16, 32, 64 << 20
 
 
 class Version(NamedTuple):
@@ -117,15 +117,18 @@ def joined(nodes: Sequence[Node]) -> list[Node]:
     """Give neighbours parents, until there are only a few roots for each level.
 
     >>> [root.height for root in joined([Node() for _ in range(22)])]
-    [2, 1, 0, 0]
+    [1, 1, 1, 1, 1, 0, 0]
     """
-    roots: list[Node] = []
+    roots, leaves = list[Node](), sum(node.leaves for node in nodes)
     for node in nodes:
         roots.append(node)
-        while len(roots) >= FAN_OUT and len({root.height for root in roots[-FAN_OUT:]}) == 1:
-            roots[-FAN_OUT:] = [Node(children=tuple(roots[-FAN_OUT:]))]
+        while len(last := roots[-FAN_OUT:]) == FAN_OUT and len({root.height for root in last}) == 1:
+            # Nearly every change would cost a node over most of the leaves, and finalizing merges anyway.
+            if 2 * sum(root.leaves for root in last) > leaves:
+                break
+            roots[-FAN_OUT:] = [Node(children=tuple(last))]
     # Deletions, and new files among old ones, leave neighbours of unequal heights.
-    most = FAN_OUT * (1 + int(math.log(sum(root.leaves for root in roots) or 1, FAN_OUT)))
+    most = FAN_OUT * (1 + int(math.log(leaves or 1, FAN_OUT)))
     while len(roots) > most:
         sizes = [len(root.versions) for root in roots]
         at = min(range(len(roots) - FAN_OUT + 1), key=lambda at: sum(sizes[at : at + FAN_OUT]))
