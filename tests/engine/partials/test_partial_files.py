@@ -2,11 +2,8 @@
 
 import json
 import random
-import shutil
 from pathlib import Path
 
-import daily_rollup
-import duckdb
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -240,25 +237,11 @@ def test_a_version_1_file_keeps_what_went_into_it():
     assert (partial.stats.rows_scanned, partial.stats.freshness.timestamp()) == (30, 10**9)
 
 
-def test_the_daily_rollup_redoes_only_stale_days(plain_db, tmp_path, monkeypatch):
-    def redone():
-        result, days = daily_rollup.roll_up(plain_db, tmp_path, tmp_path / "states")
-        want = duckdb.sql(daily_rollup.QUERY, params=[f"{tmp_path}/*.parquet"]).fetchall()
-        assert [row[:4] for row in result.fetchall()] == [row[:4] for row in want]
-        return days
-
-    for day in (1, 2, 3):
-        daily_rollup.write_day(plain_db, tmp_path, day, 500)
-    assert (redone(), redone()) == (["day-01", "day-02", "day-03"], [])
-    daily_rollup.write_day(plain_db, tmp_path, 2, 700)
-    shutil.copy(tmp_path / "day-01.parquet", tmp_path / "day-04.parquet")
-    next(tmp_path.glob("states/*/day-03.partial")).write_text("damaged")
-    (tmp_path / "day-01.parquet").unlink()
-    assert redone() == ["day-02", "day-03", "day-04"]
-    monkeypatch.setattr(daily_rollup, "QUERY", daily_rollup.QUERY.replace("LIMIT 10", "LIMIT 3"))
-    assert (redone(), redone()) == (["day-02", "day-03", "day-04"], [])
-
-
-def test_the_daily_rollup_demonstrates_itself(plain_db, tmp_path, capsys):
-    daily_rollup.demonstrate(plain_db, tmp_path)
-    assert "Aggregated: day-03, day-08\n" in capsys.readouterr().out
+@pytest.mark.parametrize(
+    "key", ["MAP {range % 2: 1.5}", "[range % 2, NULL]::INT[2]", "[MAP {range % 2: 'a'}]"]
+)
+def test_maps_and_arrays_are_saved_as_keys(plain_db, tmp_path, key):
+    result = plain_db.sql(f"SELECT {key} AS k, count(*) FROM range(5) GROUP BY k ORDER BY 2")
+    result.partial().save(tmp_path / "saved")
+    again = pelton.Partial.from_arrow(pelton.Partial.load(tmp_path / "saved").to_arrow_table())
+    assert plain_db.finalize(again).fetchall() == result.fetchall()

@@ -1,5 +1,6 @@
 """The statements about materialized views, and their states in a stored database."""
 
+import runpy
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -164,3 +165,16 @@ def test_an_interrupt_between_two_states_ends_a_refresh(stored, monkeypatch):
         with pytest.raises(pelton.InterruptException):
             stored.sql("REFRESH MATERIALIZED VIEW v")
     assert scanned(stored, TOTALS) == 6 * ROWS
+
+
+@pytest.mark.slow
+def test_the_daily_rollup(plain_db, capsys):
+    Path("visits").mkdir()
+    for day, visitors in ((1, 1234), (2, 2345)):
+        visits = f"SELECT '/home' AS page, range AS visitor, 5 AS seconds FROM range({visitors})"
+        plain_db.sql(visits).write_parquet(f"visits/{day}.parquet")
+        runpy.run_module("daily_rollup")
+        assert str(visitors) in capsys.readouterr().out
+    with pelton.connect("rollup") as db:
+        pages = db.sql("SELECT visits, visitors FROM pages")
+        assert (pages.fetchall(), pages.stats.rows_scanned) == ([(3579, 2345)], 0)
