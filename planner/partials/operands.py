@@ -6,7 +6,7 @@ from dataclasses import replace
 from pelton.planner.common.naming import unique_names
 from pelton.planner.explain.expressions import Printer
 from pelton.planner.logical.catalog import Functions
-from pelton.planner.logical.expressions import AggregateCall, Column, Expr, only_where
+from pelton.planner.logical.expressions import AggregateCall, Column, Expr
 from pelton.planner.logical.plan import Aggregate
 from pelton.planner.partials.recipe import Input, Recipe
 from pelton.planner.partials.recipe_binding import FieldsOf
@@ -19,9 +19,7 @@ def aggregation_of(
     """Return an aggregation with the same columns, and its keys and operands over the node's source."""
     operands: dict[Expr, Column] = {}
 
-    def operand(value: Expr, condition: Expr | None = None) -> Column:
-        # An operand is computed for every row, but a row that FILTER leaves out must not raise.
-        value = only_where(condition, value) if condition and value.can_fail else value
+    def operand(value: Expr) -> Column:
         if value not in operands:
             name = value.name if isinstance(value, Column) else "value"
             name = unique_names([*(column.name for column in operands.values()), name])[-1]
@@ -31,8 +29,7 @@ def aggregation_of(
     def restated(call: AggregateCall) -> AggregateCall:
         # A later constant may set the aggregate up, as a separator does.
         arguments = [
-            operand(value, call.filter) if value.references or not at else value
-            for at, value in enumerate(call.arguments)
+            operand(value) if value.references or not at else value for at, value in enumerate(call.arguments)
         ]
         return replace(call, arguments=tuple(arguments), filter=call.filter and operand(call.filter))
 

@@ -18,7 +18,8 @@ QUERIES = [
     f"SELECT city, count(DISTINCT rider), sum(fare) FROM {TRIPS} GROUP BY city HAVING count(*) > 1",
     f"SELECT city, first(rider), last(fare), list(fare), string_agg(rider, '|') FROM {TRIPS} GROUP BY city",
     f"SELECT zone, sum(fare) FROM cities JOIN {TRIPS} USING (city) GROUP BY zone",
-    f"SELECT zone, sum(fares), rank() OVER (ORDER BY sum(fares)) FROM ({TOTALS}) JOIN cities USING (city) GROUP BY 1",
+    f"""SELECT zone, sum(fares), rank() OVER (ORDER BY sum(fares))
+        FROM ({TOTALS}) JOIN cities USING (city) GROUP BY 1""",
     f"SELECT city, fare % 2, grouping(city), sum(fare) FROM {TRIPS} GROUP BY ROLLUP (1, 2)",
     f"WITH t AS ({TOTALS}) SELECT city, fares / (SELECT sum(fares) FROM t) FROM t",
 ]
@@ -26,20 +27,26 @@ MORE_QUERIES = [
     f"SELECT DISTINCT city, fare % 3 FROM {TRIPS}",
     f"SELECT count(*), max(fare), count(DISTINCT rider) FROM {TRIPS} WHERE fare < 0",
     f"SELECT city, count(DISTINCT rider), median(fare) FROM {TRIPS} GROUP BY GROUPING SETS ((city), ())",
-    f"SELECT city, list(fare ORDER BY rider, fare), max(fare, 3), histogram(fare % 3) FROM {TRIPS} GROUP BY 1",
-    f"SELECT sum(rider::INT) FILTER (fare < 0), count(DISTINCT fare) FILTER (city = 1) FROM {TRIPS}",
+    f"""SELECT city, list(fare ORDER BY rider, fare), max(fare, 3), histogram(fare % 3)
+        FROM {TRIPS} GROUP BY 1""",
+    f"SELECT sum(fare) FILTER (city > 8), count(DISTINCT fare) FILTER (city = 1) FROM {TRIPS}",
     f"SELECT count(DISTINCT 1), sum(2), count(*) FILTER (true), string_agg('a', '-') FROM {TRIPS}",
-    f"SELECT city, sum(fare) FROM {TRIPS} WHERE city NOT IN (SELECT city FROM cities WHERE city > 1) GROUP BY 1",
+    f"""SELECT city, sum(fare) FROM {TRIPS} WHERE city NOT IN (SELECT city
+        FROM cities WHERE city > 1) GROUP BY 1""",
     f"SELECT (SELECT zone FROM cities c WHERE c.city = t.city) AS z, count(*) FROM {TRIPS} t GROUP BY z",
     f"SELECT zone, count(*) FROM {TRIPS} LEFT JOIN cities USING (city) GROUP BY zone",
-    f"SELECT list(x) FROM (SELECT fare AS x FROM {TRIPS} UNION ALL SELECT 7 UNION ALL SELECT city FROM {TRIPS})",
+    f"""SELECT list(x) FROM (SELECT fare AS x FROM {TRIPS} UNION ALL SELECT 7 UNION ALL SELECT city
+        FROM {TRIPS})""",
     f"SELECT city FROM {TRIPS} UNION SELECT 9",
+    f"SELECT sum(list_sum(list_transform([fare, 1], lambda x: x * city))) FROM {TRIPS}",
     f"SELECT word, count(*) FROM (SELECT unnest(string_split(rider, ' ')) AS word FROM {TRIPS}) GROUP BY 1",
-    f"SELECT MAP {{city % 2: 1}} AS m, [city, 1]::BIGINT[2] AS a, count(*) FROM {TRIPS} WHERE city > 0 GROUP BY ALL",
+    f"""SELECT MAP {{city % 2: 1}} AS m, [city, 1]::BIGINT[2] AS a, count(*)
+        FROM {TRIPS} WHERE city > 0 GROUP BY ALL""",
     f"SELECT if(fare > 500, 'a', 'b')::ENUM('b', 'a') AS e, min({{'f': [fare]}}) FROM {TRIPS} GROUP BY e",
     f"SELECT if(fare > 500, rider, upper(rider)) COLLATE nocase AS r, count(*) FROM {TRIPS} GROUP BY r",
     f"PIVOT (SELECT city, fare % 2 AS odd, fare FROM {TRIPS}) ON odd IN (0, 1) USING sum(fare)",
-    f"SELECT filename, max(file_row_number) FROM read_parquet({TRIPS}, filename = 1, file_row_number = 1) GROUP BY 1",
+    f"""SELECT filename, max(file_row_number)
+        FROM read_parquet({TRIPS}, filename = 1, file_row_number = 1) GROUP BY 1""",
     f"""WITH RECURSIVE r(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM r WHERE n < 2)
         SELECT n, sum(fare) FROM {TRIPS} JOIN r ON city = n GROUP BY n""",
 ]
