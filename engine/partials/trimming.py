@@ -11,7 +11,17 @@ from pelton.partials.reading import StateTable, finalized
 from pelton.planner.errors import ProgrammingError
 from pelton.planner.logical.building import keeping
 from pelton.planner.logical.expressions import TRUE, Column, Expr, conjunction, only_where
-from pelton.planner.logical.plan import Aggregate, Direction, Filter, Limit, Plan, Project, Sort, SortKey
+from pelton.planner.logical.plan import (
+    Aggregate,
+    Direction,
+    Filter,
+    Limit,
+    Plan,
+    Project,
+    Sort,
+    SortKey,
+    Window,
+)
 
 
 def order_of(finishing: Sequence[Plan]) -> Sequence[SortKey]:
@@ -20,6 +30,8 @@ def order_of(finishing: Sequence[Plan]) -> Sequence[SortKey]:
     order: list[SortKey] = []
     conditions: list[Expr] = []
     for node in finishing:
+        if isinstance(node, Window) or (isinstance(node, Aggregate) and node.aggregates):
+            raise ProgrammingError("trim_to can't tell the best groups for a window or another aggregation")
         match node:
             case Project(_, outputs) | Aggregate(_, outputs):
                 values = {column: value.substitute(values) for column, value in outputs}

@@ -27,6 +27,9 @@ OBSTACLES = {
     logical.Recursion: "a recursive CTE",
     logical.Window: "a window function",
 }
+_Finishing = (
+    logical.Aggregate | logical.Filter | logical.Limit | logical.Project | logical.Sort | logical.Window
+)
 
 
 class Cut(NamedTuple):
@@ -70,8 +73,7 @@ def cut_at_aggregation(plan: Plan) -> Cut:
     groupings = [(at, node) for at, node in enumerate(spine) if isinstance(node, logical.Aggregate)]
     if not groupings:
         raise _without_aggregation(spine[-1], expansion)
-    # A DISTINCT can wait for the merge, but an aggregate of aggregates is more likely meant for each part.
-    place, aggregate = next((pair for pair in groupings if pair[1].aggregates), groupings[-1])
+    place, aggregate = groupings[-1]
     reads = _Roles(expansion).of(aggregate.source)
     _check_additive(reads)
     source = aggregate.source
@@ -88,9 +90,7 @@ def _spine(plan: Plan, definitions: Mapping[int, Plan]) -> list[Plan]:
             definition = definitions[plan.name]
             plan = logical.Project(definition, tuple(zip(plan.columns, definition.columns, strict=True)))
         spine.append(plan)
-        if not isinstance(
-            plan, logical.Aggregate | logical.Filter | logical.Limit | logical.Project | logical.Sort
-        ):
+        if not isinstance(plan, _Finishing):
             return spine
         plan = plan.source
 
@@ -100,8 +100,8 @@ def _without_aggregation(foot: Plan, expansion: Expansion) -> NoPartialError:
     if any(isinstance(node, logical.Aggregate) for node in beneath):
         return NoPartialError(
             "partial() needs a query that ends with its aggregation, but this one has a join, a subquery or "
-            "a UNION ALL after it, or a window, UNNEST or grouping sets, which finalize() could not repeat. "
-            "Apply that to the finalized result"
+            "a UNION ALL after it, or UNNEST or grouping sets, which finalize() could not repeat. "
+            "Apply that to the finalized result, or use a materialized view"
         )
     return NoPartialError("partial() needs a query with an aggregation: an aggregate, GROUP BY or DISTINCT")
 

@@ -38,9 +38,12 @@ class Input:
 
 @frozen
 class Step:
-    """A step after the aggregation, whose expressions know the columns before it as "#1", "#2" and so on."""
+    """A step after the aggregation, whose expressions know the columns before it as "#1", "#2" and so on.
 
-    kind: Literal["filter", "project", "distinct", "sort", "limit"]
+    Those of a "window" become "#w1", "#w2" and so on. The first `count` of an "aggregate" are its keys.
+    """
+
+    kind: Literal["filter", "project", "distinct", "sort", "limit", "window", "aggregate"]
     expressions: tuple[str, ...] = ()
     directions: tuple[Direction, ...] = ()
     count: int | None = None
@@ -115,4 +118,5 @@ def _described(step: Step) -> str:
     orders = [" DESC" * d.descending + " NULLS FIRST" * d.nulls_first for d in step.directions]
     terms = [text + "".join(orders[at : at + 1]) for at, text in enumerate(step.expressions)]
     limits = [f"{step.count} after {step.offset}"] * (step.kind == "limit")
+    limits += [f"{step.count} keys"] * (step.kind == "aggregate")
     return f"{step.kind} [{', '.join(terms + limits)}]"

@@ -6,13 +6,14 @@ from functools import cached_property, lru_cache
 from typing import NoReturn
 
 from pelton.planner.binder.expression.expressions import bind_condition, bind_expression
-from pelton.planner.binder.scope.scopes import Context, Names, Scope
+from pelton.planner.binder.function.windows import windowed
+from pelton.planner.binder.scope.scopes import Context, Names, Scope, Windows
 from pelton.planner.binder.syntax.parts import take
 from pelton.planner.common.nesting import allowing_deep_nesting
 from pelton.planner.errors import DataError, UnregisteredError
 from pelton.planner.logical.building import column_for
 from pelton.planner.logical.catalog import Catalog, Conventions, Place, UserFunction
-from pelton.planner.logical.expressions import AggregateCall, Column, Expr
+from pelton.planner.logical.expressions import AggregateCall, Column, Expr, references
 from pelton.planner.logical.plan import Aggregate, Filter, Limit, Plan, Project, Sort, Values
 from pelton.planner.logical.statements import Query
 from pelton.planner.logical.tables import Field
@@ -28,6 +29,10 @@ FieldsOf = Callable[[AggregateCall], Sequence[Field]]
 
 def column_name(position: int) -> str:
     return f"#{position + 1}"
+
+
+def window_name(position: int) -> str:
+    return f"#w{position + 1}"
 
 
 class BoundRecipe:
@@ -58,20 +63,46 @@ class BoundRecipe:
         aggregation = self.aggregation
         plan: Plan = Values((*aggregation.keys, *(column for column, _ in aggregation.totals)), ())
         values: Sequence[Expr] = [*aggregation.keys, *self._results]
-        nodes = []
+        windows: Sequence[Expr] = []
         for step in self.recipe.steps:
-            names = Names.of_table("", list(map(column_name, range(len(values)))), values)
-            nodes.append(plan := _bound(step, plan, replace(self._scope, names=names)))
-            values = plan.columns if isinstance(plan, Project | Aggregate) else values
+            labels = [*map(column_name, range(len(values))), *map(window_name, range(len(windows)))]
+            scope = replace(self._scope, names=Names.of_table("", labels, [*values, *windows]))
+            if step.kind == "window":
+                plan, windows = _windowed(step, plan, scope)
+            elif step.kind == "aggregate":
+                (plan, values), windows = _aggregated(step, plan, scope), []
+            elif isinstance(plan := _bound(step, plan, scope), Project | Aggregate):
+                values, windows = plan.columns, []
         if tuple(values) != plan.columns or len(values) != len(self.recipe.names):
             _refuse()
-        return nodes
+        return list(plan.walk())[-2::-1]
 
     def finished(self, aggregated: Plan) -> Query:
         plan = aggregated
         for node in self.finishing:
             plan = replace(node, source=plan)  # type: ignore[type-var]
         return Query(plan, self.recipe.names)
+
+
+def _windowed(step: Step, source: Plan, scope: Scope) -> tuple[Plan, list[Expr]]:
+    calls: Windows = {}
+    values = [bind_expression(_parsed(text), replace(scope, windows=calls)) for text in step.expressions]
+    return windowed(source, calls, lambda value: value), values
+
+
+def _aggregated(step: Step, source: Plan, scope: Scope) -> tuple[Plan, list[Expr]]:
+    nodes, count, totals = (
+        list(map(_parsed, step.expressions)),
+        step.count or 0,
+        dict[AggregateCall, Column](),
+    )
+    keys = [bind_expression(node, scope) for node in nodes[:count]]
+    results = [bind_expression(node, replace(scope, aggregates=totals)) for node in nodes[count:]]
+    if not totals or not references(results) <= set(totals.values()):
+        _refuse()
+    named = tuple((column_for(key), key) for key in keys)
+    plan = Aggregate(source, named, tuple((column, call) for call, column in totals.items()))
+    return plan, [*plan.columns[: len(keys)], *results]
 
 
 def _bound(step: Step, source: Plan, scope: Scope) -> Plan:

@@ -1,6 +1,8 @@
 """Binds a query for a partial result: cuts it at its aggregation, and writes the rest down as a recipe."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
+from itertools import groupby
 from typing import NamedTuple
 
 from pelton.planner.binder.expression.expressions import bind_expression
@@ -18,14 +20,14 @@ from pelton.planner.errors import NoPartialError
 from pelton.planner.explain.expressions import Printer
 from pelton.planner.logical.catalog import Catalog
 from pelton.planner.logical.expressions import Cast, Column, Expr, Literal
-from pelton.planner.logical.plan import Aggregate, Filter, Limit, Plan, Project, Sort
+from pelton.planner.logical.plan import Aggregate, Filter, Limit, Plan, Project, Sort, Window
 from pelton.planner.logical.statements import Query
 from pelton.planner.optimizer.rules.simplify import simplified
 from pelton.planner.parser import Parsed, syntax
 from pelton.planner.parser.tree import Node
 from pelton.planner.partials.cut import Cut, cut_at_aggregation
 from pelton.planner.partials.recipe import Input, Recipe, Step
-from pelton.planner.partials.recipe_binding import BoundRecipe, FieldsOf, column_name
+from pelton.planner.partials.recipe_binding import BoundRecipe, FieldsOf, column_name, window_name
 from pelton.planner.types import NULL, VARCHAR
 from pelton.planner.urls import redacted
 
@@ -65,13 +67,17 @@ class _Writer:
         self._aggregates: dict[str, int] = {}
         self._functions: set[str] = set()
         self._columns: dict[Expr, int] = {}
+        self._windows: dict[Expr, int] = {}
         self._key_count = 0
 
     def recipe(self, cut: Cut, names: Sequence[str]) -> Recipe:
         keys = [self._provenance.unlifted.get(column, value) for column, value in cut.aggregate.keys]
         self._columns = {column: at for at, (column, _) in enumerate(cut.aggregate.keys)}
         self._key_count = len(keys)
-        steps = tuple(map(self._step, cut.finishing))
+        steps: list[Step] = []
+        for is_window, run in groupby(cut.finishing, lambda node: isinstance(node, Window)):
+            nodes = list(run)
+            steps += [self._window_step(nodes)] if is_window else map(self._step, nodes)
         titles = unique_names([self._title(key) for key in keys])
         return Recipe(
             tuple(
@@ -79,7 +85,7 @@ class _Writer:
             ),
             tuple(self.operands.values()),
             tuple(self._aggregates),
-            steps,
+            tuple(steps),
             tuple(names),
             tuple(sorted(self._functions)),
         )
@@ -94,10 +100,42 @@ class _Writer:
                 return Step("limit", count=count, offset=offset)
             case Project(_, outputs):
                 step = Step("project", tuple(self._written(value) for _, value in outputs))
+            case Aggregate(_, outputs, aggregates) if aggregates:
+                keys = [self._written(value) for _, value in outputs]
+                calls = self._calls([column for column, _ in aggregates], is_window=False)
+                values = [*node.columns[: len(keys)], *calls]
+                self._columns, self._windows = {value: at for at, value in enumerate(values)}, {}
+                return Step("aggregate", (*keys, *calls.values()), count=len(keys))
             case Aggregate(_, outputs):
                 step = Step("distinct", tuple(self._written(value) for _, value in outputs))
-        self._columns = {column: at for at, column in enumerate(node.columns)}
+        self._columns, self._windows = {column: at for at, column in enumerate(node.columns)}, {}
         return step
+
+    def _window_step(self, nodes: Sequence[Plan]) -> Step:
+        """One SELECT's windows are a step, of which the binder makes the same nodes again."""
+        calls = self._calls(set(nodes[-1].columns).difference(nodes[0].inputs[0].columns), is_window=True)
+        self._windows = {value: at for at, value in enumerate(calls)}
+        return Step("window", tuple(calls.values()))
+
+    def _calls(self, columns: Collection[Column], *, is_window: bool) -> dict[Expr, str]:
+        """Write the calls that these columns come from. One such as `avg` has several."""
+        return {
+            value: render(node, partial(self._within_call, node))
+            for value, node in self._provenance.nodes.items()
+            if bool(type(node) is syntax.Modified and node.args.get("over")) == is_window
+            and (is_window or id(_call_of(node)) in self._provenance.aggregates)
+            and not value.references.isdisjoint(columns)
+        }
+
+    def _within_call(self, whole: Node, node: Node) -> str | None:
+        if node is not whole and node is not _call_of(whole):
+            return self._in_step(node)
+        self._note_function(_call_of(whole))
+        return None
+
+    def _note_function(self, call: Node) -> None:
+        if type(call) is syntax.Call and self._catalog.user_function(call.name.lower()):
+            self._functions.add(call.name.lower())
 
     def _written(self, value: Expr) -> str:
         """Write a value as SQL over the current step's columns."""
@@ -123,8 +161,10 @@ class _Writer:
         )
 
     def _column(self, value: Expr) -> str | None:
-        while value not in self._columns and value in self._provenance.lifted:
+        while value not in self._columns and value not in self._windows and value in self._provenance.lifted:
             value = self._provenance.lifted[value]
+        if value in self._windows:
+            return quoted(window_name(self._windows[value]))
         return quoted(column_name(self._columns[value])) if value in self._columns else None
 
     def _in_step(self, node: Node) -> str | None:
@@ -132,9 +172,7 @@ class _Writer:
             return None
         if column := self._column(value):
             return column
-        call = node.this if type(node) is syntax.Modified else node
-        if type(call) is syntax.Call and self._catalog.user_function(call.name.lower()):
-            self._functions.add(call.name.lower())
+        self._note_function(call := _call_of(node))
         if id(call) in self._provenance.aggregates:
             return self._aggregate(node, call)
         if type(node) is syntax.Parameter:
@@ -199,6 +237,11 @@ class _Writer:
         return written if value.type in (NULL, VARCHAR) else f"CAST({written} AS {value.type})"
 
 
+def _call_of(node: Node) -> Node:
+    call: Node = node.this if type(node) is syntax.Modified else node
+    return call
+
+
 def _is_parameter(node: Node) -> bool:
     """Tell whether a node names a parameter of a lambda around it, or a part of one."""
     name = node.parts[0].name.lower() if type(node) is syntax.Column else None
@@ -226,9 +269,24 @@ def _check_meaning(made: PartialQuery, catalog: Catalog) -> None:
         found = [c for c, own in cut.aggregate.aggregates if own == call_on_rows]
         found = found or [c for c, own in cut.aggregate.aggregates if is_same(own, call_on_rows)]
         same[column] = found[0] if found else column
+    if list(map(_shape, made.recipe.finishing)) != list(map(_shape, cut.finishing)):
+        raise NoPartialError(
+            "partial() can't keep the windows or the aggregates that follow this aggregation"
+        )
     for ours, theirs in zip(made.recipe.finishing, cut.finishing, strict=True):
-        if isinstance(ours, Project | Aggregate):
-            same.update(zip(ours.columns, theirs.columns, strict=True))
+        same.update(zip(_defined_by(ours), _defined_by(theirs), strict=True))
         for our, their in zip(ours.expressions, theirs.expressions, strict=True):
             if not is_same(our.substitute(same), their):
                 raise NoPartialError(f"partial() can't keep the expression {Printer()(their)}")
+
+
+def _defined_by(node: Plan) -> Sequence[Column]:
+    if isinstance(node, Window):
+        return [column for column, _ in node.added]
+    return node.columns if isinstance(node, Project | Aggregate) else ()
+
+
+def _shape(node: Plan) -> object:
+    """What two equal steps share, other than their expressions."""
+    directions = [direction for _, direction in node.keys] if isinstance(node, Window) else ()
+    return type(node), len(_defined_by(node)), len(node.expressions), directions

@@ -83,7 +83,7 @@ class History:
 
     def damage(self):
         for file in Path("w").glob(".pelton/views/*/*"):
-            if self.chance.random() < 0.2:
+            if self.chance.random() < 0.2 and file.is_file():
                 file.write_bytes(file.read_bytes()[:-9])
 
     def change(self):
