@@ -8,9 +8,11 @@ import copyreg
 import dataclasses
 import dis
 import hashlib
+import importlib
 import sys
 from collections.abc import Iterator
 from enum import Enum
+from functools import cached_property
 from types import BuiltinFunctionType, CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
 
 from pelton.kernels.udf.origins import code_within, is_installed, is_users_function
@@ -20,6 +22,8 @@ from pelton.planner.errors import NoPartialError
 from pelton.planner.types import SqlType
 
 _PLAIN = frozenset([type(None), bool, float, complex, str, SqlType, range])
+_READS_CLOCK = "it reads the clock"
+_ATTRIBUTE_STEPS = ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM")
 # What Python notes of a class, and which changes nothing that it does.
 _CLASS_NOTES = frozenset(
     "__dict__ __weakref__ __doc__ __module__ __annotations__ __annotate_func__ __annotations_cache__ "  # noqa: SIM905
@@ -34,6 +38,25 @@ class Digests:
     def __init__(self) -> None:
         self._known: dict[int, tuple[object, str]] = {}
         self._depth = 0
+        # The modules that have been met, and the attributes that the user's code takes of anything.
+        self._modules: dict[str, ModuleType] = {}
+        self._attributes: set[str] = set()
+
+    def of_code(self, value: object) -> str:
+        """Digest a value with all that its code may take from modules, however it comes by them."""
+        own, taken = self.of(value), dict[str, str]()
+        while found := {
+            full: (module, name)
+            for title, module in sorted(self._modules.items())
+            for name in sorted(self._attributes & vars(module).keys())
+            if (full := f"{title}.{name}") not in taken
+        }:
+            for full, (module, name) in found.items():
+                _check_no_clock(full)
+                taken[full] = "" if is_installed(module.__name__) else self.of(vars(module)[name])
+        if "utcnow" in self._attributes:
+            raise NoPartialError(_READS_CLOCK)
+        return self.of((own, taken))
 
     def of(self, value: object) -> str:
         """Return the digest, or raise a NoPartialError for a value that can't be looked into."""
@@ -79,6 +102,7 @@ class Digests:
                 _check_no_clock(f"{value.__module__}.{value.__name__}")
                 return [value.__name__, value.__self__]
             case ModuleType():
+                self._modules[value.__name__] = value
                 return [value.__name__, vars(value).get("__version__")]
             case type() if is_installed(value.__module__):
                 return [_installed(value)]
@@ -91,26 +115,23 @@ class Digests:
                 return [value.__func__]
             case property():
                 return [value.fget]
+            case cached_property():
+                return [value.func]
         return self._object(value)
 
     def _function(self, function: FunctionType) -> list[object]:
-        read, codes = read_by(function), list(code_within(function.__code__))
-        names = sorted({name for code in codes for name in code.co_names})
-        for module in (*_imported(codes), *(each for each in read.values() if isinstance(each, ModuleType))):
-            read |= _attributes(module, names)
-        if "utcnow" in names:
-            raise NoPartialError("it reads the clock")
+        steps = [step for code in code_within(function.__code__) for step in dis.get_instructions(code)]
+        self._attributes.update(step.argval for step in steps if step.opname in _ATTRIBUTE_STEPS)
+        imported = [_imported(step.argval) for step in steps if step.opname == "IMPORT_NAME"]
         own = function.__code__, function.__defaults__, function.__kwdefaults__, vars(function)
-        return [*own, *((name, read[name]) for name in sorted(read))]
+        return [*own, imported, *sorted(read_by(function).items())]
 
     def _object(self, value: object) -> list[object]:
         kind = type(value)
         if kind.__module__.startswith("pelton.") and dataclasses.is_dataclass(value):
             return [getattr(value, each.name) for each in dataclasses.fields(value)]
-        if wrapped := getattr(value, "__dict__", {}).get("__wrapped__"):
-            return [kind, wrapped]
-        if hasattr(kind, "__get__") and is_installed(kind.__module__):
-            return [kind, getattr(value, "__name__", None), getattr(value, "func", None)]
+        if is_installed(kind.__module__) and (wrapped := getattr(value, "__dict__", {}).get("__wrapped__")):
+            return [kind, wrapped]  # It is a cache or a compiler.
         try:
             reduce = copyreg.dispatch_table.get(kind)
             reduced = reduce(value) if reduce else value.__reduce_ex__(4)
@@ -127,32 +148,12 @@ def _installed(value: type | FunctionType) -> tuple[str, str, object]:
 
 def _check_no_clock(name: str) -> None:
     if CLOCKS.fullmatch(name):
-        raise NoPartialError("it reads the clock")
+        raise NoPartialError(_READS_CLOCK)
 
 
-def _imported(codes: list[CodeType]) -> Iterator[ModuleType]:
-    """Yield the modules that code imports for itself."""
-    steps = (step for code in codes for step in dis.get_instructions(code))
-    for name in (step.argval for step in steps if step.opname == "IMPORT_NAME"):
-        if not is_installed(name) and name not in sys.modules:
-            try:
-                __import__(name)
-            except (ImportError, ValueError):
-                raise NoPartialError(f'it imports "{name}", whose changes can\'t be seen') from None
-        if name in sys.modules:
-            yield sys.modules[name]
-
-
-def _attributes(module: ModuleType, names: list[str]) -> dict[str, object]:
-    """Find what code with these names may take from a module of the user's, or from those within it."""
-    found, pending, seen = dict[str, object](), [module], {module}
-    while pending:
-        own = pending.pop()
-        for name in filter(vars(own).__contains__, names):
-            _check_no_clock(full := f"{own.__name__}.{name}")
-            if not is_installed(own.__name__):
-                found[full] = value = vars(own)[name]
-                if isinstance(value, ModuleType) and value not in seen:
-                    seen.add(value)
-                    pending.append(value)
-    return found
+def _imported(name: str) -> ModuleType:
+    """Find a module that a function imports for itself."""
+    try:
+        return importlib.import_module(name)
+    except (ImportError, ValueError):
+        raise NoPartialError(f'it imports "{name}", whose changes can\'t be seen') from None

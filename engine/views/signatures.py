@@ -100,6 +100,6 @@ def _function(definition: UserDefinition) -> list[object]:
     code = subject.kind if isinstance(subject, StateClass) else subject
     manner = getattr(definition, "arrays", None), getattr(definition, "initial", None)
     try:
-        return [Digests().of((sys.version, code, calls, manner, context.prec, context.rounding))]
+        return [Digests().of_code((sys.version, code, calls, manner, context.prec, context.rounding))]
     except NoPartialError as error:
         raise _because_of(definition, error) from None

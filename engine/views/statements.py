@@ -1,7 +1,7 @@
 """Creates and refreshes materialized views, and puts their states into the plans that read them."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
@@ -12,7 +12,7 @@ from pelton.io.lakes.table import LakeTable
 from pelton.kernels.functions import clock
 from pelton.planner.binder import bind_materialized
 from pelton.planner.common.nesting import allowing_deep_nesting
-from pelton.planner.errors import NoPartialError
+from pelton.planner.errors import Error, NoPartialError
 from pelton.planner.explain.outline import ViewUse
 from pelton.planner.logical.catalog import View
 from pelton.planner.logical.plan import Materialized, Plan, Scan
@@ -47,7 +47,7 @@ def create(session: Session, creation: CreateMaterializedView) -> None:
         warehouse.check_storable(Entry(name, view))
     reading = _Reading(session, Purpose())
     node, aggregations = reading.maintainable(view)
-    with store_of(view.materialization).turn(session):
+    with _turn(session, view):
         if creation.is_filled:
             reading.keep(node, aggregations)
         with writing(session, name):
@@ -56,7 +56,7 @@ def create(session: Session, creation: CreateMaterializedView) -> None:
 
 def refresh(session: Session, view: View) -> None:
     _writable_warehouse(session, view.name)
-    with store_of(view.materialization).turn(session):
+    with _turn(session, view):
         reading = _Reading(session, Purpose())
         reading.keep(*reading.maintainable(view))
 
@@ -65,6 +65,18 @@ def refresh(session: Session, view: View) -> None:
 def with_states(session: Session, plan: Plan, *, is_dry: bool) -> tuple[Plan, ViewsUsed]:
     reading = _Reading(session, Purpose(is_dry=is_dry))
     return reading.with_states(plan), ViewsUsed(reading.uses(), Stats(**reading.stats))
+
+
+@contextmanager
+def _turn(session: Session, view: View) -> Iterator[None]:
+    """Surrounds a refresh. If it fails, the states that it has saved go."""
+    with (store := store_of(view.materialization)).turn(session):
+        try:
+            yield
+        except Exception:
+            with suppress(Error):
+                store.publish(store.index())
+            raise
 
 
 def _writable_warehouse(session: Session, name: str) -> "Warehouse | None":

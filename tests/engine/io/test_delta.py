@@ -175,6 +175,20 @@ def test_deletion_vectors(db):
     assert ours(db) == [{"id": -1, "text": ""}]
 
 
+def test_a_materialized_view_reads_a_file_again_when_its_deleted_rows_change(plain_db):
+    write_deltalake("t", pa.table({"id": range(10)}), configuration={"delta.enableDeletionVectors": "true"})
+    (added,) = actions_of("add")
+    plain_db.sql("SELECT 100::BIGINT AS id").write_delta("t", "append")
+    plain_db.sql("CREATE MATERIALIZED VIEW v AS SELECT sum(id) FROM 't'")
+    for gone in (3, 4):
+        removal = {"path": added["path"], "dataChange": True, "deletionVector": added.get("deletionVector")}
+        added |= {"deletionVector": deletion_vector([gone])}
+        amend({"remove": removal}, {"add": added})
+        view = plain_db.sql("FROM v")
+        assert (view.fetchall(), view.stats.rows_scanned) == ([(145 - gone,)], 10)
+        plain_db.sql("REFRESH MATERIALIZED VIEW v")
+
+
 def test_legacy_timestamps_and_widened_types(db):
     write_deltalake("t", pa.table({"id": [1], "t": [MOMENT.replace(tzinfo=dt.UTC)]}))
     (added,) = actions_of("add")

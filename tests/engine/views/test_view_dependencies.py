@@ -7,6 +7,7 @@ import re
 import sqlite3
 import time
 from dataclasses import dataclass
+from types import ModuleType
 
 import numpy as np
 import pyarrow as pa
@@ -109,12 +110,20 @@ class Tariff:
         ("{0: 1}.get", "x + held(0)", "held.__self__[0] = 2"),
         ("lambda x: x + 1", "held(x)", "held = lambda x: x - 1"),
         ("re.compile('1')", "len(held.findall(str(x)))", "held = re.compile('[12]')"),
+        ("ModuleType('own'); held.FEE = 1; fee = lambda m: m.FEE", "x + fee(held)", "held.FEE = 2"),
         ("0", "x", "def price(x: int) -> int: return -x\ndb.function(price, compile=False)"),
     ],
 )
 def test_a_python_function_and_what_it_reads(plain_db, held, body, change):
     plain_db.sql("SET executor = 'threads'")
-    names = {"np": np, "re": re, "Tariff": Tariff, "db": plain_db, "__name__": "__main__"}
+    names = {
+        "np": np,
+        "re": re,
+        "Tariff": Tariff,
+        "ModuleType": ModuleType,
+        "db": plain_db,
+        "__name__": "__main__",
+    }
     exec(f"held = {held}\ndef price(x: int) -> int: return {body}\ndb.function(price, compile=False)", names)
     assert_rebuilt_by(plain_db, PRICED, lambda: exec(change, names))
 
