@@ -101,11 +101,11 @@ class _Writer:
             case Project(_, outputs):
                 step = Step("project", tuple(self._written(value) for _, value in outputs))
             case Aggregate(_, outputs, aggregates) if aggregates:
-                keys = [self._written(value) for _, value in outputs]
+                written = [self._written(value) for _, value in outputs]
                 calls = self._calls([column for column, _ in aggregates], is_window=False)
-                values = [*node.columns[: len(keys)], *calls]
+                values = [*node.columns[: len(outputs)], *calls]
                 self._columns, self._windows = {value: at for at, value in enumerate(values)}, {}
-                return Step("aggregate", (*keys, *calls.values()), count=len(keys))
+                return Step("aggregate", (*written, *calls.values()), count=len(outputs))
             case Aggregate(_, outputs):
                 step = Step("distinct", tuple(self._written(value) for _, value in outputs))
         self._columns, self._windows = {column: at for at, column in enumerate(node.columns)}, {}

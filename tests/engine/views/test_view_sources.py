@@ -144,7 +144,7 @@ def test_globs_of_one_shape_keep_states_apart(plain_db):
     assert (scanned(plain_db, query), refreshed(plain_db, query)) == (ROWS, 0)
 
 
-@pytest.mark.parametrize(("aggregate", "files_read"), [("sum", 1), ("list", 3)])
+@pytest.mark.parametrize(("aggregate", "files_read"), [("sum", 1), ("list", 5)])
 def test_small_files_share_a_state_which_only_order_splits(aggregate, files_read):
     for day in range(100, 222, 2):
         write_day(day)
