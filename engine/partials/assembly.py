@@ -115,8 +115,10 @@ def _tables(run: PlannedQuery, aggregation: Aggregation) -> tuple[pa.Table, list
     found: list[list[pa.RecordBatch]] = [[] for _ in positions]
     for batch in run.batches():
         numbers = batch.columns[-1]
-        for number in pc.unique(numbers).drop_null().to_pylist():
-            found[number].append(batch.select(positions[number]).filter(pc.equal(numbers, number)))
+        for number in (present := pc.unique(numbers)).drop_null().to_pylist():
+            own = batch.select(positions[number])
+            # A batch is usually of one table, whose states may be large to copy.
+            found[number].append(own if len(present) == 1 else own.filter(pc.equal(numbers, number)))
     groups = pa.Table.from_batches(found[0], pa.schema([run.schema[at] for at in positions[0]]))
     sets = zip(aggregation.sets, found[1:], strict=True)
     return groups, [scan_of([*aggregation.key_fields, *values.fields], rows) for values, rows in sets]
