@@ -102,7 +102,7 @@ def one_leaf(files: Sequence[Version]) -> list[Node]:
 
 def shared_leaves(files: Sequence[Version], total: int) -> list[Node]:
     """Make leaves to keep for some of a source's `total` files."""
-    most = min(max(total // _FEWEST_LEAVES, 1), _MOST_SHARING_FILES)
+    most = min(max(round(total / _FEWEST_LEAVES), 1), _MOST_SHARING_FILES)
     groups, size = list[list[Version]](), 0
     for file in files:
         if not groups or len(groups[-1]) == most or size + file.size > _MOST_SHARED_BYTES:
