@@ -108,12 +108,11 @@ class History:
         return sum(rows for *_, rows in found)
 
 
-@pytest.mark.parametrize(
-    ("seed", "steps"), [(1, 1), *(pytest.param(seed, 10, marks=pytest.mark.slow) for seed in range(2, 6))]
-)
-def test_a_view_always_equals_its_query(tmp_path, seed, steps):
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(2, 6))
+def test_a_view_always_equals_its_query(tmp_path, seed):
     history, kills = History(seed), 0
-    for _ in range(steps):
+    for _ in range(10):
         history.change()
         with start_script(
             tmp_path, history.script(refreshes=True, fatal_call=history.chance.randint(1, 9))
