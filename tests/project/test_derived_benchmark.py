@@ -4,7 +4,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 
+
+@pytest.mark.slow
 def test_it_times_each_kind_of_call_and_lists_the_rest() -> None:
     only = ["upper", r"min\(BIGINT\)", "lag", r"BIGINT::DOUBLE$", r"era\(INTERVAL", "starts_with"]
     command = [sys.executable, "-m", "asv_benchmarks.derived", "--rows", "400", "--only", *only]

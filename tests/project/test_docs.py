@@ -36,7 +36,8 @@ def test_examples_in_the_manual(page, tmp_path, monkeypatch):
 def test_examples_in_docstrings():
     packages = [importlib.import_module(name) for name in ("pelton", "pelton.kernels", "pelton.planner")]
     names = {found.name for p in packages for found in pkgutil.walk_packages(p.__path__, f"{p.__name__}.")}
-    outcomes = [doctest.testmod(importlib.import_module(name)) for name in sorted(names)]
+    modules = [importlib.import_module(name) for name in sorted(names)]
+    outcomes = [doctest.testmod(each) for each in modules if ">>>" in Path(each.__file__).read_text("utf-8")]
     assert sum(outcome.failed for outcome in outcomes) == 0 < sum(outcome.attempted for outcome in outcomes)
 
 

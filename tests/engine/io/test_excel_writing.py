@@ -187,6 +187,7 @@ def test_too_many_columns(plain_db, monkeypatch):
         written(plain_db, "SELECT 1, 2, 3")
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_rows(plain_db):
     def peak(rows):
         tracemalloc.start()

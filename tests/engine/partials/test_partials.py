@@ -81,6 +81,7 @@ def test_finalizing_gives_the_answer_of_the_whole(plain_db, query):
         assert got.column_names == want.column_names
 
 
+@pytest.mark.slow
 def test_every_function_can_be_a_finishing_step(plain_db):
     examples = [sql for entry in SCALARS.loaded().entries for sql in entry.examples if " FROM (" not in sql]
     examples = [sql for sql in examples if "setseed" not in sql]  # It changes the session.

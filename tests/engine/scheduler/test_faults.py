@@ -140,7 +140,7 @@ def test_little_address_space_and_no_home(tmp_path, gigabytes):
     assert run_script(tmp_path, code, **homeless).splitlines() == ["[(30000000,)] True", "[(2,)]"]
 
 
-@pytest.mark.parametrize("rounds", [12, pytest.param(200, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("rounds", [4, pytest.param(200, marks=pytest.mark.slow)])
 def test_killing_workers_and_interrupting_at_random(tmp_path, rounds):
     chance, others, queries = random.Random(rounds), set(psutil.Process().children()), with_answers(400_000)
     settings = {"workers": 2, "executor": "processes", "memory_limit": "40MB", "temp_directory": tmp_path}

@@ -73,6 +73,7 @@ def interleave(seed):
 
 @settings(max_examples=40, derandomize=True, deadline=None)
 @given(st.integers(0, 2**32))
+@pytest.mark.slow
 def test_three_cursors_agree_with_duckdb(seed):
     interleave(seed)
 

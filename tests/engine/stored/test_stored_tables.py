@@ -171,6 +171,7 @@ def test_checkpoint_joins_small_files(shop, folder):
     assert shop.table("t").fetchall() == [(-number,) for number in range(5)]
 
 
+@pytest.mark.slow
 def test_vacuum_spares_what_a_reader_may_need(shop, folder):
     shop.sql("CREATE TABLE t AS FROM range(3000000); INSERT INTO t FROM t")
     path, long_ago = folder / "main" / "t", dt.datetime(2020, 1, 1).timestamp()

@@ -73,6 +73,7 @@ def test_killed_writer(shop, folder, tmp_path, seeds):
             shop.sql("INSERT INTO t (id) VALUES (?)", [step])
 
 
+@pytest.mark.slow
 def test_four_writers_lose_no_update(shop, folder, tmp_path):
     shop.sql("CREATE SEQUENCE ids; CREATE TABLE t (id INT PRIMARY KEY, n INT); INSERT INTO t VALUES (0, 0)")
     shop.sql("SELECT 0 AS own, 0 AS turn LIMIT 0").write_delta(tmp_path / "log")
