@@ -72,12 +72,15 @@ class Application:
 
     def _compiled(self, columns: Sequence[AnyVector], rows: int) -> Sequence[Vector]:
         addresses: list[int] = []
-        owners: list[object] = [self._program, addresses]
+        inputs: list[object] = [self._program, addresses]
         for column, slot in zip(columns, self._procedure.inputs, strict=True):
             column = column if slot.type.is_nested else column.flat()
             data = described(column, slot.type) if slot.type.is_nested else column.flat().data
             addresses += data, validity_of(column) or ones(rows)
-            owners.append(column)
+            inputs.append(column)
+        # Only a plain text may be part of an input. A state that held its inputs would hold all before it.
+        lends = any(slot.type.is_text and not slot.type.is_nested for slot in self._procedure.outputs)
+        owners: list[object] = [inputs] if lends else []
         outputs = [
             Vector(slot.type, rows, allocate(slot.type.width * rows), allocate(rows), owners)
             for slot in self._procedure.outputs
@@ -116,6 +119,7 @@ class Application:
             elif not scratch.replenish():
                 ctypes.c_uint32.from_address(missed + U32.width * progress.missed).value = progress.row
                 progress.missed, progress.row = progress.missed + 1, progress.row + 1
+        scratch.release()
         self._heap_bytes_per_row = 1.05 * (heap_bytes - (progress.heap_end - progress.heap)) / max(rows, 1)
         return Selection(missed, progress.missed)
 

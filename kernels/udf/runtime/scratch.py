@@ -75,7 +75,12 @@ class ScratchMemory:
         self.address = HeapBuffer.of(Scratch.size)
         self._record = Scratch.view(self.address)
         self._record.pages = code_pages.directory()
-        self._use(HeapBuffer.of(_FIRST_BYTES), _FIRST_BYTES)
+        self._first, self._most_needed = HeapBuffer.of(_FIRST_BYTES), 0
+        self.release()
+
+    def release(self) -> None:
+        """Give back a region that has grown. Many functions may take turns in one task."""
+        self._use(self._first, _FIRST_BYTES)
 
     def replenish(self) -> bool:
         """Supply what the last row lacked. Returns whether that row may now get further."""
@@ -85,10 +90,12 @@ class ScratchMemory:
             record.wanted_page = record.is_short = 0
             return True
         was_short, record.is_short = record.is_short, 0
-        size = 4 * (record.end - record.start)
+        size = max(4 * (record.end - record.start), self._most_needed)
         if not was_short or size > _MOST_BYTES:
             return False
+        self.release()
         self._use(allocate(size), size)
+        self._most_needed = size
         return True
 
     def _use(self, region: int, size: int) -> None:
