@@ -12,14 +12,11 @@ from pelton.kernels.compiler.memory import U32
 from pelton.kernels.expression.generator.applications import NEEDS_HEAP, Progress, application_kernel
 from pelton.kernels.udf.python import supervision
 from pelton.kernels.udf.python.definitions import Procedure
-from pelton.kernels.udf.python.reruns import run_in_python
 from pelton.kernels.udf.runtime.columns import described
 from pelton.kernels.udf.runtime.scratch import ScratchMemory
 from pelton.kernels.vectors.assembling import validity_of
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate, ones
-from pelton.kernels.vectors.raw import value_at, vector_of
 from pelton.kernels.vectors.vector import AnyVector, DictionaryVector, Selection, Vector
-from pelton.planner.types import Raw
 
 InPython = Callable[[Sequence[AnyVector], int], Sequence[AnyVector]]
 
@@ -35,10 +32,10 @@ _LEAST_HEAP_BYTES = 1 << 12
 class Application:
     """Calls `procedure` for each row that has all its required inputs. Any other row's outputs are NULL.
 
-    `in_python` may do that without the compiled form faster than a row at a time.
+    `in_python` does the same without the compiled form.
     """
 
-    def __init__(self, procedure: Procedure, in_python: InPython | None = None) -> None:
+    def __init__(self, procedure: Procedure, in_python: InPython) -> None:
         self._procedure, self._in_python = procedure, in_python
         self._respite_rows = 0
         self._heap_bytes_per_row = 32.0
@@ -46,7 +43,7 @@ class Application:
     def __call__(self, columns: Sequence[AnyVector], rows: int) -> Sequence[AnyVector]:
         translation = self._procedure.translation
         if translation is None:
-            return self._uncompiled(columns, rows)
+            return self._in_python(columns, rows)
         if self._respite_rows > 0:
             self._respite_rows -= rows
             return self._left_to_python(columns, rows)
@@ -74,8 +71,11 @@ class Application:
         addresses: list[int] = []
         inputs: list[object] = [self._program, addresses]
         for column, slot in zip(columns, self._procedure.inputs, strict=True):
-            column = column if slot.type.is_nested else column.flat()
-            data = described(column, slot.type) if slot.type.is_nested else column.flat().data
+            if slot.type.is_nested:
+                data: int = described(column, slot.type)
+            else:
+                column = column.flat()
+                data = column.data
             addresses += data, validity_of(column) or ones(rows)
             inputs.append(column)
         # Only a plain text may be part of an input. A state that held its inputs would hold all before it.
@@ -125,17 +125,4 @@ class Application:
 
     def _left_to_python(self, columns: Sequence[AnyVector], rows: int) -> Sequence[AnyVector]:
         supervision.current.get().rows_left_to_python += rows
-        return self._uncompiled(columns, rows)
-
-    def _uncompiled(self, columns: Sequence[AnyVector], rows: int) -> Sequence[AnyVector]:
-        if self._in_python:
-            return self._in_python(columns, rows)
-        procedure, vectors = self._procedure, [column.flat() for column in columns]
-        results: list[list[Raw]] = []
-        for row in range(rows):
-            raws = [value_at(vector, row) for vector in vectors]
-            is_called = None not in procedure.required(raws[procedure.state_fields :])
-            results.append(run_in_python(procedure, raws) if is_called else [None] * len(procedure.outputs))
-        return [
-            vector_of([each[at] for each in results], slot.type) for at, slot in enumerate(procedure.outputs)
-        ]
+        return self._in_python(columns, rows)
