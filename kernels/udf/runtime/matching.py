@@ -13,7 +13,6 @@ from pelton.kernels.functions.scalar.regexes.backtracking import (
     search,
 )
 from pelton.kernels.functions.scalar.regexes.programs import Header
-from pelton.kernels.functions.scalar.texts.scanning import count_characters
 from pelton.kernels.udf.runtime.scratch import Scratch, has_room, reserve
 
 # A search that takes longer is left to Python, which can be interrupted.
@@ -84,11 +83,6 @@ def substituted(
         return start, size, 0, is_right
     is_right &= _add(scratch, start + copied, size - copied)
     return result, Scratch(scratch).top - result, count, is_right
-
-
-@helper
-def characters_before(start: int, position: int) -> int:
-    return position if position < 0 else count_characters(U8(start), position)
 
 
 @helper

@@ -112,7 +112,7 @@ def open_bounds(step: int) -> tuple[int, int]:
 
 
 @helper
-def _clipped(index: int, length: int, is_backward: bool) -> int:
+def clipped(index: int, length: int, is_backward: bool) -> int:
     return min(max(index + length * (index < 0), 0 - is_backward), length - is_backward)
 
 
@@ -122,7 +122,7 @@ def stepped(
 ) -> tuple[int, int, bool]:
     """`text[first:end:step]`, where the step isn't 0."""
     step, at = min(max(step, -_FARTHEST), _FARTHEST), Scratch(scratch).top
-    first, end = _clipped(first, length, step < 0), _clipped(end, length, step < 0)
+    first, end = clipped(first, length, step < 0), clipped(end, length, step < 0)
     count = max(quotient(end - first + step - (1 if step > 0 else -1), step), 0)
     if not has_room(scratch, size):
         return 0, 0, False

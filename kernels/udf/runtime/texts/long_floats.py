@@ -6,6 +6,7 @@ from pelton.kernels.compiler.declare import helper, outlined
 from pelton.kernels.compiler.memory import I64, U8
 from pelton.kernels.compiler.primitives import address, float_bits, quotient, stack_bytes, trailing_zeros
 from pelton.kernels.functions.scalar.casts.scanning import PLUS, POINT, ZERO
+from pelton.kernels.functions.scalar.texts.formats.floats import rounded_digits
 from pelton.kernels.udf.runtime.scratch import Scratch, has_room
 from pelton.kernels.udf.runtime.texts.numerals import binary_parts, kept, not_finite, put_digits, put_sign
 
@@ -45,8 +46,8 @@ def _expand(digits: U8, number: float) -> tuple[int, int]:
 
 
 @helper
-def _without_last(digits: U8, count: int, digit: int) -> int:
-    while count > 0 and digits[count - 1] == ZERO + digit:
+def _without_last_zeros(digits: U8, count: int) -> int:
+    while count > 0 and digits[count - 1] == ZERO:
         count -= 1
     return count
 
@@ -54,18 +55,11 @@ def _without_last(digits: U8, count: int, digit: int) -> int:
 @helper
 def _rounded(digits: U8, count: int, point: int, wanted: int) -> tuple[int, int]:
     """Round half to even, and drop the zeros at the end. Returns the new count and point."""
-    count = _without_last(digits, count, 0)
+    count = _without_last_zeros(digits, count)
     if not 0 <= wanted < count:
         return count * (wanted >= 0), point
-    breaks_tie = count > wanted + 1 or (wanted > 0 and digits[wanted - 1] & 1 == 1)
-    if digits[wanted] + breaks_tie <= ZERO + 5:
-        return _without_last(digits, wanted, 0), point
-    count = _without_last(digits, wanted, 9)
-    if count == 0:
-        digits[0] = ZERO + 1
-        return 1, point + 1
-    digits[count - 1] += 1
-    return count, point
+    count, point = rounded_digits(digits, count, point, wanted)
+    return _without_last_zeros(digits, count), point
 
 
 @outlined

@@ -12,6 +12,7 @@ from pelton.kernels.compiler import routine as r
 from pelton.kernels.compiler.routine import Operand
 from pelton.kernels.functions.scalar.regexes.programs import UnsupportedPatternError
 from pelton.kernels.udf.runtime import matching
+from pelton.kernels.udf.runtime.texts import searching
 from pelton.kernels.udf.translator.builder import Builder
 from pelton.kernels.udf.translator.patterns import Compiled, compiled
 from pelton.kernels.udf.translator.semantics import literals
@@ -27,11 +28,11 @@ from pelton.kernels.udf.translator.semantics.rules import (
     delegated,
     forked,
     give_up,
-    lifted,
     rule,
     stand_in,
 )
-from pelton.kernels.udf.translator.semantics.texts import text_at
+from pelton.kernels.udf.translator.semantics.text_pieces import cut, size_in_bytes
+from pelton.kernels.udf.translator.semantics.texts import spans, stored, text_at
 from pelton.kernels.udf.translator.semantics.unpacking import is_one_of, mapped
 from pelton.kernels.udf.translator.values import (
     Abstract,
@@ -109,16 +110,16 @@ def _compiled(pattern: re.Pattern[Any], method: str = "search") -> Compiled:
 
 
 def _program(builder: Builder, pattern: Known, method: str = "search") -> Operand:
-    return builder.address(builder.data.offset(_compiled(pattern.value, method).program))
+    return stored(builder, _compiled(pattern.value, method).program)
 
 
 def _found(builder: Builder, pattern: Known, method: str, text: Abstract, previous: Operand) -> Outcome:
-    program, held = _program(builder, pattern, method), lifted(builder, text).operands[:2]
-    spans = builder.checked(matching.match_after, program, *held, previous)
-    is_found = partial(builder.apply, operator.ne, r.BOOLEAN, spans, 0)
+    program, held = _program(builder, pattern, method), spans(builder, text)
+    found = builder.checked(matching.match_after, program, *held, previous)
+    is_found = partial(builder.apply, operator.ne, r.BOOLEAN, found, 0)
     return forked(
         builder,
-        [(is_found, partial(Container, _MATCH, pattern.value, spans, *held)), (bool, partial(Known, None))],
+        [(is_found, partial(Container, _MATCH, pattern.value, found, *held)), (bool, partial(Known, None))],
     )
 
 
@@ -133,8 +134,8 @@ def _of_none(builder: Builder, *arguments: Any) -> Outcome:
 
 
 @built_in(re.Pattern, str, int)
-def _following(builder: Builder, pattern: Known, text: Abstract, spans: Abstract) -> Outcome:
-    return _found(builder, pattern, "search", text, integer(builder, spans))
+def _following(builder: Builder, pattern: Known, text: Abstract, found: Abstract) -> Outcome:
+    return _found(builder, pattern, "search", text, integer(builder, found))
 
 
 @built_in(_MATCH)
@@ -144,11 +145,11 @@ def _spans(builder: Builder, match: Container) -> Outcome:
 
 @stand_in(re.Pattern.finditer, re.Pattern, str, pure=False)
 def _matches(pattern: Any, text: str) -> Iterator[Any]:
-    spans = 0
+    found = 0
     while True:
-        if (match := _following(pattern, text, spans)) is None:
+        if (match := _following(pattern, text, found)) is None:
             return
-        spans = _spans(match)
+        found = _spans(match)
         yield match
 
 
@@ -157,16 +158,6 @@ def _find_all(pattern: Any, text: str) -> list[Any]:
     if pattern.groups < 2:
         return [_group_or(match, pattern.groups, "") for match in _matches(pattern, text)]
     return [match.groups("") for match in _matches(pattern, text)]
-
-
-@built_in(str, int, int)
-def _between(builder: Builder, text: Abstract, *ends: Abstract) -> Outcome:
-    """The part of a text between two bytes. An end of -1 is the text's."""
-    start, size = lifted(builder, text).operands[:2]
-    first, end = ends
-    return _part(
-        builder, start, integer(builder, first), size if isinstance(end, Known) else integer(builder, end)
-    )
 
 
 def _part(builder: Builder, start: Operand, first: Operand, end: Operand) -> Value:
@@ -196,10 +187,10 @@ def _split_text(pattern: Any, string: str, maxsplit: int = 0) -> list[Any]:
     pieces, copied = [], 0
     for match in _at_most(pattern, string, operator.index(maxsplit)):
         start, end = _bytes_taken(match)
-        pieces.append(_between(string, copied, start))
+        pieces.append(cut(string, copied, start))
         mapped(pieces.append, match.groups())
         copied = end
-    pieces.append(_between(string, copied, -1))
+    pieces.append(cut(string, copied, size_in_bytes(string)))
     return pieces
 
 
@@ -215,11 +206,11 @@ def _substitute_and_count(pattern: Any, repl: Any, string: str, count: int = 0) 
     pieces, copied, made = [], 0, 0
     for match in _at_most(pattern, string, operator.index(count)):
         start, end = _bytes_taken(match)
-        pieces.append(_between(string, copied, start))
+        pieces.append(cut(string, copied, start))
         if (replacement := repl(match)) is not None:
             pieces.append(replacement)
         copied, made = end, made + 1
-    pieces.append(_between(string, copied, -1))
+    pieces.append(cut(string, copied, size_in_bytes(string)))
     return "".join(pieces), made
 
 
@@ -234,8 +225,8 @@ def _expanded(
         builder.guard(
             computed(builder, operator.not_, applied(builder, operator.contains, template, Known("\\")))
         )
-    table = builder.address(builder.data.offset(struct.pack(f"{1 + len(cuts)}q", len(cuts) // 2, *cuts)))
-    texts = [held for each in (text, template) for held in lifted(builder, each).operands[:2]]
+    table = stored(builder, struct.pack(f"{1 + len(cuts)}q", len(cuts) // 2, *cuts))
+    texts = spans(builder, text, template)
     start, size, count = builder.checked_all(
         matching.substituted, program, *texts, table, integer(builder, most)
     )
@@ -326,7 +317,7 @@ def _span(builder: Builder, method: Any, match: Container, *group: Abstract) -> 
         matching.span_of, match.operands[0], _number(builder, match, *group or [Known(0)])
     )
     start, end = (
-        Value(int, builder.call(matching.characters_before, match.operands[1], each)) for each in ends
+        Value(int, builder.call(searching.index_of, match.operands[1], each, 0, True)) for each in ends
     )
     return {"start": start, "end": end, "span": pair(start, end)}[method.__name__]
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from pelton.kernels.compiler.declare import helper
 from pelton.kernels.compiler.primitives import quotient
+from pelton.kernels.udf.runtime.texts.editing import clipped
 from pelton.kernels.udf.translator.builder import Builder
 from pelton.kernels.udf.translator.semantics.numbers import integer
 from pelton.kernels.udf.translator.semantics.rules import ANY, Outcome, built_in, rule
@@ -13,7 +14,7 @@ from pelton.planner.types import BIGINT_MAX
 _BOUNDS = [slice.start, slice.stop, slice.step]
 
 
-def _bounds_of(bounds: Any) -> list[Abstract]:
+def bounds_of(bounds: Any) -> list[Abstract]:
     if isinstance(bounds, Items):
         return [*bounds.items, Known(None)][:3]
     return [Known(bound.__get__(bounds.value)) for bound in _BOUNDS]
@@ -21,7 +22,7 @@ def _bounds_of(bounds: Any) -> list[Abstract]:
 
 @rule(_BOUNDS, slice)
 def _bound(builder: Builder, descriptor: Any, bounds: Abstract) -> Outcome:
-    return _bounds_of(bounds)[_BOUNDS.index(descriptor)]
+    return bounds_of(bounds)[_BOUNDS.index(descriptor)]
 
 
 @rule(slice, ANY, ANY)
@@ -31,18 +32,13 @@ def _slice(builder: Builder, *bounds: Abstract) -> Outcome:
 
 
 @helper
-def _clamped(index: int, length: int, is_backward: bool) -> int:
-    return max(index + length, -int(is_backward)) if index < 0 else min(index, length - is_backward)
-
-
-@helper
 def _span(
     start: int, has_start: bool, stop: int, has_stop: bool, step: int, length: int
 ) -> tuple[int, int, bool]:
     if step == 0 or step < -BIGINT_MAX:
         return 0, 0, False
-    first = _clamped(start, length, step < 0) if has_start else length - 1 if step < 0 else 0
-    end = _clamped(stop, length, step < 0) if has_stop else -1 if step < 0 else length
+    first = clipped(start, length, step < 0) if has_start else length - 1 if step < 0 else 0
+    end = clipped(stop, length, step < 0) if has_stop else -1 if step < 0 else length
     distance = first - end if step < 0 else end - first
     return first, quotient(distance - 1, abs(step)) + 1 if distance > 0 else 0, True
 
@@ -50,7 +46,7 @@ def _span(
 @built_in(slice, int)
 def span(builder: Builder, bounds: Abstract, length: Abstract) -> Outcome:
     """The first position, how many there are, and the step between them."""
-    *ends, step = _bounds_of(bounds)
+    *ends, step = bounds_of(bounds)
     held = [
         each
         for end in ends

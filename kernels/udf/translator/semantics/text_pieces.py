@@ -45,7 +45,7 @@ def _text_between(builder: Builder, like: Abstract, start: Abstract, end: Abstra
 
 
 @built_in(TEXTS, int, int)
-def _cut(builder: Builder, text: Abstract, *positions: Abstract) -> Outcome:
+def cut(builder: Builder, text: Abstract, *positions: Abstract) -> Outcome:
     """The part between two positions, in bytes."""
     start = spans(builder, text)[0]
     ends = [Value(int, total(builder, [start, operand(builder, position)])) for position in positions]
@@ -53,7 +53,7 @@ def _cut(builder: Builder, text: Abstract, *positions: Abstract) -> Outcome:
 
 
 @built_in(TEXTS)
-def _size(builder: Builder, text: Abstract) -> Outcome:
+def size_in_bytes(builder: Builder, text: Abstract) -> Outcome:
     return Value(int, spans(builder, text)[1])
 
 
@@ -84,7 +84,7 @@ def _join(separator: Any, items: Any) -> Any:
 
 
 def _words(text: Any, splits: int, is_backward: bool) -> Iterator[Any]:
-    position = _size(text) if is_backward else 0
+    position = size_in_bytes(text) if is_backward else 0
     while True:
         first, end, is_right = (_previous_word if is_backward else _next_word)(
             text, position, type(text) is str
@@ -94,8 +94,8 @@ def _words(text: Any, splits: int, is_backward: bool) -> Iterator[Any]:
         if first == end:
             return
         if splits == 0:
-            first, end = (0, end) if is_backward else (first, _size(text))
-        yield _cut(text, first, end)
+            first, end = (0, end) if is_backward else (first, size_in_bytes(text))
+        yield cut(text, first, end)
         position, splits = first if is_backward else end, splits - 1
 
 
@@ -104,12 +104,12 @@ def _fields(text: Any, separator: Any, splits: int, is_backward: bool) -> Iterat
         give_up()
     if not separator:
         raise ValueError
-    position = _size(text) if is_backward else 0
+    position = size_in_bytes(text) if is_backward else 0
     while position >= 0:
         first, end, position, splits = (_previous_field if is_backward else _next_field)(
             text, separator, position, splits
         )
-        yield _cut(text, first, end)
+        yield cut(text, first, end)
 
 
 def _pieces(text: Any, separator: Any, splits: int, is_backward: bool) -> Iterator[Any]:
@@ -166,8 +166,8 @@ def _lines(text: Any, /, keepends: int = False) -> list[Any]:
     if not -(2**31) <= operator.index(keepends) < 2**31:
         give_up()
     lines, position = [], 0
-    while position < _size(text):
+    while position < size_in_bytes(text):
         end, after = _line_end(text, position, type(text) is str)
-        lines.append(_cut(text, position, after if keepends else end))
+        lines.append(cut(text, position, after if keepends else end))
         position = after
     return lines

@@ -33,7 +33,8 @@ from pelton.kernels.udf.translator.semantics.rules import (
     stand_in,
     tested,
 )
-from pelton.kernels.udf.translator.values import Abstract, Items, Known, UnsupportedError, Value
+from pelton.kernels.udf.translator.semantics.slices import bounds_of
+from pelton.kernels.udf.translator.values import Abstract, Known, UnsupportedError, Value
 
 TEXTS = (str, bytes)
 # In a method's patterns, a text of the same class as the method's own.
@@ -183,8 +184,7 @@ def bounds_or(builder: Builder, given: Sequence[Abstract], defaults: Sequence[Op
 
 @rule(operator.getitem, TEXTS, slice)
 def _slice(builder: Builder, text: Abstract, bounds: Any) -> Outcome:
-    names = "start", "stop", "step"
-    given = bounds.items if isinstance(bounds, Items) else [Known(getattr(bounds.value, n)) for n in names]
+    given = bounds_of(bounds)
     held, (step,) = lifted(builder, text).operands, bounds_or(builder, given[2:], [1])
     if step == 1:
         ends = bounds_or(builder, given, (0, held[2]))

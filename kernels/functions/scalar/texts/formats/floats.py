@@ -61,7 +61,7 @@ def _all_digits(digits: U8, size: float) -> tuple[int, int]:
 
 
 @helper
-def _rounded(digits: U8, count: int, point: int, kept: int) -> tuple[int, int]:
+def rounded_digits(digits: U8, count: int, point: int, kept: int) -> tuple[int, int]:
     if kept >= count or kept < 0:
         return (count, point) if kept >= count else (0, 0)
     rounds_up = digits[kept] > ZERO + 5
@@ -85,7 +85,7 @@ def _to_decimals(digits: U8, size: float, decimals: int) -> tuple[int, int]:
     significand, power = _split(size)
     if decimals > 9 or size >= _LIMB or power < -100:
         count, point = _all_digits(digits, size)
-        return _rounded(digits, count, point, point + decimals)
+        return rounded_digits(digits, count, point, point + decimals)
     scale = 1
     for _ in range(decimals):
         scale *= 10
@@ -129,7 +129,7 @@ def write_float(
         count, point = _to_decimals(digits, size, precision)
     elif size != 0:
         count, point = _all_digits(digits, size)
-        count, point = _rounded(digits, count, point, significant)
+        count, point = rounded_digits(digits, count, point, significant)
     has_exponent, decimals = style == _E, precision
     if style != _E and style != _F:
         has_exponent = not -4 < point <= significant
