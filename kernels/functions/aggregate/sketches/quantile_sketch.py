@@ -73,7 +73,7 @@ class QuantileSketch(Growing):
             return True
         key, count, words = float_key(value), _bucket_count(size_of(self)), words_of(self)
         shift = words[0] if count else 0
-        place = first_not_below(words + 1, _BUCKET_BYTES // 8, count, key >> shift << shift)
+        place = _place_of(words, count, key, shift)
         if place < count and (_buckets(words) + place).least >> shift == key >> shift:
             _include(_buckets(words) + place, key, key, 1)
             return True
@@ -176,6 +176,17 @@ def _bucket_count(size: int) -> int:
 @helper
 def _buckets(words: I64) -> Bucket:
     return Bucket(words + 1)
+
+
+@helper
+def _place_of(words: I64, count: int, key: int, shift: int) -> int:
+    """Where a key's bucket is or belongs. Where all buckets are in use, that takes no search."""
+    if shift:
+        middle = count >> 1
+        guess = wrapping_add(middle, (key >> shift) - ((_buckets(words) + middle).least >> shift))
+        if 0 <= guess < count and (_buckets(words) + guess).least >> shift == key >> shift:
+            return guess
+    return first_not_below(words + 1, _BUCKET_BYTES // 8, count, key >> shift << shift)
 
 
 @helper
