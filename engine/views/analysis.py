@@ -8,6 +8,7 @@ from pelton.io.folders.table import FilesTable
 from pelton.kernels.compiler.store import CompileTally
 from pelton.planner.common.nesting import allowing_deep_nesting
 from pelton.planner.logical.plan import Materialized, Plan
+from pelton.planner.optimizer.rules.prune_columns import prune_columns
 from pelton.planner.partials.feeds import Feed, Kept, kept_in, without_lets
 from pelton.session.session import Session
 from pelton.views.files import Listing, weigh
@@ -43,7 +44,8 @@ class Analysis:
 
         def found() -> tuple[Plan, list[Kept]]:
             check_repeatable(view.source)
-            query = without_lets(view.source)
+            # An aggregate that the view doesn't show could raise, where the plain query wouldn't.
+            query = prune_columns(without_lets(view.source), view.columns)
             return query, kept_in(query, weigh)
 
         query, aggregations = self._planning(found)

@@ -21,7 +21,7 @@ from pelton.planner.logical.expressions import Call, Cast, Column, Expr, Literal
 from pelton.planner.logical.plan import Aggregate, Plan, Scan
 from pelton.planner.logical.values import printable
 from pelton.planner.partials.feeds import is_ordered
-from pelton.planner.types import TIMETZ, VARCHAR
+from pelton.planner.types import NULL, TIMETZ, VARCHAR
 from pelton.planner.urls import redacted
 from pelton.views.digests import Digests
 
@@ -33,10 +33,16 @@ def check_repeatable(plan: Plan) -> None:
         assert isinstance(definition, UserDefinition)
         if reason := _why_it_varies(definition):
             raise _because_of(definition, reason)
-    for part in (part for value in values if value.is_volatile for part in value.walk()):
+    for part in (part for value in values if _draws(value) for part in value.walk()):
         # A call such as random() may be made of others, whose names mean nothing to the user.
-        if isinstance(part, Call) and (part.function.volatile or (part.is_volatile and not part.references)):
+        if isinstance(part, Call) and (part.function.volatile or not part.references) and _draws(part):
             raise NoPartialError(f"{redacted(Printer()(part))} may give another value each time")
+
+
+def _draws(value: Expr) -> bool:
+    """A volatile call of type NULL, as of `error`, has only one value to give."""
+    calls = (part for part in value.walk() if isinstance(part, Call) and part.function.volatile)
+    return value.is_volatile and any(call.type is not NULL for call in calls)
 
 
 def _why_it_varies(definition: UserDefinition) -> str:

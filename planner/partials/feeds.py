@@ -114,6 +114,8 @@ class _Search:
             return []
         sources = [plan.base] if isinstance(plan, logical.Recursion) else plan.inputs
         inner = [kept for source in sources for kept in self.beneath(source)]
+        if isinstance(plan, logical.LimitPerGroup):
+            self.reason = self.reason or "DISTINCT ON keeps rows, not states. Write GROUP BY with arg_max"
         if not (isinstance(plan, Aggregate) and plan.columns):
             return inner
         if plan.free_columns:

@@ -15,6 +15,7 @@ from pelton.planner.logical.plan import (
     Join,
     JoinKind,
     Let,
+    Materialized,
     Plan,
     Project,
     Recursion,
@@ -60,6 +61,8 @@ def _pruned(plan: Plan, needed: Set[Column], reads: dict[int, set[int]]) -> Plan
                 return _pruned(source, needed, reads)
             plan = replace(plan, added=calls)
             return plan.map_inputs(lambda _: _pruned(source, references(plan.expressions) | needed, reads))
+        case Materialized():  # Its states are those of all its columns.
+            return plan
         case Recursion():
             return plan.map_inputs(
                 lambda part: keeping(_pruned(part, set(part.columns), reads), part.columns)

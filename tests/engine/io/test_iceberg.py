@@ -164,3 +164,16 @@ def test_on_s3(db, create, server, bucket, url):  # noqa: F811
     table = create(pa.table({"id": [1, 2]}), **keys, **place)
     assert db.register("t", table).sql("FROM t").fetchall() == [(1,), (2,)]
     assert db.sql("FROM iceberg_scan(?)", [url("lake/t")]).fetchall() == [(1,), (2,)]
+
+
+def test_a_materialized_view_follows_appends_and_renames(db, create):
+    table = create(pa.table({"a": [1, 2], "b": [10, 20]}))
+    db.sql(f"CREATE MATERIALIZED VIEW totals AS SELECT sum(a) FROM iceberg_scan('{table.location()}')")
+    table.append(pa.table({"a": [4], "b": [40]}))
+    totals = db.sql("FROM totals")
+    assert (totals.fetchall(), totals.stats.rows_scanned) == ([(7,)], 1)
+    for old, new in ("az", "ba"):
+        with table.update_schema() as update:
+            update.rename_column(old, new)
+    assert db.sql("FROM totals").fetchall() == [(70,)]
+    db.sql("DROP MATERIALIZED VIEW totals")

@@ -94,7 +94,9 @@ def test_states_of_every_kind_outlast_their_connection(query):
         (f"SELECT count(*) FROM {TRIPS} WHERE year(current_date) > fare", "present time"),
         (f"SELECT sum(random()) FROM {TRIPS}", r"random\(\) may give another value"),
         (f"SELECT count(*) FROM {TRIPS} USING SAMPLE 10%", "may give another value"),
+        (f"SELECT count(error(random()::TEXT)) FROM {TRIPS}", "may give another value"),
         (f"FROM {TRIPS}", "it has no aggregation"),
+        (f"SELECT DISTINCT ON (city) * FROM {TRIPS} ORDER BY fare", "arg_max"),
         ("SELECT count(*) FROM cities", "no files and no Delta table"),
         (f"SELECT count(*) FROM (FROM {TRIPS} LIMIT 5)", "the result of a LIMIT"),
         (f"SELECT max(n) FROM (SELECT row_number() OVER () AS n FROM {TRIPS})", "a window function"),
@@ -115,6 +117,16 @@ def test_what_cannot_be_maintained_is_refused_with_the_reason(plain_db, query, r
     with pytest.raises(pelton.NotSupportedError, match=f'"v" can\'t be maintained, since .*{reason}'):
         plain_db.sql(f"CREATE MATERIALIZED VIEW v AS {query}")
     assert plain_db.sql("SHOW TABLES").fetchall() == [("cities",)]
+
+
+def test_a_view_raises_only_where_its_query_does(plain_db):
+    guarded = "CASE WHEN fare < 0 THEN error('a refund') ELSE fare END"
+    query = f"SELECT fares FROM (SELECT sum({guarded}) AS fares, sum(rider::INT) FROM {TRIPS})"
+    plain_db.sql(f"CREATE MATERIALIZED VIEW v AS {query}")
+    assert scanned(plain_db, query) == 0
+    plain_db.sql("COPY (SELECT * REPLACE (-fare AS fare) FROM 'trips/0010.parquet') TO 'trips/0040.parquet'")
+    with pytest.raises(pelton.DataError, match="a refund"):
+        plain_db.sql("FROM v").fetchall()
 
 
 def test_a_view_that_can_no_longer_be_maintained_still_answers(plain_db):
