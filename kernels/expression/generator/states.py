@@ -12,8 +12,8 @@ from pelton.kernels.expression.generator import user_states
 from pelton.kernels.expression.generator.scalars import ScalarWriter, Value
 from pelton.kernels.expression.generator.source import Source
 from pelton.kernels.expression.state_fields import fields_of
-from pelton.kernels.functions.aggregate.declare import is_growing, state_of
-from pelton.kernels.functions.aggregate.growing import Room, warm
+from pelton.kernels.functions.aggregate.declare import is_appending, is_growing, state_of
+from pelton.kernels.functions.aggregate.growing import Room, warm, warm_ends
 from pelton.kernels.udf.python.classes import FusedAggregate
 from pelton.kernels.vectors.buffers import PADDING
 from pelton.planner.logical.expressions import AggregateCall
@@ -32,7 +32,8 @@ def write_update(writer: ScalarWriter, calls: Sequence[AggregateCall], grouped: 
         place = source.assign("place", "states + groups[row] * stride")
         _fetch_ahead(source, total_bytes)
         if is_growing(calls[0]):
-            source.line(f"{source.use(warm)}(states, stride, groups, row, rows)")
+            warming = source.use(warm_ends if is_appending(calls[0]) else warm)
+            source.line(f"{warming}(states, stride, groups, row, rows)")
     else:
         # A copy on the stack can live in registers, where the table's row might alias an input.
         place, copy = "local", source.use(primitives.copy_bytes)

@@ -55,7 +55,7 @@ def append_all(state: Any, room: Room, other: Any) -> bool:
 class Joined(Growing):
     """The state of `string_agg`. Each text follows a separator, and the result leaves out the first."""
 
-    growth = "the texts and their separators"
+    growth, appends = "the texts and their separators", True
     separator_bytes: int
 
     def update(self, room: Room, text: Text, separator: Text) -> bool:

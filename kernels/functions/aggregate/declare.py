@@ -86,6 +86,10 @@ def is_rearranging(call: AggregateCall) -> bool:
     return is_growing(call) and state_of(call).rearranges
 
 
+def is_appending(call: AggregateCall) -> bool:
+    return is_growing(call) and state_of(call).appends
+
+
 def ranking_of(call: AggregateCall) -> tuple[Expr, int] | None:
     """For a state that keeps its few best rows: their key, and how many, negated if the greatest are best."""
     ranking: Callable[[AggregateCall], tuple[Expr, int] | None] | None

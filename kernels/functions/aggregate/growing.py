@@ -26,11 +26,13 @@ _LOOKAHEAD = 8
 class Growing:
     """The base of states of varying size. `growth` is what the function reference says of the content's size.
 
-    A state that `rearranges` its content to finalize is only ever finalized in a table.
+    A state that `rearranges` its content to finalize is only ever finalized in a table. One that `appends`
+    touches little but its content's end for each row.
     """
 
     growth: ClassVar[str]
     rearranges: ClassVar[bool] = False
+    appends: ClassVar[bool] = False
     content: Text
     capacity: int
 
@@ -132,3 +134,12 @@ def warm(states: int, stride: int, groups: U32, row: int, rows: int) -> None:
             if group == groups[row + 2 * _LOOKAHEAD]:
                 for word in range(8, size_of(state) >> 3, 8):
                     prefetch(words_of(state) + word)
+
+
+@helper
+def warm_ends(states: int, stride: int, groups: U32, row: int, rows: int) -> None:
+    """As `warm`, for states that append."""
+    if row + _LOOKAHEAD < rows:
+        state = I64(states + groups[row + _LOOKAHEAD] * stride)
+        prefetch(words_of(state))
+        prefetch(state[1] + (state[0] & 0xFFFFFFFF))

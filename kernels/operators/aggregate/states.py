@@ -15,7 +15,7 @@ from pelton.kernels.expression.generator.states import write_finalize, write_mer
 from pelton.kernels.expression.nodes import flatten
 from pelton.kernels.expression.state_fields import fields_of, stored_fields
 from pelton.kernels.expression.step import Step, naming_columns
-from pelton.kernels.functions.aggregate.declare import is_growing, ranking_of
+from pelton.kernels.functions.aggregate.declare import is_appending, is_growing, ranking_of
 from pelton.kernels.keys.packing import copy_strided
 from pelton.kernels.keys.sort_words import sortable
 from pelton.kernels.operators.aggregate.codes import RepeatFinder, code_sizes, frequent_repeats
@@ -356,7 +356,7 @@ class _UpdateGroup:
         texts = []
         for call, (step, positions), offset in zip(self._calls, steps, self._offsets, strict=True):
             vectors = [arguments[position] for position in positions]
-            if is_growing(call) and (visits := by_group(table, groups)):
+            if is_growing(call) and not is_appending(call) and (visits := by_group(table, groups)):
                 vectors, groups = [vector.gather(visits[0]) for vector in vectors], visits[1]
             own = table.rows + offset, stride, groups.data
             texts.append(change_states(call, step, table, batch.rows, vectors, own))

@@ -40,6 +40,7 @@ class Items(Growing):
     """The state of `list`, which keeps the items in the order that they came."""
 
     growth: ClassVar[str] = "every value"
+    appends = True
     overflowed: bool
 
     def update(self, room: Room, item: Text) -> bool:

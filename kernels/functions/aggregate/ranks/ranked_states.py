@@ -43,7 +43,8 @@ def _quantile(name: str, pointer: AnyPointer, precedes: Precedes, between: Calla
     width, held = pointer.width, float if pointer is F64 else wide
 
     class Quantile(Growing):
-        growth, rearranges, interpolation = f"{width} for each value", True, between
+        growth, interpolation = f"{width} for each value", between
+        rearranges = appends = True
 
         def update(self, room: Room, value: Any) -> bool:
             place = extend(self, room, width)

@@ -1,43 +1,42 @@
-"""Approximate quantiles, from a histogram that coarsens itself.
-
-A value's bucket is its `float_key` without the lowest `shift` bits, and `shift` is the least that leaves
-at most _MOST_BUCKETS in use. So buckets are as narrow as the values' spread allows, in relative terms. The
-content is the shift, and then the buckets, ascending. Each knows the range of its own values, so a value that
-most rows share stays exact.
+"""Approximate quantiles, from the histogram of `buckets.py`.
 
 Unlike a t-digest, it depends only on the values, so neither the order of rows nor that of merges changes
 an answer.
+
+Buckets take in many values far faster than one at a time. So new values' keys wait behind them, and the word
+of the shift also has how many do, and how many more may. None waits once a state is merged or finalized.
 """
 
 import math
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
-from pelton.kernels.compiler.declare import helper
-from pelton.kernels.compiler.memory import I64, U8, Record, Text
+from pelton.kernels.compiler.declare import helper, outlined
+from pelton.kernels.compiler.memory import I64, U8, Text
 from pelton.kernels.compiler.primitives import (
-    address,
     c_math,
-    choose,
     copy_bytes,
     leading_zeros,
     make_text,
-    move_bytes,
     wrapping_add,
     wrapping_subtract,
 )
 from pelton.kernels.declarations.scalar import call, native
 from pelton.kernels.functions.aggregate.declare import aggregate, aggregate_call, aggregate_macro
-from pelton.kernels.functions.aggregate.growing import (
-    Growing,
-    Room,
-    first_not_below,
-    reserve,
-    resize,
-    size_of,
-    words_of,
-)
+from pelton.kernels.functions.aggregate.growing import Growing, Room, reserve, resize, size_of, words_of
 from pelton.kernels.functions.aggregate.ranks.fractions import FRACTIONS, for_each_fraction
+from pelton.kernels.functions.aggregate.sketches.buckets import (
+    BUCKET_BYTES,
+    MOST_BUCKETS,
+    MOST_KEYS_AT_ONCE,
+    SHIFT_BYTES,
+    Bucket,
+    bucket_count,
+    buckets_of,
+    bytes_for,
+    with_buckets,
+    with_keys,
+)
 from pelton.kernels.functions.scalar.casts.numbers import to_double, whole_float_to_wide
 from pelton.kernels.functions.scalar.constants import integer
 from pelton.kernels.vectors.comparing import float_key, float_of_key
@@ -46,59 +45,86 @@ from pelton.planner.logical.catalog import Parameter, Wildcard
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.types import BLOB, DOUBLE
 
-_MOST_BUCKETS = 512
-_SHIFT_BYTES = 8
+_ONE_WAITING, _ONE_SPARE = 1 << 8, 1 << 32
+# A state of few buckets grows no further than _SMALL_BYTES to let keys wait.
+_FIRST_BYTES, _SMALL_BYTES, _MOST_BYTES = 64, 512, 16 << 10
 _INTEGERS = (types.SMALLINT, types.INTEGER, types.BIGINT, types.HUGEINT)
 _TIMES = (types.DATE, *types.IN_NANOSECONDS, *types.IN_MICROSECONDS)
 _TYPES: tuple[Parameter, ...] = (*_INTEGERS, Wildcard.DECIMAL, DOUBLE, *_TIMES)
 
 
-class Bucket(Record):
-    """One bucket of the histogram. `least` and `greatest` are the `float_key`s of its extreme values."""
-
-    least: int
-    greatest: int
-    count: int
-
-
-_BUCKET_BYTES = Bucket.size
-
-
 @aggregate()
 class QuantileSketch(Growing):
-    growth = f"{_BUCKET_BYTES} for each distinct value, up to {_MOST_BUCKETS * _BUCKET_BYTES // 1024} KiB"
+    growth = f"{BUCKET_BYTES} for each distinct value, up to {_MOST_BYTES // 1024} KiB"
+    rearranges = appends = True
 
     def update(self, room: Room, value: float) -> bool:
         if not math.isfinite(value):
             return True
-        key, count, words = float_key(value), _bucket_count(size_of(self)), words_of(self)
-        shift = words[0] if count else 0
-        place = _place_of(words, count, key, shift)
-        if place < count and (_buckets(words) + place).least >> shift == key >> shift:
-            _include(_buckets(words) + place, key, key, 1)
-            return True
-        if not reserve(self, room, _SHIFT_BYTES + _BUCKET_BYTES * (count + 1)):
+        if (size_of(self) == 0 or words_of(self)[0] < _ONE_SPARE) and not _make_spare(self, room):
             return False
-        words_of(self)[0], added = shift, _buckets(words_of(self)) + place
-        move_bytes(added + 1, added, _BUCKET_BYTES * (count - place))
-        added.least, added.greatest, added.count = key, key, 1
-        _settle(self, count + 1)
+        words, size = words_of(self), max(size_of(self), SHIFT_BYTES)
+        words[size >> 3] = float_key(value)
+        words[0] += _ONE_WAITING - _ONE_SPARE
+        resize(self, size + 8)
         return True
 
     def merge(self, room: Room, other: Self) -> bool:
-        ours, theirs = _bucket_count(size_of(self)), _bucket_count(size_of(other))
-        if theirs == 0:
+        if size_of(other) == 0:
             return True
-        if not reserve(self, room, _SHIFT_BYTES + _BUCKET_BYTES * (ours + theirs)):
+        ours, waiting = _settled(self), _waiting(other)
+        theirs = bucket_count(size_of(other) - 8 * waiting)
+        if not reserve(self, room, bytes_for(min(ours + theirs + waiting, MOST_BUCKETS))):
             return False
-        words = words_of(self)
-        words[0] = max(words[0] if ours else 0, words_of(other)[0] & 63)
-        _interleave(_buckets(words), ours, _buckets(words_of(other)), theirs)
-        _settle(self, _join_neighbours(words, ours + theirs) if ours else theirs)
+        words, others = words_of(self), words_of(other)
+        words[0] = max(words[0] if ours else 0, others[0] & 63)
+        if ours == 0:
+            copy_bytes(buckets_of(words), buckets_of(others), BUCKET_BYTES * theirs)
+            ours = theirs
+        elif theirs:
+            ours = with_buckets(words, ours, buckets_of(others), theirs)
+        resize(self, bytes_for(with_keys(words, ours, I64(buckets_of(others) + theirs), waiting)))
         return True
 
     def finalize(self) -> tuple[Text, bool]:
-        return make_text(U8(words_of(self)), size_of(self)), size_of(self) > 0
+        count = _settled(self)
+        return make_text(U8(words_of(self)), size_of(self)), count > 0
+
+
+@helper
+def _waiting(state: Any) -> int:
+    """How many keys wait in a state that isn't empty."""
+    claimed = (words_of(state)[0] & _ONE_SPARE - 1) // _ONE_WAITING
+    return min(claimed, MOST_KEYS_AT_ONCE, (size_of(state) - SHIFT_BYTES) >> 3)
+
+
+@helper
+def _settled(state: Any) -> int:
+    """Count the waiting keys into a state's buckets, and return how many of those it has."""
+    if size_of(state) == 0:
+        return 0
+    words, waiting = words_of(state), _waiting(state)
+    count = bucket_count(size_of(state) - 8 * waiting)
+    words[0] &= 63
+    if waiting:
+        count = with_keys(words, count, I64(buckets_of(words) + count), waiting)
+        resize(state, bytes_for(count))
+    return count
+
+
+@outlined
+def _make_spare(state: Any, room: Room) -> bool:
+    """Let some keys wait: only as many as could all be given buckets, since `finalize` has no room."""
+    count = _settled(state)
+    wanted = 1 << 64 - leading_zeros(bytes_for(count + (count >> 1) + 1) - 1)
+    wanted = max(wanted, _FIRST_BYTES, min(2 * state.capacity, _SMALL_BYTES))
+    if not reserve(state, room, min(wanted, _MOST_BYTES)):
+        return False
+    spare = min((state.capacity - bytes_for(count)) >> 3, MOST_KEYS_AT_ONCE)
+    if bucket_count(state.capacity) < MOST_BUCKETS:
+        spare = bucket_count(state.capacity) - count
+    words_of(state)[0] = (words_of(state)[0] if count else 0) + spare * _ONE_SPARE
+    return True
 
 
 @aggregate_macro(
@@ -140,7 +166,7 @@ def _nearest_within(estimate: float, least: int, greatest: int) -> int:
 @native()
 def _quantile(sketch: Text, share: float) -> float:
     """Estimate a quantile from a sketch. The kth of n values stands at (k + ½) / n, as in DuckDB."""
-    buckets, count, rows = _buckets(I64(sketch.data)), _bucket_count(len(sketch)), 0
+    buckets, count, rows = buckets_of(I64(sketch.data)), bucket_count(len(sketch)), 0
     for index in range(count):
         rows = wrapping_add(rows, (buckets + index).count)
     if rows <= 0:
@@ -166,72 +192,3 @@ def _ranked(buckets: Bucket, count: int, rank: int) -> float:
 @helper
 def _between(low: float, high: float, share: float) -> float:
     return min(max(low * (1 - share) + high * share, low), high)
-
-
-@helper
-def _bucket_count(size: int) -> int:
-    return max(size - _SHIFT_BYTES, 0) // _BUCKET_BYTES
-
-
-@helper
-def _buckets(words: I64) -> Bucket:
-    return Bucket(words + 1)
-
-
-@helper
-def _place_of(words: I64, count: int, key: int, shift: int) -> int:
-    """Where a key's bucket is or belongs. Where all buckets are in use, that takes no search."""
-    if shift:
-        middle = count >> 1
-        guess = wrapping_add(middle, (key >> shift) - ((_buckets(words) + middle).least >> shift))
-        if 0 <= guess < count and (_buckets(words) + guess).least >> shift == key >> shift:
-            return guess
-    return first_not_below(words + 1, _BUCKET_BYTES // 8, count, key >> shift << shift)
-
-
-@helper
-def _include(bucket: Bucket, least: int, greatest: int, count: int) -> None:
-    bucket.least, bucket.greatest = min(bucket.least, least), max(bucket.greatest, greatest)
-    bucket.count = wrapping_add(bucket.count, count)
-
-
-@helper
-def _interleave(buckets: Bucket, count: int, others: Bucket, other_count: int) -> None:
-    """Merge two sorted arrays of buckets into the first, from the back, so that no spare room is needed."""
-    while count > 0 and other_count > 0:
-        ours, theirs = buckets + (count - 1), others + (other_count - 1)
-        is_ours = ours.least > theirs.least
-        copy_bytes(
-            buckets + (count + other_count - 1),
-            choose(is_ours, address(ours), address(theirs)),
-            _BUCKET_BYTES,
-        )
-        count, other_count = count - is_ours, other_count - 1 + is_ours
-    copy_bytes(buckets, others, _BUCKET_BYTES * other_count)
-
-
-@helper
-def _join_neighbours(words: I64, count: int) -> int:
-    """Join the neighbouring buckets that the shift makes one. Returns how many are left."""
-    buckets, shift, last = _buckets(words), words[0], 0
-    for index in range(1, count):
-        bucket = buckets + index
-        if bucket.least >> shift == (buckets + last).least >> shift:
-            _include(buckets + last, bucket.least, bucket.greatest, bucket.count)
-        else:
-            last += 1
-            move_bytes(buckets + last, bucket, _BUCKET_BYTES)
-    return last + 1
-
-
-@helper
-def _settle(state: Growing, count: int) -> None:
-    """Coarsen until the buckets are few enough, each time as far as it takes for two to join."""
-    words = words_of(state)
-    while count > _MOST_BUCKETS and words[0] < 63:
-        shift, buckets = 63, _buckets(words)
-        for index in range(1, count):
-            shift = min(shift, 64 - leading_zeros((buckets + index).least ^ (buckets + (index - 1)).least))
-        words[0] = max(shift, words[0] + 1)
-        count = _join_neighbours(words, count)
-    resize(state, _SHIFT_BYTES + _BUCKET_BYTES * count)
