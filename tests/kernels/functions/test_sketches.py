@@ -133,3 +133,42 @@ def test_sketches_beside_texts_in_many_groups(db):
     query = """SELECT approx_count_distinct(range), max('a text that is not inline ' || range),
                approx_quantile(range // 40000, 0.5) FROM range(200000) GROUP BY range % 40000"""
     assert db.sql(f"SELECT DISTINCT n, m FROM ({query}) t(n, _, m)").fetchall() == [(5, 2)]
+
+
+def reference_sketch(values):
+    """As docs/partial-format.md describes it."""
+    bits = (values + 0.0).view(np.int64)
+    keys = np.sort(bits ^ (bits >> 63) & (1 << 63) - 1)
+    shift = next(shift for shift in range(64) if len(np.unique(keys >> shift)) <= 512)
+    _, starts, counts = np.unique(keys >> shift, return_index=True, return_counts=True)
+    return np.append(shift, np.stack([keys[starts], keys[starts + counts - 1], counts], 1)).tobytes()
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_saved_quantile_sketch_is_the_documented_one(db, seed):
+    chance = np.random.default_rng(seed)
+    spreads = (
+        lambda size: chance.lognormal(3, 1, size).round(2),
+        lambda size: chance.integers(-300, 300, size) * 1.0,
+        lambda size: chance.normal(0, 1, size) * 10.0 ** chance.integers(-300, 300, size),
+        lambda size: chance.integers(0, 3, size) * 1.0,
+        lambda size: np.arange(size) * 1.0,
+    )
+    groups = [spread(size) for spread in spreads for size in (1, 2, 3, 22, 512, 513, 1366, 9000)]
+    numbers = np.repeat(np.arange(len(groups)), list(map(len, groups)))
+    order = chance.permutation(len(numbers)) if seed else np.arange(len(numbers))
+    db.register("t", pa.table({"k": numbers[order], "x": np.concatenate(groups)[order]}))
+    states = db.sql("SELECT k, approx_quantile(x, 0.5) FROM t GROUP BY k").partial().to_arrow_table()
+    saved = {number: state["content"] for number, state in zip(*states.to_pydict().values(), strict=True)}
+    assert saved == dict(enumerate(map(reference_sketch, groups)))
+
+
+def test_a_running_quantile_is_that_of_the_rows_so_far(plain_db):
+    plain_db.sql(
+        "CREATE OR REPLACE TABLE t AS SELECT range AS n, hash(range) % 100000 / 7 AS x FROM range(1500)"
+    )
+    running = plain_db.sql("SELECT approx_quantile(x, 0.3) OVER (ORDER BY n) FROM t ORDER BY n").fetchall()
+    for last in (0, 5, 511, 512, 1499):
+        assert [running[last]] == plain_db.sql(
+            f"SELECT approx_quantile(x, 0.3) FROM t WHERE n <= {last}"
+        ).fetchall()
