@@ -1,0 +1,73 @@
+#!/bin/bash
+# Runs the Windows tests under Wine, on Debian or the like. It needs `make setup` and micromamba.
+#
+#   windows.sh                  the tests that show whether Pelton works on Windows
+#   windows.sh pytest ARGS...   any others
+#   windows.sh python ARGS...   Windows's Python, with this checkout installed
+#
+# All that it sets up goes in $PELTON_WINE_HOME, or else in build/windows. Wine knows / as Z:\.
+set -euo pipefail
+
+checkout=$(cd "$(dirname "$0")/../.." && pwd)
+home=$(realpath -m "${PELTON_WINE_HOME:-$checkout/build/windows}")
+base=$home/win
+own=$home/$(basename "$checkout")
+python_version=3.12
+
+export WINEPREFIX=$own/prefix WINEDEBUG=-all WINEPATH="Z:$base;Z:$base/Library/bin;Z:$base/Lib/site-packages/bin"
+export WINEDLLOVERRIDES="mscoree,mshtml=;ucrtbase=n,b;winedbg.exe=d"
+export LC_ALL=C.UTF-8 # Wine spells names of files in the locale's encoding.
+unset PYTHONDONTWRITEBYTECODE
+
+# Wine needs its output to be a pipe. Where it can be, it is kept off every network but loopback.
+in_wine() {
+    local apart=()
+    if unshare --net ip link set lo up 2>/dev/null; then
+        apart=(unshare --net sh -c 'ip link set lo up && exec "$@"' sh)
+    fi
+    "${apart[@]}" wine "$@" </dev/null 2>&1 | sed -u '/wine32\|multiarch needs\|add-architecture i386/d'
+}
+
+install_for_windows() {
+    "$checkout/.venv/bin/uv" pip install --quiet --python "$checkout/.venv/bin/python" \
+        --python-platform x86_64-pc-windows-msvc --python-version $python_version --target "$@"
+}
+
+if ! command -v wine >/dev/null || ! command -v x86_64-w64-mingw32-gcc >/dev/null; then
+    packages=(wine wine64 gcc-mingw-w64-x86-64-win32 iproute2)
+    if [ "$(id -u)" != 0 ]; then
+        echo "First run: sudo apt-get install --no-install-recommends ${packages[*]}" >&2
+        exit 1
+    fi
+    apt-get update -qq && apt-get install -y -qq --no-install-recommends "${packages[@]}"
+fi
+
+if [ ! -e "$base/bcryptprimitives.dll" ]; then
+    micromamba create --quiet --yes --prefix "$base" --platform win-64 -c conda-forge python=$python_version
+    rm -f "$base/DLLs/_wmi.pyd" # Wine 8 aborts in it.
+    # Libraries that are written in Rust need this function, which Wine 8 lacks.
+    x86_64-w64-mingw32-gcc -shared -o "$base/bcryptprimitives.dll" -x c - -ladvapi32 <<'END'
+#include <windows.h>
+#include <ntsecapi.h>
+__declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE data, SIZE_T size) { return RtlGenRandom(data, size); }
+END
+fi
+
+if ! cmp -s "$checkout/requirements-dev.lock" "$own/installed.lock"; then
+    mkdir -p "$own"
+    install_for_windows "$base/Lib/site-packages" -r "$checkout/requirements-dev.lock"
+    in_wine winecfg -v win10
+    # Users have a virtual environment, whose python.exe only launches the real one.
+    in_wine "$base/python.exe" -m venv --without-pip --system-site-packages "Z:$own/venv"
+    install_for_windows "$own/venv/Lib/site-packages" --no-deps --editable "$checkout"
+    sed -i "/^MAPPING/s|': '/|': 'Z:/|g" "$own"/venv/Lib/site-packages/__editable__*pelton*finder.py
+    cp "$checkout/requirements-dev.lock" "$own/installed.lock"
+fi
+
+python=$own/venv/Scripts/python.exe
+case ${1:-} in
+python) in_wine "$python" "${@:2}" ;;
+pytest) in_wine "$python" -m "$@" ;;
+"") cd "$checkout" && in_wine "$python" -m pytest -q -m "slow or not slow" tests/platforms ;;
+*) sed -n '2,8s/^# \?//p' "$0" >&2 && exit 2 ;;
+esac
