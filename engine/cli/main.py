@@ -18,6 +18,7 @@ from pelton.cli.formats import FORMATS
 from pelton.cli.messages import complain
 from pelton.planner.common.keywords import KEYWORDS
 from pelton.planner.urls import redacted
+from pelton.platform import processes
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
 
@@ -78,17 +79,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         _run(_parser().parse_intermixed_args(arguments))
         sys.stdout.flush()
-    except BrokenPipeError:
-        _forget_output()
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except pelton.Error as error:
         complain("Error", error)
         return 1
     except OSError as error:
-        complain("Error", f"Could not print the rows: {error.strerror or error}")
         _forget_output()
-        return 1
+        if not processes.is_broken_pipe(error):
+            complain("Error", f"Could not print the rows: {error.strerror or error}")
+            return 1
     return 0
 
 

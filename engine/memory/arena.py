@@ -9,21 +9,19 @@ Fresh pages are costly, so free ones are reused, lowest first, and go back to th
 """
 
 import contextlib
-import ctypes
 import mmap
 import os
-import sys
 import threading
 import time
 import weakref
 from collections import deque
 
 from pelton.memory.budget import Budget
-from pelton.memory.mapping import HUGE_PAGE_BYTES, Block, Mapping, libc, new_shared_file
+from pelton.memory.mapping import HUGE_PAGE_BYTES, Block, Mapping, as_out_of_memory
 from pelton.memory.reservation import MemoryRefusedError, Reservation
 from pelton.memory.segment import Segment
 from pelton.memory.spillable import Offers
-from pelton.planner.errors import OutOfMemoryException
+from pelton.platform import memory
 
 _MOST_SEGMENT_BYTES, _SEGMENTS_IN_THE_LIMIT = 256 << 20, 4
 IDLE_SECONDS = 10.0
@@ -31,7 +29,6 @@ IDLE_SECONDS = 10.0
 _CHARGED_SHARE = 1 / 3
 # Holes between blocks can push the pages in use past the limit. Beyond this factor, idle pages go back.
 _RESIDENT_SLACK = 1.25
-_MADV_REMOVE, _MADV_COLLAPSE = 9, 25
 
 _budget: Budget["Arena"] = Budget()
 
@@ -64,7 +61,8 @@ class _Charge:
 
 class Arena:
     def __init__(self) -> None:
-        self.mapping = Mapping(new_shared_file())
+        with as_out_of_memory("create shared memory"):
+            self.mapping = Mapping(memory.SharedMemory())
         self.offers = Offers()
         self.bytes_in_use = self._bytes_given_away = self._bytes_charged = 0
         self._refunds: deque[int] = deque()
@@ -75,7 +73,7 @@ class Arena:
         self._owner = os.getpid()
         self._last_used = 0.0
         self._is_closed = False
-        self._has_huge_pages = sys.platform == "linux"
+        self._has_huge_pages = True
         self._trimmer: threading.Thread | None = None
         self._closing = threading.Event()
 
@@ -190,12 +188,9 @@ class Arena:
         step = min(
             _MOST_SEGMENT_BYTES, HUGE_PAGE_BYTES * (limit // _SEGMENTS_IN_THE_LIMIT // HUGE_PAGE_BYTES + 1)
         )
-        start = os.fstat(self.mapping.descriptor).st_size
-        segment = Segment(start, -(-size // step) * step)
-        try:
-            os.ftruncate(self.mapping.descriptor, start + segment.size)
-        except OSError as error:
-            raise OutOfMemoryException(f"Could not grow shared memory: {error.strerror}") from None
+        with as_out_of_memory("grow shared memory"):
+            segment = Segment(*self.mapping.shared.grow(size, step))
+        start = segment.start
         self.mapping.address(segment.block(start, start))  # A segment that can't be mapped isn't kept.
         self._segments[start] = segment
         return segment.take(size) or segment.block(start, start)
@@ -221,8 +216,7 @@ class Arena:
             segment.touched.add(page)
             if self._has_huge_pages:
                 address = self.mapping.address(segment.block(page, page + HUGE_PAGE_BYTES))
-                ctypes.string_at(address, 1)  # Only a range that has a page can be collapsed.
-                self._has_huge_pages = libc.madvise(address, HUGE_PAGE_BYTES, _MADV_COLLAPSE) == 0
+                self._has_huge_pages = memory.use_huge_page(address, HUGE_PAGE_BYTES)
         if self._trimmer is None:
             trimmer = threading.Thread(target=self._trim_when_idle, name="pelton-trimmer", daemon=True)
             # If the system is out of threads, the next reservation tries again.
@@ -245,5 +239,5 @@ class Arena:
 
     def _return_to_system(self, block: Block) -> None:
         with contextlib.suppress(AttributeError, TypeError):  # At exit, modules may have gone already.
-            if sys.platform == "linux" and os.getpid() == self._owner:
-                libc.madvise(self.mapping.address(block), block.size, _MADV_REMOVE)
+            if os.getpid() == self._owner:
+                self.mapping.shared.give_back(block.offset, self.mapping.address(block), block.size)

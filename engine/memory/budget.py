@@ -1,9 +1,10 @@
 """The one memory budget of all the connections of a process that set no limit of their own."""
 
-import os
 import threading
 import weakref
 from typing import Generic, TypeVar
+
+from pelton.platform import processes
 
 Account = TypeVar("Account")
 
@@ -17,7 +18,7 @@ class Budget(Generic[Account]):
 
     def __init__(self) -> None:
         self._reset()
-        os.register_at_fork(after_in_child=self._reset)
+        processes.at_fork(after_in_child=self._reset)
 
     def _reset(self) -> None:
         self.lock = threading.RLock()

@@ -1,7 +1,6 @@
 """The file that a query spills to. It has no name, so it can't outlive the processes that hold it."""
 
 import os
-import sys
 import tempfile
 import threading
 import weakref
@@ -11,12 +10,11 @@ from contextlib import contextmanager
 
 from pelton.kernels.compiler.memory import window
 from pelton.kernels.operators.aggregate.sections import UNREADABLE
-from pelton.memory.mapping import ON_DISK, Block, libc
+from pelton.memory.mapping import ON_DISK, Block
 from pelton.memory.reservation import Reservation
 from pelton.planner.errors import IOException
 from pelton.planner.logical.values import printable
-
-_PUNCH_HOLE_AND_KEEP_SIZE = 3
+from pelton.platform import files
 
 
 @contextmanager
@@ -41,14 +39,14 @@ def new_nameless_file(folder: str) -> int:
 
 def write_at(descriptor: int, offset: int, content: memoryview) -> None:
     while content:
-        written = os.pwrite(descriptor, content, offset)
+        written = files.write_at(descriptor, content, offset)
         offset, content = offset + written, content[written:]
 
 
 def read_at(descriptor: int, offset: int, address: int, size: int) -> None:
     target = window(address, size)
     while target:
-        if not (count := os.preadv(descriptor, [target], offset)):
+        if not (count := files.read_at(descriptor, [target], offset)):
             raise IOException(UNREADABLE)
         offset, target = offset + count, target[count:]
 
@@ -94,7 +92,7 @@ class Disk:
                 self._file, extent = weakref.ref(file), _Extent(file, size)
                 unused = [file.unused.pop() for _ in range(len(file.unused))]
                 self.bytes_written += size
-            for block in unused if sys.platform == "linux" else ():
-                libc.fallocate(file.descriptor, _PUNCH_HOLE_AND_KEEP_SIZE, block.offset, block.size)
+            for block in unused:
+                files.punch_hole(file.descriptor, block.offset, block.size)
             write_at(file.descriptor, extent.block.offset, window(reservation.address, size))
         return extent

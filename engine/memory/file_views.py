@@ -1,6 +1,5 @@
 """Nameless files that are read in place. A page takes memory only from its use until it is let go."""
 
-import mmap
 import os
 import weakref
 from collections.abc import Iterable, Iterator
@@ -10,7 +9,8 @@ from typing import BinaryIO, TypeAlias
 import pyarrow as pa
 
 from pelton.memory.disk import new_nameless_file
-from pelton.memory.mapping import HUGE_PAGE_BYTES, libc, map_memory
+from pelton.memory.mapping import HUGE_PAGE_BYTES, as_out_of_memory
+from pelton.platform import memory
 
 Read: TypeAlias = pa.Buffer | pa.Array | pa.RecordBatch
 
@@ -25,15 +25,16 @@ def nameless(folder: str) -> Iterator[BinaryIO]:
 
 
 class _View:
-    def __init__(self, descriptor: int, size: int, access: int = mmap.PROT_READ) -> None:
-        self.start = map_memory(0, size, access, mmap.MAP_SHARED, descriptor, 0)
+    def __init__(self, descriptor: int, size: int, *, is_writable: bool = False) -> None:
+        with as_out_of_memory(f"map {size} bytes of memory"):
+            self.start = memory.map_file(descriptor, size, is_writable=is_writable)
         weakref.finalize(self, _unmap, self.start, size).atexit = False
         _views[self.start] = self.start + size
 
 
 def _unmap(start: int, size: int) -> None:
     _views.pop(start, None)
-    libc.munmap(start, size)
+    memory.unmap_file(start, size)
 
 
 def view_of(file: BinaryIO) -> pa.Buffer:
@@ -49,7 +50,7 @@ def writable_view(file: BinaryIO, size: int) -> pa.Buffer:
     for start in range(0, size, HUGE_PAGE_BYTES):
         file.write(bytes(min(HUGE_PAGE_BYTES, size - start)))
     file.flush()
-    view = _View(file.fileno(), size, mmap.PROT_READ | mmap.PROT_WRITE)
+    view = _View(file.fileno(), size, is_writable=True)
     return pa.foreign_buffer(view.start, size, view)
 
 
@@ -64,7 +65,7 @@ def let_go(*read: Read) -> None:
                 # The system maps a page's neighbours along with it.
                 first = max(buffer.address // HUGE_PAGE_BYTES * HUGE_PAGE_BYTES, start)
                 last = min(buffer.address + buffer.size + HUGE_PAGE_BYTES, end)
-                libc.madvise(first, last - first, mmap.MADV_DONTNEED)
+                memory.let_go(first, last - first)
 
 
 def visiting(items: Iterable[Read]) -> Iterator[Read]:

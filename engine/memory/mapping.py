@@ -4,35 +4,16 @@ The file is sparse, and is mapped a segment at a time, so that a limit on addres
 process maps it at addresses of its own. So what passes between processes is a `Block`, never an address.
 """
 
-import ctypes
-import mmap
-import os
-import sys
-import tempfile
 import threading
-import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from pelton.planner.errors import OutOfMemoryException
+from pelton.platform import memory
 
 HUGE_PAGE_BYTES = 2 << 20
 ON_DISK, IN_PROCESS = -1, -2
-_MAP_FIXED, _PROT_NONE = 0x10, 0
-
-libc = ctypes.CDLL(None, use_errno=True)
-libc.mmap.restype = ctypes.c_ssize_t
-libc.mmap.argtypes = (
-    ctypes.c_ssize_t,
-    ctypes.c_size_t,
-    ctypes.c_int,
-    ctypes.c_int,
-    ctypes.c_int,
-    ctypes.c_int64,
-)
-libc.munmap.argtypes = (ctypes.c_ssize_t, ctypes.c_size_t)
-libc.madvise.argtypes = (ctypes.c_ssize_t, ctypes.c_size_t, ctypes.c_int)
-if sys.platform == "linux":
-    libc.fallocate.argtypes = (ctypes.c_int, ctypes.c_int, ctypes.c_int64, ctypes.c_int64)
 
 
 class Block(NamedTuple):
@@ -56,27 +37,13 @@ class Block(NamedTuple):
         return Block(self.segment, self.segment_size, self.reservation, self.offset + start, size)
 
 
-def new_shared_file() -> int:
-    """Make a file with no name, which therefore can't outlive the processes that hold it."""
-    try:
-        if hasattr(os, "memfd_create"):
-            return os.memfd_create("pelton")
-        descriptor, path = tempfile.mkstemp(prefix="pelton-")
-    except OSError as error:
-        raise OutOfMemoryException(f"Could not create shared memory: {error.strerror}") from None
-    os.unlink(path)
-    return descriptor
-
-
 class Mapping:
-    """Maps the shared file and owns its descriptor. All is unmapped when the last reference goes."""
+    """Maps the segments of shared memory, each when it is first wanted."""
 
-    def __init__(self, descriptor: int) -> None:
-        self.descriptor = descriptor
+    def __init__(self, shared: memory.SharedMemory) -> None:
+        self.shared = shared
         self._bases = {IN_PROCESS: IN_PROCESS}
         self._lock = threading.Lock()
-        self._reserved: list[tuple[int, int]] = []
-        weakref.finalize(self, _release, descriptor, self._reserved).atexit = False
 
     def address(self, block: Block) -> int:
         base = self._bases.get(block.segment) or self._map(block.segment, block.segment_size)
@@ -85,26 +52,14 @@ class Mapping:
     def _map(self, segment: int, size: int) -> int:
         with self._lock:
             if segment not in self._bases:
-                # Reserved with room to spare, because huge pages need an aligned address.
-                room = size + HUGE_PAGE_BYTES
-                start = map_memory(0, room, _PROT_NONE, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS, -1, 0)
-                self._reserved.append((start, room))
-                base = -(-start // HUGE_PAGE_BYTES) * HUGE_PAGE_BYTES
-                access = mmap.PROT_READ | mmap.PROT_WRITE
-                self._bases[segment] = map_memory(
-                    base, size, access, mmap.MAP_SHARED | _MAP_FIXED, self.descriptor, segment
-                )
+                with as_out_of_memory(f"map {size} bytes of memory"):
+                    self._bases[segment] = self.shared.map(segment, size, HUGE_PAGE_BYTES)
             return self._bases[segment]
 
 
-def map_memory(address: int, size: int, access: int, flags: int, descriptor: int, offset: int) -> int:
-    mapped: int = libc.mmap(address, size, access, flags, descriptor, offset)
-    if mapped == -1:
-        raise OutOfMemoryException(f"Could not map {size} bytes of memory: {os.strerror(ctypes.get_errno())}")
-    return mapped
-
-
-def _release(descriptor: int, reserved: list[tuple[int, int]]) -> None:
-    for start, size in reserved:
-        libc.munmap(start, size)
-    os.close(descriptor)
+@contextmanager
+def as_out_of_memory(action: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OutOfMemoryException(f"Could not {action}: {error.strerror}") from None

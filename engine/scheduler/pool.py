@@ -1,13 +1,13 @@
 """A connection's workers and shared memory, in one process."""
 
 import contextvars
-import os
 import threading
 import weakref
 
 from pelton.memory.arena import Arena
 from pelton.memory.budget import SharedLimit
 from pelton.planner.errors import OperationalError
+from pelton.platform import processes, resources
 from pelton.scheduler.admission import AdmissionControl
 from pelton.scheduler.host import Caller
 from pelton.scheduler.runners import InlineRunner, ProcessRunner, Runner
@@ -21,6 +21,7 @@ class Pool:
     """A connection's workers, which start on first need. A forked child must make a pool of its own."""
 
     def __init__(self) -> None:
+        resources.allow_many_files()
         self.arena, self._admissions = Arena(), AdmissionControl()
         self.is_inherited = False
         self._processes: list[Background] = []
@@ -108,4 +109,4 @@ def _after_fork_in_child() -> None:
     _live.clear()
 
 
-os.register_at_fork(before=_before_fork, after_in_child=_after_fork_in_child)
+processes.at_fork(before=_before_fork, after_in_child=_after_fork_in_child)

@@ -2,27 +2,24 @@
 
 import os
 import pickle
-import socket
-import subprocess
 import sys
 import threading
 from contextlib import suppress
-from multiprocessing.connection import Connection
-from multiprocessing.reduction import send_handle
 from typing import Protocol
 
 from pelton.kernels.udf.python.surroundings import WORKER_ENVIRONMENT
 from pelton.memory.mapping import Mapping
+from pelton.platform import processes
 from pelton.scheduler.handle import TaskHandle, WorkerLostError
 from pelton.scheduler.host import Caller, HostedTask, as_pelton_error
-from pelton.scheduler.messages import DROP, ENVIRONMENT, RESUME, SPILL_FILE, STOP_SIGNAL, Request
+from pelton.scheduler.messages import DROP, ENVIRONMENT, RESUME, SPILL_FILE, Request
 from pelton.scheduler.task import Report
 
 # The parent's import path replaces the worker's own. The user's `__main__` is never imported.
 _BOOTSTRAP = (
-    "import sys; pipe, memory, *sys.path[:] = sys.argv[1:]; "
+    "import sys; parent, *sys.path[:] = sys.argv[1:]; "
     "from pelton.operators.table import preload; "
-    "from pelton.scheduler.worker import main; main(int(pipe), int(memory), preload)"
+    "from pelton.scheduler.worker import main; main(parent, preload)"
 )
 # Killing a worker also ends the tasks that other queries have paused in it.
 _GRACE_SECONDS, _SHARED_GRACE_SECONDS = 2.0, 10.0
@@ -84,7 +81,7 @@ class ProcessRunner:
 
     def __init__(self, mapping: Mapping) -> None:
         self._mapping = mapping
-        self._worker: tuple[subprocess.Popen[bytes], Connection] | None = None
+        self._worker: processes.Worker | None = None
         self._generation = 0
         self._environment: dict[str, str] = {}
         self._tasks: dict[int, int] = {}
@@ -110,7 +107,7 @@ class ProcessRunner:
     def interrupt(self, handle: TaskHandle, *, has_user_code: bool) -> None:
         """Stop the task, and replace a worker that doesn't come back, or it would block later queries."""
         if has_user_code and self._working_on is handle and (worker := self._worker):
-            worker[0].send_signal(STOP_SIGNAL)
+            worker.interrupt()
         if handle.watch is None:
             handle.watch = released = threading.Event()
             with suppress(RuntimeError):
@@ -124,14 +121,14 @@ class ProcessRunner:
         while not released.wait(_WATCH_SECONDS) and not self._is_closed:
             seconds += _WATCH_SECONDS * (self._working_on is handle)
             is_late = seconds > (_GRACE_SECONDS if len(self._tasks) == 1 else _SHARED_GRACE_SECONDS)
-            if (worker := self._worker) and (is_late or _is_stopped(worker[0])):
-                worker[0].kill()
+            if (worker := self._worker) and (is_late or worker.is_suspended()):
+                worker.process.kill()
                 seconds = 0.0
 
     def drop(self, handle: TaskHandle) -> None:
         if self._tasks.pop(handle.number, None) == self._generation and self._worker:
             try:
-                self._worker[1].send((handle.number, DROP, None))
+                self._worker.pipe.send((handle.number, DROP, None))
             except OSError:
                 self._stop()
         handle.release()
@@ -140,14 +137,14 @@ class ProcessRunner:
         """End the worker now, and start no other. Any thread may call this."""
         self._is_closed = True
         if worker := self._worker:
-            worker[0].kill()
-            worker[0].wait()
+            worker.process.kill()
+            worker.process.wait()
 
     def abandon(self) -> None:
         """Let go of the pipe in a forked child, so that the worker still notices its parent's death."""
         if self._worker:
-            self._worker[0].returncode = 0
-            self._worker[1].close()
+            self._worker.process.returncode = 0
+            self._worker.close()
 
     def close(self) -> None:
         self._stop()
@@ -158,9 +155,10 @@ class ProcessRunner:
             raise WorkerLostError("A worker process was lost while this query was paused")
         if is_new and self._worker:
             is_suspect, self.is_suspect = self.is_suspect, False
-            if self._worker[0].poll() is not None or (is_suspect and _is_stopped(self._worker[0])):
+            if self._worker.process.poll() is not None or (is_suspect and self._worker.is_suspended()):
                 self._stop()
-        pipe = self._pipe()
+        worker = self._started()
+        pipe = worker.pipe
         self._tasks[handle.number], self._working_on = self._generation, handle
         # Credentials that were renewed since the worker started must reach it.
         if is_new and (environment := os.environ | WORKER_ENVIRONMENT) != self._environment:
@@ -177,46 +175,26 @@ class ProcessRunner:
             self._working_on = handle
             pipe.send(answer)
             if message.method == SPILL_FILE and isinstance(answer, int):
-                send_handle(pipe, answer, 0)
+                worker.send_file(answer)
         if isinstance(message, Exception):
             raise message
         report: Report = message
         return report
 
-    def _pipe(self) -> Connection:
+    def _started(self) -> processes.Worker:
         if self._is_closed:
             raise EOFError
         if self._worker is None:
-            ours, theirs = socket.socketpair()
-            with ours, theirs:
-                descriptors = theirs.fileno(), self._mapping.descriptor
-                for end in (ours, theirs):
-                    end.setblocking(True)
-                path = [os.path.abspath(folder) for folder in sys.path]
-                self._environment = os.environ | WORKER_ENVIRONMENT
-                process = subprocess.Popen(
-                    [sys.executable, "-c", _BOOTSTRAP, *map(str, descriptors), *path],
-                    stdin=subprocess.DEVNULL,
-                    pass_fds=descriptors,
-                    start_new_session=True,  # Ctrl-C is for the parent to act on.
-                    env=self._environment,
-                )
-                self._worker = process, Connection(ours.detach())
-        return self._worker[1]
+            path = [os.path.abspath(folder) for folder in sys.path]
+            self._environment = os.environ | WORKER_ENVIRONMENT
+            self._worker = processes.Worker(_BOOTSTRAP, path, self._mapping.shared, self._environment)
+        return self._worker
 
     def _stop(self) -> int | None:
         worker, self._worker = self._worker, None
         self._generation += 1
         if worker is None:
             return None
-        worker[0].kill()
-        worker[1].close()
-        return worker[0].wait()
-
-
-def _is_stopped(process: subprocess.Popen[bytes]) -> bool:
-    """Whether a signal such as SIGSTOP has suspended it."""
-    try:
-        return os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WNOHANG | os.WNOWAIT) is not None
-    except ChildProcessError:
-        return False
+        worker.process.kill()
+        worker.close()
+        return worker.process.wait()

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any
 
 from pelton.common.meter import Meter
@@ -13,6 +13,7 @@ from pelton.memory.disk import Disk
 from pelton.memory.reservation import Reservation
 from pelton.planner.common.interrupts import INTERRUPTED
 from pelton.planner.errors import InterruptException, OperationalError
+from pelton.platform import processes
 from pelton.scheduler.handle import Inbox, TaskHandle
 from pelton.scheduler.pool import Pool
 from pelton.scheduler.runners import Runner
@@ -84,7 +85,11 @@ class Scheduler:
         self._awaited = inbox
         while True:
             self.check_interrupt()
-            if message := inbox.get():
+            try:
+                message = inbox.get(timeout=processes.LONGEST_WAIT_SECONDS)
+            except Empty:
+                continue
+            if message:
                 self.admission.note_progress()
                 self.check_interrupt()
                 return message

@@ -11,20 +11,16 @@ The answer to SPILL_FILE is followed by the descriptor itself.
 import gc
 import os
 import pickle
-import select
-import signal
 import sys
-import threading
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
-from multiprocessing.connection import Connection
-from multiprocessing.reduction import recv_handle
 from typing import Any
 
 from pelton.kernels.compiler import store
 from pelton.memory.mapping import Block, Mapping
 from pelton.planner.logical.expressions import number_columns_apart
+from pelton.platform import processes
 from pelton.scheduler.host import HostedTask, as_pelton_error
 from pelton.scheduler.messages import (
     COMPILE,
@@ -34,42 +30,33 @@ from pelton.scheduler.messages import (
     RESERVE,
     RESUME,
     SPILL_FILE,
-    STOP_SIGNAL,
     Request,
 )
 
 
-def main(pipe_descriptor: int, memory_descriptor: int, preload: Callable[[], None]) -> None:
+def main(argument: str, preload: Callable[[], None]) -> None:
     """Serve the parent. `preload` imports what most tasks need, while the parent is still planning."""
     number_columns_apart()
-    threading.Thread(target=_exit_with_parent, args=(pipe_descriptor,), daemon=True).start()
+    parent = processes.Parent(argument)
     preload()
     try:
-        _Worker(Connection(pipe_descriptor), Mapping(memory_descriptor)).serve()
+        _Worker(parent).serve()
     except (EOFError, ConnectionError):
         os._exit(0)
 
 
-def _exit_with_parent(pipe_descriptor: int) -> None:
-    """Exit when the pipe closes, which a task that is deep in one step wouldn't notice."""
-    watcher = select.poll()
-    watcher.register(pipe_descriptor, select.POLLHUP)
-    watcher.poll()
-    os._exit(0)
-
-
 class _Worker:
-    def __init__(self, pipe: Connection, mapping: Mapping) -> None:
-        self._pipe, self._mapping = pipe, mapping
+    def __init__(self, parent: processes.Parent) -> None:
+        self._parent, self._pipe, self._mapping = parent, parent.pipe, Mapping(parent.memory)
         self._tasks: dict[int, HostedTask] = {}
 
     def serve(self) -> None:
-        signal.signal(STOP_SIGNAL, self._stop_user_code)
+        self._parent.on_interrupt(self._stop_user_code)
         gc.freeze()
         while True:
             number, order, morsel = self._pipe.recv()
             if order == DROP:
-                self._tasks.pop(number, None)
+                self._forget(number)
                 continue
             if order == ENVIRONMENT:
                 for name in os.environ.keys() - morsel.keys():
@@ -78,9 +65,9 @@ class _Worker:
                 continue
             if order != RESUME:
                 # Only the parent compiles, so that Numba is loaded once however many workers there are.
-                store.store_at(order.cache_directory).build = _Parent(self._pipe).compile
+                store.store_at(order.cache_directory).build = _Requests(self._parent).compile
                 try:
-                    self._tasks[number] = HostedTask(order, self._mapping, _Parent(self._pipe))
+                    self._tasks[number] = HostedTask(order, self._mapping, _Requests(self._parent))
                 except Exception as error:
                     _send(self._pipe, as_pelton_error(error))
                     continue
@@ -90,18 +77,23 @@ class _Worker:
                     stream.flush()
             _send(self._pipe, report)
             if report.is_done:
-                del self._tasks[number]
+                self._forget(number)
 
-    def _stop_user_code(self, *signalled: object) -> None:
+    def _forget(self, number: int) -> None:
+        self._tasks.pop(number, None)
+        if not self._tasks:
+            self._parent.leave_folder()
+
+    def _stop_user_code(self) -> None:
         for task in list(self._tasks.values()):
             task.supervisor.interrupt_here()
 
 
-class _Parent:
+class _Requests:
     """Sends one task's requests to the parent."""
 
-    def __init__(self, pipe: Connection) -> None:
-        self._pipe = pipe
+    def __init__(self, parent: processes.Parent) -> None:
+        self._parent, self._pipe = parent, parent.pipe
         self._spill_file: int | None = None
 
     def reserve(self, size: int, is_scratch: bool) -> Block:
@@ -114,7 +106,7 @@ class _Parent:
     def spill_file(self) -> int:
         if self._spill_file is None:
             self._ask(SPILL_FILE)
-            self._spill_file = recv_handle(self._pipe)
+            self._spill_file = self._parent.receive_file()
             weakref.finalize(self, os.close, self._spill_file)
         return self._spill_file
 
@@ -129,5 +121,5 @@ class _Parent:
         return answer
 
 
-def _send(pipe: Connection, message: object) -> None:
+def _send(pipe: processes.Pipe, message: object) -> None:
     pipe.send_bytes(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))

@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-import time
 from collections.abc import Sequence
 
 from pelton.io.commit.targets import Mode
@@ -26,6 +25,7 @@ from pelton.planner.logical.coercion import cast
 from pelton.planner.logical.statements import Query
 from pelton.planner.logical.tables import Field
 from pelton.planner.types import NULL
+from pelton.platform import files
 from pelton.session.changes.work import Work
 from pelton.session.stored.creating import lake_fields
 from pelton.session.stored.files import Stage
@@ -61,7 +61,7 @@ def write_delta(work: Work, query: Query, path: object, options: DeltaOptions, r
             _definition(given, fields, log),
         )
     stage = Stage(work, _staging_parent(work, location), fields, keys, options)
-    added = stage.written(query, (time.time_ns() // 1000, 0))
+    added = stage.written(query, (files.now_ns() // 1000, 0))
     change = Commit(columns, keys, [each.new for each in added], replaces=replaces)
     if log and mode is Mode.APPEND:
         _append(work, location, log, change)

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 import pyarrow as pa
 
 from pelton.io.commit.targets import Drop
+from pelton.io.filesystem.cases import DistinctFolders
 from pelton.io.filesystem.stores import failing_as
 from pelton.io.output.filling import Counted, Filling
 from pelton.planner.common.frozen import frozen
@@ -79,4 +80,6 @@ def accepted(listings: Iterable[pa.RecordBatch]) -> tuple[dict[str, str], int]:
     kept = [row for row in rows if row["task_rows"]] or rows[:1]
     by_task = {row["attempt"]: row["task_rows"] for row in kept}
     assert len({row["name"] for row in kept}) == len(kept), "two tasks gave a file the same name"
-    return {os.fsdecode(row["name"]): os.fsdecode(row["place"]) for row in kept}, sum(by_task.values())
+    distinct = DistinctFolders()  # Each task has kept only its own apart.
+    places = {distinct.file(os.fsdecode(row["name"])): os.fsdecode(row["place"]) for row in kept}
+    return places, sum(by_task.values())

@@ -13,6 +13,7 @@ import socket
 
 from pelton.io.filesystem import journal
 from pelton.io.filesystem.stores import Store
+from pelton.platform import processes
 
 _NAME = re.compile(r"(?P<file>\w+)-(?P<host>\w+)-(?P<process>[1-9]\d{0,8})-\w+\.claim")
 
@@ -30,7 +31,8 @@ def other_claims(store: Store, claim: str) -> dict[str, bool]:
     own = _NAME.fullmatch(name)
     assert own
     return {
-        posixpath.join(folder, other.string): other["host"] != own["host"] or _is_alive(int(other["process"]))
+        posixpath.join(folder, other.string): other["host"] != own["host"]
+        or processes.is_alive(int(other["process"]))
         for other in map(_NAME.fullmatch, store.below(folder, is_deep=False))
         if other and other.string != name and other["file"] == own["file"]
     }
@@ -38,13 +40,3 @@ def other_claims(store: Store, claim: str) -> dict[str, bool]:
 
 def _digest(text: str) -> str:
     return hashlib.sha256(os.fsencode(text)).hexdigest()[:12]
-
-
-def _is_alive(process: int) -> bool:
-    try:
-        os.kill(process, 0)
-    except ProcessLookupError:
-        return False
-    except PermissionError:
-        pass  # It is another user's.
-    return True

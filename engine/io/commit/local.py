@@ -3,23 +3,25 @@
 import contextlib
 import errno
 import os
-import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from pelton.io.commit.placing import Placement, placement, present_in
 from pelton.io.commit.targets import Destination, Drop, Mode, Target
-from pelton.io.filesystem import lakes, renames
+from pelton.io.filesystem import lakes
 from pelton.io.filesystem.staging import Staging, clean_up
 from pelton.io.filesystem.trees import LocalTree
 from pelton.planner.errors import IOException
+from pelton.platform import files as system
+from pelton.platform import paths
 
 _CONCURRENT_SYNCS = 16
 
 
 class LocalDestination(Destination):
     def __init__(self, target: Target, path: str) -> None:
-        self._target, self._path = target, os.path.realpath(path)
+        self._target, self._path = target, paths.real(path)
         self._is_merged = target.mode not in (Mode.ERROR, Mode.OVERWRITE)
 
     def staging(self) -> Staging:
@@ -27,7 +29,7 @@ class LocalDestination(Destination):
         path, parent = self._path, os.path.dirname(self._path)
         tree = LocalTree(minds_gaps=False)
         lakes.check_writing(tree, [path, *(folder for folder, _ in tree.ancestors(path))])
-        while self._target.is_folder and not os.path.exists(parent):
+        while self._target.is_folder and not os.path.exists(parent) and parent != os.path.dirname(parent):
             parent = os.path.dirname(parent)
         for folder in (parent, path):
             clean_up(folder)
@@ -48,9 +50,10 @@ class LocalDestination(Destination):
 
     def _placement(self, files: Sequence[str]) -> Placement:
         looks = self._target.is_folder and self._target.mode is not Mode.ERROR
-        return placement(
-            self._target, present_in(LocalTree(minds_gaps=False), self._path) if looks else (), files
-        )
+        if not looks:
+            return placement(self._target, (), files)
+        tree = LocalTree(minds_gaps=False)
+        return placement(self._target, present_in(tree, self._path), files, tree.folders_within(self._path))
 
     def drop_for_workers(self, staging: Staging) -> contextlib.AbstractContextManager[Drop]:
         return contextlib.nullcontext(Drop(staging.folder))
@@ -61,7 +64,7 @@ class LocalDestination(Destination):
         for name, place in places.items():
             path = os.path.join(staging.output, name) if self._target.is_folder else staging.output
             os.makedirs(os.path.dirname(path), exist_ok=True)
-            os.rename(place, path)
+            system.rename(place, path)
 
     def commit(self, staging: Staging, files: Sequence[str]) -> None:
         path, new = self._path, staging.output
@@ -80,19 +83,19 @@ class LocalDestination(Destination):
         path, new, target = self._path, staging.output, self._target
         if target.mode is Mode.OVERWRITE and os.path.lexists(path):
             if os.path.isdir(path) == target.is_folder:
-                shutil.copymode(path, new)
+                system.copy_permissions(path, new)
             if target.is_folder:
                 self._placement(())  # Something may have been put there while the query ran.
                 staging.replace(new, path, undo)
                 return
             with contextlib.suppress(OSError):  # Not every file system has links.
                 os.link(path, staging.scratch)
-                undo.callback(os.replace, staging.scratch, path)
-            os.replace(new, path)
+                undo.callback(system.replace, staging.scratch, path)
+            system.replace(new, path)
             return
         try:
             # A folder can be renamed only over an empty one.
-            (os.rename if target.is_folder else renames.rename_new)(new, path)
+            (system.rename if target.is_folder else system.rename_new)(new, path)
         except OSError as error:
             if error.errno not in (errno.EEXIST, errno.ENOTEMPTY, errno.ENOTDIR):
                 raise
@@ -100,7 +103,7 @@ class LocalDestination(Destination):
                 raise target.exists() from None
             self._replace(staging, undo)
         else:
-            undo.callback(os.rename, path, new)
+            undo.callback(system.rename, path, new)
 
     def _merge(self, staging: Staging, files: Sequence[str], undo: contextlib.ExitStack) -> None:
         """Move the staged output into the target folder, a file or a partition at a time."""
@@ -116,8 +119,8 @@ class LocalDestination(Destination):
             if os.path.lexists(path) and (replaces or os.path.isfile(path)):
                 staging.replace(new, path, undo)
             else:
-                os.rename(new, path)
-                undo.callback(os.rename, path, new)
+                system.rename(new, path)
+                undo.callback(system.rename, path, new)
         for spelled_otherwise in set(replaced) - set(moves.values()):
             staging.discard(os.path.join(self._path, spelled_otherwise), undo)
         _sync([os.path.join(self._path, name) for name in _folders([*places.values(), *replaced])])
@@ -125,7 +128,7 @@ class LocalDestination(Destination):
 
 def _holds_cwd(path: str) -> bool:
     try:
-        return os.path.commonpath([path, os.getcwd()]) == path
+        return f"{paths.real(os.getcwd())}/".startswith(path.rstrip("/") + "/")
     except FileNotFoundError:
         return False
 
@@ -149,8 +152,11 @@ def _remove_if_empty(path: str) -> None:
         os.rmdir(path)
 
 
-def _sync(paths: Sequence[str]) -> None:
+def _sync(made: Sequence[str]) -> None:
     """Sync the paths to disk side by side, so that they share the journal's commits."""
-    shares = [paths[first::_CONCURRENT_SYNCS] for first in range(min(len(paths), _CONCURRENT_SYNCS))]
+    others, sync = made[1:], partial(system.sync, is_last=False)
+    shares = [others[first::_CONCURRENT_SYNCS] for first in range(min(len(others), _CONCURRENT_SYNCS))]
     with ThreadPoolExecutor(_CONCURRENT_SYNCS, "pelton-sync") as pool:
-        list((pool.map if len(shares) > 1 else map)(lambda share: list(map(renames.sync, share)), shares))
+        list((pool.map if len(shares) > 1 else map)(lambda share: list(map(sync, share)), shares))
+    for last in made[:1]:
+        system.sync(last)

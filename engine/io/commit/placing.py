@@ -2,10 +2,12 @@
 
 import posixpath
 from collections.abc import Collection, Hashable, Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from pelton.io.commit.targets import Mode, Target
 from pelton.io.filesystem import lakes
+from pelton.io.filesystem.cases import DistinctFolders
 from pelton.io.filesystem.partitions import Moment, PartitionKey, pair_in
 from pelton.io.filesystem.roles import is_hidden, is_marker, is_surely_data
 from pelton.io.filesystem.staging import STAGING_NAME
@@ -37,8 +39,13 @@ def present_in(tree: Tree, folder: str) -> list[str]:
     return sorted(path[len(folder) :].lstrip("/") for path in tree.files(folder, is_skipped))
 
 
-def placement(target: Target, present: Sequence[str], staged: Sequence[str]) -> Placement:
-    """Place the staged files. Raise if that would delete what isn't data, or mix two layouts in a folder."""
+def placement(
+    target: Target, present: Sequence[str], staged: Sequence[str], empty: Iterable[str] = ()
+) -> Placement:
+    """Place the staged files. Raise if that would delete what isn't data, or mix two layouts in a folder.
+
+    `empty` has the target's folders, or at least those that hold no file.
+    """
     if target.mode is Mode.ERROR:
         return Placement({name: name for name in staged}, (), ())
     if target.mode is Mode.OVERWRITE:
@@ -47,7 +54,8 @@ def placement(target: Target, present: Sequence[str], staged: Sequence[str]) -> 
     _check_keys(target, present)
     partitions = _Partitions(target.keys, map(posixpath.dirname, present))
     folders = list(dict.fromkeys(map(posixpath.dirname, staged)))
-    destinations = partitions.destinations(folders)
+    distinct = DistinctFolders(chain(map(posixpath.dirname, present), empty))
+    destinations = {own: distinct.folder(place) for own, place in partitions.destinations(folders).items()}
     places = {
         name: posixpath.join(destinations[posixpath.dirname(name)], posixpath.basename(name))
         for name in staged

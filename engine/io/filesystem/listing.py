@@ -16,6 +16,7 @@ from pelton.io.filesystem.trees import LocalTree, StoreTree, Tree
 from pelton.io.filesystem.web import WebStore
 from pelton.planner.errors import IOException
 from pelton.planner.urls import url_of, without_credentials
+from pelton.platform import paths
 
 
 class Listed(NamedTuple):
@@ -51,7 +52,8 @@ class Files:
 
     def names_only(self, files: Sequence[Listed]) -> bool:
         """Whether each pattern is the path of one of these files."""
-        return [os.path.expanduser(path) for path, _ in self._locations] == [each.name for each in files]
+        named = [path if store else paths.expanded(path) for path, store in self._locations]
+        return named == [each.name for each in files]
 
     def delta_table(self) -> Location | None:
         """The Delta Lake table whose folder is all that the patterns name, if there is one."""
@@ -64,7 +66,7 @@ class Files:
         ):
             return None
         if not store:
-            path = os.path.expanduser(path)
+            path = paths.expanded(path)
             return Location(path) if os.path.isdir(os.path.join(path, lakes.DELTA_LOG)) else None
         tree, log = StoreTree(store), f"{path.rstrip('/')}/{lakes.DELTA_LOG}"
         return Location(path, store) if not tree.is_file(path.rstrip("/")) and tree.probed([log])[0] else None
@@ -90,19 +92,19 @@ class Files:
 
 def looks_like_path(name: str) -> bool:
     """Whether an unknown table name was meant as files."""
-    return "/" in name or "*" in name or format_of(name) is not None or os.path.exists(name)
+    return "/" in paths.slashed(name) or "*" in name or format_of(name) is not None or os.path.exists(name)
 
 
 def anchored(pattern: str) -> str:
     """The pattern, such that it means the same from any working folder, whose own name is no glob."""
     if url_of(pattern) or not pattern:
         return pattern
-    path = os.path.expanduser(pattern)
-    return os.path.join(os.getcwd() if os.path.exists(path) else glob.escape(os.getcwd()), path)
+    path = paths.expanded(pattern)
+    return paths.joined(os.getcwd() if os.path.exists(path) else glob.escape(os.getcwd()), path)
 
 
 def _matched(pattern: str, store: Store | None) -> tuple[Tree, list[str]]:
-    path, tree = (pattern, StoreTree(store)) if store else (os.path.expanduser(pattern), LocalTree())
+    path, tree = (pattern, StoreTree(store)) if store else (paths.expanded(pattern), LocalTree())
     if not path.endswith("/") and tree.is_file(path):
         return tree, [path]
 
@@ -118,11 +120,11 @@ def _matched(pattern: str, store: Store | None) -> tuple[Tree, list[str]]:
 
 
 def _local(pattern: str, format: str | None) -> list[Listed]:
-    path, tree = os.path.expanduser(pattern), LocalTree()
+    path, tree = paths.expanded(pattern), LocalTree()
     if (descriptor := descriptor_of(path)) is not None:
         return [Listed(path, tree.identity(file_behind(path, descriptor)))]
     if os.path.isdir(path):
-        return _in_folder(tree, path.rstrip("/") or path, format)
+        return _in_folder(tree, paths.trimmed(path), format)
     if os.path.exists(path):
         return _identified(tree, [path])
     return _by_glob(path, lambda *_: tree) if "\0" not in path else []
@@ -170,7 +172,7 @@ def _globbed(pattern: str, tree_at: Callable[[str, bool], Tree]) -> tuple[Tree, 
         fixed = next((at for at, part in enumerate(parts) if set(part) & set(wildcards)), None)
         if fixed is None:
             break
-        top = "/".join(parts[:fixed]).rstrip("/") or "/" * pattern.startswith("/")
+        top = paths.trimmed("".join(f"{part}/" for part in parts[:fixed]))
         rest = [part if "[" in wildcards else part.replace("[", "[[]") for part in parts[fixed:]]
         tree = tree_at(top, len(rest) > 1 or rest[0] == "**")
         if files := set(tree.matches(top, rest)):
@@ -178,5 +180,5 @@ def _globbed(pattern: str, tree_at: Callable[[str, bool], Tree]) -> tuple[Tree, 
     return None
 
 
-def _identified(tree: Tree, paths: Iterable[str]) -> list[Listed]:
-    return [Listed(path, tree.identity(path)) for path in sorted(paths)]
+def _identified(tree: Tree, found: Iterable[str]) -> list[Listed]:
+    return [Listed(path, tree.identity(path)) for path in sorted(found)]

@@ -14,6 +14,7 @@ from pelton.planner.errors import (
     NotImplementedException,
 )
 from pelton.planner.urls import Url, url_of
+from pelton.platform import paths
 
 _WILDCARD = re.compile(r"[*?\[]")
 _AZURE_ACCOUNT = re.compile(r"[^.]+\.(?:dfs|blob)\.(.+)")
@@ -35,6 +36,11 @@ def has_wildcard(text: str) -> bool:
     return bool(_WILDCARD.search(text))
 
 
+def local_path(written: str) -> str:
+    """Return the path in a table's metadata, where it may have `file:` before it."""
+    return paths.of_url(written[len("file:") :]) if written.startswith("file:") else paths.slashed(written)
+
+
 def locate(text: str, filesystem: object = None) -> Location:
     url = url_of(text)
     if url and filesystem is None:
@@ -42,11 +48,11 @@ def locate(text: str, filesystem: object = None) -> Location:
     if filesystem is not None:
         adapted = _as_pyarrow(filesystem)
         if adapted.type_name != "local":
-            return _on(adapted, url) if url else Location(text, Store(adapted))
+            return _on(adapted, url) if url else Location(paths.slashed(text), Store(adapted))
     if not url:
-        return Location(text)
+        return Location(paths.slashed(text))
     if url.scheme.lower() == "file://":
-        return Location(unquote(url.host.removeprefix("localhost") + url.path))
+        return Location(paths.of_url(unquote(f"//{url.host}{url.path}")))
     return Location(url.origin + url.path, WebStore(url)) if url.is_web else _at_url(url)
 
 

@@ -13,6 +13,7 @@ from pelton.io.filesystem.web import WebStore
 from pelton.kernels.compiler.memory import window
 from pelton.kernels.vectors.buffers import allocate
 from pelton.planner.errors import DataError, OperationalError
+from pelton.platform import files
 
 # A file can be rewritten within one tick of its file system's clock, and keep its times.
 _CLOCK_TICK_NS = 20 * 10**6
@@ -61,14 +62,14 @@ class FileIdentity(NamedTuple):
 
 
 def local_identity(path: str, status: os.stat_result) -> FileIdentity:
-    now, modified, changed = time.time_ns(), status.st_mtime_ns, status.st_ctime_ns
+    now, modified, changed = time.time_ns(), status.st_mtime_ns, files.changed_ns(path, status)
     is_settled = _end_of_tick(modified, changed, now) < now
     return FileIdentity(path, status.st_size, modified, changed, None, 0 if is_settled else now)
 
 
-def has_waited_for(files: Iterable[FileIdentity]) -> bool:
+def has_waited_for(listed: Iterable[FileIdentity]) -> bool:
     """Wait until a rewrite of any local file would show. Tell whether they must be listed again for that."""
-    if young := [file for file in files if not file.is_settled and not file.store]:
+    if young := [file for file in listed if not file.is_settled and not file.store]:
         time.sleep(max(map(seconds_to_settle, young)))
     return bool(young)
 
@@ -200,7 +201,7 @@ class _LocalFile(OpenFile):
     def __init__(self, identity: FileIdentity) -> None:
         self.identity = identity
         try:
-            self.descriptor = self._descriptor = os.open(identity.path, os.O_RDONLY)
+            self.descriptor = self._descriptor = files.open_for_reading(identity.path)
         except OSError as error:
             raise failure("open", identity.path, error) from None
         self.check_unchanged()
@@ -225,7 +226,7 @@ class _LocalFile(OpenFile):
         return super().as_arrow()
 
     def _read_some(self, target: memoryview, offset: int) -> int:
-        return os.preadv(self._descriptor, [target], offset)
+        return files.read_at(self._descriptor, [target], offset)
 
 
 class _WebFile(OpenFile):
@@ -238,7 +239,7 @@ class _WebFile(OpenFile):
     def _read_some(self, target: memoryview, offset: int) -> int:
         if self._store.copy:
             with open(self._store.copy, "rb", buffering=0) as file:
-                return os.preadv(file.fileno(), [target], offset)
+                return files.read_at(file.fileno(), [target], offset)
         content = self._store.read(range(offset, offset + len(target)))
         target[: len(content)] = content
         return len(content)

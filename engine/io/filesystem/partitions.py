@@ -2,13 +2,14 @@
 
 import datetime as dt
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from decimal import Decimal
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from pelton.planner.types import Family, SqlType
+from pelton.platform import paths
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"
 # DuckDB doesn't decode keys, so as little of them is escaped as is safe.
@@ -58,10 +59,13 @@ class PartitionKey(NamedTuple):
         text = _NULL if value is None else quote(value, safe="")
         if value is not None and self._would_be_misread(value):
             text = _escaped(value[0]) + text[1:]
-        return f"{re.sub(_UNSAFE_IN_KEY, lambda found: _escaped(found[0]), self.name)}={text}"
+        name = f"{re.sub(_UNSAFE_IN_KEY, lambda found: _escaped(found[0]), self.name)}={text}"
+        for at in reversed(paths.forbidden_in(name)):
+            name = name[:at] + _escaped(name[at]) + name[at + 1 :]
+        return name
 
     def _would_be_misread(self, value: str) -> bool:
-        if value == _NULL or value.upper() == "NULL":
+        if value.upper() in (_NULL, "NULL"):
             return True
         is_unlike_a_date = len(value) != len("2026-01-05")
         return self.is_text and not self.is_noted and is_unlike_a_date and bool(re.fullmatch(MOMENT, value))
@@ -78,6 +82,21 @@ class PartitionKey(NamedTuple):
 
 def _escaped(character: str) -> str:
     return f"%{ord(character):02X}"
+
+
+def spellings_of(folder: str) -> Iterator[str]:
+    """Yield a partition's name, and then others that mean the same, with ever more letters escaped.
+
+    >>> list(spellings_of("k=A%2Fb"))
+    ['k=A%2Fb', 'k=%41%2Fb', 'k=%41%2F%62']
+    """
+    yield folder
+    key, _, value = folder.partition("=")
+    parts = re.findall(r"%..|.", value) if value != _NULL else []
+    for at, part in enumerate(parts):
+        if part.isascii() and part.isalpha():
+            parts[at] = _escaped(part)
+            yield f"{key}={''.join(parts)}"
 
 
 def pair_in(folder: str) -> tuple[str, str | None] | None:

@@ -5,7 +5,7 @@ import re
 
 from pelton.io.filesystem.formats import AMBIGUOUS, FORMATS, WORKBOOKS, suffixes
 
-# It ends the name of a link that stands for a folder which a write has moved aside.
+# It ends the name of a pointer that stands for a folder which a write has moved aside.
 GAP = ".staged.gap"
 # Hadoop marks a folder on a store with an empty object that has this after the folder's name.
 _FOLDER_MARK = "_$folder$"

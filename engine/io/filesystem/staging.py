@@ -1,22 +1,20 @@
 """The hidden folder in which a write is made whole before any of it is seen.
 
     .pelton-<random>.staged/
-        lock           its writer holds an flock on this, which ends with the process however that ends
+        lock           its writer holds a lock on this, which ends with the process however that ends
         output         the new file or folder
         scratch/       rows on their way there
         old-<n>        a folder that was moved aside, where the two can't be exchanged in one step
-        old-<n>.home   a link to where that was
+        old-<n>.home   a pointer to where that was
 
-While a folder is moved aside, `.pelton-<random>.staged.gap` is a link to its name, and lies beside that. It
-tells readers that something is missing.
+While a folder is moved aside, `.pelton-<random>.staged.gap` is a pointer to its name, and lies beside that.
+It tells readers that something is missing. A pointer is a link, or on Windows a small file.
 
 Whoever can take the lock knows that the writer is dead. It puts back any `old` whose home is missing, and
 removes the rest.
 """
 
 import contextlib
-import errno
-import fcntl
 import os
 import re
 import secrets
@@ -25,9 +23,9 @@ from collections.abc import Iterator
 from typing import BinaryIO, Self
 
 from pelton.common.log import log
-from pelton.io.filesystem import renames
 from pelton.io.filesystem.roles import GAP
 from pelton.io.filesystem.stores import failing_as
+from pelton.platform import files, paths
 
 STAGING_NAME = re.compile(r"\.pelton-[0-9a-f]{16}\.staged")
 _HOME = ".home"
@@ -40,7 +38,7 @@ class Staging:
         lock = None
         # Another writer may take a new folder for a dead one, until it is locked.
         while lock is None:
-            self.folder = os.path.join(parent, f".pelton-{secrets.token_hex(8)}.staged")
+            self.folder = paths.joined(parent, f".pelton-{secrets.token_hex(8)}.staged")
             os.mkdir(self.folder)
             try:
                 lock = _locked(self.folder, is_own=True)
@@ -48,7 +46,7 @@ class Staging:
                 shutil.rmtree(self.folder, ignore_errors=True)
                 raise
         self._lock, self._moved_aside = lock, 0
-        self.output, self.scratch = (os.path.join(self.folder, name) for name in ("output", "scratch"))
+        self.output, self.scratch = (f"{self.folder}/{name}" for name in ("output", "scratch"))
 
     def __enter__(self) -> Self:
         return self
@@ -63,22 +61,22 @@ class Staging:
 
     def replace(self, staged: str, target: str, undo: contextlib.ExitStack) -> None:
         """Put `staged` in place of `target`, whose old content is kept in this folder for `undo`."""
-        if renames.exchanged(staged, target):
-            undo.callback(renames.exchanged, staged, target)
+        if files.exchanged(staged, target):
+            undo.callback(files.exchanged, staged, target)
             return
         aside, gap = self._new_place(), _gap_beside(target, self.folder)
-        os.symlink(os.path.relpath(target, self.folder), aside + _HOME)
-        os.symlink(os.path.basename(target), gap)
-        renames.sync(self.folder)
+        files.write_pointer(aside + _HOME, os.path.relpath(target, self.folder))
+        files.write_pointer(gap, os.path.basename(target))
+        files.sync(self.folder)
         for source, place in ((target, aside), (staged, target)):
-            os.rename(source, place)
-            undo.callback(os.rename, place, source)
+            files.rename(source, place)
+            undo.callback(files.rename, place, source)
         os.unlink(gap)
         os.unlink(aside + _HOME)
 
     def discard(self, target: str, undo: contextlib.ExitStack) -> None:
-        os.rename(target, aside := self._new_place())
-        undo.callback(os.rename, aside, target)
+        files.rename(target, aside := self._new_place())
+        undo.callback(files.rename, aside, target)
 
     def _new_place(self) -> str:
         self._moved_aside += 1
@@ -102,20 +100,7 @@ def clean_up(parent: str) -> None:
 
 def _locked(folder: str, *, is_own: bool) -> int | None:
     """Lock a staging folder, or give None. Where there are no locks, a writer goes on and nobody cleans."""
-    path = os.path.join(folder, "lock")
-    try:
-        descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
-    except FileNotFoundError:
-        return None
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        if os.path.samestat(os.fstat(descriptor), os.stat(path)):
-            return descriptor
-    except OSError as error:
-        if is_own and error.errno in (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP):
-            return descriptor
-    os.close(descriptor)
-    return None
+    return files.locked(os.path.join(folder, "lock"), is_own=is_own)
 
 
 def _remove(folder: str, lock: int) -> None:
@@ -124,23 +109,25 @@ def _remove(folder: str, lock: int) -> None:
         with contextlib.suppress(OSError):
             for name in os.listdir(folder):
                 old = os.path.join(folder, name.removesuffix(_HOME))
-                if name.endswith(_HOME) and _is_own(old):
-                    home = os.path.normpath(os.path.join(folder, os.readlink(old + _HOME)))
-                    if os.path.lexists(old) and not os.path.lexists(home):
-                        os.rename(old, home)
-                    with contextlib.suppress(FileNotFoundError):
-                        os.unlink(_gap_beside(home, folder))
+                # Another user's staging in a shared folder mustn't move things.
+                if name.endswith(_HOME) and files.is_own(old + _HOME):
+                    _put_back(old, folder)
             shutil.rmtree(folder, ignore_errors=True)
     finally:
         os.close(lock)
-    # NFS keeps a deleted file under another name until it is closed, so the folder can go only now.
+    # NFS and Windows keep a deleted file until it is closed, so the folder can go only now.
     with contextlib.suppress(OSError):
         os.rmdir(folder)
 
 
-def _is_own(path: str) -> bool:
-    """Tell whether this user moved it aside. Another's staging in a shared folder mustn't move things."""
-    return os.lstat(path + _HOME).st_uid == os.geteuid()
+def _put_back(old: str, folder: str) -> None:
+    if not (way := files.read_pointer(old + _HOME)):
+        return
+    home = os.path.normpath(os.path.join(folder, way))
+    if os.path.lexists(old) and not os.path.lexists(home):
+        files.rename(old, home)
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(_gap_beside(home, folder))
 
 
 @contextlib.contextmanager
@@ -150,6 +137,6 @@ def staged(path: str) -> Iterator[BinaryIO]:
     with failing_as("write", path), Staging(parent) as staging:
         with open(staging.output, "x+b") as file:
             yield file
-        renames.sync(staging.output)
-        os.replace(staging.output, path)
-        renames.sync(parent)
+        files.sync(staging.output)
+        files.replace(staging.output, path)
+        files.sync(parent)

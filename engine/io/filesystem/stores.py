@@ -15,6 +15,8 @@ from pelton.planner.errors import (
     IOException,
     OperationalError,
 )
+from pelton.planner.urls import url_of
+from pelton.platform import paths
 
 _OBJECT_STORES = ("s3", "gcs", "abfs")
 # The keys under which S3, Azure and Google tell one version of an object from the next.
@@ -160,7 +162,8 @@ def _recipe_of(filesystem: Any) -> bytes:
 def path_of(path: object) -> str:
     if not isinstance(path, str | os.PathLike) or not os.fspath(path) or "\0" in os.fsdecode(path):
         raise InvalidInputException(f"path must be the path of a file, not {path!r}")
-    return os.path.expanduser(os.fsdecode(path))
+    text = os.fsdecode(path)
+    return text if url_of(text) else paths.expanded(text)
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from pelton.io.filesystem.requests import interruptible, side_by_side
 from pelton.io.filesystem.roles import GAP, is_hidden
 from pelton.io.filesystem.stores import Store, failing_as, failure
 from pelton.planner.errors import IOException, OperationalError
+from pelton.platform import files, paths
 
 # pyarrow gives each store's refusal as a plain OSError.
 _FORBIDDEN = r"(?i)denied|forbidden|permi|authoriz|not a directory"
@@ -90,6 +91,10 @@ class Tree:
             if not is_folder
         ]
 
+    def folders_within(self, top: str) -> Iterator[str]:
+        """Yield the paths from `top` of the folders below it that aren't hidden."""
+        return (folder[len(top) :].lstrip("/") for folder in self.folders(top))
+
     def matches(self, folder: str, parts: Sequence[str]) -> Iterator[str]:
         """The files below a folder whose paths fit the parts of a glob."""
         part, rest = parts[0], parts[1:]
@@ -145,17 +150,17 @@ class LocalTree(Tree):
         return self._entries[folder]
 
     def _scanned(self, folder: str) -> dict[str, bool]:
-        entries, gaps = {}, []
+        entries = {}
         with os.scandir(folder or ".") as found:
             for entry in found:
-                is_link = entry.is_symlink()
+                is_link = files.is_link(entry)
                 entries[entry.name] = os.path.isdir(entry.path) if is_link else entry.is_dir()
                 if is_link:
                     self._links.add(posixpath.join(folder, entry.name))
-                    gaps += [entry.path] * entry.name.endswith(GAP)
-        for gap in gaps if self._minds_gaps else ():
-            with suppress(FileNotFoundError):
-                entries.setdefault(os.readlink(gap), True)
+        for gap in [name for name in entries if name.endswith(GAP)] if self._minds_gaps else ():
+            with suppress(OSError):
+                if missing := files.read_pointer(_joined(folder, gap)):
+                    entries.setdefault(missing, True)
         return entries
 
     def _check_gap(self, folder: str) -> None:
@@ -180,13 +185,13 @@ class LocalTree(Tree):
             raise failure("open", path, error) from None
         if not stat.S_ISREG(status.st_mode):
             raise IOException(f'"{path}" is a pipe or a device. Save what it gives to a file first')
-        return local_identity(os.path.abspath(path), status)
+        return local_identity(paths.absolute(path), status)
 
     def parent(self, folder: str) -> str | None:
         return None if folder == (parent := os.path.dirname(folder)) else parent
 
     def resolved(self, folder: str) -> str:
-        return os.path.realpath(folder)
+        return paths.real(folder)
 
     def is_link(self, folder: str) -> bool:
         return folder in self._links

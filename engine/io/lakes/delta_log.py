@@ -15,7 +15,7 @@ import pyarrow as pa
 from pelton.common.extras import imported
 from pelton.common.recent import Recent
 from pelton.io.filesystem import lakes
-from pelton.io.filesystem.locations import Location
+from pelton.io.filesystem.locations import Location, local_path
 from pelton.io.filesystem.stores import failing_as
 from pelton.io.lakes.credentials import storage_options
 from pelton.io.lakes.delta_statistics import extents_of
@@ -31,6 +31,7 @@ from pelton.planner.errors import (
     TransactionException,
 )
 from pelton.planner.types import Raw
+from pelton.platform import paths
 
 LOG = lakes.DELTA_LOG
 # A column of VARIANT is an error only for a query that uses it.
@@ -84,7 +85,7 @@ def _first_line(error: Exception) -> str:
 
 
 def uri_of(location: Location) -> str:
-    return location.path if location.store else os.path.abspath(location.path)
+    return location.path if location.store else paths.absolute(location.path)
 
 
 def opened(location: Location, version: int | None = None) -> Any:
@@ -177,8 +178,8 @@ class DeltaLog:
         path, store = unquote(spelt), self.location.store
         if not re.match(r"\w+:/|/", spelt):
             return f"{self.location.path}/{path}"
-        path = re.sub(r"^file:(//)?", "", path) if not store else re.sub(r"^s3[an]:", "s3:", path)
-        if not path.startswith(store.prefix + "/" if store else "/"):
+        path = re.sub(r"^s3[an]:", "s3:", path) if store else local_path(path)
+        if not (path.startswith(store.prefix + "/") if store else re.match(r"(\w:)?/", path)):
             raise NotImplementedException(
                 f'"{self.location.path}" has files in another store, which is not supported'
             )
@@ -194,7 +195,7 @@ class DeltaLog:
         return found
 
     def _same_file(self, path: str) -> str:
-        return path if self.location.store else os.path.realpath(path)
+        return path if self.location.store else paths.real(path)
 
     def _stamp(self, version: int) -> object:
         path, store = self.commit_path(version), self.location.store
@@ -210,7 +211,7 @@ class DeltaLog:
 
 def _deleted_in(deletions: Callable[[], Mapping[str, Positions]], path: str) -> Positions:
     known = deletions()
-    if (positions := known.get(path, known.get(os.path.realpath(path)))) is None:
+    if (positions := known.get(path, known.get(paths.real(path)))) is None:
         raise InvalidDataError(f'The deleted rows of "{path}" were not found')
     return positions
 

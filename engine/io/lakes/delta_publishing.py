@@ -1,30 +1,35 @@
 """Puts a commit's files in their places, and then commits. Until then no reader knows of them."""
 
 import contextlib
+import io
 import os
-import tempfile
-import time
 
+from pelton.io.filesystem.cases import DistinctFolders
 from pelton.io.filesystem.locations import Location
-from pelton.io.filesystem.renames import sync
+from pelton.io.filesystem.spooling import spooled
 from pelton.io.filesystem.stores import failing_as
-from pelton.io.filesystem.trees import Tree
+from pelton.io.filesystem.trees import LocalTree, Tree
 from pelton.io.lakes.delta_commits import Commit, commit
 from pelton.io.lakes.delta_definitions import APPLICATION, definition_name, encoded
 from pelton.io.lakes.delta_log import LOG, DeltaLog, is_own_file
 from pelton.io.lakes.delta_types import Json
 from pelton.planner.errors import IOException, NotSupportedError, TransactionException
+from pelton.platform import files
 
 
 def publish(location: Location, log: DeltaLog | None, change: Commit, definition: Json | None) -> None:
     """Commit a change durably. Without a `definition`, the table keeps the one that it has."""
     placed: list[str] = []
     with failing_as("write", location.path):
+        if not location.store and change.partition_keys:
+            # VACUUM would delete a file whose folder's name the log spells in another case.
+            distinct = DistinctFolders(LocalTree().folders_within(location.path))
+            change = change._replace(added=[f._replace(name=distinct.file(f.name)) for f in change.added])
         try:
             for file in change.added:
                 _place(file.source, location, file.name, placed)
             if definition is not None:
-                number = time.time_ns() // 1000
+                number = files.now_ns() // 1000
                 _write(encoded(definition), location, definition_name(number), placed)
                 change = change._replace(markers={APPLICATION: number})
             if not location.store:
@@ -64,10 +69,7 @@ def _place(source: str, location: Location, name: str, placed: list[str]) -> Non
 
 def _write(content: bytes, location: Location, name: str, placed: list[str]) -> None:
     if location.store:
-        with tempfile.NamedTemporaryFile() as file:
-            file.write(content)
-            file.flush()
-            _place(file.name, location, name, placed)
+        _place(spooled(io.BytesIO(content), ""), location, name, placed)
         return
     os.makedirs(os.path.dirname(path := f"{location.path}/{name}"), exist_ok=True)
     with open(path, "xb") as own:
@@ -79,9 +81,9 @@ def _sync(table: str, paths: list[str]) -> None:
     """Sync the files, and each folder from theirs up to the table's parent."""
     folders, top = set[str](), os.path.dirname(table)
     for path in paths:
-        sync(path)
+        files.sync(path, is_last=False)
         while len(path) > len(top):
             folders.add(path := os.path.dirname(path))
-    for folder in folders:
-        if os.access(folder, os.R_OK):
-            sync(folder)
+    readable = [folder for folder in folders if os.access(folder, os.R_OK)]
+    for at, folder in enumerate(readable, 1):
+        files.sync(folder, is_last=at == len(readable))

@@ -1,6 +1,5 @@
 """`iceberg_scan`, and a table of `pyiceberg` that is registered. Both come down to one metadata file."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -10,7 +9,7 @@ from urllib.parse import urlsplit
 
 from pelton.common.extras import imported
 from pelton.common.recent import Recent
-from pelton.io.filesystem.locations import Location, locate
+from pelton.io.filesystem.locations import Location, local_path, locate
 from pelton.io.filesystem.opening import FileIdentity
 from pelton.io.filesystem.options import ANYTHING, Options
 from pelton.io.filesystem.stores import failing_as, path_of
@@ -21,6 +20,7 @@ from pelton.io.lakes.table import LakeTable
 from pelton.planner.common.allowed import SWITCH, Between
 from pelton.planner.common.frozen import frozen
 from pelton.planner.errors import BinderException, InvalidDataError, IOException
+from pelton.platform import paths
 
 _METADATA = re.compile(r"v?(\d+)(?:-[^.]*)?(?:\.gz)?\.metadata\.json")
 _HINT = "version-hint.text"
@@ -45,7 +45,7 @@ def iceberg_scan(name: str, arguments: Sequence[object], given: Mapping[str, obj
     imported("pyiceberg", "iceberg")
     options = _Options.of(f"{name}()", given)
     path, store = locate(path_of(arguments[0]), options.filesystem)
-    location = Location((path if store else os.path.abspath(path)).rstrip("/"), store)
+    location = Location((path if store else paths.absolute(path)).rstrip("/"), store)
     metadata, identity = _metadata_file(location, options.version)
     root = metadata.rpartition("/metadata/")[0] if options.allow_moved_paths else ""
     reach = Reach(store, root)
@@ -63,12 +63,13 @@ def registered_table(name: str, table: Any) -> LakeTable:
     """Read the version that the object has, which its `refresh` brings up to date."""
     metadata, url = table.metadata, urlsplit(table.metadata_location)
     filesystem = None
-    if url.scheme not in ("", "file"):
+    if len(url.scheme) > 1 and url.scheme != "file":  # One letter is a drive.
         io = table.io
         filesystem = (
             io.get_fs(url.scheme) if hasattr(io, "get_fs") else io.fs_by_scheme(url.scheme, url.netloc)
         )
-    path, store = locate(table.metadata_location, filesystem) if filesystem else Location(url.path)
+    written = table.metadata_location
+    path, store = locate(written, filesystem) if filesystem else Location(local_path(written))
     snapshot = snapshot_of(path, metadata, None, Reach(store))
     return LakeTable(name, replace(snapshot, is_outdated=lambda: table.metadata is not metadata))
 

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow.parquet as pq
 from pyarrow import fs
 
+from pelton.io.filesystem.locations import local_path
 from pelton.io.filesystem.stores import Store, failure
 from pelton.io.lakes.snapshot import DataFile, LakeField, Positions, Snapshot
 from pelton.planner import types
@@ -53,7 +54,7 @@ class Reach(NamedTuple):
     def shown(self, written: str) -> str:
         if self.root and self.home and written.startswith(f"{self.home}/"):
             return self.root + written[len(self.home) :]
-        path = re.sub(r"^s3[an]:", "s3:", written) if self.store else re.sub(r"^file:(//)?", "", written)
+        path = re.sub(r"^s3[an]:", "s3:", written) if self.store else local_path(written)
         if not path.startswith(self.store.prefix) if self.store else "://" in path:
             raise NotImplementedException(
                 f'"{written}" is in another store than its table. If that was moved, set allow_moved_paths'

@@ -1,6 +1,7 @@
 """Turns batches into the files of one output."""
 
 import os
+import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import count
@@ -45,9 +46,9 @@ class Filling:
 
             def new_path() -> str:
                 files.append(
-                    own := os.path.join(folder, name_of(name, next(numbers)) + self.encoding.extension)
+                    own := posixpath.join(folder, name_of(name, next(numbers)) + self.encoding.extension)
                 )
-                return os.path.join(output, own) if self.is_folder else output
+                return f"{output}/{own}" if self.is_folder else output
 
             if self.file_bytes is None:
                 return OutputFile(new_path(), self.encoding)

@@ -7,8 +7,10 @@ import time
 import uuid
 
 from pelton.io.filesystem.roles import is_hidden
+from pelton.platform import files, paths
 
 NUMBERED = "data_{i}"
+_EPOCH = dt.datetime(1970, 1, 1)
 _LABEL = re.compile(r"\{(i|uuid|uuidv4|uuidv7)\}")
 _VERSION_7, _RANDOM_BITS = 0x7000 << 64 | 1 << 63, 0xFFF << 64 | (1 << 62) - 1
 
@@ -17,7 +19,10 @@ def checked_pattern(pattern: str) -> str:
     """Return a user's pattern, with a number if it has no label. It must name a file that readers see."""
     if not pattern or re.search(r"[/\\\0]", pattern) or is_hidden(pattern):
         raise ValueError
-    return pattern if _LABEL.search(pattern) else pattern + "{i}"
+    pattern += "" if _LABEL.search(pattern) else "{i}"
+    if paths.forbidden_in(name_of(pattern, 0)):
+        raise ValueError
+    return pattern
 
 
 def is_unique(pattern: str) -> bool:
@@ -27,7 +32,8 @@ def is_unique(pattern: str) -> bool:
 
 def new_name() -> str:
     """Make a unique name. These sort by time, so appended rows are read in the order of their writes."""
-    return f"part-{dt.datetime.now(dt.UTC):%Y%m%dT%H%M%S%f}-{secrets.token_hex(6)}"
+    now = _EPOCH + dt.timedelta(microseconds=files.now_ns() // 1000)
+    return f"part-{now:%Y%m%dT%H%M%S%f}-{secrets.token_hex(6)}"
 
 
 def name_of(pattern: str, number: int) -> str:

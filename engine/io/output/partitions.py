@@ -17,6 +17,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pelton.io.filesystem.cases import DistinctFolders
 from pelton.io.filesystem.partitions import PartitionKey
 from pelton.io.output.buffering import buffered_tables
 from pelton.io.output.files import Encoders, Encoding, OutputFile
@@ -64,6 +65,7 @@ class Partitioner:
         self._spill_folder, self._buffer_bytes = spill_folder, buffer_bytes
         self._check_interrupt = check_interrupt
         self._numbers: dict[Key, int] = {}
+        self._folders = DistinctFolders()
         self.spilled_bytes = 0
 
     def write(self, batches: Iterable[pa.RecordBatch], schema: pa.Schema, level: int = 0) -> None:
@@ -132,7 +134,7 @@ class Partitioner:
                 raise InvalidDataError(
                     f"The value '{shown}…' of \"{column.name}\" is too long for the name of a folder"
                 )
-        return "/".join(names)
+        return self._folders.folder("/".join(names))
 
 
 def _coded(columns: Sequence[pa.ChunkedArray]) -> tuple[Any, list[Key]]:

@@ -3,7 +3,6 @@
 The rows at stake are loaded, and changed as a table in memory is. Then only their files are written again.
 """
 
-import time
 from collections.abc import Collection, Sequence
 from functools import reduce
 
@@ -18,6 +17,7 @@ from pelton.planner.logical.building import projected, scan
 from pelton.planner.logical.catalog import Constraints
 from pelton.planner.logical.statements import Change, Query
 from pelton.planner.logical.tables import Table
+from pelton.platform import files as system
 from pelton.session.changes.applying import drafted, returned_rows
 from pelton.session.changes.constraints import check_constraints
 from pelton.session.changes.draft import Draft
@@ -167,4 +167,4 @@ def stored_columns(source: Table, table: StoredTable) -> Query:
 def next_order(table: StoredTable) -> Order:
     """Place new rows after all others, even if the clock has been set back."""
     last = table.order_of(table.snapshot.files[-1])[0] if table.snapshot.files else 0
-    return max(time.time_ns() // 1000, last + 1), 0
+    return max(system.now_ns() // 1000, last + 1), 0

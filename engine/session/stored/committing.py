@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from pelton.io.filesystem.locations import Location
-from pelton.io.filesystem.renames import sync
 from pelton.io.filesystem.staging import Staging, staged
 from pelton.io.filesystem.stores import failing_as
 from pelton.io.filesystem.trees import LocalTree
@@ -15,6 +14,7 @@ from pelton.io.lakes.delta_definitions import encoded
 from pelton.io.lakes.delta_publishing import check_vacant, publish
 from pelton.io.lakes.delta_types import spelling_of
 from pelton.planner.errors import NotImplementedException, TransactionException
+from pelton.platform import files
 from pelton.session.stored.definitions import definition
 from pelton.session.stored.view_states import discard_states
 from pelton.session.stored.warehouse import Warehouse
@@ -127,8 +127,8 @@ def _commit_table(
     if old and old.lineage is new.lineage and old.name != new.name:
         if is_redefined:
             raise NotImplementedException("A transaction can't both rename a stored table and change it")
-        os.rename(_folder_of(old), folder)
-        sync(os.path.dirname(folder))
+        files.rename(_folder_of(old), folder)
+        files.sync(os.path.dirname(folder))
     elif is_redefined or removed or new.staged:
         known = list(log.columns) if log and is_descended else []
         columns = known + [
@@ -157,7 +157,7 @@ def _discard_schema(warehouse: Warehouse, schema: str, entries: Entries) -> None
     own = (entry.source for key, entry in entries.items() if key[0].startswith(f"{schema.lower()}."))
     tables = {_folder_of(table) for table in own if isinstance(table, DefinedTable)}
     folder = warehouse.folder_of(schema)
-    is_all = os.path.isdir(folder) and tables == {os.path.join(folder, name) for name in os.listdir(folder)}
+    is_all = os.path.isdir(folder) and tables == {f"{folder}/{name}" for name in os.listdir(folder)}
     for path in [folder] if is_all else tables:
         _discard(warehouse, path)
 
@@ -165,5 +165,5 @@ def _discard_schema(warehouse: Warehouse, schema: str, entries: Entries) -> None
 def _discard(warehouse: Warehouse, folder: str) -> None:
     """One rename removes it. If this process is killed then, the next writer deletes what is left."""
     with Staging(warehouse.own_folder) as staging:
-        os.rename(folder, staging.output)
-        sync(os.path.dirname(folder))
+        files.rename(folder, staging.output)
+        files.sync(os.path.dirname(folder))

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import os
+import posixpath
 import secrets
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
@@ -76,7 +77,7 @@ class Stage:
         filling = Filling(run.schema, encoding.for_files_of(size) if size else encoding, keys, True, size)
 
         def fill(batches: Iterable[pa.RecordBatch]) -> tuple[str, list[str]]:
-            output = os.path.join(self._folder.path, str(next(self._numbers)))
+            output = f"{self._folder.path}/{next(self._numbers)}"
             return output, filling.files(
                 output, f"{output}-scratch", "{i}", self._checked(batches), run.scheduler
             )
@@ -99,12 +100,12 @@ class Stage:
             yield batch
 
     def _described(self, output: str, name: str, order: Order) -> StagedFile:
-        path, texts = os.path.join(output, name), partition_of(name)
+        path, texts = f"{output}/{name}", partition_of(name)
         rows, statistics = statistics_of(path, [self._fields[at] for at in self._stored])
         keys = [self._fields[at] for at in self._keys]
         spelt = {key.name: _partition_text(key.name, texts[key.name], key.type) for key in keys}
         values = {key.name.lower(): cast_values([texts[key.name]], VARCHAR, key.type)[0] for key in keys}
-        place = os.path.join(os.path.dirname(name), file_name(order, secrets.token_hex(8)))
+        place = posixpath.join(posixpath.dirname(name), file_name(order, secrets.token_hex(8)))
         file = DataFile(path, os.path.getsize(path), rows, values)
         return StagedFile(file, NewFile(path, place, spelt, statistics), order, self._folder)
 

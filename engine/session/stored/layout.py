@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from pelton.io.filesystem.lakes import DELTA_LOG
 from pelton.planner.errors import InvalidInputException, IOException
+from pelton.platform import paths
 
 OWN_FOLDER = ".pelton"
 # A `%` would be decoded by tools that take the table's path for a URL.
@@ -22,6 +23,8 @@ def folder_name(name: str) -> str:
     ('+2E.+2Fa b', '../a b')
     """
     spelt = _UNSAFE.sub(lambda found: "".join(f"+{byte:02X}" for byte in found[0].encode()), name)
+    for at in reversed(paths.forbidden_in(spelt)):
+        spelt = f"{spelt[:at]}+{ord(spelt[at]):02X}{spelt[at + 1 :]}"
     if len(spelt.encode()) > _LONGEST_NAME_BYTES:
         raise InvalidInputException(f'The name "{name[:40]}..." is too long for a stored table or schema')
     return spelt

@@ -26,3 +26,4 @@ def discard_states(own_folder: str, wanted: Container[object]) -> None:
             if is_taken(lock := refresh_lock(folder)):
                 shutil.rmtree(folder, ignore_errors=True)
                 lock.release()
+                shutil.rmtree(folder, ignore_errors=True)  # Windows keeps the lock's file until now.

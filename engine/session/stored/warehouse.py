@@ -12,6 +12,7 @@ from pelton.io.lakes.delta_log import deltalake, latest_log
 from pelton.kernels.compiler.store import CompileTally
 from pelton.planner.errors import Error, InvalidDataError, InvalidInputException
 from pelton.planner.logical.catalog import MAIN, Progression, Stored
+from pelton.platform import paths
 from pelton.session.counters import Counter
 from pelton.session.session import Session
 from pelton.session.stored import definitions
@@ -24,9 +25,9 @@ from pelton.tables.stored import StoredTable, UnreadableTable
 
 class Warehouse:
     def __init__(self, name: str, path: str, *, is_read_only: bool) -> None:
-        self.name, self.path, self.is_read_only = name, os.path.abspath(path), is_read_only
-        self.own_folder = os.path.join(self.path, OWN_FOLDER)
-        self.catalog_path = os.path.join(self.own_folder, "catalog.json")
+        self.name, self.path, self.is_read_only = name, paths.absolute(path), is_read_only
+        self.own_folder = paths.joined(self.path, OWN_FOLDER)
+        self.catalog_path = paths.joined(self.own_folder, "catalog.json")
         with failing_as("open", path):
             check_folder(path, is_read_only=is_read_only)
             deltalake()
@@ -58,7 +59,7 @@ class Warehouse:
     def folder_of(self, schema: str, table: str | None = None) -> str:
         """Return the folder of a schema, or of a table in it. Both go by their full names."""
         names = [schema[len(self.name) + 1 :], *([table[len(schema) + 1 :]] if table else [])]
-        return os.path.join(self.path, *map(folder_name, names))
+        return paths.joined(self.path, *map(folder_name, names))
 
     def records(self, entries: Entries | None = None) -> list[Record]:
         """Describe these entries as the catalog file would, or else those that it has."""
@@ -74,7 +75,7 @@ class Warehouse:
     def turn(self, session: Session) -> Iterator[None]:
         """Wait until no other statement is writing, in any process, and catch up with what they wrote."""
         self.check_writable()
-        lock = new_lock(os.path.join(self.own_folder, "lock"))
+        lock = new_lock(paths.joined(self.own_folder, "lock"))
         try:
             session.wait_until(lambda: is_taken(lock))
             self.refresh(session)
@@ -133,8 +134,8 @@ class Warehouse:
     def _current_tables(self, session: Session) -> Iterator[tuple[str, dict[Key, Entry]]]:
         seen = dict[Key, str]()
         for schema in folders_in(self.path):
-            for table in folders_in(os.path.join(self.path, schema)):
-                folder, prefix = os.path.join(self.path, schema, table), f"{self.name}.{name_in(schema)}"
+            for table in folders_in(paths.joined(self.path, schema)):
+                folder, prefix = paths.joined(self.path, schema, table), f"{self.name}.{name_in(schema)}"
                 known, key = self._tables.get(folder), key_of(name := f"{prefix}.{name_in(table)}")
                 if (
                     known

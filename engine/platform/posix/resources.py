@@ -3,16 +3,24 @@
 import math
 import os
 import resource
+import sys
 from collections.abc import Iterator
 from pathlib import Path
+
+from pelton.platform.posix import native
+
+assert sys.platform != "win32"
 
 _CGROUPS = Path("/sys/fs/cgroup")
 # Under `ulimit -v`, Numba, threads and allocators have yet to take addresses, and free memory keeps its own.
 _SPACE_FOR_LIBRARIES, _SHARE_OF_SPACE, _LEAST_BYTES = 1 << 30, 0.7, 128 << 20
 
+# Raises the limit on open files, where the system's own is too low for a few connections' workers.
+allow_many_files = native.allow_many_files
+
 
 def usable_cpus() -> int:
-    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cpus = native.usable_cpus()
     for folder in _control_groups("cpu"):
         quota = _numbers(folder / "cpu.max") or _numbers(
             folder / "cpu.cfs_quota_us", folder / "cpu.cfs_period_us"

@@ -1,0 +1,56 @@
+"""Linux's own calls."""
+
+import ctypes
+import errno
+import os
+import sys
+
+from pelton.platform.posix.libc import libc
+
+assert sys.platform == "linux"
+
+MAY_IGNORE_CASE = False
+NO_REPLACE, EXCHANGE = 1, 2
+_CURRENT_FOLDER = -100
+_MADV_REMOVE, _MADV_COLLAPSE = 9, 25
+_PUNCH_HOLE_AND_KEEP_SIZE = 3
+
+libc.fallocate.argtypes = (ctypes.c_int, ctypes.c_int, ctypes.c_int64, ctypes.c_int64)
+
+read_at, write_at = os.preadv, os.pwrite
+
+
+def new_memory_file() -> int:
+    return os.memfd_create("pelton")
+
+
+def use_huge_page(address: int, size: int) -> bool:
+    ctypes.string_at(address, 1)  # Only a range that has a page can be collapsed.
+    return not libc.madvise(address, size, _MADV_COLLAPSE)
+
+
+def free_pages(descriptor: int, offset: int, address: int, size: int) -> None:
+    libc.madvise(address, size, _MADV_REMOVE)
+
+
+def punch_hole(descriptor: int, offset: int, size: int) -> None:
+    libc.fallocate(descriptor, _PUNCH_HOLE_AND_KEEP_SIZE, offset, size)
+
+
+def rename(source: bytes, target: bytes, flag: int) -> int:
+    """Rename with a flag, and return the error's number or 0."""
+    if not hasattr(libc, "renameat2"):  # musl lacks it.
+        return errno.ENOSYS
+    return ctypes.get_errno() if libc.renameat2(_CURRENT_FOLDER, source, _CURRENT_FOLDER, target, flag) else 0
+
+
+def flush_drive(descriptor: int) -> None:
+    """Do nothing, since `fsync` has emptied the drive's cache."""
+
+
+def allow_many_files() -> None:
+    """Do nothing, since a low limit is one that somebody has chosen."""
+
+
+def usable_cpus() -> int:
+    return len(os.sched_getaffinity(0))

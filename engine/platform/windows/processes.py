@@ -1,0 +1,121 @@
+"""Both ends of the tie between a parent and its worker, and the rest that concerns processes.
+
+A worker inherits four handles: a pipe each way, an event that interrupts it, and its parent's process.
+"""
+
+import _winapi
+import msvcrt
+import os
+import signal
+import subprocess
+import sys
+import threading
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+
+from pelton.platform.windows import api
+from pelton.platform.windows.memory import SharedMemory
+from pelton.platform.windows.pipe import Pipe as Pipe
+from pelton.platform.windows.pipe import is_broken_pipe as is_broken_pipe
+
+assert sys.platform == "win32"
+
+# Ctrl-C ends no wait on a lock.
+LONGEST_WAIT_SECONDS: float | None = 0.05
+_PIPE_BYTES = 1 << 16
+
+
+def at_fork(*, before: Callable[[], None] | None = None, after_in_child: Callable[[], None]) -> None:
+    """Do nothing, since no process forks."""
+
+
+class Worker:
+    def __init__(
+        self, code: str, arguments: Sequence[str], memory: SharedMemory, environment: Mapping[str, str]
+    ) -> None:
+        self._interruption = api.CreateEvent(None, False, False, None)
+        weakref.finalize(self, api.CloseHandle, self._interruption).atexit = False
+        with ExitStack() as theirs:
+            (orders, writing), (reading, reports) = (_winapi.CreatePipe(None, _PIPE_BYTES) for _ in range(2))
+            self.pipe = Pipe(reading, writing)
+            for handle in (orders, reports):
+                theirs.callback(api.CloseHandle, handle)
+            own = _winapi.GetCurrentProcess()
+            handles = [_inheritable(each, theirs) for each in (orders, reports, self._interruption, own)]
+            # In a virtual environment, python.exe only starts the real one, which is the one to kill.
+            python = getattr(sys, "_base_executable", sys.executable)
+            launcher = {"__PYVENV_LAUNCHER__": sys.executable} if python != sys.executable else {}
+            flags = subprocess.CREATE_NEW_PROCESS_GROUP  # Ctrl-C is for the parent to act on.
+            if not api.GetConsoleCP():  # With no console to share, each worker would open a window.
+                flags |= subprocess.CREATE_NO_WINDOW
+            self.process = subprocess.Popen(
+                [python, "-c", code, ",".join([*map(str, handles), memory.key]), *arguments],
+                stdin=subprocess.DEVNULL,
+                startupinfo=subprocess.STARTUPINFO(lpAttributeList={"handle_list": handles}),
+                creationflags=flags,
+                env={**environment, **launcher},
+            )
+
+    def send_file(self, descriptor: int) -> None:
+        """The worker copies the handle out of this process."""
+        self.pipe.send(msvcrt.get_osfhandle(descriptor))
+
+    def interrupt(self) -> None:
+        api.SetEvent(self._interruption)
+
+    def is_suspended(self) -> bool:
+        return False
+
+    def close(self) -> None:
+        self.pipe.close()
+
+
+def _inheritable(handle: int, closing: ExitStack) -> int:
+    own = _winapi.GetCurrentProcess()
+    copy = _winapi.DuplicateHandle(own, handle, own, 0, True, _winapi.DUPLICATE_SAME_ACCESS)
+    closing.callback(api.CloseHandle, copy)
+    return copy
+
+
+class Parent:
+    def __init__(self, argument: str) -> None:
+        *numbers, memory = argument.split(",")
+        orders, reports, self._interruption, self._process = handles = list(map(int, numbers))
+        for handle in handles:
+            os.set_handle_inheritable(handle, False)
+        self.pipe, self.memory = Pipe(orders, reports), SharedMemory(memory)
+        self._handler: Callable[[], None] = lambda: None
+        signal.signal(signal.SIGINT, lambda *_: self._handler())
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def receive_file(self) -> int:
+        theirs, own = self.pipe.recv(), _winapi.GetCurrentProcess()
+        handle = _winapi.DuplicateHandle(self._process, theirs, own, 0, False, _winapi.DUPLICATE_SAME_ACCESS)
+        return msvcrt.open_osfhandle(handle, os.O_NOINHERIT)
+
+    def on_interrupt(self, handler: Callable[[], None]) -> None:
+        self._handler = handler
+
+    def leave_folder(self) -> None:
+        """A process's working folder can't be renamed or deleted."""
+        os.chdir(sys.base_prefix)
+
+    def _watch(self) -> None:
+        handles = self._process, self._interruption
+        while _winapi.WaitForMultipleObjects(handles, False, _winapi.INFINITE) != _winapi.WAIT_OBJECT_0:
+            signal.raise_signal(signal.SIGINT)  # No other signal ends a sleep.
+        # An orderly exit would wait for each library to unload, which a busy thread may hold up.
+        _winapi.TerminateProcess(_winapi.GetCurrentProcess(), 0)
+
+
+def is_alive(process: int) -> bool:
+    """`os.kill` would send it Ctrl-C."""
+    try:
+        handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, process)
+    except OSError as error:
+        return isinstance(error, PermissionError)  # It is another user's.
+    try:
+        return _winapi.WaitForSingleObject(handle, 0) == _winapi.WAIT_TIMEOUT
+    finally:
+        api.CloseHandle(handle)
