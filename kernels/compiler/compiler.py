@@ -4,7 +4,6 @@ A source defines or imports a function named `kernel`, whose parameters are anno
 records. It returns an int, which is 0 if it runs off its end. `TYPES`, if set, fills its type variables.
 """
 
-import ctypes
 import inspect
 import linecache
 from functools import cache
@@ -19,7 +18,10 @@ from pelton.kernels.compiler.frontend.functions import compile_function, declare
 from pelton.kernels.compiler.frontend.routines import callable_from_kernels
 from pelton.kernels.compiler.helpers import pending_helpers
 from pelton.kernels.compiler.lowering.access import reference_type
+from pelton.kernels.compiler.lowering.forms import forms_module
+from pelton.kernels.compiler.objects import undefined_symbols
 from pelton.kernels.compiler.routine import Routine
+from pelton.kernels.compiler.target import Target, host
 from pelton.planner.errors import InternalException
 
 # These run a loop up to a fifth slower if one of its jumps crosses a 32-byte line: Intel's "JCC erratum".
@@ -27,19 +29,32 @@ _CPUS_WANTING_ALIGNED_JUMPS = "skylake", "skylake-avx512", "cascadelake", "coope
 
 
 @cache
-def _target_machine() -> Any:
-    if llvm.get_host_cpu_name() in _CPUS_WANTING_ALIGNED_JUMPS:
+def _target_machine(target: Target) -> Any:
+    if target.cpu in _CPUS_WANTING_ALIGNED_JUMPS:
         llvm.set_option("pelton", "-x86-branches-within-32B-boundaries")
-    return machine.target_machine()
+    return machine.target_machine(target)
 
 
-def compile_source(source: str, symbol: str) -> bytes:
-    """Object code that defines `symbol`, a C function of one array of the kernel's arguments."""
+def compile_source(source: str, symbol: str, target: Target) -> bytes:
+    """Object code for `target` that defines `symbol`, a C function of one array of the kernel's arguments."""
     with global_compiler_lock:
-        return bytes(_target_machine().emit_object(_optimized_module(source, symbol)))
+        code = bytes(_target_machine(target).emit_object(_optimized_module(source, symbol, target)))
+    # The object is checked and not the IR, since the back end adds calls. Loading would abort the process.
+    for name in undefined_symbols(code) if target == host() else ():
+        if machine.system_address(name) is None:
+            raise InternalException(
+                f"A kernel refers to {name}, which only Numba provides, or nothing. Can it raise?"
+            )
+    return code
 
 
-def _optimized_module(source: str, symbol: str) -> Any:
+def assembly_of(source: str, target: Target) -> str:
+    """What `compile_source` makes, as text."""
+    with global_compiler_lock:
+        return str(_target_machine(target).emit_assembly(_optimized_module(source, "entry", target)))
+
+
+def _optimized_module(source: str, symbol: str, target: Target) -> Any:
     namespace: dict[str, Any] = {"__name__": "generated"}
     file_name = f"<{symbol}>"
     linecache.cache[file_name] = (len(source), None, source.splitlines(keepends=True), file_name)
@@ -56,10 +71,13 @@ def _optimized_module(source: str, symbol: str) -> Any:
     finally:
         del linecache.cache[file_name]
     module = llvm.parse_assembly(_entry_point(symbol, compiled.symbol, parameters))
-    module.triple, module.data_layout = llvm.get_process_triple(), str(_target_machine().target_data)
     for part in compiled.library.modules():
         module.link_in(part, preserve=True)
-    _optimize(module, symbol)
+    if (forms := forms_module(target, (each.name for each in module.functions))).globals:
+        forms.triple, forms.data_layout = module.triple, module.data_layout
+        module.link_in(llvm.parse_assembly(str(forms)))
+    module.triple, module.data_layout = target.object_triple, str(_target_machine(target).target_data)
+    _optimize(module, symbol, target)
     return module
 
 
@@ -87,19 +105,14 @@ def _entry_point(symbol: str, inner: str, parameters: list[Any]) -> str:
     )
 
 
-def _optimize(module: Any, symbol: str) -> None:
-    """Optimize what `symbol` reaches and drop the rest. Refuse code that would need Numba to load."""
+def _optimize(module: Any, symbol: str, target: Target) -> None:
+    """Optimize what `symbol` reaches and drop the rest."""
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration and value.name != symbol and not value.name.startswith("llvm."):
             value.linkage = "internal"
     tuning = llvm.create_pipeline_tuning_options(speed_level=2)
     tuning.loop_vectorization, tuning.slp_vectorization = True, False
-    builder = llvm.create_pass_builder(_target_machine(), tuning)
+    builder = llvm.create_pass_builder(_target_machine(target), tuning)
     passes = builder.getModulePassManager()
     passes.add_strip_dead_prototype_pass()
     passes.run(module, builder)
-    process = ctypes.CDLL(None)
-    for value in (*module.functions, *module.global_variables):
-        name = value.name
-        if value.is_declaration and not name.startswith("llvm.") and not hasattr(process, name):
-            raise InternalException(f"A kernel refers to {name}, which only Numba provides. Can it raise?")

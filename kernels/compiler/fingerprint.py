@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 import pelton.kernels
-from pelton.kernels.compiler import machine
+from pelton.kernels.compiler.target import host
 
 _ROOT = Path(pelton.kernels.__file__).parent
 _IMPORT = re.compile(r"^from pelton\.kernels\.?([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
@@ -54,7 +54,7 @@ def _files_of(module: str, names: str) -> list[Path]:
 
 @cache
 def _toolchain() -> bytes:
-    digest = hashlib.sha256(f"{sys.version_info[:2]} {machine.host_description()}".encode())
+    digest = hashlib.sha256(f"{sys.version_info[:2]} {host()}".encode())
     # A package's version file is read rather than imported: a warm run never imports Numba.
     for package in ("numba", "llvmlite"):
         spec = importlib.util.find_spec(package)

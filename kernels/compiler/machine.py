@@ -1,4 +1,4 @@
-"""This machine as LLVM sees it, and the loading of object code into this process. No Numba."""
+"""A target as LLVM sees it, and the loading of object code into this process. No Numba."""
 
 import ctypes
 import threading
@@ -8,37 +8,39 @@ from typing import Any
 
 from llvmlite import binding as llvm
 
+from pelton.kernels.compiler.objects import undefined_symbols
+from pelton.kernels.compiler.target import SYSTEM, Target, host
+
 Native = Callable[..., int]
 
 _loading = threading.Lock()
 _loaded: dict[str, Native] = {}
 
 
-@cache
-def host_features() -> str:
-    try:
-        return str(llvm.get_host_cpu_features().flatten())
-    except RuntimeError:
-        return ""
-
-
-def host_description() -> str:
-    """Everything about this machine that object code depends on."""
-    return f"{llvm.get_process_triple()} {llvm.get_host_cpu_name()} {host_features()}"
-
-
-def target_machine() -> Any:
+def target_machine(target: Target) -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     llvm.initialize_native_asmparser()
-    target = llvm.Target.from_triple(llvm.get_process_triple())
-    cpu = llvm.get_host_cpu_name()
-    return target.create_target_machine(cpu, host_features(), opt=2, codemodel="jitdefault", jit=True)
+    if target != host():
+        llvm.initialize_all_targets()
+        llvm.initialize_all_asmprinters()
+    backend = llvm.Target.from_triple(target.object_triple)
+    # In the large model, code may be loaded at any distance from its constants and from the C library.
+    return backend.create_target_machine(target.cpu, target.features, opt=2, codemodel="large", jit=True)
 
 
 @cache
 def _engine() -> Any:
-    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
+    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine(host()))
+
+
+@cache
+def system_address(symbol: str) -> int | None:
+    """Where the system's libraries have what an object calls `symbol`, or None if they lack it."""
+    for library in SYSTEM.libraries or [None]:
+        if function := getattr(ctypes.CDLL(library), symbol.removeprefix(SYSTEM.symbol_prefix), None):
+            return ctypes.cast(function, ctypes.c_void_p).value
+    return None
 
 
 def load(symbol: str, object_code: bytes) -> Native:
@@ -46,6 +48,8 @@ def load(symbol: str, object_code: bytes) -> Native:
     with _loading:
         if symbol not in _loaded:
             engine = _engine()
+            for needed in undefined_symbols(object_code) if SYSTEM.libraries else ():
+                llvm.add_symbol(needed, system_address(needed))
             engine.add_object_file(llvm.ObjectFileRef.from_data(object_code))
             engine.finalize_object()
             prototype = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_char_p)

@@ -245,4 +245,7 @@ def c_parse_float(digits: U8, to_single: bool) -> float:
 
 
 def c_read_at(descriptor: int, target: Address, count: int, offset: int) -> int:
-    """Read bytes from a file at an offset, as pread does."""
+    """Read bytes from a file at an offset, and return how many, up to 1 GiB. For none it may give -1.
+
+    On Windows it moves the file's position.
+    """

@@ -8,21 +8,21 @@ from concurrent.futures import Future
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
 from pelton.kernels.compiler import machine
-from pelton.kernels.compiler.disk_cache import DiskCache
+from pelton.kernels.compiler.disk_cache import DiskCache, users_directory
 from pelton.kernels.compiler.fingerprint import fingerprint
+from pelton.kernels.compiler.target import SYSTEM, host
 from pelton.planner.common.collector import collector_paused
 from pelton.planner.common.interrupts import awaited
 
 # A kernel that has this holds the logic and the numbers of a user's function.
 _ROUTINE = "Routine("
 _compiling = threading.Lock()
-# A child forked halfway through a compile would inherit Numba's locks for ever.
-os.register_at_fork(
-    before=_compiling.acquire, after_in_parent=_compiling.release, after_in_child=_compiling.release
-)
+if SYSTEM.is_posix:  # A child forked halfway through a compile would inherit Numba's locks for ever.
+    os.register_at_fork(
+        before=_compiling.acquire, after_in_parent=_compiling.release, after_in_child=_compiling.release
+    )
 
 
 @dataclass
@@ -65,7 +65,7 @@ class KernelStore(dict[str, machine.Native]):
                     with collector_paused():
                         from pelton.kernels.compiler.compiler import compile_source
 
-                        code = compile_source(source, _symbol(name))
+                        code = compile_source(source, _symbol(name), host())
                     self._disk.write(name, code, is_private=_ROUTINE in source)
                     if self._disk.read(name) is None:
                         self._unsaved[name] = code
@@ -82,9 +82,7 @@ def _symbol(name: str) -> str:
 
 
 def default_directory() -> str:
-    if chosen := os.environ.get("PELTON_CACHE_DIR"):
-        return chosen
-    return str(Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "pelton")
+    return os.environ.get("PELTON_CACHE_DIR") or users_directory()
 
 
 @cache

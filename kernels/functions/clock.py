@@ -6,6 +6,9 @@ import time
 from contextvars import ContextVar
 from functools import cached_property
 
+from pelton.kernels.compiler.target import SYSTEM
+from pelton.planner.errors import InvalidDataError
+
 POSIX_NAME = "(?:[A-Za-z]{3,}|<[A-Za-z0-9+-]+>)"
 # It marks a zone's name as a POSIX rule, since UTC+3 is behind UTC to POSIX and ahead of it to SQL.
 POSIX_PREFIX = "TZ="
@@ -13,6 +16,8 @@ POSIX_PREFIX = "TZ="
 _NAMES_LIKE_RULES = ("EST5EDT", "CST6CDT", "MST7MDT", "PST8PDT")
 _NAMED_HOURS_BEHIND = range(-14, 13)
 _SYSTEM_FILE = "/etc/localtime"
+# On macOS the folder may be a link to zoneinfo.default.
+_NAMED_FILE = re.compile(r".*zoneinfo(?:\.default)?/(.*)")
 
 
 class Clock:
@@ -38,10 +43,22 @@ def zone_variable() -> str:
 def system_zone() -> str:
     """A name for the setting TimeZone that means what TZ does."""
     place = (zone_variable() or "UTC").lstrip(":") or _SYSTEM_FILE
+    if place == _SYSTEM_FILE and not SYSTEM.is_posix:
+        return _registered_zone()
     if not os.path.isabs(place):
         return _name_of(place)
-    _, is_named, name = os.path.realpath(place).rpartition("zoneinfo/")
-    return name if is_named else place if os.path.exists(place) else "UTC"
+    named = _NAMED_FILE.fullmatch(os.path.realpath(place))
+    return named[1] if named else place if os.path.exists(place) else "UTC"
+
+
+def _registered_zone() -> str:
+    """The usual name of the zone that Windows is set to. It is read once."""
+    import tzlocal
+
+    try:
+        return str(tzlocal.get_localzone_name())
+    except (LookupError, OSError) as error:
+        raise InvalidDataError(f"The system's time zone is unknown ({error}). Set TimeZone or TZ") from error
 
 
 def _name_of(variable: str) -> str:

@@ -7,6 +7,7 @@ import sysconfig
 import types
 from collections.abc import Iterator
 from functools import cache
+from importlib.machinery import EXTENSION_SUFFIXES
 from typing import Any
 
 
@@ -26,14 +27,20 @@ def is_installed(module: str) -> bool:
 @cache
 def is_installed_file(path: str) -> bool:
     """Whether a file is in an installed package. An extension always counts, since it can't be copied."""
-    return path.endswith(".so") or os.path.join(os.path.realpath(path), "").startswith(_folders())
+    return path.endswith(tuple(EXTENSION_SUFFIXES)) or _as_folder(path).startswith(_folders())
 
 
 @cache
 def _folders() -> tuple[str, ...]:
-    folders = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
+    # On Windows the sites include the environment's own folder, where a user's code may be too.
+    sites = [folder for folder in site.getsitepackages() if folder not in site.PREFIXES]
+    folders = [sysconfig.get_path("stdlib"), *sites, site.getusersitepackages()]
     folders += [folder for folder in sys.path if folder.endswith(("site-packages", "dist-packages"))]
-    return tuple(os.path.join(os.path.realpath(folder), "") for folder in folders)
+    return tuple(map(_as_folder, folders))
+
+
+def _as_folder(path: str) -> str:
+    return os.path.normcase(os.path.join(os.path.realpath(path), ""))
 
 
 def is_users_function(thing: Any) -> bool:

@@ -3,6 +3,7 @@
 from pelton.kernels.compiler.lowering import (
     access,
     c_library,
+    files,
     integers,
     lanes,
     raw_memory,
@@ -11,4 +12,4 @@ from pelton.kernels.compiler.lowering import (
     words,
 )
 
-__all__ = ["access", "c_library", "integers", "lanes", "raw_memory", "snappy", "texts", "words"]
+__all__ = ["access", "c_library", "files", "integers", "lanes", "raw_memory", "snappy", "texts", "words"]

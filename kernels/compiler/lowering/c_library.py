@@ -1,4 +1,4 @@
-"""Calls of C: back into Python, to read a file, and for the mathematics that Numba lacks or changes."""
+"""Calls of C: back into Python, to parse a float, and for the mathematics that Numba lacks or changes."""
 
 # mypy: allow-subclassing-any, allow-untyped-decorators
 from typing import Any
@@ -12,9 +12,6 @@ from pelton.kernels.compiler import primitives
 from pelton.kernels.compiler.lowering.registry import (
     ADDRESS,
     DOUBLE,
-    HALF_WORD,
-    WORD,
-    as_address,
     call_external,
     lowers,
     merged,
@@ -51,12 +48,3 @@ def _c_parse_float(builder: Any, signature: Any, digits: Any, to_single: Any) ->
         with as_double:
             double = call_external(builder, "strtod", DOUBLE, digits, ADDRESS(None)), builder.block
     return merged(builder, widened, double)
-
-
-@lowers(
-    primitives.c_read_at,
-    lambda descriptor, target, count, offset: types.int64(types.int64, target, types.int64, types.int64),
-)
-def _c_read_at(builder: Any, signature: Any, descriptor: Any, target: Any, count: Any, offset: Any) -> Any:
-    values = builder.trunc(descriptor, HALF_WORD), as_address(builder, target), count, offset
-    return call_external(builder, "pread", WORD, *values)

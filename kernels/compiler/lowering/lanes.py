@@ -10,6 +10,7 @@ from numba import types
 from numba.core import cgutils
 
 from pelton.kernels.compiler import primitives
+from pelton.kernels.compiler.lowering.forms import by_target
 from pelton.kernels.compiler.lowering.raw_memory import gives
 from pelton.kernels.compiler.lowering.registry import (
     BYTE,
@@ -21,7 +22,7 @@ from pelton.kernels.compiler.lowering.registry import (
     moved,
     store,
 )
-from pelton.kernels.compiler.machine import host_features
+from pelton.kernels.compiler.target import Target
 
 _LANES = 8
 _GROUP = ir.VectorType(HALF_WORD, _LANES)
@@ -117,8 +118,9 @@ def _beyond_mask(builder: Any, signature: Any, source: Any, limit: Any) -> Any:
     return builder.zext(builder.bitcast(beyond, BYTE), WORD)
 
 
-def _permuted(builder: Any, words: Any, picks: Any) -> Any:
-    if "+avx2" in host_features():
+@by_target(_GROUP, _GROUP, _GROUP)
+def _permuted(builder: Any, target: Target, words: Any, picks: Any) -> Any:
+    if target.has_avx2:
         return call_external(builder, "llvm.x86.avx2.permd", words.type, words, picks)
     result = words.type(None)
     for lane in map(HALF_WORD, range(_LANES)):

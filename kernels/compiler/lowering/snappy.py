@@ -9,6 +9,7 @@ from llvmlite import ir
 from numba import types
 
 from pelton.kernels.compiler import primitives
+from pelton.kernels.compiler.lowering.forms import by_target
 from pelton.kernels.compiler.lowering.raw_memory import gives
 from pelton.kernels.compiler.lowering.registry import (
     BYTE,
@@ -19,7 +20,7 @@ from pelton.kernels.compiler.lowering.registry import (
     moved,
     store,
 )
-from pelton.kernels.compiler.machine import host_features
+from pelton.kernels.compiler.target import Target
 
 _BYTES, _HALF = ir.VectorType(BYTE, 32), 16
 # The tags of literals of one to four bytes.
@@ -84,8 +85,9 @@ def _hop_twice(builder: Any, signature: Any, sizes: Any, doubled: Any) -> None:
     store(builder, doubled, builder.select(is_known, builder.add(first, second), zero))
 
 
-def _picked_in_halves(builder: Any, values: Any, picks: Any) -> Any:
-    if "+avx2" in host_features():
+@by_target(_BYTES, _BYTES, _BYTES)
+def _picked_in_halves(builder: Any, target: Target, values: Any, picks: Any) -> Any:
+    if target.has_avx2:
         return call_external(builder, "llvm.x86.avx2.pshuf.b", _BYTES, values, picks)
     # LLVM makes one table look-up of each half, where the CPU has that.
     halves = []

@@ -8,6 +8,8 @@ from contextlib import suppress
 from contextvars import ContextVar
 from typing import NamedTuple
 
+from pelton.kernels.compiler.target import SYSTEM
+
 # Planning runs in a context of its own, which is told the caller's rounding and precision.
 caller_decimals: ContextVar[decimal.Context] = ContextVar("caller_decimals")
 
@@ -31,7 +33,8 @@ class Surroundings(NamedTuple):
         for name in os.environ.keys() - environment.keys():
             del os.environ[name]
         os.environ.update(environment)
-        time.tzset()
+        if SYSTEM.is_posix:
+            time.tzset()
         sys.path[:] = self.import_path
         with suppress(OSError):
             os.chdir(self.folder or ".")

@@ -41,7 +41,7 @@ SEEDED = words("random.Random numpy.random.default_rng numpy.random.RandomState"
 ENTROPY = re.compile(r"uuid\.uuid4|os\.urandom|secrets\.\w+")
 # These read what a worker is sent of the caller's process, and what a cluster's node has for itself.
 SURROUNDINGS = re.compile(
-    r"os\.(getenv|getcwd)|time\.(localtime|mktime|strftime|ctime)|genericpath\.\w+"
+    r"os\.(getenv|getcwd|_path_(l?exists|is\w+))|time\.(localtime|mktime|strftime|ctime)|genericpath\.\w+"
     r"|posixpath\.(abspath|realpath|relpath|expanduser|expandvars|lexists|islink|ismount)"
 )
 CLOCKS = re.compile(r"time\.(time|monotonic|perf_counter|\w+_time)(_ns)?")
@@ -113,7 +113,13 @@ OUTWARD_METHODS = re.compile(
 )
 CHANGING_KEYWORDS = words("overwrite_input inplace")
 
-_ALIASES = {"posix": "os", "pydecimal": "decimal", "pydatetime": "datetime"}
+_ALIASES = {
+    "posix": "os",
+    "nt": "os",
+    "ntpath": "posixpath",
+    "pydecimal": "decimal",
+    "pydatetime": "datetime",
+}
 _TWO_LEVELS = ("urllib.parse", "numpy.random")
 
 

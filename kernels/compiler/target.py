@@ -1,0 +1,69 @@
+"""The systems and CPUs that kernels are compiled for, and which of them this is.
+
+Nothing else under `kernels/` asks what it runs on. What differs is declared here, as a fact of a `System`.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+from llvmlite import binding as llvm
+
+
+class System(NamedTuple):
+    """What kernels, and the code that keeps them, must know of an operating system."""
+
+    # The variable that names the user's folder of caches, and where that is if it is unset.
+    cache_variable: str
+    cache_home: str
+    # Whether it has `fork`, `pread`, `tzset`, /etc/localtime, and files with an owner's id and a mode.
+    is_posix: bool = True
+    # Where a kernel's calls are looked up, in this order. With none, it is wherever the process's own are.
+    libraries: tuple[str, ...] = ()
+    # What its objects put before a C name.
+    symbol_prefix: str = ""
+
+
+LINUX = System("XDG_CACHE_HOME", "~/.cache")
+MACOS = System("XDG_CACHE_HOME", "~/Library/Caches", symbol_prefix="_")
+# Other libraries of a process have `pow` and the like too, but Python's results are those of ucrtbase.
+# ntdll has `__chkstk`, which a large frame calls to touch each page of the stack in turn.
+WINDOWS = System(
+    "LOCALAPPDATA", "~/AppData/Local", is_posix=False, libraries=("ucrtbase", "kernel32", "ntdll")
+)
+
+
+class Target(NamedTuple):
+    """All about a machine that object code depends on, in LLVM's words."""
+
+    triple: str
+    cpu: str
+    features: str = ""
+
+    @property
+    def system(self) -> System:
+        return WINDOWS if "-windows" in self.triple else MACOS if "-apple" in self.triple else LINUX
+
+    @property
+    def object_triple(self) -> str:
+        """The triple with the objects' format. On Windows that is ELF, since LLVM's loader needs it."""
+        return f"{self.triple}-elf" if self.system is WINDOWS else self.triple
+
+    @property
+    def has_avx2(self) -> bool:
+        return "+avx2" in self.features
+
+    @property
+    def has_neon(self) -> bool:
+        return self.triple.startswith(("aarch64-", "arm64-"))
+
+
+@cache
+def host() -> Target:
+    try:
+        features = str(llvm.get_host_cpu_features().flatten())
+    except RuntimeError:
+        features = ""
+    return Target(llvm.get_process_triple(), llvm.get_host_cpu_name(), features)
+
+
+SYSTEM = Target(llvm.get_process_triple(), "").system
