@@ -1,7 +1,7 @@
 """How kernels see memory: typed pointers, text values and records.
 
 These classes only describe. `lowering` gives them their meaning inside compiled code, where calling one
-turns an address, or another pointer, into a pointer of that class. No access needs alignment.
+turns an address, or another pointer, into a pointer of that class. Only atomics need alignment.
 
 Whatever its width in memory, an integer is loaded as 64 signed bits, or as a 128-bit `Wide` when it may
 not fit. So a body is written once for all widths, and never meets Numba's unsigned arithmetic.
@@ -25,7 +25,8 @@ else:
 INLINE_BYTES = 12
 VIEW_BYTES = 16
 MAX_TEXT_BYTES = (1 << 31) - 1
-PAGE_BYTES = 4096
+# Every system's page is a multiple of this, so a load that crosses no such line crosses no page's end.
+LEAST_PAGE_BYTES = 4096
 # The lowest bit of each of a word's bytes, and the highest.
 LOW_BITS, HIGH_BITS = 0x0101010101010101, ~0x7F7F7F7F7F7F7F7F
 

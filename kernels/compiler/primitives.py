@@ -2,6 +2,12 @@
 
 Numba assumes that `+`, `-` and `*` on integers never overflow, so use the checked or the wrapping forms
 wherever they might. A `Wide` takes those three operators, comparisons, bitwise operators, shifts and `abs`.
+
+`int` of a float that doesn't fit in 64 bits, or of NaN, differs between CPUs. Check the range first.
+
+Each atomic both acquires and releases, and its target must be aligned to its width, or ARM faults. ARM may
+reorder plain loads and stores, so say beside any that races why an old value will do. Between jobs nothing
+races: a task is started and reports through a pipe or a lock, which orders all that came before.
 """
 
 from typing import Any, TypeVar

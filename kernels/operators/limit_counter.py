@@ -12,6 +12,9 @@ and only such a cell is compared with the threshold: the counter can't fire earl
 there, so exactly one party finds both flags set, and that one passes the split. Nobody waits, and a task
 that dies only leaves the counter late.
 
+Every word that changes is read and written by atomics alone, and each acquires and releases. So it holds on
+ARM too that whoever sees a frontier also sees the cells that were cleared before it.
+
 When order doesn't matter, every row goes to the first cell, which is never passed.
 """
 
@@ -69,6 +72,7 @@ class Observer:
 
 @kernel
 def _observe(counter: I64, split: int, rows: int, is_last: int) -> int:
+    # Adding 0 is a load that acquires. A plain one could be passed by the add to a cell not yet cleared.
     cells, frontier = counter + _CELLS, atomic_add(counter + _FRONTIER, 0)
     if not counter[_IN_ORDER]:
         split, is_last = frontier, 0

@@ -90,7 +90,7 @@ class _BodyWriter:
                 return [result]
             case "guard":
                 self._guard(values[0])
-            case "poll":
+            case "poll":  # Atomic, so that it stays in its loop. The flag tells of no other data to acquire.
                 flag = builder.load_atomic(builder.inttoptr(values[0], WORD.as_pointer()), "monotonic", 8)
                 self._guard(builder.icmp_signed("==", flag, WORD(0)))
             case "jump":

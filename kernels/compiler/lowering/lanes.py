@@ -24,6 +24,7 @@ from pelton.kernels.compiler.lowering.registry import (
 )
 from pelton.kernels.compiler.target import Target
 
+BYTES = ir.VectorType(BYTE, 32)
 _LANES = 8
 _GROUP = ir.VectorType(HALF_WORD, _LANES)
 _NO_PICK = 0xFF
@@ -48,9 +49,24 @@ def splat(builder: Any, value: Any, lanes: int) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(HALF_WORD, lanes)(None))
 
 
+def halves_of(builder: Any, vector: Any) -> list[Any]:
+    half = vector.type.count // 2
+    return [builder.shuffle_vector(vector, vector, _lanes_from(first, half)) for first in (0, half)]
+
+
+def joined(builder: Any, low: Any, high: Any) -> Any:
+    return builder.shuffle_vector(low, high, _lanes_from(0, 2 * low.type.count))
+
+
+def _lanes_from(first: int, count: int) -> Any:
+    return ir.VectorType(HALF_WORD, count)(list(range(first, first + count)))
+
+
 def _byte_mask(comparison: str) -> Callable[..., Any]:
+    # This serves NEON too, which has no one instruction for a mask. LLVM combines several comparisons in
+    # vectors before it makes one, as it couldn't with a form of ours.
     def emit(builder: Any, signature: Any, source: Any, byte: Any) -> Any:
-        wanted = splat(builder, builder.trunc(byte, BYTE), 32)
+        wanted = splat(builder, builder.trunc(byte, BYTE), BYTES.count)
         holds = builder.icmp_signed(comparison, load(builder, source, wanted.type), wanted)
         return builder.zext(builder.bitcast(holds, HALF_WORD), WORD)
 
@@ -122,6 +138,13 @@ def _beyond_mask(builder: Any, signature: Any, source: Any, limit: Any) -> Any:
 def _permuted(builder: Any, target: Target, words: Any, picks: Any) -> Any:
     if target.has_avx2:
         return call_external(builder, "llvm.x86.avx2.permd", words.type, words, picks)
+    if target.has_neon:  # LLVM would copy the words to the stack once for each lane.
+        places = builder.add(builder.mul(picks, _GROUP(0x04040404)), _GROUP(0x03020100))
+        table, halves = (halves_of(builder, builder.bitcast(each, BYTES)) for each in (words, places))
+        found = [
+            call_external(builder, "llvm.aarch64.neon.tbl2.v16i8", own.type, *table, own) for own in halves
+        ]
+        return builder.bitcast(joined(builder, *found), _GROUP)
     result = words.type(None)
     for lane in map(HALF_WORD, range(_LANES)):
         word = builder.extract_element(words, builder.extract_element(picks, lane))

@@ -24,7 +24,7 @@ from pelton.kernels.compiler.lowering.registry import (
     store,
     text_type,
 )
-from pelton.kernels.compiler.memory import INLINE_BYTES, PAGE_BYTES, U8
+from pelton.kernels.compiler.memory import INLINE_BYTES, LEAST_PAGE_BYTES, U8
 
 _MEMBERS = {"head": types.int64, "tail": types.int64, "data": PointerType(U8)}
 
@@ -79,7 +79,9 @@ def _make_text(builder: Any, signature: Any, data: Any, length: Any) -> Any:
     start = builder.ptrtoint(data, WORD)
     # One 16-byte load serves any length, unless it would touch a page that the text doesn't. Then the
     # load ends where the text does. An empty text may point anywhere, so it loads nothing.
-    crosses = builder.icmp_unsigned(">", builder.and_(start, WORD(PAGE_BYTES - 1)), WORD(PAGE_BYTES - 16))
+    crosses = builder.icmp_unsigned(
+        ">", builder.and_(start, WORD(LEAST_PAGE_BYTES - 1)), WORD(LEAST_PAGE_BYTES - 16)
+    )
     entry = builder.block
     with builder.if_then(builder.icmp_unsigned("!=", length, WORD(0)), likely=True):
         with builder.if_else(crosses, likely=False) as (near_the_end, elsewhere):

@@ -175,6 +175,7 @@ def send_split(
         for edge in range(starts[senders[at]], starts[senders[at] + 1]):
             target, message = neighbours[edge], send(value, weights, edge)
             prefetch(values + neighbours[edge + EDGES_AHEAD])
+            # Values only fall, so an old one costs a needless atomic. Both writes are read after the job.
             if message < values[target]:
                 atomic_minimum(values + target, message)
                 awake[target] = 1

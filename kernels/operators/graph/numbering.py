@@ -15,6 +15,7 @@ def mark_codes(split: int, chunks: Chunk, seen: U8) -> None:
     ends, own = U32(chunk.memory), seen + chunk.first_code
     for at in range(2 * chunk.edges):
         # A store that changes nothing would still take the line from the other workers' caches.
+        # All store 1 and only a later job counts them, so the order in which they are seen can't matter.
         if not own[ends[at]]:
             own[ends[at]] = 1
 

@@ -10,7 +10,9 @@ A *direct* index has a slot for every integer in the keys' range, so it neither 
 key at all, every row lies in one slot, which makes a nested-loop join.
 
 Workers insert concurrently with one atomic exchange per row, and nobody probes until all have finished.
-Probes only ever set `matched` bytes to 1, so their races are harmless.
+So the end of that job is what orders the plain stores of links and keys before their loads, on any CPU.
+Probes only ever set `matched` bytes to 1, so their races are harmless: an old 0 costs a repeated walk, and
+the bytes are counted only by a later job.
 """
 
 import ctypes
@@ -230,7 +232,7 @@ def _insert(index: Index, places: I64, usable: Bools, start: int, rows: int) -> 
             chained |= earlier
             used += int(earlier == 0)
     atomic_add(I64(U8(index) + _SLOTS_USED), used)
-    if chained:
+    if chained:  # Every task stores the same value, and only a later job reads it.
         index.has_chains = 1
 
 
@@ -275,7 +277,8 @@ def _walk(
         )
         if want == MARK_BUILD:
             if is_equal:
-                # Whoever marked this row is marking the rest of its chain.
+                # Whoever marked this row is marking the rest of its chain. Accesses to one byte keep
+                # their order on ARM too, so the first to come finds it clear.
                 link = choose(matched[build_row] != 0, 0, link)
                 matched[build_row] = 1
         else:

@@ -95,6 +95,7 @@ def _add(bits: I64, least: int, words: int, is_exact: int, keys: I64, valid: Boo
         if valid[row]:
             word, mask = _exact_bit(keys[row], words, least) if is_exact else _bloom_bits(keys[row], words)
             if word != pending_word:
+                # Bits are only set, so an old word costs a needless atomic. Only later jobs test them.
                 if bits[pending_word] & pending != pending:
                     atomic_or(bits + pending_word, pending)
                 pending_word, pending = word, 0

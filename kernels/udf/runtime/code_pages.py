@@ -1,16 +1,19 @@
 """What the running Python knows of each character, in pages that are made when a row first needs them.
 
 The directory has a word for each page: the address of its `Character` records, or 0. Pages are never freed or
-changed, so any thread may read them while another adds one.
+changed, so any thread may read them while another adds one. Its address is stored by an atomic, which
+releases, or else ARM could show the address before the records. A reader needs no acquire: it finds the
+records by the address that it has loaded, and neither x86 nor ARM reorders such loads.
 """
 
-import ctypes
 import struct
 import unicodedata
 from collections.abc import Callable
 from functools import cache
 
-from pelton.kernels.compiler.memory import I64, Record
+from pelton.kernels.compiler.declare import kernel
+from pelton.kernels.compiler.memory import I64, Record, window
+from pelton.kernels.compiler.primitives import atomic_exchange
 from pelton.kernels.vectors.buffers import HeapBuffer
 
 PAGE_BITS = 8
@@ -56,16 +59,25 @@ class Character(Record):
 @cache
 def directory() -> int:
     """The directory's address. The first page is always there."""
-    load(0)
+    # A plain store will do, since no kernel has the directory yet.
+    window(_directory, I64.width).cast("q")[0] = _page(0)
     return _directory
 
 
 def load(number: int) -> None:
+    _publish(_directory, number, _page(number))
+
+
+@kernel
+def _publish(directory: I64, number: int, page: int) -> None:
+    atomic_exchange(directory + number, page)
+
+
+def _page(number: int) -> int:
     points = range(number << PAGE_BITS, number + 1 << PAGE_BITS)
     content = b"".join(_record(chr(point)) for point in points)
     # Most pages are alike, being all unassigned or all ideographs.
-    page = _pages.setdefault(content, HeapBuffer.of(len(content), content))
-    ctypes.c_int64.from_address(_directory + I64.width * number).value = page
+    return _pages.setdefault(content, HeapBuffer.of(len(content), content))
 
 
 def _record(character: str) -> bytes:

@@ -1,7 +1,7 @@
 """Finding bytes and characters in text, safely even where it isn't valid UTF-8."""
 
 from pelton.kernels.compiler.declare import helper
-from pelton.kernels.compiler.memory import I64, LOW_BITS, PAGE_BYTES, U8, Text
+from pelton.kernels.compiler.memory import I64, LEAST_PAGE_BYTES, LOW_BITS, U8, Text
 from pelton.kernels.compiler.primitives import (
     address,
     below_mask,
@@ -27,7 +27,7 @@ def continues_character(byte: int) -> bool:
 @helper
 def may_overread(end: U8) -> bool:
     """Whether a block that starts before `end` stays within the page of the byte before it."""
-    return address(end) - 1 & PAGE_BYTES - 1 < PAGE_BYTES - _BLOCK_BYTES
+    return address(end) - 1 & LEAST_PAGE_BYTES - 1 < LEAST_PAGE_BYTES - _BLOCK_BYTES
 
 
 @helper

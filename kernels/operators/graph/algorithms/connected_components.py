@@ -2,7 +2,8 @@
 
 A parent is always less than its child, so there is no cycle and each root is its tree's least vertex. A root
 gets a parent only by an atomic compare-and-swap. Any other vertex only ever gets one of its ancestors, so a
-stale read or a lost write there is harmless.
+stale read or a lost write there is harmless. A stale root fails its swap, which returns the true parent. None
+of this needs an order between two vertices' words, so it holds on ARM too.
 """
 
 from pelton.kernels.compiler.declare import helper

@@ -1,7 +1,7 @@
 """Stepping through a text by words and by characters, and cutting parts from it."""
 
 from pelton.kernels.compiler.declare import helper, outlined
-from pelton.kernels.compiler.memory import HIGH_BITS, I64, PAGE_BYTES, U8
+from pelton.kernels.compiler.memory import HIGH_BITS, I64, LEAST_PAGE_BYTES, U8
 from pelton.kernels.compiler.primitives import make_text, shift_right, unlikely
 from pelton.kernels.functions.scalar.texts.characters import code_point_at
 from pelton.kernels.functions.scalar.texts.scanning import (
@@ -16,7 +16,7 @@ FIRST_BEYOND_ASCII = 0x80
 @helper
 def may_load(start: int, count: int) -> bool:
     """Whether `count` bytes lie in one page, and so can be read if the first of them can."""
-    return start & PAGE_BYTES - 1 <= PAGE_BYTES - count
+    return start & LEAST_PAGE_BYTES - 1 <= LEAST_PAGE_BYTES - count
 
 
 @helper
