@@ -1,3 +1,4 @@
+import sys
 import zlib
 
 import pytest
@@ -24,9 +25,15 @@ def pytest_addoption(parser):
     parser.addoption("--regenerate", action="store_true", help="rewrite golden plans and generated files")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "posix(reason): needs what Windows lacks, and is skipped there")
+
+
 def pytest_collection_modifyitems(items):
     names = list(CONFIGURATIONS)
     for item in items:
+        if sys.platform == "win32" and (needs := item.get_closest_marker("posix")):
+            item.add_marker(pytest.mark.skip(reason=f"Needs {needs.args[0]}"))
         if item.get_closest_marker("in_turn"):
             own = item.callspec.params["_shared_connection"]
             turn = zlib.crc32(item.name.replace(own, "").encode())

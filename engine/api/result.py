@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from pelton.api import python_rows
 from pelton.api.arguments import whole_number
 from pelton.api.display import Preview
+from pelton.api.printing import print_encodably
 from pelton.api.relation.storing import Storing
 from pelton.planner.errors import InvalidInputException, NoPartialError
 from pelton.planner.logical.statements import Explain
@@ -67,7 +68,7 @@ class Result(Storing):
         if mode not in ("rows", "columns", "1"):
             raise InvalidInputException(f"render_mode must be 'rows' or 'columns', not {render_mode!r}")
         rows = _SHOWN_ROWS if max_rows is None else max_rows
-        print(self._text(rows, max_width, max_col_width, null_value, is_turned=mode != "rows"))
+        print_encodably(self._text(rows, max_width, max_col_width, null_value, is_turned=mode != "rows"))
 
     def preview(self, limit: int = 10) -> str:
         """Return the first rows as `show` prints them."""

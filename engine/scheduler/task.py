@@ -35,6 +35,10 @@ class Control(Record):
 
     They take splits up to `end_split` by an atomic add. `stop` is only ever set: by the parent, or by the
     task that fires the counter.
+
+    The add both acquires and releases. `stop` is a plain word on ARM too: it vouches for no other memory, and
+    seeing it late only costs work. All else passes between the parent and a task through a pipe or a lock,
+    which orders it.
     """
 
     next_split: int

@@ -56,7 +56,9 @@ class _Worker:
         while True:
             number, order, morsel = self._pipe.recv()
             if order == DROP:
-                self._forget(number)
+                self._tasks.pop(number, None)
+                if not self._tasks:
+                    self._parent.leave_folder()
                 continue
             if order == ENVIRONMENT:
                 for name in os.environ.keys() - morsel.keys():
@@ -64,6 +66,7 @@ class _Worker:
                 os.environ.update(morsel)
                 continue
             if order != RESUME:
+                self._parent.return_to_folder()
                 # Only the parent compiles, so that Numba is loaded once however many workers there are.
                 store.store_at(order.cache_directory).build = _Requests(self._parent).compile
                 try:
@@ -75,14 +78,11 @@ class _Worker:
             for stream in (sys.stdout, sys.stderr):  # A worker is killed, so what users print mustn't wait.
                 with suppress(OSError, ValueError, AttributeError):
                     stream.flush()
+            if report.is_done and len(self._tasks) == 1:
+                self._parent.leave_folder()
             _send(self._pipe, report)
             if report.is_done:
-                self._forget(number)
-
-    def _forget(self, number: int) -> None:
-        self._tasks.pop(number, None)
-        if not self._tasks:
-            self._parent.leave_folder()
+                del self._tasks[number]
 
     def _stop_user_code(self) -> None:
         for task in list(self._tasks.values()):

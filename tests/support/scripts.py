@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -13,7 +14,7 @@ import psutil
 
 def start_script(folder, code, **environment):
     path = folder / "script.py"
-    path.write_text(textwrap.dedent(code))
+    path.write_text(textwrap.dedent(code), "utf-8")
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return subprocess.Popen(
         [sys.executable, path], cwd=folder, env=os.environ | environment, text=True, **pipes
@@ -26,6 +27,14 @@ def run_script(folder, code, **environment):
         output, errors = process.communicate()
     assert (process.returncode, errors) == (0, ""), errors
     return output.strip()
+
+
+def press_ctrl_c():
+    """Interrupt this process, from any thread."""
+    if sys.platform == "win32":
+        signal.raise_signal(signal.SIGINT)
+    else:
+        os.kill(os.getpid(), signal.SIGINT)
 
 
 def wait_until(condition):
@@ -44,6 +53,8 @@ def has_ended(process):
 
 def spill_files(folder):
     """Spill files have no names, so they are found among the files that are open or mapped."""
+    if sys.platform == "win32":  # There they keep their names until they are closed.
+        return list(map(str, Path(folder).glob("pelton-*")))
     found = []
     for process in (psutil.Process(), *psutil.Process().children()):
         with contextlib.suppress(psutil.NoSuchProcess, FileNotFoundError, ProcessLookupError):

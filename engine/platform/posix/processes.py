@@ -88,6 +88,9 @@ class Parent:
     def leave_folder(self) -> None:
         """Stop holding the working folder of the last task, where that would hinder anybody."""
 
+    def return_to_folder(self) -> None:
+        """Undo `leave_folder`, before the next task."""
+
 
 def _exit_at_end_of(lifeline: int) -> None:
     os.read(lifeline, 1)

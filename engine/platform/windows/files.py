@@ -17,7 +17,7 @@ from pelton.platform.windows import api
 
 assert sys.platform == "win32"
 
-Outcome = TypeVar("Outcome")
+_Outcome = TypeVar("_Outcome")
 
 _READ, _WRITE, _READ_ATTRIBUTES = 0x80000000, 0x40000000, 0x80
 _SHARE_DELETE, _SHARE_ALL = 4, 7
@@ -124,7 +124,7 @@ def exchanged(one: str, other: str) -> bool:
     return False
 
 
-def _patiently(attempt: Callable[[], Outcome]) -> Outcome:
+def _patiently(attempt: Callable[[], _Outcome]) -> _Outcome:
     """Try again for a while if a file is in use."""
     for pause in (0, *_PAUSES_SECONDS):
         time.sleep(pause)

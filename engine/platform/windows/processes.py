@@ -12,18 +12,18 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
-from pelton.platform.windows import api
-from pelton.platform.windows.memory import SharedMemory
-from pelton.platform.windows.pipe import Pipe as Pipe
-from pelton.platform.windows.pipe import is_broken_pipe as is_broken_pipe
+from pelton.platform.windows import api, memory, pipe
 
 assert sys.platform == "win32"
 
 # Ctrl-C ends no wait on a lock.
 LONGEST_WAIT_SECONDS: float | None = 0.05
 _PIPE_BYTES = 1 << 16
+
+Pipe = pipe.Pipe
+is_broken_pipe = pipe.is_broken_pipe
 
 
 def at_fork(*, before: Callable[[], None] | None = None, after_in_child: Callable[[], None]) -> None:
@@ -32,7 +32,7 @@ def at_fork(*, before: Callable[[], None] | None = None, after_in_child: Callabl
 
 class Worker:
     def __init__(
-        self, code: str, arguments: Sequence[str], memory: SharedMemory, environment: Mapping[str, str]
+        self, code: str, arguments: Sequence[str], shared: memory.SharedMemory, environment: Mapping[str, str]
     ) -> None:
         self._interruption = api.CreateEvent(None, False, False, None)
         weakref.finalize(self, api.CloseHandle, self._interruption).atexit = False
@@ -50,7 +50,7 @@ class Worker:
             if not api.GetConsoleCP():  # With no console to share, each worker would open a window.
                 flags |= subprocess.CREATE_NO_WINDOW
             self.process = subprocess.Popen(
-                [python, "-c", code, ",".join([*map(str, handles), memory.key]), *arguments],
+                [python, "-c", code, ",".join([*map(str, handles), shared.key]), *arguments],
                 stdin=subprocess.DEVNULL,
                 startupinfo=subprocess.STARTUPINFO(lpAttributeList={"handle_list": handles}),
                 creationflags=flags,
@@ -80,11 +80,12 @@ def _inheritable(handle: int, closing: ExitStack) -> int:
 
 class Parent:
     def __init__(self, argument: str) -> None:
-        *numbers, memory = argument.split(",")
+        *numbers, key = argument.split(",")
         orders, reports, self._interruption, self._process = handles = list(map(int, numbers))
         for handle in handles:
             os.set_handle_inheritable(handle, False)
-        self.pipe, self.memory = Pipe(orders, reports), SharedMemory(memory)
+        self.pipe, self.memory = Pipe(orders, reports), memory.SharedMemory(key)
+        self._folder = ""
         self._handler: Callable[[], None] = lambda: None
         signal.signal(signal.SIGINT, lambda *_: self._handler())
         threading.Thread(target=self._watch, daemon=True).start()
@@ -99,7 +100,15 @@ class Parent:
 
     def leave_folder(self) -> None:
         """A process's working folder can't be renamed or deleted."""
-        os.chdir(sys.base_prefix)
+        with suppress(OSError):
+            self._folder = self._folder or os.getcwd()
+            os.chdir(sys.base_prefix)
+
+    def return_to_folder(self) -> None:
+        if folder := self._folder:
+            self._folder = ""
+            with suppress(OSError):
+                os.chdir(folder)
 
     def _watch(self) -> None:
         handles = self._process, self._interruption

@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from pelton.common.extras import imported
 from pelton.io.filesystem.stores import failing_as
 
 
 def new_lock(path: str) -> Any:
-    return imported("filelock", "delta").FileLock(path)
+    from filelock import FileLock
+
+    return FileLock(path)
 
 
 def is_taken(lock: Any) -> bool:

@@ -1,7 +1,6 @@
 """A write that fails or is killed leaves the old output or the new one, whole."""
 
 import errno
-import fcntl
 import itertools
 import os
 import random
@@ -14,7 +13,8 @@ import pytest
 from scripts import run_script, start_script, wait_until
 
 import pelton
-from pelton.io.filesystem import renames, staging
+from pelton.io.filesystem import staging
+from pelton.platform import files
 
 MODES = {
     "file": {"mode": "overwrite"},
@@ -84,10 +84,10 @@ def test_disk_that_fails_at_any_step_changes_nothing(plain_db, tmp_path, monkeyp
     plain_db.sql(f"FROM ({QUERY}) WHERE k < 3", [1]).write_parquet(tmp_path / "out", **MODES[way])
     before = contents(tmp_path)
     if not exchanges:
-        monkeypatch.setattr(renames, "_renamed", lambda *_: False)
+        monkeypatch.setattr(files, "exchanged", lambda *_: False)
     for name in ("mkdir", "rename", "replace", "fsync", "symlink"):
         monkeypatch.setattr(os, name, failing(getattr(os, name)))
-    monkeypatch.setattr(renames, "_renamed", failing(renames._renamed))
+    monkeypatch.setattr(files, "exchanged", failing(files.exchanged))
     for failing_step in itertools.count():
         steps = itertools.count()
         try:
@@ -144,15 +144,15 @@ def test_live_writer_s_staging_is_left_alone(plain_db, tmp_path):
 
 def test_folder_that_a_dead_writer_had_moved_aside_is_put_back(tmp_path):
     script = """
-        import os, signal, pelton
-        from pelton.io.filesystem import renames
+        import os, pelton
+        from pelton.platform import files
         pelton.sql("SELECT 'old' AS v").write_csv("out/")
-        renames._renamed, rename = lambda *_: False, os.rename
-        os.rename = lambda *paths: (rename(*paths), os.kill(os.getpid(), signal.SIGKILL))
+        files.exchanged, rename = lambda *_: False, os.rename
+        os.rename = lambda *paths: (rename(*paths), os._exit(9))
         pelton.sql("SELECT 'new' AS v").write_csv("out/", mode="overwrite")
     """
     with start_script(tmp_path, script) as writer:
-        assert writer.wait() == -signal.SIGKILL
+        assert writer.wait() == 9
     assert not (tmp_path / "out").exists()
     staging.clean_up(str(tmp_path))
     assert ([path.read_text() for path in tmp_path.glob("out/*")], staged_in(tmp_path)) == (["v\nold\n"], [])
@@ -194,16 +194,16 @@ def test_target_that_appears_during_a_write_is_not_replaced(plain_db, tmp_path, 
 
 def test_partition_that_a_dead_writer_had_moved_aside_is_not_passed_over(plain_db, tmp_path):
     script = """
-        import os, signal, pelton
-        from pelton.io.filesystem import renames
+        import os, pelton
+        from pelton.platform import files
         pelton.sql("SELECT 'old' AS v, range AS k FROM range(2)").write_csv("out", partition_by="k")
-        renames._renamed, rename = lambda *_: False, os.rename
-        os.rename = lambda *paths: (rename(*paths), os.kill(os.getpid(), signal.SIGKILL))
+        files.exchanged, rename = lambda *_: False, os.rename
+        os.rename = lambda *paths: (rename(*paths), os._exit(9))
         rows = pelton.sql("SELECT 'new' AS v, 1 AS k")
         rows.write_csv("out", partition_by="k", mode="overwrite_partitions")
     """
     with start_script(tmp_path, script) as writer:
-        assert writer.wait() == -signal.SIGKILL
+        assert writer.wait() == 9
     for pattern in ("out", "out/*/*.csv"):
         with pytest.raises(pelton.OperationalError, match=r"k=1.*replacing"):
             plain_db.sql("FROM ?", [tmp_path / pattern])
@@ -214,6 +214,8 @@ def test_partition_that_a_dead_writer_had_moved_aside_is_not_passed_over(plain_d
 
 def test_staging_goes_where_an_open_file_keeps_its_folder(plain_db, tmp_path, monkeypatch):
     """NFS renames a file that is deleted while open, so its folder isn't empty until it is closed."""
+
+    import fcntl
 
     def as_on_nfs(path, rmdir=os.rmdir, **options):
         if locks:

@@ -46,7 +46,7 @@ def tight(tmp_path):
 
 
 def resident_bytes(db):
-    return os.fstat(db._database._pool.arena.mapping.descriptor).st_blocks * 512
+    return os.fstat(db._database._pool.arena.mapping.shared.descriptor).st_blocks * 512
 
 
 @pytest.mark.parametrize(

@@ -96,7 +96,7 @@ def test_a_reservation_that_releases_holes_gives_back_the_holes_that_it_cannot_u
     with contextlib.closing(Arena()) as arena:
         kept = [filled(4 << 20, 1) for _ in range(8)][1::2]
         filled(16 << 20, 2, releases_holes=releases_holes)
-        assert os.fstat(arena.mapping.descriptor).st_blocks * 512 == megabytes << 20
+        assert os.fstat(arena.mapping.shared.descriptor).st_blocks * 512 == megabytes << 20
         assert all(
             ctypes.string_at(reservation.address, 4 << 20) == b"\1" * (4 << 20) for reservation in kept
         )
@@ -111,7 +111,7 @@ def test_pages_that_holes_have_pushed_far_past_the_limit_go_back_once_idle():
         return reservation
 
     def resident():
-        return os.fstat(arena.mapping.descriptor).st_blocks * 512
+        return os.fstat(arena.mapping.shared.descriptor).st_blocks * 512
 
     with contextlib.closing(Arena()) as arena:
         scattered = [filled(megabyte) for _ in range(32)][::2]
