@@ -20,16 +20,16 @@ def test_workers_share_memory_and_spill_and_pages_go_back(tmp_path):
         from sitecustomize import calls
 
         db = pelton.connect(workers=2, executor="processes", memory_limit="48MB", temp_directory="spills")
-        groups = db.sql("SELECT count(*), sum(n) FROM (SELECT count(*) AS n FROM range(3000000) GROUP BY range)")
+        groups = db.sql("SELECT count(*), sum(n) FROM (SELECT count(*) n FROM range(3000000) GROUP BY range)")
         print(groups.fetchall(), groups.stats.spilled_bytes > 0, os.listdir("spills"))
         shared = db._database._pool.arena.mapping.shared
         before = os.fstat(shared.descriptor).st_blocks * 512
         db.close()
-        print(before > 8 << 20, os.fstat(shared.descriptor).st_blocks * 512 < 1 << 20, calls["F_PUNCHHOLE"] > 0)
-        print(resource.getrlimit(resource.RLIMIT_NOFILE)[0] > 256)
+        print(before > 8 << 20, os.fstat(shared.descriptor).st_blocks * 512 < 1 << 20)
+        print(calls["F_PUNCHHOLE"] > 0, resource.getrlimit(resource.RLIMIT_NOFILE)[0] > 256)
     """
     printed = run_script(tmp_path, code, **AS_MACOS).splitlines()
-    assert printed == ["[(3000000, 3000000)] True []", "True True True", "True"]
+    assert printed == ["[(3000000, 3000000)] True []", "True True", "True True"]
 
 
 def test_writes_use_its_renames_and_flush_the_drive_once_for_many_files(tmp_path):

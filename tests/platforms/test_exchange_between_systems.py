@@ -1,6 +1,6 @@
 """A partial result and a stored database that one system has written open on the others.
 
-Each run writes its own system's into the folder $PELTON_EXCHANGE, and then checks those of every system there.
+Each run writes its own system's into the folder $PELTON_EXCHANGE, and then checks all that are there.
 """
 
 import os

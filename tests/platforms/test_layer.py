@@ -14,8 +14,8 @@ from pelton.platform import files, processes, resources
 ROOT = Path(__file__).parents[2]
 LAYER = ROOT / "engine" / "platform"
 SIGNS = re.compile(
-    r"sys\.platform|os\.name\b|hasattr\((os|signal|select|mmap|time)\b|import (platform|fcntl|resource|msvcrt)\b"
-    r"|pelton\.platform\.\w|CDLL"
+    r"sys\.platform|os\.name\b|hasattr\((os|signal|select|mmap|time)\b"
+    r"|import (platform|fcntl|resource|msvcrt)\b|pelton\.platform\.\w|CDLL"
     r"|os\.(pread|pwrite|kill|fork|register_at_fork|rename|replace|symlink|gete?uid|fsync|wait)"
 )
 

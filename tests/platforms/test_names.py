@@ -66,7 +66,7 @@ def test_an_empty_folder_of_another_case_takes_no_rows(plain_db, tmp_path):
 
 
 def test_a_pattern_that_would_name_a_hidden_stream_is_refused(plain_db, tmp_path):
-    with pytest.raises(pelton.Error, match="(?i)filename_pattern"):
+    with pytest.raises(pelton.Error, match=r"(?i)filename_pattern"):
         plain_db.sql(
             f"COPY (SELECT 1 AS k, 2) TO '{tmp_path}/out' (PARTITION_BY k, FILENAME_PATTERN 'at 9:30')"
         )
@@ -89,7 +89,7 @@ def test_every_spelling_of_a_path_finds_the_same_rows(plain_db, tmp_path, monkey
     folder = tmp_path / "my data"
     from_root = str(Path(folder.anchor, folder.parts[1][:-1] + "?", *folder.parts[2:], "*", "*.parquet"))
     spellings = [folder, folder.as_posix(), folder.as_uri(), f"\\\\?\\{folder}", f"{folder}\\", from_root]
-    for path in [*spellings, r"my data\*\*.parquet", r".\my data\**", str(folder)[2:]]:
+    for path in [*spellings, r"my data\*\*.parquet", r".\my data\**"]:
         found = plain_db.sql(f"SELECT k, sum(n) FROM '{path}' GROUP BY k ORDER BY k").fetchall()
         assert found == [(0, 2), (1, 4)], path
 

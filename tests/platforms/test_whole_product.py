@@ -47,7 +47,7 @@ def test_tpch_on_two_worker_processes(two_workers, tpch, name):
     [
         "SELECT count(*), sum(n), max(k) FROM (SELECT 'k' || range AS k, count(*) AS n FROM t GROUP BY k)",
         "SELECT count(*), sum(a.range - b.range // 2) FROM t a JOIN t b ON a.range * 3 = b.range * 6",
-        "SELECT sum(range * (n % 7)) FROM (SELECT range, rank() OVER (ORDER BY range * 7919 % 1000003) n FROM t)",
+        "SELECT sum(range * (n % 7)) FROM (SELECT *, rank() OVER (ORDER BY range * 79 % 1000003) n FROM t)",
     ],
     ids=["aggregate", "join", "sort"],
 )
@@ -62,9 +62,7 @@ def test_a_query_that_spills(tmp_path, query):
 
 def test_a_table_that_outgrows_memory(tmp_path):
     with pelton.connect(workers=2, memory_limit="48MB", temp_directory=tmp_path) as db:
-        db.sql(
-            f"CREATE TABLE t (id BIGINT PRIMARY KEY, n BIGINT); INSERT INTO t FROM range({ROWS}), range(1)"
-        )
+        db.sql(f"CREATE TABLE t (id BIGINT PRIMARY KEY, n BIGINT); INSERT INTO t (id) FROM range({ROWS})")
         assert spill_files(tmp_path)
         assert db.sql("SELECT count(*), sum(id) FROM t").fetchall() == [(ROWS, sum(range(ROWS)))]
 
@@ -139,16 +137,17 @@ def test_a_killed_writer_leaves_the_old_rows_and_no_worker(plain_db, tmp_path):
 
         @db.function(vectorized=True, parallel=True)
         def sleepy(numbers: int) -> int:
-            print(os.getpid(), os.getppid(), flush=True)
+            print(os.getpid(), flush=True)
             time.sleep(300)
 
-        db.sql("SELECT sleepy(range) AS n, 0 AS k FROM range(9)").write_csv("out", partition_by="k", mode="overwrite")
+        rows = db.sql("SELECT sleepy(range) AS n, 0 AS k FROM range(9)")
+        rows.write_csv("out", partition_by="k", mode="overwrite")
     """
     old = plain_db.sql("SELECT 7 AS n, 0 AS k")
     old.write_csv(tmp_path / "out", partition_by="k")
     with start_script(tmp_path, code) as script:
-        worker, writer = (psutil.Process(int(each)) for each in script.stdout.readline().split())
-        writer.kill()
+        worker = psutil.Process(int(script.stdout.readline()))
+        worker.parent().kill()
         wait_until(lambda: has_ended(worker))
     assert plain_db.sql("FROM ?", [tmp_path / "out"]).fetchall() == [(7, 0)]
     assert len(staged_in(tmp_path)) == 1

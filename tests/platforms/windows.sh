@@ -14,7 +14,7 @@ base=$home/win
 own=$home/$(basename "$checkout")
 python_version=3.12
 
-export WINEPREFIX=$own/prefix WINEDEBUG=-all WINEPATH="Z:$base;Z:$base/Library/bin;Z:$base/Lib/site-packages/bin"
+export WINEPREFIX=$own/prefix WINEDEBUG=-all WINEPATH="Z:$base;Z:$base/Library/bin"
 export WINEDLLOVERRIDES="mscoree,mshtml=;ucrtbase=n,b;winedbg.exe=d"
 export LC_ALL=C.UTF-8 # Wine spells names of files in the locale's encoding.
 unset PYTHONDONTWRITEBYTECODE
@@ -61,13 +61,17 @@ if ! cmp -s "$checkout/requirements-dev.lock" "$own/installed.lock"; then
     in_wine "$base/python.exe" -m venv --without-pip --system-site-packages "Z:$own/venv"
     install_for_windows "$own/venv/Lib/site-packages" --no-deps --editable "$checkout"
     sed -i "/^MAPPING/s|': '/|': 'Z:/|g" "$own"/venv/Lib/site-packages/__editable__*pelton*finder.py
+    cp "$base/Lib/site-packages/bin/tpcgen-cli.exe" "$own/venv/Scripts"
+    # Without this function, which Wine 8 lacks too, `shutil` copies files by itself.
+    echo "import _winapi; vars(_winapi).pop('CopyFile2', None)" >"$own/venv/Lib/site-packages/wine.pth"
     cp "$checkout/requirements-dev.lock" "$own/installed.lock"
 fi
 
+tests=(tests/platforms tests/queries/test_sqllogic.py)
 python=$own/venv/Scripts/python.exe
 case ${1:-} in
 python) in_wine "$python" "${@:2}" ;;
 pytest) in_wine "$python" -m "$@" ;;
-"") cd "$checkout" && in_wine "$python" -m pytest -q -m "slow or not slow" tests/platforms ;;
+"") cd "$checkout" && in_wine "$python" -m pytest -q -m "slow or not slow" "${tests[@]}" ;;
 *) sed -n '2,8s/^# \?//p' "$0" >&2 && exit 2 ;;
 esac

@@ -29,7 +29,7 @@ _BASIC_INFORMATION, _OWNER_INFORMATION = 0, 1
 _TICKS_BEFORE_1970, _TICK_NS = 116_444_736 * 10**9, 100
 _MOST_BYTES_AT_ONCE = 1 << 30
 # Virus scanners, indexers and other readers hold a file for a moment. These add up to two seconds.
-_PAUSES_SECONDS = [0.002 * 2**doubling for doubling in range(10)]
+_PAUSES_SECONDS = (0, 0.002, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.8)
 _IN_USE = "it is read-only, or it or a file in it is open in some program"
 
 
@@ -126,7 +126,7 @@ def exchanged(one: str, other: str) -> bool:
 
 def _patiently(attempt: Callable[[], _Outcome]) -> _Outcome:
     """Try again for a while if a file is in use."""
-    for pause in (0, *_PAUSES_SECONDS):
+    for pause in _PAUSES_SECONDS:
         time.sleep(pause)
         with suppress(PermissionError):
             return attempt()

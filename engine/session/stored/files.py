@@ -106,6 +106,7 @@ class Stage:
         spelt = {key.name: _partition_text(key.name, texts[key.name], key.type) for key in keys}
         values = {key.name.lower(): cast_values([texts[key.name]], VARCHAR, key.type)[0] for key in keys}
         place = posixpath.join(posixpath.dirname(name), file_name(order, secrets.token_hex(8)))
+        place = place.replace("./", "%2E/")  # Windows can't open a folder whose name ends in a dot.
         file = DataFile(path, os.path.getsize(path), rows, values)
         return StagedFile(file, NewFile(path, place, spelt, statistics), order, self._folder)
 
