@@ -50,10 +50,11 @@ class Worker:
             if not api.GetConsoleCP():  # With no console to share, each worker would open a window.
                 flags |= subprocess.CREATE_NO_WINDOW
             self.process = subprocess.Popen(
-                [python, "-c", code, ",".join([*map(str, handles), shared.key]), *arguments],
+                [python, "-c", code, ",".join([*map(str, handles), shared.key, os.getcwd()]), *arguments],
                 stdin=subprocess.DEVNULL,
                 startupinfo=subprocess.STARTUPINFO(lpAttributeList={"handle_list": handles}),
                 creationflags=flags,
+                cwd=sys.base_prefix,  # Or a new console's process would hold ours for good.
                 env={**environment, **launcher},
             )
 
@@ -80,12 +81,11 @@ def _inheritable(handle: int, closing: ExitStack) -> int:
 
 class Parent:
     def __init__(self, argument: str) -> None:
-        *numbers, key = argument.split(",")
+        *numbers, key, self._folder = argument.split(",", 5)
         orders, reports, self._interruption, self._process = handles = list(map(int, numbers))
         for handle in handles:
             os.set_handle_inheritable(handle, False)
         self.pipe, self.memory = Pipe(orders, reports), memory.SharedMemory(key)
-        self._folder = ""
         self._handler: Callable[[], None] = lambda: None
         signal.signal(signal.SIGINT, lambda *_: self._handler())
         threading.Thread(target=self._watch, daemon=True).start()
