@@ -19,6 +19,12 @@ CONFIGURATIONS = {
         "partial_aggregation_probe_rows": 3,
     },
 }
+# The markers of tests that need one kind of system.
+SYSTEMS = {
+    "posix": sys.platform != "win32",
+    "linux": sys.platform == "linux",
+    "windows": sys.platform == "win32",
+}
 
 
 def pytest_addoption(parser):
@@ -26,14 +32,16 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "posix(reason): needs what Windows lacks, and is skipped there")
+    for name in SYSTEMS:
+        config.addinivalue_line("markers", f"{name}(what): is skipped on other systems, which lack that")
 
 
 def pytest_collection_modifyitems(items):
     names = list(CONFIGURATIONS)
     for item in items:
-        if sys.platform == "win32" and (needs := item.get_closest_marker("posix")):
-            item.add_marker(pytest.mark.skip(reason=f"Needs {needs.args[0]}"))
+        for name, is_this_one in SYSTEMS.items():
+            if not is_this_one and (needs := item.get_closest_marker(name)):
+                item.add_marker(pytest.mark.skip(reason=f"Needs {needs.args[0]}"))
         if item.get_closest_marker("in_turn"):
             own = item.callspec.params["_shared_connection"]
             turn = zlib.crc32(item.name.replace(own, "").encode())

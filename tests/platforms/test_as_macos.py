@@ -9,7 +9,7 @@ import pytest
 import scripts
 from scripts import run_script
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="The stand-ins are made of Linux's calls")
+pytestmark = pytest.mark.linux("the calls that the stand-ins are made of")
 
 AS_MACOS = {"PYTHONPATH": str(Path(scripts.__file__).with_name("as_macos"))}
 

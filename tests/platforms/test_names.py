@@ -1,7 +1,6 @@
 """Names that one system or another can't hold, or can't tell apart, lose no rows anywhere."""
 
 import os
-import sys
 from collections import Counter
 from pathlib import Path
 
@@ -15,7 +14,6 @@ from pelton.platform.windows import paths as windows_paths
 
 ODD = ["a", "a.", "a ", "a..", "CON", "nul.txt", "C:", 'x:y*z?"<>|\\/', "é", "e\u0301"]
 CASES = ["ab", "AB", "Ab", "aB", "A", None, "__hive_default_partition__"]
-on_windows = pytest.mark.skipif(sys.platform != "win32", reason="Needs drives and backslashes")
 
 
 @pytest.fixture(autouse=True)
@@ -80,7 +78,7 @@ def test_a_stored_table_may_have_a_devices_name(tmp_path):
         assert db.sql("FROM aux.con").fetchall() == [(7,)]
 
 
-@on_windows
+@pytest.mark.windows("drives")
 def test_every_spelling_of_a_path_finds_the_same_rows(plain_db, tmp_path, monkeypatch):
     plain_db.sql("SELECT range AS n, range % 2 AS k FROM range(4)").write_parquet(
         f"{tmp_path}\\my data\\", partition_by=["k"]
@@ -94,7 +92,7 @@ def test_every_spelling_of_a_path_finds_the_same_rows(plain_db, tmp_path, monkey
         assert found == [(0, 2), (1, 4)], path
 
 
-@on_windows
+@pytest.mark.windows("drives")
 def test_a_drive_that_is_not_there_is_an_error(plain_db):
     drive = next(f"{letter}:" for letter in "QRSTUVW" if not os.path.exists(f"{letter}:/"))
     for path in ("a.csv", "a/b/"):

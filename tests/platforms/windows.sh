@@ -12,6 +12,7 @@ checkout=$(cd "$(dirname "$0")/../.." && pwd)
 home=$(realpath -m "${PELTON_WINE_HOME:-$checkout/build/windows}")
 base=$home/win
 own=$home/$(basename "$checkout")
+python=$own/venv/Scripts/python.exe
 python_version=3.12
 
 export WINEPREFIX=$own/prefix WINEDEBUG=-all WINEPATH="Z:$base;Z:$base/Library/bin"
@@ -26,11 +27,6 @@ in_wine() {
         apart=(unshare --net sh -c 'ip link set lo up && exec "$@"' sh)
     fi
     "${apart[@]}" wine "$@" </dev/null 2>&1 | sed -u '/wine32\|multiarch needs\|add-architecture i386/d'
-}
-
-install_for_windows() {
-    "$checkout/.venv/bin/uv" pip install --quiet --python "$checkout/.venv/bin/python" \
-        --python-platform x86_64-pc-windows-msvc --python-version $python_version --target "$@"
 }
 
 if ! command -v wine >/dev/null || ! command -v x86_64-w64-mingw32-gcc >/dev/null; then
@@ -55,20 +51,20 @@ fi
 
 if ! cmp -s "$checkout/requirements-dev.lock" "$own/installed.lock"; then
     mkdir -p "$own"
-    install_for_windows "$base/Lib/site-packages" -r "$checkout/requirements-dev.lock"
+    "$checkout/.venv/bin/uv" pip install --quiet --python "$checkout/.venv/bin/python" \
+        --python-platform x86_64-pc-windows-msvc --python-version $python_version \
+        --target "$base/Lib/site-packages" -r "$checkout/requirements-dev.lock" pip setuptools
     in_wine winecfg -v win10
     # Users have a virtual environment, whose python.exe only launches the real one.
     in_wine "$base/python.exe" -m venv --without-pip --system-site-packages "Z:$own/venv"
-    install_for_windows "$own/venv/Lib/site-packages" --no-deps --editable "$checkout"
-    sed -i "/^MAPPING/s|': '/|': 'Z:/|g" "$own"/venv/Lib/site-packages/__editable__*pelton*finder.py
     cp "$base/Lib/site-packages/bin/tpcgen-cli.exe" "$own/venv/Scripts"
     # Without this function, which Wine 8 lacks too, `shutil` copies files by itself.
     echo "import _winapi; vars(_winapi).pop('CopyFile2', None)" >"$own/venv/Lib/site-packages/wine.pth"
+    in_wine "$python" -m pip install --quiet --no-index --no-deps --no-build-isolation --editable "Z:$checkout"
     cp "$checkout/requirements-dev.lock" "$own/installed.lock"
 fi
 
 tests=(tests/platforms tests/queries/test_sqllogic.py)
-python=$own/venv/Scripts/python.exe
 case ${1:-} in
 python) in_wine "$python" "${@:2}" ;;
 pytest) in_wine "$python" -m "$@" ;;

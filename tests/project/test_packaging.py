@@ -16,6 +16,7 @@ print(db.sql("SELECT sum(range) FROM range(1000000)").fetchall(), os.waitpid(-1,
 
 @pytest.mark.slow
 @pytest.mark.parametrize("form", ["wheel", "git"])
+@pytest.mark.posix("waitpid")
 def test_installed_package_runs_a_query_on_worker_processes(tmp_path, form):
     def run(*command):
         return subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, text=True).stdout

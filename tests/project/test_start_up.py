@@ -96,6 +96,7 @@ def test_a_function_that_is_not_listed_yet_is_found(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.posix("fork")
 def test_each_function_is_whole_when_it_is_the_first_to_be_looked_for(tmp_path):
     code = """
         import os

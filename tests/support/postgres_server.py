@@ -1,15 +1,18 @@
 """A real PostgreSQL server on this machine, from Debian's packages."""
 
-import fcntl
 import os
 import shutil
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
+
+import pytest
+from filelock import FileLock
 
 USER, PASSWORD = "tester", "hunter2-sesame"
 _START_SECONDS = 60
@@ -17,8 +20,9 @@ _START_SECONDS = 60
 
 def _programs():
     """The folder of the server's programs, which are installed if they are missing."""
-    with open(Path(tempfile.gettempdir()) / f"pelton-postgres-{os.getuid()}.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    if sys.platform != "linux":
+        pytest.skip("Needs Debian's PostgreSQL")
+    with FileLock(Path(tempfile.gettempdir()) / f"pelton-postgres-{os.getuid()}.lock"):
         if not _installed():
             apt = [
                 *["sudo", "-n"] * bool(os.getuid()),

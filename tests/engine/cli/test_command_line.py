@@ -2,12 +2,10 @@
 
 import json
 import os
-import pty
 import re
 import select
 import subprocess
 import sys
-import termios
 from pathlib import Path
 
 import pytest
@@ -170,7 +168,9 @@ class Terminal:
     READY = r"\x1b\[\?2004h.*pelton>"
 
     def __init__(self, history):
-        self._ours, theirs = pty.openpty()
+        import termios
+
+        self._ours, theirs = os.openpty()
         termios.tcsetwinsize(theirs, (24, 100))
         environment = {"PELTON_HISTORY": str(history), "TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
         self.process = subprocess.Popen(
@@ -197,6 +197,7 @@ class Terminal:
         return status
 
 
+@pytest.mark.posix("a pseudo-terminal")
 def test_prompt_survives_errors_shows_progress_and_remembers(tmp_path):
     terminal = Terminal(tmp_path / "history")
     terminal.type("SELECT 'a;\r", r"\.\.\.>")
@@ -214,6 +215,7 @@ def test_prompt_survives_errors_shows_progress_and_remembers(tmp_path):
     assert (terminal.leave(), (tmp_path / "history").stat().st_mode & 0o077) == (0, 0)
 
 
+@pytest.mark.posix("a pseudo-terminal")
 def test_prompt_highlights_and_completes(tmp_path):
     terminal = Terminal(tmp_path / "history")
     assert re.search(r"\x1b\[0;32;1mCREATE", terminal.enter("CREATE TABLE journeys AS SELECT 6 * 7;"))

@@ -44,7 +44,7 @@ def fatal_marker(db, tmp_path_factory):
     def fatal(id: int) -> int:
         if id == COUNT - 600 and not marker.exists():
             marker.touch()
-            os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), 9)
         return id
 
     return marker
@@ -117,9 +117,7 @@ def test_workers_killed_at_random(client, db, tmp_path, seed):
     wanted, started = answer(), time.monotonic()
     answer()
     victim = chance.choice(list(client.run(os.getpid).values()))
-    killer = threading.Timer(
-        (time.monotonic() - started) * chance.random(), os.kill, [victim, signal.SIGKILL]
-    )
+    killer = threading.Timer((time.monotonic() - started) * chance.random(), os.kill, [victim, 9])
     killer.start()
     assert_same_table(answer(), wanted, ordered=True)
     killer.join()

@@ -246,8 +246,8 @@ def test_parquet_that_is_named_as_pandas_does(plain_db, tmp_path):
         ("a.csv.1", lambda path: path.write_text("n\r\n2\r\n")),
         ("b.parquet", lambda path: write(path, {"n": [2]})),
         ("b.jsonl", lambda path: write(path, {"n": [2]})),
-        ("b.csv", lambda path: path.symlink_to("nowhere")),
-        ("b.csv", os.mkfifo),
+        pytest.param("b.csv", lambda path: path.symlink_to("nowhere"), marks=pytest.mark.posix("links")),
+        pytest.param("b.csv", lambda path: os.mkfifo(path), marks=pytest.mark.posix("named pipes")),
     ],
 )
 @pytest.mark.parametrize("pattern", ["", "/*.csv"])
@@ -288,6 +288,7 @@ def test_folder_that_cannot_be_listed_is_an_error(plain_db, tmp_path, monkeypatc
 
 
 @pytest.mark.parametrize("pattern", ["t[1]", "t[1]/**", "t[1]/**/**/*.csv"])
+@pytest.mark.posix("links")
 def test_linked_folders_are_read_but_no_loop_is(plain_db, tmp_path, pattern):
     write(tmp_path / "t[1]" / "a.csv", {"n": [1]})
     write(tmp_path / "elsewhere" / "b.csv", {"n": [2]})

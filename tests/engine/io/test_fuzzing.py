@@ -25,6 +25,7 @@ def test_a_mutated_file_gives_rows_or_a_clear_error(tmp_path, kind, rounds, seed
 @pytest.mark.parametrize(
     "fault", ["(buffer, 0, 1, 109)", "(buffer - 8, 0, 1, 1)", "(buffer + 0, buffer := 0, 1, 1)"]
 )
+@pytest.mark.posix("SIGSEGV")
 def test_the_bounds_checks_catch_a_stray_kernel(tmp_path, fault):
     code = f"""
         import resource

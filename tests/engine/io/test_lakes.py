@@ -57,6 +57,7 @@ def test_writing_is_refused(plain_db, lake, place):
         rows.write_parquet(place(f"{data}/k=1/new.parquet"))
 
 
+@pytest.mark.posix("links")
 def test_links_and_the_working_folder_lead_there_too(plain_db, lake, tmp_path, monkeypatch):
     name, data = lake
     (tmp_path / "links").mkdir()

@@ -4,7 +4,6 @@ import errno
 import itertools
 import os
 import random
-import signal
 import time
 
 import duckdb
@@ -104,6 +103,7 @@ def test_disk_that_fails_at_any_step_changes_nothing(plain_db, tmp_path, monkeyp
 
 
 @pytest.mark.parametrize("way", MODES)
+@pytest.mark.posix("ulimit")
 def test_file_that_cannot_grow_changes_nothing(tmp_path, way):
     script = f"""
         import resource, pelton
@@ -133,11 +133,11 @@ def test_live_writer_s_staging_is_left_alone(plain_db, tmp_path):
     with start_script(tmp_path, script) as writer:
         wait_until(lambda: list(tmp_path.glob(".pelton*/lock")))
         time.sleep(0.1)
-        writer.send_signal(signal.SIGSTOP)
+        psutil.Process(writer.pid).suspend()
         theirs = staged_in(tmp_path)
         plain_db.sql("SELECT 1").write_csv(tmp_path / "quick.csv")
         assert staged_in(tmp_path) == theirs
-        writer.send_signal(signal.SIGCONT)
+        psutil.Process(writer.pid).resume()
         (tmp_path / "go").touch()
     assert (writer.returncode, (tmp_path / "slow.csv").read_text()) == (0, "n\n0\n1\n2\n")
 
@@ -212,6 +212,7 @@ def test_partition_that_a_dead_writer_had_moved_aside_is_not_passed_over(plain_d
     assert staged_in(tmp_path / "out") == []
 
 
+@pytest.mark.posix("flock")
 def test_staging_goes_where_an_open_file_keeps_its_folder(plain_db, tmp_path, monkeypatch):
     """NFS renames a file that is deleted while open, so its folder isn't empty until it is closed."""
 

@@ -187,6 +187,7 @@ def test_each_partition_is_one_file_in_order_even_when_rows_are_spilled(plain_db
 
 
 @pytest.mark.parametrize("partitions", [1500, pytest.param(10_000, marks=pytest.mark.slow)])
+@pytest.mark.posix("ulimit")
 def test_many_partitions_need_few_open_files(tmp_path, partitions):
     script = f"""
         import resource, pelton
@@ -236,6 +237,7 @@ def test_folder_without_partitions(plain_db, tmp_path):
     assert gzip.decompress((tmp_path / files_in(tmp_path)[1]).read_bytes()) == b"x\n2\n"
 
 
+@pytest.mark.posix("links and modes")
 def test_copy_of_a_table_replaces_a_file_and_keeps_its_link_and_permissions(plain_db, tmp_path):
     (real := tmp_path / "real.csv").write_text("old")
     real.chmod(0o600)
@@ -250,6 +252,7 @@ def test_copy_of_a_table_replaces_a_file_and_keeps_its_link_and_permissions(plai
     )
 
 
+@pytest.mark.posix("named pipes")
 def test_pipe_is_written_to_and_not_replaced(plain_db, tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     got = []

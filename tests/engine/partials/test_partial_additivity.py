@@ -40,7 +40,8 @@ def folder(tmp_path_factory):
         pq.write_table(pa.table({"k": [0, 1], "x": [day, 10 * day], "y": [5, 5]}), folder / f"{day}.parquet")
     pq.write_table(pa.table({"k": [0, 1], "name": ["a", "b"]}), folder / "shops.parquet")
     (folder / "fixed.csv").write_text("k,x,y\n0,100,1\n")
-    (folder / "link.parquet").symlink_to(folder / "1.parquet")
+    with suppress(OSError):  # On Windows, a link needs a privilege.
+        (folder / "link.parquet").symlink_to(folder / "1.parquet")
     return folder
 
 
@@ -57,7 +58,7 @@ def total(db, *queries):
     "sources",
     [
         ("'1.parquet'", "'./1.parquet' AS other"),
-        ("'1.parquet'", "'link.parquet'"),
+        pytest.param("'1.parquet'", "'link.parquet'", marks=pytest.mark.posix("links")),
         ("'[12].parquet'", "read_parquet(['3.parquet', '1.parquet'])"),
         ("'1.parquet' WHERE x > 0", "(FROM '1.parquet') WHERE x > 0"),
         ("'1.parquet' JOIN 'shops.parquet' USING (k)",) * 2,

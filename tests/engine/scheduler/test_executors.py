@@ -4,7 +4,6 @@ import contextlib
 import ctypes
 import gc
 import os
-import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -52,6 +51,7 @@ def test_workers_start_on_first_need_and_end_with_the_connection():
     assert workers.now() == []
 
 
+@pytest.mark.linux("/proc")
 def test_nothing_outlives_a_connection_even_one_that_is_never_closed():
     def held():
         gc.collect()
@@ -87,6 +87,7 @@ def test_memory_returns_to_the_account_after_any_ending(db):
 
 
 @pytest.mark.parametrize(("releases_holes", "megabytes"), [(False, 48), (True, 32)])
+@pytest.mark.linux("memfd")
 def test_a_reservation_that_releases_holes_gives_back_the_holes_that_it_cannot_use(releases_holes, megabytes):
     def filled(size, byte, **options):
         reservation = arena.reserve(size, 1 << 40, **options)
@@ -102,6 +103,7 @@ def test_a_reservation_that_releases_holes_gives_back_the_holes_that_it_cannot_u
         )
 
 
+@pytest.mark.linux("memfd")
 def test_pages_that_holes_have_pushed_far_past_the_limit_go_back_once_idle():
     limit, megabyte = 32 << 20, 1 << 20
 
@@ -134,7 +136,7 @@ def test_script_needs_no_main_guard_and_is_run_once(tmp_path):
     assert run_script(tmp_path, code) == str(ANSWER)
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize("method", [pytest.param("fork", marks=pytest.mark.posix("fork")), "spawn"])
 def test_from_a_child_of_the_users_own_pool(tmp_path, method):
     code = f"""
         import multiprocessing, warnings
@@ -156,6 +158,7 @@ def test_from_a_child_of_the_users_own_pool(tmp_path, method):
     assert run_script(tmp_path, code) == f"{[ANSWER] * 2} [(0,)]"
 
 
+@pytest.mark.posix("fork")
 def test_forked_child_cannot_disturb_its_parents_stream(tmp_path):
     code = """
         import os, signal, threading, warnings
@@ -212,6 +215,7 @@ def test_from_a_notebook_kernel(tmp_path):
 @pytest.mark.parametrize(
     "settings", [{"workers": 1}, {"executor": "threads"}, {"executor": "processes"}], ids=str
 )
+@pytest.mark.posix("process groups")
 def test_ctrl_c_stops_a_query_and_leaves_the_connection_usable(tmp_path, settings, query):
     code = f"""
         import os, signal, threading
@@ -338,7 +342,7 @@ def test_workers_end_when_their_parent_is_killed(tmp_path):
     with start_script(tmp_path, code) as parent:
         parent.stdout.readline()
         workers = psutil.Process(parent.pid).children()
-        parent.send_signal(signal.SIGKILL)
+        parent.kill()
     assert len(workers) == 2
     wait_until(lambda: all(map(has_ended, workers)))
 

@@ -43,6 +43,7 @@ def is_all_free(db, folder):
     return db._database._pool.arena.free_bytes(1) == 1 and not spill_files(folder)
 
 
+@pytest.mark.linux("/proc")
 def test_a_parent_that_is_killed_while_it_spills_leaves_nothing(tmp_path):
     code = f"""
         import pelton
@@ -62,6 +63,7 @@ def test_a_parent_that_is_killed_while_it_spills_leaves_nothing(tmp_path):
 
 
 @pytest.mark.parametrize("sql", [SPILLING, "CREATE OR REPLACE TABLE t AS FROM range(9000000)"])
+@pytest.mark.posix("ulimit")
 def test_a_temporary_folder_that_is_full_or_unusable(tmp_path, sql):
     (tmp_path / "file").touch()
     code = f"""
@@ -125,6 +127,7 @@ def test_a_file_that_is_written_over_in_place_after_it_was_opened(plain_db, tmp_
 
 
 @pytest.mark.parametrize("gigabytes", [2, 4])
+@pytest.mark.linux("ulimit -v")
 def test_little_address_space_and_no_home(tmp_path, gigabytes):
     code = f"""
         import resource
@@ -141,6 +144,7 @@ def test_little_address_space_and_no_home(tmp_path, gigabytes):
 
 
 @pytest.mark.parametrize("rounds", [4, pytest.param(200, marks=pytest.mark.slow)])
+@pytest.mark.linux("/proc")
 def test_killing_workers_and_interrupting_at_random(tmp_path, rounds):
     chance, others, queries = random.Random(rounds), set(psutil.Process().children()), with_answers(400_000)
     settings = {"workers": 2, "executor": "processes", "memory_limit": "40MB", "temp_directory": tmp_path}
@@ -183,6 +187,7 @@ def test_killing_workers_and_interrupting_at_random(tmp_path, rounds):
 
 
 @pytest.mark.parametrize("count", [200, pytest.param(5000, marks=pytest.mark.slow)])
+@pytest.mark.linux("/proc")
 def test_many_queries_from_many_threads_leave_memory_and_files_level(tmp_path, count):
     queries, spills = (
         with_answers(1000) * 8 + with_answers(50_000) * 2 + with_answers(300_000)[:2],

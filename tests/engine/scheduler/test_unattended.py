@@ -31,6 +31,7 @@ def interrupted(db, work, has_begun):
 
 
 @pytest.mark.parametrize("workers_used", [1, 2])
+@pytest.mark.linux("SIGSTOP and waitid")
 def test_stopped_workers_are_replaced_after_an_interrupt(workers_used):
     before = set(psutil.Process().children())
     with pelton.connect(workers=2, executor="processes") as db:
@@ -143,6 +144,7 @@ def test_connections_share_the_default_limit_but_not_their_own(monkeypatch, tmp_
             db.close()
 
 
+@pytest.mark.linux("control groups")
 def test_the_default_limit_respects_memory_high(monkeypatch, tmp_path):
     (tmp_path / "memory.max").write_text("900000000\n")
     monkeypatch.setattr(resources, "_control_groups", lambda controller: [tmp_path])

@@ -55,6 +55,7 @@ def test_memory_limit_is_an_error_that_leaves_the_connection_usable(text, size):
         assert 0 < result.stats.peak_memory_bytes <= size
 
 
+@pytest.mark.linux("control groups")
 def test_control_groups_bound_the_defaults(tmp_path, monkeypatch):
     (tmp_path / "cpu.max").write_text("50000 100000\n")
     (tmp_path / "memory.max").write_text("1000000000\n")

@@ -74,6 +74,7 @@ def test_killed_writer(shop, folder, tmp_path, seeds):
 
 
 @pytest.mark.slow
+@pytest.mark.posix("links")
 def test_four_writers_lose_no_update(shop, folder, tmp_path):
     shop.sql("CREATE SEQUENCE ids; CREATE TABLE t (id INT PRIMARY KEY, n INT); INSERT INTO t VALUES (0, 0)")
     shop.sql("SELECT 0 AS own, 0 AS turn LIMIT 0").write_delta(tmp_path / "log")

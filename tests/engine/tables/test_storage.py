@@ -169,6 +169,7 @@ def test_a_table_past_the_memory_limit_changes_as_any_other():
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.posix("fork")
 def test_a_forked_child_keeps_the_rows_that_its_parent_drops():
     with pelton.connect(workers=2, executor="processes", fusion="never") as db:
         db.sql(f"CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t FROM range({ROWS})")

@@ -473,7 +473,8 @@ def spins(n: int) -> int:
         n = n % 1000 + 1
     return n
 db.sql("SELECT spins(0)").fetchall()
-threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
+press = signal.raise_signal if sys.platform == "win32" else lambda number: os.kill(os.getpid(), number)
+threading.Timer(0.3, press, [signal.SIGINT]).start()
 try:
     db.sql("SELECT spins(1)").fetchall()
 except KeyboardInterrupt:

@@ -3,7 +3,6 @@
 import json
 import os
 import random
-import signal
 from pathlib import Path
 
 import duckdb
@@ -29,7 +28,7 @@ SCRIPT = """
     def fatal(function):
         def call(*arguments, **options):
             if next(calls) == {fatal_call}:
-                os.kill(os.getpid(), signal.SIGKILL)
+                os._exit(9)
             return function(*arguments, **options)
         return call
 
@@ -118,7 +117,7 @@ def test_a_view_always_equals_its_query(tmp_path, seed):
             tmp_path, history.script(refreshes=True, fatal_call=history.chance.randint(1, 9))
         ) as run:
             errors = run.communicate()[1]
-        assert run.returncode in (0, -signal.SIGKILL), errors
+        assert run.returncode in (0, 9), errors
         kills += bool(run.returncode)
         history.change()
         refreshes = history.chance.random() < 0.5
