@@ -5,13 +5,13 @@ import errno
 import os
 import sys
 
-from pelton.platform.posix.libc import libc
+from pelton.platform.posix.libc import last_error, libc
 
 assert sys.platform == "linux"
 
 MAY_IGNORE_CASE = False
 NO_REPLACE, EXCHANGE = 1, 2
-_CURRENT_FOLDER = -100
+_CURRENT_FOLDER, _CLOSE_ON_EXEC = -100, 1
 _MADV_REMOVE, _MADV_COLLAPSE = 9, 25
 _PUNCH_HOLE_AND_KEEP_SIZE = 3
 
@@ -20,8 +20,13 @@ libc.fallocate.argtypes = (ctypes.c_int, ctypes.c_int, ctypes.c_int64, ctypes.c_
 read_at, write_at = os.preadv, os.pwrite
 
 
-def new_memory_file() -> int:
-    return os.memfd_create("pelton")
+def new_memory_file() -> int | None:
+    """A Python that was built against an old C library, as conda's is, lacks `os.memfd_create`."""
+    if not hasattr(libc, "memfd_create"):
+        return None
+    if (descriptor := int(libc.memfd_create(b"pelton", _CLOSE_ON_EXEC))) < 0:
+        raise last_error()
+    return descriptor
 
 
 def use_huge_page(address: int, size: int) -> bool:

@@ -6,7 +6,6 @@ import os
 import resource
 import struct
 import sys
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -32,11 +31,9 @@ def write_at(descriptor: int, content: memoryview, offset: int) -> int:
     return os.pwrite(descriptor, content[:_MOST_BYTES_AT_ONCE], offset)
 
 
-def new_memory_file() -> int:
-    """Make a temporary file, since an object of `shm_open` can be given a size only once."""
-    descriptor, path = tempfile.mkstemp(prefix="pelton-")
-    os.unlink(path)
-    return descriptor
+def new_memory_file() -> int | None:
+    """Give none, since an object of `shm_open` can't grow."""
+    return None
 
 
 def use_huge_page(address: int, size: int) -> bool:

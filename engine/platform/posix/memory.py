@@ -1,13 +1,13 @@
 """Memory that processes share, and views of files."""
 
-import ctypes
 import mmap
 import os
 import sys
+import tempfile
 import weakref
 
 from pelton.platform.posix import native
-from pelton.platform.posix.libc import libc
+from pelton.platform.posix.libc import last_error, libc
 
 assert sys.platform != "win32"
 
@@ -21,7 +21,7 @@ class SharedMemory:
     """
 
     def __init__(self, key: str = "") -> None:
-        self.descriptor = int(key) if key else native.new_memory_file()
+        self.descriptor = int(key) if key else _new_file()
         self.key = str(self.descriptor)
         self._reserved: list[tuple[int, int]] = []
         weakref.finalize(self, _release, self.descriptor, self._reserved).atexit = False
@@ -63,10 +63,17 @@ def let_go(address: int, size: int) -> None:
     libc.madvise(address, size, mmap.MADV_DONTNEED)
 
 
+def _new_file() -> int:
+    if (descriptor := native.new_memory_file()) is None:
+        descriptor, path = tempfile.mkstemp(prefix="pelton-")
+        os.unlink(path)
+    return descriptor
+
+
 def _mapped(address: int, size: int, access: int, flags: int, descriptor: int, offset: int) -> int:
     mapped: int = libc.mmap(address, size, access, flags, descriptor, offset)
     if mapped == -1:
-        raise OSError(number := ctypes.get_errno(), os.strerror(number))
+        raise last_error()
     return mapped
 
 

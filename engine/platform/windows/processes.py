@@ -44,8 +44,9 @@ class Worker:
             own = _winapi.GetCurrentProcess()
             handles = [_inheritable(each, theirs) for each in (orders, reports, self._interruption, own)]
             # In a virtual environment, python.exe only starts the real one, which is the one to kill.
-            python = getattr(sys, "_base_executable", sys.executable)
-            launcher = {"__PYVENV_LAUNCHER__": sys.executable} if python != sys.executable else {}
+            python, launcher = sys.executable, {}
+            if sys.prefix != sys.base_prefix:
+                python, launcher = getattr(sys, "_base_executable", python), {"__PYVENV_LAUNCHER__": python}
             flags = subprocess.CREATE_NEW_PROCESS_GROUP  # Ctrl-C is for the parent to act on.
             if not api.GetConsoleCP():  # With no console to share, each worker would open a window.
                 flags |= subprocess.CREATE_NO_WINDOW

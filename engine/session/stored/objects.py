@@ -12,6 +12,7 @@ from pelton.planner.binder.statement.stored_texts import macro_from, overload_te
 from pelton.planner.errors import InvalidDataError, InvalidInputException, NotImplementedException
 from pelton.planner.logical.catalog import Macro, Progression, Stored, View
 from pelton.planner.types import SqlType
+from pelton.platform import files
 from pelton.session.counters import Counter, Sequence
 from pelton.session.materialized import Materialization
 from pelton.session.stored.locks import new_lock
@@ -35,7 +36,7 @@ class StoredCounter(Counter):
     def drawn(self) -> int:
         with failing_as("read", self._path):
             try:
-                with open(self._path, "rb") as file:
+                with open(files.open_for_reading(self._path), "rb") as file:
                     return int(file.read())
             except FileNotFoundError:
                 return 0

@@ -12,7 +12,7 @@ from pelton.io.lakes.delta_log import deltalake, latest_log
 from pelton.kernels.compiler.store import CompileTally
 from pelton.planner.errors import Error, InvalidDataError, InvalidInputException
 from pelton.planner.logical.catalog import MAIN, Progression, Stored
-from pelton.platform import paths
+from pelton.platform import files, paths
 from pelton.session.counters import Counter
 from pelton.session.session import Session
 from pelton.session.stored import definitions
@@ -110,7 +110,7 @@ class Warehouse:
 
     def _catalog_content(self) -> bytes:
         try:
-            with open(self.catalog_path, "rb") as file:
+            with open(files.open_for_reading(self.catalog_path), "rb") as file:
                 return file.read()
         except FileNotFoundError:
             return b""

@@ -18,7 +18,7 @@ IN_ORDER = (
 
 # It dies at the given call of those by which a refresh changes the folder.
 SCRIPT = """
-    import itertools, json, os, signal
+    import itertools, json, os
     import pelton
     from pelton.partials import storage
 
