@@ -1,8 +1,11 @@
 """How paths are spelt. Within Pelton, `/` alone divides their parts."""
 
 import os
+import sys
 
 from pelton.platform.posix import native
+
+assert sys.platform != "win32"
 
 # Whether two names that differ only in case are apt to be one file's.
 MAY_IGNORE_CASE = native.MAY_IGNORE_CASE

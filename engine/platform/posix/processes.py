@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle, send_handle
 
-from pelton.platform.posix.memory import SharedMemory
+from pelton.platform.posix import memory
 
 assert sys.platform != "win32"
 
@@ -27,7 +27,7 @@ class Worker:
     """A process that runs `code`, whose first argument is for `Parent`, and whose others are `arguments`."""
 
     def __init__(
-        self, code: str, arguments: Sequence[str], memory: SharedMemory, environment: Mapping[str, str]
+        self, code: str, arguments: Sequence[str], shared: memory.SharedMemory, environment: Mapping[str, str]
     ) -> None:
         ours, theirs = socket.socketpair()
         with ours, theirs:
@@ -36,7 +36,7 @@ class Worker:
             # Nothing is ever written to it, so a read returns only once this process has gone.
             watched, held = os.pipe()
             self._lifeline = Connection(held, readable=False)
-            descriptors = theirs.fileno(), watched, memory.descriptor
+            descriptors = theirs.fileno(), watched, shared.descriptor
             try:
                 self.process = subprocess.Popen(
                     [sys.executable, "-c", code, ",".join(map(str, descriptors)), *arguments],
@@ -74,8 +74,8 @@ class Parent:
     """A worker's end. The worker exits with its parent, which a task deep in one step wouldn't notice."""
 
     def __init__(self, argument: str) -> None:
-        pipe, lifeline, memory = argument.split(",")
-        self.pipe, self.memory = Connection(int(pipe)), SharedMemory(memory)
+        pipe, lifeline, key = argument.split(",")
+        self.pipe, self.memory = Connection(int(pipe)), memory.SharedMemory(key)
         threading.Thread(target=_exit_at_end_of, args=(int(lifeline),), daemon=True).start()
 
     def receive_file(self) -> int:
