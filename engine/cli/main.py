@@ -72,7 +72,9 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    if isinstance(sys.stderr, io.TextIOWrapper):
+        sys.stderr.reconfigure(newline="\n")
     warnings.showwarning = lambda message, *_: complain("Warning", message)
     # So that a job which is stopped removes what it has staged.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))

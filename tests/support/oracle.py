@@ -1,9 +1,11 @@
 """Compares Pelton's answers with DuckDB's."""
 
 import math
+import os
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 
 
 def assert_same_answer(db, sql, tables=None, *, ordered=False, names=False, rivals_sql=None):
@@ -16,6 +18,10 @@ def assert_same_answer(db, sql, tables=None, *, ordered=False, names=False, riva
             else:
                 rival.read_parquet(str(source)).to_view(name)
         want = rival.sql(rivals_sql or sql).to_arrow_table()
+    # Pelton shows paths with `/` on every system.
+    for at, name in enumerate(want.column_names if os.sep != "/" else ()):
+        if name in ("file", "file_name", "filename", "Prompt") and want[at].type == pa.string():
+            want = want.set_column(at, name, pc.replace_substring(want[at], os.sep, "/"))
     got = db.sql(sql).to_arrow_table()
     assert_same_table(got, want, ordered=ordered, context=sql)
     assert not names or got.column_names == want.column_names

@@ -108,10 +108,8 @@ def _remove(folder: str, lock: int) -> None:
     try:
         with contextlib.suppress(OSError):
             for name in os.listdir(folder):
-                old = os.path.join(folder, name.removesuffix(_HOME))
-                # Another user's staging in a shared folder mustn't move things.
-                if name.endswith(_HOME) and files.is_own(old + _HOME):
-                    _put_back(old, folder)
+                if name.endswith(_HOME):
+                    _put_back(os.path.join(folder, name.removesuffix(_HOME)), folder)
             shutil.rmtree(folder, ignore_errors=True)
     finally:
         os.close(lock)
@@ -121,6 +119,8 @@ def _remove(folder: str, lock: int) -> None:
 
 
 def _put_back(old: str, folder: str) -> None:
+    if not files.is_own(old + _HOME):
+        raise PermissionError("Another user's staging in a shared folder mustn't move things")
     if not (way := files.read_pointer(old + _HOME)):
         return
     home = os.path.normpath(os.path.join(folder, way))

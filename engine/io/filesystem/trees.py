@@ -255,6 +255,8 @@ class StoreTree(Tree):
         return list(map(self.entries, folders))
 
     def is_file(self, path: str) -> bool:
+        if self._store.kind == "local" and paths.forbidden_in("".join(set(path) & set("*?"))):
+            return False  # It can only be a glob, and to ask would be an error.
         with failing_as("list", path, Exception):
             info = interruptible(lambda: self._store.info(path))
         if info.is_file:

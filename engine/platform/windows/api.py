@@ -54,6 +54,8 @@ GetPreciseTime = _declared(_kernel.GetSystemTimePreciseAsFileTime, None, c_void_
 
 GetFileSecurity = _declared(_security.GetFileSecurityW, BOOL, LPCWSTR, DWORD, c_void_p, DWORD, c_void_p)
 GetOwner = _declared(_security.GetSecurityDescriptorOwner, BOOL, c_void_p, c_void_p, c_void_p)
+GetTokenInformation = _declared(_security.GetTokenInformation, BOOL, _WORD, DWORD, c_void_p, DWORD, c_void_p)
+EqualSid = _declared(_security.EqualSid, BOOL, c_void_p, c_void_p, fails_with=None)
 CheckTokenMembership = _declared(_security.CheckTokenMembership, BOOL, _WORD, c_void_p, c_void_p)
 
 CreateFileMapping = _declared(

@@ -26,6 +26,7 @@ _NOT_THROUGH_A_LINK = 0x200000
 _SHARING_VIOLATION, _END_OF_FILE = 32, 38
 _SET_SPARSE, _SET_ZERO_DATA = 0x900C4, 0x980C8
 _BASIC_INFORMATION, _OWNER_INFORMATION = 0, 1
+_OWN_TOKEN, _TOKEN_USER = -4, 1
 _TICKS_BEFORE_1970, _TICK_NS = 116_444_736 * 10**9, 100
 _MOST_BYTES_AT_ONCE = 1 << 30
 # Virus scanners, indexers and other readers hold a file for a moment. These add up to two seconds.
@@ -178,10 +179,12 @@ def read_pointer(path: str) -> str:
 
 def is_own(path: str) -> bool:
     """An administrator's files are owned by the group."""
-    security, owner, answer = ctypes.create_string_buffer(256), c_void_p(), BOOL()
+    security, owner, is_member = ctypes.create_string_buffer(256), c_void_p(), BOOL()
     api.GetFileSecurity(path, _OWNER_INFORMATION, security, len(security), byref(DWORD()))
     api.GetOwner(security, byref(owner), byref(BOOL()))
     if not owner:  # The file system keeps none.
         return True
-    api.CheckTokenMembership(0, owner, byref(answer))
-    return bool(answer)
+    user = (c_void_p * 32)()  # It starts with a pointer to the user's id.
+    api.GetTokenInformation(_OWN_TOKEN, _TOKEN_USER, user, ctypes.sizeof(user), byref(DWORD()))
+    api.CheckTokenMembership(0, owner, byref(is_member))
+    return bool(is_member or api.EqualSid(owner, user[0]))

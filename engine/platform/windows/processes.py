@@ -49,13 +49,12 @@ class Worker:
                 python, launcher = getattr(sys, "_base_executable", python), {"__PYVENV_LAUNCHER__": python}
             flags = subprocess.CREATE_NEW_PROCESS_GROUP  # Ctrl-C is for the parent to act on.
             if not api.GetConsoleCP():  # With no console to share, each worker would open a window.
-                flags |= subprocess.CREATE_NO_WINDOW
+                flags |= subprocess.DETACHED_PROCESS
             self.process = subprocess.Popen(
-                [python, "-c", code, ",".join([*map(str, handles), shared.key, os.getcwd()]), *arguments],
+                [python, "-c", code, ",".join([*map(str, handles), shared.key]), *arguments],
                 stdin=subprocess.DEVNULL,
                 startupinfo=subprocess.STARTUPINFO(lpAttributeList={"handle_list": handles}),
                 creationflags=flags,
-                cwd=sys.base_prefix,  # Or a new console's process would hold ours for good.
                 env={**environment, **launcher},
             )
 
@@ -82,11 +81,12 @@ def _inheritable(handle: int, closing: ExitStack) -> int:
 
 class Parent:
     def __init__(self, argument: str) -> None:
-        *numbers, key, self._folder = argument.split(",", 5)
+        *numbers, key = argument.split(",")
         orders, reports, self._interruption, self._process = handles = list(map(int, numbers))
         for handle in handles:
             os.set_handle_inheritable(handle, False)
         self.pipe, self.memory = Pipe(orders, reports), memory.SharedMemory(key)
+        self._folder = ""
         self._handler: Callable[[], None] = lambda: None
         signal.signal(signal.SIGINT, lambda *_: self._handler())
         threading.Thread(target=self._watch, daemon=True).start()

@@ -12,7 +12,7 @@ ROWS = "SELECT range AS n, range % 2 AS k, md5(range::VARCHAR) AS s FROM range(2
 
 
 def files_in(folder):
-    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
+    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
 
 
 @pytest.mark.parametrize(

@@ -81,6 +81,7 @@ def test_many_files_are_shared_among_splits(db, tmp_path):
     assert_same_answer(db, query, ordered=True)
 
 
+@pytest.mark.linux("names of any bytes")
 def test_a_name_that_is_not_text_is_an_error(plain_db, tmp_path):
     (tmp_path / os.fsdecode(b"\xff")).touch()
     with pytest.raises(pelton.DataError, match="not valid UTF-8"):

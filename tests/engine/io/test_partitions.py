@@ -17,7 +17,9 @@ TEN = dt.datetime(2026, 1, 1, 10)
 
 
 def contents(folder):
-    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return {
+        path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()
+    }
 
 
 def lay_out(folder, *names):
@@ -29,13 +31,12 @@ def lay_out(folder, *names):
 @pytest.fixture(params=["local", "store"])
 def write(request, plain_db, tmp_path):
     """Writes to `tmp_path`, by renames or as if to a store."""
-    store = fsspec.filesystem("dir", path="/", target_protocol="file") if request.param == "store" else None
+    store = fsspec.filesystem("dir", path=tmp_path.parent.as_posix(), target_protocol="file")
+    path, store = (tmp_path.name, store) if request.param == "store" else (tmp_path, None)
 
     def write(select, mode="overwrite_partitions"):
         rows = plain_db.sql(f"SELECT 'new' AS v, {select}")
-        rows.write_parquet(
-            str(tmp_path)[bool(store) :], partition_by=rows.columns[1:], mode=mode, filesystem=store
-        )
+        rows.write_parquet(path, partition_by=rows.columns[1:], mode=mode, filesystem=store)
 
     return write
 
@@ -86,7 +87,7 @@ def test_partition_is_replaced_whoever_wrote_it(plain_db, tmp_path, writer, valu
         ("1", ["01", "1", "1.0"], ["1.4", "10", "one", "true"]),
         ("0.8", ["0.80"], ["0.75"]),
         ("'1'", ["%31"], ["01", "1.0"]),
-        ("'a'", ["a"], ["A"]),
+        pytest.param("'a'", ["a"], ["A"], marks=pytest.mark.linux("names that differ in case")),
         ("DATE '2026-01-05'", ["2026-1-5", "2026-01-05 00:00:00"], ["2026-01-05 10:00:00", "2026-13-05"]),
         ("true", ["True"], ["False"]),
         ("NULL::INT", ["NULL", "__HIVE_DEFAULT_PARTITION__"], ["0", ""]),

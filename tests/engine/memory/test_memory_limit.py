@@ -70,6 +70,7 @@ def test_five_times_the_limit(tight, tmp_path, name):
     assert os.listdir(tmp_path / "spills") == []
 
 
+@pytest.mark.linux("/proc")
 def test_a_created_table_lies_on_disk_until_it_is_dropped(tight, tmp_path):
     tight.sql(f"CREATE TABLE t AS {SOURCE}; INSERT INTO t VALUES (-1, 'b'); DELETE FROM t WHERE k % 2 = 0")
     assert tight.sql("SELECT count(*), max(s), min(k) FROM t").fetchall() == [(ROWS // 2 + 1, "b", -1)]

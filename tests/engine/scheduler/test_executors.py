@@ -193,6 +193,7 @@ def test_forked_child_cannot_disturb_its_parents_stream(tmp_path):
     assert rows == "9000000"
 
 
+@pytest.mark.posix("sockets that are files")
 def test_from_a_notebook_kernel(tmp_path):
     cell = f"import pelton; pelton.connect(workers=2, executor='processes').sql({SUM!r})"
     code = f"""
@@ -334,14 +335,14 @@ def test_stream_is_not_restarted_once_rows_have_gone_out():
 
 def test_workers_end_when_their_parent_is_killed(tmp_path):
     code = f"""
-        import pelton
+        import os, pelton
         db = pelton.connect(workers=2, executor="processes")
-        print(db.sql({SUM!r}).fetchall(), flush=True)
+        print(os.getpid(), db.sql({SUM!r}).fetchall(), flush=True)
         db.sql({ENDLESS["scan"]!r}).fetchall()
     """
-    with start_script(tmp_path, code) as parent:
-        parent.stdout.readline()
-        workers = psutil.Process(parent.pid).children()
+    with start_script(tmp_path, code) as script:
+        parent = psutil.Process(int(script.stdout.readline().split()[0]))
+        workers = parent.children()
         parent.kill()
     assert len(workers) == 2
     wait_until(lambda: all(map(has_ended, workers)))

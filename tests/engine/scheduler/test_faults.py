@@ -100,8 +100,10 @@ def test_processes_that_fill_one_cache_at_once(tmp_path):
         outputs = [process.communicate() for process in processes]
     assert all(out.startswith("[(0,), (2,), (4,)]") and not errors for out, errors in outputs)
     assert run_script(folders[0], code, **cache) == "[(0,), (2,), (4,)] 0"
-    suffixes = sorted(path.suffix for path in (tmp_path / "cache" / "kernels").iterdir())
-    assert suffixes == [".lock", *[".o"] * sum(int(out.split()[-1]) for out, _ in outputs)]
+    suffixes = sorted(
+        path.suffix for path in (tmp_path / "cache" / "kernels").iterdir() if path.suffix != ".lock"
+    )
+    assert suffixes == [".o"] * sum(int(out.split()[-1]) for out, _ in outputs)
 
 
 WRITERS = {
