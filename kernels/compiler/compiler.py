@@ -19,7 +19,6 @@ from pelton.kernels.compiler.frontend.routines import callable_from_kernels
 from pelton.kernels.compiler.helpers import pending_helpers
 from pelton.kernels.compiler.lowering.access import reference_type
 from pelton.kernels.compiler.lowering.forms import forms_module
-from pelton.kernels.compiler.objects import undefined_symbols
 from pelton.kernels.compiler.routine import Routine
 from pelton.kernels.compiler.target import Target, host
 from pelton.planner.errors import InternalException
@@ -39,12 +38,8 @@ def compile_source(source: str, symbol: str, target: Target) -> bytes:
     """Object code for `target` that defines `symbol`, a C function of one array of the kernel's arguments."""
     with global_compiler_lock:
         code = bytes(_target_machine(target).emit_object(_optimized_module(source, symbol, target)))
-    # The object is checked and not the IR, since the back end adds calls. Loading would abort the process.
-    for name in undefined_symbols(code) if target == host() else ():
-        if machine.system_address(name) is None:
-            raise InternalException(
-                f"A kernel refers to {name}, which only Numba provides, or nothing. Can it raise?"
-            )
+    if target == host():
+        machine.check_symbols(code)
     return code
 
 

@@ -10,6 +10,7 @@ from llvmlite import binding as llvm
 
 from pelton.kernels.compiler.objects import undefined_symbols
 from pelton.kernels.compiler.target import SYSTEM, Target, host
+from pelton.planner.errors import InternalException
 
 Native = Callable[..., int]
 
@@ -35,12 +36,24 @@ def _engine() -> Any:
 
 
 @cache
-def system_address(symbol: str) -> int | None:
+def _system_address(symbol: str) -> int | None:
     """Where the system's libraries have what an object calls `symbol`, or None if they lack it."""
     for library in SYSTEM.libraries or [None]:
         if function := getattr(ctypes.CDLL(library), symbol.removeprefix(SYSTEM.symbol_prefix), None):
             return ctypes.cast(function, ctypes.c_void_p).value
     return None
+
+
+def check_symbols(object_code: bytes) -> None:
+    """Refuse an object that would need Numba to load, or would abort the process when loaded.
+
+    Its IR wouldn't show all that it needs, since the back end adds calls of its own.
+    """
+    for name in undefined_symbols(object_code):
+        if _system_address(name) is None:
+            raise InternalException(
+                f"A kernel refers to {name}, which only Numba provides, or nothing. Can it raise?"
+            )
 
 
 def load(symbol: str, object_code: bytes) -> Native:
@@ -49,7 +62,7 @@ def load(symbol: str, object_code: bytes) -> Native:
         if symbol not in _loaded:
             engine = _engine()
             for needed in undefined_symbols(object_code) if SYSTEM.libraries else ():
-                llvm.add_symbol(needed, system_address(needed))
+                llvm.add_symbol(needed, _system_address(needed))
             engine.add_object_file(llvm.ObjectFileRef.from_data(object_code))
             engine.finalize_object()
             prototype = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_char_p)

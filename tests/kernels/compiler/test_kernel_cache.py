@@ -2,6 +2,8 @@ import json
 import os
 import shutil
 import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pyarrow as pa
@@ -10,7 +12,7 @@ import pytest
 from scripts import run_script
 
 import pelton
-from pelton.kernels.compiler import disk_cache, fingerprint
+from pelton.kernels.compiler import disk_cache, fingerprint, target
 
 QUERY = """
     SELECT name, sum(price * (1 - {share})) FROM 't.parquet' t JOIN range({count}) r(id) USING (id)
@@ -125,3 +127,46 @@ def test_auto_takes_a_fused_kernel_only_once_it_is_cached(tmp_path):
     assert compiled("always", "(i - j) * i") == 1
     assert compiled("auto", "(i - j) * i") == 0
     assert compiled("never", "(i - j) * i") == 1
+
+
+@pytest.mark.parametrize(
+    ("system", "usual", "variable"),
+    [
+        (target.LINUX, ".cache", "XDG_CACHE_HOME"),
+        (target.MACOS, "Library/Caches", "XDG_CACHE_HOME"),
+        (target.WINDOWS, "AppData/Local", "LOCALAPPDATA"),
+    ],
+)
+def test_the_cache_is_where_each_system_keeps_them(tmp_path, monkeypatch, system, usual, variable):
+    monkeypatch.setattr(disk_cache, "SYSTEM", system)
+    monkeypatch.setenv(variable, str(tmp_path))
+    assert Path(disk_cache.users_directory()) == tmp_path / "pelton"
+    monkeypatch.delenv(variable)
+    assert Path(disk_cache.users_directory()) == Path.home() / usual / "pelton"
+
+
+def test_without_owners_only_what_has_the_users_seal_is_read(tmp_path, monkeypatch):
+    def cache_of(user):
+        monkeypatch.setenv("LOCALAPPDATA", str(tmp_path / user))
+        return disk_cache.DiskCache(str(tmp_path / "shared"))
+
+    monkeypatch.setattr(disk_cache, "SYSTEM", target.WINDOWS)
+    cache_of("ann").write("kernel", b"code")
+    assert (cache_of("ann").read("kernel"), cache_of("bob").read("kernel")) == (b"code", None)
+    (tmp_path / "ann" / "pelton" / "key").write_bytes(b"")
+    assert cache_of("ann").read("kernel") is None
+    cache_of("ann").write("kernel", b"again")
+    assert cache_of("ann").read("kernel") == b"again"
+
+
+def test_a_compile_waits_for_another_of_its_kernel_but_not_for_ever(tmp_path, monkeypatch):
+    def seconds_waited(name):
+        started = time.monotonic()
+        with disk_cache.DiskCache(str(tmp_path)).compile_lock(name):
+            return time.monotonic() - started
+
+    monkeypatch.setattr(disk_cache, "_MOST_SECONDS_WAITED", 0.5)
+    with disk_cache.DiskCache(str(tmp_path)).compile_lock("aa"), ThreadPoolExecutor(1) as other:
+        assert (
+            other.submit(seconds_waited, "bb").result() < 0.5 <= other.submit(seconds_waited, "aa").result()
+        )

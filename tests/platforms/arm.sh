@@ -1,0 +1,76 @@
+#!/bin/bash
+# Runs tests on ARM64 Linux under QEMU, on Debian or the like. It needs `make setup` and micromamba.
+#
+#   arm.sh                  the tests that show whether Pelton works on ARM64
+#   arm.sh pytest ARGS...   any others
+#   arm.sh python ARGS...   ARM64's Python, with this checkout installed
+#
+# All that it sets up goes in $PELTON_ARM_HOME, or else in build/arm. QEMU keeps the host's memory order, so
+# on x86 these tests can't show a missing acquire or release.
+set -euo pipefail
+
+checkout=$(cd "$(dirname "$0")/../.." && pwd)
+home=$(realpath -m "${PELTON_ARM_HOME:-$checkout/build/arm}")
+native=$checkout/.venv/bin
+# The two Pythons are of one version, so that the native one can compile the other's bytecode.
+version=$("$native/python" -c 'import sysconfig; print(sysconfig.get_python_version())')
+base=$home/python$version
+python=$home/venv/bin/python
+site=$home/venv/lib/python$version/site-packages
+libc=/usr/aarch64-linux-gnu
+cpu=neoverse-n1
+
+export PELTON_CACHE_DIR=$home/cache
+
+if ! command -v qemu-aarch64-static >/dev/null || [ ! -e $libc/lib/libc.so.6 ]; then
+    packages=(qemu-user-static libc6-arm64-cross)
+    if [ "$(id -u)" != 0 ]; then
+        echo "First run: sudo apt-get install --no-install-recommends ${packages[*]}" >&2
+        exit 1
+    fi
+    apt-get update -qq && apt-get install -y -qq --no-install-recommends "${packages[@]}"
+fi
+
+if [ ! -e "$base/bin/python$version" ]; then
+    micromamba create --quiet --yes --prefix "$base" --platform linux-aarch64 -c conda-forge \
+        "python=$version" libstdcxx
+fi
+
+if ! cmp -s "$checkout/requirements-dev.lock" "$site/installed.lock"; then
+    rm -rf "$home/venv"
+    "$native/uv" pip install --quiet --python "$native/python" --python-platform aarch64-manylinux_2_28 \
+        --target "$site" --compile-bytecode --constraints "$checkout/requirements-dev.lock" \
+        --editable "${checkout}[delta,pandas,polars]" duckdb hypothesis psutil pytest pytest-timeout
+    mkdir "$home/venv/bin"
+    echo "home = $base/bin" >"$home/venv/pyvenv.cfg"
+    # Python takes this script for itself, so workers are emulated too.
+    cat >"$python" <<END
+#!/bin/sh
+exec qemu-aarch64-static -cpu $cpu -L $libc -0 "$python" "$base/bin/python$version" "\$@"
+END
+    chmod +x "$python"
+    ln -s "$native/tpcgen-cli" "$home/venv/bin/"
+    ln -s "$checkout/tests/support/cross_compiling.py" "$site/"
+    echo "import cross_compiling; cross_compiling.use_server()" >"$site/cross_compiling.pth"
+    cp "$checkout/requirements-dev.lock" "$site/installed.lock"
+fi
+
+# Runs ARM64's Python, while the native one compiles its kernels.
+served() {
+    "$native/python" "$checkout/tests/support/cross_compiling.py" $cpu "$python" "$@"
+}
+
+all_tests() {
+    cd "$checkout"
+    # These compile under emulation, as a user's machine does, in a cache that starts empty.
+    rm -rf "$home/own-cache"
+    PELTON_CACHE_DIR=$home/own-cache "$python" -m pytest -q tests/kernels/compiler/test_compiler.py
+    served -m pytest -q tests/queries/test_tpch.py
+}
+
+case ${1:-} in
+python) served "${@:2}" ;;
+pytest) served -m "$@" ;;
+"") all_tests ;;
+*) sed -n '2,9s/^# \?//p' "$0" >&2 && exit 2 ;;
+esac
