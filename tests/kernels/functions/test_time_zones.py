@@ -6,9 +6,12 @@ import zoneinfo
 
 import duckdb
 import pytest
+import tzlocal
 from oracle import assert_same_table
 
 import pelton
+from pelton.kernels.compiler import target
+from pelton.kernels.functions import clock
 
 AROUND_CHANGES = """(
     SELECT i, day::TIMESTAMPTZ + to_minutes(i * 97) AS a, day::TIMESTAMPTZ + to_minutes(i * i * 31 % 90000) AS
@@ -93,15 +96,18 @@ def test_an_unknown_zone_is_named(plain_db):
 
 @pytest.fixture
 def set_variable(monkeypatch):
+    tell_c = getattr(time, "tzset", lambda: None)
+
     def set_to(value):
         monkeypatch.setenv("TZ", value)
-        time.tzset()
+        tell_c()
 
     yield set_to
     monkeypatch.undo()
-    time.tzset()
+    tell_c()
 
 
+@pytest.mark.posix("Windows's C library reads TZ in its own way")
 @pytest.mark.parametrize(
     "variable",
     [
@@ -142,6 +148,27 @@ def test_a_variable_of_whole_hours_labels_results(plain_db, set_variable):
     set_variable("UTC+3")
     ((moment,),) = plain_db.sql("SELECT TIMESTAMPTZ '2026-01-01 12:00'").fetchall()
     assert moment.isoformat() == "2026-01-01T12:00:00-03:00"
+
+
+@pytest.mark.posix("the zone is a symbolic link")
+@pytest.mark.parametrize("folder", ["var/db/timezone/tz/2025b.1.0/zoneinfo", "usr/share/zoneinfo.default"])
+def test_the_systems_zone_is_named_by_its_link_as_macos_has_it(tmp_path, monkeypatch, folder):
+    (tmp_path / "localtime").symlink_to(tmp_path / folder / "America/Lima")
+    monkeypatch.setattr(clock, "_SYSTEM_FILE", str(tmp_path / "localtime"))
+    monkeypatch.delenv("TZ", raising=False)
+    assert clock.system_zone() == "America/Lima"
+
+
+def test_windows_is_asked_for_its_zone_unless_the_variable_names_one(monkeypatch):
+    monkeypatch.setattr(clock, "SYSTEM", target.WINDOWS)
+    monkeypatch.setattr(tzlocal, "get_localzone_name", lambda: "Asia/Tokyo")
+    monkeypatch.setenv("TZ", "America/Lima")
+    assert clock.system_zone() == "America/Lima"
+    monkeypatch.delenv("TZ")
+    assert clock.system_zone() == "Asia/Tokyo"
+    monkeypatch.setattr(tzlocal, "get_localzone_name", lambda: zoneinfo.ZoneInfo("Mars Standard Time"))
+    with pytest.raises(pelton.DataError, match=r"Mars Standard Time.*Set TimeZone"):
+        clock.system_zone()
 
 
 def test_a_bad_variable_is_named(plain_db, set_variable):
