@@ -62,10 +62,16 @@ served() {
 
 all_tests() {
     cd "$checkout"
+    local whole=tests/platforms/test_whole_product.py
     # These compile under emulation, as a user's machine does, in a cache that starts empty.
     rm -rf "$home/own-cache"
-    PELTON_CACHE_DIR=$home/own-cache "$python" -m pytest -q tests/kernels/compiler/test_compiler.py
-    served -m pytest -q tests/queries/test_tpch.py
+    PELTON_CACHE_DIR=$home/own-cache "$python" -m pytest -q -m "slow or not slow" \
+        tests/kernels/compiler/test_compiler.py $whole::test_a_compiled_and_a_plain_function
+    served -m pytest -q -m slow $whole::test_tpch_on_two_worker_processes \
+        tests/platforms/test_exchange_between_systems.py
+    served -m pytest -q tests/kernels/compiler/test_targets.py::test_objects_for_macos_load_and_run_on_arm_linux \
+        tests/kernels/{formats,operators} tests/kernels/functions/test_sketches.py \
+        tests/engine/io/test_parquet*.py tests/kernels/udf/test_compiled_*.py
 }
 
 case ${1:-} in

@@ -50,19 +50,20 @@ def test_new_process_compiles_nothing_even_for_other_literals(tmp_path, settings
 def test_damaged_untrusted_or_unwritable_cache_costs_only_a_recompile(tmp_path):
     sql, kernels = "SELECT range + 1 FROM range(1)", tmp_path / "cache" / "kernels"
     cold = run(tmp_path, sql)
-    assert kernels.stat().st_mode & 0o777 == (0o700 if os.geteuid() else 0o755)
     for path in kernels.glob("*.o"):
         path.write_bytes(path.read_bytes()[:-1] + b"!")
     assert run(tmp_path, sql) == cold
     assert run(tmp_path, sql) == ("[(1,)]", 0, False)
-    kernels.chmod(0o777)
-    assert run(tmp_path, sql) == cold
+    if target.SYSTEM.is_posix:
+        assert kernels.stat().st_mode & 0o777 == (0o700 if os.geteuid() else 0o755)
+        kernels.chmod(0o777)
+        assert run(tmp_path, sql) == cold
     shutil.rmtree(kernels)
     kernels.touch()
     assert run(tmp_path, sql, executor="processes") == cold
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can be another user")
+@pytest.mark.skipif(not target.SYSTEM.is_posix or os.geteuid() != 0, reason="only root can be another user")
 def test_what_root_compiled_serves_other_users_but_for_its_functions():
     code = """
         import os, pelton

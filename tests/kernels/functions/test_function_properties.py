@@ -133,6 +133,7 @@ def test_like_with_varying_patterns(plain_db):
     assert_agrees(plain_db, *tests, x=texts, y=patterns)
 
 
+@pytest.mark.posix("mprotect")
 def test_search_stops_at_the_end_of_a_mapping(plain_db):
     memory = mmap.mmap(-1, 2 * mmap.PAGESIZE)
     start = ctypes.addressof(ctypes.c_char.from_buffer(memory))
