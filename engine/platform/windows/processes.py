@@ -44,16 +44,18 @@ class Worker:
             own = _winapi.GetCurrentProcess()
             handles = [_inheritable(each, theirs) for each in (orders, reports, self._interruption, own)]
             # In a virtual environment, python.exe only starts the real one, which is the one to kill.
-            python = getattr(sys, "_base_executable", sys.executable)
-            launcher = {"__PYVENV_LAUNCHER__": sys.executable} if python != sys.executable else {}
+            python, launcher = sys.executable, {}
+            if sys.prefix != sys.base_prefix:
+                python, launcher = getattr(sys, "_base_executable", python), {"__PYVENV_LAUNCHER__": python}
             flags = subprocess.CREATE_NEW_PROCESS_GROUP  # Ctrl-C is for the parent to act on.
             if not api.GetConsoleCP():  # With no console to share, each worker would open a window.
                 flags |= subprocess.CREATE_NO_WINDOW
             self.process = subprocess.Popen(
-                [python, "-c", code, ",".join([*map(str, handles), shared.key]), *arguments],
+                [python, "-c", code, ",".join([*map(str, handles), shared.key, os.getcwd()]), *arguments],
                 stdin=subprocess.DEVNULL,
                 startupinfo=subprocess.STARTUPINFO(lpAttributeList={"handle_list": handles}),
                 creationflags=flags,
+                cwd=sys.base_prefix,  # Or a new console's process would hold ours for good.
                 env={**environment, **launcher},
             )
 
@@ -80,12 +82,11 @@ def _inheritable(handle: int, closing: ExitStack) -> int:
 
 class Parent:
     def __init__(self, argument: str) -> None:
-        *numbers, key = argument.split(",")
+        *numbers, key, self._folder = argument.split(",", 5)
         orders, reports, self._interruption, self._process = handles = list(map(int, numbers))
         for handle in handles:
             os.set_handle_inheritable(handle, False)
         self.pipe, self.memory = Pipe(orders, reports), memory.SharedMemory(key)
-        self._folder = ""
         self._handler: Callable[[], None] = lambda: None
         signal.signal(signal.SIGINT, lambda *_: self._handler())
         threading.Thread(target=self._watch, daemon=True).start()
