@@ -8,17 +8,18 @@ A kernel that holds a user's function is never shared with other users.
 
 import contextlib
 import os
-import tempfile
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
+from pelton.kernels.compiler.cache_files import lock_byte, replacing
 from pelton.kernels.compiler.target import SYSTEM
 from pelton.kernels.compiler.trust import KeyTrust, OwnerTrust, Trust
 
 MAX_BYTES = 256 << 20
 _SEAL_BYTES = 32
 # Another process's compile isn't waited for beyond this, since that process may have been suspended.
-_MOST_SECONDS_WAITED, _POLL_SECONDS = 20, 0.01
+_MOST_SECONDS_WAITED = 20
 
 
 def users_directory() -> str:
@@ -49,16 +50,10 @@ class DiskCache:
         with contextlib.suppress(OSError):
             if not self._is_ready():
                 return
-            descriptor, staged = tempfile.mkstemp(dir=self._folder, suffix=".staged")
-            try:
-                with open(descriptor, "wb") as file:
-                    file.write(self._trust.seal(name.encode() + code) + code)
+            with replacing(self._folder / f"{name}.o") as file:
+                file.write(self._trust.seal(name.encode() + code) + code)
                 if not is_private:
-                    self._trust.share(Path(staged), 0o644)
-                os.replace(staged, self._folder / f"{name}.o")
-            except OSError:
-                os.unlink(staged)
-                raise
+                    self._trust.share(Path(file.name), 0o644)
             self._bytes_until_trim -= len(code)
             if self._bytes_until_trim < 0:
                 self._bytes_until_trim = MAX_BYTES // 16
@@ -66,16 +61,12 @@ class DiskCache:
 
     @contextlib.contextmanager
     def compile_lock(self, name: str) -> Iterator[None]:
-        """Take the lock for `name`, so that a machine's processes compile a kernel only once."""
-        from filelock import FileLock
-
-        # Names that start alike share a lock, which bounds the number of files.
-        lock = FileLock(self._folder / f"{name[:2]}.lock")
+        """Lock one byte for `name`, so that a machine's processes compile a kernel only once."""
         with contextlib.ExitStack() as stack:
-            # The first covers a wait that times out, and the second a file system without locks.
-            with contextlib.suppress(OSError, NotImplementedError):
+            with contextlib.suppress(OSError):
                 if self._is_ready():
-                    stack.enter_context(lock.acquire(_MOST_SECONDS_WAITED, _POLL_SECONDS))
+                    file = stack.enter_context(open(self._folder / "compiling.lock", "ab"))
+                    lock_byte(file.fileno(), zlib.crc32(name.encode()), _MOST_SECONDS_WAITED)
             yield
 
     def _is_ready(self) -> bool:

@@ -15,7 +15,7 @@ class System(NamedTuple):
     # The variable that names the user's folder of caches, and where that is if it is unset.
     cache_variable: str
     cache_home: str
-    # Whether it has `fork`, `pread`, `tzset`, /etc/localtime, and files with an owner's id and a mode.
+    # Whether it has `fork`, `pread`, `lockf`, /etc/localtime, and files with an owner's id and a mode.
     is_posix: bool = True
     # Where a kernel's calls are looked up, in this order. With none, it is wherever the process's own are.
     libraries: tuple[str, ...] = ()

@@ -3,9 +3,10 @@
 import hashlib
 import hmac
 import os
-import tempfile
 from pathlib import Path
 from typing import Protocol
+
+from pelton.kernels.compiler.cache_files import replacing
 
 _ROOT = 0
 _KEY_BYTES = 32
@@ -63,7 +64,6 @@ class KeyTrust:
             return key
         key = os.urandom(_KEY_BYTES)
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=self._path.parent) as folder:
-            Path(folder, "key").write_bytes(key)
-            os.replace(Path(folder, "key"), self._path)
+        with replacing(self._path) as file:
+            file.write(key)
         return key

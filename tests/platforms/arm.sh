@@ -1,7 +1,7 @@
 #!/bin/bash
 # Runs tests on ARM64 Linux under QEMU, on Debian or the like. It needs `make setup` and micromamba.
 #
-#   arm.sh                  the tests that show whether Pelton works on ARM64
+#   arm.sh                  TPC-H, and the tests of Parquet, hashes, compiled functions and other systems' files
 #   arm.sh pytest ARGS...   any others
 #   arm.sh python ARGS...   ARM64's Python, with this checkout installed
 #
@@ -67,11 +67,13 @@ all_tests() {
     rm -rf "$home/own-cache"
     PELTON_CACHE_DIR=$home/own-cache "$python" -m pytest -q -m "slow or not slow" \
         tests/kernels/compiler/test_compiler.py $whole::test_a_compiled_and_a_plain_function
-    served -m pytest -q -m slow $whole::test_tpch_on_two_worker_processes \
-        tests/platforms/test_exchange_between_systems.py
-    served -m pytest -q tests/kernels/compiler/test_targets.py::test_objects_for_macos_load_and_run_on_arm_linux \
-        tests/kernels/{formats,operators} tests/kernels/functions/test_sketches.py \
-        tests/engine/io/test_parquet*.py tests/kernels/udf/test_compiled_*.py
+    served -m pytest -q -m "slow or not slow" $whole::test_tpch_on_two_worker_processes \
+        tests/platforms/test_exchange_between_systems.py \
+        tests/kernels/compiler/test_targets.py::test_objects_for_macos_load_and_run_on_arm_linux
+    served -m pytest -q -m "slow or not slow" -k "(hash or md5 or sha1 or sha256) and not test_null_in" \
+        tests/kernels/functions/test_{functions,text_functions,sketches}.py
+    served -m pytest -q tests/kernels/{formats,operators} tests/engine/io/test_parquet*.py
+    served -m pytest -q tests/kernels/udf/test_compiled_*.py
 }
 
 case ${1:-} in

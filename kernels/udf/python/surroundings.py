@@ -8,8 +8,6 @@ from contextlib import suppress
 from contextvars import ContextVar
 from typing import NamedTuple
 
-from pelton.kernels.compiler.target import SYSTEM
-
 # Planning runs in a context of its own, which is told the caller's rounding and precision.
 caller_decimals: ContextVar[decimal.Context] = ContextVar("caller_decimals")
 
@@ -33,7 +31,7 @@ class Surroundings(NamedTuple):
         for name in os.environ.keys() - environment.keys():
             del os.environ[name]
         os.environ.update(environment)
-        if SYSTEM.is_posix:
+        if hasattr(time, "tzset"):  # Windows lacks it, and so does a Python that was cross-compiled.
             time.tzset()
         sys.path[:] = self.import_path
         with suppress(OSError):

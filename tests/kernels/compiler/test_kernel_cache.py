@@ -3,13 +3,12 @@ import os
 import shutil
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from scripts import run_script
+from scripts import run_script, start_script
 
 import pelton
 from pelton.kernels.compiler import disk_cache, fingerprint, target
@@ -166,8 +165,17 @@ def test_a_compile_waits_for_another_of_its_kernel_but_not_for_ever(tmp_path, mo
         with disk_cache.DiskCache(str(tmp_path)).compile_lock(name):
             return time.monotonic() - started
 
-    monkeypatch.setattr(disk_cache, "_MOST_SECONDS_WAITED", 0.5)
-    with disk_cache.DiskCache(str(tmp_path)).compile_lock("aa"), ThreadPoolExecutor(1) as other:
-        assert (
-            other.submit(seconds_waited, "bb").result() < 0.5 <= other.submit(seconds_waited, "aa").result()
-        )
+    code = """
+        import os, time
+        from pelton.kernels.compiler.disk_cache import DiskCache
+        with DiskCache(".").compile_lock("held"):
+            print(flush=True)
+            while not os.path.exists("done"):
+                time.sleep(0.01)
+    """
+    monkeypatch.setattr(disk_cache, "_MOST_SECONDS_WAITED", 1)
+    with start_script(tmp_path, code) as holder:
+        holder.stdout.readline()
+        free, held = seconds_waited("free"), seconds_waited("held")
+        (tmp_path / "done").touch()
+    assert max(free, seconds_waited("held")) < 1 <= held

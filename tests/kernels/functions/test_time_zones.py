@@ -107,7 +107,7 @@ def set_variable(monkeypatch):
     tell_c()
 
 
-@pytest.mark.posix("Windows's C library reads TZ in its own way")
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="the C library can't be told of a new TZ")
 @pytest.mark.parametrize(
     "variable",
     [

@@ -4,6 +4,7 @@ import datetime as dt
 import math
 import random
 import struct
+import sys
 from itertools import product
 
 import pyarrow as pa
@@ -177,8 +178,9 @@ def test_floats_are_formatted(threads):
 
 
 def test_times_are_written(threads):
+    day = "%d" if sys.platform == "win32" else "%-d"  # There Python raises for it.
     expressions = [
-        "t.strftime('%a %A %b %B %d %e %f %H %I %j %m %M %p %S %u %w %y %Y%z %% 年 %-d')",
+        f"t.strftime('%a %A %b %B %d %e %f %H %I %j %m %M %p %S %u %w %y %Y%z %% 年 {day}')",
         *("f'{t.date():%G-%V %U %W %c}'", "t", "t.date()", "t.isoformat(timespec='milliseconds')"),
         *("t - dt.datetime(2021, 1, 2)", "t.time()", "dt.datetime.combine(t.date(), dt.time(t.day))"),
         *(
