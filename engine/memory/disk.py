@@ -33,8 +33,7 @@ def spilling_to(folder: str) -> Iterator[None]:
 def new_nameless_file(folder: str) -> int:
     if folder:
         os.makedirs(folder, exist_ok=True)
-    with tempfile.TemporaryFile(dir=folder or None, prefix="pelton-", buffering=0) as file:
-        return os.dup(file.fileno())
+    return files.new_nameless_file(folder or tempfile.gettempdir())
 
 
 def write_at(descriptor: int, offset: int, content: memoryview) -> None:

@@ -64,10 +64,12 @@ if ! cmp -s "$checkout/requirements-dev.lock" "$own/installed.lock"; then
     cp "$checkout/requirements-dev.lock" "$own/installed.lock"
 fi
 
+# The first process to want the desktop starts one, which holds its pipes for good. That mustn't be a test's.
+pytest=(-c "import ctypes, pytest; ctypes.windll.user32.GetDesktopWindow(); raise SystemExit(pytest.main())")
 tests=(tests/platforms tests/queries/test_sqllogic.py)
 case ${1:-} in
 python) in_wine "$python" "${@:2}" ;;
-pytest) in_wine "$python" -m "$@" ;;
-"") cd "$checkout" && in_wine "$python" -m pytest -q -m "slow or not slow" "${tests[@]}" ;;
+pytest) in_wine "$python" "${pytest[@]}" "${@:2}" ;;
+"") cd "$checkout" && in_wine "$python" "${pytest[@]}" -q -m "slow or not slow" "${tests[@]}" ;;
 *) sed -n '2,8s/^# \?//p' "$0" >&2 && exit 2 ;;
 esac

@@ -21,7 +21,7 @@ def assert_same_answer(db, sql, tables=None, *, ordered=False, names=False, riva
     # Pelton shows paths with `/` on every system.
     for at, name in enumerate(want.column_names if os.sep != "/" else ()):
         if name in ("file", "file_name", "filename", "Prompt") and want[at].type == pa.string():
-            want = want.set_column(at, name, pc.replace_substring(want[at], os.sep, "/"))
+            want = want.set_column(at, name, pc.replace_substring_regex(want[at], r"([^'])\\", r"\1/"))
     got = db.sql(sql).to_arrow_table()
     assert_same_table(got, want, ordered=ordered, context=sql)
     assert not names or got.column_names == want.column_names

@@ -18,7 +18,9 @@ class _Spooled(str):
 
 def private_path(folder: str) -> str:
     """Return a path for a new file, which is deleted once nothing holds that very object."""
-    home = tempfile.mkdtemp(prefix="pelton-", dir=folder or None)
+    # On Windows, `mkdtemp` would try names for ever in a folder that forbids it.
+    home = os.path.abspath(os.path.join(folder or tempfile.gettempdir(), f"pelton-{os.urandom(8).hex()}"))
+    os.mkdir(home, 0o700)
     path = _Spooled(os.path.join(home, "buffer"))
     weakref.finalize(path, _remove, home, os.getpid())
     return path

@@ -5,6 +5,7 @@ import fcntl
 import os
 import stat
 import sys
+import tempfile
 import time
 
 from pelton.platform.posix import native
@@ -26,6 +27,12 @@ now_ns = time.time_ns
 def open_for_reading(path: str) -> int:
     """Open a file, which others may still change, rename or delete."""
     return os.open(path, os.O_RDONLY)
+
+
+def new_nameless_file(folder: str) -> int:
+    """Make a file that goes with its last descriptor, however the process ends."""
+    with tempfile.TemporaryFile(dir=folder, prefix="pelton-", buffering=0) as file:
+        return os.dup(file.fileno())
 
 
 def changed_ns(path: str, status: os.stat_result) -> int:

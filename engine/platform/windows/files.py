@@ -79,6 +79,12 @@ def open_for_reading(path: str) -> int:
     return _descriptor(api.CreateFile(path, _READ, _SHARE_ALL, None, _OPEN_EXISTING, 0, 0))
 
 
+def new_nameless_file(folder: str) -> int:
+    """It has a name while it is open. `tempfile` would try names for ever in a folder that forbids it."""
+    flags = os.O_RDWR | os.O_CREAT | os.O_EXCL | os.O_BINARY | os.O_TEMPORARY
+    return os.open(os.path.join(folder, f"pelton-{os.urandom(8).hex()}"), flags)
+
+
 def _descriptor(handle: int) -> int:
     try:
         return msvcrt.open_osfhandle(handle, os.O_NOINHERIT)

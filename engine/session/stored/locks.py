@@ -2,13 +2,12 @@
 
 from typing import Any
 
+from pelton.common.extras import imported
 from pelton.io.filesystem.stores import failing_as
 
 
 def new_lock(path: str) -> Any:
-    from filelock import FileLock
-
-    return FileLock(path)
+    return imported("filelock", "delta").FileLock(path)
 
 
 def is_taken(lock: Any) -> bool:

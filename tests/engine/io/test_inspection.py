@@ -40,6 +40,7 @@ def folder(tmp_path):
     (tmp_path / "in").mkdir()
     for name, text in FILES.items():
         (tmp_path / name).write_bytes(text.encode())
+        os.utime(tmp_path / name, (1_700_000_000, 1_700_000_000))  # On Windows, DuckDB drops the fraction.
     return tmp_path
 
 
