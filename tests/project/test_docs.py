@@ -35,8 +35,10 @@ def test_examples_in_the_manual(page, tmp_path, monkeypatch):
 
 def test_examples_in_docstrings():
     packages = [importlib.import_module(name) for name in ("pelton", "pelton.kernels", "pelton.planner")]
-    names = {found.name for p in packages for found in pkgutil.walk_packages(p.__path__, f"{p.__name__}.")}
-    modules = [importlib.import_module(name) for name in sorted(names)]
+    found = (pkgutil.walk_packages(p.__path__, f"{p.__name__}.", lambda name: None) for p in packages)
+    # Another system's modules can't be imported, apart from the one that spells paths.
+    names = {each.name for walk in found for each in walk if not each.name.startswith("pelton.platform.")}
+    modules = [importlib.import_module(name) for name in sorted({*names, "pelton.platform.windows.paths"})]
     outcomes = [doctest.testmod(each) for each in modules if ">>>" in Path(each.__file__).read_text("utf-8")]
     assert sum(outcome.failed for outcome in outcomes) == 0 < sum(outcome.attempted for outcome in outcomes)
 

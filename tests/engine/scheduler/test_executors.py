@@ -306,7 +306,7 @@ def test_query_restarts_when_a_worker_dies_and_gives_up_in_the_end():
         result = db.sql("SELECT count(*) FROM range(1000000000) WHERE range % 10 = 3")
         db.sql(SUM).fetchall()
         running = threads.submit(result.fetchall)
-        workers.wait_until_busy()
+        wait_until(lambda: all(each.runner._working_on for each in db._database._pool._processes))
         workers.now()[0].kill()
         assert (running.result(), result.stats.retries) == ([(100_000_000,)], 1)
 

@@ -175,6 +175,7 @@ def test_only_a_writable_attach_creates_a_file(lite, plain_db):
     assert lite.rows("SELECT * FROM t") == [(1,)]
 
 
+@pytest.mark.posix("a `?` in a name")
 def test_a_path_is_taken_literally_and_outlasts_a_change_of_folder(plain_db, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     plain_db.sql("ATTACH 'a?mode=memory #%41é.db' AS r (TYPE sqlite); CREATE TABLE r.t AS SELECT 1")
