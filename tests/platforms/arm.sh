@@ -46,7 +46,8 @@ if ! cmp -s "$checkout/requirements-dev.lock" "$site/installed.lock"; then
     # Python takes this script for itself, so workers are emulated too.
     cat >"$python" <<END
 #!/bin/sh
-exec qemu-aarch64-static -cpu $cpu -L $libc -0 "$python" "$base/bin/python$version" "\$@"
+exec qemu-aarch64-static -cpu $cpu -L $libc -E LD_LIBRARY_PATH="$base/lib" \\
+    -0 "$python" "$base/bin/python$version" "\$@"
 END
     chmod +x "$python"
     ln -s "$native/tpcgen-cli" "$home/venv/bin/"

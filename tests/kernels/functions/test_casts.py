@@ -198,6 +198,14 @@ def test_floats_to_text_and_back(plain_db, type, layout):
     assert_agrees(plain_db, f"x::{type}", x=("VARCHAR", [*numbers, halfway, halfway + "1"]))
 
 
+def test_a_digit_far_past_the_longest_ties_still_breaks_them(plain_db):
+    ties = [odd * 5**1075 for odd in (1, 2**53 + 1, 2**54 - 3, 2**54 - 1)]
+    tails = ["", "0" * 40, "1", "0" * 40 + "1", "9" * 40]
+    texts = [f"{tie + off}.{tail}0e-1075" for tie in ties for off in (-5, -1, 0, 1) for tail in tails]
+    plain_db.register("t", pa.table({"x": texts}))
+    assert plain_db.sql("SELECT x::DOUBLE FROM t").fetchall() == [(float(text),) for text in texts]
+
+
 def test_decimals_become_the_same_doubles(plain_db):
     chance = random.Random(7)
     for digits, scale in ((18, 4), (18, 17), (38, 0), (38, 20), (38, 38)):

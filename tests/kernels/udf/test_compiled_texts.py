@@ -178,7 +178,8 @@ def test_floats_are_formatted(threads):
 
 
 def test_times_are_written(threads):
-    day = "%d" if sys.platform == "win32" else "%-d"  # There Python raises for it.
+    # On Windows, Python raises for %-d, and for %y of 1066.
+    day, refused = ("%d", 1) if sys.platform == "win32" else ("%-d", 0)
     expressions = [
         f"t.strftime('%a %A %b %B %d %e %f %H %I %j %m %M %p %S %u %w %y %Y%z %% 年 {day}')",
         *("f'{t.date():%G-%V %U %W %c}'", "t", "t.date()", "t.isoformat(timespec='milliseconds')"),
@@ -189,7 +190,7 @@ def test_times_are_written(threads):
             "dt.timedelta(t.day / 7, 0.1, 2.5)",
         ),
     ]
-    assert not rows_given_up(threads, "t: dt.datetime", expressions, list(product(MOMENTS)))
+    assert rows_given_up(threads, "t: dt.datetime", expressions, list(product(MOMENTS))) == refused
     early = [dt.datetime.min, dt.datetime(999, 1, 1)]
     assert rows_given_up(threads, "t: dt.datetime", expressions, list(product(early))) == 2 * len(early)
 

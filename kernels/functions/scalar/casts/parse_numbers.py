@@ -48,7 +48,8 @@ _EXPONENT_LIMIT = 10**10
 _EXACT_IN_SINGLE = 1 << 24
 _EXACT_DOUBLE_POWERS, _EXACT_SINGLE_POWERS = 23, 11
 # No double's rounding depends on more digits than these, beyond whether any of the rest isn't zero.
-_DECIDING_DIGITS = 770
+# Windows's strtod reads no more, either.
+_DECIDING_DIGITS = 768
 _SCRATCH_BYTES = _DECIDING_DIGITS + 16
 
 
@@ -206,10 +207,13 @@ def parse_float(text: Text, to_single: bool) -> tuple[float, bool]:
         digit = text.data[position] - ZERO
         if digit == 0 and count == 0:
             exponent -= 1
-        elif 0 <= digit <= 9 and (count < _DECIDING_DIGITS or (count == _DECIDING_DIGITS and digit > 0)):
+        elif 0 <= digit <= 9 and count < _DECIDING_DIGITS:
             digits[count] = ZERO + digit
             count += 1
             mantissa = min(mantissa * 10 + digit, EXACT_IN_DOUBLE)
+        elif 0 < digit <= 9 and digits[count - 1] in (ZERO, ZERO + 5):
+            # Only with these last digits could it be taken for a tie, which it is above.
+            digits[count - 1] += 1
     exponent -= count
     # One operation on two exact numbers rounds correctly, and a double has room to round again to a single.
     exact, powers = (

@@ -64,6 +64,8 @@ _COMPOSITES = {
 _DIGITS = {**dict.fromkeys("mdCyUWgVHMSI", 2), "Y": 4, "G": 4, "j": 3, "w": 1, "u": 1, "f": 6}
 _SPACED = {"e": "d", "k": "H", "l": "I"}
 _SAMPLE = dt.datetime(2001, 2, 3, 4, 5, 6)
+# On Windows, Python refuses %y for an earlier year.
+_FIRST_SHORT_YEAR = 1900
 # Not a directive of Python's: the fraction of a second with its point, unless it is 0.
 _FRACTION = "%."
 _ISO_DATE = ["%Y", "-", "%m", "-", "%d"]
@@ -170,6 +172,8 @@ def _strftime(builder: Builder, method: Any, time: Abstract, layout: Abstract) -
     if any(piece.startswith("%") and piece[-1] in "YGC" for piece in pieces):
         # Systems and versions of Python differ in how they pad an early year.
         builder.guard(builder.call(is_within, numbers["Y"], 1001, dt.MAXYEAR))
+    if "%y" in pieces and _shown("%y", _SAMPLE.replace(_FIRST_SHORT_YEAR - 1)) == "%y":
+        builder.guard(builder.call(is_within, numbers["Y"], _FIRST_SHORT_YEAR, dt.MAXYEAR))
     return _written(builder, pieces, numbers)
 
 
