@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 from pelton.api import python_rows
 from pelton.api.arguments import whole_number
 from pelton.api.display import Preview
-from pelton.api.printing import print_encodably
 from pelton.api.relation.storing import Storing
 from pelton.planner.errors import InvalidInputException, NoPartialError
 from pelton.planner.logical.statements import Explain
@@ -64,6 +63,8 @@ class Result(Storing):
 
         To fit, columns are cut as far as `max_col_width`. The `render_mode` "columns" gives each one a line.
         """
+        from pelton.api.printing import print_encodably
+
         mode = str(getattr(render_mode, "name", render_mode or "rows")).lower()
         if mode not in ("rows", "columns", "1"):
             raise InvalidInputException(f"render_mode must be 'rows' or 'columns', not {render_mode!r}")

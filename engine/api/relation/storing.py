@@ -14,6 +14,7 @@ from pelton.api.spelling import listed, name_parts, name_sql
 from pelton.api.variables import caller_variables
 from pelton.io.arrow.table import ArrowTable
 from pelton.planner.errors import InvalidInputException
+from pelton.platform import paths
 from pelton.session.changes.work import Work
 from pelton.session.composing import Held
 
@@ -177,6 +178,6 @@ def _with_mode(path: object, given: dict[str, Any], replaces: bool) -> dict[str,
     if len(chosen := [mode for mode in modes if mode]) > 1:
         raise InvalidInputException("Give only one of mode, overwrite and append")
     dividers = ("partition_by", "per_thread_output", "file_size_bytes")
-    is_one_file = not (any(given.get(name) for name in dividers) or str(path).endswith("/"))
+    is_one_file = not (any(given.get(name) for name in dividers) or paths.slashed(str(path)).endswith("/"))
     default = "overwrite" if replaces and is_one_file and overwrite is None else None
     return given | {"mode": chosen[0] if chosen else default}
