@@ -40,7 +40,8 @@ if ! cmp -s "$checkout/requirements-dev.lock" "$site/installed.lock"; then
     rm -rf "$home/venv"
     "$native/uv" pip install --quiet --python "$native/python" --python-platform aarch64-manylinux_2_28 \
         --target "$site" --compile-bytecode --constraints "$checkout/requirements-dev.lock" \
-        --editable "${checkout}[delta,pandas,polars]" duckdb hypothesis psutil pytest pytest-timeout
+        --editable "${checkout}[delta,pandas,polars]" \
+        duckdb hypothesis igraph networkx psutil pytest pytest-timeout scipy
     mkdir "$home/venv/bin"
     echo "home = $base/bin" >"$home/venv/pyvenv.cfg"
     # Python takes this script for itself, so workers are emulated too.
