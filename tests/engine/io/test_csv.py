@@ -5,6 +5,7 @@ import csv
 import datetime as dt
 import gzip
 import io
+import os
 import re
 from decimal import Decimal
 
@@ -27,13 +28,24 @@ ROWS = [
     (1500, "Li", None, dt.date(2026, 7, 4), False, "75001"),
 ]
 
+UNPADDED = "%#" if os.name == "nt" else "%-"
+
 
 def saved(number=str, day="%Y-%m-%d", **style):
     out = io.StringIO()
     writer = csv.writer(out, **{"lineterminator": "\n"} | style)
     writer.writerow(NAMES)
     for id, name, amount, date, paid, zip in ROWS:
-        writer.writerow([id, name, "" if amount is None else number(amount), date.strftime(day), paid, zip])
+        writer.writerow(
+            [
+                id,
+                name,
+                "" if amount is None else number(amount),
+                date.strftime(day.replace("%-", UNPADDED)),
+                paid,
+                zip,
+            ]
+        )
     return out.getvalue()
 
 
@@ -345,7 +357,7 @@ def test_rejected_rows_are_counted_warned_of_and_kept(db, file, compress):
     assert result.stats.rows_rejected == 5
     kept = "SELECT line, csv_line, error_type FROM reject_errors WHERE file_path = ?"
     kinds = ["CAST", "MISSING COLUMNS", "TOO MANY COLUMNS", "UNQUOTED VALUE", "CAST"]
-    assert db.sql(kept, [str(path)]).fetchall() == [
+    assert db.sql(kept, [path.as_posix()]).fetchall() == [
         (at + 2, bad[at], k) for at, k in zip(bad, kinds, strict=True)
     ]
     assert result.rejects["column_name"].to_pylist() == ["n", None, None, None, "n"]

@@ -58,7 +58,7 @@ def total(db, *queries):
     "sources",
     [
         ("'1.parquet'", "'./1.parquet' AS other"),
-        pytest.param("'1.parquet'", "'link.parquet'", marks=pytest.mark.posix("links")),
+        pytest.param(("'1.parquet'", "'link.parquet'"), marks=pytest.mark.posix("links")),
         ("'[12].parquet'", "read_parquet(['3.parquet', '1.parquet'])"),
         ("'1.parquet' WHERE x > 0", "(FROM '1.parquet') WHERE x > 0"),
         ("'1.parquet' JOIN 'shops.parquet' USING (k)",) * 2,

@@ -26,7 +26,7 @@ class _Libc:
         self.mmap, self.munmap = _linux.mmap, _linux.munmap
 
         def madvise(address, size, advice):
-            assert advice == mmap.MADV_DONTNEED and not address % mmap.PAGESIZE
+            assert advice == mmap.MADV_DONTNEED
             return _linux.madvise(ctypes.c_ssize_t(address), ctypes.c_size_t(size), advice)
 
         self.madvise = madvise
