@@ -18,10 +18,12 @@ def assert_same_answer(db, sql, tables=None, *, ordered=False, names=False, riva
             else:
                 rival.read_parquet(str(source)).to_view(name)
         want = rival.sql(rivals_sql or sql).to_arrow_table()
-    # Pelton shows paths with `/` on every system.
+    # Pelton shows paths with `/` on every system. The escapes of a line's end stay.
     for at, name in enumerate(want.column_names if os.sep != "/" else ()):
         if name in ("file", "file_name", "filename", "Prompt") and want[at].type == pa.string():
-            want = want.set_column(at, name, pc.replace_substring_regex(want[at], r"([^'])\\", r"\1/"))
+            want = want.set_column(
+                at, name, pc.replace_substring_regex(want[at], r"\\([^rn]|[rn][^'\\])", r"/\1")
+            )
     got = db.sql(sql).to_arrow_table()
     assert_same_table(got, want, ordered=ordered, context=sql)
     assert not names or got.column_names == want.column_names

@@ -222,7 +222,7 @@ def test_write_that_fails_changes_nothing(db, tmp_path):
         ({"mode": "replace"}, pelton.ProgrammingError, "overwrite"),
         ({"compression": "zip"}, pelton.ProgrammingError, "snappy"),
         ({"partition_by": ["nowhere"]}, pelton.ProgrammingError, "partition_by"),
-        ({"path": "absent/out.parquet"}, pelton.OperationalError, "No such file"),
+        ({"path": "absent/out.parquet"}, pelton.OperationalError, "No such file|not found|cannot find"),
     ],
 )
 def test_bad_write(plain_db, tmp_path, monkeypatch, options, error, message):

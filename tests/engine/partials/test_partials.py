@@ -368,7 +368,12 @@ def test_dropped_inputs_stay_visible(plain_db, tmp_path):
     plain_db.merge([junk, first, odd, second, missing, first], on_conflict="drop").save(tmp_path / "kept")
     merged = plain_db.merge([third, tmp_path / "kept"])
     assert merged.incomplete_merge and merged.labels == ["part 2", "part 0", "part 1"]
-    assert [name for name, _ in merged.errors] == [str(junk), "odd", missing, "part 0"]
+    assert [name for name, _ in merged.errors] == [
+        junk.as_posix(),
+        "odd",
+        missing.replace(os.sep, "/"),
+        "part 0",
+    ]
     assert "No such file" in merged.errors[2].message and "incomplete_merge" in repr(merged)
     assert sorted(quietly(plain_db, merged), key=repr) == sorted(
         plain_db.finalize([first, third]).fetchall(), key=repr
@@ -444,7 +449,7 @@ def test_staleness(plain_db, tmp_path, monkeypatch, change, source):
     plain_db.sql(f"SELECT sum(x) FROM {source}").partial().save("state")
     partial = pelton.Partial.load("state")
     monkeypatch.chdir("/")
-    assert partial.inputs == [(str(path), path.stat().st_size, path.stat().st_mtime_ns)]
+    assert partial.inputs == [(path.as_posix(), path.stat().st_size, path.stat().st_mtime_ns)]
     assert not partial.is_stale()
     {
         "rewritten": lambda: pq.write_table(pa.table({"x": [1, 2]}), path),
