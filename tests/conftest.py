@@ -1,3 +1,4 @@
+import sys
 import zlib
 
 import pytest
@@ -18,15 +19,29 @@ CONFIGURATIONS = {
         "partial_aggregation_probe_rows": 3,
     },
 }
+# The markers of tests that need one kind of system.
+SYSTEMS = {
+    "posix": sys.platform != "win32",
+    "linux": sys.platform == "linux",
+    "windows": sys.platform == "win32",
+}
 
 
 def pytest_addoption(parser):
     parser.addoption("--regenerate", action="store_true", help="rewrite golden plans and generated files")
 
 
+def pytest_configure(config):
+    for name in SYSTEMS:
+        config.addinivalue_line("markers", f"{name}(what): is skipped on other systems, which lack that")
+
+
 def pytest_collection_modifyitems(items):
     names = list(CONFIGURATIONS)
     for item in items:
+        for name, is_this_one in SYSTEMS.items():
+            if not is_this_one and (needs := item.get_closest_marker(name)):
+                item.add_marker(pytest.mark.skip(reason=f"Needs {needs.args[0]}"))
         if item.get_closest_marker("in_turn"):
             own = item.callspec.params["_shared_connection"]
             turn = zlib.crc32(item.name.replace(own, "").encode())

@@ -63,11 +63,13 @@ class Result(Storing):
 
         To fit, columns are cut as far as `max_col_width`. The `render_mode` "columns" gives each one a line.
         """
+        from pelton.api.printing import print_encodably
+
         mode = str(getattr(render_mode, "name", render_mode or "rows")).lower()
         if mode not in ("rows", "columns", "1"):
             raise InvalidInputException(f"render_mode must be 'rows' or 'columns', not {render_mode!r}")
         rows = _SHOWN_ROWS if max_rows is None else max_rows
-        print(self._text(rows, max_width, max_col_width, null_value, is_turned=mode != "rows"))
+        print_encodably(self._text(rows, max_width, max_col_width, null_value, is_turned=mode != "rows"))
 
     def preview(self, limit: int = 10) -> str:
         """Return the first rows as `show` prints them."""

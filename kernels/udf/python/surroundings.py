@@ -31,7 +31,8 @@ class Surroundings(NamedTuple):
         for name in os.environ.keys() - environment.keys():
             del os.environ[name]
         os.environ.update(environment)
-        time.tzset()
+        if hasattr(time, "tzset"):  # Windows lacks it, and so does a Python that was cross-compiled.
+            time.tzset()
         sys.path[:] = self.import_path
         with suppress(OSError):
             os.chdir(self.folder or ".")

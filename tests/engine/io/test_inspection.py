@@ -40,6 +40,7 @@ def folder(tmp_path):
     (tmp_path / "in").mkdir()
     for name, text in FILES.items():
         (tmp_path / name).write_bytes(text.encode())
+        os.utime(tmp_path / name, (1_700_000_000, 1_700_000_000))  # On Windows, DuckDB drops the fraction.
     return tmp_path
 
 
@@ -81,6 +82,7 @@ def test_many_files_are_shared_among_splits(db, tmp_path):
     assert_same_answer(db, query, ordered=True)
 
 
+@pytest.mark.linux("names of any bytes")
 def test_a_name_that_is_not_text_is_an_error(plain_db, tmp_path):
     (tmp_path / os.fsdecode(b"\xff")).touch()
     with pytest.raises(pelton.DataError, match="not valid UTF-8"):

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -46,7 +47,7 @@ def tight(tmp_path):
 
 
 def resident_bytes(db):
-    return os.fstat(db._database._pool.arena.mapping.descriptor).st_blocks * 512
+    return os.fstat(db._database._pool.arena.mapping.shared.descriptor).st_blocks * 512
 
 
 @pytest.mark.parametrize(
@@ -61,7 +62,7 @@ def test_five_times_the_limit(tight, tmp_path, name):
     rows = 0
     for batch in result.to_arrow_reader():
         assert pa.table(batch).rename_columns(expected.column_names) == expected.slice(rows, len(batch))
-        assert resident_bytes(tight) < 1.5 * LIMIT
+        assert sys.platform != "linux" or resident_bytes(tight) < 1.5 * LIMIT
         rows += len(batch)
     assert (rows, result.stats.retries) == (len(expected), 0)
     assert result.stats.peak_memory_bytes <= LIMIT < result.stats.spilled_bytes / 4
@@ -69,6 +70,7 @@ def test_five_times_the_limit(tight, tmp_path, name):
     assert os.listdir(tmp_path / "spills") == []
 
 
+@pytest.mark.linux("/proc")
 def test_a_created_table_lies_on_disk_until_it_is_dropped(tight, tmp_path):
     tight.sql(f"CREATE TABLE t AS {SOURCE}; INSERT INTO t VALUES (-1, 'b'); DELETE FROM t WHERE k % 2 = 0")
     assert tight.sql("SELECT count(*), max(s), min(k) FROM t").fetchall() == [(ROWS // 2 + 1, "b", -1)]

@@ -4,7 +4,6 @@ import contextlib
 import ctypes
 import gc
 import os
-import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -52,6 +51,7 @@ def test_workers_start_on_first_need_and_end_with_the_connection():
     assert workers.now() == []
 
 
+@pytest.mark.linux("/proc")
 def test_nothing_outlives_a_connection_even_one_that_is_never_closed():
     def held():
         gc.collect()
@@ -87,6 +87,7 @@ def test_memory_returns_to_the_account_after_any_ending(db):
 
 
 @pytest.mark.parametrize(("releases_holes", "megabytes"), [(False, 48), (True, 32)])
+@pytest.mark.linux("memfd")
 def test_a_reservation_that_releases_holes_gives_back_the_holes_that_it_cannot_use(releases_holes, megabytes):
     def filled(size, byte, **options):
         reservation = arena.reserve(size, 1 << 40, **options)
@@ -96,12 +97,13 @@ def test_a_reservation_that_releases_holes_gives_back_the_holes_that_it_cannot_u
     with contextlib.closing(Arena()) as arena:
         kept = [filled(4 << 20, 1) for _ in range(8)][1::2]
         filled(16 << 20, 2, releases_holes=releases_holes)
-        assert os.fstat(arena.mapping.descriptor).st_blocks * 512 == megabytes << 20
+        assert os.fstat(arena.mapping.shared.descriptor).st_blocks * 512 == megabytes << 20
         assert all(
             ctypes.string_at(reservation.address, 4 << 20) == b"\1" * (4 << 20) for reservation in kept
         )
 
 
+@pytest.mark.linux("memfd")
 def test_pages_that_holes_have_pushed_far_past_the_limit_go_back_once_idle():
     limit, megabyte = 32 << 20, 1 << 20
 
@@ -111,7 +113,7 @@ def test_pages_that_holes_have_pushed_far_past_the_limit_go_back_once_idle():
         return reservation
 
     def resident():
-        return os.fstat(arena.mapping.descriptor).st_blocks * 512
+        return os.fstat(arena.mapping.shared.descriptor).st_blocks * 512
 
     with contextlib.closing(Arena()) as arena:
         scattered = [filled(megabyte) for _ in range(32)][::2]
@@ -134,7 +136,7 @@ def test_script_needs_no_main_guard_and_is_run_once(tmp_path):
     assert run_script(tmp_path, code) == str(ANSWER)
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize("method", [pytest.param("fork", marks=pytest.mark.posix("fork")), "spawn"])
 def test_from_a_child_of_the_users_own_pool(tmp_path, method):
     code = f"""
         import multiprocessing, warnings
@@ -156,6 +158,7 @@ def test_from_a_child_of_the_users_own_pool(tmp_path, method):
     assert run_script(tmp_path, code) == f"{[ANSWER] * 2} [(0,)]"
 
 
+@pytest.mark.posix("fork")
 def test_forked_child_cannot_disturb_its_parents_stream(tmp_path):
     code = """
         import os, signal, threading, warnings
@@ -190,6 +193,7 @@ def test_forked_child_cannot_disturb_its_parents_stream(tmp_path):
     assert rows == "9000000"
 
 
+@pytest.mark.posix("sockets that are files")
 def test_from_a_notebook_kernel(tmp_path):
     cell = f"import pelton; pelton.connect(workers=2, executor='processes').sql({SUM!r})"
     code = f"""
@@ -212,6 +216,7 @@ def test_from_a_notebook_kernel(tmp_path):
 @pytest.mark.parametrize(
     "settings", [{"workers": 1}, {"executor": "threads"}, {"executor": "processes"}], ids=str
 )
+@pytest.mark.posix("process groups")
 def test_ctrl_c_stops_a_query_and_leaves_the_connection_usable(tmp_path, settings, query):
     code = f"""
         import os, signal, threading
@@ -301,7 +306,7 @@ def test_query_restarts_when_a_worker_dies_and_gives_up_in_the_end():
         result = db.sql("SELECT count(*) FROM range(1000000000) WHERE range % 10 = 3")
         db.sql(SUM).fetchall()
         running = threads.submit(result.fetchall)
-        workers.wait_until_busy()
+        wait_until(lambda: all(each.runner._working_on for each in db._database._pool._processes))
         workers.now()[0].kill()
         assert (running.result(), result.stats.retries) == ([(100_000_000,)], 1)
 
@@ -330,15 +335,15 @@ def test_stream_is_not_restarted_once_rows_have_gone_out():
 
 def test_workers_end_when_their_parent_is_killed(tmp_path):
     code = f"""
-        import pelton
+        import os, pelton
         db = pelton.connect(workers=2, executor="processes")
-        print(db.sql({SUM!r}).fetchall(), flush=True)
+        print(os.getpid(), db.sql({SUM!r}).fetchall(), flush=True)
         db.sql({ENDLESS["scan"]!r}).fetchall()
     """
-    with start_script(tmp_path, code) as parent:
-        parent.stdout.readline()
-        workers = psutil.Process(parent.pid).children()
-        parent.send_signal(signal.SIGKILL)
+    with start_script(tmp_path, code) as script:
+        parent = psutil.Process(int(script.stdout.readline().split()[0]))
+        workers = parent.children()
+        parent.kill()
     assert len(workers) == 2
     wait_until(lambda: all(map(has_ended, workers)))
 

@@ -2,15 +2,16 @@ import json
 import os
 import shutil
 import tempfile
+import time
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from scripts import run_script
+from scripts import run_script, start_script
 
 import pelton
-from pelton.kernels.compiler import disk_cache, fingerprint
+from pelton.kernels.compiler import disk_cache, fingerprint, target
 
 QUERY = """
     SELECT name, sum(price * (1 - {share})) FROM 't.parquet' t JOIN range({count}) r(id) USING (id)
@@ -48,19 +49,20 @@ def test_new_process_compiles_nothing_even_for_other_literals(tmp_path, settings
 def test_damaged_untrusted_or_unwritable_cache_costs_only_a_recompile(tmp_path):
     sql, kernels = "SELECT range + 1 FROM range(1)", tmp_path / "cache" / "kernels"
     cold = run(tmp_path, sql)
-    assert kernels.stat().st_mode & 0o777 == (0o700 if os.geteuid() else 0o755)
     for path in kernels.glob("*.o"):
         path.write_bytes(path.read_bytes()[:-1] + b"!")
     assert run(tmp_path, sql) == cold
     assert run(tmp_path, sql) == ("[(1,)]", 0, False)
-    kernels.chmod(0o777)
-    assert run(tmp_path, sql) == cold
+    if target.SYSTEM.is_posix:
+        assert kernels.stat().st_mode & 0o777 == (0o700 if os.geteuid() else 0o755)
+        kernels.chmod(0o777)
+        assert run(tmp_path, sql) == cold
     shutil.rmtree(kernels)
     kernels.touch()
     assert run(tmp_path, sql, executor="processes") == cold
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can be another user")
+@pytest.mark.skipif(not target.SYSTEM.is_posix or os.geteuid() != 0, reason="only root can be another user")
 def test_what_root_compiled_serves_other_users_but_for_its_functions():
     code = """
         import os, pelton
@@ -125,3 +127,55 @@ def test_auto_takes_a_fused_kernel_only_once_it_is_cached(tmp_path):
     assert compiled("always", "(i - j) * i") == 1
     assert compiled("auto", "(i - j) * i") == 0
     assert compiled("never", "(i - j) * i") == 1
+
+
+@pytest.mark.parametrize(
+    ("system", "usual", "variable"),
+    [
+        (target.LINUX, ".cache", "XDG_CACHE_HOME"),
+        (target.MACOS, "Library/Caches", "XDG_CACHE_HOME"),
+        (target.WINDOWS, "AppData/Local", "LOCALAPPDATA"),
+    ],
+)
+def test_the_cache_is_where_each_system_keeps_them(tmp_path, monkeypatch, system, usual, variable):
+    monkeypatch.setattr(disk_cache, "SYSTEM", system)
+    monkeypatch.setenv(variable, str(tmp_path))
+    assert Path(disk_cache.users_directory()) == tmp_path / "pelton"
+    monkeypatch.delenv(variable)
+    assert Path(disk_cache.users_directory()) == Path.home() / usual / "pelton"
+
+
+def test_without_owners_only_what_has_the_users_seal_is_read(tmp_path, monkeypatch):
+    def cache_of(user):
+        monkeypatch.setenv("LOCALAPPDATA", str(tmp_path / user))
+        return disk_cache.DiskCache(str(tmp_path / "shared"))
+
+    monkeypatch.setattr(disk_cache, "SYSTEM", target.WINDOWS)
+    cache_of("ann").write("kernel", b"code")
+    assert (cache_of("ann").read("kernel"), cache_of("bob").read("kernel")) == (b"code", None)
+    (tmp_path / "ann" / "pelton" / "key").write_bytes(b"")
+    assert cache_of("ann").read("kernel") is None
+    cache_of("ann").write("kernel", b"again")
+    assert cache_of("ann").read("kernel") == b"again"
+
+
+def test_a_compile_waits_for_another_of_its_kernel_but_not_for_ever(tmp_path, monkeypatch):
+    def seconds_waited(name):
+        started = time.monotonic()
+        with disk_cache.DiskCache(str(tmp_path)).compile_lock(name):
+            return time.monotonic() - started
+
+    code = """
+        import os, time
+        from pelton.kernels.compiler.disk_cache import DiskCache
+        with DiskCache(".").compile_lock("held"):
+            print(flush=True)
+            while not os.path.exists("done"):
+                time.sleep(0.01)
+    """
+    monkeypatch.setattr(disk_cache, "_MOST_SECONDS_WAITED", 1)
+    with start_script(tmp_path, code) as holder:
+        holder.stdout.readline()
+        free, held = seconds_waited("free"), seconds_waited("held")
+        (tmp_path / "done").touch()
+    assert max(free, seconds_waited("held")) < 1 <= held

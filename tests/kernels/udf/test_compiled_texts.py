@@ -4,6 +4,7 @@ import datetime as dt
 import math
 import random
 import struct
+import sys
 from itertools import product
 
 import pyarrow as pa
@@ -177,8 +178,10 @@ def test_floats_are_formatted(threads):
 
 
 def test_times_are_written(threads):
+    # On Windows, Python raises for %-d, and for %y of 1066.
+    day, refused = ("%d", 1) if sys.platform == "win32" else ("%-d", 0)
     expressions = [
-        "t.strftime('%a %A %b %B %d %e %f %H %I %j %m %M %p %S %u %w %y %Y%z %% 年 %-d')",
+        f"t.strftime('%a %A %b %B %d %e %f %H %I %j %m %M %p %S %u %w %y %Y%z %% 年 {day}')",
         *("f'{t.date():%G-%V %U %W %c}'", "t", "t.date()", "t.isoformat(timespec='milliseconds')"),
         *("t - dt.datetime(2021, 1, 2)", "t.time()", "dt.datetime.combine(t.date(), dt.time(t.day))"),
         *(
@@ -187,7 +190,7 @@ def test_times_are_written(threads):
             "dt.timedelta(t.day / 7, 0.1, 2.5)",
         ),
     ]
-    assert not rows_given_up(threads, "t: dt.datetime", expressions, list(product(MOMENTS)))
+    assert rows_given_up(threads, "t: dt.datetime", expressions, list(product(MOMENTS))) == refused
     early = [dt.datetime.min, dt.datetime(999, 1, 1)]
     assert rows_given_up(threads, "t: dt.datetime", expressions, list(product(early))) == 2 * len(early)
 
