@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.synced
 
-.PHONY: demo test test-slow lint types bench race setup lock
+.PHONY: demo test test-slow test-windows test-arm lint types bench race setup lock
 
 demo: $(READY)
 	$(BIN)/python examples/tpch_demo.py
@@ -12,6 +12,12 @@ test: lint types
 
 test-slow: $(READY)
 	$(BIN)/pytest -n 2 -q -m slow
+
+test-windows: $(READY)
+	tests/platforms/windows.sh
+
+test-arm: $(READY)
+	tests/platforms/arm.sh
 
 lint: $(READY)
 	$(BIN)/ruff check .
