@@ -72,7 +72,9 @@ class Settings:
         ),
     ] = field(default_factory=lambda: SharedLimit(resources.usable_memory_bytes() * _MEMORY_SHARE))
     cache_directory: Annotated[
-        str, Folder(), Doc("Where compiled kernels are kept.", "`$PELTON_CACHE_DIR`, else among the user's caches")
+        str,
+        Folder(),
+        Doc("Where compiled kernels are kept.", "`$PELTON_CACHE_DIR`, else among the user's caches"),
     ] = field(default_factory=default_directory)
     fusion: Annotated[
         str,

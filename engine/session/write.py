@@ -153,7 +153,7 @@ class Write:
         from pelton.session.write_on_cluster import TaskWriter, accepted
 
         self.run.finish = TaskWriter(self._filling, drop, self._new_name(), self._path, bool(self._pattern))
-        files, rows = self.run.consumed_by(accepted)
+        files, rows = self.run.consumed_by(partial(accepted, drop))
         destination.take_over(staging, files)
         return list(files), rows
 

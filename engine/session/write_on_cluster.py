@@ -74,12 +74,13 @@ class TaskWriter:
             raise
 
 
-def accepted(listings: Iterable[pa.RecordBatch]) -> tuple[dict[str, str], int]:
+def accepted(drop: Drop, listings: Iterable[pa.RecordBatch]) -> tuple[dict[str, str], int]:
     """Find where each file lies, and count their rows. An empty file is kept only if there is no other."""
     rows = [row for listing in listings for row in listing.to_pylist()]
     kept = [row for row in rows if row["task_rows"]] or rows[:1]
     by_task = {row["attempt"]: row["task_rows"] for row in kept}
     assert len({row["name"] for row in kept}) == len(kept), "two tasks gave a file the same name"
-    distinct = DistinctFolders()  # Each task has kept only its own apart.
+    # Each task has kept only its own apart.
+    distinct = DistinctFolders(None if drop.store else drop.folder)
     places = {distinct.file(os.fsdecode(row["name"])): os.fsdecode(row["place"]) for row in kept}
     return places, sum(by_task.values())

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 
 import pelton
+from pelton.io.filesystem import cases
 from pelton.platform import paths
 from pelton.platform.windows import paths as windows_paths
 
@@ -54,6 +55,19 @@ def test_later_writes_keep_to_the_partition_of_their_own_case(plain_db, tmp_path
     check_portable(out)
     found = plain_db.sql("SELECT k, version FROM ? ORDER BY ALL", [out]).fetchall()
     assert found == [("AB", 3), ("Ab", 1), ("Ab", 2), ("aB", 2), ("ab", 3)]
+
+
+@pytest.mark.parametrize("is_mounted", [False, True])
+def test_a_file_system_is_asked_whether_it_tells_cases_apart(plain_db, tmp_path, monkeypatch, is_mounted):
+    (tmp_path / "probe").touch()
+    ignores_case = (tmp_path / "PROBE").exists()
+    assert cases.ignores_case(f"{tmp_path}/not/there") == ignores_case
+    monkeypatch.setattr(paths, "MAY_IGNORE_CASE", False)
+    if is_mounted:
+        monkeypatch.setattr(cases, "ignores_case", lambda place: True)
+    rows_of(plain_db, ["a", "A"]).write_csv(tmp_path / "out", partition_by=["k"])
+    assert sorted(os.listdir(tmp_path)) == ["out", "probe"]
+    assert any("%" in name for name in os.listdir(tmp_path / "out")) == (is_mounted or ignores_case)
 
 
 def test_an_empty_folder_of_another_case_takes_no_rows(plain_db, tmp_path):

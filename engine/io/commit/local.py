@@ -53,7 +53,9 @@ class LocalDestination(Destination):
         if not looks:
             return placement(self._target, (), files)
         tree = LocalTree(minds_gaps=False)
-        return placement(self._target, present_in(tree, self._path), files, tree.folders_within(self._path))
+        return placement(
+            self._target, present_in(tree, self._path), files, tree.folders_within(self._path), self._path
+        )
 
     def drop_for_workers(self, staging: Staging) -> contextlib.AbstractContextManager[Drop]:
         return contextlib.nullcontext(Drop(staging.folder))

@@ -40,11 +40,15 @@ def present_in(tree: Tree, folder: str) -> list[str]:
 
 
 def placement(
-    target: Target, present: Sequence[str], staged: Sequence[str], empty: Iterable[str] = ()
+    target: Target,
+    present: Sequence[str],
+    staged: Sequence[str],
+    empty: Iterable[str] = (),
+    local: str | None = None,
 ) -> Placement:
     """Place the staged files. Raise if that would delete what isn't data, or mix two layouts in a folder.
 
-    `empty` has the target's folders, or at least those that hold no file.
+    `empty` has the target's folders, or at least those that hold no file. A store has no `local` path.
     """
     if target.mode is Mode.ERROR:
         return Placement({name: name for name in staged}, (), ())
@@ -54,7 +58,7 @@ def placement(
     _check_keys(target, present)
     partitions = _Partitions(target.keys, map(posixpath.dirname, present))
     folders = list(dict.fromkeys(map(posixpath.dirname, staged)))
-    distinct = DistinctFolders(chain(map(posixpath.dirname, present), empty))
+    distinct = DistinctFolders(local, chain(map(posixpath.dirname, present), empty))
     destinations = {own: distinct.folder(place) for own, place in partitions.destinations(folders).items()}
     places = {
         name: posixpath.join(destinations[posixpath.dirname(name)], posixpath.basename(name))

@@ -23,7 +23,7 @@ def publish(location: Location, log: DeltaLog | None, change: Commit, definition
     with failing_as("write", location.path):
         if not location.store and change.partition_keys:
             # VACUUM would delete a file whose folder's name the log spells in another case.
-            distinct = DistinctFolders(LocalTree().folders_within(location.path))
+            distinct = DistinctFolders(location.path, LocalTree().folders_within(location.path))
             change = change._replace(added=[f._replace(name=distinct.file(f.name)) for f in change.added])
         try:
             for file in change.added:

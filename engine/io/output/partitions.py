@@ -65,7 +65,7 @@ class Partitioner:
         self._spill_folder, self._buffer_bytes = spill_folder, buffer_bytes
         self._check_interrupt = check_interrupt
         self._numbers: dict[Key, int] = {}
-        self._folders = DistinctFolders()
+        self._folders = DistinctFolders(spill_folder)
         self.spilled_bytes = 0
 
     def write(self, batches: Iterable[pa.RecordBatch], schema: pa.Schema, level: int = 0) -> None:
