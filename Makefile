@@ -8,10 +8,10 @@ demo: $(READY)
 	$(BIN)/python examples/tpch_demo.py
 
 test: lint types
-	$(BIN)/pytest -n 2 -q
+	$(BIN)/pytest -n 2 --dist worksteal -q
 
 test-slow: $(READY)
-	$(BIN)/pytest -n 2 -q -m slow
+	$(BIN)/pytest -n 2 --dist worksteal -q -m slow
 
 test-windows: $(READY)
 	tests/platforms/windows.sh
