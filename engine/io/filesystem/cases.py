@@ -3,10 +3,10 @@
 import os
 import posixpath
 from collections.abc import Iterable
-from functools import cached_property
+from contextlib import suppress
+from pathlib import Path
 
 from pelton.io.filesystem.partitions import spellings_of
-from pelton.io.filesystem.stores import failing_as
 from pelton.planner.errors import IOException
 from pelton.platform import paths
 
@@ -19,24 +19,21 @@ class DistinctFolders:
     """
 
     def __init__(self, place: str | None, present: Iterable[str] = ()) -> None:
-        self._place, self._present, self._taken = place, set[str](), set[str]()
-        for folder in present:
+        self._is_needed = paths.MAY_IGNORE_CASE or (place is not None and ignores_case(place))
+        self._present, self._taken = set[str](), set[str]()
+        for folder in present if self._is_needed else ():
             while folder and folder not in self._present:
                 self._take(folder)
                 folder = posixpath.dirname(folder)
 
-    @cached_property
-    def _ignores_case(self) -> bool:
-        return paths.MAY_IGNORE_CASE or (self._place is not None and ignores_case(self._place))
-
     def folder(self, wanted: str) -> str:
-        if not wanted:
+        if not self._is_needed or not wanted:
             return wanted
         parent, name = posixpath.split(wanted)
         parent = self.folder(parent)
         for spelling in spellings_of(name):
             folder = posixpath.join(parent, spelling)
-            if folder in self._present or folder.casefold() not in self._taken or not self._ignores_case:
+            if folder in self._present or folder.casefold() not in self._taken:
                 self._take(folder)
                 return folder
         raise IOException(f'Could not write "{wanted}": the name of another folder differs only in case')
@@ -51,14 +48,11 @@ class DistinctFolders:
 
 
 def ignores_case(place: str) -> bool:
-    """Try the nearest folder that exists, since on Linux it may be a mount of a Windows drive."""
-    folder = paths.absolute(place)
-    while not os.path.isdir(folder):
-        folder = os.path.dirname(folder)
-    name = f".pelton-case-{os.urandom(8).hex()}"
-    with failing_as("write", place):
-        os.mkdir(probe := os.path.join(folder, name))
-        try:
-            return os.path.exists(os.path.join(folder, name.upper()))
-        finally:
-            os.rmdir(probe)
+    """Try a name in the nearest folder that has one, since on Linux it may be a mount of a Windows drive."""
+    path = Path(paths.absolute(place))
+    for folder in (path, *path.parents):
+        with suppress(OSError), os.scandir(folder) as entries:
+            for name in (each.name for each in entries if each.name.isascii()):
+                if (other := name.swapcase()) != name:
+                    return os.path.lexists(folder / other) and other not in os.listdir(folder)
+    return False
