@@ -12,6 +12,7 @@ from pelton.planner.logical.building import ONE_ROW, keeping
 from pelton.planner.logical.expressions import Column, references
 from pelton.planner.logical.plan import (
     Aggregate,
+    DependentJoin,
     Join,
     JoinKind,
     Let,
@@ -55,6 +56,9 @@ def _pruned(plan: Plan, needed: Set[Column], reads: dict[int, set[int]]) -> Plan
             [mark] if mark else right.columns
         ):
             return _pruned(left, needed, reads)
+        case DependentJoin(_, right):
+            read = references(plan.expressions) | needed | right.free_columns
+            return plan.map_inputs(lambda source: _pruned(source, read, reads))
         case Window(source, calls):
             calls = tuple([call for call in calls if call[0] in needed])
             if not calls:

@@ -22,6 +22,7 @@ QUERIES = [
         FROM ({TOTALS}) JOIN cities USING (city) GROUP BY 1""",
     f"SELECT city, fare % 2, grouping(city), sum(fare) FROM {TRIPS} GROUP BY ROLLUP (1, 2)",
     f"WITH t AS ({TOTALS}) SELECT city, fares / (SELECT sum(fares) FROM t) FROM t",
+    f"SELECT (SELECT zone FROM cities c WHERE c.city = t.city) AS z, count(*) FROM {TRIPS} t GROUP BY z",
 ]
 MORE_QUERIES = [
     f"SELECT DISTINCT city, fare % 3 FROM {TRIPS}",
@@ -33,7 +34,6 @@ MORE_QUERIES = [
     f"SELECT count(DISTINCT 1), sum(2), count(*) FILTER (true), string_agg('a', '-') FROM {TRIPS}",
     f"""SELECT city, sum(fare) FROM {TRIPS} WHERE city NOT IN (SELECT city
         FROM cities WHERE city > 1) GROUP BY 1""",
-    f"SELECT (SELECT zone FROM cities c WHERE c.city = t.city) AS z, count(*) FROM {TRIPS} t GROUP BY z",
     f"SELECT zone, count(*) FROM {TRIPS} LEFT JOIN cities USING (city) GROUP BY zone",
     f"""SELECT list(x) FROM (SELECT fare AS x FROM {TRIPS} UNION ALL SELECT 7 UNION ALL SELECT city
         FROM {TRIPS})""",
