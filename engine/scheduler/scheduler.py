@@ -11,9 +11,8 @@ from pelton.config.settings import Settings
 from pelton.kernels.compiler.store import CompileTally
 from pelton.memory.disk import Disk
 from pelton.memory.reservation import Reservation
-from pelton.planner.common.interrupts import INTERRUPTED
+from pelton.planner.common.interrupts import INTERRUPTED, POLL_SECONDS
 from pelton.planner.errors import InterruptException, OperationalError
-from pelton.platform import processes
 from pelton.scheduler.handle import Inbox, TaskHandle
 from pelton.scheduler.pool import Pool
 from pelton.scheduler.runners import Runner
@@ -86,7 +85,7 @@ class Scheduler:
         while True:
             self.check_interrupt()
             try:
-                message = inbox.get(timeout=processes.LONGEST_WAIT_SECONDS)
+                message = inbox.get(timeout=POLL_SECONDS)
             except Empty:
                 continue
             if message:

@@ -8,7 +8,8 @@ from typing import TypeVar
 Outcome = TypeVar("Outcome")
 
 INTERRUPTED = "The query was interrupted"
-_POLL_SECONDS = 0.05
+# Ctrl-C ends no endless wait on Windows, nor anywhere once Polars has put in its own signal handler.
+POLL_SECONDS = 0.05
 
 
 class _Scopes(threading.local):
@@ -48,6 +49,6 @@ def awaited(future: "Future[Outcome]") -> Outcome:
     """Wait for a future's result. An interrupt ends the wait, and leaves the work to finish by itself."""
     is_done = threading.Event()
     future.add_done_callback(lambda _: is_done.set())
-    while not is_done.wait(_POLL_SECONDS):
+    while not is_done.wait(POLL_SECONDS):
         heed()
     return future.result()

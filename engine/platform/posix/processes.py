@@ -14,8 +14,6 @@ from pelton.platform.posix import memory
 
 assert sys.platform != "win32"
 
-# How long the main thread may wait on a lock and still notice Ctrl-C. A signal ends any wait.
-LONGEST_WAIT_SECONDS: float | None = None
 # A worker that has no handler for it yet ignores it.
 _STOP_SIGNAL = signal.SIGURG
 

@@ -18,8 +18,6 @@ from pelton.platform.windows import api, memory, pipe
 
 assert sys.platform == "win32"
 
-# Ctrl-C ends no wait on a lock.
-LONGEST_WAIT_SECONDS: float | None = 0.05
 _PIPE_BYTES = 1 << 16
 
 Pipe = pipe.Pipe

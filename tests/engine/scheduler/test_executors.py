@@ -234,6 +234,31 @@ def test_ctrl_c_stops_a_query_and_leaves_the_connection_usable(tmp_path, setting
     assert run_script(tmp_path, code) == str(ANSWER)
 
 
+@pytest.mark.posix("signals")
+def test_ctrl_c_ends_a_wait_although_polars_has_its_own_handler(tmp_path):
+    code = """
+        import os, signal, time
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        import pelton, polars
+
+        db, parent = pelton.connect(workers=2, executor="processes"), os.getpid()
+
+        @db.function(parallel=True, compile=False)
+        def sleepy(n: int) -> int:
+            time.sleep(0.2)
+            os.kill(parent, signal.SIGINT)
+            time.sleep(30)
+            open("woke", "w").close()
+            return n
+
+        try:
+            db.sql("SELECT sleepy(range) FROM range(1)").fetchall()
+        except KeyboardInterrupt:
+            print(os.path.exists("woke"))
+    """
+    assert run_script(tmp_path, code) == "False"
+
+
 def test_no_python_code_runs_when_a_buffer_is_freed():
     """Ctrl-C could land in it, and would then be dropped."""
     start = SimpleNamespace(scratch=SimpleNamespace(size=400), slab_bytes=400, share=400)
