@@ -16,6 +16,12 @@ Precedes = Callable[[Any, Any, Any], bool]
 
 
 @helper
+def is_less(one: int, other: int, context: int) -> bool:
+    """The `Precedes` of plain integers."""
+    return one < other
+
+
+@helper
 def ranked_pair(
     values: Pointer[Any], count: int, one: int, other: int, precedes: Precedes, context: Any
 ) -> tuple[Any, Any]:

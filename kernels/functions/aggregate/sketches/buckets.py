@@ -19,7 +19,7 @@ from pelton.kernels.compiler.primitives import (
     wrapping_multiply,
 )
 from pelton.kernels.functions.aggregate.growing import first_not_below
-from pelton.kernels.values.selection import sort_in_place
+from pelton.kernels.values.selection import is_less, sort_in_place
 
 MOST_BUCKETS, MOST_KEYS_AT_ONCE = 512, 1024
 SHIFT_BYTES = 8
@@ -64,7 +64,7 @@ def with_keys(words: I64, count: int, keys: I64, key_count: int) -> int:
     stray_count = _count_known(words, count, keys, key_count, strays)
     if stray_count == 0:
         return count
-    sort_in_place(strays, stray_count, _is_less, 0)
+    sort_in_place(strays, stray_count, is_less, 0)
     new = Bucket(stack_bytes(_NEW_BYTES))
     for at in range(stray_count):
         (new + at).least, (new + at).greatest, (new + at).count = strays[at], strays[at], 1
@@ -86,21 +86,14 @@ def with_buckets(words: I64, count: int, others: Bucket, other_count: int) -> in
 
 
 @helper
-def _is_less(left: int, right: int, context: int) -> bool:
-    return left < right
-
-
-@helper
 def _count_known(words: I64, count: int, keys: I64, key_count: int, strays: I64) -> int:
     """Count keys into their buckets. List those of the others, and of a few whose buckets share a slot."""
     if count == 0:
         copy_bytes(strays, keys, 8 * key_count)
         return key_count
     buckets, shift, slots, stray_count = buckets_of(words), words[0], U16(stack_bytes(_SLOTS_BYTES)), 0
-    is_hashed, spare_bits = (
-        _SLOTS_PER_BUCKET * key_count > count,
-        leading_zeros(_SLOTS_PER_BUCKET * count - 1),
-    )
+    is_hashed = _SLOTS_PER_BUCKET * key_count > count
+    spare_bits = leading_zeros(_SLOTS_PER_BUCKET * count - 1)
     if is_hashed:
         fill_bytes(slots, 0, 2 << 64 - spare_bits)
         for at in range(count):

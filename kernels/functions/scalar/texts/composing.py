@@ -21,7 +21,7 @@ from pelton.kernels.compiler.memory import I64, U8, U32, Text
 from pelton.kernels.compiler.primitives import copy_bytes, is_below, make_text
 from pelton.kernels.declarations.scalar import call, native
 from pelton.kernels.functions.scalar.texts.characters import character, code_point_at
-from pelton.kernels.values.selection import sort_in_place
+from pelton.kernels.values.selection import is_less, sort_in_place
 from pelton.kernels.vectors.comparing import last_not_above
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.types import BLOB, VARCHAR
@@ -154,18 +154,13 @@ def _decompose(words: I64, text: Text, start: int, end: int, traits: Text, piece
 
 
 @helper
-def _is_less(one: int, other: int, context: int) -> bool:
-    return one < other
-
-
-@helper
 def _order_marks(words: I64, count: int) -> None:
     """Sort each run of characters whose class isn't 0 by that class."""
     start = 0
     for at in range(count + 1):
         if at == count or words[at] >> _CLASS_SHIFT == 0:
             if at - start > 1:
-                sort_in_place(words + start, at - start, _is_less, 0)
+                sort_in_place(words + start, at - start, is_less, 0)
             start = at + 1
 
 
