@@ -1,19 +1,12 @@
-"""Cutting SQL text into tokens. This is the only module that uses sqlglot.
-
-Its tokenizer says where each token starts and ends, and whether it is quoted. What a token means is read from
-the text here, since sqlglot's keywords and escapes change from one version to the next.
-"""
+"""Cutting SQL text into tokens."""
 
 import re
 from enum import Enum, auto
-from typing import ClassVar
-
-from sqlglot import Dialect, TokenError, Tokenizer, TokenType
 
 from pelton.planner.common import limits
 from pelton.planner.common.keywords import words
 from pelton.planner.errors import ParserException, ProgrammingError
-from pelton.planner.parser.errors import excerpt, syntax_error
+from pelton.planner.parser.errors import excerpt
 
 _OPERATORS = words(
     ":: := => == != <> <= >= << >> ** // || && -> ->> <-> <=> <@ @> ^@ ~~ ~~~ ~* ~~* !~ !~* !~~ !~~*"
@@ -26,8 +19,26 @@ _PHRASES = {
     "SIMILAR": "TO",
 }
 _FIRST_HALVES = frozenset([*_PHRASES, "$", "?"])
-_PARAMETER_SIGN = re.compile(r"(?<![\w$])\$(?=(\d+|[^\W\d]\w*)(?![\w$]))")
-_STRAY_UNDERSCORE = re.compile(r"(?<!\d)_|_(?!\d)")
+_SIGNS = re.escape("()[]{}&^:,.-=><%!|+;/\\*~?@#`")
+_DIGITS = "[0-9]+(?:_[0-9]+)*"
+_NAME = r"[^\W\d]\w*"
+_TOKEN = re.compile(
+    rf"""\s*+(?:
+        (?P<string>[nN]?'(?:[^']++|'')*+' | [eE]'(?:[^'\\]++|\\.|'')*+')
+      | (?P<word>(?![eEnN]')[^\s{_SIGNS}'"$0-9][^\s{_SIGNS}'"]*)
+      | (?P<number>{_DIGITS}(?:\.(?:{_DIGITS})?)?(?:[eE][-+]?{_DIGITS})?)
+      | (?P<line_comment>--[^\r\n]*)
+      | (?P<block_comment>/\*)
+      | (?P<symbol>{"|".join(map(re.escape, sorted(_OPERATORS, key=len, reverse=True)))} | [{_SIGNS}])
+      | (?P<quoted_name>"(?:[^"]++|"")*+")
+      | (?P<dollar_string>(?P<tag>\$(?:{_NAME})?\$).*?(?P=tag))
+      | (?P<parameter>\$(?:[0-9]+|{_NAME}+(?!\$)))
+      | (?P<dollar>\$(?!(?:{_NAME})?\$))
+      | (?P<malformed>.)
+    )""",
+    re.VERBOSE | re.DOTALL,
+)
+_COMMENT_MARK = re.compile(r"/\*|\*/")
 _LINE_BREAK = re.compile(r"([^\S\n]*(--.*)?\n)+[^\S\n]*")
 _ESCAPE = re.compile(rb"''|\\(?:x([0-9a-fA-F]{1,2})|([0-7]{1,3})|(.))", re.DOTALL)
 _CONTROLS = {b"b": b"\b", b"f": b"\f", b"n": b"\n", b"r": b"\r", b"t": b"\t"}
@@ -52,27 +63,10 @@ class Token:
         self.kind, self.word, self.text, self.start, self.end = kind, word, text, start, end
 
 
-class _Tokenizer(Tokenizer):
-    KEYWORDS: ClassVar = dict.fromkeys(_OPERATORS, TokenType.OPERATOR)
-
-    # `$` begins a $tag$quotation$tag$, and is a letter within a name.
-    SINGLE_TOKENS: ClassVar = Tokenizer.SINGLE_TOKENS | {"$": TokenType.DOLLAR}
-    HEREDOC_STRINGS: ClassVar = ["$"]
-    HEREDOC_STRING_ALTERNATIVE, HEREDOC_TAG_IS_IDENTIFIER = TokenType.DOLLAR, True
-    VAR_SINGLE_TOKENS: ClassVar = {"$"}
-
-    # A backslash can hide a quote in e'...'.
-    BYTE_STRINGS: ClassVar = [(f"{prefix}'", "'") for prefix in "eE"]
-    BYTE_STRING_ESCAPES: ClassVar = ["'", "\\"]
-
-
-class _Pelton(Dialect):
-    NUMBERS_CAN_BE_UNDERSCORE_SEPARATED = True
-
-
-_DIALECT = _Pelton()
+_START = Token(Kind.END, "", "", 0, 0)
 _PARAMETER_NAMES = (Kind.WORD, Kind.QUOTED_NAME, Kind.NUMBER)
-_STRINGS = (TokenType.STRING, TokenType.NATIONAL_STRING, TokenType.BYTE_STRING, TokenType.HEREDOC_STRING)
+# Looking up an enumeration's member takes as long as making a token.
+_WORD, _SYMBOL, _NUMBER, _STRING = Kind.WORD, Kind.SYMBOL, Kind.NUMBER, Kind.STRING
 
 
 def tokenize(text: str) -> list[Token]:
@@ -86,40 +80,34 @@ def tokenize(text: str) -> list[Token]:
         text.encode()
     except UnicodeEncodeError as error:
         raise ParserException(f"The SQL is not valid Unicode: {error}") from None
-    tokenizer = _Tokenizer(_DIALECT)
-    try:
-        # Parameters pass as names, since older versions would take `$1,$` for the start of a quotation.
-        spans = tokenizer.tokenize(_PARAMETER_SIGN.sub("_", text) if "$" in text else text)
-    except TokenError:
-        read = tokenizer.tokens[-1].end + 1 if tokenizer.tokens else 0
-        raise _malformed(text, len(text) - len(text[read:].lstrip())) from None
-
     tokens: list[Token] = []
-    last = Token(Kind.END, "", "", 0, 0)
-    for span in spans:
-        type, start, end = span.token_type, span.start, span.end + 1
+    last, end, match = _START, 0, _TOKEN.match
+    while found := match(text, end):
+        group = found.lastgroup or ""
+        start, end = found.span(group)
         written = text[start:end]
-        if type is TokenType.VAR and written[0] == "$":
-            token = Token(Kind.PARAMETER, "", written[1:], start, end)
-        elif type is TokenType.VAR:
-            token = Token(Kind.WORD, written.upper(), written, start, end)
-        elif type is TokenType.NUMBER:
-            if "_" in written and _STRAY_UNDERSCORE.search(written):  # Only older versions let one in.
-                raise syntax_error(text, start, end)
-            token = Token(Kind.NUMBER, "", written, start, end)
-        elif type is TokenType.IDENTIFIER:
-            token = Token(Kind.QUOTED_NAME, "", written[1:-1].replace('""', '"'), start, end)
-        elif type in _STRINGS:
-            token = Token(Kind.STRING, "", _string(written, text, start), start, end)
+        if group == "word":
+            token = Token(_WORD, written.upper(), written, start, end)
         elif written == "?":
             token = Token(Kind.PARAMETER, written, "", start, end)
+        elif group in ("symbol", "dollar"):
+            token = Token(_SYMBOL, written, written, start, end)
+        elif group == "number":
+            token = Token(_NUMBER, "", written, start, end)
+        elif group in ("string", "dollar_string"):
+            token = Token(_STRING, "", _string(written, text, start), start, end)
+        elif group == "quoted_name":
+            token = Token(Kind.QUOTED_NAME, "", written[1:-1].replace('""', '"'), start, end)
+        elif group == "parameter":
+            token = Token(Kind.PARAMETER, "", written[1:], start, end)
+        elif group == "malformed":
+            raise _malformed(text, start)
         else:
-            token = Token(Kind.SYMBOL, written, written, start, end)
-        if (last.word in _FIRST_HALVES or last.kind is token.kind is Kind.STRING) and _join(
-            last, token, text
-        ):
+            end = _comment_end(text, start) if group == "block_comment" else end
             continue
-        tokens.append(last := token)
+        may_join = last.word in _FIRST_HALVES or last.kind is token.kind is _STRING
+        if not (may_join and _join(last, token, text)):
+            tokens.append(last := token)
     return tokens
 
 
@@ -133,6 +121,16 @@ def name_parameters(tokens: list[Token]) -> frozenset[str]:
             if token.text.isdecimal() and len(token.text) < 10:
                 highest = max(highest, int(token.text))
     return frozenset(names)
+
+
+def _comment_end(text: str, start: int) -> int:
+    """Find where a block comment ends. Such comments nest."""
+    depth = 0
+    for mark in _COMMENT_MARK.finditer(text, start):
+        depth += 1 if mark[0] == "/*" else -1
+        if not depth:
+            return mark.end()
+    raise _malformed(text, start)
 
 
 def _string(written: str, text: str, start: int) -> str:

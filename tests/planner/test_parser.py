@@ -3,10 +3,10 @@
 import duckdb
 import pytest
 
+import pelton
 from pelton.planner.errors import NotSupportedError, ProgrammingError
 from pelton.planner.parser import is_complete, parse, syntax
 
-# sqlglot's versions disagree on several of these.
 STRINGS = [
     r"'it''s \n'",
     "n'a''b'",
@@ -31,6 +31,14 @@ def test_a_string_means_what_it_does_in_duckdb(written):
     first, second = node_of(f"SELECT {written}, /* a /* b */ */ {written}").expressions
     with duckdb.connect() as oracle:
         assert [(first.name, second.name)] == oracle.sql(f"SELECT {written}, {written}").fetchall()
+
+
+@pytest.mark.parametrize(
+    "items", ["1e, 2ea, 3E-1, 4.e1", "1_0.2_5, 1_a, 1e1_0", "1 /*/ */ -- /*\r+ 1", "1\u00a0+ 2"]
+)
+def test_numbers_and_comments_end_where_they_do_in_duckdb(items):
+    with duckdb.connect() as oracle:
+        assert pelton.sql(f"SELECT {items}").fetchall() == oracle.sql(f"SELECT {items}").fetchall()
 
 
 @pytest.mark.parametrize(

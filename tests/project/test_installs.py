@@ -93,18 +93,6 @@ def test_the_lowest_declared_versions_pass(tmp_path, source):
     assert_tests_pass(python, SQL_TESTS + DATA_TESTS, tmp_path, "-k", chosen)
 
 
-@pytest.mark.parametrize(
-    "sqlglot",
-    ["sqlglot==30.8.0", "sqlglot[c]==30.8.0", "sqlglot[c]"],
-    ids=["lowest-plain", "lowest-compiled", "newest-compiled"],
-)
-def test_each_build_of_sqlglot_passes(tmp_path, source, sqlglot):
-    python = installed([source, sqlglot], tmp_path)
-    module = run(python, "-c", "import sqlglot.tokenizer_core as core; print(core.__file__)", folder=tmp_path)
-    assert module.strip().endswith(".so") == ("[c]" in sqlglot)
-    assert_tests_pass(python, SQL_TESTS, tmp_path)
-
-
 @pytest.mark.parametrize("neighbour", ["sqlmesh", "marimo[sql]"])
 def test_pelton_holds_back_no_neighbour(tmp_path, source, neighbour):
     name = neighbour.partition("[")[0]

@@ -66,7 +66,7 @@ def test_a_short_script_imports_nothing_costly_that_it_does_not_use(tmp_path):
         pelton.sql("SELECT k, round(avg(v + 1), 1), max(v) FROM 'a.parquet' GROUP BY k ORDER BY k").fetchall()
         pelton.sql("SELECT coalesce(nullif(v, 1), ifnull(k, 0), if(v > 1, 2, 3)) FROM 'a.parquet'").fetchall()
         pelton.sql("SELECT grouping(k) FROM 'a.parquet' GROUP BY ROLLUP (k)").fetchall()
-        unused = ["sqlglot.generators.duckdb", "pandas", "pelton.kernels.functions.scalar.json"]
+        unused = ["pandas", "pelton.kernels.functions.scalar.json"]
         unused += ["pelton.kernels.udf.python.state", "pelton.operators.join", "tqdm"]
         print([module for module in unused if module in sys.modules])
     """
