@@ -163,8 +163,9 @@ class LocalSink:
         """Learn that the task has no more rows."""
 
 
-# Runs a sink's repeated stages up to the one with this number, with some of their results given.
-Repeat = Callable[[int, Mapping[int, StageResult[Any]]], OutputStream]
+# Runs a sink's repeated stages up to the one with this number, with some of their results given, and
+# into this sink in place of its own.
+Repeat = Callable[[int, Mapping[int, StageResult[Any]], "Sink | None"], OutputStream]
 
 
 class Sink(Step, Protocol):

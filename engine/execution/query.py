@@ -183,12 +183,12 @@ class QueryExecutor(QueryProfile):
         """Let a sink repeat some stages. The constant ones that those read are held until it is done."""
         place = number, len(self._stages[number].pipelines)
 
-        def repeat(last: int, given: Mapping[int, StageResult[Any]]) -> OutputStream:
+        def repeat(last: int, given: Mapping[int, StageResult[Any]], into: Sink | None) -> OutputStream:
             self._prepare(place, depth)
             # The copy shares the tables and the profile, but keeps its own count of the stages that it reads.
             inner = copy.copy(self)
             inner._take_on(sink.node.repeated, {**given, **{n: self._results[n] for n in sink.node.constant}})
-            return inner._run_pipelines(last, self._implement(self._stages[last].sink), depth + 1)
+            return inner._run_pipelines(last, into or self._implement(self._stages[last].sink), depth + 1)
 
         try:
             with naming_shortage(self._stages, number):

@@ -143,6 +143,18 @@ class Round(Collect):
 
 
 @frozen
+class Feedback:
+    """A `stage` whose one pipeline makes a Loop's next round from its last, so that a task can run many.
+
+    If it `drops_repeats`, the round is only those of its rows that the Loop hasn't had yet.
+    """
+
+    stage: int
+    columns: Columns
+    drops_repeats: bool
+
+
+@frozen
 class Loop(Collect):
     """After its own pipelines, run the stage `step` again and again, until that yields no row.
 
@@ -154,6 +166,7 @@ class Loop(Collect):
     last: int
     history: int
     reads_history: bool
+    feedback: Feedback | None
     repeated: frozenset[int]
     constant: frozenset[int]
 
