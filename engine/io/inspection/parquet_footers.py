@@ -12,11 +12,11 @@ from pelton.io.inspection import parquet_names as names
 from pelton.io.inspection.facts import FactsTable, Row, files_of
 from pelton.io.inspection.parquet_names import named, value_of
 from pelton.io.parquet import thrift
+from pelton.io.parquet.annotations import Typing
 from pelton.io.parquet.conversions import converted
 from pelton.io.parquet.footer import Footer, footer_of
 from pelton.io.parquet.layout import Leaf, Node
 from pelton.io.parquet.metadata import content_of, reading
-from pelton.io.parquet.schema import Typing
 from pelton.kernels.arrow.arrays import to_arrow
 from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.vectors.buffers import HeapBuffer

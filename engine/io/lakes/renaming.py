@@ -3,8 +3,6 @@
 import copy
 from collections.abc import Sequence
 
-import pyarrow as pa
-
 from pelton.io.lakes.snapshot import LakeField
 from pelton.io.parquet.footer import Footer
 from pelton.io.parquet.layout import Branch, Leaf, Node
@@ -12,7 +10,6 @@ from pelton.planner import types
 from pelton.planner.logical.tables import Field
 from pelton.planner.types import Family, SqlType, nested_types
 
-_FIELD_ID = b"PARQUET:field_id"
 # Writers leave out some annotations, and then the table's type says what the stored values mean.
 _REINTERPRETED: dict[tuple[SqlType, SqlType], SqlType] = {
     (types.TIMESTAMP, types.TIMESTAMPTZ): types.TIMESTAMPTZ,
@@ -27,29 +24,27 @@ _REINTERPRETED: dict[tuple[SqlType, SqlType], SqlType] = {
 
 def renamed(footer: Footer, wanted: Sequence[LakeField]) -> Footer:
     own = copy.copy(footer)
-    names, own.nodes = _matched(footer.nodes, list(footer.arrow_schema), wanted)
+    names, own.nodes = _matched(footer.nodes, wanted)
     own.fields = [Field(name, node.type) for name, node in zip(names, own.nodes, strict=True)]
     own.forget_columns()
     return own
 
 
-def _matched(
-    nodes: Sequence[Node], stored: Sequence[pa.Field], wanted: Sequence[LakeField]
-) -> tuple[list[str], list[Node]]:
+def _matched(nodes: Sequence[Node], wanted: Sequence[LakeField]) -> tuple[list[str], list[Node]]:
     """Name each node. One that the table has dropped gets a name that no later column can have."""
-    ids = [(each.metadata or {}).get(_FIELD_ID) for each in stored]
+    ids = [-1 if each.field_id is None else each.field_id for each in nodes]
     by_id = {each.id: each for each in wanted if each.id is not None}
     by_name = {name.lower(): each for each in wanted for name in each.stored_names}
-    goes_by_id = by_id and any(ids)
+    goes_by_id = by_id and any(id >= 0 for id in ids)
     names, matched = list[str](), list[Node]()
-    for node, arrow, id in zip(nodes, stored, ids, strict=True):
-        found = by_id.pop(int(id or -1), None) if goes_by_id else by_name.pop(arrow.name.lower(), None)
+    for node, id in zip(nodes, ids, strict=True):
+        found = by_id.pop(id, None) if goes_by_id else by_name.pop(node.label.lower(), None)
         names.append(found.name if found else f"\0{len(names)}")
-        matched.append(_retyped(node, arrow.type, found) if found else node)
+        matched.append(_retyped(node, found) if found else node)
     return names, matched
 
 
-def _retyped(node: Node, stored: pa.DataType, wanted: LakeField) -> Node:
+def _retyped(node: Node, wanted: LakeField) -> Node:
     if isinstance(node, Leaf):
         is_bare_uuid = (node.type, node.width, wanted.type) == (types.BLOB, 16, types.UUID)
         type = types.UUID if is_bare_uuid else _REINTERPRETED.get((node.type, wanted.type), node.type)
@@ -57,15 +52,15 @@ def _retyped(node: Node, stored: pa.DataType, wanted: LakeField) -> Node:
     if node.type.family is not wanted.type.family:
         return node
     if node.type.family is Family.STRUCT:
-        names, children = _matched(node.children, list(stored), wanted.children)
+        names, children = _matched(node.children, wanted.children)
         type = nested_types.struct_of(names, [child.type for child in children])
         return node._replace(type=type, children=tuple(children))
-    (element,), inner = node.children, stored.field(0).type
+    (element,) = node.children
     if node.type.is_list:
-        element = _retyped(element, inner, wanted.children[0])
+        element = _retyped(element, wanted.children[0])
         return node._replace(type=nested_types.list_of(element.type), children=(element,))
     assert isinstance(element, Branch)
-    pair = tuple(map(_retyped, element.children, (each.type for each in inner), wanted.children))
+    pair = tuple(map(_retyped, element.children, wanted.children))
     type = nested_types.map_of(*(each.type for each in pair))
     return node._replace(
         type=type, children=(element._replace(type=nested_types.element_of(type), children=pair),)

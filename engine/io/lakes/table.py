@@ -18,9 +18,9 @@ from pelton.io.folders.path_columns import cast_values
 from pelton.io.folders.table import FileScan
 from pelton.io.lakes.renaming import renamed
 from pelton.io.lakes.snapshot import Positions, Snapshot
+from pelton.io.parquet.annotations import Typing
 from pelton.io.parquet.footer import Footer, footer_of
 from pelton.io.parquet.reader import Edit
-from pelton.io.parquet.schema import Typing
 from pelton.io.parquet.table import ParquetTable
 from pelton.io.pruning import may_pass
 from pelton.io.table import FileSet

@@ -42,7 +42,7 @@ class Leaf(NamedTuple):
 
     Unless it `has_bounds`, its least and greatest values may follow another order than its type's. If it
     `checks_int96`, a value that its type would change is an error. A decimal that has too many digits for a
-    DECIMAL has its precision and scale in `wide_decimal`.
+    DECIMAL has its precision and scale in `wide_decimal`. Its `label` is the last part of its `name`.
     """
 
     number: int
@@ -57,6 +57,8 @@ class Leaf(NamedTuple):
     is_optional_key: bool = False
     checks_int96: bool = False
     wide_decimal: tuple[int, int] | None = None
+    label: str = ""
+    field_id: int | None = None
 
     def leaves(self) -> Iterator["Leaf"]:
         yield self
@@ -73,6 +75,8 @@ class Branch(NamedTuple):
     type: SqlType
     levels: Levels
     children: tuple["Node", ...]
+    label: str = ""
+    field_id: int | None = None
 
     def leaves(self) -> Iterator[Leaf]:
         for child in self.children:

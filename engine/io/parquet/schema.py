@@ -1,121 +1,116 @@
-"""A file's columns, typed as DuckDB types them: by Parquet's own annotations, not by Arrow's metadata."""
+"""A file's columns as trees, by the format's rules for lists and maps, legacy layouts included.
 
-import json
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+A group that is annotated as a list or a map but isn't laid out as one is read as the struct that it is.
+"""
 
-import pyarrow as pa
+from collections.abc import Callable, Iterator
+from itertools import count
+from typing import NamedTuple
 
+from pelton.io.parquet import annotations, thrift
+from pelton.io.parquet.annotations import Typing, annotation_of, leaf_of, number_in
 from pelton.io.parquet.layout import Branch, Leaf, Levels, Node
-from pelton.io.parquet.metadata import Metadata
+from pelton.io.parquet.metadata import StoredSchema
 from pelton.kernels.formats.parquet.levels import MAX_LEVEL
 from pelton.planner import types
 from pelton.planner.common.naming import unique_names
-from pelton.planner.types import SqlType, nested_types
+from pelton.planner.types import nested_types
 
-_PLAIN_TYPES = {
-    "BOOLEAN": types.BOOLEAN,
-    "INT32": types.INTEGER,
-    "INT64": types.BIGINT,
-    "INT96": types.TIMESTAMP,
-    "FLOAT": types.FLOAT,
-    "DOUBLE": types.DOUBLE,
-    "FIXED_LEN_BYTE_ARRAY": types.BLOB,
-}
-_SHAPES = ("Geometry", "Geography")
-_ANNOTATED_TYPES = {
-    "String": types.VARCHAR,
-    "Enum": types.VARCHAR,
-    "JSON": types.JSON,
-    "UUID": types.UUID,
-    **dict.fromkeys(("BSON", *_SHAPES), types.BLOB),
-    "Date": types.DATE,
-    "Interval": types.INTERVAL,
-    "Float16": types.FLOAT,
-    "Null": types.NULL,
-}
-_WIDTHS = {"BOOLEAN": 1, "INT32": 4, "INT64": 8, "INT96": 12, "FLOAT": 4, "DOUBLE": 8, "BYTE_ARRAY": 0}
-_UNORDERED = ("Interval", "Float16", "Null", *_SHAPES)
+_REQUIRED, _OPTIONAL, _REPEATED = range(3)
 
 
-class Typing(NamedTuple):
-    """The types of decimals that have too many digits for a DECIMAL, and of bytes without an annotation."""
-
-    wide_decimal: SqlType
-    binary: SqlType
-
-
-def leaves_of(metadata: Metadata, typing: Typing) -> list[Leaf]:
-    """Return every leaf, yet without its name."""
-    return [_leaf(number, column, metadata, typing) for number, column in enumerate(metadata.parsed.schema)]
+class _Element(NamedTuple):
+    fields: thrift.Struct
+    name: str
+    repetition: int
+    children: list["_Element"]
 
 
-def columns_of(metadata: Metadata, leaves: Iterable[Leaf]) -> list[Node]:
-    """Return the top-level columns. pyarrow knows what each legacy layout of lists and maps stands for."""
-    remaining = iter(leaves)
-    return [
-        _node(field, field.name, Levels(), remaining) for field in metadata.parsed.schema.to_arrow_schema()
-    ]
+def columns_of(
+    stored: StoredSchema, typing: Typing, change: Callable[[Leaf], Leaf] | None = None
+) -> list[Node]:
+    """Return the top-level columns. Any `change` is made to each leaf before its branches are typed."""
+    root, *others = stored.elements()
+    remaining = iter(others)
+    try:
+        tree, builder = _tree(root, remaining), _Builder(typing, change)
+        if next(remaining, None) is not None:
+            raise ValueError("its schema has columns that belong nowhere")
+        return [builder.node(each, each.name, Levels(), is_nested=False) for each in tree.children]
+    except RecursionError:
+        raise ValueError("its schema is nested too deeply") from None
 
 
-def _node(
-    field: pa.Field, name: str, outer: Levels, leaves: Iterator[Leaf], *, is_nested: bool = False
-) -> Node:
-    stored = field.type.storage_type if isinstance(field.type, pa.BaseExtensionType) else field.type
-    levels = outer._replace(defined=outer.defined + field.nullable)
-    if not stored.num_fields:
-        leaf = next(leaves)
-        is_as_stored = leaf.levels[::2] == levels[::2] and levels.defined < MAX_LEVEL
-        type = leaf.type if is_as_stored else types.unsupported(f"{leaf.physical} nested in an unknown way")
-        levels = levels._replace(defined=levels.defined + leaf.is_optional_key)
-        return leaf._replace(name=name, type=type, levels=levels, is_nested=is_nested)
-    if pa.types.is_struct(stored):
-        fields = tuple(_node(own, f"{name}.{own.name}", levels, leaves, is_nested=True) for own in stored)
-        type = nested_types.struct_of(unique_names(stored.names), [own.type for own in fields])
-        return Branch(name, type, levels, fields)
-    inner = Levels(levels.depth + 1, levels.defined + 1, levels.defined + 1)
-    element = _node(stored.field(0), name, inner, leaves, is_nested=True)
-    if pa.types.is_map(stored) and isinstance(element, Branch):
-        type = nested_types.map_of(*(own.type for own in element.children))
-        if type.family is types.Family.MAP:
-            element = element._replace(type=nested_types.element_of(type))
-        return Branch(name, type, levels, (element,))
+def _tree(fields: thrift.Struct, remaining: Iterator[thrift.Struct]) -> _Element:
+    (kind, name), children = fields.get(annotations.NAME, (0, b"")), []
+    repetition = number_in(fields, annotations.REPETITION) or _REQUIRED
+    for _ in range(number_in(fields, annotations.CHILDREN) or 0):
+        if (child := next(remaining, None)) is None:
+            raise ValueError("its schema lacks columns")
+        children.append(_tree(child, remaining))
+    if kind != thrift.BINARY or repetition not in (_REQUIRED, _OPTIONAL, _REPEATED):
+        raise ValueError("its schema is malformed")
+    return _Element(fields, name.decode(), repetition, children)
+
+
+class _Builder:
+    def __init__(self, typing: Typing, change: Callable[[Leaf], Leaf] | None) -> None:
+        self._typing, self._change, self._numbers = typing, change, count()
+
+    def node(self, element: _Element, name: str, outer: Levels, *, is_nested: bool = True) -> Node:
+        if element.repetition == _REPEATED:
+            node: Node = _list(name, outer, self._value(element, name, _within(outer), is_nested=True))
+        else:
+            levels = outer._replace(defined=outer.defined + (element.repetition == _OPTIONAL))
+            node = self._value(element, name, levels, is_nested=is_nested)
+        return node._replace(label=element.name, field_id=number_in(element.fields, annotations.FIELD_ID))
+
+    def _value(self, element: _Element, name: str, levels: Levels, *, is_nested: bool) -> Node:
+        """Make the node of one value of an element, which isn't NULL from `levels` on."""
+        if not element.children:
+            leaf = leaf_of(element.fields, next(self._numbers), name, levels, self._typing)
+            if levels.defined >= MAX_LEVEL:
+                leaf = leaf._replace(type=types.unsupported(f"{leaf.physical} nested too deeply"))
+            leaf = leaf._replace(is_nested=is_nested)
+            return self._change(leaf) if self._change else leaf
+        kind, entry = annotation_of(element.fields).kind, element.children[0]
+        if kind not in ("LIST", "MAP") or len(element.children) > 1 or entry.repetition != _REPEATED:
+            return self._struct(element, name, levels)
+        inner = _within(levels)
+        if kind == "MAP" and len(entry.children) == 2 and entry.children[0].repetition != _REPEATED:
+            return _map(name, levels, self._struct(entry, name, inner))
+        # Older writers leave out the middle level, and the repeated element is then the list's own.
+        is_wrapper = (
+            len(entry.children) == 1
+            and entry.children[0].repetition != _REPEATED
+            and entry.name not in ("array", f"{element.name}_tuple")
+        )
+        if is_wrapper:
+            return _list(name, levels, self.node(entry.children[0], name, inner))
+        return _list(name, levels, self._value(entry, name, inner, is_nested=True))
+
+    def _struct(self, element: _Element, name: str, levels: Levels) -> Branch:
+        fields = tuple([self.node(each, f"{name}.{each.name}", levels) for each in element.children])
+        labels = unique_names([each.name for each in element.children])
+        return Branch(name, nested_types.struct_of(labels, [each.type for each in fields]), levels, fields)
+
+
+def _within(levels: Levels) -> Levels:
+    return Levels(levels.depth + 1, levels.defined + 1, levels.defined + 1)
+
+
+def _list(name: str, levels: Levels, element: Node) -> Branch:
     return Branch(name, nested_types.list_of(element.type), levels, (element,))
 
 
-def _leaf(number: int, column: Any, metadata: Metadata, typing: Typing) -> Leaf:
-    annotation, physical = json.loads(column.logical_type.to_json()), column.physical_type
-    levels = Levels(column.max_repetition_level, 0, column.max_definition_level)
-    leaf = Leaf(number, "", types.NULL, levels, physical, width := _WIDTHS.get(physical, column.length))
-    leaf = leaf._replace(is_optional_key=number in metadata.optional_keys)
-    if number in metadata.invalid:
-        return leaf._replace(type=types.unsupported(f"{physical} with an invalid annotation"))
-    if annotation["Type"] == "Decimal" and annotation["precision"] > types.MAX_DECIMAL_PRECISION:
-        return leaf._replace(
-            type=typing.wide_decimal, wide_decimal=(annotation["precision"], annotation["scale"])
-        )
-    is_binary = annotation["Type"] == "None" and physical == "BYTE_ARRAY"
-    type = typing.binary if is_binary else _type(annotation, physical)
-    is_ordered = (
-        number not in metadata.unknown and annotation["Type"] not in _UNORDERED and physical != "INT96"
-    )
-    in_milliseconds = annotation.get("timeUnit") == "milliseconds"
-    return leaf._replace(
-        type=type, in_milliseconds=in_milliseconds, has_bounds=is_ordered and (type.is_text or width > 0)
-    )
-
-
-def _type(annotation: dict[str, Any], physical: str) -> SqlType:
-    match annotation:
-        case {"Type": "None"}:
-            return _PLAIN_TYPES[physical]
-        case {"Type": "Int", "bitWidth": bits, "isSigned": signed}:
-            return next(type for type in types.INTEGERS if type.storage == f"{'I' if signed else 'U'}{bits}")
-        case {"Type": "Decimal", "precision": precision, "scale": scale}:
-            return types.decimal(precision, scale)
-        case {"Type": "Time" | "Timestamp" as kind, "timeUnit": unit}:
-            is_zoned = annotation["isAdjustedToUTC"] and not annotation.get("is_from_converted_type")
-            type = types.TIME if kind == "Time" else types.TIMESTAMPTZ if is_zoned else types.TIMESTAMP
-            return types.IN_NANOSECONDS[type] if unit == "nanoseconds" else type
-        case _:
-            return _ANNOTATED_TYPES.get(annotation["Type"]) or types.unsupported(annotation["Type"].upper())
+def _map(name: str, levels: Levels, entry: Branch) -> Branch:
+    key, value = entry.children
+    # Presto and Hive declare their keys optional. The decoder checks that none is NULL.
+    if key.levels.defined > entry.levels.defined:
+        if not isinstance(key, Leaf):
+            return _list(name, levels, entry)
+        entry = entry._replace(children=(key._replace(is_optional_key=True), value))
+    type = nested_types.map_of(key.type, value.type)
+    if type.family is types.Family.MAP:
+        entry = entry._replace(type=nested_types.element_of(type))
+    return Branch(name, type, levels, (entry,))

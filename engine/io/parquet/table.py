@@ -14,12 +14,12 @@ from pelton.io.filesystem.opening import open_file
 from pelton.io.folders.matching import field_in
 from pelton.io.folders.options import FileOptions, typed
 from pelton.io.folders.table import FileScan, FilesTable
+from pelton.io.parquet.annotations import Typing
 from pelton.io.parquet.footer import Footer, footer_of
 from pelton.io.parquet.group import GroupReader
 from pelton.io.parquet.layout import Leaf, Node, node_at
 from pelton.io.parquet.pages import Pages
 from pelton.io.parquet.reader import Edit, Numbering, ParquetReader
-from pelton.io.parquet.schema import Typing
 from pelton.io.parquet.splits import most_batch_rows, splits_of
 from pelton.io.pruning import can_prune, may_pass
 from pelton.io.sampling import MOST_SAMPLED_PREDICATES, SAMPLE_ROWS, passing_share, population

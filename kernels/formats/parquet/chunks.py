@@ -1,4 +1,4 @@
-"""Lists what a footer says of each column chunk. pyarrow aborts the process over a damaged entry."""
+"""Lists what a footer says of each column chunk."""
 
 from pelton.kernels.compiler.declare import helper, kernel
 from pelton.kernels.compiler.memory import Record

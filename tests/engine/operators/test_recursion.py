@@ -22,7 +22,8 @@ STEPS = {
     "doubling": "r(n) AS (SELECT 1 UNION ALL SELECT unnest([2 * n, 2 * n + 1]) FROM r WHERE n < 40000)",
     "burst": """r(n, k) AS (SELECT 1, 0::BIGINT UNION ALL
         SELECT n + 1, unnest(range(if(n = 30, 20000, 1))) FROM r WHERE n < 90 AND k = 0)""",
-    "chain": "r(id, name) AS (SELECT 0::BIGINT, '' UNION ALL SELECT c.id, c.name FROM chain c JOIN r ON parent = r.id)",
+    "chain": """r(id, name) AS (SELECT 0::BIGINT, '' UNION ALL
+        SELECT c.id, c.name FROM chain c JOIN r ON parent = r.id)""",
     "distinct-chain": "r(id) AS (SELECT 0::BIGINT UNION SELECT c.id FROM chain c JOIN r ON parent = r.id)",
     "cycle": "r(n) AS (SELECT 1 UNION SELECT n * 3 % 1009 FROM r)",
     "cycle-through-null": "r(n) AS (SELECT 1 UNION SELECT nullif(coalesce(n, 60) + 1, 60) % 200 FROM r)",
