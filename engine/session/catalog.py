@@ -228,6 +228,14 @@ class StatementCatalog:
             return False
         return are_all_files and all(table.is_reusable for table in self.tables)
 
+    def adopt(self, tables: Sequence[BaseTable], foreign_names: Sequence[str]) -> bool:
+        """Take over the files that an earlier binding found, unless a variable now has one's name."""
+        if any(name in self._variables for name in foreign_names):
+            return False
+        self.tables += tables
+        self.foreign_names += foreign_names
+        return True
+
     def let_go(self) -> None:
         """Drop the caller's frame and the session once binding is done, so as to keep neither alive."""
         self._variables = self.variables_used

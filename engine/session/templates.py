@@ -1,9 +1,11 @@
 """Plans that serve a statement for any values of its parameters, and for any rows of its tables."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from pelton.io.folders.table import FilesTable
+from pelton.io.table import BaseTable
 from pelton.kernels.compiler.store import CompileTally
 from pelton.kernels.functions import clock
 from pelton.planner.binder import bind_generic, bind_parameter, may_be_generic, name_parameters
@@ -20,16 +22,20 @@ from pelton.session.catalog import StatementCatalog
 from pelton.session.planning import PlanMemo, plan_query
 from pelton.session.session import Parameters, Session
 from pelton.tables.created import CreatedTable
-from pelton.tables.rows import TableRows
 
 _MOST_SIGNATURES = 16
 
 
 class Template(NamedTuple):
-    """A statement and its plan, with placeholders. Their tables have no rows, so as to keep none alive."""
+    """A statement and its plan, with placeholders. Created tables have no rows there, to keep none alive.
+
+    It holds while none of its `files` is stale, and no variable has one of their `foreign_names`.
+    """
 
     statement: Query | Change
     plan: PhysicalPlan
+    files: Sequence[BaseTable] = ()
+    foreign_names: Sequence[str] = ()
 
 
 class _Templates:
@@ -52,9 +58,11 @@ class _Templates:
 def consider_template(
     session: Session, text: str, parsed: Parsed, statement: Statement, catalog: StatementCatalog
 ) -> None:
-    """Note a text that may be given a template if it comes again: one that read only a created table."""
-    is_passing = catalog.has_read_settings or catalog.foreign_names or clock.running().was_read
-    if is_passing or catalog.tables or not catalog.is_reusable or not may_be_generic(parsed, statement):
+    """Note a text that may be given a template if it comes again: one that reads a created table or files."""
+    # With no parameters, a query of files keeps its whole plan.
+    if (catalog.tables and not parsed.parameter_names) or not _is_lasting(catalog):
+        return
+    if clock.running().was_read or not may_be_generic(parsed, statement):
         return
     settings, known = catalog.settings, session.database.templates.get(text)
     if not settings.client and settings.preserve_order and not (known and known.hold_in(catalog)):
@@ -71,20 +79,31 @@ def from_template(
     named = name_parameters(parsed.parameter_names, parameters)
     values = {name: bind_parameter(named[name]) for name in sorted(named)}
     types = tuple([value.type for value in values.values()])
+    if (known := templates.by_types.get(types)) and any(table.is_stale() for table in known.files):
+        templates.by_types.pop(types, None)
     if types not in templates.by_types and len(templates.by_types) < _MOST_SIGNATURES:
         templates.by_types[types] = _made(session, parsed, templates, dict(zip(values, types, strict=True)))
     if (template := templates.by_types.get(types)) is None:
         return None
+    if not catalog.adopt(template.files, template.foreign_names):
+        return None
 
     def current(table: Table) -> Table:
+        if not isinstance(table, CreatedTable):
+            return table
         found = catalog.relation(table.name)
         assert isinstance(found, CreatedTable)
         return found.with_row_ids() if table.fields[-1] is ROW_ID else found
 
-    statement, plan = _with_tables(template, current, values)
+    statement, plan, *_ = _with_tables(template, current, values)
     memo = PlanMemo(catalog.settings)
     memo.plan = replace(plan, stages=given_values(plan.stages, values, catalog.functions))
     return statement, memo
+
+
+def _is_lasting(catalog: StatementCatalog) -> bool:
+    """Tell whether what was bound holds for other values. They can decide which of unlike files count."""
+    return catalog.is_reusable and not catalog.has_read_settings and not catalog.provisional_tables()
 
 
 def _circumstances(catalog: StatementCatalog) -> tuple[object, ...]:
@@ -105,12 +124,16 @@ def _made(
         query = statement.query if isinstance(statement, Change) else statement
         memo = PlanMemo(catalog.settings)
         plan_query(session, query, catalog.settings, compiles, None, memo, None, False, None)
-        tables = [*(memo.plan.tables if memo.plan else ()), *filter(None, [query.changing])]
-        if not memo.plan or not all(isinstance(table, CreatedTable) for table in tables):
+        if not memo.plan or not _is_lasting(catalog):
+            return None
+        tables = [*memo.plan.tables, *filter(None, [query.changing])]
+        if not all(isinstance(table, CreatedTable) or _is_of(table, catalog.tables) for table in tables):
             return None
         if memo.plan.definitions or not can_be_given_values(memo.plan.stages):
             return None
-        return _with_tables(Template(statement, memo.plan), _emptied, {})
+        return _with_tables(
+            Template(statement, memo.plan, catalog.tables, catalog.foreign_names), _emptied, {}
+        )
 
     try:
         return session.planning(compiles, made)
@@ -118,8 +141,18 @@ def _made(
         return None  # With its values, the statement may yet have a meaning.
 
 
+def _is_of(table: Table, files: Sequence[BaseTable]) -> bool:
+    """Tell whether a table is one of these, or was made from one to read its structs' fields."""
+    return isinstance(table, FilesTable) and any(
+        isinstance(each, FilesTable) and each.files is table.files for each in files
+    )
+
+
 def _emptied(table: Table) -> Table:
-    assert isinstance(table, CreatedTable)
+    if not isinstance(table, CreatedTable):
+        return table
+    from pelton.tables.rows import TableRows
+
     return CreatedTable(table.name, table.fields, TableRows(table.rows.types))
 
 
@@ -134,8 +167,8 @@ def _with_tables(
         has_any = values and any(value.has_placeholder for value in node.expressions)
         return node.map_expressions(lambda value: with_values(value, values)) if has_any else node
 
-    statement, plan = template
+    statement, plan = template.statement, template.plan
     query = statement.query if isinstance(statement, Change) else statement
     query = Query(query.plan.rewrite(changed), query.names, query.changing and change(query.changing))
     statement = replace(statement, query=query) if isinstance(statement, Change) else query
-    return Template(statement, replace(plan, tables=tuple(map(change, plan.tables))))
+    return template._replace(statement=statement, plan=replace(plan, tables=tuple(map(change, plan.tables))))

@@ -376,7 +376,7 @@ class FilesTable(BaseTable):
         """The files whose paths pass the conditions that read nothing else."""
         numbers = self._chosen
         for condition in conditions if self._from_path else ():
-            if condition.is_volatile or condition.definitions or not numbers:
+            if condition.is_volatile or condition.definitions or condition.has_placeholder or not numbers:
                 continue
             if all(positions.get(column) in self._from_path for column in condition.references):
                 columns = {

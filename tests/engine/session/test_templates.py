@@ -2,6 +2,7 @@
 
 import datetime as dt
 import gc
+import time
 import weakref
 from decimal import Decimal
 
@@ -11,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pelton
+from pelton.io.filesystem.opening import local_identity, seconds_to_settle
 from pelton.session import planning
 
 TABLE = """
@@ -113,3 +115,59 @@ def test_a_statement_of_a_temporary_table_takes_no_snapshot(plain_db):
     cursor.executemany("DELETE FROM own WHERE n = ?", [[0], [1], [2]])
     plain_db.sql("UPDATE shared SET n = 2")
     assert cursor.execute("SELECT n, (SELECT count(*) FROM own) FROM shared").fetchall() == [(2, 2)]
+
+
+@settings(max_examples=25, derandomize=True, deadline=None)
+@given(st.sampled_from(STATEMENTS[:14]), st.permutations(VALUES))
+def test_a_template_of_a_file_gives_what_planning_afresh_would(tmp_path_factory, sql, values):
+    path = tmp_path_factory.mktemp("files") / "t.parquet"
+    pelton.connect().sql(f"{TABLE}; COPY t TO '{path}' (ROW_GROUP_SIZE 4)")
+    with pelton.connect(workers=1, fusion="never") as db:
+        db.sql(f"CREATE VIEW t AS FROM '{path}'")
+        for number, value in enumerate(values):
+            assert outcome(db, sql, value) == outcome(db, f"/* {number} */ {sql}", value), (sql, value)
+
+
+def write_settled(path, query, options=""):
+    path.parent.mkdir(exist_ok=True)
+    pelton.sql(f"COPY ({query}) TO '{path}' {options}")
+    for file in [path, *path.rglob("*")]:
+        time.sleep(seconds_to_settle(local_identity(str(file), file.stat())) + 0.001)
+
+
+def test_a_file_is_planned_twice_and_still_skips_row_groups(plain_db, tmp_path, monkeypatch):
+    write_settled(tmp_path / "t.parquet", "SELECT range AS n FROM range(40000)", "(ROW_GROUP_SIZE 10000)")
+    plans, optimize = [], planning.optimize
+    monkeypatch.setattr(planning, "optimize", lambda *a, **k: plans.append(1) or optimize(*a, **k))
+    for n in range(6):
+        result = plain_db.sql(f"SELECT count(*) FROM '{tmp_path}/t.parquet' WHERE n < ?", params=[n + 1])
+        assert (result.fetchall(), result.stats.splits_pruned) == ([(n + 1,)], 3)
+    assert len(plans) == 2
+
+
+def test_a_template_follows_its_files(plain_db, tmp_path, monkeypatch):
+    def answers():
+        sql = "SELECT max(n) FROM '*.parquet' WHERE n > ?"
+        return {plain_db.execute(sql, [n]).fetchone()[0] for n in range(4)}
+
+    write_settled(tmp_path / "one" / "a.parquet", "SELECT 10 AS n")
+    write_settled(tmp_path / "two" / "a.parquet", "SELECT 40 AS n")
+    monkeypatch.chdir(tmp_path / "one")
+    assert answers() == {10}
+    write_settled(tmp_path / "one" / "b.parquet", "SELECT 20 AS n")
+    assert answers() == {20}
+    write_settled(tmp_path / "one" / "b.parquet", "SELECT 30.5::DOUBLE AS n")
+    assert answers() == {30.5}
+    monkeypatch.chdir(tmp_path / "two")
+    assert answers() == {40}
+
+
+def test_a_parameter_still_chooses_partitions(plain_db, tmp_path):
+    write_settled(
+        tmp_path / "t", "SELECT range AS k, 10 * range AS n FROM range(4)", "(FORMAT parquet, PARTITION_BY k)"
+    )
+    for options in ("", ", union_by_name = true"):
+        for k in range(4):
+            sql = f"SELECT n FROM read_parquet('{tmp_path}/t/*/*.parquet'{options}) WHERE k = ?"
+            result = plain_db.sql(sql, params=[k])
+            assert (result.fetchall(), result.stats.splits_pruned) == ([(10 * k,)], 3)
