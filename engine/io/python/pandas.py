@@ -14,6 +14,7 @@ from pelton.planner.types import SqlType
 from pelton.planner.types.enums import enum_of
 
 _ROWS_THAT_DECIDE_A_TYPE = 1000
+_types_by_dtype: dict[Any, pa.DataType] = {}
 
 
 class PandasTable(ArrowTable):
@@ -21,9 +22,10 @@ class PandasTable(ArrowTable):
         # A shallow copy, so that the columns stay as they were bound.
         self._frame = frame.copy(deep=False)
         self._converted: dict[int, Any] = {}
-        types = [self._type(position) for position in range(frame.shape[1])]
+        dtypes = list(frame.dtypes)
+        types = [self._type(position, dtype) for position, dtype in enumerate(dtypes)]
         schema = pa.schema(zip(map(str, frame.columns), types, strict=True))
-        super().__init__(name, schema.empty_table(), list(map(_sql_type, frame.dtypes, types)))
+        super().__init__(name, pa.Table.from_batches([], schema), list(map(_sql_type, dtypes, types)))
 
     def estimated_rows(self) -> float:
         return len(self._frame)
@@ -34,11 +36,16 @@ class PandasTable(ArrowTable):
     def selected(self, positions: Sequence[int]) -> pa.Table:
         return pa.table({str(index): self._column(position) for index, position in enumerate(positions)})
 
-    def _type(self, position: int) -> pa.DataType:
+    def _type(self, position: int, dtype: Any) -> pa.DataType:
+        # Taking a column out of a frame is slow, and most dtypes decide their type alone.
+        is_plain = not hasattr(dtype, "categories")
+        if is_plain and dtype in _types_by_dtype:
+            return _types_by_dtype[dtype]
         series = self._frame.iloc[:, position]
         if not _has_objects(series):
             with contextlib.suppress(*UNCONVERTIBLE):
-                return pa.array(series.iloc[:0], from_pandas=True).type
+                type = pa.array(series.iloc[:0], from_pandas=True).type
+                return _types_by_dtype.setdefault(dtype, type) if is_plain else type
         elif any(isinstance(value, str) for value in series.iloc[:_ROWS_THAT_DECIDE_A_TYPE]):
             return pa.large_string()
         return self._column(position).type
