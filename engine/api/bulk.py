@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from pelton.api.scripts import parsed_script
-from pelton.planner.binder import bind_in_bulk, may_be_bulk
+from pelton.planner.binder.statement.bulk import bind_in_bulk, may_be_bulk
 from pelton.planner.errors import DataError, Error, IntegrityError, NotSupportedError, ProgrammingError
 from pelton.planner.logical.statements import Nothing
 from pelton.planner.parser import Parsed

@@ -18,7 +18,6 @@ from pelton.planner.errors import InvalidInputException, NotImplementedException
 from pelton.session.database import Database
 from pelton.session.session import Parameters, Session
 from pelton.session.transactions.entries import Entry
-from pelton.session.writing import end_transaction
 from pelton.udf.options import is_chosen
 
 if TYPE_CHECKING:
@@ -84,12 +83,16 @@ class Connection(Readers, Functions, TypeBuilders):
     def commit(self) -> Self:
         """End the transaction that BEGIN has opened, if any. Without one, each statement is its own."""
         self._check_open()
+        from pelton.session.writing import end_transaction
+
         end_transaction(self._session, commits=True)
         return self
 
     def rollback(self) -> Self:
         """Undo the transaction that BEGIN has opened, if any. Files that were written stay."""
         self._check_open()
+        from pelton.session.writing import end_transaction
+
         end_transaction(self._session, commits=False)
         return self
 

@@ -1,15 +1,17 @@
 """Every spelling of fetching rows. A result gives all of its own, and a connection those that are left."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from itertools import repeat
 from typing import TYPE_CHECKING, Any
-
-import pyarrow as pa
 
 from pelton.api import python_rows
 from pelton.api.arguments import whole_number
 from pelton.api.streaming import BatchStream
 from pelton.common.extras import imported
+from pelton.kernels.libraries import pa
+from pelton.operators.few_rows import Delivered
 from pelton.planner.types import SqlType
 
 if TYPE_CHECKING:
@@ -27,11 +29,15 @@ class Fetching:
         """Return the same rows a batch at a time."""
         raise NotImplementedError
 
+    def _delivered(self) -> tuple[Sequence[Delivered], Sequence[SqlType]]:
+        """Return the same rows, to become tuples."""
+        raise NotImplementedError
+
     def fetchall(self) -> list[Row]:
         """Return the rows as tuples of Python values."""
-        return python_rows.rows_of(*self._rows())
+        return python_rows.tuples_of(*self._delivered())
 
-    def df(self, *, date_as_object: bool = False) -> "pandas.DataFrame":
+    def df(self, *, date_as_object: bool = False) -> pandas.DataFrame:
         """Return the rows as a pandas frame. A DATE becomes a timestamp, unless `date_as_object`."""
         return python_rows.to_pandas(*self._rows(), date_as_object=date_as_object)
 

@@ -1,20 +1,25 @@
 """The rows of an executed statement that have not been fetched yet."""
 
+from __future__ import annotations
+
 import struct
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
-
-import pyarrow as pa
+from functools import partial
 
 from pelton.api import python_rows
 from pelton.api.fetching import Row
 from pelton.api.result import Result
 from pelton.api.streaming import BatchStream
 from pelton.api.types import Description, described
+from pelton.kernels.arrow.layout import ArrowColumn
+from pelton.kernels.libraries import pa
+from pelton.operators.few_rows import Delivered, FewRows, StoredRows, as_batch
 from pelton.planner.types import BIGINT, SqlType
+from pelton.session.query import schema_of
 
 _ROWS_CONVERTED_AT_ONCE = 2048
-_NO_COUNT = pa.RecordBatch.from_arrays([pa.nulls(0, pa.int64())], ["Count"])
+_COUNT = "Count"
 
 
 class PendingRows:
@@ -26,38 +31,43 @@ class PendingRows:
         self.has_result = result is not None
         self.types: Sequence[SqlType] = [BIGINT] if result is None else result._types
         self._converted: deque[Row] = deque()
-        self._query = _count_row(written) if result is None else result._batches()
-        self._batches, self._batch = BatchStream(self._query, None), _NO_COUNT
+        self._query = _count_row(written) if result is None else result._batches(for_tuples=True)
+        self._names, self._schema = [_COUNT], _count_schema
         if result is not None:
-            self._batch = next(self._batches, None) or pa.RecordBatch.from_pylist([], result._held_schema)
+            self._names, self._schema = result.columns, partial(schema_of, result._shape(), result._zone)
+        self._batches: BatchStream[Delivered] = BatchStream(self._query, None)
+        self._batch: Delivered | None = None if result is None else next(self._batches, None)
 
     @property
     def description(self) -> Description | None:
-        return described(self.schema.names, self.types) if self.has_result or self.rowcount >= 0 else None
+        return described(self._names, self.types) if self.has_result or self.rowcount >= 0 else None
 
     @property
     def schema(self) -> pa.Schema:
-        return self._batch.schema
+        return self._schema()
 
     def tuples(self, wanted: int) -> list[Row]:
         rows: list[Row] = []
-        while len(rows) < wanted and self._has_rows():
+        while len(rows) < wanted and (batch := self._coming()):
             if not self._converted:
-                next_rows = pa.table(self._batch.slice(0, max(wanted - len(rows), _ROWS_CONVERTED_AT_ONCE)))
-                self._converted.extend(python_rows.rows_of(next_rows, self.types))
+                next_rows = batch.slice(0, max(wanted - len(rows), _ROWS_CONVERTED_AT_ONCE))
+                self._converted.extend(python_rows.tuples_of([next_rows], self.types))
             count = min(wanted - len(rows), len(self._converted))
             rows += [self._converted.popleft() for _ in range(count)]
-            self._batch = self._batch.slice(count)
+            self._batch = batch.slice(count)
         return rows
 
     def table(self, wanted: int | None = None) -> pa.Table:
         return pa.Table.from_batches(list(self.batches(wanted)), self.schema)
 
     def batches(self, wanted: int | None = None) -> Iterator[pa.RecordBatch]:
-        while wanted != 0 and self._has_rows():
+        return map(as_batch, self.parts(wanted))
+
+    def parts(self, wanted: int | None = None) -> Iterator[Delivered]:
+        while wanted != 0 and (batch := self._coming()):
             self._converted.clear()
-            taken = self._batch.slice(0, wanted)
-            self._batch, wanted = self._batch.slice(len(taken)), wanted and wanted - len(taken)
+            taken = batch.slice(0, wanted)
+            self._batch, wanted = batch.slice(len(taken)), wanted and wanted - len(taken)
             yield taken
 
     def handed_over(self) -> Iterator[pa.RecordBatch]:
@@ -71,19 +81,22 @@ class PendingRows:
     def close(self) -> None:
         self._query.close()
         self._batches, self._converted = BatchStream(iter(()), None), deque()
-        self._batch = self._batch.slice(len(self._batch))
+        self._batch = None
 
-    def _has_rows(self) -> bool:
-        """Tell whether any row is left, and leave the next ones in `_batch`."""
-        while not len(self._batch):
+    def _coming(self) -> Delivered | None:
+        """Return the next rows without taking them, or None if none is left."""
+        while not self._batch:
             if (batch := next(self._batches, None)) is None:
-                return False
+                return None
             self._batch = batch
-        return True
+        return self._batch
 
 
-def _count_row(count: int | None) -> Generator[pa.RecordBatch, None, None]:
-    """Make a change's one row only if it is fetched. `pa.array` would import pandas."""
+def _count_schema() -> pa.Schema:
+    return pa.schema([(_COUNT, pa.int64())])
+
+
+def _count_row(count: int | None) -> Generator[Delivered, None, None]:
     if count is not None:
-        column = pa.Array.from_buffers(pa.int64(), 1, [None, pa.py_buffer(struct.pack("q", count))])
-        yield pa.RecordBatch.from_arrays([column], schema=_NO_COUNT.schema)
+        column = ArrowColumn((None, (0, BIGINT.width)), is_valid_text=True)
+        yield FewRows(StoredRows(struct.pack("q", count), [column], [BIGINT], 1, _count_schema), range(1))

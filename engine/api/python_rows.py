@@ -1,13 +1,14 @@
 """Arrow columns as the Python values, and the frames, that DuckDB's client gives."""
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
 
-import pyarrow as pa
-
 from pelton.common.extras import imported
-from pelton.kernels.arrow.python_values import python_values
+from pelton.kernels.libraries import pa
+from pelton.operators.few_rows import Delivered, FewRows
 from pelton.planner import types
 from pelton.planner.common.collector import collector_paused
 from pelton.planner.common.naming import unique_names
@@ -25,13 +26,23 @@ _NULLABLE_DTYPES = {
 }
 
 
-def rows_of(table: pa.Table, column_types: Sequence[SqlType]) -> list[tuple[Any, ...]]:
+def rows_of(table: pa.Table | pa.RecordBatch, column_types: Sequence[SqlType]) -> list[tuple[Any, ...]]:
     """Convert a table to tuples, a slice at a time so that Ctrl-C is heard in between."""
     rows: list[tuple[Any, ...]] = []
     step = max(_VALUES_AT_A_TIME // len(column_types), 1)
+    from pelton.kernels.arrow.python_values import python_values
+
     with collector_paused():
         for start in range(0, table.num_rows, step):
             rows += zip(*map(python_values, table.slice(start, step).columns, column_types), strict=True)
+    return rows
+
+
+def tuples_of(parts: Iterable[Delivered], column_types: Sequence[SqlType]) -> list[tuple[Any, ...]]:
+    rows: list[tuple[Any, ...]] = []
+    with collector_paused():
+        for part in parts:
+            rows += part.tuples() if isinstance(part, FewRows) else rows_of(part, column_types)
     return rows
 
 
@@ -82,6 +93,8 @@ def unmasked(name: str, array: Any) -> Any:
 
 def to_pandas(table: pa.Table, column_types: Sequence[SqlType], *, date_as_object: bool = False) -> Any:
     pandas = imported("pandas", "pandas")
+    from pelton.kernels.arrow.python_values import python_values
+
     columns = [
         pandas.Series(python_values(column, type), dtype=object).fillna(pandas.NaT)
         if date_as_object and type is types.DATE
@@ -98,6 +111,8 @@ def _series(pandas: Any, column: pa.ChunkedArray, type: SqlType) -> Any:
         )
         values[column.is_null().to_numpy()] = pandas.NA
         return pandas.Series(values)
+    from pelton.kernels.arrow.python_values import python_values
+
     if type is types.UHUGEINT:
         return pandas.Series(python_values(column, type), dtype="float64")
     if type is types.BIT:
@@ -126,6 +141,8 @@ def _nested_objects(pandas: Any, array: pa.Array, type: SqlType) -> list[Any]:
     import numpy as np
 
     if not type.is_list:
+        from pelton.kernels.arrow.python_values import python_values
+
         return python_values(array, type)
     flat, (element,) = array.flatten(), type.children
     missing = flat.is_null().to_numpy(zero_copy_only=False)
@@ -160,6 +177,8 @@ def _as_timestamps(dates: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _as_durations(intervals: pa.ChunkedArray) -> pa.Array:
+    from pelton.kernels.arrow.python_values import python_values
+
     try:
         return pa.array(python_values(intervals, types.INTERVAL), pa.duration("us"))
     except pa.ArrowInvalid:

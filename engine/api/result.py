@@ -1,19 +1,21 @@
 """A query that is bound but not yet run."""
 
+from __future__ import annotations
+
 import shutil
 from typing import TYPE_CHECKING, Any
 
 from pelton.api import python_rows
 from pelton.api.arguments import whole_number
-from pelton.api.display import Preview
 from pelton.api.relation.storing import Storing
 from pelton.planner.errors import InvalidInputException, NoPartialError
 from pelton.planner.logical.statements import Explain
 from pelton.planner.types import VARCHAR
 from pelton.session.prepared import BoundText
-from pelton.session.query import as_text, first_rows
+from pelton.session.query import PlannedQuery, as_text, first_rows
 
 if TYPE_CHECKING:
+    from pelton.api.display import Preview
     from pelton.partials.partial import Partial
 
 _SHOWN_ROWS = 20
@@ -31,7 +33,7 @@ class Result(Storing):
 
     def partial(
         self, *, label: str | None = None, group_limit: int | None = None, trim_to: int | None = None
-    ) -> "Partial":
+    ) -> Partial:
         """Run up to the aggregation, and keep its states for `Connection.merge` and `Connection.finalize`.
 
         `group_limit` admits no new groups past that many, and `trim_to` keeps the best by the ORDER BY.
@@ -115,6 +117,8 @@ class Result(Storing):
     def _preview(self, max_rows: int) -> Preview:
         max_rows = whole_number("max_rows", max_rows, 0)
         query, compiles = self._query()
-        table = self._table(as_text(first_rows(query, max_rows + 1)), compiles)
-        rows = python_rows.rows_of(table, [VARCHAR] * len(query.names))
+        parts = self._completed(as_text(first_rows(query, max_rows + 1)), compiles, PlannedQuery.delivered)
+        rows = python_rows.tuples_of(parts, [VARCHAR] * len(query.names))
+        from pelton.api.display import Preview
+
         return Preview(query.names, self._types, rows[:max_rows], len(rows) > max_rows)

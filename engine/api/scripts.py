@@ -8,7 +8,6 @@ from pelton.planner.binder import name_parameters
 from pelton.planner.errors import InvalidInputException
 from pelton.planner.logical.statements import Explain, Query, Transaction
 from pelton.planner.parser import Parsed, parse
-from pelton.session.commands import execute
 from pelton.session.prepared import Bound, BoundText
 from pelton.session.session import Parameters, Session
 
@@ -52,11 +51,17 @@ def run_script(
             if is_known_by_text and _is_empty(params):
                 bound.remember(text)
             is_query = isinstance(bound.statement, Query | Explain)
-            query, written = (bound, None) if is_query else execute(session, bound)
+            query, written = (bound, None) if is_query else _executed(session, bound)
             yield Step(query, written, parsed is script[-1])
     except (Exception, KeyboardInterrupt):
         names.fail_transaction()
         raise
+
+
+def _executed(session: Session, bound: Bound) -> tuple[Bound | None, int | None]:
+    from pelton.session.commands import execute
+
+    return execute(session, bound)
 
 
 def parsed_script(session: Session, text: str) -> list[Parsed]:
@@ -78,7 +83,7 @@ def last_step(
     for step in run_script(session, text, params, variables, holds_sources=holds_sources):
         if step.is_last:
             return step
-        for _ in Running(session, step.query)._batches() if step.query else ():
+        for _ in Running(session, step.query)._batches(for_tuples=True) if step.query else ():
             pass
     return Step()
 

@@ -14,7 +14,6 @@ from itertools import starmap
 from typing import cast
 
 from pelton.common.stats import Tally
-from pelton.execution.exchange import ExchangeGroup, Supply, queued_bytes
 from pelton.execution.materialize import storing
 from pelton.execution.morsels import MorselReader
 from pelton.execution.pacing import Pace
@@ -212,6 +211,8 @@ class PipelineExecutor:
         scheduler, source = self._scheduler, self._source
         group: TaskGroup | None = None
         feeding, was_remote, passed = reader, False, 0
+        from pelton.execution.exchange import ExchangeGroup, Supply, queued_bytes
+
         for at, (operators, is_planned, spreads) in enumerate(segments):
             is_last = at == len(segments) - 1
             placement = whole.of([*operators, *[self._sink] * is_last], None if group else reader)

@@ -1,20 +1,16 @@
 """Tables from the Python objects that users register, or name in a query."""
 
+from __future__ import annotations
+
 import os
 import sys
 from typing import Any
 
-import pyarrow as pa
-
-from pelton.io.arrow.lazy import DatasetTable, LazyFrameTable, from_polars
-from pelton.io.arrow.streams import StreamTable, foreign_stream
-from pelton.io.arrow.table import ArrowTable
 from pelton.io.file_tables import read_by_name
 from pelton.io.filesystem.listing import Files
-from pelton.io.python.pandas import PandasTable
 from pelton.io.python.source import Source
-from pelton.io.python.table import SourceTable
 from pelton.io.table import BaseTable
+from pelton.kernels.libraries import pa
 from pelton.planner.errors import Error, InvalidInputException
 
 
@@ -46,6 +42,8 @@ def table_of(name: str, source: Any) -> BaseTable:
 
         return registered_table(name, source)
     if isinstance(source, Source):
+        from pelton.io.python.table import SourceTable
+
         return _known_as(source, SourceTable(name, source))
     if not is_table(source):
         raise InvalidInputException(
@@ -78,11 +76,19 @@ def _in_memory(name: str, source: Any) -> BaseTable:
 
         source = pandas.DataFrame(columns, copy=False)
     if _is(source, "pandas", "DataFrame"):
+        from pelton.io.python.pandas import PandasTable
+
         return PandasTable(name, source)
+    from pelton.io.arrow.table import ArrowTable
+
     if isinstance(source, pa.Table | pa.RecordBatch):
         return ArrowTable(name, source if isinstance(source, pa.Table) else pa.table(source))
+    from pelton.io.arrow.lazy import DatasetTable, LazyFrameTable, from_polars
+
     if _is(source, "polars", "DataFrame"):
         return ArrowTable(name, from_polars(source))
+    from pelton.io.arrow.streams import StreamTable, foreign_stream
+
     if _is(source, "pelton.api.result", "Result"):
         return StreamTable(
             name,

@@ -1,18 +1,19 @@
 """Nameless files that are read in place. A page takes memory only from its use until it is let go."""
 
+from __future__ import annotations
+
 import os
 import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO, TypeAlias
 
-import pyarrow as pa
-
+from pelton.kernels.libraries import pa
 from pelton.memory.disk import new_nameless_file
 from pelton.memory.mapping import HUGE_PAGE_BYTES, as_out_of_memory
 from pelton.platform import memory
 
-Read: TypeAlias = pa.Buffer | pa.Array | pa.RecordBatch
+Read: TypeAlias = "pa.Buffer | pa.Array | pa.RecordBatch"
 
 # The end of each view, by its start. One leaves here before its addresses could be reused.
 _views: dict[int, int] = {}

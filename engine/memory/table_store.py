@@ -1,5 +1,7 @@
 """Keeps rows for longer than a query: in memory up to a share of the limit, and then on disk."""
 
+from __future__ import annotations
+
 import ctypes
 import mmap
 import weakref
@@ -8,9 +10,8 @@ from functools import partial
 from itertools import chain
 from typing import BinaryIO, NamedTuple
 
-import pyarrow as pa
-
 from pelton.kernels.compiler.memory import window
+from pelton.kernels.libraries import pa
 from pelton.kernels.vectors.buffers import HeapBuffer, aligned
 from pelton.memory.arena import Arena
 from pelton.memory.disk import new_nameless_file, spilling_to, write_at

@@ -10,11 +10,9 @@ from pelton.kernels.compiler.store import CompileTally
 from pelton.planner.logical import statements
 from pelton.planner.logical.catalog import Constraints, Index, View
 from pelton.session.catalog import StatementCatalog
-from pelton.session.changes.altering import alter_table
 from pelton.session.changes.applying import apply_change
 from pelton.session.changes.constraints import check_constraints, check_key
 from pelton.session.changes.work import Work
-from pelton.session.explain import Analyzed, explain
 from pelton.session.external.targets import external_target
 from pelton.session.planning import PlanMemo
 from pelton.session.prepared import Bound
@@ -201,6 +199,8 @@ def _alter(work: Work, alteration: statements.AlterTable) -> None:
 
         alter_stored(warehouse, work, alteration)
     else:
+        from pelton.session.changes.altering import alter_table
+
         alter_table(work, alteration)
 
 
@@ -236,6 +236,8 @@ def _apply(
 
         consume = partial(apply_stored_change, warehouse, work, change)
     if format := change.analyzed_as:
+        from pelton.session.explain import Analyzed, explain
+
         plan, _ = explain(session, change.query, compiles, analyze=True, format=format, consume=consume)
         return Outcome(Analyzed(session, plan))
     count, returned = consume(PlannedQuery(session, change.query, compiles, memo=memo))

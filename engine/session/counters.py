@@ -1,11 +1,12 @@
 """A sequence's state. Every version of the catalog shares it, so no ROLLBACK gives a value back."""
 
+from __future__ import annotations
+
 import threading
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
-import numpy as np
-
+from pelton.kernels.libraries import np
 from pelton.planner.errors import SequenceError
 from pelton.planner.logical.catalog import Progression
 from pelton.tables.ids import Ids

@@ -5,12 +5,13 @@ calling process runs in the rows' order. Each written call has a stream of its o
 batches don't matter either.
 """
 
+from __future__ import annotations
+
 import struct
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-import pyarrow as pa
-
+from pelton.kernels.libraries import pa
 from pelton.planner.logical.expressions import Expr, Literal
 from pelton.planner.types import BIGINT
 from pelton.session.database import Database

@@ -1,5 +1,7 @@
 """A planned query, and the ways to run it and take its rows as Arrow batches."""
 
+from __future__ import annotations
+
 import logging
 import sys
 import traceback
@@ -8,22 +10,21 @@ from contextlib import AbstractContextManager, closing
 from dataclasses import replace
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, TypeVar, cast
-
-import pyarrow as pa
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from pelton.common.log import log
 from pelton.common.stats import Stats
 from pelton.execution.profile import QueryProfile
 from pelton.execution.protocols import Sink
 from pelton.execution.query import QueryExecutor
-from pelton.kernels.arrow.arrays import from_arrow
-from pelton.kernels.arrow.types import arrow_type
+from pelton.kernels.compiler.memory import window
 from pelton.kernels.compiler.store import CompileTally
+from pelton.kernels.libraries import pa
 from pelton.kernels.udf.python.classes import UserDefinition
 from pelton.kernels.udf.python.definitions import ScalarFunction
 from pelton.memory.table_store import StoredBatch
-from pelton.operators.delivery import batches_of
+from pelton.operators.collect import OWN_RESERVATION_BYTES
+from pelton.operators.few_rows import MOST_VALUES, Delivered, FewRows, StoredRows, are_plain
 from pelton.operators.table import implement
 from pelton.planner.common.lazy import cached_property
 from pelton.planner.logical.expressions import Cast, Column
@@ -33,18 +34,15 @@ from pelton.planner.logical.statements import Query
 from pelton.planner.types import VARCHAR
 from pelton.scheduler.reorder import Output
 from pelton.session.materialized import NO_VIEWS, reads_states
-from pelton.session.notes import decisions_made
 from pelton.session.planning import PlanMemo, plan_query
 from pelton.session.progress import progress_bar
 from pelton.session.retries import RETRIED, Retries
 from pelton.session.session import Session
-from pelton.tables.chunks import Chunk
-from pelton.tables.editing import ChunkEditor
-from pelton.tables.rows import TableRows
-from pelton.tables.sink import WriteChunks
 
 if TYPE_CHECKING:
     from pelton.cluster.work import Finish
+    from pelton.tables.chunks import Chunk
+    from pelton.tables.rows import TableRows
 
 Outcome = TypeVar("Outcome")
 Part = TypeVar("Part")
@@ -54,6 +52,8 @@ _MOST_SMALL_CHUNKS = 128
 
 
 def schema_of(query: Query, zone: str = "UTC") -> pa.Schema:
+    from pelton.kernels.arrow.types import arrow_type
+
     return pa.schema(
         zip(query.names, (arrow_type(column.type, zone) for column in query.plan.columns), strict=True)
     )
@@ -154,25 +154,37 @@ class PlannedQuery:
     def table(self) -> pa.Table:
         return self.consumed_by(lambda batches: pa.Table.from_batches(list(batches), self.schema))
 
+    def delivered(self) -> list[Delivered]:
+        """Run the query for rows that are to become tuples."""
+        return self._completed(self._for_tuples, list)
+
     def stored(self) -> list[StoredBatch]:
         return self.consumed_by(self.table_store.keep)
 
     def table_rows(self) -> TableRows:
         """Run the query, and keep its rows as a table does."""
+        from pelton.tables.editing import ChunkEditor
+        from pelton.tables.rows import TableRows
+
         editor = ChunkEditor(self._types, self.table_store)
 
         def gathered(parts: Iterator[Part], chunk_of: Callable[[Part], Chunk]) -> TableRows:
-            chunks, context = list[Chunk](), self._session.context(self.scheduler.compiles)
+            chunks: list[Chunk] = []
+            context = self._session.context(self.scheduler.compiles)
             for chunk in (context.run(chunk_of, part) for part in parts):
                 context.run(editor.add, chunks, chunk, _MOST_SMALL_CHUNKS)
             context.run(editor.gather, chunks)
             return TableRows.of(self._types, chunks)
 
         def from_batch(batch: pa.RecordBatch) -> Chunk:
+            from pelton.kernels.arrow.arrays import from_arrow
+
             return editor.written(list(map(from_arrow, batch.columns, self._types)), len(batch))
 
         if self._is_distributed:
             return self.consumed_by(lambda batches: gathered(filter(len, batches), from_batch))
+        from pelton.tables.sink import WriteChunks
+
         sink = WriteChunks(self.plan.stages[-1].sink)
         return self._completed(
             partial(self._outputs, sink), lambda outputs: gathered(outputs, editor.adopted)
@@ -196,11 +208,12 @@ class PlannedQuery:
         self._report()
         return outcome
 
-    def batches(self) -> Generator[pa.RecordBatch, None, None]:
+    def batches(self, *, for_tuples: bool = False) -> Stream[Any]:
+        """Stream Arrow batches. If they are likely to be wanted `for_tuples`, the first may be FewRows."""
         has_delivered = False
         while True:
             try:
-                with closing(self._attempt(self._executed)) as batches:
+                with closing(self._attempt(self._for_tuples if for_tuples else self._executed)) as batches:
                     while True:
                         with self._admitted(waits=not has_delivered):
                             coming = list(islice(batches, 1))
@@ -219,6 +232,8 @@ class PlannedQuery:
 
     def _report(self) -> None:
         if self.profile and log.isEnabledFor(logging.INFO):
+            from pelton.session.notes import decisions_made
+
             for decision in decisions_made(self.plan, self.profile):
                 log.info("%s", decision)
         if self.scheduler.rejects:
@@ -259,8 +274,36 @@ class PlannedQuery:
             self.profile = driver = Driver(self._client, self._cluster, self.plan, self.scheduler, answer)
             yield from driver.batches(lends=self._lends)
             return
+        from pelton.operators.delivery import batches_of
+
         with closing(self._outputs()) as outputs:
             yield from batches_of(outputs, self._types, self.schema, self._zone, lends=self._lends)
+
+    def _for_tuples(self) -> Stream[Delivered]:
+        if self._is_distributed or not are_plain(self._types):
+            yield from self._executed()
+            return
+        room, schema = MOST_VALUES // len(self._types), partial(schema_of, self._query)
+
+        def delivered(output: Output) -> Delivered:
+            nonlocal room
+            room -= output.rows
+            block, columns, rows, _ = output.value
+            if (
+                room >= 0
+                and block.size < OWN_RESERVATION_BYTES
+                and all(each.is_valid_text for each in columns)
+            ):
+                stored = StoredRows(
+                    bytes(window(output.address, block.size)), columns, self._types, rows, schema
+                )
+                return FewRows(stored, range(output.start, output.start + output.rows))
+            from pelton.operators.delivery import batches_of
+
+            return next(batches_of([output], self._types, self.schema, self._zone, lends=self._lends))
+
+        with closing(self._outputs()) as outputs:
+            yield from map(delivered, outputs)
 
     def _outputs(self, sink: Sink | None = None) -> Stream[Output]:
         self.profile = executor = QueryExecutor(self.plan, self.scheduler, implement, sink=sink)

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from pelton.common.log import log
 from pelton.execution.shortage import OutOfMemoryError
-from pelton.io.arrow.streams import StreamTable
 from pelton.kernels.udf.python.shipping import UnloadableError
 from pelton.planner.errors import OperationalError
 from pelton.planner.physical.cut import PhysicalPlan
@@ -36,6 +35,8 @@ class Retries:
 
     @property
     def _has_spent_a_stream(self) -> bool:
+        from pelton.io.arrow.streams import StreamTable
+
         return any(isinstance(table, StreamTable) and table.is_read_once for table in self._plan.tables)
 
     def _restart(self, error: Exception, has_delivered: bool) -> None:

@@ -1,14 +1,15 @@
 """Tables that SQL has created. A change makes a new version, so a query that is running sees none of it."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence, Set
-from typing import NamedTuple
+from __future__ import annotations
 
-import numpy as np
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from typing import TYPE_CHECKING, NamedTuple
 
 from pelton.common.stats import Tally
 from pelton.execution.reader import Reader, ScanRequest
 from pelton.io.table import parallelism_factor
 from pelton.kernels.formats.chunks.statistics import has_null
+from pelton.kernels.libraries import np
 from pelton.kernels.vectors.assembling import validity_of
 from pelton.kernels.vectors.vector import AnyVector
 from pelton.memory.table_store import TableStore
@@ -17,13 +18,12 @@ from pelton.planner.logical.expressions import Column, Expr
 from pelton.planner.logical.tables import ROW_ID, ColumnStatistics, Field, ScanSize
 from pelton.tables.chunks import Chunk
 from pelton.tables.defined import DefinedTable
-from pelton.tables.ids import NO_IDS, Ids
-from pelton.tables.keys import Key, KeyIndex
-from pelton.tables.lookups import LookupReader, keys_among, wanted_values
+from pelton.tables.ids import Ids, no_ids
 from pelton.tables.picked import PickedRows
-from pelton.tables.reader import TableReader
-from pelton.tables.rows import TableRows
-from pelton.tables.statistics import TableStatistics
+
+if TYPE_CHECKING:
+    from pelton.tables.keys import Key, KeyIndex
+    from pelton.tables.rows import TableRows
 
 # Beyond this many chunks to a worker, more change little in how busy the workers are.
 _CHUNKS_SIZED_PER_WORKER = 100
@@ -46,6 +46,8 @@ class CreatedTable(DefinedTable):
     ) -> None:
         self.name, self.fields, self.rows, self.constraints = name, fields, rows, constraints or Constraints()
         self.lineage, self.has_row_ids = object(), True
+        from pelton.tables.statistics import TableStatistics
+
         self._statistics = TableStatistics(rows)
         self._indexes: dict[Key, _Indexed] = {}
 
@@ -53,7 +55,7 @@ class CreatedTable(DefinedTable):
     def origins(self) -> Set[object]:
         return {self._statistics}  # Which is this version's own, with its row ids or without.
 
-    def with_row_ids(self) -> "CreatedTable":
+    def with_row_ids(self) -> CreatedTable:
         """Return the same rows, with their ids as a last column."""
         twin = self._copy()
         twin.fields = [*self.fields, ROW_ID]
@@ -88,20 +90,22 @@ class CreatedTable(DefinedTable):
             )
         ]
         stats.record(splits_total=total, splits_pruned=total - len(chunks))
+        from pelton.tables.reader import TableReader
+
         return [TableReader(list(stored), row_ids, chunks)]
 
     def picked(self, ids: Ids) -> PickedRows:
         return PickedRows(self.name, self.fields, self.rows.picks(ids))
 
-    def followed_by(self, added: TableRows, store: TableStore) -> "CreatedTable":
+    def followed_by(self, added: TableRows, store: TableStore) -> CreatedTable:
         rows = self.rows.followed_by(added, store)
-        ids = np.arange(self.rows.id_count, rows.id_count) if self._indexes else NO_IDS
+        ids = np.arange(self.rows.id_count, rows.id_count) if self._indexes else no_ids()
         return self._holding(rows, self._indexes, ids)
 
-    def without(self, ids: Ids, store: TableStore) -> "CreatedTable":
-        return self._holding(self.rows.without(ids, store), (), NO_IDS)
+    def without(self, ids: Ids, store: TableStore) -> CreatedTable:
+        return self._holding(self.rows.without(ids, store), (), no_ids())
 
-    def updated(self, ids: Ids, values: Mapping[int, AnyVector], store: TableStore) -> "CreatedTable":
+    def updated(self, ids: Ids, values: Mapping[int, AnyVector], store: TableStore) -> CreatedTable:
         changed = [key for key in self._indexes if not values.keys().isdisjoint(key)]
         return self._holding(self.rows.updated(ids, values, store), changed, ids)
 
@@ -112,7 +116,7 @@ class CreatedTable(DefinedTable):
         rows: TableRows,
         constraints: Constraints,
         sources: Sequence[int | None],
-    ) -> "CreatedTable":
+    ) -> CreatedTable:
         """Make another table of the same rows, whose columns were at the positions `sources`."""
         table, unmoved = (
             CreatedTable(name, fields, rows, constraints),
@@ -161,6 +165,8 @@ class CreatedTable(DefinedTable):
         return any(has_null(validity_of(column), rows) for column, rows in columns)
 
     def _new_index(self, key: Key, store: TableStore) -> KeyIndex:
+        from pelton.tables.keys import KeyIndex
+
         index = KeyIndex(key, [self.rows.types[at] for at in key], self.rows.count, store)
         index.claim(self.rows.count)
         return index
@@ -176,20 +182,24 @@ class CreatedTable(DefinedTable):
     def _lookup(self, request: ScanRequest) -> Reader | None:
         """Make a reader of just the rows that may pass, if the conditions name a few values of a key."""
         usable = [key for key, indexed in self._indexes.items() if not indexed.pending]
+        from pelton.tables.lookups import LookupReader, keys_among, wanted_values
+
         values = wanted_values(request) if usable else {}
         for key in usable:
             if keys := keys_among(values, key):
                 return LookupReader(request, self.rows, self._indexes[key].hints, keys)
         return None
 
-    def _copy(self) -> "CreatedTable":
+    def _copy(self) -> CreatedTable:
         twin = object.__new__(CreatedTable)
         vars(twin).update(vars(self))
         return twin
 
-    def _holding(self, rows: TableRows, changed: Collection[Key], ids: Ids) -> "CreatedTable":
+    def _holding(self, rows: TableRows, changed: Collection[Key], ids: Ids) -> CreatedTable:
         """Make the next version, in which the rows with `ids` have new values for the `changed` keys."""
         version = self._copy()
+        from pelton.tables.statistics import TableStatistics
+
         version.rows, version._statistics = rows, TableStatistics(rows)
         version._indexes = {
             key: _Indexed(index, (*pending, ids) if key in changed else pending)

@@ -16,7 +16,7 @@ from pelton.planner.logical.expressions import Column
 from pelton.planner.logical.tables import ROW_ID
 from pelton.scheduler.task import Task
 from pelton.tables.chunks import overwritten
-from pelton.tables.ids import NO_IDS, Ids, numbers_in, selection_of
+from pelton.tables.ids import Ids, no_ids, numbers_in, selection_of
 from pelton.tables.rows import TableRows
 
 
@@ -27,7 +27,7 @@ class Edits(NamedTuple):
     """
 
     kept: Ids | None = None
-    deleted: Ids = NO_IDS
+    deleted: Ids = no_ids()
     updated: Mapping[int, Ids] = {}
     values: TableRows | None = None
 
@@ -69,7 +69,7 @@ class _EditingReader(Reader):
         ids, edits, columns = numbers_in(batch.columns[self._id.id]), self._edits, {}
         for column, at in self._columns:
             columns[column.id] = old = batch.columns[column.id]
-            if len(places := _places(ids, edits.updated.get(at, NO_IDS))):
+            if len(places := _places(ids, edits.updated.get(at, no_ids()))):
                 columns[column.id] = LazyVector(partial(self._updated, old, column, at, ids, places))
         edited = Batch(batch.rows, columns)
         if edits.kept is not None:

@@ -1,10 +1,11 @@
 """Makes chunks: from vectors, from smaller ones, and as new versions of old ones."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping, Sequence
 
-import numpy as np
-
 from pelton.kernels.formats.chunks.columns import ChunkWriter
+from pelton.kernels.libraries import np
 from pelton.kernels.vectors.assembling import appended
 from pelton.kernels.vectors.vector import BATCH_ROWS, AnyVector, DictionaryVector
 from pelton.memory.table_store import TableStore

@@ -1,19 +1,25 @@
 """Row ids and positions, between NumPy's arrays and vectors."""
 
-from typing import Any
+from __future__ import annotations
 
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 from pelton.kernels.compiler.memory import window
+from pelton.kernels.libraries import np
 from pelton.kernels.vectors.buffers import HeapBuffer
 from pelton.kernels.vectors.vector import AnyVector, Selection, Vector
 from pelton.planner.errors import InternalException
 from pelton.planner.types import BIGINT, UINTEGER, SqlType
 
-Ids = np.ndarray[Any, np.dtype[np.int64]]
-Mask = np.ndarray[Any, np.dtype[np.bool_]]
+if TYPE_CHECKING:
+    Ids = np.ndarray[Any, np.dtype[np.int64]]
+    Mask = np.ndarray[Any, np.dtype[np.bool_]]
+else:
+    Ids = Mask = Any
 
-NO_IDS: Ids = np.zeros(0, np.int64)
+
+def no_ids() -> Ids:
+    return np.zeros(0, np.int64)
 
 
 def viewed(vector: Vector) -> Ids:
@@ -41,7 +47,7 @@ def selection_of(positions: Ids) -> Selection:
 
 
 def joined(parts: list[Ids]) -> Ids:
-    return parts[0] if len(parts) == 1 else np.concatenate([NO_IDS, *parts])
+    return parts[0] if len(parts) == 1 else np.concatenate([no_ids(), *parts])
 
 
 def union(ours: Ids, theirs: Ids) -> Ids:

@@ -4,15 +4,16 @@ All the versions of a table share one index, which only grows. It holds an id fo
 has had, rolled back or not, so it gives *candidates*, and each version checks those against its own rows.
 """
 
+from __future__ import annotations
+
 import threading
 from collections.abc import Iterator, Sequence
-
-import numpy as np
 
 from pelton.kernels.compiler.memory import read_integer, window
 from pelton.kernels.evaluator.projection import Projection
 from pelton.kernels.keys.hints import probe, same_keys
 from pelton.kernels.keys.packing import KeyLayout, comparable
+from pelton.kernels.libraries import np
 from pelton.kernels.vectors.assembling import both_valid
 from pelton.kernels.vectors.buffers import HeapBuffer, allocate, ones
 from pelton.kernels.vectors.vector import AnyVector, Batch, Vector

@@ -1,12 +1,13 @@
 """Scans whose conditions name a few values of a key, and so read only the rows that its index finds."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 
-import numpy as np
-
 from pelton.execution.reader import Reader, ScanRequest
+from pelton.kernels.libraries import np
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import Batch
 from pelton.planner.logical.expressions import Column, Compare, Comparison, InList, Literal, conjuncts

@@ -4,14 +4,15 @@ A row is given its id when it is added, and keeps it. Ids ascend in the order of
 deleted row is never used again.
 """
 
+from __future__ import annotations
+
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import pairwise
 from operator import attrgetter
 
-import numpy as np
-
+from pelton.kernels.libraries import np
 from pelton.kernels.vectors.assembling import appended
 from pelton.kernels.vectors.vector import AnyVector, DictionaryVector
 from pelton.memory.table_store import TableStore
@@ -32,7 +33,7 @@ class TableRows:
         self.types, self.chunks, self.id_count = types, chunks, id_count
 
     @staticmethod
-    def of(types: Sequence[SqlType], chunks: Iterable[Chunk]) -> "TableRows":
+    def of(types: Sequence[SqlType], chunks: Iterable[Chunk]) -> TableRows:
         """Number the rows of new chunks."""
         numbered, count = [], 0
         for chunk in chunks:
@@ -94,7 +95,7 @@ class TableRows:
     def column_of(self, ids: Ids, position: int) -> AnyVector:
         return self.taken(ids, [position])[0]
 
-    def followed_by(self, added: "TableRows", store: TableStore) -> "TableRows":
+    def followed_by(self, added: TableRows, store: TableStore) -> TableRows:
         """Add rows, which are given the next ids."""
         editor, chunks, count = ChunkEditor(self.types, store), list(self.chunks), self.id_count
         for chunk in added.chunks:
@@ -103,7 +104,7 @@ class TableRows:
             count += own.rows
         return TableRows(self.types, chunks, count)
 
-    def without(self, ids: Ids, store: TableStore) -> "TableRows":
+    def without(self, ids: Ids, store: TableStore) -> TableRows:
         """Delete the rows with these ascending ids."""
         editor = ChunkEditor(self.types, store)
         chunks: list[Chunk | None] = list(self.chunks)
@@ -112,7 +113,7 @@ class TableRows:
             chunks[number] = editor.without(chunk, positions_in(chunk, ids[part])[0])
         return TableRows(self.types, list(filter(None, chunks)), self.id_count)
 
-    def updated(self, ids: Ids, values: Mapping[int, AnyVector], store: TableStore) -> "TableRows":
+    def updated(self, ids: Ids, values: Mapping[int, AnyVector], store: TableStore) -> TableRows:
         """Give the rows with these ascending ids new values, in the columns at the mapping's keys."""
         editor, chunks = ChunkEditor(self.types, store), list(self.chunks)
         for number, part in self._by_chunk(ids):
@@ -123,8 +124,8 @@ class TableRows:
         return TableRows(self.types, chunks, self.id_count)
 
     def rearranged(
-        self, sources: Sequence[int | None], computed: "TableRows | None", store: TableStore
-    ) -> "TableRows":
+        self, sources: Sequence[int | None], computed: TableRows | None, store: TableStore
+    ) -> TableRows:
         """Keep the columns at the positions `sources`. For None, take the one column of `computed`."""
         types = [self.types[at] if at is not None else (computed or self).types[0] for at in sources]
         editor, chunks, start = ChunkEditor(types, store), [], 0
@@ -137,7 +138,7 @@ class TableRows:
             chunks.append(chunk._replace(columns=columns))
         return TableRows(types, chunks, self.id_count)
 
-    def selected(self, ids: Ids, positions: Sequence[int], store: TableStore) -> "TableRows":
+    def selected(self, ids: Ids, positions: Sequence[int], store: TableStore) -> TableRows:
         """Copy some columns of some rows, and number the copies afresh."""
         types = [self.types[at] for at in positions]
         editor = ChunkEditor(types, store)

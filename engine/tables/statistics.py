@@ -1,13 +1,14 @@
 """What a table's chunks tell the planner, and which of them a scan can skip."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable, Mapping, Sequence
-
-import numpy as np
 
 from pelton.io.pruning import may_pass
 from pelton.io.sampling import MOST_SAMPLED_PREDICATES, SAMPLE_ROWS, passing_share
 from pelton.kernels.formats.chunks.statistics import SKETCH_REGISTERS, distinct_in, sketch_of
+from pelton.kernels.libraries import np
 from pelton.kernels.vectors.vector import Batch, resolved
 from pelton.planner.logical.expressions import And, Column, Expr
 from pelton.planner.logical.tables import ColumnStatistics, Extent

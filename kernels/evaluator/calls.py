@@ -6,7 +6,6 @@ from typing import cast
 
 from pelton.kernels.declarations.scalar import body_of, key_of
 from pelton.kernels.declarations.vector import Evaluator, Invocation, RowError, forms_of, takes_vectors
-from pelton.kernels.evaluator.application import Application
 from pelton.kernels.expression.choices import ConstantChoice, branch_numbers
 from pelton.kernels.expression.days import OnDays, spelt_date
 from pelton.kernels.expression.nodes import (
@@ -131,6 +130,8 @@ class UserCall(Computed):
     def __init__(self, call: Call, node: Callable[[Expr], Node]) -> None:
         self._arguments = [node(argument) for argument in call.arguments]
         function = cast(ScalarFunction, call.function.definition)
+        from pelton.kernels.evaluator.application import Application
+
         self._application = Application(function, partial(_in_python, function, []))
 
     def compute(self, batch: Batch) -> AnyVector:

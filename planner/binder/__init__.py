@@ -6,15 +6,6 @@ syntax node in a plan.
 
 from pelton.planner.binder.expression.literals import bind_parameter, name_parameters
 from pelton.planner.binder.function.sequences import needed_sequences
-from pelton.planner.binder.statement.bulk import bind_in_bulk, may_be_bulk
-from pelton.planner.binder.statement.constraints import (
-    broken_checks,
-    computed_formulas,
-    later_repeats,
-    matching_ids,
-    referred_rows,
-    spelt_keys,
-)
 from pelton.planner.binder.statement.generic import bind_generic, may_be_generic
 from pelton.planner.binder.statement.statements import bind, bind_materialized
 from pelton.planner.binder.syntax.type_names import named_type
@@ -22,18 +13,10 @@ from pelton.planner.binder.syntax.type_names import named_type
 __all__ = [
     "bind",
     "bind_generic",
-    "bind_in_bulk",
     "bind_materialized",
     "bind_parameter",
-    "broken_checks",
-    "computed_formulas",
-    "later_repeats",
-    "matching_ids",
-    "may_be_bulk",
     "may_be_generic",
     "name_parameters",
     "named_type",
     "needed_sequences",
-    "referred_rows",
-    "spelt_keys",
 ]

@@ -11,7 +11,6 @@ from pelton.planner.parser.expression.expressions import expression
 from pelton.planner.parser.expression.type_names import type_name
 from pelton.planner.parser.query.named_windows import spell_out_windows
 from pelton.planner.parser.query.queries import query
-from pelton.planner.parser.statement.statements import statement
 from pelton.planner.parser.tokens import Token, name_parameters, tokenize
 from pelton.planner.parser.tree import Node
 
@@ -65,10 +64,16 @@ def parse_type(text: str) -> Node:
     return node
 
 
+def _statement(cursor: Cursor) -> Node:
+    from pelton.planner.parser.statement.statements import statement
+
+    return statement(cursor)
+
+
 def _parsed(tokens: list[Token], text: str) -> Parsed:
     names = name_parameters(tokens)
     cursor = Cursor(tokens, text, expression, query)
-    node = statement(cursor)
+    node = query(cursor) if cursor.word in ("SELECT", "FROM") else _statement(cursor)
     cursor.expect_end()
     node.source = text
     if any(token.word == "OVER" for token in tokens):

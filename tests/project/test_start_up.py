@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from scripts import run_script
 
+import pelton
 from pelton.kernels.declarations import index
 from pelton.kernels.declarations.scalar import SCALARS
 from pelton.kernels.functions.aggregate.declare import AGGREGATES
@@ -71,6 +72,22 @@ def test_a_short_script_imports_nothing_costly_that_it_does_not_use(tmp_path):
         print([module for module in unused if module in sys.modules])
     """
     assert run_script(tmp_path, code) == "[]"
+
+
+@pytest.mark.parametrize("file", ["a.parquet", "a.csv"])
+def test_a_short_script_that_reads_a_file_needs_neither_pyarrow_nor_numpy(tmp_path, file):
+    rows = "SELECT range % 3 AS k, range AS v, 'a' || range AS s FROM range(99)"
+    pelton.sql(f"COPY ({rows}) TO '{tmp_path / file}'")
+    code = f"""
+        import sys
+        import pelton
+
+        query = "SELECT k, sum(v), avg(v), max(s) FROM '{file}' WHERE k > 1 GROUP BY k ORDER BY k"
+        print(pelton.sql(query).fetchall(), pelton.execute(query).fetchone())
+        print([module for module in ("pyarrow", "numpy") if module in sys.modules])
+    """
+    row = (2, 1650, 50.0, "a98")
+    assert run_script(tmp_path, code).splitlines() == [f"[{row}] {row}", "[]"]
 
 
 def test_a_worker_can_load_the_operators_without_pyarrow(tmp_path):

@@ -1,11 +1,11 @@
 """A bound query, and every way to run it for its rows."""
 
+from __future__ import annotations
+
 import sys
 import warnings
-from collections.abc import Generator, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
-
-import pyarrow as pa
+from collections.abc import Callable, Generator, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pelton.api import python_rows
 from pelton.api.arguments import also_called, whole_number
@@ -15,19 +15,24 @@ from pelton.common.extras import imported
 from pelton.common.stats import Stats, merged_stats
 from pelton.kernels.compiler.store import CompileTally
 from pelton.kernels.functions.clock import Clock
+from pelton.kernels.libraries import pa
+from pelton.operators.few_rows import Delivered
 from pelton.planner.common.naming import unique_names
 from pelton.planner.errors import InvalidInputException
 from pelton.planner.logical.catalog import View
 from pelton.planner.logical.statements import Explain, Query
 from pelton.planner.types import Family, SqlType
 from pelton.session.composing import Composable
-from pelton.session.explain import Analyzed, Explanation, explain, explanation
 from pelton.session.prepared import Bound, BoundText
 from pelton.session.query import PlannedQuery, first_rows, schema_of
 from pelton.session.session import Session
 
 if TYPE_CHECKING:
     import pandas
+
+    from pelton.session.explain import Explanation
+
+Rows = TypeVar("Rows")
 
 
 class Running(Fetching, Composable):
@@ -72,7 +77,8 @@ class Running(Fetching, Composable):
     def fetchone(self) -> Row | None:
         """Return the first row, or None if there is none."""
         query, compiles = self._query()
-        return next(iter(python_rows.rows_of(self._table(first_rows(query, 1), compiles), self._types)), None)
+        parts = self._completed(first_rows(query, 1), compiles, PlannedQuery.delivered)
+        return next(iter(python_rows.tuples_of(parts, self._types)), None)
 
     def iter_rows(self, batch_size: int = 1024) -> Iterator[Row]:
         """Stream the rows as tuples, of which `batch_size` are made at a time."""
@@ -121,7 +127,7 @@ class Running(Fetching, Composable):
         """How Altair and Plotly take a frame. Only Narwhals calls this, so it is installed."""
         return imported("narwhals").from_native(self.df())._compliant_frame
 
-    def to_pandas(self) -> "pandas.DataFrame":
+    def to_pandas(self) -> pandas.DataFrame:
         """The same as `df`, under the name that seaborn looks for."""
         return self.df()
 
@@ -139,6 +145,8 @@ class Running(Fetching, Composable):
         return plan if is_in_notebook else str(plan)
 
     def _described(self, analyze: bool, format: str, trace_rules: bool = False) -> Explanation:
+        from pelton.session.explain import explain
+
         plan, stats = explain(
             self._session, *self._explained(), analyze=analyze, trace_rules=trace_rules, format=format
         )
@@ -149,6 +157,8 @@ class Running(Fetching, Composable):
         """The plan that this result holds, if it is that of an EXPLAIN."""
         if isinstance(statement := self._bound.statement, Explain):
             return self._described(statement.analyze, statement.format)
+        from pelton.session.explain import Analyzed
+
         return self._bound.plan if isinstance(self._bound, Analyzed) else None
 
     def _explained(self) -> tuple[Query, CompileTally]:
@@ -162,7 +172,10 @@ class Running(Fetching, Composable):
         return bound.as_view() if session is self._session and isinstance(bound, BoundText) else None
 
     def _rows(self) -> tuple[pa.Table, Sequence[SqlType]]:
-        return self._table(*self._query()), self._types
+        return self._completed(*self._query(), PlannedQuery.table), self._types
+
+    def _delivered(self) -> tuple[Sequence[Delivered], Sequence[SqlType]]:
+        return self._completed(*self._query(), PlannedQuery.delivered), self._types
 
     def _stream(self) -> tuple[pa.Schema, Iterator[pa.RecordBatch], Sequence[SqlType]]:
         batches = self._batches()  # It binds again, which may change the columns.
@@ -191,12 +204,18 @@ class Running(Fetching, Composable):
 
     def _shape(self) -> Query:
         statement = self._bound.shape
-        return statement if isinstance(statement, Query) else explanation("", "")
+        if isinstance(statement, Query):
+            return statement
+        from pelton.session.explain import explanation
+
+        return explanation("", "")
 
     def _query(self) -> tuple[Query, CompileTally]:
         statement = self._bound.statement
         if isinstance(statement, Explain):
             key = "analyzed_plan" if statement.analyze else "physical_plan"
+            from pelton.session.explain import explanation
+
             return explanation(key, self.explain(statement.analyze, statement.format)), CompileTally()
         query, compiles = self._bound.current()
         assert isinstance(query, Query)
@@ -206,20 +225,20 @@ class Running(Fetching, Composable):
         memo = self._bound.memo if query is self._bound.statement else None
         return PlannedQuery(self._session, query, compiles, zone=self._zone, memo=memo)
 
-    def _table(self, query: Query, compiles: CompileTally) -> pa.Table:
+    def _completed(self, query: Query, compiles: CompileTally, way: Callable[[PlannedQuery], Rows]) -> Rows:
         run = self._run(query, compiles)
         try:
-            return run.table()
+            return way(run)
         finally:
             self._record(run)
 
-    def _batches(self) -> Generator[pa.RecordBatch, None, None]:
+    def _batches(self, *, for_tuples: bool = False) -> Generator[Any, None, None]:
         """Bind and plan now, and return a stream that runs the query as it is read."""
         run = self._run(*self._query())
 
-        def stream() -> Generator[pa.RecordBatch, None, None]:
+        def stream() -> Generator[Delivered, None, None]:
             try:
-                yield from run.batches()
+                yield from run.batches(for_tuples=for_tuples)
             finally:
                 self._record(run)
 

@@ -12,7 +12,6 @@ from pelton.api.relation.shorthands import Shorthands
 from pelton.api.scripts import last_step
 from pelton.api.spelling import listed, name_parts, name_sql
 from pelton.api.variables import caller_variables
-from pelton.io.arrow.table import ArrowTable
 from pelton.planner.errors import InvalidInputException
 from pelton.platform import paths
 from pelton.session.changes.work import Work
@@ -79,6 +78,8 @@ class Storing(Shorthands):
 
     def materialize(self) -> Self:
         """Run the query now, and return a result over the rows that it gave."""
+        from pelton.io.arrow.table import ArrowTable
+
         table = ArrowTable(self.alias, *self._rows())
         return self._reading(self._session, Input.of(table, self.alias), "MATERIALIZED", self.alias)
 

@@ -74,7 +74,7 @@ class Footer:
 
     def _choose_int96_units(self, metadata: Metadata, typing: Typing, chosen: str | None) -> None:
         """Give each column's INT96 leaves one type, which is the user's or suits their first values."""
-        may_guess, are_fine = chosen is None and int96.SPARK_KEY not in metadata.notes, {}
+        may_guess, are_fine = chosen is None and int96.SPARK_KEY not in metadata.notes, dict[int, bool]()
         for node in self.nodes:
             own = [leaf for leaf in node.leaves() if _is_int96(leaf)]
             is_fine = chosen == "ns" or (

@@ -1,10 +1,11 @@
 """Turns the rows of a change's query into the next version of its table."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import partial
 
-import numpy as np
-
+from pelton.kernels.libraries import np
 from pelton.kernels.vectors.raw import vector_of
 from pelton.kernels.vectors.vector import AnyVector, repeated
 from pelton.planner.errors import ConstraintException

@@ -1,11 +1,12 @@
 """Commits, which join a transaction's changes to a table with those that others have committed meanwhile."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from functools import partial
 
-import numpy as np
-
 from pelton.kernels.compiler.store import CompileTally
+from pelton.kernels.libraries import np
 from pelton.session.changes.constraints import check_constraints
 from pelton.session.changes.references import check_merged_references
 from pelton.session.changes.work import Work

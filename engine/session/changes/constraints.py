@@ -1,8 +1,9 @@
 """Checks a new version of a table against its constraints."""
 
-import numpy as np
+from __future__ import annotations
 
-from pelton.planner.binder import broken_checks, computed_formulas, spelt_keys
+from pelton.kernels.libraries import np
+from pelton.planner.binder.statement.constraints import broken_checks, computed_formulas, spelt_keys
 from pelton.planner.errors import ConstraintException, DataError
 from pelton.planner.logical.catalog import Constraints
 from pelton.planner.logical.statements import Query

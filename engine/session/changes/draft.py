@@ -1,17 +1,18 @@
 """The next version of a table, as a statement makes it a step at a time."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 
-import numpy as np
-
 from pelton.kernels.keys.hints import same_keys
+from pelton.kernels.libraries import np
 from pelton.kernels.vectors.vector import AnyVector, DictionaryVector
 from pelton.memory.table_store import TableStore
 from pelton.planner.logical.catalog import Constraints
 from pelton.session.transactions.row_changes import EXISTENCE, Cells, united
 from pelton.tables.created import CreatedTable
-from pelton.tables.ids import NO_IDS, Ids, firsts_of_runs, joined, listed, selection_of, union
+from pelton.tables.ids import Ids, firsts_of_runs, joined, listed, no_ids, selection_of, union
 from pelton.tables.rows import TableRows
 
 # Some rows' ascending ids, and their new values by the positions of their columns.
@@ -48,7 +49,7 @@ class Draft:
     def removed(self) -> Ids:
         """The ids of the rows that are deleted, or of which a key is updated."""
         deleted = [ids for kind, _, ids in self.steps if kind == "DELETE"]
-        return reduce(union, [*deleted, *self._chosen_in(self.keyed_positions)], NO_IDS)
+        return reduce(union, [*deleted, *self._chosen_in(self.keyed_positions)], no_ids())
 
     def written_in(self, positions: Iterable[int]) -> Ids:
         """Those of the `written` rows that have new values in any of these columns."""
@@ -94,7 +95,7 @@ class Draft:
         return [self.chosen[at] for at in positions if at in self.chosen]
 
     def _still_there(self, parts: Sequence[Ids]) -> Ids:
-        ids = reduce(union, parts, NO_IDS)
+        ids = reduce(union, parts, no_ids())
         return ids[self.table.rows.holds(ids)] if any(kind == "DELETE" for kind, *_ in self.steps) else ids
 
     def _claim(self, chosen: Cells, altered: Cells) -> None:

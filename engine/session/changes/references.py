@@ -1,13 +1,14 @@
 """Checks foreign keys. A row finds the one that it refers to by that table's index."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable
 
-import numpy as np
-
 from pelton.kernels.compiler.memory import window
+from pelton.kernels.libraries import np
 from pelton.kernels.vectors.assembling import both_valid
 from pelton.kernels.vectors.buffers import ones
-from pelton.planner.binder import referred_rows, spelt_keys
+from pelton.planner.binder.statement.constraints import referred_rows, spelt_keys
 from pelton.planner.errors import ConstraintException, TransactionException
 from pelton.planner.logical.catalog import ForeignKey
 from pelton.session.changes.draft import Draft

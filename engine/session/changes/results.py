@@ -1,9 +1,10 @@
 """The rows of a change's query, taken apart as `Change` lays them out."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
+from pelton.kernels.libraries import np
 from pelton.kernels.vectors.raw import value_at
 from pelton.kernels.vectors.vector import AnyVector, DictionaryVector, Selection
 from pelton.memory.table_store import TableStore

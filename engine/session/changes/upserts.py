@@ -1,12 +1,13 @@
 """INSERT ... ON CONFLICT, which looks each new row's keys up in the table's indexes."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
+from pelton.kernels.libraries import np
 from pelton.kernels.vectors.vector import AnyVector
-from pelton.planner.binder import later_repeats
+from pelton.planner.binder.statement.constraints import later_repeats
 from pelton.planner.errors import ConstraintException
 from pelton.planner.logical.statements import OnConflict, Query
 from pelton.planner.logical.tables import ROW_ID
@@ -14,7 +15,7 @@ from pelton.session.changes.draft import Draft
 from pelton.session.changes.results import ChangedRows
 from pelton.session.changes.work import Work
 from pelton.tables.created import CreatedTable
-from pelton.tables.ids import NO_IDS, Ids, firsts_of_runs, joined, union
+from pelton.tables.ids import Ids, firsts_of_runs, joined, no_ids, union
 from pelton.tables.keys import Key
 from pelton.tables.picked import PickedRows, Picks
 from pelton.tables.rows import TableRows
@@ -30,7 +31,7 @@ def upsert(work: Work, draft: Draft, rows: TableRows, conflict: OnConflict, *, i
                 raise ConstraintException("Rows with one key must update it in turn")
             repeats = work.rows_of(Query(later_repeats(new.with_row_ids(), key), (ROW_ID.name,)))
             new = new.without(ChangedRows(repeats, ()).ids(), work.store)
-    taken, count = NO_IDS, 0
+    taken, count = no_ids(), 0
     for key in conflict.keys:
         ours, theirs = _conflicts(work, new, table, key)
         taken = union(taken, ours)

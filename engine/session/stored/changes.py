@@ -11,7 +11,7 @@ import numpy as np
 from pelton.io.lakes.delta_commits import check_writable
 from pelton.io.lakes.delta_log import Order
 from pelton.io.lakes.snapshot import DataFile
-from pelton.planner.binder import spelt_keys
+from pelton.planner.binder.statement.constraints import spelt_keys
 from pelton.planner.errors import ConstraintException
 from pelton.planner.logical.building import projected, scan
 from pelton.planner.logical.catalog import Constraints
@@ -32,7 +32,7 @@ from pelton.session.transactions.entries import Entries, Entry, constraints_of, 
 from pelton.session.transactions.row_changes import EXISTENCE
 from pelton.tables.created import CreatedTable
 from pelton.tables.edited import EditedRows, Edits
-from pelton.tables.ids import NO_IDS, Ids, joined, union
+from pelton.tables.ids import Ids, joined, no_ids, union
 from pelton.tables.rows import TableRows
 from pelton.tables.stored import StagedFile, StoredTable
 
@@ -69,7 +69,7 @@ def _at_stake(work: Work, table: StoredTable, change: Change, rows: TableRows) -
     if change.on_conflict and rows.count:
         new = CreatedTable(table.name, table.fields, rows)
         return reduce(
-            union, (matching(work, table, key, new, key) for key in change.on_conflict.keys), NO_IDS
+            union, (matching(work, table, key, new, key) for key in change.on_conflict.keys), no_ids()
         )
 
     def chosen() -> Ids:
@@ -130,7 +130,7 @@ def stored_parent(work: Work, name: str, entries: Entries) -> StoredTable:
 
 def _next_version(warehouse: Warehouse, work: Work, table: StoredTable, draft: Draft) -> StoredTable:
     rows, files, firsts = draft.table.rows, table.snapshot.files, table.first_ids
-    deleted = reduce(union, [ids for kind, _, ids in draft.steps if kind == "DELETE"], NO_IDS)
+    deleted = reduce(union, [ids for kind, _, ids in draft.steps if kind == "DELETE"], no_ids())
     updated = work.run(
         lambda: {at: ids[rows.holds(ids)] for at, ids in draft.chosen.items() if at != EXISTENCE}
     )

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from pelton.planner.binder import matching_ids
+from pelton.planner.binder.statement.constraints import matching_ids
 from pelton.planner.logical.building import projected, scan
 from pelton.planner.logical.expressions import Literal
 from pelton.planner.logical.statements import Query

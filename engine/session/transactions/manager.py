@@ -4,20 +4,24 @@ Of two transactions that write the same name, or the same column of the same row
 once. Nothing waits for another transaction. Rows that they add are all kept, unless keys then repeat.
 """
 
+from __future__ import annotations
+
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pelton.common.recent import Recent
 from pelton.memory.table_store import TableStore
 from pelton.planner.errors import TransactionException
 from pelton.planner.logical.catalog import Place
 from pelton.session.transactions.entries import Entries, Entry, Key, Writes, dependents, key_of, with_writes
-from pelton.session.transactions.row_changes import Cells, Rebased, RowChanges, overlap
 from pelton.tables.created import CreatedTable
-from pelton.tables.ids import NO_IDS, Ids
+from pelton.tables.ids import Ids, no_ids
+
+if TYPE_CHECKING:
+    from pelton.session.transactions.row_changes import Cells, Rebased, RowChanges
 
 
 class Footprint(NamedTuple):
@@ -129,6 +133,8 @@ class TransactionManager:
     ) -> None:
         """Swap in a new version of a table. No rival may have changed a cell that is `chosen`."""
         key = key_of(before.name)
+        from pelton.session.transactions.row_changes import RowChanges, overlap
+
         with self._lock:
             entries = self.entries_of(transaction)
             if key not in transaction.written:
@@ -178,7 +184,7 @@ class TransactionManager:
             entries = with_writes(self.committed, writes)
             if transaction.missed:
                 indexed = self._check_dependencies(transaction, entries)
-                check(dict.fromkeys(indexed, NO_IDS) | dict(tables.values()), entries)
+                check(dict.fromkeys(indexed, no_ids()) | dict(tables.values()), entries)
             with self._lock:
                 others = list(self._others(transaction))
                 for name, _ in (key for other in others for key in other.written & tables.keys()):
@@ -204,7 +210,7 @@ class TransactionManager:
     ) -> tuple[CreatedTable, Ids]:
         assert isinstance(table, CreatedTable)
         self._latest(table)
-        return merge(table) if self.is_behind(transaction, table) else (table, NO_IDS)
+        return merge(table) if self.is_behind(transaction, table) else (table, no_ids())
 
     def _check_dependencies(self, transaction: Transaction, entries: Entries) -> list[CreatedTable]:
         """Raise if anything would lose its schema or table, and return the tables with new indexes."""

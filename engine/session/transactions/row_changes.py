@@ -3,15 +3,16 @@
 A row's id is the same in every transaction, but for the rows that one has added and not yet committed.
 """
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import numpy as np
-
+from pelton.kernels.libraries import np
 from pelton.memory.table_store import TableStore
 from pelton.tables.created import CreatedTable
-from pelton.tables.ids import NO_IDS, Ids, joined, union
+from pelton.tables.ids import Ids, joined, no_ids, union
 from pelton.tables.rows import TableRows
 
 # A DELETE claims this in place of a column, and so does an UPDATE of a key.
@@ -35,7 +36,7 @@ class RowChanges:
     base: CreatedTable
     claimed: Cells = field(default_factory=dict)
 
-    def claiming(self, cells: Cells) -> "RowChanges":
+    def claiming(self, cells: Cells) -> RowChanges:
         return RowChanges(self.base, united(self.claimed, cells))
 
     def shared(self, cells: Cells) -> Cells:
@@ -44,7 +45,7 @@ class RowChanges:
 
     def rebased(self, own: CreatedTable, latest: CreatedTable, store: TableStore) -> Rebased:
         """Apply to `latest` the updates and deletions that made `own` of the base."""
-        table, updated = latest, NO_IDS
+        table, updated = latest, no_ids()
         for at, claimed in self.claimed.items():
             ids = claimed[table.rows.holds(claimed)]
             is_kept = own.rows.holds(ids)
@@ -63,7 +64,7 @@ class RowChanges:
 
 
 def united(ours: Cells, theirs: Cells) -> Cells:
-    return {**ours, **{at: union(ours.get(at, NO_IDS), ids) for at, ids in theirs.items()}}
+    return {**ours, **{at: union(ours.get(at, no_ids()), ids) for at, ids in theirs.items()}}
 
 
 def overlap(ours: Cells, theirs: Cells) -> bool:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from itertools import count
 
 from pelton.kernels.functions.scalar.casts import cast_expression
-from pelton.kernels.functions.scalar.casts.times import clamped_time
 from pelton.kernels.values.nested.comparing import compared_lists, is_plain_list
 from pelton.kernels.values.nested.encoding import canonical, has_twins
 from pelton.planner.logical.expressions import (
@@ -72,6 +71,8 @@ def _reduced(expression: Expr, lower: Callable[[Expr], Expr]) -> Expr:
             if operand.type is type:
                 return operand
             if expression.clamps:
+                from pelton.kernels.functions.scalar.casts.times import clamped_time
+
                 return lower(clamped_time(operand, type, lenient))
             converted = _structured_cast(operand, type, lenient=lenient)
             return lower(converted or cast_expression(operand, type, lenient=lenient))

@@ -4,19 +4,23 @@ Each run has new ones, which translate the function again if anything that it us
 ever stale, and since a kernel is named by its source, an unchanged function compiles only once.
 """
 
+from __future__ import annotations
+
 import contextvars
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import field
 from functools import cached_property, partial
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
 from pelton.kernels.udf.python.whereabouts import Whereabouts
 from pelton.kernels.udf.translator import drivers
 from pelton.kernels.udf.translator.drivers import Driver, Slot
-from pelton.kernels.udf.translator.translation import Translation
 from pelton.planner.common.frozen import frozen
 from pelton.planner.errors import FunctionError
 from pelton.planner.logical.values import printable
+
+if TYPE_CHECKING:
+    from pelton.kernels.udf.translator.translation import Translation
 
 Argument = TypeVar("Argument")
 
@@ -27,7 +31,7 @@ _PYTHON_NANOSECONDS, _REMOTE_NANOSECONDS, _LOOP_ROUNDS = 1e3, 1e7, 30
 class RemoteCaller(Protocol):
     concurrency: int
 
-    def call_all(self, function: "ScalarFunction", calls: Sequence[Sequence[Any]]) -> list[Any]:
+    def call_all(self, function: ScalarFunction, calls: Sequence[Sequence[Any]]) -> list[Any]:
         """The result for each list of arguments. They end at a Failure that has an error."""
 
 
@@ -49,7 +53,7 @@ class Procedure:
         driver: Driver,
         whereabouts: Whereabouts,
         slots: tuple[Sequence[Slot], Sequence[Slot]],
-        manner: "Manner",
+        manner: Manner,
         *,
         refusal: str = "",
         state_fields: int = 0,

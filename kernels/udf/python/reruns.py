@@ -12,7 +12,6 @@ from functools import cached_property
 from pelton.kernels.compiler.routine import RETURNED
 from pelton.kernels.udf.python import supervision
 from pelton.kernels.udf.python.definitions import Procedure
-from pelton.kernels.udf.python.results import raw_result
 from pelton.kernels.udf.runtime.scratch import ScratchMemory
 from pelton.kernels.vectors.buffers import HeapBuffer
 from pelton.kernels.vectors.raw import decode, encode, nearest_python_value
@@ -94,6 +93,8 @@ def run_in_python(procedure: Procedure, raws: list[Raw]) -> list[Raw]:
     values = tuple(
         [nearest_python_value(raw, slot.type) for raw, slot in zip(raws, procedure.inputs, strict=True)]
     )
+    from pelton.kernels.udf.python.results import raw_result
+
     with supervision.current.get():
         subject = procedure.opened()
         try:

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache
 
-from pelton.planner.binder.syntax.parameter_names import CALLS
 from pelton.planner.parser import syntax
 from pelton.planner.parser.errors import error_at
 from pelton.planner.parser.shapes import number_node
@@ -19,6 +18,8 @@ _IGNORING_NAMES = ("greatest", "least")
 @cache
 def _parameter_lists() -> Mapping[str, Sequence[list[str]]]:
     found = defaultdict(list)
+    from pelton.planner.binder.syntax.parameter_names import CALLS
+
     for call in sorted(CALLS, key=lambda call: (call.count(","), call)):
         name, _, parameters = call.removesuffix(")").partition("(")
         found[name].append(parameters.split(","))

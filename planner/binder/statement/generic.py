@@ -7,8 +7,6 @@ value may decide a type, as a scale does for `round`, or be needed at once, as a
 from collections.abc import Mapping
 
 from pelton.planner.binder.scope.predicates import COMPARISONS
-from pelton.planner.binder.statement.draws import drawn_placeholder
-from pelton.planner.binder.statement.insertions import has_bare_values
 from pelton.planner.binder.statement.statements import bind
 from pelton.planner.logical.catalog import Catalog
 from pelton.planner.logical.expressions import Column, Compare, Literal, Placeholder
@@ -46,6 +44,8 @@ def bind_generic(parsed: Parsed, catalog: Catalog, types: Mapping[str, SqlType])
     statement = bind(parsed, catalog, given)
     assert isinstance(statement, Query | Change)
     if isinstance(statement, Change) and statement.draws:
+        from pelton.planner.binder.statement.draws import drawn_placeholder
+
         cells = tuple(map(drawn_placeholder, statement.draws))
         statement = statement.with_drawn(lambda count: [cells] * count)
     return (
@@ -60,6 +60,8 @@ def _is_plain(parameter: Node, root: Node) -> bool:
     while type(parent) is syntax.Operation and parent.this in _OPERATORS:
         value, parent = parent, parent.parent
     if type(root) is syntax.Changing and type(parent) is syntax.Tuple:
+        from pelton.planner.binder.statement.insertions import has_bare_values
+
         return has_bare_values(root) and root.args["query"].expressions == [parent]
     is_assigned = value.arg_key == "expressions" and type(root) is syntax.Changing
     return parent is root and (is_assigned or value.arg_key == "where")

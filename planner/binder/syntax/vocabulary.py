@@ -1,7 +1,5 @@
 """The names that the binder knows, beside those of the functions that it is handed."""
 
-from pelton.planner.binder.syntax.duckdb_functions import FAMILIES, FUNCTIONS, TABLE_FUNCTIONS
-
 # Aggregates that are written WITHIN GROUP, and those that they stand for.
 ORDERED_SETS = {"percentile_cont": "quantile_cont", "percentile_disc": "quantile_disc"}
 # Written as calls, but bound as CASE or COALESCE. With their numbers of arguments.
@@ -13,8 +11,12 @@ _UNLISTED = ("columns", "grouping", "grouping_id", "try", "unlist", "unnest", *O
 
 def is_duckdb_function(name: str) -> bool:
     """Tell a function that Pelton lacks from a misspelt one."""
+    from pelton.planner.binder.syntax.duckdb_functions import FAMILIES, FUNCTIONS
+
     return name in FUNCTIONS or name in _UNLISTED or name.startswith(FAMILIES)
 
 
 def is_duckdb_table_function(name: str) -> bool:
+    from pelton.planner.binder.syntax.duckdb_functions import FAMILIES, TABLE_FUNCTIONS
+
     return name in TABLE_FUNCTIONS or name.startswith(FAMILIES)

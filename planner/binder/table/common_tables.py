@@ -10,7 +10,6 @@ from dataclasses import replace
 from pelton.planner.binder.scope.columns import usable
 from pelton.planner.binder.scope.scopes import CommonTable, Context, Scope
 from pelton.planner.binder.syntax.parts import take
-from pelton.planner.binder.table.recursion import Keyed, Rounds
 from pelton.planner.errors import ParserException
 from pelton.planner.logical.building import new_let_name, projected, ref_to
 from pelton.planner.logical.coercion import cast
@@ -93,6 +92,8 @@ def _bound(table: CommonTable, outer: Scope) -> Query:
     context = outer.context
     base = _plain(table, first, declare_common_tables(common, outer) if common else outer)
     columns = tuple(Column.new(c.name, usable(node, c.name, c).type, c.collation) for c in base.plan.columns)
+    from pelton.planner.binder.table.recursion import Keyed, Rounds
+
     keyed = Keyed(table.key, base.names, columns, bool(is_distinct), outer) if table.key else None
     rounds = keyed or Rounds(base.names, columns, bool(is_distinct))
     own = {

@@ -12,7 +12,6 @@ from pelton.planner.binder.syntax.parts import take
 from pelton.planner.binder.table.common_tables import table_alias
 from pelton.planner.binder.table.full_joins import by_pairs, has_subquery_of_both
 from pelton.planner.binder.table.ordered_joins import as_of, by_position
-from pelton.planner.binder.table.pivots import bind_pivot
 from pelton.planner.binder.table.samples import sampled
 from pelton.planner.binder.table.series import with_ordinality
 from pelton.planner.binder.table.tables import bind_named
@@ -112,6 +111,8 @@ def _completed(node: Node, source: Source, scope: Scope) -> Source:
     if sample := node.args.get("sample"):
         source = Source(sampled(source.plan, sample, scope), source.names)
     for pivot in node.args.get("pivots") or ():
+        from pelton.planner.binder.table.pivots import bind_pivot
+
         query = bind_pivot(pivot, source, scope)
         source = Source(query.plan, _aliased(pivot, "unnamed_pivot", query.names, query.plan.columns, scope))
     return _joined(source, node.args.get("joins"), scope)

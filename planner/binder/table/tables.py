@@ -19,7 +19,6 @@ from pelton.planner.binder.syntax.vocabulary import is_duckdb_table_function
 from pelton.planner.binder.table.column_facts import table_info
 from pelton.planner.binder.table.common_tables import RECURRING, define_common_tables, read_common_table
 from pelton.planner.binder.table.generated_columns import table_values
-from pelton.planner.binder.table.graphs import bind_graph
 from pelton.planner.binder.table.json_tables import JSON_TABLES, bind_json_table
 from pelton.planner.binder.table.series import bind_series
 from pelton.planner.binder.table.set_operations import combine
@@ -192,6 +191,8 @@ def _call(node: Node, qualifiers: list[str], scope: Scope) -> Query:
             continue
         options[name.name.lower()] = value
     if function := catalog.graph_function(node.name.lower()):
+        from pelton.planner.binder.table.graphs import bind_graph
+
         return bind_graph(node, function, arguments, options, scope, partial(_read_by_text, scope))
     constants = [python_constant(argument, scope) for argument in arguments]
     named = {name: python_constant(value, scope) for name, value in options.items()}
