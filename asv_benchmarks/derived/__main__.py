@@ -18,11 +18,11 @@ from typing import Any, NamedTuple
 import duckdb
 
 import pelton
+from pelton.cli.warming.calls import FAMILIES, Case, cases
+from pelton.cli.warming.values import Values
 from pelton.planner.types import SqlType
 
-from .cases import FAMILIES, Case, cases
 from .queries import Query, select_list, with_columns, with_constants
-from .values import Values
 
 INPUTS = ("plain", "constant", "dictionary")
 _DICTIONARY_ENTRIES, _MEMORY_LIMIT = 1000, "6GB"

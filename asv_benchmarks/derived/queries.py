@@ -1,14 +1,14 @@
 """Turns a case into queries that DuckDB accepts, with a consumer that is cheap but needs every value."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice, product
+from itertools import islice
 from typing import NamedTuple
 
 import duckdb
 from duckdb.sqltypes import DuckDBPyType
 
-from .cases import Case
-from .values import Values
+from pelton.cli.warming.calls import Case, columns_in
+from pelton.cli.warming.values import Values
 
 _MOST_TRIALS, _TRIAL_ROWS = 300, 500
 
@@ -22,7 +22,7 @@ class Query(NamedTuple):
 
     @property
     def columns(self) -> list[Values]:
-        return [each for each in self.arguments if isinstance(each, Values)]
+        return columns_in(self.arguments)
 
     def rows(self, table: str, names: dict[Values, str]) -> str:
         call = self.case.call.format(*[names.get(each, each) for each in self.arguments])
@@ -44,27 +44,13 @@ def select_list(names: dict[Values, str], *, nulls: bool = False, distinct: int 
 
 def with_columns(case: Case, duck: duckdb.DuckDBPyConnection) -> Query:
     """Pass as many columns as DuckDB accepts, and constants for the rest. Raises its error if none do."""
-    options = [
-        [*enumerate(each.columns), *enumerate(each.constants, 2 * bool(each.columns))]
-        for each in case.arguments
-    ]
-    ranked = sorted(product(*options), key=lambda choice: sum(rank for rank, _ in choice))
-    choices = [[argument for _, argument in choice] for choice in ranked]
-    if any(each.columns for each in case.arguments):
-        choices = [choice for choice in choices if Query(case, choice).columns]
-    return _first_accepted(case, choices, duck)
+    return _first_accepted(case, case.choices(), duck)
 
 
 def with_constants(query: Query, duck: duckdb.DuckDBPyConnection) -> Query | None:
     """Keep the first column and make the others constants, or return None if there are no others."""
-    if len(query.columns) < 2:
-        return None
-    first = query.arguments.index(query.columns[0])
-    options = [
-        [given] if at == first or isinstance(given, str) else [*argument.constants[:1], given.constant()]
-        for at, (given, argument) in enumerate(zip(query.arguments, query.case.arguments, strict=True))
-    ]
-    return _first_accepted(query.case, list(product(*options)), duck)
+    choices = query.case.with_constants(query.arguments)
+    return _first_accepted(query.case, choices, duck) if choices else None
 
 
 def _first_accepted(

@@ -118,7 +118,7 @@ def _run(given: argparse.Namespace) -> None:
     with pelton.connect(database or "", given.read_only, dict(given.set)) as db, suppress(Leaving):
         shell = Shell(db, given.format, {name: _value(text) for name, text in given.param}, given.encoding)
         if given.warm:
-            from pelton.cli.warming import warm
+            from pelton.cli.warming.warm import warm
 
             warm(dict(given.set))
         elif not scripts and sys.stdin and sys.stdin.isatty():

@@ -3,10 +3,13 @@
 Nothing else under `kernels/` asks what it runs on. What differs is declared here, as a fact of a `System`.
 """
 
+import os
 from functools import cache
 from typing import NamedTuple
 
 from llvmlite import binding as llvm
+
+from pelton.planner.errors import InvalidInputException
 
 
 class System(NamedTuple):
@@ -57,13 +60,36 @@ class Target(NamedTuple):
         return self.triple.startswith(("aarch64-", "arm64-"))
 
 
+# What each portable level adds to the one before it, by the x86-64 psABI.
+_LEVELS = {
+    "x86-64-v2": "cx16 popcnt sahf sse3 sse4.1 sse4.2 ssse3",
+    "x86-64-v3": "avx avx2 bmi bmi2 f16c fma lzcnt movbe xsave",
+    "x86-64-v4": "avx512f avx512bw avx512cd avx512dq avx512vl",
+}
+_ARM_LEVEL = "armv8-a"
+PORTABLE_CPUS = (*_LEVELS, _ARM_LEVEL)
+
+
 @cache
 def host() -> Target:
+    """This machine, or the portable level that PELTON_CPU names."""
     try:
         features = str(llvm.get_host_cpu_features().flatten())
     except RuntimeError:
         features = ""
-    return Target(llvm.get_process_triple(), llvm.get_host_cpu_name(), features)
+    own = Target(llvm.get_process_triple(), llvm.get_host_cpu_name(), features)
+    return at_level(own, level) if (level := os.environ.get("PELTON_CPU")) else own
+
+
+def at_level(machine: Target, level: str) -> Target:
+    """Return a target that all machines of a level share, or `machine` itself if it falls short of that."""
+    if level not in PORTABLE_CPUS:
+        raise InvalidInputException(f"PELTON_CPU must be one of {', '.join(PORTABLE_CPUS)}, not {level!r}")
+    if level == _ARM_LEVEL:
+        return Target(machine.triple, "generic", "+neon") if machine.has_neon else machine
+    needed = [f"+{name}" for each, names in _LEVELS.items() if each <= level for name in names.split()]
+    is_met = set(needed) <= set(machine.features.split(","))
+    return Target(machine.triple, level, ",".join(needed)) if is_met else machine
 
 
 SYSTEM = Target(llvm.get_process_triple(), "").system

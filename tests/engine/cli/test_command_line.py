@@ -225,6 +225,7 @@ def test_prompt_highlights_and_completes(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(1200)
 def test_warm_fills_the_cache(tmp_path):
     assert run("--warm", PELTON_CACHE_DIR=str(tmp_path / "cache"))[0] == 0
     (tmp_path / "t.csv").write_text("city,n\nOslo,1\nRome,\n")
@@ -238,3 +239,8 @@ def test_warm_fills_the_cache(tmp_path):
             name for name, result in results.items() if result.fetchall() and result.stats.kernels_compiled
         ]
         assert compiling == []
+        calls = (
+            "regexp_extract(city, 'o.'), strptime(n::TEXT, '%d'), list_sum([n / 2]), md5(city), mode(city)"
+        )
+        result = db.sql(f"SELECT {calls} FROM ? GROUP BY ALL", [tmp_path / "t.csv"])
+        assert (len(result.fetchall()), result.stats.kernels_compiled) == (2, 0)

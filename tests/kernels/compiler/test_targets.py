@@ -8,12 +8,12 @@ import pytest
 from scripts import run_script
 
 import pelton
-from pelton.cli.warming import warm
+from pelton.cli.warming.warm import common_parts, run_part
 from pelton.kernels.compiler import machine, target
 from pelton.kernels.compiler.declare import Kernel
 from pelton.kernels.compiler.objects import undefined_symbols
 from pelton.kernels.compiler.store import store_at
-from pelton.kernels.compiler.target import Target
+from pelton.kernels.compiler.target import Target, at_level, host
 from pelton.kernels.udf.translator.semantics.maths import OF_ONE_FLOAT
 from pelton.kernels.vectors.buffers import HeapBuffer
 from pelton.planner.errors import InternalError
@@ -151,9 +151,10 @@ def test_objects_for_macos_load_and_run_on_arm_linux(tmp_path):
 
 @pytest.fixture(scope="module")
 def common_sources(tmp_path_factory):
-    """The kernels of `pelton --warm`, and some in which LLVM might merge or replace calls of mathematics."""
+    """The common kernels, and some in which LLVM might merge or replace calls of mathematics."""
     settings = {"cache_directory": str(tmp_path_factory.mktemp("cache")), "workers": 1}
-    warm(settings)
+    for part in common_parts([slice(None)]):
+        run_part(settings, part)
     functions = [getattr(math, name) for name in OF_ONE_FLOAT.split()]
     with pelton.connect(**settings, fusion="always") as db:
         calls = "sin(x) + cos(x), pow(10, x), pow(2, n), gamma(x), lgamma(x), nextafter(x, 1), atan2(x, 2)"
@@ -176,3 +177,26 @@ def test_every_warmed_kernel_needs_only_what_the_system_exports(compiler, common
     needed = {name for source in common_sources for name in needs(compiler, source, own)}
     assert needed - exported_by(own) == set()
     assert {own.system.symbol_prefix + name for name in ("memcpy", "strtod", "erfc")} <= needed
+
+
+def test_a_portable_level_is_the_same_on_every_machine_that_has_it():
+    v2 = "+cx16,+popcnt,+sahf,+sse3,+sse4.1,+sse4.2,+ssse3"
+    old, new = (Target("x86_64-linux-gnu", cpu, f"{v2},{sign}avx2") for cpu, sign in (("a", "-"), ("b", "+")))
+    assert at_level(old, "x86-64-v2") == at_level(new, "x86-64-v2") == Target(old.triple, "x86-64-v2", v2)
+    assert at_level(old, "x86-64-v3") == at_level(old, "armv8-a") == old
+    with pytest.raises(pelton.InvalidInputException, match="PELTON_CPU must be one of x86-64-v2"):
+        at_level(old, "v3")
+
+
+def test_kernels_for_a_portable_level_give_the_same_answers(tmp_path):
+    level = "armv8-a" if host().has_neon else "x86-64-v2"
+    code = f"""
+        import os
+        os.environ["PELTON_CPU"] = "{level}"
+        import pelton
+        from pelton.kernels.compiler.target import host
+
+        pelton.sql("COPY (SELECT range % 7 AS k FROM range(999)) TO 'a.parquet'")
+        print(host().has_avx2, pelton.sql("SELECT count(*) FROM 'a.parquet' WHERE k = 3").fetchall())
+    """
+    assert run_script(tmp_path, code) == "False [(143,)]"

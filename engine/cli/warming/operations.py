@@ -1,21 +1,20 @@
-"""Compiles the common kernels, by running the common operations on each common type."""
+"""Compiles the kernels of the common operators and formats, by running each on each common type."""
 
-import sys
 import tempfile
-import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from itertools import product
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-import pelton
+from pelton.api.connection import Connection
 
 _NUMBERS = {"i": "INTEGER", "b": "BIGINT", "f": "DOUBLE", "d": "DECIMAL(15,2)", "p": "DECIMAL(7,2)"}
 _COLUMNS = {
     **{name: f"(n % 97 + 1)::{type}" for name, type in _NUMBERS.items()},
     "w": "(n % 97 + 1)::DECIMAL(38,2)",
     "h": "(n % 97 + 1)::HUGEINT",
+    "small": "(n % 97 + 1)::SMALLINT",
     "day": "DATE '2026-01-01' + (n % 97)::INTEGER",
     "moment": "TIMESTAMP '2026-01-01 08:30:00' + INTERVAL (n % 97) HOUR",
     "s": "'a text that is long ' || n % 97",
@@ -26,7 +25,7 @@ _COLUMNS = {
 # Sums are this wide, and are then computed with.
 _OPERANDS = [*_NUMBERS, "w", "h"]
 _CONSTANTS = {
-    **dict.fromkeys(_OPERANDS, ("5", "7")),
+    **dict.fromkeys([*_OPERANDS, "small"], ("5", "7")),
     **dict.fromkeys(["day", "moment"], ("'2026-01-02'", "'2026-01-05'")),
     "s": ("'a'", "'b'"),
 }
@@ -61,7 +60,7 @@ def _queries() -> Iterator[str]:
     for x, y in product(_OPERANDS, repeat=2):
         yield f"SELECT t.{x} + u.{y}, t.{x} - u.{y}, t.{x} * u.{y}, t.{x} / u.{y} FROM {_PAIRS}"
         yield f"SELECT t.{x} < u.{y}, t.{x} * t.{y} FROM {_PAIRS}"
-    for x in _OPERANDS:
+    for x in [*_OPERANDS, "small"]:
         terms = [
             term for symbol in "+-*/" for term in (f"{x} {symbol} 2", f"2 {symbol} {x}", f"{x} {symbol} 0.5")
         ]
@@ -72,31 +71,41 @@ def _queries() -> Iterator[str]:
     for x, (constant, second) in _CONSTANTS.items():
         tests = [f"t.{x} {symbol} {other}" for symbol in _COMPARISONS for other in (constant, f"u.{x}")]
         tests += [f"t.{x} IN ({constant}, {second})", f"t.{x} IS NULL", f"coalesce(t.{x}, {constant})"]
+        tests += [f"if(t.flag, t.{x}, {other})" for other in (constant, f"u.{x}", "NULL")]
         yield f"SELECT {', '.join(tests)} FROM {_PAIRS}"
+    for x, step in product(("small", "i", "b", "s"), (1, 10**6)):
+        members = ", ".join(f"'{n}'" if x == "s" else str(n * step) for n in range(1, 99))
+        yield f"SELECT {x} IN ({members}) FROM t"
+    for x, frame in product(_OPERANDS, ("PARTITION BY s", "PARTITION BY s ORDER BY id")):
+        calls = ", ".join(f"{name}({x}) OVER w" for name in ("sum", "avg", "min", "max"))
+        yield f"SELECT {calls} FROM t WINDOW w AS ({frame})"
     for x in _COLUMNS:
-        yield f"SELECT count(*), count({x}), min({x}), max({x}), count(DISTINCT {x}) FROM twice"
+        yield f"SELECT count(*), count({x}), min({x}), max({x}), count(DISTINCT {x}), first({x}) FROM twice"
         yield f"SELECT {x}, count({x}), min({x}), max({x}), {x}::TEXT FROM twice GROUP BY 1 ORDER BY 1"
         yield f"SELECT count(*) FROM t LEFT JOIN (SELECT DISTINCT {x} FROM t) AS u USING ({x})"
         yield f"SELECT count(*) FROM t JOIN (FROM t LIMIT 9) AS u USING ({x})"
     yield from _SHAPES
 
 
-def _statements() -> Iterator[str]:
-    """Yield every statement to run, with `{folder}` for where the files go."""
-    for table, rows in (("full", "n"), ("gappy", "nullif(n, 7)")):
-        columns = ", ".join(f"{value} AS {name}" for name, value in _COLUMNS.items())
-        numbers = f"(SELECT {rows} AS n FROM range(9000) AS r(n))"
-        yield f"COPY (SELECT {columns} FROM {numbers}) TO '{{folder}}/{table}.parquet' (ROW_GROUP_SIZE 4500)"
-        yield f"CREATE OR REPLACE VIEW t AS FROM '{{folder}}/{table}.parquet'"
-        yield "CREATE OR REPLACE VIEW twice AS FROM t UNION ALL FROM t"
-        yield from _queries()
-        yield "COPY t TO '{folder}/parts' (FORMAT parquet, PARTITION_BY flag, OVERWRITE)"
-        yield "FROM '{folder}/parts' WHERE flag"
-        yield "CREATE OR REPLACE TABLE kept AS FROM t; CREATE UNIQUE INDEX by_id ON kept (id)"
-        yield "INSERT OR REPLACE INTO kept FROM t; DELETE FROM kept WHERE id = 5"
-        yield "UPDATE kept SET s = s || 'a', i = 1 WHERE id = 6; FROM kept JOIN t USING (i, s) LIMIT 1"
-        for extension in ("csv", "jsonl"):
-            yield f"COPY t TO '{{folder}}/t.{extension}'; FROM '{{folder}}/t.{extension}'"
+def _of_a_table(has_nulls: bool) -> Iterator[str]:
+    """Yield statements to run, with `{folder}` for where the files go."""
+    table, rows = ("gappy", "nullif(n, 7)") if has_nulls else ("full", "n")
+    columns = ", ".join(f"{value} AS {name}" for name, value in _COLUMNS.items())
+    numbers = f"(SELECT {rows} AS n FROM range(9000) AS r(n))"
+    yield f"COPY (SELECT {columns} FROM {numbers}) TO '{{folder}}/{table}.parquet' (ROW_GROUP_SIZE 4500)"
+    yield f"CREATE OR REPLACE VIEW t AS FROM '{{folder}}/{table}.parquet'"
+    yield "CREATE OR REPLACE VIEW twice AS FROM t UNION ALL FROM t"
+    yield from _queries()
+    yield "COPY t TO '{folder}/parts' (FORMAT parquet, PARTITION_BY flag, OVERWRITE)"
+    yield "FROM '{folder}/parts' WHERE flag"
+    yield "CREATE OR REPLACE TABLE kept AS FROM t; CREATE UNIQUE INDEX by_id ON kept (id)"
+    yield "INSERT OR REPLACE INTO kept FROM t; DELETE FROM kept WHERE id = 5"
+    yield "UPDATE kept SET s = s || 'a', i = 1 WHERE id = 6; FROM kept JOIN t USING (i, s) LIMIT 1"
+    for extension in ("csv", "jsonl"):
+        yield f"COPY t TO '{{folder}}/t.{extension}'; FROM '{{folder}}/t.{extension}'"
+
+
+def _of_other_files() -> Iterator[str]:
     nested = "SELECT range AS n, [[range], NULL] AS grid, {'at': nullif(range, 7)} AS part FROM range(9000)"
     yield f"COPY ({nested}) TO '{{folder}}/nested.parquet'; FROM '{{folder}}/nested.parquet' WHERE n + 0 = 5"
     yield "FROM '{folder}/indexed.parquet' WHERE n < 5"
@@ -107,15 +116,19 @@ def _statements() -> Iterator[str]:
     yield "SELECT *, count(*) FROM '{folder}/long.parquet' GROUP BY ALL"
 
 
-def warm(settings: Mapping[str, object]) -> None:
-    started = time.perf_counter()
-    with tempfile.TemporaryDirectory() as folder, pelton.connect(config=settings, fusion="never") as db:
+def warm_table(db: Connection, *, has_nulls: bool) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        _run(db, _of_a_table(has_nulls), folder)
+
+
+def warm_other_files(db: Connection) -> None:
+    with tempfile.TemporaryDirectory() as folder:
         # Pelton writes no page index, but others do.
         pq.write_table(pa.table({"n": range(90_000)}), f"{folder}/indexed.parquet", write_page_index=True)
-        for statement in _statements():
-            if result := db.sql(statement.replace("{folder}", folder.replace("'", "''"))):
-                result.to_arrow_table()
-        cache = db._session.settings.cache_directory
-    print(
-        f'The common kernels are in "{cache}", after {time.perf_counter() - started:.0f} s.', file=sys.stderr
-    )
+        _run(db, _of_other_files(), folder)
+
+
+def _run(db: Connection, statements: Iterable[str], folder: str) -> None:
+    for statement in statements:
+        if result := db.sql(statement.replace("{folder}", folder.replace("'", "''"))):
+            result.to_arrow_table()

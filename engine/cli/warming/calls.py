@@ -1,10 +1,11 @@
-"""The calls to time. Types come from the declared signatures, and constants from the declared examples."""
+"""A call of every function, with types from its signatures and constants from its examples."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import permutations
+from itertools import permutations, product
 from typing import NamedTuple
 
+from pelton.cli.warming.values import Values, kinds_of
 from pelton.kernels.declarations.index import INDEX
 from pelton.kernels.declarations.registry import Entry
 from pelton.kernels.library import library
@@ -14,12 +15,12 @@ from pelton.planner.logical.catalog import Parameter, Signature, Wildcard
 from pelton.planner.types import Family, SqlType
 from pelton.planner.types.nested_types import list_of, map_of, struct_of
 
-from .values import Values, kinds_of
-
 FAMILIES = ("aggregate", "cast", "syntax", "window", "general", "nested")
 _FOLDERS = ("json", "numbers", "regexes", "texts", "times")
 FAMILIES += _FOLDERS
 TypeOf = Callable[[str], SqlType | None]
+# A call's arguments, each a column or the SQL of a constant.
+Choice = Sequence[Values | str]
 
 
 class Argument(NamedTuple):
@@ -37,6 +38,32 @@ class Case(NamedTuple):
     call: str
     arguments: Sequence[Argument]
     by: str = ""
+
+    def choices(self) -> list[Choice]:
+        """List the ways to fill the arguments, those with the most columns first."""
+        options: list[list[tuple[int, Values | str]]] = [
+            [*enumerate(each.columns), *enumerate(each.constants, 2 * bool(each.columns))]
+            for each in self.arguments
+        ]
+        ranked = sorted(product(*options), key=lambda choice: sum(rank for rank, _ in choice))
+        choices: list[Choice] = [[argument for _, argument in choice] for choice in ranked]
+        needs_column = any(each.columns for each in self.arguments)
+        return [each for each in choices if not needs_column or columns_in(each)]
+
+    def with_constants(self, choice: Choice, kept: int = 0) -> list[Choice]:
+        """List the ways to keep one of a choice's columns, and make any others constants."""
+        if len(columns := columns_in(choice)) < 2:
+            return []
+        place = choice.index(columns[kept])
+        options: list[Choice] = [
+            [given] if at == place or isinstance(given, str) else [*argument.constants[:1], given.constant()]
+            for at, (given, argument) in enumerate(zip(choice, self.arguments, strict=True))
+        ]
+        return list(product(*options))
+
+
+def columns_in(choice: Choice) -> list[Values]:
+    return [each for each in choice if isinstance(each, Values)]
 
 
 _MONEY, _NUMBERS = t.decimal(18, 2), list_of(t.BIGINT)
@@ -143,7 +170,7 @@ def _calls(entry: Entry, type_of: TypeOf, every_overload: bool) -> Iterator[Case
     example = [(text, type_of(text)) for text in _example_arguments(entry)]
     seen = set()
     for signature in sorted(entry.signatures, key=_unusual):
-        for types in _typings(signature, [type for _, type in example], family):
+        for types in _typings(signature, [type for _, type in example], family, every_overload):
             key = tuple(type and (type if every_overload else type.family) for type in types)
             if key in seen:
                 continue
@@ -171,7 +198,7 @@ def _family(entry: Entry) -> str:
 
 
 def _typings(
-    signature: Signature, example: Sequence[SqlType | None], family: str
+    signature: Signature, example: Sequence[SqlType | None], family: str, all_lists: bool
 ) -> Iterator[list[SqlType | None]]:
     """Yield argument types for an overload. One that takes anything is tried with the everyday types."""
     parameters = list(signature.parameters)
@@ -180,6 +207,10 @@ def _typings(
     shown = [*example, *[t.BIGINT] * len(parameters)]
     types = [_type(parameter, type, family) for parameter, type in zip(parameters, shown, strict=False)]
     is_open = parameters[:1] in ([Wildcard.ANY], [Wildcard.COMMON]) and family == "general"
+    if parameters[:1] == [Wildcard.LIST] and types[0] and types[0].family is Family.LIST:
+        element = types[0].children[0]
+        swaps = ({element: each, types[0]: list_of(each)} for each in _EVERYDAY if not element.is_nested)
+        yield from ([type and swap.get(type, type) for type in types] for swap in swaps if all_lists)
     if not is_open or (types[0] and types[0].family is Family.ENUM):
         yield types
         return

@@ -1,4 +1,4 @@
-"""Columns of varied values for any type, as SQL of a scrambled row number `n` that both engines run."""
+"""Columns of varied values for any type, as SQL of a scrambled row number `n`."""
 
 from typing import NamedTuple
 

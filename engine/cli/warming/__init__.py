@@ -1,0 +1,1 @@
+"""`pelton --warm`, which compiles kernels ahead of the queries that need them."""

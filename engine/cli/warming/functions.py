@@ -1,0 +1,52 @@
+"""Compiles the kernels of every function, aggregate and cast, by calling each on a few rows."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+
+from pelton.api.connection import Connection
+from pelton.cli.warming.calls import Case, Choice, cases, columns_in
+from pelton.planner.errors import DataError, NotSupportedError, ProgrammingError
+from pelton.planner.types import SqlType
+
+_MOST_TRIALS, _ROWS = 30, 40
+# Read twice, an aggregate's states merge. From a join's build side, columns come as dictionaries.
+_AGGREGATED = ("(FROM t UNION ALL FROM t)", f"t JOIN range(5000) ON id = range % {_ROWS}")
+_REFUSALS = (DataError, NotSupportedError, ProgrammingError)
+
+
+def warm_functions(db: Connection, *, share: slice) -> None:
+    for case in list(cases(partial(type_of, db), every_overload=True))[share]:
+        if (choice := _first_accepted(db, case, case.choices())) is not None:
+            for kept in range(len(columns_in(choice))):
+                _first_accepted(db, case, case.with_constants(choice, kept))
+
+
+def type_of(db: Connection, value: str) -> SqlType | None:
+    """Return the type of a constant, or None if it is refused."""
+    try:
+        if result := db.sql(f"SELECT {value}"):
+            result.to_arrow_table()
+        return result._types[0] if result else None
+    except _REFUSALS:
+        return None
+
+
+def _first_accepted(db: Connection, case: Case, choices: Iterable[Choice]) -> Choice | None:
+    for choice in islice(choices, _MOST_TRIALS):
+        with suppress(*_REFUSALS):
+            _call(db, case, choice, "range")
+            _call(db, case, choice, "nullif(range, 7)")
+            return choice
+    return None
+
+
+def _call(db: Connection, case: Case, choice: Choice, number: str) -> None:
+    names = {values: f"c{at}" for at, values in enumerate(columns_in(choice))}
+    columns = "".join(f", {values.sql(number)} AS {name}" for values, name in names.items())
+    db.sql(f"CREATE OR REPLACE TABLE t AS SELECT range AS id, range % 3 AS part{columns} FROM range({_ROWS})")
+    call = case.call.format(*[each if isinstance(each, str) else names[each] for each in choice])
+    for source in _AGGREGATED if case.family == "aggregate" else ["t"]:
+        if result := db.sql(f"SELECT {call} FROM {source}" + f" GROUP BY {case.by}" * bool(case.by)):
+            result.to_arrow_table()
