@@ -6,10 +6,15 @@ import struct
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias, cast
 
-from pelton.kernels.arrow.layout import ArrowColumn, Extent
+from pelton.kernels.arrow.layout import ArrowColumn, ArrowLayout, Extent
+from pelton.kernels.compiler.memory import window
 from pelton.kernels.libraries import pa
-from pelton.kernels.vectors.raw import FLOAT_FORMATS, nearest_python_value
+from pelton.kernels.vectors.buffers import HeapBuffer
+from pelton.kernels.vectors.raw import FLOAT_FORMATS, nearest_python_value, vector_of
 from pelton.planner import types
+from pelton.planner.logical.expressions import Literal
+from pelton.planner.physical import pipelines as p
+from pelton.planner.physical.cut import PhysicalPlan
 from pelton.planner.types import Family, SqlType
 
 Delivered: TypeAlias = "pa.RecordBatch | FewRows"
@@ -65,6 +70,26 @@ class StoredRows(NamedTuple):
     types: Sequence[SqlType]
     rows: int
     schema: Callable[[], pa.Schema]
+
+
+def constant_row(plan: PhysicalPlan) -> list[Literal] | None:
+    """Return the values of a query whose planning has folded it to one row, which then needs no task."""
+    match plan.stages:
+        case [
+            p.Stage([p.Pipeline(p.ReadValues(_, [()]), [p.Project(outputs)])], p.Deliver(columns, 0, None))
+        ]:
+            values = list(map(dict(outputs).get, columns))
+            return cast(list[Literal], values) if all(type(each) is Literal for each in values) else None
+    return None
+
+
+def row_of(values: Sequence[Literal], schema: Callable[[], pa.Schema]) -> FewRows | None:
+    layout = ArrowLayout([vector_of([each.value], each.type) for each in values])
+    columns = layout.write(memory := HeapBuffer.of(layout.size))
+    stored = StoredRows(
+        bytes(window(memory, layout.size)), columns, [each.type for each in values], 1, schema
+    )
+    return FewRows(stored, range(1)) if all(each.is_valid_text for each in columns) else None
 
 
 def as_batch(rows: Delivered) -> pa.RecordBatch:

@@ -24,7 +24,15 @@ from pelton.kernels.udf.python.classes import UserDefinition
 from pelton.kernels.udf.python.definitions import ScalarFunction
 from pelton.memory.table_store import StoredBatch
 from pelton.operators.collect import OWN_RESERVATION_BYTES
-from pelton.operators.few_rows import MOST_VALUES, Delivered, FewRows, StoredRows, are_plain
+from pelton.operators.few_rows import (
+    MOST_VALUES,
+    Delivered,
+    FewRows,
+    StoredRows,
+    are_plain,
+    constant_row,
+    row_of,
+)
 from pelton.operators.table import implement
 from pelton.planner.common.lazy import cached_property
 from pelton.planner.logical.expressions import Cast, Column
@@ -284,6 +292,11 @@ class PlannedQuery:
             yield from self._executed()
             return
         room, schema = MOST_VALUES // len(self._types), partial(schema_of, self._query)
+        if (values := constant_row(self.plan)) and (
+            row := self._session.context(self.scheduler.compiles).run(row_of, values, schema)
+        ):
+            yield row
+            return
 
         def delivered(output: Output) -> Delivered:
             nonlocal room

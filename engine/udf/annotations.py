@@ -7,14 +7,13 @@ import operator
 import sys
 import typing
 from decimal import Decimal
-from functools import reduce
+from functools import cache, reduce
 from types import NoneType, UnionType
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
-from pelton.kernels.arrow.types import arrow_type
+from pelton.kernels.libraries import pa
 from pelton.planner import types
 from pelton.planner.errors import Error, InvalidInputException, NoSqlTypeError
 from pelton.planner.logical.catalog import Parameter, Wildcard
@@ -29,9 +28,16 @@ _TYPES_OF_ARRAYS = {*types.INTEGERS, *types.FLOATS, types.BOOLEAN, types.VARCHAR
 _CLASSES: dict[object, Parameter] = {
     list: Wildcard.LIST,
     Decimal: Wildcard.DECIMAL,
-    **dict.fromkeys((Any, object, inspect.Parameter.empty, pa.Array, pa.ChunkedArray), Wildcard.ANY),
-    **{type(pa.nulls(0, arrow_type(each))): each for each in _TYPES_OF_ARRAYS},
+    **dict.fromkeys((Any, object, inspect.Parameter.empty), Wildcard.ANY),
 }
+
+
+@cache
+def _arrow_classes() -> dict[object, Parameter]:
+    from pelton.kernels.arrow.types import arrow_type
+
+    typed = {type(pa.nulls(0, arrow_type(each))): each for each in _TYPES_OF_ARRAYS}
+    return {pa.Array: Wildcard.ANY, pa.ChunkedArray: Wildcard.ANY, **typed}
 
 
 class Declared(NamedTuple):
@@ -96,8 +102,10 @@ class _Reader(NamedTuple):
                 chosen, NoneType in members, dtype=present[0].dtype if len(present) == 1 else None
             )
         annotation = getattr(annotation, "__supertype__", annotation)
-        if isinstance(annotation, type) and annotation in _CLASSES:
-            return Declared(_CLASSES[annotation])
+        if isinstance(annotation, type):
+            classes = _arrow_classes() if annotation.__module__ == "pyarrow.lib" else _CLASSES
+            if annotation in classes:
+                return Declared(classes[annotation])
         if typing.is_typeddict(annotation):
             return Declared(sql_type_of(typing.get_type_hints(annotation), self._part_type))
         if getattr(origin, "__name__", "") in ("ndarray", "NDArray") and (dtype := _dtype_of(members[-1])):

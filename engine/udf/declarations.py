@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import pyarrow as pa
-
+from pelton.kernels.libraries import pa
 from pelton.kernels.udf.python.classes import UserDefinition
 from pelton.kernels.udf.python.definitions import Manner, ScalarFunction
 from pelton.planner import types
@@ -144,9 +143,9 @@ class FunctionDeclaration(Declaration):
         return Call(function, arguments, result.type)
 
 
-def _as_it_is(array: pa.Array) -> pa.Array:
+def _as_it_is(array: "pa.Array") -> "pa.Array":
     return array
 
 
-def _chunked(array: pa.Array) -> pa.ChunkedArray:
+def _chunked(array: "pa.Array") -> "pa.ChunkedArray":
     return pa.chunked_array([array])

@@ -63,15 +63,16 @@ class Computed(Node):
 class Inputs:
     """Stands a new column in for each subexpression that a kernel takes as a vector."""
 
-    def __init__(self, node: Callable[[Expr], Node], *, takes_literals: bool = False) -> None:
-        self._node, self._takes_literals = node, takes_literals
+    def __init__(self, node: Callable[[Expr], Node], *, literals: int = 0) -> None:
+        """The first so many `literals` are taken as vectors too."""
+        self._node, self._literals = node, literals
         self._standing: dict[Expr, Column] = {}
         self.columns: list[Column] = []
         self.nodes: list[Node] = []
 
     def stand_in(self, expression: Expr) -> Expr:
         is_literal = isinstance(expression, Literal)
-        if is_literal and not self._takes_literals:
+        if is_literal and len(self.columns) >= self._literals:
             return expression
         column = None if is_literal else self._standing.get(expression)
         if column is None:
@@ -89,11 +90,11 @@ def flatten(nodes: Sequence[Node], batch: Batch) -> list[Vector]:
 
 class Operation(Computed):
     def __init__(self, expression: Expr, node: Callable[[Expr], Node]) -> None:
-        # Folding a constant takes the kernel for two columns, rather than compile one of its own.
+        # Folding a constant takes the kernel for one or two columns, rather than compile one of its own.
         kinds = [
             isinstance(operand, Literal) and operand.value is not None for operand in expression.operands
         ]
-        inputs = Inputs(node, takes_literals=0 < len(kinds) <= 2 and all(kinds))
+        inputs = Inputs(node, literals=all(kinds) * (2 if len(kinds) == 2 else 1))
         self._step = Projecting(inputs.columns, [expression.map_operands(inputs.stand_in)])
         self._inputs = inputs.nodes
 

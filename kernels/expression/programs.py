@@ -14,7 +14,7 @@ from pelton.planner.logical.expressions import Call, Column, Expr, InList, Liter
 # its outputs have validity.
 Body = Callable[..., Sequence[bool]]
 
-_MOST_PROGRAMS_KEPT, _MOST_PARTS_KEPT, _LONGEST_CONSTANT_KEPT = 512, 100, 256
+_MOST_PROGRAMS_KEPT, _MOST_PARTS_KEPT, _LONGEST_CONSTANT_KEPT = 512, 100, 16 << 10
 
 
 @frozen

@@ -20,7 +20,8 @@ class Node:
     def __init__(self, place: int | None = None, /, **args: Any) -> None:
         self.place, self.args = place, args
         for key, value in args.items():
-            self._adopt(key, value)
+            if value and type(value) is not str:
+                self._adopt(key, value)
 
     def __repr__(self) -> str:
         parts = (f"{key}={value!r}" for key, value in self.args.items() if value is not None)

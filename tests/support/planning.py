@@ -80,6 +80,9 @@ class Catalog:
         fields = TABLES.get(name.lower().removesuffix(".parquet").removeprefix("data/"))
         return fields and EmptyTable(name, fields)
 
+    def own_names(self):
+        return self.relation_names()
+
     def relation_names(self):
         return TABLES
 

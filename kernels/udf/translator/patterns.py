@@ -156,25 +156,27 @@ def _engine_for(items: Any, flags: int) -> Any:
     return _compiler.compile(_parser.SubPattern(state, items), flags)
 
 
-def _every_character() -> str:
-    return np.arange(_CODE_POINTS, dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
+@cache
+def _early_characters() -> str:
+    """The first four planes. Unicode puts no letter, digit or space in the others."""
+    return np.arange(4 << 16, dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
 
 
 @cache
 def _category(code: Any, category: Any, flags: int) -> Any:
     one = _parser.SubPattern(_parser.State(), [(code, [category])])
     members = np.zeros(_CODE_POINTS, bool)
-    for run in _engine_for([(_parser.MAX_REPEAT, (1, _parser.MAXREPEAT, one))], flags).finditer(
-        _every_character()
-    ):
+    early = _early_characters()
+    for run in _engine_for([(_parser.MAX_REPEAT, (1, _parser.MAXREPEAT, one))], flags).finditer(early):
         members[run.start() : run.end()] = True
+    members[len(early) :] = members[len(early) - 1]
     return members
 
 
 @cache
 def _cased_letters() -> str:
-    every = _every_character()
-    blocks = (every[start : start + 256] for start in range(0, _CODE_POINTS, 256))
+    every = _early_characters()
+    blocks = (every[start : start + 256] for start in range(0, len(every), 256))
     return "".join(letter for block in blocks if _has_case(block) for letter in block if _has_case(letter))
 
 

@@ -1,7 +1,6 @@
 """The arguments of built-in functions that are more than values: lambdas, and the labels of fields."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from pelton.planner import types
 from pelton.planner.binder.scope.scopes import Entry, Names, Scope
@@ -62,7 +61,7 @@ def _lambda(node: Node, needed: Sequence[SqlType], scope: Scope) -> Lambda:
         raise error_at(node, f"This lambda takes {len(needed)} or {len(needed) + 1} distinct parameters")
     parameters = tuple(map(Column.new, names, [*needed, types.BIGINT]))
     own = Names(tuple(map(Entry, names, parameters)))
-    inner = replace(scope, parent=scope, names=own, aliases={}, overriding=frozenset())
+    inner = scope.changed(parent=scope, names=own, aliases={}, overriding=frozenset())
     value = scope.context.bind_expression(body, inner)
     if subqueries(value):
         raise error_at(node, "A lambda cannot contain subqueries")

@@ -1,6 +1,5 @@
 """A call of a macro becomes its body, with the arguments in place of the parameters."""
 
-from dataclasses import replace
 from typing import NamedTuple, cast
 
 from pelton.planner.binder.function.aggregates import is_aggregate
@@ -57,7 +56,7 @@ def expansion(node: Node, macro: Macro, scope: Scope) -> tuple[Node, Scope]:
     if call is not node:
         expanded = _with_modifiers(node, expanded, macro, scope)
     expanded.parent = node
-    return expanded, replace(scope, macro_depth=scope.macro_depth + 1)
+    return expanded, scope.changed(macro_depth=scope.macro_depth + 1)
 
 
 def _matched(call: Node, overload: Overload) -> dict[str, Node] | None:

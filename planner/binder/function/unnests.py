@@ -1,7 +1,6 @@
 """UNNEST within an expression. Its query collects the lists, and repeats its rows for their elements."""
 
 from collections.abc import Callable, Set
-from dataclasses import replace
 
 from pelton.planner import types
 from pelton.planner.binder.function.named_arguments import names_arguments, with_placed_arguments
@@ -51,7 +50,7 @@ def unnested(node: Node, scope: Scope) -> tuple[Expr, list[Entry]]:
     collected, functions = scope.unnests, scope.context.catalog.functions
     if collected is None:
         raise error_at(node, f"{scope.clause} cannot contain UNNEST")
-    inner = replace(scope, clause="UNNEST", unnests=None)
+    inner = scope.changed(clause="UNNEST", unnests=None)
     values, options, maker = [], {}, _MAKERS.get(node.name.lower())
     if maker and names_arguments(node):
         node = with_placed_arguments(node, node)

@@ -46,7 +46,7 @@ def bind_window(node: Node, scope: Scope) -> Expr:
     collected = scope.windows
     if collected is None:
         raise error_at(node, f"{scope.clause} cannot contain window functions")
-    inner = replace(scope, clause="A window function", windows=None, unnests=None)
+    inner = scope.changed(clause="A window function", windows=None, unnests=None)
     over, written = node.args["over"], node.this.name.lower()
     bind, functions = scope.context.bind_expression, scope.context.catalog.functions
     groups = tuple(key_of(bind(group, inner), functions) for group in over.args.get("partition") or ())

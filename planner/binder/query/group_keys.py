@@ -1,7 +1,6 @@
 """The keys of GROUP BY, and the sets that ROLLUP, CUBE and GROUPING SETS make of them."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from itertools import chain, compress, product
 
 from pelton.planner.binder.expression.expressions import bind_expression
@@ -30,7 +29,7 @@ def bind_grouping(node: Node, selected: SelectList, scope: Scope) -> Grouping:
         return Grouping(
             [usable(node, *output) for output in varying if later.isdisjoint(output.value.references)]
         )
-    key_scope = replace(scope, clause="GROUP BY", aliases={}, aggregates=None, windows=None)
+    key_scope = scope.changed(clause="GROUP BY", aliases={}, aggregates=None, windows=None)
 
     def bind_key(part: Node) -> Expr:
         name = bare_name(part)

@@ -5,7 +5,6 @@ it known whether the query groups, and the later clauses are restated over the g
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 
 from pelton.planner.binder.expression.expressions import bind_condition, bind_expression
 from pelton.planner.binder.expression.stars import expanded
@@ -37,6 +36,7 @@ from pelton.planner.logical.expressions import (
 )
 from pelton.planner.logical.plan import LimitPerGroup, Plan, Project, Sort, SortKey
 from pelton.planner.logical.statements import Query
+from pelton.planner.parser import syntax
 from pelton.planner.parser.errors import error_at, not_supported
 from pelton.planner.parser.syntax import MODIFIERS
 from pelton.planner.parser.tree import Node
@@ -49,17 +49,21 @@ def bind_select(node: Node, modifiers: Mapping[str, Node], outer: Scope) -> Quer
     nodes, distinct, tables, joins, sample, where, group_by, having, qualify, *_ = clauses
     plan, names = bind_from(tables, joins, outer) if tables else Source(ONE_ROW, Names())
     plan = sampled(plan, sample, outer) if sample else plan
+    has_clauses = distinct or where or group_by or having or qualify or any(modifiers.values())
+    if not has_clauses and _keeps_every_column(nodes, plan, names) and not outer.context.provenance:
+        # Most views are so, and a projection of each column would slow every rule down.
+        return Query(plan, tuple([entry.name for entry in names.entries]))
     scope = outer.nested(names, "WHERE")
     items = items_of(nodes, scope)
     limits.COLUMNS.check(len(items))
-    scope = replace(scope, aliases=aliases_of(items), position=len(items))
+    scope = scope.changed(aliases=aliases_of(items), position=len(items))
     if where:
         plan = filtered_by(plan, _condition(where, scope))
 
     aggregates: dict[AggregateCall, Column] = {}
     windows: Windows = {}
     unnests: Unnests = {}
-    scope = replace(scope, clause="SELECT", aggregates=aggregates, windows=windows, unnests=unnests)
+    scope = scope.changed(clause="SELECT", aggregates=aggregates, windows=windows, unnests=unnests)
     selected = bind_select_list(items, scope)
     outputs = selected.outputs
     grouping = bind_grouping(group_by, selected, scope) if group_by else Grouping([])
@@ -67,7 +71,7 @@ def bind_select(node: Node, modifiers: Mapping[str, Node], outer: Scope) -> Quer
     if len(set(drawn)) < len(drawn):  # Keys are told apart by their expressions.
         raise not_supported(node, "Grouping by two volatile values that are written alike")
     condition = having and _having(having, grouping.keys, scope)
-    qualifying = qualify and _condition(qualify, replace(scope, clause="QUALIFY", unnests=None))
+    qualifying = qualify and _condition(qualify, scope.changed(clause="QUALIFY", unnests=None))
     if qualify and not windows:
         raise error_at(qualify, "QUALIFY needs a window function, in itself or in the select list")
     order = bind_order(modifiers.get("order"), outputs, lambda key: _sort_key(key, selected, scope), scope)
@@ -98,6 +102,13 @@ def bind_select(node: Node, modifiers: Mapping[str, Node], outer: Scope) -> Quer
     visible = plan.columns[: len(outputs)]
     plan = bind_limit(plan, modifiers.get("limit"), modifiers.get("offset"), outer)
     return Query(keeping(plan, visible), tuple([output.name for output in outputs]))
+
+
+def _keeps_every_column(nodes: Sequence[Node], plan: Plan, names: Names) -> bool:
+    if len(nodes) > 1 or type(nodes[0]) is not syntax.Star or nodes[0].args or len(names.tables) != 1:
+        return False
+    limits.COLUMNS.check(len(names.entries))
+    return bool(plan.columns) and plan.columns == tuple([entry.value for entry in names.entries])
 
 
 def _unchanged(value: Expr) -> Expr:
@@ -136,9 +147,7 @@ def _having(node: Node, keys: Sequence[Expr], scope: Scope) -> Expr:
     """Bind HAVING, where an alias hides a column of the same name unless that column is a key."""
     grouped = {entry.name.lower() for entry in scope.names.entries if entry.value in keys}
     overriding = frozenset(scope.aliases) - grouped
-    return _condition(
-        node, replace(scope, clause="HAVING", overriding=overriding, windows=None, unnests=None)
-    )
+    return _condition(node, scope.changed(clause="HAVING", overriding=overriding, windows=None, unnests=None))
 
 
 def _sort_key(node: Node, selected: SelectList, scope: Scope) -> Expr:

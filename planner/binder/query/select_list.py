@@ -1,7 +1,6 @@
 """The outputs of a SELECT, and their names."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from pelton.planner.binder.expression.expressions import bind_expression, bind_output
@@ -51,7 +50,7 @@ def _is_alias(node: Node, name: str) -> bool:
 def bind_select_list(items: Sequence[Item], scope: Scope) -> SelectList:
     outputs, by_alias, by_text = selected = SelectList([], {}, {})
     for position, (node, name) in enumerate(items):
-        own = replace(scope, position=position) if scope.aliases else scope
+        own = scope.changed(position=position) if scope.aliases else scope
         if is_unnest(node, scope):
             value, fields = unnested(node, own)
             output = Entry(name or output_name(node), value)
@@ -70,6 +69,8 @@ def bind_select_list(items: Sequence[Item], scope: Scope) -> SelectList:
 
 
 def _is_unrepeatable(value: Expr, scope: Scope) -> bool:
+    if not scope.aggregates and not scope.windows:
+        return False
     totals = [column for call, column in (scope.aggregates or {}).items() if call.is_volatile]
     windows = [column for key, column in (scope.windows or {}).items() if key.call.occurrence]
     return not value.references.isdisjoint(totals + windows)

@@ -5,8 +5,6 @@ each use. Any other is read through Refs until the statement is complete and its
 uncorrelated, its Let can stand at the root.
 """
 
-from dataclasses import replace
-
 from pelton.planner.binder.scope.columns import usable
 from pelton.planner.binder.scope.scopes import CommonTable, Context, Scope
 from pelton.planner.binder.syntax.parts import take
@@ -39,7 +37,7 @@ def declare_common_tables(node: Node, scope: Scope) -> Scope:
         table = CommonTable(
             query, columns, materialized, scope, own_name=key if recursive else None, key=using or ()
         )
-        scope = replace(scope, common_tables={**scope.common_tables, key: table})
+        scope = scope.changed(common_tables={**scope.common_tables, key: table})
     return scope
 
 
@@ -100,7 +98,7 @@ def _bound(table: CommonTable, outer: Scope) -> Query:
         name: CommonTable(node, (), None, None, read=rounds.latest),
         RECURRING + name: CommonTable(node, (), None, None, read=rounds.so_far),
     }
-    scope = replace(outer, common_tables={**outer.common_tables, **own})
+    scope = outer.changed(common_tables={**outer.common_tables, **own})
     context.open_recursions |= {rounds.name, rounds.history}
     step = context.bind_query(second, declare_common_tables(common, scope) if common else scope).plan
     context.open_recursions -= {rounds.name, rounds.history}

@@ -72,7 +72,7 @@ def _pivot(node: Node, source: Source, scope: Scope) -> tuple[Plan, list[Entry]]
         raise error_at(node, f"A PIVOT can have at most {limits.COLUMNS.most:,} columns")
     calls: dict[AggregateCall, Column] = {}
     results = _results(
-        written or [syntax.Call(this="count_star")] * bool(on), bool(on), replace(scope, aggregates=calls)
+        written or [syntax.Call(this="count_star")] * bool(on), bool(on), scope.changed(aggregates=calls)
     )
     keys = [key for own, _ in levels for key in own]
     read = references([*keys, *calls])

@@ -84,7 +84,7 @@ def _read(node: Node, qualifiers: list[str], written: str, scope: Scope) -> tupl
     if isinstance(relation, View):
         return bind_view(relation, scope), name
     is_path = "." in name and not catalog.holds(name, "table")
-    is_path = is_path and name.lower() not in map(str.lower, catalog.relation_names())
+    is_path = is_path and name.lower() not in map(str.lower, catalog.own_names())
     shown = without_credentials(name)
     alias = PurePath(shown).name.partition(".")[0] if is_path else shown
     return _with_generated(_scan(relation), relation, scope), alias

@@ -3,6 +3,7 @@
 import itertools
 import random
 import re
+import sys
 
 import pytest
 from compiled import compare_with_python
@@ -152,3 +153,9 @@ def test_a_search_that_explodes_is_left_to_python(threads):
         return bool(re.match(r"(?:a|aa)+b", text))
 
     assert compare_with_python(threads, explodes, [("a" * 28,), ("a" * 2000 + "b",), ("aab",)]) == (3, 2)
+
+
+def test_the_later_planes_have_no_character_that_a_class_or_a_case_singles_out():
+    later = "".join(map(chr, range(len(patterns._early_characters()) - 1, sys.maxunicode + 1)))
+    assert not re.search(r"[\w\s\d]", later)
+    assert later.lower() == later == later.upper()
