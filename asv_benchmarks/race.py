@@ -1,4 +1,4 @@
-"""Times TPC-H on Pelton, DuckDB, Polars and DataFusion, prints a table, and draws the README's chart.
+"""Times TPC-H on four engines and everyday work on two, prints their tables, and draws the README's chart.
 
 Run it as `make race`. An engine that fails a query, or whose answer isn't DuckDB's, gets no time for it.
 """
@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import numpy as np
@@ -18,6 +19,7 @@ import pyarrow as pa
 
 import pelton
 
+from . import everyday
 from .common import QUERIES, tables
 
 Engine = Callable[[str], pa.Table]
@@ -112,12 +114,14 @@ def table(times: Times) -> str:
     return "\n".join(lines)
 
 
-def draw(times: Times, scale: float, path: Path) -> None:
+def draw(times: Times, scale: float, daily: dict[str, float], path: Path) -> None:
     import matplotlib
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(10, 3.2), layout="constrained")
-    means, each = figure.subplots(1, 2, width_ratios=(1, 4))
+    figure = Figure(figsize=(10, 7.4), layout="constrained")
+    upper, lower = figure.subfigures(2, height_ratios=(3.2, 4.2))
+    _draw_everyday(lower, daily)
+    means, each = upper.subplots(1, 2, width_ratios=(1, 4))
     names = list(shares(times, "DuckDB"))
     for place, (name, colour) in enumerate(_COLOURS.items()):
         own = shares(times, name)
@@ -132,9 +136,28 @@ def draw(times: Times, scale: float, path: Path) -> None:
     each.margins(y=0.15)
     for axes in (means, each):
         axes.spines[["top", "right"]].set_visible(False)
-    figure.suptitle(f"TPC-H at scale {scale:g}, from Parquet, on {CORES} cores. Lower is faster.")
+    upper.suptitle(f"TPC-H at scale {scale:g}, from Parquet, on {CORES} cores. Lower is faster.")
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "race"}):
         figure.savefig(path, metadata={"Date": None})
+
+
+def _draw_everyday(figure: Any, daily: dict[str, float]) -> None:
+    axes, names = figure.subplots(), sorted(daily, key=daily.get, reverse=True)
+    ratios = [daily[name] for name in names]
+    colours = [_COLOURS["Pelton" if ratio <= 1 else "DuckDB"] for ratio in ratios]
+    bars = axes.barh(names, [ratio - 1 for ratio in ratios], left=1, color=colours)
+    axes.bar_label(bars, [f"{ratio:.2f}" for ratio in ratios], padding=3, fontsize=8)
+    axes.axvline(1, color="black", linewidth=0.8)
+    ticks = [0.125, 0.25, 0.5, 1, 2, 4, 8]
+    axes.set(xscale="log", xlim=(min(*ratios, ticks[0]) / 1.3, max(*ratios, ticks[-1]) * 1.3))
+    axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+    axes.minorticks_off()
+    axes.tick_params(axis="y", labelsize=8, length=0)
+    axes.margins(y=0.01)
+    axes.spines[["top", "right", "left"]].set_visible(False)
+    figure.suptitle(
+        "Everyday work: Pelton's time over DuckDB's. Pelton wins on the left, and loses on the right."
+    )
 
 
 def main() -> int:
@@ -145,7 +168,10 @@ def main() -> int:
     options = parser.parse_args()
     times = measure(options.scale, options.runs)
     print(table(times))
-    draw(times, options.scale, options.chart)
+    daily = everyday.shares()
+    print("\n| Work | Time over DuckDB's |\n|---|---|")
+    print(*(f"| {name} | {share:.2f} |" for name, share in daily.items()), sep="\n")
+    draw(times, options.scale, daily, options.chart)
     return int(len(times["Pelton"]) < len(QUERIES))
 
 
