@@ -1,6 +1,5 @@
 """Pelton's errors. PEP 249 lays out the tree, and its leaves have DuckDB's names."""
 
-import difflib
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 from typing import Any
@@ -225,6 +224,8 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     >>> suggestion("worker", ["fusion", "workers"])
     ' Did you mean "workers"?'
     """
+    import difflib
+
     spellings = {candidate.lower(): candidate for candidate in known}
     nearest = difflib.get_close_matches(name.lower(), spellings, n=1, cutoff=0.5)
     return f' Did you mean "{spellings[nearest[0]]}"?' if nearest else ""

@@ -1,5 +1,6 @@
 """What a Parquet file says of itself may be wrong, foreign or damaged. Its rows are true or an error."""
 
+import random
 from decimal import Decimal
 
 import duckdb
@@ -219,3 +220,18 @@ def test_an_offset_index_that_contradicts_its_pages(plain_db, path):
     path.write_bytes(before + false + after)
     with small_windows(), pytest.raises(pelton.DataError, match="its index"):
         plain_db.sql("SELECT v FROM ? WHERE id + 0 = 5500", [path]).fetchall()
+
+
+def test_any_changed_byte_of_a_schema_gives_rows_or_a_clear_error(plain_db, tmp_path):
+    values = "{'a': [1.5]} AS s, MAP {'k': TIMESTAMP '2026-01-01'} AS m, 7::UTINYINT AS u, uuid() AS id"
+    plain_db.sql(f"COPY (SELECT {values}) TO '{tmp_path}/whole.parquet'")
+    content, chance = (tmp_path / "whole.parquet").read_bytes(), random.Random(0)
+    start, refused = len(content) - 8 - int.from_bytes(content[-8:-4], "little"), 0
+    for at in range(start, start + 220):
+        changed = bytes([content[at] ^ 1 << chance.randrange(8)])
+        (path := tmp_path / f"{at}.parquet").write_bytes(content[:at] + changed + content[at + 1 :])
+        try:
+            plain_db.sql(f"FROM '{path}'").to_arrow_table()
+        except (pelton.DataError, pelton.NotSupportedError):
+            refused += 1
+    assert 0 < refused < 220
