@@ -36,7 +36,7 @@ _CLASSES: dict[object, Parameter] = {
 def _arrow_classes() -> dict[object, Parameter]:
     from pelton.kernels.arrow.types import arrow_type
 
-    typed = {type(pa.nulls(0, arrow_type(each))): each for each in _TYPES_OF_ARRAYS}
+    typed: dict[object, Parameter] = {type(pa.nulls(0, arrow_type(each))): each for each in _TYPES_OF_ARRAYS}
     return {pa.Array: Wildcard.ANY, pa.ChunkedArray: Wildcard.ANY, **typed}
 
 

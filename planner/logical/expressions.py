@@ -195,6 +195,14 @@ def _assembled(nodes: list[Expr]) -> Expr:
     return built.pop()
 
 
+class _Leaf(Expr):
+    """An expression with no operands. Most are, so what follows from that isn't worked out for each."""
+
+    if not TYPE_CHECKING:
+        operands, definitions, size, depth = [], (), 1, 1
+        can_fail = is_volatile = has_placeholder = False
+
+
 _column_ids = itertools.count(1)
 
 
@@ -205,7 +213,7 @@ def number_columns_apart() -> None:
 
 
 @frozen
-class Column(Expr):
+class Column(_Leaf):
     """One operator's output, known by its id. The name is only for people."""
 
     id: int
@@ -233,7 +241,7 @@ class Column(Expr):
 
 
 @frozen
-class Literal(Expr):
+class Literal(_Leaf):
     """A constant in its raw form (see `pelton.planner.types`); None is NULL."""
 
     value: Raw

@@ -15,9 +15,8 @@ from pelton.planner.logical.catalog import Parameter, Signature, Wildcard
 from pelton.planner.types import Family, SqlType
 from pelton.planner.types.nested_types import list_of, map_of, struct_of
 
-FAMILIES = ("aggregate", "cast", "syntax", "window", "general", "nested")
 _FOLDERS = ("json", "numbers", "regexes", "texts", "times")
-FAMILIES += _FOLDERS
+FAMILIES = ("aggregate", "cast", "syntax", "window", "general", "nested", *_FOLDERS)
 TypeOf = Callable[[str], SqlType | None]
 # A call's arguments, each a column or the SQL of a constant.
 Choice = Sequence[Values | str]
@@ -250,7 +249,7 @@ def _argument(
         )
 
     shown = [text for text, own in [*example[at : at + 1], *example] if fits(own)][:1]
-    constants = shown + _OPTIONS.get(type and type.family, [])
+    constants = shown + (_OPTIONS.get(type.family, []) if type else [])
     is_path = family == "json" and at and not (shown and shown[0][1:2] in '[{"')
     is_format = signature.name in _FIRST_IS_FORMAT and not at and signature.variadic
     if type is None or is_path or is_format or at in signature.constants:

@@ -31,7 +31,7 @@ def warm_library(db: Connection, *, share: slice) -> None:
 
 
 def _declared() -> list[LibraryKernel]:
-    found = {}
+    found: dict[str, LibraryKernel] = {}
     for module in pkgutil.walk_packages(pelton.kernels.__path__, "pelton.kernels."):
         members = vars(importlib.import_module(module.name)).values()
         found |= {each.source: each for each in members if isinstance(each, LibraryKernel)}

@@ -44,6 +44,7 @@ def _templates(type: SqlType) -> list[str]:
         case Family.BOOLEAN:
             return ["{n} % 3 = 0"]
         case Family.INTEGER:
+            assert type.bounds
             return [f"1 + {{n}} % {min(int(type.bounds[1] ** 0.5), 10**6)}", "1 + {n} % 12", "{n} % 2"]
         case Family.DECIMAL:
             return [f"(1 + {{n}} % {10 ** min(type.precision - 1, 6)}) / {10**type.scale}"]
